@@ -1,0 +1,19 @@
+# Every library comes from the system; scripts/setup names the packages.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+
+function(berth_header_library name header)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  add_library(${name} INTERFACE IMPORTED)
+  target_include_directories(${name} INTERFACE ${${name}_INCLUDE_DIR})
+endfunction()
+
+berth_header_library(asio asio.hpp)
+berth_header_library(protozero protozero/pbf_reader.hpp)

@@ -1,0 +1,37 @@
+# The build tree is laid out like an installation; src/base/layout.h finds its way round both.
+set(BERTH_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(BERTH_LIBEXEC_DIR ${PROJECT_BINARY_DIR}/libexec/berth)
+set(BERTH_SHARE_DIR ${PROJECT_BINARY_DIR}/share/berth)
+
+# berth_library(FOLDER [USES folder...] [LINKS target...])
+#
+# Makes src/FOLDER the library berth_FOLDER. Its headers are reached through a folder of its own
+# in the build tree, so including one from a layer that USES does not name fails to compile.
+function(berth_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(berth_${folder} STATIC ${sources})
+
+  set(headers ${PROJECT_BINARY_DIR}/include/${folder})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${headers}/${folder} SYMBOLIC)
+  target_include_directories(berth_${folder} PUBLIC ${headers})
+
+  list(TRANSFORM arg_USES PREPEND berth_)
+  target_link_libraries(berth_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
+endfunction()
+
+# berth_program(NAME FOLDER DIRECTORY [QUICK_START])
+#
+# Builds src/FOLDER/main.cpp into DIRECTORY/NAME. QUICK_START is for programs that start once
+# for every command or job, where loading the shared C++ runtime would be most of their time.
+function(berth_program name folder directory)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "QUICK_START" "" "")
+  add_executable(${name} ${folder}/main.cpp)
+  target_link_libraries(${name} PRIVATE berth_${folder})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${directory})
+  if(arg_QUICK_START AND NOT BERTH_SANITIZE)
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
+endfunction()

@@ -1,0 +1,50 @@
+// An owned file descriptor.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace berth {
+
+class Fd {
+public:
+    Fd() = default;
+    explicit Fd(int fd) : fd_(fd) {}
+    Fd(Fd&& other) noexcept : fd_(other.release()) {}
+    Fd& operator=(Fd&& other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    Fd(const Fd&) = delete;
+    Fd& operator=(const Fd&) = delete;
+    ~Fd();
+
+    // Adds O_CLOEXEC. A new file gets `mode`, less the umask.
+    static Fd open(const std::string& path, int flags, unsigned mode = 0600);
+    // The same, but a failure gives an empty Fd and leaves errno set.
+    static Fd try_open(const std::string& path, int flags, unsigned mode = 0600);
+
+    int get() const { return fd_; }
+    int release() { return std::exchange(fd_, -1); }
+    explicit operator bool() const { return fd_ >= 0; }
+
+private:
+    int fd_ = -1;
+};
+
+struct Pipe {
+    Fd read;
+    Fd write;
+};
+Pipe make_pipe();
+
+// False, with errno set, if not all of it could be written.
+bool write_all(int fd, std::string_view bytes);
+// One read of at most 64 KiB. Empty at the end of the file and on an error.
+std::string read_some(int fd);
+// Reads to the end; fails with Code::too_large past `limit` bytes. `name` is for messages.
+std::string read_all(int fd, std::string_view name, std::size_t limit);
+
+}  // namespace berth

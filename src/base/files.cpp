@@ -1,0 +1,132 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <limits>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+namespace fs = std::filesystem;
+
+mode_t type_of(const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+Fd written(const std::string& path, std::string_view content, unsigned mode) {
+    Fd file = Fd::open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+    if (!write_all(file.get(), content)) fail_errno("write", path);
+    return file;
+}
+
+}  // namespace
+
+std::string resolve_path(std::string_view folder, std::string_view path) {
+    if (path.starts_with('/')) return std::string(path);
+    while (path.starts_with("./")) path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
+    if (path.empty() || path == ".") return std::string(folder);
+    return formatted("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
+}
+
+std::string parent_of(std::string_view path) {
+    const std::size_t slash = path.rfind('/');
+    if (slash == std::string_view::npos) return ".";
+    return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::string base_name(std::string_view path) {
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string current_folder() {
+    std::error_code error;
+    const fs::path path = fs::current_path(error);
+    if (error) {
+        fail(Code::system, "cannot find the current folder: " + error.message(),
+             "change to a folder that exists");
+    }
+    return path;
+}
+
+bool exists(const std::string& path) { return type_of(path) != 0; }
+bool is_folder(const std::string& path) { return type_of(path) == S_IFDIR; }
+bool is_regular_file(const std::string& path) { return type_of(path) == S_IFREG; }
+
+Strings list_folder(const std::string& path) {
+    Strings names;
+    std::error_code error;
+    for (fs::directory_iterator entry(path, error); entry != fs::directory_iterator();
+         entry.increment(error)) {
+        names.push_back(entry->path().filename());
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+std::uint64_t free_space(const std::string& path) {
+    struct statvfs disk{};
+    if (statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0) {
+        return std::numeric_limits<std::uint64_t>::max();  // it does not say, so writes must tell
+    }
+    return std::uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
+}
+
+std::string read_file(const std::string& path) {
+    return read_all(Fd::open(path, O_RDONLY).get(), path, kLargestFile);
+}
+
+std::optional<std::string> try_read_file(const std::string& path) {
+    const Fd file = Fd::try_open(path, O_RDONLY);
+    if (!file) return std::nullopt;
+    try {
+        return read_all(file.get(), path, kLargestFile);
+    } catch (const Failure&) {
+        return std::nullopt;
+    }
+}
+
+void write_file(const std::string& path, std::string_view content, unsigned mode) {
+    written(path, content, mode);
+}
+
+void replace_file(const std::string& path, std::string_view content) {
+    const std::string draft = path + ".new";
+    if (fsync(written(draft, content, 0600).get()) != 0) fail_errno("write", draft);
+    if (rename(draft.c_str(), path.c_str()) != 0) fail_errno("replace", path);
+    sync_folder(parent_of(path));
+}
+
+void sync_folder(const std::string& path) {
+    // EINVAL: this file system has nothing to sync for a folder.
+    if (fsync(Fd::open(path, O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
+        fail_errno("sync", path);
+    }
+}
+
+void make_folders(const std::string& path, unsigned mode) {
+    if (is_folder(path)) return;
+    if (const std::string parent = parent_of(path); parent != path) make_folders(parent, mode);
+    if (mkdir(path.c_str(), mode) == 0) return;
+    const int reason = errno;
+    if (is_folder(path)) return;  // another process made it first
+    errno = reason == EEXIST ? ENOTDIR : reason;
+    fail_errno("make the folder", path);
+}
+
+void remove_tree(const std::string& path) {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+}
+
+}  // namespace berth

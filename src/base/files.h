@@ -1,0 +1,41 @@
+// Paths, files and folders. Keeps <filesystem>, which is slow to compile, to one source file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace berth {
+
+// `path` if it is absolute, and otherwise `path` inside `folder`.
+std::string resolve_path(std::string_view folder, std::string_view path);
+std::string parent_of(std::string_view path);
+std::string base_name(std::string_view path);
+std::string current_folder();
+
+bool exists(const std::string& path);
+bool is_folder(const std::string& path);
+bool is_regular_file(const std::string& path);
+// The names in a folder, sorted; none if it cannot be read.
+Strings list_folder(const std::string& path);
+// Bytes that this user can still write on the disk that holds `path`.
+std::uint64_t free_space(const std::string& path);
+
+constexpr std::size_t kLargestFile = std::size_t{4} << 20U;
+
+std::string read_file(const std::string& path);
+std::optional<std::string> try_read_file(const std::string& path);
+void write_file(const std::string& path, std::string_view content, unsigned mode = 0600);
+// After a crash the file has its old content or the new, never a part.
+void replace_file(const std::string& path, std::string_view content);
+// Makes the folder's list of names durable.
+void sync_folder(const std::string& path);
+void make_folders(const std::string& path, unsigned mode = 0700);
+// Removes what it can, and follows no links.
+void remove_tree(const std::string& path);
+
+}  // namespace berth

@@ -1,0 +1,56 @@
+// Where things are: a cluster's state folder, and berth's own programs.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+// One cluster's state, sockets and logs. docs/state.md describes the contents.
+class Home {
+public:
+    explicit Home(std::string root) : root_(std::move(root)) {}
+    // $BERTH_HOME, or a folder of this user's for this host.
+    static Home from_environment();
+
+    const std::string& root() const { return root_; }
+    std::string site_file() const { return root_ + "/site.toml"; }
+    std::string emulation_mark() const { return root_ + "/emulate"; }
+    std::string state_folder() const { return root_ + "/state"; }
+    std::string output_folder() const { return root_ + "/output"; }
+    std::string run_folder() const { return root_ + "/run"; }
+    std::string log_folder() const { return root_ + "/log"; }
+    std::string spools() const { return root_ + "/spool"; }
+
+    std::string spool(const std::string& node) const { return spools() + "/" + node; }
+    std::string command_socket() const { return run_folder() + "/controller.sock"; }
+    std::string agent_socket() const { return run_folder() + "/agents.sock"; }
+    // `daemon` is "controller" or "node-NAME".
+    std::string pid_file(const std::string& daemon) const {
+        return run_folder() + "/" + daemon + ".pid";
+    }
+    std::string log_file(const std::string& daemon) const {
+        return log_folder() + "/" + daemon + ".log";
+    }
+
+private:
+    std::string root_;
+};
+
+// The files that ship with berth, found from the running program's own path.
+class Installation {
+public:
+    Installation();
+
+    std::string daemon() const { return prefix_ + "/bin/berthd"; }
+    std::string supervisor() const { return prefix_ + "/libexec/berth/berth-supervisor"; }
+    std::string drop_ins() const { return prefix_ + "/libexec/berth/drop-ins"; }
+    std::string sites() const { return prefix_ + "/share/berth/sites"; }
+
+private:
+    std::string prefix_;
+};
+
+std::string_view version();
+
+}  // namespace berth

@@ -1,0 +1,94 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/units.h"
+
+namespace berth {
+namespace {
+
+std::vector<char*> c_strings(Strings& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (auto& string : strings) pointers.push_back(string.data());
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+}  // namespace
+
+ExitStatus ExitStatus::from_wait(int status) {
+    if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
+    return {.code = WEXITSTATUS(status)};
+}
+
+pid_t spawn(const Strings& words, const SpawnOptions& options) {
+    // Copies above every target number, so that no dup2 overwrites a later one's source.
+    std::map<int, Fd> sources;
+    for (const auto& [target, source] : options.descriptors) {
+        sources[target] = Fd(fcntl(source, F_DUPFD_CLOEXEC, options.descriptors.rbegin()->first + 1));
+        if (!sources[target]) fail_errno("start", words.front());
+    }
+    Strings arguments = words;
+    const std::vector<char*> argv = c_strings(arguments);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (const auto& [target, source] : sources) {
+        posix_spawn_file_actions_adddup2(&actions, source.get(), target);
+    }
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    const int session = options.own_session ? POSIX_SPAWN_SETSID : 0;
+    posix_spawnattr_setflags(
+        &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | session));
+
+    pid_t child = 0;
+    const int status = posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = status;
+    if (status != 0) fail_errno("start", words.front());
+    return child;
+}
+
+ExitStatus wait_for(pid_t child) {
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) fail_errno("wait for a process");
+    return ExitStatus::from_wait(status);
+}
+
+int execute(const std::string& program, const Strings& words, const Environment& environment) {
+    Strings arguments = words;
+    Strings variables = assignments(environment);
+    execvpe(program.c_str(), c_strings(arguments).data(), c_strings(variables).data());
+    return errno;
+}
+
+void close_descriptors_from(int first) {
+    for (const auto& name : list_folder("/proc/self/fd")) {
+        if (const auto fd = to_number(name); fd && *fd >= first) close(static_cast<int>(*fd));
+    }
+}
+
+void fill_standard_streams() {
+    for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    }
+}
+
+}  // namespace berth

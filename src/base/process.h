@@ -1,0 +1,38 @@
+// Starting programs and waiting for them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+
+#include "base/environment.h"
+#include "base/text.h"
+
+namespace berth {
+
+struct ExitStatus {
+    int code = 0;
+    int signal = 0;  // not 0 if a signal ended the process
+
+    static ExitStatus from_wait(int status);
+    // As sh reports it in $?.
+    int shell_code() const { return signal == 0 ? code : 128 + signal; }
+};
+
+struct SpawnOptions {
+    std::map<int, int> descriptors;  // the child's number for each of our descriptors
+    bool own_session = false;
+};
+
+// Starts the program at words[0] with our environment and default signal handling.
+pid_t spawn(const Strings& words, const SpawnOptions& options = {});
+ExitStatus wait_for(pid_t child);
+// Replaces this process with `program`, looked up on our PATH. Returns errno if it cannot.
+int execute(const std::string& program, const Strings& words, const Environment& environment);
+// Closes descriptors from `first` up, so that a long-lived process holds no pipe of its starter's.
+void close_descriptors_from(int first);
+// Opens /dev/null over any of the three standard streams that is closed.
+void fill_standard_streams();
+
+}  // namespace berth

@@ -1,0 +1,83 @@
+#include "base/process_tree.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace berth {
+namespace {
+
+std::string proc_file(pid_t pid, std::string_view name) {
+    return try_read_file(formatted("/proc/{}/{}", pid, name)).value_or("");
+}
+
+std::vector<ProcessInfo> live_processes() {
+    constexpr std::size_t kThreadsField = 17;
+    std::vector<ProcessInfo> processes;
+    for (const auto& entry : list_folder("/proc")) {
+        const auto pid = static_cast<pid_t>(to_number(entry).value_or(0));
+        if (pid == 0) continue;
+        // "PID (NAME) STATE PARENT ...", where NAME may itself hold brackets and blanks.
+        const std::string stat = proc_file(pid, "stat");
+        const std::size_t open = stat.find('(');
+        const std::size_t close = stat.rfind(") ");
+        if (close == std::string::npos) continue;
+        const auto fields = split(std::string_view(stat).substr(close + 2), " ");
+        if (fields.size() <= kThreadsField) continue;
+        // A process whose main thread has ended looks like a zombie while its other threads run.
+        if (fields[0] == "Z" && to_number(fields[kThreadsField]) <= 1) continue;
+        processes.push_back({pid, static_cast<pid_t>(to_number(fields[1]).value_or(0)),
+                             stat.substr(open + 1, close - open - 1)});
+    }
+    return processes;
+}
+
+// `found`, followed by everything below it.
+std::vector<ProcessInfo> with_descendants(std::vector<ProcessInfo> found,
+                                          const std::vector<ProcessInfo>& all) {
+    std::multimap<pid_t, const ProcessInfo*> children;
+    for (const auto& process : all) children.emplace(process.parent, &process);
+    std::set<pid_t> seen;
+    for (const auto& process : found) seen.insert(process.pid);
+    for (std::size_t next = 0; next < found.size(); ++next) {
+        for (auto [child, end] = children.equal_range(found[next].pid); child != end; ++child) {
+            if (seen.insert(child->second->pid).second) found.push_back(*child->second);
+        }
+    }
+    return found;
+}
+
+}  // namespace
+
+std::vector<ProcessInfo> descendants_of(pid_t root) {
+    auto found = with_descendants({{.pid = root}}, live_processes());
+    found.erase(found.begin());
+    return found;
+}
+
+std::vector<ProcessInfo> processes_marked(std::string_view assignment) {
+    const std::string entry = formatted("{}{}{}", '\0', assignment, '\0');
+    const auto all = live_processes();
+    std::vector<ProcessInfo> marked;
+    for (const auto& process : all) {
+        if (contains('\0' + proc_file(process.pid, "environ"), entry)) marked.push_back(process);
+    }
+    return with_descendants(std::move(marked), all);
+}
+
+bool is_doomed(pid_t pid) {
+    constexpr std::string_view kPending = "\nShdPnd:";
+    const std::string status = proc_file(pid, "status");
+    const std::size_t at = status.find(kPending);
+    if (at == std::string::npos) return status.empty();
+    const auto pending = std::strtoull(&status[at + kPending.size()], nullptr, 16);
+    return (pending & (1ULL << (SIGKILL - 1U))) != 0;
+}
+
+}  // namespace berth

@@ -1,0 +1,25 @@
+// Signals by name, and as events that poll() can wait for.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace berth {
+
+// "TERM", "sigterm" or "15".
+int parse_signal(std::string_view text);
+// "SIGTERM".
+std::string signal_name(int number);
+
+// Blocks the signals and returns a descriptor that is readable while one is pending.
+Fd catch_signals(std::initializer_list<int> numbers);
+// The next pending signal, or 0.
+int next_signal(const Fd& caught);
+// Undoes all blocking and ignoring, as a program about to be started expects.
+void reset_signals();
+void ignore_signal(int number);
+
+}  // namespace berth

@@ -1,0 +1,23 @@
+// Facts about this host and its users.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+namespace berth {
+
+struct UserInfo {
+    std::string name;
+    std::string home;
+    std::string shell;
+};
+
+// A uid with no entry, as in many containers, is named by its number.
+UserInfo look_up_user(uid_t uid);
+// Without the domain.
+std::string host_name();
+// 128 random bits, in hexadecimal.
+std::string random_token();
+
+}  // namespace berth

@@ -1,0 +1,162 @@
+#include "base/text.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
+
+std::string with_case_moved(std::string_view text, char from, char to) {
+    std::string result(text);
+    for (char& c : result) {
+        if (c >= from && c < from + 26) c = static_cast<char>(c - from + to);
+    }
+    return result;
+}
+
+}  // namespace
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+    std::vector<std::string_view> parts;
+    for (;;) {
+        const std::size_t end = text.find_first_of(separators);
+        parts.push_back(text.substr(0, end));
+        if (end == std::string_view::npos) return parts;
+        text.remove_prefix(end + 1);
+    }
+}
+
+Strings items(std::string_view text, std::string_view separators) {
+    Strings parts;
+    for (const auto part : split(text, separators)) {
+        if (!trim(part).empty()) parts.emplace_back(trim(part));
+    }
+    return parts;
+}
+
+std::string join(const Strings& parts, std::string_view separator) {
+    std::string result;
+    for (const auto& part : parts) {
+        if (&part != parts.data()) result += separator;
+        result += part;
+    }
+    return result;
+}
+
+Cut cut(std::string_view text, char separator) {
+    const std::size_t at = text.find(separator);
+    if (at == std::string_view::npos) return {.before = text};
+    return {.before = text.substr(0, at), .after = text.substr(at + 1), .found = true};
+}
+
+std::string_view trim(std::string_view text, std::string_view characters) {
+    const std::size_t first = text.find_first_not_of(characters);
+    if (first == std::string_view::npos) return {};
+    return text.substr(first, text.find_last_not_of(characters) - first + 1);
+}
+
+std::string lower(std::string_view text) { return with_case_moved(text, 'A', 'a'); }
+std::string upper(std::string_view text) { return with_case_moved(text, 'a', 'A'); }
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
+bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+bool is_among(std::string_view text, const Strings& list) {
+    return std::ranges::find(list, text) != list.end();
+}
+
+bool all_digits(std::string_view text) {
+    return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
+std::size_t utf8_length(std::string_view text) {
+    if (text.empty()) return 0;
+    const auto lead = static_cast<unsigned char>(text.front());
+    if (lead < 0x80) return 1;
+    if (lead < 0xC2 || lead > 0xF4) return 0;
+    const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+    if (text.size() < length) return 0;
+    return std::ranges::all_of(text.substr(1, length - 1), is_continuation) ? length : 0;
+}
+
+std::string printable(std::string_view text) {
+    std::string result;
+    result.reserve(text.size());
+    while (!text.empty()) {
+        const auto byte = static_cast<unsigned char>(text.front());
+        const std::size_t length = utf8_length(text);
+        const bool c1_control =
+            length == 2 && byte == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
+        if (length == 0 || byte < 0x20 || byte == 0x7F || c1_control) {
+            result += byte == '\n' ? "\\n" : formatted("\\x{:02x}", unsigned{byte});
+            text.remove_prefix(1);
+        } else {
+            result += text.substr(0, length);
+            text.remove_prefix(length);
+        }
+    }
+    return result;
+}
+
+std::string in_quotes(std::string_view text) {
+    const auto shown = first_characters(text, 300);
+    return formatted("'{}{}'", shown, shown.size() < text.size() ? "..." : "");
+}
+
+std::string shell_quoted(std::string_view text) {
+    const auto safe = [](char c) {
+        return is_letter(c) || is_digit(c) || contains("_-+./:,@%", {&c, 1});
+    };
+    if (!text.empty() && std::ranges::all_of(text, safe)) return std::string(text);
+    return "'" + replaced(text, "'", R"('\'')") + "'";
+}
+
+std::string shell_command(const Strings& words) {
+    Strings quoted;
+    for (const auto& word : words) quoted.push_back(shell_quoted(word));
+    return join(quoted, " ");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+    return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::size_t width(std::string_view text) {
+    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+}
+
+std::string_view first_characters(std::string_view text, std::size_t count) {
+    std::size_t seen = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (!is_continuation(text[at]) && seen++ == count) return text.substr(0, at);
+    }
+    return text;
+}
+
+std::string_view last_characters(std::string_view text, std::size_t count) {
+    const std::size_t all = width(text);
+    return all <= count ? text : text.substr(first_characters(text, all - count).size());
+}
+
+std::string left_aligned(std::string_view text, std::size_t columns) {
+    return std::string(text).append(columns - std::min(columns, width(text)), ' ');
+}
+
+std::string right_aligned(std::string_view text, std::size_t columns) {
+    return std::string(columns - std::min(columns, width(text)), ' ').append(text);
+}
+
+}  // namespace berth

@@ -1,0 +1,57 @@
+#include "base/time.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+
+namespace berth {
+
+Instant now() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
+
+std::tm local_calendar(Instant instant) {
+    const std::time_t seconds = std::chrono::floor<Seconds>(instant).time_since_epoch().count();
+    std::tm calendar{};
+    localtime_r(&seconds, &calendar);
+    return calendar;
+}
+
+Instant from_local_calendar(std::tm calendar) {
+    calendar.tm_isdst = -1;
+    return Instant{Seconds{std::mktime(&calendar)}};
+}
+
+std::string format_time(Instant instant, const char* pattern) {
+    const std::tm calendar = local_calendar(instant);
+    std::array<char, 64> buffer{};
+    return {buffer.data(), std::strftime(buffer.data(), buffer.size(), pattern, &calendar)};
+}
+
+std::string format_iso_time(Instant instant) { return format_time(instant, "%Y-%m-%dT%H:%M:%S"); }
+
+std::string format_clock(Seconds duration) {
+    const auto s = duration.count();
+    return formatted("{:02}:{:02}:{:02}", s / 3600, s / 60 % 60, s % 60);
+}
+
+std::string format_duration(Seconds duration) {
+    const auto s = duration.count();
+    const auto two = [](std::int64_t large, char large_unit, std::int64_t small, char small_unit) {
+        const std::string rest = small == 0 ? "" : formatted("{}{}", small, small_unit);
+        return formatted("{}{}{}", large, large_unit, rest);
+    };
+    if (s >= 86400) return two(s / 86400, 'd', s / 3600 % 24, 'h');
+    if (s >= 3600) return two(s / 3600, 'h', s / 60 % 60, 'm');
+    if (s >= 60) return two(s / 60, 'm', s % 60, 's');
+    return formatted("{}s", s);
+}
+
+Millis Deadline::remaining() const {
+    return std::max(std::chrono::ceil<Millis>(at_ - std::chrono::steady_clock::now()), Millis{0});
+}
+
+void pause_for(Millis duration) { poll(nullptr, 0, static_cast<int>(duration.count())); }
+
+}  // namespace berth

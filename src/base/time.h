@@ -1,0 +1,40 @@
+// Moments and durations. Only now() reads a clock.
+#pragma once
+
+#include <chrono>
+#include <ctime>
+#include <string>
+
+namespace berth {
+
+using Millis = std::chrono::milliseconds;
+using Seconds = std::chrono::seconds;
+using Instant = std::chrono::sys_time<Millis>;
+
+Instant now();
+
+std::tm local_calendar(Instant instant);
+Instant from_local_calendar(std::tm calendar);
+// strftime, in the local time zone.
+std::string format_time(Instant instant, const char* pattern);
+std::string format_iso_time(Instant instant);
+// "HH:MM:SS"; the hours may pass 24.
+std::string format_clock(Seconds duration);
+// The two largest units: "45s", "3m10s", "2h", "1d4h".
+std::string format_duration(Seconds duration);
+
+// A moment on the steady clock, for waits that a change of the date must not upset.
+class Deadline {
+public:
+    explicit Deadline(Millis from_now) : at_(std::chrono::steady_clock::now() + from_now) {}
+
+    Millis remaining() const;
+    bool passed() const { return remaining() == Millis{0}; }
+
+private:
+    std::chrono::steady_clock::time_point at_;
+};
+
+void pause_for(Millis duration);
+
+}  // namespace berth

@@ -1,0 +1,28 @@
+// Something that the author of a job should know, though the job can run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+enum class Severity : std::uint8_t { note, warning, error };
+
+struct Finding {
+    std::string rule;
+    Severity severity = Severity::note;
+    int line = 0;  // 0 if it is about no one line
+    std::string message;
+    std::string fix;
+};
+
+using Findings = std::vector<Finding>;
+
+constexpr std::string_view name_of(Severity severity) {
+    if (severity == Severity::note) return "note";
+    return severity == Severity::warning ? "warning" : "error";
+}
+
+}  // namespace berth

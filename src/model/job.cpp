@@ -1,0 +1,78 @@
+#include "model/job.h"
+
+#include <algorithm>
+#include <array>
+
+namespace berth {
+namespace {
+
+struct WaitWords {
+    std::string_view name;
+    std::string_view explanation;
+};
+
+constexpr auto kWaitWords = std::to_array<WaitWords>({
+    {"none", ""},
+    {"resources", "waiting for resources"},
+    {"priority", "behind earlier jobs"},
+    {"held", "held until it is released"},
+    {"dependency", "waiting for another job"},
+    {"dependency_never", "its dependency can never be met"},
+    {"start_time", "waiting for its start time"},
+    {"array_limit", "at the array's limit of running tasks"},
+    {"nodes_unavailable", "the nodes or GPUs that it needs are down or in outside use"},
+});
+
+// A newer controller may send a value that this program does not know.
+const WaitWords& words_for(Wait wait) {
+    const auto index = static_cast<std::size_t>(wait);
+    return kWaitWords.at(index < kWaitWords.size() ? index : 0);
+}
+
+}  // namespace
+
+bool Job::matches(const JobRef& wanted) const {
+    if (wanted.tasks.empty()) return wanted.id == submission || wanted.id == id;
+    return wanted.id == submission && !tasks.shared_with(wanted.tasks).empty();
+}
+
+Seconds Job::elapsed(Instant now) const {
+    if (!started) return Seconds{0};
+    return std::max(std::chrono::floor<Seconds>((outcome ? outcome->at : now) - *started), Seconds{0});
+}
+
+int JobView::cpus() const {
+    int sum = 0;
+    for (const auto& share : job.allocation) sum += share.cpus;
+    return job.allocation.empty() ? spec().resources.cpus() : sum;
+}
+
+int JobView::gpus() const {
+    int sum = 0;
+    for (const auto& share : job.allocation) sum += static_cast<int>(share.gpus.size());
+    return job.allocation.empty() ? spec().resources.gpus() : sum;
+}
+
+int JobView::nodes() const {
+    if (job.allocation.empty()) return spec().resources.hosts().value_or(1);
+    return static_cast<int>(job.allocation.size());
+}
+
+std::string_view name_of(JobState state) {
+    switch (state) {
+    case JobState::pending: return "pending";
+    case JobState::running: return "running";
+    case JobState::stopping: return "stopping";
+    case JobState::completed: return "completed";
+    case JobState::failed: return "failed";
+    case JobState::cancelled: return "cancelled";
+    case JobState::timed_out: return "timed_out";
+    case JobState::node_failed: return "node_failed";
+    }
+    return "unknown";
+}
+
+std::string_view name_of(Wait wait) { return words_for(wait).name; }
+std::string_view explanation_of(Wait wait) { return words_for(wait).explanation; }
+
+}  // namespace berth

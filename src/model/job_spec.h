@@ -1,0 +1,127 @@
+// A job as it was asked for. Each dialect resolves its habits into these plain fields.
+// Enumerators here are stored by number: add at the end.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/index_set.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "model/expression.h"
+#include "model/job_ref.h"
+#include "model/resources.h"
+
+namespace berth {
+
+enum class Dialect : std::uint8_t { berth, slurm, pbs, lsf };
+
+enum class Milestone : std::uint8_t {
+    started,  // or ended without starting
+    succeeded,
+    failed,
+    ended,
+    namesakes_ended,  // every earlier job of the same owner and name; has no target
+};
+
+// One thing that a job waits for. For an array, every task must reach the milestone, except that
+// one failure is enough for `failed`.
+struct Condition {
+    Milestone milestone = Milestone::succeeded;
+    JobRef job;
+    std::string name;  // in place of job.id until the controller resolves it; may end in *
+    std::optional<int> at_least;  // this many tasks, in place of the rule above
+    int least_code = 0;           // for `failed`: the exit codes that count
+    int most_code = 255;
+};
+
+using Dependency = Expression<Condition>;
+
+struct Program {
+    std::string command;  // for listings: the script's path, or the command line
+    Strings interpreter;  // empty for the owner's shell
+    Strings arguments;
+    std::string folder;  // where it starts; may hold the dialect's patterns
+    bool make_folder = false;
+    bool login = false;  // run the shell's start-up files first
+    std::string shell;   // empty for the owner's own
+    bool private_tmp = false;
+    unsigned umask = 022;
+    std::int64_t open_files = 0;  // the soft limit; 0 leaves it alone
+};
+
+// Patterns as typed. The dialect expands them, and supplies its defaults, when the job starts.
+struct Streams {
+    std::string input;
+    std::string output;
+    std::string error;
+    bool joined = false;
+    bool joined_into_error = false;
+    bool append_output = false;
+    bool append_error = false;
+};
+
+enum class SignalTarget : std::uint8_t { everything, script, steps };
+
+// The process name by which a step's launcher is known, so that signals for steps reach it.
+constexpr const char* kStepLauncherName = "berth-step";
+
+struct Warning {
+    int signal = 0;
+    Seconds before_limit{0};
+    SignalTarget target = SignalTarget::script;
+};
+
+// How a job is made to end: each signal in turn, `grace` apart, and then SIGKILL.
+struct Stopping {
+    std::vector<int> on_cancel;
+    std::vector<int> on_time_limit;
+    Seconds grace{10};
+    std::optional<Warning> warning;
+};
+
+struct JobSpec {
+    Dialect dialect = Dialect::berth;
+    std::string name;
+    std::string queue;  // candidates, joined by commas, until the controller picks one
+    std::string account;
+    std::string comment;
+
+    Resources resources;
+    std::optional<Seconds> time_limit;  // zero asks for no limit, where empty takes the default
+    IndexSet array;
+    int array_limit = 0;  // the most tasks that may run at once; 0 for any number
+    Dependency dependency;
+    std::optional<Instant> not_before;
+    bool hold = false;
+
+    Program program;
+    Streams streams;
+    Stopping stopping;
+
+    std::string submit_host;
+    std::string submit_folder;
+};
+
+// The bulky part of a job, which stays on disk until the job starts.
+struct Payload {
+    std::string script;
+    Environment environment;
+};
+
+constexpr std::string_view name_of(Dialect dialect) {
+    switch (dialect) {
+    case Dialect::slurm: return "slurm";
+    case Dialect::pbs: return "pbs";
+    case Dialect::lsf: return "lsf";
+    case Dialect::berth: break;
+    }
+    return "berth";
+}
+
+}  // namespace berth

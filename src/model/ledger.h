@@ -1,0 +1,37 @@
+// The controller's durable memory. Reads see earlier writes at once; whoever drives the
+// controller makes the writes durable before anything that followed from them leaves.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/interface.h"
+#include "model/job.h"
+
+namespace berth {
+
+class Ledger : public Interface {
+public:
+    virtual void add(const Submission& submission, const Payload& payload, std::string_view key) = 0;
+    virtual void put(const Job& job) = 0;
+    virtual void put(const Node& node) = 0;
+
+    // The highest ever stored, so that none is used twice.
+    virtual JobId last_id() = 0;
+    virtual std::vector<Node> nodes() = 0;
+    virtual Payload payload(JobId submission) = 0;
+    virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
+    // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".
+    virtual std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) = 0;
+
+    // These three list jobs in order of id.
+    virtual std::vector<JobView> unfinished() = 0;
+    // At most the 100,000 latest.
+    virtual std::vector<JobView> finished_since(Instant since) = 0;
+    // The job with this id, and every job of the submission with this id.
+    virtual std::vector<JobView> family(JobId id) = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,94 @@
+#include "model/resources.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kMostChunkKinds = 1000;
+constexpr Mib kMostMemory = Mib{1} << 40U;
+
+template <class Amount>
+std::int64_t total(const std::vector<Chunk>& chunks, Amount Chunk::* amount) {
+    std::int64_t sum = 0;
+    for (const auto& chunk : chunks) sum += std::int64_t{chunk.count} * chunk.*amount;
+    return sum;
+}
+
+}  // namespace
+
+int Resources::pieces() const {
+    int sum = 0;
+    for (const auto& chunk : chunks) sum += chunk.count;
+    return sum;
+}
+
+int Resources::tasks() const { return static_cast<int>(total(chunks, &Chunk::tasks)); }
+int Resources::cpus() const { return static_cast<int>(total(chunks, &Chunk::cpus)); }
+
+int Resources::gpus() const {
+    return static_cast<int>(total(chunks, &Chunk::gpus)) + (gpus_per_host * hosts().value_or(1));
+}
+
+Mib Resources::memory() const {
+    return total(chunks, &Chunk::memory) + (memory_per_host * hosts().value_or(1)) +
+           (memory_per_cpu * cpus()) + (memory_per_gpu * gpus());
+}
+
+std::optional<int> Resources::hosts() const {
+    if (spread == Spread::pack || pieces() == 1) return 1;
+    return spread == Spread::scatter ? std::optional(pieces()) : std::nullopt;
+}
+
+bool Resources::names_memory() const { return all_memory || memory() > 0; }
+
+std::string Resources::gpu_model() const {
+    for (const auto& chunk : chunks) {
+        if (!chunk.gpu_kind.model.empty()) return chunk.gpu_kind.model;
+    }
+    return {};
+}
+
+void check_bounds(const Resources& resources) {
+    const auto count_fits = [](std::int64_t n) { return n >= 0 && n <= kMaxCount; };
+    const auto size_fits = [](Mib size) { return size >= 0 && size <= kMostMemory; };
+    const auto& chunks = resources.chunks;
+    const auto chunk_fits = [&](const Chunk& chunk) {
+        return chunk.count > 0 && count_fits(chunk.count) && count_fits(chunk.cpus) &&
+               count_fits(chunk.tasks) && count_fits(chunk.gpus) && size_fits(chunk.memory);
+    };
+    const bool fits =
+        !chunks.empty() && chunks.size() <= kMostChunkKinds &&
+        std::ranges::all_of(chunks, chunk_fits) && count_fits(resources.pieces()) &&
+        count_fits(total(chunks, &Chunk::cpus)) && count_fits(total(chunks, &Chunk::tasks)) &&
+        count_fits(total(chunks, &Chunk::gpus)) &&
+        count_fits(std::int64_t{resources.gpus_per_host} * resources.hosts().value_or(1)) &&
+        size_fits(resources.memory_per_host) && size_fits(resources.memory_per_cpu) &&
+        size_fits(resources.memory_per_gpu);
+    if (fits) return;
+    fail(Code::too_large, "the job asks for more than any one job can have",
+         formatted("ask for at most {} CPUs, GPUs or tasks, in at most {} kinds of chunk", kMaxCount,
+                   kMostChunkKinds));
+}
+
+std::string describe(const Resources& resources) {
+    Strings parts;
+    if (const int hosts = resources.hosts().value_or(1); hosts > 1) parts.push_back(counted(hosts, "node"));
+    parts.push_back(counted(resources.cpus(), "CPU"));
+    if (resources.gpus() > 0) {
+        const std::string model = resources.gpu_model();
+        parts.push_back(counted(resources.gpus(), "GPU") + (model.empty() ? "" : " (" + model + ")"));
+    }
+    if (resources.all_memory) {
+        parts.emplace_back("all memory");
+    } else if (resources.memory() > 0) {
+        parts.push_back(format_size(resources.memory()));
+    }
+    if (resources.exclusive) parts.emplace_back("exclusive");
+    return join(parts, ", ");
+}
+
+}  // namespace berth

@@ -1,0 +1,87 @@
+// What a job needs: chunks, and how they may be spread over hosts. This one shape covers PBS's
+// select=, Slurm's -N/-n/-c and LSF's -n with span[].
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "model/expression.h"
+
+namespace berth {
+
+struct GpuKind {
+    std::string model;  // empty for any
+    Mib least_memory = 0;
+};
+
+// `count` equal pieces, each of which lies on one host.
+struct Chunk {
+    int count = 1;
+    int cpus = 1;
+    int tasks = 1;
+    int gpus = 0;
+    Mib memory = 0;
+    GpuKind gpu_kind;  // also the kind of Resources::gpus_per_host
+    std::string host;  // empty for any
+};
+
+enum class Spread : std::uint8_t {
+    free,     // pieces may share hosts
+    pack,     // all on one host
+    scatter,  // each on a host of its own
+};
+
+// The numbers as the user phrased them, which a job's variables repeat. They reserve nothing.
+struct Phrasing {
+    std::optional<int> tasks;
+    std::optional<int> tasks_per_host;
+    std::optional<int> cpus_per_task;
+    std::optional<int> cpus_per_gpu;
+    std::optional<int> gpus;
+    std::optional<int> gpus_per_host;
+    std::optional<int> gpus_per_task;
+    std::optional<int> threads;
+};
+
+struct Resources {
+    std::vector<Chunk> chunks;
+    Spread spread = Spread::free;
+    int most_hosts = 0;      // 0 for any number
+    bool exclusive = false;  // every CPU and GPU of each host
+
+    // On top of what the chunks hold.
+    int gpus_per_host = 0;
+    Mib memory_per_host = 0;
+    Mib memory_per_cpu = 0;
+    Mib memory_per_gpu = 0;
+    bool all_memory = false;
+
+    Expression<std::string> features;
+    bool features_are_hints = false;  // one that no node has is dropped, not refused
+    Strings candidate_hosts;          // empty for any
+    Strings excluded_hosts;
+
+    Phrasing phrasing;
+
+    int pieces() const;
+    int tasks() const;
+    int cpus() const;
+    // The totals count per-host amounts once where the number of hosts is open.
+    int gpus() const;
+    Mib memory() const;
+    // Where the request fixes the number.
+    std::optional<int> hosts() const;
+    bool names_memory() const;
+    std::string gpu_model() const;
+};
+
+// Refuses counts that are negative, or too large to add up safely.
+void check_bounds(const Resources& resources);
+// "2 nodes, 8 CPUs, 2 GPUs (a100), 32G".
+std::string describe(const Resources& resources);
+
+}  // namespace berth
