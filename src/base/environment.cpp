@@ -27,7 +27,8 @@ std::string variable(const Environment& environment, std::string_view name) {
 
 Strings assignments(const Environment& environment) {
     Strings result;
-    for (const auto& [name, value] : environment) result.emplace_back(name).append("=").append(value);
+    for (const auto& [name, value] : environment)
+        result.emplace_back(name).append("=").append(value);
     return result;
 }
 

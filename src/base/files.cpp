@@ -34,7 +34,8 @@ Fd written(const std::string& path, std::string_view content, unsigned mode) {
 
 std::string resolve_path(std::string_view folder, std::string_view path) {
     if (path.starts_with('/')) return std::string(path);
-    while (path.starts_with("./")) path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
+    while (path.starts_with("./"))
+        path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
     if (path.empty() || path == ".") return std::string(folder);
     return formatted("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
 }

@@ -31,7 +31,8 @@ Strings expand_numbers(std::string_view ranges, std::string_view list) {
         const auto last = ranged ? to_number(to) : first;
         if (!first || !last || *last < *first) refuse(list);
         check_size(numbers.size() + static_cast<std::size_t>(*last - *first) + 1, list);
-        for (auto n = *first; n <= *last; ++n) numbers.push_back(formatted("{:0{}}", n, from.size()));
+        for (auto n = *first; n <= *last; ++n)
+            numbers.push_back(formatted("{:0{}}", n, from.size()));
     }
     return numbers;
 }

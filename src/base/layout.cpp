@@ -34,6 +34,14 @@ Installation::Installation() {
     prefix_ = parent_of(folder.ends_with("/libexec/berth") ? parent_of(folder) : folder);
 }
 
+std::string Installation::path_with_drop_ins(std::string_view path) const {
+    Strings folders{drop_ins()};
+    for (const auto folder : split(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path, ":")) {
+        if (folder != folders.front()) folders.emplace_back(folder);
+    }
+    return join(folders, ":");
+}
+
 std::string_view version() { return BERTH_VERSION; }
 
 }  // namespace berth

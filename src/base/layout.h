@@ -46,6 +46,8 @@ public:
     std::string supervisor() const { return prefix_ + "/libexec/berth/berth-supervisor"; }
     std::string drop_ins() const { return prefix_ + "/libexec/berth/drop-ins"; }
     std::string sites() const { return prefix_ + "/share/berth/sites"; }
+    // A value for PATH: the drop-ins first, and only there.
+    std::string path_with_drop_ins(std::string_view path) const;
 
 private:
     std::string prefix_;

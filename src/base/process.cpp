@@ -35,7 +35,8 @@ pid_t spawn(const Strings& words, const SpawnOptions& options) {
     // Copies above every target number, so that no dup2 overwrites a later one's source.
     std::map<int, Fd> sources;
     for (const auto& [target, source] : options.descriptors) {
-        sources[target] = Fd(fcntl(source, F_DUPFD_CLOEXEC, options.descriptors.rbegin()->first + 1));
+        sources[target] =
+            Fd(fcntl(source, F_DUPFD_CLOEXEC, options.descriptors.rbegin()->first + 1));
         if (!sources[target]) fail_errno("start", words.front());
     }
     Strings arguments = words;
@@ -58,7 +59,8 @@ pid_t spawn(const Strings& words, const SpawnOptions& options) {
         &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | session));
 
     pid_t child = 0;
-    const int status = posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), environ);
+    const int status =
+        posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     errno = status;

@@ -17,7 +17,8 @@ struct ProcessInfo {
 
 // The live processes below `root`, parents first.
 std::vector<ProcessInfo> descendants_of(pid_t root);
-// The live processes that were started with `assignment` in their environment, and those below them.
+// The live processes that were started with `assignment` in their environment, and those below
+// them.
 std::vector<ProcessInfo> processes_marked(std::string_view assignment);
 // Whether it is gone, or has been sent SIGKILL and merely has yet to go.
 bool is_doomed(pid_t pid);

@@ -31,6 +31,15 @@ std::string format_time(Instant instant, const char* pattern) {
 
 std::string format_iso_time(Instant instant) { return format_time(instant, "%Y-%m-%dT%H:%M:%S"); }
 
+std::string format_utc_time(Instant instant) {
+    const auto millis = instant.time_since_epoch().count();
+    const std::time_t seconds = millis / 1000;
+    std::tm utc{};
+    gmtime_r(&seconds, &utc);
+    return formatted("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1,
+                     utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, millis % 1000);
+}
+
 std::string format_clock(Seconds duration) {
     const auto s = duration.count();
     return formatted("{:02}:{:02}:{:02}", s / 3600, s / 60 % 60, s % 60);

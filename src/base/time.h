@@ -18,6 +18,8 @@ Instant from_local_calendar(std::tm calendar);
 // strftime, in the local time zone.
 std::string format_time(Instant instant, const char* pattern);
 std::string format_iso_time(Instant instant);
+// "2027-01-30T14:00:00.250Z".
+std::string format_utc_time(Instant instant);
 // "HH:MM:SS"; the hours may pass 24.
 std::string format_clock(Seconds duration);
 // The two largest units: "45s", "3m10s", "2h", "1d4h".

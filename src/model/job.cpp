@@ -38,7 +38,8 @@ bool Job::matches(const JobRef& wanted) const {
 
 Seconds Job::elapsed(Instant now) const {
     if (!started) return Seconds{0};
-    return std::max(std::chrono::floor<Seconds>((outcome ? outcome->at : now) - *started), Seconds{0});
+    return std::max(std::chrono::floor<Seconds>((outcome ? outcome->at : now) - *started),
+                    Seconds{0});
 }
 
 int JobView::cpus() const {

@@ -123,6 +123,17 @@ struct JobView {
     int nodes() const;
 };
 
+// Visits the view, or with `each_task` a view of each of its tasks.
+template <class Visit>
+void each_row(const JobView& view, bool each_task, const Visit& visit) {
+    if (!each_task || view.job.size() == 1) return visit(view);
+    JobView task = view;
+    for (const int index : view.job.tasks.list()) {
+        task.job.tasks = IndexSet::of({index});
+        visit(task);
+    }
+}
+
 std::string_view name_of(JobState state);
 std::string_view name_of(Wait wait);
 std::string_view explanation_of(Wait wait);

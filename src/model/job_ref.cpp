@@ -32,4 +32,11 @@ std::string JobRef::text() const {
     return formatted("{}_[{}]", id, tasks.text());
 }
 
+Error no_such_job(const JobRef& job) {
+    return {.code = Code::no_such_job,
+            .message = "there is no job " + job.text(),
+            .fix = "'berth queue --all' lists recent jobs",
+            .subject = job.text()};
+}
+
 }  // namespace berth

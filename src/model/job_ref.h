@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/index_set.h"
 
 namespace berth {
@@ -22,5 +23,7 @@ struct JobRef {
     // "12", "12_3" or "12_[3-5]".
     std::string text() const;
 };
+
+Error no_such_job(const JobRef& job);
 
 }  // namespace berth

@@ -64,9 +64,13 @@ struct Streams {
     bool joined_into_error = false;
     bool append_output = false;
     bool append_error = false;
+    bool kept_by_berth = false;  // in the state folder, in place of the dialect's files
 };
 
 enum class SignalTarget : std::uint8_t { everything, script, steps };
+
+// In every job's environment, naming its folder. It marks the job's processes.
+constexpr std::string_view kJobFolderVariable = "BERTH_JOB_FOLDER";
 
 // The process name by which a step's launcher is known, so that signals for steps reach it.
 constexpr const char* kStepLauncherName = "berth-step";

@@ -14,7 +14,8 @@ namespace berth {
 
 class Ledger : public Interface {
 public:
-    virtual void add(const Submission& submission, const Payload& payload, std::string_view key) = 0;
+    virtual void add(const Submission& submission, const Payload& payload,
+                     std::string_view key) = 0;
     virtual void put(const Job& job) = 0;
     virtual void put(const Node& node) = 0;
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/format.h"
+
 namespace berth {
 namespace {
 
-Strings words_of(std::string_view model) { return items(lower(model), " -_"); }
+Strings words_of(std::string_view model) { return items(lower(model), " -_[]"); }
 
 // Whether `text` is some neighbouring words run together.
 bool is_run_of(std::string_view text, const Strings& words) {
@@ -38,17 +40,28 @@ bool names_model(std::string_view wanted, std::string_view model) {
 
 bool is_of_kind(const Gpu& gpu, const GpuKind& kind) {
     // A card sold as 80 GB reports a little less.
-    const bool large_enough = gpu.memory == 0 || gpu.memory + (gpu.memory / 16) >= kind.least_memory;
-    return large_enough && (kind.model.empty() || names_model(kind.model, gpu.model));
+    const bool large_enough =
+        gpu.memory == 0 || gpu.memory + (gpu.memory / 16) >= kind.least_memory;
+    if (!large_enough || kind.model.empty() || kind.model == gpu.model) return large_enough;
+    return names_model(kind.model, formatted("{} {}gb", gpu.model, (gpu.memory + 1023) / 1024));
 }
 
 bool has_feature(const Node& node, std::string_view feature) {
     const std::string wanted = lower(feature);
     const auto is_wanted = [&](const std::string& name) { return lower(name) == wanted; };
-    const auto gpu_fits = [&](const Gpu& gpu) { return wanted == "gpu" || names_model(wanted, gpu.model); };
+    const auto gpu_fits = [&](const Gpu& gpu) {
+        return wanted == "gpu" || is_of_kind(gpu, {.model = wanted});
+    };
     return is_wanted(node.name) || is_wanted(node.hardware.architecture) ||
            std::ranges::any_of(node.features, is_wanted) ||
            std::ranges::any_of(node.hardware.gpus, gpu_fits);
+}
+
+bool has_features(const Node& node, const Expression<std::string>& features) {
+    const auto judge = [&](const std::string& name) {
+        return has_feature(node, name) ? Truth::yes : Truth::no;
+    };
+    return evaluate(features, judge) == Truth::yes;
 }
 
 }  // namespace berth

@@ -53,10 +53,12 @@ using Allocation = std::vector<Share>;
 
 Strings nodes_of(const Allocation& allocation);
 
-// Whether `wanted` names the model: "a100" and "A100_80GB" name "NVIDIA A100-SXM4-80GB"; "a10" does not.
+// Whether `wanted` names the model: "a100" and "A100_80GB" name "NVIDIA A100-SXM4-80GB"; "a10" does
+// not.
 bool names_model(std::string_view wanted, std::string_view model);
 bool is_of_kind(const Gpu& gpu, const GpuKind& kind);
 // Beside its declared features, a node has its name, its architecture, its GPUs' model and "gpu".
 bool has_feature(const Node& node, std::string_view feature);
+bool has_features(const Node& node, const Expression<std::string>& features);
 
 }  // namespace berth

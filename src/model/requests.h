@@ -22,6 +22,7 @@ struct JobFilter {
     Strings accounts;
     std::vector<JobState> states;
     std::optional<Instant> finished_since;  // without it or `jobs`, only unfinished jobs
+    bool whole_arrays = false;              // add the finished tasks of unfinished arrays
 };
 
 struct SubmitRequest {
@@ -87,6 +88,13 @@ struct NodeView {
     int used_cpus = 0;
     Mib used_memory = 0;
     std::vector<GpuHolder> holders;
+
+    const JobRef* holder_of(const Gpu& gpu) const {
+        for (const auto& [uuid, job] : holders) {
+            if (uuid == gpu.uuid) return &job;
+        }
+        return nullptr;
+    }
 };
 
 struct ClusterView {

@@ -70,17 +70,19 @@ void check_bounds(const Resources& resources) {
         size_fits(resources.memory_per_gpu);
     if (fits) return;
     fail(Code::too_large, "the job asks for more than any one job can have",
-         formatted("ask for at most {} CPUs, GPUs or tasks, in at most {} kinds of chunk", kMaxCount,
-                   kMostChunkKinds));
+         formatted("ask for at most {} CPUs, GPUs or tasks, in at most {} kinds of chunk",
+                   kMaxCount, kMostChunkKinds));
 }
 
 std::string describe(const Resources& resources) {
     Strings parts;
-    if (const int hosts = resources.hosts().value_or(1); hosts > 1) parts.push_back(counted(hosts, "node"));
+    if (const int hosts = resources.hosts().value_or(1); hosts > 1)
+        parts.push_back(counted(hosts, "node"));
     parts.push_back(counted(resources.cpus(), "CPU"));
     if (resources.gpus() > 0) {
         const std::string model = resources.gpu_model();
-        parts.push_back(counted(resources.gpus(), "GPU") + (model.empty() ? "" : " (" + model + ")"));
+        parts.push_back(counted(resources.gpus(), "GPU") +
+                        (model.empty() ? "" : " (" + model + ")"));
     }
     if (resources.all_memory) {
         parts.emplace_back("all memory");

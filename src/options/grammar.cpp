@@ -26,7 +26,8 @@ std::string wrapped_list(const Grammar& grammar, Support support, std::string_vi
     grammar.each_option([&](const Option& option) {
         if (option.support != support) return;
         const std::string name = grammar.spelling(option);
-        if (lines.empty() || lines.back().size() + name.size() >= kLineWidth) lines.emplace_back(" ");
+        if (lines.empty() || lines.back().size() + name.size() >= kLineWidth)
+            lines.emplace_back(" ");
         lines.back() += " " + name;
     });
     return lines.empty() ? "" : formatted("\n{}:\n{}\n", heading, join(lines, "\n"));
@@ -37,7 +38,8 @@ std::string wrapped_list(const Grammar& grammar, Support support, std::string_vi
 const Option* Grammar::find(std::string_view name) const {
     for (const auto table : {options, shared_options}) {
         const auto found = std::ranges::find(table, name, &Option::name);
-        if (found != table.end()) return found->support == Support::alias ? find(found->help) : &*found;
+        if (found != table.end())
+            return found->support == Support::alias ? find(found->help) : &*found;
     }
     return nullptr;
 }

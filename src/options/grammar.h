@@ -23,7 +23,9 @@ struct Option {
     Support support = Support::honoured;
 
     bool takes_value() const { return !value.empty(); }
-    bool needs_value() const { return takes_value() && !value.starts_with('['); }
+    bool needs_value() const {
+        return takes_value() && !(value.starts_with('[') && value.find(']') == value.size() - 1);
+    }
 };
 
 constexpr Option ignored(std::string_view name, std::string_view value = {}, char letter = 0) {

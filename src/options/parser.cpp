@@ -83,7 +83,8 @@ private:
                 const bool named = grammar_.style == Style::letters && option.name[0] == letters[0];
                 if (found == nullptr && (named || option.letter == letters[0])) found = &option;
             });
-            if (found == nullptr) refuse_unknown(word, "-" + std::string(first_characters(letters, 1)));
+            if (found == nullptr)
+                refuse_unknown(word, "-" + std::string(first_characters(letters, 1)));
             if (found->takes_value() && letters.size() > 1) {
                 return accept(*found, word, letters.substr(1));
             }
@@ -122,7 +123,8 @@ private:
         settings_.add(std::move(setting));
     }
 
-    [[noreturn]] static void refuse(const Word& word, Code code, std::string message, std::string fix) {
+    [[noreturn]] static void refuse(const Word& word, Code code, std::string message,
+                                    std::string fix) {
         fail({.code = code,
               .message = std::move(message),
               .fix = std::move(fix),
@@ -144,7 +146,8 @@ private:
               .place = word.place});
     }
 
-    [[noreturn]] void refuse_ambiguous(const Word& word, const std::vector<const Option*>& found) const {
+    [[noreturn]] void refuse_ambiguous(const Word& word,
+                                       const std::vector<const Option*>& found) const {
         Strings names;
         for (const Option* option : found) names.push_back(in_quotes(grammar_.spelling(*option)));
         std::ranges::sort(names);
@@ -183,7 +186,8 @@ CommandLine parse_command_line(const Grammar& grammar, const Strings& arguments)
     CommandLine line{.settings = Settings(grammar)};
     Parser parser(words, line.settings);
     while (!parser.done()) {
-        const bool ended = line.separated || (grammar.operands_end_options && !line.operands.empty());
+        const bool ended =
+            line.separated || (grammar.operands_end_options && !line.operands.empty());
         if (!ended && parser.peek().text == "--") {
             parser.take();
             line.separated = true;

@@ -37,8 +37,9 @@ void Settings::override_with(const Settings& stronger) {
 
 const Setting* Settings::last(std::string_view name) const {
     const Option* wanted = &option(name);
-    const auto found = std::find_if(settings_.rbegin(), settings_.rend(),
-                                    [&](const Setting& setting) { return setting.option == wanted; });
+    const auto found =
+        std::find_if(settings_.rbegin(), settings_.rend(),
+                     [&](const Setting& setting) { return setting.option == wanted; });
     return found == settings_.rend() ? nullptr : &*found;
 }
 
@@ -85,11 +86,12 @@ void Settings::blaming(const Setting& setting, const std::function<void()>& acti
         error.value = setting.value;
         error.place = setting.place;
         const bool quoted = contains(error.message, setting.value) || setting.value.size() > 100;
-        error.message = formatted("{}{}: {}", error.subject, quoted ? "" : " " + setting.value,
-                                  error.message);
+        error.message =
+            formatted("{}{}: {}", error.subject, quoted ? "" : " " + setting.value, error.message);
         if (setting.place.line > 0 && contains(setting.value, "$")) {
-            error.fix = "variables are not expanded in directives: write the value itself, or give "
-                        "the option on the command line";
+            error.fix =
+                "variables are not expanded in directives: write the value itself, or give "
+                "the option on the command line";
         } else if (error.code == Code::bad_value && looks_like_placeholder(setting.value)) {
             error.fix = "fill in the placeholder: " + error.fix;
         }
@@ -97,7 +99,8 @@ void Settings::blaming(const Setting& setting, const std::function<void()>& acti
     }
 }
 
-void Settings::refuse(const Setting& setting, Code code, std::string message, std::string fix) const {
+void Settings::refuse(const Setting& setting, Code code, std::string message,
+                      std::string fix) const {
     fail({.code = code,
           .message = std::move(message),
           .fix = std::move(fix),
