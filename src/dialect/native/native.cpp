@@ -1,0 +1,141 @@
+#include "dialect/native/native.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "dialect/exports.h"
+
+namespace berth::native {
+namespace {
+
+constexpr auto kJobOptions = std::to_array<Option>({
+    {"gpus", 'g', "[MODEL:]N", "GPUs"},
+    {"cpus", 'c', "N", "CPUs, all on one node"},
+    {"mem", 'm', "SIZE", "memory, such as 32G"},
+    {"time", 't', "DURATION", "time limit, such as 90m, 2h or 1:30:00"},
+    {"name", 'n', "NAME", "the job's name"},
+    {"queue", 'q', "QUEUE", "the queue"},
+    {"output", 'o', "FILE", "write both output streams to this file"},
+    {"array", 'a', "INDICES", "run once for each index, such as 1-10 or 1-100%4"},
+    {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
+    {"hold", 0, "", "wait for 'berth release'"},
+    {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
+});
+
+void interpret(const Script& script, const Origin& origin, Draft& draft) {
+    JobSpec& spec = draft.spec;
+    spec.name = base_name(script.command.empty() ? script.label() : script.arguments.at(0));
+    spec.resources.chunks = {Chunk{}};
+    spec.streams.kept_by_berth = true;
+    spec.stopping = {.on_cancel = {SIGTERM}, .on_time_limit = {SIGTERM}};
+    draft.payload.environment = inherited_environment(origin);
+    // So that `berth run` shows what Python prints when it prints it.
+    draft.payload.environment.emplace("PYTHONUNBUFFERED", "1");
+}
+
+void set_cpus(Resources& resources, int cpus) {
+    Chunk whole{.cpus = cpus, .tasks = std::clamp(resources.tasks(), 1, cpus)};
+    for (const Chunk& chunk : resources.chunks) {
+        whole.gpus += chunk.count * chunk.gpus;
+        whole.memory += chunk.count * chunk.memory;
+        if (chunk.gpus > 0 || resources.gpus_per_host > 0) whole.gpu_kind = chunk.gpu_kind;
+    }
+    resources.chunks = {whole};
+    Phrasing& phrasing = resources.phrasing;
+    if (phrasing.tasks) phrasing.tasks = whole.tasks;
+    if (phrasing.tasks_per_host) phrasing.tasks_per_host = whole.tasks;
+    if (phrasing.cpus_per_task) phrasing.cpus_per_task = cpus / whole.tasks;
+    phrasing.cpus_per_gpu = phrasing.threads = std::nullopt;
+}
+
+void set_gpus(Resources& resources, std::string_view text) {
+    const auto [model, count, has_model] = cut(text, ':');
+    resources.gpus_per_host = parse_count(has_model ? count : model);
+    for (Chunk& chunk : resources.chunks) {
+        chunk.gpus = 0;
+        chunk.gpu_kind = {.model = std::string(has_model ? model : "")};
+    }
+    Phrasing& phrasing = resources.phrasing;
+    phrasing.gpus = phrasing.gpus_per_host = phrasing.gpus_per_task = std::nullopt;
+}
+
+void set_memory(Resources& resources, std::string_view text) {
+    if (all_digits(text) && text != "0") {
+        fail(Code::bad_value, in_quotes(text) + " has no unit",
+             formatted("write {0}G or {0}M", text));
+    }
+    resources.memory_per_host = parse_size(text, SizeUnit::mib);
+    resources.memory_per_cpu = resources.memory_per_gpu = 0;
+    resources.all_memory = false;
+    for (Chunk& chunk : resources.chunks) chunk.memory = 0;
+}
+
+Dependency parse_after(std::string_view text) {
+    Dependency dependency;
+    for (const auto& item : items(text)) {
+        const auto job = JobRef::parse(item);
+        if (!job)
+            fail(Code::bad_value, in_quotes(item) + " is not a job id", "give a number such as 12");
+        dependency.operands.push_back(Dependency::of({.job = *job}));
+    }
+    return dependency;
+}
+
+}  // namespace
+
+const Conventions& conventions() {
+    static constexpr Grammar kGrammar{.command = "berth"};
+    static constexpr Conventions kConventions{
+        .dialect = Dialect::berth,
+        .grammar = kGrammar,
+        .syntax = [](const Settings&, const Origin&) { return DirectiveSyntax{}; },
+        .interpret = interpret,
+    };
+    return kConventions;
+}
+
+std::span<const Option> job_options() { return kJobOptions; }
+
+void apply_overrides(const Settings& options, Draft& draft) {
+    JobSpec& spec = draft.spec;
+    // A refusal about something overridden is no longer the script's fault.
+    const auto replace = [&](std::string_view name, Code refusal, const auto& apply) {
+        options.each(name, [&](std::string_view value, const Setting&) {
+            apply(value);
+            draft.blame.erase(refusal);
+        });
+    };
+    replace("cpus", Code::short_of_cpus,
+            [&](auto text) { set_cpus(spec.resources, parse_positive(text)); });
+    replace("gpus", Code::short_of_gpus, [&](auto text) { set_gpus(spec.resources, text); });
+    replace("mem", Code::short_of_memory, [&](auto text) { set_memory(spec.resources, text); });
+    replace("time", Code::over_time_limit,
+            [&](auto text) { spec.time_limit = parse_duration(text); });
+    replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
+    replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
+    options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
+
+    spec.name = options.text("name").value_or(spec.name);
+    spec.hold = spec.hold || options.has("hold");
+    if (const auto output = options.text("output")) {
+        spec.streams = {.input = spec.streams.input,
+                        .output = resolve_path(spec.submit_folder, *output),
+                        .joined = true};
+    }
+    check_bounds(spec.resources);
+}
+
+Runtime runtime(const Launch& launch) {
+    const JobSpec& spec = launch.view.spec();
+    const Job& job = launch.view.job;
+    const std::string id = job.ref().text();
+    // Tasks must not overwrite each other's output.
+    const std::string suffix = job.tasks.empty() || spec.streams.output.starts_with("/dev/")
+                                   ? ""
+                                   : formatted(".{}", job.tasks.first());
+    return {.folder = spec.program.folder, .output = {spec.streams.output + suffix, id + ".out"}};
+}
+
+}  // namespace berth::native

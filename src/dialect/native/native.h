@@ -1,0 +1,18 @@
+// berth's own dialect: commands, and scripts without directives. Its options also override
+// what a script in any other dialect asks for.
+#pragma once
+
+#include <span>
+
+#include "dialect/dialect.h"
+#include "dialect/runtime.h"
+
+namespace berth::native {
+
+const Conventions& conventions();
+std::span<const Option> job_options();
+// `options` holds job_options(), among others.
+void apply_overrides(const Settings& options, Draft& draft);
+Runtime runtime(const Launch& launch);
+
+}  // namespace berth::native

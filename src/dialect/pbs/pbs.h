@@ -1,0 +1,51 @@
+// PBS Pro's dialect, with the Torque forms that scripts and tools still use.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialect/dialect.h"
+#include "dialect/runtime.h"
+#include "model/requests.h"
+#include "options/parser.h"
+
+namespace berth::pbs {
+
+constexpr std::string_view kVersionLine = "pbs_version = 23.06.06\n";
+
+// options.cpp
+const Grammar& qsub_grammar();
+const Grammar& qstat_grammar();
+const Grammar& qdel_grammar();
+
+// request.cpp, with the help of resources.cpp and chunks.cpp
+const Conventions& conventions();
+void read_resources(const Origin& origin, Draft& draft);
+void read_select(std::string_view text, Place place, Draft& draft);
+void read_node_spec(std::string_view text, Place place, Draft& draft);
+// Sets one resource of a chunk. False if chunks have no resource of that name.
+bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& chunk,
+                        Phrasing& phrasing);
+void note_unknown_resource(std::string_view name, Place place, Draft& draft);
+
+// runtime.cpp
+Runtime runtime(const Launch& launch, const Surroundings& surroundings);
+std::string ending_notice(const JobView& view, Cause cause, Instant now);
+
+// replies.cpp
+// "12.server", "12[3].server", or "12[].server" for a whole array.
+std::string job_id(const JobRef& job, bool is_array, std::string_view server);
+// Exit_status, as qstat -f shows it.
+int exit_status(const Job& job);
+// What `qsub -W block=true` returns for this job.
+int wait_status(const Job& job);
+// `error.subject` is the job's id, where the error is about one.
+Refusal refusal(std::string_view command, const Error& error);
+
+// listing.cpp
+// `jobs` holds every task of any array in it.
+std::string qstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                          std::string_view server, Instant now);
+
+}  // namespace berth::pbs

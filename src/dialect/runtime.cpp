@@ -1,0 +1,68 @@
+#include "dialect/runtime.h"
+
+#include "dialect/lsf/lsf.h"
+#include "dialect/native/native.h"
+#include "dialect/pbs/pbs.h"
+#include "dialect/slurm/slurm.h"
+
+namespace berth {
+namespace {
+
+Runtime dialect_runtime(const Launch& launch, const Surroundings& surroundings) {
+    switch (launch.view.spec().dialect) {
+    case Dialect::slurm: return slurm::runtime(launch, surroundings);
+    case Dialect::pbs: return pbs::runtime(launch, surroundings);
+    case Dialect::lsf: return lsf::runtime(launch, surroundings);
+    case Dialect::berth: break;
+    }
+    return native::runtime(launch);
+}
+
+}  // namespace
+
+Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
+    const Job& job = launch.view.job;
+    Runtime runtime = dialect_runtime(launch, surroundings);
+    if (const Streams& streams = launch.view.spec().streams; streams.kept_by_berth) {
+        const std::string stem = surroundings.output_folder + "/" + job.ref().text();
+        runtime.output = {stem + ".out"};
+        if (!streams.joined && streams.error.empty()) runtime.error = {stem + ".err"};
+    }
+    if (runtime.input.empty()) runtime.input = "/dev/null";
+
+    Strings devices;
+    for (const Gpu& gpu : job.allocation.front().gpus) devices.push_back(gpu.cuda_name);
+    // Empty hides every GPU, where unset would show them all.
+    runtime.variables["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
+    runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+    runtime.variables["BERTH_JOB_ID"] = job.ref().text();
+    if (!job.tasks.empty())
+        runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());
+    return runtime;
+}
+
+std::string ending_notice(const JobView& view, Cause cause, Instant now) {
+    switch (view.spec().dialect) {
+    case Dialect::slurm: return slurm::ending_notice(view, cause, now);
+    case Dialect::pbs: return pbs::ending_notice(view, cause, now);
+    case Dialect::lsf: return lsf::ending_notice(cause);
+    case Dialect::berth: break;
+    }
+    return {};
+}
+
+std::string host_per_task(const Allocation& allocation, char separator) {
+    std::string text;
+    for (const Share& share : allocation) {
+        for (int task = 0; task < share.tasks; ++task) text.append(share.node).push_back(separator);
+    }
+    return text;
+}
+
+std::string gpu_indices(const Share& share) {
+    Strings indices;
+    for (const Gpu& gpu : share.gpus) indices.push_back(std::to_string(gpu.index));
+    return join(indices, ",");
+}
+
+}  // namespace berth

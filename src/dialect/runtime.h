@@ -1,0 +1,49 @@
+// The way out: what a placed job finds when it starts, in its own dialect.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/environment.h"
+#include "model/orders.h"
+
+namespace berth {
+
+// What only the node knows.
+struct Surroundings {
+    std::string job_folder;     // private to the job; removed when it ends
+    std::string tmp_folder;     // if the job asked for one of its own
+    std::string output_folder;  // for output that the dialect gives no file
+    pid_t script_pid = 0;
+};
+
+struct Destination {
+    std::string path;  // absolute
+    std::string name;  // of the file to make in `path`, should that be a folder
+};
+
+struct Runtime {
+    Environment variables;
+    Environment default_variables;             // used unless the submitter passed their own
+    std::map<std::string, std::string> files;  // to write first, by absolute path
+    std::string folder;
+    std::string input;
+    Destination output;
+    Destination error;  // without a path, it shares the output's file
+};
+
+Runtime render_runtime(const Launch& launch, const Surroundings& surroundings);
+// The line that the scheduler adds to the stderr of a job that it ends; may be empty.
+std::string ending_notice(const JobView& view, Cause cause, Instant now);
+
+// For the dialects' own use.
+
+// A host's name once for each task on it, each followed by `separator`.
+std::string host_per_task(const Allocation& allocation, char separator);
+// The PCI-order indices of the GPUs, as "0,1".
+std::string gpu_indices(const Share& share);
+
+}  // namespace berth

@@ -1,0 +1,160 @@
+// From sbatch's settings to a JobSpec.
+#include <array>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/suggest.h"
+#include "dialect/exports.h"
+#include "dialect/slurm/slurm.h"
+
+namespace berth::slurm {
+namespace {
+
+struct InputVariable {
+    std::string_view name;
+    std::string_view option;
+};
+
+constexpr auto kInputVariables = std::to_array<InputVariable>({
+    {"SBATCH_ACCOUNT", "account"},
+    {"SBATCH_ARRAY_INX", "array"},
+    {"SBATCH_CONSTRAINT", "constraint"},
+    {"SBATCH_CPUS_PER_GPU", "cpus-per-gpu"},
+    {"SBATCH_ERROR", "error"},
+    {"SBATCH_EXCLUSIVE", "exclusive"},
+    {"SBATCH_EXPORT", "export"},
+    {"SBATCH_GPUS", "gpus"},
+    {"SBATCH_GPUS_PER_NODE", "gpus-per-node"},
+    {"SBATCH_GPUS_PER_TASK", "gpus-per-task"},
+    {"SBATCH_GRES", "gres"},
+    {"SBATCH_IGNORE_PBS", "ignore-pbs"},
+    {"SBATCH_INPUT", "input"},
+    {"SBATCH_JOB_NAME", "job-name"},
+    {"SBATCH_MEM_PER_CPU", "mem-per-cpu"},
+    {"SBATCH_MEM_PER_GPU", "mem-per-gpu"},
+    {"SBATCH_MEM_PER_NODE", "mem"},
+    {"SBATCH_OPEN_MODE", "open-mode"},
+    {"SBATCH_OUTPUT", "output"},
+    {"SBATCH_PARTITION", "partition"},
+    {"SBATCH_QOS", "qos"},
+    {"SBATCH_SIGNAL", "signal"},
+    {"SBATCH_TIMELIMIT", "time"},
+    {"SBATCH_WAIT", "wait"},
+});
+
+DirectiveSyntax syntax(const Settings& /*command_line*/, const Origin& /*origin*/) {
+    return {.prefix = "#SBATCH", .old_prefix = "#SLURM", .hash_ends_a_word = true};
+}
+
+void add_defaults(const Script& script, const Settings& command_line, const Origin& origin,
+                  Draft& draft) {
+    Settings from_environment(sbatch_grammar());
+    for (const auto& [name, option] : kInputVariables) {
+        std::string value = variable(origin.environment, name);
+        if (!value.empty()) from_environment.add(option, std::move(value));
+    }
+    const bool own_lines_only = draft.settings.has("ignore-pbs") ||
+                                command_line.has("ignore-pbs") ||
+                                from_environment.has("ignore-pbs");
+    if (script.command.empty() && !own_lines_only) adopt_foreign_directives(script, origin, draft);
+    draft.settings.override_with(from_environment);
+}
+
+void read_environment(const Origin& origin, Draft& draft) {
+    const Settings& settings = draft.settings;
+    const Setting* setting = settings.last("export");
+    Strings list = setting == nullptr ? Strings{"ALL"} : split_quoted_list(setting->value);
+    const auto take = [&](std::string_view word) {
+        return std::erase_if(list, [&](const std::string& item) { return upper(item) == word; }) >
+               0;
+    };
+    const bool all = take("ALL");
+    const bool none = take("NONE");
+    const bool nil = take("NIL");
+
+    Environment& environment = draft.payload.environment;
+    environment = all ? inherited_environment(origin) : fresh_environment(origin);
+    draft.spec.program.login = (!all && !nil) || settings.has("get-user-env");
+    if (draft.spec.program.login) environment["SLURM_GET_USER_ENV"] = "1";
+    if (setting == nullptr) return;
+    if (!all || none) environment["SLURM_EXPORT_ENV"] = setting->value;
+    settings.blaming(*setting, [&] {
+        for (const auto& item : list) export_variable(item, setting->place, origin, draft);
+    });
+}
+
+Streams read_streams(const Settings& settings) {
+    const bool append = settings
+                            .read("open-mode",
+                                  [](std::string_view mode) {
+                                      require_one_of(lower(mode), {"append", "truncate"}, "a mode");
+                                      return lower(mode) == "append";
+                                  })
+                            .value_or(false);
+    const auto file = [&](std::string_view option) {
+        const std::string pattern = settings.text(option).value_or("");
+        return lower(pattern) == "none" ? "/dev/null" : pattern;
+    };
+    return {.input = file("input"),
+            .output = file("output"),
+            .error = file("error"),
+            .joined = file("error").empty() || file("error") == file("output"),
+            .append_output = append,
+            .append_error = append};
+}
+
+void read_timing(const Origin& origin, Draft& draft) {
+    const Settings& settings = draft.settings;
+    JobSpec& spec = draft.spec;
+    spec.time_limit = settings.read("time", parse_time_limit);
+    spec.not_before = settings.read(
+        "begin", [&](std::string_view text) { return parse_begin(text, origin.now); });
+    spec.dependency = settings.read("dependency", parse_dependency).value_or(Dependency{});
+    if (contains(settings.text("dependency").value_or(""), "aftercorr")) {
+        draft.note("whole-array", settings.place("dependency"),
+                   "aftercorr waits for the whole array to succeed, not task by task");
+    }
+    spec.stopping = {.on_cancel = {SIGTERM},
+                     .on_time_limit = {SIGTERM},
+                     .grace = Seconds{5},
+                     .warning = settings.read("signal", parse_warning)};
+    draft.blame_on(Code::over_time_limit, {"time"});
+    draft.blame_on(Code::bad_dependency, {"dependency"});
+}
+
+std::string default_name(const Script& script) {
+    if (!script.command.empty()) return "wrap";
+    return script.path.empty() ? "sbatch" : base_name(script.path);
+}
+
+void interpret(const Script& script, const Origin& origin, Draft& draft) {
+    const Settings& settings = draft.settings;
+    JobSpec& spec = draft.spec;
+    spec.name = settings.text("job-name").value_or(default_name(script));
+    spec.queue = settings.read("partition", [](std::string_view text) { return std::string(text); })
+                     .value_or("");
+    spec.account = settings.text("account").value_or("");
+    spec.comment = settings.text("comment").value_or("");
+    spec.hold = settings.has("hold");
+    spec.program.folder = resolve_path(origin.folder, settings.text("chdir").value_or(""));
+    spec.streams = read_streams(settings);
+    settings.each("array", [&](std::string_view text, const Setting&) {
+        set_array(spec, replaced(replaced(text, "[", ""), "]", ""));
+    });
+    draft.wait = settings.has("wait");
+    draft.blame_on(Code::unknown_queue, {"partition"});
+    read_resources(draft);
+    read_timing(origin, draft);
+    read_environment(origin, draft);
+    if (spec.program.interpreter.empty()) spec.program.interpreter = {"/bin/bash"};
+}
+
+}  // namespace
+
+const Conventions& conventions() {
+    static const Conventions kConventions{Dialect::slurm, sbatch_grammar(), syntax, add_defaults,
+                                          interpret};
+    return kConventions;
+}
+
+}  // namespace berth::slurm

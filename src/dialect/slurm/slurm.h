@@ -1,0 +1,44 @@
+// Slurm's dialect, as of 22.05.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "dialect/dialect.h"
+#include "dialect/runtime.h"
+
+namespace berth::slurm {
+
+constexpr std::string_view kVersionLine = "slurm-wlm 22.05.8\n";
+
+// options.cpp
+const Grammar& sbatch_grammar();
+const Grammar& srun_grammar();
+
+// request.cpp, with the help of resources.cpp and foreign.cpp
+const Conventions& conventions();
+void read_resources(Draft& draft);
+void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft);
+
+// values.cpp
+Seconds parse_time_limit(std::string_view text);
+Instant parse_begin(std::string_view text, Instant now);
+Warning parse_warning(std::string_view text);
+Dependency parse_dependency(std::string_view text);
+// "0:02", "1:30:00" or "1-02:00:00".
+std::string format_elapsed(Seconds duration);
+
+// runtime.cpp
+Runtime runtime(const Launch& launch, const Surroundings& surroundings);
+std::string ending_notice(const JobView& view, Cause cause, Instant now);
+// Expands %j and its kin from the variables of a job or of a task.
+std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
+
+// replies.cpp
+Refusal refusal(std::string_view command, const Error& error);
+// What `sbatch --wait` returns for this job.
+int wait_status(const Job& job);
+
+}  // namespace berth::slurm
