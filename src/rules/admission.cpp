@@ -1,0 +1,146 @@
+#include "rules/admission.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/suggest.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kLongestLabel = 1024;
+constexpr std::size_t kLongestPath = 4000;
+
+void check_lengths(const JobSpec& spec) {
+    const auto check = [](std::string_view what, const std::string& text, std::size_t limit) {
+        if (text.size() <= limit) return;
+        fail(Code::too_large, formatted("the job's {} is {} bytes long", what, text.size()),
+             formatted("shorten it to {} or fewer", limit));
+    };
+    check("name", spec.name, kLongestLabel);
+    check("account", spec.account, kLongestLabel);
+    check("comment", spec.comment, kLongestLabel);
+    check("folder", spec.program.folder, kLongestPath);
+    check("output file's name", spec.streams.output, kLongestPath);
+    check("error file's name", spec.streams.error, kLongestPath);
+}
+
+// Checks the names in a request against the site's.
+class Names {
+public:
+    Names(const Site& site, const std::vector<Node>& nodes, Findings& findings)
+        : site_(site), nodes_(nodes), findings_(findings) {}
+
+    std::vector<const Queue*> queues(std::string_view list) {
+        Strings known;
+        for (const Queue& queue : site_.queues) known.push_back(queue.name);
+        std::vector<const Queue*> found;
+        for (const auto& name : items(list)) {
+            if (const Queue* queue = site_.find_queue(name)) {
+                found.push_back(queue);
+            } else {
+                unknown(Code::unknown_queue, "queue", name, known, site_.accept_unknown_names);
+            }
+        }
+        if (found.empty()) found.push_back(site_.find_queue(site_.default_queue));
+        return found;
+    }
+
+    void settle_hosts(Resources& resources) {
+        Strings known;
+        for (const Node& node : nodes_) known.push_back(node.name);
+        const auto is_unknown = [&](const std::string& host) {
+            if (is_among(host, known)) return false;
+            unknown(Code::unknown_host, "node", host, known, site_.accept_unknown_names);
+            return true;
+        };
+        std::erase_if(resources.candidate_hosts, is_unknown);
+        for (Chunk& chunk : resources.chunks) {
+            if (!chunk.host.empty() && is_unknown(chunk.host)) chunk.host.clear();
+        }
+    }
+
+    void settle_features(Resources& resources) {
+        Strings known;
+        for (const Node& node : nodes_) {
+            std::ranges::copy_if(node.features, std::back_inserter(known),
+                                 [&](const auto& name) { return !is_among(name, known); });
+        }
+        // In "a100|h100" it is enough that the site has one of them.
+        const auto satisfies = [&](const Node& node) {
+            return has_features(node, resources.features);
+        };
+        if (std::ranges::any_of(nodes_, satisfies)) return;
+        resources.features = substitute(resources.features, [&](const std::string& name) {
+            const auto has_it = [&](const Node& node) { return has_feature(node, name); };
+            if (std::ranges::any_of(nodes_, has_it)) return Expression<std::string>::of(name);
+            unknown(Code::unknown_feature, "node feature", name, known,
+                    site_.accept_unknown_names || resources.features_are_hints);
+            return Expression<std::string>{};
+        });
+    }
+
+private:
+    void unknown(Code code, std::string_view kind, const std::string& name, const Strings& known,
+                 bool tolerated) {
+        constexpr std::size_t kMostFindings = 200;
+        const std::string message = formatted("there is no {} {}", kind, in_quotes(name));
+        if (!tolerated)
+            fail({.code = code,
+                  .message = message,
+                  .fix = suggestion(name, known),
+                  .subject = name});
+        if (findings_.size() >= kMostFindings) return;
+        const std::string meant = nearest(name, known);
+        findings_.push_back({.rule = "unknown-name",
+                             .message = message + " here, so the job runs without it",
+                             .fix = meant.empty() ? "" : suggestion(name, known)});
+    }
+
+    const Site& site_;
+    const std::vector<Node>& nodes_;
+    Findings& findings_;
+};
+
+JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& nodes) {
+    spec.queue = queue.name;
+    if (!spec.time_limit) spec.time_limit = queue.default_time;
+    if (spec.time_limit.value_or(Seconds{0}) == Seconds{0}) spec.time_limit = queue.max_time;
+    if (queue.max_time && spec.time_limit > queue.max_time) {
+        fail(Code::over_time_limit,
+             formatted("the job asks for {}, but queue '{}' allows {}",
+                       format_duration(spec.time_limit.value_or(Seconds{0})), queue.name,
+                       format_duration(*queue.max_time)),
+             "ask for less time, or use another queue");
+    }
+    if (!spec.resources.names_memory())
+        spec.resources.memory_per_cpu = queue.default_memory_per_cpu;
+    require_fit(spec.resources, queue, nodes);
+    return spec;
+}
+
+}  // namespace
+
+JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes, Findings& findings) {
+    check_lengths(spec);
+    check_bounds(spec.resources);
+    // The script runs on a CPU, whatever it asks for.
+    spec.resources.chunks.front().cpus = std::max(spec.resources.chunks.front().cpus, 1);
+    spec.stopping.grace = site.kill_grace.value_or(spec.stopping.grace);
+
+    Names names(site, nodes, findings);
+    const std::vector<const Queue*> queues = names.queues(spec.queue);
+    names.settle_hosts(spec.resources);
+    names.settle_features(spec.resources);
+    for (const Queue* queue : queues) {
+        try {
+            return admit_to(*queue, spec, nodes);
+        } catch (const Failure&) {
+            if (queue == queues.back()) throw;
+        }
+    }
+    fail(Code::internal, "the site has no queue");
+}
+
+}  // namespace berth

@@ -1,0 +1,48 @@
+// One scheduling pass: jobs are offered in order of arrival, and each starts or is told why not.
+//
+// The first job that must wait reserves the resources that will be free soonest. A later job
+// starts only if it cannot delay that one: it ends in time, or it uses nothing reserved.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "model/job.h"
+#include "scheduler/placement.h"
+
+namespace berth {
+
+struct Holding {
+    Allocation allocation;
+    Instant until = Instant::max();  // by its time limit
+};
+
+class Pass {
+public:
+    Pass(const std::vector<Node>& nodes, std::vector<Holding> holdings, Instant now);
+
+    std::variant<Allocation, Wait> offer(const JobSpec& spec, const Queue& queue);
+    // Whether offering more jobs is pointless.
+    bool exhausted() const;
+
+private:
+    struct Reservation {
+        Instant at;
+        Rooms spare;  // free both now and after the reserving job has started
+    };
+
+    // The rooms once the first `released` holdings have ended.
+    Rooms rooms_after(std::size_t released) const;
+    bool reserve(const Resources& resources, const Queue& queue);
+
+    std::vector<Holding> holdings_;
+    Instant now_;
+    Rooms usable_;  // online nodes, less GPUs in outside use
+    Rooms free_;
+    std::optional<Reservation> reservation_;
+};
+
+Instant expected_end(const JobSpec& spec, Instant start);
+
+}  // namespace berth

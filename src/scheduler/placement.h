@@ -1,0 +1,32 @@
+// Fits a request into free space. Scheduling and admission share this one routine.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/node.h"
+#include "model/resources.h"
+#include "model/site.h"
+
+namespace berth {
+
+// What is free on one node.
+struct Room {
+    const Node* node = nullptr;
+    int cpus = 0;
+    Mib memory = 0;
+    std::vector<const Gpu*> gpus;  // in PCI order
+    bool has_jobs = false;
+
+    static Room whole(const Node& node);
+};
+
+using Rooms = std::vector<Room>;
+
+// Whether the request's hosts and features, and the queue, allow this node.
+bool may_use(const Node& node, const Resources& resources, const Queue& queue);
+// Prefers one node to several, and the fullest node that will do.
+std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms);
+void occupy(Rooms& rooms, const Allocation& allocation);
+
+}  // namespace berth
