@@ -1,0 +1,65 @@
+// A node's state machine. It keeps nothing that the spool and the controller cannot give back,
+// so it may be killed at any moment. The operating system is behind Machine.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/interface.h"
+#include "model/orders.h"
+
+namespace berth {
+
+class Machine : public Interface {
+public:
+    // As it is at this moment.
+    virtual Hardware hardware() = 0;
+    virtual void send_to_controller(const NodeMessage& message) = 0;
+    // Fails with Code::disk_full if it is worth trying again.
+    virtual void start_supervisor(const Launch& launch) = 0;
+    virtual void send_to_supervisor(AttemptId attempt, const Order& order) = 0;
+    // Ends the processes of a job whose supervisor has died.
+    virtual void kill_leftovers(AttemptId attempt) = 0;
+    virtual void discard(AttemptId attempt) = 0;
+};
+
+class Agent {
+public:
+    Agent(std::string node, std::string spool, Machine& machine);
+
+    // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
+    void adopt(AttemptId attempt);
+    void controller_connected();
+    void ordered(const Order& order, Instant now);
+    void supervisor_reported(const Report& report);
+    // `claim` is what the supervisor left in the spool. Without one, the job never ran.
+    void supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now);
+    // Call it every second or so: it notices changes in the GPUs, and retries launches.
+    void tick(Instant now);
+
+private:
+    struct Attempt {
+        Report report;
+        std::optional<Launch> launch;  // kept until the job is known to have been claimed
+        bool supervised = false;
+        bool stop_wanted = false;
+        bool uses_gpus = true;
+    };
+
+    void launch(Attempt& attempt, Instant now);
+    void stop(Attempt& attempt, Instant now);
+    void end(Attempt& attempt, Cause cause, std::string detail, Instant now);
+    void publish(Attempt& attempt, const Report& report);
+    void refresh_hardware();
+    bool find_gpus(Share& share) const;
+
+    std::string node_;
+    std::string spool_;
+    Machine& machine_;
+    Hardware hardware_;
+    std::map<AttemptId, Attempt> attempts_;
+};
+
+}  // namespace berth

@@ -1,0 +1,82 @@
+// Offers the ready jobs to the scheduler, oldest first, and launches those that it places.
+#include "controller/controller.h"
+#include "scheduler/pass.h"
+
+namespace berth {
+namespace {
+
+void open_start_times(State& state, Instant now) {
+    while (!state.start_times.empty() && state.start_times.begin()->first <= now) {
+        Entry& entry =
+            state.entries.at(state.start_times.extract(state.start_times.begin()).value().second);
+        entry.too_early = false;
+        state.update_readiness(entry);
+    }
+}
+
+std::vector<Holding> holdings(const State& state, Instant now) {
+    std::vector<Holding> held;
+    for (const JobId id : state.on_nodes) {
+        const Job& job = state.jobs.at(id);
+        const JobSpec& spec = state.entries.at(job.submission).spec();
+        const bool stopping = job.state == JobState::stopping;
+        held.push_back({job.allocation, stopping ? now + spec.stopping.grace
+                                                 : expected_end(spec, job.started.value_or(now))});
+    }
+    return held;
+}
+
+void start_next_task(State& state, const Entry& entry, Allocation allocation, Instant now) {
+    const Job& pending = state.jobs.at(*entry.startable.begin());
+    Job job = state.split(
+        pending, pending.tasks.empty() ? IndexSet{} : IndexSet::of({pending.tasks.first()}));
+    job.state = JobState::running;
+    job.allocation = std::move(allocation);
+    job.spool = state.spools.at(job.allocation.front().node);
+    job.started = now;
+    ++job.attempt;
+    state.save(job);
+    send_launch(state, job);
+}
+
+void offer(State& state, Entry& entry, Pass& pass, Instant now) {
+    const Queue* queue = state.site.find_queue(entry.spec().queue);
+    while (!entry.startable.empty() && !entry.at_array_limit()) {
+        auto answer = queue == nullptr ? Wait::nodes_unavailable : pass.offer(entry.spec(), *queue);
+        if (const Wait* wait = std::get_if<Wait>(&answer)) {
+            if (std::exchange(entry.verdict, *wait) != *wait) {
+                state.effects.changes.push_back(
+                    state.view(state.jobs.at(*entry.startable.begin())));
+            }
+            return;
+        }
+        start_next_task(state, entry, std::get<Allocation>(std::move(answer)), now);
+    }
+}
+
+}  // namespace
+
+void dispatch(State& state, Instant now) {
+    open_start_times(state, now);
+    if (!state.needs_pass) return;
+    // One pass is enough: a job that starts can make only later ones ready.
+    Pass pass(state.nodes, holdings(state, now), now);
+    for (auto next = state.ready.begin(); next != state.ready.end() && !pass.exhausted();) {
+        const JobId id = *next;
+        offer(state, state.entries.at(id), pass, now);
+        next = state.ready.upper_bound(id);
+    }
+    state.needs_pass = false;
+}
+
+std::optional<Instant> next_wake(const State& state) {
+    if (state.start_times.empty()) return std::nullopt;
+    return state.start_times.begin()->first;
+}
+
+void send_launch(State& state, const Job& job) {
+    state.order(job,
+                Launch{state.view(job), state.ledger.payload(job.submission), state.site.name});
+}
+
+}  // namespace berth

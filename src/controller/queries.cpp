@@ -1,0 +1,127 @@
+// Reads the queue, the history and the nodes.
+#include <algorithm>
+
+#include "controller/controller.h"
+
+namespace berth {
+namespace {
+
+using Found = std::map<JobId, JobView>;
+
+// The unfinished jobs that `id` may mean: a submission's, or one task by its own id.
+std::set<JobId> candidates(const State& state, JobId id) {
+    if (const auto entry = state.entries.find(id); entry != state.entries.end())
+        return entry->second.unfinished;
+    return state.jobs.contains(id) ? std::set{id} : std::set<JobId>{};
+}
+
+JobView current(const State& state, JobView stored) {
+    return stored.job.finished() ? std::move(stored) : state.view(stored.job);
+}
+
+// Each job named, cut down to the tasks named.
+void add_named(State& state, const std::vector<JobRef>& refs, Found& found) {
+    std::map<JobId, IndexSet> unnamed_tasks;
+    for (const JobRef& ref : refs) {
+        for (JobView& view : state.ledger.family(ref.id)) {
+            if (!view.job.matches(ref)) continue;
+            IndexSet& unnamed =
+                unnamed_tasks.try_emplace(view.job.id, view.job.tasks).first->second;
+            unnamed = ref.tasks.empty() ? IndexSet{} : unnamed.without(ref.tasks);
+            const JobId id = view.job.id;
+            found.try_emplace(id, current(state, std::move(view)));
+        }
+    }
+    for (const auto& [id, unnamed] : unnamed_tasks) {
+        IndexSet& tasks = found.at(id).job.tasks;
+        if (!unnamed.empty()) tasks = tasks.without(unnamed);
+    }
+}
+
+void add_history(State& state, const JobFilter& filter, Found& found) {
+    const auto add = [&](std::vector<JobView> views) {
+        for (JobView& view : views) {
+            const JobId id = view.job.id;
+            found.try_emplace(id, std::move(view));
+        }
+    };
+    if (filter.finished_since) add(state.ledger.finished_since(*filter.finished_since));
+    if (!filter.whole_arrays) return;
+    std::set<JobId> arrays;
+    for (const auto& [id, view] : found) {
+        if (!view.job.tasks.empty()) arrays.insert(view.job.submission);
+    }
+    for (const JobId id : arrays) add(state.ledger.family(id));
+}
+
+}  // namespace
+
+bool passes(const JobView& view, const JobFilter& filter) {
+    const auto accepts = [](const auto& list, const auto& value) {
+        return list.empty() || std::ranges::find(list, value) != list.end();
+    };
+    const User& owner = view.submission->owner;
+    const JobSpec& spec = view.spec();
+    return (accepts(filter.users, owner.name) ||
+            accepts(filter.users, std::to_string(owner.uid))) &&
+           accepts(filter.names, spec.name) && accepts(filter.queues, spec.queue) &&
+           accepts(filter.accounts, spec.account) && accepts(filter.states, view.job.state);
+}
+
+std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
+    Found found;
+    if (filter.jobs.empty()) {
+        for (const auto& [id, job] : state.jobs)
+            found.emplace_hint(found.end(), id, state.view(job));
+        add_history(state, filter, found);
+    } else {
+        add_named(state, filter.jobs, found);
+    }
+    std::vector<JobView> views;
+    for (auto& [id, view] : found) {
+        if (passes(view, filter)) views.push_back(std::move(view));
+    }
+    std::ranges::sort(views, {}, [](const JobView& view) {
+        return std::pair(view.job.submission, view.job.tasks.empty() ? 0 : view.job.tasks.first());
+    });
+    return views;
+}
+
+std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref) {
+    std::vector<JobView> views;
+    for (const JobId id : candidates(state, ref.id)) {
+        if (const Job& job = state.jobs.at(id); job.matches(ref)) views.push_back(state.view(job));
+    }
+    return views;
+}
+
+bool is_unfinished(const State& state, const JobRef& ref) {
+    return std::ranges::any_of(candidates(state, ref.id),
+                               [&](JobId id) { return state.jobs.at(id).matches(ref); });
+}
+
+ClusterView describe_cluster(const State& state) {
+    ClusterView cluster{.name = state.site.name, .lsf = state.site.lsf};
+    std::map<std::string_view, std::size_t> positions;
+    for (const Node& node : state.nodes) {
+        positions[node.name] = cluster.nodes.size();
+        cluster.nodes.push_back({.node = node});
+    }
+    for (const Queue& queue : state.site.queues) {
+        for (const auto& node : queue.nodes)
+            cluster.nodes.at(positions.at(node)).queues.push_back(queue.name);
+    }
+    for (const JobId id : state.on_nodes) {
+        const Job& job = state.jobs.at(id);
+        for (const Share& share : job.allocation) {
+            if (!positions.contains(share.node)) continue;
+            NodeView& node = cluster.nodes.at(positions.at(share.node));
+            node.used_cpus += share.cpus;
+            node.used_memory += share.memory;
+            for (const Gpu& gpu : share.gpus) node.holders.push_back({gpu.uuid, job.ref()});
+        }
+    }
+    return cluster;
+}
+
+}  // namespace berth

@@ -1,0 +1,94 @@
+// The controller's memory: the nodes, the unfinished jobs, and indexes over them.
+// Finished jobs live only in the ledger. controller.h has the events that change all this.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/ledger.h"
+#include "model/orders.h"
+#include "model/site.h"
+
+namespace berth {
+
+// Tasks, counted by how far they have come.
+struct Tally {
+    int total = 0;
+    int started = 0;
+    int running = 0;
+    int succeeded = 0;
+    int failed = 0;
+    int ended = 0;
+
+    // Adds `tasks` tasks, which may be negative, in the job's state.
+    void count(const Job& job, int tasks);
+};
+
+// A submission that has unfinished jobs.
+struct Entry {
+    std::shared_ptr<const Submission> submission;
+    Tally tally;
+    std::set<JobId> unfinished;
+    std::set<JobId> startable;    // pending and not held
+    std::vector<Truth> verdicts;  // on each condition of its dependency
+    Truth dependency = Truth::yes;
+    bool too_early = false;
+    Wait verdict = Wait::priority;  // of the last pass
+
+    const JobSpec& spec() const { return submission->spec; }
+    bool at_array_limit() const {
+        return spec().array_limit > 0 && tally.running >= spec().array_limit;
+    }
+};
+
+// What events have caused. None of it may leave before the ledger's writes are durable.
+struct Effects {
+    std::vector<std::pair<std::string, Order>> orders;  // by node
+    std::vector<JobView> changes;
+};
+
+struct State {
+    // Reads the unfinished jobs back from the ledger.
+    State(Site declared, Ledger& durable, Instant now);
+
+    Site site;
+    Ledger& ledger;
+    Effects effects;
+
+    std::vector<Node> nodes;
+    std::map<std::string, std::string> spools;  // each online node's, by name
+    JobId last_id = 0;
+    std::map<JobId, Job> jobs;
+    std::map<JobId, Entry> entries;
+
+    std::set<JobId> on_nodes;                         // jobs
+    std::set<JobId> ready;                            // entries that only resources hold back
+    std::set<std::pair<Instant, JobId>> start_times;  // entries that are too early
+    std::set<std::pair<JobId, JobId>> dependents;     // (the entry waited for, the one waiting)
+    std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
+    bool needs_pass = true;
+
+    // Opens an entry. Its jobs follow through save().
+    void enter(std::shared_ptr<const Submission> submission, Instant now);
+    // The one way in which a job comes to be or changes.
+    void save(const Job& job);
+    // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
+    Job split(const Job& job, const IndexSet& tasks);
+    void update_readiness(const Entry& entry);
+
+    JobView view(const Job& job) const;
+    Node* find_node(std::string_view name);
+    void order(const Job& job, Order order) {
+        effects.orders.emplace_back(job.allocation.front().node, std::move(order));
+    }
+
+private:
+    void index(const Job& job);
+    void close(const Entry& entry);
+};
+
+}  // namespace berth

@@ -1,0 +1,33 @@
+// Accepts a job. A request that repeats an earlier one's key gets that one's receipt.
+#include "controller/controller.h"
+#include "controller/dependencies.h"
+#include "rules/admission.h"
+
+namespace berth {
+namespace {
+
+Receipt receipt_for(const State& state, const Submission& submission) {
+    return {submission.id, submission.spec.queue, state.site.name, submission.findings};
+}
+
+}  // namespace
+
+Receipt submit(State& state, const User& caller, const SubmitRequest& request, Instant now) {
+    if (const auto earlier = state.ledger.submitted_with(caller.uid, request.key)) {
+        return receipt_for(state, *state.ledger.family(*earlier).at(0).submission);
+    }
+
+    auto submission = std::make_shared<Submission>(
+        Submission{.owner = caller, .submitted = now, .findings = request.findings});
+    JobSpec& spec = submission->spec;
+    spec = admit(request.spec, state.site, state.nodes, submission->findings);
+    spec.dependency = resolve(state, spec.dependency, caller.uid, now);
+
+    const JobId id = submission->id = ++state.last_id;
+    state.ledger.add(*submission, request.payload, request.key);
+    state.enter(submission, now);
+    state.save({.id = id, .submission = id, .tasks = spec.array, .held = spec.hold});
+    return receipt_for(state, *submission);
+}
+
+}  // namespace berth

@@ -1,0 +1,62 @@
+// A thin owner of one SQLite connection. Every error becomes a Failure.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace berth {
+
+class Database {
+public:
+    // Strings are bound as blobs, so that they need not be UTF-8.
+    using Value = std::variant<std::nullptr_t, std::int64_t, std::string_view>;
+
+    class Row {
+    public:
+        explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+        std::int64_t number(int column) const;
+        std::string_view bytes(int column) const;  // valid until the next row
+
+    private:
+        sqlite3_stmt* statement_;
+    };
+    using Visit = std::function<void(const Row&)>;
+
+    explicit Database(std::string path);
+
+    const std::string& path() const { return path_; }
+    bool in_transaction() const;
+    // Any number of statements, without parameters.
+    void script(const std::string& sql);
+    // One statement, which is prepared once and kept.
+    void run(std::string_view sql, const std::vector<Value>& parameters = {},
+             const Visit& visit = {});
+    // The first column of the last row.
+    std::optional<std::int64_t> number(std::string_view sql,
+                                       const std::vector<Value>& parameters = {});
+
+private:
+    struct Close {
+        void operator()(sqlite3* connection) const;
+        void operator()(sqlite3_stmt* statement) const;
+    };
+
+    void check(int status) const;
+    sqlite3_stmt* prepared(std::string_view sql);
+
+    std::string path_;
+    std::unique_ptr<sqlite3, Close> connection_;
+    std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
+};
+
+}  // namespace berth

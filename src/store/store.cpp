@@ -1,0 +1,149 @@
+#include "store/store.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "store/migrations.h"
+#include "wire/codec.h"
+
+namespace berth {
+namespace {
+
+using Row = Database::Row;
+
+// FNV-1a. It only narrows the search; the bytes themselves are compared.
+std::int64_t content_hash(std::string_view bytes) {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+    return static_cast<std::int64_t>(hash);
+}
+
+std::int64_t millis(Instant instant) { return instant.time_since_epoch().count(); }
+
+}  // namespace
+
+Store::Store(const std::string& path) : database_(path) {
+    // With an exclusive lock the WAL needs no shared memory, which NFS cannot give.
+    database_.script(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    migrate(database_, migrations());
+}
+
+void Store::write(std::string_view sql, const std::vector<Database::Value>& parameters) {
+    if (failure_) fail(*failure_);
+    try {
+        if (!database_.in_transaction()) database_.run("BEGIN");
+        database_.run(sql, parameters);
+    } catch (const Failure& failure) {
+        failure_ = failure.error();
+        throw;
+    }
+}
+
+void Store::commit() {
+    if (has_changes()) write("COMMIT", {});
+}
+
+void Store::roll_back() {
+    failure_.reset();
+    if (database_.in_transaction()) database_.run("ROLLBACK");
+}
+
+std::int64_t Store::intern(std::string_view bytes) {
+    const std::int64_t hash = content_hash(bytes);
+    if (const auto id =
+            database_.number("SELECT id FROM blobs WHERE hash = ? AND bytes = ?", {hash, bytes}))
+        return *id;
+    write("INSERT INTO blobs (hash, bytes) VALUES (?, ?)", {hash, bytes});
+    return database_.number("SELECT last_insert_rowid()").value_or(0);
+}
+
+void Store::add(const Submission& submission, const Payload& payload, std::string_view key) {
+    const std::int64_t script = intern(payload.script);
+    const std::int64_t environment = intern(encode(Payload{.environment = payload.environment}));
+    write("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?)",
+          {submission.id, std::int64_t{submission.owner.uid}, key.empty() ? Database::Value{} : key,
+           submission.spec.name, script, environment, encode(submission)});
+}
+
+void Store::put(const Job& job) {
+    Database::Value finished;
+    if (job.finished() && job.outcome) finished = millis(job.outcome->at);
+    write(
+        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET finished = ?3, "
+        "record = ?4",
+        {job.id, job.submission, finished, encode(job)});
+}
+
+void Store::put(const Node& node) {
+    write("INSERT OR REPLACE INTO nodes VALUES (?, ?)", {node.name, encode(node)});
+}
+
+JobId Store::last_id() {
+    return database_.number("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'").value_or(0);
+}
+
+std::vector<Node> Store::nodes() {
+    std::vector<Node> found;
+    database_.run("SELECT record FROM nodes", {},
+                  [&](const Row& row) { found.push_back(decode<Node>(row.bytes(0))); });
+    return found;
+}
+
+Payload Store::payload(JobId submission) {
+    Payload found;
+    database_.run(
+        "SELECT s.bytes, e.bytes FROM submissions JOIN blobs s ON s.id = script"
+        " JOIN blobs e ON e.id = environment WHERE submissions.id = ?",
+        {submission}, [&](const Row& row) {
+            found = decode<Payload>(row.bytes(1));
+            found.script = row.bytes(0);
+        });
+    return found;
+}
+
+std::optional<JobId> Store::submitted_with(uid_t owner, std::string_view key) {
+    return database_.number("SELECT id FROM submissions WHERE owner = ? AND key = ?",
+                            {std::int64_t{owner}, key});
+}
+
+std::vector<JobId> Store::named(uid_t owner, std::string_view name, Instant since) {
+    const bool is_prefix = name.ends_with('*');
+    const std::string least(name.substr(0, name.size() - (is_prefix ? 1 : 0)));
+    std::vector<JobId> found;
+    database_.run(
+        "SELECT id FROM submissions s WHERE owner = ? AND name BETWEEN ? AND ? AND EXISTS"
+        " (SELECT 1 FROM jobs WHERE submission = s.id AND ifnull(finished >= ?, 1)) ORDER BY id",
+        {std::int64_t{owner}, least, is_prefix ? least + "\xFF" : least, millis(since)},
+        [&](const Row& row) { found.push_back(row.number(0)); });
+    return found;
+}
+
+std::vector<JobView> Store::views(std::string_view condition,
+                                  const std::vector<Database::Value>& parameters) {
+    std::vector<JobView> found;
+    std::map<JobId, std::shared_ptr<const Submission>> submissions;
+    database_.run(formatted("SELECT j.record, s.record FROM jobs j JOIN submissions s ON s.id = "
+                            "submission WHERE {}",
+                            condition),
+                  parameters, [&](const Row& row) {
+                      Job job = decode<Job>(row.bytes(0));
+                      auto& submission = submissions[job.submission];
+                      if (!submission)
+                          submission =
+                              std::make_shared<Submission>(decode<Submission>(row.bytes(1)));
+                      found.push_back({std::move(job), submission});
+                  });
+    std::ranges::sort(found, {}, [](const JobView& view) { return view.job.id; });
+    return found;
+}
+
+std::vector<JobView> Store::unfinished() { return views("finished IS NULL", {}); }
+
+std::vector<JobView> Store::finished_since(Instant since) {
+    return views("finished >= ? ORDER BY finished DESC LIMIT 100000", {millis(since)});
+}
+
+std::vector<JobView> Store::family(JobId id) { return views("j.id = ?1 OR submission = ?1", {id}); }
+
+}  // namespace berth

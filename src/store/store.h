@@ -1,0 +1,46 @@
+// The ledger, in SQLite. Writes gather in one transaction until commit() syncs them together.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "model/ledger.h"
+#include "store/database.h"
+
+namespace berth {
+
+class Store final : public Ledger {
+public:
+    // Creates or migrates the state in `path`, and keeps every other process out of it.
+    explicit Store(const std::string& path);
+
+    bool has_changes() const { return database_.in_transaction() || failure_; }
+    // Fails if any write since the last commit did, and then only roll_back() helps.
+    void commit();
+    void roll_back();
+
+    void add(const Submission& submission, const Payload& payload, std::string_view key) override;
+    void put(const Job& job) override;
+    void put(const Node& node) override;
+
+    JobId last_id() override;
+    std::vector<Node> nodes() override;
+    Payload payload(JobId submission) override;
+    std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
+    std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;
+    std::vector<JobView> unfinished() override;
+    std::vector<JobView> finished_since(Instant since) override;
+    std::vector<JobView> family(JobId id) override;
+
+private:
+    void write(std::string_view sql, const std::vector<Database::Value>& parameters);
+    std::int64_t intern(std::string_view bytes);
+    std::vector<JobView> views(std::string_view condition,
+                               const std::vector<Database::Value>& parameters);
+
+    Database database_;
+    std::optional<Error> failure_;
+};
+
+}  // namespace berth

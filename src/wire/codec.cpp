@@ -1,0 +1,183 @@
+// Numbers, enumerators and times are signed varints. A variant is a message whose one field has
+// the number of the alternative, as a protobuf `oneof` does, and a map is repeated pairs.
+#include "wire/codec.h"
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include "wire/schema.h"
+
+namespace berth {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+using protozero::pbf_writer;
+using Tag = protozero::pbf_tag_type;
+
+constexpr int kDeepestNesting = 64;
+
+template <class T, template <class...> class Template>
+constexpr bool kIsA = false;
+template <template <class...> class Template, class... Args>
+constexpr bool kIsA<Template<Args...>, Template> = true;
+
+template <class T>
+concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
+template <class T, class... Members>
+concept HasAnotherMember = requires(Members... members) { T{members..., {}}; };
+
+[[noreturn]] void malformed(std::string_view problem) {
+    fail(Code::bad_state, "cannot read a message: " + std::string(problem),
+         "if berth was upgraded, restart it with: berth down && berth up");
+}
+
+template <class T>
+void write_body(pbf_writer& out, const T& message);
+
+template <class T>
+void write_field(pbf_writer& out, Tag tag, const T& value) {
+    if constexpr (Number<T>) {
+        out.add_sint64(tag, static_cast<std::int64_t>(value));
+    } else if constexpr (kIsA<T, std::chrono::duration>) {
+        out.add_sint64(tag, value.count());
+    } else if constexpr (kIsA<T, std::chrono::time_point>) {
+        out.add_sint64(tag, value.time_since_epoch().count());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        out.add_bytes(tag, value);
+    } else if constexpr (kIsA<T, std::optional> || kIsA<T, std::shared_ptr>) {
+        if (value) write_field(out, tag, *value);
+    } else if constexpr (kIsA<T, std::vector> || kIsA<T, std::map>) {
+        for (const auto& element : value) write_field(out, tag, element);
+    } else {
+        // Not a nested writer, which would drop an empty message and so lose that it was there.
+        out.add_message(tag, encode(value));
+    }
+}
+
+template <class T>
+void write_body(pbf_writer& out, const T& message) {
+    if constexpr (kIsA<T, std::variant>) {
+        std::visit(
+            [&](const auto& one) { write_field(out, static_cast<Tag>(message.index() + 1), one); },
+            message);
+    } else if constexpr (kIsA<T, std::pair>) {
+        write_field(out, 1, message.first);
+        write_field(out, 2, message.second);
+    } else {
+        schema::fields(message, [&]<class... Members>(const Members&... members) {
+            static_assert(!HasAnotherMember<T, Members...>, "schema.h leaves out a member");
+            [[maybe_unused]] Tag tag = 0;
+            (write_field(out, ++tag, members), ...);
+        });
+    }
+}
+
+template <class T>
+void read_body(pbf_reader in, T& message, int depth);
+
+void expect(const pbf_reader& in, pbf_wire_type type) {
+    if (in.wire_type() != type) malformed("a field has the wrong type");
+}
+
+template <class T>
+void read_field(pbf_reader& in, T& value, int depth) {
+    if constexpr (Number<T> || kIsA<T, std::chrono::duration>) {
+        expect(in, pbf_wire_type::varint);
+        value = static_cast<T>(in.get_sint64());
+    } else if constexpr (kIsA<T, std::chrono::time_point>) {
+        expect(in, pbf_wire_type::varint);
+        value = T(typename T::duration(in.get_sint64()));
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        expect(in, pbf_wire_type::length_delimited);
+        value = in.get_bytes();
+    } else if constexpr (kIsA<T, std::optional>) {
+        read_field(in, value.emplace(), depth);
+    } else if constexpr (kIsA<T, std::shared_ptr>) {
+        auto pointee = std::make_shared<std::remove_const_t<typename T::element_type>>();
+        read_field(in, *pointee, depth);
+        value = std::move(pointee);
+    } else if constexpr (kIsA<T, std::vector>) {
+        read_field(in, value.emplace_back(), depth);
+    } else if constexpr (kIsA<T, std::map>) {
+        std::pair<typename T::key_type, typename T::mapped_type> entry;
+        read_field(in, entry, depth);
+        value.insert(value.end(), std::move(entry));
+    } else {
+        expect(in, pbf_wire_type::length_delimited);
+        read_body(in.get_message(), value, depth + 1);
+    }
+}
+
+template <std::size_t Index = 0, class Variant>
+void read_alternative(pbf_reader& in, Variant& variant, int depth) {
+    if constexpr (Index == std::variant_size_v<Variant>) {
+        malformed("it is of a kind that this version does not know");
+    } else if (in.tag() == Index + 1) {
+        read_field(in, variant.template emplace<Index>(), depth);
+    } else {
+        read_alternative<Index + 1>(in, variant, depth);
+    }
+}
+
+template <class T>
+void read_body(pbf_reader in, T& message, int depth) {
+    if (depth > kDeepestNesting) malformed("it nests too deeply");
+    const auto read_members = [&](auto&... members) {
+        while (in.next()) {
+            [[maybe_unused]] Tag tag = 0;
+            if (!((in.tag() == ++tag && (read_field(in, members, depth), true)) || ...)) in.skip();
+        }
+    };
+    if constexpr (kIsA<T, std::variant>) {
+        if (!in.next()) malformed("it is empty");
+        read_alternative(in, message, depth);
+    } else if constexpr (kIsA<T, std::pair>) {
+        read_members(message.first, message.second);
+    } else {
+        schema::fields(message, read_members);
+    }
+    if constexpr (std::is_same_v<T, IndexSet>) {
+        if (!message.well_formed()) malformed("an array's indices are out of order");
+    } else if constexpr (std::is_same_v<T, JobView>) {
+        if (!message.submission) malformed("a job lacks its request");
+    }
+}
+
+}  // namespace
+
+template <class Message>
+std::string encode(const Message& message) {
+    std::string bytes;
+    pbf_writer out(bytes);
+    write_body(out, message);
+    return bytes;
+}
+
+template <class Message>
+Message decode(std::string_view bytes) {
+    Message message;
+    try {
+        read_body(pbf_reader(bytes.data(), bytes.size()), message, 0);
+    } catch (const protozero::exception& problem) {
+        malformed(problem.what());
+    }
+    return message;
+}
+
+#define BERTH_CODEC(Message)                     \
+    template std::string encode(const Message&); \
+    template Message decode<Message>(std::string_view)
+
+BERTH_CODEC(Request);
+BERTH_CODEC(Reply);
+BERTH_CODEC(Order);
+BERTH_CODEC(NodeMessage);
+BERTH_CODEC(Launch);
+BERTH_CODEC(Report);
+BERTH_CODEC(Submission);
+BERTH_CODEC(Payload);
+BERTH_CODEC(Job);
+BERTH_CODEC(Node);
+
+}  // namespace berth

@@ -1,0 +1,102 @@
+// The fields of every message and stored record. A field's number is its position, from 1, so
+// add fields only at the end, and never move or remove one. A missing field takes the member's
+// default. Leaving a member out of its list here does not compile.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "model/orders.h"
+#include "model/requests.h"
+
+namespace berth::schema {
+
+template <class T, class Plain>
+concept Is = std::same_as<std::remove_const_t<T>, Plain>;
+
+// clang-format off
+void fields(Is<Place> auto& m, auto f) { f(m.line, m.column, m.length); }
+void fields(Is<Error> auto& m, auto f) { f(m.code, m.message, m.fix, m.subject, m.value, m.file, m.place, m.source); }
+void fields(Is<Finding> auto& m, auto f) { f(m.rule, m.severity, m.line, m.message, m.fix); }
+void fields(Is<IndexRange> auto& m, auto f) { f(m.first, m.last, m.step); }
+void fields(Is<IndexSet> auto& m, auto f) { f(m.ranges); }
+void fields(Is<JobRef> auto& m, auto f) { f(m.id, m.tasks); }
+void fields(Is<Expression<std::string>> auto& m, auto f) { f(m.junction, m.leaf, m.operands); }
+void fields(Is<Dependency> auto& m, auto f) { f(m.junction, m.leaf, m.operands); }
+
+// The request.
+void fields(Is<GpuKind> auto& m, auto f) { f(m.model, m.least_memory); }
+void fields(Is<Chunk> auto& m, auto f) { f(m.count, m.cpus, m.tasks, m.gpus, m.memory, m.gpu_kind, m.host); }
+void fields(Is<Phrasing> auto& m, auto f) {
+    f(m.tasks, m.tasks_per_host, m.cpus_per_task, m.cpus_per_gpu, m.gpus, m.gpus_per_host,
+      m.gpus_per_task, m.threads);
+}
+void fields(Is<Resources> auto& m, auto f) {
+    f(m.chunks, m.spread, m.most_hosts, m.exclusive, m.gpus_per_host, m.memory_per_host,
+      m.memory_per_cpu, m.memory_per_gpu, m.all_memory, m.features, m.features_are_hints,
+      m.candidate_hosts, m.excluded_hosts, m.phrasing);
+}
+void fields(Is<Condition> auto& m, auto f) { f(m.milestone, m.job, m.name, m.at_least, m.least_code, m.most_code); }
+void fields(Is<Program> auto& m, auto f) {
+    f(m.command, m.interpreter, m.arguments, m.folder, m.make_folder, m.login, m.shell,
+      m.private_tmp, m.umask, m.open_files);
+}
+void fields(Is<Streams> auto& m, auto f) {
+    f(m.input, m.output, m.error, m.joined, m.joined_into_error, m.append_output, m.append_error,
+      m.kept_by_berth);
+}
+void fields(Is<Warning> auto& m, auto f) { f(m.signal, m.before_limit, m.target); }
+void fields(Is<Stopping> auto& m, auto f) { f(m.on_cancel, m.on_time_limit, m.grace, m.warning); }
+void fields(Is<JobSpec> auto& m, auto f) {
+    f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
+      m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
+      m.submit_host, m.submit_folder);
+}
+void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
+
+// Nodes and jobs.
+void fields(Is<Gpu> auto& m, auto f) { f(m.uuid, m.model, m.memory, m.index, m.cuda_name, m.occupied); }
+void fields(Is<Hardware> auto& m, auto f) { f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem); }
+void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online); }
+void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus); }
+void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
+void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings); }
+void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
+void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
+void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
+void fields(Is<Logs> auto& m, auto f) { f(m.output, m.error); }
+void fields(Is<Job> auto& m, auto f) {
+    f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.spool, m.started,
+      m.logs, m.outcome);
+}
+void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait); }
+
+// Between commands and the controller.
+void fields(Is<JobFilter> auto& m, auto f) {
+    f(m.jobs, m.users, m.names, m.queues, m.accounts, m.states, m.finished_since, m.whole_arrays);
+}
+void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings); }
+void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
+void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target); }
+void fields(Is<WatchRequest> auto& m, auto f) { f(m.job); }
+void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
+void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings); }
+void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster); }
+void fields(Is<ActResult> auto& m, auto f) { f(m.job, m.error); }
+void fields(Is<ActReply> auto& m, auto f) { f(m.results, m.cluster); }
+void fields(Is<GpuHolder> auto& m, auto f) { f(m.uuid, m.job); }
+void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.used_memory, m.holders); }
+void fields(Is<LsfHabits> auto& m, auto f) { f(m.memory_per_slot, m.unit); }
+void fields(Is<ClusterView> auto& m, auto f) { f(m.name, m.nodes, m.lsf); }
+
+// Between the controller, agents and supervisors.
+void fields(Is<AttemptId> auto& m, auto f) { f(m.job, m.number); }
+void fields(Is<Launch> auto& m, auto f) { f(m.view, m.payload, m.cluster); }
+void fields(Is<Stop> auto& m, auto f) { f(m.attempt); }
+void fields(Is<Signal> auto& m, auto f) { f(m.attempt, m.number, m.target); }
+void fields(Is<Forget> auto& m, auto f) { f(m.attempt); }
+void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome); }
+void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attempts); }
+// clang-format on
+
+}  // namespace berth::schema
