@@ -1,0 +1,156 @@
+// The table of subcommands, with their options and help.
+#include "cli/commands.h"
+
+#include <array>
+
+#include "base/format.h"
+#include "dialect/native/native.h"
+
+namespace berth {
+namespace {
+
+constexpr Option kHelp{"help", 'h', "", "show this help"};
+constexpr Option kJson{"json", 0, "", "print JSON"};
+constexpr Option kSite{"site", 0, "NAME|FILE", "run this site, and not the one last used"};
+constexpr Option kEmulate{"emulate", 0, "", "run the site's nodes here, with pretend hardware"};
+
+constexpr std::array kPlainOptions{kJson, kHelp};
+constexpr std::array kRunOptions{kSite, kEmulate, kHelp};
+constexpr std::array kStartOptions{kSite, kEmulate, kJson, kHelp};
+constexpr std::array kQueueOptions{
+    Option{"all", 'a', "", "add the jobs that finished in the last week"}, kJson, kHelp};
+constexpr std::array kLogsOptions{
+    Option{"follow", 'f', "", "keep showing output until the job ends"}, kHelp};
+constexpr std::array kActOptions{Option{"all", 0, "", "every job that this applies to"}, kJson,
+                                 kHelp};
+constexpr std::array kDownOptions{
+    Option{"cancel", 0, "", "cancel every job first, and wait for them"}, kJson, kHelp};
+
+constexpr std::string_view kJobOperands = "SCRIPT [ARGUMENT...] | -- COMMAND [ARGUMENT...]";
+
+}  // namespace
+
+std::span<const Command> commands() {
+    static const auto kCommands = std::to_array<Command>({
+        {"run",
+         {.command = "berth run",
+          .operands = kJobOperands,
+          .summary =
+              "Run a job, show its output, and exit with its code.\n"
+              "Starts a cluster if none is running. Ctrl-C cancels the job. The options override\n"
+              "the script's #SBATCH, #PBS or #BSUB lines.",
+          .options = native::job_options(),
+          .shared_options = kRunOptions,
+          .operands_end_options = true,
+          .examples = "berth run train.sh\n"
+                      "berth run --gpus 1 -- python train.py\n"
+                      "berth run --gpus 1 --cpus 4 --mem 16G script-for-a-bigger-machine.sh"},
+         run_command},
+        {"submit",
+         {.command = "berth submit",
+          .operands = kJobOperands,
+          .summary = "Queue a job and print its id.\nStarts a cluster if none is running.",
+          .options = native::job_options(),
+          .shared_options = kStartOptions,
+          .operands_end_options = true,
+          .examples =
+              "berth submit train.sh\n"
+              "berth submit --gpus 1 --array 1-20 -- sh -c 'python sweep.py $BERTH_ARRAY_INDEX'\n"
+              "berth submit --after \"$(berth submit prepare.sh)\" train.sh"},
+         submit_command},
+        {"queue",
+         {.command = "berth queue",
+          .summary = "List the jobs.",
+          .options = kQueueOptions,
+          .examples = "berth queue\nberth queue --all --json"},
+         queue_command},
+        {"show",
+         {.command = "berth show",
+          .operands = "JOB",
+          .summary = "Describe one job.",
+          .options = kPlainOptions,
+          .examples = "berth show 12\nberth show 13_4"},
+         show_command},
+        {"logs",
+         {.command = "berth logs",
+          .operands = "JOB",
+          .summary = "Print a job's output.",
+          .options = kLogsOptions,
+          .examples = "berth logs 12\nberth logs -f 13_4"},
+         logs_command},
+        {"cancel",
+         {.command = "berth cancel",
+          .operands = "JOB...",
+          .summary = "Cancel jobs.",
+          .options = kActOptions,
+          .examples = "berth cancel 12 13_4\nberth cancel --all"},
+         cancel_command},
+        {"hold",
+         {.command = "berth hold",
+          .operands = "JOB...",
+          .summary = "Keep pending jobs from starting.",
+          .options = kActOptions,
+          .examples = "berth hold 12"},
+         hold_command},
+        {"release",
+         {.command = "berth release",
+          .operands = "JOB...",
+          .summary = "Let held jobs start.",
+          .options = kActOptions,
+          .examples = "berth release 12"},
+         release_command},
+        {"nodes",
+         {.command = "berth nodes",
+          .summary = "List the nodes and their GPUs.",
+          .options = kPlainOptions,
+          .examples = "berth nodes"},
+         nodes_command},
+        {"inspect",
+         {.command = "berth inspect",
+          .operands = "SCRIPT",
+          .summary = "Show what a script asks for, without running it.\nNeeds no cluster. Exits 1 "
+                     "if the script is refused.",
+          .options = native::job_options(),
+          .shared_options = kPlainOptions,
+          .examples = "berth inspect train.sh\nberth inspect --json --dialect pbs train.sh"},
+         inspect_command},
+        {"up",
+         {.command = "berth up",
+          .summary =
+              "Start the cluster, or what of it is not running.\n"
+              "The site is remembered. At first it is this machine, as is '--site detected'.",
+          .options = kStartOptions,
+          .examples = "berth up\nberth up --site site.toml\nberth up --site demo --emulate"},
+         up_command},
+        {"down",
+         {.command = "berth down",
+          .summary = "Stop the cluster.\nThe queue is kept, and running jobs go on, unless "
+                     "--cancel is given.",
+          .options = kDownOptions,
+          .examples = "berth down\nberth down --cancel"},
+         down_command},
+        {"env",
+         {.command = "berth env",
+          .summary =
+              "Put sbatch, qsub, bsub and the rest on PATH.\nPrints lines for sh, bash or zsh.",
+          .options = kPlainOptions,
+          .examples = "eval \"$(berth env)\""},
+         env_command},
+    });
+    return kCommands;
+}
+
+void require_operands(const CommandLine& line, std::size_t least, std::size_t most) {
+    const Grammar& grammar = line.settings.grammar();
+    if (line.operands.size() < least) {
+        fail(Code::usage, formatted("{} needs {}", grammar.command, grammar.operands),
+             formatted("for example: {}", cut(grammar.examples, '\n').before));
+    }
+    if (line.operands.size() > most) {
+        fail(Code::usage,
+             formatted("{} did not expect {}", grammar.command, in_quotes(line.operands[most])),
+             formatted("see '{} --help'", grammar.command));
+    }
+}
+
+}  // namespace berth

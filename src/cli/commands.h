@@ -1,0 +1,58 @@
+// berth's own subcommands, and the schedulers' commands that it stands in for.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/layout.h"
+#include "model/job_ref.h"
+#include "options/parser.h"
+
+namespace berth {
+
+struct Command {
+    std::string_view name;
+    Grammar grammar;
+    int (*run)(const CommandLine& line);
+};
+
+// In the order in which help lists them.
+std::span<const Command> commands();
+
+// job_commands.cpp
+int run_command(const CommandLine& line);
+int submit_command(const CommandLine& line);
+int inspect_command(const CommandLine& line);
+
+// queue_commands.cpp
+int queue_command(const CommandLine& line);
+int show_command(const CommandLine& line);
+int logs_command(const CommandLine& line);
+int cancel_command(const CommandLine& line);
+int hold_command(const CommandLine& line);
+int release_command(const CommandLine& line);
+
+// cluster_commands.cpp
+int up_command(const CommandLine& line);
+int down_command(const CommandLine& line);
+int nodes_command(const CommandLine& line);
+int env_command(const CommandLine& line);
+// Starts what is not running, as `berth up` would with the --site and --emulate in `settings`.
+void ensure_cluster(const Home& home, const Settings& settings);
+
+// Fails unless there are between `least` and `most` operands.
+void require_operands(const CommandLine& line, std::size_t least, std::size_t most);
+
+// slurm_commands.cpp, srun.cpp, pbs_commands.cpp and lsf_commands.cpp
+int sbatch(const Strings& arguments);
+int srun(const Strings& arguments);
+int squeue(const Strings& arguments);
+int scancel(const Strings& arguments);
+int qsub(const Strings& arguments);
+int qstat(const Strings& arguments);
+int qdel(const Strings& arguments);
+int bsub(const Strings& arguments);
+int bjobs(const Strings& arguments);
+int bkill(const Strings& arguments);
+
+}  // namespace berth

@@ -1,0 +1,197 @@
+#include "cli/follow.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/signals.h"
+#include "cli/console.h"
+#include "cli/wording.h"
+
+namespace berth {
+namespace {
+
+// Files are polled, since NFS reports no changes. A quiet job is looked at less often.
+constexpr Millis kBusyPoll{10};
+constexpr Millis kQuietPoll{100};
+// A restart of the controller is not worth a word unless it takes longer than this.
+constexpr Seconds kOutageNotice{3};
+// So that a job that never stops printing cannot keep Ctrl-C from being seen.
+constexpr int kReadsPerTurn = 64;
+
+// The log files being shown. The tasks of an array may share one, which must be shown once.
+class Tails {
+public:
+    void open(const Job& job) {
+        if (!job.logs) return;
+        open(job.logs->output, STDOUT_FILENO);
+        open(job.logs->error, STDERR_FILENO);
+    }
+
+    // Shows the rest of the job's output.
+    void close(const Job& job) {
+        if (!job.logs) return;
+        for (const auto& path : {job.logs->output.path, job.logs->error.path}) {
+            const auto tail = open_.find(path);
+            if (tail == open_.end()) continue;
+            while (copy(tail->second)) {
+            }
+            if (--tail->second.writers > 0) continue;
+            shown_[path] = lseek(tail->second.file.get(), 0, SEEK_CUR);
+            open_.erase(tail);
+        }
+    }
+
+    // Returns whether there was anything new.
+    bool copy() const {
+        bool any = false;
+        for (const auto& [path, tail] : open_) any = copy(tail) || any;
+        return any;
+    }
+
+private:
+    struct Tail {
+        Fd file;
+        int stream = STDOUT_FILENO;
+        int writers = 0;
+    };
+
+    void open(const LogFile& log, int stream) {
+        // Not a device or a pipe, which reading would disturb.
+        if (!is_regular_file(log.path)) return;
+        Tail& tail = open_[log.path];
+        if (tail.writers++ > 0) return;
+        tail.file = Fd::try_open(log.path, O_RDONLY);
+        tail.stream = stream;
+        const bool resumes = shown_.contains(log.path) && log.offset > 0;
+        lseek(tail.file.get(), resumes ? shown_[log.path] : log.offset, SEEK_SET);
+    }
+
+    static bool copy(const Tail& tail) {
+        const int file = tail.file.get();
+        struct stat status{};
+        if (fstat(file, &status) != 0) return false;
+        if (status.st_size < lseek(file, 0, SEEK_CUR)) lseek(file, 0, SEEK_SET);
+        for (int reads = 0; reads < kReadsPerTurn; ++reads) {
+            const std::string bytes = read_some(file);
+            if (bytes.empty()) return reads > 0;
+            tail.stream == STDOUT_FILENO ? print(bytes) : print_error(bytes);
+        }
+        return true;
+    }
+
+    std::map<std::string, Tail> open_;
+    std::map<std::string, off_t> shown_;
+};
+
+class Follower {
+public:
+    void take(const JobView& view) {
+        const Job& job = view.job;
+        if (job.state == JobState::pending && begun_.empty() &&
+            std::exchange(wait_, view.wait) != view.wait) {
+            remark(formatted("job {} is pending: {}", job.submission, explanation_of(view.wait)));
+        }
+        if (job.logs && begun_.insert(job.id).second) {
+            if (std::exchange(wait_, Wait::none) != Wait::none)
+                remark(formatted("job {} has started", job.ref().text()));
+            tails_.open(job);
+        }
+        if (job.outcome && ended_.insert(job.id).second) finish(view, *job.outcome);
+    }
+
+    bool copy() const { return tails_.copy(); }
+    int exit_code() const { return exit_code_; }
+
+private:
+    void finish(const JobView& view, const Outcome& outcome) {
+        const Job& job = view.job;
+        tails_.close(job);
+        exit_code_ = std::max(
+            {exit_code_, outcome.status.shell_code(), job.state == JobState::completed ? 0 : 1});
+        const bool by_itself = outcome.cause == Cause::exited && outcome.status.signal == 0;
+        const bool in_its_log = outcome.cause == Cause::launch_failed && job.logs;
+        if (job.state == JobState::cancelled || (!by_itself && !in_its_log)) {
+            print_error(formatted("berth: job {} {}\n", job.ref().text(),
+                                  printable(describe_ending(view))));
+        }
+    }
+
+    Tails tails_;
+    std::set<JobId> begun_;
+    std::set<JobId> ended_;
+    Wait wait_ = Wait::none;
+    int exit_code_ = 0;
+};
+
+// Says once that the controller is away, if it stays away.
+class OutageNotice {
+public:
+    void update(bool connected) {
+        if (connected) {
+            *this = {};
+        } else if (deadline_.passed() && !std::exchange(given_, true)) {
+            print_error(
+                "berth: the controller is not running; the job is safe, and 'berth up' will bring "
+                "its result\n");
+        }
+    }
+
+private:
+    Deadline deadline_{kOutageNotice};
+    bool given_ = false;
+};
+
+}  // namespace
+
+std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
+    std::vector<JobView> finished;
+    for (const auto feed = cluster.watch(job);;) {
+        const auto page = feed->next(Seconds{60});
+        if (!page) continue;
+        std::ranges::copy_if(page->jobs, std::back_inserter(finished),
+                             [](const JobView& view) { return view.job.finished(); });
+        if (!page->more) return finished;
+    }
+}
+
+void show_logs(const std::vector<JobView>& tasks) {
+    Tails tails;
+    for (const JobView& task : tasks) {
+        tails.open(task.job);
+        tails.close(task.job);
+    }
+}
+
+Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM}); }
+
+int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
+    const auto feed = cluster.watch(job);
+    Follower follower;
+    OutageNotice outage;
+    int interrupt = 0;
+    for (Millis poll = kBusyPoll;;) {
+        if (const int number = interrupts ? next_signal(interrupts) : 0) {
+            if (std::exchange(interrupt, number) != 0) break;
+            cluster.act({.verb = Verb::cancel, .filter = {.jobs = {job}}});
+            remark(formatted("cancelling job {}; press Ctrl-C again to leave without waiting",
+                             job.text()));
+        }
+        const auto page = feed->next(poll);
+        outage.update(feed->connected());
+        if (page) {
+            for (const JobView& view : page->jobs) follower.take(view);
+            if (!page->more) break;
+        }
+        poll = follower.copy() ? Millis{0} : std::min(poll + kBusyPoll, kQuietPoll);
+    }
+    return interrupt == 0 ? follower.exit_code() : 128 + interrupt;
+}
+
+}  // namespace berth

@@ -1,0 +1,108 @@
+// berth run, submit and inspect.
+#include <limits>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/follow.h"
+#include "cli/json.h"
+#include "cli/submission.h"
+#include "dialect/native/native.h"
+
+namespace berth {
+namespace {
+
+Script script_of(const CommandLine& line) {
+    require_operands(line, 1, std::numeric_limits<std::size_t>::max());
+    if (line.separated) return Script::from_words(line.operands);
+    Script script = read_script(line.operands.front());
+    script.arguments.assign(line.operands.begin() + 1, line.operands.end());
+    if (script.path.ends_with(".py") && interpreter_of(script.text).empty()) {
+        fail({.code = Code::not_a_script,
+              .message = "this has no #! line, so it would be run by the shell",
+              .fix = "run it with: berth run -- python " + shell_command(line.operands),
+              .file = script.path});
+    }
+    return script;
+}
+
+Draft draft_of(const Settings& options, const Script& script, const LsfHabits& habits) {
+    const Dialect dialect = options.read("dialect", parse_dialect).value_or(detect_dialect(script));
+    Origin origin = current_origin();
+    origin.lsf = habits;
+    Draft draft = draft_job(dialect, script, origin);
+    native::apply_overrides(options, draft);
+    return draft;
+}
+
+// The script is read before any cluster is started, so that a mistake in it starts nothing.
+class Submitter {
+public:
+    explicit Submitter(const CommandLine& line)
+        : script_(script_of(line)), draft_(draft_of(line.settings, script_, {})) {
+        const Home home = Home::from_environment();
+        ensure_cluster(home, line.settings);
+        cluster_ = local_cluster(home);
+        if (contains(script_.text, "#BSUB"))
+            draft_ = draft_of(line.settings, script_, cluster_->describe().lsf);
+    }
+
+    Cluster& cluster() const { return *cluster_; }
+    Receipt submit() const { return submit_draft(*cluster_, draft_, script_); }
+
+private:
+    Script script_;
+    Draft draft_;
+    std::unique_ptr<Cluster> cluster_;
+};
+
+std::string describe_request(const Draft& draft, const Script& script) {
+    const JobSpec& spec = draft.spec;
+    const bool limited = spec.time_limit.value_or(Seconds{0}) > Seconds{0};
+    const std::string throttle =
+        spec.array_limit > 0 ? formatted(", {} at a time", spec.array_limit) : "";
+    Table table;
+    table.add_field("dialect", std::string(name_of(spec.dialect)));
+    table.add_field("name", spec.name);
+    table.add_field("queue", spec.queue);
+    table.add_field("account", spec.account);
+    table.add_field("resources", describe(spec.resources));
+    table.add_field("tasks",
+                    spec.resources.tasks() > 1 ? std::to_string(spec.resources.tasks()) : "");
+    table.add_field("time limit",
+                    limited ? format_duration(spec.time_limit.value_or(Seconds{0})) : "");
+    table.add_field("array", spec.array.empty() ? "" : spec.array.text() + throttle);
+    table.add_field("not before", spec.not_before ? format_iso_time(*spec.not_before) : "");
+    table.add_field("held", spec.hold ? "yes" : "");
+    table.add_field("starts in", spec.program.folder);
+    table.add_field(spec.streams.joined ? "output" : "stdout", spec.streams.output);
+    table.add_field("stderr", spec.streams.joined ? "" : spec.streams.error);
+    const std::string findings = render_findings(draft.findings, script.label(), output_palette());
+    return table.render(output_palette()) + (findings.empty() ? "" : "\n" + findings);
+}
+
+}  // namespace
+
+int run_command(const CommandLine& line) {
+    const Submitter submitter(line);
+    const Fd interrupts = catch_interrupts();
+    return follow_job(submitter.cluster(), {.id = submitter.submit().id}, interrupts);
+}
+
+int submit_command(const CommandLine& line) {
+    const Receipt receipt = Submitter(line).submit();
+    print(line.settings.has("json") ? json::receipt(receipt) : formatted("{}\n", receipt.id));
+    remark(formatted("follow it with: berth logs -f {}", receipt.id));
+    return 0;
+}
+
+int inspect_command(const CommandLine& line) {
+    require_operands(line, 1, 1);
+    const Script script = read_script(line.operands.front());
+    const Draft draft = draft_of(line.settings, script, {});
+    print(line.settings.has("json") ? json::inspection(draft) : describe_request(draft, script));
+    return 0;
+}
+
+}  // namespace berth

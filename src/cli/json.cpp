@@ -1,0 +1,221 @@
+#include "cli/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "cli/wording.h"
+
+namespace berth::json {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& value) {
+    return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json or_null(std::int64_t amount) { return amount == 0 ? Json() : Json(amount); }
+
+// UTC, to the millisecond.
+Json timestamp(std::optional<Instant> at) { return at ? Json(format_utc_time(*at)) : Json(); }
+
+template <class Item, class Convert>
+Json list_of(const std::vector<Item>& items, Convert convert) {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(convert(item));
+    return list;
+}
+
+Json findings_json(const Findings& findings) {
+    return list_of(findings, [](const Finding& finding) {
+        Json json;
+        json["rule"] = finding.rule;
+        json["severity"] = name_of(finding.severity);
+        json["line"] = or_null(finding.line);
+        json["message"] = finding.message;
+        json["fix"] = or_null(finding.fix);
+        return json;
+    });
+}
+
+// What one node must have, where the request gives memory by node or by chunk.
+Mib memory_per_node(const Resources& resources) {
+    Mib largest = 0;
+    Mib all = 0;
+    for (const Chunk& chunk : resources.chunks) {
+        largest = std::max(largest, chunk.memory);
+        all += chunk.memory * chunk.count;
+    }
+    return resources.memory_per_host + (resources.spread == Spread::pack ? all : largest);
+}
+
+Json request_json(const JobSpec& spec) {
+    const Resources& resources = spec.resources;
+    Json json;
+    json["dialect"] = name_of(spec.dialect);
+    json["name"] = spec.name;
+    json["queue"] = or_null(spec.queue);
+    json["account"] = or_null(spec.account);
+    json["nodes"] = or_null(resources.hosts().value_or(0));
+    json["tasks"] = resources.tasks();
+    json["cpus"] = resources.cpus();
+    json["cpus_per_task"] = or_null(resources.phrasing.cpus_per_task.value_or(0));
+    json["gpus"] = resources.gpus();
+    json["gpu_model"] = or_null(resources.gpu_model());
+    json["memory_per_node_mib"] =
+        resources.all_memory ? Json(0) : or_null(memory_per_node(resources));
+    json["memory_per_cpu_mib"] = or_null(resources.memory_per_cpu);
+    json["memory_per_gpu_mib"] = or_null(resources.memory_per_gpu);
+    json["walltime_s"] = or_null(spec.time_limit.value_or(Seconds{0}).count());
+    json["exclusive"] = resources.exclusive;
+    return json;
+}
+
+Json share_json(const Share& share) {
+    Json json;
+    json["node"] = share.node;
+    json["cpus"] = share.cpus;
+    json["memory_mib"] = share.memory;
+    json["gpus"] = list_of(share.gpus, [](const Gpu& gpu) { return gpu.index; });
+    json["gpu_uuids"] = list_of(share.gpus, [](const Gpu& gpu) { return gpu.uuid; });
+    return json;
+}
+
+Json job_json(const JobView& view, Instant now) {
+    const Job& job = view.job;
+    const Logs logs = job.logs.value_or(Logs{});
+    const bool ran = job.outcome && job.started && job.outcome->cause != Cause::lost;
+    const Outcome outcome = job.outcome.value_or(Outcome{});
+    Json json;
+    json["id"] = job.submission;
+    json["array_tasks"] = or_null(job.tasks.text());
+    json["state"] = name_of(job.state);
+    json["reason"] = view.wait == Wait::none ? Json() : Json(name_of(view.wait));
+    json["status"] = describe_status(view);
+    json["user"] = view.submission->owner.name;
+    json.update(request_json(view.spec()));
+    json["allocation"] = list_of(job.allocation, share_json);
+    json["submitted"] = timestamp(view.submission->submitted);
+    json["started"] = timestamp(job.started);
+    json["ended"] = job.outcome ? timestamp(outcome.at) : Json();
+    json["elapsed_s"] = job.elapsed(now).count();
+    json["exit_code"] = ran ? Json(outcome.status.shell_code()) : Json();
+    json["signal"] = or_null(outcome.status.signal);
+    json["cpu_time_ms"] = ran ? Json(outcome.cpu_time.count()) : Json();
+    json["peak_memory_mib"] = or_null(outcome.peak_memory);
+    json["command"] = or_null(view.spec().program.command);
+    json["folder"] = view.spec().program.folder;
+    json["stdout"] = or_null(logs.output.path);
+    json["stderr"] = or_null(logs.error.path.empty() ? logs.output.path : logs.error.path);
+    json["findings"] = findings_json(view.submission->findings);
+    return json;
+}
+
+Json node_json(const NodeView& view) {
+    const Hardware& hardware = view.node.hardware;
+    Json json;
+    json["name"] = view.node.name;
+    json["state"] = view.node.online ? "online" : "offline";
+    json["architecture"] = hardware.architecture;
+    json["queues"] = view.queues;
+    json["features"] = view.node.features;
+    json["cpus"] = hardware.cpus;
+    json["cpus_used"] = view.used_cpus;
+    json["memory_mib"] = hardware.memory;
+    json["memory_used_mib"] = view.used_memory;
+    json["gpus"] = list_of(hardware.gpus, [&](const Gpu& gpu) {
+        const JobRef* holder = view.holder_of(gpu);
+        const char* unheld = gpu.occupied ? "outside_use" : "free";
+        Json card;
+        card["index"] = gpu.index;
+        card["uuid"] = gpu.uuid;
+        card["model"] = gpu.model;
+        card["memory_mib"] = gpu.memory;
+        card["state"] = holder == nullptr ? unheld : "allocated";
+        card["job"] = holder == nullptr ? Json() : Json(holder->text());
+        return card;
+    });
+    json["gpu_problem"] = or_null(hardware.gpu_problem);
+    return json;
+}
+
+}  // namespace
+
+std::string inspection(const Draft& draft) {
+    const JobSpec& spec = draft.spec;
+    Json json = request_json(spec);
+    json["array"] = spec.array.empty() ? Json() : Json(spec.array.list());
+    json["array_limit"] = or_null(spec.array_limit);
+    json["stdout"] = or_null(spec.streams.output);
+    json["stderr"] = or_null(spec.streams.error);
+    json["join_output"] = spec.streams.joined;
+    json["hold"] = spec.hold;
+    json["findings"] = findings_json(draft.findings);
+    return dump(json);
+}
+
+std::string receipt(const Receipt& receipt) {
+    Json json;
+    json["id"] = receipt.id;
+    json["queue"] = receipt.queue;
+    json["findings"] = findings_json(receipt.findings);
+    return dump(json);
+}
+
+std::string queue(const std::vector<JobView>& jobs, Instant now) {
+    Json json;
+    json["jobs"] = list_of(jobs, [&](const JobView& view) { return job_json(view, now); });
+    return dump(json);
+}
+
+std::string job(const std::vector<JobView>& tasks, Instant now) {
+    Json json = job_json(as_one(tasks), now);
+    if (!tasks.front().job.tasks.empty()) {
+        json["array_jobs"] =
+            list_of(tasks, [&](const JobView& view) { return job_json(view, now); });
+    }
+    return dump(json);
+}
+
+std::string results(const std::vector<ActResult>& results) {
+    Json json;
+    json["results"] = list_of(results, [](const ActResult& result) {
+        Json one;
+        one["job"] = result.job.text();
+        one["error"] = result.error ? Json(result.error->message) : Json();
+        return one;
+    });
+    return dump(json);
+}
+
+std::string cluster(const ClusterView* cluster, const std::string& home) {
+    Json json;
+    json["home"] = home;
+    json["running"] = cluster != nullptr;
+    if (cluster != nullptr) {
+        json["site"] = cluster->name;
+        json["nodes"] = list_of(cluster->nodes, node_json);
+    }
+    return dump(json);
+}
+
+std::string variables(const Environment& variables) {
+    Json json = Json::object();
+    for (const auto& [name, value] : variables) json[name] = value;
+    return dump(json);
+}
+
+std::string error(const Error& error) {
+    Json json;
+    json["error"] = error.message;
+    json["file"] = or_null(error.file);
+    json["line"] = or_null(error.place.line);
+    json["text"] = or_null(error.source);
+    json["fix"] = or_null(error.fix);
+    return dump(json);
+}
+
+}  // namespace berth::json

@@ -1,0 +1,111 @@
+// berth, and under their own names the schedulers' commands.
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/process.h"
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/json.h"
+
+namespace berth {
+namespace {
+
+struct DropInName {
+    std::string_view name;
+    int (*run)(const Strings& arguments);
+};
+
+// src/CMakeLists.txt makes a link for each.
+constexpr auto kDropIns = std::to_array<DropInName>({
+    {"sbatch", sbatch},
+    {"srun", srun},
+    {"squeue", squeue},
+    {"scancel", scancel},
+    {"qsub", qsub},
+    {"qstat", qstat},
+    {"qdel", qdel},
+    {"bsub", bsub},
+    {"bjobs", bjobs},
+    {"bkill", bkill},
+});
+
+std::string overview() {
+    std::string text =
+        "Usage: berth COMMAND [OPTIONS]\n\n"
+        "berth queues Slurm, PBS and LSF jobs, and gives each its own GPUs.\n\nCommands:\n";
+    for (const Command& command : commands()) {
+        text += formatted("  {:<9}{}\n", command.name, cut(command.grammar.summary, '\n').before);
+    }
+    return text +
+           "\nExamples:\n"
+           "  berth run train.sh\n"
+           "  berth run --gpus 1 -- python train.py\n"
+           "  berth up && eval \"$(berth env)\" && sbatch train.sh\n\n"
+           "'berth COMMAND --help' describes a command, and 'berth --version' gives the version.\n";
+}
+
+const Command& find_command(std::string_view name) {
+    Strings names;
+    for (const Command& command : commands()) {
+        if (command.name == name) return command;
+        names.emplace_back(command.name);
+    }
+    const std::string fix = is_regular_file(std::string(name))
+                                ? "to run that script: berth run " + shell_quoted(name)
+                                : suggestion(name, names);
+    fail(Code::usage, "there is no command " + in_quotes(name), fix);
+}
+
+int run_subcommand(const Command& command, const Strings& arguments) {
+    const CommandLine line = parse_command_line(command.grammar, arguments);
+    if (line.settings.has("help")) {
+        print(help_text(command.grammar));
+        return 0;
+    }
+    try {
+        return command.run(line);
+    } catch (const Failure& failure) {
+        if (command.grammar.find("json") != nullptr && line.settings.has("json"))
+            print(json::error(failure.error()));
+        throw;
+    }
+}
+
+int run(std::string_view program, const Strings& arguments) {
+    for (const auto& [name, run_drop_in] : kDropIns) {
+        if (name == program) return run_drop_in(arguments);
+        if (!arguments.empty() && name == arguments.front() && program == "berth") {
+            return run_drop_in({arguments.begin() + 1, arguments.end()});
+        }
+    }
+    if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
+        print(arguments.size() > 1 ? help_text(find_command(arguments[1]).grammar) : overview());
+    } else if (is_among(arguments.front(), {"--version", "-V"})) {
+        print(formatted("berth {}\n", version()));
+    } else {
+        return run_subcommand(find_command(arguments.front()),
+                              {arguments.begin() + 1, arguments.end()});
+    }
+    return 0;
+}
+
+}  // namespace
+}  // namespace berth
+
+int main(int argc, char** argv) {
+    using namespace berth;
+    try {
+        fill_standard_streams();
+        const Strings words(argv, argv + argc);
+        return run(base_name(words.at(0)), {words.begin() + 1, words.end()});
+    } catch (const std::exception& problem) {
+        const Error error = error_of(problem);
+        print_diagnosis(error, "berth");
+        const bool misused = error.code == Code::usage || error.code == Code::unknown_option ||
+                             error.code == Code::ambiguous_option;
+        return misused && error.place.line == 0 ? 2 : 1;
+    }
+}

@@ -1,0 +1,181 @@
+// berth queue, show, logs, cancel, hold and release.
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/follow.h"
+#include "cli/json.h"
+#include "cli/wording.h"
+
+namespace berth {
+namespace {
+
+constexpr std::chrono::hours kRecent{24 * 7};
+constexpr std::size_t kLongestName = 24;
+
+std::unique_ptr<Cluster> cluster() { return local_cluster(Home::from_environment()); }
+
+JobRef parse_job(const std::string& text) {
+    if (const auto job = JobRef::parse(text)) return *job;
+    fail(Code::usage, in_quotes(text) + " is not a job id",
+         "give a number such as 12, or 12_3 for one task of an array");
+}
+
+std::vector<JobView> find_job(const CommandLine& line) {
+    require_operands(line, 1, 1);
+    const JobRef job = parse_job(line.operands.front());
+    auto tasks = cluster()->list({.jobs = {job}}).jobs;
+    if (tasks.empty()) fail(no_such_job(job));
+    return tasks;
+}
+
+std::string state_word(const Job& job) {
+    return job.state == JobState::pending && job.held ? "held"
+                                                      : replaced(name_of(job.state), "_", " ");
+}
+
+std::string time_used(const JobView& view, Instant at) {
+    const auto& limit = view.spec().time_limit;
+    const std::string used = view.job.started ? format_duration(view.job.elapsed(at)) : "-";
+    return limit ? formatted("{} / {}", used, format_duration(*limit)) : used;
+}
+
+std::string job_table(const std::vector<JobView>& jobs) {
+    const Instant at = now();
+    Table table;
+    table.add_header({"JOB", "NAME", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
+    for (const JobView& view : jobs) {
+        const std::string& name = view.spec().name;
+        table.add({{view.job.ref().text()},
+                   {width(name) > kLongestName
+                        ? formatted("{}...", first_characters(name, kLongestName - 3))
+                        : name},
+                   {state_word(view.job), colour_of(view.job.state)},
+                   {std::to_string(view.gpus())},
+                   {std::to_string(view.cpus())},
+                   {time_used(view, at)},
+                   {describe_status(view)}});
+    }
+    return table.render(output_palette());
+}
+
+std::string count_by_state(const std::vector<JobView>& tasks) {
+    std::map<std::string, int> counts;
+    for (const JobView& task : tasks) counts[state_word(task.job)] += task.job.size();
+    Strings parts;
+    for (const auto& [state, count] : counts) parts.push_back(formatted("{} {}", count, state));
+    return join(parts, ", ");
+}
+
+void add_run_fields(Table& table, const JobView& view) {
+    const Job& job = view.job;
+    const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S"); };
+    if (job.started) table.add_field("started", when(*job.started));
+    if (job.outcome) table.add_field("ended", when(job.outcome->at));
+    if (job.started || view.spec().time_limit) table.add_field("time", time_used(view, now()));
+    if (job.finished()) table.add_field("ran on", describe_allocation(job.allocation));
+    if (job.outcome && job.outcome->peak_memory > 0) {
+        table.add_field(
+            "used", formatted("{} of CPU; {} in its largest process",
+                              format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)),
+                              format_size(job.outcome->peak_memory)));
+    }
+    if (!job.logs) return;
+    table.add_field(job.logs->error.path.empty() ? "output" : "stdout", job.logs->output.path);
+    table.add_field("stderr", job.logs->error.path);
+}
+
+std::string describe_job(const std::vector<JobView>& tasks) {
+    const JobView view = as_one(tasks);
+    const JobSpec& spec = view.spec();
+    const bool several = tasks.size() > 1;
+    Table table;
+    table.add_field("job", view.job.ref().text());
+    table.add_field("name", spec.name);
+    table.add_field("state",
+                    several ? count_by_state(tasks)
+                            : formatted("{}: {}", state_word(view.job), describe_status(view)),
+                    colour_of(view.job.state));
+    table.add_field("user", view.submission->owner.name);
+    table.add_field("queue", spec.queue);
+    table.add_field("account", spec.account);
+    table.add_field("comment", spec.comment);
+    table.add_field("dialect", std::string(name_of(spec.dialect)));
+    table.add_field("asks for", describe(spec.resources));
+    table.add_field("command", spec.program.command);
+    table.add_field("folder", spec.program.folder);
+    table.add_field("submitted", format_time(view.submission->submitted, "%Y-%m-%d %H:%M:%S"));
+    if (!several) add_run_fields(table, view);
+
+    const std::string file =
+        spec.program.command.empty() ? "stdin" : base_name(spec.program.command);
+    const std::string findings = render_findings(view.submission->findings, file, output_palette());
+    return table.render(output_palette()) + (several ? "\n" + job_table(tasks) : "") +
+           (findings.empty() ? "" : "\n" + findings);
+}
+
+int act_command(const CommandLine& line, Verb verb, std::string_view done) {
+    const bool all = line.settings.has("all");
+    require_operands(line, all ? 0 : 1, all ? 0 : std::numeric_limits<std::size_t>::max());
+    ActRequest request{.verb = verb};
+    for (const auto& operand : line.operands) request.filter.jobs.push_back(parse_job(operand));
+
+    const auto results = cluster()->act(request).results;
+    if (line.settings.has("json")) print(json::results(results));
+    int exit_code = 0;
+    for (const auto& [job, error] : results) {
+        if (error) {
+            print_diagnosis(*error, "berth");
+            exit_code = 1;
+        } else {
+            remark(formatted("{} job {}", done, job.text()));
+        }
+    }
+    return exit_code;
+}
+
+}  // namespace
+
+int queue_command(const CommandLine& line) {
+    require_operands(line, 0, 0);
+    JobFilter filter;
+    if (line.settings.has("all")) filter.finished_since = now() - kRecent;
+    const auto jobs = cluster()->list(filter).jobs;
+    print(line.settings.has("json") ? json::queue(jobs, now()) : job_table(jobs));
+    if (jobs.empty() && !line.settings.has("all"))
+        remark("no job is pending or running; --all adds finished ones");
+    return 0;
+}
+
+int show_command(const CommandLine& line) {
+    const auto tasks = find_job(line);
+    print(line.settings.has("json") ? json::job(tasks, now()) : describe_job(tasks));
+    return 0;
+}
+
+int logs_command(const CommandLine& line) {
+    const auto tasks = find_job(line);
+    if (line.settings.has("follow")) {
+        follow_job(*cluster(), parse_job(line.operands.front()), {});
+        return 0;
+    }
+    show_logs(tasks);
+    if (const JobView whole = as_one(tasks); std::ranges::none_of(
+            tasks, [](const JobView& task) { return task.job.logs.has_value(); })) {
+        print_error(formatted("berth: job {} has no output: {}\n", whole.job.ref().text(),
+                              printable(describe_status(whole))));
+    }
+    return 0;
+}
+
+int cancel_command(const CommandLine& line) { return act_command(line, Verb::cancel, "cancelled"); }
+int hold_command(const CommandLine& line) { return act_command(line, Verb::hold, "held"); }
+int release_command(const CommandLine& line) {
+    return act_command(line, Verb::release, "released");
+}
+
+}  // namespace berth

@@ -1,0 +1,61 @@
+#include "cli/wording.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/signals.h"
+#include "dialect/runtime.h"
+
+namespace berth {
+
+std::string describe_ending(const JobView& view) {
+    const Job& job = view.job;
+    const Outcome outcome = job.outcome.value_or(Outcome{});
+    if (job.state == JobState::cancelled)
+        return job.started ? "was cancelled" : "was cancelled before it started";
+    if (job.state == JobState::timed_out) {
+        return "reached its time limit of " +
+               format_duration(view.spec().time_limit.value_or(Seconds{0}));
+    }
+    if (job.state == JobState::node_failed) return "was lost: " + outcome.detail;
+    if (outcome.cause == Cause::launch_failed) return "could not start: " + outcome.detail;
+    if (outcome.status.signal != 0) return "was killed by " + signal_name(outcome.status.signal);
+    return formatted("exited with code {}", outcome.status.code);
+}
+
+std::string describe_status(const JobView& view) {
+    if (view.job.finished()) return describe_ending(view);
+    if (view.job.on_node()) return "on " + describe_allocation(view.job.allocation);
+    return std::string(explanation_of(view.wait));
+}
+
+std::string describe_allocation(const Allocation& allocation) {
+    Strings shares;
+    for (const Share& share : allocation) {
+        shares.push_back(share.gpus.empty()
+                             ? share.node
+                             : formatted("{} (GPU {})", share.node, gpu_indices(share)));
+    }
+    return join(shares, ", ");
+}
+
+Colour colour_of(JobState state) {
+    if (state == JobState::running) return Colour::green;
+    if (state == JobState::pending || state == JobState::stopping) return Colour::yellow;
+    return state == JobState::completed || state == JobState::cancelled ? Colour::dim : Colour::red;
+}
+
+JobView as_one(const std::vector<JobView>& tasks) {
+    if (tasks.size() == 1) return tasks.front();
+    JobView whole = *std::ranges::max_element(tasks, {}, [](const JobView& task) {
+        const Job& job = task.job;
+        return std::tuple(job.on_node(), !job.finished(), job.state != JobState::completed,
+                          job.started.has_value());
+    });
+    whole.job.id = whole.job.submission;
+    whole.job.tasks = {};
+    whole.job.logs.reset();
+    return whole;
+}
+
+}  // namespace berth

@@ -1,0 +1,23 @@
+// Jobs in plain words, for berth's own commands.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "model/job.h"
+
+namespace berth {
+
+// For a finished job, to follow "job 12 ": "exited with code 3", "reached its time limit of 2h".
+std::string describe_ending(const JobView& view);
+// Where it runs, why it waits, or how it ended.
+std::string describe_status(const JobView& view);
+// "n1 (GPU 0,1), n2".
+std::string describe_allocation(const Allocation& allocation);
+Colour colour_of(JobState state);
+
+// The tasks of one array as a single job: running if any is, and otherwise the least fortunate.
+JobView as_one(const std::vector<JobView>& tasks);
+
+}  // namespace berth

@@ -1,0 +1,80 @@
+#include "daemon/setup.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/suggest.h"
+#include "base/system.h"
+#include "site/site_file.h"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view kDetected = "detected";
+
+std::string find_site_file(const std::string& site) {
+    if (exists(site) && !is_folder(site)) return site;
+    const std::string shipped = Installation().sites();
+    Strings names{std::string(kDetected)};
+    for (const auto& file : list_folder(shipped)) {
+        if (file == site + ".toml") return resolve_path(shipped, file);
+        names.push_back(replaced(file, ".toml", ""));
+    }
+    const bool is_path = contains(site, "/") || site.ends_with(".toml");
+    fail(Code::bad_site,
+         formatted("there is no site {}{}", is_path ? "file " : "", in_quotes(site)),
+         is_path ? "check the path" : "give a file's path, or a name: " + join(names, ", "));
+}
+
+}  // namespace
+
+Setup Setup::stored_in(const Home& home) {
+    Setup setup{.file = home.site_file(), .emulate = exists(home.emulation_mark())};
+    if (exists(setup.file)) setup.text = read_file(setup.file);
+    return setup;
+}
+
+Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
+    Setup setup = stored_in(home);
+    if (site.empty()) {
+        setup.emulate = (setup.emulate || emulate) && setup.text;
+    } else if (site == kDetected) {
+        setup = {};
+    } else {
+        const std::string file = find_site_file(site);
+        const std::string text = read_file(file);
+        setup = {text, file, emulate};
+    }
+    return setup;
+}
+
+Site Setup::site() const {
+    return text ? parse_site(*text, file, host_name()) : detected_site(host_name());
+}
+
+Strings Setup::local_nodes() const {
+    const std::string host = host_name();
+    Strings nodes;
+    for (const DeclaredNode& node : site().nodes) {
+        if (!emulate && node.name != host) {
+            fail({.code = Code::bad_site,
+                  .message = formatted("the node '{}' is not this machine, which is '{}'",
+                                       node.name, host),
+                  .fix = "add --emulate to rehearse the site here, or write names = \"localhost\"",
+                  .file = file});
+        }
+        nodes.push_back(node.name);
+    }
+    return nodes;
+}
+
+void Setup::store_in(const Home& home) const {
+    text ? replace_file(home.site_file(), *text) : remove_tree(home.site_file());
+    emulate ? replace_file(home.emulation_mark(), "") : remove_tree(home.emulation_mark());
+}
+
+std::string Setup::fingerprint() const {
+    return formatted("{} {} {}\n{}", version(), host_name(), emulate, text.value_or("(detected)"));
+}
+
+}  // namespace berth

@@ -1,0 +1,30 @@
+// Which site a state folder runs. The folder keeps a copy of the site file, so that a daemon
+// started later agrees with those already running.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/layout.h"
+#include "model/site.h"
+
+namespace berth {
+
+struct Setup {
+    std::optional<std::string> text;  // of the site file; without one, this machine as detected
+    std::string file;
+    bool emulate = false;
+
+    static Setup stored_in(const Home& home);
+    // `site` is a file, a shipped site's name, "detected", or empty to keep the stored one.
+    static Setup chosen(const Home& home, const std::string& site, bool emulate);
+
+    Site site() const;
+    // The nodes that this machine runs.
+    Strings local_nodes() const;
+    void store_in(const Home& home) const;
+    // Tells setups apart.
+    std::string fingerprint() const;
+};
+
+}  // namespace berth

@@ -1,0 +1,132 @@
+// Talks to the controller over its Unix socket. Every request may safely be sent twice.
+#include <cerrno>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/system.h"
+#include "engine/cluster.h"
+#include "wire/codec.h"
+#include "wire/socket.h"
+
+namespace berth {
+namespace {
+
+constexpr Millis kAnswerPatience{30'000};
+constexpr Millis kRetryPause{20};
+
+template <class Answer>
+Answer expect(std::string_view message) {
+    auto reply = decode<Reply>(message);
+    if (auto* error = std::get_if<Error>(&reply)) fail(std::move(*error));
+    if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
+    fail(Code::internal, "the controller answered another question");
+}
+
+class LocalFeed final : public JobFeed {
+public:
+    LocalFeed(std::string socket, const JobRef& job)
+        : socket_(std::move(socket)), request_(encode(Request(WatchRequest{job}))) {}
+
+    std::optional<JobPage> next(Millis patience) override {
+        if (!channel_.open()) {
+            channel_ = Channel(connect_to(socket_));
+            channel_.send(request_);
+        }
+        if (const auto message = channel_.receive(patience)) return expect<JobPage>(*message);
+        if (!channel_.open()) pause_for(std::min(patience, 5 * kRetryPause));
+        return std::nullopt;
+    }
+
+    bool connected() const override { return channel_.open(); }
+
+private:
+    std::string socket_;
+    std::string request_;
+    Channel channel_;
+};
+
+class LocalCluster final : public Cluster {
+public:
+    LocalCluster(Home home, Millis patience) : home_(std::move(home)), patience_(patience) {}
+
+    Receipt submit(const JobSpec& spec, const Payload& payload, const Findings& findings) override {
+        return ask<Receipt>(SubmitRequest{random_token(), spec, payload, findings});
+    }
+    JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
+    ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
+    ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
+    std::unique_ptr<JobFeed> watch(const JobRef& job) override {
+        return std::make_unique<LocalFeed>(home_.command_socket(), job);
+    }
+
+private:
+    template <class Answer>
+    Answer ask(const Request& request) {
+        const std::string question = encode(request);
+        std::optional<Deadline> give_up;
+        bool was_sent = false;
+        for (;;) {
+            if (!channel_.open()) connect(was_sent);
+            was_sent = was_sent || channel_.open();
+            channel_.send(question);
+            if (auto answer = receive<Answer>()) return std::move(*answer);
+            if (!give_up) give_up = Deadline(patience_);
+            if (channel_.open() || give_up->passed())
+                fail_unanswered(was_sent && !std::is_same_v<Answer, JobPage> &&
+                                !std::is_same_v<Answer, ClusterView>);
+            pause_for(kRetryPause);
+        }
+    }
+
+    template <class Answer>
+    std::optional<Answer> receive() {
+        const auto message = channel_.receive(kAnswerPatience);
+        if (!message) return std::nullopt;
+        auto answer = expect<Answer>(*message);
+        if constexpr (std::is_same_v<Answer, JobPage>) {
+            while (answer.more) {
+                const auto next = channel_.receive(kAnswerPatience);
+                if (!next) return std::nullopt;
+                auto page = expect<JobPage>(*next);
+                std::ranges::move(page.jobs, std::back_inserter(answer.jobs));
+                answer.more = page.more;
+            }
+        }
+        return answer;
+    }
+
+    void connect(bool keep_trying) {
+        channel_ = Channel(connect_to(home_.command_socket()));
+        if (channel_.open() || keep_trying) return;
+        if (errno == EACCES) {
+            fail(Code::denied,
+                 formatted("the cluster in '{}' belongs to another user", home_.root()),
+                 "unset BERTH_HOME to use your own");
+        }
+        // A controller that was killed leaves its socket, and may be back in a moment.
+        if (errno != ECONNREFUSED && !exists(home_.pid_file("controller"))) {
+            fail(Code::unreachable, formatted("no cluster is running in '{}'", home_.root()),
+                 "start one with: berth up");
+        }
+    }
+
+    [[noreturn]] void fail_unanswered(bool may_have_acted) const {
+        fail(Code::unreachable,
+             formatted("the controller in '{}' does not answer{}", home_.root(),
+                       may_have_acted ? ", and may or may not have carried out this request" : ""),
+             may_have_acted ? "run 'berth up', and check 'berth queue --all' before you try again"
+                            : "start it again with: berth up");
+    }
+
+    Home home_;
+    Millis patience_;
+    Channel channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cluster> local_cluster(const Home& home, Millis patience) {
+    return std::make_unique<LocalCluster>(home, patience);
+}
+
+}  // namespace berth

@@ -1,0 +1,35 @@
+// NVIDIA's GPUs, through NVML. The library is loaded at run time, so one build serves hosts with
+// and without a driver.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/node.h"
+
+namespace berth {
+
+struct GpuSurvey {
+    std::vector<Gpu> gpus;  // in PCI order
+    std::string problem;
+};
+
+class Nvml {
+public:
+    Nvml();
+    Nvml(const Nvml&) = delete;
+    Nvml(Nvml&&) = delete;
+    Nvml& operator=(const Nvml&) = delete;
+    Nvml& operator=(Nvml&&) = delete;
+    ~Nvml();
+
+    // Asks the driver afresh each time.
+    GpuSurvey survey();
+
+private:
+    struct Library;
+    std::unique_ptr<Library> library_;
+};
+
+}  // namespace berth

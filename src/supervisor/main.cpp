@@ -1,0 +1,30 @@
+// berth-supervisor HOME: started by an agent, with the launch and a listening socket as
+// descriptors.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <span>
+
+#include "base/diagnostic.h"
+#include "base/signals.h"
+#include "supervisor/supervisor.h"
+#include "wire/codec.h"
+
+int main(int argc, char** argv) {
+    using namespace berth;
+    try {
+        const std::span arguments(argv, static_cast<std::size_t>(argc));
+        if (arguments.size() != 2 || fcntl(kListenerFd, F_SETFD, FD_CLOEXEC) != 0) {
+            fail(Code::usage, "this program is started by berth's agent",
+                 "run a job with: berth run SCRIPT");
+        }
+        ignore_signal(SIGPIPE);
+        ignore_signal(SIGXFSZ);
+        auto launch = decode<Launch>(read_all(Fd(kLaunchFd).get(), "the launch", kLargestFrame));
+        Supervisor(std::move(launch), Home(arguments[1]), Fd(kListenerFd)).run();
+        return 0;
+    } catch (const std::exception& problem) {
+        write_all(STDERR_FILENO, render(error_of(problem), "berth-supervisor"));
+        return 1;
+    }
+}
