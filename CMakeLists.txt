@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(berth VERSION 0.1.0 LANGUAGES CXX)
 
+option(BERTH_TESTS "Define the target 'tests', which needs more packages" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/Toolchain.cmake)
@@ -9,5 +10,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(src)
 
-enable_testing()
-add_subdirectory(tests EXCLUDE_FROM_ALL)
+if(BERTH_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,5 +1,5 @@
 # The layers, lowest first. docs/architecture.md says what each is for.
-berth_library(base)
+berth_library(base APART format.cpp layout.cpp)
 target_link_libraries(berth_base PUBLIC fmt::fmt)
 set_source_files_properties(base/layout.cpp PROPERTIES
   COMPILE_DEFINITIONS BERTH_VERSION="${PROJECT_VERSION}")
@@ -17,15 +17,15 @@ berth_library(host USES model LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
 berth_library(supervisor USES wire dialect)
 berth_library(engine USES wire)
 berth_library(daemon USES controller agent store host site supervisor engine
-  LINKS asio spdlog::spdlog Threads::Threads)
-berth_library(cli USES engine dialect LINKS nlohmann_json::nlohmann_json)
+  LINKS asio spdlog::spdlog Threads::Threads APART loop.cpp log.cpp)
+berth_library(cli USES engine dialect LINKS nlohmann_json::nlohmann_json APART json.cpp)
 
 berth_program(berth cli ${BERTH_BIN_DIR} QUICK_START)
 berth_program(berthd daemon ${BERTH_BIN_DIR})
 berth_program(berth-supervisor supervisor ${BERTH_LIBEXEC_DIR} QUICK_START)
 
 # In a folder of their own, so that installing berth never shadows a real scheduler's commands.
-file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR})
+file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR}/sites)
 foreach(name berth sbatch srun squeue scancel qsub qstat qdel bsub bjobs bkill)
   file(CREATE_LINK ../../../bin/berth ${BERTH_LIBEXEC_DIR}/drop-ins/${name} SYMBOLIC)
 endforeach()

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+# Debian's pytest belongs to the system's Python, which may not be the first on PATH.
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${sources})
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
+target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+target_link_libraries(unit-tests PRIVATE
+  berth_agent berth_controller berth_dialect berth_site berth_store GTest::gtest_main rapidcheck)
+add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")
+
+add_library(nvidia-ml SHARED nvml_stand_in.cpp)
+set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
+
+add_test(NAME end-to-end COMMAND ${PYTEST} --quiet --numprocesses=3
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BINARY_DIR})
+
+add_custom_target(tests DEPENDS unit-tests nvidia-ml berth berthd berth-supervisor)

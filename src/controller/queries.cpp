@@ -15,8 +15,9 @@ std::set<JobId> candidates(const State& state, JobId id) {
     return state.jobs.contains(id) ? std::set{id} : std::set<JobId>{};
 }
 
+// Memory knows more of an unfinished job than the ledger does: why it waits, and its logs.
 JobView current(const State& state, JobView stored) {
-    return stored.job.finished() ? std::move(stored) : state.view(stored.job);
+    return stored.job.finished() ? std::move(stored) : state.view(state.jobs.at(stored.job.id));
 }
 
 // Each job named, cut down to the tasks named.

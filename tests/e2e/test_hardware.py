@@ -1,0 +1,107 @@
+"""Detection, with tests/nvml_stand_in.cpp in the place of NVIDIA's library."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import BUILD, variables, wait_for
+
+# The driver's order is not the PCI order.
+CARDS = "gpu GPU-b 129 81920 NVIDIA H100 80GB HBM3\ngpu GPU-a 1 24576 NVIDIA GeForce RTX 4090\n"
+
+
+def plug(user, description):
+    user.write("cards.new", description)
+    (user.work / "cards.new").replace(user.work / "cards")
+
+
+@pytest.fixture
+def workstation(user):
+    user.env["LD_LIBRARY_PATH"] = f"{BUILD}/tests/nvml"
+    user.env["NVML_STAND_IN"] = str(user.work / "cards")
+    user.env["HWLOC_SYNTHETIC"] = "numa:1(memory=34359738368) core:4 pu:2"
+    plug(user, CARDS)
+    return user
+
+
+def node(user):
+    return user.json("berth up --json")["nodes"][0]
+
+
+def gpu_states(user):
+    return [gpu["state"] for gpu in node(user)["gpus"]]
+
+
+def visible(user, gpus):
+    return user.out(f"berth run --gpus {gpus} -- printenv CUDA_VISIBLE_DEVICES").strip()
+
+
+def test_this_machines_cpus_and_memory_are_detected(user):
+    found = node(user)
+    total = int(re.search(r"MemTotal: +(\d+)", Path("/proc/meminfo").read_text())[1]) // 1024
+    assert len(os.sched_getaffinity(0)) <= found["cpus"] <= os.cpu_count()
+    assert found["memory_mib"] == pytest.approx(total, rel=0.1)
+
+
+def test_a_site_may_count_cores_in_place_of_threads(workstation):
+    assert node(workstation)["cpus"] == 8
+    workstation.up('cpu = "core"\n', emulate=False)
+    assert node(workstation)["cpus"] == 4
+
+
+def test_gpus_are_numbered_in_pci_order(workstation):
+    assert [(gpu["index"], gpu["uuid"]) for gpu in node(workstation)["gpus"]] == [
+        (0, "GPU-a"),
+        (1, "GPU-b"),
+    ]
+    found = variables(workstation.out("berth run --gpus h100:1 -- env"))
+    assert (found["CUDA_VISIBLE_DEVICES"], found["CUDA_DEVICE_ORDER"]) == ("1", "PCI_BUS_ID")
+
+
+def test_no_two_jobs_hold_one_gpu(workstation):
+    for _ in range(3):
+        workstation.submit(workstation.gate(), "--gpus 1")
+    held = [[share["gpu_uuids"] for share in job["allocation"]] for job in workstation.jobs()]
+    assert held == [[["GPU-a"]], [["GPU-b"]], []]
+
+
+def test_a_held_gpu_is_known_by_its_uuid_when_the_numbers_shift(workstation):
+    workstation.started(workstation.submit(workstation.gate(), "--gpus 1"))
+    plug(workstation, CARDS + "gpu GPU-new 0 1024 NVIDIA T4\n")
+    wait_for(lambda: gpu_states(workstation) == ["free", "allocated", "free"])
+    assert visible(workstation, 2) == "0,2"
+
+
+def test_a_gpu_in_outside_use_waits_until_it_is_free(workstation):
+    plug(workstation, CARDS + "compute GPU-a 4242 8000\n")
+    assert gpu_states(workstation) == ["outside_use", "free"]
+    assert visible(workstation, 1) == "1"
+    job = workstation.submit("true", "--gpus 2")
+    assert workstation.show(job)["reason"] == "nodes_unavailable"
+    plug(workstation, CARDS)
+    assert workstation.finished(job)["state"] == "completed"
+
+
+def test_a_gpu_taken_a_moment_ago_is_not_handed_out(workstation):
+    workstation.run("berth up")
+    plug(workstation, CARDS + "compute GPU-a 4242 8000\n")
+    assert visible(workstation, 1) == "1"
+
+
+def test_a_desktop_is_no_obstacle(workstation):
+    desktop = "graphics GPU-a 900 1500\ngraphics GPU-a 901 400\ncompute GPU-a 901 400\n"
+    plug(workstation, CARDS + desktop + "compute GPU-b 902 10\n")
+    assert visible(workstation, 2) == "0,1"
+
+
+def test_beside_a_lost_card_gpus_are_named_by_uuid(workstation):
+    plug(workstation, CARDS + "lost GPU-a\n")
+    assert visible(workstation, 1) == "GPU-b"
+    assert "cannot read" in node(workstation)["gpu_problem"]
+
+
+def test_a_broken_driver_is_named_in_the_refusal(workstation):
+    plug(workstation, "mismatch\n")
+    assert "version mismatch" in workstation.run("berth run --gpus 1 -- true", code=1).stderr
+    assert workstation.out("berth run -- echo ran") == "ran\n"

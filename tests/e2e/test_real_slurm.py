@@ -1,0 +1,128 @@
+"""The same commands, on a private Slurm and on berth, must give the same answers."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Cluster, variables, wait_for
+
+# Those of Slurm's that differ by nature, or that berth has no use for.
+UNCOMPARED = re.compile(
+    "SLURM_(CONF|WORKING_CLUSTER|CLUSTER_NAME|TASK_PID|JOB_?ID|SUBMIT_(DIR|HOST)|JOB_QOS)"
+)
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    if not shutil.which("slurmctld", path="/usr/sbin"):
+        pytest.skip("Slurm is not installed: scripts/setup slurm")
+    sandbox = ROOT / "scripts/slurm-sandbox"
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        up = subprocess.run([sandbox, "up", f"{folder}/slurm", "--tuned"], capture_output=True)
+        if b"must resolve to a 127" in up.stderr:
+            pytest.skip("Slurm would listen beyond loopback, given this host's name")
+        assert up.returncode == 0, up.stderr
+        cluster = Cluster(Path(folder))
+        cluster.env |= {"PATH": "/usr/bin:/bin", "SLURM_CONF": f"{folder}/slurm/etc/slurm.conf"}
+        yield cluster
+        subprocess.run([sandbox, "down", f"{folder}/slurm"], check=True)
+
+
+@pytest.fixture
+def berth(user):
+    user.run("berth up --site bench --emulate")
+    return user
+
+
+def job_variables(cluster, options):
+    job = cluster.out(f"sbatch --parsable {options} --wrap 'env; echo END'").strip()
+    found = variables(cluster.wait_for_text(f"slurm-{job}.out", "\nEND\n"))
+    wait_for(lambda: not cluster.out("squeue -h"))
+    return {
+        name: value
+        for name, value in found.items()
+        if name.startswith(("SLURM", "CUDA_V")) and value and not UNCOMPARED.fullmatch(name)
+    }
+
+
+def listing(cluster, directives, command):
+    job = cluster.out("sbatch --parsable -H", stdin=f"#!/bin/sh\n{directives}\ntrue\n").strip()
+    shown = cluster.out(command)
+    cluster.run(f"scancel {job}")
+    return re.sub(rf"^ *{job}", "ID", shown, flags=re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "-J fit -n2 -c4 --mem=8G --gres=gpu:2",
+        "-N1 --ntasks-per-node=3 --mem-per-cpu=2G",
+        "--gpus=1 --cpus-per-gpu=2 --mem-per-gpu=1G",
+        "-n2 --gpus-per-task=1",
+        "--gpus-per-node=fake:1 -A lab",
+        "--export=NONE --open-mode=append",
+    ],
+)
+def test_a_job_has_the_same_variables(slurm, berth, options):
+    assert job_variables(berth, options) == job_variables(slurm, options)
+
+
+@pytest.mark.parametrize(
+    "directives",
+    [
+        "#SBATCH -J a-rather-long-name -t 1-2:3:4 --mem=1500K",
+        "#SBATCH -n 3 -c 2 -t 90:00 --mem-per-cpu=2G --gres=gpu:1",
+        "#SBATCH -a 1-9%2 --comment='a # b'",
+        "#SBATCH -a 1,3,5-7,20",
+        "#SBATCH -a 1-9:2",
+        "#SBATCH -a 1-99:2",
+        "#SBATCH -J a#b\n  #SBATCH -t 5\n# SBATCH -c 2\ntrue\n#SBATCH -c 4",
+        "#SBATCH -J a\n#PBS -l walltime=00:10:00",
+    ],
+)
+@pytest.mark.parametrize("command", ["squeue", "squeue -o '%i|%j|%l|%C|%c|%m|%b|%k|%K|%T|%r'"])
+def test_squeue_lists_the_same(slurm, berth, directives, command):
+    assert listing(berth, directives, command) == listing(slurm, directives, command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(
+            f"sbatch {options} --wrap true"
+            for options in [
+                "--bogus",
+                "-Y",
+                "--tim=5",
+                "-t 1h",
+                "--mem=lots",
+                "--mem=1G --mem-per-cpu=1G",
+                "-n 0",
+                "-p nope",
+                "-c 65",
+                "--mem=1T",
+                "--gres=gpu:3",
+                "-C nope",
+                "-w nope",
+                "-d bogus",
+                "-a 5-1",
+            ]
+        ),
+        "sbatch nope.sh",
+        "sbatch",
+        "sbatch --wrap true job.sh",
+        "squeue -j 99999",
+        "squeue -j abc",
+        "scancel",
+        "scancel abc",
+        "scancel 99999",
+    ],
+)
+def test_a_refusal_starts_with_the_same_words_and_has_the_same_code(slurm, berth, command):
+    ours, theirs = berth.run(command, code=None), slurm.run(command, code=None)
+    assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)
+    assert ours.stderr[: len(theirs.stderr)] == theirs.stderr

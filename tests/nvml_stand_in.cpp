@@ -1,0 +1,135 @@
+// A stand-in for libnvidia-ml.so.1. Every call reads the file that $NVML_STAND_IN names:
+//
+//   gpu UUID PCI-BUS MIB MODEL...     in the driver's order
+//   compute UUID PID MIB              a process on that card; likewise "graphics"
+//   lost UUID                         the card has fallen off the bus
+//   mismatch                          the library does not match the kernel's module
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <span>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr int kSuccess = 0;
+constexpr int kInsufficientSize = 7;
+constexpr int kGpuIsLost = 15;
+constexpr int kVersionMismatch = 18;
+constexpr std::uint64_t kMib = std::uint64_t{1} << 20U;
+
+struct Line {
+    std::string uuid;
+    unsigned number = 0;  // the PCI bus, or the pid
+    std::uint64_t mib = 0;
+    std::string model;
+};
+
+std::vector<Line> lines_of(const std::string& wanted_kind, const std::string& wanted_uuid = {}) {
+    const char* path = std::getenv("NVML_STAND_IN");
+    std::ifstream file(path == nullptr ? "" : path);
+    std::vector<Line> lines;
+    for (std::string text; std::getline(file, text);) {
+        std::istringstream words(text);
+        std::string kind;
+        Line line;
+        words >> kind >> line.uuid >> line.number >> line.mib >> std::ws;
+        std::getline(words, line.model);
+        if (kind == wanted_kind && (wanted_uuid.empty() || line.uuid == wanted_uuid)) {
+            lines.push_back(line);
+        }
+    }
+    return lines;
+}
+
+struct PciInfo {
+    std::array<char, 16> legacy_bus_id;
+    unsigned domain;
+    unsigned bus;
+    unsigned device;
+};
+
+struct MemoryInfo {
+    std::uint64_t total;
+    std::uint64_t free;
+    std::uint64_t used;
+};
+
+struct ProcessInfo {
+    unsigned pid;
+    std::uint64_t memory;
+    unsigned gpu_instance;
+    unsigned compute_instance;
+};
+
+int list_processes(const std::string& kind, const Line& card, unsigned* count, ProcessInfo* found) {
+    const std::span room(found, *count);
+    const auto lines = lines_of(kind, card.uuid);
+    *count = static_cast<unsigned>(lines.size());
+    if (lines.size() > room.size()) return kInsufficientSize;
+    for (std::size_t i = 0; i < lines.size(); ++i) room[i] = {lines[i].number, lines[i].mib * kMib};
+    return kSuccess;
+}
+
+int copy_text(const std::string& text, char* buffer, unsigned size) {
+    if (text.size() >= size) return kInsufficientSize;
+    std::span(buffer, size)[text.copy(buffer, size)] = '\0';
+    return kSuccess;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA chose these names.
+extern "C" {
+
+int nvmlInit_v2() { return lines_of("mismatch").empty() ? kSuccess : kVersionMismatch; }
+
+const char* nvmlErrorString(int code) {
+    return code == kVersionMismatch ? "Driver/library version mismatch" : "GPU is lost";
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+    *count = static_cast<unsigned>(lines_of("gpu").size());
+    return kSuccess;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Line** device) {
+    static std::array<Line, 16> handles;
+    const auto cards = lines_of("gpu");
+    if (index >= cards.size() || !lines_of("lost", cards[index].uuid).empty()) return kGpuIsLost;
+    *device = &(handles.at(index) = cards[index]);
+    return kSuccess;
+}
+
+int nvmlDeviceGetUUID(const Line* device, char* buffer, unsigned size) {
+    return copy_text(device->uuid, buffer, size);
+}
+
+int nvmlDeviceGetName(const Line* device, char* buffer, unsigned size) {
+    return copy_text(device->model, buffer, size);
+}
+
+int nvmlDeviceGetPciInfo_v3(const Line* device, PciInfo* pci) {
+    *pci = {.bus = device->number};
+    return kSuccess;
+}
+
+int nvmlDeviceGetMemoryInfo(const Line* device, MemoryInfo* memory) {
+    *memory = {.total = device->mib * kMib, .free = device->mib * kMib};
+    return kSuccess;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const Line* device, unsigned* count,
+                                            ProcessInfo* found) {
+    return list_processes("compute", *device, count, found);
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(const Line* device, unsigned* count,
+                                             ProcessInfo* found) {
+    return list_processes("graphics", *device, count, found);
+}
+}
+// NOLINTEND(readability-identifier-naming)
