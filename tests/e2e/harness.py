@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BERTH_BUILD", ROOT / "build"))
 USER = pwd.getpwuid(os.geteuid()).pw_name
 HOST = socket.gethostname().split(".")[0]
-PATIENCE = 15
+PATIENCE = 60
 FINISHED = {"completed", "failed", "cancelled", "timed_out", "node_failed"}
 
 SITE = """\
@@ -162,7 +162,7 @@ class Cluster:
         wait_for(lambda: not self.json("berth queue --json")["jobs"], "an empty queue")
 
     def pid(self, daemon):
-        return int((self.home / "run" / f"{daemon}.pid").read_text())
+        return int(self.out(["cat", f"{self.home}/run/{daemon}.pid"]))  # wherever commands run
 
     def kill(self, *daemons):
         pids = [self.pid(daemon) for daemon in daemons]

@@ -164,7 +164,7 @@ def test_refusals_have_slurms_words_and_then_a_fix(lab, options, code, reply):
 @pytest.mark.parametrize("shebang", ["/bin/bash", "/bin/bash -l", "/bin/bash --login"])
 def test_srun_runs_a_scripts_tasks(lab, shebang):
     line = "srun sh -c 'echo $SLURM_PROCID $CUDA_VISIBLE_DEVICES'"
-    lab.write("job.sh", f"#!{shebang}\n#SBATCH -n2 --gpus-per-task=1\n{line}\n")
+    lab.write("job.sh", f"#!{shebang}\n#SBATCH -n2 --gpus-per-task=a100:1\n{line}\n")
     assert sorted(lab.out("berth run job.sh").splitlines()[-2:]) == ["0 0", "1 1"]
 
 

@@ -52,7 +52,7 @@ TEST(IndexSets, BehaveAsSets) {
         RC_ASSERT(set.well_formed());
         RC_ASSERT(set.shared_with(IndexSet::of(right)).list() == shared);
         RC_ASSERT(set.without(IndexSet::of(right)).list() == rest);
-        RC_ASSERT(left.empty() || IndexSet::parse(set.text()).list() == left);
+        if (!left.empty()) RC_ASSERT(IndexSet::parse(set.text()).list() == left);
     }));
 }
 

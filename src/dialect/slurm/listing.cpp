@@ -25,11 +25,26 @@ std::string or_null(const std::string& text) { return text.empty() ? "(null)" : 
 std::string time_or_none(std::optional<Instant> at) { return at ? format_iso_time(*at) : "N/A"; }
 std::string node_list(const Row& row) { return compress_hosts(nodes_of(row.job.allocation)); }
 
+// Slurm writes a step only for one long, even range. Past a point it would cut the list short.
+std::string index_list(const IndexSet& tasks) {
+    constexpr int kShortSpan = 10;
+    constexpr int kMostListed = 1000;
+    const bool long_and_even =
+        tasks.ranges.size() == 1 && tasks.last() - tasks.first() > kShortSpan;
+    if (long_and_even || tasks.size() > kMostListed) return tasks.text();
+    IndexSet runs;
+    for (const int index : tasks.list()) {
+        if (runs.empty() || runs.last() + 1 != index) runs.ranges.push_back({.first = index});
+        runs.ranges.back().last = index;
+    }
+    return runs.text();
+}
+
 std::string task_ids(const Row& row) {
     const IndexSet& tasks = row.job.tasks;
     if (tasks.empty()) return "N/A";
     const bool throttled = row.spec.array_limit > 0 && tasks.size() > 1;
-    return tasks.text() + (throttled ? formatted("%{}", row.spec.array_limit) : "");
+    return index_list(tasks) + (throttled ? formatted("%{}", row.spec.array_limit) : "");
 }
 
 std::string job_id(const Row& row) {
@@ -76,6 +91,12 @@ std::string end_time(const Row& row) {
     return row.spec.time_limit ? format_iso_time(*row.job.started + *row.spec.time_limit) : "NONE";
 }
 
+std::string least_cpus(const Row& row) {
+    const Phrasing& asked = row.spec.resources.phrasing;
+    return formatted(
+        "{}", std::int64_t{asked.cpus_per_task.value_or(1)} * asked.tasks_per_host.value_or(1));
+}
+
 std::string memory(const Row& row) {
     const Resources& resources = row.spec.resources;
     const Mib size = resources.memory_per_cpu > 0 ? resources.memory_per_cpu
@@ -119,7 +140,7 @@ constexpr auto kColumns = std::to_array<Column>({
     {'B', "batchhost", "EXEC_HOST", [](const Row& r) { return r.job.allocation.empty() ? "n/a" : r.job.allocation[0].node; }},
     {'D', "numnodes", "NODES", [](const Row& r) { return std::to_string(r.view.nodes()); }},
     {'C', "numcpus", "CPUS", [](const Row& r) { return std::to_string(r.view.cpus()); }},
-    {'c', "mincpus", "MIN_CPUS", [](const Row& r) { return std::to_string(r.spec.resources.chunks.at(0).cpus); }},
+    {'c', "mincpus", "MIN_CPUS", least_cpus},
     {'m', "minmemory", "MIN_MEMORY", memory},
     {'b', "tres-per-node", "TRES_PER_NODE", gpus_per_node},
     {'M', "timeused", "TIME", [](const Row& r) { return format_elapsed(r.job.elapsed(r.now)); }},

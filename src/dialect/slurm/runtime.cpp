@@ -20,6 +20,14 @@ std::string run_lengths(const Allocation& allocation, int Share::* amount) {
     return join(runs, ",");
 }
 
+// Without a count of tasks, Slurm reports as many as the CPUs could hold. mpirun goes by this.
+std::string tasks_per_node(Allocation allocation, const Phrasing& asked) {
+    for (Share& share : allocation) {
+        if (!asked.tasks) share.tasks = share.cpus / asked.cpus_per_task.value_or(1);
+    }
+    return run_lengths(allocation, &Share::tasks);
+}
+
 class Variables {
 public:
     explicit Variables(Environment& environment) : environment_(environment) {}
@@ -73,7 +81,7 @@ void add_allocation(Variables slurm, const Allocation& allocation, const Resourc
     slurm.set({"TOPOLOGY_ADDR_PATTERN"}, "node");
     slurm.set({"CPUS_ON_NODE"}, first.cpus);
     slurm.set({"JOB_CPUS_PER_NODE"}, run_lengths(allocation, &Share::cpus));
-    slurm.set({"TASKS_PER_NODE"}, run_lengths(allocation, &Share::tasks));
+    slurm.set({"TASKS_PER_NODE"}, tasks_per_node(allocation, resources.phrasing));
     if (!first.gpus.empty()) {
         slurm.set({"JOB_GPUS"}, gpu_indices(first));
         slurm.set({"GPUS_ON_NODE"}, first.gpus.size());
@@ -84,9 +92,13 @@ void add_allocation(Variables slurm, const Allocation& allocation, const Resourc
     slurm.set_given({"NTASKS_PER_NODE"}, asked.tasks_per_host.value_or(0));
     slurm.set_given({"CPUS_PER_TASK"}, asked.cpus_per_task.value_or(0));
     slurm.set_given({"CPUS_PER_GPU"}, asked.cpus_per_gpu.value_or(0));
-    slurm.set_given({"GPUS"}, asked.gpus.value_or(0));
-    slurm.set_given({"GPUS_PER_NODE"}, asked.gpus_per_host.value_or(0));
-    slurm.set_given({"GPUS_PER_TASK"}, asked.gpus_per_task.value_or(0));
+    const std::string model = resources.gpu_model();
+    const auto set_gpus = [&](std::string_view name, std::optional<int> count) {
+        if (count) slurm.set({name}, formatted("{}{}{}", model, model.empty() ? "" : ":", *count));
+    };
+    set_gpus("GPUS", asked.gpus);
+    set_gpus("GPUS_PER_NODE", asked.gpus_per_host);
+    set_gpus("GPUS_PER_TASK", asked.gpus_per_task);
     slurm.set_given({"MEM_PER_NODE"},
                     resources.all_memory ? first.memory : resources.memory_per_host);
     slurm.set_given({"MEM_PER_CPU"}, resources.memory_per_cpu);
@@ -151,6 +163,7 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     };
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
     add_allocation(Variables(runtime.variables), job.allocation, spec.resources);
+    if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
     if (!first.gpus.empty()) {
         for (const char* name :
              {"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}) {

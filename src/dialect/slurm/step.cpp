@@ -74,9 +74,9 @@ Environment step_environment(const Settings& settings, Environment job, int task
 
 void deal_gpus(const Settings& settings, Step& step, const Environment& shared) {
     const Strings devices = items(variable(shared, "CUDA_VISIBLE_DEVICES"));
-    const auto per_task =
-        static_cast<std::size_t>(settings.read("gpus-per-task", gpu_count)
-                                     .value_or(leading_number(shared, "SLURM_GPUS_PER_TASK", 0)));
+    const std::string of_job = variable(shared, "SLURM_GPUS_PER_TASK");
+    const auto per_task = static_cast<std::size_t>(
+        settings.read("gpus-per-task", gpu_count).value_or(of_job.empty() ? 0 : gpu_count(of_job)));
     if (const Setting* some = settings.last_of({"gpus", "gpus-per-node", "gres"});
         some != nullptr && per_task == 0) {
         const auto wanted = to_number(some->value.substr(some->value.rfind(':') + 1));

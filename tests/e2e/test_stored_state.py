@@ -1,0 +1,50 @@
+"""State that a release wrote opens, whole, in every later one.
+
+states/format-N.sql is a dump of a database in that format, and format-N.json is what
+`berth show --json` said of its jobs. Once released, neither ever changes.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+STATES = sorted((Path(__file__).parent / "states").glob("format-*.sql"))
+
+
+def open_database(user):
+    (user.home / "state").mkdir(parents=True, exist_ok=True)
+    return closing(sqlite3.connect(user.home / "state/berth.db"))
+
+
+@pytest.mark.parametrize("state", STATES, ids=lambda path: path.stem)
+def test_old_state_opens_and_its_jobs_run(user, state):
+    with open_database(user) as database:
+        database.executescript(state.read_text())
+    user.up()
+    stored = json.loads(state.with_suffix(".json").read_text())
+    for job in stored:
+        shown = user.show(job["id"])
+        assert {key: shown[key] for key in job} == job
+    user.run("berth release --all")
+    user.drain()
+    # Each waiting job exits with a code that it takes from its stored environment.
+    waiting = [job["id"] for job in stored if job["state"] == "pending"]
+    assert {user.show(job)["exit_code"] for job in waiting} == {42}
+    assert user.submit("true") > max(job["id"] for job in stored)
+
+
+def test_the_present_format_has_a_sample(lab):
+    lab.run("berth down")
+    with open_database(lab) as database:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+    assert f"format-{version}" in [state.stem for state in STATES]
+
+
+def test_state_from_a_newer_release_is_refused(lab):
+    lab.run("berth down")
+    with open_database(lab) as database:
+        database.execute("PRAGMA user_version = 999")
+    assert "newer berth" in lab.run("berth up", code=1).stderr
