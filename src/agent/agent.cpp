@@ -6,6 +6,8 @@
 
 namespace berth {
 
+constexpr Seconds kRest{1};
+
 Agent::Agent(std::string node, std::string spool, Machine& machine)
     : node_(std::move(node)), spool_(std::move(spool)), machine_(machine) {}
 
@@ -52,8 +54,11 @@ void Agent::launch(Attempt& attempt, Instant now) {
         machine_.start_supervisor(*attempt.launch);
         attempt.supervised = true;
     } catch (const Failure& failure) {
-        if (failure.error().code != Code::disk_full)
-            end(attempt, Cause::launch_failed, failure.what(), now);
+        // The fault is the node's, so the job goes back to the queue and the node rests a while.
+        problem_ = failure.what();
+        rest_until_ = now + kRest;
+        refresh_hardware();
+        end(attempt, Cause::declined, {}, now);
     }
 }
 
@@ -95,6 +100,7 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
 }
 
 void Agent::tick(Instant now) {
+    if (now >= rest_until_) problem_.clear();
     refresh_hardware();
     for (auto& [id, attempt] : attempts_) {
         if (!attempt.supervised) launch(attempt, now);
@@ -117,6 +123,7 @@ void Agent::publish(Attempt& attempt, const Report& report) {
 
 void Agent::refresh_hardware() {
     Hardware present = machine_.hardware();
+    present.problem = problem_;
     if (present == hardware_) return;
     hardware_ = std::move(present);
     machine_.send_to_controller(hardware_);

@@ -17,7 +17,6 @@ public:
     // As it is at this moment.
     virtual Hardware hardware() = 0;
     virtual void send_to_controller(const NodeMessage& message) = 0;
-    // Fails with Code::disk_full if it is worth trying again.
     virtual void start_supervisor(const Launch& launch) = 0;
     virtual void send_to_supervisor(AttemptId attempt, const Order& order) = 0;
     // Ends the processes of a job whose supervisor has died.
@@ -59,6 +58,8 @@ private:
     std::string spool_;
     Machine& machine_;
     Hardware hardware_;
+    std::string problem_;
+    Instant rest_until_;
     std::map<AttemptId, Attempt> attempts_;
 };
 

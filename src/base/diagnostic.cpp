@@ -17,7 +17,7 @@ constexpr std::size_t kLongestExcerpt = 400;
 std::string excerpt(const Error& error, Palette palette) {
     if (error.source.empty() || error.source.size() > kLongestExcerpt) return {};
     const std::string line = replaced(error.source, "\t", " ");
-    const std::string shown = formatted("    {}\n", printable(line));
+    std::string shown = formatted("    {}\n", printable(line));
     const auto column = static_cast<std::size_t>(error.place.column);
     if (error.place.length <= 0 || column >= line.size()) return shown;
 

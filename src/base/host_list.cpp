@@ -9,7 +9,7 @@
 namespace berth {
 namespace {
 
-constexpr std::size_t kLongestName = 253;
+constexpr std::size_t kLongestHostName = 253;
 
 [[noreturn]] void refuse(std::string_view list) {
     fail(Code::bad_value, formatted("{} is not a list of hosts", in_quotes(list)),
@@ -54,7 +54,7 @@ Strings expand_pattern(std::string_view& rest, std::string_view list) {
         check_size(names.size() * endings.size(), list);
         Strings longer;
         for (const auto& name : names) {
-            if (name.size() >= kLongestName) refuse(list);
+            if (name.size() >= kLongestHostName) refuse(list);
             for (const auto& ending : endings) longer.push_back(name + ending);
         }
         names = std::move(longer);

@@ -35,6 +35,22 @@ IndexRange parse_range(std::string_view text) {
             end == *first ? 1 : static_cast<int>(*step)};
 }
 
+// Adds the members of `set` from `least` to `most` to the end of `kept`.
+void add_between(const IndexSet& set, int least, int most, IndexSet& kept) {
+    auto range = std::ranges::lower_bound(set.ranges, least, {}, &IndexRange::last);
+    for (; range != set.ranges.end() && range->first <= most; ++range) {
+        const auto [from, to, step] = *range;
+        const int first = from + (divide_up(std::max(least - from, 0), step) * step);
+        const int last = from + ((std::min(most, to) - from) / step * step);
+        if (first <= last) kept.ranges.push_back({first, last, first == last ? 1 : step});
+    }
+}
+
+bool has_no_steps(const IndexSet& set) {
+    return std::ranges::all_of(set.ranges, [](const IndexRange& range) { return range.step == 1; });
+}
+
+// The slow way, for when both have steps.
 IndexSet filtered(const IndexSet& set, const IndexSet& other, bool keep_members) {
     std::vector<int> kept = set.list();
     std::erase_if(kept, [&](int index) { return other.contains(index) != keep_members; });
@@ -57,7 +73,7 @@ IndexSet IndexSet::parse(std::string_view text) {
     }
     std::vector<int> indices = set.list();
     std::ranges::sort(indices);
-    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+    indices.erase(std::ranges::unique(indices).begin(), indices.end());
     return of(indices);
 }
 
@@ -118,18 +134,24 @@ std::string IndexSet::text() const {
 }
 
 IndexSet IndexSet::shared_with(const IndexSet& other) const {
-    return size() <= other.size() ? filtered(*this, other, true) : filtered(other, *this, true);
+    if (!has_no_steps(other)) {
+        return has_no_steps(*this) ? other.shared_with(*this) : filtered(other, *this, true);
+    }
+    IndexSet shared;
+    for (const IndexRange& range : other.ranges)
+        add_between(*this, range.first, range.last, shared);
+    return shared;
 }
 
 IndexSet IndexSet::without(const IndexSet& other) const {
-    if (empty() || other.size() != 1 || other.first() != first()) {
-        return filtered(*this, other, false);
+    if (!has_no_steps(other)) return filtered(*this, other, false);
+    IndexSet rest;
+    int next = 0;
+    for (const IndexRange& range : other.ranges) {
+        add_between(*this, next, range.first - 1, rest);
+        next = range.last + 1;
     }
-    // Every task that starts is taken off the front, so this case must not list the rest.
-    IndexSet rest = *this;
-    IndexRange& head = rest.ranges.front();
-    head.first += head.step;
-    if (head.first > head.last) rest.ranges.erase(rest.ranges.begin());
+    add_between(*this, next, kMaxIndex, rest);
     return rest;
 }
 

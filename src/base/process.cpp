@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -79,6 +80,20 @@ int execute(const std::string& program, const Strings& words, const Environment&
     Strings variables = assignments(environment);
     execvpe(program.c_str(), c_strings(arguments).data(), c_strings(variables).data());
     return errno;
+}
+
+std::int64_t soft_limit(int resource) {
+    rlimit limit{};
+    getrlimit(static_cast<decltype(RLIMIT_AS)>(resource), &limit);
+    return static_cast<std::int64_t>(limit.rlim_cur);
+}
+
+void set_soft_limit(int resource, std::int64_t value) {
+    const auto which = static_cast<decltype(RLIMIT_AS)>(resource);
+    rlimit limit{};
+    getrlimit(which, &limit);
+    limit.rlim_cur = std::min(static_cast<rlim_t>(value), limit.rlim_max);
+    setrlimit(which, &limit);
 }
 
 void close_descriptors_from(int first) {

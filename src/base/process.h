@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -30,6 +31,11 @@ pid_t spawn(const Strings& words, const SpawnOptions& options = {});
 ExitStatus wait_for(pid_t child);
 // Replaces this process with `program`, looked up on our PATH. Returns errno if it cannot.
 int execute(const std::string& program, const Strings& words, const Environment& environment);
+// Of a resource such as RLIMIT_STACK; -1 stands for no limit. Setting stops at the hard limit.
+constexpr std::int64_t kNoLimit = -1;
+std::int64_t soft_limit(int resource);
+void set_soft_limit(int resource, std::int64_t value);
+
 // Closes descriptors from `first` up, so that a long-lived process holds no pipe of its starter's.
 void close_descriptors_from(int first);
 // Opens /dev/null over any of the three standard streams that is closed.

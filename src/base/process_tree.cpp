@@ -1,5 +1,7 @@
 #include "base/process_tree.h"
 
+#include <sys/resource.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <map>
@@ -16,6 +18,9 @@ namespace {
 std::string proc_file(pid_t pid, std::string_view name) {
     return try_read_file(formatted("/proc/{}/{}", pid, name)).value_or("");
 }
+
+// A mark is kept as the limit on file locks, which every child inherits and Linux ignores.
+rlim_t limit_for(std::string_view mark) { return stable_hash(mark) >> 1U; }
 
 std::vector<ProcessInfo> live_processes() {
     constexpr std::size_t kThreadsField = 17;
@@ -61,12 +66,32 @@ std::vector<ProcessInfo> descendants_of(pid_t root) {
     return found;
 }
 
-std::vector<ProcessInfo> processes_marked(std::string_view assignment) {
-    const std::string entry = formatted("{}{}{}", '\0', assignment, '\0');
+std::vector<ProcessInfo> freeze_descendants_of(pid_t root) {
+    constexpr int kMostRounds = 100;  // a process that may not be signalled can fork for ever
+    std::set<pid_t> stopped;
+    for (int round = 0;; ++round) {
+        const std::size_t before = stopped.size();
+        auto found = descendants_of(root);
+        for (const ProcessInfo& process : found) {
+            if (stopped.insert(process.pid).second) kill(process.pid, SIGSTOP);
+        }
+        if (stopped.size() == before || round == kMostRounds) return found;
+    }
+}
+
+void mark_own_process(std::string_view mark) {
+    rlimit limit{};
+    getrlimit(RLIMIT_LOCKS, &limit);
+    limit.rlim_cur = limit_for(mark);
+    setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+std::vector<ProcessInfo> processes_marked(std::string_view mark) {
+    const std::string limit = formatted(" {} ", limit_for(mark));
     const auto all = live_processes();
     std::vector<ProcessInfo> marked;
     for (const auto& process : all) {
-        if (contains('\0' + proc_file(process.pid, "environ"), entry)) marked.push_back(process);
+        if (contains(proc_file(process.pid, "limits"), limit)) marked.push_back(process);
     }
     return with_descendants(std::move(marked), all);
 }

@@ -17,9 +17,12 @@ struct ProcessInfo {
 
 // The live processes below `root`, parents first.
 std::vector<ProcessInfo> descendants_of(pid_t root);
-// The live processes that were started with `assignment` in their environment, and those below
-// them.
-std::vector<ProcessInfo> processes_marked(std::string_view assignment);
+// The same, all stopped, so that none can fork a child that the list lacks.
+std::vector<ProcessInfo> freeze_descendants_of(pid_t root);
+// Marks this process and all that it starts, in a way that outlives setsid, exec and a new title.
+void mark_own_process(std::string_view mark);
+// The live processes that have the mark, and those below them.
+std::vector<ProcessInfo> processes_marked(std::string_view mark);
 // Whether it is gone, or has been sent SIGKILL and merely has yet to go.
 bool is_doomed(pid_t pid);
 

@@ -48,6 +48,9 @@ std::string shell_command(const Strings& words);
 // "1 GPU", "2 GPUs".
 std::string counted(std::int64_t count, std::string_view noun);
 
+// FNV-1a: the same in every release, and no defence against an adversary.
+std::uint64_t stable_hash(std::string_view bytes);
+
 std::size_t width(std::string_view text);
 std::string_view first_characters(std::string_view text, std::size_t count);
 std::string_view last_characters(std::string_view text, std::size_t count);

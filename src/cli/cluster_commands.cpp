@@ -27,20 +27,20 @@ void call_daemon(const Home& home, const Strings& arguments) {
         fail(Code::system, formatted("berthd ended with status {}", status.shell_code()));
 }
 
+// Daemons started from there would be part of the job, and would end with it.
+bool inside_job_of(const Home& home) {
+    return variable(own_environment(), kJobFolderVariable).starts_with(home.spools() + "/");
+}
+
 void start_cluster(const Home& home, const Settings& settings) {
+    if (inside_job_of(home)) {
+        fail(Code::unsupported, "a job cannot start the cluster that runs it",
+             "run 'berth up' outside the job");
+    }
     Strings arguments{"up"};
     if (const auto site = settings.text("site")) arguments.push_back("--site=" + *site);
     if (settings.has("emulate")) arguments.emplace_back("--emulate");
     call_daemon(home, arguments);
-}
-
-std::optional<ClusterView> running_cluster(const Home& home) {
-    try {
-        return local_cluster(home, Millis{0})->describe();
-    } catch (const Failure& failure) {
-        if (failure.error().code != Code::unreachable) throw;
-        return std::nullopt;
-    }
 }
 
 std::string summary_of(const ClusterView& cluster) {
@@ -61,7 +61,7 @@ std::string summary_of(const ClusterView& cluster) {
 void cancel_everything(const Home& home) {
     // With a daemon down, jobs could not be ended. With no state, there are none.
     if (!is_folder(home.state_folder())) return;
-    call_daemon(home, {"up"});
+    if (!inside_job_of(home)) call_daemon(home, {"up"});
     const auto cluster = local_cluster(home);
     // A job may submit another as it is being cancelled.
     for (;;) {
@@ -101,8 +101,9 @@ std::string node_tables(const ClusterView& cluster) {
                       state});
             any_gpu = true;
         }
-        if (!hardware.gpu_problem.empty())
-            problems += formatted("\n{}: {}\n", name, printable(hardware.gpu_problem));
+        for (const auto& problem : {hardware.problem, hardware.gpu_problem}) {
+            if (!problem.empty()) problems += formatted("\n{}: {}\n", name, printable(problem));
+        }
     }
     return nodes.render(output_palette()) + (any_gpu ? "\n" + gpus.render(output_palette()) : "") +
            problems;
@@ -110,7 +111,17 @@ std::string node_tables(const ClusterView& cluster) {
 
 }  // namespace
 
+std::optional<ClusterView> running_cluster(const Home& home) {
+    try {
+        return local_cluster(home, Millis{0})->describe();
+    } catch (const Failure& failure) {
+        if (failure.error().code != Code::unreachable) throw;
+        return std::nullopt;
+    }
+}
+
 void ensure_cluster(const Home& home, const Settings& settings) {
+    if (inside_job_of(home) && !settings.has("site")) return;
     const auto cluster = running_cluster(home);
     const bool whole = cluster && std::ranges::all_of(cluster->nodes, [](const NodeView& view) {
                            return view.node.online;

@@ -6,6 +6,7 @@
 
 #include "base/layout.h"
 #include "model/job_ref.h"
+#include "model/requests.h"
 #include "options/parser.h"
 
 namespace berth {
@@ -37,6 +38,8 @@ int up_command(const CommandLine& line);
 int down_command(const CommandLine& line);
 int nodes_command(const CommandLine& line);
 int env_command(const CommandLine& line);
+// Empty if none answers.
+std::optional<ClusterView> running_cluster(const Home& home);
 // Starts what is not running, as `berth up` would with the --site and --emulate in `settings`.
 void ensure_cluster(const Home& home, const Settings& settings);
 

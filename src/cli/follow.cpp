@@ -1,17 +1,13 @@
 #include "cli/follow.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <map>
+#include <csignal>
 #include <set>
 
-#include "base/files.h"
 #include "base/format.h"
 #include "base/signals.h"
 #include "cli/console.h"
+#include "cli/tails.h"
 #include "cli/wording.h"
 
 namespace berth {
@@ -22,76 +18,11 @@ constexpr Millis kBusyPoll{10};
 constexpr Millis kQuietPoll{100};
 // A restart of the controller is not worth a word unless it takes longer than this.
 constexpr Seconds kOutageNotice{3};
-// So that a job that never stops printing cannot keep Ctrl-C from being seen.
-constexpr int kReadsPerTurn = 64;
-
-// The log files being shown. The tasks of an array may share one, which must be shown once.
-class Tails {
-public:
-    void open(const Job& job) {
-        if (!job.logs) return;
-        open(job.logs->output, STDOUT_FILENO);
-        open(job.logs->error, STDERR_FILENO);
-    }
-
-    // Shows the rest of the job's output.
-    void close(const Job& job) {
-        if (!job.logs) return;
-        for (const auto& path : {job.logs->output.path, job.logs->error.path}) {
-            const auto tail = open_.find(path);
-            if (tail == open_.end()) continue;
-            while (copy(tail->second)) {
-            }
-            if (--tail->second.writers > 0) continue;
-            shown_[path] = lseek(tail->second.file.get(), 0, SEEK_CUR);
-            open_.erase(tail);
-        }
-    }
-
-    // Returns whether there was anything new.
-    bool copy() const {
-        bool any = false;
-        for (const auto& [path, tail] : open_) any = copy(tail) || any;
-        return any;
-    }
-
-private:
-    struct Tail {
-        Fd file;
-        int stream = STDOUT_FILENO;
-        int writers = 0;
-    };
-
-    void open(const LogFile& log, int stream) {
-        // Not a device or a pipe, which reading would disturb.
-        if (!is_regular_file(log.path)) return;
-        Tail& tail = open_[log.path];
-        if (tail.writers++ > 0) return;
-        tail.file = Fd::try_open(log.path, O_RDONLY);
-        tail.stream = stream;
-        const bool resumes = shown_.contains(log.path) && log.offset > 0;
-        lseek(tail.file.get(), resumes ? shown_[log.path] : log.offset, SEEK_SET);
-    }
-
-    static bool copy(const Tail& tail) {
-        const int file = tail.file.get();
-        struct stat status{};
-        if (fstat(file, &status) != 0) return false;
-        if (status.st_size < lseek(file, 0, SEEK_CUR)) lseek(file, 0, SEEK_SET);
-        for (int reads = 0; reads < kReadsPerTurn; ++reads) {
-            const std::string bytes = read_some(file);
-            if (bytes.empty()) return reads > 0;
-            tail.stream == STDOUT_FILENO ? print(bytes) : print_error(bytes);
-        }
-        return true;
-    }
-
-    std::map<std::string, Tail> open_;
-    std::map<std::string, off_t> shown_;
-};
 
 class Follower {
 public:
+    explicit Follower(const Fd& interrupts) : tails_(interrupts.get()) {}
+
     void take(const JobView& view) {
         const Job& job = view.job;
         if (job.state == JobState::pending && begun_.empty() &&
@@ -148,6 +79,17 @@ private:
     bool given_ = false;
 };
 
+void cancel_followed(Cluster& cluster, const JobRef& job) {
+    try {
+        cluster.act({.verb = Verb::cancel, .filter = {.jobs = {job}}});
+    } catch (const Failure& failure) {
+        fail(Code::unreachable,
+             formatted("job {} may still be running: {}", job.text(), failure.what()),
+             "end it with: berth up && berth cancel " + job.text());
+    }
+    remark(formatted("cancelling job {}; press Ctrl-C again to leave without waiting", job.text()));
+}
+
 }  // namespace
 
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
@@ -169,19 +111,18 @@ void show_logs(const std::vector<JobView>& tasks) {
     }
 }
 
-Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM}); }
+Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM, SIGPIPE}); }
 
 int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
     const auto feed = cluster.watch(job);
-    Follower follower;
+    Follower follower(interrupts);
     OutageNotice outage;
     int interrupt = 0;
     for (Millis poll = kBusyPoll;;) {
         if (const int number = interrupts ? next_signal(interrupts) : 0) {
             if (std::exchange(interrupt, number) != 0) break;
-            cluster.act({.verb = Verb::cancel, .filter = {.jobs = {job}}});
-            remark(formatted("cancelling job {}; press Ctrl-C again to leave without waiting",
-                             job.text()));
+            cancel_followed(cluster, job);
+            if (number == SIGPIPE) break;  // nobody is reading any more
         }
         const auto page = feed->next(poll);
         outage.update(feed->connected());

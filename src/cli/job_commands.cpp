@@ -100,7 +100,9 @@ int submit_command(const CommandLine& line) {
 int inspect_command(const CommandLine& line) {
     require_operands(line, 1, 1);
     const Script script = read_script(line.operands.front());
-    const Draft draft = draft_of(line.settings, script, {});
+    const auto cluster =
+        contains(script.text, "#BSUB") ? running_cluster(Home::from_environment()) : std::nullopt;
+    const Draft draft = draft_of(line.settings, script, cluster ? cluster->lsf : LsfHabits{});
     print(line.settings.has("json") ? json::inspection(draft) : describe_request(draft, script));
     return 0;
 }

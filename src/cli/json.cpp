@@ -138,6 +138,7 @@ Json node_json(const NodeView& view) {
         card["job"] = holder == nullptr ? Json() : Json(holder->text());
         return card;
     });
+    json["problem"] = or_null(hardware.problem);
     json["gpu_problem"] = or_null(hardware.gpu_problem);
     return json;
 }

@@ -10,6 +10,7 @@
 #include "cli/drop_in.h"
 #include "cli/follow.h"
 #include "cli/step_runner.h"
+#include "cli/step_share.h"
 #include "cli/submission.h"
 #include "dialect/slurm/slurm.h"
 
@@ -50,10 +51,11 @@ int srun(const Strings& arguments) {
             fail(Code::unsupported, "srun was called in a job that is not a Slurm job",
                  "add an #SBATCH line to the script, or submit it with --dialect slurm");
         }
-        const slurm::Step step =
+        slurm::Step step =
             slurm::plan_step(line.settings, environment, next_step_number(job_folder));
         for (const auto& warning : step.warnings)
             print_error(formatted("srun: warning: {}\n", warning));
+        const Fd share = take_share(step, job_folder);
         return run_step(step, line.operands);
     });
 }

@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/process.h"
 #include "base/suggest.h"
 #include "base/system.h"
 #include "cli/console.h"
@@ -40,8 +41,8 @@ Origin current_origin() {
                   .now = now()};
     umask(origin.umask);
     if (!origin.home.starts_with('/')) origin.home = look_up_user(getuid()).home;
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0)
-        origin.open_files = static_cast<std::int64_t>(files.rlim_cur);
+    origin.open_files = soft_limit(RLIMIT_NOFILE);
+    origin.stack_bytes = soft_limit(RLIMIT_STACK);
     return origin;
 }
 

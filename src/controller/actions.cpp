@@ -62,6 +62,10 @@ std::optional<Error> act_on(State& state, const ActRequest& request, const JobRe
         acted = true;
     }
     if (acted || filtered_out) return std::nullopt;
+    if (request.repeated && request.verb == Verb::cancel &&
+        !list_jobs(state, {.jobs = {ref}, .states = {JobState::cancelled}}).empty()) {
+        return std::nullopt;
+    }
     return why_not(state, ref, request.verb);
 }
 

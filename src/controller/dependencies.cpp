@@ -42,40 +42,51 @@ Dependency resolve_name(State& state, Condition condition, uid_t owner, Instant 
     return all;
 }
 
-Tally tally_for(State& state, const Condition& condition) {
+void count_towards(Progress& progress, const Job& job, int sign) {
+    const Condition& condition = *progress.condition;
     const JobRef& target = condition.job;
-    const bool any_code = condition.least_code == Condition{}.least_code &&
-                          condition.most_code == Condition{}.most_code;
-    const auto entry = state.entries.find(target.id);
-    if (entry != state.entries.end() && target.tasks.empty() && any_code)
-        return entry->second.tally;
-
-    Tally tally;
-    for (const JobView& view : state.ledger.family(target.id)) {
-        const Job& job = view.job;
-        const int tasks =
-            target.tasks.empty() ? job.size() : job.tasks.shared_with(target.tasks).size();
-        const int failed_before = tally.failed;
-        tally.count(job, tasks);
-        const int code = job.outcome ? job.outcome->status.shell_code() : 0;
-        if (code < condition.least_code || code > condition.most_code) tally.failed = failed_before;
+    if (target.id != job.submission) return;
+    const int tasks =
+        target.tasks.empty() ? job.size() : job.tasks.shared_with(target.tasks).size();
+    const int failed_before = progress.tally.failed;
+    progress.tally.count(job, sign * tasks);
+    const int code = job.outcome ? job.outcome->status.shell_code() : 0;
+    if (code < condition.least_code || code > condition.most_code) {
+        progress.tally.failed = failed_before;
     }
-    // Tasks that are being split off are in the ledger a moment later, and have not started.
-    if (entry != state.entries.end()) {
-        const IndexSet& array = entry->second.spec().array;
-        tally.total = target.tasks.empty() ? std::max(array.size(), 1)
-                                           : array.shared_with(target.tasks).size();
-    }
-    return tally;
 }
 
-Truth judge(State& state, const Entry& entry, const Condition& condition) {
+Progress progress_so_far(State& state, const Condition& condition) {
+    Progress progress{.condition = &condition};
+    const bool any_code = condition.least_code == Condition{}.least_code &&
+                          condition.most_code == Condition{}.most_code;
+    const auto target = state.entries.find(condition.job.id);
+    if (target != state.entries.end() && condition.job.tasks.empty() && any_code) {
+        progress.tally = target->second.tally;
+    } else {
+        for (const JobView& view : state.ledger.family(condition.job.id)) {
+            count_towards(progress, view.job, 1);
+        }
+    }
+    return progress;
+}
+
+template <class Visit>
+void each_dependent(State& state, const Job& job, const Visit& visit) {
+    for (auto link = state.dependents.lower_bound({job.submission, 0});
+         link != state.dependents.end() && link->first == job.submission; ++link) {
+        visit(state.entries.at(link->second));
+    }
+}
+
+Truth judge(State& state, const Entry& entry, const Progress& progress) {
+    const Condition& condition = *progress.condition;
     if (condition.milestone == Milestone::namesakes_ended) {
         const auto& same_name =
             state.namesakes.at({entry.submission->owner.uid, entry.spec().name});
         return *same_name.begin() == entry.submission->id ? Truth::yes : Truth::undecided;
     }
-    const Tally tally = tally_for(state, condition);
+    const Tally& tally = progress.tally;
     int reached = tally.ended;
     if (condition.milestone == Milestone::succeeded) reached = tally.succeeded;
     if (condition.milestone == Milestone::failed) reached = tally.failed;
@@ -106,10 +117,10 @@ Dependency resolve(State& state, const Dependency& dependency, uid_t owner, Inst
 
 void start_waiting(State& state, Entry& entry) {
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
-        entry.verdicts.push_back(Truth::undecided);
+        entry.progress.push_back(progress_so_far(state, condition));
         state.dependents.emplace(condition.job.id, entry.submission->id);
     });
-    reconsider(state, entry, nullptr);
+    reconsider(state, entry);
 }
 
 void stop_waiting(State& state, const Entry& entry) {
@@ -119,20 +130,21 @@ void stop_waiting(State& state, const Entry& entry) {
 }
 
 void tell_dependents(State& state, const Job& changed) {
-    for (auto link = state.dependents.lower_bound({changed.submission, 0});
-         link != state.dependents.end() && link->first == changed.submission; ++link) {
-        reconsider(state, state.entries.at(link->second), &changed);
-    }
+    each_dependent(state, changed, [&](Entry& entry) { reconsider(state, entry); });
 }
 
-void reconsider(State& state, Entry& entry, const Job* changed) {
-    auto verdict = entry.verdicts.begin();
-    entry.dependency = evaluate(entry.spec().dependency, [&](const Condition& condition) {
-        if (*verdict == Truth::undecided &&
-            (changed == nullptr || changed->matches(condition.job))) {
-            *verdict = judge(state, entry, condition);
-        }
-        return *verdict++;
+void count_for_dependents(State& state, const Job& job, int sign) {
+    each_dependent(state, job, [&](Entry& entry) {
+        for (Progress& progress : entry.progress) count_towards(progress, job, sign);
+    });
+}
+
+void reconsider(State& state, Entry& entry) {
+    auto next = entry.progress.begin();
+    entry.dependency = evaluate(entry.spec().dependency, [&](const Condition&) {
+        Progress& progress = *next++;
+        if (progress.verdict == Truth::undecided) progress.verdict = judge(state, entry, progress);
+        return progress.verdict;
     });
     state.update_readiness(entry);
 }

@@ -1,5 +1,5 @@
-// Jobs that wait for other jobs. A condition is judged again only when its own target changes,
-// and never once it is decided.
+// Jobs that wait for other jobs. Each condition keeps a running count of its target's tasks, and
+// is never judged again once it is decided.
 #pragma once
 
 #include "controller/state.h"
@@ -12,7 +12,9 @@ Dependency resolve(State& state, const Dependency& dependency, uid_t owner, Inst
 void start_waiting(State& state, Entry& entry);
 void stop_waiting(State& state, const Entry& entry);
 void tell_dependents(State& state, const Job& changed);
-// Judges the conditions on `changed`, or every open one if it is null.
-void reconsider(State& state, Entry& entry, const Job* changed);
+// Adds the job to the counts of the conditions on it, or with a `sign` of -1 takes it out.
+void count_for_dependents(State& state, const Job& job, int sign);
+// Judges the conditions that are still open.
+void reconsider(State& state, Entry& entry);
 
 }  // namespace berth

@@ -42,7 +42,7 @@ void start_next_task(State& state, const Entry& entry, Allocation allocation, In
 void offer(State& state, Entry& entry, Pass& pass, Instant now) {
     const Queue* queue = state.site.find_queue(entry.spec().queue);
     while (!entry.startable.empty() && !entry.at_array_limit()) {
-        auto answer = queue == nullptr ? Wait::nodes_unavailable : pass.offer(entry.spec(), *queue);
+        auto answer = queue == nullptr ? Wait::queue_removed : pass.offer(entry.spec(), *queue);
         if (const Wait* wait = std::get_if<Wait>(&answer)) {
             if (std::exchange(entry.verdict, *wait) != *wait) {
                 state.effects.changes.push_back(
@@ -58,15 +58,18 @@ void offer(State& state, Entry& entry, Pass& pass, Instant now) {
 
 void dispatch(State& state, Instant now) {
     open_start_times(state, now);
-    if (!state.needs_pass) return;
+    if (!state.pass_from) return;
+    const JobId first_changed = *state.pass_from;
     // One pass is enough: a job that starts can make only later ones ready.
     Pass pass(state.nodes, holdings(state, now), now);
     for (auto next = state.ready.begin(); next != state.ready.end() && !pass.exhausted();) {
         const JobId id = *next;
         offer(state, state.entries.at(id), pass, now);
-        next = state.ready.upper_bound(id);
+        // Older jobs behind the reservation had no room last time, and have none now.
+        next =
+            state.ready.lower_bound(std::max(id + 1, pass.has_reservation() ? first_changed : 0));
     }
-    state.needs_pass = false;
+    state.pass_from.reset();
 }
 
 std::optional<Instant> next_wake(const State& state) {

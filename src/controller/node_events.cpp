@@ -46,7 +46,8 @@ void settle_unknown(State& state, const Job& job, const Hello& hello, Instant no
     }
 }
 
-Hardware without_occupancy(Hardware hardware) {
+Hardware lasting(Hardware hardware) {
+    hardware.problem.clear();
     for (Gpu& gpu : hardware.gpus) gpu.occupied = false;
     return hardware;
 }
@@ -79,11 +80,11 @@ void node_joined(State& state, const Hello& hello, Instant now) {
 void node_changed(State& state, const std::string& node, const Hardware& hardware) {
     Node& known = *state.find_node(node);
     // Stored, so that jobs can be admitted while the node is down.
-    if (without_occupancy(hardware) != without_occupancy(known.hardware)) {
-        state.ledger.put(Node{.name = node, .hardware = without_occupancy(hardware)});
+    if (lasting(hardware) != lasting(known.hardware)) {
+        state.ledger.put(Node{.name = node, .hardware = lasting(hardware)});
     }
     known.hardware = hardware;
-    state.needs_pass = true;
+    state.pass_from = 0;
 }
 
 void node_reported(State& state, const std::string& node, const Report& report) {
@@ -106,7 +107,7 @@ void node_reported(State& state, const std::string& node, const Report& report) 
 void node_left(State& state, const std::string& node) {
     state.find_node(node)->online = false;
     state.spools.erase(node);
-    state.needs_pass = true;
+    state.pass_from = 0;
 }
 
 }  // namespace berth

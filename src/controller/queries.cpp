@@ -40,11 +40,8 @@ void add_named(State& state, const std::vector<JobRef>& refs, Found& found) {
 }
 
 void add_history(State& state, const JobFilter& filter, Found& found) {
-    const auto add = [&](std::vector<JobView> views) {
-        for (JobView& view : views) {
-            const JobId id = view.job.id;
-            found.try_emplace(id, std::move(view));
-        }
+    const auto add = [&](const std::vector<JobView>& views) {
+        for (const JobView& view : views) found.try_emplace(view.job.id, view);
     };
     if (filter.finished_since) add(state.ledger.finished_since(*filter.finished_since));
     if (!filter.whole_arrays) return;

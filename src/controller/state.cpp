@@ -57,9 +57,11 @@ void State::index(const Job& job) {
     Entry& entry = entries.at(job.submission);
     if (const auto old = jobs.find(job.id); old != jobs.end()) {
         entry.tally.count(old->second, -old->second.size());
-        needs_pass = needs_pass || (old->second.on_node() && !job.on_node());
+        count_for_dependents(*this, old->second, -1);
+        if (old->second.on_node() && !job.on_node()) pass_from = 0;
     }
     entry.tally.count(job, job.size());
+    count_for_dependents(*this, job, 1);
     const auto set_member = [&](std::set<JobId>& set, bool member) {
         member ? (void)set.insert(job.id) : (void)set.erase(job.id);
     };
@@ -98,14 +100,14 @@ void State::update_readiness(const Entry& entry) {
         !entry.startable.empty() && entry.dependency == Truth::yes && !entry.too_early;
     // A job that leaves may have held a reservation, so that calls for a pass too.
     const bool changed = is_ready ? ready.insert(id).second : ready.erase(id) > 0;
-    needs_pass = needs_pass || changed;
+    if (changed) pass_from = std::min(pass_from.value_or(id), id);
 }
 
 void State::close(const Entry& entry) {
     const auto submission = entry.submission;
     const JobId id = submission->id;
     stop_waiting(*this, entry);
-    if (submission->spec.not_before) start_times.erase({*submission->spec.not_before, id});
+    if (const auto start = submission->spec.not_before) start_times.erase({*start, id});
     entries.erase(id);
 
     const auto same_name = namesakes.find({submission->owner.uid, submission->spec.name});
@@ -113,7 +115,7 @@ void State::close(const Entry& entry) {
     if (same_name->second.empty()) {
         namesakes.erase(same_name);
     } else {
-        reconsider(*this, entries.at(*same_name->second.begin()), nullptr);
+        reconsider(*this, entries.at(*same_name->second.begin()));
     }
 }
 

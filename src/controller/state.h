@@ -28,13 +28,19 @@ struct Tally {
     void count(const Job& job, int tasks);
 };
 
+struct Progress {
+    const Condition* condition = nullptr;
+    Tally tally;  // of the tasks that the condition names
+    Truth verdict = Truth::undecided;
+};
+
 // A submission that has unfinished jobs.
 struct Entry {
     std::shared_ptr<const Submission> submission;
     Tally tally;
     std::set<JobId> unfinished;
-    std::set<JobId> startable;    // pending and not held
-    std::vector<Truth> verdicts;  // on each condition of its dependency
+    std::set<JobId> startable;       // pending and not held
+    std::vector<Progress> progress;  // towards each condition of its dependency
     Truth dependency = Truth::yes;
     bool too_early = false;
     Wait verdict = Wait::priority;  // of the last pass
@@ -70,7 +76,8 @@ struct State {
     std::set<std::pair<Instant, JobId>> start_times;  // entries that are too early
     std::set<std::pair<JobId, JobId>> dependents;     // (the entry waited for, the one waiting)
     std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
-    bool needs_pass = true;
+    // The oldest entry whose chances have changed since the last pass; empty if none have.
+    std::optional<JobId> pass_from = 0;
 
     // Opens an entry. Its jobs follow through save().
     void enter(std::shared_ptr<const Submission> submission, Instant now);

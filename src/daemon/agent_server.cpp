@@ -101,7 +101,7 @@ void AgentServer::send_to_supervisor(AttemptId attempt, const Order& order) {
 
 void AgentServer::kill_leftovers(AttemptId attempt) {
     log_warning(formatted("job {} has lost its supervisor", attempt.job));
-    const std::string mark = formatted("{}={}", kJobFolderVariable, spool_.folder(attempt));
+    const std::string mark = spool_.folder(attempt);
     for (const Deadline deadline(kSweepPatience); !deadline.passed(); pause_for(kSweepPause)) {
         const auto processes = processes_marked(mark);
         if (processes.empty()) return;

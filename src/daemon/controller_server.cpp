@@ -195,6 +195,7 @@ void ControllerServer::send_effects() {
 // watchers reconnect by themselves, and say again what was lost.
 void ControllerServer::recover(const Error& error) {
     log_warning(error.message);
+    reserve_.give_up();
     store_.roll_back();
     state_ = std::make_unique<State>(site_, store_, now());
     for (const auto& [node, link] : std::exchange(agents_, {})) link->close();

@@ -111,8 +111,7 @@ public:
 
     void accept(Fd listener, std::function<void(Fd)> on_connection) override {
         fcntl(listener.get(), F_SETFL, O_NONBLOCK);
-        accept_waiting(std::make_shared<Descriptor>(context_, listener.release()),
-                       std::move(on_connection));
+        accept_waiting(std::make_shared<Descriptor>(context_, listener.release()), on_connection);
     }
 
     LinkPtr open(Fd socket, LinkHandlers handlers) override {

@@ -1,5 +1,6 @@
 // berthd: the controller, the agent, and the work behind `berth up` and `berth down`.
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,15 +38,23 @@ constexpr Grammar kGrammar{
     .options = kOptions,
 };
 
+// Every job would otherwise inherit them from whichever shell happened to start the cluster.
+void shed_starters_limits() {
+    for (const int resource : {RLIMIT_NOFILE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_MEMLOCK}) {
+        set_soft_limit(resource, kNoLimit);
+    }
+    cpu_set_t all{};
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
+    sched_setaffinity(0, sizeof all, &all);
+    if (getpriority(PRIO_PROCESS, 0) > 0) setpriority(PRIO_PROCESS, 0, 0);
+}
+
 // Returns the lock that marks this daemon as running.
 Fd settle_in(const Home& home, const std::string& name) {
     close_descriptors_from(3);
     if (chdir("/") != 0) fail_errno("change to", "/");
     ignore_signal(SIGHUP);
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+    shed_starters_limits();
     Fd lock = claim_pid_file(home.pid_file(name));
     if (!lock) fail(Code::wrong_state, formatted("the {} is running already", name));
     return lock;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "base/files.h"
 #include "base/format.h"
@@ -31,7 +32,8 @@ JobSpec starting_spec(Dialect dialect, const Script& script, const Origin& origi
                     .arguments = script.arguments,
                     .folder = origin.folder,
                     .umask = origin.umask,
-                    .open_files = origin.open_files},
+                    .open_files = origin.open_files,
+                    .stack_bytes = origin.stack_bytes},
         .submit_host = origin.host,
         .submit_folder = origin.folder,
     };
@@ -48,6 +50,27 @@ void note_other_dialects(const Script& script, Draft& draft) {
                    formatted("the {} lines are comments in a {} job", syntax.prefix,
                              name_of(draft.spec.dialect)),
                    formatted("to use them instead: berth submit --dialect {}", name_of(other)));
+    }
+}
+
+// Requests that are valid, but are hardly what was meant.
+void note_odd_resources(Draft& draft) {
+    constexpr Mib kTinyMemory = 32;
+    const Resources& resources = draft.spec.resources;
+    const auto place_of = [&](Code code) {
+        return draft.blame.contains(code) ? draft.blame.at(code) : Place{};
+    };
+    if (resources.memory() > 0 && resources.memory() < kTinyMemory) {
+        draft.warn("tiny-memory", place_of(Code::short_of_memory),
+                   formatted("the job asks for only {} of memory", format_size(resources.memory())),
+                   "add a unit, such as GB");
+    }
+    const std::string& model = resources.chunks.front().gpu_kind.model;
+    if (resources.gpus() == 0 && !model.empty()) {
+        draft.warn(
+            "no-gpu", place_of(Code::short_of_gpus),
+            formatted("the job names the GPU model {}, but asks for no GPU", in_quotes(model)),
+            "add a count of GPUs");
     }
 }
 
@@ -90,8 +113,8 @@ Dialect detect_dialect(const Script& script) {
     if (!script.command.empty()) return best;
     for (const Dialect dialect : kSchedulers) {
         const DirectiveCount found = count_directives(script.text, usual_syntax(dialect));
-        if (found.count > most.count ||
-            (found.count == most.count && found.first_line < most.first_line)) {
+        if (std::tuple(found.in_header, found.count, -found.first_line) >
+            std::tuple(most.in_header, most.count, -most.first_line)) {
             best = dialect;
             most = found;
         }
@@ -123,6 +146,7 @@ Draft draft_job(Dialect dialect, const Script& script, const Settings& command_l
     if (program.interpreter.empty() && !program.login) program.interpreter = {"/bin/bash"};
 
     if (has_directives) note_other_dialects(script, draft);
+    note_odd_resources(draft);
     note_idle_settings(draft);
     std::ranges::stable_sort(draft.findings, {}, &Finding::line);
     return draft;

@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "base/suggest.h"
 #include "dialect/words.h"
 
 namespace berth {
@@ -50,12 +51,14 @@ std::optional<std::size_t> options_start(const Line& line, const DirectiveSyntax
     return std::nullopt;
 }
 
-// "# SBATCH -t 5" and "#sbatch -t 5", which may be switched off on purpose or by mistake.
+// "# SBATCH -t 5", "#sbatch -t 5" and "#SBATH -t 5", which may be switched off on purpose or by
+// mistake.
 bool is_near_miss(const Line& line, const DirectiveSyntax& syntax) {
     if (!line.content().starts_with('#') || !syntax.prefix.starts_with('#')) return false;
     const Strings words = items(line.content().substr(1, 40), " \t");
-    return words.size() > 1 && upper(words[0]) == syntax.prefix.substr(1) &&
-           words[1].starts_with('-');
+    const std::size_t slips = syntax.prefix.size() > 4 ? 1 : 0;
+    return words.size() > 1 && words[1].starts_with('-') && !words[0].starts_with('#') &&
+           edit_distance(words[0], syntax.prefix.substr(1)) <= slips;
 }
 
 class Reader {
@@ -111,6 +114,11 @@ private:
             const auto repeated_prefix = options_start(more, syntax_);
             continued = cutter.feed(more.text, more.number, repeated_prefix.value_or(0));
         }
+        if (continued && !syntax_.lines_continue) {
+            draft_.warn("skipped-directive", {line.number},
+                        "a backslash does not continue this directive",
+                        formatted("start the next line with {}", syntax_.prefix));
+        }
         return cutter.finish();
     }
 
@@ -149,9 +157,13 @@ void read_directives(std::string_view script, const DirectiveSyntax& syntax, Dra
 
 DirectiveCount count_directives(std::string_view script, const DirectiveSyntax& syntax) {
     DirectiveCount found;
-    if (!contains(script, syntax.prefix)) return found;
+    bool in_header = true;
     for (const Line& line : lines_of(script)) {
-        if (options_start(line, syntax) && found.count++ == 0) found.first_line = line.number;
+        if (line.is_command() && contains(line.text, "<<")) break;
+        in_header = in_header && !line.is_command();
+        if (!options_start(line, syntax)) continue;
+        if (found.count++ == 0) found.first_line = line.number;
+        if (in_header) ++found.in_header;
     }
     return found;
 }

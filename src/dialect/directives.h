@@ -27,8 +27,10 @@ void read_directives(std::string_view script, const DirectiveSyntax& syntax, Dra
 
 struct DirectiveCount {
     int count = 0;
+    int in_header = 0;  // above the first command
     int first_line = 0;
 };
+// Stops at the first here-document, whose directives would be another job's.
 DirectiveCount count_directives(std::string_view script, const DirectiveSyntax& syntax);
 
 // The interpreter and its argument, from a #! line anywhere above the first command.

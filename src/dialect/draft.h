@@ -22,6 +22,7 @@ struct Origin {
     Environment environment;
     unsigned umask = 022;
     std::int64_t open_files = 0;
+    std::int64_t stack_bytes = 0;
     Instant now;
     LsfHabits lsf;
 };

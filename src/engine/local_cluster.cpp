@@ -61,14 +61,14 @@ public:
 
 private:
     template <class Answer>
-    Answer ask(const Request& request) {
-        const std::string question = encode(request);
+    Answer ask(Request request) {
         std::optional<Deadline> give_up;
         bool was_sent = false;
         for (;;) {
             if (!channel_.open()) connect(was_sent);
+            if (auto* action = std::get_if<ActRequest>(&request)) action->repeated = was_sent;
             was_sent = was_sent || channel_.open();
-            channel_.send(question);
+            channel_.send(encode(request));
             if (auto answer = receive<Answer>()) return std::move(*answer);
             if (!give_up) give_up = Deadline(patience_);
             if (channel_.open() || give_up->passed())

@@ -21,6 +21,7 @@ constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"start_time", "waiting for its start time"},
     {"array_limit", "at the array's limit of running tasks"},
     {"nodes_unavailable", "the nodes or GPUs that it needs are down or in outside use"},
+    {"queue_removed", "the site no longer has its queue"},
 });
 
 // A newer controller may send a value that this program does not know.

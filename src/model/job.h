@@ -109,6 +109,7 @@ enum class Wait : std::uint8_t {
     start_time,
     array_limit,
     nodes_unavailable,
+    queue_removed,
 };
 
 struct JobView {

@@ -52,7 +52,9 @@ struct Program {
     std::string shell;   // empty for the owner's own
     bool private_tmp = false;
     unsigned umask = 022;
-    std::int64_t open_files = 0;  // the soft limit; 0 leaves it alone
+    // The submitter's soft limits. 0 leaves one alone, and -1 lifts it.
+    std::int64_t open_files = 0;
+    std::int64_t stack_bytes = 0;
 };
 
 // Patterns as typed. The dialect expands them, and supplies its defaults, when the job starts.
@@ -69,7 +71,7 @@ struct Streams {
 
 enum class SignalTarget : std::uint8_t { everything, script, steps };
 
-// In every job's environment, naming its folder. It marks the job's processes.
+// In every job's environment, naming its folder.
 constexpr std::string_view kJobFolderVariable = "BERTH_JOB_FOLDER";
 
 // The process name by which a step's launcher is known, so that signals for steps reach it.

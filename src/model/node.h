@@ -28,6 +28,7 @@ struct Hardware {
     std::string architecture;
     std::vector<Gpu> gpus;
     std::string gpu_problem;  // why some or all GPUs could not be read
+    std::string problem;      // why it can start no job at present
 
     friend bool operator==(const Hardware&, const Hardware&) = default;
 };

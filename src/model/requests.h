@@ -43,6 +43,7 @@ struct ActRequest {
     JobFilter filter;
     int signal = 0;
     SignalTarget target = SignalTarget::everything;
+    bool repeated = false;  // the reply to an earlier copy was lost, so it may have taken effect
 };
 
 // Answered with the job's present state and then with each change, until it has finished.

@@ -4,7 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
-#include "base/suggest.h"
+#include "options/advice.h"
 
 namespace berth {
 namespace {
@@ -45,6 +45,10 @@ public:
             // Word processors turn "--" into one long dash.
             const std::string name = plain_punctuation(cut(rest, '=').before);
             const bool long_name = pasted && name.size() > 1 && !prefixed_by(name).empty();
+            // "-mem=4G" would otherwise be -m with the value "em=4G".
+            if (dashes == 1 && !pasted && name.size() > 2 && grammar_.find(name) != nullptr) {
+                refuse_unknown(word, "-" + name);
+            }
             return dashes == 2 || long_name ? read_long(word, rest) : read_letters(word, rest);
         }
         if (dashes == 2) refuse_unknown(word, "--" + std::string(cut(rest, '=').before));
@@ -133,9 +137,8 @@ private:
     }
 
     [[noreturn]] void refuse_unknown(const Word& word, const std::string& name) const {
-        Strings known;
-        grammar_.each_option([&](const Option& option) { known.emplace_back(option.name); });
-        const std::string meant = nearest(cut(strip_dashes(word.text).rest, '=').before, known);
+        const std::string meant =
+            likely_option(grammar_, cut(strip_dashes(word.text).rest, '=').before);
         const std::string_view help = grammar_.style == Style::words ? "-h" : "--help";
         fail({.code = Code::unknown_option,
               .message = formatted("{} has no option {}", grammar_.command, in_quotes(name)),
@@ -163,21 +166,6 @@ private:
     const Grammar& grammar_;
 };
 
-std::string fix_for_stray_word(const Word& word, const Settings& settings) {
-    const Setting* previous = settings.all().empty() ? nullptr : &settings.all().back();
-    if (previous == nullptr || previous->place.line != word.place.line) {
-        return "start an option with a dash, or a comment with #";
-    }
-    const std::string& value = previous->value;
-    if (word.text.starts_with('=') || value.ends_with('=') || value.empty()) {
-        return previous->option->takes_value() ? "remove the blanks around '='"
-                                               : "remove it, or put # before a comment";
-    }
-    if (value.find_first_of("[<{") == 0) return "fill in the placeholder";
-    if (value.ends_with(',') || value.ends_with(':')) return "remove the blank before it";
-    return "put quotes round a value that has blanks, or # before a comment";
-}
-
 }  // namespace
 
 CommandLine parse_command_line(const Grammar& grammar, const Strings& arguments) {
@@ -202,16 +190,16 @@ CommandLine parse_command_line(const Grammar& grammar, const Strings& arguments)
 
 void parse_directive(std::span<const Word> words, Settings& settings) {
     Parser parser(words, settings);
-    while (!parser.done()) {
+    for (std::string_view option; !parser.done(); parser.read_option()) {
         if (!parser.at_option()) {
             const Word& word = parser.peek();
             fail({.code = Code::stray_word,
                   .message = in_quotes(word.text) + " is neither an option nor an option's value",
-                  .fix = fix_for_stray_word(word, settings),
+                  .fix = fix_for_stray_word(word, option, settings),
                   .subject = word.text,
                   .place = word.place});
         }
-        parser.read_option();
+        option = parser.peek().text;
     }
 }
 

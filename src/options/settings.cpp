@@ -15,7 +15,7 @@ bool looks_like_placeholder(std::string_view value) {
 
 // A shell passes on pasted quotes as part of the word.
 std::string plain_value(std::string_view typed) {
-    const std::string plain = plain_punctuation(typed);
+    std::string plain = plain_punctuation(typed);
     if (typed.empty() || !first_glyph(typed).pasted) return plain;
     return std::string(trim(plain, "\"'"));
 }
@@ -37,10 +37,11 @@ void Settings::override_with(const Settings& stronger) {
 
 const Setting* Settings::last(std::string_view name) const {
     const Option* wanted = &option(name);
-    const auto found =
-        std::find_if(settings_.rbegin(), settings_.rend(),
-                     [&](const Setting& setting) { return setting.option == wanted; });
-    return found == settings_.rend() ? nullptr : &*found;
+    const Setting* found = nullptr;
+    for (const Setting& setting : settings_) {
+        if (setting.option == wanted) found = &setting;
+    }
+    return found;
 }
 
 const Setting* Settings::last_of(std::initializer_list<std::string_view> names) const {
@@ -92,6 +93,8 @@ void Settings::blaming(const Setting& setting, const std::function<void()>& acti
             error.fix =
                 "variables are not expanded in directives: write the value itself, or give "
                 "the option on the command line";
+        } else if (setting.value.starts_with('=')) {
+            error.fix = "put a blank, not '=', after a short option";
         } else if (error.code == Code::bad_value && looks_like_placeholder(setting.value)) {
             error.fix = "fill in the placeholder: " + error.fix;
         }

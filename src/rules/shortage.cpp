@@ -38,6 +38,10 @@ public:
 
     const Resources& request() const { return resources_; }
 
+    bool is_picky() const {
+        return kind_ == Kind::gpus && (!gpu_kind_.model.empty() || gpu_kind_.least_memory > 0);
+    }
+
     std::string message() const {
         std::int64_t largest = 0;
         std::int64_t all = 0;
@@ -116,6 +120,7 @@ private:
     std::optional<Code> first;
     Strings messages;
     Strings options;
+    bool picky = false;
     for (const Aspect& aspect : {Aspect{Kind::gpus, Code::short_of_gpus, "--gpus N"},
                                  Aspect{Kind::cpus, Code::short_of_cpus, "--cpus N"},
                                  Aspect{Kind::memory, Code::short_of_memory, "--mem SIZE"}}) {
@@ -124,6 +129,7 @@ private:
         first = first.value_or(aspect.code);
         messages.push_back(shortage.message());
         options.emplace_back(aspect.option);
+        picky = picky || shortage.is_picky();
     }
     if (!first) {
         fail(Code::short_of_nodes,
@@ -134,8 +140,8 @@ private:
     fail(*first,
          formatted("the job can never run in queue '{}': it {}", queue.name,
                    join(messages, "; it ")),
-         formatted("ask for less, or override a script with: berth run {} SCRIPT",
-                   join(options, " ")));
+         formatted("ask for {}, or override a script with: berth run {} SCRIPT",
+                   picky ? "GPUs that 'berth nodes' lists" : "less", join(options, " ")));
 }
 
 }  // namespace

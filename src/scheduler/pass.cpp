@@ -28,7 +28,7 @@ Rooms usable_rooms(const std::vector<Node>& nodes, const std::vector<Holding>& h
     }
     Rooms rooms;
     for (const Node& node : nodes) {
-        if (!node.online) continue;
+        if (!node.online || !node.hardware.problem.empty()) continue;
         rooms.push_back(Room::whole(node));
         std::erase_if(rooms.back().gpus,
                       [&](const Gpu* gpu) { return gpu->occupied && !held.contains(gpu->uuid); });
@@ -86,6 +86,12 @@ bool Pass::reserve(const Resources& resources, const Queue& queue) {
         (place(resources, queue, rooms_after(middle)) ? enough : too_few) = middle;
     }
     Rooms spare = rooms_after(enough);
+    // Reserve the GPUs that are busy anyway, and leave those that are free now to others.
+    for (std::size_t i = 0; i < spare.size(); ++i) {
+        std::ranges::stable_partition(spare[i].gpus, [&](const Gpu* gpu) {
+            return std::ranges::find(free_[i].gpus, gpu) == free_[i].gpus.end();
+        });
+    }
     occupy(spare, place(resources, queue, spare).value_or(Allocation{}));
     keep_common(spare, free_);
     reservation_ = {holdings_[enough - 1].until, std::move(spare)};

@@ -23,6 +23,7 @@ public:
     Pass(const std::vector<Node>& nodes, std::vector<Holding> holdings, Instant now);
 
     std::variant<Allocation, Wait> offer(const JobSpec& spec, const Queue& queue);
+    bool has_reservation() const { return reservation_.has_value(); }
     // Whether offering more jobs is pointless.
     bool exhausted() const;
 

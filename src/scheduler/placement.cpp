@@ -76,6 +76,7 @@ private:
 // The chunks that are hardest to place come first: those tied to a host, then the largest.
 std::vector<const Chunk*> hardest_first(const Resources& resources) {
     std::vector<const Chunk*> chunks;
+    chunks.reserve(resources.chunks.size());
     for (const Chunk& chunk : resources.chunks) chunks.push_back(&chunk);
     std::ranges::stable_sort(chunks, std::greater{}, [](const Chunk* chunk) {
         return std::tuple(!chunk->host.empty(), !chunk->gpu_kind.model.empty(), chunk->gpus,

@@ -15,7 +15,7 @@ struct Room {
     const Node* node = nullptr;
     int cpus = 0;
     Mib memory = 0;
-    std::vector<const Gpu*> gpus;  // in PCI order
+    std::vector<const Gpu*> gpus;  // in the order in which to give them out
     bool has_jobs = false;
 
     static Room whole(const Node& node);

@@ -36,10 +36,12 @@ void Reserve::require_room(std::size_t bytes) {
 }
 
 void Reserve::lend_to(const std::function<void()>& write) {
-    if (free_space(folder_) >= kNearlyFull || ftruncate(file_.get(), 0) != 0) return write();
-    whole_ = false;
+    if (free_space(folder_) >= kNearlyFull) return write();
+    give_up();
     write();
     refill();
 }
+
+void Reserve::give_up() { whole_ = ftruncate(file_.get(), 0) != 0; }
 
 }  // namespace berth

@@ -18,6 +18,8 @@ public:
     void require_room(std::size_t bytes);
     // Runs `write`, with the reserve given up meanwhile if the disk is full.
     void lend_to(const std::function<void()>& write);
+    // For when a write has failed on a disk that does not look full, as under a quota.
+    void give_up();
 
 private:
     void refill();

@@ -11,13 +11,6 @@ namespace {
 
 using Row = Database::Row;
 
-// FNV-1a. It only narrows the search; the bytes themselves are compared.
-std::int64_t content_hash(std::string_view bytes) {
-    std::uint64_t hash = 0xcbf29ce484222325;
-    for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-    return static_cast<std::int64_t>(hash);
-}
-
 std::int64_t millis(Instant instant) { return instant.time_since_epoch().count(); }
 
 }  // namespace
@@ -26,6 +19,8 @@ Store::Store(const std::string& path) : database_(path) {
     // With an exclusive lock the WAL needs no shared memory, which NFS cannot give.
     database_.script(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    // A short WAL is soon reused, so that commits on a full disk need no new room.
+    database_.script("PRAGMA wal_autocheckpoint = 64");
     migrate(database_, migrations());
 }
 
@@ -50,7 +45,8 @@ void Store::roll_back() {
 }
 
 std::int64_t Store::intern(std::string_view bytes) {
-    const std::int64_t hash = content_hash(bytes);
+    // The hash only narrows the search; the bytes themselves are compared.
+    const auto hash = static_cast<std::int64_t>(stable_hash(bytes));
     if (const auto id =
             database_.number("SELECT id FROM blobs WHERE hash = ? AND bytes = ?", {hash, bytes}))
         return *id;

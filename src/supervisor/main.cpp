@@ -18,8 +18,10 @@ int main(int argc, char** argv) {
             fail(Code::usage, "this program is started by berth's agent",
                  "run a job with: berth run SCRIPT");
         }
-        ignore_signal(SIGPIPE);
-        ignore_signal(SIGXFSZ);
+        // Some programs signal their parent.
+        for (const int number : {SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2, SIGQUIT, SIGALRM, SIGTSTP}) {
+            ignore_signal(number);
+        }
         auto launch = decode<Launch>(read_all(Fd(kLaunchFd).get(), "the launch", kLargestFrame));
         Supervisor(std::move(launch), Home(arguments[1]), Fd(kListenerFd)).run();
         return 0;

@@ -10,8 +10,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/process_tree.h"
 #include "base/signals.h"
 #include "base/system.h"
+#include "supervisor/relay.h"
 #include "supervisor/spool.h"
 #include "wire/codec.h"
 
@@ -29,7 +31,8 @@ std::string file_for(const Destination& destination) {
 
 // Always in append mode, so that writers who share the file do not overwrite each other.
 LogFile open_log(const std::string& path, bool keep_content, int stream) {
-    make_folders(parent_of(path), 0777);
+    // A folder named "~" is never meant, and invites "rm -r ~".
+    if (!contains(path, "/~/")) make_folders(parent_of(path), 0777);
     const Fd file =
         Fd::open(path, O_WRONLY | O_CREAT | O_APPEND | (keep_content ? 0 : O_TRUNC), 0666);
     dup2(file.get(), stream);
@@ -50,10 +53,8 @@ Logs open_logs(const Runtime& runtime, const Streams& streams) {
 
 void set_limits(const Program& program) {
     umask(program.umask);
-    rlimit files{};
-    if (program.open_files <= 0 || getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-    files.rlim_cur = std::min(static_cast<rlim_t>(program.open_files), files.rlim_max);
-    setrlimit(RLIMIT_NOFILE, &files);
+    if (program.open_files != 0) set_soft_limit(RLIMIT_NOFILE, program.open_files);
+    if (program.stack_bytes != 0) set_soft_limit(RLIMIT_STACK, program.stack_bytes);
 }
 
 class Starter {
@@ -156,10 +157,13 @@ void become_script(const Launch& launch, const Surroundings& surroundings, const
     Report report{.attempt = attempt_of(launch.view.job)};
     try {
         setsid();
+        mark_own_process(surroundings.job_folder);
         reset_signals();
         Starter starter(launch, surroundings, home);
         starter.prepare();
         report.logs = open_logs(starter.runtime(), launch.view.spec().streams);
+        if (launch.view.spec().streams.kept_by_berth)
+            relay_streams(!report.logs->error.path.empty());
         supervisor.send(encode(report));
         starter.run();
     } catch (const std::exception& problem) {

@@ -17,6 +17,7 @@
 #include "base/interface.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "supervisor/relay.h"
 #include "supervisor/start.h"
 #include "wire/codec.h"
 
@@ -26,7 +27,7 @@ namespace {
 // Time for helpers such as `tee` to finish by themselves once the script has, and then to obey
 // TERM.
 constexpr Millis kLinger{200};
-constexpr Millis kKillRepeat{50};
+constexpr Millis kKillRepeat{200};
 constexpr Millis kLongestSleep{60'000};
 
 Surroundings prepare_folder(const Launch& launch, const Home& home, const Spool& spool) {
@@ -189,10 +190,15 @@ void Supervisor::stop(Cause cause, const std::vector<int>& signals) {
 
 void Supervisor::escalate() {
     if (next_signals_.empty()) {
-        send_signal(SIGKILL, SignalTarget::everything);
+        // The relay is spared the first time, so that it can pass on the job's last words.
+        for (const ProcessInfo& process : freeze_descendants_of(getpid())) {
+            kill(process.pid, process.name == kRelayName && !killing_ ? SIGCONT : SIGKILL);
+        }
+        killing_ = true;
         next_step_ = Deadline(kKillRepeat);
         return;
     }
+    freeze_descendants_of(getpid());
     send_signal(next_signals_.front(), SignalTarget::everything);
     send_signal(SIGCONT, SignalTarget::everything);
     next_signals_.pop_front();
@@ -206,19 +212,27 @@ void Supervisor::send_signal(int number, SignalTarget target) const {
         const bool is_launcher =
             process.name == kStepLauncherName && !launchers.contains(process.parent);
         if (is_launcher) launchers.insert(process.pid);
-        bool wanted = !is_launcher || number == SIGKILL || number == SIGCONT;
+        bool wanted = number == SIGCONT || !is_launcher;
         if (target == SignalTarget::script) wanted = process.pid == surroundings_.script_pid;
         if (target == SignalTarget::steps) wanted = launchers.contains(process.parent);
         if (wanted) kill(process.pid, number);
     }
 }
 
+// In a child, so that a hung file system holds up the job's end for only a moment.
 void Supervisor::write_notice() const {
-    if (!report_.logs || outcome_.cause == Cause::lost) return;
-    const LogFile& log =
-        report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
-    const Fd file = Fd::try_open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK);
-    if (file) write_all(file.get(), ending_notice(launch_.view, outcome_.cause, now()));
+    const std::string notice = ending_notice(launch_.view, outcome_.cause, now());
+    if (!report_.logs || outcome_.cause == Cause::lost || notice.empty()) return;
+    Pipe done = make_pipe();
+    if (fork() == 0) {
+        const LogFile& log =
+            report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
+        write_all(Fd::try_open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice);
+        _exit(0);
+    }
+    done.write = {};
+    pollfd ended{done.read.get(), POLLIN};
+    poll(&ended, 1, static_cast<int>(kLinger.count()));
 }
 
 void Supervisor::finish() {

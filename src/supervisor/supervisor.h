@@ -48,6 +48,7 @@ private:
 
     Outcome outcome_;
     bool stopping_ = false;
+    bool killing_ = false;
     bool script_ended_ = false;
     bool recorded_ = false;
     std::deque<int> next_signals_;

@@ -39,7 +39,7 @@ void fields(Is<Resources> auto& m, auto f) {
 void fields(Is<Condition> auto& m, auto f) { f(m.milestone, m.job, m.name, m.at_least, m.least_code, m.most_code); }
 void fields(Is<Program> auto& m, auto f) {
     f(m.command, m.interpreter, m.arguments, m.folder, m.make_folder, m.login, m.shell,
-      m.private_tmp, m.umask, m.open_files);
+      m.private_tmp, m.umask, m.open_files, m.stack_bytes);
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(m.input, m.output, m.error, m.joined, m.joined_into_error, m.append_output, m.append_error,
@@ -56,7 +56,7 @@ void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
 
 // Nodes and jobs.
 void fields(Is<Gpu> auto& m, auto f) { f(m.uuid, m.model, m.memory, m.index, m.cuda_name, m.occupied); }
-void fields(Is<Hardware> auto& m, auto f) { f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem); }
+void fields(Is<Hardware> auto& m, auto f) { f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem); }
 void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online); }
 void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
@@ -77,7 +77,7 @@ void fields(Is<JobFilter> auto& m, auto f) {
 }
 void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings); }
 void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
-void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target); }
+void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated); }
 void fields(Is<WatchRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
 void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings); }

@@ -66,10 +66,46 @@ def test_ctrl_c_cancels_the_job(lab, options):
     assert lab.show(1)["state"] == "cancelled"
 
 
+def test_ctrl_c_cancels_the_job_though_the_reader_has_stalled(lab):
+    line = f"seq 200000; echo >printed; {lab.gate()}"
+    with lab.start(["berth", "run", "--", "sh", "-c", line], stdout=subprocess.PIPE) as run:
+        lab.wait_for_text("printed")
+        run.send_signal(signal.SIGINT)
+        assert lab.finished(1)["state"] == "cancelled"
+
+
+def test_a_reader_that_leaves_cancels_the_job(lab):
+    line = "berth run -- sh -c 'while sleep 0.01; do echo y; done' | head -1"
+    assert lab.out(["sh", "-c", line]) == "y\n"
+    assert lab.finished(1)["state"] == "cancelled"
+
+
+def test_writing_to_dev_stdout_erases_nothing(lab):
+    done = lab.run("berth run -- sh -c 'echo 1; echo 2 >&2; echo 3 | tee /dev/stderr >/dev/stdout'")
+    assert (done.stdout, done.stderr) == ("1\n3\n", "2\n3\n")
+
+
+def test_run_does_not_feed_on_its_own_output(lab):
+    lab.write("job.sh", "#SBATCH -o job.log\necho once\n")
+    lab.run("sh -c 'berth run job.sh >>job.log'")
+    assert lab.read("job.log") == "once\n"
+
+
+def test_a_job_has_its_submitters_limits_and_not_those_of_the_clusters_starter(user):
+    user.run("sh -c 'ulimit -S -t 1000; ulimit -S -s 4096; taskset -c 0 berth up'")
+    line = "ulimit -S -s 6000; berth run -- sh -c 'ulimit -t; ulimit -s; nproc'"
+    limit, stack, cpus = user.out(["sh", "-c", line]).split()
+    assert (limit != "1000", stack) == (True, "6000")
+    assert int(cpus) >= len(os.sched_getaffinity(0))
+
+
 def test_options_override_a_script_written_for_a_bigger_machine(lab):
-    lab.write("big.sh", "#SBATCH --gres=gpu:8 -c 128 --mem=1T\necho $CUDA_VISIBLE_DEVICES\n")
+    lab.write(
+        "big.sh",
+        "#SBATCH -N2 --gpus-per-node=8 -c 128 --mem=1T --exclusive\necho $CUDA_VISIBLE_DEVICES $SLURM_GPUS_PER_NODE\n",
+    )
     lab.run("berth run big.sh", code=1)
-    assert lab.out("berth run --gpus 1 --cpus 2 --mem 1G big.sh") == "0\n"
+    assert lab.out("berth run --gpus 1 --cpus 2 --mem 1G big.sh") == "0 1\n"
 
 
 def test_a_workstation_runs_scripts_that_name_another_clusters_queue(user):

@@ -140,3 +140,10 @@ def test_kills_at_any_moment(lab, seed):
             assert jobs[job]["state"] == "cancelled"
         elif jobs[job]["state"] != "cancelled":  # the reply to a cancellation may have been lost
             assert (jobs[job]["exit_code"], job in runs) == (code, True), jobs[job]
+
+
+def test_a_job_does_not_become_the_parent_of_the_daemons(lab):
+    lab.started(lab.submit(f"{lab.gate()}; berth up 2>reply"))
+    lab.run("berth down")
+    lab.open_gate()
+    assert "outside the job" in lab.wait_for_text("reply", "fix")

@@ -55,6 +55,14 @@ def test_jobs_can_still_end_and_be_cancelled(small):
     assert small.finished(2)["state"] == "cancelled"
 
 
+def test_the_reserve_lasts_for_many_commits(small):
+    jobs = [small.submit("true", "--hold") for _ in range(150)]
+    fill(small)
+    for job in jobs:
+        small.run(f"berth cancel {job}")
+    assert {job["state"] for job in small.jobs()} == {"cancelled"}
+
+
 def test_a_queued_job_waits_for_room_and_survives_a_crash(small):
     small.submit("echo >>runs", "--hold --output log")
     fill(small)

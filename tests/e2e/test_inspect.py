@@ -87,6 +87,14 @@ def test_every_case_reads_the_same_however_it_was_saved(user, way):
         ("#PBS -l ncpus=12,ngpus=1,mem=4GiB,wd,jobfs=10GB", {"cpus": 12, "gpus": 1}),
         ("#PBS -l walltime=24:0:0 -joe -koed", {"walltime_s": 86400, "join_output": True}),
         ("#PBS -l select=1:ngpus=1:gpu_type=A100", {"gpu_model": "A100"}),
+        ("#SBATCH -n2 --tres-per-task=cpu=3,gres/gpu:1", {"cpus": 6, "gpus": 2}),
+        ("#SBATCH --gres=shard:4", {"gpus": 1}),
+        ("#SLURM -J old", {"dialect": "slurm", "name": "old"}),
+        ("#PBS -l nodes=1:ppn=4,pmem=4gb,mem=16gb", {"memory_per_cpu_mib": None}),
+        ("#PBS -l nodes=1:ppn=2:gpu=1", {"gpus": 1}),
+        ("#PBS -l gres=gpu:2", {"gpus": 2}),
+        ("#PBS -l select=1:ngpus=1:gpu_model=any", {"gpu_model": None}),
+        ("#BSUB -R rusage[ngpu=1]", {"gpus": 1}),
         ("#PBS -t 0-3", {"array": [0, 1, 2, 3]}),
         ("#PBS -q gpu@server -W group_list=x,umask=022", {"queue": "gpu"}),
         ("#BSUB -n4 -W30 -R“rusage[mem=2.5G] span[hosts=1]”", {"memory_per_cpu_mib": 2560}),
@@ -110,6 +118,12 @@ def test_forms_around_the_cases(user, directives, expected):
         ("#SBATCH -J a\ntrue\n#SBATCH -t 5", "skipped-directive", 3),
         ("#SBATCH -J a\n# SBATCH -t 5\ntrue", "skipped-directive", 2),
         ("#PBS -N a\ntrue\n#PBS -l walltime=5", "skipped-directive", 3),
+        ("#SBATCH -J a\n#SBATH -t 5\ntrue", "skipped-directive", 2),
+        ("#SBATCH -J a \\\n  --time=5\ntrue", "skipped-directive", 1),
+        ("#SBATCH --gres=gpu:1\n#SBATCH --gres=none\ntrue", "no-gpu", 2),
+        ("#PBS -l select=1:gpu_type=v100\ntrue", "no-gpu", 1),
+        ("#PBS -l select=1:mem=4000\ntrue", "tiny-memory", 1),
+        ("#BSUB -M 16000\ntrue", "tiny-memory", 1),
         ("#PBS -l jobfs=10GB\ntrue", "site-resource", 1),
         ("#PBS -N a\n#PBS -l filesystems=home:eagle\ntrue", "site-resource", 2),
         ("#SBATCH --mail-type=END\ntrue", "no-effect", 1),
@@ -157,3 +171,33 @@ def test_bad_files_are_refused_with_a_fix(user, content, complaint):
 def test_a_misspelt_path_gets_a_suggestion(user):
     user.write("train.sh", "true\n")
     assert "did you mean 'train.sh'?" in user.run("berth inspect trian.sh", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("directive", "fix"),
+    [
+        ("#SBATCH -mem=400G", "did you mean '--mem'?"),
+        ("#SBATCH -output=a.log", "did you mean '--output'?"),
+        ("#SBATCH --queue=gpu", "did you mean '--partition'?"),
+        ("#SBATCH --walltime=5", "did you mean '--time'?"),
+        ("#SBATCH -N=2", "put a blank, not '='"),
+        ("#SBATCH --gres=gpu:1:a100", "write a100:1"),
+        ("#SBATCH --gres=gpu:a100:1,gpu:v100:1", "name only one"),
+        ("#SBATCH --mem 4 G", "remove the blank"),
+        ("#SBATCH hetjob", "a job of its own"),
+        ("#PBS -l ncpus=4:mem=4gb", "put a comma before mem=4gb"),
+        ("#PBS -l walltime 1:00:00", "NAME=VALUE"),
+        ("#PBS -l select=1 walltime=1:00:00", "put a comma"),
+        ("#PBS -l memory=4gb", "did you mean 'mem'?"),
+        ("#BSUB -mem 4G", "read as -m with the value 'em'"),
+        ("#BSUB -gpu num=1,mode=shared", "num=1:mode=shared"),
+    ],
+)
+def test_common_slips_get_the_right_fix(user, directive, fix):
+    assert fix in inspect(user, f"{directive}\ntrue\n", code=1)["fix"]
+
+
+def test_directives_in_a_here_document_are_another_jobs(user):
+    generator = "qsub <<END\n#PBS -N $name\n#PBS -l select=$n\nEND\n"
+    assert inspect(user, generator)["dialect"] == "berth"
+    assert inspect(user, "#SBATCH --gres=gpu:1\n" + generator)["gpus"] == 1

@@ -117,3 +117,13 @@ def test_refusals_have_pbss_words_and_then_a_fix(lab, options, code, reply):
     refusal = lab.run(f"qsub {options}", stdin="true", code=code).stderr
     assert refusal.splitlines()[0] == reply
     assert "fix: " in refusal
+
+
+def test_torques_node_spec_gives_its_variables(lab):
+    script = "#PBS -l nodes=1:ppn=2:gpus=1\necho $NCPUS $PBS_NP; cat $PBS_GPUFILE\n"
+    assert lab.out("berth run -", stdin=script) == "2 2\nn1-gpu0\n"
+
+
+def test_a_finished_array_has_an_exit_status(lab):
+    lab.run("qsub -J 0-1 -W block=true", stdin="exit $PBS_ARRAY_INDEX", code=1)
+    assert "    Exit_status = 1\n" in lab.out("qstat -xf 1[]")

@@ -82,11 +82,11 @@ def test_a_cancelled_job_may_clean_up_and_keeps_its_gpu_meanwhile(user):
 
 
 def test_a_job_whose_supervisor_is_killed_is_ended_and_not_run_again(lab):
-    lab.submit("echo $$ >>pids; exec sleep 600")
+    lab.submit(DAEMON + "echo $$ >>pids; exec env -i sleep 600")
     pid = int(lab.wait_for_text("pids"))
     os.kill(parent_of(pid), signal.SIGKILL)
     assert lab.finished(1)["state"] == "node_failed"
-    assert not is_alive(pid)
+    assert not is_alive(pid) and not is_alive(int(lab.read("daemon")))
     assert lab.read("pids") == f"{pid}\n"
 
 
@@ -95,3 +95,14 @@ def test_a_job_starts_clean(lab):
     masks = lab.out("berth run -- grep -E 'Sig(Blk|Ign)' /proc/self/status").split()[1::2]
     standard_signals = 0x7FFFFFFF  # glibc keeps the next two for itself
     assert [int(mask, 16) & standard_signals for mask in masks] == [0, 0]
+
+
+def test_a_job_may_signal_its_parent(lab):
+    assert lab.out("berth run -- sh -c 'kill -USR1 $PPID; kill -QUIT $PPID; echo ok'") == "ok\n"
+
+
+def test_a_cancellation_misses_no_child_that_is_being_started(user):
+    user.up('kill_grace = "1h"\n')
+    for _ in range(30):
+        user.run(f"berth cancel {user.submit('sleep 600 | sleep 600 | sleep 600')}")
+    user.drain()

@@ -63,3 +63,10 @@ def test_jobs_live_through_a_change_of_site_and_a_bad_one_changes_nothing(lab):
     assert lab.out("berth run --gpus 1 -- printenv CUDA_VISIBLE_DEVICES") == "2\n"
     lab.open_gate()
     assert lab.finished(1)["state"] == "completed"
+
+
+def test_a_job_whose_queue_was_removed_says_so(lab):
+    job = lab.submit("true", "--hold --queue short")
+    lab.up(SITE.replace('"short"', '"brief"'))
+    lab.run(f"berth release {job}")
+    assert lab.show(job)["reason"] == "queue_removed"

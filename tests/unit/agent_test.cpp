@@ -7,6 +7,7 @@ namespace {
 
 struct FakeMachine final : Machine {
     Hardware present = node_with("n1", 8, 2).hardware;
+    Hardware announced;
     bool disk_full = false;
     std::vector<Launch> started;
     std::vector<Outcome> outcomes;
@@ -14,6 +15,7 @@ struct FakeMachine final : Machine {
 
     Hardware hardware() override { return present; }
     void send_to_controller(const NodeMessage& message) override {
+        if (const auto* hardware = std::get_if<Hardware>(&message)) announced = *hardware;
         const auto* report = std::get_if<Report>(&message);
         if (report != nullptr && report->outcome) outcomes.push_back(*report->outcome);
     }
@@ -61,13 +63,13 @@ TEST_F(AgentTest, DeclinesAGpuThatWasTakenMeanwhile) {
     EXPECT_EQ(machine.outcomes.at(0).cause, Cause::declined);
 }
 
-TEST_F(AgentTest, WaitsOutAFullDisk) {
+TEST_F(AgentTest, GivesAJobBackAndRestsIfTheFaultIsItsOwn) {
     machine.disk_full = true;
     agent.ordered(launch, kNoon);
-    machine.disk_full = false;
-    agent.tick(kNoon);
-    EXPECT_EQ(machine.started.size(), 1U);
-    EXPECT_TRUE(machine.outcomes.empty());
+    EXPECT_EQ(machine.outcomes.at(0).cause, Cause::declined);
+    EXPECT_EQ(machine.announced.problem, "the disk is full");
+    agent.tick(kNoon + Seconds{5});
+    EXPECT_EQ(machine.announced.problem, "");
 }
 
 TEST_F(AgentTest, TriesAgainIfTheSupervisorDiedBeforeItsClaim) {

@@ -42,7 +42,8 @@ std::vector<int> any_indices() {
 TEST(IndexSets, BehaveAsSets) {
     EXPECT_TRUE(rc::check([] {
         const auto left = any_indices();
-        const auto right = any_indices();
+        const auto right =
+            any(0, 1) == 0 ? any_indices() : IndexSet{{{any(0, 99), any(99, 300)}}}.list();
         std::vector<int> shared;
         std::vector<int> rest;
         for (const int index : left) {

@@ -122,6 +122,16 @@ TEST(Controller, KeepsACancellationThatTheJobBeatToTheEnd) {
     EXPECT_EQ(bench.jobs(id).at(0).job.state, JobState::cancelled);
 }
 
+TEST(Controller, CountsARepeatedCancellationAsDone) {
+    Bench bench;
+    ActRequest request{Verb::cancel, {.jobs = {{bench.add(asking(1))}}}};
+    bench.order(Verb::cancel, request.filter.jobs[0]);
+    bench.end_one(0);
+    EXPECT_TRUE(act(bench.state(), request, kNoon).results.at(0).error);
+    request.repeated = true;
+    EXPECT_FALSE(act(bench.state(), request, kNoon).results.at(0).error);
+}
+
 TEST(Controller, KeepsTheWaitingTasksOfAnArrayAsOneRecord) {
     Bench bench;
     const auto jobs = bench.jobs(bench.add(array_of("1-1000000", 1)));

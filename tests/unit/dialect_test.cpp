@@ -39,6 +39,9 @@ TEST(StartTimes, RollForwardOnceTheyHavePassed) {
     using std::chrono::hours;
     EXPECT_EQ(drafted("#SBATCH --begin=now+1hour").spec.not_before, kNoon + hours{1});
     EXPECT_EQ(drafted("#SBATCH --begin=16:00").spec.not_before, kNoon + hours{4});
+    EXPECT_EQ(drafted("#SBATCH --begin=4pm").spec.not_before, kNoon + hours{4});
+    EXPECT_EQ(drafted("#SBATCH --begin=01/31/27-10:00").spec.not_before, kNoon + hours{22});
+    EXPECT_EQ(drafted("#SBATCH --begin=2027-01-31").spec.not_before, kNoon + hours{12});
     EXPECT_EQ(drafted("#PBS -a 1100").spec.not_before, kNoon + hours{23});
     EXPECT_EQ(drafted("#BSUB -b 1:31:12:00").spec.not_before, kNoon + hours{24});
 }

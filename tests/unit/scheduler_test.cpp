@@ -110,6 +110,15 @@ TEST(Passes, LetAJobJumpTheQueueOnlyIfItDelaysNobody) {
     EXPECT_EQ(offered(pass, asking(1, 60)), Wait::none);
 }
 
+TEST(Passes, ReserveTheGpuThatIsBusyAnyway) {
+    const std::vector nodes{node_with("n1", 8, 2)};
+    Pass pass(nodes, {{{{"n1", 1, 1, 40000, {nodes[0].hardware.gpus[1]}}}}}, kNoon);
+    JobSpec hungry = asking(1);
+    hungry.resources.memory_per_host = 40000;
+    EXPECT_EQ(offered(pass, hungry), Wait::resources);
+    EXPECT_EQ(offered(pass, asking(1)), Wait::none);
+}
+
 TEST(Passes, DoNotIdleOneGpuForAJobThatNeedsAnotherInOutsideUse) {
     std::vector nodes{node_with("n1", 8, 2)};
     nodes[0].hardware.gpus[0].occupied = true;

@@ -131,6 +131,12 @@ std::string usual_line(const Row& row, bool wide) {
     return text;
 }
 
+// The option of bjobs that selects the job.
+std::string_view group_of(const Job& job) {
+    if (job.finished()) return "d";
+    return job.on_node() ? "r" : "p";
+}
+
 }  // namespace
 
 JobFilter common_filter(const CommandLine& line, const std::string& me) {
@@ -166,8 +172,7 @@ std::string bjobs_listing(const std::vector<JobView>& jobs, const Settings& sett
     for (const std::string_view group : {"r", "p", "d"}) {
         if (by_state && !settings.has(group)) continue;
         for (const JobView& view : jobs) {
-            const std::string_view unfinished_group = view.job.on_node() ? "r" : "p";
-            if ((view.job.finished() ? "d" : unfinished_group) != group) continue;
+            if (group_of(view.job) != group) continue;
             each_row(view, true, [&](const JobView& task) {
                 const Row row{task, task.job, task.spec(), now};
                 text += format ? format->line(&row) : usual_line(row, settings.has("w"));

@@ -137,7 +137,7 @@ private:
             memory_scope_ = habits_.memory_per_slot ? "task" : "host";
             if (has_scope) memory_scope_ = scope;
             draft_.blame[Code::short_of_memory] = place_;
-        } else if (name.starts_with("ngpus")) {
+        } else if (name.starts_with("ngpu") || name == "gpu" || name == "gpus") {
             gpus_ = parse_count(cut(amount, '.').before);
             gpus_per_task_ = scope == "task";
             draft_.blame[Code::short_of_gpus] = place_;
@@ -165,6 +165,10 @@ private:
                        "a GPU setting");
         if (name == "num") {
             const auto [count, scope, has_scope] = cut(value, '/');
+            if (contains(value, ",")) {
+                fail(Code::bad_value, "GPU settings are joined by colons",
+                     "write it like num=1:mode=shared");
+            }
             if (has_scope) require_one_of(scope, {"task", "host"}, "what GPUs can be counted for");
             gpus_ = parse_count(count);
             gpus_per_task_ = scope == "task";

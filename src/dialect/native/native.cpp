@@ -43,6 +43,7 @@ void set_cpus(Resources& resources, int cpus) {
         if (chunk.gpus > 0 || resources.gpus_per_host > 0) whole.gpu_kind = chunk.gpu_kind;
     }
     resources.chunks = {whole};
+    resources.exclusive = false;
     Phrasing& phrasing = resources.phrasing;
     if (phrasing.tasks) phrasing.tasks = whole.tasks;
     if (phrasing.tasks_per_host) phrasing.tasks_per_host = whole.tasks;
@@ -58,7 +59,9 @@ void set_gpus(Resources& resources, std::string_view text) {
         chunk.gpu_kind = {.model = std::string(has_model ? model : "")};
     }
     Phrasing& phrasing = resources.phrasing;
-    phrasing.gpus = phrasing.gpus_per_host = phrasing.gpus_per_task = std::nullopt;
+    phrasing.gpus = phrasing.gpus_per_task = std::nullopt;
+    if (phrasing.gpus_per_host) phrasing.gpus_per_host = resources.gpus_per_host;
+    resources.exclusive = false;
 }
 
 void set_memory(Resources& resources, std::string_view text) {

@@ -54,7 +54,6 @@ Chunk parse_node(std::string_view text, Place place, Draft& draft) {
         }
     }
     // Here ncpus counts for each process.
-    if (draft.spec.resources.chunks.empty()) draft.spec.resources.phrasing.threads = chunk.cpus;
     chunk.cpus = multiply_counts(chunk.cpus, chunk.tasks);
     return chunk;
 }
@@ -65,8 +64,10 @@ bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& ch
                         Phrasing& phrasing) {
     if (name == "ncpus") {
         chunk.cpus = parse_count(value);
-    } else if (name == "ngpus" || name == "gpus") {
+    } else if (name == "ngpus" || name == "gpus" || (name == "gpu" && all_digits(value))) {
         chunk.gpus = parse_count(value);
+    } else if (name == "gres" && cut(value, ':').before == "gpu") {
+        chunk.gpus = value == "gpu" ? 1 : parse_count(value.substr(value.rfind(':') + 1));
     } else if (name == "mem") {
         chunk.memory = parse_size(value, SizeUnit::bytes);
     } else if (name == "mpiprocs") {
@@ -78,7 +79,7 @@ bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& ch
     } else if (name == "gpu_mem") {
         chunk.gpu_kind.least_memory = parse_size(value, SizeUnit::bytes);
     } else if (is_among(name, {"gpu_model", "gpu_type", "gputype", "accelerator_model"})) {
-        chunk.gpu_kind.model = value;
+        chunk.gpu_kind.model = lower(value) == "any" ? "" : value;
     } else {
         return false;
     }
@@ -92,6 +93,11 @@ void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
     if (name.empty() || !is_letter(name.front())) {
         fail(Code::bad_value, in_quotes(name) + " is not a resource's name",
              "write it like walltime=1:00:00");
+    }
+    for (const auto& [slip, meant] : {std::pair("memory", "mem"), {"time", "walltime"}}) {
+        if (name != slip) continue;
+        fail(Code::bad_value, "there is no resource " + in_quotes(name),
+             formatted("did you mean '{}'?", meant));
     }
     if (name == "ppn")
         fail(Code::bad_value,

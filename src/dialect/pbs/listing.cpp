@@ -14,6 +14,7 @@ struct Row {
     std::string id;
     char state;
     Instant now;
+    std::optional<int> array_status;  // of a whole array that has finished
 };
 
 char state_of(const JobView& view) {
@@ -63,6 +64,8 @@ std::string exec_host(const Job& job) {
 }
 
 std::string comment(const Row& row) {
+    if (row.state == 'B') return "Job Array Began";
+    if (row.array_status) return "Job Array Finished";
     if (row.view.job.started)
         return format_time(*row.view.job.started, "Job run at %a %b %d at %H:%M on ") +
                exec_host(row.view.job);
@@ -153,6 +156,7 @@ std::string full_block(const Row& row, std::string_view server) {
     if (job.started) add_time("stime", *job.started);
     add("comment", comment(row));
     if (job.finished() && job.started) add("Exit_status", exit_status(job));
+    if (row.array_status) add("Exit_status", *row.array_status);
     return text + "\n";
 }
 
@@ -177,10 +181,12 @@ public:
         const char state = state_of_array(jobs);
         if (whole && state == 'F' && settings_.last_of({"x", "H"}) == nullptr) return;
         if (whole && !(settings_.has("J") && settings_.has("t"))) {
+            const bool failed = std::ranges::any_of(
+                jobs, [](const JobView* task) { return task->job.state != JobState::completed; });
             add({.job = {.id = first.job.submission, .submission = first.job.submission},
                  .submission = first.submission,
                  .wait = first.wait},
-                state, true);
+                state, true, state == 'F' ? std::optional(failed ? 1 : 0) : std::nullopt);
         }
         if (whole && !settings_.has("t")) return;
         for (const JobView* view : jobs) {
@@ -196,14 +202,14 @@ public:
     }
 
 private:
-    void add(const JobView& view, char state, bool is_array) {
+    void add(const JobView& view, char state, bool is_array, std::optional<int> array_status = {}) {
         const bool running = state == 'R' || state == 'E' || state == 'B';
         if (state == 'F' && settings_.last_of({"x", "H"}) == nullptr) return;
         if ((settings_.has("H") && !contains("FX", {&state, 1})) ||
             (settings_.has("r") && !running) || (settings_.has("i") && running)) {
             return;
         }
-        const Row row{view, job_id(view.job.ref(), is_array, server_), state, now_};
+        const Row row{view, job_id(view.job.ref(), is_array, server_), state, now_, array_status};
         if (settings_.has("f")) {
             lines_ += full_block(row, server_);
         } else {

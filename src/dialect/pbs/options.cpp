@@ -28,6 +28,7 @@ constexpr auto kQsubOptions = std::to_array<Option>({
     {"V", 0, "", "pass every variable"},
     {"W", 0, "ATTRIBUTES", "depend=afterok:12, block=true, umask=022"},
     {"z", 0, "", "do not print the job's id"},
+    {"w", 0, "FOLDER", "the same as -d"},
     ignored("c", "X"),
     ignored("f"),
     ignored("k", "X"),
@@ -57,6 +58,8 @@ constexpr auto kQstatOptions = std::to_array<Option>({
     {"1", 0, "", "put what -n and -s add on the job's own line"},
     refused("B", "", "'berth nodes' describes the cluster"),
     refused("F", "X", "'berth queue --json' lists jobs as JSON"),
+    refused("p", "", "'berth show JOB' counts an array's tasks"),
+    refused("T", "", "berth does not estimate start times"),
     refused("q", "", "'berth nodes' shows each node's queues"),
     refused("Q", "", "'berth nodes' shows each node's queues"),
 });

@@ -162,9 +162,8 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     draft.blame_on(Code::unknown_queue, {"q"});
 
     Program& program = spec.program;
-    program.folder = settings.has("d")
-                         ? resolve_path(origin.folder, settings.text("d").value_or(""))
-                         : origin.home;
+    const Setting* folder = settings.last_of({"d", "w"});
+    program.folder = folder == nullptr ? origin.home : resolve_path(origin.folder, folder->value);
     program.login = script.command.empty();
     program.shell = settings.read("S", before_at).value_or("");
     program.private_tmp = true;

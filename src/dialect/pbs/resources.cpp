@@ -49,10 +49,9 @@ public:
         });
         read_chunks();
         use("place", [&](std::string_view text, Place) { read_place(text, resources_); });
-        use("pmem", [&](std::string_view text, Place) {
-            const Mib size = parse_size(text, SizeUnit::bytes);
-            if (!resources_.names_memory()) resources_.memory_per_cpu = size;
-        });
+        Mib per_process = 0;
+        use("pmem",
+            [&](std::string_view text, Place) { per_process = parse_size(text, SizeUnit::bytes); });
         use("feature", [&](std::string_view text, Place) {
             for (auto& name : items(text, ":"))
                 resources_.features.operands.push_back(Expression<std::string>::of(name));
@@ -62,6 +61,7 @@ public:
             use(name,
                 [&](std::string_view text, Place place) { read_job_wide(name, text, place); });
         }
+        if (!resources_.names_memory()) resources_.memory_per_cpu = per_process;
     }
 
 private:
@@ -96,7 +96,7 @@ private:
     void use(std::string_view name, const std::function<void(std::string_view, Place)>& read) {
         const auto found = std::ranges::find(entries_, name, &Entry::name);
         if (found == entries_.end()) return;
-        const Entry entry = *found;
+        const Entry entry = std::move(*found);
         entries_.erase(found);
         draft_.settings.blaming(*entry.setting, [&] { read(entry.value, entry.setting->place); });
     }
@@ -139,6 +139,10 @@ private:
 
     // An amount for the whole job, which is divided among the chunks.
     void read_job_wide(const std::string& name, std::string_view text, Place place) {
+        if (const Cut rest = cut(text, ':'); contains(rest.after, "=")) {
+            fail(Code::bad_value, "a colon joins resources only inside select= or nodes=",
+                 formatted("put a comma before {}", rest.after));
+        }
         Chunk whole{.cpus = 0, .tasks = 0};
         if (!set_chunk_resource(name, text, whole, resources_.phrasing))
             return note_unknown_resource(name, place, draft_);
@@ -156,10 +160,6 @@ private:
         if (whole.cpus > 0) draft_.blame[Code::short_of_cpus] = place;
         if (whole.gpus > 0) draft_.blame[Code::short_of_gpus] = place;
         if (whole.memory > 0) draft_.blame[Code::short_of_memory] = place;
-        if (name == "mem" && all_digits(text) && whole.memory == 1) {
-            draft_.warn("tiny-memory", place, formatted("mem={} is in bytes", text),
-                        "add a unit, such as gb");
-        }
     }
 
     Draft& draft_;

@@ -68,6 +68,14 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     Runtime runtime{.variables = variables(launch, surroundings), .folder = spec.program.folder};
     runtime.files[runtime.variables["PBS_NODEFILE"]] =
         host_per_task(launch.view.job.allocation, '\n');
+    std::string gpus;
+    for (const Share& share : launch.view.job.allocation) {
+        for (const Gpu& gpu : share.gpus) gpus += formatted("{}-gpu{}\n", share.node, gpu.index);
+    }
+    if (!gpus.empty()) {
+        runtime.files[runtime.variables["PBS_GPUFILE"] = surroundings.job_folder + "/gpus"] = gpus;
+    }
+
     const Destination output = destination(launch, streams.output, 'o');
     const Destination error = destination(launch, streams.error, 'e');
     runtime.output = streams.joined_into_error ? error : output;

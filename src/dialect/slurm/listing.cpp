@@ -68,6 +68,7 @@ std::string reason(const Row& row) {
     case Wait::start_time: return "BeginTime";
     case Wait::array_limit: return "JobArrayTaskLimit";
     case Wait::nodes_unavailable: return "ReqNodeNotAvail";
+    case Wait::queue_removed: return "PartitionConfig";
     case Wait::none: break;
     }
     return "None";

@@ -38,6 +38,8 @@ constexpr auto kSqueueOptions = std::to_array<Option>({
     ignored("all", "", 'a'),
     ignored("noconvert"),
     ignored("sort", "X", 'S'),
+    refused("nodelist", "X", "'berth nodes' shows which jobs hold each GPU", 'w'),
+    refused("start", "", "berth does not estimate start times"),
 });
 
 constexpr auto kScancelOptions = std::to_array<Option>({

@@ -25,6 +25,10 @@ int parse_gpus(std::string_view text, GpuKind& kind) {
     const auto [model, count, has_count] = cut(text, ':');
     const bool model_only = !has_count && !text.empty() && is_letter(text.front());
     if (!has_count && !model_only) return parse_count(text);
+    if (all_digits(model) && !all_digits(count)) {
+        fail(Code::bad_value, "the model comes before the count",
+             formatted("write {}:{}", count, model));
+    }
     kind.model = model;
     return model_only ? 1 : parse_count(count);
 }
@@ -37,7 +41,15 @@ int parse_gres(std::string_view list, Place place, GpuKind& kind, Draft& draft) 
         if (item.starts_with("gres:") || item.starts_with("gres/")) item.remove_prefix(5);
         const auto [name, amount, has_amount] = cut(item, ':');
         if (name == "gpu") {
+            const std::string earlier = kind.model;
             gpus = std::min(gpus + (has_amount ? parse_gpus(amount, kind) : 1), kMaxCount);
+            if (!earlier.empty() && kind.model != earlier) {
+                fail(Code::unsupported, "a job's GPUs must be of one model", "name only one");
+            }
+        } else if (name == "shard" || name == "mps") {
+            gpus = std::max(gpus, 1);
+            draft.note("whole-gpu", place,
+                       "GPUs are not divided here, so the job gets a whole one");
         } else if (name == "gpumem") {
             kind.least_memory = parse_size(amount, SizeUnit::bytes);
         } else if (name.empty() || contains(lower(name), "gpu") || is_digit(name.front())) {
@@ -57,6 +69,22 @@ Expression<std::string> parse_constraint(std::string_view text) {
     return substitute(parse_boolean(plain), [](const std::string& leaf) {
         return Expression<std::string>::of(std::string(cut(leaf, '*').before));
     });
+}
+
+// "--tres-per-task=cpu=4,gres/gpu:1" is a newer way to write two older options.
+void spell_out_tres(Settings& settings) {
+    const Place place = settings.place("tres-per-task");
+    for (const auto& item : items(settings.text("tres-per-task").value_or(""))) {
+        const std::string plain =
+            replaced(replaced(replaced(item, "=", ":"), "gres/", ""), "gres:", "");
+        const auto [name, amount, has_amount] = cut(plain, ':');
+        settings.blaming(*settings.last("tres-per-task"), [&plain] {
+            require_one_of(cut(plain, ':').before, {"cpu", "gpu"},
+                           "a resource that tasks have here");
+        });
+        settings.add(formatted("{}s-per-task", name), std::string(has_amount ? amount : "1"),
+                     place);
+    }
 }
 
 void refuse_together(const Settings& settings, std::string_view one, std::string_view other) {
@@ -86,7 +114,13 @@ private:
     void read_numbers() {
         const auto gpus = [&](std::string_view text) { return parse_gpus(text, kind_); };
         settings_.each("gres", [&](std::string_view text, const Setting& setting) {
-            resources_.gpus_per_host = parse_gres(text, setting.place, kind_, draft_);
+            const int count = parse_gres(text, setting.place, kind_, draft_);
+            if (std::exchange(resources_.gpus_per_host, count) > 0 && !contains(text, "gpu") &&
+                count == 0) {
+                draft_.warn("no-gpu", setting.place,
+                            "this --gres replaces the one that asks for a GPU",
+                            "join them with a comma");
+            }
         });
         asked_ = {.tasks = settings_.read("ntasks", parse_positive),
                   .tasks_per_host = settings_.read("ntasks-per-node", parse_positive),
@@ -224,6 +258,7 @@ void read_memory(const Settings& settings, Resources& resources) {
 }  // namespace
 
 void read_resources(Draft& draft) {
+    spell_out_tres(draft.settings);
     const Settings& settings = draft.settings;
     Resources& resources = draft.spec.resources;
     Shape(draft).build();

@@ -109,7 +109,7 @@ std::optional<std::string> pattern_value(char code, const Environment& variables
     const auto get = [&](std::string_view name, std::string_view otherwise = {}) {
         return variables.contains(name) ? variable(variables, name) : std::string(otherwise);
     };
-    const std::string id = get("SLURM_JOB_ID");
+    std::string id = get("SLURM_JOB_ID");
     switch (code) {
     case '%': return "%";
     case 'A': return get("SLURM_ARRAY_JOB_ID", id);

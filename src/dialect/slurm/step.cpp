@@ -1,6 +1,7 @@
 #include "dialect/slurm/step.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/files.h"
 #include "base/format.h"
@@ -72,32 +73,47 @@ Environment step_environment(const Settings& settings, Environment job, int task
     return job;
 }
 
-void deal_gpus(const Settings& settings, Step& step, const Environment& shared) {
-    const Strings devices = items(variable(shared, "CUDA_VISIBLE_DEVICES"));
-    const std::string of_job = variable(shared, "SLURM_GPUS_PER_TASK");
-    const auto per_task = static_cast<std::size_t>(
-        settings.read("gpus-per-task", gpu_count).value_or(of_job.empty() ? 0 : gpu_count(of_job)));
+void plan_share(const Settings& settings, const Environment& job, Step& step) {
+    const int tasks = static_cast<int>(step.tasks.size());
+    const std::string of_job = variable(job, "SLURM_GPUS_PER_TASK");
+    step.job_gpus = items(variable(step.tasks.front().environment, "CUDA_VISIBLE_DEVICES"));
+    step.job_cpus = leading_number(job, "SLURM_CPUS_ON_NODE", 1);
+    step.gpus_per_task =
+        settings.read("gpus-per-task", gpu_count).value_or(of_job.empty() ? 0 : gpu_count(of_job));
+    step.gpus = step.job_gpus.empty() ? 0 : multiply_counts(step.gpus_per_task, tasks);
     if (const Setting* some = settings.last_of({"gpus", "gpus-per-node", "gres"});
-        some != nullptr && per_task == 0) {
-        const auto wanted = to_number(some->value.substr(some->value.rfind(':') + 1));
-        if (wanted && static_cast<std::size_t>(*wanted) < devices.size()) {
-            step.warnings.emplace_back(
-                "steps do not divide a job's GPUs, so this one sees them all");
-        }
+        some != nullptr && step.gpus == 0 &&
+        (some->option->name != "gres" || some->value.starts_with("gpu:"))) {
+        const std::string_view first = cut(some->value, ',').before;
+        step.gpus = is_digit(first.empty() ? ' ' : first.back()) ? gpu_count(first) : 1;
     }
-    if (per_task == 0 || devices.empty()) return;
-    if (per_task * step.tasks.size() > devices.size()) {
-        fail(Code::short_of_gpus, "the step's tasks need more GPUs than the job has",
-             "lower --gpus-per-task or --ntasks");
+    if (std::cmp_greater(step.gpus, step.job_gpus.size())) {
+        fail(Code::short_of_gpus, "the step needs more GPUs than the job has",
+             "ask for more in the job, or fewer here");
     }
-    auto next = devices.begin();
-    for (Task& task : step.tasks) {
-        const auto first = std::exchange(next, next + static_cast<std::ptrdiff_t>(per_task));
-        task.environment["CUDA_VISIBLE_DEVICES"] = join({first, next}, ",");
+    if (settings.last_of({"exclusive", "exact"}) != nullptr) {
+        const int per_task = settings.read("cpus-per-task", parse_positive)
+                                 .value_or(leading_number(job, "SLURM_CPUS_PER_TASK", 1));
+        step.cpus = std::min(multiply_counts(tasks, per_task), step.job_cpus);
+    }
+    // A step inside a step would wait for what its own parent holds.
+    if (settings.has("overlap") || job.contains("SLURM_STEP_ID")) {
+        deal_gpus(step, {step.job_gpus.begin(), step.job_gpus.begin() + step.gpus});
+        step.gpus = step.cpus = 0;
     }
 }
 
 }  // namespace
+
+void deal_gpus(Step& step, const Strings& gpus) {
+    if (gpus.empty()) return;
+    auto next = gpus.begin();
+    for (Task& task : step.tasks) {
+        const auto first = std::exchange(next, next + step.gpus_per_task);
+        task.environment["CUDA_VISIBLE_DEVICES"] =
+            join(first == next ? gpus : Strings(first, next), ",");
+    }
+}
 
 Step plan_step(const Settings& settings, const Environment& job, int number) {
     const int tasks = count_tasks(settings, job);
@@ -119,7 +135,7 @@ Step plan_step(const Settings& settings, const Environment& job, int number) {
                 : task.output;
         step.tasks.push_back(std::move(task));
     }
-    deal_gpus(settings, step, shared);
+    plan_share(settings, job, step);
     if (settings.text("mpi").value_or("none") != "none") {
         step.warnings.emplace_back("--mpi has no effect here: start MPI programs with mpirun");
     }

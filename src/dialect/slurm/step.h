@@ -23,7 +23,17 @@ struct Step {
     bool append = false;
     bool kill_on_bad_exit = false;
     Strings warnings;
+
+    // What the step takes of the job for itself, so that parallel steps wait for each other.
+    Strings job_gpus;  // as CUDA_VISIBLE_DEVICES names them
+    int job_cpus = 0;
+    int gpus = 0;
+    int cpus = 0;
+    int gpus_per_task = 0;
 };
+
+// Tells the tasks of the GPUs that the step has been given.
+void deal_gpus(Step& step, const Strings& gpus);
 
 // `job` is srun's environment, and `number` counts the job's steps from 0.
 Step plan_step(const Settings& settings, const Environment& job, int number);

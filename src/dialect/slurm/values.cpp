@@ -45,6 +45,17 @@ Fields numbers_in(std::string_view text, std::string_view separator) {
     return fields;
 }
 
+// Hour, minute and second from "16:00", "16:00:30" or "4pm". An empty field marks a mistake.
+Fields clock_fields(std::string_view text) {
+    const bool afternoon = text.ends_with("pm");
+    const bool twelve_hours = afternoon || text.ends_with("am");
+    Fields clock = numbers_in(trim(text.substr(0, text.size() - (twelve_hours ? 2 : 0))), ":");
+    if (clock.size() > 3 || (clock.size() == 1 && !twelve_hours)) return Fields(3);
+    clock.resize(3, 0);
+    if (auto& hour = clock[0]; hour && twelve_hours) hour = (*hour % 12) + (afternoon ? 12 : 0);
+    return clock;
+}
+
 std::optional<Instant> to_begin(std::string_view text, Instant now) {
     if (text == "now" || text == "today") return now;
     if (text.starts_with("now+")) {
@@ -55,14 +66,15 @@ std::optional<Instant> to_begin(std::string_view text, Instant now) {
     if (text == "noon") return next_moment({12, 0, 0}, now);
     if (text == "teatime") return next_moment({16, 0, 0}, now);
 
-    const bool dated = contains(text, "-");
-    const Cut parts = cut(text, 't');
-    Fields fields = dated ? numbers_in(parts.before, "-") : Fields{};
-    Fields clock =
-        dated && !parts.found ? Fields{0, 0} : numbers_in(dated ? parts.after : text, ":");
-    if (clock.size() == 2) clock.emplace_back(0);
-    if (clock.size() != 3 || (dated && fields.size() != 3)) return std::nullopt;
-    fields.insert(fields.end(), clock.begin(), clock.end());
+    // "2027-01-30T09:00", "01/30/27-09:00", or either half of one.
+    const bool american = contains(text, "/");
+    if (!american && !contains(text, "-")) return next_moment(clock_fields(text), now);
+    const auto [date, clock, timed] = cut(text, american ? '-' : 't');
+    Fields fields = numbers_in(date, "-/");
+    if (american && fields.size() == 3)
+        fields = {2000 + (fields[2].value_or(-2000) % 2000), fields[0], fields[1]};
+    if (fields.size() != 3 && !(american && fields.size() == 2)) return std::nullopt;
+    for (const auto& field : clock_fields(timed ? clock : "0:0")) fields.push_back(field);
     return next_moment(fields, now);
 }
 

@@ -1,0 +1,13 @@
+// Puts pipes between a job and its log files. A program that opens /dev/stdout would otherwise
+// open the file itself, and empty it.
+#pragma once
+
+namespace berth {
+
+// The relay's process name. It blocks signals, and ends by itself once the job has.
+constexpr const char* kRelayName = "berth-relay";
+
+// Turns stdout and stderr into pipes, which a new process copies to what they were before.
+void relay_streams(bool separate);
+
+}  // namespace berth
