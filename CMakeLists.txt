@@ -9,6 +9,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(BERTH_TESTS)
   enable_testing()

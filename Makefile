@@ -1,5 +1,6 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all demo test sanitize lint format bench clean
+.PHONY: all demo test sanitize lint format bench install clean
+PREFIX = /usr/local
 
 all:
 	@scripts/setup build
@@ -32,6 +33,9 @@ format:
 bench: all
 	@scripts/setup slurm
 	@bench/compare
+
+install: all
+	@cmake --install build --prefix $(PREFIX)
 
 clean:
 	rm -rf build build-sanitize build-debug

@@ -13,10 +13,12 @@ berth_library(controller USES rules)
 berth_library(agent USES model)
 berth_library(wire USES model LINKS protozero)
 berth_library(store USES wire LINKS SQLite::SQLite3)
-berth_library(host USES model LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
-berth_library(supervisor USES wire dialect)
+berth_library(tls USES base LINKS OpenSSL::SSL)
+berth_library(confine USES model)
+berth_library(host USES confine LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
+berth_library(supervisor USES wire dialect confine)
 berth_library(engine USES wire)
-berth_library(daemon USES controller agent store host site supervisor engine
+berth_library(daemon USES controller agent store host site supervisor engine tls
   LINKS asio spdlog::spdlog Threads::Threads APART loop.cpp log.cpp)
 berth_library(cli USES engine dialect LINKS nlohmann_json::nlohmann_json APART json.cpp)
 

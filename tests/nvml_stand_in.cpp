@@ -1,9 +1,13 @@
 // A stand-in for libnvidia-ml.so.1. Every call reads the file that $NVML_STAND_IN names:
 //
-//   gpu UUID PCI-BUS MIB MODEL...     in the driver's order
+//   gpu UUID PCI-BUS MIB MODEL...     in the driver's order, which also numbers /dev/nvidiaN
 //   compute UUID PID MIB              a process on that card; likewise "graphics"
 //   lost UUID                         the card has fallen off the bus
+//   failed UUID                       its memory has failed
+//   near UUID THREAD                  a CPU thread that it is close to
+//   island UUID N                     cards with the same N have NVLink between them
 //   mismatch                          the library does not match the kernel's module
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
@@ -119,6 +123,33 @@ int nvmlDeviceGetPciInfo_v3(const Line* device, PciInfo* pci) {
 
 int nvmlDeviceGetMemoryInfo(const Line* device, MemoryInfo* memory) {
     *memory = {.total = device->mib * kMib, .free = device->mib * kMib};
+    return kSuccess;
+}
+
+int nvmlDeviceGetMinorNumber(const Line* device, unsigned* minor) {
+    const auto cards = lines_of("gpu");
+    *minor =
+        static_cast<unsigned>(std::ranges::find(cards, device->uuid, &Line::uuid) - cards.begin());
+    return kSuccess;
+}
+
+int nvmlDeviceGetCpuAffinity(const Line* device, unsigned /*size*/, std::uint64_t* mask) {
+    for (const Line& line : lines_of("near", device->uuid))
+        *mask |= std::uint64_t{1} << line.number;
+    return kSuccess;
+}
+
+int nvmlDeviceGetP2PStatus(const Line* one, const Line* other, int /*kind*/, int* status) {
+    const auto here = lines_of("island", one->uuid);
+    const auto there = lines_of("island", other->uuid);
+    *status = !here.empty() && !there.empty() && here[0].number == there[0].number ? kSuccess : 1;
+    return kSuccess;
+}
+
+int nvmlDeviceGetRemappedRows(const Line* device, unsigned* /*correctable*/,
+                              unsigned* /*uncorrectable*/, unsigned* /*pending*/,
+                              unsigned* failed) {
+    *failed = static_cast<unsigned>(lines_of("failed", device->uuid).size());
     return kSuccess;
 }
 

@@ -2,11 +2,26 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "base/format.h"
 
 namespace berth {
+namespace {
 
 constexpr Seconds kRest{1};
+// Asking the driver is most of an idle agent's work, and a launch asks afresh anyway.
+constexpr int kTicksPerIdleSurvey = 5;
+
+void fence_off(const Share& stuck, JobId job, Hardware& hardware) {
+    for (Gpu& gpu : hardware.gpus) {
+        if (std::ranges::find(stuck.gpus, gpu.uuid, &Gpu::uuid) == stuck.gpus.end()) continue;
+        gpu.fault = formatted("a process of job {} will not die", job);
+    }
+    for (Cpu& cpu : hardware.layout) {
+        cpu.fenced = cpu.fenced || std::ranges::binary_search(stuck.threads, cpu.threads.at(0));
+    }
+}
+
+}  // namespace
 
 Agent::Agent(std::string node, std::string spool, Machine& machine)
     : node_(std::move(node)), spool_(std::move(spool)), machine_(machine) {}
@@ -15,47 +30,59 @@ void Agent::adopt(AttemptId attempt) {
     attempts_[attempt] = {.report = {.attempt = attempt}, .supervised = true};
 }
 
-void Agent::controller_connected() {
-    hardware_ = machine_.hardware();
+void Agent::controller_connected(Instant now) {
+    hardware_ = survey();
     Hello hello{.node = node_, .spool = spool_, .hardware = hardware_};
-    for (const auto& [id, attempt] : attempts_) hello.attempts.push_back(attempt.report);
+    for (const auto& [id, attempt] : attempts_)
+        hello.attempts.emplace_back(attempt.report).sent = now;
     machine_.send_to_controller(hello);
 }
 
 void Agent::ordered(const Order& order, Instant now) {
-    const auto with_attempt = [&](AttemptId id, const auto& action) {
-        if (const auto found = attempts_.find(id); found != attempts_.end()) action(found->second);
-    };
     const auto on_launch = [&](const Launch& wanted) {
         const AttemptId id = attempt_of(wanted.view.job);
         if (attempts_.contains(id)) return;
         launch(attempts_[id] = {.report = {.attempt = id}, .launch = wanted}, now);
     };
     const auto on_stop = [&](const Stop& wanted) {
-        with_attempt(wanted.attempt, [&](Attempt& attempt) { stop(attempt, now); });
+        if (attempts_.contains(wanted.attempt)) stop(attempts_[wanted.attempt], now);
     };
     const auto on_signal = [&](const Signal& wanted) {
         machine_.send_to_supervisor(wanted.attempt, order);
     };
     const auto on_forget = [&](const Forget& wanted) {
-        if (attempts_.erase(wanted.attempt) > 0) machine_.discard(wanted.attempt);
+        // One that is stuck reports again when its last process has gone.
+        const auto found = attempts_.find(wanted.attempt);
+        if (found == attempts_.end() || found->second.report.stuck) return;
+        attempts_.erase(found);
+        machine_.discard(wanted.attempt);
     };
-    std::visit(Overloaded{on_launch, on_stop, on_signal, on_forget}, order);
+    const auto on_heartbeat = [&](const Heartbeat& heartbeat) {
+        last_contact_ = heartbeat.sent;
+        for (const auto& [id, attempt] : attempts_) machine_.send_to_supervisor(id, order);
+    };
+    std::visit(
+        Overloaded{on_launch, on_stop, on_signal, on_forget, on_heartbeat, [](const auto&) {}},
+        order);
 }
 
 void Agent::launch(Attempt& attempt, Instant now) {
     if (!attempt.launch) return;
-    Share& share = attempt.launch->view.job.allocation.at(0);
+    Launch& launch = *attempt.launch;
+    Share& share = launch.view.job.allocation.at(launch.part);
     attempt.uses_gpus = !share.gpus.empty();
     if (attempt.uses_gpus) refresh_hardware();
-    if (!find_gpus(share))
+    if (!find_gpus(share)) {
         return end(attempt, Cause::declined, "a GPU is gone or in outside use", now);
+    }
+    launch.confinement = hardware_.confinement;
+    launch.last_contact = last_contact_;
     try {
-        machine_.start_supervisor(*attempt.launch);
+        machine_.start_supervisor(launch);
         attempt.supervised = true;
     } catch (const Failure& failure) {
         // The fault is the node's, so the job goes back to the queue and the node rests a while.
-        problem_ = failure.what();
+        launch_problem_ = failure.what();
         rest_until_ = now + kRest;
         refresh_hardware();
         end(attempt, Cause::declined, {}, now);
@@ -66,7 +93,8 @@ void Agent::launch(Attempt& attempt, Instant now) {
 bool Agent::find_gpus(Share& share) const {
     for (Gpu& gpu : share.gpus) {
         const auto present = std::ranges::find(hardware_.gpus, gpu.uuid, &Gpu::uuid);
-        if (present == hardware_.gpus.end() || present->occupied) return false;
+        if (present == hardware_.gpus.end() || !present->fault.empty()) return false;
+        if (present->occupied && !share.shares_gpus) return false;
         gpu = *present;
     }
     return true;
@@ -79,29 +107,46 @@ void Agent::stop(Attempt& attempt, Instant now) {
     machine_.send_to_supervisor(attempt.report.attempt, Stop{attempt.report.attempt});
 }
 
-void Agent::supervisor_reported(const Report& report) {
-    if (const auto found = attempts_.find(report.attempt); found != attempts_.end())
-        publish(found->second, report);
+void Agent::supervisor_reported(const Report& report, Instant now) {
+    if (attempts_.contains(report.attempt)) publish(attempts_[report.attempt], report, now);
 }
 
 void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now) {
     const auto found = attempts_.find(id);
-    if (found == attempts_.end() || found->second.report.outcome) return;
+    if (found == attempts_.end()) return;
     Attempt& attempt = found->second;
+    if (attempt.report.outcome && !attempt.report.stuck) return;
     attempt.supervised = false;
-    if (claim && claim->outcome) return publish(attempt, *claim);
-    if (claim || attempt.report.logs) {
-        if (claim && claim->logs) attempt.report.logs = claim->logs;
-        machine_.kill_leftovers(id);
-        return end(attempt, Cause::lost, "its supervisor was killed, or its node restarted", now);
+    if (claim && claim->outcome) {
+        if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
+        return publish(attempt, *claim, now);
+    }
+    if (claim || attempt.report.ready) {
+        if (claim) attempt.report = *claim;
+        if (machine_.kill_leftovers(attempt.report)) {
+            return end(attempt, Cause::lost, "its supervisor was killed, or its node restarted",
+                       now);
+        }
+        attempt.report.node_fault = formatted("processes of job {} will not die", id.job);
+        return end(attempt, Cause::unaccounted, "its supervisor was killed", now);
     }
     // It never ran. tick() tries again if the launch is at hand; otherwise the controller does.
     if (attempt.stop_wanted || !attempt.launch) end(attempt, Cause::declined, {}, now);
 }
 
-void Agent::tick(Instant now) {
-    if (now >= rest_until_) problem_.clear();
+void Agent::health_checked(std::string problem) {
+    health_problem_ = std::move(problem);
     refresh_hardware();
+}
+
+void Agent::tick(Instant now) {
+    const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
+    const bool rested = !launch_problem_.empty() && now >= rest_until_;
+    if (rested) launch_problem_.clear();
+    if (rested || ++ticks_ % kTicksPerIdleSurvey == 0 || !hardware_.gpu_problem.empty() ||
+        std::ranges::any_of(hardware_.gpus, may_come_free)) {
+        refresh_hardware();
+    }
     for (auto& [id, attempt] : attempts_) {
         if (!attempt.supervised) launch(attempt, now);
     }
@@ -110,20 +155,30 @@ void Agent::tick(Instant now) {
 void Agent::end(Attempt& attempt, Cause cause, std::string detail, Instant now) {
     Report report = attempt.report;
     report.outcome = {.cause = cause, .detail = std::move(detail), .at = now};
-    publish(attempt, report);
+    publish(attempt, report, now);
 }
 
-void Agent::publish(Attempt& attempt, const Report& report) {
+void Agent::publish(Attempt& attempt, const Report& report, Instant now) {
+    const bool fences_change = attempt.report.stuck || report.stuck;
     attempt.report = report;
+    attempt.report.sent = now;
     attempt.launch.reset();
     // Or the job's own use of its GPUs would pass for someone else's.
-    if (report.outcome && attempt.uses_gpus) refresh_hardware();
-    machine_.send_to_controller(report);
+    if (fences_change || (report.outcome && attempt.uses_gpus)) refresh_hardware();
+    machine_.send_to_controller(attempt.report);
+}
+
+Hardware Agent::survey() {
+    Hardware present = machine_.hardware();
+    present.problem = health_problem_.empty() ? launch_problem_ : health_problem_;
+    for (const auto& [id, attempt] : attempts_) {
+        if (attempt.report.stuck) fence_off(*attempt.report.stuck, id.job, present);
+    }
+    return present;
 }
 
 void Agent::refresh_hardware() {
-    Hardware present = machine_.hardware();
-    present.problem = problem_;
+    Hardware present = survey();
     if (present == hardware_) return;
     hardware_ = std::move(present);
     machine_.send_to_controller(hardware_);

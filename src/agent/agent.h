@@ -5,7 +5,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/interface.h"
 #include "model/orders.h"
@@ -19,8 +18,8 @@ public:
     virtual void send_to_controller(const NodeMessage& message) = 0;
     virtual void start_supervisor(const Launch& launch) = 0;
     virtual void send_to_supervisor(AttemptId attempt, const Order& order) = 0;
-    // Ends the processes of a job whose supervisor has died.
-    virtual void kill_leftovers(AttemptId attempt) = 0;
+    // Ends the processes of a job whose supervisor has died. Returns whether all have gone.
+    virtual bool kill_leftovers(const Report& last_known) = 0;
     virtual void discard(AttemptId attempt) = 0;
 };
 
@@ -30,11 +29,16 @@ public:
 
     // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
     void adopt(AttemptId attempt);
-    void controller_connected();
+
+    void controller_connected(Instant now);
     void ordered(const Order& order, Instant now);
-    void supervisor_reported(const Report& report);
+    void supervisor_reported(const Report& report, Instant now);
     // `claim` is what the supervisor left in the spool. Without one, the job never ran.
     void supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now);
+    // `problem` is empty if the check passed.
+    void health_checked(std::string problem);
+    // Tells the controller if the hardware has changed.
+    void refresh_hardware();
     // Call it every second or so: it notices changes in the GPUs, and retries launches.
     void tick(Instant now);
 
@@ -50,16 +54,19 @@ private:
     void launch(Attempt& attempt, Instant now);
     void stop(Attempt& attempt, Instant now);
     void end(Attempt& attempt, Cause cause, std::string detail, Instant now);
-    void publish(Attempt& attempt, const Report& report);
-    void refresh_hardware();
+    void publish(Attempt& attempt, const Report& report, Instant now);
+    Hardware survey();
     bool find_gpus(Share& share) const;
 
     std::string node_;
     std::string spool_;
     Machine& machine_;
     Hardware hardware_;
-    std::string problem_;
+    std::string launch_problem_;
+    std::string health_problem_;
     Instant rest_until_;
+    Millis last_contact_{0};
+    int ticks_ = 0;
     std::map<AttemptId, Attempt> attempts_;
 };
 

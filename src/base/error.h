@@ -42,6 +42,7 @@ enum class Code : std::uint8_t {
     no_such_job,
     job_finished,
     wrong_state,
+    try_again,  // the request did not reach the controller
 };
 
 // A stretch of one line of a file. Line 0 means that it is not in a file.

@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -106,6 +107,16 @@ void replace_file(const std::string& path, std::string_view content) {
     if (fsync(written(draft, content, 0600).get()) != 0) fail_errno("write", draft);
     if (rename(draft.c_str(), path.c_str()) != 0) fail_errno("replace", path);
     sync_folder(parent_of(path));
+}
+
+void copy_file(const std::string& from, const std::string& to) {
+    const Fd source = Fd::open(from, O_RDONLY);
+    const Fd copy = Fd::open(to, O_WRONLY | O_CREAT | O_EXCL);
+    for (ssize_t sent = 1; sent > 0;) {
+        sent = sendfile(copy.get(), source.get(), nullptr, kLargestFile);
+        if (sent < 0) fail_errno("write", to);
+    }
+    if (fsync(copy.get()) != 0) fail_errno("write", to);
 }
 
 void sync_folder(const std::string& path) {

@@ -32,6 +32,8 @@ std::optional<std::string> try_read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view content, unsigned mode = 0600);
 // After a crash the file has its old content or the new, never a part.
 void replace_file(const std::string& path, std::string_view content);
+// Of any size, and synced. Only the owner can read the copy.
+void copy_file(const std::string& from, const std::string& to);
 // Makes the folder's list of names durable.
 void sync_folder(const std::string& path);
 void make_folders(const std::string& path, unsigned mode = 0700);

@@ -17,8 +17,14 @@ Home Home::from_environment() {
     }
     std::string state = own_variable("XDG_STATE_HOME");
     if (!state.starts_with('/')) {
+        Home machines("/var/lib/berth");
+        if (exists(machines.command_socket())) return machines;
         std::string user_home = own_variable("HOME");
         if (!user_home.starts_with('/')) user_home = look_up_user(getuid()).home;
+        if (exists(machines.network_file()) ||
+            (geteuid() == 0 && user_home == look_up_user(0).home)) {
+            return machines;
+        }
         state = resolve_path(user_home, ".local/state");
     }
     // Hosts that share a home folder over NFS must not share a cluster.

@@ -10,12 +10,20 @@ namespace berth {
 class Home {
 public:
     explicit Home(std::string root) : root_(std::move(root)) {}
-    // $BERTH_HOME, or a folder of this user's for this host.
+    // $BERTH_HOME; or else the machine's own, if it has one or this is root; or else a folder of
+    // this user's for this host.
     static Home from_environment();
 
     const std::string& root() const { return root_; }
     std::string site_file() const { return root_ + "/site.toml"; }
     std::string emulation_mark() const { return root_ + "/emulate"; }
+    std::string site_source() const { return root_ + "/site-source"; }
+    // There if the cluster spans hosts.
+    std::string network_file() const { return root_ + "/network"; }
+    std::string tls_folder() const { return root_ + "/tls"; }
+    std::string database() const { return state_folder() + "/berth.db"; }
+    std::string snapshot() const { return state_folder() + "/snapshot.db"; }
+    std::string audit_log() const { return log_folder() + "/audit.log"; }
     std::string state_folder() const { return root_ + "/state"; }
     std::string output_folder() const { return root_ + "/output"; }
     std::string run_folder() const { return root_ + "/run"; }
@@ -23,6 +31,7 @@ public:
     std::string spools() const { return root_ + "/spool"; }
 
     std::string spool(const std::string& node) const { return spools() + "/" + node; }
+    std::string running_setup() const { return run_folder() + "/setup"; }
     std::string command_socket() const { return run_folder() + "/controller.sock"; }
     std::string agent_socket() const { return run_folder() + "/agents.sock"; }
     // `daemon` is "controller" or "node-NAME".

@@ -96,6 +96,14 @@ std::vector<ProcessInfo> processes_marked(std::string_view mark) {
     return with_descendants(std::move(marked), all);
 }
 
+std::optional<uid_t> owner_of(pid_t pid) {
+    constexpr std::string_view kUids = "\nUid:";
+    const std::string status = proc_file(pid, "status");
+    const std::size_t at = status.find(kUids);
+    if (at == std::string::npos) return std::nullopt;
+    return static_cast<uid_t>(std::strtoul(&status[at + kUids.size()], nullptr, 10));
+}
+
 bool is_doomed(pid_t pid) {
     constexpr std::string_view kPending = "\nShdPnd:";
     const std::string status = proc_file(pid, "status");

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ std::vector<ProcessInfo> freeze_descendants_of(pid_t root);
 void mark_own_process(std::string_view mark);
 // The live processes that have the mark, and those below them.
 std::vector<ProcessInfo> processes_marked(std::string_view mark);
+// Its real uid; empty if it is gone.
+std::optional<uid_t> owner_of(pid_t pid);
 // Whether it is gone, or has been sent SIGKILL and merely has yet to go.
 bool is_doomed(pid_t pid);
 

@@ -58,6 +58,10 @@ std::string_view trim(std::string_view text, std::string_view characters) {
     return text.substr(first, text.find_last_not_of(characters) - first + 1);
 }
 
+std::string_view trim_end(std::string_view text, std::string_view characters) {
+    return text.substr(0, text.find_last_not_of(characters) + 1);
+}
+
 std::string lower(std::string_view text) { return with_case_moved(text, 'A', 'a'); }
 std::string upper(std::string_view text) { return with_case_moved(text, 'a', 'A'); }
 

@@ -26,6 +26,7 @@ struct Cut {
 Cut cut(std::string_view text, char separator);
 
 std::string_view trim(std::string_view text, std::string_view characters = " \t");
+std::string_view trim_end(std::string_view text, std::string_view characters);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);

@@ -61,6 +61,12 @@ Millis Deadline::remaining() const {
     return std::max(std::chrono::ceil<Millis>(at_ - std::chrono::steady_clock::now()), Millis{0});
 }
 
+Millis time_since_boot() {
+    timespec time{};
+    clock_gettime(CLOCK_BOOTTIME, &time);
+    return Seconds{time.tv_sec} + Millis{time.tv_nsec / 1'000'000};
+}
+
 void pause_for(Millis duration) { poll(nullptr, 0, static_cast<int>(duration.count())); }
 
 }  // namespace berth

@@ -25,6 +25,9 @@ std::string format_clock(Seconds duration);
 // The two largest units: "45s", "3m10s", "2h", "1d4h".
 std::string format_duration(Seconds duration);
 
+// By a clock that nobody sets and that goes on while the machine sleeps.
+Millis time_since_boot();
+
 // A moment on the steady clock, for waits that a change of the date must not upset.
 class Deadline {
 public:

@@ -1,49 +1,54 @@
-// berth up, down, nodes and env. Starting and stopping daemons is berthd's work.
+// berth up, down and env. Starting and stopping daemons is berthd's work.
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <set>
 
 #include "base/files.h"
 #include "base/format.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/daemons.h"
 #include "cli/follow.h"
 #include "cli/json.h"
-#include "wire/codec.h"
+#include "engine/cluster.h"
 
 namespace berth {
 namespace {
 
-// berthd sends a failure back whole, so that it is shown like any other.
-void call_daemon(const Home& home, const Strings& arguments) {
-    Strings words{Installation().daemon(), "--home", home.root(), "--send-errors"};
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    Pipe errors = make_pipe();
-    const pid_t child = spawn(words, {.descriptors = {{1, errors.write.get()}}});
-    errors.write = {};
-    const std::string reply = read_all(errors.read.get(), "berthd's reply", kLargestFile);
-    const ExitStatus status = wait_for(child);
-    if (!reply.empty()) fail(std::get<Error>(decode<Reply>(reply)));
-    if (status.shell_code() != 0)
-        fail(Code::system, formatted("berthd ended with status {}", status.shell_code()));
+bool is_someone_elses(const Home& home) {
+    struct stat status{};
+    return stat(home.run_folder().c_str(), &status) == 0 && status.st_uid != geteuid();
 }
 
-// Daemons started from there would be part of the job, and would end with it.
-bool inside_job_of(const Home& home) {
-    return variable(own_environment(), kJobFolderVariable).starts_with(home.spools() + "/");
+bool chooses_site(const Settings& settings) {
+    return settings.has("site") || settings.has("emulate");
 }
 
-void start_cluster(const Home& home, const Settings& settings) {
-    if (inside_job_of(home)) {
-        fail(Code::unsupported, "a job cannot start the cluster that runs it",
-             "run 'berth up' outside the job");
+void cancel_everything(const Home& home, const Settings& settings) {
+    // With a daemon down, jobs could not be ended. With no state, there are none.
+    if (!is_folder(home.state_folder())) return;
+    if (!inside_job_of(home)) call_daemon(home, "up", settings, {});
+    if (!exists(home.database())) {
+        fail(Code::unsupported,
+             "--cancel ends the whole cluster's jobs, so it is for the controller's host",
+             "to empty this node, drain it and cancel its jobs");
     }
-    Strings arguments{"up"};
-    if (const auto site = settings.text("site")) arguments.push_back("--site=" + *site);
-    if (settings.has("emulate")) arguments.emplace_back("--emulate");
-    call_daemon(home, arguments);
+    const auto cluster = local_cluster(home);
+    // A job may submit another as it is being cancelled.
+    for (bool waited = true; std::exchange(waited, false);) {
+        cluster->act({.verb = Verb::cancel, .everyones = true});
+        for (const JobView& view : cluster->list({}).jobs) {
+            if (view.wait == Wait::out_of_contact) continue;
+            if (view.job.state == JobState::stopping) await_job(*cluster, view.job.ref());
+            waited = true;
+        }
+    }
 }
 
-std::string summary_of(const ClusterView& cluster) {
+}  // namespace
+
+std::string hardware_summary(const ClusterView& cluster) {
     int cpus = 0;
     std::int64_t gpus = 0;
     Mib memory = 0;
@@ -52,64 +57,12 @@ std::string summary_of(const ClusterView& cluster) {
         gpus += std::ssize(view.node.hardware.gpus);
         memory += view.node.hardware.memory;
     }
-    const std::string& problem = cluster.nodes.at(0).node.hardware.gpu_problem;
+    const std::string problem =
+        cluster.nodes.size() == 1 ? cluster.nodes[0].node.hardware.gpu_problem : "";
     return formatted("{}, {}, {}, {}{}", counted(std::ssize(cluster.nodes), "node"),
                      counted(cpus, "CPU"), format_size(memory), counted(gpus, "GPU"),
                      problem.empty() ? "" : " (" + problem + ")");
 }
-
-void cancel_everything(const Home& home) {
-    // With a daemon down, jobs could not be ended. With no state, there are none.
-    if (!is_folder(home.state_folder())) return;
-    if (!inside_job_of(home)) call_daemon(home, {"up"});
-    const auto cluster = local_cluster(home);
-    // A job may submit another as it is being cancelled.
-    for (;;) {
-        const auto results = cluster->act({.verb = Verb::cancel}).results;
-        if (results.empty()) return;
-        for (const JobView& view : cluster->list({}).jobs) {
-            if (view.job.state == JobState::stopping) await_job(*cluster, view.job.ref());
-        }
-    }
-}
-
-std::string node_tables(const ClusterView& cluster) {
-    Table nodes;
-    Table gpus;
-    std::string problems;
-    bool any_gpu = false;
-    nodes.add_header({"NODE", "STATE", "CPUS", "MEMORY", "GPUS", "QUEUES", "FEATURES"});
-    gpus.add_header({"NODE", "GPU", "MODEL", "MEMORY", "STATE"});
-    for (const NodeView& view : cluster.nodes) {
-        const auto& [name, hardware, features, online] = view.node;
-        nodes.add(
-            {{name},
-             {online ? "online" : "offline", online ? Colour::green : Colour::red},
-             {formatted("{} / {}", view.used_cpus, hardware.cpus)},
-             {formatted("{} / {}", format_size(view.used_memory), format_size(hardware.memory))},
-             {formatted("{} / {}", view.holders.size(), hardware.gpus.size())},
-             {join(view.queues, ",")},
-             {join(features, ",")}});
-        for (const Gpu& gpu : hardware.gpus) {
-            Table::Cell state{"free", Colour::green};
-            if (gpu.occupied) state = {"in use outside berth", Colour::yellow};
-            if (const JobRef* holder = view.holder_of(gpu)) state = {"job " + holder->text()};
-            gpus.add({{name},
-                      {std::to_string(gpu.index)},
-                      {gpu.model},
-                      {format_size(gpu.memory)},
-                      state});
-            any_gpu = true;
-        }
-        for (const auto& problem : {hardware.problem, hardware.gpu_problem}) {
-            if (!problem.empty()) problems += formatted("\n{}: {}\n", name, printable(problem));
-        }
-    }
-    return nodes.render(output_palette()) + (any_gpu ? "\n" + gpus.render(output_palette()) : "") +
-           problems;
-}
-
-}  // namespace
 
 std::optional<ClusterView> running_cluster(const Home& home) {
     try {
@@ -121,51 +74,51 @@ std::optional<ClusterView> running_cluster(const Home& home) {
 }
 
 void ensure_cluster(const Home& home, const Settings& settings) {
-    if (inside_job_of(home) && !settings.has("site")) return;
+    const bool not_ours_to_start =
+        inside_job_of(home) || is_someone_elses(home) || exists(home.network_file());
+    if (not_ours_to_start && !chooses_site(settings)) return;
     const auto cluster = running_cluster(home);
-    const bool whole = cluster && std::ranges::all_of(cluster->nodes, [](const NodeView& view) {
-                           return view.node.online;
-                       });
-    if (whole && !settings.has("site") && !settings.has("emulate")) return;
-    start_cluster(home, settings);
-    if (!cluster)
-        remark(formatted("started a cluster of {}; 'berth down' stops it",
-                         summary_of(local_cluster(home)->describe())));
+    const auto is_online = [](const NodeView& view) { return view.node.online; };
+    if (cluster && std::ranges::all_of(cluster->nodes, is_online) && !chooses_site(settings))
+        return;
+    call_daemon(home, "up", settings, {"site", "emulate"});
+    if (cluster) return;
+    remark(formatted("started a cluster of {}; 'berth down' stops it",
+                     hardware_summary(local_cluster(home)->describe())));
 }
 
 int up_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
-    start_cluster(home, line.settings);
+    if (!is_someone_elses(home) || chooses_site(line.settings) || !running_cluster(home)) {
+        call_daemon(home, "up", line.settings, {"site", "emulate"});
+    }
     const ClusterView cluster = local_cluster(home)->describe();
     print(line.settings.has("json")
               ? json::cluster(&cluster, home.root())
-              : formatted("{} is up: {}\n", cluster.name, printable(summary_of(cluster))));
+              : formatted("{} is up: {}\n", cluster.name, printable(hardware_summary(cluster))));
     return 0;
 }
 
 int down_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
-    if (line.settings.has("cancel")) cancel_everything(home);
+    if (line.settings.has("cancel") && !is_someone_elses(home))
+        cancel_everything(home, line.settings);
+    const bool has_controller = exists(home.database());
     std::int64_t running = 0;
-    if (running_cluster(home))
+    if (has_controller && running_cluster(home)) {
         running = std::ssize(local_cluster(home)->list({.states = {JobState::running}}).jobs);
-    call_daemon(home, {"down"});
+    }
+    call_daemon(home, "down", line.settings, {});
     const std::string rest =
         running == 0 ? ""
                      : formatted("; {} will run on, and 'berth up' collects the results",
                                  counted(running, "job"));
-    print(line.settings.has("json") ? json::cluster(nullptr, home.root())
-                                    : formatted("the cluster is down{}\n", rest));
-    return 0;
-}
-
-int nodes_command(const CommandLine& line) {
-    require_operands(line, 0, 0);
-    const Home home = Home::from_environment();
-    const ClusterView cluster = local_cluster(home)->describe();
-    print(line.settings.has("json") ? json::cluster(&cluster, home.root()) : node_tables(cluster));
+    const bool is_member = !has_controller && exists(home.network_file());
+    print(line.settings.has("json")
+              ? json::cluster(nullptr, home.root())
+              : formatted("{} is down{}\n", is_member ? "this node" : "the cluster", rest));
     return 0;
 }
 

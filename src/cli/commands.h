@@ -19,6 +19,7 @@ struct Command {
 
 // In the order in which help lists them.
 std::span<const Command> commands();
+std::span<const Command> admin_commands();
 
 // job_commands.cpp
 int run_command(const CommandLine& line);
@@ -36,12 +37,29 @@ int release_command(const CommandLine& line);
 // cluster_commands.cpp
 int up_command(const CommandLine& line);
 int down_command(const CommandLine& line);
-int nodes_command(const CommandLine& line);
 int env_command(const CommandLine& line);
+// "1 node, 16 CPUs, 64G, 2 GPUs".
+std::string hardware_summary(const ClusterView& cluster);
 // Empty if none answers.
 std::optional<ClusterView> running_cluster(const Home& home);
 // Starts what is not running, as `berth up` would with the --site and --emulate in `settings`.
 void ensure_cluster(const Home& home, const Settings& settings);
+
+// node_listing.cpp
+int nodes_command(const CommandLine& line);
+
+// admin_commands.cpp
+int init_command(const CommandLine& line);
+int invite_command(const CommandLine& line);
+int join_command(const CommandLine& line);
+int reload_command(const CommandLine& line);
+int drain_command(const CommandLine& line);
+int resume_command(const CommandLine& line);
+int remove_command(const CommandLine& line);
+int declare_dead_command(const CommandLine& line);
+int backup_command(const CommandLine& line);
+int restore_command(const CommandLine& line);
+int doctor_command(const CommandLine& line);
 
 // Fails unless there are between `least` and `most` operands.
 void require_operands(const CommandLine& line, std::size_t least, std::size_t most);

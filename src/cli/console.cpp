@@ -73,7 +73,7 @@ std::string Table::render(Palette palette) const {
             if (!row[i].text.empty())
                 text.append(std::exchange(padding, 0), ' ') +=
                     palette.paint(row[i].colour, row[i].text);
-            padding += widths[i] - width(row[i].text) + 2;
+            if (widths[i] > 0) padding += widths[i] - width(row[i].text) + 2;
         }
         text += '\n';
     }

@@ -33,7 +33,8 @@ int DropIn::run(const Strings& arguments,
 int DropIn::report(const Error& error) const {
     const Refusal reply = refusal(grammar.command, error);
     print_error(reply.text);
-    if (explains || reply.text.empty() || error.code == Code::unreachable)
+    if (explains || reply.text.empty() || error.code == Code::unreachable ||
+        (error.code == Code::denied && error.subject.empty()))
         print_diagnosis(error, grammar.command);
     return reply.exit_code;
 }

@@ -29,6 +29,10 @@ public:
             std::exchange(wait_, view.wait) != view.wait) {
             remark(formatted("job {} is pending: {}", job.submission, explanation_of(view.wait)));
         }
+        if (const bool silent = view.wait == Wait::out_of_contact;
+            silent && !std::exchange(told_of_silence_, true)) {
+            remark(formatted("job {}: {}", job.ref().text(), explanation_of(view.wait)));
+        }
         if (job.logs && begun_.insert(job.id).second) {
             if (std::exchange(wait_, Wait::none) != Wait::none)
                 remark(formatted("job {} has started", job.ref().text()));
@@ -58,6 +62,7 @@ private:
     std::set<JobId> begun_;
     std::set<JobId> ended_;
     Wait wait_ = Wait::none;
+    bool told_of_silence_ = false;
     int exit_code_ = 0;
 };
 

@@ -87,7 +87,7 @@ Json share_json(const Share& share) {
 Json job_json(const JobView& view, Instant now) {
     const Job& job = view.job;
     const Logs logs = job.logs.value_or(Logs{});
-    const bool ran = job.outcome && job.started && job.outcome->cause != Cause::lost;
+    const bool ran = job.outcome && job.started && job.state != JobState::node_failed;
     const Outcome outcome = job.outcome.value_or(Outcome{});
     Json json;
     json["id"] = job.submission;
@@ -103,11 +103,12 @@ Json job_json(const JobView& view, Instant now) {
     json["ended"] = job.outcome ? timestamp(outcome.at) : Json();
     json["elapsed_s"] = job.elapsed(now).count();
     json["exit_code"] = ran ? Json(outcome.status.shell_code()) : Json();
+    json["restarts"] = job.restarts;
     json["signal"] = or_null(outcome.status.signal);
     json["cpu_time_ms"] = ran ? Json(outcome.cpu_time.count()) : Json();
     json["peak_memory_mib"] = or_null(outcome.peak_memory);
     json["command"] = or_null(view.spec().program.command);
-    json["folder"] = view.spec().program.folder;
+    json["folder"] = or_null(view.spec().program.folder);
     json["stdout"] = or_null(logs.output.path);
     json["stderr"] = or_null(logs.error.path.empty() ? logs.output.path : logs.error.path);
     json["findings"] = findings_json(view.submission->findings);
@@ -118,26 +119,36 @@ Json node_json(const NodeView& view) {
     const Hardware& hardware = view.node.hardware;
     Json json;
     json["name"] = view.node.name;
-    json["state"] = view.node.online ? "online" : "offline";
+    json["state"] = state_of(view.node);
+    json["role"] = name_of(view.node.role);
+    json["drain_reason"] = view.node.drained ? Json(*view.node.drained) : Json();
     json["architecture"] = hardware.architecture;
     json["queues"] = view.queues;
     json["features"] = view.node.features;
     json["cpus"] = hardware.cpus;
     json["cpus_used"] = view.used_cpus;
+    json["cpus_fenced"] = view.fenced_cpus;
     json["memory_mib"] = hardware.memory;
     json["memory_used_mib"] = view.used_memory;
     json["gpus"] = list_of(hardware.gpus, [&](const Gpu& gpu) {
-        const JobRef* holder = view.holder_of(gpu);
-        const char* unheld = gpu.occupied ? "outside_use" : "free";
+        const Strings jobs = view.jobs_on(gpu);
+        const char* state = gpu.occupied ? "outside_use" : "free";
+        if (!jobs.empty()) state = "allocated";
+        if (!gpu.fault.empty()) state = "fenced";
         Json card;
         card["index"] = gpu.index;
         card["uuid"] = gpu.uuid;
         card["model"] = gpu.model;
         card["memory_mib"] = gpu.memory;
-        card["state"] = holder == nullptr ? unheld : "allocated";
-        card["job"] = holder == nullptr ? Json() : Json(holder->text());
+        card["state"] = state;
+        card["job"] = jobs.empty() ? Json() : Json(jobs.front());
+        card["jobs"] = jobs;
+        card["fault"] = or_null(gpu.fault);
         return card;
     });
+    json["confines"] = {{"cores", hardware.confinement.cores},
+                        {"memory", hardware.confinement.memory},
+                        {"gpus", hardware.confinement.devices}};
     json["problem"] = or_null(hardware.problem);
     json["gpu_problem"] = or_null(hardware.gpu_problem);
     return json;
@@ -156,6 +167,10 @@ std::string inspection(const Draft& draft) {
     json["hold"] = spec.hold;
     json["findings"] = findings_json(draft.findings);
     return dump(json);
+}
+
+std::string findings(const Findings& findings) {
+    return dump({{"findings", findings_json(findings)}});
 }
 
 std::string receipt(const Receipt& receipt) {

@@ -10,6 +10,7 @@
 namespace berth::json {
 
 std::string inspection(const Draft& draft);
+std::string findings(const Findings& findings);
 std::string receipt(const Receipt& receipt);
 std::string queue(const std::vector<JobView>& jobs, Instant now);
 // One job, or the tasks of one array.

@@ -36,9 +36,15 @@ std::string overview() {
     std::string text =
         "Usage: berth COMMAND [OPTIONS]\n\n"
         "berth queues Slurm, PBS and LSF jobs, and gives each its own GPUs.\n\nCommands:\n";
-    for (const Command& command : commands()) {
-        text += formatted("  {:<9}{}\n", command.name, cut(command.grammar.summary, '\n').before);
-    }
+    const auto list = [&](std::span<const Command> table) {
+        for (const Command& command : table) {
+            text +=
+                formatted("  {:<14}{}\n", command.name, cut(command.grammar.summary, '\n').before);
+        }
+    };
+    list(commands());
+    text += "\nFor administrators:\n";
+    list(admin_commands());
     return text +
            "\nExamples:\n"
            "  berth run train.sh\n"
@@ -49,9 +55,11 @@ std::string overview() {
 
 const Command& find_command(std::string_view name) {
     Strings names;
-    for (const Command& command : commands()) {
-        if (command.name == name) return command;
-        names.emplace_back(command.name);
+    for (const auto table : {commands(), admin_commands()}) {
+        for (const Command& command : table) {
+            if (command.name == name) return command;
+            names.emplace_back(command.name);
+        }
     }
     const std::string fix = is_regular_file(std::string(name))
                                 ? "to run that script: berth run " + shell_quoted(name)

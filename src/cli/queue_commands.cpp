@@ -1,4 +1,6 @@
 // berth queue, show, logs, cancel, hold and release.
+#include <unistd.h>
+
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -47,13 +49,17 @@ std::string time_used(const JobView& view, Instant at) {
 std::string job_table(const std::vector<JobView>& jobs) {
     const Instant at = now();
     Table table;
-    table.add_header({"JOB", "NAME", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
+    const bool several_users = std::ranges::any_of(
+        jobs, [](const JobView& view) { return view.submission->owner.uid != geteuid(); });
+    table.add_header(
+        {"JOB", "NAME", several_users ? "USER" : "", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
     for (const JobView& view : jobs) {
         const std::string& name = view.spec().name;
         table.add({{view.job.ref().text()},
                    {width(name) > kLongestName
                         ? formatted("{}...", first_characters(name, kLongestName - 3))
                         : name},
+                   {several_users ? view.submission->owner.name : ""},
                    {state_word(view.job), colour_of(view.job.state)},
                    {std::to_string(view.gpus())},
                    {std::to_string(view.cpus())},
@@ -80,7 +86,7 @@ void add_run_fields(Table& table, const JobView& view) {
     if (job.finished()) table.add_field("ran on", describe_allocation(job.allocation));
     if (job.outcome && job.outcome->peak_memory > 0) {
         table.add_field(
-            "used", formatted("{} of CPU; {} in its largest process",
+            "used", formatted("{} of CPU; {} of memory at its peak",
                               format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)),
                               format_size(job.outcome->peak_memory)));
     }
@@ -159,6 +165,11 @@ int show_command(const CommandLine& line) {
 
 int logs_command(const CommandLine& line) {
     const auto tasks = find_job(line);
+    if (const JobView& first = tasks.front(); first.restricted) {
+        fail(Code::denied,
+             formatted("job {} belongs to {}", first.job.submission, first.submission->owner.name),
+             "ask them for its output");
+    }
     if (line.settings.has("follow")) {
         follow_job(*cluster(), parse_job(line.operands.front()), {});
         return 0;

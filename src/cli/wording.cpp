@@ -17,15 +17,26 @@ std::string describe_ending(const JobView& view) {
         return "reached its time limit of " +
                format_duration(view.spec().time_limit.value_or(Seconds{0}));
     }
-    if (job.state == JobState::node_failed) return "was lost: " + outcome.detail;
-    if (outcome.cause == Cause::launch_failed) return "could not start: " + outcome.detail;
+    if (job.state == JobState::out_of_memory) {
+        return formatted("ran out of memory: it reached {} of its {}",
+                         format_size(outcome.peak_memory),
+                         format_size(job.allocation.at(0).memory));
+    }
+    const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
+    if (job.state == JobState::node_failed) return "was lost" + detail;
+    if (outcome.cause == Cause::launch_failed) return "could not start" + detail;
     if (outcome.status.signal != 0) return "was killed by " + signal_name(outcome.status.signal);
     return formatted("exited with code {}", outcome.status.code);
 }
 
 std::string describe_status(const JobView& view) {
     if (view.job.finished()) return describe_ending(view);
-    if (view.job.on_node()) return "on " + describe_allocation(view.job.allocation);
+    if (view.job.on_node()) {
+        return formatted("on {}{}", describe_allocation(view.job.allocation),
+                         view.wait == Wait::out_of_contact ? "; out of contact" : "");
+    }
+    if (view.wait == Wait::held_by_operator)
+        return "held for an operator: " + view.job.operator_hold;
     return std::string(explanation_of(view.wait));
 }
 
@@ -37,6 +48,12 @@ std::string describe_allocation(const Allocation& allocation) {
                              : formatted("{} (GPU {})", share.node, gpu_indices(share)));
     }
     return join(shares, ", ");
+}
+
+std::string_view state_of(const Node& node) {
+    if (!node.online) return "offline";
+    if (node.drained) return "drained";
+    return node.takes_jobs() ? "online" : "unhealthy";
 }
 
 Colour colour_of(JobState state) {

@@ -15,6 +15,7 @@ std::string describe_ending(const JobView& view);
 std::string describe_status(const JobView& view);
 // "n1 (GPU 0,1), n2".
 std::string describe_allocation(const Allocation& allocation);
+std::string_view state_of(const Node& node);
 Colour colour_of(JobState state);
 
 // The tasks of one array as a single job: running if any is, and otherwise the least fortunate.

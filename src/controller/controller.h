@@ -6,35 +6,49 @@
 #include <string>
 #include <vector>
 
+#include "controller/access.h"
 #include "controller/state.h"
 #include "model/requests.h"
 
 namespace berth {
 
 // submit.cpp
-Receipt submit(State& state, const User& caller, const SubmitRequest& request, Instant now);
+Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
 
 // actions.cpp
-ActReply act(State& state, const ActRequest& request, Instant now);
+ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now);
 
 // queries.cpp
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
 std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);
 bool passes(const JobView& view, const JobFilter& filter);
-ClusterView describe_cluster(const State& state);
+ClusterView describe_cluster(const State& state, Instant now);
 
 // node_events.cpp
 void node_joined(State& state, const Hello& hello, Instant now);
 void node_changed(State& state, const std::string& node, const Hardware& hardware);
-void node_reported(State& state, const std::string& node, const Report& report);
+void node_reported(State& state, const std::string& node, const Report& report, Instant now);
 void node_left(State& state, const std::string& node);
+// Nothing has been heard from the node for this long, so leases may have run out.
+void node_silent(State& state, const std::string& node, Millis silence, Instant now);
+
+// membership.cpp
+// Makes a host a node of the cluster. `key` is the fingerprint of its public key.
+void enrol(State& state, const std::string& node, Role role, const std::string& key);
+// Drains, resumes or removes nodes, or declares them dead.
+void operate_on_nodes(State& state, const AdminRequest& request, Instant now);
+void change_site(State& state, Site site);
+Configure configuration_for(const State& state, const std::string& node);
 
 // dispatch.cpp
 // Starts what can start. Cheap if nothing has changed, so call it after any batch of events.
 void dispatch(State& state, Instant now);
 // When dispatch() has work again even if no event comes.
 std::optional<Instant> next_wake(const State& state);
-void send_launch(State& state, const Job& job);
+
+// restore.cpp
+// Makes a backup safe to run from, given that the cluster went on after it was taken.
+void start_new_epoch(Ledger& ledger, JobId highest_known);
 
 }  // namespace berth

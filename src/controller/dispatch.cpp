@@ -1,4 +1,5 @@
 // Offers the ready jobs to the scheduler, oldest first, and launches those that it places.
+#include "controller/attempts.h"
 #include "controller/controller.h"
 #include "scheduler/pass.h"
 
@@ -19,9 +20,10 @@ std::vector<Holding> holdings(const State& state, Instant now) {
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
         const JobSpec& spec = state.entries.at(job.submission).spec();
-        const bool stopping = job.state == JobState::stopping;
-        held.push_back({job.allocation, stopping ? now + spec.stopping.grace
-                                                 : expected_end(spec, job.started.value_or(now))});
+        const bool stopping = job.state == JobState::stopping || job.ending;
+        held.push_back({held_shares(job), stopping
+                                              ? now + spec.stopping.grace
+                                              : expected_end(spec, job.started.value_or(now))});
     }
     return held;
 }
@@ -32,11 +34,10 @@ void start_next_task(State& state, const Entry& entry, Allocation allocation, In
         pending, pending.tasks.empty() ? IndexSet{} : IndexSet::of({pending.tasks.first()}));
     job.state = JobState::running;
     job.allocation = std::move(allocation);
-    job.spool = state.spools.at(job.allocation.front().node);
+    job.parts.assign(job.allocation.size(), {});
     job.started = now;
     ++job.attempt;
-    state.save(job);
-    send_launch(state, job);
+    advance(state, std::move(job), now);
 }
 
 void offer(State& state, Entry& entry, Pass& pass, Instant now) {
@@ -75,11 +76,6 @@ void dispatch(State& state, Instant now) {
 std::optional<Instant> next_wake(const State& state) {
     if (state.start_times.empty()) return std::nullopt;
     return state.start_times.begin()->first;
-}
-
-void send_launch(State& state, const Job& job) {
-    state.order(job,
-                Launch{state.view(job), state.ledger.payload(job.submission), state.site.name});
 }
 
 }  // namespace berth

@@ -2,54 +2,63 @@
 // greeting is checked against the ledger and whatever is missing is sent again.
 #include <algorithm>
 
-#include "base/error.h"
+#include "base/format.h"
+#include "controller/attempts.h"
 #include "controller/controller.h"
 
 namespace berth {
 namespace {
 
-JobState final_state(const Job& job, const Outcome& outcome) {
-    // An acknowledged cancellation stands, even if the job beat it to the end.
-    if (job.state == JobState::stopping || outcome.cause == Cause::cancelled)
-        return JobState::cancelled;
-    if (outcome.cause == Cause::time_limit) return JobState::timed_out;
-    if (outcome.cause == Cause::lost) return JobState::node_failed;
-    return outcome.cause == Cause::exited && outcome.status.shell_code() == 0 ? JobState::completed
-                                                                              : JobState::failed;
-}
-
-void end_attempt(State& state, Job job, const Outcome& outcome) {
-    if (outcome.cause == Cause::declined) {
-        job.allocation.clear();
-        job.started.reset();
-    }
-    if (outcome.cause == Cause::declined && job.state == JobState::running) {
-        job.state = JobState::pending;
+// The node has no record of a part that the ledger has given it.
+void settle_unknown(Job& job, std::size_t index, const Hello& hello, Instant now) {
+    Part& part = job.parts[index];
+    if (part.stage == Stage::unsent) return;
+    if (part.spool != hello.spool) {
+        end_part(job, index,
+                 {.cause = Cause::unaccounted,
+                  .detail = formatted("{} has no record of it", hello.node),
+                  .at = now});
+    } else if (part.stage == Stage::launched) {
+        part.stage = Stage::unsent;  // with no claim in the spool, it never ran
     } else {
-        job.state = final_state(job, outcome);
-        job.outcome = outcome;
-    }
-    state.save(job);
-}
-
-// The node has no record of an attempt that the ledger has given it.
-void settle_unknown(State& state, const Job& job, const Hello& hello, Instant now) {
-    if (job.spool != hello.spool) {
-        end_attempt(state, job,
-                    {.cause = Cause::lost,
-                     .detail = "the node's record of the job was deleted",
-                     .at = now});
-    } else if (job.state == JobState::stopping) {
-        end_attempt(state, job, {.cause = Cause::declined, .at = now});
-    } else {
-        send_launch(state, job);  // with no claim in the spool, it never ran
+        end_part(job, index, {.cause = Cause::declined, .at = now});
     }
 }
 
-Hardware lasting(Hardware hardware) {
-    hardware.problem.clear();
-    for (Gpu& gpu : hardware.gpus) gpu.occupied = false;
-    return hardware;
+// So that whoever watches a job learns that its node has gone or come back.
+void announce_jobs_on(State& state, const std::string& node) {
+    for (const JobId id : state.on_nodes) {
+        const Job& job = state.jobs.at(id);
+        if (job.open_part_on(node)) state.effects.changes.push_back(state.view(job));
+    }
+}
+
+// A card that has vanished stays on the list, fenced, so that jobs wait for it and are not refused.
+void keep_missing_gpus(const State& state, const Node& known, Hardware& hardware) {
+    std::size_t expected = known.hardware.gpus.size();
+    const DeclaredNode* declared = state.site.find_node(known.name);
+    if (declared != nullptr && declared->gpus) {
+        expected = std::min(expected, static_cast<std::size_t>(declared->gpus->count));
+    }
+    const bool real = !hardware.layout.empty() && !known.hardware.layout.empty();
+    for (Gpu gpu : known.hardware.gpus) {
+        if (!real || hardware.gpus.size() >= expected) return;
+        if (std::ranges::find(hardware.gpus, gpu.uuid, &Gpu::uuid) != hardware.gpus.end()) continue;
+        gpu.fault = kMissingGpu;
+        gpu.occupied = false;
+        hardware.gpus.push_back(std::move(gpu));
+    }
+}
+
+// An attempt that the ledger has given up on may be using what it would give to others.
+void note_stray(State& state, Node& node, const Report& report) {
+    auto& strays = state.strays[node.name];
+    if (report.outcome) {
+        strays.erase(report.attempt);
+    } else if (strays.insert(report.attempt).second) {
+        state.effects.orders.emplace_back(node.name, Stop{report.attempt});
+    }
+    if (std::exchange(node.has_strays, !strays.empty()) && strays.empty()) state.pass_from = 0;
 }
 
 }  // namespace
@@ -58,56 +67,82 @@ void node_joined(State& state, const Hello& hello, Instant now) {
     Node* node = state.find_node(hello.node);
     if (node == nullptr) fail(Code::unknown_host, "the site has no node " + in_quotes(hello.node));
     node->online = true;
+    node->has_strays = false;
+    state.strays.erase(hello.node);
     state.spools[hello.node] = hello.spool;
     node_changed(state, hello.node, hello.hardware);
 
     std::set<AttemptId> known;
-    for (const Report& report : hello.attempts) {
-        known.insert(report.attempt);
-        node_reported(state, hello.node, report);
-    }
+    for (const Report& report : hello.attempts) known.insert(report.attempt);
     for (const JobId id : std::set(state.on_nodes)) {
-        const Job job = state.jobs.at(id);
-        if (job.allocation.front().node != hello.node) continue;
+        Job job = state.jobs.at(id);
+        const auto index = job.open_part_on(hello.node);
+        if (!index) continue;
         if (!known.contains(attempt_of(job))) {
-            settle_unknown(state, job, hello, now);
-        } else if (job.state == JobState::stopping) {
-            state.order(job, Stop{attempt_of(job)});
+            settle_unknown(job, *index, hello, now);
+            advance(state, job, now);
+        } else if (job.parts[*index].stage == Stage::stopping) {
+            state.effects.orders.emplace_back(hello.node, Stop{attempt_of(job)});
         }
     }
+    for (const Report& report : hello.attempts) node_reported(state, hello.node, report, now);
+    announce_jobs_on(state, hello.node);
 }
 
 void node_changed(State& state, const std::string& node, const Hardware& hardware) {
     Node& known = *state.find_node(node);
+    Hardware present = hardware;
+    keep_missing_gpus(state, known, present);
     // Stored, so that jobs can be admitted while the node is down.
-    if (lasting(hardware) != lasting(known.hardware)) {
-        state.ledger.put(Node{.name = node, .hardware = lasting(hardware)});
-    }
-    known.hardware = hardware;
+    const bool is_news = lasting_part(present) != lasting_part(known.hardware);
+    known.hardware = std::move(present);
+    if (is_news) state.save(known);
     state.pass_from = 0;
 }
 
-void node_reported(State& state, const std::string& node, const Report& report) {
-    const auto found = state.jobs.find(report.attempt.job);
-    const bool current = found != state.jobs.end() && found->second.on_node() &&
-                         attempt_of(found->second) == report.attempt &&
-                         found->second.allocation.front().node == node;
+void node_reported(State& state, const std::string& node, const Report& report, Instant now) {
     if (report.outcome) state.effects.orders.emplace_back(node, Forget{report.attempt});
-    if (!current) {
-        if (!report.outcome) state.effects.orders.emplace_back(node, Stop{report.attempt});
-        return;
-    }
+    const auto found = state.jobs.find(report.attempt.job);
+    const bool current = found != state.jobs.end() && attempt_of(found->second) == report.attempt;
+    const auto index = current ? found->second.open_part_on(node) : std::nullopt;
+    Node& sender = *state.find_node(node);
+    if (!index) return note_stray(state, sender, report);
+
     Job& job = found->second;
-    if (report.logs) job.logs = report.logs;
-    if (report.outcome) return end_attempt(state, job, *report.outcome);
-    // Not worth a commit: the node says it again whenever it connects.
-    state.effects.changes.push_back(state.view(job));
+    if (report.logs && *index == 0) {
+        // Not worth a commit: the node says it again whenever it connects.
+        job.logs = report.logs;
+        state.effects.changes.push_back(state.view(job));
+    }
+    if (report.outcome) {
+        Job ended = job;
+        Outcome outcome = *report.outcome;
+        if (const Millis skew = now - report.sent; std::chrono::abs(skew) > Seconds{1}) {
+            outcome.at += skew;
+        }
+        if (!report.node_fault.empty()) {
+            ended.note_broken(node);
+            if (!sender.drained) sender.drained = report.node_fault;
+            state.save(sender);
+        }
+        end_part(ended, *index, outcome);
+        advance(state, ended, now);
+    } else if (report.ready && *index > 0 && job.parts[*index].stage == Stage::launched) {
+        job.parts[*index].stage = Stage::ready;
+        advance(state, job, now);
+    }
 }
 
 void node_left(State& state, const std::string& node) {
-    state.find_node(node)->online = false;
+    if (Node* known = state.find_node(node)) known->online = false;
     state.spools.erase(node);
     state.pass_from = 0;
+    announce_jobs_on(state, node);
+}
+
+void node_silent(State& state, const std::string& node, Millis silence, Instant now) {
+    if (silence < state.site.rules.contact_timeout) return;
+    give_up_parts_on(state, node, "was out of contact for longer than its lease", now, silence);
 }
 
 }  // namespace berth

@@ -1,6 +1,7 @@
 // Reads the queue, the history and the nodes.
 #include <algorithm>
 
+#include "controller/attempts.h"
 #include "controller/controller.h"
 
 namespace berth {
@@ -98,20 +99,22 @@ bool is_unfinished(const State& state, const JobRef& ref) {
                                [&](JobId id) { return state.jobs.at(id).matches(ref); });
 }
 
-ClusterView describe_cluster(const State& state) {
-    ClusterView cluster{.name = state.site.name, .lsf = state.site.lsf};
+ClusterView describe_cluster(const State& state, Instant now) {
+    ClusterView cluster{.name = state.site.name, .lsf = state.site.lsf, .clock = now};
     std::map<std::string_view, std::size_t> positions;
     for (const Node& node : state.nodes) {
         positions[node.name] = cluster.nodes.size();
-        cluster.nodes.push_back({.node = node});
-    }
-    for (const Queue& queue : state.site.queues) {
-        for (const auto& node : queue.nodes)
-            cluster.nodes.at(positions.at(node)).queues.push_back(queue.name);
+        NodeView& view = cluster.nodes.emplace_back(
+            NodeView{.node = node, .fenced_cpus = node.hardware.fenced_cpus()});
+        view.node.hardware.layout.clear();
+        for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
+        for (const Queue& queue : state.site.queues) {
+            if (queue.has(node)) view.queues.push_back(queue.name);
+        }
     }
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
-        for (const Share& share : job.allocation) {
+        for (const Share& share : held_shares(job)) {
             if (!positions.contains(share.node)) continue;
             NodeView& node = cluster.nodes.at(positions.at(share.node));
             node.used_cpus += share.cpus;

@@ -15,14 +15,19 @@ void Tally::count(const Job& job, int tasks) {
     (job.state == JobState::completed ? succeeded : failed) += tasks;
 }
 
-State::State(Site declared, Ledger& durable, Instant now)
-    : site(std::move(declared)), ledger(durable), last_id(durable.last_id()) {
-    const std::vector<Node> remembered = ledger.nodes();
-    for (const DeclaredNode& node : site.nodes) {
-        const auto known = std::ranges::find(remembered, node.name, &Node::name);
-        nodes.push_back(
-            {node.name, known == remembered.end() ? Hardware{} : known->hardware, node.features});
-    }
+Hardware lasting_part(Hardware hardware) {
+    hardware.problem.clear();
+    for (Gpu& gpu : hardware.gpus) gpu.occupied = false;
+    return hardware;
+}
+
+State::State(Site declared, Ledger& durable, uid_t runs_as, Instant now)
+    : site(std::move(declared)),
+      ledger(durable),
+      owner(runs_as),
+      nodes(durable.nodes()),
+      last_id(durable.last_id()) {
+    settle_nodes();
 
     std::map<JobId, std::vector<JobView>> submissions;
     for (JobView& view : ledger.unfinished())
@@ -58,7 +63,9 @@ void State::index(const Job& job) {
     if (const auto old = jobs.find(job.id); old != jobs.end()) {
         entry.tally.count(old->second, -old->second.size());
         count_for_dependents(*this, old->second, -1);
-        if (old->second.on_node() && !job.on_node()) pass_from = 0;
+        const auto has_ended = [](const Part& part) { return part.stage == Stage::ended; };
+        if (old->second.on_node() && (!job.on_node() || std::ranges::any_of(job.parts, has_ended)))
+            pass_from = 0;
     }
     entry.tally.count(job, job.size());
     count_for_dependents(*this, job, 1);
@@ -79,6 +86,37 @@ void State::save(const Job& job) {
     update_readiness(entry);
     tell_dependents(*this, job);
     if (entry.unfinished.empty()) close(entry);
+}
+
+void State::save(const Node& node) {
+    ledger.put(Node{.name = node.name,
+                    .hardware = lasting_part(node.hardware),
+                    .role = node.role,
+                    .key = node.key,
+                    .drained = node.drained});
+    Node* known = find_node(node.name);
+    (known == nullptr ? nodes.emplace_back() : *known) = node;
+}
+
+void State::settle_nodes() {
+    std::vector<Node> settled;
+    for (const DeclaredNode& declared : site.nodes) {
+        const Node* known = find_node(declared.name);
+        Node& node = settled.emplace_back(known == nullptr ? Node{.name = declared.name} : *known);
+        node.features = declared.features;
+        // A host that joined has the role that its token gave it.
+        if (node.key.empty()) node.role = declared.role;
+    }
+    for (const Node& node : nodes) {
+        if (site.find_node(node.name) != nullptr) continue;
+        if (node.key.empty()) {
+            spools.erase(node.name);
+        } else {
+            settled.emplace_back(node).features.clear();
+        }
+    }
+    nodes = std::move(settled);
+    pass_from = 0;
 }
 
 Job State::split(const Job& job, const IndexSet& tasks) {
@@ -122,14 +160,24 @@ void State::close(const Entry& entry) {
 JobView State::view(const Job& job) const {
     const Entry& entry = entries.at(job.submission);
     const auto wait = [&] {
+        for (std::size_t i = 0; i < job.parts.size(); ++i) {
+            const bool heard =
+                job.parts[i].stage == Stage::ended || spools.contains(job.allocation[i].node);
+            if (!heard) return Wait::out_of_contact;
+        }
         if (job.state != JobState::pending) return Wait::none;
-        if (job.held) return Wait::held;
+        if (job.held) return job.operator_hold.empty() ? Wait::held : Wait::held_by_operator;
         if (entry.dependency != Truth::yes)
             return entry.dependency == Truth::no ? Wait::dependency_never : Wait::dependency;
         if (entry.too_early) return Wait::start_time;
         return entry.at_array_limit() ? Wait::array_limit : entry.verdict;
     };
     return {job, entry.submission, wait()};
+}
+
+const Node* State::find_node(std::string_view name) const {
+    const auto found = std::ranges::find(nodes, name, &Node::name);
+    return found == nodes.end() ? nullptr : &*found;
 }
 
 Node* State::find_node(std::string_view name) {

@@ -15,6 +15,11 @@
 
 namespace berth {
 
+constexpr std::string_view kMissingGpu = "it is missing";
+
+// What is worth storing of a node's hardware.
+Hardware lasting_part(Hardware hardware);
+
 // Tasks, counted by how far they have come.
 struct Tally {
     int total = 0;
@@ -55,18 +60,21 @@ struct Entry {
 struct Effects {
     std::vector<std::pair<std::string, Order>> orders;  // by node
     std::vector<JobView> changes;
+    Strings audit;
 };
 
 struct State {
     // Reads the unfinished jobs back from the ledger.
-    State(Site declared, Ledger& durable, Instant now);
+    State(Site declared, Ledger& durable, uid_t runs_as, Instant now);
 
     Site site;
     Ledger& ledger;
+    uid_t owner;  // root serves everyone, and anyone else only themselves
     Effects effects;
 
     std::vector<Node> nodes;
-    std::map<std::string, std::string> spools;  // each online node's, by name
+    std::map<std::string, std::string> spools;          // each online node's, by name
+    std::map<std::string, std::set<AttemptId>> strays;  // by node
     JobId last_id = 0;
     std::map<JobId, Job> jobs;
     std::map<JobId, Entry> entries;
@@ -83,15 +91,16 @@ struct State {
     void enter(std::shared_ptr<const Submission> submission, Instant now);
     // The one way in which a job comes to be or changes.
     void save(const Job& job);
+    void save(const Node& node);
+    // Makes the list of nodes those that the site declares and those that have joined.
+    void settle_nodes();
     // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
     Job split(const Job& job, const IndexSet& tasks);
     void update_readiness(const Entry& entry);
 
     JobView view(const Job& job) const;
     Node* find_node(std::string_view name);
-    void order(const Job& job, Order order) {
-        effects.orders.emplace_back(job.allocation.front().node, std::move(order));
-    }
+    const Node* find_node(std::string_view name) const;
 
 private:
     void index(const Job& job);

@@ -12,16 +12,16 @@ Receipt receipt_for(const State& state, const Submission& submission) {
 
 }  // namespace
 
-Receipt submit(State& state, const User& caller, const SubmitRequest& request, Instant now) {
-    if (const auto earlier = state.ledger.submitted_with(caller.uid, request.key)) {
+Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
+    if (const auto earlier = state.ledger.submitted_with(caller.user.uid, request.key)) {
         return receipt_for(state, *state.ledger.family(*earlier).at(0).submission);
     }
 
     auto submission = std::make_shared<Submission>(
-        Submission{.owner = caller, .submitted = now, .findings = request.findings});
+        Submission{.owner = caller.user, .submitted = now, .findings = request.findings});
     JobSpec& spec = submission->spec;
-    spec = admit(request.spec, state.site, state.nodes, submission->findings);
-    spec.dependency = resolve(state, spec.dependency, caller.uid, now);
+    spec = admit(request.spec, state.site, state.nodes, caller.identities, submission->findings);
+    spec.dependency = resolve(state, spec.dependency, caller.user.uid, now);
 
     const JobId id = submission->id = ++state.last_id;
     state.ledger.add(*submission, request.payload, request.key);

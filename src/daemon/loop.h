@@ -7,9 +7,11 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/interface.h"
 #include "base/time.h"
+#include "tls/session.h"
 
 namespace berth {
 
@@ -19,26 +21,34 @@ public:
     virtual void send(std::string_view message) = 0;
     // No handler is called after this.
     virtual void close() = 0;
+    // The same, but what has been sent still leaves, if the peer takes it within a few seconds.
+    virtual void close_when_sent() = 0;
+    // Ends the link as if the peer had, so on_close is called.
+    virtual void hang_up() = 0;
+    // Null on a plain link.
+    virtual const tls::Session* session() const = 0;
 };
 
 using LinkPtr = std::shared_ptr<Link>;
 
 struct LinkHandlers {
-    // A Failure from here closes the link.
+    // An exception from here closes the link.
     std::function<void(const LinkPtr& link, std::string_view message)> on_message;
-    std::function<void(const LinkPtr& link)> on_close;
+    std::function<void(const LinkPtr& link, const Error& reason)> on_close;
 };
 
 class Loop : public Interface {
 public:
-    // Until SIGTERM or SIGINT.
+    // Until SIGTERM, SIGINT or stop().
     virtual void run() = 0;
+    virtual void stop() = 0;
     // Runs `task` after the events that are already waiting.
     virtual void post(std::function<void()> task) = 0;
     virtual void after(Millis delay, std::function<void()> task) = 0;
     virtual void accept(Fd listener, std::function<void(Fd)> on_connection) = 0;
-    // The link lives until either side closes it.
-    virtual LinkPtr open(Fd socket, LinkHandlers handlers) = 0;
+    // The link lives until either side closes it. With a session, it is encrypted.
+    virtual LinkPtr open(Fd socket, LinkHandlers handlers,
+                         std::unique_ptr<tls::Session> session) = 0;
 };
 
 std::unique_ptr<Loop> make_loop();

@@ -1,4 +1,4 @@
-// berthd: the controller, the agent, and the work behind `berth up` and `berth down`.
+// berthd: the controller, the agent, and the work behind the commands that need its libraries.
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -12,10 +12,15 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/signals.h"
-#include "daemon/agent_server.h"
-#include "daemon/controller_server.h"
-#include "daemon/lifecycle.h"
+#include "base/system.h"
+#include "daemon/admin/backup.h"
+#include "daemon/admin/doctor.h"
+#include "daemon/admin/enlist.h"
+#include "daemon/admin/lifecycle.h"
+#include "daemon/admin/login_gate.h"
+#include "daemon/control/server.h"
 #include "daemon/log.h"
+#include "daemon/node/agent_server.h"
 #include "daemon/pid_file.h"
 #include "options/parser.h"
 #include "wire/codec.h"
@@ -27,14 +32,19 @@ constexpr auto kOptions = std::to_array<Option>({
     {"home", 0, "FOLDER", "the cluster's state folder (default: $BERTH_HOME)"},
     {"site", 0, "NAME|FILE", "for up: the site to run"},
     {"emulate", 0, "", "for up: run every node here, with its declared hardware"},
+    {"listen", 0, "ADDRESS", "for init: where to listen"},
+    {"login", 0, "", "for init: run no jobs on this host"},
+    {"name", 0, "NAME", "for join: this host's name"},
     {"send-errors", 0, "", "write a failure to stdout as a message, for berth to show"},
     {"help", 'h', "", "show this help"},
 });
 
 constexpr Grammar kGrammar{
     .command = "berthd",
-    .operands = "up | down | controller | agent NODE",
-    .summary = "berth's daemons. 'berth up' and 'berth down' run this program for you.",
+    .operands = "controller | agent [NODE] | admit-login",
+    .summary =
+        "berth's daemons, for a service manager to start, and its hook for pam_exec.\n"
+        "'berth up', 'berth join' and the like run this program for you.",
     .options = kOptions,
 };
 
@@ -52,6 +62,7 @@ void shed_starters_limits() {
 // Returns the lock that marks this daemon as running.
 Fd settle_in(const Home& home, const std::string& name) {
     close_descriptors_from(3);
+    prepare_home(home);
     if (chdir("/") != 0) fail_errno("change to", "/");
     ignore_signal(SIGHUP);
     shed_starters_limits();
@@ -71,45 +82,66 @@ void serve(Loop& loop, const Home& home, const std::string& name) {
 }
 
 void run_controller(const Home& home) {
+    if (Membership::stored_in(home).controller) {
+        fail(Code::conflict, "this host has joined another's controller",
+             "run only the agent here");
+    }
     const Fd lock = settle_in(home, "controller");
     const auto loop = make_loop();
-    ControllerServer server(home, Setup::stored_in(home).site(), *loop);
+    ControllerServer server(home, Setup::stored_in(home), *loop);
     serve(*loop, home, "controller");
 }
 
-void run_agent(const Home& home, const std::string& node) {
-    const Setup setup = Setup::stored_in(home);
-    const Site site = setup.site();
-    const auto declared = std::ranges::find(site.nodes, node, &DeclaredNode::name);
-    if (declared == site.nodes.end())
-        fail(Code::unknown_host, "the site has no node " + in_quotes(node));
-    const Fd lock = settle_in(home, agent_name(node));
-    Probe probe(*declared, site.cpu_is_core, setup.emulate);
+// With no name, this host's one node.
+void run_agent(const Home& home, const Strings& named) {
+    const Strings nodes = named.empty() ? Setup::stored_in(home).local_nodes() : named;
+    if (nodes.size() != 1) {
+        fail(Code::usage,
+             formatted("the site has {} on this host", counted(std::ssize(nodes), "node")),
+             "declare this host in the site file, or name one node");
+    }
+    const Fd lock = settle_in(home, agent_name(nodes[0]));
     const auto loop = make_loop();
-    AgentServer server(home, node, probe, *loop);
-    serve(*loop, home, agent_name(node));
+    AgentServer server(home, nodes[0], *loop);
+    serve(*loop, home, agent_name(nodes[0]));
+}
+
+void run_task(const Home& home, const std::string& task, const Strings& operands,
+              const Settings& settings) {
+    const auto chosen_setup = [&] {
+        return Setup::chosen(home, settings.text("site").value_or(""), settings.has("emulate"));
+    };
+    if (task == "controller") return run_controller(home);
+    if (task == "agent") return run_agent(home, operands);
+    if (task == "admit-login") return admit_login(home);
+    if (task == "up") return bring_up(home, chosen_setup());
+    if (task == "down") return bring_down(home);
+    if (task == "doctor")
+        return void(write_all(STDOUT_FILENO, encode(Reply(Done{.findings = examine_host(home)}))));
+    if (task == "init") {
+        Setup setup = chosen_setup();
+        const Address listen = settings.read("listen", Address::parse)
+                                   .value_or(setup.membership.listen.value_or(Address{}));
+        return found_cluster(home, std::move(setup), listen, settings.has("login"));
+    }
+    if (task == "join" && operands.size() == 1) {
+        const std::string token = own_variable("BERTH_JOIN_TOKEN");
+        unsetenv("BERTH_JOIN_TOKEN");
+        return join_cluster(home, Address::parse(operands[0]), token,
+                            settings.text("name").value_or(host_name()));
+    }
+    if (task == "backup" && operands.size() == 1) return back_up(home, operands[0]);
+    if (task == "restore" && operands.size() == 1) return restore(home, operands[0]);
+    fail(Code::usage, formatted("berthd needs one of: {}", kGrammar.operands),
+         "to start a cluster, use: berth up");
 }
 
 void run(const CommandLine& line) {
-    const Strings& words = line.operands;
+    if (line.settings.has("help") || line.operands.empty())
+        return void(write_all(STDOUT_FILENO, help_text(kGrammar)));
     const auto folder = line.settings.text("home");
-    const Home home =
-        folder ? Home(resolve_path(current_folder(), *folder)) : Home::from_environment();
-    if (line.settings.has("help")) {
-        write_all(STDOUT_FILENO, help_text(kGrammar));
-    } else if (words == Strings{"up"}) {
-        bring_up(home, Setup::chosen(home, line.settings.text("site").value_or(""),
-                                     line.settings.has("emulate")));
-    } else if (words == Strings{"down"}) {
-        bring_down(home);
-    } else if (words == Strings{"controller"}) {
-        run_controller(home);
-    } else if (words.size() == 2 && words[0] == "agent") {
-        run_agent(home, words[1]);
-    } else {
-        fail(Code::usage, "berthd needs one of: up, down, controller, agent NODE",
-             "to start a cluster, use: berth up");
-    }
+    run_task(folder ? Home(resolve_path(current_folder(), *folder)) : Home::from_environment(),
+             line.operands[0], {line.operands.begin() + 1, line.operands.end()}, line.settings);
 }
 
 }  // namespace

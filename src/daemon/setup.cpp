@@ -29,38 +29,54 @@ std::string find_site_file(const std::string& site) {
 }  // namespace
 
 Setup Setup::stored_in(const Home& home) {
-    Setup setup{.file = home.site_file(), .emulate = exists(home.emulation_mark())};
+    Setup setup{.file = home.site_file(),
+                .emulate = exists(home.emulation_mark()),
+                .membership = Membership::stored_in(home)};
     if (exists(setup.file)) setup.text = read_file(setup.file);
     return setup;
 }
 
 Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
     Setup setup = stored_in(home);
+    if (setup.membership.controller && (emulate || !site.empty())) {
+        fail(Code::conflict, "this host takes its site from the controller",
+             "change it there with: berth reload FILE");
+    }
     if (site.empty()) {
         setup.emulate = (setup.emulate || emulate) && setup.text;
     } else if (site == kDetected) {
-        setup = {};
+        setup = {.membership = setup.membership};
     } else {
         const std::string file = find_site_file(site);
         const std::string text = read_file(file);
-        setup = {text, file, emulate};
+        setup = {text, file, emulate, setup.membership};
     }
     return setup;
 }
 
 Site Setup::site() const {
-    return text ? parse_site(*text, file, host_name()) : detected_site(host_name());
+    Site site = text ? parse_site(*text, file, host_name()) : detected_site(host_name());
+    site.rules.emulate = emulate;
+    site.rules.networked = membership.listen.has_value();
+    return site;
 }
 
 Strings Setup::local_nodes() const {
+    if (membership.controller) return {membership.node};
+    if (membership.listen && emulate) {
+        fail(Code::conflict, "a cluster that other hosts join cannot be emulated",
+             "set BERTH_HOME to another folder for that");
+    }
     const std::string host = host_name();
     Strings nodes;
     for (const DeclaredNode& node : site().nodes) {
+        if (membership.listen && node.name != host) continue;
         if (!emulate && node.name != host) {
             fail({.code = Code::bad_site,
                   .message = formatted("the node '{}' is not this machine, which is '{}'",
                                        node.name, host),
-                  .fix = "add --emulate to rehearse the site here, or write names = \"localhost\"",
+                  .fix = "add --emulate to rehearse the site here, write names = \"localhost\", or "
+                         "start a cluster of several hosts with 'berth init'",
                   .file = file});
         }
         nodes.push_back(node.name);
@@ -71,10 +87,23 @@ Strings Setup::local_nodes() const {
 void Setup::store_in(const Home& home) const {
     text ? replace_file(home.site_file(), *text) : remove_tree(home.site_file());
     emulate ? replace_file(home.emulation_mark(), "") : remove_tree(home.emulation_mark());
+    if (!membership.text().empty()) membership.store_in(home);
+    if (file == home.site_file()) return;
+    file.empty() ? remove_tree(home.site_source())
+                 : replace_file(home.site_source(), resolve_path(current_folder(), file));
+}
+
+bool Setup::is_running_in(const Home& home) const {
+    return try_read_file(home.running_setup()) == fingerprint();
+}
+
+void Setup::mark_running_in(const Home& home) const {
+    replace_file(home.running_setup(), fingerprint());
 }
 
 std::string Setup::fingerprint() const {
-    return formatted("{} {} {}\n{}", version(), host_name(), emulate, text.value_or("(detected)"));
+    return formatted("{} {} {}\n{}{}", version(), host_name(), emulate, membership.text(),
+                     text.value_or("(detected)"));
 }
 
 }  // namespace berth

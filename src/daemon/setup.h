@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/layout.h"
+#include "daemon/membership.h"
 #include "model/site.h"
 
 namespace berth {
@@ -14,6 +15,7 @@ struct Setup {
     std::optional<std::string> text;  // of the site file; without one, this machine as detected
     std::string file;
     bool emulate = false;
+    Membership membership;
 
     static Setup stored_in(const Home& home);
     // `site` is a file, a shipped site's name, "detected", or empty to keep the stored one.
@@ -23,6 +25,9 @@ struct Setup {
     // The nodes that this machine runs.
     Strings local_nodes() const;
     void store_in(const Home& home) const;
+    // Whether the daemons were last started with this setup.
+    bool is_running_in(const Home& home) const;
+    void mark_running_in(const Home& home) const;
     // Tells setups apart.
     std::string fingerprint() const;
 };

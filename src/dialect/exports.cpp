@@ -17,7 +17,7 @@ constexpr auto kJobPrefixes = std::to_array<std::string_view>(
 Environment inherited_environment(const Origin& origin) {
     Environment environment = origin.environment;
     if (environment.contains("PBS_JOBID")) {
-        for (const char* name : {"NCPUS", "OMP_NUM_THREADS", "TMPDIR"}) environment.erase(name);
+        for (const char* name : {"NCPUS", "OMP_NUM_THREADS"}) environment.erase(name);
     }
     std::erase_if(environment, [](const auto& entry) {
         const auto starts = [&](std::string_view prefix) {

@@ -31,10 +31,14 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     if (runtime.input.empty()) runtime.input = "/dev/null";
 
     Strings devices;
-    for (const Gpu& gpu : job.allocation.front().gpus) devices.push_back(gpu.cuda_name);
+    for (const Gpu& gpu : job.allocation.front().gpus) {
+        devices.push_back(surroundings.sees_only_its_gpus ? std::to_string(devices.size())
+                                                          : gpu.cuda_name);
+    }
     // Empty hides every GPU, where unset would show them all.
     runtime.variables["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
     runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+    runtime.variables["TMPDIR"] = surroundings.tmp_folder;
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
     if (!job.tasks.empty())
         runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());

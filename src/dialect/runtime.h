@@ -15,9 +15,10 @@ namespace berth {
 // What only the node knows.
 struct Surroundings {
     std::string job_folder;     // private to the job; removed when it ends
-    std::string tmp_folder;     // if the job asked for one of its own
+    std::string tmp_folder;     // likewise
     std::string output_folder;  // for output that the dialect gives no file
     pid_t script_pid = 0;
+    bool sees_only_its_gpus = false;  // so CUDA numbers them from 0
 };
 
 struct Destination {
@@ -27,7 +28,6 @@ struct Destination {
 
 struct Runtime {
     Environment variables;
-    Environment default_variables;             // used unless the submitter passed their own
     std::map<std::string, std::string> files;  // to write first, by absolute path
     std::string folder;
     std::string input;

@@ -28,6 +28,8 @@ public:
     virtual JobPage list(const JobFilter& filter) = 0;
     virtual ActReply act(const ActRequest& request) = 0;
     virtual ClusterView describe() = 0;
+    // Returns what there is to tell, such as a token.
+    virtual std::string administer(const AdminRequest& request) = 0;
     virtual std::unique_ptr<JobFeed> watch(const JobRef& job) = 0;
 };
 

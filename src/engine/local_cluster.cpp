@@ -32,7 +32,12 @@ public:
             channel_ = Channel(connect_to(socket_));
             channel_.send(request_);
         }
-        if (const auto message = channel_.receive(patience)) return expect<JobPage>(*message);
+        try {
+            if (const auto message = channel_.receive(patience)) return expect<JobPage>(*message);
+        } catch (const Failure& failure) {
+            if (failure.error().code != Code::try_again) throw;
+            channel_ = {};
+        }
         if (!channel_.open()) pause_for(std::min(patience, 5 * kRetryPause));
         return std::nullopt;
     }
@@ -55,6 +60,7 @@ public:
     JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
     ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
+    std::string administer(const AdminRequest& request) override { return ask<Done>(request).text; }
     std::unique_ptr<JobFeed> watch(const JobRef& job) override {
         return std::make_unique<LocalFeed>(home_.command_socket(), job);
     }
@@ -62,19 +68,25 @@ public:
 private:
     template <class Answer>
     Answer ask(Request request) {
-        std::optional<Deadline> give_up;
-        bool was_sent = false;
-        for (;;) {
+        const Deadline give_up(patience_);
+        for (bool was_sent = false;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
             if (auto* action = std::get_if<ActRequest>(&request)) action->repeated = was_sent;
-            was_sent = was_sent || channel_.open();
+            const bool leaves = channel_.open();
             channel_.send(encode(request));
-            if (auto answer = receive<Answer>()) return std::move(*answer);
-            if (!give_up) give_up = Deadline(patience_);
-            if (channel_.open() || give_up->passed())
+            try {
+                if (auto answer = receive<Answer>()) return std::move(*answer);
+                was_sent = was_sent || leaves;
+            } catch (const Failure& failure) {
+                if (failure.error().code != Code::try_again) throw;
+                failure.error().code = Code::unreachable;
+                channel_ = {};
+                if (give_up.passed() && !was_sent) throw;
+            }
+            if (channel_.open() || give_up.passed()) {
                 fail_unanswered(was_sent && !std::is_same_v<Answer, JobPage> &&
                                 !std::is_same_v<Answer, ClusterView>);
-            pause_for(kRetryPause);
+            }
         }
     }
 
@@ -104,7 +116,8 @@ private:
                  "unset BERTH_HOME to use your own");
         }
         // A controller that was killed leaves its socket, and may be back in a moment.
-        if (errno != ECONNREFUSED && !exists(home_.pid_file("controller"))) {
+        if (errno != ECONNREFUSED && !exists(home_.pid_file("controller")) &&
+            !exists(home_.network_file())) {
             fail(Code::unreachable, formatted("no cluster is running in '{}'", home_.root()),
                  "start one with: berth up");
         }

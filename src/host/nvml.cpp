@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <tuple>
 
@@ -54,6 +55,7 @@ constexpr Millis kInitRetry{30'000};
 struct Card {
     Gpu gpu;
     std::tuple<unsigned, unsigned, unsigned> address;
+    Device device = nullptr;
 };
 
 }  // namespace
@@ -63,6 +65,8 @@ struct Nvml::Library {
     void* handle = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     int status = -1;
     Deadline next_try{Millis{0}};
+    std::map<std::string, std::vector<int>> near_threads;
+    std::map<std::string, int> links;
 
     template <class Result = int, class... Args>
     std::optional<Result> try_call(const std::string& name, Args... arguments) const {
@@ -115,6 +119,49 @@ struct Nvml::Library {
         return held >= kRealComputeMemory;
     }
 
+    // A card that could not replace a bad row of its memory gives wrong results.
+    std::string fault_of(Device device) const {
+        unsigned unused = 0;
+        unsigned failed = 0;
+        call("DeviceGetRemappedRows", {""}, device, &unused, &unused, &unused, &failed);
+        return failed != 0 ? "its memory has failed" : "";
+    }
+
+    std::vector<int> threads_near(Device device) const {
+        constexpr unsigned kBits = 64;
+        std::array<std::uint64_t, 32> mask{};
+        call("DeviceGetCpuAffinity", {""}, device, static_cast<unsigned>(mask.size()), mask.data());
+        std::vector<int> threads;
+        for (unsigned bit = 0; bit < mask.size() * kBits; ++bit) {
+            if (((mask.at(bit / kBits) >> (bit % kBits)) & 1U) != 0)
+                threads.push_back(static_cast<int>(bit));
+        }
+        return threads;
+    }
+
+    // NVLink beats any path over PCI, and among those the shortest is best.
+    int link_between(Device one, Device other) const {
+        constexpr int kNvlink = 2;
+        constexpr int kAcrossTheSystem = 50;
+        int path = kAcrossTheSystem;
+        int nvlink = -1;
+        call("DeviceGetTopologyCommonAncestor", {""}, one, other, &path);
+        call("DeviceGetP2PStatus", {""}, one, other, kNvlink, &nvlink);
+        return (nvlink == kSuccess ? 500 : 0) + kAcrossTheSystem - path;
+    }
+
+    // Cards do not move, so each is asked once.
+    void add_surroundings(Card& card, const std::vector<Card>& all) {
+        const std::string& uuid = card.gpu.uuid;
+        if (!near_threads.contains(uuid)) near_threads[uuid] = threads_near(card.device);
+        card.gpu.near_threads = near_threads[uuid];
+        for (const Card& other : all) {
+            const auto [link, is_new] = links.try_emplace(uuid + other.gpu.uuid, 0);
+            if (is_new && &other != &card) link->second = link_between(card.device, other.device);
+            card.gpu.links.push_back(link->second);
+        }
+    }
+
     // Returns NVML's status.
     int read_card(unsigned index, Card& card) const {
         Device device = nullptr;
@@ -129,12 +176,17 @@ struct Nvml::Library {
         const bool located = call("DeviceGetPciInfo", {"_v3", "_v2", ""}, device, &pci) == kSuccess;
         call("DeviceGetName", {""}, device, model.data(), kRoom);
         call("DeviceGetMemoryInfo", {""}, device, &memory);
+        unsigned minor = 0;
+        const bool has_file = call("DeviceGetMinorNumber", {""}, device, &minor) == kSuccess;
         card = {.gpu = {.uuid = uuid.data(),
                         .model = model.data(),
                         .memory = static_cast<Mib>(memory.total >> 20U),
                         .cuda_name = located ? "" : uuid.data(),
-                        .occupied = is_occupied(device, memory)},
-                .address = {pci.domain, pci.bus, pci.device}};
+                        .occupied = is_occupied(device, memory),
+                        .fault = fault_of(device),
+                        .device = has_file ? formatted("/dev/nvidia{}", minor) : ""},
+                .address = {pci.domain, pci.bus, pci.device},
+                .device = device};
         return kSuccess;
     }
 };
@@ -173,7 +225,8 @@ GpuSurvey Nvml::survey() {
     for (Card& card : cards) {
         card.gpu.index = static_cast<int>(survey.gpus.size());
         card.gpu.cuda_name = by_number ? std::to_string(card.gpu.index) : card.gpu.uuid;
-        survey.gpus.push_back(std::move(card.gpu));
+        nvml.add_surroundings(card, cards);
+        survey.gpus.push_back(card.gpu);
     }
     return survey;
 }

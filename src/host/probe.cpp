@@ -2,14 +2,25 @@
 
 #include <hwloc.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/format.h"
+#include "confine/fence.h"
 
 namespace berth {
 namespace {
+
+// On Grace Hopper each GPU's memory is a NUMA node too, one without CPUs.
+bool is_host_memory(const hwloc_obj& node) {
+    if (node.subtype != nullptr && std::string_view(node.subtype) == "GPUMemory") return false;
+    const auto cpus =
+        try_read_file(formatted("/sys/devices/system/node/node{}/cpulist", node.os_index));
+    return !cpus || !trim(*cpus, " \n").empty();
+}
 
 // What this process's cgroup allows, which in a container is less than the machine has.
 Hardware detect_cpus_and_memory(bool cpu_is_core) {
@@ -19,12 +30,26 @@ Hardware detect_cpus_and_memory(bool cpu_is_core) {
         raw, hwloc_topology_destroy);
     if (hwloc_topology_load(raw) != 0) fail_errno("detect the hardware");
 
-    const int cores = hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE);
     utsname system{};
     uname(&system);
-    return {.cpus = cpu_is_core && cores > 0 ? cores : hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_PU),
-            .memory = static_cast<Mib>(hwloc_get_root_obj(raw)->total_memory >> 20U),
-            .architecture = system.machine};
+    Hardware hardware{.architecture = system.machine};
+    const bool by_core = cpu_is_core && hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE) > 0;
+    const auto unit = by_core ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
+    for (hwloc_obj_t cpu = nullptr;
+         (cpu = hwloc_get_next_obj_by_type(raw, unit, cpu)) != nullptr;) {
+        std::vector<int>& threads = hardware.layout.emplace_back().threads;
+        for (int at = -1; (at = hwloc_bitmap_next(cpu->cpuset, at)) >= 0;) threads.push_back(at);
+    }
+    hardware.cpus = static_cast<int>(hardware.layout.size());
+    for (hwloc_obj_t node = nullptr;
+         (node = hwloc_get_next_obj_by_type(raw, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {
+        if (is_host_memory(*node))
+            hardware.memory += static_cast<Mib>(node->attr->numanode.local_memory >> 20U);
+    }
+    // Without /sys, as in some containers, hwloc finds none.
+    if (hardware.memory == 0)
+        hardware.memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (Mib{1024} * 1024);
+    return hardware;
 }
 
 std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& declared) {
@@ -42,18 +67,28 @@ std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& decl
 
 }  // namespace
 
-Probe::Probe(const DeclaredNode& declared, bool cpu_is_core, bool emulate)
-    : fixed_(detect_cpus_and_memory(cpu_is_core)), declared_gpus_(declared.gpus) {
-    const auto settle = [&](auto& amount, const auto& given) {
-        if (given) amount = emulate ? *given : std::min(amount, *given);
-    };
-    settle(fixed_.cpus, declared.cpus);
-    settle(fixed_.memory, declared.memory);
-    if (!emulate) {
-        nvml_.emplace();
-    } else if (declared.gpus) {
-        fixed_.gpus = emulated_gpus(declared.name, *declared.gpus);
+void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
+    fixed_ = detect_cpus_and_memory(rules.cpu_is_core);
+    declared_gpus_ = declared.gpus;
+    if (declared.role == Role::login) {
+        fixed_ = {.architecture = fixed_.architecture};
+    } else if (rules.emulate) {
+        fixed_ = {.cpus = declared.cpus.value_or(fixed_.cpus),
+                  .memory = declared.memory.value_or(fixed_.memory),
+                  .architecture = fixed_.architecture,
+                  .gpus = emulated_gpus(declared.name, declared.gpus.value_or(DeclaredGpus{})),
+                  .confinement = {.gap = "jobs are not confined, since the node is emulated"}};
+    } else {
+        fixed_.cpus = std::min(fixed_.cpus, declared.cpus.value_or(fixed_.cpus));
+        fixed_.memory = std::min(fixed_.memory, declared.memory.value_or(fixed_.memory));
+        fixed_.layout.resize(static_cast<std::size_t>(fixed_.cpus));
+        fixed_.confinement = rules.confine
+                                 ? Fence::what_works()
+                                 : Confinement{.gap = "jobs are not confined, as the site says"};
+        if (!nvml_) nvml_.emplace();
+        return;
     }
+    nvml_.reset();
 }
 
 Hardware Probe::hardware() {

@@ -11,9 +11,9 @@ namespace berth {
 
 class Probe {
 public:
-    Probe(const DeclaredNode& declared, bool cpu_is_core, bool emulate);
-
-    // CPUs and memory are read once, and real GPUs each time.
+    // Reads the CPUs and memory, and tries out confinement.
+    void configure(const DeclaredNode& declared, const NodeRules& rules);
+    // Real GPUs are read each time.
     Hardware hardware();
 
 private:

@@ -20,8 +20,10 @@ constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"dependency_never", "its dependency can never be met"},
     {"start_time", "waiting for its start time"},
     {"array_limit", "at the array's limit of running tasks"},
-    {"nodes_unavailable", "the nodes or GPUs that it needs are down or in outside use"},
+    {"nodes_unavailable", "the nodes or GPUs that it needs are down, drained or in outside use"},
     {"queue_removed", "the site no longer has its queue"},
+    {"held_by_operator", "held until an operator releases it"},
+    {"out_of_contact", "a node of the job is out of contact"},
 });
 
 // A newer controller may send a value that this program does not know.
@@ -35,6 +37,17 @@ const WaitWords& words_for(Wait wait) {
 bool Job::matches(const JobRef& wanted) const {
     if (wanted.tasks.empty()) return wanted.id == submission || wanted.id == id;
     return wanted.id == submission && !tasks.shared_with(wanted.tasks).empty();
+}
+
+std::optional<std::size_t> Job::open_part_on(std::string_view node) const {
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        if (allocation.at(i).node == node && parts[i].stage != Stage::ended) return i;
+    }
+    return std::nullopt;
+}
+
+void Job::note_broken(const std::string& node) {
+    if (!is_among(node, broken_nodes)) broken_nodes.push_back(node);
 }
 
 Seconds Job::elapsed(Instant now) const {
@@ -70,6 +83,7 @@ std::string_view name_of(JobState state) {
     case JobState::cancelled: return "cancelled";
     case JobState::timed_out: return "timed_out";
     case JobState::node_failed: return "node_failed";
+    case JobState::out_of_memory: return "out_of_memory";
     }
     return "unknown";
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/account.h"
 #include "base/index_set.h"
 #include "base/process.h"
 #include "base/time.h"
@@ -17,12 +18,6 @@
 #include "model/node.h"
 
 namespace berth {
-
-struct User {
-    uid_t uid = 0;
-    gid_t gid = 0;
-    std::string name;
-};
 
 // One accepted request. It never changes, and all the tasks of an array share it.
 struct Submission {
@@ -42,6 +37,7 @@ enum class JobState : std::uint8_t {
     cancelled,
     timed_out,
     node_failed,
+    out_of_memory,
 };
 
 enum class Cause : std::uint8_t {
@@ -51,6 +47,8 @@ enum class Cause : std::uint8_t {
     launch_failed,
     lost,      // its supervisor or its node died
     declined,  // the node did not start it, so it may be placed again
+    out_of_memory,
+    unaccounted,  // like `lost`, but it is not known to be dead, so it is never run again
 };
 
 struct Outcome {
@@ -59,7 +57,7 @@ struct Outcome {
     std::string detail;
     Instant at;
     Millis cpu_time{0};
-    Mib peak_memory = 0;  // of its largest process
+    Mib peak_memory = 0;  // of the whole job if that is confined, and else of its largest process
 };
 
 // Where a stream goes, and how long the file already was.
@@ -71,6 +69,15 @@ struct LogFile {
 struct Logs {
     LogFile output;
     LogFile error;  // no path when it shares the output's file
+};
+
+// How far one node's part of an attempt has come.
+enum class Stage : std::uint8_t { unsent, launched, ready, stopping, ended };
+
+struct Part {
+    Stage stage = Stage::unsent;
+    std::string spool;  // the identity of the spool in which its claim is due
+    Seconds lease{0};
 };
 
 // A plain job, one task of an array, or a set of an array's tasks that have not started.
@@ -85,20 +92,27 @@ struct Job {
     int attempt = 0;  // how many times it has been given to a node
 
     Allocation allocation;
-    std::string spool;  // the identity of the spool in which its claim is due
+    std::vector<Part> parts;  // one for each share, while it is on its nodes
     std::optional<Instant> started;
     std::optional<Logs> logs;
     std::optional<Outcome> outcome;
+    std::optional<Outcome> ending;  // how the attempt ended, while some parts have yet to
+    int restarts = 0;
+    Strings broken_nodes;       // those that failed under it
+    std::string operator_hold;  // why it is held, if only an operator may release it
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
     int size() const { return tasks.empty() ? 1 : tasks.size(); }
     JobRef ref() const { return {submission, tasks}; }
     bool matches(const JobRef& wanted) const;
+    // The position of its part on the node, unless that has ended.
+    std::optional<std::size_t> open_part_on(std::string_view node) const;
+    void note_broken(const std::string& node);
     Seconds elapsed(Instant now) const;
 };
 
-// Why a pending job has not started.
+// Why a pending job has not started, or why nothing is known of a running one.
 enum class Wait : std::uint8_t {
     none,
     resources,
@@ -110,12 +124,15 @@ enum class Wait : std::uint8_t {
     array_limit,
     nodes_unavailable,
     queue_removed,
+    held_by_operator,
+    out_of_contact,
 };
 
 struct JobView {
     Job job;
     std::shared_ptr<const Submission> submission;
     Wait wait = Wait::none;
+    bool restricted = false;  // it is someone else's, so its command and files are left out
 
     const JobSpec& spec() const { return submission->spec; }
     // What it holds once it has started, and what it asks for until then.

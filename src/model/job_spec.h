@@ -50,7 +50,6 @@ struct Program {
     bool make_folder = false;
     bool login = false;  // run the shell's start-up files first
     std::string shell;   // empty for the owner's own
-    bool private_tmp = false;
     unsigned umask = 022;
     // The submitter's soft limits. 0 leaves one alone, and -1 lifts it.
     std::int64_t open_files = 0;
@@ -112,6 +111,7 @@ struct JobSpec {
 
     std::string submit_host;
     std::string submit_folder;
+    std::optional<bool> requeue;  // run it again if its node dies; empty for the site's choice
 };
 
 // The bulky part of a job, which stays on disk until the job starts.

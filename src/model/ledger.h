@@ -18,6 +18,8 @@ public:
                      std::string_view key) = 0;
     virtual void put(const Job& job) = 0;
     virtual void put(const Node& node) = 0;
+    virtual void forget_node(const std::string& name) = 0;
+    virtual void skip_ids(JobId count) = 0;
 
     // The highest ever stored, so that none is used twice.
     virtual JobId last_id() = 0;

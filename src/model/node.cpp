@@ -24,6 +24,10 @@ bool is_run_of(std::string_view text, const Strings& words) {
 
 }  // namespace
 
+int Hardware::fenced_cpus() const {
+    return static_cast<int>(std::ranges::count(layout, true, &Cpu::fenced));
+}
+
 Strings nodes_of(const Allocation& allocation) {
     Strings nodes;
     for (const auto& share : allocation) nodes.push_back(share.node);

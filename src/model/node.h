@@ -1,12 +1,13 @@
 // A node's hardware, and the part of it that a job holds.
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/expression.h"
 #include "model/resources.h"
 
 namespace berth {
@@ -18,8 +19,30 @@ struct Gpu {
     int index = 0;          // in PCI order
     std::string cuda_name;  // how CUDA_VISIBLE_DEVICES names it, under CUDA_DEVICE_ORDER=PCI_BUS_ID
     bool occupied = false;  // a compute process, ours or not, holds real memory on it
+    std::string fault;      // why it is fenced off
+    std::string device;     // its file in /dev
+    std::vector<int> near_threads;
+    std::vector<int> links;  // how well it reaches each other GPU, by index; higher is better
 
     friend bool operator==(const Gpu&, const Gpu&) = default;
+};
+
+// What the site counts as one CPU: a hardware thread, or all those of a core.
+struct Cpu {
+    std::vector<int> threads;  // as the kernel numbers them
+    bool fenced = false;
+
+    friend bool operator==(const Cpu&, const Cpu&) = default;
+};
+
+// What a node holds its jobs to.
+struct Confinement {
+    bool cores = false;
+    bool memory = false;
+    bool devices = false;
+    std::string gap;  // why not all three
+
+    friend bool operator==(const Confinement&, const Confinement&) = default;
 };
 
 struct Hardware {
@@ -29,15 +52,29 @@ struct Hardware {
     std::vector<Gpu> gpus;
     std::string gpu_problem;  // why some or all GPUs could not be read
     std::string problem;      // why it can start no job at present
+    std::vector<Cpu> layout;  // empty for emulated hardware
+    Confinement confinement;
+
+    int fenced_cpus() const;
 
     friend bool operator==(const Hardware&, const Hardware&) = default;
 };
+
+enum class Role : std::uint8_t { compute, login };
 
 struct Node {
     std::string name;
     Hardware hardware;
     Strings features;
     bool online = false;
+    Role role = Role::compute;
+    std::string key;  // the fingerprint of a host that has joined; empty on the controller's own
+    std::optional<std::string> drained;  // the reason
+    bool has_strays = false;             // it is still ending jobs that were given up for dead
+
+    bool takes_jobs() const {
+        return online && !drained && !has_strays && hardware.problem.empty();
+    }
 };
 
 // What a job holds on one node.
@@ -47,6 +84,8 @@ struct Share {
     int tasks = 0;
     Mib memory = 0;
     std::vector<Gpu> gpus;
+    std::vector<int> threads;  // of its CPUs, where the node has said what they are
+    bool shares_gpus = false;  // with other jobs that share
 };
 
 // The script runs on the first share's node.
@@ -61,5 +100,7 @@ bool is_of_kind(const Gpu& gpu, const GpuKind& kind);
 // Beside its declared features, a node has its name, its architecture, its GPUs' model and "gpu".
 bool has_feature(const Node& node, std::string_view feature);
 bool has_features(const Node& node, const Expression<std::string>& features);
+
+constexpr std::string_view name_of(Role role) { return role == Role::login ? "login" : "compute"; }
 
 }  // namespace berth

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/job.h"
+#include "model/site.h"
 
 namespace berth {
 
@@ -21,10 +22,18 @@ struct AttemptId {
 
 inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt}; }
 
+// Starts one node's part of a job. The first part runs the script; the others hold their shares.
 struct Launch {
     JobView view;
     Payload payload;
     std::string cluster;
+    std::size_t part = 0;
+    NodeRules rules;
+    // The agent adds these.
+    Confinement confinement;
+    Millis last_contact{0};  // by the node's own time since boot
+
+    const Share& share() const { return view.job.allocation.at(part); }
 };
 
 struct Stop {
@@ -42,16 +51,45 @@ struct Forget {
     AttemptId attempt;
 };
 
-using Order = std::variant<Launch, Stop, Signal, Forget>;
+// An agent sends its time since boot. Coming back, it proves that the controller heard from the
+// node no earlier, and so renews the leases of the node's jobs.
+struct Heartbeat {
+    Millis sent{0};
+};
 
-// All that is known about an attempt so far.
+// The controller's answer to a Knock, and its word whenever the site changes.
+struct Configure {
+    DeclaredNode declared;
+    NodeRules rules;
+};
+
+struct Credentials {
+    std::string certificate;
+};
+
+// An Error says why the controller will not have this host.
+using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error>;
+
+// What a job has made on a node, which must go when it ends.
+struct Traces {
+    User owner;
+    std::string tmp_folder;  // its random name also marks the job's processes
+    Strings cgroups;
+};
+
+// All that is known about an attempt on one node so far.
 struct Report {
     AttemptId attempt;
     std::optional<Logs> logs;
     std::optional<Outcome> outcome;
+    bool ready = false;      // its prolog has passed
+    std::string node_fault;  // why the node should be drained
+    std::optional<Traces> traces;
+    std::optional<Share> stuck;  // still held, by processes that will not die
+    Instant sent;                // by the node's clock, which may differ from the controller's
 };
 
-// The first message on every connection. It lists every attempt that the node has a record of.
+// Follows the first Configure. It lists every attempt that the node has a record of.
 struct Hello {
     std::string node;
     std::string spool;
@@ -59,6 +97,24 @@ struct Hello {
     std::vector<Report> attempts;
 };
 
-using NodeMessage = std::variant<Hello, Hardware, Report>;
+// The three ways to open a connection to the controller. After a Knock it is an agent's own.
+struct Knock {
+    std::string node;
+    Millis sent{0};
+};
+
+// What follows are requests of this user on the agent's host.
+struct Introduction {
+    User user;
+};
+
+struct Application {
+    std::string secret;
+    std::string node;
+    std::string public_key;
+};
+
+using NodeMessage =
+    std::variant<Hello, Hardware, Report, Heartbeat, Knock, Introduction, Application>;
 
 }  // namespace berth

@@ -43,7 +43,8 @@ struct ActRequest {
     JobFilter filter;
     int signal = 0;
     SignalTarget target = SignalTarget::everything;
-    bool repeated = false;  // the reply to an earlier copy was lost, so it may have taken effect
+    bool repeated = false;   // the reply to an earlier copy was lost, so it may have taken effect
+    bool everyones = false;  // with no job or user named, not only the caller's
 };
 
 // Answered with the job's present state and then with each change, until it has finished.
@@ -53,7 +54,28 @@ struct WatchRequest {
 
 struct DescribeRequest {};
 
-using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest>;
+enum class Operation : std::uint8_t {
+    drain,
+    resume,
+    remove,
+    declare_dead,
+    reload,
+    invite_compute,
+    invite_login,
+    snapshot,
+};
+
+// What only operators may ask for.
+struct AdminRequest {
+    Operation operation = Operation::drain;
+    Strings nodes;
+    std::string text;     // a drain's reason, or a site file's content
+    std::string file;     // the site file's path, for messages
+    Seconds lifetime{0};  // of an invitation
+};
+
+using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                             AdminRequest>;
 
 struct Receipt {
     JobId id = 0;
@@ -89,12 +111,15 @@ struct NodeView {
     int used_cpus = 0;
     Mib used_memory = 0;
     std::vector<GpuHolder> holders;
+    int fenced_cpus = 0;
 
-    const JobRef* holder_of(const Gpu& gpu) const {
+    // Several, on a queue that shares its GPUs.
+    Strings jobs_on(const Gpu& gpu) const {
+        Strings jobs;
         for (const auto& [uuid, job] : holders) {
-            if (uuid == gpu.uuid) return &job;
+            if (uuid == gpu.uuid) jobs.push_back(job.text());
         }
-        return nullptr;
+        return jobs;
     }
 };
 
@@ -102,8 +127,14 @@ struct ClusterView {
     std::string name;
     std::vector<NodeView> nodes;
     LsfHabits lsf;
+    Instant clock;  // the controller's
 };
 
-using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView>;
+struct Done {
+    std::string text;   // an invitation's address and token
+    Findings findings;  // of a check-up
+};
+
+using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done>;
 
 }  // namespace berth

@@ -3,12 +3,13 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/address.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "model/node.h"
 
 namespace berth {
 
@@ -25,14 +26,30 @@ struct DeclaredNode {
     std::optional<Mib> memory;
     std::optional<DeclaredGpus> gpus;
     Strings features;
+    Role role = Role::compute;
 };
+
+// User names, and group names after an @.
+using People = Strings;
 
 struct Queue {
     std::string name;
     Strings nodes;
+    bool has_every_node = false;  // also those that join without being declared
     Mib default_memory_per_cpu = 0;
     std::optional<Seconds> default_time;
     std::optional<Seconds> max_time;
+    std::optional<People> allow;
+    bool shares_gpus = false;
+
+    bool has(const Node& node) const {
+        return node.role == Role::compute && (has_every_node || is_among(node.name, nodes));
+    }
+};
+
+struct Account {
+    std::string name;
+    std::optional<People> allow;
 };
 
 // What LSF's memory numbers mean differs from site to site.
@@ -41,16 +58,44 @@ struct LsfHabits {
     std::optional<SizeUnit> unit;  // of bare numbers; if empty, MB in rusage[] and KB for -M
 };
 
+// Programs of the administrator's, by absolute path on each node.
+struct Hooks {
+    std::string prolog;
+    std::string epilog;
+    std::string health_check;
+    Seconds timeout{60};
+    Seconds health_interval{60};
+};
+
+// The part of a site that its nodes go by.
+struct NodeRules {
+    bool cpu_is_core = false;  // and not a hardware thread
+    bool emulate = false;
+    bool confine = true;
+    bool networked = false;  // jobs may run on other hosts than their submitters'
+    std::string tmp_folder = "/tmp";
+    Hooks hooks;
+    Seconds contact_timeout{10};
+    Seconds lease{0};  // how long a job may run on a node that is out of contact; 0 for ever
+};
+
 struct Site {
     std::string name;
     std::vector<DeclaredNode> nodes;
     std::vector<Queue> queues;
     std::string default_queue;
-    bool cpu_is_core = false;  // and not a hardware thread
+    std::vector<Account> accounts;  // with none, any name will do
     // Queues, hosts and features that only another cluster has are findings, not refusals.
     bool accept_unknown_names = false;
     std::optional<Seconds> kill_grace;
+    bool requeue = false;  // for jobs that do not say
     LsfHabits lsf;
+    NodeRules rules;
+
+    People operators;
+    Strings operator_hosts;         // beside the controller's own
+    std::vector<Network> networks;  // with none, any address may connect
+    Seconds certificate_lifetime = std::chrono::hours{24 * 90};
 
     const Queue* find_queue(std::string_view wanted) const {
         for (const auto& queue : queues) {
@@ -58,6 +103,21 @@ struct Site {
         }
         return nullptr;
     }
+
+    const DeclaredNode* find_node(std::string_view wanted) const {
+        for (const auto& node : nodes) {
+            if (node.name == wanted) return &node;
+        }
+        return nullptr;
+    }
 };
+
+// `identities` are someone's name and groups, in the same form.
+inline bool includes(const People& people, const People& identities) {
+    for (const auto& identity : identities) {
+        if (is_among(identity, people)) return true;
+    }
+    return false;
+}
 
 }  // namespace berth

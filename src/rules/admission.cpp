@@ -47,6 +47,16 @@ public:
         return found;
     }
 
+    const Account* account(const std::string& name) {
+        Strings known;
+        for (const Account& account : site_.accounts) {
+            if (account.name == name) return &account;
+            known.push_back(account.name);
+        }
+        if (!name.empty() && !known.empty()) unknown(Code::denied, "account", name, known, false);
+        return nullptr;
+    }
+
     void settle_hosts(Resources& resources) {
         Strings known;
         for (const Node& node : nodes_) known.push_back(node.name);
@@ -103,10 +113,33 @@ private:
     Findings& findings_;
 };
 
+void require_allowed(std::string_view kind, const std::string& name,
+                     const std::optional<People>& allow, const People& identities) {
+    if (!allow || includes(*allow, identities)) return;
+    fail({.code = Code::denied,
+          .message =
+              formatted("the {} {} is only for: {}", kind, in_quotes(name), join(*allow, ", ")),
+          .fix = formatted("use another {}, or ask an operator", kind),
+          .subject = name});
+}
+
+// A request may come from any program, and must not buy time past its limit by ending slowly.
+void bound_stopping(const Site& site, Stopping& stopping) {
+    constexpr std::size_t kMostSignals = 2;
+    stopping.grace =
+        site.kill_grace.value_or(std::clamp(stopping.grace, Seconds{0}, Stopping{}.grace));
+    for (auto* signals : {&stopping.on_cancel, &stopping.on_time_limit}) {
+        signals->resize(std::min(signals->size(), kMostSignals));
+    }
+}
+
 JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& nodes) {
     spec.queue = queue.name;
     if (!spec.time_limit) spec.time_limit = queue.default_time;
-    if (spec.time_limit.value_or(Seconds{0}) == Seconds{0}) spec.time_limit = queue.max_time;
+    constexpr std::chrono::hours kForEver{24 * 365 * 100};
+    if (const Seconds limit = spec.time_limit.value_or(Seconds{0});
+        limit <= Seconds{0} || limit > kForEver)
+        spec.time_limit = queue.max_time;
     if (queue.max_time && spec.time_limit > queue.max_time) {
         fail(Code::over_time_limit,
              formatted("the job asks for {}, but queue '{}' allows {}",
@@ -122,19 +155,25 @@ JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& node
 
 }  // namespace
 
-JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes, Findings& findings) {
+JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
+              const People& identities, Findings& findings) {
     check_lengths(spec);
     check_bounds(spec.resources);
     // The script runs on a CPU, whatever it asks for.
     spec.resources.chunks.front().cpus = std::max(spec.resources.chunks.front().cpus, 1);
-    spec.stopping.grace = site.kill_grace.value_or(spec.stopping.grace);
+    bound_stopping(site, spec.stopping);
+    spec.requeue = spec.requeue.value_or(site.requeue);
 
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);
+    if (const Account* account = names.account(spec.account)) {
+        require_allowed("account", account->name, account->allow, identities);
+    }
     names.settle_hosts(spec.resources);
     names.settle_features(spec.resources);
     for (const Queue* queue : queues) {
         try {
+            require_allowed("queue", queue->name, queue->allow, identities);
             return admit_to(*queue, spec, nodes);
         } catch (const Failure&) {
             if (queue == queues.back()) throw;

@@ -12,7 +12,8 @@ namespace berth {
 
 // The request with its queue chosen and the site's defaults filled in. Refuses one that could
 // never run, and adds a finding for each name that it sets aside.
-JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes, Findings& findings);
+JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
+              const People& identities, Findings& findings);
 
 // Refuses a request that the queue's nodes could not hold even when idle, saying what is short.
 void require_fit(const Resources& resources, const Queue& queue, const std::vector<Node>& nodes);

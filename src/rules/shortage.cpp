@@ -150,14 +150,14 @@ void require_fit(const Resources& resources, const Queue& queue, const std::vect
     Rooms rooms;
     const Node* silent = nullptr;
     for (const Node& node : nodes) {
-        if (node.hardware.cpus == 0 && is_among(node.name, queue.nodes)) silent = &node;
+        if (node.hardware.cpus == 0 && queue.has(node)) silent = &node;
         if (may_use(node, resources, queue)) rooms.push_back(Room::whole(node));
     }
     if (place(resources, queue, rooms)) return;
     if (silent != nullptr) {
         fail(Code::unreachable,
              formatted("the node {} has not reported its hardware", silent->name),
-             "start it with: berth up");
+             "start it there with: berth up");
     }
     if (!place(only(Kind::nothing, resources), queue, rooms)) {
         fail(Code::short_of_nodes,

@@ -6,6 +6,11 @@
 namespace berth {
 namespace {
 
+void keep_members_of(const std::vector<const Gpu*>& other, std::vector<const Gpu*>& gpus) {
+    std::erase_if(gpus,
+                  [&](const Gpu* gpu) { return std::ranges::find(other, gpu) == other.end(); });
+}
+
 // Leaves in `rooms` only what `other`, a list of the same nodes, has free too.
 void keep_common(Rooms& rooms, const Rooms& other) {
     for (std::size_t i = 0; i < rooms.size(); ++i) {
@@ -13,9 +18,10 @@ void keep_common(Rooms& rooms, const Rooms& other) {
         room.cpus = std::min(room.cpus, other[i].cpus);
         room.memory = std::min(room.memory, other[i].memory);
         room.has_jobs = room.has_jobs || other[i].has_jobs;
-        std::erase_if(room.gpus, [&](const Gpu* gpu) {
-            return std::ranges::find(other[i].gpus, gpu) == other[i].gpus.end();
-        });
+        keep_members_of(other[i].gpus, room.gpus);
+        keep_members_of(other[i].shared_gpus, room.shared_gpus);
+        room.layout =
+            other[i].layout;  // a reservation is for a number of CPUs, not for certain ones
     }
 }
 
@@ -28,8 +34,8 @@ Rooms usable_rooms(const std::vector<Node>& nodes, const std::vector<Holding>& h
     }
     Rooms rooms;
     for (const Node& node : nodes) {
-        if (!node.online || !node.hardware.problem.empty()) continue;
-        rooms.push_back(Room::whole(node));
+        if (!node.takes_jobs()) continue;
+        rooms.push_back(Room::healthy(node));
         std::erase_if(rooms.back().gpus,
                       [&](const Gpu* gpu) { return gpu->occupied && !held.contains(gpu->uuid); });
     }

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <tuple>
 
+#include "scheduler/topology.h"
+
 namespace berth {
 namespace {
 
 // A room, and what the request has taken of it so far.
 class Slot {
 public:
-    Slot(Room room, const Resources& resources) : room_(std::move(room)), resources_(&resources) {}
+    Slot(Room room, const Resources& resources, bool shares_gpus)
+        : room_(std::move(room)), resources_(&resources), share_{.shares_gpus = shares_gpus} {}
 
     bool used() const { return !share_.node.empty(); }
 
@@ -31,19 +34,19 @@ public:
 
     void take(const Chunk& chunk, int pieces) {
         const Mib memory = memory_for_host() + (pieces * memory_of(chunk));
-        int gpus = gpus_for_host() + (pieces * chunk.gpus);
+        const int gpus = gpus_for_host() + (pieces * chunk.gpus);
         share_.node = room_.node->name;
         share_.tasks += pieces * chunk.tasks;
         share_.cpus += pieces * chunk.cpus;
         share_.memory += memory;
         room_.cpus -= pieces * chunk.cpus;
         room_.memory -= memory;
-        std::erase_if(room_.gpus, [&](const Gpu* gpu) {
-            if (gpus == 0 || !is_of_kind(*gpu, chunk.gpu_kind)) return false;
+        std::vector<const Gpu*> suitable = room_.gpus;
+        std::erase_if(suitable, [&](const Gpu* gpu) { return !is_of_kind(*gpu, chunk.gpu_kind); });
+        for (const Gpu* gpu : best_linked(std::move(suitable), static_cast<std::size_t>(gpus))) {
             share_.gpus.push_back(*gpu);
-            --gpus;
-            return true;
-        });
+            std::erase(room_.gpus, gpu);
+        }
     }
 
     Share finish() {
@@ -53,6 +56,9 @@ public:
             for (const Gpu* gpu : room_.gpus) share_.gpus.push_back(*gpu);
         }
         std::ranges::sort(share_.gpus, {}, &Gpu::index);
+        share_.threads = nearest_threads(room_.layout, share_, room_.node->hardware);
+        // The node knows these, and they would swell every record of the job.
+        for (Gpu& gpu : share_.gpus) gpu.near_threads = gpu.links = {};
         return std::move(share_);
     }
 
@@ -85,11 +91,12 @@ std::vector<const Chunk*> hardest_first(const Resources& resources) {
     return chunks;
 }
 
-std::optional<Allocation> fill(const Resources& resources, const std::vector<const Room*>& rooms) {
+std::optional<Allocation> fill(const Resources& resources, const Queue& queue,
+                               const std::vector<const Room*>& rooms) {
     const bool scatter = resources.spread == Spread::scatter;
     std::vector<Slot> slots;
     slots.reserve(rooms.size());
-    for (const Room* room : rooms) slots.emplace_back(*room, resources);
+    for (const Room* room : rooms) slots.emplace_back(*room, resources, queue.shares_gpus);
     std::vector<std::pair<const Chunk*, Slot*>> visits;
 
     for (const Chunk* chunk : hardest_first(resources)) {
@@ -119,6 +126,19 @@ std::optional<Allocation> fill(const Resources& resources, const std::vector<con
     return too_spread ? std::nullopt : std::optional(std::move(allocation));
 }
 
+// Offers the GPUs that others share as well, the least crowded first.
+Rooms opened_for_sharing(Rooms rooms) {
+    for (Room& room : rooms) {
+        std::vector<const Gpu*> shared = room.shared_gpus;
+        std::ranges::stable_sort(
+            shared, {}, [&](const Gpu* gpu) { return std::ranges::count(room.shared_gpus, gpu); });
+        for (const Gpu* gpu : shared) {
+            if (std::ranges::find(room.gpus, gpu) == room.gpus.end()) room.gpus.push_back(gpu);
+        }
+    }
+    return rooms;
+}
+
 bool is_available(const Room& room, const Resources& resources) {
     if (resources.exclusive && room.has_jobs) return false;
     return !resources.all_memory || room.memory == room.node->hardware.memory;
@@ -132,9 +152,18 @@ Room Room::whole(const Node& node) {
     return room;
 }
 
+Room Room::healthy(const Node& node) {
+    Room room = whole(node);
+    room.cpus -= node.hardware.fenced_cpus();
+    std::erase_if(room.gpus, [](const Gpu* gpu) { return !gpu->fault.empty(); });
+    for (const Cpu& cpu : node.hardware.layout) {
+        if (!cpu.fenced && !cpu.threads.empty()) room.layout.push_back(&cpu);
+    }
+    return room;
+}
+
 bool may_use(const Node& node, const Resources& resources, const Queue& queue) {
-    if (!is_among(node.name, queue.nodes) || is_among(node.name, resources.excluded_hosts))
-        return false;
+    if (!queue.has(node) || is_among(node.name, resources.excluded_hosts)) return false;
     if (!resources.candidate_hosts.empty() && !is_among(node.name, resources.candidate_hosts))
         return false;
     return has_features(node, resources.features);
@@ -145,7 +174,8 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
     std::vector<const Room*> usable;
     std::size_t free_gpus = 0;
     std::int64_t free_cpus = 0;
-    for (const Room& room : rooms) {
+    const Rooms opened = queue.shares_gpus ? opened_for_sharing(rooms) : Rooms{};
+    for (const Room& room : queue.shares_gpus ? opened : rooms) {
         if (!is_available(room, resources) || !may_use(*room.node, resources, queue)) continue;
         usable.push_back(&room);
         free_gpus += room.gpus.size();
@@ -156,13 +186,13 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
 
     const auto size = [](const Room* room) { return std::pair(room->gpus.size(), room->cpus); };
     std::ranges::stable_sort(usable, {}, size);
-    if (resources.spread == Spread::scatter) return fill(resources, usable);
+    if (resources.spread == Spread::scatter) return fill(resources, queue, usable);
     for (const Room* room : usable) {
-        if (auto allocation = fill(resources, {room})) return allocation;
+        if (auto allocation = fill(resources, queue, {room})) return allocation;
     }
     if (resources.spread == Spread::pack) return std::nullopt;
     std::ranges::stable_sort(usable, std::greater{}, size);  // to span as few hosts as it can
-    return fill(resources, usable);
+    return fill(resources, queue, usable);
 }
 
 void occupy(Rooms& rooms, const Allocation& allocation) {
@@ -173,9 +203,14 @@ void occupy(Rooms& rooms, const Allocation& allocation) {
         room->has_jobs = true;
         room->cpus -= share.cpus;
         room->memory -= share.memory;
-        std::erase_if(room->gpus, [&](const Gpu* gpu) {
-            return std::ranges::find(share.gpus, gpu->uuid, &Gpu::uuid) != share.gpus.end();
+        std::erase_if(room->layout, [&](const Cpu* cpu) {
+            return std::ranges::binary_search(share.threads, cpu->threads.front());
         });
+        for (const Gpu& gpu : room->node->hardware.gpus) {
+            if (std::ranges::find(share.gpus, gpu.uuid, &Gpu::uuid) == share.gpus.end()) continue;
+            std::erase(room->gpus, &gpu);
+            if (share.shares_gpus && gpu.fault.empty()) room->shared_gpus.push_back(&gpu);
+        }
     }
 }
 

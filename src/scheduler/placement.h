@@ -15,10 +15,14 @@ struct Room {
     const Node* node = nullptr;
     int cpus = 0;
     Mib memory = 0;
-    std::vector<const Gpu*> gpus;  // in the order in which to give them out
+    std::vector<const Gpu*> gpus;         // in the order in which to give them out
+    std::vector<const Gpu*> shared_gpus;  // once for each job that shares one
+    std::vector<const Cpu*> layout;       // empty if the node has not said what its CPUs are
     bool has_jobs = false;
 
     static Room whole(const Node& node);
+    // Less what is fenced off.
+    static Room healthy(const Node& node);
 };
 
 using Rooms = std::vector<Room>;

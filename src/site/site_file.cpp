@@ -1,7 +1,5 @@
 #include "site/site_file.h"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "base/encoding.h"
@@ -9,96 +7,12 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/suggest.h"
+#include "site/section.h"
 
 namespace berth {
 namespace {
 
 constexpr int kMostGpus = 1024;
-
-[[noreturn]] void refuse(const toml::source_region& region, std::string message, std::string fix) {
-    const auto& [begin, end, path] = region;
-    const auto length =
-        end.line == begin.line && end.column > begin.column ? end.column - begin.column : 0;
-    fail({.code = Code::bad_site,
-          .message = std::move(message),
-          .fix = std::move(fix),
-          .place = {static_cast<int>(begin.line), static_cast<int>(begin.column) - 1,
-                    static_cast<int>(length)}});
-}
-
-// One table of the file. Refuses keys that it was not told of, and values of the wrong type.
-class Section {
-public:
-    Section(const toml::node& node, std::string_view what, const Strings& keys)
-        : table_(node.as_table()), what_(what) {
-        if (table_ == nullptr)
-            refuse(node.source(), formatted("{} must be a table", what), "see docs/site-file.md");
-        for (const auto& [key, value] : *table_) {
-            if (is_among(key.str(), keys)) continue;
-            refuse(key.source(), formatted("{} has no key {}", what, in_quotes(key.str())),
-                   suggestion(key.str(), keys));
-        }
-    }
-
-    const toml::node* get(std::string_view key) const { return table_->get(key); }
-
-    [[noreturn]] void refuse_key(std::string_view key, std::string message, std::string fix) const {
-        refuse(get(key) == nullptr ? table_->source() : get(key)->source(), std::move(message),
-               std::move(fix));
-    }
-
-    void require(std::string_view key, std::string_view example) const {
-        if (get(key) == nullptr)
-            refuse_key(key, formatted("{} needs '{}'", what_, key),
-                       formatted("add {} = {}", key, example));
-    }
-
-    // Parses a string, or a number as its digits. A list gives its strings, joined by commas.
-    template <class Parse>
-    auto read(std::string_view key, Parse parse) const -> std::optional<decltype(parse(""))> {
-        if (get(key) == nullptr) return std::nullopt;
-        const std::string text = text_of(key, *get(key));
-        try {
-            return parse(text);
-        } catch (const Failure& failure) {
-            refuse_key(key, formatted("{}: {}", key, failure.what()), failure.error().fix);
-        }
-    }
-
-    bool flag(std::string_view key) const {
-        if (get(key) == nullptr) return false;
-        if (const auto value = get(key)->value_exact<bool>()) return *value;
-        refuse_key(key, formatted("{} must be true or false", key),
-                   formatted("write {} = true, without quotes", key));
-    }
-
-    std::vector<const toml::node*> tables(std::string_view key) const {
-        std::vector<const toml::node*> found;
-        if (get(key) == nullptr) return found;
-        if (!get(key)->is_array()) {
-            refuse_key(key, formatted("{} must be a list of tables", key),
-                       formatted("write [[{}]], with two brackets", key));
-        }
-        for (const auto& element : *get(key)->as_array()) found.push_back(&element);
-        return found;
-    }
-
-private:
-    std::string text_of(std::string_view key, const toml::node& node) const {
-        if (auto text = node.value_exact<std::string>()) return *text;
-        if (const auto number = node.value_exact<std::int64_t>()) return std::to_string(*number);
-        if (!node.is_array()) {
-            refuse_key(key, formatted("{} must be a string or a whole number", key),
-                       "put text in double quotes");
-        }
-        Strings parts;
-        for (const auto& element : *node.as_array()) parts.push_back(text_of(key, element));
-        return join(parts, ",");
-    }
-
-    const toml::table* table_;
-    std::string_view what_;
-};
 
 // Names appear in job ids, listings and paths.
 std::string parse_name(std::string_view text) {
@@ -118,6 +32,21 @@ Mib parse_memory(std::string_view text) {
     return parse_size(text, SizeUnit::mib);
 }
 
+std::string parse_text(std::string_view text) { return std::string(text); }
+
+std::string parse_path(std::string_view text) {
+    if (text.starts_with('/')) return std::string(text);
+    fail(Code::bad_value, in_quotes(text) + " is not an absolute path", "start it with /");
+}
+
+auto at_least(Seconds least) {
+    return [=](std::string_view text) {
+        if (const Seconds duration = parse_duration(text); duration >= least) return duration;
+        fail(Code::bad_value, in_quotes(text) + " is too short",
+             "give at least " + format_duration(least));
+    };
+}
+
 // Whether the value is `chosen` rather than `other`.
 auto is_choice(const char* chosen, const char* other) {
     return [=](std::string_view text) {
@@ -131,32 +60,75 @@ public:
     explicit SiteReader(const std::string& host) : host_(host) {}
 
     Site read(const toml::table& root) {
-        const Section top(root, "the site",
-                          {"name", "cpu", "kill_grace", "accept_unknown_names", "nodes", "queues",
-                           "lsf", "engine"});
+        const Section top(
+            root, "the site",
+            {"name", "cpu", "kill_grace", "accept_unknown_names", "requeue", "confine", "tmp",
+             "operators", "operator_hosts", "networks", "contact_timeout", "lease",
+             "certificate_lifetime", "hooks", "nodes", "queues", "accounts", "lsf", "engine"});
         site_.name = top.read("name", parse_name).value_or("berth");
-        site_.cpu_is_core = top.read("cpu", is_choice("core", "thread")).value_or(false);
         site_.kill_grace = top.read("kill_grace", parse_duration);
         site_.accept_unknown_names = top.flag("accept_unknown_names");
+        site_.requeue = top.flag("requeue");
+        read_node_rules(top);
+        read_access(top);
         if (const auto* node = top.get("engine")) read_engine({*node, "[engine]", {"kind"}});
         if (const auto* node = top.get("lsf")) read_lsf({*node, "[lsf]", {"memory_per", "unit"}});
 
         for (const auto* node : top.tables("nodes")) {
-            read_nodes({*node, "[[nodes]]", {"names", "cpus", "memory", "gpus", "features"}});
+            read_nodes(
+                {*node, "[[nodes]]", {"names", "cpus", "memory", "gpus", "features", "role"}});
         }
         if (site_.nodes.empty()) add_node({.name = host_});
         for (const auto* node : top.tables("queues")) {
             read_queue({*node,
                         "[[queues]]",
                         {"name", "nodes", "default", "default_memory_per_cpu", "default_time",
-                         "max_time"}});
+                         "max_time", "allow", "share_gpus"}});
         }
-        if (site_.queues.empty()) site_.queues.push_back({.name = "main", .nodes = node_names_});
+        if (site_.queues.empty()) site_.queues.push_back({.name = "main", .has_every_node = true});
         if (site_.default_queue.empty()) site_.default_queue = site_.queues.front().name;
         return site_;
     }
 
 private:
+    void read_node_rules(const Section& top) {
+        NodeRules& rules = site_.rules;
+        rules.cpu_is_core = top.read("cpu", is_choice("core", "thread")).value_or(false);
+        rules.confine = top.flag("confine", true);
+        rules.tmp_folder = top.read("tmp", parse_path).value_or(rules.tmp_folder);
+        rules.contact_timeout =
+            top.read("contact_timeout", at_least(Seconds{2})).value_or(rules.contact_timeout);
+        rules.lease = top.read("lease", at_least(rules.contact_timeout)).value_or(Seconds{0});
+        if (top.get("hooks") == nullptr) return;
+        const Section section(*top.get("hooks"), "[hooks]",
+                              {"prolog", "epilog", "health_check", "timeout", "health_interval"});
+        Hooks& hooks = rules.hooks;
+        hooks.prolog = section.read("prolog", parse_path).value_or("");
+        hooks.epilog = section.read("epilog", parse_path).value_or("");
+        hooks.health_check = section.read("health_check", parse_path).value_or("");
+        hooks.timeout = section.read("timeout", at_least(Seconds{1})).value_or(hooks.timeout);
+        hooks.health_interval =
+            section.read("health_interval", at_least(Seconds{1})).value_or(hooks.health_interval);
+    }
+
+    void read_access(const Section& top) {
+        site_.operators = top.list("operators").value_or(People{});
+        site_.operator_hosts = top.read("operator_hosts", expand_hosts).value_or(Strings{});
+        site_.certificate_lifetime = top.read("certificate_lifetime", at_least(Seconds{4}))
+                                         .value_or(site_.certificate_lifetime);
+        top.read("networks", [&](std::string_view text) {
+            for (const auto& item : split(text, ","))
+                site_.networks.push_back(Network::parse(trim(item)));
+            return true;
+        });
+        for (const auto* node : top.tables("accounts")) {
+            const Section account(*node, "[[accounts]]", {"name", "allow"});
+            account.require("name", R"("vision")");
+            site_.accounts.push_back(
+                {account.read("name", parse_text).value_or(""), account.list("allow")});
+        }
+    }
+
     static void read_engine(const Section& engine) {
         engine.read("kind", [](std::string_view kind) {
             if (kind == "berth") return true;
@@ -186,19 +158,19 @@ private:
         if (!nodes.get("gpus")->is_table()) return {.count = nodes.read("gpus", count).value_or(0)};
         const Section gpus(*nodes.get("gpus"), "gpus", {"model", "count", "memory"});
         gpus.require("count", "2");
-        return {.model = gpus.read("model", [](std::string_view text) { return std::string(text); })
-                             .value_or(""),
+        return {.model = gpus.read("model", parse_text).value_or(""),
                 .count = gpus.read("count", count).value_or(0),
                 .memory = gpus.read("memory", parse_memory).value_or(0)};
     }
 
     void read_nodes(const Section& nodes) {
         nodes.require("names", R"("gpu[01-04]")");
-        DeclaredNode node{
-            .cpus = nodes.read("cpus", parse_positive),
-            .memory = nodes.read("memory", parse_memory),
-            .features = nodes.read("features", [](std::string_view text) { return items(text); })
-                            .value_or(Strings{})};
+        DeclaredNode node{.cpus = nodes.read("cpus", parse_positive),
+                          .memory = nodes.read("memory", parse_memory),
+                          .features = nodes.list("features").value_or(Strings{}),
+                          .role = nodes.read("role", is_choice("login", "compute")).value_or(false)
+                                      ? Role::login
+                                      : Role::compute};
         if (nodes.get("gpus") != nullptr) node.gpus = read_gpus(nodes);
         for (const auto& name : read_hosts(nodes, "names")) {
             if (is_among(name, node_names_)) {
@@ -220,10 +192,13 @@ private:
         section.require("name", R"("main")");
         Queue queue{.name = section.read("name", parse_name).value_or(""),
                     .nodes = read_hosts(section, "nodes"),
+                    .has_every_node = section.get("nodes") == nullptr,
                     .default_memory_per_cpu =
                         section.read("default_memory_per_cpu", parse_memory).value_or(0),
                     .default_time = section.read("default_time", parse_duration),
-                    .max_time = section.read("max_time", parse_duration)};
+                    .max_time = section.read("max_time", parse_duration),
+                    .allow = section.list("allow"),
+                    .shares_gpus = section.flag("share_gpus")};
         if (site_.find_queue(queue.name) != nullptr) {
             section.refuse_key("name",
                                formatted("the queue {} is declared twice", in_quotes(queue.name)),
@@ -253,18 +228,6 @@ private:
     Site site_;
     Strings node_names_;
 };
-
-toml::table parse_toml(const std::string& text) {
-    try {
-        return toml::parse(text);
-    } catch (const toml::parse_error& error) {
-        const std::string plain = plain_punctuation(text);
-        if (plain != text) return parse_toml(plain);
-        refuse(
-            error.source(), std::string(error.description()),
-            R"(write each line as key = value, with text and sizes in double quotes: memory = "64G")");
-    }
-}
 
 }  // namespace
 

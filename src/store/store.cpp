@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/format.h"
 #include "store/migrations.h"
 #include "wire/codec.h"
@@ -73,6 +74,21 @@ void Store::put(const Job& job) {
 
 void Store::put(const Node& node) {
     write("INSERT OR REPLACE INTO nodes VALUES (?, ?)", {node.name, encode(node)});
+}
+
+void Store::forget_node(const std::string& name) {
+    write("DELETE FROM nodes WHERE name = ?", {name});
+}
+
+void Store::skip_ids(JobId count) {
+    const JobId last = last_id();
+    write("DELETE FROM sqlite_sequence WHERE name = 'jobs'", {});
+    write("INSERT INTO sqlite_sequence VALUES ('jobs', ?)", {last + count});
+}
+
+void Store::snapshot(const std::string& path) {
+    remove_tree(path);
+    database_.run("VACUUM INTO CAST(? AS TEXT)", {path});
 }
 
 JobId Store::last_id() {

@@ -19,10 +19,14 @@ public:
     // Fails if any write since the last commit did, and then only roll_back() helps.
     void commit();
     void roll_back();
+    // Writes a copy of what has been committed. There must be no changes.
+    void snapshot(const std::string& path);
 
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
     void put(const Job& job) override;
     void put(const Node& node) override;
+    void forget_node(const std::string& name) override;
+    void skip_ids(JobId count) override;
 
     JobId last_id() override;
     std::vector<Node> nodes() override;

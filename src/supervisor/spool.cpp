@@ -1,6 +1,7 @@
 #include "supervisor/spool.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -13,15 +14,17 @@
 namespace berth {
 namespace {
 
-// Two paths and an outcome.
-constexpr std::size_t kClaimSize = 12288;
+// Two paths, an outcome and the job's traces.
+constexpr std::size_t kClaimSize = 16384;
 
 }  // namespace
 
 std::string Spool::identity() const {
+    // Each user must be able to reach their own job's folder.
+    make_folders(path_);
+    if (geteuid() == 0) chmod(path_.c_str(), 0711);
     const std::string file = path_ + "/identity";
     if (!exists(file)) {
-        make_folders(path_);
         replace_file(file, random_token());
     }
     return read_file(file);
@@ -58,8 +61,10 @@ std::optional<Report> Spool::read_claim(AttemptId attempt) const {
     }
 }
 
+bool Spool::has_claim(AttemptId attempt) const { return exists(claim(attempt)); }
+
 void Spool::discard(AttemptId attempt) const {
-    remove_tree(folder(attempt));
+    rmdir(folder(attempt).c_str());  // its content is the user's to remove
     unlink(socket(attempt).c_str());
     unlink(claim(attempt).c_str());
 }

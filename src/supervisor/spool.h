@@ -2,7 +2,7 @@
 //
 //   JOB.N.sock   the supervisor listens here, so a refused connection means that it is dead
 //   JOB.N.claim  made durable before the job runs, and later given its outcome
-//   JOB.N/       the script and the node files
+//   JOB.N/       the script and the node files; belongs to the job's owner
 #pragma once
 
 #include <optional>
@@ -30,6 +30,7 @@ public:
     std::string socket(AttemptId attempt) const { return folder(attempt) + ".sock"; }
     std::string claim(AttemptId attempt) const { return folder(attempt) + ".claim"; }
 
+    bool has_claim(AttemptId attempt) const;
     // Empty if the job never ran.
     std::optional<Report> read_claim(AttemptId attempt) const;
     void discard(AttemptId attempt) const;

@@ -39,14 +39,14 @@ LogFile open_log(const std::string& path, bool keep_content, int stream) {
     return {path, std::max<std::int64_t>(lseek(stream, 0, SEEK_END), 0)};
 }
 
-Logs open_logs(const Runtime& runtime, const Streams& streams) {
+Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again) {
     const std::string output = file_for(runtime.output);
     const std::string error = file_for(runtime.error);
-    Logs logs{.output = open_log(output, streams.append_output, STDOUT_FILENO)};
+    Logs logs{.output = open_log(output, streams.append_output || runs_again, STDOUT_FILENO)};
     if (error.empty() || error == output) {
         dup2(STDOUT_FILENO, STDERR_FILENO);
     } else {
-        logs.error = open_log(error, streams.append_error, STDERR_FILENO);
+        logs.error = open_log(error, streams.append_error || runs_again, STDERR_FILENO);
     }
     return logs;
 }
@@ -65,7 +65,6 @@ public:
           runtime_(render_runtime(launch, surroundings)),
           environment_(launch.payload.environment) {
         for (const auto& [name, value] : runtime_.variables) environment_[name] = value;
-        environment_.insert(runtime_.default_variables.begin(), runtime_.default_variables.end());
         if (program_.login || !environment_.contains("USER"))
             add_login_variables(launch.view.submission->owner);
         // So that srun, sbatch and the rest reach this cluster.
@@ -79,6 +78,7 @@ public:
 
     void prepare() const {
         for (const auto& [path, content] : runtime_.files) write_file(path, content);
+        if (!surroundings_.output_folder.empty()) make_folders(surroundings_.output_folder);
         set_limits(program_);
         if (program_.make_folder) make_folders(runtime_.folder, 0777);
         if (chdir(runtime_.folder.c_str()) != 0) fail_errno("start in the folder", runtime_.folder);
@@ -88,7 +88,7 @@ public:
         dup2(Fd::open(runtime_.input, O_RDONLY).get(), STDIN_FILENO);
         Strings words = program_.interpreter.empty() ? Strings{shell_} : program_.interpreter;
         keep_drop_ins_through_login(words);
-        words.push_back(script_path(surroundings_));
+        words.push_back(surroundings_.job_folder + "/script");
         words.insert(words.end(), program_.arguments.begin(), program_.arguments.end());
         std::string program = words.front();
         if (program_.login) {
@@ -148,20 +148,19 @@ private:
 
 }  // namespace
 
-std::string script_path(const Surroundings& surroundings) {
-    return surroundings.job_folder + "/script";
-}
-
 void become_script(const Launch& launch, const Surroundings& surroundings, const Home& home,
-                   Channel supervisor) {
+                   const Fence& fence, Channel supervisor) {
     Report report{.attempt = attempt_of(launch.view.job)};
     try {
         setsid();
-        mark_own_process(surroundings.job_folder);
+        mark_own_process(surroundings.tmp_folder);
         reset_signals();
+        fence.admit(0);
+        become(launch.view.submission->owner);
         Starter starter(launch, surroundings, home);
         starter.prepare();
-        report.logs = open_logs(starter.runtime(), launch.view.spec().streams);
+        report.logs =
+            open_logs(starter.runtime(), launch.view.spec().streams, launch.view.job.restarts > 0);
         if (launch.view.spec().streams.kept_by_berth)
             relay_streams(!report.logs->error.path.empty());
         supervisor.send(encode(report));

@@ -4,17 +4,16 @@
 #include <string>
 
 #include "base/layout.h"
+#include "confine/fence.h"
 #include "dialect/runtime.h"
 #include "wire/socket.h"
 
 namespace berth {
 
-std::string script_path(const Surroundings& surroundings);
-
 // Sends the supervisor a Report with the logs once they are open, and another with an outcome if
-// the script cannot be started. Everything that touches a path of the user's happens here, so a
-// hung file system cannot stall the supervisor.
+// the script cannot be started. It becomes the user before it touches any path of the
+// user's, and a hung file system stalls only this process.
 [[noreturn]] void become_script(const Launch& launch, const Surroundings& surroundings,
-                                const Home& home, Channel supervisor);
+                                const Home& home, const Fence& fence, Channel supervisor);
 
 }  // namespace berth

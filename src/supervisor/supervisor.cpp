@@ -1,24 +1,15 @@
 #include "supervisor/supervisor.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
-#include <cstdlib>
-#include <set>
 
-#include "base/error.h"
-#include "base/files.h"
 #include "base/interface.h"
-#include "base/process_tree.h"
 #include "base/signals.h"
-#include "supervisor/relay.h"
-#include "supervisor/start.h"
+#include "supervisor/signalling.h"
 #include "wire/codec.h"
 
 namespace berth {
@@ -27,16 +18,10 @@ namespace {
 // Time for helpers such as `tee` to finish by themselves once the script has, and then to obey
 // TERM.
 constexpr Millis kLinger{200};
-constexpr Millis kKillRepeat{200};
-constexpr Millis kLongestSleep{60'000};
-
-Surroundings prepare_folder(const Launch& launch, const Home& home, const Spool& spool) {
-    const Surroundings surroundings{.job_folder = spool.folder(attempt_of(launch.view.job)),
-                                    .output_folder = home.output_folder()};
-    make_folders(surroundings.job_folder);
-    write_file(script_path(surroundings), launch.payload.script, 0700);
-    return surroundings;
-}
+// A large job takes seconds to give its memory back. Past this, what is left is fenced off.
+constexpr Seconds kKillPatience{10};
+// Nothing wakes us when a lease runs out or the kernel kills a process for its memory.
+constexpr Millis kLongestSleep{1000};
 
 Millis to_millis(const timeval& time) { return Seconds{time.tv_sec} + Millis{time.tv_usec / 1000}; }
 
@@ -52,50 +37,23 @@ Supervisor::Supervisor(Launch launch, Home home, Fd listener)
     : launch_(std::move(launch)),
       home_(std::move(home)),
       listener_(std::move(listener)),
-      spool_(home_.spool(launch_.view.job.allocation.at(0).node)),
+      spool_(home_.spool(launch_.share().node)),
       report_{.attempt = attempt_of(launch_.view.job)},
-      surroundings_(prepare_folder(launch_, home_, spool_)),
+      surroundings_{.job_folder = spool_.folder(report_.attempt)},
       claim_(spool_, report_.attempt),
       signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
 
 void Supervisor::run() {
+    report_.ready = prepare();
     try {
-        start_script();
+        if (report_.ready) launch_.part == 0 ? start_script() : publish();
     } catch (const Failure& failure) {
         outcome_ = {.cause = Cause::launch_failed, .detail = failure.what()};
-        finish();
+        report_.ready = false;
     }
-    while (!recorded_) wait_for_events();
+    if (!report_.ready) finish(false);
+    while (!recorded_ || report_.stuck) wait_for_events();
     claim_.sync();
-}
-
-void Supervisor::start_script() {
-    const JobSpec& spec = launch_.view.spec();
-    // Orphans now come to us, so no double fork can leave the tree.
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
-    if (spec.program.private_tmp) {
-        std::string folder = "/tmp/berth." + std::to_string(report_.attempt.job) + ".XXXXXX";
-        if (mkdtemp(folder.data()) == nullptr) fail_errno("make the folder", folder);
-        surroundings_.tmp_folder = folder;
-    }
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        fail_errno("start the job");
-    script_ = Channel(Fd(ends[0]));
-    Channel to_supervisor{Fd(ends[1])};
-
-    const pid_t child = fork();
-    if (child < 0) fail_errno("start the job");
-    surroundings_.script_pid = child == 0 ? getpid() : child;
-    if (child == 0) {
-        listener_ = {};
-        become_script(launch_, surroundings_, home_, std::move(to_supervisor));
-    }
-    launch_.payload = {};
-    if (!spec.time_limit) return;
-    limit_ = Deadline(*spec.time_limit);
-    if (spec.stopping.warning)
-        warning_ = Deadline(*spec.time_limit - spec.stopping.warning->before_limit);
 }
 
 void Supervisor::wait_for_events() {
@@ -109,7 +67,7 @@ void Supervisor::wait_for_events() {
 
     if (watched[0].revents != 0) {
         agent_ = Channel(Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)));
-        if (report_.logs || report_.outcome) agent_.send(encode(report_));
+        if (launch_.part > 0 || report_.logs || report_.outcome) agent_.send(encode(report_));
     }
     hear_script();
     while (const int number = next_signal(signals_)) {
@@ -120,13 +78,14 @@ void Supervisor::wait_for_events() {
     reap();
     hear_agent();
     keep_time();
+    if (launch_.part > 0) reap();  // with no child, no signal would say that all is over
 }
 
 void Supervisor::hear_script() {
     while (const auto message = script_.receive(Millis{0})) {
         const auto report = decode<Report>(*message);
         if (report.outcome) {
-            outcome_ = *report.outcome;
+            outcome_ = {.cause = Cause::launch_failed, .detail = report.outcome->detail};
         } else {
             report_.logs = report.logs;
             publish();
@@ -137,7 +96,13 @@ void Supervisor::hear_script() {
 void Supervisor::hear_agent() {
     const Overloaded obey{
         [&](const Stop&) { stop(Cause::cancelled, launch_.view.spec().stopping.on_cancel); },
-        [&](const Signal& signal) { send_signal(signal.number, signal.target); },
+        [&](const Signal& signal) {
+            signal_job(fence_, surroundings_.script_pid, signal.number, signal.target);
+        },
+        [&](const Heartbeat& heartbeat) {
+            if (!lease_has_run_out())
+                launch_.last_contact = std::max(launch_.last_contact, heartbeat.sent);
+        },
         [](const auto&) {},
     };
     try {
@@ -149,16 +114,34 @@ void Supervisor::hear_agent() {
     }
 }
 
+bool Supervisor::lease_has_run_out() const {
+    const Seconds lease = launch_.rules.lease;
+    return lease > Seconds{0} && time_since_boot() > launch_.last_contact + lease;
+}
+
 void Supervisor::keep_time() {
     const Stopping& stopping = launch_.view.spec().stopping;
-    if (take_if_passed(warning_) && stopping.warning)
-        send_signal(stopping.warning->signal, stopping.warning->target);
+    if (take_if_passed(warning_) && stopping.warning) {
+        signal_job(fence_, surroundings_.script_pid, stopping.warning->signal,
+                   stopping.warning->target);
+    }
     if (take_if_passed(limit_)) stop(Cause::time_limit, stopping.on_time_limit);
+    if (!stopping_ && fence_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
+    // With no grace: the job may be started elsewhere in a moment.
+    if (lease_has_run_out() && !killing_until_ && !report_.outcome) {
+        if (!stopping_ && !script_ended_) {
+            outcome_ = {.cause = Cause::lost,
+                        .detail = "its node was out of contact for longer than its lease"};
+        }
+        stopping_ = true;
+        next_signals_.clear();
+        escalate();
+    }
     if (take_if_passed(next_step_)) report_.outcome ? publish() : escalate();
 }
 
 void Supervisor::reap() {
-    if (report_.outcome) return;
+    if (report_.outcome && !report_.stuck) return;
     const bool was_running = !script_ended_;
     int status = 0;
     pid_t child = 0;
@@ -168,8 +151,10 @@ void Supervisor::reap() {
         outcome_.status = ExitStatus::from_wait(status);
         script_ended_ = true;
     }
-    if (child < 0) return finish();  // no process is left
-    if (!was_running || !script_ended_) return;
+    // What a prolog left running is not the job's, and is no child of ours.
+    if (child < 0 && (script_ended_ || stopping_) && fence_.members().empty()) return finish(false);
+    if (killing_until_ && killing_until_->passed() && !report_.stuck) return finish(true);
+    if (!was_running || !script_ended_ || killing_until_) return;
     if (!stopping_) {
         next_signals_ = {SIGTERM};
         next_step_ = Deadline(kLinger);
@@ -190,59 +175,40 @@ void Supervisor::stop(Cause cause, const std::vector<int>& signals) {
 
 void Supervisor::escalate() {
     if (next_signals_.empty()) {
-        // The relay is spared the first time, so that it can pass on the job's last words.
-        for (const ProcessInfo& process : freeze_descendants_of(getpid())) {
-            kill(process.pid, process.name == kRelayName && !killing_ ? SIGCONT : SIGKILL);
-        }
-        killing_ = true;
-        next_step_ = Deadline(kKillRepeat);
+        kill_job(fence_, !killing_until_);
+        if (!killing_until_) killing_until_ = Deadline(kKillPatience);
+        next_step_ = Deadline(kLinger);
         return;
     }
-    freeze_descendants_of(getpid());
-    send_signal(next_signals_.front(), SignalTarget::everything);
-    send_signal(SIGCONT, SignalTarget::everything);
+    ask_job_to_end(fence_, next_signals_.front());
     next_signals_.pop_front();
     next_step_ = Deadline(stopping_ ? Millis(launch_.view.spec().stopping.grace) : kLinger);
 }
 
-void Supervisor::send_signal(int number, SignalTarget target) const {
-    std::set<pid_t> launchers;
-    for (const ProcessInfo& process : descendants_of(getpid())) {
-        // A launcher would pass the signal on, and its tasks would get it twice.
-        const bool is_launcher =
-            process.name == kStepLauncherName && !launchers.contains(process.parent);
-        if (is_launcher) launchers.insert(process.pid);
-        bool wanted = number == SIGCONT || !is_launcher;
-        if (target == SignalTarget::script) wanted = process.pid == surroundings_.script_pid;
-        if (target == SignalTarget::steps) wanted = launchers.contains(process.parent);
-        if (wanted) kill(process.pid, number);
+// A job that is stuck comes here twice: to give its outcome, and when its last process has gone.
+void Supervisor::finish(bool stuck) {
+    if (!report_.outcome) {
+        rusage usage{};
+        getrusage(RUSAGE_CHILDREN, &usage);
+        outcome_.at = now();
+        outcome_.cpu_time = to_millis(usage.ru_utime) + to_millis(usage.ru_stime);
+        outcome_.peak_memory = fence_.peak_memory();
+        if (outcome_.peak_memory == 0) outcome_.peak_memory = (usage.ru_maxrss + 1023) / 1024;
+        if (outcome_.cause == Cause::exited && fence_.ran_out_of_memory()) {
+            outcome_.cause = Cause::out_of_memory;
+            write_notice();
+        }
+        if (stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
+        clear_away();
+        report_.outcome = outcome_;
     }
-}
-
-// In a child, so that a hung file system holds up the job's end for only a moment.
-void Supervisor::write_notice() const {
-    const std::string notice = ending_notice(launch_.view, outcome_.cause, now());
-    if (!report_.logs || outcome_.cause == Cause::lost || notice.empty()) return;
-    Pipe done = make_pipe();
-    if (fork() == 0) {
-        const LogFile& log =
-            report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
-        write_all(Fd::try_open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice);
-        _exit(0);
+    report_.stuck.reset();
+    if (stuck) {
+        Share& held = report_.stuck.emplace(Share{.threads = launch_.share().threads});
+        for (const Gpu& gpu : launch_.share().gpus) held.gpus.push_back({.uuid = gpu.uuid});
+    } else {
+        fence_.remove();
     }
-    done.write = {};
-    pollfd ended{done.read.get(), POLLIN};
-    poll(&ended, 1, static_cast<int>(kLinger.count()));
-}
-
-void Supervisor::finish() {
-    rusage usage{};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    outcome_.at = now();
-    outcome_.cpu_time = to_millis(usage.ru_utime) + to_millis(usage.ru_stime);
-    outcome_.peak_memory = (usage.ru_maxrss + 1023) / 1024;
-    if (!surroundings_.tmp_folder.empty()) remove_tree(surroundings_.tmp_folder);
-    report_.outcome = outcome_;
     publish();
 }
 
@@ -251,8 +217,8 @@ void Supervisor::publish() {
     // The agent's connection may still be waiting to be accepted; it then reads the claim.
     agent_.send(encode(report_));
     if (!report_.outcome) return;
-    recorded_ = written || !exists(spool_.claim(report_.attempt));
-    next_step_ = Deadline(Seconds{1});
+    recorded_ = written || !spool_.has_claim(report_.attempt);
+    next_step_ = recorded_ ? std::nullopt : std::optional(Deadline(Seconds{1}));
 }
 
 }  // namespace berth

@@ -1,12 +1,15 @@
-// Owns one attempt of one job: starts it, holds its time limit, ends every process that it
-// started, and records the outcome. It needs no daemon for any of that.
+// Owns one attempt of one job on one node: fences it, starts it, holds its time limit, ends every
+// process that it started, and records the outcome. It needs no daemon for any of that.
+// On the job's other nodes it starts no script, and holds the share until it is told to stop.
 #pragma once
 
 #include <deque>
 #include <optional>
 
 #include "base/layout.h"
+#include "confine/fence.h"
 #include "dialect/runtime.h"
+#include "model/orders.h"
 #include "supervisor/spool.h"
 #include "wire/socket.h"
 
@@ -14,14 +17,20 @@ namespace berth {
 
 class Supervisor {
 public:
-    // Writes the script and the claim. If this fails, nothing has run.
+    // Writes the claim. If this fails, nothing has run.
     Supervisor(Launch launch, Home home, Fd listener);
-
-    // Returns once the outcome is in the spool.
+    // Returns once the outcome is in the spool and the last process has gone.
     void run();
 
 private:
+    // preparation.cpp
+    // Returns false, with the outcome set, if the job cannot run here.
+    bool prepare();
+    void make_room();
     void start_script();
+    void write_notice() const;
+    void clear_away();
+
     void wait_for_events();
     void hear_script();
     void hear_agent();
@@ -30,9 +39,8 @@ private:
 
     void stop(Cause cause, const std::vector<int>& signals);
     void escalate();
-    void send_signal(int number, SignalTarget target) const;
-    void write_notice() const;
-    void finish();
+    bool lease_has_run_out() const;
+    void finish(bool stuck);
     void publish();
 
     Launch launch_;
@@ -42,19 +50,22 @@ private:
     Report report_;
     Surroundings surroundings_;
     Claim claim_;
+    Fence fence_;
+
     Fd signals_;
     Channel agent_;
     Channel script_;
 
     Outcome outcome_;
+    bool prolog_passed_ = false;
     bool stopping_ = false;
-    bool killing_ = false;
     bool script_ended_ = false;
     bool recorded_ = false;
     std::deque<int> next_signals_;
     std::optional<Deadline> limit_;
     std::optional<Deadline> warning_;
     std::optional<Deadline> next_step_;
+    std::optional<Deadline> killing_until_;
 };
 
 }  // namespace berth

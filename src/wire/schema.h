@@ -39,7 +39,7 @@ void fields(Is<Resources> auto& m, auto f) {
 void fields(Is<Condition> auto& m, auto f) { f(m.milestone, m.job, m.name, m.at_least, m.least_code, m.most_code); }
 void fields(Is<Program> auto& m, auto f) {
     f(m.command, m.interpreter, m.arguments, m.folder, m.make_folder, m.login, m.shell,
-      m.private_tmp, m.umask, m.open_files, m.stack_bytes);
+      m.umask, m.open_files, m.stack_bytes);
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(m.input, m.output, m.error, m.joined, m.joined_into_error, m.append_output, m.append_error,
@@ -50,26 +50,34 @@ void fields(Is<Stopping> auto& m, auto f) { f(m.on_cancel, m.on_time_limit, m.gr
 void fields(Is<JobSpec> auto& m, auto f) {
     f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
       m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
-      m.submit_host, m.submit_folder);
+      m.submit_host, m.submit_folder, m.requeue);
 }
 void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
 
 // Nodes and jobs.
-void fields(Is<Gpu> auto& m, auto f) { f(m.uuid, m.model, m.memory, m.index, m.cuda_name, m.occupied); }
-void fields(Is<Hardware> auto& m, auto f) { f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem); }
-void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online); }
-void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus); }
+void fields(Is<Gpu> auto& m, auto f) {
+    f(m.uuid, m.model, m.memory, m.index, m.cuda_name, m.occupied, m.fault, m.device,
+      m.near_threads, m.links);
+}
+void fields(Is<Cpu> auto& m, auto f) { f(m.threads, m.fenced); }
+void fields(Is<Confinement> auto& m, auto f) { f(m.cores, m.memory, m.devices, m.gap); }
+void fields(Is<Hardware> auto& m, auto f) {
+    f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem, m.layout, m.confinement);
+}
+void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays); }
+void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
 void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings); }
 void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
 void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
 void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
 void fields(Is<Logs> auto& m, auto f) { f(m.output, m.error); }
+void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease); }
 void fields(Is<Job> auto& m, auto f) {
-    f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.spool, m.started,
-      m.logs, m.outcome);
+    f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.parts, m.started,
+      m.logs, m.outcome, m.ending, m.restarts, m.broken_nodes, m.operator_hold);
 }
-void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait); }
+void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.restricted); }
 
 // Between commands and the controller.
 void fields(Is<JobFilter> auto& m, auto f) {
@@ -77,25 +85,41 @@ void fields(Is<JobFilter> auto& m, auto f) {
 }
 void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings); }
 void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
-void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated); }
+void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated, m.everyones); }
 void fields(Is<WatchRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
+void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime); }
+void fields(Is<Done> auto& m, auto f) { f(m.text, m.findings); }
 void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings); }
 void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster); }
 void fields(Is<ActResult> auto& m, auto f) { f(m.job, m.error); }
 void fields(Is<ActReply> auto& m, auto f) { f(m.results, m.cluster); }
 void fields(Is<GpuHolder> auto& m, auto f) { f(m.uuid, m.job); }
-void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.used_memory, m.holders); }
+void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.used_memory, m.holders, m.fenced_cpus); }
 void fields(Is<LsfHabits> auto& m, auto f) { f(m.memory_per_slot, m.unit); }
-void fields(Is<ClusterView> auto& m, auto f) { f(m.name, m.nodes, m.lsf); }
+void fields(Is<ClusterView> auto& m, auto f) { f(m.name, m.nodes, m.lsf, m.clock); }
 
 // Between the controller, agents and supervisors.
 void fields(Is<AttemptId> auto& m, auto f) { f(m.job, m.number); }
-void fields(Is<Launch> auto& m, auto f) { f(m.view, m.payload, m.cluster); }
+void fields(Is<DeclaredGpus> auto& m, auto f) { f(m.model, m.count, m.memory); }
+void fields(Is<DeclaredNode> auto& m, auto f) { f(m.name, m.cpus, m.memory, m.gpus, m.features, m.role); }
+void fields(Is<Hooks> auto& m, auto f) { f(m.prolog, m.epilog, m.health_check, m.timeout, m.health_interval); }
+void fields(Is<NodeRules> auto& m, auto f) {
+    f(m.cpu_is_core, m.emulate, m.confine, m.networked, m.tmp_folder, m.hooks, m.contact_timeout,
+      m.lease);
+}
+void fields(Is<Launch> auto& m, auto f) { f(m.view, m.payload, m.cluster, m.part, m.rules, m.confinement, m.last_contact); }
+void fields(Is<Heartbeat> auto& m, auto f) { f(m.sent); }
+void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules); }
+void fields(Is<Credentials> auto& m, auto f) { f(m.certificate); }
+void fields(Is<Knock> auto& m, auto f) { f(m.node, m.sent); }
+void fields(Is<Introduction> auto& m, auto f) { f(m.user); }
+void fields(Is<Application> auto& m, auto f) { f(m.secret, m.node, m.public_key); }
+void fields(Is<Traces> auto& m, auto f) { f(m.owner, m.tmp_folder, m.cgroups); }
 void fields(Is<Stop> auto& m, auto f) { f(m.attempt); }
 void fields(Is<Signal> auto& m, auto f) { f(m.attempt, m.number, m.target); }
 void fields(Is<Forget> auto& m, auto f) { f(m.attempt); }
-void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome); }
+void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome, m.ready, m.node_fault, m.traces, m.stuck, m.sent); }
 void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attempts); }
 // clang-format on
 

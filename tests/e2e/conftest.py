@@ -1,5 +1,6 @@
 import pytest
 from harness import Cluster
+from hosts import Network
 
 
 @pytest.fixture
@@ -14,3 +15,16 @@ def user(tmp_path):
 def lab(user):
     """A user with one emulated node: 16 CPUs, 64G and two GPUs."""
     return user.up()
+
+
+@pytest.fixture
+def network():
+    """Somewhere to make hosts."""
+    with Network() as made:
+        yield made
+
+
+@pytest.fixture
+def host(network):
+    """One host with two GPUs and several users, on which nothing is running yet."""
+    return network.add("gpu1")

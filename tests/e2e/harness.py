@@ -16,7 +16,7 @@ BUILD = Path(os.environ.get("BERTH_BUILD", ROOT / "build"))
 USER = pwd.getpwuid(os.geteuid()).pw_name
 HOST = socket.gethostname().split(".")[0]
 PATIENCE = 60
-FINISHED = {"completed", "failed", "cancelled", "timed_out", "node_failed"}
+FINISHED = {"completed", "failed", "cancelled", "timed_out", "node_failed", "out_of_memory"}
 
 SITE = """\
 name = "lab"
@@ -69,8 +69,8 @@ class Cluster:
     def __init__(self, folder):
         self.work = folder / "work"
         self.user_home = folder / "home"
-        self.work.mkdir()
-        self.user_home.mkdir()
+        self.work.mkdir(exist_ok=True)
+        self.user_home.mkdir(exist_ok=True)
         self.launcher = []  # words that go before every command
         self.env = {
             "PATH": f"{BUILD}/libexec/berth/drop-ins:/usr/bin:/bin",
@@ -132,6 +132,12 @@ class Cluster:
         self.run("berth up --site site.toml" + (" --emulate" if emulate else ""))
         return self
 
+    def remember_site(self, site):
+        """Has the next plain `berth up` use this site."""
+        self.home.mkdir(exist_ok=True)
+        (self.home / "site.toml").write_text(site)
+        return self
+
     def submit(self, line, options=""):
         """Queues a line of sh."""
         return int(self.out(["berth", "submit", *shlex.split(options), "--", "sh", "-c", line]))
@@ -173,6 +179,9 @@ class Cluster:
     def close(self):
         if self.run("berth down --cancel", code=None).returncode != 0:
             self.run("berth down")
+        self.check_logs()
+
+    def check_logs(self):
         for log in self.home.glob("log/*.log"):
             text = log.read_text()
             assert "Sanitizer" not in text and "runtime error" not in text, text

@@ -10,7 +10,8 @@ import pytest
 from harness import BUILD, HOST, PATIENCE, variables, wait_for
 
 COMMANDS = ["run", "submit", "queue", "show", "logs", "cancel", "hold", "release", "nodes"]
-COMMANDS += ["inspect", "up", "down", "env"]
+COMMANDS += ["inspect", "up", "down", "env", "init", "invite", "join", "reload", "drain", "resume"]
+COMMANDS += ["declare-dead", "remove", "doctor", "backup", "restore"]
 
 
 def on_terminal(cluster, command, env=None):
@@ -93,10 +94,11 @@ def test_run_does_not_feed_on_its_own_output(lab):
 
 def test_a_job_has_its_submitters_limits_and_not_those_of_the_clusters_starter(user):
     user.run("sh -c 'ulimit -S -t 1000; ulimit -S -s 4096; taskset -c 0 berth up'")
-    line = "ulimit -S -s 6000; berth run -- sh -c 'ulimit -t; ulimit -s; nproc'"
+    allowed = len(os.sched_getaffinity(0))
+    line = f"ulimit -S -s 6000; berth run -c {allowed} -- sh -c 'ulimit -t; ulimit -s; nproc'"
     limit, stack, cpus = user.out(["sh", "-c", line]).split()
     assert (limit != "1000", stack) == (True, "6000")
-    assert int(cpus) >= len(os.sched_getaffinity(0))
+    assert int(cpus) >= allowed
 
 
 def test_options_override_a_script_written_for_a_bigger_machine(lab):

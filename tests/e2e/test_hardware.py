@@ -22,7 +22,8 @@ def workstation(user):
     user.env["NVML_STAND_IN"] = str(user.work / "cards")
     user.env["HWLOC_SYNTHETIC"] = "numa:1(memory=34359738368) core:4 pu:2"
     plug(user, CARDS)
-    return user
+    # A job could not be held to the CPUs of a made-up machine.
+    return user.remember_site("confine = false\n")
 
 
 def node(user):
@@ -105,3 +106,21 @@ def test_a_broken_driver_is_named_in_the_refusal(workstation):
     plug(workstation, "mismatch\n")
     assert "version mismatch" in workstation.run("berth run --gpus 1 -- true", code=1).stderr
     assert workstation.out("berth run -- echo ran") == "ran\n"
+
+
+@pytest.mark.parametrize("fault", ["lost", "failed"])
+def test_a_bad_gpu_is_fenced_alone_and_returns_by_itself(workstation, fault):
+    workstation.run("berth up")
+    plug(workstation, CARDS + f"{fault} GPU-a\n")
+    job = workstation.submit("true", "--gpus 2")
+    workstation.wait_until(job, lambda shown: shown["reason"] == "nodes_unavailable")
+    assert "fenced: it" in workstation.out("berth nodes")
+    assert workstation.finished(workstation.submit("true", "--gpus 1"))["state"] == "completed"
+    plug(workstation, CARDS)
+    assert workstation.finished(job)["state"] == "completed"
+
+
+def test_a_job_gets_the_best_linked_gpus(workstation):
+    cards = "".join(f"gpu GPU-{i} {i} 1024 A100\nisland GPU-{i} {i % 2}\n" for i in range(4))
+    plug(workstation, cards)
+    assert visible(workstation, 2) == "0,2"

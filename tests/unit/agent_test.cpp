@@ -24,7 +24,7 @@ struct FakeMachine final : Machine {
         started.push_back(launch);
     }
     void send_to_supervisor(AttemptId /*attempt*/, const Order& /*order*/) override {}
-    void kill_leftovers(AttemptId /*attempt*/) override { ++sweeps; }
+    bool kill_leftovers(const Report& /*last_known*/) override { return ++sweeps > 0; }
     void discard(AttemptId /*attempt*/) override {}
 };
 

@@ -77,6 +77,27 @@ TEST(HostLists, ExpandToWhatWasCompressed) {
     }));
 }
 
+TEST(Addresses, HaveADefaultPort) {
+    EXPECT_EQ(Address::parse("head").text(), "head:7464");
+    EXPECT_EQ(Address::parse("[fd00::1]:9").text(), "[fd00::1]:9");
+    for (const char* text : {"head:0", "head:x", "a b", "fd00::1"}) {
+        EXPECT_EQ(refusal_of([&] { Address::parse(text); }).code, Code::bad_value) << text;
+    }
+}
+
+TEST(Networks, ContainTheirAddresses) {
+    const auto holds = [](const char* network, const char* address) {
+        return Network::parse(network).contains(Network::parse(address));
+    };
+    EXPECT_TRUE(holds("10.1.0.0/17", "10.1.127.9"));
+    EXPECT_FALSE(holds("10.1.0.0/17", "10.1.128.9"));
+    EXPECT_TRUE(holds("fd00::/8", "fd12::1"));
+    EXPECT_FALSE(holds("0.0.0.0/0", "fd12::1"));
+    for (const char* text : {"", "10", "10.1.0.0/33", "lab"}) {
+        EXPECT_EQ(refusal_of([&] { Network::parse(text); }).code, Code::bad_value) << text;
+    }
+}
+
 TEST(Decoding, JoinsSurrogatePairs) {
     EXPECT_EQ(decode_text(std::string_view("\xFF\xFE#\0\x3D\xD8\x80\xDE", 8)), "#\U0001F680");
 }

@@ -22,7 +22,7 @@ public:
     // Loses what was not committed, as a crash does.
     void restart(const std::string& spool = "spool") {
         store_.roll_back();
-        state_ = std::make_unique<State>(detected_site("n1"), store_, now_);
+        state_ = std::make_unique<State>(detected_site("n1"), store_, 0, now_);
         Hello hello{"n1", spool, node_with("n1", 8, 2).hardware};
         for (const AttemptId attempt : running_) hello.attempts.push_back({attempt});
         node_joined(*state_, hello, now_);
@@ -36,7 +36,7 @@ public:
     }
 
     void order(Verb verb, const JobRef& job) {
-        act(*state_, {verb, {.jobs = {job}}}, now_);
+        act(*state_, {}, {verb, {.jobs = {job}}}, now_);
         settle();
     }
 
@@ -45,7 +45,9 @@ public:
         if (running_.empty()) return;
         const AttemptId attempt = running_.front();
         running_.erase(running_.begin());
-        node_reported(*state_, "n1", {attempt, {}, Outcome{cause, {code}, {}, now_}});
+        node_reported(
+            *state_, "n1",
+            {.attempt = attempt, .outcome = Outcome{cause, {code}, {}, now_}, .sent = now_}, now_);
         settle();
     }
 
@@ -127,9 +129,9 @@ TEST(Controller, CountsARepeatedCancellationAsDone) {
     ActRequest request{Verb::cancel, {.jobs = {{bench.add(asking(1))}}}};
     bench.order(Verb::cancel, request.filter.jobs[0]);
     bench.end_one(0);
-    EXPECT_TRUE(act(bench.state(), request, kNoon).results.at(0).error);
+    EXPECT_TRUE(act(bench.state(), {}, request, kNoon).results.at(0).error);
     request.repeated = true;
-    EXPECT_FALSE(act(bench.state(), request, kNoon).results.at(0).error);
+    EXPECT_FALSE(act(bench.state(), {}, request, kNoon).results.at(0).error);
 }
 
 TEST(Controller, KeepsTheWaitingTasksOfAnArrayAsOneRecord) {
@@ -203,7 +205,7 @@ TEST(Controller, FinishesEveryTaskAndLaunchesNoneTwiceWhateverHappens) {
         for (int left = any(1, 30); left > 0; --left) {
             apply_any_event(bench, sizes);
             std::set<std::string> held;
-            const ClusterView cluster = describe_cluster(bench.state());
+            const ClusterView cluster = describe_cluster(bench.state(), kNoon);
             for (const auto& holder : cluster.nodes.at(0).holders) {
                 RC_ASSERT(held.insert(holder.uuid).second);
             }

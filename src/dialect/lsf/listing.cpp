@@ -21,7 +21,7 @@ struct Row {
 
 std::string status(const Row& row) {
     if (row.job.finished()) return row.job.state == JobState::completed ? "DONE" : "EXIT";
-    if (row.job.on_node()) return "RUN";
+    if (row.job.on_node()) return row.view.wait == Wait::out_of_contact ? "UNKWN" : "RUN";
     return row.job.held ? "PSUSP" : "PEND";
 }
 

@@ -61,6 +61,9 @@ Refusal refusal(std::string_view command, const Error& error) {
         if (error.subject.empty()) return say("No matching job found");
         return say(job + (command == "bjobs" ? " is not found" : ": No matching job found"));
     case Code::job_finished: return say(job + ": Job has already finished");
+    case Code::denied:
+        if (error.subject.empty()) break;
+        return say(job + ": User permission denied");
     case Code::wrong_state: return say(job + ": Job has not started yet");
     case Code::bad_value:
         if (!error.subject.empty() && !error.subject.starts_with('-'))

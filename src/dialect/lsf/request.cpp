@@ -126,6 +126,8 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.account = settings.text("P").value_or("");
     spec.comment = settings.text("Jd").value_or("");
     spec.hold = settings.has("H");
+    if (const Setting* rerun = settings.last_of({"r", "rn"}))
+        spec.requeue = rerun->option->name == "r";
     spec.streams = read_streams(settings);
     if (const auto folder = settings.text("cwd")) {
         spec.program.folder = folder->starts_with("%H") ? origin.home + folder->substr(2)

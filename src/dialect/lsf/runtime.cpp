@@ -84,6 +84,9 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
 }
 
 std::string ending_notice(Cause cause) {
+    if (cause == Cause::out_of_memory) {
+        return "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.\n";
+    }
     if (cause == Cause::time_limit)
         return "TERM_RUNLIMIT: job killed after reaching LSF run time limit.\n";
     return cause == Cause::cancelled ? "TERM_OWNER: job killed by owner.\n" : "";

@@ -21,6 +21,7 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"array", 'a', "INDICES", "run once for each index, such as 1-10 or 1-100%4"},
     {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
     {"hold", 0, "", "wait for 'berth release'"},
+    {"requeue", 0, "", "run it again if its node dies"},
     {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
 });
 
@@ -121,6 +122,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
     options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
 
     spec.name = options.text("name").value_or(spec.name);
+    if (options.has("requeue")) spec.requeue = true;
     spec.hold = spec.hold || options.has("hold");
     if (const auto output = options.text("output")) {
         spec.streams = {.input = spec.streams.input,

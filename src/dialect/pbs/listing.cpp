@@ -21,8 +21,8 @@ char state_of(const JobView& view) {
     if (view.job.finished()) return view.job.tasks.empty() ? 'F' : 'X';
     if (view.job.on_node()) return view.job.state == JobState::running ? 'R' : 'E';
     if (view.wait == Wait::start_time) return 'W';
-    const bool held = view.wait == Wait::held || view.wait == Wait::dependency ||
-                      view.wait == Wait::dependency_never;
+    const bool held =
+        view.job.held || view.wait == Wait::dependency || view.wait == Wait::dependency_never;
     return held ? 'H' : 'Q';
 }
 
@@ -147,7 +147,8 @@ std::string full_block(const Row& row, std::string_view server) {
     if (job.logs) add("Output_Path", spec.submit_host + ":" + job.logs->output.path);
     if (job.logs && !job.logs->error.path.empty())
         add("Error_Path", spec.submit_host + ":" + job.logs->error.path);
-    add("Hold_Types", job.held ? "u" : "n");
+    const char* held_by = job.operator_hold.empty() ? "u" : "o";
+    add("Hold_Types", job.held ? held_by : "n");
     if (spec.resources.memory() > 0) add("Resource_List.mem", size_text(spec.resources.memory()));
     add("Resource_List.ncpus", row.view.cpus());
     if (row.view.gpus() > 0) add("Resource_List.ngpus", row.view.gpus());

@@ -12,7 +12,8 @@ std::string job_id(const JobRef& job, bool is_array, std::string_view server) {
 int exit_status(const Job& job) {
     const Outcome outcome = job.outcome.value_or(Outcome{});
     if (outcome.cause == Cause::time_limit) return -29;
-    if (outcome.cause == Cause::launch_failed || outcome.cause == Cause::lost) return -2;
+    if (outcome.cause == Cause::out_of_memory) return -27;
+    if (outcome.cause == Cause::launch_failed || job.state == JobState::node_failed) return -2;
     return outcome.status.signal == 0 ? outcome.status.code : 256 + outcome.status.signal;
 }
 
@@ -46,6 +47,9 @@ Refusal refusal(std::string_view command, const Error& error) {
     case Code::short_of_nodes:
     case Code::over_time_limit: return say("Job violates queue and/or server resource limits", 188);
     case Code::bad_dependency: return say("illegal -W value", 2);
+    case Code::denied:
+        return command == "qsub" ? say("Unauthorized Request", 159)
+                                 : say("Unauthorized Request  " + subject, 159);
     case Code::no_such_job: return say("Unknown Job Id " + subject, 153);
     case Code::job_finished:
         if (command != "qstat") return say("Job has finished " + subject, 35);

@@ -157,6 +157,10 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.hold = settings.has("h");
     spec.not_before =
         settings.read("a", [&](std::string_view text) { return parse_start(text, origin.now); });
+    spec.requeue = settings.read("r", [](std::string_view text) {
+        require_one_of(lower(text), {"y", "n"}, "y or n");
+        return lower(text) == "y";
+    });
     spec.streams = read_streams(settings);
     spec.stopping = {.on_cancel = {SIGTERM}, .on_time_limit = {SIGTERM}};
     draft.blame_on(Code::unknown_queue, {"q"});
@@ -166,7 +170,6 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     program.folder = folder == nullptr ? origin.home : resolve_path(origin.folder, folder->value);
     program.login = script.command.empty();
     program.shell = settings.read("S", before_at).value_or("");
-    program.private_tmp = true;
     program.umask = 077;
     if (settings.has("F")) program.arguments = settings.list("F", " ");
 

@@ -49,7 +49,6 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
         {"PBS_O_WORKDIR", spec.submit_folder},
         {"PBS_QUEUE", spec.queue},
         {"PBS_TASKNUM", "1"},
-        {"TMPDIR", surroundings.tmp_folder},
     };
     if (!spec.account.empty()) environment["PBS_ACCOUNT"] = spec.account;
     if (!job.tasks.empty()) {
@@ -84,6 +83,10 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
 }
 
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {
+    if (cause == Cause::out_of_memory) {
+        return formatted("=>> PBS: job killed: mem exceeded limit {}kb\n",
+                         view.job.allocation.front().memory * 1024);
+    }
     if (cause != Cause::time_limit) return {};
     return formatted("=>> PBS: job killed: walltime {} exceeded limit {}\n",
                      view.job.elapsed(now).count(),

@@ -55,6 +55,7 @@ std::string job_id(const Row& row) {
 std::string reason(const Row& row) {
     if (row.job.state == JobState::timed_out) return "TimeLimit";
     if (row.job.state == JobState::node_failed) return "NodeDown";
+    if (row.job.state == JobState::out_of_memory) return "OutOfMemory";
     if (row.job.state == JobState::failed && row.job.outcome) {
         return row.job.outcome->cause == Cause::launch_failed ? "JobLaunchFailure"
                                                               : "NonZeroExitCode";
@@ -69,6 +70,8 @@ std::string reason(const Row& row) {
     case Wait::array_limit: return "JobArrayTaskLimit";
     case Wait::nodes_unavailable: return "ReqNodeNotAvail";
     case Wait::queue_removed: return "PartitionConfig";
+    case Wait::held_by_operator: return "JobHeldAdmin";
+    case Wait::out_of_contact: return "NodeDown";
     case Wait::none: break;
     }
     return "None";

@@ -58,12 +58,13 @@ constexpr auto kStates = std::to_array<StateName>({
     {JobState::cancelled, "CANCELLED", "CA"},
     {JobState::timed_out, "TIMEOUT", "TO"},
     {JobState::node_failed, "NODE_FAIL", "NF"},
+    {JobState::out_of_memory, "OUT_OF_MEMORY", "OOM"},
 });
 
 // States that Slurm has, and that no job here is ever in.
 bool is_unused_state(const std::string& word) {
     return is_among(word,
-                    items("SUSPENDED S PREEMPTED PR BOOT_FAIL BF DEADLINE DL OUT_OF_MEMORY OOM "
+                    items("SUSPENDED S PREEMPTED PR BOOT_FAIL BF DEADLINE DL "
                           "CONFIGURING CF RESIZING RS REQUEUED RQ REQUEUE_HOLD RH SIGNALING SI "
                           "SPECIAL_EXIT SE STAGE_OUT SO STOPPED ST",
                           " "));
@@ -191,6 +192,11 @@ Refusal queue_refusal(std::string_view command, const Error& error) {
         return refusal(command, error);
     if (error.code == Code::no_such_job)
         return {"slurm_load_jobs error: Invalid job id specified\n"};
+    if (error.code == Code::denied && !error.subject.empty()) {
+        return {formatted("scancel: error: Kill job error on job id {}: Access/permission denied\n",
+                          error.subject),
+                210};
+    }
     if (error.code == Code::unreachable) {
         return {"slurm_load_jobs error: Unable to contact slurm controller (connect failure)\n"};
     }

@@ -90,6 +90,7 @@ Refusal refusal(std::string_view command, const Error& error) {
     case Code::over_time_limit:
         return say.failed("Requested time limit is invalid (missing or exceeds some limit)");
     case Code::bad_dependency: return say.failed("Job dependency problem");
+    case Code::denied: return say.failed("Access/permission denied");
     case Code::disk_full: return say.failed("I/O error writing script/environment to file");
     case Code::unreachable:
         return say.failed("Unable to contact slurm controller (connect failure)");

@@ -136,6 +136,9 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.account = settings.text("account").value_or("");
     spec.comment = settings.text("comment").value_or("");
     spec.hold = settings.has("hold");
+    if (const Setting* again = settings.last_of({"requeue", "no-requeue"})) {
+        spec.requeue = again->option->name == "requeue";
+    }
     spec.program.folder = resolve_path(origin.folder, settings.text("chdir").value_or(""));
     spec.streams = read_streams(settings);
     settings.each("array", [&](std::string_view text, const Setting&) {

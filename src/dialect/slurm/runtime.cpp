@@ -62,6 +62,7 @@ void add_identity(Variables slurm, const Launch& launch, pid_t script_pid) {
     slurm.set({"TASK_PID"}, script_pid);
     slurm.set({"GTIDS", "LOCALID", "NODEID", "PROCID", "PRIO_PROCESS"}, 0);
     if (!spec.account.empty()) slurm.set({"JOB_ACCOUNT"}, spec.account);
+    slurm.set_given({"RESTART_COUNT"}, job.restarts);
     if (job.tasks.empty()) return;
     slurm.set({"ARRAY_JOB_ID"}, job.submission);
     slurm.set({"ARRAY_TASK_ID"}, job.tasks.first());
@@ -158,7 +159,6 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
         .variables = {{"SLURMD_NODENAME", first.node},
                       {"HOSTNAME", first.node},
                       {"ENVIRONMENT", "BATCH"}},
-        .default_variables = {{"TMPDIR", "/tmp"}},
         .folder = spec.program.folder,
     };
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
@@ -186,6 +186,12 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
 }
 
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {
+    if (cause == Cause::out_of_memory) {
+        return formatted(
+            "slurmstepd-{}: error: Detected 1 oom-kill event(s) in StepId={}.batch. Some of your "
+            "processes may have been killed by the cgroup out-of-memory handler.\n",
+            view.job.allocation.front().node, view.job.id);
+    }
     return formatted("slurmstepd-{0}: error: *** JOB {1} ON {0} CANCELLED AT {2}{3} ***\n",
                      view.job.allocation.front().node, view.job.id, format_iso_time(now),
                      cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "");

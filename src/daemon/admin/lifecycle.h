@@ -10,8 +10,8 @@ namespace berth {
 
 inline std::string agent_name(const std::string& node) { return "node-" + node; }
 
-// Starts what is not running, and returns when every node is online. Restarts everything if the
-// setup has changed.
+// Starts what is not running, and returns when this host's nodes are online. Restarts everything if
+// the setup has changed.
 void bring_up(const Home& home, const Setup& setup);
 void bring_down(const Home& home);
 

@@ -1,7 +1,6 @@
-#include "daemon/lifecycle.h"
+#include "daemon/admin/lifecycle.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,21 +22,12 @@ namespace {
 
 constexpr Millis kPoll{3};
 constexpr Seconds kStartPatience{60};
+constexpr Seconds kContactPatience{8};
 constexpr Seconds kStopPatience{10};
-
-std::string running_setup(const Home& home) { return home.run_folder() + "/setup"; }
 
 // One `up` or `down` at a time.
 Fd take_turn(const Home& home) {
-    for (const auto& folder :
-         {home.run_folder(), home.log_folder(), home.state_folder(), home.output_folder()}) {
-        make_folders(folder);
-    }
-    struct stat status{};
-    if (stat(home.run_folder().c_str(), &status) == 0 && status.st_uid != geteuid()) {
-        fail(Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
-             "run berth as that user, or set BERTH_HOME to a folder of your own");
-    }
+    prepare_home(home);
     return lock_file(home.run_folder() + "/lock");
 }
 
@@ -75,21 +65,27 @@ void refuse_to_strand_jobs(const Home& home, const Strings& nodes) {
 
 class Starter {
 public:
-    Starter(const Home& home, const Strings& nodes) : home_(home) {
-        daemons_["controller"] = {.arguments = {"controller"}};
+    Starter(const Home& home, const Strings& nodes, bool has_controller)
+        : home_(home), nodes_(nodes) {
+        if (has_controller) daemons_["controller"] = {.arguments = {"controller"}};
         for (const auto& node : nodes) daemons_[agent_name(node)] = {.arguments = {"agent", node}};
     }
 
     void run() {
-        for (const Deadline deadline(kStartPatience); !deadline.passed(); pause_for(kPoll)) {
+        const bool has_controller = daemons_.contains("controller");
+        for (const Deadline deadline(has_controller ? kStartPatience : kContactPatience);
+             !deadline.passed(); pause_for(kPoll)) {
             // An agent that finds no controller would wait before it tried again.
-            if (!keep_running("controller") || !nodes_online()) continue;
+            if (has_controller && (!keep_running("controller") || !nodes_online())) continue;
             bool running = true;
             for (const auto& [name, daemon] : daemons_) running = keep_running(name) && running;
-            if (running && nodes_online() == daemons_.size() - 1) return;
+            if (running && nodes_online() == nodes_.size()) return;
         }
-        fail(Code::system, "the cluster did not become ready",
-             "see the logs in " + home_.log_folder());
+        if (has_controller)
+            fail(Code::system, "the cluster did not become ready",
+                 "see the logs in " + home_.log_folder());
+        fail(Code::unreachable, "the agent is running, but has not reached the controller",
+             "it keeps trying; 'berth doctor' says what is in the way");
     }
 
 private:
@@ -130,14 +126,17 @@ private:
     std::optional<std::size_t> nodes_online() const {
         try {
             const auto nodes = local_cluster(home_, Millis{0})->describe().nodes;
-            return std::ranges::count_if(nodes,
-                                         [](const NodeView& view) { return view.node.online; });
-        } catch (const Failure&) {
+            return std::ranges::count_if(nodes, [&](const NodeView& view) {
+                return view.node.online && is_among(view.node.name, nodes_);
+            });
+        } catch (const Failure& failure) {
+            if (failure.error().code == Code::denied) throw;
             return std::nullopt;
         }
     }
 
     const Home& home_;
+    const Strings& nodes_;
     std::map<std::string, Daemon> daemons_;
 };
 
@@ -146,16 +145,16 @@ private:
 void bring_up(const Home& home, const Setup& setup) {
     const Strings nodes = setup.local_nodes();
     const Fd turn = take_turn(home);
-    if (try_read_file(running_setup(home)) != setup.fingerprint()) {
+    if (!setup.is_running_in(home)) {
         refuse_to_strand_jobs(home, nodes);
         stop_daemons(home);
-        remove_tree(running_setup(home));
+        remove_tree(home.running_setup());
         setup.store_in(home);
-        replace_file(running_setup(home), setup.fingerprint());
+        setup.mark_running_in(home);
     } else if (Setup::stored_in(home).fingerprint() != setup.fingerprint()) {
         setup.store_in(home);
     }
-    Starter(home, nodes).run();
+    Starter(home, nodes, !setup.membership.controller).run();
 }
 
 void bring_down(const Home& home) {

@@ -1,4 +1,4 @@
-#include "daemon/agent_server.h"
+#include "daemon/node/agent_server.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,55 +7,50 @@
 #include "base/format.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "confine/fence.h"
 #include "daemon/log.h"
+#include "supervisor/folders.h"
 #include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {
 namespace {
 
-constexpr Millis kReconnectPause{50};
 constexpr Millis kTick{1000};
 constexpr Millis kSweepPause{5};
 constexpr Seconds kSweepPatience{5};
 
 }  // namespace
 
-AgentServer::AgentServer(Home home, const std::string& node, Probe& probe, Loop& loop)
+AgentServer::AgentServer(Home home, const std::string& node, Loop& loop)
     : home_(std::move(home)),
-      probe_(probe),
       loop_(loop),
       spool_(home_.spool(node)),
-      agent_(node, spool_.identity(), *this) {
+      agent_(node, spool_.identity(), *this),
+      uplink_(home_, node, loop,
+              {.on_order = [this](const Order& order) { on_order(order); },
+               .on_connected = [this] { agent_.controller_connected(now()); },
+               .on_lost =
+                   [this] {
+                       if (relay_) relay_->drop_all();
+                   }}),
+      health_(node, loop,
+              [this](std::string problem) { agent_.health_checked(std::move(problem)); }) {
     ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
+    if (Membership::stored_in(home_).controller) relay_.emplace(home_, uplink_, loop);
     for (const AttemptId attempt : spool_.attempts()) {
         agent_.adopt(attempt);
         look_for_supervisor(attempt);
     }
-    loop_.post([this] {
-        connect_to_controller();
-        tick();
-    });
+    loop_.after(kTick, [this] { tick(); });
 }
 
-void AgentServer::connect_to_controller() {
-    const auto try_later = [this] {
-        loop_.after(kReconnectPause, [this] { connect_to_controller(); });
-    };
-    controller_.reset();
-    Fd socket = connect_to(home_.agent_socket());
-    if (!socket) return try_later();
-    controller_ =
-        loop_.open(std::move(socket), {.on_message =
-                                           [this](const LinkPtr&, std::string_view message) {
-                                               agent_.ordered(decode<Order>(message), now());
-                                           },
-                                       .on_close = [try_later](const LinkPtr&) { try_later(); }});
-    agent_.controller_connected();
-}
-
-void AgentServer::send_to_controller(const NodeMessage& message) {
-    if (controller_) controller_->send(encode(message));
+void AgentServer::on_order(const Order& order) {
+    const auto* configure = std::get_if<Configure>(&order);
+    if (configure == nullptr) return agent_.ordered(order, now());
+    probe_.configure(configure->declared, configure->rules);
+    health_.configure(configure->declared.role == Role::login ? Hooks{} : configure->rules.hooks);
+    agent_.refresh_hardware();
 }
 
 // The socket is made and connected here and then handed over, so there is no moment at which a
@@ -80,9 +75,11 @@ void AgentServer::attach(AttemptId attempt, Fd socket) {
         loop_.open(std::move(socket),
                    {.on_message =
                         [this](const LinkPtr&, std::string_view message) {
-                            agent_.supervisor_reported(decode<Report>(message));
+                            agent_.supervisor_reported(decode<Report>(message), now());
                         },
-                    .on_close = [this, attempt](const LinkPtr&) { look_for_supervisor(attempt); }});
+                    .on_close = [this, attempt](const LinkPtr&,
+                                                const Error&) { look_for_supervisor(attempt); }},
+                   nullptr);
 }
 
 void AgentServer::look_for_supervisor(AttemptId attempt) {
@@ -99,15 +96,23 @@ void AgentServer::send_to_supervisor(AttemptId attempt, const Order& order) {
         found->second->send(encode(order));
 }
 
-void AgentServer::kill_leftovers(AttemptId attempt) {
-    log_warning(formatted("job {} has lost its supervisor", attempt.job));
-    const std::string mark = spool_.folder(attempt);
+bool AgentServer::kill_leftovers(const Report& last_known) {
+    log_warning(formatted("job {} has lost its supervisor", last_known.attempt.job));
+    if (!last_known.traces) return true;  // it had started nothing
+    const Fence fence(last_known.traces->cgroups);
     for (const Deadline deadline(kSweepPatience); !deadline.passed(); pause_for(kSweepPause)) {
-        const auto processes = processes_marked(mark);
-        if (processes.empty()) return;
-        for (const ProcessInfo& process : processes) kill(process.pid, SIGKILL);
+        std::vector<pid_t> pids = fence.members();
+        for (const ProcessInfo& process : processes_marked(last_known.traces->tmp_folder)) {
+            // Anyone can put the mark on a process of their own.
+            if (owner_of(process.pid) == last_known.traces->owner.uid) pids.push_back(process.pid);
+        }
+        for (const pid_t pid : pids) kill(pid, SIGKILL);
+        if (!pids.empty()) continue;
+        fence.remove();
+        remove_folders(spool_.folder(last_known.attempt), *last_known.traces);
+        return true;
     }
-    log_warning(formatted("some processes of job {} do not die", attempt.job));
+    return false;
 }
 
 void AgentServer::discard(AttemptId attempt) {
@@ -116,6 +121,8 @@ void AgentServer::discard(AttemptId attempt) {
 }
 
 void AgentServer::tick() {
+    uplink_.tick();
+    health_.tick();
     agent_.tick(now());
     loop_.after(kTick, [this] { tick(); });
 }

@@ -1,0 +1,80 @@
+#include "base/account.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/process.h"
+#include "base/system.h"
+
+namespace berth {
+
+std::optional<User> find_user(const std::string& name) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::string buffer(16384, '\0');
+    getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
+    if (found == nullptr) return std::nullopt;
+    return User{entry.pw_uid, entry.pw_gid, entry.pw_name};
+}
+
+std::vector<gid_t> groups_of(const User& user) {
+    const gid_t primary = find_user(user.name).value_or(user).gid;
+    int count = 64;
+    std::vector<gid_t> groups;
+    do {
+        groups.resize(static_cast<std::size_t>(count));
+    } while (getgrouplist(user.name.c_str(), primary, groups.data(), &count) < 0);
+    groups.resize(static_cast<std::size_t>(count));
+    return groups;
+}
+
+std::string group_name(gid_t gid) {
+    group entry{};
+    group* found = nullptr;
+    std::string buffer(4096, '\0');
+    // The entry lists every member, so it may be large.
+    while (getgrgid_r(gid, &entry, buffer.data(), buffer.size(), &found) == ERANGE) {
+        buffer.resize(buffer.size() * 4);
+    }
+    return found == nullptr ? std::to_string(gid) : entry.gr_name;
+}
+
+void require_same_user(const User& user, std::string_view there) {
+    const auto here = find_user(user.name);
+    if (here ? here->uid == user.uid : look_up_user(user.uid).name == user.name) return;
+    fail(Code::denied,
+         formatted("the user {} has uid {} on {}, but {} on {}", in_quotes(user.name), user.uid,
+                   there, here ? formatted("uid {}", here->uid) : "does not exist", host_name()),
+         "ask the administrator to give that user the same uid on every host");
+}
+
+void become(const User& user) {
+    if (user.uid == geteuid()) return;
+    const std::vector<gid_t> groups = groups_of(user);
+    if (setgroups(groups.size(), groups.data()) != 0 || setgid(user.gid) != 0 ||
+        setuid(user.uid) != 0) {
+        fail_errno("become the user", user.name);
+    }
+}
+
+void run_as(const User& user, const std::function<void()>& action) {
+    if (user.uid == geteuid()) return action();
+    const pid_t child = fork();
+    if (child == 0) {
+        try {
+            close_descriptors_from(3);
+            become(user);
+            action();
+        } catch (const std::exception&) {
+            _exit(1);
+        }
+        _exit(0);
+    }
+    if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+}
+
+}  // namespace berth

@@ -1,0 +1,32 @@
+// Users and their groups, and acting as one of them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace berth {
+
+// A user as one host knows them. Across hosts, the name and the uid must agree.
+struct User {
+    uid_t uid = 0;
+    gid_t gid = 0;
+    std::string name;
+};
+
+std::optional<User> find_user(const std::string& name);
+// The primary group and the others.
+std::vector<gid_t> groups_of(const User& user);
+std::string group_name(gid_t gid);
+// Fails unless `user`, as `there` knows them, is the same user on this host.
+void require_same_user(const User& user, std::string_view there);
+
+// For good. Does nothing if this process is that user already.
+void become(const User& user);
+// Runs `action` as the user, in a child if that is someone else, and waits for it.
+void run_as(const User& user, const std::function<void()>& action);
+
+}  // namespace berth

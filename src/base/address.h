@@ -1,0 +1,31 @@
+// Hosts, ports and networks, as text.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+constexpr int kDefaultPort = 7464;
+
+struct Address {
+    std::string host;  // empty for every interface
+    int port = kDefaultPort;
+
+    // "head", "head:7464", ":7464", "10.0.0.1" or "[fd00::1]:7464".
+    static Address parse(std::string_view text);
+    std::string text() const;
+};
+
+struct Network {
+    std::array<std::uint8_t, 16> bytes{};  // IPv4 is mapped into IPv6
+    int prefix = 128;
+
+    // "10.1.0.0/16", "fd00::/8", or one address.
+    static Network parse(std::string_view text);
+    bool contains(const Network& address) const;
+};
+
+}  // namespace berth

@@ -1,0 +1,13 @@
+// Denies a cgroup some character devices, and leaves it every other, InfiniBand's among them.
+#pragma once
+
+#include <string>
+
+#include "base/text.h"
+
+namespace berth {
+
+// `files` are in /dev. Version 1 has a list for this, and version 2 takes a BPF program.
+void deny_devices(const std::string& cgroup, bool unified, const Strings& files);
+
+}  // namespace berth

@@ -1,0 +1,26 @@
+// Who may ask for what.
+#pragma once
+
+#include <string>
+
+#include "controller/state.h"
+#include "model/requests.h"
+
+namespace berth {
+
+struct Caller {
+    User user;
+    People identities;  // the user's name, and each group's after an @
+    std::string host;   // the node that vouches for the user; empty on the controller's own
+};
+
+// Every request passes through this. What depends on the job is left to the two below.
+void authorise(const State& state, const Caller& caller, const Request& request);
+bool is_operator(const State& state, const Caller& caller);
+// Others see that a job is there and what it holds, but not what it runs or where it writes.
+void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);
+
+// Adds a line to the audit log.
+void audit(State& state, const Caller& caller, std::string_view action);
+
+}  // namespace berth

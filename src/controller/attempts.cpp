@@ -1,0 +1,142 @@
+#include "controller/attempts.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kMostBrokenNodes = 2;
+
+JobState final_state(const Job& job, const Outcome& outcome) {
+    // An acknowledged cancellation stands, even if the job beat it to the end.
+    if (job.state == JobState::stopping) return JobState::cancelled;
+    switch (outcome.cause) {
+    case Cause::cancelled: return JobState::cancelled;
+    case Cause::time_limit: return JobState::timed_out;
+    case Cause::out_of_memory: return JobState::out_of_memory;
+    case Cause::lost:
+    case Cause::unaccounted: return JobState::node_failed;
+    case Cause::exited:
+        return outcome.status.shell_code() == 0 ? JobState::completed : JobState::failed;
+    default: return JobState::failed;
+    }
+}
+
+void conclude(State& state, Job job, Instant now) {
+    const Outcome outcome = job.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
+    const bool never_ran = outcome.cause == Cause::declined;
+    const bool runs_again =
+        job.state == JobState::running &&
+        (never_ran || (outcome.cause == Cause::lost &&
+                       state.entries.at(job.submission).spec().requeue.value_or(false)));
+    job.parts.clear();
+    job.ending.reset();
+    if (never_ran || runs_again) {
+        job.allocation.clear();
+        job.started.reset();
+    }
+    if (runs_again) {
+        job.state = JobState::pending;
+        job.logs.reset();
+        if (!never_ran) ++job.restarts;
+        if (job.broken_nodes.size() >= kMostBrokenNodes) {
+            job.held = true;
+            job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
+        }
+    } else {
+        job.state = final_state(job, outcome);
+        job.outcome = outcome;
+    }
+    state.save(job);
+}
+
+void launch_part(State& state, Job& job, std::size_t part) {
+    const std::string& node = job.allocation[part].node;
+    const auto spool = state.spools.find(node);
+    if (job.parts[part].stage != Stage::unsent || spool == state.spools.end()) return;
+    job.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
+    state.effects.orders.emplace_back(
+        node, Launch{.view = state.view(job),
+                     .payload = part == 0 ? state.ledger.payload(job.submission) : Payload{},
+                     .cluster = state.site.name,
+                     .part = part,
+                     .rules = state.site.rules});
+}
+
+void stop_parts(State& state, Job& job) {
+    for (std::size_t i = 0; i < job.parts.size(); ++i) {
+        Stage& stage = job.parts[i].stage;
+        if (stage == Stage::unsent) stage = Stage::ended;
+        if (stage == Stage::launched || stage == Stage::ready) {
+            stage = Stage::stopping;
+            state.effects.orders.emplace_back(job.allocation[i].node, Stop{attempt_of(job)});
+        }
+    }
+}
+
+// The node's clock may run slow, and its supervisors need a moment to kill.
+Millis with_margin(Seconds lease) { return lease + (Millis(lease) / 10) + Seconds{2}; }
+
+}  // namespace
+
+void advance(State& state, Job job, Instant now) {
+    const auto is_at = [](Stage stage) {
+        return [stage](const Part& part) { return part.stage == stage; };
+    };
+    if (job.ending || job.state == JobState::stopping) {
+        stop_parts(state, job);
+        if (std::ranges::all_of(job.parts, is_at(Stage::ended))) return conclude(state, job, now);
+    } else {
+        for (std::size_t i = 1; i < job.parts.size(); ++i) launch_part(state, job, i);
+        if (std::all_of(job.parts.begin() + 1, job.parts.end(), is_at(Stage::ready))) {
+            launch_part(state, job, 0);
+        }
+    }
+    state.save(job);
+}
+
+Allocation held_shares(const Job& job) {
+    Allocation held;
+    for (std::size_t i = 0; i < job.parts.size(); ++i) {
+        if (job.parts[i].stage != Stage::ended) held.push_back(job.allocation[i]);
+    }
+    return held;
+}
+
+void end_part(Job& job, std::size_t part, const Outcome& outcome) {
+    const bool script_unsent = job.parts[0].stage == Stage::unsent;
+    job.parts[part].stage = Stage::ended;
+    if (outcome.cause == Cause::lost) job.note_broken(job.allocation[part].node);
+    if (part == 0) {
+        // If it was stopped because another part failed, that failure is the reason.
+        if (!job.ending || outcome.cause != Cause::cancelled) job.ending = outcome;
+    } else if (!job.ending && job.state == JobState::running) {
+        job.ending = outcome;
+        if (script_unsent && outcome.cause != Cause::launch_failed) {
+            job.ending->cause = Cause::declined;
+        }
+    }
+}
+
+void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,
+                      std::optional<Millis> silence) {
+    for (const JobId id : std::set(state.on_nodes)) {
+        Job job = state.jobs.at(id);
+        const auto index = job.open_part_on(node);
+        if (!index) continue;
+        const Part& part = job.parts[*index];
+        const bool sent = part.stage != Stage::unsent;
+        if (silence && sent && (part.lease == Seconds{0} || *silence < with_margin(part.lease))) {
+            continue;
+        }
+        end_part(job, *index,
+                 {.cause = sent ? Cause::lost : Cause::declined,
+                  .detail = formatted("{} {}", node, why),
+                  .at = now});
+        advance(state, job, now);
+    }
+}
+
+}  // namespace berth

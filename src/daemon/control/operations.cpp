@@ -1,0 +1,88 @@
+// What operators ask of the controller, and the record of it.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/host_list.h"
+#include "daemon/control/server.h"
+#include "daemon/log.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kLongestReason = 500;
+
+std::string describe_operation(const AdminRequest& request) {
+    const std::string nodes = compress_hosts(request.nodes);
+    switch (request.operation) {
+    case Operation::drain: return formatted("drain {}: {}", nodes, request.text);
+    case Operation::resume: return "resume " + nodes;
+    case Operation::remove: return "remove " + nodes;
+    case Operation::declare_dead: return "declare-dead " + nodes;
+    case Operation::reload:
+        return formatted("reload {} (sha256 {})", request.file, tls::digest(request.text));
+    case Operation::invite_compute:
+        return "invite compute nodes for " + format_duration(request.lifetime);
+    case Operation::invite_login:
+        return "invite a login node for " + format_duration(request.lifetime);
+    case Operation::snapshot: return "backup";
+    }
+    fail(Code::unsupported, "this controller does not know that operation");
+}
+
+}  // namespace
+
+Done ControllerServer::administer(const Caller& caller, const AdminRequest& request) {
+    const std::string action = describe_operation(request);
+    Done done;
+    if (request.operation == Operation::reload) {
+        reload(request);
+    } else if (request.operation == Operation::snapshot) {
+        flush();
+        store_.snapshot(home_.snapshot());
+    } else if (request.operation == Operation::invite_compute) {
+        done.text = gate_.invite(Role::compute, request.lifetime);
+    } else if (request.operation == Operation::invite_login) {
+        done.text = gate_.invite(Role::login, request.lifetime);
+    } else if (request.text.size() > kLongestReason) {
+        fail(Code::too_large, "the reason is too long",
+             formatted("shorten it to {} bytes", kLongestReason));
+    } else {
+        operate_on_nodes(*state_, request, now());
+    }
+    audit(*state_, caller, action);
+    return done;
+}
+
+void ControllerServer::reload(const AdminRequest& request) {
+    Setup setup = setup_;
+    setup.text = request.text;
+    setup.file = request.file;
+    const bool same_agents = setup.local_nodes() == setup_.local_nodes();
+    change_site(*state_, setup.site());
+    try {
+        setup.store_in(home_);
+        // Otherwise the next `berth up` has agents to start or stop.
+        if (same_agents) setup.mark_running_in(home_);
+    } catch (const Failure&) {
+        change_site(*state_, setup_.site());
+        throw;
+    }
+    setup_ = setup;
+}
+
+void ControllerServer::write_audit_log(const Strings& lines) const {
+    if (lines.empty()) return;
+    std::string text;
+    for (const auto& line : lines)
+        text += formatted("{} {}\n", format_utc_time(now()), printable(line));
+    const Fd file = Fd::try_open(home_.audit_log(), O_WRONLY | O_CREAT | O_APPEND);
+    if (!file || !write_all(file.get(), text) || fdatasync(file.get()) != 0) {
+        log_warning("cannot write the audit log: " + text);
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,71 @@
+// Runs the controller: sockets in, one commit for each batch of events, and only then anything out.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/layout.h"
+#include "controller/controller.h"
+#include "daemon/control/callers.h"
+#include "daemon/control/gate.h"
+#include "daemon/loop.h"
+#include "store/reserve.h"
+#include "store/store.h"
+
+namespace berth {
+
+class ControllerServer final : public Controller {
+public:
+    ControllerServer(Home home, Setup setup, Loop& loop);
+
+    State& state() override { return *state_; }
+    void flush_soon() override;
+    void on_request(const LinkPtr& link, const User& user, const std::string& host,
+                    std::string_view message) override;
+    void refuse_request(const LinkPtr& link, const Error& error) override;
+    void on_command_closed(const LinkPtr& link) override { watchers_.erase(link); }
+
+private:
+    struct Answer {
+        LinkPtr link;
+        std::vector<Reply> replies;
+    };
+
+    struct Watch {
+        JobRef job;
+        Caller caller;
+    };
+
+    void accept_command(Fd socket);
+    std::vector<Reply> answer(const LinkPtr& link, const Caller& caller, std::string_view message);
+    std::vector<Reply> pages(const Caller& caller, std::vector<JobView> jobs,
+                             bool more_to_come) const;
+
+    // operations.cpp
+    Done administer(const Caller& caller, const AdminRequest& request);
+    void reload(const AdminRequest& request);
+    void write_audit_log(const Strings& lines) const;
+
+    void flush();
+    void send_effects();
+    void recover(const Error& error);
+    void set_alarm();
+
+    Home home_;
+    Setup setup_;
+    Loop& loop_;
+    Store store_;
+    Reserve reserve_;
+    std::unique_ptr<State> state_;
+    Callers callers_;
+    Gate gate_;
+
+    std::map<LinkPtr, Watch> watchers_;
+    std::vector<Answer> answers_;
+    bool flush_posted_ = false;
+    bool alarm_set_ = false;
+};
+
+}  // namespace berth

@@ -1,0 +1,18 @@
+// Which of a node's GPUs and CPUs suit a job best.
+#pragma once
+
+#include <vector>
+
+#include "model/node.h"
+
+namespace berth {
+
+// `count` of the candidates, with the best links among themselves. On a tie, the earliest.
+std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::size_t count);
+
+// Takes the share's CPUs from `free`, those near its GPUs first, and returns their threads.
+// A job leaves the CPUs near other GPUs for last.
+std::vector<int> nearest_threads(std::vector<const Cpu*> free, const Share& share,
+                                 const Hardware& hardware);
+
+}  // namespace berth

@@ -1,0 +1,61 @@
+#include "supervisor/folders.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/system.h"
+
+namespace berth {
+namespace {
+
+void hand_over(const std::string& path, const User& owner) {
+    if (geteuid() == 0 && lchown(path.c_str(), owner.uid, owner.gid) != 0)
+        fail_errno("hand over", path);
+}
+
+}  // namespace
+
+void make_job_folder(const std::string& folder, const Launch& launch) {
+    const User& owner = launch.view.submission->owner;
+    make_folders(folder);
+    write_file(folder + "/script", launch.payload.script, 0700);
+    hand_over(folder + "/script", owner);
+    hand_over(folder, owner);
+}
+
+std::string make_tmp_folder(const Launch& launch) {
+    std::string folder =
+        formatted("{}/berth.{}.XXXXXX", launch.rules.tmp_folder, launch.view.job.id);
+    if (mkdtemp(folder.data()) == nullptr) fail_errno("make a folder in", launch.rules.tmp_folder);
+    hand_over(folder, launch.view.submission->owner);
+    return folder;
+}
+
+std::string output_folder_for(const Launch& launch, const Home& home) {
+    const User& owner = launch.view.submission->owner;
+    if (!launch.view.spec().streams.kept_by_berth) return {};
+    if (launch.rules.networked) {
+        std::string user_home = variable(launch.payload.environment, "HOME");
+        if (!user_home.starts_with('/')) user_home = look_up_user(owner.uid).home;
+        return formatted("{}/.local/state/berth/{}.output", user_home, launch.cluster);
+    }
+    std::string folder = formatted("{}/{}", home.output_folder(), owner.uid);
+    make_folders(folder);
+    hand_over(folder, owner);
+    return folder;
+}
+
+void remove_folders(const std::string& job_folder, const Traces& traces) {
+    run_as(traces.owner, [&] {
+        for (const auto& name : list_folder(job_folder)) remove_tree(job_folder + "/" + name);
+        if (!traces.tmp_folder.empty()) remove_tree(traces.tmp_folder);
+    });
+    // The user may not write in the folders above these.
+    rmdir(job_folder.c_str());
+    rmdir(traces.tmp_folder.c_str());
+}
+
+}  // namespace berth

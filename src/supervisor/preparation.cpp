@@ -1,0 +1,134 @@
+// What a supervisor does before and after its job runs.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/format.h"
+#include "base/system.h"
+#include "confine/hierarchy.h"
+#include "supervisor/folders.h"
+#include "supervisor/hooks.h"
+#include "supervisor/start.h"
+#include "supervisor/supervisor.h"
+
+namespace berth {
+namespace {
+
+constexpr int kNoticePatienceMillis = 200;
+
+// RDMA pins memory. Only root can raise the hard limit.
+void lift_locked_memory_limit() {
+    const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
+    if (setrlimit(RLIMIT_MEMLOCK, &none) != 0) set_soft_limit(RLIMIT_MEMLOCK, kNoLimit);
+}
+
+}  // namespace
+
+bool Supervisor::prepare() {
+    const User& owner = launch_.view.submission->owner;
+    try {
+        if (launch_.rules.networked) require_same_user(owner, "the controller");
+    } catch (const Failure& failure) {
+        outcome_ = {.cause = Cause::launch_failed,
+                    .detail = formatted("{}; {}", failure.what(), failure.error().fix)};
+        return false;
+    }
+    try {
+        make_room();
+        const Hooks& hooks = launch_.rules.hooks;
+        report_.node_fault =
+            run_hook("prolog", hooks.prolog, hook_variables(launch_), hooks.timeout);
+    } catch (const Failure& failure) {
+        // A full disk passes by itself, so the job is merely offered again after a pause.
+        if (failure.error().code != Code::disk_full) report_.node_fault = failure.what();
+        outcome_.cause = Cause::declined;
+        pause_for(Millis{kNoticePatienceMillis});
+        return false;
+    }
+    prolog_passed_ = report_.node_fault.empty();
+    if (prolog_passed_ && !lease_has_run_out()) return true;
+    outcome_.cause = Cause::declined;
+    return false;
+}
+
+void Supervisor::make_room() {
+    const User& owner = launch_.view.submission->owner;
+    if (geteuid() != 0 && geteuid() != owner.uid) {
+        fail(Code::denied,
+             "berth is not running as root there, so it cannot run other users' jobs");
+    }
+    leave_daemons_cgroup();
+    lift_locked_memory_limit();
+    Traces& traces = report_.traces.emplace(Traces{.owner = owner});
+    make_job_folder(surroundings_.job_folder, launch_);
+    surroundings_.output_folder = output_folder_for(launch_, home_);
+    surroundings_.tmp_folder = traces.tmp_folder = make_tmp_folder(launch_);
+    // The random name of that folder keeps the jobs of two clusters on one kernel apart.
+    fence_.raise(formatted("berth-{}-{:x}", report_.attempt.job, stable_hash(traces.tmp_folder)),
+                 launch_.share(), launch_.confinement);
+    surroundings_.sees_only_its_gpus = fence_.hides_other_gpus();
+    traces.cgroups = fence_.folders();
+    claim_.write(report_);
+}
+
+void Supervisor::start_script() {
+    const JobSpec& spec = launch_.view.spec();
+    // Orphans now come to us, so no double fork can leave the tree.
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        fail_errno("start the job");
+    }
+    script_ = Channel(Fd(ends[0]));
+    Channel to_supervisor{Fd(ends[1])};
+
+    const pid_t child = fork();
+    if (child < 0) fail_errno("start the job");
+    surroundings_.script_pid = child == 0 ? getpid() : child;
+    if (child == 0) {
+        listener_ = {};
+        become_script(launch_, surroundings_, home_, fence_, std::move(to_supervisor));
+    }
+
+    launch_.payload = {};
+    if (!spec.time_limit) return;
+    limit_ = Deadline(*spec.time_limit);
+    if (const auto& warning = spec.stopping.warning) {
+        warning_ = Deadline(*spec.time_limit - warning->before_limit);
+    }
+}
+
+// In a child: the path is the user's, and its file system may hang.
+void Supervisor::write_notice() const {
+    const std::string notice = ending_notice(launch_.view, outcome_.cause, now());
+    if (!report_.logs || outcome_.cause == Cause::lost || notice.empty()) return;
+    const LogFile& log =
+        report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
+    Pipe done = make_pipe();
+    if (fork() == 0) {
+        try {
+            become(launch_.view.submission->owner);
+            write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice);
+        } catch (const Failure&) {
+            _exit(1);
+        }
+        _exit(0);
+    }
+    done.write = {};
+    pollfd ended{done.read.get(), POLLIN};
+    poll(&ended, 1, kNoticePatienceMillis);
+}
+
+void Supervisor::clear_away() {
+    if (report_.traces) remove_folders(surroundings_.job_folder, *report_.traces);
+    if (!prolog_passed_) return;
+    const Hooks& hooks = launch_.rules.hooks;
+    report_.node_fault = run_hook("epilog", hooks.epilog, hook_variables(launch_), hooks.timeout);
+}
+
+}  // namespace berth

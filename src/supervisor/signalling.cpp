@@ -1,0 +1,53 @@
+#include "supervisor/signalling.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+
+#include "base/process_tree.h"
+#include "supervisor/relay.h"
+
+namespace berth {
+namespace {
+
+void signal_guests(const Fence& fence, const std::vector<ProcessInfo>& own, int number) {
+    const std::vector<pid_t> members = fence.members();
+    std::set<pid_t> guests(members.begin(), members.end());
+    for (const ProcessInfo& process : own) guests.erase(process.pid);
+    for (const pid_t pid : guests) kill(pid, number);
+}
+
+}  // namespace
+
+void signal_job(const Fence& fence, pid_t script, int number, SignalTarget target) {
+    const std::vector<ProcessInfo> processes = descendants_of(getpid());
+    std::set<pid_t> launchers;
+    for (const ProcessInfo& process : processes) {
+        // A launcher would pass the signal on, and its tasks would get it twice.
+        const bool is_launcher =
+            process.name == kStepLauncherName && !launchers.contains(process.parent);
+        if (is_launcher) launchers.insert(process.pid);
+        bool wanted = number == SIGCONT || !is_launcher;
+        if (target == SignalTarget::script) wanted = process.pid == script;
+        if (target == SignalTarget::steps) wanted = launchers.contains(process.parent);
+        if (wanted) kill(process.pid, number);
+    }
+    if (target == SignalTarget::everything) signal_guests(fence, processes, number);
+}
+
+void ask_job_to_end(const Fence& fence, int number) {
+    freeze_descendants_of(getpid());
+    signal_job(fence, 0, number, SignalTarget::everything);
+    signal_job(fence, 0, SIGCONT, SignalTarget::everything);
+}
+
+void kill_job(const Fence& fence, bool spare_relay) {
+    const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
+    signal_guests(fence, processes, SIGKILL);
+    for (const ProcessInfo& process : processes) {
+        kill(process.pid, spare_relay && process.name == kRelayName ? SIGCONT : SIGKILL);
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,85 @@
+"""With the system's own sshd, PAM and systemd."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, wait_for
+
+
+def require(program):
+    if not shutil.which(program, path="/usr/bin:/usr/sbin"):
+        pytest.skip(f"{program} is not installed: scripts/setup system")
+
+
+@pytest.fixture
+def sshd(host):
+    """Listens on the loopback of the host's own network namespace."""
+    require("sshd")
+    hook = f"pam_exec.so stdout {host.network.folder}/bin/berthd admit-login"
+    (host.folder / "pam.d").mkdir()
+    (host.folder / "pam.d/sshd").write_text(
+        f"auth required pam_permit.so\naccount required {hook}\nsession required {hook}\n"
+    )
+    key = host.folder / "key"
+    host.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key])
+    (host.folder / "sshd_config").write_text(
+        f"ListenAddress 127.0.0.1\nHostKey {key}\nAuthorizedKeysFile {key}.pub\n"
+        "UsePAM yes\nStrictModes no\nPidFile none\n"
+    )
+    host.run(f"sh -ec 'mount --bind {host.folder}/pam.d /etc/pam.d; mount -t tmpfs tmpfs /run'")
+    host.run("mkdir -m 755 /run/sshd")
+    server = host.start(f"/usr/sbin/sshd -D -f {host.folder}/sshd_config")
+    options = [
+        "-F/dev/null",
+        "-i",
+        key,
+        "-oStrictHostKeyChecking=no",
+        "-oUserKnownHostsFile=/dev/null",
+    ]
+    wait_for(
+        lambda: host.run(["ssh", *options, "root@127.0.0.1", "true"], code=None).returncode == 0
+    )
+    yield lambda user, line: ["ssh", *options, f"{user}@127.0.0.1", line]
+    server.terminate()
+    server.wait()
+
+
+def test_ssh_is_refused_without_a_job_and_otherwise_lands_in_it(host, sshd):
+    if not host.up().node("gpu1")["confines"]["gpus"]:
+        pytest.skip("jobs cannot be confined here")
+    host.started(host.alice.submit(host.gate(), "--gpus 1"))
+    assert "has no job on gpu1" in host.run(sshd("bob", "true"), code=255).stderr
+    line = "cat /proc/self/cgroup; (: </dev/nvidia1) && ! (: </dev/nvidia0)"
+    assert "/berth-1-" in host.out(sshd("alice", line))
+
+    with host.start(sshd("alice", "echo; sleep 600"), stdout=subprocess.PIPE) as login:
+        login.stdout.readline()
+        host.open_gate()
+        assert login.wait(60) != 0
+    assert host.finished(1)["state"] == "completed"
+    host.run(sshd("alice", "true"), code=255)
+
+
+def test_an_installation_runs_and_its_units_are_sound(user, tmp_path):
+    require("systemd-analyze")
+    prefix = tmp_path / "prefix"
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True)
+    units = sorted((prefix / "lib/systemd/system").iterdir())
+    verdict = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
+    assert (len(units), verdict.returncode) == (3, 0), verdict.stderr
+    assert "berth" not in verdict.stderr
+    assert user.out(f"{prefix}/bin/berth run -- echo ran") == "ran\n"
+
+
+def test_the_daemons_run_in_the_foreground_as_their_units_start_them(network):
+    head, gpu1 = network.cluster(nodes=1)
+    head.started(head.alice.submit(f"{head.gate()}; exit 4"))
+    for host, task in [(head, "controller"), (gpu1, "agent")]:
+        host.run("berth down")
+        host.daemon = host.start(f"{network.folder}/bin/berthd --home /var/lib/berth {task}")
+    head.open_gate()
+    assert head.finished(1)["exit_code"] == 4
+    for host in (head, gpu1):
+        host.daemon.terminate()
+        assert host.daemon.wait(60) == 0
