@@ -73,7 +73,7 @@ void Agent::launch(Attempt& attempt, Instant now) {
     attempt.uses_gpus = !share.gpus.empty();
     if (attempt.uses_gpus) refresh_hardware();
     if (!find_gpus(share)) {
-        return end(attempt, Cause::declined, "a GPU is gone or in outside use", now);
+        return end(attempt, Cause::declined, {}, now);
     }
     launch.confinement = hardware_.confinement;
     launch.last_contact = last_contact_;
@@ -81,11 +81,7 @@ void Agent::launch(Attempt& attempt, Instant now) {
         machine_.start_supervisor(launch);
         attempt.supervised = true;
     } catch (const Failure& failure) {
-        // The fault is the node's, so the job goes back to the queue and the node rests a while.
-        launch_problem_ = failure.what();
-        rest_until_ = now + kRest;
-        refresh_hardware();
-        end(attempt, Cause::declined, {}, now);
+        end(attempt, Cause::declined, failure.what(), now);
     }
 }
 
@@ -101,7 +97,6 @@ bool Agent::find_gpus(Share& share) const {
 }
 
 void Agent::stop(Attempt& attempt, Instant now) {
-    attempt.stop_wanted = true;
     if (attempt.report.outcome) return;
     if (!attempt.supervised) return end(attempt, Cause::declined, {}, now);
     machine_.send_to_supervisor(attempt.report.attempt, Stop{attempt.report.attempt});
@@ -130,8 +125,8 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
         attempt.report.node_fault = formatted("processes of job {} will not die", id.job);
         return end(attempt, Cause::unaccounted, "its supervisor was killed", now);
     }
-    // It never ran. tick() tries again if the launch is at hand; otherwise the controller does.
-    if (attempt.stop_wanted || !attempt.launch) end(attempt, Cause::declined, {}, now);
+    end(attempt, Cause::declined,
+        attempt.launch ? "a supervisor could not write its claim; is the disk full?" : "", now);
 }
 
 void Agent::health_checked(std::string problem) {
@@ -147,9 +142,6 @@ void Agent::tick(Instant now) {
         std::ranges::any_of(hardware_.gpus, may_come_free)) {
         refresh_hardware();
     }
-    for (auto& [id, attempt] : attempts_) {
-        if (!attempt.supervised) launch(attempt, now);
-    }
 }
 
 void Agent::end(Attempt& attempt, Cause cause, std::string detail, Instant now) {
@@ -163,8 +155,15 @@ void Agent::publish(Attempt& attempt, const Report& report, Instant now) {
     attempt.report = report;
     attempt.report.sent = now;
     attempt.launch.reset();
+    // A reason for declining is a fault of the node's, so it rests while the job goes elsewhere.
+    const auto& outcome = report.outcome;
+    const bool rests = outcome && outcome->cause == Cause::declined && !outcome->detail.empty();
+    if (rests) {
+        launch_problem_ = outcome->detail;
+        rest_until_ = now + kRest;
+    }
     // Or the job's own use of its GPUs would pass for someone else's.
-    if (fences_change || (report.outcome && attempt.uses_gpus)) refresh_hardware();
+    if (rests || fences_change || (report.outcome && attempt.uses_gpus)) refresh_hardware();
     machine_.send_to_controller(attempt.report);
 }
 

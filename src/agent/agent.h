@@ -39,7 +39,7 @@ public:
     void health_checked(std::string problem);
     // Tells the controller if the hardware has changed.
     void refresh_hardware();
-    // Call it every second or so: it notices changes in the GPUs, and retries launches.
+    // Call it every second or so: it notices changes in the GPUs, and ends a rest.
     void tick(Instant now);
 
 private:
@@ -47,7 +47,6 @@ private:
         Report report;
         std::optional<Launch> launch;  // kept until the job is known to have been claimed
         bool supervised = false;
-        bool stop_wanted = false;
         bool uses_gpus = true;
     };
 

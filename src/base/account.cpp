@@ -1,11 +1,12 @@
 #include "base/account.h"
 
 #include <grp.h>
+#include <poll.h>
 #include <pwd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/format.h"
 #include "base/process.h"
 #include "base/system.h"
@@ -61,11 +62,13 @@ void become(const User& user) {
     }
 }
 
-void run_as(const User& user, const std::function<void()>& action) {
+void run_as(const User& user, Millis patience, const std::function<void()>& action) {
     if (user.uid == geteuid()) return action();
+    Pipe done = make_pipe();
     const pid_t child = fork();
     if (child == 0) {
         try {
+            dup2(done.write.get(), STDIN_FILENO);
             close_descriptors_from(3);
             become(user);
             action();
@@ -74,7 +77,9 @@ void run_as(const User& user, const std::function<void()>& action) {
         }
         _exit(0);
     }
-    if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    done.write = {};
+    pollfd ended{done.read.get(), POLLIN};
+    poll(&ended, 1, static_cast<int>(patience.count()));
 }
 
 }  // namespace berth

@@ -17,7 +17,7 @@ Home Home::from_environment() {
     }
     std::string state = own_variable("XDG_STATE_HOME");
     if (!state.starts_with('/')) {
-        Home machines("/var/lib/berth");
+        Home machines = of_this_machine();
         if (exists(machines.command_socket())) return machines;
         std::string user_home = own_variable("HOME");
         if (!user_home.starts_with('/')) user_home = look_up_user(getuid()).home;

@@ -14,6 +14,8 @@ public:
     // this user's for this host.
     static Home from_environment();
 
+    static Home of_this_machine() { return Home("/var/lib/berth"); }
+
     const std::string& root() const { return root_; }
     std::string site_file() const { return root_ + "/site.toml"; }
     std::string emulation_mark() const { return root_ + "/emulate"; }

@@ -22,7 +22,7 @@ bool has_job_on(const State& state, uid_t uid, const std::string& node) {
     });
 }
 
-// A host's certificate bounds whom it may speak for, so that breaking into it gains no more.
+// A host's certificate bounds whom it may speak for.
 void require_standing(const State& state, const Caller& caller) {
     if (is_trusted_host(state, caller)) return;
     const User& user = caller.user;
@@ -66,6 +66,15 @@ void authorise(const State& state, const Caller& caller, const Request& request)
              "file");
     }
     fail(Code::denied, "only an operator may do that", "ask one; the site file names them");
+}
+
+void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources) {
+    if (is_trusted_host(state, caller) || !includes(state.site.operators, caller.identities))
+        return;
+    for (const Node& node : state.nodes) {
+        if (node.key.empty() || is_among(node.name, state.site.operator_hosts))
+            resources.excluded_hosts.push_back(node.name);
+    }
 }
 
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views) {

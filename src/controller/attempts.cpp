@@ -76,8 +76,8 @@ void stop_parts(State& state, Job& job) {
     }
 }
 
-// The node's clock may run slow, and its supervisors need a moment to kill.
-Millis with_margin(Seconds lease) { return lease + (Millis(lease) / 10) + Seconds{2}; }
+// The node's clock may run slow, and a heartbeat may be seconds on its way.
+Millis with_margin(Seconds lease) { return lease + (Millis(lease) / 10) + Seconds{5}; }
 
 }  // namespace
 

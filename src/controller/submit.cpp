@@ -20,7 +20,9 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     auto submission = std::make_shared<Submission>(
         Submission{.owner = caller.user, .submitted = now, .findings = request.findings});
     JobSpec& spec = submission->spec;
-    spec = admit(request.spec, state.site, state.nodes, caller.identities, submission->findings);
+    spec = request.spec;
+    keep_off_trusted_hosts(state, caller, spec.resources);
+    spec = admit(spec, state.site, state.nodes, caller.identities, submission->findings);
     spec.dependency = resolve(state, spec.dependency, caller.user.uid, now);
 
     const JobId id = submission->id = ++state.last_id;

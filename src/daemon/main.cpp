@@ -113,7 +113,9 @@ void run_task(const Home& home, const std::string& task, const Strings& operands
     };
     if (task == "controller") return run_controller(home);
     if (task == "agent") return run_agent(home, operands);
-    if (task == "admit-login") return admit_login(home);
+    // Under PAM, the environment may be the user's.
+    if (task == "admit-login")
+        return admit_login(settings.has("home") ? home : Home::of_this_machine());
     if (task == "up") return bring_up(home, chosen_setup());
     if (task == "down") return bring_down(home);
     if (task == "doctor")

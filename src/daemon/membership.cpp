@@ -18,7 +18,8 @@ void make_own_folder(const Home& home, const std::string& folder, bool passable)
     const bool must_be_ours = geteuid() == 0 || folder != home.root();
     if (!is_new && must_be_ours && status.st_uid != geteuid()) {
         fail(Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
-             "run berth as that user, or set BERTH_HOME to a folder of your own");
+             "run this as that user; for a cluster of your own, set BERTH_HOME to a folder of "
+             "yours");
     }
     const unsigned mode = passable && geteuid() == 0 ? 0711 : 0700;
     const mode_t mask = umask(0);

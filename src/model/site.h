@@ -1,6 +1,7 @@
 // A cluster as its site file declares it. docs/site-file.md describes the keys.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -114,10 +115,7 @@ struct Site {
 
 // `identities` are someone's name and groups, in the same form.
 inline bool includes(const People& people, const People& identities) {
-    for (const auto& identity : identities) {
-        if (is_among(identity, people)) return true;
-    }
-    return false;
+    return std::ranges::find_first_of(people, identities) != people.end();
 }
 
 }  // namespace berth

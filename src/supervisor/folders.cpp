@@ -1,5 +1,6 @@
 #include "supervisor/folders.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -14,6 +15,20 @@ namespace {
 void hand_over(const std::string& path, const User& owner) {
     if (geteuid() == 0 && lchown(path.c_str(), owner.uid, owner.gid) != 0)
         fail_errno("hand over", path);
+}
+
+void make_writable(const std::string& path) {
+    struct stat status{};
+    if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return;
+    chmod(path.c_str(), S_IRWXU);
+    for (const auto& name : list_folder(path)) make_writable(resolve_path(path, name));
+}
+
+// Module caches and unpacked images have folders that even their owner may not write.
+void remove_stubborn(const std::string& path) {
+    remove_tree(path);
+    make_writable(path);
+    remove_tree(path);
 }
 
 }  // namespace
@@ -48,10 +63,11 @@ std::string output_folder_for(const Launch& launch, const Home& home) {
     return folder;
 }
 
-void remove_folders(const std::string& job_folder, const Traces& traces) {
-    run_as(traces.owner, [&] {
-        for (const auto& name : list_folder(job_folder)) remove_tree(job_folder + "/" + name);
-        if (!traces.tmp_folder.empty()) remove_tree(traces.tmp_folder);
+void remove_folders(const std::string& job_folder, const Traces& traces, Millis patience) {
+    run_as(traces.owner, patience, [&] {
+        for (const auto& name : list_folder(job_folder))
+            remove_stubborn(resolve_path(job_folder, name));
+        if (!traces.tmp_folder.empty()) remove_stubborn(traces.tmp_folder);
     });
     // The user may not write in the folders above these.
     rmdir(job_folder.c_str());

@@ -16,6 +16,7 @@ std::string make_tmp_folder(const Launch& launch);
 // they share, and it is then left to the job's own process to make.
 std::string output_folder_for(const Launch& launch, const Home& home);
 
-void remove_folders(const std::string& job_folder, const Traces& traces);
+// What takes longer than `patience` goes on in the background.
+void remove_folders(const std::string& job_folder, const Traces& traces, Millis patience);
 
 }  // namespace berth

@@ -13,6 +13,7 @@
 #include "confine/hierarchy.h"
 #include "supervisor/folders.h"
 #include "supervisor/hooks.h"
+#include "supervisor/signalling.h"
 #include "supervisor/start.h"
 #include "supervisor/supervisor.h"
 
@@ -20,6 +21,7 @@ namespace berth {
 namespace {
 
 constexpr int kNoticePatienceMillis = 200;
+constexpr Seconds kRemovalPatience{10};
 
 // RDMA pins memory. Only root can raise the hard limit.
 void lift_locked_memory_limit() {
@@ -44,15 +46,16 @@ bool Supervisor::prepare() {
         report_.node_fault =
             run_hook("prolog", hooks.prolog, hook_variables(launch_), hooks.timeout);
     } catch (const Failure& failure) {
-        // A full disk passes by itself, so the job is merely offered again after a pause.
+        // A full disk may pass by itself, so the node only rests.
         if (failure.error().code != Code::disk_full) report_.node_fault = failure.what();
-        outcome_.cause = Cause::declined;
-        pause_for(Millis{kNoticePatienceMillis});
+        outcome_ = {.cause = Cause::declined, .detail = failure.what()};
         return false;
     }
     prolog_passed_ = report_.node_fault.empty();
-    if (prolog_passed_ && !lease_has_run_out()) return true;
-    outcome_.cause = Cause::declined;
+    // A prolog may be slow, and heartbeats or a Stop may have come meanwhile.
+    if (!launch_.rules.hooks.prolog.empty()) accept_agents();
+    if (prolog_passed_ && !stopping_ && !lease_has_run_out()) return true;
+    outcome_ = {.cause = Cause::declined};
     return false;
 }
 
@@ -74,6 +77,7 @@ void Supervisor::make_room() {
     surroundings_.sees_only_its_gpus = fence_.hides_other_gpus();
     traces.cgroups = fence_.folders();
     claim_.write(report_);
+    if (launch_.rules.lease > Seconds{0}) keeper_ = start_keeper(traces);
 }
 
 void Supervisor::start_script() {
@@ -125,9 +129,16 @@ void Supervisor::write_notice() const {
 }
 
 void Supervisor::clear_away() {
-    if (report_.traces) remove_folders(surroundings_.job_folder, *report_.traces);
-    if (!prolog_passed_) return;
     const Hooks& hooks = launch_.rules.hooks;
+    // The outcome is recorded first, so that the job is not run again if we die here.
+    Report interrupted = report_;
+    const bool has_epilog = prolog_passed_ && !hooks.epilog.empty();
+    if (has_epilog)
+        interrupted.node_fault = formatted("the epilog {} was interrupted", hooks.epilog);
+    claim_.write(interrupted);
+    if (report_.traces) remove_folders(surroundings_.job_folder, *report_.traces, kRemovalPatience);
+    if (!has_epilog) return;
+    claim_.sync();
     report_.node_fault = run_hook("epilog", hooks.epilog, hook_variables(launch_), hooks.timeout);
 }
 

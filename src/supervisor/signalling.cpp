@@ -1,5 +1,6 @@
 #include "supervisor/signalling.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -48,6 +49,39 @@ void kill_job(const Fence& fence, bool spare_relay) {
     for (const ProcessInfo& process : processes) {
         kill(process.pid, spare_relay && process.name == kRelayName ? SIGCONT : SIGKILL);
     }
+}
+
+bool kill_by_traces(const Traces& traces) {
+    constexpr Seconds kPatience{2};
+    constexpr Millis kPause{5};
+    const Fence fence(traces.cgroups);
+    for (const Deadline deadline(kPatience); !deadline.passed(); pause_for(kPause)) {
+        std::vector<pid_t> pids = fence.members();
+        for (const ProcessInfo& process : processes_marked(traces.tmp_folder)) {
+            // Anyone can put the mark on a process of their own.
+            if (owner_of(process.pid) == traces.owner.uid) pids.push_back(process.pid);
+        }
+        if (pids.empty()) return true;
+        for (const pid_t pid : pids) kill(pid, SIGKILL);
+    }
+    return false;
+}
+
+Fd start_keeper(const Traces& traces) {
+    Pipe lifeline = make_pipe();
+    const pid_t child = fork();
+    if (child == 0) {
+        const pid_t keeper = fork();
+        if (keeper != 0) _exit(keeper < 0 ? 1 : 0);
+        prctl(PR_SET_NAME, "berth-keeper");
+        dup2(lifeline.read.get(), STDIN_FILENO);
+        close_descriptors_from(3);
+        read_some(STDIN_FILENO);
+        _exit(kill_by_traces(traces) ? 0 : 1);
+    }
+    if (child < 0 || wait_for(child).shell_code() != 0)
+        fail(Code::system, "cannot start the job's keeper");
+    return std::move(lifeline.write);
 }
 
 }  // namespace berth

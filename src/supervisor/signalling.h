@@ -2,8 +2,9 @@
 // such as a login that was put there.
 #pragma once
 
+#include "base/fd.h"
 #include "confine/fence.h"
-#include "model/job_spec.h"
+#include "model/orders.h"
 
 namespace berth {
 
@@ -13,5 +14,11 @@ void signal_job(const Fence& fence, pid_t script, int number, SignalTarget targe
 void ask_job_to_end(const Fence& fence, int number);
 // The relay may be spared, so that it can pass on the job's last words.
 void kill_job(const Fence& fence, bool spare_relay);
+
+// For when the supervisor is dead. Returns whether all the job's processes have gone.
+bool kill_by_traces(const Traces& traces);
+// Starts a process that does that as soon as the descriptor closes. A lease must hold even if the
+// supervisor and the agent both die. Call it before becoming a subreaper.
+Fd start_keeper(const Traces& traces);
 
 }  // namespace berth

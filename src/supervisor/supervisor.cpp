@@ -65,10 +65,7 @@ void Supervisor::wait_for_events() {
                        pollfd{script_.fd(), POLLIN}, pollfd{signals_.get(), POLLIN}};
     poll(watched.data(), watched.size(), static_cast<int>(sleep.count()));
 
-    if (watched[0].revents != 0) {
-        agent_ = Channel(Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)));
-        if (launch_.part > 0 || report_.logs || report_.outcome) agent_.send(encode(report_));
-    }
+    if (watched[0].revents != 0) accept_agents();
     hear_script();
     while (const int number = next_signal(signals_)) {
         if (number == SIGCHLD) continue;
@@ -79,6 +76,17 @@ void Supervisor::wait_for_events() {
     hear_agent();
     keep_time();
     if (launch_.part > 0) reap();  // with no child, no signal would say that all is over
+}
+
+// Each is a successor of the one before.
+void Supervisor::accept_agents() {
+    for (pollfd waiting{listener_.get(), POLLIN}; poll(&waiting, 1, 0) > 0;) {
+        agent_ = Channel(Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+        if (!agent_.open()) return;
+        hear_agent();
+        if ((launch_.part > 0 && report_.ready) || report_.logs || report_.outcome)
+            agent_.send(encode(report_));
+    }
 }
 
 void Supervisor::hear_script() {
@@ -100,8 +108,10 @@ void Supervisor::hear_agent() {
             signal_job(fence_, surroundings_.script_pid, signal.number, signal.target);
         },
         [&](const Heartbeat& heartbeat) {
-            if (!lease_has_run_out())
-                launch_.last_contact = std::max(launch_.last_contact, heartbeat.sent);
+            // After a gap the controller may have given the job up, whatever follows.
+            Millis& last = launch_.last_contact;
+            if (heartbeat.sent > last && heartbeat.sent <= last + launch_.rules.lease)
+                last = heartbeat.sent;
         },
         [](const auto&) {},
     };
@@ -199,8 +209,8 @@ void Supervisor::finish(bool stuck) {
             write_notice();
         }
         if (stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
-        clear_away();
         report_.outcome = outcome_;
+        clear_away();
     }
     report_.stuck.reset();
     if (stuck) {

@@ -32,6 +32,7 @@ private:
     void clear_away();
 
     void wait_for_events();
+    void accept_agents();
     void hear_script();
     void hear_agent();
     void keep_time();
@@ -52,6 +53,7 @@ private:
     Claim claim_;
     Fence fence_;
 
+    Fd keeper_;
     Fd signals_;
     Channel agent_;
     Channel script_;

@@ -1,6 +1,6 @@
 """Confinement on a kernel with only version 2 cgroups, under QEMU.
 
-The guest starts the agent as its systemd unit does: in one cgroup, with $BERTH_CGROUP naming another.
+The guest starts the agent as systemd does: in one cgroup, with $BERTH_CGROUP naming another.
 """
 
 import re

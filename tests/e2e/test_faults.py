@@ -191,3 +191,22 @@ def test_a_slow_silent_or_garbled_peer_stalls_nobody(network):
     head.wait_for_state("gpu1", "offline")
     os.kill(stalled, signal.SIGCONT)
     head.wait_for_state("gpu1", "online")
+
+
+def test_a_lease_holds_though_the_agent_and_the_supervisor_both_die(network):
+    head, gpu1, _ = network.cluster(QUICK + 'lease = "4s"\n', nodes=2)
+    job = start_job(head, "--requeue")
+    gpu1.kill("node-gpu1")
+    os.kill(gpu1.supervisors()[0], signal.SIGKILL)
+    wait_for(lambda: len(runs(head)) == 2 or head.show(job)["ended"])
+    head.open_gate()
+    assert head.finished(job)["exit_code"] == 5
+    gpu1.run("berth up")  # which clears the job's cgroups away
+
+
+def test_a_node_with_a_full_disk_passes_its_jobs_on(network):
+    head, gpu1, _ = network.cluster(QUICK, nodes=2)
+    gpu1.run("berth down")
+    gpu1.run("mount -t tmpfs -o size=4k,mode=711 tmpfs /var/lib/berth/spool")
+    gpu1.run("berth up")
+    assert head.alice.out("berth run -- hostname") == "gpu2\n"

@@ -71,7 +71,9 @@ def test_a_node_is_removed_for_good(network):
     assert "still has jobs" in head.run("berth remove gpu1", code=1).stderr
     head.open_gate()
     head.drain()
+    earlier = head.out("berth invite")
     head.run("berth remove gpu1")
+    assert "token is unknown" in gpu1.run(earlier, code=1).stderr
     head.kill("controller")
     head.run("berth up")
     assert "has been removed" in gpu1.run("berth nodes", code=1).stderr
@@ -150,3 +152,17 @@ def test_the_site_reloads_live_and_a_bad_one_changes_nothing(network):
     assert (head.pid("controller"), gpu1.pid("node-gpu1")) == daemons
     assert head.node("gpu1") == before and before["features"] == ["big"]
     assert head.show(1)["state"] == "running"
+
+
+def test_an_operators_rights_cannot_be_had_by_a_name_or_by_a_job(network):
+    head, login, gpu1 = (network.add(name) for name in ("head", "login", "gpu1"))
+    head.write("site.toml", 'operators = ["operator"]\noperator_hosts = "desk"\n')
+    line = head.json("berth init --json --site site.toml")["join"]
+    assert "operators' hosts" in gpu1.run(line + " --name desk", code=1).stderr
+    gpu1.run(line)
+    login.join(head, "--login")
+    login.operator.run("sbatch -w head --wrap true", code=1)
+    assert (
+        "operators may not work from gpu1"
+        in login.operator.run("berth run -- berth drain head", code=1).stderr
+    )

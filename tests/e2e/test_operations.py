@@ -63,10 +63,31 @@ def test_an_epilog_that_fails_drains_its_node_and_the_job_keeps_its_result(user)
     assert states(user) == ["drained", "online", "online"]
 
 
+def test_a_job_is_not_run_again_if_its_supervisor_dies_in_the_epilog(user):
+    with_hook(user, "epilog", "kill -9 $PPID")
+    assert user.out("berth run --requeue -- echo once") == "once\n"
+    assert "was interrupted" in user.out("berth nodes")
+
+
+def test_a_prolog_may_outlast_the_lease(user):
+    hook = user.work / user.write("hook", "#!/bin/sh\nsleep 5\n")
+    hook.chmod(0o755)
+    user.up(f'contact_timeout = "3s"\nlease = "4s"\n[hooks]\nprolog = "{hook}"\n')
+    assert user.out("berth run -- echo ran") == "ran\n"
+
+
+def test_a_node_takes_no_job_until_its_first_health_check_has_passed(user):
+    with_hook(user, "health_check", user.gate())
+    job = user.submit("true")
+    assert user.show(job)["state"] == "pending"
+    user.open_gate()
+    assert user.finished(job)["state"] == "completed"
+
+
 def test_an_unhealthy_node_returns_by_itself(user):
     with_hook(user, "health_check", "if [ -e sick ]; then echo too hot; exit 1; fi")
     (user.work / "sick").touch()
-    wait_for(lambda: states(user) == ["unhealthy"] * 3)
+    wait_for(lambda: "n[1-3]: the health check" in user.out("berth nodes"))
     job = user.submit("true")
     assert "too hot" in user.out("berth nodes") and user.show(job)["state"] == "pending"
     (user.work / "sick").unlink()

@@ -140,7 +140,7 @@ def test_root_removes_no_path_that_a_user_chose(shared):
 
 
 def test_each_job_has_a_private_tmpdir_that_goes_with_it(shared):
-    line = "mkdir -p $TMPDIR/a/b; stat -c '%U %a %n' $TMPDIR"
+    line = "mkdir -p $TMPDIR/a/b/c; chmod 500 $TMPDIR/a/b; stat -c '%U %a %n' $TMPDIR"
     owner, mode, path = shared.alice.out(["berth", "run", "--", "sh", "-c", line]).split()
     assert (owner, mode) == ("alice", "700")
     assert not Path(path).exists()

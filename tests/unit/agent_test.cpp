@@ -72,11 +72,11 @@ TEST_F(AgentTest, GivesAJobBackAndRestsIfTheFaultIsItsOwn) {
     EXPECT_EQ(machine.announced.problem, "");
 }
 
-TEST_F(AgentTest, TriesAgainIfTheSupervisorDiedBeforeItsClaim) {
+TEST_F(AgentTest, GivesAJobBackIfTheSupervisorDiedBeforeItsClaim) {
     agent.ordered(launch, kNoon);
     agent.supervisor_gone(attempt, std::nullopt, kNoon);
-    agent.tick(kNoon);
-    EXPECT_EQ(machine.started.size(), 2U);
+    EXPECT_EQ(machine.outcomes.at(0).cause, Cause::declined);
+    EXPECT_NE(machine.announced.problem, "");
 }
 
 TEST_F(AgentTest, NeverTriesAgainAfterAClaim) {

@@ -166,8 +166,15 @@ void Gate::on_application(const LinkPtr& link, const Visitor& visitor,
         fail(Code::conflict, in_quotes(name) + " is the controller's own name",
              "choose another with --name");
     }
-    const Credentials credentials{certificate_for(name, public_key)};
     State& state = controller_.state();
+    const Node* known = state.find_node(name);
+    if (role != Role::login && is_among(name, state.site.operator_hosts) &&
+        (known == nullptr || known->key.empty())) {
+        fail(Code::denied, in_quotes(name) + " is one of the operators' hosts",
+             "use a token from 'berth invite --login', or name it in operator_hosts after it has "
+             "joined");
+    }
+    const Credentials credentials{certificate_for(name, public_key)};
     enrol(state, name, role, tls::fingerprint_of_key(public_key));
     invitations_.note_use(secret);
     state.effects.audit.push_back(

@@ -45,6 +45,8 @@ Role Invitations::check(const std::string& secret) const {
          "get a new one on the controller's host with: berth invite");
 }
 
+void Invitations::withdraw_all() const { remove_tree(folder_); }
+
 void Invitations::note_use(const std::string& secret) const {
     if (role_if_valid(file_for(secret)) == Role::login) remove_tree(file_for(secret));
 }

@@ -20,6 +20,7 @@ public:
     Role check(const std::string& secret) const;
     // A login node speaks for every user, so its token works only once.
     void note_use(const std::string& secret) const;
+    void withdraw_all() const;
 
 private:
     std::string file_for(const std::string& secret) const;

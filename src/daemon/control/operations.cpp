@@ -52,6 +52,8 @@ Done ControllerServer::administer(const Caller& caller, const AdminRequest& requ
              formatted("shorten it to {} bytes", kLongestReason));
     } else {
         operate_on_nodes(*state_, request, now());
+        // Or the node could come back with the token that it joined by.
+        if (request.operation == Operation::remove) Invitations(home_).withdraw_all();
     }
     audit(*state_, caller, action);
     return done;

@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "base/format.h"
-#include "base/process_tree.h"
 #include "base/signals.h"
 #include "confine/fence.h"
 #include "daemon/log.h"
 #include "supervisor/folders.h"
+#include "supervisor/signalling.h"
 #include "wire/codec.h"
 #include "wire/socket.h"
 
@@ -17,8 +17,7 @@ namespace berth {
 namespace {
 
 constexpr Millis kTick{1000};
-constexpr Millis kSweepPause{5};
-constexpr Seconds kSweepPatience{5};
+constexpr Millis kRemovalPatience{200};
 
 }  // namespace
 
@@ -99,20 +98,10 @@ void AgentServer::send_to_supervisor(AttemptId attempt, const Order& order) {
 bool AgentServer::kill_leftovers(const Report& last_known) {
     log_warning(formatted("job {} has lost its supervisor", last_known.attempt.job));
     if (!last_known.traces) return true;  // it had started nothing
-    const Fence fence(last_known.traces->cgroups);
-    for (const Deadline deadline(kSweepPatience); !deadline.passed(); pause_for(kSweepPause)) {
-        std::vector<pid_t> pids = fence.members();
-        for (const ProcessInfo& process : processes_marked(last_known.traces->tmp_folder)) {
-            // Anyone can put the mark on a process of their own.
-            if (owner_of(process.pid) == last_known.traces->owner.uid) pids.push_back(process.pid);
-        }
-        for (const pid_t pid : pids) kill(pid, SIGKILL);
-        if (!pids.empty()) continue;
-        fence.remove();
-        remove_folders(spool_.folder(last_known.attempt), *last_known.traces);
-        return true;
-    }
-    return false;
+    if (!kill_by_traces(*last_known.traces)) return false;
+    Fence(last_known.traces->cgroups).remove();
+    remove_folders(spool_.folder(last_known.attempt), *last_known.traces, kRemovalPatience);
+    return true;
 }
 
 void AgentServer::discard(AttemptId attempt) {

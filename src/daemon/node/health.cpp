@@ -12,7 +12,10 @@
 namespace berth {
 
 void HealthCheck::configure(const Hooks& hooks) {
-    if (hooks.health_check != hooks_.health_check) due_ = Deadline(Millis{0});
+    if (hooks.health_check != hooks_.health_check) {
+        due_ = Deadline(Millis{0});
+        on_result_("its health check has yet to pass");
+    }
     hooks_ = hooks;
     hooks_.health_check.empty() ? on_result_({}) : tick();
 }
