@@ -6,8 +6,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# `cmake --compile-no-warning-as-error` lifts this for a compiler with warnings we have not met.
-set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+# With the compiler that CI uses. A newer one's new warnings must not stop someone's first build.
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+endif()
 add_compile_options(
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast
   -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough
