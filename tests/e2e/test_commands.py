@@ -104,7 +104,8 @@ def test_a_job_has_its_submitters_limits_and_not_those_of_the_clusters_starter(u
 def test_options_override_a_script_written_for_a_bigger_machine(lab):
     lab.write(
         "big.sh",
-        "#SBATCH -N2 --gpus-per-node=8 -c 128 --mem=1T --exclusive\necho $CUDA_VISIBLE_DEVICES $SLURM_GPUS_PER_NODE\n",
+        "#SBATCH -N2 --gpus-per-node=8 -c 128 --mem=1T --exclusive\n"
+        "echo $CUDA_VISIBLE_DEVICES $SLURM_GPUS_PER_NODE\n",
     )
     lab.run("berth run big.sh", code=1)
     assert lab.out("berth run --gpus 1 --cpus 2 --mem 1G big.sh") == "0 1\n"
