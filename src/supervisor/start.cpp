@@ -30,23 +30,23 @@ std::string file_for(const Destination& destination) {
 }
 
 // Always in append mode, so that writers who share the file do not overwrite each other.
-LogFile open_log(const std::string& path, bool keep_content, int stream) {
+LogFile open_log(const std::string& path, bool keep_content, unsigned mode, int stream) {
     // A folder named "~" is never meant, and invites "rm -r ~".
     if (!contains(path, "/~/")) make_folders(parent_of(path), 0777);
     const Fd file =
-        Fd::open(path, O_WRONLY | O_CREAT | O_APPEND | (keep_content ? 0 : O_TRUNC), 0666);
+        Fd::open(path, O_WRONLY | O_CREAT | O_APPEND | (keep_content ? 0 : O_TRUNC), mode);
     dup2(file.get(), stream);
     return {path, std::max<std::int64_t>(lseek(stream, 0, SEEK_END), 0)};
 }
 
-Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again) {
+Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again, unsigned mode) {
     const std::string output = file_for(runtime.output);
     const std::string error = file_for(runtime.error);
-    Logs logs{.output = open_log(output, streams.append_output || runs_again, STDOUT_FILENO)};
+    Logs logs{.output = open_log(output, streams.append_output || runs_again, mode, STDOUT_FILENO)};
     if (error.empty() || error == output) {
         dup2(STDOUT_FILENO, STDERR_FILENO);
     } else {
-        logs.error = open_log(error, streams.append_error || runs_again, STDERR_FILENO);
+        logs.error = open_log(error, streams.append_error || runs_again, mode, STDERR_FILENO);
     }
     return logs;
 }
@@ -156,11 +156,14 @@ void become_script(const Launch& launch, const Surroundings& surroundings, const
         mark_own_process(surroundings.tmp_folder);
         reset_signals();
         fence.admit(0);
-        become(launch.view.submission->owner);
+        const User& owner = launch.view.submission->owner;
+        // Where berth serves several users, a job's output is not for the others.
+        const unsigned log_mode = owner.uid == geteuid() ? 0666 : 0600;
+        become(owner);
         Starter starter(launch, surroundings, home);
         starter.prepare();
-        report.logs =
-            open_logs(starter.runtime(), launch.view.spec().streams, launch.view.job.restarts > 0);
+        report.logs = open_logs(starter.runtime(), launch.view.spec().streams,
+                                launch.view.job.restarts > 0, log_mode);
         if (launch.view.spec().streams.kept_by_berth)
             relay_streams(!report.logs->error.path.empty());
         supervisor.send(encode(report));

@@ -91,6 +91,12 @@ def test_nobody_reads_anothers_script_environment_or_output(shared):
         assert "Permission denied" in shared.bob.run(f"cat {path}", code=1).stderr
 
 
+def test_an_output_file_in_a_shared_folder_is_private_too(shared):
+    shared.alice.run("sbatch -W -e err --wrap true")
+    for name in ("slurm-1.out", "err"):
+        assert "Permission denied" in shared.bob.run(f"cat {name}", code=1).stderr
+
+
 def test_queues_and_accounts_are_for_those_named(shared):
     shared.alice.run("sbatch -p vision -A open --wrap true")
     shared.bob.run("sbatch -p vision,main -A bobs --wrap true")
