@@ -9,6 +9,12 @@ find_package(tomlplusplus REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(pmix IMPORTED_TARGET pmix>=4) # without it, only `srun --mpi=pmix` is lacking
+
+# Static where there is a choice, since every command would otherwise load it as it starts.
+find_library(Xau_LIBRARY NAMES libXau.a Xau REQUIRED)
+add_library(Xau INTERFACE IMPORTED)
+target_link_libraries(Xau INTERFACE ${Xau_LIBRARY})
 
 function(berth_header_library name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)

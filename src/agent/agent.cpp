@@ -26,13 +26,12 @@ void fence_off(const Share& stuck, JobId job, Hardware& hardware) {
 Agent::Agent(std::string node, std::string spool, Machine& machine)
     : node_(std::move(node)), spool_(std::move(spool)), machine_(machine) {}
 
-void Agent::adopt(AttemptId attempt) {
-    attempts_[attempt] = {.report = {.attempt = attempt}, .supervised = true};
-}
+void Agent::adopt(AttemptId attempt) { attempts_[attempt] = {.report = {.attempt = attempt}}; }
 
-void Agent::controller_connected(Instant now) {
+void Agent::controller_connected(Instant now, std::optional<Address> address) {
     hardware_ = survey();
-    Hello hello{.node = node_, .spool = spool_, .hardware = hardware_};
+    Hello hello{
+        .node = node_, .spool = spool_, .hardware = hardware_, .address = std::move(address)};
     for (const auto& [id, attempt] : attempts_)
         hello.attempts.emplace_back(attempt.report).sent = now;
     machine_.send_to_controller(hello);
@@ -40,12 +39,10 @@ void Agent::controller_connected(Instant now) {
 
 void Agent::ordered(const Order& order, Instant now) {
     const auto on_launch = [&](const Launch& wanted) {
-        const AttemptId id = attempt_of(wanted.view.job);
-        if (attempts_.contains(id)) return;
-        launch(attempts_[id] = {.report = {.attempt = id}, .launch = wanted}, now);
+        if (!attempts_.contains(attempt_of(wanted.view.job))) launch(wanted, now);
     };
     const auto on_stop = [&](const Stop& wanted) {
-        if (attempts_.contains(wanted.attempt)) stop(attempts_[wanted.attempt], now);
+        machine_.send_to_supervisor(wanted.attempt, order);
     };
     const auto on_signal = [&](const Signal& wanted) {
         machine_.send_to_supervisor(wanted.attempt, order);
@@ -59,18 +56,22 @@ void Agent::ordered(const Order& order, Instant now) {
     };
     const auto on_heartbeat = [&](const Heartbeat& heartbeat) {
         last_contact_ = heartbeat.sent;
-        for (const auto& [id, attempt] : attempts_) machine_.send_to_supervisor(id, order);
+        for (const auto& [id, attempt] : attempts_) {
+            if (attempt.has_lease) machine_.send_to_supervisor(id, order);
+        }
     };
     std::visit(
         Overloaded{on_launch, on_stop, on_signal, on_forget, on_heartbeat, [](const auto&) {}},
         order);
 }
 
-void Agent::launch(Attempt& attempt, Instant now) {
-    if (!attempt.launch) return;
-    Launch& launch = *attempt.launch;
+void Agent::launch(Launch launch, Instant now) {
+    const AttemptId id = attempt_of(launch.view.job);
     Share& share = launch.view.job.allocation.at(launch.part);
-    attempt.uses_gpus = !share.gpus.empty();
+    Attempt& attempt = attempts_[id] = {.report = {.attempt = id},
+                                        .just_launched = true,
+                                        .uses_gpus = !share.gpus.empty(),
+                                        .has_lease = launch.rules.lease > Seconds{0}};
     if (attempt.uses_gpus) refresh_hardware();
     if (!find_gpus(share)) {
         return end(attempt, Cause::declined, {}, now);
@@ -79,7 +80,6 @@ void Agent::launch(Attempt& attempt, Instant now) {
     launch.last_contact = last_contact_;
     try {
         machine_.start_supervisor(launch);
-        attempt.supervised = true;
     } catch (const Failure& failure) {
         end(attempt, Cause::declined, failure.what(), now);
     }
@@ -96,12 +96,6 @@ bool Agent::find_gpus(Share& share) const {
     return true;
 }
 
-void Agent::stop(Attempt& attempt, Instant now) {
-    if (attempt.report.outcome) return;
-    if (!attempt.supervised) return end(attempt, Cause::declined, {}, now);
-    machine_.send_to_supervisor(attempt.report.attempt, Stop{attempt.report.attempt});
-}
-
 void Agent::supervisor_reported(const Report& report, Instant now) {
     if (attempts_.contains(report.attempt)) publish(attempts_[report.attempt], report, now);
 }
@@ -111,7 +105,6 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
     if (found == attempts_.end()) return;
     Attempt& attempt = found->second;
     if (attempt.report.outcome && !attempt.report.stuck) return;
-    attempt.supervised = false;
     if (claim && claim->outcome) {
         if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
         return publish(attempt, *claim, now);
@@ -126,7 +119,8 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
         return end(attempt, Cause::unaccounted, "its supervisor was killed", now);
     }
     end(attempt, Cause::declined,
-        attempt.launch ? "a supervisor could not write its claim; is the disk full?" : "", now);
+        attempt.just_launched ? "a supervisor could not write its claim; is the disk full?" : "",
+        now);
 }
 
 void Agent::health_checked(std::string problem) {
@@ -154,7 +148,7 @@ void Agent::publish(Attempt& attempt, const Report& report, Instant now) {
     const bool fences_change = attempt.report.stuck || report.stuck;
     attempt.report = report;
     attempt.report.sent = now;
-    attempt.launch.reset();
+    attempt.just_launched = false;
     // A reason for declining is a fault of the node's, so it rests while the job goes elsewhere.
     const auto& outcome = report.outcome;
     const bool rests = outcome && outcome->cause == Cause::declined && !outcome->detail.empty();

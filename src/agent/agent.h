@@ -30,7 +30,8 @@ public:
     // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
     void adopt(AttemptId attempt);
 
-    void controller_connected(Instant now);
+    // `address` is where other hosts reach its jobs.
+    void controller_connected(Instant now, std::optional<Address> address = {});
     void ordered(const Order& order, Instant now);
     void supervisor_reported(const Report& report, Instant now);
     // `claim` is what the supervisor left in the spool. Without one, the job never ran.
@@ -45,13 +46,13 @@ public:
 private:
     struct Attempt {
         Report report;
-        std::optional<Launch> launch;  // kept until the job is known to have been claimed
-        bool supervised = false;
+        bool just_launched = false;  // by this agent, and its supervisor has yet to report
+        // Unless the launch is known to say otherwise.
         bool uses_gpus = true;
+        bool has_lease = true;
     };
 
-    void launch(Attempt& attempt, Instant now);
-    void stop(Attempt& attempt, Instant now);
+    void launch(Launch launch, Instant now);
     void end(Attempt& attempt, Cause cause, std::string detail, Instant now);
     void publish(Attempt& attempt, const Report& report, Instant now);
     Hardware survey();

@@ -63,20 +63,12 @@ void become(const User& user) {
 }
 
 void run_as(const User& user, Millis patience, const std::function<void()>& action) {
-    if (user.uid == geteuid()) return action();
     Pipe done = make_pipe();
-    const pid_t child = fork();
-    if (child == 0) {
-        try {
-            dup2(done.write.get(), STDIN_FILENO);
-            close_descriptors_from(3);
-            become(user);
-            action();
-        } catch (const std::exception&) {
-            _exit(1);
-        }
-        _exit(0);
-    }
+    fork_to_run("berth-errand", {done.write.get()}, [&] {
+        become(user);
+        action();
+        return 0;
+    });
     done.write = {};
     pollfd ended{done.read.get(), POLLIN};
     poll(&ended, 1, static_cast<int>(patience.count()));

@@ -28,8 +28,8 @@ void require_same_user(const User& user, std::string_view there);
 
 // For good. Does nothing if this process is that user already.
 void become(const User& user);
-// Runs `action` as the user, in a child if that is someone else, which is left to finish by itself
-// if it takes longer than `patience`.
+// Runs `action` as the user, in a child, which is left to finish by itself if it takes longer than
+// `patience`.
 void run_as(const User& user, Millis patience, const std::function<void()>& action);
 
 }  // namespace berth

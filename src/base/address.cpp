@@ -37,7 +37,7 @@ Network Network::parse(std::string_view text) {
     const bool is_v4 = !berth::contains(address, ":");
     const int width = is_v4 ? 32 : 128;
     const auto bits = has_length ? to_number(length) : width;
-    Network network;
+    Network network{.bytes = std::string(sizeof(in6_addr), '\0')};
     const std::string mapped = formatted("{}{}", is_v4 ? "::ffff:" : "", address);
     if (!bits || *bits > width || (is_v4 && !berth::contains(address, ".")) ||
         inet_pton(AF_INET6, mapped.c_str(), network.bytes.data()) != 1) {
@@ -54,6 +54,13 @@ bool Network::contains(const Network& address) const {
         if (((bytes.at(at) ^ address.bytes.at(at)) & (0x80 >> (bit % 8))) != 0) return false;
     }
     return true;
+}
+
+bool is_within(const std::vector<Network>& networks, const std::string& address) {
+    const auto covers = [&](const Network& network) {
+        return network.contains(Network::parse(address));
+    };
+    return !address.empty() && (networks.empty() || std::ranges::any_of(networks, covers));
 }
 
 }  // namespace berth

@@ -1,10 +1,9 @@
 // Hosts, ports and networks, as text.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace berth {
 
@@ -17,15 +16,20 @@ struct Address {
     // "head", "head:7464", ":7464", "10.0.0.1" or "[fd00::1]:7464".
     static Address parse(std::string_view text);
     std::string text() const;
+
+    friend bool operator==(const Address&, const Address&) = default;
 };
 
 struct Network {
-    std::array<std::uint8_t, 16> bytes{};  // IPv4 is mapped into IPv6
+    std::string bytes;  // sixteen; IPv4 is mapped into IPv6
     int prefix = 128;
 
     // "10.1.0.0/16", "fd00::/8", or one address.
     static Network parse(std::string_view text);
     bool contains(const Network& address) const;
 };
+
+// Whether a host with this numeric address is in one of the networks. With none, any is.
+bool is_within(const std::vector<Network>& networks, const std::string& address);
 
 }  // namespace berth

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,7 +18,8 @@ namespace {
 
 // Appends one read to `bytes`, and returns what read(2) did.
 ssize_t read_into(int fd, std::string& bytes) {
-    std::array<char, 65536> buffer;  // NOLINT(*-member-init): clearing it would touch 16 pages
+    std::array<char, kLargestRead>
+        buffer;  // NOLINT(*-member-init): clearing it would touch 16 pages
     const ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
     if (count > 0) bytes.append(buffer.data(), static_cast<std::size_t>(count));
     return count;
@@ -47,6 +50,29 @@ Pipe make_pipe() {
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
+std::pair<Fd, Fd> make_socket_pair(bool packets) {
+    std::array<int, 2> ends{};
+    const int type = packets ? SOCK_SEQPACKET : SOCK_STREAM;
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_errno("make a socket");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd duplicate(int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)); }
+
+void set_nonblocking(const Fd& fd) {
+    if (fd) fcntl(fd.get(), F_SETFL, fcntl(fd.get(), F_GETFL) | O_NONBLOCK);
+}
+
+bool may_stall(int fd) {
+    struct stat status{};
+    return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || isatty(fd) == 1);
+}
+
+Fd reopen_if_it_may_stall(int fd, int access) {
+    if (!may_stall(fd)) return {};
+    return Fd::try_open(formatted("/proc/self/fd/{}", fd), access | O_NONBLOCK);
+}
+
 bool write_all(int fd, std::string_view bytes) {
     while (!bytes.empty()) {
         const ssize_t count = write(fd, bytes.data(), bytes.size());
@@ -65,6 +91,12 @@ bool write_all(int fd, std::string_view bytes) {
 std::string read_some(int fd) {
     std::string bytes;
     read_into(fd, bytes);
+    return bytes;
+}
+
+std::optional<std::string> read_waiting(int fd) {
+    std::string bytes;
+    if (read_into(fd, bytes) < 0 && errno == EAGAIN) return std::nullopt;
     return bytes;
 }
 

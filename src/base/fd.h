@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,11 +40,23 @@ struct Pipe {
     Fd write;
 };
 Pipe make_pipe();
+// Two connected Unix sockets. With `packets`, each write is read whole.
+std::pair<Fd, Fd> make_socket_pair(bool packets = false);
+Fd duplicate(int fd);
+void set_nonblocking(const Fd& fd);
+// A pipe or terminal that others share must be left blocking, but opened afresh it has flags of its
+// own. Empty for any other file, and for one that another user made.
+Fd reopen_if_it_may_stall(int fd, int access);
+bool may_stall(int fd);
+
+constexpr std::size_t kLargestRead = 65536;
 
 // False, with errno set, if not all of it could be written.
 bool write_all(int fd, std::string_view bytes);
-// One read of at most 64 KiB. Empty at the end of the file and on an error.
+// One read. Empty at the end of the file and on an error.
 std::string read_some(int fd);
+// The same from a descriptor that does not block: nothing if there is nothing to read yet.
+std::optional<std::string> read_waiting(int fd);
 // Reads to the end; fails with Code::too_large past `limit` bytes. `name` is for messages.
 std::string read_all(int fd, std::string_view name, std::size_t limit);
 

@@ -102,6 +102,12 @@ void write_file(const std::string& path, std::string_view content, unsigned mode
     written(path, content, mode);
 }
 
+Fd open_output_file(const std::string& path, bool keep_content, unsigned mode) {
+    // A folder named "~" is never meant, and invites "rm -r ~".
+    if (!contains(path, "/~/")) make_folders(parent_of(path), 0777);
+    return Fd::open(path, O_WRONLY | O_CREAT | O_APPEND | (keep_content ? 0 : O_TRUNC), mode);
+}
+
 void replace_file(const std::string& path, std::string_view content) {
     const std::string draft = path + ".new";
     if (fsync(written(draft, content, 0600).get()) != 0) fail_errno("write", draft);

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/fd.h"
 #include "base/text.h"
 
 namespace berth {
@@ -30,6 +31,9 @@ constexpr std::size_t kLargestFile = std::size_t{4} << 20U;
 std::string read_file(const std::string& path);
 std::optional<std::string> try_read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view content, unsigned mode = 0600);
+// Makes its folder if need be. Always in append mode, so that writers who share the file do not
+// overwrite each other.
+Fd open_output_file(const std::string& path, bool keep_content, unsigned mode = 0666);
 // After a crash the file has its old content or the new, never a part.
 void replace_file(const std::string& path, std::string_view content);
 // Of any size, and synced. Only the owner can read the copy.

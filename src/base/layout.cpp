@@ -40,10 +40,11 @@ Installation::Installation() {
     prefix_ = parent_of(folder.ends_with("/libexec/berth") ? parent_of(folder) : folder);
 }
 
-std::string Installation::path_with_drop_ins(std::string_view path) const {
-    Strings folders{drop_ins()};
+std::string Installation::path_with_drop_ins(std::string_view path, const Home& home) const {
+    const Strings own{drop_ins(), home.commands_folder()};
+    Strings folders = own;
     for (const auto folder : split(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path, ":")) {
-        if (folder != folders.front()) folders.emplace_back(folder);
+        if (!is_among(folder, own)) folders.emplace_back(folder);
     }
     return join(folders, ":");
 }

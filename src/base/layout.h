@@ -32,6 +32,9 @@ public:
     std::string log_folder() const { return root_ + "/log"; }
     std::string spools() const { return root_ + "/spool"; }
 
+    // The commands that the site defines.
+    std::string commands_folder() const { return root_ + "/commands"; }
+
     std::string spool(const std::string& node) const { return spools() + "/" + node; }
     std::string running_setup() const { return run_folder() + "/setup"; }
     std::string command_socket() const { return run_folder() + "/controller.sock"; }
@@ -55,10 +58,11 @@ public:
 
     std::string daemon() const { return prefix_ + "/bin/berthd"; }
     std::string supervisor() const { return prefix_ + "/libexec/berth/berth-supervisor"; }
+    std::string pmix_server() const { return prefix_ + "/libexec/berth/berth-pmix"; }
     std::string drop_ins() const { return prefix_ + "/libexec/berth/drop-ins"; }
     std::string sites() const { return prefix_ + "/share/berth/sites"; }
-    // A value for PATH: the drop-ins first, and only there.
-    std::string path_with_drop_ins(std::string_view path) const;
+    // A value for PATH: the drop-ins and the site's commands first, and only there.
+    std::string path_with_drop_ins(std::string_view path, const Home& home) const;
 
 private:
     std::string prefix_;

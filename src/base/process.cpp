@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -96,9 +98,24 @@ void set_soft_limit(int resource, std::int64_t value) {
     setrlimit(which, &limit);
 }
 
-void close_descriptors_from(int first) {
+void close_descriptors_from(int first, std::initializer_list<int> except) {
     for (const auto& name : list_folder("/proc/self/fd")) {
-        if (const auto fd = to_number(name); fd && *fd >= first) close(static_cast<int>(*fd));
+        const auto fd = static_cast<int>(to_number(name).value_or(-1));
+        if (fd >= first && std::ranges::find(except, fd) == except.end()) close(fd);
+    }
+}
+
+pid_t fork_to_run(const char* name, std::initializer_list<int> kept,
+                  const std::function<int()>& body) {
+    const pid_t child = fork();
+    if (child < 0) fail_errno("start a process");
+    if (child > 0) return child;
+    try {
+        prctl(PR_SET_NAME, name);
+        close_descriptors_from(STDERR_FILENO + 1, kept);
+        _exit(body());
+    } catch (const std::exception&) {
+        _exit(1);
     }
 }
 

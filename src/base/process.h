@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -37,7 +38,11 @@ std::int64_t soft_limit(int resource);
 void set_soft_limit(int resource, std::int64_t value);
 
 // Closes descriptors from `first` up, so that a long-lived process holds no pipe of its starter's.
-void close_descriptors_from(int first);
+void close_descriptors_from(int first, std::initializer_list<int> except = {});
+// Runs `body` in a new process, which has only the standard streams and `kept`, and exits with what
+// that returns. A failure there exits with 1.
+pid_t fork_to_run(const char* name, std::initializer_list<int> kept,
+                  const std::function<int()>& body);
 // Opens /dev/null over any of the three standard streams that is closed.
 void fill_standard_streams();
 

@@ -80,4 +80,15 @@ void reset_signals() {
 
 void ignore_signal(int number) { set_disposition(number, SIG_IGN); }
 
+bool is_ignored(int number) {
+    struct sigaction present{};
+    return sigaction(number, nullptr, &present) == 0 && present.sa_handler == SIG_IGN;
+}
+
+void block_all_signals() {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, nullptr);
+}
+
 }  // namespace berth

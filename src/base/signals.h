@@ -21,5 +21,8 @@ int next_signal(const Fd& caught);
 // Undoes all blocking and ignoring, as a program about to be started expects.
 void reset_signals();
 void ignore_signal(int number);
+bool is_ignored(int number);
+// For a helper inside a job, which must outlast the signals that are meant for the job.
+void block_all_signals();
 
 }  // namespace berth

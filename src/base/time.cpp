@@ -67,6 +67,12 @@ Millis time_since_boot() {
     return Seconds{time.tv_sec} + Millis{time.tv_nsec / 1'000'000};
 }
 
+bool take_if_passed(std::optional<Deadline>& deadline) {
+    if (!deadline || !deadline->passed()) return false;
+    deadline.reset();
+    return true;
+}
+
 void pause_for(Millis duration) { poll(nullptr, 0, static_cast<int>(duration.count())); }
 
 }  // namespace berth

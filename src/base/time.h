@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <ctime>
+#include <optional>
 #include <string>
 
 namespace berth {
@@ -39,6 +40,9 @@ public:
 private:
     std::chrono::steady_clock::time_point at_;
 };
+
+// True once, when its time has come.
+bool take_if_passed(std::optional<Deadline>& deadline);
 
 void pause_for(Millis duration);
 

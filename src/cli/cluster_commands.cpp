@@ -124,7 +124,8 @@ int down_command(const CommandLine& line) {
 
 int env_command(const CommandLine& line) {
     require_operands(line, 0, 0);
-    Environment variables{{"PATH", Installation().path_with_drop_ins(own_variable("PATH"))}};
+    Environment variables{{"PATH", Installation().path_with_drop_ins(own_variable("PATH"),
+                                                                     Home::from_environment())}};
     // Made absolute, so that it still holds after a cd.
     if (!own_variable("BERTH_HOME").empty())
         variables["BERTH_HOME"] = Home::from_environment().root();

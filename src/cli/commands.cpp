@@ -26,6 +26,14 @@ constexpr std::array kActOptions{Option{"all", 0, "", "every job of yours that t
 constexpr std::array kDownOptions{
     Option{"cancel", 0, "", "cancel every job first, and wait for them"}, kJson, kHelp};
 
+constexpr Option kNode{"node", 0, "NAME", "which of the job's nodes (default: the first)"};
+constexpr std::array kShellOptions{Option{"x11", 'X', "", "forward the X display"}, kNode, kSite,
+                                   kEmulate, kHelp};
+constexpr std::array kAttachOptions{kHelp};
+constexpr std::array kForwardOptions{
+    Option{"local", 'L', "PORT", "the port here (default: the same, or else a free one)"}, kNode,
+    kHelp};
+
 constexpr std::string_view kJobOperands = "SCRIPT [ARGUMENT...] | -- COMMAND [ARGUMENT...]";
 
 const auto kCommands = std::to_array<Command>({
@@ -55,6 +63,33 @@ const auto kCommands = std::to_array<Command>({
           "berth submit --gpus 1 --array 1-20 -- sh -c 'python sweep.py $BERTH_ARRAY_INDEX'\n"
           "berth submit --after \"$(berth submit prepare.sh)\" train.sh"},
      submit_command},
+    {"shell",
+     {.command = "berth shell",
+      .operands = "[JOB] [-- COMMAND [ARGUMENT...]]",
+      .summary = "Open a shell in a new job, or in a running one of yours.\n"
+                 "A new job ends with its shell. With COMMAND, that takes the shell's place.",
+      .options = native::session_options(),
+      .shared_options = kShellOptions,
+      .operands_end_options = true,
+      .examples = "berth shell --gpus 1 --time 2h\nberth shell 12\nberth shell 12 --node gpu2 -- "
+                  "nvidia-smi"},
+     open_shell_command},
+    {"attach",
+     {.command = "berth attach",
+      .operands = "[JOB]",
+      .summary = "Resume an interactive job whose client has gone.\n"
+                 "It takes the job over from a client that is still there.",
+      .options = kAttachOptions,
+      .examples = "berth attach\nberth attach 12"},
+     attach_command},
+    {"forward",
+     {.command = "berth forward",
+      .operands = "JOB PORT",
+      .summary = "Bring a port of a running job to this host's loopback.\n"
+                 "Prints the address, and goes on until the job ends. Only you can connect.",
+      .options = kForwardOptions,
+      .examples = "berth forward 12 8888\nberth forward 12 6006 --local 16006"},
+     forward_command},
     {"queue",
      {.command = "berth queue",
       .summary = "List the jobs.",
@@ -228,6 +263,12 @@ constexpr auto kAdminCommands = std::to_array<Command>({
 
 std::span<const Command> commands() { return kCommands; }
 std::span<const Command> admin_commands() { return kAdminCommands; }
+
+JobRef parse_job(const std::string& text) {
+    if (const auto job = JobRef::parse(text)) return *job;
+    fail(Code::usage, in_quotes(text) + " is not a job id",
+         "give a number such as 12, or 12_3 for one task of an array");
+}
 
 void require_operands(const CommandLine& line, std::size_t least, std::size_t most) {
     const Grammar& grammar = line.settings.grammar();

@@ -26,6 +26,11 @@ int run_command(const CommandLine& line);
 int submit_command(const CommandLine& line);
 int inspect_command(const CommandLine& line);
 
+// session_commands.cpp
+int open_shell_command(const CommandLine& line);
+int attach_command(const CommandLine& line);
+int forward_command(const CommandLine& line);
+
 // queue_commands.cpp
 int queue_command(const CommandLine& line);
 int show_command(const CommandLine& line);
@@ -61,12 +66,14 @@ int backup_command(const CommandLine& line);
 int restore_command(const CommandLine& line);
 int doctor_command(const CommandLine& line);
 
+JobRef parse_job(const std::string& text);
 // Fails unless there are between `least` and `most` operands.
 void require_operands(const CommandLine& line, std::size_t least, std::size_t most);
 
-// slurm_commands.cpp, srun.cpp, pbs_commands.cpp and lsf_commands.cpp
+// slurm_commands.cpp, srun.cpp, salloc.cpp, pbs_commands.cpp and lsf_commands.cpp
 int sbatch(const Strings& arguments);
 int srun(const Strings& arguments);
+int salloc(const Strings& arguments);
 int squeue(const Strings& arguments);
 int scancel(const Strings& arguments);
 int qsub(const Strings& arguments);
@@ -75,5 +82,11 @@ int qdel(const Strings& arguments);
 int bsub(const Strings& arguments);
 int bjobs(const Strings& arguments);
 int bkill(const Strings& arguments);
+
+// remote_commands.cpp
+int pbsdsh(const Strings& arguments);
+int pbs_tmrsh(const Strings& arguments);
+int blaunch(const Strings& arguments);
+int berth_rsh(const Strings& arguments);
 
 }  // namespace berth

@@ -99,7 +99,7 @@ void cancel_followed(Cluster& cluster, const JobRef& job) {
 
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
     std::vector<JobView> finished;
-    for (const auto feed = cluster.watch(job);;) {
+    for (const auto feed = cluster.watch({job});;) {
         const auto page = feed->next(Seconds{60});
         if (!page) continue;
         std::ranges::copy_if(page->jobs, std::back_inserter(finished),
@@ -119,7 +119,7 @@ void show_logs(const std::vector<JobView>& tasks) {
 Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM, SIGPIPE}); }
 
 int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
-    const auto feed = cluster.watch(job);
+    const auto feed = cluster.watch({job});
     Follower follower(interrupts);
     OutageNotice outage;
     int interrupt = 0;

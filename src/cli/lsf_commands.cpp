@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/drop_in.h"
+#include "cli/session.h"
 #include "cli/submission.h"
 #include "dialect/lsf/lsf.h"
 
@@ -44,15 +45,47 @@ ActRequest kill_request(const CommandLine& line, Cluster& cluster) {
     return request;
 }
 
+bool is_interactive(const Settings& settings) {
+    return settings.last_of({"I", "Ip", "XF"}) != nullptr;
+}
+
+int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Cluster& cluster) {
+    const Settings& settings = draft.settings;
+    if (draft.wait) fail(Code::conflict, "-K and -I cannot be used together", "-I waits by itself");
+    Session session{.terminal = opens_shell || settings.has("Ip"), .display = settings.has("XF")};
+    if (script.command.empty()) session.kind = Session::Kind::script;
+    // bash gives way to a lone command, where sh would stay and die of its Ctrl-C.
+    if (!script.command.empty() && !opens_shell)
+        session.words = {"/bin/bash", "-c", script.command};
+    make_interactive(draft, session);
+    const SessionVoice voice{
+        .submitted =
+            [&](const Receipt& receipt) {
+                print(lsf::submission_reply(receipt, !draft.spec.queue.empty()));
+                print_error("<<Waiting for dispatch ...>>\n");
+            },
+        .started =
+            [](const JobView& view, bool) {
+                print_error(formatted("<<Starting on {}>>\n", view.job.allocation.front().node));
+            },
+    };
+    return run_session(cluster, draft, script, {voice});
+}
+
 }  // namespace
 
 int bsub(const Strings& arguments) {
     const DropIn command{lsf::bsub_grammar(), lsf::kVersionLine, lsf::refusal, true};
     return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
-        const Script script = job_script(line.operands);
+        const bool opens_shell =
+            line.operands.empty() && is_interactive(line.settings) && has_terminal();
+        const Script script =
+            opens_shell ? Script::from_words({"shell"}) : job_script(line.operands);
         Origin origin = current_origin();
         origin.lsf = cluster.describe().lsf;
-        const Draft draft = draft_job(Dialect::lsf, script, line.settings, origin);
+        Draft draft = draft_job(Dialect::lsf, script, line.settings, origin);
+        if (is_interactive(draft.settings))
+            return run_bsub_session(script, opens_shell, draft, cluster);
         const Receipt receipt = submit_draft(cluster, draft, script);
         print(lsf::submission_reply(receipt, !draft.spec.queue.empty()));
         if (!draft.wait) return 0;

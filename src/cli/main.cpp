@@ -30,6 +30,11 @@ constexpr auto kDropIns = std::to_array<DropInName>({
     {"bsub", bsub},
     {"bjobs", bjobs},
     {"bkill", bkill},
+    {"salloc", salloc},
+    {"pbsdsh", pbsdsh},
+    {"pbs_tmrsh", pbs_tmrsh},
+    {"blaunch", blaunch},
+    {"berth-rsh", berth_rsh},
 });
 
 std::string overview() {
@@ -45,15 +50,27 @@ std::string overview() {
     list(commands());
     text += "\nFor administrators:\n";
     list(admin_commands());
+    if (const Strings own = list_folder(Home::from_environment().commands_folder()); !own.empty())
+        text += formatted("\nThis site's own: {}\n", printable(join(own, ", ")));
     return text +
            "\nExamples:\n"
            "  berth run train.sh\n"
            "  berth run --gpus 1 -- python train.py\n"
+           "  berth shell --gpus 1\n"
            "  berth up && eval \"$(berth env)\" && sbatch train.sh\n\n"
            "'berth COMMAND --help' describes a command, and 'berth --version' gives the version.\n";
 }
 
-const Command& find_command(std::string_view name) {
+// Returns if the site has no such command.
+void become_site_command(const Strings& words) {
+    const std::string folder = Home::from_environment().commands_folder();
+    if (!is_among(words.front(), list_folder(folder))) return;
+    errno = execute(resolve_path(folder, words.front()), words, own_environment());
+    fail_errno("run", words.front());
+}
+
+const Command& find_command(const Strings& words) {
+    const std::string& name = words.front();
     Strings names;
     for (const auto table : {commands(), admin_commands()}) {
         for (const Command& command : table) {
@@ -61,7 +78,8 @@ const Command& find_command(std::string_view name) {
             names.emplace_back(command.name);
         }
     }
-    const std::string fix = is_regular_file(std::string(name))
+    become_site_command(words);
+    const std::string fix = is_regular_file(name)
                                 ? "to run that script: berth run " + shell_quoted(name)
                                 : suggestion(name, names);
     fail(Code::usage, "there is no command " + in_quotes(name), fix);
@@ -90,12 +108,12 @@ int run(std::string_view program, const Strings& arguments) {
         }
     }
     if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
-        print(arguments.size() > 1 ? help_text(find_command(arguments[1]).grammar) : overview());
+        print(arguments.size() > 1 ? help_text(find_command({arguments[1], "--help"}).grammar)
+                                   : overview());
     } else if (is_among(arguments.front(), {"--version", "-V"})) {
         print(formatted("berth {}\n", version()));
     } else {
-        return run_subcommand(find_command(arguments.front()),
-                              {arguments.begin() + 1, arguments.end()});
+        return run_subcommand(find_command(arguments), {arguments.begin() + 1, arguments.end()});
     }
     return 0;
 }

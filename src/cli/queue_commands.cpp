@@ -21,12 +21,6 @@ constexpr std::size_t kLongestName = 24;
 
 std::unique_ptr<Cluster> cluster() { return local_cluster(Home::from_environment()); }
 
-JobRef parse_job(const std::string& text) {
-    if (const auto job = JobRef::parse(text)) return *job;
-    fail(Code::usage, in_quotes(text) + " is not a job id",
-         "give a number such as 12, or 12_3 for one task of an array");
-}
-
 std::vector<JobView> find_job(const CommandLine& line) {
     require_operands(line, 1, 1);
     const JobRef job = parse_job(line.operands.front());
@@ -169,6 +163,11 @@ int logs_command(const CommandLine& line) {
         fail(Code::denied,
              formatted("job {} belongs to {}", first.job.submission, first.submission->owner.name),
              "ask them for its output");
+    }
+    if (const JobView& first = tasks.front(); first.spec().session) {
+        fail(Code::wrong_state,
+             formatted("job {} is interactive, so its output went to its client", first.job.id),
+             formatted("while it runs, take it over with: berth attach {}", first.job.id));
     }
     if (line.settings.has("follow")) {
         follow_job(*cluster(), parse_job(line.operands.front()), {});

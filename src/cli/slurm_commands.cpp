@@ -1,8 +1,10 @@
 // sbatch, squeue and scancel.
 #include "base/format.h"
+#include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/drop_in.h"
+#include "cli/steps.h"
 #include "cli/submission.h"
 #include "dialect/slurm/queue.h"
 #include "dialect/slurm/slurm.h"
@@ -22,6 +24,21 @@ Script batch_script(const CommandLine& line) {
     Script script = read_script(line.operands.front());
     script.arguments.assign(line.operands.begin() + 1, line.operands.end());
     return script;
+}
+
+// `name` is "JOB.STEP".
+std::optional<Error> signal_one_step(Cluster& cluster, const std::string& name,
+                                     const Settings& settings) {
+    const int number = settings.read("signal", parse_signal).value_or(SIGKILL);
+    const auto [job_text, step_text, dotted] = cut(name, '.');
+    const auto job = JobRef::parse(job_text);
+    if (!job || !all_digits(step_text)) return Error{Code::bad_value, "Invalid job id " + name};
+    try {
+        enter_job(cluster, *job).signal_step({parse_count(step_text), number});
+        return std::nullopt;
+    } catch (const Failure& failure) {
+        return failure.error();
+    }
 }
 
 // Looking a name up costs a good part of a command's time, so only on request.
@@ -63,14 +80,22 @@ int squeue(const Strings& arguments) {
 
 int scancel(const Strings& arguments) {
     const DropIn command{slurm::scancel_grammar(), slurm::kVersionLine, slurm::queue_refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
         int exit_code = 0;
+        const auto report = [&](const std::optional<Error>& error) {
+            if (error && error->code != Code::no_such_job && error->code != Code::job_finished)
+                exit_code = command.report(*error);
+        };
+        const auto is_done_as_step = [&](const std::string& operand) {
+            if (!contains(operand, ".") || !is_digit(operand.back())) return false;
+            report(signal_one_step(cluster, operand, line.settings));
+            return true;
+        };
+        if (std::erase_if(line.operands, is_done_as_step) > 0 && line.operands.empty())
+            return exit_code;
         for (const auto& [job, error] :
-             cluster.act(slurm::scancel_request(line, me_if_asked(line))).results) {
-            const bool silent =
-                !error || error->code == Code::no_such_job || error->code == Code::job_finished;
-            if (!silent) exit_code = command.report(*error);
-        }
+             cluster.act(slurm::scancel_request(line, me_if_asked(line))).results)
+            report(error);
         return exit_code;
     });
 }

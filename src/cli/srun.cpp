@@ -1,62 +1,172 @@
-// srun. Inside a job it runs a step; outside, it queues a job that runs srun again.
-#include <sys/stat.h>
-
-#include <cerrno>
+// srun. Inside a job it runs a step; outside, it first queues a job of the step's size.
+#include <sys/prctl.h>
 
 #include "base/files.h"
 #include "base/format.h"
+#include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/drop_in.h"
-#include "cli/follow.h"
-#include "cli/step_runner.h"
-#include "cli/step_share.h"
+#include "cli/session.h"
+#include "cli/steps.h"
 #include "cli/submission.h"
+#include "dialect/exports.h"
 #include "dialect/slurm/slurm.h"
+#include "dialect/slurm/step.h"
 
 namespace berth {
 namespace {
 
-// Making a folder is atomic, so steps that start together get different numbers.
-int next_step_number(const std::string& job_folder) {
-    for (int number = 0;; ++number) {
-        const std::string mark = formatted("{}/step.{}", job_folder, number);
-        if (mkdir(mark.c_str(), 0700) == 0) return number;
-        if (errno != EEXIST) fail_errno("make the folder", mark);
-    }
+Grant await_grant(Guest& guest, const slurm::StepCall& call, const StepNeeds& needs) {
+    const JobId job = guest.view().job.id;
+    const bool quiet = call.settings.has("quiet");
+    std::string blockers;
+    const auto on_blocked = [&](const std::string& reason) {
+        blockers = printable(reason);
+        if (quiet) return;
+        print_error(formatted(
+            "srun: Job {} step creation temporarily disabled, retrying (Requested nodes are busy)\n"
+            "srun: {}; --overlap would share them\n",
+            job, blockers));
+    };
+    // Until the step starts, a signal simply ends this command.
+    const auto grant =
+        guest.reserve({needs, call.made_the_job}, on_blocked, slurm::patience_of(call.settings));
+    if (!grant)
+        fail(Code::wrong_state, blockers, "leave out --immediate to wait, or add --overlap");
+    if (!blockers.empty() && !quiet) print_error(formatted("srun: Step created for job {}\n", job));
+    return *grant;
+}
+
+StepResult run_call(Guest& guest, const slurm::StepCall& call, bool display) {
+    Strings warnings;
+    const StepNeeds needs = slurm::step_needs(call, warnings);
+    for (const auto& warning : warnings) print_error(formatted("srun: Warning: {}\n", warning));
+    const Grant grant = await_grant(guest, call, needs);
+    StepPlan plan = slurm::plan_step(call, needs, grant);
+    plan.display = display;
+    const auto job_ending = [&](Cause cause) {
+        return slurm::describe_step_abort(guest.view(), grant.step, cause, now());
+    };
+    return run_step(guest, plan, {"srun", slurm::describe_task_exit, job_ending});
+}
+
+bool wants_terminal(const Settings& settings) {
+    if (settings.has("pty") && !has_terminal())
+        print_error("srun: error: Not using a pseudo-terminal, disregarding --pty option\n");
+    return settings.has("pty") && has_terminal();
 }
 
 int run_in_new_job(const CommandLine& line, const Strings& arguments, Cluster& cluster) {
-    Strings words{Installation().drop_ins() + "/srun"};
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    const Script script = Script::from_words(words);
+    const Script script = Script::from_words(line.operands);
     Draft draft =
         draft_job(Dialect::slurm, script, slurm::allocation_for(line.settings), current_origin());
-    slurm::make_one_step_job(draft, line.operands);
-    const Fd interrupts = catch_interrupts();
-    return follow_job(cluster, {.id = submit_draft(cluster, draft, script).id}, interrupts);
+    if (!draft.settings.has("job-name")) draft.spec.name = base_name(line.operands.front());
+    draft.spec.program.login = false;
+    // The job's environment has no room for the variables that srun reads, so they become options.
+    Strings words;
+    const Settings defaults =
+        slurm::with_step_variables(Settings(slurm::srun_grammar()), own_environment());
+    for (const Setting& setting : defaults.all()) {
+        words.push_back(formatted("--{}{}", setting.option->name,
+                                  setting.option->takes_value() ? "=" + setting.value : ""));
+    }
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    make_interactive(draft, {Session::Kind::srun, words, wants_terminal(line.settings),
+                             line.settings.has("x11")});
+
+    SessionOptions options{.patience = slurm::patience_of(line.settings)};
+    if (!line.settings.has("quiet")) {
+        options.voice.waiting = [](JobId job) {
+            print_error(formatted("srun: job {} queued and waiting for resources\n", job));
+        };
+        options.voice.started = [](const JobView& view, bool waited) {
+            if (waited)
+                print_error(formatted("srun: job {} has been allocated resources\n", view.job.id));
+        };
+    }
+    return run_session(cluster, draft, script, options);
+}
+
+// From outside the job's nodes, the job's own variables must be added.
+Environment environment_in(const Guest& guest, bool inside) {
+    Environment environment = own_environment();
+    if (!inside) {
+        if (variable(environment, "SLURM_JOB_ID") != std::to_string(guest.view().job.id))
+            environment = inherited_environment(current_origin());
+        environment.erase("TMPDIR");
+        environment.insert(guest.facts().variables.begin(), guest.facts().variables.end());
+    }
+    slurm::add_missing_job_variables(guest.facts().ticket, environment);
+    return environment;
+}
+
+int run_in_job(Guest& guest, const CommandLine& line, bool inside) {
+    const Settings& settings = line.settings;
+    Program program = program_here(line.operands);
+    program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
+    for (const Setting& setting : settings.all()) {
+        if (setting.option->support == Support::no_effect)
+            remark(formatted("--{} has no effect here", setting.option->name));
+    }
+    const auto& session = guest.view().spec().session;
+    try {
+        const slurm::StepCall call{settings, guest.view(),
+                                   program,  environment_in(guest, inside),
+                                   false,    wants_terminal(settings)};
+        const bool display = settings.has("x11") || (session && forwards_display(*session));
+        return run_call(guest, call, display).status.shell_code();
+    } catch (const Failure& failure) {
+        print_error(slurm::describe_step_refusal(guest.view(), failure.error()));
+        print_diagnosis(failure.error(), "srun");
+        return 1;
+    }
+}
+
+std::optional<JobRef> named_job(const Settings& settings) {
+    const auto parse = [](std::string_view text) {
+        if (const auto job = JobRef::parse(text)) return *job;
+        fail(Code::bad_value, in_quotes(text) + " is not a job id", "give a number such as 12");
+    };
+    if (auto job = settings.read("jobid", parse)) return job;
+    return JobRef::parse(own_variable("SLURM_JOB_ID"));
 }
 
 }  // namespace
 
+StepResult run_srun_session(Guest& guest) {
+    const JobSpec& spec = guest.view().spec();
+    const Session session = spec.session.value_or(Session{});
+    const CommandLine line = parse_command_line(slurm::srun_grammar(), session.words);
+    return run_call(guest,
+                    {line.settings, guest.view(), spec.program, guest.facts().environment, true,
+                     session.terminal},
+                    forwards_display(session));
+}
+
 int srun(const Strings& arguments) {
+    prctl(PR_SET_NAME, "srun");  // also as `berth srun`; see is_helper()
     const DropIn command{slurm::srun_grammar(), slurm::kVersionLine, slurm::refusal, true};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
-        require_operands(line, 1, arguments.size());
-        const Environment environment = own_environment();
-        const std::string job_folder = variable(environment, kJobFolderVariable);
-        if (job_folder.empty()) return run_in_new_job(line, arguments, cluster);
-        // A job that waited for another could wait for ever on a machine that it fills.
-        if (!environment.contains("SLURM_JOB_ID")) {
-            fail(Code::unsupported, "srun was called in a job that is not a Slurm job",
-                 "add an #SBATCH line to the script, or submit it with --dialect slurm");
+    return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
+        if (line.settings.text("mpi") == "list") {
+            print(formatted("MPI plugin types are...\n{}\tnone\n",
+                            exists(Installation().pmix_server()) ? "\tpmix\n" : ""));
+            return 0;
         }
-        slurm::Step step =
-            slurm::plan_step(line.settings, environment, next_step_number(job_folder));
-        for (const auto& warning : step.warnings)
-            print_error(formatted("srun: warning: {}\n", warning));
-        const Fd share = take_share(step, job_folder);
-        return run_step(step, line.operands);
+        require_operands(line, 1, arguments.size());
+        line.settings = slurm::with_step_variables(line.settings, own_environment());
+        slurm::check_step_options(line.settings);
+        const std::optional<JobRef> named = named_job(line.settings);
+        const std::string folder = base_name(own_variable(kJobFolderVariable));
+        // In a Slurm job, clearing SLURM_JOB_ID is how a script asks for a job of its own.
+        if (!named || folder.starts_with(named->text() + ".")) {
+            auto guest = surrounding_job();
+            if (guest && (named || guest->view().spec().dialect != Dialect::slurm))
+                return run_in_job(*guest, line, true);
+        }
+        if (!named) return run_in_new_job(line, arguments, cluster);
+        Guest guest = enter_job(cluster, *named);
+        return run_in_job(guest, line, false);
     });
 }
 

@@ -11,8 +11,10 @@ namespace berth {
 std::string describe_ending(const JobView& view) {
     const Job& job = view.job;
     const Outcome outcome = job.outcome.value_or(Outcome{});
+    const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
     if (job.state == JobState::cancelled)
-        return job.started ? "was cancelled" : "was cancelled before it started";
+        return (job.started ? "was cancelled" : "was cancelled before it started") +
+               (outcome.cause == Cause::cancelled ? detail : "");
     if (job.state == JobState::timed_out) {
         return "reached its time limit of " +
                format_duration(view.spec().time_limit.value_or(Seconds{0}));
@@ -22,7 +24,6 @@ std::string describe_ending(const JobView& view) {
                          format_size(outcome.peak_memory),
                          format_size(job.allocation.at(0).memory));
     }
-    const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
     if (job.state == JobState::node_failed) return "was lost" + detail;
     if (outcome.cause == Cause::launch_failed) return "could not start" + detail;
     if (outcome.status.signal != 0) return "was killed by " + signal_name(outcome.status.signal);
@@ -38,6 +39,34 @@ std::string describe_status(const JobView& view) {
     if (view.wait == Wait::held_by_operator)
         return "held for an operator: " + view.job.operator_hold;
     return std::string(explanation_of(view.wait));
+}
+
+std::string describe_competition(const JobView& view, const ClusterView& cluster) {
+    constexpr std::size_t kMostNamed = 8;
+    const JobSpec& spec = view.spec();
+    int cpus = 0;
+    int gpus = 0;
+    Mib memory = 0;
+    Strings holders;
+    for (const NodeView& node : cluster.nodes) {
+        if (!is_among(spec.queue, node.queues) || !node.node.takes_jobs()) continue;
+        const Hardware& hardware = node.node.hardware;
+        cpus += hardware.cpus - node.used_cpus - node.fenced_cpus;
+        memory += hardware.memory - node.used_memory;
+        for (const Gpu& gpu : hardware.gpus) {
+            const Strings jobs = node.jobs_on(gpu);
+            if (jobs.empty() && !gpu.occupied && gpu.fault.empty()) ++gpus;
+            std::ranges::copy_if(jobs, std::back_inserter(holders), [&](const std::string& job) {
+                return holders.size() < kMostNamed && !is_among(job, holders);
+            });
+        }
+    }
+    const bool names_holders = view.gpus() > 0 && !holders.empty();
+    return formatted("it needs {}, and queue {} has {}, {} and {} free{}", describe(spec.resources),
+                     spec.queue, counted(cpus, "CPU"), counted(gpus, "GPU"), format_size(memory),
+                     names_holders ? formatted("; GPUs are held by job{} {}",
+                                               holders.size() > 1 ? "s" : "", join(holders, ", "))
+                                   : "");
 }
 
 std::string describe_allocation(const Allocation& allocation) {

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/format.h"
-#include "base/index_set.h"
 #include "base/system.h"
 #include "confine/device_filter.h"
 #include "confine/hierarchy.h"

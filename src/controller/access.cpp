@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/controller.h"
 
 namespace berth {
 namespace {
@@ -12,6 +13,14 @@ constexpr uid_t kFirstOrdinaryUid = 1000;
 
 bool is_trusted_host(const State& state, const Caller& caller) {
     return caller.host.empty() || is_among(caller.host, state.site.operator_hosts);
+}
+
+// A job on a trusted host can do what its owner can there.
+bool would_gain_rights(const State& state, const Caller& caller, const Node& node) {
+    const bool has_rights = (state.owner == 0 && caller.user.uid == 0) ||
+                            includes(state.site.operators, caller.identities);
+    return has_rights && !is_trusted_host(state, caller) &&
+           (node.key.empty() || is_among(node.name, state.site.operator_hosts));
 }
 
 bool has_job_on(const State& state, uid_t uid, const std::string& node) {
@@ -69,12 +78,46 @@ void authorise(const State& state, const Caller& caller, const Request& request)
 }
 
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources) {
-    if (is_trusted_host(state, caller) || !includes(state.site.operators, caller.identities))
-        return;
     for (const Node& node : state.nodes) {
-        if (node.key.empty() || is_among(node.name, state.site.operator_hosts))
-            resources.excluded_hosts.push_back(node.name);
+        if (would_gain_rights(state, caller, node)) resources.excluded_hosts.push_back(node.name);
     }
+}
+
+JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
+    const auto refuse = [&](Code code, std::string_view problem, std::string fix) {
+        fail({.code = code,
+              .message = formatted("job {} {}", ref.text(), problem),
+              .fix = std::move(fix),
+              .subject = ref.text()});
+    };
+    std::vector<JobView> found = list_jobs(state, {.jobs = {ref}});
+    if (found.empty()) fail(no_such_job(ref));
+    // The last task of an array has the array's own id.
+    const auto exact = std::ranges::find_if(
+        found, [&](const JobView& view) { return view.job.id == ref.id && view.job.on_node(); });
+    if (exact == found.end() && found.size() > 1)
+        refuse(Code::usage, "is an array",
+               formatted("name one task, as in {}_{}", ref.id, found[0].job.tasks.first()));
+    JobView view = exact == found.end() ? found.front() : *exact;
+    const Job& job = view.job;
+    if (view.submission->owner.uid != caller.user.uid)
+        refuse(Code::denied, "belongs to " + view.submission->owner.name, "only they can enter it");
+    if (job.state == JobState::pending)
+        refuse(Code::wrong_state, "has not started",
+               "it is " + std::string(explanation_of(view.wait)));
+    if (job.state != JobState::running || job.ending)
+        refuse(Code::job_finished, "has ended", "see how with: berth show " + ref.text());
+    if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
+    const bool from_elsewhere = !is_trusted_host(state, caller) && !job.open_part_on(caller.host);
+    const auto is_beyond_host = [&](const Share& share) {
+        const Node* node = state.find_node(share.node);
+        return node != nullptr && would_gain_rights(state, caller, *node);
+    };
+    if (from_elsewhere && std::ranges::any_of(job.allocation, is_beyond_host)) {
+        refuse(Code::denied, "cannot be entered from " + caller.host,
+               "run this on the controller's host, or on one of the site's operator_hosts");
+    }
+    return view;
 }
 
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views) {
@@ -87,6 +130,7 @@ void hide_private_parts(const State& state, const Caller& caller, std::vector<Jo
             shown->findings.clear();
             shown->spec.program = {};
             shown->spec.streams = {};
+            if (shown->spec.session) shown->spec.session->words.clear();
             shown->spec.submit_folder.clear();
         }
         view.submission = shown;

@@ -17,9 +17,10 @@ struct Caller {
 // Every request passes through this. What depends on the job is left to the two below.
 void authorise(const State& state, const Caller& caller, const Request& request);
 bool is_operator(const State& state, const Caller& caller);
-// A job on a trusted host could do what its owner can there. So an operator's job is kept off those
-// hosts unless it came from one.
+// An operator's job is kept off the trusted hosts unless it came from one.
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources);
+// The running job that the caller may have a ticket for. That is never someone else's.
+JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);
 // Others see that a job is there and what it holds, but not what it runs or where it writes.
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);
 

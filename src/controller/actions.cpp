@@ -141,6 +141,15 @@ private:
 
 }  // namespace
 
+void abandon_session(State& state, JobId id, Instant now) {
+    const auto found = state.jobs.find(id);
+    if (found == state.jobs.end() || found->second.state != JobState::pending) return;
+    Job job = found->second;
+    job.state = JobState::cancelled;
+    job.outcome = {.cause = Cause::cancelled, .detail = "its client had gone", .at = now};
+    state.save(job);
+}
+
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now) {
     if (request.verb > Verb::signal) {
         fail(Code::unsupported, "this controller does not know that action");

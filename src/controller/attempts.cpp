@@ -25,7 +25,12 @@ JobState final_state(const Job& job, const Outcome& outcome) {
 }
 
 void conclude(State& state, Job job, Instant now) {
-    const Outcome outcome = job.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
+    Outcome outcome = job.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
+    outcome.cpu_time = {};
+    for (const Part& part : job.parts) {
+        outcome.cpu_time += part.cpu_time;
+        outcome.peak_memory = std::max(outcome.peak_memory, part.peak_memory);
+    }
     const bool never_ran = outcome.cause == Cause::declined;
     const bool runs_again =
         job.state == JobState::running &&
@@ -108,6 +113,8 @@ Allocation held_shares(const Job& job) {
 void end_part(Job& job, std::size_t part, const Outcome& outcome) {
     const bool script_unsent = job.parts[0].stage == Stage::unsent;
     job.parts[part].stage = Stage::ended;
+    job.parts[part].cpu_time = outcome.cpu_time;
+    job.parts[part].peak_memory = outcome.peak_memory;
     if (outcome.cause == Cause::lost) job.note_broken(job.allocation[part].node);
     if (part == 0) {
         // If it was stopped because another part failed, that failure is the reason.

@@ -17,6 +17,9 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
 
 // actions.cpp
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now);
+// Cancels an interactive job that has lost its client, unless it has started: its desk sees to
+// that.
+void abandon_session(State& state, JobId id, Instant now);
 
 // queries.cpp
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);

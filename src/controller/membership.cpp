@@ -97,7 +97,7 @@ void change_site(State& state, Site site) {
 Configure configuration_for(const State& state, const std::string& node) {
     const DeclaredNode* declared = state.site.find_node(node);
     Configure configure{declared == nullptr ? DeclaredNode{.name = node} : *declared,
-                        state.site.rules};
+                        state.site.rules, state.site.commands, state.site.networks};
     configure.declared.role = state.find_node(node)->role;
     return configure;
 }

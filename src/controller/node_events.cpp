@@ -70,6 +70,7 @@ void node_joined(State& state, const Hello& hello, Instant now) {
     node->has_strays = false;
     state.strays.erase(hello.node);
     state.spools[hello.node] = hello.spool;
+    if (std::exchange(node->address, hello.address) != hello.address) state.save(*node);
     node_changed(state, hello.node, hello.hardware);
 
     std::set<AttemptId> known;
@@ -109,9 +110,11 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     if (!index) return note_stray(state, sender, report);
 
     Job& job = found->second;
-    if (report.logs && *index == 0) {
+    if (report.ready && *index == 0) {
         // Not worth a commit: the node says it again whenever it connects.
         job.logs = report.logs;
+        if (job.parts[0].stage == Stage::launched && !report.outcome)
+            job.parts[0].stage = Stage::ready;
         state.effects.changes.push_back(state.view(job));
     }
     if (report.outcome) {

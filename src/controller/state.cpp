@@ -93,7 +93,8 @@ void State::save(const Node& node) {
                     .hardware = lasting_part(node.hardware),
                     .role = node.role,
                     .key = node.key,
-                    .drained = node.drained});
+                    .drained = node.drained,
+                    .address = node.address});
     Node* known = find_node(node.name);
     (known == nullptr ? nodes.emplace_back() : *known) = node;
 }

@@ -22,6 +22,7 @@
 #include "daemon/log.h"
 #include "daemon/node/agent_server.h"
 #include "daemon/pid_file.h"
+#include "daemon/tunnel/ends.h"
 #include "options/parser.h"
 #include "wire/codec.h"
 
@@ -106,16 +107,32 @@ void run_agent(const Home& home, const Strings& named) {
     serve(*loop, home, agent_name(nodes[0]));
 }
 
+// Returns false if the task is not one that serves others.
+bool run_service(const Home& home, const std::string& task, const Strings& operands,
+                 const Settings& settings) {
+    if (task == "controller") {
+        run_controller(home);
+    } else if (task == "agent") {
+        run_agent(home, operands);
+    } else if (task == "dial") {
+        run_dialler();
+    } else if (task == "porter" && operands.size() == 1) {
+        run_porter(home, operands[0]);
+    } else if (task == "admit-login") {
+        // Under PAM, the environment may be the user's.
+        admit_login(settings.has("home") ? home : Home::of_this_machine());
+    } else {
+        return false;
+    }
+    return true;
+}
+
 void run_task(const Home& home, const std::string& task, const Strings& operands,
               const Settings& settings) {
     const auto chosen_setup = [&] {
         return Setup::chosen(home, settings.text("site").value_or(""), settings.has("emulate"));
     };
-    if (task == "controller") return run_controller(home);
-    if (task == "agent") return run_agent(home, operands);
-    // Under PAM, the environment may be the user's.
-    if (task == "admit-login")
-        return admit_login(settings.has("home") ? home : Home::of_this_machine());
+    if (run_service(home, task, operands, settings)) return;
     if (task == "up") return bring_up(home, chosen_setup());
     if (task == "down") return bring_down(home);
     if (task == "doctor")

@@ -10,12 +10,15 @@ namespace {
 
 constexpr auto kJobPrefixes = std::to_array<std::string_view>(
     {"SLURM_", "SLURMD_", "PBS_", "LSB_", "LS_SUBCWD", "LS_JOBPID", "BERTH_JOB_", "BERTH_ARRAY_",
-     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"});
+     "BERTH_HEAD_", "BERTH_NODE", "BERTH_NUM_NODES", "BERTH_HOSTFILE", "CUDA_VISIBLE_DEVICES",
+     "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"});
 
 }  // namespace
 
 Environment inherited_environment(const Origin& origin) {
     Environment environment = origin.environment;
+    for (const auto& name : items(variable(environment, kDefaultsVariable)))
+        environment.erase(name);
     if (environment.contains("PBS_JOBID")) {
         for (const char* name : {"NCPUS", "OMP_NUM_THREADS"}) environment.erase(name);
     }

@@ -1,5 +1,7 @@
 #include "dialect/runtime.h"
 
+#include "dialect/exports.h"
+#include "dialect/launchers.h"
 #include "dialect/lsf/lsf.h"
 #include "dialect/native/native.h"
 #include "dialect/pbs/pbs.h"
@@ -31,18 +33,41 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     if (runtime.input.empty()) runtime.input = "/dev/null";
 
     Strings devices;
-    for (const Gpu& gpu : job.allocation.front().gpus) {
+    for (const Gpu& gpu : launch.share().gpus) {
         devices.push_back(surroundings.sees_only_its_gpus ? std::to_string(devices.size())
                                                           : gpu.cuda_name);
     }
     // Empty hides every GPU, where unset would show them all.
-    runtime.variables["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
+    runtime.of_node["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
     runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
-    runtime.variables["TMPDIR"] = surroundings.tmp_folder;
+    runtime.variables["TMPDIR"] = runtime.of_node[kTmpFolderVariable] = surroundings.tmp_folder;
+    runtime.of_node[kJobFolderVariable] = surroundings.job_folder;
+    add_rendezvous(launch, surroundings, runtime);
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
     if (!job.tasks.empty())
         runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());
     return runtime;
+}
+
+Environment job_variables(const Runtime& runtime, const Environment& given) {
+    Environment variables = runtime.of_node;
+    variables.insert(runtime.variables.begin(), runtime.variables.end());
+    Strings defaulted;
+    for (const auto& [name, value] : runtime.defaults) {
+        if (!variable(given, name).empty()) continue;
+        variables[name] = value;
+        defaulted.push_back(name);
+    }
+    variables[kDefaultsVariable] = join(defaulted, ",");
+    return variables;
+}
+
+Strings script_command(const Program& program, const Environment& environment) {
+    Strings words = program.interpreter;
+    if (words.empty()) words = {""};
+    words.push_back(variable(environment, kJobFolderVariable) + "/script");
+    words.insert(words.end(), program.arguments.begin(), program.arguments.end());
+    return words;
 }
 
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {

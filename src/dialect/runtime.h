@@ -17,7 +17,9 @@ struct Surroundings {
     std::string job_folder;     // private to the job; removed when it ends
     std::string tmp_folder;     // likewise
     std::string output_folder;  // for output that the dialect gives no file
+    std::string drop_ins;
     pid_t script_pid = 0;
+    int head_port = 0;                // known on the first node
     bool sees_only_its_gpus = false;  // so CUDA numbers them from 0
 };
 
@@ -28,6 +30,8 @@ struct Destination {
 
 struct Runtime {
     Environment variables;
+    Environment of_node;                       // those that differ from node to node
+    Environment defaults;                      // those that the user may have set otherwise
     std::map<std::string, std::string> files;  // to write first, by absolute path
     std::string folder;
     std::string input;
@@ -36,6 +40,11 @@ struct Runtime {
 };
 
 Runtime render_runtime(const Launch& launch, const Surroundings& surroundings);
+// All three kinds, for a job that was submitted with the `given` ones.
+Environment job_variables(const Runtime& runtime, const Environment& given);
+// The words that run the script, in a job that has this environment. An empty first one stands for
+// the login shell.
+Strings script_command(const Program& program, const Environment& environment);
 // The line that the scheduler adds to the stderr of a job that it ends; may be empty.
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
 

@@ -18,6 +18,8 @@ public:
     // controller the feed goes on, and repeats the present state.
     virtual std::optional<JobPage> next(Millis patience) = 0;
     virtual bool connected() const = 0;
+    // While it is connected, this becomes readable when there is news.
+    virtual int descriptor() const = 0;
 };
 
 // Each call fails with Code::unreachable if the cluster does not answer.
@@ -30,7 +32,8 @@ public:
     virtual ClusterView describe() = 0;
     // Returns what there is to tell, such as a token.
     virtual std::string administer(const AdminRequest& request) = 0;
-    virtual std::unique_ptr<JobFeed> watch(const JobRef& job) = 0;
+    virtual Ticket ticket(const JobRef& job) = 0;
+    virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
 };
 
 // berth's own controller on this host. Calls wait up to `patience` for one that is restarting.

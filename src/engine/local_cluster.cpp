@@ -24,8 +24,8 @@ Answer expect(std::string_view message) {
 
 class LocalFeed final : public JobFeed {
 public:
-    LocalFeed(std::string socket, const JobRef& job)
-        : socket_(std::move(socket)), request_(encode(Request(WatchRequest{job}))) {}
+    LocalFeed(std::string socket, const WatchRequest& request)
+        : socket_(std::move(socket)), request_(encode(Request(request))) {}
 
     std::optional<JobPage> next(Millis patience) override {
         if (!channel_.open()) {
@@ -43,6 +43,7 @@ public:
     }
 
     bool connected() const override { return channel_.open(); }
+    int descriptor() const override { return channel_.fd(); }
 
 private:
     std::string socket_;
@@ -61,8 +62,9 @@ public:
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
     ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
     std::string administer(const AdminRequest& request) override { return ask<Done>(request).text; }
-    std::unique_ptr<JobFeed> watch(const JobRef& job) override {
-        return std::make_unique<LocalFeed>(home_.command_socket(), job);
+    Ticket ticket(const JobRef& job) override { return ask<Ticket>(TicketRequest{job}); }
+    std::unique_ptr<JobFeed> watch(const WatchRequest& request) override {
+        return std::make_unique<LocalFeed>(home_.command_socket(), request);
     }
 
 private:
@@ -85,7 +87,8 @@ private:
             }
             if (channel_.open() || give_up.passed()) {
                 fail_unanswered(was_sent && !std::is_same_v<Answer, JobPage> &&
-                                !std::is_same_v<Answer, ClusterView>);
+                                !std::is_same_v<Answer, ClusterView> &&
+                                !std::is_same_v<Answer, Ticket>);
             }
         }
     }

@@ -57,7 +57,7 @@ struct Outcome {
     std::string detail;
     Instant at;
     Millis cpu_time{0};
-    Mib peak_memory = 0;  // of the whole job if that is confined, and else of its largest process
+    Mib peak_memory = 0;  // on any one node; without confinement, of the largest process
 };
 
 // Where a stream goes, and how long the file already was.
@@ -78,6 +78,9 @@ struct Part {
     Stage stage = Stage::unsent;
     std::string spool;  // the identity of the spool in which its claim is due
     Seconds lease{0};
+    // What it used, once it has ended.
+    Millis cpu_time{0};
+    Mib peak_memory = 0;
 };
 
 // A plain job, one task of an array, or a set of an array's tasks that have not started.
@@ -103,6 +106,10 @@ struct Job {
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
+    // Whether steps can be started in it.
+    bool is_open() const {
+        return state == JobState::running && !ending && parts.at(0).stage == Stage::ready;
+    }
     int size() const { return tasks.empty() ? 1 : tasks.size(); }
     JobRef ref() const { return {submission, tasks}; }
     bool matches(const JobRef& wanted) const;

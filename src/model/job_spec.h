@@ -70,11 +70,12 @@ struct Streams {
 
 enum class SignalTarget : std::uint8_t { everything, script, steps };
 
-// In every job's environment, naming its folder.
-constexpr std::string_view kJobFolderVariable = "BERTH_JOB_FOLDER";
+// In every job's environment, naming its folders on the node.
+constexpr const char* kJobFolderVariable = "BERTH_JOB_FOLDER";
+constexpr const char* kTmpFolderVariable = "BERTH_JOB_TMPDIR";
 
-// The process name by which a step's launcher is known, so that signals for steps reach it.
-constexpr const char* kStepLauncherName = "berth-step";
+// What is at a job's folder's path with this added is the socket through which steps are started.
+constexpr const char* kDoorSuffix = ".door";
 
 struct Warning {
     int signal = 0;
@@ -88,6 +89,22 @@ struct Stopping {
     std::vector<int> on_time_limit;
     Seconds grace{10};
     std::optional<Warning> warning;
+};
+
+// What an interactive job is for. It runs no script by itself: it lives while a client holds it,
+// and the client starts this as a step.
+struct Session {
+    enum class Kind : std::uint8_t {
+        command,  // `words` on the first node; with none, the owner's shell
+        script,   // the job's script there
+        srun,     // `words` are srun's arguments
+        unheld,   // nothing: it needs no client, and lasts until it is cancelled
+    };
+
+    Kind kind = Kind::command;
+    Strings words;
+    bool terminal = false;
+    bool display = false;  // X11 is forwarded
 };
 
 struct JobSpec {
@@ -112,6 +129,9 @@ struct JobSpec {
     std::string submit_host;
     std::string submit_folder;
     std::optional<bool> requeue;  // run it again if its node dies; empty for the site's choice
+    std::optional<Session> session;
+
+    bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };
 
 // The bulky part of a job, which stays on disk until the job starts.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/address.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/expression.h"
@@ -71,6 +72,7 @@ struct Node {
     std::string key;  // the fingerprint of a host that has joined; empty on the controller's own
     std::optional<std::string> drained;  // the reason
     bool has_strays = false;             // it is still ending jobs that were given up for dead
+    std::optional<Address> address;      // where other hosts reach its jobs
 
     bool takes_jobs() const {
         return online && !drained && !has_strays && hardware.problem.empty();

@@ -29,9 +29,12 @@ struct Launch {
     std::string cluster;
     std::size_t part = 0;
     NodeRules rules;
-    // The agent adds these.
+    // The agent adds these two.
     Confinement confinement;
     Millis last_contact{0};  // by the node's own time since boot
+    // For the job's Ticket.
+    std::vector<Address> addresses;
+    std::string secret;
 
     const Share& share() const { return view.job.allocation.at(part); }
 };
@@ -61,6 +64,9 @@ struct Heartbeat {
 struct Configure {
     DeclaredNode declared;
     NodeRules rules;
+    std::vector<SiteCommand> commands;
+    std::vector<Network> networks;
+    std::optional<Address> listen;  // where to let other hosts in to the node's jobs
 };
 
 struct Credentials {
@@ -95,6 +101,7 @@ struct Hello {
     std::string spool;
     Hardware hardware;
     std::vector<Report> attempts;
+    std::optional<Address> address;  // where it does listen
 };
 
 // The three ways to open a connection to the controller. After a Knock it is an agent's own.

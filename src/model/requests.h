@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/door.h"
 #include "model/job.h"
 #include "model/site.h"
 
@@ -50,6 +51,12 @@ struct ActRequest {
 // Answered with the job's present state and then with each change, until it has finished.
 struct WatchRequest {
     JobRef job;
+    bool attends = false;  // the watcher is the client of this interactive job
+};
+
+// For the owner of a job that is open.
+struct TicketRequest {
+    JobRef job;
 };
 
 struct DescribeRequest {};
@@ -75,7 +82,7 @@ struct AdminRequest {
 };
 
 using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                             AdminRequest>;
+                             AdminRequest, TicketRequest>;
 
 struct Receipt {
     JobId id = 0;
@@ -135,6 +142,6 @@ struct Done {
     Findings findings;  // of a check-up
 };
 
-using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done>;
+using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket>;
 
 }  // namespace berth

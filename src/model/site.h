@@ -78,6 +78,14 @@ struct NodeRules {
     Hooks hooks;
     Seconds contact_timeout{10};
     Seconds lease{0};  // how long a job may run on a node that is out of contact; 0 for ever
+    Seconds detach_grace{30};  // how long an interactive job outlives its client
+};
+
+// A line of sh that users run by name.
+struct SiteCommand {
+    std::string name;
+    std::string line;
+    std::string summary;
 };
 
 struct Site {
@@ -92,6 +100,7 @@ struct Site {
     bool requeue = false;  // for jobs that do not say
     LsfHabits lsf;
     NodeRules rules;
+    std::vector<SiteCommand> commands;
 
     People operators;
     Strings operator_hosts;         // beside the controller's own

@@ -162,7 +162,9 @@ JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
     // The script runs on a CPU, whatever it asks for.
     spec.resources.chunks.front().cpus = std::max(spec.resources.chunks.front().cpus, 1);
     bound_stopping(site, spec.stopping);
-    spec.requeue = spec.requeue.value_or(site.requeue);
+    if (spec.session && !spec.array.empty())
+        fail(Code::conflict, "an interactive job cannot be an array", "leave one of them out");
+    spec.requeue = !spec.session && spec.requeue.value_or(site.requeue);
 
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);

@@ -60,17 +60,36 @@ public:
     explicit SiteReader(const std::string& host) : host_(host) {}
 
     Site read(const toml::table& root) {
-        const Section top(
-            root, "the site",
-            {"name", "cpu", "kill_grace", "accept_unknown_names", "requeue", "confine", "tmp",
-             "operators", "operator_hosts", "networks", "contact_timeout", "lease",
-             "certificate_lifetime", "hooks", "nodes", "queues", "accounts", "lsf", "engine"});
+        const Section top(root, "the site",
+                          {"name",
+                           "cpu",
+                           "kill_grace",
+                           "accept_unknown_names",
+                           "requeue",
+                           "confine",
+                           "tmp",
+                           "operators",
+                           "operator_hosts",
+                           "networks",
+                           "contact_timeout",
+                           "lease",
+                           "detach_grace",
+                           "commands",
+                           "certificate_lifetime",
+                           "hooks",
+                           "nodes",
+                           "queues",
+                           "accounts",
+                           "lsf",
+                           "engine"});
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
         site_.accept_unknown_names = top.flag("accept_unknown_names");
         site_.requeue = top.flag("requeue");
         read_node_rules(top);
         read_access(top);
+        for (const auto* node : top.tables("commands"))
+            read_command({*node, "[[commands]]", {"name", "run", "summary"}});
         if (const auto* node = top.get("engine")) read_engine({*node, "[engine]", {"kind"}});
         if (const auto* node = top.get("lsf")) read_lsf({*node, "[lsf]", {"memory_per", "unit"}});
 
@@ -99,6 +118,8 @@ private:
         rules.contact_timeout =
             top.read("contact_timeout", at_least(Seconds{2})).value_or(rules.contact_timeout);
         rules.lease = top.read("lease", at_least(rules.contact_timeout)).value_or(Seconds{0});
+        rules.detach_grace =
+            top.read("detach_grace", at_least(Seconds{1})).value_or(rules.detach_grace);
         if (top.get("hooks") == nullptr) return;
         const Section section(*top.get("hooks"), "[hooks]",
                               {"prolog", "epilog", "health_check", "timeout", "health_interval"});
@@ -127,6 +148,26 @@ private:
             site_.accounts.push_back(
                 {account.read("name", parse_text).value_or(""), account.list("allow")});
         }
+    }
+
+    void read_command(const Section& section) {
+        section.require("name", R"("gpush")");
+        section.require("run", R"("berth shell --gpus 1")");
+        SiteCommand command{section.read("name", parse_name).value_or(""),
+                            section.read("run", parse_text).value_or(""),
+                            section.read("summary", parse_text).value_or("")};
+        if (section.get("run")->is_array() || trim(command.line, " \t\n").empty())
+            section.refuse_key("run", "run is not a line of sh",
+                               R"(write it like "berth shell --gpus 1")");
+        if (!is_letter(command.name.front()))
+            section.refuse_key("name", "a command's name must start with a letter", "rename it");
+        if (std::ranges::find(site_.commands, command.name, &SiteCommand::name) !=
+            site_.commands.end()) {
+            section.refuse_key(
+                "name", formatted("the command {} is declared twice", in_quotes(command.name)),
+                "rename one of them");
+        }
+        site_.commands.push_back(std::move(command));
     }
 
     static void read_engine(const Section& engine) {

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/system.h"
+#include "wire/socket.h"
 
 namespace berth {
 namespace {
@@ -39,6 +40,13 @@ void make_job_folder(const std::string& folder, const Launch& launch) {
     write_file(folder + "/script", launch.payload.script, 0700);
     hand_over(folder + "/script", owner);
     hand_over(folder, owner);
+}
+
+Fd make_door(const std::string& path, const Launch& launch) {
+    Fd door = listen_at(path);
+    set_nonblocking(door);
+    hand_over(path, launch.view.submission->owner);
+    return door;
 }
 
 std::string make_tmp_folder(const Launch& launch) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "base/fd.h"
 #include "base/layout.h"
 #include "model/orders.h"
 
@@ -11,6 +12,8 @@ namespace berth {
 
 // Holds the script.
 void make_job_folder(const std::string& folder, const Launch& launch);
+// A listening socket that only the owner can reach.
+Fd make_door(const std::string& path, const Launch& launch);
 std::string make_tmp_folder(const Launch& launch);
 // For output that the job names no file for. Among several hosts it is in the user's home, which
 // they share, and it is then left to the job's own process to make.

@@ -1,16 +1,14 @@
 // What a supervisor does before and after its job runs.
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-
+#include "base/files.h"
 #include "base/format.h"
 #include "base/system.h"
 #include "confine/hierarchy.h"
+#include "inside/names.h"
 #include "supervisor/folders.h"
 #include "supervisor/hooks.h"
 #include "supervisor/signalling.h"
@@ -20,7 +18,7 @@
 namespace berth {
 namespace {
 
-constexpr int kNoticePatienceMillis = 200;
+constexpr Millis kNoticePatience{200};
 constexpr Seconds kRemovalPatience{10};
 
 // RDMA pins memory. Only root can raise the hard limit.
@@ -71,7 +69,11 @@ void Supervisor::make_room() {
     make_job_folder(surroundings_.job_folder, launch_);
     surroundings_.output_folder = output_folder_for(launch_, home_);
     surroundings_.tmp_folder = traces.tmp_folder = make_tmp_folder(launch_);
-    // The random name of that folder keeps the jobs of two clusters on one kernel apart.
+    door_ = make_door(spool_.door(report_.attempt), launch_);
+    if (!launch_.secret.empty()) write_file(spool_.secret(report_.attempt), launch_.secret);
+    if (launch_.part == 0) head_port_ = claim_head_port(report_.attempt.job);
+    surroundings_.head_port = head_port_.number;
+    // The random name of the temporary folder keeps the jobs of two clusters on one kernel apart.
     fence_.raise(formatted("berth-{}-{:x}", report_.attempt.job, stable_hash(traces.tmp_folder)),
                  launch_.share(), launch_.confinement);
     surroundings_.sees_only_its_gpus = fence_.hides_other_gpus();
@@ -81,25 +83,35 @@ void Supervisor::make_room() {
 }
 
 void Supervisor::start_script() {
-    const JobSpec& spec = launch_.view.spec();
-    // Orphans now come to us, so no double fork can leave the tree.
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        fail_errno("start the job");
-    }
-    script_ = Channel(Fd(ends[0]));
-    Channel to_supervisor{Fd(ends[1])};
-
+    auto [ours, theirs] = make_socket_pair();
     const pid_t child = fork();
     if (child < 0) fail_errno("start the job");
     surroundings_.script_pid = child == 0 ? getpid() : child;
     if (child == 0) {
         listener_ = {};
-        become_script(launch_, surroundings_, home_, fence_, std::move(to_supervisor));
+        door_ = {};
+        become_script({launch_, surroundings_, home_, fence_}, std::move(theirs));
     }
+    script_ = Channel(std::move(ours));
+}
 
-    launch_.payload = {};
+void Supervisor::start_desk() {
+    auto ends = make_socket_pair();
+    desk_pid_ = fork_to_run(kDeskName, {door_.get(), ends.second.get()}, [&]() -> int {
+        become_desk({launch_, surroundings_, home_, fence_}, door_, std::move(ends.second));
+    });
+    desk_ = Channel(std::move(ends.first));
+}
+
+void Supervisor::begin() {
+    const JobSpec& spec = launch_.view.spec();
+    // Orphans now come to us, so no double fork can leave the tree.
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
+    launch_.payload.script = {};
+    if (!runs_script()) publish();
+    if (launch_.part > 0) return;
+    runs_script() ? start_script() : start_desk();
+    if (spec.session) surroundings_.script_pid = desk_pid_;
     if (!spec.time_limit) return;
     limit_ = Deadline(*spec.time_limit);
     if (const auto& warning = spec.stopping.warning) {
@@ -113,19 +125,8 @@ void Supervisor::write_notice() const {
     if (!report_.logs || outcome_.cause == Cause::lost || notice.empty()) return;
     const LogFile& log =
         report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
-    Pipe done = make_pipe();
-    if (fork() == 0) {
-        try {
-            become(launch_.view.submission->owner);
-            write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice);
-        } catch (const Failure&) {
-            _exit(1);
-        }
-        _exit(0);
-    }
-    done.write = {};
-    pollfd ended{done.read.get(), POLLIN};
-    poll(&ended, 1, kNoticePatienceMillis);
+    run_as(launch_.view.submission->owner, kNoticePatience,
+           [&] { write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice); });
 }
 
 void Supervisor::clear_away() {

@@ -5,19 +5,18 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
+#include "base/signals.h"
+#include "inside/names.h"
 
 namespace berth {
 namespace {
 
 [[noreturn]] void relay(int output, int error) {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, nullptr);
+    block_all_signals();
     prctl(PR_SET_NAME, kRelayName);
     dup2(output, STDIN_FILENO);
     dup2(error, 3);

@@ -4,10 +4,8 @@
 
 namespace berth {
 
-// The relay's process name. It blocks signals, and ends by itself once the job has.
-constexpr const char* kRelayName = "berth-relay";
-
-// Turns stdout and stderr into pipes, which a new process copies to what they were before.
+// Turns stdout and stderr into pipes, which a new process copies to what they were before. It
+// blocks signals, and ends by itself once the job has.
 void relay_streams(bool separate);
 
 }  // namespace berth

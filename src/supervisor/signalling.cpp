@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/process_tree.h"
-#include "supervisor/relay.h"
+#include "inside/names.h"
 
 namespace berth {
 namespace {
@@ -23,15 +23,14 @@ void signal_guests(const Fence& fence, const std::vector<ProcessInfo>& own, int 
 
 void signal_job(const Fence& fence, pid_t script, int number, SignalTarget target) {
     const std::vector<ProcessInfo> processes = descendants_of(getpid());
-    std::set<pid_t> launchers;
+    std::set<pid_t> in_steps;
     for (const ProcessInfo& process : processes) {
-        // A launcher would pass the signal on, and its tasks would get it twice.
-        const bool is_launcher =
-            process.name == kStepLauncherName && !launchers.contains(process.parent);
-        if (is_launcher) launchers.insert(process.pid);
-        bool wanted = number == SIGCONT || !is_launcher;
-        if (target == SignalTarget::script) wanted = process.pid == script;
-        if (target == SignalTarget::steps) wanted = launchers.contains(process.parent);
+        if (process.name == kStepShepherdName || in_steps.contains(process.parent))
+            in_steps.insert(process.pid);
+        bool wanted = number == SIGCONT || !is_helper(process.name);
+        if (target == SignalTarget::script)
+            wanted = process.pid == script && process.name != kDeskName;
+        if (target == SignalTarget::steps) wanted = wanted && in_steps.contains(process.pid);
         if (wanted) kill(process.pid, number);
     }
     if (target == SignalTarget::everything) signal_guests(fence, processes, number);
@@ -43,11 +42,11 @@ void ask_job_to_end(const Fence& fence, int number) {
     signal_job(fence, 0, SIGCONT, SignalTarget::everything);
 }
 
-void kill_job(const Fence& fence, bool spare_relay) {
+void kill_job(const Fence& fence, bool spare_helpers) {
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
     signal_guests(fence, processes, SIGKILL);
     for (const ProcessInfo& process : processes) {
-        kill(process.pid, spare_relay && process.name == kRelayName ? SIGCONT : SIGKILL);
+        kill(process.pid, spare_helpers && is_helper(process.name) ? SIGCONT : SIGKILL);
     }
 }
 

@@ -12,8 +12,8 @@ void signal_job(const Fence& fence, pid_t script, int number, SignalTarget targe
 // Like signal_job for everything, but reaches a child that is just being started, and a stopped
 // one.
 void ask_job_to_end(const Fence& fence, int number);
-// The relay may be spared, so that it can pass on the job's last words.
-void kill_job(const Fence& fence, bool spare_relay);
+// berth's own helpers may be spared, so that they can pass on the job's last words.
+void kill_job(const Fence& fence, bool spare_helpers);
 
 // For when the supervisor is dead. Returns whether all the job's processes have gone.
 bool kill_by_traces(const Traces& traces);

@@ -65,8 +65,8 @@ bool Spool::has_claim(AttemptId attempt) const { return exists(claim(attempt)); 
 
 void Spool::discard(AttemptId attempt) const {
     rmdir(folder(attempt).c_str());  // its content is the user's to remove
-    unlink(socket(attempt).c_str());
-    unlink(claim(attempt).c_str());
+    for (const auto& file : {door(attempt), secret(attempt), socket(attempt), claim(attempt)})
+        unlink(file.c_str());
 }
 
 Claim::Claim(const Spool& spool, AttemptId attempt) {

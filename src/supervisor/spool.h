@@ -2,6 +2,8 @@
 //
 //   JOB.N.sock   the supervisor listens here, so a refused connection means that it is dead
 //   JOB.N.claim  made durable before the job runs, and later given its outcome
+//   JOB.N.door   the job's owner starts steps here
+//   JOB.N.secret what a client on another host must know to be let through to the door
 //   JOB.N/       the script and the node files; belongs to the job's owner
 #pragma once
 
@@ -29,6 +31,9 @@ public:
     std::string folder(AttemptId attempt) const;
     std::string socket(AttemptId attempt) const { return folder(attempt) + ".sock"; }
     std::string claim(AttemptId attempt) const { return folder(attempt) + ".claim"; }
+
+    std::string door(AttemptId attempt) const { return folder(attempt) + kDoorSuffix; }
+    std::string secret(AttemptId attempt) const { return folder(attempt) + ".secret"; }
 
     bool has_claim(AttemptId attempt) const;
     // Empty if the job never ran.

@@ -1,19 +1,26 @@
-// Turns a freshly forked process into the job's script.
+// Turns a freshly forked process into the job's script, or into its desk.
 #pragma once
 
 #include <string>
 
+#include "base/fd.h"
 #include "base/layout.h"
 #include "confine/fence.h"
 #include "dialect/runtime.h"
-#include "wire/socket.h"
 
 namespace berth {
 
-// Sends the supervisor a Report with the logs once they are open, and another with an outcome if
-// the script cannot be started. It becomes the user before it touches any path of the
-// user's, and a hung file system stalls only this process.
-[[noreturn]] void become_script(const Launch& launch, const Surroundings& surroundings,
-                                const Home& home, const Fence& fence, Channel supervisor);
+struct Entrance {
+    const Launch& launch;
+    const Surroundings& surroundings;
+    const Home& home;
+    const Fence& fence;
+};
+
+// Each becomes the user before it touches any path of the user's, so a hung file system stalls only
+// this process. If it cannot start, it sends the supervisor a Report with an outcome. The script
+// sends one with its logs once they are open.
+[[noreturn]] void become_script(const Entrance& entrance, Fd supervisor);
+[[noreturn]] void become_desk(const Entrance& entrance, const Fd& door, Fd supervisor);
 
 }  // namespace berth

@@ -2,13 +2,12 @@
 
 #include <poll.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
-
-#include <array>
+#include <unistd.h>
 
 #include "base/interface.h"
 #include "base/signals.h"
+#include "stream/poller.h"
 #include "supervisor/signalling.h"
 #include "wire/codec.h"
 
@@ -25,12 +24,6 @@ constexpr Millis kLongestSleep{1000};
 
 Millis to_millis(const timeval& time) { return Seconds{time.tv_sec} + Millis{time.tv_usec / 1000}; }
 
-bool take_if_passed(std::optional<Deadline>& deadline) {
-    if (!deadline || !deadline->passed()) return false;
-    deadline.reset();
-    return true;
-}
-
 }  // namespace
 
 Supervisor::Supervisor(Launch launch, Home home, Fd listener)
@@ -39,14 +32,15 @@ Supervisor::Supervisor(Launch launch, Home home, Fd listener)
       listener_(std::move(listener)),
       spool_(home_.spool(launch_.share().node)),
       report_{.attempt = attempt_of(launch_.view.job)},
-      surroundings_{.job_folder = spool_.folder(report_.attempt)},
+      surroundings_{.job_folder = spool_.folder(report_.attempt),
+                    .drop_ins = Installation().drop_ins()},
       claim_(spool_, report_.attempt),
       signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
 
 void Supervisor::run() {
     report_.ready = prepare();
     try {
-        if (report_.ready) launch_.part == 0 ? start_script() : publish();
+        if (report_.ready) begin();
     } catch (const Failure& failure) {
         outcome_ = {.cause = Cause::launch_failed, .detail = failure.what()};
         report_.ready = false;
@@ -57,16 +51,17 @@ void Supervisor::run() {
 }
 
 void Supervisor::wait_for_events() {
-    Millis sleep = kLongestSleep;
-    for (const auto& deadline : {limit_, warning_, next_step_}) {
-        if (deadline) sleep = std::min(sleep, deadline->remaining());
-    }
-    std::array watched{pollfd{listener_.get(), POLLIN}, pollfd{agent_.fd(), POLLIN},
-                       pollfd{script_.fd(), POLLIN}, pollfd{signals_.get(), POLLIN}};
-    poll(watched.data(), watched.size(), static_cast<int>(sleep.count()));
+    Poller poller;
+    for (const auto& deadline : {limit_, warning_, next_step_}) poller.wake_by(deadline);
+    poller.wake_by(Deadline(kLongestSleep));
+    for (const int fd : {agent_.fd(), script_.fd(), desk_.fd(), signals_.get()})
+        poller.when_readable(fd, [] {});
+    poller.when_readable(listener_.get(), [this] { accept_agents(); });
+    if (desk_pid_ == 0) poller.when_readable(door_.get(), [this] { answer_door(); });
+    poller.wait();
 
-    if (watched[0].revents != 0) accept_agents();
     hear_script();
+    hear_desk();
     while (const int number = next_signal(signals_)) {
         if (number == SIGCHLD) continue;
         if (!stopping_) outcome_.detail = "its supervisor was told to stop, as at a shutdown";
@@ -81,10 +76,10 @@ void Supervisor::wait_for_events() {
 // Each is a successor of the one before.
 void Supervisor::accept_agents() {
     for (pollfd waiting{listener_.get(), POLLIN}; poll(&waiting, 1, 0) > 0;) {
-        agent_ = Channel(Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+        agent_ = Channel(accept_from(listener_));
         if (!agent_.open()) return;
         hear_agent();
-        if ((launch_.part > 0 && report_.ready) || report_.logs || report_.outcome)
+        if ((report_.ready && !runs_script()) || report_.logs || report_.outcome)
             agent_.send(encode(report_));
     }
 }
@@ -99,6 +94,33 @@ void Supervisor::hear_script() {
             publish();
         }
     }
+}
+
+void Supervisor::answer_door() {
+    try {
+        if (door_) start_desk();
+    } catch (const Failure&) {
+        accept_from(door_);  // and close it, so that the caller does not wait for ever
+    }
+}
+
+void Supervisor::hear_desk() {
+    while (const auto message = desk_.receive(Millis{0})) {
+        const auto said = decode<Report>(*message).outcome;
+        if (!said || desk_pid_ != surroundings_.script_pid || stopping_ || !door_) continue;
+        outcome_.detail = said->detail;
+        outcome_.status = said->status;
+        if (said->cause == Cause::launch_failed) outcome_.cause = said->cause;
+        if (said->cause == Cause::cancelled)
+            stop(said->cause, launch_.view.spec().stopping.on_cancel);
+        close_door({});
+    }
+}
+
+void Supervisor::close_door(JobEnding ending) {
+    if (!std::exchange(door_, {})) return;
+    unlink(spool_.secret(report_.attempt).c_str());
+    desk_.send(encode(Answer(ending)));
 }
 
 void Supervisor::hear_agent() {
@@ -134,6 +156,8 @@ void Supervisor::keep_time() {
     if (take_if_passed(warning_) && stopping.warning) {
         signal_job(fence_, surroundings_.script_pid, stopping.warning->signal,
                    stopping.warning->target);
+        if (stopping.warning->target != SignalTarget::script)
+            desk_.send(encode(Answer(LimitWarning{stopping.warning->signal})));
     }
     if (take_if_passed(limit_)) stop(Cause::time_limit, stopping.on_time_limit);
     if (!stopping_ && fence_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
@@ -156,10 +180,16 @@ void Supervisor::reap() {
     int status = 0;
     pid_t child = 0;
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (child == desk_pid_) {
+            hear_desk();
+            desk_pid_ = 0;
+            if (door_) accept_from(door_);  // or a desk that cannot start would be tried for ever
+        }
         if (child != surroundings_.script_pid) continue;
         hear_script();
-        outcome_.status = ExitStatus::from_wait(status);
+        if (runs_script() || status != 0) outcome_.status = ExitStatus::from_wait(status);
         script_ended_ = true;
+        close_door({});
     }
     // What a prolog left running is not the job's, and is no child of ours.
     if (child < 0 && (script_ended_ || stopping_) && fence_.members().empty()) return finish(false);
@@ -180,6 +210,8 @@ void Supervisor::stop(Cause cause, const std::vector<int>& signals) {
     warning_.reset();
     next_signals_.assign(signals.begin(), signals.end());
     write_notice();
+    // A cancellation reaches every node by itself.
+    close_door({cause, cause == Cause::cancelled || signals.empty() ? 0 : signals.front()});
     escalate();
 }
 
@@ -210,6 +242,8 @@ void Supervisor::finish(bool stuck) {
         }
         if (stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
         report_.outcome = outcome_;
+        close_door({outcome_.cause});
+        head_port_ = {};
         clear_away();
     }
     report_.stuck.reset();

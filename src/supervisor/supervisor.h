@@ -1,6 +1,8 @@
 // Owns one attempt of one job on one node: fences it, starts it, holds its time limit, ends every
 // process that it started, and records the outcome. It needs no daemon for any of that.
-// On the job's other nodes it starts no script, and holds the share until it is told to stop.
+// On the job's other nodes it starts no script, and holds the share until it is told to stop. In an
+// interactive job the desk takes the script's place; otherwise that starts when the door is first
+// used.
 #pragma once
 
 #include <deque>
@@ -9,7 +11,9 @@
 #include "base/layout.h"
 #include "confine/fence.h"
 #include "dialect/runtime.h"
+#include "model/door.h"
 #include "model/orders.h"
+#include "supervisor/head_port.h"
 #include "supervisor/spool.h"
 #include "wire/socket.h"
 
@@ -27,13 +31,19 @@ private:
     // Returns false, with the outcome set, if the job cannot run here.
     bool prepare();
     void make_room();
+    bool runs_script() const { return launch_.part == 0 && !launch_.view.spec().session; }
+    void begin();
     void start_script();
+    void start_desk();
     void write_notice() const;
     void clear_away();
 
     void wait_for_events();
     void accept_agents();
     void hear_script();
+    void hear_desk();
+    void answer_door();
+    void close_door(JobEnding ending);
     void hear_agent();
     void keep_time();
     void reap();
@@ -57,6 +67,10 @@ private:
     Fd signals_;
     Channel agent_;
     Channel script_;
+    Fd door_;
+    Channel desk_;
+    pid_t desk_pid_ = 0;
+    HeadPort head_port_;
 
     Outcome outcome_;
     bool prolog_passed_ = false;

@@ -1,6 +1,7 @@
 #include "tls/keys.h"
 
 #include <openssl/err.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
@@ -59,6 +60,12 @@ Instant instant_of(const ASN1_TIME* time) {
     std::tm calendar{};
     require(ASN1_TIME_to_tm(time, &calendar) == 1, "read a certificate's dates");
     return Instant(Seconds{timegm(&calendar)});
+}
+
+std::string in_hexadecimal(const std::array<unsigned char, 32>& bytes) {
+    std::string hex;
+    for (const unsigned char byte : bytes) hex += formatted("{:02x}", byte);
+    return hex;
 }
 
 std::time_t seconds_of(Instant at) {
@@ -127,9 +134,16 @@ std::string digest(std::string_view text) {
     std::array<unsigned char, 32> bytes{};
     require(EVP_Digest(text.data(), text.size(), bytes.data(), nullptr, EVP_sha256(), nullptr) == 1,
             "compute a digest");
-    std::string hex;
-    for (const unsigned char byte : bytes) hex += formatted("{:02x}", byte);
-    return hex;
+    return in_hexadecimal(bytes);
+}
+
+std::string Authority::secret_for(std::string_view subject) const {
+    std::array<unsigned char, 32> bytes{};
+    require(HMAC(EVP_sha256(), key_.data(), static_cast<int>(key_.size()),
+                 reinterpret_cast<const unsigned char*>(subject.data()), subject.size(),
+                 bytes.data(), nullptr) != nullptr,
+            "compute a secret");
+    return in_hexadecimal(bytes);
 }
 
 Authority::Authority(std::string key) : key_(std::move(key)) {

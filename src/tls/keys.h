@@ -36,6 +36,8 @@ public:
     // What a joining host checks the controller against.
     std::string pin() const { return fingerprint_of_key(public_half(key_)); }
     std::string issue(const Identity& identity, Use use) const;
+    // The same for the same `subject`, and not to be had without the key.
+    std::string secret_for(std::string_view subject) const;
 
 private:
     std::string key_;

@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -45,11 +46,33 @@ int verify_controller(X509_STORE_CTX* given, void* pin) {
 
 void Session::Close::operator()(ssl_st* ssl) const { SSL_free(ssl); }
 
-Session::Session(ssl_ctx_st* context, std::shared_ptr<const std::string> pin)
-    : pin_(std::move(pin)), ssl_(SSL_new(context)) {
+struct SharedKeys {
+    static unsigned look_up(SSL* ssl, const char* name, unsigned char* key, unsigned room) {
+        auto* session = static_cast<Session*>(SSL_get_app_data(ssl));
+        session->key_name_ = std::string(name);
+        const std::string secret = session->find_secret_(session->key_name_);
+        if (secret.size() > room) return 0;
+        std::ranges::copy(secret, key);
+        return static_cast<unsigned>(secret.size());
+    }
+
+    static unsigned offer(SSL* ssl, const char* /*hint*/, char* name, unsigned name_room,
+                          unsigned char* key, unsigned room) {
+        const std::string& own = static_cast<Session*>(SSL_get_app_data(ssl))->key_name_;
+        if (own.size() >= name_room) return 0;
+        *std::ranges::copy(own, name).out = '\0';
+        return look_up(ssl, name, key, room);
+    }
+};
+
+Session::Session(ssl_ctx_st* context) : ssl_(SSL_new(context)) {
     require(ssl_ != nullptr, "start a secure connection");
     SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-    pin_ ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
+    SSL_set_app_data(ssl_.get(), this);
+}
+
+void Session::begin(bool calls) {
+    calls ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
     make_progress();
 }
 
@@ -143,8 +166,36 @@ Context Context::for_node(const std::string& pin, const std::string& key,
     return made;
 }
 
+// It has no certificate and trusts none, so no handshake can succeed without the key.
+Context Context::for_shared_keys() {
+    Context made({}, {});
+    SSL_CTX* context = made.context_.get();
+    require(SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") == 1, "set up TLS");
+    SSL_CTX_set_psk_client_callback(context, SharedKeys::offer);
+    SSL_CTX_set_psk_server_callback(context, SharedKeys::look_up);
+    return made;
+}
+
 std::unique_ptr<Session> Context::start() const {
-    return std::unique_ptr<Session>(new Session(context_.get(), pin_));
+    std::unique_ptr<Session> session(new Session(context_.get()));
+    session->pin_ = pin_;
+    session->begin(pin_ != nullptr);
+    return session;
+}
+
+std::unique_ptr<Session> Context::start_with_key(std::string name, std::string secret) const {
+    std::unique_ptr<Session> session(new Session(context_.get()));
+    session->key_name_ = std::move(name);
+    session->find_secret_ = [secret = std::move(secret)](std::string_view) { return secret; };
+    session->begin(true);
+    return session;
+}
+
+std::unique_ptr<Session> Context::accept_key(FindSecret find_secret) const {
+    std::unique_ptr<Session> session(new Session(context_.get()));
+    session->find_secret_ = std::move(find_secret);
+    session->begin(false);
+    return session;
 }
 
 }  // namespace berth::tls

@@ -4,6 +4,7 @@
 // certificate against its own clock afterwards.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ struct ssl_st;
 struct ssl_ctx_st;
 
 namespace berth::tls {
+
+// From a key's name to its secret; empty if there is no such key.
+using FindSecret = std::function<std::string(std::string_view name)>;
 
 class Session {
 public:
@@ -28,10 +32,14 @@ public:
     bool established() const;
     // Empty for a host that has yet to join.
     std::optional<Identity> peer() const;
+    // Of the shared key, where there is one.
+    const std::string& key_name() const { return key_name_; }
 
 private:
     friend class Context;
-    Session(ssl_ctx_st* context, std::shared_ptr<const std::string> pin);
+    friend struct SharedKeys;
+    explicit Session(ssl_ctx_st* context);
+    void begin(bool calls);
     void make_progress();
 
     struct Close {
@@ -41,6 +49,8 @@ private:
     std::shared_ptr<const std::string> pin_;  // which the context points at
     std::unique_ptr<ssl_st, Close> ssl_;
     std::string held_back_;
+    std::string key_name_;
+    FindSecret find_secret_;
 };
 
 class Context {
@@ -51,7 +61,12 @@ public:
     static Context for_node(const std::string& pin, const std::string& key,
                             const std::string& certificate);
 
+    // With no certificates: each end proves that it knows a secret.
+    static Context for_shared_keys();
+
     std::unique_ptr<Session> start() const;
+    std::unique_ptr<Session> start_with_key(std::string name, std::string secret) const;
+    std::unique_ptr<Session> accept_key(FindSecret find_secret) const;
 
 private:
     Context(const std::string& key, const std::string& certificate);

@@ -179,5 +179,12 @@ BERTH_CODEC(Submission);
 BERTH_CODEC(Payload);
 BERTH_CODEC(Job);
 BERTH_CODEC(Node);
+BERTH_CODEC(Call);
+BERTH_CODEC(Answer);
+BERTH_CODEC(Dial);
+BERTH_CODEC(MpiLayout);
+BERTH_CODEC(MpiNote);
+BERTH_CODEC(MpiReport);
+BERTH_CODEC(MpiExchange);
 
 }  // namespace berth

@@ -1,5 +1,7 @@
 #include "wire/frame.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/format.h"
 
@@ -16,13 +18,17 @@ void check_length(std::size_t length) {
 
 }  // namespace
 
-std::string framed(std::string_view message) {
+void append_frame(std::string& stream, std::string_view message) {
     check_length(message.size());
-    std::string frame;
-    frame.reserve(kHeader + message.size());
     for (std::size_t byte = kHeader; byte-- > 0;)
-        frame += static_cast<char>(message.size() >> (8 * byte));
-    return frame.append(message);
+        stream += static_cast<char>(message.size() >> (8 * byte));
+    stream += message;
+}
+
+std::string framed(std::string_view message) {
+    std::string frame;
+    append_frame(frame, message);
+    return frame;
 }
 
 void FrameReader::feed(std::string_view bytes) {
@@ -30,16 +36,29 @@ void FrameReader::feed(std::string_view bytes) {
     used_ = 0;
 }
 
-std::optional<std::string> FrameReader::next() {
+std::optional<std::size_t> FrameReader::next_length() const {
     const std::string_view rest = std::string_view(buffer_).substr(used_);
     if (rest.size() < kHeader) return std::nullopt;
     std::size_t length = 0;
     for (const char byte : rest.substr(0, kHeader))
         length = (length << 8U) | static_cast<unsigned char>(byte);
-    check_length(length);
-    if (rest.size() < kHeader + length) return std::nullopt;
-    used_ += kHeader + length;
-    return std::string(rest.substr(kHeader, length));
+    // One that is too long counts as whole, so that it is refused at once.
+    if (length <= kLargestFrame && rest.size() < kHeader + length) return std::nullopt;
+    return length;
+}
+
+bool FrameReader::has_next() const { return next_length().has_value(); }
+
+std::optional<std::string> FrameReader::next() {
+    const auto length = next_length();
+    if (!length) return std::nullopt;
+    check_length(*length);
+    used_ += kHeader + *length;
+    return buffer_.substr(used_ - *length, *length);
+}
+
+std::string FrameReader::take_rest() {
+    return std::exchange(buffer_, {}).substr(std::exchange(used_, 0));
 }
 
 }  // namespace berth

@@ -11,14 +11,20 @@ namespace berth {
 constexpr std::size_t kLargestFrame = std::size_t{32} << 20U;
 
 std::string framed(std::string_view message);
+void append_frame(std::string& stream, std::string_view message);
 
 class FrameReader {
 public:
     void feed(std::string_view bytes);
     // The next whole message. Fails with Code::too_large on a length past the limit.
     std::optional<std::string> next();
+    bool has_next() const;
+    // What follows the messages that have been taken.
+    std::string take_rest();
 
 private:
+    std::optional<std::size_t> next_length() const;
+
     std::string buffer_;
     std::size_t used_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "model/mpi.h"
 #include "model/orders.h"
 #include "model/requests.h"
 
@@ -18,6 +19,8 @@ concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 void fields(Is<Place> auto& m, auto f) { f(m.line, m.column, m.length); }
 void fields(Is<Error> auto& m, auto f) { f(m.code, m.message, m.fix, m.subject, m.value, m.file, m.place, m.source); }
 void fields(Is<Finding> auto& m, auto f) { f(m.rule, m.severity, m.line, m.message, m.fix); }
+void fields(Is<Address> auto& m, auto f) { f(m.host, m.port); }
+void fields(Is<Network> auto& m, auto f) { f(m.bytes, m.prefix); }
 void fields(Is<IndexRange> auto& m, auto f) { f(m.first, m.last, m.step); }
 void fields(Is<IndexSet> auto& m, auto f) { f(m.ranges); }
 void fields(Is<JobRef> auto& m, auto f) { f(m.id, m.tasks); }
@@ -47,10 +50,11 @@ void fields(Is<Streams> auto& m, auto f) {
 }
 void fields(Is<Warning> auto& m, auto f) { f(m.signal, m.before_limit, m.target); }
 void fields(Is<Stopping> auto& m, auto f) { f(m.on_cancel, m.on_time_limit, m.grace, m.warning); }
+void fields(Is<Session> auto& m, auto f) { f(m.kind, m.words, m.terminal, m.display); }
 void fields(Is<JobSpec> auto& m, auto f) {
     f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
       m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
-      m.submit_host, m.submit_folder, m.requeue);
+      m.submit_host, m.submit_folder, m.requeue, m.session);
 }
 void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
 
@@ -64,7 +68,7 @@ void fields(Is<Confinement> auto& m, auto f) { f(m.cores, m.memory, m.devices, m
 void fields(Is<Hardware> auto& m, auto f) {
     f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem, m.layout, m.confinement);
 }
-void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays); }
+void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays, m.address); }
 void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
 void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings); }
@@ -72,7 +76,7 @@ void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
 void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
 void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
 void fields(Is<Logs> auto& m, auto f) { f(m.output, m.error); }
-void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease); }
+void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease, m.cpu_time, m.peak_memory); }
 void fields(Is<Job> auto& m, auto f) {
     f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.parts, m.started,
       m.logs, m.outcome, m.ending, m.restarts, m.broken_nodes, m.operator_hold);
@@ -86,7 +90,8 @@ void fields(Is<JobFilter> auto& m, auto f) {
 void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings); }
 void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
 void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated, m.everyones); }
-void fields(Is<WatchRequest> auto& m, auto f) { f(m.job); }
+void fields(Is<WatchRequest> auto& m, auto f) { f(m.job, m.attends); }
+void fields(Is<TicketRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
 void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime); }
 void fields(Is<Done> auto& m, auto f) { f(m.text, m.findings); }
@@ -106,11 +111,15 @@ void fields(Is<DeclaredNode> auto& m, auto f) { f(m.name, m.cpus, m.memory, m.gp
 void fields(Is<Hooks> auto& m, auto f) { f(m.prolog, m.epilog, m.health_check, m.timeout, m.health_interval); }
 void fields(Is<NodeRules> auto& m, auto f) {
     f(m.cpu_is_core, m.emulate, m.confine, m.networked, m.tmp_folder, m.hooks, m.contact_timeout,
-      m.lease);
+      m.lease, m.detach_grace);
 }
-void fields(Is<Launch> auto& m, auto f) { f(m.view, m.payload, m.cluster, m.part, m.rules, m.confinement, m.last_contact); }
+void fields(Is<SiteCommand> auto& m, auto f) { f(m.name, m.line, m.summary); }
+void fields(Is<Launch> auto& m, auto f) {
+    f(m.view, m.payload, m.cluster, m.part, m.rules, m.confinement, m.last_contact, m.addresses,
+      m.secret);
+}
 void fields(Is<Heartbeat> auto& m, auto f) { f(m.sent); }
-void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules); }
+void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules, m.commands, m.networks, m.listen); }
 void fields(Is<Credentials> auto& m, auto f) { f(m.certificate); }
 void fields(Is<Knock> auto& m, auto f) { f(m.node, m.sent); }
 void fields(Is<Introduction> auto& m, auto f) { f(m.user); }
@@ -120,7 +129,53 @@ void fields(Is<Stop> auto& m, auto f) { f(m.attempt); }
 void fields(Is<Signal> auto& m, auto f) { f(m.attempt, m.number, m.target); }
 void fields(Is<Forget> auto& m, auto f) { f(m.attempt); }
 void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome, m.ready, m.node_fault, m.traces, m.stuck, m.sent); }
-void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attempts); }
+void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attempts, m.address); }
+
+// Steps.
+void fields(Is<StepNeeds> auto& m, auto f) {
+    f(m.name, m.tasks, m.tasks_per_node, m.nodes, m.hosts, m.excluded_hosts, m.distribution,
+      m.cpus_per_task, m.whole_nodes, m.overcommit, m.gpus, m.gpus_per_node, m.gpus_per_task,
+      m.overlap, m.parent);
+}
+void fields(Is<Footing> auto& m, auto f) { f(m.part, m.ranks, m.cpus, m.gpus); }
+void fields(Is<Grant> auto& m, auto f) { f(m.step, m.nodes, m.repeated); }
+void fields(Is<Task> auto& m, auto f) {
+    f(m.rank, m.variables, m.all_gpus, m.gpus, m.takes_input, m.input, m.output, m.error);
+}
+void fields(Is<WindowSize> auto& m, auto f) { f(m.rows, m.columns); }
+void fields(Is<TerminalSettings> auto& m, auto f) { f(m.size, m.modes); }
+void fields(Is<MpiNode> auto& m, auto f) { f(m.name, m.ranks); }
+void fields(Is<MpiLayout> auto& m, auto f) { f(m.name, m.nodes, m.node); }
+void fields(Is<NodeWork> auto& m, auto f) {
+    f(m.part, m.program, m.environment, m.tasks, m.cpus, m.append, m.label_width, m.whole_lines,
+      m.remote_shell, m.pid_variable, m.cannot_run, m.mpi);
+}
+void fields(Is<MpiVariables> auto& m, auto f) { f(m.of_tasks); }
+void fields(Is<MpiExchange> auto& m, auto f) { f(m.kind, m.subject, m.rank, m.status, m.data); }
+
+// Through a job's door.
+void fields(Is<Ticket> auto& m, auto f) { f(m.view, m.cluster, m.addresses, m.secret); }
+void fields(Is<Inquiry> auto& m, auto f) { f(m.holder, m.again); }
+void fields(Is<Reservation> auto& m, auto f) { f(m.needs, m.of_session); }
+void fields(Is<Release> auto& m, auto f) { f(m.status); }
+void fields(Is<StepSignal> auto& m, auto f) { f(m.step, m.number); }
+void fields(Is<Start> auto& m, auto f) { f(m.step, m.client, m.again, m.work, m.terminal, m.display, m.joined, m.window); }
+void fields(Is<PortCall> auto& m, auto f) { f(m.port); }
+void fields(Is<DisplayCall> auto& m, auto f) { f(m.step, m.number, m.greeting); }
+void fields(Is<Data> auto& m, auto f) { f(m.stream, m.offset, m.bytes); }
+void fields(Is<Taken> auto& m, auto f) { f(m.stream, m.offset, m.refused); }
+void fields(Is<TaskSignal> auto& m, auto f) { f(m.number); }
+void fields(Is<MpiNote> auto& m, auto f) { f(m.from, m.to, m.bytes); }
+void fields(Is<JobFacts> auto& m, auto f) { f(m.ticket, m.variables, m.environment, m.detach_grace); }
+void fields(Is<JobEnding> auto& m, auto f) { f(m.cause, m.signal); }
+void fields(Is<LimitWarning> auto& m, auto f) { f(m.signal); }
+void fields(Is<Displaced> auto& /*m*/, auto f) { f(); }
+void fields(Is<Blocked> auto& m, auto f) { f(m.reason); }
+void fields(Is<Connected> auto& /*m*/, auto f) { f(); }
+void fields(Is<TaskEnded> auto& m, auto f) { f(m.rank, m.status); }
+void fields(Is<Aborted> auto& m, auto f) { f(m.code); }
+void fields(Is<Finished> auto& /*m*/, auto f) { f(); }
+void fields(Is<Dial> auto& m, auto f) { f(m.address, m.door, m.secret, m.impatient); }
 // clang-format on
 
 }  // namespace berth::schema

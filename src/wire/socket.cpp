@@ -6,7 +6,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -16,6 +18,19 @@ namespace berth {
 namespace {
 
 constexpr Millis kSendPatience{10'000};
+constexpr std::size_t kLongestParcel = 4096;
+
+// A message with room for one descriptor.
+struct Wrapping {
+    explicit Wrapping(std::string& message) : bytes{message.data(), message.size()} {}
+
+    iovec bytes;
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr header{.msg_iov = &bytes,
+                  .msg_iovlen = 1,
+                  .msg_control = control.data(),
+                  .msg_controllen = control.size()};
+};
 
 // Calls bind or connect. An address holds 108 bytes, so a longer path goes through its folder's
 // descriptor.
@@ -51,6 +66,34 @@ Fd listen_at(const std::string& path) {
 }
 
 Fd connect_to(const std::string& path) { return addressed_socket(path, connect); }
+
+Fd claim_socket_name(const std::string& name) { return addressed_socket('\0' + name, bind); }
+
+Fd accept_from(const Fd& listener) {
+    return Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+bool send_parcel(const Fd& socket, std::string message, const Fd& content) {
+    Wrapping wrapping(message);
+    cmsghdr* control = CMSG_FIRSTHDR(&wrapping.header);
+    *control = {
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    const int fd = content.get();
+    std::memcpy(CMSG_DATA(control), &fd, sizeof fd);
+    return sendmsg(socket.get(), &wrapping.header, MSG_NOSIGNAL) >= 0;
+}
+
+std::optional<Parcel> receive_parcel(const Fd& socket) {
+    std::string message(kLongestParcel, '\0');
+    Wrapping wrapping(message);
+    const ssize_t size = recvmsg(socket.get(), &wrapping.header, MSG_CMSG_CLOEXEC);
+    if (size <= 0) return std::nullopt;
+    message.resize(static_cast<std::size_t>(size));
+    int fd = -1;
+    if (const cmsghdr* control = CMSG_FIRSTHDR(&wrapping.header))
+        std::memcpy(&fd, CMSG_DATA(control), sizeof fd);
+    return Parcel{std::move(message), Fd(fd)};
+}
 
 Peer peer_of(const Fd& socket) {
     ucred credentials{};

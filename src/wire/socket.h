@@ -17,6 +17,19 @@ namespace berth {
 Fd listen_at(const std::string& path);
 // Empty, with errno set, if nothing listens there.
 Fd connect_to(const std::string& path);
+// A name among this host's sockets that is no file. Empty if another process has it.
+Fd claim_socket_name(const std::string& name);
+// Empty if no connection is waiting at a listener that does not block.
+Fd accept_from(const Fd& listener);
+
+// A short message and a descriptor, over a pair of packet sockets.
+struct Parcel {
+    std::string message;
+    Fd content;
+};
+bool send_parcel(const Fd& socket, std::string message, const Fd& content);
+// Empty once the other end has gone.
+std::optional<Parcel> receive_parcel(const Fd& socket);
 
 struct Peer {
     uid_t uid = 0;

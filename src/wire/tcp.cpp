@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -13,6 +14,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace berth {
 namespace {
@@ -39,24 +41,72 @@ void set_option(const Fd& socket, int level, int name, int value) {
     setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-}  // namespace
+Address address_of(const sockaddr* generic, socklen_t size) {
+    std::array<char, NI_MAXHOST> host{};
+    std::array<char, NI_MAXSERV> port{};
+    if (getnameinfo(generic, size, host.data(), host.size(), port.data(), port.size(),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+        return {};
+    }
+    return {replaced(cut(host.data(), '%').before, "::ffff:", ""),
+            static_cast<int>(to_number(port.data()).value_or(0))};
+}
 
-Fd listen_on(const Address& address) {
+Address end_of(const Fd& socket, int (*ask)(int, sockaddr*, socklen_t*)) {
+    sockaddr_storage storage{};
+    socklen_t size = sizeof storage;
+    auto* generic = reinterpret_cast<sockaddr*>(&storage);
+    return ask(socket.get(), generic, &size) == 0 ? address_of(generic, size) : Address{};
+}
+
+Fd bound_socket(const Address& address, bool reuse) {
     const Strings hosts = address.host.empty() ? Strings{"::", "0.0.0.0"} : Strings{address.host};
     for (const auto& host : hosts) {
         const Resolved target = resolve_host(host, address.port);
         Fd socket = open_socket(*target);
         if (!socket) continue;  // no IPv6 here
-        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+        set_option(socket, SOL_SOCKET, SO_REUSEADDR, reuse ? 1 : 0);
         set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-        if (bind(socket.get(), target->ai_addr, target->ai_addrlen) == 0 &&
-            listen(socket.get(), SOMAXCONN) == 0) {
-            return socket;
-        }
+        if (bind(socket.get(), target->ai_addr, target->ai_addrlen) == 0) return socket;
         break;
     }
+    return {};
+}
+
+}  // namespace
+
+Fd try_listen_on(const Address& address) {
+    Fd socket = bound_socket(address, true);
+    if (!socket || listen(socket.get(), SOMAXCONN) != 0) return {};
+    return socket;
+}
+
+Fd listen_on(const Address& address) {
+    if (Fd socket = try_listen_on(address)) return socket;
     fail(Code::system, formatted("cannot listen on {}: {}", address.text(), errno_text(errno)),
          "choose another address with: berth init --listen HOST:PORT");
+}
+
+bool is_port_free(int port) { return static_cast<bool>(bound_socket({"", port}, false)); }
+
+Fd try_connect(const Address& address) {
+    constexpr int kPatienceMillis = 5000;
+    const Resolved resolved = resolve_host(address.host, address.port);
+    for (const addrinfo* target = resolved.get(); target != nullptr; target = target->ai_next) {
+        Fd socket = open_socket(*target);
+        if (connect(socket.get(), target->ai_addr, target->ai_addrlen) != 0 && errno != EINPROGRESS)
+            continue;
+        pollfd connected{socket.get(), POLLOUT};
+        int error = ETIMEDOUT;
+        socklen_t size = sizeof error;
+        if (poll(&connected, 1, kPatienceMillis) > 0)
+            getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+        errno = error;
+        if (error != 0) continue;
+        tune_connection(socket);
+        return socket;
+    }
+    return {};
 }
 
 Fd start_connecting(const Address& address, unsigned turn) {
@@ -75,23 +125,22 @@ Fd start_connecting(const Address& address, unsigned turn) {
     return socket;
 }
 
-void tune_connection(const Fd& socket) {
+void tune_connection(const Fd& socket, Seconds patience) {
+    constexpr int kProbes = 5;
+    const int interval = static_cast<int>(patience.count()) / (kProbes + 1);
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kProbes);
 }
 
-std::string peer_address(const Fd& socket) {
-    sockaddr_storage peer{};
-    socklen_t size = sizeof peer;
-    auto* generic = reinterpret_cast<sockaddr*>(&peer);
-    std::array<char, NI_MAXHOST> text{};
-    if (getpeername(socket.get(), generic, &size) != 0 ||
-        getnameinfo(generic, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
-        return {};
-    }
-    return replaced(cut(text.data(), '%').before, "::ffff:", "");
+Address peer_address(const Fd& socket) { return end_of(socket, getpeername); }
+Address own_address(const Fd& socket) { return end_of(socket, getsockname); }
+
+std::string numeric_address(const std::string& host) {
+    const Resolved resolved = resolve_host(host, 0);
+    return address_of(resolved->ai_addr, resolved->ai_addrlen).host;
 }
 
 }  // namespace berth

@@ -27,10 +27,11 @@ hostname "$1"; ip link set lo up
 for file in passwd group hosts; do mount --bind "$2/$file" "/etc/$file"; done
 mount --bind "$2/var-lib" /var/lib
 mount -t tmpfs -o mode=755 tmpfs "$2/dev"
-cp -a /dev/null /dev/zero /dev/urandom /dev/fd /dev/stdin /dev/stdout /dev/stderr "$2/dev"
-cd "$2/dev"; mkdir infiniband; mkdir -m 1777 shm
+cp -a /dev/null /dev/zero /dev/urandom /dev/tty /dev/fd /dev/std* "$2/dev"
+cd "$2/dev"; mkdir infiniband pts; mkdir -m 1777 shm; ln -s pts/ptmx ptmx
 mknod -m 666 nvidia0 c 1 7; mknod -m 666 nvidia1 c 1 8; mknod -m 666 infiniband/uverbs0 c 1 5
 mount --bind "$2/dev" /dev
+mount -t devpts -o newinstance,ptmxmode=666 devpts /dev/pts
 echo; exec cat
 """
 
@@ -141,13 +142,13 @@ class Host(Cluster):
                     found.append(int(entry.name))
         return found
 
+    @staticmethod
+    def name_of(pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/comm").read_text().strip()
+
     def supervisors(self):
-        found = []
-        for pid in self.processes():
-            with contextlib.suppress(OSError):
-                if Path(f"/proc/{pid}/comm").read_text() == "berth-superviso\n":
-                    found.append(pid)
-        return found
+        return [pid for pid in self.processes() if self.name_of(pid) == "berth-superviso"]
 
     def power_off(self):
         while pids := self.processes():

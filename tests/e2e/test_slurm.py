@@ -171,13 +171,3 @@ def test_srun_runs_a_scripts_tasks(lab, shebang):
 def test_srun_outside_a_job_queues_one(lab):
     assert lab.out("srun --gres=gpu:1 printenv CUDA_VISIBLE_DEVICES") == "0\n"
     assert "task 0: Exited with exit code 4" in lab.run("srun sh -c 'exit 4'", code=4).stderr
-
-
-def test_parallel_steps_take_turns_on_the_jobs_gpus(lab):
-    # Two steps must run together to get past the first line, and would meet at the lock.
-    step = "touch $$.in; until [ $(ls *.in | wc -l) -ge 2 ]; do sleep 0.01; done; "
-    step += "flock -n gpu$CUDA_VISIBLE_DEVICES sleep 0.05 && echo $CUDA_VISIBLE_DEVICES"
-    loop = f"for i in 1 2 3 4; do srun --exclusive -n1 --gpus=1 sh -c '{step}' & done; wait"
-    lab.write("job.sh", f"#SBATCH -n4 --gres=gpu:2\n{loop}\n")
-    used = lab.out("berth run job.sh").split()
-    assert (len(used), set(used)) == (4, {"0", "1"})

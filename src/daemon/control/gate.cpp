@@ -23,14 +23,6 @@ constexpr Millis kOpeningPatience{5000};
 constexpr std::ptrdiff_t kMostStrangers = 512;
 constexpr std::size_t kLongestNodeName = 64;
 
-bool is_accepted(const Site& site, const std::string& address) {
-    const auto covers = [&](const Network& network) {
-        return network.contains(Network::parse(address));
-    };
-    return !address.empty() &&
-           (site.networks.empty() || std::ranges::any_of(site.networks, covers));
-}
-
 }  // namespace
 
 Gate::Gate(const Home& home, const Setup& setup, Controller& controller, Loop& loop)
@@ -46,9 +38,11 @@ Gate::Gate(const Home& home, const Setup& setup, Controller& controller, Loop& l
 }
 
 void Gate::accept(Fd socket, bool remote) {
-    const std::string address = remote ? peer_address(socket) : "";
+    const std::string address = remote ? peer_address(socket).host : "";
+    const std::string own_host = remote ? own_address(socket).host : "";
     if (!closed_until_.passed()) return;
-    if (remote ? !is_accepted(controller_.state().site, address) : peer_of(socket).uid != geteuid())
+    if (remote ? !is_within(controller_.state().site.networks, address)
+               : peer_of(socket).uid != geteuid())
         return;
     if (remote) tune_connection(socket);
 
@@ -74,7 +68,7 @@ void Gate::accept(Fd socket, bool remote) {
                  drop(from);
              }},
         remote && context_ ? context_->start() : nullptr);
-    visitors_[link] = {.address = address};
+    visitors_[link] = {.address = address, .own_host = own_host};
 }
 
 void Gate::on_message(const LinkPtr& link, std::string_view message) {
@@ -128,7 +122,7 @@ void Gate::require_welcome(const Visitor& visitor) const {
              "the site has no node " + in_quotes(visitor.node) + " on this host");
     }
     const std::string rejoin = "get a token with 'berth invite', and run 'berth join' on that host";
-    if (!visitor.identity || !is_accepted(state.site, visitor.address)) {
+    if (!visitor.identity || !is_within(state.site.networks, visitor.address)) {
         fail(Code::denied, "this host has no certificate, or is outside the site's networks",
              rejoin);
     }
@@ -151,7 +145,7 @@ void Gate::on_knock(const LinkPtr& link, Visitor& visitor, const Knock& knock) {
     std::erase_if(state.effects.orders,
                   [&](const auto& order) { return order.first == visitor.node; });
     on_agent_message(link, visitor, Heartbeat{knock.sent});
-    link->send(encode(Order(configuration_for(state, visitor.node))));
+    link->send(encode(completed(visitor.node, configuration_for(state, visitor.node))));
 }
 
 void Gate::on_application(const LinkPtr& link, const Visitor& visitor,
@@ -195,6 +189,7 @@ void Gate::on_agent_message(const LinkPtr& link, const Visitor& visitor,
     const Overloaded hear{
         [&](Hello hello) {
             hello.node = node;
+            if (hello.address && !visitor.address.empty()) hello.address->host = visitor.address;
             node_joined(state, hello, now());
             log_info(formatted("node {} is online", node));
         },
@@ -231,7 +226,7 @@ std::string Gate::invite(Role role, Seconds lifetime) const {
 void Gate::send(const std::vector<std::pair<std::string, Order>>& orders) {
     for (const auto& [node, order] : orders) {
         if (const auto agent = agents_.find(node); agent != agents_.end())
-            agent->second->send(encode(order));
+            agent->second->send(encode(completed(node, order)));
     }
     for (const auto& [link, reply] : std::exchange(replies_, {})) link->send(encode(reply));
 }

@@ -11,6 +11,7 @@
 #include "daemon/control/invitations.h"
 #include "daemon/loop.h"
 #include "daemon/setup.h"
+#include "model/door.h"
 
 namespace berth {
 
@@ -36,10 +37,13 @@ public:
     void reset();
     // "ADDRESS TOKEN".
     std::string invite(Role role, Seconds lifetime) const;
+    // For use on `host`, which is empty for this one.
+    Ticket ticket_for(const JobView& view, const std::string& host) const;
 
 private:
     struct Visitor {
-        std::string address;  // empty on this host
+        std::string address;   // empty on this host
+        std::string own_host;  // the address at which it found us
         std::optional<tls::Identity> identity;
         std::string node;          // once it has knocked
         std::optional<User> user;  // once it has introduced one
@@ -55,6 +59,11 @@ private:
     void on_agent_message(const LinkPtr& link, const Visitor& visitor, const NodeMessage& message);
     void require_welcome(const Visitor& visitor) const;
     std::string certificate_for(const std::string& node, const std::string& public_key) const;
+    // tickets.cpp
+    // Adds what the state machine cannot know.
+    Order completed(const std::string& node, Order order) const;
+    std::string own_host_for(const Strings& nodes) const;
+
     void drop(const LinkPtr& link);
     void tick();
 

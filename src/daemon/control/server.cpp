@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/system.h"
 #include "daemon/log.h"
+#include "daemon/site_commands.h"
 #include "wire/codec.h"
 #include "wire/socket.h"
 
@@ -35,7 +36,12 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       store_(home_.database()),
       reserve_(home_.state_folder()),
       state_(std::make_unique<State>(setup_.site(), store_, geteuid(), now())),
-      gate_(home_, setup_, *this, loop) {
+      gate_(home_, setup_, *this, loop),
+      attendance_(loop, [this](JobId job) { on_absent(job); }) {
+    install_site_commands(home_, state_->site.commands);
+    for (const auto& [id, entry] : state_->entries) {
+        if (entry.spec().needs_client()) attendance_.expect(id, state_->site.rules.detach_grace);
+    }
     loop_.accept(listen_for_commands(home_),
                  [this](Fd socket) { accept_command(std::move(socket)); });
     flush_soon();
@@ -64,6 +70,21 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
     }
 }
 
+void ControllerServer::on_command_closed(const LinkPtr& link) {
+    watchers_.erase(link);
+    attendance_.left(link, state_->site.rules.detach_grace);
+}
+
+void ControllerServer::on_absent(JobId job) {
+    if (!state_->jobs.contains(job)) return;
+    try {
+        abandon_session(*state_, job, now());
+    } catch (const Failure& failure) {
+        recover(failure.error());
+    }
+    flush_soon();
+}
+
 void ControllerServer::refuse_request(const LinkPtr& link, const Error& error) {
     answers_.push_back({link, {error}});
     flush_soon();
@@ -81,7 +102,10 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
             // A retry of a job that was queued must not be told that it was not.
             if (!store_.submitted_with(caller.user.uid, request.key))
                 reserve_.require_room(message.size());
-            return {submit(state, caller, request, now())};
+            const Receipt receipt = submit(state, caller, request, now());
+            if (request.spec.needs_client())
+                attendance_.expect(receipt.id, state.site.rules.detach_grace);
+            return {receipt};
         },
         [&](const ListRequest& request) {
             return pages(caller, list_jobs(state, request.filter), false);
@@ -89,11 +113,18 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
         [&](const ActRequest& request) -> Replies { return {act(state, caller, request, now())}; },
         [&](const DescribeRequest&) -> Replies { return {describe_cluster(state, now())}; },
         [&](const AdminRequest& request) -> Replies { return {administer(caller, request)}; },
+        [&](const TicketRequest& request) -> Replies {
+            return {gate_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
+        },
         [&](const WatchRequest& request) {
             auto jobs = list_jobs(state, {.jobs = {request.job}});
             if (jobs.empty()) fail(no_such_job(request.job));
             const bool unfinished = is_unfinished(state, request.job);
             if (unfinished) watchers_[link] = {request.job, caller};
+            const Submission& watched = *jobs.front().submission;
+            if (request.attends && watched.spec.needs_client() &&
+                watched.owner.uid == caller.user.uid)
+                attendance_.arrived(link, watched.id);
             return pages(caller, std::move(jobs), unfinished);
         },
     };

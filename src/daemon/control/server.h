@@ -8,6 +8,7 @@
 
 #include "base/layout.h"
 #include "controller/controller.h"
+#include "daemon/control/attendance.h"
 #include "daemon/control/callers.h"
 #include "daemon/control/gate.h"
 #include "daemon/loop.h"
@@ -25,7 +26,7 @@ public:
     void on_request(const LinkPtr& link, const User& user, const std::string& host,
                     std::string_view message) override;
     void refuse_request(const LinkPtr& link, const Error& error) override;
-    void on_command_closed(const LinkPtr& link) override { watchers_.erase(link); }
+    void on_command_closed(const LinkPtr& link) override;
 
 private:
     struct Answer {
@@ -48,6 +49,7 @@ private:
     void reload(const AdminRequest& request);
     void write_audit_log(const Strings& lines) const;
 
+    void on_absent(JobId job);
     void flush();
     void send_effects();
     void recover(const Error& error);
@@ -61,6 +63,7 @@ private:
     std::unique_ptr<State> state_;
     Callers callers_;
     Gate gate_;
+    Attendance attendance_;
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;

@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "confine/fence.h"
 #include "daemon/log.h"
+#include "daemon/site_commands.h"
 #include "supervisor/folders.h"
 #include "supervisor/signalling.h"
 #include "wire/codec.h"
@@ -28,13 +29,14 @@ AgentServer::AgentServer(Home home, const std::string& node, Loop& loop)
       agent_(node, spool_.identity(), *this),
       uplink_(home_, node, loop,
               {.on_order = [this](const Order& order) { on_order(order); },
-               .on_connected = [this] { agent_.controller_connected(now()); },
+               .on_connected = [this] { agent_.controller_connected(now(), porch_.address()); },
                .on_lost =
                    [this] {
                        if (relay_) relay_->drop_all();
                    }}),
       health_(node, loop,
-              [this](std::string problem) { agent_.health_checked(std::move(problem)); }) {
+              [this](std::string problem) { agent_.health_checked(std::move(problem)); }),
+      porch_(home_, node, loop) {
     ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
     if (Membership::stored_in(home_).controller) relay_.emplace(home_, uplink_, loop);
     for (const AttemptId attempt : spool_.attempts()) {
@@ -49,6 +51,8 @@ void AgentServer::on_order(const Order& order) {
     if (configure == nullptr) return agent_.ordered(order, now());
     probe_.configure(configure->declared, configure->rules);
     health_.configure(configure->declared.role == Role::login ? Hooks{} : configure->rules.hooks);
+    porch_.configure(*configure, uplink_.own_host());
+    if (relay_) install_site_commands(home_, configure->commands);
     agent_.refresh_hardware();
 }
 

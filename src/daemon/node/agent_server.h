@@ -11,6 +11,7 @@
 #include "daemon/loop.h"
 #include "daemon/node/command_relay.h"
 #include "daemon/node/health.h"
+#include "daemon/node/porch.h"
 #include "daemon/node/uplink.h"
 #include "host/probe.h"
 #include "supervisor/spool.h"
@@ -42,6 +43,7 @@ private:
     Agent agent_;
     Uplink uplink_;
     HealthCheck health_;
+    Porch porch_;
     std::optional<CommandRelay> relay_;
     std::map<AttemptId, LinkPtr> supervisors_;
 };

@@ -1,10 +1,5 @@
 #include "daemon/node/health.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <array>
-
 #include "base/signals.h"
 #include "supervisor/hooks.h"
 #include "wire/frame.h"
@@ -22,21 +17,18 @@ void HealthCheck::configure(const Hooks& hooks) {
 
 void HealthCheck::tick() {
     if (hooks_.health_check.empty() || running_ || !due_.passed()) return;
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-    Fd ours(ends[0]);
-    const Fd theirs(ends[1]);
-    if (fork() == 0) {
-        dup2(theirs.get(), STDOUT_FILENO);
-        close_descriptors_from(3);
-        reset_signals();
-        try {
-            write_all(STDOUT_FILENO, framed(run_hook("health check", hooks_.health_check,
-                                                     {{"BERTH_NODE", node_}}, hooks_.timeout)));
-        } catch (const Failure&) {
-            _exit(1);
-        }
-        _exit(0);
+    Fd ours;
+    try {
+        auto ends = make_socket_pair();
+        fork_to_run("berth-health", {ends.second.get()}, [&] {
+            reset_signals();
+            write_all(ends.second.get(), framed(run_hook("health check", hooks_.health_check,
+                                                         {{"BERTH_NODE", node_}}, hooks_.timeout)));
+            return 0;
+        });
+        ours = std::move(ends.first);
+    } catch (const Failure&) {
+        return;  // until the next tick
     }
     running_ = true;
     loop_.open(std::move(ours),

@@ -33,8 +33,9 @@ void Uplink::load_credentials() {
 
 LinkPtr Uplink::open(LinkHandlers handlers) {
     if (membership_.controller && context_) {
-        return loop_.open(start_connecting(*membership_.controller, failures_), std::move(handlers),
-                          context_->start());
+        Fd socket = start_connecting(*membership_.controller, failures_);
+        own_host_ = own_address(socket).host;
+        return loop_.open(std::move(socket), std::move(handlers), context_->start());
     }
     Fd socket = connect_to(home_.agent_socket());
     if (!socket) fail(Code::unreachable, "the controller is not running");

@@ -27,6 +27,8 @@ public:
     void tick();
     // A new connection to the controller. Fails if it cannot even be begun.
     LinkPtr open(LinkHandlers handlers);
+    // The address from which the controller was last called; empty on its own host.
+    const std::string& own_host() const { return own_host_; }
 
 private:
     void connect();
@@ -42,6 +44,7 @@ private:
     std::optional<tls::Context> context_;
 
     LinkPtr link_;
+    std::string own_host_;
     bool connected_ = false;
     unsigned failures_ = 0;
     Millis heard_{0};

@@ -18,6 +18,7 @@ constexpr std::string_view kVersionLine = "IBM Spectrum LSF 10.1.0.0, as spoken 
 const Grammar& bsub_grammar();
 const Grammar& bjobs_grammar();
 const Grammar& bkill_grammar();
+const Grammar& blaunch_grammar();
 
 // request.cpp, with the help of resources.cpp and dependency.cpp
 const Conventions& conventions();

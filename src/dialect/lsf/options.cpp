@@ -1,13 +1,10 @@
-// The options of bsub, bjobs and bkill.
+// The options of bsub, bjobs, bkill and blaunch.
 #include <array>
 
 #include "dialect/lsf/lsf.h"
 
 namespace berth::lsf {
 namespace {
-
-constexpr std::string_view kNoTerminal =
-    "jobs have no terminal; run a command with: berth run -- COMMAND";
 
 constexpr auto kHelpOptions = std::to_array<Option>({
     {"h", 0, "", "show this help"},
@@ -25,6 +22,12 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     {"gpu", 0, "REQUEST", "GPUs: num=1[/task]:gmodel=NAME:gmem=SIZE"},
     {"H", 0, "", "wait to be released"},
     {"i", 0, "FILE", "the file for stdin"},
+    {"I", 0, "", "run it with this command's input and output"},
+    {"Ip", 0, "", "the same, on a terminal"},
+    alias("Is", "Ip"),
+    alias("IS", "I"),
+    alias("ISp", "Ip"),
+    alias("ISs", "Ip"),
     {"J", 0, "NAME", "the job's name; NAME[1-9]%2 makes an array"},
     {"Jd", 0, "TEXT", "a note kept with the job"},
     {"K", 0, "", "wait for the job, and exit with its code"},
@@ -43,6 +46,8 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     {"w", 0, "EXPRESSION", "wait for other jobs: done(12) && ended(name)"},
     {"W", 0, "[H:]M", "time limit"},
     {"x", 0, "", "take every CPU and GPU of each host"},
+    {"XF", 0, "", "forward the X display; implies -I"},
+    alias("IX", "XF"),
     ignored("a", "X"),
     ignored("alloc_flags", "X"),
     ignored("app", "X"),
@@ -89,10 +94,7 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("wa", "X"),
     ignored("We", "X"),
     ignored("wt", "X"),
-    refused("I", "", kNoTerminal),
-    refused("Ip", "", kNoTerminal),
-    refused("Is", "", kNoTerminal),
-    refused("XF", "", "jobs have no display"),
+    ignored("tty"),
 });
 
 constexpr auto kBjobsOptions = std::to_array<Option>({
@@ -123,7 +125,36 @@ constexpr auto kBkillOptions = std::to_array<Option>({
     ignored("r"),
 });
 
+constexpr auto kBlaunchOptions = std::to_array<Option>({
+    {"n", 0, "", "do not pass standard input on"},
+    {"no-shell", 0, "", "run the command as it is, without a shell"},
+    {"u", 0, "FILE", "a task for each host that the file lists"},
+    {"use-login-shell", 0, "", "run the shell's start-up files first"},
+    {"z", 0, "HOSTS", "a task for each of these hosts"},
+    ignored("l", "X"),
+    ignored("o", "X"),
+    ignored("p", "X"),
+    ignored("q"),
+    ignored("T"),
+    ignored("x"),
+});
+
 }  // namespace
+
+const Grammar& blaunch_grammar() {
+    static constexpr Grammar kGrammar{
+        .command = "blaunch",
+        .operands = "[HOST] COMMAND [ARGUMENT...]",
+        .summary =
+            "Run a command on hosts of this job. With none named, run it once for each slot.",
+        .style = Style::words,
+        .options = kBlaunchOptions,
+        .shared_options = kHelpOptions,
+        .operands_end_options = true,
+        .examples = "blaunch hostname\nblaunch -z 'gpu1 gpu2' nvidia-smi",
+    };
+    return kGrammar;
+}
 
 const Grammar& bsub_grammar() {
     static constexpr Grammar kGrammar{

@@ -55,6 +55,7 @@ Refusal refusal(std::string_view command, const Error& error) {
         const std::string reason = reason_not_submitted(error);
         return say(reason.empty() ? "Job not submitted." : reason + ". Job not submitted.");
     }
+    if (command == "blaunch") return {.exit_code = 255};
     const std::string job = formatted("Job <{}>", error.subject);
     switch (error.code) {
     case Code::no_such_job:

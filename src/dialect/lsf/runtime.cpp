@@ -1,6 +1,7 @@
 // An LSF job's variables, host file and file names.
 #include "base/files.h"
 #include "base/format.h"
+#include "dialect/launchers.h"
 #include "dialect/lsf/lsf.h"
 
 namespace berth::lsf {
@@ -50,6 +51,7 @@ Environment variables(const JobView& view, const Surroundings& surroundings) {
     };
     const std::string hosts = host_per_task(job.allocation, ' ');
     if (hosts.size() <= kLongestHostList) environment["LSB_HOSTS"] = trim(hosts);
+    if (spec.session) environment["LSB_INTERACTIVE"] = "Y";
     if (!spec.account.empty()) environment["LSB_PROJECT_NAME"] = spec.account;
     if (!job.tasks.empty()) {
         environment["LSB_JOBINDEX_END"] = std::to_string(spec.array.last());
@@ -65,6 +67,7 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const Job& job = launch.view.job;
     Runtime runtime{.variables = variables(launch.view, surroundings),
                     .folder = start_folder(launch.view)};
+    lead_open_mpi(surroundings, runtime);
     runtime.files[runtime.variables["LSB_DJOB_HOSTFILE"]] = host_per_task(job.allocation, '\n');
 
     const auto path = [&](std::string_view pattern) {

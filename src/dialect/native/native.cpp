@@ -10,6 +10,8 @@
 namespace berth::native {
 namespace {
 
+// The first of them apply to an interactive job too.
+constexpr std::size_t kSessionOptionCount = 6;
 constexpr auto kJobOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs"},
     {"cpus", 'c', "N", "CPUs, all on one node"},
@@ -101,6 +103,7 @@ const Conventions& conventions() {
 }
 
 std::span<const Option> job_options() { return kJobOptions; }
+std::span<const Option> session_options() { return job_options().first(kSessionOptionCount); }
 
 void apply_overrides(const Settings& options, Draft& draft) {
     JobSpec& spec = draft.spec;
@@ -118,10 +121,12 @@ void apply_overrides(const Settings& options, Draft& draft) {
     replace("time", Code::over_time_limit,
             [&](auto text) { spec.time_limit = parse_duration(text); });
     replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
+    spec.name = options.text("name").value_or(spec.name);
+    check_bounds(spec.resources);
+    if (options.grammar().options.size() == kSessionOptionCount) return;
+
     replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
     options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
-
-    spec.name = options.text("name").value_or(spec.name);
     if (options.has("requeue")) spec.requeue = true;
     spec.hold = spec.hold || options.has("hold");
     if (const auto output = options.text("output")) {
@@ -129,7 +134,6 @@ void apply_overrides(const Settings& options, Draft& draft) {
                         .output = resolve_path(spec.submit_folder, *output),
                         .joined = true};
     }
-    check_bounds(spec.resources);
 }
 
 Runtime runtime(const Launch& launch) {

@@ -11,7 +11,8 @@ namespace berth::native {
 
 const Conventions& conventions();
 std::span<const Option> job_options();
-// `options` holds job_options(), among others.
+std::span<const Option> session_options();
+// The grammar of `options` has one of those two as its own.
 void apply_overrides(const Settings& options, Draft& draft);
 Runtime runtime(const Launch& launch);
 

@@ -1,7 +1,8 @@
-// The options of qsub, qstat and qdel.
+// The options of qsub, qstat, qdel, pbsdsh and pbs_tmrsh.
 #include <array>
 
 #include "dialect/pbs/pbs.h"
+#include "dialect/remote.h"
 
 namespace berth::pbs {
 namespace {
@@ -14,6 +15,7 @@ constexpr auto kQsubOptions = std::to_array<Option>({
     {"e", 0, "PATH", "the file or folder for stderr"},
     {"F", 0, "ARGUMENTS", "arguments for the script"},
     {"h", 0, "", "wait to be released"},
+    {"I", 0, "", "open a shell in the job; a script gives only its directives"},
     {"j", 0, "oe|eo|n", "join both streams in stdout, or in stderr"},
     {"J", 0, "X-Y[:Z][%M]", "an array, with step Z and at most M running"},
     {"l", 0, "RESOURCES", "select=1:ncpus=4:ngpus=1:mem=32gb, place=, walltime="},
@@ -28,6 +30,7 @@ constexpr auto kQsubOptions = std::to_array<Option>({
     {"v", 0, "LIST", "variables to pass: NAME,NAME=VALUE"},
     {"V", 0, "", "pass every variable"},
     {"W", 0, "ATTRIBUTES", "depend=afterok:12, block=true, umask=022"},
+    {"X", 0, "", "with -I, forward the X display"},
     {"z", 0, "", "do not print the job's id"},
     {"w", 0, "FOLDER", "the same as -d"},
     ignored("c", "X"),
@@ -38,8 +41,6 @@ constexpr auto kQsubOptions = std::to_array<Option>({
     ignored("p", "X"),
     ignored("R", "X"),
     ignored("u", "X"),
-    refused("I", "", "jobs have no terminal; run a command with: berth run -- COMMAND"),
-    refused("X", "", "jobs have no display"),
 });
 
 constexpr auto kQstatOptions = std::to_array<Option>({
@@ -66,7 +67,40 @@ constexpr auto kQstatOptions = std::to_array<Option>({
 
 constexpr auto kQdelOptions = std::to_array<Option>({ignored("W", "X"), ignored("x")});
 
+constexpr auto kPbsdshOptions = std::to_array<Option>({
+    {"c", 0, "COPIES", "this many tasks, going round the node file"},
+    {"h", 0, "HOST", "one task, on this host"},
+    {"n", 0, "INDEX", "one task, on this line of the node file, counted from 0"},
+    {"o", 0, "", "do not wait for the tasks"},
+    {"s", 0, "", "run the tasks one after another"},
+    {"u", 0, "", "one task on each host"},
+    {"v", 0, "", "also report the tasks that succeed"},
+});
+
 }  // namespace
+
+const Grammar& pbsdsh_grammar() {
+    static constexpr Grammar kGrammar{
+        .command = "pbsdsh",
+        .operands = "[--] PROGRAM [ARGUMENT...]",
+        .summary = "Run a program once for each line of this job's node file.",
+        .style = Style::letters,
+        .options = kPbsdshOptions,
+        .operands_end_options = true,
+        .examples = "pbsdsh -- hostname\npbsdsh -n 1 -- nvidia-smi",
+    };
+    return kGrammar;
+}
+
+const Grammar& tmrsh_grammar() {
+    static const Grammar kGrammar = [] {
+        Grammar grammar = remote_shell_grammar();
+        grammar.command = "pbs_tmrsh";
+        grammar.examples = "pbs_tmrsh gpu2 nvidia-smi";
+        return grammar;
+    }();
+    return kGrammar;
+}
 
 const Grammar& qsub_grammar() {
     static constexpr Grammar kGrammar{

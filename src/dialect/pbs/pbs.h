@@ -18,6 +18,8 @@ constexpr std::string_view kVersionLine = "pbs_version = 23.06.06\n";
 const Grammar& qsub_grammar();
 const Grammar& qstat_grammar();
 const Grammar& qdel_grammar();
+const Grammar& pbsdsh_grammar();
+const Grammar& tmrsh_grammar();
 
 // request.cpp, with the help of resources.cpp and chunks.cpp
 const Conventions& conventions();
@@ -32,6 +34,8 @@ void note_unknown_resource(std::string_view name, Place place, Draft& draft);
 // runtime.cpp
 Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
+// For the task that pbsdsh starts for that line of the node file, after `number` others.
+Environment task_variables(int line, int number);
 
 // replies.cpp
 // "12.server", "12[3].server", or "12[].server" for a whole array.
@@ -42,6 +46,9 @@ int exit_status(const Job& job);
 int wait_status(const Job& job);
 // `error.subject` is the job's id, where the error is about one.
 Refusal refusal(std::string_view command, const Error& error);
+// The same for pbsdsh and pbs_tmrsh.
+Refusal launcher_refusal(std::string_view command, const Error& error);
+std::string describe_task_exit(int number, ExitStatus status, bool verbose);
 
 // listing.cpp
 // `jobs` holds every task of any array in it.

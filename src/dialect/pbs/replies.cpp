@@ -19,6 +19,23 @@ int exit_status(const Job& job) {
 
 int wait_status(const Job& job) { return job.started ? (exit_status(job) + 256) % 256 : 3; }
 
+std::string describe_task_exit(int number, ExitStatus status, bool verbose) {
+    const int code = status.signal == 0 ? status.code : 256 + status.signal;
+    return code == 0 && !verbose
+               ? ""
+               : formatted("pbsdsh: task 0x{:08X} exit status {}\n", number, code);
+}
+
+Refusal launcher_refusal(std::string_view command, const Error& error) {
+    const int code = command == "pbsdsh" ? 1 : 255;
+    if (error.code == Code::wrong_state)
+        return {formatted("{}: not executing under PBS\n", command), code};
+    if (error.code != Code::unknown_host) return {.exit_code = code};
+    return {formatted("{}: host \"{}\" is not a node in job <{}>\n", command,
+                      printable(error.subject), error.value),
+            code};
+}
+
 Refusal refusal(std::string_view command, const Error& error) {
     const auto say = [&](std::string_view text, int exit_code) {
         return Refusal{formatted("{}: {}\n", command, printable(text)), exit_code};

@@ -168,7 +168,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     Program& program = spec.program;
     const Setting* folder = settings.last_of({"d", "w"});
     program.folder = folder == nullptr ? origin.home : resolve_path(origin.folder, folder->value);
-    program.login = script.command.empty();
+    program.login = script.command.empty() || settings.has("I");
     program.shell = settings.read("S", before_at).value_or("");
     program.umask = 077;
     if (settings.has("F")) program.arguments = settings.list("F", " ");

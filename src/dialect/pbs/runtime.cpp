@@ -1,6 +1,7 @@
 // A PBS job's variables, node file and file names.
 #include "base/files.h"
 #include "base/format.h"
+#include "dialect/launchers.h"
 #include "dialect/pbs/pbs.h"
 
 namespace berth::pbs {
@@ -31,15 +32,13 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
     const std::string threads = std::to_string(
         spec.resources.phrasing.threads.value_or(spec.resources.chunks.front().cpus));
     Environment environment{
-        {"ENVIRONMENT", "BATCH"},
         {"NCPUS", threads},
         {"OMP_NUM_THREADS", threads},
-        {"PBS_ENVIRONMENT", "PBS_BATCH"},
+        {"PBS_ENVIRONMENT", spec.session ? "PBS_INTERACTIVE" : "PBS_BATCH"},
         {"PBS_JOBDIR", spec.program.folder},
         {"PBS_JOBID", job_id(job.ref(), false, launch.cluster)},
         {"PBS_JOBNAME", spec.name},
         {"PBS_NODEFILE", surroundings.job_folder + "/nodes"},
-        {"PBS_NODENUM", "0"},
         {"PBS_NP", std::to_string(spec.resources.tasks())},
         {"PBS_NUM_NODES", std::to_string(job.allocation.size())},
         {"PBS_NUM_PPN", std::to_string(job.allocation.front().tasks)},
@@ -50,6 +49,7 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
         {"PBS_QUEUE", spec.queue},
         {"PBS_TASKNUM", "1"},
     };
+    if (!spec.session) environment["ENVIRONMENT"] = "BATCH";
     if (!spec.account.empty()) environment["PBS_ACCOUNT"] = spec.account;
     if (!job.tasks.empty()) {
         environment["PBS_ARRAY_INDEX"] = environment["PBS_ARRAYID"] =
@@ -64,7 +64,10 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
 Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const JobSpec& spec = launch.view.spec();
     const Streams& streams = spec.streams;
-    Runtime runtime{.variables = variables(launch, surroundings), .folder = spec.program.folder};
+    Runtime runtime{.variables = variables(launch, surroundings),
+                    .of_node = {{"PBS_NODENUM", std::to_string(launch.part)}},
+                    .folder = spec.program.folder};
+    lead_open_mpi(surroundings, runtime);
     runtime.files[runtime.variables["PBS_NODEFILE"]] =
         host_per_task(launch.view.job.allocation, '\n');
     std::string gpus;
@@ -80,6 +83,11 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     runtime.output = streams.joined_into_error ? error : output;
     if (!streams.joined) runtime.error = error;
     return runtime;
+}
+
+Environment task_variables(int line, int number) {
+    // The script is task 1.
+    return {{"PBS_VNODENUM", std::to_string(line)}, {"PBS_TASKNUM", std::to_string(number + 2)}};
 }
 
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {

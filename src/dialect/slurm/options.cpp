@@ -1,4 +1,4 @@
-// The options of sbatch and srun.
+// The options of sbatch, srun and salloc.
 #include <array>
 
 #include "dialect/slurm/slurm.h"
@@ -60,10 +60,8 @@ constexpr auto kJobOptions = std::to_array<Option>({
     ignored("cpu-freq", "X"),
     ignored("deadline", "X"),
     ignored("delay-boot", "X"),
-    ignored("distribution", "X", 'm'),
     ignored("extra", "X"),
     ignored("extra-node-info", "X", 'B'),
-    ignored("gpu-bind", "X"),
     ignored("gpu-freq", "X"),
     ignored("gres-flags", "X"),
     ignored("hint", "X"),
@@ -78,7 +76,6 @@ constexpr auto kJobOptions = std::to_array<Option>({
     ignored("no-kill", "[X]", 'k'),
     ignored("ntasks-per-core", "X"),
     ignored("ntasks-per-socket", "X"),
-    ignored("overcommit", "", 'O'),
     ignored("oversubscribe", "", 's'),
     ignored("power", "X"),
     ignored("prefer", "X"),
@@ -128,26 +125,54 @@ constexpr auto kBatchOptions = std::to_array<Option>({
     {"parsable", 0, "", "print only the job's id"},
     {"wait", 'W', "", "wait for the job, and exit with its code"},
     {"wrap", 0, "COMMAND", "run this line of sh in place of a script"},
+    ignored("distribution", "X", 'm'),
+    ignored("gpu-bind", "X"),
+    ignored("overcommit", "", 'O'),
     refused("test-only", "", "'berth inspect SCRIPT' shows what a script asks for"),
 });
 
+constexpr Option kImmediate{"immediate", 'I', "[SECONDS]", "give up if it cannot start that soon"};
+constexpr Option kX11{"x11", 0, "[NODES]", "forward the X display"};
+
 constexpr auto kStepOptions = std::to_array<Option>({
+    {"distribution", 'm', "block|cyclic", "number the tasks node by node, or in turns"},
+    {"exact", 0, "", "keep the tasks to the step's own CPUs, as --exclusive does"},
+    {"gpu-bind", 0, "none|single:N", "show each task all the step's GPUs, or one for N tasks"},
+    kImmediate,
+    {"jobid", 0, "JOB", "run the step in this job of yours"},
     {"kill-on-bad-exit", 'K', "[0|1]", "end every task when one fails"},
     {"label", 'l', "", "start each line of output with its task's number"},
+    {"mpi", 0, "pmix|none|list", "how MPI programs find each other"},
+    {"overcommit", 'O', "", "allow more tasks than CPUs"},
+    {"overlap", 0, "", "share CPUs and GPUs with other steps"},
+    {"preserve-env", 'E', "", "leave the job's counts of tasks and nodes in the environment"},
+    {"pty", 0, "", "give the first task a terminal"},
+    {"relative", 'r', "N", "skip the job's first N nodes"},
+    {"unbuffered", 'u', "", "pass output on at once, and not line by line"},
+    {"wait", 'W', "SECONDS", "end the other tasks this long after the first"},
+    {"whole", 0, "", "hold all the job's CPUs on the step's nodes"},
+    kX11,
     alias("cpu_bind", "cpu-bind"),
     ignored("accel-bind", "X"),
     ignored("cpu-bind", "X"),
-    {"exact", 0, "", "keep the step's CPUs from other such steps, as --exclusive does"},
-    ignored("mpi", "X"),
-    {"overlap", 0, "", "share CPUs and GPUs with other steps"},
-    ignored("preserve-env", "", 'E'),
-    ignored("unbuffered", "", 'u'),
-    ignored("wait", "X", 'W'),
-    ignored("whole"),
-    refused("jobid", "X", "call srun from that job's script"),
+    ignored("disable-status", "", 'X'),
+    ignored("interactive"),
+    ignored("quit-on-interrupt"),
+    ignored("resv-ports", "[X]"),
+    ignored("slurmd-debug", "X"),
     refused("multi-prog", "", "choose the program from $SLURM_PROCID in a script"),
-    refused("pty", "", "jobs have no terminal; run a command or a script instead"),
-    refused("x11", "[X]", "jobs have no display; run a command or a script instead"),
+});
+
+constexpr auto kAllocationOptions = std::to_array<Option>({
+    kImmediate,
+    {"kill-command", 'K', "[SIGNAL]", "signal the command if the job is ended"},
+    {"no-shell", 0, "", "return once the job runs, and leave it until it is cancelled"},
+    kX11,
+    ignored("bell"),
+    ignored("distribution", "X", 'm'),
+    ignored("gpu-bind", "X"),
+    ignored("no-bell"),
+    ignored("overcommit", "", 'O'),
 });
 
 }  // namespace
@@ -171,13 +196,27 @@ const Grammar& srun_grammar() {
     static constexpr Grammar kGrammar{
         .command = "srun",
         .operands = "PROGRAM [ARGUMENT...]",
-        .summary = "Run a program's tasks on one node of a job. Outside a job, queue one first.",
+        .summary = "Run a program's tasks on the nodes of a job. Outside a job, queue one first.",
         .options = kStepOptions,
         .shared_options = kJobOptions,
         .operands_end_options = true,
         .examples =
-            "srun python train.py\n"
-            "srun -n 4 --label ./worker",
+            "srun --gres=gpu:1 --pty bash\n"
+            "srun -N 2 -n 4 --label ./worker\n"
+            "srun --mpi=pmix ./allreduce",
+    };
+    return kGrammar;
+}
+
+const Grammar& salloc_grammar() {
+    static constexpr Grammar kGrammar{
+        .command = "salloc",
+        .operands = "[COMMAND [ARGUMENT...]]",
+        .summary = "Hold a job while a command runs here, or while a shell runs on its first node.",
+        .options = kAllocationOptions,
+        .shared_options = kJobOptions,
+        .operands_end_options = true,
+        .examples = "salloc --gres=gpu:1 --time=30\nsalloc -N 2 mpirun ./allreduce",
     };
     return kGrammar;
 }

@@ -167,12 +167,7 @@ ActRequest scancel_request(const CommandLine& line, const std::string& me) {
     const Settings& settings = line.settings;
     ActRequest request{.filter = common_filter(settings, me)};
     JobFilter& filter = request.filter;
-    for (const auto& operand : line.operands) {
-        if (contains(operand, ".") && is_digit(operand.back())) {
-            fail(Code::bad_value, "Steps cannot be cancelled singly: " + operand);
-        }
-        add_jobs(operand, "Invalid job id ", filter);
-    }
+    for (const auto& operand : line.operands) add_jobs(operand, "Invalid job id ", filter);
     // An empty variable in `scancel -n "$NAME"` must not cancel everything.
     if (filter.jobs.empty() && filter.users.empty() && filter.names.empty() &&
         filter.queues.empty() && filter.accounts.empty() && filter.states.empty()) {

@@ -16,14 +16,15 @@ public:
         return {formatted("{}: fatal: {}\n", command_, printable(text))};
     }
     Refusal usage(std::string_view text) const {
-        const bool submits = command_ == "sbatch" || command_ == "srun";
+        const bool submits = is_among(command_, {"sbatch", "srun", "salloc"});
         return {formatted("{0}: {1}\nTry \"{0} --help\" for more information\n", command_,
                           printable(text)),
                 submits ? 255 : 1};
     }
     Refusal failed(std::string_view reason, std::string_view detail = {}) const {
-        const std::string_view what =
-            command_ == "srun" ? "Unable to allocate resources" : "Batch job submission failed";
+        std::string_view what = "Batch job submission failed";
+        if (command_ == "srun") what = "Unable to allocate resources";
+        if (command_ == "salloc") what = "Job submit/allocate failed";
         return {(detail.empty() ? "" : error(detail).text) +
                 error(formatted("{}: {}", what, reason)).text};
     }
@@ -89,6 +90,11 @@ Refusal refusal(std::string_view command, const Error& error) {
     case Code::short_of_nodes: return say.failed(kNoSuchNodes);
     case Code::over_time_limit:
         return say.failed("Requested time limit is invalid (missing or exceeds some limit)");
+    case Code::wrong_state:
+        return error.subject.empty() ? say.failed("Requested nodes are busy") : Refusal{};
+    case Code::no_such_job:
+        return say.error(formatted(
+            "Unable to confirm allocation for job {}: Invalid job id specified", error.subject));
     case Code::bad_dependency: return say.failed("Job dependency problem");
     case Code::denied: return say.failed("Access/permission denied");
     case Code::disk_full: return say.failed("I/O error writing script/environment to file");

@@ -9,17 +9,6 @@
 namespace berth::slurm {
 namespace {
 
-struct NodeRange {
-    int least = 1;
-    int most = 1;
-};
-
-NodeRange parse_node_range(std::string_view text) {
-    const auto [least, most, ranged] = cut(text, '-');
-    const int count = parse_positive(ranged && !least.empty() ? least : text);
-    return {count, ranged ? static_cast<int>(parse_number(most, count, kMaxCount)) : count};
-}
-
 // "2", "a100:2" or "a100".
 int parse_gpus(std::string_view text, GpuKind& kind) {
     const auto [model, count, has_count] = cut(text, ':');

@@ -7,19 +7,6 @@
 namespace berth::slurm {
 namespace {
 
-// "8(x2),4".
-std::string run_lengths(const Allocation& allocation, int Share::* amount) {
-    Strings runs;
-    for (std::size_t from = 0; from < allocation.size();) {
-        std::size_t to = from;
-        while (to < allocation.size() && allocation[to].*amount == allocation[from].*amount) ++to;
-        runs.push_back(formatted("{}{}", allocation[from].*amount,
-                                 to - from > 1 ? formatted("(x{})", to - from) : ""));
-        from = to;
-    }
-    return join(runs, ",");
-}
-
 // Without a count of tasks, Slurm reports as many as the CPUs could hold. mpirun goes by this.
 std::string tasks_per_node(Allocation allocation, const Phrasing& asked) {
     for (Share& share : allocation) {
@@ -129,6 +116,23 @@ std::optional<std::string> pattern_value(char code, const Environment& variables
 
 }  // namespace
 
+std::string run_lengths(const Allocation& allocation, int Share::* amount) {
+    Strings runs;
+    for (std::size_t from = 0; from < allocation.size();) {
+        std::size_t to = from;
+        while (to < allocation.size() && allocation[to].*amount == allocation[from].*amount) ++to;
+        runs.push_back(formatted("{}{}", allocation[from].*amount,
+                                 to - from > 1 ? formatted("(x{})", to - from) : ""));
+        from = to;
+    }
+    return join(runs, ",");
+}
+
+void set_other_gpu_variables(const Share& share, Environment& variables) {
+    for (const char* name : {"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"})
+        variables[name] = gpu_indices(share);
+}
+
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables) {
     constexpr std::int64_t kWidestNumber = 10;
     std::string path;
@@ -154,31 +158,23 @@ std::string expand_file_pattern(std::string_view pattern, const Environment& var
 Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const JobSpec& spec = launch.view.spec();
     const Job& job = launch.view.job;
-    const Share& first = job.allocation.front();
-    Runtime runtime{
-        .variables = {{"SLURMD_NODENAME", first.node},
-                      {"HOSTNAME", first.node},
-                      {"ENVIRONMENT", "BATCH"}},
-        .folder = spec.program.folder,
-    };
+    Runtime runtime{.variables = {{"HOSTNAME", job.allocation.front().node}},
+                    .of_node = {{"SLURMD_NODENAME", launch.share().node}},
+                    .folder = spec.program.folder};
+    if (!spec.session) runtime.variables["ENVIRONMENT"] = "BATCH";
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
     add_allocation(Variables(runtime.variables), job.allocation, spec.resources);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
-    if (!first.gpus.empty()) {
-        for (const char* name :
-             {"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}) {
-            runtime.variables[name] = gpu_indices(first);
-        }
-    }
+    if (!launch.share().gpus.empty()) set_other_gpu_variables(launch.share(), runtime.of_node);
+    const Environment known = job_variables(runtime, {});
 
     const auto path = [&](std::string_view pattern) {
-        return pattern.empty()
-                   ? ""
-                   : resolve_path(runtime.folder, expand_file_pattern(pattern, runtime.variables));
+        return pattern.empty() ? ""
+                               : resolve_path(runtime.folder, expand_file_pattern(pattern, known));
     };
     const std::string_view usual_output = job.tasks.empty() ? "slurm-%j.out" : "slurm-%A_%a.out";
     runtime.input = path(spec.streams.input);
-    const std::string usual_name = expand_file_pattern(usual_output, runtime.variables);
+    const std::string usual_name = expand_file_pattern(usual_output, known);
     runtime.output = {path(spec.streams.output.empty() ? usual_output : spec.streams.output),
                       usual_name};
     runtime.error = {path(spec.streams.error), usual_name};

@@ -16,6 +16,7 @@ constexpr std::string_view kVersionLine = "slurm-wlm 22.05.8\n";
 // options.cpp
 const Grammar& sbatch_grammar();
 const Grammar& srun_grammar();
+const Grammar& salloc_grammar();
 
 // request.cpp, with the help of resources.cpp and foreign.cpp
 const Conventions& conventions();
@@ -23,6 +24,11 @@ void read_resources(Draft& draft);
 void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft);
 
 // values.cpp
+struct NodeRange {
+    int least = 1;
+    int most = 1;
+};
+NodeRange parse_node_range(std::string_view text);
 Seconds parse_time_limit(std::string_view text);
 Instant parse_begin(std::string_view text, Instant now);
 Warning parse_warning(std::string_view text);
@@ -33,6 +39,10 @@ std::string format_elapsed(Seconds duration);
 // runtime.cpp
 Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
+// "8(x2),4".
+std::string run_lengths(const Allocation& allocation, int Share::* amount);
+// Those that name GPUs for other runtimes than CUDA.
+void set_other_gpu_variables(const Share& share, Environment& variables);
 // Expands %j and its kin from the variables of a job or of a task.
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
 

@@ -1,45 +1,48 @@
-// srun inside a job: how many tasks, and what each is told. A step stays on the job's first node.
+// srun and salloc: from their settings to a job, to a step's needs, and to what each task is told.
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "base/environment.h"
+#include "base/index_set.h"
 #include "dialect/draft.h"
+#include "model/door.h"
 
 namespace berth::slurm {
 
-struct Task {
+// One call of srun, in the job that it has found or made.
+struct StepCall {
+    Settings settings;
+    const JobView& view;
+    Program program;  // `arguments` is the whole command
     Environment environment;
-    std::string output;  // empty to share srun's own
-    std::string error;
+    bool made_the_job = false;  // so the job is the step's own size, and has its limit and exports
+    bool terminal = false;
 };
 
-struct Step {
-    std::vector<Task> tasks;
-    std::string node;
-    std::string folder;  // empty for srun's own
-    bool label = false;
-    bool append = false;
-    bool kill_on_bad_exit = false;
-    Strings warnings;
+// step_needs.cpp
+// Adds the options that srun reads from variables.
+Settings with_step_variables(const Settings& command_line, const Environment& environment);
+StepNeeds step_needs(const StepCall& call, Strings& warnings);
+// Of --immediate.
+std::optional<Seconds> patience_of(const Settings& settings);
 
-    // What the step takes of the job for itself, so that parallel steps wait for each other.
-    Strings job_gpus;  // as CUDA_VISIBLE_DEVICES names them
-    int job_cpus = 0;
-    int gpus = 0;
-    int cpus = 0;
-    int gpus_per_task = 0;
-};
+// step_plan.cpp
+// Fails on a value that planning the step would, so that no job waits for nothing.
+void check_step_options(const Settings& settings);
+StepPlan plan_step(const StepCall& call, const StepNeeds& needs, const Grant& grant);
 
-// Tells the tasks of the GPUs that the step has been given.
-void deal_gpus(Step& step, const Strings& gpus);
+// step_replies.cpp
+std::string describe_task_exit(const std::string& node, const IndexSet& ranks, ExitStatus status);
+std::string describe_step_abort(const JobView& view, int step, Cause cause, Instant now);
+// Slurm's line for a step that cannot be made; may be empty.
+std::string describe_step_refusal(const JobView& view, const Error& error);
 
-// `job` is srun's environment, and `number` counts the job's steps from 0.
-Step plan_step(const Settings& settings, const Environment& job, int number);
-// The sbatch settings of a job that can hold this step.
-Settings allocation_for(const Settings& step);
-// Adapts such a job, whose script is srun with the step's own options, to run `words`.
-void make_one_step_job(Draft& draft, const Strings& words);
+// allocation.cpp
+// The sbatch settings of a job that can hold this srun or salloc.
+Settings allocation_for(const Settings& settings);
+// What a command outside the job's nodes is told of it.
+Environment allocation_variables(const JobFacts& facts);
+// So that srun works in a job of any dialect.
+void add_missing_job_variables(const Ticket& ticket, Environment& environment);
 
 }  // namespace berth::slurm

@@ -108,6 +108,12 @@ void add_conditions(std::string_view term, Dependency& dependency) {
 
 }  // namespace
 
+NodeRange parse_node_range(std::string_view text) {
+    const auto [least, most, ranged] = cut(text, '-');
+    const int count = parse_positive(ranged && !least.empty() ? least : text);
+    return {count, ranged ? static_cast<int>(parse_number(most, count, kMaxCount)) : count};
+}
+
 Seconds parse_time_limit(std::string_view text) {
     if (is_among(lower(text), {"-1", "infinite", "unlimited"})) return Seconds{0};
     if (const auto limit = to_time_limit(text)) return std::chrono::ceil<minutes>(*limit);

@@ -1,0 +1,30 @@
+#include "cli/steps.h"
+
+#include "cli/submission.h"
+
+namespace berth {
+
+std::optional<Guest> surrounding_job() {
+    const std::string folder = own_variable(kJobFolderVariable);
+    if (folder.empty()) return std::nullopt;
+    return Guest(Home::from_environment(), folder);
+}
+
+Guest enter_job(Cluster& cluster, const JobRef& job) {
+    return {Home::from_environment(), cluster.ticket(job), false};
+}
+
+Program program_here(Strings words) {
+    const Origin origin = current_origin();
+    return {.arguments = std::move(words),
+            .folder = origin.folder,
+            .umask = origin.umask,
+            .open_files = origin.open_files,
+            .stack_bytes = origin.stack_bytes};
+}
+
+bool forwards_display(const Session& session) {
+    return session.display && !own_variable("DISPLAY").empty();
+}
+
+}  // namespace berth

@@ -1,0 +1,190 @@
+// How many tasks a step has, on how many nodes, and with what.
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "base/host_list.h"
+#include "dialect/slurm/slurm.h"
+#include "dialect/slurm/step.h"
+
+namespace berth::slurm {
+namespace {
+
+constexpr auto kStepVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"SLURM_DISTRIBUTION", "distribution"},
+    {"SLURM_EXACT", "exact"},
+    {"SLURM_KILL_BAD_EXIT", "kill-on-bad-exit"},
+    {"SLURM_LABELIO", "label"},
+    {"SLURM_MPI_TYPE", "mpi"},
+    {"SLURM_OVERCOMMIT", "overcommit"},
+    {"SLURM_OVERLAP", "overlap"},
+    {"SLURM_UNBUFFEREDIO", "unbuffered"},
+    {"SLURM_WAIT", "wait"},
+    {"SRUN_CPUS_PER_TASK", "cpus-per-task"},
+});
+
+// From "2", "a100:2" or "a100".
+int gpu_count(std::string_view text) {
+    const std::string_view last = text.substr(text.rfind(':') + 1);
+    return !last.empty() && is_letter(last.front()) ? 1 : parse_count(last);
+}
+
+int gpus_in_gres(std::string_view list) {
+    for (const auto& item : items(replaced(replaced(list, "gres:", ""), "gres/", ""))) {
+        if (cut(item, ':').before == "gpu") return gpu_count(item);
+    }
+    return 0;
+}
+
+class Sizer {
+public:
+    Sizer(const StepCall& call, Strings& warnings)
+        : call_(call),
+          settings_(call.settings),
+          shares_(call.view.job.allocation),
+          warnings_(warnings) {}
+
+    StepNeeds read() {
+        if (!call_.made_the_job) read_hosts();
+        read_counts();
+        read_cpus();
+        read_gpus();
+        needs_.name = base_name(call_.program.arguments.front());
+        if (settings_.has("job-name")) needs_.name = settings_.text("job-name").value_or("");
+        needs_.distribution = settings_.text("distribution").value_or("").starts_with("cyclic")
+                                  ? Distribution::cyclic
+                                  : Distribution::block;
+        needs_.overlap = settings_.has("overlap") || call_.terminal || starts_mpi_daemons();
+        if (const int parent = inherited("SLURM_STEP_ID", -1); parent >= 0) needs_.parent = parent;
+        return needs_;
+    }
+
+private:
+    // mpirun's helpers start the ranks themselves, and must hand them all of the job.
+    bool starts_mpi_daemons() const {
+        return is_among(base_name(call_.program.arguments.front()),
+                        {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
+    }
+
+    int inherited(std::string_view name, int otherwise = 0) const {
+        const std::string text = variable(call_.environment, name);
+        const auto number = to_number(text.substr(text.rfind(':') + 1));
+        return number && *number <= kMaxCount ? static_cast<int>(*number) : otherwise;
+    }
+
+    void read_hosts() {
+        needs_.hosts = settings_.read("nodelist", expand_hosts).value_or(Strings{});
+        std::ranges::sort(needs_.hosts);
+        needs_.hosts.erase(std::ranges::unique(needs_.hosts).begin(), needs_.hosts.end());
+        needs_.excluded_hosts = settings_.read("exclude", expand_hosts).value_or(Strings{});
+        const auto skipped = std::min<std::int64_t>(
+            settings_.read("relative", parse_count).value_or(0), std::ssize(shares_));
+        for (const Share& share : std::span(shares_).first(static_cast<std::size_t>(skipped)))
+            needs_.excluded_hosts.push_back(share.node);
+        std::erase_if(shares_, [&](const Share& share) {
+            return is_among(share.node, needs_.excluded_hosts);
+        });
+    }
+
+    void read_counts() {
+        const int in_job = static_cast<int>(call_.view.job.allocation.size());
+        const int usable = std::max(
+            static_cast<int>(needs_.hosts.empty() ? shares_.size() : needs_.hosts.size()), 1);
+        const auto asked_nodes =
+            call_.made_the_job ? std::nullopt : settings_.read("nodes", parse_node_range);
+        const auto asked_tasks = settings_.read("ntasks", parse_positive);
+        const int per_node = needs_.tasks_per_node =
+            settings_.read("ntasks-per-node", parse_positive).value_or(0);
+
+        int nodes =
+            asked_nodes ? std::clamp(usable, asked_nodes->least, asked_nodes->most) : usable;
+        // On some of the job's nodes, their part of its tasks.
+        const auto part_of_job = static_cast<int>(std::int64_t{inherited("SLURM_NTASKS", in_job)} *
+                                                  std::min(nodes, in_job) / in_job);
+        const int unasked = per_node > 0
+                                ? multiply_counts(per_node, nodes)
+                                : std::max(part_of_job, asked_nodes ? asked_nodes->least : 1);
+        needs_.tasks = asked_tasks.value_or(unasked);
+        if (!asked_nodes && per_node > 0 && !call_.made_the_job)
+            nodes = divide_up(needs_.tasks, per_node);
+        if (asked_nodes && asked_nodes->least > needs_.tasks) {
+            warnings_.push_back(
+                formatted("can't run {0} processes on {1} nodes, setting nnodes to {0}",
+                          needs_.tasks, asked_nodes->least));
+        }
+        needs_.nodes = std::min(nodes, needs_.tasks);
+    }
+
+    // Whether the step's nodes could give each task so many of what `has` counts.
+    template <class Has>
+    bool could_give(int each, Has has) const {
+        std::vector<int> room;
+        for (const Share& share : shares_) {
+            if (std::ssize(needs_.hosts) < needs_.nodes || is_among(share.node, needs_.hosts))
+                room.push_back(has(share) / each);
+        }
+        std::ranges::sort(room, std::greater{});
+        room.resize(static_cast<std::size_t>(needs_.nodes));
+        std::int64_t tasks = 0;
+        for (const int most : room)
+            tasks += needs_.tasks_per_node > 0 ? std::min(most, needs_.tasks_per_node) : most;
+        return room.back() > 0 && tasks >= needs_.tasks;
+    }
+
+    // What the job asked for each task holds for a step that it fits.
+    void read_cpus() {
+        const int of_job = std::max(inherited("SLURM_CPUS_PER_TASK"), 1);
+        const bool fits = could_give(of_job, [](const Share& share) { return share.cpus; });
+        needs_.cpus_per_task =
+            settings_.read("cpus-per-task", parse_positive).value_or(fits ? of_job : 1);
+        needs_.whole_nodes = settings_.has("whole");
+        needs_.overcommit = settings_.has("overcommit");
+    }
+
+    void read_gpus() {
+        if (!call_.made_the_job) {
+            needs_.gpus = settings_.read("gpus", gpu_count).value_or(0);
+            needs_.gpus_per_node = settings_.read("gpus-per-node", gpu_count)
+                                       .value_or(settings_.read("gres", gpus_in_gres).value_or(0));
+        }
+        const int of_job = inherited("SLURM_GPUS_PER_TASK");
+        const bool holds = of_job > 0 && !starts_mpi_daemons() &&
+                           settings_.last_of({"gpus", "gpus-per-node", "gres"}) == nullptr &&
+                           could_give(of_job, [](const Share& share) {
+                               return static_cast<int>(share.gpus.size());
+                           });
+        needs_.gpus_per_task =
+            settings_.read("gpus-per-task", gpu_count).value_or(holds ? of_job : 0);
+    }
+
+    const StepCall& call_;
+    const Settings& settings_;
+    Allocation shares_;
+    Strings& warnings_;
+    StepNeeds needs_;
+};
+
+}  // namespace
+
+Settings with_step_variables(const Settings& command_line, const Environment& environment) {
+    Settings settings(srun_grammar());
+    for (const auto& [name, option] : kStepVariables) {
+        const std::string value = variable(environment, name);
+        if (!value.empty() && value != "0") settings.add(option, value);
+    }
+    settings.override_with(command_line);
+    return settings;
+}
+
+StepNeeds step_needs(const StepCall& call, Strings& warnings) {
+    return Sizer(call, warnings).read();
+}
+
+std::optional<Seconds> patience_of(const Settings& settings) {
+    return settings.read("immediate", [](std::string_view text) {
+        return Seconds{text.empty() ? 1 : parse_count(text)};
+    });
+}
+
+}  // namespace berth::slurm

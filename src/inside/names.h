@@ -1,0 +1,22 @@
+// The process names of berth's helpers inside a job. Signals for the job pass them by.
+#pragma once
+
+#include "base/text.h"
+
+namespace berth {
+
+constexpr const char* kRelayName = "berth-relay";
+constexpr const char* kDeskName = "berth-desk";
+constexpr const char* kStepShepherdName = "berth-step";
+constexpr const char* kShellShepherdName = "berth-shell";
+constexpr const char* kPortName = "berth-port";
+
+// The commands are among them since they would pass a signal on, and tasks would get it twice.
+inline bool is_helper(std::string_view name) {
+    static const Strings names{kRelayName, kDeskName,    kStepShepherdName, kShellShepherdName,
+                               kPortName,  "berth-pmix", "berth-dial",      "srun",
+                               "pbsdsh",   "pbs_tmrsh",  "blaunch",         "berth-rsh"};
+    return is_among(name, names);
+}
+
+}  // namespace berth

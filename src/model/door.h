@@ -1,0 +1,154 @@
+// What a client and a running job tell each other, through the job's door on one of its nodes.
+// A supervisor may be older than the client. Variants are sent by position: add at the end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/job.h"
+#include "model/step.h"
+
+namespace berth {
+
+// Lets its bearer into one attempt of a job, as the job's owner.
+struct Ticket {
+    JobView view;
+    std::string cluster;
+    std::vector<Address> addresses;  // of each part's agent; none on a single machine
+    std::string secret;
+};
+
+// To the desk, which answers with JobFacts, and later with JobEnding.
+struct Inquiry {
+    std::string holder;  // a client's token, if it is to be the one that the session lives by
+    bool again = false;  // it has lost its connection, and must not displace a newer holder
+};
+
+// Answered with Blocked for as long as it must wait, and then with a Grant, which lasts until the
+// connection closes.
+struct Reservation {
+    StepNeeds needs;
+    bool of_session = false;  // it lasts as long as the job, and every holder gets the same
+};
+
+// The session is over, and the job ends with this status.
+struct Release {
+    ExitStatus status;
+};
+
+struct StepSignal {
+    int step = 0;
+    int number = 0;
+};
+
+// The connection becomes the step's own on that node. If the step is there already, it goes on.
+struct Start {
+    std::string step;    // a token; kSessionStep outlives its client
+    std::string client;  // another
+    bool again = false;  // only go on, and never start
+    NodeWork work;
+    std::optional<TerminalSettings> terminal;
+    bool display = false;
+    bool joined = false;  // stdout and stderr end up in one place, so they may share a pipe
+    std::int64_t window = 0;
+};
+
+constexpr std::string_view kSessionStep = "session";
+
+// These two are answered with Connected, and the connection then carries bare bytes.
+struct PortCall {
+    int port = 0;
+};
+
+// A step sends this when an X client has shown its cookie, and the client sends it back on a new
+// connection.
+struct DisplayCall {
+    std::string step;
+    int number = 0;
+    std::string greeting;  // the X client's byte order and protocol version
+};
+
+enum class Stream : std::uint8_t { input, output, error };
+
+struct Data {
+    Stream stream = Stream::input;
+    std::int64_t offset = 0;
+    std::string bytes;  // none at the end
+};
+
+// All before `offset` has been passed on, so that much more may be sent.
+struct Taken {
+    Stream stream = Stream::input;
+    std::int64_t offset = 0;
+    bool refused = false;  // nobody reads it any more
+};
+
+struct TaskSignal {
+    int number = 0;
+};
+
+// Between the PMIx servers of a step's nodes, by way of the client.
+struct MpiNote {
+    std::size_t from = 0;
+    std::size_t to = 0;
+    std::string bytes;
+};
+
+using Call = std::variant<Inquiry, Reservation, Release, StepSignal, Start, PortCall, DisplayCall,
+                          Data, Taken, TaskSignal, WindowSize, MpiNote>;
+
+struct JobFacts {
+    Ticket ticket;
+    Environment variables;    // those that describe the job
+    Environment environment;  // all that its script gets
+    Seconds detach_grace{0};
+};
+
+// Only the first node keeps the job's time. The client passes these signals on to the others.
+struct JobEnding {
+    Cause cause = Cause::exited;
+    int signal = 0;
+};
+
+struct LimitWarning {
+    int signal = 0;
+};
+
+// Another client holds the session now.
+struct Displaced {};
+
+struct Blocked {
+    std::string reason;
+};
+
+struct Connected {};
+
+struct TaskEnded {
+    int rank = 0;
+    ExitStatus status;
+};
+
+// A task has called MPI_Abort.
+struct Aborted {
+    int code = 0;
+};
+
+// Every task has ended, and all output has been sent.
+struct Finished {};
+
+using Answer =
+    std::variant<Error, JobFacts, JobEnding, Displaced, Blocked, Grant, StepSignal, Connected, Data,
+                 Taken, TaskEnded, Finished, DisplayCall, MpiNote, Aborted, LimitWarning>;
+
+// To `berthd dial`, with the socket that is to lead to that door.
+struct Dial {
+    Address address;
+    std::string door;  // names the node and the attempt
+    std::string secret;
+    bool impatient = false;  // someone is waiting at this end, so notice a dead link soon
+};
+
+}  // namespace berth

@@ -1,0 +1,119 @@
+// A step: tasks that are started together inside a running job. Every terminal, srun and remote
+// shell is one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/time.h"
+#include "model/job_spec.h"
+
+namespace berth {
+
+enum class Distribution : std::uint8_t { block, cyclic };
+
+// What a step asks of its job. A count of 0 leaves the choice open.
+struct StepNeeds {
+    std::string name;  // for those that must wait for it
+    int tasks = 0;
+    int tasks_per_node = 0;
+    int nodes = 0;
+    Strings hosts;
+    Strings excluded_hosts;
+    Distribution distribution = Distribution::block;
+    int cpus_per_task = 1;
+    bool whole_nodes = false;  // it holds all the job's CPUs on its nodes
+    bool overcommit = false;   // its tasks may outnumber the CPUs
+    int gpus = 0;
+    int gpus_per_node = 0;
+    int gpus_per_task = 0;
+    bool overlap = false;       // it holds nothing, and waits for nothing
+    std::optional<int> parent;  // the step that it runs inside, whose share it may use
+};
+
+// A step's part of one node. CPUs and GPUs are positions in the job's share there.
+struct Footing {
+    std::size_t part = 0;
+    std::vector<int> ranks;
+    std::vector<int> cpus;
+    std::vector<int> gpus;
+};
+
+struct Grant {
+    int step = 0;
+    std::vector<Footing> nodes;
+    bool repeated = false;  // an earlier client of the same session had it
+};
+
+struct Task {
+    int rank = 0;
+    Environment variables;
+    bool all_gpus = true;
+    std::vector<int> gpus;  // otherwise, positions in the share
+    bool takes_input = false;
+    // Files on the task's node, in place of the client's streams.
+    std::string input;
+    std::string output;
+    std::string error;
+};
+
+struct WindowSize {
+    int rows = 0;
+    int columns = 0;
+};
+
+struct TerminalSettings {
+    WindowSize size;
+    std::vector<unsigned>
+        modes;  // termios: the four sets of flags, and then the control characters
+};
+
+// The ranks on each of a step's nodes, for PMIx.
+struct MpiNode {
+    std::string name;
+    std::vector<int> ranks;
+};
+
+struct MpiLayout {
+    std::string name;
+    std::vector<MpiNode> nodes;
+    std::size_t node = 0;  // which of them this is
+};
+
+// What one node is to run for a step.
+struct NodeWork {
+    std::size_t part = 0;
+    Program program;  // `arguments` is the whole command; with none, it is the owner's shell
+    Environment environment;
+    std::vector<Task> tasks;
+    std::vector<int> cpus;  // to keep the tasks to, if the job is confined
+    bool append = false;
+    int label_width = 0;       // of the rank that starts each line; 0 for none
+    bool whole_lines = false;  // so that the lines of several tasks do not run into each other
+    // As under ssh: signals for steps pass it by, and what it leaves running stays in the job.
+    bool remote_shell = false;
+    std::string pid_variable;
+    std::string
+        cannot_run;  // starts the message of a task that cannot start, which exits with errno
+    std::optional<MpiLayout> mpi;
+};
+
+// A whole step, as a dialect has planned it.
+struct StepPlan {
+    std::vector<NodeWork> nodes;
+    bool terminal = false;  // for the first task
+    bool display = false;
+    // Files that the client opens, in place of its own streams.
+    std::string input;
+    std::string output;
+    std::string error;
+    bool append = false;
+    bool end_on_failure = false;
+    std::optional<Seconds> time_limit;
+    std::optional<Seconds> wait_after_first;  // for the other tasks, once one has ended
+};
+
+}  // namespace berth

@@ -1,0 +1,26 @@
+// The little of X11 that forwarding needs: cookies, and the greeting that opens a connection.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace berth::x11 {
+
+constexpr int kFirstPort = 6000;
+
+// From the user's Xauthority file. `host` is empty for this one. Empty if there is none.
+std::string find_cookie(const std::string& host, int display);
+void write_authority(const std::string& path, int display, std::string_view cookie);
+
+struct Greeting {
+    std::string version;  // with the byte order
+    std::string cookie;
+    std::size_t length = 0;
+};
+
+// Empty until `bytes` holds all of it.
+std::optional<Greeting> read_greeting(std::string_view bytes);
+std::string make_greeting(std::string_view version, std::string_view cookie);
+
+}  // namespace berth::x11
