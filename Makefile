@@ -32,6 +32,7 @@ format:
 
 bench: all
 	@scripts/setup slurm
+	@bench/streams
 	@bench/compare
 
 install: all

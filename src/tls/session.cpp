@@ -194,6 +194,7 @@ std::unique_ptr<Session> Context::start_with_key(std::string name, std::string s
 std::unique_ptr<Session> Context::accept_key(FindSecret find_secret) const {
     std::unique_ptr<Session> session(new Session(context_.get()));
     session->find_secret_ = std::move(find_secret);
+    SSL_set_verify(session->ssl_.get(), SSL_VERIFY_NONE, nullptr);  // asks for no certificate
     session->begin(false);
     return session;
 }

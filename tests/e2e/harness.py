@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BERTH_BUILD", ROOT / "build"))
 USER = pwd.getpwuid(os.geteuid()).pw_name
 HOST = socket.gethostname().split(".")[0]
-PATIENCE = 60
+PATIENCE = int(os.environ.get("BERTH_PATIENCE", 60))
 FINISHED = {"completed", "failed", "cancelled", "timed_out", "node_failed", "out_of_memory"}
 
 SITE = """\

@@ -35,8 +35,8 @@ class Terminal(pexpect.spawn):
 
     def run_until_ready(self, line):
         """Types a line of sh that goes on in the foreground, and waits until it has begun."""
-        self.sendline(f"sh -c 'echo rea\"\"dy; exec {line}'")
-        return self.sees("ready")
+        self.sendline(f"sh -c 'echo be\"\"gun; exec {line}'")
+        return self.sees("begun")
 
     def is_raw(self):
         return not termios.tcgetattr(self.child_fd)[3] & termios.ICANON

@@ -45,12 +45,17 @@ def named(host, name):
 def test_a_shell_is_on_its_node_as_its_user_and_inside_its_fence(hosts):
     _, login, gpu1, _ = hosts
     shell = Terminal(login.alice, "berth gpush")
-    assert shell.ask("hostname; id -un; id -Gn; stat -c %U $(tty)") == "gpu1 alice alice vision alice"
-    if gpu1.node("gpu1")["confinement"]["gpus"]:
+    assert (
+        shell.ask("hostname; id -un; id -Gn; stat -c %U $(tty)") == "gpu1 alice alice vision alice"
+    )
+    if gpu1.node("gpu1")["confines"]["gpus"]:
         assert shell.ask("for n in 0 1; do true </dev/nvidia$n && echo $n; done 2>/dev/null") == "1"
     shell.setwinsize(40, 100)
     wait_for(lambda: shell.ask("stty size") == "40 100")
-    owners = {Path(f"/proc/{pid}/status").read_text().split("Uid:")[1].split()[0] for pid in named(gpu1, "berth-porter")}
+    owners = {
+        Path(f"/proc/{pid}/status").read_text().split("Uid:")[1].split()[0]
+        for pid in named(gpu1, "berth-porter")
+    }
     assert owners == {str(UIDS["alice"])}
     assert shell.leave(6) == 6
     wait_for(lambda: not named(gpu1, "berth-porter") and not named(login, "berth-dial"))
@@ -59,7 +64,10 @@ def test_a_shell_is_on_its_node_as_its_user_and_inside_its_fence(hosts):
 def test_steps_span_hosts_from_inside_and_outside(hosts):
     head, login, *_ = hosts
     assert sorted(login.alice.out("srun -N2 hostname").split()) == ["gpu1", "gpu2"]
-    assert sorted(head.alice.out("salloc -N2 srun -l cat", stdin="x\n").splitlines()) == ["0: x", "1: x"]
+    assert sorted(head.alice.out("salloc -N2 srun -l cat", stdin="x\n").splitlines()) == [
+        "0: x",
+        "1: x",
+    ]
     script = "#PBS -l select=2 -l place=scatter\npbs_tmrsh gpu2 'pbs_tmrsh gpu1 hostname; hostname'"
     assert login.alice.out("berth run -", stdin=script) == "gpu1\ngpu2\n"
     assert len(login.alice.out("srun head -c 30M /dev/zero")) == 30 << 20
@@ -127,7 +135,9 @@ def test_an_operator_cannot_enter_a_trusted_host_from_another(network):
     head.run(f"berth init --site {head.write('site.toml', SITE)}")
     login.join(head, "--login")
     head.operator.started(head.operator.submit(head.gate()))
-    assert "cannot be entered from login" in login.operator.run("berth shell 1 -- id", code=1).stderr
+    assert (
+        "cannot be entered from login" in login.operator.run("berth shell 1 -- id", code=1).stderr
+    )
     assert head.operator.out("berth shell 1 -- hostname") == "head\n"
 
 
@@ -142,9 +152,13 @@ def test_a_node_that_cannot_be_reached_fails_the_step_and_says_so(hosts):
 def test_forward_brings_a_port_to_its_owner_only(hosts):
     _, login, *_ = hosts
     login.write("page", b"x" * 3_000_000)
-    login.alice.run(["sbatch", "-N2", "--wrap", f"srun -w gpu2 python3 {login.write('s.py', SERVER)}"])
+    login.alice.run(
+        ["sbatch", "-N2", "--wrap", f"srun -w gpu2 python3 {login.write('s.py', SERVER)}"]
+    )
     login.wait_for_text("slurm-1.out", "serving")
-    forward = Terminal(login.alice, "berth forward 1 8888 --node gpu2").sees("http://127.0.0.1:8888/")
+    forward = Terminal(login.alice, "berth forward 1 8888 --node gpu2").sees(
+        "http://127.0.0.1:8888/"
+    )
     fetch = ["python3", "-c", FETCH, "http://127.0.0.1:8888/page"]
     assert [login.alice.out(fetch) for _ in range(2)] == ["3000000\n"] * 2
     login.bob.run(fetch, code=1)
@@ -178,7 +192,7 @@ def desktop(hosts):
 
 
 def test_x11(desktop):
-    size = "xdpyinfo | grep -o 321x123"
+    size = "xdpyinfo | grep -m1 -o 321x123"
     commands = ["srun --x11 --pty bash", "salloc --x11", "qsub -I -X", "bsub -XF -Is bash"]
     for command in [*commands, "berth gpush -X"]:
         shell = Terminal(desktop, command)
@@ -197,7 +211,7 @@ def test_x11(desktop):
 
 def test_exact_steps_keep_to_their_own_cores(host):
     host.up()
-    if host.node("gpu1")["cpus"] < 2 or not host.node("gpu1")["confinement"]["cores"]:
+    if host.node("gpu1")["cpus"] < 2 or not host.node("gpu1")["confines"]["cores"]:
         pytest.skip("this needs two CPUs and a cpuset")
     step = "touch $$.in; until [ $(ls *.in | wc -l) = 2 ]; do sleep 0.01; done; taskset -cp $$"
     loop = f"for i in 1 2; do srun --exact -n1 sh -c '{step}' & done; wait"

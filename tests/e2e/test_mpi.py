@@ -48,7 +48,8 @@ def programs(tmp_path_factory):
 @pytest.fixture(params=["hosts", "emulated"])
 def alice(request, network, programs):
     """Emulation too has a host of its own here, since Open MPI listens on every interface."""
-    shutil.copytree(programs, network.folder / "work", dirs_exist_ok=True)
+    for program in programs.iterdir():
+        shutil.copy(program, network.folder / "work")
     if request.param == "emulated":
         return network.add("login").alice.up(EMULATED, emulate=True)
     head, *nodes = network.cluster('kill_grace = "1s"\n', nodes=2)
@@ -58,9 +59,7 @@ def alice(request, network, programs):
 
 
 def script(user, dialect, lines):
-    # The hosts' /dev has a pretend InfiniBand card, which Open MPI must not try.
-    settings = "" if "login" == user.name else "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,vader,self"
-    return user.write("job.sh", f"#!/bin/bash\n{DIRECTIVES[dialect]}\ncd {user.work}\n{settings}\n{lines}\n")
+    return user.write("job.sh", f"#!/bin/bash\n{DIRECTIVES[dialect]}\ncd {user.work}\n{lines}\n")
 
 
 def output_of(user, dialect, lines, code=0):
@@ -81,7 +80,7 @@ def test_ranks_are_inside_the_job_and_a_cancellation_leaves_none(alice, dialect)
     rank = "trap '' INT TERM; cat /proc/self/cgroup >cgroup.$$; echo $$ >>pids; exec sleep 600"
     alice.run(f"berth submit {script(alice, dialect, 'mpirun sh ' + alice.write('rank.sh', rank))}")
     pids = wait_for(lambda: len(found := alice.wait_for_text("pids").split()) == 3 and found)
-    if alice.node("gpu1")["confinement"]["memory"]:
+    if alice.node("gpu1")["confines"]["memory"]:
         assert all("/berth-1-" in alice.read(f"cgroup.{pid}") for pid in pids)
     alice.run("berth cancel 1")
     assert alice.finished(1)["state"] == "cancelled"
@@ -100,8 +99,7 @@ def test_srun_through_pmix(alice):
 
 
 def test_mpirun_under_salloc(alice):
-    settings = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "tcp,self"}
-    assert sorted(alice.out("salloc -N2 -n3 mpirun ./allreduce", env=settings).splitlines()) == SUMS
+    assert sorted(alice.out("salloc -N2 -n3 mpirun ./allreduce").splitlines()) == SUMS
 
 
 def test_every_task_is_told_one_reachable_address_and_port(alice):

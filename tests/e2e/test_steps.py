@@ -88,7 +88,9 @@ def test_export_limits_a_steps_environment(pair):
 def test_labels_and_whole_lines(pair):
     program = "printf '%s' a; printf 'b\\nc'; echo e >&2"
     done = pair.run(["srun", "-N2", "-n11", "-l", "sh", "-c", program])
-    assert sorted(done.stdout.splitlines()) == [f"{n:2}: {t}" for n in range(11) for t in ("ab", "c")]
+    assert sorted(done.stdout.splitlines()) == [
+        f"{n:2}: {t}" for n in range(11) for t in ("ab", "c")
+    ]
     assert sorted(done.stderr.splitlines()) == [f"{n:2}: e" for n in range(11)]
     lines = pair.out("srun -N2 -n4 sh -c 'yes $SLURM_PROCID-abcdefgh | head -50000'").splitlines()
     assert (len(lines), len(set(lines))) == (200000, 4)
@@ -96,19 +98,26 @@ def test_labels_and_whole_lines(pair):
 
 def test_files_for_each_task_each_node_or_all(pair):
     both = "sh -c 'echo out $SLURM_PROCID; echo err >&2'"
-    pair.write("all", "old\n")
+    pair.write("one", "old\n")
     pair.run(f"srun -N2 -n4 -o logs/%j.%s-%2t -e %N.err {both}")
-    pair.run(f"srun -N2 -n4 -o all -e none {both}")
-    pair.run(f"srun -o all --open-mode=append {both}")
+    pair.run(f"srun -N2 -n4 -o one -e none {both}")
+    pair.run(f"srun -o one --open-mode=append {both}")
     assert (pair.read("logs/1.0-03"), pair.read("n2.err")) == ("out 3\n", "err\nerr\n")
-    assert sorted(pair.read("all").splitlines()) == ["err", "out 0", *(f"out {n}" for n in range(4))]
+    assert sorted(pair.read("one").splitlines()) == [
+        "err",
+        "out 0",
+        *(f"out {n}" for n in range(4)),
+    ]
     assert pair.out(f"srun -N2 -n4 -o 2 -e none {both}") == "out 2\n"
 
 
 def test_standard_input(pair):
     count = "-N2 -l wc -c"
     text = "x" * 3_000_000
-    assert sorted(pair.out(f"srun {count}", stdin=text).splitlines()) == ["0: 3000000", "1: 3000000"]
+    assert sorted(pair.out(f"srun {count}", stdin=text).splitlines()) == [
+        "0: 3000000",
+        "1: 3000000",
+    ]
     assert sorted(pair.out(f"srun -i1 {count}", stdin="ab").splitlines()) == ["0: 0", "1: 2"]
     assert pair.out("srun -i none wc -c", stdin="ab") == "0\n"
     pair.write("in.0", "a")
@@ -132,7 +141,7 @@ def test_exit_codes(pair):
     assert "task 0: Killed" in pair.run("srun sh -c 'kill -9 $$'", code=137).stderr
     assert "execve(): nope: No such file" in pair.run("srun nope", code=2).stderr
     assert "start in the folder '/nope'" in pair.run("srun -D /nope true", code=1).stderr
-    assert "/dev/null/x" in pair.run("srun -o /dev/null/x/%t true", code=1).stderr
+    assert "Not a directory" in pair.run("srun -o /dev/null/x/%t true", code=1).stderr
     assert "No space left" in pair.run("srun -o /dev/full echo lost", code=1).stderr
     assert [job["state"] for job in map(pair.finished, range(1, 7))] == ["failed"] * 6
 
@@ -269,7 +278,7 @@ def test_a_reader_that_leaves_ends_the_writer(pair):
 def test_a_jobs_cpu_time_includes_its_other_nodes(pair):
     burn = "import time\nwhile time.process_time() < 1: pass"
     pair.run(["salloc", "-N2", "srun", "-w", "n2", "python3", "-c", burn])
-    assert pair.finished(1)["cpu_time_s"] >= 1
+    assert pair.finished(1)["cpu_time_ms"] >= 1000
 
 
 PBS = "#PBS -l select=2:ncpus=2:mpiprocs=2 -l place=scatter -j oe"
@@ -302,7 +311,9 @@ def test_the_other_dialects_launchers(pair, directives, line, expected):
 
 
 def test_a_launcher_refuses_other_hosts_and_needs_a_job(pair):
-    assert 'host "n2" is not a node in job <1.lab>' in in_job(pair, "#PBS -j oe", "pbs_tmrsh n2 id", 255)
+    assert 'host "n2" is not a node in job <1.lab>' in in_job(
+        pair, "#PBS -j oe", "pbs_tmrsh n2 id", 255
+    )
     assert "'n2' is not a node of job 2" in in_job(pair, "#BSUB -n 1", "blaunch n2 id", 255)
     assert pair.run("pbsdsh true", code=1).stderr.startswith("pbsdsh: not executing under PBS\n")
     assert "only inside a job" in pair.run("blaunch true", code=255).stderr
