@@ -4,11 +4,13 @@
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 
 #include "base/error.h"
@@ -25,6 +27,16 @@ std::vector<char*> c_strings(Strings& strings) {
     for (auto& string : strings) pointers.push_back(string.data());
     pointers.push_back(nullptr);
     return pointers;
+}
+
+// False on a kernel before 5.9.
+bool close_ranges(int first, std::vector<int> kept) {
+    std::ranges::sort(kept);
+    for (const int fd : kept) {
+        if (fd > first && syscall(SYS_close_range, first, fd - 1, 0) != 0) return false;
+        first = std::max(first, fd + 1);
+    }
+    return syscall(SYS_close_range, first, INT_MAX, 0) == 0;
 }
 
 }  // namespace
@@ -99,6 +111,7 @@ void set_soft_limit(int resource, std::int64_t value) {
 }
 
 void close_descriptors_from(int first, std::initializer_list<int> except) {
+    if (close_ranges(first, except)) return;
     for (const auto& name : list_folder("/proc/self/fd")) {
         const auto fd = static_cast<int>(to_number(name).value_or(-1));
         if (fd >= first && std::ranges::find(except, fd) == except.end()) close(fd);

@@ -16,7 +16,9 @@ namespace berth {
 namespace {
 
 constexpr Millis kReconnectPause{100};
-// So that a command which follows finds the job finished. An epilog is not worth waiting for.
+// The job before may be giving its GPUs back at this moment, which is not worth a word.
+constexpr Millis kQuietWait{50};
+// For the record of a job that failed, which may say why. An epilog is not worth waiting for.
 constexpr Millis kRecordPatience{500};
 
 class Attendant {
@@ -43,7 +45,7 @@ public:
             return leave(guest, result);
         const std::optional<Cause> ended_by = guest.ending();
         guest.release(result.status);
-        await_record();
+        if (ended_by || result.status.shell_code() != 0) await_record();
         if (options_.voice.ended) options_.voice.ended(view_);
         return conclude(ended_by, result.status.shell_code());
     }
@@ -57,6 +59,7 @@ private:
 
     // The exit code, if the job will not start.
     std::optional<int> await_start() {
+        const Deadline quiet(kQuietWait);
         std::optional<Deadline> deadline;
         if (options_.patience) deadline = Deadline(*options_.patience);
         for (Poller poller;; poller.wait()) {
@@ -64,15 +67,12 @@ private:
             }
             if (view_.job.is_open()) return std::nullopt;
             if (view_.job.finished()) return conclude(Cause::launch_failed, 1);
-            if (view_.submission && view_.job.state == JobState::pending) explain_wait();
             if (const auto code = interruption()) return code;
-            if (waited_ && view_.job.state == JobState::pending && take_if_passed(deadline)) {
-                cancel();
-                fail(Code::wrong_state,
-                     "the job could not start at once: " + std::string(explanation_of(view_.wait)),
-                     "leave out --immediate to wait");
+            if (view_.submission && view_.job.state == JobState::pending) {
+                if (quiet.passed()) explain_wait();
+                if (waited_ && take_if_passed(deadline)) give_up();
+                poller.wake_by(waited_ ? deadline : quiet);
             }
-            if (waited_ && view_.job.state == JobState::pending) poller.wake_by(deadline);
             if (!feed_->connected()) poller.wake_by(Deadline(kReconnectPause));
             poller.when_readable(feed_->descriptor(), [] {});
             poller.when_readable(signals_.get(), [] {});
@@ -91,6 +91,12 @@ private:
     }
 
     void cancel() { cluster_.act({.verb = Verb::cancel, .filter = {.jobs = {job_}}}); }
+
+    [[noreturn]] void give_up() {
+        cancel();
+        fail(Code::wrong_state, "the job could not start at once: " + describe_status(view_),
+             "leave out --immediate to wait");
+    }
 
     void explain_wait() {
         if (!std::exchange(waited_, true) && options_.voice.waiting)

@@ -72,11 +72,12 @@ std::string output_folder_for(const Launch& launch, const Home& home) {
 }
 
 void remove_folders(const std::string& job_folder, const Traces& traces, Millis patience) {
-    run_as(traces.owner, patience, [&] {
+    const auto remove = [&] {
         for (const auto& name : list_folder(job_folder))
             remove_stubborn(resolve_path(job_folder, name));
         if (!traces.tmp_folder.empty()) remove_stubborn(traces.tmp_folder);
-    });
+    };
+    traces.owner.uid == geteuid() ? remove() : run_as(traces.owner, patience, remove);
     // The user may not write in the folders above these.
     rmdir(job_folder.c_str());
     rmdir(traces.tmp_folder.c_str());
