@@ -59,8 +59,9 @@ def test_cores_memory_and_locked_memory(tmp_path):
     machine = "qemu-system-x86_64 -accel tcg -nic none -smp 2 -m 512 -nographic -no-reboot"
     boot = ["-kernel", KERNEL, "-initrd", Path(tmp_path, "initrd")]
     boot += ["-append", "console=ttyS0 quiet loglevel=0 panic=-1"]
+    # Through timeout(1), so that a guest that hangs still shows how far it came.
     console = subprocess.run(
-        [*machine.split(), *boot], input="", capture_output=True, text=True, timeout=600
+        ["timeout", "150", *machine.split(), *boot], input="", capture_output=True, text=True
     ).stdout
     for expected in [
         "jobs are not held to their cores or memory: ",

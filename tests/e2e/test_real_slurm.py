@@ -72,6 +72,48 @@ def test_a_job_has_the_same_variables(slurm, berth, options):
     assert job_variables(berth, options) == job_variables(slurm, options)
 
 
+def step_variables(cluster, options):
+    found = variables(cluster.out(f"srun {options} sh -c '[ $SLURM_PROCID != 1 ] || env'"))
+    wait_for(lambda: not cluster.out("squeue -h"))
+    # berth's srun listens on no port, and has no slurmd to instruct.
+    theirs_only = re.compile("SLURM_(SRUN_COMM_PORT|STEP_LAUNCHER_PORT)|SLURMD_TRES_BIND")
+    return {
+        name: value
+        for name, value in found.items()
+        if name.startswith(("SLURM", "CUDA_V", "ROCR"))
+        and not (UNCOMPARED.fullmatch(name) or theirs_only.fullmatch(name))
+    }
+
+
+@pytest.mark.parametrize(
+    "options", ["-n3 -c2 --gres=gpu:2", "-n2 --gpus-per-task=1", "--ntasks-per-node=2 -J fit"]
+)
+def test_a_task_has_all_the_variables_that_slurm_gives_it(slurm, berth, options):
+    theirs, ours = step_variables(slurm, options), step_variables(berth, options)
+    assert {name: ours.get(name) for name in theirs} == theirs
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "srun -l echo hello",
+        "srun sh -c 'exit 4'",
+        "srun sh -c 'kill -9 $$'",
+        "srun nope",
+        "srun -n2 -i1 cat",
+        "srun -n11 -l -o3 echo hello",
+        "salloc -Q -n2 srun -n1 printenv SLURM_STEP_NUM_TASKS",
+        "salloc -Q sh -c 'exit 5'",
+    ],
+)
+def test_a_step_prints_and_returns_the_same(slurm, berth, command):
+    ours, theirs = (cluster.run(command, code=None, stdin="in\n") for cluster in (berth, slurm))
+    assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)
+    # In Slurm, timing decides the order of the lines, and whether these two are there.
+    certain = re.sub(".*(has been revoked|Force Terminated).*\n", "", theirs.stderr)
+    assert sorted(ours.stderr.splitlines()) == sorted(certain.splitlines())
+
+
 @pytest.mark.parametrize(
     "directives",
     [
@@ -114,6 +156,7 @@ def test_squeue_lists_the_same(slurm, berth, directives, command):
                 "-a 5-1",
             ]
         ),
+        "srun --gres=gpu:3 true",
         "sbatch nope.sh",
         "sbatch",
         "sbatch --wrap true job.sh",

@@ -59,5 +59,34 @@ TEST_F(TlsTest, ACertificateForTheOtherEndIsRefused) {
     EXPECT_EQ(refusal_of([&] { heard_from(context); }).code, Code::denied);
 }
 
+bool keys_agree(const std::string& name, const std::string& secret) {
+    const Context context = Context::for_shared_keys();
+    const auto caller = context.start_with_key(name, secret);
+    const auto door =
+        context.accept_key([](std::string_view key) { return key == "7.1" ? "right" : ""; });
+    try {
+        for (int round = 0; round < 3; ++round) {
+            door->decrypt(caller->take_output());
+            caller->decrypt(door->take_output());
+        }
+    } catch (const Failure&) {
+        return false;
+    }
+    return door->established() && door->key_name() == name;
+}
+
+TEST(SharedKeys, OpenOnlyTheirOwnDoor) {
+    EXPECT_TRUE(keys_agree("7.1", "right"));
+    EXPECT_FALSE(keys_agree("7.1", "wrong"));
+    EXPECT_FALSE(keys_agree("8.1", "right"));
+    EXPECT_FALSE(keys_agree("8.1", ""));
+}
+
+TEST_F(TlsTest, ACertificateIsNoSubstituteForTheSharedKey) {
+    const auto caller = Context::for_shared_keys().start_with_key("7.1", "right");
+    controller->decrypt(caller->take_output());
+    EXPECT_EQ(refusal_of([&] { caller->decrypt(controller->take_output()); }).code, Code::denied);
+}
+
 }  // namespace
 }  // namespace berth::tls

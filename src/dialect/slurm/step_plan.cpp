@@ -191,10 +191,8 @@ private:
         environment["SLURM_GTIDS"] = join(ranks, ",");
         environment["SLURM_CPUS_ON_NODE"] =
             std::to_string(is_exact() ? std::ssize(grant_.nodes[node].cpus) : share.cpus);
-        if (const auto gpus = gpus_on(node); !gpus.empty()) {
-            environment["SLURM_STEP_GPUS"] = gpu_indices(only(node, gpus));
+        if (const auto gpus = gpus_on(node); !gpus.empty())
             environment["SLURM_GPUS_ON_NODE"] = std::to_string(gpus.size());
-        }
         return environment;
     }
 
@@ -224,8 +222,9 @@ private:
                                     {"SLURM_LOCALID", std::to_string(local)}},
                       .all_gpus = false,
                       .gpus = gpus_of_task(gpus, local)};
-            if (!shares_[node].gpus.empty())
-                set_other_gpu_variables(only(node, task.gpus), task.variables);
+            const Share own = only(node, task.gpus);
+            if (!shares_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
+            if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
             task.input = own_file("input", task, work.environment);
             task.output = own_file("output", task, work.environment);
             task.error = own_file("error", task, work.environment);
