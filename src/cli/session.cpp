@@ -38,7 +38,7 @@ public:
         try {
             result = options_.work ? options_.work(guest) : run_own_step(guest);
         } catch (const Failure&) {
-            guest.release({1});
+            if (!options_.resumes) guest.release({1});
             throw;
         }
         if (result.left_running || guest.standing() == Guest::Standing::lost)

@@ -48,7 +48,9 @@ StepResult run_call(Guest& guest, const slurm::StepCall& call, bool display) {
     const auto job_ending = [&](Cause cause) {
         return slurm::describe_step_abort(guest.view(), grant.step, cause, now());
     };
-    return run_step(guest, plan, {"srun", slurm::describe_task_exit, job_ending});
+    return run_step(
+        guest, plan,
+        {"srun", slurm::describe_task_exit, job_ending, "; with --input=0, only task 0 gets it"});
 }
 
 bool wants_terminal(const Settings& settings) {

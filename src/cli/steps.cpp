@@ -1,6 +1,9 @@
 #include "cli/steps.h"
 
+#include "base/format.h"
+#include "cli/console.h"
 #include "cli/submission.h"
+#include "client/own_display.h"
 
 namespace berth {
 
@@ -24,7 +27,13 @@ Program program_here(Strings words) {
 }
 
 bool forwards_display(const Session& session) {
-    return session.display && !own_variable("DISPLAY").empty();
+    try {
+        if (session.display) OwnDisplay();
+        return session.display;
+    } catch (const Failure& failure) {
+        remark(formatted("X11 is not forwarded: {}", failure.what()));
+        return false;
+    }
 }
 
 }  // namespace berth

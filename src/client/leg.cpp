@@ -12,21 +12,43 @@ constexpr Millis kMendPause{200};
 
 }  // namespace
 
-Leg::Leg(Guest& guest, Start start)
+Leg::Leg(Guest& guest, Start start, bool rereads_input)
     : guest_(guest),
       start_(std::move(start)),
       input_(Stream::input, start_.window),
+      rereads_input_(rereads_input),
       wants_input_(std::ranges::any_of(start_.work.tasks, &Task::takes_input)) {
     connect();
 }
 
 void Leg::connect() {
     try {
-        line_ = guest_.open_door(part(), start_.terminal.has_value());
+        line_ = guest_.open_door(part(), start_.terminal || guest_.holds());
         line_.call(start_);
     } catch (const Failure& failure) {
         failure_ = failure.error();
     }
+}
+
+void Leg::on_connected(const Connected& connected) {
+    if (rereads_input_ && !start_.again)
+        input_to_skip_ = static_cast<std::size_t>(connected.input_bytes);
+    connected_ = start_.again = true;
+    give_up_at_.reset();
+    for (const Data& unsure : input_.untaken()) line_.call(unsure);
+    for (const Call& message : std::exchange(held_back_, {})) line_.call(message);
+}
+
+void Leg::call(const Call& message) {
+    if (connected_) return line_.call(message);
+    if (!over()) held_back_.push_back(message);
+}
+
+void Leg::feed(std::string_view bytes) {
+    const std::size_t skipped = std::min(input_to_skip_, bytes.size());
+    input_to_skip_ -= skipped;
+    if (bytes.empty() || skipped < bytes.size())
+        line_.call(input_.push(std::string(bytes.substr(skipped))));
 }
 
 void Leg::watch(Poller& poller) {
@@ -38,7 +60,7 @@ std::optional<Answer> Leg::next_news(OwnStreams& streams) {
     while (auto answer = line_.next_answer()) {
         if (is_news(*answer, streams)) return answer;
     }
-    acknowledge(streams);
+    if (connected_) acknowledge(streams);
     if (!line_.open() && !over()) mend();
     return std::nullopt;
 }
@@ -50,10 +72,9 @@ bool Leg::is_news(Answer& answer, OwnStreams& streams) {
             (stream == Stream::error ? error_ : output_).accept(std::move(*data)));
     } else if (const auto* taken = std::get_if<Taken>(&answer)) {
         input_.hear(*taken);
-    } else if (std::holds_alternative<Connected>(answer)) {
-        connected_ = start_.again = true;
-        give_up_at_.reset();
-        for (const Data& unsure : input_.untaken()) line_.call(unsure);
+    } else if (const auto* connected = std::get_if<Connected>(&answer)) {
+        on_connected(*connected);
+        return true;
     } else if (const auto* error = std::get_if<Error>(&answer)) {
         if (!start_.again || error->code != Code::unreachable) failure_ = *error;
     } else if (const auto* ended = std::get_if<TaskEnded>(&answer)) {
@@ -69,7 +90,8 @@ void Leg::acknowledge(OwnStreams& streams) {
     for (const auto& [stream, flow] :
          {std::pair(Stream::output, &output_), {Stream::error, &error_}}) {
         if (const auto offset = flow->newly_taken())
-            line_.call(Taken{stream, *offset, !streams.sink_for(stream).open()});
+            line_.call(Taken{stream, *offset,
+                             !start_.terminal && streams.sink_for(stream).error() == EPIPE});
     }
 }
 

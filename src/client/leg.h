@@ -10,7 +10,8 @@ namespace berth {
 
 class Leg {
 public:
-    Leg(Guest& guest, Start start);
+    // With `rereads_input`, the input starts from its beginning for every client.
+    Leg(Guest& guest, Start start, bool rereads_input);
 
     std::size_t part() const { return start_.work.part; }
     const std::string& node() const { return guest_.view().job.allocation.at(part()).node; }
@@ -23,13 +24,15 @@ public:
     // Passes output on, and returns what else the node has said. Call it until it is empty.
     std::optional<Answer> next_news(OwnStreams& streams);
 
-    void call(const Call& message) { line_.call(message); }
+    // Held back until the shepherd itself is at the other end.
+    void call(const Call& message);
     bool wants_input() const { return wants_input_ && tasks_running(); }
     bool has_room() const { return connected_ && input_.has_room(); }
-    void feed(std::string bytes) { line_.call(input_.push(std::move(bytes))); }
+    void feed(std::string_view bytes);
 
 private:
     void connect();
+    void on_connected(const Connected& connected);
     bool is_news(Answer& answer, OwnStreams& streams);
     void acknowledge(OwnStreams& streams);
     void mend();
@@ -40,6 +43,9 @@ private:
     Outflow input_;
     Inflow output_;
     Inflow error_;
+    std::vector<Call> held_back_;
+    bool rereads_input_;
+    std::size_t input_to_skip_ = 0;
     bool wants_input_ = false;
     bool connected_ = false;
     bool finished_ = false;

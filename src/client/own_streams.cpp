@@ -62,9 +62,10 @@ void OwnStreams::say(const std::string& text) {
 }
 
 std::string OwnStreams::problem() const {
-    for (const int error : {output_.error(), error_.error()}) {
-        if (error != 0 && error != EPIPE) return errno_text(error);
+    for (const Sink* sink : {&output_, &error_}) {
+        if (sink->error() != 0 && !sink->lost_its_reader()) return errno_text(sink->error());
     }
+    if (!output_.idle() || !error_.idle()) return "its reader had not taken it all";
     return {};
 }
 

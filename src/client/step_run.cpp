@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/diagnostic.h"
+#include "base/files.h"
 #include "base/format.h"
 #include "base/interface.h"
 #include "base/signals.h"
@@ -19,6 +20,7 @@ namespace berth {
 namespace {
 
 constexpr Seconds kSecondInterrupt{2};
+constexpr Seconds kInputHintTime{10};
 // After an interruption, neither a stalled reader nor a dead link may keep the command.
 constexpr Seconds kLeavingTime{2};
 
@@ -27,6 +29,13 @@ std::int64_t window_for(const StepPlan& plan) {
     constexpr std::int64_t kLeast = 64 << 10;
     constexpr std::int64_t kMost = 1 << 20;
     return plan.terminal ? kLeast : std::clamp(4 * kMost / std::ssize(plan.nodes), kLeast, kMost);
+}
+
+bool has_several_readers(const StepPlan& plan) {
+    std::int64_t readers = 0;
+    for (const NodeWork& work : plan.nodes)
+        readers += std::ranges::count_if(work.tasks, &Task::takes_input);
+    return readers > 1;
 }
 
 class StepRun {
@@ -39,7 +48,7 @@ public:
             Start start{token,        guest.token(),     false,           work, {},
                         plan.display, streams_.joined(), window_for(plan)};
             if (plan.terminal && legs_.empty()) start.terminal = settings_of(STDIN_FILENO);
-            legs_.emplace_back(guest, std::move(start));
+            legs_.emplace_back(guest, std::move(start), is_regular_file(plan.input));
         }
         if (plan.terminal) terminal_.emplace();
         if (plan.time_limit) limit_ = Deadline(*plan.time_limit);
@@ -69,14 +78,17 @@ private:
         splices_.watch(poller);
         streams_.watch_output(poller);
         for (Leg& leg : legs_) leg.watch(poller);
-        for (const auto& deadline : {limit_, kill_at_, leave_at_}) poller.wake_by(deadline);
+        for (const auto& deadline : {limit_, others_limit_, kill_at_, leave_at_, input_hint_at_})
+            poller.wake_by(deadline);
         poller.when_readable(signals_.get(), [] {});
         const auto can_take = [](const Leg& leg) { return !leg.wants_input() || leg.has_room(); };
         if (!all_legs(can_take) || std::ranges::none_of(legs_, &Leg::wants_input)) return;
+        input_hint_at_.reset();
         streams_.watch_input(poller, [this](const std::string& bytes) {
             for (Leg& leg : legs_) {
                 if (leg.wants_input()) leg.feed(bytes);
             }
+            if (shares_input_ && !bytes.empty()) input_hint_at_ = Deadline(kInputHintTime);
         });
     }
 
@@ -86,18 +98,32 @@ private:
         hear_desk();
         if (result_.left_running) return false;
         for (Leg& leg : legs_) hear(leg);
-        splices_.tend([](const Error&) {});
-        if (take_if_passed(limit_)) {
-            say_error(plan_.time_limit && result_.tasks.empty()
-                          ? "the step has reached its time limit"
-                          : "the step's other tasks have run out of time");
-            end_tasks(SIGTERM);
-        }
-        if (take_if_passed(kill_at_)) signal_tasks(SIGKILL);
-        if (interrupt_ != 0 && !leave_at_ &&
-            (killed_ || std::ranges::none_of(legs_, &Leg::tasks_running)))
+        if (guest_.holds() && guest_.standing() == Guest::Standing::lost && !leave_at_)
             leave_at_ = Deadline(kLeavingTime);
+        splices_.tend([](const Error&) {});
+        keep_time();
         return !take_if_passed(leave_at_) && !(all_legs(&Leg::over) && streams_.idle());
+    }
+
+    void keep_time() {
+        const bool running = std::ranges::any_of(legs_, &Leg::tasks_running);
+        if (take_if_passed(limit_) && running) run_out("the step has reached its time limit");
+        if (take_if_passed(others_limit_) && running)
+            run_out("the step's other tasks have run out of time");
+        if (take_if_passed(kill_at_)) signal_tasks(SIGKILL);
+        if (take_if_passed(input_hint_at_) && running && std::exchange(shares_input_, false)) {
+            streams_.say(formatted("{}: input is waiting for a task that does not read it{}\n",
+                                   voice_.command, voice_.input_hint));
+        }
+        // The tasks may have taken a Ctrl-C in their stride.
+        const bool interrupted =
+            interrupt_ != 0 && (interrupt_ != SIGINT || killed_ || !insist_until_.passed());
+        if (interrupted && !leave_at_ && (killed_ || !running)) leave_at_ = Deadline(kLeavingTime);
+    }
+
+    void run_out(const std::string& reason) {
+        say_error(reason);
+        end_tasks(SIGTERM);
     }
 
     void say_error(const std::string& text) {
@@ -162,6 +188,10 @@ private:
                 ended[{task.status.code, task.status.signal}].push_back(task.rank);
                 note_ending(task);
             },
+            [&](const Connected& connected) {
+                if (!connected.again || !plan_.nodes.front().mpi) return;
+                for (Leg& each : legs_) each.call(MpiNote{});
+            },
             [&](const DisplayCall& call) { connect_display(leg, call); },
             [&](const MpiNote& note) {
                 if (note.to < legs_.size()) legs_[note.to].call(note);
@@ -185,7 +215,7 @@ private:
 
     void note_ending(const TaskEnded& task) {
         if (result_.tasks.empty() && plan_.wait_after_first)
-            limit_ = Deadline(*plan_.wait_after_first);
+            others_limit_ = Deadline(*plan_.wait_after_first);
         result_.tasks[task.rank] = task.status;
         if (!aborted_ && task.status.shell_code() > result_.status.shell_code())
             result_.status = task.status;
@@ -225,10 +255,13 @@ private:
     StepResult result_;
     std::set<std::size_t> failed_;
     int interrupt_ = 0;
+    bool shares_input_ = has_several_readers(plan_);
     bool killed_ = false;
     bool aborted_ = false;
     Deadline insist_until_{Millis{0}};
     std::optional<Deadline> limit_;
+    std::optional<Deadline> others_limit_;
+    std::optional<Deadline> input_hint_at_;
     std::optional<Deadline> kill_at_;
     std::optional<Deadline> leave_at_;
 };

@@ -16,6 +16,7 @@ struct StepVoice {
     std::function<std::string(const std::string& node, const IndexSet& ranks, ExitStatus status)>
         tasks_ended;
     std::function<std::string(Cause cause)> job_ending;
+    std::string input_hint;  // follows the news that one task holds up the input of all
 };
 
 struct StepResult {

@@ -28,6 +28,8 @@ public:
     // Nobody will take any more.
     void discard() { discards_ = true; }
     bool empty() const { return sources_.empty(); }
+    bool held_up() const { return !discards_ && !(output_.has_room() && error_.has_room()); }
+    std::int64_t bytes_sent() const { return output_.offset() + error_.offset(); }
     void close_all() { sources_.clear(); }
 
     void hear(const Taken& taken);

@@ -20,6 +20,8 @@ namespace {
 
 // Time for helpers such as `tee` to finish by themselves once the tasks have.
 constexpr Millis kStragglersTime{200};
+// Waiting for a slow reader does not count against that, until they have written this much.
+constexpr std::int64_t kStragglersBytes = std::int64_t{4} << 20U;
 constexpr Millis kShellCheck{100};
 constexpr std::int64_t kWidestWindow = std::int64_t{4} << 20U;
 
@@ -104,23 +106,28 @@ private:
         hear_client();
         hear_pmix();
         if (!desk_) flock_.hang_up_idle_shell();
-        if (take_if_passed(sweep_at_)) {
-            Flock::kill_all();
-            gatherer_.stop_waiting();
-        }
-        const bool resumable = start_.step == kSessionStep;
-        if (!client_.open() && !resumable) return abandon();
+        sweep_when_due();
+        if (!client_.open() && start_.step != kSessionStep) return abandon();
         if (!client_.open() && !desk_) gatherer_.discard();
         gatherer_.tend();
         if (const auto offset = input_.newly_taken()) client_.answer(Taken{Stream::input, *offset});
         const bool swept = start_.work.remote_shell || !flock_.has_children();
         if (!flock_.tasks_running() && gatherer_.empty() && swept &&
             !std::exchange(finished_, true))
-            client_.answer(Finished{});
+            announce(Finished{});
         return !finished_ || client_.open() || desk_;
     }
 
-    // A remote shell gets a hang-up as under ssh, so what was started with nohup lives on.
+    void sweep_when_due() {
+        if (sweep_at_ && gatherer_.held_up() && gatherer_.bytes_sent() < last_straggling_byte_)
+            sweep_at_ = Deadline(kStragglersTime);
+        if (!take_if_passed(sweep_at_)) return;
+        if (!start_.work.remote_shell) Flock::kill_all();
+        gatherer_.stop_waiting();
+    }
+
+    // A remote shell on a terminal gets a hang-up as under ssh, so what was started with nohup
+    // lives on.
     bool abandon() {
         gatherer_.close_all();
         flock_.hang_up();
@@ -135,17 +142,24 @@ private:
         const bool were_running = flock_.tasks_running();
         for (const TaskEnded& ended : flock_.reap()) {
             gatherer_.drain(ended.rank);
-            client_.answer(endings_.emplace_back(ended));
+            announce(ended);
         }
         if (flock_.tasks_running()) return;
         if (start_.terminal || !flock_.has_children()) gatherer_.stop_waiting();
-        if (were_running && !start_.work.remote_shell) sweep_at_ = Deadline(kStragglersTime);
+        if (were_running && (!start_.work.remote_shell || start_.step == kSessionStep)) {
+            sweep_at_ = Deadline(kStragglersTime);
+            last_straggling_byte_ = gatherer_.bytes_sent() + kStragglersBytes;
+        }
         if (!flock_.has_children()) sweep_at_.reset();
     }
 
     void hear_client() {
         const Overloaded obey{
-            [&](Data& data) { flock_.feed(input_.accept(std::move(data))); },
+            [&](Data& data) {
+                const Piece piece = input_.accept(std::move(data));
+                if (piece) input_bytes_ += std::ssize(*piece);
+                flock_.feed(piece);
+            },
             [&](Taken& taken) { gatherer_.hear(taken); },
             [&](TaskSignal& signal) { flock_.signal(signal.number); },
             [&](WindowSize& size) { flock_.resize(size); },
@@ -159,7 +173,7 @@ private:
         while (const auto message = pmix_.next()) {
             const auto report = decode<MpiReport>(*message);
             if (const auto* note = std::get_if<MpiNote>(&report)) client_.answer(*note);
-            if (const auto* aborted = std::get_if<Aborted>(&report)) client_.answer(*aborted);
+            if (const auto* aborted = std::get_if<Aborted>(&report)) announce(*aborted);
         }
         if (!flock_.tasks_running()) pmix_ = {};
     }
@@ -174,16 +188,18 @@ private:
 
     void go_on_with(Line line, const Start& start) {
         client_ = std::move(line);
-        client_.answer(Connected{});
+        client_.answer(Connected{true, input_bytes_});
         if (start.terminal) flock_.resize(start.terminal->size);
         if (std::exchange(client_token_, start.client) != start.client) {
             input_ = {};
             if (start.terminal) flock_.nudge();
         }
         gatherer_.send_again();
-        for (const TaskEnded& ended : endings_) client_.answer(ended);
-        if (finished_) client_.answer(Finished{});
+        for (const Answer& news : announced_) client_.answer(news);
     }
+
+    // To this client, and to any that follows it.
+    void announce(Answer news) { client_.answer(announced_.emplace_back(std::move(news))); }
 
     const Quarters& quarters_;
     const Start& start_;
@@ -199,7 +215,9 @@ private:
     std::optional<Display> display_;
     Line pmix_;
 
-    std::vector<TaskEnded> endings_;
+    std::vector<Answer> announced_;
+    std::int64_t input_bytes_ = 0;
+    std::int64_t last_straggling_byte_ = 0;
     std::optional<Deadline> sweep_at_;
     bool finished_ = false;
 };

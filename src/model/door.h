@@ -90,7 +90,8 @@ struct TaskSignal {
     int number = 0;
 };
 
-// Between the PMIx servers of a step's nodes, by way of the client.
+// Between the PMIx servers of a step's nodes, by way of the client. With no bytes, it is the
+// client's word that some may have been lost.
 struct MpiNote {
     std::size_t from = 0;
     std::size_t to = 0;
@@ -124,7 +125,10 @@ struct Blocked {
     std::string reason;
 };
 
-struct Connected {};
+struct Connected {
+    bool again = false;            // the step was running already
+    std::int64_t input_bytes = 0;  // how much input it has had, from any client
+};
 
 struct TaskEnded {
     int rank = 0;

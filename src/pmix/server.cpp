@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/format.h"
+#include "pmix/post.h"
 #include "pmix/registration.h"
 #include "wire/codec.h"
 
@@ -32,7 +33,8 @@ struct Waiter {
 // A fence is gathered on the first of its nodes, and sent back from there to all.
 class Exchanger {
 public:
-    Exchanger(const MpiLayout& layout, Line& shepherd) : layout_(layout), shepherd_(shepherd) {}
+    Exchanger(const MpiLayout& layout, Line& shepherd)
+        : layout_(layout), shepherd_(shepherd), post_(layout, shepherd) {}
 
     void fence(const std::set<pmix_rank_t>& ranks, std::string data, Waiter waiter) {
         Strings nodes;
@@ -64,15 +66,17 @@ public:
     }
 
     void send(std::size_t to, const MpiExchange& exchange) {
-        const MpiNote note{layout_.node, to, encode(exchange)};
-        to == layout_.node ? hear(note) : shepherd_.send(encode(MpiReport(note)));
+        to == layout_.node ? take(to, exchange) : post_.send(to, exchange);
     }
 
     void abort(int code) { shepherd_.send(encode(MpiReport(Aborted{code}))); }
-    const MpiLayout& layout() const { return layout_; }
-    void hear(const MpiNote& note);
+    void hear(const MpiNote& note) {
+        if (const auto exchange = post_.receive(note)) take(note.from, *exchange);
+    }
 
 private:
+    void take(std::size_t from, const MpiExchange& exchange);
+
     void gather(const MpiExchange& arrival) {
         const Strings nodes = items(cut(arrival.subject, ':').before);
         Strings& arrivals = arrivals_[arrival.subject];
@@ -86,6 +90,7 @@ private:
 
     const MpiLayout& layout_;
     Line& shepherd_;
+    Post post_;
     std::map<std::string, std::deque<Waiter>> waiters_;  // by subject
     std::map<std::string, Strings> arrivals_;
     int next_question_ = 0;
@@ -138,12 +143,11 @@ void on_own_data(pmix_status_t status, char* data, std::size_t size, void* conte
         [answer, to = question->from](Exchanger& exchanger) { exchanger.send(to, answer); });
 }
 
-void Exchanger::hear(const MpiNote& note) {
-    const auto exchange = decode<MpiExchange>(note.bytes);
+void Exchanger::take(std::size_t from, const MpiExchange& exchange) {
     if (exchange.kind == Kind::arrival) return gather(exchange);
     if (exchange.kind == Kind::question) {
         const pmix_proc_t process = process_of(layout_, static_cast<pmix_rank_t>(exchange.rank));
-        auto* context = new MpiNote{note.from, note.to, exchange.subject};
+        auto* context = new MpiNote{from, layout_.node, exchange.subject};
         const pmix_status_t status = PMIx_server_dmodex_request(&process, on_own_data, context);
         if (status != PMIX_SUCCESS) on_own_data(status, nullptr, 0, context);
         return;

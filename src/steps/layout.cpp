@@ -152,6 +152,12 @@ void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
         !in_range(needs.gpus_per_node, 0) || !in_range(needs.gpus_per_task, 0)) {
         fail(Code::bad_value, "a step needs at least a node, and a task for each");
     }
+    if (needs.gpus > 0 && needs.gpus < needs.nodes) {
+        fail(Code::short_of_gpus,
+             formatted("the step has {} for {}", counted(needs.gpus, "GPU"),
+                       counted(needs.nodes, "node")),
+             "count GPUs over the whole step, or ask for them by node");
+    }
     const Strings names = nodes_of(allocation);
     for (const auto& host : needs.hosts) {
         if (is_among(host, names)) continue;

@@ -17,6 +17,7 @@ public:
     Outflow(Stream stream, std::int64_t window) : stream_(stream), window_(window) {}
 
     bool has_room() const { return kept_.empty() || offset_ - kept_.front().offset < window_; }
+    std::int64_t offset() const { return offset_; }
     bool refused() const { return refused_; }
     // No bytes end the stream. Returns the message to send.
     const Data& push(std::string bytes);

@@ -10,6 +10,8 @@
 
 namespace berth {
 
+Sink::Sink(Fd target) : target_(std::move(target)), is_terminal_(isatty(target_.get()) == 1) {}
+
 Sink Sink::for_stream(int stream) {
     if (Fd own = reopen_if_it_may_stall(stream, O_WRONLY)) return Sink(std::move(own));
     Sink sink(duplicate(stream));

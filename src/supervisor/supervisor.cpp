@@ -198,7 +198,7 @@ void Supervisor::reap() {
     if (!stopping_) {
         next_signals_ = {SIGTERM};
         next_step_ = Deadline(kLinger);
-    } else if (!next_signals_.empty()) {
+    } else if (runs_script() && !next_signals_.empty()) {
         escalate();  // what is left has ignored a signal that ended the script
     }
 }

@@ -151,7 +151,7 @@ void fields(Is<NodeWork> auto& m, auto f) {
       m.remote_shell, m.pid_variable, m.cannot_run, m.mpi);
 }
 void fields(Is<MpiVariables> auto& m, auto f) { f(m.of_tasks); }
-void fields(Is<MpiExchange> auto& m, auto f) { f(m.kind, m.subject, m.rank, m.status, m.data); }
+void fields(Is<MpiExchange> auto& m, auto f) { f(m.kind, m.subject, m.rank, m.status, m.data, m.number); }
 
 // Through a job's door.
 void fields(Is<Ticket> auto& m, auto f) { f(m.view, m.cluster, m.addresses, m.secret); }
@@ -171,7 +171,7 @@ void fields(Is<JobEnding> auto& m, auto f) { f(m.cause, m.signal); }
 void fields(Is<LimitWarning> auto& m, auto f) { f(m.signal); }
 void fields(Is<Displaced> auto& /*m*/, auto f) { f(); }
 void fields(Is<Blocked> auto& m, auto f) { f(m.reason); }
-void fields(Is<Connected> auto& /*m*/, auto f) { f(); }
+void fields(Is<Connected> auto& m, auto f) { f(m.again, m.input_bytes); }
 void fields(Is<TaskEnded> auto& m, auto f) { f(m.rank, m.status); }
 void fields(Is<Aborted> auto& m, auto f) { f(m.code); }
 void fields(Is<Finished> auto& /*m*/, auto f) { f(); }

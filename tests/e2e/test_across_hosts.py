@@ -180,10 +180,8 @@ def desktop(hosts):
     login = hosts[1]
     login.run("sh -c 'mkdir -pm1777 /tmp/.X11-unix; mount -t tmpfs tmpfs /tmp/.X11-unix'")
     login.alice.run(f"xauth add :0 . {'5a' * 16}")
-    server = login.alice.start(
-        f"Xvfb -displayfd 1 -nolisten tcp -screen 0 321x123x8 -auth {login.alice.env['HOME']}/.Xauthority",
-        stdout=subprocess.PIPE,
-    )
+    options = f"-nolisten tcp -screen 0 321x123x8 -auth {login.alice.env['HOME']}/.Xauthority"
+    server = login.alice.start(f"Xvfb -displayfd 1 {options}", stdout=subprocess.PIPE)
     assert server.stdout.readline() == b"0\n"
     login.alice.env["DISPLAY"] = ":0"
     yield login.alice
@@ -205,6 +203,8 @@ def test_x11(desktop):
     shell = Terminal(desktop, "salloc -N2 --x11")
     assert shell.ask(f"srun -w gpu2 sh -c 'hostname; {size}'") == "gpu2 321x123"
     shell.die()
+    blind = Terminal(desktop, "berth attach", env={"DISPLAY": ":7"}).sees("X11 is not forwarded")
+    assert blind.ask("hostname") == "gpu1"
     assert Terminal(desktop, "berth attach").ask(size) == "321x123"
     assert "nothing answers" in desktop.run("srun --x11 true", code=1, env={"DISPLAY": ":7"}).stderr
 

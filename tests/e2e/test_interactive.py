@@ -159,6 +159,42 @@ def test_attach_resumes_an_srun_without_a_terminal(lab):
     assert lab.finished(1)["state"] == "completed"
 
 
+@pytest.mark.parametrize("command", ["berth shell", "srun bash"])
+def test_a_terminal_that_closes_under_a_flood_loses_no_session(lab, command):
+    # The hang-up comes late here, as it does from a login shell that passes it on.
+    first = Terminal(lab, ["sh", "-c", f"{command}; true"])
+    first.sendline("echo $$ >pid; until [ -e stop ]; do echo flood; done; echo ov''er; exit 3")
+    first.sees("flood\r\nflood").close()
+    lab.open_gate("stop")
+    assert Terminal(lab, "berth attach").sees("over").exit_code() == 3
+
+
+def test_attach_goes_on_with_an_input_file_and_its_failure_ends_no_job(lab):
+    lab.write("input", b"x" * 4_000_000)
+    program = f"head -c 1000 >/dev/null; touch began; {lab.gate()}; wc -c"
+    first = lab.start(["srun", "-i", "input", "sh", "-c", program])
+    lab.wait_for_text("began", "")
+    first.kill()
+    first.wait()
+    (lab.work / "input").rename(lab.work / "away")
+    assert "cannot open" in lab.run("berth attach", code=1).stderr
+    (lab.work / "away").rename(lab.work / "input")
+    lab.open_gate()
+    assert lab.out("berth attach") == "3999000\n"
+
+
+def test_a_session_ends_with_its_program_whatever_that_leaves(lab):
+    assert lab.out("bsub -I 'sleep 600 & echo done'").endswith("\ndone\n")
+    assert lab.finished(1)["state"] == "completed"
+
+
+def test_an_interactive_job_gets_the_grace_after_each_signal(lab):
+    program = "trap 'sleep 0.3 && echo saved; exit' INT; echo ready; sleep 600"
+    job = Terminal(lab, ["bsub", "-I", program]).sees("ready")
+    lab.run("bkill 1")
+    job.sees("saved")
+
+
 def test_a_job_whose_client_died_is_released_after_the_grace(hasty):
     shell = Terminal(hasty, "berth shell --gpus 2")
     background = int(shell.ask("setsid sleep 600 >/dev/null 2>&1 & echo $!"))

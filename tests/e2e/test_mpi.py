@@ -62,6 +62,10 @@ def script(user, dialect, lines):
     return user.write("job.sh", f"#!/bin/bash\n{DIRECTIVES[dialect]}\ncd {user.work}\n{lines}\n")
 
 
+def process_names(user):
+    return [host.name_of(pid) for host in user.network.hosts for pid in host.processes()]
+
+
 def output_of(user, dialect, lines, code=0):
     return sorted(user.out(f"berth run {script(user, dialect, lines)}", code=code).splitlines())
 
@@ -85,8 +89,7 @@ def test_ranks_are_inside_the_job_and_a_cancellation_leaves_none(alice, dialect)
     alice.run("berth cancel 1")
     assert alice.finished(1)["state"] == "cancelled"
     assert not any(map(is_alive, pids))
-    names = {host.name_of(pid) for host in alice.network.hosts for pid in host.processes()}
-    assert not names & {"mpirun", "orted", "sleep"}
+    assert not set(process_names(alice)) & {"mpirun", "orted", "sleep"}
 
 
 def test_srun_through_pmix(alice):
@@ -96,6 +99,17 @@ def test_srun_through_pmix(alice):
     output_of(alice, "slurm", "srun --mpi=pmix ./abort", code=7)
     loaded = "srun sh -c 'cat /proc/$PPID/comm; env | grep -c ^PMIX_; true' | sort -u"
     assert output_of(alice, "slurm", loaded) == ["0", "berth-step"]
+
+
+def test_pmix_goes_on_after_its_client_was_away(alice):
+    program = f"echo >>up; {alice.gate()}; exec ./allreduce"
+    first = alice.start(["srun", "-N2", "-n3", "--mpi=pmix", "sh", "-c", program])
+    alice.wait_for_text("up", "\n\n\n")
+    first.kill()
+    first.wait()
+    alice.open_gate()
+    wait_for(lambda: process_names(alice).count("allreduce") == 3)
+    assert sorted(alice.out("berth attach").splitlines()) == SUMS
 
 
 def test_mpirun_under_salloc(alice):

@@ -42,6 +42,8 @@ def words(text):
         ("-N2 -n4", "-r1 -N1 -n1", "0:n2"),
         ("-N2 -n4", "--ntasks-per-node=1", "0:n1 1:n2"),
         ("-N2 -n2 -c2", "-n4", "0:n1 1:n1 2:n2 3:n2"),
+        ("-N2 -n3", "-w n1", "0:n1 1:n1"),
+        ("-N2 -n3", "-w n2", "0:n2"),
         ("-n1", "-O -n3", "0:n1 1:n1 2:n1"),
     ],
 )
@@ -55,6 +57,8 @@ def test_layout(pair, job, step, expected):
         ("-N2 -n4 --gpus-per-task=1", "0:0 1:1 2:0 3:1"),
         ("-n2 --gres=gpu:2", "0:0,1 1:0,1"),
         ("-n2 --gpus-per-task=1 --gpu-bind=none", "0:0,1 1:0,1"),
+        ("-n2 --gpus=2 --gpu-bind=per_task:1", "0:0 1:1"),
+        ("-n3 --gpus=2 --gpu-bind=verbose,map_gpu:1*2,0", "0:1 1:1 2:0"),
         ("--gpus=2 --ntasks-per-gpu=2", "0:0 1:0 2:1 3:1"),
     ],
 )
@@ -65,6 +69,12 @@ def test_gpus_of_each_task_outside_a_job(pair, options, expected):
 def test_a_step_may_take_some_of_the_gpus_or_none(pair):
     lines = f"srun --gres=none {GPUS}; srun --gres=gpu:1 {GPUS}; srun --gpus-per-task=2 {GPUS}"
     assert in_job(pair, "#SBATCH --gres=gpu:2", lines) == "0:\n0:0\n0:0,1\n"
+
+
+def test_no_task_sees_a_gpu_that_its_step_does_not_hold(pair):
+    lines = f"srun --gpus=1 {GPUS}; srun -N1 --gpus=1 --ntasks-per-gpu=2 {GPUS} | sort"
+    output = in_job(pair, "#SBATCH -N2 -c2 --gres=gpu:2", f"{lines}; srun -N2 --gpus=1 true", 1)
+    assert output.startswith("0:0\n0:0\n1:0\n") and "1 GPU for 2 nodes" in output
 
 
 def test_a_tasks_environment_describes_its_own_node(pair):
@@ -269,6 +279,23 @@ def test_a_stalled_reader_holds_up_only_its_own_stream(pair):
     assert max(resident_kib(step.pid), resident_kib(shepherd)) < 100_000
     step.send_signal(signal.SIGTERM)
     assert step.wait() == 143
+
+
+def test_a_slow_reader_gets_all_that_a_task_and_its_helpers_wrote(pair):
+    # The task outlives a Ctrl-C, and ends while its helper is still waiting for the reader.
+    program = f"trap '' INT; exec > >(cat); touch up; {pair.gate()}; head -c 1180000 /dev/zero"
+    step = pair.start(["srun", "-W1", "bash", "-c", program], stdout=subprocess.PIPE)
+    pair.wait_for_text("up", "")
+    step.send_signal(signal.SIGINT)
+    let_pass(pair, "2s")
+    pair.open_gate()
+    let_pass(pair, "3s")
+    assert (len(step.communicate()[0]), step.returncode) == (1180000, 0)
+
+
+def let_pass(user, duration):
+    """For what must not happen: the condition is that a timer of berth's own has run out."""
+    user.run(f"berth run --time {duration} -- sleep 600", code=143)
 
 
 def test_a_reader_that_leaves_ends_the_writer(pair):

@@ -27,6 +27,7 @@ StepNeeds any_needs(const Allocation& allocation) {
     needs.tasks = any(needs.nodes, needs.nodes + 3);
     const std::array kinds{&needs.gpus, &needs.gpus_per_node, &needs.gpus_per_task};
     *kinds.at(static_cast<std::size_t>(any(0, 2))) = any(0, 2);
+    if (needs.gpus > 0) needs.gpus += needs.nodes - 1;
     return needs;
 }
 

@@ -137,7 +137,7 @@ constexpr Option kX11{"x11", 0, "[NODES]", "forward the X display"};
 constexpr auto kStepOptions = std::to_array<Option>({
     {"distribution", 'm', "block|cyclic", "number the tasks node by node, or in turns"},
     {"exact", 0, "", "keep the tasks to the step's own CPUs, as --exclusive does"},
-    {"gpu-bind", 0, "none|single:N", "show each task all the step's GPUs, or one for N tasks"},
+    {"gpu-bind", 0, "BINDING", "each task's GPUs: none, single:N, per_task:N, map_gpu:LIST"},
     kImmediate,
     {"jobid", 0, "JOB", "run the step in this job of yours"},
     {"kill-on-bad-exit", 'K', "[0|1]", "end every task when one fails"},

@@ -1,6 +1,7 @@
 // How many tasks a step has, on how many nodes, and with what.
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "base/files.h"
 #include "base/format.h"
@@ -46,10 +47,13 @@ public:
           warnings_(warnings) {}
 
     StepNeeds read() {
-        if (!call_.made_the_job) read_hosts();
+        if (!call_.made_the_job) {
+            read_hosts();
+            read_step_gpus();
+        }
         read_counts();
         read_cpus();
-        read_gpus();
+        read_task_gpus();
         needs_.name = base_name(call_.program.arguments.front());
         if (settings_.has("job-name")) needs_.name = settings_.text("job-name").value_or("");
         needs_.distribution = settings_.text("distribution").value_or("").starts_with("cyclic")
@@ -87,31 +91,48 @@ private:
         });
     }
 
+    // On some of the job's nodes, their part of its tasks.
+    int inherited_tasks(int nodes) const {
+        const Allocation& all = call_.view.job.allocation;
+        const auto tasks_on = [](const Allocation& shares) {
+            return std::accumulate(shares.begin(), shares.end(), 0,
+                                   [](int sum, const Share& share) { return sum + share.tasks; });
+        };
+        const int tasks = inherited("SLURM_NTASKS");
+        if (tasks == 0) return nodes;
+        Allocation chosen = shares_;
+        if (std::ssize(needs_.hosts) >= nodes)
+            std::erase_if(chosen,
+                          [&](const Share& share) { return !is_among(share.node, needs_.hosts); });
+        chosen.resize(std::min(chosen.size(), static_cast<std::size_t>(nodes)));
+        if (tasks == tasks_on(all)) return tasks_on(chosen);
+        return static_cast<int>(tasks * std::ssize(chosen) / std::ssize(all));
+    }
+
+    int unasked_tasks(int nodes) const {
+        if (needs_.tasks_per_node > 0) return multiply_counts(needs_.tasks_per_node, nodes);
+        const int gpus = std::max(needs_.gpus, multiply_counts(needs_.gpus_per_node, nodes));
+        const int per_gpu = settings_.read("ntasks-per-gpu", parse_positive).value_or(0);
+        return gpus > 0 && per_gpu > 0 ? multiply_counts(gpus, per_gpu) : inherited_tasks(nodes);
+    }
+
     void read_counts() {
-        const int in_job = static_cast<int>(call_.view.job.allocation.size());
-        const int usable = std::max(
-            static_cast<int>(needs_.hosts.empty() ? shares_.size() : needs_.hosts.size()), 1);
-        const auto asked_nodes =
+        const auto asked =
             call_.made_the_job ? std::nullopt : settings_.read("nodes", parse_node_range);
-        const auto asked_tasks = settings_.read("ntasks", parse_positive);
+        const int least = asked ? asked->least : 1;
         const int per_node = needs_.tasks_per_node =
             settings_.read("ntasks-per-node", parse_positive).value_or(0);
-
-        int nodes =
-            asked_nodes ? std::clamp(usable, asked_nodes->least, asked_nodes->most) : usable;
-        // On some of the job's nodes, their part of its tasks.
-        const auto part_of_job = static_cast<int>(std::int64_t{inherited("SLURM_NTASKS", in_job)} *
-                                                  std::min(nodes, in_job) / in_job);
-        const int unasked = per_node > 0
-                                ? multiply_counts(per_node, nodes)
-                                : std::max(part_of_job, asked_nodes ? asked_nodes->least : 1);
-        needs_.tasks = asked_tasks.value_or(unasked);
-        if (!asked_nodes && per_node > 0 && !call_.made_the_job)
+        int nodes = static_cast<int>(needs_.hosts.empty() ? shares_.size() : needs_.hosts.size());
+        if (needs_.gpus > 0) nodes = std::min(nodes, needs_.gpus);
+        nodes = std::clamp(nodes, least, asked ? asked->most : kMaxCount);
+        needs_.tasks = settings_.read("ntasks", parse_positive)
+                           .value_or(std::max(unasked_tasks(nodes), least));
+        if (!asked && per_node > 0 && !call_.made_the_job)
             nodes = divide_up(needs_.tasks, per_node);
-        if (asked_nodes && asked_nodes->least > needs_.tasks) {
+        if (least > needs_.tasks) {
             warnings_.push_back(
                 formatted("can't run {0} processes on {1} nodes, setting nnodes to {0}",
-                          needs_.tasks, asked_nodes->least));
+                          needs_.tasks, least));
         }
         needs_.nodes = std::min(nodes, needs_.tasks);
     }
@@ -142,12 +163,13 @@ private:
         needs_.overcommit = settings_.has("overcommit");
     }
 
-    void read_gpus() {
-        if (!call_.made_the_job) {
-            needs_.gpus = settings_.read("gpus", gpu_count).value_or(0);
-            needs_.gpus_per_node = settings_.read("gpus-per-node", gpu_count)
-                                       .value_or(settings_.read("gres", gpus_in_gres).value_or(0));
-        }
+    void read_step_gpus() {
+        needs_.gpus = settings_.read("gpus", gpu_count).value_or(0);
+        needs_.gpus_per_node = settings_.read("gpus-per-node", gpu_count)
+                                   .value_or(settings_.read("gres", gpus_in_gres).value_or(0));
+    }
+
+    void read_task_gpus() {
         const int of_job = inherited("SLURM_GPUS_PER_TASK");
         const bool holds = of_job > 0 && !starts_mpi_daemons() &&
                            settings_.last_of({"gpus", "gpus-per-node", "gres"}) == nullptr &&

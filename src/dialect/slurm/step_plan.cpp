@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "base/suggest.h"
 #include "dialect/exports.h"
+#include "dialect/slurm/gpu_binding.h"
 #include "dialect/slurm/slurm.h"
 #include "dialect/slurm/step.h"
 
@@ -22,14 +23,6 @@ bool is_supported_distribution(std::string_view text) {
     require_one_of(text.substr(0, text.find_first_of(":,")), {"block", "cyclic", "*"},
                    "a distribution");
     return true;
-}
-
-// How many tasks share one GPU; 0 if every task is to see all of the step's.
-std::optional<int> parse_gpu_binding(std::string_view text) {
-    if (text.starts_with("verbose,")) text = cut(text, ',').after;
-    const auto [kind, count, has_count] = cut(text, ':');
-    if (kind == "none") return 0;
-    return kind == "single" ? std::optional(parse_positive(count)) : std::nullopt;
 }
 
 bool differs_by_task(std::string_view pattern) {
@@ -162,18 +155,6 @@ private:
         return gpus;
     }
 
-    std::vector<int> gpus_of_task(const std::vector<int>& of_step, int local) const {
-        const auto bound = settings_.read("gpu-bind", parse_gpu_binding).value_or(std::nullopt);
-        const int sharing =
-            bound.value_or(settings_.read("ntasks-per-gpu", parse_positive).value_or(0));
-        if (of_step.empty() || bound == 0) return of_step;
-        if (sharing > 0)
-            return {of_step[static_cast<std::size_t>(local / sharing) % of_step.size()]};
-        if (needs_.gpus_per_task == 0) return of_step;
-        const auto first = of_step.begin() + (std::ptrdiff_t{local} * needs_.gpus_per_task);
-        return {first, first + needs_.gpus_per_task};
-    }
-
     Share only(std::size_t node, const std::vector<int>& gpus) const {
         Share share;
         for (const int position : gpus)
@@ -215,13 +196,14 @@ private:
             .pid_variable = "SLURM_TASK_PID",
             .cannot_run = formatted("slurmstepd-{}: error: execve(): ", shares_[node].node)};
         const std::vector<int> gpus = gpus_on(node);
+        const GpuBinding binding = gpu_binding(settings_, needs_.gpus_per_task);
         for (const int rank : footing.ranks) {
             const int local = static_cast<int>(work.tasks.size());
             Task task{.rank = rank,
                       .variables = {{"SLURM_PROCID", std::to_string(rank)},
                                     {"SLURM_LOCALID", std::to_string(local)}},
                       .all_gpus = false,
-                      .gpus = gpus_of_task(gpus, local)};
+                      .gpus = bind_gpus(binding, gpus, local)};
             const Share own = only(node, task.gpus);
             if (!shares_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
             if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
@@ -256,7 +238,7 @@ private:
 void check_step_options(const Settings& settings) {
     settings.read("mpi", wants_pmix);
     settings.read("distribution", is_supported_distribution);
-    settings.read("gpu-bind", parse_gpu_binding);
+    gpu_binding(settings, 0);
     settings.read("wait", parse_count);
     settings.read("time", parse_time_limit);
     patience_of(settings);
