@@ -1,4 +1,6 @@
 // bsub, bjobs and bkill.
+#include <unistd.h>
+
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/format.h"
@@ -54,6 +56,10 @@ int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Clust
     if (draft.wait) fail(Code::conflict, "-K and -I cannot be used together", "-I waits by itself");
     Session session{.terminal = opens_shell || settings.has("Ip"), .display = settings.has("XF")};
     if (script.command.empty()) session.kind = Session::Kind::script;
+    // The script has used up standard input, but the terminal is still there.
+    if (session.terminal && script.command.empty() && script.path.empty() &&
+        isatty(STDOUT_FILENO) == 1)
+        dup2(STDOUT_FILENO, STDIN_FILENO);
     // bash gives way to a lone command, where sh would stay and die of its Ctrl-C.
     if (!script.command.empty() && !opens_shell)
         session.words = {"/bin/bash", "-c", script.command};

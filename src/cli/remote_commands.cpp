@@ -29,8 +29,10 @@ Guest own_job(std::string_view command) {
          "call it from a job's script, or use: berth shell JOB -- COMMAND");
 }
 
-std::size_t part_for(const Guest& guest, const std::string& host) {
+std::size_t part_for(const Guest& guest, std::string host) {
     const Ticket& ticket = guest.facts().ticket;
+    if (const std::string own = guest.view().submission->owner.name + "@"; host.starts_with(own))
+        host.erase(0, own.size());
     const bool is_here = host == "localhost" || (host == host_name() && !part_named(ticket, host));
     return require_part(ticket, is_here ? own_variable("BERTH_NODE") : host);
 }
@@ -63,9 +65,7 @@ int run_remote_shell(const CommandLine& line, Cluster& /*cluster*/) {
 std::vector<int> pbsdsh_lines(const Guest& guest, const Settings& settings,
                               const std::vector<std::size_t>& parts) {
     const int count = static_cast<int>(parts.size());
-    if (const auto one = settings.read(
-            "n", [&](std::string_view text) { return parse_number(text, 0, count - 1); }))
-        return {static_cast<int>(*one)};
+    if (const auto one = settings.read("n", parse_count)) return {*one % count};
     const auto only = settings.read(
         "h", [&](std::string_view host) { return part_for(guest, std::string(host)); });
     std::vector<int> lines;

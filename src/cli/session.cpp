@@ -18,7 +18,7 @@ namespace {
 constexpr Millis kReconnectPause{100};
 // The job before may be giving its GPUs back at this moment, which is not worth a word.
 constexpr Millis kQuietWait{50};
-// For the record of a job that failed, which may say why. An epilog is not worth waiting for.
+// For the record of the job's end, which may say why it failed. An epilog is not worth waiting for.
 constexpr Millis kRecordPatience{500};
 
 class Attendant {
@@ -45,7 +45,9 @@ public:
             return leave(guest, result);
         const std::optional<Cause> ended_by = guest.ending();
         guest.release(result.status);
-        if (ended_by || result.status.shell_code() != 0) await_record();
+        // The next command must find GPUs and whole nodes free, or it would be placed around them.
+        if (ended_by || result.status.shell_code() != 0 || view_.gpus() > 0 || view_.nodes() > 1)
+            await_record();
         if (options_.voice.ended) options_.voice.ended(view_);
         return conclude(ended_by, result.status.shell_code());
     }
@@ -99,7 +101,8 @@ private:
     }
 
     void explain_wait() {
-        if (!std::exchange(waited_, true) && options_.voice.waiting)
+        if (!std::exchange(waited_, true) && options_.voice.waiting &&
+            options_.patience.value_or(Seconds::max()) > Seconds{1})
             options_.voice.waiting(job_.id);
         if (std::exchange(told_, view_.wait) == view_.wait || isatty(STDERR_FILENO) != 1) return;
         std::string detail;

@@ -39,7 +39,7 @@ int open_new_shell(const CommandLine& line, const Strings& words) {
         remark(formatted("job {} is {}", view.job.id, describe_status(view)));
     };
     const auto ended = [](const JobView& view) {
-        remark(formatted("job {} has ended", view.job.id));
+        if (view.job.state <= JobState::failed) remark(formatted("job {} has ended", view.job.id));
     };
     return run_session(*local_cluster(home), draft, script, {{.started = started, .ended = ended}});
 }
@@ -74,7 +74,8 @@ JobView session_to_attach(Cluster& cluster, const Strings& operands) {
         if (jobs.empty())
             fail(Code::no_such_job, "you have no interactive job", "start one with: berth shell");
         Strings ids;
-        for (const JobView& view : jobs) ids.push_back(view.job.ref().text());
+        for (const JobView& view : jobs)
+            ids.push_back(formatted("{} ({})", view.job.id, view.spec().name));
         if (ids.size() > 1)
             fail(Code::usage, "you have several interactive jobs",
                  "name one of: " + join(ids, ", "));

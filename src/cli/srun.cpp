@@ -23,7 +23,7 @@ Grant await_grant(Guest& guest, const slurm::StepCall& call, const StepNeeds& ne
     std::string blockers;
     const auto on_blocked = [&](const std::string& reason) {
         blockers = printable(reason);
-        if (quiet) return;
+        if (quiet || call.settings.has("immediate")) return;
         print_error(formatted(
             "srun: Job {} step creation temporarily disabled, retrying (Requested nodes are busy)\n"
             "srun: {}; --overlap would share them\n",
@@ -108,8 +108,12 @@ int run_in_job(Guest& guest, const CommandLine& line, bool inside) {
     Program program = program_here(line.operands);
     program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
     for (const Setting& setting : settings.all()) {
-        if (setting.option->support == Support::no_effect)
-            remark(formatted("--{} has no effect here", setting.option->name));
+        if (setting.option->support != Support::no_effect) continue;
+        const std::string note = formatted("--{} has no effect here", setting.option->name);
+        // That the program runs on the bare host is worth a line in a log too.
+        const bool matters =
+            is_among(setting.option->name, {"container", "container-image", "image", "uenv"});
+        matters ? print_error(formatted("srun: Warning: {}\n", note)) : remark(note);
     }
     const auto& session = guest.view().spec().session;
     try {
@@ -152,10 +156,15 @@ int srun(const Strings& arguments) {
     return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
         if (line.settings.text("mpi") == "list") {
             print(formatted("MPI plugin types are...\n{}\tnone\n",
-                            exists(Installation().pmix_server()) ? "\tpmix\n" : ""));
+                            exists(Installation().pmix_server()) ? "\tpmix\n\tpmi2\n" : ""));
             return 0;
         }
         require_operands(line, 1, arguments.size());
+        if (is_among(":", {line.operands.begin(), line.operands.end() - 1})) {
+            fail(Code::unsupported, "steps of several parts, joined by ':', are not supported",
+                 "run one srun for each part; if the program needs the ':', put the command in a "
+                 "script");
+        }
         line.settings = slurm::with_step_variables(line.settings, own_environment());
         slurm::check_step_options(line.settings);
         const std::optional<JobRef> named = named_job(line.settings);

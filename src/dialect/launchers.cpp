@@ -25,8 +25,9 @@ void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runt
     }
     std::string& hosts =
         runtime.files[runtime.variables["BERTH_HOSTFILE"] = host_file(surroundings)];
+    const bool counts_tasks = launch.view.spec().dialect != Dialect::berth;
     for (const Share& share : allocation)
-        hosts += formatted("{} slots={}\n", share.node, share.tasks);
+        hosts += formatted("{} slots={}\n", share.node, counts_tasks ? share.tasks : share.cpus);
 
     // Emulated nodes share a host name, by which Open MPI names its shared memory, and a loopback.
     if (!launch.rules.emulate || allocation.size() == 1) return;

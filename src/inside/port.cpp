@@ -31,8 +31,7 @@ void serve_port(const Launch& launch, int port, Line client) {
         return client.answer(Error{
             .code = Code::unreachable,
             .message = formatted("nothing listens on port {} of {}", port, launch.share().node),
-            .fix = "wait for the server to start, or check its port with: berth logs " +
-                   launch.view.job.ref().text()});
+            .fix = "wait for the server to start, or check its port and its node"});
     }
     client.answer(Connected{});
     auto [socket, early] = client.release();

@@ -30,6 +30,9 @@ struct StepNeeds {
     int gpus = 0;
     int gpus_per_node = 0;
     int gpus_per_task = 0;
+    bool all_gpus = false;    // of the job's on its nodes
+    Mib memory_per_node = 0;  // these two count only in a job that has asked for memory
+    Mib memory_per_cpu = 0;
     bool overlap = false;       // it holds nothing, and waits for nothing
     std::optional<int> parent;  // the step that it runs inside, whose share it may use
 };
@@ -40,6 +43,7 @@ struct Footing {
     std::vector<int> ranks;
     std::vector<int> cpus;
     std::vector<int> gpus;
+    Mib memory = 0;
 };
 
 struct Grant {

@@ -133,6 +133,32 @@ void bound_stopping(const Site& site, Stopping& stopping) {
     }
 }
 
+// A total of GPUs, with no word of tasks or nodes, takes the fewest nodes that can hold it.
+void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Node>& nodes) {
+    const Phrasing& asked = resources.phrasing;
+    const Chunk whole = resources.chunks.front();
+    if (!asked.gpus || asked.tasks || resources.spread != Spread::free || resources.pieces() != 1)
+        return;
+    std::int64_t most = 0;
+    for (const Node& node : nodes) {
+        const auto suits = [&](const Gpu& gpu) { return is_of_kind(gpu, whole.gpu_kind); };
+        if (queue.has(node))
+            most = std::max(most, std::ranges::count_if(node.hardware.gpus, suits));
+    }
+    if (most == 0 || whole.gpus <= most) return;
+    const int count = divide_up(whole.gpus, static_cast<int>(most));
+    if (count > std::ssize(nodes)) return;
+    resources.chunks.clear();
+    resources.spread = Spread::scatter;
+    for (const int extra : {1, 0}) {
+        Chunk chunk = whole;
+        chunk.count = extra == 1 ? whole.gpus % count : count - (whole.gpus % count);
+        chunk.gpus = (whole.gpus / count) + extra;
+        if (asked.cpus_per_gpu) chunk.cpus = whole.cpus / whole.gpus * chunk.gpus;
+        if (chunk.count > 0) resources.chunks.push_back(chunk);
+    }
+}
+
 JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& nodes) {
     spec.queue = queue.name;
     if (!spec.time_limit) spec.time_limit = queue.default_time;
@@ -149,7 +175,15 @@ JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& node
     }
     if (!spec.resources.names_memory())
         spec.resources.memory_per_cpu = queue.default_memory_per_cpu;
-    require_fit(spec.resources, queue, nodes);
+    spread_gpus(spec.resources, queue, nodes);
+    try {
+        require_fit(spec.resources, queue, nodes);
+    } catch (const Failure& failure) {
+        // An interactive job has no script to override.
+        std::string& fix = failure.error().fix;
+        if (spec.session) fix = fix.substr(0, fix.find(", or "));
+        throw;
+    }
     return spec;
 }
 

@@ -49,6 +49,8 @@ public:
         }
     }
 
+    const Node* node() const { return room_.node; }
+
     Share finish() {
         if (resources_->all_memory) share_.memory += room_.memory;
         if (resources_->exclusive) {
@@ -112,8 +114,9 @@ std::optional<Allocation> fill(const Resources& resources, const Queue& queue,
         if (left > 0) return std::nullopt;
     }
 
-    // Hosts are listed in the order of the chunks as they were written.
-    std::ranges::stable_sort(visits, {}, [](const auto& visit) { return visit.first; });
+    // Hosts are listed in the order of the chunks as they were written, and then in the site's.
+    std::ranges::sort(
+        visits, {}, [](const auto& visit) { return std::pair(visit.first, visit.second->node()); });
     std::vector<const Slot*> listed;
     Allocation allocation;
     for (const auto& [chunk, slot] : visits) {

@@ -17,14 +17,18 @@ void take_from(std::vector<int>& free, const std::vector<int>& held) {
 std::string describe_holding(const std::vector<Footing>& held, const Allocation& allocation) {
     std::int64_t cpus = 0;
     std::int64_t gpus = 0;
+    Mib memory = 0;
     Strings nodes;
     for (const Footing& node : held) {
         cpus += std::ssize(node.cpus);
         gpus += std::ssize(node.gpus);
+        memory += node.memory;
         nodes.push_back(allocation.at(node.part).node);
     }
-    return formatted("{}{} on {}", counted(cpus, "CPU"),
-                     gpus == 0 ? "" : " and " + counted(gpus, "GPU"), compress_hosts(nodes));
+    Strings amounts{counted(cpus, "CPU")};
+    if (gpus > 0) amounts.push_back(counted(gpus, "GPU"));
+    if (memory > 0) amounts.push_back(format_size(memory));
+    return formatted("{} on {}", join(amounts, " and "), compress_hosts(nodes));
 }
 
 }  // namespace
@@ -45,6 +49,7 @@ std::optional<Grant> StepBook::reserve(const StepNeeds& needs) {
         for (const Footing& node : step->held) {
             take_from(vacancies.at(node.part).cpus, node.cpus);
             take_from(vacancies.at(node.part).gpus, node.gpus);
+            vacancies.at(node.part).memory -= node.memory;
         }
     }
     const auto nodes = lay_out(needs, allocation_, vacancies);

@@ -36,7 +36,12 @@ int room_for_tasks(const StepNeeds& needs, const Share& share, const Vacancy& va
     const int gpus = static_cast<int>(vacancy.gpus.size());
     if (needs.whole_nodes && cpus < share.cpus) return 0;
     if (gpus < std::max(needs.gpus_per_node, needs.gpus > 0 ? 1 : 0)) return 0;
+    if (needs.all_gpus && vacancy.gpus.size() < share.gpus.size()) return 0;
+    if (share.memory > 0 && vacancy.memory < needs.memory_per_node) return 0;
     int most = kMostTasksOnANode;
+    if (share.memory > 0 && needs.memory_per_cpu > 0)
+        most = static_cast<int>(
+            std::min<Mib>(most, vacancy.memory / needs.memory_per_cpu / needs.cpus_per_task));
     if (!needs.overcommit || cpus == 0) most = std::min(most, cpus / needs.cpus_per_task);
     if (needs.gpus_per_task > 0) most = std::min(most, gpus / needs.gpus_per_task);
     return needs.tasks_per_node > 0 ? std::min(most, needs.tasks_per_node) : most;
@@ -116,7 +121,8 @@ std::vector<Vacancy> all_of(const Allocation& allocation) {
     std::vector<Vacancy> vacancies;
     vacancies.reserve(allocation.size());
     for (const Share& share : allocation)
-        vacancies.push_back({first_numbers(share.cpus), first_numbers(std::ssize(share.gpus))});
+        vacancies.push_back(
+            {first_numbers(share.cpus), first_numbers(std::ssize(share.gpus)), share.memory});
     return vacancies;
 }
 
@@ -139,7 +145,11 @@ std::optional<std::vector<Footing>> lay_out(const StepNeeds& needs, const Alloca
             std::max({seat.gpus, needs.gpus_per_node, seat.tasks * needs.gpus_per_task});
         nodes.push_back({.part = seat.part,
                          .cpus = needs.whole_nodes ? vacancy.cpus : first_of(vacancy.cpus, cpus),
-                         .gpus = first_of(vacancy.gpus, gpus)});
+                         .gpus = needs.all_gpus ? vacancy.gpus : first_of(vacancy.gpus, gpus),
+                         .memory = std::min(vacancy.memory,
+                                            std::max(needs.memory_per_node,
+                                                     needs.memory_per_cpu *
+                                                         std::min<Mib>(cpus, vacancy.memory)))});
     }
     number_tasks(nodes, seats, needs);
     return nodes;
@@ -149,7 +159,8 @@ void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
     const auto in_range = [](int count, int least) { return count >= least && count <= kMaxCount; };
     if (!in_range(needs.nodes, 1) || !in_range(needs.tasks, needs.nodes) ||
         !in_range(needs.cpus_per_task, 1) || !in_range(needs.gpus, 0) ||
-        !in_range(needs.gpus_per_node, 0) || !in_range(needs.gpus_per_task, 0)) {
+        !in_range(needs.gpus_per_node, 0) || !in_range(needs.gpus_per_task, 0) ||
+        needs.memory_per_node < 0 || needs.memory_per_cpu < 0) {
         fail(Code::bad_value, "a step needs at least a node, and a task for each");
     }
     if (needs.gpus > 0 && needs.gpus < needs.nodes) {
@@ -169,6 +180,9 @@ void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
     };
     if (fits(needs)) return;
     StepNeeds less = needs;
+    less.memory_per_node = less.memory_per_cpu = 0;
+    if (fits(less))
+        refuse_step(Code::short_of_memory, "the step needs more memory than the job has");
     less.gpus = less.gpus_per_node = less.gpus_per_task = 0;
     if (fits(less)) refuse_step(Code::short_of_gpus, "the step needs more GPUs than the job has");
     less.tasks = less.nodes;

@@ -13,6 +13,7 @@ namespace berth {
 struct Vacancy {
     std::vector<int> cpus;
     std::vector<int> gpus;
+    Mib memory = 0;
 };
 
 // One for each share, with nothing in use.

@@ -135,9 +135,9 @@ void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attemp
 void fields(Is<StepNeeds> auto& m, auto f) {
     f(m.name, m.tasks, m.tasks_per_node, m.nodes, m.hosts, m.excluded_hosts, m.distribution,
       m.cpus_per_task, m.whole_nodes, m.overcommit, m.gpus, m.gpus_per_node, m.gpus_per_task,
-      m.overlap, m.parent);
+      m.all_gpus, m.memory_per_node, m.memory_per_cpu, m.overlap, m.parent);
 }
-void fields(Is<Footing> auto& m, auto f) { f(m.part, m.ranks, m.cpus, m.gpus); }
+void fields(Is<Footing> auto& m, auto f) { f(m.part, m.ranks, m.cpus, m.gpus, m.memory); }
 void fields(Is<Grant> auto& m, auto f) { f(m.step, m.nodes, m.repeated); }
 void fields(Is<Task> auto& m, auto f) {
     f(m.rank, m.variables, m.all_gpus, m.gpus, m.takes_input, m.input, m.output, m.error);

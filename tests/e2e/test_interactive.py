@@ -90,6 +90,10 @@ def test_a_script_gives_qsub_its_directives_and_bsub_its_commands(lab):
     shell = Terminal(lab, "qsub -I job.pbs")
     assert shell.ask("echo $PBS_JOBNAME") == "named"
     assert not (lab.user_home / "ran").exists()
+    lab.write("job.lsf", "#BSUB -Is\nread line; echo got $line on $(tty)\n")
+    reader = Terminal(lab, "sh -c 'bsub <job.lsf'")
+    reader.sendline("it")
+    reader.sees("got it on /dev/pts/")
     assert lab.out("bsub -I", stdin="#BSUB -J named\necho $LSB_JOBNAME\n").endswith("\nnamed\n")
 
 

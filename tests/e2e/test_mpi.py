@@ -67,7 +67,9 @@ def process_names(user):
 
 
 def output_of(user, dialect, lines, code=0):
-    return sorted(user.out(f"berth run {script(user, dialect, lines)}", code=code).splitlines())
+    printed = user.out(f"berth run {script(user, dialect, lines)}", code=code).splitlines()
+    # mpirun races with its own child, and says so when it loses.
+    return sorted(line for line in printed if "plm:rsh: Warning: setpgid" not in line)
 
 
 @pytest.mark.parametrize("dialect", DIRECTIVES)

@@ -44,6 +44,9 @@ def words(text):
         ("-N2 -n2 -c2", "-n4", "0:n1 1:n1 2:n2 3:n2"),
         ("-N2 -n3", "-w n1", "0:n1 1:n1"),
         ("-N2 -n3", "-w n2", "0:n2"),
+        ("-N2 -n4 -m cyclic", "", "0:n1 1:n2 2:n1 3:n2"),
+        ("-n1 -O", "-n2", "0:n1 1:n1"),
+        ("-N1-2 -n2 --ntasks-per-node=1", "", "0:n1 1:n2"),
         ("-n1", "-O -n3", "0:n1 1:n1 2:n1"),
     ],
 )
@@ -59,6 +62,7 @@ def test_layout(pair, job, step, expected):
         ("-n2 --gpus-per-task=1 --gpu-bind=none", "0:0,1 1:0,1"),
         ("-n2 --gpus=2 --gpu-bind=per_task:1", "0:0 1:1"),
         ("-n3 --gpus=2 --gpu-bind=verbose,map_gpu:1*2,0", "0:1 1:1 2:0"),
+        ("--gpus=3", "0:0,1 1:0"),
         ("--gpus=2 --ntasks-per-gpu=2", "0:0 1:0 2:1 3:1"),
     ],
 )
@@ -69,6 +73,30 @@ def test_gpus_of_each_task_outside_a_job(pair, options, expected):
 def test_a_step_may_take_some_of_the_gpus_or_none(pair):
     lines = f"srun --gres=none {GPUS}; srun --gres=gpu:1 {GPUS}; srun --gpus-per-task=2 {GPUS}"
     assert in_job(pair, "#SBATCH --gres=gpu:2", lines) == "0:\n0:0\n0:0,1\n"
+
+
+def test_a_jobs_binding_holds_for_its_steps(pair):
+    directives = "#SBATCH -n2 --gpus-per-task=1 --gpu-bind=none"
+    assert words(in_job(pair, directives, f"srun {GPUS}")) == "0:0,1 1:0,1"
+
+
+@pytest.mark.parametrize(
+    ("job", "step", "holding"),
+    [("--gpus=1", "", "1 CPU and 1 GPU"), ("--mem=4G", "--mem=3G", "1 CPU and 3G")],
+)
+def test_steps_also_wait_for_the_jobs_gpus_and_for_memory(pair, job, step, holding):
+    lines = f"""
+        srun -n1 --exact {step} sh -c 'touch up; {pair.gate()}' &
+        until [ -e up ]; do sleep 0.01; done
+        srun -n1 --gres=none echo beside; srun -n1 --exact -I0 {step} true; touch gate; wait
+    """
+    output = in_job(pair, f"#SBATCH -N1 -n2 {job}", lines)
+    assert output.startswith("beside\n") and f"step 0 (sh) holds {holding} on n1" in output
+
+
+def test_nodes_are_listed_in_the_sites_order(pair):
+    pair.run(["sbatch", "-w", "n2", "--wrap", pair.gate()])
+    assert pair.out("salloc -N2 printenv SLURM_JOB_NODELIST") == "n[1-2]\n"
 
 
 def test_no_task_sees_a_gpu_that_its_step_does_not_hold(pair):
@@ -255,7 +283,8 @@ def test_srun_inside_srun(pair):
         ("-w n9", "'n9' is not one of the job's nodes"),
         ("--gres=gpu:1", "more GPUs than the job has"),
         ("--mpi=pmox", "did you mean 'pmix'?"),
-        ("-m plane=2", "is not a distribution"),
+        ("-m plane=2", "is not a supported distribution"),
+        ("echo a : -n1", "joined by ':', are not supported"),
     ],
 )
 def test_a_step_that_could_never_run_is_refused(pair, step, reply):

@@ -23,7 +23,7 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     {"H", 0, "", "wait to be released"},
     {"i", 0, "FILE", "the file for stdin"},
     {"I", 0, "", "run it with this command's input and output"},
-    {"Ip", 0, "", "the same, on a terminal"},
+    {"Ip", 0, "", "the same, on a terminal; so is -Is"},
     alias("Is", "Ip"),
     alias("IS", "I"),
     alias("ISp", "Ip"),

@@ -41,13 +41,9 @@ Settings allocation_for(const Settings& settings) {
     Settings job(sbatch_grammar());
     for (const Setting& setting : settings.all()) {
         const std::string_view name = setting.option->name;
-        const Option* same = sbatch_grammar().find(name);
-        if (same == setting.option && !is_among(name, {"input", "output", "error"}))
-            job.add(setting);
-        // So that salloc's get their findings too.
-        if (same != nullptr && same != setting.option &&
-            setting.option->support == Support::no_effect)
-            job.add(name, setting.value);
+        const bool is_the_steps =
+            &settings.grammar() == &srun_grammar() && is_among(name, {"input", "output", "error"});
+        if (sbatch_grammar().find(name) == setting.option && !is_the_steps) job.add(setting);
     }
     return job;
 }

@@ -15,10 +15,12 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"cpus-per-gpu", 0, "N", "CPUs for each GPU"},
     {"cpus-per-task", 'c', "N", "CPUs for each task"},
     {"dependency", 'd', "LIST", "wait for other jobs: afterok:12, singleton"},
+    {"distribution", 'm', "block|cyclic", "number a step's tasks node by node, or in turns"},
     {"error", 'e', "PATTERN", "the file for stderr"},
     {"exclude", 'x', "HOSTS", "nodes to avoid"},
-    {"exclusive", 0, "[WHO]", "take every CPU and GPU of each node"},
+    {"exclusive", 0, "[WHO]", "take every CPU and GPU of each node; in a step, --exact"},
     {"export", 0, "LIST", "variables to pass: ALL, NONE, NAME, NAME=VALUE"},
+    {"gpu-bind", 0, "BINDING", "each task's GPUs: none, single:N, per_task:N, map_gpu:LIST"},
     {"gpus", 'G', "[MODEL:]N", "GPUs in all"},
     {"gpus-per-node", 0, "[MODEL:]N", "GPUs on each node"},
     {"gpus-per-socket", 0, "[MODEL:]N", "taken as GPUs on each node"},
@@ -33,12 +35,13 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"mem-per-gpu", 0, "SIZE", "memory for each GPU"},
     {"mincpus", 0, "N", "the least CPUs on each node"},
     {"nodelist", 'w', "HOSTS", "nodes that the job must have"},
-    {"nodes", 'N', "N[-MAX]", "nodes"},
+    {"nodes", 'N', "N[-MAX]", "nodes: the fewest that hold the tasks"},
     {"ntasks", 'n', "N", "tasks"},
     {"ntasks-per-gpu", 0, "N", "tasks for each GPU"},
     {"ntasks-per-node", 0, "N", "tasks on each node"},
     {"open-mode", 0, "MODE", "append to the output files, or truncate them"},
     {"output", 'o', "PATTERN", "the file for stdout, and for stderr without --error"},
+    {"overcommit", 'O', "", "let a node's tasks share the CPUs of one"},
     {"partition", 'p', "QUEUES", "the queue, or the first of several that fits"},
     {"quiet", 'Q', "", "print nothing on success"},
     {"signal", 0, "[B:]SIG[@S]", "a signal S seconds before the time limit"},
@@ -125,9 +128,6 @@ constexpr auto kBatchOptions = std::to_array<Option>({
     {"parsable", 0, "", "print only the job's id"},
     {"wait", 'W', "", "wait for the job, and exit with its code"},
     {"wrap", 0, "COMMAND", "run this line of sh in place of a script"},
-    ignored("distribution", "X", 'm'),
-    ignored("gpu-bind", "X"),
-    ignored("overcommit", "", 'O'),
     refused("test-only", "", "'berth inspect SCRIPT' shows what a script asks for"),
 });
 
@@ -135,15 +135,12 @@ constexpr Option kImmediate{"immediate", 'I', "[SECONDS]", "give up if it cannot
 constexpr Option kX11{"x11", 0, "[NODES]", "forward the X display"};
 
 constexpr auto kStepOptions = std::to_array<Option>({
-    {"distribution", 'm', "block|cyclic", "number the tasks node by node, or in turns"},
-    {"exact", 0, "", "keep the tasks to the step's own CPUs, as --exclusive does"},
-    {"gpu-bind", 0, "BINDING", "each task's GPUs: none, single:N, per_task:N, map_gpu:LIST"},
+    {"exact", 0, "", "keep the tasks to the step's own CPUs"},
     kImmediate,
     {"jobid", 0, "JOB", "run the step in this job of yours"},
     {"kill-on-bad-exit", 'K', "[0|1]", "end every task when one fails"},
     {"label", 'l', "", "start each line of output with its task's number"},
     {"mpi", 0, "pmix|none|list", "how MPI programs find each other"},
-    {"overcommit", 'O', "", "allow more tasks than CPUs"},
     {"overlap", 0, "", "share CPUs and GPUs with other steps"},
     {"preserve-env", 'E', "", "leave the job's counts of tasks and nodes in the environment"},
     {"pty", 0, "", "give the first task a terminal"},
@@ -160,6 +157,12 @@ constexpr auto kStepOptions = std::to_array<Option>({
     ignored("quit-on-interrupt"),
     ignored("resv-ports", "[X]"),
     ignored("slurmd-debug", "X"),
+    refused("bcast", "[X]", "keep the program in a folder that the nodes share"),
+    refused("epilog", "X", "run it after srun"),
+    refused("prolog", "X", "run it before srun"),
+    refused("task-epilog", "X", "have srun start a script that runs it"),
+    refused("task-prolog", "X", "have srun start a script that runs it"),
+    refused("test-only", "", "leave it out, and add --immediate"),
     refused("multi-prog", "", "choose the program from $SLURM_PROCID in a script"),
 });
 
@@ -169,10 +172,7 @@ constexpr auto kAllocationOptions = std::to_array<Option>({
     {"no-shell", 0, "", "return once the job runs, and leave it until it is cancelled"},
     kX11,
     ignored("bell"),
-    ignored("distribution", "X", 'm'),
-    ignored("gpu-bind", "X"),
     ignored("no-bell"),
-    ignored("overcommit", "", 'O'),
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/suggest.h"
 #include "dialect/exports.h"
+#include "dialect/slurm/gpu_binding.h"
 #include "dialect/slurm/slurm.h"
 
 namespace berth::slurm {
@@ -83,6 +84,27 @@ void read_environment(const Origin& origin, Draft& draft) {
     });
 }
 
+// These options are for the job's steps, which read them from variables.
+void pass_on_to_steps(Draft& draft) {
+    const Settings& settings = draft.settings;
+    Environment& environment = draft.payload.environment;
+    if (settings.has("overcommit")) environment["SLURM_OVERCOMMIT"] = "1";
+    if (const auto count = settings.text("ntasks-per-gpu"))
+        environment["SLURM_NTASKS_PER_GPU"] = *count;
+    const auto pass = [&](const char* name, const char* variable, const auto& check) {
+        if (!settings.has(name)) return;
+        try {
+            check();
+            environment[variable] = settings.text(name).value_or("");
+        } catch (const Failure&) {
+            draft.note_no_effect(formatted("--{}", name), settings.place(name));
+        }
+    };
+    pass("distribution", "SLURM_DISTRIBUTION",
+         [&] { settings.read("distribution", parse_distribution); });
+    pass("gpu-bind", "SLURM_GPU_BIND", [&] { gpu_binding(settings, 0); });
+}
+
 Streams read_streams(const Settings& settings) {
     const bool append = settings
                             .read("open-mode",
@@ -149,6 +171,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     read_resources(draft);
     read_timing(origin, draft);
     read_environment(origin, draft);
+    pass_on_to_steps(draft);
     if (spec.program.interpreter.empty()) spec.program.interpreter = {"/bin/bash"};
 }
 

@@ -130,7 +130,9 @@ private:
             const bool open =
                 range->least == 1 && range->most > 1 && asked_.tasks && !asked_.tasks_per_host;
             resources_.most_hosts = open ? range->most : 0;
-            nodes_ = open ? 0 : range->least;
+            const int filled =
+                divide_up(asked_.tasks.value_or(1), asked_.tasks_per_host.value_or(kMaxCount));
+            nodes_ = open ? 0 : std::clamp(filled, range->least, range->most);
         }
         const int named = static_cast<int>(hosts_.size());
         if (nodes_ > 0 && nodes_ < named) resources_.candidate_hosts = std::exchange(hosts_, {});
@@ -162,9 +164,9 @@ private:
     void settle_nodes() {
         if (nodes_ == 0 && asked_.tasks_per_host)
             nodes_ = divide_up(tasks_, *asked_.tasks_per_host);
-        // These two are amounts for a whole node, so the nodes must be known.
-        const bool by_node =
-            settings_.has("mincpus") || (asked_.cpus_per_gpu && resources_.gpus_per_host > 0);
+        // These give amounts for a whole node, so the nodes must be known.
+        const bool by_node = settings_.has("mincpus") || settings_.has("overcommit") ||
+                             (asked_.cpus_per_gpu && resources_.gpus_per_host > 0);
         if (nodes_ == 0 && by_node) nodes_ = 1;
         if (nodes_ > tasks_) {
             draft_.warn("fewer-tasks-than-nodes", settings_.place("nodes"),
@@ -205,7 +207,8 @@ private:
                 continue;
             }
             const int cpus = std::max(
-                {multiply_counts(tasks, asked_.cpus_per_task.value_or(1)),
+                {multiply_counts(settings_.has("overcommit") ? 1 : tasks,
+                                 asked_.cpus_per_task.value_or(1)),
                  multiply_counts(gpus + resources_.gpus_per_host, asked_.cpus_per_gpu.value_or(0)),
                  least_cpus});
             chunks.push_back({.cpus = cpus,

@@ -8,6 +8,7 @@
 
 #include "dialect/dialect.h"
 #include "dialect/runtime.h"
+#include "model/step.h"
 
 namespace berth::slurm {
 
@@ -29,6 +30,7 @@ struct NodeRange {
     int most = 1;
 };
 NodeRange parse_node_range(std::string_view text);
+Distribution parse_distribution(std::string_view text);
 Seconds parse_time_limit(std::string_view text);
 Instant parse_begin(std::string_view text, Instant now);
 Warning parse_warning(std::string_view text);

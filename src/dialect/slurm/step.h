@@ -20,6 +20,8 @@ struct StepCall {
 };
 
 // step_needs.cpp
+// mpirun's helpers start the ranks themselves, and must hand them all of the job.
+bool starts_mpi_daemons(const StepCall& call);
 // Adds the options that srun reads from variables.
 Settings with_step_variables(const Settings& command_line, const Environment& environment);
 StepNeeds step_needs(const StepCall& call, Strings& warnings);

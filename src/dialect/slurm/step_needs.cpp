@@ -15,9 +15,11 @@ namespace {
 constexpr auto kStepVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"SLURM_DISTRIBUTION", "distribution"},
     {"SLURM_EXACT", "exact"},
+    {"SLURM_GPU_BIND", "gpu-bind"},
     {"SLURM_KILL_BAD_EXIT", "kill-on-bad-exit"},
     {"SLURM_LABELIO", "label"},
     {"SLURM_MPI_TYPE", "mpi"},
+    {"SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"},
     {"SLURM_OVERCOMMIT", "overcommit"},
     {"SLURM_OVERLAP", "overlap"},
     {"SLURM_UNBUFFEREDIO", "unbuffered"},
@@ -50,27 +52,21 @@ public:
         if (!call_.made_the_job) {
             read_hosts();
             read_step_gpus();
+            read_step_memory();
         }
         read_counts();
         read_cpus();
         read_task_gpus();
         needs_.name = base_name(call_.program.arguments.front());
         if (settings_.has("job-name")) needs_.name = settings_.text("job-name").value_or("");
-        needs_.distribution = settings_.text("distribution").value_or("").starts_with("cyclic")
-                                  ? Distribution::cyclic
-                                  : Distribution::block;
-        needs_.overlap = settings_.has("overlap") || call_.terminal || starts_mpi_daemons();
+        needs_.distribution =
+            settings_.read("distribution", parse_distribution).value_or(Distribution::block);
+        needs_.overlap = settings_.has("overlap") || call_.terminal || starts_mpi_daemons(call_);
         if (const int parent = inherited("SLURM_STEP_ID", -1); parent >= 0) needs_.parent = parent;
         return needs_;
     }
 
 private:
-    // mpirun's helpers start the ranks themselves, and must hand them all of the job.
-    bool starts_mpi_daemons() const {
-        return is_among(base_name(call_.program.arguments.front()),
-                        {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
-    }
-
     int inherited(std::string_view name, int otherwise = 0) const {
         const std::string text = variable(call_.environment, name);
         const auto number = to_number(text.substr(text.rfind(':') + 1));
@@ -163,6 +159,12 @@ private:
         needs_.overcommit = settings_.has("overcommit");
     }
 
+    void read_step_memory() {
+        const auto size = [](std::string_view text) { return parse_size(text, SizeUnit::mib); };
+        needs_.memory_per_node = settings_.read("mem", size).value_or(0);
+        needs_.memory_per_cpu = settings_.read("mem-per-cpu", size).value_or(0);
+    }
+
     void read_step_gpus() {
         needs_.gpus = settings_.read("gpus", gpu_count).value_or(0);
         needs_.gpus_per_node = settings_.read("gpus-per-node", gpu_count)
@@ -171,13 +173,18 @@ private:
 
     void read_task_gpus() {
         const int of_job = inherited("SLURM_GPUS_PER_TASK");
-        const bool holds = of_job > 0 && !starts_mpi_daemons() &&
+        const bool holds = of_job > 0 && !starts_mpi_daemons(call_) &&
                            settings_.last_of({"gpus", "gpus-per-node", "gres"}) == nullptr &&
                            could_give(of_job, [](const Share& share) {
                                return static_cast<int>(share.gpus.size());
                            });
         needs_.gpus_per_task =
             settings_.read("gpus-per-task", gpu_count).value_or(holds ? of_job : 0);
+        const Setting* some = settings_.last_of({"gpus", "gpus-per-node", "gpus-per-task", "gres"});
+        const bool wants_none = some != nullptr && (some->value == "none" || some->value == "0" ||
+                                                    some->value.ends_with(":0"));
+        needs_.all_gpus =
+            !wants_none && needs_.gpus + needs_.gpus_per_node + needs_.gpus_per_task == 0;
     }
 
     const StepCall& call_;
@@ -188,6 +195,11 @@ private:
 };
 
 }  // namespace
+
+bool starts_mpi_daemons(const StepCall& call) {
+    return is_among(base_name(call.program.arguments.front()),
+                    {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
+}
 
 Settings with_step_variables(const Settings& command_line, const Environment& environment) {
     Settings settings(srun_grammar());

@@ -19,12 +19,6 @@ bool wants_pmix(std::string_view type) {
     return type != "none";
 }
 
-bool is_supported_distribution(std::string_view text) {
-    require_one_of(text.substr(0, text.find_first_of(":,")), {"block", "cyclic", "*"},
-                   "a distribution");
-    return true;
-}
-
 bool differs_by_task(std::string_view pattern) {
     const auto name = [&](const char* id) {
         return expand_file_pattern(
@@ -108,6 +102,7 @@ private:
             set({"TASKS_PER_NODE"}, run_lengths(shares_, &Share::tasks));
         }
         if (settings_.has("cpus-per-task")) set({"CPUS_PER_TASK"}, needs_.cpus_per_task);
+        if (settings_.has("job-name")) set({"JOB_NAME"}, needs_.name);
         if (needs_.tasks_per_node > 0) set({"NTASKS_PER_NODE"}, needs_.tasks_per_node);
         for (const char* name : {"SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE"}) environment_.erase(name);
     }
@@ -143,18 +138,6 @@ private:
         return file_for(text, variables);
     }
 
-    // Positions in the job's share. A step that names no GPUs sees them all.
-    std::vector<int> gpus_on(std::size_t node) const {
-        std::vector<int> gpus = grant_.nodes[node].gpus;
-        if (!gpus.empty()) return gpus;
-        const Setting* some = settings_.last_of({"gpus", "gpus-per-node", "gpus-per-task", "gres"});
-        const bool wants_none = some != nullptr && (some->value == "none" || some->value == "0" ||
-                                                    some->value.ends_with(":0"));
-        while (!wants_none && gpus.size() < shares_[node].gpus.size())
-            gpus.push_back(static_cast<int>(gpus.size()));
-        return gpus;
-    }
-
     Share only(std::size_t node, const std::vector<int>& gpus) const {
         Share share;
         for (const int position : gpus)
@@ -172,7 +155,7 @@ private:
         environment["SLURM_GTIDS"] = join(ranks, ",");
         environment["SLURM_CPUS_ON_NODE"] =
             std::to_string(is_exact() ? std::ssize(grant_.nodes[node].cpus) : share.cpus);
-        if (const auto gpus = gpus_on(node); !gpus.empty())
+        if (const auto& gpus = grant_.nodes[node].gpus; !gpus.empty())
             environment["SLURM_GPUS_ON_NODE"] = std::to_string(gpus.size());
         return environment;
     }
@@ -195,15 +178,15 @@ private:
             .whole_lines = needs_.tasks > 1 && !settings_.has("unbuffered"),
             .pid_variable = "SLURM_TASK_PID",
             .cannot_run = formatted("slurmstepd-{}: error: execve(): ", shares_[node].node)};
-        const std::vector<int> gpus = gpus_on(node);
-        const GpuBinding binding = gpu_binding(settings_, needs_.gpus_per_task);
+        const GpuBinding binding =
+            starts_mpi_daemons(call_) ? GpuBinding{} : gpu_binding(settings_, needs_.gpus_per_task);
         for (const int rank : footing.ranks) {
             const int local = static_cast<int>(work.tasks.size());
             Task task{.rank = rank,
                       .variables = {{"SLURM_PROCID", std::to_string(rank)},
                                     {"SLURM_LOCALID", std::to_string(local)}},
                       .all_gpus = false,
-                      .gpus = bind_gpus(binding, gpus, local)};
+                      .gpus = bind_gpus(binding, footing.gpus, local)};
             const Share own = only(node, task.gpus);
             if (!shares_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
             if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
@@ -237,7 +220,7 @@ private:
 
 void check_step_options(const Settings& settings) {
     settings.read("mpi", wants_pmix);
-    settings.read("distribution", is_supported_distribution);
+    settings.read("distribution", parse_distribution);
     gpu_binding(settings, 0);
     settings.read("wait", parse_count);
     settings.read("time", parse_time_limit);

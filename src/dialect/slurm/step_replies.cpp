@@ -37,6 +37,7 @@ std::string describe_step_refusal(const JobView& view, const Error& error) {
     switch (error.code) {
     case Code::short_of_cpus: return unable("More processors requested than permitted");
     case Code::short_of_gpus: return unable("Invalid generic resource (gres) specification");
+    case Code::short_of_memory: return unable("Memory required by task is not available");
     case Code::short_of_nodes:
     case Code::unknown_host: return unable("Requested node configuration is not available");
     case Code::job_finished: return unable("Job/step already completing or completed");

@@ -114,6 +114,13 @@ NodeRange parse_node_range(std::string_view text) {
     return {count, ranged ? static_cast<int>(parse_number(most, count, kMaxCount)) : count};
 }
 
+// What follows the first field is about sockets and cores.
+Distribution parse_distribution(std::string_view text) {
+    const std::string_view nodes = text.substr(0, text.find_first_of(":,"));
+    if (nodes != "*") require_one_of(nodes, {"block", "cyclic"}, "a supported distribution");
+    return nodes == "cyclic" ? Distribution::cyclic : Distribution::block;
+}
+
 Seconds parse_time_limit(std::string_view text) {
     if (is_among(lower(text), {"-1", "infinite", "unlimited"})) return Seconds{0};
     if (const auto limit = to_time_limit(text)) return std::chrono::ceil<minutes>(*limit);
