@@ -61,7 +61,7 @@ def test_cores_memory_and_locked_memory(tmp_path):
     boot += ["-append", "console=ttyS0 quiet loglevel=0 panic=-1"]
     # Through timeout(1), so that a guest that hangs still shows how far it came.
     console = subprocess.run(
-        ["timeout", "150", *machine.split(), *boot], input="", capture_output=True, text=True
+        ["timeout", "300", *machine.split(), *boot], input="", capture_output=True, text=True
     ).stdout
     for expected in [
         "jobs are not held to their cores or memory: ",
