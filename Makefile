@@ -1,5 +1,5 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all demo test sanitize lint format bench install clean
+.PHONY: all demo test test-clients sanitize lint format docs bench install clean
 PREFIX = /usr/local
 
 all:
@@ -16,6 +16,10 @@ test: all
 	@cmake --build --preset default --target tests
 	@ctest --preset default
 
+test-clients: all
+	@scripts/setup clients
+	@pytest-3 --quiet --numprocesses=2 tests/clients
+
 sanitize:
 	@scripts/setup build test
 	@cmake --preset sanitize >/dev/null
@@ -29,6 +33,10 @@ lint:
 format:
 	@scripts/setup lint
 	@scripts/lint --format
+
+docs: all
+	@sed -i '/^| Command | Honoured/,$$d' docs/compatibility.md
+	@build/bin/berth help compatibility >> docs/compatibility.md
 
 bench: all
 	@scripts/setup slurm

@@ -37,8 +37,11 @@ endif()
 
 # In a folder of their own, so that installing berth never shadows a real scheduler's commands.
 file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR}/sites)
-foreach(name berth berth-rsh sbatch srun salloc squeue scancel qsub qstat qdel pbsdsh pbs_tmrsh
-    bsub bjobs bkill blaunch)
+foreach(name berth berth-rsh
+    sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare
+    qsub qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
+    bsub bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
+    bstat nodestat)
   file(CREATE_LINK ../../../bin/berth ${BERTH_LIBEXEC_DIR}/drop-ins/${name} SYMBOLIC)
 endforeach()
 file(GLOB sites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sites/*.toml)

@@ -41,11 +41,9 @@ void Agent::ordered(const Order& order, Instant now) {
     const auto on_launch = [&](const Launch& wanted) {
         if (!attempts_.contains(attempt_of(wanted.view.job))) launch(wanted, now);
     };
-    const auto on_stop = [&](const Stop& wanted) {
-        machine_.send_to_supervisor(wanted.attempt, order);
-    };
-    const auto on_signal = [&](const Signal& wanted) {
-        machine_.send_to_supervisor(wanted.attempt, order);
+    const auto for_supervisor = [&](const auto& wanted) {
+        if constexpr (requires { wanted.attempt; })
+            machine_.send_to_supervisor(wanted.attempt, order);
     };
     const auto on_forget = [&](const Forget& wanted) {
         // One that is stuck reports again when its last process has gone.
@@ -60,9 +58,7 @@ void Agent::ordered(const Order& order, Instant now) {
             if (attempt.has_lease) machine_.send_to_supervisor(id, order);
         }
     };
-    std::visit(
-        Overloaded{on_launch, on_stop, on_signal, on_forget, on_heartbeat, [](const auto&) {}},
-        order);
+    std::visit(Overloaded{on_launch, on_forget, on_heartbeat, for_supervisor}, order);
 }
 
 void Agent::launch(Launch launch, Instant now) {

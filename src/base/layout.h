@@ -34,6 +34,8 @@ public:
 
     // The commands that the site defines.
     std::string commands_folder() const { return root_ + "/commands"; }
+    // What LSF_ENVDIR names.
+    std::string lsf_folder() const { return root_ + "/lsf"; }
 
     std::string spool(const std::string& node) const { return spools() + "/" + node; }
     std::string running_setup() const { return run_folder() + "/setup"; }

@@ -1,6 +1,7 @@
 #include "base/process_tree.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -23,7 +24,9 @@ std::string proc_file(pid_t pid, std::string_view name) {
 rlim_t limit_for(std::string_view mark) { return stable_hash(mark) >> 1U; }
 
 std::vector<ProcessInfo> live_processes() {
+    constexpr std::size_t kFirstTimeField = 11;
     constexpr std::size_t kThreadsField = 17;
+    constexpr std::size_t kResidentField = 21;
     std::vector<ProcessInfo> processes;
     for (const auto& entry : list_folder("/proc")) {
         const auto pid = static_cast<pid_t>(to_number(entry).value_or(0));
@@ -34,11 +37,16 @@ std::vector<ProcessInfo> live_processes() {
         const std::size_t close = stat.rfind(") ");
         if (close == std::string::npos) continue;
         const auto fields = split(std::string_view(stat).substr(close + 2), " ");
-        if (fields.size() <= kThreadsField) continue;
+        if (fields.size() <= kResidentField) continue;
+        const auto number = [&](std::size_t field) { return to_number(fields[field]).value_or(0); };
         // A process whose main thread has ended looks like a zombie while its other threads run.
         if (fields[0] == "Z" && to_number(fields[kThreadsField]) <= 1) continue;
-        processes.push_back({pid, static_cast<pid_t>(to_number(fields[1]).value_or(0)),
-                             stat.substr(open + 1, close - open - 1)});
+        std::int64_t ticks = 0;
+        for (std::size_t i = 0; i < 4; ++i) ticks += number(kFirstTimeField + i);
+        processes.push_back({pid, static_cast<pid_t>(number(1)),
+                             stat.substr(open + 1, close - open - 1),
+                             Millis{ticks * 1000 / sysconf(_SC_CLK_TCK)},
+                             number(kResidentField) * sysconf(_SC_PAGESIZE)});
     }
     return processes;
 }
@@ -59,6 +67,13 @@ std::vector<ProcessInfo> with_descendants(std::vector<ProcessInfo> found,
 }
 
 }  // namespace
+
+Millis cpu_time_of(const rusage& usage) {
+    const auto millis = [](const timeval& time) {
+        return Seconds{time.tv_sec} + Millis{time.tv_usec / 1000};
+    };
+    return millis(usage.ru_utime) + millis(usage.ru_stime);
+}
 
 std::vector<ProcessInfo> descendants_of(pid_t root) {
     auto found = with_descendants({{.pid = root}}, live_processes());

@@ -1,12 +1,16 @@
 // Finding a job's processes in /proc.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/time.h"
 
 namespace berth {
 
@@ -14,7 +18,11 @@ struct ProcessInfo {
     pid_t pid = 0;
     pid_t parent = 0;
     std::string name;
+    Millis cpu_time{0};  // with that of the children that it has waited for
+    std::int64_t resident_bytes = 0;
 };
+
+Millis cpu_time_of(const rusage& usage);
 
 // The live processes below `root`, parents first.
 std::vector<ProcessInfo> descendants_of(pid_t root);

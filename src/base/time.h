@@ -41,6 +41,16 @@ private:
     std::chrono::steady_clock::time_point at_;
 };
 
+class Stopwatch {
+public:
+    Millis elapsed() const {
+        return std::chrono::floor<Millis>(std::chrono::steady_clock::now() - start_);
+    }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
 // True once, when its time has come.
 bool take_if_passed(std::optional<Deadline>& deadline);
 

@@ -126,6 +126,7 @@ int env_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     Environment variables{{"PATH", Installation().path_with_drop_ins(own_variable("PATH"),
                                                                      Home::from_environment())}};
+    variables["LSF_ENVDIR"] = Home::from_environment().lsf_folder();
     // Made absolute, so that it still holds after a cd.
     if (!own_variable("BERTH_HOME").empty())
         variables["BERTH_HOME"] = Home::from_environment().root();

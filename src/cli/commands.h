@@ -1,4 +1,4 @@
-// berth's own subcommands, and the schedulers' commands that it stands in for.
+// berth's own subcommands.
 #pragma once
 
 #include <span>
@@ -38,6 +38,7 @@ int logs_command(const CommandLine& line);
 int cancel_command(const CommandLine& line);
 int hold_command(const CommandLine& line);
 int release_command(const CommandLine& line);
+int requeue_command(const CommandLine& line);
 
 // cluster_commands.cpp
 int up_command(const CommandLine& line);
@@ -69,24 +70,5 @@ int doctor_command(const CommandLine& line);
 JobRef parse_job(const std::string& text);
 // Fails unless there are between `least` and `most` operands.
 void require_operands(const CommandLine& line, std::size_t least, std::size_t most);
-
-// slurm_commands.cpp, srun.cpp, salloc.cpp, pbs_commands.cpp and lsf_commands.cpp
-int sbatch(const Strings& arguments);
-int srun(const Strings& arguments);
-int salloc(const Strings& arguments);
-int squeue(const Strings& arguments);
-int scancel(const Strings& arguments);
-int qsub(const Strings& arguments);
-int qstat(const Strings& arguments);
-int qdel(const Strings& arguments);
-int bsub(const Strings& arguments);
-int bjobs(const Strings& arguments);
-int bkill(const Strings& arguments);
-
-// remote_commands.cpp
-int pbsdsh(const Strings& arguments);
-int pbs_tmrsh(const Strings& arguments);
-int blaunch(const Strings& arguments);
-int berth_rsh(const Strings& arguments);
 
 }  // namespace berth

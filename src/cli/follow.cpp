@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 #include <set>
 
 #include "base/format.h"
@@ -27,7 +28,7 @@ public:
         const Job& job = view.job;
         if (job.state == JobState::pending && begun_.empty() &&
             std::exchange(wait_, view.wait) != view.wait) {
-            remark(formatted("job {} is pending: {}", job.submission, explanation_of(view.wait)));
+            remark(formatted("job {} is pending: {}", job.submission, explain_wait(view)));
         }
         if (const bool silent = view.wait == Wait::out_of_contact;
             silent && !std::exchange(told_of_silence_, true)) {
@@ -98,14 +99,18 @@ void cancel_followed(Cluster& cluster, const JobRef& job) {
 }  // namespace
 
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
-    std::vector<JobView> finished;
+    std::map<JobId, JobView> latest;  // a task that is requeued finishes more than once
     for (const auto feed = cluster.watch({job});;) {
         const auto page = feed->next(Seconds{60});
         if (!page) continue;
-        std::ranges::copy_if(page->jobs, std::back_inserter(finished),
-                             [](const JobView& view) { return view.job.finished(); });
-        if (!page->more) return finished;
+        for (const JobView& view : page->jobs) latest.insert_or_assign(view.job.id, view);
+        if (!page->more) break;
     }
+    std::vector<JobView> finished;
+    for (auto& [id, view] : latest) {
+        if (view.job.finished()) finished.push_back(std::move(view));
+    }
+    return finished;
 }
 
 void show_logs(const std::vector<JobView>& tasks) {

@@ -104,9 +104,10 @@ Json job_json(const JobView& view, Instant now) {
     json["elapsed_s"] = job.elapsed(now).count();
     json["exit_code"] = ran ? Json(outcome.status.shell_code()) : Json();
     json["restarts"] = job.restarts;
+    json["suspended"] = job.is_suspended();
     json["signal"] = or_null(outcome.status.signal);
-    json["cpu_time_ms"] = ran ? Json(outcome.cpu_time.count()) : Json();
-    json["peak_memory_mib"] = or_null(outcome.peak_memory);
+    json["cpu_time_ms"] = ran || job.on_node() ? Json(job.usage().cpu_time.count()) : Json();
+    json["peak_memory_mib"] = or_null(job.usage().peak_memory);
     json["command"] = or_null(view.spec().program.command);
     json["folder"] = or_null(view.spec().program.folder);
     json["stdout"] = or_null(logs.output.path);
@@ -154,7 +155,20 @@ Json node_json(const NodeView& view) {
     return json;
 }
 
+Json tree_json(const Tree& tree) {
+    if (tree.kind == Tree::Kind::text) return tree.value;
+    if (tree.kind == Tree::Kind::number) return std::stoll(tree.value);
+    if (tree.kind == Tree::Kind::list) return list_of(tree.children, tree_json);
+    // Keys are known to differ, and looking each up would take quadratic time.
+    Json::object_t members;
+    members.reserve(tree.children.size());
+    for (const Tree& child : tree.children) members.emplace_back(child.key, tree_json(child));
+    return members;
+}
+
 }  // namespace
+
+std::string tree(const Tree& tree) { return dump(tree_json(tree)); }
 
 std::string inspection(const Draft& draft) {
     const JobSpec& spec = draft.spec;

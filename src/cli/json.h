@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dialect/draft.h"
+#include "dialect/tree.h"
 #include "model/requests.h"
 
 namespace berth::json {
@@ -19,6 +20,8 @@ std::string results(const std::vector<ActResult>& results);
 // `cluster` is null if it is not running.
 std::string cluster(const ClusterView* cluster, const std::string& home);
 std::string variables(const Environment& variables);
+// A scheduler's own JSON.
+std::string tree(const Tree& tree);
 std::string error(const Error& error);
 
 }  // namespace berth::json

@@ -8,34 +8,11 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/drop_in/table.h"
 #include "cli/json.h"
 
 namespace berth {
 namespace {
-
-struct DropInName {
-    std::string_view name;
-    int (*run)(const Strings& arguments);
-};
-
-// src/CMakeLists.txt makes a link for each.
-constexpr auto kDropIns = std::to_array<DropInName>({
-    {"sbatch", sbatch},
-    {"srun", srun},
-    {"squeue", squeue},
-    {"scancel", scancel},
-    {"qsub", qsub},
-    {"qstat", qstat},
-    {"qdel", qdel},
-    {"bsub", bsub},
-    {"bjobs", bjobs},
-    {"bkill", bkill},
-    {"salloc", salloc},
-    {"pbsdsh", pbsdsh},
-    {"pbs_tmrsh", pbs_tmrsh},
-    {"blaunch", blaunch},
-    {"berth-rsh", berth_rsh},
-});
 
 std::string overview() {
     std::string text =
@@ -101,13 +78,16 @@ int run_subcommand(const Command& command, const Strings& arguments) {
 }
 
 int run(std::string_view program, const Strings& arguments) {
-    for (const auto& [name, run_drop_in] : kDropIns) {
+    for (const auto& [grammar, run_drop_in] : drop_in_commands()) {
+        const std::string_view name = grammar->command;
         if (name == program) return run_drop_in(arguments);
         if (!arguments.empty() && name == arguments.front() && program == "berth") {
             return run_drop_in({arguments.begin() + 1, arguments.end()});
         }
     }
-    if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
+    if (arguments == Strings{"help", "compatibility"}) {
+        print(compatibility_table());
+    } else if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
         print(arguments.size() > 1 ? help_text(find_command({arguments[1], "--help"}).grammar)
                                    : overview());
     } else if (is_among(arguments.front(), {"--version", "-V"})) {

@@ -1,4 +1,4 @@
-// berth queue, show, logs, cancel, hold and release.
+// berth queue, show, logs, cancel, hold, release and requeue.
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include "base/format.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/drop_in/drop_in.h"
 #include "cli/follow.h"
 #include "cli/json.h"
 #include "cli/wording.h"
@@ -30,6 +31,7 @@ std::vector<JobView> find_job(const CommandLine& line) {
 }
 
 std::string state_word(const Job& job) {
+    if (job.is_suspended()) return "suspended";
     return job.state == JobState::pending && job.held ? "held"
                                                       : replaced(name_of(job.state), "_", " ");
 }
@@ -119,7 +121,7 @@ std::string describe_job(const std::vector<JobView>& tasks) {
 }
 
 int act_command(const CommandLine& line, Verb verb, std::string_view done) {
-    const bool all = line.settings.has("all");
+    const bool all = verb != Verb::requeue && line.settings.has("all");
     require_operands(line, all ? 0 : 1, all ? 0 : std::numeric_limits<std::size_t>::max());
     ActRequest request{.verb = verb};
     for (const auto& operand : line.operands) request.filter.jobs.push_back(parse_job(operand));
@@ -184,6 +186,10 @@ int logs_command(const CommandLine& line) {
 
 int cancel_command(const CommandLine& line) { return act_command(line, Verb::cancel, "cancelled"); }
 int hold_command(const CommandLine& line) { return act_command(line, Verb::hold, "held"); }
+int requeue_command(const CommandLine& line) {
+    outlive_own_requeue();
+    return act_command(line, Verb::requeue, "requeued");
+}
 int release_command(const CommandLine& line) {
     return act_command(line, Verb::release, "released");
 }

@@ -66,11 +66,7 @@ Receipt submit_draft(Cluster& cluster, const Draft& draft, const Script& script)
         remark_on(receipt.findings, script.label());
         return receipt;
     } catch (const Failure& failure) {
-        Error& error = failure.error();
-        if (const auto place = draft.blame.find(error.code); place != draft.blame.end()) {
-            error.place = place->second;
-            locate(error, script.label(), script.text);
-        }
+        draft.point_at_cause(failure.error(), script);
         throw;
     }
 }

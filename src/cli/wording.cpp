@@ -3,42 +3,18 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "base/signals.h"
 #include "dialect/runtime.h"
 
 namespace berth {
 
-std::string describe_ending(const JobView& view) {
-    const Job& job = view.job;
-    const Outcome outcome = job.outcome.value_or(Outcome{});
-    const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
-    if (job.state == JobState::cancelled)
-        return (job.started ? "was cancelled" : "was cancelled before it started") +
-               (outcome.cause == Cause::cancelled ? detail : "");
-    if (job.state == JobState::timed_out) {
-        return "reached its time limit of " +
-               format_duration(view.spec().time_limit.value_or(Seconds{0}));
-    }
-    if (job.state == JobState::out_of_memory) {
-        return formatted("ran out of memory: it reached {} of its {}",
-                         format_size(outcome.peak_memory),
-                         format_size(job.allocation.at(0).memory));
-    }
-    if (job.state == JobState::node_failed) return "was lost" + detail;
-    if (outcome.cause == Cause::launch_failed) return "could not start" + detail;
-    if (outcome.status.signal != 0) return "was killed by " + signal_name(outcome.status.signal);
-    return formatted("exited with code {}", outcome.status.code);
-}
-
 std::string describe_status(const JobView& view) {
     if (view.job.finished()) return describe_ending(view);
     if (view.job.on_node()) {
-        return formatted("on {}{}", describe_allocation(view.job.allocation),
+        return formatted("{}on {}{}", view.job.is_suspended() ? "suspended " : "",
+                         describe_allocation(view.job.allocation),
                          view.wait == Wait::out_of_contact ? "; out of contact" : "");
     }
-    if (view.wait == Wait::held_by_operator)
-        return "held for an operator: " + view.job.operator_hold;
-    return std::string(explanation_of(view.wait));
+    return explain_wait(view);
 }
 
 std::string describe_competition(const JobView& view, const ClusterView& cluster) {

@@ -6,11 +6,10 @@
 
 #include "base/diagnostic.h"
 #include "model/requests.h"
+#include "model/wording.h"
 
 namespace berth {
 
-// For a finished job, to follow "job 12 ": "exited with code 3", "reached its time limit of 2h".
-std::string describe_ending(const JobView& view);
 // Where it runs, why it waits, or how it ended.
 std::string describe_status(const JobView& view);
 // "it needs 2 CPUs, 1 GPU; queue main has 14 CPUs and 0 GPUs free; the GPUs are with jobs 3, 4".

@@ -77,18 +77,21 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     fail(Code::denied, "only an operator may do that", "ask one; the site file names them");
 }
 
+Error someone_elses(const JobRef& job, const User& owner) {
+    return error_about(job, Code::denied, "belongs to " + owner.name, "ask them, or an operator");
+}
+
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources) {
     for (const Node& node : state.nodes) {
-        if (would_gain_rights(state, caller, node)) resources.excluded_hosts.push_back(node.name);
+        if (would_gain_rights(state, caller, node) &&
+            !is_among(node.name, resources.excluded_hosts))
+            resources.excluded_hosts.push_back(node.name);
     }
 }
 
 JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     const auto refuse = [&](Code code, std::string_view problem, std::string fix) {
-        fail({.code = code,
-              .message = formatted("job {} {}", ref.text(), problem),
-              .fix = std::move(fix),
-              .subject = ref.text()});
+        fail(error_about(ref, code, problem, std::move(fix)));
     };
     std::vector<JobView> found = list_jobs(state, {.jobs = {ref}});
     if (found.empty()) fail(no_such_job(ref));
@@ -122,15 +125,17 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
 
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views) {
     if (is_operator(state, caller)) return;
+    std::shared_ptr<const Submission> original;
     std::shared_ptr<Submission> shown;
     for (JobView& view : views) {
         if (view.submission->owner.uid == caller.user.uid) continue;
-        if (!shown || shown->id != view.submission->id) {
+        if (std::exchange(original, view.submission) != view.submission) {
             shown = std::make_shared<Submission>(*view.submission);
             shown->findings.clear();
             shown->spec.program = {};
             shown->spec.streams = {};
-            if (shown->spec.session) shown->spec.session->words.clear();
+            shown->spec.mail = {};
+            if (auto& session = shown->spec.session) session->words.clear();
             shown->spec.submit_folder.clear();
         }
         view.submission = shown;

@@ -34,10 +34,12 @@ void conclude(State& state, Job job, Instant now) {
     const bool never_ran = outcome.cause == Cause::declined;
     const bool runs_again =
         job.state == JobState::running &&
-        (never_ran || (outcome.cause == Cause::lost &&
-                       state.entries.at(job.submission).spec().requeue.value_or(false)));
+        (never_ran || outcome.cause == Cause::requeued ||
+         (outcome.cause == Cause::lost && state.spec_of(job).requeue.value_or(state.site.requeue)));
     job.parts.clear();
     job.ending.reset();
+    job.suspension = Suspension::none;
+    job.adjusted = false;
     if (never_ran || runs_again) {
         job.allocation.clear();
         job.started.reset();
@@ -45,6 +47,7 @@ void conclude(State& state, Job job, Instant now) {
     if (runs_again) {
         job.state = JobState::pending;
         job.logs.reset();
+        job.own_submission.reset();
         if (!never_ran) ++job.restarts;
         if (job.broken_nodes.size() >= kMostBrokenNodes) {
             job.held = true;
@@ -76,7 +79,7 @@ void stop_parts(State& state, Job& job) {
         if (stage == Stage::unsent) stage = Stage::ended;
         if (stage == Stage::launched || stage == Stage::ready) {
             stage = Stage::stopping;
-            state.effects.orders.emplace_back(job.allocation[i].node, Stop{attempt_of(job)});
+            state.effects.orders.emplace_back(job.allocation[i].node, stop_order(job));
         }
     }
 }
@@ -102,10 +105,48 @@ void advance(State& state, Job job, Instant now) {
     state.save(job);
 }
 
+Stop stop_order(const Job& job) {
+    return {attempt_of(job), job.state == JobState::running && is_being_requeued(job)};
+}
+
+bool is_being_requeued(const Job& job) {
+    return job.ending && job.ending->cause == Cause::requeued;
+}
+
+void send_adjustment(State& state, const Job& job, const std::string& node) {
+    state.effects.orders.emplace_back(
+        node, Adjust{attempt_of(job), state.spec_of(job).time_limit, job.is_suspended()});
+}
+
+void adjust(State& state, Job job) {
+    job.adjusted = true;
+    state.save(job);
+    for (const Share& share : held_shares(job)) send_adjustment(state, job, share.node);
+}
+
+void cancel_pending(State& state, Job job, std::string why, Instant now) {
+    job.state = JobState::cancelled;
+    job.outcome = {.cause = Cause::cancelled, .detail = std::move(why), .at = now};
+    state.save(job);
+}
+
 Allocation held_shares(const Job& job) {
     Allocation held;
     for (std::size_t i = 0; i < job.parts.size(); ++i) {
         if (job.parts[i].stage != Stage::ended) held.push_back(job.allocation[i]);
+    }
+    return held;
+}
+
+std::vector<Holding> holdings(const State& state, Instant now) {
+    std::vector<Holding> held;
+    for (const JobId id : state.on_nodes) {
+        const Job& job = state.jobs.at(id);
+        const JobSpec& spec = state.spec_of(job);
+        const bool stopping = job.state == JobState::stopping || job.ending;
+        held.push_back({held_shares(job), stopping
+                                              ? now + spec.stopping.grace
+                                              : expected_end(spec, job.started.value_or(now))});
     }
     return held;
 }
@@ -116,7 +157,10 @@ void end_part(Job& job, std::size_t part, const Outcome& outcome) {
     job.parts[part].cpu_time = outcome.cpu_time;
     job.parts[part].peak_memory = outcome.peak_memory;
     if (outcome.cause == Cause::lost) job.note_broken(job.allocation[part].node);
-    if (part == 0) {
+    // A job that asks to be requeued often exits next. One that may be alive is never run again.
+    if (is_being_requeued(job)) {
+        if (outcome.cause == Cause::unaccounted) job.ending = outcome;
+    } else if (part == 0) {
         // If it was stopped because another part failed, that failure is the reason.
         if (!job.ending || outcome.cause != Cause::cancelled) job.ending = outcome;
     } else if (!job.ending && job.state == JobState::running) {

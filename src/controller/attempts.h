@@ -4,13 +4,22 @@
 #pragma once
 
 #include "controller/state.h"
+#include "scheduler/pass.h"
 
 namespace berth {
 
 // Sends what is due, and saves the job. Orders may be repeated, so this is always safe.
 void advance(State& state, Job job, Instant now);
+Stop stop_order(const Job& job);
+bool is_being_requeued(const Job& job);
+// Saves a running job, and tells its nodes its time limit and whether it is suspended.
+void adjust(State& state, Job job);
+void send_adjustment(State& state, const Job& job, const std::string& node);
+void cancel_pending(State& state, Job job, std::string why, Instant now);
 // The shares of the parts that have not ended.
 Allocation held_shares(const Job& job);
+// What the running jobs hold, and until when.
+std::vector<Holding> holdings(const State& state, Instant now);
 void end_part(Job& job, std::size_t part, const Outcome& outcome);
 // The node's parts can no longer be running, though it has not said so.
 void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,

@@ -21,6 +21,9 @@ ActReply act(State& state, const Caller& caller, const ActRequest& request, Inst
 // that.
 void abandon_session(State& state, JobId id, Instant now);
 
+// changes.cpp
+Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now);
+
 // queries.cpp
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
 std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
@@ -49,6 +52,11 @@ Configure configuration_for(const State& state, const std::string& node);
 void dispatch(State& state, Instant now);
 // When dispatch() has work again even if no event comes.
 std::optional<Instant> next_wake(const State& state);
+
+// forecast.cpp
+void add_forecasts(const State& state, std::vector<JobView>& views, Instant now);
+// For a job that is not in the queue.
+std::optional<Forecast> forecast_for(const State& state, const JobSpec& spec, Instant now);
 
 // restore.cpp
 // Makes a backup safe to run from, given that the cluster went on after it was taken.

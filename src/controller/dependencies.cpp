@@ -42,6 +42,39 @@ Dependency resolve_name(State& state, Condition condition, uid_t owner, Instant 
     return all;
 }
 
+bool has_target(const Condition& condition) {
+    return condition.milestone != Milestone::namesakes_ended &&
+           condition.milestone != Milestone::appointed;
+}
+
+// These two hold a job back by themselves, so nothing may stand in for them.
+void refuse_optional_gates(const Dependency& dependency, bool is_optional) {
+    const Condition& leaf = dependency.leaf;
+    if (is_optional && dependency.junction == Junction::leaf &&
+        (leaf.pairwise || leaf.delay > Seconds{0})) {
+        fail(Code::bad_dependency,
+             "a delay, or a wait task by task, cannot be one of several alternatives",
+             "make it a condition that must hold");
+    }
+    const bool offers_choice =
+        dependency.junction == Junction::negation ||
+        (dependency.junction == Junction::any && dependency.operands.size() > 1);
+    for (const Dependency& operand : dependency.operands)
+        refuse_optional_gates(operand, is_optional || offers_choice);
+}
+
+int tasks_at(Milestone milestone, const Tally& tally) {
+    switch (milestone) {
+    case Milestone::started: return tally.started;
+    case Milestone::succeeded: return tally.succeeded;
+    case Milestone::failed: return tally.failed;
+    case Milestone::running: return tally.running;
+    case Milestone::pending: return tally.total - tally.running - tally.ended - tally.held;
+    case Milestone::held: return tally.held;
+    default: return tally.ended;
+    }
+}
+
 void count_towards(Progress& progress, const Job& job, int sign) {
     const Condition& condition = *progress.condition;
     const JobRef& target = condition.job;
@@ -49,19 +82,27 @@ void count_towards(Progress& progress, const Job& job, int sign) {
     const int tasks =
         target.tasks.empty() ? job.size() : job.tasks.shared_with(target.tasks).size();
     const int failed_before = progress.tally.failed;
+    const int reached_before = tasks_at(condition.milestone, progress.tally);
     progress.tally.count(job, sign * tasks);
     const int code = job.outcome ? job.outcome->status.shell_code() : 0;
     if (code < condition.least_code || code > condition.most_code) {
         progress.tally.failed = failed_before;
     }
+    if (sign < 0 || tasks_at(condition.milestone, progress.tally) <= reached_before) return;
+    progress.unpaired = progress.unpaired.without(job.tasks);
+    progress.latest_start =
+        std::max(progress.latest_start, job.started.value_or(job.outcome.value_or(Outcome{}).at));
 }
 
-Progress progress_so_far(State& state, const Condition& condition) {
-    Progress progress{.condition = &condition};
+Progress progress_so_far(State& state, const Condition& condition, const IndexSet& own_tasks) {
+    Progress progress{.condition = &condition,
+                      .unpaired = condition.pairwise ? own_tasks : IndexSet{}};
+    if (!has_target(condition)) return progress;
     const bool any_code = condition.least_code == Condition{}.least_code &&
                           condition.most_code == Condition{}.most_code;
     const auto target = state.entries.find(condition.job.id);
-    if (target != state.entries.end() && condition.job.tasks.empty() && any_code) {
+    if (target != state.entries.end() && condition.job.tasks.empty() && any_code &&
+        !condition.pairwise && condition.delay == Seconds{0}) {
         progress.tally = target->second.tally;
     } else {
         for (const JobView& view : state.ledger.family(condition.job.id)) {
@@ -86,23 +127,31 @@ Truth judge(State& state, const Entry& entry, const Progress& progress) {
             state.namesakes.at({entry.submission->owner.uid, entry.spec().name});
         return *same_name.begin() == entry.submission->id ? Truth::yes : Truth::undecided;
     }
+    if (condition.milestone == Milestone::appointed) return Truth::undecided;
     const Tally& tally = progress.tally;
-    int reached = tally.ended;
-    if (condition.milestone == Milestone::succeeded) reached = tally.succeeded;
-    if (condition.milestone == Milestone::failed) reached = tally.failed;
-    if (condition.milestone == Milestone::started) reached = tally.started;
-    const int needed =
-        condition.at_least.value_or(condition.milestone == Milestone::failed ? 1 : tally.total);
-    if (reached >= needed) return Truth::yes;
-    return reached + (tally.total - tally.ended) < needed ? Truth::no : Truth::undecided;
+    const int reached = tasks_at(condition.milestone, tally);
+    const int usual =
+        condition.milestone == Milestone::failed && !condition.pairwise ? 1 : tally.total;
+    const int needed = condition.at_least.value_or(usual);
+    if (reached >= needed && reached <= condition.at_most.value_or(reached)) return Truth::yes;
+    const int open = tally.total - tally.ended;
+    // Other tasks' partners may still come through.
+    if (condition.pairwise) return open > 0 ? Truth::undecided : Truth::no;
+    const bool may_fall = condition.milestone >= Milestone::running;
+    if (reached >= needed) return may_fall ? Truth::undecided : Truth::no;
+    return (may_fall ? 0 : reached) + open < needed ? Truth::no : Truth::undecided;
 }
 
 }  // namespace
 
-Dependency resolve(State& state, const Dependency& dependency, uid_t owner, Instant now) {
+Dependency resolve(State& state, const JobSpec& spec, uid_t owner, Instant now) {
+    refuse_optional_gates(spec.dependency, false);
     std::size_t conditions = 0;
-    return substitute(dependency, [&](const Condition& condition) {
-        if (condition.milestone == Milestone::namesakes_ended) return Dependency::of(condition);
+    return substitute(spec.dependency, [&](Condition condition) {
+        constexpr std::chrono::hours kLongestDelay{24 * 365};
+        condition.delay = std::clamp<Seconds>(condition.delay, Seconds{0}, kLongestDelay);
+        condition.pairwise = condition.pairwise && !spec.array.empty();
+        if (!has_target(condition)) return Dependency::of(condition);
         Dependency resolved = condition.name.empty() ? resolve_id(state, condition)
                                                      : resolve_name(state, condition, owner, now);
         conditions += std::max<std::size_t>(resolved.operands.size(), 1);
@@ -115,15 +164,34 @@ Dependency resolve(State& state, const Dependency& dependency, uid_t owner, Inst
     });
 }
 
+void refuse_circle(const State& state, JobId job, const Dependency& dependency) {
+    std::set<JobId> seen;
+    for (std::vector<const Dependency*> open{&dependency}; !open.empty();) {
+        const Dependency& next = *open.back();
+        open.pop_back();
+        each_leaf(next, [&](const Condition& condition) {
+            if (condition.job.id == job) {
+                fail(Code::bad_dependency, formatted("job {} would wait for itself", job),
+                     "leave out the job that leads back to it");
+            }
+            const auto entry = state.entries.find(condition.job.id);
+            if (entry != state.entries.end() && seen.insert(condition.job.id).second)
+                open.push_back(&entry->second.spec().dependency);
+        });
+    }
+}
+
 void start_waiting(State& state, Entry& entry) {
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
-        entry.progress.push_back(progress_so_far(state, condition));
+        entry.progress.push_back(progress_so_far(state, condition, entry.spec().array));
         state.dependents.emplace(condition.job.id, entry.submission->id);
     });
     reconsider(state, entry);
 }
 
-void stop_waiting(State& state, const Entry& entry) {
+void stop_waiting(State& state, Entry& entry) {
+    entry.progress.clear();
+    state.hopeless.erase(entry.submission->id);
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
         state.dependents.erase({condition.job.id, entry.submission->id});
     });
@@ -140,12 +208,25 @@ void count_for_dependents(State& state, const Job& job, int sign) {
 }
 
 void reconsider(State& state, Entry& entry) {
+    const JobSpec& spec = entry.spec();
+    // While the state is being read back, its turn may not have come.
+    if (entry.progress.empty() && !spec.dependency.empty()) return;
+    std::optional<Instant> opening = spec.not_before;
     auto next = entry.progress.begin();
-    entry.dependency = evaluate(entry.spec().dependency, [&](const Condition&) {
+    entry.dependency = evaluate(spec.dependency, [&](const Condition& condition) {
         Progress& progress = *next++;
-        if (progress.verdict == Truth::undecided) progress.verdict = judge(state, entry, progress);
-        return progress.verdict;
+        progress.verdict = judge(state, entry, progress);
+        if (progress.verdict == Truth::yes) {
+            progress.unpaired = {};
+            if (condition.delay > Seconds{0})
+                opening = std::max(opening, std::optional(progress.latest_start + condition.delay));
+        }
+        return condition.pairwise ? Truth::yes : progress.verdict;
     });
+    const JobId id = entry.submission->id;
+    const bool is_hopeless = entry.dependency == Truth::no && spec.cancel_if_hopeless;
+    is_hopeless ? (void)state.hopeless.insert(id) : (void)state.hopeless.erase(id);
+    state.set_opening(entry, opening);
     state.update_readiness(entry);
 }
 

@@ -15,23 +15,17 @@ void open_start_times(State& state, Instant now) {
     }
 }
 
-std::vector<Holding> holdings(const State& state, Instant now) {
-    std::vector<Holding> held;
-    for (const JobId id : state.on_nodes) {
-        const Job& job = state.jobs.at(id);
-        const JobSpec& spec = state.entries.at(job.submission).spec();
-        const bool stopping = job.state == JobState::stopping || job.ending;
-        held.push_back({held_shares(job), stopping
-                                              ? now + spec.stopping.grace
-                                              : expected_end(spec, job.started.value_or(now))});
+void cancel_hopeless(State& state, Instant now) {
+    while (!state.hopeless.empty()) {
+        const JobId id = state.hopeless.extract(state.hopeless.begin()).value();
+        for (const JobView& view : unfinished_jobs(state, {.id = id})) {
+            if (view.job.state == JobState::pending)
+                cancel_pending(state, view.job, "its dependency could never be met", now);
+        }
     }
-    return held;
 }
 
-void start_next_task(State& state, const Entry& entry, Allocation allocation, Instant now) {
-    const Job& pending = state.jobs.at(*entry.startable.begin());
-    Job job = state.split(
-        pending, pending.tasks.empty() ? IndexSet{} : IndexSet::of({pending.tasks.first()}));
+void start_task(State& state, Job job, Allocation allocation, Instant now) {
     job.state = JobState::running;
     job.allocation = std::move(allocation);
     job.parts.assign(job.allocation.size(), {});
@@ -42,26 +36,22 @@ void start_next_task(State& state, const Entry& entry, Allocation allocation, In
 
 void offer(State& state, Entry& entry, Pass& pass, Instant now) {
     const Queue* queue = state.site.find_queue(entry.spec().queue);
-    while (!entry.startable.empty() && !entry.at_array_limit()) {
+    while (!entry.at_array_limit()) {
+        const auto next = state.next_task(entry);
+        if (!next) return;
+        const Job& pending = state.jobs.at(next->first);
         auto answer = queue == nullptr ? Wait::queue_removed : pass.offer(entry.spec(), *queue);
         if (const Wait* wait = std::get_if<Wait>(&answer)) {
-            if (std::exchange(entry.verdict, *wait) != *wait) {
-                state.effects.changes.push_back(
-                    state.view(state.jobs.at(*entry.startable.begin())));
-            }
+            if (std::exchange(entry.verdict, *wait) != *wait)
+                state.effects.changes.push_back(state.view(pending));
             return;
         }
-        start_next_task(state, entry, std::get<Allocation>(std::move(answer)), now);
+        start_task(state, state.split(pending, next->second),
+                   std::get<Allocation>(std::move(answer)), now);
     }
 }
 
-}  // namespace
-
-void dispatch(State& state, Instant now) {
-    open_start_times(state, now);
-    if (!state.pass_from) return;
-    const JobId first_changed = *state.pass_from;
-    // One pass is enough: a job that starts can make only later ones ready.
+void make_pass(State& state, JobId first_changed, Instant now) {
     Pass pass(state.nodes, holdings(state, now), now);
     for (auto next = state.ready.begin(); next != state.ready.end() && !pass.exhausted();) {
         const JobId id = *next;
@@ -70,6 +60,18 @@ void dispatch(State& state, Instant now) {
         next =
             state.ready.lower_bound(std::max(id + 1, pass.has_reservation() ? first_changed : 0));
     }
+}
+
+}  // namespace
+
+void dispatch(State& state, Instant now) {
+    // A job that starts may be what an older one was waiting for.
+    do {
+        cancel_hopeless(state, now);
+        open_start_times(state, now);
+        state.has_newly_ready = false;
+        if (const auto first_changed = state.pass_from) make_pass(state, *first_changed, now);
+    } while (state.has_newly_ready || !state.hopeless.empty());
     state.pass_from.reset();
 }
 

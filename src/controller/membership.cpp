@@ -98,6 +98,7 @@ Configure configuration_for(const State& state, const std::string& node) {
     const DeclaredNode* declared = state.site.find_node(node);
     Configure configure{declared == nullptr ? DeclaredNode{.name = node} : *declared,
                         state.site.rules, state.site.commands, state.site.networks};
+    configure.lsf = state.site.lsf;
     configure.declared.role = state.find_node(node)->role;
     return configure;
 }

@@ -25,6 +25,13 @@ void settle_unknown(Job& job, std::size_t index, const Hello& hello, Instant now
     }
 }
 
+// Only in memory: the next sample is never far off.
+void note_usage(Part& part, const Usage& usage) {
+    part.cpu_time = usage.cpu_time;
+    part.memory = usage.memory;
+    part.peak_memory = usage.peak_memory;
+}
+
 // So that whoever watches a job learns that its node has gone or come back.
 void announce_jobs_on(State& state, const std::string& node) {
     for (const JobId id : state.on_nodes) {
@@ -83,7 +90,7 @@ void node_joined(State& state, const Hello& hello, Instant now) {
             settle_unknown(job, *index, hello, now);
             advance(state, job, now);
         } else if (job.parts[*index].stage == Stage::stopping) {
-            state.effects.orders.emplace_back(hello.node, Stop{attempt_of(job)});
+            state.effects.orders.emplace_back(hello.node, stop_order(job));
         }
     }
     for (const Report& report : hello.attempts) node_reported(state, hello.node, report, now);
@@ -110,6 +117,9 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     if (!index) return note_stray(state, sender, report);
 
     Job& job = found->second;
+    if (!report.outcome) note_usage(job.parts[*index], report.usage);
+    // The order may have been lost with a connection, or have come before the job began.
+    if (job.adjusted && report.ready && !report.outcome) send_adjustment(state, job, node);
     if (report.ready && *index == 0) {
         // Not worth a commit: the node says it again whenever it connects.
         job.logs = report.logs;

@@ -18,7 +18,9 @@ std::set<JobId> candidates(const State& state, JobId id) {
 
 // Memory knows more of an unfinished job than the ledger does: why it waits, and its logs.
 JobView current(const State& state, JobView stored) {
-    return stored.job.finished() ? std::move(stored) : state.view(state.jobs.at(stored.job.id));
+    if (!stored.job.finished()) return state.view(state.jobs.at(stored.job.id));
+    if (stored.job.own_submission) stored.submission = std::exchange(stored.job.own_submission, {});
+    return stored;
 }
 
 // Each job named, cut down to the tasks named.
@@ -42,7 +44,7 @@ void add_named(State& state, const std::vector<JobRef>& refs, Found& found) {
 
 void add_history(State& state, const JobFilter& filter, Found& found) {
     const auto add = [&](const std::vector<JobView>& views) {
-        for (const JobView& view : views) found.try_emplace(view.job.id, view);
+        for (const JobView& view : views) found.try_emplace(view.job.id, current(state, view));
     };
     if (filter.finished_since) add(state.ledger.finished_since(*filter.finished_since));
     if (!filter.whole_arrays) return;
@@ -61,10 +63,15 @@ bool passes(const JobView& view, const JobFilter& filter) {
     };
     const User& owner = view.submission->owner;
     const JobSpec& spec = view.spec();
+    const auto starts_name = [&](std::string_view name) {
+        return filter.name_prefixes && name.ends_with('*') &&
+               spec.name.starts_with(name.substr(0, name.size() - 1));
+    };
     return (accepts(filter.users, owner.name) ||
             accepts(filter.users, std::to_string(owner.uid))) &&
-           accepts(filter.names, spec.name) && accepts(filter.queues, spec.queue) &&
-           accepts(filter.accounts, spec.account) && accepts(filter.states, view.job.state);
+           (accepts(filter.names, spec.name) || std::ranges::any_of(filter.names, starts_name)) &&
+           accepts(filter.queues, spec.queue) && accepts(filter.accounts, spec.account) &&
+           accepts(filter.states, view.job.state);
 }
 
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
@@ -100,7 +107,15 @@ bool is_unfinished(const State& state, const JobRef& ref) {
 }
 
 ClusterView describe_cluster(const State& state, Instant now) {
-    ClusterView cluster{.name = state.site.name, .lsf = state.site.lsf, .clock = now};
+    const Site& site = state.site;
+    ClusterView cluster{.name = site.name,
+                        .lsf = site.lsf,
+                        .clock = now,
+                        .queues = site.queues,
+                        .default_queue = site.default_queue,
+                        .accounts = site.accounts,
+                        .kill_grace = site.kill_grace};
+    for (Queue& queue : cluster.queues) queue.nodes.clear();
     std::map<std::string_view, std::size_t> positions;
     for (const Node& node : state.nodes) {
         positions[node.name] = cluster.nodes.size();

@@ -3,16 +3,28 @@
 #include <algorithm>
 
 #include "controller/dependencies.h"
+#include "controller/letters.h"
 
 namespace berth {
 
 void Tally::count(const Job& job, int tasks) {
     total += tasks;
-    if (job.state != JobState::pending) started += tasks;
+    if (job.state != JobState::pending || job.restarts > 0) started += tasks;
+    if (job.state == JobState::pending && job.held) held += tasks;
     if (job.on_node()) running += tasks;
     if (!job.finished()) return;
     ended += tasks;
     (job.state == JobState::completed ? succeeded : failed) += tasks;
+}
+
+std::optional<IndexSet> Entry::free_tasks(const Job& job) const {
+    IndexSet tasks = job.tasks;
+    for (const Progress& towards : progress) {
+        if (towards.unpaired.empty()) continue;
+        tasks = tasks.without(towards.unpaired);
+        if (tasks.empty()) return std::nullopt;
+    }
+    return tasks;
 }
 
 Hardware lasting_part(Hardware hardware) {
@@ -21,7 +33,7 @@ Hardware lasting_part(Hardware hardware) {
     return hardware;
 }
 
-State::State(Site declared, Ledger& durable, uid_t runs_as, Instant now)
+State::State(Site declared, Ledger& durable, uid_t runs_as)
     : site(std::move(declared)),
       ledger(durable),
       owner(runs_as),
@@ -29,33 +41,73 @@ State::State(Site declared, Ledger& durable, uid_t runs_as, Instant now)
       last_id(durable.last_id()) {
     settle_nodes();
 
-    std::map<JobId, std::vector<JobView>> submissions;
-    for (JobView& view : ledger.unfinished())
-        submissions[view.job.submission].push_back(std::move(view));
-    // In order of id, since a dependency looks only backwards.
-    for (const auto& [id, views] : submissions) {
-        enter(views.front().submission, now);
-        for (const JobView& view : views) index(view.job);
-        Entry& entry = entries.at(id);
-        if (!entry.spec().array.empty()) {
-            entry.tally = {};
-            for (const JobView& view : ledger.family(id))
-                entry.tally.count(view.job, view.job.size());
-        }
-        update_readiness(entry);
+    for (const JobView& view : ledger.unfinished()) {
+        if (entries.try_emplace(view.job.submission, Entry{view.submission}).second)
+            join_namesakes(*view.submission);
+        index(view.job);
+    }
+    for (auto& [id, entry] : entries) {
+        if (!entry.spec().array.empty()) count_from_ledger(entry);
+    }
+    // Only now, since a job may wait for a later one.
+    for (auto& [id, entry] : entries) start_waiting(*this, entry);
+}
+
+void State::count_from_ledger(Entry& entry) {
+    entry.tally = {};
+    for (const JobView& view : ledger.family(entry.submission->id)) {
+        if (view.job.submission == entry.submission->id)
+            entry.tally.count(view.job, view.job.size());
     }
 }
 
-void State::enter(std::shared_ptr<const Submission> submission, Instant now) {
-    const JobId id = submission->id;
-    Entry& entry = entries[id];
+void State::enter(std::shared_ptr<const Submission> submission) {
+    Entry& entry = entries[submission->id];
     entry.submission = std::move(submission);
-    namesakes[{entry.submission->owner.uid, entry.spec().name}].insert(id);
-    if (const auto start = entry.spec().not_before; start && *start > now) {
-        entry.too_early = true;
-        start_times.emplace(*start, id);
-    }
+    join_namesakes(*entry.submission);
     start_waiting(*this, entry);
+}
+
+void State::amend(std::shared_ptr<const Submission> submission) {
+    ledger.amend(*submission);
+    Entry& entry = entries.at(submission->id);
+    stop_waiting(*this, entry);
+    leave_namesakes(*entry.submission);
+    enter(std::move(submission));
+    pass_from = 0;
+}
+
+void State::revive(const JobView& finished, Job pending) {
+    if (!entries.contains(finished.job.submission)) {
+        enter(finished.submission);
+        count_from_ledger(entries.at(finished.job.submission));
+    }
+    Job rest = finished.job;
+    rest.tasks = rest.tasks.without(pending.tasks);
+    if (!rest.tasks.empty()) {
+        pending.id = ++last_id;
+        save(pending);
+    }
+    // So that save() takes it out of the counts.
+    jobs.insert_or_assign(finished.job.id, finished.job);
+    save(rest.tasks.empty() ? pending : rest);
+}
+
+void State::join_namesakes(const Submission& submission) {
+    std::set<JobId>& same_name = namesakes[{submission.owner.uid, submission.spec.name}];
+    const auto joined = same_name.insert(submission.id).first;
+    if (joined == same_name.begin() && same_name.size() > 1)
+        reconsider(*this, entries.at(*std::next(joined)));
+}
+
+void State::leave_namesakes(const Submission& submission) {
+    const auto same_name = namesakes.find({submission.owner.uid, submission.spec.name});
+    same_name->second.erase(submission.id);
+    if (same_name->second.empty()) {
+        namesakes.erase(same_name);
+    } else {
+        reconsider(*this, entries.at(*same_name->second.begin()));
+    }
 }
 
 void State::index(const Job& job) {
@@ -80,9 +132,13 @@ void State::index(const Job& job) {
 
 void State::save(const Job& job) {
     ledger.put(job);
+    const auto old = jobs.find(job.id);
+    const JobState before = old == jobs.end() ? job.state : old->second.state;
+    const int restarts_before = old == jobs.end() ? job.restarts : old->second.restarts;
     index(job);
-    const Entry& entry = entries.at(job.submission);
+    Entry& entry = entries.at(job.submission);
     effects.changes.push_back(view(job));
+    if (job.state != before) write_letter(*this, job, job.restarts > restarts_before);
     update_readiness(entry);
     tell_dependents(*this, job);
     if (entry.unfinished.empty()) close(entry);
@@ -133,29 +189,38 @@ Job State::split(const Job& job, const IndexSet& tasks) {
     return part;
 }
 
+std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) const {
+    for (const JobId id : entry.startable) {
+        if (const auto tasks = entry.free_tasks(jobs.at(id)))
+            return std::pair(id, tasks->empty() ? IndexSet{} : IndexSet::of({tasks->first()}));
+    }
+    return std::nullopt;
+}
+
 void State::update_readiness(const Entry& entry) {
     const JobId id = entry.submission->id;
-    const bool is_ready =
-        !entry.startable.empty() && entry.dependency == Truth::yes && !entry.too_early;
+    const bool is_ready = entry.dependency == Truth::yes && !entry.too_early && next_task(entry);
     // A job that leaves may have held a reservation, so that calls for a pass too.
     const bool changed = is_ready ? ready.insert(id).second : ready.erase(id) > 0;
     if (changed) pass_from = std::min(pass_from.value_or(id), id);
+    has_newly_ready = has_newly_ready || (changed && is_ready);
 }
 
-void State::close(const Entry& entry) {
-    const auto submission = entry.submission;
-    const JobId id = submission->id;
-    stop_waiting(*this, entry);
-    if (const auto start = submission->spec.not_before) start_times.erase({*start, id});
-    entries.erase(id);
+// It counts as too early until dispatch() has looked at the clock.
+void State::set_opening(Entry& entry, std::optional<Instant> at) {
+    const auto before = std::exchange(entry.opens_at, at);
+    if (before == at) return;
+    if (before) start_times.erase({*before, entry.submission->id});
+    if (at) start_times.emplace(*at, entry.submission->id);
+    entry.too_early = at.has_value();
+}
 
-    const auto same_name = namesakes.find({submission->owner.uid, submission->spec.name});
-    same_name->second.erase(id);
-    if (same_name->second.empty()) {
-        namesakes.erase(same_name);
-    } else {
-        reconsider(*this, entries.at(*same_name->second.begin()));
-    }
+void State::close(Entry& entry) {
+    const auto submission = entry.submission;
+    stop_waiting(*this, entry);
+    set_opening(entry, std::nullopt);
+    entries.erase(submission->id);
+    leave_namesakes(*submission);
 }
 
 JobView State::view(const Job& job) const {
@@ -170,10 +235,21 @@ JobView State::view(const Job& job) const {
         if (job.held) return job.operator_hold.empty() ? Wait::held : Wait::held_by_operator;
         if (entry.dependency != Truth::yes)
             return entry.dependency == Truth::no ? Wait::dependency_never : Wait::dependency;
+        if (!entry.free_tasks(job)) {
+            const auto is_over = [](const Progress& towards) {
+                return towards.condition->pairwise && towards.verdict == Truth::no;
+            };
+            return std::ranges::any_of(entry.progress, is_over) ? Wait::dependency_never
+                                                                : Wait::dependency;
+        }
         if (entry.too_early) return Wait::start_time;
         return entry.at_array_limit() ? Wait::array_limit : entry.verdict;
     };
-    return {job, entry.submission, wait()};
+    JobView shown{job, job.own_submission ? job.own_submission : entry.submission, wait()};
+    shown.job.own_submission.reset();
+    if (job.state != JobState::pending) return shown;
+    for (const Progress& towards : entry.progress) shown.verdicts.push_back(towards.verdict);
+    return shown;
 }
 
 const Node* State::find_node(std::string_view name) const {

@@ -28,6 +28,7 @@ struct Tally {
     int succeeded = 0;
     int failed = 0;
     int ended = 0;
+    int held = 0;
 
     // Adds `tasks` tasks, which may be negative, in the job's state.
     void count(const Job& job, int tasks);
@@ -37,6 +38,8 @@ struct Progress {
     const Condition* condition = nullptr;
     Tally tally;  // of the tasks that the condition names
     Truth verdict = Truth::undecided;
+    Instant latest_start;
+    IndexSet unpaired;  // under a pairwise condition, the waiting array's tasks that it holds back
 };
 
 // A submission that has unfinished jobs.
@@ -47,6 +50,7 @@ struct Entry {
     std::set<JobId> startable;       // pending and not held
     std::vector<Progress> progress;  // towards each condition of its dependency
     Truth dependency = Truth::yes;
+    std::optional<Instant> opens_at;  // its start time, or the end of a condition's delay
     bool too_early = false;
     Wait verdict = Wait::priority;  // of the last pass
 
@@ -54,6 +58,17 @@ struct Entry {
     bool at_array_limit() const {
         return spec().array_limit > 0 && tally.running >= spec().array_limit;
     }
+    // Those of the job's tasks that no pairwise condition holds back; empty if there are none.
+    std::optional<IndexSet> free_tasks(const Job& job) const;
+};
+
+// A piece of mail that is due.
+struct Letter {
+    enum class Occasion : std::uint8_t { began, ended, requeued };
+
+    Occasion occasion = Occasion::began;
+    JobView view;
+    std::optional<Tally> array;  // if it is about the array as a whole
 };
 
 // What events have caused. None of it may leave before the ledger's writes are durable.
@@ -61,11 +76,12 @@ struct Effects {
     std::vector<std::pair<std::string, Order>> orders;  // by node
     std::vector<JobView> changes;
     Strings audit;
+    std::vector<Letter> letters;
 };
 
 struct State {
     // Reads the unfinished jobs back from the ledger.
-    State(Site declared, Ledger& durable, uid_t runs_as, Instant now);
+    State(Site declared, Ledger& durable, uid_t runs_as);
 
     Site site;
     Ledger& ledger;
@@ -82,13 +98,19 @@ struct State {
     std::set<JobId> on_nodes;                         // jobs
     std::set<JobId> ready;                            // entries that only resources hold back
     std::set<std::pair<Instant, JobId>> start_times;  // entries that are too early
-    std::set<std::pair<JobId, JobId>> dependents;     // (the entry waited for, the one waiting)
+    std::set<JobId> hopeless;  // entries that are to be cancelled, since they can never start
+    std::set<std::pair<JobId, JobId>> dependents;  // (the entry waited for, the one waiting)
     std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
     // The oldest entry whose chances have changed since the last pass; empty if none have.
     std::optional<JobId> pass_from = 0;
+    bool has_newly_ready = false;
 
     // Opens an entry. Its jobs follow through save().
-    void enter(std::shared_ptr<const Submission> submission, Instant now);
+    void enter(std::shared_ptr<const Submission> submission);
+    // Replaces an open entry's submission.
+    void amend(std::shared_ptr<const Submission> submission);
+    // Brings back some or all tasks of a finished job, as `pending`.
+    void revive(const JobView& finished, Job pending);
     // The one way in which a job comes to be or changes.
     void save(const Job& job);
     void save(const Node& node);
@@ -97,14 +119,23 @@ struct State {
     // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
     Job split(const Job& job, const IndexSet& tasks);
     void update_readiness(const Entry& entry);
+    void set_opening(Entry& entry, std::optional<Instant> at);
+    // The job, and the one task of it, that the entry is to start next.
+    std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;
 
     JobView view(const Job& job) const;
+    const JobSpec& spec_of(const Job& job) const {
+        return job.own_submission ? job.own_submission->spec : entries.at(job.submission).spec();
+    }
     Node* find_node(std::string_view name);
     const Node* find_node(std::string_view name) const;
 
 private:
     void index(const Job& job);
-    void close(const Entry& entry);
+    void count_from_ledger(Entry& entry);
+    void join_namesakes(const Submission& submission);
+    void leave_namesakes(const Submission& submission);
+    void close(Entry& entry);
 };
 
 }  // namespace berth

@@ -1,6 +1,8 @@
 // Accepts a job. A request that repeats an earlier one's key gets that one's receipt.
+#include "base/format.h"
 #include "controller/controller.h"
 #include "controller/dependencies.h"
+#include "model/wording.h"
 #include "rules/admission.h"
 
 namespace berth {
@@ -10,6 +12,53 @@ Receipt receipt_for(const State& state, const Submission& submission) {
     return {submission.id, submission.spec.queue, state.site.name, submission.findings};
 }
 
+// Puts `condition` in the place of one that the dependency has left open. False if there is none.
+bool fill_appointment(Dependency& dependency, const Condition& condition) {
+    bool filled = false;
+    dependency = substitute(dependency, [&](Condition leaf) {
+        if (leaf.milestone != Milestone::appointed || std::exchange(filled, true))
+            return Dependency::of(leaf);
+        leaf.at_least = leaf.at_least.value_or(1) - 1;
+        if (leaf.at_least <= 0) return Dependency::of(condition);
+        return Dependency{.operands = {Dependency::of(leaf), Dependency::of(condition)}};
+    });
+    return filled;
+}
+
+// The jobs that are to wait for `submission`, as they will be once it is in the queue.
+std::map<JobId, Submission> followers_of(const State& state, const Submission& submission) {
+    std::map<JobId, Submission> followers;
+    for (const Condition& named : submission.spec.precedes) {
+        const auto entry = state.entries.find(named.job.id);
+        const bool is_own = entry != state.entries.end() &&
+                            entry->second.submission->owner.uid == submission.owner.uid;
+        if (!is_own ||
+            !fill_appointment(followers.try_emplace(named.job.id, *entry->second.submission)
+                                  .first->second.spec.dependency,
+                              {named.milestone, {.id = submission.id}})) {
+            fail({.code = Code::bad_dependency,
+                  .message = formatted(
+                      "job {} is not a job of yours that waits to be told what it depends on",
+                      named.job.id),
+                  .fix = "submit that job first, with depend=on:COUNT",
+                  .subject = named.job.text()});
+        }
+        refuse_circle(state, named.job.id, submission.spec.dependency);
+    }
+    return followers;
+}
+
+void warn_if_hopeless(State& state, JobId id) {
+    const JobView view = state.view(state.jobs.at(id));
+    if (view.wait != Wait::dependency_never) return;
+    auto warned = std::make_shared<Submission>(*view.submission);
+    warned->findings.push_back({.rule = "hopeless-dependency",
+                                .severity = Severity::warning,
+                                .message = explain_wait(view),
+                                .fix = "cancel the job, or change its dependency"});
+    state.amend(warned);
+}
+
 }  // namespace
 
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
@@ -17,19 +66,29 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
         return receipt_for(state, *state.ledger.family(*earlier).at(0).submission);
     }
 
+    const JobId id = state.last_id + 1;
     auto submission = std::make_shared<Submission>(
-        Submission{.owner = caller.user, .submitted = now, .findings = request.findings});
+        Submission{.id = id, .owner = caller.user, .submitted = now, .findings = request.findings});
     JobSpec& spec = submission->spec;
     spec = request.spec;
     keep_off_trusted_hosts(state, caller, spec.resources);
     spec = admit(spec, state.site, state.nodes, caller.identities, submission->findings);
-    spec.dependency = resolve(state, spec.dependency, caller.user.uid, now);
+    spec.dependency = resolve(state, spec, caller.user.uid, now);
+    const auto followers = followers_of(state, *submission);
+    if (request.trial) {
+        Receipt receipt = receipt_for(state, *submission);
+        receipt.forecast = forecast_for(state, spec, now);
+        return receipt;
+    }
 
-    const JobId id = submission->id = ++state.last_id;
+    state.last_id = id;
     state.ledger.add(*submission, request.payload, request.key);
-    state.enter(submission, now);
+    state.enter(submission);
     state.save({.id = id, .submission = id, .tasks = spec.array, .held = spec.hold});
-    return receipt_for(state, *submission);
+    for (const auto& [number, follower] : followers)
+        state.amend(std::make_shared<Submission>(follower));
+    warn_if_hopeless(state, id);
+    return receipt_for(state, *state.entries.at(id).submission);
 }
 
 }  // namespace berth

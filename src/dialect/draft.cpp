@@ -56,6 +56,13 @@ void Draft::blame_on(Code refusal, std::initializer_list<std::string_view> optio
     if (const Setting* setting = settings.last_of(options)) blame[refusal] = setting->place;
 }
 
+void Draft::point_at_cause(Error& error, const Script& script) const {
+    const auto place = blame.find(error.code);
+    if (place == blame.end()) return;
+    error.place = place->second;
+    locate(error, script.label(), script.text);
+}
+
 void Draft::note(std::string rule, Place place, std::string message, std::string fix) {
     add_finding(findings,
                 {std::move(rule), Severity::note, place.line, std::move(message), std::move(fix)});

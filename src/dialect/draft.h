@@ -53,6 +53,8 @@ struct Draft {
 
     // Points that refusal at whichever of the options was given last.
     void blame_on(Code refusal, std::initializer_list<std::string_view> options);
+    // Gives the cluster's refusal the line that `blame` has for it.
+    void point_at_cause(Error& error, const Script& script) const;
     void note(std::string rule, Place place, std::string message, std::string fix = {});
     void warn(std::string rule, Place place, std::string message, std::string fix = {});
     void note_no_effect(std::string_view what, Place place);

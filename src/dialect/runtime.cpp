@@ -80,6 +80,10 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now) {
     return {};
 }
 
+std::string job_report(const JobView& view, std::string_view cluster, std::string_view script) {
+    return view.spec().dialect == Dialect::lsf ? lsf::job_report(view, cluster, script) : "";
+}
+
 std::string host_per_task(const Allocation& allocation, char separator) {
     std::string text;
     for (const Share& share : allocation) {

@@ -48,6 +48,9 @@ Strings script_command(const Program& program, const Environment& environment);
 // The line that the scheduler adds to the stderr of a job that it ends; may be empty.
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
 
+// The summary that ends a finished job's output, where its scheduler writes one.
+std::string job_report(const JobView& view, std::string_view cluster, std::string_view script);
+
 // For the dialects' own use.
 
 // A host's name once for each task on it, each followed by `separator`.

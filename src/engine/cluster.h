@@ -27,6 +27,9 @@ class Cluster : public Interface {
 public:
     virtual Receipt submit(const JobSpec& spec, const Payload& payload,
                            const Findings& findings) = 0;
+    // Refuses what submit() would, and queues nothing.
+    virtual Receipt try_out(const JobSpec& spec, const Findings& findings) = 0;
+    virtual Findings change(const ChangeRequest& request) = 0;
     virtual JobPage list(const JobFilter& filter) = 0;
     virtual ActReply act(const ActRequest& request) = 0;
     virtual ClusterView describe() = 0;

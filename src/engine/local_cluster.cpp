@@ -58,6 +58,10 @@ public:
     Receipt submit(const JobSpec& spec, const Payload& payload, const Findings& findings) override {
         return ask<Receipt>(SubmitRequest{random_token(), spec, payload, findings});
     }
+    Receipt try_out(const JobSpec& spec, const Findings& findings) override {
+        return ask<Receipt>(SubmitRequest{.spec = spec, .findings = findings, .trial = true});
+    }
+    Findings change(const ChangeRequest& request) override { return ask<Done>(request).findings; }
     JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
     ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }

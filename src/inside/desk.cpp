@@ -135,7 +135,7 @@ private:
     }
 
     void reserve(Visitor& visitor, const Reservation& reservation) {
-        if (visitor.step) book_.release(*std::exchange(visitor.step, {}));
+        if (const auto held = std::exchange(visitor.step, {})) book_.release(*held);
         visitor.waiting = reservation;
         if (!try_to_grant(visitor))
             visitor.line.answer(Blocked{book_.blockers_of(reservation.needs)});

@@ -74,6 +74,7 @@ Environment Quarters::brought_here(Environment given) const {
     // So that srun, sbatch and the rest reach this cluster.
     given["PATH"] = installation_.path_with_drop_ins(given["PATH"], home_);
     given["BERTH_HOME"] = home_.root();
+    given["LSF_ENVDIR"] = home_.lsf_folder();
     return given;
 }
 

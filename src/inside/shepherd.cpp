@@ -102,7 +102,7 @@ private:
 
     // False when all is over.
     bool tend() {
-        if (parcel_) open_parcel(*std::exchange(parcel_, std::nullopt));
+        if (auto parcel = std::exchange(parcel_, std::nullopt)) open_parcel(std::move(*parcel));
         hear_client();
         hear_pmix();
         if (!desk_) flock_.hang_up_idle_shell();

@@ -56,6 +56,17 @@ Seconds Job::elapsed(Instant now) const {
                     Seconds{0});
 }
 
+Usage Job::usage() const {
+    if (outcome) return {.cpu_time = outcome->cpu_time, .peak_memory = outcome->peak_memory};
+    Usage sum;
+    for (const Part& part : parts) {
+        sum.cpu_time += part.cpu_time;
+        sum.memory = std::max(sum.memory, part.memory);
+        sum.peak_memory = std::max(sum.peak_memory, part.peak_memory);
+    }
+    return sum;
+}
+
 int JobView::cpus() const {
     int sum = 0;
     for (const auto& share : job.allocation) sum += share.cpus;

@@ -19,7 +19,7 @@
 
 namespace berth {
 
-// One accepted request. It never changes, and all the tasks of an array share it.
+// One accepted request, which all the tasks of an array share. A change replaces it.
 struct Submission {
     JobId id = 0;
     User owner;
@@ -49,6 +49,7 @@ enum class Cause : std::uint8_t {
     declined,  // the node did not start it, so it may be placed again
     out_of_memory,
     unaccounted,  // like `lost`, but it is not known to be dead, so it is never run again
+    requeued,     // on request
 };
 
 struct Outcome {
@@ -78,10 +79,20 @@ struct Part {
     Stage stage = Stage::unsent;
     std::string spool;  // the identity of the spool in which its claim is due
     Seconds lease{0};
-    // What it used, once it has ended.
+    // What it has used. Until it has ended, as of its latest sample.
     Millis cpu_time{0};
     Mib peak_memory = 0;
+    Mib memory = 0;
 };
+
+struct Usage {
+    Millis cpu_time{0};
+    Mib memory = 0;  // at present
+    Mib peak_memory = 0;
+};
+
+// A suspended job keeps what it holds, and its time limit runs on.
+enum class Suspension : std::uint8_t { none, by_owner, by_operator };
 
 // A plain job, one task of an array, or a set of an array's tasks that have not started.
 // An array begins as one Job with its submission's id. Tasks split off under new ids, and the
@@ -103,9 +114,17 @@ struct Job {
     int restarts = 0;
     Strings broken_nodes;       // those that failed under it
     std::string operator_hold;  // why it is held, if only an operator may release it
+    Suspension suspension = Suspension::none;
+    bool adjusted = false;  // its nodes must be told of something that its launch did not say
+    std::optional<uid_t> cancelled_by;
+    // What holds for this task, where that is no longer what its array asks for.
+    std::shared_ptr<const Submission> own_submission;
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
+    bool is_suspended() const {
+        return state == JobState::running && suspension != Suspension::none;
+    }
     // Whether steps can be started in it.
     bool is_open() const {
         return state == JobState::running && !ending && parts.at(0).stage == Stage::ready;
@@ -117,6 +136,8 @@ struct Job {
     std::optional<std::size_t> open_part_on(std::string_view node) const;
     void note_broken(const std::string& node);
     Seconds elapsed(Instant now) const;
+    // CPU time is over all its nodes, and memory on the one that has the most.
+    Usage usage() const;
 };
 
 // Why a pending job has not started, or why nothing is known of a running one.
@@ -135,11 +156,19 @@ enum class Wait : std::uint8_t {
     out_of_contact,
 };
 
+// When and where a job will start, if every job before it runs to its time limit.
+struct Forecast {
+    Instant start;
+    Strings nodes;
+};
+
 struct JobView {
     Job job;
     std::shared_ptr<const Submission> submission;
     Wait wait = Wait::none;
-    bool restricted = false;  // it is someone else's, so its command and files are left out
+    bool restricted = false;      // it is someone else's, so its command and files are left out
+    std::vector<Truth> verdicts;  // while it is pending, on each condition of its dependency
+    std::optional<Forecast> forecast;
 
     const JobSpec& spec() const { return submission->spec; }
     // What it holds once it has started, and what it asks for until then.

@@ -32,6 +32,13 @@ std::string JobRef::text() const {
     return formatted("{}_[{}]", id, tasks.text());
 }
 
+Error error_about(const JobRef& job, Code code, std::string_view problem, std::string fix) {
+    return {.code = code,
+            .message = formatted("job {} {}", job.text(), problem),
+            .fix = std::move(fix),
+            .subject = job.text()};
+}
+
 Error no_such_job(const JobRef& job) {
     return {.code = Code::no_such_job,
             .message = "there is no job " + job.text(),

@@ -25,5 +25,7 @@ struct JobRef {
 };
 
 Error no_such_job(const JobRef& job);
+// "job 12 PROBLEM".
+Error error_about(const JobRef& job, Code code, std::string_view problem, std::string fix = {});
 
 }  // namespace berth

@@ -27,6 +27,11 @@ enum class Milestone : std::uint8_t {
     failed,
     ended,
     namesakes_ended,  // every earlier job of the same owner and name; has no target
+    // Tasks pass through these three, so such a condition may come and go.
+    running,
+    pending,
+    held,
+    appointed,  // stands for `at_least` conditions that later jobs will supply; has no target
 };
 
 // One thing that a job waits for. For an array, every task must reach the milestone, except that
@@ -38,6 +43,9 @@ struct Condition {
     std::optional<int> at_least;  // this many tasks, in place of the rule above
     int least_code = 0;           // for `failed`: the exit codes that count
     int most_code = 255;
+    std::optional<int> at_most;
+    bool pairwise = false;  // between arrays, each task waits only for the one with its index
+    Seconds delay{0};       // counted from the target's start
 };
 
 using Dependency = Expression<Condition>;
@@ -66,6 +74,7 @@ struct Streams {
     bool append_output = false;
     bool append_error = false;
     bool kept_by_berth = false;  // in the state folder, in place of the dialect's files
+    bool report = false;         // the scheduler's summary of the job ends the output
 };
 
 enum class SignalTarget : std::uint8_t { everything, script, steps };
@@ -107,6 +116,18 @@ struct Session {
     bool display = false;  // X11 is forwarded
 };
 
+// When to send mail, and to whom.
+struct Mail {
+    Strings addresses;  // none for the owner
+    bool on_begin = false;
+    bool on_end = false;  // however it ends
+    bool on_failure = false;
+    bool on_requeue = false;
+    bool each_task = false;  // and not only for the array as a whole
+
+    bool is_wanted() const { return on_begin || on_end || on_failure || on_requeue; }
+};
+
 struct JobSpec {
     Dialect dialect = Dialect::berth;
     std::string name;
@@ -128,8 +149,13 @@ struct JobSpec {
 
     std::string submit_host;
     std::string submit_folder;
-    std::optional<bool> requeue;  // run it again if its node dies; empty for the site's choice
+    // Whether to run it again if its node dies; empty for the site's choice. False also bars a
+    // requeue on request.
+    std::optional<bool> requeue;
     std::optional<Session> session;
+    Mail mail;
+    bool cancel_if_hopeless = false;  // once its dependency can never be met
+    std::vector<Condition> precedes;  // jobs that are to wait for this one's milestones
 
     bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };

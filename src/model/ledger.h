@@ -16,6 +16,7 @@ class Ledger : public Interface {
 public:
     virtual void add(const Submission& submission, const Payload& payload,
                      std::string_view key) = 0;
+    virtual void amend(const Submission& submission) = 0;
     virtual void put(const Job& job) = 0;
     virtual void put(const Node& node) = 0;
     virtual void forget_node(const std::string& name) = 0;
@@ -29,7 +30,7 @@ public:
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".
     virtual std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) = 0;
 
-    // These three list jobs in order of id.
+    // These three list jobs in order of id, each with its array's submission and not its own.
     virtual std::vector<JobView> unfinished() = 0;
     // At most the 100,000 latest.
     virtual std::vector<JobView> finished_since(Instant since) = 0;

@@ -41,6 +41,14 @@ struct Launch {
 
 struct Stop {
     AttemptId attempt;
+    bool requeued = false;
+};
+
+// How a running job is to be from now on.
+struct Adjust {
+    AttemptId attempt;
+    std::optional<Seconds> time_limit;
+    bool suspended = false;
 };
 
 struct Signal {
@@ -67,6 +75,7 @@ struct Configure {
     std::vector<SiteCommand> commands;
     std::vector<Network> networks;
     std::optional<Address> listen;  // where to let other hosts in to the node's jobs
+    LsfHabits lsf;
 };
 
 struct Credentials {
@@ -74,7 +83,8 @@ struct Credentials {
 };
 
 // An Error says why the controller will not have this host.
-using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error>;
+using Order =
+    std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error, Adjust>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
@@ -93,6 +103,7 @@ struct Report {
     std::optional<Traces> traces;
     std::optional<Share> stuck;  // still held, by processes that will not die
     Instant sent;                // by the node's clock, which may differ from the controller's
+    Usage usage;                 // so far
 };
 
 // Follows the first Configure. It lists every attempt that the node has a record of.

@@ -24,6 +24,8 @@ struct JobFilter {
     std::vector<JobState> states;
     std::optional<Instant> finished_since;  // without it or `jobs`, only unfinished jobs
     bool whole_arrays = false;              // add the finished tasks of unfinished arrays
+    bool forecast = false;                  // say when the pending jobs will start
+    bool name_prefixes = false;             // a name may end in *
 };
 
 struct SubmitRequest {
@@ -31,21 +33,54 @@ struct SubmitRequest {
     JobSpec spec;
     Payload payload;
     Findings findings;
+    bool trial = false;  // queue nothing, but say when it would start
 };
 
 struct ListRequest {
     JobFilter filter;
 };
 
-enum class Verb : std::uint8_t { cancel, hold, release, signal };
+enum class Verb : std::uint8_t {
+    cancel,
+    hold,
+    release,
+    signal,
+    requeue,  // a running or a finished job, under its own id
+    requeue_held,
+    suspend,
+    resume,
+};
 
 struct ActRequest {
     Verb verb = Verb::cancel;
     JobFilter filter;
     int signal = 0;
     SignalTarget target = SignalTarget::everything;
-    bool repeated = false;   // the reply to an earlier copy was lost, so it may have taken effect
-    bool everyones = false;  // with no job or user named, not only the caller's
+    bool repeated = false;     // the reply to an earlier copy was lost, so it may have taken effect
+    bool everyones = false;    // with no job or user named, not only the caller's
+    bool started_too = false;  // hold or release a running job, in case it is requeued
+};
+
+// What is left out stays as it is. Only the first six can change once a job has started.
+struct JobChange {
+    std::optional<std::string> name;
+    std::optional<std::string> comment;
+    std::optional<Seconds> time_limit;  // zero for none
+    std::optional<bool> requeue;
+    std::optional<Mail> mail;
+    std::optional<int> array_limit;
+
+    std::optional<std::string> queue;
+    std::optional<std::string> account;
+    std::optional<Resources> resources;
+    std::optional<Dependency> dependency;
+    std::optional<Instant> not_before;
+    std::optional<Streams> streams;
+};
+
+struct ChangeRequest {
+    JobRef job;
+    JobChange change;
 };
 
 // Answered with the job's present state and then with each change, until it has finished.
@@ -82,13 +117,14 @@ struct AdminRequest {
 };
 
 using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                             AdminRequest, TicketRequest>;
+                             AdminRequest, TicketRequest, ChangeRequest>;
 
 struct Receipt {
     JobId id = 0;
     std::string queue;
     std::string cluster;
     Findings findings;
+    std::optional<Forecast> forecast;  // of a trial, unless jobs with no time limit are in its way
 };
 
 struct JobPage {
@@ -134,12 +170,22 @@ struct ClusterView {
     std::string name;
     std::vector<NodeView> nodes;
     LsfHabits lsf;
-    Instant clock;  // the controller's
+    Instant clock;              // the controller's
+    std::vector<Queue> queues;  // without their nodes
+    std::string default_queue;
+    std::vector<Account> accounts;
+    std::optional<Seconds> kill_grace;
+    std::string host;  // the controller's
+
+    const Queue* find_queue(std::string_view wanted) const {
+        const auto found = std::ranges::find(queues, wanted, &Queue::name);
+        return found == queues.end() ? nullptr : &*found;
+    }
 };
 
 struct Done {
     std::string text;   // an invitation's address and token
-    Findings findings;  // of a check-up
+    Findings findings;  // of a check-up or a change
 };
 
 using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket>;

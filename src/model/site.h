@@ -101,6 +101,8 @@ struct Site {
     LsfHabits lsf;
     NodeRules rules;
     std::vector<SiteCommand> commands;
+    std::string sendmail;     // empty for the host's usual one
+    std::string mail_domain;  // for an address that has none
 
     People operators;
     Strings operator_hosts;         // beside the controller's own

@@ -35,6 +35,15 @@ void Settings::override_with(const Settings& stronger) {
     settings_.insert(settings_.end(), stronger.settings_.begin(), stronger.settings_.end());
 }
 
+Settings Settings::as_given_to(const Grammar& other) const {
+    Settings given(other);
+    for (const Setting& setting : settings_) {
+        if (const Option* same = other.find(setting.option->name))
+            given.add({same, setting.value, setting.place});
+    }
+    return given;
+}
+
 const Setting* Settings::last(std::string_view name) const {
     const Option* wanted = &option(name);
     const Setting* found = nullptr;

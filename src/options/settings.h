@@ -33,6 +33,9 @@ public:
     // Adds all of `stronger`, which then win.
     void override_with(const Settings& stronger);
 
+    // Those that the other command has too, by name.
+    Settings as_given_to(const Grammar& other) const;
+
     // The one that wins; null if the option was not given.
     const Setting* last(std::string_view name) const;
     // The same, among options that replace each other.

@@ -26,6 +26,35 @@ void check_lengths(const JobSpec& spec) {
     check("error file's name", spec.streams.error, kLongestPath);
 }
 
+// Nothing that a mailer could take for an option, a file, a program or a route.
+bool is_plain_address(const std::string& address) {
+    constexpr std::size_t kLongestAddress = 254;
+    const auto is_plain = [](char c) {
+        return is_letter(c) || is_digit(c) || contains("._+-='@", {&c, 1});
+    };
+    return !address.empty() && address.size() <= kLongestAddress && !address.starts_with('-') &&
+           !address.starts_with('@') && !address.ends_with('@') &&
+           std::ranges::count(address, '@') <= 1 && std::ranges::all_of(address, is_plain);
+}
+
+// Scripts are passed around with a placeholder for the address, so a bad one stops no job.
+void settle_mail(Mail& mail, Findings& findings) {
+    constexpr std::size_t kMostAddresses = 20;
+    if (mail.addresses.size() > kMostAddresses) {
+        fail(Code::too_large, formatted("the job has more than {} mail addresses", kMostAddresses),
+             "use a mailing list");
+    }
+    const auto dropped = std::erase_if(mail.addresses, [&](const std::string& address) {
+        if (is_plain_address(address)) return false;
+        findings.push_back({.rule = "no-mail",
+                            .severity = Severity::warning,
+                            .message = in_quotes(address) + " is not an address, and gets no mail",
+                            .fix = "write it like name@example.org"});
+        return true;
+    });
+    if (dropped > 0 && mail.addresses.empty()) mail = {};
+}
+
 // Checks the names in a request against the site's.
 class Names {
 public:
@@ -65,6 +94,8 @@ public:
             unknown(Code::unknown_host, "node", host, known, site_.accept_unknown_names);
             return true;
         };
+        // LSF names a cluster where it names hosts.
+        if (!is_among(site_.name, known)) std::erase(resources.candidate_hosts, site_.name);
         std::erase_if(resources.candidate_hosts, is_unknown);
         for (Chunk& chunk : resources.chunks) {
             if (!chunk.host.empty() && is_unknown(chunk.host)) chunk.host.clear();
@@ -189,16 +220,21 @@ JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& node
 
 }  // namespace
 
+void admit_labels(JobSpec& spec, Findings& findings) {
+    check_lengths(spec);
+    settle_mail(spec.mail, findings);
+    if (spec.session) spec.requeue = false;
+}
+
 JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
               const People& identities, Findings& findings) {
-    check_lengths(spec);
+    admit_labels(spec, findings);
     check_bounds(spec.resources);
     // The script runs on a CPU, whatever it asks for.
     spec.resources.chunks.front().cpus = std::max(spec.resources.chunks.front().cpus, 1);
     bound_stopping(site, spec.stopping);
     if (spec.session && !spec.array.empty())
         fail(Code::conflict, "an interactive job cannot be an array", "leave one of them out");
-    spec.requeue = !spec.session && spec.requeue.value_or(site.requeue);
 
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);

@@ -15,6 +15,9 @@ namespace berth {
 JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
               const People& identities, Findings& findings);
 
+// The part of admit() that needs no nodes, for a job that has them already.
+void admit_labels(JobSpec& spec, Findings& findings);
+
 // Refuses a request that the queue's nodes could not hold even when idle, saying what is short.
 void require_fit(const Resources& resources, const Queue& queue, const std::vector<Node>& nodes);
 

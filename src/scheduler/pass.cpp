@@ -81,16 +81,35 @@ Rooms Pass::rooms_after(std::size_t released) const {
     return rooms;
 }
 
-bool Pass::reserve(const Resources& resources, const Queue& queue) {
-    if (holdings_.empty() || !place(resources, queue, usable_)) return false;
+std::size_t Pass::fewest_to_end(const Resources& resources, const Queue& queue) {
     std::ranges::stable_sort(holdings_, {}, &Holding::until);
-    // Bisect for the fewest holdings that must end.
     std::size_t too_few = 0;
     std::size_t enough = holdings_.size();
     while (enough - too_few > 1) {
         const std::size_t middle = (too_few + enough) / 2;
         (place(resources, queue, rooms_after(middle)) ? enough : too_few) = middle;
     }
+    return enough;
+}
+
+std::optional<Forecast> Pass::forecast(const JobSpec& spec, const Queue& queue) {
+    if (!place(spec.resources, queue, free_)) {
+        if (holdings_.empty() || !place(spec.resources, queue, usable_)) return std::nullopt;
+        const std::size_t ended = fewest_to_end(spec.resources, queue);
+        if (holdings_[ended - 1].until == Instant::max()) return std::nullopt;
+        now_ = std::max(now_, holdings_[ended - 1].until);
+        free_ = rooms_after(ended);
+        holdings_.erase(holdings_.begin(), holdings_.begin() + static_cast<std::ptrdiff_t>(ended));
+    }
+    const Allocation allocation = place(spec.resources, queue, free_).value_or(Allocation{});
+    occupy(free_, allocation);
+    holdings_.push_back({allocation, expected_end(spec, now_)});
+    return Forecast{now_, nodes_of(allocation)};
+}
+
+bool Pass::reserve(const Resources& resources, const Queue& queue) {
+    if (holdings_.empty() || !place(resources, queue, usable_)) return false;
+    const std::size_t enough = fewest_to_end(resources, queue);
     Rooms spare = rooms_after(enough);
     // Reserve the GPUs that are busy anyway, and leave those that are free now to others.
     for (std::size_t i = 0; i < spare.size(); ++i) {

@@ -23,6 +23,9 @@ public:
     Pass(const std::vector<Node>& nodes, std::vector<Holding> holdings, Instant now);
 
     std::variant<Allocation, Wait> offer(const JobSpec& spec, const Queue& queue);
+    // Moves the pass's clock on to when the job would fit, and places it. Empty if there is no
+    // telling. Call offer() no more after this.
+    std::optional<Forecast> forecast(const JobSpec& spec, const Queue& queue);
     bool has_reservation() const { return reservation_.has_value(); }
     // Whether offering more jobs is pointless.
     bool exhausted() const;
@@ -35,6 +38,8 @@ private:
 
     // The rooms once the first `released` holdings have ended.
     Rooms rooms_after(std::size_t released) const;
+    // How many holdings must end before the request fits, which it must on idle nodes.
+    std::size_t fewest_to_end(const Resources& resources, const Queue& queue);
     bool reserve(const Resources& resources, const Queue& queue);
 
     std::vector<Holding> holdings_;

@@ -75,6 +75,7 @@ public:
                            "lease",
                            "detach_grace",
                            "commands",
+                           "mail",
                            "certificate_lifetime",
                            "hooks",
                            "nodes",
@@ -92,6 +93,9 @@ public:
             read_command({*node, "[[commands]]", {"name", "run", "summary"}});
         if (const auto* node = top.get("engine")) read_engine({*node, "[engine]", {"kind"}});
         if (const auto* node = top.get("lsf")) read_lsf({*node, "[lsf]", {"memory_per", "unit"}});
+
+        if (const auto* node = top.get("mail"))
+            read_mail({*node, "[mail]", {"sendmail", "domain"}});
 
         for (const auto* node : top.tables("nodes")) {
             read_nodes(
@@ -176,6 +180,11 @@ private:
             fail(Code::unsupported, "berth cannot send jobs to another scheduler",
                  "remove [engine] to run them with berth");
         });
+    }
+
+    void read_mail(const Section& mail) {
+        site_.sendmail = mail.read("sendmail", parse_path).value_or("");
+        site_.mail_domain = mail.read("domain", parse_name).value_or("");
     }
 
     void read_lsf(const Section& lsf) {

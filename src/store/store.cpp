@@ -63,6 +63,11 @@ void Store::add(const Submission& submission, const Payload& payload, std::strin
            submission.spec.name, script, environment, encode(submission)});
 }
 
+void Store::amend(const Submission& submission) {
+    write("UPDATE submissions SET name = ?, record = ? WHERE id = ?",
+          {submission.spec.name, encode(submission), submission.id});
+}
+
 void Store::put(const Job& job) {
     Database::Value finished;
     if (job.finished() && job.outcome) finished = millis(job.outcome->at);

@@ -23,6 +23,7 @@ public:
     void snapshot(const std::string& path);
 
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
+    void amend(const Submission& submission) override;
     void put(const Job& job) override;
     void put(const Node& node) override;
     void forget_node(const std::string& name) override;

@@ -27,7 +27,7 @@ unsigned short short_size(std::string_view text) {
     return static_cast<unsigned short>(text.size());
 }
 
-std::string look_up_cookie(unsigned short family, std::string_view address, int display) {
+std::string look_up_cookie(unsigned short family, const std::string& address, int display) {
     const std::string number = std::to_string(display);
     const std::unique_ptr<Xauth, decltype(&XauDisposeAuth)> found(
         XauGetAuthByAddr(family, short_size(address), address.data(), short_size(number),

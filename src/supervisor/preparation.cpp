@@ -4,8 +4,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/format.h"
+#include "base/process_tree.h"
 #include "base/system.h"
 #include "confine/hierarchy.h"
 #include "inside/names.h"
@@ -14,12 +17,16 @@
 #include "supervisor/signalling.h"
 #include "supervisor/start.h"
 #include "supervisor/supervisor.h"
+#include "wire/codec.h"
 
 namespace berth {
 namespace {
 
 constexpr Millis kNoticePatience{200};
+constexpr Seconds kReportPatience{2};
 constexpr Seconds kRemovalPatience{10};
+constexpr Millis kFirstSample{500};
+constexpr Seconds kRarestSample{30};
 
 // RDMA pins memory. Only root can raise the hard limit.
 void lift_locked_memory_limit() {
@@ -108,25 +115,70 @@ void Supervisor::begin() {
     // Orphans now come to us, so no double fork can leave the tree.
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
     launch_.payload.script = {};
+    running_for_.emplace();
+    next_sample_ = Deadline(kFirstSample);
     if (!runs_script()) publish();
     if (launch_.part > 0) return;
     runs_script() ? start_script() : start_desk();
     if (spec.session) surroundings_.script_pid = desk_pid_;
-    if (!spec.time_limit) return;
-    limit_ = Deadline(*spec.time_limit);
-    if (const auto& warning = spec.stopping.warning) {
-        warning_ = Deadline(*spec.time_limit - warning->before_limit);
+    set_time_limit();
+}
+
+void Supervisor::set_time_limit() {
+    const JobSpec& spec = launch_.view.spec();
+    limit_ = warning_ = std::nullopt;
+    if (!spec.time_limit || !running_for_ || launch_.part > 0) return;
+    const Millis left = *spec.time_limit - running_for_->elapsed();
+    limit_ = Deadline(left);
+    if (const auto& warning = spec.stopping.warning)
+        warning_ = Deadline(left - warning->before_limit);
+}
+
+// A sample reads all of /proc, so they grow rarer.
+void Supervisor::take_sample() {
+    if (!running_for_ || report_.outcome) return;
+    rusage reaped{};
+    getrusage(RUSAGE_CHILDREN, &reaped);
+    Usage& usage = report_.usage;
+    Millis cpu_time = cpu_time_of(reaped);
+    std::int64_t resident = 0;
+    for (const ProcessInfo& process : descendants_of(getpid())) {
+        cpu_time += process.cpu_time;
+        resident += process.resident_bytes;
     }
+    usage.cpu_time = std::max(usage.cpu_time, cpu_time);
+    usage.memory = (resident + (1 << 20) - 1) >> 20;
+    // The sum counts shared pages more than once, so the kernel's own figure is better.
+    const Mib counted = fence_.peak_memory();
+    usage.peak_memory = counted > 0 ? counted : std::max(usage.peak_memory, usage.memory);
+    usage.memory = std::min(usage.memory, usage.peak_memory);
+    next_sample_ =
+        Deadline(std::clamp<Millis>(running_for_->elapsed() / 2, kFirstSample, kRarestSample));
+    if (has_news()) agent_.send(encode(report_));
 }
 
 // In a child: the path is the user's, and its file system may hang.
 void Supervisor::write_notice() const {
-    const std::string notice = ending_notice(launch_.view, outcome_.cause, now());
+    const std::string notice =
+        ending_notice(launch_.view, requeued_ ? Cause::requeued : outcome_.cause, now());
     if (!report_.logs || outcome_.cause == Cause::lost || notice.empty()) return;
     const LogFile& log =
         report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
     run_as(launch_.view.submission->owner, kNoticePatience,
            [&] { write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice); });
+}
+
+void Supervisor::write_report() const {
+    if (!report_.logs || !launch_.view.spec().streams.report) return;
+    const Logs& logs = *report_.logs;
+    JobView ended = launch_.view;
+    ended.job.outcome = outcome_;
+    ended.job.logs = logs;
+    run_as(ended.submission->owner, kReportPatience, [&] {
+        const std::string script = try_read_file(surroundings_.job_folder + "/script").value_or("");
+        write_all(Fd::open(logs.output.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(),
+                  job_report(ended, launch_.cluster, script));
+    });
 }
 
 void Supervisor::clear_away() {

@@ -42,6 +42,15 @@ void ask_job_to_end(const Fence& fence, int number) {
     signal_job(fence, 0, SIGCONT, SignalTarget::everything);
 }
 
+void suspend_job(const Fence& fence, bool suspended) {
+    if (!suspended) return signal_job(fence, 0, SIGCONT, SignalTarget::everything);
+    const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
+    signal_guests(fence, processes, SIGSTOP);
+    for (const ProcessInfo& process : processes) {
+        if (is_helper(process.name)) kill(process.pid, SIGCONT);
+    }
+}
+
 void kill_job(const Fence& fence, bool spare_helpers) {
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
     signal_guests(fence, processes, SIGKILL);

@@ -12,6 +12,8 @@ void signal_job(const Fence& fence, pid_t script, int number, SignalTarget targe
 // Like signal_job for everything, but reaches a child that is just being started, and a stopped
 // one.
 void ask_job_to_end(const Fence& fence, int number);
+// Stops all but berth's own helpers, or lets them go on.
+void suspend_job(const Fence& fence, bool suspended);
 // berth's own helpers may be spared, so that they can pass on the job's last words.
 void kill_job(const Fence& fence, bool spare_helpers);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/interface.h"
+#include "base/process_tree.h"
 #include "base/signals.h"
 #include "stream/poller.h"
 #include "supervisor/signalling.h"
@@ -21,8 +22,6 @@ constexpr Millis kLinger{200};
 constexpr Seconds kKillPatience{10};
 // Nothing wakes us when a lease runs out or the kernel kills a process for its memory.
 constexpr Millis kLongestSleep{1000};
-
-Millis to_millis(const timeval& time) { return Seconds{time.tv_sec} + Millis{time.tv_usec / 1000}; }
 
 }  // namespace
 
@@ -52,7 +51,8 @@ void Supervisor::run() {
 
 void Supervisor::wait_for_events() {
     Poller poller;
-    for (const auto& deadline : {limit_, warning_, next_step_}) poller.wake_by(deadline);
+    for (const auto& deadline : {limit_, warning_, next_step_, next_sample_})
+        poller.wake_by(deadline);
     poller.wake_by(Deadline(kLongestSleep));
     for (const int fd : {agent_.fd(), script_.fd(), desk_.fd(), signals_.get()})
         poller.when_readable(fd, [] {});
@@ -79,9 +79,12 @@ void Supervisor::accept_agents() {
         agent_ = Channel(accept_from(listener_));
         if (!agent_.open()) return;
         hear_agent();
-        if ((report_.ready && !runs_script()) || report_.logs || report_.outcome)
-            agent_.send(encode(report_));
+        if (has_news()) agent_.send(encode(report_));
     }
+}
+
+bool Supervisor::has_news() const {
+    return (report_.ready && !runs_script()) || report_.logs || report_.outcome;
 }
 
 void Supervisor::hear_script() {
@@ -125,7 +128,11 @@ void Supervisor::close_door(JobEnding ending) {
 
 void Supervisor::hear_agent() {
     const Overloaded obey{
-        [&](const Stop&) { stop(Cause::cancelled, launch_.view.spec().stopping.on_cancel); },
+        [&](const Stop& order) {
+            requeued_ = order.requeued;
+            stop(Cause::cancelled, launch_.view.spec().stopping.on_cancel);
+        },
+        [&](const Adjust& wanted) { adjust(wanted); },
         [&](const Signal& signal) {
             signal_job(fence_, surroundings_.script_pid, signal.number, signal.target);
         },
@@ -146,6 +153,19 @@ void Supervisor::hear_agent() {
     }
 }
 
+// One that comes before the job has begun is sent again once it has.
+void Supervisor::adjust(const Adjust& wanted) {
+    if (!running_for_ || stopping_ || script_ended_) return;
+    if (wanted.time_limit != launch_.view.spec().time_limit) {
+        auto changed = std::make_shared<Submission>(*launch_.view.submission);
+        changed->spec.time_limit = wanted.time_limit;
+        launch_.view.submission = changed;
+        set_time_limit();
+    }
+    if (std::exchange(suspended_, wanted.suspended) != wanted.suspended)
+        suspend_job(fence_, suspended_);
+}
+
 bool Supervisor::lease_has_run_out() const {
     const Seconds lease = launch_.rules.lease;
     return lease > Seconds{0} && time_since_boot() > launch_.last_contact + lease;
@@ -159,6 +179,7 @@ void Supervisor::keep_time() {
         if (stopping.warning->target != SignalTarget::script)
             desk_.send(encode(Answer(LimitWarning{stopping.warning->signal})));
     }
+    if (take_if_passed(next_sample_)) take_sample();
     if (take_if_passed(limit_)) stop(Cause::time_limit, stopping.on_time_limit);
     if (!stopping_ && fence_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
     // With no grace: the job may be started elsewhere in a moment.
@@ -233,9 +254,11 @@ void Supervisor::finish(bool stuck) {
         rusage usage{};
         getrusage(RUSAGE_CHILDREN, &usage);
         outcome_.at = now();
-        outcome_.cpu_time = to_millis(usage.ru_utime) + to_millis(usage.ru_stime);
+        outcome_.cpu_time = cpu_time_of(usage);
         outcome_.peak_memory = fence_.peak_memory();
-        if (outcome_.peak_memory == 0) outcome_.peak_memory = (usage.ru_maxrss + 1023) / 1024;
+        if (outcome_.peak_memory == 0)
+            outcome_.peak_memory =
+                std::max((usage.ru_maxrss + 1023) / 1024, report_.usage.peak_memory);
         if (outcome_.cause == Cause::exited && fence_.ran_out_of_memory()) {
             outcome_.cause = Cause::out_of_memory;
             write_notice();
@@ -244,6 +267,7 @@ void Supervisor::finish(bool stuck) {
         report_.outcome = outcome_;
         close_door({outcome_.cause});
         head_port_ = {};
+        write_report();
         clear_away();
     }
     report_.stuck.reset();

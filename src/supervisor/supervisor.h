@@ -35,7 +35,9 @@ private:
     void begin();
     void start_script();
     void start_desk();
+    void set_time_limit();
     void write_notice() const;
+    void write_report() const;
     void clear_away();
 
     void wait_for_events();
@@ -45,7 +47,10 @@ private:
     void answer_door();
     void close_door(JobEnding ending);
     void hear_agent();
+    void adjust(const Adjust& wanted);
     void keep_time();
+    void take_sample();
+    bool has_news() const;
     void reap();
 
     void stop(Cause cause, const std::vector<int>& signals);
@@ -75,9 +80,13 @@ private:
     Outcome outcome_;
     bool prolog_passed_ = false;
     bool stopping_ = false;
+    bool requeued_ = false;
+    bool suspended_ = false;
     bool script_ended_ = false;
     bool recorded_ = false;
     std::deque<int> next_signals_;
+    std::optional<Stopwatch> running_for_;
+    std::optional<Deadline> next_sample_;
     std::optional<Deadline> limit_;
     std::optional<Deadline> warning_;
     std::optional<Deadline> next_step_;

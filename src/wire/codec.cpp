@@ -23,6 +23,11 @@ template <template <class...> class Template, class... Args>
 constexpr bool kIsA<Template<Args...>, Template> = true;
 
 template <class T>
+constexpr bool kIsOptionalList = false;
+template <class Element>
+constexpr bool kIsOptionalList<std::optional<std::vector<Element>>> = true;
+
+template <class T>
 concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
 template <class T, class... Members>
 concept HasAnotherMember = requires(Members... members) { T{members..., {}}; };
@@ -45,6 +50,9 @@ void write_field(pbf_writer& out, Tag tag, const T& value) {
         out.add_sint64(tag, value.time_since_epoch().count());
     } else if constexpr (std::is_same_v<T, std::string>) {
         out.add_bytes(tag, value);
+    } else if constexpr (kIsOptionalList<T>) {
+        // In a message of its own, so that an empty list differs from none.
+        if (value) write_field(out, tag, std::pair(*value, 0));
     } else if constexpr (kIsA<T, std::optional> || kIsA<T, std::shared_ptr>) {
         if (value) write_field(out, tag, *value);
     } else if constexpr (kIsA<T, std::vector> || kIsA<T, std::map>) {
@@ -91,6 +99,10 @@ void read_field(pbf_reader& in, T& value, int depth) {
     } else if constexpr (std::is_same_v<T, std::string>) {
         expect(in, pbf_wire_type::length_delimited);
         value = in.get_bytes();
+    } else if constexpr (kIsOptionalList<T>) {
+        std::pair<typename T::value_type, int> wrapped;
+        read_field(in, wrapped, depth);
+        value = std::move(wrapped.first);
     } else if constexpr (kIsA<T, std::optional>) {
         read_field(in, value.emplace(), depth);
     } else if constexpr (kIsA<T, std::shared_ptr>) {

@@ -39,22 +39,27 @@ void fields(Is<Resources> auto& m, auto f) {
       m.memory_per_cpu, m.memory_per_gpu, m.all_memory, m.features, m.features_are_hints,
       m.candidate_hosts, m.excluded_hosts, m.phrasing);
 }
-void fields(Is<Condition> auto& m, auto f) { f(m.milestone, m.job, m.name, m.at_least, m.least_code, m.most_code); }
+void fields(Is<Condition> auto& m, auto f) {
+    f(m.milestone, m.job, m.name, m.at_least, m.least_code, m.most_code, m.at_most, m.pairwise,
+      m.delay);
+}
 void fields(Is<Program> auto& m, auto f) {
     f(m.command, m.interpreter, m.arguments, m.folder, m.make_folder, m.login, m.shell,
       m.umask, m.open_files, m.stack_bytes);
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(m.input, m.output, m.error, m.joined, m.joined_into_error, m.append_output, m.append_error,
-      m.kept_by_berth);
+      m.kept_by_berth, m.report);
 }
 void fields(Is<Warning> auto& m, auto f) { f(m.signal, m.before_limit, m.target); }
 void fields(Is<Stopping> auto& m, auto f) { f(m.on_cancel, m.on_time_limit, m.grace, m.warning); }
 void fields(Is<Session> auto& m, auto f) { f(m.kind, m.words, m.terminal, m.display); }
+void fields(Is<Mail> auto& m, auto f) { f(m.addresses, m.on_begin, m.on_end, m.on_failure, m.on_requeue, m.each_task); }
 void fields(Is<JobSpec> auto& m, auto f) {
     f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
       m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
-      m.submit_host, m.submit_folder, m.requeue, m.session);
+      m.submit_host, m.submit_folder, m.requeue, m.session, m.mail, m.cancel_if_hopeless,
+      m.precedes);
 }
 void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
 
@@ -76,33 +81,49 @@ void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
 void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
 void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
 void fields(Is<Logs> auto& m, auto f) { f(m.output, m.error); }
-void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease, m.cpu_time, m.peak_memory); }
+void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease, m.cpu_time, m.peak_memory, m.memory); }
+void fields(Is<Usage> auto& m, auto f) { f(m.cpu_time, m.memory, m.peak_memory); }
 void fields(Is<Job> auto& m, auto f) {
     f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.parts, m.started,
-      m.logs, m.outcome, m.ending, m.restarts, m.broken_nodes, m.operator_hold);
+      m.logs, m.outcome, m.ending, m.restarts, m.broken_nodes, m.operator_hold, m.suspension,
+      m.adjusted, m.cancelled_by, m.own_submission);
 }
-void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.restricted); }
+void fields(Is<Forecast> auto& m, auto f) { f(m.start, m.nodes); }
+void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.restricted, m.verdicts, m.forecast); }
 
 // Between commands and the controller.
 void fields(Is<JobFilter> auto& m, auto f) {
-    f(m.jobs, m.users, m.names, m.queues, m.accounts, m.states, m.finished_since, m.whole_arrays);
+    f(m.jobs, m.users, m.names, m.queues, m.accounts, m.states, m.finished_since, m.whole_arrays,
+      m.forecast, m.name_prefixes);
 }
-void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings); }
+void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings, m.trial); }
 void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
-void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated, m.everyones); }
+void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated, m.everyones, m.started_too); }
+void fields(Is<JobChange> auto& m, auto f) {
+    f(m.name, m.comment, m.time_limit, m.requeue, m.mail, m.array_limit, m.queue, m.account,
+      m.resources, m.dependency, m.not_before, m.streams);
+}
+void fields(Is<ChangeRequest> auto& m, auto f) { f(m.job, m.change); }
 void fields(Is<WatchRequest> auto& m, auto f) { f(m.job, m.attends); }
 void fields(Is<TicketRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
 void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime); }
 void fields(Is<Done> auto& m, auto f) { f(m.text, m.findings); }
-void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings); }
+void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings, m.forecast); }
 void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster); }
 void fields(Is<ActResult> auto& m, auto f) { f(m.job, m.error); }
 void fields(Is<ActReply> auto& m, auto f) { f(m.results, m.cluster); }
 void fields(Is<GpuHolder> auto& m, auto f) { f(m.uuid, m.job); }
 void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.used_memory, m.holders, m.fenced_cpus); }
 void fields(Is<LsfHabits> auto& m, auto f) { f(m.memory_per_slot, m.unit); }
-void fields(Is<ClusterView> auto& m, auto f) { f(m.name, m.nodes, m.lsf, m.clock); }
+void fields(Is<Queue> auto& m, auto f) {
+    f(m.name, m.nodes, m.has_every_node, m.default_memory_per_cpu, m.default_time, m.max_time,
+      m.allow, m.shares_gpus);
+}
+void fields(Is<Account> auto& m, auto f) { f(m.name, m.allow); }
+void fields(Is<ClusterView> auto& m, auto f) {
+    f(m.name, m.nodes, m.lsf, m.clock, m.queues, m.default_queue, m.accounts, m.kill_grace, m.host);
+}
 
 // Between the controller, agents and supervisors.
 void fields(Is<AttemptId> auto& m, auto f) { f(m.job, m.number); }
@@ -119,16 +140,17 @@ void fields(Is<Launch> auto& m, auto f) {
       m.secret);
 }
 void fields(Is<Heartbeat> auto& m, auto f) { f(m.sent); }
-void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules, m.commands, m.networks, m.listen); }
+void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules, m.commands, m.networks, m.listen, m.lsf); }
 void fields(Is<Credentials> auto& m, auto f) { f(m.certificate); }
 void fields(Is<Knock> auto& m, auto f) { f(m.node, m.sent); }
 void fields(Is<Introduction> auto& m, auto f) { f(m.user); }
 void fields(Is<Application> auto& m, auto f) { f(m.secret, m.node, m.public_key); }
 void fields(Is<Traces> auto& m, auto f) { f(m.owner, m.tmp_folder, m.cgroups); }
-void fields(Is<Stop> auto& m, auto f) { f(m.attempt); }
+void fields(Is<Stop> auto& m, auto f) { f(m.attempt, m.requeued); }
+void fields(Is<Adjust> auto& m, auto f) { f(m.attempt, m.time_limit, m.suspended); }
 void fields(Is<Signal> auto& m, auto f) { f(m.attempt, m.number, m.target); }
 void fields(Is<Forget> auto& m, auto f) { f(m.attempt); }
-void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome, m.ready, m.node_fault, m.traces, m.stuck, m.sent); }
+void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome, m.ready, m.node_fault, m.traces, m.stuck, m.sent, m.usage); }
 void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attempts, m.address); }
 
 // Steps.

@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import re
 import shlex
 import signal
 import socket
@@ -17,6 +18,7 @@ USER = pwd.getpwuid(os.geteuid()).pw_name
 HOST = socket.gethostname().split(".")[0]
 PATIENCE = int(os.environ.get("BERTH_PATIENCE", 60))
 FINISHED = {"completed", "failed", "cancelled", "timed_out", "node_failed", "out_of_memory"}
+LSF_REPORT = re.compile(r"\n-+\nSender: LSF.*?job summary\.\n\n(\n\nPS:\n\n.*?\n\n)?", re.DOTALL)
 
 SITE = """\
 name = "lab"
@@ -120,12 +122,13 @@ class Cluster:
         return name
 
     def read(self, name):
-        return (self.work / name).read_text()
+        """A job's file, less any reports that bsub has added to it."""
+        return LSF_REPORT.sub("", (self.work / name).read_text())
 
     def wait_for_text(self, name, text="\n"):
         path = self.work / name
         wait_for(lambda: path.exists() and text in path.read_text(), f"{text!r} in {name}")
-        return path.read_text()
+        return self.read(name)
 
     def up(self, site=SITE, emulate=True):
         self.write("site.toml", site)

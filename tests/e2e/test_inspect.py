@@ -126,7 +126,7 @@ def test_forms_around_the_cases(user, directives, expected):
         ("#BSUB -M 16000\ntrue", "tiny-memory", 1),
         ("#PBS -l jobfs=10GB\ntrue", "site-resource", 1),
         ("#PBS -N a\n#PBS -l filesystems=home:eagle\ntrue", "site-resource", 2),
-        ("#SBATCH --mail-type=END\ntrue", "no-effect", 1),
+        ("#SBATCH --hint=nomultithread\ntrue", "no-effect", 1),
         ("#SBATCH -o $HOME/out\ntrue", "not-expanded", 1),
         ("#SBATCH -J a\npython x.py –-epochs 3", "pasted-punctuation", 2),
     ],

@@ -1,13 +1,10 @@
 """The same commands, on a private Slurm and on berth, must give the same answers."""
 
 import re
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import ROOT, Cluster, variables, wait_for
+from harness import variables, wait_for
+from real_slurm import real_slurm
 
 # Those of Slurm's that differ by nature, or that berth has no use for.
 UNCOMPARED = re.compile(
@@ -17,18 +14,8 @@ UNCOMPARED = re.compile(
 
 @pytest.fixture(scope="module")
 def slurm():
-    if not shutil.which("slurmctld", path="/usr/sbin"):
-        pytest.skip("Slurm is not installed: scripts/setup slurm")
-    sandbox = ROOT / "scripts/slurm-sandbox"
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        up = subprocess.run([sandbox, "up", f"{folder}/slurm", "--tuned"], capture_output=True)
-        if b"must resolve to a 127" in up.stderr:
-            pytest.skip("Slurm would listen beyond loopback, given this host's name")
-        assert up.returncode == 0, up.stderr
-        cluster = Cluster(Path(folder))
-        cluster.env |= {"PATH": "/usr/bin:/bin", "SLURM_CONF": f"{folder}/slurm/etc/slurm.conf"}
+    with real_slurm("--tuned") as cluster:
         yield cluster
-        subprocess.run([sandbox, "down", f"{folder}/slurm"], check=True)
 
 
 @pytest.fixture

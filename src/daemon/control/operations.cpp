@@ -9,7 +9,7 @@
 #include "base/host_list.h"
 #include "daemon/control/server.h"
 #include "daemon/log.h"
-#include "daemon/site_commands.h"
+#include "daemon/site_files.h"
 
 namespace berth {
 namespace {
@@ -75,7 +75,7 @@ void ControllerServer::reload(const AdminRequest& request) {
         throw;
     }
     setup_ = setup;
-    install_site_commands(home_, state_->site.commands);
+    install_site_files(home_, state_->site.commands, state_->site.lsf);
 }
 
 void ControllerServer::write_audit_log(const Strings& lines) const {

@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "base/system.h"
 #include "daemon/log.h"
-#include "daemon/site_commands.h"
+#include "daemon/site_files.h"
 #include "wire/codec.h"
 #include "wire/socket.h"
 
@@ -35,10 +35,11 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       loop_(loop),
       store_(home_.database()),
       reserve_(home_.state_folder()),
-      state_(std::make_unique<State>(setup_.site(), store_, geteuid(), now())),
+      state_(std::make_unique<State>(setup_.site(), store_, geteuid())),
       gate_(home_, setup_, *this, loop),
-      attendance_(loop, [this](JobId job) { on_absent(job); }) {
-    install_site_commands(home_, state_->site.commands);
+      attendance_(loop, [this](JobId job) { on_absent(job); }),
+      postbox_(loop) {
+    install_site_files(home_, state_->site.commands, state_->site.lsf);
     for (const auto& [id, entry] : state_->entries) {
         if (entry.spec().needs_client()) attendance_.expect(id, state_->site.rules.detach_grace);
     }
@@ -92,26 +93,29 @@ void ControllerServer::refuse_request(const LinkPtr& link, const Error& error) {
 
 std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& caller,
                                             std::string_view message) {
-    const auto decoded = decode<Request>(message);
+    auto decoded = decode<Request>(message);
     authorise(*state_, caller, decoded);
 
     using Replies = std::vector<Reply>;
     State& state = *state_;
     const Overloaded serve{
-        [&](const SubmitRequest& request) -> Replies {
-            // A retry of a job that was queued must not be told that it was not.
-            if (!store_.submitted_with(caller.user.uid, request.key))
-                reserve_.require_room(message.size());
-            const Receipt receipt = submit(state, caller, request, now());
-            if (request.spec.needs_client())
-                attendance_.expect(receipt.id, state.site.rules.detach_grace);
-            return {receipt};
+        [&](SubmitRequest& request) -> Replies {
+            return {accept_job(caller, request, message.size())};
         },
         [&](const ListRequest& request) {
-            return pages(caller, list_jobs(state, request.filter), false);
+            auto jobs = list_jobs(state, request.filter);
+            if (request.filter.forecast) add_forecasts(state, jobs, now());
+            return pages(caller, std::move(jobs), false);
+        },
+        [&](const ChangeRequest& request) -> Replies {
+            return {Done{.findings = change_job(state, caller, request, now())}};
         },
         [&](const ActRequest& request) -> Replies { return {act(state, caller, request, now())}; },
-        [&](const DescribeRequest&) -> Replies { return {describe_cluster(state, now())}; },
+        [&](const DescribeRequest&) -> Replies {
+            ClusterView cluster = describe_cluster(state, now());
+            cluster.host = host_name();
+            return {cluster};
+        },
         [&](const AdminRequest& request) -> Replies { return {administer(caller, request)}; },
         [&](const TicketRequest& request) -> Replies {
             return {gate_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
@@ -129,6 +133,22 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
         },
     };
     return std::visit(serve, decoded);
+}
+
+Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& request,
+                                     std::size_t bytes) {
+    // A retry of a job that was queued must not be told that it was not.
+    if (!store_.submitted_with(caller.user.uid, request.key)) reserve_.require_room(bytes);
+    if (request.spec.mail.is_wanted() && sendmail_of(state_->site).empty()) {
+        request.findings.push_back(
+            {.rule = "no-mail",
+             .message = "the job asks for mail, but this cluster sends none",
+             .fix = "an administrator can name a sendmail under [mail] in the site file"});
+    }
+    Receipt receipt = submit(*state_, caller, request, now());
+    if (request.spec.needs_client() && !request.trial)
+        attendance_.expect(receipt.id, state_->site.rules.detach_grace);
+    return receipt;
 }
 
 std::vector<Reply> ControllerServer::pages(const Caller& caller, std::vector<JobView> jobs,
@@ -173,6 +193,7 @@ void ControllerServer::send_effects() {
     for (const auto& [link, replies] : std::exchange(answers_, {})) {
         for (const Reply& reply : replies) link->send(encode(reply));
     }
+    for (const Letter& letter : effects.letters) postbox_.post(letter, state_->site);
     if (effects.changes.empty()) return;
     std::erase_if(watchers_, [&](const auto& watcher) {
         const auto& [link, watch] = watcher;
@@ -194,7 +215,7 @@ void ControllerServer::recover(const Error& error) {
     log_warning(error.message);
     reserve_.give_up();
     store_.roll_back();
-    state_ = std::make_unique<State>(setup_.site(), store_, geteuid(), now());
+    state_ = std::make_unique<State>(setup_.site(), store_, geteuid());
     gate_.reset();
     for (Answer& pending : answers_) {
         pending.replies = {error};

@@ -11,6 +11,7 @@
 #include "daemon/control/attendance.h"
 #include "daemon/control/callers.h"
 #include "daemon/control/gate.h"
+#include "daemon/control/postbox.h"
 #include "daemon/loop.h"
 #include "store/reserve.h"
 #include "store/store.h"
@@ -41,6 +42,7 @@ private:
 
     void accept_command(Fd socket);
     std::vector<Reply> answer(const LinkPtr& link, const Caller& caller, std::string_view message);
+    Receipt accept_job(const Caller& caller, SubmitRequest& request, std::size_t bytes);
     std::vector<Reply> pages(const Caller& caller, std::vector<JobView> jobs,
                              bool more_to_come) const;
 
@@ -64,6 +66,7 @@ private:
     Callers callers_;
     Gate gate_;
     Attendance attendance_;
+    Postbox postbox_;
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;

@@ -8,7 +8,7 @@
 #include "base/signals.h"
 #include "confine/fence.h"
 #include "daemon/log.h"
-#include "daemon/site_commands.h"
+#include "daemon/site_files.h"
 #include "supervisor/folders.h"
 #include "supervisor/signalling.h"
 #include "wire/codec.h"
@@ -52,7 +52,7 @@ void AgentServer::on_order(const Order& order) {
     probe_.configure(configure->declared, configure->rules);
     health_.configure(configure->declared.role == Role::login ? Hooks{} : configure->rules.hooks);
     porch_.configure(*configure, uplink_.own_host());
-    if (relay_) install_site_commands(home_, configure->commands);
+    if (relay_) install_site_files(home_, configure->commands, configure->lsf);
     agent_.refresh_hardware();
 }
 

@@ -1,197 +1,161 @@
-// bjobs: which jobs, and their layout.
-#include <algorithm>
-#include <array>
+// The tables of bjobs and bstat.
+#include <map>
 
 #include "base/format.h"
-#include "base/suggest.h"
 #include "dialect/lsf/lsf.h"
+#include "dialect/lsf/status.h"
+#include "model/wording.h"
 
 namespace berth::lsf {
 namespace {
 
-constexpr std::chrono::hours kCleanPeriod{1};
 constexpr std::size_t kExecHostColumn = 45;
+constexpr std::string_view kUsualHeader =
+    "JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME";
 
-struct Row {
-    const JobView& view;
-    const Job& job;
-    const JobSpec& spec;
-    Instant now;
-};
-
-std::string status(const Row& row) {
-    if (row.job.finished()) return row.job.state == JobState::completed ? "DONE" : "EXIT";
-    if (row.job.on_node()) return row.view.wait == Wait::out_of_contact ? "UNKWN" : "RUN";
-    return row.job.held ? "PSUSP" : "PEND";
+std::string exact_time(std::optional<Instant> at) {
+    return at ? format_time(*at, "%m/%d-%H:%M:%S") : "-";
 }
 
-std::string short_time(std::optional<Instant> at) {
-    return at ? format_time(*at, "%b %e %H:%M") : "";
+std::string usage_columns(const JobView& view) {
+    const Job& job = view.job;
+    const auto millis = job.usage().cpu_time.count();
+    // Tools count the words from the end of the line.
+    return formatted(" {:<10} {:03}:{:02}:{:02}.{:02} {:<6} 0      - {} {}",
+                     replaced(printable(project_of(view.spec())), " ", "_"), millis / 3'600'000,
+                     millis / 60'000 % 60, millis / 1000 % 60, millis / 10 % 100,
+                     job.usage().peak_memory * 1024, exact_time(job.started),
+                     job.outcome ? exact_time(job.outcome->at) : "-");
 }
-std::string exec_hosts(const Row& row) {
-    return std::string(trim(host_per_task(row.job.allocation, ':'), ":"));
-}
 
-std::string exit_code(const Row& row) {
-    const int code = row.job.outcome ? row.job.outcome->status.shell_code() : 0;
-    return code == 0 ? "" : std::to_string(code);
-}
-
-struct Column {
-    std::string_view name;
-    std::string (*value)(const Row&);
-};
-
-// clang-format off
-constexpr auto kColumns = std::to_array<Column>({
-    {"jobid", [](const Row& r) { return std::to_string(r.job.submission); }},
-    {"jobindex", [](const Row& r) { return std::to_string(r.job.tasks.empty() ? 0 : r.job.tasks.first()); }},
-    {"stat", status},
-    {"user", [](const Row& r) { return r.view.submission->owner.name; }},
-    {"queue", [](const Row& r) { return r.spec.queue; }},
-    {"job_name", [](const Row& r) { return job_name(r.view); }},
-    {"job_description", [](const Row& r) { return r.spec.comment; }},
-    {"proj_name", [](const Row& r) { return r.spec.account.empty() ? "default" : r.spec.account; }},
-    {"command", [](const Row& r) { return r.spec.program.command; }},
-    {"from_host", [](const Row& r) { return r.spec.submit_host; }},
-    {"exec_host", exec_hosts},
-    {"slots", [](const Row& r) { return r.job.started ? std::to_string(r.view.cpus()) : ""; }},
-    {"submit_time", [](const Row& r) { return short_time(r.view.submission->submitted); }},
-    {"start_time", [](const Row& r) { return short_time(r.job.started); }},
-    {"finish_time", [](const Row& r) { return r.job.outcome ? short_time(r.job.outcome->at) : ""; }},
-    {"run_time", [](const Row& r) { return formatted("{} second(s)", r.job.elapsed(r.now).count()); }},
-    {"exit_code", exit_code},
-    {"pend_reason", [](const Row& r) { return std::string(explanation_of(r.view.wait)); }},
-    {"sub_cwd", [](const Row& r) { return r.spec.submit_folder; }},
-    {"output_file", [](const Row& r) { return r.spec.streams.output; }},
-    {"error_file", [](const Row& r) { return r.spec.streams.error; }},
-});
-// clang-format on
-
-// The columns of -o.
-class Format {
-public:
-    explicit Format(std::string_view text) {
-        constexpr std::string_view kDelimiter = "delimiter=";
-        const std::size_t at = text.find(kDelimiter);
-        if (at != std::string_view::npos)
-            delimiter_ = trim(trim(text.substr(at + kDelimiter.size())), "'\"");
-        Strings names;
-        for (const Column& column : kColumns) names.emplace_back(column.name);
-        for (const auto& item : items(lower(text.substr(0, at)), " ")) {
-            const auto [name, layout, has_layout] = cut(item, ':');
-            require_one_of(name, names, "a field of bjobs");
-            const auto columns =
-                std::min<std::int64_t>(to_number(trim(layout, "-")).value_or(0), 4096);
-            fields_.push_back({std::ranges::find(kColumns, name, &Column::name),
-                               static_cast<std::size_t>(columns), layout.starts_with('-')});
-        }
-    }
-
-    // The header, if `row` is null.
-    std::string line(const Row* row) const {
-        Strings cells;
-        for (const auto& [column, columns, right] : fields_) {
-            std::string value =
-                row == nullptr ? upper(column->name) : printable(column->value(*row));
-            if (value.empty()) value = "-";
-            const std::string_view shown = columns == 0 ? value : first_characters(value, columns);
-            cells.push_back(right ? right_aligned(shown, columns) : left_aligned(shown, columns));
-        }
-        return join(cells, delimiter_) + "\n";
-    }
-
-private:
-    struct Field {
-        const Column* column;
-        std::size_t width;
-        bool right;
-    };
-
-    std::vector<Field> fields_;
-    std::string delimiter_ = " ";
-};
-
-std::string usual_line(const Row& row, bool wide) {
+std::string usual_line(const JobView& view, bool wide, bool with_usage) {
     const auto cell = [&](std::string_view text, std::size_t columns) {
         return left_aligned(wide ? text : first_characters(text, columns), columns);
     };
-    std::string name = printable(job_name(row.view));
-    if (!wide && width(name) > 10) name = formatted("*{}", last_characters(name, 9));
-    Strings hosts = wide ? Strings{exec_hosts(row)} : items(exec_hosts(row), ":");
-    if (row.job.allocation.empty() || hosts.empty()) hosts = {wide ? "   -" : ""};
-
-    std::string text = formatted("{:<7} {} {} {} {} {} {} {}\n", row.job.submission,
-                                 cell(row.view.submission->owner.name, 7), cell(status(row), 5),
-                                 cell(row.spec.queue, 10),
-                                 cell(printable(row.spec.submit_host), 11), cell(hosts.front(), 11),
-                                 cell(name, 10), short_time(row.view.submission->submitted));
+    Strings hosts = wide ? Strings{exec_hosts(view.job)} : items(exec_hosts(view.job), ":");
+    if (view.job.allocation.empty() || hosts.empty()) hosts = {wide ? "   -" : ""};
+    const Instant submitted = view.submission->submitted;
+    std::string text = formatted(
+        "{:<7} {} {} {} {} {} {} {}\n", view.job.submission, cell(view.submission->owner.name, 7),
+        cell(status_of(view), 5), cell(view.spec().queue, 10),
+        cell(printable(view.spec().submit_host), 11), cell(hosts.front(), 11),
+        wide ? cell(printable(job_name(view)), 10) : short_name(view),
+        with_usage ? exact_time(submitted) + usage_columns(view) : short_time(submitted));
     for (std::size_t i = 1; i < hosts.size(); ++i)
         text += formatted("{:{}}{}\n", "", kExecHostColumn, hosts[i]);
     return text;
 }
 
-// The option of bjobs that selects the job.
-std::string_view group_of(const Job& job) {
-    if (job.finished()) return "d";
-    return job.on_node() ? "r" : "p";
+std::string array_summary(const std::vector<const JobView*>& jobs) {
+    std::map<JobId, std::pair<const JobView*, std::map<std::string_view, int>>> arrays;
+    for (const JobView* view : jobs) {
+        if (view->job.tasks.empty()) continue;
+        auto& [any, counts] = arrays[view->job.submission];
+        any = view;
+        counts[status_of(*view)] += view->job.size();
+    }
+    std::string text;
+    for (auto& [id, array] : arrays) {
+        auto& [view, counts] = array;
+        const JobSpec& spec = view->spec();
+        text += formatted("{:<8} {:<11} {:<8} {:>5} {:>4} {:>4} {:>5} {:>4} {:>5} {:>5} {:>5}\n",
+                          id, formatted("{}[{}]", printable(spec.name), spec.array.text()),
+                          view->submission->owner.name, spec.array.size(), counts["PEND"],
+                          counts["DONE"], counts["RUN"] + counts["UNKWN"], counts["EXIT"], 0,
+                          counts["USUSP"], counts["PSUSP"]);
+    }
+    return text.empty()
+               ? text
+               : "JOBID    ARRAY_SPEC  OWNER    NJOBS PEND DONE   RUN EXIT SSUSP USUSP PSUSP\n" +
+                     text;
+}
+
+std::optional<Format> chosen_format(const Settings& settings, const Environment& environment) {
+    if (settings.has("o")) return settings.read("o", job_format);
+    const std::string own = variable(environment, "LSB_BJOBS_FORMAT");
+    return own.empty() || settings.last_of({"w", "W"}) != nullptr ? std::nullopt
+                                                                  : std::optional(job_format(own));
+}
+
+std::string bstat_line(const JobView& view, const Settings& settings, Instant now) {
+    const Job& job = view.job;
+    const Usage usage = job.usage();
+    const std::string start =
+        formatted("{:<10} {:<7} {:<10} {} {:>6}", job.submission, view.submission->owner.name,
+                  view.spec().queue, short_name(view), job.started ? view.cpus() : 0);
+    const auto seconds = job.elapsed(now).count();
+    const std::string elapsed =
+        formatted("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    if (settings.has("M")) {
+        const Mib limit = job.allocation.at(0).memory;
+        return formatted("{} {:>7} {:>7} {:>7} {:>7}\n", start, format_size(usage.memory),
+                         format_size(usage.peak_memory), "-", limit > 0 ? format_size(limit) : "-");
+    }
+    if (!settings.has("C"))
+        return formatted("{} {:<5} {:<12} {:>10}\n", start, status_of(view),
+                         job.started ? short_time(job.started) : "      -", elapsed);
+    const double held = static_cast<double>(std::max<std::int64_t>(seconds, 1)) * view.cpus();
+    return formatted("{} {:>10} {:>7.2f}\n", start, elapsed,
+                     std::min(static_cast<double>(usage.cpu_time.count()) / 10 / held, 100.0));
 }
 
 }  // namespace
 
-JobFilter common_filter(const CommandLine& line, const std::string& me) {
-    const Settings& settings = line.settings;
-    JobFilter filter{.queues = settings.list("q")};
-    if (const auto name = settings.text("J")) filter.names = {*name};
-    for (const auto& operand : line.operands) {
-        const auto job = JobRef::parse(operand);
-        if (!job)
-            fail({.code = Code::bad_value,
-                  .message = in_quotes(operand) + " is not a job id",
-                  .subject = operand});
-        if (job->id != 0) filter.jobs.push_back(*job);
-    }
-    const std::string user = settings.text("u").value_or(filter.jobs.empty() ? me : "all");
-    if (user != "all") filter.users = {user};
-    return filter;
-}
-
-JobFilter bjobs_filter(const CommandLine& line, const std::string& me, Instant now) {
-    const Settings& settings = line.settings;
-    JobFilter filter = common_filter(line, me);
-    filter.accounts = settings.list("P");
-    if (settings.last_of({"a", "d"}) != nullptr) filter.finished_since = now - kCleanPeriod;
-    return filter;
-}
-
-std::string bjobs_listing(const std::vector<JobView>& jobs, const Settings& settings, Instant now) {
-    const auto format = settings.read("o", [](std::string_view text) { return Format(text); });
-    const bool by_state = settings.last_of({"r", "p", "d"}) != nullptr && !settings.has("a");
+std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
+                          const Viewpoint& from) {
+    const auto format = chosen_format(settings, from.environment);
+    if (settings.last_of({"l", "UF"}) != nullptr) return long_listing(jobs, from, false);
+    if (settings.has("A")) return array_summary(jobs);
+    const bool with_usage = settings.has("W");
+    const bool wide = with_usage || settings.has("w");
+    const bool with_reasons = settings.has("p") && !format;
     std::string text;
-    // Running jobs come first, then pending ones, then finished ones.
-    for (const std::string_view group : {"r", "p", "d"}) {
-        if (by_state && !settings.has(group)) continue;
-        for (const JobView& view : jobs) {
-            if (group_of(view.job) != group) continue;
-            each_row(view, true, [&](const JobView& task) {
-                const Row row{task, task.job, task.spec(), now};
-                text += format ? format->line(&row) : usual_line(row, settings.has("w"));
-                if (group == "p" && settings.has("p") && !format)
-                    text += formatted(" {};\n", explanation_of(task.wait));
-            });
-        }
+    for (const JobView* view : jobs) {
+        each_row(*view, true, [&](const JobView& task) {
+            text += format ? format->line(job_values(*format, task, from))
+                           : usual_line(task, wide, with_usage);
+            if (with_reasons && task.job.state == JobState::pending)
+                text += formatted(" {};\n", printable(explain_wait(task)));
+        });
     }
     if (text.empty() || settings.has("noheader")) return text;
-    if (format) return format->line(nullptr) + text;
-    return "JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME\n" +
-           text;
+    if (format) return format->header() + text;
+    return formatted("{}{}\n{}", kUsualHeader,
+                     with_usage ? "  PROJ_NAME CPU_USED MEM SWAP PIDS START_TIME FINISH_TIME" : "",
+                     text);
 }
 
-std::string nothing_found(const Settings& settings) {
-    if (settings.has("a")) return "No job found\n";
-    if (settings.has("d")) return "No recently finished job found\n";
-    if (settings.has("r")) return "No running job found\n";
-    return settings.has("p") ? "No pending job found\n" : "No unfinished job found\n";
+Tree bjobs_tree(const std::vector<const JobView*>& jobs, const std::vector<JobRef>& missing,
+                const Settings& settings, const Viewpoint& from) {
+    const auto format = chosen_format(settings, from.environment);
+    if (!format) fail(Code::usage, "-json needs a list of fields", "add: -o 'jobid stat'");
+    std::vector<Tree> records;
+    for (const JobView* view : jobs)
+        each_row(*view, true, [&](const JobView& task) {
+            records.push_back(format->record(job_values(*format, task, from)));
+        });
+    for (const JobRef& job : missing)
+        records.push_back(
+            {.children = {Tree::text("JOBID", job_id(job)),
+                          Tree::text("ERROR", formatted("Job <{}> is not found", job_id(job)))}});
+    return records_tree("bjobs", "JOBS", std::move(records));
+}
+
+std::string bstat_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
+                          Instant now) {
+    const bool running_only = settings.last_of({"C", "M"}) != nullptr;
+    std::string text;
+    for (const JobView* view : jobs) {
+        if (running_only && !view->job.on_node()) continue;
+        each_row(*view, true,
+                 [&](const JobView& task) { text += bstat_line(task, settings, now); });
+    }
+    std::string_view rest =
+        settings.has("C") ? "   ELAPSED   EFFIC" : "STAT  START_TIME      ELAPSED";
+    if (settings.has("M")) rest = "    MEM     MAX     AVG     LIM";
+    return text.empty()
+               ? text
+               : formatted("JOBID      USER    QUEUE      JOB_NAME   NALLOC {}\n{}", rest, text);
 }
 
 }  // namespace berth::lsf

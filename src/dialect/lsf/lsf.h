@@ -1,6 +1,7 @@
 // IBM LSF's dialect, as of 10.1.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +15,35 @@ namespace berth::lsf {
 
 constexpr std::string_view kVersionLine = "IBM Spectrum LSF 10.1.0.0, as spoken by berth\n";
 
+constexpr auto kHelpOptions = std::to_array<Option>({
+    {"h", 0, "", "show this help"},
+    {"V", 0, "", "show the version of LSF that berth follows"},
+    alias("help", "h"),
+    alias("version", "V"),
+});
+
 // options.cpp
-const Grammar& bsub_grammar();
-const Grammar& bjobs_grammar();
-const Grammar& bkill_grammar();
-const Grammar& blaunch_grammar();
+extern const Grammar kBsub;
+extern const Grammar kBlaunch;
+
+// control_options.cpp
+extern const Grammar kBjobs;
+extern const Grammar kBhist;
+extern const Grammar kBstat;
+extern const Grammar kBpeek;
+extern const Grammar kBkill;
+extern const Grammar kBstop;
+extern const Grammar kBresume;
+extern const Grammar kBrequeue;
+extern const Grammar kBmod;
+extern const Grammar kBswitch;
+extern const Grammar kBqueues;
+extern const Grammar kBhosts;
+extern const Grammar kNodestat;
+extern const Grammar kLsid;
+
+// modification.cpp
+JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin);
 
 // request.cpp, with the help of resources.cpp and dependency.cpp
 const Conventions& conventions();
@@ -30,6 +55,8 @@ std::string command_line(const Strings& operands);
 // runtime.cpp
 Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(Cause cause);
+// An lsf.conf, from which tools learn what memory numbers mean.
+std::string configuration(const LsfHabits& habits);
 
 // replies.cpp
 // "12" or "12[3]".
@@ -39,15 +66,12 @@ std::string job_name(const JobView& view);
 std::string submission_reply(const Receipt& receipt, bool queue_was_named);
 // What `bsub -K` returns for this job.
 int wait_status(const Job& job);
+// Names the job as LSF does, if the error is about it.
+Error about(Error error, const JobRef& job);
 // `error.subject` is the job's id, where the error is about one.
 Refusal refusal(std::string_view command, const Error& error);
 
-// listing.cpp
-JobFilter bjobs_filter(const CommandLine& line, const std::string& me, Instant now);
-// The filters that bjobs and bkill share.
-JobFilter common_filter(const CommandLine& line, const std::string& me);
-// Empty if no job is to be shown.
-std::string bjobs_listing(const std::vector<JobView>& jobs, const Settings& settings, Instant now);
-std::string nothing_found(const Settings& settings);
+// history.cpp
+std::string job_report(const JobView& view, std::string_view cluster, std::string_view script);
 
 }  // namespace berth::lsf

@@ -1,4 +1,4 @@
-// The options of bsub, bjobs, bkill and blaunch.
+// The options of bsub and blaunch.
 #include <array>
 
 #include "dialect/lsf/lsf.h"
@@ -6,15 +6,9 @@
 namespace berth::lsf {
 namespace {
 
-constexpr auto kHelpOptions = std::to_array<Option>({
-    {"h", 0, "", "show this help"},
-    {"V", 0, "", "show the version of LSF that berth follows"},
-    alias("help", "h"),
-    alias("version", "V"),
-});
-
 constexpr auto kBsubOptions = std::to_array<Option>({
     {"b", 0, "TIME", "start no earlier: [[[YEAR:]MONTH:]DAY:]HOUR:MINUTE"},
+    {"B", 0, "", "send mail when it starts"},
     {"cwd", 0, "FOLDER", "start in this folder"},
     {"e", 0, "FILE", "append stderr to this file"},
     {"env", 0, "LIST", "variables to pass: all, none, ~NAME, NAME=VALUE"},
@@ -35,15 +29,21 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     {"m", 0, "HOSTS", "hosts to choose from"},
     {"M", 0, "SIZE", "memory on each host, if rusage[] names none"},
     {"n", 0, "MIN[,MAX]", "slots"},
+    {"N", 0, "", "send mail when it ends"},
+    {"Ne", 0, "", "the same, only if it fails"},
     {"nnodes", 0, "N", "whole nodes"},
     {"o", 0, "FILE", "append stdout, and stderr without -e, to this file"},
     {"oo", 0, "FILE", "the same, but overwrite it"},
     {"P", 0, "PROJECT", "the project to charge"},
     {"q", 0, "QUEUES", "the queue, or the first of several that fits"},
     {"r", 0, "", "run it again if its node dies"},
-    {"rn", 0, "", "do not"},
+    {"rn", 0, "", "never run it twice"},
     {"R", 0, "STRING", "select[FEATURE] rusage[mem=4GB] span[hosts=1]"},
+    {"ti", 0, "", "cancel it if its dependency can never be met"},
+    {"u", 0, "ADDRESS", "where to send mail (default: to you)"},
     {"w", 0, "EXPRESSION", "wait for other jobs: done(12) && ended(name)"},
+    {"wa", 0, "SIGNAL", "send this before the time limit"},
+    {"wt", 0, "[H:]M", "how long before"},
     {"W", 0, "[H:]M", "time limit"},
     {"x", 0, "", "take every CPU and GPU of each host"},
     {"XF", 0, "", "forward the X display; implies -I"},
@@ -52,7 +52,6 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("alloc_flags", "X"),
     ignored("app", "X"),
     ignored("ar"),
-    ignored("B"),
     ignored("c", "X"),
     ignored("C", "X"),
     ignored("clusters", "X"),
@@ -75,8 +74,6 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("jsm", "X"),
     ignored("k", "X"),
     ignored("Lp", "X"),
-    ignored("N"),
-    ignored("Ne"),
     ignored("network", "X"),
     ignored("outdir", "X"),
     ignored("p", "X"),
@@ -86,43 +83,11 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("sp", "X"),
     ignored("t", "X"),
     ignored("T", "X"),
-    ignored("ti"),
-    ignored("u", "X"),
     ignored("U", "X"),
     ignored("ul"),
     ignored("v", "X"),
-    ignored("wa", "X"),
     ignored("We", "X"),
-    ignored("wt", "X"),
     ignored("tty"),
-});
-
-constexpr auto kBjobsOptions = std::to_array<Option>({
-    {"a", 0, "", "add the jobs that finished in the last hour"},
-    {"d", 0, "", "only the jobs that finished in the last hour"},
-    {"J", 0, "NAME", "only jobs with this name"},
-    {"noheader", 0, "", "leave out the header"},
-    {"o", 0, "FIELDS", "the columns: \"jobid stat job_name:20 delimiter=','\""},
-    {"p", 0, "", "only pending jobs, with the reason"},
-    {"P", 0, "PROJECT", "only this project's jobs"},
-    {"q", 0, "QUEUE", "only jobs in this queue"},
-    {"r", 0, "", "only running jobs"},
-    {"u", 0, "USER|all", "whose jobs (default: your own)"},
-    {"w", 0, "", "cut nothing short"},
-    refused("A", "", "'berth show JOB' counts an array's tasks"),
-    refused("W", "", "'berth show JOB' describes a job"),
-    refused("json", "", "'berth queue --json' lists jobs as JSON"),
-    refused("l", "", "'berth show JOB' describes a job"),
-});
-
-constexpr auto kBkillOptions = std::to_array<Option>({
-    {"J", 0, "NAME", "the newest job with this name; all of them with job 0"},
-    {"q", 0, "QUEUE", "the same, by queue"},
-    {"s", 0, "SIGNAL", "send this signal in place of cancelling"},
-    {"u", 0, "USER|all", "whose jobs (default: your own)"},
-    ignored("b"),
-    ignored("d"),
-    ignored("r"),
 });
 
 constexpr auto kBlaunchOptions = std::to_array<Option>({
@@ -141,60 +106,26 @@ constexpr auto kBlaunchOptions = std::to_array<Option>({
 
 }  // namespace
 
-const Grammar& blaunch_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "blaunch",
-        .operands = "[HOST] COMMAND [ARGUMENT...]",
-        .summary =
-            "Run a command on hosts of this job. With none named, run it once for each slot.",
-        .style = Style::words,
-        .options = kBlaunchOptions,
-        .shared_options = kHelpOptions,
-        .operands_end_options = true,
-        .examples = "blaunch hostname\nblaunch -z 'gpu1 gpu2' nvidia-smi",
-    };
-    return kGrammar;
-}
+const Grammar kBlaunch{
+    .command = "blaunch",
+    .operands = "[HOST] COMMAND [ARGUMENT...]",
+    .summary = "Run a command on hosts of this job. With none named, run it once for each slot.",
+    .style = Style::words,
+    .options = kBlaunchOptions,
+    .shared_options = kHelpOptions,
+    .operands_end_options = true,
+    .examples = "blaunch hostname\nblaunch -z 'gpu1 gpu2' nvidia-smi",
+};
 
-const Grammar& bsub_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "bsub",
-        .operands = "[SCRIPT | COMMAND [ARGUMENT...]]",
-        .summary =
-            "Queue an LSF job on berth. Without operands, read the script from standard input.",
-        .style = Style::words,
-        .options = kBsubOptions,
-        .shared_options = kHelpOptions,
-        .operands_end_options = true,
-        .examples = "bsub < train.lsf\nbsub -gpu num=1 -W 30 -o train.%J.out python train.py",
-    };
-    return kGrammar;
-}
-
-const Grammar& bjobs_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "bjobs",
-        .operands = "[JOB...]",
-        .summary = "List berth's jobs as LSF does.",
-        .style = Style::words,
-        .options = kBjobsOptions,
-        .shared_options = kHelpOptions,
-        .examples = "bjobs -a\nbjobs -noheader -o 'jobid stat' 12",
-    };
-    return kGrammar;
-}
-
-const Grammar& bkill_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "bkill",
-        .operands = "[JOB... | 0]",
-        .summary = "Cancel or signal berth's jobs as LSF does. Job 0 means all that match.",
-        .style = Style::words,
-        .options = kBkillOptions,
-        .shared_options = kHelpOptions,
-        .examples = "bkill 12 '13[4]'\nbkill -J sweep 0",
-    };
-    return kGrammar;
-}
+const Grammar kBsub{
+    .command = "bsub",
+    .operands = "[SCRIPT | COMMAND [ARGUMENT...]]",
+    .summary = "Queue an LSF job on berth. Without operands, read the script from standard input.",
+    .style = Style::words,
+    .options = kBsubOptions,
+    .shared_options = kHelpOptions,
+    .operands_end_options = true,
+    .examples = "bsub < train.lsf\nbsub -gpu num=1 -W 30 -o train.%J.out python train.py",
+};
 
 }  // namespace berth::lsf

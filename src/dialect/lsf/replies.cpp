@@ -49,6 +49,11 @@ int wait_status(const Job& job) {
     return code == 0 && job.state != JobState::completed ? 1 : code;
 }
 
+Error about(Error error, const JobRef& job) {
+    if (error.subject.empty() || error.subject == job.text()) error.subject = job_id(job);
+    return error;
+}
+
 Refusal refusal(std::string_view command, const Error& error) {
     const auto say = [](std::string_view text) { return Refusal{printable(text) + "\n", 255}; };
     if (command == "bsub") {
@@ -65,7 +70,11 @@ Refusal refusal(std::string_view command, const Error& error) {
     case Code::denied:
         if (error.subject.empty()) break;
         return say(job + ": User permission denied");
-    case Code::wrong_state: return say(job + ": Job has not started yet");
+    case Code::wrong_state:
+        if (command == "bresume") return say(job + ": Job is not suspended");
+        return say(job + (is_among(command, {"bmod", "bswitch"}) ? ": Job has already started"
+                                                                 : ": Job has not started yet"));
+    case Code::unknown_queue: return say(error.subject + ": No such queue");
     case Code::bad_value:
         if (!error.subject.empty() && !error.subject.starts_with('-'))
             return say(error.subject + ": Illegal job ID.");

@@ -2,6 +2,7 @@
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/signals.h"
 #include "dialect/exports.h"
 #include "dialect/lsf/lsf.h"
 #include "dialect/start_time.h"
@@ -105,11 +106,13 @@ void read_timing(const Origin& origin, Draft& draft) {
     spec.not_before =
         settings.read("b", [&](std::string_view text) { return parse_start(text, origin.now); });
     spec.dependency = settings.read("w", parse_dependency).value_or(Dependency{});
-    if (contains(settings.text("w").value_or(""), "[*]")) {
-        draft.note("whole-array", settings.place("w"),
-                   "[*] waits for the whole array, not task by task");
-    }
+    spec.cancel_if_hopeless = settings.has("ti");
     spec.stopping = {.on_cancel = {SIGINT, SIGTERM}, .on_time_limit = {SIGUSR2}};
+    if (const auto number = settings.read("wa", parse_signal)) {
+        spec.stopping.warning = {*number,
+                                 settings.read("wt", parse_run_limit).value_or(Seconds{60}),
+                                 SignalTarget::everything};
+    }
     draft.blame_on(Code::over_time_limit, {"W"});
     draft.blame_on(Code::bad_dependency, {"w"});
 }
@@ -129,6 +132,11 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     if (const Setting* rerun = settings.last_of({"r", "rn"}))
         spec.requeue = rerun->option->name == "r";
     spec.streams = read_streams(settings);
+    spec.mail = {.addresses = settings.list("u", ", "),
+                 .on_begin = settings.has("B"),
+                 .on_end = settings.has("N"),
+                 .on_failure = settings.has("Ne"),
+                 .each_task = true};
     if (const auto folder = settings.text("cwd")) {
         spec.program.folder = folder->starts_with("%H") ? origin.home + folder->substr(2)
                                                         : resolve_path(origin.folder, *folder);
@@ -154,7 +162,7 @@ std::string command_line(const Strings& operands) {
 }
 
 const Conventions& conventions() {
-    static const Conventions kConventions{Dialect::lsf, bsub_grammar(), syntax, nullptr, interpret};
+    static const Conventions kConventions{Dialect::lsf, kBsub, syntax, nullptr, interpret};
     return kConventions;
 }
 

@@ -92,7 +92,20 @@ std::string ending_notice(Cause cause) {
     }
     if (cause == Cause::time_limit)
         return "TERM_RUNLIMIT: job killed after reaching LSF run time limit.\n";
+    if (cause == Cause::requeued) return "TERM_REQUEUE_OWNER: job killed and requeued by owner.\n";
     return cause == Cause::cancelled ? "TERM_OWNER: job killed by owner.\n" : "";
+}
+
+std::string configuration(const LsfHabits& habits) {
+    constexpr std::array kUnits{"", "KB", "MB", "GB", "TB", "PB"};
+    std::string text =
+        "# Made from berth's site file, for tools to "
+        "read.\nLSB_JOB_MEMLIMIT=Y\nLSB_BSUB_PARSE_SCRIPT=Y\nLSB_STDOUT_DIRECT=Y\n";
+    text += formatted("RESOURCE_RESERVE_PER_TASK={}\n", habits.memory_per_slot ? 'Y' : 'N');
+    if (habits.unit > SizeUnit::bytes)
+        text += formatted("LSF_UNIT_FOR_LIMITS={}\n",
+                          kUnits.at(static_cast<std::size_t>(habits.unit.value_or(SizeUnit::mib))));
+    return text;
 }
 
 }  // namespace berth::lsf

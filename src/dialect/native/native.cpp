@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "dialect/exports.h"
+#include "dialect/revision.h"
 
 namespace berth::native {
 namespace {
@@ -56,14 +57,8 @@ void set_cpus(Resources& resources, int cpus) {
 
 void set_gpus(Resources& resources, std::string_view text) {
     const auto [model, count, has_model] = cut(text, ':');
-    resources.gpus_per_host = parse_count(has_model ? count : model);
-    for (Chunk& chunk : resources.chunks) {
-        chunk.gpus = 0;
-        chunk.gpu_kind = {.model = std::string(has_model ? model : "")};
-    }
-    Phrasing& phrasing = resources.phrasing;
-    phrasing.gpus = phrasing.gpus_per_task = std::nullopt;
-    if (phrasing.gpus_per_host) phrasing.gpus_per_host = resources.gpus_per_host;
+    set_gpus_per_node(resources, parse_count(has_model ? count : model),
+                      {.model = std::string(has_model ? model : "")});
     resources.exclusive = false;
 }
 
@@ -72,10 +67,7 @@ void set_memory(Resources& resources, std::string_view text) {
         fail(Code::bad_value, in_quotes(text) + " has no unit",
              formatted("write {0}G or {0}M", text));
     }
-    resources.memory_per_host = parse_size(text, SizeUnit::mib);
-    resources.memory_per_cpu = resources.memory_per_gpu = 0;
-    resources.all_memory = false;
-    for (Chunk& chunk : resources.chunks) chunk.memory = 0;
+    take_memory(resources, {.memory_per_host = parse_size(text, SizeUnit::mib)});
 }
 
 Dependency parse_after(std::string_view text) {
@@ -144,7 +136,9 @@ Runtime runtime(const Launch& launch) {
     const std::string suffix = job.tasks.empty() || spec.streams.output.starts_with("/dev/")
                                    ? ""
                                    : formatted(".{}", job.tasks.first());
-    return {.folder = spec.program.folder, .output = {spec.streams.output + suffix, id + ".out"}};
+    return {.folder = spec.program.folder,
+            .output = {spec.streams.output + suffix, id + ".out"},
+            .error = {spec.streams.error.empty() ? "" : spec.streams.error + suffix, id + ".err"}};
 }
 
 }  // namespace berth::native

@@ -1,4 +1,4 @@
-// The options of qsub, qstat, qdel, pbsdsh and pbs_tmrsh.
+// The options of qsub, pbsdsh and pbs_tmrsh.
 #include <array>
 
 #include "dialect/pbs/pbs.h"
@@ -19,12 +19,14 @@ constexpr auto kQsubOptions = std::to_array<Option>({
     {"j", 0, "oe|eo|n", "join both streams in stdout, or in stderr"},
     {"J", 0, "X-Y[:Z][%M]", "an array, with step Z and at most M running"},
     {"l", 0, "RESOURCES", "select=1:ncpus=4:ngpus=1:mem=32gb, place=, walltime="},
+    {"m", 0, "EVENTS", "send mail: b at the start, e at the end, a on failure, j for each task"},
+    {"M", 0, "ADDRESSES", "where to send it (default: to you)"},
     {"n", 0, "", "take every CPU and GPU of each node"},
     {"N", 0, "NAME", "the job's name"},
     {"o", 0, "PATH", "the file or folder for stdout"},
     {"P", 0, "PROJECT", "the project to charge, if there is no -A"},
     {"q", 0, "QUEUE", "the queue"},
-    {"r", 0, "y|n", "whether to run it again if its node dies"},
+    {"r", 0, "y|n", "run it again if its node dies, or never run it twice"},
     {"S", 0, "SHELL", "the login shell to start from"},
     {"t", 0, "INDICES", "an array, in Torque's form: 1-5,8%2"},
     {"v", 0, "LIST", "variables to pass: NAME,NAME=VALUE"},
@@ -36,36 +38,10 @@ constexpr auto kQsubOptions = std::to_array<Option>({
     ignored("c", "X"),
     ignored("f"),
     ignored("k", "X"),
-    ignored("m", "X"),
-    ignored("M", "X"),
     ignored("p", "X"),
     ignored("R", "X"),
     ignored("u", "X"),
 });
-
-constexpr auto kQstatOptions = std::to_array<Option>({
-    {"a", 0, "", "the wider layout"},
-    {"f", 0, "", "every attribute of each job"},
-    {"H", 0, "", "only finished jobs, in the wider layout"},
-    {"i", 0, "", "only jobs that are not running, in the wider layout"},
-    {"J", 0, "", "only arrays; with -t, only their tasks"},
-    {"n", 0, "", "add each job's hosts to the wider layout"},
-    {"r", 0, "", "only running jobs, in the wider layout"},
-    {"s", 0, "", "add each job's comment to the wider layout"},
-    {"t", 0, "", "add the tasks of arrays"},
-    {"u", 0, "USERS", "only these users' jobs, in the wider layout"},
-    {"w", 0, "", "wide columns"},
-    {"x", 0, "", "add finished jobs"},
-    {"1", 0, "", "put what -n and -s add on the job's own line"},
-    refused("B", "", "'berth nodes' describes the cluster"),
-    refused("F", "X", "'berth queue --json' lists jobs as JSON"),
-    refused("p", "", "'berth show JOB' counts an array's tasks"),
-    refused("T", "", "berth does not estimate start times"),
-    refused("q", "", "'berth nodes' shows each node's queues"),
-    refused("Q", "", "'berth nodes' shows each node's queues"),
-});
-
-constexpr auto kQdelOptions = std::to_array<Option>({ignored("W", "X"), ignored("x")});
 
 constexpr auto kPbsdshOptions = std::to_array<Option>({
     {"c", 0, "COPIES", "this many tasks, going round the node file"},
@@ -79,18 +55,15 @@ constexpr auto kPbsdshOptions = std::to_array<Option>({
 
 }  // namespace
 
-const Grammar& pbsdsh_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "pbsdsh",
-        .operands = "[--] PROGRAM [ARGUMENT...]",
-        .summary = "Run a program once for each line of this job's node file.",
-        .style = Style::letters,
-        .options = kPbsdshOptions,
-        .operands_end_options = true,
-        .examples = "pbsdsh -- hostname\npbsdsh -n 1 -- nvidia-smi",
-    };
-    return kGrammar;
-}
+const Grammar kPbsdsh{
+    .command = "pbsdsh",
+    .operands = "[--] PROGRAM [ARGUMENT...]",
+    .summary = "Run a program once for each line of this job's node file.",
+    .style = Style::letters,
+    .options = kPbsdshOptions,
+    .operands_end_options = true,
+    .examples = "pbsdsh -- hostname\npbsdsh -n 1 -- nvidia-smi",
+};
 
 const Grammar& tmrsh_grammar() {
     static const Grammar kGrammar = [] {
@@ -102,42 +75,15 @@ const Grammar& tmrsh_grammar() {
     return kGrammar;
 }
 
-const Grammar& qsub_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "qsub",
-        .operands = "[SCRIPT | -- PROGRAM [ARGUMENT...]]",
-        .summary = "Queue a PBS script on berth. Without SCRIPT, read it from standard input.",
-        .style = Style::letters,
-        .options = kQsubOptions,
-        .examples =
-            "qsub train.pbs\n"
-            "qsub -l select=1:ncpus=4:ngpus=1 -l walltime=0:30:00 train.pbs",
-    };
-    return kGrammar;
-}
-
-const Grammar& qstat_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "qstat",
-        .operands = "[JOB... | QUEUE...]",
-        .summary = "List berth's jobs as PBS does.",
-        .style = Style::letters,
-        .options = kQstatOptions,
-        .examples = "qstat -u $USER\nqstat -xf 12",
-    };
-    return kGrammar;
-}
-
-const Grammar& qdel_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "qdel",
-        .operands = "JOB...",
-        .summary = "Cancel berth's jobs as PBS does.",
-        .style = Style::letters,
-        .options = kQdelOptions,
-        .examples = "qdel 12 '13[4]'",
-    };
-    return kGrammar;
-}
+const Grammar kQsub{
+    .command = "qsub",
+    .operands = "[SCRIPT | -- PROGRAM [ARGUMENT...]]",
+    .summary = "Queue a PBS script on berth. Without SCRIPT, read it from standard input.",
+    .style = Style::letters,
+    .options = kQsubOptions,
+    .examples =
+        "qsub train.pbs\n"
+        "qsub -l select=1:ncpus=4:ngpus=1 -l walltime=0:30:00 train.pbs",
+};
 
 }  // namespace berth::pbs

@@ -12,14 +12,28 @@
 
 namespace berth::pbs {
 
+constexpr std::string_view kVersion = "23.06.06";
 constexpr std::string_view kVersionLine = "pbs_version = 23.06.06\n";
 
 // options.cpp
-const Grammar& qsub_grammar();
-const Grammar& qstat_grammar();
-const Grammar& qdel_grammar();
-const Grammar& pbsdsh_grammar();
+extern const Grammar kQsub;
+extern const Grammar kPbsdsh;
 const Grammar& tmrsh_grammar();
+
+// control_options.cpp
+extern const Grammar kQstat;
+extern const Grammar kQselect;
+extern const Grammar kPbsnodes;
+extern const Grammar kQdel;
+extern const Grammar kQhold;
+extern const Grammar kQrls;
+extern const Grammar kQrerun;
+extern const Grammar kQsig;
+extern const Grammar kQalter;
+extern const Grammar kQmove;
+
+// alteration.cpp. `settings` are in qsub's grammar.
+JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin);
 
 // request.cpp, with the help of resources.cpp and chunks.cpp
 const Conventions& conventions();
@@ -44,15 +58,13 @@ std::string job_id(const JobRef& job, bool is_array, std::string_view server);
 int exit_status(const Job& job);
 // What `qsub -W block=true` returns for this job.
 int wait_status(const Job& job);
+Error malformed_id(const std::string& text);
+// Names the job as PBS does.
+Error about(Error error, const JobRef& job, std::string_view server);
 // `error.subject` is the job's id, where the error is about one.
 Refusal refusal(std::string_view command, const Error& error);
 // The same for pbsdsh and pbs_tmrsh.
 Refusal launcher_refusal(std::string_view command, const Error& error);
 std::string describe_task_exit(int number, ExitStatus status, bool verbose);
-
-// listing.cpp
-// `jobs` holds every task of any array in it.
-std::string qstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                          std::string_view server, Instant now);
 
 }  // namespace berth::pbs

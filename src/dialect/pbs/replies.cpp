@@ -36,6 +36,16 @@ Refusal launcher_refusal(std::string_view command, const Error& error) {
             code};
 }
 
+Error malformed_id(const std::string& text) {
+    return {
+        .code = Code::bad_value, .message = in_quotes(text) + " is not a job id", .subject = text};
+}
+
+Error about(Error error, const JobRef& job, std::string_view server) {
+    error.subject = job_id(job, false, server);
+    return error;
+}
+
 Refusal refusal(std::string_view command, const Error& error) {
     const auto say = [&](std::string_view text, int exit_code) {
         return Refusal{formatted("{}: {}\n", command, printable(text)), exit_code};
@@ -72,6 +82,10 @@ Refusal refusal(std::string_view command, const Error& error) {
         if (command != "qstat") return say("Job has finished " + subject, 35);
         return say(subject + " Job has finished, use -x or -H to obtain historical job information",
                    35);
+    case Code::wrong_state:
+        if (command == "qalter")
+            return say("Cannot modify attribute while job running  " + subject, 167);
+        return say("Request invalid for state of job " + subject, 168);
     case Code::unreachable: return say("cannot connect to server", 1);
     default: return {};
     }

@@ -34,25 +34,45 @@ Instant parse_start(std::string_view text, Instant now) {
          "write hhmm or CCYYMMDDhhmm, such as 1630");
 }
 
-Dependency parse_depend(std::string_view text) {
-    Dependency dependency;
+void read_depend(std::string_view text, JobSpec& spec) {
+    spec.dependency = {};
+    spec.precedes.clear();
     for (const auto& term : items(text)) {
         const auto [written_type, targets, has_targets] = cut(term, ':');
         const std::string type = replaced(written_type, "array", "");  // Torque's afterokarray
-        require_one_of(type, {"after", "afterok", "afternotok", "afterany"},
+        require_one_of(type,
+                       {"after", "afterok", "afternotok", "afterany", "before", "beforeok",
+                        "beforenotok", "beforeany", "on"},
                        "a supported dependency");
-        Milestone milestone = type == "after" ? Milestone::started : Milestone::ended;
+        if (type == "on") {
+            spec.dependency.operands.push_back(Dependency::of(
+                {.milestone = Milestone::appointed, .at_least = parse_positive(targets)}));
+            continue;
+        }
+        Milestone milestone = type.ends_with("any") ? Milestone::ended : Milestone::started;
         if (type.ends_with("ok"))
-            milestone = type == "afterok" ? Milestone::succeeded : Milestone::failed;
+            milestone = type.ends_with("notok") ? Milestone::failed : Milestone::succeeded;
         for (const auto target : split(targets, ":")) {
             const auto job = JobRef::parse(target);
             if (!job)
                 fail(Code::bad_value, in_quotes(target) + " is not a job id",
                      "write it like depend=afterok:12");
-            dependency.operands.push_back(Dependency::of({milestone, *job}));
+            if (type.starts_with("before")) {
+                spec.precedes.push_back({milestone, *job});
+            } else {
+                spec.dependency.operands.push_back(Dependency::of({milestone, *job}));
+            }
         }
     }
-    return dependency;
+}
+
+Mail read_mail(const Settings& settings) {
+    const std::string events = settings.text("m").value_or("");
+    return {.addresses = items(settings.text("M").value_or("")),
+            .on_begin = contains(events, "b"),
+            .on_end = contains(events, "e") && events != "none",
+            .on_failure = contains(events, "a") || contains(events, "f"),
+            .each_task = contains(events, "j")};
 }
 
 unsigned parse_umask(const std::string& text) {
@@ -76,7 +96,7 @@ void read_attributes(std::string_view list, Place place, Draft& draft) {
     for (const auto& attribute : attributes) {
         const auto [name, value, has_value] = cut(attribute, '=');
         if (name == "depend") {
-            draft.spec.dependency = parse_depend(value);
+            read_depend(value, draft.spec);
             draft.blame[Code::bad_dependency] = place;
         } else if (name == "umask") {
             draft.spec.program.umask = parse_umask(std::string(value));
@@ -162,6 +182,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
         return lower(text) == "y";
     });
     spec.streams = read_streams(settings);
+    spec.mail = read_mail(settings);
     spec.stopping = {.on_cancel = {SIGTERM}, .on_time_limit = {SIGTERM}};
     draft.blame_on(Code::unknown_queue, {"q"});
 
@@ -185,7 +206,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
 }  // namespace
 
 const Conventions& conventions() {
-    static const Conventions kConventions{Dialect::pbs, qsub_grammar(), syntax, nullptr, interpret};
+    static const Conventions kConventions{Dialect::pbs, kQsub, syntax, nullptr, interpret};
     return kConventions;
 }
 

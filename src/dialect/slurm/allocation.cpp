@@ -38,12 +38,12 @@ constexpr auto kOnlyOnNodes = std::to_array<std::string_view>({"BERTH_HOSTFILE",
 }  // namespace
 
 Settings allocation_for(const Settings& settings) {
-    Settings job(sbatch_grammar());
+    Settings job(kSbatch);
     for (const Setting& setting : settings.all()) {
         const std::string_view name = setting.option->name;
         const bool is_the_steps =
-            &settings.grammar() == &srun_grammar() && is_among(name, {"input", "output", "error"});
-        if (sbatch_grammar().find(name) == setting.option && !is_the_steps) job.add(setting);
+            &settings.grammar() == &kSrun && is_among(name, {"input", "output", "error"});
+        if (kSbatch.find(name) == setting.option && !is_the_steps) job.add(setting);
     }
     return job;
 }

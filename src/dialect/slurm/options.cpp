@@ -30,6 +30,9 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"hold", 'H', "", "wait to be released"},
     {"input", 'i', "PATTERN", "the file for stdin"},
     {"job-name", 'J', "NAME", "the job's name"},
+    {"kill-on-invalid-dep", 0, "yes|no", "cancel the job if its dependency can never be met"},
+    {"mail-type", 0, "EVENTS", "send mail at BEGIN, END, FAIL, REQUEUE or ALL; ARRAY_TASKS"},
+    {"mail-user", 0, "ADDRESSES", "where to send it (default: to you)"},
     {"mem", 0, "SIZE", "memory on each node; 0 for all of it"},
     {"mem-per-cpu", 0, "SIZE", "memory for each CPU"},
     {"mem-per-gpu", 0, "SIZE", "memory for each GPU"},
@@ -68,10 +71,7 @@ constexpr auto kJobOptions = std::to_array<Option>({
     ignored("gpu-freq", "X"),
     ignored("gres-flags", "X"),
     ignored("hint", "X"),
-    ignored("kill-on-invalid-dep", "X"),
     ignored("licenses", "X", 'L'),
-    ignored("mail-type", "X"),
-    ignored("mail-user", "X"),
     ignored("mcs-label", "X"),
     ignored("mem-bind", "X"),
     ignored("network", "X"),
@@ -123,12 +123,12 @@ constexpr auto kBatchOptions = std::to_array<Option>({
     {"array", 'a', "INDICES", "an array: 0-9, 1,5,7, 1-99:2, 1-99%4"},
     {"get-user-env", 0, "[MODE]", "run the login shell's start-up files first"},
     {"ignore-pbs", 0, "", "do not read #PBS and #BSUB lines"},
-    {"no-requeue", 0, "", "fail if a node of the job dies"},
-    {"requeue", 0, "", "run it again if one does"},
+    {"no-requeue", 0, "", "never run it twice"},
+    {"requeue", 0, "", "run it again if a node of the job dies"},
     {"parsable", 0, "", "print only the job's id"},
+    {"test-only", 0, "", "queue nothing, but say when the job would start"},
     {"wait", 'W', "", "wait for the job, and exit with its code"},
     {"wrap", 0, "COMMAND", "run this line of sh in place of a script"},
-    refused("test-only", "", "'berth inspect SCRIPT' shows what a script asks for"),
 });
 
 constexpr Option kImmediate{"immediate", 'I', "[SECONDS]", "give up if it cannot start that soon"};
@@ -177,48 +177,39 @@ constexpr auto kAllocationOptions = std::to_array<Option>({
 
 }  // namespace
 
-const Grammar& sbatch_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "sbatch",
-        .operands = "[SCRIPT [ARGUMENT...]]",
-        .summary = "Queue a Slurm script on berth. Without SCRIPT, read it from standard input.",
-        .options = kBatchOptions,
-        .shared_options = kJobOptions,
-        .operands_end_options = true,
-        .examples =
-            "sbatch train.sh\n"
-            "sbatch --gres=gpu:1 --time=30 --wrap 'python train.py'",
-    };
-    return kGrammar;
-}
+const Grammar kSbatch{
+    .command = "sbatch",
+    .operands = "[SCRIPT [ARGUMENT...]]",
+    .summary = "Queue a Slurm script on berth. Without SCRIPT, read it from standard input.",
+    .options = kBatchOptions,
+    .shared_options = kJobOptions,
+    .operands_end_options = true,
+    .examples =
+        "sbatch train.sh\n"
+        "sbatch --gres=gpu:1 --time=30 --wrap 'python train.py'",
+};
 
-const Grammar& srun_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "srun",
-        .operands = "PROGRAM [ARGUMENT...]",
-        .summary = "Run a program's tasks on the nodes of a job. Outside a job, queue one first.",
-        .options = kStepOptions,
-        .shared_options = kJobOptions,
-        .operands_end_options = true,
-        .examples =
-            "srun --gres=gpu:1 --pty bash\n"
-            "srun -N 2 -n 4 --label ./worker\n"
-            "srun --mpi=pmix ./allreduce",
-    };
-    return kGrammar;
-}
+const Grammar kSrun{
+    .command = "srun",
+    .operands = "PROGRAM [ARGUMENT...]",
+    .summary = "Run a program's tasks on the nodes of a job. Outside a job, queue one first.",
+    .options = kStepOptions,
+    .shared_options = kJobOptions,
+    .operands_end_options = true,
+    .examples =
+        "srun --gres=gpu:1 --pty bash\n"
+        "srun -N 2 -n 4 --label ./worker\n"
+        "srun --mpi=pmix ./allreduce",
+};
 
-const Grammar& salloc_grammar() {
-    static constexpr Grammar kGrammar{
-        .command = "salloc",
-        .operands = "[COMMAND [ARGUMENT...]]",
-        .summary = "Hold a job while a command runs here, or while a shell runs on its first node.",
-        .options = kAllocationOptions,
-        .shared_options = kJobOptions,
-        .operands_end_options = true,
-        .examples = "salloc --gres=gpu:1 --time=30\nsalloc -N 2 mpirun ./allreduce",
-    };
-    return kGrammar;
-}
+const Grammar kSalloc{
+    .command = "salloc",
+    .operands = "[COMMAND [ARGUMENT...]]",
+    .summary = "Hold a job while a command runs here, or while a shell runs on its first node.",
+    .options = kAllocationOptions,
+    .shared_options = kJobOptions,
+    .operands_end_options = true,
+    .examples = "salloc --gres=gpu:1 --time=30\nsalloc -N 2 mpirun ./allreduce",
+};
 
 }  // namespace berth::slurm

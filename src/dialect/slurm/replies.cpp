@@ -1,5 +1,6 @@
 // Slurm's own words and exit codes, which tools match.
 #include "base/format.h"
+#include "base/host_list.h"
 #include "dialect/slurm/slurm.h"
 
 namespace berth::slurm {
@@ -102,6 +103,16 @@ Refusal refusal(std::string_view command, const Error& error) {
         return say.failed("Unable to contact slurm controller (connect failure)");
     default: return {};
     }
+}
+
+std::string trial_reply(const Receipt& receipt, const JobSpec& spec, Instant now) {
+    // Slurm takes a job with no time limit to last a year.
+    const Forecast forecast =
+        receipt.forecast.value_or(Forecast{now + std::chrono::hours{24 * 365}});
+    return formatted(
+        "sbatch: Job {} to start at {} using {} processors on nodes {} in partition {}\n",
+        receipt.id, format_iso_time(forecast.start), spec.resources.cpus(),
+        forecast.nodes.empty() ? "(null)" : compress_hosts(forecast.nodes), receipt.queue);
 }
 
 int wait_status(const Job& job) {

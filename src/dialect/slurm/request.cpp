@@ -19,11 +19,15 @@ struct InputVariable {
 constexpr auto kInputVariables = std::to_array<InputVariable>({
     {"SBATCH_ACCOUNT", "account"},
     {"SBATCH_ARRAY_INX", "array"},
+    {"SBATCH_CLUSTERS", "clusters"},
     {"SBATCH_CONSTRAINT", "constraint"},
     {"SBATCH_CPUS_PER_GPU", "cpus-per-gpu"},
+    {"SBATCH_DISTRIBUTION", "distribution"},
     {"SBATCH_ERROR", "error"},
     {"SBATCH_EXCLUSIVE", "exclusive"},
     {"SBATCH_EXPORT", "export"},
+    {"SBATCH_GET_USER_ENV", "get-user-env"},
+    {"SBATCH_GPU_BIND", "gpu-bind"},
     {"SBATCH_GPUS", "gpus"},
     {"SBATCH_GPUS_PER_NODE", "gpus-per-node"},
     {"SBATCH_GPUS_PER_TASK", "gpus-per-task"},
@@ -34,13 +38,18 @@ constexpr auto kInputVariables = std::to_array<InputVariable>({
     {"SBATCH_MEM_PER_CPU", "mem-per-cpu"},
     {"SBATCH_MEM_PER_GPU", "mem-per-gpu"},
     {"SBATCH_MEM_PER_NODE", "mem"},
+    {"SBATCH_NO_REQUEUE", "no-requeue"},
     {"SBATCH_OPEN_MODE", "open-mode"},
     {"SBATCH_OUTPUT", "output"},
+    {"SBATCH_OVERCOMMIT", "overcommit"},
     {"SBATCH_PARTITION", "partition"},
     {"SBATCH_QOS", "qos"},
+    {"SBATCH_REQUEUE", "requeue"},
+    {"SBATCH_RESERVATION", "reservation"},
     {"SBATCH_SIGNAL", "signal"},
     {"SBATCH_TIMELIMIT", "time"},
     {"SBATCH_WAIT", "wait"},
+    {"SBATCH_WCKEY", "wckey"},
 });
 
 DirectiveSyntax syntax(const Settings& /*command_line*/, const Origin& /*origin*/) {
@@ -49,7 +58,7 @@ DirectiveSyntax syntax(const Settings& /*command_line*/, const Origin& /*origin*
 
 void add_defaults(const Script& script, const Settings& command_line, const Origin& origin,
                   Draft& draft) {
-    Settings from_environment(sbatch_grammar());
+    Settings from_environment(kSbatch);
     for (const auto& [name, option] : kInputVariables) {
         std::string value = variable(origin.environment, name);
         if (!value.empty()) from_environment.add(option, std::move(value));
@@ -132,16 +141,33 @@ void read_timing(const Origin& origin, Draft& draft) {
     spec.not_before = settings.read(
         "begin", [&](std::string_view text) { return parse_begin(text, origin.now); });
     spec.dependency = settings.read("dependency", parse_dependency).value_or(Dependency{});
-    if (contains(settings.text("dependency").value_or(""), "aftercorr")) {
-        draft.note("whole-array", settings.place("dependency"),
-                   "aftercorr waits for the whole array to succeed, not task by task");
-    }
+    spec.cancel_if_hopeless = lower(settings.text("kill-on-invalid-dep").value_or("")) == "yes";
     spec.stopping = {.on_cancel = {SIGTERM},
                      .on_time_limit = {SIGTERM},
-                     .grace = Seconds{5},
+                     .grace = kKillWait,
                      .warning = settings.read("signal", parse_warning)};
     draft.blame_on(Code::over_time_limit, {"time"});
     draft.blame_on(Code::bad_dependency, {"dependency"});
+}
+
+void read_mail(Draft& draft) {
+    Mail& mail = draft.spec.mail;
+    mail.addresses = items(draft.settings.text("mail-user").value_or(""));
+    for (const auto& typed : draft.settings.list("mail-type")) {
+        const std::string type = upper(typed);
+        if (type == "NONE") {
+            mail = {.addresses = mail.addresses};
+        } else if (!is_among(type, {"ALL", "BEGIN", "END", "FAIL", "REQUEUE", "TIME_LIMIT",
+                                    "INVALID_DEPEND", "ARRAY_TASKS"})) {
+            draft.note_no_effect("--mail-type=" + typed, draft.settings.place("mail-type"));
+        }
+        mail.on_begin = mail.on_begin || type == "ALL" || type == "BEGIN";
+        mail.on_end = mail.on_end || type == "ALL" || type == "END";
+        mail.on_failure =
+            mail.on_failure || is_among(type, {"ALL", "FAIL", "TIME_LIMIT", "INVALID_DEPEND"});
+        mail.on_requeue = mail.on_requeue || type == "ALL" || type == "REQUEUE";
+        mail.each_task = mail.each_task || type == "ARRAY_TASKS";
+    }
 }
 
 std::string default_name(const Script& script) {
@@ -170,6 +196,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     draft.blame_on(Code::unknown_queue, {"partition"});
     read_resources(draft);
     read_timing(origin, draft);
+    read_mail(draft);
     read_environment(origin, draft);
     pass_on_to_steps(draft);
     if (spec.program.interpreter.empty()) spec.program.interpreter = {"/bin/bash"};
@@ -178,8 +205,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
 }  // namespace
 
 const Conventions& conventions() {
-    static const Conventions kConventions{Dialect::slurm, sbatch_grammar(), syntax, add_defaults,
-                                          interpret};
+    static const Conventions kConventions{Dialect::slurm, kSbatch, syntax, add_defaults, interpret};
     return kConventions;
 }
 

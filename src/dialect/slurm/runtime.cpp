@@ -188,9 +188,10 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now) {
             "processes may have been killed by the cgroup out-of-memory handler.\n",
             view.job.allocation.front().node, view.job.id);
     }
+    std::string_view why = cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "";
+    if (cause == Cause::requeued) why = " DUE TO JOB REQUEUE";
     return formatted("slurmstepd-{0}: error: *** JOB {1} ON {0} CANCELLED AT {2}{3} ***\n",
-                     view.job.allocation.front().node, view.job.id, format_iso_time(now),
-                     cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "");
+                     view.job.allocation.front().node, view.job.id, format_iso_time(now), why);
 }
 
 }  // namespace berth::slurm

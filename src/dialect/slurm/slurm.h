@@ -8,16 +8,19 @@
 
 #include "dialect/dialect.h"
 #include "dialect/runtime.h"
+#include "model/requests.h"
 #include "model/step.h"
 
 namespace berth::slurm {
 
+constexpr std::string_view kVersion = "22.05.8";
+constexpr Seconds kKillWait{5};
 constexpr std::string_view kVersionLine = "slurm-wlm 22.05.8\n";
 
 // options.cpp
-const Grammar& sbatch_grammar();
-const Grammar& srun_grammar();
-const Grammar& salloc_grammar();
+extern const Grammar kSbatch;
+extern const Grammar kSrun;
+extern const Grammar kSalloc;
 
 // request.cpp, with the help of resources.cpp and foreign.cpp
 const Conventions& conventions();
@@ -50,6 +53,8 @@ std::string expand_file_pattern(std::string_view pattern, const Environment& var
 
 // replies.cpp
 Refusal refusal(std::string_view command, const Error& error);
+// What `sbatch --test-only` says.
+std::string trial_reply(const Receipt& receipt, const JobSpec& spec, Instant now);
 // What `sbatch --wait` returns for this job.
 int wait_status(const Job& job);
 

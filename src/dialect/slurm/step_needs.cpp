@@ -202,7 +202,7 @@ bool starts_mpi_daemons(const StepCall& call) {
 }
 
 Settings with_step_variables(const Settings& command_line, const Environment& environment) {
-    Settings settings(srun_grammar());
+    Settings settings(kSrun);
     for (const auto& [name, option] : kStepVariables) {
         const std::string value = variable(environment, name);
         if (!value.empty() && value != "0") settings.add(option, value);

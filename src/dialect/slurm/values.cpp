@@ -79,10 +79,12 @@ std::optional<Instant> to_begin(std::string_view text, Instant now) {
 }
 
 Milestone parse_milestone(std::string_view type) {
-    require_one_of(type, {"after", "afterok", "afternotok", "afterany", "aftercorr", "singleton"},
+    require_one_of(type,
+                   {"after", "afterok", "afternotok", "afterany", "aftercorr", "afterburstbuffer",
+                    "singleton"},
                    "a kind of dependency");
     if (type == "after") return Milestone::started;
-    if (type == "afterany") return Milestone::ended;
+    if (type == "afterany" || type == "afterburstbuffer") return Milestone::ended;
     if (type == "singleton") return Milestone::namesakes_ended;
     return type == "afternotok" ? Milestone::failed : Milestone::succeeded;
 }
@@ -96,13 +98,16 @@ void add_conditions(std::string_view term, Dependency& dependency) {
         return;
     }
     for (const auto target : split(bare_id ? term : targets, ":")) {
-        const auto job = JobRef::parse(target);
-        if (!job) {
+        const auto [id, minutes_later, is_delayed] = cut(target, '+');
+        const auto job = JobRef::parse(id);
+        const auto delay = is_delayed ? to_clock(minutes_later, minutes{1}, 1) : Seconds{0};
+        if (!job || !delay || (is_delayed && type != "after"))
             fail(Code::bad_dependency, in_quotes(target) + " is not a job id",
-                 contains(target, "+") ? "delays are not supported: use --begin"
-                                       : "write it like afterok:12");
-        }
-        dependency.operands.push_back(Dependency::of({milestone, *job}));
+                 "write it like afterok:12 or after:12+30");
+        dependency.operands.push_back(Dependency::of({.milestone = milestone,
+                                                      .job = *job,
+                                                      .pairwise = type == "aftercorr",
+                                                      .delay = *delay}));
     }
 }
 
@@ -149,6 +154,7 @@ Dependency parse_dependency(std::string_view text) {
         fail(Code::bad_dependency, in_quotes(text) + " mixes ',' and '?'", "use only one of them");
     }
     Dependency dependency;
+    if (text == "0") return dependency;
     for (const auto& term : items(lower(text), ",?")) add_conditions(term, dependency);
     if (contains(text, "?") && !dependency.empty()) dependency.junction = Junction::any;
     return dependency;

@@ -1,0 +1,98 @@
+// squeue, sinfo, sacct, sstat, sacctmgr and sshare.
+#include <algorithm>
+
+#include "base/format.h"
+#include "cli/console.h"
+#include "cli/drop_in/drop_in.h"
+#include "cli/drop_in/table.h"
+#include "cli/submission.h"
+#include "dialect/slurm/slurm.h"
+#include "dialect/slurm/status/accounting.h"
+#include "dialect/slurm/status/queue.h"
+
+namespace berth {
+namespace {
+
+DropIn slurm_lister(const Grammar& grammar) {
+    return {grammar, slurm::kVersionLine, slurm::queue_refusal};
+}
+
+People identities_of(const std::string& name) {
+    const auto user = find_user(name);
+    if (!user) return {};
+    People identities{name};
+    for (const gid_t group : groups_of(*user)) identities.push_back("@" + group_name(group));
+    return identities;
+}
+
+}  // namespace
+
+int squeue(const Strings& arguments) {
+    return slurm_lister(slurm::kSqueue)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            Viewpoint from = current_viewpoint();
+            JobFilter filter = slurm::squeue_filter(line, std::to_string(from.uid), from.now);
+            filter.forecast = slurm::squeue_needs_forecast(line.settings, from.environment);
+            const JobPage page = cluster.list(filter);
+            // Among several ids, unknown ones are passed over.
+            if (filter.jobs.size() == 1 && page.jobs.empty() &&
+                cluster.list({.jobs = filter.jobs}).jobs.empty())
+                fail(no_such_job(filter.jobs.front()));
+            from.cluster = page.cluster;
+            print(slurm::squeue_listing(page.jobs, line.settings, from));
+            return 0;
+        });
+}
+
+int sinfo(const Strings& arguments) {
+    return slurm_lister(slurm::kSinfo)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            print(slurm::sinfo_listing(cluster.describe(), line.settings, current_viewpoint()));
+            return 0;
+        });
+}
+
+int sacct(const Strings& arguments) {
+    return slurm_lister(slurm::kSacct)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            JobPage page = cluster.list(slurm::sacct_filter(line, current_viewpoint()));
+            const Viewpoint from = current_viewpoint(page.cluster);
+            print(slurm::sacct_listing(
+                slurm::sacct_selection(std::move(page.jobs), line.settings, from.now),
+                line.settings, from));
+            return 0;
+        });
+}
+
+int sstat(const Strings& arguments) {
+    return slurm_lister(slurm::kSstat)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            const JobFilter filter{.jobs = slurm::sstat_jobs(line),
+                                   .states = {JobState::running, JobState::stopping}};
+            const JobPage page = cluster.list(filter);
+            for (const JobRef& job : missing_jobs(filter, page.jobs))
+                print_error(formatted("sstat: error: No steps running for job {}\n", job.text()));
+            print(slurm::sstat_listing(page.jobs, line.settings, current_viewpoint(page.cluster)));
+            return 0;
+        });
+}
+
+int sacctmgr(const Strings& arguments) {
+    return slurm_lister(slurm::kSacctmgr)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            print(
+                slurm::sacctmgr_listing(cluster.describe(), line, own_user_name(), identities_of));
+            return 0;
+        });
+}
+
+int sshare(const Strings& arguments) {
+    return slurm_lister(slurm::kSshare)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            print(slurm::sshare_listing(cluster.describe(), line.settings, own_user_name(),
+                                        identities_of));
+            return 0;
+        });
+}
+
+}  // namespace berth

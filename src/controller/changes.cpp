@@ -1,0 +1,197 @@
+// Changes or moves a job. What waits is admitted afresh; what runs can take only a few changes.
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/attempts.h"
+#include "controller/controller.h"
+#include "controller/dependencies.h"
+#include "rules/admission.h"
+
+namespace berth {
+namespace {
+
+bool needs_pending_job(const JobChange& change, const JobSpec& spec) {
+    return change.queue.value_or(spec.queue) != spec.queue ||
+           change.account.value_or(spec.account) != spec.account || change.resources ||
+           change.dependency || change.not_before || change.streams;
+}
+
+// Whether the record of a task that has started would be wrong with it.
+bool alters_history(const JobChange& change) {
+    return change.queue || change.account || change.resources || change.time_limit ||
+           change.streams;
+}
+
+JobSpec with_change(JobSpec spec, const JobChange& change) {
+    const auto take = [](auto& field, const auto& wanted) {
+        if (wanted) field = *wanted;
+    };
+    take(spec.name, change.name);
+    take(spec.comment, change.comment);
+    take(spec.time_limit, change.time_limit);
+    take(spec.requeue, change.requeue);
+    take(spec.mail, change.mail);
+    take(spec.array_limit, change.array_limit);
+    take(spec.queue, change.queue);
+    take(spec.account, change.account);
+    take(spec.resources, change.resources);
+    take(spec.dependency, change.dependency);
+    take(spec.not_before, change.not_before);
+    take(spec.streams, change.streams);
+    return spec;
+}
+
+class Changer {
+public:
+    Changer(State& state, const Caller& caller, const ChangeRequest& request, Instant now)
+        : state_(state),
+          caller_(caller),
+          ref_(request.job),
+          change_(request.change),
+          now_(now),
+          by_operator_(is_operator(state, caller)) {}
+
+    Findings run() {
+        const std::vector<JobView> named = unfinished_jobs(state_, ref_);
+        if (named.empty()) {
+            if (list_jobs(state_, {.jobs = {ref_}}).empty()) fail(no_such_job(ref_));
+            fail(error_about(ref_, Code::job_finished, "has already finished"));
+        }
+        const Entry& entry = state_.entries.at(named.front().job.submission);
+        const User owner = entry.submission->owner;
+        const bool is_own = owner.uid == caller_.user.uid;
+        if (!is_own && !by_operator_) fail(someone_elses(ref_, owner));
+
+        const bool waits =
+            std::ranges::any_of(named, [](const JobView& view) { return !view.job.on_node(); });
+        if (!waits) {
+            change_running(named);
+        } else if (covers_all_that_wait(entry, named)) {
+            change_waiting(entry);
+        } else {
+            fail(error_about(ref_, Code::unsupported,
+                             "shares its request with the rest of its array",
+                             formatted("change the whole array, {}", entry.submission->id)));
+        }
+        if (!is_own || beyond_owners_rights_)
+            audit(state_, caller_, formatted("change job {} of {}", ref_.text(), owner.name));
+        return findings_;
+    }
+
+private:
+    bool covers_all_that_wait(const Entry& entry, const std::vector<JobView>& named) const {
+        int tasks = 0;
+        for (const JobView& view : named) {
+            if (view.job.on_node()) continue;
+            tasks += ref_.tasks.empty() ? view.job.size()
+                                        : view.job.tasks.shared_with(ref_.tasks).size();
+        }
+        return tasks == entry.tally.total - entry.tally.running - entry.tally.ended;
+    }
+
+    // An operator may put a job anywhere.
+    People identities() const {
+        People people = caller_.identities;
+        const auto add_all_allowed = [&](const auto& places) {
+            for (const auto& place : places) {
+                if (by_operator_)
+                    std::ranges::copy(place.allow.value_or(People{}), std::back_inserter(people));
+            }
+        };
+        add_all_allowed(state_.site.queues);
+        add_all_allowed(state_.site.accounts);
+        return people;
+    }
+
+    std::shared_ptr<Submission> revised(const Submission& submission, JobSpec spec) const {
+        constexpr std::size_t kMostKeptFindings = 300;
+        auto copy = std::make_shared<Submission>(submission);
+        copy->spec = std::move(spec);
+        if (change_.dependency) {
+            std::erase_if(copy->findings, [](const Finding& finding) {
+                return finding.rule == "hopeless-dependency";
+            });
+        }
+        if (copy->findings.size() < kMostKeptFindings)
+            std::ranges::copy(findings_, std::back_inserter(copy->findings));
+        return copy;
+    }
+
+    void change_waiting(const Entry& entry) {
+        const auto before = entry.submission;
+        JobSpec spec = with_change(before->spec, change_);
+        if (!spec.time_limit) spec.time_limit = Seconds{0};
+        keep_off_trusted_hosts(state_, caller_, spec.resources);
+        // Nobody means to move a job to a queue that is not there.
+        Site site = state_.site;
+        if (change_.queue) site.accept_unknown_names = false;
+        spec = admit(spec, site, state_.nodes, identities(), findings_);
+        if (change_.dependency) {
+            spec.dependency = resolve(state_, spec, before->owner.uid, now_);
+            refuse_circle(state_, before->id, spec.dependency);
+        }
+        if (alters_history(change_)) keep_for_started_tasks(before, true);
+        state_.amend(revised(*before, std::move(spec)));
+    }
+
+    void keep_for_started_tasks(const std::shared_ptr<const Submission>& submission,
+                                bool running_too) {
+        for (const JobView& stored : state_.ledger.family(submission->id)) {
+            Job job = stored.job.finished() ? stored.job : state_.jobs.at(stored.job.id);
+            if (job.own_submission || !(job.finished() || (running_too && job.on_node()))) continue;
+            job.own_submission = submission;
+            job.finished() ? state_.ledger.put(job) : state_.save(job);
+        }
+    }
+
+    JobSpec running_spec(const JobSpec& before) {
+        if (needs_pending_job(change_, before)) {
+            fail(error_about(ref_, Code::wrong_state, "has already started",
+                             "only its name, comment, mail and time limit can change now"));
+        }
+        constexpr std::chrono::hours kForEver{24 * 365 * 100};
+        JobSpec spec = with_change(before, change_);
+        if (spec.time_limit <= Seconds{0} || spec.time_limit > kForEver) spec.time_limit.reset();
+        if (spec.time_limit.value_or(Seconds::max()) > before.time_limit.value_or(Seconds::max())) {
+            beyond_owners_rights_ = true;
+            if (!by_operator_) {
+                fail(error_about(ref_, Code::denied,
+                                 "is running, so only an operator may give it more time",
+                                 "ask one; the site file names them"));
+            }
+        }
+        findings_.clear();
+        admit_labels(spec, findings_);
+        return spec;
+    }
+
+    void change_running(const std::vector<JobView>& named) {
+        // All are checked before any is changed.
+        std::vector<Job> jobs;
+        for (const JobView& view : named) {
+            jobs.emplace_back(state_.jobs.at(view.job.id)).own_submission =
+                revised(*view.submission, running_spec(view.spec()));
+        }
+        if (Job& first = jobs.front(); first.tasks.empty())
+            state_.amend(std::exchange(first.own_submission, {}));
+        for (const Job& job : jobs) adjust(state_, job);
+        state_.pass_from = 0;
+    }
+
+    State& state_;
+    const Caller& caller_;
+    const JobRef& ref_;
+    const JobChange& change_;
+    Instant now_;
+    bool by_operator_;
+    bool beyond_owners_rights_ = false;
+    Findings findings_;
+};
+
+}  // namespace
+
+Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now) {
+    return Changer(state, caller, request, now).run();
+}
+
+}  // namespace berth

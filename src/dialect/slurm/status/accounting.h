@@ -1,0 +1,38 @@
+// sacct, sstat, sacctmgr and sshare, from berth's own history and the site's accounts.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dialect/listings.h"
+#include "options/parser.h"
+
+namespace berth::slurm {
+
+// accounting_options.cpp
+extern const Grammar kSacct;
+extern const Grammar kSstat;
+extern const Grammar kSacctmgr;
+extern const Grammar kSshare;
+JobFilter sacct_filter(const CommandLine& line, const Viewpoint& from);
+// Those that were in the states and the period asked for.
+std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& settings,
+                                     Instant now);
+std::vector<JobRef> sstat_jobs(const CommandLine& line);
+
+// sacct.cpp
+std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                          const Viewpoint& from);
+std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                          const Viewpoint& from);
+
+// associations.cpp
+// A user's name and groups; empty if there is no such user.
+using IdentitiesOf = std::function<People(const std::string& user)>;
+std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line,
+                             const std::string& me, const IdentitiesOf& identities_of);
+std::string sshare_listing(const ClusterView& cluster, const Settings& settings,
+                           const std::string& me, const IdentitiesOf& identities_of);
+
+}  // namespace berth::slurm

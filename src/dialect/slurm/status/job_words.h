@@ -1,0 +1,46 @@
+// A job in Slurm's words, for squeue, sacct and scontrol.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/job.h"
+
+namespace berth::slurm {
+
+struct StateName {
+    std::string_view name;
+    std::string_view code;
+};
+StateName state_name(const Job& job);
+// The full names, from names or codes in any case, or "all". Refuses what Slurm does not know.
+Strings parse_states(const Strings& words);
+
+// "12", "12_3" or "12_[4-9%2]".
+std::string job_id(const JobView& view);
+std::string task_ids(const JobView& view);
+std::string reason(const JobView& view);
+// Scripts find themselves by this, so it is a path or "(null)".
+std::string script_path(const JobSpec& spec);
+std::string dependency_text(const JobView& view);
+std::int64_t priority(const Job& job);
+
+// "8G", or "1000M" where that is not whole or `convert` is off.
+std::string size_text(Mib size, bool convert = true);
+int least_cpus(const Resources& resources);
+// For each CPU if that is how it was asked for, and otherwise for each node.
+Mib least_memory(const JobView& view);
+// "gres:gpu:1"; empty without GPUs.
+std::string gpus_per_node(const JobView& view);
+// "cpu=4,mem=8G,node=1,billing=4,gres/gpu=1".
+std::string tres_text(const JobView& view);
+std::string required_nodes(const Resources& resources);
+
+// "00:00:04" or "1-02:00:00".
+std::string format_padded(Seconds duration);
+std::string time_or(std::optional<Instant> at, std::string_view otherwise);
+// When it ended, or must.
+std::optional<Instant> end_of(const JobView& view);
+std::string or_null(const std::string& text);
+
+}  // namespace berth::slurm

@@ -1,0 +1,200 @@
+// squeue's columns.
+#include <algorithm>
+#include <array>
+
+#include "base/account.h"
+#include "base/format.h"
+#include "base/host_list.h"
+#include "dialect/listings.h"
+#include "dialect/slurm/slurm.h"
+#include "dialect/slurm/status/columns.h"
+#include "dialect/slurm/status/job_words.h"
+#include "dialect/slurm/status/queue.h"
+
+namespace berth::slurm {
+namespace {
+
+constexpr std::string_view kUsualFormat = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+constexpr std::string_view kLongFormat = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
+constexpr std::string_view kStartFormat = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
+
+struct Row {
+    const JobView& view;
+    const Job& job;
+    const JobSpec& spec;
+    const Viewpoint& from;
+    bool convert;
+};
+
+std::string node_list(const Row& row) { return compress_hosts(nodes_of(row.job.allocation)); }
+
+std::string nodes_or_reason(const Row& row) {
+    const JobState state = row.job.state;
+    const bool explained =
+        state == JobState::pending || state == JobState::failed || state == JobState::timed_out;
+    return explained ? "(" + reason(row.view) + ")" : node_list(row);
+}
+
+std::string time_left(const Row& row) {
+    if (!row.spec.time_limit) return "UNLIMITED";
+    return format_elapsed(
+        std::max(*row.spec.time_limit - row.job.elapsed(row.from.now), Seconds{0}));
+}
+
+std::string start_time(const Row& row) {
+    return row.view.forecast ? format_iso_time(row.view.forecast->start)
+                             : time_or(row.job.started, "N/A");
+}
+
+std::string error_file(const Row& row) {
+    const Logs logs = expected_logs(row.view, row.from.cluster);
+    return logs.error.path.empty() ? logs.output.path : logs.error.path;
+}
+
+// As wait(2) gives it.
+std::string raw_status(const Row& row) {
+    const ExitStatus status = row.job.outcome.value_or(Outcome{}).status;
+    return std::to_string(status.signal != 0 ? status.signal : status.code * 256);
+}
+
+// For what berth has no counterpart of.
+std::string always_null(const Row& /*row*/) { return "(null)"; }
+std::string always_zero(const Row& /*row*/) { return "0"; }
+std::string always_any(const Row& /*row*/) { return "*"; }
+
+// clang-format off
+constexpr auto kColumns = std::to_array<Column<Row>>({
+    {'i', "jobarrayid", "JOBID", [](const Row& r) { return job_id(r.view); }},
+    {'A', "jobid", "JOBID", [](const Row& r) { return std::to_string(r.job.id); }},
+    {'F', "arrayjobid", "ARRAY_JOB_ID", [](const Row& r) { return std::to_string(r.job.submission); }},
+    {'K', "arraytaskid", "ARRAY_TASK_ID", [](const Row& r) { return task_ids(r.view); }},
+    {'j', "name", "NAME", [](const Row& r) { return r.spec.name; }},
+    {'P', "partition", "PARTITION", [](const Row& r) { return r.spec.queue; }},
+    {'a', "account", "ACCOUNT", [](const Row& r) { return or_null(r.spec.account); }},
+    {'q', "qos", "QOS", [](const Row&) { return std::string("normal"); }},
+    {'k', "comment", "COMMENT", [](const Row& r) { return or_null(r.spec.comment); }},
+    {'u', "username", "USER", [](const Row& r) { return r.view.submission->owner.name; }},
+    {'U', "userid", "UID", [](const Row& r) { return std::to_string(r.view.submission->owner.uid); }},
+    {'g', "groupname", "GROUP", [](const Row& r) { return r.from.group_name(r.view.submission->owner.gid); }},
+    {'G', "groupid", "GROUP", [](const Row& r) { return std::to_string(r.view.submission->owner.gid); }},
+    {'t', "statecompact", "ST", [](const Row& r) { return std::string(state_name(r.job).code); }},
+    {'T', "state", "STATE", [](const Row& r) { return std::string(state_name(r.job).name); }},
+    {'r', "reason", "REASON", [](const Row& r) { return reason(r.view); }},
+    {'R', "reasonlist", "NODELIST(REASON)", nodes_or_reason},
+    {'E', "dependency", "DEPENDENCY", [](const Row& r) { return dependency_text(r.view); }},
+    {'Q', "prioritylong", "PRIORITY", [](const Row& r) { return std::to_string(priority(r.job)); }},
+    {'p', "priority", "PRIORITY", [](const Row& r) { return formatted("{:.14f}", static_cast<double>(priority(r.job)) / 0xFFFFFFFF); }},
+    {'N', "nodelist", "NODELIST", node_list},
+    {'n', "reqnodes", "REQ_NODES", [](const Row& r) { return required_nodes(r.spec.resources); }},
+    {'x', "excnodes", "EXC_NODES", [](const Row& r) { return compress_hosts(r.spec.resources.excluded_hosts); }},
+    {'Y', "schednodes", "SCHEDNODES", [](const Row& r) { return or_null(compress_hosts(r.view.forecast.value_or(Forecast{}).nodes)); }},
+    {'B', "batchhost", "EXEC_HOST", [](const Row& r) { return r.job.allocation.empty() ? "n/a" : r.job.allocation[0].node; }},
+    {'D', "numnodes", "NODES", [](const Row& r) { return std::to_string(r.view.nodes()); }},
+    {'C', "numcpus", "CPUS", [](const Row& r) { return std::to_string(r.view.cpus()); }},
+    {0, "numtasks", "TASKS", [](const Row& r) { return std::to_string(r.spec.resources.tasks()); }},
+    {0, "cpus-per-task", "CPUS_PER_TASK", [](const Row& r) { return std::to_string(r.spec.resources.phrasing.cpus_per_task.value_or(1)); }},
+    {'c', "mincpus", "MIN_CPUS", [](const Row& r) { return std::to_string(least_cpus(r.spec.resources)); }},
+    {'m', "minmemory", "MIN_MEMORY", [](const Row& r) { return size_text(least_memory(r.view), r.convert); }},
+    {'b', "tres-per-node", "TRES_PER_NODE", [](const Row& r) { return r.view.gpus() == 0 ? "N/A" : gpus_per_node(r.view); }},
+    {0, "gres", "TRES_PER_NODE", [](const Row& r) { return r.view.gpus() == 0 ? "N/A" : gpus_per_node(r.view); }},
+    {0, "tres-alloc", "TRES_ALLOC", [](const Row& r) { return tres_text(r.view); }},
+    {0, "tres", "TRES_ALLOC", [](const Row& r) { return tres_text(r.view); }},
+    {'f', "feature", "FEATURES", [](const Row& r) { return or_null(features_text(r.spec.resources.features)); }},
+    {'h', "oversubscribe", "OVER_SUBSCRIBE", [](const Row& r) { return std::string(r.spec.resources.exclusive ? "NO" : "OK"); }},
+    {'M', "timeused", "TIME", [](const Row& r) { return format_elapsed(r.job.elapsed(r.from.now)); }, true},
+    {'l', "timelimit", "TIME_LIMIT", [](const Row& r) { return r.spec.time_limit ? format_elapsed(*r.spec.time_limit) : "UNLIMITED"; }, true},
+    {'L', "timeleft", "TIME_LEFT", time_left, true},
+    {'V', "submittime", "SUBMIT_TIME", [](const Row& r) { return format_iso_time(r.view.submission->submitted); }},
+    {'S', "starttime", "START_TIME", start_time},
+    {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.started ? "NONE" : "N/A"); }},
+    {'Z', "workdir", "WORK_DIR", [](const Row& r) { return r.spec.program.folder; }},
+    {'o', "command", "COMMAND", [](const Row& r) { return script_path(r.spec); }},
+    {0, "stdout", "STDOUT", [](const Row& r) { return expected_logs(r.view, r.from.cluster).output.path; }},
+    {0, "stderr", "STDERR", error_file},
+    {0, "exit_code", "EXIT_CODE", raw_status},
+    {0, "restartcnt", "RESTART_COUNT", [](const Row& r) { return std::to_string(r.job.restarts); }},
+    {0, "cluster", "CLUSTER", [](const Row& r) { return r.from.cluster; }},
+    {'d', "mintmpdisk", "MIN_TMP_DISK", always_zero},
+    {'O', "contiguous", "CONTIGUOUS", always_zero},
+    {'y', "nice", "NICE", always_zero},
+    {'v', "reservation", "RESERVATION", always_null},
+    {'w', "wckey", "WCKEY", always_null},
+    {'W', "licenses", "LICENSES", always_null},
+    {'H', "sockets", "SOCKETS_PER_NODE", always_any},
+    {'I', "cores", "CORES_PER_SOCKET", always_any},
+    {'J', "threads", "THREADS_PER_CORE", always_any},
+    {'z', "sct", "S:C:T", [](const Row&) { return std::string("*:*:*"); }},
+    {'X', "corespec", "CORE_SPEC", [](const Row&) { return std::string("N/A"); }},
+});
+// clang-format on
+
+std::vector<Field> fields_for(const Settings& settings, const Environment& environment) {
+    if (const auto names = settings.text("Format")) return parse_names(*names);
+    if (const auto letters = settings.text("format")) return parse_letters(*letters);
+    if (settings.has("start")) return parse_letters(kStartFormat);
+    if (settings.has("long")) return parse_letters(kLongFormat);
+    if (settings.has("only-job-state")) return parse_letters("%.18i %.2t");
+    if (const std::string own = variable(environment, "SQUEUE_FORMAT"); !own.empty())
+        return parse_letters(own);
+    const std::string names = variable(environment, "SQUEUE_FORMAT2");
+    return names.empty() ? parse_letters(kUsualFormat) : parse_names(names);
+}
+
+// Numbers and durations go by their length first.
+std::pair<std::size_t, std::string> sort_key(char letter, std::string value) {
+    if (letter == 'i') value = formatted("{:>20}", cut(value, '_').before);
+    return {all_digits(value) || contains("MlL", {&letter, 1}) ? value.size() : 0,
+            std::move(value)};
+}
+
+// `order` is "P,-t".
+void sort_rows(std::vector<const JobView*>& views, std::string_view order, const Viewpoint& from) {
+    Strings keys = items(order);
+    for (std::ranges::reverse(keys); const std::string& key : keys) {
+        const auto* column = std::ranges::find(kColumns, key.back(), &Column<Row>::letter);
+        if (column == kColumns.end()) fail(Code::bad_value, "Invalid sort specification: " + key);
+        std::vector<std::pair<std::pair<std::size_t, std::string>, const JobView*>> keyed;
+        keyed.reserve(views.size());
+        for (const JobView* view : views)
+            keyed.emplace_back(
+                sort_key(key.back(), column->value({*view, view->job, view->spec(), from, false})),
+                view);
+        std::ranges::stable_sort(keyed, [&](const auto& left, const auto& right) {
+            return key.starts_with('-') ? right.first < left.first : left.first < right.first;
+        });
+        for (std::size_t i = 0; i < views.size(); ++i) views[i] = keyed[i].second;
+    }
+}
+
+}  // namespace
+
+bool squeue_needs_forecast(const Settings& settings, const Environment& environment) {
+    const Layout<Row> layout(kColumns, fields_for(settings, environment), "job");
+    return std::ranges::any_of(layout.cells(), [](const auto& cell) {
+        return cell.column != nullptr &&
+               is_among(cell.column->name, {"starttime", "endtime", "schednodes"});
+    });
+}
+
+std::string squeue_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                           const Viewpoint& from) {
+    const Layout<Row> layout(kColumns, fields_for(settings, from.environment), "job");
+    std::vector<const JobView*> views = squeue_selection(jobs, settings);
+    sort_rows(views, settings.text("sort").value_or(settings.has("start") ? "S" : ""), from);
+    std::string text;
+    if (!settings.has("noheader")) {
+        if (settings.has("long")) text = format_time(from.now, "%a %b %d %H:%M:%S %Y\n");
+        layout.append(text, nullptr);
+    }
+    const bool each_task = settings.has("array");
+    const bool convert = !settings.has("noconvert");
+    for (const JobView* view : views) {
+        each_row(*view, each_task, [&](const JobView& shown) {
+            const Row row{shown, shown.job, shown.spec(), from, convert};
+            layout.append(text, &row);
+        });
+    }
+    return text;
+}
+
+}  // namespace berth::slurm

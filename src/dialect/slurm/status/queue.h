@@ -1,0 +1,45 @@
+// squeue, scancel and sinfo: their options and listings.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialect/dialect.h"
+#include "dialect/listings.h"
+#include "model/requests.h"
+#include "options/parser.h"
+
+namespace berth::slurm {
+
+// How long a finished job stays in squeue's and scontrol's lists.
+constexpr Seconds kMinJobAge{300};
+
+// queue.cpp
+extern const Grammar kSqueue;
+extern const Grammar kScancel;
+// "12,13_[4,5] 14". A refusal starts with `complaint`.
+std::vector<JobRef> parse_jobs(std::string_view list, std::string_view complaint);
+// `me` is the caller's user name.
+JobFilter squeue_filter(const CommandLine& line, const std::string& me, Instant now);
+// Those that the listing shows, of the jobs that the filter let through. Pending ones come first.
+std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
+                                             const Settings& settings);
+ActRequest scancel_request(const CommandLine& line, const std::string& me);
+// Whether the request's filter says less than the options do, so that the jobs must be picked.
+bool scancel_needs_selection(const Settings& settings);
+Refusal queue_refusal(std::string_view command, const Error& error);
+
+// listing.cpp
+bool squeue_needs_forecast(const Settings& settings, const Environment& environment);
+std::string squeue_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                           const Viewpoint& from);
+
+// sinfo.cpp
+extern const Grammar kSinfo;
+std::string sinfo_listing(const ClusterView& cluster, const Settings& settings,
+                          const Viewpoint& from);
+// "gpu:a100:2", or "(null)".
+std::string gres_text(const Node& node);
+
+}  // namespace berth::slurm

@@ -1,0 +1,26 @@
+// What a listing hands over to be written as JSON.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace berth {
+
+struct Tree {
+    enum class Kind : std::uint8_t { text, number, object, list };
+
+    std::string key;  // within an object
+    Kind kind = Kind::object;
+    std::string value;
+    std::vector<Tree> children;
+
+    static Tree text(std::string key, std::string value) {
+        return {std::move(key), Kind::text, std::move(value)};
+    }
+    static Tree number(std::string key, std::int64_t value) {
+        return {std::move(key), Kind::number, std::to_string(value)};
+    }
+};
+
+}  // namespace berth

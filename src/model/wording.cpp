@@ -1,0 +1,69 @@
+#include "model/wording.h"
+
+#include "base/format.h"
+#include "base/signals.h"
+
+namespace berth {
+namespace {
+
+std::string describe_condition(const Condition& condition) {
+    const std::string job = "job " + condition.job.text();
+    switch (condition.milestone) {
+    case Milestone::started: return job + " to start";
+    case Milestone::succeeded: return job + " to succeed";
+    case Milestone::failed: return job + " to fail";
+    case Milestone::ended: return job + " to end";
+    case Milestone::namesakes_ended: return "earlier jobs of its name to end";
+    case Milestone::appointed: return "the jobs that are to come before it";
+    default: return "a count of the tasks of " + job;
+    }
+}
+
+// The first with that verdict. Under a negation there may be none.
+std::string condition_in_the_way(const JobView& view, Truth verdict) {
+    std::string found;
+    std::size_t index = 0;
+    each_leaf(view.spec().dependency, [&](const Condition& condition) {
+        const bool fits = index < view.verdicts.size() && view.verdicts[index] == verdict;
+        ++index;
+        if (fits && found.empty()) found = describe_condition(condition);
+    });
+    return found;
+}
+
+}  // namespace
+
+std::string describe_ending(const JobView& view) {
+    const Job& job = view.job;
+    const Outcome outcome = job.outcome.value_or(Outcome{});
+    const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
+    if (job.state == JobState::cancelled)
+        return (job.started ? "was cancelled" : "was cancelled before it started") +
+               (outcome.cause == Cause::cancelled ? detail : "");
+    if (job.state == JobState::timed_out) {
+        return "reached its time limit of " +
+               format_duration(view.spec().time_limit.value_or(Seconds{0}));
+    }
+    if (job.state == JobState::out_of_memory) {
+        return formatted("ran out of memory: it reached {} of its {}",
+                         format_size(outcome.peak_memory),
+                         format_size(job.allocation.at(0).memory));
+    }
+    if (job.state == JobState::node_failed) return "was lost" + detail;
+    if (outcome.cause == Cause::launch_failed) return "could not start" + detail;
+    if (outcome.status.signal != 0) return "was killed by " + signal_name(outcome.status.signal);
+    return formatted("exited with code {}", outcome.status.code);
+}
+
+std::string explain_wait(const JobView& view) {
+    if (view.wait == Wait::held_by_operator)
+        return "held for an operator: " + view.job.operator_hold;
+    std::string general(explanation_of(view.wait));
+    if (view.wait != Wait::dependency && view.wait != Wait::dependency_never) return general;
+    const bool never = view.wait == Wait::dependency_never;
+    const std::string wanted = condition_in_the_way(view, never ? Truth::no : Truth::undecided);
+    if (wanted.empty()) return general;
+    return never ? formatted("{}: it needed {}", general, wanted) : "waiting for " + wanted;
+}
+
+}  // namespace berth

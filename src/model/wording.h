@@ -1,0 +1,15 @@
+// A job's lot in plain words, for listings and for mail.
+#pragma once
+
+#include <string>
+
+#include "model/job.h"
+
+namespace berth {
+
+// For a finished job, to follow "job 12 ": "exited with code 3", "reached its time limit of 2h".
+std::string describe_ending(const JobView& view);
+// Why it is pending. For a dependency, it names the job in the way.
+std::string explain_wait(const JobView& view);
+
+}  // namespace berth

@@ -1,0 +1,29 @@
+"""A private Slurm to compare berth with."""
+
+import contextlib
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Cluster
+
+
+@contextlib.contextmanager
+def real_slurm(*options):
+    needed = ["slurmctld", *(["slurmdbd", "mariadbd"] if "--accounting" in options else [])]
+    if not all(shutil.which(program, path="/usr/sbin") for program in needed):
+        pytest.skip(f"{' or '.join(needed)} is not installed: scripts/setup slurm")
+    sandbox = ROOT / "scripts/slurm-sandbox"
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        up = subprocess.run([sandbox, "up", f"{folder}/slurm", *options], capture_output=True)
+        if b"must resolve to a 127" in up.stderr:
+            pytest.skip("Slurm would listen beyond loopback, given this host's name")
+        assert up.returncode == 0, up.stderr
+        cluster = Cluster(Path(folder))
+        cluster.env |= {"PATH": "/usr/bin:/bin", "SLURM_CONF": f"{folder}/slurm/etc/slurm.conf"}
+        try:
+            yield cluster
+        finally:
+            subprocess.run([sandbox, "down", f"{folder}/slurm"], check=True)
