@@ -41,6 +41,7 @@ docs: all
 bench: all
 	@scripts/setup slurm
 	@bench/streams
+	@bench/arrays
 	@bench/compare
 
 install: all

@@ -70,15 +70,19 @@ private:
             if (view_.job.is_open()) return std::nullopt;
             if (view_.job.finished()) return conclude(Cause::launch_failed, 1);
             if (const auto code = interruption()) return code;
-            if (view_.submission && view_.job.state == JobState::pending) {
-                if (quiet.passed()) explain_wait();
-                if (waited_ && take_if_passed(deadline)) give_up();
-                poller.wake_by(waited_ ? deadline : quiet);
-            }
+            if (view_.submission && view_.job.state == JobState::pending)
+                poller.wake_by(keep_waiting(quiet, deadline));
             if (!feed_->connected()) poller.wake_by(Deadline(kReconnectPause));
             poller.when_readable(feed_->descriptor(), [] {});
             poller.when_readable(signals_.get(), [] {});
         }
+    }
+
+    // Returns when to look again.
+    std::optional<Deadline> keep_waiting(const Deadline& quiet, std::optional<Deadline>& deadline) {
+        if (quiet.passed()) explain_wait();
+        if (waited_ && take_if_passed(deadline)) give_up();
+        return waited_ ? deadline : quiet;
     }
 
     std::optional<int> interruption() {

@@ -110,6 +110,7 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
                "it is " + std::string(explanation_of(view.wait)));
     if (job.state != JobState::running || job.ending)
         refuse(Code::job_finished, "has ended", "see how with: berth show " + ref.text());
+    if (job.is_suspended()) refuse(Code::wrong_state, "is suspended", "resume it first");
     if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
     const bool from_elsewhere = !is_trusted_host(state, caller) && !job.open_part_on(caller.host);
     const auto is_beyond_host = [&](const Share& share) {

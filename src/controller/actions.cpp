@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "controller/attempts.h"
 #include "controller/controller.h"
+#include "rules/admission.h"
 
 namespace berth {
 namespace {
@@ -81,14 +82,17 @@ private:
         return view.submission->owner.uid == caller_.user.uid;
     }
 
-    std::vector<JobView> candidates(const JobRef& ref) const {
+    std::vector<JobView> candidates(const JobRef& ref) {
         std::vector<JobView> found = unfinished_jobs(state_, ref);
         // An earlier copy may have taken effect, and the job have run since.
         if (!requeues() || request_.repeated || request_.filter.jobs.empty()) return found;
         // The last task has the array's id, and does not mean its finished siblings by it.
         if (ref.tasks.empty() && !found.empty() && request_.filter.states.empty()) return found;
-        for (JobView& view : state_.ledger.family(ref.id)) {
-            if (view.job.finished() && view.job.matches(ref)) found.push_back(std::move(view));
+        const auto [family, is_new] = families_.try_emplace(ref.id);
+        if (is_new) family->second = state_.ledger.family(ref.id);
+        for (const JobView& view : family->second) {
+            if (view.job.finished() && view.job.matches(ref) && !state_.jobs.contains(view.job.id))
+                found.push_back(view);
         }
         return found;
     }
@@ -115,7 +119,8 @@ private:
                 return error_about(ref, Code::denied, "is held because " + job.operator_hold,
                                    "ask an operator to release it");
             }
-            if (verb_ == Verb::resume && job.suspension == Suspension::by_operator)
+            const bool would_wake = verb_ == Verb::resume || verb_ == Verb::signal || requeues();
+            if (would_wake && job.suspension == Suspension::by_operator)
                 return error_about(ref, Code::denied, "was suspended by an operator",
                                    "ask one to resume it");
         }
@@ -141,22 +146,31 @@ private:
             return refuse("may still have processes on its node",
                           "make sure that it has none, and submit it anew");
         if (!job.finished() || is_operator(state_, caller_)) return std::nullopt;
-        const Queue* queue = state_.site.find_queue(view.spec().queue);
-        if (queue != nullptr && (!queue->allow || includes(*queue->allow, caller_.identities)))
+        try {
+            Findings unused;
+            admit(view.spec(), state_.site, state_.nodes, caller_.identities, unused);
             return std::nullopt;
-        return error_about(ref, Code::denied, "ran in a queue that is no longer open to you",
-                           "submit it anew");
+        } catch (const Failure& failure) {
+            return error_about(ref, Code::denied,
+                               formatted("could not be submitted today: {}", failure.what()),
+                               "submit it anew");
+        }
     }
 
     void run_again(const JobView& finished, const IndexSet& tasks) {
         const Job& old = finished.job;
-        state_.revive(finished, {.id = old.id,
-                                 .submission = old.submission,
-                                 .tasks = tasks.empty() ? old.tasks : tasks,
-                                 .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
-                                 .attempt = old.attempt,
-                                 .restarts = old.restarts + 1,
-                                 .operator_hold = old.operator_hold});
+        if (old.size() > 1) families_.clear();  // it is about to be split
+        state_.revive(
+            finished,
+            {.id = old.id,
+             .submission = old.submission,
+             .tasks = tasks.empty() ? old.tasks : tasks,
+             .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
+             .attempt = old.attempt,
+             .restarts = old.restarts + 1,
+             .operator_hold = old.operator_hold,
+             .first_started = old.first_started.value_or(old.outcome.value_or(Outcome{}).at)});
+        state_.send_to_back(old.submission);
     }
 
     void hold(Job& job, bool own) const {
@@ -215,6 +229,7 @@ private:
     const ActRequest& request_;
     Verb verb_;
     Instant now_;
+    std::map<JobId, std::vector<JobView>> families_;  // so that naming many tasks reads each once
 };
 
 }  // namespace

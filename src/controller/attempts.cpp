@@ -58,6 +58,8 @@ void conclude(State& state, Job job, Instant now) {
         job.outcome = outcome;
     }
     state.save(job);
+    // Or a job that requeues itself at its time limit would keep its GPUs for ever.
+    if (runs_again && outcome.cause == Cause::requeued) state.send_to_back(job.submission);
 }
 
 void launch_part(State& state, Job& job, std::size_t part) {

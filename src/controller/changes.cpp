@@ -22,21 +22,30 @@ bool alters_history(const JobChange& change) {
            change.streams;
 }
 
+std::optional<Seconds> as_limit(Seconds asked) {
+    return asked <= Seconds{0} || asked > kForEver ? std::nullopt : std::optional(asked);
+}
+
+bool extends(const JobSpec& spec, const JobChange& change) {
+    return change.time_limit && as_limit(*change.time_limit).value_or(Seconds::max()) >
+                                    spec.time_limit.value_or(Seconds::max());
+}
+
 JobSpec with_change(JobSpec spec, const JobChange& change) {
     const auto take = [](auto& field, const auto& wanted) {
         if (wanted) field = *wanted;
     };
     take(spec.name, change.name);
     take(spec.comment, change.comment);
-    take(spec.time_limit, change.time_limit);
-    take(spec.requeue, change.requeue);
+    if (change.time_limit) spec.time_limit = change.time_limit;
+    if (change.requeue) spec.requeue = change.requeue;
     take(spec.mail, change.mail);
     take(spec.array_limit, change.array_limit);
     take(spec.queue, change.queue);
     take(spec.account, change.account);
     take(spec.resources, change.resources);
     take(spec.dependency, change.dependency);
-    take(spec.not_before, change.not_before);
+    if (change.not_before) spec.not_before = change.not_before;
     take(spec.streams, change.streams);
     return spec;
 }
@@ -65,9 +74,14 @@ public:
         const bool waits =
             std::ranges::any_of(named, [](const JobView& view) { return !view.job.on_node(); });
         if (!waits) {
-            change_running(named);
+            if (needs_pending_job(change_, named.front().spec())) {
+                fail(error_about(ref_, Code::wrong_state, "has already started",
+                                 "only its name, comment, mail and time limit can change now"));
+            }
+            change_running(named, change_);
         } else if (covers_all_that_wait(entry, named)) {
             change_waiting(entry);
+            change_running_tasks(named);
         } else {
             fail(error_about(ref_, Code::unsupported,
                              "shares its request with the rest of its array",
@@ -130,29 +144,42 @@ private:
             spec.dependency = resolve(state_, spec, before->owner.uid, now_);
             refuse_circle(state_, before->id, spec.dependency);
         }
-        if (alters_history(change_)) keep_for_started_tasks(before, true);
+        if (alters_history(change_)) keep_for_started_tasks(*before);
         state_.amend(revised(*before, std::move(spec)));
     }
 
-    void keep_for_started_tasks(const std::shared_ptr<const Submission>& submission,
-                                bool running_too) {
-        for (const JobView& stored : state_.ledger.family(submission->id)) {
+    void keep_for_started_tasks(const Submission& submission) {
+        const auto kept = own_part(submission);
+        for (const JobView& stored : state_.ledger.family(submission.id)) {
             Job job = stored.job.finished() ? stored.job : state_.jobs.at(stored.job.id);
-            if (job.own_submission || !(job.finished() || (running_too && job.on_node()))) continue;
-            job.own_submission = submission;
+            if (job.own_submission || job.state == JobState::pending) continue;
+            job.own_submission = kept;
             job.finished() ? state_.ledger.put(job) : state_.save(job);
         }
     }
 
-    JobSpec running_spec(const JobSpec& before) {
-        if (needs_pending_job(change_, before)) {
-            fail(error_about(ref_, Code::wrong_state, "has already started",
-                             "only its name, comment, mail and time limit can change now"));
+    // Of an array whose waiting tasks have just changed. They take as much as they can.
+    void change_running_tasks(std::vector<JobView> named) {
+        std::erase_if(named, [](const JobView& view) { return !view.job.on_node(); });
+        if (named.empty()) return;
+        JobChange change{change_.name,    change_.comment, change_.time_limit,
+                         change_.requeue, change_.mail,    change_.array_limit};
+        const bool is_barred =
+            !by_operator_ && std::ranges::any_of(named, [&](const JobView& view) {
+                return extends(view.spec(), change);
+            });
+        if (is_barred) change.time_limit.reset();
+        if (is_barred || needs_pending_job(change_, named.front().spec())) {
+            findings_.push_back(
+                {.rule = "running-tasks",
+                 .message =
+                     "the tasks that are running keep their queue, resources and time limit"});
         }
-        constexpr std::chrono::hours kForEver{24 * 365 * 100};
-        JobSpec spec = with_change(before, change_);
-        if (spec.time_limit <= Seconds{0} || spec.time_limit > kForEver) spec.time_limit.reset();
-        if (spec.time_limit.value_or(Seconds::max()) > before.time_limit.value_or(Seconds::max())) {
+        change_running(named, change);
+    }
+
+    JobSpec running_spec(const JobSpec& before, const JobChange& change) {
+        if (extends(before, change)) {
             beyond_owners_rights_ = true;
             if (!by_operator_) {
                 fail(error_about(ref_, Code::denied,
@@ -160,20 +187,29 @@ private:
                                  "ask one; the site file names them"));
             }
         }
-        findings_.clear();
-        admit_labels(spec, findings_);
+        JobSpec spec = with_change(before, change);
+        if (change.time_limit) spec.time_limit = as_limit(*change.time_limit);
+        Findings repeated;
+        admit_labels(spec, findings_.empty() ? findings_ : repeated);
         return spec;
     }
 
-    void change_running(const std::vector<JobView>& named) {
+    void change_running(const std::vector<JobView>& named, const JobChange& change) {
         // All are checked before any is changed.
         std::vector<Job> jobs;
         for (const JobView& view : named) {
             jobs.emplace_back(state_.jobs.at(view.job.id)).own_submission =
-                revised(*view.submission, running_spec(view.spec()));
+                own_part(*revised(*view.submission, running_spec(view.spec(), change)));
         }
-        if (Job& first = jobs.front(); first.tasks.empty())
-            state_.amend(std::exchange(first.own_submission, {}));
+        if (const Job& first = jobs.front(); first.tasks.empty()) {
+            // More time is only for this run.
+            const auto before = state_.entries.at(first.submission).submission;
+            JobSpec spec = with_own_submission({first, before}).spec();
+            if (spec.time_limit.value_or(Seconds::max()) >
+                before->spec.time_limit.value_or(Seconds::max()))
+                spec.time_limit = before->spec.time_limit;
+            state_.amend(revised(*before, std::move(spec)));
+        }
         for (const Job& job : jobs) adjust(state_, job);
         state_.pass_from = 0;
     }

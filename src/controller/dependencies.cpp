@@ -88,15 +88,27 @@ void count_towards(Progress& progress, const Job& job, int sign) {
     if (code < condition.least_code || code > condition.most_code) {
         progress.tally.failed = failed_before;
     }
-    if (sign < 0 || tasks_at(condition.milestone, progress.tally) <= reached_before) return;
-    progress.unpaired = progress.unpaired.without(job.tasks);
-    progress.latest_start =
-        std::max(progress.latest_start, job.started.value_or(job.outcome.value_or(Outcome{}).at));
+    if (tasks_at(condition.milestone, progress.tally) == reached_before) return;
+    if (const IndexSet* own = progress.own_tasks; own != nullptr) {
+        progress.unpaired = sign > 0
+                                ? progress.unpaired.without(job.tasks)
+                                : own->without(own->without(progress.unpaired).without(job.tasks));
+    }
+    if (sign > 0)
+        progress.latest_start = std::max(
+            progress.latest_start, job.first_started.value_or(job.outcome.value_or(Outcome{}).at));
 }
 
-Progress progress_so_far(State& state, const Condition& condition, const IndexSet& own_tasks) {
-    Progress progress{.condition = &condition,
-                      .unpaired = condition.pairwise ? own_tasks : IndexSet{}};
+// Each read from the ledger once, however many conditions name it.
+using Families = std::map<JobId, std::vector<JobView>>;
+
+Progress progress_so_far(State& state, const Condition& condition, const IndexSet& own_tasks,
+                         Families& families) {
+    Progress progress{.condition = &condition};
+    if (condition.pairwise) {
+        progress.own_tasks = &own_tasks;
+        progress.unpaired = own_tasks;
+    }
     if (!has_target(condition)) return progress;
     const bool any_code = condition.least_code == Condition{}.least_code &&
                           condition.most_code == Condition{}.most_code;
@@ -105,7 +117,9 @@ Progress progress_so_far(State& state, const Condition& condition, const IndexSe
         !condition.pairwise && condition.delay == Seconds{0}) {
         progress.tally = target->second.tally;
     } else {
-        for (const JobView& view : state.ledger.family(condition.job.id)) {
+        const auto [family, is_new] = families.try_emplace(condition.job.id);
+        if (is_new) family->second = state.ledger.family(condition.job.id);
+        for (const JobView& view : family->second) {
             count_towards(progress, view.job, 1);
         }
     }
@@ -125,7 +139,14 @@ Truth judge(State& state, const Entry& entry, const Progress& progress) {
     if (condition.milestone == Milestone::namesakes_ended) {
         const auto& same_name =
             state.namesakes.at({entry.submission->owner.uid, entry.spec().name});
-        return *same_name.begin() == entry.submission->id ? Truth::yes : Truth::undecided;
+        // A newer one may be running, if this one was requeued or renamed.
+        const auto is_namesake = [&](JobId job) {
+            const JobId other = state.jobs.at(job).submission;
+            return other != entry.submission->id && same_name.contains(other);
+        };
+        const bool is_next = *same_name.begin() == entry.submission->id &&
+                             std::ranges::none_of(state.on_nodes, is_namesake);
+        return is_next ? Truth::yes : Truth::undecided;
     }
     if (condition.milestone == Milestone::appointed) return Truth::undecided;
     const Tally& tally = progress.tally;
@@ -182,8 +203,9 @@ void refuse_circle(const State& state, JobId job, const Dependency& dependency) 
 }
 
 void start_waiting(State& state, Entry& entry) {
+    Families families;
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
-        entry.progress.push_back(progress_so_far(state, condition, entry.spec().array));
+        entry.progress.push_back(progress_so_far(state, condition, entry.spec().array, families));
         state.dependents.emplace(condition.job.id, entry.submission->id);
     });
     reconsider(state, entry);
@@ -216,11 +238,8 @@ void reconsider(State& state, Entry& entry) {
     entry.dependency = evaluate(spec.dependency, [&](const Condition& condition) {
         Progress& progress = *next++;
         progress.verdict = judge(state, entry, progress);
-        if (progress.verdict == Truth::yes) {
-            progress.unpaired = {};
-            if (condition.delay > Seconds{0})
-                opening = std::max(opening, std::optional(progress.latest_start + condition.delay));
-        }
+        if (progress.verdict == Truth::yes && condition.delay > Seconds{0})
+            opening = std::max(opening, std::optional(progress.latest_start + condition.delay));
         return condition.pairwise ? Truth::yes : progress.verdict;
     });
     const JobId id = entry.submission->id;

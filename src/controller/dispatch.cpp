@@ -1,4 +1,4 @@
-// Offers the ready jobs to the scheduler, oldest first, and launches those that it places.
+// Offers the ready jobs to the scheduler, in order, and launches those that it places.
 #include "controller/attempts.h"
 #include "controller/controller.h"
 #include "scheduler/pass.h"
@@ -30,6 +30,7 @@ void start_task(State& state, Job job, Allocation allocation, Instant now) {
     job.allocation = std::move(allocation);
     job.parts.assign(job.allocation.size(), {});
     job.started = now;
+    if (job.restarts == 0) job.first_started = now;
     ++job.attempt;
     advance(state, std::move(job), now);
 }
@@ -51,14 +52,14 @@ void offer(State& state, Entry& entry, Pass& pass, Instant now) {
     }
 }
 
-void make_pass(State& state, JobId first_changed, Instant now) {
+void make_pass(State& state, std::int64_t first_changed, Instant now) {
     Pass pass(state.nodes, holdings(state, now), now);
     for (auto next = state.ready.begin(); next != state.ready.end() && !pass.exhausted();) {
-        const JobId id = *next;
+        const auto [rank, id] = *next;
         offer(state, state.entries.at(id), pass, now);
         // Older jobs behind the reservation had no room last time, and have none now.
-        next =
-            state.ready.lower_bound(std::max(id + 1, pass.has_reservation() ? first_changed : 0));
+        next = state.ready.lower_bound(
+            std::max(std::pair(rank, id + 1), {pass.has_reservation() ? first_changed : 0, 0}));
     }
 }
 

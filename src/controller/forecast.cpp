@@ -13,7 +13,7 @@ constexpr int kMostForecastTasks = 200;
 template <class Visit>
 bool play_queue(const State& state, Pass& pass, const Visit& visit) {
     int budget = kMostForecastTasks;
-    for (const JobId id : state.ready) {
+    for (const auto& [rank, id] : state.ready) {
         const Entry& entry = state.entries.at(id);
         const Queue* queue = state.site.find_queue(entry.spec().queue);
         if (queue == nullptr || entry.at_array_limit()) continue;
@@ -37,7 +37,7 @@ std::optional<Forecast> immediate_start(const State& state, const JobSpec& spec,
     Pass pass(state.nodes, holdings(state, now), now);
     for (auto next = state.ready.begin(); next != state.ready.end() && !pass.has_reservation();
          ++next) {
-        const Entry& entry = state.entries.at(*next);
+        const Entry& entry = state.entries.at(next->second);
         const Queue* theirs = state.site.find_queue(entry.spec().queue);
         if (theirs != nullptr && !entry.at_array_limit()) pass.offer(entry.spec(), *theirs);
     }

@@ -18,9 +18,8 @@ std::set<JobId> candidates(const State& state, JobId id) {
 
 // Memory knows more of an unfinished job than the ledger does: why it waits, and its logs.
 JobView current(const State& state, JobView stored) {
-    if (!stored.job.finished()) return state.view(state.jobs.at(stored.job.id));
-    if (stored.job.own_submission) stored.submission = std::exchange(stored.job.own_submission, {});
-    return stored;
+    return stored.job.finished() ? with_own_submission(std::move(stored))
+                                 : state.view(state.jobs.at(stored.job.id));
 }
 
 // Each job named, cut down to the tasks named.

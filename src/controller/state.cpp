@@ -20,11 +20,29 @@ void Tally::count(const Job& job, int tasks) {
 std::optional<IndexSet> Entry::free_tasks(const Job& job) const {
     IndexSet tasks = job.tasks;
     for (const Progress& towards : progress) {
-        if (towards.unpaired.empty()) continue;
+        if (towards.unpaired.empty() || towards.verdict == Truth::yes) continue;
         tasks = tasks.without(towards.unpaired);
         if (tasks.empty()) return std::nullopt;
     }
     return tasks;
+}
+
+std::shared_ptr<const Submission> own_part(const Submission& submission) {
+    auto part = std::make_shared<Submission>(submission);
+    part->findings.clear();
+    part->spec.array = {};
+    part->spec.dependency = {};
+    return part;
+}
+
+JobView with_own_submission(JobView view) {
+    if (!view.job.own_submission) return view;
+    auto whole = std::make_shared<Submission>(*std::exchange(view.job.own_submission, {}));
+    whole->findings = view.submission->findings;
+    whole->spec.array = view.spec().array;
+    whole->spec.dependency = view.spec().dependency;
+    view.submission = whole;
+    return view;
 }
 
 Hardware lasting_part(Hardware hardware) {
@@ -71,10 +89,23 @@ void State::enter(std::shared_ptr<const Submission> submission) {
 void State::amend(std::shared_ptr<const Submission> submission) {
     ledger.amend(*submission);
     Entry& entry = entries.at(submission->id);
+    ready.erase({entry.submission->rank(), entry.submission->id});
     stop_waiting(*this, entry);
     leave_namesakes(*entry.submission);
     enter(std::move(submission));
+    // A running job that was renamed holds back its new namesakes.
+    const auto& same_name = namesakes.at({entry.submission->owner.uid, entry.spec().name});
+    reconsider(*this, entries.at(*same_name.begin()));
     pass_from = 0;
+}
+
+void State::send_to_back(JobId submission) {
+    const Entry& entry = entries.at(submission);
+    const int waiting = entry.tally.total - entry.tally.running - entry.tally.ended;
+    if (waiting > 1 || entry.submission->requeued_after == last_id) return;
+    auto moved = std::make_shared<Submission>(*entry.submission);
+    moved->requeued_after = last_id;
+    amend(moved);
 }
 
 void State::revive(const JobView& finished, Job pending) {
@@ -141,6 +172,11 @@ void State::save(const Job& job) {
     if (job.state != before) write_letter(*this, job, job.restarts > restarts_before);
     update_readiness(entry);
     tell_dependents(*this, job);
+    if (job.state != before) {
+        const JobId oldest =
+            *namesakes.at({entry.submission->owner.uid, entry.spec().name}).begin();
+        if (oldest != job.submission) reconsider(*this, entries.at(oldest));
+    }
     if (entry.unfinished.empty()) close(entry);
 }
 
@@ -198,11 +234,11 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) c
 }
 
 void State::update_readiness(const Entry& entry) {
-    const JobId id = entry.submission->id;
+    const std::pair place{entry.submission->rank(), entry.submission->id};
     const bool is_ready = entry.dependency == Truth::yes && !entry.too_early && next_task(entry);
     // A job that leaves may have held a reservation, so that calls for a pass too.
-    const bool changed = is_ready ? ready.insert(id).second : ready.erase(id) > 0;
-    if (changed) pass_from = std::min(pass_from.value_or(id), id);
+    const bool changed = is_ready ? ready.insert(place).second : ready.erase(place) > 0;
+    if (changed) pass_from = std::min(pass_from.value_or(place.first), place.first);
     has_newly_ready = has_newly_ready || (changed && is_ready);
 }
 
@@ -223,30 +259,30 @@ void State::close(Entry& entry) {
     leave_namesakes(*submission);
 }
 
+Wait State::wait_of(const Job& job, const Entry& entry) const {
+    for (std::size_t i = 0; i < job.parts.size(); ++i) {
+        const bool heard =
+            job.parts[i].stage == Stage::ended || spools.contains(job.allocation[i].node);
+        if (!heard) return Wait::out_of_contact;
+    }
+    if (job.state != JobState::pending) return Wait::none;
+    if (job.held) return job.operator_hold.empty() ? Wait::held : Wait::held_by_operator;
+    if (entry.dependency != Truth::yes)
+        return entry.dependency == Truth::no ? Wait::dependency_never : Wait::dependency;
+    if (!entry.free_tasks(job)) {
+        const auto is_over = [](const Progress& towards) {
+            return towards.condition->pairwise && towards.verdict == Truth::no;
+        };
+        return std::ranges::any_of(entry.progress, is_over) ? Wait::dependency_never
+                                                            : Wait::dependency;
+    }
+    if (entry.too_early) return Wait::start_time;
+    return entry.at_array_limit() ? Wait::array_limit : entry.verdict;
+}
+
 JobView State::view(const Job& job) const {
     const Entry& entry = entries.at(job.submission);
-    const auto wait = [&] {
-        for (std::size_t i = 0; i < job.parts.size(); ++i) {
-            const bool heard =
-                job.parts[i].stage == Stage::ended || spools.contains(job.allocation[i].node);
-            if (!heard) return Wait::out_of_contact;
-        }
-        if (job.state != JobState::pending) return Wait::none;
-        if (job.held) return job.operator_hold.empty() ? Wait::held : Wait::held_by_operator;
-        if (entry.dependency != Truth::yes)
-            return entry.dependency == Truth::no ? Wait::dependency_never : Wait::dependency;
-        if (!entry.free_tasks(job)) {
-            const auto is_over = [](const Progress& towards) {
-                return towards.condition->pairwise && towards.verdict == Truth::no;
-            };
-            return std::ranges::any_of(entry.progress, is_over) ? Wait::dependency_never
-                                                                : Wait::dependency;
-        }
-        if (entry.too_early) return Wait::start_time;
-        return entry.at_array_limit() ? Wait::array_limit : entry.verdict;
-    };
-    JobView shown{job, job.own_submission ? job.own_submission : entry.submission, wait()};
-    shown.job.own_submission.reset();
+    JobView shown = with_own_submission({job, entry.submission, wait_of(job, entry)});
     if (job.state != JobState::pending) return shown;
     for (const Progress& towards : entry.progress) shown.verdicts.push_back(towards.verdict);
     return shown;

@@ -20,6 +20,10 @@ constexpr std::string_view kMissingGpu = "it is missing";
 // What is worth storing of a node's hardware.
 Hardware lasting_part(Hardware hardware);
 
+// For Job::own_submission, and back.
+std::shared_ptr<const Submission> own_part(const Submission& submission);
+JobView with_own_submission(JobView view);
+
 // Tasks, counted by how far they have come.
 struct Tally {
     int total = 0;
@@ -39,7 +43,9 @@ struct Progress {
     Tally tally;  // of the tasks that the condition names
     Truth verdict = Truth::undecided;
     Instant latest_start;
-    IndexSet unpaired;  // under a pairwise condition, the waiting array's tasks that it holds back
+    // Under a pairwise condition: the waiting array's tasks, and those whose partners it lacks.
+    const IndexSet* own_tasks = nullptr;
+    IndexSet unpaired;
 };
 
 // A submission that has unfinished jobs.
@@ -95,20 +101,23 @@ struct State {
     std::map<JobId, Job> jobs;
     std::map<JobId, Entry> entries;
 
-    std::set<JobId> on_nodes;                         // jobs
-    std::set<JobId> ready;                            // entries that only resources hold back
+    std::set<JobId> on_nodes;  // jobs
+    std::set<std::pair<std::int64_t, JobId>>
+        ready;  // by rank, entries that only resources hold back
     std::set<std::pair<Instant, JobId>> start_times;  // entries that are too early
     std::set<JobId> hopeless;  // entries that are to be cancelled, since they can never start
     std::set<std::pair<JobId, JobId>> dependents;  // (the entry waited for, the one waiting)
     std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
-    // The oldest entry whose chances have changed since the last pass; empty if none have.
-    std::optional<JobId> pass_from = 0;
+    // The first rank at which chances have changed since the last pass; empty if none have.
+    std::optional<std::int64_t> pass_from = 0;
     bool has_newly_ready = false;
 
     // Opens an entry. Its jobs follow through save().
     void enter(std::shared_ptr<const Submission> submission);
     // Replaces an open entry's submission.
     void amend(std::shared_ptr<const Submission> submission);
+    // Puts a requeued job behind all that wait now, unless its array has tasks waiting too.
+    void send_to_back(JobId submission);
     // Brings back some or all tasks of a finished job, as `pending`.
     void revive(const JobView& finished, Job pending);
     // The one way in which a job comes to be or changes.
@@ -132,6 +141,7 @@ struct State {
 
 private:
     void index(const Job& job);
+    Wait wait_of(const Job& job, const Entry& entry) const;
     void count_from_ledger(Entry& entry);
     void join_namesakes(const Submission& submission);
     void leave_namesakes(const Submission& submission);

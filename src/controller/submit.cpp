@@ -14,15 +14,14 @@ Receipt receipt_for(const State& state, const Submission& submission) {
 
 // Puts `condition` in the place of one that the dependency has left open. False if there is none.
 bool fill_appointment(Dependency& dependency, const Condition& condition) {
-    bool filled = false;
-    dependency = substitute(dependency, [&](Condition leaf) {
-        if (leaf.milestone != Milestone::appointed || std::exchange(filled, true))
-            return Dependency::of(leaf);
-        leaf.at_least = leaf.at_least.value_or(1) - 1;
-        if (leaf.at_least <= 0) return Dependency::of(condition);
-        return Dependency{.operands = {Dependency::of(leaf), Dependency::of(condition)}};
-    });
-    return filled;
+    auto& operands = dependency.operands;
+    const auto open = std::ranges::find_if(
+        operands, [](const Dependency& one) { return one.leaf.milestone == Milestone::appointed; });
+    if (open == operands.end()) return false;
+    open->leaf.at_least = open->leaf.at_least.value_or(1) - 1;
+    if (open->leaf.at_least <= 0) operands.erase(open);
+    operands.push_back(Dependency::of(condition));
+    return true;
 }
 
 // The jobs that are to wait for `submission`, as they will be once it is in the queue.

@@ -42,6 +42,11 @@ Mib memory_of(const JobView& view) {
     return view.job.allocation.empty() ? view.spec().resources.memory() : sum;
 }
 
+Seconds time_waited(const JobView& view, Instant now) {
+    const Instant until = view.job.started.value_or(view.job.outcome ? view.job.outcome->at : now);
+    return std::max(std::chrono::floor<Seconds>(until - view.submission->submitted), Seconds{0});
+}
+
 bool runs_on_any(const Job& job, const Strings& nodes) {
     return std::ranges::any_of(job.allocation,
                                [&](const Share& share) { return is_among(share.node, nodes); });

@@ -28,6 +28,7 @@ std::string features_text(const Expression<std::string>& features);
 Logs expected_logs(const JobView& view, std::string_view cluster);
 // What it holds once it has started, and what it asks for until then.
 Mib memory_of(const JobView& view);
+Seconds time_waited(const JobView& view, Instant now);
 bool runs_on_any(const Job& job, const Strings& nodes);
 
 // One job's part of a node.

@@ -13,7 +13,7 @@ void move_out_of_chunks(Resources& resources, const NewShape& wanted) {
         gpus += chunk.count * chunk.gpus;
         memory += chunk.count * chunk.memory;
     }
-    if (resources.phrasing.gpus_per_task) gpus = 0;
+    if (resources.phrasing.gpus_per_task || resources.phrasing.gpus) gpus = 0;
     if (gpus == 0 && memory == 0) return;
     const auto hosts = resources.hosts();
     if (!hosts && !wanted.nodes) {
@@ -21,12 +21,27 @@ void move_out_of_chunks(Resources& resources, const NewShape& wanted) {
              "the job's GPUs or memory are tied to its tasks, which may be on any nodes",
              "give a number of nodes as well, or submit the job anew");
     }
-    // Slurm's --gpus is a total, and stays one.
     const int before = hosts.value_or(wanted.nodes.value_or(1));
-    resources.gpus_per_host +=
-        divide_up(gpus, resources.phrasing.gpus ? wanted.nodes.value_or(before) : before);
+    resources.gpus_per_host += divide_up(gpus, before);
     resources.memory_per_host += (memory + before - 1) / before;
     resources.spread = Spread::scatter;
+}
+
+// Slurm's --gpus is a total, and stays one.
+void deal_out_gpus(Resources& resources, int total) {
+    const int pieces = resources.pieces();
+    int extra = total % pieces;
+    for (Chunk chunk : std::exchange(resources.chunks, {})) {
+        chunk.gpus = total / pieces;
+        Chunk larger = chunk;
+        larger.count = std::min(extra, chunk.count);
+        ++larger.gpus;
+        extra -= larger.count;
+        chunk.count -= larger.count;
+        for (const Chunk& part : {larger, chunk}) {
+            if (part.count > 0) resources.chunks.push_back(part);
+        }
+    }
 }
 
 }  // namespace
@@ -73,6 +88,8 @@ void reshape(Resources& resources, const NewShape& wanted) {
                                     .gpus = multiply_counts(size, asked.gpus_per_task.value_or(0)),
                                     .gpu_kind = first.gpu_kind});
     }
+    if (asked.gpus && !asked.gpus_per_task && resources.gpus_per_host == 0)
+        deal_out_gpus(resources, *asked.gpus);
     if (wanted.tasks_per_node) asked.tasks_per_host = per_node;
     if (asked.tasks || wanted.tasks || wanted.tasks_per_node) asked.tasks = tasks;
     if (wanted.cpus_per_task) {

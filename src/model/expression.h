@@ -1,6 +1,7 @@
 // A tree of "and", "or" and "not" over leaves: node constraints and job dependencies.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -23,6 +24,13 @@ struct Expression {
     static Expression of(Leaf value) { return {Junction::leaf, std::move(value), {}}; }
     bool empty() const { return junction == Junction::all && operands.empty(); }
 };
+
+template <class Leaf>
+int depth_of(const Expression<Leaf>& expression) {
+    int deepest = 0;
+    for (const auto& operand : expression.operands) deepest = std::max(deepest, depth_of(operand));
+    return deepest + 1;
+}
 
 template <class Leaf, class Judge>
 Truth evaluate(const Expression<Leaf>& expression, const Judge& judge) {

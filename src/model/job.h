@@ -26,6 +26,10 @@ struct Submission {
     Instant submitted;
     JobSpec spec;
     Findings findings;
+    JobId requeued_after = 0;  // the newest job when it was last sent to the back of the queue
+
+    // Its place in the queue.
+    std::int64_t rank() const { return requeued_after > 0 ? (2 * requeued_after) + 1 : 2 * id; }
 };
 
 enum class JobState : std::uint8_t {
@@ -58,7 +62,7 @@ struct Outcome {
     std::string detail;
     Instant at;
     Millis cpu_time{0};
-    Mib peak_memory = 0;  // on any one node; without confinement, of the largest process
+    Mib peak_memory = 0;  // on any one node
 };
 
 // Where a stream goes, and how long the file already was.
@@ -117,8 +121,10 @@ struct Job {
     Suspension suspension = Suspension::none;
     bool adjusted = false;  // its nodes must be told of something that its launch did not say
     std::optional<uid_t> cancelled_by;
-    // What holds for this task, where that is no longer what its array asks for.
+    // What holds for this run, where that is no longer what the job or its array asks for. It
+    // leaves out the indices, the dependency and the findings, which may be large.
     std::shared_ptr<const Submission> own_submission;
+    std::optional<Instant> first_started;  // before any requeue
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }

@@ -98,6 +98,15 @@ private:
 
     void read_word(const Word& word, std::string_view text) {
         if (const Option* exact = grammar_.find(text)) return accept(*exact, word, std::nullopt);
+        // "-aw" is two flags.
+        const auto flag = [&](char letter) {
+            const Option* option = grammar_.find({&letter, 1});
+            return option != nullptr && !option->takes_value() ? option : nullptr;
+        };
+        if (!grammar_.operands_end_options && std::ranges::all_of(text, flag)) {
+            for (const char letter : text) accept(*flag(letter), word, std::nullopt);
+            return;
+        }
         const Option* longest = nullptr;
         grammar_.each_option([&](const Option& option) {
             if (!option.takes_value() || !text.starts_with(option.name)) return;

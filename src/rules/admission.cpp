@@ -24,6 +24,11 @@ void check_lengths(const JobSpec& spec) {
     check("folder", spec.program.folder, kLongestPath);
     check("output file's name", spec.streams.output, kLongestPath);
     check("error file's name", spec.streams.error, kLongestPath);
+    // Or a message that holds the job could not be read back.
+    constexpr int kDeepestExpression = 32;
+    if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
+        fail(Code::too_large, "the job's dependency or features nest too deeply",
+             "use fewer brackets");
 }
 
 // Nothing that a mailer could take for an option, a file, a program or a route.
@@ -193,7 +198,6 @@ void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Nod
 JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& nodes) {
     spec.queue = queue.name;
     if (!spec.time_limit) spec.time_limit = queue.default_time;
-    constexpr std::chrono::hours kForEver{24 * 365 * 100};
     if (const Seconds limit = spec.time_limit.value_or(Seconds{0});
         limit <= Seconds{0} || limit > kForEver)
         spec.time_limit = queue.max_time;

@@ -10,6 +10,9 @@
 
 namespace berth {
 
+// A longer time limit counts as none.
+constexpr std::chrono::hours kForEver{24 * 365 * 100};
+
 // The request with its queue chosen and the site's defaults filled in. Refuses one that could
 // never run, and adds a finding for each name that it sets aside.
 JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,

@@ -162,7 +162,7 @@ void Supervisor::adjust(const Adjust& wanted) {
         launch_.view.submission = changed;
         set_time_limit();
     }
-    if (std::exchange(suspended_, wanted.suspended) != wanted.suspended)
+    if (std::exchange(suspended_, wanted.suspended) || wanted.suspended)
         suspend_job(fence_, suspended_);
 }
 

@@ -76,7 +76,7 @@ void fields(Is<Hardware> auto& m, auto f) {
 void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays, m.address); }
 void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
-void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings); }
+void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings, m.requeued_after); }
 void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
 void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
 void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
@@ -86,7 +86,7 @@ void fields(Is<Usage> auto& m, auto f) { f(m.cpu_time, m.memory, m.peak_memory);
 void fields(Is<Job> auto& m, auto f) {
     f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.parts, m.started,
       m.logs, m.outcome, m.ending, m.restarts, m.broken_nodes, m.operator_hold, m.suspension,
-      m.adjusted, m.cancelled_by, m.own_submission);
+      m.adjusted, m.cancelled_by, m.own_submission, m.first_started);
 }
 void fields(Is<Forecast> auto& m, auto f) { f(m.start, m.nodes); }
 void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.restricted, m.verdicts, m.forecast); }

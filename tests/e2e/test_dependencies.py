@@ -102,3 +102,30 @@ def test_lsf_counts_an_arrays_tasks(lab):
     assert reasons(lab)["3"] == "Dependency"
     lab.open_gate()
     assert lab.finished(3)["state"] == "completed"
+
+
+def test_a_job_may_follow_many_that_are_put_before_it(lab):
+    lab.run("qsub -W depend=on:80", stdin="true")
+    for _ in range(80):
+        lab.run("qsub -h -W depend=beforeok:1", stdin="true")
+    assert lab.out("qstat -f 1").count("afterok") == 80
+
+
+def test_a_requeued_singleton_waits_for_its_running_namesake(lab):
+    lab.run("sbatch --wait -J s -d singleton --wrap true")
+    lab.run(["sbatch", "-J", "s", "-d", "singleton", "--wrap", lab.gate()])
+    lab.started(2)
+    lab.run("scontrol requeue 1")
+    assert reasons(lab)["1"] == "Dependency"
+    lab.open_gate()
+    lab.drain()
+
+
+def test_a_task_waits_again_for_a_partner_that_is_requeued(lab):
+    lab.run("sbatch --wait -a 1-2 --wrap true")
+    lab.run("sbatch -H -a 1-2 -d aftercorr:1 --wrap true")
+    follower = lab.out("squeue -h -o %F").strip()
+    lab.run("scontrol requeuehold 1_1")
+    lab.run(f"scontrol release {follower}")
+    lab.finished(f"{follower}_2")
+    assert reasons(lab)[f"{follower}_1"] == "Dependency"

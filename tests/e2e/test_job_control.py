@@ -208,7 +208,7 @@ def test_lsf_warns_before_the_time_limit(lab):
     assert lab.wait_for_text("out", "warned") == "up\nwarned\n"
 
 
-def test_tasks_that_have_started_keep_their_request_when_the_array_changes(lab):
+def test_tasks_that_have_started_keep_their_queue_when_the_array_changes(lab):
     lab.run(["sbatch", "-a", "1-3%1", "-t", "10", "--wrap", lab.gate()])
     lab.started("1_1")
     lab.run("scontrol update job=1 timelimit=20 partition=short arraytaskthrottle=2")
@@ -217,7 +217,7 @@ def test_tasks_that_have_started_keep_their_request_when_the_array_changes(lab):
     lab.drain()
     assert (
         lab.out("sacct -nXP -o Partition,Timelimit").split()
-        == ["main|00:10:00"] + ["short|00:20:00"] * 2
+        == ["main|00:20:00"] + ["short|00:20:00"] * 2
     )
 
 
@@ -286,3 +286,54 @@ def test_what_a_job_uses_shows_while_it_runs_and_after(lab):
     lab.run("berth up")
     step = lab.out("sacct -nP -j 1 -o TotalCPU,MaxRSS --units M").split()[1].split("|")
     assert step[0].startswith("00:01.") and 200 <= int(step[1][:-1]) < 400
+
+
+def test_a_requeued_job_goes_behind_those_that_were_waiting(lab):
+    lab.started(lab.submit(BUSY, "--gpus 2"))
+    lab.submit(BUSY, "--gpus 2")
+    lab.run("berth requeue 1")
+    lab.started(2)
+    assert lab.show(1)["state"] == "pending"
+
+
+@pytest.mark.parametrize(
+    ("asked", "commands", "expected"),
+    [
+        (
+            "sbatch -H --gpus=3 -N1",
+            ["numnodes=2", "numnodes=4", "cpuspertask=2", "numnodes=2"],
+            (3, None),
+        ),
+        ("qsub -h -l select=2:ncpus=1:mem=1gb", ["mem=4gb,ngpus=2", "place=scatter"], (2, 2048)),
+    ],
+)
+def test_totals_survive_a_change_of_shape(user, asked, commands, expected):
+    lab = user.up(SITE.replace('"n1"', '"n[1-4]"').replace("count = 2", "count = 4"))
+    lab.run(asked, stdin="#!/bin/sh\ntrue")
+    for command in commands:
+        lab.run(f"qalter -l {command} 1" if "qsub" in asked else f"scontrol update job=1 {command}")
+    assert (lab.show(1)["gpus"], lab.show(1)["memory_per_node_mib"]) == expected
+
+
+def test_an_owner_cannot_get_round_an_operator_or_a_newer_limit(host):
+    shared = host.up('[[queues]]\nname = "main"\nmax_time = "1h"\n')
+    shared.alice.started(shared.alice.submit(BUSY))
+    shared.run("scontrol update job=1 timelimit=5-0")
+    shared.run("scontrol suspend 1")
+    for command in ["scancel -f -s CONT 1", "scontrol requeue 1", "srun --jobid 1 true"]:
+        assert shared.alice.run(command, code=None).returncode != 0
+        assert shared.out("squeue -h -o %t") == "S\n"
+    shared.run("scontrol resume 1")
+    shared.alice.run("scontrol requeuehold 1")
+    wait_for(lambda: shared.out("squeue -h -o %l,%t") == "1:00:00,PD\n")
+    shared.alice.run("scancel 1")
+    shared.write("site.toml", '[[queues]]\nname = "main"\nmax_time = "5m"\n')
+    shared.run("berth reload site.toml")
+    assert "could not be submitted today" in shared.alice.run("berth requeue 1", code=1).stderr
+
+
+def test_an_id_from_another_server_or_a_system_hold_touches_no_job(lab):
+    lab.run("qsub -h", stdin="true")
+    assert lab.run("qdel 1.elsewhere", code=153).stderr == "qdel: Unknown Job Id 1.elsewhere\n"
+    lab.run("qrls -h s 1", code=1)
+    assert lab.show(1)["reason"] == "held"

@@ -1,4 +1,4 @@
-"""The PBS and LSF listings, laid out as their manuals have them, and users' text in every listing."""
+"""The PBS and LSF listings, as their manuals lay them out, and users' text in every listing."""
 
 import re
 
@@ -80,8 +80,10 @@ def test_pbs_attributes_as_json_and_dsv(busy):
 
 def test_pbsnodes(busy):
     assert busy.out("pbsnodes -aSj").splitlines()[3:] == [
-        "n1              free                 1     1      0    60gb/64gb   12/16     0/0     1/2 1",
-        "n2              offline              0     0      0    64gb/64gb   16/16     0/0     2/2 --",
+        "n1              free                 1     1      0    60gb/64gb"
+        "   12/16     0/0     1/2 1",
+        "n2              offline              0     0      0    64gb/64gb"
+        "   16/16     0/0     2/2 --",
     ]
     assert busy.out("pbsnodes -l") == "n2                   offline fan\n"
     assert busy.out("pbsnodes n1").startswith("n1\n     Mom = n1\n")
@@ -130,6 +132,7 @@ def test_bjobs_bstat_and_bpeek(busy):
     full = busy.out("bjobs -l 1")
     assert f"Job <1>, Job Name <train>, User <{USER}>, Project <default>, Status <RUN>" in full
     assert "Started on <4*n1>" in full and " RUNLIMIT\n 60.0 min" in full
+    assert busy.out("bjobs -aw") == busy.out("bjobs -a -w")
     assert busy.out("bjobs -A").split()[11:] == f"2 sweep[1-3] {USER} 3 0 0 0 0 0 0 3".split()
     assert busy.out("bjobs -noheader -J 'tr*' -o 'id name nalloc'") == "1 train 4\n"
     assert (

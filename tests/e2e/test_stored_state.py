@@ -19,6 +19,15 @@ def open_database(user):
     return closing(sqlite3.connect(user.home / "state/berth.db"))
 
 
+def known_part(shown, stored):
+    """Later releases may add keys at any depth."""
+    if isinstance(stored, dict):
+        return {key: known_part(shown[key], value) for key, value in stored.items()}
+    if isinstance(stored, list):
+        return [known_part(*pair) for pair in zip(shown, stored, strict=True)]
+    return shown
+
+
 @pytest.mark.parametrize("state", STATES, ids=lambda path: path.stem)
 def test_old_state_opens_and_its_jobs_run(user, state):
     with open_database(user) as database:
@@ -26,8 +35,7 @@ def test_old_state_opens_and_its_jobs_run(user, state):
     user.up()
     stored = json.loads(state.with_suffix(".json").read_text())
     for job in stored:
-        shown = user.show(job["id"])
-        assert {key: shown[key] for key in job} == job
+        assert known_part(user.show(job["id"]), job) == job
     user.run("berth release --all")
     user.drain()
     # Each waiting job exits with a code that it takes from its stored environment.

@@ -132,11 +132,12 @@ def test_psij(busy):
 
 def test_open_ondemand_on_slurm(busy):
     fields = (
-        "Account JobID BatchHost MinCpus NumCPUs MinTmpDisk NumNodes EndTime Dependency Feature ArrayJobID GroupName"
-        " GroupID OverSubscribe Sockets JobArrayID Cores Name Threads Comment ArrayTaskID TimeLimit TimeLeft MinMemory"
-        " TimeUsed ReqNodes NodeList Command Contiguous QOS Partition PriorityLong Reason StartTime StateCompact State"
-        " UserName UserID Reservation SubmitTime WCKey Licenses ExcNodes CoreSpec Nice SchedNodes SCT WorkDir"
-        " tres-alloc tres-per-node"
+        "Account JobID BatchHost MinCpus NumCPUs MinTmpDisk NumNodes EndTime Dependency Feature "
+        "ArrayJobID GroupName GroupID OverSubscribe Sockets JobArrayID Cores Name Threads "
+        "Comment ArrayTaskID TimeLimit TimeLeft MinMemory TimeUsed ReqNodes NodeList Command "
+        "Contiguous QOS Partition PriorityLong Reason StartTime StateCompact State UserName "
+        "UserID Reservation SubmitTime WCKey Licenses ExcNodes CoreSpec Nice SchedNodes SCT "
+        "WorkDir tres-alloc tres-per-node "
     )
     names = fields.split()
     layout = "".join(f"{name}:{US}," for name in names)
@@ -166,7 +167,10 @@ def test_open_ondemand_on_slurm(busy):
         )
         == "vision|normal\n"
     )
-    past = "User,Group,JobId,JobName,Elapsed,ReqMem,AllocCPUS,ReqCPUS,Timelimit,State,TotalCPU,MaxRSS,Partition,Submit,Start,End,ReqTRES"
+    past = (
+        "User,Group,JobId,JobName,Elapsed,ReqMem,AllocCPUS,ReqCPUS,Timelimit,State,"
+        "TotalCPU,MaxRSS,Partition,Submit,Start,End,ReqTRES"
+    )
     values = busy.out(
         [
             "sacct",
@@ -185,7 +189,7 @@ def test_open_ondemand_on_slurm(busy):
     ).split(US)
     assert (len(values), values[2], values[5]) == (17, "1", "2G")
     busy.run(
-        "sbatch -H --no-requeue -D /tmp --priority 1 --qos q -d afterok:1:2 --export NONE --parsable",
+        "sbatch -H --no-requeue -D /tmp --priority 1 --qos q -d afterok:1:2 --export NONE",
         stdin="#!/bin/sh\n:",
     )
 
@@ -193,7 +197,11 @@ def test_open_ondemand_on_slurm(busy):
 def test_open_ondemand_on_pbs(busy):
     block = busy.out("qstat -f -t 1")
     job = dict(re.findall(r"^    (\S+) = (.*)", block, re.MULTILINE))
-    wanted = "job_state Job_Name Job_Owner queue Account_Name exec_host ctime stime Resource_List.nodect Resource_List.ncpus Resource_List.walltime resources_used.walltime resources_used.cput"
+    wanted = (
+        "job_state Job_Name Job_Owner queue Account_Name exec_host ctime stime "
+        "Resource_List.nodect Resource_List.ncpus Resource_List.walltime "
+        "resources_used.walltime resources_used.cput "
+    )
     assert set(wanted.split()) <= set(job)
     assert busy.out(f"qselect -u {USER}").split() == ["1.lab", "3[].lab"]
     assert busy.out("qselect -T").split() == ["1.lab", "3[].lab", "3[0].lab", "3[1].lab"]
@@ -211,6 +219,10 @@ def test_open_ondemand_on_lsf(busy):
     assert [len(line) for line in lines] == [16, 15, 15, 15, 15, 15]  # the name has a blank
     assert busy.out("bjobs -a -w -W 99") == busy.out("bjobs -u nobody -a -w -W") == ""
     assert busy.out("bkill -m lab 5") == "Job <5> is being terminated\n"
+
+
+def test_parsl_without_accounting(busy):
+    assert busy.out("squeue --noheader --format='%i %t' --job 1,2") == "1 R\n"
 
 
 def test_batchspawner(busy):

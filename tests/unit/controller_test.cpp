@@ -5,6 +5,7 @@
 #include "site/site_file.h"
 #include "store/store.h"
 #include "support.h"
+#include "wire/codec.h"
 
 namespace berth {
 namespace {
@@ -38,6 +39,25 @@ public:
     void order(Verb verb, const JobRef& job) {
         act(*state_, {}, {verb, {.jobs = {job}}}, now_);
         settle();
+    }
+
+    // A refusal is as good as a change, since either must leave the state whole.
+    void try_change(const JobRef& job, JobChange change) {
+        try {
+            change_job(*state_, {}, {job, std::move(change)}, now_);
+        } catch (const Failure& failure) {
+            EXPECT_NE(failure.error().code, Code::internal);
+        }
+        settle();
+    }
+
+    // Everything that a listing can show, but for what only the last pass knows.
+    std::string picture() {
+        JobPage page{list_jobs(*state_, {.finished_since = Instant{}})};
+        for (JobView& view : page.jobs) {
+            if (view.wait == Wait::resources) view.wait = Wait::priority;
+        }
+        return encode(Reply(page));
     }
 
     // Ends the attempt that started first.
@@ -222,6 +242,49 @@ TEST(Controller, FinishesEveryTaskAndLaunchesNoneTwiceWhateverHappens) {
         }
         std::set<std::string> seen;
         for (const JobRef& task : bench.launched()) RC_ASSERT(seen.insert(task.text()).second);
+    }));
+}
+
+Dependency any_dependency(JobId known) {
+    return Dependency::of({.milestone = static_cast<Milestone>(any(0, 7)),
+                           .job = {known},
+                           .pairwise = any(0, 3) == 0});
+}
+
+void apply_any_revision(Bench& bench, std::map<JobId, int>& sizes) {
+    const auto any_job = [&] { return (*rc::gen::elementOf(sizes)).first; };
+    const JobRef job{any_job(), any(0, 1) == 0 ? IndexSet{} : IndexSet::of({any(1, 4)})};
+    const int kind = any(0, 4);
+    if (kind == 0) {
+        JobSpec spec = array_of("1-4", any(0, 1));
+        spec.dependency = any_dependency(any_job());
+        spec.cancel_if_hopeless = any(0, 1) == 0;
+        sizes[bench.add(spec)] = 4;
+    } else if (kind == 1) {
+        bench.try_change(job, {.dependency = any_dependency(any_job())});
+    } else if (kind == 2) {
+        bench.try_change(job,
+                         {.name = std::to_string(any(0, 1)), .time_limit = Seconds{any(0, 99)}});
+    } else {
+        bench.order(static_cast<Verb>(any(4, 7)), job);
+    }
+}
+
+TEST(Controller, ReadsBackWhatItHadInMemoryThroughRequeuesAndChanges) {
+    EXPECT_TRUE(rc::check([] {
+        Bench bench;
+        std::map<JobId, int> sizes;
+        for (int left = any(1, 40); left > 0; --left)
+            sizes.empty() || any(0, 1) == 0 ? apply_any_event(bench, sizes)
+                                            : apply_any_revision(bench, sizes);
+        const std::string before = bench.picture();
+        bench.restart();
+        RC_ASSERT(bench.picture() == before);
+        for (const auto& [id, size] : sizes) {
+            int tasks = 0;
+            for (const JobView& view : bench.jobs(id)) tasks += view.job.size();
+            RC_ASSERT(tasks == size);
+        }
     }));
 }
 

@@ -148,17 +148,16 @@ int bswitch(const Strings& arguments) {
     const DropIn command{lsf::kBswitch, lsf::kVersionLine, lsf::refusal, true};
     return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
         if (line.operands.empty()) require_operands(line, 1, 1);
-        const JobChange change{.queue = line.operands.front()};
+        const std::string queue = line.operands.front();
         line.operands.erase(line.operands.begin());
         require_job_or_filter(line);
         int exit_code = 0;
         for (const JobRef& job : picked_jobs(line, cluster)) {
-            if (const auto error =
-                    change_job(cluster, job, [&](const JobView&) { return change; })) {
+            if (const auto error = change_job(
+                    cluster, job, [&](const JobView&) { return JobChange{.queue = queue}; })) {
                 exit_code = command.report(lsf::about(*error, job));
             } else {
-                print(formatted("Job <{}> is switched to queue <{}>\n", lsf::job_id(job),
-                                change.queue.value_or("")));
+                print(formatted("Job <{}> is switched to queue <{}>\n", lsf::job_id(job), queue));
             }
         }
         return exit_code;

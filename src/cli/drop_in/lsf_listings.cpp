@@ -36,6 +36,9 @@ int bjobs(const Strings& arguments) {
         const Viewpoint from = current_viewpoint(page.cluster);
         const auto shown = lsf::bjobs_selection(page.jobs, line.settings, page.cluster);
         const auto missing = missing_jobs(filter, page.jobs);
+        if (page.jobs.empty() && !filter.queues.empty() &&
+            cluster.describe().find_queue(filter.queues[0]) == nullptr)
+            fail({.code = Code::unknown_queue, .subject = filter.queues[0]});
         if (line.settings.has("json")) {
             print(json::tree(lsf::bjobs_tree(shown, missing, line.settings, from)));
             return 0;

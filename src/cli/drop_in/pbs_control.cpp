@@ -20,10 +20,13 @@ public:
         : command_(command), cluster_(cluster) {
         require_operands(line, skipped + 1, std::max(line.operands.size(), skipped + 1));
         for (const auto& operand : std::span(line.operands).subspan(skipped)) {
-            if (const auto job = JobRef::parse(operand)) {
-                jobs_.push_back(*job);
-            } else {
+            const auto job = JobRef::parse(operand);
+            if (!job) {
                 exit_code_ = command.report(pbs::malformed_id(operand));
+            } else if (is_from_elsewhere(operand)) {
+                exit_code_ = command.report({.code = Code::no_such_job, .subject = operand});
+            } else {
+                jobs_.push_back(*job);
             }
         }
     }
@@ -47,8 +50,17 @@ public:
     }
 
 private:
+    // An id from another cluster must not end a job here. A listing may have cut the name short.
+    bool is_from_elsewhere(std::string_view id) {
+        const std::string_view server = cut(cut(cut(id, '@').before, '.').after, '.').before;
+        if (server.empty()) return false;
+        if (!view_) view_ = cluster_.describe();
+        return !view_->name.starts_with(server) && server != view_->host;
+    }
+
     const DropIn& command_;
     Cluster& cluster_;
+    std::optional<ClusterView> view_;
     std::vector<JobRef> jobs_;
     int exit_code_ = 0;
 };
@@ -56,6 +68,10 @@ private:
 int act_as_pbs(const Grammar& grammar, const Strings& arguments, Verb verb) {
     const DropIn command{grammar, pbs::kVersionLine, pbs::refusal};
     return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+        if (grammar.find("h") != nullptr &&
+            line.settings.text("h").value_or("u").find_first_of("uo") == std::string::npos)
+            fail(Code::unsupported, "a system hold comes only from a dependency",
+                 "change that with: qalter -W depend=");
         return PbsControl(command, line, cluster, 0).act({.verb = verb, .started_too = true});
     });
 }

@@ -48,6 +48,10 @@ public:
             print(formatted("Slurmctld(primary) at {} is UP\n", cluster_.describe().host));
         } else if (keyword == "version") {
             print(slurm::kVersionLine);
+        } else if (is_among(keyword, {"write", "top", "listpids", "reconfigure", "create", "delete",
+                                      "notify", "reboot"})) {
+            fail(Code::unsupported, formatted("'scontrol {}' is not supported", keyword),
+                 "'scontrol --help' lists what is");
         } else {
             fail(Code::usage, "invalid keyword: " + printable(keyword));
         }

@@ -37,6 +37,7 @@ constexpr auto kBjobsOptions = std::to_array<Option>({
     kWide,
     {"W", 0, "", "add what each has used, and exact times"},
     ignored("X"),
+    refused("gpu", "", "'berth show JOB' lists its GPUs"),
     refused("g", "X", "berth keeps no job groups; pick jobs with -J"),
     refused("sum", "", "bqueues counts the slots in each state"),
 });
@@ -127,7 +128,6 @@ constexpr auto kBmodOptions = std::to_array<Option>({
     {"wn", 0, "", "clear -w"},
     {"Wn", 0, "", "clear -W"},
     {"xn", 0, "", "clear -x"},
-    ignored("c", "X"),
     ignored("sp", "X"),
     ignored("We", "X"),
     refused("Jn", "", "give a new name with -J"),
@@ -135,8 +135,10 @@ constexpr auto kBmodOptions = std::to_array<Option>({
 });
 
 constexpr Option kSheetFields{"o", 0, "FIELDS", "the columns"};
-constexpr std::array kBqueuesOptions{kAsJson, kInFull,           kNoHeader,        kSheetFields,
-                                     kWide,   ignored("m", "X"), ignored("u", "X")};
+constexpr std::array kBqueuesOptions{
+    kAsJson,          kInFull, kNoHeader,
+    kSheetFields,     kWide,   refused("m", "X", "-l lists each queue's hosts"),
+    ignored("u", "X")};
 constexpr std::array kBhostsOptions{
     Option{"gpu", 0, "", "a line for each GPU"},   kAsJson, kInFull, kNoHeader, kSheetFields,
     Option{"w", 0, "", "say why a host is closed"}};

@@ -35,10 +35,7 @@ std::string exit_sentence(const Outcome& outcome) {
 // The seconds spent waiting and running. berth does not keep how long a job was held or suspended.
 std::string time_columns(const JobView& view, Instant now) {
     const Job& job = view.job;
-    const Instant until = job.started.value_or(job.outcome ? job.outcome->at : now);
-    const auto waited =
-        std::max(std::chrono::floor<Seconds>(until - view.submission->submitted), Seconds{0})
-            .count();
+    const auto waited = time_waited(view, now).count();
     const auto ran = job.elapsed(now).count();
     return formatted("{:<8}{:<8}{:<8}{:<8}{:<8}{:<8}{}", waited, 0, ran, 0, 0, 0, waited + ran);
 }
@@ -49,10 +46,13 @@ std::string events(const JobView& view) {
     std::string files;
     if (!spec.streams.output.empty()) files += formatted(", Output File <{}>", spec.streams.output);
     if (!spec.streams.error.empty()) files += formatted(", Error File <{}>", spec.streams.error);
-    std::string text = printable(formatted("{}: Submitted from host <{}>, CWD <{}>{}, {} Task(s);",
-                                           event_time(view.submission->submitted), spec.submit_host,
-                                           spec.submit_folder, files, spec.resources.tasks())) +
-                       "\n";
+    std::string text =
+        printable(formatted(
+            "{}: Submitted from host <{}>, CWD <{}>{}, {} Task(s), Requested Resources <{}>;",
+            event_time(view.submission->submitted), spec.submit_host, spec.submit_folder, files,
+            spec.resources.tasks(), describe(spec.resources))) +
+        "\n";
+    if (job.restarts > 0) text += formatted("Requeued {};\n", counted(job.restarts, "time"));
     if (job.started) {
         text += formatted("{}: Started on {}, Execution CWD <{}>;\n", event_time(*job.started),
                           host_slots(job), printable(spec.program.folder));

@@ -28,6 +28,9 @@ JobFilter common_filter(const CommandLine& line, const std::string& me) {
     if (const auto project = given(settings, "P"))
         filter.accounts = {*project == "default" ? "" : *project};
     if (const auto name = given(settings, "J")) filter.names = {*name};
+    if (!filter.names.empty() && filter.names[0].ends_with(']'))
+        fail(Code::unsupported, "-J picks whole jobs",
+             "name tasks by their array's id, as in '12[3]'");
     filter.name_prefixes = true;
     for (const auto& operand : line.operands) {
         const auto job = JobRef::parse(operand);

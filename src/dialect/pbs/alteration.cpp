@@ -22,7 +22,6 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
     std::erase(names, "walltime");
     if (names.empty()) return std::nullopt;
     const auto named = [&](const Strings& any) { return includes(any, names); };
-    const int hosts = resources.hosts().value_or(1);
     if (named({"select", "nodes", "procs"})) {
         const Resources before = std::exchange(resources, fresh);
         resources.excluded_hosts = before.excluded_hosts;
@@ -37,13 +36,13 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
         resources.exclusive = fresh.exclusive;
     }
     if (named({"ngpus", "gpus"}))
-        set_gpus_per_node(resources, divide_up(fresh.gpus(), hosts),
-                          resources.chunks.front().gpu_kind);
-    if (named({"mem"}))
-        take_memory(resources, {.memory_per_host = (fresh.memory() + hosts - 1) / hosts});
-    if (named({"ncpus"})) {
-        const int pieces = resources.pieces();
-        for (Chunk& chunk : resources.chunks) chunk.cpus = divide_up(fresh.cpus(), pieces);
+        set_gpus_per_node(resources, 0, GpuKind(resources.chunks.front().gpu_kind));
+    if (named({"mem"})) take_memory(resources, {});
+    const int pieces = resources.pieces();
+    for (Chunk& chunk : resources.chunks) {
+        if (named({"ngpus", "gpus"})) chunk.gpus = divide_up(fresh.gpus(), pieces);
+        if (named({"mem"})) chunk.memory = (fresh.memory() + pieces - 1) / pieces;
+        if (named({"ncpus"})) chunk.cpus = divide_up(fresh.cpus(), pieces);
     }
     for (const auto& name : names) {
         if (is_among(name, {"place", "ngpus", "gpus", "mem", "ncpus"})) continue;

@@ -179,7 +179,7 @@ Block job_block(const Row& row, const Viewpoint& from) {
         block.add("array_id", job_id({.id = view.job.submission}, true, from.cluster));
         block.add("array_index", view.job.tasks.first());
     }
-    block.add("project", "_pbs_project_default");
+    block.add("project", spec.account.empty() ? "_pbs_project_default" : spec.account);
     return block;
 }
 

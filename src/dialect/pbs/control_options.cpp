@@ -36,7 +36,8 @@ constexpr auto kQstatOptions = std::to_array<Option>({
 });
 
 constexpr auto kQdelOptions = std::to_array<Option>({ignored("W", "X"), ignored("x")});
-constexpr auto kHoldOptions = std::to_array<Option>({ignored("h", "X")});
+constexpr auto kHoldOptions = std::to_array<Option>(
+    {{"h", 0, "u|o", "the kind of hold: yours, or an operator's if you are one"}});
 constexpr auto kQrerunOptions = std::to_array<Option>({ignored("W", "X")});
 constexpr auto kQsigOptions = std::to_array<Option>(
     {{"s", 0, "SIGNAL", "a name or a number, or suspend or resume (default: TERM)"}});
@@ -59,6 +60,7 @@ constexpr auto kQalterOptions = std::to_array<Option>({
     ignored("p", "X"),
     ignored("R", "X"),
     refused("h", "X", "use qhold or qrls"),
+    refused("q", "X", "use qmove"),
     refused("S", "X", "submit the job anew"),
 });
 

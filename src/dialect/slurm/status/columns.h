@@ -45,6 +45,11 @@ public:
     // `subject` is "job" or "node", for the refusal of an unknown column.
     Layout(std::span<const Column<Row>> known, const std::vector<Field>& fields,
            std::string_view subject) {
+        if (fields.size() == 2 && fields[1].letter == 'a' && fields[1].suffix == "ll") {
+            for (const Column<Row>& column : known)
+                cells_.push_back({{.suffix = &column == &known.back() ? "" : "|"}, &column});
+            return;
+        }
         for (const Field& field : fields) {
             const auto found = std::ranges::find_if(known, [&](const Column<Row>& column) {
                 return field.letter != 0 ? column.letter == field.letter

@@ -138,6 +138,9 @@ private:
         const int tasks = std::max(shape.tasks.value_or(resources.tasks()), 1);
         if (const auto cpus = count("mincpusnode"); cpus && !shape.cpus_per_task)
             shape.cpus_per_task = divide_up(*cpus, divide_up(tasks, resources.hosts().value_or(1)));
+        if (count("numcpus").value_or(tasks) < tasks)
+            fail(Code::conflict, formatted("the job has {} tasks, and each needs a CPU", tasks),
+                 "lower NumTasks too");
         if (const auto cpus = count("numcpus"); cpus && !shape.cpus_per_task)
             shape.cpus_per_task = divide_up(*cpus, tasks);
         const bool reshaped =
@@ -228,6 +231,9 @@ AdminRequest node_change(const Assignments& assignments) {
     for (const auto& [key, text] : assignments) {
         if (key.starts_with("node")) {
             request.nodes = expand_hosts(text);
+        } else if (key.starts_with("part")) {
+            fail(Code::unsupported, "a queue cannot be updated from here",
+                 "change the site file, and run: berth reload");
         } else if (key == "reason") {
             request.text = text;
         } else {

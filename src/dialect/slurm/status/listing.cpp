@@ -57,6 +57,10 @@ std::string raw_status(const Row& row) {
     return std::to_string(status.signal != 0 ? status.signal : status.code * 256);
 }
 
+std::string gpus_or_none(std::optional<int> count) {
+    return count ? formatted("gres:gpu:{}", *count) : "N/A";
+}
+
 // For what berth has no counterpart of.
 std::string always_null(const Row& /*row*/) { return "(null)"; }
 std::string always_zero(const Row& /*row*/) { return "0"; }
@@ -105,6 +109,10 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {'l', "timelimit", "TIME_LIMIT", [](const Row& r) { return r.spec.time_limit ? format_elapsed(*r.spec.time_limit) : "UNLIMITED"; }, true},
     {'L', "timeleft", "TIME_LEFT", time_left, true},
     {'V', "submittime", "SUBMIT_TIME", [](const Row& r) { return format_iso_time(r.view.submission->submitted); }},
+    {0, "eligibletime", "ELIGIBLE_TIME", [](const Row& r) { return format_iso_time(r.spec.not_before.value_or(r.view.submission->submitted)); }},
+    {0, "pendingtime", "PENDING_TIME", [](const Row& r) { return std::to_string(time_waited(r.view, r.from.now).count()); }},
+    {0, "tres-per-job", "TRES_PER_JOB", [](const Row& r) { return gpus_or_none(r.spec.resources.phrasing.gpus); }},
+    {0, "tres-per-task", "TRES_PER_TASK", [](const Row& r) { return gpus_or_none(r.spec.resources.phrasing.gpus_per_task); }},
     {'S', "starttime", "START_TIME", start_time},
     {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.started ? "NONE" : "N/A"); }},
     {'Z', "workdir", "WORK_DIR", [](const Row& r) { return r.spec.program.folder; }},

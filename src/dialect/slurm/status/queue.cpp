@@ -22,7 +22,6 @@ constexpr auto kFilterOptions = std::to_array<Option>({
     {"user", 'u', "LIST", "only these users' jobs"},
     {"help", 0, "", "show this help"},
     {"version", 'V', "", "show the version of Slurm that berth follows"},
-    alias("jobname", "name"),
     alias("users", "user"),
     alias("usage", "help"),
     alias("cluster", "clusters"),
@@ -44,6 +43,7 @@ constexpr auto kSqueueOptions = std::to_array<Option>({
     {"start", 0, "", "only pending jobs, with when they are due to start"},
     ignored("all", "", 'a'),
     ignored("local"),
+    ignored("priority", "", 'P'),
     refused("iterate", "X", "run it under watch", 'i'),
     refused("json", "", "'berth queue --json' lists jobs as JSON"),
     refused("steps", "[X]", "a step that must wait says which are running", 's'),
@@ -53,6 +53,7 @@ constexpr auto kScancelOptions = std::to_array<Option>({
     {"batch", 'b', "", "send the signal to the script alone"},
     {"full", 'f', "", "send the signal to every process of the job"},
     {"signal", 's', "SIGNAL", "send this to the job's steps in place of cancelling"},
+    alias("jobname", "name"),
     ignored("quiet", "", 'Q'),
     refused("interactive", "", "list the jobs first, with squeue", 'i'),
 });

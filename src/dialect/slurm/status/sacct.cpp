@@ -114,11 +114,7 @@ Instant submitted(const Record& record) {
     return record.is_step() ? record.job().started.value_or(at) : at;
 }
 
-Seconds waited(const Record& record) {
-    const Job& job = record.job();
-    const Instant until = job.started.value_or(job.outcome ? job.outcome->at : record.from->now);
-    return std::max(std::chrono::floor<Seconds>(until - submitted(record)), Seconds{0});
-}
+Seconds waited(const Record& record) { return time_waited(*record.view, record.from->now); }
 
 Seconds ran_for(const Record& record) { return record.job().elapsed(record.from->now); }
 std::string held_cpus(const Record& record) { return std::to_string(record.view->cpus()); }
