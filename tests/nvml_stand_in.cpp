@@ -95,6 +95,12 @@ const char* nvmlErrorString(int code) {
     return code == kVersionMismatch ? "Driver/library version mismatch" : "GPU is lost";
 }
 
+int nvmlDeviceGetCudaComputeCapability(const Line* card, int* major, int* minor) {
+    *major = card->model.find("A100") == std::string::npos ? 9 : 8;
+    *minor = 0;
+    return kSuccess;
+}
+
 int nvmlDeviceGetCount_v2(unsigned* count) {
     *count = static_cast<unsigned>(lines_of("gpu").size());
     return kSuccess;

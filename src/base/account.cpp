@@ -44,6 +44,12 @@ std::string group_name(gid_t gid) {
     return found == nullptr ? std::to_string(gid) : entry.gr_name;
 }
 
+std::vector<std::string> identities_of(const User& user) {
+    std::vector<std::string> identities{user.name};
+    for (const gid_t group : groups_of(user)) identities.push_back("@" + group_name(group));
+    return identities;
+}
+
 void require_same_user(const User& user, std::string_view there) {
     const auto here = find_user(user.name);
     if (here ? here->uid == user.uid : look_up_user(user.uid).name == user.name) return;

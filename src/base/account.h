@@ -23,6 +23,8 @@ std::optional<User> find_user(const std::string& name);
 // The primary group and the others.
 std::vector<gid_t> groups_of(const User& user);
 std::string group_name(gid_t gid);
+// Their name, and each group's after an @.
+std::vector<std::string> identities_of(const User& user);
 // Fails unless `user`, as `there` knows them, is the same user on this host.
 void require_same_user(const User& user, std::string_view there);
 

@@ -43,6 +43,9 @@ enum class Code : std::uint8_t {
     job_finished,
     wrong_state,
     try_again,  // the request did not reach the controller
+    unknown_account,
+    site_rule,
+    cannot_run,  // a check has found that the job would fail
 };
 
 // A stretch of one line of a file. Line 0 means that it is not in a file.
@@ -60,7 +63,8 @@ struct Error {
     std::string value;    // what was given for that option
     std::string file;
     Place place;
-    std::string source;  // the line at `place`
+    std::string source;           // the line at `place`
+    Code cause = Code::internal;  // for a site's rule: the refusal that is about the same option
 };
 
 class Failure : public std::exception {

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <limits>
+#include <memory>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -61,6 +63,17 @@ std::string current_folder() {
     return path;
 }
 
+bool is_inside(std::string_view path, std::string_view folder) {
+    if (folder.empty()) return false;
+    folder = trim_end(folder, "/");
+    return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    return fs::canonical(path, error);
+}
+
 bool exists(const std::string& path) { return type_of(path) != 0; }
 bool is_folder(const std::string& path) { return type_of(path) == S_IFDIR; }
 bool is_regular_file(const std::string& path) { return type_of(path) == S_IFREG; }
@@ -74,6 +87,33 @@ Strings list_folder(const std::string& path) {
     }
     std::ranges::sort(names);
     return names;
+}
+
+std::vector<FolderEntry> folder_entries(const std::string& path) {
+    std::vector<FolderEntry> entries;
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+    while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+        std::string name(std::data(entry->d_name));
+        if (name == "." || name == "..") continue;
+        std::error_code error;
+        const bool is_one =
+            entry->d_type == DT_UNKNOWN
+                ? fs::is_directory(fs::symlink_status(resolve_path(path, name), error))
+                : entry->d_type == DT_DIR;
+        entries.push_back({std::move(name), is_one});
+    }
+    return entries;
+}
+
+std::optional<Instant> changed_at(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return std::nullopt;
+    return Instant{Seconds{status.st_mtim.tv_sec} + Millis{status.st_mtim.tv_nsec / 1'000'000}};
+}
+
+std::uint64_t size_of(const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
 }
 
 std::uint64_t free_space(const std::string& path) {

@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace berth {
 
@@ -17,12 +18,24 @@ std::string resolve_path(std::string_view folder, std::string_view path);
 std::string parent_of(std::string_view path);
 std::string base_name(std::string_view path);
 std::string current_folder();
+// By name alone. A folder is inside itself.
+bool is_inside(std::string_view path, std::string_view folder);
+// With every link followed; empty if there is no such file.
+std::string real_path(const std::string& path);
 
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 bool is_regular_file(const std::string& path);
 // The names in a folder, sorted; none if it cannot be read.
 Strings list_folder(const std::string& path);
+struct FolderEntry {
+    std::string name;
+    bool is_folder = false;  // and not a link to one
+};
+// Quicker than list_folder() and a look at each, and in no order.
+std::vector<FolderEntry> folder_entries(const std::string& path);
+std::optional<Instant> changed_at(const std::string& path);
+std::uint64_t size_of(const std::string& path);
 // Bytes that this user can still write on the disk that holds `path`.
 std::uint64_t free_space(const std::string& path);
 

@@ -43,7 +43,7 @@ Installation::Installation() {
 std::string Installation::path_with_drop_ins(std::string_view path, const Home& home) const {
     const Strings own{drop_ins(), home.commands_folder()};
     Strings folders = own;
-    for (const auto folder : split(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path, ":")) {
+    for (const auto folder : split(path.empty() ? kUsualPath : path, ":")) {
         if (!is_among(folder, own)) folders.emplace_back(folder);
     }
     return join(folders, ":");

@@ -34,6 +34,8 @@ public:
 
     // The commands that the site defines.
     std::string commands_folder() const { return root_ + "/commands"; }
+    // Stands in for the disks of an emulated site.
+    std::string storage_folder() const { return root_ + "/storage"; }
     // What LSF_ENVDIR names.
     std::string lsf_folder() const { return root_ + "/lsf"; }
 
@@ -53,6 +55,8 @@ private:
     std::string root_;
 };
 
+constexpr std::string_view kUsualPath = "/usr/local/bin:/usr/bin:/bin";
+
 // The files that ship with berth, found from the running program's own path.
 class Installation {
 public:
@@ -63,6 +67,7 @@ public:
     std::string pmix_server() const { return prefix_ + "/libexec/berth/berth-pmix"; }
     std::string drop_ins() const { return prefix_ + "/libexec/berth/drop-ins"; }
     std::string sites() const { return prefix_ + "/share/berth/sites"; }
+    std::string module_script() const { return prefix_ + "/share/berth/module.sh"; }
     // A value for PATH: the drop-ins and the site's commands first, and only there.
     std::string path_with_drop_ins(std::string_view path, const Home& home) const;
 

@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <gnu/libc-version.h>
 #include <pwd.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
@@ -28,6 +29,14 @@ std::string host_name() {
     const std::string_view name = cut(system.nodename, '.').before;
     return std::string(name.empty() ? "localhost" : name);
 }
+
+std::string host_architecture() {
+    utsname system{};
+    uname(&system);
+    return std::data(system.machine);
+}
+
+std::string host_glibc() { return gnu_get_libc_version(); }
 
 std::string random_token() {
     std::array<std::uint64_t, 2> bits{};

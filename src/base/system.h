@@ -17,6 +17,8 @@ struct UserInfo {
 UserInfo look_up_user(uid_t uid);
 // Without the domain.
 std::string host_name();
+std::string host_architecture();
+std::string host_glibc();
 // 128 random bits, in hexadecimal.
 std::string random_token();
 

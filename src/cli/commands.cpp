@@ -9,12 +9,6 @@
 namespace berth {
 namespace {
 
-constexpr Option kHelp{"help", 'h', "", "show this help"};
-constexpr Option kJson{"json", 0, "", "print JSON"};
-constexpr Option kSite{"site", 0, "NAME|FILE", "run this site, and not the one last used"};
-constexpr Option kEmulate{"emulate", 0, "", "run the site's nodes here, with pretend hardware"};
-
-constexpr std::array kPlainOptions{kJson, kHelp};
 constexpr std::array kRunOptions{kSite, kEmulate, kHelp};
 constexpr std::array kStartOptions{kSite, kEmulate, kJson, kHelp};
 constexpr std::array kQueueOptions{
@@ -175,101 +169,9 @@ const auto kCommands = std::to_array<Command>({
      env_command},
 });
 
-constexpr std::array kInitOptions{
-    Option{"listen", 0, "ADDRESS", "where to listen (default: every interface, port 7464)"},
-    Option{"login", 0, "", "run no jobs on this host"}, kSite, kJson, kHelp};
-constexpr std::array kInviteOptions{
-    Option{"login", 0, "", "for one login node, and not for compute nodes"},
-    Option{"for", 0, "DURATION", "how long the token lasts (default: 15m)"}, kJson, kHelp};
-constexpr std::array kJoinOptions{
-    Option{"name", 0, "NAME", "the node's name (default: the host's)"}, kJson, kHelp};
-constexpr std::array kDrainOptions{Option{"reason", 'r', "TEXT", "what users are told"}, kJson,
-                                   kHelp};
-
-constexpr auto kAdminCommands = std::to_array<Command>({
-    {"init",
-     {.command = "berth init",
-      .summary = "Start a controller that other hosts can join.",
-      .options = kInitOptions,
-      .examples = "berth init\nberth init --login --listen 10.1.0.1"},
-     init_command},
-    {"invite",
-     {.command = "berth invite",
-      .summary = "Print a command that joins a host to the cluster.",
-      .options = kInviteOptions,
-      .examples = "berth invite\nberth invite --login --for 1h"},
-     invite_command},
-    {"join",
-     {.command = "berth join",
-      .operands = "ADDRESS TOKEN",
-      .summary = "Join this host to a cluster.\nThe token may be in $BERTH_JOIN_TOKEN instead, "
-                 "where other users cannot see it.",
-      .options = kJoinOptions,
-      .examples = "berth join head:7464 TOKEN"},
-     join_command},
-    {"reload",
-     {.command = "berth reload",
-      .operands = "[FILE]",
-      .summary = "Apply a changed site file.\nWithout FILE, it is the one last used. A bad one "
-                 "changes nothing.",
-      .options = kPlainOptions,
-      .examples = "berth reload /etc/berth/site.toml"},
-     reload_command},
-    {"drain",
-     {.command = "berth drain",
-      .operands = "NODE...",
-      .summary = "Start no more jobs on some nodes.",
-      .options = kDrainOptions,
-      .examples = "berth drain 'gpu[1-3]' --reason 'new driver on Friday'"},
-     drain_command},
-    {"resume",
-     {.command = "berth resume",
-      .operands = "NODE...",
-      .summary = "Put drained nodes back in service.\nTheir missing GPUs are forgotten.",
-      .options = kPlainOptions,
-      .examples = "berth resume gpu1"},
-     resume_command},
-    {"declare-dead",
-     {.command = "berth declare-dead",
-      .operands = "NODE...",
-      .summary = "Give up the jobs of a node that is out of contact.\nBe sure that it is off: they "
-                 "may now be started elsewhere.",
-      .options = kPlainOptions,
-      .examples = "berth declare-dead gpu3"},
-     declare_dead_command},
-    {"remove",
-     {.command = "berth remove",
-      .operands = "NODE...",
-      .summary = "Take nodes out of the cluster for good.",
-      .options = kPlainOptions,
-      .examples = "berth remove gpu3"},
-     remove_command},
-    {"doctor",
-     {.command = "berth doctor",
-      .summary = "Check this host, and say how to mend it.\nExits 1 on an error.",
-      .options = kPlainOptions,
-      .examples = "berth doctor"},
-     doctor_command},
-    {"backup",
-     {.command = "berth backup",
-      .operands = "FOLDER",
-      .summary = "Copy the running cluster's state to a new folder.",
-      .options = kPlainOptions,
-      .examples = "berth backup /srv/backups/berth-$(date +%F)"},
-     backup_command},
-    {"restore",
-     {.command = "berth restore",
-      .operands = "FOLDER",
-      .summary = "Put a backup in the place of the state.\nThe controller must be down.",
-      .options = kPlainOptions,
-      .examples = "berth restore /srv/backups/berth-2027-01-30"},
-     restore_command},
-});
-
 }  // namespace
 
 std::span<const Command> commands() { return kCommands; }
-std::span<const Command> admin_commands() { return kAdminCommands; }
 
 JobRef parse_job(const std::string& text) {
     if (const auto job = JobRef::parse(text)) return *job;

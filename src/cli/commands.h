@@ -1,6 +1,7 @@
 // berth's own subcommands.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -10,6 +11,14 @@
 #include "options/parser.h"
 
 namespace berth {
+
+inline constexpr Option kHelp{"help", 'h', "", "show this help"};
+inline constexpr Option kJson{"json", 0, "", "print JSON"};
+inline constexpr Option kSite{"site", 0, "NAME|FILE", "run this site, and not the one last used"};
+inline constexpr Option kEmulate{"emulate", 0, "",
+                                 "run the site's nodes here, with pretend hardware"};
+
+inline constexpr std::array kPlainOptions{kJson, kHelp};
 
 struct Command {
     std::string_view name;
@@ -39,6 +48,7 @@ int cancel_command(const CommandLine& line);
 int hold_command(const CommandLine& line);
 int release_command(const CommandLine& line);
 int requeue_command(const CommandLine& line);
+int approve_command(const CommandLine& line);
 
 // cluster_commands.cpp
 int up_command(const CommandLine& line);

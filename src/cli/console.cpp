@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/fd.h"
 #include "base/format.h"
@@ -31,7 +32,8 @@ std::string render_findings(const Findings& findings, std::string_view file, Pal
     for (const Finding& finding : findings) {
         const std::string where =
             finding.line > 0 ? formatted("{}:{}:", printable(file), finding.line) : "berth:";
-        const Colour colour = finding.severity == Severity::note ? Colour::dim : Colour::yellow;
+        const Colour colour = std::array{Colour::dim, Colour::yellow, Colour::red}.at(
+            std::min(static_cast<std::size_t>(finding.severity), std::size_t{2}));
         text += formatted("{} {} {} [{}]\n{}", palette.paint(Colour::bold, where),
                           palette.paint(colour, formatted("{}:", name_of(finding.severity))),
                           printable(finding.message), printable(finding.rule),

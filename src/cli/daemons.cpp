@@ -10,7 +10,7 @@ bool inside_job_of(const Home& home) {
     return variable(own_environment(), kJobFolderVariable).starts_with(home.spools() + "/");
 }
 
-Done call_daemon(const Home& home, std::string_view task, const Settings& settings,
+Reply ask_daemon(const Home& home, std::string_view task, const Settings& settings,
                  std::initializer_list<std::string_view> options, const Strings& operands) {
     if (is_among(task, {"up", "init", "join"}) && inside_job_of(home)) {
         fail(Code::unsupported, "a job cannot start the cluster that runs it",
@@ -31,11 +31,16 @@ Done call_daemon(const Home& home, std::string_view task, const Settings& settin
     replies.write = {};
     const std::string message = read_all(replies.read.get(), "berthd's reply", kLargestFile);
     const ExitStatus status = wait_for(child);
-    const Reply reply = message.empty() ? Done{} : decode<Reply>(message);
+    Reply reply = message.empty() ? Done{} : decode<Reply>(message);
     if (const auto* error = std::get_if<Error>(&reply)) fail(*error);
     if (status.shell_code() != 0)
         fail(Code::system, formatted("berthd ended with status {}", status.shell_code()));
-    return std::get<Done>(reply);
+    return reply;
+}
+
+Done call_daemon(const Home& home, std::string_view task, const Settings& settings,
+                 std::initializer_list<std::string_view> options, const Strings& operands) {
+    return std::get<Done>(ask_daemon(home, task, settings, options, operands));
 }
 
 }  // namespace berth

@@ -13,6 +13,8 @@ namespace berth {
 // Passes on those of `options` that were given. A failure comes back whole.
 Done call_daemon(const Home& home, std::string_view task, const Settings& settings,
                  std::initializer_list<std::string_view> options, const Strings& operands = {});
+Reply ask_daemon(const Home& home, std::string_view task, const Settings& settings,
+                 std::initializer_list<std::string_view> options, const Strings& operands = {});
 
 // Daemons started from there would be part of the job, and would end with it.
 bool inside_job_of(const Home& home);

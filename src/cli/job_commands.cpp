@@ -1,6 +1,4 @@
 // berth run, submit and inspect.
-#include <limits>
-
 #include "base/files.h"
 #include "base/format.h"
 #include "cli/commands.h"
@@ -13,39 +11,16 @@
 namespace berth {
 namespace {
 
-Script script_of(const CommandLine& line) {
-    require_operands(line, 1, std::numeric_limits<std::size_t>::max());
-    if (line.separated) return Script::from_words(line.operands);
-    Script script = read_script(line.operands.front());
-    script.arguments.assign(line.operands.begin() + 1, line.operands.end());
-    if (script.path.ends_with(".py") && interpreter_of(script.text).empty()) {
-        fail({.code = Code::not_a_script,
-              .message = "this has no #! line, so it would be run by the shell",
-              .fix = "run it with: berth run -- python " + shell_command(line.operands),
-              .file = script.path});
-    }
-    return script;
-}
-
-Draft draft_of(const Settings& options, const Script& script, const LsfHabits& habits) {
-    const Dialect dialect = options.read("dialect", parse_dialect).value_or(detect_dialect(script));
-    Origin origin = current_origin();
-    origin.lsf = habits;
-    Draft draft = draft_job(dialect, script, origin);
-    native::apply_overrides(options, draft);
-    return draft;
-}
-
 // The script is read before any cluster is started, so that a mistake in it starts nothing.
 class Submitter {
 public:
     explicit Submitter(const CommandLine& line)
-        : script_(script_of(line)), draft_(draft_of(line.settings, script_, {})) {
+        : script_(script_for_berth(line)), draft_(draft_for_berth(line.settings, script_, {})) {
         const Home home = Home::from_environment();
         ensure_cluster(home, line.settings);
         cluster_ = local_cluster(home);
         if (contains(script_.text, "#BSUB"))
-            draft_ = draft_of(line.settings, script_, cluster_->describe().lsf);
+            draft_ = draft_for_berth(line.settings, script_, cluster_->describe().lsf);
     }
 
     Cluster& cluster() const { return *cluster_; }
@@ -102,7 +77,8 @@ int inspect_command(const CommandLine& line) {
     const Script script = read_script(line.operands.front());
     const auto cluster =
         contains(script.text, "#BSUB") ? running_cluster(Home::from_environment()) : std::nullopt;
-    const Draft draft = draft_of(line.settings, script, cluster ? cluster->lsf : LsfHabits{});
+    const Draft draft =
+        draft_for_berth(line.settings, script, cluster ? cluster->lsf : LsfHabits{});
     print(line.settings.has("json") ? json::inspection(draft) : describe_request(draft, script));
     return 0;
 }

@@ -124,6 +124,9 @@ Json node_json(const NodeView& view) {
     json["role"] = name_of(view.node.role);
     json["drain_reason"] = view.node.drained ? Json(*view.node.drained) : Json();
     json["architecture"] = hardware.architecture;
+    json["os"] = or_null(hardware.os);
+    json["glibc"] = or_null(hardware.glibc);
+    json["cpu_level"] = or_null(hardware.cpu_level);
     json["queues"] = view.queues;
     json["features"] = view.node.features;
     json["cpus"] = hardware.cpus;
@@ -141,6 +144,7 @@ Json node_json(const NodeView& view) {
         card["uuid"] = gpu.uuid;
         card["model"] = gpu.model;
         card["memory_mib"] = gpu.memory;
+        card["capability"] = or_null(gpu.capability);
         card["state"] = state;
         card["job"] = jobs.empty() ? Json() : Json(jobs.front());
         card["jobs"] = jobs;
@@ -158,6 +162,8 @@ Json node_json(const NodeView& view) {
 Json tree_json(const Tree& tree) {
     if (tree.kind == Tree::Kind::text) return tree.value;
     if (tree.kind == Tree::Kind::number) return std::stoll(tree.value);
+    if (tree.kind == Tree::Kind::flag) return !tree.value.empty();
+    if (tree.kind == Tree::Kind::null) return {};
     if (tree.kind == Tree::Kind::list) return list_of(tree.children, tree_json);
     // Keys are known to differ, and looking each up would take quadratic time.
     Json::object_t members;

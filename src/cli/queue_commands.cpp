@@ -121,7 +121,7 @@ std::string describe_job(const std::vector<JobView>& tasks) {
 }
 
 int act_command(const CommandLine& line, Verb verb, std::string_view done) {
-    const bool all = verb != Verb::requeue && line.settings.has("all");
+    const bool all = line.settings.grammar().find("all") != nullptr && line.settings.has("all");
     require_operands(line, all ? 0 : 1, all ? 0 : std::numeric_limits<std::size_t>::max());
     ActRequest request{.verb = verb};
     for (const auto& operand : line.operands) request.filter.jobs.push_back(parse_job(operand));
@@ -190,6 +190,31 @@ int requeue_command(const CommandLine& line) {
     outlive_own_requeue();
     return act_command(line, Verb::requeue, "requeued");
 }
+
+int approve_command(const CommandLine& line) {
+    if (!line.operands.empty()) return act_command(line, Verb::approve, "approved");
+    auto jobs = cluster()->list({.states = {JobState::pending}}).jobs;
+    JobId last = 0;
+    std::erase_if(jobs, [&](const JobView& view) {
+        return view.submission->awaited.empty() ||
+               std::exchange(last, view.job.submission) == view.job.submission;
+    });
+    Table table;
+    table.add_header({"JOB", "USER", "QUEUE", "TASKS", "ASKS FOR", "TIME", "HELD BY"});
+    for (const JobView& view : jobs) {
+        const JobSpec& spec = view.spec();
+        table.add({{std::to_string(view.job.submission)},
+                   {view.submission->owner.name},
+                   {spec.queue},
+                   {std::to_string(std::max(spec.array.size(), 1))},
+                   {describe(spec.resources)},
+                   {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
+                   {join(view.submission->awaited, ", ")}});
+    }
+    print(line.settings.has("json") ? json::queue(jobs, now()) : table.render(output_palette()));
+    return 0;
+}
+
 int release_command(const CommandLine& line) {
     return act_command(line, Verb::release, "released");
 }

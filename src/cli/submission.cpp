@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <limits>
 
 #include "base/fd.h"
 #include "base/files.h"
@@ -13,7 +15,10 @@
 #include "base/process.h"
 #include "base/suggest.h"
 #include "base/system.h"
+#include "check/check.h"
+#include "cli/commands.h"
 #include "cli/console.h"
+#include "dialect/native/native.h"
 
 namespace berth {
 namespace {
@@ -30,15 +35,38 @@ namespace {
          .subject = path});
 }
 
+// Adds what the checks find, and refuses a job that is certain to fail.
+void check_draft(Cluster& cluster, Draft& draft, const Script& script) {
+    const Origin origin = current_origin();
+    const Checker checker(script, origin, draft);
+    Findings findings = checker.findings(cluster.preview(draft.spec), own_user_name());
+    const auto fatal = std::ranges::find(findings, Severity::error, &Finding::severity);
+    if (fatal == findings.end())
+        return void(std::ranges::move(findings, std::back_inserter(draft.findings)));
+    const std::string way_round = script.command.empty()
+                                      ? formatted("add the line '# berth: ignore {}'", fatal->rule)
+                                      : "set BERTH_IGNORE=" + fatal->rule;
+    Error error{.code = Code::cannot_run,
+                .message = formatted("{} [{}]", fatal->message, fatal->rule),
+                .fix = formatted("{}; to submit it as it is, {}", fatal->fix, way_round),
+                .place = {fatal->line}};
+    if (fatal->line > 0) locate(error, script.label(), script.text);
+    findings.erase(fatal);
+    remark_on(findings, script.label());
+    fail(std::move(error));
+}
+
 }  // namespace
 
 Origin current_origin() {
-    Origin origin{.host = host_name(),
-                  .folder = current_folder(),
-                  .home = own_variable("HOME"),
-                  .environment = own_environment(),
-                  .umask = umask(0),
-                  .now = now()};
+    Origin origin{
+        .host = host_name(),
+        .folder = current_folder(),
+        .home = own_variable("HOME"),
+        .environment = own_environment(),
+        .umask = umask(0),
+        .now = now(),
+        .platform = platform_mark({.architecture = host_architecture(), .glibc = host_glibc()})};
     umask(origin.umask);
     if (!origin.home.starts_with('/')) origin.home = look_up_user(getuid()).home;
     origin.open_files = soft_limit(RLIMIT_NOFILE);
@@ -60,9 +88,35 @@ Script read_script(const std::string& path) {
     return Script::from_bytes(path, read_all(file.get(), path, kLargestFile));
 }
 
-Receipt submit_draft(Cluster& cluster, const Draft& draft, const Script& script) {
+Script script_for_berth(const CommandLine& line) {
+    require_operands(line, 1, std::numeric_limits<std::size_t>::max());
+    if (line.separated) return Script::from_words(line.operands);
+    Script script = read_script(line.operands.front());
+    script.arguments.assign(line.operands.begin() + 1, line.operands.end());
+    if (script.path.ends_with(".py") && interpreter_of(script.text).empty()) {
+        fail({.code = Code::not_a_script,
+              .message = "this has no #! line, so it would be run by the shell",
+              .fix = "run it with: berth run -- python " + shell_command(line.operands),
+              .file = script.path});
+    }
+    return script;
+}
+
+Draft draft_for_berth(const Settings& options, const Script& script, const LsfHabits& habits) {
+    const Dialect dialect = options.read("dialect", parse_dialect).value_or(detect_dialect(script));
+    Origin origin = current_origin();
+    origin.lsf = habits;
+    Draft draft = draft_job(dialect, script, origin);
+    native::apply_overrides(options, draft);
+    return draft;
+}
+
+Receipt submit_draft(Cluster& cluster, Draft draft, const Script& script, bool only_try) {
     try {
-        Receipt receipt = cluster.submit(draft.spec, draft.payload, draft.findings);
+        check_draft(cluster, draft, script);
+        Receipt receipt = only_try ? cluster.try_out(draft.spec, draft.findings)
+                                   : cluster.submit(draft.spec, draft.payload, draft.findings);
+        draft.point_at_causes(receipt.findings);
         remark_on(receipt.findings, script.label());
         return receipt;
     } catch (const Failure& failure) {

@@ -5,6 +5,7 @@
 
 #include "dialect/dialect.h"
 #include "engine/cluster.h"
+#include "options/parser.h"
 
 namespace berth {
 
@@ -14,7 +15,12 @@ std::string own_user_name();
 // An empty path or "-" reads standard input.
 Script read_script(const std::string& path);
 
-// Shows the findings on a terminal. A refusal points at the line that asked for too much.
-Receipt submit_draft(Cluster& cluster, const Draft& draft, const Script& script);
+// For berth's own commands, which take a script in any dialect, and options that override it.
+Script script_for_berth(const CommandLine& line);
+Draft draft_for_berth(const Settings& options, const Script& script, const LsfHabits& habits);
+
+// Runs the checks first, and shows the findings on a terminal. A refusal points at the line at
+// fault.
+Receipt submit_draft(Cluster& cluster, Draft draft, const Script& script, bool only_try = false);
 
 }  // namespace berth

@@ -67,7 +67,8 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     require_standing(state, caller);
     const auto* action = std::get_if<ActRequest>(&request);
     const bool for_operators =
-        std::holds_alternative<AdminRequest>(request) || (action != nullptr && action->everyones);
+        std::holds_alternative<AdminRequest>(request) ||
+        (action != nullptr && (action->everyones || action->verb == Verb::approve));
     if (!for_operators || is_operator(state, caller)) return;
     if (includes(state.site.operators, caller.identities)) {
         fail(Code::denied, formatted("operators may not work from {}", caller.host),

@@ -107,6 +107,7 @@ private:
         case Verb::requeue_held: return job.state != JobState::pending;
         case Verb::suspend: return job.state == JobState::running;
         case Verb::resume: return job.is_suspended();
+        case Verb::approve: break;
         }
         return false;
     }
@@ -147,8 +148,8 @@ private:
                           "make sure that it has none, and submit it anew");
         if (!job.finished() || is_operator(state_, caller_)) return std::nullopt;
         try {
-            Findings unused;
-            admit(view.spec(), state_.site, state_.nodes, caller_.identities, unused);
+            Submission today = *view.submission;
+            admit(today, state_.site, state_.nodes, caller_.identities);
             return std::nullopt;
         } catch (const Failure& failure) {
             return error_about(ref, Code::denied,
@@ -206,6 +207,7 @@ private:
                 std::max(job.suspension, own ? Suspension::by_owner : Suspension::by_operator);
             return adjust(state_, job);
         case Verb::resume: job.suspension = Suspension::none; return adjust(state_, job);
+        case Verb::approve: return;
         }
     }
 
@@ -241,6 +243,7 @@ void abandon_session(State& state, JobId id, Instant now) {
 }
 
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now) {
+    if (request.verb == Verb::approve) return approve(state, caller, request);
     if (static_cast<std::size_t>(request.verb) >= kVerbWords.size()) {
         fail(Code::unsupported, "this controller does not know that action");
     }

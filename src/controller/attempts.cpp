@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "rules/targets.h"
 
 namespace berth {
 namespace {
@@ -67,12 +68,20 @@ void launch_part(State& state, Job& job, std::size_t part) {
     const auto spool = state.spools.find(node);
     if (job.parts[part].stage != Stage::unsent || spool == state.spools.end()) return;
     job.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
+    const Site& site = state.site;
+    const auto account =
+        std::ranges::find(site.accounts, state.spec_of(job).account, &Account::name);
     state.effects.orders.emplace_back(
-        node, Launch{.view = state.view(job),
-                     .payload = part == 0 ? state.ledger.payload(job.submission) : Payload{},
-                     .cluster = state.site.name,
-                     .part = part,
-                     .rules = state.site.rules});
+        node,
+        Launch{.view = state.view(job),
+               .payload = part == 0 ? state.ledger.payload(job.submission) : Payload{},
+               .cluster = site.name,
+               .part = part,
+               .rules = site.rules,
+               .habitat = site.habitat,
+               .target = target_of(*state.find_node(node)),
+               .account_members =
+                   account == site.accounts.end() ? People{} : account->allow.value_or(People{})});
 }
 
 void stop_parts(State& state, Job& job) {

@@ -10,6 +10,12 @@
 namespace berth {
 namespace {
 
+bool asks_anew(const JobChange& change, const JobSpec& spec) {
+    return change.queue.value_or(spec.queue) != spec.queue ||
+           change.account.value_or(spec.account) != spec.account || change.resources ||
+           change.time_limit;
+}
+
 bool needs_pending_job(const JobChange& change, const JobSpec& spec) {
     return change.queue.value_or(spec.queue) != spec.queue ||
            change.account.value_or(spec.account) != spec.account || change.resources ||
@@ -35,6 +41,13 @@ JobSpec with_change(JobSpec spec, const JobChange& change) {
     const auto take = [](auto& field, const auto& wanted) {
         if (wanted) field = *wanted;
     };
+    const Resources& resources = change.resources.value_or(spec.resources);
+    std::erase_if(spec.defaulted, [&](const std::string& what) {
+        return (what == "time" && change.time_limit) || (what == "account" && change.account) ||
+               (what == "queue" && change.queue) || (what == "cpus" && resources.cpus_are_named) ||
+               (what == "memory" && resources.memory_per_cpu != spec.resources.memory_per_cpu) ||
+               (what == "memory" && resources.memory_per_cpu == 0 && resources.names_memory());
+    });
     take(spec.name, change.name);
     take(spec.comment, change.comment);
     if (change.time_limit) spec.time_limit = change.time_limit;
@@ -139,13 +152,24 @@ private:
         // Nobody means to move a job to a queue that is not there.
         Site site = state_.site;
         if (change_.queue) site.accept_unknown_names = false;
-        spec = admit(spec, site, state_.nodes, identities(), findings_);
+        Submission tried{.owner = before->owner, .spec = std::move(spec), .groups = before->groups};
+        admit(tried, site, state_.nodes, identities());
+        spec = tried.spec;
         if (change_.dependency) {
             spec.dependency = resolve(state_, spec, before->owner.uid, now_);
             refuse_circle(state_, before->id, spec.dependency);
         }
         if (alters_history(change_)) keep_for_started_tasks(*before);
-        state_.amend(revised(*before, std::move(spec)));
+        // What an operator approved stays approved, unless it is no longer the same request.
+        Submission kept = *before;
+        const auto is_of_rule = [&](const Finding& finding) {
+            return std::ranges::find(site.policy, finding.rule, &Rule::name) != site.policy.end();
+        };
+        if (asks_anew(change_, before->spec)) kept.awaited = tried.awaited;
+        std::erase_if(asks_anew(change_, before->spec) ? kept.findings : tried.findings,
+                      is_of_rule);
+        findings_ = tried.findings;
+        state_.amend(revised(kept, std::move(spec)));
     }
 
     void keep_for_started_tasks(const Submission& submission) {

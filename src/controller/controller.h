@@ -14,6 +14,10 @@ namespace berth {
 
 // submit.cpp
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
+Preview preview(const State& state, const Caller& caller, const JobSpec& spec);
+
+// approval.cpp
+ActReply approve(State& state, const Caller& caller, const ActRequest& request);
 
 // actions.cpp
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now);
@@ -30,6 +34,8 @@ std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);
 bool passes(const JobView& view, const JobFilter& filter);
 ClusterView describe_cluster(const State& state, Instant now);
+// Without what is only the administrators' business.
+SiteView describe_site(const State& state);
 
 // node_events.cpp
 void node_joined(State& state, const Hello& hello, Instant now);

@@ -172,7 +172,9 @@ Dependency resolve(State& state, const JobSpec& spec, uid_t owner, Instant now) 
         constexpr std::chrono::hours kLongestDelay{24 * 365};
         condition.delay = std::clamp<Seconds>(condition.delay, Seconds{0}, kLongestDelay);
         condition.pairwise = condition.pairwise && !spec.array.empty();
-        if (!has_target(condition)) return Dependency::of(condition);
+        if (!has_target(condition))
+            return Dependency::of(
+                {.milestone = condition.milestone, .at_least = condition.at_least});
         Dependency resolved = condition.name.empty() ? resolve_id(state, condition)
                                                      : resolve_name(state, condition, owner, now);
         conditions += std::max<std::size_t>(resolved.operands.size(), 1);

@@ -1,6 +1,7 @@
 // Offers the ready jobs to the scheduler, in order, and launches those that it places.
 #include "controller/attempts.h"
 #include "controller/controller.h"
+#include "rules/site_rules.h"
 #include "scheduler/pass.h"
 
 namespace berth {
@@ -35,18 +36,35 @@ void start_task(State& state, Job job, Allocation allocation, Instant now) {
     advance(state, std::move(job), now);
 }
 
-void offer(State& state, Entry& entry, Pass& pass, Instant now) {
+RunningLimits running_limits(const State& state) {
+    RunningLimits limits(state.site);
+    if (limits.empty()) return limits;
+    for (const JobId id : state.on_nodes) {
+        const JobView view = state.view(state.jobs.at(id));
+        limits.count(*view.submission, view.gpus());
+    }
+    return limits;
+}
+
+void offer(State& state, Entry& entry, Pass& pass, RunningLimits& limits, Instant now) {
     const Queue* queue = state.site.find_queue(entry.spec().queue);
     while (!entry.at_array_limit()) {
         const auto next = state.next_task(entry);
         if (!next) return;
         const Job& pending = state.jobs.at(next->first);
-        auto answer = queue == nullptr ? Wait::queue_removed : pass.offer(entry.spec(), *queue);
+        std::variant<Allocation, Wait> answer =
+            queue == nullptr ? Wait::queue_removed : Wait::over_limit;
+        if (queue != nullptr && limits.allow(*entry.submission))
+            answer = pass.offer(entry.spec(), *queue);
         if (const Wait* wait = std::get_if<Wait>(&answer)) {
             if (std::exchange(entry.verdict, *wait) != *wait)
                 state.effects.changes.push_back(state.view(pending));
             return;
         }
+        int gpus = 0;
+        for (const Share& share : std::get<Allocation>(answer))
+            gpus += static_cast<int>(share.gpus.size());
+        limits.count(*entry.submission, gpus);
         start_task(state, state.split(pending, next->second),
                    std::get<Allocation>(std::move(answer)), now);
     }
@@ -54,9 +72,12 @@ void offer(State& state, Entry& entry, Pass& pass, Instant now) {
 
 void make_pass(State& state, std::int64_t first_changed, Instant now) {
     Pass pass(state.nodes, holdings(state, now), now);
+    RunningLimits limits = running_limits(state);
     for (auto next = state.ready.begin(); next != state.ready.end() && !pass.exhausted();) {
         const auto [rank, id] = *next;
-        offer(state, state.entries.at(id), pass, now);
+        Entry& entry = state.entries.at(id);
+        if (entry.verdict != Wait::over_limit || rank >= first_changed)
+            offer(state, entry, pass, limits, now);
         // Older jobs behind the reservation had no room last time, and have none now.
         next = state.ready.lower_bound(
             std::max(std::pair(rank, id + 1), {pass.has_reservation() ? first_changed : 0, 0}));

@@ -16,7 +16,8 @@ bool play_queue(const State& state, Pass& pass, const Visit& visit) {
     for (const auto& [rank, id] : state.ready) {
         const Entry& entry = state.entries.at(id);
         const Queue* queue = state.site.find_queue(entry.spec().queue);
-        if (queue == nullptr || entry.at_array_limit()) continue;
+        if (queue == nullptr || entry.at_array_limit() || entry.verdict == Wait::over_limit)
+            continue;
         const int waiting =
             entry.tally.total - entry.tally.running - entry.tally.ended - entry.tally.held;
         const int limit = entry.spec().array_limit;
@@ -39,7 +40,8 @@ std::optional<Forecast> immediate_start(const State& state, const JobSpec& spec,
          ++next) {
         const Entry& entry = state.entries.at(next->second);
         const Queue* theirs = state.site.find_queue(entry.spec().queue);
-        if (theirs != nullptr && !entry.at_array_limit()) pass.offer(entry.spec(), *theirs);
+        if (theirs != nullptr && !entry.at_array_limit() && entry.verdict != Wait::over_limit)
+            pass.offer(entry.spec(), *theirs);
     }
     const auto answer = pass.offer(spec, queue);
     const auto* allocation = std::get_if<Allocation>(&answer);

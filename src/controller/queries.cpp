@@ -105,6 +105,14 @@ bool is_unfinished(const State& state, const JobRef& ref) {
                                [&](JobId id) { return state.jobs.at(id).matches(ref); });
 }
 
+SiteView describe_site(const State& state) {
+    SiteView view{state.site, state.nodes};
+    view.site.rules.hooks = {};
+    view.site.networks.clear();
+    view.site.operator_hosts.clear();
+    return view;
+}
+
 ClusterView describe_cluster(const State& state, Instant now) {
     const Site& site = state.site;
     ClusterView cluster{.name = site.name,

@@ -197,6 +197,7 @@ void State::settle_nodes() {
         const Node* known = find_node(declared.name);
         Node& node = settled.emplace_back(known == nullptr ? Node{.name = declared.name} : *known);
         node.features = declared.features;
+        node.software = declared.software;
         // A host that joined has the role that its token gave it.
         if (node.key.empty()) node.role = declared.role;
     }
@@ -206,6 +207,7 @@ void State::settle_nodes() {
             spools.erase(node.name);
         } else {
             settled.emplace_back(node).features.clear();
+            settled.back().software = {};
         }
     }
     nodes = std::move(settled);
@@ -235,7 +237,8 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) c
 
 void State::update_readiness(const Entry& entry) {
     const std::pair place{entry.submission->rank(), entry.submission->id};
-    const bool is_ready = entry.dependency == Truth::yes && !entry.too_early && next_task(entry);
+    const bool is_ready = entry.dependency == Truth::yes && !entry.too_early &&
+                          entry.submission->awaited.empty() && next_task(entry);
     // A job that leaves may have held a reservation, so that calls for a pass too.
     const bool changed = is_ready ? ready.insert(place).second : ready.erase(place) > 0;
     if (changed) pass_from = std::min(pass_from.value_or(place.first), place.first);
@@ -267,6 +270,7 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
     }
     if (job.state != JobState::pending) return Wait::none;
     if (job.held) return job.operator_hold.empty() ? Wait::held : Wait::held_by_operator;
+    if (!entry.submission->awaited.empty()) return Wait::approval;
     if (entry.dependency != Truth::yes)
         return entry.dependency == Truth::no ? Wait::dependency_never : Wait::dependency;
     if (!entry.free_tasks(job)) {

@@ -4,12 +4,26 @@
 #include "controller/dependencies.h"
 #include "model/wording.h"
 #include "rules/admission.h"
+#include "rules/site_rules.h"
+#include "rules/targets.h"
 
 namespace berth {
 namespace {
 
 Receipt receipt_for(const State& state, const Submission& submission) {
     return {submission.id, submission.spec.queue, state.site.name, submission.findings};
+}
+
+Submission admitted(const State& state, const Caller& caller, const JobSpec& spec,
+                    const Findings& findings) {
+    Submission submission{.owner = caller.user,
+                          .spec = spec,
+                          .findings = findings,
+                          .groups = groups_in_rules(state.site, caller.identities)};
+    submission.spec.defaulted.clear();
+    keep_off_trusted_hosts(state, caller, submission.spec.resources);
+    admit(submission, state.site, state.nodes, caller.identities);
+    return submission;
 }
 
 // Puts `condition` in the place of one that the dependency has left open. False if there is none.
@@ -60,18 +74,21 @@ void warn_if_hopeless(State& state, JobId id) {
 
 }  // namespace
 
+Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
+    return preview_of(admitted(state, caller, spec, {}).spec, state.site, state.nodes);
+}
+
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
     if (const auto earlier = state.ledger.submitted_with(caller.user.uid, request.key)) {
         return receipt_for(state, *state.ledger.family(*earlier).at(0).submission);
     }
 
     const JobId id = state.last_id + 1;
-    auto submission = std::make_shared<Submission>(
-        Submission{.id = id, .owner = caller.user, .submitted = now, .findings = request.findings});
+    auto submission =
+        std::make_shared<Submission>(admitted(state, caller, request.spec, request.findings));
+    submission->id = id;
+    submission->submitted = now;
     JobSpec& spec = submission->spec;
-    spec = request.spec;
-    keep_off_trusted_hosts(state, caller, spec.resources);
-    spec = admit(spec, state.site, state.nodes, caller.identities, submission->findings);
     spec.dependency = resolve(state, spec, caller.user.uid, now);
     const auto followers = followers_of(state, *submission);
     if (request.trial) {

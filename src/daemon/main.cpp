@@ -18,6 +18,7 @@
 #include "daemon/admin/enlist.h"
 #include "daemon/admin/lifecycle.h"
 #include "daemon/admin/login_gate.h"
+#include "daemon/admin/survey.h"
 #include "daemon/control/server.h"
 #include "daemon/log.h"
 #include "daemon/node/agent_server.h"
@@ -137,6 +138,12 @@ void run_task(const Home& home, const std::string& task, const Strings& operands
     if (task == "down") return bring_down(home);
     if (task == "doctor")
         return void(write_all(STDOUT_FILENO, encode(Reply(Done{.findings = examine_host(home)}))));
+    if (task == "survey") {
+        const auto named = settings.text("site");
+        return void(write_all(
+            STDOUT_FILENO,
+            encode(Reply(survey_site(named ? Setup::named(*named) : Setup::stored_in(home))))));
+    }
     if (task == "init") {
         Setup setup = chosen_setup();
         const Address listen = settings.read("listen", Address::parse)

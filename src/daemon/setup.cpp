@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/suggest.h"
 #include "base/system.h"
+#include "daemon/rehearsal.h"
 #include "site/site_file.h"
 
 namespace berth {
@@ -31,7 +32,8 @@ std::string find_site_file(const std::string& site) {
 Setup Setup::stored_in(const Home& home) {
     Setup setup{.file = home.site_file(),
                 .emulate = exists(home.emulation_mark()),
-                .membership = Membership::stored_in(home)};
+                .membership = Membership::stored_in(home),
+                .storage = home.storage_folder()};
     if (exists(setup.file)) setup.text = read_file(setup.file);
     return setup;
 }
@@ -42,22 +44,29 @@ Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
         fail(Code::conflict, "this host takes its site from the controller",
              "change it there with: berth reload FILE");
     }
-    if (site.empty()) {
-        setup.emulate = (setup.emulate || emulate) && setup.text;
-    } else if (site == kDetected) {
-        setup = {.membership = setup.membership};
-    } else {
-        const std::string file = find_site_file(site);
-        const std::string text = read_file(file);
-        setup = {text, file, emulate, setup.membership};
+    if (!site.empty()) {
+        const Setup other = named(site);
+        setup.text = other.text;
+        setup.file = other.file;
     }
+    setup.emulate = (emulate || (site.empty() && setup.emulate)) && setup.text;
     return setup;
+}
+
+Setup Setup::named(const std::string& site) {
+    if (site == kDetected) return {};
+    const std::string file = find_site_file(site);
+    return {read_file(file), file};
 }
 
 Site Setup::site() const {
     Site site = text ? parse_site(*text, file, host_name()) : detected_site(host_name());
     site.rules.emulate = emulate;
     site.rules.networked = membership.listen.has_value();
+    if (emulate) {
+        open_to_rehearsal(site);
+        stand_in_for_storage(site, storage);
+    }
     return site;
 }
 

@@ -16,10 +16,13 @@ struct Setup {
     std::string file;
     bool emulate = false;
     Membership membership;
+    std::string storage;  // stands in for the site's disks, if it is emulated
 
     static Setup stored_in(const Home& home);
     // `site` is a file, a shipped site's name, "detected", or empty to keep the stored one.
     static Setup chosen(const Home& home, const std::string& site, bool emulate);
+    // Apart from any state folder.
+    static Setup named(const std::string& site);
 
     Site site() const;
     // The nodes that this machine runs.

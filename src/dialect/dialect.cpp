@@ -36,6 +36,7 @@ JobSpec starting_spec(Dialect dialect, const Script& script, const Origin& origi
                     .stack_bytes = origin.stack_bytes},
         .submit_host = origin.host,
         .submit_folder = origin.folder,
+        .submit_platform = origin.platform,
     };
 }
 

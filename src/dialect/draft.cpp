@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "base/files.h"
 #include "base/format.h"
 #include "base/suggest.h"
 
@@ -57,10 +58,17 @@ void Draft::blame_on(Code refusal, std::initializer_list<std::string_view> optio
 }
 
 void Draft::point_at_cause(Error& error, const Script& script) const {
-    const auto place = blame.find(error.code);
+    const auto place = blame.find(error.code == Code::site_rule ? error.cause : error.code);
     if (place == blame.end()) return;
     error.place = place->second;
     locate(error, script.label(), script.text);
+}
+
+void Draft::point_at_causes(Findings& of_cluster) const {
+    for (Finding& finding : of_cluster) {
+        if (finding.line == 0 && blame.contains(finding.cause))
+            finding.line = blame.at(finding.cause).line;
+    }
 }
 
 void Draft::note(std::string rule, Place place, std::string message, std::string fix) {
@@ -88,6 +96,12 @@ void Draft::note_site_resource(std::string_view name, Place place, const Strings
     note("site-resource", place,
          formatted("the resource {} belongs to another site, and has no effect here",
                    in_quotes(name)));
+}
+
+std::string container_image(std::string_view text, const std::string& folder) {
+    if (text.empty() || (is_letter(text.front()) && contains(text, "://")))
+        return std::string(text);
+    return resolve_path(folder, text);
 }
 
 void set_array(JobSpec& spec, std::string_view text) {

@@ -25,6 +25,7 @@ struct Origin {
     std::int64_t stack_bytes = 0;
     Instant now;
     LsfHabits lsf;
+    std::string platform;  // a platform_mark()
 };
 
 struct Script {
@@ -55,6 +56,7 @@ struct Draft {
     void blame_on(Code refusal, std::initializer_list<std::string_view> options);
     // Gives the cluster's refusal the line that `blame` has for it.
     void point_at_cause(Error& error, const Script& script) const;
+    void point_at_causes(Findings& of_cluster) const;
     void note(std::string rule, Place place, std::string message, std::string fix = {});
     void warn(std::string rule, Place place, std::string message, std::string fix = {});
     void note_no_effect(std::string_view what, Place place);
@@ -62,6 +64,8 @@ struct Draft {
     void note_site_resource(std::string_view name, Place place, const Strings& known);
 };
 
+// A path becomes absolute, and a URL stays as it is.
+std::string container_image(std::string_view text, const std::string& folder);
 // Reads "1-10:2%3", where 3 is the most tasks that may run at once.
 void set_array(JobSpec& spec, std::string_view text);
 

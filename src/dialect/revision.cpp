@@ -94,6 +94,7 @@ void reshape(Resources& resources, const NewShape& wanted) {
     if (asked.tasks || wanted.tasks || wanted.tasks_per_node) asked.tasks = tasks;
     if (wanted.cpus_per_task) {
         asked.cpus_per_task = cpus;
+        resources.cpus_are_named = true;
         asked.cpus_per_gpu = asked.threads = std::nullopt;
     }
     check_bounds(resources);

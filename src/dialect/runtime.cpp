@@ -1,5 +1,6 @@
 #include "dialect/runtime.h"
 
+#include "base/files.h"
 #include "dialect/exports.h"
 #include "dialect/launchers.h"
 #include "dialect/lsf/lsf.h"
@@ -42,11 +43,27 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     runtime.variables["TMPDIR"] = runtime.of_node[kTmpFolderVariable] = surroundings.tmp_folder;
     runtime.of_node[kJobFolderVariable] = surroundings.job_folder;
+    runtime.defaults.merge(site_defaults(launch.habitat, placeholders_of(launch)));
     add_rendezvous(launch, surroundings, runtime);
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
     if (!job.tasks.empty())
         runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());
     return runtime;
+}
+
+Placeholders placeholders_of(const Launch& launch) {
+    const std::vector<Gpu>& gpus = launch.share().gpus;
+    return {launch.view.submission->owner.name, launch.view.spec().account,
+            variable(launch.payload.environment, "HOME"),
+            gpus.empty() ? launch.target.gpu.capability : gpus.front().capability};
+}
+
+bool is_bourne_shell(const Strings& interpreter) {
+    for (const auto& word : items(join(interpreter, " "), " ")) {
+        if (base_name(word) != "env" && !word.starts_with('-'))
+            return is_among(base_name(word), {"sh", "bash", "dash", "ksh", "zsh"});
+    }
+    return false;
 }
 
 Environment job_variables(const Runtime& runtime, const Environment& given) {

@@ -40,6 +40,9 @@ struct Runtime {
 };
 
 Runtime render_runtime(const Launch& launch, const Surroundings& surroundings);
+Placeholders placeholders_of(const Launch& launch);
+// Whether the words of a #! line name sh, bash or their kin.
+bool is_bourne_shell(const Strings& interpreter);
 // All three kinds, for a job that was submitted with the `given` ones.
 Environment job_variables(const Runtime& runtime, const Environment& given);
 // The words that run the script, in a job that has this environment. An empty first one stands for

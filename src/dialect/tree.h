@@ -8,7 +8,7 @@
 namespace berth {
 
 struct Tree {
-    enum class Kind : std::uint8_t { text, number, object, list };
+    enum class Kind : std::uint8_t { text, number, object, list, flag, null };
 
     std::string key;  // within an object
     Kind kind = Kind::object;
@@ -18,6 +18,10 @@ struct Tree {
     static Tree text(std::string key, std::string value) {
         return {std::move(key), Kind::text, std::move(value)};
     }
+    static Tree flag(std::string key, bool value) {
+        return {std::move(key), Kind::flag, value ? "true" : ""};
+    }
+    static Tree null(std::string key) { return {std::move(key), Kind::null}; }
     static Tree number(std::string key, std::int64_t value) {
         return {std::move(key), Kind::number, std::to_string(value)};
     }

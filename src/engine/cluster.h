@@ -29,6 +29,8 @@ public:
                            const Findings& findings) = 0;
     // Refuses what submit() would, and queues nothing.
     virtual Receipt try_out(const JobSpec& spec, const Findings& findings) = 0;
+    virtual Preview preview(const JobSpec& spec) = 0;
+    virtual SiteView site() = 0;
     virtual Findings change(const ChangeRequest& request) = 0;
     virtual JobPage list(const JobFilter& filter) = 0;
     virtual ActReply act(const ActRequest& request) = 0;

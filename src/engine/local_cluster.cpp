@@ -61,6 +61,8 @@ public:
     Receipt try_out(const JobSpec& spec, const Findings& findings) override {
         return ask<Receipt>(SubmitRequest{.spec = spec, .findings = findings, .trial = true});
     }
+    Preview preview(const JobSpec& spec) override { return ask<Preview>(PreviewRequest{spec}); }
+    SiteView site() override { return ask<SiteView>(SiteRequest{}); }
     Findings change(const ChangeRequest& request) override { return ask<Done>(request).findings; }
     JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
@@ -90,9 +92,9 @@ private:
                 if (give_up.passed() && !was_sent) throw;
             }
             if (channel_.open() || give_up.passed()) {
-                fail_unanswered(was_sent && !std::is_same_v<Answer, JobPage> &&
-                                !std::is_same_v<Answer, ClusterView> &&
-                                !std::is_same_v<Answer, Ticket>);
+                fail_unanswered(was_sent &&
+                                (std::is_same_v<Answer, Receipt> ||
+                                 std::is_same_v<Answer, ActReply> || std::is_same_v<Answer, Done>));
             }
         }
     }

@@ -176,6 +176,9 @@ struct Nvml::Library {
         const bool located = call("DeviceGetPciInfo", {"_v3", "_v2", ""}, device, &pci) == kSuccess;
         call("DeviceGetName", {""}, device, model.data(), kRoom);
         call("DeviceGetMemoryInfo", {""}, device, &memory);
+        int major_version = 0;
+        int minor_version = 0;
+        call("DeviceGetCudaComputeCapability", {""}, device, &major_version, &minor_version);
         unsigned minor = 0;
         const bool has_file = call("DeviceGetMinorNumber", {""}, device, &minor) == kSuccess;
         card = {.gpu = {.uuid = uuid.data(),
@@ -184,7 +187,8 @@ struct Nvml::Library {
                         .cuda_name = located ? "" : uuid.data(),
                         .occupied = is_occupied(device, memory),
                         .fault = fault_of(device),
-                        .device = has_file ? formatted("/dev/nvidia{}", minor) : ""},
+                        .device = has_file ? formatted("/dev/nvidia{}", minor) : "",
+                        .capability = (10 * major_version) + minor_version},
                 .address = {pci.domain, pci.bus, pci.device},
                 .device = device};
         return kSuccess;

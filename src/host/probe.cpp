@@ -1,14 +1,15 @@
 #include "host/probe.h"
 
 #include <hwloc.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/system.h"
 #include "confine/fence.h"
 
 namespace berth {
@@ -30,9 +31,7 @@ Hardware detect_cpus_and_memory(bool cpu_is_core) {
         raw, hwloc_topology_destroy);
     if (hwloc_topology_load(raw) != 0) fail_errno("detect the hardware");
 
-    utsname system{};
-    uname(&system);
-    Hardware hardware{.architecture = system.machine};
+    Hardware hardware;
     const bool by_core = cpu_is_core && hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE) > 0;
     const auto unit = by_core ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
     for (hwloc_obj_t cpu = nullptr;
@@ -52,6 +51,24 @@ Hardware detect_cpus_and_memory(bool cpu_is_core) {
     return hardware;
 }
 
+int detect_cpu_level() {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("x86-64-v4")) return 4;
+    if (__builtin_cpu_supports("x86-64-v3")) return 3;
+    return __builtin_cpu_supports("x86-64-v2") ? 2 : 1;
+#else
+    return 0;
+#endif
+}
+
+Platform detect_platform() {
+    Environment release;
+    for (const auto& line : items(try_read_file("/etc/os-release").value_or(""), "\n"))
+        release[std::string(cut(line, '=').before)] = trim(cut(line, '=').after, "\"'");
+    return {host_architecture(), std::string(trim(release["NAME"] + " " + release["VERSION_ID"])),
+            host_glibc(), detect_cpu_level()};
+}
+
 std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& declared) {
     std::vector<Gpu> gpus;
     gpus.reserve(static_cast<std::size_t>(declared.count));
@@ -60,7 +77,8 @@ std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& decl
                         .model = declared.model.empty() ? "emulated" : declared.model,
                         .memory = declared.memory,
                         .index = index,
-                        .cuda_name = std::to_string(index)});
+                        .cuda_name = std::to_string(index),
+                        .capability = declared.capability});
     }
     return gpus;
 }
@@ -68,27 +86,38 @@ std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& decl
 }  // namespace
 
 void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
-    fixed_ = detect_cpus_and_memory(rules.cpu_is_core);
     declared_gpus_ = declared.gpus;
     if (declared.role == Role::login) {
-        fixed_ = {.architecture = fixed_.architecture};
+        fixed_ = {};
     } else if (rules.emulate) {
-        fixed_ = {.cpus = declared.cpus.value_or(fixed_.cpus),
-                  .memory = declared.memory.value_or(fixed_.memory),
-                  .architecture = fixed_.architecture,
+        const Hardware real = declared.cpus && declared.memory
+                                  ? Hardware{}
+                                  : detect_cpus_and_memory(rules.cpu_is_core);
+        fixed_ = {.cpus = declared.cpus.value_or(real.cpus),
+                  .memory = declared.memory.value_or(real.memory),
                   .gpus = emulated_gpus(declared.name, declared.gpus.value_or(DeclaredGpus{})),
                   .confinement = {.gap = "jobs are not confined, since the node is emulated"}};
     } else {
+        fixed_ = detect_cpus_and_memory(rules.cpu_is_core);
         fixed_.cpus = std::min(fixed_.cpus, declared.cpus.value_or(fixed_.cpus));
         fixed_.memory = std::min(fixed_.memory, declared.memory.value_or(fixed_.memory));
         fixed_.layout.resize(static_cast<std::size_t>(fixed_.cpus));
         fixed_.confinement = rules.confine
                                  ? Fence::what_works()
                                  : Confinement{.gap = "jobs are not confined, as the site says"};
-        if (!nvml_) nvml_.emplace();
-        return;
     }
-    nvml_.reset();
+    const Platform platform =
+        rules.emulate && declared.platform != Platform{} ? declared.platform : detect_platform();
+    fixed_.architecture =
+        platform.architecture.empty() ? host_architecture() : platform.architecture;
+    fixed_.os = platform.os;
+    fixed_.glibc = platform.glibc;
+    fixed_.cpu_level = platform.cpu_level;
+    if (declared.role == Role::login || rules.emulate) {
+        nvml_.reset();
+    } else if (!nvml_) {
+        nvml_.emplace();
+    }
 }
 
 Hardware Probe::hardware() {

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/system.h"
+#include "inside/software.h"
 
 namespace berth {
 namespace {
@@ -50,7 +51,7 @@ Quarters::Quarters(const Launch& launch, const Surroundings& surroundings, const
       home_(home),
       runtime_(render_runtime(launch, surroundings)),
       variables_(job_variables(runtime_, launch.payload.environment)),
-      environment_(launch.payload.environment) {
+      environment_(with_nodes_software(launch.payload.environment, launch, installation_)) {
     for (const auto& [name, value] : variables_) environment_[name] = value;
     const Program& program = launch.view.spec().program;
     if (program.login || !environment_.contains("USER")) {
@@ -87,11 +88,18 @@ void Quarters::settle_in(const Program& program) {
 }
 
 int Quarters::execute(const Program& program, Strings words, Environment environment) const {
+    if (!program.container.empty()) {
+        words = in_container(
+            program.container, words, launch_,
+            {surroundings_.job_folder, surroundings_.tmp_folder, variable(environment, "PWD")});
+    }
     if (words.empty()) {
         const std::string chosen = variable(environment, "SHELL");
         words = {program.shell.empty() && exists(chosen) ? chosen : shell_for(program)};
     }
     if (words.front().empty() && program.login) words.front() = shell_for(program);
+    words = with_module_command(std::move(words), surroundings_.job_folder + "/script", environment,
+                                installation_);
     keep_drop_ins_through_login(words, installation_.drop_ins(), environment);
     std::string file = words.front();
     if (program.login) {
@@ -108,12 +116,21 @@ int Quarters::execute(const Program& program, Strings words, Environment environ
 std::string Quarters::command_after_login(const Strings& words,
                                           const Environment& environment) const {
     const std::string path = formatted("{}/start.{}", surroundings_.job_folder, getpid());
-    write_file(path, formatted("export PATH={}:{}:\"$PATH\" CUDA_DEVICE_ORDER=PCI_BUS_ID "
-                               "CUDA_VISIBLE_DEVICES={}\ncd {} && exec {}\n",
-                               shell_quoted(installation_.drop_ins()),
-                               shell_quoted(home_.commands_folder()),
-                               shell_quoted(variable(environment, "CUDA_VISIBLE_DEVICES")),
-                               shell_quoted(variable(environment, "PWD")), shell_command(words)));
+    const auto put_first = [](const char* name, const Strings& folders) {
+        return folders.empty() ? ""
+                               : formatted("export {0}={1}\"${{{0}:+:${0}}}\"\n", name,
+                                           shell_quoted(join(folders, ":")));
+    };
+    const Software& software = launch_.target.software;
+    write_file(
+        path,
+        put_first("PATH", software.path) +
+            put_first("PATH", {installation_.drop_ins(), home_.commands_folder()}) +
+            put_first("MODULEPATH", software.modules) +
+            formatted(
+                "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES={}\ncd {} && exec {}\n",
+                shell_quoted(variable(environment, "CUDA_VISIBLE_DEVICES")),
+                shell_quoted(variable(environment, "PWD")), shell_command(words)));
     return shell_command({exists("/bin/bash") ? "/bin/bash" : "/bin/sh", path});
 }
 

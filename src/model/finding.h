@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace berth {
 
 enum class Severity : std::uint8_t { note, warning, error };
@@ -16,6 +18,7 @@ struct Finding {
     int line = 0;  // 0 if it is about no one line
     std::string message;
     std::string fix;
+    Code cause = Code::internal;  // the refusal that would be about the same option
 };
 
 using Findings = std::vector<Finding>;

@@ -24,6 +24,8 @@ constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"queue_removed", "the site no longer has its queue"},
     {"held_by_operator", "held until an operator releases it"},
     {"out_of_contact", "a node of the job is out of contact"},
+    {"approval", "waiting for an operator's approval"},
+    {"over_limit", "at the site's limit on what may run at once"},
 });
 
 // A newer controller may send a value that this program does not know.

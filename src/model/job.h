@@ -27,6 +27,8 @@ struct Submission {
     JobSpec spec;
     Findings findings;
     JobId requeued_after = 0;  // the newest job when it was last sent to the back of the queue
+    Strings groups;            // those of the owner's that a rule names
+    Strings awaited;           // the rules that hold it until an operator approves
 
     // Its place in the queue.
     std::int64_t rank() const { return requeued_after > 0 ? (2 * requeued_after) + 1 : 2 * id; }
@@ -160,6 +162,8 @@ enum class Wait : std::uint8_t {
     queue_removed,
     held_by_operator,
     out_of_contact,
+    approval,
+    over_limit,
 };
 
 // When and where a job will start, if every job before it runs to its time limit.

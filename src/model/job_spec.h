@@ -62,6 +62,7 @@ struct Program {
     // The submitter's soft limits. 0 leaves one alone, and -1 lifts it.
     std::int64_t open_files = 0;
     std::int64_t stack_bytes = 0;
+    std::string container;  // an image's absolute path, or its URL
 };
 
 // Patterns as typed. The dialect expands them, and supplies its defaults, when the job starts.
@@ -128,6 +129,12 @@ struct Mail {
     bool is_wanted() const { return on_begin || on_end || on_failure || on_requeue; }
 };
 
+enum class Purpose : std::uint8_t {
+    work,
+    compiles,  // among other things
+    build,
+};
+
 struct JobSpec {
     Dialect dialect = Dialect::berth;
     std::string name;
@@ -156,6 +163,11 @@ struct JobSpec {
     Mail mail;
     bool cancel_if_hopeless = false;  // once its dependency can never be met
     std::vector<Condition> precedes;  // jobs that are to wait for this one's milestones
+
+    Purpose purpose = Purpose::work;
+    Strings silenced;   // rules whose advice is not wanted
+    Strings defaulted;  // of time, cpus, memory, account and queue, those that it did not name
+    std::string submit_platform;  // a platform_mark()
 
     bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };

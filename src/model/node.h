@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/expression.h"
+#include "model/platform.h"
 #include "model/resources.h"
 
 namespace berth {
@@ -24,6 +25,7 @@ struct Gpu {
     std::string device;     // its file in /dev
     std::vector<int> near_threads;
     std::vector<int> links;  // how well it reaches each other GPU, by index; higher is better
+    int capability = 0;      // 90 for sm_90; 0 if it is not known
 
     friend bool operator==(const Gpu&, const Gpu&) = default;
 };
@@ -55,7 +57,11 @@ struct Hardware {
     std::string problem;      // why it can start no job at present
     std::vector<Cpu> layout;  // empty for emulated hardware
     Confinement confinement;
+    std::string os;
+    std::string glibc;
+    int cpu_level = 0;
 
+    Platform platform() const { return {architecture, os, glibc, cpu_level}; }
     int fenced_cpus() const;
 
     friend bool operator==(const Hardware&, const Hardware&) = default;
@@ -73,6 +79,7 @@ struct Node {
     std::optional<std::string> drained;  // the reason
     bool has_strays = false;             // it is still ending jobs that were given up for dead
     std::optional<Address> address;      // where other hosts reach its jobs
+    Software software;
 
     bool takes_jobs() const {
         return online && !drained && !has_strays && hardware.problem.empty();

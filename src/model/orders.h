@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/job.h"
+#include "model/preview.h"
 #include "model/site.h"
 
 namespace berth {
@@ -35,6 +36,10 @@ struct Launch {
     // For the job's Ticket.
     std::vector<Address> addresses;
     std::string secret;
+
+    Habitat habitat;
+    Target target;
+    People account_members;
 
     const Share& share() const { return view.job.allocation.at(part); }
 };

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "model/door.h"
 #include "model/job.h"
+#include "model/preview.h"
 #include "model/site.h"
 
 namespace berth {
@@ -49,6 +50,7 @@ enum class Verb : std::uint8_t {
     requeue_held,
     suspend,
     resume,
+    approve,
 };
 
 struct ActRequest {
@@ -95,6 +97,12 @@ struct TicketRequest {
 };
 
 struct DescribeRequest {};
+struct SiteRequest {};
+
+// Refused as the submission would be, but for its dependency.
+struct PreviewRequest {
+    JobSpec spec;
+};
 
 enum class Operation : std::uint8_t {
     drain,
@@ -116,8 +124,9 @@ struct AdminRequest {
     Seconds lifetime{0};  // of an invitation
 };
 
-using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                             AdminRequest, TicketRequest, ChangeRequest>;
+using Request =
+    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest>;
 
 struct Receipt {
     JobId id = 0;
@@ -183,11 +192,17 @@ struct ClusterView {
     }
 };
 
+struct SiteView {
+    Site site;
+    std::vector<Node> nodes;
+};
+
 struct Done {
     std::string text;   // an invitation's address and token
     Findings findings;  // of a check-up or a change
 };
 
-using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket>;
+using Reply =
+    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview>;
 
 }  // namespace berth

@@ -66,6 +66,7 @@ struct Resources {
     Strings excluded_hosts;
 
     Phrasing phrasing;
+    bool cpus_are_named = false;  // so that no default takes their place
 
     int pieces() const;
     int tasks() const;

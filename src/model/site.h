@@ -10,7 +10,10 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "model/habitat.h"
+#include "model/job_spec.h"
 #include "model/node.h"
+#include "model/rule.h"
 
 namespace berth {
 
@@ -18,6 +21,7 @@ struct DeclaredGpus {
     std::string model;
     int count = 0;
     Mib memory = 0;
+    int capability = 0;
 };
 
 // What is left out is detected.
@@ -28,6 +32,9 @@ struct DeclaredNode {
     std::optional<DeclaredGpus> gpus;
     Strings features;
     Role role = Role::compute;
+    Platform platform;  // for when it is not there to be asked
+    Software software;
+    std::string summary;
 };
 
 // User names, and group names after an @.
@@ -42,6 +49,9 @@ struct Queue {
     std::optional<Seconds> max_time;
     std::optional<People> allow;
     bool shares_gpus = false;
+    int default_cpus = 0;
+    std::string default_account;
+    std::string summary;
 
     bool has(const Node& node) const {
         return node.role == Role::compute && (has_every_node || is_among(node.name, nodes));
@@ -88,6 +98,22 @@ struct SiteCommand {
     std::string summary;
 };
 
+// What `berth run --build` gets unless it says.
+struct BuildDefaults {
+    std::string queue;
+    Seconds time = std::chrono::minutes{30};
+    int cpus = 4;
+    int gpus = 0;
+};
+
+// The parts of the user guide that are only words.
+struct Guide {
+    std::string summary;
+    std::string notes;
+    std::string ask;
+    Dialect dialect = Dialect::slurm;  // of its examples
+};
+
 struct Site {
     std::string name;
     std::vector<DeclaredNode> nodes;
@@ -108,6 +134,12 @@ struct Site {
     Strings operator_hosts;         // beside the controller's own
     std::vector<Network> networks;  // with none, any address may connect
     Seconds certificate_lifetime = std::chrono::hours{24 * 90};
+
+    std::vector<Rule> policy;
+    Habitat habitat;
+    std::vector<Collection> collections;
+    BuildDefaults build;
+    Guide guide;
 
     const Queue* find_queue(std::string_view wanted) const {
         for (const auto& queue : queues) {

@@ -1,10 +1,13 @@
 #include "rules/admission.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "base/format.h"
 #include "base/suggest.h"
+#include "rules/defaults.h"
+#include "rules/site_rules.h"
 
 namespace berth {
 namespace {
@@ -24,6 +27,8 @@ void check_lengths(const JobSpec& spec) {
     check("folder", spec.program.folder, kLongestPath);
     check("output file's name", spec.streams.output, kLongestPath);
     check("error file's name", spec.streams.error, kLongestPath);
+    check("container image", spec.program.container, kLongestPath);
+    check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
     // Or a message that holds the job could not be read back.
     constexpr int kDeepestExpression = 32;
     if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
@@ -87,7 +92,8 @@ public:
             if (account.name == name) return &account;
             known.push_back(account.name);
         }
-        if (!name.empty() && !known.empty()) unknown(Code::denied, "account", name, known, false);
+        if (!name.empty() && !known.empty())
+            unknown(Code::unknown_account, "account", name, known, false);
         return nullptr;
     }
 
@@ -195,31 +201,47 @@ void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Nod
     }
 }
 
-JobSpec admit_to(const Queue& queue, JobSpec spec, const std::vector<Node>& nodes) {
-    spec.queue = queue.name;
-    if (!spec.time_limit) spec.time_limit = queue.default_time;
-    if (const Seconds limit = spec.time_limit.value_or(Seconds{0});
-        limit <= Seconds{0} || limit > kForEver)
-        spec.time_limit = queue.max_time;
-    if (queue.max_time && spec.time_limit > queue.max_time) {
-        fail(Code::over_time_limit,
-             formatted("the job asks for {}, but queue '{}' allows {}",
-                       format_duration(spec.time_limit.value_or(Seconds{0})), queue.name,
-                       format_duration(*queue.max_time)),
-             "ask for less time, or use another queue");
-    }
-    if (!spec.resources.names_memory())
-        spec.resources.memory_per_cpu = queue.default_memory_per_cpu;
-    spread_gpus(spec.resources, queue, nodes);
+Allocation fit_in(const Queue& queue, const JobSpec& spec, const std::vector<Node>& nodes) {
     try {
-        require_fit(spec.resources, queue, nodes);
+        return require_fit(spec.resources, queue, nodes);
     } catch (const Failure& failure) {
         // An interactive job has no script to override.
         std::string& fix = failure.error().fix;
         if (spec.session) fix = fix.substr(0, fix.find(", or "));
         throw;
     }
-    return spec;
+}
+
+void obey_rules(Submission& submission, const Site& site, const Allocation& whole) {
+    for (const Finding& finding : apply_rules(submission, site, whole)) {
+        if (finding.severity != Severity::error) continue;
+        fail({.code = Code::site_rule,
+              .message = formatted("{} [{}]", finding.message, finding.rule),
+              .fix = finding.fix,
+              .subject = finding.rule,
+              .cause = finding.cause});
+    }
+}
+
+void admit_to(const Queue& queue, Submission& submission, const Site& site,
+              const std::vector<Node>& nodes, const People& identities) {
+    JobSpec& spec = submission.spec;
+    spec.queue = queue.name;
+    require_allowed("queue", queue.name, queue.allow, identities);
+    apply_defaults(spec, site, queue, nodes);
+    if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
+        require_allowed("account", account->name, account->allow, identities);
+    spread_gpus(spec.resources, queue, nodes);
+    fit_to_rules(submission, site);
+    Allocation whole;
+    try {
+        whole = fit_in(queue, spec, nodes);
+    } catch (const Failure&) {
+        // The site's own reason says more than a shortage does.
+        obey_rules(submission, site, {});
+        throw;
+    }
+    obey_rules(submission, site, whole);
 }
 
 }  // namespace
@@ -230,8 +252,10 @@ void admit_labels(JobSpec& spec, Findings& findings) {
     if (spec.session) spec.requeue = false;
 }
 
-JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
-              const People& identities, Findings& findings) {
+void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
+           const People& identities) {
+    JobSpec& spec = submission.spec;
+    Findings& findings = submission.findings;
     admit_labels(spec, findings);
     check_bounds(spec.resources);
     // The script runs on a CPU, whatever it asks for.
@@ -240,22 +264,25 @@ JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
     if (spec.session && !spec.array.empty())
         fail(Code::conflict, "an interactive job cannot be an array", "leave one of them out");
 
+    if (spec.queue.empty()) {
+        spec.defaulted.emplace_back("queue");
+        if (spec.purpose == Purpose::build) spec.queue = site.build.queue;
+    }
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);
-    if (const Account* account = names.account(spec.account)) {
-        require_allowed("account", account->name, account->allow, identities);
-    }
     names.settle_hosts(spec.resources);
     names.settle_features(spec.resources);
-    for (const Queue* queue : queues) {
+    for (const Queue* queue : std::span(queues).first(queues.size() - 1)) {
         try {
-            require_allowed("queue", queue->name, queue->allow, identities);
-            return admit_to(*queue, spec, nodes);
+            Submission tried = submission;
+            admit_to(*queue, tried, site, nodes, identities);
+            submission = std::move(tried);
+            return;
         } catch (const Failure&) {
-            if (queue == queues.back()) throw;
+            continue;
         }
     }
-    fail(Code::internal, "the site has no queue");
+    admit_to(*queues.back(), submission, site, nodes, identities);
 }
 
 }  // namespace berth

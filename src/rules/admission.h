@@ -3,9 +3,7 @@
 
 #include <vector>
 
-#include "model/finding.h"
-#include "model/job_spec.h"
-#include "model/node.h"
+#include "model/job.h"
 #include "model/site.h"
 
 namespace berth {
@@ -13,15 +11,17 @@ namespace berth {
 // A longer time limit counts as none.
 constexpr std::chrono::hours kForEver{24 * 365 * 100};
 
-// The request with its queue chosen and the site's defaults filled in. Refuses one that could
-// never run, and adds a finding for each name that it sets aside.
-JobSpec admit(JobSpec spec, const Site& site, const std::vector<Node>& nodes,
-              const People& identities, Findings& findings);
+// Chooses the queue, fills in the site's defaults, and applies its rules. Refuses a request that
+// could never run or that a rule refuses, and leaves in it the findings so far.
+void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
+           const People& identities);
 
 // The part of admit() that needs no nodes, for a job that has them already.
 void admit_labels(JobSpec& spec, Findings& findings);
 
-// Refuses a request that the queue's nodes could not hold even when idle, saying what is short.
-void require_fit(const Resources& resources, const Queue& queue, const std::vector<Node>& nodes);
+// What the request would get on idle nodes. Refuses one that they could not hold, saying what is
+// short.
+Allocation require_fit(const Resources& resources, const Queue& queue,
+                       const std::vector<Node>& nodes);
 
 }  // namespace berth

@@ -146,14 +146,15 @@ private:
 
 }  // namespace
 
-void require_fit(const Resources& resources, const Queue& queue, const std::vector<Node>& nodes) {
+Allocation require_fit(const Resources& resources, const Queue& queue,
+                       const std::vector<Node>& nodes) {
     Rooms rooms;
     const Node* silent = nullptr;
     for (const Node& node : nodes) {
         if (node.hardware.cpus == 0 && queue.has(node)) silent = &node;
         if (may_use(node, resources, queue)) rooms.push_back(Room::whole(node));
     }
-    if (place(resources, queue, rooms)) return;
+    if (auto whole = place(resources, queue, rooms)) return std::move(*whole);
     if (silent != nullptr) {
         fail(Code::unreachable,
              formatted("the node {} has not reported its hardware", silent->name),

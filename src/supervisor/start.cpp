@@ -12,6 +12,7 @@
 #include "base/signals.h"
 #include "inside/desk.h"
 #include "inside/quarters.h"
+#include "supervisor/areas.h"
 #include "supervisor/relay.h"
 #include "wire/codec.h"
 #include "wire/frame.h"
@@ -49,7 +50,9 @@ Quarters enter(const Entrance& entrance) {
     setsid();
     mark_own_process(entrance.surroundings.tmp_folder);
     entrance.fence.admit(0);
+    grant_areas(entrance.launch);
     become(entrance.launch.view.submission->owner);
+    settle_in_areas(entrance.launch);
     return {entrance.launch, entrance.surroundings, entrance.home};
 }
 

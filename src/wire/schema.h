@@ -17,8 +17,8 @@ concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
 // clang-format off
 void fields(Is<Place> auto& m, auto f) { f(m.line, m.column, m.length); }
-void fields(Is<Error> auto& m, auto f) { f(m.code, m.message, m.fix, m.subject, m.value, m.file, m.place, m.source); }
-void fields(Is<Finding> auto& m, auto f) { f(m.rule, m.severity, m.line, m.message, m.fix); }
+void fields(Is<Error> auto& m, auto f) { f(m.code, m.message, m.fix, m.subject, m.value, m.file, m.place, m.source, m.cause); }
+void fields(Is<Finding> auto& m, auto f) { f(m.rule, m.severity, m.line, m.message, m.fix, m.cause); }
 void fields(Is<Address> auto& m, auto f) { f(m.host, m.port); }
 void fields(Is<Network> auto& m, auto f) { f(m.bytes, m.prefix); }
 void fields(Is<IndexRange> auto& m, auto f) { f(m.first, m.last, m.step); }
@@ -37,7 +37,7 @@ void fields(Is<Phrasing> auto& m, auto f) {
 void fields(Is<Resources> auto& m, auto f) {
     f(m.chunks, m.spread, m.most_hosts, m.exclusive, m.gpus_per_host, m.memory_per_host,
       m.memory_per_cpu, m.memory_per_gpu, m.all_memory, m.features, m.features_are_hints,
-      m.candidate_hosts, m.excluded_hosts, m.phrasing);
+      m.candidate_hosts, m.excluded_hosts, m.phrasing, m.cpus_are_named);
 }
 void fields(Is<Condition> auto& m, auto f) {
     f(m.milestone, m.job, m.name, m.at_least, m.least_code, m.most_code, m.at_most, m.pairwise,
@@ -45,7 +45,7 @@ void fields(Is<Condition> auto& m, auto f) {
 }
 void fields(Is<Program> auto& m, auto f) {
     f(m.command, m.interpreter, m.arguments, m.folder, m.make_folder, m.login, m.shell,
-      m.umask, m.open_files, m.stack_bytes);
+      m.umask, m.open_files, m.stack_bytes, m.container);
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(m.input, m.output, m.error, m.joined, m.joined_into_error, m.append_output, m.append_error,
@@ -59,24 +59,24 @@ void fields(Is<JobSpec> auto& m, auto f) {
     f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
       m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
       m.submit_host, m.submit_folder, m.requeue, m.session, m.mail, m.cancel_if_hopeless,
-      m.precedes);
+      m.precedes, m.purpose, m.silenced, m.defaulted, m.submit_platform);
 }
 void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
 
 // Nodes and jobs.
 void fields(Is<Gpu> auto& m, auto f) {
     f(m.uuid, m.model, m.memory, m.index, m.cuda_name, m.occupied, m.fault, m.device,
-      m.near_threads, m.links);
+      m.near_threads, m.links, m.capability);
 }
 void fields(Is<Cpu> auto& m, auto f) { f(m.threads, m.fenced); }
 void fields(Is<Confinement> auto& m, auto f) { f(m.cores, m.memory, m.devices, m.gap); }
 void fields(Is<Hardware> auto& m, auto f) {
-    f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem, m.layout, m.confinement);
+    f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem, m.layout, m.confinement, m.os, m.glibc, m.cpu_level);
 }
-void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays, m.address); }
+void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays, m.address, m.software); }
 void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
-void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings, m.requeued_after); }
+void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings, m.requeued_after, m.groups, m.awaited); }
 void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
 void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
 void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
@@ -118,17 +118,43 @@ void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.u
 void fields(Is<LsfHabits> auto& m, auto f) { f(m.memory_per_slot, m.unit); }
 void fields(Is<Queue> auto& m, auto f) {
     f(m.name, m.nodes, m.has_every_node, m.default_memory_per_cpu, m.default_time, m.max_time,
-      m.allow, m.shares_gpus);
+      m.allow, m.shares_gpus, m.default_cpus, m.default_account, m.summary);
 }
 void fields(Is<Account> auto& m, auto f) { f(m.name, m.allow); }
 void fields(Is<ClusterView> auto& m, auto f) {
     f(m.name, m.nodes, m.lsf, m.clock, m.queues, m.default_queue, m.accounts, m.kill_grace, m.host);
 }
 
+// The site.
+void fields(Is<Platform> auto& m, auto f) { f(m.architecture, m.os, m.glibc, m.cpu_level); }
+void fields(Is<Software> auto& m, auto f) { f(m.modules, m.path, m.least_modules, m.load_first); }
+void fields(Is<Area> auto& m, auto f) { f(m.name, m.path, m.quota, m.size, m.backed_up, m.is_small, m.link, m.summary); }
+void fields(Is<Collection> auto& m, auto f) { f(m.kind, m.path, m.summary); }
+void fields(Is<Habitat> auto& m, auto f) { f(m.areas, m.defaults, m.module_init, m.container_command); }
+void fields(Is<Test> auto& m, auto f) { f(m.fact, m.sign, m.number, m.text); }
+void fields(Is<Expression<Test>> auto& m, auto f) { f(m.junction, m.leaf, m.operands); }
+void fields(Is<BuildDefaults> auto& m, auto f) { f(m.queue, m.time, m.cpus, m.gpus); }
+void fields(Is<Guide> auto& m, auto f) { f(m.summary, m.notes, m.ask, m.dialect); }
+void fields(Is<Target::Gpus> auto& m, auto f) { f(m.model, m.count, m.memory, m.capability); }
+void fields(Is<Target> auto& m, auto f) { f(m.nodes, m.platform, m.software, m.gpu, m.hides_other_gpus); }
+void fields(Is<Preview> auto& m, auto f) { f(m.spec, m.targets, m.habitat, m.architectures); }
+void fields(Is<SiteView> auto& m, auto f) { f(m.site, m.nodes); }
+void fields(Is<PreviewRequest> auto& m, auto f) { f(m.spec); }
+void fields(Is<SiteRequest> auto& /*m*/, auto f) { f(); }
+void fields(Is<Rule> auto& m, auto f) {
+    f(m.name, m.queues, m.accounts, m.users, m.except, m.when, m.limits, m.most_running_jobs,
+      m.most_running_gpus, m.per, m.action, m.reason, m.fix, m.ask);
+}
+void fields(Is<Site> auto& m, auto f) {
+    f(m.name, m.nodes, m.queues, m.default_queue, m.accounts, m.accept_unknown_names, m.kill_grace,
+      m.requeue, m.lsf, m.rules, m.commands, m.sendmail, m.mail_domain, m.operators, m.operator_hosts,
+      m.networks, m.certificate_lifetime, m.policy, m.habitat, m.collections, m.build, m.guide);
+}
+
 // Between the controller, agents and supervisors.
 void fields(Is<AttemptId> auto& m, auto f) { f(m.job, m.number); }
-void fields(Is<DeclaredGpus> auto& m, auto f) { f(m.model, m.count, m.memory); }
-void fields(Is<DeclaredNode> auto& m, auto f) { f(m.name, m.cpus, m.memory, m.gpus, m.features, m.role); }
+void fields(Is<DeclaredGpus> auto& m, auto f) { f(m.model, m.count, m.memory, m.capability); }
+void fields(Is<DeclaredNode> auto& m, auto f) { f(m.name, m.cpus, m.memory, m.gpus, m.features, m.role, m.platform, m.software, m.summary); }
 void fields(Is<Hooks> auto& m, auto f) { f(m.prolog, m.epilog, m.health_check, m.timeout, m.health_interval); }
 void fields(Is<NodeRules> auto& m, auto f) {
     f(m.cpu_is_core, m.emulate, m.confine, m.networked, m.tmp_folder, m.hooks, m.contact_timeout,
@@ -137,7 +163,7 @@ void fields(Is<NodeRules> auto& m, auto f) {
 void fields(Is<SiteCommand> auto& m, auto f) { f(m.name, m.line, m.summary); }
 void fields(Is<Launch> auto& m, auto f) {
     f(m.view, m.payload, m.cluster, m.part, m.rules, m.confinement, m.last_contact, m.addresses,
-      m.secret);
+      m.secret, m.habitat, m.target, m.account_members);
 }
 void fields(Is<Heartbeat> auto& m, auto f) { f(m.sent); }
 void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules, m.commands, m.networks, m.listen, m.lsf); }

@@ -25,13 +25,11 @@ Script batch_script(const CommandLine& line) {
 
 int try_batch_job(Cluster& cluster, const Draft& draft, const Script& script) {
     try {
-        const Receipt receipt = cluster.try_out(draft.spec, draft.findings);
-        remark_on(receipt.findings, script.label());
+        const Receipt receipt = submit_draft(cluster, draft, script, true);
         print_error(slurm::trial_reply(receipt, draft.spec, now()));
         return 0;
     } catch (const Failure& failure) {
-        Error& error = failure.error();
-        draft.point_at_cause(error, script);
+        const Error& error = failure.error();
         print_error(replaced(slurm::refusal("sbatch", error).text,
                              "sbatch: error: Batch job submission failed", "allocation failure"));
         print_diagnosis(error, "sbatch");

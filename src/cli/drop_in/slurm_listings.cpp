@@ -17,12 +17,9 @@ DropIn slurm_lister(const Grammar& grammar) {
     return {grammar, slurm::kVersionLine, slurm::queue_refusal};
 }
 
-People identities_of(const std::string& name) {
+People identities_by_name(const std::string& name) {
     const auto user = find_user(name);
-    if (!user) return {};
-    People identities{name};
-    for (const gid_t group : groups_of(*user)) identities.push_back("@" + group_name(group));
-    return identities;
+    return user ? identities_of(*user) : People{};
 }
 
 }  // namespace
@@ -80,8 +77,8 @@ int sstat(const Strings& arguments) {
 int sacctmgr(const Strings& arguments) {
     return slurm_lister(slurm::kSacctmgr)
         .run(arguments, [](const CommandLine& line, Cluster& cluster) {
-            print(
-                slurm::sacctmgr_listing(cluster.describe(), line, own_user_name(), identities_of));
+            print(slurm::sacctmgr_listing(cluster.describe(), line, own_user_name(),
+                                          identities_by_name));
             return 0;
         });
 }
@@ -90,7 +87,7 @@ int sshare(const Strings& arguments) {
     return slurm_lister(slurm::kSshare)
         .run(arguments, [](const CommandLine& line, Cluster& cluster) {
             print(slurm::sshare_listing(cluster.describe(), line.settings, own_user_name(),
-                                        identities_of));
+                                        identities_by_name));
             return 0;
         });
 }

@@ -107,12 +107,12 @@ int run_in_job(Guest& guest, const CommandLine& line, bool inside) {
     const Settings& settings = line.settings;
     Program program = program_here(line.operands);
     program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
+    program.container = container_image(settings.text("container").value_or(""), current_folder());
     for (const Setting& setting : settings.all()) {
         if (setting.option->support != Support::no_effect) continue;
         const std::string note = formatted("--{} has no effect here", setting.option->name);
         // That the program runs on the bare host is worth a line in a log too.
-        const bool matters =
-            is_among(setting.option->name, {"container", "container-image", "image", "uenv"});
+        const bool matters = is_among(setting.option->name, {"container-image", "image", "uenv"});
         matters ? print_error(formatted("srun: Warning: {}\n", note)) : remark(note);
     }
     const auto& session = guest.view().spec().session;

@@ -16,12 +16,11 @@ const Callers::Known& Callers::look_up(const User& user) {
     Known& known = entry->second;
     if (!is_new) return known;
     known.name = look_up_user(user.uid).name;
-    known.identities = {known.name};
     // A uid with no entry is in no group but the one with its own number.
     const User listed = find_user(known.name).value_or(User{user.uid, user.uid, known.name});
     known.primary_group = listed.gid;
     known.groups = groups_of(listed);
-    for (const gid_t group : known.groups) known.identities.push_back("@" + group_name(group));
+    known.identities = identities_of(listed);
     return known;
 }
 

@@ -64,6 +64,7 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
                                   std::string_view message) {
     try {
         auto replies = answer(link, callers_.identify(user, host), message);
+        if (replies.empty()) return;
         answers_.push_back({link, std::move(replies)});
         flush_soon();
     } catch (const Failure& failure) {
@@ -115,6 +116,12 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
             ClusterView cluster = describe_cluster(state, now());
             cluster.host = host_name();
             return {cluster};
+        },
+        [&](const SiteRequest&) -> Replies { return {describe_site(state)}; },
+        [&](const PreviewRequest& request) -> Replies {
+            // It tells nothing that could be lost, so it need not wait for others' commits.
+            link->send(encode(Reply(preview(state, caller, request.spec))));
+            return {};
         },
         [&](const AdminRequest& request) -> Replies { return {administer(caller, request)}; },
         [&](const TicketRequest& request) -> Replies {

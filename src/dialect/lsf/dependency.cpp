@@ -1,8 +1,8 @@
 // bsub's -w expressions.
 #include "base/format.h"
 #include "base/suggest.h"
-#include "dialect/boolean.h"
 #include "dialect/lsf/lsf.h"
+#include "model/boolean.h"
 
 namespace berth::lsf {
 namespace {

@@ -14,6 +14,9 @@ std::string reason_not_submitted(const Error& error) {
     case Code::short_of_memory:
     case Code::short_of_gpus:
     case Code::short_of_nodes: return "There are not enough hosts to meet the job's requirement";
+    case Code::unknown_account:
+    case Code::site_rule:
+    case Code::cannot_run: return "Request aborted by esub";
     case Code::short_of_cpus: return "Too many tasks requested";
     case Code::over_time_limit: return "RUNLIMIT: Cannot exceed queue's hard limit(s)";
     case Code::bad_dependency: return error.subject + ": No matching job found";

@@ -144,6 +144,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     }
     draft.wait = settings.has("K");
     draft.blame_on(Code::unknown_queue, {"q"});
+    draft.blame_on(Code::unknown_account, {"P"});
     read_resources(origin.lsf, draft);
     read_timing(origin, draft);
     read_environment(origin, draft);

@@ -3,8 +3,8 @@
 
 #include "base/format.h"
 #include "base/suggest.h"
-#include "dialect/boolean.h"
 #include "dialect/lsf/lsf.h"
+#include "model/boolean.h"
 
 namespace berth::lsf {
 namespace {
@@ -69,6 +69,7 @@ public:
         if (is_among("others", resources_.candidate_hosts)) resources_.candidate_hosts.clear();
         resources_.exclusive = settings_.has("x") || settings_.has("nnodes");
         make_chunks();
+        resources_.cpus_are_named = settings_.has("n") || resources_.cpus() > 1;
         settle_memory();
         draft_.blame_on(Code::short_of_cpus, {"n"});
         draft_.blame_on(Code::short_of_nodes, {"n", "nnodes"});

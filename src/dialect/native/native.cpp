@@ -12,7 +12,7 @@ namespace berth::native {
 namespace {
 
 // The first of them apply to an interactive job too.
-constexpr std::size_t kSessionOptionCount = 6;
+constexpr std::size_t kSessionOptionCount = 8;
 constexpr auto kJobOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs"},
     {"cpus", 'c', "N", "CPUs, all on one node"},
@@ -20,6 +20,9 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"time", 't', "DURATION", "time limit, such as 90m, 2h or 1:30:00"},
     {"name", 'n', "NAME", "the job's name"},
     {"queue", 'q', "QUEUE", "the queue"},
+    {"account", 'A', "NAME", "the account or project"},
+    {"container", 0, "IMAGE", "run it in this Apptainer image"},
+    {"build", 0, "", "it is a build: use the site's queue, CPUs and short time limit for those"},
     {"output", 'o', "FILE", "write both output streams to this file"},
     {"array", 'a', "INDICES", "run once for each index, such as 1-10 or 1-100%4"},
     {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
@@ -47,6 +50,7 @@ void set_cpus(Resources& resources, int cpus) {
         if (chunk.gpus > 0 || resources.gpus_per_host > 0) whole.gpu_kind = chunk.gpu_kind;
     }
     resources.chunks = {whole};
+    resources.cpus_are_named = true;
     resources.exclusive = false;
     Phrasing& phrasing = resources.phrasing;
     if (phrasing.tasks) phrasing.tasks = whole.tasks;
@@ -113,12 +117,16 @@ void apply_overrides(const Settings& options, Draft& draft) {
     replace("time", Code::over_time_limit,
             [&](auto text) { spec.time_limit = parse_duration(text); });
     replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
+    replace("account", Code::unknown_account, [&](auto text) { spec.account = text; });
+    if (const auto image = options.text("container"))
+        spec.program.container = container_image(*image, spec.submit_folder);
     spec.name = options.text("name").value_or(spec.name);
     check_bounds(spec.resources);
     if (options.grammar().options.size() == kSessionOptionCount) return;
 
     replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
     options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
+    if (options.has("build")) spec.purpose = Purpose::build;
     if (options.has("requeue")) spec.requeue = true;
     spec.hold = spec.hold || options.has("hold");
     if (const auto output = options.text("output")) {

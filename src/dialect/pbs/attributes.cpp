@@ -54,7 +54,9 @@ std::string depend_text(const JobView& view, std::string_view server) {
 std::string hold_types(const JobView& view) {
     std::string types;
     if (view.job.held) types = view.job.operator_hold.empty() ? "u" : "o";
-    if (view.wait == Wait::dependency || view.wait == Wait::dependency_never) types += 's';
+    if (view.wait == Wait::approval || view.wait == Wait::dependency ||
+        view.wait == Wait::dependency_never)
+        types += 's';
     return types.empty() ? "n" : types;
 }
 

@@ -66,6 +66,8 @@ Refusal refusal(std::string_view command, const Error& error) {
             R"("-lresource=" cannot be used with "select" or "place", resource is: )" + subject, 5);
     case Code::unreadable_script: return say("script file:: No such file or directory", 1);
     case Code::unknown_queue: return say("Unknown queue", 170);
+    case Code::unknown_account: return say("Invalid account", 176);
+    case Code::site_rule:
     case Code::unknown_host:
     case Code::unknown_feature:
     case Code::short_of_cpus:

@@ -185,6 +185,8 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.mail = read_mail(settings);
     spec.stopping = {.on_cancel = {SIGTERM}, .on_time_limit = {SIGTERM}};
     draft.blame_on(Code::unknown_queue, {"q"});
+    draft.blame_on(Code::unknown_account, {"A", "P"});
+    draft.blame_on(Code::too_large, {"J"});
 
     Program& program = spec.program;
     const Setting* folder = settings.last_of({"d", "w"});
@@ -197,6 +199,9 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     read_array(settings, spec);
     read_resources(origin, draft);
     spec.resources.exclusive = spec.resources.exclusive || settings.has("n");
+    const std::string resources = lower(join(settings.list("l"), ","));
+    spec.resources.cpus_are_named =
+        contains(resources, "ncpus") || contains(resources, "ppn") || contains(resources, "procs");
     settings.each("W", [&](std::string_view list, const Setting& setting) {
         read_attributes(list, setting.place, draft);
     });

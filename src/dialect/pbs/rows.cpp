@@ -50,8 +50,8 @@ char state_of(const JobView& view) {
     if (view.job.is_suspended()) return 'S';
     if (view.job.on_node()) return view.job.state == JobState::running ? 'R' : 'E';
     if (view.wait == Wait::start_time) return 'W';
-    const bool held =
-        view.job.held || view.wait == Wait::dependency || view.wait == Wait::dependency_never;
+    const bool held = view.job.held || view.wait == Wait::approval ||
+                      view.wait == Wait::dependency || view.wait == Wait::dependency_never;
     return held ? 'H' : 'Q';
 }
 

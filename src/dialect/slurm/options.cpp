@@ -12,6 +12,7 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"chdir", 'D', "FOLDER", "start in this folder"},
     {"comment", 0, "TEXT", "a note kept with the job"},
     {"constraint", 'C', "FEATURES", "node features, joined by & and |"},
+    {"container", 0, "IMAGE", "run in this Apptainer image"},
     {"cpus-per-gpu", 0, "N", "CPUs for each GPU"},
     {"cpus-per-task", 'c', "N", "CPUs for each task"},
     {"dependency", 'd', "LIST", "wait for other jobs: afterok:12, singleton"},
@@ -102,7 +103,6 @@ constexpr auto kJobOptions = std::to_array<Option>({
     ignored("wait-all-nodes", "X"),
     ignored("wckey", "X"),
     // From sites' plug-ins.
-    ignored("container", "X"),
     ignored("container-image", "X"),
     ignored("container-mounts", "X"),
     ignored("container-name", "X"),

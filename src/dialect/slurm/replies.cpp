@@ -81,6 +81,13 @@ Refusal refusal(std::string_view command, const Error& error) {
     case Code::unknown_queue:
         return say.failed("Invalid partition name specified",
                           "invalid partition specified: " + error.subject);
+    case Code::unknown_account:
+        return say.failed("Invalid account or account/partition combination specified");
+    case Code::site_rule:
+        return say.failed(
+            "Job violates accounting/QOS policy (job submit limit, user's size and/or time "
+            "limits)");
+    case Code::cannot_run: return say.failed("Unspecified error");
     case Code::unknown_host: return say.failed("Invalid node name specified");
     case Code::unknown_feature: return say.failed("Invalid feature specification");
     case Code::short_of_cpus:

@@ -194,7 +194,13 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     });
     draft.wait = settings.has("wait");
     draft.blame_on(Code::unknown_queue, {"partition"});
+    draft.blame_on(Code::unknown_account, {"account"});
+    draft.blame_on(Code::too_large, {"array"});
+    spec.program.container =
+        container_image(settings.text("container").value_or(""), origin.folder);
     read_resources(draft);
+    spec.resources.cpus_are_named =
+        settings.last_of({"cpus-per-task", "cpus-per-gpu", "mincpus"}) != nullptr;
     read_timing(origin, draft);
     read_mail(draft);
     read_environment(origin, draft);

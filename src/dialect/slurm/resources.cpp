@@ -3,8 +3,8 @@
 
 #include "base/format.h"
 #include "base/host_list.h"
-#include "dialect/boolean.h"
 #include "dialect/slurm/slurm.h"
+#include "model/boolean.h"
 
 namespace berth::slurm {
 namespace {

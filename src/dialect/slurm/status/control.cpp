@@ -169,6 +169,10 @@ std::string_view slurm_words_for(const Error& error, std::optional<Verb> verb) {
     case Code::denied: return "Access/permission denied";
     case Code::unsupported: return "Requested operation is presently disabled";
     case Code::unknown_queue: return "Invalid partition name specified";
+    case Code::unknown_account: return "Invalid account or account/partition combination specified";
+    case Code::site_rule:
+        return "Job violates accounting/QOS policy (job submit limit, user's size and/or time "
+               "limits)";
     case Code::bad_dependency: return "Job dependency problem";
     case Code::over_time_limit:
         return "Requested time limit is invalid (missing or exceeds some limit)";

@@ -98,6 +98,8 @@ std::string reason(const JobView& view) {
     case Wait::array_limit: return "JobArrayTaskLimit";
     case Wait::nodes_unavailable: return "ReqNodeNotAvail";
     case Wait::queue_removed: return "PartitionConfig";
+    case Wait::over_limit: return "QOSJobLimit";
+    case Wait::approval:
     case Wait::held_by_operator: return "JobHeldAdmin";
     case Wait::out_of_contact: return "NodeDown";
     case Wait::none: break;

@@ -1,4 +1,4 @@
-#include "dialect/boolean.h"
+#include "model/boolean.h"
 
 #include "base/error.h"
 #include "base/format.h"

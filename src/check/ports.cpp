@@ -1,0 +1,28 @@
+// A rendezvous on a fixed port, which hangs if anything else on the node has it.
+#include "base/format.h"
+#include "check/commands.h"
+#include "check/inspection.h"
+
+namespace berth {
+
+void check_ports(Inspection& job, const Invocation& call) {
+    if (call.source->conditional || call.is({"echo", "printf"})) return;
+    // A launcher's operand may be a whole command line.
+    const Strings words = items(join(call.words, " "), " \n\t\"'");
+    Strings ports = option_values(words, {"--master_port", "--master-port", "--main_process_port",
+                                          "--nccl-port", "MASTER_PORT"});
+    ports.push_back(variable(call.assigned, "MASTER_PORT"));
+    for (const auto& address :
+         option_values(words, {"--rdzv_endpoint", "--rdzv-endpoint", "--dist-init-addr",
+                               "--dist-url", "--dist_url"})) {
+        if (contains(address, ":")) ports.push_back(address.substr(address.rfind(':') + 1));
+    }
+    for (const auto& port : ports) {
+        if (!all_digits(port) || port == "0" || !job.is_new("port " + port)) continue;
+        job.warn("fixed-port", call.source->line,
+                 formatted("the job hangs or fails if port {} is taken on its first node", port),
+                 "use $MASTER_PORT as berth sets it: a free port that no other job has");
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,106 @@
+#include "check/quota.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <linux/fs.h>
+#include <linux/quota.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+#include <set>
+
+#include "base/files.h"
+#include "base/format.h"
+#include "check/cache.h"
+
+namespace berth {
+namespace {
+
+Mib to_mib(std::uint64_t bytes) { return static_cast<Mib>((bytes + (1U << 20U) - 1) >> 20U); }
+
+// Each line is "ID PARENT MAJOR:MINOR ... - TYPE DEVICE OPTIONS".
+std::string block_device_of(dev_t device) {
+    // NFS and its kin have none, and are not worth reading the list for.
+    if (major(device) == 0) return {};
+    const std::string number = formatted("{}:{}", major(device), minor(device));
+    for (const auto& line : items(try_read_file("/proc/self/mountinfo").value_or(""), "\n")) {
+        const Strings fields = items(line, " ");
+        if (fields.size() > 5 && fields[2] == number) return fields[fields.size() - 2];
+    }
+    return {};
+}
+
+std::optional<AreaUse> ask_kernel(const std::string& device, unsigned kind, unsigned id) {
+    if_dqblk quota{};
+    const unsigned command = (unsigned{Q_GETQUOTA} << unsigned{SUBCMDSHIFT}) | kind;
+    if (syscall(SYS_quotactl, command, device.c_str(), id, &quota) != 0) return std::nullopt;
+    const std::uint64_t blocks =
+        quota.dqb_bsoftlimit > 0 ? quota.dqb_bsoftlimit : quota.dqb_bhardlimit;
+    if (blocks == 0) return std::nullopt;
+    return AreaUse{.used = to_mib(quota.dqb_curspace), .limit = to_mib(blocks * 1024), .at = now()};
+}
+
+}  // namespace
+
+std::optional<AreaUse> kernel_use(const std::string& folder) {
+    const Fd opened = Fd::try_open(folder, O_RDONLY | O_DIRECTORY);
+    struct stat status{};
+    if (fstat(opened.get(), &status) != 0) return std::nullopt;
+    const std::string device = block_device_of(status.st_dev);
+    if (device.empty()) return std::nullopt;
+    fsxattr attributes{};
+    if (ioctl(opened.get(), FS_IOC_FSGETXATTR, &attributes) == 0 && attributes.fsx_projid != 0) {
+        if (const auto use = ask_kernel(device, PRJQUOTA, attributes.fsx_projid)) return use;
+    }
+    if (const auto use = ask_kernel(device, USRQUOTA, geteuid())) return use;
+    return ask_kernel(device, GRPQUOTA, status.st_gid);
+}
+
+std::optional<AreaUse> remembered_use(const std::string& folder, const std::string& cache_folder) {
+    const Strings fields = items(CacheEntry(cache_folder, "use", folder).read(), " \n");
+    if (fields.size() != 3) return std::nullopt;
+    return AreaUse{
+        .used = to_number(fields[0]).value_or(0),
+        .source = fields[1] == "whole" ? AreaUse::Source::scan : AreaUse::Source::partial_scan,
+        .at = Instant{Seconds{to_number(fields[2]).value_or(0)}}};
+}
+
+AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Millis patience,
+                 const std::function<void(std::int64_t files, Mib used)>& progress) {
+    constexpr std::int64_t kFilesPerReport = 1000;
+    std::string root = folder;
+    std::array<char*, 2> roots{root.data(), nullptr};
+    const std::unique_ptr<FTS, int (*)(FTS*)> walk(
+        fts_open(roots.data(), FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, nullptr),
+        fts_close);
+    const Deadline deadline(patience);
+    AreaUse use{.source = AreaUse::Source::scan, .at = now()};
+    std::set<ino_t> linked;  // conda links one file into many environments
+    std::uint64_t bytes = 0;
+    std::int64_t files = 0;
+    while (const FTSENT* entry = walk ? fts_read(walk.get()) : nullptr) {
+        if (entry->fts_info != FTS_F && entry->fts_info != FTS_D) continue;
+        const struct stat& status = *entry->fts_statp;
+        if (entry->fts_info == FTS_D || status.st_nlink == 1 || linked.insert(status.st_ino).second)
+            bytes += static_cast<std::uint64_t>(status.st_blocks) * 512;
+        if (++files % kFilesPerReport != 0) continue;
+        progress(files, to_mib(bytes));
+        if (deadline.passed()) {
+            use.source = AreaUse::Source::partial_scan;
+            break;
+        }
+    }
+    use.used = to_mib(bytes);
+    CacheEntry(cache_folder, "use", folder)
+        .write(formatted("{} {} {}\n", use.used,
+                         use.source == AreaUse::Source::scan ? "whole" : "part",
+                         std::chrono::floor<Seconds>(use.at).time_since_epoch().count()));
+    return use;
+}
+
+}  // namespace berth

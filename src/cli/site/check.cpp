@@ -1,0 +1,118 @@
+// berth check.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/suggest.h"
+#include "check/check.h"
+#include "cli/console.h"
+#include "cli/json.h"
+#include "cli/site/commands.h"
+#include "cli/submission.h"
+#include "rules/admission.h"
+#include "rules/site_rules.h"
+#include "rules/targets.h"
+
+namespace berth {
+namespace {
+
+std::string_view rule_of(Code code) {
+    switch (code) {
+    case Code::unknown_queue: return "unknown-queue";
+    case Code::unknown_account: return "unknown-account";
+    case Code::unknown_host: return "unknown-node";
+    case Code::unknown_feature: return "unknown-feature";
+    case Code::short_of_cpus:
+    case Code::short_of_memory:
+    case Code::short_of_gpus:
+    case Code::short_of_nodes:
+    case Code::too_large: return "too-large";
+    case Code::over_time_limit: return "time-limit";
+    case Code::denied: return "not-allowed";
+    default: return "bad-request";
+    }
+}
+
+Finding as_finding(const Error& error) {
+    return {std::string(rule_of(error.code)),
+            Severity::error,
+            error.place.line,
+            error.message,
+            error.fix,
+            error.code};
+}
+
+// So that one slip does not hide what else is wrong. False if there is no going on.
+bool step_over(const Error& error, const Site& site, JobSpec& spec) {
+    Strings names;
+    if (error.code == Code::unknown_queue) {
+        for (const Queue& queue : site.queues) names.push_back(queue.name);
+        spec.queue = nearest(error.subject, names);
+        return !spec.queue.empty();
+    }
+    if (error.code == Code::over_time_limit)
+        return std::exchange(spec.time_limit, Seconds{0}) != Seconds{0};
+    if (error.code != Code::unknown_account) return false;
+    for (const Account& account : site.accounts) names.push_back(account.name);
+    spec.account = nearest(error.subject, names);
+    return true;
+}
+
+// As the controller would have it. The result has no queue if none could be made out.
+Submission admitted(JobSpec spec, const SiteView& view, Findings& findings) {
+    const User me{geteuid(), getegid(), own_user_name()};
+    const People identities = identities_of(me);
+    for (;;) {
+        Submission submission{
+            .owner = me, .spec = spec, .groups = groups_in_rules(view.site, identities)};
+        try {
+            admit(submission, view.site, view.nodes, identities);
+        } catch (const Failure& failure) {
+            const Error& error = failure.error();
+            if (error.code != Code::site_rule) findings.push_back(as_finding(error));
+            if (step_over(error, view.site, spec)) continue;
+            if (submission.spec.queue.empty()) submission.spec.queue = view.site.default_queue;
+        }
+        std::ranges::copy(submission.findings, std::back_inserter(findings));
+        return submission;
+    }
+}
+
+Findings findings_for(const CommandLine& line, const Script& script) {
+    const SiteView view = chosen_site(line.settings);
+    const Origin origin = current_origin();
+    Draft draft = draft_for_berth(line.settings, script, view.site.lsf);
+    draft.spec.silenced = line.settings.list("ignore");
+    const Checker checker(script, origin, draft);
+    Findings findings = draft.findings;
+    const Submission submission = admitted(draft.spec, view, findings);
+    draft.point_at_causes(findings);
+    if (view.site.find_queue(submission.spec.queue) != nullptr)
+        std::ranges::copy(checker.findings(preview_of(submission.spec, view.site, view.nodes),
+                                           submission.owner.name),
+                          std::back_inserter(findings));
+    std::ranges::stable_sort(findings, {}, &Finding::line);
+    return findings;
+}
+
+}  // namespace
+
+int check_command(const CommandLine& line) {
+    const Script script = script_for_berth(line);
+    Findings findings;
+    try {
+        findings = findings_for(line, script);
+    } catch (const Failure& failure) {
+        // A fault of the script's is a finding. Any other is the command's own.
+        if (failure.error().file != script.label() || failure.error().code == Code::bad_site) throw;
+        findings = {as_finding(failure.error())};
+    }
+    print(line.settings.has("json") ? json::findings(findings)
+                                    : render_findings(findings, script.label(), output_palette()));
+    if (findings.empty()) remark("nothing found");
+    return std::ranges::find(findings, Severity::error, &Finding::severity) == findings.end() ? 0
+                                                                                              : 1;
+}
+
+}  // namespace berth

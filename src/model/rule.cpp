@@ -1,0 +1,67 @@
+#include "model/rule.h"
+
+#include <array>
+
+#include "base/format.h"
+#include "base/units.h"
+
+namespace berth {
+namespace {
+
+using Type = FactWords::Type;
+
+constexpr auto kFacts = std::to_array<FactWords>({
+    {"time", Type::duration, "", Code::over_time_limit},
+    {"gpus", Type::count, "GPU", Code::short_of_gpus},
+    {"nodes", Type::count, "node", Code::short_of_nodes},
+    {"cpus", Type::count, "CPU", Code::short_of_cpus},
+    {"memory", Type::size, "memory", Code::short_of_memory},
+    {"cpus_per_gpu", Type::count, "CPU", Code::short_of_cpus},
+    {"gpu_memory", Type::size, "GPU memory", Code::short_of_gpus},
+    {"array_size", Type::count, "task", Code::too_large},
+    {"account", Type::text, "account", Code::unknown_account},
+    {"interactive", Type::flag, "interactive", Code::unknown_queue},
+    {"exclusive", Type::flag, "on whole nodes", Code::short_of_nodes},
+    {"build", Type::flag, "a build", Code::unknown_queue},
+    {"compiles", Type::flag, "one that compiles", Code::unknown_queue},
+    {"container", Type::flag, "in a container", Code::unknown_queue},
+    {"has_time", Type::flag, "time limit", Code::over_time_limit},
+    {"has_cpus", Type::flag, "number of CPUs", Code::internal},
+    {"has_memory", Type::flag, "memory", Code::short_of_memory},
+    {"has_gpus", Type::flag, "GPU", Code::short_of_gpus},
+    {"has_account", Type::flag, "account", Code::unknown_account},
+    {"has_queue", Type::flag, "queue", Code::unknown_queue},
+});
+
+}  // namespace
+
+std::span<const FactWords> all_facts() { return kFacts; }
+
+std::string amount_of(Fact fact, std::int64_t number) {
+    const FactWords& words = words_for(fact);
+    if (words.type == Type::duration) return format_duration(Seconds{number});
+    if (words.type == Type::size) return format_size(number) + " of " + std::string(words.noun);
+    return counted(number, words.noun) + (fact == Fact::cpus_per_gpu ? " for each GPU" : "");
+}
+
+std::string limits_text(const Rule& rule) {
+    constexpr std::array kHolders{"user", "account", "queue"};
+    Strings parts;
+    for (const Test& limit : rule.limits) {
+        if (limit.sign == ">") parts.push_back("at most " + amount_of(limit.fact, limit.number));
+        if (limit.fact == Fact::interactive)
+            parts.emplace_back(limit.number == 0 ? "batch jobs only" : "interactive jobs only");
+        if (limit.fact >= Fact::has_time)
+            parts.push_back(formatted("name the {}", words_for(limit.fact).noun));
+    }
+    const char* holder = kHolders.at(static_cast<std::size_t>(rule.per));
+    if (rule.most_running_jobs)
+        parts.push_back(
+            formatted("{} at a time for each {}", counted(*rule.most_running_jobs, "job"), holder));
+    if (rule.most_running_gpus)
+        parts.push_back(
+            formatted("{} at a time for each {}", counted(*rule.most_running_gpus, "GPU"), holder));
+    return join(parts, "; ");
+}
+
+}  // namespace berth

@@ -1,0 +1,92 @@
+// A site's rule: whom it is for, what sets it off, and what follows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/expression.h"
+
+namespace berth {
+
+// What a rule can know of a request.
+enum class Fact : std::uint8_t {
+    time,
+    gpus,
+    nodes,
+    cpus,
+    memory,
+    cpus_per_gpu,
+    gpu_memory,
+    array_size,
+    account,
+    interactive,
+    exclusive,
+    build,
+    compiles,
+    container,
+    has_time,
+    has_cpus,
+    has_memory,
+    has_gpus,
+    has_account,
+    has_queue,
+};
+
+struct FactWords {
+    enum class Type : std::uint8_t { count, size, duration, text, flag };
+
+    std::string_view name;
+    Type type;
+    std::string_view noun;  // what is counted; or for a flag, what the job is or does
+    Code cause;             // what part of a script it is about
+};
+
+// In the order of Fact.
+std::span<const FactWords> all_facts();
+inline const FactWords& words_for(Fact fact) { return all_facts()[static_cast<std::size_t>(fact)]; }
+// "4 GPUs", "32G of memory" or "2h".
+std::string amount_of(Fact fact, std::int64_t number);
+
+// A flag is tested against 1.
+struct Test {
+    Fact fact = Fact::time;
+    std::string sign = "==";
+    std::int64_t number = 0;  // seconds, MiB or a count
+    std::string text;
+};
+
+struct Rule {
+    enum class Action : std::uint8_t { note, advise, hold, refuse };
+    enum class Per : std::uint8_t { user, account, queue };
+
+    std::string name;
+    // An empty list means all.
+    Strings queues;
+    Strings accounts;
+    Strings users;  // and groups, after an @
+    Strings except;
+
+    // With limits, `when` only narrows the rule. Without, it sets the rule off by itself.
+    Expression<Test> when;
+    std::vector<Test> limits;  // each is broken if it holds
+    std::optional<int> most_running_jobs;
+    std::optional<int> most_running_gpus;
+    Per per = Per::user;
+
+    Action action = Action::refuse;
+    std::string reason;
+    std::string fix;
+    std::string ask;
+
+    bool limits_running() const { return most_running_jobs || most_running_gpus; }
+};
+
+// "at most 2 GPUs; batch jobs only".
+std::string limits_text(const Rule& rule);
+
+}  // namespace berth

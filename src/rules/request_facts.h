@@ -1,0 +1,31 @@
+// A request as rules see it, once the site's defaults are in it.
+#pragma once
+
+#include "model/job_spec.h"
+#include "model/node.h"
+#include "model/rule.h"
+
+namespace berth {
+
+class RequestFacts {
+public:
+    // `whole` may be empty. It counts where it is more than was asked for, as on whole nodes.
+    RequestFacts(const JobSpec& spec, const Allocation& whole);
+
+    bool meet(const Test& test) const;
+    bool meet(const Expression<Test>& condition) const;
+    // "the job asks for 4 GPUs".
+    std::string describe(Fact fact) const;
+
+private:
+    std::int64_t value(Fact fact) const;
+    std::string describe_default(Fact fact) const;
+
+    const JobSpec& spec_;
+    std::int64_t cpus_ = 0;
+    std::int64_t gpus_ = 0;
+    Mib memory_ = 0;
+    std::int64_t nodes_ = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,18 @@
+// The kinds of node that a job could get.
+#pragma once
+
+#include <vector>
+
+#include "model/preview.h"
+#include "model/site.h"
+
+namespace berth {
+
+Target target_of(const Node& node);
+// With no `resources`, all of the queue's.
+std::vector<Target> targets_in(const Queue& queue, const Resources* resources,
+                               const std::vector<Node>& nodes);
+// `spec` has been given its queue.
+Preview preview_of(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes);
+
+}  // namespace berth

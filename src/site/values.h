@@ -1,0 +1,31 @@
+// The kinds of value that a site file has.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "base/suggest.h"
+#include "base/units.h"
+
+namespace berth {
+
+// Names appear in job ids, listings and paths.
+std::string parse_name(std::string_view text);
+Mib parse_memory(std::string_view text);
+std::string parse_text(std::string_view text);
+std::string parse_path(std::string_view text);
+Strings parse_paths(std::string_view text);
+// "9.0", "sm_90" or "sm_90a" is 90.
+int parse_capability(std::string_view text);
+
+// Gives the position of the name.
+template <class Choice>
+auto choice_of(Strings names) {
+    return [names = std::move(names)](std::string_view text) {
+        require_one_of(text, names, "a choice here");
+        return static_cast<Choice>(std::ranges::find(names, text) - names.begin());
+    };
+}
+
+}  // namespace berth
