@@ -118,16 +118,7 @@ private:
 
     // An operator may put a job anywhere.
     People identities() const {
-        People people = caller_.identities;
-        const auto add_all_allowed = [&](const auto& places) {
-            for (const auto& place : places) {
-                if (by_operator_)
-                    std::ranges::copy(place.allow.value_or(People{}), std::back_inserter(people));
-            }
-        };
-        add_all_allowed(state_.site.queues);
-        add_all_allowed(state_.site.accounts);
-        return people;
+        return by_operator_ ? state_.site.everyone_allowed() : caller_.identities;
     }
 
     std::shared_ptr<Submission> revised(const Submission& submission, JobSpec spec) const {

@@ -107,7 +107,9 @@ int Quarters::execute(const Program& program, Strings words, Environment environ
         words = {"-" + base_name(file), "-c", "exec " + command_after_login(words, environment)};
     }
     setenv("PATH", variable(environment, "PATH").c_str(), 1);  // the one that is searched
-    return berth::execute(file, words, environment);
+    errno = berth::execute(file, words, environment);
+    if (!program.container.empty()) fail_errno("start the container with", file);
+    return errno;
 }
 
 // Start-up files may reset PATH, pick GPUs or change folder. This undoes that, in a file, since the

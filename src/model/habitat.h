@@ -36,7 +36,7 @@ struct Habitat {
     std::vector<Area> areas;
     Environment defaults;     // may hold the areas' names in braces, and {gpu_capability}
     std::string module_init;  // empty for the usual places
-    Strings container_command{"apptainer", "exec"};
+    Strings container_command;
 };
 
 struct Placeholders {

@@ -195,6 +195,7 @@ struct ClusterView {
 struct SiteView {
     Site site;
     std::vector<Node> nodes;
+    bool is_elsewhere = false;  // so this host cannot say who is in its groups
 };
 
 struct Done {

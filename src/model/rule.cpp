@@ -52,7 +52,7 @@ std::string limits_text(const Rule& rule) {
         if (limit.fact == Fact::interactive)
             parts.emplace_back(limit.number == 0 ? "batch jobs only" : "interactive jobs only");
         if (limit.fact >= Fact::has_time)
-            parts.push_back(formatted("name the {}", words_for(limit.fact).noun));
+            parts.push_back(formatted("must name its {}", words_for(limit.fact).noun));
     }
     const char* holder = kHolders.at(static_cast<std::size_t>(rule.per));
     if (rule.most_running_jobs)

@@ -148,6 +148,17 @@ struct Site {
         return nullptr;
     }
 
+    // Identities that would be let into every queue and account.
+    People everyone_allowed() const {
+        People people;
+        const auto add = [&](const std::optional<People>& allow) {
+            if (allow) people.insert(people.end(), allow->begin(), allow->end());
+        };
+        for (const Queue& queue : queues) add(queue.allow);
+        for (const Account& account : accounts) add(account.allow);
+        return people;
+    }
+
     const DeclaredNode* find_node(std::string_view wanted) const {
         for (const auto& node : nodes) {
             if (node.name == wanted) return &node;

@@ -102,7 +102,7 @@ void read_habitat(const Section& top, Site& site) {
     habitat.module_init = top.read("module_init", parse_path).value_or("");
     habitat.container_command =
         top.read("container_command", [](std::string_view text) { return items(text, ", "); })
-            .value_or(habitat.container_command);
+            .value_or(Strings{"apptainer", "exec"});
     if (habitat.container_command.empty())
         top.refuse_key("container_command", "container_command is empty",
                        R"(write it like "apptainer exec")");

@@ -138,7 +138,7 @@ void fields(Is<Guide> auto& m, auto f) { f(m.summary, m.notes, m.ask, m.dialect)
 void fields(Is<Target::Gpus> auto& m, auto f) { f(m.model, m.count, m.memory, m.capability); }
 void fields(Is<Target> auto& m, auto f) { f(m.nodes, m.platform, m.software, m.gpu, m.hides_other_gpus); }
 void fields(Is<Preview> auto& m, auto f) { f(m.spec, m.targets, m.habitat, m.architectures); }
-void fields(Is<SiteView> auto& m, auto f) { f(m.site, m.nodes); }
+void fields(Is<SiteView> auto& m, auto f) { f(m.site, m.nodes, m.is_elsewhere); }
 void fields(Is<PreviewRequest> auto& m, auto f) { f(m.spec); }
 void fields(Is<SiteRequest> auto& /*m*/, auto f) { f(); }
 void fields(Is<Rule> auto& m, auto f) {

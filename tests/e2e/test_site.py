@@ -41,7 +41,10 @@ def test_it_reads_the_same_however_it_was_saved(user, content):
 
 @pytest.mark.parametrize("site", sorted(path.stem for path in (ROOT / "sites").glob("*.toml")))
 def test_the_sites_that_ship_run_by_name(user, site):
-    assert user.out(f"berth run --site {site} --emulate -A general.prj --gpus 2 -- echo ran") == "ran\n"
+    assert (
+        user.out(f"berth run --site {site} --emulate -A general.prj --gpus 2 -- echo ran")
+        == "ran\n"
+    )
 
 
 def test_another_hosts_node_needs_emulation(user):

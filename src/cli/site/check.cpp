@@ -67,7 +67,8 @@ Submission admitted(JobSpec spec, const SiteView& view, Findings& findings) {
         Submission submission{
             .owner = me, .spec = spec, .groups = groups_in_rules(view.site, identities)};
         try {
-            admit(submission, view.site, view.nodes, identities);
+            admit(submission, view.site, view.nodes,
+                  view.is_elsewhere ? view.site.everyone_allowed() : identities);
         } catch (const Failure& failure) {
             const Error& error = failure.error();
             if (error.code != Code::site_rule) findings.push_back(as_finding(error));

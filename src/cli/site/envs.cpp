@@ -84,13 +84,14 @@ std::vector<Shared> shared_things(const Site& site, const std::vector<Target>& t
 
 int envs_command(const CommandLine& line) {
     require_operands(line, 0, 0);
-    const auto [site, nodes] = chosen_site(line.settings);
+    const SiteView view = chosen_site(line.settings);
+    const Site& site = view.site;
     const std::string name = line.settings.text("queue").value_or(site.default_queue);
     Strings queues;
     for (const Queue& queue : site.queues) queues.push_back(queue.name);
     require_one_of(name, queues, "a queue");
     std::vector<Shared> things =
-        shared_things(site, targets_in(*site.find_queue(name), nullptr, nodes));
+        shared_things(site, targets_in(*site.find_queue(name), nullptr, view.nodes));
     const auto unfit = line.settings.has("all")
                            ? 0
                            : std::erase_if(things, [](const Shared& thing) { return !thing.fits; });

@@ -40,15 +40,12 @@ std::vector<Candidate> candidates_for(const SiteView& view, const Queue& queue) 
 std::optional<std::size_t> objections_to(const Candidate& candidate, const SiteView& view) {
     const Site& site = view.site;
     const Dialect dialect = site.guide.dialect;
-    People everyone = site.find_queue(candidate.example.queue)->allow.value_or(People{});
-    for (const Account& account : site.accounts)
-        std::ranges::copy(account.allow.value_or(People{}), std::back_inserter(everyone));
     const Script script{.text =
                             example_script(dialect, candidate.example, site.lsf.memory_per_slot)};
     Submission submission{.spec = draft_job(dialect, script, {.lsf = site.lsf}).spec};
     if (candidate.interactive) submission.spec.session.emplace();
     try {
-        admit(submission, site, view.nodes, everyone);
+        admit(submission, site, view.nodes, site.everyone_allowed());
         return submission.awaited.empty() ? std::optional(submission.findings.size())
                                           : std::nullopt;
     } catch (const Failure&) {

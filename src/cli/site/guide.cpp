@@ -104,8 +104,9 @@ std::string test_text(const Test& test) {
     if (words.type == FactWords::Type::text)
         return formatted("{} {} {}", words.name, test.sign, test.text);
     if (words.type == FactWords::Type::flag) return std::string(words.name);
-    return formatted("{} {} {}", words.name, test.sign,
-                     cut(amount_of(test.fact, test.number), ' ').before);
+    return formatted(
+        "{} {} {}", words.name, test.sign,
+        test.number == 0 ? "0" : std::string(cut(amount_of(test.fact, test.number), ' ').before));
 }
 
 std::string condition_text(const Expression<Test>& condition, bool is_inner) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/system.h"
-#include "daemon/rehearsal.h"
 #include "host/probe.h"
 
 namespace berth {
@@ -11,10 +10,8 @@ namespace berth {
 SiteView survey_site(const Setup& setup) {
     const bool is_emulated = setup.emulate;
     const auto is_here = [](const DeclaredNode& node) { return node.name == host_name(); };
-    // Someone else's cluster, which the user may yet be let into.
     SiteView view{setup.site()};
-    if (!is_emulated && std::ranges::none_of(view.site.nodes, is_here))
-        open_to_rehearsal(view.site);
+    view.is_elsewhere = !is_emulated && std::ranges::none_of(view.site.nodes, is_here);
     Probe probe;
     for (const DeclaredNode& declared : view.site.nodes) {
         NodeRules rules = view.site.rules;
