@@ -42,6 +42,7 @@ bench: all
 	@scripts/setup slurm
 	@bench/streams
 	@bench/arrays
+	@bench/checks
 	@bench/compare
 
 install: all

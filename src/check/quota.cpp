@@ -2,10 +2,9 @@
 
 #include <fcntl.h>
 #include <fts.h>
-#include <linux/fs.h>
 #include <linux/quota.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -23,16 +22,34 @@ namespace {
 
 Mib to_mib(std::uint64_t bytes) { return static_cast<Mib>((bytes + (1U << 20U) - 1) >> 20U); }
 
-// Each line is "ID PARENT MAJOR:MINOR ... - TYPE DEVICE OPTIONS".
-std::string block_device_of(dev_t device) {
-    // NFS and its kin have none, and are not worth reading the list for.
-    if (major(device) == 0) return {};
+struct Mount {
+    std::string device;
+    std::string folder;
+};
+
+// Each line is "ID PARENT MAJOR:MINOR ROOT FOLDER ... - TYPE DEVICE OPTIONS".
+std::optional<Mount> mount_of(dev_t device) {
+    // NFS and its kin have no device, and are not worth reading the list for.
+    if (major(device) == 0) return std::nullopt;
     const std::string number = formatted("{}:{}", major(device), minor(device));
     for (const auto& line : items(try_read_file("/proc/self/mountinfo").value_or(""), "\n")) {
         const Strings fields = items(line, " ");
-        if (fields.size() > 5 && fields[2] == number) return fields[fields.size() - 2];
+        if (fields.size() > 5 && fields[2] == number)
+            return Mount{fields[fields.size() - 2], fields[4]};
     }
-    return {};
+    return std::nullopt;
+}
+
+// Only root may ask for a project's quota, but its folders give that as the file system's size.
+std::optional<AreaUse> project_use(const Fd& folder, const Mount& mount) {
+    struct statvfs part{};
+    struct statvfs whole{};
+    if (fstatvfs(folder.get(), &part) != 0 || statvfs(mount.folder.c_str(), &whole) != 0 ||
+        part.f_blocks >= whole.f_blocks)
+        return std::nullopt;
+    return AreaUse{.used = to_mib((part.f_blocks - part.f_bfree) * part.f_frsize),
+                   .limit = to_mib(part.f_blocks * part.f_frsize),
+                   .at = now()};
 }
 
 std::optional<AreaUse> ask_kernel(const std::string& device, unsigned kind, unsigned id) {
@@ -51,14 +68,11 @@ std::optional<AreaUse> kernel_use(const std::string& folder) {
     const Fd opened = Fd::try_open(folder, O_RDONLY | O_DIRECTORY);
     struct stat status{};
     if (fstat(opened.get(), &status) != 0) return std::nullopt;
-    const std::string device = block_device_of(status.st_dev);
-    if (device.empty()) return std::nullopt;
-    fsxattr attributes{};
-    if (ioctl(opened.get(), FS_IOC_FSGETXATTR, &attributes) == 0 && attributes.fsx_projid != 0) {
-        if (const auto use = ask_kernel(device, PRJQUOTA, attributes.fsx_projid)) return use;
-    }
-    if (const auto use = ask_kernel(device, USRQUOTA, geteuid())) return use;
-    return ask_kernel(device, GRPQUOTA, status.st_gid);
+    const auto mount = mount_of(status.st_dev);
+    if (!mount) return std::nullopt;
+    if (const auto use = project_use(opened, *mount)) return use;
+    if (const auto use = ask_kernel(mount->device, USRQUOTA, geteuid())) return use;
+    return ask_kernel(mount->device, GRPQUOTA, status.st_gid);
 }
 
 std::optional<AreaUse> remembered_use(const std::string& folder, const std::string& cache_folder) {

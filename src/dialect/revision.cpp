@@ -44,6 +44,26 @@ void deal_out_gpus(Resources& resources, int total) {
     }
 }
 
+// One for each node, or with no number of nodes for each task.
+void cut_into_chunks(Resources& resources, int tasks, int nodes, int cpus) {
+    const GpuKind kind = resources.chunks.front().gpu_kind;
+    const int pieces = nodes > 0 ? nodes : tasks;
+    resources.spread = nodes > 0 ? Spread::scatter : Spread::free;
+    if (nodes > 1) resources.most_hosts = 0;
+    resources.chunks.clear();
+    for (const int extra : {1, 0}) {
+        const int size = (tasks / pieces) + extra;
+        const int count = extra == 1 ? tasks % pieces : pieces - (tasks % pieces);
+        if (count == 0) continue;
+        resources.chunks.push_back(
+            {.count = count,
+             .cpus = multiply_counts(size, cpus),
+             .tasks = size,
+             .gpus = multiply_counts(size, resources.phrasing.gpus_per_task.value_or(0)),
+             .gpu_kind = kind});
+    }
+}
+
 }  // namespace
 
 Draft fresh_draft(Dialect dialect, const Settings& options, Origin origin) {
@@ -53,7 +73,6 @@ Draft fresh_draft(Dialect dialect, const Settings& options, Origin origin) {
 
 void reshape(Resources& resources, const NewShape& wanted) {
     Phrasing& asked = resources.phrasing;
-    const Chunk first = resources.chunks.front();
     // Chunks are cut anew, so the hosts that they name become the ones to choose from.
     for (const Chunk& chunk : resources.chunks) {
         if (!chunk.host.empty()) resources.candidate_hosts.push_back(chunk.host);
@@ -74,20 +93,7 @@ void reshape(Resources& resources, const NewShape& wanted) {
     const int tasks = std::max(
         wanted.tasks.value_or(per_node ? multiply_counts(*per_node, nodes) : old_tasks), nodes);
 
-    const int pieces = nodes > 0 ? nodes : tasks;
-    resources.spread = nodes > 0 ? Spread::scatter : Spread::free;
-    if (nodes > 1) resources.most_hosts = 0;
-    resources.chunks.clear();
-    for (const int extra : {1, 0}) {
-        const int size = (tasks / pieces) + extra;
-        const int count = extra == 1 ? tasks % pieces : pieces - (tasks % pieces);
-        if (count == 0) continue;
-        resources.chunks.push_back({.count = count,
-                                    .cpus = multiply_counts(size, cpus),
-                                    .tasks = size,
-                                    .gpus = multiply_counts(size, asked.gpus_per_task.value_or(0)),
-                                    .gpu_kind = first.gpu_kind});
-    }
+    cut_into_chunks(resources, tasks, nodes, cpus);
     if (asked.gpus && !asked.gpus_per_task && resources.gpus_per_host == 0)
         deal_out_gpus(resources, *asked.gpus);
     if (wanted.tasks_per_node) asked.tasks_per_host = per_node;

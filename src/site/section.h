@@ -26,7 +26,8 @@ public:
 
     // Parses a string, or a number as its digits. A list gives its strings, joined by commas.
     template <class Parse>
-    auto read(std::string_view key, Parse parse) const -> std::optional<decltype(parse(""))> {
+    auto read(std::string_view key, const Parse& parse) const
+        -> std::optional<decltype(parse(""))> {
         if (get(key) == nullptr) return std::nullopt;
         const std::string text = text_of(key, *get(key));
         try {

@@ -1,6 +1,7 @@
 """Detection, with tests/nvml_stand_in.cpp in the place of NVIDIA's library."""
 
 import os
+import platform
 import re
 from pathlib import Path
 
@@ -43,6 +44,17 @@ def test_this_machines_cpus_and_memory_are_detected(user):
     total = int(re.search(r"MemTotal: +(\d+)", Path("/proc/meminfo").read_text())[1]) // 1024
     assert len(os.sched_getaffinity(0)) <= found["cpus"] <= os.cpu_count()
     assert found["memory_mib"] == pytest.approx(total, rel=0.1)
+
+
+def test_what_programs_must_be_built_for_is_detected(workstation):
+    plug(workstation, "gpu GPU-a 1 81920 NVIDIA A100\ngpu GPU-b 2 81920 NVIDIA H100\n")
+    found = node(workstation)
+    assert (found["architecture"], found["glibc"]) == (platform.machine(), platform.libc_ver()[1])
+    assert found["os"].startswith(platform.freedesktop_os_release()["NAME"])
+    assert [gpu["capability"] for gpu in found["gpus"]] == [80, 90]
+    if platform.machine() == "x86_64":
+        levels = re.findall(r"x86-64-v(\d) \(supported", workstation.out("ld.so --help"))
+        assert found["cpu_level"] == int(max(levels, default=1))
 
 
 def test_a_site_may_count_cores_in_place_of_threads(workstation):

@@ -133,7 +133,8 @@ def test_a_job_over_a_running_limit_waits_and_keeps_nobody_else_waiting(user, ru
 
 def test_rules_for_users_and_groups_and_only_operators_approve(host):
     host.up(
-        'operators = ["operator"]\n[[rules]]\nname = "a"\nusers = ["@vision"]\nmax_gpus = 1\naction = "hold"\n'
+        'operators = ["operator"]\n'
+        '[[rules]]\nname = "a"\nusers = ["@vision"]\nmax_gpus = 1\naction = "hold"\n'
         '[[rules]]\nname = "b"\nexcept = ["alice"]\nmax_time = "1h"\n'
     )
     host.bob.run("berth run -g 2 -- true")

@@ -107,9 +107,8 @@ def test_kir_arm_modules_and_tools_belong_to_the_job(user):
     assert given["MODULEPATH"].split(":") == [
         f"/apps/eb/el9/{year}a/aarch64/modules/all" for year in (2025, 2024, 2023)
     ]
-    assert [folder for folder in given["PATH"].split(":") if "berth" not in folder][
-        0
-    ] == "/apps/kir/eb/hpc-utils/aarch64"
+    folders = [folder for folder in given["PATH"].split(":") if "berth" not in folder]
+    assert folders[0] == "/apps/kir/eb/hpc-utils/aarch64"
     line = "module use /apps/eb/el9/2024a/aarch64/modules/all"
     user.write(user.user_home / ".bashrc", line)
     assert verdicts(user, "-- true") == {"modules-in-bashrc": "warning"}
@@ -196,7 +195,8 @@ def test_aspire_sixteen_gpus_with_a_cuda_of_ones_own(user):
     if not shutil.which("mpirun"):
         pytest.skip("Open MPI is not installed: scripts/setup system")
     script = (ROOT / "examples/sites/aspire2a-plus.sh").read_text()
-    own = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 CUDA_HOME=/c LD_LIBRARY_PATH=/c/lib PATH=/c/bin:$PATH\n"
+    own = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+    own += "CUDA_HOME=/c LD_LIBRARY_PATH=/c/lib PATH=/c/bin:$PATH\n"
     user.write(
         "job.sh",
         script.replace("cd ", own + "cd ", 1).replace(

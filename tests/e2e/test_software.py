@@ -46,7 +46,8 @@ def mixed(user):
         for name in names:
             user.write(
                 f"{tree}/{name}.lua",
-                f'prepend_path("PATH", "/sw/{tree}/{name}")\nsetenv("{name.split("/")[0]}_FOR", "{tree}")\n',
+                f'prepend_path("PATH", "/sw/{tree}/{name}")\n'
+                f'setenv("{name.split("/")[0]}_FOR", "{tree}")\n',
             )
     return user.up(MIXED.format(user.work))
 
@@ -77,7 +78,8 @@ def test_module_works_in_shells_steps_and_wrapped_lines(lmod):
 
 def test_what_the_login_node_loaded_reaches_its_own_kind_of_node_only(lmod):
     def after_loading(queue):
-        line = f". {LMOD}; module use $PWD/x86_64; module load R CUDA; PATH=/mine:$PATH berth run -q {queue} -- env"
+        line = f". {LMOD}; module use $PWD/x86_64; module load R CUDA; "
+        line += f"PATH=/mine:$PATH berth run -q {queue} -- env"
         return variables(lmod.out(["bash", "-c", line]))
 
     same, other = after_loading("x86"), after_loading("arm")
@@ -123,7 +125,7 @@ def containers(user):
     user.env["PATH"] += f":{os.path.dirname(APPTAINER)}"
     sandbox_image(user.work / "box")
     # So that it needs neither privileges nor FUSE, which a container may lack.
-    command = f"{APPTAINER} --silent exec --userns --unsquash"
+    command = f"unshare --map-root-user {APPTAINER} --silent exec --userns --unsquash"
     if user.run(f"{command} box env", code=None).returncode != 0:
         pytest.skip("Apptainer cannot make user namespaces here")
     return user.up(f'container_command = "{command}"\n{SITE}')
@@ -133,7 +135,8 @@ def test_a_job_runs_in_its_container_with_its_gpus_and_files(containers):
     sif_image(containers.work / "image.sif")
     containers.write(
         "job.sh",
-        '#!/bin/sh\n#SBATCH -G 2 --container image.sif\ncat /etc/origin\necho $CUDA_VISIBLE_DEVICES "$1" >$TMPDIR/a; cat $TMPDIR/a >made\nexit 3\n',
+        "#!/bin/sh\n#SBATCH -G 2 --container image.sif\ncat /etc/origin\n"
+        'echo $CUDA_VISIBLE_DEVICES "$1" >$TMPDIR/a; cat $TMPDIR/a >made\nexit 3\n',
     )
     assert containers.out("berth run job.sh 'a; b'", code=3) == "the image\n"
     assert containers.read("made") == "0,1 a; b\n"

@@ -6,7 +6,7 @@ import pytest
 from builds import ARM, compile_c, compile_module
 from test_software import LMOD
 
-BIND_TWICE = "import socket; a = socket.create_server(('127.0.0.1', 0)); socket.create_server(a.getsockname())"
+BIND_TWICE = "from socket import create_server as f; f((a := f(('127.0.0.1', 0))).getsockname())"
 
 
 def why(lab, line, options=""):
