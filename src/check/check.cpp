@@ -6,15 +6,13 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "check/commands.h"
+#include "check/fixes.h"
 #include "check/inspection.h"
 #include "dialect/runtime.h"
 
 namespace berth {
 namespace {
 
-constexpr std::array kCommandChecks{check_programs,   check_images,    check_modules,
-                                    check_gpu_builds, check_caches,    check_ports,
-                                    check_paths,      check_shell_use, check_job_variables};
 constexpr std::array kScriptChecks{check_own_image, check_start_up_file, check_room,
                                    check_script_ending, check_job_shape};
 
@@ -103,14 +101,13 @@ void merge_findings(std::vector<Findings> by_target, Findings& merged) {
 
 void Inspection::add(std::string rule, Severity severity, int line, std::string message,
                      std::string fix) {
-    constexpr std::size_t kMostFindings = 50;
     // A job that it waits for may well build or fetch what it needs.
-    if (severity == Severity::error && !spec.dependency.empty()) severity = Severity::note;
-    if (findings.size() == kMostFindings || is_among(rule, spec.silenced) ||
-        !is_new(rule + message))
-        return;
+    if (severity == Severity::error && (is_doubtful || !spec.dependency.empty()))
+        severity = Severity::warning;
+    if (is_full() || is_among(rule, spec.silenced) || !is_new(rule + message)) return;
     findings.push_back({std::move(rule), severity, script.command.empty() ? line : 0,
-                        replaced(message, {&kUnknown, 1}, "..."), std::move(fix)});
+                        replaced(message, {&kUnknown, 1}, "..."),
+                        on_queue(std::move(fix), spec.queue)});
 }
 
 std::string Inspection::shown(const std::string& path) const {
@@ -130,9 +127,8 @@ Checker::Checker(const Script& script, const Origin& origin, Draft& draft)
     std::erase_if(draft.findings,
                   [&](const Finding& finding) { return is_among(finding.rule, spec.silenced); });
     const bool has_compile = std::ranges::any_of(shell_.commands, [](const ShellCommand& command) {
-        const auto first = std::ranges::find_if(
-            command.words, [](const auto& word) { return assigned_name(word).empty(); });
-        return first != command.words.end() && compiles({first, command.words.end()});
+        const Strings words = innermost_words(command);
+        return !words.empty() && compiles(words);
     });
     if (has_compile && spec.purpose == Purpose::work) spec.purpose = Purpose::compiles;
 }
@@ -144,22 +140,16 @@ Findings Checker::findings(const Preview& preview, const std::string& user) cons
         const Placeholders places{user, spec.account, origin_.home, target.gpu.capability};
         const std::string folder =
             contains(spec.program.folder, "%") ? std::string{kUnknown} : spec.program.folder;
-        Inspection job{script_,
-                       shell_,
-                       origin_,
-                       preview,
-                       spec,
-                       target,
-                       places,
-                       ShellState(starting_environment(draft_, preview, target, places), folder,
-                                  shell_.functions)};
+        Inspection job{
+            script_, shell_,
+            origin_, preview,
+            spec,    target,
+            places,  ShellState(starting_environment(draft_, preview, target, places), folder)};
         job.starting_path = job.shell.value("PATH").value_or("");
         check_interpreter(job);
-        for (const ShellCommand& command : shell_.commands) {
-            const Invocation call = job.shell.expand(command);
-            for (const auto check : kCommandChecks) check(job, call);
-            job.shell.apply(call);
-        }
+        if (!spec.program.arguments.empty() && script_.command.empty())
+            job.shell.set_arguments(spec.program.arguments);
+        check_commands(job);
         for (const auto check : kScriptChecks) check(job);
         by_target.push_back(std::move(job.findings));
     }

@@ -3,30 +3,43 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "check/shell_words.h"
 
 namespace berth {
 namespace {
 
-// `list` has a blank before and after each name.
-bool is_listed(std::string_view name, std::string_view list) {
-    return !contains(name, " ") && contains(list, " " + std::string(name) + " ");
-}
-
 bool has_word(const Strings& words, std::string_view list) {
-    return std::ranges::any_of(
-        words, [&](const std::string& word) { return is_listed(base_name(word), list); });
+    return std::ranges::any_of(words,
+                               [&](const std::string& word) { return is_listed(word, list); });
 }
 
+// From the module or the script that Python is given; otherwise all of them.
+Strings without_python(const Strings& words) {
+    if (!is_python(base_name(words.at(0)))) return words;
+    const auto first = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
+        return !word.starts_with('-') || word == "-c";
+    });
+    return first == words.end() ? words : Strings{first, words.end()};
+}
+
+// As "install" in "uv pip install".
+std::string second_subcommand_of(const Strings& words) {
+    const auto first = std::find(words.begin() + 1, words.end(), subcommand_of(words));
+    return first == words.end() ? "" : subcommand_of({first, words.end()});
+}
+
+constexpr std::string_view kCondas = " conda mamba micromamba ";
 constexpr std::string_view kCompilers =
     " gcc g++ cc c++ clang clang++ gfortran nvcc mpicc mpicxx mpic++ mpif90 rustc ";
 
 }  // namespace
 
 bool is_shell_builtin(std::string_view name) {
-    return is_listed(name,
-                     " : . [ [[ alias break case cd continue echo eval exec exit export false for "
-                     "kill module ml printf pwd"
-                     " read return set shift shopt source test trap true ulimit umask unset wait ");
+    return is_listed(
+        name,
+        " : . [ [[ alias break case cd continue echo eval exec exit export false for "
+        "kill module ml printf pwd"
+        " read return set shift shopt source test time trap true ulimit umask unset wait ");
 }
 
 bool is_toolchain(std::string_view name) {
@@ -45,39 +58,76 @@ bool reaches_other_nodes(std::string_view name) {
                      "deepspeed horovodrun ray parallel dask ");
 }
 
-bool is_wrapper(std::string_view name) {
-    return is_listed(
-        name,
-        " srun mpirun mpiexec pbsdsh exec env time nohup timeout nice numactl taskset stdbuf ");
+std::string subcommand_of(const Strings& words) {
+    for (std::size_t i = 1; i < words.size(); ++i) {
+        if (!words[i].starts_with('-')) return words[i];
+        if (is_listed(words[i], " -C --directory --project --cache-dir --python ")) ++i;
+    }
+    return {};
 }
 
+bool only_informs(const Strings& words) {
+    return has_word(words, " --version --help ") ||
+           (words.size() == 2 && is_listed(words[1], " -V -h "));
+}
+
+bool sets_only_options(const Strings& words) {
+    return std::all_of(words.begin() + 1, words.end(), [](const std::string& word) {
+        return (word.find_first_of("-+") == 0 && word != "--") ||
+               is_listed(word, " pipefail errexit nounset xtrace ");
+    });
+}
+
+bool activates_conda(const Strings& words) {
+    return is_listed(base_name(words.at(0)), kCondas) && subcommand_of(words) == "activate";
+}
+
+std::string tool_of(const Strings& words) { return base_name(without_python(words)[0]); }
+
 bool installs_packages(const Strings& words) {
-    return has_word(words, " pip pip3 conda mamba micromamba uv ") &&
-           has_word(words, " install create sync ") && !has_word({words.at(0)}, " echo printf ");
+    const Strings own = without_python(words);
+    const std::string tool = base_name(own[0]);
+    if (!is_listed(tool, " pip pip3 uv ") && !is_listed(tool, kCondas)) return false;
+    const std::string verb = subcommand_of(own);
+    return is_listed(verb == "pip" || verb == "env" ? second_subcommand_of(own) : verb,
+                     " install create update sync add ");
+}
+
+bool makes_environment(const Strings& words) {
+    const std::string tool = tool_of(words);
+    return is_listed(tool, " venv virtualenv ") ||
+           (tool == "uv" && subcommand_of(words) == "venv") ||
+           (is_listed(tool, kCondas) && installs_packages(words) && is_among("create", words));
 }
 
 bool compiles(const Strings& words) {
-    const std::string name = base_name(words.at(0));
-    if (has_word(words, " --version -V --help ") || is_listed(name, " echo printf which "))
-        return false;
-    if (is_listed(name, kCompilers) || is_listed(name, " cmake ninja eb ")) return true;
+    if (only_informs(words)) return false;
+    const Strings own = without_python(words);
+    const std::string name = base_name(own[0]);
+    const std::string verb = subcommand_of(own);
+    if (is_listed(name, kCompilers)) return !verb.empty() && !has_word(own, " -E ");
+    if (name == "cmake") return own.size() > 1 && !has_word(own, " -E -P ");
+    if (name == "ninja" || name == "eb") return !has_word(own, " -t -n -S --search ");
     // Many use make only to run things.
     if (name == "make")
-        return words.size() == 1 || std::ranges::any_of(words, [](const auto& word) {
+        return own.size() == 1 || std::ranges::any_of(own, [](const auto& word) {
                    return word.starts_with("-j") || word == "install";
                });
-    if (is_listed(name, " cargo go bazel spack apptainer singularity ") ||
-        has_word(words, " setup.py "))
-        return has_word(words, " build install build_ext develop bdist_wheel ");
+    if (is_listed(name, " cargo go bazel spack apptainer singularity meson setup.py "))
+        return is_listed(verb, " build install compile build_ext develop bdist_wheel ");
     return installs_packages(words) && has_word(words, " --no-build-isolation --no-binary ");
 }
 
-bool may_write_files(const Invocation& call) {
-    return is_listed(call.name,
-                     " make cp mv ln rm tar unzip wget curl rsync scp git install bash sh pixi "
-                     "virtualenv ") ||
-           call.name.ends_with(".sh") || call.name == "configure" || compiles(call.words) ||
-           installs_packages(call.words) || has_word(call.words, " venv pull ");
+bool may_build(const Strings& words) {
+    const std::string tool = tool_of(words);
+    if (only_informs(words) || is_listed(tool, " apptainer singularity ")) return false;
+    if (is_listed(tool, kCompilers)) return compiles(words) && !is_among("-o", words);
+    const std::string name =
+        lower(is_listed(tool, " bash sh ") ? base_name(subcommand_of(words)) : tool);
+    return compiles(words) ||
+           is_listed(name, " meson scons waf configure nextflow just cargo go bazel setup.py ") ||
+           contains(name, "build") || contains(name, "compile") ||
+           (name.ends_with("make") && name != "cmake");
 }
 
 Strings option_values(const Strings& words, const Strings& options) {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "check/shell_state.h"
+#include "base/text.h"
 
 namespace berth {
 
@@ -13,13 +13,22 @@ bool is_toolchain(std::string_view name);
 bool is_python(std::string_view name);
 // Starts processes on a job's other nodes, or may.
 bool reaches_other_nodes(std::string_view name);
-// Runs the program that is named among its operands.
-bool is_wrapper(std::string_view name);
 
+// These take a command without its wrappers.
+// Its first operand, after options.
+std::string subcommand_of(const Strings& words);
+// As with --version and --help.
+bool only_informs(const Strings& words);
+bool sets_only_options(const Strings& words);
+bool activates_conda(const Strings& words);
+// "pip" for "python -m pip" too.
+std::string tool_of(const Strings& words);
 bool installs_packages(const Strings& words);
+bool makes_environment(const Strings& words);
+// Surely, since a site may hold the job for it.
 bool compiles(const Strings& words);
-// Other than its output, and those that it names.
-bool may_write_files(const Invocation& call);
+// Whether it may well make programs that it does not name.
+bool may_build(const Strings& words);
 // The value of any of these options, written with = or as the next word; empty if there is none.
 Strings option_values(const Strings& words, const Strings& options);
 

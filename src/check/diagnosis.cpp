@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/format.h"
+#include "check/fixes.h"
 
 namespace berth {
 namespace {
@@ -77,21 +78,39 @@ Diagnosis diagnosis_of(const Symptom& symptom, std::string_view line) {
             std::string(first_characters(trim(line), kLongestEvidence))};
 }
 
-std::optional<Diagnosis> from_log(std::string_view log, bool may_have_hung) {
-    const auto lines = split(log, "\n\r");
+// Programs look for commands, packages and libraries that they can do without, and say so.
+bool is_weak(const Symptom& symptom, std::string_view line) {
+    if (symptom.cause == "missing-command") return true;
+    return (symptom.cause == "missing-package" || symptom.cause == "missing-library") &&
+           !contains(line, "Error:") && !contains(line, "error");
+}
+
+// The first of the last few lines, or of those from the last exception on.
+std::size_t start_of_ending(const Strings& lines) {
+    constexpr std::size_t kEnding = 10;
+    std::size_t start = lines.size();
+    while (start > 0 && lines.size() - start < kEnding) {
+        if (contains(lines[--start], "Error: ")) break;
+    }
+    return start;
+}
+
+std::optional<Diagnosis> from_log(std::string_view log, bool may_have_hung, int code) {
+    const Strings lines = items(log, "\n\r");
+    const std::size_t ending = code == 127 ? 0 : start_of_ending(lines);
     for (const Symptom& symptom : kSymptoms) {
         if (may_have_hung && symptom.cause != "port-in-use") continue;
-        const auto line = std::find_if(lines.rbegin(), lines.rend(), [&](std::string_view one) {
-            return shows(one, symptom.signs) && !contains(lower(one), "warning");
-        });
-        if (line != lines.rend()) return diagnosis_of(symptom, *line);
+        for (std::size_t i = lines.size(); i-- > 0;) {
+            const std::string& line = lines[i];
+            if (shows(line, symptom.signs) && !contains(lower(line), "warning") &&
+                (i >= ending || !is_weak(symptom, line)))
+                return diagnosis_of(symptom, line);
+        }
     }
     return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
+std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
     const Job& job = view.job;
     if (!job.outcome || job.state == JobState::completed || job.state == JobState::cancelled ||
         job.state == JobState::node_failed)
@@ -101,13 +120,13 @@ std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
             "memory", "it needed more memory than it asked for",
             formatted("ask for more than {}", format_size(job.allocation.at(0).memory))};
     }
+    const int code = job.outcome->status.shell_code();
     if (auto found = from_log(formatted("{}\n{}", log, job.outcome->detail),
-                              job.state == JobState::timed_out))
+                              job.state == JobState::timed_out, code))
         return found;
     if (job.state == JobState::timed_out)
         return Diagnosis{"time", "it needed more time than it asked for",
                          "ask for more; the limit includes loading and warming up"};
-    const int code = job.outcome->status.shell_code();
     if (code == 128 + SIGILL) return diagnosis_of(kSymptoms[1], {});
     if (code == 128 + SIGXFSZ)
         return Diagnosis{"quota", "a file passed its size limit",
@@ -117,6 +136,14 @@ std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
                          "it was killed outright, most likely by the kernel for its memory",
                          "ask for more memory"};
     return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
+    auto found = cause_of(view, log);
+    if (found && view.submission) found->fix = on_queue(found->fix, view.submission->spec.queue);
+    return found;
 }
 
 }  // namespace berth

@@ -1,6 +1,7 @@
 // Conda and virtual environments whose packages cannot load on the node, and kernels cached from
 // older ones.
 #include <algorithm>
+#include <deque>
 
 #include "base/files.h"
 #include "base/format.h"
@@ -12,25 +13,47 @@
 namespace berth {
 namespace {
 
-// The packages that Python will import whatever happens: those at the top of its program.
-Strings certain_imports(const Inspection& job, const Strings& words) {
+// The program that Python is given, with -m as an import.
+std::string python_source(const Inspection& job, const Strings& words, const Invocation& call) {
     if (!is_python(base_name(words[0]))) return {};
+    for (std::size_t i = 1; i < words.size(); ++i) {
+        const std::string& word = words[i];
+        if (!word.starts_with('-')) return text_of_file(job.shell.absolute(word, call));
+        if (i + 1 == words.size() || word == "-") break;
+        if (word == "-m") return "import " + words[i + 1];
+        if (word == "-c") return replaced(replaced(words[i + 1], "; ", "\n"), ";", "\n");
+        if (word == "-W" || word == "-X") ++i;
+    }
+    return {};
+}
+
+// The long string that is open after this line, as its quotes.
+std::string_view open_quotes(std::string_view line, std::string_view open) {
+    for (std::size_t at = 0; at < line.size() && (!open.empty() || line[at] != '#'); ++at) {
+        const std::string_view next = line.substr(at, 3);
+        if (open.empty() ? next != R"(""")" && next != "'''" : next != open) continue;
+        open = open.empty() ? next : "";
+        at += 2;
+    }
+    return open;
+}
+
+// The packages that Python will import whatever happens: those at the top of its program.
+Strings certain_imports(const std::string& source) {
     Strings names;
-    for (const auto& module : option_values(words, {"-m"}))
-        names.emplace_back(cut(module, '.').before);
-    std::string source =
-        replaced(replaced(join(option_values(words, {"-c"}), "\n"), "; ", "\n"), ";", "\n");
-    const auto file =
-        std::ranges::find_if(words, [](const std::string& word) { return word.ends_with(".py"); });
-    if (file != words.end() && is_regular_file(job.shell.absolute(*file)))
-        source = try_read_file(job.shell.absolute(*file)).value_or("");
+    std::string_view quotes;
     for (const auto line : split(source, "\n")) {
-        // What follows may be only text, or may come from elsewhere.
+        const bool is_text = !quotes.empty();
+        quotes = open_quotes(line, quotes);
+        if (is_text) continue;
+        // What follows may come from elsewhere.
         if (contains(line, "sys.path") || line.starts_with("def ") || line.starts_with("class "))
             break;
         const Strings parts = items(line, " .,\r");
-        if ((line.starts_with("import ") || line.starts_with("from ")) && parts.size() > 1)
-            names.push_back(parts[1]);
+        const bool imports =
+            line.starts_with("import ") ||
+            (line.starts_with("from ") && !line.starts_with("from .") && contains(line, " import"));
+        if (imports && parts.size() > 1) names.push_back(parts[1]);
     }
     return names;
 }
@@ -57,18 +80,26 @@ void check_packages(Inspection& job, const std::string& environment, const Strin
     std::map<std::string, std::pair<Misfit, Strings>> by_rule;
     for (const Package& package :
          compiled_packages(environment, cache_folder_of(job.origin.environment, job.origin.home))) {
-        const auto misfit = misfit_of_all(package.samples, job);
+        std::vector<Binary> samples = package.samples;
+        if (!package.has_modules)
+            std::erase_if(samples, [&](const Binary& one) {
+                return one.architecture != job.target.platform.architecture;
+            });
+        const auto misfit = misfit_of_all(samples, job);
         if (!misfit) continue;
         Strings& names = by_rule.try_emplace(misfit->rule, *misfit, Strings{}).first->second.second;
         std::ranges::copy(package.names, std::back_inserter(names));
     }
     for (const auto& [rule, found] : by_rule) {
         const auto& [misfit, names] = found;
-        const Strings imports =
-            job.shell.value("PYTHONPATH", call) ? Strings{} : certain_imports(job, words);
+        const Strings imports = job.shell.value("PYTHONPATH", call)
+                                    ? Strings{}
+                                    : certain_imports(python_source(job, words, call));
         const auto imported = std::ranges::find_first_of(names, imports);
         // Importing a package loads its modules, but need not launch its kernels.
-        const bool is_certain = imported != names.end() && !contains(rule, "gpu");
+        const bool is_certain = imported != names.end() && !contains(rule, "gpu") &&
+                                !call.is_guess && !job.shell.is_guessed(environment) &&
+                                job.writes.at(site_packages_of(environment)) == Change::none;
         const std::string others =
             names.size() > 1 ? formatted(" (like {} more)", names.size() - 1) : "";
         job.add(rule, is_certain ? Severity::error : Severity::warning, call.source->line,
@@ -91,13 +122,37 @@ void check_conda_level(Inspection& job, const std::string& environment, const In
     }
 }
 
+// When its oldest kernel was built or, where none is to be found, when it last changed.
+std::optional<Instant> age_of_kernels(const std::string& cache) {
+    constexpr int kMostFolders = 100;
+    std::optional<Instant> oldest;
+    std::optional<Instant> changed;
+    std::deque<std::string> folders{cache};
+    for (int left = kMostFolders; left > 0 && !folders.empty(); --left, folders.pop_front()) {
+        changed = std::max(changed, changed_at(folders.front()));
+        for (const auto& [name, is_folder] : folder_entries(folders.front())) {
+            const std::string path = resolve_path(folders.front(), name);
+            if (is_folder) folders.push_back(path);
+            if (name.ends_with(".so") && (!oldest || changed_at(path) < oldest))
+                oldest = changed_at(path);
+        }
+    }
+    return oldest ? oldest : changed;
+}
+
 // FlashInfer compiles kernels on first use, and goes on loading them after an upgrade.
-void check_kernel_cache(Inspection& job, const std::string& environment, const Invocation& call) {
+void check_kernel_cache(Inspection& job, const std::string& environment, const Strings& words,
+                        const Invocation& call) {
     const std::string cache =
         job.shell.value("FLASHINFER_WORKSPACE_BASE", call).value_or(job.places.home) +
         "/.cache/flashinfer";
-    const auto cached = changed_at(cache);
-    if (!cached || job.shell.may_have_written(cache)) return;
+    if (!is_folder(cache) || job.writes.reach_into(cache) ||
+        !job.is_new(formatted("kernels {} {}", environment, join(words, " "))))
+        return;
+    const std::string text = join(words, " ") + python_source(job, words, call);
+    if (!contains(text, "sglang") && !contains(text, "vllm") && !contains(text, "flashinfer"))
+        return;
+    const auto cached = age_of_kernels(cache);
     for (const char* name : {"sglang", "flashinfer_python", "flashinfer", "vllm"}) {
         if (changed_at(package_record(site_packages_of(environment), name)) <= cached) continue;
         return job.warn(
@@ -129,13 +184,13 @@ void check_cuda_module(Inspection& job, const std::string& environment, const In
 
 void check_environment(Inspection& job, const std::string& environment, const Strings& words,
                        const Invocation& call) {
-    if (job.shell.may_have_written(environment) || installs_packages(words) ||
-        is_among("--version", words))
+    if (installs_packages(words) || only_informs(words)) return;
+    check_kernel_cache(job, environment, words, call);
+    if (!job.is_new("environment " + environment) ||
+        job.writes.at(site_packages_of(environment)) == Change::expected)
         return;
-    if (!job.is_new("environment " + environment)) return;
     check_packages(job, environment, words, call);
     check_conda_level(job, environment, call);
-    check_kernel_cache(job, environment, call);
     check_cuda_module(job, environment, call);
 }
 

@@ -87,9 +87,14 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
           torch_codes(variable(call.assigned, "TORCH_CUDA_ARCH_LIST"), target), torch_fix);
     judge("this CUDAARCHS", cmake_codes(variable(call.assigned, "CUDAARCHS"), target), cmake_fix);
     if (call.words.empty()) return;
-    if (call.name == "nvcc")
-        judge("nvcc", nvcc_codes(call.words, target),
-              formatted("add -gencode arch=compute_{0},code=sm_{0}", wanted));
+    Strings flags = call.name == "nvcc" ? call.words : Strings{};
+    // As in: make NVCCFLAGS="-arch=sm_80"
+    for (const std::string& word : call.name == "make" ? call.words : Strings{}) {
+        if (!assigned_name(word).empty())
+            std::ranges::move(items(cut(word, '=').after, " "), std::back_inserter(flags));
+    }
+    judge("nvcc", nvcc_codes(flags, target),
+          formatted("add -gencode arch=compute_{0},code=sm_{0}", wanted));
     judge("CMake",
           cmake_codes(join(option_values(call.words, {"-DCMAKE_CUDA_ARCHITECTURES"}), ";"), target),
           cmake_fix);

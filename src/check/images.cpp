@@ -10,11 +10,12 @@ namespace berth {
 namespace {
 
 void check_image(Inspection& job, const std::string& path, int line) {
-    if (path.empty()) return;
+    const Change change = path.empty() ? Change::expected : job.writes.at(path);
+    if (change == Change::expected) return;
     const std::string architecture = image_architecture(path);
     if (architecture.empty()) return;
     if (const auto misfit = misfit_of({architecture}, job.target, false)) {
-        job.add(misfit->rule, Severity::error, line,
+        job.add(misfit->rule, change == Change::none ? Severity::error : Severity::warning, line,
                 formatted("the image {} {}", job.shown(path), misfit->problem),
                 formatted("pull or build one for {}; 'berth envs' lists the site's",
                           job.target.platform.architecture));
@@ -24,25 +25,16 @@ void check_image(Inspection& job, const std::string& path, int line) {
 }  // namespace
 
 void check_images(Inspection& job, const Invocation& call) {
-    if (call.words.empty() || !call.is_certain() || call.is({"echo", "printf"})) return;
-    const int line = call.source->line;
-    const auto check_unless_made = [&](const std::string& path) {
-        if (!job.shell.may_have_written(path)) check_image(job, path, line);
-    };
-    if (call.name.ends_with(".sif")) return check_unless_made(job.shell.absolute(call.words[0]));
-    for (const auto& image :
-         call.name == "srun" ? option_values(call.words, {"--container"}) : Strings{})
-        check_unless_made(job.shell.absolute(image));
-    auto word = std::ranges::find_if(call.words, [](const auto& one) {
-        return is_among(base_name(one), {"apptainer", "singularity"});
-    });
-    word = std::find_if(word, call.words.end(), [](const auto& one) {
-        return is_among(one, {"exec", "run", "shell", "start"});
-    });
-    for (; word != call.words.end(); ++word) {
-        const std::string path = word->starts_with('-') ? "" : job.shell.absolute(*word);
-        if (!path.empty() && !image_architecture(path).empty()) return check_unless_made(path);
+    if (call.words.empty() || !call.is_certain()) return;
+    std::string image = call.image;
+    if (image.empty() && call.name.ends_with(".sif")) image = call.words[0];
+    if (image.empty() && call.is({"apptainer", "singularity"}) &&
+        subcommand_of(call.words) == "instance" && is_among("start", call.words)) {
+        const auto file = std::ranges::find_if(
+            call.words, [](const auto& word) { return word.ends_with(".sif"); });
+        if (file != call.words.end()) image = *file;
     }
+    check_image(job, job.shell.absolute(image, call), call.source->line);
 }
 
 void check_own_image(Inspection& job) {

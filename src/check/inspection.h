@@ -6,6 +6,7 @@
 
 #include "check/fitness.h"
 #include "check/shell_state.h"
+#include "check/writes.h"
 #include "dialect/draft.h"
 #include "model/preview.h"
 
@@ -22,6 +23,8 @@ struct Inspection {
     Placeholders places;
     ShellState shell;
 
+    Writes writes;
+    bool is_doubtful = false;  // the command in hand may not be reached
     std::string starting_path;
     Findings findings;
     std::set<std::string> seen;
@@ -32,10 +35,14 @@ struct Inspection {
     void warn(std::string rule, int line, std::string message, std::string fix) {
         add(std::move(rule), Severity::warning, line, std::move(message), std::move(fix));
     }
+    bool is_full() const { return findings.size() >= 50; }
     bool uses_gpus() const { return spec.resources.gpus() > 0 || spec.resources.exclusive; }
     // With ~ for the home folder.
     std::string shown(const std::string& path) const;
 };
+
+// Calls the checks below for each command.
+void check_commands(Inspection& job);  // walk.cpp
 
 // Each of these is called for every command, before it has had its effect.
 void check_programs(Inspection& job, const Invocation& call);       // programs.cpp

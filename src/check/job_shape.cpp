@@ -2,6 +2,7 @@
 // variables.
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/format.h"
 #include "check/commands.h"
 #include "check/inspection.h"
@@ -21,23 +22,46 @@ const Strings& index_variables() {
 // Those that are used with nothing to fall back on.
 Strings bare_variables(const std::string& word) {
     Strings names;
-    if (word.starts_with('\'')) return names;
-    for (auto at = word.find('$'); at != std::string::npos; at = word.find('$', at + 1)) {
-        const bool braced = word[at + 1] == '{';
-        const std::size_t start = at + (braced ? 2 : 1);
-        const std::size_t end = std::min(
-            word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789", start), word.size());
-        const bool is_fallback = word.substr(0, at).ends_with(":-");
-        if (end > start && (!braced || word[end] == '}') && !is_fallback &&
-            !(at > 0 && word[at - 1] == '\\'))
-            names.push_back(word.substr(start, end - start));
+    bool quoted = false;
+    for (std::size_t at = 0; at < word.size(); ++at) {
+        if (word[at] == '"') quoted = !quoted;
+        if (word[at] == '\\' || (word[at] == '\'' && !quoted)) {
+            at = end_of_piece(word, at) - 1;
+        } else if (word[at] == '$') {
+            const std::string_view before = std::string_view(word).substr(0, at);
+            const bool braced = word[at + 1] == '{';
+            const std::size_t start = at + (braced ? 2 : 1);
+            const std::string_view name = leading_name(std::string_view(word).substr(start));
+            if (!name.empty() && (!braced || word[start + name.size()] == '}') &&
+                !before.ends_with(":-"))
+                names.emplace_back(name);
+        }
+    }
+    return names;
+}
+
+// Those that the command needs. A copy that has a fallback of its own, as in ${TASK:-0}, does not.
+Strings needed_variables(const Inspection& job, const Invocation& call) {
+    Strings names;
+    for (const std::string& word : call.source->words) {
+        Strings found = bare_variables(word);
+        std::erase_if(found, [](const auto& name) {
+            return !dialect_of_variable(name) && !is_among(name, index_variables());
+        });
+        const std::string_view copy = assigned_name(word);
+        if (found.empty() ||
+            (!copy.empty() && contains(job.script.text, formatted("${{{}:", copy))))
+            continue;
+        for (auto& name : found) {
+            if (!is_among(name, names) && names.size() < 10) names.push_back(std::move(name));
+        }
     }
     return names;
 }
 
 void check_unset(Inspection& job, const Invocation& call) {
-    if (call.is({"echo", "printf", "[", "[[", "test", "case"})) return;
-    for (const auto& name : bare_variables(join(call.source->words, " "))) {
+    if (call.is_nested || call.is({"echo", "printf", "[", "[[", "test", "case"})) return;
+    for (const auto& name : needed_variables(job, call)) {
         const auto owner = dialect_of_variable(name);
         const bool is_index = is_among(name, index_variables());
         if (owner && *owner != job.spec.dialect && !job.shell.value(name)) {
@@ -70,20 +94,31 @@ void check_chosen_gpus(Inspection& job, const Invocation& call) {
              "remove it: berth sets it to the job's own");
 }
 
-bool may_launch(const Inspection& job) {
-    const auto launches = [](const std::string& word) {
-        const std::string name = base_name(trim(word, "\"'"));
-        return reaches_other_nodes(name) || name.ends_with(".sh") || word.starts_with("$") ||
-               word.starts_with("\"$") || contains(word, "NODE") || contains(word, "HOST");
-    };
-    return std::ranges::any_of(job.text.commands, [&](const ShellCommand& command) {
-        return !is_among(command.words[0], {"echo", "cd", "source", "."}) &&
-               std::ranges::any_of(command.words, [&](const auto& word) {
-                   return (&word == command.words.data() || !contains(word, "$") ||
-                           contains(word, "NODE") || contains(word, "HOST")) &&
-                          launches(word);
-               });
+bool names_launcher(const std::string& text) {
+    return std::ranges::any_of(items(text, " \t\n\"'`();=|&"), [](const std::string& word) {
+        return reaches_other_nodes(base_name(word)) || word.ends_with(".sh");
     });
+}
+
+bool may_launch(const Inspection& job) {
+    bool names_nodes = false;
+    bool runs_one_rank = false;
+    for (const ShellCommand& command : job.text.commands) {
+        if (is_listed(command.words[0], " echo cd source . ")) continue;
+        const Strings words = innermost_words(command);
+        const std::string text = join(command.words, " ");
+        const bool is_computed =
+            !words.empty() &&
+            (contains(base_name(words[0]), "$") ||
+             (words[0] == "eval" && !contains(text, " hook")) || words[0].starts_with('$'));
+        if (is_computed || names_launcher(text) || names_launcher(command.document)) return true;
+        names_nodes = names_nodes || contains(text, "NODE") || contains(text, "HOST");
+        runs_one_rank =
+            runs_one_rank ||
+            (!words.empty() && is_listed(tool_of(words), " torchrun torch.distributed.run "));
+    }
+    // A program that is told the nodes may reach them itself, but torchrun does not.
+    return !job.text.is_whole || (names_nodes && !runs_one_rank);
 }
 
 void check_nodes(Inspection& job) {
@@ -91,7 +126,7 @@ void check_nodes(Inspection& job) {
     if (job.spec.session || job.text.commands.empty() || job.target.nodes.size() < 2 ||
         resources.most_hosts == 1 || resources.hosts() == 1 || may_launch(job))
         return;
-    if (resources.hosts()) {
+    if (resources.hosts() || (resources.pieces() > 1 && resources.gpus() > job.target.gpu.count)) {
         return job.warn("no-launcher", 0,
                         formatted("the job has {}, but the script starts nothing beyond the first",
                                   counted(resources.pieces(), "node")),
@@ -101,7 +136,9 @@ void check_nodes(Inspection& job) {
         "no-launcher", 0,
         formatted("the job's {} may be on several nodes, but the script can use only the first",
                   counted(resources.cpus(), "CPU")),
-        formatted("keep them together with {}", one_node_option(job.spec.dialect)));
+        formatted("start the program with srun or mpirun or, if one node can hold them, keep them "
+                  "together with {}",
+                  one_node_option(job.spec.dialect)));
 }
 
 void check_array(Inspection& job) {
@@ -126,14 +163,23 @@ void check_array(Inspection& job) {
                 "the script never mentions the array's index, so unless its program reads that, "
                 "every task does the same work",
                 "");
-    for (const ShellCommand& command : job.text.commands) {
-        if (command.conditional || !installs_packages(command.words) ||
-            contains(job.script.text, "TMPDIR") || job.spec.array_limit == 1)
-            continue;
-        return job.warn("install-in-array", command.line,
-                        "the array's tasks will install into one environment at the same time",
-                        "install once, beforehand: berth run --build -- COMMAND");
-    }
+}
+
+void check_installation(Inspection& job, const Invocation& call) {
+    if (job.spec.array.size() < 2 || job.spec.array_limit == 1 || call.words.empty() ||
+        !installs_packages(call.words))
+        return;
+    // A place that only running would tell is most likely the task's own.
+    Strings places =
+        option_values(call.words, {"--target", "-t", "--prefix", "-p", "--name", "-n", "--python"});
+    places.push_back(call.words[0]);
+    for (const Strings& wrapper : call.wrappers) places.push_back(wrapper.back());
+    if (job.shell.is_in_unknown_environment() || !std::ranges::all_of(places, is_known) ||
+        !job.is_new("installs") || contains(job.script.text, "TMPDIR"))
+        return;
+    job.warn("install-in-array", call.source->line,
+             "the array's tasks will install into one environment at the same time",
+             "install once, beforehand: berth run --build -- COMMAND");
 }
 
 }  // namespace
@@ -142,6 +188,7 @@ void check_job_variables(Inspection& job, const Invocation& call) {
     if (call.source->conditional) return;
     check_unset(job, call);
     check_chosen_gpus(job, call);
+    check_installation(job, call);
 }
 
 void check_job_shape(Inspection& job) {

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/suggest.h"
+#include "check/commands.h"
 #include "check/inspection.h"
 
 namespace berth {
@@ -22,14 +23,32 @@ std::string module_file(const std::string& tree, const std::string& module) {
     return {};
 }
 
-// As in a hierarchy, where a compiler's module opens a tree of its own.
-bool opens_more_trees(const std::string& file) {
-    if (!is_folder(file))
-        return contains(try_read_file(file).value_or(""), "MODULEPATH") ||
-               contains(try_read_file(file).value_or(""), "module use");
-    return std::ranges::any_of(list_folder(file), [&](const auto& name) {
-        return !is_folder(file + "/" + name) && opens_more_trees(file + "/" + name);
-    });
+// Whether one of these modules, or of those that they load, may add a tree, as a compiler's does
+// in a hierarchy.
+bool open_more_trees(const Strings& trees, Strings modules) {
+    constexpr std::size_t kMostModules = 1000;
+    const auto add = [&](const std::string& module) {
+        if (!is_among(module, modules)) modules.push_back(module);
+    };
+    for (std::size_t next = 0; next < modules.size() * trees.size(); ++next) {
+        const std::string module = modules[next / trees.size()];
+        const std::string file = module_file(trees[next % trees.size()], module);
+        const std::string text = text_of_file(file);
+        if (!is_known(module) || modules.size() > kMostModules || contains(text, "MODULEPATH") ||
+            contains(text, "module use"))
+            return true;
+        for (const auto& name : is_folder(file) ? list_folder(file) : Strings{})
+            add(resolve_path(module, name));
+        for (const auto line : split(text, "\n")) {
+            if (!contains(line, "load") && !contains(line, "depends") &&
+                !contains(line, "prereq") && !contains(line, "module add"))
+                continue;
+            for (const auto& word : items(line, " \t\"'(),{}[]")) {
+                if (is_letter(word[0])) add(word);
+            }
+        }
+    }
+    return false;
 }
 
 // The versions of that name, or else all names.
@@ -51,20 +70,25 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
     const std::string path = job.shell.value("MODULEPATH").value_or("");
     const Strings& own = job.target.software.modules;
     // A tree that is not to be seen from here may hold anything.
-    if (own.empty() || !is_known(path) || job.seen.contains("more trees") ||
+    if (own.empty() || !is_known(path) || !call.is_certain() || job.seen.contains("more trees") ||
         !std::ranges::all_of(own, is_folder) || std::ranges::any_of(own, is_nodes_own))
         return;
     const Strings trees = items(path, ":");
+    if (!job.is_new(formatted("module {} {}", module, path)) || job.is_full()) return;
     bool has_aliases = false;
     for (const auto& tree : trees) {
-        const std::string file = module_file(tree, module);
-        if (!file.empty() && opens_more_trees(file)) job.is_new("more trees");
-        if (!file.empty()) return;
+        if (!module_file(tree, module).empty()) return;
         for (const std::string& folder : {tree, resolve_path(tree, cut(module, '/').before)})
             has_aliases =
                 has_aliases || exists(folder + "/.modulerc.lua") || exists(folder + "/.modulerc");
     }
-    if (!call.is_certain()) return;
+    Strings earlier = job.shell.loaded_modules();
+    std::copy(call.words.begin() + 1, std::find(call.words.begin() + 1, call.words.end(), module),
+              std::back_inserter(earlier));
+    if (open_more_trees(trees, std::move(earlier))) {
+        job.is_new("more trees");
+        return;
+    }
     const Strings others = alternatives(trees, module);
     const bool is_version = !others.empty() && contains(others[0], "/");
     const std::string meant = nearest(cut(module, '/').before, others);
@@ -95,14 +119,15 @@ void check_age(Inspection& job, const std::string& module, const Invocation& cal
 
 void check_order(Inspection& job, const Invocation& call) {
     const bool activates =
-        is_among("activate", call.words) ||
-        (call.is({"source", "."}) && call.words.size() > 1 && call.words[1].ends_with("/activate"));
-    if (!activates || !job.uses_gpus() || !is_known(job.shell.value("MODULEPATH").value_or("")))
+        activates_conda(call.words) || (call.is({"source", "."}) && call.words.size() > 1 &&
+                                        base_name(call.words[1]) == "activate");
+    if (!activates || !call.image.empty() || !job.uses_gpus() ||
+        !is_known(job.shell.value("MODULEPATH").value_or("")))
         return;
     for (const std::string& wanted : job.target.software.load_first) {
         const auto is_it = [&](const std::string& module) {
-            return !is_known(module) ||
-                   lower(cut(module, '/').before) == lower(cut(wanted, '/').before);
+            // One such as PyTorch/2.1.2-CUDA-12.6.0 loads it.
+            return !is_known(module) || contains(lower(module), lower(cut(wanted, '/').before));
         };
         if (std::ranges::any_of(job.shell.loaded_modules(), is_it)) continue;
         job.warn("module-order", call.source->line,
@@ -151,7 +176,7 @@ void check_modules(Inspection& job, const Invocation& call) {
 void check_start_up_file(Inspection& job) {
     if (job.preview.architectures.empty()) return;
     for (const char* name : {".bashrc", ".bash_profile"}) {
-        const std::string text = try_read_file(resolve_path(job.places.home, name)).value_or("");
+        const std::string text = text_of_file(resolve_path(job.places.home, name));
         if (!contains(text, " use ")) continue;
         for (const ShellCommand& command : read_shell(text).commands) {
             const Strings words = job.shell.expand(command).module_words();

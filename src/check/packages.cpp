@@ -21,6 +21,10 @@ bool is_extension_module(std::string_view name) {
     return contains(name, ".cpython-") || contains(name, ".abi3.");
 }
 
+bool are_modules(const Strings& files) {
+    return !files.empty() && (is_extension_module(files[0]) || files[0].starts_with("torch/"));
+}
+
 // By package, breadth first, so that running out of time loses only the deepest.
 std::map<std::string, Strings> sample_files(const std::string& site_packages) {
     std::map<std::string, Strings> modules;
@@ -69,8 +73,10 @@ std::string survey(const std::string& site_packages) {
         if (deadline.passed()) break;
         const std::vector<Binary> samples = read_samples(site_packages, files);
         if (samples.empty()) continue;
-        const auto alike = std::ranges::find_if(
-            groups, [&](const auto& group) { return group.first.samples == samples; });
+        const bool has_modules = are_modules(files);
+        const auto alike = std::ranges::find_if(groups, [&](const auto& group) {
+            return group.first.samples == samples && are_modules(group.second) == has_modules;
+        });
         (alike == groups.end() ? groups.emplace_back(Package{.samples = samples}, files) : *alike)
             .first.names.push_back(name);
     }
@@ -114,7 +120,8 @@ std::vector<Package> compiled_packages(const std::string& environment,
     std::vector<Package> packages;
     for (const auto& line : items(cut(text, '\n').after, "\n")) {
         const auto [names, files, found] = cut(line, '\t');
-        Package package{items(names, " "), read_samples(site_packages, items(files, "\t"))};
+        Package package{items(names, " "), read_samples(site_packages, items(files, "\t")),
+                        are_modules(items(files, "\t"))};
         if (!package.samples.empty() && !package.names.empty())
             packages.push_back(std::move(package));
     }

@@ -11,6 +11,7 @@ namespace berth {
 struct Package {
     Strings names;                // of all the packages whose samples are alike
     std::vector<Binary> samples;  // it cannot be used where none of these can
+    bool has_modules = false;     // or else only libraries, which may be data for other machines
 };
 
 // The environment that has this program in its bin folder; empty if it is in none.

@@ -16,17 +16,15 @@ std::string needed_path(const Invocation& call) {
         return call.words.size() > 1 && (call.name == "cd" || contains(call.words[1], "/"))
                    ? call.words[1]
                    : "";
-    const auto program = std::ranges::find_if(call.words, [](const std::string& word) {
-        return is_python(base_name(word)) ||
-               is_among(word, {"bash", "sh", "Rscript", "julia", "torchrun"});
-    });
-    if (program != call.words.end() && (program == call.words.begin() || is_wrapper(call.name))) {
-        const auto file = std::find_if(program + 1, call.words.end(), [](const std::string& word) {
-            return word == "-m" || word == "-c" ||
-                   (contains(word, ".") &&
-                    is_among(word.substr(word.rfind('.')), {".py", ".sh", ".R", ".jl"}));
-        });
-        return file == call.words.end() || file->starts_with('-') ? "" : *file;
+    if (is_python(call.name) || call.is({"bash", "sh", "Rscript", "julia", "torchrun"})) {
+        const auto file =
+            std::find_if(call.words.begin() + 1, call.words.end(), [](const std::string& word) {
+                return is_listed(word, " -m -c -lc -ec -xc -ic -e ") || contains(word, " ") ||
+                       (contains(word, ".") &&
+                        is_among(word.substr(word.rfind('.')), {".py", ".sh", ".R", ".jl"}));
+            });
+        return file == call.words.end() || file->starts_with('-') || contains(*file, " ") ? ""
+                                                                                          : *file;
     }
     return contains(call.words[0], "/") ? call.words[0] : "";
 }
@@ -39,13 +37,14 @@ bool is_in_missing_home(const std::string& path) {
 
 void check_missing(Inspection& job, const Invocation& call) {
     const std::string typed = needed_path(call);
-    const std::string path = typed.starts_with('-') ? "" : job.shell.absolute(typed);
-    if (path.empty() || is_nodes_own(path) || exists(path) || job.shell.may_have_written(path) ||
-        !job.spec.dependency.empty())
+    const std::string path = typed.starts_with('-') ? "" : job.shell.absolute(typed, call);
+    if (path.empty() || is_nodes_own(path) || exists(path) ||
+        job.writes.at(path) >= Change::possible || !job.spec.dependency.empty())
         return;
     const int line = call.source->line;
     const JobSpec& spec = job.spec;
     const bool starts_elsewhere = !typed.starts_with('/') && !job.shell.has_changed_folder() &&
+                                  !call.assigned.contains("PWD") &&
                                   spec.program.folder != spec.submit_folder;
     if (starts_elsewhere && exists(resolve_path(spec.submit_folder, typed))) {
         job.warn("wrong-folder", line,
@@ -64,14 +63,14 @@ void check_missing(Inspection& job, const Invocation& call) {
 
 // "rm -r $DATA/x" with DATA unset starts from the root.
 void check_removal(Inspection& job, const Invocation& call) {
+    const auto forbids_unset = [](const std::string& word) {
+        return word == "nounset" || (word.starts_with('-') && contains(word, "u"));
+    };
+    if (call.name == "set" && std::ranges::any_of(call.words, forbids_unset)) job.is_new("nounset");
     if (call.name != "rm" || job.shell.has_run_unknown_code() || job.spec.program.login ||
-        contains(job.script.text, "nounset"))
+        job.seen.contains("nounset") ||
+        std::ranges::any_of(job.spec.program.interpreter, forbids_unset))
         return;
-    for (const ShellCommand& command : job.text.commands) {
-        if (command.words[0] == "set" && command.words.size() > 1 &&
-            contains(command.words[1], "u"))
-            return;
-    }
     for (const std::string& word : call.source->words) {
         const std::string plain = replaced(replaced(replaced(word, "\"", ""), "{", ""), "}", "");
         const auto [start, rest, has_rest] = cut(plain, '/');
@@ -91,18 +90,20 @@ void check_paths(Inspection& job, const Invocation& call) {
     if (!job.script.command.empty() || call.source->conditional) return;
     const std::string written =
         replaced(replaced(replaced(join(call.source->words, " "), "\"", ""), "{", ""), "-- ", "");
+    // The copy's own path is right for reading the script, and only its folder is wrong.
+    const bool finds_path = contains(written, "readlink -f $0") || contains(written, "realpath $0");
     const bool finds_itself =
         contains(written, "dirname $0") || contains(written, "dirname $BASH_SOURCE") ||
-        contains(written, "readlink -f $0") || contains(written, "realpath $0");
-    if (finds_itself && !contains(job.script.text, "scontrol show job") &&
-        !contains(written, ":-")) {
+        (finds_path && contains(call.words.empty() ? job.script.text : written, "dirname"));
+    if (finds_itself && !call.is_nested && !contains(written, ":-") &&
+        !contains(job.script.text, "scontrol show job")) {
         job.warn("own-folder", call.source->line,
                  "the job runs a copy of the script, so $0 does not lead to the files beside it",
                  formatted("use \"${}\", the folder that it was submitted from",
                            submit_folder_variable(job.spec.dialect)));
     }
     if (call.words.empty() || !call.is_certain()) return;
-    if (job.spec.program.container.empty()) check_missing(job, call);
+    if (job.spec.program.container.empty() && call.image.empty()) check_missing(job, call);
     check_removal(job, call);
 }
 

@@ -1,17 +1,37 @@
 // A rendezvous on a fixed port, which hangs if anything else on the node has it.
+#include <algorithm>
+
 #include "base/format.h"
 #include "check/commands.h"
 #include "check/inspection.h"
 
 namespace berth {
+namespace {
+
+// As in a loop that counts up to a free port.
+bool computes_port(const Inspection& job) {
+    return std::ranges::any_of(job.text.commands, [](const ShellCommand& command) {
+        return std::ranges::any_of(command.words, [&](const std::string& word) {
+            if (assigned_name(word) == "MASTER_PORT")
+                return word.find_first_of("$`") != std::string::npos;
+            return (word.starts_with("((") || is_listed(command.words[0], " let read ")) &&
+                   contains(word, "MASTER_PORT");
+        });
+    });
+}
+
+}  // namespace
 
 void check_ports(Inspection& job, const Invocation& call) {
     if (call.source->conditional || call.is({"echo", "printf"})) return;
     // A launcher's operand may be a whole command line.
-    const Strings words = items(join(call.words, " "), " \n\t\"'");
+    const Strings words = items(join(call.words, " "), " \n\t\"';");
     Strings ports = option_values(words, {"--master_port", "--master-port", "--main_process_port",
                                           "--nccl-port", "MASTER_PORT"});
-    ports.push_back(variable(call.assigned, "MASTER_PORT"));
+    const std::string assigned = variable(call.assigned, "MASTER_PORT");
+    if (all_digits(assigned) &&
+        (!call.words.empty() || (job.is_new("assigned port") && !computes_port(job))))
+        ports.push_back(assigned);
     for (const auto& address :
          option_values(words, {"--rdzv_endpoint", "--rdzv-endpoint", "--dist-init-addr",
                                "--dist-url", "--dist_url"})) {

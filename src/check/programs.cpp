@@ -33,24 +33,28 @@ bool check_file(Inspection& job, const std::string& named, std::string file,
     for (int depth = 0; depth < kMostInterpreters && !file.empty() && !is_nodes_own(file);
          ++depth) {
         const std::string real = real_path(file);
+        const Change change = job.writes.at(file);
         // Each node has its own berth, too.
-        if (is_nodes_own(real) || base_name(real) == "berth" || job.shell.may_have_written(file))
+        if (is_nodes_own(real) || base_name(real) == "berth" || change == Change::expected)
             return false;
         const auto binary = read_elf(real);
         if (!binary) {
             file = interpreter_file(job, shebang_of(real), call);
             continue;
         }
-        const auto misfit = misfit_of(*binary, job.target, job.uses_gpus());
+        const auto misfit =
+            misfit_of(*binary, job.target, job.uses_gpus() && !only_informs(call.words));
         if (!misfit) return false;
         // A login's start-up files may put another first on PATH.
         const bool may_differ = job.spec.program.login && !contains(named, "/") &&
                                 job.shell.value("PATH") == job.starting_path;
-        const std::string subject = named == file || job.shell.absolute(named) == file
+        const bool is_sure = misfit->is_fatal && !may_differ && change == Change::none &&
+                             !call.is_guess && !job.shell.is_guessed(file);
+        const std::string subject = named == file || job.shell.absolute(named, call) == file
                                         ? job.shown(file)
                                         : formatted("{} runs {}, which", named, job.shown(file));
-        job.add(misfit->rule, misfit->is_fatal && !may_differ ? Severity::error : Severity::warning,
-                call.source->line, formatted("{} {}", subject, misfit->problem), misfit->fix);
+        job.add(misfit->rule, is_sure ? Severity::error : Severity::warning, call.source->line,
+                formatted("{} {}", subject, misfit->problem), misfit->fix);
         return misfit->is_fatal;
     }
     return false;
@@ -59,36 +63,38 @@ bool check_file(Inspection& job, const std::string& named, std::string file,
 void check_program(Inspection& job, const Strings& words, const std::string& file,
                    const Invocation& call) {
     const std::string environment = is_nodes_own(file) ? "" : environment_of(file);
-    if (job.is_new("program " + file) && check_file(job, words[0], file, call))
+    if (job.is_new(formatted("program {} {}", file, only_informs(words))) &&
+        check_file(job, words[0], file, call))
         job.is_new("unusable " + environment);
     if (!environment.empty() && !job.seen.contains("unusable " + environment))
         check_environment(job, environment, words, call);
 }
 
-}  // namespace
-
-void check_programs(Inspection& job, const Invocation& call) {
-    if (call.words.empty() || !call.is_certain() || !job.spec.program.container.empty()) return;
-    if (const std::string& root = job.shell.conda_root(); call.name == "conda" && !root.empty()) {
+void check_command(Inspection& job, const Strings& words, const Invocation& call) {
+    if (const std::string root = words[0] == "conda" ? job.shell.conda_root() : ""; !root.empty()) {
         // Whatever PATH has, the shell function runs this one.
         if (job.is_new("conda " + root)) check_file(job, "conda", root + "/bin/python", call);
         return;
     }
-    if (!option_values(call.words, {"--container"}).empty()) return;
-    // A wrapper's operands are options, their values, and at last a program.
-    for (auto word = call.words.begin(); word != call.words.end(); ++word) {
-        const bool is_first = word == call.words.begin();
-        if (!is_first && (word->starts_with('-') || contains(*word, "="))) continue;
-        if (!is_first && is_among(*(word - 1), {"-o", "-e", "-i", "-J", "-x", "-p", "--output",
-                                                "--error", "--job-name"}))
-            continue;
-        if (!is_known(*word) && (is_first || !(word - 1)->starts_with('-'))) return;
-        const std::string file = job.shell.find_program(*word, call);
-        if (!file.empty()) check_program(job, {word, call.words.end()}, file, call);
-        const bool is_operand = !is_first && file.empty() &&
-                                ((word - 1)->starts_with('-') || is_digit((*word + " ")[0]));
-        if (!is_wrapper(base_name(*word)) && !is_operand) return;
+    const std::string file = job.shell.find_program(words[0], call);
+    if (!file.empty()) check_program(job, words, file, call);
+}
+
+}  // namespace
+
+void check_programs(Inspection& job, const Invocation& call) {
+    if (call.words.empty() || !call.is_certain() || !job.spec.program.container.empty() ||
+        !call.image.empty())
+        return;
+    // Where a wrapper changes these, there is no telling which wrappers are sought before that.
+    const bool moves =
+        call.assigned.contains("PWD") ||
+        (call.assigned.contains("PATH") &&
+         (call.wrappers.size() > 1 || !assigned_name(call.source->words[0]).empty()));
+    for (const Strings& wrapper : call.wrappers) {
+        if (!moves) check_command(job, wrapper, {.source = call.source, .words = wrapper});
     }
+    check_command(job, call.words, call);
 }
 
 void check_interpreter(Inspection& job) {

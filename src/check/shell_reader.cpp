@@ -1,19 +1,28 @@
 #include "check/shell_reader.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/files.h"
+#include "check/shell_flow.h"
 
 namespace berth {
 namespace {
 
 constexpr std::size_t kMostCommands = 5000;
+constexpr std::size_t kLongestScript = std::size_t{256} << 10U;
+constexpr std::size_t kMostTokens = 100'000;
 
 bool is_one_of(char c, std::string_view characters) {
     return characters.find(c) != std::string_view::npos;
 }
 
-bool is_test(std::string_view program) {
-    return program.starts_with("((") ||
-           is_among(program, {"[", "[[", "test", "command", "which", "type", "hash", "grep"});
+// A variable or a function before "&&" is most often a switch.
+bool is_test(std::string_view program, const Strings& functions) {
+    return program.starts_with("((") || program.starts_with("\"$") ||
+           (program.starts_with('$') && !contains(program, "/")) || is_among(program, functions) ||
+           is_listed(program,
+                     " [ [[ test command which type hash grep true false cmp diff pgrep ls ");
 }
 
 class ShellReader {
@@ -21,8 +30,11 @@ public:
     explicit ShellReader(std::string_view text) : text_(text) {}
 
     ShellText read() {
-        while (at_ < text_.size() && !exited_ && result_.commands.size() < kMostCommands)
+        for (std::size_t tokens = 0; at_ < text_.size() && !flow_.has_exited() && result_.is_whole;
+             ++tokens) {
             read_token();
+            result_.is_whole = tokens < kMostTokens && result_.commands.size() < kMostCommands;
+        }
         end_command();
         return std::move(result_);
     }
@@ -49,7 +61,12 @@ private:
         if (take("&&")) return chain(false);
         if (take("||")) return chain(true);
         if (read_redirection()) return;
-        if (take("|&") || take("|")) return end_command();
+        if (take("|&") || take("|")) {
+            flow_.pipe();
+            awaits_command_ = true;
+            return end_command();
+        }
+        awaits_command_ = false;
         if (rest().starts_with('&') || rest().starts_with(';')) {
             current_.background = rest().starts_with('&');
             move_to(at_ + 1);
@@ -61,29 +78,30 @@ private:
 
     bool read_bracket() {
         if (take("()")) {
-            if (!current_.words.empty()) result_.functions.push_back(current_.words.back());
-            current_ = {};
-            opens_function_ = true;
+            if (!current_.words.empty()) define(current_.words.back());
             return true;
         }
         const bool opens = take("(");
         if (!opens && !take(")")) return false;
-        const bool ends_pattern = !opens && !blocks_.empty() && blocks_.back().closer == "esac";
+        const bool ends_pattern = !opens && flow_.is_in("esac");
         if (ends_pattern) current_ = {};
         end_command();
-        opens ? open(")", true) : close(")");
+        opens ? flow_.open(")", true) : flow_.close(")");
         return true;
     }
 
     bool read_redirection() {
-        const std::size_t digits = rest().find_first_not_of("0123456789&");
+        const std::size_t digits = rest().substr(0, 3).find_first_not_of("0123456789&");
         if (digits > 2 || !is_one_of(rest()[digits], "<>")) return false;
         move_to(at_ + digits);
         const bool is_document = rest().starts_with("<<") && !rest().starts_with("<<<");
+        const bool writes = rest().starts_with('>') && !rest().starts_with(">&");
         move_to(text_.find_first_not_of(is_document ? "<- \t" : "<>&| \t", at_));
         const std::string target = read_word();
+        if (writes) current_.outputs.push_back(target);
         if (is_document)
-            documents_.push_back(replaced(replaced(replaced(target, "'", ""), "\"", ""), "\\", ""));
+            documents_.push_back({replaced(replaced(replaced(target, "'", ""), "\"", ""), "\\", ""),
+                                  result_.commands.size()});
         return true;
     }
 
@@ -108,11 +126,18 @@ private:
             result_.broken_continuations.push_back(line_);
     }
 
+    void define(std::string function) {
+        constexpr std::size_t kLongestName = 200;
+        function.resize(std::min(function.size(), kLongestName));
+        flow_.define(function);
+        if (result_.functions.size() < kMostCommands)
+            result_.functions.push_back(std::move(function));
+        current_ = {};
+    }
+
     void add_word(std::string word) {
         if (current_.words.size() == 1 && current_.words[0] == "function") {
-            result_.functions.push_back(word);
-            current_ = {};
-            opens_function_ = true;
+            define(std::move(word));
         } else if (!current_.words.empty() || !read_keyword(word)) {
             current_.words.push_back(std::move(word));
         }
@@ -120,125 +145,81 @@ private:
 
     // False if the word also belongs to a command.
     bool read_keyword(const std::string& word) {
-        if (word == "if") open("fi", true);
-        if (word == "case") open("esac", true);
-        if (word == "while" || word == "until" || word == "for") open("done", word != "for");
-        if (word == "{") open("}", std::exchange(opens_function_, false) || after_test_);
-        close(word);
-        return is_among(word, {"if", "then", "elif", "else", "fi", "while", "until", "do", "done",
-                               "esac", "{", "}", "!"});
+        if (word == "if") flow_.open("fi", true);
+        if (word == "case") flow_.open("esac", true);
+        if (is_listed(word, " while until select for ")) flow_.open("done", word != "for");
+        if (word == "{") flow_.open("}", false);
+        flow_.close(word);
+        is_negated_ = is_negated_ || word == "!";
+        return is_listed(word, " if then elif else fi while until do done esac { } ! ");
     }
-
-    void open(std::string_view closer, bool conditional) {
-        blocks_.push_back({closer, conditional || is_conditional()});
-    }
-    void close(std::string_view closer) {
-        if (!blocks_.empty() && blocks_.back().closer == closer) blocks_.pop_back();
-    }
-    bool is_conditional() const { return !blocks_.empty() && blocks_.back().conditional; }
 
     void end_command() {
-        if (!current_.words.empty()) {
-            current_.conditional = is_conditional() || after_test_;
-            const bool gives_up = current_.words[0] == "exit";
-            // "a || exit" has no way round the failure.
-            if (gives_up && after_test_ && !result_.commands.empty())
-                result_.commands.back().may_fail = false;
-            exited_ = gives_up && !current_.conditional && !is_chained_;
-            result_.commands.push_back(std::move(current_));
-        }
+        // A block's redirection, or one alone.
+        if (current_.words.empty() && !current_.outputs.empty()) current_.words = {":"};
+        if (!current_.words.empty()) flow_.add(std::move(current_));
         current_ = {};
     }
 
     void chain(bool on_failure) {
-        const bool tests = current_.words.empty() || is_test(current_.words[0]);
-        current_.may_fail = on_failure;
+        const bool tests =
+            current_.words.empty() || is_negated_ || is_test(current_.words[0], result_.functions);
         end_command();
-        after_test_ = after_test_ || on_failure || tests;
-        is_chained_ = true;
+        flow_.chain(on_failure, tests);
+        awaits_command_ = true;
     }
 
     void end_list() {
         end_command();
-        after_test_ = is_chained_ = false;
+        flow_.end_list();
+        is_negated_ = false;
     }
 
     void end_line() {
-        // A list goes on after "&&" at the end of a line.
-        if (!current_.words.empty() || !is_chained_ || !ends_in_operator()) end_list();
-        for (const auto& delimiter : std::exchange(documents_, {})) {
+        if (!awaits_command_) end_list();
+        for (const auto& [delimiter, owner] : std::exchange(documents_, {})) {
+            const std::size_t start = at_;
             for (bool found = false; !found && at_ < text_.size();) {
                 const std::string_view line = cut(rest(), '\n').before;
                 found = trim(line) == delimiter;
                 move_to(at_ + line.size() + 1);
             }
+            if (owner < result_.commands.size())
+                result_.commands[owner].document = text_.substr(start, at_ - start);
         }
     }
 
-    bool ends_in_operator() const {
-        const std::string_view before = trim_end(text_.substr(0, at_), " \t\n");
-        return before.ends_with("&&") || before.ends_with("||");
-    }
-
-    struct Block {
-        std::string_view closer;
-        bool conditional;
+    struct Document {
+        std::string delimiter;
+        std::size_t owner;  // among the commands
     };
 
     std::string_view text_;
     std::size_t at_ = 0;
     int line_ = 1;
     ShellText result_;
+    ShellFlow flow_{result_.commands};
     ShellCommand current_;
-    std::vector<Block> blocks_;
-    Strings documents_;  // the delimiters of here-documents that start on the next line
-    bool after_test_ = false;
-    bool is_chained_ = false;
-    bool opens_function_ = false;
-    bool exited_ = false;
+    std::vector<Document> documents_;  // those that start on the next line
+    bool awaits_command_ = false;  // after an operator, where a list goes on past the line's end
+    bool is_negated_ = false;
 };
-
-// What ends the piece that starts with `start`, inside one that `outer` will end. 0 if it is a
-// plain character.
-char closer_of(std::string_view start, char outer) {
-    if (outer == '\'' || outer == '`') return 0;
-    if (start.starts_with("$(")) return ')';
-    if (start.starts_with("${")) return '}';
-    if (start[0] == '`') return '`';
-    if (outer == '"') return 0;
-    if (start[0] == '(') return outer == '}' ? '\0' : ')';
-    return is_one_of(start[0], "'\"") ? start[0] : '\0';
-}
 
 }  // namespace
 
 ShellText read_shell(std::string_view text) {
-    return ShellReader(text.substr(0, text.find('\0'))).read();
+    text = text.substr(0, text.find('\0'));
+    const bool is_long = text.size() > kLongestScript;
+    ShellText read = ShellReader(text.substr(0, kLongestScript)).read();
+    read.is_whole = read.is_whole && !is_long;
+    // The last may have been cut short, or have "||" after it.
+    if (!read.is_whole && !read.commands.empty()) read.commands.pop_back();
+    return read;
 }
 
-std::size_t end_of_piece(std::string_view text, std::size_t at) {
-    std::string closers;
-    do {
-        const char outer = closers.empty() ? '\0' : closers.back();
-        if (text[at] == '\\' && outer != '\'') {
-            ++at;
-        } else if (outer != 0 && text[at] == outer) {
-            closers.pop_back();
-        } else if (const char closer = closer_of(text.substr(at), outer)) {
-            closers += closer;
-            if (text[at] == '$') ++at;
-        }
-        ++at;
-    } while (!closers.empty() && at < text.size());
-    return std::min(at, text.size());
-}
-
-std::string_view assigned_name(std::string_view word) {
-    const std::string_view name = trim_end(cut(word, '=').before, "+");
-    const bool is_name =
-        !name.empty() && !is_digit(name[0]) &&
-        std::ranges::all_of(name, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
-    return is_name && contains(word, "=") ? name : "";
+std::string text_of_file(const std::string& path) {
+    if (!is_regular_file(path) || size_of(path) > kLongestScript) return {};
+    return try_read_file(path).value_or("");
 }
 
 }  // namespace berth

@@ -5,14 +5,19 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text.h"
+#include "check/shell_words.h"
 
 namespace berth {
 
 struct ShellCommand {
-    Strings words;  // as written, with their quotes, but without redirections and keywords
+    Strings words;         // as written, with their quotes, but without redirections and keywords
+    Strings outputs;       // the files that it is redirected to
+    std::string document;  // its here-document
+    std::string function;  // the one whose body it is in
     int line = 0;
     bool conditional = false;  // it may not run, or it runs in a subshell
+    bool branched = false;     // the same, even once its function is called
+    bool doubtful = false;     // it is likely to run, but the script may have ended well by then
     bool may_fail = false;     // the script has something else in store if it does
     bool background = false;
 };
@@ -21,12 +26,11 @@ struct ShellText {
     std::vector<ShellCommand> commands;
     Strings functions;
     std::vector<int> broken_continuations;  // lines with a blank after their last backslash
+    bool is_whole = true;                   // false if it was too long to read to its end
 };
 
 ShellText read_shell(std::string_view text);
-// Just past the quotation or substitution that starts at `at`, or past one character.
-std::size_t end_of_piece(std::string_view text, std::size_t at);
-// Of a word such as "NAME=VALUE"; empty for any other.
-std::string_view assigned_name(std::string_view word);
+// Empty unless it is a regular file, since a pipe could keep us waiting for ever.
+std::string text_of_file(const std::string& path);
 
 }  // namespace berth

@@ -18,8 +18,8 @@ bool may_have_dash(const Platform& platform) {
 
 void check_bashism(Inspection& job, const Invocation& call) {
     const Strings& interpreter = job.spec.program.interpreter;
-    if (job.spec.session || interpreter.empty() || !interpreter[0].ends_with("/sh") ||
-        !may_have_dash(job.target.platform))
+    if (job.spec.session || call.is_nested || interpreter.empty() ||
+        !interpreter[0].ends_with("/sh") || !may_have_dash(job.target.platform))
         return;
     const std::string& first = call.source->words[0];
     const bool is_array = !assigned_name(first).empty() && cut(first, '=').after.starts_with('(');
@@ -35,7 +35,7 @@ void check_bashism(Inspection& job, const Invocation& call) {
 
 void check_conda_hook(Inspection& job, const Invocation& call) {
     if (!call.is({"conda", "mamba", "micromamba"}) || call.words.size() < 2 ||
-        call.words[1] != "activate" || !call.is_certain())
+        call.words[1] != "activate" || !call.is_certain() || !call.image.empty())
         return;
     const bool is_login =
         job.spec.program.login ||
@@ -68,13 +68,15 @@ void check_script_ending(Inspection& job) {
                  "remove the blank");
     // What is left in the background when only small talk follows is the work itself.
     const auto& commands = job.text.commands;
-    if (std::ranges::any_of(commands,
-                            [](const ShellCommand& command) { return command.words[0] == "wait"; }))
-        return;
+    const auto waits = [](const ShellCommand& command) {
+        return command.words[0] == "wait" ||
+               (command.words[0] == "trap" && contains(join(command.words, " "), "wait"));
+    };
+    if (!job.text.is_whole || std::ranges::any_of(commands, waits)) return;
     const auto last =
         std::find_if(commands.rbegin(), commands.rend(), [](const ShellCommand& command) {
             return command.background ||
-                   !(is_among(command.words[0], {"echo", "printf", "date", "exit"}) ||
+                   !(is_among(command.words[0], {"echo", "printf", "date", "exit", ":"}) ||
                      (command.words.size() == 1 && !assigned_name(command.words[0]).empty()));
         });
     if (last == commands.rend() || !last->background || last->conditional) return;

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "check/cache.h"
+#include "check/commands.h"
 #include "check/inspection.h"
 #include "check/quota.h"
 #include "dialect/listings.h"
@@ -25,8 +26,8 @@ constexpr auto kKnownCaches = std::to_array<KnownCache>({
     {"HF_DATASETS_CACHE"},
     {"TRANSFORMERS_CACHE"},
     {"TORCH_HOME"},
-    {"PIP_CACHE_DIR"},
-    {"APPTAINER_CACHEDIR"},
+    {"PIP_CACHE_DIR", "pip pip3"},
+    {"APPTAINER_CACHEDIR", "apptainer singularity"},
     {"XDG_CACHE_HOME"},
 });
 
@@ -71,11 +72,44 @@ void warn_of_cache(Inspection& job, std::string_view name, const std::string& wh
                  : "leave it as the site sets it: " + usual);
 }
 
+bool fills_cache(const Strings& words, const Strings& names) {
+    const std::string tool = tool_of(words);
+    const auto has = [&](auto test) { return std::ranges::any_of(words, test); };
+    if (!is_among(tool, names))
+        return has([&](const auto& word) {
+            return contains(word, ".launch") && is_among(cut(word, '.').before, names);
+        });
+    if (only_informs(words) || has([](const auto& word) {
+            return word.starts_with("--no-cache") || word.starts_with("--cache-dir") ||
+                   word == "--disable-cache" || word == "--no-index";
+        }))
+        return false;
+    if (tool.starts_with("pip")) return installs_packages(words);
+    return !is_listed(tool, " apptainer singularity ") ||
+           has([](const auto& word) { return contains(word, "://"); });
+}
+
 bool uses(const Invocation& call, std::string_view commands) {
+    if (call.words.empty() || commands.empty()) return false;
     const Strings names = items(commands, " ");
-    return call.is(names) || std::ranges::any_of(call.words, [&](const std::string& word) {
-               return contains(word, ".launch") && is_among(cut(word, '.').before, names);
-           });
+    return fills_cache(call.words, names) ||
+           std::ranges::any_of(call.wrappers,
+                               [&](const Strings& words) { return fills_cache(words, names); });
+}
+
+// Where the variable is not set.
+void check_default_cache(Inspection& job, std::string_view name, const Invocation& call) {
+    const bool is_apptainer = name == "APPTAINER_CACHEDIR";
+    if ((is_apptainer && job.shell.value("SINGULARITY_CACHEDIR", call)) ||
+        (name == "PIP_CACHE_DIR" && job.shell.value("PIP_NO_CACHE_DIR", call)))
+        return;
+    const std::string folder = job.shell.absolute(
+        is_apptainer
+            ? job.places.home + "/.apptainer"
+            : job.shell.value("XDG_CACHE_HOME", call).value_or(job.places.home + "/.cache"));
+    if (is_in_small_area(job, folder))
+        warn_of_cache(job, name, "is not set, so that cache is in " + job.shown(folder),
+                      call.source->line);
 }
 
 }  // namespace
@@ -94,10 +128,8 @@ void check_caches(Inspection& job, const Invocation& call) {
             is_in_small_area(job, job.shell.absolute(*value)))
             warn_of_cache(job, name, "is " + job.shown(job.shell.absolute(*value)),
                           is_set_here ? call.source->line : 0);
-        if (value || job.shell.has_run_unknown_code() || !uses(call, users)) continue;
-        if (is_in_small_area(job, job.shell.absolute(job.shell.value("XDG_CACHE_HOME", call)
-                                                         .value_or(job.places.home + "/.cache"))))
-            warn_of_cache(job, name, "is not set, so that cache is in ~/.cache", call.source->line);
+        if (!value && !job.shell.has_run_unknown_code() && uses(call, users))
+            check_default_cache(job, name, call);
     }
 }
 
