@@ -99,7 +99,7 @@ void merge_findings(std::vector<Findings> by_target, Findings& merged) {
 
 }  // namespace
 
-void Inspection::add(std::string rule, Severity severity, int line, std::string message,
+void Inspection::add(std::string rule, Severity severity, int line, const std::string& message,
                      std::string fix) {
     // A job that it waits for may well build or fetch what it needs.
     if (severity == Severity::error && (is_doubtful || !spec.dependency.empty()))

@@ -37,7 +37,7 @@ constexpr std::string_view kCompilers =
 bool is_shell_builtin(std::string_view name) {
     return is_listed(
         name,
-        " : . [ [[ alias break case cd continue echo eval exec exit export false for "
+        " : . [ [[ alias break case cd command continue echo eval exec exit export false for "
         "kill module ml printf pwd"
         " read return set shift shopt source test time trap true ulimit umask unset wait ");
 }

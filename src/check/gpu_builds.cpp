@@ -15,9 +15,9 @@ using Codes = std::vector<GpuCode>;
 void add_code(std::string_view text, bool machine_code, bool ptx, const Target& target,
               Codes& codes) {
     const std::string name = replaced(replaced(replaced(text, "sm_", ""), "compute_", ""), ".", "");
-    const auto number = to_number(trim_end(name, "af"));
+    const auto number = to_number(trim_end(name, "af")).value_or(0);
     const GpuCode code{
-        number > 9 && number < 1000 ? static_cast<int>(*number) : target.gpu.capability, false,
+        number > 9 && number < 1000 ? static_cast<int>(number) : target.gpu.capability, false,
         name.ends_with('a')};
     if (machine_code) codes.push_back(code);
     if (ptx) codes.push_back({code.capability, true, code.is_exact});

@@ -31,9 +31,10 @@ struct Inspection {
 
     // True once for each subject.
     bool is_new(const std::string& subject) { return seen.insert(subject).second; }
-    void add(std::string rule, Severity severity, int line, std::string message, std::string fix);
-    void warn(std::string rule, int line, std::string message, std::string fix) {
-        add(std::move(rule), Severity::warning, line, std::move(message), std::move(fix));
+    void add(std::string rule, Severity severity, int line, const std::string& message,
+             std::string fix);
+    void warn(std::string rule, int line, const std::string& message, std::string fix) {
+        add(std::move(rule), Severity::warning, line, message, std::move(fix));
     }
     bool is_full() const { return findings.size() >= 50; }
     bool uses_gpus() const { return spec.resources.gpus() > 0 || spec.resources.exclusive; }

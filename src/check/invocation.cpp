@@ -21,7 +21,7 @@ struct Wrapper {
 
 constexpr auto kWrappers = std::to_array<Wrapper>({
     {.names = " time ", .valued = " -f -o --format --output "},
-    {.names = " exec nohup setsid ", .valued = " -a "},
+    {.names = " exec command nohup setsid ", .valued = " -a "},
     {.names = " env ", .valued = " -u --unset -C --chdir ", .folder = " -C --chdir "},
     {.names = " timeout ", .valued = " -k -s --kill-after --signal ", .operands = 1},
     {.names = " nice ionice stdbuf ", .valued = " -n -c -i -o -e "},
@@ -113,6 +113,8 @@ void take_settings(const Wrapper& wrapper, const Strings& own, Invocation& call)
 bool take_off_wrapper(Invocation& call) {
     Strings& words = call.words;
     const std::string name = base_name(words[0]);
+    // "command -v" only looks.
+    if (name == "command" && words.size() > 1 && words[1].starts_with('-')) return false;
     const auto* const wrapper = std::ranges::find_if(
         kWrappers, [&](const Wrapper& one) { return is_listed(name, one.names); });
     const std::size_t length = wrapper == kWrappers.end() ? 0 : length_of(*wrapper, words);

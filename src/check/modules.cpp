@@ -1,5 +1,6 @@
 // Modules that the node's tree lacks or that are too old for it, and other nodes' trees.
 #include <algorithm>
+#include <deque>
 
 #include "base/files.h"
 #include "base/format.h"
@@ -25,13 +26,14 @@ std::string module_file(const std::string& tree, const std::string& module) {
 
 // Whether one of these modules, or of those that they load, may add a tree, as a compiler's does
 // in a hierarchy.
-bool open_more_trees(const Strings& trees, Strings modules) {
+bool open_more_trees(const Strings& trees, std::deque<std::string> modules) {
     constexpr std::size_t kMostModules = 1000;
     const auto add = [&](const std::string& module) {
-        if (!is_among(module, modules)) modules.push_back(module);
+        if (modules.size() <= kMostModules && std::ranges::find(modules, module) == modules.end())
+            modules.push_back(module);
     };
     for (std::size_t next = 0; next < modules.size() * trees.size(); ++next) {
-        const std::string module = modules[next / trees.size()];
+        const std::string& module = modules[next / trees.size()];
         const std::string file = module_file(trees[next % trees.size()], module);
         const std::string text = text_of_file(file);
         if (!is_known(module) || modules.size() > kMostModules || contains(text, "MODULEPATH") ||
@@ -85,7 +87,7 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
     Strings earlier = job.shell.loaded_modules();
     std::copy(call.words.begin() + 1, std::find(call.words.begin() + 1, call.words.end(), module),
               std::back_inserter(earlier));
-    if (open_more_trees(trees, std::move(earlier))) {
+    if (open_more_trees(trees, {earlier.begin(), earlier.end()})) {
         job.is_new("more trees");
         return;
     }

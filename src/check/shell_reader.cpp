@@ -58,10 +58,12 @@ private:
         if (take(" ") || take("\t") || take("\\\n")) return;
         if (rest().starts_with('#')) return move_to(text_.find('\n', at_));
         if (take("\n")) return end_line();
+        if (is_in_test() && (take("&&") || take("||"))) return;
         if (take("&&")) return chain(false);
         if (take("||")) return chain(true);
         if (read_redirection()) return;
         if (take("|&") || take("|")) {
+            if (starts_pattern_) return;
             flow_.pipe();
             awaits_command_ = true;
             return end_command();
@@ -69,11 +71,17 @@ private:
         awaits_command_ = false;
         if (rest().starts_with('&') || rest().starts_with(';')) {
             current_.background = rest().starts_with('&');
+            starts_pattern_ = starts_pattern_ || (rest().starts_with(";;") && flow_.is_in("esac"));
             move_to(at_ + 1);
             return end_list();
         }
         if (!rest().starts_with("((") && read_bracket()) return;
         add_word(read_word());
+    }
+
+    bool is_in_test() const {
+        return !current_.words.empty() && current_.words[0] == "[[" &&
+               current_.words.back() != "]]";
     }
 
     bool read_bracket() {
@@ -85,6 +93,7 @@ private:
         if (!opens && !take(")")) return false;
         const bool ends_pattern = !opens && flow_.is_in("esac");
         if (ends_pattern) current_ = {};
+        if (!opens) starts_pattern_ = false;
         end_command();
         opens ? flow_.open(")", true) : flow_.close(")");
         return true;
@@ -136,6 +145,9 @@ private:
     }
 
     void add_word(std::string word) {
+        if (current_.words.size() == 1 && current_.words[0] == "time" &&
+            is_listed(word, " { if for while until case "))
+            current_.words.clear();
         if (current_.words.size() == 1 && current_.words[0] == "function") {
             define(std::move(word));
         } else if (!current_.words.empty() || !read_keyword(word)) {
@@ -149,6 +161,7 @@ private:
         if (word == "case") flow_.open("esac", true);
         if (is_listed(word, " while until select for ")) flow_.open("done", word != "for");
         if (word == "{") flow_.open("}", false);
+        if (word == "case" || word == "esac") starts_pattern_ = word == "case";
         flow_.close(word);
         is_negated_ = is_negated_ || word == "!";
         return is_listed(word, " if then elif else fi while until do done esac { } ! ");
@@ -203,6 +216,7 @@ private:
     std::vector<Document> documents_;  // those that start on the next line
     bool awaits_command_ = false;  // after an operator, where a list goes on past the line's end
     bool is_negated_ = false;
+    bool starts_pattern_ = false;  // in a case, up to the next ")"
 };
 
 }  // namespace

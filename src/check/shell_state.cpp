@@ -125,14 +125,19 @@ void ShellState::apply_module(const Strings& words, const Invocation& call) {
     if (may_shadow) prepend("PATH", "", call);
 }
 
+void ShellState::change_folder(const Invocation& call) {
+    const Strings& words = call.words;
+    const std::string operand = words.size() > 1 ? words.back() : "";
+    const std::string folder =
+        absolute(words.size() == 1 && call.name == "cd" ? value("HOME").value_or("") : operand);
+    set("PWD", folder.empty() || operand == "-" ? std::string{kUnknown} : folder, call);
+    changed_folder_ = true;
+}
+
 void ShellState::apply_builtin(const Invocation& call) {
     const Strings& words = call.words;
     if (call.is({"cd", "pushd", "popd"})) {
-        const std::string operand = words.size() > 1 ? words.back() : "";
-        const std::string folder =
-            absolute(words.size() == 1 && call.name == "cd" ? value("HOME").value_or("") : operand);
-        set("PWD", folder.empty() || operand == "-" ? std::string{kUnknown} : folder, call);
-        changed_folder_ = true;
+        change_folder(call);
     } else if (call.is({"for", "select"}) && words.size() > 1) {
         forget(words[1]);
     } else if (call.is({"read", "let", "mapfile", "readarray", "getopts"})) {
@@ -163,7 +168,8 @@ void ShellState::apply(const Invocation& call) {
         return;
     }
     // Any other wrapper runs it in a process of its own.
-    if (!call.image.empty() || (!call.wrappers.empty() && call.wrappers.back()[0] != "time"))
+    if (!call.image.empty() ||
+        (!call.wrappers.empty() && !is_listed(call.wrappers.back()[0], " time command ")))
         return;
     const std::string& last = call.words.back();
     if (call.is({"source", "."})) {

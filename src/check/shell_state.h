@@ -41,6 +41,7 @@ public:
     // Whether it is in a conda installation or environment that is only likely to be the one.
     bool is_guessed(const std::string& path) const;
     bool is_in_unknown_environment() const { return unknown_environment_; }
+    std::size_t variable_count() const { return variables_.size(); }
     bool has_changed_folder() const { return changed_folder_; }
     bool has_run_unknown_code() const { return unknown_code_; }
 
@@ -63,6 +64,7 @@ private:
     void set(const std::string& name, std::string text, const Invocation& call);
     void prepend(const std::string& name, const std::string& folder, const Invocation& call);
     void apply_module(const Strings& words, const Invocation& call);
+    void change_folder(const Invocation& call);
     void apply_builtin(const Invocation& call);
     void forget_set_in_words(const Invocation& call);
     void forget_variables(const Strings* only = nullptr);

@@ -1,5 +1,6 @@
 // Habits of an interactive bash that fail in a batch script.
 #include <algorithm>
+#include <ranges>
 
 #include "base/format.h"
 #include "check/commands.h"
@@ -73,13 +74,13 @@ void check_script_ending(Inspection& job) {
                (command.words[0] == "trap" && contains(join(command.words, " "), "wait"));
     };
     if (!job.text.is_whole || std::ranges::any_of(commands, waits)) return;
-    const auto last =
-        std::find_if(commands.rbegin(), commands.rend(), [](const ShellCommand& command) {
-            return command.background ||
-                   !(is_among(command.words[0], {"echo", "printf", "date", "exit", ":"}) ||
-                     (command.words.size() == 1 && !assigned_name(command.words[0]).empty()));
-        });
-    if (last == commands.rend() || !last->background || last->conditional) return;
+    const auto backwards = std::views::reverse(commands);
+    const auto last = std::ranges::find_if(backwards, [](const ShellCommand& command) {
+        return command.background ||
+               !(is_among(command.words[0], {"echo", "printf", "date", "exit", ":"}) ||
+                 (command.words.size() == 1 && !assigned_name(command.words[0]).empty()));
+    });
+    if (last == backwards.end() || !last->background || last->conditional) return;
     job.warn("no-wait", last->line,
              "the script ends with this still in the background, and that ends the job",
              "add 'wait' at the end, or remove the &");

@@ -24,7 +24,8 @@ std::size_t place_of_shell_text(const Invocation& call) {
 std::size_t cost_of(const Invocation& call) {
     constexpr std::size_t kCostOfCommand = 200;
     std::size_t cost = kCostOfCommand;
-    for (const Strings* words : {&call.words, &call.source->words}) {
+    for (const Strings* words :
+         std::array<const Strings*, 3>{&call.words, &call.source->words, &call.outputs}) {
         for (const std::string& word : *words) cost += word.size() + 4;
     }
     for (const auto& [name, value] : call.assigned) cost += value.size();
@@ -62,14 +63,11 @@ private:
 
     void step(const ShellText& text, const ShellCommand& command, const Invocation* outer) {
         Invocation call = job_.shell.expand(command);
-        spent_ += cost_of(call);
+        spent_ += cost_of(call) + job_.shell.variable_count();
         call.is_nested = &text != &job_.text;
         // An outer image has been judged already.
         if (outer != nullptr && !outer->image.empty()) call.image = {kUnknown};
-        const bool is_function =
-            !call.words.empty() && (is_among(call.words[0], text.functions) ||
-                                    is_among(call.words[0], job_.text.functions));
-        if (is_function) return run_function(text, call);
+        if (calls_function(text, call)) return run_function(text, call);
 
         job_.is_doubtful = command.doubtful;
         for (const auto check : kCommandChecks) check(job_, call);
@@ -79,11 +77,19 @@ private:
         if (!call.words.empty() || call.name.empty()) job_.shell.apply(call);
     }
 
+    bool calls_function(const ShellText& text, const Invocation& call) const {
+        if (call.words.empty() || (!call.wrappers.empty() && call.wrappers.back()[0] != "time"))
+            return false;
+        return is_among(call.words[0], text.functions) ||
+               is_among(call.words[0], job_.text.functions);
+    }
+
     void note_writes(const Invocation& call) {
         job_.writes.note(call, job_.shell.value("PWD", call).value_or(""));
         if (!call.is({"source", "."}) || call.words.size() < 2) return;
         const std::string path = job_.shell.absolute(call.words[1]);
-        if (path.ends_with("/activate") || path.ends_with("/conda.sh")) return;
+        if (is_listed(base_name(call.words[1]), " activate conda.sh ")) return;
+        if (path.empty()) job_.writes.note_unknown_code();
         const std::string text = text_of_file(path);
         spent_ += text.size();
         // Start-up files define things, and build nothing.
@@ -94,8 +100,7 @@ private:
         const std::string& name = call.words[0];
         // Of two definitions, there is no telling which holds.
         if (depth_ >= kDeepest || std::ranges::count(text.functions, name) != 1) {
-            job_.writes.note({.source = call.source, .words = {{kUnknown}}, .name = {kUnknown}},
-                             "");
+            job_.writes.note_unknown_code();
             return job_.shell.lose_track();
         }
         job_.shell.inherit(call);

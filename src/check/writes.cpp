@@ -14,7 +14,7 @@ bool only_reads(const Strings& words) {
     if (name == "git")
         return is_listed(subcommand_of(words),
                          " rev-parse log status diff describe show branch config remote ls-files ");
-    return is_shell_builtin(name) || name.starts_with("((") || only_informs(words) ||
+    return is_shell_builtin(name) || only_informs(words) ||
            is_listed(name,
                      " ls file ldd chmod which type command cat head tail grep wc date hostname "
                      "nvidia-smi uname whoami id env printenv sleep df du free lscpu nproc stat "
@@ -61,6 +61,13 @@ void Writes::touch(std::string_view path, Change change, const std::string& copy
     }
 }
 
+void Writes::note_operands(const Invocation& call) {
+    for (const auto& path : operands_of(call.words)) {
+        if (!is_temporary(path, call))
+            touch(path, is_known(path) ? Change::expected : Change::possible);
+    }
+}
+
 void Writes::note_copy(const Invocation& call) {
     Strings sources = operands_of(call.words);
     if (sources.empty()) return;
@@ -70,21 +77,20 @@ void Writes::note_copy(const Invocation& call) {
     if (named.empty() && sources.size() > 1) sources.pop_back();
     if (is_temporary(to, call)) return;
     if (!is_known(to)) return touch(to, Change::possible);
-    if (!is_folder(resolve_path(folder_, to)) || call.name == "ln") {
-        if (to != "." && !to.ends_with('/')) return touch(to, Change::expected);
-    }
-    for (const std::string& source : sources) {
-        const std::string name =
-            base_name(cut(source, ':').found ? cut(source, ':').after : source);
-        const std::string from = resolve_path(folder_, source);
-        if (name.empty() || name == "." || !is_known(name)) {
-            const bool is_there = is_folder(parent_of(from));
-            touch(to, is_there ? Change::expected : Change::possible,
-                  is_there ? parent_of(from) : "");
-        } else {
-            touch(resolve_path(to, name), Change::expected);
-        }
-    }
+    const bool is_into = to == "." || to.ends_with('/') ||
+                         (call.name != "ln" && is_folder(resolve_path(folder_, to)));
+    if (!is_into) return touch(to, Change::expected);
+    for (const std::string& source : sources) note_copy_into(to, source);
+}
+
+void Writes::note_copy_into(const std::string& to, const std::string& source) {
+    const Cut remote = cut(source, ':');
+    const std::string name = base_name(remote.found ? remote.after : source);
+    if (!name.empty() && name != "." && is_known(name))
+        return touch(resolve_path(to, name), Change::expected);
+    // What a folder holds is copied, and not the folder.
+    const std::string from = parent_of(resolve_path(folder_, source));
+    is_folder(from) ? touch(to, Change::expected, from) : touch(to, Change::possible);
 }
 
 void Writes::note_unpacking(const Invocation& call) {
@@ -142,15 +148,15 @@ void Writes::note(const Invocation& call, const std::string& folder) {
     for (const std::string& output : call.outputs) {
         if (is_known(output)) touch(output, Change::expected);
     }
-    if (call.words.empty() || only_reads(call.words)) return;
+    if (call.name == "eval" && !contains(call.source->words.back(), "hook"))
+        has_run_program_ = true;
+    if (call.words.empty() || only_reads(call.words) || call.source->words[0].starts_with("(("))
+        return;
     if (call.name == "mkdir") {
         for (const auto& operand : operands_of(call.words))
             new_folders_.push_back(resolve_path(folder_, operand));
     } else if (call.is({"rm", "rmdir", "touch", "tee"})) {
-        for (const auto& path : operands_of(call.words)) {
-            if (!is_temporary(path, call))
-                touch(path, is_known(path) ? Change::expected : Change::possible);
-        }
+        note_operands(call);
     } else if (call.is({"cp", "mv", "ln", "rsync", "scp", "install"})) {
         note_copy(call);
     } else if (call.is({"tar", "unzip"})) {

@@ -18,6 +18,7 @@ class Writes {
 public:
     // `folder` is where the command runs.
     void note(const Invocation& call, const std::string& folder);
+    void note_unknown_code() { anywhere_ = Change::possible; }
     // A script that runs or is sourced, and is read only for whether it builds.
     void note_script(const std::string& text);
 
@@ -33,7 +34,9 @@ private:
     };
 
     void touch(std::string_view path, Change change, const std::string& copy_of = {});
+    void note_operands(const Invocation& call);
     void note_copy(const Invocation& call);
+    void note_copy_into(const std::string& to, const std::string& source);
     void note_unpacking(const Invocation& call);
     void note_installation(const Strings& words);
     void note_program(const Invocation& call);

@@ -33,10 +33,20 @@ def why(lab, line, options=""):
         ),
         ("echo 'warning: Address already in use'; false", ""),
         ("echo 'Exec format error'", ""),
+        ("echo 'nvcc: command not found, skipping'; seq 100; false", ""),
+        ("echo 'nvcc: command not found, skipping'; echo 'ValueError: x'; false", ""),
+        ("echo 'No module named apex, going without'; seq 100; false", ""),
+        ("echo 'ModuleNotFoundError: No module named x'; seq 100; false", "missing-package"),
+        ("echo 'nvcc: command not found'; seq 100; exit 127", "missing-command"),
     ],
 )
 def test_the_cause_is_read_from_the_exit_and_the_log(lab, line, cause):
     assert why(lab, line)["cause"] == cause
+
+
+def test_a_fix_names_the_jobs_own_queue(lab):
+    fix = why(lab, "kill -ILL $$")["fix"]
+    assert f"berth run --build --queue {lab.show(1)['queue']} -- " in fix
 
 
 def test_another_architecture(lab):

@@ -35,6 +35,23 @@ TEST(ShellReader, KnowsWhatMayNotRunAndWhatMayFail) {
     EXPECT_EQ(commands.back().line, 4);
 }
 
+TEST(Checks, TakeOnlyARealBuildForCompiling) {
+    const auto compiles = [](const std::string& line) {
+        const Script script{.text = "#!/bin/sh\n" + line + "\n"};
+        const Origin origin{.folder = "/absent", .home = "/absent", .now = kNoon};
+        Draft draft = draft_job(Dialect::slurm, script, origin);
+        const Checker checker(script, origin, draft);
+        return draft.spec.purpose == Purpose::compiles;
+    };
+    for (const char* line :
+         {"srun -n 1 make", "time make -j8", "apptainer exec a.sif make", "gcc -v a.c",
+          "meson compile", "apptainer build a.sif a.def", "python setup.py install"})
+        EXPECT_TRUE(compiles(line)) << line;
+    for (const char* line : {"gcc -v", "cmake -E make_directory x", "apptainer exec a.sif ./build",
+                             "apptainer exec a.sif python p.py --out build", "cargo run -- build"})
+        EXPECT_FALSE(compiles(line)) << line;
+}
+
 TEST(Checks, FindNoErrorInAScriptThatNamesNoFileHoweverItIsWritten) {
     Strings pieces = items(
         "if then fi for do done case esac in { } ( ) $( ` ' \" \\ $ ${ ${A:- <<E <<- E ; ;; && || "
