@@ -11,6 +11,7 @@ berth_library(scheduler USES model)
 berth_library(rules USES scheduler)
 berth_library(controller USES rules)
 berth_library(agent USES model)
+berth_library(sim USES controller LINKS ZLIB::ZLIB)
 berth_library(wire USES model LINKS protozero)
 berth_library(store USES wire LINKS SQLite::SQLite3)
 berth_library(tls USES base LINKS OpenSSL::SSL)
@@ -22,7 +23,7 @@ berth_library(inside USES dialect steps stream)
 berth_library(supervisor USES inside confine)
 berth_library(engine USES wire)
 berth_library(client USES stream)
-berth_library(daemon USES controller agent store host site supervisor engine tls
+berth_library(daemon USES sim agent store host site supervisor engine tls
   LINKS asio spdlog::spdlog Threads::Threads APART loop.cpp log.cpp)
 berth_library(check USES dialect)
 berth_library(cli USES engine check rules client LINKS nlohmann_json::nlohmann_json APART json.cpp)
@@ -39,7 +40,7 @@ endif()
 # In a folder of their own, so that installing berth never shadows a real scheduler's commands.
 file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR}/sites)
 foreach(name berth berth-rsh
-    sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare
+    sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare sprio
     qsub qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
     bsub bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
     bstat nodestat)

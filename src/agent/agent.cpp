@@ -93,7 +93,10 @@ bool Agent::find_gpus(Share& share) const {
 }
 
 void Agent::supervisor_reported(const Report& report, Instant now) {
-    if (attempts_.contains(report.attempt)) publish(attempts_[report.attempt], report, now);
+    const auto found = attempts_.find(report.attempt);
+    if (found == attempts_.end()) return;
+    found->second.window.add(report.usage, idle_, now);
+    publish(found->second, report, now);
 }
 
 void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now) {
@@ -124,7 +127,19 @@ void Agent::health_checked(std::string problem) {
     refresh_hardware();
 }
 
+// NVML's own figure covers up to the last second, so less often would miss bursts of work.
+void Agent::sample_gpus(Instant now) {
+    for (auto& [id, attempt] : attempts_) {
+        if (attempt.report.outcome || attempt.report.gpus.empty()) continue;
+        std::vector<std::optional<GpuSample>> samples;
+        samples.reserve(attempt.report.gpus.size());
+        for (const auto& gpu : attempt.report.gpus) samples.push_back(machine_.sample(gpu));
+        attempt.window.add(samples, idle_, now);
+    }
+}
+
 void Agent::tick(Instant now) {
+    sample_gpus(now);
     const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
     const bool rested = !launch_problem_.empty() && now >= rest_until_;
     if (rested) launch_problem_.clear();
@@ -144,6 +159,7 @@ void Agent::publish(Attempt& attempt, const Report& report, Instant now) {
     const bool fences_change = attempt.report.stuck || report.stuck;
     attempt.report = report;
     attempt.report.sent = now;
+    attempt.report.activity = attempt.window.activity(idle_, now);
     attempt.just_launched = false;
     // A reason for declining is a fault of the node's, so it rests while the job goes elsewhere.
     const auto& outcome = report.outcome;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/activity_window.h"
 #include "base/interface.h"
 #include "model/orders.h"
 
@@ -15,6 +16,8 @@ class Machine : public Interface {
 public:
     // As it is at this moment.
     virtual Hardware hardware() = 0;
+    // Empty if the card cannot be read.
+    virtual std::optional<GpuSample> sample(const std::string& gpu) = 0;
     virtual void send_to_controller(const NodeMessage& message) = 0;
     virtual void start_supervisor(const Launch& launch) = 0;
     virtual void send_to_supervisor(AttemptId attempt, const Order& order) = 0;
@@ -27,6 +30,7 @@ class Agent {
 public:
     Agent(std::string node, std::string spool, Machine& machine);
 
+    void configure(const IdleTest& idle) { idle_ = idle; }
     // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
     void adopt(AttemptId attempt);
 
@@ -40,7 +44,7 @@ public:
     void health_checked(std::string problem);
     // Tells the controller if the hardware has changed.
     void refresh_hardware();
-    // Call it every second or so: it notices changes in the GPUs, and ends a rest.
+    // Call it every second or so: it samples the GPUs, notices changes in them, and ends a rest.
     void tick(Instant now);
 
 private:
@@ -50,11 +54,13 @@ private:
         // Unless the launch is known to say otherwise.
         bool uses_gpus = true;
         bool has_lease = true;
+        ActivityWindow window;
     };
 
     void launch(Launch launch, Instant now);
     void end(Attempt& attempt, Cause cause, std::string detail, Instant now);
     void publish(Attempt& attempt, const Report& report, Instant now);
+    void sample_gpus(Instant now);
     Hardware survey();
     bool find_gpus(Share& share) const;
 
@@ -67,6 +73,7 @@ private:
     Instant rest_until_;
     Millis last_contact_{0};
     int ticks_ = 0;
+    IdleTest idle_;
     std::map<AttemptId, Attempt> attempts_;
 };
 

@@ -46,6 +46,8 @@ enum class Code : std::uint8_t {
     unknown_account,
     site_rule,
     cannot_run,  // a check has found that the job would fail
+    bad_qos,
+    bad_reservation,
 };
 
 // A stretch of one line of a file. Line 0 means that it is not in a file.

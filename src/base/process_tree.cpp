@@ -24,29 +24,11 @@ std::string proc_file(pid_t pid, std::string_view name) {
 rlim_t limit_for(std::string_view mark) { return stable_hash(mark) >> 1U; }
 
 std::vector<ProcessInfo> live_processes() {
-    constexpr std::size_t kFirstTimeField = 11;
-    constexpr std::size_t kThreadsField = 17;
-    constexpr std::size_t kResidentField = 21;
     std::vector<ProcessInfo> processes;
     for (const auto& entry : list_folder("/proc")) {
         const auto pid = static_cast<pid_t>(to_number(entry).value_or(0));
-        if (pid == 0) continue;
-        // "PID (NAME) STATE PARENT ...", where NAME may itself hold brackets and blanks.
-        const std::string stat = proc_file(pid, "stat");
-        const std::size_t open = stat.find('(');
-        const std::size_t close = stat.rfind(") ");
-        if (close == std::string::npos) continue;
-        const auto fields = split(std::string_view(stat).substr(close + 2), " ");
-        if (fields.size() <= kResidentField) continue;
-        const auto number = [&](std::size_t field) { return to_number(fields[field]).value_or(0); };
-        // A process whose main thread has ended looks like a zombie while its other threads run.
-        if (fields[0] == "Z" && to_number(fields[kThreadsField]) <= 1) continue;
-        std::int64_t ticks = 0;
-        for (std::size_t i = 0; i < 4; ++i) ticks += number(kFirstTimeField + i);
-        processes.push_back({pid, static_cast<pid_t>(number(1)),
-                             stat.substr(open + 1, close - open - 1),
-                             Millis{ticks * 1000 / sysconf(_SC_CLK_TCK)},
-                             number(kResidentField) * sysconf(_SC_PAGESIZE)});
+        if (auto process = pid == 0 ? std::nullopt : process_info(pid))
+            processes.push_back(std::move(*process));
     }
     return processes;
 }
@@ -67,6 +49,31 @@ std::vector<ProcessInfo> with_descendants(std::vector<ProcessInfo> found,
 }
 
 }  // namespace
+
+std::optional<ProcessInfo> process_info(pid_t pid) {
+    constexpr std::size_t kTerminalField = 4;
+    constexpr std::size_t kFirstTimeField = 11;
+    constexpr std::size_t kThreadsField = 17;
+    constexpr std::size_t kResidentField = 21;
+    // "PID (NAME) STATE PARENT ...", where NAME may itself hold brackets and blanks.
+    const std::string stat = proc_file(pid, "stat");
+    const std::size_t open = stat.find('(');
+    const std::size_t close = stat.rfind(") ");
+    if (close == std::string::npos) return std::nullopt;
+    const auto fields = split(std::string_view(stat).substr(close + 2), " ");
+    if (fields.size() <= kResidentField) return std::nullopt;
+    const auto number = [&](std::size_t field) { return to_number(fields[field]).value_or(0); };
+    // A process whose main thread has ended looks like a zombie while its other threads run.
+    if (fields[0] == "Z" && to_number(fields[kThreadsField]) <= 1) return std::nullopt;
+    std::int64_t ticks = 0;
+    for (std::size_t i = 0; i < 4; ++i) ticks += number(kFirstTimeField + i);
+    return ProcessInfo{pid,
+                       static_cast<pid_t>(number(1)),
+                       stat.substr(open + 1, close - open - 1),
+                       Millis{ticks * 1000 / sysconf(_SC_CLK_TCK)},
+                       number(kResidentField) * sysconf(_SC_PAGESIZE),
+                       static_cast<dev_t>(number(kTerminalField))};
+}
 
 Millis cpu_time_of(const rusage& usage) {
     const auto millis = [](const timeval& time) {

@@ -20,10 +20,13 @@ struct ProcessInfo {
     std::string name;
     Millis cpu_time{0};  // with that of the children that it has waited for
     std::int64_t resident_bytes = 0;
+    dev_t terminal = 0;
 };
 
 Millis cpu_time_of(const rusage& usage);
 
+// Empty if it has gone.
+std::optional<ProcessInfo> process_info(pid_t pid);
 // The live processes below `root`, parents first.
 std::vector<ProcessInfo> descendants_of(pid_t root);
 // The same, all stopped, so that none can fork a child that the list lacks.

@@ -12,7 +12,11 @@ using Millis = std::chrono::milliseconds;
 using Seconds = std::chrono::seconds;
 using Instant = std::chrono::sys_time<Millis>;
 
+// A longer time limit counts as none.
+constexpr std::chrono::hours kForEver{24 * 365 * 100};
+
 Instant now();
+constexpr double in_hours(Millis time) { return static_cast<double>(time.count()) / 3.6e6; }
 
 std::tm local_calendar(Instant instant);
 Instant from_local_calendar(std::tm calendar);

@@ -49,6 +49,14 @@ std::optional<std::int64_t> to_number(std::string_view text) {
     return number;
 }
 
+std::optional<double> to_decimal(std::string_view text) {
+    double value = -1;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const bool is_one =
+        error == std::errc{} && end == text.data() + text.size() && value >= 0 && value <= 1e15;
+    return is_one ? std::optional(value) : std::nullopt;
+}
+
 std::int64_t parse_number(std::string_view text, std::int64_t least, std::int64_t most) {
     const bool negative = text.starts_with('-');
     auto number = to_number(text.substr(negative || text.starts_with('+') ? 1 : 0));

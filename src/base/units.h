@@ -19,6 +19,8 @@ enum class SizeUnit : std::uint8_t { bytes, kib, mib, gib, tib, pib };
 
 // Digits only, and small enough that sums and unit conversions cannot overflow.
 std::optional<std::int64_t> to_number(std::string_view text);
+// From 0 to 1e15, with a point if need be.
+std::optional<double> to_decimal(std::string_view text);
 std::int64_t parse_number(std::string_view text, std::int64_t least, std::int64_t most);
 int parse_count(std::string_view text);
 int parse_positive(std::string_view text);

@@ -35,7 +35,7 @@ int operate(const CommandLine& line, Operation operation, std::string_view resul
 
 std::string join_line(const Home& home, Operation kind, Seconds lifetime) {
     return "berth join " +
-           local_cluster(home)->administer({.operation = kind, .lifetime = lifetime});
+           local_cluster(home)->administer({.operation = kind, .lifetime = lifetime}).text;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The administrators' subcommands, with their options and help.
 #include "cli/commands.h"
+#include "cli/sharing/commands.h"
 
 namespace berth {
 namespace {
@@ -14,6 +15,17 @@ constexpr std::array kJoinOptions{
     Option{"name", 0, "NAME", "the node's name (default: the host's)"}, kJson, kHelp};
 constexpr std::array kDrainOptions{Option{"reason", 'r', "TEXT", "what users are told"}, kJson,
                                    kHelp};
+
+constexpr auto kReserveOptions = std::to_array<Option>({
+    {"nodes", 0, "LIST", "the nodes (default: all)"},
+    {"from", 0, "TIME", "such as 2027-01-30T09:00 or +2h (default: now)"},
+    {"for", 0, "DURATION", "how long it lasts"},
+    {"until", 0, "TIME", "or when it ends"},
+    {"users", 0, "LIST", "the users and @groups whom it is for"},
+    {"accounts", 0, "LIST", "the accounts whose jobs it is for"},
+    {"maintenance", 0, "", "it is for no job at all"},
+    {"reason", 'r', "TEXT", "what users are told"},
+});
 
 constexpr auto kAdminCommands = std::to_array<Command>({
     {"init",
@@ -51,6 +63,30 @@ constexpr auto kAdminCommands = std::to_array<Command>({
       .options = kPlainOptions,
       .examples = "berth approve\nberth approve 12"},
      approve_command},
+    {"exempt",
+     {.command = "berth exempt",
+      .operands = "JOB...",
+      .summary = "Spare jobs the site's rule on idle GPUs.",
+      .options = kPlainOptions,
+      .examples = "berth exempt 12"},
+     exempt_command},
+    {"reserve",
+     {.command = "berth reserve",
+      .operands = "NAME",
+      .summary = "Keep nodes for some people, or for maintenance.\nIt replaces a reservation of "
+                 "the same name. Running jobs are left alone.",
+      .options = kReserveOptions,
+      .shared_options = kPlainOptions,
+      .examples = "berth reserve upgrade --maintenance --from 2027-01-30T09:00 --for 4h\nberth "
+                  "reserve course --nodes 'gpu[1-2]' --users @students --for 3h"},
+     reserve_command},
+    {"unreserve",
+     {.command = "berth unreserve",
+      .operands = "NAME",
+      .summary = "Remove a reservation.",
+      .options = kPlainOptions,
+      .examples = "berth unreserve course"},
+     unreserve_command},
     {"drain",
      {.command = "berth drain",
       .operands = "NODE...",

@@ -49,6 +49,7 @@ int hold_command(const CommandLine& line);
 int release_command(const CommandLine& line);
 int requeue_command(const CommandLine& line);
 int approve_command(const CommandLine& line);
+int exempt_command(const CommandLine& line);
 
 // cluster_commands.cpp
 int up_command(const CommandLine& line);

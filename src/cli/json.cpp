@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/wording.h"
+#include "model/efficiency.h"
 
 namespace berth::json {
 namespace {
@@ -59,6 +60,7 @@ Json request_json(const JobSpec& spec) {
     json["name"] = spec.name;
     json["queue"] = or_null(spec.queue);
     json["account"] = or_null(spec.account);
+    json["qos"] = or_null(spec.qos);
     json["nodes"] = or_null(resources.hosts().value_or(0));
     json["tasks"] = resources.tasks();
     json["cpus"] = resources.cpus();
@@ -82,6 +84,21 @@ Json share_json(const Share& share) {
     json["gpus"] = list_of(share.gpus, [](const Gpu& gpu) { return gpu.index; });
     json["gpu_uuids"] = list_of(share.gpus, [](const Gpu& gpu) { return gpu.uuid; });
     return json;
+}
+
+Json efficiency_json(const Efficiency& efficiency) {
+    const auto request = [](const Efficiency::Request& one) {
+        return Json{{"cpus", one.cpus},
+                    {"gpus", one.gpus},
+                    {"memory_per_node_mib", or_null(one.memory)},
+                    {"walltime_s", or_null(one.time.value_or(Seconds{0}).count())}};
+    };
+    return {{"asked", request(efficiency.asked)},
+            {"fitted", request(efficiency.fitted)},
+            {"cpus_busy", efficiency.cpus_busy},
+            {"gpus", list_of(efficiency.gpus, [](const GpuUse& gpu) {
+                 return Json{{"busy_percent", gpu.busy}, {"peak_memory_mib", gpu.peak_memory}};
+             })}};
 }
 
 Json job_json(const JobView& view, Instant now) {
@@ -112,6 +129,14 @@ Json job_json(const JobView& view, Instant now) {
     json["folder"] = or_null(view.spec().program.folder);
     json["stdout"] = or_null(logs.output.path);
     json["stderr"] = or_null(logs.error.path.empty() ? logs.output.path : logs.error.path);
+    json["queues"] = view.submission->queues();
+    json["priority"] = view.priority ? Json(view.priority->total()) : Json();
+    json["guest"] = job.is_guest;
+    json["preemptions"] = job.preemptions;
+    json["idle"] =
+        or_null(std::string(name_of(job.finished() ? job.worst_idleness : job.idleness)));
+    const auto efficiency = efficiency_of(view);
+    json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
     json["findings"] = findings_json(view.submission->findings);
     return json;
 }
@@ -162,6 +187,7 @@ Json node_json(const NodeView& view) {
 Json tree_json(const Tree& tree) {
     if (tree.kind == Tree::Kind::text) return tree.value;
     if (tree.kind == Tree::Kind::number) return std::stoll(tree.value);
+    if (tree.kind == Tree::Kind::real) return tree.amount;
     if (tree.kind == Tree::Kind::flag) return !tree.value.empty();
     if (tree.kind == Tree::Kind::null) return {};
     if (tree.kind == Tree::Kind::list) return list_of(tree.children, tree_json);

@@ -13,6 +13,7 @@
 #include "cli/follow.h"
 #include "cli/json.h"
 #include "cli/wording.h"
+#include "model/efficiency.h"
 
 namespace berth {
 namespace {
@@ -80,12 +81,11 @@ void add_run_fields(Table& table, const JobView& view) {
     if (job.outcome) table.add_field("ended", when(job.outcome->at));
     if (job.started || view.spec().time_limit) table.add_field("time", time_used(view, now()));
     if (job.finished()) table.add_field("ran on", describe_allocation(job.allocation));
-    if (job.outcome && job.outcome->peak_memory > 0) {
-        table.add_field(
-            "used", formatted("{} of CPU; {} of memory at its peak",
-                              format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)),
-                              format_size(job.outcome->peak_memory)));
+    if (const auto efficiency = efficiency_of(view)) {
+        table.add_field("used", describe_use(*efficiency));
+        table.add_field("would fit", fitting_options(*efficiency));
     }
+    if (job.preemptions > 0) table.add_field("gave way", counted(job.preemptions, "time"));
     if (!job.logs) return;
     table.add_field(job.logs->error.path.empty() ? "output" : "stdout", job.logs->output.path);
     table.add_field("stderr", job.logs->error.path);
@@ -103,7 +103,9 @@ std::string describe_job(const std::vector<JobView>& tasks) {
                             : formatted("{}: {}", state_word(view.job), describe_status(view)),
                     colour_of(view.job.state));
     table.add_field("user", view.submission->owner.name);
-    table.add_field("queue", spec.queue);
+    table.add_field("queue", join(view.submission->queues(), ", "));
+    table.add_field("QOS", spec.qos);
+    table.add_field("reservation", spec.reservation);
     table.add_field("account", spec.account);
     table.add_field("comment", spec.comment);
     table.add_field("dialect", std::string(name_of(spec.dialect)));
@@ -190,6 +192,8 @@ int requeue_command(const CommandLine& line) {
     outlive_own_requeue();
     return act_command(line, Verb::requeue, "requeued");
 }
+
+int exempt_command(const CommandLine& line) { return act_command(line, Verb::exempt, "exempted"); }
 
 int approve_command(const CommandLine& line) {
     if (!line.operands.empty()) return act_command(line, Verb::approve, "approved");

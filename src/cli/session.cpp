@@ -111,8 +111,11 @@ private:
         if (std::exchange(told_, view_.wait) == view_.wait || isatty(STDERR_FILENO) != 1) return;
         std::string detail;
         try {
-            if (view_.wait == Wait::resources || view_.wait == Wait::priority)
-                detail = "; " + describe_competition(view_, cluster_.describe());
+            for (const JobView& view : cluster_.list({.jobs = {job_}, .reasons = true}).jobs) {
+                for (const Reason& reason : view.reasons) {
+                    if (reason.text != berth::explain_wait(view)) detail += "; " + reason.text;
+                }
+            }
         } catch (const Failure&) {
             detail.clear();  // the controller is restarting
         }

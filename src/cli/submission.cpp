@@ -39,6 +39,7 @@ namespace {
 void check_draft(Cluster& cluster, Draft& draft, const Script& script) {
     const Origin origin = current_origin();
     const Checker checker(script, origin, draft);
+    if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
     Findings findings = checker.findings(cluster.preview(draft.spec), own_user_name());
     const auto fatal = std::ranges::find(findings, Severity::error, &Finding::severity);
     if (fatal == findings.end())

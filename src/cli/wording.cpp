@@ -1,6 +1,7 @@
 #include "cli/wording.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.h"
 #include "dialect/runtime.h"
@@ -10,39 +11,17 @@ namespace berth {
 std::string describe_status(const JobView& view) {
     if (view.job.finished()) return describe_ending(view);
     if (view.job.on_node()) {
-        return formatted("{}on {}{}", view.job.is_suspended() ? "suspended " : "",
-                         describe_allocation(view.job.allocation),
+        constexpr std::array kIdleWords{"", "; some of its GPUs are idle", "; its GPUs are idle",
+                                        "; idle"};
+        const Job& job = view.job;
+        return formatted("{}on {}{}{}{}{}", job.is_suspended() ? "suspended " : "",
+                         describe_allocation(job.allocation), job.is_guest ? ", as a guest" : "",
+                         job.give_way_at ? "; giving way" : "",
+                         kIdleWords.at(std::min<std::size_t>(static_cast<std::size_t>(job.idleness),
+                                                             kIdleWords.size() - 1)),
                          view.wait == Wait::out_of_contact ? "; out of contact" : "");
     }
     return explain_wait(view);
-}
-
-std::string describe_competition(const JobView& view, const ClusterView& cluster) {
-    constexpr std::size_t kMostNamed = 8;
-    const JobSpec& spec = view.spec();
-    int cpus = 0;
-    int gpus = 0;
-    Mib memory = 0;
-    Strings holders;
-    for (const NodeView& node : cluster.nodes) {
-        if (!is_among(spec.queue, node.queues) || !node.node.takes_jobs()) continue;
-        const Hardware& hardware = node.node.hardware;
-        cpus += hardware.cpus - node.used_cpus - node.fenced_cpus;
-        memory += hardware.memory - node.used_memory;
-        for (const Gpu& gpu : hardware.gpus) {
-            const Strings jobs = node.jobs_on(gpu);
-            if (jobs.empty() && !gpu.occupied && gpu.fault.empty()) ++gpus;
-            std::ranges::copy_if(jobs, std::back_inserter(holders), [&](const std::string& job) {
-                return holders.size() < kMostNamed && !is_among(job, holders);
-            });
-        }
-    }
-    const bool names_holders = view.gpus() > 0 && !holders.empty();
-    return formatted("it needs {}, and queue {} has {}, {} and {} free{}", describe(spec.resources),
-                     spec.queue, counted(cpus, "CPU"), counted(gpus, "GPU"), format_size(memory),
-                     names_holders ? formatted("; GPUs are held by job{} {}",
-                                               holders.size() > 1 ? "s" : "", join(holders, ", "))
-                                   : "");
 }
 
 std::string describe_allocation(const Allocation& allocation) {

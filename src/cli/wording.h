@@ -12,8 +12,6 @@ namespace berth {
 
 // Where it runs, why it waits, or how it ended.
 std::string describe_status(const JobView& view);
-// "it needs 2 CPUs, 1 GPU; queue main has 14 CPUs and 0 GPUs free; the GPUs are with jobs 3, 4".
-std::string describe_competition(const JobView& view, const ClusterView& cluster);
 // "n1 (GPU 0,1), n2".
 std::string describe_allocation(const Allocation& allocation);
 std::string_view state_of(const Node& node);

@@ -68,7 +68,8 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     const auto* action = std::get_if<ActRequest>(&request);
     const bool for_operators =
         std::holds_alternative<AdminRequest>(request) ||
-        (action != nullptr && (action->everyones || action->verb == Verb::approve));
+        (action != nullptr &&
+         (action->everyones || action->verb == Verb::approve || action->verb == Verb::exempt));
     if (!for_operators || is_operator(state, caller)) return;
     if (includes(state.site.operators, caller.identities)) {
         fail(Code::denied, formatted("operators may not work from {}", caller.host),

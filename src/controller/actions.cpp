@@ -24,6 +24,8 @@ constexpr auto kVerbWords = std::to_array<VerbWords>({
     {"requeue", "is pending already"},
     {"suspend", "is not running"},
     {"resume", "is not suspended"},
+    {"approve", ""},
+    {"exempt", ""},
 });
 
 class Action {
@@ -99,6 +101,7 @@ private:
 
     bool applies(const Job& job) const {
         switch (verb_) {
+        case Verb::exempt:
         case Verb::cancel: return true;
         case Verb::hold:
         case Verb::release: return job.state == JobState::pending || request_.started_too;
@@ -125,6 +128,9 @@ private:
                 return error_about(ref, Code::denied, "was suspended by an operator",
                                    "ask one to resume it");
         }
+        if (verb_ == Verb::release && view.wait == Wait::approval)
+            return error_about(ref, Code::wrong_state, "waits for an operator's approval",
+                               "one can give it with: berth approve " + ref.text());
         if (verb_ == Verb::signal && view.wait == Wait::out_of_contact) {
             return error_about(ref, Code::unreachable, "is on a node that is out of contact",
                                "try again when 'berth nodes' shows it online");
@@ -207,6 +213,7 @@ private:
                 std::max(job.suspension, own ? Suspension::by_owner : Suspension::by_operator);
             return adjust(state_, job);
         case Verb::resume: job.suspension = Suspension::none; return adjust(state_, job);
+        case Verb::exempt: job.is_idle_exempt = true; return state_.save(job);
         case Verb::approve: return;
         }
     }

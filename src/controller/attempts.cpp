@@ -25,42 +25,70 @@ JobState final_state(const Job& job, const Outcome& outcome) {
     }
 }
 
-void conclude(State& state, Job job, Instant now) {
+Outcome outcome_of(const Job& job, Instant now) {
     Outcome outcome = job.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
     outcome.cpu_time = {};
     for (const Part& part : job.parts) {
         outcome.cpu_time += part.cpu_time;
         outcome.peak_memory = std::max(outcome.peak_memory, part.peak_memory);
+        std::ranges::copy(part.activity.gpus, std::back_inserter(outcome.gpus));
     }
+    if (job.state == JobState::stopping && !job.cancelled_by && !job.why_ended.empty()) {
+        outcome.cause = Cause::cancelled;
+        outcome.detail = job.why_ended;
+    }
+    return outcome;
+}
+
+// What it was told and found to be doing held only for that attempt.
+void return_to_queue(Job& job) {
+    job.state = JobState::pending;
+    job.logs.reset();
+    job.own_submission.reset();
+    job.is_guest = false;
+    job.notice = {};
+    job.why_ended.clear();
+    job.worst_idleness = Idleness::none;
+    if (job.broken_nodes.size() < kMostBrokenNodes) return;
+    job.held = true;
+    job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
+}
+
+void conclude(State& state, Job job, Instant now) {
+    const Outcome outcome = outcome_of(job, now);
+    const std::optional<bool> may_requeue = state.spec_of(job).requeue;
     const bool never_ran = outcome.cause == Cause::declined;
+    // One that was warned may have saved its work and left, with any exit code.
+    const bool gave_way = job.give_way_at && may_requeue != false &&
+                          outcome.cause != Cause::unaccounted && outcome.cause != Cause::time_limit;
     const bool runs_again =
         job.state == JobState::running &&
-        (never_ran || outcome.cause == Cause::requeued ||
-         (outcome.cause == Cause::lost && state.spec_of(job).requeue.value_or(state.site.requeue)));
+        (never_ran || gave_way || outcome.cause == Cause::requeued ||
+         (outcome.cause == Cause::lost && may_requeue.value_or(state.site.requeue)));
+    if (!never_ran)
+        bill(state, job, outcome.cause == Cause::requeued ? now : std::min(outcome.at, now));
+    if (job.give_way_at) ++job.preemptions;
     job.parts.clear();
     job.ending.reset();
     job.suspension = Suspension::none;
     job.adjusted = false;
+    job.idleness = Idleness::none;
+    job.give_way_at = job.idle_deadline = std::nullopt;
     if (never_ran || runs_again) {
         job.allocation.clear();
         job.started.reset();
     }
     if (runs_again) {
-        job.state = JobState::pending;
-        job.logs.reset();
-        job.own_submission.reset();
+        return_to_queue(job);
         if (!never_ran) ++job.restarts;
-        if (job.broken_nodes.size() >= kMostBrokenNodes) {
-            job.held = true;
-            job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
-        }
     } else {
         job.state = final_state(job, outcome);
         job.outcome = outcome;
     }
     state.save(job);
     // Or a job that requeues itself at its time limit would keep its GPUs for ever.
-    if (runs_again && outcome.cause == Cause::requeued) state.send_to_back(job.submission);
+    if (runs_again && outcome.cause == Cause::requeued && !gave_way)
+        state.send_to_back(job.submission);
 }
 
 void launch_part(State& state, Job& job, std::size_t part) {
@@ -125,8 +153,8 @@ bool is_being_requeued(const Job& job) {
 }
 
 void send_adjustment(State& state, const Job& job, const std::string& node) {
-    state.effects.orders.emplace_back(
-        node, Adjust{attempt_of(job), state.spec_of(job).time_limit, job.is_suspended()});
+    state.effects.orders.emplace_back(node, Adjust{attempt_of(job), state.spec_of(job).time_limit,
+                                                   job.is_suspended(), job.notice});
 }
 
 void adjust(State& state, Job job) {
@@ -145,19 +173,6 @@ Allocation held_shares(const Job& job) {
     Allocation held;
     for (std::size_t i = 0; i < job.parts.size(); ++i) {
         if (job.parts[i].stage != Stage::ended) held.push_back(job.allocation[i]);
-    }
-    return held;
-}
-
-std::vector<Holding> holdings(const State& state, Instant now) {
-    std::vector<Holding> held;
-    for (const JobId id : state.on_nodes) {
-        const Job& job = state.jobs.at(id);
-        const JobSpec& spec = state.spec_of(job);
-        const bool stopping = job.state == JobState::stopping || job.ending;
-        held.push_back({held_shares(job), stopping
-                                              ? now + spec.stopping.grace
-                                              : expected_end(spec, job.started.value_or(now))});
     }
     return held;
 }

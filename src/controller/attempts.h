@@ -4,7 +4,6 @@
 #pragma once
 
 #include "controller/state.h"
-#include "scheduler/pass.h"
 
 namespace berth {
 
@@ -18,8 +17,8 @@ void send_adjustment(State& state, const Job& job, const std::string& node);
 void cancel_pending(State& state, Job job, std::string why, Instant now);
 // The shares of the parts that have not ended.
 Allocation held_shares(const Job& job);
-// What the running jobs hold, and until when.
-std::vector<Holding> holdings(const State& state, Instant now);
+// books.cpp
+void bill(State& state, const Job& job, Instant ended);
 void end_part(Job& job, std::size_t part, const Outcome& outcome);
 // The node's parts can no longer be running, though it has not said so.
 void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,

@@ -5,21 +5,50 @@
 #include "controller/attempts.h"
 #include "controller/controller.h"
 #include "controller/dependencies.h"
+#include "controller/outlook.h"
 #include "rules/admission.h"
+#include "rules/entitlement.h"
 
 namespace berth {
 namespace {
 
-bool asks_anew(const JobChange& change, const JobSpec& spec) {
-    return change.queue.value_or(spec.queue) != spec.queue ||
-           change.account.value_or(spec.account) != spec.account || change.resources ||
-           change.time_limit;
+bool asks_anew(const Submission& before, const Submission& after) {
+    const auto outline = [](const Submission& one) {
+        return std::tuple(one.queues(), one.spec.account, describe(one.spec.resources),
+                          one.spec.time_limit);
+    };
+    return outline(before) != outline(after);
+}
+
+// The checks that were made of its files went by the old queue's nodes.
+void warn_of_architecture(const State& state, const JobSpec& before, Submission& after) {
+    const auto architectures_of = [&](const std::string& name) {
+        std::set<std::string> found;
+        const Queue* queue = state.site.find_queue(name);
+        for (const Node& node : state.nodes) {
+            if (queue != nullptr && queue->has(node)) found.insert(node.hardware.architecture);
+        }
+        return found;
+    };
+    const auto old = architectures_of(before.queue);
+    for (const auto& architecture :
+         before.queue == after.spec.queue ? old : architectures_of(after.spec.queue)) {
+        if (old.empty() || old.contains(architecture)) continue;
+        after.findings.push_back(
+            {.rule = "other-architecture",
+             .severity = Severity::warning,
+             .message = formatted("queue {} has {} nodes, and the job was checked only for {}",
+                                  after.spec.queue, architecture, *old.begin()),
+             .fix = formatted("try its script with: berth check --queue {} SCRIPT",
+                              after.spec.queue)});
+    }
 }
 
 bool needs_pending_job(const JobChange& change, const JobSpec& spec) {
     return change.queue.value_or(spec.queue) != spec.queue ||
            change.account.value_or(spec.account) != spec.account || change.resources ||
-           change.dependency || change.not_before || change.streams;
+           change.dependency || change.not_before || change.streams || change.qos ||
+           change.guest_in;
 }
 
 // Whether the record of a task that has started would be wrong with it.
@@ -60,6 +89,9 @@ JobSpec with_change(JobSpec spec, const JobChange& change) {
     take(spec.dependency, change.dependency);
     if (change.not_before) spec.not_before = change.not_before;
     take(spec.streams, change.streams);
+    take(spec.qos, change.qos);
+    take(spec.nice, change.nice);
+    take(spec.guest_in, change.guest_in);
     return spec;
 }
 
@@ -116,11 +148,6 @@ private:
         return tasks == entry.tally.total - entry.tally.running - entry.tally.ended;
     }
 
-    // An operator may put a job anywhere.
-    People identities() const {
-        return by_operator_ ? state_.site.everyone_allowed() : caller_.identities;
-    }
-
     std::shared_ptr<Submission> revised(const Submission& submission, JobSpec spec) const {
         constexpr std::size_t kMostKeptFindings = 300;
         auto copy = std::make_shared<Submission>(submission);
@@ -137,28 +164,21 @@ private:
 
     void change_waiting(const Entry& entry) {
         const auto before = entry.submission;
-        JobSpec spec = with_change(before->spec, change_);
-        if (!spec.time_limit) spec.time_limit = Seconds{0};
-        keep_off_trusted_hosts(state_, caller_, spec.resources);
-        // Nobody means to move a job to a queue that is not there.
-        Site site = state_.site;
-        if (change_.queue) site.accept_unknown_names = false;
-        Submission tried{.owner = before->owner, .spec = std::move(spec), .groups = before->groups};
-        admit(tried, site, state_.nodes, identities());
-        spec = tried.spec;
+        Submission tried = after_change(state_, caller_, *before, change_);
+        JobSpec spec = tried.spec;
         if (change_.dependency) {
             spec.dependency = resolve(state_, spec, before->owner.uid, now_);
             refuse_circle(state_, before->id, spec.dependency);
         }
         if (alters_history(change_)) keep_for_started_tasks(*before);
-        // What an operator approved stays approved, unless it is no longer the same request.
         Submission kept = *before;
-        const auto is_of_rule = [&](const Finding& finding) {
-            return std::ranges::find(site.policy, finding.rule, &Rule::name) != site.policy.end();
-        };
-        if (asks_anew(change_, before->spec)) kept.awaited = tried.awaited;
-        std::erase_if(asks_anew(change_, before->spec) ? kept.findings : tried.findings,
-                      is_of_rule);
+        kept.awaited = tried.awaited;
+        kept.alternatives = tried.alternatives;
+        std::erase_if(asks_anew(*before, tried) ? kept.findings : tried.findings,
+                      [&](const Finding& finding) {
+                          return find_named(state_.site.policy, finding.rule) != nullptr ||
+                                 finding.rule == "unused-queue";
+                      });
         findings_ = tried.findings;
         state_.amend(revised(kept, std::move(spec)));
     }
@@ -226,7 +246,6 @@ private:
             state_.amend(revised(*before, std::move(spec)));
         }
         for (const Job& job : jobs) adjust(state_, job);
-        state_.pass_from = 0;
     }
 
     State& state_;
@@ -240,6 +259,34 @@ private:
 };
 
 }  // namespace
+
+Submission after_change(const State& state, const Caller& caller, const Submission& before,
+                        const JobChange& change) {
+    Submission tried = before;
+    tried.findings.clear();
+    JobSpec& spec = tried.spec = with_change(before.spec, change);
+    if (!change.queue) spec.queue = join(before.queues(), ",");
+    if (const Queue* old = state.site.find_queue(before.spec.queue);
+        old != nullptr && !old->qos.empty() && !change.qos)
+        spec.qos.clear();
+    if (!spec.time_limit) spec.time_limit = Seconds{0};
+    keep_off_trusted_hosts(state, caller, spec.resources);
+    // Nobody means to move a job to a queue that is not there.
+    Site site = state.site;
+    if (change.queue) site.accept_unknown_names = false;
+    // An operator may put a job anywhere.
+    admit(tried, site, state.nodes,
+          is_operator(state, caller) ? site.everyone_allowed() : caller.identities);
+    // What an operator approved stays approved, unless it is no longer the same request.
+    if (!asks_anew(before, tried)) tried.awaited = before.awaited;
+    warn_of_architecture(state, before.spec, tried);
+    const Queue* host = site.find_queue(change.guest_in.value_or(""));
+    if (change.guest_in && (host == nullptr || !may_be_guest(tried, *host)))
+        fail(Code::denied,
+             formatted("queue {} does not take this job as a guest", in_quotes(*change.guest_in)),
+             "'berth site guide' says which it takes");
+    return tried;
+}
 
 Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now) {
     return Changer(state, caller, request, now).run();

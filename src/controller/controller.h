@@ -56,13 +56,28 @@ Configure configuration_for(const State& state, const std::string& node);
 // dispatch.cpp
 // Starts what can start. Cheap if nothing has changed, so call it after any batch of events.
 void dispatch(State& state, Instant now);
+// It stops early when there is much to start, so that commands are answered meanwhile.
+bool has_work(const State& state);
 // When dispatch() has work again even if no event comes.
 std::optional<Instant> next_wake(const State& state);
 
 // forecast.cpp
-void add_forecasts(const State& state, std::vector<JobView>& views, Instant now);
+// Adds the pending jobs' priorities, and the forecasts and reasons that the filter asks for.
+void add_outlook(State& state, const JobFilter& filter, std::vector<JobView>& views, Instant now);
 // For a job that is not in the queue.
-std::optional<Forecast> forecast_for(const State& state, const JobSpec& spec, Instant now);
+std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
+Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);
+
+// books.cpp
+Books open_books(State& state, const BooksRequest& request, Instant now);
+
+// reservations.cpp
+// It takes the place of one with the same name. With no nodes, it has all.
+Findings reserve_nodes(State& state, NodeReservation wanted, Instant now);
+void unreserve_nodes(State& state, const std::string& name);
+void expire_reservations(State& state, Instant now);
+// Keeps a job that names a reservation to its nodes and its start.
+void confine_to_reservation(const State& state, Submission& submission);
 
 // restore.cpp
 // Makes a backup safe to run from, given that the cluster went on after it was taken.

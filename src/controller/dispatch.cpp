@@ -1,11 +1,19 @@
-// Offers the ready jobs to the scheduler, in order, and launches those that it places.
+// Runs the scheduler's passes, and carries out their plans.
+#include <algorithm>
+
 #include "controller/attempts.h"
 #include "controller/controller.h"
-#include "rules/site_rules.h"
+#include "controller/give_way.h"
+#include "rules/entitlement.h"
 #include "scheduler/pass.h"
 
 namespace berth {
 namespace {
+
+// After so many, they are committed and commands are answered.
+constexpr int kMostStartsAtOnce = 200;
+// Each start changes the priorities, which a long backlog cannot afford to work out every time.
+constexpr std::size_t kCandidatesForEachStart = 1000;
 
 void open_start_times(State& state, Instant now) {
     while (!state.start_times.empty() && state.start_times.begin()->first <= now) {
@@ -26,9 +34,24 @@ void cancel_hopeless(State& state, Instant now) {
     }
 }
 
-void start_task(State& state, Job job, Allocation allocation, Instant now) {
+void start_task(State& state, Admission admission, Instant now) {
+    const Candidate& candidate = admission.candidate;
+    const Entry& entry = state.entries.at(candidate.job);
+    // An earlier start of this pass may have undone its dependency.
+    const auto next = entry.is_ready ? state.next_task(entry) : std::nullopt;
+    if (!next) return void(state.schedule.has_more_room = true);
+    if (admission.in_turn) {
+        Backlog& backlog = state.schedule.backlog;
+        backlog.scopes()[backlog.shapes()[candidate.shape].scope].overdue_has_turn =
+            !admission.is_overdue;
+    }
+    Job job = state.split(state.jobs.at(next->first), next->second);
+    if (candidate.option > 0 || !entry.submission->alternatives.empty())
+        job.own_submission =
+            own_part(under_option(*entry.submission, state.site, candidate.option));
+    job.is_guest = candidate.option >= kFirstGuestOption;
     job.state = JobState::running;
-    job.allocation = std::move(allocation);
+    job.allocation = std::move(admission.allocation);
     job.parts.assign(job.allocation.size(), {});
     job.started = now;
     if (job.restarts == 0) job.first_started = now;
@@ -36,70 +59,92 @@ void start_task(State& state, Job job, Allocation allocation, Instant now) {
     advance(state, std::move(job), now);
 }
 
-RunningLimits running_limits(const State& state) {
-    RunningLimits limits(state.site);
-    if (limits.empty()) return limits;
-    for (const JobId id : state.on_nodes) {
-        const JobView view = state.view(state.jobs.at(id));
-        limits.count(*view.submission, view.gpus());
-    }
-    return limits;
+// So that whoever watches it learns why it waits.
+void announce_wait(State& state, JobId id) {
+    const auto entry = state.entries.find(id);
+    if (entry == state.entries.end() || entry->second.startable.empty()) return;
+    const Wait wait = wait_in_backlog(state, entry->second);
+    if (std::exchange(entry->second.announced, wait) != wait)
+        state.effects.changes.push_back(
+            state.view(state.jobs.at(*entry->second.startable.begin())));
 }
 
-void offer(State& state, Entry& entry, Pass& pass, RunningLimits& limits, Instant now) {
-    const Queue* queue = state.site.find_queue(entry.spec().queue);
-    while (!entry.at_array_limit()) {
-        const auto next = state.next_task(entry);
-        if (!next) return;
-        const Job& pending = state.jobs.at(next->first);
-        std::variant<Allocation, Wait> answer =
-            queue == nullptr ? Wait::queue_removed : Wait::over_limit;
-        if (queue != nullptr && limits.allow(*entry.submission))
-            answer = pass.offer(entry.spec(), *queue);
-        if (const Wait* wait = std::get_if<Wait>(&answer)) {
-            if (std::exchange(entry.verdict, *wait) != *wait)
-                state.effects.changes.push_back(state.view(pending));
-            return;
-        }
-        int gpus = 0;
-        for (const Share& share : std::get<Allocation>(answer))
-            gpus += static_cast<int>(share.gpus.size());
-        limits.count(*entry.submission, gpus);
-        start_task(state, state.split(pending, next->second),
-                   std::get<Allocation>(std::move(answer)), now);
+void store_promises(State& state) {
+    std::vector<Promised> firm;
+    for (const Promise& promise : state.schedule.promises) {
+        if (promise.is_firm) firm.push_back({promise.job, promise.option});
     }
+    if (std::exchange(state.commitments.promised, firm) != firm)
+        state.ledger.put(state.commitments);
 }
 
-void make_pass(State& state, std::int64_t first_changed, Instant now) {
-    Pass pass(state.nodes, holdings(state, now), now);
-    RunningLimits limits = running_limits(state);
-    for (auto next = state.ready.begin(); next != state.ready.end() && !pass.exhausted();) {
-        const auto [rank, id] = *next;
-        Entry& entry = state.entries.at(id);
-        if (entry.verdict != Wait::over_limit || rank >= first_changed)
-            offer(state, entry, pass, limits, now);
-        // Older jobs behind the reservation had no room last time, and have none now.
-        next = state.ready.lower_bound(
-            std::max(std::pair(rank, id + 1), {pass.has_reservation() ? first_changed : 0, 0}));
+// With no more room than before, those that found none then need not be offered again.
+int make_pass(State& state, Instant now) {
+    Schedule& schedule = state.schedule;
+    Backlog& backlog = schedule.backlog;
+    const bool is_full = std::exchange(schedule.has_more_room, false);
+    std::vector<JobId> watched = std::exchange(schedule.newcomers, {});
+    for (const Promise& promise : schedule.promises) watched.push_back(promise.job);
+    std::vector<Candidate> few;
+    for (const JobId id : is_full ? std::set<JobId>{} : std::set(watched.begin(), watched.end()))
+        std::ranges::copy(backlog.of(id), std::back_inserter(few));
+    if (backlog.candidates().empty()) schedule.promises.clear();
+    Plan plan;
+    if (!backlog.candidates().empty()) {
+        plan = make_plan(
+            is_full ? backlog.candidates() : few, backlog, schedule.calendar,
+            situation_of(state, now),
+            static_cast<int>(1 + (backlog.candidates().size() / kCandidatesForEachStart)));
     }
+    const auto old_promises = std::exchange(schedule.promises, std::move(plan.promises));
+    const auto is_displaced = [&](const Promise& old) { return !schedule.has_promise(old.job); };
+    schedule.has_more_room =
+        !plan.is_complete || (!is_full && std::ranges::any_of(old_promises, is_displaced));
+
+    for (const Eviction& eviction : plan.evictions)
+        ask_to_give_way(state, eviction.victim, eviction.for_job, now);
+    for (Admission& admission : plan.starts) start_task(state, std::move(admission), now);
+    for (const Promise& promise : schedule.promises) watched.push_back(promise.job);
+    for (const JobId id : watched) announce_wait(state, id);
+    return static_cast<int>(plan.starts.size());
 }
 
 }  // namespace
 
 void dispatch(State& state, Instant now) {
-    // A job that starts may be what an older one was waiting for.
+    Schedule& schedule = state.schedule;
+    int started = 0;
     do {
         cancel_hopeless(state, now);
         open_start_times(state, now);
-        state.has_newly_ready = false;
-        if (const auto first_changed = state.pass_from) make_pass(state, *first_changed, now);
-    } while (state.has_newly_ready || !state.hopeless.empty());
-    state.pass_from.reset();
+        end_graces(state, now);
+        expire_reservations(state, now);
+        catch_up(state, now);
+        if (schedule.has_more_room || !schedule.newcomers.empty()) {
+            started += make_pass(state, now);
+            state.has_idle_news = true;
+        } else if (std::exchange(state.has_idle_news, false)) {
+            reclaim_idle_gpus(state, now);
+        }
+    } while (has_work(state) && started < kMostStartsAtOnce);
+    store_promises(state);
+}
+
+bool has_work(const State& state) {
+    const Schedule& schedule = state.schedule;
+    return schedule.is_stale || schedule.has_more_room || !schedule.touched_entries.empty() ||
+           !schedule.touched_jobs.empty() || !state.hopeless.empty() ||
+           (state.has_idle_news && !state.idle_jobs.empty());
 }
 
 std::optional<Instant> next_wake(const State& state) {
-    if (state.start_times.empty()) return std::nullopt;
-    return state.start_times.begin()->first;
+    Instant next = state.schedule.caps.next_renewal().value_or(Instant::max());
+    if (!state.start_times.empty()) next = std::min(next, state.start_times.begin()->first);
+    for (const JobId id : state.giving_way)
+        next = std::min(next, state.jobs.at(id).give_way_at.value_or(next));
+    for (const NodeReservation& reservation : state.commitments.reservations)
+        next = std::min(next, reservation.until);
+    return next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
 }  // namespace berth

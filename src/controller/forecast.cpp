@@ -1,83 +1,177 @@
-// Plays the queue forward in order, with every job running to its time limit.
-#include "controller/attempts.h"
+// Priorities, places in the queue and start times.
+#include "scheduler/forecast.h"
+
+#include <cmath>
+#include <algorithm>
+
 #include "controller/controller.h"
+#include "controller/outlook.h"
+#include "scheduler/pass.h"
 
 namespace berth {
 namespace {
 
-// This runs on every request for it, so it looks only so far ahead.
-constexpr int kMostForecastTasks = 200;
+constexpr int kMostTrialStarts = 200;
 
-// Calls visit(entry, forecast) for the next task of each ready entry, as far as there is any
-// telling. Returns whether it saw the whole queue.
-template <class Visit>
-bool play_queue(const State& state, Pass& pass, const Visit& visit) {
-    int budget = kMostForecastTasks;
-    for (const auto& [rank, id] : state.ready) {
-        const Entry& entry = state.entries.at(id);
-        const Queue* queue = state.site.find_queue(entry.spec().queue);
-        if (queue == nullptr || entry.at_array_limit() || entry.verdict == Wait::over_limit)
-            continue;
-        const int waiting =
-            entry.tally.total - entry.tally.running - entry.tally.ended - entry.tally.held;
-        const int limit = entry.spec().array_limit;
-        const int tasks = limit > 0 ? std::min(waiting, limit - entry.tally.running) : waiting;
-        for (int task = 0; task < tasks; ++task) {
-            if (budget-- == 0) return false;
-            const auto forecast = pass.forecast(entry.spec(), *queue);
-            if (!forecast) break;
-            if (task == 0) visit(entry, *forecast);
+Priority priority_of(const State& state, const Situation& situation, const Candidate& candidate,
+                     const JobSpec& spec) {
+    const Scheduling& policy = situation.policy;
+    if (!policy.by_priority) return {};
+    const Qos* qos = state.site.find_qos(spec.qos);
+    const auto whole = [](double points) { return static_cast<int>(std::lround(points)); };
+    return {whole(policy.fair_share * double{situation.fair_share[candidate.member]}),
+            whole(policy.age * double{situation.age_of(candidate)}),
+            whole(policy.size * state.schedule.shape_facts[candidate.shape].size),
+            qos == nullptr ? 0 : qos->priority, spec.nice};
+}
+
+bool is_in_line(Wait wait) {
+    return wait == Wait::resources || wait == Wait::priority || wait == Wait::reserved;
+}
+
+void add_places(State& state, const Situation& situation, std::vector<JobView>& views) {
+    const Schedule& schedule = state.schedule;
+    std::unordered_multimap<JobId, JobView*> wanted;
+    for (JobView& view : views) {
+        if (view.wait == Wait::start_time)
+            view.forecast = {
+                state.entries.at(view.job.submission).opens_at.value_or(situation.now)};
+        if (is_in_line(view.wait)) wanted.emplace(view.job.submission, &view);
+    }
+    if (wanted.empty()) return;
+    auto order = queue_order(schedule.backlog.candidates(), schedule.backlog, situation);
+    std::unordered_map<std::string_view, int> counts;
+    std::size_t needed = 0;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+        const int place = ++counts[schedule.backlog.scope_of(*order[i]).queue];
+        for (auto [one, end] = wanted.equal_range(order[i]->job); one != end; ++one) {
+            one->second->place = place;
+            needed = i + 1;
         }
     }
-    return true;
+    const auto forecasts = forecast(std::span(order).first(needed), schedule.backlog,
+                                    schedule.calendar, situation.now);
+    for (std::size_t i = 0; i < needed; ++i) {
+        for (auto [one, end] = wanted.equal_range(order[i]->job); one != end; ++one) {
+            one->second->forecast = forecasts[i];
+            one->second->queue_length = counts[schedule.backlog.scope_of(*order[i]).queue];
+        }
+    }
 }
 
-// Whether it could go around the first job that waits.
-std::optional<Forecast> immediate_start(const State& state, const JobSpec& spec, const Queue& queue,
-                                        Instant now) {
-    Pass pass(state.nodes, holdings(state, now), now);
-    for (auto next = state.ready.begin(); next != state.ready.end() && !pass.has_reservation();
-         ++next) {
-        const Entry& entry = state.entries.at(next->second);
-        const Queue* theirs = state.site.find_queue(entry.spec().queue);
-        if (theirs != nullptr && !entry.at_array_limit() && entry.verdict != Wait::over_limit)
-            pass.offer(entry.spec(), *theirs);
+// Counts a job that is not in the backlog as waiting, for as long as it lives.
+class Supposition {
+public:
+    Supposition(State& state, const Submission& submission)
+        : state_(state), candidates_(candidates_for(state, submission, 1)) {
+        count(1);
     }
-    const auto answer = pass.offer(spec, queue);
-    const auto* allocation = std::get_if<Allocation>(&answer);
-    return allocation == nullptr ? std::nullopt
-                                 : std::optional(Forecast{now, nodes_of(*allocation)});
-}
+    Supposition(const Supposition&) = delete;
+    Supposition& operator=(const Supposition&) = delete;
+    ~Supposition() { count(-1); }
+
+    const std::vector<Candidate>& candidates() const { return candidates_; }
+
+private:
+    void count(int sign) {
+        for (const Candidate& candidate : candidates_)
+            state_.schedule.fair_share.count_waiting(candidate.member, sign);
+    }
+
+    State& state_;
+    std::vector<Candidate> candidates_;
+};
 
 }  // namespace
 
-void add_forecasts(const State& state, std::vector<JobView>& views, Instant now) {
-    std::map<JobId, Forecast> forecasts;
-    Pass pass(state.nodes, holdings(state, now), now);
-    play_queue(state, pass, [&](const Entry& entry, const Forecast& forecast) {
-        forecasts[entry.submission->id] = forecast;
-    });
+void add_outlook(State& state, const JobFilter& filter, std::vector<JobView>& views, Instant now) {
+    constexpr int kMostExplained = 200;
+    if (std::ranges::none_of(
+            views, [](const JobView& view) { return view.job.state == JobState::pending; }))
+        return;
+    catch_up(state, now);
+    const Situation situation = situation_of(state, now);
+    int explained = 0;
     for (JobView& view : views) {
-        const auto found = forecasts.find(view.job.submission);
-        if (view.wait == Wait::start_time) {
-            view.forecast = {state.entries.at(view.job.submission).opens_at.value_or(now)};
-        } else if (found != forecasts.end() &&
-                   (view.wait == Wait::resources || view.wait == Wait::priority)) {
-            view.forecast = found->second;
-        }
+        if (view.job.state != JobState::pending) continue;
+        const auto candidates = state.schedule.backlog.of(view.job.submission);
+        if (!candidates.empty())
+            view.priority = priority_of(state, situation, candidates[0], view.spec());
+        if (!filter.reasons || explained++ >= kMostExplained) continue;
+        Explanation explanation{view};
+        find_reasons(state, explanation, now);
+        view.reasons = explanation.view.reasons;
     }
+    if (filter.forecast) add_places(state, situation, views);
 }
 
-std::optional<Forecast> forecast_for(const State& state, const JobSpec& spec, Instant now) {
-    const Queue& queue = *state.site.find_queue(spec.queue);
-    auto forecast = immediate_start(state, spec, queue, now);
-    if (!forecast) {
-        Pass pass(state.nodes, holdings(state, now), now);
-        if (play_queue(state, pass, [](const Entry&, const Forecast&) {}))
-            forecast = pass.forecast(spec, queue);
+std::optional<Allocation> would_start(State& state, const Submission& submission, Instant now) {
+    Schedule& schedule = state.schedule;
+    const Supposition supposed(state, submission);
+    std::vector<Candidate> offered = supposed.candidates();
+    Situation situation = situation_of(state, now);
+    // Only if it gives up a booking can any other come to fit.
+    if (std::erase_if(situation.promises,
+                      [&](const Promise& promise) { return promise.job == submission.id; }) > 0) {
+        std::ranges::copy_if(schedule.backlog.candidates(), std::back_inserter(offered),
+                             [&](const Candidate& other) { return other.job != submission.id; });
+    } else {
+        for (const Promise& promise : situation.promises)
+            std::ranges::copy(schedule.backlog.of(promise.job), std::back_inserter(offered));
     }
-    if (forecast) forecast->start = std::max(forecast->start, spec.not_before.value_or(now));
-    return forecast;
+    Calendar calendar = schedule.calendar;
+    for (Admission& start :
+         make_plan(offered, schedule.backlog, calendar, std::move(situation), kMostTrialStarts)
+             .starts) {
+        if (start.candidate.job == submission.id) return std::move(start.allocation);
+    }
+    return std::nullopt;
+}
+
+std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now) {
+    dispatch(state, now);
+    const Schedule& schedule = state.schedule;
+    std::optional<Forecast> found;
+    if (const auto allocation = would_start(state, submission, now)) {
+        found = {now, nodes_of(*allocation)};
+    } else {
+        const Supposition supposed(state, submission);
+        std::vector<Candidate> offered = supposed.candidates();
+        std::ranges::copy(schedule.backlog.candidates(), std::back_inserter(offered));
+        const auto order = queue_order(offered, schedule.backlog, situation_of(state, now));
+        const auto own = std::ranges::find(order, submission.id, &Candidate::job);
+        if (own != order.end())
+            found =
+                forecast({order.begin(), own + 1}, schedule.backlog, schedule.calendar, now).back();
+    }
+    if (found) found->start = std::max(found->start, submission.spec.not_before.value_or(now));
+    return found;
+}
+
+Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now) {
+    dispatch(state, now);
+    std::vector<JobView> tasks = list_jobs(state, {.jobs = {ref}});
+    if (tasks.empty()) fail(no_such_job(ref));
+    // Of an array, a task that failed, or else one that waits.
+    tasks = {*std::ranges::max_element(tasks, {}, [](const JobView& task) {
+        const JobState stage = task.job.state;
+        return std::pair(
+            task.job.finished() && stage != JobState::completed && stage != JobState::cancelled,
+            stage == JobState::pending);
+    })};
+    add_outlook(state, {.forecast = true}, tasks, now);
+    Explanation explanation{tasks[0]};
+    const Submission& submission = *tasks[0].submission;
+    if (tasks[0].job.state == JobState::pending) {
+        find_reasons(state, explanation, now);
+        if (!state.schedule.backlog.of(submission.id).empty() &&
+            (submission.owner.uid == caller.user.uid || is_operator(state, caller)))
+            explanation.remedies = find_remedies(state, caller, submission, now);
+    }
+    tasks = {explanation.view};
+    hide_private_parts(state, caller, tasks);
+    explanation.view = tasks[0];
+    return explanation;
 }
 
 }  // namespace berth

@@ -74,7 +74,6 @@ void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
             state.save(node);
         }
     }
-    state.pass_from = 0;
 }
 
 void change_site(State& state, Site site) {
@@ -88,6 +87,7 @@ void change_site(State& state, Site site) {
              "drain it and let them finish");
     }
     state.site = std::move(site);
+    state.schedule.is_new_site = true;
     state.settle_nodes();
     for (const auto& [node, spool] : state.spools) {
         state.effects.orders.emplace_back(node, configuration_for(state, node));

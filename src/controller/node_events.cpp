@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "controller/attempts.h"
 #include "controller/controller.h"
+#include "controller/give_way.h"
 
 namespace berth {
 namespace {
@@ -26,10 +27,12 @@ void settle_unknown(Job& job, std::size_t index, const Hello& hello, Instant now
 }
 
 // Only in memory: the next sample is never far off.
-void note_usage(Part& part, const Usage& usage) {
-    part.cpu_time = usage.cpu_time;
-    part.memory = usage.memory;
-    part.peak_memory = usage.peak_memory;
+void note_usage(Part& part, const Report& report, Instant now) {
+    part.cpu_time = report.usage.cpu_time;
+    part.memory = report.usage.memory;
+    part.peak_memory = report.usage.peak_memory;
+    part.activity = report.activity;
+    part.heard = now;
 }
 
 // So that whoever watches a job learns that its node has gone or come back.
@@ -65,7 +68,8 @@ void note_stray(State& state, Node& node, const Report& report) {
     } else if (strays.insert(report.attempt).second) {
         state.effects.orders.emplace_back(node.name, Stop{report.attempt});
     }
-    if (std::exchange(node.has_strays, !strays.empty()) && strays.empty()) state.pass_from = 0;
+    if (std::exchange(node.has_strays, !strays.empty()) != !strays.empty())
+        state.refresh(node.name);
 }
 
 }  // namespace
@@ -104,8 +108,8 @@ void node_changed(State& state, const std::string& node, const Hardware& hardwar
     // Stored, so that jobs can be admitted while the node is down.
     const bool is_news = lasting_part(present) != lasting_part(known.hardware);
     known.hardware = std::move(present);
-    if (is_news) state.save(known);
-    state.pass_from = 0;
+    state.schedule.is_stale = state.schedule.is_stale || is_news;
+    is_news ? state.save(known) : state.refresh(node);
 }
 
 void node_reported(State& state, const std::string& node, const Report& report, Instant now) {
@@ -117,7 +121,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     if (!index) return note_stray(state, sender, report);
 
     Job& job = found->second;
-    if (!report.outcome) note_usage(job.parts[*index], report.usage);
+    note_usage(job.parts[*index], report, now);
     // The order may have been lost with a connection, or have come before the job began.
     if (job.adjusted && report.ready && !report.outcome) send_adjustment(state, job, node);
     if (report.ready && *index == 0) {
@@ -143,13 +147,15 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     } else if (report.ready && *index > 0 && job.parts[*index].stage == Stage::launched) {
         job.parts[*index].stage = Stage::ready;
         advance(state, job, now);
+    } else {
+        judge_idleness(state, job.id, now);
     }
 }
 
 void node_left(State& state, const std::string& node) {
     if (Node* known = state.find_node(node)) known->online = false;
     state.spools.erase(node);
-    state.pass_from = 0;
+    state.refresh(node);
     announce_jobs_on(state, node);
 }
 

@@ -69,8 +69,11 @@ bool passes(const JobView& view, const JobFilter& filter) {
     return (accepts(filter.users, owner.name) ||
             accepts(filter.users, std::to_string(owner.uid))) &&
            (accepts(filter.names, spec.name) || std::ranges::any_of(filter.names, starts_name)) &&
-           accepts(filter.queues, spec.queue) && accepts(filter.accounts, spec.account) &&
-           accepts(filter.states, view.job.state);
+           (accepts(filter.queues, spec.queue) ||
+            std::ranges::any_of(
+                view.submission->alternatives,
+                [&](const Alternative& other) { return accepts(filter.queues, other.queue); })) &&
+           accepts(filter.accounts, spec.account) && accepts(filter.states, view.job.state);
 }
 
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
@@ -121,7 +124,10 @@ ClusterView describe_cluster(const State& state, Instant now) {
                         .queues = site.queues,
                         .default_queue = site.default_queue,
                         .accounts = site.accounts,
-                        .kill_grace = site.kill_grace};
+                        .kill_grace = site.kill_grace,
+                        .qos = site.qos,
+                        .reservations = state.commitments.reservations,
+                        .scheduling = site.scheduling};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
     std::map<std::string_view, std::size_t> positions;
     for (const Node& node : state.nodes) {

@@ -56,8 +56,12 @@ State::State(Site declared, Ledger& durable, uid_t runs_as)
       ledger(durable),
       owner(runs_as),
       nodes(durable.nodes()),
-      last_id(durable.last_id()) {
+      last_id(durable.last_id()),
+      commitments(durable.commitments()),
+      schedule(site, durable) {
     settle_nodes();
+    for (const auto& [job, option] : commitments.promised)
+        schedule.promises.push_back({.job = job, .option = option, .is_firm = true});
 
     for (const JobView& view : ledger.unfinished()) {
         if (entries.try_emplace(view.job.submission, Entry{view.submission}).second)
@@ -89,20 +93,20 @@ void State::enter(std::shared_ptr<const Submission> submission) {
 void State::amend(std::shared_ptr<const Submission> submission) {
     ledger.amend(*submission);
     Entry& entry = entries.at(submission->id);
-    ready.erase({entry.submission->rank(), entry.submission->id});
     stop_waiting(*this, entry);
     leave_namesakes(*entry.submission);
     enter(std::move(submission));
     // A running job that was renamed holds back its new namesakes.
     const auto& same_name = namesakes.at({entry.submission->owner.uid, entry.spec().name});
     reconsider(*this, entries.at(*same_name.begin()));
-    pass_from = 0;
+    update_readiness(entry);
 }
 
 void State::send_to_back(JobId submission) {
-    const Entry& entry = entries.at(submission);
-    const int waiting = entry.tally.total - entry.tally.running - entry.tally.ended;
-    if (waiting > 1 || entry.submission->requeued_after == last_id) return;
+    Entry& entry = entries.at(submission);
+    if (entry.waiting_tasks() + entry.tally.held > 1) return;
+    entry.was_kept_back = true;
+    if (entry.submission->requeued_after == last_id) return;
     auto moved = std::make_shared<Submission>(*entry.submission);
     moved->requeued_after = last_id;
     amend(moved);
@@ -146,15 +150,16 @@ void State::index(const Job& job) {
     if (const auto old = jobs.find(job.id); old != jobs.end()) {
         entry.tally.count(old->second, -old->second.size());
         count_for_dependents(*this, old->second, -1);
-        const auto has_ended = [](const Part& part) { return part.stage == Stage::ended; };
-        if (old->second.on_node() && (!job.on_node() || std::ranges::any_of(job.parts, has_ended)))
-            pass_from = 0;
     }
     entry.tally.count(job, job.size());
     count_for_dependents(*this, job, 1);
     const auto set_member = [&](std::set<JobId>& set, bool member) {
         member ? (void)set.insert(job.id) : (void)set.erase(job.id);
     };
+    if (job.on_node() || on_nodes.contains(job.id)) schedule.touched_jobs.insert(job.id);
+    const bool goes_on = job.state == JobState::running && !job.ending;
+    set_member(giving_way, goes_on && job.give_way_at);
+    set_member(idle_jobs, goes_on && job.idle_deadline);
     set_member(on_nodes, job.on_node());
     set_member(entry.unfinished, !job.finished());
     set_member(entry.startable, job.state == JobState::pending && !job.held);
@@ -188,7 +193,14 @@ void State::save(const Node& node) {
                     .drained = node.drained,
                     .address = node.address});
     Node* known = find_node(node.name);
+    schedule.is_stale = schedule.is_stale || known == nullptr;
     (known == nullptr ? nodes.emplace_back() : *known) = node;
+    refresh(node.name);
+}
+
+void State::refresh(const std::string& node) {
+    if (!schedule.is_stale) schedule.calendar.refresh(node);
+    schedule.has_more_room = true;
 }
 
 void State::settle_nodes() {
@@ -211,7 +223,7 @@ void State::settle_nodes() {
         }
     }
     nodes = std::move(settled);
-    pass_from = 0;
+    schedule.is_stale = true;
 }
 
 Job State::split(const Job& job, const IndexSet& tasks) {
@@ -235,14 +247,22 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) c
     return std::nullopt;
 }
 
-void State::update_readiness(const Entry& entry) {
-    const std::pair place{entry.submission->rank(), entry.submission->id};
-    const bool is_ready = entry.dependency == Truth::yes && !entry.too_early &&
-                          entry.submission->awaited.empty() && next_task(entry);
-    // A job that leaves may have held a reservation, so that calls for a pass too.
-    const bool changed = is_ready ? ready.insert(place).second : ready.erase(place) > 0;
-    if (changed) pass_from = std::min(pass_from.value_or(place.first), place.first);
-    has_newly_ready = has_newly_ready || (changed && is_ready);
+void State::update_readiness(Entry& entry) {
+    entry.is_ready = entry.dependency == Truth::yes && !entry.too_early &&
+                     entry.submission->awaited.empty() && next_task(entry);
+    schedule.touched_entries.insert(entry.submission->id);
+}
+
+int State::tasks_to_start(const Entry& entry) const {
+    if (!entry.is_ready) return 0;
+    const int limit = entry.spec().array_limit;
+    const int room = limit > 0 ? std::max(limit - entry.tally.running, 0) : entry.waiting_tasks();
+    if (entry.progress.empty()) return std::min(entry.waiting_tasks(), room);
+    int tasks = 0;
+    for (auto id = entry.startable.begin(); id != entry.startable.end() && tasks < room; ++id) {
+        if (const auto free = entry.free_tasks(jobs.at(*id))) tasks += std::max(free->size(), 1);
+    }
+    return std::min(tasks, room);
 }
 
 // It counts as too early until dispatch() has looked at the clock.
@@ -281,7 +301,7 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
                                                             : Wait::dependency;
     }
     if (entry.too_early) return Wait::start_time;
-    return entry.at_array_limit() ? Wait::array_limit : entry.verdict;
+    return entry.at_array_limit() ? Wait::array_limit : wait_in_backlog(*this, entry);
 }
 
 JobView State::view(const Job& job) const {

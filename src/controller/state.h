@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "controller/schedule.h"
 #include "model/ledger.h"
 #include "model/orders.h"
 #include "model/site.h"
@@ -58,9 +59,12 @@ struct Entry {
     Truth dependency = Truth::yes;
     std::optional<Instant> opens_at;  // its start time, or the end of a condition's delay
     bool too_early = false;
-    Wait verdict = Wait::priority;  // of the last pass
+    bool is_ready = false;       // only resources and limits hold it back
+    bool was_kept_back = false;  // so its age starts when it is next ready
+    Wait announced = Wait::priority;
 
     const JobSpec& spec() const { return submission->spec; }
+    int waiting_tasks() const { return tally.total - tally.running - tally.ended - tally.held; }
     bool at_array_limit() const {
         return spec().array_limit > 0 && tally.running >= spec().array_limit;
     }
@@ -70,7 +74,7 @@ struct Entry {
 
 // A piece of mail that is due.
 struct Letter {
-    enum class Occasion : std::uint8_t { began, ended, requeued };
+    enum class Occasion : std::uint8_t { began, ended, requeued, idle };
 
     Occasion occasion = Occasion::began;
     JobView view;
@@ -101,16 +105,17 @@ struct State {
     std::map<JobId, Job> jobs;
     std::map<JobId, Entry> entries;
 
-    std::set<JobId> on_nodes;  // jobs
-    std::set<std::pair<std::int64_t, JobId>>
-        ready;  // by rank, entries that only resources hold back
+    std::set<JobId> on_nodes;                         // jobs
+    std::set<JobId> giving_way;                       // jobs within their grace
+    std::set<JobId> idle_jobs;                        // that have been warned
     std::set<std::pair<Instant, JobId>> start_times;  // entries that are too early
     std::set<JobId> hopeless;  // entries that are to be cancelled, since they can never start
     std::set<std::pair<JobId, JobId>> dependents;  // (the entry waited for, the one waiting)
     std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
-    // The first rank at which chances have changed since the last pass; empty if none have.
-    std::optional<std::int64_t> pass_from = 0;
-    bool has_newly_ready = false;
+    bool has_idle_news = false;
+
+    Commitments commitments;
+    Schedule schedule;
 
     // Opens an entry. Its jobs follow through save().
     void enter(std::shared_ptr<const Submission> submission);
@@ -127,7 +132,10 @@ struct State {
     void settle_nodes();
     // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
     Job split(const Job& job, const IndexSet& tasks);
-    void update_readiness(const Entry& entry);
+    // Call it when a node may have come to take jobs, or ceased to.
+    void refresh(const std::string& node);
+    void update_readiness(Entry& entry);
+    int tasks_to_start(const Entry& entry) const;
     void set_opening(Entry& entry, std::optional<Instant> at);
     // The job, and the one task of it, that the entry is to start next.
     std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;

@@ -19,9 +19,10 @@ Submission admitted(const State& state, const Caller& caller, const JobSpec& spe
     Submission submission{.owner = caller.user,
                           .spec = spec,
                           .findings = findings,
-                          .groups = groups_in_rules(state.site, caller.identities)};
+                          .groups = groups_to_keep(state.site, caller.identities)};
     submission.spec.defaulted.clear();
     keep_off_trusted_hosts(state, caller, submission.spec.resources);
+    confine_to_reservation(state, submission);
     admit(submission, state.site, state.nodes, caller.identities);
     return submission;
 }
@@ -75,7 +76,13 @@ void warn_if_hopeless(State& state, JobId id) {
 }  // namespace
 
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
-    return preview_of(admitted(state, caller, spec, {}).spec, state.site, state.nodes);
+    const Submission submission = admitted(state, caller, spec, {});
+    Preview whole = preview_of(submission.spec, state.site, state.nodes);
+    for (const Alternative& other : submission.alternatives)
+        std::ranges::copy(
+            targets_in(*state.site.find_queue(other.queue), &other.resources, state.nodes),
+            std::back_inserter(whole.targets));
+    return whole;
 }
 
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
@@ -93,7 +100,7 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     const auto followers = followers_of(state, *submission);
     if (request.trial) {
         Receipt receipt = receipt_for(state, *submission);
-        receipt.forecast = forecast_for(state, spec, now);
+        receipt.forecast = forecast_for(state, *submission, now);
         return receipt;
     }
 

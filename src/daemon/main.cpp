@@ -18,6 +18,7 @@
 #include "daemon/admin/enlist.h"
 #include "daemon/admin/lifecycle.h"
 #include "daemon/admin/login_gate.h"
+#include "daemon/admin/replays.h"
 #include "daemon/admin/survey.h"
 #include "daemon/control/server.h"
 #include "daemon/log.h"
@@ -37,6 +38,11 @@ constexpr auto kOptions = std::to_array<Option>({
     {"listen", 0, "ADDRESS", "for init: where to listen"},
     {"login", 0, "", "for init: run no jobs on this host"},
     {"name", 0, "NAME", "for join: this host's name"},
+    {"policy", 0, "LIST", "for replay"},
+    {"cluster", 0, "NAME", "for replay"},
+    {"nodes", 0, "N", "for replay"},
+    {"capacity", 0, "X", "for replay"},
+    {"gpus-per-node", 0, "N", "for replay"},
     {"send-errors", 0, "", "write a failure to stdout as a message, for berth to show"},
     {"help", 'h', "", "show this help"},
 });
@@ -138,6 +144,8 @@ void run_task(const Home& home, const std::string& task, const Strings& operands
     if (task == "down") return bring_down(home);
     if (task == "doctor")
         return void(write_all(STDOUT_FILENO, encode(Reply(Done{.findings = examine_host(home)}))));
+    if (task == "replay")
+        return void(write_all(STDOUT_FILENO, encode(Reply(run_replays(home, operands, settings)))));
     if (task == "survey") {
         const auto named = settings.text("site");
         return void(write_all(

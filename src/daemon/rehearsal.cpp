@@ -18,7 +18,10 @@ void open_to_rehearsal(Site& site) {
         if (allow && !allow->empty() && std::ranges::all_of(*allow, is_absent_group))
             allow->push_back(look_up_user(geteuid()).name);
     };
-    for (Queue& queue : site.queues) open(queue.allow);
+    for (Queue& queue : site.queues) {
+        open(queue.allow);
+        open(queue.guests);
+    }
     for (Account& account : site.accounts) open(account.allow);
 }
 

@@ -8,15 +8,24 @@
 namespace berth {
 
 struct Tree {
-    enum class Kind : std::uint8_t { text, number, object, list, flag, null };
+    enum class Kind : std::uint8_t { text, number, object, list, flag, null, real };
 
     std::string key;  // within an object
     Kind kind = Kind::object;
     std::string value;
     std::vector<Tree> children;
+    double amount = 0;
 
     static Tree text(std::string key, std::string value) {
         return {std::move(key), Kind::text, std::move(value)};
+    }
+    static Tree texts(std::string key, const std::vector<std::string>& values) {
+        Tree list{std::move(key), Kind::list};
+        for (const auto& one : values) list.children.push_back(text({}, one));
+        return list;
+    }
+    static Tree real(std::string key, double amount) {
+        return {std::move(key), Kind::real, {}, {}, amount};
     }
     static Tree flag(std::string key, bool value) {
         return {std::move(key), Kind::flag, value ? "true" : ""};

@@ -35,8 +35,9 @@ public:
     virtual JobPage list(const JobFilter& filter) = 0;
     virtual ActReply act(const ActRequest& request) = 0;
     virtual ClusterView describe() = 0;
-    // Returns what there is to tell, such as a token.
-    virtual std::string administer(const AdminRequest& request) = 0;
+    virtual Explanation explain(const JobRef& job) = 0;
+    virtual Books books(const BooksRequest& request) = 0;
+    virtual Done administer(const AdminRequest& request) = 0;
     virtual Ticket ticket(const JobRef& job) = 0;
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
 };

@@ -67,7 +67,11 @@ public:
     JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
     ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
-    std::string administer(const AdminRequest& request) override { return ask<Done>(request).text; }
+    Explanation explain(const JobRef& job) override {
+        return ask<Explanation>(ExplainRequest{job});
+    }
+    Books books(const BooksRequest& request) override { return ask<Books>(request); }
+    Done administer(const AdminRequest& request) override { return ask<Done>(request); }
     Ticket ticket(const JobRef& job) override { return ask<Ticket>(TicketRequest{job}); }
     std::unique_ptr<JobFeed> watch(const WatchRequest& request) override {
         return std::make_unique<LocalFeed>(home_.command_socket(), request);

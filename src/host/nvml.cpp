@@ -39,6 +39,11 @@ struct MemoryInfo {
     std::uint64_t used;
 };
 
+struct Utilization {
+    unsigned gpu;
+    unsigned memory;
+};
+
 struct ProcessInfo {
     unsigned pid;
     std::uint64_t memory;
@@ -67,6 +72,7 @@ struct Nvml::Library {
     Deadline next_try{Millis{0}};
     std::map<std::string, std::vector<int>> near_threads;
     std::map<std::string, int> links;
+    std::map<std::string, Device> devices;
 
     template <class Result = int, class... Args>
     std::optional<Result> try_call(const std::string& name, Args... arguments) const {
@@ -198,6 +204,19 @@ struct Nvml::Library {
 Nvml::Nvml() : library_(std::make_unique<Library>()) {}
 Nvml::~Nvml() = default;
 
+std::optional<GpuSample> Nvml::sample(const std::string& uuid) {
+    const Library& nvml = *library_;
+    const auto found = nvml.devices.find(uuid);
+    Utilization busy{};
+    if (found == nvml.devices.end() ||
+        nvml.call("DeviceGetUtilizationRates", {""}, found->second, &busy) != kSuccess)
+        return std::nullopt;
+    MemoryInfo memory{};
+    nvml.call("DeviceGetMemoryInfo", {""}, found->second, &memory);
+    return GpuSample{static_cast<int>(std::min(busy.gpu, 100U)),
+                     static_cast<Mib>(memory.used >> 20U)};
+}
+
 GpuSurvey Nvml::survey() {
     Library& nvml = *library_;
     if (nvml.handle == nullptr) return {.problem = "no NVIDIA driver was found"};
@@ -212,6 +231,7 @@ GpuSurvey Nvml::survey() {
 
     GpuSurvey survey;
     std::vector<Card> cards;
+    nvml.devices.clear();
     for (unsigned index = 0; index < count; ++index) {
         Card card;
         if (const int result = nvml.read_card(index, card); result == kSuccess) {
@@ -230,6 +250,7 @@ GpuSurvey Nvml::survey() {
         card.gpu.index = static_cast<int>(survey.gpus.size());
         card.gpu.cuda_name = by_number ? std::to_string(card.gpu.index) : card.gpu.uuid;
         nvml.add_surroundings(card, cards);
+        nvml.devices[card.gpu.uuid] = card.device;
         survey.gpus.push_back(card.gpu);
     }
     return survey;

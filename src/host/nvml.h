@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/activity.h"
 #include "model/node.h"
 
 namespace berth {
@@ -26,6 +27,8 @@ public:
 
     // Asks the driver afresh each time.
     GpuSurvey survey();
+    // Of a card that the last survey found.
+    std::optional<GpuSample> sample(const std::string& uuid);
 
 private:
     struct Library;

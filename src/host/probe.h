@@ -15,6 +15,9 @@ public:
     void configure(const DeclaredNode& declared, const NodeRules& rules);
     // Real GPUs are read each time.
     Hardware hardware();
+    std::optional<GpuSample> sample(const std::string& gpu) {
+        return nvml_ ? nvml_->sample(gpu) : std::nullopt;
+    }
 
 private:
     Hardware fixed_;

@@ -14,7 +14,7 @@ struct WaitWords {
 constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"none", ""},
     {"resources", "waiting for resources"},
-    {"priority", "behind earlier jobs"},
+    {"priority", "behind other jobs"},
     {"held", "held until it is released"},
     {"dependency", "waiting for another job"},
     {"dependency_never", "its dependency can never be met"},
@@ -26,6 +26,8 @@ constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"out_of_contact", "a node of the job is out of contact"},
     {"approval", "waiting for an operator's approval"},
     {"over_limit", "at the site's limit on what may run at once"},
+    {"over_budget", "its account's budget cannot cover it"},
+    {"reserved", "its nodes are reserved before it would end"},
 });
 
 // A newer controller may send a value that this program does not know.
@@ -35,6 +37,17 @@ const WaitWords& words_for(Wait wait) {
 }
 
 }  // namespace
+
+Strings Submission::queues() const {
+    Strings names{spec.queue};
+    for (const Alternative& other : alternatives) names.push_back(other.queue);
+    return names;
+}
+
+bool Submission::is_from(const Strings& people) const {
+    return is_among(owner.name, people) ||
+           std::ranges::find_first_of(people, groups) != people.end();
+}
 
 bool Job::matches(const JobRef& wanted) const {
     if (wanted.tasks.empty()) return wanted.id == submission || wanted.id == id;
@@ -76,9 +89,7 @@ int JobView::cpus() const {
 }
 
 int JobView::gpus() const {
-    int sum = 0;
-    for (const auto& share : job.allocation) sum += static_cast<int>(share.gpus.size());
-    return job.allocation.empty() ? spec().resources.gpus() : sum;
+    return job.allocation.empty() ? spec().resources.gpus() : gpus_in(job.allocation);
 }
 
 int JobView::nodes() const {

@@ -13,11 +13,21 @@
 #include "base/index_set.h"
 #include "base/process.h"
 #include "base/time.h"
+#include "model/activity.h"
 #include "model/finding.h"
 #include "model/job_spec.h"
 #include "model/node.h"
 
 namespace berth {
+
+// How a request was admitted to another of the queues that it named.
+struct Alternative {
+    std::string queue;
+    std::string account;
+    std::string qos;
+    Resources resources;
+    std::optional<Seconds> time_limit;
+};
 
 // One accepted request, which all the tasks of an array share. A change replaces it.
 struct Submission {
@@ -27,10 +37,16 @@ struct Submission {
     JobSpec spec;
     Findings findings;
     JobId requeued_after = 0;  // the newest job when it was last sent to the back of the queue
-    Strings groups;            // those of the owner's that a rule names
+    Strings groups;            // the owner's, each after an @
     Strings awaited;           // the rules that hold it until an operator approves
 
-    // Its place in the queue.
+    std::vector<Alternative> alternatives;
+    std::optional<Instant> eligible;  // since when it has been ready, unless since it was submitted
+
+    Strings queues() const;
+    // `people` are users, and groups after an @.
+    bool is_from(const Strings& people) const;
+    // Its place in the order of arrival.
     std::int64_t rank() const { return requeued_after > 0 ? (2 * requeued_after) + 1 : 2 * id; }
 };
 
@@ -65,6 +81,7 @@ struct Outcome {
     Instant at;
     Millis cpu_time{0};
     Mib peak_memory = 0;  // on any one node
+    std::vector<GpuUse> gpus;
 };
 
 // Where a stream goes, and how long the file already was.
@@ -89,12 +106,16 @@ struct Part {
     Millis cpu_time{0};
     Mib peak_memory = 0;
     Mib memory = 0;
+    Activity activity;
+    Instant heard;
 };
 
-struct Usage {
-    Millis cpu_time{0};
-    Mib memory = 0;  // at present
-    Mib peak_memory = 0;
+// Words for a running job's log and terminals. A node acts once on each serial number.
+struct Notice {
+    int serial = 0;
+    std::string text;
+    int signal = 0;
+    SignalTarget target = SignalTarget::everything;
 };
 
 // A suspended job keeps what it holds, and its time limit runs on.
@@ -127,6 +148,16 @@ struct Job {
     // leaves out the indices, the dependency and the findings, which may be large.
     std::shared_ptr<const Submission> own_submission;
     std::optional<Instant> first_started;  // before any requeue
+
+    bool is_guest = false;
+    Notice notice;
+    std::optional<Instant> give_way_at;
+    std::string why_ended;  // if berth has told it to go
+    int preemptions = 0;
+    Idleness idleness = Idleness::none;
+    Idleness worst_idleness = Idleness::none;
+    std::optional<Instant> idle_deadline;  // it has been warned, and may be ended from then on
+    bool is_idle_exempt = false;
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
@@ -164,12 +195,30 @@ enum class Wait : std::uint8_t {
     out_of_contact,
     approval,
     over_limit,
+    over_budget,
+    reserved,
 };
 
 // When and where a job will start, if every job before it runs to its time limit.
 struct Forecast {
     Instant start;
     Strings nodes;
+};
+
+// In points.
+struct Priority {
+    int fair_share = 0;
+    int age = 0;
+    int size = 0;
+    int qos = 0;
+    int nice = 0;
+
+    int total() const { return fair_share + age + size + qos - nice; }
+};
+
+struct Reason {
+    std::string cause;  // the name of a Wait
+    std::string text;
 };
 
 struct JobView {
@@ -179,6 +228,10 @@ struct JobView {
     bool restricted = false;      // it is someone else's, so its command and files are left out
     std::vector<Truth> verdicts;  // while it is pending, on each condition of its dependency
     std::optional<Forecast> forecast;
+    std::optional<Priority> priority;  // while only resources or limits hold it back
+    int place = 0;                     // from 1; it comes with the forecast
+    int queue_length = 0;
+    std::vector<Reason> reasons;
 
     const JobSpec& spec() const { return submission->spec; }
     // What it holds once it has started, and what it asks for until then.

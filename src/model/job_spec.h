@@ -169,6 +169,12 @@ struct JobSpec {
     Strings defaulted;  // of time, cpus, memory, account and queue, those that it did not name
     std::string submit_platform;  // a platform_mark()
 
+    std::string qos;
+    std::string reservation;
+    int nice = 0;                   // points of priority that it gives up
+    bool any_architecture = false;  // it may be a guest on nodes unlike its own queue's
+    std::string guest_in;           // a queue that it has asked to be a guest of
+
     bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };
 

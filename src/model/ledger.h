@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "base/interface.h"
+#include "model/books.h"
 #include "model/job.h"
+#include "model/policy.h"
 
 namespace berth {
 
@@ -19,12 +21,20 @@ public:
     virtual void amend(const Submission& submission) = 0;
     virtual void put(const Job& job) = 0;
     virtual void put(const Node& node) = 0;
+    virtual void put(const Commitments& commitments) = 0;
+    virtual void put(const Standing& standing) = 0;
+    // To what that day has already.
+    virtual void add(const Charge& charge) = 0;
     virtual void forget_node(const std::string& name) = 0;
     virtual void skip_ids(JobId count) = 0;
 
     // The highest ever stored, so that none is used twice.
     virtual JobId last_id() = 0;
     virtual std::vector<Node> nodes() = 0;
+    virtual Commitments commitments() = 0;
+    virtual std::vector<Standing> standings() = 0;
+    // Summed over the days that start in this time.
+    virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
     virtual Payload payload(JobId submission) = 0;
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".

@@ -34,6 +34,12 @@ Strings nodes_of(const Allocation& allocation) {
     return nodes;
 }
 
+int gpus_in(const Allocation& allocation) {
+    std::size_t gpus = 0;
+    for (const auto& share : allocation) gpus += share.gpus.size();
+    return static_cast<int>(gpus);
+}
+
 bool names_model(std::string_view wanted, std::string_view model) {
     if (wanted == model) return true;
     const Strings have = words_of(model);

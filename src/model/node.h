@@ -14,6 +14,8 @@
 
 namespace berth {
 
+constexpr int kMostGpusOnNode = 128;
+
 struct Gpu {
     std::string uuid;
     std::string model;
@@ -101,6 +103,7 @@ struct Share {
 using Allocation = std::vector<Share>;
 
 Strings nodes_of(const Allocation& allocation);
+int gpus_in(const Allocation& allocation);
 
 // Whether `wanted` names the model: "a100" and "A100_80GB" name "NVIDIA A100-SXM4-80GB"; "a10" does
 // not.

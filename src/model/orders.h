@@ -54,6 +54,7 @@ struct Adjust {
     AttemptId attempt;
     std::optional<Seconds> time_limit;
     bool suspended = false;
+    Notice notice;
 };
 
 struct Signal {
@@ -109,6 +110,8 @@ struct Report {
     std::optional<Share> stuck;  // still held, by processes that will not die
     Instant sent;                // by the node's clock, which may differ from the controller's
     Usage usage;                 // so far
+    Strings gpus;                // their UUIDs
+    Activity activity;           // the agent adds it
 };
 
 // Follows the first Configure. It lists every attempt that the node has a record of.

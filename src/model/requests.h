@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/books.h"
 #include "model/door.h"
+#include "model/explanation.h"
 #include "model/job.h"
 #include "model/preview.h"
+#include "model/replay.h"
 #include "model/site.h"
 
 namespace berth {
@@ -27,6 +30,7 @@ struct JobFilter {
     bool whole_arrays = false;              // add the finished tasks of unfinished arrays
     bool forecast = false;                  // say when the pending jobs will start
     bool name_prefixes = false;             // a name may end in *
+    bool reasons = false;                   // say why they wait
 };
 
 struct SubmitRequest {
@@ -51,6 +55,7 @@ enum class Verb : std::uint8_t {
     suspend,
     resume,
     approve,
+    exempt,  // from the rule on idle jobs
 };
 
 struct ActRequest {
@@ -78,6 +83,9 @@ struct JobChange {
     std::optional<Dependency> dependency;
     std::optional<Instant> not_before;
     std::optional<Streams> streams;
+    std::optional<std::string> qos;
+    std::optional<int> nice;
+    std::optional<std::string> guest_in;
 };
 
 struct ChangeRequest {
@@ -99,6 +107,15 @@ struct TicketRequest {
 struct DescribeRequest {};
 struct SiteRequest {};
 
+struct ExplainRequest {
+    JobRef job;
+};
+
+struct BooksRequest {
+    Instant since;
+    std::optional<Instant> until;
+};
+
 // Refused as the submission would be, but for its dependency.
 struct PreviewRequest {
     JobSpec spec;
@@ -113,6 +130,8 @@ enum class Operation : std::uint8_t {
     invite_compute,
     invite_login,
     snapshot,
+    reserve,
+    unreserve,
 };
 
 // What only operators may ask for.
@@ -122,11 +141,12 @@ struct AdminRequest {
     std::string text;     // a drain's reason, or a site file's content
     std::string file;     // the site file's path, for messages
     Seconds lifetime{0};  // of an invitation
+    NodeReservation reservation;
 };
 
-using Request =
-    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest>;
+using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                             AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
+                             PreviewRequest, ExplainRequest, BooksRequest>;
 
 struct Receipt {
     JobId id = 0;
@@ -185,11 +205,11 @@ struct ClusterView {
     std::vector<Account> accounts;
     std::optional<Seconds> kill_grace;
     std::string host;  // the controller's
+    std::vector<Qos> qos;
+    std::vector<NodeReservation> reservations;
+    Scheduling scheduling;
 
-    const Queue* find_queue(std::string_view wanted) const {
-        const auto found = std::ranges::find(queues, wanted, &Queue::name);
-        return found == queues.end() ? nullptr : &*found;
-    }
+    const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
 };
 
 struct SiteView {
@@ -203,7 +223,7 @@ struct Done {
     Findings findings;  // of a check-up or a change
 };
 
-using Reply =
-    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview>;
+using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView,
+                           Preview, Explanation, Books, ReplayReport>;
 
 }  // namespace berth

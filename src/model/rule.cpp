@@ -33,7 +33,26 @@ constexpr auto kFacts = std::to_array<FactWords>({
     {"has_queue", Type::flag, "queue", Code::unknown_queue},
 });
 
+std::string test_text(const Test& test) {
+    const FactWords& words = words_for(test.fact);
+    if (words.type == FactWords::Type::text)
+        return formatted("{} {} {}", words.name, test.sign, test.text);
+    if (words.type == FactWords::Type::flag) return std::string(words.name);
+    return formatted(
+        "{} {} {}", words.name, test.sign,
+        test.number == 0 ? "0" : std::string(cut(amount_of(test.fact, test.number), ' ').before));
+}
+
 }  // namespace
+
+std::string condition_text(const Expression<Test>& condition, bool is_inner) {
+    if (condition.junction == Junction::leaf) return test_text(condition.leaf);
+    Strings parts;
+    for (const auto& operand : condition.operands) parts.push_back(condition_text(operand, true));
+    if (condition.junction == Junction::negation) return "not " + join(parts, "");
+    const std::string text = join(parts, condition.junction == Junction::any ? " or " : " and ");
+    return is_inner ? "(" + text + ")" : text;
+}
 
 std::span<const FactWords> all_facts() { return kFacts; }
 

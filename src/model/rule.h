@@ -86,6 +86,8 @@ struct Rule {
     bool limits_running() const { return most_running_jobs || most_running_gpus; }
 };
 
+// As a site file would have it.
+std::string condition_text(const Expression<Test>& condition, bool is_inner = false);
 // "at most 2 GPUs; batch jobs only".
 std::string limits_text(const Rule& rule);
 

@@ -13,6 +13,7 @@
 #include "model/habitat.h"
 #include "model/job_spec.h"
 #include "model/node.h"
+#include "model/policy.h"
 #include "model/rule.h"
 
 namespace berth {
@@ -37,12 +38,9 @@ struct DeclaredNode {
     std::string summary;
 };
 
-// User names, and group names after an @.
-using People = Strings;
-
 struct Queue {
     std::string name;
-    Strings nodes;
+    Strings nodes;                // in shorter_first() order
     bool has_every_node = false;  // also those that join without being declared
     Mib default_memory_per_cpu = 0;
     std::optional<Seconds> default_time;
@@ -53,14 +51,19 @@ struct Queue {
     std::string default_account;
     std::string summary;
 
-    bool has(const Node& node) const {
-        return node.role == Role::compute && (has_every_node || is_among(node.name, nodes));
-    }
-};
+    std::string qos;
+    std::optional<Seconds>
+        guest_time;                // the longest job from another queue that may use idle nodes
+    std::optional<People> guests;  // by default, those whom it allows
 
-struct Account {
-    std::string name;
-    std::optional<People> allow;
+    // So that n9 comes before n10.
+    static bool shorter_first(std::string_view one, std::string_view other) {
+        return std::pair(one.size(), one) < std::pair(other.size(), other);
+    }
+    bool has(const Node& node) const {
+        return node.role == Role::compute &&
+               (has_every_node || std::ranges::binary_search(nodes, node.name, shorter_first));
+    }
 };
 
 // What LSF's memory numbers mean differs from site to site.
@@ -89,6 +92,7 @@ struct NodeRules {
     Seconds contact_timeout{10};
     Seconds lease{0};  // how long a job may run on a node that is out of contact; 0 for ever
     Seconds detach_grace{30};  // how long an interactive job outlives its client
+    IdleTest idle;
 };
 
 // A line of sh that users run by name.
@@ -113,6 +117,20 @@ struct Guide {
     std::string ask;
     Dialect dialect = Dialect::slurm;  // of its examples
 };
+
+template <class Named>
+const Named* find_named(const std::vector<Named>& all, std::string_view name) {
+    const auto found = std::ranges::find(all, name, &Named::name);
+    return found == all.end() ? nullptr : &*found;
+}
+
+template <class Named>
+Strings names_in(const std::vector<Named>& all) {
+    Strings names;
+    names.reserve(all.size());
+    for (const Named& one : all) names.push_back(one.name);
+    return names;
+}
 
 struct Site {
     std::string name;
@@ -141,12 +159,16 @@ struct Site {
     BuildDefaults build;
     Guide guide;
 
-    const Queue* find_queue(std::string_view wanted) const {
-        for (const auto& queue : queues) {
-            if (queue.name == wanted) return &queue;
-        }
-        return nullptr;
+    Scheduling scheduling;
+    std::vector<Qos> qos;  // with none, a job's QOS has no effect
+    Billing billing;
+    IdleRule idle;
+
+    const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
+    const Account* find_account(std::string_view wanted) const {
+        return find_named(accounts, wanted);
     }
+    const Qos* find_qos(std::string_view wanted) const { return find_named(qos, wanted); }
 
     // Identities that would be let into every queue and account.
     People everyone_allowed() const {
@@ -156,14 +178,12 @@ struct Site {
         };
         for (const Queue& queue : queues) add(queue.allow);
         for (const Account& account : accounts) add(account.allow);
+        for (const Qos& level : qos) add(level.allow);
         return people;
     }
 
     const DeclaredNode* find_node(std::string_view wanted) const {
-        for (const auto& node : nodes) {
-            if (node.name == wanted) return &node;
-        }
-        return nullptr;
+        return find_named(nodes, wanted);
     }
 };
 

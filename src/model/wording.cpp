@@ -55,6 +55,13 @@ std::string describe_ending(const JobView& view) {
     return formatted("exited with code {}", outcome.status.code);
 }
 
+std::string describe_moment(Instant moment, Instant now) {
+    if (moment <= now + Seconds{1}) return "any moment now";
+    const bool is_today = format_time(moment, "%F") == format_time(now, "%F");
+    return formatted("{} (in {})", format_time(moment, is_today ? "%H:%M" : "%F %H:%M"),
+                     format_duration(std::chrono::round<Seconds>(moment - now)));
+}
+
 std::string explain_wait(const JobView& view) {
     if (view.wait == Wait::held_by_operator)
         return "held for an operator: " + view.job.operator_hold;

@@ -12,4 +12,7 @@ std::string describe_ending(const JobView& view);
 // Why it is pending. For a dependency, it names the job in the way.
 std::string explain_wait(const JobView& view);
 
+// "14:30 (in 2h)", with the date unless it is today.
+std::string describe_moment(Instant moment, Instant now);
+
 }  // namespace berth

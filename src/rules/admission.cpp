@@ -5,8 +5,9 @@
 
 #include "base/error.h"
 #include "base/format.h"
-#include "base/suggest.h"
 #include "rules/defaults.h"
+#include "rules/entitlement.h"
+#include "rules/names.h"
 #include "rules/site_rules.h"
 
 namespace berth {
@@ -23,6 +24,9 @@ void check_lengths(const JobSpec& spec) {
     };
     check("name", spec.name, kLongestLabel);
     check("account", spec.account, kLongestLabel);
+    check("QOS", spec.qos, kLongestLabel);
+    check("reservation", spec.reservation, kLongestLabel);
+    check("queue to be a guest of", spec.guest_in, kLongestLabel);
     check("comment", spec.comment, kLongestLabel);
     check("folder", spec.program.folder, kLongestPath);
     check("output file's name", spec.streams.output, kLongestPath);
@@ -64,96 +68,6 @@ void settle_mail(Mail& mail, Findings& findings) {
     });
     if (dropped > 0 && mail.addresses.empty()) mail = {};
 }
-
-// Checks the names in a request against the site's.
-class Names {
-public:
-    Names(const Site& site, const std::vector<Node>& nodes, Findings& findings)
-        : site_(site), nodes_(nodes), findings_(findings) {}
-
-    std::vector<const Queue*> queues(std::string_view list) {
-        Strings known;
-        for (const Queue& queue : site_.queues) known.push_back(queue.name);
-        std::vector<const Queue*> found;
-        for (const auto& name : items(list)) {
-            if (const Queue* queue = site_.find_queue(name)) {
-                found.push_back(queue);
-            } else {
-                unknown(Code::unknown_queue, "queue", name, known, site_.accept_unknown_names);
-            }
-        }
-        if (found.empty()) found.push_back(site_.find_queue(site_.default_queue));
-        return found;
-    }
-
-    const Account* account(const std::string& name) {
-        Strings known;
-        for (const Account& account : site_.accounts) {
-            if (account.name == name) return &account;
-            known.push_back(account.name);
-        }
-        if (!name.empty() && !known.empty())
-            unknown(Code::unknown_account, "account", name, known, false);
-        return nullptr;
-    }
-
-    void settle_hosts(Resources& resources) {
-        Strings known;
-        for (const Node& node : nodes_) known.push_back(node.name);
-        const auto is_unknown = [&](const std::string& host) {
-            if (is_among(host, known)) return false;
-            unknown(Code::unknown_host, "node", host, known, site_.accept_unknown_names);
-            return true;
-        };
-        // LSF names a cluster where it names hosts.
-        if (!is_among(site_.name, known)) std::erase(resources.candidate_hosts, site_.name);
-        std::erase_if(resources.candidate_hosts, is_unknown);
-        for (Chunk& chunk : resources.chunks) {
-            if (!chunk.host.empty() && is_unknown(chunk.host)) chunk.host.clear();
-        }
-    }
-
-    void settle_features(Resources& resources) {
-        Strings known;
-        for (const Node& node : nodes_) {
-            std::ranges::copy_if(node.features, std::back_inserter(known),
-                                 [&](const auto& name) { return !is_among(name, known); });
-        }
-        // In "a100|h100" it is enough that the site has one of them.
-        const auto satisfies = [&](const Node& node) {
-            return has_features(node, resources.features);
-        };
-        if (std::ranges::any_of(nodes_, satisfies)) return;
-        resources.features = substitute(resources.features, [&](const std::string& name) {
-            const auto has_it = [&](const Node& node) { return has_feature(node, name); };
-            if (std::ranges::any_of(nodes_, has_it)) return Expression<std::string>::of(name);
-            unknown(Code::unknown_feature, "node feature", name, known,
-                    site_.accept_unknown_names || resources.features_are_hints);
-            return Expression<std::string>{};
-        });
-    }
-
-private:
-    void unknown(Code code, std::string_view kind, const std::string& name, const Strings& known,
-                 bool tolerated) {
-        constexpr std::size_t kMostFindings = 200;
-        const std::string message = formatted("there is no {} {}", kind, in_quotes(name));
-        if (!tolerated)
-            fail({.code = code,
-                  .message = message,
-                  .fix = suggestion(name, known),
-                  .subject = name});
-        if (findings_.size() >= kMostFindings) return;
-        const std::string meant = nearest(name, known);
-        findings_.push_back({.rule = "unknown-name",
-                             .message = message + " here, so the job runs without it",
-                             .fix = meant.empty() ? "" : suggestion(name, known)});
-    }
-
-    const Site& site_;
-    const std::vector<Node>& nodes_;
-    Findings& findings_;
-};
 
 void require_allowed(std::string_view kind, const std::string& name,
                      const std::optional<People>& allow, const People& identities) {
@@ -223,6 +137,22 @@ void obey_rules(Submission& submission, const Site& site, const Allocation& whol
     }
 }
 
+void require_affordable(const JobSpec& spec, const Site& site, const Allocation& whole) {
+    for (const Account* account : budgets_over(site, spec.account)) {
+        if (!spec.time_limit)
+            fail(Code::over_time_limit,
+                 formatted("the account {} has a budget, so the job needs a time limit",
+                           in_quotes(account->name)),
+                 "give one");
+        const double cost = billing_rate(site, spec, whole) * in_hours(*spec.time_limit);
+        if (cost > account->budget)
+            fail(Code::over_time_limit,
+                 formatted("the job may cost {:.2f}, and the whole budget of {} is {:g}", cost,
+                           in_quotes(account->name), account->budget.value_or(0)),
+                 "ask for less, or for less time");
+    }
+}
+
 void admit_to(const Queue& queue, Submission& submission, const Site& site,
               const std::vector<Node>& nodes, const People& identities) {
     JobSpec& spec = submission.spec;
@@ -231,6 +161,13 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     apply_defaults(spec, site, queue, nodes);
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
+    // The queue's own is for everyone who may use the queue, and is not to be swapped for a better
+    // one.
+    if (!queue.qos.empty() || (spec.qos.empty() && !site.qos.empty()))
+        spec.qos = queue.qos.empty() ? kUsualQos : queue.qos;
+    if (const Qos* qos = Names(site, nodes, submission.findings).qos(spec.qos);
+        qos != nullptr && queue.qos.empty())
+        require_allowed("QOS", qos->name, qos->allow, identities);
     spread_gpus(spec.resources, queue, nodes);
     fit_to_rules(submission, site);
     Allocation whole;
@@ -242,6 +179,40 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
         throw;
     }
     obey_rules(submission, site, whole);
+    require_affordable(spec, site, whole);
+}
+
+// A queue in which it would be held counts only if there is no other.
+void admit_to_any(const std::vector<const Queue*>& queues, Submission& submission, const Site& site,
+                  const std::vector<Node>& nodes, const People& identities) {
+    std::vector<Submission> admitted;
+    for (const Queue* queue : queues) {
+        Submission tried = submission;
+        try {
+            admit_to(*queue, tried, site, nodes, identities);
+            admitted.push_back(std::move(tried));
+        } catch (const Failure& failure) {
+            submission.findings.push_back({.rule = "unused-queue",
+                                           .message = formatted("the job will not use queue {}: {}",
+                                                                queue->name, failure.what())});
+            if (queue == queues.back() && admitted.empty()) throw;
+        }
+    }
+    std::ranges::stable_partition(admitted,
+                                  [](const Submission& one) { return one.awaited.empty(); });
+    for (const Finding& finding : submission.findings) {
+        if (finding.rule == "unused-queue" &&
+            std::ranges::find(admitted[0].findings, finding.message, &Finding::message) ==
+                admitted[0].findings.end())
+            admitted[0].findings.push_back(finding);
+    }
+    submission = admitted[0];
+    for (const Submission& other : std::span(admitted).subspan(1)) {
+        const JobSpec& spec = other.spec;
+        if (other.awaited.empty())
+            submission.alternatives.push_back(
+                {spec.queue, spec.account, spec.qos, spec.resources, spec.time_limit});
+    }
 }
 
 }  // namespace
@@ -272,17 +243,10 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
     const std::vector<const Queue*> queues = names.queues(spec.queue);
     names.settle_hosts(spec.resources);
     names.settle_features(spec.resources);
-    for (const Queue* queue : std::span(queues).first(queues.size() - 1)) {
-        try {
-            Submission tried = submission;
-            admit_to(*queue, tried, site, nodes, identities);
-            submission = std::move(tried);
-            return;
-        } catch (const Failure&) {
-            continue;
-        }
-    }
-    admit_to(*queues.back(), submission, site, nodes, identities);
+    spec.nice = std::clamp(spec.nice, 0, kMaxCount);
+    submission.alternatives.clear();
+    queues.size() == 1 ? admit_to(*queues[0], submission, site, nodes, identities)
+                       : admit_to_any(queues, submission, site, nodes, identities);
 }
 
 }  // namespace berth

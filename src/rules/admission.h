@@ -8,9 +8,6 @@
 
 namespace berth {
 
-// A longer time limit counts as none.
-constexpr std::chrono::hours kForEver{24 * 365 * 100};
-
 // Chooses the queue, fills in the site's defaults, and applies its rules. Refuses a request that
 // could never run or that a rule refuses, and leaves in it the findings so far.
 void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,

@@ -27,9 +27,9 @@ Resources only(Kind kept, Resources resources) {
 }
 
 // One kind of resource, in a request reduced to that kind.
-class Shortage {
+class Scarcity {
 public:
-    Shortage(Kind kind, const Resources& resources, const Rooms& rooms)
+    Scarcity(Kind kind, const Resources& resources, const Rooms& rooms)
         : kind_(kind), resources_(only(kind, resources)), rooms_(rooms) {
         for (const Chunk& chunk : resources_.chunks) {
             if (chunk.gpus > 0 || resources_.gpus_per_host > 0) gpu_kind_ = chunk.gpu_kind;
@@ -124,7 +124,7 @@ private:
     for (const Aspect& aspect : {Aspect{Kind::gpus, Code::short_of_gpus, "--gpus N"},
                                  Aspect{Kind::cpus, Code::short_of_cpus, "--cpus N"},
                                  Aspect{Kind::memory, Code::short_of_memory, "--mem SIZE"}}) {
-        const Shortage shortage(aspect.kind, resources, rooms);
+        const Scarcity shortage(aspect.kind, resources, rooms);
         if (place(shortage.request(), queue, rooms)) continue;
         first = first.value_or(aspect.code);
         messages.push_back(shortage.message());
@@ -152,7 +152,12 @@ Allocation require_fit(const Resources& resources, const Queue& queue,
     const Node* silent = nullptr;
     for (const Node& node : nodes) {
         if (node.hardware.cpus == 0 && queue.has(node)) silent = &node;
-        if (may_use(node, resources, queue)) rooms.push_back(Room::whole(node));
+        if (!may_use(node, resources, queue)) continue;
+        rooms.push_back(Room::whole(node));
+        // On a large cluster the first few nearly always do.
+        if (std::ssize(rooms) != resources.hosts() || resources.exclusive || resources.all_memory)
+            continue;
+        if (auto whole = place(resources, queue, rooms)) return std::move(*whole);
     }
     if (auto whole = place(resources, queue, rooms)) return std::move(*whole);
     if (silent != nullptr) {

@@ -12,13 +12,20 @@ bool is_for(const Rule& rule, const Submission& submission, const RequestFacts& 
     const auto among = [](const Strings& list, const std::string& name) {
         return list.empty() || is_among(name, list);
     };
-    const auto has_owner = [&](const People& people) {
-        return is_among(submission.owner.name, people) || includes(people, submission.groups);
-    };
     return among(rule.queues, submission.spec.queue) &&
            among(rule.accounts, submission.spec.account) &&
-           (rule.users.empty() || has_owner(rule.users)) && !has_owner(rule.except) &&
-           facts.meet(rule.when);
+           (rule.users.empty() || submission.is_from(rule.users)) &&
+           !submission.is_from(rule.except) && facts.meet(rule.when);
+}
+
+// The first of a condition that holds, within the alternative that does.
+const Test* deciding_test(const Expression<Test>& condition, const RequestFacts& facts) {
+    if (condition.junction == Junction::leaf) return &condition.leaf;
+    for (const auto& operand : condition.operands) {
+        if (condition.junction != Junction::any || facts.meet(operand))
+            return deciding_test(operand, facts);
+    }
+    return nullptr;
 }
 
 // What the request does that the rule is about, and the fact at issue.
@@ -33,9 +40,13 @@ std::vector<std::pair<std::string, Fact>> offences(const Rule& rule, const Reque
         found.emplace_back(facts.describe(limit.fact) + bound, limit.fact);
     }
     if (!limits.empty() || rule.limits_running()) return found;
-    each_leaf(rule.when, [&](const Test& test) {
-        if (found.empty()) found.emplace_back(facts.describe(test.fact), test.fact);
-    });
+    if (const Test* test = deciding_test(rule.when, facts)) {
+        const bool is_unclear = rule.reason.empty() && rule.action >= Rule::Action::hold;
+        found.emplace_back(
+            facts.describe(test->fact) +
+                (is_unclear ? ", and the rule is against: " + condition_text(rule.when) : ""),
+            test->fact);
+    }
     if (found.empty()) found.emplace_back(facts.describe(Fact::has_queue), Fact::has_queue);
     return found;
 }
@@ -68,18 +79,31 @@ void narrow(JobSpec& spec, const Test& limit) {
     if (limit.fact == Fact::nodes) at_most(limit.number);
     if (limit.fact == Fact::gpus && resources.gpus_per_host > 0)
         at_most(limit.number / resources.gpus_per_host);
+    const Mib on_each =
+        resources.memory_per_host + (resources.memory_per_gpu * resources.gpus_per_host);
+    if (limit.fact == Fact::memory && on_each > 0)
+        at_most((limit.number - resources.memory() + on_each) / on_each);
     if (limit.fact == Fact::time && is_among("time", spec.defaulted))
         spec.time_limit = std::min(spec.time_limit.value_or(Seconds::max()), Seconds{limit.number});
 }
 
 }  // namespace
 
-People groups_in_rules(const Site& site, const People& identities) {
+People groups_to_keep(const Site& site, const People& identities) {
+    constexpr std::size_t kEnough = 32;
+    const auto is_named = [&](const std::string& name) {
+        const auto in_rule = [&](const Rule& rule) {
+            return is_among(name, rule.users) || is_among(name, rule.except);
+        };
+        const auto in_queue = [&](const Queue& queue) {
+            return is_among(name, queue.guests.value_or(queue.allow.value_or(People{})));
+        };
+        return std::ranges::any_of(site.policy, in_rule) ||
+               std::ranges::any_of(site.queues, in_queue) || is_among(name, site.idle.except);
+    };
     People groups;
     std::ranges::copy_if(identities, std::back_inserter(groups), [&](const std::string& name) {
-        return name.starts_with('@') && std::ranges::any_of(site.policy, [&](const Rule& rule) {
-                   return is_among(name, rule.users) || is_among(name, rule.except);
-               });
+        return name.starts_with('@') && (groups.size() < kEnough || is_named(name));
     });
     return groups;
 }
@@ -111,49 +135,13 @@ Findings apply_rules(Submission& submission, const Site& site, const Allocation&
     return found;
 }
 
-RunningLimits::RunningLimits(const Site& site) {
-    for (const Rule& rule : site.policy) {
-        if (rule.limits_running()) rules_.push_back(&rule);
-    }
-}
-
-std::vector<const Rule*> RunningLimits::rules_for(const Submission& submission) const {
+std::vector<const Rule*> running_limits_for(const Site& site, const Submission& submission) {
     const RequestFacts facts(submission.spec, {});
     std::vector<const Rule*> rules;
-    std::ranges::copy_if(rules_, std::back_inserter(rules),
-                         [&](const Rule* rule) { return is_for(*rule, submission, facts); });
+    for (const Rule& rule : site.policy) {
+        if (rule.limits_running() && is_for(rule, submission, facts)) rules.push_back(&rule);
+    }
     return rules;
-}
-
-std::vector<RunningLimits::Key> RunningLimits::keys_of(const Submission& submission) const {
-    std::vector<Key> keys;
-    for (const Rule* rule : rules_for(submission)) {
-        const std::string& holder =
-            rule->per == Rule::Per::account ? submission.spec.account : submission.spec.queue;
-        keys.emplace_back(rule, rule->per == Rule::Per::user ? submission.owner.name : holder);
-    }
-    return keys;
-}
-
-void RunningLimits::count(const Submission& submission, int gpus) {
-    if (empty()) return;
-    for (const Key& key : keys_of(submission)) {
-        ++used_[key].jobs;
-        used_[key].gpus += gpus;
-    }
-}
-
-bool RunningLimits::allow(const Submission& submission) const {
-    if (empty()) return true;
-    const Resources& resources = submission.spec.resources;
-    // A job on whole nodes gets their GPUs without asking.
-    const int gpus = std::max(resources.gpus(), resources.exclusive ? 1 : 0);
-    return std::ranges::all_of(keys_of(submission), [&](const Key& key) {
-        const Use use = used_.contains(key) ? used_.at(key) : Use{};
-        const Rule& rule = *key.first;
-        return use.jobs < rule.most_running_jobs.value_or(kMaxCount) &&
-               (gpus == 0 || use.gpus + gpus <= rule.most_running_gpus.value_or(kMaxCount));
-    });
 }
 
 }  // namespace berth

@@ -1,126 +1,329 @@
 #include "scheduler/pass.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
+
+#include "scheduler/sieve.h"
 
 namespace berth {
 namespace {
 
-void keep_members_of(const std::vector<const Gpu*>& other, std::vector<const Gpu*>& gpus) {
-    std::erase_if(gpus,
-                  [&](const Gpu* gpu) { return std::ranges::find(other, gpu) == other.end(); });
-}
+// Far beyond any priority, and small enough to leave those their digits.
+constexpr double kFirstOfAll = 1e8;
+// Each booking is worked out again in every pass.
+constexpr std::size_t kMostPromises = 64;
 
-// Leaves in `rooms` only what `other`, a list of the same nodes, has free too.
-void keep_common(Rooms& rooms, const Rooms& other) {
-    for (std::size_t i = 0; i < rooms.size(); ++i) {
-        Room& room = rooms[i];
-        room.cpus = std::min(room.cpus, other[i].cpus);
-        room.memory = std::min(room.memory, other[i].memory);
-        room.has_jobs = room.has_jobs || other[i].has_jobs;
-        keep_members_of(other[i].gpus, room.gpus);
-        keep_members_of(other[i].shared_gpus, room.shared_gpus);
-        room.layout =
-            other[i].layout;  // a reservation is for a number of CPUs, not for certain ones
+struct Turn {
+    double priority = 0;
+    const Candidate* candidate = nullptr;
+
+    bool is_overdue() const { return priority == kFirstOfAll; }
+    // Whether it comes later.
+    friend bool operator<(const Turn& left, const Turn& right) {
+        if (left.candidate == nullptr || right.candidate == nullptr)
+            return right.candidate != nullptr;
+        if (left.priority != right.priority) return left.priority < right.priority;
+        return std::pair(left.candidate->rank, left.candidate->option) >
+               std::pair(right.candidate->rank, right.candidate->option);
     }
-}
+};
 
-Rooms usable_rooms(const std::vector<Node>& nodes, const std::vector<Holding>& holdings) {
-    std::set<std::string_view> held;
-    for (const Holding& holding : holdings) {
-        for (const Share& share : holding.allocation) {
-            for (const Gpu& gpu : share.gpus) held.insert(gpu.uuid);
+class Pass {
+public:
+    Pass(std::span<const Candidate> offered, Backlog& backlog, Calendar& calendar,
+         Situation situation, int most_starts)
+        : offered_(offered),
+          backlog_(backlog),
+          calendar_(calendar),
+          situation_(std::move(situation)),
+          now_(situation_.now),
+          starts_left_(most_starts),
+          sieve_(backlog, calendar, now_),
+          claimed_(calendar.lanes().size()),
+          progress_(backlog.scopes().size()) {}
+
+    Plan run() {
+        keep_promises();
+        if (starts_left_ > 0) line_up();
+        while (!turns_.empty() && starts_left_ > 0) {
+            std::pop_heap(turns_.begin(), turns_.end());
+            const Turn turn = turns_.back();
+            turns_.pop_back();
+            take(turn);
         }
+        plan_.is_complete = plan_.is_complete && starts_left_ > 0;
+        for (JobId booking = -1; booking >= last_booking_; --booking) calendar_.release(booking);
+        return std::move(plan_);
     }
-    Rooms rooms;
-    for (const Node& node : nodes) {
-        if (!node.takes_jobs()) continue;
-        rooms.push_back(Room::healthy(node));
-        std::erase_if(rooms.back().gpus,
-                      [&](const Gpu* gpu) { return gpu->occupied && !held.contains(gpu->uuid); });
+
+private:
+    enum class Stand : std::uint8_t { some_lined_up, all_lined_up, claimed };
+
+    // All are booked where they were before any moves up, so that none can be pushed back.
+    void keep_promises() {
+        struct Kept {
+            Promise promise;
+            Candidate candidate;
+            JobId booking;
+        };
+        std::vector<Kept> kept;
+        for (const Promise& promise : situation_.promises) {
+            if (!promise.is_firm) continue;
+            for (const Candidate& candidate : backlog_.of(promise.job)) {
+                if (candidate.option == promise.option)
+                    kept.push_back({promise, candidate, book(candidate, promise.opening)});
+            }
+        }
+        for (const auto& [promise, candidate, booking] : kept) {
+            calendar_.release(booking);
+            is_over_limit_ = false;
+            if (tasks_left(candidate) == 0 || !is_allowed(candidate)) continue;
+            if (try_to_start(candidate, promise.is_overdue) || try_to_evict(candidate)) continue;
+            if (!is_over_limit_) wait(candidate, promise);
+        }
+        is_narrower_ = is_over_limit_ = false;
     }
-    return rooms;
-}
+
+    Turn turn_of(const Candidate& candidate) {
+        const bool is_guest = backlog_.scopes()[sieve_.scope_of(candidate)].is_guest;
+        return {situation_.priority_of(candidate) - (is_guest ? kFirstOfAll : 0), &candidate};
+    }
+
+    // Of the jobs that cannot start, only the first of each scope matters, and the one most
+    // overdue.
+    void line_up() {
+        const Allowances& allowances = situation_.allowances;
+        std::vector<Allowance> tightest;
+        tightest.reserve(allowances.tethers.size());
+        for (std::uint32_t tether = 0; tether < allowances.tethers.size(); ++tether)
+            tightest.push_back(allowances.tightest(tether));
+        std::vector<Turn> first(progress_.size());
+        std::vector<const Candidate*> oldest(progress_.size());
+        for (const Candidate& candidate : offered_) {
+            const bool may_fit = sieve_.may_fit(candidate);
+            if (sieve_.is_stranded(candidate) ||
+                (candidate.tether != 0 &&
+                 !tightest[candidate.tether].covers(least_gpus(candidate), candidate.cost)))
+                continue;
+            const std::uint32_t scope = sieve_.scope_of(candidate);
+            const Turn turn = turn_of(candidate);
+            may_fit ? turns_.push_back(turn) : void(first[scope] = std::max(first[scope], turn));
+            if (situation_.is_overdue(candidate) &&
+                (oldest[scope] == nullptr ||
+                 std::pair(candidate.since, candidate.rank) <
+                     std::pair(oldest[scope]->since, oldest[scope]->rank)))
+                oldest[scope] = &candidate;
+        }
+        for (std::size_t scope = 0; scope < first.size(); ++scope) {
+            const Scope& terms = backlog_.scopes()[scope];
+            if (terms.is_guest) continue;
+            if (first[scope].candidate != nullptr) turns_.push_back(first[scope]);
+            if (oldest[scope] != nullptr && terms.overdue_has_turn)
+                turns_.push_back({kFirstOfAll, oldest[scope]});
+        }
+        std::make_heap(turns_.begin(), turns_.end());
+    }
+
+    void take(const Turn& turn) {
+        const Candidate& candidate = *turn.candidate;
+        const std::uint32_t scope = sieve_.scope_of(candidate);
+        const bool is_guest = backlog_.scopes()[scope].is_guest;
+        const bool could_fit = sieve_.may_fit(candidate);
+        if ((is_guest || !situation_.policy.backfill) && is_claimed(scope)) return;
+        while (tasks_left(candidate) > 0 && starts_left_ > 0 && is_allowed(candidate) &&
+               !sieve_.is_stranded(candidate)) {
+            if (sieve_.may_fit(candidate) &&
+                (try_to_start(candidate, turn.is_overdue()) || try_to_evict(candidate))) {
+                if (turn.is_overdue()) break;
+                continue;
+            }
+            if (is_over_limit_) break;
+            sieve_.rule_out(candidate);
+            if (!is_guest && progress_[scope] != Stand::claimed)
+                wait(candidate, {.is_overdue = turn.is_overdue()});
+            thin_out();
+            break;
+        }
+        is_over_limit_ = false;
+        if (!could_fit && !is_guest && progress_[scope] == Stand::some_lined_up)
+            line_up_the_rest(scope);
+    }
+
+    // The one that stood for them has claimed nothing.
+    void line_up_the_rest(std::uint32_t scope) {
+        progress_[scope] = Stand::all_lined_up;
+        for (const Candidate& candidate : offered_) {
+            if (sieve_.scope_of(candidate) == scope && !sieve_.may_fit(candidate))
+                turns_.push_back(turn_of(candidate));
+        }
+        std::make_heap(turns_.begin(), turns_.end());
+    }
+
+    // After a start or a booking, most of those in line no longer fit.
+    void thin_out() {
+        constexpr std::size_t kWorthIt = 32;
+        if (!std::exchange(is_narrower_, false) || turns_.size() < kWorthIt) return;
+        sieve_.narrow();
+        std::erase_if(turns_, [&](const Turn& turn) {
+            const std::uint32_t scope = sieve_.scope_of(*turn.candidate);
+            return (progress_[scope] == Stand::claimed || backlog_.scopes()[scope].is_guest) &&
+                   !sieve_.may_fit(*turn.candidate);
+        });
+        std::make_heap(turns_.begin(), turns_.end());
+    }
+
+    Window window_for(const Candidate& candidate, Instant start) const {
+        return backlog_.scope_of(candidate).window(
+            start, end_after(std::max(start, now_), candidate.limit));
+    }
+    int least_gpus(const Candidate& candidate) const {
+        return backlog_.shapes()[candidate.shape].need.total.gpus;
+    }
+    bool is_allowed(const Candidate& candidate, int gpus = 0) const {
+        return situation_.allowances.tightest(candidate.tether)
+            .covers(std::max(gpus, least_gpus(candidate)), candidate.cost);
+    }
+    int tasks_left(const Candidate& candidate) const {
+        const auto served = served_.find(candidate.job);
+        return candidate.tasks - (served == served_.end() ? 0 : served->second);
+    }
+
+    // Whole nodes come with GPUs that the job did not count.
+    bool draw_allowance(const Candidate& candidate, const Allocation& allocation) {
+        const int gpus = gpus_in(allocation);
+        is_over_limit_ = !is_allowed(candidate, gpus);
+        if (is_over_limit_) return false;
+        situation_.allowances.draw(candidate.tether, gpus, candidate.cost);
+        ++served_[candidate.job];
+        return true;
+    }
+
+    bool try_to_start(const Candidate& candidate, bool is_overdue) {
+        auto allocation =
+            calendar_.fit(backlog_.demand_of(candidate), window_for(candidate, kPresent));
+        if (!allocation || !draw_allowance(candidate, *allocation)) return false;
+        start(candidate, std::move(*allocation), is_overdue);
+        return true;
+    }
+
+    void start(const Candidate& candidate, Allocation allocation, bool is_overdue) {
+        const Shape& shape = backlog_.shapes()[candidate.shape];
+        calendar_.hold(
+            allocation,
+            {.owner = --last_booking_, .until = end_after(now_, candidate.limit), .started = now_});
+        is_narrower_ = true;
+        --starts_left_;
+        plan_.starts.push_back(
+            {candidate, std::move(allocation), !is_claimed(shape.scope), is_overdue});
+        // Its booking in another queue is void, or a job that is waiting may preempt it.
+        const bool was_booked =
+            std::ranges::find(plan_.promises, candidate.job, &Promise::job) != plan_.promises.end();
+        if (was_booked || is_overdue || (shape.tier & ~kGuestTier) != 0) plan_.is_complete = false;
+    }
+
+    bool try_to_evict(const Candidate& candidate) {
+        Window window = window_for(candidate, kPresent);
+        const Tiers evicts = backlog_.scope_of(candidate).evicts;
+        if (evicts == 0 || is_over_limit_) return false;
+        std::optional<Allocation> allocation;
+        for (const Tiers tiers : {kLeavingTier, evicts}) {
+            window.evicts = tiers;
+            allocation = calendar_.fit(backlog_.demand_of(candidate), window);
+            if (allocation) break;
+        }
+        if (!allocation || !draw_allowance(candidate, *allocation)) return false;
+
+        const Instant by = now_ + situation_.policy.preempt_grace;
+        for (const Share& share : *allocation) {
+            for (const JobId victim : calendar_.find(share.node)->victims_for(share, window)) {
+                calendar_.evict(victim, by);
+                plan_.evictions.push_back({victim, candidate.job});
+            }
+        }
+        // Nothing runs in its way, if only a lesser job's booking did.
+        if (calendar_.has_room_for(*allocation,
+                                   backlog_.scope_of(candidate).window(kPresent, now_))) {
+            plan_.is_complete = false;
+            start(candidate, std::move(*allocation), false);
+            return true;
+        }
+        promise(candidate, {.opening = {now_, std::move(*allocation)}, .is_firm = true});
+        return true;
+    }
+
+    void wait(const Candidate& candidate, Promise made) {
+        const std::uint32_t scope = backlog_.shapes()[candidate.shape].scope;
+        if (made.is_firm || (!is_claimed(scope) && plan_.promises.size() < kMostPromises)) {
+            auto opening =
+                calendar_.earliest(backlog_.demand_of(candidate),
+                                   window_for(candidate, now_ + Millis{1}), candidate.limit);
+            if (!opening) {
+                // It stands for when the nodes are back.
+                made.opening = {};
+                if (made.is_firm) promise(candidate, std::move(made));
+                return sieve_.strand(candidate);
+            }
+            // Placement is greedy, and may not find again what it found before.
+            const Opening& old = made.opening;
+            if (old.start <= now_ || opening->start <= old.start ||
+                !calendar_.has_room_for(old.allocation, window_for(candidate, old.start)))
+                made.opening = std::move(*opening);
+            made.is_firm = made.is_firm || made.is_overdue ||
+                           std::ranges::any_of(made.opening.allocation, [&](const Share& share) {
+                               return calendar_.find(share.node)->has_idle_part_of(share);
+                           });
+            promise(candidate, std::move(made));
+        }
+        progress_[scope] = Stand::claimed;
+        for (const auto node : backlog_.scopes()[scope].nodes) claimed_[node] = true;
+    }
+
+    void promise(const Candidate& candidate, Promise made) {
+        made.job = candidate.job;
+        made.option = candidate.option;
+        book(candidate, made.opening);
+        plan_.promises.push_back(std::move(made));
+    }
+
+    JobId book(const Candidate& candidate, const Opening& opening) {
+        const Instant start = std::max(opening.start, now_ + Millis{1});
+        calendar_.hold(opening.allocation,
+                       {--last_booking_, start, end_after(start, candidate.limit),
+                        backlog_.shapes()[candidate.shape].tier});
+        is_narrower_ = true;
+        return last_booking_;
+    }
+
+    bool is_claimed(std::uint32_t scope) const {
+        if (plan_.promises.empty()) return false;
+        return progress_[scope] == Stand::claimed ||
+               std::ranges::any_of(backlog_.scopes()[scope].nodes,
+                                   [&](auto node) { return claimed_[node]; });
+    }
+
+    std::span<const Candidate> offered_;
+    Backlog& backlog_;
+    Calendar& calendar_;
+    Situation situation_;
+    Instant now_;
+    int starts_left_;
+    Sieve sieve_;
+
+    Plan plan_;
+    std::vector<Turn> turns_;      // a heap
+    std::vector<bool> claimed_;    // by node
+    std::vector<Stand> progress_;  // by scope
+    std::map<JobId, int> served_;  // tasks that have started, or have had room made for them
+    JobId last_booking_ = 0;
+    bool is_narrower_ = false;
+    bool is_over_limit_ = false;
+};
 
 }  // namespace
 
-Instant expected_end(const JobSpec& spec, Instant start) {
-    return spec.time_limit ? start + *spec.time_limit : Instant::max();
-}
-
-Pass::Pass(const std::vector<Node>& nodes, std::vector<Holding> holdings, Instant now)
-    : holdings_(std::move(holdings)),
-      now_(now),
-      usable_(usable_rooms(nodes, holdings_)),
-      free_(rooms_after(0)) {}
-
-std::variant<Allocation, Wait> Pass::offer(const JobSpec& spec, const Queue& queue) {
-    const Instant end = expected_end(spec, now_);
-    const bool could_delay = reservation_ && (end == Instant::max() || end > reservation_->at);
-    auto allocation = place(spec.resources, queue, could_delay ? reservation_->spare : free_);
-    if (!allocation) {
-        if (reservation_) return Wait::priority;
-        return reserve(spec.resources, queue) ? Wait::resources : Wait::nodes_unavailable;
-    }
-    occupy(free_, *allocation);
-    if (could_delay) occupy(reservation_->spare, *allocation);
-    if (reservation_) keep_common(reservation_->spare, free_);
-    holdings_.push_back({*allocation, end});
-    return std::move(*allocation);
-}
-
-bool Pass::exhausted() const {
-    return reservation_ &&
-           std::ranges::all_of(free_, [](const Room& room) { return room.cpus <= 0; });
-}
-
-Rooms Pass::rooms_after(std::size_t released) const {
-    Rooms rooms = usable_;
-    for (std::size_t i = released; i < holdings_.size(); ++i)
-        occupy(rooms, holdings_[i].allocation);
-    return rooms;
-}
-
-std::size_t Pass::fewest_to_end(const Resources& resources, const Queue& queue) {
-    std::ranges::stable_sort(holdings_, {}, &Holding::until);
-    std::size_t too_few = 0;
-    std::size_t enough = holdings_.size();
-    while (enough - too_few > 1) {
-        const std::size_t middle = (too_few + enough) / 2;
-        (place(resources, queue, rooms_after(middle)) ? enough : too_few) = middle;
-    }
-    return enough;
-}
-
-std::optional<Forecast> Pass::forecast(const JobSpec& spec, const Queue& queue) {
-    if (!place(spec.resources, queue, free_)) {
-        if (holdings_.empty() || !place(spec.resources, queue, usable_)) return std::nullopt;
-        const std::size_t ended = fewest_to_end(spec.resources, queue);
-        if (holdings_[ended - 1].until == Instant::max()) return std::nullopt;
-        now_ = std::max(now_, holdings_[ended - 1].until);
-        free_ = rooms_after(ended);
-        holdings_.erase(holdings_.begin(), holdings_.begin() + static_cast<std::ptrdiff_t>(ended));
-    }
-    const Allocation allocation = place(spec.resources, queue, free_).value_or(Allocation{});
-    occupy(free_, allocation);
-    holdings_.push_back({allocation, expected_end(spec, now_)});
-    return Forecast{now_, nodes_of(allocation)};
-}
-
-bool Pass::reserve(const Resources& resources, const Queue& queue) {
-    if (holdings_.empty() || !place(resources, queue, usable_)) return false;
-    const std::size_t enough = fewest_to_end(resources, queue);
-    Rooms spare = rooms_after(enough);
-    // Reserve the GPUs that are busy anyway, and leave those that are free now to others.
-    for (std::size_t i = 0; i < spare.size(); ++i) {
-        std::ranges::stable_partition(spare[i].gpus, [&](const Gpu* gpu) {
-            return std::ranges::find(free_[i].gpus, gpu) == free_[i].gpus.end();
-        });
-    }
-    occupy(spare, place(resources, queue, spare).value_or(Allocation{}));
-    keep_common(spare, free_);
-    reservation_ = {holdings_[enough - 1].until, std::move(spare)};
-    return true;
+Plan make_plan(std::span<const Candidate> offered, Backlog& backlog, Calendar& calendar,
+               Situation situation, int most_starts) {
+    return Pass(offered, backlog, calendar, std::move(situation), most_starts).run();
 }
 
 }  // namespace berth

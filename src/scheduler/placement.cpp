@@ -129,19 +129,6 @@ std::optional<Allocation> fill(const Resources& resources, const Queue& queue,
     return too_spread ? std::nullopt : std::optional(std::move(allocation));
 }
 
-// Offers the GPUs that others share as well, the least crowded first.
-Rooms opened_for_sharing(Rooms rooms) {
-    for (Room& room : rooms) {
-        std::vector<const Gpu*> shared = room.shared_gpus;
-        std::ranges::stable_sort(
-            shared, {}, [&](const Gpu* gpu) { return std::ranges::count(room.shared_gpus, gpu); });
-        for (const Gpu* gpu : shared) {
-            if (std::ranges::find(room.gpus, gpu) == room.gpus.end()) room.gpus.push_back(gpu);
-        }
-    }
-    return rooms;
-}
-
 bool is_available(const Room& room, const Resources& resources) {
     if (resources.exclusive && room.has_jobs) return false;
     return !resources.all_memory || room.memory == room.node->hardware.memory;
@@ -152,16 +139,6 @@ bool is_available(const Room& room, const Resources& resources) {
 Room Room::whole(const Node& node) {
     Room room{.node = &node, .cpus = node.hardware.cpus, .memory = node.hardware.memory};
     for (const Gpu& gpu : node.hardware.gpus) room.gpus.push_back(&gpu);
-    return room;
-}
-
-Room Room::healthy(const Node& node) {
-    Room room = whole(node);
-    room.cpus -= node.hardware.fenced_cpus();
-    std::erase_if(room.gpus, [](const Gpu* gpu) { return !gpu->fault.empty(); });
-    for (const Cpu& cpu : node.hardware.layout) {
-        if (!cpu.fenced && !cpu.threads.empty()) room.layout.push_back(&cpu);
-    }
     return room;
 }
 
@@ -177,8 +154,7 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
     std::vector<const Room*> usable;
     std::size_t free_gpus = 0;
     std::int64_t free_cpus = 0;
-    const Rooms opened = queue.shares_gpus ? opened_for_sharing(rooms) : Rooms{};
-    for (const Room& room : queue.shares_gpus ? opened : rooms) {
+    for (const Room& room : rooms) {
         if (!is_available(room, resources) || !may_use(*room.node, resources, queue)) continue;
         usable.push_back(&room);
         free_gpus += room.gpus.size();
@@ -188,7 +164,10 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
         return std::nullopt;
 
     const auto size = [](const Room* room) { return std::pair(room->gpus.size(), room->cpus); };
-    std::ranges::stable_sort(usable, {}, size);
+    std::ranges::stable_sort(usable, {}, [wants_gpus = resources.gpus() > 0](const Room* room) {
+        return fit_rank(wants_gpus, room->has_jobs, static_cast<int>(room->gpus.size()),
+                        room->cpus);
+    });
     if (resources.spread == Spread::scatter) return fill(resources, queue, usable);
     for (const Room* room : usable) {
         if (auto allocation = fill(resources, queue, {room})) return allocation;
@@ -196,25 +175,6 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
     if (resources.spread == Spread::pack) return std::nullopt;
     std::ranges::stable_sort(usable, std::greater{}, size);  // to span as few hosts as it can
     return fill(resources, queue, usable);
-}
-
-void occupy(Rooms& rooms, const Allocation& allocation) {
-    for (const Share& share : allocation) {
-        const auto room =
-            std::ranges::find_if(rooms, [&](const Room& r) { return r.node->name == share.node; });
-        if (room == rooms.end()) continue;
-        room->has_jobs = true;
-        room->cpus -= share.cpus;
-        room->memory -= share.memory;
-        std::erase_if(room->layout, [&](const Cpu* cpu) {
-            return std::ranges::binary_search(share.threads, cpu->threads.front());
-        });
-        for (const Gpu& gpu : room->node->hardware.gpus) {
-            if (std::ranges::find(share.gpus, gpu.uuid, &Gpu::uuid) == share.gpus.end()) continue;
-            std::erase(room->gpus, &gpu);
-            if (share.shares_gpus && gpu.fault.empty()) room->shared_gpus.push_back(&gpu);
-        }
-    }
 }
 
 }  // namespace berth

@@ -52,10 +52,7 @@ Area read_area(const Section& section) {
 void read_defaults(const toml::node& node, Habitat& habitat) {
     Strings names{"home", "user", "account", "gpu_capability"};
     for (const Area& area : habitat.areas) names.push_back(area.name);
-    Strings variables;
-    if (const auto* table = node.as_table()) {
-        for (const auto& [key, value] : *table) variables.emplace_back(key.str());
-    }
+    const Strings variables = keys_of(node);
     const Section section(node, "[environment]", variables);
     for (const auto& name : variables) {
         if (name == "PATH")

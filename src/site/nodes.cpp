@@ -8,11 +8,9 @@
 namespace berth {
 namespace {
 
-constexpr int kMostGpus = 1024;
-
 DeclaredGpus read_gpus(const Section& nodes) {
     const auto count = [](std::string_view text) {
-        return static_cast<int>(parse_number(text, 0, kMostGpus));
+        return static_cast<int>(parse_number(text, 0, kMostGpusOnNode));
     };
     if (!nodes.get("gpus")->is_table()) return {.count = nodes.read("gpus", count).value_or(0)};
     const Section gpus(*nodes.get("gpus"), "gpus", {"model", "count", "memory", "capability"});
@@ -66,7 +64,7 @@ public:
         if (site_.nodes.empty()) add_node({.name = host_});
         const Strings queue_keys = items(
             "name nodes default default_memory_per_cpu default_time default_cpus default_account "
-            "max_time allow share_gpus summary",
+            "max_time allow share_gpus summary qos guest_time guests",
             " ");
         for (const auto* node : top.tables("queues")) read_queue({*node, "[[queues]]", queue_keys});
         if (site_.queues.empty()) site_.queues.push_back({.name = "main", .has_every_node = true});
@@ -109,31 +107,37 @@ private:
         node_names_.push_back(node.name);
     }
 
-    std::string known_account(std::string_view name) const {
-        Strings known;
-        for (const Account& account : site_.accounts) known.push_back(account.name);
-        if (!known.empty()) require_one_of(name, known, "an account");
-        return std::string(name);
-    }
-
     void read_queue(const Section& section) {
         section.require("name", R"("main")");
-        Queue queue{
-            .name = section.read("name", parse_name).value_or(""),
-            .nodes = read_hosts(section, "nodes"),
-            .has_every_node = section.get("nodes") == nullptr,
-            .default_memory_per_cpu =
-                section.read("default_memory_per_cpu", parse_memory).value_or(0),
-            .default_time = section.read("default_time", parse_duration),
-            .max_time = section.read("max_time", parse_duration),
-            .allow = section.list("allow"),
-            .shares_gpus = section.flag("share_gpus"),
-            .default_cpus = section.read("default_cpus", parse_positive).value_or(0),
-            .default_account = section
-                                   .read("default_account",
-                                         [&](std::string_view name) { return known_account(name); })
-                                   .value_or(""),
-            .summary = section.read("summary", parse_text).value_or("")};
+        Queue queue{.name = section.read("name", parse_name).value_or(""),
+                    .nodes = read_hosts(section, "nodes"),
+                    .has_every_node = section.get("nodes") == nullptr,
+                    .default_memory_per_cpu =
+                        section.read("default_memory_per_cpu", parse_memory).value_or(0),
+                    .default_time = section.read("default_time", parse_duration),
+                    .max_time = section.read("max_time", parse_duration),
+                    .allow = section.list("allow"),
+                    .shares_gpus = section.flag("share_gpus"),
+                    .default_cpus = section.read("default_cpus", parse_positive).value_or(0),
+                    .default_account = join(
+                        read_names(section, "default_account", site_.accounts, "an account"), ","),
+                    .summary = section.read("summary", parse_text).value_or(""),
+                    .qos = section.read("qos", parse_name).value_or(""),
+                    .guest_time = section.read("guest_time", at_least(Seconds{1})),
+                    .guests = section.list("guests")};
+        std::ranges::sort(queue.nodes, Queue::shorter_first);
+        check_queue(section, queue);
+        if (section.flag("default")) site_.default_queue = queue.name;
+        site_.queues.push_back(std::move(queue));
+    }
+
+    void check_queue(const Section& section, const Queue& queue) const {
+        if (!queue.qos.empty() && site_.find_qos(queue.qos) == nullptr)
+            section.refuse_key("qos", "there is no QOS " + in_quotes(queue.qos),
+                               "declare it under [[qos]]");
+        if (queue.guests && !queue.guest_time)
+            section.refuse_key("guests", "the queue takes no guests without a guest_time",
+                               R"(add guest_time = "2h")");
         if (site_.find_queue(queue.name) != nullptr)
             section.refuse_key("name",
                                formatted("the queue {} is declared twice", in_quotes(queue.name)),
@@ -152,8 +156,6 @@ private:
             section.refuse_key("default",
                                in_quotes(site_.default_queue) + " is the default queue already",
                                "keep only one default");
-        if (section.flag("default")) site_.default_queue = queue.name;
-        site_.queues.push_back(std::move(queue));
     }
 
     const std::string& host_;

@@ -10,6 +10,9 @@ namespace berth {
 namespace {
 
 Fact parse_fact(std::string_view name) {
+    if (name == "user" || name == "queue")
+        fail(Code::bad_value, formatted("a condition cannot test the {}", name),
+             formatted("list them in the rule's own key: {}s = [...]", name));
     Strings names;
     for (const FactWords& words : all_facts()) names.emplace_back(words.name);
     require_one_of(name, names, "something that a rule can test");
@@ -76,22 +79,6 @@ std::vector<Test> read_limits(const Section& section) {
     return limits;
 }
 
-// A misspelt name would switch the rule off in silence.
-template <class Named>
-Strings read_names(const Section& section, std::string_view key, const std::vector<Named>& declared,
-                   std::string_view what) {
-    Strings known;
-    for (const Named& one : declared) known.push_back(one.name);
-    return section
-        .read(key,
-              [&](std::string_view list) {
-                  for (const auto& name : known.empty() ? Strings{} : items(list))
-                      require_one_of(name, known, what);
-                  return items(list);
-              })
-        .value_or(Strings{});
-}
-
 Rule read_rule(const Section& section, const Site& site) {
     section.require("name", R"("large-array")");
     Rule rule{
@@ -117,6 +104,15 @@ Rule read_rule(const Section& section, const Site& site) {
         section.get("action") == nullptr)
         section.refuse_key("name", "this rule would refuse every job that it is for",
                            R"(add a limit or a "when"; or if that is meant, action = "refuse")");
+    each_leaf(rule.when, [&](const Test& test) {
+        if (test.fact == Fact::account && !test.text.empty() && !site.accounts.empty() &&
+            site.find_account(test.text) == nullptr)
+            section.refuse_key("when", "there is no account " + in_quotes(test.text),
+                               suggestion(test.text, names_in(site.accounts)));
+    });
+    if (section.get("per") != nullptr && !rule.limits_running())
+        section.refuse_key("per", "per applies only to limits on what runs at once",
+                           "use max_running_gpus or max_running_jobs, or remove it");
     if (rule.limits_running() && section.get("action") != nullptr)
         section.refuse_key("action", "a job over a limit on what is running simply waits",
                            "remove the action, or make it a rule of its own");

@@ -32,6 +32,14 @@ toml::table parse_toml(const std::string& text) {
     }
 }
 
+Strings keys_of(const toml::node& node) {
+    Strings keys;
+    if (const auto* table = node.as_table()) {
+        for (const auto& [key, value] : *table) keys.emplace_back(key.str());
+    }
+    return keys;
+}
+
 Section::Section(const toml::node& node, std::string_view what, const Strings& keys)
     : table_(node.as_table()), what_(what) {
     if (table_ == nullptr) {
@@ -80,8 +88,9 @@ std::vector<const toml::node*> Section::tables(std::string_view key) const {
 std::string Section::text_of(std::string_view key, const toml::node& node) const {
     if (auto text = node.value_exact<std::string>()) return *text;
     if (const auto number = node.value_exact<std::int64_t>()) return std::to_string(*number);
+    if (const auto number = node.value_exact<double>()) return formatted("{}", *number);
     if (!node.is_array()) {
-        refuse_key(key, formatted("{} must be a string or a whole number", key),
+        refuse_key(key, formatted("{} must be a string or a number", key),
                    "put text in double quotes");
     }
     Strings parts;

@@ -16,6 +16,9 @@ namespace berth {
 toml::table parse_toml(const std::string& text);
 
 // Refuses keys that it was not told of, and values of the wrong type.
+// Of a table whose keys the site chooses.
+Strings keys_of(const toml::node& node);
+
 class Section {
 public:
     Section(const toml::node& node, std::string_view what, const Strings& keys);

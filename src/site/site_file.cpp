@@ -14,28 +14,19 @@
 namespace berth {
 namespace {
 
-auto at_least(Seconds least) {
-    return [=](std::string_view text) {
-        if (const Seconds duration = parse_duration(text); duration >= least) return duration;
-        fail(Code::bad_value, in_quotes(text) + " is too short",
-             "give at least " + format_duration(least));
-    };
-}
-
 class SiteReader {
 public:
     explicit SiteReader(const std::string& host) : host_(host) {}
 
     Site read(const toml::table& root) {
-        const Section top(root, "the site",
-                          items("name cpu kill_grace accept_unknown_names requeue confine tmp "
-                                "operators operator_hosts "
-                                "networks contact_timeout lease detach_grace commands mail "
-                                "certificate_lifetime hooks "
-                                "nodes queues accounts lsf engine dialect ask summary notes rules "
-                                "storage environment "
-                                "shared build module_init container_command",
-                                " "));
+        const Section top(
+            root, "the site",
+            items("name cpu kill_grace accept_unknown_names requeue confine tmp operators "
+                  "operator_hosts networks contact_timeout lease detach_grace commands mail "
+                  "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
+                  "notes rules storage environment shared build module_init container_command "
+                  "scheduling qos billing idle",
+                  " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
         site_.accept_unknown_names = top.flag("accept_unknown_names");
@@ -54,6 +45,7 @@ public:
         read_nodes_and_queues(top, host_, site_);
         read_rules(top, site_);
         read_habitat(top, site_);
+        read_sharing(top, site_);
         return site_;
     }
 
@@ -90,12 +82,7 @@ private:
                 site_.networks.push_back(Network::parse(trim(item)));
             return true;
         });
-        for (const auto* node : top.tables("accounts")) {
-            const Section account(*node, "[[accounts]]", {"name", "allow"});
-            account.require("name", R"("vision")");
-            site_.accounts.push_back(
-                {account.read("name", parse_text).value_or(""), account.list("allow")});
-        }
+        read_accounts_and_qos(top, site_);
     }
 
     void read_command(const Section& section) {

@@ -37,6 +37,12 @@ Strings parse_paths(std::string_view text) {
     return paths;
 }
 
+double parse_decimal(std::string_view text) {
+    if (const auto number = to_decimal(text)) return *number;
+    fail(Code::bad_value, in_quotes(text) + " is not a number of zero or more",
+         "write it like 0.5");
+}
+
 int parse_capability(std::string_view text) {
     const auto number =
         to_number(trim_end(replaced(replaced(lower(text), "sm_", ""), ".", ""), "af"));

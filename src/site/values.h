@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+#include "base/format.h"
 #include "base/suggest.h"
 #include "base/units.h"
 
@@ -18,6 +20,18 @@ std::string parse_path(std::string_view text);
 Strings parse_paths(std::string_view text);
 // "9.0", "sm_90" or "sm_90a" is 90.
 int parse_capability(std::string_view text);
+
+double parse_decimal(std::string_view text);
+
+inline auto at_least(Seconds least) {
+    return [=](std::string_view text) {
+        const Seconds duration = parse_duration(text);
+        if (duration >= least && duration <= kForEver) return duration;
+        fail(Code::bad_value,
+             in_quotes(text) + (duration < least ? " is too short" : " is too long"),
+             formatted("give from {} to 100 years", format_duration(least)));
+    };
+}
 
 // Gives the position of the name.
 template <class Choice>

@@ -17,6 +17,8 @@ std::int64_t Database::Row::number(int column) const {
     return sqlite3_column_int64(statement_, column);
 }
 
+double Database::Row::real(int column) const { return sqlite3_column_double(statement_, column); }
+
 std::string_view Database::Row::bytes(int column) const {
     const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
     return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
@@ -45,6 +47,7 @@ void Database::run(std::string_view sql, const std::vector<Value>& parameters, c
     const Overloaded bind{
         [&](std::nullptr_t) { return sqlite3_bind_null(statement, ++index); },
         [&](std::int64_t number) { return sqlite3_bind_int64(statement, ++index, number); },
+        [&](double number) { return sqlite3_bind_double(statement, ++index, number); },
         [&](std::string_view bytes) {
             return sqlite3_bind_blob64(statement, ++index, bytes.empty() ? "" : bytes.data(),
                                        bytes.size(), SQLITE_STATIC);

@@ -19,12 +19,13 @@ namespace berth {
 class Database {
 public:
     // Strings are bound as blobs, so that they need not be UTF-8.
-    using Value = std::variant<std::nullptr_t, std::int64_t, std::string_view>;
+    using Value = std::variant<std::nullptr_t, std::int64_t, double, std::string_view>;
 
     class Row {
     public:
         explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
         std::int64_t number(int column) const;
+        double real(int column) const;
         std::string_view bytes(int column) const;  // valid until the next row
 
     private:

@@ -37,6 +37,19 @@ constexpr auto kSteps = std::to_array<std::string_view>({
 
         CREATE TABLE nodes (name BLOB PRIMARY KEY, record BLOB NOT NULL);
     )",
+    R"(
+        CREATE TABLE commitments (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+
+        CREATE TABLE standings (
+            user BLOB, account BLOB, usage REAL NOT NULL, at INTEGER NOT NULL,
+            PRIMARY KEY (user, account)) WITHOUT ROWID;
+
+        CREATE TABLE charges (
+            day INTEGER, user BLOB, account BLOB, queue BLOB, model BLOB,
+            jobs INTEGER NOT NULL, cpu_hours REAL NOT NULL, gpu_hours REAL NOT NULL,
+            gigabyte_hours REAL NOT NULL, billed REAL NOT NULL,
+            PRIMARY KEY (day, user, account, queue, model)) WITHOUT ROWID;
+    )",
 });
 
 }  // namespace

@@ -81,6 +81,54 @@ void Store::put(const Node& node) {
     write("INSERT OR REPLACE INTO nodes VALUES (?, ?)", {node.name, encode(node)});
 }
 
+void Store::put(const Commitments& commitments) {
+    write("INSERT OR REPLACE INTO commitments VALUES (1, ?)", {encode(commitments)});
+}
+
+void Store::put(const Standing& standing) {
+    write("INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?)",
+          {standing.user, standing.account, standing.usage, millis(standing.at)});
+}
+
+void Store::add(const Charge& charge) {
+    write(
+        "INSERT INTO charges VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO "
+        "UPDATE SET jobs = jobs + ?6, cpu_hours = cpu_hours + ?7, gpu_hours = gpu_hours + ?8, "
+        "gigabyte_hours = gigabyte_hours + ?9, billed = billed + ?10",
+        {millis(charge.day), charge.user, charge.account, charge.queue, charge.model, charge.jobs,
+         charge.cpu_hours, charge.gpu_hours, charge.gigabyte_hours, charge.billed});
+}
+
+Commitments Store::commitments() {
+    Commitments found;
+    database_.run("SELECT record FROM commitments", {},
+                  [&](const Row& row) { found = decode<Commitments>(row.bytes(0)); });
+    return found;
+}
+
+std::vector<Standing> Store::standings() {
+    std::vector<Standing> found;
+    database_.run("SELECT user, account, usage, at FROM standings", {}, [&](const Row& row) {
+        found.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), row.real(2),
+                         Instant{Millis{row.number(3)}}});
+    });
+    return found;
+}
+
+std::vector<Charge> Store::charges(Instant since, Instant until) {
+    std::vector<Charge> found;
+    database_.run(
+        "SELECT user, account, queue, model, sum(jobs), sum(cpu_hours), sum(gpu_hours), "
+        "sum(gigabyte_hours), sum(billed) FROM charges WHERE day >= ? AND day < ? GROUP BY 1, 2, "
+        "3, 4",
+        {millis(since), millis(until)}, [&](const Row& row) {
+            const auto text = [&](int column) { return std::string(row.bytes(column)); };
+            found.push_back({since, text(0), text(1), text(2), text(3), row.number(4), row.real(5),
+                             row.real(6), row.real(7), row.real(8)});
+        });
+    return found;
+}
+
 void Store::forget_node(const std::string& name) {
     write("DELETE FROM nodes WHERE name = ?", {name});
 }

@@ -26,11 +26,17 @@ public:
     void amend(const Submission& submission) override;
     void put(const Job& job) override;
     void put(const Node& node) override;
+    void put(const Commitments& commitments) override;
+    void put(const Standing& standing) override;
+    void add(const Charge& charge) override;
     void forget_node(const std::string& name) override;
     void skip_ids(JobId count) override;
 
     JobId last_id() override;
     std::vector<Node> nodes() override;
+    Commitments commitments() override;
+    std::vector<Standing> standings() override;
+    std::vector<Charge> charges(Instant since, Instant until) override;
     Payload payload(JobId submission) override;
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
     std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;

@@ -17,6 +17,7 @@
 #include "supervisor/signalling.h"
 #include "supervisor/start.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/terminals.h"
 #include "wire/codec.h"
 
 namespace berth {
@@ -26,7 +27,6 @@ constexpr Millis kNoticePatience{200};
 constexpr Seconds kReportPatience{2};
 constexpr Seconds kRemovalPatience{10};
 constexpr Millis kFirstSample{500};
-constexpr Seconds kRarestSample{30};
 
 // RDMA pins memory. Only root can raise the hard limit.
 void lift_locked_memory_limit() {
@@ -115,6 +115,7 @@ void Supervisor::begin() {
     // Orphans now come to us, so no double fork can leave the tree.
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
     launch_.payload.script = {};
+    for (const Gpu& gpu : launch_.share().gpus) report_.gpus.push_back(gpu.uuid);
     running_for_.emplace();
     next_sample_ = Deadline(kFirstSample);
     if (!runs_script()) publish();
@@ -142,7 +143,9 @@ void Supervisor::take_sample() {
     Usage& usage = report_.usage;
     Millis cpu_time = cpu_time_of(reaped);
     std::int64_t resident = 0;
-    for (const ProcessInfo& process : descendants_of(getpid())) {
+    const auto processes = descendants_of(getpid());
+    usage.last_input = last_input_on(terminals_of(processes, fence_));
+    for (const ProcessInfo& process : processes) {
         cpu_time += process.cpu_time;
         resident += process.resident_bytes;
     }
@@ -153,15 +156,34 @@ void Supervisor::take_sample() {
     usage.peak_memory = counted > 0 ? counted : std::max(usage.peak_memory, usage.memory);
     usage.memory = std::min(usage.memory, usage.peak_memory);
     next_sample_ =
-        Deadline(std::clamp<Millis>(running_for_->elapsed() / 2, kFirstSample, kRarestSample));
+        Deadline(std::clamp<Millis>(running_for_->elapsed() / 2, kFirstSample,
+                                    std::max(launch_.rules.idle.cpu_interval(), kFirstSample)));
     if (has_news()) agent_.send(encode(report_));
 }
 
-// In a child: the path is the user's, and its file system may hang.
 void Supervisor::write_notice() const {
     const std::string notice =
         ending_notice(launch_.view, requeued_ ? Cause::requeued : outcome_.cause, now());
-    if (!report_.logs || outcome_.cause == Cause::lost || notice.empty()) return;
+    if (outcome_.cause != Cause::lost && !notice.empty()) write_to_log(notice);
+}
+
+void Supervisor::pass_on(const Notice& notice) {
+    if (std::exchange(last_notice_, notice.serial) == notice.serial) return;
+    const std::string text = "berth: " + printable(notice.text);
+    write_to_log(text + "\n");
+    for (const auto& path : terminals_of(descendants_of(getpid()), fence_)) {
+        run_as(launch_.view.submission->owner, kNoticePatience, [&] {
+            write_all(Fd::open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK).get(),
+                      "\r\n\a" + text + "\r\n");
+        });
+    }
+    if (notice.signal != 0)
+        signal_job(fence_, surroundings_.script_pid, notice.signal, notice.target);
+}
+
+// In a child: the path is the user's, and its file system may hang.
+void Supervisor::write_to_log(const std::string& notice) const {
+    if (!report_.logs) return;
     const LogFile& log =
         report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
     run_as(launch_.view.submission->owner, kNoticePatience,

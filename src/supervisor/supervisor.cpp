@@ -164,6 +164,7 @@ void Supervisor::adjust(const Adjust& wanted) {
     }
     if (std::exchange(suspended_, wanted.suspended) || wanted.suspended)
         suspend_job(fence_, suspended_);
+    if (has_news()) pass_on(wanted.notice);
 }
 
 bool Supervisor::lease_has_run_out() const {

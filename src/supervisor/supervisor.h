@@ -37,6 +37,8 @@ private:
     void start_desk();
     void set_time_limit();
     void write_notice() const;
+    void pass_on(const Notice& notice);
+    void write_to_log(const std::string& notice) const;
     void write_report() const;
     void clear_away();
 
@@ -84,6 +86,7 @@ private:
     bool suspended_ = false;
     bool script_ended_ = false;
     bool recorded_ = false;
+    int last_notice_ = 0;
     std::deque<int> next_signals_;
     std::optional<Stopwatch> running_for_;
     std::optional<Deadline> next_sample_;

@@ -1,5 +1,5 @@
-// Numbers, enumerators and times are signed varints. A variant is a message whose one field has
-// the number of the alternative, as a protobuf `oneof` does, and a map is repeated pairs.
+// Whole numbers, enumerators and times are signed varints. A variant is a message whose one field
+// has the number of the alternative, as a protobuf `oneof` does, and a map is repeated pairs.
 #include "wire/codec.h"
 
 #include <protozero/pbf_reader.hpp>
@@ -44,6 +44,8 @@ template <class T>
 void write_field(pbf_writer& out, Tag tag, const T& value) {
     if constexpr (Number<T>) {
         out.add_sint64(tag, static_cast<std::int64_t>(value));
+    } else if constexpr (std::is_same_v<T, double>) {
+        out.add_double(tag, value);
     } else if constexpr (kIsA<T, std::chrono::duration>) {
         out.add_sint64(tag, value.count());
     } else if constexpr (kIsA<T, std::chrono::time_point>) {
@@ -93,6 +95,9 @@ void read_field(pbf_reader& in, T& value, int depth) {
     if constexpr (Number<T> || kIsA<T, std::chrono::duration>) {
         expect(in, pbf_wire_type::varint);
         value = static_cast<T>(in.get_sint64());
+    } else if constexpr (std::is_same_v<T, double>) {
+        expect(in, pbf_wire_type::fixed64);
+        value = in.get_double();
     } else if constexpr (kIsA<T, std::chrono::time_point>) {
         expect(in, pbf_wire_type::varint);
         value = T(typename T::duration(in.get_sint64()));
@@ -191,6 +196,7 @@ BERTH_CODEC(Submission);
 BERTH_CODEC(Payload);
 BERTH_CODEC(Job);
 BERTH_CODEC(Node);
+BERTH_CODEC(Commitments);
 BERTH_CODEC(Call);
 BERTH_CODEC(Answer);
 BERTH_CODEC(Dial);

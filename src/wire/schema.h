@@ -59,7 +59,7 @@ void fields(Is<JobSpec> auto& m, auto f) {
     f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
       m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
       m.submit_host, m.submit_folder, m.requeue, m.session, m.mail, m.cancel_if_hopeless,
-      m.precedes, m.purpose, m.silenced, m.defaulted, m.submit_platform);
+      m.precedes, m.purpose, m.silenced, m.defaulted, m.submit_platform, m.qos, m.reservation, m.nice, m.any_architecture, m.guest_in);
 }
 void fields(Is<Payload> auto& m, auto f) { f(m.script, m.environment); }
 
@@ -76,38 +76,39 @@ void fields(Is<Hardware> auto& m, auto f) {
 void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays, m.address, m.software); }
 void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
-void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings, m.requeued_after, m.groups, m.awaited); }
+void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings, m.requeued_after, m.groups, m.awaited, m.alternatives, m.eligible); }
 void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
-void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory); }
+void fields(Is<Outcome> auto& m, auto f) { f(m.cause, m.status, m.detail, m.at, m.cpu_time, m.peak_memory, m.gpus); }
 void fields(Is<LogFile> auto& m, auto f) { f(m.path, m.offset); }
 void fields(Is<Logs> auto& m, auto f) { f(m.output, m.error); }
-void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease, m.cpu_time, m.peak_memory, m.memory); }
-void fields(Is<Usage> auto& m, auto f) { f(m.cpu_time, m.memory, m.peak_memory); }
+void fields(Is<Part> auto& m, auto f) { f(m.stage, m.spool, m.lease, m.cpu_time, m.peak_memory, m.memory, m.activity, m.heard); }
+void fields(Is<Usage> auto& m, auto f) { f(m.cpu_time, m.memory, m.peak_memory, m.last_input); }
 void fields(Is<Job> auto& m, auto f) {
     f(m.id, m.submission, m.tasks, m.state, m.held, m.attempt, m.allocation, m.parts, m.started,
       m.logs, m.outcome, m.ending, m.restarts, m.broken_nodes, m.operator_hold, m.suspension,
-      m.adjusted, m.cancelled_by, m.own_submission, m.first_started);
+      m.adjusted, m.cancelled_by, m.own_submission, m.first_started, m.is_guest, m.notice, m.give_way_at,
+      m.why_ended, m.preemptions, m.idleness, m.worst_idleness, m.idle_deadline, m.is_idle_exempt);
 }
 void fields(Is<Forecast> auto& m, auto f) { f(m.start, m.nodes); }
-void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.restricted, m.verdicts, m.forecast); }
+void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.restricted, m.verdicts, m.forecast, m.priority, m.place, m.queue_length, m.reasons); }
 
 // Between commands and the controller.
 void fields(Is<JobFilter> auto& m, auto f) {
     f(m.jobs, m.users, m.names, m.queues, m.accounts, m.states, m.finished_since, m.whole_arrays,
-      m.forecast, m.name_prefixes);
+      m.forecast, m.name_prefixes, m.reasons);
 }
 void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings, m.trial); }
 void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
 void fields(Is<ActRequest> auto& m, auto f) { f(m.verb, m.filter, m.signal, m.target, m.repeated, m.everyones, m.started_too); }
 void fields(Is<JobChange> auto& m, auto f) {
     f(m.name, m.comment, m.time_limit, m.requeue, m.mail, m.array_limit, m.queue, m.account,
-      m.resources, m.dependency, m.not_before, m.streams);
+      m.resources, m.dependency, m.not_before, m.streams, m.qos, m.nice, m.guest_in);
 }
 void fields(Is<ChangeRequest> auto& m, auto f) { f(m.job, m.change); }
 void fields(Is<WatchRequest> auto& m, auto f) { f(m.job, m.attends); }
 void fields(Is<TicketRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
-void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime); }
+void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime, m.reservation); }
 void fields(Is<Done> auto& m, auto f) { f(m.text, m.findings); }
 void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings, m.forecast); }
 void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster); }
@@ -118,11 +119,12 @@ void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.u
 void fields(Is<LsfHabits> auto& m, auto f) { f(m.memory_per_slot, m.unit); }
 void fields(Is<Queue> auto& m, auto f) {
     f(m.name, m.nodes, m.has_every_node, m.default_memory_per_cpu, m.default_time, m.max_time,
-      m.allow, m.shares_gpus, m.default_cpus, m.default_account, m.summary);
+      m.allow, m.shares_gpus, m.default_cpus, m.default_account, m.summary, m.qos, m.guest_time, m.guests);
 }
-void fields(Is<Account> auto& m, auto f) { f(m.name, m.allow); }
+void fields(Is<Account> auto& m, auto f) { f(m.name, m.allow, m.parent, m.shares, m.budget, m.period); }
 void fields(Is<ClusterView> auto& m, auto f) {
-    f(m.name, m.nodes, m.lsf, m.clock, m.queues, m.default_queue, m.accounts, m.kill_grace, m.host);
+    f(m.name, m.nodes, m.lsf, m.clock, m.queues, m.default_queue, m.accounts, m.kill_grace, m.host, m.qos,
+      m.reservations, m.scheduling);
 }
 
 // The site.
@@ -148,8 +150,37 @@ void fields(Is<Rule> auto& m, auto f) {
 void fields(Is<Site> auto& m, auto f) {
     f(m.name, m.nodes, m.queues, m.default_queue, m.accounts, m.accept_unknown_names, m.kill_grace,
       m.requeue, m.lsf, m.rules, m.commands, m.sendmail, m.mail_domain, m.operators, m.operator_hosts,
-      m.networks, m.certificate_lifetime, m.policy, m.habitat, m.collections, m.build, m.guide);
+      m.networks, m.certificate_lifetime, m.policy, m.habitat, m.collections, m.build, m.guide, m.scheduling,
+      m.qos, m.billing, m.idle);
 }
+
+// Sharing.
+void fields(Is<Scheduling> auto& m, auto f) { f(m.by_priority, m.backfill, m.fair_share, m.age, m.size, m.half_life, m.overdue, m.preempt_signal, m.preempt_grace); }
+void fields(Is<Qos> auto& m, auto f) { f(m.name, m.priority, m.preempts, m.allow, m.cost); }
+void fields(Is<Billing> auto& m, auto f) { f(m.cpu, m.gigabyte, m.gpu, m.models); }
+void fields(Is<IdleTest> auto& m, auto f) { f(m.warm_up, m.window, m.gpu_below, m.cpu_below); }
+void fields(Is<IdleRule> auto& m, auto f) { f(m.action, m.notice, m.only_if_wanted, m.except, m.except_queues, m.except_accounts); }
+void fields(Is<NodeReservation> auto& m, auto f) { f(m.name, m.nodes, m.from, m.until, m.users, m.accounts, m.reason); }
+void fields(Is<Promised> auto& m, auto f) { f(m.job, m.option); }
+void fields(Is<Commitments> auto& m, auto f) { f(m.reservations, m.promised); }
+void fields(Is<Alternative> auto& m, auto f) { f(m.queue, m.account, m.qos, m.resources, m.time_limit); }
+void fields(Is<GpuUse> auto& m, auto f) { f(m.samples, m.busy, m.peak_memory, m.is_idle); }
+void fields(Is<Activity> auto& m, auto f) { f(m.gpus, m.cpus_are_idle, m.terminal_is_quiet); }
+void fields(Is<Notice> auto& m, auto f) { f(m.serial, m.text, m.signal, m.target); }
+void fields(Is<Priority> auto& m, auto f) { f(m.fair_share, m.age, m.size, m.qos, m.nice); }
+void fields(Is<Reason> auto& m, auto f) { f(m.cause, m.text); }
+void fields(Is<Shortage> auto& m, auto f) { f(m.resource, m.nodes, m.needed, m.free, m.on_each); }
+void fields(Is<Holder> auto& m, auto f) { f(m.job, m.user, m.nodes, m.gpus, m.cpus, m.memory, m.until); }
+void fields(Is<Remedy> auto& m, auto f) { f(m.kind, m.text, m.command, m.queue); }
+void fields(Is<Explanation> auto& m, auto f) { f(m.view, m.shortages, m.holders, m.more_holders, m.remedies); }
+void fields(Is<ExplainRequest> auto& m, auto f) { f(m.job); }
+void fields(Is<Charge> auto& m, auto f) { f(m.day, m.user, m.account, m.queue, m.model, m.jobs, m.cpu_hours, m.gpu_hours, m.gigabyte_hours, m.billed); }
+void fields(Is<ShareLine> auto& m, auto f) { f(m.account, m.user, m.depth, m.shares, m.share, m.usage, m.used_share, m.factor); }
+void fields(Is<Budget> auto& m, auto f) { f(m.account, m.amount, m.spent, m.committed, m.renews); }
+void fields(Is<Books> auto& m, auto f) { f(m.charges, m.shares, m.budgets); }
+void fields(Is<PolicyResult> auto& m, auto f) { f(m.policy, m.jobs, m.refused, m.preemptions, m.mean_bounded_slowdown, m.mean_wait, m.median_wait, m.wait_of_95_percent, m.longest_wait, m.utilisation, m.fairness, m.first_refusal); }
+void fields(Is<ReplayReport> auto& m, auto f) { f(m.machine, m.notes, m.results); }
+void fields(Is<BooksRequest> auto& m, auto f) { f(m.since, m.until); }
 
 // Between the controller, agents and supervisors.
 void fields(Is<AttemptId> auto& m, auto f) { f(m.job, m.number); }
@@ -158,7 +189,7 @@ void fields(Is<DeclaredNode> auto& m, auto f) { f(m.name, m.cpus, m.memory, m.gp
 void fields(Is<Hooks> auto& m, auto f) { f(m.prolog, m.epilog, m.health_check, m.timeout, m.health_interval); }
 void fields(Is<NodeRules> auto& m, auto f) {
     f(m.cpu_is_core, m.emulate, m.confine, m.networked, m.tmp_folder, m.hooks, m.contact_timeout,
-      m.lease, m.detach_grace);
+      m.lease, m.detach_grace, m.idle);
 }
 void fields(Is<SiteCommand> auto& m, auto f) { f(m.name, m.line, m.summary); }
 void fields(Is<Launch> auto& m, auto f) {
@@ -173,10 +204,10 @@ void fields(Is<Introduction> auto& m, auto f) { f(m.user); }
 void fields(Is<Application> auto& m, auto f) { f(m.secret, m.node, m.public_key); }
 void fields(Is<Traces> auto& m, auto f) { f(m.owner, m.tmp_folder, m.cgroups); }
 void fields(Is<Stop> auto& m, auto f) { f(m.attempt, m.requeued); }
-void fields(Is<Adjust> auto& m, auto f) { f(m.attempt, m.time_limit, m.suspended); }
+void fields(Is<Adjust> auto& m, auto f) { f(m.attempt, m.time_limit, m.suspended, m.notice); }
 void fields(Is<Signal> auto& m, auto f) { f(m.attempt, m.number, m.target); }
 void fields(Is<Forget> auto& m, auto f) { f(m.attempt); }
-void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome, m.ready, m.node_fault, m.traces, m.stuck, m.sent, m.usage); }
+void fields(Is<Report> auto& m, auto f) { f(m.attempt, m.logs, m.outcome, m.ready, m.node_fault, m.traces, m.stuck, m.sent, m.usage, m.gpus, m.activity); }
 void fields(Is<Hello> auto& m, auto f) { f(m.node, m.spool, m.hardware, m.attempts, m.address); }
 
 // Steps.

@@ -9,6 +9,7 @@
 #include "cli/drop_in/table.h"
 #include "cli/submission.h"
 #include "dialect/slurm/slurm.h"
+#include "dialect/slurm/status/accounting.h"
 #include "dialect/slurm/status/control.h"
 #include "dialect/slurm/status/queue.h"
 
@@ -131,7 +132,7 @@ private:
                 });
             print(compress_hosts(hosts) + "\n");
         } else if (abbreviates(entity, "reservations")) {
-            print("No reservations in the system\n");
+            print(slurm::show_reservations(cluster_.describe(), name));
         } else {
             fail(Code::usage, formatted("invalid entity:{} for keyword:show ", printable(entity)));
         }

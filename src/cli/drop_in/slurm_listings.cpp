@@ -1,4 +1,4 @@
-// squeue, sinfo, sacct, sstat, sacctmgr and sshare.
+// squeue, sinfo, sacct, sstat, sacctmgr, sshare and sprio.
 #include <algorithm>
 
 #include "base/format.h"
@@ -83,11 +83,27 @@ int sacctmgr(const Strings& arguments) {
         });
 }
 
+int sprio(const Strings& arguments) {
+    return slurm_lister(slurm::kSprio)
+        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+            const Settings& settings = line.settings;
+            const JobFilter filter{
+                .jobs = slurm::parse_jobs(settings.text("jobs").value_or(""), "Invalid job id: "),
+                .users = settings.list("user"),
+                .queues = settings.list("partition"),
+                .states = {JobState::pending}};
+            print(settings.has("weights")
+                      ? slurm::sprio_weights(cluster.describe(), settings)
+                      : slurm::sprio_listing(cluster.list(filter).jobs, settings));
+            return 0;
+        });
+}
+
 int sshare(const Strings& arguments) {
     return slurm_lister(slurm::kSshare)
         .run(arguments, [](const CommandLine& line, Cluster& cluster) {
-            print(slurm::sshare_listing(cluster.describe(), line.settings, own_user_name(),
-                                        identities_by_name));
+            print(slurm::sshare_listing(cluster.describe(), cluster.books({.since = now()}),
+                                        line.settings, own_user_name(), identities_by_name));
             return 0;
         });
 }

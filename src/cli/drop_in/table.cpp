@@ -42,6 +42,7 @@ std::span<const DropInCommand> drop_in_commands() {
         {&slurm::kSstat, sstat},
         {&slurm::kSacctmgr, sacctmgr},
         {&slurm::kSshare, sshare},
+        {&slurm::kSprio, sprio},
 
         {&pbs::kQsub, qsub},
         {&pbs::kQstat, qstat},

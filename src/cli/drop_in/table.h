@@ -31,6 +31,7 @@ int sacct(const Strings& arguments);
 int sstat(const Strings& arguments);
 int sacctmgr(const Strings& arguments);
 int sshare(const Strings& arguments);
+int sprio(const Strings& arguments);
 
 // qsub.cpp, pbs_listings.cpp and pbs_control.cpp
 int qsub(const Strings& arguments);

@@ -65,7 +65,7 @@ Submission admitted(JobSpec spec, const SiteView& view, Findings& findings) {
     const People identities = identities_of(me);
     for (;;) {
         Submission submission{
-            .owner = me, .spec = spec, .groups = groups_in_rules(view.site, identities)};
+            .owner = me, .spec = spec, .groups = groups_to_keep(view.site, identities)};
         try {
             admit(submission, view.site, view.nodes,
                   view.is_elsewhere ? view.site.everyone_allowed() : identities);

@@ -10,7 +10,6 @@ namespace berth {
 std::span<const Command> site_commands();
 
 int check_command(const CommandLine& line);
-int why_command(const CommandLine& line);
 int envs_command(const CommandLine& line);
 int quota_command(const CommandLine& line);
 

@@ -64,12 +64,28 @@ std::optional<Shared> judge(Collection::Kind kind, const std::string& path, cons
     return Shared{kind, path, misfit ? "it " + misfit->problem : binary->architecture, !misfit};
 }
 
+// A mirror may keep its models as ORGANISATION/MODEL.
+Strings names_within(Collection::Kind kind, const std::string& folder) {
+    Strings names;
+    for (const auto& name : list_folder(folder)) {
+        const std::string path = resolve_path(folder, name);
+        if (kind != Collection::Kind::model || !is_folder(path) || weight_of(path, 0) > 0 ||
+            exists(path + "/snapshots") || exists(path + "/model_index.json")) {
+            names.push_back(name);
+            continue;
+        }
+        for (const auto& inner : list_folder(path))
+            names.push_back(formatted("{}/{}", name, inner));
+    }
+    return names;
+}
+
 std::vector<Shared> shared_things(const Site& site, const std::vector<Target>& targets) {
     std::vector<Shared> things;
     for (const auto& [kind, folder, summary] : site.collections) {
         if (!is_folder(folder))
             print_error(formatted("berth: {} is not to be seen from here\n", printable(folder)));
-        for (const auto& name : list_folder(folder)) {
+        for (const auto& name : names_within(kind, folder)) {
             std::optional<Shared> best;
             for (const Target& target : targets) {
                 if (!best || !best->fits) best = judge(kind, resolve_path(folder, name), target);

@@ -24,7 +24,7 @@ std::vector<Candidate> candidates_for(const SiteView& view, const Queue& queue) 
     for (const bool interactive : {false, true}) {
         for (const auto& [cpus, memory] : {std::pair(4, 32768), {4, 8192}, {1, 1024}, {1, 256}}) {
             for (const int minutes : {60, 10, 1}) {
-                for (const int gpus : {1, 2, 0}) {
+                for (const int gpus : {1, 2, 0, 4, 8}) {
                     for (const auto& account : accounts)
                         candidates.push_back({{queue.name, account, std::chrono::minutes{minutes},
                                                cpus, gpus, memory},

@@ -21,10 +21,11 @@ std::string section(std::string_view title, const Strings& header,
                     const std::vector<Strings>& rows) {
     const auto line = [&](const Strings& cells) {
         std::string text = "|";
-        for (std::size_t i = 0; i < cells.size(); ++i) {
+        for (std::size_t i = 0; const auto& cell : cells) {
             if (std::ranges::any_of(rows, [&](const Strings& row) { return !row[i].empty(); }))
-                text += formatted(" {} |",
-                                  replaced(printable(replaced(cells[i], "\n", " ")), "|", "\\|"));
+                text +=
+                    formatted(" {} |", replaced(printable(replaced(cell, "\n", " ")), "|", "\\|"));
+            ++i;
         }
         return text + "\n";
     };
@@ -74,6 +75,20 @@ std::string hardware_section(const SiteView& view) {
         }));
 }
 
+// By the queue's own limit, and those of the rules that are for all its jobs.
+std::optional<Seconds> longest_job(const Site& site, const Queue& queue) {
+    std::optional<Seconds> longest = queue.max_time;
+    for (const Rule& rule : site.policy) {
+        const bool is_for_all = rule.when.empty() && rule.users.empty() && rule.accounts.empty() &&
+                                (rule.queues.empty() || is_among(queue.name, rule.queues));
+        for (const Test& limit : rule.limits) {
+            if (is_for_all && rule.action >= Rule::Action::hold && limit.fact == Fact::time)
+                longest = std::min(longest.value_or(Seconds::max()), Seconds{limit.number});
+        }
+    }
+    return longest;
+}
+
 std::string queue_section(const SiteView& view) {
     std::vector<Strings> rows;
     for (const Queue& queue : view.site.queues) {
@@ -82,7 +97,10 @@ std::string queue_section(const SiteView& view) {
             if (queue.has(node)) nodes.push_back(node.name);
         }
         Strings defaults;
-        if (queue.default_time) defaults.push_back(format_duration(*queue.default_time));
+        const auto longest = longest_job(view.site, queue);
+        if (queue.default_time)
+            defaults.push_back(
+                format_duration(std::min(*queue.default_time, longest.value_or(Seconds::max()))));
         if (queue.default_cpus > 0) defaults.push_back(counted(queue.default_cpus, "CPU"));
         if (queue.default_memory_per_cpu > 0)
             defaults.push_back(format_size(queue.default_memory_per_cpu) + " for each CPU");
@@ -90,32 +108,17 @@ std::string queue_section(const SiteView& view) {
             defaults.push_back("account " + code(queue.default_account));
         rows.push_back(
             {code(queue.name) + (queue.name == view.site.default_queue ? " (default)" : ""),
-             code(compress_hosts(nodes)), queue.max_time ? format_duration(*queue.max_time) : "",
+             code(compress_hosts(nodes)), longest ? format_duration(*longest) : "",
              join(defaults, ", "), codes(queue.allow.value_or(People{})),
-             queue.summary + (queue.shares_gpus ? " Its jobs share GPUs." : "")});
+             queue.summary + (queue.shares_gpus ? " Its jobs share GPUs." : "") +
+                 (queue.guest_time ? formatted(" While it is idle, other queues' jobs of up to {} "
+                                               "may be its guests, and must give way.",
+                                               format_duration(*queue.guest_time))
+                                   : "")});
     }
     return section("Queues",
                    {"Queue", "Nodes", "Longest job", "If a job does not say", "Only for", "Notes"},
                    rows);
-}
-
-std::string test_text(const Test& test) {
-    const FactWords& words = words_for(test.fact);
-    if (words.type == FactWords::Type::text)
-        return formatted("{} {} {}", words.name, test.sign, test.text);
-    if (words.type == FactWords::Type::flag) return std::string(words.name);
-    return formatted(
-        "{} {} {}", words.name, test.sign,
-        test.number == 0 ? "0" : std::string(cut(amount_of(test.fact, test.number), ' ').before));
-}
-
-std::string condition_text(const Expression<Test>& condition, bool is_inner) {
-    if (condition.junction == Junction::leaf) return test_text(condition.leaf);
-    Strings parts;
-    for (const auto& operand : condition.operands) parts.push_back(condition_text(operand, true));
-    if (condition.junction == Junction::negation) return "not " + join(parts, "");
-    const std::string text = join(parts, condition.junction == Junction::any ? " or " : " and ");
-    return is_inner ? "(" + text + ")" : text;
 }
 
 std::string rule_section(const Site& site) {
@@ -129,7 +132,7 @@ std::string rule_section(const Site& site) {
         rows.push_back({code(rule.name),
                         (scope.empty() ? "all" : codes(scope)) +
                             (rule.except.empty() ? "" : ", but not " + codes(rule.except)),
-                        code(condition_text(rule.when, false)), limits_text(rule),
+                        code(condition_text(rule.when)), limits_text(rule),
                         rule.limits_running() && rule.limits.empty()
                             ? "waits"
                             : kOutcomes.at(static_cast<std::size_t>(rule.action)),
@@ -146,24 +149,71 @@ std::string rule_section(const Site& site) {
                               "the node that it would get.\n";
 }
 
+std::string spelt_out(std::string text, const Site& site) {
+    for (const Area& area : site.habitat.areas)
+        text = replaced(text, "{" + area.name + "}", area.path);
+    for (const auto& [name, words] : {std::pair("{home}", "~"),
+                                      {"{user}", "$USER"},
+                                      {"{account}", "PROJECT"},
+                                      {"{gpu_capability}", "that of the job's GPUs"}})
+        text = replaced(text, name, words);
+    return text;
+}
+
+std::string sharing_sections(const SiteView& view) {
+    const Site& site = view.site;
+    std::vector<Strings> costs;
+    for (const Node& node : view.nodes) {
+        for (const Gpu& gpu : node.hardware.gpus) {
+            const Strings row{"One " + gpu.model, formatted("{:g}", site.billing.weight_of(gpu))};
+            if (std::ranges::find(costs, row) == costs.end()) costs.push_back(row);
+        }
+    }
+    costs.insert(costs.end(), {{"One CPU", formatted("{:g}", site.billing.cpu)},
+                               {"One gigabyte", formatted("{:g}", site.billing.gigabyte)}});
+    std::vector<Strings> levels;
+    levels.reserve(site.qos.size());
+    for (const Qos& qos : site.qos)
+        levels.push_back({code(qos.name), std::to_string(qos.priority), codes(qos.preempts),
+                          formatted("× {:g}", qos.cost), codes(qos.allow.value_or(People{}))});
+    std::string text =
+        section("What an hour costs", {"Of", "Units"}, costs) +
+        (site.scheduling.by_priority ? "\nThose who have been billed less of late go first."
+                                     : "\nJobs start in order of arrival.") +
+        " `berth why JOB` explains a wait.\n";
+    if (site.idle.action != IdleRule::Action::report) {
+        text += formatted("\nA job that leaves its GPUs idle for {} is warned",
+                          format_duration(site.rules.idle.window));
+        if (site.idle.action == IdleRule::Action::end)
+            text += formatted(", and ended {} later{}", format_duration(site.idle.notice),
+                              site.idle.only_if_wanted ? " if another is waiting for them" : "");
+        text += ".\n";
+    }
+    return text + section("Quality of service", {"QOS", "Priority", "Preempts", "Cost", "Only for"},
+                          levels);
+}
+
 std::string provision_sections(const SiteView& view) {
     constexpr std::array kKinds{"environments", "images", "models"};
     const Site& site = view.site;
     std::vector<Strings> areas;
     for (const Area& area : site.habitat.areas) {
-        areas.push_back({area.name, code(replaced(area.path, "{home}", "~")),
+        areas.push_back({area.name, code(spelt_out(area.path, site)),
                          code(area.link.empty() ? "" : "~/" + area.link),
                          area.quota == 0 && area.is_small ? "small" : size_or_blank(area.quota),
                          size_or_blank(area.size), area.backed_up ? "yes" : "no", area.summary});
     }
     std::vector<Strings> defaults;
+    defaults.reserve(site.habitat.defaults.size());
     for (const auto& [name, value] : site.habitat.defaults)
-        defaults.push_back({code(name), code(value)});
+        defaults.push_back({code(name), code(spelt_out(value, site))});
     std::vector<Strings> shared;
+    shared.reserve(site.collections.size());
     for (const Collection& one : site.collections)
         shared.push_back(
             {kKinds.at(static_cast<std::size_t>(one.kind)), code(one.path), one.summary});
     std::vector<Strings> commands;
+    commands.reserve(site.commands.size());
     for (const SiteCommand& command : site.commands)
         commands.push_back({code(command.name), command.summary});
     const auto software = rows_by_node(view, [](const Node& node) {
@@ -192,7 +242,7 @@ std::string site_guide(const SiteView& view) {
     if (!site.guide.summary.empty()) text += formatted("\n{}\n", trim(site.guide.summary, " \n"));
     if (!site.guide.ask.empty()) text += formatted("\nFor help, ask {}.\n", site.guide.ask);
     text += hardware_section(view) + queue_section(view) + rule_section(site) +
-            provision_sections(view);
+            sharing_sections(view) + provision_sections(view);
     if (!site.guide.notes.empty())
         text += formatted("\n## Good to know\n\n{}\n", trim(site.guide.notes, " \n"));
     text += "\n## Examples\n";

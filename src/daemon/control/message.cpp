@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/host_list.h"
+#include "model/efficiency.h"
 #include "model/wording.h"
 
 namespace berth {
@@ -41,6 +42,7 @@ std::string header_text(std::string_view text) {
 std::string what_happened(const Letter& letter) {
     if (letter.occasion == Letter::Occasion::began) return "began";
     if (letter.occasion == Letter::Occasion::requeued) return "was requeued";
+    if (letter.occasion == Letter::Occasion::idle) return "is leaving its GPUs idle";
     if (!letter.array) return describe_ending(letter.view);
     return formatted("ended: {} of {} succeeded", letter.array->succeeded,
                      counted(letter.array->total, "task"));
@@ -54,6 +56,7 @@ std::string body_of(const Letter& letter) {
         if (!value.empty()) text += formatted("{:<11}{}\n", name, shortened(value, kLongestValue));
     };
     const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S %Z"); };
+    if (letter.occasion == Letter::Occasion::idle) text = job.notice.text + ".\n\n";
     add("name", spec.name);
     add("queue", spec.queue);
     add("asks for", describe(spec.resources));
@@ -65,6 +68,10 @@ std::string body_of(const Letter& letter) {
         add("ran for", format_duration(job.elapsed(job.outcome->at)));
         add("CPU time", format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)));
         add("memory", format_size(job.outcome->peak_memory) + " at its peak");
+    }
+    if (const auto efficiency = efficiency_of(letter.view)) {
+        add("used", describe_use(*efficiency));
+        add("would fit", fitting_options(*efficiency));
     }
     if (job.logs) add("output", job.logs->output.path);
     return text;

@@ -30,6 +30,14 @@ std::string describe_operation(const AdminRequest& request) {
     case Operation::invite_login:
         return "invite a login node for " + format_duration(request.lifetime);
     case Operation::snapshot: return "backup";
+    case Operation::reserve:
+        return formatted("reserve {} as {}, from {} until {}",
+                         request.reservation.nodes.empty()
+                             ? "every node"
+                             : compress_hosts(request.reservation.nodes),
+                         request.reservation.name, format_utc_time(request.reservation.from),
+                         format_utc_time(request.reservation.until));
+    case Operation::unreserve: return "unreserve " + request.reservation.name;
     }
     fail(Code::unsupported, "this controller does not know that operation");
 }
@@ -44,6 +52,10 @@ Done ControllerServer::administer(const Caller& caller, const AdminRequest& requ
     } else if (request.operation == Operation::snapshot) {
         flush();
         store_.snapshot(home_.snapshot());
+    } else if (request.operation == Operation::reserve) {
+        done.findings = reserve_nodes(*state_, request.reservation, now());
+    } else if (request.operation == Operation::unreserve) {
+        unreserve_nodes(*state_, request.reservation.name);
     } else if (request.operation == Operation::invite_compute) {
         done.text = gate_.invite(Role::compute, request.lifetime);
     } else if (request.operation == Operation::invite_login) {

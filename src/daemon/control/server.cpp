@@ -105,7 +105,7 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
         },
         [&](const ListRequest& request) {
             auto jobs = list_jobs(state, request.filter);
-            if (request.filter.forecast) add_forecasts(state, jobs, now());
+            add_outlook(state, request.filter, jobs, now());
             return pages(caller, std::move(jobs), false);
         },
         [&](const ChangeRequest& request) -> Replies {
@@ -117,6 +117,10 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
             cluster.host = host_name();
             return {cluster};
         },
+        [&](const ExplainRequest& request) -> Replies {
+            return {explain(state, caller, request.job, now())};
+        },
+        [&](const BooksRequest& request) -> Replies { return {open_books(state, request, now())}; },
         [&](const SiteRequest&) -> Replies { return {describe_site(state)}; },
         [&](const PreviewRequest& request) -> Replies {
             // It tells nothing that could be lost, so it need not wait for others' commits.
@@ -127,19 +131,21 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
         [&](const TicketRequest& request) -> Replies {
             return {gate_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
         },
-        [&](const WatchRequest& request) {
-            auto jobs = list_jobs(state, {.jobs = {request.job}});
-            if (jobs.empty()) fail(no_such_job(request.job));
-            const bool unfinished = is_unfinished(state, request.job);
-            if (unfinished) watchers_[link] = {request.job, caller};
-            const Submission& watched = *jobs.front().submission;
-            if (request.attends && watched.spec.needs_client() &&
-                watched.owner.uid == caller.user.uid)
-                attendance_.arrived(link, watched.id);
-            return pages(caller, std::move(jobs), unfinished);
-        },
+        [&](const WatchRequest& request) { return start_watch(link, caller, request); },
     };
     return std::visit(serve, decoded);
+}
+
+std::vector<Reply> ControllerServer::start_watch(const LinkPtr& link, const Caller& caller,
+                                                 const WatchRequest& request) {
+    auto jobs = list_jobs(*state_, {.jobs = {request.job}});
+    if (jobs.empty()) fail(no_such_job(request.job));
+    const bool unfinished = is_unfinished(*state_, request.job);
+    if (unfinished) watchers_[link] = {request.job, caller};
+    const Submission& watched = *jobs.front().submission;
+    if (request.attends && watched.spec.needs_client() && watched.owner.uid == caller.user.uid)
+        attendance_.arrived(link, watched.id);
+    return pages(caller, std::move(jobs), unfinished);
 }
 
 Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& request,
@@ -186,6 +192,7 @@ void ControllerServer::flush() {
     try {
         dispatch(*state_, now());
         if (store_.has_changes()) reserve_.lend_to([&] { store_.commit(); });
+        if (has_work(*state_)) flush_soon();
     } catch (const Failure& failure) {
         recover(failure.error());
     }

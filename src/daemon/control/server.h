@@ -42,6 +42,8 @@ private:
 
     void accept_command(Fd socket);
     std::vector<Reply> answer(const LinkPtr& link, const Caller& caller, std::string_view message);
+    std::vector<Reply> start_watch(const LinkPtr& link, const Caller& caller,
+                                   const WatchRequest& request);
     Receipt accept_job(const Caller& caller, SubmitRequest& request, std::size_t bytes);
     std::vector<Reply> pages(const Caller& caller, std::vector<JobView> jobs,
                              bool more_to_come) const;

@@ -50,6 +50,7 @@ void AgentServer::on_order(const Order& order) {
     const auto* configure = std::get_if<Configure>(&order);
     if (configure == nullptr) return agent_.ordered(order, now());
     probe_.configure(configure->declared, configure->rules);
+    agent_.configure(configure->rules.idle);
     health_.configure(configure->declared.role == Role::login ? Hooks{} : configure->rules.hooks);
     porch_.configure(*configure, uplink_.own_host());
     if (relay_) install_site_files(home_, configure->commands, configure->lsf);

@@ -234,4 +234,15 @@ Tree records_tree(std::string command, std::string counted, std::vector<Tree> re
     return tree;
 }
 
+std::string pending_reasons(const JobView& view) {
+    Strings texts{explain_wait(view)};
+    for (const Reason& reason : view.reasons) {
+        if (reason.text.starts_with(texts[0])) texts[0] = reason.text;
+        if (reason.text != texts[0]) texts.push_back(reason.text);
+    }
+    std::string lines;
+    for (const auto& text : texts) lines += formatted(" {};\n", printable(text));
+    return lines;
+}
+
 }  // namespace berth::lsf

@@ -75,8 +75,7 @@ std::string story(const JobView& view, Instant now, bool with_summary) {
         job_id(job.ref()), job_name(view), view.submission->owner.name, project_of(spec),
         status_of(view), spec.queue, spec.program.command));
     text = formatted("\n{}\n{}", text, events(view));
-    if (job.state == JobState::pending)
-        text += formatted("\n PENDING REASONS:\n {};\n", printable(explain_wait(view)));
+    if (job.state == JobState::pending) text += "\n PENDING REASONS:\n" + pending_reasons(view);
     if (spec.time_limit)
         text += formatted("\n RUNLIMIT\n {:.1f} min\n", in_seconds(*spec.time_limit) / 60);
     if (job.usage().peak_memory > 0)

@@ -114,8 +114,7 @@ std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Setting
         each_row(*view, true, [&](const JobView& task) {
             text += format ? format->line(job_values(*format, task, from))
                            : usual_line(task, wide, with_usage);
-            if (with_reasons && task.job.state == JobState::pending)
-                text += formatted(" {};\n", printable(explain_wait(task)));
+            if (with_reasons && task.job.state == JobState::pending) text += pending_reasons(task);
         });
     }
     if (text.empty() || settings.has("noheader")) return text;

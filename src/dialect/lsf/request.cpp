@@ -126,6 +126,8 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     const auto queues = [](std::string_view text) { return join(items(text, " "), ","); };
     spec.queue = settings.read("q", queues)
                      .value_or(queues(variable(origin.environment, "LSB_DEFAULTQUEUE")));
+    spec.reservation = settings.text("U").value_or("");
+    draft.blame_on(Code::bad_reservation, {"U"});
     spec.account = settings.text("P").value_or("");
     spec.comment = settings.text("Jd").value_or("");
     spec.hold = settings.has("H");

@@ -49,6 +49,7 @@ JobFilter bjobs_filter(const CommandLine& line, const std::string& me, Instant n
     JobFilter filter = common_filter(line, me);
     if (line.settings.last_of({"a", "d"}) != nullptr) filter.finished_since = now - kCleanPeriod;
     filter.whole_arrays = given(line.settings, "A").has_value();
+    filter.reasons = line.settings.last_of({"p", "l"}) != nullptr;
     return filter;
 }
 

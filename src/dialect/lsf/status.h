@@ -86,4 +86,7 @@ std::vector<Tree> sheet_records(const Sheet& sheet, const Settings& settings);
 std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobView>& jobs,
                              const CommandLine& line, Instant now);
 
+// fields.cpp: a line for each.
+std::string pending_reasons(const JobView& view);
+
 }  // namespace berth::lsf

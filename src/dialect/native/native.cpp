@@ -12,15 +12,17 @@ namespace berth::native {
 namespace {
 
 // The first of them apply to an interactive job too.
-constexpr std::size_t kSessionOptionCount = 8;
+constexpr std::size_t kSessionOptionCount = 10;
 constexpr auto kJobOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs"},
     {"cpus", 'c', "N", "CPUs, all on one node"},
     {"mem", 'm', "SIZE", "memory, such as 32G"},
     {"time", 't', "DURATION", "time limit, such as 90m, 2h or 1:30:00"},
     {"name", 'n', "NAME", "the job's name"},
-    {"queue", 'q', "QUEUE", "the queue"},
+    {"queue", 'q', "QUEUE,...", "the queue, or whichever of several has room first"},
     {"account", 'A', "NAME", "the account or project"},
+    {"qos", 0, "NAME", "the quality of service"},
+    {"reservation", 0, "NAME", "run only in this reservation"},
     {"container", 0, "IMAGE", "run it in this Apptainer image"},
     {"build", 0, "", "it is a build: use the site's queue, CPUs and short time limit for those"},
     {"output", 'o', "FILE", "write both output streams to this file"},
@@ -28,6 +30,7 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
     {"hold", 0, "", "wait for 'berth release'"},
     {"requeue", 0, "", "run it again if its node dies"},
+    {"any-architecture", 0, "", "it may be a guest on idle nodes of another architecture"},
     {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
 });
 
@@ -101,6 +104,15 @@ const Conventions& conventions() {
 std::span<const Option> job_options() { return kJobOptions; }
 std::span<const Option> session_options() { return job_options().first(kSessionOptionCount); }
 
+void resize(const Settings& options, Resources& resources) {
+    options.each("cpus", [&](std::string_view text, const Setting&) {
+        set_cpus(resources, parse_positive(text));
+    });
+    options.each("gpus", [&](std::string_view text, const Setting&) { set_gpus(resources, text); });
+    options.each("mem",
+                 [&](std::string_view text, const Setting&) { set_memory(resources, text); });
+}
+
 void apply_overrides(const Settings& options, Draft& draft) {
     JobSpec& spec = draft.spec;
     // A refusal about something overridden is no longer the script's fault.
@@ -110,10 +122,13 @@ void apply_overrides(const Settings& options, Draft& draft) {
             draft.blame.erase(refusal);
         });
     };
-    replace("cpus", Code::short_of_cpus,
-            [&](auto text) { set_cpus(spec.resources, parse_positive(text)); });
-    replace("gpus", Code::short_of_gpus, [&](auto text) { set_gpus(spec.resources, text); });
-    replace("mem", Code::short_of_memory, [&](auto text) { set_memory(spec.resources, text); });
+    resize(options, spec.resources);
+    for (const auto& [name, refusal] : {std::pair("cpus", Code::short_of_cpus),
+                                        {"gpus", Code::short_of_gpus},
+                                        {"mem", Code::short_of_memory}})
+        replace(name, refusal, [](auto) {});
+    replace("qos", Code::bad_qos, [&](auto text) { spec.qos = text; });
+    replace("reservation", Code::bad_reservation, [&](auto text) { spec.reservation = text; });
     replace("time", Code::over_time_limit,
             [&](auto text) { spec.time_limit = parse_duration(text); });
     replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
@@ -126,6 +141,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
 
     replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
     options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
+    spec.any_architecture = spec.any_architecture || options.has("any-architecture");
     if (options.has("build")) spec.purpose = Purpose::build;
     if (options.has("requeue")) spec.requeue = true;
     spec.hold = spec.hold || options.has("hold");

@@ -16,4 +16,7 @@ std::span<const Option> session_options();
 void apply_overrides(const Settings& options, Draft& draft);
 Runtime runtime(const Launch& launch);
 
+// By --cpus, --gpus and --mem.
+void resize(const Settings& options, Resources& resources);
+
 }  // namespace berth::native

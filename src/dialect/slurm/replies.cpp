@@ -87,6 +87,8 @@ Refusal refusal(std::string_view command, const Error& error) {
         return say.failed(
             "Job violates accounting/QOS policy (job submit limit, user's size and/or time "
             "limits)");
+    case Code::bad_qos: return say.failed("Invalid qos specification");
+    case Code::bad_reservation: return say.failed("Requested reservation is invalid");
     case Code::cannot_run: return say.failed("Unspecified error");
     case Code::unknown_host: return say.failed("Invalid node name specified");
     case Code::unknown_feature: return say.failed("Invalid feature specification");

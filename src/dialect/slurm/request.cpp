@@ -175,6 +175,13 @@ std::string default_name(const Script& script) {
     return script.path.empty() ? "sbatch" : base_name(script.path);
 }
 
+// Only Slurm's operators may give a negative one, which here changes nothing.
+int parse_nice(std::string_view text) {
+    if (text.empty()) return 100;
+    const auto points = parse_number(text.substr(text.starts_with('-') ? 1 : 0), 0, INT32_MAX);
+    return text.starts_with('-') ? 0 : static_cast<int>(points);
+}
+
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
     const Settings& settings = draft.settings;
     JobSpec& spec = draft.spec;
@@ -183,6 +190,11 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
                      .value_or("");
     spec.account = settings.text("account").value_or("");
     spec.comment = settings.text("comment").value_or("");
+    spec.qos = settings.text("qos").value_or("");
+    spec.reservation = settings.text("reservation").value_or("");
+    spec.nice = settings.read("nice", parse_nice).value_or(0);
+    draft.blame_on(Code::bad_qos, {"qos"});
+    draft.blame_on(Code::bad_reservation, {"reservation"});
     spec.hold = settings.has("hold");
     if (const Setting* again = settings.last_of({"requeue", "no-requeue"})) {
         spec.requeue = again->option->name == "requeue";

@@ -39,7 +39,8 @@ void add_identity(Variables slurm, const Launch& launch, pid_t script_pid) {
     slurm.set({"JOB_ID", "JOBID"}, job.id);
     slurm.set({"JOB_NAME"}, spec.name);
     slurm.set({"JOB_PARTITION"}, spec.queue);
-    slurm.set({"JOB_QOS"}, "normal");
+    slurm.set({"JOB_QOS"}, spec.qos.empty() ? kUsualQos : spec.qos);
+    if (!spec.reservation.empty()) slurm.set({"JOB_RESERVATION"}, spec.reservation);
     slurm.set({"JOB_USER"}, owner.name);
     slurm.set({"JOB_UID"}, owner.uid);
     slurm.set({"JOB_GID"}, owner.gid);

@@ -32,7 +32,14 @@ std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& sett
 using IdentitiesOf = std::function<People(const std::string& user)>;
 std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line,
                              const std::string& me, const IdentitiesOf& identities_of);
-std::string sshare_listing(const ClusterView& cluster, const Settings& settings,
+std::string sshare_listing(const ClusterView& cluster, const Books& books, const Settings& settings,
                            const std::string& me, const IdentitiesOf& identities_of);
+
+// priorities.cpp
+extern const Grammar kSprio;
+std::string sprio_listing(const std::vector<JobView>& jobs, const Settings& settings);
+std::string sprio_weights(const ClusterView& cluster, const Settings& settings);
+// All of them, without a name.
+std::string show_reservations(const ClusterView& cluster, const std::string& name);
 
 }  // namespace berth::slurm

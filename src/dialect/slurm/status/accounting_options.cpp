@@ -51,7 +51,7 @@ constexpr auto kSacctOptions = std::to_array<Option>({
     ignored("truncate", "", 'T'),
     refused("batch-script", "", "a running job has it in $BERTH_JOB_FOLDER", 'B'),
     refused("json", "", "'berth queue --all --json' lists jobs as JSON"),
-    refused("qos", "X", "every job has the QOS 'normal'", 'q'),
+    refused("qos", "X", "add the column with -o, and use grep", 'q'),
 });
 
 constexpr auto kSstatOptions = std::to_array<Option>({
@@ -73,12 +73,12 @@ constexpr auto kSacctmgrOptions = std::to_array<Option>({
 
 constexpr auto kSshareOptions = std::to_array<Option>({
     {"accounts", 'A', "LIST", "only these accounts"},
-    {"format", 'o', "FIELDS", "the columns: Account,User"},
+    {"format", 'o', "FIELDS", "the columns, such as Account,User,FairShare"},
     {"users", 'u', "LIST", "these users (default: you)"},
     {"Users", 'U', "", "only the users' lines"},
-    ignored("all", "", 'a'),
+    {"all", 'a', "", "every user's lines"},
+    {"long", 'l', "", "add LevelFS"},
     ignored("clusters", "X", 'M'),
-    ignored("long", "", 'l'),
 });
 
 Instant start_of_day(Instant now, bool of_year) {

@@ -11,6 +11,8 @@ struct Association {
     std::string cluster;
     std::string account;
     std::string user;
+    std::string qos = kUsualQos;
+    int number = 0;  // a QOS's priority, or an account's shares
 };
 
 using A = Association;
@@ -21,22 +23,27 @@ constexpr auto kAssociationColumns = std::to_array<RuledColumn<A>>({
     {{"User", 10}, [](const A& a) { return a.user; }},
     {{"Descr", 20}, [](const A& a) { return a.account; }},
     {{"Org", 20}, [](const A& a) { return a.account; }},
-    {{"QOS", 20}, [](const A&) { return std::string("normal"); }},
-    {{"Name", 10}, [](const A&) { return std::string("normal"); }},
-    {{"Priority", 10}, [](const A&) { return std::string("0"); }},
+    {{"QOS", 20}, [](const A& a) { return a.qos; }},
+    {{"Name", 10}, [](const A& a) { return a.qos; }},
+    {{"Priority", 10}, [](const A& a) { return std::to_string(a.number); }},
     {{"Admin", 9}}, {{"Def Acct", 10}}, {{"Def QOS", 9}}, {{"Flags", 40}}, {{"GrpJobs", 7}},
     {{"GrpSubmit", 9}}, {{"GrpTRES", 13}}, {{"GrpTRESMins", 13}}, {{"GrpWall", 11}},
     {{"MaxJobs", 7}}, {{"MaxJobsPU", 9}}, {{"MaxNodes", 8}}, {{"MaxSubmit", 9}},
     {{"MaxSubmitPU", 11}}, {{"MaxTRES", 13}}, {{"MaxTRESPU", 13}}, {{"MaxWall", 11}},
-    {{"Partition", 10}}, {{"Share", 9}},
+    {{"Partition", 10}}, {{"Share", 9}, [](const A& a) { return std::to_string(a.number); }},
 });
 
-constexpr auto kShareColumns = std::to_array<RuledColumn<A>>({
-    {{"Account", -20}, [](const A& a) { return a.account; }},
-    {{"User", 10}, [](const A& a) { return a.user; }},
-    {{"Cluster", 10}, [](const A& a) { return a.cluster; }},
-    {{"RawShares", 10}}, {{"NormShares", 11}}, {{"RawUsage", 11}}, {{"EffectvUsage", 13}},
-    {{"FairShare", 10}},
+using S = ShareLine;
+constexpr auto kShareColumns = std::to_array<RuledColumn<S>>({
+    {{"Account", -20}, [](const S& s) { return std::string(static_cast<std::size_t>(s.depth), ' ') + s.account; }},
+    {{"User", 10}, [](const S& s) { return s.user; }},
+    {{"RawShares", 10}, [](const S& s) { return std::to_string(s.shares); }},
+    {{"NormShares", 11}, [](const S& s) { return formatted("{:.6f}", s.share); }},
+    {{"RawUsage", 11}, [](const S& s) { return formatted("{:.0f}", s.usage * 3600); }},
+    {{"EffectvUsage", 13}, [](const S& s) { return formatted("{:.6f}", s.used_share); }},
+    {{"FairShare", 10}, [](const S& s) { return s.user.empty() ? "" : formatted("{:.6f}", s.factor); }},
+    {{"LevelFS", 10}, [](const S& s) { return s.used_share > 0 ? formatted("{:.6f}", s.share / s.used_share) : "inf"; }},
+    {{"Cluster", 10}},
 });
 // clang-format on
 
@@ -49,16 +56,27 @@ struct Query {
     std::string format;
 };
 
+std::string qos_open_to(const ClusterView& cluster, const People& identities) {
+    Strings names;
+    for (const Qos& qos : cluster.qos) {
+        if (!qos.allow || includes(*qos.allow, identities)) names.push_back(qos.name);
+    }
+    return cluster.qos.empty() ? kUsualQos : join(names, ",");
+}
+
 std::vector<Association> associations(const ClusterView& cluster, const Query& query,
                                       const IdentitiesOf& identities_of) {
     std::vector<Association> found;
     for (const Account& account : cluster.accounts) {
         if (!query.accounts.empty() && !is_among(account.name, query.accounts)) continue;
-        if (query.with_account_lines) found.push_back({cluster.name, account.name});
+        if (query.with_account_lines)
+            found.push_back(
+                {cluster.name, account.name, {}, qos_open_to(cluster, {}), account.shares});
         for (const auto& user : query.with_user_lines ? query.users : Strings{}) {
             const People identities = identities_of(user);
             if (!identities.empty() && (!account.allow || includes(*account.allow, identities)))
-                found.push_back({cluster.name, account.name, user});
+                found.push_back(
+                    {cluster.name, account.name, user, qos_open_to(cluster, identities), 1});
         }
     }
     return found;
@@ -142,19 +160,50 @@ std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line
     } else if (entity == "qos" || entity == "clusters") {
         usual = entity == "qos" ? "Name,Priority,MaxWall" : "Cluster,QOS";
         rows = {{cluster.name}};
+        if (entity == "qos" && !cluster.qos.empty()) rows.clear();
+        for (const Qos& qos : entity == "qos" ? cluster.qos : std::vector<Qos>{})
+            rows.push_back({.cluster = cluster.name, .qos = qos.name, .number = qos.priority});
     }
     if (!query.clusters.empty() && !is_among(cluster.name, query.clusters)) rows.clear();
     return ruled_listing<A>(kAssociationColumns, query.format.empty() ? usual : query.format,
                             line.settings, rows);
 }
 
-std::string sshare_listing(const ClusterView& cluster, const Settings& settings,
+std::string sshare_listing(const ClusterView& cluster, const Books& books, const Settings& settings,
                            const std::string& me, const IdentitiesOf& identities_of) {
     const Query query{.users = settings.has("users") ? settings.list("users") : Strings{me},
-                      .accounts = settings.list("accounts"),
-                      .with_account_lines = !settings.has("Users")};
-    return ruled_listing<A>(kShareColumns, settings.text("format").value_or("Account,User"),
-                            settings, associations(cluster, query, identities_of));
+                      .accounts = settings.list("accounts")};
+    std::vector<ShareLine> lines = books.shares;
+    // Those who may use an account, and have yet to.
+    for (const Association& one : associations(cluster, query, identities_of)) {
+        const auto is_line_of = [&](const std::string& user) {
+            return [&, user](const ShareLine& line) {
+                return line.account == one.account && line.user == user;
+            };
+        };
+        const auto parent = std::ranges::find_if(lines, is_line_of(""));
+        if (parent != lines.end() && std::ranges::none_of(lines, is_line_of(one.user)))
+            lines.insert(parent + 1, {.account = one.account,
+                                      .user = one.user,
+                                      .depth = parent->depth + 1,
+                                      .factor = parent->factor});
+    }
+    std::erase_if(lines, [&](const ShareLine& line) {
+        const bool is_shown = line.user.empty()
+                                  ? !settings.has("Users")
+                                  : settings.has("all") || is_among(line.user, query.users);
+        // Tools take each of a user's lines for an account that they may name.
+        const bool names_none =
+            settings.has("Users") && !cluster.accounts.empty() && line.account.empty();
+        return !is_shown || names_none ||
+               (!query.accounts.empty() && !is_among(line.account, query.accounts));
+    });
+    for (ShareLine& line : lines) line.depth = settings.has("Users") ? 0 : line.depth;
+    const std::string usual = "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare";
+    return ruled_listing<S>(
+        kShareColumns,
+        settings.text("format").value_or(usual + (settings.has("long") ? ",LevelFS" : "")),
+        settings, lines);
 }
 
 }  // namespace berth::slurm

@@ -47,10 +47,12 @@ constexpr auto kUpdates = std::to_array<std::pair<std::string_view, std::string_
     {"minmemorycpu", "mem-per-cpu"},
     {"minmemorynode", "mem"},
     {"name", "job-name"},
+    {"nice", "nice"},
     {"numcpus", ""},
     {"numnodes", ""},
     {"numtasks", ""},
     {"partition", "partition"},
+    {"qos", "qos"},
     {"reqnodelist", ""},
     {"requeue", ""},
     {"starttime", "begin"},
@@ -75,6 +77,8 @@ public:
         if (options_.has("comment")) change.comment = fresh_.comment;
         if (options_.has("partition")) change.queue = fresh_.queue;
         if (options_.has("account")) change.account = fresh_.account;
+        if (options_.has("qos")) change.qos = fresh_.qos;
+        if (options_.has("nice")) change.nice = fresh_.nice;
         if (options_.has("dependency")) change.dependency = fresh_.dependency;
         change.not_before = fresh_.not_before;
         if (options_.last_of({"mail-type", "mail-user"}) != nullptr) {

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "dialect/listings.h"
+#include "model/policy.h"
 
 namespace berth::slurm {
 namespace {
@@ -99,6 +100,8 @@ std::string reason(const JobView& view) {
     case Wait::nodes_unavailable: return "ReqNodeNotAvail";
     case Wait::queue_removed: return "PartitionConfig";
     case Wait::over_limit: return "QOSJobLimit";
+    case Wait::over_budget: return "AssocGrpBillingMinutes";
+    case Wait::reserved: return "Reservation";
     case Wait::approval:
     case Wait::held_by_operator: return "JobHeldAdmin";
     case Wait::out_of_contact: return "NodeDown";
@@ -126,8 +129,12 @@ std::string dependency_text(const JobView& view) {
     return any && open.size() < index ? "(null)" : or_null(join(open, any ? "?" : ","));
 }
 
-// Slurm counts down from here when it runs jobs in order of arrival.
-std::int64_t priority(const Job& job) { return job.held ? 0 : 0xFFFF0000 - job.submission; }
+// Tools take 0 to mean held.
+std::int64_t priority(const JobView& view) {
+    return view.job.held ? 0 : std::max(view.priority.value_or(Priority{}).total(), 1);
+}
+
+std::string qos_of(const JobSpec& spec) { return spec.qos.empty() ? kUsualQos : spec.qos; }
 
 std::string size_text(Mib size, bool convert) {
     if (size == 0) return "0";

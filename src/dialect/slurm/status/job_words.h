@@ -23,7 +23,8 @@ std::string reason(const JobView& view);
 // Scripts find themselves by this, so it is a path or "(null)".
 std::string script_path(const JobSpec& spec);
 std::string dependency_text(const JobView& view);
-std::int64_t priority(const Job& job);
+std::int64_t priority(const JobView& view);
+std::string qos_of(const JobSpec& spec);
 
 // "8G", or "1000M" where that is not whole or `convert` is off.
 std::string size_text(Mib size, bool convert = true);

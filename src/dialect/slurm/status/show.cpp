@@ -58,7 +58,8 @@ void add_job_state(Lines& lines, const JobView& view, const Viewpoint& from) {
     lines.add("JobId={} {}JobName={}", job.id, array, spec.name);
     lines.add("UserId={}({}) GroupId={}({}) MCS_label=N/A", owner.name, owner.uid,
               from.group_name(owner.gid), owner.gid);
-    lines.add("Priority={} Nice=0 Account={} QOS=normal", priority(job), or_null(spec.account));
+    lines.add("Priority={} Nice={} Account={} QOS={}", priority(view), spec.nice,
+              or_null(spec.account), qos_of(spec));
     lines.add("JobState={} Reason={} Dependency={}", state_name(job).name, reason(view),
               dependency_text(view));
     lines.add("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}:{}",
@@ -206,7 +207,7 @@ std::string show_config(const ClusterView& cluster) {
     add("MaxArraySize", kMaxIndex + 1);
     add("MinJobAge", formatted("{} sec", kMinJobAge.count()));
     add("MpiDefault", "none");
-    add("PriorityType", "priority/basic");
+    add("PriorityType", cluster.scheduling.by_priority ? "priority/multifactor" : "priority/basic");
     add("SchedulerType", "sched/backfill");
     add("SelectType", "select/cons_tres");
     add("SLURM_VERSION", kVersion);

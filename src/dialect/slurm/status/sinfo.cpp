@@ -38,7 +38,7 @@ constexpr auto kSinfoOptions = std::to_array<Option>({
     ignored("verbose", "", 'v'),
     refused("iterate", "X", "run it under watch", 'i'),
     refused("json", "", "'berth nodes --json' lists the nodes as JSON"),
-    refused("reservation", "", "berth has no reservations", 'T'),
+    refused("reservation", "", "list them with: scontrol show reservations", 'T'),
 });
 
 struct NodeGroup {

@@ -1,0 +1,49 @@
+// One job's samples on one node, over a sliding window and since its start.
+#pragma once
+
+#include <deque>
+
+#include "model/activity.h"
+#include "model/policy.h"
+
+namespace berth {
+
+class ActivityWindow {
+public:
+    // One for each of the job's GPUs; empty for one that could not be read.
+    void add(const std::vector<std::optional<GpuSample>>& samples, const IdleTest& test,
+             Instant now);
+    void add(const Usage& usage, const IdleTest& test, Instant now);
+    Activity activity(const IdleTest& test, Instant now) const;
+
+private:
+    // Without a gap, and starting with the last that is as old as the window.
+    class Series {
+    public:
+        void add(std::int64_t total, const IdleTest& test, Instant now);
+        void clear() { points_.clear(); }
+        // How much the total has grown, and in how many samples and how long. Empty unless the
+        // samples cover the window.
+        struct Growth {
+            std::int64_t amount;
+            std::int64_t samples;
+            Millis time;
+        };
+        std::optional<Growth> growth(const IdleTest& test, Instant now) const;
+
+    private:
+        std::deque<std::pair<Instant, std::int64_t>> points_;
+    };
+    struct Card {
+        Series series;
+        int samples = 0;
+        std::int64_t total = 0;
+        Mib peak_memory = 0;
+    };
+
+    std::vector<Card> cards_;
+    Series cpu_;
+    std::optional<Instant> last_input_;
+};
+
+}  // namespace berth

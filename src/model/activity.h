@@ -1,0 +1,52 @@
+// What a job has done with what it holds. Enumerators here are stored by number: add at the end.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "base/units.h"
+
+namespace berth {
+
+struct Usage {
+    Millis cpu_time{0};
+    Mib memory = 0;  // at present
+    Mib peak_memory = 0;
+    std::optional<Instant> last_input;  // on any of its terminals, by the node's clock
+};
+
+struct GpuSample {
+    int busy = 0;  // per cent
+    Mib memory = 0;
+};
+
+struct GpuUse {
+    int samples = 0;
+    int busy = 0;  // the mean, in per cent
+    Mib peak_memory = 0;
+    bool is_idle = false;  // through the whole of the last window
+};
+
+// On one node. Whatever could not be measured counts as in use.
+struct Activity {
+    std::vector<GpuUse> gpus;
+    bool cpus_are_idle = false;
+    bool terminal_is_quiet = false;
+};
+
+enum class Idleness : std::uint8_t {
+    none,
+    some_gpus,
+    only_gpus,  // its CPUs are at work, on one node
+    whole,
+};
+
+constexpr std::string_view name_of(Idleness idleness) {
+    if (idleness == Idleness::some_gpus) return "some_gpus";
+    if (idleness == Idleness::only_gpus) return "only_gpus";
+    return idleness == Idleness::whole ? "whole" : "";
+}
+
+}  // namespace berth

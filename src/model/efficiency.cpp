@@ -1,0 +1,92 @@
+#include "model/efficiency.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr double kHeadroom = 1.25;
+// Less than a CUDA context with any work in it.
+constexpr Mib kGpuMemoryInUse = 1024;
+
+std::int64_t with_headroom(std::int64_t used, std::int64_t step) {
+    return std::max<std::int64_t>(std::llround(std::ceil(static_cast<double>(used) * kHeadroom /
+                                                         static_cast<double>(step))),
+                                  1) *
+           step;
+}
+
+bool was_used(const GpuUse& gpu) { return gpu.busy > 0 || gpu.peak_memory >= kGpuMemoryInUse; }
+
+}  // namespace
+
+std::optional<Efficiency> efficiency_of(const JobView& view) {
+    const Job& job = view.job;
+    if (!job.outcome || !job.started || job.allocation.empty() ||
+        job.state == JobState::node_failed)
+        return std::nullopt;
+    const Outcome& outcome = *job.outcome;
+    Efficiency result{.asked = {view.cpus(), 0, view.gpus(), view.spec().time_limit},
+                      .peak_memory = outcome.peak_memory,
+                      .ran = job.elapsed(outcome.at)};
+    for (const Share& share : job.allocation)
+        result.asked.memory = std::max(result.asked.memory, share.memory);
+    result.cpus_busy = in_hours(outcome.cpu_time) /
+                       in_hours(std::max<Millis>(outcome.at - *job.started, Seconds{1}));
+    if (std::ssize(outcome.gpus) == view.gpus() &&
+        std::ranges::find(outcome.gpus, 0, &GpuUse::samples) == outcome.gpus.end())
+        result.gpus = outcome.gpus;
+
+    Efficiency::Request& fitted = result.fitted = result.asked;
+    // A job that was cut short has not shown what it needs.
+    if (job.state != JobState::completed) return result;
+    fitted.cpus = std::clamp(static_cast<int>(std::ceil(result.cpus_busy * kHeadroom)),
+                             std::min(view.nodes(), fitted.cpus), fitted.cpus);
+    const Mib memory = with_headroom(outcome.peak_memory, outcome.peak_memory < 1024 ? 256 : 1024);
+    fitted.memory = fitted.memory > 0 ? std::min(fitted.memory, memory) : memory;
+    const Seconds time{
+        with_headroom(result.ran.count(), result.ran < std::chrono::hours{4} ? 300 : 3600)};
+    fitted.time = std::min(fitted.time.value_or(time), time);
+    if (!result.gpus.empty())
+        fitted.gpus = static_cast<int>(std::ranges::count_if(result.gpus, was_used));
+    return result;
+}
+
+std::string describe_use(const Efficiency& efficiency) {
+    const Efficiency::Request& asked = efficiency.asked;
+    Strings parts{formatted("{:.1f} of {}", efficiency.cpus_busy, counted(asked.cpus, "CPU")),
+                  format_size(efficiency.peak_memory) +
+                      (asked.memory > 0 ? " of " + format_size(asked.memory) : " of memory"),
+                  format_duration(efficiency.ran) +
+                      (asked.time ? " of " + format_duration(*asked.time) : "")};
+    Strings busy;
+    Mib peak = 0;
+    for (const GpuUse& gpu : efficiency.gpus) {
+        busy.push_back(formatted("{}%", gpu.busy));
+        peak = std::max(peak, gpu.peak_memory);
+    }
+    if (!busy.empty()) {
+        parts.push_back(formatted("{} of {} ({} busy, up to {} of their memory)",
+                                  std::ranges::count_if(efficiency.gpus, was_used),
+                                  counted(asked.gpus, "GPU"), join(busy, " "), format_size(peak)));
+    } else if (asked.gpus > 0) {
+        parts.push_back(counted(asked.gpus, "GPU") + " not measured");
+    }
+    return join(parts, ", ");
+}
+
+std::string fitting_options(const Efficiency& efficiency) {
+    const auto& [asked, fitted] = std::tie(efficiency.asked, efficiency.fitted);
+    Strings options;
+    if (fitted.gpus != asked.gpus) options.push_back(formatted("--gpus {}", fitted.gpus));
+    if (fitted.cpus != asked.cpus) options.push_back(formatted("--cpus {}", fitted.cpus));
+    if (fitted.memory != asked.memory) options.push_back("--mem " + format_size(fitted.memory));
+    if (fitted.time && fitted.time != asked.time)
+        options.push_back("--time " + format_duration(*fitted.time));
+    return join(options, " ");
+}
+
+}  // namespace berth

@@ -1,0 +1,116 @@
+// How a site shares its hardware out. docs/scheduling.md describes it.
+// Enumerators here are stored by number: add at the end.
+#pragma once
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+#include "base/time.h"
+#include "model/node.h"
+
+namespace berth {
+
+// User names, and group names after an @.
+using People = Strings;
+
+struct Scheduling {
+    bool by_priority = true;  // and not only by arrival
+    bool backfill = true;
+    // The most points that each gives.
+    int fair_share = 1000;
+    int age = 1000;
+    int size = 100;
+    Seconds half_life = std::chrono::hours{24 * 7};
+    Seconds overdue = std::chrono::hours{24};
+    int preempt_signal = SIGTERM;
+    Seconds preempt_grace{60};
+};
+
+constexpr const char* kUsualQos = "normal";
+
+struct Qos {
+    std::string name;
+    int priority = 0;
+    Strings preempts;
+    std::optional<People> allow;
+    double cost = 1;
+};
+
+// Units for each hour.
+struct Billing {
+    double cpu = 0.03;
+    double gigabyte = 0.004;
+    double gpu = 1;
+    std::map<std::string, double> models;
+
+    double weight_of(const Gpu& card) const;
+    double rate_of(const Allocation& allocation) const;
+};
+
+enum class Period : std::uint8_t { ever, month, quarter, year };
+
+struct Account {
+    std::string name;
+    std::optional<People> allow;
+    std::string parent;
+    int shares = 1;
+    std::optional<double> budget;
+    Period period = Period::ever;
+};
+
+// The period that holds `at`, in UTC.
+std::pair<Instant, Instant> bounds_of(Period period, Instant at);
+
+// When a job counts as idle.
+struct IdleTest {
+    Seconds warm_up = std::chrono::minutes{15};
+    Seconds window = std::chrono::minutes{30};
+    int gpu_below = 3;   // per cent
+    int cpu_below = 10;  // per cent of one CPU
+
+    Millis cpu_interval() const { return std::min<Millis>(Millis(window) / 4, Seconds{30}); }
+    // After a longer one between samples, nothing is known of the time before.
+    Millis longest_gap() const { return (2 * cpu_interval()) + Seconds{3}; }
+};
+
+struct IdleRule {
+    enum class Action : std::uint8_t { report, warn, end };
+
+    Action action = Action::report;
+    Seconds notice = std::chrono::minutes{10};  // from the warning to the end
+    bool only_if_wanted = true;
+    People except;
+    Strings except_queues;
+    Strings except_accounts;
+};
+
+// Whole nodes, kept for a time. With no users and no accounts it is for maintenance.
+struct NodeReservation {
+    std::string name;
+    Strings nodes;
+    Instant from;
+    Instant until;
+    People users;
+    Strings accounts;
+    std::string reason;
+
+    bool is_for_maintenance() const { return users.empty() && accounts.empty(); }
+};
+
+// A waiting job whose start is kept for it, in one of its queues.
+struct Promised {
+    std::int64_t job = 0;
+    int option = 0;
+
+    friend bool operator==(const Promised&, const Promised&) = default;
+};
+
+struct Commitments {
+    std::vector<NodeReservation> reservations;
+    std::vector<Promised> promised;
+};
+
+}  // namespace berth

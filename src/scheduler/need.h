@@ -1,0 +1,59 @@
+// A request as bare numbers, for ruling nodes out quickly. place() has the last word.
+#pragma once
+
+#include <cstdint>
+
+#include "model/resources.h"
+
+namespace berth {
+
+struct Amount {
+    int cpus = 0;
+    int gpus = 0;
+    Mib memory = 0;
+    bool whole_node = false;
+    bool whole_memory = false;
+
+    bool covers(const Amount& other) const {
+        return gpus >= other.gpus && cpus >= other.cpus && memory >= other.memory &&
+               (whole_node || !other.whole_node) && (whole_memory || !other.whole_memory);
+    }
+};
+
+// From 0 to 1, by the CPUs or the GPUs, whichever is more.
+double part_of(const Amount& all, const Amount& taken);
+
+struct Need {
+    explicit Need(const Resources& resources);
+
+    // How many of the smallest pieces would fit.
+    int pieces_in(const Amount& free) const;
+
+    Amount once;     // on each node
+    Amount each;     // of the smallest pieces
+    Amount least;    // the two together
+    Amount largest;  // the same, for the hardest piece
+    Amount total;
+    int pieces = 1;
+    int largest_pieces = 1;  // how many nodes must hold `largest`
+    bool one_each = false;   // no node takes two pieces
+};
+
+// What some nodes have between them for a request.
+class Supply {
+public:
+    explicit Supply(const Need& need) : need_(&need) {}
+
+    // Adds a node, or with a sign of -1 takes it away. Returns whether it is of any use.
+    bool count(const Amount& free, int sign = 1);
+    bool is_enough() const;
+
+private:
+    const Need* need_;
+    std::int64_t pieces_ = 0;
+    std::int64_t largest_ = 0;
+    std::int64_t cpus_ = 0;
+    std::int64_t gpus_ = 0;
+};
+
+}  // namespace berth

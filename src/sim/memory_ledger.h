@@ -1,0 +1,53 @@
+// For a controller that is never restarted and never asked about the past. It keeps only the bills,
+// which budgets go by.
+#pragma once
+
+#include <algorithm>
+
+#include "model/ledger.h"
+
+namespace berth {
+
+class MemoryLedger final : public Ledger {
+public:
+    void add(const Submission& /*submission*/, const Payload& /*payload*/,
+             std::string_view /*key*/) override {}
+    void amend(const Submission& /*submission*/) override {}
+    void put(const Job& /*job*/) override {}
+    void put(const Node& /*node*/) override {}
+    void put(const Commitments& /*commitments*/) override {}
+    void put(const Standing& /*standing*/) override {}
+    void add(const Charge& charge) override {
+        if (!charge.account.empty()) charges_.push_back(charge);
+    }
+    void forget_node(const std::string& /*name*/) override {}
+    void skip_ids(JobId /*count*/) override {}
+
+    JobId last_id() override { return 0; }
+    std::vector<Node> nodes() override { return {}; }
+    Commitments commitments() override { return {}; }
+    std::vector<Standing> standings() override { return {}; }
+    std::vector<Charge> charges(Instant since, Instant until) override {
+        std::vector<Charge> found;
+        std::ranges::copy_if(charges_, std::back_inserter(found), [&](const Charge& charge) {
+            return charge.day >= since && charge.day < until;
+        });
+        return found;
+    }
+    Payload payload(JobId /*submission*/) override { return {}; }
+    std::optional<JobId> submitted_with(uid_t /*owner*/, std::string_view /*key*/) override {
+        return std::nullopt;
+    }
+    std::vector<JobId> named(uid_t /*owner*/, std::string_view /*name*/,
+                             Instant /*since*/) override {
+        return {};
+    }
+    std::vector<JobView> unfinished() override { return {}; }
+    std::vector<JobView> finished_since(Instant /*since*/) override { return {}; }
+    std::vector<JobView> family(JobId /*id*/) override { return {}; }
+
+private:
+    std::vector<Charge> charges_;
+};
+
+}  // namespace berth

@@ -1,0 +1,44 @@
+// A history of jobs, from any of the forms in which schedulers and archives keep one.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "model/job.h"
+
+namespace berth {
+
+struct TraceJob {
+    Seconds submitted{0};
+    Seconds run{0};
+    std::optional<Seconds> limit;
+    int cpus = 0;
+    int gpus = 0;
+    int nodes = 0;
+    Mib memory = 0;
+    std::string user;
+    std::string account;
+    std::string queue;
+    std::string qos;
+    std::string cluster;
+};
+
+struct Trace {
+    std::vector<TraceJob> jobs;
+    int processors = 0;        // if it says
+    std::int64_t skipped = 0;  // jobs that never ran
+};
+
+constexpr std::size_t kLargestTrace = std::size_t{1} << 30U;
+
+// Plain or gzip.
+std::string read_trace_file(const std::string& path);
+// SWF, or a table with a header such as CSV and `sacct -P`. Errors have the line.
+Trace parse_trace(std::string_view text);
+Trace trace_of(const std::vector<JobView>& history);
+
+// table.cpp
+Trace parse_table(std::string_view text);
+
+}  // namespace berth
