@@ -39,7 +39,10 @@ docs: all
 	@build/bin/berth help compatibility >> docs/compatibility.md
 
 bench: all
-	@scripts/setup slurm
+	@scripts/setup test slurm
+	@cmake --preset default -DBERTH_TESTS=ON >/dev/null
+	@cmake --build --preset default --target scheduler-bench
+	@build/tests/scheduler-bench
 	@bench/streams
 	@bench/arrays
 	@bench/checks

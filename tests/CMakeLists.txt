@@ -20,4 +20,7 @@ add_test(NAME end-to-end COMMAND ${PYTEST} --quiet --numprocesses=3
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BINARY_DIR})
 
-add_custom_target(tests DEPENDS unit-tests nvidia-ml berth berthd berth-supervisor)
+add_executable(scheduler-bench ../bench/scheduler.cpp)
+target_link_libraries(scheduler-bench PRIVATE berth_sim berth_site)
+
+add_custom_target(tests DEPENDS scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor)

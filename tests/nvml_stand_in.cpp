@@ -2,6 +2,7 @@
 //
 //   gpu UUID PCI-BUS MIB MODEL...     in the driver's order, which also numbers /dev/nvidiaN
 //   compute UUID PID MIB              a process on that card; likewise "graphics"
+//   busy UUID PERCENT [MIB]           its utilisation; without this line, it does not say
 //   lost UUID                         the card has fallen off the bus
 //   failed UUID                       its memory has failed
 //   near UUID THREAD                  a CPU thread that it is close to
@@ -20,6 +21,7 @@
 namespace {
 
 constexpr int kSuccess = 0;
+constexpr int kNotSupported = 3;
 constexpr int kInsufficientSize = 7;
 constexpr int kGpuIsLost = 15;
 constexpr int kVersionMismatch = 18;
@@ -129,6 +131,14 @@ int nvmlDeviceGetPciInfo_v3(const Line* device, PciInfo* pci) {
 
 int nvmlDeviceGetMemoryInfo(const Line* device, MemoryInfo* memory) {
     *memory = {.total = device->mib * kMib, .free = device->mib * kMib};
+    for (const Line& line : lines_of("busy", device->uuid)) memory->used = line.mib * kMib;
+    return kSuccess;
+}
+
+int nvmlDeviceGetUtilizationRates(const Line* device, unsigned* percent) {
+    const auto lines = lines_of("busy", device->uuid);
+    if (lines.empty()) return kNotSupported;
+    *percent = lines[0].number;
     return kSuccess;
 }
 

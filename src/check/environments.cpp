@@ -122,14 +122,12 @@ void check_conda_level(Inspection& job, const std::string& environment, const In
     }
 }
 
-// When its oldest kernel was built or, where none is to be found, when it last changed.
+// When its oldest kernel was built.
 std::optional<Instant> age_of_kernels(const std::string& cache) {
     constexpr int kMostFolders = 100;
     std::optional<Instant> oldest;
-    std::optional<Instant> changed;
     std::deque<std::string> folders{cache};
     for (int left = kMostFolders; left > 0 && !folders.empty(); --left, folders.pop_front()) {
-        changed = std::max(changed, changed_at(folders.front()));
         for (const auto& [name, is_folder] : folder_entries(folders.front())) {
             const std::string path = resolve_path(folders.front(), name);
             if (is_folder) folders.push_back(path);
@@ -137,7 +135,7 @@ std::optional<Instant> age_of_kernels(const std::string& cache) {
                 oldest = changed_at(path);
         }
     }
-    return oldest ? oldest : changed;
+    return oldest;
 }
 
 // FlashInfer compiles kernels on first use, and goes on loading them after an upgrade.
@@ -153,6 +151,7 @@ void check_kernel_cache(Inspection& job, const std::string& environment, const S
     if (!contains(text, "sglang") && !contains(text, "vllm") && !contains(text, "flashinfer"))
         return;
     const auto cached = age_of_kernels(cache);
+    if (!cached) return;
     for (const char* name : {"sglang", "flashinfer_python", "flashinfer", "vllm"}) {
         if (changed_at(package_record(site_packages_of(environment), name)) <= cached) continue;
         return job.warn(

@@ -33,7 +33,10 @@ Outcome outcome_of(const Job& job, Instant now) {
         outcome.peak_memory = std::max(outcome.peak_memory, part.peak_memory);
         std::ranges::copy(part.activity.gpus, std::back_inserter(outcome.gpus));
     }
-    if (job.state == JobState::stopping && !job.cancelled_by && !job.why_ended.empty()) {
+    const bool was_told_to_go =
+        job.state == JobState::stopping ||
+        (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
+    if (was_told_to_go && !job.cancelled_by && !job.why_ended.empty()) {
         outcome.cause = Cause::cancelled;
         outcome.detail = job.why_ended;
     }

@@ -34,17 +34,27 @@ void cancel_hopeless(State& state, Instant now) {
     }
 }
 
+// Overdue jobs go first for a while, and then for a quarter of the work. Otherwise a long backlog,
+// which is all overdue, would put an end to fair share.
+void count_overdue_lead(State& state, const Admission& admission) {
+    constexpr double kEarned = 1.0 / 3;
+    Schedule& schedule = state.schedule;
+    const Candidate& candidate = admission.candidate;
+    const double most = in_hours(state.site.scheduling.overdue);
+    const double work = schedule.shape_facts[candidate.shape].size *
+                        in_hours(std::min(candidate.limit, state.site.scheduling.overdue));
+    double& lead =
+        schedule.backlog.scopes()[schedule.backlog.shapes()[candidate.shape].scope].overdue_lead;
+    lead = std::clamp(lead + (admission.is_overdue ? work : -kEarned * work), 0.0, 3 * most);
+}
+
 void start_task(State& state, Admission admission, Instant now) {
     const Candidate& candidate = admission.candidate;
     const Entry& entry = state.entries.at(candidate.job);
     // An earlier start of this pass may have undone its dependency.
     const auto next = entry.is_ready ? state.next_task(entry) : std::nullopt;
     if (!next) return void(state.schedule.has_more_room = true);
-    if (admission.in_turn) {
-        Backlog& backlog = state.schedule.backlog;
-        backlog.scopes()[backlog.shapes()[candidate.shape].scope].overdue_has_turn =
-            !admission.is_overdue;
-    }
+    count_overdue_lead(state, admission);
     Job job = state.split(state.jobs.at(next->first), next->second);
     if (candidate.option > 0 || !entry.submission->alternatives.empty())
         job.own_submission =

@@ -1,8 +1,8 @@
 // Priorities, places in the queue and start times.
 #include "scheduler/forecast.h"
 
-#include <cmath>
 #include <algorithm>
+#include <cmath>
 
 #include "controller/controller.h"
 #include "controller/outlook.h"

@@ -1,6 +1,7 @@
 #include "controller/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "controller/attempts.h"
 #include "rules/entitlement.h"
@@ -47,6 +48,16 @@ Schedule::ShapeFacts facts_of(const State& state, const Candidate& candidate) {
         part_of(all, taken)};
 }
 
+// A wait counts against what the job asks for, so that short and narrow jobs gain on others.
+float patience_of(const Need& need, Seconds limit) {
+    constexpr double kCpusLikeOneGpu = 8;
+    const double width =
+        std::max<double>(need.total.gpus, std::max(need.total.cpus, 1) / kCpusLikeOneGpu);
+    return static_cast<float>(
+        std::sqrt(width) *
+        static_cast<double>(Millis(std::min<Seconds>(limit, std::chrono::weeks{1})).count()));
+}
+
 // `submission` is as it would be under that option.
 Candidate candidate_for(State& state, const Submission& submission, const Terms& terms) {
     Schedule& schedule = state.schedule;
@@ -65,6 +76,8 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
     const Qos* qos = state.site.find_qos(spec.qos);
     candidate.points = static_cast<float>((state.site.scheduling.size * size) +
                                           (qos == nullptr ? 0 : qos->priority) - spec.nice);
+    candidate.patience =
+        patience_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
     candidate.cost = static_cast<float>(rate * (qos == nullptr ? 1 : qos->cost) *
                                         in_hours(spec.time_limit.value_or(Seconds{0})));
     return candidate;

@@ -18,7 +18,8 @@ struct Scope {
     bool shares_gpus = false;
     bool is_guest = false;
     Tiers evicts = 0;
-    bool overdue_has_turn = true;
+    // The work, in hours of all its nodes, that overdue jobs have had beyond their part of it.
+    double overdue_lead = 0;
 
     Window window(Instant start, Instant end) const { return {start, end, shares_gpus, &passes}; }
 };
@@ -37,8 +38,9 @@ struct Candidate {
     std::int64_t rank = 0;  // breaks ties
     Instant since;
     Seconds limit = Seconds::max();
-    float points = 0;  // the part of its priority that does not change
-    float cost = 0;    // of a run to its limit, if a budget applies
+    float points = 0;    // the part of its priority that does not change
+    float patience = 1;  // the wait, in milliseconds, that earns it half the points for age
+    float cost = 0;      // of a run to its limit, if a budget applies
     std::uint32_t shape = 0;
     std::uint32_t member = 0;  // in FairShare
     std::uint32_t tether = 0;  // in Allowances

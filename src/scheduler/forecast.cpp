@@ -117,9 +117,13 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
     };
     std::ranges::for_each(promised, list);
     auto next_overdue = overdue.begin();
-    for (const Ranked& ranked : by_priority) {
-        if (!list(std::get<3>(ranked))) continue;
+    const auto list_overdue = [&] {
         while (next_overdue != overdue.end() && !list(std::get<3>(*next_overdue))) ++next_overdue;
+    };
+    // Roughly as they take turns.
+    for (std::size_t turn = 0; const Ranked& ranked : by_priority) {
+        if (turn % 3 == 0 && !listed.contains(std::get<3>(ranked)->job)) list_overdue();
+        if (list(std::get<3>(ranked))) ++turn;
     }
     return order;
 }

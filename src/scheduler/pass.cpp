@@ -118,7 +118,8 @@ private:
             const Scope& terms = backlog_.scopes()[scope];
             if (terms.is_guest) continue;
             if (first[scope].candidate != nullptr) turns_.push_back(first[scope]);
-            if (oldest[scope] != nullptr && terms.overdue_has_turn)
+            if (oldest[scope] != nullptr &&
+                terms.overdue_lead < 2 * in_hours(situation_.policy.overdue))
                 turns_.push_back({kFirstOfAll, oldest[scope]});
         }
         std::make_heap(turns_.begin(), turns_.end());
@@ -213,8 +214,7 @@ private:
             {.owner = --last_booking_, .until = end_after(now_, candidate.limit), .started = now_});
         is_narrower_ = true;
         --starts_left_;
-        plan_.starts.push_back(
-            {candidate, std::move(allocation), !is_claimed(shape.scope), is_overdue});
+        plan_.starts.push_back({candidate, std::move(allocation), is_overdue});
         // Its booking in another queue is void, or a job that is waiting may preempt it.
         const bool was_booked =
             std::ranges::find(plan_.promises, candidate.job, &Promise::job) != plan_.promises.end();

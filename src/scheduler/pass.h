@@ -10,8 +10,7 @@ namespace berth {
 struct Admission {
     Candidate candidate;
     Allocation allocation;
-    bool in_turn = false;  // and not by going around another
-    bool is_overdue = false;
+    bool is_overdue = false;  // and has gone first for that reason
 };
 
 struct Eviction {

@@ -44,13 +44,10 @@ struct Situation {
     Allowances allowances;
     std::vector<Promise> promises;  // of the last pass
 
-    // The wait counts against the time asked for, so short jobs gain on long ones.
     float age_of(const Candidate& candidate) const {
-        constexpr Seconds kLongest = std::chrono::hours{24 * 7};
         const auto waited =
             static_cast<float>(std::max((now - candidate.since).count(), std::int64_t{0}));
-        return waited /
-               (waited + static_cast<float>(Millis(std::min(candidate.limit, kLongest)).count()));
+        return waited / (waited + candidate.patience);
     }
     double priority_of(const Candidate& candidate) const {
         if (!policy.by_priority) return 0;

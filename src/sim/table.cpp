@@ -14,22 +14,23 @@ namespace {
 // Each column's names, in order of preference, in lower case and without _ or blanks.
 const std::map<std::string_view, Strings>& column_names() {
     static const std::map<std::string_view, Strings> kNames{
-        {"submit", items("submit submitted submittime submissiontime submits arrival arrivaltime")},
-        {"run", items("elapsedraw elapsed elapseds duration durations run runtime runtimes")},
-        {"start", items("start started starttime")},
-        {"end", items("end ended endtime")},
-        {"limit", items("timelimit limit limits walltime walltimes requestedtime estimate")},
-        {"minutes", items("timelimitraw")},
-        {"cpus", items("alloccpus ncpus reqcpus cpus numcpu numcpus processors procs cores")},
-        {"gpus", items("gpus numgpu numgpus ngpus gpu gpunum")},
-        {"nodes", items("nnodes allocnodes nodes")},
-        {"tres", items("alloctres reqtres")},
-        {"id", items("jobid jobidraw")},
-        {"user", items("user username userid uid")},
-        {"account", items("account project group")},
-        {"queue", items("partition queue")},
-        {"qos", items("qos")},
-        {"cluster", items("cluster")}};
+        {"submit",
+         items("submit submitted submittime submissiontime submits arrival arrivaltime", " ")},
+        {"run", items("elapsedraw elapsed elapseds duration durations run runtime runtimes", " ")},
+        {"start", items("start started starttime", " ")},
+        {"end", items("end ended endtime", " ")},
+        {"limit", items("timelimit limit limits walltime walltimes requestedtime estimate", " ")},
+        {"minutes", items("timelimitraw", " ")},
+        {"cpus", items("alloccpus ncpus reqcpus cpus numcpu numcpus processors procs cores", " ")},
+        {"gpus", items("gpus numgpu numgpus ngpus gpu gpunum", " ")},
+        {"nodes", items("nnodes allocnodes nodes", " ")},
+        {"tres", items("alloctres reqtres", " ")},
+        {"id", items("jobid jobidraw", " ")},
+        {"user", items("user username userid uid", " ")},
+        {"account", items("account project group", " ")},
+        {"queue", items("partition queue", " ")},
+        {"qos", items("qos", " ")},
+        {"cluster", items("cluster", " ")}};
     return kNames;
 }
 
@@ -66,7 +67,7 @@ public:
         const std::string value(
             at == columns_.end() || at->second >= cells_.size() ? "" : trim(cells_[at->second]));
         static const Strings kAbsent =
-            items("Unknown None UNLIMITED Partition_Limit INVALID NA N/A null -1");
+            items("Unknown None UNLIMITED Partition_Limit INVALID NA N/A null -1", " ");
         return is_among(value, kAbsent) ? "" : value;
     }
 

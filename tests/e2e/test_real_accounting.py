@@ -131,7 +131,7 @@ MASKS = [
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", "YYYY-MM-DDTHH:MM:SS"),
     (r"(?m)^\w{3} \w{3} \d\d \d\d:\d\d:\d\d \d{4}$", "DATE"),
     (r" [01]:\d\d ", " M:SS "),
-    (r"RunTime=\S+|AllocNode:Sid=\S+|Priority=\d{5,}|Scheduler=\w+", "VARIES"),
+    (r"RunTime=\S+|AllocNode:Sid=\S+|Priority=[1-9]\d*|Scheduler=\w+", "VARIES"),
     (r"slurm-5_\d+", "slurm-5_INDEX"),  # of waiting tasks: the first's, or Slurm's 4294967294
     (rf"\b{HOST}\b", "HOST"),
 ]

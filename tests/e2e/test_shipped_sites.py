@@ -229,7 +229,8 @@ def test_aspire_traps(user):
     assert "CUDA 12.9" in check(f"module load cuda/12.6.2\n{serve}0")["old-module"]["message"]
     cache = user.user_home / ".cache/flashinfer"
     cache.mkdir(parents=True)
-    os.utime(cache, (0, 0))
+    (cache / "kernel.so").touch()
+    os.utime(cache / "kernel.so", (0, 0))
     (packages / "sglang-0.5.2.dist-info").mkdir()
     assert list(check(serve + "0")) == ["stale-kernel-cache"]
     assert check(f"rm -rf ~/.cache/flashinfer\n{serve}0") == {}

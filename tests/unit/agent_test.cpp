@@ -14,6 +14,7 @@ struct FakeMachine final : Machine {
     int sweeps = 0;
 
     Hardware hardware() override { return present; }
+    std::optional<GpuSample> sample(const std::string& /*gpu*/) override { return std::nullopt; }
     void send_to_controller(const NodeMessage& message) override {
         if (const auto* hardware = std::get_if<Hardware>(&message)) announced = *hardware;
         const auto* report = std::get_if<Report>(&message);

@@ -56,6 +56,7 @@ public:
         JobPage page{list_jobs(*state_, {.finished_since = Instant{}})};
         for (JobView& view : page.jobs) {
             if (view.wait == Wait::resources) view.wait = Wait::priority;
+            for (Part& part : view.job.parts) part.heard = {};
         }
         return encode(Reply(page));
     }

@@ -1,23 +1,17 @@
-#include <set>
-
 #include "rules/admission.h"
-#include "scheduler/pass.h"
+#include "scheduler/placement.h"
 #include "support.h"
 
 namespace berth {
 namespace {
 
-Queue queue_of(const std::vector<Node>& nodes) {
-    Queue queue{.name = "main"};
-    for (const Node& node : nodes) queue.nodes.push_back(node.name);
-    return queue;
-}
+Queue every_node() { return {.name = "main", .has_every_node = true}; }
 
 std::optional<Allocation> place_on_idle(const Resources& resources,
                                         const std::vector<Node>& nodes) {
     Rooms rooms;
     for (const Node& node : nodes) rooms.push_back(Room::whole(node));
-    return place(resources, queue_of(nodes), rooms);
+    return place(resources, every_node(), rooms);
 }
 
 Strings hosts_for(const Resources& resources, const std::vector<Node>& nodes) {
@@ -61,70 +55,12 @@ TEST(Admission, RefusesExactlyWhatIdleNodesCannotHold) {
         const Resources resources = any_resources();
         std::string fix;
         try {
-            require_fit(resources, queue_of(nodes), nodes);
+            require_fit(resources, every_node(), nodes);
         } catch (const Failure& failure) {
             fix = failure.error().fix;
         }
         RC_ASSERT(fix.empty() == place_on_idle(resources, nodes).has_value());
     }));
-}
-
-TEST(Passes, GiveEachJobWhatItAskedForAndNothingTwice) {
-    EXPECT_TRUE(rc::check([] {
-        const auto nodes = any_nodes();
-        Pass pass(nodes, {}, kNoon);
-        std::map<std::string, Share> used;
-        std::set<std::string> gpus;
-        for (int left = 8; left > 0; --left) {
-            const JobSpec spec{.resources = any_resources(), .time_limit = Seconds{any(1, 9)}};
-            const auto answer = pass.offer(spec, queue_of(nodes));
-            if (!std::holds_alternative<Allocation>(answer)) continue;
-            const JobView view{{.allocation = std::get<Allocation>(answer)}};
-            RC_ASSERT(view.cpus() >= spec.resources.cpus() && view.gpus() >= spec.resources.gpus());
-            for (const Share& share : view.job.allocation) {
-                used[share.node].cpus += share.cpus;
-                used[share.node].memory += share.memory;
-                for (const Gpu& gpu : share.gpus) RC_ASSERT(gpus.insert(gpu.uuid).second);
-            }
-        }
-        for (const Node& node : nodes) {
-            RC_ASSERT(used[node.name].cpus <= node.hardware.cpus);
-            RC_ASSERT(used[node.name].memory <= node.hardware.memory);
-        }
-    }));
-}
-
-Wait offered(Pass& pass, const JobSpec& spec) {
-    const auto answer = pass.offer(spec, {.nodes = {"n1"}});
-    return std::holds_alternative<Wait>(answer) ? std::get<Wait>(answer) : Wait::none;
-}
-
-TEST(Passes, LetAJobJumpTheQueueOnlyIfItDelaysNobody) {
-    const std::vector nodes{node_with("n1", 8, 2)};
-    Pass pass(nodes, {}, kNoon);
-    EXPECT_EQ(offered(pass, asking(1, 60)), Wait::none);
-    EXPECT_EQ(offered(pass, asking(2)), Wait::resources);
-    EXPECT_EQ(offered(pass, asking(1)), Wait::priority);
-    EXPECT_EQ(offered(pass, asking(1, 61)), Wait::priority);
-    EXPECT_EQ(offered(pass, asking(0)), Wait::none);
-    EXPECT_EQ(offered(pass, asking(1, 60)), Wait::none);
-}
-
-TEST(Passes, ReserveTheGpuThatIsBusyAnyway) {
-    const std::vector nodes{node_with("n1", 8, 2)};
-    Pass pass(nodes, {{{{"n1", 1, 1, 40000, {nodes[0].hardware.gpus[1]}}}}}, kNoon);
-    JobSpec hungry = asking(1);
-    hungry.resources.memory_per_host = 40000;
-    EXPECT_EQ(offered(pass, hungry), Wait::resources);
-    EXPECT_EQ(offered(pass, asking(1)), Wait::none);
-}
-
-TEST(Passes, DoNotIdleOneGpuForAJobThatNeedsAnotherInOutsideUse) {
-    std::vector nodes{node_with("n1", 8, 2)};
-    nodes[0].hardware.gpus[0].occupied = true;
-    Pass pass(nodes, {}, kNoon);
-    EXPECT_EQ(offered(pass, asking(2)), Wait::nodes_unavailable);
-    EXPECT_EQ(offered(pass, asking(1)), Wait::none);
 }
 
 }  // namespace

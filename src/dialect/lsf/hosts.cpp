@@ -43,7 +43,7 @@ std::string details(const Sheet& sheet) {
             formatted("\n{}: {}\n", upper(cut(sheet.fields[0], '_').before), row[0]));
         for (std::size_t i = 1; i < row.size(); ++i) {
             if (!row[i].empty())
-                block += formatted(" {:<16}{}\n", upper(sheet.fields[i]), printable(row[i]));
+                block += formatted(" {:<15} {}\n", upper(sheet.fields[i]), printable(row[i]));
         }
     }
     return join(blocks, "");

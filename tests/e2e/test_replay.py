@@ -1,0 +1,125 @@
+"""berth replay, on traces that are small enough to work out by hand."""
+
+import gzip
+import random
+
+import pytest
+
+# Submit, run, size and limit on 4 processors. The third can go around the second.
+JOBS = [(0, 100, 3, 100), (1, 50, 4, 50), (2, 20, 1, 90), (3, 200, 1, 200)]
+FCFS_WAITS, EASY_WAITS = [0, 99, 148, 147], [0, 99, 0, 147]
+
+SWF = "; MaxProcs: 4\n" + "".join(
+    f"{n} {at} -1 {run} 99 -1 -1 {size} {limit} -1 1 {n} 1 -1 -1 -1 -1 -1\n"
+    for n, (at, run, size, limit) in enumerate(JOBS, 1)
+)
+CSV = "user,submit,duration,cpus,limit\n" + "".join(
+    f'"u{at}, ""x""",{at},{run},{size},{limit}\n' for at, run, size, limit in JOBS
+)
+SACCT = (
+    "JobID|User|Submit|Start|Elapsed|Timelimit|AllocTRES\n"
+    + "".join(
+        f"{at}|u{at}|2026-01-01T00:00:0{at}|2026-01-02T00:00:00|00:{run // 60:02}:{run % 60:02}|"
+        f"0-00:{limit // 60:02}:{limit % 60:02}|billing=1,cpu={size},mem=1G,node=1\n"
+        f"{at}.batch||2026-01-02T00:00:00|2026-01-02T00:00:00|00:00:01||cpu=1\n"
+        for at, run, size, limit in JOBS
+    )
+    + "9|u|2026-01-01T00:00:09|None|00:00:00|UNLIMITED|\n"
+)
+
+
+def replay(user, content, options):
+    user.write("trace", content if isinstance(content, bytes) else content.encode())
+    return user.json(f"berth replay --json {options} trace")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SWF,
+        gzip.compress(SWF.encode(), mtime=0),
+        SWF.replace("\n", "\r\n"),
+        CSV,
+        "\ufeff" + CSV.replace("\n", "\r\n") + "\r\n,,,,\r\n",
+        CSV.replace(",", ";").encode("utf-16"),
+        SACCT,
+    ],
+    ids=["swf", "gzip", "crlf", "csv", "spreadsheet", "utf-16", "sacct"],
+)
+def test_every_form_gives_the_waits_that_the_policy_should(user, content):
+    results = replay(user, content, "--nodes 4 --policy fcfs,easy")["policies"]
+    for result, waits in zip(results, (FCFS_WAITS, EASY_WAITS), strict=True):
+        slowdowns = [(wait + job[1]) / job[1] for wait, job in zip(waits, JOBS, strict=True)]
+        assert (result["jobs"], result["max_wait_s"]) == (4, max(waits))
+        assert result["mean_wait_s"] == pytest.approx(sum(waits) / 4)
+        assert result["mean_bounded_slowdown"] == pytest.approx(sum(slowdowns) / 4)
+        assert result["utilisation"] == pytest.approx(720 / (4 * 350))
+
+
+def test_one_policy_has_its_figures_at_the_top_and_three_are_the_default(user):
+    result = replay(user, SWF, "--policy easy")
+    assert (result["machine"], result["max_wait_s"]) == ("4 processors", 147)
+    assert user.out("berth replay trace").splitlines()[2].split() == [
+        "policy",
+        "fcfs",
+        "easy",
+        "site",
+    ]
+
+
+def gpu_trace(seed):
+    draw = random.Random(seed)
+    rows = [
+        f"{draw.choice('12')},{n * 300},{int(draw.lognormvariate(7.5, 1.5)) + 1},{draw.choice([1, 1, 1, 2, 8, 16])}"
+        for n in range(1500)
+    ]
+    return "cluster,submission_time,duration,num_gpu\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_default_policy_beats_easy_on_gpus(user, seed):
+    report = replay(user, gpu_trace(seed), "--cluster 1 --capacity 1.1")
+    fcfs, easy, site = (one["mean_bounded_slowdown"] for one in report["policies"])
+    assert site < easy < fcfs
+    assert all(one["refused"] == 0 for one in report["policies"])
+    assert "no time limit" in report["notes"][0]
+
+
+def test_a_site_file_is_a_policy_with_its_rules(user):
+    user.write("capped.toml", '[[rules]]\nname = "small"\nmax_cpus = 3\n')
+    report = replay(user, SWF, "--policy site,capped.toml")
+    assert [one["refused"] for one in report["policies"]] == [0, 1]
+    assert "[small]" in report["notes"][0]
+
+
+def test_a_sites_own_nodes_and_preemption_are_used(user):
+    site = '[[nodes]]\nnames = "a[1-2]"\ncpus = 2\nmemory = "1G"\n[[qos]]\nname = "high"\npriority = 1\npreempts = ["normal"]\n'
+    user.write("site.toml", site)
+    trace = "submit,run,cpus,qos\n0,1000,4,\n10,40,1,high\n"
+    result = replay(user, trace, "--site site.toml --policy site")
+    assert (result["jobs"], result["preemptions"], result["max_wait_s"]) == (2, 1, 110)
+
+
+def test_a_clusters_own_history(lab):
+    for gpus in (1, 2):
+        lab.run(f"berth run --gpus {gpus} -- true")
+    result = lab.json("berth replay --history --json --policy site")
+    assert (result["jobs"], result["machine"]) == (2, "1 node with 16 CPUs and 2 GPUs")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        ("", "", "no job"),
+        (SWF + "5 1 x", "", "trace:6"),
+        (CSV + "u,soon,1,1,1\n", "", "trace:6: error: the submit is 'soon'"),
+        ("a,b\n1,2\n", "", "header"),
+        (gzip.compress(SWF.encode(), mtime=0)[:-20], "", "cut short"),
+        (SWF, "--policy esay", "not a policy"),
+        (gpu_trace(1), "--cluster 3", "'3'"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_trace_is_refused_with_its_line(user, content, options, words):
+    user.write("trace", content if isinstance(content, bytes) else content.encode())
+    assert words in user.run(f"berth replay {options} trace", code=1).stderr
