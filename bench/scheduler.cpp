@@ -152,9 +152,12 @@ bool measure() {
     show("a submission", repeated(200, [&] {
              return Cluster::timed([&] { cluster.add_job(); }) + cluster.step();
          }));
-    show("berth why", repeated(5, [&] {
-             const JobRef job{cluster.add_job()};
-             return Cluster::timed([&] { explain(state, {}, job, cluster.now()); });
+
+    show("a forecast for one job", repeated(5, [&] {
+             std::vector views{state.view(state.jobs.at(cluster.add_job()))};
+             return Cluster::timed([&] {
+                 add_outlook(state, {.forecast = true, .reasons = true}, views, cluster.now());
+             });
          }));
     show("after a new site file", repeated(3, [&] {
              change_site(state, state.site);

@@ -129,7 +129,8 @@ Json job_json(const JobView& view, Instant now) {
     json["folder"] = or_null(view.spec().program.folder);
     json["stdout"] = or_null(logs.output.path);
     json["stderr"] = or_null(logs.error.path.empty() ? logs.output.path : logs.error.path);
-    json["queues"] = view.submission->queues();
+    json["other_queues"] = list_of(view.submission->alternatives,
+                                   [](const Alternative& other) { return other.queue; });
     json["priority"] = view.priority ? Json(view.priority->total()) : Json();
     json["guest"] = job.is_guest;
     json["preemptions"] = job.preemptions;

@@ -41,8 +41,8 @@ void count_overdue_lead(State& state, const Admission& admission) {
     Schedule& schedule = state.schedule;
     const Candidate& candidate = admission.candidate;
     const double most = in_hours(state.site.scheduling.overdue);
-    const double work = schedule.shape_facts[candidate.shape].size *
-                        in_hours(std::min(candidate.limit, state.site.scheduling.overdue));
+    const double work =
+        double{candidate.size} * in_hours(std::min(candidate.limit, state.site.scheduling.overdue));
     double& lead =
         schedule.backlog.scopes()[schedule.backlog.shapes()[candidate.shape].scope].overdue_lead;
     lead = std::clamp(lead + (admission.is_overdue ? work : -kEarned * work), 0.0, 3 * most);

@@ -15,14 +15,11 @@ constexpr int kMostTrialStarts = 200;
 
 Priority priority_of(const State& state, const Situation& situation, const Candidate& candidate,
                      const JobSpec& spec) {
-    const Scheduling& policy = situation.policy;
-    if (!policy.by_priority) return {};
+    if (!situation.policy.by_priority) return {};
     const Qos* qos = state.site.find_qos(spec.qos);
     const auto whole = [](double points) { return static_cast<int>(std::lround(points)); };
-    return {whole(policy.fair_share * double{situation.fair_share[candidate.member]}),
-            whole(policy.age * double{situation.age_of(candidate)}),
-            whole(policy.size * state.schedule.shape_facts[candidate.shape].size),
-            qos == nullptr ? 0 : qos->priority, spec.nice};
+    return {whole(situation.share_points(candidate)), whole(situation.age_points(candidate)),
+            whole(situation.size_points(candidate)), qos == nullptr ? 0 : qos->priority, spec.nice};
 }
 
 bool is_in_line(Wait wait) {

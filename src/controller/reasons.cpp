@@ -76,8 +76,8 @@ private:
         add_shortage("memory", present, [](const Amount& amount) { return amount.memory; });
         if (need.once.whole_node || need.once.whole_memory)
             add_shortage("whole_node", present, [&](const Amount& amount) {
-                return Mib{(need.once.whole_node ? amount.whole_node : amount.whole_memory) ? 1
-                                                                                            : 0};
+                return Mib{
+                    amount.covers({0, 0, 0, need.once.whole_node, need.once.whole_memory}) ? 1 : 0};
             });
         for (const Shortage& shortage : std::span(explanation_.shortages).subspan(before))
             add(Wait::resources, describe_shortage(shortage, need));

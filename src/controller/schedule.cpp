@@ -74,8 +74,8 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
         schedule.shape_facts.push_back(facts_of(state, candidate));
     const auto [rate, size] = schedule.shape_facts[candidate.shape];
     const Qos* qos = state.site.find_qos(spec.qos);
-    candidate.points = static_cast<float>((state.site.scheduling.size * size) +
-                                          (qos == nullptr ? 0 : qos->priority) - spec.nice);
+    candidate.points = static_cast<float>((qos == nullptr ? 0 : qos->priority) - spec.nice);
+    candidate.size = static_cast<float>(size);
     candidate.patience =
         patience_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
     candidate.cost = static_cast<float>(rate * (qos == nullptr ? 1 : qos->cost) *

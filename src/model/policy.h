@@ -20,7 +20,7 @@ struct Scheduling {
     bool by_priority = true;  // and not only by arrival
     bool backfill = true;
     // The most points that each gives.
-    int fair_share = 1000;
+    int fair_share = 2000;
     int age = 1000;
     int size = 100;
     Seconds half_life = std::chrono::hours{24 * 7};

@@ -137,6 +137,25 @@ void obey_rules(Submission& submission, const Site& site, const Allocation& whol
     }
 }
 
+// A queue's own is for all its jobs, whoever the QOS itself allows.
+void settle_qos(const Queue& queue, Submission& submission, const Site& site,
+                const People& identities) {
+    std::string& name = submission.spec.qos;
+    if (!queue.qos.empty()) {
+        if (!name.empty() && name != queue.qos && name != kUsualQos)
+            submission.findings.push_back(
+                {.rule = "no-effect",
+                 .message =
+                     formatted("every job in queue {} has the QOS {}", queue.name, queue.qos)});
+        name = queue.qos;
+        return;
+    }
+    if (name.empty() && !site.qos.empty()) name = kUsualQos;
+    const std::vector<Node> no_nodes;
+    if (const Qos* qos = Names(site, no_nodes, submission.findings).qos(name))
+        require_allowed("QOS", qos->name, qos->allow, identities);
+}
+
 void require_affordable(const JobSpec& spec, const Site& site, const Allocation& whole) {
     for (const Account* account : budgets_over(site, spec.account)) {
         if (!spec.time_limit)
@@ -161,13 +180,7 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     apply_defaults(spec, site, queue, nodes);
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
-    // The queue's own is for everyone who may use the queue, and is not to be swapped for a better
-    // one.
-    if (!queue.qos.empty() || (spec.qos.empty() && !site.qos.empty()))
-        spec.qos = queue.qos.empty() ? kUsualQos : queue.qos;
-    if (const Qos* qos = Names(site, nodes, submission.findings).qos(spec.qos);
-        qos != nullptr && queue.qos.empty())
-        require_allowed("QOS", qos->name, qos->allow, identities);
+    settle_qos(queue, submission, site, identities);
     spread_gpus(spec.resources, queue, nodes);
     fit_to_rules(submission, site);
     Allocation whole;

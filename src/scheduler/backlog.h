@@ -38,7 +38,8 @@ struct Candidate {
     std::int64_t rank = 0;  // breaks ties
     Instant since;
     Seconds limit = Seconds::max();
-    float points = 0;    // the part of its priority that does not change
+    float points = 0;    // of its QOS, less its nice value
+    float size = 0;      // the part that it takes of its nodes
     float patience = 1;  // the wait, in milliseconds, that earns it half the points for age
     float cost = 0;      // of a run to its limit, if a budget applies
     std::uint32_t shape = 0;

@@ -169,7 +169,7 @@ Room Lane::room_in(const Window& window) const {
         for (const Hold& hold : holds_) {
             if (!hold.gpus[i] || hold.from != kPresent) continue;
             users += window.start == kPresent ? 1 : -1;
-            seniority = (hold.tier == kLeavingTier ? Millis{0} : kNever - hold.started);
+            if (window.evicts != 0 && hold.tier != kLeavingTier) seniority = kNever - hold.started;
         }
     }
     std::ranges::sort(ranked);

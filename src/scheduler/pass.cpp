@@ -46,7 +46,7 @@ public:
         keep_promises();
         if (starts_left_ > 0) line_up();
         while (!turns_.empty() && starts_left_ > 0) {
-            std::pop_heap(turns_.begin(), turns_.end());
+            std::ranges::pop_heap(turns_, std::less{});
             const Turn turn = turns_.back();
             turns_.pop_back();
             take(turn);
@@ -122,7 +122,7 @@ private:
                 terms.overdue_lead < 2 * in_hours(situation_.policy.overdue))
                 turns_.push_back({kFirstOfAll, oldest[scope]});
         }
-        std::make_heap(turns_.begin(), turns_.end());
+        std::ranges::make_heap(turns_, std::less{});
     }
 
     void take(const Turn& turn) {
@@ -157,7 +157,7 @@ private:
             if (sieve_.scope_of(candidate) == scope && !sieve_.may_fit(candidate))
                 turns_.push_back(turn_of(candidate));
         }
-        std::make_heap(turns_.begin(), turns_.end());
+        std::ranges::make_heap(turns_, std::less{});
     }
 
     // After a start or a booking, most of those in line no longer fit.
@@ -170,7 +170,7 @@ private:
             return (progress_[scope] == Stand::claimed || backlog_.scopes()[scope].is_guest) &&
                    !sieve_.may_fit(*turn.candidate);
         });
-        std::make_heap(turns_.begin(), turns_.end());
+        std::ranges::make_heap(turns_, std::less{});
     }
 
     Window window_for(const Candidate& candidate, Instant start) const {

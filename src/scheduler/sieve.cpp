@@ -12,8 +12,8 @@ Sieve::Sieve(Backlog& backlog, const Calendar& calendar, Instant now)
       outlines_(backlog.scopes().size()) {}
 
 void Sieve::add_gap(std::vector<Gap>& gaps, const Gap& gap) {
-    const auto beats = [](const Gap& one, const Gap& other) {
-        return one.free.covers(other.free) && one.lasts >= other.lasts;
+    const auto beats = [](const Gap& better, const Gap& worse) {
+        return better.free.covers(worse.free) && better.lasts >= worse.lasts;
     };
     if (gap.free.cpus < 0 ||
         std::ranges::any_of(gaps, [&](const Gap& one) { return beats(one, gap); }))

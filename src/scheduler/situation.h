@@ -44,16 +44,26 @@ struct Situation {
     Allowances allowances;
     std::vector<Promise> promises;  // of the last pass
 
-    float age_of(const Candidate& candidate) const {
-        const auto waited =
-            static_cast<float>(std::max((now - candidate.since).count(), std::int64_t{0}));
-        return waited / (waited + candidate.patience);
+    // Age and size count only after a minute, so that jobs submitted together keep their order at
+    // first.
+    bool has_settled(const Candidate& candidate) const {
+        return now - candidate.since >= Seconds{60};
+    }
+    double age_points(const Candidate& candidate) const {
+        const auto waited = static_cast<double>((now - candidate.since).count());
+        return has_settled(candidate) ? policy.age * waited / (waited + double{candidate.patience})
+                                      : 0;
+    }
+    double size_points(const Candidate& candidate) const {
+        return has_settled(candidate) ? policy.size * double{candidate.size} : 0;
+    }
+    double share_points(const Candidate& candidate) const {
+        return policy.fair_share * double{fair_share[candidate.member]};
     }
     double priority_of(const Candidate& candidate) const {
         if (!policy.by_priority) return 0;
-        return double{candidate.points} +
-               (policy.fair_share * double{fair_share[candidate.member]}) +
-               (policy.age * double{age_of(candidate)});
+        return double{candidate.points} + share_points(candidate) + age_points(candidate) +
+               size_points(candidate);
     }
     bool is_overdue(const Candidate& candidate) const {
         return policy.by_priority && now - candidate.since >= policy.overdue;

@@ -119,7 +119,7 @@ def test_refusals(lab, command, words):
 def test_while_it_waits_it_says_why_and_ctrl_c_gives_up(lab):
     lab.started(lab.submit(lab.gate(), "--gpus 2"))
     impatient = Terminal(lab, "srun --gres=gpu:1 --pty bash")
-    impatient.sees("srun: job 2 queued and waiting for resources").sees("0 GPUs and 64G free")
+    impatient.sees("srun: job 2 queued and waiting for resources").sees("n1 has 0 free")
     impatient.sees("GPUs are held by job 1").sendintr()
     assert impatient.exit_code() == 130
     assert lab.show(2)["state"] == "cancelled"

@@ -92,7 +92,7 @@ def test_changed_and_moved_jobs_meet_the_rules(user):
 def test_a_held_job_waits_for_approval_through_releases_and_restarts(user):
     user.up(site_with('max_array_size = 2\naction = "hold"\nreason = "Arrays need consent."'))
     job = user.submit("true", "--array 1-3")
-    user.run(f"berth release {job}")
+    assert "berth approve" in user.run(f"berth release {job}", code=1).stderr
     user.kill("controller")
     user.run("berth up")
     assert user.show(job)["reason"] == "approval"
@@ -163,3 +163,25 @@ def test_a_bad_rule_is_refused_with_its_line(user, rule, said):
         f"berth up --emulate --site {user.write('bad.toml', site_with(rule))}", code=1
     ).stderr
     assert said in error and error.startswith("bad.toml:")
+
+
+def test_a_limit_on_memory_holds_however_a_job_is_spread(user):
+    nodes = '[[nodes]]\nnames = "n[1-3]"\ncpus = 2\nmemory = "64G"\n'
+    user.up(nodes + '[[rules]]\nname = "memory"\nmax_memory = "64G"\n')
+    user.run("sbatch -n 6 --mem 20G --wrap true")
+    user.run("sbatch -n 6 --mem 60G --wrap true", code=1)
+
+
+def test_a_condition_is_explained_by_the_part_of_it_that_holds(user):
+    user.up(site_with('when = "gpu_memory > 0 or cpus > 4"'))
+    error = user.run("berth submit -c 8 -- true", code=1).stderr
+    assert "asks for 8 CPUs, and the rule is against: gpu_memory > 0 or cpus > 4" in error
+
+
+def test_a_change_that_alters_nothing_keeps_an_approval(user):
+    user.up(site_with('max_time = "1h"\naction = "hold"'))
+    job = user.submit("true", "--hold --time 2h")
+    user.run(f"berth approve {job}")
+    user.run(f"scontrol update job={job} numcpus=1")
+    user.run(f"berth release {job}")
+    assert user.finished(job)["state"] == "completed"

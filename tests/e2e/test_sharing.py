@@ -6,7 +6,7 @@ import io
 import shlex
 
 import pytest
-from harness import SITE, USER, wait_for
+from harness import SITE, USER
 
 TWO_NODES = """
 name = "lab"
@@ -228,8 +228,8 @@ def test_the_drop_ins_give_the_same_answer_as_why(lab):
     assert lab.out(f"squeue --start -h -j {second} -o %S") == start.isoformat() + "\n"
     assert f"{start:%H:%M}" in lab.out(f"qstat -T {second}")
     assert f"job {first} is ahead of it" in answer["message"]
-    for reason in answer["reasons"][:1]:
-        assert reason["text"] in lab.out(f"bjobs -p {second}")
+    for reason in answer["reasons"]:
+        assert reason["text"].partition(" (in ")[0] in lab.out(f"bjobs -p {second}")
 
 
 @pytest.mark.parametrize(
@@ -258,7 +258,7 @@ def test_each_change_that_why_offers_does_start_the_job(user, options, kinds):
 def test_why_names_the_nodes_that_are_out_of_service(lab):
     lab.run("berth drain n1 --reason 'bad fan'")
     job = lab.submit("true")
-    assert "n1: drained: bad fan" in wait_for(lambda: lab.out(f"berth why {job}"))
+    assert "n1: drained: bad fan" in lab.out(f"berth why {job}")
 
 
 @pytest.mark.parametrize(

@@ -273,7 +273,7 @@ def test_site_init_describes_this_machine_and_its_comments_work(user):
     assert user.up(text, emulate=False).json("berth nodes --json")["nodes"] == detected
     user.write("site.toml", re.sub(r"^# (?=\[|\w+ = )", "", text, flags=re.MULTILINE))
     guide = user.out("berth site guide site.toml")
-    assert HOST in guide and "large-array" in guide and "/scratch/{user}" in guide
+    assert HOST in guide and "large-array" in guide and "/scratch/$USER" in guide
 
 
 def test_the_source_knows_none_of_the_sites():

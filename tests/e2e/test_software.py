@@ -192,3 +192,10 @@ def test_envs_lists_what_fits_a_queue(mixed):
     assert listed("-q x86") == ["for-x86", "large", "small"]
     assert "built for x86_64, but arm is aarch64" in mixed.out("berth envs --all")
     assert "did you mean 'arm'?" in mixed.run("berth envs -q amr", code=1).stderr
+
+
+def test_envs_lists_each_model_of_an_organisation(mixed):
+    for name in ("lab/one", "lab/two"):
+        mixed.write(f"models/{name}/model.safetensors", "weights")
+    paths = [thing["path"] for thing in mixed.json("berth envs --json")["shared"]]
+    assert [path.partition("/models/")[2] for path in paths] == ["lab/one", "lab/two"]

@@ -76,6 +76,6 @@ def test_time(lab):
 
 def test_a_job_that_waits_and_the_failed_task_of_an_array(lab):
     lab.submit(lab.gate(), "--gpus 2")
-    assert "GPUs are held by job 1" in lab.out(f"berth why {lab.submit('true', '--gpus 1')}")
+    assert "held by   job 1 of" in lab.out(f"berth why {lab.submit('true', '--gpus 1')}")
     assert why(lab, "[ $BERTH_ARRAY_INDEX != 2 ] || nothing", "--array 1-3")["job"] == "3_2"
     assert "no job" in lab.run("berth why 99", code=1).stderr

@@ -27,6 +27,10 @@ default = true
 # max_time = "8h"
 # reason = "An idle shell holds its GPUs."
 
+# A job whose GPUs have been idle for half an hour is only reported, unless this is "warn" or "end".
+# [idle]
+# action = "end"
+
 # `berth quota` measures these. A folder with {user} in its path is made on first use.
 # [[storage]]
 # name = "scratch"
