@@ -70,7 +70,8 @@ def test_one_policy_has_its_figures_at_the_top_and_three_are_the_default(user):
 def gpu_trace(seed):
     draw = random.Random(seed)
     rows = [
-        f"{draw.choice('12')},{n * 300},{int(draw.lognormvariate(7.5, 1.5)) + 1},{draw.choice([1, 1, 1, 2, 8, 16])}"
+        f"{draw.choice('12')},{n * 300},{int(draw.lognormvariate(7.5, 1.5)) + 1},"
+        f"{draw.choice([1, 1, 1, 2, 8, 16])}"
         for n in range(1500)
     ]
     return "cluster,submission_time,duration,num_gpu\n" + "\n".join(rows)
@@ -93,7 +94,8 @@ def test_a_site_file_is_a_policy_with_its_rules(user):
 
 
 def test_a_sites_own_nodes_and_preemption_are_used(user):
-    site = '[[nodes]]\nnames = "a[1-2]"\ncpus = 2\nmemory = "1G"\n[[qos]]\nname = "high"\npriority = 1\npreempts = ["normal"]\n'
+    site = '[[nodes]]\nnames = "a[1-2]"\ncpus = 2\nmemory = "1G"\n'
+    site += '[[qos]]\nname = "high"\npriority = 1\npreempts = ["normal"]\n'
     user.write("site.toml", site)
     trace = "submit,run,cpus,qos\n0,1000,4,\n10,40,1,high\n"
     result = replay(user, trace, "--site site.toml --policy site")

@@ -197,5 +197,8 @@ def test_envs_lists_what_fits_a_queue(mixed):
 def test_envs_lists_each_model_of_an_organisation(mixed):
     for name in ("lab/one", "lab/two"):
         mixed.write(f"models/{name}/model.safetensors", "weights")
+    mixed.up(
+        MIXED.format(mixed.work) + f'[[shared]]\nkind = "models"\npath = "{mixed.work}/models"'
+    )
     paths = [thing["path"] for thing in mixed.json("berth envs --json")["shared"]]
     assert [path.partition("/models/")[2] for path in paths] == ["lab/one", "lab/two"]
