@@ -102,6 +102,11 @@ std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submissi
         const std::size_t at = budget_of(*account);
         if (allowances_.left.at(at).covers(0, cost)) continue;
         const Budget& budget = budgets_[at];
+        if (!submission.spec.time_limit) {
+            found.push_back({"over_budget", formatted("{} has a budget, so it needs a time limit",
+                                                      budget.account)});
+            continue;
+        }
         found.push_back(
             {"over_budget",
              formatted(

@@ -240,6 +240,10 @@ private:
             // More time is only for this run.
             const auto before = state_.entries.at(first.submission).submission;
             JobSpec spec = with_own_submission({first, before}).spec();
+            // It may be running in another of its queues, or as a guest.
+            const JobSpec& asked = before->spec;
+            std::tie(spec.queue, spec.account, spec.qos, spec.resources) =
+                std::tie(asked.queue, asked.account, asked.qos, asked.resources);
             if (spec.time_limit.value_or(Seconds::max()) >
                 before->spec.time_limit.value_or(Seconds::max()))
                 spec.time_limit = before->spec.time_limit;

@@ -161,7 +161,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
     const Submission& submission = *tasks[0].submission;
     if (tasks[0].job.state == JobState::pending) {
         find_reasons(state, explanation, now);
-        if (!state.schedule.backlog.of(submission.id).empty() &&
+        if (state.tasks_to_start(state.entries.at(submission.id)) > 0 &&
             (submission.owner.uid == caller.user.uid || is_operator(state, caller)))
             explanation.remedies = find_remedies(state, caller, submission, now);
     }

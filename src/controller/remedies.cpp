@@ -102,8 +102,9 @@ private:
         if (const auto count =
                 largest(gpus - 1, [&](std::int64_t n) { return resized(n, cpus, memory); }))
             offer("gpus", counted(*count, "GPU"), gpu_option(*count));
-        if (const auto count =
-                largest(cpus - 1, [&](std::int64_t n) { return resized(gpus, n, memory); }))
+        if (const auto count = largest(cpus - 1, [&](std::int64_t n) {
+                return resized(gpus, n, memory - (asked.memory_per_cpu * (cpus - n)));
+            }))
             offer("cpus", counted(*count, "CPU"), formatted("--cpus {}", *count));
         if (const auto count = largest(
                 (memory - 1) / 1024, [&](std::int64_t n) { return resized(gpus, cpus, n * 1024); }))

@@ -44,6 +44,28 @@ void check_reservation(const State& state, const NodeReservation& wanted, Instan
     }
 }
 
+// Removes it, and has the jobs that are waiting for it follow `successor`, or do without.
+bool replace_reservation(State& state, const std::string& name, const NodeReservation* successor) {
+    const NodeReservation* found = find_named(state.commitments.reservations, name);
+    if (found == nullptr) return false;
+    std::vector<std::shared_ptr<Submission>> followers;
+    for (const auto& [id, entry] : state.entries) {
+        if (entry.spec().reservation != name || entry.waiting_tasks() + entry.tally.held == 0)
+            continue;
+        JobSpec& spec =
+            followers.emplace_back(std::make_shared<Submission>(*entry.submission))->spec;
+        if (spec.not_before == found->from)
+            spec.not_before = successor == nullptr ? std::nullopt : std::optional(successor->from);
+        if (spec.resources.candidate_hosts == found->nodes)
+            spec.resources.candidate_hosts = successor == nullptr ? Strings{} : successor->nodes;
+        if (successor == nullptr) spec.reservation.clear();
+    }
+    for (const auto& follower : followers) state.amend(follower);
+    std::erase_if(state.commitments.reservations,
+                  [&](const NodeReservation& one) { return one.name == name; });
+    return true;
+}
+
 }  // namespace
 
 Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
@@ -69,16 +91,14 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
                                                  compress_hosts(nodes)),
                             .fix = "it is left alone; requeue or cancel it if need be"});
     }
-    std::erase_if(state.commitments.reservations,
-                  [&](const NodeReservation& old) { return old.name == wanted.name; });
+    replace_reservation(state, wanted.name, &wanted);
     state.commitments.reservations.push_back(std::move(wanted));
     store_reservations(state);
     return findings;
 }
 
 void unreserve_nodes(State& state, const std::string& name) {
-    auto& all = state.commitments.reservations;
-    if (std::erase_if(all, [&](const NodeReservation& one) { return one.name == name; }) == 0)
+    if (!replace_reservation(state, name, nullptr))
         fail(Code::bad_value, "there is no reservation " + in_quotes(name),
              "list them with: berth reservations");
     store_reservations(state);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "controller/attempts.h"
 #include "rules/entitlement.h"
@@ -78,8 +79,12 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
     candidate.size = static_cast<float>(size);
     candidate.patience =
         patience_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
-    candidate.cost = static_cast<float>(rate * (qos == nullptr ? 1 : qos->cost) *
+    // A little under, or a float's rounding would turn away a job that just fits.
+    constexpr double kJustUnder = 1 - 1e-6;
+    candidate.cost = static_cast<float>(kJustUnder * rate * (qos == nullptr ? 1 : qos->cost) *
                                         in_hours(spec.time_limit.value_or(Seconds{0})));
+    if (!spec.time_limit && !budgets_over(state.site, spec.account).empty())
+        candidate.cost = std::numeric_limits<float>::max();
     return candidate;
 }
 

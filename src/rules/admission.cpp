@@ -9,6 +9,7 @@
 #include "rules/entitlement.h"
 #include "rules/names.h"
 #include "rules/site_rules.h"
+#include "rules/targets.h"
 
 namespace berth {
 namespace {
@@ -156,19 +157,30 @@ void settle_qos(const Queue& queue, Submission& submission, const Site& site,
         require_allowed("QOS", qos->name, qos->allow, identities);
 }
 
-void require_affordable(const JobSpec& spec, const Site& site, const Allocation& whole) {
-    for (const Account* account : budgets_over(site, spec.account)) {
+// On the dearest GPUs that it may get, as when it is to start.
+void require_affordable(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
+                        Allocation whole) {
+    const auto budgets = budgets_over(site, spec.account);
+    if (budgets.empty()) return;
+    for (const Target& target : targets_in(*site.find_queue(spec.queue), &spec.resources, nodes)) {
+        const Gpu other{.model = target.gpu.model, .memory = target.gpu.memory};
+        const auto is_cheaper = [&](const Gpu& gpu) {
+            return site.billing.weight_of(gpu) < site.billing.weight_of(other);
+        };
+        for (Share& share : whole) std::ranges::replace_if(share.gpus, is_cheaper, other);
+    }
+    for (const Account* account : budgets) {
         if (!spec.time_limit)
             fail(Code::over_time_limit,
                  formatted("the account {} has a budget, so the job needs a time limit",
                            in_quotes(account->name)),
                  "give one");
         const double cost = billing_rate(site, spec, whole) * in_hours(*spec.time_limit);
-        if (cost > account->budget)
+        if (cost * (1 - 1e-9) > account->budget)
             fail(Code::over_time_limit,
                  formatted("the job may cost {:.2f}, and the whole budget of {} is {:g}", cost,
                            in_quotes(account->name), account->budget.value_or(0)),
-                 "ask for less, or for less time");
+                 "ask for less, for less time, or for a cheaper model of GPU");
     }
 }
 
@@ -192,7 +204,7 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
         throw;
     }
     obey_rules(submission, site, whole);
-    require_affordable(spec, site, whole);
+    require_affordable(spec, site, nodes, whole);
 }
 
 // A queue in which it would be held counts only if there is no other.

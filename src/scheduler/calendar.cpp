@@ -111,7 +111,11 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
             Window gentle = window;
             gentle.evicts = kLeavingTier;
             const Amount free = lanes_[offer.node].free_in(gentle);
-            return std::pair(free.gpus, free.cpus);
+            Instant youngest;
+            for (const Hold& hold : lanes_[offer.node].holds()) {
+                if ((hold.tier & window.evicts) != 0) youngest = std::max(youngest, hold.started);
+            }
+            return std::tuple(free.gpus, youngest, free.cpus);
         });
     }
     const std::size_t likely =

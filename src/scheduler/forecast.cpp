@@ -50,13 +50,15 @@ private:
         for (const Candidate& candidate : options) {
             const Scope& scope = backlog_.scope_of(candidate);
             if (scope.is_guest) continue;
-            auto opening = calendar_.earliest(backlog_.demand_of(candidate),
-                                              scope.window(now_, now_), candidate.limit);
+            Window window = scope.window(now_, now_);
+            window.evicts = scope.evicts;
+            auto opening =
+                calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
             if (!opening || (best && best->start <= opening->start)) continue;
             best = std::move(opening);
             limit = candidate.limit;
         }
-        if (best && best->start < kNever)
+        if (best)
             calendar_.hold(best->allocation, {-1, best->start, end_after(best->start, limit)});
         return best;
     }

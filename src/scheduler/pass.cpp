@@ -221,10 +221,21 @@ private:
         if (was_booked || is_overdue || (shape.tier & ~kGuestTier) != 0) plan_.is_complete = false;
     }
 
+    bool try_other_queues(const Candidate& candidate) {
+        const bool has_started =
+            std::ranges::any_of(backlog_.of(candidate.job), [&](const Candidate& other) {
+                return other.option != candidate.option && !backlog_.scope_of(other).is_guest &&
+                       try_to_start(other, false);
+            });
+        is_over_limit_ = false;
+        return has_started;
+    }
+
     bool try_to_evict(const Candidate& candidate) {
         Window window = window_for(candidate, kPresent);
         const Tiers evicts = backlog_.scope_of(candidate).evicts;
         if (evicts == 0 || is_over_limit_) return false;
+        if (try_other_queues(candidate)) return true;
         std::optional<Allocation> allocation;
         for (const Tiers tiers : {kLeavingTier, evicts}) {
             window.evicts = tiers;
@@ -254,9 +265,10 @@ private:
     void wait(const Candidate& candidate, Promise made) {
         const std::uint32_t scope = backlog_.shapes()[candidate.shape].scope;
         if (made.is_firm || (!is_claimed(scope) && plan_.promises.size() < kMostPromises)) {
+            Window window = window_for(candidate, now_ + Millis{1});
+            window.evicts = backlog_.scopes()[scope].evicts;
             auto opening =
-                calendar_.earliest(backlog_.demand_of(candidate),
-                                   window_for(candidate, now_ + Millis{1}), candidate.limit);
+                calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
             if (!opening) {
                 // It stands for when the nodes are back.
                 made.opening = {};

@@ -23,16 +23,19 @@ Seconds limit_above(Seconds run) {
 // Enough for the largest job, too.
 int units_for(const Trace& trace, int TraceJob::* size, double capacity) {
     double demand = 0;
+    double all_at_once = 0;
     int largest = 1;
     for (const TraceJob& job : trace.jobs) {
         demand += static_cast<double>(job.run.count()) * job.*size;
+        all_at_once += job.*size;
         largest = std::max(largest, job.*size);
     }
     const auto span =
         static_cast<double>((trace.jobs.back().submitted - trace.jobs.front().submitted).count());
-    return std::max(largest, span > 0 ? static_cast<int>(std::min<double>(
-                                            std::ceil(capacity * demand / span), kMaxCount))
-                                      : 0);
+    return std::max(largest, span > 0
+                                 ? static_cast<int>(std::min({std::ceil(capacity * demand / span),
+                                                              all_at_once, double{kMaxCount}}))
+                                 : 0);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Traces with a header line: CSV as spreadsheets save it, and what `sacct -P` prints.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <map>
 
@@ -52,6 +53,8 @@ Strings take_record(std::string_view& text, char delimiter, int& line) {
             cells.back() += c;
         }
     }
+    if (is_quoted)
+        fail(Code::bad_value, "a quotation mark here is never closed", "close it, or remove it");
     ++line;
     text.remove_prefix(std::min(at + 1, text.size()));
     return cells;
@@ -78,9 +81,16 @@ public:
         if (const auto number = to_decimal(value); number && *number < 1e11)
             return Seconds{std::llround(*number)};
         std::tm calendar{};
-        if (strptime(replaced(value, " ", "T").c_str(), "%Y-%m-%dT%H:%M:%S", &calendar) != nullptr)
-            return Seconds{timegm(&calendar)};
-        if (const auto clock = to_clock(replaced(value, "-", ":"), Seconds{1}, 4)) return clock;
+        const std::string date = replaced(value, " ", "T");
+        if (const char* rest = strptime(date.c_str(), "%Y-%m-%dT%H:%M:%S", &calendar)) {
+            std::tm zone{};
+            if (const char* offset = std::strpbrk(rest, "+-")) strptime(offset, "%z", &zone);
+            return Seconds{timegm(&calendar) - zone.tm_gmtoff};
+        }
+        // After days come hours, however few fields there are.
+        std::string clock = replaced(value, "-", ":");
+        while (contains(value, "-") && std::ranges::count(clock, ':') < 3) clock += ":0";
+        if (const auto length = to_clock(clock, Seconds{1}, 4)) return length;
         fail(Code::bad_value,
              formatted("the {} is {}, which is not a time", column, in_quotes(value)),
              "give seconds, HH:MM:SS or 2027-01-30T14:00:00");
@@ -127,6 +137,7 @@ void add_job(const Record& record, bool has_starts, Trace& trace) {
     if (!submitted || !run || *run < Seconds{0} || (has_starts && !start) ||
         job.cpus + job.gpus + job.nodes == 0)
         return void(++trace.skipped);
+    job.cpus = std::max(job.cpus, job.nodes);
     job.submitted = *submitted;
     job.run = *run;
     trace.jobs.push_back(std::move(job));

@@ -73,6 +73,15 @@ void check_preemption(const Section& section, const Qos& qos, const Site& site) 
     }
 }
 
+// Or the least of three could keep the first from the nodes that the second had cleared.
+void pass_preemption_on(Qos& qos, const Site& site) {
+    for (std::size_t i = 0; i < qos.preempts.size(); ++i) {
+        for (const auto& name : site.find_qos(qos.preempts[i])->preempts) {
+            if (!is_among(name, qos.preempts)) qos.preempts.push_back(name);
+        }
+    }
+}
+
 void read_scheduling(const Section& section, Scheduling& policy) {
     policy.by_priority =
         section.read("order", choice_of<bool>({"arrival", "priority"})).value_or(true);
@@ -85,7 +94,7 @@ void read_scheduling(const Section& section, Scheduling& policy) {
     policy.preempt_signal =
         section.read("preempt_signal", parse_signal).value_or(policy.preempt_signal);
     policy.preempt_grace =
-        section.read("preempt_grace", at_least(Seconds{0})).value_or(policy.preempt_grace);
+        section.read("preempt_grace", at_least(Seconds{1})).value_or(policy.preempt_grace);
 }
 
 void read_billing(const Section& section, Billing& billing) {
@@ -131,6 +140,7 @@ void read_accounts_and_qos(const Section& top, Site& site) {
         site.qos.push_back({.name = kUsualQos});
     for (std::size_t i = 0; i < sections.size(); ++i)
         check_preemption(sections[i], site.qos[i], site);
+    for (Qos& qos : site.qos) pass_preemption_on(qos, site);
 }
 
 void read_sharing(const Section& top, Site& site) {

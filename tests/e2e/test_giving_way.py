@@ -92,11 +92,34 @@ def test_one_that_must_not_run_twice_is_cancelled(user):
 
 
 def test_nobody_is_preempted_in_vain(user):
-    user.up(SITE + LEVELS.format("0s"))
+    user.up(SITE + LEVELS.format("1s"))
     low = user.started(user.submit(user.gate(), "--gpus 1 --qos low"))["id"]
     user.started(user.submit(user.gate(), "--gpus 1"))
     user.submit("true", "--gpus 2")
     assert "giving way" not in user.show(low)["status"] and user.show(low)["restarts"] == 0
+
+
+def test_a_job_that_will_preempt_books_the_moment_at_which_it_can(user):
+    user.up(SITE.replace("count = 2", "count = 3") + LEVELS.format("1s"))
+    user.started(user.submit(user.gate(), "--gpus 1 --qos low -t 10h"))
+    user.started(user.submit(user.gate(), "--gpus 1 -t 10m"))
+    large = user.submit("true", "--gpus 3")
+    assert user.show(user.submit("true", "--gpus 1 -t 9h"))["state"] == "pending"
+    assert "(in 10h)" not in user.out(f"berth why {large}").partition("starts")[2]
+
+
+def test_room_in_another_of_its_queues_comes_before_preempting(user):
+    user.up(SCARCE.replace('guest_time = "1h"', "") + LEVELS.format("1s"))
+    low = user.started(user.submit(user.gate(), "--gpus 1 --qos low"))["id"]
+    assert user.out("berth run -q usual,scarce --gpus 1 -- printenv BERTH_NODE") == "n2\n"
+    assert (user.show(low)["state"], user.show(low)["restarts"]) == ("running", 0)
+
+
+def test_a_qos_preempts_whatever_its_victims_do(user):
+    top = '[[qos]]\nname = "top"\npriority = 1\npreempts = ["normal"]\n'
+    user.up(SITE + LEVELS.format("1s") + top)
+    user.started(user.submit(user.gate(), "--gpus 2 --qos low"))
+    assert user.out("berth run --gpus 1 --qos top -- echo ran") == "ran\n"
 
 
 def test_a_brief_job_is_a_guest_until_the_queues_own_work_comes(user):
@@ -110,6 +133,7 @@ def test_a_brief_job_is_a_guest_until_the_queues_own_work_comes(user):
         "n2",
     )
     assert user.show(long)["state"] == "pending"
+    user.run(f"scontrol update job={brief} comment=changed")
     own = user.submit(user.gate(), "--gpus 2 -q scarce")
     user.started(own)
     back = restarted(user, brief)

@@ -102,6 +102,12 @@ def test_a_sites_own_nodes_and_preemption_are_used(user):
     assert (result["jobs"], result["preemptions"], result["max_wait_s"]) == (2, 1, 110)
 
 
+def test_zones_days_and_a_size_in_nodes(user):
+    rows = "2026-01-01T12:00:00+02:00,7200,1-00,2\n2026-01-01T11:00:00Z,1,1-00,2\n"
+    result = replay(user, "submit,run,limit,nodes\n" + rows, "--policy fcfs --capacity 0.1")
+    assert (result["machine"], result["max_wait_s"]) == ("2 processors", 3600)
+
+
 def test_a_clusters_own_history(lab):
     for gpus in (1, 2):
         lab.run(f"berth run --gpus {gpus} -- true")
@@ -115,12 +121,13 @@ def test_a_clusters_own_history(lab):
         ("", "", "no job"),
         (SWF + "5 1 x", "", "trace:6"),
         (CSV + "u,soon,1,1,1\n", "", "trace:6: error: the submit is 'soon'"),
+        (CSV + '"u,1,1,1,1\nv,2,2,2,2\n', "", "trace:6: error: a quotation mark"),
         ("a,b\n1,2\n", "", "header"),
         (gzip.compress(SWF.encode(), mtime=0)[:-20], "", "cut short"),
         (SWF, "--policy esay", "not a policy"),
         (gpu_trace(1), "--cluster 3", "'3'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_trace_is_refused_with_its_line(user, content, options, words):
     user.write("trace", content if isinstance(content, bytes) else content.encode())

@@ -176,6 +176,41 @@ def test_a_reservation_is_for_its_people_until_it_ends(host):
     assert host.bob.json("berth reservations --json")["reservations"] == []
 
 
+@pytest.mark.parametrize("command", ["unreserve x", f"reserve x --users {USER} --for 1h"])
+def test_a_job_follows_its_reservation(lab, command):
+    lab.run(f"berth reserve x --users {USER} --from +9d --for 1h")
+    job = lab.submit("true", "--reservation x")
+    assert lab.show(job)["reason"] == "start_time"
+    lab.run(f"berth {command}")
+    assert lab.finished(job)["state"] == "completed"
+
+
+def test_a_budget_goes_by_the_dearest_gpu_and_covers_a_job_that_just_fits(user):
+    user.up(TWO_NODES + '[[queues]]\nname = "any"\n[[accounts]]\nname = "x"\nbudget = 0.3\n')
+    assert "cheaper" in user.run("berth submit -q any -A x -g 1 -t 18m -- true", code=1).stderr
+    user.run("berth run -q any -A x -g a100:1 -t 18m -- true")
+
+
+def test_a_job_with_no_limit_does_not_escape_a_new_budget(user):
+    site = SITE + '[[accounts]]\nname = "x"\n'
+    job = user.up(site).submit("true", "-A x --hold")
+    user.run(f"berth reload {user.write('site.toml', site + 'budget = 1')}")
+    user.run(f"berth release {job}")
+    assert "needs a time limit" in why(user, job)["message"]
+
+
+def test_why_offers_fewer_nodes_and_no_start_behind_a_job_with_no_limit(user):
+    user.up(TWO_NODES + '[[queues]]\nname = "any"\n')
+    hold_gpus(user, "-q a --gpus 2")
+    wide = int(user.out("sbatch --parsable -p any -N2 -G4 -t 10 --wrap true"))
+    behind = user.submit("true", "-q any --gpus 1")
+    assert why(user, behind)["estimated_start"] is None
+    user.run(f"berth cancel {behind}")
+    (remedy,) = (one for one in why(user, wide)["remedies"] if one["kind"] == "nodes")
+    user.run(remedy["command"])
+    assert user.finished(wide)["gpus"] == 2
+
+
 def test_a_reservation_names_the_jobs_that_are_in_its_way(lab):
     job = hold_gpus(lab, "-t 2h")
     assert f"job {job} of" in lab.run("berth reserve a --maintenance --from +1h --for 1h").stderr

@@ -24,6 +24,22 @@ JobView job_to_change(Cluster& cluster, const JobRef& job) {
         tasks, {}, [](const JobView& task) { return task.job.state == JobState::pending; });
 }
 
+// Each keeps what it had, so the totals change.
+void set_nodes(Resources& resources, int nodes) {
+    if (resources.chunks.size() > 1 || !resources.hosts())
+        fail(Code::unsupported, "the job does not ask for the same on each of a number of nodes",
+             "use: scontrol update job=JOB NumNodes=N");
+    if (resources.spread != Spread::scatter && resources.pieces() > 1)
+        return reshape(resources, {.nodes = nodes, .tasks_per_node = resources.tasks()});
+    resources.spread = Spread::scatter;
+    resources.most_hosts = 0;
+    resources.chunks[0].count = nodes;
+    check_bounds(resources);
+    Phrasing& phrasing = resources.phrasing;
+    if (phrasing.tasks) phrasing.tasks = resources.tasks();
+    if (phrasing.gpus) phrasing.gpus = resources.gpus();
+}
+
 int report_change(const CommandLine& line, const Findings& findings, const std::string& news) {
     if (line.settings.has("json")) {
         print(json::findings(findings));
@@ -86,10 +102,7 @@ int change_command(const CommandLine& line) {
     if (settings.last_of({"gpus", "cpus", "mem", "nodes"}) != nullptr) {
         Resources& resources =
             change.resources.emplace(job_to_change(*cluster, job).spec().resources);
-        if (const auto nodes = settings.read("nodes", parse_positive))
-            reshape(resources, {.nodes = nodes,
-                                .tasks_per_node = divide_up(std::max(resources.tasks(), 1),
-                                                            resources.hosts().value_or(1))});
+        if (const auto nodes = settings.read("nodes", parse_positive)) set_nodes(resources, *nodes);
         native::resize(settings, resources);
     }
     return report_change(line, cluster->change({job, change}),

@@ -1,5 +1,7 @@
 #include "daemon/admin/replays.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <set>
 
@@ -79,6 +81,7 @@ MachineWish wish_in(const Settings& settings) {
 }  // namespace
 
 ReplayReport run_replays(const Home& home, const Strings& files, const Settings& settings) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // it may take long, and serves only the command
     ReplayReport report;
     Trace trace = files.empty()
                       ? trace_of(local_cluster(home)->list({.finished_since = Instant{}}).jobs)

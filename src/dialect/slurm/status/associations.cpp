@@ -93,6 +93,15 @@ Strings known_users(const ClusterView& cluster, const std::string& me) {
     return users;
 }
 
+std::vector<Association> qos_rows(const ClusterView& cluster) {
+    if (cluster.qos.empty()) return {{cluster.name}};
+    std::vector<Association> rows;
+    rows.reserve(cluster.qos.size());
+    for (const Qos& qos : cluster.qos)
+        rows.push_back({.cluster = cluster.name, .qos = qos.name, .number = qos.priority});
+    return rows;
+}
+
 std::string entity_of(const Strings& words) {
     const std::string verb = words.empty() ? "" : lower(words[0]);
     if (verb != "show" && verb != "list") {
@@ -159,10 +168,7 @@ std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line
         }
     } else if (entity == "qos" || entity == "clusters") {
         usual = entity == "qos" ? "Name,Priority,MaxWall" : "Cluster,QOS";
-        rows = {{cluster.name}};
-        if (entity == "qos" && !cluster.qos.empty()) rows.clear();
-        for (const Qos& qos : entity == "qos" ? cluster.qos : std::vector<Qos>{})
-            rows.push_back({.cluster = cluster.name, .qos = qos.name, .number = qos.priority});
+        rows = entity == "qos" ? qos_rows(cluster) : std::vector<A>{{cluster.name}};
     }
     if (!query.clusters.empty() && !is_among(cluster.name, query.clusters)) rows.clear();
     return ruled_listing<A>(kAssociationColumns, query.format.empty() ? usual : query.format,
