@@ -50,11 +50,12 @@ void count_overdue_lead(State& state, const Admission& admission) {
 
 void start_task(State& state, Admission admission, Instant now) {
     const Candidate& candidate = admission.candidate;
-    const Entry& entry = state.entries.at(candidate.job);
+    Entry& entry = state.entries.at(candidate.job);
     // An earlier start of this pass may have undone its dependency.
     const auto next = entry.is_ready ? state.next_task(entry) : std::nullopt;
     if (!next) return void(state.schedule.has_more_room = true);
     count_overdue_lead(state, admission);
+    if (!entry.spec().array.empty()) entry.last_start = now;
     Job job = state.split(state.jobs.at(next->first), next->second);
     if (candidate.option > 0 || !entry.submission->alternatives.empty())
         job.own_submission =

@@ -161,6 +161,8 @@ void follow_entry(State& state, JobId id, Instant now) {
         note_eligibility(state, entry->second, now);
         if (const int tasks = state.tasks_to_start(entry->second))
             after = candidates_for(state, *entry->second.submission, tasks);
+        for (Candidate& candidate : after)
+            candidate.since = std::max(candidate.since, entry->second.last_start);
     }
     schedule.backlog.remove(id);
     for (const Candidate& candidate : before)

@@ -54,13 +54,15 @@ struct Entry {
     std::shared_ptr<const Submission> submission;
     Tally tally;
     std::set<JobId> unfinished;
-    std::set<JobId> startable;       // pending and not held
-    std::vector<Progress> progress;  // towards each condition of its dependency
+    std::set<JobId> startable;                      // pending and not held
+    std::vector<Progress> progress;                 // towards each condition of its dependency
+    std::shared_ptr<const Submission> progress_of;  // the copy that `progress` points into
     Truth dependency = Truth::yes;
     std::optional<Instant> opens_at;  // its start time, or the end of a condition's delay
     bool too_early = false;
     bool is_ready = false;       // only resources and limits hold it back
     bool was_kept_back = false;  // so its age starts when it is next ready
+    Instant last_start;          // of a task, from which the rest count their age
     Wait announced = Wait::priority;
 
     const JobSpec& spec() const { return submission->spec; }
