@@ -189,7 +189,7 @@ TEST(Sharing, KeepsEveryStartThatItHasPromised) {
 TEST(Sharing, LeavesNoJobWaitingThatCouldStart) {
     EXPECT_TRUE(rc::check([] {
         const int nodes = any(1, 3);
-        Rig rig(nodes);
+        Rig rig(nodes, "[scheduling]\norder = \"arrival\"\n");  // which time does not change
         for (int left = any(2, 12); left > 0; --left) {
             rig.add(any_job(nodes), any_user());
             rig.pass(minutes{any(0, 3)});
@@ -197,7 +197,7 @@ TEST(Sharing, LeavesNoJobWaitingThatCouldStart) {
             const auto running = rig.state().on_nodes;
             rig.state().schedule.is_stale = true;
             rig.settle();
-            RC_ASSERT(rig.state().on_nodes == running || !rig.state().schedule.promises.empty());
+            RC_ASSERT(rig.state().on_nodes == running);
             RC_ASSERT(rig.state().jobs.empty() == rig.state().on_nodes.empty());
         }
     }));
