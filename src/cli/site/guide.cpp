@@ -197,6 +197,7 @@ std::string provision_sections(const SiteView& view) {
     constexpr std::array kKinds{"environments", "images", "models"};
     const Site& site = view.site;
     std::vector<Strings> areas;
+    areas.reserve(site.habitat.areas.size());
     for (const Area& area : site.habitat.areas) {
         areas.push_back({area.name, code(spelt_out(area.path, site)),
                          code(area.link.empty() ? "" : "~/" + area.link),
