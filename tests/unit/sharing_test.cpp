@@ -108,7 +108,7 @@ JobSpec any_job(int nodes) {
     JobSpec spec = asking(any(0, 4), any(1, 30));
     Resources& resources = spec.resources;
     resources.chunks[0].cpus = any(1, 8);
-    resources.chunks[0].memory = any(0, 1) * any(1, 60000);
+    resources.chunks[0].memory = Mib{any(0, 1)} * any(1, 60000);
     resources.exclusive = any(0, 9) == 0;
     if (any(0, 3) == 0) {
         resources.chunks[0].count = any(1, nodes);
