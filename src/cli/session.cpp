@@ -111,11 +111,15 @@ private:
         if (std::exchange(told_, view_.wait) == view_.wait || isatty(STDERR_FILENO) != 1) return;
         std::string detail;
         try {
-            for (const JobView& view : cluster_.list({.jobs = {job_}, .reasons = true}).jobs) {
-                for (const Reason& reason : view.reasons) {
-                    if (reason.text != berth::explain_wait(view)) detail += "; " + reason.text;
-                }
+            const Explanation explanation = cluster_.explain(job_);
+            for (const Reason& reason : explanation.view.reasons) {
+                if (reason.text != berth::explain_wait(explanation.view))
+                    detail += "; " + reason.text;
             }
+            Strings holders;
+            holders.reserve(explanation.holders.size());
+            for (const Holder& holder : explanation.holders) holders.push_back(holder.job.text());
+            if (!holders.empty()) detail += "; held by job " + join(holders, ", ");
         } catch (const Failure&) {
             detail.clear();  // the controller is restarting
         }

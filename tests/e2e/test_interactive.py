@@ -120,7 +120,7 @@ def test_while_it_waits_it_says_why_and_ctrl_c_gives_up(lab):
     lab.started(lab.submit(lab.gate(), "--gpus 2"))
     impatient = Terminal(lab, "srun --gres=gpu:1 --pty bash")
     impatient.sees("srun: job 2 queued and waiting for resources").sees("n1 has 0 free")
-    impatient.sees("GPUs are held by job 1").sendintr()
+    impatient.sees("held by job 1").sendintr()
     assert impatient.exit_code() == 130
     assert lab.show(2)["state"] == "cancelled"
     assert "Requested nodes are busy" in lab.run("srun -I0 --gpus=1 true", code=1).stderr
