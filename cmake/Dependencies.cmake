@@ -5,7 +5,6 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(tomlplusplus REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
@@ -25,3 +24,4 @@ endfunction()
 
 berth_header_library(asio asio.hpp)
 berth_header_library(protozero protozero/pbf_reader.hpp)
+berth_header_library(toml toml++/toml.h) # compiled in, since commands read site files too

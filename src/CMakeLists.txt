@@ -6,7 +6,7 @@ set_source_files_properties(base/layout.cpp PROPERTIES
 berth_library(options USES base)
 berth_library(model USES base)
 berth_library(dialect USES model options)
-berth_library(site USES model LINKS tomlplusplus::tomlplusplus)
+berth_library(site USES model LINKS toml)
 berth_library(scheduler USES model)
 berth_library(rules USES scheduler)
 berth_library(controller USES rules)
@@ -26,7 +26,8 @@ berth_library(client USES stream)
 berth_library(daemon USES sim agent store host site supervisor engine tls
   LINKS asio spdlog::spdlog Threads::Threads APART loop.cpp log.cpp)
 berth_library(check USES dialect)
-berth_library(cli USES engine check rules client LINKS nlohmann_json::nlohmann_json APART json.cpp)
+berth_library(foreign USES engine dialect)
+berth_library(cli USES foreign site check rules client LINKS nlohmann_json::nlohmann_json APART json.cpp)
 
 berth_program(berth cli ${BERTH_BIN_DIR} QUICK_START)
 berth_program(berthd daemon ${BERTH_BIN_DIR})

@@ -8,7 +8,7 @@ add_executable(unit-tests ${sources})
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit-tests PRIVATE
-  berth_agent berth_check berth_controller berth_site berth_steps berth_store berth_stream
+  berth_agent berth_check berth_controller berth_foreign berth_site berth_steps berth_store berth_stream
   berth_tls GTest::gtest_main rapidcheck)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")

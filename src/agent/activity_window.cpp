@@ -24,11 +24,13 @@ void ActivityWindow::add(const std::vector<std::optional<GpuSample>>& samples, c
     for (std::size_t i = 0; i < samples.size(); ++i) {
         Card& card = cards_[i];
         const auto& sample = samples[i];
+        card.latest = sample;
         if (!sample) {
             card.series.clear();
             continue;
         }
         ++card.samples;
+        if (sample->busy < test.gpu_below) ++card.idle_samples;
         card.total += sample->busy;
         card.peak_memory = std::max(card.peak_memory, sample->memory);
         card.series.add(card.total, test, now);
@@ -50,7 +52,8 @@ Activity ActivityWindow::activity(const IdleTest& test, Instant now) const {
         // Rounded up, so that a GPU that did any work does not show as unused.
         const auto mean = card.samples == 0 ? 0 : (card.total + card.samples - 1) / card.samples;
         activity.gpus.push_back({card.samples, static_cast<int>(mean), card.peak_memory,
-                                 busy && busy->amount < busy->samples * test.gpu_below});
+                                 busy && busy->amount < busy->samples * test.gpu_below,
+                                 card.idle_samples, card.latest});
     }
     return activity;
 }

@@ -39,6 +39,8 @@ private:
         int samples = 0;
         std::int64_t total = 0;
         Mib peak_memory = 0;
+        int idle_samples = 0;
+        std::optional<GpuSample> latest;
     };
 
     std::vector<Card> cards_;

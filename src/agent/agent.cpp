@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/format.h"
 
@@ -19,6 +20,19 @@ void fence_off(const Share& stuck, JobId job, Hardware& hardware) {
     for (Cpu& cpu : hardware.layout) {
         cpu.fenced = cpu.fenced || std::ranges::binary_search(stuck.threads, cpu.threads.at(0));
     }
+}
+
+// Between the supervisor's own reports, a change in a GPU's load is told this often.
+constexpr Seconds kNewsInterval{2};
+
+bool is_news(const std::vector<std::optional<GpuSample>>& samples, const Activity& told) {
+    constexpr int kPercent = 5;
+    constexpr Mib kMemory = 256;
+    return !std::ranges::equal(samples, told.gpus, [](const auto& sample, const GpuUse& use) {
+        if (!sample || !use.latest) return !sample && !use.latest;
+        return std::abs(sample->busy - use.latest->busy) < kPercent &&
+               std::abs(sample->memory - use.latest->memory) < kMemory;
+    });
 }
 
 }  // namespace
@@ -135,6 +149,9 @@ void Agent::sample_gpus(Instant now) {
         samples.reserve(attempt.report.gpus.size());
         for (const auto& gpu : attempt.report.gpus) samples.push_back(machine_.sample(gpu));
         attempt.window.add(samples, idle_, now);
+        if (attempt.report.ready && now - attempt.report.sent >= kNewsInterval &&
+            is_news(samples, attempt.report.activity))
+            publish(attempt, Report(attempt.report), now);
     }
 }
 

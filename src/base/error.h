@@ -48,6 +48,9 @@ enum class Code : std::uint8_t {
     cannot_run,  // a check has found that the job would fail
     bad_qos,
     bad_reservation,
+    refused,  // by a foreign scheduler
+    bad_token,
+    too_often,
 };
 
 // A stretch of one line of a file. Line 0 means that it is not in a file.

@@ -15,20 +15,32 @@ Home Home::from_environment() {
     if (const std::string chosen = own_variable("BERTH_HOME"); !chosen.empty()) {
         return Home(chosen.starts_with('/') ? chosen : resolve_path(current_folder(), chosen));
     }
-    std::string state = own_variable("XDG_STATE_HOME");
-    if (!state.starts_with('/')) {
+    if (!own_variable("XDG_STATE_HOME").starts_with('/')) {
         Home machines = of_this_machine();
-        if (exists(machines.command_socket())) return machines;
-        std::string user_home = own_variable("HOME");
-        if (!user_home.starts_with('/')) user_home = look_up_user(getuid()).home;
-        if (exists(machines.network_file()) ||
-            (geteuid() == 0 && user_home == look_up_user(0).home)) {
+        if (exists(machines.command_socket()) || exists(machines.network_file()) ||
+            (geteuid() == 0 && own_home_folder() == look_up_user(0).home)) {
             return machines;
         }
-        state = resolve_path(user_home, ".local/state");
     }
     // Hosts that share a home folder over NFS must not share a cluster.
-    return Home(state + "/berth/" + host_name());
+    return Home(own_state_folder() + "/" + host_name());
+}
+
+std::string own_home_folder() {
+    const std::string home = own_variable("HOME");
+    return home.starts_with('/') ? home : look_up_user(getuid()).home;
+}
+
+std::string own_settings_folder() {
+    const std::string chosen = own_variable("XDG_CONFIG_HOME");
+    return (chosen.starts_with('/') ? chosen : resolve_path(own_home_folder(), ".config")) +
+           "/berth";
+}
+
+std::string own_state_folder() {
+    const std::string chosen = own_variable("XDG_STATE_HOME");
+    return (chosen.starts_with('/') ? chosen : resolve_path(own_home_folder(), ".local/state")) +
+           "/berth";
 }
 
 Installation::Installation() {

@@ -36,6 +36,8 @@ public:
     std::string commands_folder() const { return root_ + "/commands"; }
     // Stands in for the disks of an emulated site.
     std::string storage_folder() const { return root_ + "/storage"; }
+    // Stands in for the load on its GPUs.
+    std::string load_folder() const { return root_ + "/load"; }
     // What LSF_ENVDIR names.
     std::string lsf_folder() const { return root_ + "/lsf"; }
 
@@ -54,6 +56,11 @@ public:
 private:
     std::string root_;
 };
+
+// This user's own, on every host that shares their home.
+std::string own_home_folder();
+std::string own_settings_folder();
+std::string own_state_folder();
 
 constexpr std::string_view kUsualPath = "/usr/local/bin:/usr/bin:/bin";
 

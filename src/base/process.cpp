@@ -75,7 +75,7 @@ pid_t spawn(const Strings& words, const SpawnOptions& options) {
 
     pid_t child = 0;
     const int status =
-        posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), environ);
+        posix_spawnp(&child, argv.front(), &actions, &attributes, argv.data(), environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     errno = status;

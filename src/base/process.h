@@ -27,7 +27,8 @@ struct SpawnOptions {
     bool own_session = false;
 };
 
-// Starts the program at words[0] with our environment and default signal handling.
+// Starts words[0], found on PATH if it has no slash, with our environment and default signal
+// handling.
 pid_t spawn(const Strings& words, const SpawnOptions& options = {});
 ExitStatus wait_for(pid_t child);
 // Replaces this process with `program`, looked up on our PATH. Returns errno if it cannot.

@@ -4,25 +4,45 @@
 #include <array>
 
 #include "base/format.h"
+#include "cli/foreign/commands.h"
 #include "dialect/native/native.h"
 
 namespace berth {
 namespace {
 
-constexpr std::array kRunOptions{kSite, kEmulate, kHelp};
+constexpr Option kRunSite{"site", 0, "NAME|FILE",
+                          "send it to this Slurm, PBS or LSF site, or run this site here"};
+constexpr Option kSync{"sync", 0, "",
+                       "first carry this folder, and any --container image, to a site behind ssh"};
+constexpr std::array kRunOptions{kRunSite, kSync, kEmulate, kHelp};
+constexpr std::array kSubmitOptions{kRunSite, kSync, kEmulate, kJson, kHelp};
 constexpr std::array kStartOptions{kSite, kEmulate, kJson, kHelp};
 constexpr std::array kQueueOptions{
-    Option{"all", 'a', "", "add the jobs that finished in the last week"}, kJson, kHelp};
+    Option{"all", 'a', "", "add the jobs that finished in the last week"},
+    Option{"user", 'u', "NAME|all", "whose jobs (default: all, but yours on another scheduler)"},
+    kOnSite,
+    Option{"all-sites", 0, "", "on all your sites at once"},
+    Option{"wait", 0, "DURATION", "how long to wait for each of those (default: 10s)"},
+    kJson,
+    kHelp};
 constexpr std::array kLogsOptions{
-    Option{"follow", 'f', "", "keep showing output until the job ends"}, kHelp};
+    Option{"follow", 'f', "", "keep showing output until the job ends"}, kOnSite, kHelp};
 constexpr std::array kActOptions{Option{"all", 0, "", "every job of yours that this applies to"},
-                                 kJson, kHelp};
+                                 kOnSite, kJson, kHelp};
+constexpr std::array kTranslateOptions{
+    Option{"to", 0, "slurm|pbs|lsf", "the scheduler to write it for"},
+    Option{"site", 0, "NAME|FILE",
+           "the site that it was written for, if LSF's memory units are that site's own"},
+    kHelp};
+constexpr std::array kFetchOptions{
+    Option{"to", 0, "FOLDER", "where to put them (default: where the job was submitted from)"},
+    Option{"site", 0, "NAME", "the job's site (default: the one that it was sent to)"}, kHelp};
 constexpr std::array kDownOptions{
     Option{"cancel", 0, "", "cancel every job first, and wait for them"}, kJson, kHelp};
 
 constexpr Option kNode{"node", 0, "NAME", "which of the job's nodes (default: the first)"};
-constexpr std::array kShellOptions{Option{"x11", 'X', "", "forward the X display"}, kNode, kSite,
-                                   kEmulate, kHelp};
+constexpr std::array kShellOptions{
+    Option{"x11", 'X', "", "forward the X display"}, kNode, kRunSite, kSync, kEmulate, kHelp};
 constexpr std::array kAttachOptions{kHelp};
 constexpr std::array kForwardOptions{
     Option{"local", 'L', "PORT", "the port here (default: the same, or else a free one)"}, kNode,
@@ -50,7 +70,7 @@ const auto kCommands = std::to_array<Command>({
       .operands = kJobOperands,
       .summary = "Queue a job and print its id.\nStarts a cluster if none is running.",
       .options = native::job_options(),
-      .shared_options = kStartOptions,
+      .shared_options = kSubmitOptions,
       .operands_end_options = true,
       .examples =
           "berth submit train.sh\n"
@@ -88,13 +108,13 @@ const auto kCommands = std::to_array<Command>({
      {.command = "berth queue",
       .summary = "List the jobs.",
       .options = kQueueOptions,
-      .examples = "berth queue\nberth queue --all --json"},
+      .examples = "berth queue\nberth queue --all --json\nberth queue --all-sites"},
      queue_command},
     {"show",
      {.command = "berth show",
       .operands = "JOB",
       .summary = "Describe one job.",
-      .options = kPlainOptions,
+      .options = kSiteAndJson,
       .examples = "berth show 12\nberth show 13_4"},
      show_command},
     {"logs",
@@ -135,7 +155,7 @@ const auto kCommands = std::to_array<Command>({
     {"nodes",
      {.command = "berth nodes",
       .summary = "List the nodes and their GPUs.",
-      .options = kPlainOptions,
+      .options = kSiteAndJson,
       .examples = "berth nodes"},
      nodes_command},
     {"inspect",
@@ -147,6 +167,23 @@ const auto kCommands = std::to_array<Command>({
       .shared_options = kPlainOptions,
       .examples = "berth inspect train.sh\nberth inspect --json --dialect pbs train.sh"},
      inspect_command},
+    {"translate",
+     {.command = "berth translate",
+      .operands = "SCRIPT",
+      .summary = "Rewrite a script for another scheduler.\nThe result runs without berth. What "
+                 "cannot be carried over is reported on stderr.",
+      .options = native::job_options(),
+      .shared_options = kTranslateOptions,
+      .examples = "berth translate --to slurm train.pbs > train.sh"},
+     translate_command},
+    {"fetch",
+     {.command = "berth fetch",
+      .operands = "JOB [PATH...]",
+      .summary = "Bring a job's folder and logs back from a site behind ssh.\nNothing is deleted, "
+                 "and a file that is replaced is kept with ~ after its name.",
+      .options = kFetchOptions,
+      .examples = "berth fetch 12\nberth fetch 12 checkpoints/last.pt --to results"},
+     fetch_command},
     {"up",
      {.command = "berth up",
       .summary = "Start the cluster, or what of it is not running.\n"

@@ -18,7 +18,11 @@ inline constexpr Option kSite{"site", 0, "NAME|FILE", "run this site, and not th
 inline constexpr Option kEmulate{"emulate", 0, "",
                                  "run the site's nodes here, with pretend hardware"};
 
+inline constexpr Option kOnSite{"site", 0, "NAME|FILE",
+                                "on this Slurm, PBS or LSF site (default: $BERTH_SITE)"};
+
 inline constexpr std::array kPlainOptions{kJson, kHelp};
+inline constexpr std::array kSiteAndJson{kOnSite, kJson, kHelp};
 
 struct Command {
     std::string_view name;

@@ -22,7 +22,8 @@ constexpr Seconds kOutageNotice{3};
 
 class Follower {
 public:
-    explicit Follower(const Fd& interrupts) : tails_(interrupts.get()) {}
+    Follower(Cluster& cluster, const Fd& interrupts)
+        : tails_(tails_for(cluster, interrupts.get())) {}
 
     void take(const JobView& view) {
         const Job& job = view.job;
@@ -37,18 +38,18 @@ public:
         if (job.logs && begun_.insert(job.id).second) {
             if (std::exchange(wait_, Wait::none) != Wait::none)
                 remark(formatted("job {} has started", job.ref().text()));
-            tails_.open(job);
+            tails_->open(job);
         }
         if (job.outcome && ended_.insert(job.id).second) finish(view, *job.outcome);
     }
 
-    bool copy() const { return tails_.copy(); }
+    bool copy() const { return tails_->copy(); }
     int exit_code() const { return exit_code_; }
 
 private:
     void finish(const JobView& view, const Outcome& outcome) {
         const Job& job = view.job;
-        tails_.close(job);
+        tails_->close(job);
         exit_code_ = std::max(
             {exit_code_, outcome.status.shell_code(), job.state == JobState::completed ? 0 : 1});
         const bool by_itself = outcome.cause == Cause::exited && outcome.status.signal == 0;
@@ -59,7 +60,7 @@ private:
         }
     }
 
-    Tails tails_;
+    std::unique_ptr<Tails> tails_;
     std::set<JobId> begun_;
     std::set<JobId> ended_;
     Wait wait_ = Wait::none;
@@ -67,16 +68,14 @@ private:
     int exit_code_ = 0;
 };
 
-// Says once that the controller is away, if it stays away.
+// Says once that the cluster is away, if it stays away.
 class OutageNotice {
 public:
-    void update(bool connected) {
-        if (connected) {
+    void update(const JobFeed& feed) {
+        if (feed.connected()) {
             *this = {};
         } else if (deadline_.passed() && !std::exchange(given_, true)) {
-            print_error(
-                "berth: the controller is not running; the job is safe, and 'berth up' will bring "
-                "its result\n");
+            print_error(formatted("berth: {}\n", printable(feed.outage())));
         }
     }
 
@@ -91,7 +90,9 @@ void cancel_followed(Cluster& cluster, const JobRef& job) {
     } catch (const Failure& failure) {
         fail(Code::unreachable,
              formatted("job {} may still be running: {}", job.text(), failure.what()),
-             "end it with: berth up && berth cancel " + job.text());
+             formatted("end it with: {}berth cancel {}{}",
+                       cluster.site_option().empty() ? "berth up && " : "", job.text(),
+                       cluster.site_option()));
     }
     remark(formatted("cancelling job {}; press Ctrl-C again to leave without waiting", job.text()));
 }
@@ -113,11 +114,11 @@ std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
     return finished;
 }
 
-void show_logs(const std::vector<JobView>& tasks) {
-    Tails tails;
+void show_logs(Cluster& cluster, const std::vector<JobView>& tasks) {
+    const auto tails = tails_for(cluster);
     for (const JobView& task : tasks) {
-        tails.open(task.job);
-        tails.close(task.job);
+        tails->open(task.job);
+        tails->close(task.job);
     }
 }
 
@@ -125,7 +126,7 @@ Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM, SIGPIPE}); }
 
 int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
     const auto feed = cluster.watch({job});
-    Follower follower(interrupts);
+    Follower follower(cluster, interrupts);
     OutageNotice outage;
     int interrupt = 0;
     for (Millis poll = kBusyPoll;;) {
@@ -135,7 +136,7 @@ int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
             if (number == SIGPIPE) break;  // nobody is reading any more
         }
         const auto page = feed->next(poll);
-        outage.update(feed->connected());
+        outage.update(*feed);
         if (page) {
             for (const JobView& view : page->jobs) follower.take(view);
             if (!page->more) break;

@@ -12,7 +12,7 @@ namespace berth {
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job);
 
 // Copies the tasks' stdout and stderr to ours, as far as they have been written.
-void show_logs(const std::vector<JobView>& tasks);
+void show_logs(Cluster& cluster, const std::vector<JobView>& tasks);
 
 // Call it before submitting, so that no Ctrl-C can leave a job behind.
 Fd catch_interrupts();

@@ -4,9 +4,12 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/follow.h"
+#include "cli/foreign/commands.h"
 #include "cli/json.h"
 #include "cli/submission.h"
+#include "cli/venue.h"
 #include "dialect/native/native.h"
+#include "foreign/cluster.h"
 
 namespace berth {
 namespace {
@@ -15,21 +18,30 @@ namespace {
 class Submitter {
 public:
     explicit Submitter(const CommandLine& line)
-        : script_(script_for_berth(line)), draft_(draft_for_berth(line.settings, script_, {})) {
+        : options_(line.settings),
+          script_(script_for_berth(line)),
+          draft_(draft_for_berth(options_, script_, LsfHabits{})),
+          foreign_(foreign_cluster(options_)) {
+        if (foreign_) return;
         const Home home = Home::from_environment();
-        ensure_cluster(home, line.settings);
-        cluster_ = local_cluster(home);
+        ensure_cluster(home, options_);
+        own_ = local_cluster(home);
         if (contains(script_.text, "#BSUB"))
-            draft_ = draft_for_berth(line.settings, script_, cluster_->describe().lsf);
+            draft_ = draft_for_berth(options_, script_, own_->describe().lsf);
     }
 
-    Cluster& cluster() const { return *cluster_; }
-    Receipt submit() const { return submit_draft(*cluster_, draft_, script_); }
+    Cluster& cluster() const { return foreign_ ? *foreign_ : *own_; }
+    Receipt submit() const {
+        return foreign_ ? submit_abroad(*foreign_, options_, script_)
+                        : submit_draft(*own_, draft_, script_);
+    }
 
 private:
+    const Settings& options_;
     Script script_;
     Draft draft_;
-    std::unique_ptr<Cluster> cluster_;
+    std::unique_ptr<ForeignCluster> foreign_;
+    std::unique_ptr<Cluster> own_;
 };
 
 std::string describe_request(const Draft& draft, const Script& script) {
@@ -66,9 +78,11 @@ int run_command(const CommandLine& line) {
 }
 
 int submit_command(const CommandLine& line) {
-    const Receipt receipt = Submitter(line).submit();
+    const Submitter submitter(line);
+    const Receipt receipt = submitter.submit();
     print(line.settings.has("json") ? json::receipt(receipt) : formatted("{}\n", receipt.id));
-    remark(formatted("follow it with: berth logs -f {}", receipt.id));
+    remark(formatted("follow it with: berth logs -f {}{}", receipt.id,
+                     submitter.cluster().site_option()));
     return 0;
 }
 

@@ -76,13 +76,15 @@ Json request_json(const JobSpec& spec) {
     return json;
 }
 
+Json index_json(const Gpu& gpu) { return gpu.index < 0 ? Json() : Json(gpu.index); }
+
 Json share_json(const Share& share) {
     Json json;
     json["node"] = share.node;
     json["cpus"] = share.cpus;
     json["memory_mib"] = share.memory;
-    json["gpus"] = list_of(share.gpus, [](const Gpu& gpu) { return gpu.index; });
-    json["gpu_uuids"] = list_of(share.gpus, [](const Gpu& gpu) { return gpu.uuid; });
+    json["gpus"] = list_of(share.gpus, [](const Gpu& gpu) { return index_json(gpu); });
+    json["gpu_uuids"] = list_of(share.gpus, [](const Gpu& gpu) { return or_null(gpu.uuid); });
     return json;
 }
 
@@ -123,7 +125,8 @@ Json job_json(const JobView& view, Instant now) {
     json["restarts"] = job.restarts;
     json["suspended"] = job.is_suspended();
     json["signal"] = or_null(outcome.status.signal);
-    json["cpu_time_ms"] = ran || job.on_node() ? Json(job.usage().cpu_time.count()) : Json();
+    json["cpu_time_ms"] =
+        (ran || job.on_node()) && job.attempt > 0 ? Json(job.usage().cpu_time.count()) : Json();
     json["peak_memory_mib"] = or_null(job.usage().peak_memory);
     json["command"] = or_null(view.spec().program.command);
     json["folder"] = or_null(view.spec().program.folder);
@@ -163,10 +166,10 @@ Json node_json(const NodeView& view) {
     json["gpus"] = list_of(hardware.gpus, [&](const Gpu& gpu) {
         const Strings jobs = view.jobs_on(gpu);
         const char* state = gpu.occupied ? "outside_use" : "free";
-        if (!jobs.empty()) state = "allocated";
+        if (!jobs.empty() || (gpu.occupied && gpu.index < 0)) state = "allocated";
         if (!gpu.fault.empty()) state = "fenced";
         Json card;
-        card["index"] = gpu.index;
+        card["index"] = index_json(gpu);
         card["uuid"] = gpu.uuid;
         card["model"] = gpu.model;
         card["memory_mib"] = gpu.memory;
@@ -218,6 +221,35 @@ std::string inspection(const Draft& draft) {
 
 std::string findings(const Findings& findings) {
     return dump({{"findings", findings_json(findings)}});
+}
+
+std::optional<Findings> findings_in(std::string_view text) {
+    const Json json = Json::parse(text, nullptr, false);
+    if (!json.is_object() || !json.contains("findings") || !json["findings"].is_array())
+        return std::nullopt;
+    Findings found;
+    for (const Json& one : json["findings"]) {
+        const auto text_of = [&](const char* key) {
+            return one.contains(key) && one[key].is_string() ? one[key].get<std::string>() : "";
+        };
+        Severity severity = text_of("severity") == "error" ? Severity::error : Severity::warning;
+        if (text_of("severity") == "note") severity = Severity::note;
+        found.push_back(
+            {text_of("rule"), severity,
+             one.contains("line") && one["line"].is_number_integer() ? one["line"].get<int>() : 0,
+             text_of("message"), text_of("fix")});
+    }
+    return found;
+}
+
+std::string sites(const std::vector<SiteJobs>& sites, Instant now) {
+    Json json{{"jobs", Json::array()}, {"sites", Json::array()}};
+    for (const SiteJobs& site : sites) {
+        json["sites"].push_back({{"name", site.site}, {"error", or_null(site.problem)}});
+        for (const JobView& view : site.jobs)
+            json["jobs"].emplace_back(job_json(view, now))["site"] = site.site;
+    }
+    return dump(json);
 }
 
 std::string receipt(const Receipt& receipt) {

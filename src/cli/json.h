@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/job_table.h"
 #include "dialect/draft.h"
 #include "dialect/tree.h"
 #include "model/requests.h"
@@ -12,6 +13,9 @@ namespace berth::json {
 
 std::string inspection(const Draft& draft);
 std::string findings(const Findings& findings);
+// The reverse; empty if the text is something else.
+std::optional<Findings> findings_in(std::string_view text);
+std::string sites(const std::vector<SiteJobs>& sites, Instant now);
 std::string receipt(const Receipt& receipt);
 std::string queue(const std::vector<JobView>& jobs, Instant now);
 // One job, or the tasks of one array.

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/json.h"
+#include "cli/venue.h"
 #include "cli/wording.h"
 #include "engine/cluster.h"
 
@@ -18,13 +19,18 @@ std::vector<Table::Cell> node_row(const NodeView& view) {
     const Table::Cell state{std::string(state_of(node)),
                             node.takes_jobs() ? Colour::green : Colour::red};
     if (node.role == Role::login) return {{node.name}, state, {"-"}, {"-"}, {"-"}, {"(login)"}};
-    const auto held = std::ranges::count_if(
-        hardware.gpus, [&](const Gpu& gpu) { return !view.jobs_on(gpu).empty(); });
+    const auto held = std::ranges::count_if(hardware.gpus, [&](const Gpu& gpu) {
+        return !view.jobs_on(gpu).empty() || (gpu.index < 0 && gpu.occupied);
+    });
+    // Numbered GPUs have a table of their own.
+    const bool names_model =
+        !hardware.gpus.empty() && hardware.gpus[0].index < 0 && !hardware.gpus[0].model.empty();
+    const std::string model = names_model ? " " + hardware.gpus[0].model : "";
     return {{node.name},
             state,
             {formatted("{} / {}", view.used_cpus, hardware.cpus)},
             {formatted("{} / {}", format_size(view.used_memory), format_size(hardware.memory))},
-            {formatted("{} / {}", held, hardware.gpus.size())},
+            {formatted("{} / {}{}", held, hardware.gpus.size(), model)},
             {join(view.queues, ",")},
             {join(node.features, ",")}};
 }
@@ -64,6 +70,7 @@ std::string node_tables(const ClusterView& cluster) {
     for (const NodeView& view : cluster.nodes) {
         nodes.add(node_row(view));
         for (const Gpu& gpu : view.node.hardware.gpus) {
+            if (gpu.index < 0) continue;
             gpus.add({{view.node.name},
                       {std::to_string(gpu.index)},
                       {gpu.model},
@@ -81,7 +88,7 @@ std::string node_tables(const ClusterView& cluster) {
 int nodes_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
-    const ClusterView cluster = local_cluster(home)->describe();
+    const ClusterView cluster = chosen_cluster(line.settings)->describe();
     print(line.settings.has("json") ? json::cluster(&cluster, home.root()) : node_tables(cluster));
     return 0;
 }

@@ -11,7 +11,10 @@
 #include "cli/console.h"
 #include "cli/drop_in/drop_in.h"
 #include "cli/follow.h"
+#include "cli/foreign/commands.h"
+#include "cli/job_table.h"
 #include "cli/json.h"
+#include "cli/venue.h"
 #include "cli/wording.h"
 #include "model/efficiency.h"
 
@@ -19,51 +22,13 @@ namespace berth {
 namespace {
 
 constexpr std::chrono::hours kRecent{24 * 7};
-constexpr std::size_t kLongestName = 24;
 
-std::unique_ptr<Cluster> cluster() { return local_cluster(Home::from_environment()); }
-
-std::vector<JobView> find_job(const CommandLine& line) {
+std::vector<JobView> find_job(Cluster& cluster, const CommandLine& line) {
     require_operands(line, 1, 1);
     const JobRef job = parse_job(line.operands.front());
-    auto tasks = cluster()->list({.jobs = {job}}).jobs;
+    auto tasks = cluster.list({.jobs = {job}}).jobs;
     if (tasks.empty()) fail(no_such_job(job));
     return tasks;
-}
-
-std::string state_word(const Job& job) {
-    if (job.is_suspended()) return "suspended";
-    return job.state == JobState::pending && job.held ? "held"
-                                                      : replaced(name_of(job.state), "_", " ");
-}
-
-std::string time_used(const JobView& view, Instant at) {
-    const auto& limit = view.spec().time_limit;
-    const std::string used = view.job.started ? format_duration(view.job.elapsed(at)) : "-";
-    return limit ? formatted("{} / {}", used, format_duration(*limit)) : used;
-}
-
-std::string job_table(const std::vector<JobView>& jobs) {
-    const Instant at = now();
-    Table table;
-    const bool several_users = std::ranges::any_of(
-        jobs, [](const JobView& view) { return view.submission->owner.uid != geteuid(); });
-    table.add_header(
-        {"JOB", "NAME", several_users ? "USER" : "", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
-    for (const JobView& view : jobs) {
-        const std::string& name = view.spec().name;
-        table.add({{view.job.ref().text()},
-                   {width(name) > kLongestName
-                        ? formatted("{}...", first_characters(name, kLongestName - 3))
-                        : name},
-                   {several_users ? view.submission->owner.name : ""},
-                   {state_word(view.job), colour_of(view.job.state)},
-                   {std::to_string(view.gpus())},
-                   {std::to_string(view.cpus())},
-                   {time_used(view, at)},
-                   {describe_status(view)}});
-    }
-    return table.render(output_palette());
 }
 
 std::string count_by_state(const std::vector<JobView>& tasks) {
@@ -118,7 +83,7 @@ std::string describe_job(const std::vector<JobView>& tasks) {
     const std::string file =
         spec.program.command.empty() ? "stdin" : base_name(spec.program.command);
     const std::string findings = render_findings(view.submission->findings, file, output_palette());
-    return table.render(output_palette()) + (several ? "\n" + job_table(tasks) : "") +
+    return table.render(output_palette()) + (several ? "\n" + job_table({{.jobs = tasks}}) : "") +
            (findings.empty() ? "" : "\n" + findings);
 }
 
@@ -128,7 +93,7 @@ int act_command(const CommandLine& line, Verb verb, std::string_view done) {
     ActRequest request{.verb = verb};
     for (const auto& operand : line.operands) request.filter.jobs.push_back(parse_job(operand));
 
-    const auto results = cluster()->act(request).results;
+    const auto results = chosen_cluster(line.settings)->act(request).results;
     if (line.settings.has("json")) print(json::results(results));
     int exit_code = 0;
     for (const auto& [job, error] : results) {
@@ -148,21 +113,25 @@ int queue_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     JobFilter filter;
     if (line.settings.has("all")) filter.finished_since = now() - kRecent;
-    const auto jobs = cluster()->list(filter).jobs;
-    print(line.settings.has("json") ? json::queue(jobs, now()) : job_table(jobs));
+    if (line.settings.has("all-sites")) return list_all_sites(line.settings, filter);
+    const auto cluster = chosen_cluster(line.settings);
+    filter.users = listed_users(line.settings, *cluster);
+    const auto jobs = cluster->list(filter).jobs;
+    print(line.settings.has("json") ? json::queue(jobs, now()) : job_table({{.jobs = jobs}}));
     if (jobs.empty() && !line.settings.has("all"))
         remark("no job is pending or running; --all adds finished ones");
     return 0;
 }
 
 int show_command(const CommandLine& line) {
-    const auto tasks = find_job(line);
+    const auto tasks = find_job(*chosen_cluster(line.settings), line);
     print(line.settings.has("json") ? json::job(tasks, now()) : describe_job(tasks));
     return 0;
 }
 
 int logs_command(const CommandLine& line) {
-    const auto tasks = find_job(line);
+    const auto cluster = chosen_cluster(line.settings);
+    const auto tasks = find_job(*cluster, line);
     if (const JobView& first = tasks.front(); first.restricted) {
         fail(Code::denied,
              formatted("job {} belongs to {}", first.job.submission, first.submission->owner.name),
@@ -174,10 +143,10 @@ int logs_command(const CommandLine& line) {
              formatted("while it runs, take it over with: berth attach {}", first.job.id));
     }
     if (line.settings.has("follow")) {
-        follow_job(*cluster(), parse_job(line.operands.front()), {});
+        follow_job(*cluster, parse_job(line.operands.front()), {});
         return 0;
     }
-    show_logs(tasks);
+    show_logs(*cluster, tasks);
     if (const JobView whole = as_one(tasks); std::ranges::none_of(
             tasks, [](const JobView& task) { return task.job.logs.has_value(); })) {
         print_error(formatted("berth: job {} has no output: {}\n", whole.job.ref().text(),
@@ -197,7 +166,7 @@ int exempt_command(const CommandLine& line) { return act_command(line, Verb::exe
 
 int approve_command(const CommandLine& line) {
     if (!line.operands.empty()) return act_command(line, Verb::approve, "approved");
-    auto jobs = cluster()->list({.states = {JobState::pending}}).jobs;
+    auto jobs = local_cluster(Home::from_environment())->list({.states = {JobState::pending}}).jobs;
     JobId last = 0;
     std::erase_if(jobs, [&](const JobView& view) {
         return view.submission->awaited.empty() ||

@@ -7,13 +7,16 @@
 #include "base/format.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/foreign/commands.h"
 #include "cli/session.h"
 #include "cli/steps.h"
 #include "cli/submission.h"
+#include "cli/venue.h"
 #include "cli/wording.h"
 #include "client/port_forward.h"
 #include "dialect/native/native.h"
 #include "dialect/remote.h"
+#include "foreign/cluster.h"
 #include "wire/tcp.h"
 
 namespace berth {
@@ -25,6 +28,8 @@ std::size_t chosen_part(const Guest& guest, const Settings& settings) {
 }
 
 int open_new_shell(const CommandLine& line, const Strings& words) {
+    if (const auto foreign = foreign_cluster(line.settings))
+        open_shell_abroad(*foreign, line.settings, words, {});
     if (line.settings.has("node"))
         fail(Code::usage, "--node is for a shell in a running job",
              "name the job, or leave it out");
@@ -46,12 +51,14 @@ int open_new_shell(const CommandLine& line, const Strings& words) {
 
 int open_second_shell(const CommandLine& line, const JobRef& job, const Strings& words) {
     for (const Setting& setting : line.settings.all()) {
-        if (is_among(setting.option->name, {"node", "x11"})) continue;
+        if (is_among(setting.option->name, {"node", "x11", "site"})) continue;
         fail(Code::usage,
              formatted("--{} is for a new job, and job {} has what it has", setting.option->name,
                        job.text()),
              "leave out one of them");
     }
+    if (const auto foreign = foreign_cluster(line.settings))
+        open_shell_abroad(*foreign, line.settings, words, job);
     Guest guest = enter_job(*local_cluster(Home::from_environment()), job);
     Program program = guest.view().spec().program;
     program.arguments = words;

@@ -35,15 +35,20 @@ namespace {
          .subject = path});
 }
 
-// Adds what the checks find, and refuses a job that is certain to fail.
 void check_draft(Cluster& cluster, Draft& draft, const Script& script) {
     const Origin origin = current_origin();
     const Checker checker(script, origin, draft);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
     Findings findings = checker.findings(cluster.preview(draft.spec), own_user_name());
+    refuse_if_fatal(findings, script);
+    std::ranges::move(findings, std::back_inserter(draft.findings));
+}
+
+}  // namespace
+
+void refuse_if_fatal(Findings findings, const Script& script) {
     const auto fatal = std::ranges::find(findings, Severity::error, &Finding::severity);
-    if (fatal == findings.end())
-        return void(std::ranges::move(findings, std::back_inserter(draft.findings)));
+    if (fatal == findings.end()) return;
     const std::string way_round = script.command.empty()
                                       ? formatted("add the line '# berth: ignore {}'", fatal->rule)
                                       : "set BERTH_IGNORE=" + fatal->rule;
@@ -57,19 +62,16 @@ void check_draft(Cluster& cluster, Draft& draft, const Script& script) {
     fail(std::move(error));
 }
 
-}  // namespace
-
 Origin current_origin() {
     Origin origin{
         .host = host_name(),
         .folder = current_folder(),
-        .home = own_variable("HOME"),
+        .home = own_home_folder(),
         .environment = own_environment(),
         .umask = umask(0),
         .now = now(),
         .platform = platform_mark({.architecture = host_architecture(), .glibc = host_glibc()})};
     umask(origin.umask);
-    if (!origin.home.starts_with('/')) origin.home = look_up_user(getuid()).home;
     origin.open_files = soft_limit(RLIMIT_NOFILE);
     origin.stack_bytes = soft_limit(RLIMIT_STACK);
     return origin;
@@ -104,9 +106,16 @@ Script script_for_berth(const CommandLine& line) {
 }
 
 Draft draft_for_berth(const Settings& options, const Script& script, const LsfHabits& habits) {
-    const Dialect dialect = options.read("dialect", parse_dialect).value_or(detect_dialect(script));
     Origin origin = current_origin();
     origin.lsf = habits;
+    return draft_for_berth(options, script, origin);
+}
+
+Draft draft_for_berth(const Settings& options, const Script& script, const Origin& origin) {
+    const Dialect dialect =
+        options.grammar().find("dialect") == nullptr
+            ? Dialect::berth
+            : options.read("dialect", parse_dialect).value_or(detect_dialect(script));
     Draft draft = draft_job(dialect, script, origin);
     native::apply_overrides(options, draft);
     return draft;

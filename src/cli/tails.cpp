@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <map>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/files.h"
 
 namespace berth {
@@ -28,15 +30,36 @@ bool is_one_of_our_streams(const std::string& path) {
     });
 }
 
-}  // namespace
+class FileTails final : public Tails {
+public:
+    explicit FileTails(int interrupts) : interrupts_(interrupts) {}
 
-void Tails::open(const Job& job) {
+    void open(const Job& job) override;
+    void close(const Job& job) override;
+    bool copy() override;
+
+private:
+    struct Tail {
+        Fd file;
+        int stream = 0;
+        int writers = 0;
+    };
+
+    void open(const LogFile& log, int stream);
+    bool copy(const Tail& tail) const;
+
+    int interrupts_;
+    std::map<std::string, Tail> open_;
+    std::map<std::string, off_t> shown_;
+};
+
+void FileTails::open(const Job& job) {
     if (!job.logs) return;
     open(job.logs->output, STDOUT_FILENO);
     open(job.logs->error, STDERR_FILENO);
 }
 
-void Tails::open(const LogFile& log, int stream) {
+void FileTails::open(const LogFile& log, int stream) {
     // Reading would disturb a device or a pipe, and copying a file onto itself would never end.
     if (!is_regular_file(log.path) || is_one_of_our_streams(log.path)) return;
     Tail& tail = open_[log.path];
@@ -47,7 +70,7 @@ void Tails::open(const LogFile& log, int stream) {
     lseek(tail.file.get(), resumes ? shown_[log.path] : log.offset, SEEK_SET);
 }
 
-void Tails::close(const Job& job) {
+void FileTails::close(const Job& job) {
     if (!job.logs) return;
     for (const auto& path : {job.logs->output.path, job.logs->error.path}) {
         const auto tail = open_.find(path);
@@ -60,13 +83,13 @@ void Tails::close(const Job& job) {
     }
 }
 
-bool Tails::copy() const {
+bool FileTails::copy() {
     bool any = false;
     for (const auto& [path, tail] : open_) any = copy(tail) || any;
     return any;
 }
 
-bool Tails::copy(const Tail& tail) const {
+bool FileTails::copy(const Tail& tail) const {
     const int file = tail.file.get();
     struct stat status{};
     if (fstat(file, &status) != 0) return false;
@@ -74,15 +97,23 @@ bool Tails::copy(const Tail& tail) const {
     for (int reads = 0; reads < kReadsPerTurn; ++reads) {
         const std::string bytes = read_some(file);
         if (bytes.empty()) return reads > 0;
-        if (!show(tail.stream, bytes)) return false;
+        if (!show_output(tail.stream, bytes, interrupts_)) return false;
     }
     return true;
 }
 
+}  // namespace
+
+std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts) {
+    LogSource* source = cluster.log_source();
+    return source == nullptr ? std::make_unique<FileTails>(interrupts)
+                             : distant_tails(*source, interrupts);
+}
+
 // In pieces that a pipe with room takes without blocking.
-bool Tails::show(int stream, std::string_view bytes) const {
+bool show_output(int stream, std::string_view bytes, int interrupts) {
     for (std::size_t at = 0; at < bytes.size(); at += PIPE_BUF) {
-        std::array watched{pollfd{stream, POLLOUT}, pollfd{interrupts_, POLLIN}};
+        std::array watched{pollfd{stream, POLLOUT}, pollfd{interrupts, POLLIN}};
         poll(watched.data(), watched.size(), -1);
         if (watched[0].revents == 0 && watched[1].revents != 0) return false;
         if (write_all(stream, bytes.substr(at, PIPE_BUF))) continue;

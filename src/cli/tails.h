@@ -1,40 +1,28 @@
 // Copies jobs' log files to our own streams as they grow.
 #pragma once
 
-#include <map>
-#include <string>
+#include <memory>
+#include <string_view>
 
-#include "base/fd.h"
-#include "model/job.h"
+#include "engine/cluster.h"
 
 namespace berth {
 
 // The tasks of an array may share a file, which is then shown once.
-class Tails {
+class Tails : public Interface {
 public:
-    // While `interrupts` is readable, output that a stalled reader will not take is dropped.
-    explicit Tails(int interrupts = -1) : interrupts_(interrupts) {}
-
-    void open(const Job& job);
+    virtual void open(const Job& job) = 0;
     // Shows the rest of the job's output.
-    void close(const Job& job);
+    virtual void close(const Job& job) = 0;
     // Returns whether there was anything new.
-    bool copy() const;
-
-private:
-    struct Tail {
-        Fd file;
-        int stream = 0;
-        int writers = 0;
-    };
-
-    void open(const LogFile& log, int stream);
-    bool copy(const Tail& tail) const;
-    bool show(int stream, std::string_view bytes) const;
-
-    int interrupts_;
-    std::map<std::string, Tail> open_;
-    std::map<std::string, off_t> shown_;
+    virtual bool copy() = 0;
 };
+
+// While `interrupts` is readable, output that a stalled reader will not take is dropped.
+std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts = -1);
+
+// For the two kinds. False if the bytes were dropped, or nobody reads any more.
+bool show_output(int stream, std::string_view bytes, int interrupts);
+std::unique_ptr<Tails> distant_tails(LogSource& source, int interrupts);
 
 }  // namespace berth

@@ -27,11 +27,28 @@ std::string describe_status(const JobView& view) {
 std::string describe_allocation(const Allocation& allocation) {
     Strings shares;
     for (const Share& share : allocation) {
+        if (!share.gpus.empty() && share.gpus[0].index < 0) {
+            shares.push_back(
+                formatted("{} ({})", share.node, counted(std::ssize(share.gpus), "GPU")));
+            continue;
+        }
         shares.push_back(share.gpus.empty()
                              ? share.node
                              : formatted("{} (GPU {})", share.node, gpu_indices(share)));
     }
     return join(shares, ", ");
+}
+
+std::string state_word(const Job& job) {
+    if (job.is_suspended()) return "suspended";
+    return job.state == JobState::pending && job.held ? "held"
+                                                      : replaced(name_of(job.state), "_", " ");
+}
+
+std::string time_used(const JobView& view, Instant at) {
+    const auto& limit = view.spec().time_limit;
+    const std::string used = view.job.started ? format_duration(view.job.elapsed(at)) : "-";
+    return limit ? formatted("{} / {}", used, format_duration(*limit)) : used;
 }
 
 std::string_view state_of(const Node& node) {
@@ -43,7 +60,9 @@ std::string_view state_of(const Node& node) {
 Colour colour_of(JobState state) {
     if (state == JobState::running) return Colour::green;
     if (state == JobState::pending || state == JobState::stopping) return Colour::yellow;
-    return state == JobState::completed || state == JobState::cancelled ? Colour::dim : Colour::red;
+    return state == JobState::completed || state == JobState::cancelled || state == JobState::ended
+               ? Colour::dim
+               : Colour::red;
 }
 
 JobView as_one(const std::vector<JobView>& tasks) {

@@ -14,6 +14,9 @@ namespace berth {
 std::string describe_status(const JobView& view);
 // "n1 (GPU 0,1), n2".
 std::string describe_allocation(const Allocation& allocation);
+std::string state_word(const Job& job);
+// "3m10s / 1h".
+std::string time_used(const JobView& view, Instant at);
 std::string_view state_of(const Node& node);
 Colour colour_of(JobState state);
 

@@ -63,7 +63,10 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     if (!caller.host.empty() && state.find_node(caller.host) == nullptr) {
         fail(Code::denied, caller.host + " has been removed from the cluster", "use another host");
     }
-    if (std::holds_alternative<DescribeRequest>(request)) return;
+    // What is delegated passes through here again, as its owner's.
+    if (std::holds_alternative<DescribeRequest>(request) ||
+        std::holds_alternative<Delegated>(request))
+        return;
     require_standing(state, caller);
     const auto* action = std::get_if<ActRequest>(&request);
     const bool for_operators =
@@ -147,6 +150,10 @@ void hide_private_parts(const State& state, const Caller& caller, std::vector<Jo
         if (view.job.outcome) view.job.outcome->detail.clear();
         view.restricted = true;
     }
+}
+
+std::string less_trusted(const State& state, const std::string& host, const std::string& other) {
+    return is_trusted_host(state, {.host = host}) ? other : host;
 }
 
 void audit(State& state, const Caller& caller, std::string_view action) {

@@ -25,6 +25,9 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);
 // Others see that a job is there and what it holds, but not what it runs or where it writes.
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);
 
+// Of two hosts that a request has passed through, the one that bounds its rights.
+std::string less_trusted(const State& state, const std::string& host, const std::string& other);
+
 // Adds a line to the audit log.
 void audit(State& state, const Caller& caller, std::string_view action);
 

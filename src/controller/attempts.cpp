@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/controller.h"
 #include "rules/targets.h"
 
 namespace berth {
@@ -70,6 +71,7 @@ void conclude(State& state, Job job, Instant now) {
          (outcome.cause == Cause::lost && may_requeue.value_or(state.site.requeue)));
     if (!never_ran)
         bill(state, job, outcome.cause == Cause::requeued ? now : std::min(outcome.at, now));
+    close_history(state, job);
     if (job.give_way_at) ++job.preemptions;
     job.parts.clear();
     job.ending.reset();
@@ -100,19 +102,17 @@ void launch_part(State& state, Job& job, std::size_t part) {
     if (job.parts[part].stage != Stage::unsent || spool == state.spools.end()) return;
     job.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
     const Site& site = state.site;
-    const auto account =
-        std::ranges::find(site.accounts, state.spec_of(job).account, &Account::name);
+    const Account* account = site.find_account(state.spec_of(job).account);
     state.effects.orders.emplace_back(
-        node,
-        Launch{.view = state.view(job),
-               .payload = part == 0 ? state.ledger.payload(job.submission) : Payload{},
-               .cluster = site.name,
-               .part = part,
-               .rules = site.rules,
-               .habitat = site.habitat,
-               .target = target_of(*state.find_node(node)),
-               .account_members =
-                   account == site.accounts.end() ? People{} : account->allow.value_or(People{})});
+        node, Launch{.view = state.view(job),
+                     .payload = part == 0 ? state.ledger.payload(job.submission) : Payload{},
+                     .cluster = site.name,
+                     .part = part,
+                     .rules = site.rules,
+                     .habitat = site.habitat,
+                     .target = target_of(*state.find_node(node)),
+                     .account_members =
+                         account == nullptr ? People{} : account->allow.value_or(People{})});
 }
 
 void stop_parts(State& state, Job& job) {

@@ -8,6 +8,21 @@
 namespace berth {
 namespace {
 
+// How many of its GPUs of that model stood idle, on average. One that was never read counts as
+// busy.
+double idle_gpus(const Job& job, std::string_view model) {
+    double idle = 0;
+    for (std::size_t part = 0; part < job.parts.size(); ++part) {
+        const auto& uses = job.parts[part].activity.gpus;
+        const auto& gpus = job.allocation.at(part).gpus;
+        for (std::size_t i = 0; i < std::min(uses.size(), gpus.size()); ++i) {
+            if (gpus[i].model == model && uses[i].samples > 0)
+                idle += static_cast<double>(uses[i].idle_samples) / uses[i].samples;
+        }
+    }
+    return idle;
+}
+
 // One for each day and GPU model. The job and its CPUs and memory go with the first model.
 std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until) {
     using std::chrono::days;
@@ -36,7 +51,8 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
                                spec.account, spec.queue, model,
                                charges.empty() && job.restarts == 0 && from == job.started ? 1 : 0,
                                hours * held.cpus, hours * static_cast<double>(held.gpus.size()),
-                               hours * static_cast<double>(held.memory) / 1024, hours * rate});
+                               hours * static_cast<double>(held.memory) / 1024, hours * rate,
+                               hours * idle_gpus(job, model)});
         }
     }
     return charges;
@@ -61,15 +77,21 @@ Books open_books(State& state, const BooksRequest& request, Instant now) {
     catch_up(state, now);
     const Instant since = std::chrono::floor<std::chrono::days>(request.since);
     const Instant until = std::min(request.until.value_or(Instant::max()), now + Millis{1});
-    Books books{state.ledger.charges(since, until), state.schedule.fair_share.lines(now),
-                state.schedule.caps.budgets()};
-    std::map<Strings, Charge> sums;
+    Books books{{}, state.schedule.fair_share.lines(now), state.schedule.caps.budgets()};
+    std::map<std::pair<Instant, Strings>, Charge> sums;
     const auto add = [&](const Charge& charge) {
         const auto [sum, is_new] =
-            sums.try_emplace({charge.user, charge.account, charge.queue, charge.model}, charge);
+            sums.try_emplace({request.by_day ? charge.day : since,
+                              {charge.user, charge.account, charge.queue, charge.model}},
+                             charge);
         if (!is_new) sum->second.add(charge);
     };
-    std::ranges::for_each(std::exchange(books.charges, {}), add);
+    constexpr std::chrono::days kMostDays{400};
+    if (request.by_day && since < until - kMostDays)
+        fail(Code::too_large, "usage by day covers at most 400 days", "ask for fewer");
+    const Millis stride = request.by_day ? std::chrono::days{1} : until - since;
+    for (Instant from = since; from < until; from += stride)
+        std::ranges::for_each(state.ledger.charges(from, std::min(from + stride, until)), add);
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
         for (const Charge& charge :

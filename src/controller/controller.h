@@ -34,6 +34,10 @@ std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);
 bool passes(const JobView& view, const JobFilter& filter);
 ClusterView describe_cluster(const State& state, Instant now);
+// Adds each queue's counts.
+void add_load(const State& state, ClusterView& cluster);
+// The one job or task that is meant.
+JobView one_job(State& state, const JobRef& ref);
 // Without what is only the administrators' business.
 SiteView describe_site(const State& state);
 
@@ -78,6 +82,20 @@ void unreserve_nodes(State& state, const std::string& name);
 void expire_reservations(State& state, Instant now);
 // Keeps a job that names a reservation to its nodes and its start.
 void confine_to_reservation(const State& state, Submission& submission);
+
+// history.cpp
+// Adds a running job's latest samples, if a step has passed.
+void note_moment(State& state, const Job& job, Instant now);
+// Stores the history of a run that has ended.
+void close_history(State& state, const Job& job);
+History history_of(State& state, const JobRef& ref);
+
+// tokens.cpp
+// `fresh` has the id and the digest for a token that is to be issued.
+TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest& request,
+                         Token fresh, Instant now);
+// Refuses one that is unknown, revoked or expired.
+Token find_token(State& state, std::string_view digest, Instant now);
 
 // restore.cpp
 // Makes a backup safe to run from, given that the cluster went on after it was taken.

@@ -122,6 +122,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
 
     Job& job = found->second;
     note_usage(job.parts[*index], report, now);
+    if (report.ready) note_moment(state, job, now);
     // The order may have been lost with a connection, or have come before the job began.
     if (job.adjusted && report.ready && !report.outcome) send_adjustment(state, job, node);
     if (report.ready && *index == 0) {

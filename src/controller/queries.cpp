@@ -1,6 +1,7 @@
 // Reads the queue, the history and the nodes.
 #include <algorithm>
 
+#include "base/format.h"
 #include "controller/attempts.h"
 #include "controller/controller.h"
 
@@ -52,6 +53,19 @@ void add_history(State& state, const JobFilter& filter, Found& found) {
         if (!view.job.tasks.empty()) arrays.insert(view.job.submission);
     }
     for (const JobId id : arrays) add(state.ledger.family(id));
+}
+
+void add_tenant(const State& state, const Job& job, std::size_t part, NodeView& node) {
+    const Share& share = job.allocation[part];
+    const auto& uses = job.parts[part].activity.gpus;
+    node.used_cpus += share.cpus;
+    node.used_memory += share.memory;
+    for (std::size_t i = 0; i < share.gpus.size(); ++i) {
+        const GpuUse use = i < uses.size() && node.node.online ? uses[i] : GpuUse{};
+        node.holders.push_back({share.gpus[i].uuid, job.ref(),
+                                state.entries.at(job.submission).submission->owner.name, use.latest,
+                                use.is_idle});
+    }
 }
 
 }  // namespace
@@ -108,6 +122,16 @@ bool is_unfinished(const State& state, const JobRef& ref) {
                                [&](JobId id) { return state.jobs.at(id).matches(ref); });
 }
 
+JobView one_job(State& state, const JobRef& ref) {
+    auto views = list_jobs(state, {.jobs = {ref}});
+    if (views.empty()) fail(no_such_job(ref));
+    if (views.size() > 1 || views[0].job.size() > 1)
+        fail(error_about(
+            ref, Code::usage, "is an array",
+            formatted("name one of its tasks, like {}_{}", ref.id, views[0].job.tasks.first())));
+    return std::move(views[0]);
+}
+
 SiteView describe_site(const State& state) {
     SiteView view{state.site, state.nodes};
     view.site.rules.hooks = {};
@@ -142,12 +166,10 @@ ClusterView describe_cluster(const State& state, Instant now) {
     }
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
-        for (const Share& share : held_shares(job)) {
-            if (!positions.contains(share.node)) continue;
-            NodeView& node = cluster.nodes.at(positions.at(share.node));
-            node.used_cpus += share.cpus;
-            node.used_memory += share.memory;
-            for (const Gpu& gpu : share.gpus) node.holders.push_back({gpu.uuid, job.ref()});
+        for (std::size_t part = 0; part < job.parts.size(); ++part) {
+            const auto position = positions.find(job.allocation[part].node);
+            if (job.parts[part].stage != Stage::ended && position != positions.end())
+                add_tenant(state, job, part, cluster.nodes.at(position->second));
         }
     }
     return cluster;

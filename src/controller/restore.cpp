@@ -7,6 +7,7 @@ void start_new_epoch(Ledger& ledger, JobId highest_known) {
     constexpr JobId kSkippedIds = 1'000'000;
     constexpr int kSkippedAttempts = 1000;
     ledger.skip_ids(kSkippedIds + std::max<JobId>(highest_known - ledger.last_id(), 0));
+    ledger.put(std::vector<Token>{});  // some may have been revoked since
     for (JobView& view : ledger.unfinished()) {
         Job& job = view.job;
         if (job.state == JobState::pending) {

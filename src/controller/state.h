@@ -114,6 +114,7 @@ struct State {
     std::set<JobId> hopeless;  // entries that are to be cancelled, since they can never start
     std::set<std::pair<JobId, JobId>> dependents;  // (the entry waited for, the one waiting)
     std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
+    std::map<JobId, History> histories;  // of running jobs
     bool has_idle_news = false;
 
     Commitments commitments;

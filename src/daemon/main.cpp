@@ -20,6 +20,7 @@
 #include "daemon/admin/login_gate.h"
 #include "daemon/admin/replays.h"
 #include "daemon/admin/survey.h"
+#include "daemon/control/log_readers.h"
 #include "daemon/control/server.h"
 #include "daemon/log.h"
 #include "daemon/node/agent_server.h"
@@ -123,6 +124,8 @@ bool run_service(const Home& home, const std::string& task, const Strings& opera
         run_agent(home, operands);
     } else if (task == "dial") {
         run_dialler();
+    } else if (task == "read-log") {
+        run_log_reader();
     } else if (task == "porter" && operands.size() == 1) {
         run_porter(home, operands[0]);
     } else if (task == "admit-login") {
@@ -142,16 +145,12 @@ void run_task(const Home& home, const std::string& task, const Strings& operands
     if (run_service(home, task, operands, settings)) return;
     if (task == "up") return bring_up(home, chosen_setup());
     if (task == "down") return bring_down(home);
-    if (task == "doctor")
-        return void(write_all(STDOUT_FILENO, encode(Reply(Done{.findings = examine_host(home)}))));
-    if (task == "replay")
-        return void(write_all(STDOUT_FILENO, encode(Reply(run_replays(home, operands, settings)))));
-    if (task == "survey") {
-        const auto named = settings.text("site");
-        return void(write_all(
-            STDOUT_FILENO,
-            encode(Reply(survey_site(named ? Setup::named(*named) : Setup::stored_in(home))))));
-    }
+    const auto send = [](const Reply& reply) { write_all(STDOUT_FILENO, encode(reply)); };
+    if (task == "doctor") return send(Done{.findings = examine_host(home)});
+    if (task == "replay") return send(run_replays(home, operands, settings));
+    if (task == "survey")
+        return send(
+            survey_site(operands.empty() ? Setup::stored_in(home) : Setup::named(operands[0])));
     if (task == "init") {
         Setup setup = chosen_setup();
         const Address listen = settings.read("listen", Address::parse)

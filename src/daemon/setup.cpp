@@ -6,28 +6,10 @@
 #include "base/suggest.h"
 #include "base/system.h"
 #include "daemon/rehearsal.h"
+#include "site/catalogue.h"
 #include "site/site_file.h"
 
 namespace berth {
-namespace {
-
-constexpr std::string_view kDetected = "detected";
-
-std::string find_site_file(const std::string& site) {
-    if (exists(site) && !is_folder(site)) return site;
-    const std::string shipped = Installation().sites();
-    Strings names{std::string(kDetected)};
-    for (const auto& file : list_folder(shipped)) {
-        if (file == site + ".toml") return resolve_path(shipped, file);
-        names.push_back(replaced(file, ".toml", ""));
-    }
-    const bool is_path = contains(site, "/") || site.ends_with(".toml");
-    fail(Code::bad_site,
-         formatted("there is no site {}{}", is_path ? "file " : "", in_quotes(site)),
-         is_path ? "check the path" : "give a file's path, or a name: " + join(names, ", "));
-}
-
-}  // namespace
 
 Setup Setup::stored_in(const Home& home) {
     Setup setup{.file = home.site_file(),
@@ -54,7 +36,7 @@ Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
 }
 
 Setup Setup::named(const std::string& site) {
-    if (site == kDetected) return {};
+    if (site == kDetectedSite) return {};
     const std::string file = find_site_file(site);
     return {read_file(file), file};
 }
@@ -64,6 +46,7 @@ Site Setup::site() const {
     site.rules.emulate = emulate;
     site.rules.networked = membership.listen.has_value();
     if (emulate) {
+        site.engine.kind = Dialect::berth;
         open_to_rehearsal(site);
         stand_in_for_storage(site, storage);
     }
@@ -77,8 +60,18 @@ Strings Setup::local_nodes() const {
              "set BERTH_HOME to another folder for that");
     }
     const std::string host = host_name();
+    const Site declared = site();
+    if (declared.engine.is_foreign()) {
+        fail({.code = Code::bad_site,
+              .message =
+                  formatted("{} runs this site's jobs, so there is nothing for berth to start",
+                            title_of(declared.engine.kind)),
+              .fix = "use it with 'berth run --site', add --emulate to rehearse it, or remove "
+                     "[engine] to have berth run it",
+              .file = file});
+    }
     Strings nodes;
-    for (const DeclaredNode& node : site().nodes) {
+    for (const DeclaredNode& node : declared.nodes) {
         if (membership.listen && node.name != host) continue;
         if (!emulate && node.name != host) {
             fail({.code = Code::bad_site,

@@ -49,6 +49,7 @@ struct Draft {
     JobSpec spec;
     Payload payload;
     Findings findings;
+    Strings passed;               // the variables that it names: NAME, or NAME=VALUE
     bool wait = false;            // the submitting command is to wait for the job's end
     std::map<Code, Place> blame;  // where the script asked for what each refusal would be about
 

@@ -58,6 +58,7 @@ void export_variable(std::string_view item, Place place, const Origin& origin, D
     if (name.empty()) {
         fail(Code::bad_value, in_quotes(item) + " names no variable", "write NAME or NAME=VALUE");
     }
+    draft.passed.emplace_back(item);
     if (has_value || origin.environment.contains(name)) {
         draft.payload.environment[std::string(name)] =
             has_value ? std::string(value) : variable(origin.environment, name);

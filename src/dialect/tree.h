@@ -30,6 +30,16 @@ struct Tree {
     static Tree flag(std::string key, bool value) {
         return {std::move(key), Kind::flag, value ? "true" : ""};
     }
+    static Tree object(std::string key, std::vector<Tree> members) {
+        return {std::move(key), Kind::object, {}, std::move(members)};
+    }
+    // Of objects, each with the members that `members_of` gives for an item.
+    template <class Items, class Members>
+    static Tree list(std::string key, const Items& items, const Members& members_of) {
+        Tree list{std::move(key), Kind::list};
+        for (const auto& item : items) list.children.push_back(object({}, members_of(item)));
+        return list;
+    }
     static Tree null(std::string key) { return {std::move(key), Kind::null}; }
     static Tree number(std::string key, std::int64_t value) {
         return {std::move(key), Kind::number, std::to_string(value)};

@@ -20,6 +20,15 @@ public:
     virtual bool connected() const = 0;
     // While it is connected, this becomes readable when there is news.
     virtual int descriptor() const = 0;
+    // For the user, when it has not been connected for a while.
+    virtual std::string outage() const = 0;
+};
+
+// Reads files that this host may not see.
+class LogSource : public Interface {
+public:
+    // A piece of each, from its offset; below 0, from the end. A missing file is empty.
+    virtual std::vector<LogPiece> read(const std::vector<LogFile>& files) = 0;
 };
 
 // Each call fails with Code::unreachable if the cluster does not answer.
@@ -35,14 +44,25 @@ public:
     virtual JobPage list(const JobFilter& filter) = 0;
     virtual ActReply act(const ActRequest& request) = 0;
     virtual ClusterView describe() = 0;
+    // The same, with each queue's counts.
+    virtual ClusterView describe_load() = 0;
     virtual Explanation explain(const JobRef& job) = 0;
     virtual Books books(const BooksRequest& request) = 0;
     virtual Done administer(const AdminRequest& request) = 0;
     virtual Ticket ticket(const JobRef& job) = 0;
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
+    virtual History history(const JobRef& job) = 0;
+    virtual LogPiece read_log(const LogRequest& request) = 0;
+    virtual TokenReply tokens(const TokenRequest& request) = 0;
+    // Null where jobs' output is simply in this host's files.
+    virtual LogSource* log_source() { return nullptr; }
+    // What a command must have at its end to be about this cluster.
+    virtual std::string site_option() const { return {}; }
 };
 
 // berth's own controller on this host. Calls wait up to `patience` for one that is restarting.
 std::unique_ptr<Cluster> local_cluster(const Home& home, Millis patience = Seconds{5});
+// The same, with the rights of the token's owner.
+std::unique_ptr<Cluster> delegated_cluster(const Home& home, std::string token);
 
 }  // namespace berth

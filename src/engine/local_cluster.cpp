@@ -44,6 +44,10 @@ public:
 
     bool connected() const override { return channel_.open(); }
     int descriptor() const override { return channel_.fd(); }
+    std::string outage() const override {
+        return "the controller is not running; the job is safe, and 'berth up' will bring its "
+               "result";
+    }
 
 private:
     std::string socket_;
@@ -53,7 +57,8 @@ private:
 
 class LocalCluster final : public Cluster {
 public:
-    LocalCluster(Home home, Millis patience) : home_(std::move(home)), patience_(patience) {}
+    LocalCluster(Home home, Millis patience, std::optional<std::string> token = {})
+        : home_(std::move(home)), patience_(patience), token_(std::move(token)) {}
 
     Receipt submit(const JobSpec& spec, const Payload& payload, const Findings& findings) override {
         return ask<Receipt>(SubmitRequest{random_token(), spec, payload, findings});
@@ -67,6 +72,10 @@ public:
     JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
     ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
+    ClusterView describe_load() override { return ask<ClusterView>(DescribeRequest{true}); }
+    History history(const JobRef& job) override { return ask<History>(HistoryRequest{job}); }
+    LogPiece read_log(const LogRequest& request) override { return ask<LogPiece>(request); }
+    TokenReply tokens(const TokenRequest& request) override { return ask<TokenReply>(request); }
     Explanation explain(const JobRef& job) override {
         return ask<Explanation>(ExplainRequest{job});
     }
@@ -85,7 +94,8 @@ private:
             if (!channel_.open()) connect(was_sent);
             if (auto* action = std::get_if<ActRequest>(&request)) action->repeated = was_sent;
             const bool leaves = channel_.open();
-            channel_.send(encode(request));
+            channel_.send(token_ ? encode(Request(Delegated{*token_, encode(request)}))
+                                 : encode(request));
             try {
                 if (auto answer = receive<Answer>()) return std::move(*answer);
                 was_sent = was_sent || leaves;
@@ -146,6 +156,7 @@ private:
 
     Home home_;
     Millis patience_;
+    std::optional<std::string> token_;
     Channel channel_;
 };
 
@@ -153,6 +164,10 @@ private:
 
 std::unique_ptr<Cluster> local_cluster(const Home& home, Millis patience) {
     return std::make_unique<LocalCluster>(home, patience);
+}
+
+std::unique_ptr<Cluster> delegated_cluster(const Home& home, std::string token) {
+    return std::make_unique<LocalCluster>(home, Seconds{1}, std::move(token));
 }
 
 }  // namespace berth

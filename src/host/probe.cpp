@@ -11,6 +11,7 @@
 #include "base/format.h"
 #include "base/system.h"
 #include "confine/fence.h"
+#include "model/emulation.h"
 
 namespace berth {
 namespace {
@@ -67,20 +68,6 @@ Platform detect_platform() {
         release[std::string(cut(line, '=').before)] = trim(cut(line, '=').after, "\"'");
     return {host_architecture(), std::string(trim(release["NAME"] + " " + release["VERSION_ID"])),
             host_glibc(), detect_cpu_level()};
-}
-
-std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& declared) {
-    std::vector<Gpu> gpus;
-    gpus.reserve(static_cast<std::size_t>(declared.count));
-    for (int index = 0; index < declared.count; ++index) {
-        gpus.push_back({.uuid = formatted("GPU-emulated-{}-{}", node, index),
-                        .model = declared.model.empty() ? "emulated" : declared.model,
-                        .memory = declared.memory,
-                        .index = index,
-                        .cuda_name = std::to_string(index),
-                        .capability = declared.capability});
-    }
-    return gpus;
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ struct GpuUse {
     int busy = 0;  // the mean, in per cent
     Mib peak_memory = 0;
     bool is_idle = false;  // through the whole of the last window
+    int idle_samples = 0;
+    std::optional<GpuSample> latest;
 };
 
 // On one node. Whatever could not be measured counts as in use.
@@ -34,6 +36,20 @@ struct Activity {
     std::vector<GpuUse> gpus;
     bool cpus_are_idle = false;
     bool terminal_is_quiet = false;
+};
+
+// What a job used over a stretch of time, on all its nodes.
+struct Moment {
+    Instant at;          // the end of the stretch
+    Millis cpu_time{0};  // since its start
+    Mib memory = 0;
+    std::vector<GpuSample> gpus;  // `busy` is -1 for one that could not be read
+};
+
+// Of one run. As it grows, neighbours are merged and `step` doubles.
+struct History {
+    Millis step{0};
+    std::vector<Moment> moments;
 };
 
 enum class Idleness : std::uint8_t {

@@ -21,6 +21,7 @@ struct Charge {
     double gpu_hours = 0;
     double gigabyte_hours = 0;
     double billed = 0;
+    double idle_gpu_hours = 0;  // of `gpu_hours`
 
     void add(const Charge& other) {
         jobs += other.jobs;
@@ -28,6 +29,7 @@ struct Charge {
         gpu_hours += other.gpu_hours;
         gigabyte_hours += other.gigabyte_hours;
         billed += other.billed;
+        idle_gpu_hours += other.idle_gpu_hours;
     }
 };
 
@@ -60,7 +62,7 @@ struct Budget {
 };
 
 struct Books {
-    std::vector<Charge> charges;  // summed over the days
+    std::vector<Charge> charges;  // summed over the days, unless they were asked for by day
     std::vector<ShareLine> shares;
     std::vector<Budget> budgets;
 };

@@ -25,7 +25,8 @@ bool was_used(const GpuUse& gpu) { return gpu.busy > 0 || gpu.peak_memory >= kGp
 
 std::optional<Efficiency> efficiency_of(const JobView& view) {
     const Job& job = view.job;
-    if (!job.outcome || !job.started || job.allocation.empty() ||
+    // A foreign scheduler's job has had no attempt of berth's, so nothing was measured.
+    if (!job.outcome || !job.started || job.attempt == 0 || job.allocation.empty() ||
         job.state == JobState::node_failed)
         return std::nullopt;
     const Outcome& outcome = *job.outcome;

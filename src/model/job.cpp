@@ -28,6 +28,7 @@ constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"over_limit", "at the site's limit on what may run at once"},
     {"over_budget", "its account's budget cannot cover it"},
     {"reserved", "its nodes are reserved before it would end"},
+    {"scheduler", "waiting for the scheduler"},
 });
 
 // A newer controller may send a value that this program does not know.
@@ -108,6 +109,7 @@ std::string_view name_of(JobState state) {
     case JobState::timed_out: return "timed_out";
     case JobState::node_failed: return "node_failed";
     case JobState::out_of_memory: return "out_of_memory";
+    case JobState::ended: return "ended";
     }
     return "unknown";
 }

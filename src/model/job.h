@@ -60,6 +60,7 @@ enum class JobState : std::uint8_t {
     timed_out,
     node_failed,
     out_of_memory,
+    ended,  // on a foreign scheduler that has kept no record of how
 };
 
 enum class Cause : std::uint8_t {
@@ -197,6 +198,7 @@ enum class Wait : std::uint8_t {
     over_limit,
     over_budget,
     reserved,
+    foreign,  // another scheduler's reason, in its own words
 };
 
 // When and where a job will start, if every job before it runs to its time limit.

@@ -2,6 +2,7 @@
 // Enumerators here are stored by number: add at the end.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <cstdint>
 #include <optional>
@@ -192,6 +193,12 @@ constexpr std::string_view name_of(Dialect dialect) {
     case Dialect::berth: break;
     }
     return "berth";
+}
+
+// As its makers write it.
+constexpr std::string_view title_of(Dialect dialect) {
+    constexpr std::array<std::string_view, 4> kTitles{"berth", "Slurm", "PBS", "LSF"};
+    return kTitles.at(static_cast<std::size_t>(dialect));
 }
 
 }  // namespace berth

@@ -11,6 +11,7 @@
 #include "model/books.h"
 #include "model/job.h"
 #include "model/policy.h"
+#include "model/token.h"
 
 namespace berth {
 
@@ -25,6 +26,8 @@ public:
     virtual void put(const Standing& standing) = 0;
     // To what that day has already.
     virtual void add(const Charge& charge) = 0;
+    virtual void put(const std::vector<Token>& tokens) = 0;
+    virtual void put(JobId job, const History& history) = 0;
     virtual void forget_node(const std::string& name) = 0;
     virtual void skip_ids(JobId count) = 0;
 
@@ -35,6 +38,8 @@ public:
     virtual std::vector<Standing> standings() = 0;
     // Summed over the days that start in this time.
     virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
+    virtual std::vector<Token> tokens() = 0;
+    virtual History history(JobId job) = 0;
     virtual Payload payload(JobId submission) = 0;
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".

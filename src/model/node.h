@@ -20,7 +20,7 @@ struct Gpu {
     std::string uuid;
     std::string model;
     Mib memory = 0;
-    int index = 0;          // in PCI order
+    int index = 0;          // in PCI order; -1 where a foreign scheduler does not say
     std::string cuda_name;  // how CUDA_VISIBLE_DEVICES names it, under CUDA_DEVICE_ORDER=PCI_BUS_ID
     bool occupied = false;  // a compute process, ours or not, holds real memory on it
     std::string fault;      // why it is fenced off

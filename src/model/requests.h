@@ -15,6 +15,7 @@
 #include "model/preview.h"
 #include "model/replay.h"
 #include "model/site.h"
+#include "model/token.h"
 
 namespace berth {
 
@@ -104,7 +105,9 @@ struct TicketRequest {
     JobRef job;
 };
 
-struct DescribeRequest {};
+struct DescribeRequest {
+    bool with_load = false;  // add what takes a pass over the jobs
+};
 struct SiteRequest {};
 
 struct ExplainRequest {
@@ -114,6 +117,33 @@ struct ExplainRequest {
 struct BooksRequest {
     Instant since;
     std::optional<Instant> until;
+    bool by_day = false;
+};
+
+struct HistoryRequest {
+    JobRef job;
+};
+
+// For the job's owner alone, whose rights the file is read with.
+struct LogRequest {
+    JobRef job;
+    bool error = false;       // stderr, and not stdout
+    std::int64_t offset = 0;  // below 0, from the end
+};
+
+struct TokenRequest {
+    enum class Action : std::uint8_t { identify, issue, list, revoke };
+
+    Action action = Action::identify;
+    std::string id;  // to revoke; empty for all of the caller's
+    std::string label;
+    Seconds lifetime{0};
+};
+
+// Another request, encoded, to be answered as if the token's owner had sent it.
+struct Delegated {
+    std::string token;
+    std::string request;
 };
 
 // Refused as the submission would be, but for its dependency.
@@ -144,9 +174,10 @@ struct AdminRequest {
     NodeReservation reservation;
 };
 
-using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                             AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
-                             PreviewRequest, ExplainRequest, BooksRequest>;
+using Request =
+    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
+                 ExplainRequest, BooksRequest, HistoryRequest, LogRequest, TokenRequest, Delegated>;
 
 struct Receipt {
     JobId id = 0;
@@ -175,6 +206,18 @@ struct ActReply {
 struct GpuHolder {
     std::string uuid;
     JobRef job;
+    std::string user;
+    std::optional<GpuSample> sample;
+    bool is_idle = false;
+};
+
+// An array counts once for each task.
+struct QueueLoad {
+    std::string name;
+    std::int64_t pending = 0;
+    std::int64_t running = 0;
+    std::int64_t pending_gpus = 0;
+    Seconds longest_wait{0};
 };
 
 struct NodeView {
@@ -188,8 +231,8 @@ struct NodeView {
     // Several, on a queue that shares its GPUs.
     Strings jobs_on(const Gpu& gpu) const {
         Strings jobs;
-        for (const auto& [uuid, job] : holders) {
-            if (uuid == gpu.uuid) jobs.push_back(job.text());
+        for (const GpuHolder& holder : holders) {
+            if (holder.uuid == gpu.uuid) jobs.push_back(holder.job.text());
         }
         return jobs;
     }
@@ -208,14 +251,25 @@ struct ClusterView {
     std::vector<Qos> qos;
     std::vector<NodeReservation> reservations;
     Scheduling scheduling;
+    std::vector<QueueLoad> loads;
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
+};
+
+// How one user reaches a site, from their own settings.
+struct Route {
+    std::string name;  // as they give it to --site
+    std::string ssh;   // empty if its commands run on this host
+    Strings ssh_options;
+    std::string folder;  // there, for what --sync carries over
+    std::string site_text;
 };
 
 struct SiteView {
     Site site;
     std::vector<Node> nodes;
     bool is_elsewhere = false;  // so this host cannot say who is in its groups
+    Route route;
 };
 
 struct Done {
@@ -223,7 +277,28 @@ struct Done {
     Findings findings;  // of a check-up or a change
 };
 
-using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView,
-                           Preview, Explanation, Books, ReplayReport>;
+// For the process that reads it.
+struct LogOrder {
+    User user;
+    LogFile log;
+    std::int64_t offset = 0;
+};
+
+struct LogPiece {
+    std::int64_t offset = 0;
+    std::string bytes;
+    std::int64_t size = 0;  // of the file
+};
+
+struct TokenReply {
+    std::string user;
+    bool is_operator = false;
+    std::string secret;  // of one just issued
+    std::vector<Token> tokens;
+};
+
+using Reply =
+    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
+                 Explanation, Books, ReplayReport, History, LogPiece, TokenReply>;
 
 }  // namespace berth

@@ -118,6 +118,16 @@ struct Guide {
     Dialect dialect = Dialect::slurm;  // of its examples
 };
 
+// The scheduler that runs the site's jobs.
+struct Engine {
+    Dialect kind = Dialect::berth;
+    Seconds timeout{60};      // for each of its commands
+    bool knows_nodes = true;  // the site file declares them
+    bool knows_queues = true;
+
+    bool is_foreign() const { return kind != Dialect::berth; }
+};
+
 template <class Named>
 const Named* find_named(const std::vector<Named>& all, std::string_view name) {
     const auto found = std::ranges::find(all, name, &Named::name);
@@ -163,6 +173,8 @@ struct Site {
     std::vector<Qos> qos;  // with none, a job's QOS has no effect
     Billing billing;
     IdleRule idle;
+    Engine engine;
+    std::optional<Seconds> history;  // how long finished jobs are kept; empty for ever
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
     const Account* find_account(std::string_view wanted) const {

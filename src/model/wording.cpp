@@ -45,10 +45,12 @@ std::string describe_ending(const JobView& view) {
                format_duration(view.spec().time_limit.value_or(Seconds{0}));
     }
     if (job.state == JobState::out_of_memory) {
+        if (outcome.peak_memory == 0) return "ran out of memory";
         return formatted("ran out of memory: it reached {} of its {}",
                          format_size(outcome.peak_memory),
                          format_size(job.allocation.at(0).memory));
     }
+    if (job.state == JobState::ended) return "has ended" + detail;
     if (job.state == JobState::node_failed) return "was lost" + detail;
     if (outcome.cause == Cause::launch_failed) return "could not start" + detail;
     if (outcome.status.signal != 0) return "was killed by " + signal_name(outcome.status.signal);
@@ -65,6 +67,7 @@ std::string describe_moment(Instant moment, Instant now) {
 std::string explain_wait(const JobView& view) {
     if (view.wait == Wait::held_by_operator)
         return "held for an operator: " + view.job.operator_hold;
+    if (view.wait == Wait::foreign && !view.reasons.empty()) return view.reasons.front().text;
     std::string general(explanation_of(view.wait));
     if (view.wait != Wait::dependency && view.wait != Wait::dependency_never) return general;
     const bool never = view.wait == Wait::dependency_never;

@@ -184,6 +184,9 @@ void require_affordable(const JobSpec& spec, const Site& site, const std::vector
     }
 }
 
+// A foreign site's file need not list its nodes, and then the scheduler judges what fits.
+bool is_described(const Site& site) { return site.engine.knows_nodes || !site.engine.is_foreign(); }
+
 void admit_to(const Queue& queue, Submission& submission, const Site& site,
               const std::vector<Node>& nodes, const People& identities) {
     JobSpec& spec = submission.spec;
@@ -193,6 +196,7 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
     settle_qos(queue, submission, site, identities);
+    if (!is_described(site)) return obey_rules(submission, site, {});
     spread_gpus(spec.resources, queue, nodes);
     fit_to_rules(submission, site);
     Allocation whole;
@@ -242,6 +246,13 @@ void admit_to_any(const std::vector<const Queue*>& queues, Submission& submissio
 
 }  // namespace
 
+void open_to(const JobSpec& spec, Site& site) {
+    if (!site.engine.is_foreign() || site.engine.knows_queues) return;
+    site.queues = {{.name = site.default_queue = "default", .has_every_node = true}};
+    for (const auto& name : items(spec.queue))
+        site.queues.push_back({.name = name, .has_every_node = true});
+}
+
 void admit_labels(JobSpec& spec, Findings& findings) {
     check_lengths(spec);
     settle_mail(spec.mail, findings);
@@ -266,8 +277,10 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
     }
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);
-    names.settle_hosts(spec.resources);
-    names.settle_features(spec.resources);
+    if (is_described(site)) {
+        names.settle_hosts(spec.resources);
+        names.settle_features(spec.resources);
+    }
     spec.nice = std::clamp(spec.nice, 0, kMaxCount);
     submission.alternatives.clear();
     queues.size() == 1 ? admit_to(*queues[0], submission, site, nodes, identities)

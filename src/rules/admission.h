@@ -13,6 +13,9 @@ namespace berth {
 void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
            const People& identities);
 
+// A foreign site whose file lists no queues is taken to have those that the request names.
+void open_to(const JobSpec& spec, Site& site);
+
 // The part of admit() that needs no nodes, for a job that has them already.
 void admit_labels(JobSpec& spec, Findings& findings);
 

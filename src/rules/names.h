@@ -16,8 +16,7 @@ public:
         : site_(site), nodes_(nodes), findings_(findings) {}
 
     std::vector<const Queue*> queues(std::string_view list) {
-        Strings known;
-        for (const Queue& queue : site_.queues) known.push_back(queue.name);
+        const Strings known = names_in(site_.queues);
         std::vector<const Queue*> found;
         for (const auto& name : items(list)) {
             if (const Queue* queue = site_.find_queue(name)) {

@@ -20,6 +20,8 @@ public:
     void add(const Charge& charge) override {
         if (!charge.account.empty()) charges_.push_back(charge);
     }
+    void put(const std::vector<Token>& /*tokens*/) override {}
+    void put(JobId /*job*/, const History& /*history*/) override {}
     void forget_node(const std::string& /*name*/) override {}
     void skip_ids(JobId /*count*/) override {}
 
@@ -34,6 +36,8 @@ public:
         });
         return found;
     }
+    std::vector<Token> tokens() override { return {}; }
+    History history(JobId /*job*/) override { return {}; }
     Payload payload(JobId /*submission*/) override { return {}; }
     std::optional<JobId> submitted_with(uid_t /*owner*/, std::string_view /*key*/) override {
         return std::nullopt;

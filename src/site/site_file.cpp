@@ -35,12 +35,15 @@ public:
         read_access(top);
         for (const auto* node : top.tables("commands"))
             read_command({*node, "[[commands]]", {"name", "run", "summary"}});
-        if (const auto* node = top.get("engine")) read_engine({*node, "[engine]", {"kind"}});
+        if (const auto* node = top.get("engine"))
+            read_engine({*node, "[engine]", {"kind", "timeout"}});
         if (const auto* node = top.get("lsf")) read_lsf({*node, "[lsf]", {"memory_per", "unit"}});
 
         if (const auto* node = top.get("mail"))
             read_mail({*node, "[mail]", {"sendmail", "domain"}});
 
+        site_.engine.knows_nodes = !top.tables("nodes").empty();
+        site_.engine.knows_queues = !top.tables("queues").empty();
         read_guide(top);
         read_nodes_and_queues(top, host_, site_);
         read_rules(top, site_);
@@ -105,12 +108,12 @@ private:
         site_.commands.push_back(std::move(command));
     }
 
-    static void read_engine(const Section& engine) {
-        engine.read("kind", [](std::string_view kind) {
-            if (kind == "berth") return true;
-            fail(Code::unsupported, "berth cannot send jobs to another scheduler",
-                 "remove [engine] to run them with berth");
-        });
+    void read_engine(const Section& engine) {
+        site_.engine.kind =
+            engine.read("kind", choice_of<Dialect>({"berth", "slurm", "pbs", "lsf"}))
+                .value_or(Dialect::berth);
+        site_.engine.timeout =
+            engine.read("timeout", at_least(Seconds{1})).value_or(site_.engine.timeout);
     }
 
     void read_mail(const Section& mail) {
@@ -131,6 +134,7 @@ private:
                        top.read("ask", parse_text).value_or(""),
                        std::array{Dialect::slurm, Dialect::pbs, Dialect::lsf}.at(
                            static_cast<std::size_t>(dialect.value_or(0)))};
+        if (!dialect && site_.engine.is_foreign()) site_.guide.dialect = site_.engine.kind;
     }
 
     const std::string& host_;

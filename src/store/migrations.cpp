@@ -50,6 +50,11 @@ constexpr auto kSteps = std::to_array<std::string_view>({
             gigabyte_hours REAL NOT NULL, billed REAL NOT NULL,
             PRIMARY KEY (day, user, account, queue, model)) WITHOUT ROWID;
     )",
+    R"(
+        ALTER TABLE charges ADD COLUMN idle_gpu_hours REAL NOT NULL DEFAULT 0;
+        CREATE TABLE tokens (record BLOB NOT NULL);
+        CREATE TABLE histories (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
+    )",
 });
 
 }  // namespace

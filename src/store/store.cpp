@@ -92,11 +92,36 @@ void Store::put(const Standing& standing) {
 
 void Store::add(const Charge& charge) {
     write(
-        "INSERT INTO charges VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO "
+        "INSERT INTO charges VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO "
         "UPDATE SET jobs = jobs + ?6, cpu_hours = cpu_hours + ?7, gpu_hours = gpu_hours + ?8, "
-        "gigabyte_hours = gigabyte_hours + ?9, billed = billed + ?10",
+        "gigabyte_hours = gigabyte_hours + ?9, billed = billed + ?10, idle_gpu_hours = "
+        "idle_gpu_hours + ?11",
         {millis(charge.day), charge.user, charge.account, charge.queue, charge.model, charge.jobs,
-         charge.cpu_hours, charge.gpu_hours, charge.gigabyte_hours, charge.billed});
+         charge.cpu_hours, charge.gpu_hours, charge.gigabyte_hours, charge.billed,
+         charge.idle_gpu_hours});
+}
+
+void Store::put(const std::vector<Token>& tokens) {
+    write("DELETE FROM tokens", {});
+    for (const Token& token : tokens) write("INSERT INTO tokens VALUES (?)", {encode(token)});
+}
+
+void Store::put(JobId job, const History& history) {
+    write("INSERT OR REPLACE INTO histories VALUES (?, ?)", {job, encode(history)});
+}
+
+std::vector<Token> Store::tokens() {
+    std::vector<Token> found;
+    database_.run("SELECT record FROM tokens", {},
+                  [&](const Row& row) { found.push_back(decode<Token>(row.bytes(0))); });
+    return found;
+}
+
+History Store::history(JobId job) {
+    History found;
+    database_.run("SELECT record FROM histories WHERE job = ?", {job},
+                  [&](const Row& row) { found = decode<History>(row.bytes(0)); });
+    return found;
 }
 
 Commitments Store::commitments() {
@@ -119,12 +144,13 @@ std::vector<Charge> Store::charges(Instant since, Instant until) {
     std::vector<Charge> found;
     database_.run(
         "SELECT user, account, queue, model, sum(jobs), sum(cpu_hours), sum(gpu_hours), "
-        "sum(gigabyte_hours), sum(billed) FROM charges WHERE day >= ? AND day < ? GROUP BY 1, 2, "
+        "sum(gigabyte_hours), sum(billed), sum(idle_gpu_hours) FROM charges WHERE day >= ? AND day "
+        "< ? GROUP BY 1, 2, "
         "3, 4",
         {millis(since), millis(until)}, [&](const Row& row) {
             const auto text = [&](int column) { return std::string(row.bytes(column)); };
             found.push_back({since, text(0), text(1), text(2), text(3), row.number(4), row.real(5),
-                             row.real(6), row.real(7), row.real(8)});
+                             row.real(6), row.real(7), row.real(8), row.real(9)});
         });
     return found;
 }

@@ -29,6 +29,8 @@ public:
     void put(const Commitments& commitments) override;
     void put(const Standing& standing) override;
     void add(const Charge& charge) override;
+    void put(const std::vector<Token>& tokens) override;
+    void put(JobId job, const History& history) override;
     void forget_node(const std::string& name) override;
     void skip_ids(JobId count) override;
 
@@ -37,6 +39,8 @@ public:
     Commitments commitments() override;
     std::vector<Standing> standings() override;
     std::vector<Charge> charges(Instant since, Instant until) override;
+    std::vector<Token> tokens() override;
+    History history(JobId job) override;
     Payload payload(JobId submission) override;
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
     std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;

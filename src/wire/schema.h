@@ -107,14 +107,14 @@ void fields(Is<JobChange> auto& m, auto f) {
 void fields(Is<ChangeRequest> auto& m, auto f) { f(m.job, m.change); }
 void fields(Is<WatchRequest> auto& m, auto f) { f(m.job, m.attends); }
 void fields(Is<TicketRequest> auto& m, auto f) { f(m.job); }
-void fields(Is<DescribeRequest> auto& /*m*/, auto f) { f(); }
+void fields(Is<DescribeRequest> auto& m, auto f) { f(m.with_load); }
 void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime, m.reservation); }
 void fields(Is<Done> auto& m, auto f) { f(m.text, m.findings); }
 void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings, m.forecast); }
 void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster); }
 void fields(Is<ActResult> auto& m, auto f) { f(m.job, m.error); }
 void fields(Is<ActReply> auto& m, auto f) { f(m.results, m.cluster); }
-void fields(Is<GpuHolder> auto& m, auto f) { f(m.uuid, m.job); }
+void fields(Is<GpuHolder> auto& m, auto f) { f(m.uuid, m.job, m.user, m.sample, m.is_idle); }
 void fields(Is<NodeView> auto& m, auto f) { f(m.node, m.queues, m.used_cpus, m.used_memory, m.holders, m.fenced_cpus); }
 void fields(Is<LsfHabits> auto& m, auto f) { f(m.memory_per_slot, m.unit); }
 void fields(Is<Queue> auto& m, auto f) {
@@ -124,7 +124,7 @@ void fields(Is<Queue> auto& m, auto f) {
 void fields(Is<Account> auto& m, auto f) { f(m.name, m.allow, m.parent, m.shares, m.budget, m.period); }
 void fields(Is<ClusterView> auto& m, auto f) {
     f(m.name, m.nodes, m.lsf, m.clock, m.queues, m.default_queue, m.accounts, m.kill_grace, m.host, m.qos,
-      m.reservations, m.scheduling);
+      m.reservations, m.scheduling, m.loads);
 }
 
 // The site.
@@ -140,7 +140,9 @@ void fields(Is<Guide> auto& m, auto f) { f(m.summary, m.notes, m.ask, m.dialect)
 void fields(Is<Target::Gpus> auto& m, auto f) { f(m.model, m.count, m.memory, m.capability); }
 void fields(Is<Target> auto& m, auto f) { f(m.nodes, m.platform, m.software, m.gpu, m.hides_other_gpus); }
 void fields(Is<Preview> auto& m, auto f) { f(m.spec, m.targets, m.habitat, m.architectures); }
-void fields(Is<SiteView> auto& m, auto f) { f(m.site, m.nodes, m.is_elsewhere); }
+void fields(Is<SiteView> auto& m, auto f) { f(m.site, m.nodes, m.is_elsewhere, m.route); }
+void fields(Is<Route> auto& m, auto f) { f(m.name, m.ssh, m.ssh_options, m.folder, m.site_text); }
+void fields(Is<Engine> auto& m, auto f) { f(m.kind, m.timeout, m.knows_nodes, m.knows_queues); }
 void fields(Is<PreviewRequest> auto& m, auto f) { f(m.spec); }
 void fields(Is<SiteRequest> auto& /*m*/, auto f) { f(); }
 void fields(Is<Rule> auto& m, auto f) {
@@ -151,7 +153,7 @@ void fields(Is<Site> auto& m, auto f) {
     f(m.name, m.nodes, m.queues, m.default_queue, m.accounts, m.accept_unknown_names, m.kill_grace,
       m.requeue, m.lsf, m.rules, m.commands, m.sendmail, m.mail_domain, m.operators, m.operator_hosts,
       m.networks, m.certificate_lifetime, m.policy, m.habitat, m.collections, m.build, m.guide, m.scheduling,
-      m.qos, m.billing, m.idle);
+      m.qos, m.billing, m.idle, m.engine, m.history);
 }
 
 // Sharing.
@@ -164,7 +166,7 @@ void fields(Is<NodeReservation> auto& m, auto f) { f(m.name, m.nodes, m.from, m.
 void fields(Is<Promised> auto& m, auto f) { f(m.job, m.option); }
 void fields(Is<Commitments> auto& m, auto f) { f(m.reservations, m.promised); }
 void fields(Is<Alternative> auto& m, auto f) { f(m.queue, m.account, m.qos, m.resources, m.time_limit); }
-void fields(Is<GpuUse> auto& m, auto f) { f(m.samples, m.busy, m.peak_memory, m.is_idle); }
+void fields(Is<GpuUse> auto& m, auto f) { f(m.samples, m.busy, m.peak_memory, m.is_idle, m.idle_samples, m.latest); }
 void fields(Is<Activity> auto& m, auto f) { f(m.gpus, m.cpus_are_idle, m.terminal_is_quiet); }
 void fields(Is<Notice> auto& m, auto f) { f(m.serial, m.text, m.signal, m.target); }
 void fields(Is<Priority> auto& m, auto f) { f(m.fair_share, m.age, m.size, m.qos, m.nice); }
@@ -174,13 +176,27 @@ void fields(Is<Holder> auto& m, auto f) { f(m.job, m.user, m.nodes, m.gpus, m.cp
 void fields(Is<Remedy> auto& m, auto f) { f(m.kind, m.text, m.command, m.queue); }
 void fields(Is<Explanation> auto& m, auto f) { f(m.view, m.shortages, m.holders, m.more_holders, m.remedies); }
 void fields(Is<ExplainRequest> auto& m, auto f) { f(m.job); }
-void fields(Is<Charge> auto& m, auto f) { f(m.day, m.user, m.account, m.queue, m.model, m.jobs, m.cpu_hours, m.gpu_hours, m.gigabyte_hours, m.billed); }
+void fields(Is<Charge> auto& m, auto f) { f(m.day, m.user, m.account, m.queue, m.model, m.jobs, m.cpu_hours, m.gpu_hours, m.gigabyte_hours, m.billed, m.idle_gpu_hours); }
 void fields(Is<ShareLine> auto& m, auto f) { f(m.account, m.user, m.depth, m.shares, m.share, m.usage, m.used_share, m.factor); }
 void fields(Is<Budget> auto& m, auto f) { f(m.account, m.amount, m.spent, m.committed, m.renews); }
 void fields(Is<Books> auto& m, auto f) { f(m.charges, m.shares, m.budgets); }
 void fields(Is<PolicyResult> auto& m, auto f) { f(m.policy, m.jobs, m.refused, m.preemptions, m.mean_bounded_slowdown, m.mean_wait, m.median_wait, m.wait_of_95_percent, m.longest_wait, m.utilisation, m.fairness, m.first_refusal); }
 void fields(Is<ReplayReport> auto& m, auto f) { f(m.machine, m.notes, m.results); }
-void fields(Is<BooksRequest> auto& m, auto f) { f(m.since, m.until); }
+void fields(Is<BooksRequest> auto& m, auto f) { f(m.since, m.until, m.by_day); }
+
+// For the live views.
+void fields(Is<GpuSample> auto& m, auto f) { f(m.busy, m.memory); }
+void fields(Is<Moment> auto& m, auto f) { f(m.at, m.cpu_time, m.memory, m.gpus); }
+void fields(Is<History> auto& m, auto f) { f(m.step, m.moments); }
+void fields(Is<HistoryRequest> auto& m, auto f) { f(m.job); }
+void fields(Is<QueueLoad> auto& m, auto f) { f(m.name, m.pending, m.running, m.pending_gpus, m.longest_wait); }
+void fields(Is<LogRequest> auto& m, auto f) { f(m.job, m.error, m.offset); }
+void fields(Is<LogOrder> auto& m, auto f) { f(m.user, m.log, m.offset); }
+void fields(Is<LogPiece> auto& m, auto f) { f(m.offset, m.bytes, m.size); }
+void fields(Is<Token> auto& m, auto f) { f(m.id, m.digest, m.owner, m.host, m.label, m.issued, m.expires); }
+void fields(Is<TokenRequest> auto& m, auto f) { f(m.action, m.id, m.label, m.lifetime); }
+void fields(Is<TokenReply> auto& m, auto f) { f(m.user, m.is_operator, m.secret, m.tokens); }
+void fields(Is<Delegated> auto& m, auto f) { f(m.token, m.request); }
 
 // Between the controller, agents and supervisors.
 void fields(Is<AttemptId> auto& m, auto f) { f(m.job, m.number); }

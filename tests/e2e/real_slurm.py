@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Cluster
+from harness import BUILD, ROOT, USER, Cluster, wait_for
 
 
 @contextlib.contextmanager
@@ -27,3 +27,15 @@ def real_slurm(*options):
             yield cluster
         finally:
             subprocess.run([sandbox, "down", f"{folder}/slurm"], check=True)
+
+
+@contextlib.contextmanager
+def user_of(slurm, folder):
+    """Someone on its login node who has berth too, and who leaves the queue empty."""
+    user = Cluster(folder)
+    user.env |= {"PATH": f"{BUILD}/bin:/usr/bin:/bin", "SLURM_CONF": slurm.env["SLURM_CONF"]}
+    try:
+        yield user
+    finally:
+        slurm.run(f"scancel -u {USER}")
+        wait_for(lambda: not slurm.out("squeue -h"), "an empty queue")

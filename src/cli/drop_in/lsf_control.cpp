@@ -82,10 +82,10 @@ std::vector<JobState> states_to_requeue(const Settings& settings) {
     return states;
 }
 
-void peek(std::string_view stream, JobView view, const LogFile& log) {
+void peek(Cluster& cluster, std::string_view stream, JobView view, const LogFile& log) {
     print(formatted("<< output from {} >>\n", stream));
     view.job.logs = Logs{log};
-    show_logs({view});
+    show_logs(cluster, {view});
 }
 
 }  // namespace
@@ -187,8 +187,8 @@ int bpeek(const Strings& arguments) {
             follow_job(cluster, running->job.ref(), {});
             return 0;
         }
-        peek("stdout", *running, logs.output);
-        if (!logs.error.path.empty()) peek("stderr", *running, logs.error);
+        peek(cluster, "stdout", *running, logs.output);
+        if (!logs.error.path.empty()) peek(cluster, "stderr", *running, logs.error);
         return 0;
     });
 }

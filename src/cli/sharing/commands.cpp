@@ -35,7 +35,7 @@ constexpr auto kSharingCommands = std::to_array<Command>({
      {.command = "berth why",
       .operands = "JOB",
       .summary = "Say why a job waits and what would start it now, or why it died.",
-      .options = kPlainOptions,
+      .options = kSiteAndJson,
       .examples = "berth why 12"},
      why_command},
     {"change",

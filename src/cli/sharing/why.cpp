@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/json.h"
 #include "cli/sharing/commands.h"
+#include "cli/venue.h"
 #include "cli/wording.h"
 #include "engine/cluster.h"
 #include "model/efficiency.h"
@@ -18,21 +19,24 @@
 namespace berth {
 namespace {
 
-std::string end_of_log(const LogFile& log) {
+std::string end_of_log(Cluster& cluster, const LogFile& log) {
     constexpr std::int64_t kTail = 1 << 15;
+    if (LogSource* source = cluster.log_source())
+        return source->read({{log.path, -kTail}}).at(0).bytes;
     if (!is_regular_file(log.path)) return {};
     const Fd file = Fd::try_open(log.path, O_RDONLY);
     lseek(file.get(), std::max(lseek(file.get(), 0, SEEK_END) - kTail, log.offset), SEEK_SET);
-    const std::string text = read_some(file.get());
-    // A scheduler's report quotes the script.
-    return text.substr(0, text.find("\nSender: LSF System"));
+    return read_some(file.get());
 }
 
-Diagnosis main_cause(const Explanation& explanation) {
+Diagnosis main_cause(Cluster& cluster, const Explanation& explanation) {
     const JobView& view = explanation.view;
     if (view.job.finished()) {
         const Logs logs = view.job.logs.value_or(Logs{});
-        return diagnose(view, end_of_log(logs.output) + "\n" + end_of_log(logs.error))
+        // A scheduler's report quotes the script.
+        const std::string output = end_of_log(cluster, logs.output);
+        return diagnose(view, output.substr(0, output.find("\nSender: LSF System")) + "\n" +
+                                  end_of_log(cluster, logs.error))
             .value_or(Diagnosis{});
     }
     for (const Finding& finding : view.submission->findings) {
@@ -102,7 +106,8 @@ std::string describe_wait(const Explanation& explanation, const Diagnosis& cause
     return table.render(output_palette());
 }
 
-std::string describe_end(const JobView& view, const Diagnosis& cause) {
+std::string describe_end(const JobView& view, const Diagnosis& cause,
+                         const std::string& site_option) {
     std::string text;
     if (!cause.message.empty())
         text += formatted("    {} [{}]\n", printable(cause.message), cause.cause);
@@ -112,7 +117,7 @@ std::string describe_end(const JobView& view, const Diagnosis& cause) {
                             view.job.outcome.value_or(Outcome{}).cause != Cause::launch_failed;
     text += render_fix(is_mystery
                            ? "the end of its log names no known cause; read it with: berth logs " +
-                                 view.job.ref().text()
+                                 view.job.ref().text() + site_option
                            : cause.fix,
                        output_palette());
     if (const auto efficiency = efficiency_of(view);
@@ -122,13 +127,6 @@ std::string describe_end(const JobView& view, const Diagnosis& cause) {
             text += formatted("    would fit: {}\n", options);
     }
     return text;
-}
-
-template <class Item, class Fields>
-Tree list_tree(std::string key, const std::vector<Item>& items, const Fields& fields_of) {
-    Tree list{.key = std::move(key), .kind = Tree::Kind::list};
-    for (const Item& item : items) list.children.push_back({.children = fields_of(item)});
-    return list;
 }
 
 Tree why_tree(const Explanation& explanation, const Diagnosis& cause) {
@@ -155,32 +153,32 @@ Tree why_tree(const Explanation& explanation, const Diagnosis& cause) {
                      Tree::text("status", describe_status(view)), Tree::text("cause", cause.cause),
                      Tree::text("message", cause.message), Tree::text("fix", cause.fix),
                      Tree::text("evidence", cause.evidence),
-                     list_tree("reasons", view.reasons,
-                               [](const Reason& one) {
-                                   return Fields{Tree::text("cause", one.cause),
-                                                 Tree::text("text", one.text)};
-                               }),
-                     list_tree("shortages", explanation.shortages,
-                               [](const Shortage& one) {
-                                   return Fields{Tree::text("resource", one.resource),
-                                                 Tree::texts("nodes", one.nodes),
-                                                 Tree::number("needed", one.needed),
-                                                 Tree::number("free", one.free)};
-                               }),
-                     list_tree("holders", explanation.holders,
-                               [&](const Holder& one) {
-                                   return Fields{Tree::text("job", one.job.text()),
-                                                 Tree::text("user", one.user),
-                                                 Tree::texts("nodes", one.nodes),
-                                                 Tree::number("gpus", one.gpus),
-                                                 Tree::number("cpus", one.cpus),
-                                                 Tree::number("memory_mib", one.memory),
-                                                 moment("until", one.until)};
-                               }),
+                     Tree::list("reasons", view.reasons,
+                                [](const Reason& one) {
+                                    return Fields{Tree::text("cause", one.cause),
+                                                  Tree::text("text", one.text)};
+                                }),
+                     Tree::list("shortages", explanation.shortages,
+                                [](const Shortage& one) {
+                                    return Fields{Tree::text("resource", one.resource),
+                                                  Tree::texts("nodes", one.nodes),
+                                                  Tree::number("needed", one.needed),
+                                                  Tree::number("free", one.free)};
+                                }),
+                     Tree::list("holders", explanation.holders,
+                                [&](const Holder& one) {
+                                    return Fields{Tree::text("job", one.job.text()),
+                                                  Tree::text("user", one.user),
+                                                  Tree::texts("nodes", one.nodes),
+                                                  Tree::number("gpus", one.gpus),
+                                                  Tree::number("cpus", one.cpus),
+                                                  Tree::number("memory_mib", one.memory),
+                                                  moment("until", one.until)};
+                                }),
                      count("place", view.place), count("queue_length", view.queue_length), priority,
                      moment("estimated_start",
                             view.forecast ? std::optional(view.forecast->start) : std::nullopt),
-                     list_tree("remedies", explanation.remedies, [](const Remedy& one) {
+                     Tree::list("remedies", explanation.remedies, [](const Remedy& one) {
                          return Fields{Tree::text("kind", one.kind), Tree::text("text", one.text),
                                        Tree::text("command", one.command)};
                      })}};
@@ -190,19 +188,19 @@ Tree why_tree(const Explanation& explanation, const Diagnosis& cause) {
 
 int why_command(const CommandLine& line) {
     require_operands(line, 1, 1);
-    const Explanation explanation =
-        local_cluster(Home::from_environment())->explain(parse_job(line.operands.front()));
+    const auto cluster = chosen_cluster(line.settings);
+    const Explanation explanation = cluster->explain(parse_job(line.operands.front()));
     const JobView& view = explanation.view;
-    const Diagnosis cause = main_cause(explanation);
+    const Diagnosis cause = main_cause(*cluster, explanation);
     if (line.settings.has("json")) {
         print(json::tree(why_tree(explanation, cause)));
         return 0;
     }
-    print(formatted(
-        "job {} {}{}\n{}", view.job.ref().text(),
-        view.job.finished() ? "" : formatted("is {}: ", name_of(view.job.state)),
-        printable(describe_status(view)),
-        view.job.finished() ? describe_end(view, cause) : describe_wait(explanation, cause)));
+    print(formatted("job {} {}{}\n{}", view.job.ref().text(),
+                    view.job.finished() ? "" : formatted("is {}: ", name_of(view.job.state)),
+                    printable(describe_status(view)),
+                    view.job.finished() ? describe_end(view, cause, cluster->site_option())
+                                        : describe_wait(explanation, cause)));
     return 0;
 }
 

@@ -7,9 +7,11 @@
 #include "base/suggest.h"
 #include "check/check.h"
 #include "cli/console.h"
+#include "cli/foreign/commands.h"
 #include "cli/json.h"
 #include "cli/site/commands.h"
 #include "cli/submission.h"
+#include "foreign/cluster.h"
 #include "rules/admission.h"
 #include "rules/site_rules.h"
 #include "rules/targets.h"
@@ -45,51 +47,44 @@ Finding as_finding(const Error& error) {
 
 // So that one slip does not hide what else is wrong. False if there is no going on.
 bool step_over(const Error& error, const Site& site, JobSpec& spec) {
-    Strings names;
     if (error.code == Code::unknown_queue) {
-        for (const Queue& queue : site.queues) names.push_back(queue.name);
-        spec.queue = nearest(error.subject, names);
+        spec.queue = nearest(error.subject, names_in(site.queues));
         return !spec.queue.empty();
     }
     if (error.code == Code::over_time_limit)
         return std::exchange(spec.time_limit, Seconds{0}) != Seconds{0};
     if (error.code != Code::unknown_account) return false;
-    for (const Account& account : site.accounts) names.push_back(account.name);
-    spec.account = nearest(error.subject, names);
+    spec.account = nearest(error.subject, names_in(site.accounts));
     return true;
 }
 
-// As the controller would have it. The result has no queue if none could be made out.
-Submission admitted(JobSpec spec, const SiteView& view, Findings& findings) {
-    const User me{geteuid(), getegid(), own_user_name()};
-    const People identities = identities_of(me);
-    for (;;) {
-        Submission submission{
-            .owner = me, .spec = spec, .groups = groups_to_keep(view.site, identities)};
-        try {
-            admit(submission, view.site, view.nodes,
-                  view.is_elsewhere ? view.site.everyone_allowed() : identities);
-        } catch (const Failure& failure) {
-            const Error& error = failure.error();
-            if (error.code != Code::site_rule) findings.push_back(as_finding(error));
-            if (step_over(error, view.site, spec)) continue;
-            if (submission.spec.queue.empty()) submission.spec.queue = view.site.default_queue;
-        }
-        std::ranges::copy(submission.findings, std::back_inserter(findings));
-        return submission;
-    }
-}
-
 Findings findings_for(const CommandLine& line, const Script& script) {
-    const SiteView view = chosen_site(line.settings);
+    SiteView view = chosen_site(line.settings);
+    Findings findings;
+    if (view.site.engine.is_foreign()) {
+        try {
+            ForeignCluster cluster(view);
+            return check_abroad(cluster, line.settings, script);
+        } catch (const Failure& failure) {
+            if (failure.error().code != Code::unreachable) throw;
+            findings = {{"checks-skipped", Severity::note, 0,
+                         formatted("only the site's rules were checked: {}", failure.what()),
+                         failure.error().fix}};
+        }
+    }
+    const bool sees_files = findings.empty();
     const Origin origin = current_origin();
     Draft draft = draft_for_berth(line.settings, script, view.site.lsf);
     draft.spec.silenced = line.settings.list("ignore");
     const Checker checker(script, origin, draft);
-    Findings findings = draft.findings;
-    const Submission submission = admitted(draft.spec, view, findings);
+    std::ranges::copy(draft.findings, std::back_inserter(findings));
+    open_to(draft.spec, view.site);
+    const User me{geteuid(), getegid(), own_user_name()};
+    const Submission submission = admitted_despite_errors(
+        {.owner = me, .spec = draft.spec, .groups = groups_to_keep(view.site, identities_of(me))},
+        view, findings);
     draft.point_at_causes(findings);
-    if (view.site.find_queue(submission.spec.queue) != nullptr)
+    if (sees_files && view.site.find_queue(submission.spec.queue) != nullptr)
         std::ranges::copy(checker.findings(preview_of(submission.spec, view.site, view.nodes),
                                            submission.owner.name),
                           std::back_inserter(findings));
@@ -98,6 +93,23 @@ Findings findings_for(const CommandLine& line, const Script& script) {
 }
 
 }  // namespace
+
+Submission admitted_despite_errors(Submission request, const SiteView& view, Findings& findings) {
+    for (;;) {
+        Submission submission = request;
+        try {
+            admit(submission, view.site, view.nodes,
+                  view.is_elsewhere ? view.site.everyone_allowed() : identities_of(request.owner));
+        } catch (const Failure& failure) {
+            const Error& error = failure.error();
+            if (error.code != Code::site_rule) findings.push_back(as_finding(error));
+            if (step_over(error, view.site, request.spec)) continue;
+            if (submission.spec.queue.empty()) submission.spec.queue = view.site.default_queue;
+        }
+        std::ranges::copy(submission.findings, std::back_inserter(findings));
+        return submission;
+    }
+}
 
 int check_command(const CommandLine& line) {
     const Script script = script_for_berth(line);

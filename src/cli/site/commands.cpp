@@ -7,8 +7,11 @@
 #include "base/suggest.h"
 #include "cli/console.h"
 #include "cli/daemons.h"
+#include "cli/foreign/commands.h"
+#include "cli/venue.h"
 #include "dialect/native/native.h"
 #include "engine/cluster.h"
+#include "site/catalogue.h"
 
 namespace berth {
 namespace {
@@ -27,14 +30,17 @@ constexpr std::array kQuotaOptions{
     kWhichSite,
     kJson,
     kHelp};
-constexpr std::array kSiteOptions{kWhichSite, kHelp};
+constexpr std::array kSiteOptions{
+    kWhichSite, Option{"output", 'o', "FILE", "for import: write this file, and not to stdout"},
+    kHelp};
 
 int site_command(const CommandLine& line) {
     require_operands(line, 1, 2);
     const std::string& task = line.operands[0];
-    require_one_of(task, {"guide", "init"}, "something to do with a site");
+    require_one_of(task, {"guide", "init", "import"}, "something to do with a site");
     Settings settings = line.settings;
     const std::string operand = line.operands.size() > 1 ? line.operands[1] : "";
+    if (task == "import") return import_site(settings, operand);
     if (task == "guide") {
         if (!operand.empty()) settings.add("site", operand);
         print(site_guide(chosen_site(settings)));
@@ -76,10 +82,16 @@ const auto kSiteCommands = std::to_array<Command>({
      quota_command},
     {"site",
      {.command = "berth site",
-      .operands = "guide [SITE] | init [FILE]",
-      .summary = "Print the site's user guide, or write a site file for this machine.",
+      .operands = "guide [SITE] | init [FILE] | import [slurm | pbs | lsf | SLURM.CONF]",
+      .summary =
+          "Print the site's user guide, or write a site file.\n"
+          "'init' describes this machine, and 'import' another scheduler's cluster. To reach that\n"
+          "over ssh with --site NAME, put this in ~/.config/berth/config.toml:\n"
+          "  [sites.NAME]\n  ssh = \"ALIAS\"\n  engine = \"slurm\"",
       .options = kSiteOptions,
-      .examples = "berth site guide > guide.md\nberth site init"},
+      .examples =
+          "berth site guide > guide.md\nberth site init\nberth site import --output hpc.toml\n"
+          "berth site import --site hpc --output ~/.config/berth/sites/hpc.toml"},
      site_command},
 });
 
@@ -89,15 +101,22 @@ std::span<const Command> site_commands() { return kSiteCommands; }
 
 SiteView chosen_site(const Settings& settings) {
     const Home home = Home::from_environment();
+    if (const std::string name = site_name(settings); !name.empty()) {
+        NamedSite named = look_up_site(name);
+        if (named.view.site.engine.is_foreign()) return std::move(named.view);
+        return std::get<SiteView>(
+            ask_daemon(home, "survey", settings, {},
+                       {named.file.empty() ? std::string(kDetectedSite) : named.file}));
+    }
     try {
-        if (!settings.has("site")) return local_cluster(home, Millis{0})->site();
+        return local_cluster(home, Millis{0})->site();
     } catch (const Failure& failure) {
         // Another host has no copy of the site.
         if (failure.error().code != Code::unreachable ||
             (exists(home.network_file()) && !exists(home.database())))
             throw;
     }
-    return std::get<SiteView>(ask_daemon(home, "survey", settings, {"site"}));
+    return std::get<SiteView>(ask_daemon(home, "survey", settings, {}));
 }
 
 }  // namespace berth

@@ -1,6 +1,7 @@
 // The file that `berth site init` writes.
 #include "base/format.h"
 #include "cli/site/commands.h"
+#include "foreign/import.h"
 
 namespace berth {
 namespace {
@@ -44,10 +45,6 @@ default = true
 # TORCH_CUDA_ARCH_LIST = "{gpu_capability}"
 )";
 
-std::string toml_text(std::string_view text) {
-    return "\"" + replaced(replaced(printable(text), "\\", "\\\\"), "\"", "\\\"") + "\"";
-}
-
 }  // namespace
 
 std::string starter_site(const SiteView& view) {
@@ -60,18 +57,18 @@ std::string starter_site(const SiteView& view) {
         "name = {}\n# ask = \"the person who runs this machine\"\n\n"
         "[[nodes]]\nnames = {}\n# Lower these to keep some back for other work.\ncpus = {}\nmemory "
         "= \"{}M\"\n",
-        toml_text(node.name), toml_text(node.name), hardware.cpus, hardware.memory);
+        toml_string(node.name), toml_string(node.name), hardware.cpus, hardware.memory);
     if (!hardware.gpus.empty()) {
         const Gpu& gpu = hardware.gpus.front();
         text += formatted(
-            "gpus = {{ model = {}, count = {}, memory = \"{}M\"{} }}\n", toml_text(gpu.model),
+            "gpus = {{ model = {}, count = {}, memory = \"{}M\"{} }}\n", toml_string(gpu.model),
             hardware.gpus.size(), gpu.memory,
             gpu.capability > 0 ? formatted(", capability = \"sm_{}\"", gpu.capability) : "");
     }
     text += formatted(
         "# These let `berth check` judge a job on any other machine.\narchitecture = {}\nos = "
         "{}\nglibc = {}\n",
-        toml_text(hardware.architecture), toml_text(hardware.os), toml_text(hardware.glibc));
+        toml_string(hardware.architecture), toml_string(hardware.os), toml_string(hardware.glibc));
     if (hardware.cpu_level > 0) text += formatted("cpu_level = {}\n", hardware.cpu_level);
     return text + "# modules = [\"/apps/modules/all\"]\n" + std::string(kRest);
 }

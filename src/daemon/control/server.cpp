@@ -38,7 +38,8 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       state_(std::make_unique<State>(setup_.site(), store_, geteuid())),
       gate_(home_, setup_, *this, loop),
       attendance_(loop, [this](JobId job) { on_absent(job); }),
-      postbox_(loop) {
+      postbox_(loop),
+      log_readers_(loop) {
     install_site_files(home_, state_->site.commands, state_->site.lsf);
     for (const auto& [id, entry] : state_->entries) {
         if (entry.spec().needs_client()) attendance_.expect(id, state_->site.rules.detach_grace);
@@ -95,14 +96,17 @@ void ControllerServer::refuse_request(const LinkPtr& link, const Error& error) {
 std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& caller,
                                             std::string_view message) {
     auto decoded = decode<Request>(message);
+    return serve(link, caller, decoded, message.size());
+}
+
+std::vector<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& caller,
+                                           Request& decoded, std::size_t bytes) {
     authorise(*state_, caller, decoded);
 
     using Replies = std::vector<Reply>;
     State& state = *state_;
-    const Overloaded serve{
-        [&](SubmitRequest& request) -> Replies {
-            return {accept_job(caller, request, message.size())};
-        },
+    const Overloaded handlers{
+        [&](SubmitRequest& request) -> Replies { return {accept_job(caller, request, bytes)}; },
         [&](const ListRequest& request) {
             auto jobs = list_jobs(state, request.filter);
             add_outlook(state, request.filter, jobs, now());
@@ -112,9 +116,10 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
             return {Done{.findings = change_job(state, caller, request, now())}};
         },
         [&](const ActRequest& request) -> Replies { return {act(state, caller, request, now())}; },
-        [&](const DescribeRequest&) -> Replies {
+        [&](const DescribeRequest& request) -> Replies {
             ClusterView cluster = describe_cluster(state, now());
             cluster.host = host_name();
+            if (request.with_load) add_load(state, cluster);
             return {cluster};
         },
         [&](const ExplainRequest& request) -> Replies {
@@ -132,8 +137,15 @@ std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& c
             return {gate_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
         },
         [&](const WatchRequest& request) { return start_watch(link, caller, request); },
+        [&](const HistoryRequest& request) -> Replies { return {history_of(state, request.job)}; },
+        [&](const TokenRequest& request) -> Replies { return {handle_tokens(caller, request)}; },
+        [&](const Delegated& request) { return answer_for_token(link, caller, request); },
+        [&](const LogRequest& request) -> Replies {
+            read_log(link, caller, request);
+            return {};
+        },
     };
-    return std::visit(serve, decoded);
+    return std::visit(handlers, decoded);
 }
 
 std::vector<Reply> ControllerServer::start_watch(const LinkPtr& link, const Caller& caller,

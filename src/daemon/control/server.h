@@ -11,6 +11,7 @@
 #include "daemon/control/attendance.h"
 #include "daemon/control/callers.h"
 #include "daemon/control/gate.h"
+#include "daemon/control/log_readers.h"
 #include "daemon/control/postbox.h"
 #include "daemon/loop.h"
 #include "store/reserve.h"
@@ -42,11 +43,19 @@ private:
 
     void accept_command(Fd socket);
     std::vector<Reply> answer(const LinkPtr& link, const Caller& caller, std::string_view message);
+    std::vector<Reply> serve(const LinkPtr& link, const Caller& caller, Request& decoded,
+                             std::size_t bytes);
     std::vector<Reply> start_watch(const LinkPtr& link, const Caller& caller,
                                    const WatchRequest& request);
     Receipt accept_job(const Caller& caller, SubmitRequest& request, std::size_t bytes);
     std::vector<Reply> pages(const Caller& caller, std::vector<JobView> jobs,
                              bool more_to_come) const;
+
+    // delegation.cpp
+    std::vector<Reply> answer_for_token(const LinkPtr& link, const Caller& bearer,
+                                        const Delegated& request);
+    TokenReply handle_tokens(const Caller& caller, const TokenRequest& request);
+    void read_log(const LinkPtr& link, const Caller& caller, const LogRequest& request);
 
     // operations.cpp
     Done administer(const Caller& caller, const AdminRequest& request);
@@ -69,6 +78,7 @@ private:
     Gate gate_;
     Attendance attendance_;
     Postbox postbox_;
+    LogReaders log_readers_;
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;

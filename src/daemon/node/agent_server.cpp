@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/format.h"
 #include "base/signals.h"
 #include "confine/fence.h"
@@ -44,6 +45,18 @@ AgentServer::AgentServer(Home home, const std::string& node, Loop& loop)
         look_for_supervisor(attempt);
     }
     loop_.after(kTick, [this] { tick(); });
+}
+
+// An emulated GPU has whatever load its job says it has, so that a rehearsal shows some.
+std::optional<GpuSample> AgentServer::sample(const std::string& gpu) {
+    constexpr std::string_view kEmulated = "GPU-emulated-";
+    if (!gpu.starts_with(kEmulated)) return probe_.sample(gpu);
+    const std::string path = resolve_path(home_.load_folder(), gpu.substr(kEmulated.size()));
+    const Strings words =
+        items(is_regular_file(path) ? try_read_file(path).value_or("") : "", " \n");
+    const auto busy = words.size() == 2 ? to_number(words[0]) : std::nullopt;
+    if (!busy || *busy > 100) return std::nullopt;
+    return GpuSample{static_cast<int>(*busy), to_number(words[1]).value_or(0)};
 }
 
 void AgentServer::on_order(const Order& order) {

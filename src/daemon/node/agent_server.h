@@ -23,7 +23,7 @@ public:
     AgentServer(Home home, const std::string& node, Loop& loop);
 
     Hardware hardware() override { return probe_.hardware(); }
-    std::optional<GpuSample> sample(const std::string& gpu) override { return probe_.sample(gpu); }
+    std::optional<GpuSample> sample(const std::string& gpu) override;
     void send_to_controller(const NodeMessage& message) override { uplink_.send(message); }
     void start_supervisor(const Launch& launch) override;
     void send_to_supervisor(AttemptId attempt, const Order& order) override;

@@ -165,6 +165,7 @@ Block job_block(const Row& row, const Viewpoint& from) {
     block.add("Hold_Types", hold_types(view));
     add_streams(block, view, from.cluster);
     add_given("Mail_Users", join(spec.mail.addresses, ","));
+    add_given("Submit_arguments", spec.program.command);
     block.add("Priority", 0);
     block.add("Rerunable", spec.requeue.value_or(true) ? "True" : "False");
     add_request(block, view);

@@ -17,8 +17,10 @@ Row row_of_array(const std::vector<const JobView*>& tasks, std::string_view serv
     if (unfinished != tasks.end()) state = begun ? 'B' : state_of(**unfinished);
     // The last to start has the array's present request.
     JobView whole = *tasks.back();
+    const JobView& leading = unfinished == tasks.end() ? *tasks.back() : **unfinished;
     whole.job = {
-        .id = whole.job.submission, .submission = whole.job.submission, .held = whole.job.held};
+        .id = whole.job.submission, .submission = whole.job.submission, .held = leading.job.held};
+    whole.wait = leading.wait;
     return {whole, job_id(whole.job.ref(), true, server), state, tasks};
 }
 

@@ -102,6 +102,7 @@ std::string reason(const JobView& view) {
     case Wait::over_limit: return "QOSJobLimit";
     case Wait::over_budget: return "AssocGrpBillingMinutes";
     case Wait::reserved: return "Reservation";
+    case Wait::foreign: return "None";
     case Wait::approval:
     case Wait::held_by_operator: return "JobHeldAdmin";
     case Wait::out_of_contact: return "NodeDown";

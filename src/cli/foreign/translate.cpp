@@ -1,0 +1,33 @@
+// berth translate.
+#include "dialect/translate/translate.h"
+
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/foreign/commands.h"
+#include "cli/submission.h"
+#include "cli/venue.h"
+
+namespace berth {
+
+int translate_command(const CommandLine& line) {
+    require_operands(line, 1, 1);
+    const auto to = line.settings.read("to", parse_dialect);
+    if (!to)
+        fail(Code::usage, "berth translate needs --to", "add --to slurm, --to pbs or --to lsf");
+    const Script script = read_script(line.operands.front());
+    // The result is to be submitted from anywhere, so these only stand for the two folders.
+    Origin origin{.folder = "/\x01submitted-from", .home = "/\x01home", .now = now()};
+    if (line.settings.has("site"))
+        origin.lsf = named_site(line.settings).value_or(SiteView{}).site.lsf;
+    Translation translation =
+        translate(script, origin, draft_for_berth(line.settings, script, origin), {*to});
+    std::erase_if(translation.findings,
+                  [](const Finding& finding) { return finding.rule == "unset-variable"; });
+    print(translation.text);
+    print_error(
+        render_findings(translation.findings, script.label(), Palette::for_stream(STDERR_FILENO)));
+    return 0;
+}
+
+}  // namespace berth

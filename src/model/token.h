@@ -1,0 +1,21 @@
+// A bearer token, as the controller remembers it.
+#pragma once
+
+#include <string>
+
+#include "base/account.h"
+#include "base/time.h"
+
+namespace berth {
+
+struct Token {
+    std::string id;
+    std::string digest;  // of the secret, which is never stored
+    User owner;
+    std::string host;  // where it was asked for; empty on the controller's own
+    std::string label;
+    Instant issued;
+    Instant expires;
+};
+
+}  // namespace berth
