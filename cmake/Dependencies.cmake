@@ -9,6 +9,8 @@ find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(md4c REQUIRED IMPORTED_TARGET md4c-html)
 pkg_check_modules(pmix IMPORTED_TARGET pmix>=4) # without it, only `srun --mpi=pmix` is lacking
 
 # Static where there is a choice, since every command would otherwise load it as it starts.

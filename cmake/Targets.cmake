@@ -54,3 +54,18 @@ function(berth_program name folder directory)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
 endfunction()
+
+# berth_embed(FOLDER OUTPUT)
+#
+# Writes the folder's text files as the rows of a C++ table: {"/NAME", "CONTENT"}.
+function(berth_embed folder output)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file ${files})
+    cmake_path(GET file FILENAME name)
+    file(READ ${file} content)
+    string(APPEND rows "{\"/${name}\", R\"embedded(${content})embedded\"},\n")
+  endforeach()
+  file(WRITE ${output}.new "${rows}")
+  file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+endfunction()

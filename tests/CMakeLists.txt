@@ -23,4 +23,5 @@ set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BIN
 add_executable(scheduler-bench ../bench/scheduler.cpp)
 target_link_libraries(scheduler-bench PRIVATE berth_sim berth_site)
 
-add_custom_target(tests DEPENDS scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor)
+add_custom_target(tests DEPENDS scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
+  berth-web)

@@ -69,6 +69,8 @@ class Installation {
 public:
     Installation();
 
+    std::string program() const { return prefix_ + "/bin/berth"; }
+    std::string web_server() const { return prefix_ + "/libexec/berth/berth-web"; }
     std::string daemon() const { return prefix_ + "/bin/berthd"; }
     std::string supervisor() const { return prefix_ + "/libexec/berth/berth-supervisor"; }
     std::string pmix_server() const { return prefix_ + "/libexec/berth/berth-pmix"; }

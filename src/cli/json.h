@@ -18,6 +18,8 @@ std::optional<Findings> findings_in(std::string_view text);
 std::string sites(const std::vector<SiteJobs>& sites, Instant now);
 std::string receipt(const Receipt& receipt);
 std::string queue(const std::vector<JobView>& jobs, Instant now);
+// Some of `total` jobs.
+std::string page(const std::vector<JobView>& jobs, std::size_t total, Instant now);
 // One job, or the tasks of one array.
 std::string job(const std::vector<JobView>& tasks, Instant now);
 std::string results(const std::vector<ActResult>& results);

@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/drop_in/table.h"
 #include "cli/json.h"
+#include "cli/live/commands.h"
 #include "cli/sharing/commands.h"
 #include "cli/site/commands.h"
 
@@ -27,6 +28,8 @@ std::string overview() {
         }
     };
     list(commands());
+    text += "\nSeeing the cluster:\n";
+    list(live_commands());
     text += "\nSharing the hardware:\n";
     list(sharing_commands());
     text += "\nAbout this site:\n";
@@ -55,7 +58,8 @@ void become_site_command(const Strings& words) {
 const Command& find_command(const Strings& words) {
     const std::string& name = words.front();
     Strings names;
-    for (const auto table : {commands(), sharing_commands(), site_commands(), admin_commands()}) {
+    for (const auto table :
+         {commands(), live_commands(), sharing_commands(), site_commands(), admin_commands()}) {
         for (const Command& command : table) {
             if (command.name == name) return command;
             names.emplace_back(command.name);

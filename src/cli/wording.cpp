@@ -39,6 +39,18 @@ std::string describe_allocation(const Allocation& allocation) {
     return join(shares, ", ");
 }
 
+std::optional<int> present_gpu_load(const Job& job) {
+    int sum = 0;
+    int count = 0;
+    for (const Part& part : job.parts) {
+        for (const GpuUse& use : part.activity.gpus) {
+            sum += use.latest.value_or(GpuSample{}).busy;
+            count += use.latest ? 1 : 0;
+        }
+    }
+    return count == 0 ? std::nullopt : std::optional(sum / count);
+}
+
 std::string state_word(const Job& job) {
     if (job.is_suspended()) return "suspended";
     return job.state == JobState::pending && job.held ? "held"
@@ -63,6 +75,26 @@ Colour colour_of(JobState state) {
     return state == JobState::completed || state == JobState::cancelled || state == JobState::ended
                ? Colour::dim
                : Colour::red;
+}
+
+void sort_for_watching(std::vector<JobView>& jobs) {
+    std::ranges::stable_sort(jobs, {}, [](const JobView& view) {
+        const Job& job = view.job;
+        return std::tuple(!job.on_node(), job.finished(),
+                          job.outcome ? -job.outcome->at.time_since_epoch().count() : 0,
+                          view.forecast ? view.forecast->start : Instant::max(), view.place == 0,
+                          view.place);
+    });
+}
+
+bool fits_filter(const JobView& view, const Strings& filter) {
+    if (filter.empty()) return true;
+    const std::string text = lower(
+        join({view.job.ref().text(), view.spec().name, view.submission->owner.name,
+              view.spec().queue, state_word(view.job), join(nodes_of(view.job.allocation), " ")},
+             " "));
+    return std::ranges::all_of(
+        filter, [&](const std::string& word) { return contains(text, lower(word)); });
 }
 
 JobView as_one(const std::vector<JobView>& tasks) {

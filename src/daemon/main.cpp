@@ -20,7 +20,7 @@
 #include "daemon/admin/login_gate.h"
 #include "daemon/admin/replays.h"
 #include "daemon/admin/survey.h"
-#include "daemon/control/log_readers.h"
+#include "daemon/control/chores.h"
 #include "daemon/control/server.h"
 #include "daemon/log.h"
 #include "daemon/node/agent_server.h"
@@ -124,8 +124,8 @@ bool run_service(const Home& home, const std::string& task, const Strings& opera
         run_agent(home, operands);
     } else if (task == "dial") {
         run_dialler();
-    } else if (task == "read-log") {
-        run_log_reader();
+    } else if (task == "chore") {
+        run_chore(home);
     } else if (task == "porter" && operands.size() == 1) {
         run_porter(home, operands[0]);
     } else if (task == "admit-login") {

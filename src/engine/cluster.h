@@ -53,6 +53,7 @@ public:
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
     virtual History history(const JobRef& job) = 0;
     virtual LogPiece read_log(const LogRequest& request) = 0;
+    virtual std::string check(const CheckRequest& request) = 0;
     virtual TokenReply tokens(const TokenRequest& request) = 0;
     // Null where jobs' output is simply in this host's files.
     virtual LogSource* log_source() { return nullptr; }

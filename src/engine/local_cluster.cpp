@@ -75,6 +75,7 @@ public:
     ClusterView describe_load() override { return ask<ClusterView>(DescribeRequest{true}); }
     History history(const JobRef& job) override { return ask<History>(HistoryRequest{job}); }
     LogPiece read_log(const LogRequest& request) override { return ask<LogPiece>(request); }
+    std::string check(const CheckRequest& request) override { return ask<Done>(request).text; }
     TokenReply tokens(const TokenRequest& request) override { return ask<TokenReply>(request); }
     Explanation explain(const JobRef& job) override {
         return ask<Explanation>(ExplainRequest{job});

@@ -77,7 +77,7 @@ std::string ForeignCluster::site_option() const {
 
 Receipt ForeignCluster::submit(const JobSpec& spec, const Payload& payload,
                                const Findings& findings) {
-    const JobId id = send_once(shell_, *driver_, spec, payload.script);
+    const JobId id = send_once(shell_, *driver_, spec, payload);
     receipts_.keep({.id = id,
                     .owner = {.name = shell_.persona().name},
                     .submitted = now(),
@@ -106,7 +106,11 @@ JobView ForeignCluster::completed(JobView view) {
         whole.findings = receipt->findings;
     }
     view.submission = std::make_shared<Submission>(std::move(whole));
-    if (view.job.started || view.job.state == JobState::ended) view.job.logs = logs_of(view);
+    // A forgotten task's own id is not known.
+    const bool can_be_found =
+        view.job.tasks.empty() || !contains(lower(view.spec().streams.output), "%j");
+    if (view.job.started || (view.job.state == JobState::ended && can_be_found))
+        view.job.logs = logs_of(view);
     return view;
 }
 

@@ -33,6 +33,7 @@ public:
     Done administer(const AdminRequest& /*request*/) override { refuse(); }
     Ticket ticket(const JobRef& /*job*/) override { refuse(); }
     LogPiece read_log(const LogRequest& /*request*/) override { refuse(); }
+    std::string check(const CheckRequest& /*request*/) override { refuse(); }
     TokenReply tokens(const TokenRequest& /*request*/) override { refuse(); }
 
     Shell& shell() { return shell_; }

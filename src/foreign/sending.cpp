@@ -17,11 +17,11 @@ constexpr int kCannotPrepare = 125;
 
 class Sender {
 public:
-    Sender(Shell& shell, Driver& driver, const JobSpec& spec, const std::string& script)
+    Sender(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload)
         : shell_(shell),
           driver_(driver),
           spec_(spec),
-          script_(script),
+          payload_(payload),
           folder_(shell.persona().state_folder),
           file_(formatted("{}/sent/{}", folder_, key_)) {}
 
@@ -38,15 +38,30 @@ public:
     }
 
 private:
+    // A scheduler fails a job whose log has no folder, where berth would make one.
+    std::string preparation() const {
+        std::string code = "unset SBATCH_WAIT\n";
+        for (const auto& [name, value] : payload_.environment)
+            code += value.empty() ? formatted("unset {}\n", shell_quoted(name))
+                                  : formatted("export {}\n", shell_quoted(name + "=" + value));
+        for (const auto& log : {spec_.streams.output, spec_.streams.error}) {
+            const std::string folder = parent_of(log);
+            if (!log.empty() && !contains(folder, "%"))
+                code +=
+                    formatted("[ -d {0} ] || mkdir -p -- {0} 2>/dev/null\n", shell_quoted(folder));
+        }
+        return code;
+    }
+
     // The file is there for as long as the scheduler's command runs.
     std::optional<JobId> try_once() {
         const std::string code = formatted(
             "cd -- {0} || exit {5}\n[ -d {1}/sent ] && [ -d {1}/output ] || mkdir -p -m 700 "
             "{1}/sent {1}/output || exit {5}\n"
-            "{2} >{3} || {{ rm -f {3}; exit {5}; }}\nunset SBATCH_WAIT; {4}\ncode=$?; rm -f {3}; "
+            "{2} >{3} || {{ rm -f {3}; exit {5}; }}\n{4}\ncode=$?; rm -f {3}; "
             "exit $code",
-            shell_quoted(spec_.program.folder), shell_quoted(folder_), printing(script_),
-            shell_quoted(file_), driver_.submission(file_, spec_), kCannotPrepare);
+            shell_quoted(spec_.program.folder), shell_quoted(folder_), printing(payload_.script),
+            shell_quoted(file_), preparation() + driver_.submission(file_, spec_), kCannotPrepare);
         Ran ran;
         try {
             ran = shell_.run(code);
@@ -119,7 +134,7 @@ private:
     Shell& shell_;
     Driver& driver_;
     const JobSpec& spec_;
-    const std::string& script_;
+    const Payload& payload_;
     std::string key_ = "berth-" + random_token();
     std::string folder_;
     std::string file_;
@@ -131,8 +146,8 @@ private:
 
 }  // namespace
 
-JobId send_once(Shell& shell, Driver& driver, const JobSpec& spec, const std::string& script) {
-    return Sender(shell, driver, spec, script).send();
+JobId send_once(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload) {
+    return Sender(shell, driver, spec, payload).send();
 }
 
 }  // namespace berth

@@ -110,14 +110,25 @@ private:
         for (const auto& item : items(gres)) {
             const std::string kind = gpus_in_gres(item).model;
             const bool is_gpu = item.starts_with("gpu");
-            const std::string note = is_gpu
-                                         ? formatted("GPUs of a second model on one node: {}", kind)
-                                         : "the resource " + std::string(cut(item, ':').before);
+            // A node has one model here, which then answers to both names.
+            if (node.gpus && is_gpu && !contains(node.gpus->model, kind))
+                node.gpus->model += " " + kind;
+            const std::string note =
+                is_gpu ? formatted("how many GPUs of a second model a node has: {}", kind)
+                       : "the resource " + std::string(cut(item, ':').before);
             if (is_letter(item[0]) && (!is_gpu || kind != gpus_in_gres(gres).model) &&
                 !is_among(note, import_.left))
                 import_.left.push_back(note);
         }
-        for (const auto& name : expand_hosts(names)) {
+        for (const auto& [name, typed, value] : all) {
+            const bool is_usual = says_nothing(value) || (name == "weight" && value == "1") ||
+                                  (name == "state" && (!by_hand_ || upper(value) == "UNKNOWN"));
+            if (!is_usual &&
+                is_among(name, {"memspeclimit", "corespeccount", "cpuspeclist", "weight", "state"}))
+                import_.left.push_back(formatted("node {}: {}={}", names, typed, value));
+        }
+        for (const auto& name :
+             upper(last(all, {"state"})) == "FUTURE" ? Strings{} : expand_hosts(names)) {
             node.name = name;
             import_.nodes.push_back(node);
         }
@@ -166,7 +177,8 @@ private:
         for (const auto& [name, typed, value] : all) {
             const bool is_usual =
                 value == "1" && (name.starts_with("priority") || name == "minnodes");
-            if (!is_among(name, kCarried) && !says_nothing(value) && !is_usual)
+            if (!is_among(name, kCarried) &&
+                (!says_nothing(value) || (name == "defmempernode" && value == "0")) && !is_usual)
                 import_.left.push_back(formatted("queue {}: {}={}", queue.name, typed, value));
         }
         import_.queues.push_back(std::move(queue));
@@ -184,6 +196,8 @@ private:
             import_.keys += formatted("requeue = {}\n", value != "0");
         } else if (name == "maxarraysize") {
             import_.add_limit({}, "max_array_size", count_in(value));
+            import_.left.push_back(formatted(
+                "that an array's indices, and not only their count, stay below {}", value));
         } else if (!set_scheduling(name, value)) {
             leave(one);
         }

@@ -131,6 +131,12 @@ struct LogRequest {
     std::int64_t offset = 0;  // below 0, from the end
 };
 
+// Answered with what `berth check --json` prints for the caller.
+struct CheckRequest {
+    std::string script;
+    std::string folder;  // empty for their home
+};
+
 struct TokenRequest {
     enum class Action : std::uint8_t { identify, issue, list, revoke };
 
@@ -174,10 +180,10 @@ struct AdminRequest {
     NodeReservation reservation;
 };
 
-using Request =
-    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
-                 ExplainRequest, BooksRequest, HistoryRequest, LogRequest, TokenRequest, Delegated>;
+using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                             AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
+                             PreviewRequest, ExplainRequest, BooksRequest, HistoryRequest,
+                             LogRequest, TokenRequest, Delegated, CheckRequest>;
 
 struct Receipt {
     JobId id = 0;
@@ -277,11 +283,12 @@ struct Done {
     Findings findings;  // of a check-up or a change
 };
 
-// For the process that reads it.
-struct LogOrder {
+// What a process is to do with a user's own rights: check a script, or else read a log.
+struct Chore {
     User user;
     LogFile log;
     std::int64_t offset = 0;
+    std::optional<CheckRequest> check;
 };
 
 struct LogPiece {

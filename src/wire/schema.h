@@ -191,7 +191,8 @@ void fields(Is<History> auto& m, auto f) { f(m.step, m.moments); }
 void fields(Is<HistoryRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<QueueLoad> auto& m, auto f) { f(m.name, m.pending, m.running, m.pending_gpus, m.longest_wait); }
 void fields(Is<LogRequest> auto& m, auto f) { f(m.job, m.error, m.offset); }
-void fields(Is<LogOrder> auto& m, auto f) { f(m.user, m.log, m.offset); }
+void fields(Is<CheckRequest> auto& m, auto f) { f(m.script, m.folder); }
+void fields(Is<Chore> auto& m, auto f) { f(m.user, m.log, m.offset, m.check); }
 void fields(Is<LogPiece> auto& m, auto f) { f(m.offset, m.bytes, m.size); }
 void fields(Is<Token> auto& m, auto f) { f(m.id, m.digest, m.owner, m.host, m.label, m.issued, m.expires); }
 void fields(Is<TokenRequest> auto& m, auto f) { f(m.action, m.id, m.label, m.lifetime); }

@@ -61,6 +61,7 @@ def test_the_rest_is_listed(imported, left):
 
 def test_the_result_checks_jobs(user, imported):
     user.write("site.toml", imported.stdout)
+    user.run("berth check --site site.toml -q gpu --gpus v100:1 -- true")
     user.write("job", "#PBS -q gpu -l select=3:ngpus=2 -l place=scatter\nmpirun true\n")
     assert "max-nodes-gpu" in user.out("berth check --site site.toml job", code=1)
 

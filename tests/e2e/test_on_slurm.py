@@ -187,3 +187,22 @@ def test_an_imported_site_checks_jobs_and_can_be_rehearsed(ana):
     rehearsal = {"BERTH_HOME": str(ana.work / "rehearsal")}
     assert "2 nodes, 128 CPUs" in ana.out("berth up --site new.toml --emulate", env=rehearsal)
     ana.run("berth down", env=rehearsal)
+
+
+def test_a_dependency_that_slurm_would_overlook_refuses_the_job(ana):
+    assert "no job 99999" in ana.run("berth submit --after 99999 -- true", code=1).stderr
+    job = ana.finished(ana.submit("false"))["id"]
+    assert "ended otherwise" in ana.run(f"berth submit --after {job} -- true", code=1).stderr
+
+
+def test_logs_in_folders(ana):
+    (ana.work / "logs").mkdir()
+    assert ana.out("berth run -", stdin="#PBS -o logs -j oe\necho one\n") == "one\n"
+    assert [path.suffix for path in (ana.work / "logs").iterdir()] == [".OU"]
+    assert ana.out("berth run -o new/folder/log -- echo two") == "two\n"
+
+
+def test_an_option_beats_sbatchs_variables(ana):
+    variables = {"SBATCH_TIMELIMIT": "100", "SBATCH_JOB_NAME": "kept"}
+    job = ana.out("berth submit --hold -t 5m -", stdin="#SBATCH -t 9\ntrue\n", env=variables)
+    assert ana.out(f"squeue -h -j {job} -o '%l %j'") == "5:00 kept\n"

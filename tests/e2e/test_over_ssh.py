@@ -181,3 +181,10 @@ def test_mistakes_in_the_settings_name_their_line(laptop, far):
 def test_a_site_is_imported_over_ssh(laptop):
     laptop.run(f"berth site import -o {laptop.user_home}/.config/berth/sites/far.toml")
     assert "too-large" in laptop.out("berth check --gpus 3 -- true", code=1)
+
+
+def test_only_variables_that_are_named_travel(laptop):
+    script = '#PBS -v NAMED\necho "$NAMED,$OTHER"\n'
+    assert (
+        laptop.out("berth run -", stdin=script, env={"NAMED": "a 'b'", "OTHER": "c"}) == "a 'b',\n"
+    )

@@ -168,3 +168,31 @@ def test_a_mistake_is_refused_with_its_line(user):
     user.write("old", "#SBATCH --time 1h\ntrue\n")
     assert user.run("berth translate --to pbs old", code=1).stderr.startswith("old:1: error:")
     assert "--to" in user.run("berth translate old", code=2).stderr
+
+
+@pytest.mark.parametrize("to", ["pbs", "lsf"])
+def test_srun_heeds_counts_hosts_and_input(user, to):
+    script = """
+        #SBATCH -N 2 --ntasks-per-node=2 -o log
+        srun -N1 -n1 -w n2 --distribution block printenv SLURMD_NODENAME
+        srun -N 1 printenv SLURMD_NODENAME
+        srun --ntasks-per-node 1 sh -c 'echo $SLURMD_NODENAME' | sort
+    """
+    run_as(user, to, script)
+    assert user.read("log").split() == ["n2", "n1", "n1", "n1", "n2"]
+    translate(user, to, "#SBATCH -o log\necho data | srun cat\n")
+    user.run(SUBMIT[to])
+    user.drain()
+    assert user.read("log") == "data\n"
+    assert "warning: srun" in translate(user, to, "#SBATCH -t 5\ntimeout 1h srun x\n").stderr
+
+
+@pytest.mark.parametrize("to", ["slurm", "pbs"])
+def test_a_folder_that_lsf_would_make_is_there_before_the_log(user, to):
+    run_as(user, to, "#BSUB -cwd w/%J -o out.%J\npwd\n")
+    assert user.read("w/1/out.1") == f"{user.work}/w/1\n"
+
+
+def test_a_pbs_array_may_always_be_run_again(user):
+    done = translate(user, "pbs", "#SBATCH -a 1-4\n#SBATCH --no-requeue\ntrue\n")
+    assert "#PBS -r y" in done.stdout and "old:2: warning" in done.stderr

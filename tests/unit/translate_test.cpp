@@ -96,7 +96,8 @@ std::string gist(const JobSpec& spec) {
                      spec.queue, spec.account, resources.cpus(), resources.gpus(),
                      resources.memory(), spec.time_limit.value_or(Seconds{0}).count(),
                      spec.array.text(), spec.array_limit, waits, spec.hold, resources.exclusive,
-                     spec.requeue.value_or(true), spec.mail.on_end, join(spec.mail.addresses, ","));
+                     !spec.array.empty() || spec.requeue.value_or(true), spec.mail.on_end,
+                     join(spec.mail.addresses, ","));
 }
 
 class RoundTrip : public testing::TestWithParam<std::tuple<Dialect, Dialect>> {};

@@ -66,6 +66,7 @@ public:
         carry_files();
         add_checks();
         refuse_if_fatal(findings_, script_);
+        require_possible_dependency();
         const Translation translation = translated();
         for (const Finding& finding : translation.findings) {
             if (finding.cause != Code::bad_dependency) continue;
@@ -86,7 +87,7 @@ public:
         sent.submit_folder = current_folder();
         sent.submit_host =
             exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
-        return cluster_.submit(sent, {translation.text}, findings_);
+        return cluster_.submit(sent, {translation.text, variables_for(translation)}, findings_);
     }
 
     Findings check() {
@@ -127,7 +128,7 @@ public:
     }
 
 private:
-    // Over ssh, the job has the login environment there, and none of this host's.
+    // Over ssh, the job has the login environment there, and of this host's only what it names.
     Origin origin_there() {
         Origin origin = current_origin();
         origin.lsf = view_.site.lsf;
@@ -135,8 +136,9 @@ private:
         const std::string here = origin.folder;
         origin.home = shell_.persona().home;
         origin.folder = syncs_ ? mirror_of(here, shell_) : counterpart_of(here, shell_);
-        std::erase_if(origin.environment,
-                      [](const auto& entry) { return entry.first != "BERTH_IGNORE"; });
+        std::erase_if(origin.environment, [](const auto& entry) {
+            return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
+        });
         if (!origin.folder.empty()) return origin;
         origin.folder = origin.home;
         findings_.push_back(
@@ -219,7 +221,7 @@ private:
             // The rest is this host's to say, which knows where the job is going.
             std::erase_if(*there, [](const Finding& one) {
                 return is_among(one.rule, {"no-effect", "site-resource", "whole-gpu", "not-carried",
-                                           "adapted", "not-allowed"});
+                                           "adapted", "not-allowed", "unset-variable"});
             });
             return add_unknown(*there, findings_);
         }
@@ -236,7 +238,50 @@ private:
         std::ranges::move(here, std::back_inserter(findings_));
     }
 
+    // Slurm takes a job that it does not know for one that has succeeded.
+    void require_possible_dependency() {
+        const Truth truth = evaluate(draft_.spec.dependency, [&](const Condition& condition) {
+            if (condition.job.id == 0) return Truth::undecided;
+            const auto tasks = cluster_.list({.jobs = {condition.job}}).jobs;
+            if (tasks.empty()) fail(no_such_job(condition.job));
+            const auto are_all = [&](JobState state) {
+                return std::ranges::all_of(
+                    tasks, [&](const JobView& task) { return task.job.state == state; });
+            };
+            if (condition.at_least || condition.pairwise ||
+                !std::ranges::all_of(tasks,
+                                     [](const JobView& task) { return task.job.finished(); }))
+                return Truth::undecided;
+            if (condition.milestone != Milestone::succeeded &&
+                condition.milestone != Milestone::failed)
+                return Truth::undecided;
+            const bool is_met = condition.milestone == Milestone::succeeded
+                                    ? are_all(JobState::completed)
+                                    : !are_all(JobState::completed) && !are_all(JobState::ended);
+            return is_met ? Truth::undecided : Truth::no;
+        });
+        if (truth == Truth::no)
+            fail(Code::bad_dependency,
+                 "the job waits for one that has ended otherwise, or in a way that is no longer "
+                 "known",
+                 "see 'berth show', and leave the dependency out");
+    }
+
+    Environment variables_for(const Translation& translation) const {
+        Environment variables;
+        for (const auto& name : translation.outranking) variables[name] = "";
+        for (const auto& name : draft_.passed) {
+            if (origin_.environment.contains(name))
+                variables[name] = variable(origin_.environment, name);
+        }
+        return variables;
+    }
+
     Translation translated() {
+        mark_log_folders(draft_.spec, view_.site.engine.kind, [&](const std::string& path) {
+            return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]")
+                       .code == 0;
+        });
         const Site& site = view_.site;
         const Persona& persona = shell_.persona();
         Goal goal{site.engine.kind, true,
@@ -260,9 +305,8 @@ private:
         Findings all = translation.findings;
         add_unknown(findings_, all);
         std::erase_if(all, [&](const Finding& finding) {
-            return (finding.severity != Severity::error &&
-                    is_among(finding.rule, draft_.spec.silenced)) ||
-                   (finding.rule == "unset-variable" && shell_.is_remote());
+            return finding.severity != Severity::error &&
+                   is_among(finding.rule, draft_.spec.silenced);
         });
         std::ranges::stable_sort(all, {}, &Finding::line);
         findings_ = std::move(all);
@@ -274,7 +318,7 @@ private:
         if (isatty(STDERR_FILENO) != 1)
             std::erase_if(shown, [](const Finding& one) {
                 return one.rule != kNotCarried && one.rule != kChecksSkipped &&
-                       !is_among(one.rule, {"held", "not-synced"});
+                       !is_among(one.rule, {"held", "not-synced", "unset-variable"});
             });
         print_error(render_findings(shown, script_.label(), Palette::for_stream(STDERR_FILENO)));
     }

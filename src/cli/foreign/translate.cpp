@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "base/files.h"
 #include "cli/console.h"
 #include "cli/foreign/commands.h"
 #include "cli/submission.h"
@@ -20,8 +21,9 @@ int translate_command(const CommandLine& line) {
     Origin origin{.folder = "/\x01submitted-from", .home = "/\x01home", .now = now()};
     if (line.settings.has("site"))
         origin.lsf = named_site(line.settings).value_or(SiteView{}).site.lsf;
-    Translation translation =
-        translate(script, origin, draft_for_berth(line.settings, script, origin), {*to});
+    Draft draft = draft_for_berth(line.settings, script, origin);
+    mark_log_folders(draft.spec, *to, is_folder);
+    Translation translation = translate(script, origin, draft, {*to});
     std::erase_if(translation.findings,
                   [](const Finding& finding) { return finding.rule == "unset-variable"; });
     print(translation.text);

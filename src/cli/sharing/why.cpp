@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/json.h"
 #include "cli/sharing/commands.h"
+#include "cli/sharing/why.h"
 #include "cli/venue.h"
 #include "cli/wording.h"
 #include "engine/cluster.h"
@@ -19,24 +20,13 @@
 namespace berth {
 namespace {
 
-std::string end_of_log(Cluster& cluster, const LogFile& log) {
-    constexpr std::int64_t kTail = 1 << 15;
-    if (LogSource* source = cluster.log_source())
-        return source->read({{log.path, -kTail}}).at(0).bytes;
-    if (!is_regular_file(log.path)) return {};
-    const Fd file = Fd::try_open(log.path, O_RDONLY);
-    lseek(file.get(), std::max(lseek(file.get(), 0, SEEK_END) - kTail, log.offset), SEEK_SET);
-    return read_some(file.get());
-}
-
-Diagnosis main_cause(Cluster& cluster, const Explanation& explanation) {
+Diagnosis main_cause(const Explanation& explanation, const EndOfLog& end_of_log) {
     const JobView& view = explanation.view;
     if (view.job.finished()) {
-        const Logs logs = view.job.logs.value_or(Logs{});
         // A scheduler's report quotes the script.
-        const std::string output = end_of_log(cluster, logs.output);
+        const std::string output = end_of_log(false);
         return diagnose(view, output.substr(0, output.find("\nSender: LSF System")) + "\n" +
-                                  end_of_log(cluster, logs.error))
+                                  end_of_log(true))
             .value_or(Diagnosis{});
     }
     for (const Finding& finding : view.submission->findings) {
@@ -71,7 +61,7 @@ std::string start_text(const JobView& view, Instant at) {
                      nodes.empty() ? "" : " on " + compress_hosts(nodes));
 }
 
-std::string describe_wait(const Explanation& explanation, const Diagnosis& cause) {
+std::string describe_wait(const Explanation& explanation, const Diagnosis& cause, Palette palette) {
     const JobView& view = explanation.view;
     const Instant at = now();
     Table table;
@@ -103,11 +93,11 @@ std::string describe_wait(const Explanation& explanation, const Diagnosis& cause
     add("starts", start_text(view, at));
     for (const Remedy& remedy : explanation.remedies)
         add("now", formatted("{}: {}", remedy.text, remedy.command));
-    return table.render(output_palette());
+    return table.render(palette);
 }
 
 std::string describe_end(const JobView& view, const Diagnosis& cause,
-                         const std::string& site_option) {
+                         const std::string& site_option, Palette palette) {
     std::string text;
     if (!cause.message.empty())
         text += formatted("    {} [{}]\n", printable(cause.message), cause.cause);
@@ -119,7 +109,7 @@ std::string describe_end(const JobView& view, const Diagnosis& cause,
                            ? "the end of its log names no known cause; read it with: berth logs " +
                                  view.job.ref().text() + site_option
                            : cause.fix,
-                       output_palette());
+                       palette);
     if (const auto efficiency = efficiency_of(view);
         efficiency && view.job.state == JobState::completed) {
         text += formatted("    used: {}\n", describe_use(*efficiency));
@@ -186,21 +176,43 @@ Tree why_tree(const Explanation& explanation, const Diagnosis& cause) {
 
 }  // namespace
 
+std::string why_as_json(const Explanation& explanation, const EndOfLog& end_of_log) {
+    return json::tree(why_tree(explanation, main_cause(explanation, end_of_log)));
+}
+
+std::string why_as_text(Cluster& cluster, const JobRef& job, Palette palette) {
+    const Explanation explanation = cluster.explain(job);
+    const JobView& view = explanation.view;
+    const Diagnosis cause = main_cause(explanation, log_ends(cluster, view.job));
+    return formatted("job {} {}{}\n{}", view.job.ref().text(),
+                     view.job.finished() ? "" : formatted("is {}: ", name_of(view.job.state)),
+                     printable(describe_status(view)),
+                     view.job.finished() ? describe_end(view, cause, cluster.site_option(), palette)
+                                         : describe_wait(explanation, cause, palette));
+}
+
+EndOfLog log_ends(Cluster& cluster, const Job& job) {
+    return [&cluster, logs = job.logs.value_or(Logs{})](bool error) -> std::string {
+        const LogFile& log = error ? logs.error : logs.output;
+        if (LogSource* source = cluster.log_source())
+            return source->read({{log.path, -kLogEnd}}).at(0).bytes;
+        if (!is_regular_file(log.path)) return {};
+        const Fd file = Fd::try_open(log.path, O_RDONLY);
+        lseek(file.get(), std::max(lseek(file.get(), 0, SEEK_END) - kLogEnd, log.offset), SEEK_SET);
+        return read_some(file.get());
+    };
+}
+
 int why_command(const CommandLine& line) {
     require_operands(line, 1, 1);
     const auto cluster = chosen_cluster(line.settings);
-    const Explanation explanation = cluster->explain(parse_job(line.operands.front()));
-    const JobView& view = explanation.view;
-    const Diagnosis cause = main_cause(*cluster, explanation);
-    if (line.settings.has("json")) {
-        print(json::tree(why_tree(explanation, cause)));
+    const JobRef job = parse_job(line.operands.front());
+    if (!line.settings.has("json")) {
+        print(why_as_text(*cluster, job, output_palette()));
         return 0;
     }
-    print(formatted("job {} {}{}\n{}", view.job.ref().text(),
-                    view.job.finished() ? "" : formatted("is {}: ", name_of(view.job.state)),
-                    printable(describe_status(view)),
-                    view.job.finished() ? describe_end(view, cause, cluster->site_option())
-                                        : describe_wait(explanation, cause)));
+    const Explanation explanation = cluster->explain(job);
+    print(why_as_json(explanation, log_ends(*cluster, explanation.view.job)));
     return 0;
 }
 

@@ -21,7 +21,8 @@ bool is_for_tokens(const Request& request) {
            std::holds_alternative<ExplainRequest>(request) ||
            std::holds_alternative<BooksRequest>(request) ||
            std::holds_alternative<HistoryRequest>(request) ||
-           std::holds_alternative<LogRequest>(request);
+           std::holds_alternative<LogRequest>(request) ||
+           std::holds_alternative<CheckRequest>(request);
 }
 
 }  // namespace
@@ -57,7 +58,9 @@ void ControllerServer::read_log(const LinkPtr& link, const Caller& caller,
     hide_private_parts(*state_, caller, views);
     if (views[0].restricted) fail(someone_elses(request.job, views[0].submission->owner));
     const Logs logs = views[0].job.logs.value_or(Logs{});
-    log_readers_.start(link, caller.user, request.error ? logs.error : logs.output, request.offset);
+    const LogFile& log = request.error ? logs.error : logs.output;
+    log.path.empty() ? link->send(encode(Reply(LogPiece{})))
+                     : chores_.start(link, {caller.user, log, request.offset});
 }
 
 }  // namespace berth

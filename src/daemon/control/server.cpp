@@ -39,7 +39,7 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       gate_(home_, setup_, *this, loop),
       attendance_(loop, [this](JobId job) { on_absent(job); }),
       postbox_(loop),
-      log_readers_(loop) {
+      chores_(home_, loop) {
     install_site_files(home_, state_->site.commands, state_->site.lsf);
     for (const auto& [id, entry] : state_->entries) {
         if (entry.spec().needs_client()) attendance_.expect(id, state_->site.rules.detach_grace);
@@ -140,6 +140,10 @@ std::vector<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& ca
         [&](const HistoryRequest& request) -> Replies { return {history_of(state, request.job)}; },
         [&](const TokenRequest& request) -> Replies { return {handle_tokens(caller, request)}; },
         [&](const Delegated& request) { return answer_for_token(link, caller, request); },
+        [&](const CheckRequest& request) -> Replies {
+            chores_.start(link, {.user = caller.user, .check = request});
+            return {};
+        },
         [&](const LogRequest& request) -> Replies {
             read_log(link, caller, request);
             return {};

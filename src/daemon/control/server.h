@@ -10,8 +10,8 @@
 #include "controller/controller.h"
 #include "daemon/control/attendance.h"
 #include "daemon/control/callers.h"
+#include "daemon/control/chores.h"
 #include "daemon/control/gate.h"
-#include "daemon/control/log_readers.h"
 #include "daemon/control/postbox.h"
 #include "daemon/loop.h"
 #include "store/reserve.h"
@@ -78,7 +78,7 @@ private:
     Gate gate_;
     Attendance attendance_;
     Postbox postbox_;
-    LogReaders log_readers_;
+    Chores chores_;
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;

@@ -1,4 +1,5 @@
 // From sbatch's settings to a JobSpec.
+#include <algorithm>
 #include <array>
 
 #include "base/files.h"
@@ -221,6 +222,11 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
 }
 
 }  // namespace
+
+std::string_view input_variable_of(std::string_view option) {
+    const auto* found = std::ranges::find(kInputVariables, option, &InputVariable::option);
+    return found == kInputVariables.end() ? "" : found->name;
+}
 
 const Conventions& conventions() {
     static const Conventions kConventions{Dialect::slurm, kSbatch, syntax, add_defaults, interpret};

@@ -24,6 +24,8 @@ extern const Grammar kSalloc;
 
 // request.cpp, with the help of resources.cpp and foreign.cpp
 const Conventions& conventions();
+// The variable that sets an option, and outranks a directive; empty if there is none.
+std::string_view input_variable_of(std::string_view option);
 void read_resources(Draft& draft);
 void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft);
 

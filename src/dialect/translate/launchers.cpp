@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/format.h"
+#include "dialect/slurm/slurm.h"
 #include "dialect/translate/prologue.h"
 
 namespace berth::translation {
@@ -30,10 +31,12 @@ constexpr std::string_view kRunByPbs = R"x(run_on() (
 )x";
 
 constexpr std::string_view kRunOnEach = R"x(run_on_each() (
-  rank=0 node=-1 last='' started='' code=0
-  for host in $(cat); do
+  hosts=$1 rank=0 node=-1 last='' started='' code=0; shift
+  exec 9<&0
+  for host in $(echo "$hosts"); do
     [ "$host" = "$last" ] || node=$((node + 1)) here=0 last=$host
-    run_on "$host" env <ranks>"$@" &
+    run_on "$host" env <ranks>"$@" <&9 &
+    exec 9</dev/null
     started="$started $!" rank=$((rank + 1)) here=$((here + 1))
   done
   for task in $(echo "$started"); do wait "$task" || code=$?; done
@@ -50,23 +53,32 @@ struct Launcher {
 
 constexpr auto kLaunchers = std::to_array<Launcher>({
     {"srun", Dialect::slurm, R"x(srun() (
-  count=$(wc -l <"$job_hosts") nodes=$(uniq "$job_hosts" | wc -l) pick=cat
+  count='' nodes='' each='' wanted=''
   while [ $# -gt 0 ]; do
+    option=$1
     case $1 in
-    -n | --ntasks) count=$2; shift ;;
-    -n* | --ntasks=*) count=${1##*[!0-9]} ;;
-    --ntasks-per-node=1) count=$nodes ;;
-    --ntasks-per-node | --tasks-per-node) [ "$2" != 1 ] || count=$nodes; shift ;;
-    -[ACDGJNceimoprtwx] | --nodes | --nodelist | --cpus-per-task | --cpu-bind | --mem | --mpi) shift ;;
-    --gres | --gpus | --gpus-per-node | --gpus-per-task | --output | --error | --job-name | --time) shift ;;
+    --*=*) option=${1%%=*} value=${1#*=} ;;
+    -[nNw]?*) value=${1#-?}; option=${1%"$value"} ;;
+    <valued>) value=$2; shift ;;
     -*) ;;
     *) break ;;
     esac
     shift
+    case $option in
+    -n | --ntasks) count=$value ;;
+    -N | --nodes) nodes=${value%-*} ;;
+    -w | --nodelist) wanted=$value ;;
+    --ntasks-per-node | --tasks-per-node) each=$value ;;
+    esac
   done
-  [ "$count" -gt "$nodes" ] || pick=uniq
-  export SLURM_NTASKS="$count"
-  "$pick" "$job_hosts" | head -n "$count" | run_on_each "$@"
+  hosts=$(awk -v n="$count" -v nodes="$nodes" -v each="$each" -v wanted="$wanted" '
+    wanted == "" || index("," wanted ",", "," $0 ",") { if (!slots[$0]++) host[++known] = $0 }
+    END { if (nodes && nodes < known) known = nodes
+      for (i = 1; i <= known; i++)
+        for (k = n ? int((n + known - i) / known) : each ? each : slots[host[i]]; k > 0; k--) print host[i] }' "$job_hosts")
+  [ -n "$hosts" ] || { echo "srun: the job has no host $wanted" >&2; exit 1; }
+  export SLURM_NTASKS="$(echo "$hosts" | wc -l)"
+  run_on_each "$hosts" "$@"
 )
 )x",
      "SLURM_PROCID=$rank SLURM_LOCALID=$here SLURM_NODEID=$node SLURMD_NODENAME=$host "},
@@ -79,11 +91,12 @@ constexpr auto kLaunchers = std::to_array<Launcher>({
     case $option in c) lines=1,$OPTARG ;; n) lines=$((OPTARG + 1)) ;; u) pick=uniq ;; *) ;; esac
   done
   shift $((OPTIND - 1))
-  "$pick" "$job_hosts" | sed -n "${lines}p" | run_on_each "$@"
+  run_on_each "$("$pick" "$job_hosts" | sed -n "${lines}p")" "$@" </dev/null
 )
 )x",
      "PBS_VNODENUM=$rank PBS_NODENUM=$node "},
-    {"pbs_tmrsh", Dialect::pbs, R"x(pbs_tmrsh() ( host=$1; shift; run_on "$host" sh -c "$*" )
+    {"pbs_tmrsh", Dialect::pbs,
+     R"x(pbs_tmrsh() ( host=$1; shift; run_on "$host" sh -c "$*" </dev/null )
 )x"},
     {"blaunch", Dialect::lsf, R"x(blaunch() (
   hosts=$(cat "$job_hosts")
@@ -92,7 +105,7 @@ constexpr auto kLaunchers = std::to_array<Launcher>({
   -u) hosts=$(cat "$2"); shift 2 ;;
   *) if grep -qxF -- "$1" "$job_hosts"; then hosts=$1; shift; fi ;;
   esac
-  echo "$hosts" | run_on_each sh -c "$*"
+  run_on_each "$hosts" sh -c "$*"
 )
 )x",
      "LSF_PM_TASKID=$((rank + 1)) "},
@@ -104,6 +117,20 @@ std::string_view way_to_a_host(const Stage& stage) {
     return stage.goal.dialect == Dialect::lsf ? kRunByLsf : kRunBySlurm;
 }
 
+// A pattern for those of srun's options that take the next word, as far as the script has them.
+std::string valued_options(std::string_view body) {
+    std::string letters;
+    std::string names;
+    slurm::kSrun.each_option([&](const Option& option) {
+        const Option& meant = *slurm::kSrun.find(option.name);
+        if (!meant.needs_value()) return;
+        if (option.letter != 0) letters += option.letter;
+        if (contains(body, formatted("--{} ", option.name)))
+            names += formatted(" | --{}", option.name);
+    });
+    return formatted("-[{}]{}", letters, names);
+}
+
 }  // namespace
 
 std::string launcher_functions(const Stage& stage) {
@@ -112,7 +139,7 @@ std::string launcher_functions(const Stage& stage) {
     for (const Launcher& launcher : kLaunchers) {
         if (launcher.dialect == stage.goal.dialect || !mentions(stage.body, launcher.name))
             continue;
-        functions += launcher.function;
+        functions += replaced(launcher.function, "<valued>", valued_options(stage.body));
         ranks += launcher.ranks;
     }
     if (functions.empty()) return {};

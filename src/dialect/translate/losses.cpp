@@ -135,6 +135,16 @@ Strings own_words_of(Dialect dialect) {
                  " ");
 }
 
+// Another program, such as timeout, cannot start a function.
+bool is_run_by_shell(const std::string& name, std::string_view line) {
+    const std::string_view before = line.substr(0, line.find(name));
+    const Strings words = items(before.substr(before.find_last_of(";&|(`{") + 1), " \t");
+    return std::ranges::all_of(words, [](const std::string& word) {
+        return contains(word, "=") ||
+               is_among(word, {"if", "then", "else", "elif", "do", "while", "until", "time", "!"});
+    });
+}
+
 std::optional<Finding> unserved_word(const std::string& name, std::string_view line,
                                      const Stage& stage) {
     const Dialect from = stage.wish.spec.dialect;
@@ -148,7 +158,7 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
                     "set it yourself, above this line");
     }
     const bool is_launcher = is_among(name, foreign_launchers(stage.goal.dialect));
-    const bool is_served = is_launcher && stage.has_functions && !contains(line, "exec " + name) &&
+    const bool is_served = is_launcher && stage.has_functions && is_run_by_shell(name, line) &&
                            (name != "scontrol" || contains(line, "hostname"));
     if (is_served && name == "scontrol") return std::nullopt;
     if (is_served) {
@@ -158,6 +168,10 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
                                     name),
                           "start an MPI program with mpirun");
     }
+    if (is_launcher && stage.has_functions && name != "scontrol")
+        return loss(
+            0, formatted("{} is now a shell function, which only the shell itself can start", name),
+            "put it first on its line");
     if (!is_launcher && !is_among(name, own)) return std::nullopt;
     return loss(0, formatted("{} is not a command under {}", name, to), "rewrite this line");
 }
@@ -186,7 +200,8 @@ Aspects aspects_of(const Wish& wish) {
         {"the jobs that wait for this one", count_or_none(std::ssize(spec.precedes))},
         {"cancelling it if its dependency fails", yes_or_none(spec.cancel_if_hopeless)},
         {"the hold", yes_or_none(spec.hold)},
-        {"requeueing", spec.requeue == false ? "no" : yes_or_none(spec.requeue.has_value())},
+        {"requeueing",
+         spec.requeue == false ? "no" : yes_or_none(spec.requeue && spec.array.empty())},
         {"the mail's addresses", join(spec.mail.addresses, ",")},
         {"the mail's events", mail_events(spec.mail)},
         {"mail on a requeue", yes_or_none(spec.mail.on_requeue)},
@@ -213,6 +228,9 @@ Finding changed_aspect(const std::string& name, const std::string& wanted, const
             Code::internal,
             formatted("LSF has slots and no tasks, so each of the {} CPUs is a slot", got),
             wanted == "1" ? "" : formatted("give mpirun -np {}", wanted));
+    if (name == "having whole nodes" && wanted.empty())
+        return adaptation(Code::internal,
+                          "the job has whole nodes, so as to have all their memory");
     Finding finding =
         loss(0, got.empty() ? formatted("{} is not carried over to {}{}", name, title_of(to),
                                         wanted == "yes" ? "" : ": " + wanted)
@@ -248,6 +266,13 @@ Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {
                 contains(lower(setting.value), part))
                 add(setting, what.empty() ? settings.grammar().spelling(*setting.option) : what);
         }
+    }
+    for (const char* option : {"output", "error"}) {
+        const Strings parts = from == Dialect::slurm
+                                  ? items("-" + settings.text(option).value_or(""), "%")
+                                  : Strings{};
+        if (std::ranges::any_of(parts, [](const std::string& part) { return is_digit(part[0]); }))
+            add(*settings.last(option), "padding a number in a file's name with zeros");
     }
     if (from == Dialect::pbs && settings.has("P") && settings.has("A") &&
         settings.text("P") != settings.text("A"))

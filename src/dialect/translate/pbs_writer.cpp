@@ -80,9 +80,9 @@ void write_pbs_streams(const Wish& wish, const Goal& goal, Writing& out) {
     const std::string index = out.array.empty() ? "" : "^array_index^";
     const auto output = respelt(streams.output, "", index);
     const auto error = respelt(streams.error, "", index);
-    out.redirects =
-        wish.names_output && (!output || !error || streams.append_output || streams.append_error ||
-                              contains(streams.output + streams.error, ":"));
+    out.redirects = wish.names_output && !streams.output.empty() &&
+                    (!output || !error || wish.spec.program.make_folder || streams.append_output ||
+                     streams.append_error || contains(streams.output + streams.error, ":"));
     if (wish.names_output && !out.redirects) {
         out.add_given("streams", "-o", output.value_or(""));
         out.add_given("streams", "-e", error.value_or(""));
@@ -107,8 +107,10 @@ Writing write_pbs(const Wish& wish, const Goal& goal) {
     if (spec.not_before) out.add("start", "-a", format_time(*spec.not_before, "%Y%m%d%H%M.%S"));
     write_pbs_dependency(spec, goal, out);
     if (spec.hold) out.add("hold", "-h");
-    if (spec.requeue) out.add("requeue", "-r", *spec.requeue ? "y" : "n");
     write_pbs_array(spec, out);
+    // PBS refuses an array that may not be run again, and at some sites that is the default.
+    if (spec.requeue || !out.array.empty())
+        out.add("requeue", "-r", spec.requeue == false && out.array.empty() ? "n" : "y");
     write_pbs_streams(wish, goal, out);
     const Mail& mail = spec.mail;
     out.add_given(

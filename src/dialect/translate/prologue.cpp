@@ -62,21 +62,6 @@ std::string redirections(const Stage& stage) {
     return words.empty() ? "" : "exec" + words + "\n";
 }
 
-// LSF's patterns in a folder are those of its files, and a few more.
-std::string folder_word(const Stage& stage) {
-    const Program& program = stage.wish.spec.program;
-    if (!program.make_folder) return shell_quoted(program.folder);
-    std::string pattern = replaced(program.folder, "%", "%%");
-    const std::string& account = stage.wish.spec.account;
-    for (const auto& [from, to] :
-         {std::pair<std::string, std::string>("%%J", "%A"),
-          {"%%U", "%u"},
-          {"%%I", stage.wish.spec.array.empty() ? "0" : "%a"},
-          {"%%P", account.empty() ? "default" : replaced(account, "%", "%%")}})
-        pattern = replaced(pattern, from, to);
-    return path_word(pattern, stage);
-}
-
 // Streams are relative to the submitting folder, so they come between two changes of folder.
 std::string folder_and_streams(const Stage& stage) {
     const Program& program = stage.wish.spec.program;
@@ -86,11 +71,11 @@ std::string folder_and_streams(const Stage& stage) {
         return on_pbs && !streams.empty()
                    ? "cd \"$PBS_O_WORKDIR\" || exit\n" + streams + "cd - >/dev/null\n"
                    : streams;
-    std::string text = (on_pbs ? "cd \"$PBS_O_WORKDIR\" || exit\n" : "") + streams;
-    if (stage.wish.starts_at_home) return text + "cd || exit\n";
-    if (program.make_folder) text += formatted("mkdir -p -- {}\n", folder_word(stage));
-    return program.folder.empty() ? text
-                                  : text + formatted("cd -- {} || exit\n", folder_word(stage));
+    const std::string folder = path_word(folder_pattern(stage.wish.spec), stage);
+    std::string text = on_pbs ? "cd \"$PBS_O_WORKDIR\" || exit\n" : "";
+    if (program.make_folder) text += formatted("mkdir -p -- {}\n", folder);
+    if (stage.wish.starts_at_home) return text + streams + "cd || exit\n";
+    return text + streams + (program.folder.empty() ? "" : formatted("cd -- {} || exit\n", folder));
 }
 
 bool is_variable_name(std::string_view name) {

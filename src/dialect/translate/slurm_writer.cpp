@@ -157,8 +157,11 @@ Writing write_slurm(const Wish& wish) {
     const auto pattern = [&](const std::string& path) {
         return spec.array.empty() && !contains(path, "%%") ? replaced(path, "%A", "%j") : path;
     };
-    out.add_given("streams", "--output=", pattern(spec.streams.output));
-    out.add_given("streams", "--error=", pattern(spec.streams.error));
+    // Slurm would open them before their folder is made.
+    out.redirects = spec.program.make_folder && wish.names_output && !spec.streams.output.empty();
+    out.add_given("streams",
+                  "--output=", out.redirects ? "/dev/null" : pattern(spec.streams.output));
+    if (!out.redirects) out.add_given("streams", "--error=", pattern(spec.streams.error));
     if (spec.streams.append_output) out.add("streams", "--open-mode=", "append");
     write_slurm_mail(spec, out);
     return out;

@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "dialect/dialect.h"
+#include "dialect/slurm/slurm.h"
 #include "dialect/translate/layout.h"
 #include "dialect/translate/losses.h"
 
@@ -60,7 +61,7 @@ public:
         redirected.dialect = Dialect::slurm;
         redirected.program.folder = origin_.folder;
         return {assemble(), findings_, log_patterns(writing_.redirects ? redirected : result.spec),
-                result.spec.array};
+                result.spec.array, outranking_variables()};
     }
 
 private:
@@ -210,6 +211,25 @@ private:
                             .line(from_);
             }
         }
+    }
+
+    Strings outranking_variables() const {
+        Strings names;
+        for (const Directive& directive :
+             goal_.dialect == Dialect::slurm ? writing_.directives : std::vector<Directive>{}) {
+            if (from_ == Dialect::slurm && !contains(edits_.appended, directive.line(from_)))
+                continue;
+            const Strings options = directive.topic == "resources"
+                                        ? items(
+                                              "mem,mem-per-cpu,mem-per-gpu,gres,gpus,gpus-per-node,"
+                                              "gpus-per-task,cpus-per-gpu")
+                                        : Strings{std::string(trim(directive.option, "-="))};
+            for (const auto& option : options) {
+                if (const auto name = slurm::input_variable_of(option); !name.empty())
+                    names.emplace_back(name);
+            }
+        }
+        return names;
     }
 
     Draft read_back(const std::string& text) const {

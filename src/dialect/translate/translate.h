@@ -1,6 +1,7 @@
 // Rewrites a script for another scheduler. docs/translate.md says what is carried, and how.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,15 +23,20 @@ struct Goal {
 
 struct Translation {
     std::string text;
-    Findings findings;  // in place of the draft's
-    Streams logs;       // as log_patterns() gives them
-    IndexSet array;     // the indices as the scheduler has them
+    Findings findings;   // in place of the draft's
+    Streams logs;        // as log_patterns() gives them
+    IndexSet array;      // the indices as the scheduler has them
+    Strings outranking;  // variables that would win over the new directives
 };
 
 // `draft` was read from `script` at `origin`, and may have been changed since. A script that is in
 // that dialect already keeps every line that those changes leave alone.
 Translation translate(const Script& script, const Origin& origin, const Draft& draft,
                       const Goal& goal);
+
+// PBS and LSF take a folder for a file, and only the disk can tell which a name is.
+void mark_log_folders(JobSpec& spec, Dialect to,
+                      const std::function<bool(const std::string&)>& is_folder);
 
 // The resources, time, name, queue and account, as options of that scheduler's commands.
 Strings session_arguments(const JobSpec& spec, Dialect dialect);

@@ -31,12 +31,20 @@ std::string lsf_pattern(const JobSpec& spec, const std::string& typed, std::stri
 
 }  // namespace
 
+std::string translation::folder_pattern(const JobSpec& spec) {
+    if (!spec.program.make_folder) return literal_pattern(spec.program.folder);
+    const std::string folder =
+        lsf_pattern(spec, std::string(trim_end(spec.program.folder, "/")), {});
+    return replaced(replaced(folder, "%%U", "%u"), "%%P",
+                    spec.account.empty() ? "default" : literal_pattern(spec.account));
+}
+
 Streams log_patterns(const JobSpec& spec) {
     Streams logs = spec.streams;
-    std::string folder = spec.program.folder;
+    std::string folder = translation::folder_pattern(spec);
     const std::string task = spec.array.empty() ? "" : ".%a";
     if (spec.dialect == Dialect::pbs) {
-        folder = spec.submit_folder;
+        folder = literal_pattern(spec.submit_folder);
         logs.error = pbs_pattern(spec, spec.streams.error, 'e');
         logs.output =
             logs.joined_into_error ? logs.error : pbs_pattern(spec, spec.streams.output, 'o');
@@ -50,7 +58,7 @@ Streams log_patterns(const JobSpec& spec) {
     }
     if (logs.joined) logs.error.clear();
     for (std::string* path : {&logs.output, &logs.error, &logs.input}) {
-        if (!path->empty()) *path = resolve_path(literal_pattern(folder), *path);
+        if (!path->empty()) *path = resolve_path(folder, *path);
     }
     return logs;
 }
@@ -219,6 +227,15 @@ std::string after_word(const Condition& condition) {
 }
 
 }  // namespace translation
+
+void mark_log_folders(JobSpec& spec, Dialect to,
+                      const std::function<bool(const std::string&)>& is_folder) {
+    if (spec.dialect == to || (spec.dialect != Dialect::pbs && spec.dialect != Dialect::lsf))
+        return;
+    for (std::string* path : {&spec.streams.output, &spec.streams.error}) {
+        if (!path->empty() && !path->ends_with('/') && is_folder(*path)) *path += '/';
+    }
+}
 
 Strings session_arguments(const JobSpec& spec, Dialect dialect) {
     Strings words;

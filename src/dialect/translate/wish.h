@@ -52,6 +52,8 @@ Writing write_for(const Wish& wish, const Goal& goal);
 
 // For the writers.
 
+// Where the job starts, with the same patterns as its streams.
+std::string folder_pattern(const JobSpec& spec);
 std::string prefix_of(Dialect dialect);
 // Each lies on one host, and holds the amounts for its CPUs, its GPUs and its host. If those for
 // a host cannot be divided, since the number of hosts is open, there is one piece.

@@ -1,6 +1,7 @@
-#include "daemon/control/log_readers.h"
+#include "daemon/control/chores.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,8 +9,10 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/files.h"
 #include "base/format.h"
 #include "base/layout.h"
+#include "base/system.h"
 #include "model/requests.h"
 #include "wire/codec.h"
 #include "wire/socket.h"
@@ -40,19 +43,47 @@ LogPiece read_piece(const LogFile& log, std::int64_t offset) {
     return piece;
 }
 
+Done check_script(const CheckRequest& request, const Home& home) {
+    const UserInfo me = look_up_user(geteuid());
+    const std::string folder =
+        resolve_path(me.home, request.folder.starts_with('~') ? trim(request.folder.substr(1), "/")
+                                                              : request.folder);
+    if (chdir(folder.c_str()) != 0 && (!request.folder.empty() || chdir("/") != 0))
+        fail(Code::bad_value,
+             formatted("cannot start in {}: {}", in_quotes(folder), errno_text(errno)),
+             "name a folder of yours, or none");
+    const Fd script(memfd_create("script", 0));
+    if (!write_all(script.get(), request.script) || lseek(script.get(), 0, SEEK_SET) != 0)
+        fail_errno("keep the script");
+    Pipe findings = make_pipe();
+    const pid_t child = fork_to_run("berth", {script.get(), findings.write.get()}, [&] {
+        alarm(kReadPatience);
+        dup2(script.get(), STDIN_FILENO);
+        dup2(findings.write.get(), STDOUT_FILENO);
+        return execute(
+            Installation().program(), {"berth", "check", "--json", "-"},
+            {{"HOME", me.home}, {"PATH", std::string(kUsualPath)}, {"BERTH_HOME", home.root()}});
+    });
+    findings.write = {};
+    Done done{read_all(findings.read.get(), "the findings", kLargestFile)};
+    wait_for(child);
+    if (done.text.empty())
+        fail(Code::system, "berth check gave no answer", "run it in a terminal, to see why");
+    return done;
+}
+
 }  // namespace
 
-void LogReaders::start(const LinkPtr& asker, const User& user, const LogFile& log,
-                       std::int64_t offset) {
-    if (log.path.empty()) return asker->send(encode(Reply(LogPiece{})));
+void Chores::start(const LinkPtr& asker, const Chore& chore) {
+    const User& user = chore.user;
     reap();
     if (std::ranges::count_if(running_, [&](const auto& one) { return one.second == user.uid; }) >=
         kMostReadsForOneUser)
-        fail(Code::too_often, "too many of your logs are being read at once",
+        fail(Code::too_often, "too many of your files are being read at once",
              "try again in a moment");
     auto [ours, theirs] = make_socket_pair();
-    running_[spawn({Installation().daemon(), "read-log"}, {.descriptors = {{0, theirs.get()}}})] =
-        user.uid;
+    running_[spawn({Installation().daemon(), "--home", home_.root(), "chore"},
+                   {.descriptors = {{0, theirs.get()}}})] = user.uid;
     const auto pending = std::make_shared<LinkPtr>(asker);
     const auto answer = [pending](std::string_view reply) {
         if (const LinkPtr link = std::exchange(*pending, nullptr)) link->send(reply);
@@ -63,29 +94,32 @@ void LogReaders::start(const LinkPtr& asker, const User& user, const LogFile& lo
          .on_close =
              [answer, this](const LinkPtr&, const Error&) {
                  answer(encode(Reply(Error{.code = Code::system,
-                                           .message = "the log's disk did not answer in time",
+                                           .message = "your files could not be read in time",
                                            .fix = "try again later"})));
                  loop_.after(Seconds{1}, [this] { reap(); });
              }},
         nullptr);
     // Not as arguments, which every user can see.
-    reader->send(encode(LogOrder{user, log, offset}));
+    reader->send(encode(chore));
 }
 
-void LogReaders::reap() {
+void Chores::reap() {
     std::erase_if(running_,
                   [](const auto& one) { return waitpid(one.first, nullptr, WNOHANG) != 0; });
 }
 
-void run_log_reader() {
+void run_chore(const Home& home) {
     alarm(kReadPatience);
+    // Or the user could write to the controller's log.
+    dup2(Fd::open("/dev/null", O_WRONLY).get(), STDERR_FILENO);
     Channel channel(duplicate(STDIN_FILENO));
     const auto message = channel.receive(Seconds{kReadPatience});
     if (!message) return;
     try {
-        const auto order = decode<LogOrder>(*message);
-        become(order.user);
-        channel.send(encode(Reply(read_piece(order.log, order.offset))));
+        const auto chore = decode<Chore>(*message);
+        become(chore.user);
+        channel.send(encode(chore.check ? Reply(check_script(*chore.check, home))
+                                        : read_piece(chore.log, chore.offset)));
     } catch (const Failure& failure) {
         channel.send(encode(Reply(failure.error())));
     }

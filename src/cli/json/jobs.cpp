@@ -1,34 +1,12 @@
-#include "cli/json.h"
-
-#include <nlohmann/json.hpp>
-
+// Jobs, findings, errors, and trees that others have built.
 #include <algorithm>
 
+#include "cli/json/values.h"
 #include "cli/wording.h"
 #include "model/efficiency.h"
 
 namespace berth::json {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Bytes that are not UTF-8 become U+FFFD.
-std::string dump(const Json& value) {
-    return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json or_null(std::int64_t amount) { return amount == 0 ? Json() : Json(amount); }
-
-// UTC, to the millisecond.
-Json timestamp(std::optional<Instant> at) { return at ? Json(format_utc_time(*at)) : Json(); }
-
-template <class Item, class Convert>
-Json list_of(const std::vector<Item>& items, Convert convert) {
-    Json list = Json::array();
-    for (const Item& item : items) list.push_back(convert(item));
-    return list;
-}
 
 Json findings_json(const Findings& findings) {
     return list_of(findings, [](const Finding& finding) {
@@ -76,8 +54,6 @@ Json request_json(const JobSpec& spec) {
     return json;
 }
 
-Json index_json(const Gpu& gpu) { return gpu.index < 0 ? Json() : Json(gpu.index); }
-
 Json share_json(const Share& share) {
     Json json;
     json["node"] = share.node;
@@ -101,6 +77,12 @@ Json efficiency_json(const Efficiency& efficiency) {
             {"gpus", list_of(efficiency.gpus, [](const GpuUse& gpu) {
                  return Json{{"busy_percent", gpu.busy}, {"peak_memory_mib", gpu.peak_memory}};
              })}};
+}
+
+// The mean of a running job's latest samples.
+Json busy_json(const Job& job) {
+    const auto busy = present_gpu_load(job);
+    return busy ? Json(*busy) : Json();
 }
 
 Json job_json(const JobView& view, Instant now) {
@@ -135,56 +117,16 @@ Json job_json(const JobView& view, Instant now) {
     json["other_queues"] = list_of(view.submission->alternatives,
                                    [](const Alternative& other) { return other.queue; });
     json["priority"] = view.priority ? Json(view.priority->total()) : Json();
+    json["place"] = or_null(view.place);
+    json["estimated_start"] = view.forecast ? timestamp(view.forecast->start) : Json();
     json["guest"] = job.is_guest;
     json["preemptions"] = job.preemptions;
     json["idle"] =
         or_null(std::string(name_of(job.finished() ? job.worst_idleness : job.idleness)));
     const auto efficiency = efficiency_of(view);
+    json["gpu_busy_percent"] = busy_json(job);
     json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
     json["findings"] = findings_json(view.submission->findings);
-    return json;
-}
-
-Json node_json(const NodeView& view) {
-    const Hardware& hardware = view.node.hardware;
-    Json json;
-    json["name"] = view.node.name;
-    json["state"] = state_of(view.node);
-    json["role"] = name_of(view.node.role);
-    json["drain_reason"] = view.node.drained ? Json(*view.node.drained) : Json();
-    json["architecture"] = hardware.architecture;
-    json["os"] = or_null(hardware.os);
-    json["glibc"] = or_null(hardware.glibc);
-    json["cpu_level"] = or_null(hardware.cpu_level);
-    json["queues"] = view.queues;
-    json["features"] = view.node.features;
-    json["cpus"] = hardware.cpus;
-    json["cpus_used"] = view.used_cpus;
-    json["cpus_fenced"] = view.fenced_cpus;
-    json["memory_mib"] = hardware.memory;
-    json["memory_used_mib"] = view.used_memory;
-    json["gpus"] = list_of(hardware.gpus, [&](const Gpu& gpu) {
-        const Strings jobs = view.jobs_on(gpu);
-        const char* state = gpu.occupied ? "outside_use" : "free";
-        if (!jobs.empty() || (gpu.occupied && gpu.index < 0)) state = "allocated";
-        if (!gpu.fault.empty()) state = "fenced";
-        Json card;
-        card["index"] = index_json(gpu);
-        card["uuid"] = gpu.uuid;
-        card["model"] = gpu.model;
-        card["memory_mib"] = gpu.memory;
-        card["capability"] = or_null(gpu.capability);
-        card["state"] = state;
-        card["job"] = jobs.empty() ? Json() : Json(jobs.front());
-        card["jobs"] = jobs;
-        card["fault"] = or_null(gpu.fault);
-        return card;
-    });
-    json["confines"] = {{"cores", hardware.confinement.cores},
-                        {"memory", hardware.confinement.memory},
-                        {"gpus", hardware.confinement.devices}};
-    json["problem"] = or_null(hardware.problem);
-    json["gpu_problem"] = or_null(hardware.gpu_problem);
     return json;
 }
 
@@ -266,6 +208,13 @@ std::string queue(const std::vector<JobView>& jobs, Instant now) {
     return dump(json);
 }
 
+std::string page(const std::vector<JobView>& jobs, std::size_t total, Instant now) {
+    return dump(
+        {{"total", total},
+         {"now", timestamp(now)},
+         {"jobs", list_of(jobs, [&](const JobView& view) { return job_json(view, now); })}});
+}
+
 std::string job(const std::vector<JobView>& tasks, Instant now) {
     Json json = job_json(as_one(tasks), now);
     if (!tasks.front().job.tasks.empty()) {
@@ -283,17 +232,6 @@ std::string results(const std::vector<ActResult>& results) {
         one["error"] = result.error ? Json(result.error->message) : Json();
         return one;
     });
-    return dump(json);
-}
-
-std::string cluster(const ClusterView* cluster, const std::string& home) {
-    Json json;
-    json["home"] = home;
-    json["running"] = cluster != nullptr;
-    if (cluster != nullptr) {
-        json["site"] = cluster->name;
-        json["nodes"] = list_of(cluster->nodes, node_json);
-    }
     return dump(json);
 }
 

@@ -1,0 +1,18 @@
+// The HTTP side of `berth web`. It holds no rights: each request's token is passed to the
+// controller.
+#pragma once
+
+#include <string>
+
+namespace berth {
+
+struct WebSettings {
+    std::string listen;
+    std::string user;  // for root to become
+    bool prints_link = true;
+};
+
+// Until it is killed.
+void serve_web(const WebSettings& settings);
+
+}  // namespace berth
