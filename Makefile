@@ -46,6 +46,7 @@ bench: all
 	@bench/streams
 	@bench/arrays
 	@bench/checks
+	@bench/overhead
 	@bench/compare
 
 install: all

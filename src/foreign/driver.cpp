@@ -56,7 +56,7 @@ Error error_from(std::string_view command, const Ran& ran, const Shell& shell) {
         items(first_characters(ran.err.empty() ? ran.out : ran.err, kLongestAnswer), "\r\n"), "; ");
     return {.code = is_in_doubt(ran) ? Code::unreachable : Code::refused,
             .message = formatted(
-                "{} says: {}", route.name,
+                "the scheduler says: {}",
                 said.empty() ? formatted("{} exited with code {}", command, ran.code) : said)};
 }
 

@@ -235,7 +235,7 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
         pane.jobs.emplace_back(view.job.ref());
         ids = std::max(ids, std::min<std::size_t>(view.job.ref().text().size(), 11));
     }
-    const std::size_t names = std::clamp<std::size_t>(look.columns / 7, 6, 30);
+    const std::size_t names = std::clamp<std::size_t>(look.columns / 6, 6, 30);
     pane.heading.add(formatted("{} {} USER     STATE   GPUS   TIME DETAIL",
                                left_aligned("JOB", ids), left_aligned("NAME", names)),
                      Colour::dim);

@@ -162,11 +162,12 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
                            (name != "scontrol" || contains(line, "hostname"));
     if (is_served && name == "scontrol") return std::nullopt;
     if (is_served) {
-        return adaptation(Code::internal,
-                          formatted("{} is now a shell function that starts the tasks, and heeds "
-                                    "only their number and hosts",
-                                    name),
-                          "start an MPI program with mpirun");
+        return adaptation(
+            Code::internal,
+            formatted("{} is now a shell function that heeds only the counts and hosts that it is "
+                      "given, and otherwise starts from the first node",
+                      name),
+            "start an MPI program with mpirun");
     }
     if (is_launcher && stage.has_functions && name != "scontrol")
         return loss(

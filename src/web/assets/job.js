@@ -72,7 +72,8 @@ function plots(job, samples) {
   if (samples.length < 2) return job.state === "running" && h("p.card.empty", {}, "Its plots appear after a few samples.");
   const xs = samples.map(({ at }) => Date.parse(at));
   const brief = xs[xs.length - 1] - xs[0] < 600_000;
-  const axis = { xs, x: (/** @type {number} */ at) => (brief ? new Date(at).toLocaleTimeString("en-GB") : clock(at)) };
+  const measured = samples.some(({ gpus }) => gpus.some((gpu) => gpu.busy_percent !== null));
+  const axis = { xs, width: measured ? 290 : 600, x: (/** @type {number} */ at) => (brief ? new Date(at).toLocaleTimeString("en-GB") : clock(at)) };
   const labels = job.allocation.flatMap(({ node, gpus }) => gpus.map((index) => (job.allocation.length > 1 ? `${node}:${index}` : `GPU ${index}`)));
   /** @param {"busy_percent" | "memory_mib"} key */
   const ofGpus = (key, scale = 1) => labels.map((label, index) => ({
@@ -82,9 +83,8 @@ function plots(job, samples) {
   }));
   /** @param {(number | null)[]} values */
   const single = (values) => [{ label: job.name, tone: "blue", values }];
-  const measured = samples.some(({ gpus }) => gpus.some((gpu) => gpu.busy_percent !== null));
   const held = job.allocation.reduce((sum, share) => sum + share.memory_mib, 0);
-  return h("div.plots", {},
+  return h("div.plots.small", {},
     measured && plotCard({ ...axis, title: "GPU utilisation", series: ofGpus("busy_percent"), top: 100, y: (y) => `${y}%` }),
     measured && plotCard({ ...axis, title: "GPU memory", series: ofGpus("memory_mib", 1024), y: (y) => size(y * 1024) }),
     plotCard({ ...axis, title: `CPUs busy, of ${job.cpus}`, series: single(samples.map((one) => one.cpus_busy)), top: job.cpus, y: (y) => `${Number(y.toFixed(2))}` }),

@@ -32,7 +32,7 @@ function freeAnswer(hosts) {
 
 /** @param {Job} job */
 function named(job) {
-  return h("a", { href: linkTo(idOf(job)) }, `${idOf(job)} ${job.name}`);
+  return h("a", { href: linkTo(idOf(job)) }, `${job.name} (${idOf(job)})`);
 }
 
 /** @param {Page} waiting */
@@ -42,7 +42,7 @@ function startAnswer({ jobs: [next], total, now }) {
   const more = total > 1 && `, and ${total - 1} more after it`;
   if (!next.estimated_start) return answerCard(question, "Not known", "warn", named(next), `: ${next.status}`);
   const when = fromNow(next.estimated_start, now);
-  return answerCard(question, when[0].toUpperCase() + when.slice(1), "info", named(next), ` at about ${clock(next.estimated_start)}`, more);
+  return answerCard(question, when[0].toUpperCase() + when.slice(1), "info", named(next), `, about ${clock(next.estimated_start)}`, more);
 }
 
 /** @param {Page} running */
@@ -116,7 +116,7 @@ export const map = {
     return [
       h("div.columns", {}, freeAnswer(hosts), startAnswer(waiting), useAnswer(running)),
       h("div.bar", {}, h("h1", {}, counted(hosts.length, "node")), filterBox("Node, model, user or “free”", choices),
-        legend([["free", "green"], ["yours", "violet"], ["others'", "blue"], ["held idle", "amber"]])),
+        legend([["free", "green"], ["yours", "violet"], ["others'", "blue"], ["held idle", "gold"]])),
       h("div.nodes", {}, shown.map((host) => nodeCard(host, me.user))),
       shown.length === 0 && h("p.empty", {}, "No node fits the filter."),
     ];

@@ -22,6 +22,7 @@ export function duration(seconds) {
 
 /** @param {number} mib */
 export function size(mib) {
+  if (mib === 0) return "0";
   return mib < 1024 ? `${Math.round(mib)}M` : `${Number((mib / 1024).toFixed(mib < 10240 ? 1 : 0))}G`;
 }
 
@@ -164,7 +165,7 @@ export function choice(name, label, chosen, options) {
  * @param {Record<string, string>} choices
  */
 export function filterBox(placeholder, choices) {
-  return h("input", { type: "search", name: "q", placeholder, "aria-label": placeholder, value: choices.q, size: 26 });
+  return h("input", { type: "search", name: "q", placeholder, "aria-label": placeholder, value: choices.q, size: 30 });
 }
 
 /**

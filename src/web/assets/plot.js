@@ -2,12 +2,12 @@
 import { h } from "./dom.js";
 import { legend } from "./parts.js";
 
-const [WIDTH, HEIGHT, LEFT, BOTTOM, TOP] = [600, 170, 44, 22, 8];
+const [HEIGHT, LEFT, BOTTOM, TOP] = [160, 40, 22, 8];
 export const TONES = ["blue", "teal", "violet", "pink", "green", "amber", "red", "grey"];
 
 /**
  * @typedef {{label: string, tone: string, values: (number | null)[]}} Series
- * @typedef {{title: string, xs: number[], series: Series[], top?: number, bars?: boolean,
+ * @typedef {{title: string, xs: number[], series: Series[], width: number, top?: number, bars?: boolean,
  *   x: (value: number) => string, y: (value: number) => string}} Plot
  */
 
@@ -26,8 +26,8 @@ function roundUp(value) {
  * @param {(x: number) => number} across
  * @param {(y: number) => number} up
  */
-function bars({ xs, series, x, y }, across, up) {
-  const width = Math.min(((WIDTH - LEFT) / xs.length) * 0.72, 40);
+function bars({ xs, series, x, y, width: whole }, across, up) {
+  const width = Math.min(((whole - LEFT) / xs.length) * 0.72, 40);
   return xs.flatMap((at, index) => {
     let base = 0;
     return series.filter(({ values }) => values[index]).map(({ label, tone, values }) => {
@@ -58,30 +58,30 @@ function lines({ xs, series }, across, up) {
 
 /** @param {Plot} plot */
 export function plotCard(plot) {
-  const { title, xs, series } = plot;
+  const { title, xs, series, width } = plot;
   const heights = xs.map((_, index) => {
     const values = series.map((one) => one.values[index] ?? 0);
     return plot.bars ? values.reduce((sum, value) => sum + value, 0) : Math.max(0, ...values);
   });
   const highest = Math.max(0, ...heights);
   const top = plot.top && plot.top >= highest ? plot.top : roundUp(highest);
-  const margin = plot.bars ? (WIDTH - LEFT) / xs.length / 2 : 0;
+  const margin = plot.bars ? (width - LEFT) / xs.length / 2 : 0;
   const span = xs[xs.length - 1] - xs[0] || 1;
   /** @param {number} x */
-  const across = (x) => LEFT + margin + ((x - xs[0]) / span) * (WIDTH - LEFT - 2 * margin);
+  const across = (x) => LEFT + margin + ((x - xs[0]) / span) * (width - LEFT - 2 * margin);
   /** @param {number} y */
   const up = (y) => HEIGHT - BOTTOM - (y / top) * (HEIGHT - BOTTOM - TOP);
   const levels = [0, top / 2, top].flatMap((level) => [
-    h("line", { x1: LEFT, x2: WIDTH, y1: up(level), y2: up(level) }),
+    h("line", { x1: LEFT, x2: width, y1: up(level), y2: up(level) }),
     h("text", { x: LEFT - 8, y: up(level) + 4, "text-anchor": "end" }, plot.y(level)),
   ]);
   const ticks = ["start", "middle", "end"].map((anchor, index) => {
     const at = xs[Math.round(((xs.length - 1) * index) / 2)];
-    return (index !== 1 || xs.length > 4) && h("text", { x: across(at), y: HEIGHT - 4, "text-anchor": anchor }, plot.x(at));
+    return (index !== 1 || (xs.length > 4 && width > 400)) && h("text", { x: across(at), y: HEIGHT - 4, "text-anchor": anchor }, plot.x(at));
   });
   return h("section.card", {},
-    h("div.bar", {}, h("h2", {}, title),
-      series.length > 1 && series.length <= TONES.length && legend(series.map(({ label, tone }) => [label, tone]))),
-    h("svg.plot", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title}, at most ${plot.y(highest)}` },
-      levels, ticks, (plot.bars ? bars : lines)(plot, across, up)));
+    h("h2", {}, title),
+    h("svg.plot", { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": `${title}, at most ${plot.y(highest)}` },
+      levels, ticks, (plot.bars ? bars : lines)(plot, across, up)),
+    series.length > 1 && series.length <= TONES.length && legend(series.map(({ label, tone }) => [label, tone])));
 }

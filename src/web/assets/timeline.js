@@ -37,7 +37,8 @@ function ticks(now, hours, across) {
   const midnight = new Date(now).setHours(0, 0, 0, 0);
   const marks = [h("span.now", { style: `left: ${across(now)}%` }, "now")];
   for (let at = midnight + Math.ceil((now - midnight) / step) * step; across(at) < 96; at += step) {
-    if (across(at) - across(now) > 5) marks.push(h("span", { style: `left: ${across(at)}%` }, clock(at)));
+    const [time, day] = clock(at).split(", ").reverse();
+    if (across(at) - across(now) > 4) marks.push(h("span", { style: `left: ${across(at)}%` }, time === "00:00" ? day : time));
   }
   return h("div.lane", {}, h("span"), h("div.ticks", {}, marks));
 }

@@ -44,7 +44,7 @@ function grouped(charges, key) {
 function plots(books, users) {
   const xs = Array.from({ length: books.days }, (_, index) => Date.parse(books.first_day) + index * DAY);
   const days = xs.map((at) => new Date(at).toISOString().slice(0, 10));
-  const axis = { xs, x: (/** @type {number} */ at) => new Date(at).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" }) };
+  const axis = { xs, width: 600, x: (/** @type {number} */ at) => new Date(at).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" }) };
   const byDay = grouped(books.usage, "day");
   const idle = days.map((day) => sum(byDay.get(day) ?? [], "idle_gpu_hours"));
   const busy = days.map((day, index) => sum(byDay.get(day) ?? [], "gpu_hours") - idle[index]);
@@ -56,16 +56,16 @@ function plots(books, users) {
   }));
   return h("div.plots", {},
     plotCard({ ...axis, title: "GPU-hours each day", bars: true, y: figure,
-      series: [{ label: "in use", tone: "blue", values: busy }, { label: "held idle", tone: "amber", values: idle }] }),
+      series: [{ label: "in use", tone: "blue", values: busy }, { label: "held idle", tone: "gold", values: idle }] }),
     plotCard({ ...axis, title: "Share of recent use", series, y: percent }));
 }
 
 /** @param {[string, Charge[]][]} users */
 function userTable(users) {
-  return table(["User", "#Jobs", "#GPU-hours", "#Idle", "", "#CPU-hours"], users.map(([user, charges]) => {
+  return table(["User", "#Jobs", "#GPU-hours", "#Idle", "Idle share", "#CPU-hours"], users.map(([user, charges]) => {
     const [all, idle] = [sum(charges, "gpu_hours"), sum(charges, "idle_gpu_hours")];
     return h("tr", {}, h("td", {}, user), [sum(charges, "jobs"), all, idle].map((amount) => h("td.number", {}, figure(amount))),
-      h("td", {}, all > 0 && meter((100 * idle) / all, "warn")), h("td.number", {}, figure(sum(charges, "cpu_hours"))));
+      h("td.tight", {}, all > 0 && [meter((100 * idle) / all, "idle"), ` ${percent(idle / all)}`]), h("td.number", {}, figure(sum(charges, "cpu_hours"))));
   }));
 }
 
