@@ -11,3 +11,18 @@ install(CODE [[
       $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}.service @ONLY)
   endforeach()
 ]])
+
+install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME berth)
+install(FILES packaging/completion.zsh DESTINATION share/zsh/site-functions RENAME _berth)
+
+# The program writes its own manual pages, from the tables that its help comes from.
+install(CODE "set(berth ${CMAKE_CROSSCOMPILING_EMULATOR} ${BERTH_BIN_DIR}/berth)")
+install(CODE [[
+  set(folder $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/man/man1)
+  file(MAKE_DIRECTORY ${folder})
+  execute_process(COMMAND ${berth} help man OUTPUT_VARIABLE pages COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[^\n]+" pages "${pages}")
+  foreach(page ${pages})
+    execute_process(COMMAND ${berth} help man ${page} OUTPUT_FILE ${folder}/${page}.1)
+  endforeach()
+]])

@@ -23,5 +23,8 @@ set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BIN
 add_executable(scheduler-bench ../bench/scheduler.cpp)
 target_link_libraries(scheduler-bench PRIVATE berth_sim berth_site)
 
-add_custom_target(tests DEPENDS scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
+add_executable(fault-sim faults/host.cpp faults/main.cpp faults/world.cpp)
+target_link_libraries(fault-sim PRIVATE berth_agent berth_controller berth_site berth_store)
+
+add_custom_target(tests DEPENDS fault-sim scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
   berth-web)

@@ -11,6 +11,7 @@
 #include "cli/drop_in/table.h"
 #include "cli/json.h"
 #include "cli/live/commands.h"
+#include "cli/manual.h"
 #include "cli/sharing/commands.h"
 #include "cli/site/commands.h"
 
@@ -87,6 +88,32 @@ int run_subcommand(const Command& command, const Strings& arguments) {
     }
 }
 
+// For the installation and the shells: `help man [PAGE]` and `help complete WORD...`.
+std::string reference(const std::string& kind, const Strings& words) {
+    static constexpr Grammar kBerth{
+        .command = "berth",
+        .operands = "COMMAND ...",
+        .summary = "Queue Slurm, PBS and LSF jobs, and give each its own GPUs."};
+    std::vector<const Grammar*> all;
+    for (const auto table :
+         {commands(), live_commands(), sharing_commands(), site_commands(), admin_commands()}) {
+        for (const Command& command : table) all.push_back(&command.grammar);
+    }
+    for (const auto& [grammar, run_drop_in] : drop_in_commands()) all.push_back(grammar);
+    std::string text = kind == "man" && words.empty() ? "berth\n" : "";
+    for (const auto& word : kind == "man" ? Strings{} : completions(words, all))
+        text += word + "\n";
+    if (kind != "man") return text;
+    if (words == Strings{"berth"}) return manual_page(kBerth, all);
+    for (const Grammar* grammar : all) {
+        if (words.empty()) text += manual_name(*grammar) + "\n";
+        if (words == Strings{manual_name(*grammar)}) return manual_page(*grammar);
+    }
+    if (text.empty())
+        fail(Code::usage, "there is no page " + in_quotes(words[0]), "'berth help man' lists them");
+    return text;
+}
+
 int run(std::string_view program, const Strings& arguments) {
     for (const auto& [grammar, run_drop_in] : drop_in_commands()) {
         const std::string_view name = grammar->command;
@@ -97,6 +124,9 @@ int run(std::string_view program, const Strings& arguments) {
     }
     if (arguments == Strings{"help", "compatibility"}) {
         print(compatibility_table());
+    } else if (arguments.size() > 1 && arguments[0] == "help" &&
+               is_among(arguments[1], {"man", "complete"})) {
+        print(reference(arguments[1], {arguments.begin() + 2, arguments.end()}));
     } else if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
         print(arguments.size() > 1 ? help_text(find_command({arguments[1], "--help"}).grammar)
                                    : overview());

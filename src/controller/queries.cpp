@@ -42,7 +42,8 @@ void add_named(State& state, const std::vector<JobRef>& refs, Found& found) {
     }
 }
 
-void add_history(State& state, const JobFilter& filter, Found& found) {
+void add_all(State& state, const JobFilter& filter, Found& found) {
+    for (const auto& [id, job] : state.jobs) found.emplace_hint(found.end(), id, state.view(job));
     const auto add = [&](const std::vector<JobView>& views) {
         for (const JobView& view : views) found.try_emplace(view.job.id, current(state, view));
     };
@@ -91,21 +92,24 @@ bool passes(const JobView& view, const JobFilter& filter) {
 }
 
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
-    Found found;
-    if (filter.jobs.empty()) {
-        for (const auto& [id, job] : state.jobs)
-            found.emplace_hint(found.end(), id, state.view(job));
-        add_history(state, filter, found);
-    } else {
-        add_named(state, filter.jobs, found);
-    }
     std::vector<JobView> views;
-    for (auto& [id, view] : found) {
-        if (passes(view, filter)) views.push_back(std::move(view));
+    if (filter.jobs.empty() && !filter.finished_since && !filter.whole_arrays) {
+        // The usual listing, which may be long, goes straight into place.
+        views.reserve(state.jobs.size());
+        for (const auto& [id, job] : state.jobs) {
+            if (!passes(views.emplace_back(state.view(job)), filter)) views.pop_back();
+        }
+    } else {
+        Found found;
+        filter.jobs.empty() ? add_all(state, filter, found) : add_named(state, filter.jobs, found);
+        for (auto& [id, view] : found) {
+            if (passes(view, filter)) views.push_back(std::move(view));
+        }
     }
-    std::ranges::sort(views, {}, [](const JobView& view) {
+    const auto place = [](const JobView& view) {
         return std::pair(view.job.submission, view.job.tasks.empty() ? 0 : view.job.tasks.first());
-    });
+    };
+    if (!std::ranges::is_sorted(views, {}, place)) std::ranges::sort(views, {}, place);
     return views;
 }
 

@@ -25,12 +25,13 @@ public:
                   "operator_hosts networks contact_timeout lease detach_grace commands mail "
                   "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
                   "notes rules storage environment shared build module_init container_command "
-                  "scheduling qos billing idle",
+                  "scheduling qos billing idle history",
                   " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
         site_.accept_unknown_names = top.flag("accept_unknown_names");
         site_.requeue = top.flag("requeue");
+        site_.history = top.read("history", at_least(Seconds{2}));
         read_node_rules(top);
         read_access(top);
         for (const auto* node : top.tables("commands"))

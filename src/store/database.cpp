@@ -92,7 +92,7 @@ void Database::check(int status) const {
     }
     if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
         fail(Code::bad_state, formatted("'{}' is damaged: {}", path_, reason),
-             "put back a copy of its folder, or move the folder away to start with an empty queue");
+             std::string(kHowToRestore));
     }
     fail(Code::system, formatted("cannot use '{}': {}", path_, reason));
 }

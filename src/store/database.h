@@ -16,6 +16,10 @@ struct sqlite3_stmt;
 
 namespace berth {
 
+constexpr std::string_view kHowToRestore =
+    "put a backup in its place with 'berth restore FOLDER', or move its folder away to start with "
+    "an empty queue";
+
 class Database {
 public:
     // Strings are bound as blobs, so that they need not be UTF-8.

@@ -14,6 +14,12 @@ using Row = Database::Row;
 
 std::int64_t millis(Instant instant) { return instant.time_since_epoch().count(); }
 
+std::string as_json(const std::set<JobId>& ids) {
+    std::string list;
+    for (const JobId id : ids) list += formatted("{}{}", list.empty() ? "" : ",", id);
+    return "[" + list + "]";
+}
+
 }  // namespace
 
 Store::Store(const std::string& path) : database_(path) {
@@ -153,6 +159,35 @@ std::vector<Charge> Store::charges(Instant since, Instant until) {
                              row.real(6), row.real(7), row.real(8), row.real(9)});
         });
     return found;
+}
+
+JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>& needed) {
+    std::vector<JobId> old;
+    if (after == 0 &&
+        !database_.number("SELECT 1 FROM jobs WHERE finished < ? LIMIT 1", {millis(before)}))
+        return 0;
+    JobId reached = 0;
+    database_.run(
+        "SELECT submission, count(finished) = count(*) AND max(finished) < ?, max(id IN (SELECT "
+        "value FROM json_each(CAST(? AS TEXT)))) "
+        "FROM jobs WHERE submission > ? GROUP BY submission LIMIT 500",
+        {millis(before), as_json(needed), after}, [&](const Row& row) {
+            reached = row.number(0);
+            if (row.number(1) != 0 && row.number(2) == 0) old.push_back(reached);
+        });
+    for (const JobId id : old) {
+        write("DELETE FROM histories WHERE job IN (SELECT id FROM jobs WHERE submission = ?)",
+              {id});
+        write("DELETE FROM jobs WHERE submission = ?", {id});
+        write("DELETE FROM submissions WHERE id = ?", {id});
+        has_orphans_ = true;
+    }
+    if (reached == 0 && std::exchange(has_orphans_, false))
+        write(
+            "DELETE FROM blobs WHERE id NOT IN (SELECT script FROM submissions UNION SELECT "
+            "environment FROM submissions)",
+            {});
+    return reached;
 }
 
 void Store::forget_node(const std::string& name) {

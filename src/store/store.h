@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/error.h"
@@ -21,6 +22,10 @@ public:
     void roll_back();
     // Writes a copy of what has been committed. There must be no changes.
     void snapshot(const std::string& path);
+
+    // Removes a batch of the submissions after `after` whose jobs all finished before `before`, but
+    // none that is `needed`. Returns where to go on, or 0 at the end.
+    JobId forget_finished(Instant before, JobId after, const std::set<JobId>& needed);
 
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
     void amend(const Submission& submission) override;
@@ -56,6 +61,7 @@ private:
 
     Database database_;
     std::optional<Error> failure_;
+    bool has_orphans_ = false;  // among the blobs
 };
 
 }  // namespace berth

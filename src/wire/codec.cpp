@@ -5,6 +5,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include <array>
+
 #include "wire/schema.h"
 
 namespace berth {
@@ -37,21 +39,52 @@ concept HasAnotherMember = requires(Members... members) { T{members..., {}}; };
          "if berth was upgraded, restart it with: berth down && berth up");
 }
 
-template <class T>
-void write_body(pbf_writer& out, const T& message);
+struct Output {
+    std::string& bytes;
+    // A field that is zero or empty, and is so by default, is left out. That is only for replies:
+    // what is stored must not change its meaning when a default does.
+    bool is_terse = false;
+
+    pbf_writer writer() const { return pbf_writer(bytes); }
+};
 
 template <class T>
-void write_field(pbf_writer& out, Tag tag, const T& value) {
+void write_body(Output out, const T& message);
+
+// In place, with one byte kept for the length, which is enough for most.
+template <class T>
+void write_nested(Output out, Tag tag, const T& message) {
+    out.writer().add_bytes(tag, "", 0);
+    const std::size_t start = out.bytes.size();
+    write_body(out, message);
+    std::array<char, protozero::max_varint_length> length{};
+    const int size = protozero::add_varint_to_buffer(length.data(), out.bytes.size() - start);
+    size == 1
+        ? void(out.bytes[start - 1] = length[0])
+        : void(out.bytes.replace(start - 1, 1, length.data(), static_cast<std::size_t>(size)));
+}
+
+template <class T>
+bool is_blank(const T& value) {
+    if constexpr (Number<T> || kIsA<T, std::chrono::duration> || std::is_same_v<T, std::string>) {
+        return value == T{};
+    } else {
+        return false;
+    }
+}
+
+template <class T>
+void write_field(Output out, Tag tag, const T& value) {
     if constexpr (Number<T>) {
-        out.add_sint64(tag, static_cast<std::int64_t>(value));
+        out.writer().add_sint64(tag, static_cast<std::int64_t>(value));
     } else if constexpr (std::is_same_v<T, double>) {
-        out.add_double(tag, value);
+        out.writer().add_double(tag, value);
     } else if constexpr (kIsA<T, std::chrono::duration>) {
-        out.add_sint64(tag, value.count());
+        out.writer().add_sint64(tag, value.count());
     } else if constexpr (kIsA<T, std::chrono::time_point>) {
-        out.add_sint64(tag, value.time_since_epoch().count());
+        out.writer().add_sint64(tag, value.time_since_epoch().count());
     } else if constexpr (std::is_same_v<T, std::string>) {
-        out.add_bytes(tag, value);
+        out.writer().add_bytes(tag, value);
     } else if constexpr (kIsOptionalList<T>) {
         // In a message of its own, so that an empty list differs from none.
         if (value) write_field(out, tag, std::pair(*value, 0));
@@ -60,13 +93,12 @@ void write_field(pbf_writer& out, Tag tag, const T& value) {
     } else if constexpr (kIsA<T, std::vector> || kIsA<T, std::map>) {
         for (const auto& element : value) write_field(out, tag, element);
     } else {
-        // Not a nested writer, which would drop an empty message and so lose that it was there.
-        out.add_message(tag, encode(value));
+        write_nested(out, tag, value);
     }
 }
 
 template <class T>
-void write_body(pbf_writer& out, const T& message) {
+void write_body(Output out, const T& message) {
     if constexpr (kIsA<T, std::variant>) {
         std::visit(
             [&](const auto& one) { write_field(out, static_cast<Tag>(message.index() + 1), one); },
@@ -77,8 +109,14 @@ void write_body(pbf_writer& out, const T& message) {
     } else {
         schema::fields(message, [&]<class... Members>(const Members&... members) {
             static_assert(!HasAnotherMember<T, Members...>, "schema.h leaves out a member");
-            [[maybe_unused]] Tag tag = 0;
-            (write_field(out, ++tag, members), ...);
+            static const T kUsual{};
+            schema::fields(kUsual, [&](const Members&... usual) {
+                [[maybe_unused]] Tag tag = 0;
+                ((++tag, out.is_terse && is_blank(members) && is_blank(usual)
+                             ? void()
+                             : write_field(out, tag, members)),
+                 ...);
+            });
         });
     }
 }
@@ -166,8 +204,7 @@ void read_body(pbf_reader in, T& message, int depth) {
 template <class Message>
 std::string encode(const Message& message) {
     std::string bytes;
-    pbf_writer out(bytes);
-    write_body(out, message);
+    write_body({bytes, std::is_same_v<Message, Reply>}, message);
     return bytes;
 }
 

@@ -32,7 +32,8 @@ class Remote:
     def introduce(self, user, settings='engine = "slurm"\n'):
         """Gives the user the site `far`."""
         (self.folder / "ssh_config").write_text(
-            f"Host far-login\nHostName 127.0.0.1\nPort {self.port}\nIdentityFile {self.folder}/key\n"
+            f"Host far-login\nHostName 127.0.0.1\nPort {self.port}\n"
+            f"IdentityFile {self.folder}/key\n"
             f"UserKnownHostsFile {self.folder}/known\nStrictHostKeyChecking accept-new\n"
         )
         config = user.user_home / ".config/berth/config.toml"

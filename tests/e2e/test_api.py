@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import SITE, USER, wait_for
+
 from web import Server, load
 
 TYPES = {

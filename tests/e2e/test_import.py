@@ -1,8 +1,7 @@
 """berth site import, from a slurm.conf."""
 
-import tomllib
-
 import pytest
+import tomllib
 from harness import dedent
 
 CONF = """

@@ -1,9 +1,10 @@
 """The PBS and LSF engines. Neither scheduler can be installed, so berth's drop-ins stand in."""
 
 import pytest
-import scripts
 from harness import wait_for
 from terminal import Terminal
+
+import scripts
 
 
 @pytest.fixture(params=["pbs", "lsf"])

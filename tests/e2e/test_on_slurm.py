@@ -4,10 +4,11 @@ import signal
 import subprocess
 
 import pytest
-import scripts
 from harness import Cluster, wait_for
 from real_slurm import real_slurm, user_of
 from terminal import Terminal
+
+import scripts
 
 ENGINE = '[engine]\nkind = "slurm"\n'
 

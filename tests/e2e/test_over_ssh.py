@@ -4,12 +4,13 @@ import socket
 import subprocess
 
 import pytest
-import scripts
 from builds import ARM, compile_c
 from harness import BUILD, wait_for
 from real_slurm import real_slurm, user_of
 from remote import remote_host
 from terminal import Terminal
+
+import scripts
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +155,8 @@ def test_all_sites_are_listed_though_one_is_silent(laptop, far):
         options = f'["-F", "none", "-p", "{silent.getsockname()[1]}"]'
         far.introduce(
             laptop,
-            f'engine = "slurm"\n[sites.dead]\nssh = "127.0.0.1"\nssh_options = {options}\nengine = "pbs"\n',
+            'engine = "slurm"\n[sites.dead]\nssh = "127.0.0.1"\n'
+            f'ssh_options = {options}\nengine = "pbs"\n',
         )
         listing = laptop.start(
             "berth queue --all-sites --wait 10m", stdout=subprocess.PIPE, text=True

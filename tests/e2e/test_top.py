@@ -4,8 +4,9 @@ import shutil
 import tempfile
 
 import pytest
-import scripts
 from harness import USER, wait_for
+
+import scripts
 from web import load
 
 
@@ -84,7 +85,7 @@ def test_it_outlasts_the_controller_and_any_size(lab, tmux):
 
 def test_two_hundred_nodes_of_a_foreign_site(user, tmux):
     """They are a listing of pbsnodes's, so that no 200 agents need start."""
-    block = "gpu{:03}\n     state = free\n     resources_available.ngpus = 8\n     resources_available.ncpus = 64\n\n"
+    block = "gpu{:03}\n     state = free\n     resources_available.ngpus = 8\n\n"
     user.write("nodes", "".join(block.format(number) for number in range(1, 201)))
     for command, line in [("pbsnodes", "cat nodes"), ("qstat", "true")]:
         (user.work / user.write(f"bin/{command}", f"#!/bin/sh\n{line}\n")).chmod(0o755)

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-import scripts
 from harness import dedent
+
+import scripts
 
 SUBMIT = {"slurm": "sbatch new", "pbs": "qsub new", "lsf": "bsub new"}
 CASES = [

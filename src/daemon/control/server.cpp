@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/format.h"
-#include "base/system.h"
 #include "daemon/log.h"
 #include "daemon/site_files.h"
 #include "wire/codec.h"
@@ -14,17 +14,26 @@
 namespace berth {
 namespace {
 
-// A page ends at whichever comes first, which keeps it far below the largest frame.
-constexpr std::size_t kJobsPerPage = 500;
-constexpr std::size_t kBytesPerPage = std::size_t{4} << 20U;
 constexpr Millis kAlarmStep{1000};
 
-// The part of a job that has no small bound.
-std::size_t rough_size(const JobView& view) {
-    const JobSpec& spec = view.spec();
-    const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
-    return (2 * spec.program.command.size()) + (16 * ranges) +
-           (64 * spec.dependency.operands.size());
+// The reserve is made after the database, so with it there, a new database would hide a loss.
+std::string checked_database(const Home& home) {
+    if (!exists(home.state_folder() + "/reserve") ||
+        (exists(home.database()) && size_of(home.database()) > 0))
+        return home.database();
+    fail(Code::bad_state,
+         formatted("'{}' is missing or empty, though this cluster has run before", home.database()),
+         std::string(kHowToRestore));
+}
+
+// It changes nothing, so it may wait its turn.
+bool is_question(const Request& request) {
+    return std::holds_alternative<ListRequest>(request) ||
+           std::holds_alternative<DescribeRequest>(request) ||
+           std::holds_alternative<ExplainRequest>(request) ||
+           std::holds_alternative<BooksRequest>(request) ||
+           std::holds_alternative<SiteRequest>(request) ||
+           std::holds_alternative<Delegated>(request);
 }
 
 }  // namespace
@@ -33,41 +42,50 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
     : home_(std::move(home)),
       setup_(std::move(setup)),
       loop_(loop),
-      store_(home_.database()),
+      store_(checked_database(home_)),
       reserve_(home_.state_folder()),
       state_(std::make_unique<State>(setup_.site(), store_, geteuid())),
       gate_(home_, setup_, *this, loop),
       attendance_(loop, [this](JobId job) { on_absent(job); }),
       postbox_(loop),
-      chores_(home_, loop) {
+      chores_(home_, loop),
+      pacer_(loop) {
     install_site_files(home_, state_->site.commands, state_->site.lsf);
     for (const auto& [id, entry] : state_->entries) {
         if (entry.spec().needs_client()) attendance_.expect(id, state_->site.rules.detach_grace);
     }
     loop_.accept(listen_for_commands(home_),
                  [this](Fd socket) { accept_command(std::move(socket)); });
+    sweep_history(0);
     flush_soon();
 }
 
 void ControllerServer::accept_command(Fd socket) {
     const Peer peer = peer_of(socket);
     const User user{peer.uid, peer.gid};
-    loop_.open(std::move(socket),
-               {.on_message =
-                    [this, user](const LinkPtr& link, std::string_view message) {
-                        on_request(link, user, {}, message);
-                    },
-                .on_close = [this](const LinkPtr& link, const Error&) { on_command_closed(link); }},
-               nullptr);
+    const LinkPtr opened = loop_.open(
+        std::move(socket),
+        {.on_message = [this, user](
+                           const LinkPtr& link,
+                           std::string_view message) { on_request(link, user, {}, message); },
+         .on_close = [this](const LinkPtr& link, const Error&) { on_command_closed(link); }},
+        nullptr);
+    try {
+        pacer_.admit(opened, user.uid);
+    } catch (const Failure& failure) {
+        opened->send(encode(Reply(failure.error())));
+        // Not at once, or the command would find it closed before it had read why.
+        loop_.after(Seconds{1}, [opened] { opened->hang_up(); });
+    }
 }
 
 void ControllerServer::on_request(const LinkPtr& link, const User& user, const std::string& host,
                                   std::string_view message) {
     try {
-        auto replies = answer(link, callers_.identify(user, host), message);
-        if (replies.empty()) return;
-        answers_.push_back({link, std::move(replies)});
-        flush_soon();
+        pacer_.admit(link, user.uid);
+        auto request = decode<Request>(message);
+        if (!is_question(request)) return answer(link, user, host, request, message.size());
+        pacer_.in_turn(link, [=, this]() mutable { answer(link, user, host, request, 0); });
     } catch (const Failure& failure) {
         refuse_request(link, failure.error());
     }
@@ -75,6 +93,7 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
 
 void ControllerServer::on_command_closed(const LinkPtr& link) {
     watchers_.erase(link);
+    pacer_.forget(link);
     attendance_.left(link, state_->site.rules.detach_grace);
 }
 
@@ -89,114 +108,25 @@ void ControllerServer::on_absent(JobId job) {
 }
 
 void ControllerServer::refuse_request(const LinkPtr& link, const Error& error) {
-    answers_.push_back({link, {error}});
+    answers_.push_back({link, {encode(Reply(error))}});
     flush_soon();
 }
 
-std::vector<Reply> ControllerServer::answer(const LinkPtr& link, const Caller& caller,
-                                            std::string_view message) {
-    auto decoded = decode<Request>(message);
-    return serve(link, caller, decoded, message.size());
-}
-
-std::vector<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& caller,
-                                           Request& decoded, std::size_t bytes) {
-    authorise(*state_, caller, decoded);
-
-    using Replies = std::vector<Reply>;
-    State& state = *state_;
-    const Overloaded handlers{
-        [&](SubmitRequest& request) -> Replies { return {accept_job(caller, request, bytes)}; },
-        [&](const ListRequest& request) {
-            auto jobs = list_jobs(state, request.filter);
-            add_outlook(state, request.filter, jobs, now());
-            return pages(caller, std::move(jobs), false);
-        },
-        [&](const ChangeRequest& request) -> Replies {
-            return {Done{.findings = change_job(state, caller, request, now())}};
-        },
-        [&](const ActRequest& request) -> Replies { return {act(state, caller, request, now())}; },
-        [&](const DescribeRequest& request) -> Replies {
-            ClusterView cluster = describe_cluster(state, now());
-            cluster.host = host_name();
-            if (request.with_load) add_load(state, cluster);
-            return {cluster};
-        },
-        [&](const ExplainRequest& request) -> Replies {
-            return {explain(state, caller, request.job, now())};
-        },
-        [&](const BooksRequest& request) -> Replies { return {open_books(state, request, now())}; },
-        [&](const SiteRequest&) -> Replies { return {describe_site(state)}; },
-        [&](const PreviewRequest& request) -> Replies {
-            // It tells nothing that could be lost, so it need not wait for others' commits.
-            link->send(encode(Reply(preview(state, caller, request.spec))));
-            return {};
-        },
-        [&](const AdminRequest& request) -> Replies { return {administer(caller, request)}; },
-        [&](const TicketRequest& request) -> Replies {
-            return {gate_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
-        },
-        [&](const WatchRequest& request) { return start_watch(link, caller, request); },
-        [&](const HistoryRequest& request) -> Replies { return {history_of(state, request.job)}; },
-        [&](const TokenRequest& request) -> Replies { return {handle_tokens(caller, request)}; },
-        [&](const Delegated& request) { return answer_for_token(link, caller, request); },
-        [&](const CheckRequest& request) -> Replies {
-            chores_.start(link, {.user = caller.user, .check = request});
-            return {};
-        },
-        [&](const LogRequest& request) -> Replies {
-            read_log(link, caller, request);
-            return {};
-        },
-    };
-    return std::visit(handlers, decoded);
-}
-
-std::vector<Reply> ControllerServer::start_watch(const LinkPtr& link, const Caller& caller,
-                                                 const WatchRequest& request) {
-    auto jobs = list_jobs(*state_, {.jobs = {request.job}});
-    if (jobs.empty()) fail(no_such_job(request.job));
-    const bool unfinished = is_unfinished(*state_, request.job);
-    if (unfinished) watchers_[link] = {request.job, caller};
-    const Submission& watched = *jobs.front().submission;
-    if (request.attends && watched.spec.needs_client() && watched.owner.uid == caller.user.uid)
-        attendance_.arrived(link, watched.id);
-    return pages(caller, std::move(jobs), unfinished);
-}
-
-Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& request,
-                                     std::size_t bytes) {
-    // A retry of a job that was queued must not be told that it was not.
-    if (!store_.submitted_with(caller.user.uid, request.key)) reserve_.require_room(bytes);
-    if (request.spec.mail.is_wanted() && sendmail_of(state_->site).empty()) {
-        request.findings.push_back(
-            {.rule = "no-mail",
-             .message = "the job asks for mail, but this cluster sends none",
-             .fix = "an administrator can name a sendmail under [mail] in the site file"});
-    }
-    Receipt receipt = submit(*state_, caller, request, now());
-    if (request.spec.needs_client() && !request.trial)
-        attendance_.expect(receipt.id, state_->site.rules.detach_grace);
-    return receipt;
-}
-
-std::vector<Reply> ControllerServer::pages(const Caller& caller, std::vector<JobView> jobs,
-                                           bool more_to_come) const {
-    hide_private_parts(*state_, caller, jobs);
-    std::vector<Reply> replies;
-    JobPage page{.more = true, .cluster = state_->site.name};
-    std::size_t bytes = 0;
-    for (JobView& view : jobs) {
-        if (page.jobs.size() == kJobsPerPage || bytes > kBytesPerPage) {
-            replies.emplace_back(std::exchange(page, {.more = true}));
-            bytes = 0;
+void ControllerServer::answer(const LinkPtr& link, const User& user, const std::string& host,
+                              Request& request, std::size_t bytes) {
+    try {
+        // With nothing to commit first, each page can be read while the next is encoded.
+        Answer owed{link};
+        for (const Reply& reply : serve(link, callers_.identify(user, host), request, bytes)) {
+            const bool is_settled =
+                is_question(request) && !store_.has_changes() && answers_.empty();
+            is_settled ? link->send(encode(reply)) : owed.replies.push_back(encode(reply));
         }
-        bytes += rough_size(view);
-        page.jobs.push_back(std::move(view));
+        if (!owed.replies.empty()) answers_.push_back(std::move(owed));
+        if (!answers_.empty() || has_work(*state_)) flush_soon();
+    } catch (const Failure& failure) {
+        refuse_request(link, failure.error());
     }
-    page.more = more_to_come;
-    replies.emplace_back(std::move(page));
-    return replies;
 }
 
 void ControllerServer::flush_soon() {
@@ -221,7 +151,7 @@ void ControllerServer::send_effects() {
     write_audit_log(effects.audit);
     gate_.send(effects.orders);
     for (const auto& [link, replies] : std::exchange(answers_, {})) {
-        for (const Reply& reply : replies) link->send(encode(reply));
+        for (const auto& reply : replies) link->send(reply);
     }
     for (const Letter& letter : effects.letters) postbox_.post(letter, state_->site);
     if (effects.changes.empty()) return;
@@ -248,7 +178,7 @@ void ControllerServer::recover(const Error& error) {
     state_ = std::make_unique<State>(setup_.site(), store_, geteuid());
     gate_.reset();
     for (Answer& pending : answers_) {
-        pending.replies = {error};
+        pending.replies = {encode(Reply(error))};
         if (watchers_.contains(pending.link)) pending.replies.clear();
     }
     for (const auto& [link, watch] : std::exchange(watchers_, {})) link->hang_up();

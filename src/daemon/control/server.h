@@ -12,6 +12,7 @@
 #include "daemon/control/callers.h"
 #include "daemon/control/chores.h"
 #include "daemon/control/gate.h"
+#include "daemon/control/pacer.h"
 #include "daemon/control/postbox.h"
 #include "daemon/loop.h"
 #include "store/reserve.h"
@@ -33,7 +34,7 @@ public:
 private:
     struct Answer {
         LinkPtr link;
-        std::vector<Reply> replies;
+        Strings replies;  // encoded
     };
 
     struct Watch {
@@ -42,7 +43,10 @@ private:
     };
 
     void accept_command(Fd socket);
-    std::vector<Reply> answer(const LinkPtr& link, const Caller& caller, std::string_view message);
+    void answer(const LinkPtr& link, const User& user, const std::string& host, Request& request,
+                std::size_t bytes);
+
+    // requests.cpp
     std::vector<Reply> serve(const LinkPtr& link, const Caller& caller, Request& decoded,
                              std::size_t bytes);
     std::vector<Reply> start_watch(const LinkPtr& link, const Caller& caller,
@@ -56,6 +60,9 @@ private:
                                         const Delegated& request);
     TokenReply handle_tokens(const Caller& caller, const TokenRequest& request);
     void read_log(const LinkPtr& link, const Caller& caller, const LogRequest& request);
+
+    // retention.cpp. Goes on from that submission, and then comes back by itself.
+    void sweep_history(JobId after);
 
     // operations.cpp
     Done administer(const Caller& caller, const AdminRequest& request);
@@ -79,6 +86,8 @@ private:
     Attendance attendance_;
     Postbox postbox_;
     Chores chores_;
+    Pacer pacer_;
+    Millis last_sweep_{0};
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;

@@ -35,9 +35,14 @@ std::size_t find_heading(const std::vector<RuledTable::Heading>& known, std::str
 }  // namespace
 
 void Field::append(std::string& line, std::string_view value, bool may_cut) const {
-    const std::string whole = printable(value);
-    const std::string_view shown = width == 0 || !may_cut ? whole : first_characters(whole, width);
-    line += right ? right_aligned(shown, width) : left_aligned(shown, width);
+    // Nearly all values are, and a long listing has many.
+    const bool is_plain = std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });
+    const std::string escaped = is_plain ? "" : printable(value);
+    std::string_view shown = is_plain ? value : escaped;
+    if (width > 0 && may_cut && shown.size() > width) shown = first_characters(shown, width);
+    const std::size_t blanks =
+        width - std::min(width, is_plain ? shown.size() : berth::width(shown));
+    line.append(right ? blanks : 0, ' ').append(shown).append(right ? 0 : blanks, ' ');
 }
 
 std::vector<Field> parse_letters(std::string_view format) {

@@ -1,0 +1,59 @@
+#include "daemon/control/pacer.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr int kMostLinksForOneUser = 2000;
+// A user's questions may take a tenth of the time, and a second at a stretch.
+constexpr int kRestForEachAnswer = 10;
+constexpr Seconds kAllowance{10};
+
+}  // namespace
+
+void Pacer::admit(const LinkPtr& link, uid_t user) {
+    if (links_.contains(link)) return;
+    Account& account = accounts_[user];
+    if (account.links >= kMostLinksForOneUser) {
+        fail(Code::too_often,
+             formatted("you have {} commands talking to the controller already", account.links),
+             "wait for some to end; a job array needs only one");
+    }
+    ++account.links;
+    links_[link] = user;
+}
+
+void Pacer::forget(const LinkPtr& link) {
+    if (const auto entry = links_.extract(link)) --accounts_.at(entry.mapped()).links;
+}
+
+void Pacer::in_turn(const LinkPtr& link, std::function<void()> serve) {
+    const uid_t user = links_.at(link);
+    auto& waiting = accounts_.at(user).waiting;
+    if (std::ssize(waiting) >= kMostLinksForOneUser)
+        fail(Code::too_often, "too many of your questions are waiting for an answer",
+             "ask less often");
+    waiting.emplace_back(link, std::move(serve));
+    if (waiting.size() == 1) serve_next(user);
+}
+
+void Pacer::serve_next(uid_t user) {
+    Account& account = accounts_.at(user);
+    const Clock::time_point begun = Clock::now();
+    const auto debt = account.paid_up - begun - kAllowance;
+    if (debt <= Millis{0}) {
+        const auto [link, serve] = std::move(account.waiting.front());
+        account.waiting.pop_front();
+        if (links_.contains(link)) serve();
+        account.paid_up =
+            std::max(account.paid_up, begun) + (kRestForEachAnswer * (Clock::now() - begun));
+    }
+    // Never in a loop, so that others' events come between.
+    if (!account.waiting.empty())
+        loop_.after(std::chrono::ceil<Millis>(debt), [user, this] { serve_next(user); });
+}
+
+}  // namespace berth

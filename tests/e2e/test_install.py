@@ -1,0 +1,54 @@
+"""An installation, outside the checkout: its programs, manual pages and completions."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD
+from terminal import Terminal
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", folder / "a"], check=True, capture_output=True
+    )
+    return (folder / "a").rename(folder / "moved")
+
+
+def test_it_runs_wherever_it_is_moved(user, prefix):
+    user.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
+    assert user.out("berth run --site demo --emulate -- echo hi") == "hi\n"
+
+
+def test_every_command_has_a_sound_manual_page(user, prefix):
+    pages = {page.stem: page for page in (prefix / "share/man/man1").iterdir()}
+    assert {"berth", "berth-run", "berth-top", "berth-sbatch", "berth-join"} <= set(pages)
+    assert "sbatch" not in pages
+    if not shutil.which("groff"):
+        pytest.skip("groff is not installed: scripts/setup system")
+    assert user.run(["groff", "-man", "-ww", "-z", "-Tutf8", *pages.values()]).stderr == ""
+    assert "--gpus [MODEL:]N" in user.out(
+        ["groff", "-man", "-Tascii", "-P-cbou", pages["berth-run"]]
+    )
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_completion(lab, prefix, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed: scripts/setup system")
+    job = lab.submit("true", "--hold")
+    lab.write("training.sh", "true\n")
+    terminal = Terminal(lab, {"bash": "bash --norc", "zsh": "zsh -f"}[shell])
+    terminal.sendline(
+        {
+            "bash": f". {prefix}/share/bash-completion/completions/berth",
+            "zsh": f"fpath+={prefix}/share/zsh/site-functions; autoload compinit; compinit -u -D",
+        }[shell]
+    )
+    terminal.sendline("berth canc\t--js\t\t")
+    terminal.sees(f'"job": "{job}"')
+    terminal.sendline("berth insp\t--que\tsh\ttrain\t--js\t")
+    terminal.sees('"queue": "short"')
+    terminal.close(force=True)
