@@ -19,7 +19,8 @@ std::string sites(const std::vector<SiteJobs>& sites, Instant now);
 std::string receipt(const Receipt& receipt);
 std::string queue(const std::vector<JobView>& jobs, Instant now);
 // Some of `total` jobs.
-std::string page(const std::vector<JobView>& jobs, std::size_t total, Instant now);
+std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64_t tasks,
+                 Instant now);
 // One job, or the tasks of one array.
 std::string job(const std::vector<JobView>& tasks, Instant now);
 std::string results(const std::vector<ActResult>& results);

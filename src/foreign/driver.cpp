@@ -23,7 +23,8 @@ std::string Driver::ask(const Strings& words) {
 
 std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell) {
     if (kind == Dialect::pbs) return pbs_driver(shell);
-    return kind == Dialect::lsf ? lsf_driver(shell) : slurm_driver(shell);
+    if (kind == Dialect::lsf) return lsf_driver(shell);
+    return slurm_driver(shell);
 }
 
 bool is_in_doubt(const Ran& ran) {

@@ -44,6 +44,17 @@ std::optional<Seconds> minutes_in(std::string_view text) {
     return minutes ? std::optional(Seconds{std::llround(*minutes * 60)}) : std::nullopt;
 }
 
+JobState lsf_ending(const Record& record, bool has_started) {
+    const std::string why = variable(record, "exit_reason");
+    if (contains(why, "MEMLIMIT") || contains(why, "memory usage limit"))
+        return JobState::out_of_memory;
+    if (contains(why, "RUNLIMIT") || contains(why, "run time limit")) return JobState::timed_out;
+    if (contains(why, "TERM_OWNER") || contains(why, "TERM_ADMIN") || contains(why, "killed by") ||
+        !has_started)
+        return JobState::cancelled;
+    return variable(record, "stat") == "DONE" ? JobState::completed : JobState::failed;
+}
+
 void read_lsf_progress(const Record& record, Listed& listed) {
     const std::string state = variable(record, "stat");
     if (state == "PEND" || state == "PSUSP" || state == "WAIT" || state == "PROV") {
@@ -67,16 +78,9 @@ void read_lsf_progress(const Record& record, Listed& listed) {
     listed.job.state = JobState::running;
     if (state.ends_with("SUSP")) listed.job.suspension = Suspension::by_operator;
     if (!has_ended) return;
-    const std::string why = variable(record, "exit_reason");
-    JobState ending = state == "DONE" ? JobState::completed : JobState::failed;
-    if (contains(why, "TERM_OWNER") || contains(why, "TERM_ADMIN") || contains(why, "killed by") ||
-        !listed.job.started)
-        ending = JobState::cancelled;
-    if (contains(why, "RUNLIMIT") || contains(why, "run time limit")) ending = JobState::timed_out;
-    if (contains(why, "MEMLIMIT") || contains(why, "memory usage limit"))
-        ending = JobState::out_of_memory;
     listed.finish(
-        ending, {count_in(variable(record, "exit_code"))},
+        lsf_ending(record, listed.job.started.has_value()),
+        {count_in(variable(record, "exit_code"))},
         listed.job.started ? *listed.job.started + ran : minute_in(record, "finish_time"));
 }
 

@@ -42,8 +42,9 @@ private:
     std::string preparation() const {
         std::string code = "unset SBATCH_WAIT\n";
         for (const auto& [name, value] : payload_.environment)
-            code += value.empty() ? formatted("unset {}\n", shell_quoted(name))
-                                  : formatted("export {}\n", shell_quoted(name + "=" + value));
+            code += value.empty()
+                        ? formatted("unset {}\n", shell_quoted(name))
+                        : formatted("export {}\n", shell_quoted(formatted("{}={}", name, value)));
         for (const auto& log : {spec_.streams.output, spec_.streams.error}) {
             const std::string folder = parent_of(log);
             if (!log.empty() && !contains(folder, "%"))

@@ -108,9 +108,9 @@ public:
             text + ask({"scontrol", "--oneliner", "--all", "show", "node"}) +
                 ask({"scontrol", "--oneliner", "--all", "show", "partition"}),
             false);
-        const Ran qos = attempt({"sacctmgr", "-nP", "show", "qos",
-                                 "format=name,priority,preempt,usagefactor,maxwall,maxtres,"
-                                 "maxtrespu,maxjobspu,grptres"});
+        const std::string format =
+            "format=name,priority,preempt,usagefactor,maxwall,maxtres,maxtrespu,maxjobspu,grptres";
+        const Ran qos = attempt({"sacctmgr", "-nP", "show", "qos", format});
         if (qos.code != 0) {
             found.left.emplace_back("accounts and QOS: sacctmgr has none to give");
             return found;

@@ -83,10 +83,11 @@ private:
     }
 
     static std::string last(const Assignments& all, const Strings& names) {
-        const auto found = std::find_if(all.rbegin(), all.rend(), [&](const Assignment& one) {
-            return is_among(one.name, names);
-        });
-        return found == all.rend() || found->value == "(null)" ? "" : found->value;
+        std::string value;
+        for (const Assignment& one : all) {
+            if (is_among(one.name, names)) value = one.value;
+        }
+        return value == "(null)" ? "" : value;
     }
 
     void add_nodes(const Assignments& all) {

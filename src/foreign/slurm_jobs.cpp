@@ -160,9 +160,8 @@ JobView queued_job(const Record& record) {
     const bool is_default =
         output.empty() || (!listed.job.tasks.empty() && base_name(output).starts_with("slurm-") &&
                            !contains(output, "%"));
-    spec.streams.output = resolve_path(
-        folder,
-        is_default ? (listed.job.tasks.empty() ? "slurm-%j.out" : "slurm-%A_%a.out") : output);
+    const char* usual = listed.job.tasks.empty() ? "slurm-%j.out" : "slurm-%A_%a.out";
+    spec.streams.output = resolve_path(folder, is_default ? usual : output);
     if (!error.empty() && error != output) spec.streams.error = resolve_path(folder, error);
     read_tres(given(record, "tres-alloc"), listed);
     listed.cpus = count_in(given(record, "NumCPUs"));

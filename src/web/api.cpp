@@ -72,6 +72,20 @@ std::int64_t number_in(const WebRequest& request, std::string_view name, std::in
     }
 }
 
+bool flag_in(const WebRequest& request, std::string_view name) {
+    const std::string value = variable(request.query, name);
+    if (!value.empty())
+        require_one_of(value, {"true", "false", "1", "0"}, formatted("a value of {}", name));
+    return value == "true" || value == "1";
+}
+
+void require_states(const Strings& wanted) {
+    Strings known;
+    for (int state = 0; state <= static_cast<int>(JobState::ended); ++state)
+        known.emplace_back(name_of(static_cast<JobState>(state)));
+    for (const auto& state : wanted) require_one_of(state, known, "a state");
+}
+
 std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request) {
     const auto offset = static_cast<std::size_t>(number_in(request, "offset", 0, 0, INT32_MAX));
     const auto limit = static_cast<std::size_t>(number_in(request, "limit", 1000, 0, kLargestPage));
@@ -85,14 +99,26 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
     const auto queue = accepts("queue");
     const auto state = accepts("state");
     std::vector<JobView> page;
+    require_states(items(variable(request.query, "state")));
     std::size_t total = 0;
+    std::int64_t tasks = 0;
     for (const JobView& view : jobs) {
         if (!user(view.submission->owner.name) || !queue(view.spec().queue) ||
             !state(name_of(view.job.state)) || !fits_filter(view, filter))
             continue;
+        tasks += view.job.size();
         if (total++ >= offset && page.size() < limit) page.push_back(view);
     }
-    return json::page(page, total, now());
+    return json::page(page, total, tasks, now());
+}
+
+// How many bytes at the end start a character that is not all there.
+std::size_t cut_character(std::string_view text) {
+    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
+        const std::string_view end = text.substr(text.size() - back);
+        if (static_cast<unsigned char>(end[0]) >= 0xC0 && utf8_length(end) == 0) return back;
+    }
+    return 0;
 }
 
 std::string log_of(Cluster& cluster, const JobRef& job, const WebRequest& request) {
@@ -101,7 +127,13 @@ std::string log_of(Cluster& cluster, const JobRef& job, const WebRequest& reques
     require_one_of(stream, {"stdout", "stderr"}, "a stream");
     const std::int64_t offset =
         number_in(request, "offset", -2 * kLogEnd, 0, std::int64_t{1} << 46U);
-    return log_json(cluster.read_log({job, stream == "stderr", offset}), offset < 0);
+    LogPiece piece = cluster.read_log({job, stream == "stderr", offset});
+    // The start of a character is left for the next piece, unless no more of it can come.
+    const std::size_t cut_short = cut_character(piece.bytes);
+    if (cut_short > 0 && (piece.offset + std::ssize(piece.bytes) < piece.size ||
+                          !cluster.explain(job).view.job.finished()))
+        piece.bytes.resize(piece.bytes.size() - cut_short);
+    return log_json(piece, offset < 0);
 }
 
 std::string why_of(Cluster& cluster, const JobRef& job) {
@@ -128,7 +160,7 @@ WebResponse metrics_of(const Home& home) {
 
 }  // namespace
 
-std::optional<WebResponse> Api::refusal_of(const WebRequest& request, bool is_too_large) {
+std::optional<WebResponse> Api::refusal_of(const WebRequest& request, Body body) {
     if (request.token.empty())
         return refusal(
             401, "this needs a token",
@@ -139,9 +171,12 @@ std::optional<WebResponse> Api::refusal_of(const WebRequest& request, bool is_to
     } catch (const Failure& failure) {
         return refusal(failure.error());
     }
-    return is_too_large
-               ? std::optional(refusal(413, "the request is over 1 MiB", "use: berth check"))
-               : std::nullopt;
+    if (body == Body::too_large)
+        return refusal(413, "the request is over 1 MiB", "use: berth check");
+    if (body == Body::encoded)
+        return refusal(411, "the body is in chunks or compressed",
+                       "send it plain, with a Content-Length");
+    return std::nullopt;
 }
 
 WebResponse Api::answer(const WebRequest& request) {
@@ -152,7 +187,7 @@ WebResponse Api::answer(const WebRequest& request) {
                               ? std::nullopt
                               : asset(request.path == "/" ? "/index.html" : request.path);
         if (request.method == "GET" && file) return *file;
-        if (auto refused = refusal_of(request, false)) return std::move(*refused);
+        if (auto refused = refusal_of(request, Body::plain)) return std::move(*refused);
         return answer_for_owner(request);
     } catch (const std::exception& problem) {
         return refusal(error_of(problem));
@@ -178,9 +213,7 @@ WebResponse Api::answer_for_owner(const WebRequest& request) {
         return {200, json::cluster(&view, {})};
     }
     if (route == "GET jobs")
-        return {200, page_of(*jobs_for(*cluster, request.token,
-                                       is_among(variable(request.query, "all"), {"1", "true"})),
-                             request)};
+        return {200, page_of(*jobs_for(*cluster, request.token, flag_in(request, "all")), request)};
     if (route == "GET timeline")
         return {200, timeline_json(cluster->describe(), *jobs_for(*cluster, request.token, false))};
     if (route == "GET usage")

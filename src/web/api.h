@@ -26,13 +26,15 @@ struct WebResponse {
     std::string type = "application/json; charset=utf-8";
 };
 
+enum class Body : std::uint8_t { plain, too_large, encoded };
+
 // Called from many threads.
 class Api {
 public:
     void use(Home home) { home_ = std::move(home); }
     WebResponse answer(const WebRequest& request);
     // Before its body is read.
-    std::optional<WebResponse> refusal_of(const WebRequest& request, bool is_too_large);
+    std::optional<WebResponse> refusal_of(const WebRequest& request, Body body);
 
 private:
     using Jobs = std::shared_ptr<const std::vector<JobView>>;

@@ -59,11 +59,13 @@ httplib::Server::HandlerResponse route_early(Api& api, const httplib::Request& r
     own.ranges.clear();
     own.headers.erase("Content-Type");
     const auto length = to_number(request.get_header_value("Content-Length"));
-    const bool is_plain = length && !request.has_header("Transfer-Encoding") &&
-                          !request.has_header("Content-Encoding");
-    if (request.method != "POST" || !is_plain || length == 0) {
+    const bool is_encoded =
+        request.has_header("Transfer-Encoding") || request.has_header("Content-Encoding");
+    const Body body = length > kLargestBody ? Body::too_large : Body::plain;
+    if (request.method != "POST" || (!is_encoded && length.value_or(0) == 0)) {
         send(api.answer(request_of(request)), response);
-    } else if (const auto refusal = api.refusal_of(request_of(request), length > kLargestBody)) {
+    } else if (const auto refusal =
+                   api.refusal_of(request_of(request), is_encoded ? Body::encoded : body)) {
         send(*refusal, response);
     } else {
         return httplib::Server::HandlerResponse::Unhandled;
@@ -133,8 +135,8 @@ void serve_web(const WebSettings& settings) {
     Api api;
     httplib::Server server;
     configure(server, api);
-    int port = static_cast<int>(*wanted);
-    if (port == 0 ? (port = server.bind_to_any_port(host)) < 0 : !server.bind_to_port(host, port))
+    const int port = *wanted == 0 ? server.bind_to_any_port(host) : static_cast<int>(*wanted);
+    if (*wanted == 0 ? port < 0 : !server.bind_to_port(host, port))
         fail(Code::system, formatted("cannot listen on {}: {}", settings.listen, errno_text(errno)),
              "choose another with --listen; port 0 takes any free one");
     const std::string token =

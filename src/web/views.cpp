@@ -41,6 +41,28 @@ Stay stay_from(const JobView& view, Instant start) {
     return {&view, start, limit ? std::optional(start + *limit) : std::nullopt};
 }
 
+std::vector<GpuLane> lanes_with_holders(const ClusterView& cluster,
+                                        const std::vector<JobView>& jobs) {
+    std::vector<GpuLane> lanes;
+    std::map<std::string_view, std::size_t> by_uuid;
+    for (const NodeView& node : cluster.nodes) {
+        for (const Gpu& gpu : node.node.hardware.gpus) {
+            by_uuid[gpu.uuid] = lanes.size();
+            lanes.push_back({&node, &gpu});
+        }
+    }
+    for (const JobView& view : jobs) {
+        for (const Share& share : view.job.allocation) {
+            for (const Gpu& gpu : share.gpus) {
+                if (by_uuid.contains(gpu.uuid))
+                    lanes[by_uuid.at(gpu.uuid)].stays.push_back(
+                        stay_from(view, view.job.started.value_or(cluster.clock)));
+            }
+        }
+    }
+    return lanes;
+}
+
 // A booking is for nodes, so it is drawn on those of their GPUs that are free first.
 void add_planned(const JobView& view, const Forecast& forecast, std::vector<GpuLane>& lanes) {
     const bool is_whole = view.spec().resources.exclusive;
@@ -88,23 +110,9 @@ Tree share_history(const std::vector<Charge>& charges, Instant first, Instant to
 }  // namespace
 
 std::string timeline_json(const ClusterView& cluster, const std::vector<JobView>& jobs) {
-    std::vector<GpuLane> lanes;
-    std::map<std::string_view, std::size_t> by_uuid;
-    for (const NodeView& node : cluster.nodes) {
-        for (const Gpu& gpu : node.node.hardware.gpus) {
-            by_uuid[gpu.uuid] = lanes.size();
-            lanes.push_back({&node, &gpu});
-        }
-    }
+    std::vector<GpuLane> lanes = lanes_with_holders(cluster, jobs);
     std::int64_t unplanned = 0;
     for (const JobView& view : jobs) {
-        for (const Share& share : view.job.allocation) {
-            for (const Gpu& gpu : share.gpus) {
-                if (by_uuid.contains(gpu.uuid))
-                    lanes[by_uuid.at(gpu.uuid)].stays.push_back(
-                        stay_from(view, view.job.started.value_or(cluster.clock)));
-            }
-        }
         if (view.job.state != JobState::pending) continue;
         const bool is_planned = view.forecast && !view.forecast->nodes.empty();
         if (is_planned) add_planned(view, *view.forecast, lanes);
@@ -166,16 +174,12 @@ std::string history_json(const History& history) {
         })}));
 }
 
-// No character is cut in two: the start of one that is not all there is left for the next piece.
+// A log's end starts at a line, or at a redrawing of a progress bar, unless that would leave
+// nothing.
 std::string log_json(const LogPiece& piece, bool is_from_the_end) {
-    std::string_view text = piece.bytes;
-    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
-        const std::string_view end = text.substr(text.size() - back);
-        if (static_cast<unsigned char>(end[0]) < 0xC0 || utf8_length(end) > 0) continue;
-        text.remove_suffix(back);
-        break;
-    }
-    const std::size_t skipped = is_from_the_end && piece.offset > 0 ? text.find('\n') + 1 : 0;
+    const std::string_view text = piece.bytes;
+    const std::size_t skipped =
+        is_from_the_end && piece.offset > 0 ? trim_end(text, "\r\n").find_first_of("\r\n") + 1 : 0;
     return json::tree(Tree::object(
         {},
         {Tree::number("offset", piece.offset + static_cast<std::int64_t>(skipped)),

@@ -102,6 +102,8 @@ def test_paging_and_filters(user, web):
     assert (page["total"], [job["name"] for job in page["jobs"]]) == (2, ["Alphabet"])
     assert web.api("jobs?state=running")["total"] == 0
     assert "limit" in web.api("jobs?limit=-1", 400)["error"]
+    assert "pending" in web.api("jobs?state=PENDING", 400)["fix"]
+    web.api("jobs?all=yes", 400)
     web.api("jobs/99", 404)
     web.api("jobs/x", 400)
     web.api("jobs/1/cancel", 404)
@@ -117,6 +119,22 @@ def test_a_log_is_read_in_pieces_that_cut_no_character(user, web):
     assert text == "ééé€\n" * 50000
     assert web.api(f"jobs/{job}/log")["text"].startswith("ééé€\n")
     assert web.api(f"jobs/{job}/log?stream=stderr")["text"] == "bad\n"
+
+
+def test_a_log_that_ends_in_a_long_progress_bar_or_half_a_character(user, web):
+    job = user.submit(r"printf '\rstep %d ...........' $(seq 9000); echo; printf 'last\351' >&2")
+    user.finished(job)
+    assert web.api(f"jobs/{job}/log")["text"].endswith("\rstep 9000 ...........\n")
+    piece = web.api(f"jobs/{job}/log?stream=stderr")
+    assert piece["next"] == piece["size"] == 5
+
+
+def test_a_body_that_is_encoded_is_refused_and_not_taken_for_empty(web):
+    web.api("check", 411, body="true", headers={"Content-Encoding": "gzip"})
+
+
+def test_token_does_one_thing_at_a_time(user, web):
+    assert "one at a time" in user.run("berth token --list --revoke all", code=2).stderr
 
 
 def test_a_log_that_has_become_a_pipe_holds_nothing_up(user, web):

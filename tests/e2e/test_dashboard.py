@@ -88,7 +88,10 @@ def test_a_job_is_found_read_and_cancelled_from_the_keyboard(user, page):
     page.press("3").sees("2 jobs").press("/wanted\x1b").sees("1 job").press("j\n")
     page.sees("first", ".log").sees("GPU utilisation").sees("GPU memory")
     user.open_gate()
-    page.sees("first\nsecond", ".log").press("\t\n").sees("Yes, cancel it").press("\t\n")
+    page.sees("first\nsecond", ".log").press("\t\n").sees("Keep it", ":focus")
+    page.press("\n").sees("Cancel…", ":focus").press("\n").sees("Keep it")
+    assert user.show(job)["state"] == "running"
+    page.click("[data-action=cancel]")
     assert user.finished(job)["state"] == "cancelled"
     page.sees("cancelled", ".pill")
 
@@ -99,6 +102,13 @@ def test_a_waiting_job_says_why_and_can_be_held(user, page):
     page.open(f"job/{job}").sees("Why it waits").sees("job 1 of").sees("--gpus 1")
     page.click("[data-action=hold]").sees("held", ".pill")
     assert user.show(job)["reason"] == "held"
+
+
+def test_a_running_array_says_why_its_other_tasks_wait_and_each_is_counted(user, page):
+    job = user.submit(user.gate(), "--gpus 1 --time 1h --array 1-40")
+    page.sees("and 37 more after it").open("queue").sees("40 jobs")
+    page.open(f"job/{job}").sees("Why it waits").click("[data-action=hold]").sees("Release")
+    page.open("job/%").sees("'%' is not a job id").open("job/").sees("40 jobs")
 
 
 def test_names_logs_and_the_guide_stay_text(user, page):
@@ -120,6 +130,12 @@ def test_a_pasted_script_is_checked(page):
     page.sees("It would be refused").sees("did you mean 'main'?").sees(
         "#SBATCH -p mian", ".finding pre"
     )
+
+
+def test_a_check_that_cannot_be_made_leaves_no_verdict(page):
+    page.press("6").sees("Paste a Slurm").press("/true\t\t\n").sees("", ".pill")
+    page.click("[name=folder]").press("/nope\n").sees("/nope", "#notice")
+    assert not page.texts(".pill")
 
 
 def test_light_and_dark(page):

@@ -72,6 +72,17 @@ def test_filter_log_why_and_cancel(lab, tmux):
     assert lab.finished(waiting)["state"] == "cancelled"
 
 
+def test_wide_characters_keep_their_columns_and_colours_are_left_out(lab, tmux):
+    lab.submit(rf"printf '{'語' * 48}END \033[32mgreen\033[0m!\n'; {lab.gate()}", "--name 訓練")
+    lab.submit(lab.gate(), "--name 1234")
+    tmux.open().sees("1234", "running").sees("訓練", "running")
+    rows = [
+        line.replace("訓練", "1234") for line in tmux.lines() if "1234" in line or "訓練" in line
+    ]
+    assert len({row.index("running") for row in rows}) == 1
+    tmux.press("l").sees("語" * 8 + "END green!")
+
+
 def test_it_outlasts_the_controller_and_any_size(lab, tmux):
     tmux.open()
     for columns, rows in [(20, 4), (1, 1), (200, 60)]:

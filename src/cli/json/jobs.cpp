@@ -208,9 +208,11 @@ std::string queue(const std::vector<JobView>& jobs, Instant now) {
     return dump(json);
 }
 
-std::string page(const std::vector<JobView>& jobs, std::size_t total, Instant now) {
+std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64_t tasks,
+                 Instant now) {
     return dump(
         {{"total", total},
+         {"tasks", tasks},
          {"now", timestamp(now)},
          {"jobs", list_of(jobs, [&](const JobView& view) { return job_json(view, now); })}});
 }

@@ -1,5 +1,6 @@
 #include "cli/live/commands.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/format.h"
@@ -40,6 +41,11 @@ int web_command(const CommandLine& line) {
 
 TokenRequest token_request(const Settings& settings) {
     using Action = TokenRequest::Action;
+    const bool issues = settings.has("for") || settings.has("label");
+    if (std::ranges::count(std::array{issues, settings.has("list"), settings.has("revoke")}, true) >
+        1)
+        fail(Code::usage, "making a token, --list and --revoke do not go together",
+             "do one at a time");
     if (settings.has("list")) return {Action::list};
     const auto revoked = settings.text("revoke");
     if (!revoked)
@@ -50,8 +56,9 @@ TokenRequest token_request(const Settings& settings) {
     if (revoked->empty())
         fail(Code::usage, "--revoke names no token",
              "give an id from 'berth token --list', or all");
+    if (*revoked == "all") return {Action::revoke};
     const Strings parts = items(*revoked, "_");
-    return {Action::revoke, *revoked == "all" ? "" : (parts.size() == 3 ? parts[1] : *revoked)};
+    return {Action::revoke, parts.size() == 3 ? parts[1] : *revoked};
 }
 
 int token_command(const CommandLine& line) {

@@ -9,6 +9,7 @@
 
 #include "base/format.h"
 #include "base/signals.h"
+#include "cli/cells.h"
 #include "cli/console.h"
 #include "stream/terminal_modes.h"
 
@@ -49,10 +50,11 @@ ScreenLine& ScreenLine::add(std::string_view text, Colour colour) {
 
 ScreenLine& ScreenLine::cell(std::string_view text, std::size_t columns, Colour colour) {
     const std::string shown = printable(text);
-    const std::string fitted = width(shown) > columns && columns > 1
-                                   ? formatted("{}~", first_characters(shown, columns - 1))
+    const std::string fitted = cells_of(shown) > columns && columns > 1
+                                   ? formatted("{}~", first_cells(shown, columns - 1))
                                    : shown;
-    pieces_.emplace_back(left_aligned(fitted, columns) + " ", colour);
+    const std::size_t spare = columns - std::min(columns, cells_of(fitted));
+    pieces_.emplace_back(fitted + std::string(spare + 1, ' '), colour);
     return *this;
 }
 
@@ -63,8 +65,8 @@ ScreenLine& ScreenLine::figure(std::string_view text, std::size_t columns, Colou
 std::string ScreenLine::render(std::size_t columns, Palette palette) const {
     std::string text;
     for (const auto& [piece, colour] : pieces_) {
-        const std::string_view part = first_characters(piece, columns);
-        columns -= width(part);
+        const std::string_view part = first_cells(piece, columns);
+        columns -= cells_of(part);
         text += is_selected || colour == Colour::plain ? std::string(part)
                                                        : palette.paint(colour, part);
     }

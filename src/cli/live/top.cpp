@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/format.h"
+#include "cli/cells.h"
 #include "cli/console.h"
 #include "cli/live/commands.h"
 #include "cli/live/panes.h"
@@ -28,18 +29,29 @@ bool speaks_unicode() {
     return false;
 }
 
+std::string without_colours(std::string_view line) {
+    std::string text;
+    while (!line.empty()) {
+        const std::size_t end =
+            line.starts_with("\x1b[") ? line.find_first_not_of("0123456789;", 2) : line.size();
+        const bool is_code = end < line.size() && (line[end] == 'm' || line[end] == 'K');
+        if (!is_code) text += line[0];
+        line.remove_prefix(is_code ? end + 1 : 1);
+    }
+    return text;
+}
+
 // A progress bar shows as it last was.
 Strings log_lines(std::string_view text, std::size_t columns) {
     Strings lines;
     for (auto line : split(trim_end(text, "\n"), "\n")) {
         line = trim_end(line, "\r");
         const std::string shown =
-            printable(replaced(line.substr(line.rfind('\r') + 1), "\t", "    "));
+            printable(replaced(without_colours(line.substr(line.rfind('\r') + 1)), "\t", "    "));
         std::string_view rest = shown;
         do {
             rest.remove_prefix(
-                lines.emplace_back(first_characters(rest, std::max<std::size_t>(columns, 1)))
-                    .size());
+                lines.emplace_back(first_cells(rest, std::max<std::size_t>(columns, 2))).size());
         } while (!rest.empty());
     }
     return lines;

@@ -25,14 +25,21 @@ std::size_t comment_start(std::string_view content, Dialect dialect) {
         const char c = content[at];
         if (c == '\\') {
             ++at;
-        } else if (quote != 0 || c == '"' || c == '\'') {
-            quote = quote == 0 ? c : static_cast<char>(c == quote ? 0 : quote);
+        } else if (quote != 0) {
+            if (c == quote) quote = 0;
+        } else if (c == '"' || c == '\'') {
+            quote = c;
         } else if (c == '#' && (dialect == Dialect::slurm || content[at - 1] == ' ' ||
                                 content[at - 1] == '\t')) {
             return at;
         }
     }
     return content.size();
+}
+
+bool may_be_in_header(std::string_view content, Dialect dialect) {
+    return content.empty() || content.starts_with('#') ||
+           (dialect == Dialect::pbs && content == ":");
 }
 
 // What stays of a directive that goes.
@@ -84,15 +91,14 @@ Parts edited(std::string_view script, Dialect from, Dialect to, const Edits& edi
         const std::string_view content = trim(plain);
         const bool goes = edits.dropped.contains(++number) || continues;
         continues = goes && content.ends_with('\\') && from != Dialect::slurm;
-        in_header = in_header && (goes || content.empty() || content.starts_with('#') ||
-                                  (from == Dialect::pbs && content == ":"));
+        in_header = in_header && (goes || may_be_in_header(content, from));
         const bool would_count =
             edits.silences_others && looks_like_directive(content) &&
             (in_header || (to == Dialect::lsf && content.starts_with("#BSUB")));
         if (goes) {
             pending += remains_of(trim(line), from, edits.quoted.contains(number));
         } else if (!in_header || !content.starts_with(number == 1 ? "#!" : "#!/")) {
-            pending += formatted("{}{}\n", would_count ? "#" : "", would_count ? trim(line) : line);
+            pending += would_count ? formatted("#{}\n", trim(line)) : formatted("{}\n", line);
         }
         const auto inserted = edits.inserted.find(number);
         if (in_header && (goes || looks_like_directive(content)))

@@ -246,7 +246,7 @@ bool is_about_unread_part(const Finding& finding) {
     return is_among(finding.rule, {"no-effect", "site-resource", "whole-gpu"});
 }
 
-Finding as_loss(Finding finding) {
+Finding as_loss(const Finding& finding) {
     if (finding.rule == "whole-gpu")
         return loss(finding.line,
                     "a share of a GPU is not carried over, so the job asks for a whole one");

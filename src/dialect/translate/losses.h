@@ -17,7 +17,7 @@ Finding changed_aspect(const std::string& name, const std::string& wanted, const
 
 // Whether the finding says that a part of a directive means nothing to berth.
 bool is_about_unread_part(const Finding& finding);
-Finding as_loss(Finding finding);
+Finding as_loss(const Finding& finding);
 
 // What options say beyond the request, and so beyond any writer.
 Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to);

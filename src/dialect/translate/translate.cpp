@@ -151,10 +151,10 @@ private:
                 return other.option == setting.option && other.value == setting.value;
             });
             if (!rest) return !changed.contains("resources");
-            Wish plain = *rest;
+
             const auto topics =
                 topics_between(write_for(wish_of(read(draft_.settings), origin_, goal_), goal_),
-                               write_for(plain, goal_));
+                               write_for(*rest, goal_));
             const bool bears = std::ranges::any_of(
                 topics, [&](const auto& topic) { return changed.contains(topic); });
             return !bears && !(changed.contains("resources") && only_shapes_resources(setting));

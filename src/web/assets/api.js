@@ -11,7 +11,7 @@
  *   gpu_busy_percent: ?number, command: ?string, stdout: ?string, stderr: ?string,
  *   allocation: Share[], findings: Finding[], array_jobs?: Job[],
  *   efficiency: ?{cpus_busy: number, gpus: {busy_percent: number}[]}}} Job
- * @typedef {{total: number, now: string, jobs: Job[]}} Page
+ * @typedef {{total: number, tasks: number, now: string, jobs: Job[]}} Page
  * @typedef {{index: number, model: string, state: string, job: ?string, jobs: string[],
  *   user: ?string, busy_percent: ?number, memory_mib: number, memory_used_mib: ?number,
  *   idle: boolean, fault: ?string}} Gpu
@@ -36,8 +36,11 @@ export function signIn(token) {
   sessionStorage.setItem("token", token.trim());
 }
 
-export function hasToken() {
-  return /^\w+$/.test(sessionStorage.getItem("token") ?? "");
+/** @returns {"none" | "malformed" | "given"} */
+export function tokenState() {
+  const token = sessionStorage.getItem("token");
+  if (!token) return "none";
+  return /^\w+$/.test(token) ? "given" : "malformed";
 }
 
 /**

@@ -1,5 +1,5 @@
 // Chooses the view, keeps it up to date, and handles keys and clicks.
-import { ask, hasToken, Refusal, signIn } from "./api.js";
+import { ask, Refusal, signIn, tokenState } from "./api.js";
 import { find, h, patch } from "./dom.js";
 import { job } from "./job.js";
 import { map } from "./map.js";
@@ -26,7 +26,9 @@ function whereAmI() {
   const [name = "", subject = ""] = location.hash.slice(2).split("/");
   const choices = remembered.get(location.hash || "#/") ?? {};
   remembered.set(location.hash || "#/", choices);
-  return { view: VIEWS.get(name) ?? map, subject: decodeURIComponent(subject), choices };
+  const view = name === "job" && !subject ? queue : (VIEWS.get(name) ?? map);
+  // Unlike decodeURIComponent, this leaves a stray % as it is.
+  return { view, subject: new URLSearchParams(`subject=${subject}`).get("subject") ?? "", choices };
 }
 
 /** @param {string} why */
@@ -58,7 +60,7 @@ async function update() {
   let again = view.live;
   clearTimeout(timer);
   try {
-    if (!hasToken()) return show([signInPage("")]);
+    if (tokenState() !== "given") return show([signInPage(tokenState() === "none" ? "" : "That is not a token. ")]);
     const who = me ?? /** @type {import("./api.js").Me} */ (await ask("me"));
     const nodes = await view.render({ me: who, subject, choices });
     if (mine !== turn) return;
@@ -91,7 +93,8 @@ function navigate() {
     if (tab.getAttribute("href") === (location.hash || "#/")) tab.setAttribute("aria-current", "page");
     else tab.removeAttribute("aria-current");
   }
-  complaint = "";
+  complaint = find("#notice").textContent = "";
+  whereAmI().choices.asking = "";
   main.replaceChildren();
   main.focus({ preventScroll: true });
   update();
@@ -106,6 +109,7 @@ async function act(action) {
     else if (me) await view.act?.(action, { me, subject, choices });
   } catch (problem) {
     complaint = problem instanceof Refusal ? problem.message : "The server does not answer.";
+    if (problem instanceof Refusal && problem.status === 401) me = null;
   }
   if (action === "sign-in") navigate();
   else update();
@@ -145,7 +149,9 @@ main.addEventListener("input", ({ target }) => {
   Object.assign(whereAmI().choices, { [field.name]: field.value, page: "0" });
   if (!field.form) update();
 });
-main.addEventListener("click", ({ target }) => {
+main.addEventListener("click", ({ target, detail }) => {
+  // The second half of a double click would land on whatever the first one has brought up.
+  if (detail > 1 && /** @type {Element} */ (target).closest("[data-action]")) return;
   const { action, page } = /** @type {Element} */ (target).closest("button")?.dataset ?? {};
   if (page) whereAmI().choices.page = page;
   if (page) update();

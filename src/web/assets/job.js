@@ -9,7 +9,7 @@ import { plotCard, TONES } from "./plot.js";
 /**
  * @typedef {{at: string, cpus_busy: ?number, memory_mib: number,
  *   gpus: {busy_percent: ?number, memory_mib: ?number}[]}} Sample
- * @typedef {{message: string, fix: string, evidence: string, place: ?number, queue_length: ?number,
+ * @typedef {{state: string, message: string, fix: string, evidence: string, place: ?number, queue_length: ?number,
  *   estimated_start: ?string, reasons: {text: string}[], remedies: {text: string, command: string}[],
  *   holders: {job: string, user: string, until: ?string}[]}} Why
  */
@@ -49,7 +49,7 @@ function requestCard(job) {
  * @param {Why} why
  */
 function whyCard(job, why) {
-  if (job.state !== "pending") {
+  if (why.state !== "pending") {
     return why.message && h("section.card", {}, h("h2", {}, "Why it ended"),
       facts([["Cause", why.message], ["In the log", why.evidence && h("code", {}, why.evidence)], ["Fix", why.fix]]));
   }
@@ -132,9 +132,23 @@ async function logCard(job, route, stream) {
  */
 function buttons(job, asking) {
   const button = (/** @type {string} */ action, /** @type {string} */ text, classes = "") => h(`button.${classes}`, { "data-action": action }, text);
-  if (asking) return h("span.bar.rest", {}, button("keep", "Keep it"), button("cancel", "Yes, cancel it", "risky"));
-  const hold = job.reason === "held" ? button("release", "Release") : button("hold", "Hold");
-  return h("span.bar.rest", {}, job.state === "pending" && hold, button("ask", "Cancel…", "risky"));
+  // "Keep it" takes the place of "Cancel…", under the pointer and the focus alike.
+  if (asking) return h("span.bar.rest", {}, button("cancel", "Yes, cancel it", "risky"), button("keep", "Keep it"));
+  const waiting = [job, ...(job.array_jobs ?? [])].find(({ state }) => state === "pending");
+  const hold = waiting?.reason === "held" ? button("release", "Release") : button("hold", "Hold");
+  return h("span.bar.rest", {}, waiting ? hold : h("span", { hidden: true }), button("ask", "Cancel…", "risky"));
+}
+
+/**
+ * Of a long array, the tasks that went wrong and then the latest.
+ * @param {Job[]} tasks
+ */
+function tasksCard(tasks) {
+  const isWell = (/** @type {Job} */ { state }) => ["pending", "running", "completed", "cancelled"].includes(state);
+  const wrong = tasks.filter((task) => !isWell(task)).slice(0, MOST_TASKS / 2);
+  const chosen = new Set([...wrong, ...tasks.slice(wrong.length - MOST_TASKS)]);
+  return h("section.card.flush", {}, jobTable(tasks.filter((task) => chosen.has(task)), new Date().toISOString()),
+    chosen.size < tasks.length && h("p.empty", {}, `${chosen.size} of ${tasks.length} rows: the first that failed, and the latest.`));
 }
 
 /** @type {import("./parts.js").View} */
@@ -153,7 +167,7 @@ export const job = {
         h("span.muted", {}, shown.status), mayAct && buttons(shown, Boolean(choices.asking))),
       h("div.columns", {}, requestCard(shown), whyCard(shown, why),
         shown.findings.length > 0 && h("section.card", {}, h("h2", {}, "Findings"), shown.findings.map((one) => findingBlock(one)))),
-      tasks.length > 1 && h("section.card.flush", {}, jobTable(tasks.slice(-MOST_TASKS), new Date().toISOString())),
+      tasks.length > 1 && tasksCard(tasks),
       ran && (plots(shown, (await ask(`${route}/history`)).samples) || h("div", { hidden: true })),
       ran && (await logCard(shown, route, choices.stream ?? "stdout")),
     ];

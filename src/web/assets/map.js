@@ -36,10 +36,10 @@ function named(job) {
 }
 
 /** @param {Page} waiting */
-function startAnswer({ jobs: [next], total, now }) {
+function startAnswer({ jobs: [next], tasks, now }) {
   const question = "When will my job start?";
   if (!next) return answerCard(question, "None is waiting", "", "Queue one with berth submit");
-  const more = total > 1 && `, and ${total - 1} more after it`;
+  const more = tasks > 1 && `, and ${tasks - 1} more after it`;
   if (!next.estimated_start) return answerCard(question, "Not known", "warn", named(next), `: ${next.status}`);
   const when = fromNow(next.estimated_start, now);
   return answerCard(question, when[0].toUpperCase() + when.slice(1), "info", named(next), `, about ${clock(next.estimated_start)}`, more);

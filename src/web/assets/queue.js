@@ -13,7 +13,7 @@ export const queue = {
     const page = Number(choices.page ?? 0);
     const which = choices.which ?? "";
     /** @type {import("./api.js").Page} */
-    const { jobs, total, now } = await ask("jobs", {
+    const { jobs, total, tasks, now } = await ask("jobs", {
       q: choices.q ?? "",
       user: choices.whose ? me.user : "",
       state: which === "all" ? "" : which,
@@ -25,7 +25,7 @@ export const queue = {
       h("div.bar", {}, h("h1", {}, "Queue"), filterBox("Id, name, user, queue or node", choices),
         choice("whose", "Whose jobs", choices.whose ?? "", [["", "Everyone's"], ["mine", "Mine"]]),
         choice("which", "Which jobs", which, [["", "Running and waiting"], ["running", "Running"], ["pending", "Waiting"], ["all", "With last week's"]]),
-        h("span.muted.rest", {}, counted(total, "job"))),
+        h("span.muted.rest", {}, counted(tasks, "job"))),
       h("section.card.flush", {}, jobs.length > 0 ? jobTable(jobs, now) : h("p.empty", {}, "No job to show.")),
       pager(page, JOBS_IN_PAGE, total),
     ];

@@ -47,6 +47,7 @@ export const check = {
     ];
   },
   async act(_, { choices }) {
+    checked = null;
     const { findings } = await ask("check", { folder: choices.folder ?? "" }, choices.script);
     checked = { findings, lines: choices.script.split("\n") };
   },
