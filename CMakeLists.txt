@@ -10,6 +10,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
 
 if(BERTH_TESTS)
   enable_testing()

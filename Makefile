@@ -1,5 +1,5 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all demo test test-clients sanitize lint format docs bench install clean
+.PHONY: all demo test test-clients sanitize lint format docs bench soak install deb rpm clean
 PREFIX = /usr/local
 
 all:
@@ -47,10 +47,18 @@ bench: all
 	@bench/arrays
 	@bench/checks
 	@bench/overhead
+	@bench/watchers
 	@bench/compare
+
+soak: all
+	@bench/soak
 
 install: all
 	@cmake --install build --prefix $(PREFIX)
+
+deb rpm: all
+	@scripts/setup $@
+	@cd build && cpack -G $(if $(filter deb,$@),DEB,RPM)
 
 clean:
 	rm -rf build build-sanitize build-debug

@@ -128,7 +128,7 @@ void serve_web(const WebSettings& settings) {
     const auto wanted = to_number(settings.listen.substr(colon + 1));
     if (!wanted || *wanted > 65535)
         fail(Code::bad_value, in_quotes(settings.listen) + " is not an address",
-             "write it like 127.0.0.1:7465");
+             "write it like 127.0.0.1:7466");
 
     const Home home = Home::from_environment();
     if (settings.prints_link) local_cluster(home)->describe();

@@ -1,10 +1,10 @@
-"""An installation, outside the checkout: its programs, manual pages and completions."""
+"""An installation, outside the checkout: its programs, packages, manual pages and completions."""
 
 import shutil
 import subprocess
 
 import pytest
-from harness import BUILD
+from harness import BUILD, SITE, wait_for
 from terminal import Terminal
 
 
@@ -20,6 +20,47 @@ def prefix(tmp_path_factory):
 def test_it_runs_wherever_it_is_moved(user, prefix):
     user.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
     assert user.out("berth run --site demo --emulate -- echo hi") == "hi\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "tool", "unpack"),
+    [
+        ("DEB", "dpkg-shlibdeps", "dpkg-deb -x *.deb . && dpkg-deb -f *.deb Depends"),
+        ("RPM", "rpmbuild", "rpm2cpio *.rpm | cpio -id --quiet && rpm -qp --requires *.rpm"),
+    ],
+)
+def test_a_package_names_its_libraries_and_what_it_holds_runs(user, tmp_path, kind, tool, unpack):
+    if not shutil.which(tool):
+        pytest.skip(f"{tool} is not installed: scripts/setup {kind.lower()}")
+    folder = tmp_path / "package"
+    words = ["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", kind, "-B", folder]
+    subprocess.run(words, check=True, capture_output=True)
+    assert "libssl" in subprocess.check_output(unpack, shell=True, cwd=folder, text=True)
+    unit = folder / "usr/lib/systemd/system/berth-agent.service"
+    assert "ExecStart=/usr/bin/berthd" in unit.read_text()
+    user.env["PATH"] = f"{folder}/usr/bin:/usr/bin:/bin"
+    line = "sbatch --version >/dev/null && echo hi"
+    assert user.out(["berth", "run", "--site", "demo", "--emulate", "--", "sh", "-c", line]) == "hi\n"
+
+
+def test_an_upgrade_under_running_jobs_loses_none(user, prefix, tmp_path):
+    installed = shutil.copytree(prefix, tmp_path / "usr", symlinks=True)
+    user.env["PATH"] = f"{installed}/bin:/usr/bin:/bin"
+    user.up(SITE)
+    running = user.submit(f"echo once >>runs; {user.gate()}; exit 7", "--gpus 2")
+    waiting = user.submit("true", "--gpus 1")
+    wait_for(lambda: user.read("runs"))
+
+    # As a package manager does it: every file is a new one, and the old daemons go on for a while.
+    shutil.rmtree(installed)
+    shutil.copytree(prefix, installed, symlinks=True)
+    assert user.out("berth run -- echo between") == "between\n"
+    user.run("berth down")
+    user.run("berth up")
+
+    user.open_gate()
+    assert [user.finished(job)["exit_code"] for job in (running, waiting)] == [7, 0]
+    assert user.read("runs") == "once\n"
 
 
 def test_every_command_has_a_sound_manual_page(user, prefix):

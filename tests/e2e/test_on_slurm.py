@@ -120,9 +120,11 @@ def test_the_sites_rules_and_checks_come_first(ana):
     ana.write("site.toml", scripts.TWO_NODES + ENGINE + rule)
     assert "[one]" in ana.run("berth submit --gpus 2 -- true", code=1).stderr
     assert "did you mean 'main'" in ana.run("berth submit -q mian -- true", code=1).stderr
-    ana.write("job", "#BSUB -w 'exit(1, 3)'\ntrue\n")
-    assert "job:1: error: the dependency" in ana.run("berth submit job", code=1).stderr
     assert not queued(ana)
+    first = ana.submit("true", "--hold")
+    ana.write("job", f"#BSUB -w 'exit({first}, 3)'\ntrue\n")
+    assert "job:1: error: the dependency" in ana.run("berth submit job", code=1).stderr
+    assert len(queued(ana)) == 1
     ana.write("site.toml", scripts.TWO_NODES + ENGINE + rule + 'action = "hold"\n')
     job = ana.submit("true", "--gpus 2")
     assert ana.show(job)["reason"] == "held"

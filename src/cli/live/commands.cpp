@@ -16,7 +16,7 @@ constexpr std::array kTopOptions{
     kOnSite, Option{"once", 0, "", "print one screen and leave, as when stdout is no terminal"},
     kHelp};
 constexpr std::array kWebOptions{
-    Option{"listen", 0, "HOST:PORT", "where (default: 127.0.0.1:7465); port 0 for any free one"},
+    Option{"listen", 0, "HOST:PORT", "where (default: 127.0.0.1:7466); port 0 for any free one"},
     Option{"user", 0, "NAME", "for root: whom to run as (default: nobody)"},
     Option{"no-link", 0, "", "take no token and print no link, as for a service"}, kHelp};
 constexpr std::array kTokenOptions{
@@ -33,7 +33,7 @@ int web_command(const CommandLine& line) {
     const Settings& settings = line.settings;
     const std::string server = Installation().web_server();
     errno = execute(server,
-                    {server, settings.text("listen").value_or("127.0.0.1:7465"),
+                    {server, settings.text("listen").value_or("127.0.0.1:7466"),
                      settings.text("user").value_or(""), settings.has("no-link") ? "" : "link"},
                     own_environment());
     fail_errno("run", server);

@@ -1,0 +1,28 @@
+# `cpack -G DEB` and `cpack -G RPM`, for the distribution that the build ran on.
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Workload manager for shared GPU clusters")
+set(CPACK_PACKAGE_DESCRIPTION "berth runs Slurm, PBS Pro and LSF job scripts unchanged, on one queue,
+and checks them against the site's rules before they wait.")
+set(CPACK_PACKAGE_CONTACT "The berth project")
+set(CPACK_PACKAGE_VENDOR "The berth project")
+set(CPACK_STRIP_FILES ON)
+# So that the systemd units name /usr, and not the folder that the package is put together in.
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, rsync")
+
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_LICENSE Apache-2.0)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_RELOCATABLE OFF)
+set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none")
+# Folders that other packages own.
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
+  /usr/libexec /usr/lib/systemd /usr/lib/systemd/system /usr/share/man /usr/share/man/man1
+  /usr/share/bash-completion /usr/share/bash-completion/completions
+  /usr/share/zsh /usr/share/zsh/site-functions)
+
+include(CPack)
