@@ -40,7 +40,9 @@ def test_a_package_names_its_libraries_and_what_it_holds_runs(user, tmp_path, ki
     assert "ExecStart=/usr/bin/berthd" in unit.read_text()
     user.env["PATH"] = f"{folder}/usr/bin:/usr/bin:/bin"
     line = "sbatch --version >/dev/null && echo hi"
-    assert user.out(["berth", "run", "--site", "demo", "--emulate", "--", "sh", "-c", line]) == "hi\n"
+    assert (
+        user.out(["berth", "run", "--site", "demo", "--emulate", "--", "sh", "-c", line]) == "hi\n"
+    )
 
 
 def test_an_upgrade_under_running_jobs_loses_none(user, prefix, tmp_path):
@@ -49,7 +51,7 @@ def test_an_upgrade_under_running_jobs_loses_none(user, prefix, tmp_path):
     user.up(SITE)
     running = user.submit(f"echo once >>runs; {user.gate()}; exit 7", "--gpus 2")
     waiting = user.submit("true", "--gpus 1")
-    wait_for(lambda: user.read("runs"))
+    wait_for(lambda: user.show(running)["state"] == "running")
 
     # As a package manager does it: every file is a new one, and the old daemons go on for a while.
     shutil.rmtree(installed)
