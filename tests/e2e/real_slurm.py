@@ -9,6 +9,15 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT, USER, Cluster, wait_for
 
+# The nodes of a sandbox of two, as a site file declares them.
+PAIR = """
+[[nodes]]
+names = "n[1-2]"
+cpus = 64
+memory = "256000M"
+gpus = { model = "fake", count = 2 }
+"""
+
 
 @contextlib.contextmanager
 def real_slurm(*options):

@@ -1,15 +1,11 @@
 """Jobs that say what they were given, for any scheduler to run."""
 
-TWO_NODES = """
+from real_slurm import PAIR
+
+TWO_NODES = f"""
 name = "pair"
 kill_grace = "1s"
-
-[[nodes]]
-names = "n[1-2]"
-cpus = 64
-memory = "256000M"
-gpus = { model = "fake", count = 2 }
-
+{PAIR}
 [[queues]]
 name = "main"
 max_time = "2d"

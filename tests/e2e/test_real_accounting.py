@@ -4,18 +4,12 @@ import difflib
 import re
 
 from harness import HOST, USER, variables, wait_for
-from real_slurm import real_slurm
+from real_slurm import PAIR, real_slurm
 
-SITE = """
+SITE = f"""
 name = "sandbox"
 kill_grace = "5s"
-
-[[nodes]]
-names = "n[1-2]"
-cpus = 64
-memory = "256000M"
-gpus = { model = "fake", count = 2 }
-
+{PAIR}
 [[queues]]
 name = "main"
 default_memory_per_cpu = "1000M"

@@ -10,10 +10,9 @@
 #include "check/check.h"
 #include "cli/console.h"
 #include "cli/foreign/commands.h"
-#include "cli/json.h"
+#include "cli/foreign/enquiries.h"
 #include "cli/site/commands.h"
 #include "cli/submission.h"
-#include "dialect/native/native.h"
 #include "dialect/translate/translate.h"
 #include "foreign/cluster.h"
 #include "foreign/transfer.h"
@@ -66,7 +65,7 @@ public:
         carry_files();
         add_checks();
         refuse_if_fatal(findings_, script_);
-        require_possible_dependency();
+        require_possible_dependency(cluster_, draft_.spec.dependency);
         const Translation translation = translated();
         for (const Finding& finding : translation.findings) {
             if (finding.cause != Code::bad_dependency) continue;
@@ -191,33 +190,12 @@ private:
         push_file(local, image = mirror_of(local, shell_), shell_);
     }
 
-    // Through pipes, so that nothing is left there.
-    std::optional<Findings> findings_there() {
-        Strings words{"berth", "check", "--json"};
-        for (const Setting& setting : options_.all()) {
-            const std::string_view name = setting.option->name;
-            if (std::ranges::count(native::job_options(), name, &Option::name) == 0 &&
-                name != "ignore")
-                continue;
-            const std::string& value =
-                name == "container" ? draft_.spec.program.container : setting.value;
-            words.push_back(setting.option->takes_value() ? formatted("--{}={}", name, value)
-                                                          : formatted("--{}", name));
-        }
-        const std::string job = script_.command.empty() ? formatted("<({})", printing(script_.text))
-                                                        : "-- " + shell_command(script_.arguments);
-        return json::findings_in(
-            shell_
-                .run(formatted("cd -- {} && BERTH_IGNORE={} {} --site <({}) {}",
-                               shell_quoted(origin_.folder),
-                               shell_quoted(join(draft_.spec.silenced, ",")), shell_command(words),
-                               printing(view_.route.site_text), job))
-                .out);
-    }
-
     void add_checks() {
         const bool has_berth = shell_.persona().has_berth;
-        if (auto there = shell_.is_remote() && has_berth ? findings_there() : std::nullopt) {
+        auto there = shell_.is_remote() && has_berth
+                         ? findings_there(cluster_, options_, script_, draft_.spec, origin_.folder)
+                         : std::nullopt;
+        if (there) {
             // The rest is this host's to say, which knows where the job is going.
             std::erase_if(*there, [](const Finding& one) {
                 return is_among(one.rule, {"no-effect", "site-resource", "whole-gpu", "not-carried",
@@ -236,35 +214,6 @@ private:
                             "put berth on the PATH of a login there; it needs no root"});
         }
         std::ranges::move(here, std::back_inserter(findings_));
-    }
-
-    // Slurm takes a job that it does not know for one that has succeeded.
-    void require_possible_dependency() {
-        const Truth truth = evaluate(draft_.spec.dependency, [&](const Condition& condition) {
-            if (condition.job.id == 0) return Truth::undecided;
-            const auto tasks = cluster_.list({.jobs = {condition.job}}).jobs;
-            if (tasks.empty()) fail(no_such_job(condition.job));
-            const auto are_all = [&](JobState state) {
-                return std::ranges::all_of(
-                    tasks, [&](const JobView& task) { return task.job.state == state; });
-            };
-            if (condition.at_least || condition.pairwise ||
-                !std::ranges::all_of(tasks,
-                                     [](const JobView& task) { return task.job.finished(); }))
-                return Truth::undecided;
-            if (condition.milestone != Milestone::succeeded &&
-                condition.milestone != Milestone::failed)
-                return Truth::undecided;
-            const bool is_met = condition.milestone == Milestone::succeeded
-                                    ? are_all(JobState::completed)
-                                    : !are_all(JobState::completed) && !are_all(JobState::ended);
-            return is_met ? Truth::undecided : Truth::no;
-        });
-        if (truth == Truth::no)
-            fail(Code::bad_dependency,
-                 "the job waits for one that has ended otherwise, or in a way that is no longer "
-                 "known",
-                 "see 'berth show', and leave the dependency out");
     }
 
     Environment variables_for(const Translation& translation) const {
