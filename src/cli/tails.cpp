@@ -106,8 +106,8 @@ bool FileTails::copy(const Tail& tail) const {
 
 std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts) {
     LogSource* source = cluster.log_source();
-    return source == nullptr ? std::make_unique<FileTails>(interrupts)
-                             : distant_tails(*source, interrupts);
+    if (source == nullptr) return std::make_unique<FileTails>(interrupts);
+    return distant_tails(*source, interrupts);
 }
 
 // In pieces that a pipe with room takes without blocking.

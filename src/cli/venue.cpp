@@ -23,9 +23,8 @@ std::optional<SiteView> named_site(const Settings& settings) {
 std::unique_ptr<ForeignCluster> foreign_cluster(const Settings& settings) {
     if (settings.has("emulate")) return nullptr;
     auto site = named_site(settings);
-    return site && site->site.engine.is_foreign()
-               ? std::make_unique<ForeignCluster>(std::move(*site))
-               : nullptr;
+    if (!site || !site->site.engine.is_foreign()) return nullptr;
+    return std::make_unique<ForeignCluster>(std::move(*site));
 }
 
 std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
