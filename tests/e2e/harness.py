@@ -192,3 +192,9 @@ class Cluster:
 
 def dedent(text):
     return textwrap.dedent(text).removeprefix("\n")
+
+
+def estimated_by_qstat(cluster, job, start):
+    """qstat gives a start after midnight as its day and hour."""
+    forms = (f"{start:%H:%M}", f"{start:%a}"[:2] + f" {start:%H}")
+    return cluster.out(f"qstat -T {job}").rstrip().endswith(forms)

@@ -1,7 +1,9 @@
 """Requeues, suspensions and changes, in each dialect and across them."""
 
+from datetime import datetime
+
 import pytest
-from harness import SITE, wait_for
+from harness import SITE, estimated_by_qstat, wait_for
 
 BUSY = "while :; do sleep 0.02; done"
 
@@ -252,7 +254,7 @@ def test_start_times_are_forecast_from_time_limits(user):
         lab.run(["sbatch", "--gres=gpu:2", "-t", str(minutes), "--wrap", BUSY])
     ends = lab.out("squeue -h -S i -o %e").split()
     assert lab.out("squeue -h --start -o %S").split() == ends[:2]
-    assert ends[1][11:16] in lab.out("qstat -T 3")
+    assert estimated_by_qstat(lab, 3, datetime.fromisoformat(ends[1]))
     trial = lab.run("sbatch --test-only --gres=gpu:1 --wrap true")
     assert (
         trial.stderr

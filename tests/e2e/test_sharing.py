@@ -6,7 +6,7 @@ import io
 import shlex
 
 import pytest
-from harness import SITE, USER
+from harness import SITE, USER, estimated_by_qstat
 
 TWO_NODES = """
 name = "lab"
@@ -261,7 +261,7 @@ def test_the_drop_ins_give_the_same_answer_as_why(lab):
     assert (answer["place"], answer["queue_length"]) == (2, 2)
     assert answer["estimated_start"][:19] == start.isoformat()
     assert lab.out(f"squeue --start -h -j {second} -o %S") == start.isoformat() + "\n"
-    assert f"{start:%H:%M}" in lab.out(f"qstat -T {second}")
+    assert estimated_by_qstat(lab, second, start)
     assert f"job {first} is ahead of it" in answer["message"]
     for reason in answer["reasons"]:
         assert reason["text"].partition(" (in ")[0] in lab.out(f"bjobs -p {second}")
