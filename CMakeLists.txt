@@ -3,6 +3,7 @@ project(berth VERSION 0.1.0 LANGUAGES CXX)
 
 option(BERTH_TESTS "Define the target 'tests', which needs more packages" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BERTH_FUZZ "Define the target 'fuzzer', which needs Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

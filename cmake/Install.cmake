@@ -26,3 +26,8 @@ install(CODE [[
     execute_process(COMMAND ${berth} help man ${page} OUTPUT_FILE ${folder}/${page}.1)
   endforeach()
 ]])
+
+if(BERTH_BUNDLE_FROM)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${PROJECT_SOURCE_DIR}/scripts/bundle
+    \$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX} ${BERTH_BUNDLE_FROM} ${BERTH_LEAST_GLIBC})")
+endif()

@@ -1,13 +1,12 @@
-# `cpack -G DEB` and `cpack -G RPM`, for the distribution that the build ran on.
+# `cpack -G DEB`, `RPM` or `TGZ`. A package is for the distribution that the build ran on, unless
+# the toolchain file has it carry its libraries.
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Workload manager for shared GPU clusters")
 set(CPACK_PACKAGE_DESCRIPTION "berth runs Slurm, PBS Pro and LSF job scripts unchanged, on one queue,
 and checks them against the site's rules before they wait.")
 set(CPACK_PACKAGE_CONTACT "The berth project")
 set(CPACK_PACKAGE_VENDOR "The berth project")
-set(CPACK_STRIP_FILES ON)
-# So that the systemd units name /usr, and not the folder that the package is put together in.
-set(CPACK_SET_DESTDIR ON)
-set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_PACKAGE_FILE_NAME berth-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/cmake/PackageLayout.cmake)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
@@ -24,5 +23,10 @@ set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
   /usr/libexec /usr/lib/systemd /usr/lib/systemd/system /usr/share/man /usr/share/man/man1
   /usr/share/bash-completion /usr/share/bash-completion/completions
   /usr/share/zsh /usr/share/zsh/site-functions)
+if(BERTH_BUNDLE_FROM)
+  set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+  set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= ${BERTH_LEAST_GLIBC}")
+  set(CPACK_RPM_SPEC_INSTALL_POST /bin/true) # stripping would undo patchelf's work
+endif()
 
 include(CPack)

@@ -23,8 +23,21 @@ set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BIN
 add_executable(scheduler-bench ../bench/scheduler.cpp)
 target_link_libraries(scheduler-bench PRIVATE berth_sim berth_site)
 
+add_executable(fill-state ../bench/fill.cpp)
+target_link_libraries(fill-state PRIVATE berth_store)
+
 add_executable(fault-sim faults/host.cpp faults/main.cpp faults/world.cpp)
 target_link_libraries(fault-sim PRIVATE berth_agent berth_controller berth_site berth_store)
 
-add_custom_target(tests DEPENDS fault-sim scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
+# Always compiled, so that it keeps up with the code.
+add_library(fuzz-targets OBJECT fuzz/main.cpp fuzz/messages.cpp fuzz/text.cpp)
+target_compile_options(fuzz-targets PRIVATE -O0 -U_FORTIFY_SOURCE)
+target_link_libraries(fuzz-targets PUBLIC
+  berth_check berth_foreign berth_sim berth_site berth_store berth_stream)
+if(BERTH_FUZZ)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
+endif()
+
+add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
   berth-web)

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/format.h"
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 namespace berth {
 

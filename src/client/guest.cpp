@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/system.h"
-#include "wire/codec.h"
+#include "codec/codec.h"
 #include "wire/socket.h"
 
 namespace berth {

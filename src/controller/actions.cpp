@@ -38,10 +38,10 @@ public:
         if (!request_.filter.jobs.empty()) return request_.filter.jobs;
         const bool own_only = !request_.everyones && request_.filter.users.empty();
         std::set<JobId> submissions;
-        for (const JobView& view : list_jobs(state_, request_.filter)) {
+        each_job(state_, request_.filter, [&](const JobView& view) {
             if (applies(view.job) && (is_own(view) || !own_only))
                 submissions.insert(view.job.submission);
-        }
+        });
         std::vector<JobRef> refs;
         refs.reserve(submissions.size());
         for (const JobId id : submissions) refs.push_back({.id = id});

@@ -163,7 +163,7 @@ private:
     }
 
     void change_waiting(const Entry& entry) {
-        const auto before = entry.submission;
+        const auto before = entry.submission.whole();
         Submission tried = after_change(state_, caller_, *before, change_);
         JobSpec spec = tried.spec;
         if (change_.dependency) {
@@ -238,7 +238,7 @@ private:
         }
         if (const Job& first = jobs.front(); first.tasks.empty()) {
             // More time is only for this run.
-            const auto before = state_.entries.at(first.submission).submission;
+            const auto before = state_.entries.at(first.submission).submission.whole();
             JobSpec spec = with_own_submission({first, before}).spec();
             // It may be running in another of its queues, or as a guest.
             const JobSpec& asked = before->spec;

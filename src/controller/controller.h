@@ -2,6 +2,7 @@
 // socket or file here. An event that is refused fails before it changes anything.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,13 @@ void abandon_session(State& state, JobId id, Instant now);
 Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now);
 
 // queries.cpp
+// In order of submission and task.
+void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit);
+bool reads_history(const JobFilter& filter);
+// For a filter that does not: the jobs of the `most` submissions that follow `after`. Returns where
+// to go on, or 0 at the end.
+JobId each_queued_job(const State& state, const JobFilter& filter, JobId after, int most,
+                      const std::function<void(JobView)>& visit);
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
 std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);

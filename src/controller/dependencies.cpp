@@ -205,7 +205,7 @@ void refuse_circle(const State& state, JobId job, const Dependency& dependency) 
 }
 
 void start_waiting(State& state, Entry& entry) {
-    entry.progress_of = entry.submission;
+    entry.progress_of = entry.spec().dependency.empty() ? nullptr : entry.submission.whole();
     Families families;
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
         entry.progress.push_back(progress_so_far(state, condition, entry.spec().array, families));

@@ -74,6 +74,7 @@ void start_task(State& state, Admission admission, Instant now) {
 void announce_wait(State& state, JobId id) {
     const auto entry = state.entries.find(id);
     if (entry == state.entries.end() || entry->second.startable.empty()) return;
+    const KeptSubmission::Glance glance(entry->second.submission);
     const Wait wait = wait_in_backlog(state, entry->second);
     if (std::exchange(entry->second.announced, wait) != wait)
         state.effects.changes.push_back(
@@ -139,6 +140,10 @@ void dispatch(State& state, Instant now) {
         }
     } while (has_work(state) && started < kMostStartsAtOnce);
     store_promises(state);
+    for (const JobId id : std::exchange(schedule.opened, {})) {
+        if (const auto entry = state.entries.find(id); entry != state.entries.end())
+            state.fold(entry->second);
+    }
 }
 
 bool has_work(const State& state) {

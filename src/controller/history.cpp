@@ -78,16 +78,16 @@ History history_of(State& state, const JobRef& ref) {
 void add_load(const State& state, ClusterView& cluster) {
     for (const Queue& queue : cluster.queues) cluster.loads.push_back({queue.name});
     for (const auto& [id, entry] : state.entries) {
-        const auto load = std::ranges::find(cluster.loads, entry.spec().queue, &QueueLoad::name);
+        const KeptSubmission::Outline& outline = entry.submission.outline();
+        const auto load = std::ranges::find(cluster.loads, outline.queue, &QueueLoad::name);
         if (load == cluster.loads.end()) continue;
         const int pending = entry.waiting_tasks() + entry.tally.held;
         load->running += entry.tally.running;
         load->pending += pending;
-        load->pending_gpus += std::int64_t{pending} * entry.spec().resources.gpus();
+        load->pending_gpus += std::int64_t{pending} * outline.gpus;
         if (!entry.is_ready || entry.waiting_tasks() == 0) continue;
-        const Instant since = entry.submission->eligible.value_or(entry.submission->submitted);
-        load->longest_wait =
-            std::max(load->longest_wait, std::chrono::floor<Seconds>(cluster.clock - since));
+        load->longest_wait = std::max(load->longest_wait,
+                                      std::chrono::floor<Seconds>(cluster.clock - outline.since));
     }
 }
 

@@ -1,5 +1,6 @@
 // Reads the queue, the history and the nodes.
 #include <algorithm>
+#include <limits>
 
 #include "base/format.h"
 #include "controller/attempts.h"
@@ -69,21 +70,25 @@ void add_tenant(const State& state, const Job& job, std::size_t part, NodeView& 
     }
 }
 
-}  // namespace
+bool accepts(const auto& list, const auto& value) {
+    return list.empty() || std::ranges::find(list, value) != list.end();
+}
 
-bool passes(const JobView& view, const JobFilter& filter) {
-    const auto accepts = [](const auto& list, const auto& value) {
-        return list.empty() || std::ranges::find(list, value) != list.end();
-    };
-    const User& owner = view.submission->owner;
-    const JobSpec& spec = view.spec();
-    const auto starts_name = [&](std::string_view name) {
-        return filter.name_prefixes && name.ends_with('*') &&
-               spec.name.starts_with(name.substr(0, name.size() - 1));
+bool passes_as(const User& owner, const std::string& name, const JobFilter& filter) {
+    const auto starts_name = [&](std::string_view wanted) {
+        return filter.name_prefixes && wanted.ends_with('*') &&
+               name.starts_with(wanted.substr(0, wanted.size() - 1));
     };
     return (accepts(filter.users, owner.name) ||
             accepts(filter.users, std::to_string(owner.uid))) &&
-           (accepts(filter.names, spec.name) || std::ranges::any_of(filter.names, starts_name)) &&
+           (accepts(filter.names, name) || std::ranges::any_of(filter.names, starts_name));
+}
+
+}  // namespace
+
+bool passes(const JobView& view, const JobFilter& filter) {
+    const JobSpec& spec = view.spec();
+    return passes_as(view.submission->owner, spec.name, filter) &&
            (accepts(filter.queues, spec.queue) ||
             std::ranges::any_of(
                 view.submission->alternatives,
@@ -91,25 +96,51 @@ bool passes(const JobView& view, const JobFilter& filter) {
            accepts(filter.accounts, spec.account) && accepts(filter.states, view.job.state);
 }
 
-std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
-    std::vector<JobView> views;
-    if (filter.jobs.empty() && !filter.finished_since && !filter.whole_arrays) {
-        // The usual listing, which may be long, goes straight into place.
-        views.reserve(state.jobs.size());
-        for (const auto& [id, job] : state.jobs) {
-            if (!passes(views.emplace_back(state.view(job)), filter)) views.pop_back();
-        }
-    } else {
-        Found found;
-        filter.jobs.empty() ? add_all(state, filter, found) : add_named(state, filter.jobs, found);
-        for (auto& [id, view] : found) {
-            if (passes(view, filter)) views.push_back(std::move(view));
+bool reads_history(const JobFilter& filter) {
+    return !filter.jobs.empty() || filter.finished_since || filter.whole_arrays;
+}
+
+// Most of a long queue can be passed over by its outline.
+JobId each_queued_job(const State& state, const JobFilter& filter, JobId after, int most,
+                      const std::function<void(JobView)>& visit) {
+    std::vector<const Job*> jobs;
+    for (auto next = state.entries.upper_bound(after); next != state.entries.end(); ++next) {
+        if (most-- == 0) return std::prev(next)->first;
+        const Entry& entry = next->second;
+        const KeptSubmission::Outline& outline = entry.submission.outline();
+        if (entry.submission.is_folded() && !passes_as(outline.owner, outline.name, filter))
+            continue;
+        jobs.clear();
+        for (const JobId job : entry.unfinished) jobs.push_back(&state.jobs.at(job));
+        std::ranges::sort(
+            jobs, {}, [](const Job* job) { return job->tasks.empty() ? 0 : job->tasks.first(); });
+        for (const Job* job : jobs) {
+            if (!accepts(filter.states, job->state)) continue;
+            if (JobView view = state.view(*job); passes(view, filter)) visit(std::move(view));
         }
     }
-    const auto place = [](const JobView& view) {
-        return std::pair(view.job.submission, view.job.tasks.empty() ? 0 : view.job.tasks.first());
-    };
-    if (!std::ranges::is_sorted(views, {}, place)) std::ranges::sort(views, {}, place);
+    return 0;
+}
+
+void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit) {
+    if (!reads_history(filter))
+        return void(each_queued_job(state, filter, 0, std::numeric_limits<int>::max(), visit));
+    Found found;
+    filter.jobs.empty() ? add_all(state, filter, found) : add_named(state, filter.jobs, found);
+    std::vector<JobView*> views;
+    for (auto& [id, view] : found) {
+        if (passes(view, filter)) views.push_back(&view);
+    }
+    std::ranges::sort(views, {}, [](const JobView* view) {
+        return std::pair(view->job.submission,
+                         view->job.tasks.empty() ? 0 : view->job.tasks.first());
+    });
+    for (JobView* view : views) visit(std::move(*view));
+}
+
+std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
+    std::vector<JobView> views;
+    each_job(state, filter, [&](JobView view) { views.push_back(std::move(view)); });
     return views;
 }
 

@@ -50,6 +50,7 @@ bool replace_reservation(State& state, const std::string& name, const NodeReserv
     if (found == nullptr) return false;
     std::vector<std::shared_ptr<Submission>> followers;
     for (const auto& [id, entry] : state.entries) {
+        const KeptSubmission::Glance glance(entry.submission);
         if (entry.spec().reservation != name || entry.waiting_tasks() + entry.tally.held == 0)
             continue;
         JobSpec& spec =

@@ -149,7 +149,7 @@ void note_eligibility(State& state, Entry& entry, Instant now) {
         auto eligible = std::make_shared<Submission>(*entry.submission);
         eligible->eligible = now;
         state.ledger.amend(*eligible);
-        entry.submission = eligible;
+        entry.submission = KeptSubmission(eligible);
     }
 }
 
@@ -158,11 +158,13 @@ void follow_entry(State& state, JobId id, Instant now) {
     const std::vector<Candidate> before = schedule.backlog.of(id);
     std::vector<Candidate> after;
     if (const auto entry = state.entries.find(id); entry != state.entries.end()) {
+        const KeptSubmission::Glance glance(entry->second.submission);
         note_eligibility(state, entry->second, now);
         if (const int tasks = state.tasks_to_start(entry->second))
             after = candidates_for(state, *entry->second.submission, tasks);
         for (Candidate& candidate : after)
             candidate.since = std::max(candidate.since, entry->second.last_start);
+        schedule.opened.push_back(id);
     }
     schedule.backlog.remove(id);
     for (const Candidate& candidate : before)

@@ -45,6 +45,7 @@ struct Schedule {
     std::set<JobId> touched_jobs;
     std::set<JobId> touched_entries;
     std::vector<JobId> newcomers;  // to the backlog, since the last pass
+    std::vector<JobId> opened;     // entries that may be folded again
     bool is_stale = true;          // the site, the nodes or the reservations have changed
     bool is_new_site = false;
     bool has_more_room = true;

@@ -51,10 +51,11 @@ Hardware lasting_part(Hardware hardware) {
     return hardware;
 }
 
-State::State(Site declared, Ledger& durable, uid_t runs_as)
+State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past)
     : site(std::move(declared)),
       ledger(durable),
       owner(runs_as),
+      short_queue(folds_past),
       nodes(durable.nodes()),
       last_id(durable.last_id()),
       commitments(durable.commitments()),
@@ -63,16 +64,31 @@ State::State(Site declared, Ledger& durable, uid_t runs_as)
     for (const auto& [job, option] : commitments.promised)
         schedule.promises.push_back({.job = job, .option = option, .is_firm = true});
 
-    for (const JobView& view : ledger.unfinished()) {
-        if (entries.try_emplace(view.job.submission, Entry{view.submission}).second)
-            join_namesakes(*view.submission);
+    std::vector<JobId> entangled;
+    ledger.each_unfinished([&](const JobView& view) {
+        const JobId id = view.job.submission;
+        const auto [place, is_new] = entries.try_emplace(id);
+        Entry& entry = place->second;
+        if (is_new) entry.submission = KeptSubmission(view.submission);
+        if (is_new) join_namesakes(*view.submission);
         index(view.job);
-    }
-    for (auto& [id, entry] : entries) {
-        if (!entry.spec().array.empty()) count_from_ledger(entry);
+        if (!view.spec().array.empty() || !view.spec().dependency.empty()) {
+            if (is_new) entangled.push_back(id);
+            return;
+        }
+        start_waiting(*this, entry);
+        fold(entry);
+    });
+    for (const JobId id : entangled) {
+        if (!entries.at(id).spec().array.empty()) count_from_ledger(entries.at(id));
     }
     // Only now, since a job may wait for a later one.
-    for (auto& [id, entry] : entries) start_waiting(*this, entry);
+    for (const JobId id : entangled) start_waiting(*this, entries.at(id));
+}
+
+void State::fold(Entry& entry) const {
+    if (entries.size() > short_queue && entry.tally.running == 0 && entry.progress.empty())
+        entry.submission.fold();
 }
 
 void State::count_from_ledger(Entry& entry) {
@@ -85,7 +101,7 @@ void State::count_from_ledger(Entry& entry) {
 
 void State::enter(std::shared_ptr<const Submission> submission) {
     Entry& entry = entries[submission->id];
-    entry.submission = std::move(submission);
+    entry.submission = KeptSubmission(std::move(submission));
     join_namesakes(*entry.submission);
     start_waiting(*this, entry);
 }
@@ -250,7 +266,7 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) c
 void State::update_readiness(Entry& entry) {
     entry.is_ready = entry.dependency == Truth::yes && !entry.too_early &&
                      entry.submission->awaited.empty() && next_task(entry);
-    schedule.touched_entries.insert(entry.submission->id);
+    schedule.touched_entries.insert(schedule.touched_entries.end(), entry.submission->id);
 }
 
 int State::tasks_to_start(const Entry& entry) const {
@@ -275,7 +291,7 @@ void State::set_opening(Entry& entry, std::optional<Instant> at) {
 }
 
 void State::close(Entry& entry) {
-    const auto submission = entry.submission;
+    const auto submission = entry.submission.whole();
     stop_waiting(*this, entry);
     set_opening(entry, std::nullopt);
     entries.erase(submission->id);
@@ -306,7 +322,8 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
 
 JobView State::view(const Job& job) const {
     const Entry& entry = entries.at(job.submission);
-    JobView shown = with_own_submission({job, entry.submission, wait_of(job, entry)});
+    const KeptSubmission::Glance glance(entry.submission);
+    JobView shown = with_own_submission({job, entry.submission.whole(), wait_of(job, entry)});
     if (job.state != JobState::pending) return shown;
     for (const Progress& towards : entry.progress) shown.verdicts.push_back(towards.verdict);
     return shown;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "controller/kept_submission.h"
 #include "controller/schedule.h"
 #include "model/ledger.h"
 #include "model/orders.h"
@@ -51,7 +52,7 @@ struct Progress {
 
 // A submission that has unfinished jobs.
 struct Entry {
-    std::shared_ptr<const Submission> submission;
+    KeptSubmission submission;
     Tally tally;
     std::set<JobId> unfinished;
     std::set<JobId> startable;                      // pending and not held
@@ -93,11 +94,12 @@ struct Effects {
 
 struct State {
     // Reads the unfinished jobs back from the ledger.
-    State(Site declared, Ledger& durable, uid_t runs_as);
+    State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past = 20'000);
 
     Site site;
     Ledger& ledger;
-    uid_t owner;  // root serves everyone, and anyone else only themselves
+    uid_t owner;              // root serves everyone, and anyone else only themselves
+    std::size_t short_queue;  // past so many entries, those that wait are folded
     Effects effects;
 
     std::vector<Node> nodes;
@@ -137,6 +139,8 @@ struct State {
     Job split(const Job& job, const IndexSet& tasks);
     // Call it when a node may have come to take jobs, or ceased to.
     void refresh(const std::string& node);
+    // Only between events, when nothing refers to its submission.
+    void fold(Entry& entry) const;
     void update_readiness(Entry& entry);
     int tasks_to_start(const Entry& entry) const;
     void set_opening(Entry& entry, std::optional<Instant> at);

@@ -1,3 +1,4 @@
+#define FMT_HEADER_ONLY
 #include "daemon/log.h"
 
 #include <spdlog/logger.h>

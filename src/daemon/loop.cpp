@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
@@ -17,18 +18,46 @@ namespace {
 
 using Descriptor = asio::posix::stream_descriptor;
 
-constexpr std::size_t kLargestBacklog = std::size_t{256} << 20U;
 constexpr Millis kAcceptPause{100};
 
 // What a peer may send before it has shown a certificate.
 constexpr std::size_t kMostFromStranger = std::size_t{64} << 10U;
 constexpr Seconds kFarewellPatience{5};
 
+// Bounds what all links together hold: messages that have not come whole, or that the peer does not
+// take. Past the limit, those that have held much for longest are dropped.
+class Hoard {
+public:
+    void note(const LinkPtr& link, std::size_t bytes) {
+        auto held = std::ranges::find(holders_, link, &Holder::link);
+        if (held != holders_.end()) total_ -= std::exchange(held->bytes, 0);
+        if (bytes < kMuch) return held == holders_.end() ? void() : void(holders_.erase(held));
+        if (held == holders_.end()) held = holders_.insert(held, {link});
+        total_ += held->bytes = bytes;
+    }
+
+    // Null if there is room.
+    LinkPtr in_the_way() const { return total_ > kMost ? holders_.front().link : nullptr; }
+
+    static constexpr std::size_t kMuch = std::size_t{64} << 10U;
+
+private:
+    static constexpr std::size_t kMost = std::size_t{256} << 20U;
+
+    struct Holder {
+        LinkPtr link;
+        std::size_t bytes = 0;
+    };
+    std::vector<Holder> holders_;
+    std::size_t total_ = 0;
+};
+
 class AsioLink final : public Link, public std::enable_shared_from_this<AsioLink> {
 public:
-    AsioLink(asio::io_context& context, Fd socket, LinkHandlers handlers,
+    AsioLink(asio::io_context& context, Hoard& hoard, Fd socket, LinkHandlers handlers,
              std::unique_ptr<tls::Session> session)
         : socket_(context, socket.release()),
+          hoard_(hoard),
           handlers_(std::move(handlers)),
           session_(std::move(session)) {}
 
@@ -38,10 +67,9 @@ public:
     }
 
     void send(std::string_view message) override {
-        if (closed_) return;
-        if (queued_.size() > kLargestBacklog) hang_up();
+        if (closed_ || hung_up_) return;
         try {
-            session_ ? session_->encrypt(framed(message)) : void(queued_ += framed(message));
+            session_ ? session_->encrypt(framed(message)) : append_frame(queued_, message);
         } catch (const Failure&) {
             hang_up();
         }
@@ -52,11 +80,12 @@ public:
         closed_ = true;
         std::error_code ignored;
         ignored = socket_.close(ignored);
+        let_go();
     }
 
     void close_when_sent() override {
         closed_ = true;
-        if (leaving_.empty()) return close();
+        if (queued_.empty()) return close();
         auto timer =
             std::make_shared<asio::steady_timer>(socket_.get_executor(), kFarewellPatience);
         timer->async_wait([timer, self = weak_from_this()](std::error_code) {
@@ -64,7 +93,11 @@ public:
         });
     }
 
-    void hang_up() override { shutdown(socket_.native_handle(), SHUT_RDWR); }
+    void hang_up() override {
+        hung_up_ = true;
+        shutdown(socket_.native_handle(), SHUT_RDWR);
+        let_go();
+    }
 
     const tls::Session* session() const override { return session_.get(); }
 
@@ -87,10 +120,11 @@ private:
 
     void deliver(std::string_view bytes) {
         try {
+            if (hung_up_) return;
             frames_.feed(session_ ? decrypted(bytes) : bytes);
             while (!closed_) {
                 const auto message = frames_.next();
-                if (!message) return;
+                if (!message) return weigh();
                 handlers_.on_message(shared_from_this(), *message);
             }
         } catch (const std::exception& problem) {
@@ -109,26 +143,46 @@ private:
         return plain;
     }
 
+    // Straight to the socket, so that the peer reads one message while the next is being made.
     void flush() {
         if (session_) queued_ += session_->take_output();
-        if (leaving_.empty()) write();
+        while (sent_ < queued_.size()) {
+            const ssize_t size = ::send(socket_.native_handle(), &queued_[sent_],
+                                        queued_.size() - sent_, MSG_NOSIGNAL | MSG_DONTWAIT);
+            if (size < 0 && errno == EAGAIN) return await_room();
+            // The reader notices too, once it has read what is left.
+            if (size < 0) write_error_ = {errno, std::system_category()};
+            sent_ = size < 0 ? queued_.size() : sent_ + static_cast<std::size_t>(size);
+        }
+        queued_.clear();
+        if (queued_.capacity() >= Hoard::kMuch) queued_.shrink_to_fit();
+        sent_ = 0;
+        closed_ ? close() : weigh();
     }
 
-    void write() {
-        if (leaving_.empty()) leaving_.swap(queued_);
-        if (leaving_.empty()) return closed_ ? close() : void();
-        socket_.async_write_some(
-            asio::buffer(leaving_) + sent_,
-            [self = shared_from_this()](std::error_code error, std::size_t size) {
-                self->write_error_ = error;
-                if (error) return;  // the reader notices too, once it has read what is left
-                self->sent_ += size;
-                if (self->sent_ == self->leaving_.size()) {
-                    self->leaving_ = {};
-                    self->sent_ = 0;
-                }
-                self->write();
-            });
+    void await_room() {
+        if (sent_ > queued_.size() / 2) queued_.erase(0, std::exchange(sent_, 0));
+        weigh();
+        if (std::exchange(awaits_room_, true)) return;
+        socket_.async_wait(Descriptor::wait_write,
+                           [self = shared_from_this()](std::error_code error) {
+                               self->awaits_room_ = false;
+                               if (!error) self->flush();
+                           });
+    }
+
+    void weigh() {
+        const std::size_t bytes = queued_.size() + frames_.size();
+        if (!std::exchange(hoards_, bytes >= Hoard::kMuch) && !hoards_) return;
+        hoard_.note(shared_from_this(), bytes);
+        while (const LinkPtr link = hoard_.in_the_way()) link->hang_up();
+    }
+
+    void let_go() {
+        std::string().swap(queued_);
+        sent_ = 0;
+        frames_.take_rest();
+        if (std::exchange(hoards_, false)) hoard_.note(shared_from_this(), 0);
     }
 
     void drop(const Error& reason) {
@@ -138,15 +192,18 @@ private:
     }
 
     Descriptor socket_;
+    Hoard& hoard_;
     LinkHandlers handlers_;
     std::unique_ptr<tls::Session> session_;
     bool closed_ = false;
+    bool hung_up_ = false;
+    bool awaits_room_ = false;
+    bool hoards_ = false;
     std::size_t received_ = 0;
     std::error_code write_error_;
     std::array<char, 16384> input_{};
     FrameReader frames_;
     std::string queued_;
-    std::string leaving_;
     std::size_t sent_ = 0;
 };
 
@@ -172,8 +229,8 @@ public:
     }
 
     LinkPtr open(Fd socket, LinkHandlers handlers, std::unique_ptr<tls::Session> session) override {
-        auto link = std::make_shared<AsioLink>(context_, std::move(socket), std::move(handlers),
-                                               std::move(session));
+        auto link = std::make_shared<AsioLink>(context_, hoard_, std::move(socket),
+                                               std::move(handlers), std::move(session));
         link->start();
         return link;
     }
@@ -190,6 +247,7 @@ private:
     }
 
     asio::io_context context_{1};
+    Hoard hoard_;
     asio::signal_set stop_signals_{context_, SIGTERM, SIGINT};
 };
 

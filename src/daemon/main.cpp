@@ -13,6 +13,7 @@
 #include "base/format.h"
 #include "base/signals.h"
 #include "base/system.h"
+#include "codec/codec.h"
 #include "daemon/admin/backup.h"
 #include "daemon/admin/doctor.h"
 #include "daemon/admin/enlist.h"
@@ -27,7 +28,6 @@
 #include "daemon/pid_file.h"
 #include "daemon/tunnel/ends.h"
 #include "options/parser.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

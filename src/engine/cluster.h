@@ -1,6 +1,7 @@
 // A cluster, as the commands see it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,6 +43,11 @@ public:
     virtual SiteView site() = 0;
     virtual Findings change(const ChangeRequest& request) = 0;
     virtual JobPage list(const JobFilter& filter) = 0;
+    // The same, a page at a time. After a lost connection it begins again with a first page.
+    using TakePage = std::function<void(JobPage page, bool is_first)>;
+    virtual void list_in_pages(const JobFilter& filter, const TakePage& take) {
+        take(list(filter), true);
+    }
     virtual ActReply act(const ActRequest& request) = 0;
     virtual ClusterView describe() = 0;
     // The same, with each queue's counts.

@@ -4,8 +4,8 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/system.h"
+#include "codec/codec.h"
 #include "engine/cluster.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {
@@ -69,7 +69,17 @@ public:
     Preview preview(const JobSpec& spec) override { return ask<Preview>(PreviewRequest{spec}); }
     SiteView site() override { return ask<SiteView>(SiteRequest{}); }
     Findings change(const ChangeRequest& request) override { return ask<Done>(request).findings; }
-    JobPage list(const JobFilter& filter) override { return ask<JobPage>(ListRequest{filter}); }
+    JobPage list(const JobFilter& filter) override {
+        JobPage whole;
+        list_in_pages(filter, [&](JobPage page, bool is_first) {
+            if (is_first) whole = {.cluster = page.cluster};
+            std::ranges::move(page.jobs, std::back_inserter(whole.jobs));
+        });
+        return whole;
+    }
+    void list_in_pages(const JobFilter& filter, const TakePage& take) override {
+        ask<JobPage>(ListRequest{filter}, take);
+    }
     ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
     ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
     ClusterView describe_load() override { return ask<ClusterView>(DescribeRequest{true}); }
@@ -89,7 +99,7 @@ public:
 
 private:
     template <class Answer>
-    Answer ask(Request request) {
+    Answer ask(Request request, const TakePage& take = {}) {
         const Deadline give_up(patience_);
         for (bool was_sent = false;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
@@ -98,7 +108,7 @@ private:
             channel_.send(token_ ? encode(Request(Delegated{*token_, encode(request)}))
                                  : encode(request));
             try {
-                if (auto answer = receive<Answer>()) return std::move(*answer);
+                if (auto answer = receive<Answer>(take)) return std::move(*answer);
                 was_sent = was_sent || leaves;
             } catch (const Failure& failure) {
                 if (failure.error().code != Code::try_again) throw;
@@ -115,20 +125,19 @@ private:
     }
 
     template <class Answer>
-    std::optional<Answer> receive() {
-        const auto message = channel_.receive(kAnswerPatience);
-        if (!message) return std::nullopt;
-        auto answer = expect<Answer>(*message);
-        if constexpr (std::is_same_v<Answer, JobPage>) {
-            while (answer.more) {
-                const auto next = channel_.receive(kAnswerPatience);
-                if (!next) return std::nullopt;
-                auto page = expect<JobPage>(*next);
-                std::ranges::move(page.jobs, std::back_inserter(answer.jobs));
-                answer.more = page.more;
+    std::optional<Answer> receive(const TakePage& take) {
+        for (bool is_first = true;; is_first = false) {
+            const auto message = channel_.receive(kAnswerPatience);
+            if (!message) return std::nullopt;
+            auto answer = expect<Answer>(*message);
+            if constexpr (std::is_same_v<Answer, JobPage>) {
+                const bool is_last = !answer.more;
+                take(std::move(answer), is_first);
+                if (is_last) return JobPage{};
+            } else {
+                return answer;
             }
         }
-        return answer;
     }
 
     void connect(bool keep_trying) {

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/layout.h"
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 namespace berth {
 namespace {

@@ -9,12 +9,12 @@
 #include "base/format.h"
 #include "base/interface.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "inside/names.h"
 #include "inside/port.h"
 #include "inside/shepherd.h"
 #include "steps/book.h"
 #include "stream/line.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {

@@ -9,10 +9,10 @@
 #include "base/files.h"
 #include "base/interface.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "inside/display.h"
 #include "inside/flock.h"
 #include "model/mpi.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {

@@ -2,6 +2,7 @@
 // controller makes the writes durable before anything that followed from them leaves.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,11 +47,17 @@ public:
     virtual std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) = 0;
 
     // These three list jobs in order of id, each with its array's submission and not its own.
-    virtual std::vector<JobView> unfinished() = 0;
+    virtual void each_unfinished(const std::function<void(const JobView&)>& visit) = 0;
     // At most the 100,000 latest.
     virtual std::vector<JobView> finished_since(Instant since) = 0;
     // The job with this id, and every job of the submission with this id.
     virtual std::vector<JobView> family(JobId id) = 0;
+
+    std::vector<JobView> unfinished() {
+        std::vector<JobView> found;
+        each_unfinished([&](const JobView& view) { found.push_back(view); });
+        return found;
+    }
 };
 
 }  // namespace berth

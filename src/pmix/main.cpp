@@ -3,9 +3,9 @@
 // threads.
 #include <unistd.h>
 
+#include "codec/codec.h"
 #include "pmix/server.h"
 #include "stream/line.h"
-#include "wire/codec.h"
 
 int main() {
     using namespace berth;

@@ -1,6 +1,6 @@
 #include "pmix/post.h"
 
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 namespace berth {
 

@@ -8,9 +8,9 @@
 #include <span>
 
 #include "base/format.h"
+#include "codec/codec.h"
 #include "pmix/post.h"
 #include "pmix/registration.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

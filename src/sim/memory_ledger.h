@@ -46,7 +46,7 @@ public:
                              Instant /*since*/) override {
         return {};
     }
-    std::vector<JobView> unfinished() override { return {}; }
+    void each_unfinished(const std::function<void(const JobView&)>& /*visit*/) override {}
     std::vector<JobView> finished_since(Instant /*since*/) override { return {}; }
     std::vector<JobView> family(JobId /*id*/) override { return {}; }
 

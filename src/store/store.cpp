@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "codec/codec.h"
 #include "store/migrations.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {
@@ -245,26 +245,33 @@ std::vector<JobId> Store::named(uid_t owner, std::string_view name, Instant sinc
     return found;
 }
 
-std::vector<JobView> Store::views(std::string_view condition,
-                                  const std::vector<Database::Value>& parameters) {
-    std::vector<JobView> found;
-    std::map<JobId, std::shared_ptr<const Submission>> submissions;
+void Store::each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
+                      const std::function<void(JobView)>& visit) {
+    std::map<JobId, std::shared_ptr<const Submission>> arrays;
+    const auto read = [&](const Row& row) {
+        JobView view{decode<Job>(row.bytes(0))};
+        auto& shared = view.job.tasks.empty() ? view.submission : arrays[view.job.submission];
+        if (!shared) shared = std::make_shared<Submission>(decode<Submission>(row.bytes(1)));
+        view.submission = shared;
+        visit(std::move(view));
+    };
     database_.run(formatted("SELECT j.record, s.record FROM jobs j JOIN submissions s ON s.id = "
                             "submission WHERE {}",
                             condition),
-                  parameters, [&](const Row& row) {
-                      Job job = decode<Job>(row.bytes(0));
-                      auto& submission = submissions[job.submission];
-                      if (!submission)
-                          submission =
-                              std::make_shared<Submission>(decode<Submission>(row.bytes(1)));
-                      found.push_back({std::move(job), submission});
-                  });
+                  parameters, read);
+}
+
+std::vector<JobView> Store::views(std::string_view condition,
+                                  const std::vector<Database::Value>& parameters) {
+    std::vector<JobView> found;
+    each_view(condition, parameters, [&](JobView view) { found.push_back(std::move(view)); });
     std::ranges::sort(found, {}, [](const JobView& view) { return view.job.id; });
     return found;
 }
 
-std::vector<JobView> Store::unfinished() { return views("finished IS NULL", {}); }
+void Store::each_unfinished(const std::function<void(const JobView&)>& visit) {
+    each_view("finished IS NULL ORDER BY j.id", {}, visit);
+}
 
 std::vector<JobView> Store::finished_since(Instant since) {
     return views("finished >= ? ORDER BY finished DESC LIMIT 100000", {millis(since)});

@@ -49,13 +49,15 @@ public:
     Payload payload(JobId submission) override;
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
     std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;
-    std::vector<JobView> unfinished() override;
+    void each_unfinished(const std::function<void(const JobView&)>& visit) override;
     std::vector<JobView> finished_since(Instant since) override;
     std::vector<JobView> family(JobId id) override;
 
 private:
     void write(std::string_view sql, const std::vector<Database::Value>& parameters);
     std::int64_t intern(std::string_view bytes);
+    void each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
+                   const std::function<void(JobView)>& visit);
     std::vector<JobView> views(std::string_view condition,
                                const std::vector<Database::Value>& parameters);
 

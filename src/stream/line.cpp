@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 namespace berth {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/diagnostic.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "supervisor/supervisor.h"
-#include "wire/codec.h"
 
 int main(int argc, char** argv) {
     using namespace berth;

@@ -10,6 +10,7 @@
 #include "base/format.h"
 #include "base/process_tree.h"
 #include "base/system.h"
+#include "codec/codec.h"
 #include "confine/hierarchy.h"
 #include "inside/names.h"
 #include "supervisor/folders.h"
@@ -18,7 +19,6 @@
 #include "supervisor/start.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/terminals.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/system.h"
-#include "wire/codec.h"
+#include "codec/codec.h"
 #include "wire/frame.h"
 
 namespace berth {

@@ -10,11 +10,11 @@
 #include "base/format.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "inside/desk.h"
 #include "inside/quarters.h"
 #include "supervisor/areas.h"
 #include "supervisor/relay.h"
-#include "wire/codec.h"
 #include "wire/frame.h"
 
 namespace berth {

@@ -8,9 +8,9 @@
 #include "base/interface.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "stream/poller.h"
 #include "supervisor/signalling.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

@@ -9,6 +9,7 @@ namespace berth {
 namespace {
 
 constexpr std::size_t kHeader = 4;
+constexpr std::size_t kLargeMessage = std::size_t{128} << 10U;
 
 void check_length(std::size_t length) {
     if (length <= kLargestFrame) return;
@@ -54,7 +55,10 @@ std::optional<std::string> FrameReader::next() {
     if (!length) return std::nullopt;
     check_length(*length);
     used_ += kHeader + *length;
-    return buffer_.substr(used_ - *length, *length);
+    std::string message = buffer_.substr(used_ - *length, *length);
+    // Or an idle connection would keep the room that its largest message took.
+    if (*length > kLargeMessage) feed(take_rest());
+    return message;
 }
 
 std::string FrameReader::take_rest() {

@@ -19,6 +19,7 @@ public:
     // The next whole message. Fails with Code::too_large on a length past the limit.
     std::optional<std::string> next();
     bool has_next() const;
+    std::size_t size() const { return buffer_.size() - used_; }
     // What follows the messages that have been taken.
     std::string take_rest();
 

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "base/format.h"
+#include "codec/codec.h"
 #include "controller/controller.h"
 #include "host.h"
 #include "site/site_file.h"
 #include "store/store.h"
-#include "wire/codec.h"
 
 namespace berth::faults {
 namespace {
@@ -17,6 +17,7 @@ namespace {
 constexpr int kStormySteps = 3000;
 constexpr int kMostCalmSteps = 200'000;
 constexpr std::size_t kMostSubmissions = 16;
+constexpr std::size_t kShortQueue = 3;
 
 // A command, which sends its request again until it has an answer.
 struct Command {
@@ -202,7 +203,7 @@ private:
 
     void start_controller() {
         static const Site kSite = parse_site("[[nodes]]\nnames = \"n[1-3]\"", "site", "head");
-        state_ = std::make_unique<State>(kSite, store_, 0);
+        state_ = std::make_unique<State>(kSite, store_, 0, kShortQueue);
     }
 
     // What has left it may still arrive.

@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "codec/codec.h"
 #include "site/site_file.h"
 #include "store/store.h"
 #include "support.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

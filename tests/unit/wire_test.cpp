@@ -1,6 +1,6 @@
+#include "codec/codec.h"
 #include "model/requests.h"
 #include "support.h"
-#include "wire/codec.h"
 #include "wire/frame.h"
 
 namespace berth {

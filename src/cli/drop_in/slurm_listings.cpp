@@ -30,13 +30,21 @@ int squeue(const Strings& arguments) {
             Viewpoint from = current_viewpoint();
             JobFilter filter = slurm::squeue_filter(line, std::to_string(from.uid), from.now);
             filter.forecast = slurm::squeue_needs_forecast(line.settings, from.environment);
-            const JobPage page = cluster.list(filter);
+            std::optional<slurm::QueueListing> listing;
+            bool found_any = false;
+            cluster.list_in_pages(filter, [&](const JobPage& page, bool is_first) {
+                if (is_first) {
+                    from.cluster = page.cluster;
+                    listing.emplace(line.settings, from);
+                }
+                found_any = found_any || !page.jobs.empty();
+                if (listing) listing->add(page.jobs);
+            });
             // Among several ids, unknown ones are passed over.
-            if (filter.jobs.size() == 1 && page.jobs.empty() &&
+            if (filter.jobs.size() == 1 && !found_any &&
                 cluster.list({.jobs = filter.jobs}).jobs.empty())
                 fail(no_such_job(filter.jobs.front()));
-            from.cluster = page.cluster;
-            print(slurm::squeue_listing(page.jobs, line.settings, from));
+            if (listing) print(listing->text());
             return 0;
         });
 }

@@ -12,9 +12,9 @@
 #include "cli/job_table.h"
 #include "cli/json.h"
 #include "cli/venue.h"
+#include "codec/codec.h"
 #include "foreign/cluster.h"
 #include "site/catalogue.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

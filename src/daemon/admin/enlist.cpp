@@ -2,10 +2,10 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "codec/codec.h"
 #include "daemon/admin/lifecycle.h"
 #include "daemon/loop.h"
 #include "model/orders.h"
-#include "wire/codec.h"
 #include "wire/tcp.h"
 
 namespace berth {

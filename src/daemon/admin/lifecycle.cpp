@@ -12,10 +12,10 @@
 #include "base/format.h"
 #include "base/process.h"
 #include "base/process_tree.h"
+#include "codec/codec.h"
 #include "daemon/pid_file.h"
 #include "engine/cluster.h"
 #include "supervisor/spool.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {

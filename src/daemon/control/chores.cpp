@@ -13,8 +13,8 @@
 #include "base/format.h"
 #include "base/layout.h"
 #include "base/system.h"
+#include "codec/codec.h"
 #include "model/requests.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {

@@ -1,10 +1,10 @@
 // Tokens, and what is asked with them.
 #include "base/format.h"
 #include "base/system.h"
+#include "codec/codec.h"
 #include "controller/controller.h"
 #include "daemon/control/server.h"
 #include "tls/keys.h"
-#include "wire/codec.h"
 
 namespace berth {
 namespace {
@@ -27,8 +27,8 @@ bool is_for_tokens(const Request& request) {
 
 }  // namespace
 
-std::vector<Reply> ControllerServer::answer_for_token(const LinkPtr& link, const Caller& bearer,
-                                                      const Delegated& request) {
+std::optional<Reply> ControllerServer::answer_for_token(const LinkPtr& link, const Caller& bearer,
+                                                        const Delegated& request) {
     const Token token = find_token(*state_, tls::digest(request.token), now());
     // Looked up afresh, so that it has the groups that its owner has today, and dies with them.
     Caller owner = callers_.identify(token.owner, {});

@@ -9,8 +9,8 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/system.h"
+#include "codec/codec.h"
 #include "daemon/log.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 

@@ -8,6 +8,7 @@ namespace berth {
 namespace {
 
 constexpr int kMostLinksForOneUser = 2000;
+constexpr std::size_t kMostWaitingBytes = std::size_t{16} << 20U;
 // A user's questions may take a tenth of the time, and a second at a stretch.
 constexpr int kRestForEachAnswer = 10;
 constexpr Seconds kAllowance{10};
@@ -30,14 +31,27 @@ void Pacer::forget(const LinkPtr& link) {
     if (const auto entry = links_.extract(link)) --accounts_.at(entry.mapped()).links;
 }
 
-void Pacer::in_turn(const LinkPtr& link, std::function<void()> serve) {
-    const uid_t user = links_.at(link);
-    auto& waiting = accounts_.at(user).waiting;
-    if (std::ssize(waiting) >= kMostLinksForOneUser)
+void Pacer::in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
+    const Account& account = accounts_.at(links_.at(link));
+    if (std::ssize(account.waiting) >= kMostLinksForOneUser ||
+        account.waiting_bytes > kMostWaitingBytes)
         fail(Code::too_often, "too many of your questions are waiting for an answer",
              "ask less often");
-    waiting.emplace_back(link, std::move(serve));
-    if (waiting.size() == 1) serve_next(user);
+    enqueue({link, bytes, std::move(serve)});
+}
+
+void Pacer::go_on_later(const LinkPtr& link, std::function<void()> serve) {
+    loop_.post([link, serve = std::move(serve), this] {
+        if (links_.contains(link)) enqueue({link, 0, serve});
+    });
+}
+
+void Pacer::enqueue(Question question) {
+    const uid_t user = links_.at(question.link);
+    Account& account = accounts_.at(user);
+    account.waiting_bytes += question.bytes;
+    account.waiting.push_back(std::move(question));
+    if (account.waiting.size() == 1) serve_next(user);
 }
 
 void Pacer::serve_next(uid_t user) {
@@ -45,7 +59,8 @@ void Pacer::serve_next(uid_t user) {
     const Clock::time_point begun = Clock::now();
     const auto debt = account.paid_up - begun - kAllowance;
     if (debt <= Millis{0}) {
-        const auto [link, serve] = std::move(account.waiting.front());
+        const auto [link, bytes, serve] = std::move(account.waiting.front());
+        account.waiting_bytes -= bytes;
         account.waiting.pop_front();
         if (links_.contains(link)) serve();
         account.paid_up =

@@ -21,16 +21,25 @@ public:
     void forget(const LinkPtr& link);
     // Serves a question at once, or in its turn if that user's questions have lately taken more
     // than their part of the time. It is dropped if its link has closed by then.
-    void in_turn(const LinkPtr& link, std::function<void()> serve);
+    void in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
+    // For the rest of a long answer, after the events that are waiting.
+    void go_on_later(const LinkPtr& link, std::function<void()> serve);
 
 private:
     using Clock = std::chrono::steady_clock;
+    struct Question {
+        LinkPtr link;
+        std::size_t bytes = 0;
+        std::function<void()> serve;
+    };
     struct Account {
         int links = 0;
         Clock::time_point paid_up;  // when what it has used will have been made up for
-        std::deque<std::pair<LinkPtr, std::function<void()>>> waiting;
+        std::deque<Question> waiting;
+        std::size_t waiting_bytes = 0;
     };
 
+    void enqueue(Question question);
     void serve_next(uid_t user);
 
     Loop& loop_;

@@ -14,9 +14,9 @@ void ControllerServer::sweep_history(JobId after) {
         (after > 0 || time_since_boot() - last_sweep_ >= std::min(*history / 2, kBetweenSweeps))) {
         // A restart judges a dependency afresh, so the jobs that it names must stay.
         std::set<JobId> needed;
-        for (const auto& [id, entry] : state_->entries)
-            each_leaf(entry.spec().dependency,
-                      [&](const Condition& condition) { needed.insert(condition.job.id); });
+        for (const auto& [id, entry] : state_->entries) {
+            for (const Progress& towards : entry.progress) needed.insert(towards.condition->job.id);
+        }
         try {
             reached = store_.forget_finished(now() - *history, after, needed);
         } catch (const Failure& failure) {

@@ -2,13 +2,14 @@
 
 #include <unistd.h>
 
+#include <malloc.h>
 #include <algorithm>
 
 #include "base/files.h"
 #include "base/format.h"
+#include "codec/codec.h"
 #include "daemon/log.h"
 #include "daemon/site_files.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {
@@ -52,7 +53,8 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       pacer_(loop) {
     install_site_files(home_, state_->site.commands, state_->site.lsf);
     for (const auto& [id, entry] : state_->entries) {
-        if (entry.spec().needs_client()) attendance_.expect(id, state_->site.rules.detach_grace);
+        if (entry.submission.outline().needs_client)
+            attendance_.expect(id, state_->site.rules.detach_grace);
     }
     loop_.accept(listen_for_commands(home_),
                  [this](Fd socket) { accept_command(std::move(socket)); });
@@ -85,7 +87,11 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
         pacer_.admit(link, user.uid);
         auto request = decode<Request>(message);
         if (!is_question(request)) return answer(link, user, host, request, message.size());
-        pacer_.in_turn(link, [=, this]() mutable { answer(link, user, host, request, 0); });
+        // As it came, which is the form whose size is known.
+        pacer_.in_turn(link, message.size(), [=, this, bytes = std::string(message)] {
+            auto question = decode<Request>(bytes);
+            answer(link, user, host, question, bytes.size());
+        });
     } catch (const Failure& failure) {
         refuse_request(link, failure.error());
     }
@@ -108,25 +114,28 @@ void ControllerServer::on_absent(JobId job) {
 }
 
 void ControllerServer::refuse_request(const LinkPtr& link, const Error& error) {
-    answers_.push_back({link, {encode(Reply(error))}});
-    flush_soon();
+    owe(link, encode(Reply(error)));
 }
 
 void ControllerServer::answer(const LinkPtr& link, const User& user, const std::string& host,
                               Request& request, std::size_t bytes) {
     try {
-        // With nothing to commit first, each page can be read while the next is encoded.
-        Answer owed{link};
-        for (const Reply& reply : serve(link, callers_.identify(user, host), request, bytes)) {
-            const bool is_settled =
-                is_question(request) && !store_.has_changes() && answers_.empty();
-            is_settled ? link->send(encode(reply)) : owed.replies.push_back(encode(reply));
-        }
-        if (!owed.replies.empty()) answers_.push_back(std::move(owed));
-        if (!answers_.empty() || has_work(*state_)) flush_soon();
+        if (const auto reply = serve(link, callers_.identify(user, host), request, bytes))
+            is_question(request) ? tell(link, encode(*reply)) : owe(link, encode(*reply));
+        if (has_work(*state_)) flush_soon();
     } catch (const Failure& failure) {
         refuse_request(link, failure.error());
     }
+}
+
+void ControllerServer::tell(const LinkPtr& link, std::string reply) {
+    store_.has_changes() || !answers_.empty() ? owe(link, std::move(reply)) : link->send(reply);
+}
+
+void ControllerServer::owe(const LinkPtr& link, std::string reply) {
+    flush_soon();
+    if (answers_.empty() || answers_.back().link != link) answers_.push_back({link});
+    answers_.back().replies.push_back(std::move(reply));
 }
 
 void ControllerServer::flush_soon() {
@@ -144,6 +153,15 @@ void ControllerServer::flush() {
     }
     send_effects();
     set_alarm();
+    give_back_memory();
+}
+
+// malloc keeps whatever a burst of work has freed.
+void ControllerServer::give_back_memory() {
+    constexpr std::size_t kBurst = 5000;
+    if (bulk_ < kBurst) return;
+    bulk_ = 0;
+    malloc_trim(0);
 }
 
 void ControllerServer::send_effects() {
@@ -155,6 +173,7 @@ void ControllerServer::send_effects() {
     }
     for (const Letter& letter : effects.letters) postbox_.post(letter, state_->site);
     if (effects.changes.empty()) return;
+    bulk_ += effects.changes.size();
     std::erase_if(watchers_, [&](const auto& watcher) {
         const auto& [link, watch] = watcher;
         std::vector<JobView> changes;
@@ -163,8 +182,7 @@ void ControllerServer::send_effects() {
             [&](const JobView& view) { return view.job.matches(watcher.second.job); });
         if (changes.empty()) return false;
         const bool unfinished = is_unfinished(*state_, watch.job);
-        for (const Reply& reply : pages(watch.caller, std::move(changes), unfinished))
-            link->send(encode(reply));
+        send_jobs(link, watch.caller, std::move(changes), unfinished);
         return !unfinished;
     });
 }
@@ -173,6 +191,7 @@ void ControllerServer::send_effects() {
 // watchers reconnect by themselves, and say again what was lost.
 void ControllerServer::recover(const Error& error) {
     log_warning(error.message);
+    ++recoveries_;
     reserve_.give_up();
     store_.roll_back();
     state_ = std::make_unique<State>(setup_.site(), store_, geteuid());

@@ -45,19 +45,26 @@ private:
     void accept_command(Fd socket);
     void answer(const LinkPtr& link, const User& user, const std::string& host, Request& request,
                 std::size_t bytes);
+    // At once, unless something that it may follow from has yet to be committed.
+    void tell(const LinkPtr& link, std::string reply);
+    void owe(const LinkPtr& link, std::string reply);
 
     // requests.cpp
-    std::vector<Reply> serve(const LinkPtr& link, const Caller& caller, Request& decoded,
-                             std::size_t bytes);
-    std::vector<Reply> start_watch(const LinkPtr& link, const Caller& caller,
-                                   const WatchRequest& request);
+    std::optional<Reply> serve(const LinkPtr& link, const Caller& caller, Request& decoded,
+                               std::size_t bytes);
+    void start_watch(const LinkPtr& link, const Caller& caller, const WatchRequest& request);
     Receipt accept_job(const Caller& caller, SubmitRequest& request, std::size_t bytes);
-    std::vector<Reply> pages(const Caller& caller, std::vector<JobView> jobs,
-                             bool more_to_come) const;
+
+    // listings.cpp
+    struct Listing;
+    void go_on_with(const std::shared_ptr<Listing>& listing);
+    void send_listing(const LinkPtr& link, const Caller& caller, const JobFilter& filter);
+    void send_jobs(const LinkPtr& link, const Caller& caller, std::vector<JobView> jobs,
+                   bool more_to_come);
 
     // delegation.cpp
-    std::vector<Reply> answer_for_token(const LinkPtr& link, const Caller& bearer,
-                                        const Delegated& request);
+    std::optional<Reply> answer_for_token(const LinkPtr& link, const Caller& bearer,
+                                          const Delegated& request);
     TokenReply handle_tokens(const Caller& caller, const TokenRequest& request);
     void read_log(const LinkPtr& link, const Caller& caller, const LogRequest& request);
 
@@ -74,6 +81,7 @@ private:
     void send_effects();
     void recover(const Error& error);
     void set_alarm();
+    void give_back_memory();
 
     Home home_;
     Setup setup_;
@@ -91,6 +99,8 @@ private:
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;
+    std::size_t bulk_ = 0;  // changes to jobs since memory was given back
+    int recoveries_ = 0;
     bool flush_posted_ = false;
     bool alarm_set_ = false;
 };

@@ -7,12 +7,12 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "confine/fence.h"
 #include "daemon/log.h"
 #include "daemon/site_files.h"
 #include "supervisor/folders.h"
 #include "supervisor/signalling.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {

@@ -1,8 +1,8 @@
 #include "daemon/node/command_relay.h"
 
 #include "base/system.h"
+#include "codec/codec.h"
 #include "model/requests.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 
 namespace berth {

@@ -1,8 +1,8 @@
 #include "daemon/node/uplink.h"
 
 #include "base/files.h"
+#include "codec/codec.h"
 #include "daemon/log.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 

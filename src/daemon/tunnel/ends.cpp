@@ -10,11 +10,11 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "base/signals.h"
+#include "codec/codec.h"
 #include "confine/hierarchy.h"
 #include "daemon/tunnel/tunnel.h"
 #include "model/door.h"
 #include "supervisor/spool.h"
-#include "wire/codec.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 

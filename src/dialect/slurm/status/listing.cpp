@@ -155,23 +155,10 @@ std::pair<std::size_t, std::string> sort_key(char letter, std::string value) {
             std::move(value)};
 }
 
-// `order` is "P,-t".
-void sort_rows(std::vector<const JobView*>& views, std::string_view order, const Viewpoint& from) {
-    Strings keys = items(order);
-    for (std::ranges::reverse(keys); const std::string& key : keys) {
-        const auto* column = std::ranges::find(kColumns, key.back(), &Column<Row>::letter);
-        if (column == kColumns.end()) fail(Code::bad_value, "Invalid sort specification: " + key);
-        std::vector<std::pair<std::pair<std::size_t, std::string>, const JobView*>> keyed;
-        keyed.reserve(views.size());
-        for (const JobView* view : views)
-            keyed.emplace_back(
-                sort_key(key.back(), column->value({*view, view->job, view->spec(), from, false})),
-                view);
-        std::ranges::stable_sort(keyed, [&](const auto& left, const auto& right) {
-            return key.starts_with('-') ? right.first < left.first : left.first < right.first;
-        });
-        for (std::size_t i = 0; i < views.size(); ++i) views[i] = keyed[i].second;
-    }
+const Column<Row>& sort_column(const std::string& key) {
+    const auto* column = std::ranges::find(kColumns, key.back(), &Column<Row>::letter);
+    if (column == kColumns.end()) fail(Code::bad_value, "Invalid sort specification: " + key);
+    return *column;
 }
 
 }  // namespace
@@ -184,24 +171,48 @@ bool squeue_needs_forecast(const Settings& settings, const Environment& environm
     });
 }
 
-std::string squeue_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                           const Viewpoint& from) {
-    const Layout<Row> layout(kColumns, fields_for(settings, from.environment), "job");
-    std::vector<const JobView*> views = squeue_selection(jobs, settings);
-    sort_rows(views, settings.text("sort").value_or(settings.has("start") ? "S" : ""), from);
-    std::string text;
-    if (!settings.has("noheader")) {
-        if (settings.has("long")) text = format_time(from.now, "%a %b %d %H:%M:%S %Y\n");
-        layout.append(text, nullptr);
-    }
-    const bool each_task = settings.has("array");
-    const bool convert = !settings.has("noconvert");
-    for (const JobView* view : views) {
+QueueListing::QueueListing(const Settings& settings, Viewpoint from)
+    : settings_(settings),
+      from_(std::move(from)),
+      fields_(fields_for(settings, from_.environment)),
+      order_(items(settings.text("sort").value_or(settings.has("start") ? "S" : ""))) {
+    for (const auto& key : order_) sort_column(key);
+}
+
+void QueueListing::add(const std::vector<JobView>& jobs) {
+    const Layout<Row> layout(kColumns, fields_, "job");
+    const bool each_task = settings_.has("array");
+    const bool convert = !settings_.has("noconvert");
+    for (const JobView* view : squeue_selection(jobs, settings_)) {
+        Lines& lines = lines_.emplace_back(
+            Lines{.is_pending = view->job.state == JobState::pending, .start = rows_.size()});
+        for (const auto& key : order_) {
+            const Row row{*view, view->job, view->spec(), from_, false};
+            lines.keys.push_back(sort_key(key.back(), sort_column(key).value(row)));
+        }
         each_row(*view, each_task, [&](const JobView& shown) {
-            const Row row{shown, shown.job, shown.spec(), from, convert};
-            layout.append(text, &row);
+            const Row row{shown, shown.job, shown.spec(), from_, convert};
+            layout.append(rows_, &row);
         });
+        lines.size = rows_.size() - lines.start;
     }
+}
+
+std::string QueueListing::text() {
+    std::ranges::stable_sort(lines_, [&](const Lines& left, const Lines& right) {
+        for (std::size_t i = 0; i < order_.size(); ++i) {
+            if (left.keys[i] != right.keys[i])
+                return (left.keys[i] < right.keys[i]) != order_[i].starts_with('-');
+        }
+        return left.is_pending && !right.is_pending;
+    });
+    std::string text;
+    if (!settings_.has("noheader")) {
+        if (settings_.has("long")) text = format_time(from_.now, "%a %b %d %H:%M:%S %Y\n");
+        Layout<Row>(kColumns, fields_, "job").append(text, nullptr);
+    }
+    text.reserve(text.size() + rows_.size());
+    for (const Lines& lines : lines_) text.append(rows_, lines.start, lines.size);
     return text;
 }
 

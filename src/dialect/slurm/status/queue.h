@@ -7,6 +7,7 @@
 
 #include "dialect/dialect.h"
 #include "dialect/listings.h"
+#include "dialect/slurm/status/columns.h"
 #include "model/requests.h"
 #include "options/parser.h"
 
@@ -32,8 +33,30 @@ Refusal queue_refusal(std::string_view command, const Error& error);
 
 // listing.cpp
 bool squeue_needs_forecast(const Settings& settings, const Environment& environment);
-std::string squeue_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                           const Viewpoint& from);
+// It keeps only the lines, so a long queue need not be held whole.
+class QueueListing {
+public:
+    QueueListing(const Settings& settings, Viewpoint from);
+
+    void add(const std::vector<JobView>& jobs);
+    std::string text();
+
+private:
+    // Those of one job.
+    struct Lines {
+        std::vector<std::pair<std::size_t, std::string>> keys;
+        bool is_pending = false;
+        std::size_t start = 0;
+        std::size_t size = 0;
+    };
+
+    const Settings& settings_;
+    Viewpoint from_;
+    std::vector<Field> fields_;
+    Strings order_;  // {"P", "-t"}
+    std::string rows_;
+    std::vector<Lines> lines_;
+};
 
 // sinfo.cpp
 extern const Grammar kSinfo;

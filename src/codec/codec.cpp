@@ -1,13 +1,15 @@
 // Whole numbers, enumerators and times are signed varints. A variant is a message whose one field
 // has the number of the alternative, as a protobuf `oneof` does, and a map is repeated pairs.
-#include "wire/codec.h"
+#include "codec/codec.h"
 
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include <algorithm>
 #include <array>
+#include <limits>
 
-#include "wire/schema.h"
+#include "codec/schema.h"
 
 namespace berth {
 namespace {
@@ -41,8 +43,8 @@ concept HasAnotherMember = requires(Members... members) { T{members..., {}}; };
 
 struct Output {
     std::string& bytes;
-    // A field that is zero or empty, and is so by default, is left out. That is only for replies:
-    // what is stored must not change its meaning when a default does.
+    // A field that is zero or empty, and is so by default, is left out. What is stored
+    // must not change its meaning when a default does.
     bool is_terse = false;
 
     pbf_writer writer() const { return pbf_writer(bytes); }
@@ -121,77 +123,103 @@ void write_body(Output out, const T& message) {
     }
 }
 
+// What a message may still take.
+struct Allowance {
+    int depth = kDeepestNesting;
+    // Two bytes can stand for an element of hundreds.
+    std::size_t room = std::numeric_limits<std::size_t>::max();
+    // So that sums of times cannot overflow.
+    std::optional<std::chrono::years> longest;
+
+    void take(std::size_t bytes) {
+        if (bytes > room) fail(Code::too_large, "the request has too many parts", "split it up");
+        room -= bytes;
+    }
+};
+
+constexpr Allowance kForRequests{.room = std::size_t{64} << 20U,
+                                 .longest = std::chrono::years{100'000}};
+
 template <class T>
-void read_body(pbf_reader in, T& message, int depth);
+void read_body(pbf_reader in, T& message, Allowance& left);
 
 void expect(const pbf_reader& in, pbf_wire_type type) {
     if (in.wire_type() != type) malformed("a field has the wrong type");
 }
 
 template <class T>
-void read_field(pbf_reader& in, T& value, int depth) {
-    if constexpr (Number<T> || kIsA<T, std::chrono::duration>) {
+void read_field(pbf_reader& in, T& value, Allowance& left) {
+    if constexpr (Number<T>) {
         expect(in, pbf_wire_type::varint);
         value = static_cast<T>(in.get_sint64());
+    } else if constexpr (kIsA<T, std::chrono::duration>) {
+        expect(in, pbf_wire_type::varint);
+        value = T(in.get_sint64());
+        if (left.longest) value = std::clamp<T>(value, -*left.longest, *left.longest);
     } else if constexpr (std::is_same_v<T, double>) {
         expect(in, pbf_wire_type::fixed64);
         value = in.get_double();
     } else if constexpr (kIsA<T, std::chrono::time_point>) {
-        expect(in, pbf_wire_type::varint);
-        value = T(typename T::duration(in.get_sint64()));
+        typename T::duration since_epoch{};
+        read_field(in, since_epoch, left);
+        value = T(since_epoch);
     } else if constexpr (std::is_same_v<T, std::string>) {
         expect(in, pbf_wire_type::length_delimited);
-        value = in.get_bytes();
+        const protozero::data_view bytes = in.get_view();
+        value.assign(bytes.data(), bytes.size());
     } else if constexpr (kIsOptionalList<T>) {
         std::pair<typename T::value_type, int> wrapped;
-        read_field(in, wrapped, depth);
+        read_field(in, wrapped, left);
         value = std::move(wrapped.first);
     } else if constexpr (kIsA<T, std::optional>) {
-        read_field(in, value.emplace(), depth);
+        read_field(in, value.emplace(), left);
     } else if constexpr (kIsA<T, std::shared_ptr>) {
         auto pointee = std::make_shared<std::remove_const_t<typename T::element_type>>();
-        read_field(in, *pointee, depth);
+        read_field(in, *pointee, left);
         value = std::move(pointee);
     } else if constexpr (kIsA<T, std::vector>) {
-        read_field(in, value.emplace_back(), depth);
+        left.take(sizeof(typename T::value_type));
+        read_field(in, value.emplace_back(), left);
     } else if constexpr (kIsA<T, std::map>) {
         std::pair<typename T::key_type, typename T::mapped_type> entry;
-        read_field(in, entry, depth);
+        left.take(sizeof entry);
+        read_field(in, entry, left);
         value.insert(value.end(), std::move(entry));
     } else {
         expect(in, pbf_wire_type::length_delimited);
-        read_body(in.get_message(), value, depth + 1);
+        read_body(in.get_message(), value, left);
     }
 }
 
 template <std::size_t Index = 0, class Variant>
-void read_alternative(pbf_reader& in, Variant& variant, int depth) {
+void read_alternative(pbf_reader& in, Variant& variant, Allowance& left) {
     if constexpr (Index == std::variant_size_v<Variant>) {
         malformed("it is of a kind that this version does not know");
     } else if (in.tag() == Index + 1) {
-        read_field(in, variant.template emplace<Index>(), depth);
+        read_field(in, variant.template emplace<Index>(), left);
     } else {
-        read_alternative<Index + 1>(in, variant, depth);
+        read_alternative<Index + 1>(in, variant, left);
     }
 }
 
 template <class T>
-void read_body(pbf_reader in, T& message, int depth) {
-    if (depth > kDeepestNesting) malformed("it nests too deeply");
+void read_body(pbf_reader in, T& message, Allowance& left) {
+    if (left.depth-- < 0) malformed("it nests too deeply");
     const auto read_members = [&](auto&... members) {
         while (in.next()) {
             [[maybe_unused]] Tag tag = 0;
-            if (!((in.tag() == ++tag && (read_field(in, members, depth), true)) || ...)) in.skip();
+            if (!((in.tag() == ++tag && (read_field(in, members, left), true)) || ...)) in.skip();
         }
     };
     if constexpr (kIsA<T, std::variant>) {
         if (!in.next()) malformed("it is empty");
-        read_alternative(in, message, depth);
+        read_alternative(in, message, left);
     } else if constexpr (kIsA<T, std::pair>) {
         read_members(message.first, message.second);
     } else {
         schema::fields(message, read_members);
     }
+    ++left.depth;
     if constexpr (std::is_same_v<T, IndexSet>) {
         if (!message.well_formed()) malformed("an array's indices are out of order");
     } else if constexpr (std::is_same_v<T, JobView>) {
@@ -209,10 +237,20 @@ std::string encode(const Message& message) {
 }
 
 template <class Message>
+std::string encode_tersely(const Message& message) {
+    std::string bytes;
+    write_body({bytes, true}, message);
+    return bytes;
+}
+
+template std::string encode_tersely(const Submission&);
+
+template <class Message>
 Message decode(std::string_view bytes) {
     Message message;
+    Allowance left = std::is_same_v<Message, Request> ? kForRequests : Allowance{};
     try {
-        read_body(pbf_reader(bytes.data(), bytes.size()), message, 0);
+        read_body(pbf_reader(bytes.data(), bytes.size()), message, left);
     } catch (const protozero::exception& problem) {
         malformed(problem.what());
     }

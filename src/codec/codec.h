@@ -10,7 +10,12 @@ namespace berth {
 template <class Message>
 std::string encode(const Message& message);
 
-// Skips fields that it does not know. Fails with Code::bad_state on anything malformed.
+// Leaves out what is zero or empty, so it is not for storing.
+template <class Message>
+std::string encode_tersely(const Message& message);
+
+// Skips fields that it does not know. Fails with Code::bad_state on anything malformed, and with
+// Code::too_large on a Request that would take far more room than any real one.
 template <class Message>
 Message decode(std::string_view bytes);
 

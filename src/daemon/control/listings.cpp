@@ -1,0 +1,111 @@
+// Sends lists of jobs a page at a time, so that a long one is never whole in memory, its reader
+// works while it is being made, and others are served in between.
+#include "codec/codec.h"
+#include "controller/controller.h"
+#include "daemon/control/server.h"
+
+namespace berth {
+namespace {
+
+// A page ends at whichever comes first. It then fits the CPU's cache, and is far below the largest
+// frame.
+constexpr std::size_t kJobsPerPage = 64;
+constexpr std::size_t kBytesPerPage = std::size_t{4} << 20U;
+constexpr int kSubmissionsAtOnce = 512;
+
+// The part of a job that has no small bound.
+std::size_t rough_size(const JobView& view) {
+    const JobSpec& spec = view.spec();
+    const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
+    return (2 * spec.program.command.size()) + (16 * ranges) +
+           (64 * spec.dependency.operands.size());
+}
+
+}  // namespace
+
+class Pager {
+public:
+    // `complete` has each page's jobs just before `send` has its encoding.
+    Pager(const std::string& cluster, std::function<void(std::vector<JobView>&)> complete,
+          std::function<void(std::string)> send)
+        : reply_(JobPage{.cluster = cluster}),
+          complete_(std::move(complete)),
+          send_(std::move(send)) {}
+
+    void add(JobView view) {
+        if (page().jobs.size() == kJobsPerPage || bytes_ > kBytesPerPage) turn(true);
+        bytes_ += rough_size(view);
+        page().jobs.push_back(std::move(view));
+    }
+
+    void turn(bool more) {
+        page().more = more;
+        complete_(page().jobs);
+        send_(encode(reply_));
+        page().jobs.clear();
+        page().cluster.clear();
+        bytes_ = 0;
+    }
+
+private:
+    JobPage& page() { return std::get<JobPage>(reply_); }
+
+    Reply reply_;
+    std::size_t bytes_ = 0;
+    std::function<void(std::vector<JobView>&)> complete_;
+    std::function<void(std::string)> send_;
+};
+
+void ControllerServer::send_jobs(const LinkPtr& link, const Caller& caller,
+                                 std::vector<JobView> jobs, bool more_to_come) {
+    Pager pager(
+        state_->site.name,
+        [&](std::vector<JobView>& views) { hide_private_parts(*state_, caller, views); },
+        [&](std::string page) { tell(link, std::move(page)); });
+    for (JobView& view : jobs) pager.add(std::move(view));
+    pager.turn(more_to_come);
+}
+
+struct ControllerServer::Listing {
+    LinkPtr link;
+    JobFilter filter;
+    Pager pager;
+    int recoveries = 0;
+    JobId reached = 0;
+};
+
+void ControllerServer::send_listing(const LinkPtr& link, const Caller& caller,
+                                    const JobFilter& filter) {
+    if (filter.forecast || filter.reasons || reads_history(filter)) {
+        auto jobs = list_jobs(*state_, filter);
+        add_outlook(*state_, filter, jobs, now());
+        bulk_ += jobs.size();
+        return send_jobs(link, caller, std::move(jobs), false);
+    }
+    Pager pager(
+        state_->site.name,
+        [caller, this](std::vector<JobView>& views) {
+            add_outlook(*state_, {}, views, now());
+            hide_private_parts(*state_, caller, views);
+        },
+        [link, this](std::string page) { tell(link, std::move(page)); });
+    go_on_with(std::make_shared<Listing>(Listing{link, filter, std::move(pager), recoveries_}));
+}
+
+void ControllerServer::go_on_with(const std::shared_ptr<Listing>& listing) {
+    // Its command asks again.
+    if (listing->recoveries != recoveries_) return listing->link->hang_up();
+    listing->reached =
+        each_queued_job(*state_, listing->filter, listing->reached, kSubmissionsAtOnce,
+                        [&](JobView view) { listing->pager.add(std::move(view)); });
+    if (listing->reached == 0) return listing->pager.turn(false);
+    pacer_.go_on_later(listing->link, [listing, this] {
+        try {
+            go_on_with(listing);
+        } catch (const Failure& failure) {
+            refuse_request(listing->link, failure.error());
+        }
+    });
+}
+
+}  // namespace berth

@@ -1,0 +1,20 @@
+// libFuzzer's way in. BERTH_FUZZ names the target; scripts/fuzz runs them all.
+#include <cstdint>
+#include <map>
+
+#include "base/environment.h"
+#include "targets.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    using namespace berth::fuzz;
+    static const auto target =
+        std::map<std::string, void (*)(std::string_view)>{
+            {"directives", directives}, {"options", options}, {"shell", shell},
+            {"headers", headers},       {"traces", traces},   {"sites", sites},
+            {"listings", listings},     {"frames", frames},   {"requests", requests},
+        }
+            .at(berth::own_variable("BERTH_FUZZ"));
+    may_refuse([&] { target({data, size}); });
+    return 0;
+}

@@ -1,0 +1,101 @@
+// What arrives on sockets, from programs that need not be berth's.
+#include "base/interface.h"
+#include "codec/codec.h"
+#include "controller/controller.h"
+#include "model/emulation.h"
+#include "site/site_file.h"
+#include "store/store.h"
+#include "stream/x11.h"
+#include "targets.h"
+#include "wire/frame.h"
+
+namespace berth::fuzz {
+namespace {
+
+constexpr std::string_view kSite = R"(
+nodes = [{ names = "n[1-2]" }]
+queues = [{ name = "a" }, { name = "b", max_time = "1h" }]
+)";
+
+// What was read can be written, and then reads the same.
+template <class Message>
+void read_back(std::string_view bytes) {
+    may_refuse([&] {
+        const std::string written = encode(decode<Message>(bytes));
+        if (encode(decode<Message>(written)) != written) throw std::logic_error("it has changed");
+    });
+}
+
+void serve(State& state, const Request& request) {
+    const Caller caller{{1000, 1000, "ada"}, {"ada"}};
+    authorise(state, caller, request);
+    const Overloaded handlers{
+        [&](const SubmitRequest& one) { submit(state, caller, one, kNow); },
+        [&](const PreviewRequest& one) { preview(state, caller, one.spec); },
+        [&](const ActRequest& one) { act(state, caller, one, kNow); },
+        [&](const ChangeRequest& one) { change_job(state, caller, one, kNow); },
+        [&](const ExplainRequest& one) { explain(state, caller, one.job, kNow); },
+        [&](const BooksRequest& one) { open_books(state, one, kNow); },
+        [&](const HistoryRequest& one) { history_of(state, one.job); },
+        [&](const TicketRequest& one) { job_to_enter(state, caller, one.job); },
+        [&](const ListRequest& one) { list_jobs(state, one.filter); },
+        [](const auto&) {},
+    };
+    std::visit(handlers, request);
+}
+
+// One job that runs, and an array that waits behind it.
+void fill(State& state) {
+    for (const char* node : {"n1", "n2"}) {
+        const Hardware hardware{
+            .cpus = 4, .memory = 4096, .gpus = emulated_gpus(node, {.count = 2})};
+        node_joined(state, {node, "spool", hardware}, kNow);
+    }
+    const JobSpec spec{.resources = {.chunks = {{.gpus = 2}}}, .time_limit = Seconds{600}};
+    serve(state, SubmitRequest{"1", spec});
+    SubmitRequest array{"2", spec};
+    array.spec.array = IndexSet::parse("1-3");
+    serve(state, array);
+    dispatch(state, kNow);
+}
+
+}  // namespace
+
+void frames(std::string_view bytes) {
+    read_back<Request>(bytes);
+    read_back<Reply>(bytes);
+    read_back<NodeMessage>(bytes);
+    read_back<Order>(bytes);
+    read_back<Call>(bytes);
+    read_back<Answer>(bytes);
+    read_back<MpiReport>(bytes);
+    x11::read_greeting(bytes);
+    FrameReader reader;
+    for (std::size_t at = 0; at < bytes.size(); at += 7) {
+        reader.feed(bytes.substr(at, 7));
+        while (reader.has_next()) reader.next();
+    }
+}
+
+// Whatever one user asks, the controller goes on scheduling, listing and restarting.
+void requests(std::string_view bytes) {
+    const auto request = decode<Request>(bytes);
+    static const Site site = parse_site(kSite, "site", "head");
+    static Store store(":memory:");
+    store.roll_back();
+    State state(site, store, 0);
+    fill(state);
+    may_refuse([&] { serve(state, request); });
+    try {
+        dispatch(state, kNow);
+        auto views = list_jobs(state, {});
+        add_outlook(state, {.forecast = true, .reasons = true}, views, kNow);
+        decode<Reply>(encode(Reply(JobPage{views})));
+        State restarted(site, store, 0);
+        dispatch(restarted, kNow);
+    } catch (const Failure& failure) {
+        throw std::logic_error(failure.what());
+    }
+}
+
+}  // namespace berth::fuzz

@@ -1,0 +1,35 @@
+// What is fuzzed. A target may refuse its input with a Failure; any other exception is a fault.
+#pragma once
+
+#include <string_view>
+
+#include "base/error.h"
+#include "dialect/draft.h"
+
+namespace berth::fuzz {
+
+constexpr Instant kNow{std::chrono::days{20'000}};
+
+template <class Action>
+void may_refuse(const Action& action) {
+    try {
+        action();
+    } catch (const Failure& failure) {
+        if (failure.error().code == Code::internal) throw std::logic_error(failure.what());
+    }
+}
+
+// text.cpp
+void directives(std::string_view bytes);
+void options(std::string_view bytes);
+void shell(std::string_view bytes);
+void headers(std::string_view bytes);
+void traces(std::string_view bytes);
+void sites(std::string_view bytes);
+void listings(std::string_view bytes);
+
+// messages.cpp
+void frames(std::string_view bytes);
+void requests(std::string_view bytes);
+
+}  // namespace berth::fuzz

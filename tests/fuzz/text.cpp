@@ -1,0 +1,162 @@
+// Every parser of what people write, of files, and of what other schedulers print.
+#include <sys/mman.h>
+
+#include <array>
+
+#include "base/fd.h"
+#include "base/format.h"
+#include "check/binary.h"
+#include "check/check.h"
+#include "check/shell_reader.h"
+#include "dialect/dialect.h"
+#include "dialect/lsf/lsf.h"
+#include "dialect/lsf/status.h"
+#include "dialect/pbs/pbs.h"
+#include "dialect/pbs/status.h"
+#include "dialect/runtime.h"
+#include "dialect/slurm/slurm.h"
+#include "dialect/slurm/status/accounting.h"
+#include "dialect/slurm/status/control.h"
+#include "dialect/slurm/status/queue.h"
+#include "dialect/slurm/step.h"
+#include "dialect/translate/translate.h"
+#include "foreign/lsf.h"
+#include "foreign/pbs.h"
+#include "foreign/slurm.h"
+#include "sim/trace.h"
+#include "site/site_file.h"
+#include "targets.h"
+
+namespace berth::fuzz {
+namespace {
+
+constexpr std::array kDialects{Dialect::slurm, Dialect::pbs, Dialect::lsf};
+
+Origin origin() {
+    return {.host = "login",
+            .folder = "/nowhere/work",
+            .home = "/nowhere",
+            .environment = {{"PATH", "/nowhere/bin"}, {"HOME", "/nowhere"}},
+            .now = kNow};
+}
+
+JobView view_of(const JobSpec& spec) {
+    return {.job = {.id = 1, .submission = 1, .tasks = spec.array},
+            .submission = std::make_shared<Submission>(Submission{.id = 1, .spec = spec})};
+}
+
+// File patterns are read only when the job starts.
+void start(const Draft& draft) {
+    Launch launch{view_of(draft.spec), draft.payload};
+    launch.view.job.allocation = {{.node = "n1", .cpus = 1}};
+    render_runtime(launch, {});
+}
+
+void submit_with(const Strings& words) {
+    for (const Dialect dialect : kDialects) {
+        may_refuse([&] {
+            const CommandLine line = parse_command_line(conventions_of(dialect).grammar, words);
+            start(draft_job(dialect, Script::from_shell_line("true"), line.settings, origin()));
+        });
+    }
+}
+
+void list_with(const Strings& words, const std::vector<JobView>& jobs) {
+    const Viewpoint from{.now = kNow, .group_name = [](gid_t) { return "users"; }};
+    const auto parsed = [&](const Grammar& grammar, const auto& use) {
+        may_refuse([&] { use(parse_command_line(grammar, words)); });
+    };
+    parsed(slurm::kSqueue, [&](const CommandLine& line) {
+        slurm::squeue_filter(line, "me", kNow);
+        slurm::QueueListing listing(line.settings, from);
+        listing.add(jobs);
+        listing.text();
+    });
+    parsed(slurm::kSacct, [&](const CommandLine& line) {
+        slurm::sacct_filter(line, from);
+        slurm::sacct_listing(slurm::sacct_selection(jobs, line.settings, kNow), line.settings,
+                             from);
+    });
+    parsed(slurm::kSinfo, [&](const CommandLine& line) {
+        slurm::sinfo_listing({.nodes = {{.node = {"n1"}, .queues = {"q"}}}, .queues = {{"q"}}},
+                             line.settings, from);
+    });
+    parsed(pbs::kQselect,
+           [&](const CommandLine& line) { pbs::qselect_listing(jobs, line.settings, "s"); });
+    parsed(lsf::kBjobs, [&](const CommandLine& line) {
+        lsf::bjobs_filter(line, "me", kNow);
+        lsf::bjobs_listing(lsf::bjobs_selection(jobs, line.settings, "c"), line.settings, from);
+    });
+}
+
+void control_with(const Strings& words, const JobView& job) {
+    const auto settings = [&](const Grammar& grammar) {
+        return parse_command_line(grammar, words).settings;
+    };
+    may_refuse([&] { slurm::scancel_request(parse_command_line(slurm::kScancel, words), "me"); });
+    may_refuse([&] { slurm::job_change(slurm::parse_assignments(words), job, origin()); });
+    may_refuse([&] { pbs::job_change(settings(pbs::kQsub), job, origin()); });
+    may_refuse([&] { lsf::job_change(settings(lsf::kBmod), job, origin()); });
+    may_refuse([&] { slurm::check_step_options(settings(slurm::kSrun)); });
+    may_refuse([&] { slurm::allocation_for(settings(slurm::kSalloc)); });
+}
+
+}  // namespace
+
+void directives(std::string_view bytes) {
+    const Script script = Script::from_bytes("job.sh", bytes);
+    const Draft draft = draft_job(detect_dialect(script), script, origin());
+    start(draft);
+    for (const Dialect to : kDialects)
+        may_refuse([&] { translate(script, origin(), draft, {.dialect = to}); });
+}
+
+// A word on each line.
+void options(std::string_view bytes) {
+    const Strings words = items(cut(bytes, '\0').before, "\n");
+    static const JobView job =
+        view_of(draft_job(Dialect::slurm, Script::from_shell_line("true"), origin()).spec);
+    submit_with(words);
+    list_with(words, {job});
+    control_with(words, job);
+}
+
+void shell(std::string_view bytes) {
+    read_shell(bytes);
+    const Script script = Script::from_bytes("job.sh", bytes);
+    const Origin from = origin();
+    Draft draft = draft_job(Dialect::berth, script, from);
+    const Checker checker(script, from, draft);
+    checker.findings({draft.spec, {{.nodes = {"n1"}, .platform = {"aarch64"}}}}, "me");
+}
+
+void headers(std::string_view bytes) {
+    const Fd file(memfd_create("input", 0));
+    write_all(file.get(), bytes);
+    const std::string path = formatted("/proc/self/fd/{}", file.get());
+    read_elf(path);
+    image_architecture(path);
+}
+
+void traces(std::string_view bytes) { parse_trace(bytes); }
+
+void sites(std::string_view bytes) { parse_site(bytes, "site.toml", "head"); }
+
+void listings(std::string_view bytes) {
+    const std::string text(bytes);
+    may_refuse([&] { slurm_text::queued_jobs(text, "|"); });
+    may_refuse([&] { slurm_text::accounted_jobs(text, "|", true); });
+    may_refuse([&] { pbs_text::jobs_in(text); });
+    may_refuse([&] { lsf_text::jobs_in(text, true); });
+    may_refuse([&] { lsf_text::cluster_in({text, text, text, text}); });
+    may_refuse([&] {
+        Import import = pbs_text::import_from(text, text, text);
+        site_file_from(import);
+    });
+    Import import = slurm_text::import_settings(text, true);
+    slurm_text::add_qos(text, import);
+    slurm_text::add_accounts(text, import);
+    site_file_from(import);
+}
+
+}  // namespace berth::fuzz
