@@ -1,6 +1,9 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all demo test test-clients sanitize lint format docs bench soak install deb rpm clean
+.PHONY: all demo test test-clients test-packages sanitize fuzz lint format docs bench soak \
+	install deb rpm archive clean
 PREFIX = /usr/local
+TOOLCHAIN = portable
+SECONDS_EACH = 60
 
 all:
 	@scripts/setup build
@@ -19,6 +22,17 @@ test: all
 test-clients: all
 	@scripts/setup clients
 	@pytest-3 --quiet --numprocesses=2 tests/clients
+
+test-packages: deb rpm archive
+	@$(MAKE) archive TOOLCHAIN=aarch64
+	@scripts/setup test roots
+	@pytest-3 --quiet tests/packages
+
+fuzz:
+	@scripts/setup build test fuzz
+	@cmake --preset fuzz >/dev/null
+	@cmake --build build-fuzz --target fuzzer
+	@scripts/fuzz $(SECONDS_EACH)
 
 sanitize:
 	@scripts/setup build test
@@ -41,13 +55,15 @@ docs: all
 bench: all
 	@scripts/setup test slurm
 	@cmake --preset default -DBERTH_TESTS=ON >/dev/null
-	@cmake --build --preset default --target scheduler-bench
+	@cmake --build --preset default --target scheduler-bench fill-state nvidia-ml
 	@build/tests/scheduler-bench
 	@bench/streams
 	@bench/arrays
 	@bench/checks
 	@bench/overhead
 	@bench/watchers
+	@bench/agents
+	@bench/backlog
 	@bench/compare
 
 soak: all
@@ -56,9 +72,15 @@ soak: all
 install: all
 	@cmake --install build --prefix $(PREFIX)
 
-deb rpm: all
-	@scripts/setup $@
-	@cd build && cpack -G $(if $(filter deb,$@),DEB,RPM)
+deb: all
+	@scripts/setup deb
+	@cd build && cpack -G DEB
+
+archive rpm:
+	@scripts/setup build $(TOOLCHAIN) $(filter rpm,$@)
+	@cmake --preset $(TOOLCHAIN) >/dev/null
+	@cmake --build build-$(TOOLCHAIN)
+	@cd build-$(TOOLCHAIN) && cpack -G $(if $(filter rpm,$@),RPM,TGZ)
 
 clean:
-	rm -rf build build-sanitize build-debug
+	rm -rf build build-*

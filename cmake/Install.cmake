@@ -3,9 +3,14 @@ install(DIRECTORY ${BERTH_BIN_DIR} ${PROJECT_BINARY_DIR}/libexec ${PROJECT_BINAR
   DESTINATION . USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs/ examples DESTINATION share/doc/berth)
 
-# At install time, so that the units name the prefix that `cmake --install --prefix` gives.
+# At install time, so that the units name the prefix that `cmake --install --prefix` gives, or
+# where an archive is to be unpacked.
 install(CODE "set(packaging ${PROJECT_SOURCE_DIR}/packaging)")
 install(CODE [[
+  set(prefix ${CMAKE_INSTALL_PREFIX})
+  if(DEFINED ENV{BERTH_UNIT_PREFIX})
+    set(prefix $ENV{BERTH_UNIT_PREFIX})
+  endif()
   foreach(unit berth-controller berth-agent berth-jobs)
     configure_file(${packaging}/${unit}.service.in
       $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}.service @ONLY)

@@ -26,8 +26,20 @@ target_link_libraries(scheduler-bench PRIVATE berth_sim berth_site)
 add_executable(fill-state ../bench/fill.cpp)
 target_link_libraries(fill-state PRIVATE berth_store)
 
-add_executable(fault-sim faults/host.cpp faults/main.cpp faults/world.cpp)
-target_link_libraries(fault-sim PRIVATE berth_agent berth_controller berth_site berth_store)
+add_library(faults OBJECT faults/audit.cpp faults/host.cpp faults/main.cpp faults/world.cpp)
+target_link_libraries(faults PUBLIC berth_agent berth_controller berth_site berth_store)
+add_executable(fault-sim)
+target_link_libraries(fault-sim PRIVATE faults)
+
+# The same, with a bug planted in the real agent: it takes no notice of a dead supervisor's claim.
+set(agent ${PROJECT_SOURCE_DIR}/src/agent)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${agent}/agent.cpp)
+file(READ ${agent}/agent.cpp source)
+string(REPLACE "if (claim || attempt.report.ready)" "if (attempt.report.ready)" source "${source}")
+file(CONFIGURE OUTPUT planted_agent.cpp CONTENT "${source}" @ONLY)
+add_executable(fault-sim-planted planted_agent.cpp ${agent}/activity_window.cpp)
+set_target_properties(fault-sim-planted PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(fault-sim-planted PRIVATE faults)
 
 # Always compiled, so that it keeps up with the code.
 add_library(fuzz-targets OBJECT fuzz/main.cpp fuzz/messages.cpp fuzz/text.cpp)
@@ -39,5 +51,5 @@ if(BERTH_FUZZ)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 endif()
 
-add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
+add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
   berth-web)

@@ -82,8 +82,7 @@ int run_subcommand(const Command& command, const Strings& arguments) {
     try {
         return command.run(line);
     } catch (const Failure& failure) {
-        if (command.grammar.find("json") != nullptr && line.settings.has("json"))
-            print(json::error(failure.error()));
+        if (line.settings.has_if_known("json")) print(json::error(failure.error()));
         throw;
     }
 }

@@ -88,7 +88,7 @@ std::string describe_job(const std::vector<JobView>& tasks) {
 }
 
 int act_command(const CommandLine& line, Verb verb, std::string_view done) {
-    const bool all = line.settings.grammar().find("all") != nullptr && line.settings.has("all");
+    const bool all = line.settings.has_if_known("all");
     require_operands(line, all ? 0 : 1, all ? 0 : std::numeric_limits<std::size_t>::max());
     ActRequest request{.verb = verb};
     for (const auto& operand : line.operands) request.filter.jobs.push_back(parse_job(operand));

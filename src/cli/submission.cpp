@@ -113,7 +113,7 @@ Draft draft_for_berth(const Settings& options, const Script& script, const LsfHa
 
 Draft draft_for_berth(const Settings& options, const Script& script, const Origin& origin) {
     const Dialect dialect =
-        options.grammar().find("dialect") == nullptr
+        !options.knows("dialect")
             ? Dialect::berth
             : options.read("dialect", parse_dialect).value_or(detect_dialect(script));
     Draft draft = draft_job(dialect, script, origin);

@@ -11,7 +11,7 @@ SiteView site_called(const std::string& name) { return look_up_site(name).view; 
 
 std::string site_name(const Settings& settings) {
     // Commands that only berth's own engine has take no --site.
-    if (settings.grammar().find("site") == nullptr) return own_variable("BERTH_SITE");
+    if (!settings.knows("site")) return own_variable("BERTH_SITE");
     return settings.text("site").value_or(own_variable("BERTH_SITE"));
 }
 

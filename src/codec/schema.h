@@ -95,7 +95,7 @@ void fields(Is<JobView> auto& m, auto f) { f(m.job, m.submission, m.wait, m.rest
 // Between commands and the controller.
 void fields(Is<JobFilter> auto& m, auto f) {
     f(m.jobs, m.users, m.names, m.queues, m.accounts, m.states, m.finished_since, m.whole_arrays,
-      m.forecast, m.name_prefixes, m.reasons);
+      m.forecast, m.name_prefixes, m.reasons, m.brief);
 }
 void fields(Is<SubmitRequest> auto& m, auto f) { f(m.key, m.spec, m.payload, m.findings, m.trial); }
 void fields(Is<ListRequest> auto& m, auto f) { f(m.filter); }
@@ -111,7 +111,8 @@ void fields(Is<DescribeRequest> auto& m, auto f) { f(m.with_load); }
 void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime, m.reservation); }
 void fields(Is<Done> auto& m, auto f) { f(m.text, m.findings); }
 void fields(Is<Receipt> auto& m, auto f) { f(m.id, m.queue, m.cluster, m.findings, m.forecast); }
-void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster); }
+void fields(Is<BriefJob> auto& m, auto f) { f(m.id, m.owner, m.name, m.queue, m.nodes, m.time_limit, m.wait); }
+void fields(Is<JobPage> auto& m, auto f) { f(m.jobs, m.more, m.cluster, m.briefs); }
 void fields(Is<ActResult> auto& m, auto f) { f(m.job, m.error); }
 void fields(Is<ActReply> auto& m, auto f) { f(m.results, m.cluster); }
 void fields(Is<GpuHolder> auto& m, auto f) { f(m.uuid, m.job, m.user, m.sample, m.is_idle); }

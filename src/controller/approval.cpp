@@ -30,7 +30,7 @@ std::optional<Error> approve_job(State& state, const Caller& caller, const JobRe
                        .message = formatted("{} approved the job", caller.user.name)};
     }
     state.amend(approved);
-    for (const JobView& view : named) state.effects.changes.push_back(state.view(view.job));
+    for (const JobView& view : named) state.announce(view.job);
     audit(state, caller,
           formatted("approve job {} of {}, despite {}", approved->id, approved->owner.name,
                     join(rules, " and ")));

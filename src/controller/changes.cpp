@@ -130,7 +130,7 @@ public:
         } else {
             fail(error_about(ref_, Code::unsupported,
                              "shares its request with the rest of its array",
-                             formatted("change the whole array, {}", entry.submission->id)));
+                             formatted("change the whole array, {}", entry.id())));
         }
         if (!is_own || beyond_owners_rights_)
             audit(state_, caller_, formatted("change job {} of {}", ref_.text(), owner.name));

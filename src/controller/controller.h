@@ -36,7 +36,8 @@ bool reads_history(const JobFilter& filter);
 // For a filter that does not: the jobs of the `most` submissions that follow `after`. Returns where
 // to go on, or 0 at the end.
 JobId each_queued_job(const State& state, const JobFilter& filter, JobId after, int most,
-                      const std::function<void(JobView)>& visit);
+                      const std::function<void(JobView)>& visit,
+                      const std::function<void(BriefJob)>& visit_brief);
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
 std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);

@@ -142,10 +142,10 @@ Truth judge(State& state, const Entry& entry, const Progress& progress) {
         // A newer one may be running, if this one was requeued or renamed.
         const auto is_namesake = [&](JobId job) {
             const JobId other = state.jobs.at(job).submission;
-            return other != entry.submission->id && same_name.contains(other);
+            return other != entry.id() && same_name.contains(other);
         };
-        const bool is_next = *same_name.begin() == entry.submission->id &&
-                             std::ranges::none_of(state.on_nodes, is_namesake);
+        const bool is_next =
+            *same_name.begin() == entry.id() && std::ranges::none_of(state.on_nodes, is_namesake);
         return is_next ? Truth::yes : Truth::undecided;
     }
     if (condition.milestone == Milestone::appointed) return Truth::undecided;
@@ -209,16 +209,16 @@ void start_waiting(State& state, Entry& entry) {
     Families families;
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
         entry.progress.push_back(progress_so_far(state, condition, entry.spec().array, families));
-        state.dependents.emplace(condition.job.id, entry.submission->id);
+        state.dependents.emplace(condition.job.id, entry.id());
     });
     reconsider(state, entry);
 }
 
 void stop_waiting(State& state, Entry& entry) {
     entry.progress.clear();
-    state.hopeless.erase(entry.submission->id);
+    state.hopeless.erase(entry.id());
     each_leaf(entry.spec().dependency, [&](const Condition& condition) {
-        state.dependents.erase({condition.job.id, entry.submission->id});
+        state.dependents.erase({condition.job.id, entry.id()});
     });
 }
 
@@ -245,7 +245,7 @@ void reconsider(State& state, Entry& entry) {
             opening = std::max(opening, std::optional(progress.latest_start + condition.delay));
         return condition.pairwise ? Truth::yes : progress.verdict;
     });
-    const JobId id = entry.submission->id;
+    const JobId id = entry.id();
     const bool is_hopeless = entry.dependency == Truth::no && spec.cancel_if_hopeless;
     is_hopeless ? (void)state.hopeless.insert(id) : (void)state.hopeless.erase(id);
     state.set_opening(entry, opening);

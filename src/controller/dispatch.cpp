@@ -74,11 +74,9 @@ void start_task(State& state, Admission admission, Instant now) {
 void announce_wait(State& state, JobId id) {
     const auto entry = state.entries.find(id);
     if (entry == state.entries.end() || entry->second.startable.empty()) return;
-    const KeptSubmission::Glance glance(entry->second.submission);
     const Wait wait = wait_in_backlog(state, entry->second);
     if (std::exchange(entry->second.announced, wait) != wait)
-        state.effects.changes.push_back(
-            state.view(state.jobs.at(*entry->second.startable.begin())));
+        state.announce(state.jobs.at(*entry->second.startable.begin()));
 }
 
 void store_promises(State& state) {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "model/job.h"
+#include "model/requests.h"
 
 namespace berth {
 
@@ -13,12 +13,11 @@ class KeptSubmission {
 public:
     // What a pass over the whole queue can go by without opening anything.
     struct Outline {
-        User owner;
-        std::string name;
-        std::string queue;
+        BriefJob brief;
         int gpus = 0;
         Instant since;
         bool needs_client = false;
+        bool is_plain = false;  // one job, for one queue, that needs no approval
     };
 
     // For such a pass when that is not enough: what was folded before it is folded after it.

@@ -39,7 +39,7 @@ void note_usage(Part& part, const Report& report, Instant now) {
 void announce_jobs_on(State& state, const std::string& node) {
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
-        if (job.open_part_on(node)) state.effects.changes.push_back(state.view(job));
+        if (job.open_part_on(node)) state.announce(job);
     }
 }
 
@@ -130,7 +130,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
         job.logs = report.logs;
         if (job.parts[0].stage == Stage::launched && !report.outcome)
             job.parts[0].stage = Stage::ready;
-        state.effects.changes.push_back(state.view(job));
+        state.announce(job);
     }
     if (report.outcome) {
         Job ended = job;

@@ -102,14 +102,25 @@ bool reads_history(const JobFilter& filter) {
 
 // Most of a long queue can be passed over by its outline.
 JobId each_queued_job(const State& state, const JobFilter& filter, JobId after, int most,
-                      const std::function<void(JobView)>& visit) {
+                      const std::function<void(JobView)>& visit,
+                      const std::function<void(BriefJob)>& visit_brief) {
     std::vector<const Job*> jobs;
     for (auto next = state.entries.upper_bound(after); next != state.entries.end(); ++next) {
         if (most-- == 0) return std::prev(next)->first;
         const Entry& entry = next->second;
-        const KeptSubmission::Outline& outline = entry.submission.outline();
-        if (entry.submission.is_folded() && !passes_as(outline.owner, outline.name, filter))
+        const BriefJob& outline = entry.submission.outline().brief;
+        // A job that has started may have a name and a queue of its own.
+        const bool is_as_outlined = entry.is_plain() && entry.tally.running == 0;
+        if (is_as_outlined && (!passes_as(outline.owner, outline.name, filter) ||
+                               !accepts(filter.queues, outline.queue)))
             continue;
+        if (is_as_outlined && filter.brief && visit_brief && filter.accounts.empty() &&
+            filter.states.empty()) {
+            BriefJob brief = outline;
+            brief.wait = state.wait_of(state.jobs.at(outline.id), entry);
+            visit_brief(std::move(brief));
+            continue;
+        }
         jobs.clear();
         for (const JobId job : entry.unfinished) jobs.push_back(&state.jobs.at(job));
         std::ranges::sort(
@@ -124,7 +135,7 @@ JobId each_queued_job(const State& state, const JobFilter& filter, JobId after, 
 
 void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit) {
     if (!reads_history(filter))
-        return void(each_queued_job(state, filter, 0, std::numeric_limits<int>::max(), visit));
+        return void(each_queued_job(state, filter, 0, std::numeric_limits<int>::max(), visit, {}));
     Found found;
     filter.jobs.empty() ? add_all(state, filter, found) : add_named(state, filter.jobs, found);
     std::vector<JobView*> views;

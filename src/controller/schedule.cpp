@@ -81,7 +81,7 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
         patience_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
     // A little under, or a float's rounding would turn away a job that just fits.
     constexpr double kJustUnder = 1 - 1e-6;
-    candidate.cost = static_cast<float>(kJustUnder * rate * (qos == nullptr ? 1 : qos->cost) *
+    candidate.cost = static_cast<float>(kJustUnder * rate * state.site.cost_of(spec.qos) *
                                         in_hours(spec.time_limit.value_or(Seconds{0})));
     if (!spec.time_limit && !budgets_over(state.site, spec.account).empty())
         candidate.cost = std::numeric_limits<float>::max();
@@ -271,12 +271,12 @@ Situation situation_of(const State& state, Instant now) {
 
 Wait wait_in_backlog(const State& state, const Entry& entry) {
     const Schedule& schedule = state.schedule;
-    if (entry.submission->alternatives.empty() &&
-        state.site.find_queue(entry.spec().queue) == nullptr)
+    if (state.site.find_queue(entry.submission.outline().brief.queue) == nullptr &&
+        (entry.is_plain() || entry.submission->alternatives.empty()))
         return Wait::queue_removed;
     std::optional<Wait> obstacle;
     for (const Candidate& candidate :
-         schedule.is_stale ? std::vector<Candidate>{} : schedule.backlog.of(entry.submission->id)) {
+         schedule.is_stale ? std::vector<Candidate>{} : schedule.backlog.of(entry.id())) {
         const Scope& scope = schedule.backlog.scope_of(candidate);
         const Shape& shape = schedule.backlog.shapes()[candidate.shape];
         const Allowance left = schedule.caps.allowances().tightest(candidate.tether);

@@ -27,30 +27,6 @@ std::optional<IndexSet> Entry::free_tasks(const Job& job) const {
     return tasks;
 }
 
-std::shared_ptr<const Submission> own_part(const Submission& submission) {
-    auto part = std::make_shared<Submission>(submission);
-    part->findings.clear();
-    part->spec.array = {};
-    part->spec.dependency = {};
-    return part;
-}
-
-JobView with_own_submission(JobView view) {
-    if (!view.job.own_submission) return view;
-    auto whole = std::make_shared<Submission>(*std::exchange(view.job.own_submission, {}));
-    whole->findings = view.submission->findings;
-    whole->spec.array = view.spec().array;
-    whole->spec.dependency = view.spec().dependency;
-    view.submission = whole;
-    return view;
-}
-
-Hardware lasting_part(Hardware hardware) {
-    hardware.problem.clear();
-    for (Gpu& gpu : hardware.gpus) gpu.occupied = false;
-    return hardware;
-}
-
 State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past)
     : site(std::move(declared)),
       ledger(durable),
@@ -93,9 +69,8 @@ void State::fold(Entry& entry) const {
 
 void State::count_from_ledger(Entry& entry) {
     entry.tally = {};
-    for (const JobView& view : ledger.family(entry.submission->id)) {
-        if (view.job.submission == entry.submission->id)
-            entry.tally.count(view.job, view.job.size());
+    for (const JobView& view : ledger.family(entry.id())) {
+        if (view.job.submission == entry.id()) entry.tally.count(view.job, view.job.size());
     }
 }
 
@@ -189,7 +164,7 @@ void State::save(const Job& job) {
     const int restarts_before = old == jobs.end() ? job.restarts : old->second.restarts;
     index(job);
     Entry& entry = entries.at(job.submission);
-    effects.changes.push_back(view(job));
+    announce(job);
     if (job.state != before) write_letter(*this, job, job.restarts > restarts_before);
     update_readiness(entry);
     tell_dependents(*this, job);
@@ -199,47 +174,6 @@ void State::save(const Job& job) {
         if (oldest != job.submission) reconsider(*this, entries.at(oldest));
     }
     if (entry.unfinished.empty()) close(entry);
-}
-
-void State::save(const Node& node) {
-    ledger.put(Node{.name = node.name,
-                    .hardware = lasting_part(node.hardware),
-                    .role = node.role,
-                    .key = node.key,
-                    .drained = node.drained,
-                    .address = node.address});
-    Node* known = find_node(node.name);
-    schedule.is_stale = schedule.is_stale || known == nullptr;
-    (known == nullptr ? nodes.emplace_back() : *known) = node;
-    refresh(node.name);
-}
-
-void State::refresh(const std::string& node) {
-    if (!schedule.is_stale) schedule.calendar.refresh(node);
-    schedule.has_more_room = true;
-}
-
-void State::settle_nodes() {
-    std::vector<Node> settled;
-    for (const DeclaredNode& declared : site.nodes) {
-        const Node* known = find_node(declared.name);
-        Node& node = settled.emplace_back(known == nullptr ? Node{.name = declared.name} : *known);
-        node.features = declared.features;
-        node.software = declared.software;
-        // A host that joined has the role that its token gave it.
-        if (node.key.empty()) node.role = declared.role;
-    }
-    for (const Node& node : nodes) {
-        if (site.find_node(node.name) != nullptr) continue;
-        if (node.key.empty()) {
-            spools.erase(node.name);
-        } else {
-            settled.emplace_back(node).features.clear();
-            settled.back().software = {};
-        }
-    }
-    nodes = std::move(settled);
-    schedule.is_stale = true;
 }
 
 Job State::split(const Job& job, const IndexSet& tasks) {
@@ -266,7 +200,7 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) c
 void State::update_readiness(Entry& entry) {
     entry.is_ready = entry.dependency == Truth::yes && !entry.too_early &&
                      entry.submission->awaited.empty() && next_task(entry);
-    schedule.touched_entries.insert(schedule.touched_entries.end(), entry.submission->id);
+    schedule.touched_entries.insert(schedule.touched_entries.end(), entry.id());
 }
 
 int State::tasks_to_start(const Entry& entry) const {
@@ -285,8 +219,8 @@ int State::tasks_to_start(const Entry& entry) const {
 void State::set_opening(Entry& entry, std::optional<Instant> at) {
     const auto before = std::exchange(entry.opens_at, at);
     if (before == at) return;
-    if (before) start_times.erase({*before, entry.submission->id});
-    if (at) start_times.emplace(*at, entry.submission->id);
+    if (before) start_times.erase({*before, entry.id()});
+    if (at) start_times.emplace(*at, entry.id());
     entry.too_early = at.has_value();
 }
 
@@ -296,47 +230,6 @@ void State::close(Entry& entry) {
     set_opening(entry, std::nullopt);
     entries.erase(submission->id);
     leave_namesakes(*submission);
-}
-
-Wait State::wait_of(const Job& job, const Entry& entry) const {
-    for (std::size_t i = 0; i < job.parts.size(); ++i) {
-        const bool heard =
-            job.parts[i].stage == Stage::ended || spools.contains(job.allocation[i].node);
-        if (!heard) return Wait::out_of_contact;
-    }
-    if (job.state != JobState::pending) return Wait::none;
-    if (job.held) return job.operator_hold.empty() ? Wait::held : Wait::held_by_operator;
-    if (!entry.submission->awaited.empty()) return Wait::approval;
-    if (entry.dependency != Truth::yes)
-        return entry.dependency == Truth::no ? Wait::dependency_never : Wait::dependency;
-    if (!entry.free_tasks(job)) {
-        const auto is_over = [](const Progress& towards) {
-            return towards.condition->pairwise && towards.verdict == Truth::no;
-        };
-        return std::ranges::any_of(entry.progress, is_over) ? Wait::dependency_never
-                                                            : Wait::dependency;
-    }
-    if (entry.too_early) return Wait::start_time;
-    return entry.at_array_limit() ? Wait::array_limit : wait_in_backlog(*this, entry);
-}
-
-JobView State::view(const Job& job) const {
-    const Entry& entry = entries.at(job.submission);
-    const KeptSubmission::Glance glance(entry.submission);
-    JobView shown = with_own_submission({job, entry.submission.whole(), wait_of(job, entry)});
-    if (job.state != JobState::pending) return shown;
-    for (const Progress& towards : entry.progress) shown.verdicts.push_back(towards.verdict);
-    return shown;
-}
-
-const Node* State::find_node(std::string_view name) const {
-    const auto found = std::ranges::find(nodes, name, &Node::name);
-    return found == nodes.end() ? nullptr : &*found;
-}
-
-Node* State::find_node(std::string_view name) {
-    const auto found = std::ranges::find(nodes, name, &Node::name);
-    return found == nodes.end() ? nullptr : &*found;
 }
 
 }  // namespace berth

@@ -2,6 +2,7 @@
 // Finished jobs live only in the ledger. controller.h has the events that change all this.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -66,10 +67,12 @@ struct Entry {
     Instant last_start;          // of a task, from which the rest count their age
     Wait announced = Wait::priority;
 
+    JobId id() const { return submission.outline().brief.id; }
+    bool is_plain() const { return submission.outline().is_plain; }
     const JobSpec& spec() const { return submission->spec; }
     int waiting_tasks() const { return tally.total - tally.running - tally.ended - tally.held; }
     bool at_array_limit() const {
-        return spec().array_limit > 0 && tally.running >= spec().array_limit;
+        return tally.running > 0 && spec().array_limit > 0 && tally.running >= spec().array_limit;
     }
     // Those of the job's tasks that no pairwise condition holds back; empty if there are none.
     std::optional<IndexSet> free_tasks(const Job& job) const;
@@ -87,7 +90,7 @@ struct Letter {
 // What events have caused. None of it may leave before the ledger's writes are durable.
 struct Effects {
     std::vector<std::pair<std::string, Order>> orders;  // by node
-    std::vector<JobView> changes;
+    std::vector<JobView> changes;                       // of the jobs that are watched
     Strings audit;
     std::vector<Letter> letters;
 };
@@ -101,6 +104,7 @@ struct State {
     uid_t owner;              // root serves everyone, and anyone else only themselves
     std::size_t short_queue;  // past so many entries, those that wait are folded
     Effects effects;
+    std::function<bool(const Job&)> is_watched = [](const Job&) { return true; };
 
     std::vector<Node> nodes;
     std::map<std::string, std::string> spools;          // each online node's, by name
@@ -147,7 +151,9 @@ struct State {
     // The job, and the one task of it, that the entry is to start next.
     std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;
 
+    void announce(const Job& job);
     JobView view(const Job& job) const;
+    Wait wait_of(const Job& job, const Entry& entry) const;
     const JobSpec& spec_of(const Job& job) const {
         return job.own_submission ? job.own_submission->spec : entries.at(job.submission).spec();
     }
@@ -156,7 +162,6 @@ struct State {
 
 private:
     void index(const Job& job);
-    Wait wait_of(const Job& job, const Entry& entry) const;
     void count_from_ledger(Entry& entry);
     void join_namesakes(const Submission& submission);
     void leave_namesakes(const Submission& submission);

@@ -42,7 +42,7 @@ std::string hardware_keys(const DeclaredNode& node) {
                       std::min(gpus.count, kMostGpusOnNode));
     }
     if (!node.features.empty()) text += formatted("features = {}\n", toml_list(node.features));
-    if (is_among(node.platform.architecture, {"x86_64", "aarch64", "ppc64le", "riscv64"}))
+    if (is_among(node.platform.architecture, known_architectures()))
         text += formatted("architecture = \"{}\"\n", node.platform.architecture);
     return text;
 }

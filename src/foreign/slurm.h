@@ -21,7 +21,7 @@ DeclaredGpus gpus_in_gres(std::string_view gres);
 // slurm_import.cpp
 // Lines of "Key=Value ...", as slurm.conf has them and as scontrol prints nodes and partitions.
 Import import_settings(std::string_view text, bool is_written_by_hand);
-// From sacctmgr's lines.
+// slurm_accounts.cpp, from sacctmgr's lines.
 void add_qos(std::string_view listing, Import& import);
 void add_accounts(std::string_view listing, Import& import);
 

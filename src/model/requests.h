@@ -32,6 +32,7 @@ struct JobFilter {
     bool forecast = false;                  // say when the pending jobs will start
     bool name_prefixes = false;             // a name may end in *
     bool reasons = false;                   // say why they wait
+    bool brief = false;                     // a BriefJob will do, where there is one
 };
 
 struct SubmitRequest {
@@ -193,10 +194,22 @@ struct Receipt {
     std::optional<Forecast> forecast;  // of a trial, unless jobs with no time limit are in its way
 };
 
+// What the usual listing shows of a pending job that is no array, at a tenth of a view's cost.
+struct BriefJob {
+    JobId id = 0;
+    User owner;
+    std::string name;
+    std::string queue;
+    int nodes = 1;
+    std::optional<Seconds> time_limit;
+    Wait wait = Wait::none;
+};
+
 struct JobPage {
     std::vector<JobView> jobs;
     bool more = false;
     std::string cluster;
+    std::vector<BriefJob> briefs;
 };
 
 struct ActResult {

@@ -181,6 +181,11 @@ struct Site {
         return find_named(accounts, wanted);
     }
     const Qos* find_qos(std::string_view wanted) const { return find_named(qos, wanted); }
+    // What a bill under that QOS is multiplied by.
+    double cost_of(std::string_view qos_name) const {
+        const Qos* found = find_qos(qos_name);
+        return found == nullptr ? 1 : found->cost;
+    }
 
     // Identities that would be let into every queue and account.
     People everyone_allowed() const {

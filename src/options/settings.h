@@ -41,6 +41,9 @@ public:
     // The same, among options that replace each other.
     const Setting* last_of(std::initializer_list<std::string_view> names) const;
     bool has(std::string_view name) const { return last(name) != nullptr; }
+    // For code that several commands share: these two allow a name that the grammar lacks.
+    bool knows(std::string_view name) const { return grammar_->find(name) != nullptr; }
+    bool has_if_known(std::string_view name) const { return knows(name) && has(name); }
     Place place(std::string_view name) const;
     // Free text, exactly as it was typed.
     std::optional<std::string> text(std::string_view name) const;

@@ -32,8 +32,7 @@ bool is_guest_of(const Submission& submission, const Queue& host) {
 bool accepts_other_architectures(const JobSpec& spec, const Queue& host) {
     bool names_one = false;
     each_leaf(spec.resources.features, [&](const std::string& feature) {
-        names_one =
-            names_one || is_among(lower(feature), {"x86_64", "aarch64", "ppc64le", "riscv64"});
+        names_one = names_one || is_among(lower(feature), known_architectures());
     });
     return names_one || spec.any_architecture || spec.guest_in == host.name;
 }
@@ -53,8 +52,7 @@ std::vector<const Account*> budgets_over(const Site& site, const std::string& ac
 }
 
 double billing_rate(const Site& site, const JobSpec& spec, const Allocation& allocation) {
-    const Qos* qos = site.find_qos(spec.qos);
-    return site.billing.rate_of(allocation) * (qos == nullptr ? 1 : qos->cost);
+    return site.billing.rate_of(allocation) * site.cost_of(spec.qos);
 }
 
 }  // namespace berth

@@ -24,7 +24,7 @@ DeclaredGpus read_gpus(const Section& nodes) {
 // A name that no binary has would refuse every program.
 std::string parse_architecture(std::string_view text) {
     std::string name = replaced(replaced(text, "arm64", "aarch64"), "amd64", "x86_64");
-    require_one_of(name, {"x86_64", "aarch64", "ppc64le", "riscv64"}, "an architecture");
+    require_one_of(name, known_architectures(), "an architecture");
     return name;
 }
 

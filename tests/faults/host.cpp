@@ -19,6 +19,7 @@ Hardware Host::hardware() {
 void Host::connect() {
     disconnect();
     connected_ = true;
+    send_to_controller(Heartbeat{nature_.since_boot()});
     if (agent_) agent_->controller_connected(nature_.now);
 }
 
@@ -46,8 +47,13 @@ void Host::start_supervisor(const Launch& launch) {
 }
 
 void Host::send_to_supervisor(AttemptId attempt, const Order& order) {
-    if (std::holds_alternative<Stop>(order) && spool_.contains(attempt))
-        spool_.at(attempt).must_stop = true;
+    if (!spool_.contains(attempt)) return;
+    Supervisor& supervisor = spool_.at(attempt);
+    if (std::holds_alternative<Stop>(order)) supervisor.must_stop = true;
+    Millis& last = supervisor.launch.last_contact;
+    const auto* heartbeat = std::get_if<Heartbeat>(&order);
+    if (heartbeat != nullptr && heartbeat->sent <= last + supervisor.launch.rules.lease)
+        last = std::max(last, heartbeat->sent);
 }
 
 bool Host::kill_leftovers(const Report& last_known) {
@@ -65,8 +71,9 @@ void Host::start_processes(Supervisor& supervisor) {
                                           id.job, launch.view.job.id));
     }
     supervisor.has_started = supervisor.has_processes = true;
-    supervisor.done_at =
-        launch.part == 0 ? nature_.now + Seconds{nature_.below(20)} : Instant::max();
+    supervisor.done_at = launch.part == 0
+                             ? nature_.now + Seconds{nature_.below(nature_.one_in(4) ? 90 : 20)}
+                             : Instant::max();
     if (launch.part == 0) ++nature_.runs[launch.view.job.ref().text()];
 }
 
@@ -83,6 +90,10 @@ void Host::advance(AttemptId id, Supervisor& supervisor) {
     Report& claim = *supervisor.claim;
     if (claim.outcome) {
         supervisor.is_alive = false;
+    } else if (supervisor.is_overstaying) {
+        claim.outcome = {.cause = supervisor.has_started ? Cause::lost : Cause::declined,
+                         .at = nature_.now};
+        supervisor.has_news = true;
     } else if (!claim.ready && !supervisor.must_stop) {
         if (!supervisor.has_started) start_processes(supervisor);
         claim.ready = supervisor.has_news = true;
@@ -100,6 +111,7 @@ void Host::work() {
     auto& [key, supervisor] =
         *std::next(spool_.begin(), nature_.below(static_cast<int>(spool_.size())));
     const AttemptId id = key;
+    keep_leases();
     if (supervisor.is_alive && nature_.one_in(2)) return advance(id, supervisor);
     if (!agent_) return;
     if (!supervisor.is_alive) {
@@ -111,7 +123,29 @@ void Host::work() {
 }
 
 void Host::tick() {
-    if (agent_) agent_->tick(nature_.now);
+    if (!agent_) return;
+    send_to_controller(Heartbeat{nature_.since_boot()});
+    agent_->tick(nature_.now);
+}
+
+void Host::keep_leases() {
+    if (nature_.plant == Plant::no_lease_keeping) return;
+    for (auto& [id, supervisor] : spool_) {
+        const Seconds lease = supervisor.launch.rules.lease;
+        if (lease == Seconds{0} || nature_.since_boot() <= supervisor.launch.last_contact + lease)
+            continue;
+        supervisor.is_overstaying = true;
+        supervisor.has_processes = false;
+    }
+}
+
+Strings Host::scripts() const {
+    Strings jobs;
+    for (const auto& [id, supervisor] : spool_) {
+        if (supervisor.has_processes && supervisor.launch.part == 0)
+            jobs.push_back(supervisor.launch.view.job.ref().text());
+    }
+    return jobs;
 }
 
 void Host::kill_agent() {

@@ -23,6 +23,7 @@ struct Nature {
     Instant now;
     std::map<std::string, int> runs;  // how often each task's script has started
 
+    Millis since_boot() const { return now.time_since_epoch(); }
     // Not a standard distribution, whose results differ between libraries.
     int below(int limit) { return static_cast<int>(dice() % static_cast<std::uint64_t>(limit)); }
     bool one_in(int odds) { return below(odds) == 0; }
@@ -35,12 +36,15 @@ public:
     const std::string& name() const { return name_; }
     bool is_connected() const { return connected_; }
     bool has_agent() const { return agent_.has_value(); }
+    // The jobs whose scripts are running here.
+    Strings scripts() const;
     bool is_at_rest() const { return spool_.empty(); }
 
     // Encoded, and in order, until the connection breaks.
     std::deque<std::string> to_controller;
     std::deque<std::string> from_controller;
     bool disk_is_full = false;
+    Instant cut_off_until;
 
     void connect();
     void disconnect();
@@ -48,6 +52,8 @@ public:
     // One step of one supervisor, or one piece of news from it for the agent.
     void work();
     void tick();
+    // Supervisors need neither the agent nor a turn for this.
+    void keep_leases();
 
     void kill_agent();
     void start_agent();
@@ -71,7 +77,8 @@ private:
         bool has_processes = false;  // which outlive a supervisor that is killed
         bool must_stop = false;
         bool has_news = false;
-        bool is_mourned = false;  // the present agent knows that it has gone
+        bool is_mourned = false;      // the present agent knows that it has gone
+        bool is_overstaying = false;  // its lease has run out
         Instant done_at;
     };
 

@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
     using namespace berth;
     const Strings words(argv, argv + argc);
     const Strings plants{"none", "reply-before-commit", "launch-before-commit",
-                         "start-before-claim"};
+                         "start-before-claim", "no-lease-keeping"};
     const auto count = to_number(words.size() > 1 ? words[1] : "");
     const auto first = to_number(words.size() > 2 ? words[2] : "1");
     const auto plant = std::ranges::find(plants, words.size() > 3 ? words[3] : "none");

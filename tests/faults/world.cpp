@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <set>
 
+#include "audit.h"
 #include "base/format.h"
 #include "codec/codec.h"
 #include "controller/controller.h"
@@ -19,14 +19,6 @@ constexpr int kMostCalmSteps = 200'000;
 constexpr std::size_t kMostSubmissions = 16;
 constexpr std::size_t kShortQueue = 3;
 
-// A command, which sends its request again until it has an answer.
-struct Command {
-    Request request;
-    bool is_in_hand = false;  // the controller has carried it out, and owes the answer
-    JobId job = 0;
-    bool is_answered = false;
-};
-
 class World {
 public:
     World(std::uint64_t seed, Plant plant, bool narrates)
@@ -35,6 +27,7 @@ public:
         for (const char* name : {"n1", "n2", "n3"})
             hosts_.push_back(std::make_unique<Host>(name, nature_));
         // Some histories are nearly calm, and in others little gets done between faults.
+        has_leases_ = nature_.one_in(2);
         odds_ = 8 << nature_.below(5);
         start_controller();
     }
@@ -55,7 +48,7 @@ public:
                 act(*state_, {}, {.verb = Verb::release, .everyones = true}, nature_.now);
             go_on();
         }
-        audit();
+        audit(store_, commands_, nature_.runs);
     }
 
     Verdict verdict() const { return {{}, static_cast<int>(nature_.runs.size()), faults_}; }
@@ -102,6 +95,7 @@ private:
         default:
             // A cut cable, of which the controller may or may not learn at once.
             host.disconnect();
+            if (nature_.one_in(4)) host.cut_off_until = nature_.now + Seconds{nature_.below(90)};
             if (state_ && nature_.one_in(2)) node_left(*state_, host.name());
         }
     }
@@ -109,20 +103,43 @@ private:
     void go_on() {
         Host& host = any_host();
         const int kind = nature_.below(20);
-        if (kind < 8) return host.work();
+        if (kind < 8) return work(host);
         if (kind < 11) return host.take_order(!is_calm_ && nature_.one_in(10));
         if (kind < 14) return hear(host);
         if (kind < 17) return flush();
         if (kind == 17) return serve_command();
         if (kind == 18) return mend(host);
         nature_.now += Millis{nature_.below(2000)};
-        host.tick();
+        for (const auto& each : hosts_) tick(*each);
+    }
+
+    void work(Host& host) {
+        host.work();
+        for (const auto& job : host.scripts()) {
+            for (const auto& other : hosts_) {
+                if (std::ranges::count(other->scripts(), job) > (other.get() == &host ? 1 : 0))
+                    throw BrokenPromise(formatted("job {} ran twice at once", job));
+            }
+        }
+    }
+
+    // The controller's part is the gate's.
+    void tick(Host& host) {
+        host.keep_leases();
+        if (nature_.one_in(3)) host.tick();
+        if (!state_) return;
+        const Millis silence = nature_.now - heard_.at(host.name());
+        if (!state_->spools.contains(host.name()))
+            return node_silent(*state_, host.name(), silence, nature_.now);
+        if (silence <= state_->site.rules.contact_timeout) return;
+        host.disconnect();
+        node_left(*state_, host.name());
     }
 
     void mend(Host& host) {
         if (!state_) return start_controller();
         if (!host.has_agent()) return host.start_agent();
-        if (host.is_connected()) return;
+        if (host.is_connected() || nature_.now < host.cut_off_until) return;
         // As the gate does when a node knocks.
         node_left(*state_, host.name());
         std::erase_if(state_->effects.orders,
@@ -136,6 +153,10 @@ private:
         const auto* hello = std::get_if<Hello>(&message);
         if (hello != nullptr || is_calm_ || !nature_.one_in(10)) host.to_controller.pop_front();
         if (hello != nullptr) node_joined(*state_, *hello, nature_.now);
+        if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
+            heard_[host.name()] = nature_.now;
+            send(host.name(), *heartbeat);
+        }
         if (const auto* hardware = std::get_if<Hardware>(&message))
             node_changed(*state_, host.name(), *hardware);
         if (const auto* report = std::get_if<Report>(&message)) {
@@ -203,7 +224,11 @@ private:
 
     void start_controller() {
         static const Site kSite = parse_site("[[nodes]]\nnames = \"n[1-3]\"", "site", "head");
-        state_ = std::make_unique<State>(kSite, store_, 0, kShortQueue);
+        Site site = kSite;
+        site.rules.contact_timeout = Seconds{15};
+        site.rules.lease = Seconds{has_leases_ ? 20 : 0};
+        for (const auto& host : hosts_) heard_[host->name()] = nature_.now;
+        state_ = std::make_unique<State>(site, store_, 0, kShortQueue);
     }
 
     // What has left it may still arrive.
@@ -233,47 +258,12 @@ private:
         return text.empty() ? "a node keeps its record" : text;
     }
 
-    void audit_job(const JobView& view) {
-        const Job& job = view.job;
-        const int runs =
-            nature_.runs.contains(job.ref().text()) ? nature_.runs.at(job.ref().text()) : 0;
-        if (runs > 1 + (view.spec().requeue == true ? job.restarts : 0))
-            throw BrokenPromise(formatted("job {} ran twice unasked", job.ref().text()));
-        if (job.state == JobState::completed && runs == 0)
-            throw BrokenPromise(formatted("job {} completed without running", job.ref().text()));
-    }
-
-    // From the disk alone.
-    void audit() {
-        std::multiset<std::string> names;
-        std::set<JobId> seen;
-        for (const JobView& view : store_.finished_since({})) {
-            audit_job(view);
-            if (seen.insert(view.job.submission).second) names.insert(view.spec().name);
-        }
-        for (const Command& command : commands_) {
-            const auto tasks = store_.family(command.job);
-            if (const auto* submission = std::get_if<SubmitRequest>(&command.request)) {
-                int count = 0;
-                for (const JobView& task : tasks)
-                    count += task.spec().name == submission->key ? task.job.size() : 0;
-                if (count != std::max(submission->spec.array.size(), 1))
-                    throw BrokenPromise(formatted("acknowledged job {} is lost", command.job));
-                if (names.count(submission->key) > 1)
-                    throw BrokenPromise(formatted("job {} was queued twice", command.job));
-            } else if (command.job != 0 && std::ranges::none_of(tasks, [](const JobView& task) {
-                           return task.job.state == JobState::cancelled;
-                       })) {
-                throw BrokenPromise(
-                    formatted("the acknowledged cancellation of job {} is lost", command.job));
-            }
-        }
-    }
-
     Nature nature_;
     bool narrates_;
     int odds_ = 1;
     int faults_ = 0;
+    bool has_leases_ = false;
+    std::map<std::string, Instant> heard_;  // when each node's last heartbeat came
     bool is_calm_ = false;
     bool disk_is_full_ = false;
     Store store_{":memory:"};

@@ -13,6 +13,7 @@ enum class Plant : std::uint8_t {
     reply_before_commit,
     launch_before_commit,
     start_before_claim,
+    no_lease_keeping,
 };
 
 struct Verdict {

@@ -3,6 +3,7 @@
 #include "codec/codec.h"
 #include "controller/controller.h"
 #include "model/emulation.h"
+#include "model/mpi.h"
 #include "site/site_file.h"
 #include "store/store.h"
 #include "stream/x11.h"

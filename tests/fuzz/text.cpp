@@ -69,7 +69,7 @@ void list_with(const Strings& words, const std::vector<JobView>& jobs) {
     parsed(slurm::kSqueue, [&](const CommandLine& line) {
         slurm::squeue_filter(line, "me", kNow);
         slurm::QueueListing listing(line.settings, from);
-        listing.add(jobs);
+        listing.add({jobs});
         listing.text();
     });
     parsed(slurm::kSacct, [&](const CommandLine& line) {

@@ -18,12 +18,9 @@ int DropIn::run(const Strings& arguments,
         const bool asks_version = arguments == Strings{"--version"};
         const CommandLine line =
             parse_command_line(grammar, asks_help || asks_version ? Strings{} : arguments);
-        const auto given = [&](std::string_view name) {
-            return grammar.find(name) != nullptr && line.settings.has(name);
-        };
-        if (asks_help || given("help")) {
+        if (asks_help || line.settings.has_if_known("help")) {
             print(help_text(grammar));
-        } else if (asks_version || given("version")) {
+        } else if (asks_version || line.settings.has_if_known("version")) {
             print(version);
         } else {
             return body(line, *local_cluster(Home::from_environment()));

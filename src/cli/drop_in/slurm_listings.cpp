@@ -29,7 +29,7 @@ int squeue(const Strings& arguments) {
         .run(arguments, [](const CommandLine& line, Cluster& cluster) {
             Viewpoint from = current_viewpoint();
             JobFilter filter = slurm::squeue_filter(line, std::to_string(from.uid), from.now);
-            filter.forecast = slurm::squeue_needs_forecast(line.settings, from.environment);
+            slurm::ask_for_columns(line.settings, from.environment, filter);
             std::optional<slurm::QueueListing> listing;
             bool found_any = false;
             cluster.list_in_pages(filter, [&](const JobPage& page, bool is_first) {
@@ -38,7 +38,7 @@ int squeue(const Strings& arguments) {
                     listing.emplace(line.settings, from);
                 }
                 found_any = found_any || !page.jobs.empty();
-                if (listing) listing->add(page.jobs);
+                if (listing) listing->add(page);
             });
             // Among several ids, unknown ones are passed over.
             if (filter.jobs.size() == 1 && !found_any &&

@@ -49,8 +49,7 @@ public:
           options_(options),
           script_(script),
           view_(cluster.site()),
-          syncs_(options.grammar().find("sync") != nullptr && options.has("sync") &&
-                 shell_.is_remote()),
+          syncs_(options.has_if_known("sync") && shell_.is_remote()),
           origin_(origin_there()),
           draft_(draft_for_berth(options, script, origin_)),
           checker_(script, origin_, draft_) {

@@ -38,11 +38,17 @@ public:
         page().jobs.push_back(std::move(view));
     }
 
+    void add(BriefJob brief) {
+        if (page().briefs.size() == kSubmissionsAtOnce) turn(true);
+        page().briefs.push_back(std::move(brief));
+    }
+
     void turn(bool more) {
         page().more = more;
         complete_(page().jobs);
         send_(encode(reply_));
         page().jobs.clear();
+        page().briefs.clear();
         page().cluster.clear();
         bytes_ = 0;
     }
@@ -79,7 +85,7 @@ void ControllerServer::send_listing(const LinkPtr& link, const Caller& caller,
     if (filter.forecast || filter.reasons || reads_history(filter)) {
         auto jobs = list_jobs(*state_, filter);
         add_outlook(*state_, filter, jobs, now());
-        bulk_ += jobs.size();
+        most_jobs_held_ += jobs.size();
         return send_jobs(link, caller, std::move(jobs), false);
     }
     Pager pager(
@@ -95,9 +101,9 @@ void ControllerServer::send_listing(const LinkPtr& link, const Caller& caller,
 void ControllerServer::go_on_with(const std::shared_ptr<Listing>& listing) {
     // Its command asks again.
     if (listing->recoveries != recoveries_) return listing->link->hang_up();
+    const auto add = [&](auto job) { listing->pager.add(std::move(job)); };
     listing->reached =
-        each_queued_job(*state_, listing->filter, listing->reached, kSubmissionsAtOnce,
-                        [&](JobView view) { listing->pager.add(std::move(view)); });
+        each_queued_job(*state_, listing->filter, listing->reached, kSubmissionsAtOnce, add, add);
     if (listing->reached == 0) return listing->pager.turn(false);
     pacer_.go_on_later(listing->link, [listing, this] {
         try {

@@ -45,7 +45,7 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       loop_(loop),
       store_(checked_database(home_)),
       reserve_(home_.state_folder()),
-      state_(std::make_unique<State>(setup_.site(), store_, geteuid())),
+      state_(read_state()),
       gate_(home_, setup_, *this, loop),
       attendance_(loop, [this](JobId job) { on_absent(job); }),
       postbox_(loop),
@@ -60,6 +60,15 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
                  [this](Fd socket) { accept_command(std::move(socket)); });
     sweep_history(0);
     flush_soon();
+}
+
+std::unique_ptr<State> ControllerServer::read_state() {
+    auto state = std::make_unique<State>(setup_.site(), store_, geteuid());
+    state->is_watched = [this](const Job& job) {
+        return std::ranges::any_of(
+            watchers_, [&](const auto& watcher) { return job.matches(watcher.second.job); });
+    };
+    return state;
 }
 
 void ControllerServer::accept_command(Fd socket) {
@@ -159,8 +168,9 @@ void ControllerServer::flush() {
 // malloc keeps whatever a burst of work has freed.
 void ControllerServer::give_back_memory() {
     constexpr std::size_t kBurst = 5000;
-    if (bulk_ < kBurst) return;
-    bulk_ = 0;
+    most_jobs_held_ = std::max(most_jobs_held_, state_->jobs.size());
+    if (most_jobs_held_ < state_->jobs.size() + kBurst) return;
+    most_jobs_held_ = 0;
     malloc_trim(0);
 }
 
@@ -173,7 +183,6 @@ void ControllerServer::send_effects() {
     }
     for (const Letter& letter : effects.letters) postbox_.post(letter, state_->site);
     if (effects.changes.empty()) return;
-    bulk_ += effects.changes.size();
     std::erase_if(watchers_, [&](const auto& watcher) {
         const auto& [link, watch] = watcher;
         std::vector<JobView> changes;
@@ -194,7 +203,7 @@ void ControllerServer::recover(const Error& error) {
     ++recoveries_;
     reserve_.give_up();
     store_.roll_back();
-    state_ = std::make_unique<State>(setup_.site(), store_, geteuid());
+    state_ = read_state();
     gate_.reset();
     for (Answer& pending : answers_) {
         pending.replies = {encode(Reply(error))};

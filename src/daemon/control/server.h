@@ -42,6 +42,7 @@ private:
         Caller caller;
     };
 
+    std::unique_ptr<State> read_state();
     void accept_command(Fd socket);
     void answer(const LinkPtr& link, const User& user, const std::string& host, Request& request,
                 std::size_t bytes);
@@ -99,7 +100,7 @@ private:
 
     std::map<LinkPtr, Watch> watchers_;
     std::vector<Answer> answers_;
-    std::size_t bulk_ = 0;  // changes to jobs since memory was given back
+    std::size_t most_jobs_held_ = 0;  // since memory was last given back
     int recoveries_ = 0;
     bool flush_posted_ = false;
     bool alarm_set_ = false;

@@ -9,7 +9,7 @@ constexpr std::chrono::hours kCleanPeriod{1};
 
 // The commands share some options and not others.
 std::optional<std::string> given(const Settings& settings, std::string_view option) {
-    return settings.grammar().find(option) == nullptr ? std::nullopt : settings.text(option);
+    return settings.knows(option) ? settings.text(option) : std::nullopt;
 }
 
 // The option of bjobs that selects the job.

@@ -76,8 +76,7 @@ std::vector<Field> parse_names(std::string_view format) {
 RuledTable::RuledTable(const std::vector<Heading>& known, std::string_view format,
                        const Settings& settings) {
     if (const Setting* parsable = settings.last_of({"parsable", "parsable2"})) {
-        const bool may_choose = settings.grammar().find("delimiter") != nullptr;
-        delimiter_ = may_choose ? settings.text("delimiter").value_or("") : "";
+        delimiter_ = settings.knows("delimiter") ? settings.text("delimiter").value_or("") : "";
         if (delimiter_.empty()) delimiter_ = "|";
         ends_with_delimiter_ = parsable->option->name == "parsable";
     }

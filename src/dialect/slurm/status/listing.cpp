@@ -18,6 +18,9 @@ constexpr std::string_view kUsualFormat = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D 
 constexpr std::string_view kLongFormat = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
 constexpr std::string_view kStartFormat = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
 
+// Those that a BriefJob can fill.
+constexpr std::string_view kBriefColumns = "iAFKjPuUtTrRNBDMlL";
+
 struct Row {
     const JobView& view;
     const Job& job;
@@ -163,12 +166,15 @@ const Column<Row>& sort_column(const std::string& key) {
 
 }  // namespace
 
-bool squeue_needs_forecast(const Settings& settings, const Environment& environment) {
+void ask_for_columns(const Settings& settings, const Environment& environment, JobFilter& filter) {
     const Layout<Row> layout(kColumns, fields_for(settings, environment), "job");
-    return std::ranges::any_of(layout.cells(), [](const auto& cell) {
-        return cell.column != nullptr &&
-               is_among(cell.column->name, {"starttime", "endtime", "schednodes"});
-    });
+    filter.brief = !settings.has("sort") && !settings.has("nodelist") && !settings.has("start");
+    for (const auto& [field, column] : layout.cells()) {
+        if (column == nullptr) continue;
+        filter.forecast =
+            filter.forecast || is_among(column->name, {"starttime", "endtime", "schednodes"});
+        filter.brief = filter.brief && contains(kBriefColumns, {&column->letter, 1});
+    }
 }
 
 QueueListing::QueueListing(const Settings& settings, Viewpoint from)
@@ -179,22 +185,39 @@ QueueListing::QueueListing(const Settings& settings, Viewpoint from)
     for (const auto& key : order_) sort_column(key);
 }
 
-void QueueListing::add(const std::vector<JobView>& jobs) {
+void QueueListing::add(const JobPage& page) {
     const Layout<Row> layout(kColumns, fields_, "job");
     const bool each_task = settings_.has("array");
     const bool convert = !settings_.has("noconvert");
-    for (const JobView* view : squeue_selection(jobs, settings_)) {
+    const auto add_lines = [&](const JobView& view) {
         Lines& lines = lines_.emplace_back(
-            Lines{.is_pending = view->job.state == JobState::pending, .start = rows_.size()});
+            Lines{.place = {view.job.state != JobState::pending, view.job.submission},
+                  .start = rows_.size()});
         for (const auto& key : order_) {
-            const Row row{*view, view->job, view->spec(), from_, false};
+            const Row row{view, view.job, view.spec(), from_, false};
             lines.keys.push_back(sort_key(key.back(), sort_column(key).value(row)));
         }
-        each_row(*view, each_task, [&](const JobView& shown) {
+        each_row(view, each_task, [&](const JobView& shown) {
             const Row row{shown, shown.job, shown.spec(), from_, convert};
             layout.append(rows_, &row);
         });
         lines.size = rows_.size() - lines.start;
+    };
+    for (const JobView* view : squeue_selection(page.jobs, settings_)) add_lines(*view);
+
+    const auto submission = std::make_shared<Submission>();
+    JobView view{.submission = submission};
+    JobSpec& spec = submission->spec;
+    spec.resources = {.chunks = {{}}, .spread = Spread::scatter};
+    for (const BriefJob& brief : page.briefs) {
+        view.job.id = view.job.submission = brief.id;
+        view.wait = brief.wait;
+        submission->owner = brief.owner;
+        spec.name = brief.name;
+        spec.queue = brief.queue;
+        spec.resources.chunks[0].count = brief.nodes;
+        spec.time_limit = brief.time_limit;
+        add_lines(view);
     }
 }
 
@@ -204,7 +227,7 @@ std::string QueueListing::text() {
             if (left.keys[i] != right.keys[i])
                 return (left.keys[i] < right.keys[i]) != order_[i].starts_with('-');
         }
-        return left.is_pending && !right.is_pending;
+        return left.place < right.place;
     });
     std::string text;
     if (!settings_.has("noheader")) {

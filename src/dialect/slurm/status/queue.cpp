@@ -120,7 +120,7 @@ JobFilter squeue_filter(const CommandLine& line, const std::string& me, Instant 
 std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
                                              const Settings& settings) {
     Strings states = parse_states(settings.list("states"));
-    const bool only_pending = settings.grammar().find("start") != nullptr && settings.has("start");
+    const bool only_pending = settings.has_if_known("start");
     if (states.empty() && only_pending) states = {"PENDING"};
     const auto nodes = settings.read("nodelist", expand_hosts);
     std::vector<const JobView*> views;

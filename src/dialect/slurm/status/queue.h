@@ -32,20 +32,22 @@ bool scancel_needs_selection(const Settings& settings);
 Refusal queue_refusal(std::string_view command, const Error& error);
 
 // listing.cpp
-bool squeue_needs_forecast(const Settings& settings, const Environment& environment);
+// Has the filter ask for what the columns show, and no more.
+void ask_for_columns(const Settings& settings, const Environment& environment, JobFilter& filter);
 // It keeps only the lines, so a long queue need not be held whole.
 class QueueListing {
 public:
     QueueListing(const Settings& settings, Viewpoint from);
 
-    void add(const std::vector<JobView>& jobs);
+    void add(const JobPage& page);
     std::string text();
 
 private:
     // Those of one job.
     struct Lines {
         std::vector<std::pair<std::size_t, std::string>> keys;
-        bool is_pending = false;
+        std::pair<bool, JobId>
+            place;  // among equal keys: whether it has started, and its submission
         std::size_t start = 0;
         std::size_t size = 0;
     };
