@@ -151,7 +151,7 @@ private:
                                         queued_.size() - sent_, MSG_NOSIGNAL | MSG_DONTWAIT);
             if (size < 0 && errno == EAGAIN) return await_room();
             // The reader notices too, once it has read what is left.
-            if (size < 0) write_error_ = {errno, std::system_category()};
+            if (size < 0 && !write_error_) write_error_ = {errno, std::system_category()};
             sent_ = size < 0 ? queued_.size() : sent_ + static_cast<std::size_t>(size);
         }
         queued_.clear();

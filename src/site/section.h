@@ -1,6 +1,8 @@
 // One table of a TOML file, read with errors that name the line and a fix.
 #pragma once
 
+// It asserts on some bad input, which it would go on to report properly.
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 #include <optional>
 #include <string>

@@ -4,9 +4,11 @@ import contextlib
 import resource
 import socket
 import sqlite3
+import subprocess
+from pathlib import Path
 
 import pytest
-from harness import SITE, wait_for
+from harness import BUILD, SITE, wait_for
 
 
 def is_known(user, job):
@@ -53,3 +55,85 @@ def test_one_connection_too_many_is_refused(lab):
             held.enter_context(socket.socket(socket.AF_UNIX)).connect("controller.sock")
         assert "2000 commands" in lab.run("berth queue", code=1).stderr
     wait_for(lambda: lab.run("berth queue", code=None).returncode == 0)
+
+
+def connect(lab):
+    with contextlib.chdir(lab.home / "run"):
+        link = socket.socket(socket.AF_UNIX)
+        link.connect("controller.sock")
+    return link
+
+
+def field(number, body):
+    """Of a message, as Protocol Buffers write it."""
+    length, size = b"", len(body)
+    while size > 127:
+        length, size = length + bytes([size & 127 | 128]), size >> 7
+    return bytes([number << 3 | 2]) + length + bytes([size]) + body
+
+
+def peak_mib(lab):
+    status = Path(f"/proc/{lab.pid('controller')}/status").read_text()
+    if "sanitize" in BUILD.name:
+        pytest.skip("a sanitizer keeps what has been freed")
+    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+
+
+@pytest.mark.parametrize(
+    ("submission", "complaint"),
+    [
+        (lambda: field(3, field(2, field(1, b"A") + field(2, b"a" * 5_000_000))), b"4 MiB"),
+        (lambda: field(3, field(1, b"#" * 13_000_000)), b"12 MiB"),
+        (lambda: field(2, field(10, field(3, b"") * 10_000_000)), b"too many parts"),
+    ],
+    ids=["environment", "whole", "parts"],
+)
+def test_an_oversized_request_from_any_program_is_refused_cheaply(lab, submission, complaint):
+    request = field(1, submission())
+    with connect(lab) as link:
+        link.sendall(len(request).to_bytes(4, "big") + request)
+        assert complaint in link.recv(1000)
+    assert lab.jobs() == []
+    assert peak_mib(lab) < 250
+
+
+def test_messages_that_never_end_cannot_fill_the_memory(lab):
+    start = (31 << 20).to_bytes(4, "big") + bytes(30 << 20)
+    with contextlib.ExitStack() as held:
+        for _ in range(40):
+            held.enter_context(connect(lab)).sendall(start)
+        big = lab.write("big.sh", "#" * 3_000_000 + "\necho served\n")
+        assert lab.out(f"berth run {big}") == "served\n"
+    assert peak_mib(lab) < 450
+
+
+def test_a_long_queue_is_listed_whole_and_runs_as_a_short_one_does(lab):
+    model = lab.out(
+        "sbatch --parsable --hold -J first -N1 -t5 --wrap 'echo $SLURM_JOB_NAME'"
+    ).strip()
+    lab.run("berth down")
+    database = lab.home / "state/berth.db"
+    subprocess.run([BUILD / "tests/fill-state", database, model, "21000"], check=True)
+    lab.run("berth up")
+    lab.run("sbatch --hold --array 1-3 --wrap true")
+    last = lab.out("sbatch --parsable --hold -J last -o last --wrap 'echo $SLURM_JOB_NAME'").strip()
+
+    # The account is among the columns that need whole jobs.
+    columns = "%i|%A|%F|%K|%j|%P|%u|%U|%t|%T|%r|%R|%N|%B|%D|%M|%l|%L"
+    brief = lab.out(["squeue", "-h", "-o", columns])
+    assert brief == lab.out(["squeue", "-h", "-o", columns + "%a"]).replace("(null)\n", "\n")
+    assert brief.count("\n") == 21003
+    assert lab.out("squeue -h --me -n last,sweep-9 -o %i") == f"{last}\n"
+
+    lab.run(f"scontrol update job={last} name=renamed")
+    lab.run(f"scontrol release {last}")
+    assert lab.wait_for_text("last") == "renamed\n"
+
+
+def test_a_chain_of_dependencies_may_be_of_any_length(lab):
+    first = lab.out("sbatch --parsable --hold --wrap true").strip()
+    link = "sbatch --parsable --kill-on-invalid-dep=yes -d afterok:$job --wrap true"
+    lab.run(["sh", "-ec", f"job={first}; for _ in $(seq 1000); do job=$({link}); done"])
+    lab.run(f"scancel {first}")
+    lab.drain()
+    assert {job["state"] for job in lab.jobs()} == {"cancelled"}

@@ -1,7 +1,5 @@
 """`berth why`, on jobs that really die."""
 
-import shutil
-
 import pytest
 from builds import ARM, compile_c, compile_module
 from test_software import LMOD
@@ -51,7 +49,7 @@ def test_a_fix_names_the_jobs_own_queue(lab):
 
 def test_another_architecture(lab):
     compile_c(lab.work / "tool", compiler=ARM)
-    if shutil.which("qemu-aarch64-static") or shutil.which("qemu-aarch64"):
+    if "format error" not in lab.run("bash -c ./tool", code=None).stderr:
         pytest.skip("this machine may emulate Arm programs")
     answer = why(lab, "$(echo ./tool)")
     assert answer["cause"] == "wrong-architecture" and "Exec format error" in answer["evidence"]
