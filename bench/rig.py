@@ -21,14 +21,16 @@ def run(line: str) -> str:
 
 
 @contextmanager
-def private_cluster() -> Iterator[Path]:
-    """A folder on a real disk, and berth's commands. Whatever is started there is ended."""
+def private_cluster(emulated: str | None = None) -> Iterator[Path]:
+    """A folder on a real disk, berth's commands, and the site if one is named. All is ended."""
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         os.chdir(folder)
         os.environ["BERTH_HOME"] = f"{folder}/berth"
         os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         os.environ["PATH"] = f"{ROOT}/build/libexec/berth/drop-ins:{os.environ['PATH']}"
         try:
+            if emulated:
+                run(f"berth up --site {emulated} --emulate")
             yield Path(folder)
         finally:
             run("berth down --cancel")

@@ -58,6 +58,7 @@ public:
 
 private:
     enum class Stand : std::uint8_t { some_lined_up, all_lined_up, claimed };
+    enum class Outcome : std::uint8_t { served, no_room, over_limit };
 
     // All are booked where they were before any moves up, so that none can be pushed back.
     void keep_promises() {
@@ -76,12 +77,10 @@ private:
         }
         for (const auto& [promise, candidate, booking] : kept) {
             calendar_.release(booking);
-            is_over_limit_ = false;
             if (tasks_left(candidate) == 0 || !is_allowed(candidate)) continue;
-            if (try_to_start(candidate, promise.is_overdue) || try_to_evict(candidate)) continue;
-            if (!is_over_limit_) wait(candidate, promise);
+            if (serve(candidate, promise.is_overdue) == Outcome::no_room) wait(candidate, promise);
         }
-        is_narrower_ = is_over_limit_ = false;
+        is_narrower_ = false;
     }
 
     Turn turn_of(const Candidate& candidate) {
@@ -133,19 +132,16 @@ private:
         if ((is_guest || !situation_.policy.backfill) && is_claimed(scope)) return;
         while (tasks_left(candidate) > 0 && starts_left_ > 0 && is_allowed(candidate) &&
                !sieve_.is_stranded(candidate)) {
-            if (sieve_.may_fit(candidate) &&
-                (try_to_start(candidate, turn.is_overdue()) || try_to_evict(candidate))) {
-                if (turn.is_overdue()) break;
-                continue;
-            }
-            if (is_over_limit_) break;
+            const Outcome outcome =
+                sieve_.may_fit(candidate) ? serve(candidate, turn.is_overdue()) : Outcome::no_room;
+            if (outcome == Outcome::served && !turn.is_overdue()) continue;
+            if (outcome != Outcome::no_room) break;
             sieve_.rule_out(candidate);
             if (!is_guest && progress_[scope] != Stand::claimed)
                 wait(candidate, {.is_overdue = turn.is_overdue()});
             thin_out();
             break;
         }
-        is_over_limit_ = false;
         if (!could_fit && !is_guest && progress_[scope] == Stand::some_lined_up)
             line_up_the_rest(scope);
     }
@@ -192,19 +188,24 @@ private:
     // Whole nodes come with GPUs that the job did not count.
     bool draw_allowance(const Candidate& candidate, const Allocation& allocation) {
         const int gpus = gpus_in(allocation);
-        is_over_limit_ = !is_allowed(candidate, gpus);
-        if (is_over_limit_) return false;
+        if (!is_allowed(candidate, gpus)) return false;
         situation_.allowances.draw(candidate.tether, gpus, candidate.cost);
         ++served_[candidate.job];
         return true;
     }
 
-    bool try_to_start(const Candidate& candidate, bool is_overdue) {
+    Outcome serve(const Candidate& candidate, bool is_overdue) {
+        const Outcome outcome = try_to_start(candidate, is_overdue);
+        return outcome == Outcome::no_room ? try_to_evict(candidate) : outcome;
+    }
+
+    Outcome try_to_start(const Candidate& candidate, bool is_overdue) {
         auto allocation =
             calendar_.fit(backlog_.demand_of(candidate), window_for(candidate, kPresent));
-        if (!allocation || !draw_allowance(candidate, *allocation)) return false;
+        if (!allocation) return Outcome::no_room;
+        if (!draw_allowance(candidate, *allocation)) return Outcome::over_limit;
         start(candidate, std::move(*allocation), is_overdue);
-        return true;
+        return Outcome::served;
     }
 
     void start(const Candidate& candidate, Allocation allocation, bool is_overdue) {
@@ -222,27 +223,25 @@ private:
     }
 
     bool try_other_queues(const Candidate& candidate) {
-        const bool has_started =
-            std::ranges::any_of(backlog_.of(candidate.job), [&](const Candidate& other) {
-                return other.option != candidate.option && !backlog_.scope_of(other).is_guest &&
-                       try_to_start(other, false);
-            });
-        is_over_limit_ = false;
-        return has_started;
+        return std::ranges::any_of(backlog_.of(candidate.job), [&](const Candidate& other) {
+            return other.option != candidate.option && !backlog_.scope_of(other).is_guest &&
+                   try_to_start(other, false) == Outcome::served;
+        });
     }
 
-    bool try_to_evict(const Candidate& candidate) {
+    Outcome try_to_evict(const Candidate& candidate) {
         Window window = window_for(candidate, kPresent);
         const Tiers evicts = backlog_.scope_of(candidate).evicts;
-        if (evicts == 0 || is_over_limit_) return false;
-        if (try_other_queues(candidate)) return true;
+        if (evicts == 0) return Outcome::no_room;
+        if (try_other_queues(candidate)) return Outcome::served;
         std::optional<Allocation> allocation;
         for (const Tiers tiers : {kLeavingTier, evicts}) {
             window.evicts = tiers;
             allocation = calendar_.fit(backlog_.demand_of(candidate), window);
             if (allocation) break;
         }
-        if (!allocation || !draw_allowance(candidate, *allocation)) return false;
+        if (!allocation) return Outcome::no_room;
+        if (!draw_allowance(candidate, *allocation)) return Outcome::over_limit;
 
         const Instant by = now_ + situation_.policy.preempt_grace;
         for (const Share& share : *allocation) {
@@ -256,10 +255,10 @@ private:
                                    backlog_.scope_of(candidate).window(kPresent, now_))) {
             plan_.is_complete = false;
             start(candidate, std::move(*allocation), false);
-            return true;
+            return Outcome::served;
         }
         promise(candidate, {.opening = {now_, std::move(*allocation)}, .is_firm = true});
-        return true;
+        return Outcome::served;
     }
 
     void wait(const Candidate& candidate, Promise made) {
@@ -328,7 +327,6 @@ private:
     std::map<JobId, int> served_;  // tasks that have started, or have had room made for them
     JobId last_booking_ = 0;
     bool is_narrower_ = false;
-    bool is_over_limit_ = false;
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ public:
     // Loses what was not committed, as a crash does.
     void restart(const std::string& spool = "spool") {
         store_.roll_back();
-        state_ = std::make_unique<State>(detected_site("n1"), store_, 0, 2);  // so that jobs are folded
+        state_ =
+            std::make_unique<State>(detected_site("n1"), store_, 0, 2);  // so that jobs are folded
         Hello hello{"n1", spool, node_with("n1", 8, 2).hardware};
         for (const AttemptId attempt : running_) hello.attempts.push_back({attempt});
         node_joined(*state_, hello, now_);
