@@ -113,9 +113,10 @@ private:
         });
     }
 
+    // A socket tells its error once, to whichever of the reader and the writer comes first.
     std::string why_closed(std::error_code error) const {
-        if (write_error_) error = write_error_;
-        return error == asio::error::eof ? "it closed the connection" : error.message();
+        if (error != asio::error::eof) return error.message();
+        return write_error_ ? write_error_.message() : "it closed the connection";
     }
 
     void deliver(std::string_view bytes) {
