@@ -26,6 +26,9 @@ berth_library(engine USES wire)
 berth_library(client USES stream)
 berth_library(daemon USES sim agent store host site supervisor engine tls
   LINKS asio spdlog Threads::Threads APART loop.cpp log.cpp)
+# A false alarm of GCC 12.4, inside fmt.
+set_source_files_properties(daemon/log.cpp PROPERTIES
+  COMPILE_OPTIONS "-Wno-array-bounds;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
 berth_library(check USES dialect)
 berth_library(foreign USES engine dialect)
 berth_library(cli USES foreign site check rules client LINKS json)

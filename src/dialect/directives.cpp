@@ -12,6 +12,7 @@ namespace berth {
 namespace {
 
 constexpr int kMostDirectives = 10'000;
+constexpr std::size_t kMostDirectiveBytes = std::size_t{512} << 10U;
 
 struct Line {
     int number = 0;
@@ -106,11 +107,23 @@ private:
         parse_directive(words_from(line, start), draft_.settings);
     }
 
+    void weigh(const Line& line) {
+        directive_bytes_ += line.text.size();
+        if (directive_bytes_ <= kMostDirectiveBytes) return;
+        fail({.code = Code::too_large,
+              .message = formatted("the script's directives are longer than {} KiB",
+                                   kMostDirectiveBytes >> 10U),
+              .fix = "write long lists as ranges, or keep them in a file that the job reads",
+              .place = {line.number}});
+    }
+
     std::vector<Word> words_from(const Line& line, std::size_t start) {
+        weigh(line);
         WordCutter cutter(syntax_.hash_ends_a_word);
         bool continued = cutter.feed(line.text, line.number, start);
         while (continued && syntax_.lines_continue && next_ < lines_.size()) {
             const Line& more = lines_[next_++];
+            weigh(more);
             const auto repeated_prefix = options_start(more, syntax_);
             continued = cutter.feed(more.text, more.number, repeated_prefix.value_or(0));
         }
@@ -145,6 +158,7 @@ private:
     std::size_t next_ = 0;
     int first_command_ = 0;
     int directives_ = 0;
+    std::size_t directive_bytes_ = 0;
     const DirectiveSyntax& syntax_;
     Draft& draft_;
 };

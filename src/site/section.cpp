@@ -18,9 +18,26 @@ namespace {
                     static_cast<int>(length)}});
 }
 
+// toml++ recurses for each part of a dotted key.
+void refuse_endless_keys(std::string_view text) {
+    constexpr int kMostDots = 10'000;
+    toml::source_position at{1, 1};
+    int dots = 0;
+    for (const char letter : text) {
+        if (letter == '\n') {
+            ++at.line;
+            dots = 0;
+        } else if (letter == '.' && ++dots > kMostDots) {
+            refuse_region({at, at, {}}, formatted("this line has more than {} dots", kMostDots),
+                          "break it into several");
+        }
+    }
+}
+
 }  // namespace
 
 toml::table parse_toml(const std::string& text) {
+    refuse_endless_keys(text);
     try {
         return toml::parse(text);
     } catch (const toml::parse_error& error) {

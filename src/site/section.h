@@ -1,9 +1,6 @@
 // One table of a TOML file, read with errors that name the line and a fix.
 #pragma once
 
-// It asserts on some bad input, which it would go on to report properly.
-#define TOML_ASSERT(condition) static_assert(true)
-#include <toml++/toml.h>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,16 +8,17 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "site/toml.h"
 
 namespace berth {
 
 // Accepts pasted punctuation.
 toml::table parse_toml(const std::string& text);
 
-// Refuses keys that it was not told of, and values of the wrong type.
 // Of a table whose keys the site chooses.
 Strings keys_of(const toml::node& node);
 
+// Refuses keys that it was not told of, and values of the wrong type.
 class Section {
 public:
     Section(const toml::node& node, std::string_view what, const Strings& keys);

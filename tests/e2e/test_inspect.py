@@ -152,13 +152,14 @@ def test_a_mistake_is_shown_like_a_compilers(user):
         (b"", "empty"),
         (b"\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x03\x00>\x00", "binary"),
         (b"#SBATCH -J a\n" * 10_001, "more than 10000 directives"),
+        (b"#SBATCH -d " + b"1," * 1_000_000, "512 KiB"),
         (b"#SBATCH -a 1-99999999999\n", "99999999999"),
         (b"#SBATCH -N 1000000 --ntasks-per-node 1000000\n", "1000000"),
         (b"#PBS -l walltme=5\n", "did you mean 'walltime'"),
         (b'#BSUB -w "' + b"(" * 100_000 + b'"\n', "error"),
         (b"true\n" * 1_000_000, "4"),
     ],
-    ids=["empty", "binary", "directives", "array", "tasks", "typo", "nesting", "size"],
+    ids=["empty", "binary", "directives", "length", "array", "tasks", "typo", "nesting", "size"],
 )
 def test_bad_files_are_refused_with_a_fix(user, content, complaint):
     user.write("job.sh", content)

@@ -16,6 +16,9 @@ from harness import ROOT, SITE
         ("default = true", 'default = "yes"', 12, "without quotes"),
         ('name = "short"', 'name = "main"', 15, "rename"),
         ('"n1"', '"../n1"', 5, "gpu[01-04]"),
+        ('"n1"', "équipe", 5, "double quotes"),
+        ("[[nodes]]", "[[", 4, "key = value"),
+        pytest.param("cpus", "a." * 1_000_000 + "cpus", 6, "break it", id="endless key"),
     ],
 )
 def test_a_mistake_gets_its_line_and_a_suggestion(user, right, wrong, line, hint):

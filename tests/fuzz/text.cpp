@@ -3,11 +3,14 @@
 
 #include <array>
 
+#include "base/environment.h"
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/format.h"
 #include "check/binary.h"
 #include "check/check.h"
 #include "check/shell_reader.h"
+#include "codec/codec.h"
 #include "dialect/dialect.h"
 #include "dialect/lsf/lsf.h"
 #include "dialect/lsf/status.h"
@@ -109,6 +112,13 @@ void directives(std::string_view bytes) {
     start(draft);
     for (const Dialect to : kDialects)
         may_refuse([&] { translate(script, origin(), draft, {.dialect = to}); });
+}
+
+void save_request(std::string_view bytes) {
+    const Script script = Script::from_bytes("job.sh", bytes);
+    const Draft draft = draft_job(detect_dialect(script), script, origin());
+    write_file(formatted("{}/seed-{:x}", own_variable("HOME"), stable_hash(bytes)),
+               encode(Request(SubmitRequest{"key", draft.spec})));
 }
 
 // A word on each line.
