@@ -1,5 +1,5 @@
 #!/bin/bash
-# One model on 16 GPUs: berth run --site aspire2a-plus --emulate aspire2a-plus.sh
+# One model on 16 GPUs, with Open MPI: berth run --site aspire2a-plus --emulate aspire2a-plus.sh
 #PBS -P demo
 #PBS -l select=2:ncpus=112:ngpus=8:mpiprocs=2:mem=1880gb
 #PBS -l walltime=420

@@ -16,8 +16,9 @@ Home Home::from_environment() {
         return Home(chosen.starts_with('/') ? chosen : resolve_path(current_folder(), chosen));
     }
     if (!own_variable("XDG_STATE_HOME").starts_with('/')) {
+        // Also while it is down: a second cluster would hand out the same GPUs.
         Home machines = of_this_machine();
-        if (exists(machines.command_socket()) || exists(machines.network_file()) ||
+        if (exists(machines.run_folder()) || exists(machines.network_file()) ||
             (geteuid() == 0 && own_home_folder() == look_up_user(0).home)) {
             return machines;
         }

@@ -86,9 +86,13 @@ int reload_command(const CommandLine& line) {
     const std::string file = line.operands.empty()
                                  ? try_read_file(home.site_source()).value_or("")
                                  : resolve_path(current_folder(), line.operands[0]);
-    if (file.empty()) require_operands(line, 1, 1);
-    local_cluster(home)->administer(
+    if (file.empty()) {
+        fail(Code::usage, "there is no record here, that you may read, of where the site file is",
+             "name it: berth reload FILE");
+    }
+    const Done done = local_cluster(home)->administer(
         {.operation = Operation::reload, .text = read_file(file), .file = file});
+    print_error(render_findings(done.findings, file, {}));
     return report_done(line, "the cluster now goes by " + file);
 }
 

@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::array kInitOptions{
     Option{"listen", 0, "ADDRESS", "where to listen (default: every interface, port 7464)"},
-    Option{"login", 0, "", "run no jobs on this host"}, kSite, kJson, kHelp};
+    Option{"login", 0, "", "run no jobs on this host; a site file says that itself"}, kSite, kJson,
+    kHelp};
 constexpr std::array kInviteOptions{
     Option{"login", 0, "", "for one login node, and not for compute nodes"},
     Option{"for", 0, "DURATION", "how long the token lasts (default: 15m)"}, kJson, kHelp};

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "base/system.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/daemons.h"
@@ -73,7 +74,18 @@ std::optional<ClusterView> running_cluster(const Home& home) {
     }
 }
 
+void remark_on_hidden_cluster(const Home& home) {
+    if (isatty(STDERR_FILENO) != 1 || home.root() != Home::of_this_machine().root()) return;
+    const Home own(own_state_folder() + "/" + host_name());
+    if (!exists(own.command_socket())) return;
+    remark(
+        "this host has a shared cluster, and yours runs beside it; to reach and stop yours, set "
+        "BERTH_HOME=" +
+        shell_quoted(own.root()));
+}
+
 void ensure_cluster(const Home& home, const Settings& settings) {
+    remark_on_hidden_cluster(home);
     const bool not_ours_to_start =
         inside_job_of(home) || is_someone_elses(home) || exists(home.network_file());
     if (not_ours_to_start && !chooses_site(settings)) return;
@@ -103,6 +115,7 @@ int up_command(const CommandLine& line) {
 int down_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
+    remark_on_hidden_cluster(home);
     if (line.settings.has("cancel") && !is_someone_elses(home))
         cancel_everything(home, line.settings);
     const bool has_controller = exists(home.database());

@@ -65,6 +65,8 @@ std::string hardware_summary(const ClusterView& cluster);
 std::optional<ClusterView> running_cluster(const Home& home);
 // Starts what is not running, as `berth up` would with the --site and --emulate in `settings`.
 void ensure_cluster(const Home& home, const Settings& settings);
+// A personal cluster goes on running, unseen, once root has started the machine's.
+void remark_on_hidden_cluster(const Home& home);
 
 // node_listing.cpp
 int nodes_command(const CommandLine& line);

@@ -14,6 +14,15 @@
 namespace berth {
 namespace {
 
+void remark_on_late_option(const Settings& options, const Script& script) {
+    for (const auto& argument : script.arguments) {
+        if (!argument.starts_with("--") || !options.knows(cut(argument, '=').before.substr(2)))
+            continue;
+        return remark(in_quotes(argument) +
+                      " is passed to the script; berth's options go before it");
+    }
+}
+
 // The script is read before any cluster is started, so that a mistake in it starts nothing.
 class Submitter {
 public:
@@ -22,6 +31,7 @@ public:
           script_(script_for_berth(line)),
           draft_(draft_for_berth(options_, script_, LsfHabits{})),
           foreign_(foreign_cluster(options_)) {
+        if (!line.separated) remark_on_late_option(options_, script_);
         if (foreign_) return;
         const Home home = Home::from_environment();
         ensure_cluster(home, options_);

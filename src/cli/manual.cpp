@@ -100,8 +100,10 @@ std::string manual_page(const Grammar& grammar, const std::vector<const Grammar*
                           roff(cut(command->summary, '\n').before));
     if (!grammar.examples.empty())
         text += formatted(".SH EXAMPLES\n.nf\n{}\n.fi\n", roff(grammar.examples));
-    return text + formatted(".SH SEE ALSO\n{}The manual is in share/doc/berth.\n",
-                            commands.empty() ? ".BR berth (1).\n" : "");
+    return text + formatted(
+                      ".SH SEE ALSO\n{}The manual is in share/doc/berth, under /usr or wherever "
+                      "berth is installed.\n",
+                      commands.empty() ? ".BR berth (1).\n" : "");
 }
 
 Strings completions(const Strings& words, const std::vector<const Grammar*>& commands) {

@@ -149,7 +149,8 @@ int logs_command(const CommandLine& line) {
     show_logs(*cluster, tasks);
     if (const JobView whole = as_one(tasks); std::ranges::none_of(
             tasks, [](const JobView& task) { return task.job.logs.has_value(); })) {
-        print_error(formatted("berth: job {} has no output: {}\n", whole.job.ref().text(),
+        print_error(formatted("berth: job {} has no output{}: {}\n", whole.job.ref().text(),
+                              whole.job.state == JobState::pending ? " yet, as it waits" : "",
                               printable(describe_status(whole))));
     }
     return 0;

@@ -31,7 +31,9 @@ std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
     auto site = named_site(settings);
     if (site && site->site.engine.is_foreign())
         return std::make_unique<ForeignCluster>(std::move(*site));
-    auto cluster = local_cluster(Home::from_environment());
+    const Home home = Home::from_environment();
+    remark_on_hidden_cluster(home);
+    auto cluster = local_cluster(home);
     if (const std::string running = site ? cluster->describe().name : "";
         site && running != site->site.name) {
         fail(Code::bad_site,

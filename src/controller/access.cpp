@@ -39,7 +39,8 @@ void require_standing(const State& state, const Caller& caller) {
         if (has_job_on(state, user.uid, caller.host)) return;
         fail(Code::denied,
              formatted("{} is a compute node, and {} has no job on it", caller.host, user.name),
-             "run this on a login node");
+             user.uid < kFirstOrdinaryUid ? "run this on the controller's host"
+                                          : "run this on a login node");
     }
     if (user.uid >= kFirstOrdinaryUid) return;
     fail(Code::denied,

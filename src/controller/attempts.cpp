@@ -105,7 +105,6 @@ void launch_part(State& state, Job& job, std::size_t part) {
     const Account* account = site.find_account(state.spec_of(job).account);
     state.effects.orders.emplace_back(
         node, Launch{.view = state.view(job),
-                     .payload = part == 0 ? state.ledger.payload(job.submission) : Payload{},
                      .cluster = site.name,
                      .part = part,
                      .rules = site.rules,

@@ -143,7 +143,7 @@ struct State {
     Job split(const Job& job, const IndexSet& tasks);
     // Call it when a node may have come to take jobs, or ceased to.
     void refresh(const std::string& node);
-    // Only between events, when nothing refers to its submission.
+    // Only when nothing refers to its submission without owning it.
     void fold(Entry& entry) const;
     void update_readiness(Entry& entry);
     int tasks_to_start(const Entry& entry) const;

@@ -9,6 +9,7 @@
 #include <asio/post.hpp>
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
+#include <list>
 
 #include "base/error.h"
 #include "wire/frame.h"
@@ -40,10 +41,9 @@ public:
     LinkPtr in_the_way() const { return total_ > kMost ? holders_.front().link : nullptr; }
 
     static constexpr std::size_t kMuch = std::size_t{64} << 10U;
-
-private:
     static constexpr std::size_t kMost = std::size_t{256} << 20U;
 
+private:
     struct Holder {
         LinkPtr link;
         std::size_t bytes = 0;
@@ -68,11 +68,14 @@ public:
 
     void send(std::string_view message) override {
         if (closed_ || hung_up_) return;
-        try {
-            session_ ? session_->encrypt(framed(message)) : append_frame(queued_, message);
-        } catch (const Failure&) {
-            hang_up();
-        }
+        enqueue([&] { return message; });
+        flush();
+    }
+
+    void send_in_turn(std::function<std::string()> make) override {
+        if (closed_ || hung_up_) return;
+        is_spared_ = true;
+        unmade_.push_back(std::move(make));
         flush();
     }
 
@@ -144,13 +147,33 @@ private:
         return plain;
     }
 
-    // Straight to the socket, so that the peer reads one message while the next is being made.
+    template <class Make>
+    void enqueue(const Make& make) {
+        try {
+            session_ ? session_->encrypt(framed(make())) : append_frame(queued_, make());
+        } catch (const Failure&) {
+            hang_up();
+        }
+    }
+
     void flush() {
+        while (write_queued() && !unmade_.empty()) {
+            const auto make = std::move(unmade_.front());
+            unmade_.pop_front();
+            enqueue(make);
+        }
+        if (!queued_.empty()) return await_room();
+        closed_ ? close() : weigh();
+    }
+
+    // Straight to the socket, so that the peer reads one message while the next is being made.
+    // Returns whether all has left.
+    bool write_queued() {
         if (session_) queued_ += session_->take_output();
         while (sent_ < queued_.size()) {
             const ssize_t size = ::send(socket_.native_handle(), &queued_[sent_],
                                         queued_.size() - sent_, MSG_NOSIGNAL | MSG_DONTWAIT);
-            if (size < 0 && errno == EAGAIN) return await_room();
+            if (size < 0 && errno == EAGAIN) return false;
             // The reader notices too, once it has read what is left.
             if (size < 0 && !write_error_) write_error_ = {errno, std::system_category()};
             sent_ = size < 0 ? queued_.size() : sent_ + static_cast<std::size_t>(size);
@@ -158,7 +181,7 @@ private:
         queued_.clear();
         if (queued_.capacity() >= Hoard::kMuch) queued_.shrink_to_fit();
         sent_ = 0;
-        closed_ ? close() : weigh();
+        return true;
     }
 
     void await_room() {
@@ -173,7 +196,9 @@ private:
     }
 
     void weigh() {
-        const std::size_t bytes = queued_.size() + frames_.size();
+        const std::size_t held = queued_.size() + frames_.size();
+        if (held > Hoard::kMost) return hang_up();
+        const std::size_t bytes = is_spared_ ? 0 : held;
         if (!std::exchange(hoards_, bytes >= Hoard::kMuch) && !hoards_) return;
         hoard_.note(shared_from_this(), bytes);
         while (const LinkPtr link = hoard_.in_the_way()) link->hang_up();
@@ -182,6 +207,7 @@ private:
     void let_go() {
         std::string().swap(queued_);
         sent_ = 0;
+        unmade_.clear();
         frames_.take_rest();
         if (std::exchange(hoards_, false)) hoard_.note(shared_from_this(), 0);
     }
@@ -200,12 +226,14 @@ private:
     bool hung_up_ = false;
     bool awaits_room_ = false;
     bool hoards_ = false;
+    bool is_spared_ = false;
     std::size_t received_ = 0;
     std::error_code write_error_;
     std::array<char, 16384> input_{};
     FrameReader frames_;
     std::string queued_;
     std::size_t sent_ = 0;
+    std::list<std::function<std::string()>> unmade_;
 };
 
 class AsioLoop final : public Loop {

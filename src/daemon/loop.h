@@ -19,6 +19,9 @@ class Link : public Interface {
 public:
     // Never blocks. A peer that falls far behind is dropped.
     virtual void send(std::string_view message) = 0;
+    // For a peer that may be sent much at once: each message is made only when those before it have
+    // left, and send() may overtake it. Such a link is never dropped to make room for others.
+    virtual void send_in_turn(std::function<std::string()> make) = 0;
     // No handler is called after this.
     virtual void close() = 0;
     // The same, but what has been sent still leaves, if the peer takes it within a few seconds.

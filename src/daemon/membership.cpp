@@ -17,9 +17,10 @@ void make_own_folder(const Home& home, const std::string& folder, bool passable)
     // A user may keep a cluster in a folder that others own. Root would be led astray there.
     const bool must_be_ours = geteuid() == 0 || folder != home.root();
     if (!is_new && must_be_ours && status.st_uid != geteuid()) {
-        fail(Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
-             "run this as that user; for a cluster of your own, set BERTH_HOME to a folder of "
-             "yours");
+        fail(
+            Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
+            formatted("run this {}; for a cluster of your own, set BERTH_HOME to a folder of yours",
+                      status.st_uid == 0 ? "with sudo" : "as that user"));
     }
     const unsigned mode = passable && geteuid() == 0 ? 0711 : 0700;
     const mode_t mask = umask(0);

@@ -1,4 +1,6 @@
 // Talks to the controller over its Unix socket. Every request may safely be sent twice.
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "base/files.h"
@@ -152,7 +154,7 @@ private:
         if (errno != ECONNREFUSED && !exists(home_.pid_file("controller")) &&
             !exists(home_.network_file())) {
             fail(Code::unreachable, formatted("no cluster is running in '{}'", home_.root()),
-                 "start one with: berth up");
+                 how_to("start one"));
         }
     }
 
@@ -161,7 +163,12 @@ private:
              formatted("the controller in '{}' does not answer{}", home_.root(),
                        may_have_acted ? ", and may or may not have carried out this request" : ""),
              may_have_acted ? "run 'berth up', and check 'berth queue --all' before you try again"
-                            : "start it again with: berth up");
+                            : how_to("start it again"));
+    }
+
+    std::string how_to(std::string_view start) const {
+        const bool needs_root = geteuid() != 0 && home_.root() == Home::of_this_machine().root();
+        return formatted("{}{} with: berth up", needs_root ? "ask root to " : "", start);
     }
 
     Home home_;

@@ -89,7 +89,9 @@ std::string find_site_file(const std::string& site) {
     const bool is_path = contains(site, "/") || site.ends_with(".toml");
     fail(Code::bad_site,
          formatted("there is no site {}{}", is_path ? "file " : "", in_quotes(site)),
-         is_path ? "check the path" : "give a file's path, or a name: " + join(names, ", "));
+         is_path ? "check the path"
+                 : formatted("give a file's path, or a name: {}; name your own in {}/config.toml",
+                             join(names, ", "), own_settings_folder()));
 }
 
 Strings own_site_names() {

@@ -17,14 +17,6 @@ namespace {
 constexpr std::size_t kKeptOutput = 300;
 constexpr int kHookPollMillis = 5;
 
-std::string why_unsafe(const std::string& program) {
-    struct stat status{};
-    if (stat(program.c_str(), &status) != 0) return "cannot be found";
-    const bool ours = status.st_uid == 0 || status.st_uid == geteuid();
-    return ours && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 ? ""
-                                                               : "can be changed by other users";
-}
-
 [[noreturn]] void become_hook(const std::string& program, const Environment& variables,
                               int output) {
     setsid();
@@ -48,11 +40,19 @@ bool read_output(Fd& source, std::string& kept, int patience) {
 
 }  // namespace
 
+std::string why_hook_is_unsafe(const std::string& program) {
+    struct stat status{};
+    if (stat(program.c_str(), &status) != 0) return "cannot be found";
+    const bool ours = status.st_uid == 0 || status.st_uid == geteuid();
+    return ours && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 ? ""
+                                                               : "can be changed by other users";
+}
+
 std::string run_hook(std::string_view kind, const std::string& program, Environment variables,
                      Seconds timeout) {
     if (program.empty()) return {};
     const std::string subject = formatted("the {} {}", kind, program);
-    if (const std::string reason = why_unsafe(program); !reason.empty())
+    if (const std::string reason = why_hook_is_unsafe(program); !reason.empty())
         return subject + " " + reason;
     variables["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

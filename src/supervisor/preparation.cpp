@@ -112,8 +112,9 @@ void Supervisor::start_desk() {
 
 void Supervisor::begin() {
     const JobSpec& spec = launch_.view.spec();
-    // Orphans now come to us, so no double fork can leave the tree.
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("adopt the job's processes");
+    // Orphans now come to us, so no double fork can leave the tree. Only qemu-user lacks this.
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 && errno != EINVAL)
+        fail_errno("adopt the job's processes");
     launch_.payload.script = {};
     for (const Gpu& gpu : launch_.share().gpus) report_.gpus.push_back(gpu.uuid);
     running_for_.emplace();

@@ -200,3 +200,8 @@ def test_a_move_is_checked_against_the_new_nodes(kir):
     assert "[wrong-architecture]" in kir.run(f"berth move {job} gpu_kir", code=1).stderr
     kir.run(f"scontrol update job={job} partition=gpu_kir account=gpu_kir.prj")
     assert "other-architecture" in [finding["rule"] for finding in kir.show(job)["findings"]]
+
+
+@pytest.mark.parametrize("who", ["nobody-here", "@no-such-group"])
+def test_nodes_are_not_reserved_for_those_who_do_not_exist(lab, who):
+    assert "there is no" in lab.run(f"berth reserve course --users {who} --for 1h", code=1).stderr

@@ -285,3 +285,8 @@ def test_commands_that_the_site_defines(user):
     assert "gpush, lsfsh" in user.out("berth --help")
     user.run(f"berth reload {user.write('site.toml', SITE)}")
     assert "no command 'gpush'" in user.run("berth gpush", code=2).stderr
+
+
+def test_an_option_after_the_script_is_pointed_out(lab):
+    terminal = Terminal(lab, f"berth run {lab.write('job.sh', 'echo got $*')} --gpus 2")
+    assert terminal.sees("options go before it").sees("got --gpus 2").exit_code() == 0

@@ -137,3 +137,12 @@ def test_a_chain_of_dependencies_may_be_of_any_length(lab):
     lab.run(f"scancel {first}")
     lab.drain()
     assert {job["state"] for job in lab.jobs()} == {"cancelled"}
+
+
+def test_many_of_the_largest_jobs_start_at_once(user):
+    user.run("berth up --site bench --emulate")
+    script = user.write("big.sh", "#!/bin/sh\nexit\n" + "#" * 4_150_000)
+    variables = {f"V{number}": "v" * 100_000 for number in range(6)}
+    user.run(f"sbatch --wait --array 1-64 {script}", env=variables)
+    assert "out of contact" not in (user.home / "log/controller.log").read_text()
+    assert peak_mib(user) < 100

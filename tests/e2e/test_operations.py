@@ -162,3 +162,15 @@ def test_a_controller_that_lost_its_disk_is_rebuilt_and_its_nodes_come_back(netw
     head.run("berth restore saved")
     head.run("berth up")
     assert head.alice.out("berth run -- hostname") == "gpu1\n"
+
+
+def test_a_reload_warns_of_what_may_not_have_been_meant(network):
+    head = network.add("head")
+    head.run("berth init --login")
+    prolog = head.hook("prolog", "true")
+    prolog.chmod(0o777)
+    warnings = head.reload(f'[hooks]\nprolog = "{prolog}"\n').stderr
+    assert "head is no longer a login node" in warnings
+    assert f"{prolog} can be changed by other users" in warnings
+    prolog.chmod(0o755)
+    assert head.run("berth reload").stderr == ""

@@ -78,6 +78,11 @@ def test_a_script_in_another_language_gets_its_variables_and_file_names(user):
     assert user.read("sub/it's $(mine)_1_2.txt") == "2 sub\n"
 
 
+def test_a_log_that_the_script_must_open_itself_gets_its_folder(user):
+    run_as(user, "pbs", "#!/bin/sh\n#SBATCH -o logs/%j/out\necho hi\n")
+    assert user.read("logs/1/out") == "hi\n"
+
+
 def test_each_directive_stays_under_its_comment(user):
     script = """
         #!/bin/bash

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hosts import UIDS
+from terminal import Terminal
 
 SITE = """
 operators = ["@admins"]
@@ -164,3 +165,22 @@ def test_hooks_get_nothing_from_the_user(host):
 def test_root_will_not_run_from_a_folder_that_a_user_owns(host):
     refusal = host.run("berth up --json", code=1, env={"BERTH_HOME": host.alice.env["HOME"]})
     assert "another user" in json.loads(refusal.stdout)["error"]
+
+
+def test_no_second_cluster_starts_while_roots_is_down(shared):
+    shared.run("berth down")
+    assert "ask root to start one" in shared.bob.run("berth submit -- true", code=1).stderr
+    assert "with sudo" in shared.bob.run("berth up", code=1).stderr
+    assert "as root to check" in shared.bob.out("berth doctor")
+
+
+def test_a_personal_cluster_that_roots_hides_is_pointed_out(host):
+    host.bob.run("berth up")
+    host.up()
+    terminal = Terminal(host.bob, "berth queue")
+    terminal.expect(r"BERTH_HOME=([\w/.-]+)[\x1b\r]")
+    host.bob.run("berth down", env={"BERTH_HOME": terminal.match[1]})
+    assert terminal.exit_code() == 0
+    terminal = Terminal(host.bob, "berth queue")
+    assert "BERTH_HOME" not in terminal.read()
+    terminal.close()

@@ -77,3 +77,14 @@ def test_a_job_that_waits_and_the_failed_task_of_an_array(lab):
     assert "held by   job 1 of" in lab.out(f"berth why {lab.submit('true', '--gpus 1')}")
     assert why(lab, "[ $BERTH_ARRAY_INDEX != 2 ] || nothing", "--array 1-3")["job"] == "3_2"
     assert "no job" in lab.run("berth why 99", code=1).stderr
+
+
+def test_a_held_job_is_told_its_release(lab):
+    job = lab.submit("true", "--hold")
+    assert f"berth release {job}" in lab.out(f"berth why {job}")
+
+
+def test_a_running_job_is_told_that_it_cannot_move(lab):
+    job = lab.submit(lab.gate())
+    lab.started(job)
+    assert "has started" in lab.run(f"berth move {job}", code=1).stderr

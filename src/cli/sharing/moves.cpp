@@ -79,7 +79,10 @@ void refuse_what_cannot_run(const JobView& view, const Queue& queue, const SiteV
 }
 
 std::string queue_with_room(Cluster& cluster, const JobRef& job) {
-    for (const Remedy& remedy : cluster.explain(job).remedies) {
+    const Explanation explanation = cluster.explain(job);
+    if (explanation.view.job.state != JobState::pending)
+        fail(error_about(job, Code::wrong_state, "has started", "only a waiting job can move"));
+    for (const Remedy& remedy : explanation.remedies) {
         if (!remedy.queue.empty()) return remedy.queue;
     }
     fail(error_about(job, Code::wrong_state, "would start now in no other queue",

@@ -72,6 +72,7 @@ std::string describe_wait(const Explanation& explanation, const Diagnosis& cause
                 {{"    " + (std::exchange(last, name) == name ? "" : name), Colour::dim}, {text}});
     };
     for (const Reason& reason : view.reasons) add("why", reason.text);
+    if (view.wait == Wait::held) add("fix", "berth release " + view.job.ref().text());
     if (view.wait == Wait::approval) {
         add("rule", formatted("{} [{}]", cause.message, cause.cause));
         add("fix", cause.fix);

@@ -35,7 +35,7 @@ public:
 
     Findings examine() {
         check_hardware();
-        check_locked_memory();
+        if (runs_the_cluster()) check_locked_memory();
         if (geteuid() == 0) check_folders();
         check_space();
         check_certificate();
@@ -46,6 +46,10 @@ public:
 private:
     void add(std::string rule, Severity severity, std::string message, std::string fix = {}) {
         findings_.push_back({std::move(rule), severity, 0, std::move(message), std::move(fix)});
+    }
+
+    bool runs_the_cluster() const {
+        return geteuid() == 0 || home_.root() != Home::of_this_machine().root();
     }
 
     void check_hardware() {
@@ -64,11 +68,13 @@ private:
             add("gpus", Severity::error, formatted("GPU {}: {}", gpu.index, gpu.fault),
                 "have the card replaced");
         }
-        if (hardware.confinement.gap.empty()) {
+        if (!runs_the_cluster()) {
+            add("confinement", Severity::note, "run this as root to check how jobs are confined");
+        } else if (hardware.confinement.gap.empty()) {
             add("confinement", Severity::note, "jobs can be held to their cores, memory and GPUs");
         } else {
             add("confinement", Severity::warning, hardware.confinement.gap,
-                "run berth as root from its systemd units; see docs/administration.md");
+                "run berth as root from its systemd units; see administration.md in the manual");
         }
     }
 

@@ -225,8 +225,10 @@ std::string Gate::invite(Role role, Seconds lifetime) const {
 
 void Gate::send(const std::vector<std::pair<std::string, Order>>& orders) {
     for (const auto& [node, order] : orders) {
-        if (const auto agent = agents_.find(node); agent != agents_.end())
-            agent->second->send(encode(completed(node, order)));
+        const auto agent = agents_.find(node);
+        if (agent == agents_.end()) continue;
+        agent->second->send_in_turn(
+            [this, name = node, bare = order] { return encode(completed(name, bare)); });
     }
     for (const auto& [link, reply] : std::exchange(replies_, {})) link->send(encode(reply));
 }

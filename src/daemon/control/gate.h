@@ -60,7 +60,7 @@ private:
     void require_welcome(const Visitor& visitor) const;
     std::string certificate_for(const std::string& node, const std::string& public_key) const;
     // tickets.cpp
-    // Adds what the state machine cannot know.
+    // Adds what the state machine cannot know, and what is too large for it to keep.
     Order completed(const std::string& node, Order order) const;
     std::string own_host_for(const Strings& nodes) const;
 

@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kJobsPerPage = 64;
 constexpr std::size_t kBytesPerPage = std::size_t{4} << 20U;
 constexpr int kSubmissionsAtOnce = 512;
+constexpr Seconds kLongestSilence{5};
 
 // The part of a job that has no small bound.
 std::size_t rough_size(const JobView& view) {
@@ -78,6 +79,7 @@ struct ControllerServer::Listing {
     Pager pager;
     int recoveries = 0;
     JobId reached = 0;
+    std::optional<Deadline> next_page{kLongestSilence};
 };
 
 void ControllerServer::send_listing(const LinkPtr& link, const Caller& caller,
@@ -105,6 +107,11 @@ void ControllerServer::go_on_with(const std::shared_ptr<Listing>& listing) {
     listing->reached =
         each_queued_job(*state_, listing->filter, listing->reached, kSubmissionsAtOnce, add, add);
     if (listing->reached == 0) return listing->pager.turn(false);
+    // Even an empty page shows the command that it has not been forgotten.
+    if (take_if_passed(listing->next_page)) {
+        listing->pager.turn(true);
+        listing->next_page = Deadline(kLongestSilence);
+    }
     pacer_.go_on_later(listing->link, [listing, this] {
         try {
             go_on_with(listing);

@@ -2,14 +2,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <array>
 
 #include "base/files.h"
 #include "base/format.h"
 #include "base/host_list.h"
+#include "base/system.h"
 #include "daemon/control/server.h"
 #include "daemon/log.h"
 #include "daemon/site_files.h"
+#include "supervisor/hooks.h"
 
 namespace berth {
 namespace {
@@ -42,13 +46,38 @@ std::string describe_operation(const AdminRequest& request) {
     fail(Code::unsupported, "this controller does not know that operation");
 }
 
+// What a valid site file does to this host that its writer may not have meant.
+Findings surprises(const Site& before, const Site& site) {
+    Findings findings;
+    const auto is_login_here = [host = host_name()](const DeclaredNode& node) {
+        return node.name == host && node.role == Role::login;
+    };
+    if (std::ranges::any_of(before.nodes, is_login_here) &&
+        std::ranges::none_of(site.nodes, is_login_here)) {
+        findings.push_back({"no-longer-login", Severity::warning, 0,
+                            host_name() + " is no longer a login node",
+                            R"(to keep jobs off it, give it role = "login" under [[nodes]])"});
+    }
+    const Hooks& hooks = site.rules.hooks;
+    for (const std::string& hook : {hooks.prolog, hooks.epilog, hooks.health_check}) {
+        const std::string fault = hook.empty() ? "" : why_hook_is_unsafe(hook);
+        if (fault.empty()) continue;
+        findings.push_back({"unsafe-hook", Severity::warning, 0,
+                            formatted("on this host, {} {}", hook, fault),
+                            "on each compute node it must be writable by berth's user alone"});
+    }
+    return findings;
+}
+
 }  // namespace
 
 Done ControllerServer::administer(const Caller& caller, const AdminRequest& request) {
     const std::string action = describe_operation(request);
     Done done;
     if (request.operation == Operation::reload) {
+        const Site before = state_->site;
         reload(request);
+        done.findings = surprises(before, state_->site);
     } else if (request.operation == Operation::snapshot) {
         flush();
         store_.snapshot(home_.snapshot());

@@ -42,8 +42,11 @@ Ticket Gate::ticket_for(const JobView& view, const std::string& host) const {
 }
 
 Order Gate::completed(const std::string& node, Order order) const {
+    auto* launch = std::get_if<Launch>(&order);
+    if (launch != nullptr && launch->part == 0)
+        launch->payload = controller_.state().ledger.payload(launch->view.job.submission);
     if (!listen_) return order;
-    if (auto* launch = std::get_if<Launch>(&order)) {
+    if (launch != nullptr) {
         Ticket ticket = ticket_for(launch->view, node);
         launch->addresses = std::move(ticket.addresses);
         launch->secret = std::move(ticket.secret);

@@ -47,6 +47,20 @@ std::string path_word(std::string_view pattern, const Stage& stage) {
     return "\"" + word + "\"";
 }
 
+// berth makes a log's folder, but a shell does not.
+std::string folders_for_streams(const Stage& stage) {
+    if (!stage.writing.redirects) return {};
+    const Streams& streams = stage.wish.spec.streams;
+    Strings folders;
+    for (const std::string& path : {streams.output, streams.error}) {
+        const std::size_t slash = path.rfind('/');
+        if (slash == std::string::npos || slash == 0 || path.starts_with("/dev/")) continue;
+        const std::string word = path_word(path.substr(0, slash), stage);
+        if (!is_among(word, folders)) folders.push_back(word);
+    }
+    return folders.empty() ? "" : formatted("mkdir -p -- {}\n", join(folders, " "));
+}
+
 std::string redirections(const Stage& stage) {
     const Streams& streams = stage.wish.spec.streams;
     std::string words;
@@ -59,7 +73,7 @@ std::string redirections(const Stage& stage) {
     }
     if (!streams.input.empty() && !stage.is_same_dialect)
         words += " <" + path_word(streams.input, stage);
-    return words.empty() ? "" : "exec" + words + "\n";
+    return words.empty() ? "" : folders_for_streams(stage) + "exec" + words + "\n";
 }
 
 // Streams are relative to the submitting folder, so they come between two changes of folder.

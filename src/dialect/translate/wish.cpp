@@ -98,7 +98,7 @@ std::string relative_to(const std::string& path, const std::string& folder) {
 
 // Quotes group a value in all three, and none has an escape that the others share.
 std::string directive_word(std::string text) {
-    std::ranges::replace_if(text, [](char c) { return (c >= 0 && c < ' ') || c == '\\'; }, '_');
+    std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == '\\'; }, '_');
     if (!text.empty() && text.find_first_of(" #'\"[]()&|!<>;*?") == std::string::npos) return text;
     return "\"" + replaced(text, "\"", R"("'"'")") + "\"";
 }
