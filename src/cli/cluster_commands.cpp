@@ -17,11 +17,6 @@
 namespace berth {
 namespace {
 
-bool is_someone_elses(const Home& home) {
-    struct stat status{};
-    return stat(home.run_folder().c_str(), &status) == 0 && status.st_uid != geteuid();
-}
-
 bool chooses_site(const Settings& settings) {
     return settings.has("site") || settings.has("emulate");
 }
@@ -48,6 +43,11 @@ void cancel_everything(const Home& home, const Settings& settings) {
 }
 
 }  // namespace
+
+bool is_someone_elses(const Home& home) {
+    struct stat status{};
+    return stat(home.run_folder().c_str(), &status) == 0 && status.st_uid != geteuid();
+}
 
 std::string hardware_summary(const ClusterView& cluster) {
     int cpus = 0;

@@ -65,6 +65,7 @@ std::string hardware_summary(const ClusterView& cluster);
 std::optional<ClusterView> running_cluster(const Home& home);
 // Starts what is not running, as `berth up` would with the --site and --emulate in `settings`.
 void ensure_cluster(const Home& home, const Settings& settings);
+bool is_someone_elses(const Home& home);
 // A personal cluster goes on running, unseen, once root has started the machine's.
 void remark_on_hidden_cluster(const Home& home);
 

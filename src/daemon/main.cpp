@@ -143,6 +143,7 @@ void run_task(const Home& home, const std::string& task, const Strings& operands
         return Setup::chosen(home, settings.text("site").value_or(""), settings.has("emulate"));
     };
     if (run_service(home, task, operands, settings)) return;
+    if (is_among(task, {"up", "init", "join", "backup", "restore"})) require_own_cluster(home);
     if (task == "up") return bring_up(home, chosen_setup());
     if (task == "down") return bring_down(home);
     const auto send = [](const Reply& reply) { write_all(STDOUT_FILENO, encode(reply)); };

@@ -11,17 +11,19 @@
 namespace berth {
 namespace {
 
+void require_owner(const Home& home, uid_t owner) {
+    if (owner == geteuid()) return;
+    fail(Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
+         formatted("run this {}; for a cluster of your own, set BERTH_HOME to a folder of yours",
+                   owner == 0 ? "with sudo" : "as that user"));
+}
+
 void make_own_folder(const Home& home, const std::string& folder, bool passable) {
     struct stat status{};
     const bool is_new = stat(folder.c_str(), &status) != 0;
     // A user may keep a cluster in a folder that others own. Root would be led astray there.
     const bool must_be_ours = geteuid() == 0 || folder != home.root();
-    if (!is_new && must_be_ours && status.st_uid != geteuid()) {
-        fail(
-            Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
-            formatted("run this {}; for a cluster of your own, set BERTH_HOME to a folder of yours",
-                      status.st_uid == 0 ? "with sudo" : "as that user"));
-    }
+    if (!is_new && must_be_ours) require_owner(home, status.st_uid);
     const unsigned mode = passable && geteuid() == 0 ? 0711 : 0700;
     const mode_t mask = umask(0);
     make_folders(folder, mode);
@@ -51,6 +53,11 @@ std::string Membership::text() const {
     if (listen) return formatted("listen {}\n", listen->text());
     if (!controller) return {};
     return formatted("controller {}\npin {}\nnode {}\n", controller->text(), pin, node);
+}
+
+void require_own_cluster(const Home& home) {
+    struct stat status{};
+    if (stat(home.run_folder().c_str(), &status) == 0) require_owner(home, status.st_uid);
 }
 
 void prepare_home(const Home& home) {

@@ -32,6 +32,7 @@ inline std::string node_certificate_file(const Home& home) {
 
 // Makes the state folder, which for root every user must be able to pass through.
 void prepare_home(const Home& home);
+void require_own_cluster(const Home& home);
 // Listens for commands: anyone's if this is root, and otherwise only the owner's.
 Fd listen_for_commands(const Home& home);
 

@@ -111,8 +111,8 @@ SiteView chosen_site(const Settings& settings) {
     try {
         return local_cluster(home, Millis{0})->site();
     } catch (const Failure& failure) {
-        // Another host has no copy of the site.
-        if (failure.error().code != Code::unreachable ||
+        // Another host has no copy of the site, and root's is not for others to read.
+        if (failure.error().code != Code::unreachable || is_someone_elses(home) ||
             (exists(home.network_file()) && !exists(home.database())))
             throw;
     }
