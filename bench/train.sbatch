@@ -11,6 +11,7 @@
 #SBATCH --signal=B:USR1@120
 
 set -euo pipefail
+# shellcheck source=/dev/null
 source venv/bin/activate
 
 export HF_HOME=$PWD/cache

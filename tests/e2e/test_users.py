@@ -169,7 +169,7 @@ def test_root_will_not_run_from_a_folder_that_a_user_owns(host):
 
 def test_no_second_cluster_starts_while_roots_is_down(shared):
     shared.run("berth down")
-    for command in ("berth submit -- true", "berth guide"):
+    for command in ("berth submit -- true", "berth site guide"):
         assert "ask root to start one" in shared.bob.run(command, code=1).stderr
     assert "with sudo" in shared.bob.run("berth up", code=1).stderr
     assert "as root to check" in shared.bob.out("berth doctor")
