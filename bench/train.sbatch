@@ -13,7 +13,6 @@
 set -euo pipefail
 # shellcheck source=/dev/null
 source venv/bin/activate
-
 export HF_HOME=$PWD/cache
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
 RESULTS=results/$SLURM_JOB_ID

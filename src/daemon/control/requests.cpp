@@ -35,6 +35,13 @@ void check_size(const Request& request, std::size_t bytes) {
         "keep data in files of its own");
 }
 
+ClusterView described(State& state, const DescribeRequest& request) {
+    ClusterView cluster = describe_cluster(state, now());
+    cluster.host = host_name();
+    if (request.with_load) add_load(state, cluster);
+    return cluster;
+}
+
 }  // namespace
 
 std::optional<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& caller,
@@ -57,12 +64,7 @@ std::optional<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& 
         [&](const ActRequest& request) -> Outstanding {
             return {act(state, caller, request, now())};
         },
-        [&](const DescribeRequest& request) -> Outstanding {
-            ClusterView cluster = describe_cluster(state, now());
-            cluster.host = host_name();
-            if (request.with_load) add_load(state, cluster);
-            return {cluster};
-        },
+        [&](const DescribeRequest& request) -> Outstanding { return {described(state, request)}; },
         [&](const ExplainRequest& request) -> Outstanding {
             return {explain(state, caller, request.job, now())};
         },
