@@ -1,6 +1,8 @@
 // toml++, mended where its versions 3.3 and 3.4 are not safe on bad input.
 #pragma once
 
+#include <cstdint>
+
 // It asserts on some input that it would go on to report properly.
 #define TOML_ASSERT(condition) static_assert(true)
 
