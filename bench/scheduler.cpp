@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "controller/controller.h"
+#include "controller/outlook.h"
 #include "sim/memory_ledger.h"
 #include "site/site_file.h"
 
@@ -156,7 +157,7 @@ bool measure() {
     show("a forecast for one job", repeated(5, [&] {
              std::vector views{state.view(state.jobs.at(cluster.add_job()))};
              return Cluster::timed([&] {
-                 add_outlook(state, {.forecast = true, .reasons = true}, views, cluster.now());
+                 Outlook({.forecast = true, .reasons = true}).add(state, views, cluster.now());
              });
          }));
     show("after a new site file", repeated(3, [&] {

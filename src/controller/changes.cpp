@@ -170,7 +170,6 @@ private:
             spec.dependency = resolve(state_, spec, before->owner.uid, now_);
             refuse_circle(state_, before->id, spec.dependency);
         }
-        if (alters_history(change_)) keep_for_started_tasks(*before);
         Submission kept = *before;
         kept.awaited = tried.awaited;
         kept.alternatives = tried.alternatives;
@@ -180,7 +179,10 @@ private:
                                  finding.rule == "unused-queue";
                       });
         findings_ = tried.findings;
-        state_.amend(revised(kept, std::move(spec)));
+        const auto after = revised(kept, std::move(spec));
+        refuse_if_crowding(state_, after);
+        if (alters_history(change_)) keep_for_started_tasks(*before);
+        state_.amend(after);
     }
 
     void keep_for_started_tasks(const Submission& submission) {

@@ -16,6 +16,8 @@ namespace berth {
 // submit.cpp
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec);
+// Bounds the memory that one user's jobs take. `submission` is new, or a change to an open entry.
+void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission);
 
 // approval.cpp
 ActReply approve(State& state, const Caller& caller, const ActRequest& request);
@@ -29,19 +31,15 @@ void abandon_session(State& state, JobId id, Instant now);
 // changes.cpp
 Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now);
 
-// queries.cpp
+// job_cursor.cpp
 // In order of submission and task.
 void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit);
-bool reads_history(const JobFilter& filter);
-// For a filter that does not: the jobs of the `most` submissions that follow `after`. Returns where
-// to go on, or 0 at the end.
-JobId each_queued_job(const State& state, const JobFilter& filter, JobId after, int most,
-                      const std::function<void(JobView)>& visit,
-                      const std::function<void(BriefJob)>& visit_brief);
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
+bool passes(const JobView& view, const JobFilter& filter);
+
+// queries.cpp
 std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);
-bool passes(const JobView& view, const JobFilter& filter);
 ClusterView describe_cluster(const State& state, Instant now);
 // Adds each queue's counts.
 void add_load(const State& state, ClusterView& cluster);
@@ -75,8 +73,6 @@ bool has_work(const State& state);
 std::optional<Instant> next_wake(const State& state);
 
 // forecast.cpp
-// Adds the pending jobs' priorities, and the forecasts and reasons that the filter asks for.
-void add_outlook(State& state, const JobFilter& filter, std::vector<JobView>& views, Instant now);
 // For a job that is not in the queue.
 std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
 Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);

@@ -26,36 +26,6 @@ bool is_in_line(Wait wait) {
     return wait == Wait::resources || wait == Wait::priority || wait == Wait::reserved;
 }
 
-void add_places(State& state, const Situation& situation, std::vector<JobView>& views) {
-    const Schedule& schedule = state.schedule;
-    std::unordered_multimap<JobId, JobView*> wanted;
-    for (JobView& view : views) {
-        if (view.wait == Wait::start_time)
-            view.forecast = {
-                state.entries.at(view.job.submission).opens_at.value_or(situation.now)};
-        if (is_in_line(view.wait)) wanted.emplace(view.job.submission, &view);
-    }
-    if (wanted.empty()) return;
-    auto order = queue_order(schedule.backlog.candidates(), schedule.backlog, situation);
-    std::unordered_map<std::string_view, int> counts;
-    std::size_t needed = 0;
-    for (std::size_t i = 0; i < order.size(); ++i) {
-        const int place = ++counts[schedule.backlog.scope_of(*order[i]).queue];
-        for (auto [one, end] = wanted.equal_range(order[i]->job); one != end; ++one) {
-            one->second->place = place;
-            needed = i + 1;
-        }
-    }
-    const auto forecasts = forecast(std::span(order).first(needed), schedule.backlog,
-                                    schedule.calendar, situation.now);
-    for (std::size_t i = 0; i < needed; ++i) {
-        for (auto [one, end] = wanted.equal_range(order[i]->job); one != end; ++one) {
-            one->second->forecast = forecasts[i];
-            one->second->queue_length = counts[schedule.backlog.scope_of(*order[i]).queue];
-        }
-    }
-}
-
 // Counts a job that is not in the backlog as waiting, for as long as it lives.
 class Supposition {
 public:
@@ -81,25 +51,69 @@ private:
 
 }  // namespace
 
-void add_outlook(State& state, const JobFilter& filter, std::vector<JobView>& views, Instant now) {
+std::vector<Outlook::Spot> Outlook::find_spots(const Schedule& schedule, const Situation& situation,
+                                               const std::set<JobId>* only) {
+    const Backlog& backlog = schedule.backlog;
+    const auto order = queue_order(backlog.candidates(), backlog, situation);
+    std::unordered_map<std::string_view, int> lengths;
+    std::size_t needed = 0;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+        ++lengths[backlog.scope_of(*order[i]).queue];
+        if (only == nullptr || only->contains(order[i]->job)) needed = i + 1;
+    }
+    auto forecasts =
+        forecast(std::span(order).first(needed), backlog, schedule.calendar, situation.now);
+    std::unordered_map<std::string_view, int> counts;
+    std::vector<Spot> spots;
+    for (std::size_t i = 0; i < needed; ++i) {
+        const std::string_view queue = backlog.scope_of(*order[i]).queue;
+        const int place = ++counts[queue];
+        if (only == nullptr || only->contains(order[i]->job))
+            spots.push_back({order[i]->job, place, lengths[queue], std::move(forecasts[i])});
+    }
+    std::ranges::sort(spots, {}, &Spot::job);
+    return spots;
+}
+
+void Outlook::add_places(const State& state, const Situation& situation, std::vector<JobView>& page,
+                         bool is_last) {
+    std::set<JobId> in_line;
+    for (JobView& view : page) {
+        if (view.wait == Wait::start_time)
+            view.forecast = {
+                state.entries.at(view.job.submission).opens_at.value_or(situation.now)};
+        if (is_in_line(view.wait)) in_line.insert(view.job.submission);
+    }
+    if (!in_line.empty() && !std::exchange(has_spots_, true))
+        spots_ = find_spots(state.schedule, situation, is_last ? &in_line : nullptr);
+    for (JobView& view : page) {
+        const auto spot = std::ranges::lower_bound(spots_, view.job.submission, {}, &Spot::job);
+        if (!is_in_line(view.wait) || spot == spots_.end() || spot->job != view.job.submission)
+            continue;
+        view.place = spot->place;
+        view.queue_length = spot->queue_length;
+        view.forecast = spot->forecast;
+    }
+}
+
+void Outlook::add(State& state, std::vector<JobView>& views, Instant now, bool is_last) {
     constexpr int kMostExplained = 200;
     if (std::ranges::none_of(
             views, [](const JobView& view) { return view.job.state == JobState::pending; }))
         return;
     catch_up(state, now);
     const Situation situation = situation_of(state, now);
-    int explained = 0;
     for (JobView& view : views) {
         if (view.job.state != JobState::pending) continue;
         const auto candidates = state.schedule.backlog.of(view.job.submission);
         if (!candidates.empty())
             view.priority = priority_of(state, situation, candidates[0], view.spec());
-        if (!filter.reasons || explained++ >= kMostExplained) continue;
+        if (!explains_ || explained_++ >= kMostExplained) continue;
         Explanation explanation{view};
         find_reasons(state, explanation, now);
         view.reasons = explanation.view.reasons;
     }
-    if (filter.forecast) add_places(state, situation, views);
+    if (forecasts_) add_places(state, situation, views, is_last);
 }
 
 std::optional<Allocation> would_start(State& state, const Submission& submission, Instant now) {
@@ -156,7 +170,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
             task.job.finished() && stage != JobState::completed && stage != JobState::cancelled,
             stage == JobState::pending);
     })};
-    add_outlook(state, {.forecast = true}, tasks, now);
+    Outlook({.forecast = true}).add(state, tasks, now);
     Explanation explanation{tasks[0]};
     const Submission& submission = *tasks[0].submission;
     if (tasks[0].job.state == JobState::pending) {

@@ -18,12 +18,21 @@ KeptSubmission::Outline outline_of(const Submission& submission) {
 }  // namespace
 
 KeptSubmission::Glance::~Glance() {
-    // Without its bytes, it has been replaced meanwhile.
-    if (was_folded_ && !kept_.bytes_.empty()) kept_.open_.reset();
+    // It may have been replaced meanwhile.
+    if (was_folded_ && kept_.has_been_folded_) kept_.open_.reset();
 }
 
 KeptSubmission::KeptSubmission(std::shared_ptr<const Submission> submission)
-    : outline_(outline_of(*submission)), open_(std::move(submission)) {}
+    : outline_(outline_of(*submission)),
+      open_(std::move(submission)),
+      bytes_(encode_tersely(*open_)) {
+    bytes_.shrink_to_fit();
+}
+
+std::size_t KeptSubmission::weight() const {
+    constexpr std::size_t kIndexes = 1024;
+    return bytes_.empty() ? 0 : bytes_.size() + kIndexes;
+}
 
 const std::shared_ptr<const Submission>& KeptSubmission::whole() const {
     if (!open_) open_ = std::make_shared<Submission>(decode<Submission>(bytes_));
@@ -31,10 +40,7 @@ const std::shared_ptr<const Submission>& KeptSubmission::whole() const {
 }
 
 void KeptSubmission::fold() {
-    if (bytes_.empty()) {
-        bytes_ = encode_tersely(*open_);
-        bytes_.shrink_to_fit();
-    }
+    has_been_folded_ = true;
     open_.reset();
 }
 

@@ -41,6 +41,9 @@ public:
     const Submission& operator*() const { return *whole(); }
     const Outline& outline() const { return outline_; }
 
+    // About what it takes, folded, with the indexes over it.
+    std::size_t weight() const;
+
     bool is_folded() const { return !open_; }
     // References into it last until this.
     void fold();
@@ -49,6 +52,7 @@ private:
     Outline outline_;
     mutable std::shared_ptr<const Submission> open_;
     std::string bytes_;
+    bool has_been_folded_ = false;
 };
 
 }  // namespace berth

@@ -149,7 +149,7 @@ void note_eligibility(State& state, Entry& entry, Instant now) {
         auto eligible = std::make_shared<Submission>(*entry.submission);
         eligible->eligible = now;
         state.ledger.amend(*eligible);
-        entry.submission = KeptSubmission(eligible);
+        state.keep(entry, eligible);
     }
 }
 

@@ -45,7 +45,7 @@ State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_pa
         const JobId id = view.job.submission;
         const auto [place, is_new] = entries.try_emplace(id);
         Entry& entry = place->second;
-        if (is_new) entry.submission = KeptSubmission(view.submission);
+        if (is_new) keep(entry, view.submission);
         if (is_new) join_namesakes(*view.submission);
         index(view.job);
         if (!view.spec().array.empty() || !view.spec().dependency.empty()) {
@@ -74,9 +74,16 @@ void State::count_from_ledger(Entry& entry) {
     }
 }
 
+void State::keep(Entry& entry, std::shared_ptr<const Submission> submission) {
+    std::size_t& weight = weights[submission->owner.uid];
+    weight -= entry.submission.weight();
+    entry.submission = KeptSubmission(std::move(submission));
+    weight += entry.submission.weight();
+}
+
 void State::enter(std::shared_ptr<const Submission> submission) {
     Entry& entry = entries[submission->id];
-    entry.submission = KeptSubmission(std::move(submission));
+    keep(entry, std::move(submission));
     join_namesakes(*entry.submission);
     start_waiting(*this, entry);
 }
@@ -228,6 +235,7 @@ void State::close(Entry& entry) {
     const auto submission = entry.submission.whole();
     stop_waiting(*this, entry);
     set_opening(entry, std::nullopt);
+    weights.at(submission->owner.uid) -= entry.submission.weight();
     entries.erase(submission->id);
     leave_namesakes(*submission);
 }

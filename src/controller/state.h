@@ -120,7 +120,8 @@ struct State {
     std::set<JobId> hopeless;  // entries that are to be cancelled, since they can never start
     std::set<std::pair<JobId, JobId>> dependents;  // (the entry waited for, the one waiting)
     std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
-    std::map<JobId, History> histories;  // of running jobs
+    std::map<uid_t, std::size_t> weights;  // of each user's entries
+    std::map<JobId, History> histories;    // of running jobs
     bool has_idle_news = false;
 
     Commitments commitments;
@@ -130,6 +131,8 @@ struct State {
     void enter(std::shared_ptr<const Submission> submission);
     // Replaces an open entry's submission.
     void amend(std::shared_ptr<const Submission> submission);
+    // The same, in memory only, and for a change that no index goes by.
+    void keep(Entry& entry, std::shared_ptr<const Submission> submission);
     // Puts a requeued job behind all that wait now, unless its array has tasks waiting too.
     void send_to_back(JobId submission);
     // Brings back some or all tasks of a finished job, as `pending`.

@@ -75,6 +75,24 @@ void warn_if_hopeless(State& state, JobId id) {
 
 }  // namespace
 
+void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission) {
+    constexpr std::size_t kMostMib = 256;
+    const User owner = submission->owner;
+    const auto entry = state.entries.find(submission->id);
+    const std::size_t before = entry == state.entries.end() ? 0 : entry->second.submission.weight();
+    const std::size_t after = KeptSubmission(std::move(submission)).weight();
+    const auto held = state.weights.find(owner.uid);
+    if (after <= before || held == state.weights.end() ||
+        held->second - before + after <= kMostMib << 20U)
+        return;
+    // Each dialect words this code as its scheduler's limit on submissions.
+    fail(Code::site_rule,
+         formatted("the unfinished jobs of {} would take more than {} MiB of the controller's "
+                   "memory",
+                   owner.name, kMostMib),
+         "wait for some to end, or cancel them; an array of any size counts as one job");
+}
+
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
     const Submission submission = admitted(state, caller, spec, {});
     Preview whole = preview_of(submission.spec, state.site, state.nodes);
@@ -98,6 +116,7 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     JobSpec& spec = submission->spec;
     spec.dependency = resolve(state, spec, caller.user.uid, now);
     const auto followers = followers_of(state, *submission);
+    refuse_if_crowding(state, submission);
     if (request.trial) {
         Receipt receipt = receipt_for(state, *submission);
         receipt.forecast = forecast_for(state, *submission, now);

@@ -45,11 +45,14 @@ public:
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".
     virtual std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) = 0;
+    // In order of id, those with a job among the `most` that ended last, if that was since then.
+    virtual std::vector<JobId> ended_since(Instant since, std::int64_t most) = 0;
 
     // These three list jobs in order of id, each with its array's submission and not its own.
     virtual void each_unfinished(const std::function<void(const JobView&)>& visit) = 0;
-    // At most the 100,000 latest.
-    virtual std::vector<JobView> finished_since(Instant since) = 0;
+    // The submission's next `most` past that id, but for those that ended before `since`.
+    virtual std::vector<JobView> jobs_of(JobId submission, Instant since, JobId after,
+                                         int most) = 0;
     // The job with this id, and every job of the submission with this id.
     virtual std::vector<JobView> family(JobId id) = 0;
 

@@ -47,7 +47,11 @@ public:
         return {};
     }
     void each_unfinished(const std::function<void(const JobView&)>& /*visit*/) override {}
-    std::vector<JobView> finished_since(Instant /*since*/) override { return {}; }
+    std::vector<JobId> ended_since(Instant /*since*/, std::int64_t /*most*/) override { return {}; }
+    std::vector<JobView> jobs_of(JobId /*submission*/, Instant /*since*/, JobId /*after*/,
+                                 int /*most*/) override {
+        return {};
+    }
     std::vector<JobView> family(JobId /*id*/) override { return {}; }
 
 private:

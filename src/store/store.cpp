@@ -273,8 +273,18 @@ void Store::each_unfinished(const std::function<void(const JobView&)>& visit) {
     each_view("finished IS NULL ORDER BY j.id", {}, visit);
 }
 
-std::vector<JobView> Store::finished_since(Instant since) {
-    return views("finished >= ? ORDER BY finished DESC LIMIT 100000", {millis(since)});
+std::vector<JobId> Store::ended_since(Instant since, std::int64_t most) {
+    std::vector<JobId> found;
+    database_.run("SELECT submission FROM jobs WHERE finished >= ? ORDER BY finished DESC LIMIT ?",
+                  {millis(since), most}, [&](const Row& row) { found.push_back(row.number(0)); });
+    std::ranges::sort(found);
+    found.erase(std::ranges::unique(found).begin(), found.end());
+    return found;
+}
+
+std::vector<JobView> Store::jobs_of(JobId submission, Instant since, JobId after, int most) {
+    return views("submission = ? AND j.id > ? AND ifnull(finished >= ?, 1) ORDER BY j.id LIMIT ?",
+                 {submission, after, millis(since), std::int64_t{most}});
 }
 
 std::vector<JobView> Store::family(JobId id) { return views("j.id = ?1 OR submission = ?1", {id}); }

@@ -5,6 +5,7 @@ import resource
 import socket
 import sqlite3
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,29 @@ def test_messages_that_never_end_cannot_fill_the_memory(lab):
         big = lab.write("big.sh", "#" * 3_000_000 + "\necho served\n")
         assert lab.out(f"berth run {big}") == "served\n"
     assert peak_mib(lab) < 450
+
+
+@pytest.mark.parametrize("question", [field(5, b""), field(1, b"\x28\x01")], ids=["sinfo", "trial"])
+def test_questions_in_a_tight_loop_wait_their_turn_and_jobs_do_not(lab, question):
+    def ask():
+        with contextlib.suppress(OSError):
+            while True:
+                link.sendall((len(question).to_bytes(4, "big") + question) * 100)
+
+    def listen():
+        with contextlib.suppress(OSError):
+            while answers := link.recv(1 << 20):
+                if b"ask less often" in answers:
+                    refused.set()
+
+    refused = threading.Event()
+    with connect(lab) as link:
+        for part in (ask, listen):
+            threading.Thread(target=part, daemon=True).start()
+        wait_for(refused.is_set)
+        lab.run("sbatch -o out --wrap 'echo served'")
+        assert lab.wait_for_text("out") == "served\n"
+        link.shutdown(socket.SHUT_RDWR)
 
 
 def test_a_long_queue_is_listed_whole_and_runs_as_a_short_one_does(lab):

@@ -22,10 +22,10 @@ void audit_job(const JobView& view, const Starts& starts) {
 
 void audit(Store& store, const std::vector<Command>& commands, const Starts& starts) {
     std::multiset<std::string> names;
-    std::set<JobId> seen;
-    for (const JobView& view : store.finished_since({})) {
-        audit_job(view, starts);
-        if (seen.insert(view.job.submission).second) names.insert(view.spec().name);
+    for (const JobId submission : store.ended_since({}, store.last_id())) {
+        const auto tasks = store.family(submission);
+        for (const JobView& task : tasks) audit_job(task, starts);
+        names.insert(tasks.front().spec().name);
     }
     for (const Command& command : commands) {
         const auto tasks = store.family(command.job);

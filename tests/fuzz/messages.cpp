@@ -2,6 +2,7 @@
 #include "base/interface.h"
 #include "codec/codec.h"
 #include "controller/controller.h"
+#include "controller/outlook.h"
 #include "model/emulation.h"
 #include "model/mpi.h"
 #include "site/site_file.h"
@@ -90,7 +91,7 @@ void requests(std::string_view bytes) {
     try {
         dispatch(state, kNow);
         auto views = list_jobs(state, {});
-        add_outlook(state, {.forecast = true, .reasons = true}, views, kNow);
+        Outlook({.forecast = true, .reasons = true}).add(state, views, kNow);
         decode<Reply>(encode(Reply(JobPage{views})));
         State restarted(site, store, 0);
         dispatch(restarted, kNow);

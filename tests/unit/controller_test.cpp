@@ -119,6 +119,24 @@ TEST(Controller, QueuesARetriedSubmissionOnce) {
     EXPECT_EQ(bench.launched().size(), 1U);
 }
 
+TEST(Controller, BoundsWhatOneUserHasQueued) {
+    Bench bench;
+    JobSpec bulky = asking(0);
+    bulky.hold = true;
+    const JobId slight = bench.add(bulky, "slight");
+    bulky.program.arguments = {std::string(std::size_t{51} << 20U, 'x')};
+    for (const char* key : {"1", "2", "3", "4", "5"}) bench.add(bulky, key);
+
+    bench.restart();
+    EXPECT_THROW(bench.add(bulky, "6"), Failure);
+    const JobChange growth{.streams = Streams{.input = bulky.program.arguments[0]}};
+    EXPECT_THROW(change_job(bench.state(), {}, {{.id = slight}, growth}, kNoon), Failure);
+    EXPECT_NO_THROW(submit(bench.state(), {.user = {.uid = 1000}}, {"other", bulky}, kNoon));
+
+    bench.order(Verb::cancel, {.id = slight + 1});
+    EXPECT_NO_THROW(bench.add(bulky, "6"));
+}
+
 TEST(Controller, SendsALaunchAgainOnlyIfTheSameSpoolNeverSawIt) {
     Bench bench;
     const JobId id = bench.add(asking(1));

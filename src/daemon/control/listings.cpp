@@ -2,6 +2,8 @@
 // works while it is being made, and others are served in between.
 #include "codec/codec.h"
 #include "controller/controller.h"
+#include "controller/job_cursor.h"
+#include "controller/outlook.h"
 #include "daemon/control/server.h"
 
 namespace berth {
@@ -11,7 +13,6 @@ namespace {
 // frame.
 constexpr std::size_t kJobsPerPage = 64;
 constexpr std::size_t kBytesPerPage = std::size_t{4} << 20U;
-constexpr int kSubmissionsAtOnce = 512;
 constexpr Seconds kLongestSilence{5};
 
 // The part of a job that has no small bound.
@@ -26,9 +27,10 @@ std::size_t rough_size(const JobView& view) {
 
 class Pager {
 public:
+    using Complete = std::function<void(std::vector<JobView>&, bool is_last)>;
+
     // `complete` has each page's jobs just before `send` has its encoding.
-    Pager(const std::string& cluster, std::function<void(std::vector<JobView>&)> complete,
-          std::function<void(std::string)> send)
+    Pager(const std::string& cluster, Complete complete, std::function<void(std::string)> send)
         : reply_(JobPage{.cluster = cluster}),
           complete_(std::move(complete)),
           send_(std::move(send)) {}
@@ -40,13 +42,15 @@ public:
     }
 
     void add(BriefJob brief) {
-        if (page().briefs.size() == kSubmissionsAtOnce) turn(true);
+        if (page().briefs.size() == JobCursor::kStretch) turn(true);
         page().briefs.push_back(std::move(brief));
     }
 
+    bool has_jobs() { return !page().jobs.empty(); }
+
     void turn(bool more) {
         page().more = more;
-        complete_(page().jobs);
+        complete_(page().jobs, !more);
         send_(encode(reply_));
         page().jobs.clear();
         page().briefs.clear();
@@ -59,7 +63,7 @@ private:
 
     Reply reply_;
     std::size_t bytes_ = 0;
-    std::function<void(std::vector<JobView>&)> complete_;
+    Complete complete_;
     std::function<void(std::string)> send_;
 };
 
@@ -67,52 +71,53 @@ void ControllerServer::send_jobs(const LinkPtr& link, const Caller& caller,
                                  std::vector<JobView> jobs, bool more_to_come) {
     Pager pager(
         state_->site.name,
-        [&](std::vector<JobView>& views) { hide_private_parts(*state_, caller, views); },
+        [&](std::vector<JobView>& views, bool) { hide_private_parts(*state_, caller, views); },
         [&](std::string page) { tell(link, std::move(page)); });
     for (JobView& view : jobs) pager.add(std::move(view));
     pager.turn(more_to_come);
 }
 
 struct ControllerServer::Listing {
+    Listing(ControllerServer& server, LinkPtr to, const Caller& caller, const JobFilter& filter)
+        : link(std::move(to)),
+          cursor(*server.state_, filter),
+          outlook(filter),
+          pager(
+              server.state_->site.name,
+              [&server, caller, this](std::vector<JobView>& views, bool is_last) {
+                  outlook.add(*server.state_, views, now(), is_last);
+                  hide_private_parts(*server.state_, caller, views);
+              },
+              [&server, this](std::string page) { server.tell(link, std::move(page)); }),
+          recoveries(server.recoveries_) {}
+
     LinkPtr link;
-    JobFilter filter;
+    JobCursor cursor;
+    Outlook outlook;
     Pager pager;
-    int recoveries = 0;
-    JobId reached = 0;
+    int recoveries;
     std::optional<Deadline> next_page{kLongestSilence};
 };
 
 void ControllerServer::send_listing(const LinkPtr& link, const Caller& caller,
                                     const JobFilter& filter) {
-    if (filter.forecast || filter.reasons || reads_history(filter)) {
-        auto jobs = list_jobs(*state_, filter);
-        add_outlook(*state_, filter, jobs, now());
-        most_jobs_held_ += jobs.size();
-        return send_jobs(link, caller, std::move(jobs), false);
-    }
-    Pager pager(
-        state_->site.name,
-        [caller, this](std::vector<JobView>& views) {
-            add_outlook(*state_, {}, views, now());
-            hide_private_parts(*state_, caller, views);
-        },
-        [link, this](std::string page) { tell(link, std::move(page)); });
-    go_on_with(std::make_shared<Listing>(Listing{link, filter, std::move(pager), recoveries_}));
+    pacer_.require_room(link);
+    go_on_with(std::make_shared<Listing>(*this, link, caller, filter));
 }
 
 void ControllerServer::go_on_with(const std::shared_ptr<Listing>& listing) {
     // Its command asks again.
     if (listing->recoveries != recoveries_) return listing->link->hang_up();
     const auto add = [&](auto job) { listing->pager.add(std::move(job)); };
-    listing->reached =
-        each_queued_job(*state_, listing->filter, listing->reached, kSubmissionsAtOnce, add, add);
-    if (listing->reached == 0) return listing->pager.turn(false);
-    // Even an empty page shows the command that it has not been forgotten.
-    if (take_if_passed(listing->next_page)) {
+    if (!listing->cursor.go_on(*state_, add, add)) return listing->pager.turn(false);
+    // A job is completed from the State that it was read in. Even an empty page shows the command
+    // that it has not been forgotten.
+    if (take_if_passed(listing->next_page) || listing->pager.has_jobs()) {
         listing->pager.turn(true);
         listing->next_page = Deadline(kLongestSilence);
     }
-    pacer_.go_on_later(listing->link, [listing, this] {
+    const std::size_t bytes = listing->cursor.weight() + listing->outlook.weight();
+    pacer_.go_on_later(listing->link, bytes, [listing, this] {
         try {
             go_on_with(listing);
         } catch (const Failure& failure) {

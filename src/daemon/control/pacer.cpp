@@ -8,7 +8,7 @@ namespace berth {
 namespace {
 
 constexpr int kMostLinksForOneUser = 2000;
-constexpr std::size_t kMostWaitingBytes = std::size_t{16} << 20U;
+constexpr std::size_t kMostWaitingBytes = std::size_t{64} << 20U;
 // A user's questions may take a tenth of the time, and a second at a stretch.
 constexpr int kRestForEachAnswer = 10;
 constexpr Seconds kAllowance{10};
@@ -31,18 +31,22 @@ void Pacer::forget(const LinkPtr& link) {
     if (const auto entry = links_.extract(link)) --accounts_.at(entry.mapped()).links;
 }
 
-void Pacer::in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
+void Pacer::require_room(const LinkPtr& link) const {
     const Account& account = accounts_.at(links_.at(link));
     if (std::ssize(account.waiting) >= kMostLinksForOneUser ||
         account.waiting_bytes > kMostWaitingBytes)
         fail(Code::too_often, "too many of your questions are waiting for an answer",
              "ask less often");
+}
+
+void Pacer::in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
+    require_room(link);
     enqueue({link, bytes, std::move(serve)});
 }
 
-void Pacer::go_on_later(const LinkPtr& link, std::function<void()> serve) {
-    loop_.post([link, serve = std::move(serve), this] {
-        if (links_.contains(link)) enqueue({link, 0, serve});
+void Pacer::go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
+    loop_.post([link, bytes, serve = std::move(serve), this] {
+        if (links_.contains(link)) enqueue({link, bytes, serve});
     });
 }
 

@@ -22,8 +22,10 @@ public:
     // Serves a question at once, or in its turn if that user's questions have lately taken more
     // than their part of the time. It is dropped if its link has closed by then.
     void in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
+    // Refuses if too much is kept for that user's unanswered questions.
+    void require_room(const LinkPtr& link) const;
     // For the rest of a long answer, after the events that are waiting.
-    void go_on_later(const LinkPtr& link, std::function<void()> serve);
+    void go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
 
 private:
     using Clock = std::chrono::steady_clock;

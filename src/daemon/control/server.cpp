@@ -29,7 +29,9 @@ std::string checked_database(const Home& home) {
 
 // It changes nothing, so it may wait its turn.
 bool is_question(const Request& request) {
+    if (const auto* submission = std::get_if<SubmitRequest>(&request)) return submission->trial;
     return std::holds_alternative<ListRequest>(request) ||
+           std::holds_alternative<HistoryRequest>(request) ||
            std::holds_alternative<DescribeRequest>(request) ||
            std::holds_alternative<ExplainRequest>(request) ||
            std::holds_alternative<BooksRequest>(request) ||
