@@ -12,6 +12,8 @@ import textwrap
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BERTH_BUILD", ROOT / "build"))
 USER = pwd.getpwuid(os.geteuid()).pw_name
@@ -172,6 +174,13 @@ class Cluster:
 
     def pid(self, daemon):
         return int(self.out(["cat", f"{self.home}/run/{daemon}.pid"]))  # wherever commands run
+
+    def peak_mib(self):
+        """Of the controller."""
+        if "sanitize" in BUILD.name:
+            pytest.skip("a sanitizer keeps what has been freed")
+        status = Path(f"/proc/{self.pid('controller')}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
     def kill(self, *daemons):
         pids = [self.pid(daemon) for daemon in daemons]

@@ -4,12 +4,10 @@ import contextlib
 import resource
 import socket
 import sqlite3
-import subprocess
 import threading
-from pathlib import Path
 
 import pytest
-from harness import BUILD, SITE, wait_for
+from harness import SITE, wait_for
 
 
 def is_known(user, job):
@@ -73,13 +71,6 @@ def field(number, body):
     return bytes([number << 3 | 2]) + length + bytes([size]) + body
 
 
-def peak_mib(lab):
-    status = Path(f"/proc/{lab.pid('controller')}/status").read_text()
-    if "sanitize" in BUILD.name:
-        pytest.skip("a sanitizer keeps what has been freed")
-    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
-
-
 @pytest.mark.parametrize(
     ("submission", "complaint"),
     [
@@ -95,7 +86,7 @@ def test_an_oversized_request_from_any_program_is_refused_cheaply(lab, submissio
         link.sendall(len(request).to_bytes(4, "big") + request)
         assert complaint in link.recv(1000)
     assert lab.jobs() == []
-    assert peak_mib(lab) < 250
+    assert lab.peak_mib() < 250
 
 
 def test_messages_that_never_end_cannot_fill_the_memory(lab):
@@ -105,7 +96,7 @@ def test_messages_that_never_end_cannot_fill_the_memory(lab):
             held.enter_context(connect(lab)).sendall(start)
         big = lab.write("big.sh", "#" * 3_000_000 + "\necho served\n")
         assert lab.out(f"berth run {big}") == "served\n"
-    assert peak_mib(lab) < 450
+    assert lab.peak_mib() < 450
 
 
 @pytest.mark.parametrize("question", [field(5, b""), field(1, b"\x28\x01")], ids=["sinfo", "trial"])
@@ -131,29 +122,6 @@ def test_questions_in_a_tight_loop_wait_their_turn_and_jobs_do_not(lab, question
         link.shutdown(socket.SHUT_RDWR)
 
 
-def test_a_long_queue_is_listed_whole_and_runs_as_a_short_one_does(lab):
-    model = lab.out(
-        "sbatch --parsable --hold -J first -N1 -t5 --wrap 'echo $SLURM_JOB_NAME'"
-    ).strip()
-    lab.run("berth down")
-    database = lab.home / "state/berth.db"
-    subprocess.run([BUILD / "tests/fill-state", database, model, "21000"], check=True)
-    lab.run("berth up")
-    lab.run("sbatch --hold --array 1-3 --wrap true")
-    last = lab.out("sbatch --parsable --hold -J last -o last --wrap 'echo $SLURM_JOB_NAME'").strip()
-
-    # The account is among the columns that need whole jobs.
-    columns = "%i|%A|%F|%K|%j|%P|%u|%U|%t|%T|%r|%R|%N|%B|%D|%M|%l|%L"
-    brief = lab.out(["squeue", "-h", "-o", columns])
-    assert brief == lab.out(["squeue", "-h", "-o", columns + "%a"]).replace("(null)\n", "\n")
-    assert brief.count("\n") == 21003
-    assert lab.out("squeue -h --me -n last,sweep-9 -o %i") == f"{last}\n"
-
-    lab.run(f"scontrol update job={last} name=renamed")
-    lab.run(f"scontrol release {last}")
-    assert lab.wait_for_text("last") == "renamed\n"
-
-
 def test_a_chain_of_dependencies_may_be_of_any_length(lab):
     first = lab.out("sbatch --parsable --hold --wrap true").strip()
     link = "sbatch --parsable --kill-on-invalid-dep=yes -d afterok:$job --wrap true"
@@ -169,4 +137,4 @@ def test_many_of_the_largest_jobs_start_at_once(user):
     variables = {f"V{number}": "v" * 100_000 for number in range(6)}
     user.run(f"sbatch --wait --array 1-64 {script}", env=variables)
     assert "out of contact" not in (user.home / "log/controller.log").read_text()
-    assert peak_mib(user) < 100
+    assert user.peak_mib() < 100

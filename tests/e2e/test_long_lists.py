@@ -1,0 +1,47 @@
+"""Queues and histories too long to hold at once, which the controller sends a page at a time."""
+
+import subprocess
+
+from harness import BUILD
+
+
+def add_copies(lab, job, count):
+    """Their owners are user70000 to user70499, in turn, and their names sweep-ID."""
+    lab.run("berth down")
+    database = lab.home / "state/berth.db"
+    subprocess.run([BUILD / "tests/fill-state", database, job.strip(), str(count)], check=True)
+    lab.run("berth up")
+
+
+def test_a_long_queue_is_listed_whole_and_runs_as_a_short_one_does(lab):
+    model = lab.out("sbatch --parsable --hold -J first -N1 -t5 --wrap 'echo $SLURM_JOB_NAME'")
+    add_copies(lab, model, 21000)
+    lab.run("sbatch --hold --array 1-3 --wrap true")
+    last = lab.out("sbatch --parsable --hold -J last -o last --wrap 'echo $SLURM_JOB_NAME'").strip()
+
+    # The account is among the columns that need whole jobs.
+    columns = "%i|%A|%F|%K|%j|%P|%u|%U|%t|%T|%r|%R|%N|%B|%D|%M|%l|%L"
+    brief = lab.out(["squeue", "-h", "-o", columns])
+    assert brief == lab.out(["squeue", "-h", "-o", columns + "%a"]).replace("(null)\n", "\n")
+    assert brief.count("\n") == 21003
+    assert lab.out("squeue -h --me -n last,sweep-9 -o %i") == f"{last}\n"
+
+    lab.run(f"scontrol update job={last} name=renamed")
+    lab.run(f"scontrol release {last}")
+    assert lab.wait_for_text("last") == "renamed\n"
+
+
+def test_every_page_has_its_forecasts(lab):
+    lab.run("sbatch --exclusive -t 60 --wrap 'sleep 3600'")
+    add_copies(lab, lab.out("sbatch --parsable --exclusive -t 5 --wrap true"), 700)
+    starts = lab.out("squeue -h --start -o %S").split()
+    assert len(starts) == 701
+    assert "N/A" not in starts
+
+
+def test_a_long_history_is_cut_short_only_when_everyone_is_asked_for(lab):
+    add_copies(lab, lab.out("sbatch --parsable --wait -J first --wrap true"), 101_000)
+    assert lab.out("sacct -a -nX -o jobid").count("\n") == 100_000
+    assert lab.out("sacct -u 70002 -nX -o jobid").count("\n") == 202
+    assert lab.out("sacct -a --name first,sweep-2 -nXP -o jobid").split() == ["1", "2"]
+    assert lab.peak_mib() < 60
