@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <map>
@@ -48,6 +49,44 @@ std::vector<ProcessInfo> with_descendants(std::vector<ProcessInfo> found,
     return found;
 }
 
+// What the kernel lists as below `root`, parents first. Nothing if it keeps no such lists, or if
+// there are so many threads, each with its own list, that reading all of /proc is quicker.
+std::optional<std::vector<pid_t>> listed_family(pid_t root) {
+    constexpr std::size_t kMostThreads = 256;
+    if (!exists(formatted("/proc/{0}/task/{0}/children", root))) return std::nullopt;
+    std::vector<pid_t> family{root};
+    std::size_t threads = 0;
+    for (std::size_t next = 0; next < family.size(); ++next) {
+        const pid_t parent = family[next];
+        for (const auto& thread : list_folder(formatted("/proc/{}/task", parent))) {
+            if (++threads > kMostThreads) return std::nullopt;
+            for (const auto& child : items(proc_file(parent, "task/" + thread + "/children"), " "))
+                family.push_back(static_cast<pid_t>(to_number(child).value_or(0)));
+        }
+    }
+    return family;
+}
+
+// The descendants of `root`, and perhaps others.
+std::vector<ProcessInfo> processes_near(pid_t root) {
+    const auto family = listed_family(root);
+    if (!family) return live_processes();
+    std::vector<ProcessInfo> processes;
+    for (const pid_t pid : *family) {
+        if (auto process = process_info(pid)) processes.push_back(std::move(*process));
+    }
+    // The lists can miss a process while another ends.
+    return listed_family(root) == family ? processes : live_processes();
+}
+
+bool has_running_thread(pid_t pid) {
+    return std::ranges::any_of(list_folder(formatted("/proc/{}/task", pid)), [&](const auto& id) {
+        const std::string stat = proc_file(pid, "task/" + id + "/stat");
+        const std::size_t close = stat.rfind(") ");
+        return close != std::string::npos && stat[close + 2] == 'R';
+    });
+}
+
 }  // namespace
 
 std::optional<ProcessInfo> process_info(pid_t pid) {
@@ -83,21 +122,28 @@ Millis cpu_time_of(const rusage& usage) {
 }
 
 std::vector<ProcessInfo> descendants_of(pid_t root) {
-    auto found = with_descendants({{.pid = root}}, live_processes());
+    auto found = with_descendants({{.pid = root}}, processes_near(root));
     found.erase(found.begin());
     return found;
 }
 
 std::vector<ProcessInfo> freeze_descendants_of(pid_t root) {
     constexpr int kMostRounds = 100;  // a process that may not be signalled can fork for ever
-    std::set<pid_t> stopped;
+    const Deadline patience(Seconds{1});
+    std::set<pid_t> seen;
     for (int round = 0;; ++round) {
-        const std::size_t before = stopped.size();
+        const std::size_t before = seen.size();
         auto found = descendants_of(root);
+        std::vector<pid_t> stopping;
         for (const ProcessInfo& process : found) {
-            if (stopped.insert(process.pid).second) kill(process.pid, SIGSTOP);
+            if (seen.insert(process.pid).second && kill(process.pid, SIGSTOP) == 0)
+                stopping.push_back(process.pid);
         }
-        if (stopped.size() == before || round == kMostRounds) return found;
+        if (seen.size() == before || round == kMostRounds) return found;
+        // A fork that is under way is finished before the signal is taken.
+        for (const pid_t pid : stopping) {
+            while (has_running_thread(pid) && !patience.passed()) pause_for(Millis{1});
+        }
     }
 }
 

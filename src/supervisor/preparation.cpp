@@ -136,7 +136,7 @@ void Supervisor::set_time_limit() {
         warning_ = Deadline(left - warning->before_limit);
 }
 
-// A sample reads all of /proc, so they grow rarer.
+// A sample may read all of /proc, so they grow rarer.
 void Supervisor::take_sample() {
     if (!running_for_ || report_.outcome) return;
     rusage reaped{};
