@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/format.h"
+#include "base/host_list.h"
 #include "dialect/runtime.h"
 
 namespace berth {
@@ -25,18 +27,22 @@ std::string describe_status(const JobView& view) {
 }
 
 std::string describe_allocation(const Allocation& allocation) {
-    Strings shares;
-    for (const Share& share : allocation) {
-        if (!share.gpus.empty() && share.gpus[0].index < 0) {
-            shares.push_back(
-                formatted("{} ({})", share.node, counted(std::ssize(share.gpus), "GPU")));
-            continue;
-        }
-        shares.push_back(share.gpus.empty()
-                             ? share.node
-                             : formatted("{} (GPU {})", share.node, gpu_indices(share)));
+    constexpr std::size_t kMostSpelledOut = 4;
+    const auto gpus_of = [](const Share& share) -> std::string {
+        if (share.gpus.empty()) return "";
+        return share.gpus[0].index < 0 ? formatted(" ({})", counted(std::ssize(share.gpus), "GPU"))
+                                       : formatted(" (GPU {})", gpu_indices(share));
+    };
+    Strings groups;
+    Strings alike;
+    for (std::size_t i = 0; i < allocation.size(); ++i) {
+        alike.push_back(allocation[i].node);
+        const std::string gpus = gpus_of(allocation[i]);
+        if (allocation.size() <= kMostSpelledOut || i + 1 == allocation.size() ||
+            gpus != gpus_of(allocation[i + 1]))
+            groups.push_back(compress_hosts(std::exchange(alike, {})) + gpus);
     }
-    return join(shares, ", ");
+    return join(groups, ", ");
 }
 
 std::optional<int> present_gpu_load(const Job& job) {

@@ -103,8 +103,11 @@ void launch_part(State& state, Job& job, std::size_t part) {
     job.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
     const Site& site = state.site;
     const Account* account = site.find_account(state.spec_of(job).account);
+    JobView view = state.view(job);
+    // No node needs them, and there is a copy for each.
+    view.job.parts = std::vector<Part>();
     state.effects.orders.emplace_back(
-        node, Launch{.view = state.view(job),
+        node, Launch{.view = std::move(view),
                      .cluster = site.name,
                      .part = part,
                      .rules = site.rules,

@@ -61,16 +61,16 @@ std::vector<Outlook::Spot> Outlook::find_spots(const Schedule& schedule, const S
         ++lengths[backlog.scope_of(*order[i]).queue];
         if (only == nullptr || only->contains(order[i]->job)) needed = i + 1;
     }
-    auto forecasts =
-        forecast(std::span(order).first(needed), backlog, schedule.calendar, situation.now);
     std::unordered_map<std::string_view, int> counts;
     std::vector<Spot> spots;
-    for (std::size_t i = 0; i < needed; ++i) {
-        const std::string_view queue = backlog.scope_of(*order[i]).queue;
-        const int place = ++counts[queue];
-        if (only == nullptr || only->contains(order[i]->job))
-            spots.push_back({order[i]->job, place, lengths[queue], std::move(forecasts[i])});
-    }
+    spots.reserve(only == nullptr ? needed : only->size());
+    forecast(std::span(order).first(needed), backlog, schedule.calendar, situation.now,
+             [&](const Candidate& candidate, std::optional<Forecast> start) {
+                 const std::string_view queue = backlog.scope_of(candidate).queue;
+                 const int place = ++counts[queue];
+                 if (only == nullptr || only->contains(candidate.job))
+                     spots.push_back({candidate.job, place, lengths[queue], std::move(start)});
+             });
     std::ranges::sort(spots, {}, &Spot::job);
     return spots;
 }
@@ -151,9 +151,11 @@ std::optional<Forecast> forecast_for(State& state, const Submission& submission,
         std::ranges::copy(schedule.backlog.candidates(), std::back_inserter(offered));
         const auto order = queue_order(offered, schedule.backlog, situation_of(state, now));
         const auto own = std::ranges::find(order, submission.id, &Candidate::job);
-        if (own != order.end())
-            found =
-                forecast({order.begin(), own + 1}, schedule.backlog, schedule.calendar, now).back();
+        if (own != order.end()) {
+            forecast(
+                {order.begin(), own + 1}, schedule.backlog, schedule.calendar, now,
+                [&](const Candidate&, std::optional<Forecast> start) { found = std::move(start); });
+        }
     }
     if (found) found->start = std::max(found->start, submission.spec.not_before.value_or(now));
     return found;

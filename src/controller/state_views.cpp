@@ -46,7 +46,13 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
 }
 
 void State::announce(const Job& job) {
-    if (is_watched(job)) effects.changes.push_back(view(job));
+    if (!is_watched(job)) return;
+    // Or a wide job would be copied whole, and sent, for each of its nodes that reports.
+    auto& changes = effects.changes;
+    if (!changes.empty() && attempt_of(changes.back().job) == attempt_of(job) &&
+        changes.back().job.state == job.state)
+        changes.pop_back();
+    changes.push_back(view(job));
 }
 
 JobView State::view(const Job& job) const {

@@ -87,6 +87,7 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
                                           const Backlog& backlog, const Situation& situation) {
     using Ranked = std::tuple<double, std::int64_t, int, const Candidate*>;
     std::vector<Ranked> by_priority;
+    by_priority.reserve(offered.size());
     std::vector<Ranked> overdue;
     std::vector<const Candidate*> promised(situation.promises.size());
     for (const Candidate& candidate : offered) {
@@ -130,14 +131,11 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
     return order;
 }
 
-std::vector<std::optional<Forecast>> forecast(std::span<const Candidate* const> order,
-                                              const Backlog& backlog, Calendar calendar,
-                                              Instant now) {
+void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
+              Instant now,
+              const std::function<void(const Candidate&, std::optional<Forecast>)>& take) {
     Player player(backlog, std::move(calendar), now);
-    std::vector<std::optional<Forecast>> forecasts;
-    forecasts.reserve(order.size());
-    for (const Candidate* candidate : order) forecasts.push_back(player.play(*candidate));
-    return forecasts;
+    for (const Candidate* candidate : order) take(*candidate, player.play(*candidate));
 }
 
 }  // namespace berth

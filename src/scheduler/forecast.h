@@ -1,6 +1,8 @@
 // Plays the queue forward in order, with every job running to its time limit.
 #pragma once
 
+#include <functional>
+
 #include "scheduler/situation.h"
 
 namespace berth {
@@ -10,10 +12,10 @@ namespace berth {
 std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
                                           const Backlog& backlog, const Situation& situation);
 
-// For each in `order`; empty where a job with no time limit is in the way. The first so many are
-// placed, and the rest get a rough time from the work ahead of them.
-std::vector<std::optional<Forecast>> forecast(std::span<const Candidate* const> order,
-                                              const Backlog& backlog, Calendar calendar,
-                                              Instant now);
+// Gives `take` one for each in `order`; empty where a job with no time limit is in the way. The
+// first so many are placed, and the rest get a rough time from the work ahead of them.
+void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
+              Instant now,
+              const std::function<void(const Candidate&, std::optional<Forecast>)>& take);
 
 }  // namespace berth

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BUILD, HOST, PATIENCE, variables, wait_for
+from harness import BUILD, HOST, PATIENCE, SITE, variables, wait_for
 
 COMMANDS = ["run", "submit", "queue", "show", "logs", "cancel", "hold", "release", "nodes"]
 COMMANDS += ["inspect", "up", "down", "env", "init", "invite", "join", "reload", "drain", "resume"]
@@ -260,3 +260,11 @@ def test_a_jobs_name_stays_text_in_every_listing(lab):
     for command in ["berth queue", "berth show 1", "squeue", "qstat", "qstat -a", "bjobs -w"]:
         listing = lab.out(command)
         assert "\x1b" not in listing and "\nb'" not in listing, command
+
+
+def test_the_nodes_of_a_wide_job_are_named_as_a_range(user):
+    user.up(SITE.replace('"n1"', '"n[1-6]"'))
+    wide = user.out("sbatch --parsable --wait -N6 --gres gpu:1 --wrap true").strip()
+    narrow = user.out("sbatch --parsable --wait -N2 --gres gpu:1 --wrap true").strip()
+    assert "n[1-6] (GPU 0)" in user.out(f"berth show {wide}")
+    assert "n1 (GPU 0), n2 (GPU 0)" in user.out(f"berth show {narrow}")

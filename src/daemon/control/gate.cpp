@@ -223,12 +223,12 @@ std::string Gate::invite(Role role, Seconds lifetime) const {
                      invitations_.make(role, lifetime));
 }
 
-void Gate::send(const std::vector<std::pair<std::string, Order>>& orders) {
-    for (const auto& [node, order] : orders) {
+void Gate::send(std::vector<std::pair<std::string, Order>> orders) {
+    for (auto& [node, order] : orders) {
         const auto agent = agents_.find(node);
         if (agent == agents_.end()) continue;
         agent->second->send_in_turn(
-            [this, name = node, bare = order] { return encode(completed(name, bare)); });
+            [this, name = node, bare = std::move(order)] { return encode(completed(name, bare)); });
     }
     for (const auto& [link, reply] : std::exchange(replies_, {})) link->send(encode(reply));
 }

@@ -32,7 +32,7 @@ public:
     Gate(const Home& home, const Setup& setup, Controller& controller, Loop& loop);
 
     // Only once the ledger's writes are durable.
-    void send(const std::vector<std::pair<std::string, Order>>& orders);
+    void send(std::vector<std::pair<std::string, Order>> orders);
     // After a failed commit: drops every agent, and keeps them out for a moment.
     void reset();
     // "ADDRESS TOKEN".

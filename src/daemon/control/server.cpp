@@ -177,9 +177,9 @@ void ControllerServer::give_back_memory() {
 }
 
 void ControllerServer::send_effects() {
-    const Effects effects = std::exchange(state_->effects, {});
+    Effects effects = std::exchange(state_->effects, {});
     write_audit_log(effects.audit);
-    gate_.send(effects.orders);
+    gate_.send(std::move(effects.orders));
     for (const auto& [link, replies] : std::exchange(answers_, {})) {
         for (const auto& reply : replies) link->send(reply);
     }
