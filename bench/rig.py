@@ -78,4 +78,4 @@ def kill_controller() -> None:
 def memory_mb(pid: int, figure: str = "VmRSS") -> float:
     """VmHWM is the peak."""
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition(f"{figure}:")[2].split()[0]) / 1024
+    return int(status.partition(f"{figure}:")[2].split()[0]) * 1024 / 1e6

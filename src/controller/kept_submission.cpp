@@ -30,7 +30,7 @@ KeptSubmission::KeptSubmission(std::shared_ptr<const Submission> submission)
 }
 
 std::size_t KeptSubmission::weight() const {
-    constexpr std::size_t kIndexes = 1024;
+    constexpr std::size_t kIndexes = 1600;
     return bytes_.empty() ? 0 : bytes_.size() + kIndexes;
 }
 

@@ -97,7 +97,7 @@ struct Effects {
 
 struct State {
     // Reads the unfinished jobs back from the ledger.
-    State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past = 20'000);
+    State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past = 5000);
 
     Site site;
     Ledger& ledger;
