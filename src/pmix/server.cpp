@@ -108,7 +108,7 @@ public:
     }
 
     pmix_status_t post(Work work) {
-        const std::lock_guard lock(mutex_);
+        const std::scoped_lock lock(mutex_);
         if (waiting_.empty()) write_all(bell_.write.get(), "!");
         waiting_.push_back(std::move(work));
         return PMIX_SUCCESS;
@@ -122,7 +122,7 @@ public:
 
 private:
     std::vector<Work> take() {
-        const std::lock_guard lock(mutex_);
+        const std::scoped_lock lock(mutex_);
         read_some(bell_.read.get());
         return std::exchange(waiting_, {});
     }

@@ -103,16 +103,17 @@ Trace trace_of(const std::vector<JobView>& history) {
             ++trace.skipped;
             continue;
         }
+        const Instant started = *job.started;
+        const Instant ended = job.outcome->at;
         const JobSpec& spec = view.spec();
         Mib memory = 0;
         for (const Share& share : job.allocation) memory += share.memory;
         const Instant ready =
-            std::min(view.submission->eligible.value_or(view.submission->submitted), *job.started);
-        trace.jobs.push_back(
-            {std::chrono::floor<Seconds>(ready.time_since_epoch()),
-             std::chrono::ceil<Seconds>(std::max(job.outcome->at - *job.started, Millis{0})),
-             spec.time_limit, view.cpus(), view.gpus(), view.nodes(), memory,
-             view.submission->owner.name, spec.account, spec.queue, spec.qos});
+            std::min(view.submission->eligible.value_or(view.submission->submitted), started);
+        trace.jobs.push_back({std::chrono::floor<Seconds>(ready.time_since_epoch()),
+                              std::chrono::ceil<Seconds>(std::max(ended - started, Millis{0})),
+                              spec.time_limit, view.cpus(), view.gpus(), view.nodes(), memory,
+                              view.submission->owner.name, spec.account, spec.queue, spec.qos});
     }
     return trace;
 }

@@ -123,9 +123,8 @@ void Host::work() {
 }
 
 void Host::tick() {
-    if (!agent_) return;
-    send_to_controller(Heartbeat{nature_.since_boot()});
-    agent_->tick(nature_.now);
+    if (agent_) send_to_controller(Heartbeat{nature_.since_boot()});
+    if (agent_) agent_->tick(nature_.now);
 }
 
 void Host::keep_leases() {

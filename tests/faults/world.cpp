@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kStormySteps = 3000;
 constexpr int kMostCalmSteps = 200'000;
-constexpr std::size_t kMostSubmissions = 16;
+constexpr int kMostSubmissions = 16;
 constexpr std::size_t kShortQueue = 3;
 
 class World {
@@ -69,7 +69,7 @@ private:
             other != 0 && nature_.one_in(4))
             return commands_.push_back(
                 {ActRequest{.verb = Verb::cancel, .filter = {.jobs = {{other}}}}});
-        if (static_cast<std::size_t>(submitted) == kMostSubmissions) return;
+        if (submitted == kMostSubmissions) return;
         JobSpec spec{.name = formatted("job-{}", commands_.size()),
                      .resources = {.chunks = {{.count = 1 + (nature_.below(4) / 3),
                                                .gpus = nature_.below(3)}},

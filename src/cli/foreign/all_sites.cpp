@@ -69,8 +69,9 @@ void conclude(Question& question, Reply reply) {
 
 // Returns when one more has answered. False if none is left, or the time is up.
 bool await_one(std::vector<Question>& questions, const Deadline& deadline) {
-    while (!deadline.passed() &&
-           std::ranges::any_of(questions, [](const Question& one) { return bool(one.pipe); })) {
+    while (!deadline.passed() && std::ranges::any_of(questions, [](const Question& one) {
+        return static_cast<bool>(one.pipe);
+    })) {
         std::vector<pollfd> watched;
         watched.reserve(questions.size());
         for (const Question& one : questions) watched.push_back({one.pipe.get(), POLLIN});

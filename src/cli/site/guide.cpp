@@ -98,23 +98,23 @@ std::string queue_section(const SiteView& view) {
         }
         Strings defaults;
         const auto longest = longest_job(view.site, queue);
-        if (queue.default_time)
-            defaults.push_back(
-                format_duration(std::min(*queue.default_time, longest.value_or(Seconds::max()))));
+        if (const auto time = queue.default_time)
+            defaults.push_back(format_duration(std::min(*time, longest.value_or(Seconds::max()))));
         if (queue.default_cpus > 0) defaults.push_back(counted(queue.default_cpus, "CPU"));
         if (queue.default_memory_per_cpu > 0)
             defaults.push_back(format_size(queue.default_memory_per_cpu) + " for each CPU");
         if (!queue.default_account.empty())
             defaults.push_back("account " + code(queue.default_account));
+        std::string notes = queue.summary + (queue.shares_gpus ? " Its jobs share GPUs." : "");
+        if (const auto time = queue.guest_time)
+            notes += formatted(
+                " While it is idle, other queues' jobs of up to {} may be its guests, and must "
+                "give way.",
+                format_duration(*time));
         rows.push_back(
             {code(queue.name) + (queue.name == view.site.default_queue ? " (default)" : ""),
              code(compress_hosts(nodes)), longest ? format_duration(*longest) : "",
-             join(defaults, ", "), codes(queue.allow.value_or(People{})),
-             queue.summary + (queue.shares_gpus ? " Its jobs share GPUs." : "") +
-                 (queue.guest_time ? formatted(" While it is idle, other queues' jobs of up to {} "
-                                               "may be its guests, and must give way.",
-                                               format_duration(*queue.guest_time))
-                                   : "")});
+             join(defaults, ", "), codes(queue.allow.value_or(People{})), notes});
     }
     return section("Queues",
                    {"Queue", "Nodes", "Longest job", "If a job does not say", "Only for", "Notes"},

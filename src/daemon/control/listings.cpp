@@ -1,71 +1,17 @@
 // Sends lists of jobs a page at a time, so that a long one is never whole in memory, its reader
 // works while it is being made, and others are served in between.
-#include "codec/codec.h"
 #include "controller/controller.h"
 #include "controller/job_cursor.h"
 #include "controller/outlook.h"
+#include "daemon/control/pager.h"
 #include "daemon/control/server.h"
 
 namespace berth {
 namespace {
 
-// A page ends at whichever comes first. It then fits the CPU's cache, and is far below the largest
-// frame.
-constexpr std::size_t kJobsPerPage = 64;
-constexpr std::size_t kBytesPerPage = std::size_t{4} << 20U;
 constexpr Seconds kLongestSilence{5};
 
-// The part of a job that has no small bound.
-std::size_t rough_size(const JobView& view) {
-    const JobSpec& spec = view.spec();
-    const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
-    return (2 * spec.program.command.size()) + (16 * ranges) +
-           (64 * spec.dependency.operands.size());
-}
-
 }  // namespace
-
-class Pager {
-public:
-    using Complete = std::function<void(std::vector<JobView>&, bool is_last)>;
-
-    // `complete` has each page's jobs just before `send` has its encoding.
-    Pager(const std::string& cluster, Complete complete, std::function<void(std::string)> send)
-        : reply_(JobPage{.cluster = cluster}),
-          complete_(std::move(complete)),
-          send_(std::move(send)) {}
-
-    void add(JobView view) {
-        if (page().jobs.size() == kJobsPerPage || bytes_ > kBytesPerPage) turn(true);
-        bytes_ += rough_size(view);
-        page().jobs.push_back(std::move(view));
-    }
-
-    void add(BriefJob brief) {
-        if (page().briefs.size() == JobCursor::kStretch) turn(true);
-        page().briefs.push_back(std::move(brief));
-    }
-
-    bool has_jobs() { return !page().jobs.empty(); }
-
-    void turn(bool more) {
-        page().more = more;
-        complete_(page().jobs, !more);
-        send_(encode(reply_));
-        page().jobs.clear();
-        page().briefs.clear();
-        page().cluster.clear();
-        bytes_ = 0;
-    }
-
-private:
-    JobPage& page() { return std::get<JobPage>(reply_); }
-
-    Reply reply_;
-    std::size_t bytes_ = 0;
-    Complete complete_;
-    std::function<void(std::string)> send_;
-};
 
 void ControllerServer::send_jobs(const LinkPtr& link, const Caller& caller,
                                  std::vector<JobView> jobs, bool more_to_come) {

@@ -100,7 +100,7 @@ Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
                               std::to_string(pending), std::to_string(running),
                               std::to_string(suspended), minutes(queue.max_time),
                               minutes(queue.default_time),
-                              queue.allow ? join(*queue.allow, " ") : "all", join(hosts, " ")});
+                              join(queue.allow.value_or(People{"all"}), " "), join(hosts, " ")});
     }
     return sheet;
 }

@@ -56,10 +56,14 @@ struct Query {
     std::string format;
 };
 
+bool is_open_to(const std::optional<People>& allowed, const People& identities) {
+    return !allowed || includes(*allowed, identities);
+}
+
 std::string qos_open_to(const ClusterView& cluster, const People& identities) {
     Strings names;
     for (const Qos& qos : cluster.qos) {
-        if (!qos.allow || includes(*qos.allow, identities)) names.push_back(qos.name);
+        if (is_open_to(qos.allow, identities)) names.push_back(qos.name);
     }
     return cluster.qos.empty() ? kUsualQos : join(names, ",");
 }
@@ -74,7 +78,7 @@ std::vector<Association> associations(const ClusterView& cluster, const Query& q
                 {cluster.name, account.name, {}, qos_open_to(cluster, {}), account.shares});
         for (const auto& user : query.with_user_lines ? query.users : Strings{}) {
             const People identities = identities_of(user);
-            if (!identities.empty() && (!account.allow || includes(*account.allow, identities)))
+            if (!identities.empty() && is_open_to(account.allow, identities))
                 found.push_back(
                     {cluster.name, account.name, user, qos_open_to(cluster, identities), 1});
         }
