@@ -209,4 +209,9 @@ inline bool includes(const People& people, const People& identities) {
     return std::ranges::find_first_of(people, identities) != people.end();
 }
 
+// What has no `allow` list is open to everyone.
+inline bool is_open_to(const std::optional<People>& allowed, const People& identities) {
+    return !allowed || includes(*allowed, identities);
+}
+
 }  // namespace berth

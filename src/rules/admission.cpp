@@ -72,10 +72,10 @@ void settle_mail(Mail& mail, Findings& findings) {
 
 void require_allowed(std::string_view kind, const std::string& name,
                      const std::optional<People>& allow, const People& identities) {
-    if (!allow || includes(*allow, identities)) return;
+    if (is_open_to(allow, identities)) return;
     fail({.code = Code::denied,
-          .message =
-              formatted("the {} {} is only for: {}", kind, in_quotes(name), join(*allow, ", ")),
+          .message = formatted("the {} {} is only for: {}", kind, in_quotes(name),
+                               join(allow.value_or(People{}), ", ")),
           .fix = formatted("use another {}, or ask an operator", kind),
           .subject = name});
 }

@@ -56,10 +56,6 @@ struct Query {
     std::string format;
 };
 
-bool is_open_to(const std::optional<People>& allowed, const People& identities) {
-    return !allowed || includes(*allowed, identities);
-}
-
 std::string qos_open_to(const ClusterView& cluster, const People& identities) {
     Strings names;
     for (const Qos& qos : cluster.qos) {
