@@ -123,8 +123,10 @@ void Host::work() {
 }
 
 void Host::tick() {
-    if (agent_) send_to_controller(Heartbeat{nature_.since_boot()});
-    if (agent_) agent_->tick(nature_.now);
+    if (!agent_) return;
+    Agent& agent = *agent_;
+    send_to_controller(Heartbeat{nature_.since_boot()});
+    agent.tick(nature_.now);
 }
 
 void Host::keep_leases() {
