@@ -1,6 +1,6 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all demo test test-clients test-packages sanitize fuzz lint format docs bench soak \
-	install deb rpm archive clean
+.PHONY: all demo test test-clients test-upgrade test-packages sanitize fuzz lint format docs \
+	bench soak install deb rpm archive clean
 PREFIX = /usr/local
 TOOLCHAIN = portable
 SECONDS_EACH = 60
@@ -22,6 +22,16 @@ test: all
 test-clients: all
 	@scripts/setup clients
 	@pytest-3 --quiet --numprocesses=2 tests/clients
+
+# Without the history to build a release from, the script exits 77 and the tests are skipped.
+test-upgrade: all
+	@scripts/setup test
+	@cmake --preset default -DBERTH_TESTS=ON >/dev/null
+	@cmake --build --preset default --target nvidia-ml
+	@for version in $$(scripts/build-release --list); do \
+		scripts/build-release $$version >/dev/null || test $$? = 77 || exit 1; \
+	done
+	@pytest-3 --quiet --numprocesses=2 --dist=loadfile tests/upgrade
 
 test-packages: deb rpm archive
 	@$(MAKE) archive TOOLCHAIN=aarch64

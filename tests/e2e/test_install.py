@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, SITE, wait_for
+from harness import BUILD
 from terminal import Terminal
 
 
@@ -43,26 +43,6 @@ def test_a_package_names_its_libraries_and_what_it_holds_runs(user, tmp_path, ki
     assert (
         user.out(["berth", "run", "--site", "demo", "--emulate", "--", "sh", "-c", line]) == "hi\n"
     )
-
-
-def test_an_upgrade_under_running_jobs_loses_none(user, prefix, tmp_path):
-    installed = shutil.copytree(prefix, tmp_path / "usr", symlinks=True)
-    user.env["PATH"] = f"{installed}/bin:/usr/bin:/bin"
-    user.up(SITE)
-    running = user.submit(f"echo once >>runs; {user.gate()}; exit 7", "--gpus 2")
-    waiting = user.submit("true", "--gpus 1")
-    wait_for(lambda: user.show(running)["state"] == "running")
-
-    # As a package manager does it: every file is a new one, and the old daemons go on for a while.
-    shutil.rmtree(installed)
-    shutil.copytree(prefix, installed, symlinks=True)
-    assert user.out("berth run -- echo between") == "between\n"
-    user.run("berth down")
-    user.run("berth up")
-
-    user.open_gate()
-    assert [user.finished(job)["exit_code"] for job in (running, waiting)] == [7, 0]
-    assert user.read("runs") == "once\n"
 
 
 def test_every_command_has_a_sound_manual_page(user, prefix):
