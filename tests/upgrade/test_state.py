@@ -4,7 +4,7 @@ import re
 
 from comparisons import differences
 from harness import USER
-from workload import Workload
+from workload import USAGE, Workload
 
 from web import Server
 
@@ -18,18 +18,19 @@ MOVING_KEYS = {
     "estimated_start",
     "committed",
 }
-CLOCK = re.compile(r"\d+:\d\d(:\d\d)?")
-
-
-def is_still_billed(row):
-    return row["account"] == "present"
+# As in "14:03:59", "(in 59m58s)" and nodestat's "0.07".
+CLOCK_OR_LOAD = re.compile(r"\d+:\d\d(:\d\d)?|\(in \w+\)|\d+\.\d\d$", re.MULTILINE)
 
 
 def json_answers(workload):
     answers = {question: workload.lab.json(question) for question in workload.json_questions()}
-    for answer in answers.values():
-        for row in filter(is_still_billed, answer.get("usage", [])):
-            row.update(dict.fromkeys(["gpu_hours", "cpu_hours", "gigabyte_hours", "billed"], 0))
+
+    # The running jobs' bills grow, which also changes the order of the rows.
+    rows = answers[USAGE]["usage"]
+    rows.sort(key=lambda row: (row["account"], row["queue"], str(row["model"])))
+    for row in rows:
+        if row["account"] == "present":
+            row.update(gpu_hours=0, cpu_hours=0, gigabyte_hours=0, billed=0)
     return answers
 
 
@@ -38,7 +39,7 @@ def text_answers(workload):
     return {
         **{question: lab.out(question) for question in workload.history_questions()},
         **{
-            question: CLOCK.sub("TIME", lab.out(question))
+            question: CLOCK_OR_LOAD.sub("*", lab.out(question))
             for question in workload.queue_questions()
         },
     }
@@ -52,7 +53,7 @@ def test_every_answer_is_the_same_after_the_upgrade(user):
     reasons = {"resources", "held", "dependency", "array_limit", "approval", "start_time"}
     assert {job["state"] for job in jobs} == states
     assert {job["reason"] for job in jobs} >= reasons
-    assert old_json["berth usage --json --by user,account,queue,model"]["budgets"][0]["spent"] > 0
+    assert old_json[USAGE]["budgets"][0]["spent"] > 0
     assert [question for question, text in old_text.items() if not text.strip()] == []
 
     user.upgrade()

@@ -52,6 +52,8 @@ path = "{home}/scratch"
 quota = "1G"
 """
 
+USAGE = "berth usage --json --by user,account,queue,model"
+
 # Each job that is left pending adds its id, and a variable from its submission, to the file `runs`.
 RECORD = 'echo "$BERTH_JOB_ID $KEPT" >>"$RUNS"'
 
@@ -135,7 +137,7 @@ class Workload:
             "berth nodes --json",
             "berth reservations --json",
             "berth token --json --list",
-            "berth usage --json --by user,account,queue,model",
+            USAGE,
             "berth approve --json",
         ]
 
@@ -165,15 +167,15 @@ class Workload:
             "bqueues",
             "bhosts",
             "lsid",
-            "nodestat",
         ]
 
     def queue_questions(self):
-        """Drop-in commands whose output has clocks that move."""
+        """Drop-in commands whose output has clocks or CPU loads, which change by themselves."""
         return [
             "squeue",
             "sacct -X",
             "scontrol show job",
+            "nodestat",
             "qstat -t",
             "qstat -a -n",
             f"qstat -f {self.pending['held']}",
