@@ -1,11 +1,18 @@
 """Compares the release's JSON with today's, which may have more keys and other wording."""
 
+import math
+
 # These hold sentences for people. Programs go by the keys beside them.
 PROSE = {"status", "message", "fix", "text", "evidence", "done"}
 
 
 def json_type(value):
     return "number" if type(value) in (int, float) else type(value).__name__
+
+
+def is_same(old, new):
+    """A sum of bills differs in its last digit when they are added in another order."""
+    return math.isclose(old, new) if isinstance(old, float) else old == new
 
 
 def differences(old, new, ignored=frozenset(), path=""):
@@ -23,7 +30,7 @@ def differences(old, new, ignored=frozenset(), path=""):
     elif isinstance(old, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             found += differences(*pair, ignored, f"{path}[{index}]")
-    elif old != new:
+    elif not is_same(old, new):
         found.append(f"{path}: {old!r} became {new!r}")
     return found
 
