@@ -3,9 +3,9 @@
 #include <cstdio>
 
 #include "base/format.h"
-#include "base/system.h"
 #include "base/units.h"
-#include "store/store.h"
+#include "controller/store/store.h"
+#include "os/system.h"
 
 namespace berth {
 namespace {

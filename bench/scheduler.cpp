@@ -5,10 +5,11 @@
 #include <random>
 
 #include "base/format.h"
-#include "controller/controller.h"
-#include "controller/outlook.h"
-#include "sim/memory_ledger.h"
-#include "site/site_file.h"
+#include "config/site/site_file.h"
+#include "controller/core/controller.h"
+#include "controller/core/forecast.h"
+#include "os/clock.h"
+#include "replay/memory_ledger.h"
 
 namespace berth {
 namespace {

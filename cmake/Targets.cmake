@@ -1,4 +1,4 @@
-# The build tree is laid out like an installation; src/base/layout.h finds its way round both.
+# The build tree is laid out like an installation, so the programs find their files alike in both.
 set(BERTH_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(BERTH_LIBEXEC_DIR ${PROJECT_BINARY_DIR}/libexec/berth)
 set(BERTH_SHARE_DIR ${PROJECT_BINARY_DIR}/share/berth)
@@ -21,34 +21,58 @@ function(berth_compile_by_folder target)
   endforeach()
 endfunction()
 
-# berth_library(FOLDER [USES folder...] [LINKS target...] [APART file...])
-#
-# Makes src/FOLDER the library berth_FOLDER. Its headers are reached through a folder of its own
-# in the build tree, so including one from a layer that USES does not name fails to compile.
-function(berth_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS;APART")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(berth_${folder} STATIC ${sources})
-  berth_compile_by_folder(berth_${folder} ${arg_APART})
-
-  set(headers ${PROJECT_BINARY_DIR}/include/${folder})
-  file(MAKE_DIRECTORY ${headers})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${headers}/${folder} SYMBOLIC)
-  target_include_directories(berth_${folder} PUBLIC ${headers})
-
-  list(TRANSFORM arg_USES PREPEND berth_)
-  target_link_libraries(berth_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
+# berth_targets_of(RESULT [folder...]): the library controller/core is berth_controller_core.
+function(berth_targets_of result)
+  list(TRANSFORM ARGN REPLACE "/" "_" OUTPUT_VARIABLE targets)
+  list(TRANSFORM targets PREPEND berth_)
+  set(${result} ${targets} PARENT_SCOPE)
 endfunction()
 
-# berth_program(NAME FOLDER DIRECTORY [QUICK_START])
+# berth_library(FOLDER [USES folder...] [LINKS target...] [APART file...] [FOLDERS subfolder...])
+#
+# Makes src/FOLDER a library, or only those of its subfolders that FOLDERS names. Its headers are
+# reached through a folder of its own in the build tree, so including one from a library that USES
+# does not name fails to compile.
+function(berth_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS;APART;FOLDERS")
+  berth_targets_of(target ${folder})
+  berth_targets_of(used ${arg_USES})
+  set(folders ${folder})
+  if(arg_FOLDERS)
+    list(TRANSFORM arg_FOLDERS PREPEND ${folder}/ OUTPUT_VARIABLE folders)
+  endif()
+
+  set(headers ${PROJECT_BINARY_DIR}/include/${target})
+  foreach(part ${folders})
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${part}/*.cpp)
+    list(APPEND sources ${found})
+    cmake_path(GET part PARENT_PATH parent)
+    file(MAKE_DIRECTORY ${headers}/${parent})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${part} ${headers}/${part} SYMBOLIC)
+  endforeach()
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+
+  if(sources)
+    add_library(${target} STATIC ${sources})
+    berth_compile_by_folder(${target} ${arg_APART})
+    target_include_directories(${target} PUBLIC ${headers})
+    target_link_libraries(${target} PUBLIC ${used} PRIVATE ${arg_LINKS})
+  else()
+    add_library(${target} INTERFACE)
+    target_include_directories(${target} INTERFACE ${headers})
+    target_link_libraries(${target} INTERFACE ${used})
+  endif()
+endfunction()
+
+# berth_program(NAME FOLDER DIRECTORY USES folder... [QUICK_START])
 #
 # Builds src/FOLDER/main.cpp into DIRECTORY/NAME. QUICK_START is for programs that start once
 # for every command or job, where loading the shared C++ runtime would be most of their time.
 function(berth_program name folder directory)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "QUICK_START" "" "")
+  cmake_parse_arguments(PARSE_ARGV 3 arg "QUICK_START" "" "USES")
+  berth_targets_of(used ${arg_USES})
   add_executable(${name} ${folder}/main.cpp)
-  target_link_libraries(${name} PRIVATE berth_${folder})
+  target_link_libraries(${name} PRIVATE ${used})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${directory})
   if(arg_QUICK_START AND NOT BERTH_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)

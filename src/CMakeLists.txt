@@ -1,49 +1,65 @@
-# The layers, lowest first. docs/architecture.md says what each is for.
-berth_library(base APART format.cpp layout.cpp)
+# The libraries, lowest first. docs/internals/architecture.md says what each is for.
+berth_library(base APART format.cpp)
 target_link_libraries(berth_base PUBLIC fmt)
-set_source_files_properties(base/layout.cpp PROPERTIES
-  COMPILE_DEFINITIONS BERTH_VERSION="${PROJECT_VERSION}")
-berth_library(options USES base)
-berth_library(model USES base)
-berth_library(dialect USES model options)
-berth_library(site USES model LINKS toml)
-berth_library(scheduler USES model)
-berth_library(rules USES scheduler)
-berth_library(codec USES model LINKS protozero)
-berth_library(controller USES rules codec)
-berth_library(agent USES model)
-berth_library(sim USES controller LINKS ZLIB::ZLIB)
-berth_library(wire USES codec)
-berth_library(store USES codec LINKS SQLite::SQLite3)
-berth_library(tls USES base LINKS OpenSSL::SSL)
-berth_library(confine USES model)
-berth_library(host USES confine LINKS hwloc ${CMAKE_DL_LIBS})
-berth_library(steps USES model)
-berth_library(stream USES wire LINKS Xau)
-berth_library(inside USES dialect steps stream)
-berth_library(supervisor USES inside confine)
-berth_library(engine USES wire)
-berth_library(client USES stream)
-berth_library(daemon USES sim agent store host site supervisor engine tls
-  LINKS asio spdlog Threads::Threads APART loop.cpp log.cpp)
+berth_library(os USES base LINKS spdlog APART log.cpp)
 # A false alarm of GCC 12.4, inside fmt.
-set_source_files_properties(daemon/log.cpp PROPERTIES
+set_source_files_properties(os/log.cpp PROPERTIES
   COMPILE_OPTIONS "-Wno-array-bounds;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
-berth_library(check USES dialect)
-berth_library(foreign USES engine dialect)
-berth_library(cli USES foreign site check rules client LINKS json)
-berth_embed(web/assets ${CMAKE_CURRENT_BINARY_DIR}/embedded/assets.inc)
-berth_library(web USES cli LINKS httplib md4c Threads::Threads)
-target_include_directories(berth_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+berth_library(model USES base)
 
-berth_program(berth cli ${BERTH_BIN_DIR} QUICK_START)
-berth_program(berthd daemon ${BERTH_BIN_DIR})
-berth_program(berth-web web ${BERTH_LIBEXEC_DIR})
-berth_program(berth-supervisor supervisor ${BERTH_LIBEXEC_DIR} QUICK_START)
+berth_library(protocol/messages USES model)
+berth_library(protocol/codec USES protocol/messages LINKS protozero)
+berth_library(protocol/wire USES protocol/codec os)
+berth_library(protocol/tls USES os LINKS OpenSSL::SSL)
+berth_library(protocol/loop USES protocol/wire protocol/tls LINKS asio Threads::Threads)
+
+berth_library(dialects/options USES base)
+berth_library(dialects USES dialects/options protocol/messages
+  FOLDERS common slurm pbs lsf native translate)
+
+berth_library(config/layout USES os)
+target_compile_definitions(berth_config_layout PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
+berth_library(config/site USES config/layout protocol/messages LINKS toml)
+berth_library(config/setup USES config/site dialects protocol/wire)
+
+berth_library(steps/layout USES model)
+berth_library(steps/io USES protocol/wire LINKS Xau)
+berth_library(steps/server USES steps/layout steps/io dialects config/layout)
+berth_library(steps/client USES steps/io config/layout)
+
+berth_library(node/cgroups USES model os)
+berth_library(node/hardware USES node/cgroups LINKS hwloc ${CMAKE_DL_LIBS})
+berth_library(node/supervisor USES node/cgroups steps/server)
+berth_library(node/agent USES node/supervisor node/hardware config/setup protocol/loop)
+berth_library(steps/tunnel USES node/supervisor protocol/tls)
+
+berth_library(controller/scheduler USES model)
+berth_library(controller/admission USES controller/scheduler)
+berth_library(controller/core USES controller/admission protocol/codec)
+berth_library(controller/store USES protocol/codec os LINKS SQLite::SQLite3)
+berth_library(controller/server
+  USES controller/core controller/store config/setup protocol/loop node/supervisor)
+berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
+
+berth_library(client/connection USES protocol/wire config/layout)
+berth_library(client/checks USES dialects config/layout)
+berth_library(client/remote USES client/connection dialects)
+berth_library(admin USES client/connection controller/server node/agent replay)
+
+berth_library(apps/berth
+  USES client/remote client/checks config/site controller/admission steps/client LINKS json)
+berth_embed(apps/web/assets ${CMAKE_CURRENT_BINARY_DIR}/embedded/assets.inc)
+berth_library(apps/web USES apps/berth LINKS httplib md4c Threads::Threads)
+target_include_directories(berth_apps_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
+berth_program(berth apps/berth ${BERTH_BIN_DIR} USES apps/berth QUICK_START)
+berth_program(berthd apps/berthd ${BERTH_BIN_DIR} USES admin steps/tunnel)
+berth_program(berth-web apps/web ${BERTH_LIBEXEC_DIR} USES apps/web)
+berth_program(berth-supervisor apps/supervisor ${BERTH_LIBEXEC_DIR}
+  USES node/supervisor QUICK_START)
 if(pmix_FOUND)
-  berth_library(pmix USES stream LINKS PkgConfig::pmix Threads::Threads)
-  berth_program(berth-pmix pmix ${BERTH_LIBEXEC_DIR})
-  add_dependencies(berth-supervisor berth-pmix)
+  berth_library(steps/pmi USES steps/io LINKS PkgConfig::pmix Threads::Threads)
+  berth_program(berth-pmix apps/pmix ${BERTH_LIBEXEC_DIR} USES steps/pmi)
 endif()
 
 # In a folder of their own, so that installing berth never shadows a real scheduler's commands.

@@ -3,13 +3,14 @@ find_package(rapidcheck REQUIRED)
 # Debian's pytest belongs to the system's Python, which may not be the first on PATH.
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${sources})
+target_include_directories(unit-tests PRIVATE unit)
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit-tests PRIVATE
-  berth_agent berth_check berth_controller berth_foreign berth_site berth_steps berth_store berth_stream
-  berth_tls GTest::gtest_main rapidcheck)
+  berth_node_agent berth_client_checks berth_controller_core berth_client_remote berth_config_site berth_steps_layout berth_controller_store berth_steps_io
+  berth_protocol_tls GTest::gtest_main rapidcheck)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")
 
@@ -21,18 +22,18 @@ add_test(NAME end-to-end COMMAND ${PYTEST} --quiet --numprocesses=3
 set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BINARY_DIR})
 
 add_executable(scheduler-bench ../bench/scheduler.cpp)
-target_link_libraries(scheduler-bench PRIVATE berth_sim berth_site)
+target_link_libraries(scheduler-bench PRIVATE berth_replay berth_config_site)
 
 add_executable(fill-state ../bench/fill.cpp)
-target_link_libraries(fill-state PRIVATE berth_store)
+target_link_libraries(fill-state PRIVATE berth_controller_store)
 
 add_library(faults OBJECT faults/audit.cpp faults/host.cpp faults/main.cpp faults/world.cpp)
-target_link_libraries(faults PUBLIC berth_agent berth_controller berth_site berth_store)
+target_link_libraries(faults PUBLIC berth_node_agent berth_controller_core berth_config_site berth_controller_store)
 add_executable(fault-sim)
 target_link_libraries(fault-sim PRIVATE faults)
 
 # The same, with a bug planted in the real agent: it takes no notice of a dead supervisor's claim.
-set(agent ${PROJECT_SOURCE_DIR}/src/agent)
+set(agent ${PROJECT_SOURCE_DIR}/src/node/agent)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${agent}/agent.cpp)
 file(READ ${agent}/agent.cpp source)
 string(REPLACE "if (claim || attempt.report.ready)" "if (attempt.report.ready)" source "${source}")
@@ -45,11 +46,11 @@ target_link_libraries(fault-sim-planted PRIVATE faults)
 add_library(fuzz-targets OBJECT fuzz/main.cpp fuzz/messages.cpp fuzz/text.cpp)
 target_compile_options(fuzz-targets PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(fuzz-targets PUBLIC
-  berth_check berth_foreign berth_sim berth_site berth_store berth_stream)
+  berth_client_checks berth_client_remote berth_replay berth_config_site berth_controller_store berth_steps_io)
 if(BERTH_FUZZ)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 endif()
 
 add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
-  berth-web)
+  berth-web $<TARGET_NAME_IF_EXISTS:berth-pmix>)

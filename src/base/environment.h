@@ -12,9 +12,7 @@ namespace berth {
 
 using Environment = std::map<std::string, std::string, std::less<>>;
 
-Environment own_environment();
 // Empty if it is not set.
-std::string own_variable(const char* name);
 std::string variable(const Environment& environment, std::string_view name);
 // "NAME=VALUE" for each.
 Strings assignments(const Environment& environment);

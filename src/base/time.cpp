@@ -1,15 +1,10 @@
 #include "base/time.h"
 
-#include <poll.h>
-
-#include <algorithm>
 #include <array>
 
 #include "base/format.h"
 
 namespace berth {
-
-Instant now() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
 
 std::tm local_calendar(Instant instant) {
     const std::time_t seconds = std::chrono::floor<Seconds>(instant).time_since_epoch().count();
@@ -56,23 +51,5 @@ std::string format_duration(Seconds duration) {
     if (s >= 60) return two(s / 60, 'm', s % 60, 's');
     return formatted("{}s", s);
 }
-
-Millis Deadline::remaining() const {
-    return std::max(std::chrono::ceil<Millis>(at_ - std::chrono::steady_clock::now()), Millis{0});
-}
-
-Millis time_since_boot() {
-    timespec time{};
-    clock_gettime(CLOCK_BOOTTIME, &time);
-    return Seconds{time.tv_sec} + Millis{time.tv_nsec / 1'000'000};
-}
-
-bool take_if_passed(std::optional<Deadline>& deadline) {
-    if (!deadline || !deadline->passed()) return false;
-    deadline.reset();
-    return true;
-}
-
-void pause_for(Millis duration) { poll(nullptr, 0, static_cast<int>(duration.count())); }
 
 }  // namespace berth

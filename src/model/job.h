@@ -9,10 +9,10 @@
 #include <string>
 #include <string_view>
 
-#include "base/account.h"
+#include "base/exit_status.h"
 #include "base/index_set.h"
-#include "base/process.h"
 #include "base/time.h"
+#include "base/user.h"
 #include "model/activity.h"
 #include "model/finding.h"
 #include "model/job_spec.h"

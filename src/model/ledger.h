@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/interface.h"
-#include "model/books.h"
 #include "model/job.h"
 #include "model/policy.h"
 #include "model/token.h"
+#include "model/usage_report.h"
 
 namespace berth {
 

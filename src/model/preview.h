@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "model/habitat.h"
 #include "model/job_spec.h"
 #include "model/platform.h"
+#include "model/site_environment.h"
 
 namespace berth {
 

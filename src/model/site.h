@@ -10,11 +10,11 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
-#include "model/habitat.h"
 #include "model/job_spec.h"
 #include "model/node.h"
 #include "model/policy.h"
 #include "model/rule.h"
+#include "model/site_environment.h"
 
 namespace berth {
 

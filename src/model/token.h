@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/account.h"
 #include "base/time.h"
+#include "base/user.h"
 
 namespace berth {
 

@@ -1,7 +1,7 @@
 #include "model/wording.h"
 
 #include "base/format.h"
-#include "base/signals.h"
+#include "base/signal_names.h"
 
 namespace berth {
 namespace {

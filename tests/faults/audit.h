@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "model/requests.h"
-#include "store/store.h"
+#include "controller/store/store.h"
+#include "protocol/messages/requests.h"
 
 namespace berth::faults {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "codec/codec.h"
 #include "model/emulation.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::faults {
 

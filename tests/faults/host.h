@@ -7,7 +7,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "agent/agent.h"
+#include "node/agent/agent.h"
 #include "world.h"
 
 namespace berth::faults {

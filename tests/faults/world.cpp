@@ -5,11 +5,11 @@
 
 #include "audit.h"
 #include "base/format.h"
-#include "codec/codec.h"
-#include "controller/controller.h"
+#include "config/site/site_file.h"
+#include "controller/core/controller.h"
+#include "controller/store/store.h"
 #include "host.h"
-#include "site/site_file.h"
-#include "store/store.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::faults {
 namespace {

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <map>
 
-#include "base/environment.h"
+#include "os/environment.h"
 #include "targets.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

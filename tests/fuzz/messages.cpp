@@ -1,15 +1,15 @@
 // What arrives on sockets, from programs that need not be berth's.
 #include "base/interface.h"
-#include "codec/codec.h"
-#include "controller/controller.h"
-#include "controller/outlook.h"
+#include "config/site/site_file.h"
+#include "controller/core/controller.h"
+#include "controller/core/forecast.h"
+#include "controller/store/store.h"
 #include "model/emulation.h"
-#include "model/mpi.h"
-#include "site/site_file.h"
-#include "store/store.h"
-#include "stream/x11.h"
+#include "protocol/codec/codec.h"
+#include "protocol/messages/mpi.h"
+#include "protocol/wire/frame.h"
+#include "steps/io/x11.h"
 #include "targets.h"
-#include "wire/frame.h"
 
 namespace berth::fuzz {
 namespace {

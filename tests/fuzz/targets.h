@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "dialect/draft.h"
+#include "dialects/common/draft.h"
 
 namespace berth::fuzz {
 

@@ -1,0 +1,15 @@
+// A backup is a folder with the database, the site and the cluster's authority.
+#pragma once
+
+#include <string>
+
+#include "config/layout/layout.h"
+
+namespace berth {
+
+// The controller takes the copy between two commits, so it is whole.
+void back_up(const Home& home, const std::string& folder);
+// Keeps the state that it replaces, beside it.
+void restore(const Home& home, const std::string& folder);
+
+}  // namespace berth

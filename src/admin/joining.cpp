@@ -1,0 +1,107 @@
+#include "admin/joining.h"
+
+#include "admin/lifecycle.h"
+#include "base/format.h"
+#include "os/files.h"
+#include "protocol/codec/codec.h"
+#include "protocol/loop/loop.h"
+#include "protocol/messages/orders.h"
+#include "protocol/wire/tcp.h"
+
+namespace berth {
+namespace {
+
+constexpr Seconds kJoinPatience{5};
+constexpr unsigned kAddressesTried = 2;
+constexpr std::size_t kPinLength = 64;
+
+constexpr std::string_view kLoginSite = R"(accept_unknown_names = true
+
+[[nodes]]
+names = "localhost"
+role = "login"
+)";
+
+std::string keep_key(const Home& home, const std::string& path) {
+    prepare_home(home);
+    make_folders(home.tls_folder());
+    if (!exists(path)) replace_file(path, tls::make_key());
+    return read_file(path);
+}
+
+// The secret leaves only once the other end has proved that it has the pinned authority behind it.
+Order apply(Fd socket, const std::string& pin, const Application& application) {
+    Order answer = Error{.code = Code::unreachable, .message = "it is silent"};
+    const auto loop = make_loop();
+    const auto on_message = [&](const LinkPtr& link, std::string_view message) {
+        answer = decode<Order>(message);
+        link->close();
+        loop->stop();
+    };
+    const auto on_close = [&](const LinkPtr&, const Error& reason) {
+        answer = reason;
+        loop->stop();
+    };
+    loop->open(std::move(socket), {on_message, on_close},
+               tls::Context::for_node(pin, {}, {}).start())
+        ->send(encode(NodeMessage(application)));
+    loop->after(kJoinPatience, [&] { loop->stop(); });
+    loop->run();
+    return answer;
+}
+
+std::string certificate_from(const Address& controller, const std::string& pin,
+                             const Application& application) {
+    for (unsigned turn = 1;; ++turn) {
+        const Order answer = apply(start_connecting(controller, turn - 1), pin, application);
+        if (const auto* granted = std::get_if<Credentials>(&answer)) return granted->certificate;
+        const auto& error = std::get<Error>(answer);
+        if (error.code != Code::unreachable) fail(error);
+        if (turn < kAddressesTried) continue;
+        fail(Code::unreachable, formatted("cannot join {}: {}", controller.text(), error.message),
+             "check that the controller is up, that a firewall lets this port through, and that "
+             "the site's "
+             "'networks' include this host");
+    }
+}
+
+}  // namespace
+
+void found_cluster(const Home& home, Setup setup, const Address& listen, bool login_only) {
+    if (setup.membership.controller) {
+        fail(Code::conflict, "this host has joined " + setup.membership.controller->text(),
+             formatted("run 'berth down' and remove '{}' first", home.root()));
+    }
+    if (login_only && setup.text.value_or(std::string(kLoginSite)) != kLoginSite) {
+        fail(Code::conflict, "--login is for a cluster without a site file",
+             R"(give this host role = "login" under [[nodes]] in that file)");
+    }
+    if (login_only) setup.text = kLoginSite;
+    setup.emulate = false;
+    setup.membership = {.listen = listen};
+    setup.local_nodes();
+    keep_key(home, authority_key_file(home));
+    bring_up(home, setup);
+}
+
+void join_cluster(const Home& home, const Address& controller, const std::string& token,
+                  const std::string& node) {
+    const auto [pin, secret, found] = cut(token, '.');
+    if (pin.size() != kPinLength || secret.empty()) {
+        fail(Code::bad_value, "that is not a whole token",
+             "copy the whole line that 'berth invite' prints");
+    }
+    if (exists(home.database())) {
+        fail(Code::conflict, formatted("'{}' holds a cluster of its own", home.root()),
+             "run 'berth down', and move that folder away");
+    }
+    const std::string key = keep_key(home, node_key_file(home));
+    const std::string certificate = certificate_from(
+        controller, std::string(pin), {std::string(secret), node, tls::public_half(key)});
+    bring_down(home);
+    replace_file(node_certificate_file(home), certificate);
+    bring_up(home,
+             {.membership = {.controller = controller, .pin = std::string(pin), .node = node}});
+}
+
+}  // namespace berth

@@ -1,0 +1,177 @@
+// qstat, qselect and pbsnodes.
+#include <algorithm>
+
+#include "apps/berth/commands.h"
+#include "apps/berth/console.h"
+#include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/table.h"
+#include "apps/berth/json.h"
+#include "base/format.h"
+#include "dialects/pbs/pbs.h"
+#include "dialects/pbs/status.h"
+#include "os/clock.h"
+
+namespace berth {
+namespace {
+
+constexpr std::chrono::hours kHistory{24 * 14};
+
+JobFilter history_filter(const Settings& settings) {
+    JobFilter filter{.whole_arrays = true};
+    for (const auto& user : settings.list("u")) filter.users.emplace_back(cut(user, '@').before);
+    if (settings.last_of({"x", "H"}) != nullptr) filter.finished_since = now() - kHistory;
+    return filter;
+}
+
+void print_blocks(const pbs::Blocks& blocks, std::string_view heading, const Settings& settings,
+                  const Viewpoint& from) {
+    const bool as_json = pbs::block_format(settings) == pbs::BlockFormat::json;
+    print(as_json ? json::tree(pbs::blocks_tree(
+                        blocks, heading == "Job Id" ? "Jobs" : std::string(heading), from))
+                  : pbs::blocks_text(blocks, heading, settings));
+}
+
+const Queue& queue_named(const ClusterView& cluster, std::string_view name) {
+    const Queue* queue = cluster.find_queue(name);
+    if (queue == nullptr) fail(Code::unknown_queue, std::string(name));
+    return *queue;
+}
+
+// Reports the jobs named that are unknown, or have finished and were not asked for.
+int report_absent(const DropIn& command, const JobFilter& filter, const JobPage& page) {
+    int exit_code = 0;
+    for (const JobRef& job : missing_jobs(filter, page.jobs))
+        exit_code = command.report(pbs::about(no_such_job(job), job, page.cluster));
+    for (const JobRef& job : filter.finished_since ? std::vector<JobRef>{} : filter.jobs) {
+        const auto matches = [&](const JobView& view) { return view.job.matches(job); };
+        const auto lives = [&](const JobView& view) {
+            return matches(view) && !view.job.finished();
+        };
+        if (job.tasks.empty() && std::ranges::any_of(page.jobs, matches) &&
+            std::ranges::none_of(page.jobs, lives))
+            exit_code = command.report(pbs::about({.code = Code::job_finished}, job, page.cluster));
+    }
+    return exit_code;
+}
+
+int list_pbs_jobs(const DropIn& command, const CommandLine& line, Cluster& cluster) {
+    const Settings& settings = line.settings;
+    JobFilter filter = history_filter(settings);
+    filter.forecast = settings.has("T");
+    for (const auto& operand : line.operands) {
+        const std::string_view queue = cut(operand, '@').before;
+        if (const auto job = JobRef::parse(operand)) {
+            filter.jobs.push_back(*job);
+        } else if (!queue.empty() && is_digit(queue.front())) {
+            fail(pbs::malformed_id(operand));
+        } else if (!queue.empty()) {
+            filter.queues.push_back(queue_named(cluster.describe(), queue).name);
+        }
+    }
+    const JobPage page = cluster.list(filter);
+    const Viewpoint from = current_viewpoint(page.cluster);
+    const std::vector<pbs::Row> rows = pbs::qstat_rows(page.jobs, settings, page.cluster);
+    if (settings.has("f")) {
+        pbs::Blocks blocks;
+        for (const pbs::Row& row : rows) blocks.push_back(pbs::job_block(row, from));
+        print_blocks(blocks, "Job Id", settings, from);
+    } else {
+        print(pbs::qstat_listing(rows, settings, from));
+    }
+    return report_absent(command, filter, page);
+}
+
+void list_pbs_queues(const CommandLine& line, Cluster& cluster) {
+    const Settings& settings = line.settings;
+    const ClusterView view = cluster.describe();
+    const Viewpoint from = current_viewpoint(view.name);
+    const JobPage page = cluster.list({.whole_arrays = true});
+    const std::vector<pbs::Row> jobs = pbs::rows_of(page.jobs, {}, view.name);
+    if (settings.has("B")) {
+        return settings.has("f")
+                   ? print_blocks({pbs::server_block(view, jobs)}, "Server", settings, from)
+                   : print(pbs::server_listing(view, jobs));
+    }
+    std::vector<const Queue*> queues;
+    for (const auto& operand : line.operands) {
+        if (!operand.starts_with('@'))
+            queues.push_back(&queue_named(view, cut(operand, '@').before));
+    }
+    if (queues.empty())
+        std::ranges::transform(view.queues, std::back_inserter(queues),
+                               [](const Queue& queue) { return &queue; });
+    if (!settings.has("f"))
+        return print(pbs::queues_listing(queues, jobs, settings.has("q"), view.name));
+    pbs::Blocks blocks;
+    for (const Queue* queue : queues) blocks.push_back(pbs::queue_block(*queue, jobs));
+    print_blocks(blocks, "Queue", settings, from);
+}
+
+int list_pbs_nodes(const CommandLine& line, Cluster& cluster) {
+    const Settings& settings = line.settings;
+    const ClusterView view = cluster.describe();
+    Strings missing = line.operands;
+    std::vector<const NodeView*> nodes;
+    for (const NodeView& node : view.nodes) {
+        if (line.operands.empty() ? node.node.role == Role::compute
+                                  : std::erase(missing, node.node.name) > 0)
+            nodes.push_back(&node);
+    }
+    const pbs::Blocks blocks = pbs::node_blocks(
+        nodes, cluster.list({.states = {JobState::running, JobState::stopping}}).jobs, settings,
+        view.name);
+    const bool as_json = pbs::block_format(settings) == pbs::BlockFormat::json;
+    print(as_json ? json::tree(pbs::blocks_tree(blocks, "nodes", current_viewpoint(view.name)))
+                  : pbs::nodes_listing(blocks, settings));
+    for (const auto& name : missing)
+        print_error(formatted("Node: {},  Error: Unknown node \n", printable(name)));
+    return missing.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+int qstat(const Strings& arguments) {
+    const DropIn command{pbs::kQstat, pbs::kVersionLine, pbs::refusal};
+    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+        if (line.settings.has("F") && !line.settings.has("f"))
+            fail(Code::usage, "-F is for the full listing", "add -f");
+        if (line.settings.last_of({"B", "Q", "q"}) == nullptr)
+            return list_pbs_jobs(command, line, cluster);
+        list_pbs_queues(line, cluster);
+        return 0;
+    });
+}
+
+int qselect(const Strings& arguments) {
+    const DropIn command{pbs::kQselect, pbs::kVersionLine, pbs::refusal};
+    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        require_operands(line, 0, 0);
+        const Settings& settings = line.settings;
+        JobFilter filter = history_filter(settings);
+        // An empty variable in `qselect -u "$WHO" | xargs qdel` must not pick everything.
+        if (settings.has("u") && filter.users.empty()) return 0;
+        if (const auto name = settings.text("N")) filter.names = {*name};
+        if (const auto account = settings.text("A")) filter.accounts = {*account};
+        if (const auto queue = settings.text("q"); queue && !queue->starts_with('@'))
+            filter.queues = {std::string(cut(*queue, '@').before)};
+        const JobPage page = cluster.list(filter);
+        print(pbs::qselect_listing(page.jobs, settings, page.cluster));
+        return 0;
+    });
+}
+
+int pbsnodes(const Strings& arguments) {
+    const DropIn command{pbs::kPbsnodes, pbs::kVersionLine, pbs::refusal, true};
+    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        const Setting* order = line.settings.last_of({"o", "r", "c"});
+        if (order == nullptr) return list_pbs_nodes(line, cluster);
+        require_operands(line, 1, std::max<std::size_t>(line.operands.size(), 1));
+        cluster.administer(
+            {.operation = order->option->name == "o" ? Operation::drain : Operation::resume,
+             .nodes = line.operands,
+             .text = line.settings.text("C").value_or("taken offline with pbsnodes")});
+        return 0;
+    });
+}
+
+}  // namespace berth

@@ -1,0 +1,116 @@
+// salloc. With a command it runs that here, as Slurm does. Without one it opens a shell on the
+// job's first node, as Slurm does with use_interactive_step.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "apps/berth/commands.h"
+#include "apps/berth/console.h"
+#include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/table.h"
+#include "apps/berth/session.h"
+#include "apps/berth/submission.h"
+#include "base/format.h"
+#include "base/signal_names.h"
+#include "dialects/common/exports.h"
+#include "dialects/slurm/slurm.h"
+#include "dialects/slurm/step.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/signals.h"
+
+namespace berth {
+namespace {
+
+pid_t start_here(const Guest& guest, const Strings& words) {
+    Environment environment = inherited_environment(current_origin());
+    for (const auto& [name, value] : slurm::allocation_variables(guest.facts()))
+        environment[name] = value;
+    const std::string& folder = guest.view().spec().program.folder;
+    const bool ignores_hang_up = is_ignored(SIGHUP);
+    const pid_t child = fork();
+    if (child < 0) fail_errno("start", words.front());
+    if (child > 0) return child;
+    reset_signals();
+    if (ignores_hang_up) ignore_signal(SIGHUP);
+    const bool entered = chdir(folder.c_str()) == 0;
+    const int reason = entered ? execute(words.front(), words, environment) : errno;
+    print_error(
+        formatted("salloc: error: cannot {}: {}\n",
+                  entered ? "run " + in_quotes(words.front()) : "start in " + in_quotes(folder),
+                  errno_text(reason)));
+    _exit(1);
+}
+
+// The terminal gives the command its own Ctrl-C.
+StepResult run_here(Guest& guest, const Strings& words, std::optional<int> kill_signal) {
+    const Fd signals = catch_step_signals();
+    const pid_t child = start_here(guest, words);
+    for (Poller poller;; poller.wait()) {
+        while (const int number = next_signal(signals)) {
+            if (number == SIGHUP) return {.status = {.signal = number}, .left_running = true};
+            if (number == SIGTERM || number == SIGUSR1 || number == SIGUSR2) kill(child, number);
+        }
+        while (const auto news = guest.next_news()) {
+            if (!std::holds_alternative<JobEnding>(*news)) continue;
+            print_error(
+                formatted("salloc: Job allocation {} has been revoked.\n", guest.view().job.id));
+            if (kill_signal) kill(child, *kill_signal);
+        }
+        if (int status = 0; waitpid(child, &status, WNOHANG) == child) {
+            return {.status = ExitStatus::from_wait(status),
+                    .left_running = guest.standing() == Guest::Standing::displaced};
+        }
+        guest.watch(poller);
+        poller.when_readable(signals.get(), [] {});
+    }
+}
+
+SessionVoice salloc_voice() {
+    const auto say = [](std::string_view text) { print_error(formatted("salloc: {}\n", text)); };
+    return {
+        .waiting =
+            [=](JobId job) {
+                say(formatted("Pending job allocation {}", job));
+                say(formatted("job {} queued and waiting for resources", job));
+            },
+        .started =
+            [=](const JobView& view, bool waited) {
+                if (waited) say(formatted("job {} has been allocated resources", view.job.id));
+                say(formatted("Granted job allocation {}", view.job.id));
+            },
+        .ended =
+            [=](const JobView& view) {
+                say(formatted("Relinquishing job allocation {}", view.job.id));
+            },
+    };
+}
+
+}  // namespace
+
+int salloc(const Strings& arguments) {
+    const DropIn command{slurm::kSalloc, slurm::kVersionLine, slurm::refusal, true};
+    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        const Settings& settings = line.settings;
+        const bool unheld = settings.has("no-shell");
+        if (unheld) require_operands(line, 0, 0);
+        const Script script = Script::from_words(line.operands);
+        Draft draft =
+            draft_job(Dialect::slurm, script, slurm::allocation_for(settings), current_origin());
+        if (!draft.settings.has("job-name")) draft.spec.name = unheld ? "no-shell" : "interactive";
+        make_interactive(draft, {.kind = unheld ? Session::Kind::unheld : Session::Kind::command,
+                                 .terminal = true,
+                                 .display = settings.has("x11")});
+        SessionOptions options{settings.has("quiet") ? SessionVoice{} : salloc_voice(),
+                               slurm::patience_of(settings)};
+        const auto kill_signal = settings.read("kill-command", [](std::string_view text) {
+            return text.empty() ? SIGTERM : parse_signal(text);
+        });
+        if (!line.operands.empty())
+            options.work = [&](Guest& guest) {
+                return run_here(guest, line.operands, kill_signal);
+            };
+        return run_session(cluster, draft, script, options);
+    });
+}
+
+}  // namespace berth

@@ -1,0 +1,150 @@
+#include "apps/berth/follow.h"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <set>
+
+#include "apps/berth/console.h"
+#include "apps/berth/tails.h"
+#include "apps/berth/wording.h"
+#include "base/format.h"
+#include "os/clock.h"
+#include "os/signals.h"
+
+namespace berth {
+namespace {
+
+// Files are polled, since NFS reports no changes. A quiet job is looked at less often.
+constexpr Millis kBusyPoll{10};
+constexpr Millis kQuietPoll{100};
+// A restart of the controller is not worth a word unless it takes longer than this.
+constexpr Seconds kOutageNotice{3};
+
+class Follower {
+public:
+    Follower(Cluster& cluster, const Fd& interrupts)
+        : tails_(tails_for(cluster, interrupts.get())) {}
+
+    void take(const JobView& view) {
+        const Job& job = view.job;
+        if (job.state == JobState::pending && begun_.empty() &&
+            std::exchange(wait_, view.wait) != view.wait) {
+            remark(formatted("job {} is pending: {}", job.submission, explain_wait(view)));
+        }
+        if (const bool silent = view.wait == Wait::out_of_contact;
+            silent && !std::exchange(told_of_silence_, true)) {
+            remark(formatted("job {}: {}", job.ref().text(), explanation_of(view.wait)));
+        }
+        if (job.logs && begun_.insert(job.id).second) {
+            if (std::exchange(wait_, Wait::none) != Wait::none)
+                remark(formatted("job {} has started", job.ref().text()));
+            tails_->open(job);
+        }
+        if (job.outcome && ended_.insert(job.id).second) finish(view, *job.outcome);
+    }
+
+    bool copy() const { return tails_->copy(); }
+    int exit_code() const { return exit_code_; }
+
+private:
+    void finish(const JobView& view, const Outcome& outcome) {
+        const Job& job = view.job;
+        tails_->close(job);
+        exit_code_ = std::max(
+            {exit_code_, outcome.status.shell_code(), job.state == JobState::completed ? 0 : 1});
+        const bool by_itself = outcome.cause == Cause::exited && outcome.status.signal == 0;
+        const bool in_its_log = outcome.cause == Cause::launch_failed && job.logs;
+        if (job.state == JobState::cancelled || (!by_itself && !in_its_log)) {
+            print_error(formatted("berth: job {} {}\n", job.ref().text(),
+                                  printable(describe_ending(view))));
+        }
+    }
+
+    std::unique_ptr<Tails> tails_;
+    std::set<JobId> begun_;
+    std::set<JobId> ended_;
+    Wait wait_ = Wait::none;
+    bool told_of_silence_ = false;
+    int exit_code_ = 0;
+};
+
+// Says once that the cluster is away, if it stays away.
+class OutageNotice {
+public:
+    void update(const JobFeed& feed) {
+        if (feed.connected()) {
+            *this = {};
+        } else if (deadline_.passed() && !std::exchange(given_, true)) {
+            print_error(formatted("berth: {}\n", printable(feed.outage())));
+        }
+    }
+
+private:
+    Deadline deadline_{kOutageNotice};
+    bool given_ = false;
+};
+
+void cancel_followed(Cluster& cluster, const JobRef& job) {
+    try {
+        cluster.act({.verb = Verb::cancel, .filter = {.jobs = {job}}});
+    } catch (const Failure& failure) {
+        fail(Code::unreachable,
+             formatted("job {} may still be running: {}", job.text(), failure.what()),
+             formatted("end it with: {}berth cancel {}{}",
+                       cluster.site_option().empty() ? "berth up && " : "", job.text(),
+                       cluster.site_option()));
+    }
+    remark(formatted("cancelling job {}; press Ctrl-C again to leave without waiting", job.text()));
+}
+
+}  // namespace
+
+std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
+    std::map<JobId, JobView> latest;  // a task that is requeued finishes more than once
+    for (const auto feed = cluster.watch({job});;) {
+        const auto page = feed->next(Seconds{60});
+        if (!page) continue;
+        for (const JobView& view : page->jobs) latest.insert_or_assign(view.job.id, view);
+        if (!page->more) break;
+    }
+    std::vector<JobView> finished;
+    for (auto& [id, view] : latest) {
+        if (view.job.finished()) finished.push_back(std::move(view));
+    }
+    return finished;
+}
+
+void show_logs(Cluster& cluster, const std::vector<JobView>& tasks) {
+    const auto tails = tails_for(cluster);
+    for (const JobView& task : tasks) {
+        tails->open(task.job);
+        tails->close(task.job);
+    }
+}
+
+Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM, SIGPIPE}); }
+
+int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
+    const auto feed = cluster.watch({job});
+    Follower follower(cluster, interrupts);
+    OutageNotice outage;
+    int interrupt = 0;
+    for (Millis poll = kBusyPoll;;) {
+        if (const int number = interrupts ? next_signal(interrupts) : 0) {
+            if (std::exchange(interrupt, number) != 0) break;
+            cancel_followed(cluster, job);
+            if (number == SIGPIPE) break;  // nobody is reading any more
+        }
+        const auto page = feed->next(poll);
+        outage.update(*feed);
+        if (page) {
+            for (const JobView& view : page->jobs) follower.take(view);
+            if (!page->more) break;
+        }
+        poll = follower.copy() ? Millis{0} : std::min(poll + kBusyPoll, kQuietPoll);
+    }
+    return interrupt == 0 ? follower.exit_code() : 128 + interrupt;
+}
+
+}  // namespace berth

@@ -1,0 +1,18 @@
+// What a foreign site is asked before a job is sent to it.
+#pragma once
+
+#include <optional>
+
+#include "client/remote/cluster.h"
+#include "dialects/common/draft.h"
+
+namespace berth {
+
+// Slurm takes a job that it does not know for one that has succeeded.
+void require_possible_dependency(Cluster& cluster, const Dependency& dependency);
+// What the site's own berth finds in `folder`; nothing if it fails.
+std::optional<Findings> findings_there(ForeignCluster& cluster, const Settings& options,
+                                       const Script& script, const JobSpec& spec,
+                                       const std::string& folder);
+
+}  // namespace berth

@@ -1,0 +1,158 @@
+// berth, and under their own names the schedulers' commands.
+#include <algorithm>
+#include <array>
+
+#include "apps/berth/commands.h"
+#include "apps/berth/console.h"
+#include "apps/berth/drop_in/table.h"
+#include "apps/berth/json.h"
+#include "apps/berth/live/commands.h"
+#include "apps/berth/manual.h"
+#include "apps/berth/sharing/commands.h"
+#include "apps/berth/site/commands.h"
+#include "base/format.h"
+#include "base/paths.h"
+#include "base/suggest.h"
+#include "os/environment.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace berth {
+namespace {
+
+std::string overview() {
+    std::string text =
+        "Usage: berth COMMAND [OPTIONS]\n\n"
+        "berth queues Slurm, PBS and LSF jobs, and gives each its own GPUs.\n\nCommands:\n";
+    const auto list = [&](std::span<const Command> table) {
+        for (const Command& command : table) {
+            text +=
+                formatted("  {:<14}{}\n", command.name, cut(command.grammar.summary, '\n').before);
+        }
+    };
+    list(commands());
+    text += "\nSeeing the cluster:\n";
+    list(live_commands());
+    text += "\nSharing the hardware:\n";
+    list(sharing_commands());
+    text += "\nAbout this site:\n";
+    list(site_commands());
+    text += "\nFor administrators:\n";
+    list(admin_commands());
+    if (const Strings own = list_folder(Home::from_environment().commands_folder()); !own.empty())
+        text += formatted("\nThis site's own: {}\n", printable(join(own, ", ")));
+    return text +
+           "\nExamples:\n"
+           "  berth run train.sh\n"
+           "  berth run --gpus 1 -- python train.py\n"
+           "  berth shell --gpus 1\n"
+           "  berth up && eval \"$(berth env)\" && sbatch train.sh\n\n"
+           "'berth COMMAND --help' describes a command, and 'berth --version' gives the version.\n";
+}
+
+// Returns if the site has no such command.
+void become_site_command(const Strings& words) {
+    const std::string folder = Home::from_environment().commands_folder();
+    if (!is_among(words.front(), list_folder(folder))) return;
+    errno = execute(resolve_path(folder, words.front()), words, own_environment());
+    fail_errno("run", words.front());
+}
+
+const Command& find_command(const Strings& words) {
+    const std::string& name = words.front();
+    Strings names;
+    for (const auto table :
+         {commands(), live_commands(), sharing_commands(), site_commands(), admin_commands()}) {
+        for (const Command& command : table) {
+            if (command.name == name) return command;
+            names.emplace_back(command.name);
+        }
+    }
+    become_site_command(words);
+    const std::string fix = is_regular_file(name)
+                                ? "to run that script: berth run " + shell_quoted(name)
+                                : suggestion(name, names);
+    fail(Code::usage, "there is no command " + in_quotes(name), fix);
+}
+
+int run_subcommand(const Command& command, const Strings& arguments) {
+    const CommandLine line = parse_command_line(command.grammar, arguments);
+    if (line.settings.has("help")) {
+        print(help_text(command.grammar));
+        return 0;
+    }
+    try {
+        return command.run(line);
+    } catch (const Failure& failure) {
+        if (line.settings.has_if_known("json")) print(json::error(failure.error()));
+        throw;
+    }
+}
+
+// For the installation and the shells: `help man [PAGE]` and `help complete WORD...`.
+std::string reference(const std::string& kind, const Strings& words) {
+    static constexpr Grammar kBerth{
+        .command = "berth",
+        .operands = "COMMAND ...",
+        .summary = "Queue Slurm, PBS and LSF jobs, and give each its own GPUs."};
+    std::vector<const Grammar*> all;
+    for (const auto table :
+         {commands(), live_commands(), sharing_commands(), site_commands(), admin_commands()}) {
+        for (const Command& command : table) all.push_back(&command.grammar);
+    }
+    for (const auto& [grammar, run_drop_in] : drop_in_commands()) all.push_back(grammar);
+    std::string text = kind == "man" && words.empty() ? "berth\n" : "";
+    for (const auto& word : kind == "man" ? Strings{} : completions(words, all))
+        text += word + "\n";
+    if (kind != "man") return text;
+    if (words == Strings{"berth"}) return manual_page(kBerth, all);
+    for (const Grammar* grammar : all) {
+        if (words.empty()) text += manual_name(*grammar) + "\n";
+        if (words == Strings{manual_name(*grammar)}) return manual_page(*grammar);
+    }
+    if (text.empty())
+        fail(Code::usage, "there is no page " + in_quotes(words[0]), "'berth help man' lists them");
+    return text;
+}
+
+int run(std::string_view program, const Strings& arguments) {
+    for (const auto& [grammar, run_drop_in] : drop_in_commands()) {
+        const std::string_view name = grammar->command;
+        if (name == program) return run_drop_in(arguments);
+        if (!arguments.empty() && name == arguments.front() && program == "berth") {
+            return run_drop_in({arguments.begin() + 1, arguments.end()});
+        }
+    }
+    if (arguments == Strings{"help", "compatibility"}) {
+        print(compatibility_table());
+    } else if (arguments.size() > 1 && arguments[0] == "help" &&
+               is_among(arguments[1], {"man", "complete"})) {
+        print(reference(arguments[1], {arguments.begin() + 2, arguments.end()}));
+    } else if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
+        print(arguments.size() > 1 ? help_text(find_command({arguments[1], "--help"}).grammar)
+                                   : overview());
+    } else if (is_among(arguments.front(), {"--version", "-V"})) {
+        print(formatted("berth {}\n", version()));
+    } else {
+        return run_subcommand(find_command(arguments), {arguments.begin() + 1, arguments.end()});
+    }
+    return 0;
+}
+
+}  // namespace
+}  // namespace berth
+
+int main(int argc, char** argv) {
+    using namespace berth;
+    try {
+        fill_standard_streams();
+        const Strings words(argv, argv + argc);
+        return run(base_name(words.at(0)), {words.begin() + 1, words.end()});
+    } catch (const std::exception& problem) {
+        const Error error = error_of(problem);
+        print_diagnosis(error, "berth");
+        const bool misused = error.code == Code::usage || error.code == Code::unknown_option ||
+                             error.code == Code::ambiguous_option;
+        return misused && error.place.line == 0 ? 2 : 1;
+    }
+}

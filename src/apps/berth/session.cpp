@@ -1,0 +1,238 @@
+#include "apps/berth/session.h"
+
+#include <unistd.h>
+
+#include "apps/berth/console.h"
+#include "apps/berth/steps.h"
+#include "apps/berth/submission.h"
+#include "apps/berth/wording.h"
+#include "base/format.h"
+#include "dialects/common/remote.h"
+#include "dialects/common/runtime.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/signals.h"
+#include "steps/client/own_display.h"
+
+namespace berth {
+namespace {
+
+constexpr Millis kReconnectPause{100};
+// The job before may be giving its GPUs back at this moment, which is not worth a word.
+constexpr Millis kQuietWait{50};
+// For the record of the job's end, which may say why it failed. An epilog is not worth waiting for.
+constexpr Millis kRecordPatience{500};
+
+class Attendant {
+public:
+    Attendant(Cluster& cluster, JobId job, const SessionOptions& options)
+        : cluster_(cluster),
+          job_{.id = job},
+          options_(options),
+          feed_(cluster.watch({job_, true})) {}
+
+    int run() {
+        if (const auto code = await_start()) return *code;
+        if (options_.voice.started) options_.voice.started(view_, waited_);
+        if (!view_.spec().needs_client()) return 0;
+        Guest guest = take_hold();
+        StepResult result;
+        try {
+            result = options_.work ? options_.work(guest) : run_own_step(guest);
+        } catch (const Failure&) {
+            if (!options_.resumes) guest.release({1});
+            throw;
+        }
+        if (result.left_running || guest.standing() == Guest::Standing::lost)
+            return leave(guest, result);
+        const std::optional<Cause> ended_by = guest.ending();
+        guest.release(result.status);
+        // The next command must find GPUs and whole nodes free, or it would be placed around them.
+        if (ended_by || result.status.shell_code() != 0 || view_.gpus() > 0 || view_.nodes() > 1)
+            await_record();
+        if (options_.voice.ended) options_.voice.ended(view_);
+        return conclude(ended_by, result.status.shell_code());
+    }
+
+private:
+    bool hear(Millis patience) {
+        const auto page = feed_->next(patience);
+        if (page && !page->jobs.empty()) view_ = page->jobs.back();
+        return page.has_value();
+    }
+
+    // The exit code, if the job will not start.
+    std::optional<int> await_start() {
+        const Deadline quiet(kQuietWait);
+        std::optional<Deadline> deadline;
+        if (options_.patience) deadline = Deadline(*options_.patience);
+        for (Poller poller;; poller.wait()) {
+            while (hear(Millis{0}) && !view_.job.finished()) {
+            }
+            if (view_.job.is_open()) return std::nullopt;
+            if (view_.job.finished()) return conclude(Cause::launch_failed, 1);
+            if (const auto code = interruption()) return code;
+            if (view_.submission && view_.job.state == JobState::pending)
+                poller.wake_by(keep_waiting(quiet, deadline));
+            if (!feed_->connected()) poller.wake_by(Deadline(kReconnectPause));
+            poller.when_readable(feed_->descriptor(), [] {});
+            poller.when_readable(signals_.get(), [] {});
+        }
+    }
+
+    // Returns when to look again.
+    std::optional<Deadline> keep_waiting(const Deadline& quiet, std::optional<Deadline>& deadline) {
+        if (quiet.passed()) explain_wait();
+        if (waited_ && take_if_passed(deadline)) give_up();
+        return waited_ ? deadline : quiet;
+    }
+
+    std::optional<int> interruption() {
+        while (const int number = next_signal(signals_)) {
+            if (number == SIGHUP) return 128 + number;  // `berth attach` may yet come for it
+            if (number != SIGINT && number != SIGTERM && number != SIGQUIT) continue;
+            cancel();
+            remark(formatted("cancelled job {}", job_.id));
+            return 128 + number;
+        }
+        return std::nullopt;
+    }
+
+    void cancel() { cluster_.act({.verb = Verb::cancel, .filter = {.jobs = {job_}}}); }
+
+    [[noreturn]] void give_up() {
+        cancel();
+        fail(Code::wrong_state, "the job could not start at once: " + describe_status(view_),
+             "leave out --immediate to wait");
+    }
+
+    void explain_wait() {
+        if (!std::exchange(waited_, true) && options_.voice.waiting &&
+            options_.patience.value_or(Seconds::max()) > Seconds{1})
+            options_.voice.waiting(job_.id);
+        if (std::exchange(told_, view_.wait) == view_.wait || isatty(STDERR_FILENO) != 1) return;
+        std::string detail;
+        try {
+            const Explanation explanation = cluster_.explain(job_);
+            for (const Reason& reason : explanation.view.reasons) {
+                if (reason.text != berth::explain_wait(explanation.view))
+                    detail += "; " + reason.text;
+            }
+            Strings holders;
+            holders.reserve(explanation.holders.size());
+            for (const Holder& holder : explanation.holders) holders.push_back(holder.job.text());
+            if (!holders.empty()) detail += "; held by job " + join(holders, ", ");
+        } catch (const Failure&) {
+            detail.clear();  // the controller is restarting
+        }
+        remark(formatted("job {} is pending: {}{}", job_.id, describe_status(view_), detail));
+    }
+
+    Guest take_hold() {
+        try {
+            return {Home::from_environment(), cluster_.ticket(job_), true};
+        } catch (const Failure& failure) {
+            // A node that cannot be reached from here would otherwise keep its GPUs for the grace.
+            if (failure.error().code == Code::unreachable && !options_.resumes) cancel();
+            throw;
+        }
+    }
+
+    static StepResult run_own_step(Guest& guest) {
+        const JobSpec& spec = guest.view().spec();
+        const Session session = spec.session.value_or(Session{});
+        if (session.kind == Session::Kind::srun) return run_srun_session(guest);
+        Program program = spec.program;
+        program.arguments = session.kind == Session::Kind::script
+                                ? script_command(spec.program, guest.facts().environment)
+                                : session.words;
+        return run_on_node(guest, 0, program, session.terminal, forwards_display(session));
+    }
+
+    void await_record() {
+        for (const Deadline deadline(kRecordPatience);
+             !view_.job.finished() && !deadline.passed();) {
+            if (!hear(deadline.remaining()) && !feed_->connected()) return;
+        }
+    }
+
+    int leave(const Guest& guest, const StepResult& result) {
+        if (guest.standing() == Guest::Standing::displaced) {
+            print_error(formatted("berth: job {} has been attached to elsewhere\n", job_.id));
+        } else if (!result.left_running) {
+            await_record();
+            if (view_.job.finished()) return conclude(Cause::lost, result.status.shell_code());
+            print_error(formatted(
+                "berth: job {0} is out of reach; if it lives, resume it with: berth attach {0}\n",
+                job_.id));
+        }
+        return std::max(result.status.shell_code(), 1);
+    }
+
+    // `cause` is there if the job was ended for it, and not by this client.
+    int conclude(std::optional<Cause> cause, int code) const {
+        const JobState state = view_.job.state;
+        const bool by_itself = !cause && (!view_.job.finished() || state == JobState::completed ||
+                                          state == JobState::failed);
+        if (by_itself) return code;
+        print_error(
+            formatted("berth: job {} {}\n", job_.id,
+                      view_.job.finished() ? printable(describe_ending(view_)) : "is being ended"));
+        return std::max(code, 1);
+    }
+
+    Cluster& cluster_;
+    JobRef job_;
+    const SessionOptions& options_;
+    Fd signals_ = catch_step_signals();
+    std::unique_ptr<JobFeed> feed_;
+    JobView view_;
+    bool waited_ = false;
+    Wait told_ = Wait::none;
+};
+
+}  // namespace
+
+bool has_terminal() { return isatty(STDIN_FILENO) == 1; }
+
+void make_interactive(Draft& draft, Session session) {
+    JobSpec& spec = draft.spec;
+    if (session.display) OwnDisplay();  // so that no job waits for nothing
+    if (!spec.streams.output.empty() || !spec.streams.error.empty()) {
+        draft.note("no-effect", {},
+                   "an interactive job writes to the terminal, and not to its output files");
+    }
+    spec.streams = {};
+    session.terminal = session.terminal && has_terminal();
+    if (const std::string kind = own_variable("TERM"); !kind.empty())
+        draft.payload.environment.emplace("TERM", kind);
+    spec.session = std::move(session);
+}
+
+int run_session(Cluster& cluster, const Draft& draft, const Script& script,
+                const SessionOptions& options) {
+    const Fd held_back = catch_step_signals();  // until there is a job for a Ctrl-C to cancel
+    const Receipt receipt = submit_draft(cluster, draft, script);
+    if (options.voice.submitted) options.voice.submitted(receipt);
+    return attend_session(cluster, receipt.id, options);
+}
+
+int attend_session(Cluster& cluster, JobId job, const SessionOptions& options) {
+    return Attendant(cluster, job, options).run();
+}
+
+StepResult run_on_node(Guest& guest, std::size_t part, const Program& program, bool terminal,
+                       bool display) {
+    Environment environment = guest.facts().environment;
+    if (const std::string kind = own_variable("TERM"); terminal && !kind.empty())
+        environment["TERM"] = kind;
+    Program placed = program;
+    placed.folder = variable(environment, "PWD");
+    StepPlan plan = plan_remote({part}, placed, environment);
+    plan.terminal = terminal;
+    plan.display = display;
+    plan.nodes.front().tasks.front().takes_input = true;
+    return run_step(guest, plan, {});
+}
+
+}  // namespace berth

@@ -1,0 +1,40 @@
+#include "apps/berth/steps.h"
+
+#include "apps/berth/console.h"
+#include "apps/berth/submission.h"
+#include "base/format.h"
+#include "os/environment.h"
+#include "steps/client/own_display.h"
+
+namespace berth {
+
+std::optional<Guest> surrounding_job() {
+    const std::string folder = own_variable(kJobFolderVariable);
+    if (folder.empty()) return std::nullopt;
+    return Guest(Home::from_environment(), folder);
+}
+
+Guest enter_job(Cluster& cluster, const JobRef& job) {
+    return {Home::from_environment(), cluster.ticket(job), false};
+}
+
+Program program_here(Strings words) {
+    const Origin origin = current_origin();
+    return {.arguments = std::move(words),
+            .folder = origin.folder,
+            .umask = origin.umask,
+            .open_files = origin.open_files,
+            .stack_bytes = origin.stack_bytes};
+}
+
+bool forwards_display(const Session& session) {
+    try {
+        if (session.display) OwnDisplay();
+        return session.display;
+    } catch (const Failure& failure) {
+        remark(formatted("X11 is not forwarded: {}", failure.what()));
+        return false;
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,16 @@
+// Paths as text. Nothing here looks at a file system.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+// `path` if it is absolute, and otherwise `path` inside `folder`.
+std::string resolve_path(std::string_view folder, std::string_view path);
+std::string parent_of(std::string_view path);
+std::string base_name(std::string_view path);
+// By name alone. A folder is inside itself.
+bool is_inside(std::string_view path, std::string_view folder);
+
+}  // namespace berth

@@ -1,0 +1,71 @@
+// What the checks share, and the checks themselves: each file has those of one kind.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "client/checks/fitness.h"
+#include "client/checks/shell_state.h"
+#include "client/checks/writes.h"
+#include "dialects/common/draft.h"
+#include "model/preview.h"
+
+namespace berth {
+
+// One job, against one kind of node.
+struct Inspection {
+    const Script& script;
+    const ShellText& text;
+    const Origin& origin;
+    const Preview& preview;
+    const JobSpec& spec;  // as admitted
+    const Target& target;
+    Placeholders places;
+    ShellState shell;
+
+    Writes writes;
+    bool is_doubtful = false;  // the command in hand may not be reached
+    std::string starting_path;
+    Findings findings;
+    std::set<std::string> seen;
+
+    // True once for each subject.
+    bool is_new(const std::string& subject) { return seen.insert(subject).second; }
+    void add(std::string rule, Severity severity, int line, const std::string& message,
+             std::string fix);
+    void warn(std::string rule, int line, const std::string& message, std::string fix) {
+        add(std::move(rule), Severity::warning, line, message, std::move(fix));
+    }
+    bool is_full() const { return findings.size() >= 50; }
+    bool uses_gpus() const { return spec.resources.gpus() > 0 || spec.resources.exclusive; }
+    // With ~ for the home folder.
+    std::string shown(const std::string& path) const;
+};
+
+// Calls the checks below for each command.
+void check_commands(Inspection& job);  // walk.cpp
+
+// Each of these is called for every command, before it has had its effect.
+void check_programs(Inspection& job, const Invocation& call);       // programs.cpp
+void check_images(Inspection& job, const Invocation& call);         // images.cpp
+void check_modules(Inspection& job, const Invocation& call);        // modules.cpp
+void check_gpu_builds(Inspection& job, const Invocation& call);     // gpu_builds.cpp
+void check_caches(Inspection& job, const Invocation& call);         // storage.cpp
+void check_ports(Inspection& job, const Invocation& call);          // ports.cpp
+void check_paths(Inspection& job, const Invocation& call);          // paths.cpp
+void check_shell_use(Inspection& job, const Invocation& call);      // shell_use.cpp
+void check_job_variables(Inspection& job, const Invocation& call);  // job_shape.cpp
+
+// And these once.
+void check_interpreter(Inspection& job);    // programs.cpp
+void check_own_image(Inspection& job);      // images.cpp
+void check_start_up_file(Inspection& job);  // modules.cpp
+void check_room(Inspection& job);           // storage.cpp
+void check_script_ending(Inspection& job);  // shell_use.cpp
+void check_job_shape(Inspection& job);      // job_shape.cpp
+
+// environments.cpp. `words` start with a program of the environment's.
+void check_environment(Inspection& job, const std::string& environment, const Strings& words,
+                       const Invocation& call);
+
+}  // namespace berth

@@ -1,0 +1,53 @@
+// Which of a script's commands are sure to run, and whose failure it handles.
+#pragma once
+
+#include "client/checks/shell_reader.h"
+
+namespace berth {
+
+// The reader tells it of each command, operator and block, in order.
+class ShellFlow {
+public:
+    explicit ShellFlow(std::vector<ShellCommand>& commands) : commands_(commands) {}
+
+    void add(ShellCommand command);
+    // "&&", or "||" if `on_failure`. `tests` if what came before asks a question.
+    void chain(bool on_failure, bool tests);
+    void pipe() { list_.is_chained = true; }
+    void end_list() { list_ = {.start = commands_.size()}; }
+    // The next block is this function's body.
+    void define(std::string function) { next_function_ = std::move(function); }
+    void open(std::string_view closer, bool conditional);
+    void close(std::string_view closer);
+
+    bool is_in(std::string_view closer) const { return blocks_.back().closer == closer; }
+    bool has_exited() const { return exited_; }
+
+private:
+    struct List {
+        std::size_t start = 0;  // its first command since the last "||"
+        bool after_test = false;
+        bool after_failure = false;
+        bool is_chained = false;
+    };
+    struct Block {
+        std::string_view closer;
+        bool conditional = false;
+        std::string function;
+        List outer;
+    };
+
+    void leave(const ShellCommand& command);
+    void skip_rest_of(std::string_view closer);
+
+    std::vector<ShellCommand>& commands_;
+    std::vector<Block> blocks_{1};
+    List list_;
+    std::vector<std::size_t> handled_;  // the commands that only the last "||" handles
+    std::string next_function_;
+    bool knows_machine_ = false;  // it has asked what kind of node it is on
+    bool may_have_ended_ = false;
+    bool exited_ = false;
+};
+
+}  // namespace berth

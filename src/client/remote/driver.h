@@ -1,0 +1,102 @@
+// What differs between foreign schedulers: their commands, and what those print.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/interface.h"
+#include "client/remote/import.h"
+#include "client/remote/shell.h"
+
+namespace berth {
+
+struct JobQuery {
+    std::vector<JobId> ids;  // with none, those of `user`
+    std::string user;        // empty for everyone
+    // Add the finished jobs that the scheduler itself still holds. It always does for `ids`.
+    bool finished = false;
+};
+
+// In the views that it gives, streams are absolute patterns of Slurm's, and `logs` is not set.
+class Driver : public Interface {
+public:
+    explicit Driver(Shell& shell) : shell_(shell) {}
+
+    // Bash code that submits the file. The job's command or comment then has the file's name in it.
+    virtual std::string submission(const std::string& file, const JobSpec& spec) const = 0;
+    virtual std::optional<JobId> id_in(std::string_view reply) const = 0;
+    // Whether a job that was submitted this long ago would be listed, whatever became of it.
+    virtual bool remembers(Seconds age) = 0;
+
+    virtual std::vector<JobView> jobs(const JobQuery& query) = 0;
+    // From an accounting database, if there is one.
+    virtual std::vector<JobView> history(const JobQuery& /*query*/, Instant /*since*/) {
+        return {};
+    }
+    // The command that cancels, holds or releases these. A whole array has no tasks, and
+    // `is_array`.
+    virtual Strings action(Verb verb, const JobRef& job, bool is_array) const = 0;
+
+    // GPUs have no index, and those in use are `occupied`.
+    virtual ClusterView cluster() = 0;
+    virtual Import import() = 0;
+    // The command for an interactive job: in a new one with these options, or else in `job`.
+    virtual Strings session(const Session& session, const Strings& options,
+                            std::optional<JobId> job) const = 0;
+
+protected:
+    // With times in a known form and zone, and without the user's own formats.
+    Ran attempt(const Strings& words);
+    // The same, but a failure is thrown in the scheduler's own words.
+    std::string ask(const Strings& words);
+    Shell& shell() { return shell_; }
+
+private:
+    Shell& shell_;
+};
+
+std::unique_ptr<Driver> slurm_driver(Shell& shell);
+std::unique_ptr<Driver> pbs_driver(Shell& shell);
+std::unique_ptr<Driver> lsf_driver(Shell& shell);
+std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell);
+
+// Whether a command that failed may have been carried out all the same.
+bool is_in_doubt(const Ran& ran);
+// Code::unreachable if it is, and otherwise Code::refused.
+Error error_from(std::string_view command, const Ran& ran, const Shell& shell);
+
+// For the drivers.
+
+using Record = std::map<std::string, std::string, std::less<>>;
+
+// What a listing says of one job, or of some tasks of an array.
+struct Listed {
+    Job job;
+    Submission submission;
+    Strings hosts;
+    int nodes = 1;
+    int cpus = 1;
+    int gpus = 0;
+    Mib memory = 0;
+    std::string gpu_model;
+    Wait wait = Wait::none;
+    std::string reason;
+    std::optional<Instant> start;  // expected, while it is pending
+
+    // With the code or signal, and the cause that goes with the state.
+    void finish(JobState state, ExitStatus status, std::optional<Instant> at);
+    JobView view() const;
+};
+
+// For a scheduler that gives an array's tasks no ids of their own.
+JobId task_id(JobId array, const IndexSet& tasks);
+int count_in(std::string_view text);
+Mib size_in(std::string_view text, SizeUnit bare);
+// By strptime, in UTC. A time without a year is the nearest such.
+std::optional<Instant> utc_time_in(const std::string& text, const char* pattern);
+std::vector<Gpu> unnumbered_gpus(const std::string& node, const std::string& model, int count,
+                                 int used);
+
+}  // namespace berth

@@ -1,0 +1,176 @@
+#include "client/remote/import.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/format.h"
+#include "base/host_list.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kLongestSiteName = 64;
+
+std::string as_site_name(std::string_view text) {
+    std::string name(text.substr(0, kLongestSiteName));
+    std::ranges::replace_if(
+        name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '_' && c != '.'; }, '-');
+    return name;
+}
+
+std::string toml_list(const Strings& values) {
+    Strings quoted;
+    quoted.reserve(values.size());
+    for (const auto& value : values) quoted.push_back(toml_string(value));
+    return "[" + join(quoted, ", ") + "]";
+}
+
+std::string exact_time(Seconds time) {
+    if (time.count() % 3600 == 0) return formatted("\"{}h\"", time.count() / 3600);
+    return time.count() % 60 == 0 ? formatted("\"{}m\"", time.count() / 60)
+                                  : formatted("\"{}s\"", time.count());
+}
+
+std::string hardware_keys(const DeclaredNode& node) {
+    std::string text;
+    if (node.cpus > 0) text += formatted("cpus = {}\n", node.cpus.value_or(0));
+    if (node.memory > 0) text += formatted("memory = \"{}M\"\n", node.memory.value_or(0));
+    if (const DeclaredGpus gpus = node.gpus.value_or(DeclaredGpus{}); gpus.count > 0) {
+        text +=
+            formatted("gpus = {{ {}count = {} }}\n",
+                      gpus.model.empty() ? "" : formatted("model = {}, ", toml_string(gpus.model)),
+                      std::min(gpus.count, kMostGpusOnNode));
+    }
+    if (!node.features.empty()) text += formatted("features = {}\n", toml_list(node.features));
+    if (is_among(node.platform.architecture, known_architectures()))
+        text += formatted("architecture = \"{}\"\n", node.platform.architecture);
+    return text;
+}
+
+// Nodes that are alike share a table.
+std::string node_tables(const std::vector<DeclaredNode>& nodes) {
+    Strings kinds;
+    std::map<std::string, Strings> names;
+    for (const DeclaredNode& node : nodes) {
+        const std::string keys = hardware_keys(node);
+        if (!names.contains(keys)) kinds.push_back(keys);
+        names[keys].push_back(node.name);
+    }
+    std::string text;
+    for (const auto& keys : kinds)
+        text += formatted("\n[[nodes]]\nnames = {}\n{}", toml_string(compress_hosts(names[keys])),
+                          keys);
+    return text;
+}
+
+std::string queue_table(Queue queue, const Strings& known, Import& import) {
+    if (as_site_name(queue.name) != queue.name)
+        import.left.push_back(formatted("queue {}: that cannot be a name here, so it is {}",
+                                        queue.name, as_site_name(queue.name)));
+    std::string text =
+        formatted("\n[[queues]]\nname = {}\n", toml_string(as_site_name(queue.name)));
+    Strings unknown;
+    std::erase_if(queue.nodes, [&](const std::string& node) {
+        if (!std::ranges::binary_search(known, node)) unknown.push_back(node);
+        return !unknown.empty() && unknown.back() == node;
+    });
+    if (!unknown.empty())
+        import.left.push_back(formatted("queue {}: {} is not among the nodes{}", queue.name,
+                                        compress_hosts(unknown),
+                                        queue.nodes.empty() ? ", so the queue has all" : ""));
+    if (!queue.nodes.empty())
+        text += formatted("nodes = {}\n", toml_string(compress_hosts(queue.nodes)));
+    if (queue.name == import.default_queue) text += "default = true\n";
+    const Seconds most = queue.max_time.value_or(Seconds{0});
+    const Seconds usual = queue.default_time.value_or(Seconds{0});
+    if (most > Seconds{0}) text += formatted("max_time = {}\n", exact_time(most));
+    if (usual > Seconds{0})
+        text += formatted("default_time = {}\n",
+                          exact_time(most > Seconds{0} ? std::min(usual, most) : usual));
+    if (queue.default_memory_per_cpu > 0)
+        text += formatted("default_memory_per_cpu = \"{}M\"\n", queue.default_memory_per_cpu);
+    if (queue.allow) text += formatted("allow = {}\n", toml_list(*queue.allow));
+    if (!queue.qos.empty())
+        import.left.push_back(formatted("queue {}: the limits of QOS {}", queue.name, queue.qos));
+    return text;
+}
+
+std::string sharing_tables(Import& import) {
+    std::string text;
+    for (const Account& account : import.accounts) {
+        text += formatted("\n[[accounts]]\nname = {}\n", toml_string(account.name));
+        if (find_named(import.accounts, account.parent) != nullptr)
+            text += formatted("parent = {}\n", toml_string(account.parent));
+        if (account.shares > 1) text += formatted("shares = {}\n", account.shares);
+        if (account.allow) text += formatted("allow = {}\n", toml_list(*account.allow));
+    }
+    for (Qos qos : import.qos) {
+        std::erase_if(qos.preempts, [&](const std::string& name) {
+            const Qos* other = find_named(import.qos, name);
+            if (other != nullptr && other->priority < qos.priority) return false;
+            import.left.push_back(
+                formatted("QOS {}: it preempts {}, whose priority is no lower", qos.name, name));
+            return true;
+        });
+        text += formatted("\n[[qos]]\nname = {}\npriority = {}\n",
+                          toml_string(as_site_name(qos.name)), qos.priority);
+        if (!qos.preempts.empty()) text += formatted("preempts = {}\n", toml_list(qos.preempts));
+        if (qos.cost != 1) text += formatted("cost = {:f}\n", qos.cost);
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string toml_string(std::string_view text) {
+    return "\"" + replaced(replaced(printable(text), "\\", "\\\\"), "\"", "\\\"") + "\"";
+}
+
+void Import::add_nodes(const ClusterView& cluster) {
+    for (const NodeView& view : cluster.nodes) {
+        const Hardware& hardware = view.node.hardware;
+        nodes.push_back({view.node.name, hardware.cpus, hardware.memory,
+                         DeclaredGpus{hardware.gpus.empty() ? "" : hardware.gpus[0].model,
+                                      static_cast<int>(hardware.gpus.size())},
+                         view.node.features});
+    }
+}
+
+void Import::add_limit(const std::string& queue, std::string_view key, int most) {
+    if (most <= 0) return;
+    tables +=
+        formatted("\n[[rules]]\nname = {}\n{}{} = {}\nreason = \"{} allows no more.\"\n",
+                  toml_string(as_site_name(formatted("{}{}{}", replaced(key, "_", "-"),
+                                                     queue.empty() ? "" : "-", queue))),
+                  queue.empty() ? "" : formatted("queues = {}\n", toml_list({as_site_name(queue)})),
+                  key, most, title_of(kind));
+}
+
+std::string site_file_from(Import& import) {
+    std::string text = formatted(
+        "# Imported from {0}. Add the site's rules and storage; site-file.md in berth's manual has "
+        "every key.\n"
+        "name = {1}\ndialect = \"{2}\"\n{3}\n# Jobs go to {0}. Without this table, `berth up` runs "
+        "them itself.\n[engine]\nkind = \"{2}\"\n",
+        title_of(import.kind),
+        toml_string(import.name.empty() ? "cluster" : as_site_name(import.name)),
+        name_of(import.kind), import.keys);
+    text += node_tables(import.nodes);
+    Strings known = names_in(import.nodes);
+    std::ranges::sort(known);
+    for (const Queue& queue : import.queues) text += queue_table(queue, known, import);
+    text += sharing_tables(import) + import.tables;
+    if (import.queues.size() > 1 && find_named(import.queues, import.default_queue) == nullptr)
+        import.left.emplace_back("the default queue, which is taken to be the first");
+    if (std::ranges::any_of(import.nodes,
+                            [](const DeclaredNode& node) { return node.memory.value_or(0) == 0; }))
+        import.left.emplace_back("the memory of some nodes");
+    import.left.push_back(formatted(
+        "the GPUs' memory and capability, and the nodes' OS and glibc, which {} does not know",
+        title_of(import.kind)));
+    text += "\n# Not carried over:\n";
+    for (const auto& item : import.left) text += formatted("# - {}\n", printable(item));
+    return text;
+}
+
+}  // namespace berth

@@ -1,0 +1,111 @@
+// LSF, through bsub, bjobs, bhosts and bqueues.
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "client/remote/lsf.h"
+
+namespace berth {
+namespace {
+
+// Of "NAME=VALUE" or "NAME = VALUE" at the start of a line.
+std::string lsf_setting(const std::string& text, std::string_view name) {
+    for (const auto& line : items(text, "\n")) {
+        if (trim(cut(line, '=').before) == name)
+            return std::string(trim(cut(line, '=').after, " \""));
+    }
+    return {};
+}
+
+class LsfDriver final : public Driver {
+public:
+    using Driver::Driver;
+
+    std::string submission(const std::string& file, const JobSpec& spec) const override {
+        return formatted("bsub -Jd {} <{}",
+                         shell_quoted(trim(spec.comment + " " + base_name(file))),
+                         shell_quoted(file));
+    }
+
+    std::optional<JobId> id_in(std::string_view reply) const override {
+        const std::size_t at = reply.find("Job <");
+        return at == std::string_view::npos
+                   ? std::nullopt
+                   : to_number(cut(cut(reply.substr(at), '<').after, '>').before);
+    }
+
+    // Its CLEAN_PERIOD is an hour unless the site shortens it.
+    bool remembers(Seconds age) override { return age < std::chrono::minutes{5}; }
+
+    std::vector<JobView> jobs(const JobQuery& query) override {
+        Strings words{"bjobs", "-noheader",
+                      "-o",    lsf_text::job_format(knows_gpus_),
+                      "-u",    query.user.empty() ? "all" : query.user};
+        if (query.finished || !query.ids.empty()) words.emplace_back("-a");
+        for (const JobId id : query.ids) words.push_back(std::to_string(id));
+        const Ran ran = attempt(words);
+        if (ran.code != 0 && contains(ran.err, "gpu_num") && std::exchange(knows_gpus_, false))
+            return jobs(query);
+        if (ran.code != 0 && !contains(ran.err, "not found") && !contains(ran.err, "job found"))
+            fail(error_from("bjobs", ran, shell()));
+        if (ran.code == 127) fail(error_from("bjobs", ran, shell()));
+        return lsf_text::jobs_in(replaced(ran.out, "^$HOME", "^" + shell().persona().home),
+                                 knows_gpus_);
+    }
+
+    Strings action(Verb verb, const JobRef& job, bool /*is_array*/) const override {
+        const std::string id = job.tasks.empty() ? std::to_string(job.id)
+                                                 : formatted("{}[{}]", job.id, job.tasks.text());
+        if (verb == Verb::cancel) return {"bkill", id};
+        return {verb == Verb::hold ? "bstop" : "bresume", id};
+    }
+
+    ClusterView cluster() override {
+        return lsf_text::cluster_in(
+            {ask({"bhosts", "-w"}), attempt({"bhosts", "-gpu", "-w"}).out,
+             attempt({"lshosts", "-w"}).out,
+             attempt({"bqueues", "-noheader", "-o", lsf_text::kQueueFormat}).out});
+    }
+
+    Import import() override {
+        const ClusterView found = cluster();
+        Import import{.kind = Dialect::lsf, .queues = found.queues};
+        import.add_nodes(found);
+        for (const auto& line : items(attempt({"lsid"}).out, "\n")) {
+            if (line.starts_with("My cluster name is "))
+                import.name = line.substr(line.rfind(' ') + 1);
+        }
+        const std::string settings = shell().run(R"(cat "$LSF_ENVDIR/lsf.conf"; bparams -a)").out;
+        const Strings defaults = items(lsf_setting(settings, "DEFAULT_QUEUE"), " ");
+        if (!defaults.empty()) import.default_queue = defaults[0];
+        const std::string unit = lsf_setting(settings, "LSF_UNIT_FOR_LIMITS");
+        const bool per_slot = upper(lsf_setting(settings, "RESOURCE_RESERVE_PER_TASK")) == "Y";
+        import.tables += formatted("\n[lsf]\nmemory_per = \"{}\"\n{}", per_slot ? "slot" : "host",
+                                   unit.empty() ? "" : formatted("unit = {}\n", toml_string(unit)));
+        import.left.emplace_back(
+            "who may use each queue, its limits other than time, and fair share: see bqueues -l "
+            "and blimits");
+        return import;
+    }
+
+    Strings session(const Session& session, const Strings& options,
+                    std::optional<JobId> job) const override {
+        if (job) return {"battach", "-L", "/bin/bash", std::to_string(*job)};
+        Strings words{"bsub", session.terminal ? "-Is" : "-I"};
+        if (session.display) words.emplace_back("-XF");
+        words.insert(words.end(), options.begin(), options.end());
+        // bsub gives its operands to a shell.
+        words.push_back(session.words.empty() ? R"(exec "${SHELL:-bash}")"
+                                              : shell_command(session.words));
+        return words;
+    }
+
+private:
+    bool knows_gpus_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> lsf_driver(Shell& shell) { return std::make_unique<LsfDriver>(shell); }
+
+}  // namespace berth

@@ -1,0 +1,239 @@
+#include <algorithm>
+#include <set>
+
+#include "base/format.h"
+#include "client/remote/pbs.h"
+#include "os/clock.h"
+
+namespace berth::pbs_text {
+namespace {
+
+constexpr int kSignalBase = 256;
+
+std::optional<Instant> stamp_in(const Record& record, std::string_view key) {
+    return utc_time_in(variable(record, key), "%a %b %d %H:%M:%S %Y");
+}
+
+std::optional<Seconds> clock_in(const Record& record, std::string_view key) {
+    return to_clock(variable(record, key), Seconds{1}, 3);
+}
+
+std::string path_in(const Record& record, std::string_view key) {
+    const std::string place = variable(record, key);
+    return replaced(replaced(cut(place, ':').after, "%", "%%"), "^array_index^", "%a");
+}
+
+std::string work_folder(const Record& record) {
+    constexpr std::string_view kName = "PBS_O_WORKDIR=";
+    const std::string list = replaced(variable(record, "Variable_List"), "\\,", "\n");
+    const std::size_t at = list.find(kName);
+    return at == std::string::npos
+               ? ""
+               : replaced(cut(list.substr(at + kName.size()), ',').before, "\n", ",");
+}
+
+void read_ending(const Record& record, Listed& listed) {
+    const std::string text = variable(record, "Exit_status");
+    const auto at = stamp_in(record, record.contains("obittime") ? "obittime" : "mtime");
+    const int number = count_in(trim(text, "-"));
+    if (text.empty() || !listed.job.started) return listed.finish(JobState::cancelled, {}, at);
+    if (text == "-29" || text == "-28") return listed.finish(JobState::timed_out, {}, at);
+    if (text == "-27" || text == "-26") return listed.finish(JobState::out_of_memory, {}, at);
+    if (text.starts_with('-')) return listed.finish(JobState::failed, {1}, at);
+    // qdel leaves no other trace than its signal.
+    if (number == kSignalBase + SIGTERM)
+        return listed.finish(JobState::cancelled, {0, SIGTERM}, at);
+    listed.finish(number == 0 ? JobState::completed : JobState::failed,
+                  number > kSignalBase ? ExitStatus{0, number - kSignalBase} : ExitStatus{number},
+                  at);
+}
+
+void read_progress(const Record& record, char state, Listed& listed) {
+    if (contains("RESUFX", {&state, 1})) {
+        for (const auto& slot : items(variable(record, "exec_host"), "+")) {
+            if (!is_among(cut(slot, '/').before, listed.hosts))
+                listed.hosts.emplace_back(cut(slot, '/').before);
+        }
+        if (!listed.hosts.empty())
+            listed.job.started = stamp_in(record, "stime").value_or(listed.submission.submitted);
+        listed.job.state = JobState::running;
+        if (state == 'S' || state == 'U') listed.job.suspension = Suspension::by_operator;
+        if (state == 'F' || state == 'X') read_ending(record, listed);
+        return;
+    }
+    const std::string holds = variable(record, "Hold_Types");
+    const std::string comment = state == 'B' ? "" : variable(record, "comment");
+    if (state == 'W') listed.wait = Wait::start_time;
+    if (state == 'H')
+        listed.wait = record.contains("depend") ? Wait::dependency : Wait::held_by_operator;
+    if (contains(holds, "u")) listed.wait = Wait::held;
+    if (contains(comment, "Insufficient amount")) listed.wait = Wait::resources;
+    listed.reason = comment.empty() ? "" : "PBS says " + comment;
+    listed.start = stamp_in(record, "estimated.start_time");
+}
+
+Listed listed_job(const Record& record, const JobRef& ref, char state) {
+    const std::string folder = work_folder(record);
+    const std::string join = variable(record, "Join_Path");
+    const std::string project = replaced(variable(record, "project"), "_pbs_project_default", "");
+    Listed listed{
+        .job = {.id = task_id(ref.id, ref.tasks), .submission = ref.id, .tasks = ref.tasks},
+        .submission = {.owner = {.name =
+                                     std::string(cut(variable(record, "Job_Owner"), '@').before)},
+                       .submitted = stamp_in(record, "ctime").value_or(now()),
+                       .spec = {.dialect = Dialect::pbs,
+                                .name = variable(record, "Job_Name"),
+                                .queue = variable(record, "queue"),
+                                .account = record.contains("Account_Name")
+                                               ? variable(record, "Account_Name")
+                                               : project,
+                                .time_limit = clock_in(record, "Resource_List.walltime"),
+                                .program = {.command = variable(record, "Submit_arguments"),
+                                            .folder = folder},
+                                .streams = {.output = path_in(record, join == "eo" ? "Error_Path"
+                                                                                   : "Output_Path"),
+                                            .error = join == "oe" || join == "eo"
+                                                         ? ""
+                                                         : path_in(record, "Error_Path")},
+                                .submit_folder = folder}},
+        .nodes = contains(variable(record, "Resource_List.place"), "scatter")
+                     ? count_in(variable(record, "Resource_List.nodect"))
+                     : 1,
+        .cpus = count_in(variable(record, "Resource_List.ncpus")),
+        .gpus = count_in(variable(record, "Resource_List.ngpus")),
+        .memory = size_in(variable(record, "Resource_List.mem"), SizeUnit::bytes)};
+    read_progress(record, state, listed);
+    return listed;
+}
+
+NodeView pbs_node(const Record& record) {
+    const auto has = [&](std::string_view name) {
+        return variable(record, formatted("resources_available.{}", name));
+    };
+    const auto gave = [&](std::string_view name) {
+        return variable(record, formatted("resources_assigned.{}", name));
+    };
+    const std::string name = variable(record, "");
+    const std::string state = variable(record, "state");
+    NodeView view{
+        .node = {.name = name,
+                 .hardware = {.cpus = count_in(has("ncpus")),
+                              .memory = size_in(has("mem"), SizeUnit::bytes),
+                              .gpus = unnumbered_gpus(
+                                  name,
+                                  has("gpu_model").empty() ? has("gpu_type") : has("gpu_model"),
+                                  count_in(has("ngpus")), count_in(gave("ngpus")))},
+                 .online = !contains(state, "down") && !contains(state, "unknown")},
+        .queues = items(variable(record, "queue") + "," + has("Qlist")),
+        .used_cpus = count_in(gave("ncpus")),
+        .used_memory = size_in(gave("mem"), SizeUnit::bytes)};
+    if (contains(state, "offline")) view.node.drained = variable(record, "comment");
+    for (const auto& [key, value] : record) {
+        if (key.starts_with("resources_available.") && value == "True")
+            view.node.features.emplace_back(cut(key, '.').after);
+    }
+    return view;
+}
+
+void add_pbs_queue(const Record& record, const ClusterView& cluster, Import& import) {
+    const std::string name = variable(record, "");
+    if (lower(variable(record, "queue_type")).starts_with("route")) {
+        import.left.push_back(
+            formatted("queue {}: it routes to {}, so it is written as a queue of every node", name,
+                      variable(record, "route_destinations")));
+    }
+    Queue queue{.name = name,
+                .default_time = clock_in(record, "resources_default.walltime"),
+                .max_time = clock_in(record, "resources_max.walltime")};
+    for (const NodeView& view : cluster.nodes) {
+        if (is_among(name, view.queues)) queue.nodes.push_back(view.node.name);
+    }
+    People allowed = items(variable(record, "acl_users"));
+    for (const auto& group : items(variable(record, "acl_groups"))) allowed.push_back("@" + group);
+    if (!allowed.empty()) queue.allow = allowed;
+    import.queues.push_back(std::move(queue));
+    for (const auto& [key, value] : record) {
+        if (key == "resources_max.ngpus" || key == "resources_max.ncpus") {
+            import.add_limit(name, key == "resources_max.ngpus" ? "max_gpus" : "max_cpus",
+                             count_in(value));
+        } else if (!key.ends_with(".walltime") &&
+                   (key.starts_with("resources_m") || key.starts_with("resources_default") ||
+                    key.starts_with("max_") || key.starts_with("default_chunk") ||
+                    key == "Priority")) {
+            import.left.push_back(formatted("queue {}: {} = {}", name, key, value));
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<Record> blocks_in(std::string_view listing) {
+    std::vector<Record> blocks;
+    // A long value goes on after a tab.
+    const std::string unwrapped = replaced(listing, "\n\t", "");
+    for (const auto line : split(unwrapped, "\n")) {
+        const auto [key, value, has_value] = cut(line, '=');
+        if (line.starts_with(' ') && has_value && !blocks.empty()) {
+            blocks.back().emplace(trim(key), trim(value));
+        } else if (!trim(line).empty() && !line.starts_with(' ')) {
+            blocks.push_back(
+                {{"", std::string(trim(contains(line, ": ") ? cut(line, ':').after : line))}});
+        }
+    }
+    return blocks;
+}
+
+std::vector<JobView> jobs_in(std::string_view listing) {
+    std::vector<JobView> views;
+    std::set<std::string> seen;
+    for (const Record& record : blocks_in(listing)) {
+        const std::string id = variable(record, "");
+        const std::string state = variable(record, "job_state");
+        auto ref = JobRef::parse(id);
+        if (!ref || state.empty() || !seen.insert(id).second) continue;
+        const bool is_array = contains(id, "[]");
+        // The array's own block stands for the tasks that wait.
+        if (!ref->tasks.empty() && contains("QHW", state)) continue;
+        if (is_array) {
+            const std::string waiting = variable(record, "array_indices_remaining");
+            if (waiting.empty() || !is_digit(waiting[0])) continue;
+            ref->tasks = IndexSet::parse(waiting);
+        }
+        Listed listed =
+            listed_job(record, *ref, is_array && contains("RE", state) ? 'B' : state[0]);
+        if (is_array) listed.job.id = ref->id;
+        views.push_back(listed.view());
+    }
+    return views;
+}
+
+ClusterView cluster_in(std::string_view nodes) {
+    ClusterView cluster;
+    for (const Record& record : blocks_in(nodes)) {
+        for (const auto& queue : cluster.nodes.emplace_back(pbs_node(record)).queues) {
+            if (cluster.find_queue(queue) == nullptr) cluster.queues.push_back({queue});
+        }
+    }
+    return cluster;
+}
+
+Import import_from(std::string_view server, std::string_view queues, std::string_view nodes) {
+    const ClusterView cluster = cluster_in(nodes);
+    Import import{.kind = Dialect::pbs};
+    import.add_nodes(cluster);
+    for (const Record& record : blocks_in(server)) {
+        import.name = cut(variable(record, ""), '.').before;
+        import.default_queue = variable(record, "default_queue");
+        for (const auto& [key, value] : record) {
+            if (key.starts_with("resources_m") || key.starts_with("resources_default") ||
+                key.starts_with("max_run") || key.starts_with("max_queued"))
+                import.left.push_back(formatted("the server's {} = {}", key, value));
+        }
+    }
+    for (const Record& record : blocks_in(queues)) add_pbs_queue(record, cluster, import);
+    import.left.emplace_back(
+        "projects, fair share and hooks, which PBS shows only to its managers");
+    return import;
+}
+
+}  // namespace berth::pbs_text

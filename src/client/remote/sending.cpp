@@ -1,0 +1,156 @@
+#include "client/remote/sending.h"
+
+#include <set>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "os/clock.h"
+#include "os/system.h"
+
+namespace berth {
+namespace {
+
+constexpr int kMostSendings = 3;
+constexpr int kMostLooks = 6;
+// A request that is still in the scheduler's inbox may be served after a look that came later.
+constexpr int kEmptyLooksNeeded = 2;
+constexpr Millis kFirstLookPause{500};
+constexpr int kCannotPrepare = 125;
+
+class Sender {
+public:
+    Sender(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload)
+        : shell_(shell),
+          driver_(driver),
+          spec_(spec),
+          payload_(payload),
+          folder_(shell.persona().state_folder),
+          file_(formatted("{}/sent/{}", folder_, key_)) {}
+
+    JobId send() {
+        for (int sendings = 1;; ++sendings) {
+            std::optional<JobId> id = try_once();
+            if (!id) id = look_for_it();
+            if (id && sendings > 1) cancel_twins(*id);
+            if (id) return *id;
+            if (sendings == kMostSendings)
+                fail(Code::unreachable, doubt_.message + "; the job was not queued",
+                     "try again later");
+        }
+    }
+
+private:
+    // A scheduler fails a job whose log has no folder, where berth would make one.
+    std::string preparation() const {
+        std::string code = "unset SBATCH_WAIT\n";
+        for (const auto& [name, value] : payload_.environment)
+            code += value.empty()
+                        ? formatted("unset {}\n", shell_quoted(name))
+                        : formatted("export {}\n", shell_quoted(formatted("{}={}", name, value)));
+        for (const auto& log : {spec_.streams.output, spec_.streams.error}) {
+            const std::string folder = parent_of(log);
+            if (!log.empty() && !contains(folder, "%"))
+                code +=
+                    formatted("[ -d {0} ] || mkdir -p -- {0} 2>/dev/null\n", shell_quoted(folder));
+        }
+        return code;
+    }
+
+    // The file is there for as long as the scheduler's command runs.
+    std::optional<JobId> try_once() {
+        const std::string code = formatted(
+            "cd -- {0} || exit {5}\n[ -d {1}/sent ] && [ -d {1}/output ] || mkdir -p -m 700 "
+            "{1}/sent {1}/output || exit {5}\n"
+            "{2} >{3} || {{ rm -f {3}; exit {5}; }}\n{4}\ncode=$?; rm -f {3}; "
+            "exit $code",
+            shell_quoted(spec_.program.folder), shell_quoted(folder_), printing(payload_.script),
+            shell_quoted(file_), preparation() + driver_.submission(file_, spec_), kCannotPrepare);
+        Ran ran;
+        try {
+            ran = shell_.run(code);
+        } catch (const Failure& failure) {
+            if (failure.error().code != Code::unreachable) throw;
+            doubt_ = failure.error();
+            may_be_running_ = shell_.is_remote();
+            return std::nullopt;
+        }
+        if (const auto id = driver_.id_in(ran.out)) return id;
+        if (ran.code == kCannotPrepare)
+            fail(Code::system,
+                 formatted("cannot leave the script on {}: {}", shell_.route().name,
+                           trim(ran.err, "\n")),
+                 "make room in your home folder there");
+        doubt_ = error_from(items(driver_.submission({}, spec_), " ").front(), ran, shell_);
+        if (ran.code != 0 && doubt_.code != Code::unreachable) fail(doubt_);
+        was_accepted_ = ran.code == 0;
+        return std::nullopt;
+    }
+
+    std::set<JobId> namesakes() {
+        const JobQuery own{.user = shell_.persona().name, .finished = true};
+        std::set<JobId> found;
+        for (const auto& views :
+             {driver_.jobs(own), driver_.history(own, begun_ - std::chrono::hours{1})}) {
+            for (const JobView& view : views) {
+                if (contains(view.spec().program.command + view.spec().comment, key_))
+                    found.insert(view.job.submission);
+            }
+        }
+        return found;
+    }
+
+    // Empty if it is certainly not there.
+    std::optional<JobId> look_for_it() {
+        int empty_looks = 0;
+        for (int look = 0; look < kMostLooks; ++look) {
+            pause_for(kFirstLookPause * (1 << look));
+            try {
+                if (may_be_running_)
+                    may_be_running_ = shell_.run("[ -e " + shell_quoted(file_) + " ]").code == 0;
+                if (const auto found = namesakes(); !found.empty()) return *found.begin();
+                if (may_be_running_ || ++empty_looks < kEmptyLooksNeeded) continue;
+                if (!was_accepted_ && driver_.remembers(std::chrono::ceil<Seconds>(now() - begun_)))
+                    return std::nullopt;
+                break;
+            } catch (const Failure& failure) {
+                if (failure.error().code != Code::unreachable) throw;
+                empty_looks = 0;
+            }
+        }
+        fail(Code::unreachable, doubt_.message + "; the job may or may not have been queued",
+             formatted("look for it before you submit it again: berth queue --all --site {}",
+                       shell_quoted(shell_.route().name)));
+    }
+
+    void cancel_twins(JobId kept) {
+        try {
+            for (const JobId id : namesakes()) {
+                if (id != kept)
+                    shell_.run(
+                        shell_command(driver_.action(Verb::cancel, {id}, !spec_.array.empty())));
+            }
+        } catch (const Failure&) {
+            return;  // the job is queued, and its id matters more
+        }
+    }
+
+    Shell& shell_;
+    Driver& driver_;
+    const JobSpec& spec_;
+    const Payload& payload_;
+    std::string key_ = "berth-" + random_token();
+    std::string folder_;
+    std::string file_;
+    Instant begun_ = now();
+    Error doubt_;
+    bool may_be_running_ = false;
+    bool was_accepted_ = false;  // with a reply that has no id in it
+};
+
+}  // namespace
+
+JobId send_once(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload) {
+    return Sender(shell, driver, spec, payload).send();
+}
+
+}  // namespace berth

@@ -1,0 +1,72 @@
+// A bash on the host that has a foreign scheduler's commands, here or over ssh.
+//
+// Over ssh, the login shell is given one fixed line, which starts this bash in the user's login
+// environment. Everything else goes to the bash on its standard input, each word in quotes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "os/clock.h"
+#include "os/fd.h"
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+struct Ran {
+    int code = 0;
+    std::string out;
+    std::string err;
+};
+
+// The user, as that host knows them.
+struct Persona {
+    std::string name;
+    std::string home;
+    std::string state_folder;
+    People identities;
+    bool has_berth = false;
+};
+
+class Shell {
+public:
+    Shell(Route route, Seconds patience, bool may_prompt);
+    Shell(const Shell&) = delete;
+    Shell(Shell&&) = delete;
+    Shell& operator=(const Shell&) = delete;
+    Shell& operator=(Shell&&) = delete;
+    ~Shell() { close(false); }
+
+    // Runs bash code in a subshell. Fails with Code::unreachable if the connection is lost or the
+    // code takes too long; the next call then connects again.
+    Ran run(const std::string& code);
+    const Persona& persona();
+    const Route& route() const { return route_; }
+    bool is_remote() const { return !route_.ssh.empty(); }
+    // Replaces this process with bash code that has its terminal and streams.
+    [[noreturn]] void become(const std::string& code, bool terminal, bool display);
+
+private:
+    void open();
+    void close(bool by_force);
+    void await_login();
+    // One turn of sending and receiving. False once the shell has gone.
+    bool exchange(std::string_view& unsent, Ran& received, const Deadline& deadline);
+    [[noreturn]] void give_up(const std::string& what, const Ran& received);
+
+    Route route_;
+    Seconds patience_;
+    bool may_prompt_;
+    std::optional<Persona> persona_;
+    pid_t child_ = 0;
+    Fd input_;
+    Fd output_;
+    Fd errors_;
+};
+
+// Code that prints exactly these bytes.
+std::string printing(std::string_view bytes);
+
+}  // namespace berth

@@ -1,0 +1,36 @@
+#include "config/setup/emulation.h"
+
+#include <grp.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "os/files.h"
+#include "os/system.h"
+
+namespace berth {
+
+void open_to_rehearsal(Site& site) {
+    const auto is_absent_group = [](const std::string& name) {
+        return name.starts_with('@') && getgrnam(name.substr(1).c_str()) == nullptr;
+    };
+    const auto open = [&](std::optional<People>& allow) {
+        if (allow && !allow->empty() && std::ranges::all_of(*allow, is_absent_group))
+            allow->push_back(look_up_user(geteuid()).name);
+    };
+    for (Queue& queue : site.queues) {
+        open(queue.allow);
+        open(queue.guests);
+    }
+    for (Account& account : site.accounts) open(account.allow);
+}
+
+void stand_in_for_storage(Site& site, const std::string& folder) {
+    for (Area& area : site.habitat.areas) {
+        if (area.is_made_on_use() && !is_folder(parent_of(cut(area.path, '{').before)))
+            area.path.insert(0, folder);
+    }
+}
+
+}  // namespace berth

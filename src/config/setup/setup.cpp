@@ -1,0 +1,112 @@
+#include "config/setup/setup.h"
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/paths.h"
+#include "base/suggest.h"
+#include "config/setup/emulation.h"
+#include "config/site/catalogue.h"
+#include "config/site/site_file.h"
+#include "os/files.h"
+#include "os/system.h"
+
+namespace berth {
+
+Setup Setup::stored_in(const Home& home) {
+    Setup setup{.file = home.site_file(),
+                .emulate = exists(home.emulation_mark()),
+                .membership = Membership::stored_in(home),
+                .storage = home.storage_folder()};
+    if (exists(setup.file)) setup.text = read_file(setup.file);
+    return setup;
+}
+
+Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
+    Setup setup = stored_in(home);
+    if (setup.membership.controller && (emulate || !site.empty())) {
+        fail(Code::conflict, "this host takes its site from the controller",
+             "change it there with: berth reload FILE");
+    }
+    if (!site.empty()) {
+        const Setup other = named(site);
+        setup.text = other.text;
+        setup.file = other.file;
+    }
+    setup.emulate = (emulate || (site.empty() && setup.emulate)) && setup.text;
+    return setup;
+}
+
+Setup Setup::named(const std::string& site) {
+    if (site == kDetectedSite) return {};
+    const std::string file = find_site_file(site);
+    return {read_file(file), file};
+}
+
+Site Setup::site() const {
+    Site site = text ? parse_site(*text, file, host_name()) : detected_site(host_name());
+    site.rules.emulate = emulate;
+    site.rules.networked = membership.listen.has_value();
+    if (emulate) {
+        site.engine.kind = Dialect::berth;
+        open_to_rehearsal(site);
+        stand_in_for_storage(site, storage);
+    }
+    return site;
+}
+
+Strings Setup::local_nodes() const {
+    if (membership.controller) return {membership.node};
+    if (membership.listen && emulate) {
+        fail(Code::conflict, "a cluster that other hosts join cannot be emulated",
+             "set BERTH_HOME to another folder for that");
+    }
+    const std::string host = host_name();
+    const Site declared = site();
+    if (declared.engine.is_foreign()) {
+        fail({.code = Code::bad_site,
+              .message =
+                  formatted("{} runs this site's jobs, so there is nothing for berth to start",
+                            title_of(declared.engine.kind)),
+              .fix = "use it with 'berth run --site', add --emulate to rehearse it, or remove "
+                     "[engine] to have berth run it",
+              .file = file});
+    }
+    Strings nodes;
+    for (const DeclaredNode& node : declared.nodes) {
+        if (membership.listen && node.name != host) continue;
+        if (!emulate && node.name != host) {
+            fail({.code = Code::bad_site,
+                  .message = formatted("the node '{}' is not this machine, which is '{}'",
+                                       node.name, host),
+                  .fix = "add --emulate to rehearse the site here, write names = \"localhost\", or "
+                         "start a cluster of several hosts with 'berth init'",
+                  .file = file});
+        }
+        nodes.push_back(node.name);
+    }
+    return nodes;
+}
+
+void Setup::store_in(const Home& home) const {
+    text ? replace_file(home.site_file(), *text) : remove_tree(home.site_file());
+    emulate ? replace_file(home.emulation_mark(), "") : remove_tree(home.emulation_mark());
+    if (!membership.text().empty()) membership.store_in(home);
+    if (file == home.site_file()) return;
+    file.empty() ? remove_tree(home.site_source())
+                 : replace_file(home.site_source(), resolve_path(current_folder(), file));
+}
+
+bool Setup::is_running_in(const Home& home) const {
+    return try_read_file(home.running_setup()) == fingerprint();
+}
+
+void Setup::mark_running_in(const Home& home) const {
+    replace_file(home.running_setup(), fingerprint());
+}
+
+std::string Setup::fingerprint() const {
+    return formatted("{} {} {}\n{}{}", version(), host_name(), emulate, membership.text(),
+                     text.value_or("(detected)"));
+}
+
+}  // namespace berth

@@ -1,0 +1,20 @@
+// A user's own settings: the sites that they work on, and how each is reached.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+struct OwnSite {
+    Route route;
+    std::string file;               // a path, or the name of a shipped site; empty for none
+    std::optional<Dialect> engine;  // in place of the file's
+};
+
+std::vector<OwnSite> parse_own_sites(std::string_view bytes, std::string_view file);
+
+}  // namespace berth

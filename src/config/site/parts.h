@@ -1,0 +1,36 @@
+// The parts of a site file that have a reader of their own.
+#pragma once
+
+#include "base/suggest.h"
+#include "config/site/section.h"
+#include "model/site.h"
+
+namespace berth {
+
+// nodes.cpp. `host` is what "localhost" stands for.
+void read_nodes_and_queues(const Section& top, const std::string& host, Site& site);
+// rules.cpp, once the queues and accounts are known.
+void read_rules(const Section& top, Site& site);
+// habitat.cpp
+void read_habitat(const Section& top, Site& site);
+
+// sharing.cpp. The first comes before the queues, and the second after.
+void read_accounts_and_qos(const Section& top, Site& site);
+void read_sharing(const Section& top, Site& site);
+
+// A misspelt name would switch the rule off in silence.
+template <class Named>
+Strings read_names(const Section& section, std::string_view key, const std::vector<Named>& declared,
+                   std::string_view what) {
+    const Strings known = names_in(declared);
+    return section
+        .read(key,
+              [&](std::string_view list) {
+                  for (const auto& name : known.empty() ? Strings{} : items(list))
+                      require_one_of(name, known, what);
+                  return items(list);
+              })
+        .value_or(Strings{});
+}
+
+}  // namespace berth

@@ -1,0 +1,290 @@
+#include "controller/admission/admission.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "controller/admission/defaults.h"
+#include "controller/admission/entitlement.h"
+#include "controller/admission/names.h"
+#include "controller/admission/site_rules.h"
+#include "controller/admission/targets.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kLongestLabel = 1024;
+constexpr std::size_t kLongestPath = 4000;
+
+void check_lengths(const JobSpec& spec) {
+    const auto check = [](std::string_view what, const std::string& text, std::size_t limit) {
+        if (text.size() <= limit) return;
+        fail(Code::too_large, formatted("the job's {} is {} bytes long", what, text.size()),
+             formatted("shorten it to {} or fewer", limit));
+    };
+    check("name", spec.name, kLongestLabel);
+    check("account", spec.account, kLongestLabel);
+    check("QOS", spec.qos, kLongestLabel);
+    check("reservation", spec.reservation, kLongestLabel);
+    check("queue to be a guest of", spec.guest_in, kLongestLabel);
+    check("comment", spec.comment, kLongestLabel);
+    check("folder", spec.program.folder, kLongestPath);
+    check("output file's name", spec.streams.output, kLongestPath);
+    check("error file's name", spec.streams.error, kLongestPath);
+    check("container image", spec.program.container, kLongestPath);
+    check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
+    // Or a message that holds the job could not be read back.
+    constexpr int kDeepestExpression = 32;
+    if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
+        fail(Code::too_large, "the job's dependency or features nest too deeply",
+             "use fewer brackets");
+}
+
+// Nothing that a mailer could take for an option, a file, a program or a route.
+bool is_plain_address(const std::string& address) {
+    constexpr std::size_t kLongestAddress = 254;
+    const auto is_plain = [](char c) {
+        return is_letter(c) || is_digit(c) || contains("._+-='@", {&c, 1});
+    };
+    return !address.empty() && address.size() <= kLongestAddress && !address.starts_with('-') &&
+           !address.starts_with('@') && !address.ends_with('@') &&
+           std::ranges::count(address, '@') <= 1 && std::ranges::all_of(address, is_plain);
+}
+
+// Scripts are passed around with a placeholder for the address, so a bad one stops no job.
+void settle_mail(Mail& mail, Findings& findings) {
+    constexpr std::size_t kMostAddresses = 20;
+    if (mail.addresses.size() > kMostAddresses) {
+        fail(Code::too_large, formatted("the job has more than {} mail addresses", kMostAddresses),
+             "use a mailing list");
+    }
+    const auto dropped = std::erase_if(mail.addresses, [&](const std::string& address) {
+        if (is_plain_address(address)) return false;
+        findings.push_back({.rule = "no-mail",
+                            .severity = Severity::warning,
+                            .message = in_quotes(address) + " is not an address, and gets no mail",
+                            .fix = "write it like name@example.org"});
+        return true;
+    });
+    if (dropped > 0 && mail.addresses.empty()) mail = {};
+}
+
+void require_allowed(std::string_view kind, const std::string& name,
+                     const std::optional<People>& allow, const People& identities) {
+    if (is_open_to(allow, identities)) return;
+    fail({.code = Code::denied,
+          .message = formatted("the {} {} is only for: {}", kind, in_quotes(name),
+                               join(allow.value_or(People{}), ", ")),
+          .fix = formatted("use another {}, or ask an operator", kind),
+          .subject = name});
+}
+
+// A request may come from any program, and must not buy time past its limit by ending slowly.
+void bound_stopping(const Site& site, Stopping& stopping) {
+    constexpr std::size_t kMostSignals = 2;
+    stopping.grace =
+        site.kill_grace.value_or(std::clamp(stopping.grace, Seconds{0}, Stopping{}.grace));
+    for (auto* signals : {&stopping.on_cancel, &stopping.on_time_limit}) {
+        signals->resize(std::min(signals->size(), kMostSignals));
+    }
+}
+
+// A total of GPUs, with no word of tasks or nodes, takes the fewest nodes that can hold it.
+void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Node>& nodes) {
+    const Phrasing& asked = resources.phrasing;
+    const Chunk whole = resources.chunks.front();
+    if (!asked.gpus || asked.tasks || resources.spread != Spread::free || resources.pieces() != 1)
+        return;
+    std::int64_t most = 0;
+    for (const Node& node : nodes) {
+        const auto suits = [&](const Gpu& gpu) { return is_of_kind(gpu, whole.gpu_kind); };
+        if (queue.has(node))
+            most = std::max(most, std::ranges::count_if(node.hardware.gpus, suits));
+    }
+    if (most == 0 || whole.gpus <= most) return;
+    const int count = divide_up(whole.gpus, static_cast<int>(most));
+    if (count > std::ssize(nodes)) return;
+    resources.chunks.clear();
+    resources.spread = Spread::scatter;
+    for (const int extra : {1, 0}) {
+        Chunk chunk = whole;
+        chunk.count = extra == 1 ? whole.gpus % count : count - (whole.gpus % count);
+        chunk.gpus = (whole.gpus / count) + extra;
+        if (asked.cpus_per_gpu) chunk.cpus = whole.cpus / whole.gpus * chunk.gpus;
+        if (chunk.count > 0) resources.chunks.push_back(chunk);
+    }
+}
+
+Allocation fit_in(const Queue& queue, const JobSpec& spec, const std::vector<Node>& nodes) {
+    try {
+        return require_fit(spec.resources, queue, nodes);
+    } catch (const Failure& failure) {
+        // An interactive job has no script to override.
+        std::string& fix = failure.error().fix;
+        if (spec.session) fix = fix.substr(0, fix.find(", or "));
+        throw;
+    }
+}
+
+void obey_rules(Submission& submission, const Site& site, const Allocation& whole) {
+    for (const Finding& finding : apply_rules(submission, site, whole)) {
+        if (finding.severity != Severity::error) continue;
+        fail({.code = Code::site_rule,
+              .message = formatted("{} [{}]", finding.message, finding.rule),
+              .fix = finding.fix,
+              .subject = finding.rule,
+              .cause = finding.cause});
+    }
+}
+
+// A queue's own is for all its jobs, whoever the QOS itself allows.
+void settle_qos(const Queue& queue, Submission& submission, const Site& site,
+                const People& identities) {
+    std::string& name = submission.spec.qos;
+    if (!queue.qos.empty()) {
+        if (!name.empty() && name != queue.qos && name != kUsualQos)
+            submission.findings.push_back(
+                {.rule = "no-effect",
+                 .message =
+                     formatted("every job in queue {} has the QOS {}", queue.name, queue.qos)});
+        name = queue.qos;
+        return;
+    }
+    if (name.empty() && !site.qos.empty()) name = kUsualQos;
+    const std::vector<Node> no_nodes;
+    if (const Qos* qos = Names(site, no_nodes, submission.findings).qos(name))
+        require_allowed("QOS", qos->name, qos->allow, identities);
+}
+
+// On the dearest GPUs that it may get, as when it is to start.
+void require_affordable(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
+                        Allocation whole) {
+    const auto budgets = budgets_over(site, spec.account);
+    if (budgets.empty()) return;
+    for (const Target& target : targets_in(*site.find_queue(spec.queue), &spec.resources, nodes)) {
+        const Gpu other{.model = target.gpu.model, .memory = target.gpu.memory};
+        const auto is_cheaper = [&](const Gpu& gpu) {
+            return site.billing.weight_of(gpu) < site.billing.weight_of(other);
+        };
+        for (Share& share : whole) std::ranges::replace_if(share.gpus, is_cheaper, other);
+    }
+    for (const Account* account : budgets) {
+        if (!spec.time_limit)
+            fail(Code::over_time_limit,
+                 formatted("the account {} has a budget, so the job needs a time limit",
+                           in_quotes(account->name)),
+                 "give one");
+        const double cost = billing_rate(site, spec, whole) * in_hours(*spec.time_limit);
+        if (cost * (1 - 1e-9) > account->budget)
+            fail(Code::over_time_limit,
+                 formatted("the job may cost {:.2f}, and the whole budget of {} is {:g}", cost,
+                           in_quotes(account->name), account->budget.value_or(0)),
+                 "ask for less, for less time, or for a cheaper model of GPU");
+    }
+}
+
+// A foreign site's file need not list its nodes, and then the scheduler judges what fits.
+bool is_described(const Site& site) { return site.engine.knows_nodes || !site.engine.is_foreign(); }
+
+void admit_to(const Queue& queue, Submission& submission, const Site& site,
+              const std::vector<Node>& nodes, const People& identities) {
+    JobSpec& spec = submission.spec;
+    spec.queue = queue.name;
+    require_allowed("queue", queue.name, queue.allow, identities);
+    apply_defaults(spec, site, queue, nodes);
+    if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
+        require_allowed("account", account->name, account->allow, identities);
+    settle_qos(queue, submission, site, identities);
+    if (!is_described(site)) return obey_rules(submission, site, {});
+    spread_gpus(spec.resources, queue, nodes);
+    fit_to_rules(submission, site);
+    Allocation whole;
+    try {
+        whole = fit_in(queue, spec, nodes);
+    } catch (const Failure&) {
+        // The site's own reason says more than a shortage does.
+        obey_rules(submission, site, {});
+        throw;
+    }
+    obey_rules(submission, site, whole);
+    require_affordable(spec, site, nodes, whole);
+}
+
+// A queue in which it would be held counts only if there is no other.
+void admit_to_any(const std::vector<const Queue*>& queues, Submission& submission, const Site& site,
+                  const std::vector<Node>& nodes, const People& identities) {
+    std::vector<Submission> admitted;
+    for (const Queue* queue : queues) {
+        Submission tried = submission;
+        try {
+            admit_to(*queue, tried, site, nodes, identities);
+            admitted.push_back(std::move(tried));
+        } catch (const Failure& failure) {
+            submission.findings.push_back({.rule = "unused-queue",
+                                           .message = formatted("the job will not use queue {}: {}",
+                                                                queue->name, failure.what())});
+            if (queue == queues.back() && admitted.empty()) throw;
+        }
+    }
+    std::ranges::stable_partition(admitted,
+                                  [](const Submission& one) { return one.awaited.empty(); });
+    for (const Finding& finding : submission.findings) {
+        if (finding.rule == "unused-queue" &&
+            std::ranges::find(admitted[0].findings, finding.message, &Finding::message) ==
+                admitted[0].findings.end())
+            admitted[0].findings.push_back(finding);
+    }
+    submission = admitted[0];
+    for (const Submission& other : std::span(admitted).subspan(1)) {
+        const JobSpec& spec = other.spec;
+        if (other.awaited.empty())
+            submission.alternatives.push_back(
+                {spec.queue, spec.account, spec.qos, spec.resources, spec.time_limit});
+    }
+}
+
+}  // namespace
+
+void open_to(const JobSpec& spec, Site& site) {
+    if (!site.engine.is_foreign() || site.engine.knows_queues) return;
+    site.queues = {{.name = site.default_queue = "default", .has_every_node = true}};
+    for (const auto& name : items(spec.queue))
+        site.queues.push_back({.name = name, .has_every_node = true});
+}
+
+void admit_labels(JobSpec& spec, Findings& findings) {
+    check_lengths(spec);
+    settle_mail(spec.mail, findings);
+    if (spec.session) spec.requeue = false;
+}
+
+void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
+           const People& identities) {
+    JobSpec& spec = submission.spec;
+    Findings& findings = submission.findings;
+    admit_labels(spec, findings);
+    check_bounds(spec.resources);
+    // The script runs on a CPU, whatever it asks for.
+    spec.resources.chunks.front().cpus = std::max(spec.resources.chunks.front().cpus, 1);
+    bound_stopping(site, spec.stopping);
+    if (spec.session && !spec.array.empty())
+        fail(Code::conflict, "an interactive job cannot be an array", "leave one of them out");
+
+    if (spec.queue.empty()) {
+        spec.defaulted.emplace_back("queue");
+        if (spec.purpose == Purpose::build) spec.queue = site.build.queue;
+    }
+    Names names(site, nodes, findings);
+    const std::vector<const Queue*> queues = names.queues(spec.queue);
+    if (is_described(site)) {
+        names.settle_hosts(spec.resources);
+        names.settle_features(spec.resources);
+    }
+    spec.nice = std::clamp(spec.nice, 0, kMaxCount);
+    submission.alternatives.clear();
+    queues.size() == 1 ? admit_to(*queues[0], submission, site, nodes, identities)
+                       : admit_to_any(queues, submission, site, nodes, identities);
+}
+
+}  // namespace berth

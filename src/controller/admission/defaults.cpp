@@ -1,0 +1,78 @@
+#include "controller/admission/defaults.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/admission/admission.h"
+
+namespace berth {
+namespace {
+
+// False if it had been noted before, as for a job that is being changed.
+bool note_default(JobSpec& spec, const char* what) {
+    if (is_among(what, spec.defaulted)) return false;
+    spec.defaulted.emplace_back(what);
+    return true;
+}
+
+// For each node, or in all if the job's tasks may be anywhere.
+void raise_cpus(Resources& resources, int cpus) {
+    const int each = resources.spread == Spread::scatter ? cpus : cpus / resources.pieces();
+    for (Chunk& chunk : resources.chunks) chunk.cpus = std::max(chunk.cpus, each);
+    check_bounds(resources);
+}
+
+// What the site chose for builds counts as named.
+void apply_build_defaults(JobSpec& spec, const BuildDefaults& build, const Queue& queue,
+                          const std::vector<Node>& nodes) {
+    int most_cpus = 1;
+    int most_gpus = 0;
+    for (const Node& node : nodes) {
+        if (!queue.has(node)) continue;
+        most_cpus = std::max(most_cpus, node.hardware.cpus);
+        most_gpus = std::max(most_gpus, static_cast<int>(node.hardware.gpus.size()));
+    }
+    Resources& resources = spec.resources;
+    if (!spec.time_limit)
+        spec.time_limit = std::min(build.time, queue.max_time.value_or(build.time));
+    if (!std::exchange(resources.cpus_are_named, true))
+        raise_cpus(resources, std::min(build.cpus, most_cpus));
+    if (resources.gpus() == 0) resources.gpus_per_host = std::min(build.gpus, most_gpus);
+}
+
+void settle_time(JobSpec& spec, const Queue& queue) {
+    if (!spec.time_limit) {
+        note_default(spec, "time");
+        spec.time_limit = queue.default_time;
+    }
+    if (const Seconds limit = spec.time_limit.value_or(Seconds{0});
+        limit <= Seconds{0} || limit > kForEver)
+        spec.time_limit = queue.max_time;
+    if (!queue.max_time || spec.time_limit <= queue.max_time) return;
+    fail(Code::over_time_limit,
+         formatted("the job asks for {}, but queue '{}' allows {}",
+                   format_duration(spec.time_limit.value_or(Seconds{0})), queue.name,
+                   format_duration(*queue.max_time)),
+         "ask for less time, or use another queue");
+}
+
+}  // namespace
+
+void apply_defaults(JobSpec& spec, const Site& site, const Queue& queue,
+                    const std::vector<Node>& nodes) {
+    if (spec.purpose == Purpose::build) apply_build_defaults(spec, site.build, queue, nodes);
+    Resources& resources = spec.resources;
+    if (!resources.cpus_are_named && !resources.exclusive && note_default(spec, "cpus"))
+        raise_cpus(resources, queue.default_cpus);
+    if (!resources.names_memory()) {
+        note_default(spec, "memory");
+        resources.memory_per_cpu = queue.default_memory_per_cpu;
+    }
+    if (spec.account.empty()) {
+        note_default(spec, "account");
+        spec.account = queue.default_account;
+    }
+    settle_time(spec, queue);
+}
+
+}  // namespace berth

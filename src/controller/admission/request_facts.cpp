@@ -1,0 +1,97 @@
+#include "controller/admission/request_facts.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/format.h"
+
+namespace berth {
+
+RequestFacts::RequestFacts(const JobSpec& spec, const Allocation& whole)
+    : spec_(spec), nodes_(std::ssize(whole)) {
+    for (const Share& share : whole) {
+        cpus_ += share.cpus;
+        gpus_ += std::ssize(share.gpus);
+        memory_ += share.memory;
+    }
+    const Resources& asked = spec.resources;
+    cpus_ = std::max<std::int64_t>(cpus_, asked.cpus());
+    gpus_ = std::max<std::int64_t>(gpus_, asked.gpus());
+    memory_ = std::max(memory_, asked.memory());
+    nodes_ = std::max<std::int64_t>(nodes_, asked.hosts().value_or(1));
+}
+
+std::int64_t RequestFacts::value(Fact fact) const {
+    const auto flag = [](bool is_set) { return is_set ? 1 : 0; };
+    const auto named = [&](std::string_view what) {
+        return flag(!is_among(what, spec_.defaulted));
+    };
+    switch (fact) {
+    case Fact::time: return spec_.time_limit.value_or(Seconds::max()).count();
+    case Fact::gpus: return gpus_;
+    case Fact::nodes: return nodes_;
+    case Fact::cpus: return cpus_;
+    case Fact::memory: return memory_;
+    case Fact::cpus_per_gpu: return gpus_ == 0 ? 0 : cpus_ / gpus_;
+    case Fact::gpu_memory: return spec_.resources.chunks.front().gpu_kind.least_memory;
+    case Fact::array_size: return spec_.array.size();
+    case Fact::interactive: return flag(spec_.session.has_value());
+    case Fact::exclusive: return flag(spec_.resources.exclusive);
+    case Fact::build: return flag(spec_.purpose == Purpose::build);
+    case Fact::compiles: return flag(spec_.purpose != Purpose::work);
+    case Fact::container: return flag(!spec_.program.container.empty());
+    case Fact::has_time: return named("time");
+    case Fact::has_cpus: return named("cpus");
+    case Fact::has_memory: return named("memory");
+    case Fact::has_gpus: return flag(gpus_ > 0);
+    case Fact::has_account: return named("account");
+    case Fact::has_queue: return named("queue");
+    case Fact::account: break;
+    }
+    return 0;
+}
+
+bool RequestFacts::meet(const Test& test) const {
+    const auto order =
+        test.fact == Fact::account ? spec_.account <=> test.text : value(test.fact) <=> test.number;
+    if (test.sign == "!=") return std::is_neq(order);
+    if (std::is_eq(order)) return test.sign.ends_with('=');
+    return test.sign.starts_with(std::is_lt(order) ? '<' : '>');
+}
+
+bool RequestFacts::meet(const Expression<Test>& condition) const {
+    return evaluate(condition, [&](const Test& test) {
+               return meet(test) ? Truth::yes : Truth::no;
+           }) == Truth::yes;
+}
+
+std::string RequestFacts::describe_default(Fact fact) const {
+    if (fact == Fact::has_time) return spec_.time_limit ? format_duration(*spec_.time_limit) : "";
+    if (fact == Fact::has_cpus) return std::to_string(cpus_);
+    if (fact == Fact::has_memory) return memory_ > 0 ? format_size(memory_) : "";
+    if (fact == Fact::has_account) return spec_.account;
+    return fact == Fact::has_queue ? spec_.queue : "";
+}
+
+std::string RequestFacts::describe(Fact fact) const {
+    const FactWords& words = words_for(fact);
+    const std::int64_t amount = value(fact);
+    if (fact == Fact::account)
+        return spec_.account.empty() ? "the job names no account"
+                                     : "the job's account is " + in_quotes(spec_.account);
+    if (fact == Fact::has_queue && amount == 1) return "the job is in queue " + spec_.queue;
+    if (fact >= Fact::has_time) {
+        if (amount == 1) return formatted("the job names its {}", words.noun);
+        const std::string usual = describe_default(fact);
+        return formatted("the job names no {}{}", words.noun,
+                         usual.empty() ? "" : ", so it gets " + usual);
+    }
+    if (words.type == FactWords::Type::flag)
+        return formatted("the job is {}{}", amount == 1 ? "" : "not ", words.noun);
+    if (fact == Fact::time && !spec_.time_limit) return "the job has no time limit";
+    if (fact == Fact::array_size) return "the array has " + amount_of(fact, amount);
+    return formatted("the job {} {}", is_among(words.name, spec_.defaulted) ? "gets" : "asks for",
+                     amount_of(fact, amount));
+}
+
+}  // namespace berth

@@ -1,0 +1,166 @@
+#include "controller/core/access.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/core/controller.h"
+
+namespace berth {
+namespace {
+
+// Below this are the system's own accounts, root among them.
+constexpr uid_t kFirstOrdinaryUid = 1000;
+
+bool is_trusted_host(const State& state, const Caller& caller) {
+    return caller.host.empty() || is_among(caller.host, state.site.operator_hosts);
+}
+
+// A job on a trusted host can do what its owner can there.
+bool would_gain_rights(const State& state, const Caller& caller, const Node& node) {
+    const bool has_rights = (state.owner == 0 && caller.user.uid == 0) ||
+                            includes(state.site.operators, caller.identities);
+    return has_rights && !is_trusted_host(state, caller) &&
+           (node.key.empty() || is_among(node.name, state.site.operator_hosts));
+}
+
+bool has_job_on(const State& state, uid_t uid, const std::string& node) {
+    return std::ranges::any_of(state.on_nodes, [&](JobId id) {
+        const Job& job = state.jobs.at(id);
+        return state.entries.at(job.submission).submission->owner.uid == uid &&
+               job.open_part_on(node);
+    });
+}
+
+// A host's certificate bounds whom it may speak for.
+void require_standing(const State& state, const Caller& caller) {
+    if (is_trusted_host(state, caller)) return;
+    const User& user = caller.user;
+    if (state.find_node(caller.host)->role == Role::compute) {
+        if (has_job_on(state, user.uid, caller.host)) return;
+        fail(Code::denied,
+             formatted("{} is a compute node, and {} has no job on it", caller.host, user.name),
+             user.uid < kFirstOrdinaryUid ? "run this on the controller's host"
+                                          : "run this on a login node");
+    }
+    if (user.uid >= kFirstOrdinaryUid) return;
+    fail(Code::denied,
+         formatted("{} may not speak for {}, a system account", caller.host, user.name),
+         "run this on the controller's host, or add this one to operator_hosts in the site file");
+}
+
+}  // namespace
+
+bool is_operator(const State& state, const Caller& caller) {
+    return is_trusted_host(state, caller) &&
+           (caller.user.uid == state.owner || includes(state.site.operators, caller.identities));
+}
+
+void authorise(const State& state, const Caller& caller, const Request& request) {
+    // Without root, jobs run as the daemons' user.
+    if (state.owner != 0 && caller.user.uid != state.owner) {
+        fail(Code::denied, "this cluster serves only the user who started it",
+             "unset BERTH_HOME to use your own");
+    }
+    if (!caller.host.empty() && state.find_node(caller.host) == nullptr) {
+        fail(Code::denied, caller.host + " has been removed from the cluster", "use another host");
+    }
+    // What is delegated passes through here again, as its owner's.
+    if (std::holds_alternative<DescribeRequest>(request) ||
+        std::holds_alternative<Delegated>(request))
+        return;
+    require_standing(state, caller);
+    const auto* action = std::get_if<ActRequest>(&request);
+    const bool for_operators =
+        std::holds_alternative<AdminRequest>(request) ||
+        (action != nullptr &&
+         (action->everyones || action->verb == Verb::approve || action->verb == Verb::exempt));
+    if (!for_operators || is_operator(state, caller)) return;
+    if (includes(state.site.operators, caller.identities)) {
+        fail(Code::denied, formatted("operators may not work from {}", caller.host),
+             "run this on the controller's host, or add this one to operator_hosts in the site "
+             "file");
+    }
+    fail(Code::denied, "only an operator may do that", "ask one; the site file names them");
+}
+
+Error someone_elses(const JobRef& job, const User& owner) {
+    return error_about(job, Code::denied, "belongs to " + owner.name, "ask them, or an operator");
+}
+
+void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources) {
+    for (const Node& node : state.nodes) {
+        if (would_gain_rights(state, caller, node) &&
+            !is_among(node.name, resources.excluded_hosts))
+            resources.excluded_hosts.push_back(node.name);
+    }
+}
+
+JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
+    const auto refuse = [&](Code code, std::string_view problem, std::string fix) {
+        fail(error_about(ref, code, problem, std::move(fix)));
+    };
+    std::vector<JobView> found = list_jobs(state, {.jobs = {ref}});
+    if (found.empty()) fail(no_such_job(ref));
+    // The last task of an array has the array's own id.
+    const auto exact = std::ranges::find_if(
+        found, [&](const JobView& view) { return view.job.id == ref.id && view.job.on_node(); });
+    if (exact == found.end() && found.size() > 1)
+        refuse(Code::usage, "is an array",
+               formatted("name one task, as in {}_{}", ref.id, found[0].job.tasks.first()));
+    JobView view = exact == found.end() ? found.front() : *exact;
+    const Job& job = view.job;
+    if (view.submission->owner.uid != caller.user.uid)
+        refuse(Code::denied, "belongs to " + view.submission->owner.name, "only they can enter it");
+    if (job.state == JobState::pending)
+        refuse(Code::wrong_state, "has not started",
+               "it is " + std::string(explanation_of(view.wait)));
+    if (job.state != JobState::running || job.ending)
+        refuse(Code::job_finished, "has ended", "see how with: berth show " + ref.text());
+    if (job.is_suspended()) refuse(Code::wrong_state, "is suspended", "resume it first");
+    if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
+    const bool from_elsewhere = !is_trusted_host(state, caller) && !job.open_part_on(caller.host);
+    const auto is_beyond_host = [&](const Share& share) {
+        const Node* node = state.find_node(share.node);
+        return node != nullptr && would_gain_rights(state, caller, *node);
+    };
+    if (from_elsewhere && std::ranges::any_of(job.allocation, is_beyond_host)) {
+        refuse(Code::denied, "cannot be entered from " + caller.host,
+               "run this on the controller's host, or on one of the site's operator_hosts");
+    }
+    return view;
+}
+
+void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views) {
+    if (is_operator(state, caller)) return;
+    std::shared_ptr<const Submission> original;
+    std::shared_ptr<Submission> shown;
+    for (JobView& view : views) {
+        if (view.submission->owner.uid == caller.user.uid) continue;
+        if (std::exchange(original, view.submission) != view.submission) {
+            shown = std::make_shared<Submission>(*view.submission);
+            shown->findings.clear();
+            shown->spec.program = {};
+            shown->spec.streams = {};
+            shown->spec.mail = {};
+            if (auto& session = shown->spec.session) session->words.clear();
+            shown->spec.submit_folder.clear();
+        }
+        view.submission = shown;
+        view.job.logs.reset();
+        view.job.ending.reset();
+        if (view.job.outcome) view.job.outcome->detail.clear();
+        view.restricted = true;
+    }
+}
+
+std::string less_trusted(const State& state, const std::string& host, const std::string& other) {
+    return is_trusted_host(state, {.host = host}) ? other : host;
+}
+
+void audit(State& state, const Caller& caller, std::string_view action) {
+    state.effects.audit.push_back(
+        formatted("{} (uid {}) on {}: {}", caller.user.name, caller.user.uid,
+                  caller.host.empty() ? "the controller" : caller.host, action));
+}
+
+}  // namespace berth

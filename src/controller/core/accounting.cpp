@@ -1,0 +1,106 @@
+// Bills a job for what it held, and adds the bills up.
+#include <algorithm>
+
+#include "controller/admission/entitlement.h"
+#include "controller/core/attempts.h"
+#include "controller/core/controller.h"
+
+namespace berth {
+namespace {
+
+// How many of its GPUs of that model stood idle, on average. One that was never read counts as
+// busy.
+double idle_gpus(const Job& job, std::string_view model) {
+    double idle = 0;
+    for (std::size_t part = 0; part < job.parts.size(); ++part) {
+        const auto& uses = job.parts[part].activity.gpus;
+        const auto& gpus = job.allocation.at(part).gpus;
+        for (std::size_t i = 0; i < std::min(uses.size(), gpus.size()); ++i) {
+            if (gpus[i].model == model && uses[i].samples > 0)
+                idle += static_cast<double>(uses[i].idle_samples) / uses[i].samples;
+        }
+    }
+    return idle;
+}
+
+// One for each day and GPU model. The job and its CPUs and memory go with the first model.
+std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until) {
+    using std::chrono::days;
+    const JobSpec& spec = state.spec_of(job);
+    std::vector<std::pair<std::string, Share>> by_model;
+    Share rest;
+    for (const Share& share : job.allocation) {
+        rest.cpus += share.cpus;
+        rest.memory += share.memory;
+        for (const Gpu& gpu : share.gpus) {
+            const auto known =
+                std::ranges::find(by_model, gpu.model, &std::pair<std::string, Share>::first);
+            (known == by_model.end() ? by_model.emplace_back(gpu.model, Share{}) : *known)
+                .second.gpus.push_back(gpu);
+        }
+    }
+    if (by_model.empty()) by_model.emplace_back();
+    std::tie(by_model[0].second.cpus, by_model[0].second.memory) = std::tie(rest.cpus, rest.memory);
+
+    std::vector<Charge> charges;
+    for (const auto& [model, held] : by_model) {
+        const double rate = billing_rate(state.site, spec, {held});
+        for (Instant day = std::chrono::floor<days>(from); day <= until; day += days{1}) {
+            const double hours = in_hours(std::min(until, day + days{1}) - std::max(from, day));
+            charges.push_back({day, state.entries.at(job.submission).submission->owner.name,
+                               spec.account, spec.queue, model,
+                               charges.empty() && job.restarts == 0 && from == job.started ? 1 : 0,
+                               hours * held.cpus, hours * static_cast<double>(held.gpus.size()),
+                               hours * static_cast<double>(held.memory) / 1024, hours * rate,
+                               hours * idle_gpus(job, model)});
+        }
+    }
+    return charges;
+}
+
+}  // namespace
+
+void bill(State& state, const Job& job, Instant ended) {
+    const Instant started = job.started.value_or(ended);
+    ended = std::max(ended, started);
+    const JobSpec& spec = state.spec_of(job);
+    for (const Charge& charge : charges_for(state, job, started, ended)) state.ledger.add(charge);
+    Schedule& schedule = state.schedule;
+    const double rate = billing_rate(state.site, spec, job.allocation);
+    schedule.caps.spend(state.site, spec.account, rate, started, ended);
+    const auto member = schedule.fair_share.member_for(
+        state.entries.at(job.submission).submission->owner.name, spec.account);
+    state.ledger.put(schedule.fair_share.settle(member, rate, started, ended));
+}
+
+Books open_books(State& state, const BooksRequest& request, Instant now) {
+    catch_up(state, now);
+    const Instant since = std::chrono::floor<std::chrono::days>(request.since);
+    const Instant until = std::min(request.until.value_or(Instant::max()), now + Millis{1});
+    Books books{{}, state.schedule.fair_share.lines(now), state.schedule.caps.budgets()};
+    std::map<std::pair<Instant, Strings>, Charge> sums;
+    const auto add = [&](const Charge& charge) {
+        const auto [sum, is_new] =
+            sums.try_emplace({request.by_day ? charge.day : since,
+                              {charge.user, charge.account, charge.queue, charge.model}},
+                             charge);
+        if (!is_new) sum->second.add(charge);
+    };
+    constexpr std::chrono::days kMostDays{400};
+    if (request.by_day && since < until - kMostDays)
+        fail(Code::too_large, "usage by day covers at most 400 days", "ask for fewer");
+    const Millis stride = request.by_day ? std::chrono::days{1} : until - since;
+    for (Instant from = since; from < until; from += stride)
+        std::ranges::for_each(state.ledger.charges(from, std::min(from + stride, until)), add);
+    for (const JobId id : state.on_nodes) {
+        const Job& job = state.jobs.at(id);
+        for (const Charge& charge :
+             charges_for(state, job, std::min(job.started.value_or(now), now), now)) {
+            if (charge.day >= since && charge.day < until) add(charge);
+        }
+    }
+    for (auto& [key, sum] : sums) books.charges.push_back(std::move(sum));
+    return books;
+}
+
+}  // namespace berth

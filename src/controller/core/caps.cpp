@@ -1,0 +1,120 @@
+#include "controller/core/caps.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/admission/entitlement.h"
+#include "controller/admission/site_rules.h"
+
+namespace berth {
+namespace {
+
+std::pair<std::string, std::string> limit_key(const Rule& rule, const Submission& submission) {
+    const std::string& holder =
+        rule.per == Rule::Per::account ? submission.spec.account : submission.spec.queue;
+    return {rule.name, rule.per == Rule::Per::user ? submission.owner.name : holder};
+}
+
+}  // namespace
+
+Caps::Caps(const Site& site, Ledger& ledger, Instant now)
+    : has_limits_(std::ranges::any_of(site.policy, &Rule::limits_running)) {
+    std::map<Period, std::vector<Charge>> charges;
+    for (const Account& account : site.accounts) {
+        if (!account.budget) continue;
+        const auto [start, end] = bounds_of(account.period, now);
+        if (!charges.contains(account.period)) charges[account.period] = ledger.charges(start, end);
+        Budget& budget = budgets_.emplace_back(Budget{account.name, *account.budget});
+        if (account.period != Period::ever) budget.renews = end;
+        for (const Charge& charge : charges[account.period]) {
+            if (std::ranges::count(budgets_over(site, charge.account), &account) > 0)
+                budget.spent += charge.billed;
+        }
+        allowances_.left.push_back({.credit = budget.amount - budget.spent});
+    }
+}
+
+std::size_t Caps::budget_of(const Account& account) const {
+    return static_cast<std::size_t>(std::ranges::find(budgets_, account.name, &Budget::account) -
+                                    budgets_.begin());
+}
+
+std::uint32_t Caps::tether_for(const Site& site, const Submission& submission) {
+    if (!apply()) return 0;
+    std::vector<std::uint32_t> drawn;
+    for (const Account* account : budgets_over(site, submission.spec.account))
+        drawn.push_back(static_cast<std::uint32_t>(budget_of(*account)));
+    for (const Rule* rule : running_limits_for(site, submission)) {
+        const auto [limit, is_new] =
+            limits_.try_emplace(limit_key(*rule, submission), allowances_.left.size());
+        if (is_new)
+            allowances_.left.push_back({rule->most_running_jobs.value_or(kUnlimited),
+                                        rule->most_running_gpus.value_or(kUnlimited)});
+        drawn.push_back(limit->second);
+    }
+    const auto [tether, is_new] = tethers_.try_emplace(drawn, allowances_.tethers.size());
+    if (is_new) allowances_.tethers.push_back(drawn);
+    return tether->second;
+}
+
+void Caps::spend(const Site& site, const std::string& account, double rate, Instant from,
+                 Instant until) {
+    for (const Account* payer : budgets_over(site, account)) {
+        const std::size_t at = budget_of(*payer);
+        if (at == budgets_.size()) continue;  // the site has just changed
+        const double amount =
+            rate * in_hours(until - std::max(from, bounds_of(payer->period, until).first));
+        budgets_[at].spent += amount;
+        allowances_.left[at].credit -= amount;
+    }
+}
+
+std::vector<Budget> Caps::budgets() const {
+    std::vector<Budget> all = budgets_;
+    for (std::size_t i = 0; i < all.size(); ++i)
+        all[i].committed = std::max(all[i].amount - all[i].spent - allowances_.left[i].credit, 0.0);
+    return all;
+}
+
+std::optional<Instant> Caps::next_renewal() const {
+    std::optional<Instant> next;
+    for (const Budget& budget : budgets_) {
+        if (budget.renews && (!next || budget.renews < next)) next = budget.renews;
+    }
+    return next;
+}
+
+std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submission,
+                                    double cost) const {
+    const Resources& resources = submission.spec.resources;
+    std::vector<Reason> found;
+    for (const Rule* rule : running_limits_for(site, submission)) {
+        const auto limit = limits_.find(limit_key(*rule, submission));
+        if (limit == limits_.end() ||
+            allowances_.left[limit->second].covers(
+                std::max(resources.gpus(), resources.exclusive ? 1 : 0), 0))
+            continue;
+        found.push_back(
+            {"over_limit", formatted("the rule {} allows {}{}{}", rule->name, limits_text(*rule),
+                                     rule->reason.empty() ? "" : ". ", rule->reason)});
+    }
+    for (const Account* account : budgets_over(site, submission.spec.account)) {
+        const std::size_t at = budget_of(*account);
+        if (allowances_.left.at(at).covers(0, cost)) continue;
+        const Budget& budget = budgets_[at];
+        if (!submission.spec.time_limit) {
+            found.push_back({"over_budget", formatted("{} has a budget, so it needs a time limit",
+                                                      budget.account)});
+            continue;
+        }
+        found.push_back(
+            {"over_budget",
+             formatted(
+                 "it may cost {:.2f}, and the budget of {} has {:.2f} left of {:g}{}", cost,
+                 budget.account, std::max(allowances_.left[at].credit, 0.0), budget.amount,
+                 budget.renews ? " until " + format_utc_time(*budget.renews).substr(0, 10) : "")});
+    }
+    return found;
+}
+
+}  // namespace berth

@@ -1,0 +1,41 @@
+// Counts what runs against the site's limits on that, and against accounts' budgets.
+#pragma once
+
+#include <map>
+
+#include "controller/scheduler/situation.h"
+#include "model/ledger.h"
+#include "model/site.h"
+
+namespace berth {
+
+class Caps {
+public:
+    Caps() = default;
+    // With nothing running.
+    Caps(const Site& site, Ledger& ledger, Instant now);
+
+    bool apply() const { return has_limits_ || !budgets_.empty(); }
+    std::uint32_t tether_for(const Site& site, const Submission& submission);
+    void spend(const Site& site, const std::string& account, double rate, Instant from,
+               Instant until);
+
+    Allowances& allowances() { return allowances_; }
+    const Allowances& allowances() const { return allowances_; }
+    std::vector<Budget> budgets() const;
+    std::optional<Instant> next_renewal() const;
+    // Each limit or budget that holds the job back, in words.
+    std::vector<Reason> obstacles(const Site& site, const Submission& submission,
+                                  double cost) const;
+
+private:
+    std::size_t budget_of(const Account& account) const;
+
+    bool has_limits_ = false;
+    std::vector<Budget> budgets_;  // their allowances come first, in the same order
+    Allowances allowances_;
+    std::map<std::pair<std::string, std::string>, std::uint32_t> limits_;  // by rule and holder
+    std::map<std::vector<std::uint32_t>, std::uint32_t> tethers_{{{}, 0}};
+};
+
+}  // namespace berth

@@ -1,0 +1,109 @@
+// The cluster's state machine: each event is a function over the State. There is no clock,
+// socket or file here. An event that is refused fails before it changes anything.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/core/access.h"
+#include "controller/core/state.h"
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+// submit.cpp
+Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
+Preview preview(const State& state, const Caller& caller, const JobSpec& spec);
+// Bounds the memory that one user's jobs take. `submission` is new, or a change to an open entry.
+void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission);
+
+// approval.cpp
+ActReply approve(State& state, const Caller& caller, const ActRequest& request);
+
+// actions.cpp
+ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now);
+// Cancels an interactive job that has lost its client, unless it has started: its desk sees to
+// that.
+void abandon_session(State& state, JobId id, Instant now);
+
+// changes.cpp
+Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now);
+
+// job_cursor.cpp
+// In order of submission and task.
+void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit);
+std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
+bool passes(const JobView& view, const JobFilter& filter);
+
+// queries.cpp
+std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
+bool is_unfinished(const State& state, const JobRef& ref);
+ClusterView describe_cluster(const State& state, Instant now);
+// Adds each queue's counts.
+void add_load(const State& state, ClusterView& cluster);
+// The one job or task that is meant.
+JobView one_job(State& state, const JobRef& ref);
+// Without what is only the administrators' business.
+SiteView describe_site(const State& state);
+
+// node_events.cpp
+void node_joined(State& state, const Hello& hello, Instant now);
+void node_changed(State& state, const std::string& node, const Hardware& hardware);
+void node_reported(State& state, const std::string& node, const Report& report, Instant now);
+void node_left(State& state, const std::string& node);
+// Nothing has been heard from the node for this long, so leases may have run out.
+void node_silent(State& state, const std::string& node, Millis silence, Instant now);
+
+// membership.cpp
+// Makes a host a node of the cluster. `key` is the fingerprint of its public key.
+void enrol(State& state, const std::string& node, Role role, const std::string& key);
+// Drains, resumes or removes nodes, or declares them dead.
+void operate_on_nodes(State& state, const AdminRequest& request, Instant now);
+void change_site(State& state, Site site);
+Configure configuration_for(const State& state, const std::string& node);
+
+// dispatch.cpp
+// Starts what can start. Cheap if nothing has changed, so call it after any batch of events.
+void dispatch(State& state, Instant now);
+// It stops early when there is much to start, so that commands are answered meanwhile.
+bool has_work(const State& state);
+// When dispatch() has work again even if no event comes.
+std::optional<Instant> next_wake(const State& state);
+
+// forecast.cpp
+// For a job that is not in the queue.
+std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
+Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);
+
+// books.cpp
+Books open_books(State& state, const BooksRequest& request, Instant now);
+
+// reservations.cpp
+// It takes the place of one with the same name. With no nodes, it has all.
+Findings reserve_nodes(State& state, NodeReservation wanted, Instant now);
+void unreserve_nodes(State& state, const std::string& name);
+void expire_reservations(State& state, Instant now);
+// Keeps a job that names a reservation to its nodes and its start.
+void confine_to_reservation(const State& state, Submission& submission);
+
+// history.cpp
+// Adds a running job's latest samples, if a step has passed.
+void note_moment(State& state, const Job& job, Instant now);
+// Stores the history of a run that has ended.
+void close_history(State& state, const Job& job);
+History history_of(State& state, const JobRef& ref);
+
+// tokens.cpp
+// `fresh` has the id and the digest for a token that is to be issued.
+TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest& request,
+                         Token fresh, Instant now);
+// Refuses one that is unknown, revoked or expired.
+Token find_token(State& state, std::string_view digest, Instant now);
+
+// restore.cpp
+// Makes a backup safe to run from, given that the cluster went on after it was taken.
+void start_new_epoch(Ledger& ledger, JobId highest_known);
+
+}  // namespace berth

@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/core/attempts.h"
+#include "controller/core/give_way.h"
+#include "controller/scheduler/pass.h"
+
+namespace berth {
+namespace {
+
+bool is_exempt(const State& state, const Job& job) {
+    const IdleRule& rule = state.site.idle;
+    const JobSpec& spec = state.spec_of(job);
+    return job.is_idle_exempt || job.suspension == Suspension::by_operator ||
+           state.entries.at(job.submission).submission->is_from(rule.except) ||
+           is_among(spec.queue, rule.except_queues) || is_among(spec.account, rule.except_accounts);
+}
+
+Idleness idleness_of(const State& state, const Job& job, Instant now) {
+    const IdleTest& test = state.site.rules.idle;
+    if (!job.is_open() || is_exempt(state, job) ||
+        now - job.started.value_or(now) < test.warm_up + test.window)
+        return Idleness::none;
+    std::int64_t idle_gpus = 0;
+    bool cpus_are_idle = true;
+    for (const Part& part : job.parts) {
+        if (now - part.heard > test.longest_gap() || !part.activity.terminal_is_quiet)
+            return Idleness::none;
+        idle_gpus += std::ranges::count(part.activity.gpus, true, &GpuUse::is_idle);
+        cpus_are_idle = cpus_are_idle && part.activity.cpus_are_idle;
+    }
+    if (idle_gpus == 0) return Idleness::none;
+    if (idle_gpus < gpus_in(job.allocation)) return Idleness::some_gpus;
+    // The ranks of a deadlocked job spin while they wait for each other.
+    return cpus_are_idle || job.parts.size() > 1 ? Idleness::whole : Idleness::only_gpus;
+}
+
+std::string idle_finding(const State& state, const Job& job) {
+    std::int64_t idle = 0;
+    for (const Part& part : job.parts)
+        idle += std::ranges::count(part.activity.gpus, true, &GpuUse::is_idle);
+    const int all = gpus_in(job.allocation);
+    return formatted("job {} has not used {}its {} for {}", job.ref().text(),
+                     idle < all ? formatted("{} of ", idle) : "",
+                     all == 1 ? "GPU" : counted(all, "GPU"),
+                     format_duration(state.site.rules.idle.window));
+}
+
+// Once for each degree of idleness, but every time if the job may be ended for it.
+void warn(State& state, Job& job, Instant now) {
+    const IdleRule& rule = state.site.idle;
+    const bool may_end = rule.action == IdleRule::Action::end && job.idleness == Idleness::whole;
+    const bool is_news = std::exchange(job.worst_idleness,
+                                       std::max(job.worst_idleness, job.idleness)) < job.idleness;
+    if (!is_news && !may_end) return;
+    std::string text = idle_finding(state, job);
+    state.effects.audit.push_back(formatted(
+        "berth: {}, and is {}'s", text, state.entries.at(job.submission).submission->owner.name));
+    if (rule.action == IdleRule::Action::report) return;
+    if (may_end) {
+        job.idle_deadline = now + rule.notice;
+        text += formatted(
+            "; unless that changes, it will be ended in {}{}", format_duration(rule.notice),
+            rule.only_if_wanted ? ", or later when another job is waiting for them" : "");
+    }
+    job.notice = {job.notice.serial + 1, text};
+    state.effects.letters.push_back({Letter::Occasion::idle, state.view(job)});
+}
+
+// The first idle job that is in the way of one that could otherwise start, and that one.
+std::optional<Eviction> wanted_among(State& state, const std::vector<JobId>& idle, Instant now) {
+    Schedule& schedule = state.schedule;
+    Calendar calendar = schedule.calendar;
+    for (const JobId id : idle) calendar.release(id);
+    // What is on its way out already may be enough.
+    Calendar patient = schedule.calendar;
+    for (const auto& [id, tenancy] : schedule.tenancies) {
+        if (tenancy.tier != kLeavingTier) continue;
+        calendar.release(id);
+        patient.release(id);
+    }
+    const auto plan_on = [&](Calendar& nodes) {
+        return make_plan(schedule.backlog.candidates(), schedule.backlog, nodes,
+                         situation_of(state, now), 1)
+            .starts;
+    };
+    const auto starts = plan_on(calendar);
+    if (starts.empty() || !plan_on(patient).empty()) return std::nullopt;
+    const auto is_in_the_way = [&](JobId id, bool by_its_gpus) {
+        return std::ranges::any_of(state.jobs.at(id).allocation, [&](const Share& held) {
+            const auto wanted = std::ranges::find(starts[0].allocation, held.node, &Share::node);
+            return wanted != starts[0].allocation.end() &&
+                   (!by_its_gpus ||
+                    std::ranges::find_first_of(held.gpus, wanted->gpus, {}, &Gpu::uuid,
+                                               &Gpu::uuid) != held.gpus.end());
+        });
+    };
+    for (const bool by_its_gpus : {true, false}) {
+        const auto found =
+            std::ranges::find_if(idle, [&](JobId id) { return is_in_the_way(id, by_its_gpus); });
+        if (found != idle.end()) return Eviction{*found, starts[0].candidate.job};
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+void judge_idleness(State& state, JobId id, Instant now) {
+    const Job& known = state.jobs.at(id);
+    const Idleness idleness = idleness_of(state, known, now);
+    const bool lacks_warning = idleness == Idleness::whole &&
+                               state.site.idle.action == IdleRule::Action::end &&
+                               !known.idle_deadline;
+    state.has_idle_news = state.has_idle_news || known.idle_deadline;
+    if ((idleness == known.idleness && !lacks_warning) || known.give_way_at) return;
+    Job job = known;
+    job.idleness = idleness;
+    job.idle_deadline.reset();
+    const int serial = job.notice.serial;
+    if (idleness != Idleness::none) warn(state, job, now);
+    job.notice.serial == serial ? state.save(job) : adjust(state, job);
+}
+
+void reclaim_idle_gpus(State& state, Instant now) {
+    const IdleRule& rule = state.site.idle;
+    std::vector<JobId> due;
+    std::ranges::copy_if(state.idle_jobs, std::back_inserter(due), [&](JobId id) {
+        const Job& job = state.jobs.at(id);
+        return job.idle_deadline <= now && idleness_of(state, job, now) == Idleness::whole;
+    });
+    if (due.empty() || rule.action != IdleRule::Action::end) return;
+    const auto eviction = rule.only_if_wanted ? wanted_among(state, due, now) : Eviction{due[0]};
+    if (!eviction) return;
+    Job job = state.jobs.at(eviction->victim);
+    job.why_ended =
+        "its GPUs were idle" +
+        (rule.only_if_wanted ? formatted(" while job {} waited", eviction->for_job) : "");
+    job.notice = {job.notice.serial + 1,
+                  formatted("job {} is being ended, since {}", job.ref().text(), job.why_ended)};
+    state.effects.audit.push_back("berth: " + job.notice.text);
+    state.effects.letters.push_back({Letter::Occasion::idle, state.view(job)});
+    adjust(state, job);
+    job.state = JobState::stopping;
+    advance(state, job, now);
+    state.has_idle_news = true;
+}
+
+}  // namespace berth

@@ -1,0 +1,11 @@
+// Decides what mail a job's progress calls for.
+#pragma once
+
+#include "controller/core/state.h"
+
+namespace berth {
+
+// Call it when the job's state has just changed, and has been counted.
+void write_letter(State& state, const Job& job, bool was_requeued);
+
+}  // namespace berth

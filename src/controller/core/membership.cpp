@@ -1,0 +1,106 @@
+// Which nodes the cluster has, and whether they are in service.
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/suggest.h"
+#include "controller/core/attempts.h"
+#include "controller/core/controller.h"
+
+namespace berth {
+namespace {
+
+bool has_jobs(const State& state, const std::string& node) {
+    return std::ranges::any_of(
+        state.on_nodes, [&](JobId id) { return state.jobs.at(id).open_part_on(node).has_value(); });
+}
+
+void check_operation(State& state, Operation operation, const std::string& name) {
+    const Node* node = state.find_node(name);
+    if (node == nullptr) {
+        Strings known;
+        for (const Node& other : state.nodes) known.push_back(other.name);
+        fail(Code::unknown_host, "there is no node " + in_quotes(name), suggestion(name, known));
+    }
+    if (operation == Operation::declare_dead && node->online) {
+        fail(Code::wrong_state, name + " is in contact, so it is not dead",
+             "to keep jobs off it: berth drain " + name);
+    }
+    if (operation != Operation::remove) return;
+    if (node->key.empty()) {
+        fail(Code::wrong_state, name + " has not joined; it is here because the site declares it",
+             "take it out of the site file, and run: berth reload");
+    }
+    if (has_jobs(state, name)) {
+        fail(Code::wrong_state, name + " still has jobs",
+             node->online ? "drain it, and let them end or cancel them"
+                          : "once you know that it is off, run: berth declare-dead " + name);
+    }
+}
+
+}  // namespace
+
+void enrol(State& state, const std::string& node, Role role, const std::string& key) {
+    const Node* known = state.find_node(node);
+    const bool taken = known != nullptr && (known->key.empty() ? known->online : known->key != key);
+    if (taken) {
+        fail(Code::conflict, "the cluster already has a node " + in_quotes(node),
+             formatted("join with --name, or have an operator run: berth remove {}", node));
+    }
+    Node member = known == nullptr ? Node{.name = node} : *known;
+    member.role = role;
+    member.key = key;
+    state.save(member);
+    state.settle_nodes();
+}
+
+void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
+    for (const auto& name : request.nodes) check_operation(state, request.operation, name);
+    for (const auto& name : std::set(request.nodes.begin(), request.nodes.end())) {
+        Node& node = *state.find_node(name);
+        if (request.operation == Operation::declare_dead) {
+            give_up_parts_on(state, name, "was declared dead", now);
+        } else if (request.operation == Operation::remove) {
+            node_left(state, name);
+            state.ledger.forget_node(name);
+            node = {.name = name};
+            state.settle_nodes();
+        } else if (request.operation == Operation::drain) {
+            node.drained = request.text;
+            state.save(node);
+        } else {
+            node.drained.reset();
+            std::erase_if(node.hardware.gpus,
+                          [](const Gpu& gpu) { return gpu.fault == kMissingGpu; });
+            state.save(node);
+        }
+    }
+}
+
+void change_site(State& state, Site site) {
+    for (const Node& node : state.nodes) {
+        if (!node.key.empty() || site.find_node(node.name) != nullptr ||
+            !has_jobs(state, node.name)) {
+            continue;
+        }
+        fail(Code::bad_site,
+             formatted("the node '{}' still has jobs, and the new site lacks it", node.name),
+             "drain it and let them finish");
+    }
+    state.site = std::move(site);
+    state.schedule.is_new_site = true;
+    state.settle_nodes();
+    for (const auto& [node, spool] : state.spools) {
+        state.effects.orders.emplace_back(node, configuration_for(state, node));
+    }
+}
+
+Configure configuration_for(const State& state, const std::string& node) {
+    const DeclaredNode* declared = state.site.find_node(node);
+    Configure configure{declared == nullptr ? DeclaredNode{.name = node} : *declared,
+                        state.site.rules, state.site.commands, state.site.networks};
+    configure.lsf = state.site.lsf;
+    configure.declared.role = state.find_node(node)->role;
+    return configure;
+}
+
+}  // namespace berth

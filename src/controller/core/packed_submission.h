@@ -1,0 +1,58 @@
+// A submission as the controller keeps it. In a long queue it is folded into its encoding, which
+// takes a sixth of the room, and it opens by itself when it is used.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+class KeptSubmission {
+public:
+    // What a pass over the whole queue can go by without opening anything.
+    struct Outline {
+        BriefJob brief;
+        int gpus = 0;
+        Instant since;
+        bool needs_client = false;
+        bool is_plain = false;  // one job, for one queue, that needs no approval
+    };
+
+    // For such a pass when that is not enough: what was folded before it is folded after it.
+    class Glance {
+    public:
+        explicit Glance(const KeptSubmission& kept) : kept_(kept), was_folded_(kept.is_folded()) {}
+        Glance(const Glance&) = delete;
+        Glance& operator=(const Glance&) = delete;
+        ~Glance();
+
+    private:
+        const KeptSubmission& kept_;
+        bool was_folded_;
+    };
+
+    KeptSubmission() = default;
+    explicit KeptSubmission(std::shared_ptr<const Submission> submission);
+
+    const std::shared_ptr<const Submission>& whole() const;
+    const Submission* operator->() const { return whole().get(); }
+    const Submission& operator*() const { return *whole(); }
+    const Outline& outline() const { return outline_; }
+
+    // About what it takes, folded, with the indexes over it.
+    std::size_t weight() const;
+
+    bool is_folded() const { return !open_; }
+    // References into it last until this.
+    void fold();
+
+private:
+    Outline outline_;
+    mutable std::shared_ptr<const Submission> open_;
+    std::string bytes_;
+    bool has_been_folded_ = false;
+};
+
+}  // namespace berth

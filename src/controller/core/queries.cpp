@@ -1,0 +1,99 @@
+// Reads one job, the nodes and the site.
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/core/attempts.h"
+#include "controller/core/controller.h"
+
+namespace berth {
+namespace {
+
+// The unfinished jobs that `id` may mean: a submission's, or one task by its own id.
+std::set<JobId> candidates(const State& state, JobId id) {
+    if (const auto entry = state.entries.find(id); entry != state.entries.end())
+        return entry->second.unfinished;
+    return state.jobs.contains(id) ? std::set{id} : std::set<JobId>{};
+}
+
+void add_tenant(const State& state, const Job& job, std::size_t part, NodeView& node) {
+    const Share& share = job.allocation[part];
+    const auto& uses = job.parts[part].activity.gpus;
+    node.used_cpus += share.cpus;
+    node.used_memory += share.memory;
+    for (std::size_t i = 0; i < share.gpus.size(); ++i) {
+        const GpuUse use = i < uses.size() && node.node.online ? uses[i] : GpuUse{};
+        node.holders.push_back({share.gpus[i].uuid, job.ref(),
+                                state.entries.at(job.submission).submission->owner.name, use.latest,
+                                use.is_idle});
+    }
+}
+
+}  // namespace
+
+std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref) {
+    std::vector<JobView> views;
+    for (const JobId id : candidates(state, ref.id)) {
+        if (const Job& job = state.jobs.at(id); job.matches(ref)) views.push_back(state.view(job));
+    }
+    return views;
+}
+
+bool is_unfinished(const State& state, const JobRef& ref) {
+    return std::ranges::any_of(candidates(state, ref.id),
+                               [&](JobId id) { return state.jobs.at(id).matches(ref); });
+}
+
+JobView one_job(State& state, const JobRef& ref) {
+    auto views = list_jobs(state, {.jobs = {ref}});
+    if (views.empty()) fail(no_such_job(ref));
+    if (views.size() > 1 || views[0].job.size() > 1)
+        fail(error_about(
+            ref, Code::usage, "is an array",
+            formatted("name one of its tasks, like {}_{}", ref.id, views[0].job.tasks.first())));
+    return std::move(views[0]);
+}
+
+SiteView describe_site(const State& state) {
+    SiteView view{state.site, state.nodes};
+    view.site.rules.hooks = {};
+    view.site.networks.clear();
+    view.site.operator_hosts.clear();
+    return view;
+}
+
+ClusterView describe_cluster(const State& state, Instant now) {
+    const Site& site = state.site;
+    ClusterView cluster{.name = site.name,
+                        .lsf = site.lsf,
+                        .clock = now,
+                        .queues = site.queues,
+                        .default_queue = site.default_queue,
+                        .accounts = site.accounts,
+                        .kill_grace = site.kill_grace,
+                        .qos = site.qos,
+                        .reservations = state.commitments.reservations,
+                        .scheduling = site.scheduling};
+    for (Queue& queue : cluster.queues) queue.nodes.clear();
+    std::map<std::string_view, std::size_t> positions;
+    for (const Node& node : state.nodes) {
+        positions[node.name] = cluster.nodes.size();
+        NodeView& view = cluster.nodes.emplace_back(
+            NodeView{.node = node, .fenced_cpus = node.hardware.fenced_cpus()});
+        view.node.hardware.layout.clear();
+        for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
+        for (const Queue& queue : state.site.queues) {
+            if (queue.has(node)) view.queues.push_back(queue.name);
+        }
+    }
+    for (const JobId id : state.on_nodes) {
+        const Job& job = state.jobs.at(id);
+        for (std::size_t part = 0; part < job.parts.size(); ++part) {
+            const auto position = positions.find(job.allocation[part].node);
+            if (job.parts[part].stage != Stage::ended && position != positions.end())
+                add_tenant(state, job, part, cluster.nodes.at(position->second));
+        }
+    }
+    return cluster;
+}
+
+}  // namespace berth

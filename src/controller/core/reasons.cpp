@@ -1,0 +1,236 @@
+// Every reason for which a job waits.
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "controller/admission/entitlement.h"
+#include "controller/core/forecast.h"
+#include "model/wording.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kMostHolders = 10;
+
+void add_own_reasons(const Entry& entry, JobView& view, Instant now) {
+    const auto add = [&](bool applies, Wait wait, const std::string& detail = {}) {
+        if (!applies) return;
+        JobView as = view;
+        as.wait = wait;
+        view.reasons.push_back({std::string(name_of(wait)), explain_wait(as) + detail});
+    };
+    const Job& job = view.job;
+    add(job.held, job.operator_hold.empty() ? Wait::held : Wait::held_by_operator);
+    add(!view.submission->awaited.empty(), Wait::approval,
+        ", by the rule " + join(view.submission->awaited, " and "));
+    add(entry.dependency != Truth::yes || !entry.free_tasks(job),
+        entry.dependency == Truth::no || view.wait == Wait::dependency_never
+            ? Wait::dependency_never
+            : Wait::dependency);
+    const Instant opens =
+        std::max(entry.opens_at.value_or(now), view.spec().not_before.value_or(now));
+    add(opens > now, Wait::start_time, ", " + describe_moment(opens, now));
+    add(entry.at_array_limit(), Wait::array_limit,
+        formatted(", which is {}", view.spec().array_limit));
+}
+
+// The nodes of one queue that a job may use.
+class Survey {
+public:
+    Survey(const State& state, const Candidate& candidate, Explanation& explanation, Instant now)
+        : state_(state),
+          schedule_(state.schedule),
+          candidate_(candidate),
+          scope_(schedule_.backlog.scope_of(candidate)),
+          demand_(schedule_.backlog.demand_of(candidate)),
+          explanation_(explanation),
+          now_(now) {}
+
+    void run() {
+        const Calendar& calendar = schedule_.calendar;
+        // Reservations are told of separately.
+        const Strings every = names_in(state_.commitments.reservations);
+        const Window present{kPresent, now_, scope_.shares_gpus, &every};
+        const bool has_room = calendar.fit(demand_, present).has_value();
+        if (!has_room) {
+            add_shortages(present);
+            add_absent_nodes();
+        }
+        const bool is_clear =
+            calendar.fit(demand_, scope_.window(kPresent, end_after(now_, candidate_.limit)))
+                .has_value();
+        if (!is_clear) add_reservations();
+        if (is_clear || !has_room) add_bookings(is_clear);
+    }
+
+private:
+    void add(Wait cause, std::string text) {
+        explanation_.view.reasons.push_back({std::string(name_of(cause)), std::move(text)});
+    }
+
+    void add_shortages(const Window& present) {
+        const Need& need = demand_.need;
+        const std::size_t before = explanation_.shortages.size();
+        add_shortage("gpus", present, [](const Amount& amount) { return Mib{amount.gpus}; });
+        add_shortage("cpus", present, [](const Amount& amount) { return Mib{amount.cpus}; });
+        add_shortage("memory", present, [](const Amount& amount) { return amount.memory; });
+        if (need.once.whole_node || need.once.whole_memory)
+            add_shortage("whole_node", present, [&](const Amount& amount) {
+                return Mib{
+                    amount.covers({0, 0, 0, need.once.whole_node, need.once.whole_memory}) ? 1 : 0};
+            });
+        for (const Shortage& shortage : std::span(explanation_.shortages).subspan(before))
+            add(Wait::resources, describe_shortage(shortage, need));
+        add_holders(std::span(explanation_.shortages).subspan(before));
+    }
+
+    template <class Measure>
+    void add_shortage(const char* resource, const Window& present, const Measure& measure) {
+        const Need& need = demand_.need;
+        Shortage shortage{.resource = resource,
+                          .needed = measure(need.one_each ? need.largest : need.total),
+                          .on_each = need.one_each};
+        for (const auto node : demand_.nodes) {
+            const Lane& lane = schedule_.calendar.lanes()[node];
+            const Mib free = measure(lane.free_in(present));
+            if (lane.capacity().cpus < 0 || (need.one_each && free >= shortage.needed)) continue;
+            shortage.nodes.push_back(lane.node().name);
+            shortage.free = need.one_each ? std::max(shortage.free, free) : shortage.free + free;
+        }
+        if (!shortage.nodes.empty() && shortage.free < shortage.needed)
+            explanation_.shortages.push_back(std::move(shortage));
+    }
+
+    static std::string describe_shortage(const Shortage& shortage, const Need& need) {
+        const std::string nodes = compress_hosts(shortage.nodes);
+        const bool several = shortage.nodes.size() > 1;
+        if (shortage.resource == "whole_node")
+            return formatted("it needs {} to itself, and {} {} jobs", counted(need.pieces, "node"),
+                             nodes, several ? "have" : "has");
+        const bool is_memory = shortage.resource == "memory";
+        const char* how_many = shortage.on_each ? "have at most" : "together have";
+        return formatted(
+            "it needs {}{}, and {} {} {} free",
+            is_memory ? format_size(shortage.needed) + " of memory"
+                      : counted(shortage.needed, shortage.resource == "gpus" ? "GPU" : "CPU"),
+            shortage.on_each && need.pieces > 1 ? formatted(" on each of {} nodes", need.pieces)
+                                                : "",
+            nodes, several ? how_many : "has",
+            is_memory ? format_size(shortage.free) : std::to_string(shortage.free));
+    }
+
+    void add_holders(std::span<const Shortage> shortages) {
+        std::set<std::pair<Instant, JobId>> by_end;
+        for (const Shortage& shortage : shortages) {
+            for (const auto& node : shortage.nodes) {
+                for (const Hold& hold : schedule_.calendar.find(node)->holds()) {
+                    if (shortage.resource != "gpus" || hold.gpus.any())
+                        by_end.emplace(hold.until, hold.owner);
+                }
+            }
+        }
+        for (const auto& [until, id] : by_end) {
+            if (explanation_.holders.size() == kMostHolders) {
+                ++explanation_.more_holders;
+                continue;
+            }
+            const Job& job = state_.jobs.at(id);
+            Holder holder{job.ref(), state_.entries.at(job.submission).submission->owner.name,
+                          nodes_of(job.allocation), gpus_in(job.allocation)};
+            for (const Share& share : job.allocation)
+                std::tie(holder.cpus, holder.memory) =
+                    std::pair(holder.cpus + share.cpus, holder.memory + share.memory);
+            if (until < kNever) holder.until = until;
+            explanation_.holders.push_back(std::move(holder));
+        }
+    }
+
+    void add_absent_nodes() {
+        std::map<std::string, Strings> by_trouble;
+        for (const auto index : demand_.nodes) {
+            const Lane& lane = schedule_.calendar.lanes()[index];
+            const Node& node = lane.node();
+            const auto lacking = std::ssize(node.hardware.gpus) - lane.capacity().gpus;
+            if (!node.online) {
+                by_trouble["out of contact"].push_back(node.name);
+            } else if (!node.takes_jobs()) {
+                by_trouble[node.drained ? "drained: " + *node.drained : "not healthy"].push_back(
+                    node.name);
+            } else if (lacking > 0 && demand_.need.total.gpus > 0) {
+                by_trouble[counted(lacking, "GPU") + " faulty or in outside use"].push_back(
+                    node.name);
+            }
+        }
+        for (const auto& [trouble, nodes] : by_trouble)
+            add(Wait::nodes_unavailable, formatted("{}: {}", compress_hosts(nodes), trouble));
+        if (demand_.nodes.empty())
+            add(Wait::nodes_unavailable,
+                formatted("no node of queue {} suits it any more", scope_.queue));
+    }
+
+    void add_reservations() {
+        for (const NodeReservation& one : state_.commitments.reservations) {
+            const auto is_among_them = [&](std::uint32_t node) {
+                return is_among(state_.nodes[node].name, one.nodes);
+            };
+            if (is_among(one.name, scope_.passes) ||
+                one.from >= end_after(now_, candidate_.limit) ||
+                std::ranges::none_of(demand_.nodes, is_among_them))
+                continue;
+            add(Wait::reserved,
+                formatted("{}{} reserved {} ({}{}{}) {}until {}",
+                          one.from > now_ ? "it might not end in time: " : "",
+                          compress_hosts(one.nodes) + (one.nodes.size() > 1 ? " are" : " is"),
+                          one.is_for_maintenance() ? "for maintenance" : "for others", one.name,
+                          one.reason.empty() ? "" : ": ", one.reason,
+                          one.from > now_ ? "from " + describe_moment(one.from, now_) + " " : "",
+                          describe_moment(one.until, now_)));
+        }
+    }
+
+    void add_bookings(bool has_room) {
+        for (const Promise& promise : schedule_.promises) {
+            if (promise.job == candidate_.job) return;
+            const auto is_booked = [&](std::uint32_t node) {
+                return std::ranges::find(promise.opening.allocation, state_.nodes[node].name,
+                                         &Share::node) != promise.opening.allocation.end();
+            };
+            if (std::ranges::none_of(demand_.nodes, is_booked)) continue;
+            const Instant start = promise.opening.start;
+            add(Wait::priority, formatted("{}job {} is ahead of it, and has booked {} {}",
+                                          has_room ? "there is room now, but " : "", promise.job,
+                                          compress_hosts(nodes_of(promise.opening.allocation)),
+                                          start < kNever ? "from " + describe_moment(start, now_)
+                                                         : "for when the jobs there end"));
+        }
+    }
+
+    const State& state_;
+    const Schedule& schedule_;
+    const Candidate& candidate_;
+    const Scope& scope_;
+    Demand demand_;
+    Explanation& explanation_;
+    Instant now_;
+};
+
+}  // namespace
+
+void find_reasons(State& state, Explanation& explanation, Instant now) {
+    JobView& view = explanation.view;
+    const Entry& entry = state.entries.at(view.job.submission);
+    add_own_reasons(entry, view, now);
+    for (const Candidate& candidate : candidates_for(state, *entry.submission, 1)) {
+        if (candidate.option >= kFirstGuestOption) continue;
+        std::ranges::copy(
+            state.schedule.caps.obstacles(
+                state.site, under_option(*entry.submission, state.site, candidate.option),
+                candidate.cost),
+            std::back_inserter(view.reasons));
+        Survey(state, candidate, explanation, now).run();
+    }
+    if (view.reasons.empty())
+        view.reasons.push_back({std::string(name_of(view.wait)), explain_wait(view)});
+}
+
+}  // namespace berth

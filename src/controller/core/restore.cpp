@@ -1,0 +1,26 @@
+// After a backup was taken, its pending jobs may have run and later ids may have been given out.
+#include "controller/core/controller.h"
+
+namespace berth {
+
+void start_new_epoch(Ledger& ledger, JobId highest_known) {
+    constexpr JobId kSkippedIds = 1'000'000;
+    constexpr int kSkippedAttempts = 1000;
+    ledger.skip_ids(kSkippedIds + std::max<JobId>(highest_known - ledger.last_id(), 0));
+    ledger.put(std::vector<Token>{});  // some may have been revoked since
+    for (JobView& view : ledger.unfinished()) {
+        Job& job = view.job;
+        if (job.state == JobState::pending) {
+            job.held = true;
+            job.operator_hold = "it was restored from a backup, and may have run since";
+            job.attempt += kSkippedAttempts;
+        }
+        // A node that does not know such a part may have finished it, so it is not sent again.
+        for (Part& part : job.parts) {
+            part = {std::max(part.stage, Stage::launched), "", Seconds{0}};
+        }
+        ledger.put(job);
+    }
+}
+
+}  // namespace berth

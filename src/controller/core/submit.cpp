@@ -1,0 +1,136 @@
+// Accepts a job. A request that repeats an earlier one's key gets that one's receipt.
+#include "base/format.h"
+#include "controller/admission/admission.h"
+#include "controller/admission/site_rules.h"
+#include "controller/admission/targets.h"
+#include "controller/core/controller.h"
+#include "controller/core/dependencies.h"
+#include "model/wording.h"
+
+namespace berth {
+namespace {
+
+Receipt receipt_for(const State& state, const Submission& submission) {
+    return {submission.id, submission.spec.queue, state.site.name, submission.findings};
+}
+
+Submission admitted(const State& state, const Caller& caller, const JobSpec& spec,
+                    const Findings& findings) {
+    Submission submission{.owner = caller.user,
+                          .spec = spec,
+                          .findings = findings,
+                          .groups = groups_to_keep(state.site, caller.identities)};
+    submission.spec.defaulted.clear();
+    keep_off_trusted_hosts(state, caller, submission.spec.resources);
+    confine_to_reservation(state, submission);
+    admit(submission, state.site, state.nodes, caller.identities);
+    return submission;
+}
+
+// Puts `condition` in the place of one that the dependency has left open. False if there is none.
+bool fill_appointment(Dependency& dependency, const Condition& condition) {
+    auto& operands = dependency.operands;
+    const auto open = std::ranges::find_if(
+        operands, [](const Dependency& one) { return one.leaf.milestone == Milestone::appointed; });
+    if (open == operands.end()) return false;
+    open->leaf.at_least = open->leaf.at_least.value_or(1) - 1;
+    if (open->leaf.at_least <= 0) operands.erase(open);
+    operands.push_back(Dependency::of(condition));
+    return true;
+}
+
+// The jobs that are to wait for `submission`, as they will be once it is in the queue.
+std::map<JobId, Submission> followers_of(const State& state, const Submission& submission) {
+    std::map<JobId, Submission> followers;
+    for (const Condition& named : submission.spec.precedes) {
+        const auto entry = state.entries.find(named.job.id);
+        const bool is_own = entry != state.entries.end() &&
+                            entry->second.submission->owner.uid == submission.owner.uid;
+        if (!is_own ||
+            !fill_appointment(followers.try_emplace(named.job.id, *entry->second.submission)
+                                  .first->second.spec.dependency,
+                              {named.milestone, {.id = submission.id}})) {
+            fail({.code = Code::bad_dependency,
+                  .message = formatted(
+                      "job {} is not a job of yours that waits to be told what it depends on",
+                      named.job.id),
+                  .fix = "submit that job first, with depend=on:COUNT",
+                  .subject = named.job.text()});
+        }
+        refuse_circle(state, named.job.id, submission.spec.dependency);
+    }
+    return followers;
+}
+
+void warn_if_hopeless(State& state, JobId id) {
+    const JobView view = state.view(state.jobs.at(id));
+    if (view.wait != Wait::dependency_never) return;
+    auto warned = std::make_shared<Submission>(*view.submission);
+    warned->findings.push_back({.rule = "hopeless-dependency",
+                                .severity = Severity::warning,
+                                .message = explain_wait(view),
+                                .fix = "cancel the job, or change its dependency"});
+    state.amend(warned);
+}
+
+}  // namespace
+
+void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission) {
+    constexpr std::size_t kMostMib = 256;
+    const User owner = submission->owner;
+    const auto entry = state.entries.find(submission->id);
+    const std::size_t before = entry == state.entries.end() ? 0 : entry->second.submission.weight();
+    const std::size_t after = KeptSubmission(std::move(submission)).weight();
+    const auto held = state.weights.find(owner.uid);
+    if (after <= before || held == state.weights.end() ||
+        held->second - before + after <= kMostMib << 20U)
+        return;
+    // Each dialect words this code as its scheduler's limit on submissions.
+    fail(Code::site_rule,
+         formatted("the unfinished jobs of {} would take more than {} MiB of the controller's "
+                   "memory",
+                   owner.name, kMostMib),
+         "wait for some to end, or cancel them; an array of any size counts as one job");
+}
+
+Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
+    const Submission submission = admitted(state, caller, spec, {});
+    Preview whole = preview_of(submission.spec, state.site, state.nodes);
+    for (const Alternative& other : submission.alternatives)
+        std::ranges::copy(
+            targets_in(*state.site.find_queue(other.queue), &other.resources, state.nodes),
+            std::back_inserter(whole.targets));
+    return whole;
+}
+
+Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
+    if (const auto earlier = state.ledger.submitted_with(caller.user.uid, request.key)) {
+        return receipt_for(state, *state.ledger.family(*earlier).at(0).submission);
+    }
+
+    const JobId id = state.last_id + 1;
+    auto submission =
+        std::make_shared<Submission>(admitted(state, caller, request.spec, request.findings));
+    submission->id = id;
+    submission->submitted = now;
+    JobSpec& spec = submission->spec;
+    spec.dependency = resolve(state, spec, caller.user.uid, now);
+    const auto followers = followers_of(state, *submission);
+    refuse_if_crowding(state, submission);
+    if (request.trial) {
+        Receipt receipt = receipt_for(state, *submission);
+        receipt.forecast = forecast_for(state, *submission, now);
+        return receipt;
+    }
+
+    state.last_id = id;
+    state.ledger.add(*submission, request.payload, request.key);
+    state.enter(submission);
+    state.save({.id = id, .submission = id, .tasks = spec.array, .held = spec.hold});
+    for (const auto& [number, follower] : followers)
+        state.amend(std::make_shared<Submission>(follower));
+    warn_if_hopeless(state, id);
+    return receipt_for(state, *state.entries.at(id).submission);
+}
+
+}  // namespace berth

@@ -1,0 +1,100 @@
+// The jobs that only resources hold back, as one flat list that a pass can run through quickly.
+// What many jobs have in common is kept once, as a scope or a shape.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "controller/scheduler/calendar.h"
+#include "model/site.h"
+
+namespace berth {
+
+// The nodes that some jobs may use, and on what terms.
+struct Scope {
+    std::string queue;
+    NodeIndices nodes;
+    Strings passes;
+    bool shares_gpus = false;
+    bool is_guest = false;
+    Tiers evicts = 0;
+    // The work, in hours of all its nodes, that overdue jobs have had beyond their part of it.
+    double overdue_lead = 0;
+
+    Window window(Instant start, Instant end) const { return {start, end, shares_gpus, &passes}; }
+};
+
+struct Shape {
+    Need need;
+    std::uint32_t scope = 0;
+    Tiers tier = 0;
+    bool is_stranded = false;  // as of the last look, the nodes in service could never hold it
+    Resources resources;
+};
+
+// One way in which a job could start. It has one for each queue that it may run in.
+struct Candidate {
+    JobId job = 0;
+    std::int64_t rank = 0;  // breaks ties
+    Instant since;
+    Seconds limit = Seconds::max();
+    float points = 0;    // of its QOS, less its nice value
+    float size = 0;      // the part that it takes of its nodes
+    float patience = 1;  // the wait, in milliseconds, that earns it half the points for age
+    float cost = 0;      // of a run to its limit, if a budget applies
+    std::uint32_t shape = 0;
+    std::uint32_t member = 0;  // in FairShare
+    std::uint32_t tether = 0;  // in Allowances
+    int tasks = 1;             // how many may start now
+    int option = 0;
+};
+
+// What decides a candidate's shape.
+struct Terms {
+    const Resources& resources;
+    const Queue& queue;
+    const Queue* home = nullptr;  // keeps it to the architectures that this queue has
+    bool is_guest = false;
+    Strings passes;
+    Tiers tier = 0;
+    Tiers evicts = 0;
+};
+
+class Backlog {
+public:
+    Backlog() = default;
+    explicit Backlog(const std::vector<Node>& nodes) : nodes_(&nodes) {}
+
+    std::uint32_t shape_for(const Terms& terms);
+    void add(const Candidate& candidate);
+    void remove(JobId job);
+
+    std::span<const Candidate> candidates() const { return candidates_; }
+    // In order of option.
+    std::vector<Candidate> of(JobId job) const;
+    std::span<Shape> shapes() { return shapes_; }
+    std::span<const Shape> shapes() const { return shapes_; }
+    std::span<Scope> scopes() { return scopes_; }
+    const Scope& scope_of(const Candidate& candidate) const {
+        return scopes_[shapes_[candidate.shape].scope];
+    }
+    Demand demand_of(const Candidate& candidate) const {
+        const Shape& shape = shapes_[candidate.shape];
+        return {shape.resources, shape.need, scopes_[shape.scope].nodes};
+    }
+    // Shapes are never removed, so it is then time for a new one.
+    bool is_cluttered() const { return shapes_.size() > (2 * candidates_.size()) + 10'000; }
+
+private:
+    std::uint32_t scope_for(const Terms& terms);
+
+    const std::vector<Node>* nodes_ = nullptr;
+    std::vector<Candidate> candidates_;
+    std::unordered_multimap<JobId, std::size_t> positions_;
+    std::vector<Shape> shapes_;
+    std::vector<Scope> scopes_;
+    std::unordered_map<std::string, std::uint32_t> shape_keys_;
+    std::unordered_map<std::string, std::uint32_t> scope_keys_;
+};
+
+}  // namespace berth

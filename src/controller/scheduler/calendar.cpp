@@ -1,0 +1,167 @@
+#include "controller/scheduler/calendar.h"
+
+#include <algorithm>
+#include <queue>
+#include <span>
+
+namespace berth {
+namespace {
+
+struct Offer {
+    Amount free;
+    std::uint32_t node = 0;
+};
+
+// Puts first those that place() would choose, and returns how many they are.
+std::size_t shortlist(std::vector<Offer>& offers, const Need& need) {
+    const auto snugness = [&](const Offer& offer) {
+        return std::pair(
+            fit_rank(need.total.gpus > 0, !offer.free.whole_node, offer.free.gpus, offer.free.cpus),
+            offer.node);
+    };
+    const std::size_t count = std::min(offers.size(), static_cast<std::size_t>(need.pieces));
+    const auto middle = offers.begin() + static_cast<std::ptrdiff_t>(count);
+    const auto holds_all = [&](const Offer& offer) { return offer.free.covers(need.total); };
+    if (need.one_each) {
+        std::ranges::partial_sort(offers, middle, {}, [&](const Offer& offer) {
+            return std::pair(!offer.free.covers(need.largest), snugness(offer));
+        });
+    } else if (std::ranges::any_of(offers, holds_all)) {
+        std::ranges::partial_sort(offers, offers.begin() + 1, {}, [&](const Offer& offer) {
+            return std::pair(!holds_all(offer), snugness(offer));
+        });
+        return 1;
+    } else {
+        std::ranges::partial_sort(offers, middle, {}, [](const Offer& offer) {
+            return std::tuple(-offer.free.gpus, -offer.free.cpus, offer.node);
+        });
+    }
+    return count;
+}
+
+}  // namespace
+
+Instant end_after(Instant start, Seconds limit) {
+    return limit == Seconds::max() ? Instant::max() : start + limit;
+}
+
+Calendar::Calendar(const std::vector<Node>& nodes,
+                   const std::vector<NodeReservation>& reservations) {
+    for (const Node& node : nodes) {
+        positions_[node.name] = static_cast<std::uint32_t>(lanes_.size());
+        lanes_.emplace_back(node);
+    }
+    for (const NodeReservation& reservation : reservations) {
+        for (const auto& node : reservation.nodes) {
+            if (positions_.contains(node)) lanes_[positions_[node]].close(reservation);
+        }
+    }
+}
+
+const Lane* Calendar::find(const std::string& node) const {
+    const auto found = positions_.find(node);
+    return found == positions_.end() ? nullptr : &lanes_[found->second];
+}
+
+void Calendar::refresh(const std::string& node) {
+    if (positions_.contains(node)) lanes_[positions_[node]].refresh();
+}
+
+void Calendar::hold(const Allocation& allocation, Hold hold) {
+    // What is booked after a job with no limit must still end after it starts.
+    if (hold.from < kNever) hold.until = std::min(hold.until, kNever);
+    for (const Share& share : allocation) {
+        const auto position = positions_.find(share.node);
+        if (position == positions_.end()) continue;
+        hold.share = std::make_shared<Share>(share);
+        lanes_[position->second].add(hold);
+        places_[hold.owner].push_back(position->second);
+    }
+}
+
+void Calendar::release(JobId owner) {
+    const auto held = places_.extract(owner);
+    if (!held) return;
+    for (const auto node : held.mapped()) lanes_[node].remove(owner);
+}
+
+void Calendar::evict(JobId job, Instant by) {
+    for (const auto node : places_[job]) lanes_[node].evict(job, by);
+}
+
+std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& window) const {
+    Supply supply(demand.need);
+    std::vector<Offer> offers;
+    for (const auto node : demand.nodes) {
+        const Amount free = lanes_[node].free_in(window);
+        if (free.covers(demand.need.least) && supply.count(free)) offers.push_back({free, node});
+    }
+    if (!supply.is_enough()) return std::nullopt;
+
+    const Queue anywhere{.has_every_node = true, .shares_gpus = window.shares_gpus};
+    const auto place_on = [&](std::span<Offer> chosen) {
+        std::ranges::sort(chosen, {}, &Offer::node);
+        Rooms rooms;
+        for (const Offer& offer : chosen) rooms.push_back(lanes_[offer.node].room_in(window));
+        return place(demand.resources, anywhere, rooms);
+    };
+    if (window.evicts != 0) {
+        // Where most is free anyway, fewest must give way.
+        std::ranges::stable_sort(offers, std::greater{}, [&](const Offer& offer) {
+            Window gentle = window;
+            gentle.evicts = kLeavingTier;
+            const Amount free = lanes_[offer.node].free_in(gentle);
+            Instant youngest;
+            for (const Hold& hold : lanes_[offer.node].holds()) {
+                if ((hold.tier & window.evicts) != 0) youngest = std::max(youngest, hold.started);
+            }
+            return std::tuple(free.gpus, youngest, free.cpus);
+        });
+    }
+    const std::size_t likely =
+        window.evicts != 0 ? std::min(offers.size(), static_cast<std::size_t>(demand.need.pieces))
+                           : shortlist(offers, demand.need);
+    auto allocation = place_on(std::span(offers).first(likely));
+    return allocation || likely == offers.size() ? allocation : place_on(offers);
+}
+
+// Only a node on which something ends can come to have more room, so each is looked at only then.
+std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
+                                          Seconds limit) const {
+    using Visit = std::pair<Instant, std::size_t>;
+    std::vector<Visit> first_visits;
+    first_visits.reserve(demand.nodes.size());
+    for (std::size_t i = 0; i < demand.nodes.size(); ++i) {
+        if (lanes_[demand.nodes[i]].capacity().covers(demand.need.least))
+            first_visits.emplace_back(window.start, i);
+    }
+    std::priority_queue visits(std::greater<>{}, std::move(first_visits));
+    std::vector<Amount> counted(demand.nodes.size(), {.cpus = -1});
+    Supply supply(demand.need);
+    while (!visits.empty()) {
+        window.start = visits.top().first;
+        window.end = end_after(window.start, limit);
+        while (!visits.empty() && visits.top().first == window.start) {
+            const std::size_t i = visits.top().second;
+            const Lane& lane = lanes_[demand.nodes[i]];
+            visits.pop();
+            supply.count(counted[i], -1);
+            supply.count(counted[i] = lane.free_in(window));
+            if (const Instant next = lane.next_opening(window.start); next != Instant::max())
+                visits.emplace(next, i);
+        }
+        if (!supply.is_enough()) continue;
+        if (auto allocation = fit(demand, window))
+            return Opening{window.start, std::move(*allocation)};
+    }
+    return std::nullopt;
+}
+
+bool Calendar::has_room_for(const Allocation& allocation, const Window& window) const {
+    return std::ranges::all_of(allocation, [&](const Share& share) {
+        const Lane* lane = find(share.node);
+        return lane != nullptr && lane->has_room_for(share, window);
+    });
+}
+
+}  // namespace berth

@@ -1,0 +1,83 @@
+#include "controller/scheduler/fit_filter.h"
+
+#include <algorithm>
+
+namespace berth {
+
+Sieve::Sieve(Backlog& backlog, const Calendar& calendar, Instant now)
+    : backlog_(backlog),
+      calendar_(calendar),
+      now_(now),
+      verdicts_(backlog.shapes().size()),
+      outlines_(backlog.scopes().size()) {}
+
+void Sieve::add_gap(std::vector<Gap>& gaps, const Gap& gap) {
+    const auto beats = [](const Gap& better, const Gap& worse) {
+        return better.free.covers(worse.free) && better.lasts >= worse.lasts;
+    };
+    if (gap.free.cpus < 0 ||
+        std::ranges::any_of(gaps, [&](const Gap& one) { return beats(one, gap); }))
+        return;
+    std::erase_if(gaps, [&](const Gap& one) { return beats(gap, one); });
+    gaps.push_back(gap);
+}
+
+const Sieve::Outline& Sieve::outline_of(std::uint32_t scope) {
+    Outline& outline = outlines_[scope];
+    if (outline.round == round_) return outline;
+    outline = {.round = round_};
+    const Scope& terms = backlog_.scopes()[scope];
+    Window window = terms.window(kPresent, Instant::max());
+    window.evicts = terms.evicts;
+    for (const auto node : terms.nodes) {
+        const Lane& lane = calendar_.lanes()[node];
+        if (lane.capacity().cpus < 0) continue;
+        ++outline.nodes_in_service;
+        add_gap(outline.idle_gaps, {lane.capacity(), Seconds::max()});
+        window.end = Instant::max();
+        Amount most = lane.free_in(window);
+        add_gap(outline.gaps, {most, Seconds::max()});
+        for (const Instant end : lane.narrowings()) {
+            if (end <= now_) continue;
+            window.end = end;
+            const Amount free = lane.free_in(window);
+            add_gap(outline.gaps, {free, std::chrono::floor<Seconds>(end - now_)});
+            most = {std::max(most.cpus, free.cpus), std::max(most.gpus, free.gpus)};
+        }
+        outline.free_gpus += most.gpus;
+        outline.free_cpus += std::max(most.cpus, 0);
+    }
+    return outline;
+}
+
+void Sieve::judge(std::uint32_t shape) {
+    Shape& judged = backlog_.shapes()[shape];
+    const Need& need = judged.need;
+    const Outline& outline = outline_of(judged.scope);
+    Verdict& verdict = verdicts_[shape];
+    if (std::exchange(verdict.round, round_) == 0) {
+        verdict.scope = judged.scope;
+        const auto holds_it = [&](const Gap& gap) { return gap.free.covers(need.largest); };
+        judged.is_stranded = verdict.is_stranded =
+            verdict.is_stranded || std::ranges::none_of(outline.idle_gaps, holds_it) ||
+            (need.one_each && need.pieces > outline.nodes_in_service);
+    }
+    Seconds longest{-1};
+    if (outline.free_gpus >= need.total.gpus && outline.free_cpus >= need.total.cpus) {
+        for (const Gap& gap : outline.gaps) {
+            if (gap.lasts > longest && gap.free.covers(need.largest)) longest = gap.lasts;
+        }
+    }
+    verdict.longest = std::min(verdict.longest, longest);
+}
+
+void Sieve::rule_out(const Candidate& candidate) {
+    Seconds& longest = verdicts_[candidate.shape].longest;
+    longest = std::min(longest, candidate.limit - Seconds{1});
+}
+
+void Sieve::strand(const Candidate& candidate) {
+    backlog_.shapes()[candidate.shape].is_stranded = verdicts_[candidate.shape].is_stranded = true;
+}
+
+}  // namespace berth

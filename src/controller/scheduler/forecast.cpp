@@ -1,0 +1,141 @@
+#include "controller/scheduler/forecast.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+namespace berth {
+namespace {
+
+class Player {
+public:
+    Player(const Backlog& backlog, Calendar calendar, Instant now)
+        : backlog_(backlog),
+          calendar_(std::move(calendar)),
+          now_(now),
+          tasks_left_(std::clamp<std::size_t>(100'000 / (calendar_.lanes().size() + 1), 100, 500)) {
+    }
+
+    std::optional<Forecast> play(const Candidate& candidate) {
+        const std::uint32_t scope = backlog_.shapes()[candidate.shape].scope;
+        Instant& horizon = horizons_.try_emplace(scope, now_).first->second;
+        std::optional<Forecast> first;
+        int tasks = candidate.tasks;
+        for (; tasks > 0 && tasks_left_ > 0; --tasks) {
+            --tasks_left_;
+            const auto opening = book(candidate);
+            if (!opening) return first;
+            horizon = std::max(horizon, opening->start);
+            if (opening->start >= kNever) return first;
+            if (!first) first = {opening->start, nodes_of(opening->allocation)};
+        }
+        if (tasks == 0 || horizon >= kNever) return first;
+        if (!first) first = {horizon};
+        const double hours =
+            in_hours(std::min<Seconds>(candidate.limit, kForEver)) * tasks *
+            part_of(capacity_of(candidate), backlog_.demand_of(candidate).need.total);
+        horizon = candidate.limit == Seconds::max() || hours > in_hours(kForEver)
+                      ? kNever
+                      : horizon + Millis{static_cast<std::int64_t>(hours * 3.6e6)};
+        return first;
+    }
+
+private:
+    // In whichever of the job's queues comes first.
+    std::optional<Opening> book(const Candidate& listed) {
+        std::vector<Candidate> options = backlog_.of(listed.job);
+        if (options.size() < 2) options = {listed};
+        std::optional<Opening> best;
+        Seconds limit{0};
+        for (const Candidate& candidate : options) {
+            const Scope& scope = backlog_.scope_of(candidate);
+            if (scope.is_guest) continue;
+            Window window = scope.window(now_, now_);
+            window.evicts = scope.evicts;
+            auto opening =
+                calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
+            if (!opening || (best && best->start <= opening->start)) continue;
+            best = std::move(opening);
+            limit = candidate.limit;
+        }
+        if (best)
+            calendar_.hold(best->allocation, {-1, best->start, end_after(best->start, limit)});
+        return best;
+    }
+
+    const Amount& capacity_of(const Candidate& candidate) {
+        const auto [all, is_new] =
+            capacities_.try_emplace(backlog_.shapes()[candidate.shape].scope);
+        for (const auto node : is_new ? backlog_.scope_of(candidate).nodes : NodeIndices{}) {
+            all->second.cpus += std::max(calendar_.lanes()[node].capacity().cpus, 0);
+            all->second.gpus += calendar_.lanes()[node].capacity().gpus;
+        }
+        return all->second;
+    }
+
+    const Backlog& backlog_;
+    Calendar calendar_;
+    Instant now_;
+    std::size_t tasks_left_;
+    std::map<std::uint32_t, Instant> horizons_;  // by scope, the latest start so far
+    std::map<std::uint32_t, Amount> capacities_;
+};
+
+}  // namespace
+
+std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
+                                          const Backlog& backlog, const Situation& situation) {
+    using Ranked = std::tuple<double, std::int64_t, int, const Candidate*>;
+    std::vector<Ranked> by_priority;
+    by_priority.reserve(offered.size());
+    std::vector<Ranked> overdue;
+    std::vector<const Candidate*> promised(situation.promises.size());
+    for (const Candidate& candidate : offered) {
+        const Shape& shape = backlog.shapes()[candidate.shape];
+        if (backlog.scope_of(candidate).is_guest || shape.is_stranded ||
+            !situation.allowances.tightest(candidate.tether)
+                 .covers(shape.need.total.gpus, candidate.cost))
+            continue;
+        by_priority.emplace_back(-situation.priority_of(candidate), candidate.rank,
+                                 candidate.option, &candidate);
+        if (situation.is_overdue(candidate))
+            overdue.emplace_back(in_hours(candidate.since - situation.now), candidate.rank,
+                                 candidate.option, &candidate);
+        for (std::size_t i = 0; i < promised.size(); ++i) {
+            const Promise& promise = situation.promises[i];
+            if (promise.is_firm && promise.job == candidate.job &&
+                promise.option == candidate.option)
+                promised[i] = &candidate;
+        }
+    }
+    std::ranges::sort(by_priority);
+    std::ranges::sort(overdue);
+
+    std::vector<const Candidate*> order;
+    std::unordered_set<JobId> listed(by_priority.size());
+    const auto list = [&](const Candidate* candidate) {
+        if (candidate == nullptr || !listed.insert(candidate->job).second) return false;
+        order.push_back(candidate);
+        return true;
+    };
+    std::ranges::for_each(promised, list);
+    auto next_overdue = overdue.begin();
+    const auto list_overdue = [&] {
+        while (next_overdue != overdue.end() && !list(std::get<3>(*next_overdue))) ++next_overdue;
+    };
+    // Roughly as they take turns.
+    for (std::size_t turn = 0; const Ranked& ranked : by_priority) {
+        if (turn % 3 == 0 && !listed.contains(std::get<3>(ranked)->job)) list_overdue();
+        if (list(std::get<3>(ranked))) ++turn;
+    }
+    return order;
+}
+
+void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
+              Instant now,
+              const std::function<void(const Candidate&, std::optional<Forecast>)>& take) {
+    Player player(backlog, std::move(calendar), now);
+    for (const Candidate* candidate : order) take(*candidate, player.play(*candidate));
+}
+
+}  // namespace berth

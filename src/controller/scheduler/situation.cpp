@@ -1,0 +1,25 @@
+#include "controller/scheduler/situation.h"
+
+#include <algorithm>
+
+namespace berth {
+
+Allowance Allowances::tightest(std::uint32_t tether) const {
+    Allowance least;
+    for (const auto index : tethers[tether]) {
+        const Allowance& one = left[index];
+        least = {std::min(least.jobs, one.jobs), std::min(least.gpus, one.gpus),
+                 std::min(least.credit, one.credit)};
+    }
+    return least;
+}
+
+void Allowances::draw(std::uint32_t tether, int gpus, double cost, int sign) {
+    for (const auto index : tethers[tether]) {
+        left[index].jobs -= sign;
+        left[index].gpus -= sign * gpus;
+        left[index].credit -= sign * cost;
+    }
+}
+
+}  // namespace berth

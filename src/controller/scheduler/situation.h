@@ -1,0 +1,73 @@
+// What a pass goes by, beside the backlog and the calendar.
+#pragma once
+
+#include "controller/scheduler/backlog.h"
+#include "model/job.h"
+
+namespace berth {
+
+constexpr int kUnlimited = 1 << 30;
+
+// What is left under one limit on running jobs, or of one budget.
+struct Allowance {
+    int jobs = kUnlimited;
+    int gpus = kUnlimited;
+    double credit = 1e18;
+
+    bool covers(int more_gpus, double cost) const {
+        return jobs > 0 && (more_gpus == 0 || gpus >= more_gpus) && credit > 0 && credit >= cost;
+    }
+};
+
+struct Allowances {
+    std::vector<Allowance> left;
+    // Each lists the allowances that some jobs draw on. The first lists none.
+    std::vector<std::vector<std::uint32_t>> tethers{1};
+
+    Allowance tightest(std::uint32_t tether) const;
+    void draw(std::uint32_t tether, int gpus, double cost, int sign = 1);
+};
+
+// A waiting job's booking. Once it is firm, no job that comes later can take its place.
+struct Promise {
+    JobId job = 0;
+    int option = 0;
+    Opening opening;
+    bool is_firm = false;
+    bool is_overdue = false;
+};
+
+struct Situation {
+    Instant now;
+    Scheduling policy;
+    std::vector<float> fair_share;  // by member
+    Allowances allowances;
+    std::vector<Promise> promises;  // of the last pass
+
+    // Age and size count only after a minute, so that jobs submitted together keep their order at
+    // first.
+    bool has_settled(const Candidate& candidate) const {
+        return now - candidate.since >= Seconds{60};
+    }
+    double age_points(const Candidate& candidate) const {
+        const auto waited = static_cast<double>((now - candidate.since).count());
+        return has_settled(candidate) ? policy.age * waited / (waited + double{candidate.patience})
+                                      : 0;
+    }
+    double size_points(const Candidate& candidate) const {
+        return has_settled(candidate) ? policy.size * double{candidate.size} : 0;
+    }
+    double share_points(const Candidate& candidate) const {
+        return policy.fair_share * double{fair_share[candidate.member]};
+    }
+    double priority_of(const Candidate& candidate) const {
+        if (!policy.by_priority) return 0;
+        return double{candidate.points} + share_points(candidate) + age_points(candidate) +
+               size_points(candidate);
+    }
+    bool is_overdue(const Candidate& candidate) const {
+        return policy.by_priority && now - candidate.since >= policy.overdue;
+    }
+};
+
+}  // namespace berth

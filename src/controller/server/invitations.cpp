@@ -1,0 +1,55 @@
+#include "controller/server/invitations.h"
+
+#include "base/error.h"
+#include "base/format.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/system.h"
+#include "protocol/tls/keys.h"
+
+namespace berth {
+namespace {
+
+constexpr std::chrono::hours kLongestInvitation{24};
+
+// A file holds the role and the second at which it expires.
+std::optional<Role> role_if_valid(const std::string& path) {
+    const Strings words = items(try_read_file(path).value_or(""), " ");
+    if (words.size() != 2 || now() > Instant(Seconds{to_number(words[1]).value_or(0)}))
+        return std::nullopt;
+    return words[0] == name_of(Role::login) ? Role::login : Role::compute;
+}
+
+}  // namespace
+
+std::string Invitations::file_for(const std::string& secret) const {
+    return folder_ + "/" + tls::digest(secret);
+}
+
+std::string Invitations::make(Role role, Seconds lifetime) const {
+    if (lifetime <= Seconds{0} || lifetime > kLongestInvitation) {
+        fail(Code::bad_value, "a token lasts for at most a day", "make another when it is needed");
+    }
+    make_folders(folder_);
+    for (const auto& name : list_folder(folder_)) {
+        if (!role_if_valid(folder_ + "/" + name)) remove_tree(folder_ + "/" + name);
+    }
+    std::string secret = random_token();
+    const auto expires = std::chrono::ceil<Seconds>(now() + lifetime).time_since_epoch();
+    replace_file(file_for(secret), formatted("{} {}", name_of(role), expires.count()));
+    return secret;
+}
+
+Role Invitations::check(const std::string& secret) const {
+    if (const auto role = role_if_valid(file_for(secret))) return *role;
+    fail(Code::denied, "the token is unknown, used or too old",
+         "get a new one on the controller's host with: berth invite");
+}
+
+void Invitations::withdraw_all() const { remove_tree(folder_); }
+
+void Invitations::note_use(const std::string& secret) const {
+    if (role_if_valid(file_for(secret)) == Role::login) remove_tree(file_for(secret));
+}
+
+}  // namespace berth

@@ -1,0 +1,105 @@
+#include "controller/server/mail_text.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "model/efficiency.h"
+#include "model/wording.h"
+
+namespace berth {
+namespace {
+
+// A line of mail may have 998 bytes, and a character may have four.
+constexpr std::size_t kLongestValue = 200;
+constexpr std::size_t kLongestSubjectName = 60;
+
+std::string shortened(std::string_view text, std::size_t characters) {
+    const std::string shown = printable(text);
+    return width(shown) <= characters ? shown
+                                      : formatted("{}...", first_characters(shown, characters));
+}
+
+// RFC 2047, for text that is not ASCII or that looks encoded already.
+std::string header_text(std::string_view text) {
+    constexpr std::size_t kLongestWord = 45;
+    const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
+    if (std::ranges::all_of(text, is_ascii) && !contains(text, "=?")) return std::string(text);
+    Strings words{""};
+    while (!text.empty()) {
+        const std::string_view character = first_characters(text, 1);
+        text.remove_prefix(character.size());
+        if (words.back().size() > kLongestWord) words.emplace_back();
+        for (const char c : character) {
+            words.back() += is_letter(c) || is_digit(c)
+                                ? std::string(1, c)
+                                : formatted("={:02X}", static_cast<unsigned char>(c));
+        }
+    }
+    return "=?utf-8?q?" + join(words, "?=\n =?utf-8?q?") + "?=";
+}
+
+std::string what_happened(const Letter& letter) {
+    if (letter.occasion == Letter::Occasion::began) return "began";
+    if (letter.occasion == Letter::Occasion::requeued) return "was requeued";
+    if (letter.occasion == Letter::Occasion::idle) return "is leaving its GPUs idle";
+    if (!letter.array) return describe_ending(letter.view);
+    return formatted("ended: {} of {} succeeded", letter.array->succeeded,
+                     counted(letter.array->total, "task"));
+}
+
+std::string body_of(const Letter& letter) {
+    const Job& job = letter.view.job;
+    const JobSpec& spec = letter.view.spec();
+    std::string text;
+    const auto add = [&](std::string_view name, const std::string& value) {
+        if (!value.empty()) text += formatted("{:<11}{}\n", name, shortened(value, kLongestValue));
+    };
+    const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S %Z"); };
+    if (letter.occasion == Letter::Occasion::idle) text = job.notice.text + ".\n\n";
+    add("name", spec.name);
+    add("queue", spec.queue);
+    add("asks for", describe(spec.resources));
+    add("submitted", when(letter.view.submission->submitted));
+    if (letter.array) return text;
+    add("nodes", compress_hosts(nodes_of(job.allocation)));
+    if (job.started) add("started", when(*job.started));
+    if (job.outcome && job.started) {
+        add("ran for", format_duration(job.elapsed(job.outcome->at)));
+        add("CPU time", format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)));
+        add("memory", format_size(job.outcome->peak_memory) + " at its peak");
+    }
+    if (const auto efficiency = efficiency_of(letter.view)) {
+        add("used", describe_use(*efficiency));
+        add("would fit", fitting_options(*efficiency));
+    }
+    if (job.logs) add("output", job.logs->output.path);
+    return text;
+}
+
+}  // namespace
+
+Strings recipients_of(const Letter& letter, const Site& site) {
+    Strings addresses = letter.view.spec().mail.addresses;
+    if (addresses.empty()) addresses = {letter.view.submission->owner.name};
+    for (std::string& address : addresses) {
+        if (!contains(address, "@") && !site.mail_domain.empty()) address += "@" + site.mail_domain;
+    }
+    return addresses;
+}
+
+std::string message_for(const Letter& letter, const Site& site) {
+    const Job& job = letter.view.job;
+    const std::string id = letter.array ? std::to_string(job.submission) : job.ref().text();
+    const std::string news = formatted("job {} ({}) {}", shortened(id, kLongestSubjectName),
+                                       shortened(letter.view.spec().name, kLongestSubjectName),
+                                       shortened(what_happened(letter), kLongestValue));
+    return formatted(
+        "To: {}\nSubject: {}\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\n"
+        "Content-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n"
+        "{}\nFor more: berth show {}\n",
+        join(recipients_of(letter, site), ",\n "),
+        header_text(formatted("[{}] {}", site.name, news)), body_of(letter), job.submission);
+}
+
+}  // namespace berth

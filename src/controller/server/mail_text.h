@@ -1,0 +1,14 @@
+// A letter as the text of a mail.
+#pragma once
+
+#include <string>
+
+#include "controller/core/state.h"
+
+namespace berth {
+
+Strings recipients_of(const Letter& letter, const Site& site);
+// Headers and body. No text of the user's can start a header or a line.
+std::string message_for(const Letter& letter, const Site& site);
+
+}  // namespace berth

@@ -1,0 +1,86 @@
+#include "controller/server/mailer.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/format.h"
+#include "controller/server/mail_text.h"
+#include "os/account.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "os/process.h"
+#include "os/signals.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kMostDeliveries = 4;
+constexpr std::size_t kMostWaitingLetters = 10'000;
+constexpr Seconds kDeliveryPatience{60};
+constexpr Millis kPostboxTick{20};
+
+}  // namespace
+
+std::string sendmail_of(const Site& site) {
+    const std::string program = site.sendmail.empty() ? "/usr/sbin/sendmail" : site.sendmail;
+    return (site.sendmail.empty() && site.rules.emulate) || !exists(program) ? "" : program;
+}
+
+void Postbox::post(const Letter& letter, const Site& site) {
+    const std::string program = sendmail_of(site);
+    if (program.empty()) return;
+    const std::string job = letter.view.job.ref().text();
+    if (waiting_.size() >= kMostWaitingLetters)
+        return log_warning(formatted("too much mail is waiting, so job {} gets none", job));
+    Strings command{program, "-oi", "--"};
+    std::ranges::copy(recipients_of(letter, site), std::back_inserter(command));
+    waiting_.push_back({job, letter.view.submission->owner, command, message_for(letter, site)});
+    if (!std::exchange(ticking_, true)) loop_.post([this] { tick(); });
+}
+
+void Postbox::start(const Envelope& envelope) {
+    const pid_t pid = fork_to_run("berth-mail", {}, [&] {
+        setsid();
+        reset_signals();
+        const Fd input(memfd_create("mail", 0));
+        if (!write_all(input.get(), envelope.message)) return 1;
+        lseek(input.get(), 0, SEEK_SET);
+        dup2(input.get(), STDIN_FILENO);
+        // Or the owner could write to the controller's log.
+        const Fd nothing = Fd::open("/dev/null", O_WRONLY);
+        for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
+        become(envelope.sender);
+        execute(envelope.command.front(), envelope.command,
+                {{"PATH", "/usr/sbin:/usr/bin:/sbin:/bin"}});
+        return 127;
+    });
+    deliveries_.push_back({envelope.job, pid, Deadline(kDeliveryPatience)});
+}
+
+void Postbox::tick() {
+    deliveries_.remove_if([](const Delivery& delivery) {
+        if (delivery.give_up.passed()) kill(-delivery.pid, SIGKILL);
+        int status = 0;
+        if (waitpid(delivery.pid, &status, WNOHANG) == 0) return false;
+        if (status != 0) {
+            log_warning(formatted("sendmail failed with code {} on the mail of job {}",
+                                  ExitStatus::from_wait(status).shell_code(), delivery.job));
+        }
+        return true;
+    });
+    for (; !waiting_.empty() && deliveries_.size() < kMostDeliveries; waiting_.pop_front()) {
+        try {
+            start(waiting_.front());
+        } catch (const Failure& failure) {
+            log_warning(formatted("job {} gets no mail: {}", waiting_.front().job, failure.what()));
+        }
+    }
+    ticking_ = !deliveries_.empty();
+    if (ticking_) loop_.after(kPostboxTick, [this] { tick(); });
+}
+
+}  // namespace berth

@@ -1,0 +1,52 @@
+// Keeps one user from taking the controller away from the others.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "protocol/loop/loop.h"
+
+namespace berth {
+
+class Pacer {
+public:
+    explicit Pacer(Loop& loop) : loop_(loop) {}
+
+    // Counts the link as the user's. Refuses one too many.
+    void admit(const LinkPtr& link, uid_t user);
+    void forget(const LinkPtr& link);
+    // Serves a question at once, or in its turn if that user's questions have lately taken more
+    // than their part of the time. It is dropped if its link has closed by then.
+    void in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
+    // Refuses if too much is kept for that user's unanswered questions.
+    void require_room(const LinkPtr& link) const;
+    // For the rest of a long answer, after the events that are waiting.
+    void go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
+
+private:
+    using Clock = std::chrono::steady_clock;
+    struct Question {
+        LinkPtr link;
+        std::size_t bytes = 0;
+        std::function<void()> serve;
+    };
+    struct Account {
+        int links = 0;
+        Clock::time_point paid_up;  // when what it has used will have been made up for
+        std::deque<Question> waiting;
+        std::size_t waiting_bytes = 0;
+    };
+
+    void enqueue(Question question);
+    void serve_next(uid_t user);
+
+    Loop& loop_;
+    std::map<LinkPtr, uid_t> links_;
+    std::map<uid_t, Account> accounts_;
+};
+
+}  // namespace berth

@@ -1,0 +1,28 @@
+#include "controller/server/session_clients.h"
+
+#include <algorithm>
+
+namespace berth {
+
+void Attendance::expect(JobId job, Seconds grace) {
+    if (std::ranges::any_of(clients_, [&](const auto& client) { return client.second == job; }))
+        return;
+    expected_.insert_or_assign(job, Deadline(grace));
+    loop_.after(grace, [this, job] {
+        const auto found = expected_.find(job);
+        if (found == expected_.end() || !found->second.passed()) return;
+        expected_.erase(found);
+        on_absent_(job);
+    });
+}
+
+void Attendance::arrived(const LinkPtr& client, JobId job) {
+    clients_[client] = job;
+    expected_.erase(job);
+}
+
+void Attendance::left(const LinkPtr& client, Seconds grace) {
+    if (const auto entry = clients_.extract(client)) expect(entry.mapped(), grace);
+}
+
+}  // namespace berth

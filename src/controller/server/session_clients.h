@@ -1,0 +1,30 @@
+// Notices interactive jobs that wait in the queue with no client, so that they never get a GPU.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "model/job_ref.h"
+#include "os/clock.h"
+#include "protocol/loop/loop.h"
+
+namespace berth {
+
+class Attendance {
+public:
+    Attendance(Loop& loop, std::function<void(JobId)> on_absent)
+        : loop_(loop), on_absent_(std::move(on_absent)) {}
+
+    // Calls on_absent unless a client arrives for the job within `grace`.
+    void expect(JobId job, Seconds grace);
+    void arrived(const LinkPtr& client, JobId job);
+    void left(const LinkPtr& client, Seconds grace);
+
+private:
+    Loop& loop_;
+    std::function<void(JobId)> on_absent_;
+    std::map<LinkPtr, JobId> clients_;
+    std::map<JobId, Deadline> expected_;
+};
+
+}  // namespace berth

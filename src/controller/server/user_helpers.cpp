@@ -1,0 +1,131 @@
+#include "controller/server/user_helpers.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "config/layout/layout.h"
+#include "os/account.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/system.h"
+#include "protocol/codec/codec.h"
+#include "protocol/messages/requests.h"
+#include "protocol/wire/socket.h"
+
+namespace berth {
+namespace {
+
+constexpr int kMostReadsForOneUser = 8;
+constexpr unsigned kReadPatience = 10;  // seconds
+constexpr std::size_t kLargestPiece = std::size_t{256} << 10U;
+
+LogPiece read_piece(const LogFile& log, std::int64_t offset) {
+    // Without blocking, since the path may have become a pipe.
+    const Fd file = Fd::try_open(log.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (!file && errno == EACCES)
+        fail(Code::denied, "you may not read " + in_quotes(log.path), "ask the job's owner");
+    struct stat status{};
+    if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    LogPiece piece{.size = std::max<std::int64_t>(status.st_size - log.offset, 0)};
+    piece.offset =
+        std::clamp<std::int64_t>(offset < 0 ? piece.size + offset : offset, 0, piece.size);
+    piece.bytes.resize(
+        std::min(kLargestPiece, static_cast<std::size_t>(piece.size - piece.offset)));
+    const ssize_t length =
+        pread(file.get(), piece.bytes.data(), piece.bytes.size(), log.offset + piece.offset);
+    if (length < 0) fail_errno("read", log.path);
+    piece.bytes.resize(static_cast<std::size_t>(length));
+    return piece;
+}
+
+Done check_script(const CheckRequest& request, const Home& home) {
+    const UserInfo me = look_up_user(geteuid());
+    const std::string folder =
+        resolve_path(me.home, request.folder.starts_with('~') ? trim(request.folder.substr(1), "/")
+                                                              : request.folder);
+    if (chdir(folder.c_str()) != 0 && (!request.folder.empty() || chdir("/") != 0))
+        fail(Code::bad_value,
+             formatted("cannot start in {}: {}", in_quotes(folder), errno_text(errno)),
+             "name a folder of yours, or none");
+    const Fd script(memfd_create("script", 0));
+    if (!write_all(script.get(), request.script) || lseek(script.get(), 0, SEEK_SET) != 0)
+        fail_errno("keep the script");
+    Pipe findings = make_pipe();
+    const pid_t child = fork_to_run("berth", {script.get(), findings.write.get()}, [&] {
+        alarm(kReadPatience);
+        dup2(script.get(), STDIN_FILENO);
+        dup2(findings.write.get(), STDOUT_FILENO);
+        return execute(
+            Installation().program(), {"berth", "check", "--json", "-"},
+            {{"HOME", me.home}, {"PATH", std::string(kUsualPath)}, {"BERTH_HOME", home.root()}});
+    });
+    findings.write = {};
+    Done done{read_all(findings.read.get(), "the findings", kLargestFile)};
+    wait_for(child);
+    if (done.text.empty())
+        fail(Code::system, "berth check gave no answer", "run it in a terminal, to see why");
+    return done;
+}
+
+}  // namespace
+
+void Chores::start(const LinkPtr& asker, const Chore& chore) {
+    const User& user = chore.user;
+    reap();
+    if (std::ranges::count_if(running_, [&](const auto& one) { return one.second == user.uid; }) >=
+        kMostReadsForOneUser)
+        fail(Code::too_often, "too many of your files are being read at once",
+             "try again in a moment");
+    auto [ours, theirs] = make_socket_pair();
+    running_[spawn({Installation().daemon(), "--home", home_.root(), "chore"},
+                   {.descriptors = {{0, theirs.get()}}})] = user.uid;
+    const auto pending = std::make_shared<LinkPtr>(asker);
+    const auto answer = [pending](std::string_view reply) {
+        if (const LinkPtr link = std::exchange(*pending, nullptr)) link->send(reply);
+    };
+    const LinkPtr reader = loop_.open(
+        std::move(ours),
+        {.on_message = [answer](const LinkPtr&, std::string_view reply) { answer(reply); },
+         .on_close =
+             [answer, this](const LinkPtr&, const Error&) {
+                 answer(encode(Reply(Error{.code = Code::system,
+                                           .message = "your files could not be read in time",
+                                           .fix = "try again later"})));
+                 loop_.after(Seconds{1}, [this] { reap(); });
+             }},
+        nullptr);
+    // Not as arguments, which every user can see.
+    reader->send(encode(chore));
+}
+
+void Chores::reap() {
+    std::erase_if(running_,
+                  [](const auto& one) { return waitpid(one.first, nullptr, WNOHANG) != 0; });
+}
+
+void run_chore(const Home& home) {
+    alarm(kReadPatience);
+    // Or the user could write to the controller's log.
+    dup2(Fd::open("/dev/null", O_WRONLY).get(), STDERR_FILENO);
+    Channel channel(duplicate(STDIN_FILENO));
+    const auto message = channel.receive(Seconds{kReadPatience});
+    if (!message) return;
+    try {
+        const auto chore = decode<Chore>(*message);
+        become(chore.user);
+        channel.send(encode(chore.check ? Reply(check_script(*chore.check, home))
+                                        : read_piece(chore.log, chore.offset)));
+    } catch (const Failure& failure) {
+        channel.send(encode(Reply(failure.error())));
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,33 @@
+// Reads files for callers who cannot open them themselves. Each chore is a process that has become
+// the caller, so it gets nothing that they could not, and a hung disk holds up nobody else.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+
+#include "config/layout/layout.h"
+#include "protocol/loop/loop.h"
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+class Chores {
+public:
+    Chores(const Home& home, Loop& loop) : home_(home), loop_(loop) {}
+
+    // Sends `asker` the reply, or an Error.
+    void start(const LinkPtr& asker, const Chore& chore);
+
+private:
+    void reap();
+
+    const Home& home_;
+    Loop& loop_;
+    std::map<pid_t, uid_t> running_;
+};
+
+// The process itself, which has its Chore on standard input.
+void run_chore(const Home& home);
+
+}  // namespace berth

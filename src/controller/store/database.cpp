@@ -1,0 +1,100 @@
+#include "controller/store/database.h"
+
+#include <sqlite3.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/interface.h"
+
+namespace berth {
+
+void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+std::int64_t Database::Row::number(int column) const {
+    return sqlite3_column_int64(statement_, column);
+}
+
+double Database::Row::real(int column) const { return sqlite3_column_double(statement_, column); }
+
+std::string_view Database::Row::bytes(int column) const {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+Database::Database(std::string path) : path_(std::move(path)) {
+    sqlite3* connection = nullptr;
+    const int status =
+        sqlite3_open_v2(path_.c_str(), &connection,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    connection_.reset(connection);
+    check(status);
+}
+
+bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
+
+void Database::script(const std::string& sql) {
+    check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::run(std::string_view sql, const std::vector<Value>& parameters, const Visit& visit) {
+    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> in_use(prepared(sql),
+                                                                         sqlite3_reset);
+    sqlite3_stmt* statement = in_use.get();
+    int index = 0;
+    const Overloaded bind{
+        [&](std::nullptr_t) { return sqlite3_bind_null(statement, ++index); },
+        [&](std::int64_t number) { return sqlite3_bind_int64(statement, ++index, number); },
+        [&](double number) { return sqlite3_bind_double(statement, ++index, number); },
+        [&](std::string_view bytes) {
+            return sqlite3_bind_blob64(statement, ++index, bytes.empty() ? "" : bytes.data(),
+                                       bytes.size(), SQLITE_STATIC);
+        },
+    };
+    for (const Value& parameter : parameters) check(std::visit(bind, parameter));
+    int status = sqlite3_step(statement);
+    for (; status == SQLITE_ROW; status = sqlite3_step(statement)) {
+        if (visit) visit(Row(statement));
+    }
+    if (status != SQLITE_DONE) check(status);
+}
+
+std::optional<std::int64_t> Database::number(std::string_view sql,
+                                             const std::vector<Value>& parameters) {
+    std::optional<std::int64_t> result;
+    run(sql, parameters, [&](const Row& row) { result = row.number(0); });
+    return result;
+}
+
+sqlite3_stmt* Database::prepared(std::string_view sql) {
+    auto found = statements_.find(sql);
+    if (found == statements_.end()) {
+        sqlite3_stmt* statement = nullptr;
+        check(sqlite3_prepare_v3(connection_.get(), sql.data(), static_cast<int>(sql.size()),
+                                 SQLITE_PREPARE_PERSISTENT, &statement, nullptr));
+        found = statements_.emplace(sql, statement).first;
+    }
+    return found->second.get();
+}
+
+void Database::check(int status) const {
+    if (status == SQLITE_OK) return;
+    const std::string reason = sqlite3_errmsg(connection_.get());
+    if (status == SQLITE_FULL || status == SQLITE_IOERR) {
+        // A quota or a file size limit shows only as an I/O error.
+        fail(Code::disk_full,
+             formatted("cannot write '{}': {}", path_,
+                       status == SQLITE_FULL ? "the disk is full"
+                                             : "the disk is full, over its quota or failing"),
+             "free some space on that disk, then try again");
+    }
+    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
+        fail(Code::bad_state, formatted("'{}' is damaged: {}", path_, reason),
+             std::string(kHowToRestore));
+    }
+    fail(Code::system, formatted("cannot use '{}': {}", path_, reason));
+}
+
+}  // namespace berth

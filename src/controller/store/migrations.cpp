@@ -1,0 +1,84 @@
+#include "controller/store/migrations.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x62727468;  // "brth"
+
+// Each `record` is a message of codec/schema.h. The other columns are there to be searched.
+constexpr auto kSteps = std::to_array<std::string_view>({
+    R"(
+        CREATE TABLE blobs (id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, bytes BLOB NOT NULL);
+        CREATE INDEX blobs_by_hash ON blobs (hash);
+
+        CREATE TABLE submissions (
+            id INTEGER PRIMARY KEY,
+            owner INTEGER NOT NULL,
+            key BLOB,
+            name BLOB NOT NULL,
+            script INTEGER NOT NULL REFERENCES blobs,
+            environment INTEGER NOT NULL REFERENCES blobs,
+            record BLOB NOT NULL);
+        CREATE UNIQUE INDEX submissions_by_key ON submissions (owner, key);
+        CREATE INDEX submissions_by_name ON submissions (owner, name);
+
+        CREATE TABLE jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            submission INTEGER NOT NULL REFERENCES submissions,
+            finished INTEGER,
+            record BLOB NOT NULL);
+        CREATE INDEX jobs_by_submission ON jobs (submission);
+        CREATE INDEX jobs_by_finish ON jobs (finished);
+
+        CREATE TABLE nodes (name BLOB PRIMARY KEY, record BLOB NOT NULL);
+    )",
+    R"(
+        CREATE TABLE commitments (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+
+        CREATE TABLE standings (
+            user BLOB, account BLOB, usage REAL NOT NULL, at INTEGER NOT NULL,
+            PRIMARY KEY (user, account)) WITHOUT ROWID;
+
+        CREATE TABLE charges (
+            day INTEGER, user BLOB, account BLOB, queue BLOB, model BLOB,
+            jobs INTEGER NOT NULL, cpu_hours REAL NOT NULL, gpu_hours REAL NOT NULL,
+            gigabyte_hours REAL NOT NULL, billed REAL NOT NULL,
+            PRIMARY KEY (day, user, account, queue, model)) WITHOUT ROWID;
+    )",
+    R"(
+        ALTER TABLE charges ADD COLUMN idle_gpu_hours REAL NOT NULL DEFAULT 0;
+        CREATE TABLE tokens (record BLOB NOT NULL);
+        CREATE TABLE histories (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
+    )",
+});
+
+}  // namespace
+
+std::span<const std::string_view> migrations() { return kSteps; }
+
+void migrate(Database& database, std::span<const std::string_view> steps) {
+    const bool is_new = database.number("SELECT count(*) FROM sqlite_master") == 0;
+    if (!is_new && database.number("PRAGMA application_id") != kApplicationId) {
+        fail(Code::bad_state, formatted("'{}' is not berth's", database.path()),
+             "move it away, or choose another BERTH_HOME");
+    }
+    auto version = static_cast<std::size_t>(database.number("PRAGMA user_version").value_or(0));
+    if (version > steps.size()) {
+        fail(Code::bad_state,
+             formatted("'{}' is in format {}, and this berth reads formats up to {}",
+                       database.path(), version, steps.size()),
+             "use the newer berth that wrote it");
+    }
+    for (; version < steps.size(); ++version) {
+        database.script(
+            formatted("BEGIN; {}; PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                      steps[version], kApplicationId, version + 1));
+    }
+}
+
+}  // namespace berth

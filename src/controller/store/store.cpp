@@ -1,0 +1,292 @@
+#include "controller/store/store.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/store/migrations.h"
+#include "os/files.h"
+#include "protocol/codec/codec.h"
+
+namespace berth {
+namespace {
+
+using Row = Database::Row;
+
+std::int64_t millis(Instant instant) { return instant.time_since_epoch().count(); }
+
+std::string as_json(const std::set<JobId>& ids) {
+    std::string list;
+    for (const JobId id : ids) list += formatted("{}{}", list.empty() ? "" : ",", id);
+    return "[" + list + "]";
+}
+
+}  // namespace
+
+Store::Store(const std::string& path) : database_(path) {
+    // With an exclusive lock the WAL needs no shared memory, which NFS cannot give.
+    database_.script(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    // A short WAL is soon reused, so that commits on a full disk need no new room.
+    database_.script("PRAGMA wal_autocheckpoint = 64");
+    migrate(database_, migrations());
+}
+
+void Store::write(std::string_view sql, const std::vector<Database::Value>& parameters) {
+    if (failure_) fail(*failure_);
+    try {
+        if (!database_.in_transaction()) database_.run("BEGIN");
+        database_.run(sql, parameters);
+    } catch (const Failure& failure) {
+        failure_ = failure.error();
+        throw;
+    }
+}
+
+void Store::commit() {
+    if (has_changes()) write("COMMIT", {});
+}
+
+void Store::roll_back() {
+    failure_.reset();
+    if (database_.in_transaction()) database_.run("ROLLBACK");
+}
+
+std::int64_t Store::intern(std::string_view bytes) {
+    // The hash only narrows the search; the bytes themselves are compared.
+    const auto hash = static_cast<std::int64_t>(stable_hash(bytes));
+    if (const auto id =
+            database_.number("SELECT id FROM blobs WHERE hash = ? AND bytes = ?", {hash, bytes}))
+        return *id;
+    write("INSERT INTO blobs (hash, bytes) VALUES (?, ?)", {hash, bytes});
+    return database_.number("SELECT last_insert_rowid()").value_or(0);
+}
+
+void Store::add(const Submission& submission, const Payload& payload, std::string_view key) {
+    const std::int64_t script = intern(payload.script);
+    const std::int64_t environment = intern(encode(Payload{.environment = payload.environment}));
+    write("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?)",
+          {submission.id, std::int64_t{submission.owner.uid}, key.empty() ? Database::Value{} : key,
+           submission.spec.name, script, environment, encode(submission)});
+}
+
+void Store::amend(const Submission& submission) {
+    write("UPDATE submissions SET name = ?, record = ? WHERE id = ?",
+          {submission.spec.name, encode(submission), submission.id});
+}
+
+void Store::put(const Job& job) {
+    Database::Value finished;
+    if (job.finished() && job.outcome) finished = millis(job.outcome->at);
+    write(
+        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET finished = ?3, "
+        "record = ?4",
+        {job.id, job.submission, finished, encode(job)});
+}
+
+void Store::put(const Node& node) {
+    write("INSERT OR REPLACE INTO nodes VALUES (?, ?)", {node.name, encode(node)});
+}
+
+void Store::put(const Commitments& commitments) {
+    write("INSERT OR REPLACE INTO commitments VALUES (1, ?)", {encode(commitments)});
+}
+
+void Store::put(const Standing& standing) {
+    write("INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?)",
+          {standing.user, standing.account, standing.usage, millis(standing.at)});
+}
+
+void Store::add(const Charge& charge) {
+    write(
+        "INSERT INTO charges VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO "
+        "UPDATE SET jobs = jobs + ?6, cpu_hours = cpu_hours + ?7, gpu_hours = gpu_hours + ?8, "
+        "gigabyte_hours = gigabyte_hours + ?9, billed = billed + ?10, idle_gpu_hours = "
+        "idle_gpu_hours + ?11",
+        {millis(charge.day), charge.user, charge.account, charge.queue, charge.model, charge.jobs,
+         charge.cpu_hours, charge.gpu_hours, charge.gigabyte_hours, charge.billed,
+         charge.idle_gpu_hours});
+}
+
+void Store::put(const std::vector<Token>& tokens) {
+    write("DELETE FROM tokens", {});
+    for (const Token& token : tokens) write("INSERT INTO tokens VALUES (?)", {encode(token)});
+}
+
+void Store::put(JobId job, const History& history) {
+    write("INSERT OR REPLACE INTO histories VALUES (?, ?)", {job, encode(history)});
+}
+
+std::vector<Token> Store::tokens() {
+    std::vector<Token> found;
+    database_.run("SELECT record FROM tokens", {},
+                  [&](const Row& row) { found.push_back(decode<Token>(row.bytes(0))); });
+    return found;
+}
+
+History Store::history(JobId job) {
+    History found;
+    database_.run("SELECT record FROM histories WHERE job = ?", {job},
+                  [&](const Row& row) { found = decode<History>(row.bytes(0)); });
+    return found;
+}
+
+Commitments Store::commitments() {
+    Commitments found;
+    database_.run("SELECT record FROM commitments", {},
+                  [&](const Row& row) { found = decode<Commitments>(row.bytes(0)); });
+    return found;
+}
+
+std::vector<Standing> Store::standings() {
+    std::vector<Standing> found;
+    database_.run("SELECT user, account, usage, at FROM standings", {}, [&](const Row& row) {
+        found.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), row.real(2),
+                         Instant{Millis{row.number(3)}}});
+    });
+    return found;
+}
+
+std::vector<Charge> Store::charges(Instant since, Instant until) {
+    std::vector<Charge> found;
+    database_.run(
+        "SELECT user, account, queue, model, sum(jobs), sum(cpu_hours), sum(gpu_hours), "
+        "sum(gigabyte_hours), sum(billed), sum(idle_gpu_hours) FROM charges WHERE day >= ? AND day "
+        "< ? GROUP BY 1, 2, "
+        "3, 4",
+        {millis(since), millis(until)}, [&](const Row& row) {
+            const auto text = [&](int column) { return std::string(row.bytes(column)); };
+            found.push_back({since, text(0), text(1), text(2), text(3), row.number(4), row.real(5),
+                             row.real(6), row.real(7), row.real(8), row.real(9)});
+        });
+    return found;
+}
+
+JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>& needed) {
+    std::vector<JobId> old;
+    if (after == 0 &&
+        !database_.number("SELECT 1 FROM jobs WHERE finished < ? LIMIT 1", {millis(before)}))
+        return 0;
+    JobId reached = 0;
+    database_.run(
+        "SELECT submission, count(finished) = count(*) AND max(finished) < ?, max(id IN (SELECT "
+        "value FROM json_each(CAST(? AS TEXT)))) "
+        "FROM jobs WHERE submission > ? GROUP BY submission LIMIT 500",
+        {millis(before), as_json(needed), after}, [&](const Row& row) {
+            reached = row.number(0);
+            if (row.number(1) != 0 && row.number(2) == 0) old.push_back(reached);
+        });
+    for (const JobId id : old) {
+        write("DELETE FROM histories WHERE job IN (SELECT id FROM jobs WHERE submission = ?)",
+              {id});
+        write("DELETE FROM jobs WHERE submission = ?", {id});
+        write("DELETE FROM submissions WHERE id = ?", {id});
+        has_orphans_ = true;
+    }
+    if (reached == 0 && std::exchange(has_orphans_, false))
+        write(
+            "DELETE FROM blobs WHERE id NOT IN (SELECT script FROM submissions UNION SELECT "
+            "environment FROM submissions)",
+            {});
+    return reached;
+}
+
+void Store::forget_node(const std::string& name) {
+    write("DELETE FROM nodes WHERE name = ?", {name});
+}
+
+void Store::skip_ids(JobId count) {
+    const JobId last = last_id();
+    write("DELETE FROM sqlite_sequence WHERE name = 'jobs'", {});
+    write("INSERT INTO sqlite_sequence VALUES ('jobs', ?)", {last + count});
+}
+
+void Store::snapshot(const std::string& path) {
+    remove_tree(path);
+    database_.run("VACUUM INTO CAST(? AS TEXT)", {path});
+}
+
+JobId Store::last_id() {
+    return database_.number("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'").value_or(0);
+}
+
+std::vector<Node> Store::nodes() {
+    std::vector<Node> found;
+    database_.run("SELECT record FROM nodes", {},
+                  [&](const Row& row) { found.push_back(decode<Node>(row.bytes(0))); });
+    return found;
+}
+
+Payload Store::payload(JobId submission) {
+    Payload found;
+    database_.run(
+        "SELECT s.bytes, e.bytes FROM submissions JOIN blobs s ON s.id = script"
+        " JOIN blobs e ON e.id = environment WHERE submissions.id = ?",
+        {submission}, [&](const Row& row) {
+            found = decode<Payload>(row.bytes(1));
+            found.script = row.bytes(0);
+        });
+    return found;
+}
+
+std::optional<JobId> Store::submitted_with(uid_t owner, std::string_view key) {
+    return database_.number("SELECT id FROM submissions WHERE owner = ? AND key = ?",
+                            {std::int64_t{owner}, key});
+}
+
+std::vector<JobId> Store::named(uid_t owner, std::string_view name, Instant since) {
+    const bool is_prefix = name.ends_with('*');
+    const std::string least(name.substr(0, name.size() - (is_prefix ? 1 : 0)));
+    std::vector<JobId> found;
+    database_.run(
+        "SELECT id FROM submissions s WHERE owner = ? AND name BETWEEN ? AND ? AND EXISTS"
+        " (SELECT 1 FROM jobs WHERE submission = s.id AND ifnull(finished >= ?, 1)) ORDER BY id",
+        {std::int64_t{owner}, least, is_prefix ? least + "\xFF" : least, millis(since)},
+        [&](const Row& row) { found.push_back(row.number(0)); });
+    return found;
+}
+
+void Store::each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
+                      const std::function<void(JobView)>& visit) {
+    std::map<JobId, std::shared_ptr<const Submission>> arrays;
+    const auto read = [&](const Row& row) {
+        JobView view{decode<Job>(row.bytes(0))};
+        auto& shared = view.job.tasks.empty() ? view.submission : arrays[view.job.submission];
+        if (!shared) shared = std::make_shared<Submission>(decode<Submission>(row.bytes(1)));
+        view.submission = shared;
+        visit(std::move(view));
+    };
+    database_.run(formatted("SELECT j.record, s.record FROM jobs j JOIN submissions s ON s.id = "
+                            "submission WHERE {}",
+                            condition),
+                  parameters, read);
+}
+
+std::vector<JobView> Store::views(std::string_view condition,
+                                  const std::vector<Database::Value>& parameters) {
+    std::vector<JobView> found;
+    each_view(condition, parameters, [&](JobView view) { found.push_back(std::move(view)); });
+    std::ranges::sort(found, {}, [](const JobView& view) { return view.job.id; });
+    return found;
+}
+
+void Store::each_unfinished(const std::function<void(const JobView&)>& visit) {
+    each_view("finished IS NULL ORDER BY j.id", {}, visit);
+}
+
+std::vector<JobId> Store::ended_since(Instant since, std::int64_t most) {
+    std::vector<JobId> found;
+    database_.run("SELECT submission FROM jobs WHERE finished >= ? ORDER BY finished DESC LIMIT ?",
+                  {millis(since), most}, [&](const Row& row) { found.push_back(row.number(0)); });
+    std::ranges::sort(found);
+    found.erase(std::ranges::unique(found).begin(), found.end());
+    return found;
+}
+
+std::vector<JobView> Store::jobs_of(JobId submission, Instant since, JobId after, int most) {
+    return views("submission = ? AND j.id > ? AND ifnull(finished >= ?, 1) ORDER BY j.id LIMIT ?",
+                 {submission, after, millis(since), std::int64_t{most}});
+}
+
+std::vector<JobView> Store::family(JobId id) { return views("j.id = ?1 OR submission = ?1", {id}); }
+
+}  // namespace berth

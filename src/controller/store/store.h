@@ -1,0 +1,70 @@
+// The ledger, in SQLite. Writes gather in one transaction until commit() syncs them together.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/error.h"
+#include "controller/store/database.h"
+#include "model/ledger.h"
+
+namespace berth {
+
+class Store final : public Ledger {
+public:
+    // Creates or migrates the state in `path`, and keeps every other process out of it.
+    explicit Store(const std::string& path);
+
+    bool has_changes() const { return database_.in_transaction() || failure_; }
+    // Fails if any write since the last commit did, and then only roll_back() helps.
+    void commit();
+    void roll_back();
+    // Writes a copy of what has been committed. There must be no changes.
+    void snapshot(const std::string& path);
+
+    // Removes a batch of the submissions after `after` whose jobs all finished before `before`, but
+    // none that is `needed`. Returns where to go on, or 0 at the end.
+    JobId forget_finished(Instant before, JobId after, const std::set<JobId>& needed);
+
+    void add(const Submission& submission, const Payload& payload, std::string_view key) override;
+    void amend(const Submission& submission) override;
+    void put(const Job& job) override;
+    void put(const Node& node) override;
+    void put(const Commitments& commitments) override;
+    void put(const Standing& standing) override;
+    void add(const Charge& charge) override;
+    void put(const std::vector<Token>& tokens) override;
+    void put(JobId job, const History& history) override;
+    void forget_node(const std::string& name) override;
+    void skip_ids(JobId count) override;
+
+    JobId last_id() override;
+    std::vector<Node> nodes() override;
+    Commitments commitments() override;
+    std::vector<Standing> standings() override;
+    std::vector<Charge> charges(Instant since, Instant until) override;
+    std::vector<Token> tokens() override;
+    History history(JobId job) override;
+    Payload payload(JobId submission) override;
+    std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
+    std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;
+    void each_unfinished(const std::function<void(const JobView&)>& visit) override;
+    std::vector<JobId> ended_since(Instant since, std::int64_t most) override;
+    std::vector<JobView> jobs_of(JobId submission, Instant since, JobId after, int most) override;
+    std::vector<JobView> family(JobId id) override;
+
+private:
+    void write(std::string_view sql, const std::vector<Database::Value>& parameters);
+    std::int64_t intern(std::string_view bytes);
+    void each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
+                   const std::function<void(JobView)>& visit);
+    std::vector<JobView> views(std::string_view condition,
+                               const std::vector<Database::Value>& parameters);
+
+    Database database_;
+    std::optional<Error> failure_;
+    bool has_orphans_ = false;  // among the blobs
+};
+
+}  // namespace berth

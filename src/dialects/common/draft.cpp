@@ -1,0 +1,113 @@
+#include "dialects/common/draft.h"
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/format.h"
+#include "base/paths.h"
+#include "base/suggest.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kMostFindings = 100;
+
+void add_finding(Findings& findings, Finding finding) {
+    const auto same = [&](const Finding& other) {
+        return other.line == finding.line && other.message == finding.message;
+    };
+    if (findings.size() < kMostFindings && std::ranges::none_of(findings, same)) {
+        findings.push_back(std::move(finding));
+    }
+}
+
+}  // namespace
+
+Script Script::from_bytes(std::string path, std::string_view bytes) {
+    Script script{.path = std::move(path), .text = decode_text(bytes)};
+    if (trim(script.text, " \t\n").empty()) {
+        fail({.code = Code::empty_script,
+              .message = "the script is empty",
+              .fix = "give a script that has at least one command",
+              .file = script.label()});
+    }
+    // A script may carry an archive after its last command, so only the start must be text.
+    if (script.text.find('\0') != std::string::npos && !script.text.starts_with('#')) {
+        fail({.code = Code::not_a_script,
+              .message = "this is a program or a binary file, not a script",
+              .fix = "save it as plain text, or run a program with: berth run -- PROGRAM",
+              .file = script.label()});
+    }
+    if (!script.text.ends_with('\n') && script.text.find('\0') == std::string::npos) {
+        script.text += '\n';
+    }
+    return script;
+}
+
+Script Script::from_shell_line(const std::string& line) {
+    return {.text = formatted("#!/bin/sh\n{}\n", line), .command = line};
+}
+
+Script Script::from_words(const Strings& words) {
+    return {
+        .text = "#!/bin/sh\nexec \"$@\"\n", .command = shell_command(words), .arguments = words};
+}
+
+void Draft::blame_on(Code refusal, std::initializer_list<std::string_view> options) {
+    if (const Setting* setting = settings.last_of(options)) blame[refusal] = setting->place;
+}
+
+void Draft::point_at_cause(Error& error, const Script& script) const {
+    const auto place = blame.find(error.code == Code::site_rule ? error.cause : error.code);
+    if (place == blame.end()) return;
+    error.place = place->second;
+    locate(error, script.label(), script.text);
+}
+
+void Draft::point_at_causes(Findings& of_cluster) const {
+    for (Finding& finding : of_cluster) {
+        if (finding.line == 0 && blame.contains(finding.cause))
+            finding.line = blame.at(finding.cause).line;
+    }
+}
+
+void Draft::note(std::string rule, Place place, std::string message, std::string fix) {
+    add_finding(findings,
+                {std::move(rule), Severity::note, place.line, std::move(message), std::move(fix)});
+}
+
+void Draft::warn(std::string rule, Place place, std::string message, std::string fix) {
+    add_finding(findings, {std::move(rule), Severity::warning, place.line, std::move(message),
+                           std::move(fix)});
+}
+
+void Draft::note_no_effect(std::string_view what, Place place) {
+    note("no-effect", place, formatted("{} has no effect here", what));
+}
+
+void Draft::note_site_resource(std::string_view name, Place place, const Strings& known) {
+    // Short names are too often one letter apart by design: mem, pmem, tmem.
+    const std::string meant = nearest(name, known);
+    if (!meant.empty() &&
+        edit_distance(name, meant) <= (name.size() + meant.size() >= 9 ? 1U : 0U)) {
+        fail(Code::bad_value, formatted("there is no resource {}", in_quotes(name)),
+             formatted("did you mean '{}'?", meant));
+    }
+    note("site-resource", place,
+         formatted("the resource {} belongs to another site, and has no effect here",
+                   in_quotes(name)));
+}
+
+std::string container_image(std::string_view text, const std::string& folder) {
+    if (text.empty() || (is_letter(text.front()) && contains(text, "://")))
+        return std::string(text);
+    return resolve_path(folder, text);
+}
+
+void set_array(JobSpec& spec, std::string_view text) {
+    const auto [indices, limit, has_limit] = cut(text, '%');
+    spec.array = IndexSet::parse(indices);
+    spec.array_limit = has_limit ? parse_count(limit) : 0;
+}
+
+}  // namespace berth

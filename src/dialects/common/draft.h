@@ -1,0 +1,73 @@
+// A job on its way from words to a request: what goes into a dialect, and what comes out.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "dialects/options/settings.h"
+#include "model/finding.h"
+#include "model/job_spec.h"
+#include "model/site.h"
+
+namespace berth {
+
+// The circumstances of a submission.
+struct Origin {
+    std::string host;
+    std::string folder;
+    std::string home;
+    Environment environment;
+    unsigned umask = 022;
+    std::int64_t open_files = 0;
+    std::int64_t stack_bytes = 0;
+    Instant now;
+    LsfHabits lsf;
+    std::string platform;  // a platform_mark()
+};
+
+struct Script {
+    std::string path;     // as typed; empty for standard input and for commands
+    std::string text;     // decoded
+    std::string command;  // set if `text` merely wraps this command, and so has no directives
+    Strings arguments;
+
+    // From a file's bytes, however they were saved. Refuses what is empty or is not text.
+    static Script from_bytes(std::string path, std::string_view bytes);
+    static Script from_shell_line(const std::string& line);
+    // Runs the words as they are, with no shell between them and the program.
+    static Script from_words(const Strings& words);
+
+    // For messages.
+    std::string label() const { return path.empty() ? "stdin" : path; }
+};
+
+struct Draft {
+    Settings settings;  // directives, environment and command line together
+    JobSpec spec;
+    Payload payload;
+    Findings findings;
+    Strings passed;               // the variables that it names: NAME, or NAME=VALUE
+    bool wait = false;            // the submitting command is to wait for the job's end
+    std::map<Code, Place> blame;  // where the script asked for what each refusal would be about
+
+    // Points that refusal at whichever of the options was given last.
+    void blame_on(Code refusal, std::initializer_list<std::string_view> options);
+    // Gives the cluster's refusal the line that `blame` has for it.
+    void point_at_cause(Error& error, const Script& script) const;
+    void point_at_causes(Findings& of_cluster) const;
+    void note(std::string rule, Place place, std::string message, std::string fix = {});
+    void warn(std::string rule, Place place, std::string message, std::string fix = {});
+    void note_no_effect(std::string_view what, Place place);
+    // For a name that only some site defines. Refuses one that is a slip for a `known` name.
+    void note_site_resource(std::string_view name, Place place, const Strings& known);
+};
+
+// A path becomes absolute, and a URL stays as it is.
+std::string container_image(std::string_view text, const std::string& folder);
+// Reads "1-10:2%3", where 3 is the most tasks that may run at once.
+void set_array(JobSpec& spec, std::string_view text);
+
+}  // namespace berth

@@ -1,0 +1,72 @@
+#include "dialects/common/exports.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr auto kJobPrefixes = std::to_array<std::string_view>(
+    {"SLURM_", "SLURMD_", "PBS_", "LSB_", "LS_SUBCWD", "LS_JOBPID", "BERTH_JOB_", "BERTH_ARRAY_",
+     "BERTH_HEAD_", "BERTH_NODE", "BERTH_NUM_NODES", "BERTH_HOSTFILE", "CUDA_VISIBLE_DEVICES",
+     "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"});
+
+}  // namespace
+
+Environment inherited_environment(const Origin& origin) {
+    Environment environment = origin.environment;
+    for (const auto& name : items(variable(environment, kDefaultsVariable)))
+        environment.erase(name);
+    if (environment.contains("PBS_JOBID")) {
+        for (const char* name : {"NCPUS", "OMP_NUM_THREADS"}) environment.erase(name);
+    }
+    std::erase_if(environment, [](const auto& entry) {
+        const auto starts = [&](std::string_view prefix) {
+            return entry.first.starts_with(prefix);
+        };
+        return std::ranges::any_of(kJobPrefixes, starts) ||
+               (entry.first == "ENVIRONMENT" && entry.second == "BATCH");
+    });
+    return environment;
+}
+
+Environment fresh_environment(const Origin& origin) { return {{"HOME", origin.home}}; }
+
+Strings split_quoted_list(std::string_view list) {
+    Strings parts{""};
+    char quote = 0;
+    for (std::size_t at = 0; at < list.size(); ++at) {
+        const char c = list[at];
+        const bool opens =
+            (c == '"' || c == '\'') && list.find(c, at + 1) != std::string_view::npos;
+        if (quote != 0 ? c == quote : opens) {
+            quote = quote == 0 ? c : '\0';
+        } else if (c == ',' && quote == 0) {
+            parts.emplace_back();
+        } else if (c != ' ' || !parts.back().empty()) {
+            parts.back() += c;
+        }
+    }
+    std::erase(parts, "");
+    return parts;
+}
+
+void export_variable(std::string_view item, Place place, const Origin& origin, Draft& draft) {
+    const auto [name, value, has_value] = cut(item, '=');
+    if (name.empty()) {
+        fail(Code::bad_value, in_quotes(item) + " names no variable", "write NAME or NAME=VALUE");
+    }
+    draft.passed.emplace_back(item);
+    if (has_value || origin.environment.contains(name)) {
+        draft.payload.environment[std::string(name)] =
+            has_value ? std::string(value) : variable(origin.environment, name);
+        return;
+    }
+    draft.warn("unset-variable", place,
+               formatted("{} is to be passed to the job, but it is not set", in_quotes(name)),
+               formatted("export it first, or write {}=VALUE", name));
+}
+
+}  // namespace berth

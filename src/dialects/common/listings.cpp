@@ -1,0 +1,78 @@
+#include "dialects/common/listings.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "dialects/common/runtime.h"
+
+namespace berth {
+
+std::string delimited_value(std::string_view value, std::string_view delimiter) {
+    std::string shown = printable(value);
+    if (delimiter.empty() || !contains(shown, delimiter)) return shown;
+    return replaced(
+        shown, delimiter,
+        formatted("\\x{:02x}{}", static_cast<unsigned char>(delimiter[0]), delimiter.substr(1)));
+}
+
+std::string features_text(const Expression<std::string>& features) {
+    if (features.junction == Junction::leaf) return features.leaf;
+    const bool negated = features.junction == Junction::negation;
+    Strings parts;
+    for (const auto& operand : features.operands) {
+        const bool grouped =
+            operand.operands.size() > 1 && (negated || features.operands.size() > 1);
+        parts.push_back(grouped ? "(" + features_text(operand) + ")" : features_text(operand));
+    }
+    return (negated ? "!" : "") + join(parts, features.junction == Junction::any ? "|" : "&");
+}
+
+Logs expected_logs(const JobView& view, std::string_view cluster) {
+    if (view.job.logs) return *view.job.logs;
+    if (view.restricted || view.spec().session || view.spec().streams.kept_by_berth) return {};
+    Launch launch{.view = view, .cluster = std::string(cluster)};
+    launch.view.job.allocation = {{.node = "%N", .cpus = 1}};
+    const Runtime runtime = render_runtime(launch, {});
+    return {{runtime.output.path}, {runtime.error.path}};
+}
+
+Mib memory_of(const JobView& view) {
+    Mib sum = 0;
+    for (const Share& share : view.job.allocation) sum += share.memory;
+    return view.job.allocation.empty() ? view.spec().resources.memory() : sum;
+}
+
+Seconds time_waited(const JobView& view, Instant now) {
+    const Instant until = view.job.started.value_or(view.job.outcome ? view.job.outcome->at : now);
+    return std::max(std::chrono::floor<Seconds>(until - view.submission->submitted), Seconds{0});
+}
+
+bool runs_on_any(const Job& job, const Strings& nodes) {
+    return std::ranges::any_of(job.allocation,
+                               [&](const Share& share) { return is_among(share.node, nodes); });
+}
+
+std::map<std::string, std::vector<Tenant>, std::less<>> tenants_by_node(
+    const std::vector<JobView>& jobs) {
+    std::map<std::string, std::vector<Tenant>, std::less<>> tenants;
+    for (const JobView& view : jobs) {
+        if (!view.job.on_node()) continue;
+        for (const Share& share : view.job.allocation)
+            tenants[share.node].push_back({&view, &share});
+    }
+    return tenants;
+}
+
+int free_gpus(const NodeView& view) {
+    return static_cast<int>(std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
+        return !gpu.occupied && gpu.fault.empty() && view.jobs_on(gpu).empty();
+    }));
+}
+
+std::string trouble_of(const Node& node) {
+    if (node.drained) return node.drained->empty() ? "Drained" : *node.drained;
+    if (!node.online) return "Not responding";
+    return node.has_strays ? "Ending stray jobs" : node.hardware.problem;
+}
+
+}  // namespace berth

@@ -1,0 +1,47 @@
+// What the three dialects' listings have in common.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+// The circumstances of a listing.
+struct Viewpoint {
+    Instant now;
+    std::string cluster;
+    uid_t uid = 0;
+    Environment environment;
+    std::function<std::string(gid_t)> group_name;
+};
+
+// Made printable, with the delimiter escaped too, so that no value can pass for two.
+std::string delimited_value(std::string_view value, std::string_view delimiter);
+// "a100&(ib|eth)".
+std::string features_text(const Expression<std::string>& features);
+// The files that the job has, or will have. None for someone else's job.
+Logs expected_logs(const JobView& view, std::string_view cluster);
+// What it holds once it has started, and what it asks for until then.
+Mib memory_of(const JobView& view);
+Seconds time_waited(const JobView& view, Instant now);
+bool runs_on_any(const Job& job, const Strings& nodes);
+
+// One job's part of a node.
+struct Tenant {
+    const JobView* view;
+    const Share* share;
+};
+std::map<std::string, std::vector<Tenant>, std::less<>> tenants_by_node(
+    const std::vector<JobView>& jobs);
+
+// Those that a job could be given now.
+int free_gpus(const NodeView& view);
+// Why it takes no jobs; empty if it does.
+std::string trouble_of(const Node& node);
+
+}  // namespace berth

@@ -1,0 +1,248 @@
+// The fields of bjobs -o.
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/format.h"
+#include "base/suggest.h"
+#include "dialects/lsf/lsf.h"
+#include "dialects/lsf/status.h"
+#include "model/wording.h"
+
+namespace berth::lsf {
+namespace {
+
+struct Row {
+    const JobView& view;
+    const Job& job;
+    const JobSpec& spec;
+    const Viewpoint& from;
+};
+
+std::string exit_code(const Row& row) {
+    const int code = row.job.outcome ? row.job.outcome->status.shell_code() : 0;
+    return code == 0 ? "" : std::to_string(code);
+}
+
+std::string megabytes(Mib size) { return size == 0 ? "" : formatted("{} Mbytes", size); }
+
+// The L says that this follows from the run limit.
+std::string finish_time(const Row& row) {
+    if (row.job.outcome) return short_time(row.job.outcome->at);
+    return row.job.started && row.spec.time_limit
+               ? short_time(*row.job.started + *row.spec.time_limit) + " L"
+               : "";
+}
+
+std::string time_left(const Row& row) {
+    if (!row.job.on_node() || !row.spec.time_limit) return {};
+    const auto minutes =
+        std::max(*row.spec.time_limit - row.job.elapsed(row.from.now), Seconds{0}).count() / 60;
+    return formatted("{}:{:02} L", minutes / 60, minutes % 60);
+}
+
+std::string dependency_text(const Dependency& dependency) {
+    if (dependency.junction == Junction::leaf) {
+        const Condition& condition = dependency.leaf;
+        std::string_view name = condition.milestone == Milestone::started ? "started" : "ended";
+        if (condition.milestone == Milestone::succeeded) name = "done";
+        if (condition.milestone == Milestone::failed) name = "exit";
+        return formatted("{}({})", name, job_id(condition.job));
+    }
+    const bool negated = dependency.junction == Junction::negation;
+    Strings parts;
+    for (const Dependency& operand : dependency.operands) {
+        const bool grouped =
+            operand.operands.size() > 1 && (negated || dependency.operands.size() > 1);
+        parts.push_back(grouped ? "(" + dependency_text(operand) + ")" : dependency_text(operand));
+    }
+    return (negated ? "!" : "") +
+           join(parts, dependency.junction == Junction::any ? " || " : " && ");
+}
+
+std::string suspend_reason(const Row& row) {
+    if (!row.job.is_suspended()) return {};
+    return row.job.suspension == Suspension::by_owner
+               ? "Job was suspended by the user while running"
+               : "Job was suspended by LSF admin or root while running";
+}
+
+std::string used_slots(const Row& row) {
+    return row.job.started ? std::to_string(row.view.cpus()) : "";
+}
+
+struct Column {
+    std::string_view name;
+    std::string (*value)(const Row&) = nullptr;  // null for what berth does not keep
+};
+
+// clang-format off
+constexpr auto kColumns = std::to_array<Column>({
+    {"jobid", [](const Row& r) { return std::to_string(r.job.submission); }},
+    {"jobindex", [](const Row& r) { return std::to_string(r.job.tasks.empty() ? 0 : r.job.tasks.first()); }},
+    {"stat", [](const Row& r) { return std::string(status_of(r.view)); }},
+    {"user", [](const Row& r) { return r.view.submission->owner.name; }},
+    {"queue", [](const Row& r) { return r.spec.queue; }},
+    {"job_name", [](const Row& r) { return job_name(r.view); }},
+    {"job_description", [](const Row& r) { return r.spec.comment; }},
+    {"proj_name", [](const Row& r) { return project_of(r.spec); }},
+    {"command", [](const Row& r) { return r.spec.program.command; }},
+    {"dependency", [](const Row& r) { return dependency_text(r.spec.dependency); }},
+    {"from_host", [](const Row& r) { return r.spec.submit_host; }},
+    {"exec_host", [](const Row& r) { return exec_hosts(r.job); }},
+    {"first_host", [](const Row& r) { return r.job.allocation.empty() ? "" : r.job.allocation[0].node; }},
+    {"nexec_host", [](const Row& r) { return r.job.started ? std::to_string(r.view.nodes()) : ""; }},
+    {"slots", used_slots},
+    {"nalloc_slot", used_slots},
+    {"nreq_slot", [](const Row& r) { return std::to_string(r.spec.resources.cpus()); }},
+    {"min_req_proc", [](const Row& r) { return std::to_string(r.spec.resources.cpus()); }},
+    {"alloc_slot", [](const Row& r) { return exec_hosts(r.job); }},
+    {"pend_time", [](const Row& r) { return std::to_string(time_waited(r.view, r.from.now).count()); }},
+    {"gpu_num", [](const Row& r) { return r.view.gpus() > 0 ? std::to_string(r.view.gpus()) : ""; }},
+    {"submit_time", [](const Row& r) { return short_time(r.view.submission->submitted); }},
+    {"start_time", [](const Row& r) { return short_time(r.job.started); }},
+    {"finish_time", finish_time},
+    {"time_left", time_left},
+    {"run_time", [](const Row& r) { return formatted("{} second(s)", r.job.elapsed(r.from.now).count()); }},
+    {"runtimelimit", [](const Row& r) { return r.spec.time_limit ? formatted("{:.1f}", static_cast<double>(r.spec.time_limit->count()) / 60) : ""; }},
+    {"cpu_used", [](const Row& r) { return r.job.started ? formatted("{:.1f} second(s)", static_cast<double>(r.job.usage().cpu_time.count()) / 1000) : ""; }},
+    {"mem", [](const Row& r) { return megabytes(r.job.usage().memory); }},
+    {"max_mem", [](const Row& r) { return megabytes(r.job.usage().peak_memory); }},
+    {"memlimit", [](const Row& r) { return memory_of(r.view) > 0 ? formatted("{} M", memory_of(r.view) / r.view.nodes()) : ""; }},
+    {"exit_code", exit_code},
+    {"exit_reason", [](const Row& r) { return exit_reason(r.view); }},
+    {"pend_reason", [](const Row& r) { return explain_wait(r.view); }},
+    {"suspend_reason", suspend_reason},
+    {"sub_cwd", [](const Row& r) { return r.spec.submit_folder; }},
+    {"exec_cwd", [](const Row& r) { return r.job.started ? r.spec.program.folder : ""; }},
+    {"input_file", [](const Row& r) { return r.spec.streams.input; }},
+    {"output_file", [](const Row& r) { return r.spec.streams.output; }},
+    {"error_file", [](const Row& r) { return r.spec.streams.error; }},
+    {"kill_reason"}, {"user_group"}, {"job_group"}, {"job_priority"}, {"pids"}, {"swap"},
+    {"exec_home"}, {"effective_resreq"}, {"combined_resreq"}, {"avg_mem"}, {"application"},
+});
+// clang-format on
+
+std::string full_field_name(std::string_view name) {
+    for (const auto& [brief, full] : {std::pair("id", "jobid"),
+                                      {"name", "job_name"},
+                                      {"cmd", "command"},
+                                      {"project", "proj_name"},
+                                      {"proj", "proj_name"},
+                                      {"description", "job_description"},
+                                      {"nalloc", "nalloc_slot"}}) {
+        if (name == brief) return full;
+    }
+    return std::string(name);
+}
+
+}  // namespace
+
+std::string_view status_of(const JobView& view) {
+    const Job& job = view.job;
+    if (job.finished()) return job.state == JobState::completed ? "DONE" : "EXIT";
+    if (view.wait == Wait::out_of_contact) return "UNKWN";
+    if (job.on_node()) return job.is_suspended() ? "USUSP" : "RUN";
+    return job.held ? "PSUSP" : "PEND";
+}
+
+std::string exec_hosts(const Job& job) {
+    return std::string(trim(host_per_task(job.allocation, ':'), ":"));
+}
+
+std::string exit_reason(const JobView& view) {
+    const Job& job = view.job;
+    if (!job.outcome) return {};
+    if (job.cancelled_by.value_or(view.submission->owner.uid) != view.submission->owner.uid)
+        return "TERM_ADMIN: job killed by root or LSF administrator";
+    return std::string(trim_end(
+        ending_notice(job.state == JobState::cancelled ? Cause::cancelled : job.outcome->cause),
+        ".\n"));
+}
+
+std::string project_of(const JobSpec& spec) {
+    return spec.account.empty() ? "default" : spec.account;
+}
+std::string short_time(std::optional<Instant> at) {
+    return at ? format_time(*at, "%b %e %H:%M") : "";
+}
+
+std::string short_name(const JobView& view) {
+    const std::string name = printable(job_name(view));
+    return width(name) > 10 ? formatted("*{}", last_characters(name, 9)) : left_aligned(name, 10);
+}
+
+Format::Format(std::string_view text, const Strings& known) {
+    constexpr std::string_view kDelimiter = "delimiter=";
+    const std::size_t at = text.find(kDelimiter);
+    if (at != std::string_view::npos)
+        delimiter_ = trim(trim(text.substr(at + kDelimiter.size())), "'\"");
+    for (const auto& item : items(lower(text.substr(0, at)), " ")) {
+        const auto [typed, layout, has_layout] = cut(item, ':');
+        const std::string name =
+            is_among(typed, known) ? std::string(typed) : full_field_name(typed);
+        require_one_of(name, known, "a field");
+        chosen_.push_back(static_cast<std::size_t>(std::ranges::find(known, name) - known.begin()));
+        names_.push_back(upper(name));
+        const auto columns =
+            std::min<std::int64_t>(to_number(trim(cut(layout, ':').before, "-")).value_or(0), 4096);
+        widths_.push_back(static_cast<int>(layout.starts_with('-') ? -columns : columns));
+    }
+}
+
+std::string Format::line(const Strings& values) const {
+    Strings cells;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const std::string value =
+            values[i].empty() ? "-"
+                              : delimited_value(values[i], delimiter_ == " " ? "" : delimiter_);
+        const auto columns = static_cast<std::size_t>(std::abs(widths_[i]));
+        const std::string_view shown = columns == 0 ? value : first_characters(value, columns);
+        cells.push_back(widths_[i] < 0 ? right_aligned(shown, columns)
+                                       : left_aligned(shown, columns));
+    }
+    return join(cells, delimiter_) + "\n";
+}
+
+Tree Format::record(const Strings& values) const {
+    Tree record;
+    for (std::size_t i = 0; i < values.size(); ++i)
+        record.children.push_back(Tree::text(names_[i], values[i]));
+    return record;
+}
+
+Format job_format(std::string_view text) {
+    Strings names;
+    for (const Column& column : kColumns) names.emplace_back(column.name);
+    return {text, names};
+}
+
+Strings job_values(const Format& format, const JobView& task, const Viewpoint& from) {
+    Strings values;
+    for (const std::size_t at : format.chosen()) {
+        const auto value = kColumns.at(at).value;
+        values.push_back(value == nullptr ? "" : value({task, task.job, task.spec(), from}));
+    }
+    return values;
+}
+
+Tree records_tree(std::string command, std::string counted, std::vector<Tree> records) {
+    Tree tree{.children = {Tree::text("COMMAND", std::move(command)),
+                           Tree::number(std::move(counted), std::ssize(records))}};
+    tree.children.push_back(
+        {.key = "RECORDS", .kind = Tree::Kind::list, .children = std::move(records)});
+    return tree;
+}
+
+std::string pending_reasons(const JobView& view) {
+    Strings texts{explain_wait(view)};
+    for (const Reason& reason : view.reasons) {
+        if (reason.text.starts_with(texts[0])) texts[0] = reason.text;
+        if (reason.text != texts[0]) texts.push_back(reason.text);
+    }
+    std::string lines;
+    for (const auto& text : texts) lines += formatted(" {};\n", printable(text));
+    return lines;
+}
+
+}  // namespace berth::lsf

@@ -1,0 +1,180 @@
+// A job's story in prose: bjobs -l, bhist, and the report that ends its output. No line is wrapped.
+#include <algorithm>
+
+#include "base/format.h"
+#include "dialects/lsf/lsf.h"
+#include "dialects/lsf/status.h"
+#include "model/wording.h"
+
+namespace berth::lsf {
+namespace {
+
+constexpr std::string_view kRule = "------------------------------------------------------------\n";
+
+std::string event_time(Instant at) { return format_time(at, "%a %b %e %H:%M:%S"); }
+std::string full_time(Instant at) { return format_time(at, "%a %b %e %H:%M:%S %Y"); }
+double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000; }
+
+std::string host_slots(const Job& job) {
+    Strings hosts;
+    for (const Share& share : job.allocation)
+        hosts.push_back(share.tasks > 1 ? formatted("<{}*{}>", share.tasks, share.node)
+                                        : "<" + share.node + ">");
+    return join(hosts, " ");
+}
+
+bool succeeded(const Outcome& outcome) {
+    return outcome.cause == Cause::exited && outcome.status.shell_code() == 0;
+}
+
+std::string exit_sentence(const Outcome& outcome) {
+    const int code = outcome.status.shell_code();
+    return code == 0 ? "Exited." : formatted("Exited with exit code {}.", code);
+}
+
+// The seconds spent waiting and running. berth does not keep how long a job was held or suspended.
+std::string time_columns(const JobView& view, Instant now) {
+    const Job& job = view.job;
+    const auto waited = time_waited(view, now).count();
+    const auto ran = job.elapsed(now).count();
+    return formatted("{:<8}{:<8}{:<8}{:<8}{:<8}{:<8}{}", waited, 0, ran, 0, 0, 0, waited + ran);
+}
+
+std::string events(const JobView& view) {
+    const Job& job = view.job;
+    const JobSpec& spec = view.spec();
+    std::string files;
+    if (!spec.streams.output.empty()) files += formatted(", Output File <{}>", spec.streams.output);
+    if (!spec.streams.error.empty()) files += formatted(", Error File <{}>", spec.streams.error);
+    std::string text =
+        printable(formatted(
+            "{}: Submitted from host <{}>, CWD <{}>{}, {} Task(s), Requested Resources <{}>;",
+            event_time(view.submission->submitted), spec.submit_host, spec.submit_folder, files,
+            spec.resources.tasks(), describe(spec.resources))) +
+        "\n";
+    if (job.restarts > 0) text += formatted("Requeued {};\n", counted(job.restarts, "time"));
+    if (job.started) {
+        text += formatted("{}: Started on {}, Execution CWD <{}>;\n", event_time(*job.started),
+                          host_slots(job), printable(spec.program.folder));
+    }
+    if (!job.outcome) return text;
+    const std::string when = event_time(job.outcome->at);
+    text += formatted(
+        "{}: {} The CPU time used is {:.1f} seconds.\n", when,
+        job.state == JobState::completed ? "Done successfully." : exit_sentence(*job.outcome),
+        in_seconds(job.outcome->cpu_time));
+    const std::string reason = exit_reason(view);
+    return reason.empty() ? text : text + formatted("{}: Completed <exit>; {}.\n", when, reason);
+}
+
+std::string story(const JobView& view, Instant now, bool with_summary) {
+    const Job& job = view.job;
+    const JobSpec& spec = view.spec();
+    std::string text = printable(formatted(
+        "Job <{}>, Job Name <{}>, User <{}>, Project <{}>, Status <{}>, Queue <{}>, Command <{}>",
+        job_id(job.ref()), job_name(view), view.submission->owner.name, project_of(spec),
+        status_of(view), spec.queue, spec.program.command));
+    text = formatted("\n{}\n{}", text, events(view));
+    if (job.state == JobState::pending) text += "\n PENDING REASONS:\n" + pending_reasons(view);
+    if (spec.time_limit)
+        text += formatted("\n RUNLIMIT\n {:.1f} min\n", in_seconds(*spec.time_limit) / 60);
+    if (job.usage().peak_memory > 0)
+        text += formatted("\n MEMORY USAGE:\n MAX MEM: {} Mbytes\n", job.usage().peak_memory);
+    if (!with_summary) return text;
+    return text + formatted(
+                      "\nSummary of time in seconds spent in various states by  {}\n"
+                      "  PEND    PSUSP   RUN     USUSP   SSUSP   UNKWN   TOTAL\n  {}\n",
+                      event_time(now), time_columns(view, now));
+}
+
+// A script may carry an archive, so only its start is quoted.
+std::string quoted_script(std::string_view script) {
+    constexpr std::size_t kMostQuoted = 20'000;
+    std::string text;
+    for (const auto line :
+         split(trim_end(script.substr(0, std::min(script.find('\0'), kMostQuoted)), "\n"), "\n")) {
+        Strings pieces;
+        for (const auto piece : split(line, "\t")) pieces.push_back(printable(piece));
+        text += join(pieces, "\t") + "\n";
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string long_listing(const std::vector<const JobView*>& jobs, const Viewpoint& from,
+                         bool with_summary) {
+    Strings stories;
+    for (const JobView* view : jobs)
+        each_row(*view, true, [&](const JobView& task) {
+            stories.push_back(story(task, from.now, with_summary));
+        });
+    return join(stories, kRule);
+}
+
+std::string bhist_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
+                          const Viewpoint& from) {
+    if (settings.last_of({"l", "UF"}) != nullptr) return long_listing(jobs, from, true);
+    std::string text;
+    for (const JobView* view : jobs) {
+        each_row(*view, true, [&](const JobView& task) {
+            text += formatted("{:<7} {:<7} {:<9} {}\n", job_id(task.job.ref()),
+                              task.submission->owner.name,
+                              settings.has("w") ? printable(job_name(task))
+                                                : std::string(trim_end(short_name(task), " ")),
+                              time_columns(task, from.now));
+        });
+    }
+    if (text.empty()) return text;
+    return "Summary of time in seconds spent in various states:\n"
+           "JOBID   USER    JOB_NAME  PEND    PSUSP   RUN     USUSP   SSUSP   UNKWN   TOTAL\n" +
+           text;
+}
+
+std::string job_report(const JobView& view, std::string_view cluster, std::string_view script) {
+    const Job& job = view.job;
+    const JobSpec& spec = view.spec();
+    const Outcome outcome = job.outcome.value_or(Outcome{});
+    const Instant started = job.started.value_or(outcome.at);
+    const std::string name = printable(job_name(view));
+    const std::string& user = view.submission->owner.name;
+    std::string text = formatted(
+        "\n{}Sender: LSF System <lsfadmin@{}>\nSubject: Job {}: <{}> in cluster <{}> {}\n\n", kRule,
+        job.allocation.at(0).node, job_id(job.ref()), name, cluster,
+        succeeded(outcome) ? "Done" : "Exited");
+    text += formatted("Job <{}> was submitted from host <{}> by user <{}> in cluster <{}> at {}\n",
+                      name, printable(spec.submit_host), user, cluster,
+                      full_time(view.submission->submitted));
+    text += formatted(
+        "Job was executed on host(s) {}, in queue <{}>, as user <{}> in cluster <{}> at {}\n",
+        host_slots(job), spec.queue, user, cluster, full_time(started));
+    text += formatted(
+        "<{0}> was used as the working directory.\nStarted at {1}\nTerminated at {2}\nResults "
+        "reported at {2}\n\n",
+        printable(spec.program.folder), full_time(started), full_time(outcome.at));
+    const bool is_command = script == "#!/bin/sh\n" + spec.program.command + "\n";
+    text += formatted("Your job looked like:\n\n{0}# LSBATCH: User input\n{1}{0}\n", kRule,
+                      quoted_script(is_command ? spec.program.command : script));
+    text += formatted("{}{}\n\nResource usage summary:\n\n", ending_notice(outcome.cause),
+                      succeeded(outcome) ? "Successfully completed." : exit_sentence(outcome));
+
+    const auto add = [&](std::string_view label, const std::string& value) {
+        text += formatted("    {:<45}{}\n", formatted("{} :", label), value);
+    };
+    add("CPU time", formatted("{:.2f} sec.", in_seconds(outcome.cpu_time)));
+    add("Max Memory", formatted("{} MB", outcome.peak_memory));
+    add("Total Requested Memory",
+        memory_of(view) > 0 ? formatted("{}.00 MB", memory_of(view)) : "-");
+    add("Run time", formatted("{} sec.", job.elapsed(outcome.at).count()));
+    add("Turnaround time",
+        formatted("{} sec.",
+                  std::chrono::floor<Seconds>(outcome.at - view.submission->submitted).count()));
+    text += "\nThe output (if any) is above this job summary.\n\n";
+    const std::string errors = job.logs.value_or(Logs{}).error.path;
+    return errors.empty()
+               ? text
+               : text + formatted("\n\nPS:\n\nRead file <{}> for stderr output of this job.\n\n",
+                                  printable(errors));
+}
+
+}  // namespace berth::lsf

@@ -1,0 +1,196 @@
+// bqueues, bhosts and nodestat. They count slots, not jobs.
+#include <algorithm>
+
+#include "base/format.h"
+#include "dialects/lsf/lsf.h"
+#include "dialects/lsf/status.h"
+
+namespace berth::lsf {
+namespace {
+
+std::string host_status(const NodeView& view, bool in_detail) {
+    if (!view.node.online) return "unavail";
+    const bool is_full = view.used_cpus + view.fenced_cpus >= view.node.hardware.cpus;
+    if (view.node.takes_jobs() && !is_full) return "ok";
+    if (!in_detail) return "closed";
+    return view.node.takes_jobs() ? "closed_Full" : "closed_Adm";
+}
+
+// The cluster's own name stands for all its hosts.
+std::vector<const NodeView*> hosts_named(const ClusterView& cluster, const Strings& names,
+                                         Sheet& sheet) {
+    sheet.unknown = names;
+    const bool all = names.empty() || std::erase(sheet.unknown, cluster.name) > 0;
+    std::vector<const NodeView*> hosts;
+    for (const NodeView& view : cluster.nodes) {
+        if (std::erase(sheet.unknown, view.node.name) > 0 ||
+            (all && view.node.role == Role::compute))
+            hosts.push_back(&view);
+    }
+    return hosts;
+}
+
+Strings chosen_values(const Format& format, const Strings& row) {
+    Strings values;
+    for (const std::size_t at : format.chosen()) values.push_back(row.at(at));
+    return values;
+}
+
+std::string details(const Sheet& sheet) {
+    Strings blocks;
+    for (const Strings& row : sheet.rows) {
+        std::string& block = blocks.emplace_back(
+            formatted("\n{}: {}\n", upper(cut(sheet.fields[0], '_').before), row[0]));
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            if (!row[i].empty())
+                block += formatted(" {:<15} {}\n", upper(sheet.fields[i]), printable(row[i]));
+        }
+    }
+    return join(blocks, "");
+}
+
+// The CPUs that its jobs have kept busy, on average since each started.
+double mean_load(const std::vector<Tenant>& tenants, Instant now) {
+    double load = 0;
+    for (const auto& [view, share] : tenants) {
+        const auto part = static_cast<std::size_t>(share - view->job.allocation.data());
+        load += static_cast<double>(view->job.parts.at(part).cpu_time.count()) / 1000 /
+                static_cast<double>(std::max(view->job.elapsed(now), Seconds{1}).count());
+    }
+    return load;
+}
+
+std::string_view nodestat_state(const NodeView& view) {
+    if (!view.node.online) return "Down";
+    if (!view.node.takes_jobs()) return view.used_cpus > 0 ? "Draining" : "Drained";
+    if (view.used_cpus == 0) return "Idle";
+    return view.used_cpus < view.node.hardware.cpus ? "Running" : "Busy";
+}
+
+}  // namespace
+
+Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
+                  const Strings& names) {
+    Sheet sheet{.usual_format =
+                    "queue_name:15 prio:-4 status:14 max:-4 jl/u:-4 jl/p:-4 jl/h:-4 njobs:-5 "
+                    "pend:-5 run:-5 susp:-5",
+                .fields = items("queue_name prio status max jl/u jl/p jl/h njobs pend run susp "
+                                "max_runlimit default_runlimit users hosts",
+                                " "),
+                .unknown = names};
+    for (const Queue& queue : cluster.queues) {
+        if (!names.empty() && std::erase(sheet.unknown, queue.name) == 0) continue;
+        std::int64_t pending = 0;
+        std::int64_t running = 0;
+        std::int64_t suspended = 0;
+        for (const JobView& view : jobs) {
+            if (view.spec().queue != queue.name) continue;
+            std::int64_t& started = view.job.is_suspended() ? suspended : running;
+            (view.job.on_node() ? started : pending) += std::int64_t{view.cpus()} * view.job.size();
+        }
+        Strings hosts;
+        for (const NodeView& view : cluster.nodes) {
+            if (is_among(queue.name, view.queues)) hosts.push_back(view.node.name);
+        }
+        const auto minutes = [](std::optional<Seconds> time) {
+            return time ? formatted("{}.0 min", time->count() / 60) : "";
+        };
+        sheet.rows.push_back({queue.name, "30", "Open:Active", "", "", "", "",
+                              std::to_string(pending + running + suspended),
+                              std::to_string(pending), std::to_string(running),
+                              std::to_string(suspended), minutes(queue.max_time),
+                              minutes(queue.default_time),
+                              join(queue.allow.value_or(People{"all"}), " "), join(hosts, " ")});
+    }
+    return sheet;
+}
+
+Sheet host_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs, const Strings& names,
+                 bool in_detail) {
+    Sheet sheet{
+        .usual_format =
+            "host_name:18 status:12 jl/u:-4 max:-6 njobs:-6 run:-6 ssusp:-6 ususp:-6 rsv:-6",
+        .fields = items(
+            "host_name status jl/u max njobs run ssusp ususp rsv ngpus ngpus_alloc comments", " ")};
+    auto tenants = tenants_by_node(jobs);
+    for (const NodeView* view : hosts_named(cluster, names, sheet)) {
+        const Hardware& hardware = view->node.hardware;
+        int suspended = 0;
+        for (const Tenant& tenant : tenants[view->node.name])
+            suspended += tenant.view->job.is_suspended() ? tenant.share->cpus : 0;
+        sheet.rows.push_back(
+            {view->node.name, host_status(*view, in_detail), "", std::to_string(hardware.cpus),
+             std::to_string(view->used_cpus), std::to_string(view->used_cpus - suspended), "0",
+             std::to_string(suspended), "0", std::to_string(hardware.gpus.size()),
+             std::to_string(std::ssize(hardware.gpus) - free_gpus(*view)), trouble_of(view->node)});
+    }
+    return sheet;
+}
+
+Sheet gpu_sheet(const ClusterView& cluster, const Strings& names) {
+    Sheet sheet{.usual_format = "host_name:18 gpu_id:-6 model:-24 njobs:-6",
+                .fields = {"host_name", "gpu_id", "model", "njobs"}};
+    for (const NodeView* view : hosts_named(cluster, names, sheet)) {
+        for (const Gpu& gpu : view->node.hardware.gpus)
+            sheet.rows.push_back({view->node.name, std::to_string(gpu.index),
+                                  replaced(gpu.model, " ", ""),
+                                  std::to_string(view->jobs_on(gpu).size())});
+    }
+    return sheet;
+}
+
+std::string sheet_text(const Sheet& sheet, const Settings& settings) {
+    if (settings.has("l")) return details(sheet);
+    // A name or a count that is cut short would mislead, so the usual columns grow.
+    Strings columns = items(sheet.usual_format, " ");
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        const auto [name, layout, has_layout] = cut(columns[i], ':');
+        auto widest = static_cast<std::size_t>(to_number(trim(layout, "-")).value_or(0));
+        for (const Strings& row : sheet.rows) widest = std::max(widest, width(row[i]));
+        columns[i] = formatted("{}:{}{}", name, layout.starts_with('-') ? "-" : "", widest);
+    }
+    const Format format(settings.text("o").value_or(join(columns, " ")), sheet.fields);
+    std::string text = settings.has("noheader") || sheet.rows.empty() ? "" : format.header();
+    for (const Strings& row : sheet.rows) text += format.line(chosen_values(format, row));
+    return text;
+}
+
+std::vector<Tree> sheet_records(const Sheet& sheet, const Settings& settings) {
+    const Format format(settings.text("o").value_or(std::string(sheet.usual_format)), sheet.fields);
+    std::vector<Tree> records;
+    records.reserve(sheet.rows.size());
+    for (const Strings& row : sheet.rows)
+        records.push_back(format.record(chosen_values(format, row)));
+    return records;
+}
+
+std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobView>& jobs,
+                             const CommandLine& line, Instant now) {
+    const bool with_features = line.settings.has("F");
+    const bool with_gpus = line.settings.last_of({"g", "G"}) != nullptr;
+    const std::string queue = line.operands.empty() ? cluster.default_queue : line.operands.front();
+    if (cluster.find_queue(queue) == nullptr) fail({.code = Code::unknown_queue, .subject = queue});
+    std::string text;
+    const auto add = [&](const Strings& cells) {
+        std::string row =
+            formatted("{:<16} {:<9} {:>9} {:>7}", cells[0], cells[1], cells[2], cells[3]);
+        if (with_gpus) row += formatted(" {:>5}  {:<22}", cells[4], cells[5]);
+        if (with_features) row += formatted("  {:<8} {:>7}  {}", cells[6], cells[7], cells[8]);
+        text += printable(trim_end(row, " ")) + "\n";
+    };
+    add({"Node", "State", "Procs", "Load", "GPUs", "GPU-Model", "Model", "Memory", "Feature"});
+    auto tenants = tenants_by_node(jobs);
+    for (const NodeView& view : cluster.nodes) {
+        const Hardware& hardware = view.node.hardware;
+        if (!is_among(queue, view.queues)) continue;
+        add({view.node.name, std::string(nodestat_state(view)),
+             formatted("{}:{}", hardware.cpus - view.used_cpus, hardware.cpus),
+             formatted("{:.2f}", mean_load(tenants[view.node.name], now)),
+             formatted("{}:{}", free_gpus(view), hardware.gpus.size()),
+             hardware.gpus.empty() ? "-" : hardware.gpus.front().model, hardware.architecture,
+             format_size(hardware.memory), join(view.node.features, ",")});
+    }
+    return text;
+}
+
+}  // namespace berth::lsf

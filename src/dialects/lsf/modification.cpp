@@ -1,0 +1,90 @@
+// From bmod's settings to a change.
+#include "base/format.h"
+#include "base/paths.h"
+#include "dialects/common/revision.h"
+#include "dialects/lsf/lsf.h"
+
+namespace berth::lsf {
+namespace {
+
+// A new -R replaces only the sections that it has.
+std::optional<Resources> modified(Resources resources, const Resources& fresh,
+                                  const Settings& settings) {
+    if (settings.last_of({"n", "R", "M", "Mn", "gpu", "gpun", "m", "mn", "x", "xn"}) == nullptr)
+        return std::nullopt;
+    const std::string requirement = join(settings.list("R", " "), " ");
+    const int slots = settings.has("n") ? fresh.tasks() : resources.cpus();
+    const int cpus_per_slot = 1;
+    if (fresh.spread == Spread::scatter) {
+        reshape(resources, {.tasks = slots,
+                            .tasks_per_node = fresh.chunks.front().tasks,
+                            .cpus_per_task = cpus_per_slot});
+    } else if (fresh.most_hosts == 1) {
+        reshape(resources, {.nodes = 1, .tasks = slots, .cpus_per_task = cpus_per_slot});
+    } else if (settings.has("n")) {
+        const bool is_tiled = resources.spread == Spread::scatter && resources.pieces() > 1;
+        reshape(resources,
+                {.tasks = slots,
+                 .tasks_per_node =
+                     is_tiled ? std::optional(resources.chunks.front().tasks) : std::nullopt,
+                 .cpus_per_task = cpus_per_slot});
+    }
+    if (settings.last_of({"gpu", "gpun"}) != nullptr || fresh.gpus() > 0)
+        take_gpus(resources, fresh);
+    if (settings.has("Mn") || fresh.names_memory()) take_memory(resources, fresh);
+    if (!fresh.features.empty() || contains(requirement, "select["))
+        resources.features = fresh.features;
+    if (settings.last_of({"m", "mn"}) != nullptr) resources.candidate_hosts = fresh.candidate_hosts;
+    if (settings.last_of({"x", "xn"}) != nullptr) resources.exclusive = settings.has("x");
+    return resources;
+}
+
+std::optional<Mail> modified(Mail mail, const Mail& fresh, const Settings& settings) {
+    const auto take = [&](std::string_view option, auto Mail::* field) {
+        const bool given = settings.has(option) || settings.has(formatted("{}n", option));
+        if (given) mail.*field = fresh.*field;
+        return given ? 1 : 0;
+    };
+    const int changes =
+        take("B", &Mail::on_begin) + take("N", &Mail::on_end) + take("u", &Mail::addresses);
+    return changes > 0 ? std::optional(mail) : std::nullopt;
+}
+
+}  // namespace
+
+JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin) {
+    const JobSpec& spec = view.spec();
+    Settings options = settings.as_given_to(kBsub);
+    // span[ptile=] is read against the number of slots.
+    if (!options.has("n")) options.add("n", std::to_string(spec.resources.cpus()));
+    const JobSpec fresh = fresh_draft(Dialect::lsf, options, origin).spec;
+    const auto given = [&](std::initializer_list<std::string_view> names) {
+        return settings.last_of(names) != nullptr;
+    };
+
+    JobChange change{.requeue = fresh.requeue,
+                     .mail = modified(spec.mail, fresh.mail, settings),
+                     .resources = modified(spec.resources, fresh.resources, settings)};
+    if (const auto name = settings.text("J"); name && name->starts_with('%')) {
+        change.array_limit = parse_count(name->substr(1));
+    } else if (name) {
+        change.name = fresh.name;
+    }
+    if (given({"Jd", "Jdn"})) change.comment = fresh.comment;
+    if (given({"q"})) change.queue = fresh.queue;
+    if (given({"P", "Pn"})) change.account = fresh.account;
+    if (given({"W", "Wn"})) change.time_limit = fresh.time_limit.value_or(Seconds{0});
+    if (given({"w", "wn"})) change.dependency = fresh.dependency;
+    if (given({"b", "bn"})) change.not_before = fresh.not_before.value_or(origin.now);
+    if (!given({"o", "oo", "e", "eo"})) return change;
+    const auto path = [&](const std::string& typed) {
+        return typed.empty() ? typed : resolve_path(spec.program.folder, typed);
+    };
+    Streams& streams = change.streams.emplace(
+        redirected(spec.streams, path(fresh.streams.output), path(fresh.streams.error)));
+    if (given({"o", "oo"})) streams.append_output = fresh.streams.append_output;
+    if (given({"e", "eo"})) streams.append_error = fresh.streams.append_error;
+    return change;
+}
+
+}  // namespace berth::lsf

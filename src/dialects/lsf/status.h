@@ -1,0 +1,92 @@
+// What bjobs, bhist, bstat, bqueues, bhosts and nodestat print.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialects/common/listings.h"
+#include "dialects/common/tree.h"
+#include "dialects/options/parser.h"
+
+namespace berth::lsf {
+
+// selection.cpp
+// The filters that the commands about jobs share. With no job or user named, it is `me`.
+JobFilter common_filter(const CommandLine& line, const std::string& me);
+JobFilter bjobs_filter(const CommandLine& line, const std::string& me, Instant now);
+// Running jobs come first, then pending ones, then finished ones.
+std::vector<const JobView*> bjobs_selection(const std::vector<JobView>& jobs,
+                                            const Settings& settings, std::string_view cluster);
+std::string nothing_found(const Settings& settings);
+
+// fields.cpp
+std::string_view status_of(const JobView& view);
+std::string exec_hosts(const Job& job);
+// "TERM_OWNER: job killed by owner"; empty if it ended by itself.
+std::string exit_reason(const JobView& view);
+std::string project_of(const JobSpec& spec);
+std::string short_time(std::optional<Instant> at);
+// A long name keeps its tail.
+std::string short_name(const JobView& view);
+
+// A table whose columns -o chooses.
+class Format {
+public:
+    // `text` is "jobid stat:-8 delimiter=','".
+    Format(std::string_view text, const Strings& known);
+
+    // Positions in `known`.
+    const std::vector<std::size_t>& chosen() const { return chosen_; }
+    std::string header() const { return line(names_); }
+    std::string line(const Strings& values) const;
+    Tree record(const Strings& values) const;
+
+private:
+    std::vector<std::size_t> chosen_;
+    Strings names_;
+    std::vector<int> widths_;  // negative to align right
+    std::string delimiter_ = " ";
+};
+
+Format job_format(std::string_view text);
+Strings job_values(const Format& format, const JobView& task, const Viewpoint& from);
+// `counted` is "JOBS", "QUEUES" or "HOSTS".
+Tree records_tree(std::string command, std::string counted, std::vector<Tree> records);
+
+// listing.cpp. Each is empty if there is no job.
+std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
+                          const Viewpoint& from);
+Tree bjobs_tree(const std::vector<const JobView*>& jobs, const std::vector<JobRef>& missing,
+                const Settings& settings, const Viewpoint& from);
+std::string bstat_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
+                          Instant now);
+
+// history.cpp
+std::string long_listing(const std::vector<const JobView*>& jobs, const Viewpoint& from,
+                         bool with_summary);
+std::string bhist_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
+                          const Viewpoint& from);
+
+// hosts.cpp
+// What bqueues or bhosts has to say, in its usual columns and any others.
+struct Sheet {
+    std::string_view usual_format;
+    Strings fields;
+    std::vector<Strings> rows;
+    Strings unknown;  // names that were asked for
+};
+Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
+                  const Strings& names);
+Sheet host_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs, const Strings& names,
+                 bool in_detail);
+Sheet gpu_sheet(const ClusterView& cluster, const Strings& names);
+std::string sheet_text(const Sheet& sheet, const Settings& settings);
+std::vector<Tree> sheet_records(const Sheet& sheet, const Settings& settings);
+std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobView>& jobs,
+                             const CommandLine& line, Instant now);
+
+// fields.cpp: a line for each.
+std::string pending_reasons(const JobView& view);
+
+}  // namespace berth::lsf

@@ -1,0 +1,168 @@
+#include "dialects/native/native.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "dialects/common/exports.h"
+#include "dialects/common/revision.h"
+
+namespace berth::native {
+namespace {
+
+// The first of them apply to an interactive job too.
+constexpr std::size_t kSessionOptionCount = 10;
+constexpr auto kJobOptions = std::to_array<Option>({
+    {"gpus", 'g', "[MODEL:]N", "GPUs"},
+    {"cpus", 'c', "N", "CPUs, all on one node"},
+    {"mem", 'm', "SIZE", "memory, such as 32G"},
+    {"time", 't', "DURATION", "time limit, such as 90m, 2h or 1:30:00"},
+    {"name", 'n', "NAME", "the job's name"},
+    {"queue", 'q', "QUEUE,...", "the queue, or whichever of several has room first"},
+    {"account", 'A', "NAME", "the account or project"},
+    {"qos", 0, "NAME", "the quality of service"},
+    {"reservation", 0, "NAME", "run only in this reservation"},
+    {"container", 0, "IMAGE", "run it in this Apptainer image"},
+    {"build", 0, "", "it is a build: use the site's queue, CPUs and short time limit for those"},
+    {"output", 'o', "FILE", "write both output streams to this file"},
+    {"array", 'a', "INDICES", "run once for each index, such as 1-10 or 1-100%4"},
+    {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
+    {"hold", 0, "", "wait for 'berth release'"},
+    {"requeue", 0, "", "run it again if its node dies"},
+    {"any-architecture", 0, "", "it may be a guest on idle nodes of another architecture"},
+    {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
+});
+
+void interpret(const Script& script, const Origin& origin, Draft& draft) {
+    JobSpec& spec = draft.spec;
+    spec.name = base_name(script.command.empty() ? script.label() : script.arguments.at(0));
+    spec.resources.chunks = {Chunk{}};
+    spec.streams.kept_by_berth = true;
+    spec.stopping = {.on_cancel = {SIGTERM}, .on_time_limit = {SIGTERM}};
+    draft.payload.environment = inherited_environment(origin);
+    // So that `berth run` shows what Python prints when it prints it.
+    draft.payload.environment.emplace("PYTHONUNBUFFERED", "1");
+}
+
+void set_cpus(Resources& resources, int cpus) {
+    Chunk whole{.cpus = cpus, .tasks = std::clamp(resources.tasks(), 1, cpus)};
+    for (const Chunk& chunk : resources.chunks) {
+        whole.gpus += chunk.count * chunk.gpus;
+        whole.memory += chunk.count * chunk.memory;
+        if (chunk.gpus > 0 || resources.gpus_per_host > 0) whole.gpu_kind = chunk.gpu_kind;
+    }
+    resources.chunks = {whole};
+    resources.cpus_are_named = true;
+    resources.exclusive = false;
+    Phrasing& phrasing = resources.phrasing;
+    if (phrasing.tasks) phrasing.tasks = whole.tasks;
+    if (phrasing.tasks_per_host) phrasing.tasks_per_host = whole.tasks;
+    if (phrasing.cpus_per_task) phrasing.cpus_per_task = cpus / whole.tasks;
+    phrasing.cpus_per_gpu = phrasing.threads = std::nullopt;
+}
+
+void set_gpus(Resources& resources, std::string_view text) {
+    const auto [model, count, has_model] = cut(text, ':');
+    set_gpus_per_node(resources, parse_count(has_model ? count : model),
+                      {.model = std::string(has_model ? model : "")});
+    resources.exclusive = false;
+}
+
+void set_memory(Resources& resources, std::string_view text) {
+    if (all_digits(text) && text != "0") {
+        fail(Code::bad_value, in_quotes(text) + " has no unit",
+             formatted("write {0}G or {0}M", text));
+    }
+    take_memory(resources, {.memory_per_host = parse_size(text, SizeUnit::mib)});
+}
+
+Dependency parse_after(std::string_view text) {
+    Dependency dependency;
+    for (const auto& item : items(text)) {
+        const auto job = JobRef::parse(item);
+        if (!job)
+            fail(Code::bad_value, in_quotes(item) + " is not a job id", "give a number such as 12");
+        dependency.operands.push_back(Dependency::of({.job = *job}));
+    }
+    return dependency;
+}
+
+}  // namespace
+
+const Conventions& conventions() {
+    static constexpr Grammar kGrammar{.command = "berth"};
+    static constexpr Conventions kConventions{
+        .dialect = Dialect::berth,
+        .grammar = kGrammar,
+        .syntax = [](const Settings&, const Origin&) { return DirectiveSyntax{}; },
+        .interpret = interpret,
+    };
+    return kConventions;
+}
+
+std::span<const Option> job_options() { return kJobOptions; }
+std::span<const Option> session_options() { return job_options().first(kSessionOptionCount); }
+
+void resize(const Settings& options, Resources& resources) {
+    options.each("cpus", [&](std::string_view text, const Setting&) {
+        set_cpus(resources, parse_positive(text));
+    });
+    options.each("gpus", [&](std::string_view text, const Setting&) { set_gpus(resources, text); });
+    options.each("mem",
+                 [&](std::string_view text, const Setting&) { set_memory(resources, text); });
+}
+
+void apply_overrides(const Settings& options, Draft& draft) {
+    JobSpec& spec = draft.spec;
+    // A refusal about something overridden is no longer the script's fault.
+    const auto replace = [&](std::string_view name, Code refusal, const auto& apply) {
+        options.each(name, [&](std::string_view value, const Setting&) {
+            apply(value);
+            draft.blame.erase(refusal);
+        });
+    };
+    resize(options, spec.resources);
+    for (const auto& [name, refusal] : {std::pair("cpus", Code::short_of_cpus),
+                                        {"gpus", Code::short_of_gpus},
+                                        {"mem", Code::short_of_memory}})
+        replace(name, refusal, [](auto) {});
+    replace("qos", Code::bad_qos, [&](auto text) { spec.qos = text; });
+    replace("reservation", Code::bad_reservation, [&](auto text) { spec.reservation = text; });
+    replace("time", Code::over_time_limit,
+            [&](auto text) { spec.time_limit = parse_duration(text); });
+    replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
+    replace("account", Code::unknown_account, [&](auto text) { spec.account = text; });
+    if (const auto image = options.text("container"))
+        spec.program.container = container_image(*image, spec.submit_folder);
+    spec.name = options.text("name").value_or(spec.name);
+    check_bounds(spec.resources);
+    if (options.grammar().options.size() == kSessionOptionCount) return;
+
+    replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
+    options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
+    spec.any_architecture = spec.any_architecture || options.has("any-architecture");
+    if (options.has("build")) spec.purpose = Purpose::build;
+    if (options.has("requeue")) spec.requeue = true;
+    spec.hold = spec.hold || options.has("hold");
+    if (const auto output = options.text("output")) {
+        spec.streams = {.input = spec.streams.input,
+                        .output = resolve_path(spec.submit_folder, *output),
+                        .joined = true};
+    }
+}
+
+Runtime runtime(const Launch& launch) {
+    const JobSpec& spec = launch.view.spec();
+    const Job& job = launch.view.job;
+    const std::string id = job.ref().text();
+    // Tasks must not overwrite each other's output.
+    const std::string suffix = job.tasks.empty() || spec.streams.output.starts_with("/dev/")
+                                   ? ""
+                                   : formatted(".{}", job.tasks.first());
+    return {.folder = spec.program.folder,
+            .output = {spec.streams.output + suffix, id + ".out"},
+            .error = {spec.streams.error.empty() ? "" : spec.streams.error + suffix, id + ".err"}};
+}
+
+}  // namespace berth::native

@@ -1,0 +1,17 @@
+// Guesses at what a mistaken option was meant to be.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dialects/options/parser.h"
+
+namespace berth {
+
+// The name of the option that `typed` is a slip, or another scheduler's word, for. May be empty.
+std::string likely_option(const Grammar& grammar, std::string_view typed);
+
+// For a word that belongs to no option. `option` is the one before it, as it was typed.
+std::string fix_for_stray_word(const Word& word, std::string_view option, const Settings& settings);
+
+}  // namespace berth

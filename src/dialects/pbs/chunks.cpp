@@ -1,0 +1,128 @@
+// The two ways of listing chunks: select=, and the older nodes=.
+#include "base/format.h"
+#include "dialects/pbs/pbs.h"
+
+namespace berth::pbs {
+namespace {
+
+void add_feature(std::string_view name, Resources& resources) {
+    resources.features.operands.push_back(Expression<std::string>::of(std::string(name)));
+}
+
+// A resource that chunks do not have. A true boolean may be a node feature.
+void set_other(std::string_view name, std::string_view value, Place place, Draft& draft) {
+    if (name == "walltime" || name == "place" || name == "cput") {
+        fail(Code::bad_value, formatted("{} is for the whole job, not for a chunk", name),
+             formatted("put a comma before {}, not a colon", name));
+    }
+    if (lower(value) == "true") return add_feature(name, draft.spec.resources);
+    note_unknown_resource(name, place, draft);
+}
+
+Chunk parse_chunk(std::string_view text, Place place, Draft& draft) {
+    Chunk chunk{.tasks = -1};
+    Phrasing phrasing;
+    bool first = true;
+    for (const auto part : split(text, ":")) {
+        const auto [name, value, has_value] = cut(part, '=');
+        if (std::exchange(first, false) && !has_value) {
+            chunk.count = parse_positive(part);
+        } else if (!has_value) {
+            fail(Code::bad_value, in_quotes(part) + " is not NAME=VALUE",
+                 "write it like select=1:ncpus=4:mem=8gb");
+        } else if (!set_chunk_resource(name, value, chunk, phrasing)) {
+            set_other(name, value, place, draft);
+        }
+    }
+    if (chunk.tasks < 0) chunk.tasks = chunk.cpus > 0 ? 1 : 0;
+    if (draft.spec.resources.chunks.empty()) draft.spec.resources.phrasing = phrasing;
+    return chunk;
+}
+
+Chunk parse_node(std::string_view text, Place place, Draft& draft) {
+    const auto [head, properties, has_properties] = cut(text, ':');
+    const bool named = !head.empty() && is_letter(head.front());
+    Chunk chunk{.count = named ? 1 : parse_positive(head), .host = std::string(named ? head : "")};
+    for (const auto& part : items(properties, ":")) {
+        const auto [name, value, has_value] = cut(part, '=');
+        if (!has_value) {
+            add_feature(name, draft.spec.resources);
+        } else if (name == "ppn") {
+            chunk.tasks = parse_positive(value);
+        } else if (!set_chunk_resource(name, value, chunk, draft.spec.resources.phrasing)) {
+            set_other(name, value, place, draft);
+        }
+    }
+    // Here ncpus counts for each process.
+    chunk.cpus = multiply_counts(chunk.cpus, chunk.tasks);
+    return chunk;
+}
+
+}  // namespace
+
+bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& chunk,
+                        Phrasing& phrasing) {
+    if (name == "ncpus") {
+        chunk.cpus = parse_count(value);
+    } else if (name == "ngpus" || name == "gpus" || (name == "gpu" && all_digits(value))) {
+        chunk.gpus = parse_count(value);
+    } else if (name == "gres" && cut(value, ':').before == "gpu") {
+        chunk.gpus = value == "gpu" ? 1 : parse_count(value.substr(value.rfind(':') + 1));
+    } else if (name == "mem") {
+        chunk.memory = parse_size(value, SizeUnit::bytes);
+    } else if (name == "mpiprocs") {
+        chunk.tasks = parse_count(value);
+    } else if (name == "ompthreads") {
+        phrasing.threads = parse_positive(value);
+    } else if (name == "host" || name == "vnode") {
+        chunk.host = value;
+    } else if (name == "gpu_mem") {
+        chunk.gpu_kind.least_memory = parse_size(value, SizeUnit::bytes);
+    } else if (is_among(name, {"gpu_model", "gpu_type", "gputype", "accelerator_model"})) {
+        chunk.gpu_kind.model = lower(value) == "any" ? "" : value;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
+    if (is_among(name, {"vmem", "pvmem", "cput", "pcput", "file", "arch", "software", "nice"})) {
+        return draft.note_no_effect(formatted("the resource '{}'", name), place);
+    }
+    if (name.empty() || !is_letter(name.front())) {
+        fail(Code::bad_value, in_quotes(name) + " is not a resource's name",
+             "write it like walltime=1:00:00");
+    }
+    for (const auto& [slip, meant] : {std::pair("memory", "mem"), {"time", "walltime"}}) {
+        if (name != slip) continue;
+        fail(Code::bad_value, "there is no resource " + in_quotes(name),
+             formatted("did you mean '{}'?", meant));
+    }
+    if (name == "ppn")
+        fail(Code::bad_value,
+             "ppn belongs inside nodes=", "write nodes=1:ppn=4, or select=1:ncpus=4");
+    draft.note_site_resource(name, place,
+                             {"walltime", "select", "place", "nodes", "ncpus", "ngpus", "mem",
+                              "mpiprocs", "ompthreads"});
+}
+
+void read_select(std::string_view text, Place place, Draft& draft) {
+    for (const auto part : split(text, "+")) {
+        Chunk chunk = parse_chunk(part, place, draft);
+        draft.spec.resources.chunks.push_back(std::move(chunk));
+    }
+}
+
+void read_node_spec(std::string_view text, Place place, Draft& draft) {
+    Resources& resources = draft.spec.resources;
+    const auto [nodes, sharing, has_sharing] = cut(text, '#');
+    for (const auto part : split(nodes, "+")) {
+        Chunk chunk = parse_node(part, place, draft);
+        resources.chunks.push_back(std::move(chunk));
+    }
+    resources.spread = Spread::scatter;
+    resources.exclusive = sharing == "excl";
+}
+
+}  // namespace berth::pbs

@@ -1,0 +1,117 @@
+// qstat's two tables of jobs.
+#include <algorithm>
+
+#include "base/format.h"
+#include "dialects/pbs/pbs.h"
+#include "dialects/pbs/status.h"
+
+namespace berth::pbs {
+namespace {
+
+// Cut text ends in a star.
+std::string cell(std::string_view text, std::size_t columns) {
+    const std::string shown = printable(text);
+    if (width(shown) <= columns) return left_aligned(shown, columns);
+    return formatted("{}*", first_characters(shown, columns - 1));
+}
+
+// With no star, so that a tool can still match it against the whole id.
+std::string id_cell(std::string_view id, std::size_t columns) {
+    return left_aligned(id.substr(0, std::max(columns, id.find('.'))), columns);
+}
+
+std::string hours_and_minutes(Seconds time) {
+    return formatted("{:02}:{:02}", time.count() / 3600, time.count() / 60 % 60);
+}
+
+// Of an array's tasks, or of a job's time.
+std::string percent_done(const Row& row, Instant now) {
+    const JobSpec& spec = row.view.spec();
+    std::int64_t ended = 0;
+    for (const JobView* task : row.tasks) ended += task->job.finished() ? task->job.size() : 0;
+    if (!row.tasks.empty()) return std::to_string(100 * ended / spec.array.size());
+    if (row.view.job.finished()) return "100";
+    if (!spec.time_limit || !row.view.job.started) return "--";
+    return std::to_string(
+        std::min<std::int64_t>(100 * row.view.job.elapsed(now) / *spec.time_limit, 100));
+}
+
+std::string brief_line(const Row& row, const Settings& settings, Instant now) {
+    const JobSpec& spec = row.view.spec();
+    const bool wide = settings.has("w");
+    const std::size_t name_width = wide ? 15 : 16;
+    const std::string used = row.view.job.started ? cpu_time(row.view.job) : "0";
+    return formatted("{} {} {}{}{:>8} {} {}\n", id_cell(row.id, wide ? 30 : 17),
+                     cell(spec.name, name_width), cell(row.view.submission->owner.name, name_width),
+                     wide ? " " : "  ", settings.has("p") ? percent_done(row, now) : used,
+                     row.state, cell(spec.queue, name_width));
+}
+
+// The nearer it is, the more exactly.
+std::string start_estimate(const JobView& view, Instant now) {
+    if (!view.forecast) return "-- ";
+    const Instant start = view.forecast->start;
+    if (format_time(start, "%F") == format_time(now, "%F")) return format_time(start, "%H:%M");
+    return start - now < std::chrono::hours{24 * 7}
+               ? format_time(start, "%a").substr(0, 2) + format_time(start, " %H")
+               : format_time(start, "%b");
+}
+
+std::string brief_header(bool wide) {
+    if (wide) {
+        return "Job id                         Name            User            Time Use S Queue\n"
+               "-----------------------------  --------------- --------------- -------- - "
+               "---------------\n";
+    }
+    return "Job id            Name             User              Time Use S Queue\n"
+           "----------------  ---------------- ----------------  -------- - -----\n";
+}
+
+std::string wider_header(std::string_view server, bool wide) {
+    const std::size_t id = wide ? 30 : 15;
+    const std::size_t word = wide ? 15 : 8;
+    const std::size_t name = wide ? 15 : 10;
+    const auto rule = [](std::size_t length) { return std::string(length, '-'); };
+    return formatted("\n{}: \n{}Req'd  Req'd   Elap\n", server,
+                     std::string(id + word + word + name + 19, ' ')) +
+           formatted("{} {} {} {} SessID NDS TSK Memory Time  S Time\n", cell("Job ID", id),
+                     cell("Username", word), cell("Queue", word), cell("Jobname", name)) +
+           formatted("{} {} {} {} ------ --- --- ------ ----- - -----\n", rule(id), rule(word),
+                     rule(word), rule(name));
+}
+
+std::string wider_line(const Row& row, const Settings& settings, Instant now) {
+    const JobSpec& spec = row.view.spec();
+    const Job& job = row.view.job;
+    const bool wide = settings.has("w");
+    const Mib memory = spec.resources.memory();
+    const std::string elapsed = job.started ? hours_and_minutes(job.elapsed(now)) : "-- ";
+    std::string line = formatted(
+        "{} {} {} {} {:>6} {:>3} {:>3} {:>6.6} {:>5} {} {:>5}", id_cell(row.id, wide ? 30 : 15),
+        cell(row.view.submission->owner.name, wide ? 15 : 8), cell(spec.queue, wide ? 15 : 8),
+        cell(spec.name, wide ? 15 : 10), "-- ", spec.resources.pieces(), row.view.cpus(),
+        memory > 0 ? size_text(memory) : "-- ",
+        spec.time_limit ? hours_and_minutes(*spec.time_limit) : "-- ", row.state,
+        settings.has("T") ? start_estimate(row.view, now) : elapsed);
+    const std::string_view gap = settings.has("1") ? " " : "\n   ";
+    if (settings.has("n"))
+        line += formatted("{}{}", gap, job.allocation.empty() ? " -- " : exec_host(job));
+    if (settings.has("s")) line += formatted("{}{}", gap, printable(comment(row)));
+    return line + "\n";
+}
+
+}  // namespace
+
+std::string qstat_listing(const std::vector<Row>& rows, const Settings& settings,
+                          const Viewpoint& from) {
+    if (rows.empty()) return {};
+    const bool wider = settings.last_of({"a", "u", "i", "r", "H", "n", "s", "T"}) != nullptr;
+    std::string text =
+        wider ? wider_header(from.cluster, settings.has("w")) : brief_header(settings.has("w"));
+    if (settings.has("p")) text = replaced(text, "Time Use", "  % done");
+    if (settings.has("T")) text = replaced(text, "   Elap\n", "   Start\n");
+    for (const Row& row : rows) text += (wider ? wider_line : brief_line)(row, settings, from.now);
+    return text;
+}
+
+}  // namespace berth::pbs

@@ -1,0 +1,122 @@
+// pbsnodes.
+#include <algorithm>
+
+#include "base/format.h"
+#include "dialects/pbs/pbs.h"
+#include "dialects/pbs/status.h"
+
+namespace berth::pbs {
+namespace {
+
+std::string node_state(const NodeView& view) {
+    const Node& node = view.node;
+    if (!node.online) return node.drained ? "offline,down" : "down";
+    if (!node.takes_jobs()) return "offline";
+    return view.used_cpus + view.fenced_cpus < node.hardware.cpus ? "free" : "job-busy";
+}
+
+Tree job_list(const std::vector<Tenant>& tenants, std::string_view server) {
+    Tree list{.key = "jobs", .kind = Tree::Kind::list};
+    for (const Tenant& tenant : tenants)
+        list.children.push_back(Tree::text({}, job_id(tenant.view->job.ref(), false, server)));
+    return list;
+}
+
+Block full_block(const NodeView& view, const std::vector<Tenant>& tenants,
+                 std::string_view server) {
+    const Node& node = view.node;
+    const Hardware& hardware = node.hardware;
+    Block block{node.name};
+    block.add("Mom", node.name);
+    block.add("ntype", "PBS");
+    block.add("state", node_state(view));
+    block.add("pcpus", hardware.cpus);
+    if (!tenants.empty()) block.attributes.push_back(job_list(tenants, server));
+    block.add("resources_available.arch", "linux");
+    block.add("resources_available.host", node.name);
+    block.add("resources_available.mem", formatted("{}kb", hardware.memory * 1024));
+    block.add("resources_available.ncpus", hardware.cpus);
+    block.add("resources_available.ngpus", std::ssize(hardware.gpus));
+    if (!hardware.gpus.empty())
+        block.add("resources_available.gpu_model", hardware.gpus.front().model);
+    block.add("resources_available.Qlist", join(view.queues, ","));
+    block.add("resources_available.vnode", node.name);
+    block.add("resources_assigned.mem", formatted("{}kb", view.used_memory * 1024));
+    block.add("resources_assigned.ncpus", view.used_cpus);
+    block.add("resources_assigned.ngpus", std::ssize(hardware.gpus) - free_gpus(view));
+    if (!node.takes_jobs()) block.add("comment", trouble_of(node));
+    block.add("sharing", "default_shared");
+    return block;
+}
+
+Block summary_block(const NodeView& view, const std::vector<Tenant>& tenants,
+                    std::string_view server) {
+    const Hardware& hardware = view.node.hardware;
+    const auto suspended = std::ranges::count_if(
+        tenants, [](const Tenant& tenant) { return tenant.view->job.is_suspended(); });
+    Block block{view.node.name};
+    block.add("State", node_state(view));
+    block.add("Total Jobs", std::ssize(tenants));
+    block.add("Running Jobs", std::ssize(tenants) - suspended);
+    block.add("Suspended Jobs", suspended);
+    block.add("mem f/t", formatted("{}gb/{}gb", (hardware.memory - view.used_memory) / 1024,
+                                   hardware.memory / 1024));
+    block.add("ncpus f/t",
+              formatted("{}/{}", hardware.cpus - view.used_cpus - view.fenced_cpus, hardware.cpus));
+    block.add("nmics f/t", "0/0");
+    block.add("ngpus f/t", formatted("{}/{}", free_gpus(view), hardware.gpus.size()));
+    block.attributes.push_back(job_list(tenants, server));
+    return block;
+}
+
+std::string value_of(const Block& block, std::string_view key) {
+    const auto found = std::ranges::find(block.attributes, key, &Tree::key);
+    return found == block.attributes.end() ? "" : found->value;
+}
+
+std::string summary_table(const Blocks& blocks) {
+    std::string text =
+        "                                                        mem       ncpus   nmics   ngpus\n"
+        "vnode           state           njobs   run   susp      f/t        f/t     f/t     f/t   "
+        "jobs\n"
+        "--------------- --------------- ------ ----- ------ ------------ ------- ------- ------- "
+        "-------\n";
+    for (const Block& block : blocks) {
+        Strings jobs;
+        for (const Tree& job : block.attributes.back().children)
+            jobs.emplace_back(cut(job.value, '.').before);
+        const auto at = [&](std::size_t position) { return block.attributes.at(position).value; };
+        text += formatted("{:<15} {:<15} {:>6} {:>5} {:>6} {:>12} {:>7} {:>7} {:>7} {}\n",
+                          block.name, at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7),
+                          jobs.empty() ? "--" : join(jobs, ","));
+    }
+    return text;
+}
+
+}  // namespace
+
+Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<JobView>& jobs,
+                   const Settings& settings, std::string_view server) {
+    auto tenants = tenants_by_node(jobs);
+    const bool summary = settings.has("S") && !settings.has("l");
+    Blocks blocks;
+    for (const NodeView* view : nodes) {
+        if (settings.has("l") && view->node.takes_jobs()) continue;
+        blocks.push_back(
+            (summary ? summary_block : full_block)(*view, tenants[view->node.name], server));
+    }
+    return blocks;
+}
+
+std::string nodes_listing(const Blocks& blocks, const Settings& settings) {
+    if (settings.has("F") || settings.last_of({"S", "l"}) == nullptr)
+        return blocks_text(blocks, {}, settings);
+    if (!settings.has("l")) return summary_table(blocks);
+    std::string text;
+    for (const Block& block : blocks)
+        text += formatted("{:<20} {} {}\n", block.name, value_of(block, "state"),
+                          printable(value_of(block, "comment")));
+    return text;
+}
+
+}  // namespace berth::pbs

@@ -1,0 +1,96 @@
+// PBS's own words and exit codes, which tools match. An exit code is PBS's error number modulo 256.
+#include "base/format.h"
+#include "dialects/pbs/pbs.h"
+
+namespace berth::pbs {
+
+std::string job_id(const JobRef& job, bool is_array, std::string_view server) {
+    if (job.tasks.empty() && !is_array) return formatted("{}.{}", job.id, server);
+    return formatted("{}[{}].{}", job.id, job.tasks.text(), server);
+}
+
+int exit_status(const Job& job) {
+    const Outcome outcome = job.outcome.value_or(Outcome{});
+    if (outcome.cause == Cause::time_limit) return -29;
+    if (outcome.cause == Cause::out_of_memory) return -27;
+    if (outcome.cause == Cause::launch_failed || job.state == JobState::node_failed) return -2;
+    return outcome.status.signal == 0 ? outcome.status.code : 256 + outcome.status.signal;
+}
+
+int wait_status(const Job& job) { return job.started ? (exit_status(job) + 256) % 256 : 3; }
+
+std::string describe_task_exit(int number, ExitStatus status, bool verbose) {
+    const int code = status.signal == 0 ? status.code : 256 + status.signal;
+    return code == 0 && !verbose
+               ? ""
+               : formatted("pbsdsh: task 0x{:08X} exit status {}\n", number, code);
+}
+
+Refusal launcher_refusal(std::string_view command, const Error& error) {
+    const int code = command == "pbsdsh" ? 1 : 255;
+    if (error.code == Code::wrong_state)
+        return {formatted("{}: not executing under PBS\n", command), code};
+    if (error.code != Code::unknown_host) return {.exit_code = code};
+    return {formatted("{}: host \"{}\" is not a node in job <{}>\n", command,
+                      printable(error.subject), error.value),
+            code};
+}
+
+Error malformed_id(const std::string& text) {
+    return {
+        .code = Code::bad_value, .message = in_quotes(text) + " is not a job id", .subject = text};
+}
+
+Error about(Error error, const JobRef& job, std::string_view server) {
+    error.subject = job_id(job, false, server);
+    return error;
+}
+
+Refusal refusal(std::string_view command, const Error& error) {
+    const auto say = [&](std::string_view text, int exit_code) {
+        return Refusal{formatted("{}: {}\n", command, printable(text)), exit_code};
+    };
+    const std::string& subject = error.subject;
+    switch (error.code) {
+    case Code::unknown_option:
+        return say(formatted("invalid option -- '{}'", subject.substr(1, 1)), 2);
+    case Code::usage: return {.exit_code = 2};
+    case Code::stray_word: return say("directive error: " + subject, 1);
+    case Code::bad_quoting: return say("unmatched " + subject, 1);
+    case Code::bad_value:
+        if (!subject.starts_with('-')) return say("illegally formed job identifier: " + subject, 1);
+        return subject == "-l" ? say("Illegal attribute or resource value", 166)
+                               : say("illegal " + subject + " value", 2);
+    case Code::conflict:
+        return say(
+            R"("-lresource=" cannot be used with "select" or "place", resource is: )" + subject, 5);
+    case Code::unreadable_script: return say("script file:: No such file or directory", 1);
+    case Code::unknown_queue: return say("Unknown queue", 170);
+    case Code::unknown_account: return say("Invalid account", 176);
+    case Code::site_rule:
+    case Code::unknown_host:
+    case Code::unknown_feature:
+    case Code::short_of_cpus:
+    case Code::short_of_memory:
+    case Code::short_of_gpus:
+    case Code::short_of_nodes:
+    case Code::over_time_limit: return say("Job violates queue and/or server resource limits", 188);
+    case Code::bad_dependency: return say("illegal -W value", 2);
+    case Code::denied:
+        return command == "qsub" ? say("Unauthorized Request", 159)
+                                 : say("Unauthorized Request  " + subject, 159);
+    case Code::no_such_job: return say("Unknown Job Id " + subject, 153);
+    case Code::job_finished:
+        if (command != "qstat") return say("Job has finished " + subject, 35);
+        return say(subject + " Job has finished, use -x or -H to obtain historical job information",
+                   35);
+    case Code::wrong_state:
+        if (command == "qalter")
+            return say("Cannot modify attribute while job running  " + subject, 167);
+        return say("Request invalid for state of job " + subject, 168);
+    case Code::unreachable: return say("cannot connect to server", 1);
+    default: return {};
+    }
+}
+
+}  // namespace berth::pbs

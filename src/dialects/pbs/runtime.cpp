@@ -1,0 +1,104 @@
+// A PBS job's variables, node file and file names.
+#include "base/format.h"
+#include "base/paths.h"
+#include "dialects/common/launchers.h"
+#include "dialects/pbs/pbs.h"
+
+namespace berth::pbs {
+namespace {
+
+// `letter` is 'o' for stdout and 'e' for stderr.
+Destination destination(const Launch& launch, std::string_view typed, char letter) {
+    const JobSpec& spec = launch.view.spec();
+    const Job& job = launch.view.job;
+    const std::string index = job.tasks.empty() ? "" : std::to_string(job.tasks.first());
+    if (typed.empty()) {
+        const std::string name = formatted("{}.{}{}{}{}", spec.name, letter, job.submission,
+                                           index.empty() ? "" : ".", index);
+        return {resolve_path(spec.submit_folder, name)};
+    }
+    const auto [host, remote_path, has_colon] = cut(typed, ':');
+    const bool has_host = has_colon && !contains(host, "/");
+    const std::string folder =
+        has_host ? variable(launch.payload.environment, "HOME") : spec.submit_folder;
+    const std::string path = resolve_path(folder, has_host ? remote_path : typed);
+    return {index.empty() ? path : replaced(path, "^array_index^", index),
+            job_id(job.ref(), false, launch.cluster) + (letter == 'o' ? ".OU" : ".ER")};
+}
+
+Environment variables(const Launch& launch, const Surroundings& surroundings) {
+    const JobSpec& spec = launch.view.spec();
+    const Job& job = launch.view.job;
+    const std::string threads = std::to_string(
+        spec.resources.phrasing.threads.value_or(spec.resources.chunks.front().cpus));
+    Environment environment{
+        {"NCPUS", threads},
+        {"OMP_NUM_THREADS", threads},
+        {"PBS_ENVIRONMENT", spec.session ? "PBS_INTERACTIVE" : "PBS_BATCH"},
+        {"PBS_JOBDIR", spec.program.folder},
+        {"PBS_JOBID", job_id(job.ref(), false, launch.cluster)},
+        {"PBS_JOBNAME", spec.name},
+        {"PBS_NODEFILE", surroundings.job_folder + "/nodes"},
+        {"PBS_NP", std::to_string(spec.resources.tasks())},
+        {"PBS_NUM_NODES", std::to_string(job.allocation.size())},
+        {"PBS_NUM_PPN", std::to_string(job.allocation.front().tasks)},
+        {"PBS_O_HOST", spec.submit_host},
+        {"PBS_O_QUEUE", spec.queue},
+        {"PBS_O_SYSTEM", "Linux"},
+        {"PBS_O_WORKDIR", spec.submit_folder},
+        {"PBS_QUEUE", spec.queue},
+        {"PBS_TASKNUM", "1"},
+    };
+    if (!spec.session) environment["ENVIRONMENT"] = "BATCH";
+    if (!spec.account.empty()) environment["PBS_ACCOUNT"] = spec.account;
+    if (!job.tasks.empty()) {
+        environment["PBS_ARRAY_INDEX"] = environment["PBS_ARRAYID"] =
+            std::to_string(job.tasks.first());
+        environment["PBS_ARRAY_ID"] = job_id({.id = job.submission}, true, launch.cluster);
+    }
+    return environment;
+}
+
+}  // namespace
+
+Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
+    const JobSpec& spec = launch.view.spec();
+    const Streams& streams = spec.streams;
+    Runtime runtime{.variables = variables(launch, surroundings),
+                    .of_node = {{"PBS_NODENUM", std::to_string(launch.part)}},
+                    .folder = spec.program.folder};
+    lead_open_mpi(surroundings, runtime);
+    runtime.files[runtime.variables["PBS_NODEFILE"]] =
+        host_per_task(launch.view.job.allocation, '\n');
+    std::string gpus;
+    for (const Share& share : launch.view.job.allocation) {
+        for (const Gpu& gpu : share.gpus) gpus += formatted("{}-gpu{}\n", share.node, gpu.index);
+    }
+    if (!gpus.empty()) {
+        runtime.files[runtime.variables["PBS_GPUFILE"] = surroundings.job_folder + "/gpus"] = gpus;
+    }
+
+    const Destination output = destination(launch, streams.output, 'o');
+    const Destination error = destination(launch, streams.error, 'e');
+    runtime.output = streams.joined_into_error ? error : output;
+    if (!streams.joined) runtime.error = error;
+    return runtime;
+}
+
+Environment task_variables(int line, int number) {
+    // The script is task 1.
+    return {{"PBS_VNODENUM", std::to_string(line)}, {"PBS_TASKNUM", std::to_string(number + 2)}};
+}
+
+std::string ending_notice(const JobView& view, Cause cause, Instant now) {
+    if (cause == Cause::out_of_memory) {
+        return formatted("=>> PBS: job killed: mem exceeded limit {}kb\n",
+                         view.job.allocation.front().memory * 1024);
+    }
+    if (cause != Cause::time_limit) return {};
+    return formatted("=>> PBS: job killed: walltime {} exceeded limit {}\n",
+                     view.job.elapsed(now).count(),
+                     view.spec().time_limit.value_or(Seconds{0}).count());
+}
+
+}  // namespace berth::pbs

@@ -1,0 +1,86 @@
+// What qstat, qselect and pbsnodes print.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialects/common/listings.h"
+#include "dialects/common/tree.h"
+#include "dialects/options/parser.h"
+
+namespace berth::pbs {
+
+// blocks.cpp
+// The attributes of one job, queue, server or node. A dot in a name nests in JSON.
+struct Block {
+    std::string name;
+    std::vector<Tree> attributes;
+
+    void add(std::string key, std::string value) {
+        attributes.push_back(Tree::text(std::move(key), std::move(value)));
+    }
+    void add(std::string key, std::int64_t value) {
+        attributes.push_back(Tree::number(std::move(key), value));
+    }
+};
+using Blocks = std::vector<Block>;
+
+enum class BlockFormat : std::uint8_t { text, dsv, json };
+BlockFormat block_format(const Settings& settings);
+// `heading` is "Job Id", "Queue" or "Server", and empty for nodes.
+std::string blocks_text(const Blocks& blocks, std::string_view heading, const Settings& settings);
+// `key` is "Jobs", "Queue", "Server" or "nodes".
+Tree blocks_tree(const Blocks& blocks, std::string key, const Viewpoint& from);
+std::string size_text(Mib size);
+
+// rows.cpp
+// A job, a task, or an array as a whole.
+struct Row {
+    JobView view;
+    std::string id;
+    char state = 'Q';
+    std::vector<const JobView*> tasks;  // of a whole array
+};
+
+struct RowChoice {
+    bool finished = false;
+    bool only_finished = false;
+    bool tasks = false;
+    bool only_arrays = false;  // with `tasks`, only those
+};
+
+char state_of(const JobView& view);
+// `jobs` holds every task of any array in it, unless only some were named.
+std::vector<Row> rows_of(const std::vector<JobView>& jobs, const RowChoice& choice,
+                         std::string_view server);
+std::vector<Row> qstat_rows(const std::vector<JobView>& jobs, const Settings& settings,
+                            std::string_view server);
+std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                            std::string_view server);
+
+// attributes.cpp
+Block job_block(const Row& row, const Viewpoint& from);
+std::string exec_host(const Job& job);
+std::string cpu_time(const Job& job);
+std::string comment(const Row& row);
+
+// listing.cpp
+std::string qstat_listing(const std::vector<Row>& rows, const Settings& settings,
+                          const Viewpoint& from);
+
+// queues.cpp. `jobs` are the unfinished ones, with their arrays whole.
+Block queue_block(const Queue& queue, const std::vector<Row>& jobs);
+Block server_block(const ClusterView& cluster, const std::vector<Row>& jobs);
+// -Q, or with `limits` -q.
+std::string queues_listing(const std::vector<const Queue*>& queues, const std::vector<Row>& jobs,
+                           bool limits, std::string_view server);
+std::string server_listing(const ClusterView& cluster, const std::vector<Row>& jobs);
+
+// nodes.cpp
+Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<JobView>& jobs,
+                   const Settings& settings, std::string_view server);
+// From those blocks.
+std::string nodes_listing(const Blocks& blocks, const Settings& settings);
+
+}  // namespace berth::pbs

@@ -1,0 +1,63 @@
+// Slurm's dialect, as of 22.05.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "dialects/common/dialect.h"
+#include "dialects/common/runtime.h"
+#include "model/step.h"
+#include "protocol/messages/requests.h"
+
+namespace berth::slurm {
+
+constexpr std::string_view kVersion = "22.05.8";
+constexpr Seconds kKillWait{5};
+constexpr std::string_view kVersionLine = "slurm-wlm 22.05.8\n";
+
+// options.cpp
+extern const Grammar kSbatch;
+extern const Grammar kSrun;
+extern const Grammar kSalloc;
+
+// request.cpp, with the help of resources.cpp and foreign.cpp
+const Conventions& conventions();
+// The variable that sets an option, and outranks a directive; empty if there is none.
+std::string_view input_variable_of(std::string_view option);
+void read_resources(Draft& draft);
+void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft);
+
+// values.cpp
+struct NodeRange {
+    int least = 1;
+    int most = 1;
+};
+NodeRange parse_node_range(std::string_view text);
+Distribution parse_distribution(std::string_view text);
+Seconds parse_time_limit(std::string_view text);
+Instant parse_begin(std::string_view text, Instant now);
+Warning parse_warning(std::string_view text);
+Dependency parse_dependency(std::string_view text);
+// "0:02", "1:30:00" or "1-02:00:00".
+std::string format_elapsed(Seconds duration);
+
+// runtime.cpp
+Runtime runtime(const Launch& launch, const Surroundings& surroundings);
+std::string ending_notice(const JobView& view, Cause cause, Instant now);
+// "8(x2),4".
+std::string run_lengths(const Allocation& allocation, int Share::* amount);
+// Those that name GPUs for other runtimes than CUDA.
+void set_other_gpu_variables(const Share& share, Environment& variables);
+// Expands %j and its kin from the variables of a job or of a task.
+std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
+
+// replies.cpp
+Refusal refusal(std::string_view command, const Error& error);
+// What `sbatch --test-only` says.
+std::string trial_reply(const Receipt& receipt, const JobSpec& spec, Instant now);
+// What `sbatch --wait` returns for this job.
+int wait_status(const Job& job);
+
+}  // namespace berth::slurm

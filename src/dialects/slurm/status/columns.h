@@ -1,0 +1,137 @@
+// The two ways in which Slurm's commands lay out columns.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "dialects/options/settings.h"
+
+namespace berth::slurm {
+
+// One column of squeue's or sinfo's format.
+struct Field {
+    char letter = 0;
+    std::string name;  // with neither, it is the text before the first column
+    std::size_t width = 0;
+    bool right = false;
+    std::string suffix;
+
+    bool is_column() const { return letter != 0 || !name.empty(); }
+    void append(std::string& line, std::string_view value, bool may_cut) const;
+};
+
+// "%.18i %9P".
+std::vector<Field> parse_letters(std::string_view format);
+// "JobID,State:12".
+std::vector<Field> parse_names(std::string_view format);
+
+template <class Row>
+struct Column {
+    char letter;
+    std::string_view name;
+    std::string_view header;
+    std::string (*value)(const Row&);
+    bool is_duration = false;  // which is never cut short
+};
+
+template <class Row>
+class Layout {
+public:
+    // `subject` is "job" or "node", for the refusal of an unknown column.
+    Layout(std::span<const Column<Row>> known, const std::vector<Field>& fields,
+           std::string_view subject) {
+        if (fields.size() == 2 && fields[1].letter == 'a' && fields[1].suffix == "ll") {
+            for (const Column<Row>& column : known)
+                cells_.push_back({{.suffix = &column == &known.back() ? "" : "|"}, &column});
+            return;
+        }
+        for (const Field& field : fields) {
+            const auto found = std::ranges::find_if(known, [&](const Column<Row>& column) {
+                return field.letter != 0 ? column.letter == field.letter
+                                         : column.name == lower(field.name);
+            });
+            if (field.is_column() && found == known.end()) {
+                fail(Code::bad_value,
+                     formatted("Invalid {} format specification: {}", subject,
+                               field.letter != 0 ? std::string(1, field.letter) : field.name));
+            }
+            cells_.push_back({field, field.is_column() ? &*found : nullptr});
+        }
+    }
+
+    struct Cell {
+        Field field;
+        const Column<Row>* column;
+    };
+    const std::vector<Cell>& cells() const { return cells_; }
+
+    // The header, if `row` is null.
+    void append(std::string& text, const Row* row) const {
+        for (const auto& [field, column] : cells_) {
+            if (column != nullptr)
+                field.append(text,
+                             row == nullptr ? std::string(column->header) : column->value(*row),
+                             row == nullptr || !column->is_duration);
+            text += field.suffix;
+        }
+        text += '\n';
+    }
+
+private:
+    std::vector<Cell> cells_;
+};
+
+// The ruled tables of sacct, sstat, sacctmgr and sshare.
+class RuledTable {
+public:
+    struct Heading {
+        std::string_view name;
+        int width;  // negative to align left
+    };
+
+    // `format` is "JobID,State%20", where a name may be cut short. `settings` give -n, -p and -P.
+    RuledTable(const std::vector<Heading>& known, std::string_view format,
+               const Settings& settings);
+
+    // Positions in `known`.
+    const std::vector<std::size_t>& chosen() const { return chosen_; }
+    void add(const Strings& values);
+    const std::string& text() const { return text_; }
+
+private:
+    void append(const Strings& values, bool marks_cuts);
+
+    std::vector<std::size_t> chosen_;
+    std::vector<int> widths_;
+    std::string delimiter_;  // empty for aligned columns
+    bool ends_with_delimiter_ = false;
+    std::string text_;
+};
+
+template <class Row>
+struct RuledColumn {
+    RuledTable::Heading heading;
+    std::string (*value)(const Row&) = nullptr;  // null for what berth does not measure
+};
+
+template <class Row>
+std::string ruled_listing(std::span<const RuledColumn<Row>> columns, std::string_view format,
+                          const Settings& settings, const std::vector<Row>& rows) {
+    std::vector<RuledTable::Heading> headings;
+    for (const auto& column : columns) headings.push_back(column.heading);
+    RuledTable table(headings, format, settings);
+    for (const Row& row : rows) {
+        Strings values;
+        for (const std::size_t at : table.chosen())
+            values.push_back(columns[at].value == nullptr ? "" : columns[at].value(row));
+        table.add(values);
+    }
+    return table.text();
+}
+
+}  // namespace berth::slurm

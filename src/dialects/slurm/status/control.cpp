@@ -1,0 +1,263 @@
+// scontrol's options, refusals and updates.
+#include "dialects/slurm/status/control.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "base/paths.h"
+#include "dialects/common/revision.h"
+#include "dialects/slurm/slurm.h"
+#include "dialects/slurm/status/queue.h"
+
+namespace berth::slurm {
+namespace {
+
+constexpr auto kScontrolOptions = std::to_array<Option>({
+    {"oneliner", 'o', "", "a line for each record"},
+    {"help", 'h', "", "show this help"},
+    {"version", 'V', "", "show the version of Slurm that berth follows"},
+    alias("cluster", "clusters"),
+    ignored("all", "", 'a'),
+    ignored("clusters", "X", 'M'),
+    ignored("details", "", 'd'),
+    ignored("local"),
+    ignored("quiet", "", 'Q'),
+    ignored("verbose", "", 'v'),
+    refused("json", "", "'berth show --json JOB' describes a job as JSON"),
+});
+
+// What a job can be updated by, and the option of sbatch that reads each value.
+constexpr auto kUpdates = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"account", "account"},
+    {"arraytaskthrottle", ""},
+    {"comment", "comment"},
+    {"cpuspertask", ""},
+    {"dependency", "dependency"},
+    {"eligibletime", "begin"},
+    {"excnodelist", "exclude"},
+    {"features", "constraint"},
+    {"gres", "gres"},
+    {"jobid", ""},
+    {"jobname", "job-name"},
+    {"mailtype", "mail-type"},
+    {"mailuser", "mail-user"},
+    {"mincpusnode", ""},
+    {"minmemorycpu", "mem-per-cpu"},
+    {"minmemorynode", "mem"},
+    {"name", "job-name"},
+    {"nice", "nice"},
+    {"numcpus", ""},
+    {"numnodes", ""},
+    {"numtasks", ""},
+    {"partition", "partition"},
+    {"qos", "qos"},
+    {"reqnodelist", ""},
+    {"requeue", ""},
+    {"starttime", "begin"},
+    {"stderr", ""},
+    {"stdout", ""},
+    {"taskspernode", ""},
+    {"timelimit", ""},
+    {"trespernode", "gres"},
+});
+
+class Update {
+public:
+    Update(const Assignments& assignments, const JobSpec& spec, const Origin& origin)
+        : spec_(spec) {
+        for (const auto& assignment : assignments) add(assignment.first, assignment.second);
+        fresh_ = fresh_draft(Dialect::slurm, options_, origin).spec;
+    }
+
+    JobChange change() const {
+        JobChange change{.time_limit = time_limit(), .resources = resources()};
+        if (options_.has("job-name")) change.name = fresh_.name;
+        if (options_.has("comment")) change.comment = fresh_.comment;
+        if (options_.has("partition")) change.queue = fresh_.queue;
+        if (options_.has("account")) change.account = fresh_.account;
+        if (options_.has("qos")) change.qos = fresh_.qos;
+        if (options_.has("nice")) change.nice = fresh_.nice;
+        if (options_.has("dependency")) change.dependency = fresh_.dependency;
+        change.not_before = fresh_.not_before;
+        if (options_.last_of({"mail-type", "mail-user"}) != nullptr) {
+            Mail& mail = change.mail.emplace(options_.has("mail-type") ? fresh_.mail : spec_.mail);
+            mail.addresses = (options_.has("mail-user") ? fresh_ : spec_).mail.addresses;
+        }
+        if (has("requeue")) change.requeue = parse_number(value("requeue"), 0, 1) == 1;
+        if (has("arraytaskthrottle")) change.array_limit = parse_count(value("arraytaskthrottle"));
+        if (has("stdout") || has("stderr"))
+            change.streams = redirected(spec_.streams, file("stdout"), file("stderr"));
+        return change;
+    }
+
+private:
+    void add(const std::string& key, const std::string& text) {
+        constexpr std::size_t kShortestKey = 3;
+        const auto* found = std::ranges::find_if(kUpdates, [&](const auto& update) {
+            return key.size() >= kShortestKey && update.first.starts_with(key);
+        });
+        if (found == kUpdates.end()) {
+            fail(Code::usage,
+                 formatted("Update of this parameter is not supported: {}={}\nRequest aborted",
+                           printable(key), printable(text)));
+        }
+        values_[std::string(found->first)] = text;
+        const bool clears = found->second == "gres" && text.empty();
+        if (!found->second.empty()) options_.add(found->second, clears ? "none" : text);
+    }
+
+    bool has(std::string_view key) const { return values_.contains(key); }
+    std::string value(std::string_view key) const { return variable(values_, key); }
+    std::string file(std::string_view key) const {
+        return value(key).empty() ? "" : resolve_path(spec_.program.folder, value(key));
+    }
+
+    std::optional<int> count(std::string_view key) const {
+        return has(key) ? std::optional(parse_node_range(value(key)).least) : std::nullopt;
+    }
+
+    // "+30" and "-30" count from the present limit.
+    std::optional<Seconds> time_limit() const {
+        if (!has("timelimit")) return std::nullopt;
+        const std::string text = value("timelimit");
+        if (!text.starts_with('+') && !text.starts_with('-')) return parse_time_limit(text);
+        const Seconds step = parse_time_limit(text.substr(1));
+        if (!spec_.time_limit || (text[0] == '-' && step >= *spec_.time_limit))
+            fail(Code::bad_value, "the job has no time limit that can change by " + text,
+                 "give the new limit itself");
+        return *spec_.time_limit + (text[0] == '+' ? step : -step);
+    }
+
+    std::optional<Resources> resources() const {
+        Resources resources = spec_.resources;
+        if (options_.has("gres")) take_gpus(resources, fresh_.resources);
+        if (options_.last_of({"mem", "mem-per-cpu"}) != nullptr)
+            take_memory(resources, fresh_.resources);
+        if (options_.has("constraint")) resources.features = fresh_.resources.features;
+        if (options_.has("exclude")) resources.excluded_hosts = fresh_.resources.excluded_hosts;
+        NewShape shape{count("numnodes"), count("numtasks"), count("taskspernode"),
+                       count("cpuspertask")};
+        const int tasks = std::max(shape.tasks.value_or(resources.tasks()), 1);
+        if (const auto cpus = count("mincpusnode"); cpus && !shape.cpus_per_task)
+            shape.cpus_per_task = divide_up(*cpus, divide_up(tasks, resources.hosts().value_or(1)));
+        if (count("numcpus").value_or(tasks) < tasks)
+            fail(Code::conflict, formatted("the job has {} tasks, and each needs a CPU", tasks),
+                 "lower NumTasks too");
+        if (const auto cpus = count("numcpus"); cpus && !shape.cpus_per_task)
+            shape.cpus_per_task = divide_up(*cpus, tasks);
+        const bool reshaped =
+            shape.nodes || shape.tasks || shape.tasks_per_node || shape.cpus_per_task;
+        if (reshaped) reshape(resources, shape);
+        if (has("reqnodelist")) {
+            resources.candidate_hosts = expand_hosts(value("reqnodelist"));
+            for (Chunk& chunk : resources.chunks) chunk.host.clear();
+        }
+        const bool changed =
+            reshaped || has("reqnodelist") ||
+            options_.last_of({"gres", "mem", "mem-per-cpu", "constraint", "exclude"}) != nullptr;
+        return changed ? std::optional(resources) : std::nullopt;
+    }
+
+    const JobSpec& spec_;
+    Environment values_;
+    Settings options_{kSbatch};
+    JobSpec fresh_;
+};
+
+std::string_view slurm_words_for(const Error& error, std::optional<Verb> verb) {
+    switch (error.code) {
+    case Code::no_such_job: return "Invalid job id specified";
+    case Code::job_finished: return "Job has already finished";
+    case Code::denied: return "Access/permission denied";
+    case Code::unsupported: return "Requested operation is presently disabled";
+    case Code::unknown_queue: return "Invalid partition name specified";
+    case Code::unknown_account: return "Invalid account or account/partition combination specified";
+    case Code::site_rule:
+        return "Job violates accounting/QOS policy (job submit limit, user's size and/or time "
+               "limits)";
+    case Code::bad_dependency: return "Job dependency problem";
+    case Code::over_time_limit:
+        return "Requested time limit is invalid (missing or exceeds some limit)";
+    case Code::wrong_state:
+        if (verb == Verb::resume) return "Job is not suspended";
+        return verb ? "Job is pending execution" : "Job is no longer pending execution";
+    default: return "Requested node configuration is not available";
+    }
+}
+
+}  // namespace
+
+const Grammar kScontrol{
+    .command = "scontrol",
+    .operands = "COMMAND...",
+    .summary =
+        "Show or change berth's jobs and nodes as Slurm does. The commands:\n"
+        "  show job|node|partition|config|hostnames|hostlist [NAME]\n"
+        "  hold|release|requeue|requeuehold|suspend|resume JOB...\n"
+        "  update JobId=JOB KEY=VALUE...\n"
+        "  update NodeName=HOSTS State=DRAIN|RESUME [Reason=TEXT]\n"
+        "  ping",
+    .options = kScontrolOptions,
+    .examples = "scontrol show job 12\nscontrol update JobId=12 TimeLimit=2:00:00 Partition=long",
+};
+
+Refusal control_refusal(std::string_view command, const Error& error) {
+    if (error.code == Code::usage && error.fix.empty()) return {error.message + "\n"};
+    return queue_refusal(command, error);
+}
+
+std::string job_complaint(const Error& error, std::optional<Verb> verb) {
+    const std::string_view words = slurm_words_for(error, verb);
+    const bool holds = verb == Verb::hold || verb == Verb::release;
+    return formatted("{} for job {}\n{}", words, error.subject,
+                     holds ? formatted("slurm_suspend error: {}\n", words) : "");
+}
+
+Assignments parse_assignments(std::span<const std::string> words) {
+    Assignments assignments;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const auto [key, text, has_value] = cut(words[i], '=');
+        if (!has_value && (i > 0 || words.size() < 2))
+            fail(Code::usage, formatted("Invalid input: {}\nRequest aborted", printable(key)));
+        // The first may be "job 12". "TimeLimit+=30" is "TimeLimit=+30".
+        const std::string_view name = trim_end(key, "+-");
+        assignments.emplace_back(
+            lower(name), has_value ? formatted("{}{}", key.substr(name.size()), text) : words[++i]);
+    }
+    return assignments;
+}
+
+JobChange job_change(const Assignments& assignments, const JobView& view, const Origin& origin) {
+    return Update(assignments, view.spec(), origin).change();
+}
+
+AdminRequest node_change(const Assignments& assignments) {
+    AdminRequest request;
+    std::string state;
+    for (const auto& [key, text] : assignments) {
+        if (key.starts_with("node")) {
+            request.nodes = expand_hosts(text);
+        } else if (key.starts_with("part")) {
+            fail(Code::unsupported, "a queue cannot be updated from here",
+                 "change the site file, and run: berth reload");
+        } else if (key == "reason") {
+            request.text = text;
+        } else {
+            state = key == "state" ? lower(text) : key;
+        }
+    }
+    if (is_among(state, {"resume", "undrain", "idle"})) {
+        request.operation = Operation::resume;
+    } else if (state != "drain") {
+        fail(Code::unsupported, "a node can only be given State=DRAIN or State=RESUME",
+             "the site file holds the rest");
+    } else if (request.text.empty()) {
+        fail(Code::usage,
+             "You must specify a reason when DOWNING or DRAINING a node. Request denied");
+    }
+    return request;
+}
+
+}  // namespace berth::slurm

@@ -1,0 +1,31 @@
+// scontrol.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dialects/common/dialect.h"
+#include "dialects/common/listings.h"
+#include "dialects/options/parser.h"
+
+namespace berth::slurm {
+
+// control.cpp
+extern const Grammar kScontrol;
+Refusal control_refusal(std::string_view command, const Error& error);
+// What scontrol prints when it cannot do that to one job.
+std::string job_complaint(const Error& error, std::optional<Verb> verb);
+
+// The KEY=VALUE words of `scontrol update`, with the keys in lower case.
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+Assignments parse_assignments(std::span<const std::string> words);
+JobChange job_change(const Assignments& assignments, const JobView& view, const Origin& origin);
+AdminRequest node_change(const Assignments& assignments);
+
+// show.cpp. With `one_line`, a record is a line.
+std::string show_job(const JobView& view, const Viewpoint& from, bool one_line);
+std::string show_node(const NodeView& view, bool one_line);
+std::string show_partition(const Queue& queue, const ClusterView& cluster, bool one_line);
+std::string show_config(const ClusterView& cluster);
+
+}  // namespace berth::slurm

@@ -1,0 +1,198 @@
+#include "dialects/slurm/status/job_words.h"
+
+#include <array>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "dialects/common/listings.h"
+#include "model/policy.h"
+
+namespace berth::slurm {
+namespace {
+
+// The first are in the order of JobState. No job here is ever in one of those after SUSPENDED.
+constexpr auto kStateNames = std::to_array<StateName>({
+    {"PENDING", "PD"},        {"RUNNING", "R"},       {"COMPLETING", "CG"},    {"COMPLETED", "CD"},
+    {"FAILED", "F"},          {"CANCELLED", "CA"},    {"TIMEOUT", "TO"},       {"NODE_FAIL", "NF"},
+    {"OUT_OF_MEMORY", "OOM"}, {"SUSPENDED", "S"},     {"PREEMPTED", "PR"},     {"BOOT_FAIL", "BF"},
+    {"DEADLINE", "DL"},       {"CONFIGURING", "CF"},  {"RESIZING", "RS"},      {"REQUEUED", "RQ"},
+    {"REQUEUE_HOLD", "RH"},   {"REQUEUE_FED", "RF"},  {"RESV_DEL_HOLD", "RD"}, {"REVOKED", "RV"},
+    {"SIGNALING", "SI"},      {"SPECIAL_EXIT", "SE"}, {"STAGE_OUT", "SO"},     {"STOPPED", "ST"},
+});
+
+// Slurm writes a step only for one long, even range. Past a point it would cut the list short.
+std::string index_list(const IndexSet& tasks) {
+    constexpr int kShortSpan = 10;
+    constexpr int kMostListed = 1000;
+    const bool long_and_even =
+        tasks.ranges.size() == 1 && tasks.last() - tasks.first() > kShortSpan;
+    if (long_and_even || tasks.size() > kMostListed) return tasks.text();
+    IndexSet runs;
+    for (const int index : tasks.list()) {
+        if (runs.empty() || runs.last() + 1 != index) runs.ranges.push_back({.first = index});
+        runs.ranges.back().last = index;
+    }
+    return runs.text();
+}
+
+std::string condition_text(const Condition& condition) {
+    if (condition.milestone == Milestone::namesakes_ended) return "singleton";
+    std::string_view type = "afterany";
+    if (condition.milestone == Milestone::started) type = "after";
+    if (condition.milestone == Milestone::failed) type = "afternotok";
+    if (condition.milestone == Milestone::succeeded)
+        type = condition.pairwise ? "aftercorr" : "afterok";
+    const auto minutes = condition.delay.count() / 60;
+    return formatted("{}:{}{}", type, condition.job.text(),
+                     minutes > 0 ? formatted("+{}", minutes) : "");
+}
+
+}  // namespace
+
+StateName state_name(const Job& job) {
+    if (job.is_suspended()) return {"SUSPENDED", "S"};
+    return kStateNames.at(static_cast<std::size_t>(
+        job.state > JobState::out_of_memory ? JobState::failed : job.state));
+}
+
+Strings parse_states(const Strings& words) {
+    Strings states;
+    for (const auto& typed : words) {
+        const std::string word = upper(typed);
+        const std::size_t before = states.size();
+        for (const auto& [name, code] : kStateNames) {
+            if (word == "ALL" || word == name || word == code) states.emplace_back(name);
+        }
+        if (states.size() == before) fail(Code::bad_value, "Invalid job state specified: " + typed);
+    }
+    return states;
+}
+
+std::string task_ids(const JobView& view) {
+    const IndexSet& tasks = view.job.tasks;
+    if (tasks.empty()) return "N/A";
+    const int limit = view.spec().array_limit;
+    return index_list(tasks) + (limit > 0 && tasks.size() > 1 ? formatted("%{}", limit) : "");
+}
+
+std::string job_id(const JobView& view) {
+    if (view.job.tasks.size() <= 1) return view.job.ref().text();
+    return formatted("{}_[{}]", view.job.submission, task_ids(view));
+}
+
+std::string reason(const JobView& view) {
+    const Job& job = view.job;
+    if (job.state == JobState::timed_out) return "TimeLimit";
+    if (job.state == JobState::node_failed) return "NodeDown";
+    if (job.state == JobState::out_of_memory) return "OutOfMemory";
+    if (job.state == JobState::failed && job.outcome) {
+        const bool exited = job.outcome->cause == Cause::exited && job.outcome->status.signal == 0;
+        return exited ? "NonZeroExitCode" : "JobLaunchFailure";  // Slurm's word for a signal too
+    }
+    switch (view.wait) {
+    case Wait::resources: return "Resources";
+    case Wait::priority: return "Priority";
+    case Wait::held: return "JobHeldUser";
+    case Wait::dependency: return "Dependency";
+    case Wait::dependency_never: return "DependencyNeverSatisfied";
+    case Wait::start_time: return "BeginTime";
+    case Wait::array_limit: return "JobArrayTaskLimit";
+    case Wait::nodes_unavailable: return "ReqNodeNotAvail";
+    case Wait::queue_removed: return "PartitionConfig";
+    case Wait::over_limit: return "QOSJobLimit";
+    case Wait::over_budget: return "AssocGrpBillingMinutes";
+    case Wait::reserved: return "Reservation";
+    case Wait::foreign: return "None";
+    case Wait::approval:
+    case Wait::held_by_operator: return "JobHeldAdmin";
+    case Wait::out_of_contact: return "NodeDown";
+    case Wait::none: break;
+    }
+    return "None";
+}
+
+std::string script_path(const JobSpec& spec) {
+    return spec.program.command.starts_with('/') ? spec.program.command : "(null)";
+}
+
+std::string dependency_text(const JobView& view) {
+    const Dependency& dependency = view.spec().dependency;
+    Strings open;
+    std::size_t index = 0;
+    each_leaf(dependency, [&](const Condition& condition) {
+        const Truth verdict = index < view.verdicts.size() ? view.verdicts[index] : Truth::yes;
+        ++index;
+        if (verdict != Truth::yes)
+            open.push_back(condition_text(condition) +
+                           (verdict == Truth::no ? "(failed)" : "(unfulfilled)"));
+    });
+    const bool any = dependency.junction == Junction::any;
+    return any && open.size() < index ? "(null)" : or_null(join(open, any ? "?" : ","));
+}
+
+// Tools take 0 to mean held.
+std::int64_t priority(const JobView& view) {
+    return view.job.held ? 0 : std::max(view.priority.value_or(Priority{}).total(), 1);
+}
+
+std::string qos_of(const JobSpec& spec) { return spec.qos.empty() ? kUsualQos : spec.qos; }
+
+std::string size_text(Mib size, bool convert) {
+    if (size == 0) return "0";
+    return convert && size % 1024 == 0 ? formatted("{}G", size / 1024) : formatted("{}M", size);
+}
+
+int least_cpus(const Resources& resources) {
+    const Phrasing& asked = resources.phrasing;
+    const std::int64_t cpus =
+        std::int64_t{asked.cpus_per_task.value_or(1)} * asked.tasks_per_host.value_or(1);
+    return static_cast<int>(std::min<std::int64_t>(cpus, kMaxCount));
+}
+
+Mib least_memory(const JobView& view) {
+    const Resources& resources = view.spec().resources;
+    if (resources.memory_per_cpu > 0) return resources.memory_per_cpu;
+    return resources.memory() / resources.hosts().value_or(1);
+}
+
+std::string gpus_per_node(const JobView& view) {
+    if (view.gpus() == 0) return {};
+    const std::string model = view.spec().resources.gpu_model();
+    return formatted("gres:gpu:{}{}", model.empty() ? "" : model + ":", view.gpus() / view.nodes());
+}
+
+std::string tres_text(const JobView& view) {
+    const Mib memory = memory_of(view);
+    return formatted("cpu={0}{1},node={2},billing={0}{3}", view.cpus(),
+                     memory > 0 ? ",mem=" + size_text(memory) : "", view.nodes(),
+                     view.gpus() > 0 ? formatted(",gres/gpu={}", view.gpus()) : "");
+}
+
+std::string required_nodes(const Resources& resources) {
+    Strings hosts = resources.candidate_hosts;
+    for (const Chunk& chunk : resources.chunks) {
+        if (!chunk.host.empty()) hosts.push_back(chunk.host);
+    }
+    return compress_hosts(hosts);
+}
+
+std::string format_padded(Seconds duration) {
+    const auto days = duration / std::chrono::hours{24};
+    return (days > 0 ? formatted("{}-", days) : "") +
+           format_clock(duration % std::chrono::hours{24});
+}
+
+std::string time_or(std::optional<Instant> at, std::string_view otherwise) {
+    return at ? format_iso_time(*at) : std::string(otherwise);
+}
+
+std::optional<Instant> end_of(const JobView& view) {
+    if (view.job.outcome) return view.job.outcome->at;
+    const auto start = view.forecast ? std::optional(view.forecast->start) : view.job.started;
+    const auto& limit = view.spec().time_limit;
+    return start && limit ? std::optional(*start + *limit) : std::nullopt;
+}
+
+std::string or_null(const std::string& text) { return text.empty() ? "(null)" : text; }
+
+}  // namespace berth::slurm

@@ -1,0 +1,70 @@
+// squeue, scancel and sinfo: their options and listings.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialects/common/dialect.h"
+#include "dialects/common/listings.h"
+#include "dialects/options/parser.h"
+#include "dialects/slurm/status/columns.h"
+#include "protocol/messages/requests.h"
+
+namespace berth::slurm {
+
+// How long a finished job stays in squeue's and scontrol's lists.
+constexpr Seconds kMinJobAge{300};
+
+// queue.cpp
+extern const Grammar kSqueue;
+extern const Grammar kScancel;
+// "12,13_[4,5] 14". A refusal starts with `complaint`.
+std::vector<JobRef> parse_jobs(std::string_view list, std::string_view complaint);
+// `me` is the caller's user name.
+JobFilter squeue_filter(const CommandLine& line, const std::string& me, Instant now);
+// Those that the listing shows, of the jobs that the filter let through. Pending ones come first.
+std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
+                                             const Settings& settings);
+ActRequest scancel_request(const CommandLine& line, const std::string& me);
+// Whether the request's filter says less than the options do, so that the jobs must be picked.
+bool scancel_needs_selection(const Settings& settings);
+Refusal queue_refusal(std::string_view command, const Error& error);
+
+// listing.cpp
+// Has the filter ask for what the columns show, and no more.
+void ask_for_columns(const Settings& settings, const Environment& environment, JobFilter& filter);
+// It keeps only the lines, so a long queue need not be held whole.
+class QueueListing {
+public:
+    QueueListing(const Settings& settings, Viewpoint from);
+
+    void add(const JobPage& page);
+    std::string text();
+
+private:
+    // Those of one job.
+    struct Lines {
+        std::vector<std::pair<std::size_t, std::string>> keys;
+        std::pair<bool, JobId>
+            place;  // among equal keys: whether it has started, and its submission
+        std::size_t start = 0;
+        std::size_t size = 0;
+    };
+
+    const Settings& settings_;
+    Viewpoint from_;
+    std::vector<Field> fields_;
+    Strings order_;  // {"P", "-t"}
+    std::string rows_;
+    std::vector<Lines> lines_;
+};
+
+// sinfo.cpp
+extern const Grammar kSinfo;
+std::string sinfo_listing(const ClusterView& cluster, const Settings& settings,
+                          const Viewpoint& from);
+// "gpu:a100:2", or "(null)".
+std::string gres_text(const Node& node);
+
+}  // namespace berth::slurm

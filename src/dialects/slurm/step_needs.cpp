@@ -1,0 +1,224 @@
+// How many tasks a step has, on how many nodes, and with what.
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "base/paths.h"
+#include "dialects/slurm/slurm.h"
+#include "dialects/slurm/step.h"
+
+namespace berth::slurm {
+namespace {
+
+constexpr auto kStepVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"SLURM_DISTRIBUTION", "distribution"},
+    {"SLURM_EXACT", "exact"},
+    {"SLURM_GPU_BIND", "gpu-bind"},
+    {"SLURM_KILL_BAD_EXIT", "kill-on-bad-exit"},
+    {"SLURM_LABELIO", "label"},
+    {"SLURM_MPI_TYPE", "mpi"},
+    {"SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"},
+    {"SLURM_OVERCOMMIT", "overcommit"},
+    {"SLURM_OVERLAP", "overlap"},
+    {"SLURM_UNBUFFEREDIO", "unbuffered"},
+    {"SLURM_WAIT", "wait"},
+    {"SRUN_CPUS_PER_TASK", "cpus-per-task"},
+});
+
+// From "2", "a100:2" or "a100".
+int gpu_count(std::string_view text) {
+    const std::string_view last = text.substr(text.rfind(':') + 1);
+    return !last.empty() && is_letter(last.front()) ? 1 : parse_count(last);
+}
+
+int gpus_in_gres(std::string_view list) {
+    for (const auto& item : items(replaced(replaced(list, "gres:", ""), "gres/", ""))) {
+        if (cut(item, ':').before == "gpu") return gpu_count(item);
+    }
+    return 0;
+}
+
+class Sizer {
+public:
+    Sizer(const StepCall& call, Strings& warnings)
+        : call_(call),
+          settings_(call.settings),
+          shares_(call.view.job.allocation),
+          warnings_(warnings) {}
+
+    StepNeeds read() {
+        if (!call_.made_the_job) {
+            read_hosts();
+            read_step_gpus();
+            read_step_memory();
+        }
+        read_counts();
+        read_cpus();
+        read_task_gpus();
+        needs_.name = base_name(call_.program.arguments.front());
+        if (settings_.has("job-name")) needs_.name = settings_.text("job-name").value_or("");
+        needs_.distribution =
+            settings_.read("distribution", parse_distribution).value_or(Distribution::block);
+        needs_.overlap = settings_.has("overlap") || call_.terminal || starts_mpi_daemons(call_);
+        if (const int parent = inherited("SLURM_STEP_ID", -1); parent >= 0) needs_.parent = parent;
+        return needs_;
+    }
+
+private:
+    int inherited(std::string_view name, int otherwise = 0) const {
+        const std::string text = variable(call_.environment, name);
+        const auto number = to_number(text.substr(text.rfind(':') + 1));
+        return number && *number <= kMaxCount ? static_cast<int>(*number) : otherwise;
+    }
+
+    void read_hosts() {
+        needs_.hosts = settings_.read("nodelist", expand_hosts).value_or(Strings{});
+        std::ranges::sort(needs_.hosts);
+        needs_.hosts.erase(std::ranges::unique(needs_.hosts).begin(), needs_.hosts.end());
+        needs_.excluded_hosts = settings_.read("exclude", expand_hosts).value_or(Strings{});
+        const auto skipped = std::min<std::int64_t>(
+            settings_.read("relative", parse_count).value_or(0), std::ssize(shares_));
+        for (const Share& share : std::span(shares_).first(static_cast<std::size_t>(skipped)))
+            needs_.excluded_hosts.push_back(share.node);
+        std::erase_if(shares_, [&](const Share& share) {
+            return is_among(share.node, needs_.excluded_hosts);
+        });
+    }
+
+    // On some of the job's nodes, their part of its tasks.
+    int inherited_tasks(int nodes) const {
+        const Allocation& all = call_.view.job.allocation;
+        const auto tasks_on = [](const Allocation& shares) {
+            return std::accumulate(shares.begin(), shares.end(), 0,
+                                   [](int sum, const Share& share) { return sum + share.tasks; });
+        };
+        const int tasks = inherited("SLURM_NTASKS");
+        if (tasks == 0) return nodes;
+        Allocation chosen = shares_;
+        if (std::ssize(needs_.hosts) >= nodes)
+            std::erase_if(chosen,
+                          [&](const Share& share) { return !is_among(share.node, needs_.hosts); });
+        chosen.resize(std::min(chosen.size(), static_cast<std::size_t>(nodes)));
+        if (tasks == tasks_on(all)) return tasks_on(chosen);
+        return static_cast<int>(tasks * std::ssize(chosen) / std::ssize(all));
+    }
+
+    int unasked_tasks(int nodes) const {
+        if (needs_.tasks_per_node > 0) return multiply_counts(needs_.tasks_per_node, nodes);
+        const int gpus = std::max(needs_.gpus, multiply_counts(needs_.gpus_per_node, nodes));
+        const int per_gpu = settings_.read("ntasks-per-gpu", parse_positive).value_or(0);
+        return gpus > 0 && per_gpu > 0 ? multiply_counts(gpus, per_gpu) : inherited_tasks(nodes);
+    }
+
+    void read_counts() {
+        const auto asked =
+            call_.made_the_job ? std::nullopt : settings_.read("nodes", parse_node_range);
+        const int least = asked ? asked->least : 1;
+        const int per_node = needs_.tasks_per_node =
+            settings_.read("ntasks-per-node", parse_positive).value_or(0);
+        int nodes = static_cast<int>(needs_.hosts.empty() ? shares_.size() : needs_.hosts.size());
+        if (needs_.gpus > 0) nodes = std::min(nodes, needs_.gpus);
+        nodes = std::clamp(nodes, least, asked ? asked->most : kMaxCount);
+        needs_.tasks = settings_.read("ntasks", parse_positive)
+                           .value_or(std::max(unasked_tasks(nodes), least));
+        if (!asked && per_node > 0 && !call_.made_the_job)
+            nodes = divide_up(needs_.tasks, per_node);
+        if (least > needs_.tasks) {
+            warnings_.push_back(
+                formatted("can't run {0} processes on {1} nodes, setting nnodes to {0}",
+                          needs_.tasks, least));
+        }
+        needs_.nodes = std::min(nodes, needs_.tasks);
+    }
+
+    // Whether the step's nodes could give each task so many of what `has` counts.
+    template <class Has>
+    bool could_give(int each, Has has) const {
+        std::vector<int> room;
+        for (const Share& share : shares_) {
+            if (std::ssize(needs_.hosts) < needs_.nodes || is_among(share.node, needs_.hosts))
+                room.push_back(has(share) / each);
+        }
+        std::ranges::sort(room, std::greater{});
+        room.resize(static_cast<std::size_t>(needs_.nodes));
+        std::int64_t tasks = 0;
+        for (const int most : room)
+            tasks += needs_.tasks_per_node > 0 ? std::min(most, needs_.tasks_per_node) : most;
+        return room.back() > 0 && tasks >= needs_.tasks;
+    }
+
+    // What the job asked for each task holds for a step that it fits.
+    void read_cpus() {
+        const int of_job = std::max(inherited("SLURM_CPUS_PER_TASK"), 1);
+        const bool fits = could_give(of_job, [](const Share& share) { return share.cpus; });
+        needs_.cpus_per_task =
+            settings_.read("cpus-per-task", parse_positive).value_or(fits ? of_job : 1);
+        needs_.whole_nodes = settings_.has("whole");
+        needs_.overcommit = settings_.has("overcommit");
+    }
+
+    void read_step_memory() {
+        const auto size = [](std::string_view text) { return parse_size(text, SizeUnit::mib); };
+        needs_.memory_per_node = settings_.read("mem", size).value_or(0);
+        needs_.memory_per_cpu = settings_.read("mem-per-cpu", size).value_or(0);
+    }
+
+    void read_step_gpus() {
+        needs_.gpus = settings_.read("gpus", gpu_count).value_or(0);
+        needs_.gpus_per_node = settings_.read("gpus-per-node", gpu_count)
+                                   .value_or(settings_.read("gres", gpus_in_gres).value_or(0));
+    }
+
+    void read_task_gpus() {
+        const int of_job = inherited("SLURM_GPUS_PER_TASK");
+        const bool holds = of_job > 0 && !starts_mpi_daemons(call_) &&
+                           settings_.last_of({"gpus", "gpus-per-node", "gres"}) == nullptr &&
+                           could_give(of_job, [](const Share& share) {
+                               return static_cast<int>(share.gpus.size());
+                           });
+        needs_.gpus_per_task =
+            settings_.read("gpus-per-task", gpu_count).value_or(holds ? of_job : 0);
+        const Setting* some = settings_.last_of({"gpus", "gpus-per-node", "gpus-per-task", "gres"});
+        const bool wants_none = some != nullptr && (some->value == "none" || some->value == "0" ||
+                                                    some->value.ends_with(":0"));
+        needs_.all_gpus =
+            !wants_none && needs_.gpus + needs_.gpus_per_node + needs_.gpus_per_task == 0;
+    }
+
+    const StepCall& call_;
+    const Settings& settings_;
+    Allocation shares_;
+    Strings& warnings_;
+    StepNeeds needs_;
+};
+
+}  // namespace
+
+bool starts_mpi_daemons(const StepCall& call) {
+    return is_among(base_name(call.program.arguments.front()),
+                    {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
+}
+
+Settings with_step_variables(const Settings& command_line, const Environment& environment) {
+    Settings settings(kSrun);
+    for (const auto& [name, option] : kStepVariables) {
+        const std::string value = variable(environment, name);
+        if (!value.empty() && value != "0") settings.add(option, value);
+    }
+    settings.override_with(command_line);
+    return settings;
+}
+
+StepNeeds step_needs(const StepCall& call, Strings& warnings) {
+    return Sizer(call, warnings).read();
+}
+
+std::optional<Seconds> patience_of(const Settings& settings) {
+    return settings.read("immediate", [](std::string_view text) {
+        return Seconds{text.empty() ? 1 : parse_count(text)};
+    });
+}
+
+}  // namespace berth::slurm

@@ -1,0 +1,323 @@
+#include "dialects/translate/losses.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "base/signal_names.h"
+
+namespace berth::translation {
+namespace {
+
+constexpr std::size_t kMostUnserved = 100;
+
+struct Unmodelled {
+    Dialect dialect;
+    std::string_view option;
+    std::string_view part;  // of its value; empty for any
+    std::string_view what;  // empty for the option itself
+};
+
+constexpr auto kUnmodelled = std::to_array<Unmodelled>({
+    {Dialect::slurm, "distribution"},
+    {Dialect::slurm, "gpu-bind"},
+    {Dialect::slurm, "overcommit"},
+    {Dialect::slurm, "wait"},
+    {Dialect::slurm, "parsable"},
+    {Dialect::slurm, "quiet"},
+    {Dialect::slurm, "test-only"},
+    {Dialect::slurm, "wrap"},
+    {Dialect::slurm, "get-user-env"},
+    {Dialect::slurm, "gpus-per-socket", "", "that the GPUs are for each socket"},
+    {Dialect::slurm, "gpus-per-task", "", "which of the GPUs each task sees"},
+    {Dialect::slurm, "nodes", "-", "a range of nodes"},
+    {Dialect::slurm, "constraint", "*", "a count of nodes for a feature"},
+    {Dialect::slurm, "constraint", "[", "that all nodes match in a feature"},
+    {Dialect::slurm, "exclusive", "user", "sharing nodes with the same user"},
+    {Dialect::slurm, "exclusive", "mcs", "sharing nodes with the same group"},
+    {Dialect::slurm, "export", "none", "keeping the submitter's variables out"},
+    {Dialect::slurm, "export", "nil", "keeping the submitter's variables out"},
+    {Dialect::slurm, "mail-type", "time_limit", "mail at the time limit alone"},
+    {Dialect::slurm, "mail-type", "invalid_depend", "mail about a dependency alone"},
+    {Dialect::slurm, "nice", "-", "a negative nice value"},
+    {Dialect::slurm, "begin", "now", "a start that is counted from each submission"},
+    {Dialect::slurm, "signal", "r:", "a signal before a reservation"},
+    {Dialect::pbs, "l", "group=", "grouping the chunks"},
+    {Dialect::pbs, "l", "vscatter", "scattering by vnode, and not by host,"},
+    {Dialect::pbs, "q", "@", "the server's name"},
+    {Dialect::pbs, "o", ":", "the output's host"},
+    {Dialect::pbs, "e", ":", "the error file's host"},
+    {Dialect::pbs, "W", "block", "waiting for the job's end"},
+    {Dialect::pbs, "z"},
+    {Dialect::pbs, "I"},
+    {Dialect::pbs, "X"},
+    {Dialect::lsf, "gpu", "exclusive_process", "the GPUs' compute mode"},
+    {Dialect::lsf, "gpu", "j_exclusive=no", "sharing the GPUs with other jobs"},
+    {Dialect::lsf, "n", ",", "a range of slots"},
+    {Dialect::lsf, "m", "+", "an order among the hosts"},
+    {Dialect::lsf, "W", "/", "scaling the time by a host's speed"},
+    {Dialect::lsf, "env", "~", "leaving a variable out"},
+    {Dialect::lsf, "env", "none", "keeping the submitter's variables out"},
+    {Dialect::lsf, "L", "", "starting from a login's variables"},
+    {Dialect::lsf, "K"},
+    {Dialect::lsf, "I"},
+    {Dialect::lsf, "Ip"},
+    {Dialect::lsf, "XF"},
+});
+
+Finding loss(int line, std::string message, std::string fix = {}) {
+    return {std::string(kNotCarried), Severity::warning, line, std::move(message), std::move(fix)};
+}
+
+Finding adaptation(Code about, std::string message, std::string fix = {}) {
+    return {"adapted", Severity::note, 0, std::move(message), std::move(fix), about};
+}
+
+std::string count_or_none(std::int64_t count) { return count > 0 ? std::to_string(count) : ""; }
+std::string yes_or_none(bool flag) { return flag ? "yes" : ""; }
+
+void add_resource_aspects(const Resources& resources, Aspects& aspects) {
+    const GpuKind kind = gpu_kind_of(resources);
+    Strings hosts = named_hosts(resources);
+    // LSF's way to keep off a host is a feature that is not wanted.
+    std::string wanted = infix(resources.features, "&", "|", std::identity{});
+    for (const auto& host : resources.excluded_hosts) wanted += "&!" + host;
+    Strings terms = items(replaced(replaced(wanted, "(", ""), ")", ""), "&");
+    std::ranges::sort(terms);
+    terms.erase(std::ranges::unique(terms).begin(), terms.end());
+    std::ranges::copy(resources.candidate_hosts, std::back_inserter(hosts));
+    aspects.insert({
+        {"the number of CPUs", std::to_string(resources.cpus())},
+        {"the number of GPUs", count_or_none(resources.gpus())},
+        {"the number of tasks", std::to_string(std::max(resources.tasks(), 1))},
+        {"the number of nodes",
+         resources.hosts() ? std::to_string(resources.hosts().value_or(1)) : "any"},
+        {"the most nodes", resources.hosts() ? "" : count_or_none(resources.most_hosts)},
+        {"the memory", resources.memory() > 0 ? format_size(resources.memory()) : ""},
+        {"asking for all the memory", yes_or_none(resources.all_memory)},
+        {"the GPU model", kind.model},
+        {"the GPUs' memory", kind.least_memory > 0 ? format_size(kind.least_memory) : ""},
+        {"having whole nodes", yes_or_none(resources.exclusive)},
+        {"the choice of nodes by feature or exclusion", join(terms, "&")},
+        {"the list of nodes", compress_hosts(hosts)},
+    });
+}
+
+std::string mail_events(const Mail& mail) {
+    return std::string(
+        trim(formatted("{}{}{}", mail.on_begin ? "begin " : "", mail.on_end ? "end " : "",
+                       mail.on_failure && !mail.on_end ? "failure" : "")));
+}
+
+bool is_name_part(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+// The words of a line that could be variables or commands.
+Strings names_in_line(std::string_view line) {
+    Strings names;
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        if (!is_name_part(line[at])) continue;
+        const bool starts = at == 0 || !is_name_part(line[at - 1]);
+        (starts ? names.emplace_back() : names.back()) += line[at];
+    }
+    return names;
+}
+
+Strings own_words_of(Dialect dialect) {
+    if (dialect == Dialect::pbs)
+        return items("PBS_ qsub qstat qdel qalter qhold qrls pbsnodes", " ");
+    if (dialect == Dialect::lsf)
+        return items("LSB_ bsub bjobs bkill bmod bhist bpeek brequeue jsrun", " ");
+    return items(dialect == Dialect::slurm
+                     ? "SLURM_ sbatch salloc squeue scancel sacct sstat sinfo sbcast"
+                     : "BERTH_JOB_",
+                 " ");
+}
+
+// Another program, such as timeout, cannot start a function.
+bool is_run_by_shell(const std::string& name, std::string_view line) {
+    const std::string_view before = line.substr(0, line.find(name));
+    const Strings words = items(before.substr(before.find_last_of(";&|(`{") + 1), " \t");
+    return std::ranges::all_of(words, [](const std::string& word) {
+        return contains(word, "=") ||
+               is_among(word, {"if", "then", "else", "elif", "do", "while", "until", "time", "!"});
+    });
+}
+
+std::optional<Finding> unserved_word(const std::string& name, std::string_view line,
+                                     const Stage& stage) {
+    const Dialect from = stage.wish.spec.dialect;
+    const std::string_view to = title_of(stage.goal.dialect);
+    static const std::array kOwnWords{own_words_of(Dialect::berth), own_words_of(Dialect::slurm),
+                                      own_words_of(Dialect::pbs), own_words_of(Dialect::lsf)};
+    const Strings& own = kOwnWords.at(static_cast<std::size_t>(from));
+    if (name.starts_with(own[0])) {
+        if (is_supplied(from, name) || contains(line, name + "=")) return std::nullopt;
+        return loss(0, formatted("${} is not set under {}", name, to),
+                    "set it yourself, above this line");
+    }
+    const bool is_launcher = is_among(name, foreign_launchers(stage.goal.dialect));
+    const bool is_served = is_launcher && stage.has_functions && is_run_by_shell(name, line) &&
+                           (name != "scontrol" || contains(line, "hostname"));
+    if (is_served && name == "scontrol") return std::nullopt;
+    if (is_served) {
+        return adaptation(
+            Code::internal,
+            formatted("{} is now a shell function that heeds only the counts and hosts that it is "
+                      "given, and otherwise starts from the first node",
+                      name),
+            "start an MPI program with mpirun");
+    }
+    if (is_launcher && stage.has_functions && name != "scontrol")
+        return loss(
+            0, formatted("{} is now a shell function, which only the shell itself can start", name),
+            "put it first on its line");
+    if (!is_launcher && !is_among(name, own)) return std::nullopt;
+    return loss(0, formatted("{} is not a command under {}", name, to), "rewrite this line");
+}
+
+}  // namespace
+
+Aspects aspects_of(const Wish& wish) {
+    const JobSpec& spec = wish.spec;
+    const auto& warning = spec.stopping.warning;
+    const auto minutes = [](Seconds time) {
+        return format_duration(std::chrono::ceil<std::chrono::minutes>(time));
+    };
+    Aspects aspects{
+        {"the name", spec.name},
+        {"the queue", spec.queue},
+        {"the account", spec.account},
+        {"the comment", spec.comment},
+        {"the QOS", spec.qos},
+        {"the reservation", spec.reservation},
+        {"the nice value", count_or_none(spec.nice)},
+        {"the time limit", spec.time_limit == Seconds{0} ? "unlimited" : ""},
+        {"the start time", spec.not_before ? format_time(*spec.not_before, "%F %H:%M") : ""},
+        {"the limit on running tasks",
+         spec.array.size() > 1 ? count_or_none(spec.array_limit) : ""},
+        {"the dependency", infix(spec.dependency, " && ", " || ", condition_text)},
+        {"the jobs that wait for this one", count_or_none(std::ssize(spec.precedes))},
+        {"cancelling it if its dependency fails", yes_or_none(spec.cancel_if_hopeless)},
+        {"the hold", yes_or_none(spec.hold)},
+        {"requeueing",
+         spec.requeue == false ? "no" : yes_or_none(spec.requeue && spec.array.empty())},
+        {"the mail's addresses", join(spec.mail.addresses, ",")},
+        {"the mail's events", mail_events(spec.mail)},
+        {"mail on a requeue", yes_or_none(spec.mail.on_requeue)},
+        {"the signal before the time limit",
+         warning ? formatted("{}, {} before", signal_name(warning->signal),
+                             minutes(warning->before_limit))
+                 : ""},
+    };
+    if (spec.time_limit > Seconds{0})
+        aspects["the time limit"] = minutes(spec.time_limit.value_or(Seconds{0}));
+    add_resource_aspects(spec.resources, aspects);
+    return aspects;
+}
+
+Finding changed_aspect(const std::string& name, const std::string& wanted, const std::string& got,
+                       Dialect to) {
+    if (name == "the number of nodes" && wanted == "any")
+        return adaptation(
+            Code::internal,
+            formatted("{} cannot leave the number of nodes open for this request, so it is {}",
+                      title_of(to), got));
+    if (name == "the number of tasks" && to == Dialect::lsf)
+        return adaptation(
+            Code::internal,
+            formatted("LSF has slots and no tasks, so each of the {} CPUs is a slot", got),
+            wanted == "1" ? "" : formatted("give mpirun -np {}", wanted));
+    if (name == "having whole nodes" && wanted.empty())
+        return adaptation(Code::internal,
+                          "the job has whole nodes, so as to have all their memory");
+    Finding finding =
+        loss(0, got.empty() ? formatted("{} is not carried over to {}{}", name, title_of(to),
+                                        wanted == "yes" ? "" : ": " + wanted)
+                            : formatted("in {}, {} is {} and not {}", title_of(to), name, got,
+                                        wanted.empty() ? "unset" : wanted));
+    if (name == "the dependency" || name == "the jobs that wait for this one")
+        finding.cause = Code::bad_dependency;
+    return finding;
+}
+
+bool is_about_unread_part(const Finding& finding) {
+    return is_among(finding.rule, {"no-effect", "site-resource", "whole-gpu"});
+}
+
+Finding as_loss(const Finding& finding) {
+    if (finding.rule == "whole-gpu")
+        return loss(finding.line,
+                    "a share of a GPU is not carried over, so the job asks for a whole one");
+    return loss(finding.line,
+                replaced(replaced(finding.message, "has no effect here", "is not carried over"),
+                         "belongs to another site", "is one site's own"));
+}
+
+Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {
+    Findings findings;
+    const auto add = [&](const Setting& setting, std::string_view what) {
+        findings.push_back(loss(setting.place.line,
+                                formatted("{} is not carried over to {}", what, title_of(to))));
+    };
+    for (const Setting& setting : settings.all()) {
+        for (const auto& [dialect, option, part, what] : kUnmodelled) {
+            if (dialect == from && option == setting.option->name &&
+                contains(lower(setting.value), part))
+                add(setting, what.empty() ? settings.grammar().spelling(*setting.option) : what);
+        }
+    }
+    for (const char* option : {"output", "error"}) {
+        const Strings parts = from == Dialect::slurm
+                                  ? items("-" + settings.text(option).value_or(""), "%")
+                                  : Strings{};
+        if (std::ranges::any_of(parts, [](const std::string& part) { return is_digit(part[0]); }))
+            add(*settings.last(option), "padding a number in a file's name with zeros");
+    }
+    if (from == Dialect::pbs && settings.has("P") && settings.has("A") &&
+        settings.text("P") != settings.text("A"))
+        add(*settings.last("P"), "a project beside the account");
+    if (from == Dialect::lsf && settings.has("M") &&
+        contains(join(settings.list("R", " "), " "), "mem="))
+        add(*settings.last("M"), "a limit on memory beside the amount reserved");
+    return findings;
+}
+
+Findings adaptations(const Stage& stage) {
+    const JobSpec& spec = stage.wish.spec;
+    const std::string_view to = title_of(stage.goal.dialect);
+    Findings findings;
+    if (!stage.writing.array.empty() && stage.writing.array != spec.array) {
+        findings.push_back(adaptation(
+            Code::too_large,
+            formatted(
+                "{} numbers the tasks {} in its listings and file names; the script still sees {}",
+                to, stage.writing.array.text(), spec.array.text())));
+    }
+    if (stage.goal.dialect == Dialect::pbs && !gpu_kind_of(spec.resources).model.empty())
+        findings.push_back(adaptation(Code::short_of_gpus,
+                                      "each PBS site has its own resource for the GPU model",
+                                      "check that gpu_model is this site's"));
+    return findings;
+}
+
+Findings unserved_lines(std::string_view script, const Stage& stage) {
+    Findings findings;
+    int number = 0;
+    for (const auto line : split(script, "\n")) {
+        ++number;
+        if (trim(line).starts_with('#')) continue;
+        const Strings names = names_in_line(line);
+        for (const auto& name : std::set(names.begin(), names.end())) {
+            auto finding = unserved_word(name, line, stage);
+            if (!finding) continue;
+            finding->line = number;
+            findings.push_back(std::move(*finding));
+        }
+        if (findings.size() >= kMostUnserved) break;
+    }
+    return findings;
+}
+
+}  // namespace berth::translation

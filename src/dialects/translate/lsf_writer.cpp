@@ -1,0 +1,180 @@
+// A request as #BSUB lines. LSF has no tasks, so each CPU becomes a slot.
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/signal_names.h"
+#include "dialects/translate/portable_spec.h"
+
+namespace berth::translation {
+namespace {
+
+struct Slots {
+    int count = 0;
+    std::string span;
+    std::string gpus;
+    std::string memory;
+};
+
+// Scopes are always written out, since what a bare amount is for differs from site to site.
+Slots open_slots(const Resources& resources) {
+    const Chunk& chunk = resources.chunks.front();
+    Slots slots{resources.cpus(), chunk.cpus > 1 ? formatted("block={}", chunk.cpus) : ""};
+    if (resources.most_hosts > 0) slots.span = formatted("hosts={}", resources.most_hosts);
+    if (chunk.gpus > 0) slots.gpus = formatted("{}/task", chunk.gpus);
+    if (resources.gpus_per_host > 0) slots.gpus = formatted("{}/host", resources.gpus_per_host);
+    const Mib per_slot = (resources.memory() + slots.count - 1) / slots.count;
+    if (resources.memory_per_host > 0) {
+        slots.memory = exact_size(resources.memory_per_host, "MB", "GB") + "/host";
+    } else if (per_slot > 0) {
+        slots.memory = exact_size(per_slot, "MB", "GB") + "/task";
+    }
+    return slots;
+}
+
+Slots tiled_slots(const Resources& resources) {
+    Chunk most{.count = 0};
+    for (const Chunk& piece : whole_pieces(resources)) {
+        most = {most.count + piece.count, std::max(most.cpus, piece.cpus), 0,
+                std::max(most.gpus, piece.gpus), std::max(most.memory, piece.memory)};
+    }
+    // Only the last host may have fewer slots than the others.
+    const bool fills_all = divide_up(resources.cpus(), most.cpus) == most.count;
+    Slots slots{fills_all ? resources.cpus() : multiply_counts(most.count, most.cpus),
+                most.count == 1 ? "hosts=1" : formatted("ptile={}", most.cpus)};
+    if (most.gpus > 0) slots.gpus = formatted("{}/host", most.gpus);
+    if (resources.memory_per_cpu > 0 &&
+        resources.memory() == resources.memory_per_cpu * resources.cpus()) {
+        slots.memory = exact_size(resources.memory_per_cpu, "MB", "GB") + "/task";
+    } else if (most.memory > 0) {
+        slots.memory = exact_size(most.memory, "MB", "GB") + "/host";
+    }
+    return slots;
+}
+
+bool may_stay_open(const Resources& resources) {
+    const Chunk& first = resources.chunks.front();
+    return !resources.hosts() && first.cpus > 0 &&
+           std::ranges::all_of(resources.chunks, [&](const Chunk& chunk) {
+               return chunk.cpus == first.cpus && chunk.gpus == first.gpus &&
+                      (chunk.gpus == 0 || chunk.cpus == 1);
+           });
+}
+
+void write_lsf_resources(const Resources& resources, Writing& out) {
+    const Slots slots = may_stay_open(resources) ? open_slots(resources) : tiled_slots(resources);
+    out.add("resources", "-n", std::to_string(slots.count));
+    if (!slots.span.empty() && slots.count > 1)
+        out.add("resources", "-R", formatted("span[{}]", slots.span));
+    if (!slots.memory.empty())
+        out.add("resources", "-R", formatted("rusage[mem={}]", slots.memory));
+    if (!slots.gpus.empty()) {
+        const GpuKind kind = gpu_kind_of(resources);
+        out.add("resources", "-gpu",
+                formatted("num={}:j_exclusive=yes{}{}", slots.gpus,
+                          kind.model.empty() ? "" : ":gmodel=" + kind.model,
+                          kind.least_memory > 0 ? ":gmem=" + exact_size(kind.least_memory, "M", "G")
+                                                : ""));
+    }
+    Expression<std::string> wanted;
+    if (!resources.features.empty()) wanted.operands.push_back(resources.features);
+    for (const auto& host : resources.excluded_hosts)
+        wanted.operands.push_back(Expression<std::string>::of(formatted("hname!='{}'", host)));
+    if (!wanted.empty())
+        out.add("resources", "-R",
+                formatted("select[{}]", infix(wanted, " && ", " || ", std::identity{})));
+    const Strings named = named_hosts(resources);
+    out.add_given(
+        "resources", "-m",
+        join(std::ssize(named) == resources.pieces() ? named : resources.candidate_hosts, " "));
+    if (resources.exclusive || resources.all_memory) out.add("resources", "-x");
+}
+
+// Indices start at 1.
+void write_lsf_name(const JobSpec& spec, Writing& out) {
+    const std::string name = replaced(replaced(spec.name, "[", "("), "]", ")");
+    if (spec.array.empty()) return out.add_given("name", "-J", name);
+    out.array = spec.array;
+    const int shift = spec.array.first() == 0 ? 1 : 0;
+    for (IndexRange& range : out.array.ranges)
+        range = {range.first + shift, range.last + shift, range.step};
+    out.add("name", "-J",
+            formatted("{}[{}]{}", name, out.array.text(),
+                      spec.array_limit > 0 ? formatted("%{}", spec.array_limit) : ""));
+}
+
+std::string hours_and_minutes(Seconds time) {
+    const auto minutes = std::chrono::ceil<std::chrono::minutes>(time).count();
+    return formatted("{}:{:02}", minutes / 60, minutes % 60);
+}
+
+void write_lsf_timing(const JobSpec& spec, Writing& out) {
+    if (spec.time_limit > Seconds{0})
+        out.add("time", "-W", hours_and_minutes(spec.time_limit.value_or(Seconds{0})));
+    if (spec.not_before) out.add("start", "-b", format_time(*spec.not_before, "%Y:%m:%d:%H:%M"));
+    const Dependency sayable = substitute(spec.dependency, [](Condition condition) {
+        condition.delay = {};
+        return condition.job.id == 0 && condition.name.empty()
+                   ? Dependency{}
+                   : Dependency::of(std::move(condition));
+    });
+    out.add_given("dependency", "-w", infix(sayable, " && ", " || ", condition_text));
+    if (spec.cancel_if_hopeless) out.add("hopeless", "-ti");
+    if (spec.hold) out.add("hold", "-H");
+    if (spec.requeue) out.add("requeue", *spec.requeue ? "-r" : "-rn");
+    if (const auto& warning = spec.stopping.warning) {
+        out.add("warning", "-wa", signal_name(warning->signal).substr(3));
+        out.add("warning", "-wt", hours_and_minutes(warning->before_limit));
+    }
+}
+
+void write_lsf_streams(const Wish& wish, const Goal& goal, Writing& out) {
+    const Streams& streams = wish.spec.streams;
+    const auto output = respelt(streams.output, "%J", "%I");
+    const auto error = respelt(streams.error, "%J", "%I");
+    // Most sites copy the files named here only when the job has ended.
+    out.redirects =
+        !output || !error ||
+        (goal.is_followed && (streams.kept_by_berth || wish.spec.dialect != Dialect::lsf));
+    if (out.redirects) return out.add("streams", "-o", "/dev/null");
+    out.add_given("streams", streams.append_output ? "-o" : "-oo", output.value_or(""));
+    out.add_given("streams", streams.append_error ? "-e" : "-eo", error.value_or(""));
+}
+
+}  // namespace
+
+std::string condition_text(const Condition& condition) {
+    if (condition.milestone == Milestone::namesakes_ended) return "singleton";
+    if (condition.milestone == Milestone::appointed)
+        return formatted("on:{}", condition.at_least.value_or(1));
+    std::string job = condition.name.empty() ? std::to_string(condition.job.id) : condition.name;
+    if (condition.pairwise || !condition.job.tasks.empty())
+        job += formatted("[{}]", condition.pairwise ? "*" : condition.job.tasks.text());
+    if (condition.at_least)
+        job += condition.at_most ? formatted(", <= {}", *condition.at_most)
+                                 : formatted(", >= {}", *condition.at_least);
+    if (condition.least_code > 0 || condition.most_code < Condition{}.most_code)
+        job += formatted(", codes {} to {}", condition.least_code, condition.most_code);
+    constexpr std::array kWords{"started", "done",   "exit",    "ended",
+                                "",        "numrun", "numpend", "numhold"};
+    return formatted("{}({}){}", kWords.at(static_cast<std::size_t>(condition.milestone)), job,
+                     condition.delay > Seconds{0} ? " + " + format_duration(condition.delay) : "");
+}
+
+Writing write_lsf(const Wish& wish, const Goal& goal) {
+    const JobSpec& spec = wish.spec;
+    Writing out;
+    write_lsf_name(spec, out);
+    out.add_given("queue", "-q", replaced(spec.queue, ",", " "));
+    out.add_given("account", "-P", spec.account);
+    out.add_given("reservation", "-U", spec.reservation);
+    out.add_given("comment", "-Jd", spec.comment);
+    write_lsf_resources(spec.resources, out);
+    write_lsf_timing(spec, out);
+    write_lsf_streams(wish, goal, out);
+    if (spec.mail.on_begin) out.add("mail", "-B");
+    if (spec.mail.on_end || spec.mail.on_failure) out.add("mail", spec.mail.on_end ? "-N" : "-Ne");
+    out.add_given("mail", "-u", join(spec.mail.addresses, ","));
+    return out;
+}
+
+}  // namespace berth::translation

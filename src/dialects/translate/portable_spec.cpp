@@ -1,0 +1,250 @@
+#include "dialects/translate/portable_spec.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/paths.h"
+
+namespace berth {
+namespace {
+
+std::string literal_pattern(std::string_view path) { return replaced(path, "%", "%%"); }
+
+// `letter` is 'o' for stdout and 'e' for stderr.
+std::string pbs_pattern(const JobSpec& spec, std::string_view typed, char letter) {
+    const bool is_array = !spec.array.empty();
+    if (typed.empty())
+        return formatted("{}.{}%A{}", literal_pattern(spec.name), letter, is_array ? ".%a" : "");
+    const auto [host, rest, has_colon] = cut(typed, ':');
+    const std::string path = literal_pattern(has_colon && !contains(host, "/") ? rest : typed);
+    if (path.ends_with('/'))
+        return formatted("{}%A{}.{}", path, is_array ? ".%a" : "", letter == 'o' ? "OU" : "ER");
+    return is_array ? replaced(path, "^array_index^", "%a") : path;
+}
+
+std::string lsf_pattern(const JobSpec& spec, const std::string& typed, std::string_view suffix) {
+    const bool is_array = !spec.array.empty();
+    const std::string path =
+        typed.ends_with('/') ? formatted("{}%J{}.{}", typed, is_array ? ".%I" : "", suffix) : typed;
+    return replaced(replaced(literal_pattern(path), "%%J", "%A"), "%%I", is_array ? "%a" : "0");
+}
+
+}  // namespace
+
+std::string translation::folder_pattern(const JobSpec& spec) {
+    if (!spec.program.make_folder) return literal_pattern(spec.program.folder);
+    const std::string folder =
+        lsf_pattern(spec, std::string(trim_end(spec.program.folder, "/")), {});
+    return replaced(replaced(folder, "%%U", "%u"), "%%P",
+                    spec.account.empty() ? "default" : literal_pattern(spec.account));
+}
+
+Streams log_patterns(const JobSpec& spec) {
+    Streams logs = spec.streams;
+    std::string folder = translation::folder_pattern(spec);
+    const std::string task = spec.array.empty() ? "" : ".%a";
+    if (spec.dialect == Dialect::pbs) {
+        folder = literal_pattern(spec.submit_folder);
+        logs.error = pbs_pattern(spec, spec.streams.error, 'e');
+        logs.output =
+            logs.joined_into_error ? logs.error : pbs_pattern(spec, spec.streams.output, 'o');
+    } else if (spec.dialect == Dialect::lsf) {
+        logs.output = lsf_pattern(spec, logs.output, "out");
+        logs.error = lsf_pattern(spec, logs.error, "err");
+    } else if (spec.dialect == Dialect::berth && !logs.output.empty()) {
+        logs.output = literal_pattern(logs.output) + (logs.output.starts_with("/dev/") ? "" : task);
+    } else if (spec.dialect == Dialect::slurm && logs.output.empty()) {
+        logs.output = task.empty() ? "slurm-%j.out" : "slurm-%A_%a.out";
+    }
+    if (logs.joined) logs.error.clear();
+    for (std::string* path : {&logs.output, &logs.error, &logs.input}) {
+        if (!path->empty()) *path = resolve_path(folder, *path);
+    }
+    return logs;
+}
+
+namespace translation {
+namespace {
+
+std::string simplest_code(char code, const JobSpec& spec) {
+    const bool is_array = !spec.array.empty();
+    switch (code) {
+    case 'j':
+    case 'J': return is_array ? "%A_%a" : "%A";
+    case 'a': return is_array ? "%a" : "4294967294";
+    case 'x': return literal_pattern(spec.name);
+    case 'n':
+    case 't': return "0";
+    case 's': return "batch";
+    default: return formatted("%{}{}", contains("AuN%", {&code, 1}) ? "" : "%", code);
+    }
+}
+
+std::string simplified(std::string_view pattern, const JobSpec& spec) {
+    std::string path;
+    for (;;) {
+        const auto [literal, rest, found] = cut(pattern, '%');
+        path += literal;
+        const std::size_t code = rest.find_first_not_of("0123456789");
+        if (code == std::string_view::npos) return found ? formatted("{}%%{}", path, rest) : path;
+        path += simplest_code(rest[code], spec);
+        pattern = rest.substr(code + 1);
+    }
+}
+
+std::string relative_to(const std::string& path, const std::string& folder) {
+    return is_inside(path, folder) ? std::string(trim(path.substr(folder.size()), "/")) : path;
+}
+
+// Quotes group a value in all three, and none has an escape that the others share.
+std::string directive_word(std::string text) {
+    std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == '\\'; }, '_');
+    if (!text.empty() && text.find_first_of(" #'\"[]()&|!<>;*?") == std::string::npos) return text;
+    return "\"" + replaced(text, "\"", R"("'"'")") + "\"";
+}
+
+}  // namespace
+
+Wish wish_of(const Draft& draft, const Origin& origin, const Goal& goal) {
+    Wish wish{
+        .spec = draft.spec,
+        .names_output = !draft.spec.streams.output.empty() || !draft.spec.streams.error.empty(),
+        .starts_at_home = draft.spec.program.folder == origin.home && origin.home != origin.folder,
+        .inherits = draft.payload.environment.contains(kTracerVariable)};
+    JobSpec& spec = wish.spec;
+    Streams& streams = spec.streams = log_patterns(spec);
+    if (streams.kept_by_berth && !goal.own_output.empty()) {
+        const std::string stem =
+            literal_pattern(goal.own_output) + (spec.array.empty() ? "" : ".%a");
+        streams.output = stem + ".out";
+        if (!streams.joined && streams.error.empty()) streams.error = stem + ".err";
+        wish.names_output = true;
+    }
+    for (std::string* path : {&streams.output, &streams.error, &streams.input})
+        *path = simplified(relative_to(*path, literal_pattern(origin.folder)), spec);
+    spec.program.folder = relative_to(spec.program.folder, origin.folder);
+    spec.program.container = relative_to(spec.program.container, origin.folder);
+    for (const auto& item : draft.passed) {
+        // Only the whole environment can be passed in the same way by all three.
+        wish.inherits = wish.inherits || !contains(item, "=");
+        if (contains(item, "=")) wish.exports.push_back(item);
+    }
+    return wish;
+}
+
+Strings Directive::words() const {
+    if (option.ends_with('=')) return {option + value};
+    return value.empty() ? Strings{option} : Strings{option, value};
+}
+
+std::string Directive::line(Dialect dialect) const {
+    return formatted("{} {}{}{}\n", prefix_of(dialect), option,
+                     option.ends_with('=') || value.empty() ? "" : " ",
+                     value.empty() ? "" : directive_word(value));
+}
+
+void Writing::add(std::string topic, std::string option, std::string value) {
+    directives.push_back({std::move(topic), std::move(option), std::move(value)});
+}
+
+void Writing::add_given(std::string topic, std::string option, std::string value) {
+    if (!value.empty()) add(std::move(topic), std::move(option), std::move(value));
+}
+
+Writing write_for(const Wish& wish, const Goal& goal) {
+    if (goal.dialect == Dialect::pbs) return write_pbs(wish, goal);
+    return goal.dialect == Dialect::lsf ? write_lsf(wish, goal) : write_slurm(wish);
+}
+
+std::string prefix_of(Dialect dialect) {
+    if (dialect == Dialect::pbs) return "#PBS";
+    return dialect == Dialect::lsf ? "#BSUB" : "#SBATCH";
+}
+
+std::vector<Chunk> whole_pieces(const Resources& resources) {
+    std::vector<Chunk> pieces = resources.chunks;
+    const bool has_host_amounts = resources.gpus_per_host > 0 || resources.memory_per_host > 0;
+    if (resources.hosts() == 1 || (!resources.hosts() && has_host_amounts)) {
+        Chunk whole{.cpus = resources.cpus(),
+                    .tasks = resources.tasks(),
+                    .gpu_kind = gpu_kind_of(resources),
+                    .host = pieces[0].host};
+        for (const Chunk& chunk : pieces) {
+            whole.gpus += chunk.count * chunk.gpus;
+            whole.memory += chunk.count * chunk.memory;
+        }
+        pieces = {whole};
+    }
+    for (Chunk& piece : pieces) {
+        piece.gpus += resources.gpus_per_host;
+        piece.memory += resources.memory_per_host + (resources.memory_per_cpu * piece.cpus) +
+                        (resources.memory_per_gpu * piece.gpus);
+    }
+    return pieces;
+}
+
+GpuKind gpu_kind_of(const Resources& resources) {
+    GpuKind kind{resources.gpu_model()};
+    for (const Chunk& chunk : resources.chunks)
+        kind.least_memory = std::max(kind.least_memory, chunk.gpu_kind.least_memory);
+    return resources.gpus() > 0 ? kind : GpuKind{};
+}
+
+Strings named_hosts(const Resources& resources) {
+    Strings hosts;
+    for (const Chunk& chunk : resources.chunks) {
+        if (!chunk.host.empty()) hosts.push_back(chunk.host);
+    }
+    return hosts;
+}
+
+std::string exact_size(Mib size, std::string_view mib, std::string_view gib) {
+    return size % 1024 == 0 ? formatted("{}{}", size / 1024, gib) : formatted("{}{}", size, mib);
+}
+
+std::optional<std::string> respelt(std::string_view pattern, std::string_view job,
+                                   std::string_view index) {
+    std::string path;
+    for (;;) {
+        const auto [literal, rest, found] = cut(pattern, '%');
+        path += literal;
+        if (rest.empty()) return path;
+        std::string_view value = rest[0] == '%' ? "%" : "";
+        if (rest[0] == 'A' || rest[0] == 'a') value = rest[0] == 'A' ? job : index;
+        if (value.empty()) return std::nullopt;
+        path += value;
+        pattern = rest.substr(1);
+    }
+}
+
+std::string after_word(const Condition& condition) {
+    const bool is_plain = condition.job.id != 0 && !condition.at_least && !condition.at_most &&
+                          condition.least_code == 0 && condition.most_code == Condition{}.most_code;
+    constexpr std::array kWords{"after", "afterok", "afternotok", "afterany"};
+    return is_plain && condition.milestone <= Milestone::ended
+               ? kWords.at(static_cast<std::size_t>(condition.milestone))
+               : "";
+}
+
+}  // namespace translation
+
+void mark_log_folders(JobSpec& spec, Dialect to,
+                      const std::function<bool(const std::string&)>& is_folder) {
+    if (spec.dialect == to || (spec.dialect != Dialect::pbs && spec.dialect != Dialect::lsf))
+        return;
+    for (std::string* path : {&spec.streams.output, &spec.streams.error}) {
+        if (!path->empty() && !path->ends_with('/') && is_folder(*path)) *path += '/';
+    }
+}
+
+Strings session_arguments(const JobSpec& spec, Dialect dialect) {
+    Strings words;
+    for (const auto& directive : translation::write_for({spec}, {dialect}).directives) {
+        if (is_among(directive.topic,
+                     {"resources", "time", "name", "queue", "account", "qos", "reservation"}))
+            std::ranges::copy(directive.words(), std::back_inserter(words));
+    }
+    return words;
+}
+
+}  // namespace berth

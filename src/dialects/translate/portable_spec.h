@@ -1,0 +1,107 @@
+// A request with the habits of its own dialect spelt out, and the directives that say it in
+// another.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dialects/translate/translate.h"
+
+namespace berth::translation {
+
+struct Wish {
+    // Its paths are relative to the submitting folder where they can be. In its streams, the only
+    // patterns left are %A for the job, %a for the index, %u, %N and %%.
+    JobSpec spec;
+    bool names_output = false;
+    bool starts_at_home = false;
+    bool inherits = true;  // the submitter's variables
+    Strings exports;       // NAME=VALUE
+};
+
+// In the environment of a draft's Origin, this shows whether a job inherits.
+constexpr const char* kTracerVariable = "BERTH_TRACER";
+
+Wish wish_of(const Draft& draft, const Origin& origin, const Goal& goal);
+
+struct Directive {
+    std::string topic;   // those of one topic depend on each other
+    std::string option;  // ends in = if the value is glued on
+    std::string value;
+
+    Strings words() const;
+    std::string line(Dialect dialect) const;
+    friend bool operator==(const Directive&, const Directive&) = default;
+};
+
+struct Writing {
+    std::vector<Directive> directives;
+    // What is left to the prologue.
+    bool redirects = false;
+    IndexSet array;  // the scheduler's indices, which may stand for others
+
+    void add(std::string topic, std::string option, std::string value = {});
+    void add_given(std::string topic, std::string option, std::string value);
+};
+
+// Each says what its scheduler can be told. What is lost shows when the result is read back.
+Writing write_slurm(const Wish& wish);
+Writing write_pbs(const Wish& wish, const Goal& goal);
+Writing write_lsf(const Wish& wish, const Goal& goal);
+Writing write_for(const Wish& wish, const Goal& goal);
+
+// For the writers.
+
+// Where the job starts, with the same patterns as its streams.
+std::string folder_pattern(const JobSpec& spec);
+std::string prefix_of(Dialect dialect);
+// Each lies on one host, and holds the amounts for its CPUs, its GPUs and its host. If those for
+// a host cannot be divided, since the number of hosts is open, there is one piece.
+std::vector<Chunk> whole_pieces(const Resources& resources);
+GpuKind gpu_kind_of(const Resources& resources);
+Strings named_hosts(const Resources& resources);
+// "4G" or "1500M", with these suffixes.
+std::string exact_size(Mib size, std::string_view mib, std::string_view gib);
+// With `job` and `index` for %A and %a. Empty if it needs one that is empty, or %u or %N.
+std::optional<std::string> respelt(std::string_view pattern, std::string_view job,
+                                   std::string_view index);
+// The conditions of a plain "and", or of a plain "or". Empty for anything deeper.
+template <class Leaf>
+std::vector<Leaf> flat_leaves(const Expression<Leaf>& expression, Junction junction) {
+    if (expression.junction == Junction::leaf) return {expression.leaf};
+    if (expression.junction == Junction::negation ||
+        (expression.junction != junction && expression.operands.size() > 1))
+        return {};
+    std::vector<Leaf> leaves;
+    for (const auto& operand : expression.operands) {
+        const auto more = flat_leaves(operand, junction);
+        if (more.empty() && junction == Junction::any) return {};
+        leaves.insert(leaves.end(), more.begin(), more.end());
+    }
+    return leaves;
+}
+
+// Infix, with brackets where they are needed.
+template <class Leaf, class Spell>
+std::string infix(const Expression<Leaf>& expression, std::string_view all, std::string_view any,
+                  const Spell& spell) {
+    if (expression.junction == Junction::leaf) return spell(expression.leaf);
+    const bool negated = expression.junction == Junction::negation;
+    Strings parts;
+    for (const auto& operand : expression.operands) {
+        const bool grouped =
+            operand.junction != Junction::leaf && operand.junction != Junction::negation &&
+            (negated ||
+             (operand.junction != expression.junction && expression.operands.size() > 1));
+        const std::string text = infix(operand, all, any, spell);
+        parts.push_back(grouped ? "(" + text + ")" : text);
+    }
+    return (negated ? "!" : "") + join(parts, expression.junction == Junction::any ? any : all);
+}
+
+// As LSF would write it, which can say the most. What even it cannot is named in words.
+std::string condition_text(const Condition& condition);
+// "afterok" and its kin; empty for a condition that needs more than a kind and a job.
+std::string after_word(const Condition& condition);
+
+}  // namespace berth::translation

@@ -1,0 +1,167 @@
+#include "dialects/translate/prologue.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace berth::translation {
+namespace {
+
+std::string index_variable(Dialect dialect) {
+    if (dialect == Dialect::pbs) return "${PBS_ARRAY_INDEX}";
+    return dialect == Dialect::lsf ? "${LSB_JOBINDEX}" : "${SLURM_ARRAY_TASK_ID}";
+}
+
+// A command that prints each task's host.
+std::string task_hosts(const Stage& stage) {
+    const Resources& resources = stage.wish.spec.resources;
+    const int tasks = std::max(resources.tasks(), 1);
+    if (stage.goal.dialect == Dialect::pbs) return R"(cat "$PBS_NODEFILE")";
+    if (stage.goal.dialect == Dialect::lsf) {
+        return formatted(
+            R"(echo "$LSB_MCPU_HOSTS" | awk '{{ for (i = 1; i < NF; i += 2) for (n = $(i + 1); n > 0; n -= {}) print $i }}')",
+            divide_up(resources.cpus(), tasks));
+    }
+    if (resources.hosts() == 1)
+        return formatted(R"(for _ in $(seq {}); do echo "$SLURMD_NODENAME"; done)", tasks);
+    return R"(scontrol show hostnames "$SLURM_JOB_NODELIST" | awk -v counts="$SLURM_TASKS_PER_NODE" '
+  BEGIN { split(counts, runs, ",") }
+  left < 1 { left = split(runs[++run], part, /[(]x/) > 1 ? part[2] + 0 : 1 }
+  { left--; for (n = part[1] + 0; n > 0; n--) print }')";
+}
+
+// One word of sh, in which the job's number and index are filled in.
+std::string path_word(std::string_view pattern, const Stage& stage) {
+    std::string word;
+    for (std::size_t at = 0; at < pattern.size(); ++at) {
+        const char c = pattern[at];
+        const char code = c == '%' && at + 1 < pattern.size() ? pattern[++at] : '%';
+        if (code == 'A') word += job_number(stage.goal.dialect, !stage.writing.array.empty());
+        if (code == 'a')
+            word +=
+                stage.writing.array.empty() ? own_index(stage) : index_variable(stage.goal.dialect);
+        if (code == 'u') word += "$(id -un)";
+        if (code == 'N') word += "$(hostname -s)";
+        if (code == '%') word += formatted("{}{}", contains("\"$`\\", {&c, 1}) ? "\\" : "", c);
+    }
+    return "\"" + word + "\"";
+}
+
+// berth makes a log's folder, but a shell does not.
+std::string folders_for_streams(const Stage& stage) {
+    if (!stage.writing.redirects) return {};
+    const Streams& streams = stage.wish.spec.streams;
+    Strings folders;
+    for (const std::string& path : {streams.output, streams.error}) {
+        const std::size_t slash = path.rfind('/');
+        if (slash == std::string::npos || slash == 0 || path.starts_with("/dev/")) continue;
+        const std::string word = path_word(path.substr(0, slash), stage);
+        if (!is_among(word, folders)) folders.push_back(word);
+    }
+    return folders.empty() ? "" : formatted("mkdir -p -- {}\n", join(folders, " "));
+}
+
+std::string redirections(const Stage& stage) {
+    const Streams& streams = stage.wish.spec.streams;
+    std::string words;
+    if (stage.writing.redirects) {
+        words += formatted(" {}{}", streams.append_output ? ">>" : ">",
+                           path_word(streams.output, stage));
+        words += streams.error.empty() ? " 2>&1"
+                                       : formatted(" 2{}{}", streams.append_error ? ">>" : ">",
+                                                   path_word(streams.error, stage));
+    }
+    if (!streams.input.empty() && !stage.is_same_dialect)
+        words += " <" + path_word(streams.input, stage);
+    return words.empty() ? "" : folders_for_streams(stage) + "exec" + words + "\n";
+}
+
+// Streams are relative to the submitting folder, so they come between two changes of folder.
+std::string folder_and_streams(const Stage& stage) {
+    const Program& program = stage.wish.spec.program;
+    std::string streams = redirections(stage);
+    const bool on_pbs = stage.goal.dialect == Dialect::pbs;
+    if (stage.is_same_dialect)
+        return on_pbs && !streams.empty()
+                   ? "cd \"$PBS_O_WORKDIR\" || exit\n" + streams + "cd - >/dev/null\n"
+                   : streams;
+    const std::string folder = path_word(folder_pattern(stage.wish.spec), stage);
+    std::string text = on_pbs ? "cd \"$PBS_O_WORKDIR\" || exit\n" : "";
+    if (program.make_folder) text += formatted("mkdir -p -- {}\n", folder);
+    if (stage.wish.starts_at_home) return text + streams + "cd || exit\n";
+    return text + streams + (program.folder.empty() ? "" : formatted("cd -- {} || exit\n", folder));
+}
+
+bool is_variable_name(std::string_view name) {
+    return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
+        return is_letter(c) || is_digit(c) || c == '_';
+    });
+}
+
+std::string given_variables(const Stage& stage) {
+    std::string text;
+    for (const auto& item : stage.is_same_dialect ? Strings{} : stage.wish.exports) {
+        const auto [name, value, found] = cut(item, '=');
+        if (is_variable_name(name)) text += formatted("export {}={}\n", name, shell_quoted(value));
+    }
+    for (const auto& [name, value] : stage.goal.defaults) {
+        if (is_variable_name(name))
+            text +=
+                formatted("[ -n \"${{{0}-}}\" ] || export {0}={1}\n", name, shell_quoted(value));
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string job_number(Dialect dialect, bool is_array) {
+    if (dialect == Dialect::pbs) return "${PBS_JOBID%%[!0-9]*}";
+    if (dialect == Dialect::lsf) return "${LSB_JOBID}";
+    return is_array ? "${SLURM_ARRAY_JOB_ID}" : "${SLURM_JOB_ID}";
+}
+
+std::string own_index(const Stage& stage) {
+    const IndexSet& wanted = stage.wish.spec.array;
+    std::string given = index_variable(stage.goal.dialect);
+    if (stage.writing.array.empty()) return std::to_string(wanted.empty() ? 0 : wanted.first());
+    if (stage.writing.array == wanted) return given;
+    if (stage.goal.dialect == Dialect::lsf) return "$((LSB_JOBINDEX - 1))";
+    std::string lists;
+    for (const auto& [first, last, step] : wanted.ranges)
+        lists += first == last ? formatted("echo {}; ", first)
+                               : formatted("seq {} {} {}; ", first, step, last);
+    return formatted(R"($({{ {}}} | sed -n "{}p"))", lists, given);
+}
+
+std::string prologue(const Stage& stage) {
+    const JobSpec& spec = stage.wish.spec;
+    const std::string variables = stage.is_same_dialect ? "" : old_variables(stage);
+    const std::string functions =
+        stage.is_same_dialect || !stage.has_functions ? "" : launcher_functions(stage);
+    std::string text;
+    if (contains(variables + functions, "$job_hosts"))
+        text += formatted("job_hosts=$(mktemp)\n{} >\"$job_hosts\"\n", task_hosts(stage));
+    text += variables + given_variables(stage) + folder_and_streams(stage);
+    if (stage.umask) text += formatted("umask {:03o}\n", *stage.umask);
+    if (!spec.program.arguments.empty())
+        text += formatted("set -- {}\n", shell_command(spec.program.arguments));
+    if ((text + functions).empty()) return {};
+    return formatted("# From berth translate: what the script expects of {}.\n{}{}",
+                     title_of(spec.dialect), text, functions);
+}
+
+bool mentions(std::string_view script, std::string_view word) {
+    const auto is_part = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
+    for (std::size_t at = script.find(word); at != std::string_view::npos;
+         at = script.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at > 0 && is_part(script[at - 1])) || (end < script.size() && is_part(script[end])))
+            continue;
+        const std::size_t line = script.rfind('\n', at) + 1;
+        if (!trim(script.substr(line, at - line)).starts_with('#')) return true;
+        at = std::min(script.find('\n', at), script.size());
+    }
+    return false;
+}
+
+}  // namespace berth::translation

@@ -1,0 +1,170 @@
+// A request as #SBATCH lines.
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "base/signal_names.h"
+#include "dialects/translate/portable_spec.h"
+
+namespace berth::translation {
+namespace {
+
+template <class Amount>
+auto largest(const std::vector<Chunk>& pieces, const Amount& amount) {
+    return std::invoke(amount, *std::ranges::max_element(pieces, {}, amount));
+}
+
+template <class Amount>
+bool is_even(const std::vector<Chunk>& pieces, const Amount& amount) {
+    return std::ranges::all_of(pieces, [&](const Chunk& piece) {
+        return std::invoke(amount, piece) == largest(pieces, amount);
+    });
+}
+
+// Slurm leaves the nodes open only for equal tasks, so other pieces each get a node.
+bool needs_nodes(const Resources& resources) {
+    const Chunk& first = resources.chunks.front();
+    return resources.hosts() || std::ranges::any_of(resources.chunks, [&](const Chunk& chunk) {
+               return chunk.tasks != 1 || chunk.cpus != first.cpus || chunk.gpus != first.gpus;
+           });
+}
+
+void write_open_shape(const Resources& resources, const std::string& model, Writing& out) {
+    const Chunk& task = resources.chunks.front();
+    if (resources.most_hosts > 0)
+        out.add("resources", "--nodes=", formatted("1-{}", resources.most_hosts));
+    out.add("resources", "--ntasks=", std::to_string(resources.tasks()));
+    if (task.cpus > 1) out.add("resources", "--cpus-per-task=", std::to_string(task.cpus));
+    if (task.gpus > 0)
+        out.add("resources", "--gpus-per-task=", formatted("{}{}", model, task.gpus));
+    if (resources.gpus_per_host > 0)
+        out.add("resources", "--gres=", formatted("gpu:{}{}", model, resources.gpus_per_host));
+    const Mib per_cpu =
+        resources.memory_per_cpu +
+        ((largest(resources.chunks, &Chunk::memory) + task.cpus - 1) / std::max(task.cpus, 1));
+    if (resources.memory_per_host > 0) {
+        out.add("resources", "--mem=", exact_size(resources.memory_per_host, "M", "G"));
+    } else if (per_cpu > 0) {
+        out.add("resources", "--mem-per-cpu=", exact_size(per_cpu, "M", "G"));
+    }
+}
+
+void write_node_shape(const Resources& resources, const std::string& model, Writing& out) {
+    std::vector<Chunk> pieces = whole_pieces(resources);
+    Resources whole;
+    for (Chunk& piece : pieces) piece.tasks = std::max(piece.tasks, 1);
+    whole.chunks = pieces;
+    out.add("resources", "--nodes=", std::to_string(whole.pieces()));
+    const int per_node = largest(pieces, &Chunk::tasks);
+    if (!is_even(pieces, &Chunk::tasks))
+        out.add("resources", "--ntasks=", std::to_string(whole.tasks()));
+    out.add("resources", "--ntasks-per-node=", std::to_string(per_node));
+    const int cpus =
+        largest(pieces, [](const Chunk& piece) { return divide_up(piece.cpus, piece.tasks); });
+    if (cpus > 1) out.add("resources", "--cpus-per-task=", std::to_string(cpus));
+    if (const int gpus = largest(pieces, &Chunk::gpus); gpus > 0)
+        out.add("resources", "--gres=", formatted("gpu:{}{}", model, gpus));
+    if (resources.memory_per_cpu > 0 &&
+        resources.memory() == resources.memory_per_cpu * resources.cpus()) {
+        out.add("resources", "--mem-per-cpu=", exact_size(resources.memory_per_cpu, "M", "G"));
+    } else if (const Mib memory = largest(pieces, &Chunk::memory); memory > 0) {
+        out.add("resources", "--mem=", exact_size(memory, "M", "G"));
+    }
+}
+
+void write_slurm_resources(const Resources& resources, Writing& out) {
+    const std::string model = gpu_kind_of(resources).model;
+    (needs_nodes(resources) ? write_node_shape : write_open_shape)(
+        resources, model.empty() ? "" : model + ":", out);
+    if (resources.all_memory) out.add("resources", "--mem=", "0");
+    if (resources.exclusive) out.add("resources", "--exclusive");
+    const std::string features = infix(resources.features, "&", "|", std::identity{});
+    if (!contains(features, "!")) out.add_given("resources", "--constraint=", features);
+    // A list of candidates would mean all of them here, unless it is of one.
+    const Strings& candidates = resources.candidate_hosts;
+    out.add_given(
+        "resources", "--nodelist=",
+        compress_hosts(candidates.size() == 1 && resources.hosts() == 1 ? candidates
+                                                                        : named_hosts(resources)));
+    out.add_given("resources", "--exclude=", compress_hosts(resources.excluded_hosts));
+}
+
+std::string slurm_dependency(const Dependency& dependency) {
+    const auto either = flat_leaves(dependency, Junction::any);
+    const bool is_any = either.size() > 1;
+    Strings terms;
+    for (const Condition& condition : is_any ? either : flat_leaves(dependency, Junction::all)) {
+        std::string word = after_word(condition);
+        if (condition.pairwise && word == "afterok") word = "aftercorr";
+        if (condition.milestone == Milestone::namesakes_ended) terms.emplace_back("singleton");
+        if (word.empty()) continue;
+        const auto minutes = condition.delay.count() / 60;
+        terms.push_back(formatted("{}:{}{}", word, condition.job.text(),
+                                  minutes > 0 ? formatted("+{}", minutes) : ""));
+    }
+    return join(terms, is_any ? "?" : ",");
+}
+
+void write_slurm_mail(const JobSpec& spec, Writing& out) {
+    const Mail& mail = spec.mail;
+    Strings events;
+    for (const auto& [wanted, name] :
+         {std::pair(mail.on_begin, "BEGIN"),
+          {mail.on_end, "END"},
+          {mail.on_failure, "FAIL"},
+          {mail.on_requeue, "REQUEUE"},
+          {mail.is_wanted() && mail.each_task && !spec.array.empty(), "ARRAY_TASKS"}}) {
+        if (wanted) events.emplace_back(name);
+    }
+    out.add_given("mail", "--mail-type=", join(events, ","));
+    out.add_given("mail", "--mail-user=", join(mail.addresses, ","));
+}
+
+void write_slurm_timing(const JobSpec& spec, Writing& out) {
+    if (spec.time_limit)
+        out.add("time", "--time=",
+                *spec.time_limit == Seconds{0} ? "UNLIMITED" : format_clock(*spec.time_limit));
+    if (spec.not_before) out.add("start", "--begin=", format_iso_time(*spec.not_before));
+    out.add_given("dependency", "--dependency=", slurm_dependency(spec.dependency));
+    if (spec.cancel_if_hopeless) out.add("hopeless", "--kill-on-invalid-dep=", "yes");
+    if (spec.hold) out.add("hold", "--hold");
+    if (spec.requeue) out.add("requeue", *spec.requeue ? "--requeue" : "--no-requeue");
+    if (const auto& warning = spec.stopping.warning) {
+        out.add("warning", "--signal=",
+                formatted("{}{}@{}", warning->target == SignalTarget::steps ? "" : "B:",
+                          signal_name(warning->signal).substr(3), warning->before_limit.count()));
+    }
+}
+
+}  // namespace
+
+Writing write_slurm(const Wish& wish) {
+    const JobSpec& spec = wish.spec;
+    Writing out{.array = spec.array};
+    out.add_given("name", "--job-name=", spec.name);
+    out.add_given("queue", "--partition=", spec.queue);
+    out.add_given("account", "--account=", spec.account);
+    out.add_given("qos", "--qos=", spec.qos);
+    out.add_given("reservation", "--reservation=", spec.reservation);
+    out.add_given("comment", "--comment=", spec.comment);
+    if (spec.nice > 0) out.add("nice", "--nice=", std::to_string(spec.nice));
+    write_slurm_resources(spec.resources, out);
+    write_slurm_timing(spec, out);
+    if (!spec.array.empty())
+        out.add(
+            "array", "--array=",
+            spec.array.text() + (spec.array_limit > 0 ? formatted("%{}", spec.array_limit) : ""));
+    const auto pattern = [&](const std::string& path) {
+        return spec.array.empty() && !contains(path, "%%") ? replaced(path, "%A", "%j") : path;
+    };
+    // Slurm would open them before their folder is made.
+    out.redirects = spec.program.make_folder && wish.names_output && !spec.streams.output.empty();
+    out.add_given("streams",
+                  "--output=", out.redirects ? "/dev/null" : pattern(spec.streams.output));
+    if (!out.redirects) out.add_given("streams", "--error=", pattern(spec.streams.error));
+    if (spec.streams.append_output) out.add("streams", "--open-mode=", "append");
+    write_slurm_mail(spec, out);
+    return out;
+}
+
+}  // namespace berth::translation

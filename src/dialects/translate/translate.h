@@ -1,0 +1,48 @@
+// Rewrites a script for another scheduler. docs/translate.md says what is carried, and how.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dialects/common/draft.h"
+
+namespace berth {
+
+constexpr std::string_view kNotCarried = "not-carried";
+
+struct Goal {
+    Dialect dialect = Dialect::slurm;
+    // The rest is for a script that berth submits itself.
+    bool is_followed = false;   // so its output should be written as it comes
+    std::string own_output;     // how the files start, where the script names none
+    Environment defaults;       // the site's variables
+    Strings container_command;  // empty for Apptainer's
+    std::vector<JobId> arrays;  // of the jobs that it waits for
+};
+
+struct Translation {
+    std::string text;
+    Findings findings;   // in place of the draft's
+    Streams logs;        // as log_patterns() gives them
+    IndexSet array;      // the indices as the scheduler has them
+    Strings outranking;  // variables that would win over the new directives
+};
+
+// `draft` was read from `script` at `origin`, and may have been changed since. A script that is in
+// that dialect already keeps every line that those changes leave alone.
+Translation translate(const Script& script, const Origin& origin, const Draft& draft,
+                      const Goal& goal);
+
+// PBS and LSF take a folder for a file, and only the disk can tell which a name is.
+void mark_log_folders(JobSpec& spec, Dialect to,
+                      const std::function<bool(const std::string&)>& is_folder);
+
+// The resources, time, name, queue and account, as options of that scheduler's commands.
+Strings session_arguments(const JobSpec& spec, Dialect dialect);
+
+// Where a job of any dialect writes, as absolute patterns of Slurm's. Joined streams have no
+// `error`.
+Streams log_patterns(const JobSpec& spec);
+
+}  // namespace berth

@@ -1,0 +1,209 @@
+#include "node/agent/agent.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+constexpr Seconds kRest{1};
+// Asking the driver is most of an idle agent's work, and a launch asks afresh anyway.
+constexpr int kTicksPerIdleSurvey = 5;
+
+void fence_off(const Share& stuck, JobId job, Hardware& hardware) {
+    for (Gpu& gpu : hardware.gpus) {
+        if (std::ranges::find(stuck.gpus, gpu.uuid, &Gpu::uuid) == stuck.gpus.end()) continue;
+        gpu.fault = formatted("a process of job {} will not die", job);
+    }
+    for (Cpu& cpu : hardware.layout) {
+        cpu.fenced = cpu.fenced || std::ranges::binary_search(stuck.threads, cpu.threads.at(0));
+    }
+}
+
+// Between the supervisor's own reports, a change in a GPU's load is told this often.
+constexpr Seconds kNewsInterval{2};
+
+bool is_news(const std::vector<std::optional<GpuSample>>& samples, const Activity& told) {
+    constexpr int kPercent = 5;
+    constexpr Mib kMemory = 256;
+    return !std::ranges::equal(samples, told.gpus, [](const auto& sample, const GpuUse& use) {
+        if (!sample || !use.latest) return !sample && !use.latest;
+        return std::abs(sample->busy - use.latest->busy) < kPercent &&
+               std::abs(sample->memory - use.latest->memory) < kMemory;
+    });
+}
+
+}  // namespace
+
+Agent::Agent(std::string node, std::string spool, Machine& machine)
+    : node_(std::move(node)), spool_(std::move(spool)), machine_(machine) {}
+
+void Agent::adopt(AttemptId attempt) { attempts_[attempt] = {.report = {.attempt = attempt}}; }
+
+void Agent::controller_connected(Instant now, std::optional<Address> address) {
+    hardware_ = survey();
+    Hello hello{
+        .node = node_, .spool = spool_, .hardware = hardware_, .address = std::move(address)};
+    for (const auto& [id, attempt] : attempts_)
+        hello.attempts.emplace_back(attempt.report).sent = now;
+    machine_.send_to_controller(hello);
+}
+
+void Agent::ordered(const Order& order, Instant now) {
+    const auto on_launch = [&](const Launch& wanted) {
+        if (!attempts_.contains(attempt_of(wanted.view.job))) launch(wanted, now);
+    };
+    const auto for_supervisor = [&](const auto& wanted) {
+        if constexpr (requires { wanted.attempt; })
+            machine_.send_to_supervisor(wanted.attempt, order);
+    };
+    const auto on_forget = [&](const Forget& wanted) {
+        // One that is stuck reports again when its last process has gone.
+        const auto found = attempts_.find(wanted.attempt);
+        if (found == attempts_.end() || found->second.report.stuck) return;
+        attempts_.erase(found);
+        machine_.discard(wanted.attempt);
+    };
+    const auto on_heartbeat = [&](const Heartbeat& heartbeat) {
+        last_contact_ = heartbeat.sent;
+        for (const auto& [id, attempt] : attempts_) {
+            if (attempt.has_lease) machine_.send_to_supervisor(id, order);
+        }
+    };
+    std::visit(Overloaded{on_launch, on_forget, on_heartbeat, for_supervisor}, order);
+}
+
+void Agent::launch(Launch launch, Instant now) {
+    const AttemptId id = attempt_of(launch.view.job);
+    Share& share = launch.view.job.allocation.at(launch.part);
+    Attempt& attempt = attempts_[id] = {.report = {.attempt = id},
+                                        .just_launched = true,
+                                        .uses_gpus = !share.gpus.empty(),
+                                        .has_lease = launch.rules.lease > Seconds{0}};
+    if (attempt.uses_gpus) refresh_hardware();
+    if (!find_gpus(share)) {
+        return end(attempt, Cause::declined, {}, now);
+    }
+    launch.confinement = hardware_.confinement;
+    launch.last_contact = last_contact_;
+    try {
+        machine_.start_supervisor(launch);
+    } catch (const Failure& failure) {
+        end(attempt, Cause::declined, failure.what(), now);
+    }
+}
+
+// The controller chose by UUID, from a list that may be stale by now.
+bool Agent::find_gpus(Share& share) const {
+    for (Gpu& gpu : share.gpus) {
+        const auto present = std::ranges::find(hardware_.gpus, gpu.uuid, &Gpu::uuid);
+        if (present == hardware_.gpus.end() || !present->fault.empty()) return false;
+        if (present->occupied && !share.shares_gpus) return false;
+        gpu = *present;
+    }
+    return true;
+}
+
+void Agent::supervisor_reported(const Report& report, Instant now) {
+    const auto found = attempts_.find(report.attempt);
+    if (found == attempts_.end()) return;
+    found->second.window.add(report.usage, idle_, now);
+    publish(found->second, report, now);
+}
+
+void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now) {
+    const auto found = attempts_.find(id);
+    if (found == attempts_.end()) return;
+    Attempt& attempt = found->second;
+    if (attempt.report.outcome && !attempt.report.stuck) return;
+    if (claim && claim->outcome) {
+        if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
+        return publish(attempt, *claim, now);
+    }
+    if (claim || attempt.report.ready) {
+        if (claim) attempt.report = *claim;
+        if (machine_.kill_leftovers(attempt.report)) {
+            return end(attempt, Cause::lost, "its supervisor was killed, or its node restarted",
+                       now);
+        }
+        attempt.report.node_fault = formatted("processes of job {} will not die", id.job);
+        return end(attempt, Cause::unaccounted, "its supervisor was killed", now);
+    }
+    end(attempt, Cause::declined,
+        attempt.just_launched ? "a supervisor could not write its claim; is the disk full?" : "",
+        now);
+}
+
+void Agent::health_checked(std::string problem) {
+    health_problem_ = std::move(problem);
+    refresh_hardware();
+}
+
+// NVML's own figure covers up to the last second, so less often would miss bursts of work.
+void Agent::sample_gpus(Instant now) {
+    for (auto& [id, attempt] : attempts_) {
+        if (attempt.report.outcome || attempt.report.gpus.empty()) continue;
+        std::vector<std::optional<GpuSample>> samples;
+        samples.reserve(attempt.report.gpus.size());
+        for (const auto& gpu : attempt.report.gpus) samples.push_back(machine_.sample(gpu));
+        attempt.window.add(samples, idle_, now);
+        if (attempt.report.ready && now - attempt.report.sent >= kNewsInterval &&
+            is_news(samples, attempt.report.activity))
+            publish(attempt, Report(attempt.report), now);
+    }
+}
+
+void Agent::tick(Instant now) {
+    sample_gpus(now);
+    const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
+    const bool rested = !launch_problem_.empty() && now >= rest_until_;
+    if (rested) launch_problem_.clear();
+    if (rested || ++ticks_ % kTicksPerIdleSurvey == 0 || !hardware_.gpu_problem.empty() ||
+        std::ranges::any_of(hardware_.gpus, may_come_free)) {
+        refresh_hardware();
+    }
+}
+
+void Agent::end(Attempt& attempt, Cause cause, std::string detail, Instant now) {
+    Report report = attempt.report;
+    report.outcome = {.cause = cause, .detail = std::move(detail), .at = now};
+    publish(attempt, report, now);
+}
+
+void Agent::publish(Attempt& attempt, const Report& report, Instant now) {
+    const bool fences_change = attempt.report.stuck || report.stuck;
+    attempt.report = report;
+    attempt.report.sent = now;
+    attempt.report.activity = attempt.window.activity(idle_, now);
+    attempt.just_launched = false;
+    // A reason for declining is a fault of the node's, so it rests while the job goes elsewhere.
+    const auto& outcome = report.outcome;
+    const bool rests = outcome && outcome->cause == Cause::declined && !outcome->detail.empty();
+    if (rests) {
+        launch_problem_ = outcome->detail;
+        rest_until_ = now + kRest;
+    }
+    // Or the job's own use of its GPUs would pass for someone else's.
+    if (rests || fences_change || (report.outcome && attempt.uses_gpus)) refresh_hardware();
+    machine_.send_to_controller(attempt.report);
+}
+
+Hardware Agent::survey() {
+    Hardware present = machine_.hardware();
+    present.problem = health_problem_.empty() ? launch_problem_ : health_problem_;
+    for (const auto& [id, attempt] : attempts_) {
+        if (attempt.report.stuck) fence_off(*attempt.report.stuck, id.job, present);
+    }
+    return present;
+}
+
+void Agent::refresh_hardware() {
+    Hardware present = survey();
+    if (present == hardware_) return;
+    hardware_ = std::move(present);
+    machine_.send_to_controller(hardware_);
+}
+
+}  // namespace berth

@@ -1,0 +1,80 @@
+// A node's state machine. It keeps nothing that the spool and the controller cannot give back,
+// so it may be killed at any moment. The operating system is behind Machine.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/interface.h"
+#include "node/agent/activity_window.h"
+#include "protocol/messages/orders.h"
+
+namespace berth {
+
+class Machine : public Interface {
+public:
+    // As it is at this moment.
+    virtual Hardware hardware() = 0;
+    // Empty if the card cannot be read.
+    virtual std::optional<GpuSample> sample(const std::string& gpu) = 0;
+    virtual void send_to_controller(const NodeMessage& message) = 0;
+    virtual void start_supervisor(const Launch& launch) = 0;
+    virtual void send_to_supervisor(AttemptId attempt, const Order& order) = 0;
+    // Ends the processes of a job whose supervisor has died. Returns whether all have gone.
+    virtual bool kill_leftovers(const Report& last_known) = 0;
+    virtual void discard(AttemptId attempt) = 0;
+};
+
+class Agent {
+public:
+    Agent(std::string node, std::string spool, Machine& machine);
+
+    void configure(const IdleTest& idle) { idle_ = idle; }
+    // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
+    void adopt(AttemptId attempt);
+
+    // `address` is where other hosts reach its jobs.
+    void controller_connected(Instant now, std::optional<Address> address = {});
+    void ordered(const Order& order, Instant now);
+    void supervisor_reported(const Report& report, Instant now);
+    // `claim` is what the supervisor left in the spool. Without one, the job never ran.
+    void supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now);
+    // `problem` is empty if the check passed.
+    void health_checked(std::string problem);
+    // Tells the controller if the hardware has changed.
+    void refresh_hardware();
+    // Call it every second or so: it samples the GPUs, notices changes in them, and ends a rest.
+    void tick(Instant now);
+
+private:
+    struct Attempt {
+        Report report;
+        bool just_launched = false;  // by this agent, and its supervisor has yet to report
+        // Unless the launch is known to say otherwise.
+        bool uses_gpus = true;
+        bool has_lease = true;
+        ActivityWindow window;
+    };
+
+    void launch(Launch launch, Instant now);
+    void end(Attempt& attempt, Cause cause, std::string detail, Instant now);
+    void publish(Attempt& attempt, const Report& report, Instant now);
+    void sample_gpus(Instant now);
+    Hardware survey();
+    bool find_gpus(Share& share) const;
+
+    std::string node_;
+    std::string spool_;
+    Machine& machine_;
+    Hardware hardware_;
+    std::string launch_problem_;
+    std::string health_problem_;
+    Instant rest_until_;
+    Millis last_contact_{0};
+    int ticks_ = 0;
+    IdleTest idle_;
+    std::map<AttemptId, Attempt> attempts_;
+};
+
+}  // namespace berth

@@ -1,0 +1,28 @@
+// Away from the controller, the agent takes the commands' socket. Each command gets a connection of
+// its own to the controller, which opens with who the kernel says is calling.
+#pragma once
+
+#include <map>
+
+#include "node/agent/uplink.h"
+
+namespace berth {
+
+class CommandRelay {
+public:
+    CommandRelay(const Home& home, Uplink& uplink, Loop& loop);
+
+    // The commands connect again by themselves.
+    void drop_all();
+
+private:
+    void accept(Fd socket);
+    void forward(const LinkPtr& command, const User& user, std::string_view message);
+    void give_up(const LinkPtr& command, const Error& reason);
+
+    Uplink& uplink_;
+    Loop& loop_;
+    std::map<LinkPtr, LinkPtr> upstreams_;  // by command
+};
+
+}  // namespace berth

@@ -1,0 +1,148 @@
+#include "node/cgroups/job_cgroup.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "node/cgroups/device_filter.h"
+#include "node/cgroups/hierarchy.h"
+#include "os/files.h"
+#include "os/system.h"
+
+namespace berth {
+namespace {
+
+void require_set(const std::string& path, std::string_view value) {
+    if (!set_cgroup_file(path, value))
+        fail_errno(formatted("write '{}' to", trim(value, "\n")), path);
+}
+
+// From /dev, not from NVML, so that a card that the site leaves out or cannot read is denied too.
+Strings gpu_device_files() {
+    constexpr std::string_view kStem = "nvidia";
+    Strings files;
+    for (const auto& name : list_folder("/dev")) {
+        if (name.starts_with(kStem) && all_digits(name.substr(kStem.size())))
+            files.push_back("/dev/" + name);
+    }
+    return files;
+}
+
+}  // namespace
+
+Confinement Fence::what_works() {
+    if (geteuid() != 0) return {.gap = "jobs are not confined, since berth is not running as root"};
+    Confinement works;
+    Strings lacking;
+    std::string reason;
+    for (const auto& [kind, label] : {std::pair(&Confinement::cores, "cores"),
+                                      {&Confinement::memory, "memory"},
+                                      {&Confinement::devices, "GPUs"}}) {
+        Confinement only;
+        only.*kind = true;
+        Fence trial;
+        try {
+            trial.raise("berth-trial-" + random_token(), {.memory = 64}, only);
+            works.*kind = true;
+        } catch (const Failure& failure) {
+            lacking.emplace_back(label);
+            reason = failure.what();
+        }
+        trial.remove();
+    }
+    if (!lacking.empty()) {
+        works.gap = formatted("jobs are not held to their {}: {}", join(lacking, " or "), reason);
+    }
+    return works;
+}
+
+void Fence::raise(const std::string& name, const Share& share, const Confinement& kinds) {
+    if (kinds.memory) limit_memory(name, share.memory);
+    if (kinds.cores) limit_cores(name, share.threads);
+    if (kinds.devices) limit_gpus(name, share.gpus);
+}
+
+std::string Fence::make(const std::string& base, const std::string& name) {
+    std::string folder = base + "/" + name;
+    if (!is_among(folder, folders_)) folders_.push_back(folder);
+    make_folders(folder, 0755);
+    return folder;
+}
+
+// Every NUMA node stays open, since on Grace Hopper some of them are the GPUs' memory.
+void Fence::limit_cores(const std::string& name, const std::vector<int>& threads) {
+    const auto [base, unified] = cgroup_base("cpuset");
+    const std::string folder = make(base, name);
+    if (!unified) require_set(folder + "/cpuset.mems", read_file(base + "/cpuset.mems"));
+    Strings numbers;
+    for (const int thread : threads) numbers.push_back(std::to_string(thread));
+    const std::string all = base + (unified ? "/cpuset.cpus.effective" : "/cpuset.cpus");
+    require_set(folder + "/cpuset.cpus", threads.empty() ? read_file(all) : join(numbers, ","));
+}
+
+void Fence::limit_memory(const std::string& name, Mib memory) {
+    const auto [base, unified] = cgroup_base("memory");
+    const std::string folder = make(base, name);
+    if (memory == 0) return;
+    const std::string bytes = std::to_string(memory * 1024 * 1024);
+    require_set(folder + (unified ? "/memory.max" : "/memory.limit_in_bytes"), bytes);
+    // These are there only if the kernel counts swap.
+    set_cgroup_file(folder + "/memory.swap.max", "0");
+    set_cgroup_file(folder + "/memory.memsw.limit_in_bytes", bytes);
+}
+
+void Fence::limit_gpus(const std::string& name, const std::vector<Gpu>& allowed) {
+    const auto [base, unified] = cgroup_base("devices");
+    const std::string folder = make(base, name);
+    Strings denied = gpu_device_files();
+    const auto own = std::erase_if(denied, [&](const std::string& file) {
+        return std::ranges::find(allowed, file, &Gpu::device) != allowed.end();
+    });
+    // Under WSL the cards have no files of their own, and there is nothing to deny.
+    if (own != allowed.size()) return;
+    deny_devices(folder, unified, denied);
+    hides_other_gpus_ = true;
+}
+
+void Fence::admit(pid_t pid) const {
+    for (const auto& folder : folders_) require_set(folder + "/cgroup.procs", std::to_string(pid));
+}
+
+std::vector<pid_t> Fence::members() const {
+    std::vector<pid_t> pids;
+    for (const auto& line : items(read({"cgroup.procs"}), "\n")) {
+        // A process of another pid namespace is listed as 0, which kill() would take for our group.
+        if (const auto pid = to_number(line).value_or(0); pid > 0)
+            pids.push_back(static_cast<pid_t>(pid));
+    }
+    return pids;
+}
+
+bool Fence::ran_out_of_memory() const {
+    return std::ranges::any_of(items(read({"memory.events", "memory.oom_control"}), "\n"),
+                               [](const std::string& line) {
+                                   return line.starts_with("oom_kill ") && line != "oom_kill 0";
+                               });
+}
+
+Mib Fence::peak_memory() const {
+    const std::string bytes = read({"memory.peak", "memory.max_usage_in_bytes"});
+    return std::strtoll(bytes.c_str(), nullptr, 10) / (Mib{1024} * 1024);
+}
+
+void Fence::remove() const {
+    for (const auto& folder : folders_) rmdir(folder.c_str());
+}
+
+std::string Fence::read(std::initializer_list<const char*> names) const {
+    for (const auto& folder : folders_) {
+        for (const char* name : names) {
+            if (auto text = try_read_file(folder + "/" + name)) return *text;
+        }
+    }
+    return {};
+}
+
+}  // namespace berth

@@ -1,0 +1,74 @@
+#include "node/supervisor/areas.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "dialects/common/runtime.h"
+#include "os/account.h"
+#include "os/files.h"
+
+namespace berth {
+namespace {
+
+// A project's folder is its group's, if the owner is in one that goes with it.
+std::optional<gid_t> project_group(const Launch& launch) {
+    for (const gid_t group : groups_of(launch.view.submission->owner)) {
+        const std::string name = group_name(group);
+        if (name == launch.view.spec().account || is_among("@" + name, launch.account_members))
+            return group;
+    }
+    return std::nullopt;
+}
+
+bool is_roots_alone(const Fd& folder) {
+    struct stat status{};
+    return fstat(folder.get(), &status) == 0 && status.st_uid == 0 &&
+           (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+// Makes the first part of the path that has a placeholder.
+void grant_area(const Launch& launch, const Area& area) {
+    const std::size_t start = area.path.rfind('/', area.path.find('{'));
+    const std::string pattern(cut(area.path.substr(start + 1), '/').before);
+    const std::string name = fill_in(pattern, {}, placeholders_of(launch));
+    const Fd parent = Fd::try_open(area.path.substr(0, start + 1), O_RDONLY | O_DIRECTORY);
+    if (name.empty() || contains(name, "/") || !is_roots_alone(parent) ||
+        mkdirat(parent.get(), name.c_str(), 0700) != 0)
+        return;
+    const User& owner = launch.view.submission->owner;
+    const auto group = contains(pattern, "{user}") ? std::nullopt : project_group(launch);
+    if (fchownat(parent.get(), name.c_str(), owner.uid, group.value_or(owner.gid),
+                 AT_SYMLINK_NOFOLLOW) == 0 &&
+        group)
+        std::ignore = fchmodat(parent.get(), name.c_str(), S_ISGID | S_IRWXU | S_IRWXG, 0);
+}
+
+}  // namespace
+
+void grant_areas(const Launch& launch) {
+    for (const Area& area : launch.habitat.areas) {
+        if (area.is_made_on_use() && geteuid() == 0) grant_area(launch, area);
+    }
+}
+
+void settle_in_areas(const Launch& launch) {
+    const Placeholders places = placeholders_of(launch);
+    for (const Area& area : launch.habitat.areas) {
+        const std::string folder = fill_in(area.path, {}, places);
+        if (folder.empty()) continue;
+        try {
+            if (area.is_made_on_use()) make_folders(folder);
+        } catch (const Failure&) {
+            continue;
+        }
+        // Whatever has the name already is the user's own.
+        if (!area.link.empty() && !places.home.empty() && is_folder(folder))
+            std::ignore = symlink(folder.c_str(), resolve_path(places.home, area.link).c_str());
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,22 @@
+// Runs the site's own programs: the prolog, the epilog and the health check.
+#pragma once
+
+#include <string>
+
+#include "base/environment.h"
+#include "protocol/messages/orders.h"
+
+namespace berth {
+
+// Empty if it may be run.
+std::string why_hook_is_unsafe(const std::string& program);
+
+// With no environment but `variables` and a fixed PATH. Returns what went wrong, or nothing.
+// A hook that outlasts `timeout` is killed, with its process group.
+std::string run_hook(std::string_view kind, const std::string& program, Environment variables,
+                     Seconds timeout);
+
+// Facts that berth vouches for. Nothing that the job's owner wrote is among them.
+Environment hook_variables(const Launch& launch);
+
+}  // namespace berth

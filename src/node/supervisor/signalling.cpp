@@ -1,0 +1,97 @@
+#include "node/supervisor/signalling.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+
+#include "os/clock.h"
+#include "os/process.h"
+#include "os/process_tree.h"
+#include "steps/server/names.h"
+
+namespace berth {
+namespace {
+
+void signal_guests(const Fence& fence, const std::vector<ProcessInfo>& own, int number) {
+    const std::vector<pid_t> members = fence.members();
+    std::set<pid_t> guests(members.begin(), members.end());
+    for (const ProcessInfo& process : own) guests.erase(process.pid);
+    for (const pid_t pid : guests) kill(pid, number);
+}
+
+}  // namespace
+
+void signal_job(const Fence& fence, pid_t script, int number, SignalTarget target) {
+    const std::vector<ProcessInfo> processes = descendants_of(getpid());
+    std::set<pid_t> in_steps;
+    for (const ProcessInfo& process : processes) {
+        if (process.name == kStepShepherdName || in_steps.contains(process.parent))
+            in_steps.insert(process.pid);
+        bool wanted = number == SIGCONT || !is_helper(process.name);
+        if (target == SignalTarget::script)
+            wanted = process.pid == script && process.name != kDeskName;
+        if (target == SignalTarget::steps) wanted = wanted && in_steps.contains(process.pid);
+        if (wanted) kill(process.pid, number);
+    }
+    if (target == SignalTarget::everything) signal_guests(fence, processes, number);
+}
+
+void ask_job_to_end(const Fence& fence, int number) {
+    freeze_descendants_of(getpid());
+    signal_job(fence, 0, number, SignalTarget::everything);
+    signal_job(fence, 0, SIGCONT, SignalTarget::everything);
+}
+
+void suspend_job(const Fence& fence, bool suspended) {
+    if (!suspended) return signal_job(fence, 0, SIGCONT, SignalTarget::everything);
+    const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
+    signal_guests(fence, processes, SIGSTOP);
+    for (const ProcessInfo& process : processes) {
+        if (is_helper(process.name)) kill(process.pid, SIGCONT);
+    }
+}
+
+void kill_job(const Fence& fence, bool spare_helpers) {
+    const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
+    signal_guests(fence, processes, SIGKILL);
+    for (const ProcessInfo& process : processes) {
+        kill(process.pid, spare_helpers && is_helper(process.name) ? SIGCONT : SIGKILL);
+    }
+}
+
+bool kill_by_traces(const Traces& traces) {
+    constexpr Seconds kPatience{2};
+    constexpr Millis kPause{5};
+    const Fence fence(traces.cgroups);
+    for (const Deadline deadline(kPatience); !deadline.passed(); pause_for(kPause)) {
+        std::vector<pid_t> pids = fence.members();
+        for (const ProcessInfo& process : processes_marked(traces.tmp_folder)) {
+            // Anyone can put the mark on a process of their own.
+            if (owner_of(process.pid) == traces.owner.uid) pids.push_back(process.pid);
+        }
+        if (pids.empty()) return true;
+        for (const pid_t pid : pids) kill(pid, SIGKILL);
+    }
+    return false;
+}
+
+Fd start_keeper(const Traces& traces) {
+    Pipe lifeline = make_pipe();
+    const pid_t child = fork();
+    if (child == 0) {
+        const pid_t keeper = fork();
+        if (keeper != 0) _exit(keeper < 0 ? 1 : 0);
+        prctl(PR_SET_NAME, "berth-keeper");
+        dup2(lifeline.read.get(), STDIN_FILENO);
+        close_descriptors_from(3);
+        read_some(STDIN_FILENO);
+        _exit(kill_by_traces(traces) ? 0 : 1);
+    }
+    if (child < 0 || wait_for(child).shell_code() != 0)
+        fail(Code::system, "cannot start the job's keeper");
+    return std::move(lifeline.write);
+}
+
+}  // namespace berth

@@ -1,0 +1,26 @@
+// Sends signals to a job's processes: all those below the supervisor, and any others in its fence,
+// such as a login that was put there.
+#pragma once
+
+#include "node/cgroups/job_cgroup.h"
+#include "os/fd.h"
+#include "protocol/messages/orders.h"
+
+namespace berth {
+
+void signal_job(const Fence& fence, pid_t script, int number, SignalTarget target);
+// Like signal_job for everything, but reaches a child that is just being started, and a stopped
+// one.
+void ask_job_to_end(const Fence& fence, int number);
+// Stops all but berth's own helpers, or lets them go on.
+void suspend_job(const Fence& fence, bool suspended);
+// berth's own helpers may be spared, so that they can pass on the job's last words.
+void kill_job(const Fence& fence, bool spare_helpers);
+
+// For when the supervisor is dead. Returns whether all the job's processes have gone.
+bool kill_by_traces(const Traces& traces);
+// Starts a process that does that as soon as the descriptor closes. A lease must hold even if the
+// supervisor and the agent both die. Call it before becoming a subreaper.
+Fd start_keeper(const Traces& traces);
+
+}  // namespace berth

@@ -1,0 +1,59 @@
+// A node's record of its attempts, shared by the agent and the supervisors. For each attempt:
+//
+//   JOB.N.sock   the supervisor listens here, so a refused connection means that it is dead
+//   JOB.N.claim  made durable before the job runs, and later given its outcome
+//   JOB.N.door   the job's owner starts steps here
+//   JOB.N.secret what a client on another host must know to be let through to the door
+//   JOB.N/       the script and the node files; belongs to the job's owner
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "os/fd.h"
+#include "protocol/messages/orders.h"
+
+namespace berth {
+
+// The descriptors that a supervisor is started with.
+constexpr int kLaunchFd = 3;
+constexpr int kListenerFd = 4;
+
+class Spool {
+public:
+    explicit Spool(std::string path) : path_(std::move(path)) {}
+
+    // Creates the spool if need be. A new identity tells the controller that claims were lost.
+    std::string identity() const;
+    std::set<AttemptId> attempts() const;
+
+    std::string folder(AttemptId attempt) const;
+    std::string socket(AttemptId attempt) const { return folder(attempt) + ".sock"; }
+    std::string claim(AttemptId attempt) const { return folder(attempt) + ".claim"; }
+
+    std::string door(AttemptId attempt) const { return folder(attempt) + kDoorSuffix; }
+    std::string secret(AttemptId attempt) const { return folder(attempt) + ".secret"; }
+
+    bool has_claim(AttemptId attempt) const;
+    // Empty if the job never ran.
+    std::optional<Report> read_claim(AttemptId attempt) const;
+    void discard(AttemptId attempt) const;
+
+private:
+    std::string path_;
+};
+
+class Claim {
+public:
+    // Takes all the room that it will need, so that a full disk cannot lose the outcome.
+    Claim(const Spool& spool, AttemptId attempt);
+
+    bool write(const Report& report) const;
+    void sync() const;
+
+private:
+    Fd file_;
+};
+
+}  // namespace berth

@@ -1,0 +1,26 @@
+// Turns a freshly forked process into the job's script, or into its desk.
+#pragma once
+
+#include <string>
+
+#include "config/layout/layout.h"
+#include "dialects/common/runtime.h"
+#include "node/cgroups/job_cgroup.h"
+#include "os/fd.h"
+
+namespace berth {
+
+struct Entrance {
+    const Launch& launch;
+    const Surroundings& surroundings;
+    const Home& home;
+    const Fence& fence;
+};
+
+// Each becomes the user before it touches any path of the user's, so a hung file system stalls only
+// this process. If it cannot start, it sends the supervisor a Report with an outcome. The script
+// sends one with its logs once they are open.
+[[noreturn]] void become_script(const Entrance& entrance, Fd supervisor);
+[[noreturn]] void become_desk(const Entrance& entrance, const Fd& door, Fd supervisor);
+
+}  // namespace berth

@@ -1,0 +1,16 @@
+// The pseudo-terminals that a job's processes are on, logins that were put into it included.
+#pragma once
+
+#include <optional>
+
+#include "node/cgroups/job_cgroup.h"
+#include "os/process_tree.h"
+
+namespace berth {
+
+// `own` are the processes below the supervisor.
+Strings terminals_of(const std::vector<ProcessInfo>& own, const Fence& fence);
+// No earlier than the truth.
+std::optional<Instant> last_input_on(const Strings& terminals);
+
+}  // namespace berth

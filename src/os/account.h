@@ -1,0 +1,31 @@
+// Users and their groups, and acting as one of them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "base/user.h"
+
+namespace berth {
+
+std::optional<User> find_user(const std::string& name);
+// The primary group and the others.
+std::vector<gid_t> groups_of(const User& user);
+std::string group_name(gid_t gid);
+// Their name, and each group's after an @.
+std::vector<std::string> identities_of(const User& user);
+// Fails unless `user`, as `there` knows them, is the same user on this host.
+void require_same_user(const User& user, std::string_view there);
+
+// For good. Does nothing if this process is that user already.
+void become(const User& user);
+// Runs `action` as the user, in a child, which is left to finish by itself if it takes longer than
+// `patience`.
+void run_as(const User& user, Millis patience, const std::function<void()>& action);
+
+}  // namespace berth

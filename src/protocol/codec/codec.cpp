@@ -1,0 +1,286 @@
+// Whole numbers, enumerators and times are signed varints. A variant is a message whose one field
+// has the number of the alternative, as a protobuf `oneof` does, and a map is repeated pairs.
+#include "protocol/codec/codec.h"
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "protocol/codec/schema.h"
+
+namespace berth {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+using protozero::pbf_writer;
+using Tag = protozero::pbf_tag_type;
+
+constexpr int kDeepestNesting = 64;
+
+template <class T, template <class...> class Template>
+constexpr bool kIsA = false;
+template <template <class...> class Template, class... Args>
+constexpr bool kIsA<Template<Args...>, Template> = true;
+
+template <class T>
+constexpr bool kIsOptionalList = false;
+template <class Element>
+constexpr bool kIsOptionalList<std::optional<std::vector<Element>>> = true;
+
+template <class T>
+concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
+template <class T, class... Members>
+concept HasAnotherMember = requires(Members... members) { T{members..., {}}; };
+
+[[noreturn]] void malformed(std::string_view problem) {
+    fail(Code::bad_state, "cannot read a message: " + std::string(problem),
+         "if berth was upgraded, restart it with: berth down && berth up");
+}
+
+struct Output {
+    std::string& bytes;
+    // A field that is zero or empty, and is so by default, is left out. What is stored
+    // must not change its meaning when a default does.
+    bool is_terse = false;
+
+    pbf_writer writer() const { return pbf_writer(bytes); }
+};
+
+template <class T>
+void write_body(Output out, const T& message);
+
+// In place, with one byte kept for the length, which is enough for most.
+template <class T>
+void write_nested(Output out, Tag tag, const T& message) {
+    out.writer().add_bytes(tag, "", 0);
+    const std::size_t start = out.bytes.size();
+    write_body(out, message);
+    std::array<char, protozero::max_varint_length> length{};
+    const int size = protozero::add_varint_to_buffer(length.data(), out.bytes.size() - start);
+    size == 1
+        ? void(out.bytes[start - 1] = length[0])
+        : void(out.bytes.replace(start - 1, 1, length.data(), static_cast<std::size_t>(size)));
+}
+
+template <class T>
+bool is_blank(const T& value) {
+    if constexpr (Number<T> || kIsA<T, std::chrono::duration> || std::is_same_v<T, std::string>) {
+        return value == T{};
+    } else {
+        return false;
+    }
+}
+
+template <class T>
+void write_field(Output out, Tag tag, const T& value) {
+    if constexpr (Number<T>) {
+        out.writer().add_sint64(tag, static_cast<std::int64_t>(value));
+    } else if constexpr (std::is_same_v<T, double>) {
+        out.writer().add_double(tag, value);
+    } else if constexpr (kIsA<T, std::chrono::duration>) {
+        out.writer().add_sint64(tag, value.count());
+    } else if constexpr (kIsA<T, std::chrono::time_point>) {
+        out.writer().add_sint64(tag, value.time_since_epoch().count());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        out.writer().add_bytes(tag, value);
+    } else if constexpr (kIsOptionalList<T>) {
+        // In a message of its own, so that an empty list differs from none.
+        if (value) write_field(out, tag, std::pair(*value, 0));
+    } else if constexpr (kIsA<T, std::optional> || kIsA<T, std::shared_ptr>) {
+        if (value) write_field(out, tag, *value);
+    } else if constexpr (kIsA<T, std::vector> || kIsA<T, std::map>) {
+        for (const auto& element : value) write_field(out, tag, element);
+    } else {
+        write_nested(out, tag, value);
+    }
+}
+
+template <class T>
+void write_body(Output out, const T& message) {
+    if constexpr (kIsA<T, std::variant>) {
+        std::visit(
+            [&](const auto& one) { write_field(out, static_cast<Tag>(message.index() + 1), one); },
+            message);
+    } else if constexpr (kIsA<T, std::pair>) {
+        write_field(out, 1, message.first);
+        write_field(out, 2, message.second);
+    } else {
+        schema::fields(message, [&]<class... Members>(const Members&... members) {
+            static_assert(!HasAnotherMember<T, Members...>, "schema.h leaves out a member");
+            static const T kUsual{};
+            schema::fields(kUsual, [&](const Members&... usual) {
+                [[maybe_unused]] Tag tag = 0;
+                ((++tag, out.is_terse && is_blank(members) && is_blank(usual)
+                             ? void()
+                             : write_field(out, tag, members)),
+                 ...);
+            });
+        });
+    }
+}
+
+// What a message may still take.
+struct Allowance {
+    int depth = kDeepestNesting;
+    // Two bytes can stand for an element of hundreds.
+    std::size_t room = std::numeric_limits<std::size_t>::max();
+    // So that sums of times cannot overflow.
+    std::optional<std::chrono::years> longest;
+
+    void take(std::size_t bytes) {
+        if (bytes > room) fail(Code::too_large, "the request has too many parts", "split it up");
+        room -= bytes;
+    }
+};
+
+constexpr Allowance kForRequests{.room = std::size_t{64} << 20U,
+                                 .longest = std::chrono::years{100'000}};
+
+template <class T>
+void read_body(pbf_reader in, T& message, Allowance& left);
+
+void expect(const pbf_reader& in, pbf_wire_type type) {
+    if (in.wire_type() != type) malformed("a field has the wrong type");
+}
+
+template <class T>
+void read_field(pbf_reader& in, T& value, Allowance& left) {
+    if constexpr (Number<T>) {
+        expect(in, pbf_wire_type::varint);
+        value = static_cast<T>(in.get_sint64());
+    } else if constexpr (kIsA<T, std::chrono::duration>) {
+        expect(in, pbf_wire_type::varint);
+        value = T(in.get_sint64());
+        if (left.longest) value = std::clamp<T>(value, -*left.longest, *left.longest);
+    } else if constexpr (std::is_same_v<T, double>) {
+        expect(in, pbf_wire_type::fixed64);
+        value = in.get_double();
+    } else if constexpr (kIsA<T, std::chrono::time_point>) {
+        typename T::duration since_epoch{};
+        read_field(in, since_epoch, left);
+        value = T(since_epoch);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        expect(in, pbf_wire_type::length_delimited);
+        const protozero::data_view bytes = in.get_view();
+        value.assign(bytes.data(), bytes.size());
+    } else if constexpr (kIsOptionalList<T>) {
+        std::pair<typename T::value_type, int> wrapped;
+        read_field(in, wrapped, left);
+        value = std::move(wrapped.first);
+    } else if constexpr (kIsA<T, std::optional>) {
+        read_field(in, value.emplace(), left);
+    } else if constexpr (kIsA<T, std::shared_ptr>) {
+        auto pointee = std::make_shared<std::remove_const_t<typename T::element_type>>();
+        read_field(in, *pointee, left);
+        value = std::move(pointee);
+    } else if constexpr (kIsA<T, std::vector>) {
+        left.take(sizeof(typename T::value_type));
+        read_field(in, value.emplace_back(), left);
+    } else if constexpr (kIsA<T, std::map>) {
+        std::pair<typename T::key_type, typename T::mapped_type> entry;
+        left.take(sizeof entry);
+        read_field(in, entry, left);
+        value.insert(value.end(), std::move(entry));
+    } else {
+        expect(in, pbf_wire_type::length_delimited);
+        read_body(in.get_message(), value, left);
+    }
+}
+
+template <std::size_t Index = 0, class Variant>
+void read_alternative(pbf_reader& in, Variant& variant, Allowance& left) {
+    if constexpr (Index == std::variant_size_v<Variant>) {
+        malformed("it is of a kind that this version does not know");
+    } else if (in.tag() == Index + 1) {
+        read_field(in, variant.template emplace<Index>(), left);
+    } else {
+        read_alternative<Index + 1>(in, variant, left);
+    }
+}
+
+template <class T>
+void read_body(pbf_reader in, T& message, Allowance& left) {
+    if (left.depth-- < 0) malformed("it nests too deeply");
+    const auto read_members = [&](auto&... members) {
+        while (in.next()) {
+            [[maybe_unused]] Tag tag = 0;
+            if (!((in.tag() == ++tag && (read_field(in, members, left), true)) || ...)) in.skip();
+        }
+    };
+    if constexpr (kIsA<T, std::variant>) {
+        if (!in.next()) malformed("it is empty");
+        read_alternative(in, message, left);
+    } else if constexpr (kIsA<T, std::pair>) {
+        read_members(message.first, message.second);
+    } else {
+        schema::fields(message, read_members);
+    }
+    ++left.depth;
+    if constexpr (std::is_same_v<T, IndexSet>) {
+        if (!message.well_formed()) malformed("an array's indices are out of order");
+    } else if constexpr (std::is_same_v<T, JobView>) {
+        if (!message.submission) malformed("a job lacks its request");
+    }
+}
+
+}  // namespace
+
+template <class Message>
+std::string encode(const Message& message) {
+    std::string bytes;
+    write_body({bytes, std::is_same_v<Message, Reply>}, message);
+    return bytes;
+}
+
+template <class Message>
+std::string encode_tersely(const Message& message) {
+    std::string bytes;
+    write_body({bytes, true}, message);
+    return bytes;
+}
+
+template std::string encode_tersely(const Submission&);
+
+template <class Message>
+Message decode(std::string_view bytes) {
+    Message message;
+    Allowance left = std::is_same_v<Message, Request> ? kForRequests : Allowance{};
+    try {
+        read_body(pbf_reader(bytes.data(), bytes.size()), message, left);
+    } catch (const protozero::exception& problem) {
+        malformed(problem.what());
+    }
+    return message;
+}
+
+#define BERTH_CODEC(Message)                     \
+    template std::string encode(const Message&); \
+    template Message decode<Message>(std::string_view)
+
+BERTH_CODEC(Request);
+BERTH_CODEC(Reply);
+BERTH_CODEC(Order);
+BERTH_CODEC(NodeMessage);
+BERTH_CODEC(Launch);
+BERTH_CODEC(Report);
+BERTH_CODEC(Submission);
+BERTH_CODEC(Payload);
+BERTH_CODEC(Job);
+BERTH_CODEC(Node);
+BERTH_CODEC(Commitments);
+BERTH_CODEC(Token);
+BERTH_CODEC(Chore);
+BERTH_CODEC(History);
+BERTH_CODEC(Call);
+BERTH_CODEC(Answer);
+BERTH_CODEC(Dial);
+BERTH_CODEC(MpiLayout);
+BERTH_CODEC(MpiNote);
+BERTH_CODEC(MpiReport);
+BERTH_CODEC(MpiExchange);
+
+}  // namespace berth

@@ -1,0 +1,31 @@
+// What a step's PMIx server tells its shepherd, and the servers of its other nodes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "protocol/messages/steps.h"
+
+namespace berth {
+
+struct MpiVariables {
+    std::vector<Task> of_tasks;  // only their variables
+};
+
+using MpiReport = std::variant<Error, MpiVariables, MpiNote, Aborted>;
+
+// The content of an MpiNote.
+struct MpiExchange {
+    enum class Kind : std::uint8_t { arrival, departure, question, answer, receipt };
+
+    Kind kind = Kind::arrival;
+    std::string subject;  // the ranks of a fence, or the number of a question
+    int rank = 0;         // whose data is asked for
+    int status = 0;
+    std::string data;
+    int number = 0;  // counts those from one node to another; in a receipt, how many have come
+};
+
+}  // namespace berth

@@ -1,0 +1,205 @@
+#include "replay/replay.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "controller/core/controller.h"
+#include "replay/memory_ledger.h"
+
+namespace berth {
+namespace {
+
+// Equal pieces, on as few nodes as can hold its GPUs unless the trace says how many.
+Resources resources_for(const TraceJob& job, int gpus_per_node, std::size_t nodes_in_all) {
+    const int cpus = std::max({job.cpus, job.nodes, 1});
+    int nodes = std::max(std::min(job.nodes, static_cast<int>(nodes_in_all)),
+                         divide_up(job.gpus, std::max(gpus_per_node, 1)));
+    if (nodes == 0 && nodes_in_all > 1)
+        return {.chunks = {{.count = cpus}},
+                .memory_per_cpu = job.memory / cpus,
+                .cpus_are_named = true};
+    nodes = std::max(nodes, 1);
+    Resources resources{
+        .spread = Spread::scatter, .memory_per_host = job.memory / nodes, .cpus_are_named = true};
+    for (const int extra : {1, 0}) {
+        const int count = extra == 1 ? job.gpus % nodes : nodes - (job.gpus % nodes);
+        if (count > 0)
+            resources.chunks.push_back({.count = count,
+                                        .cpus = divide_up(cpus, nodes),
+                                        .gpus = (job.gpus / nodes) + extra});
+    }
+    return resources;
+}
+
+// Jain's index: 1 if all are equal.
+double evenness(const std::map<std::string, std::pair<double, int>>& sums) {
+    double total = 0;
+    double squares = 0;
+    for (const auto& [user, sum] : sums) {
+        const double mean = sum.first / sum.second;
+        total += mean;
+        squares += mean * mean;
+    }
+    return squares > 0 ? total * total / (squares * static_cast<double>(sums.size())) : 1;
+}
+
+class Replay {
+public:
+    Replay(const Trace& trace, Site site, const std::vector<Node>& nodes)
+        : trace_(trace), state_(std::move(site), ledger_, 0) {
+        operator_.identities = state_.site.everyone_allowed();
+        for (const Node& node : nodes) {
+            node_joined(state_, {node.name, "spool", node.hardware}, now_);
+            gpus_per_node_ = std::max(gpus_per_node_, static_cast<int>(node.hardware.gpus.size()));
+            cpus_ += node.hardware.cpus;
+            gpus_ += static_cast<double>(node.hardware.gpus.size());
+        }
+    }
+
+    PolicyResult run() {
+        auto next = trace_.jobs.begin();
+        while (next != trace_.jobs.end() || !ends_.empty()) {
+            const Instant arrival =
+                next == trace_.jobs.end() ? Instant::max() : Instant{next->submitted};
+            const Instant end = ends_.empty() ? Instant::max() : ends_.begin()->first;
+            now_ = std::max(now_,
+                            std::min({arrival, end, next_wake(state_).value_or(Instant::max())}));
+            while (!ends_.empty() && ends_.begin()->first <= now_)
+                finish(ends_.extract(ends_.begin()).value().second);
+            for (; next != trace_.jobs.end() && Instant{next->submitted} <= now_; ++next)
+                add(*next);
+            settle();
+        }
+        return summary();
+    }
+
+private:
+    struct Run {
+        const TraceJob* job = nullptr;
+        Instant started;
+    };
+
+    void add(const TraceJob& job) {
+        const Site& site = state_.site;
+        Caller caller = operator_;
+        caller.user = {uids_.try_emplace(job.user, 1000 + uids_.size()).first->second, 0, job.user};
+        SubmitRequest request{
+            .spec = {.queue = site.find_queue(job.queue) == nullptr ? "" : job.queue,
+                     .account = site.find_account(job.account) == nullptr ? "" : job.account,
+                     .resources = resources_for(job, gpus_per_node_, state_.nodes.size()),
+                     .time_limit = job.limit,
+                     .qos = site.find_qos(job.qos) == nullptr ? "" : job.qos}};
+        try {
+            const JobId id = submit(state_, caller, request, now_).id;
+            runs_[id] = {&job};
+            if (!state_.entries.at(id).submission->awaited.empty())
+                approve(state_, operator_, {Verb::approve, {.jobs = {{id}}}});
+        } catch (const Failure& failure) {
+            if (result_.first_refusal.empty()) result_.first_refusal = failure.what();
+        }
+    }
+
+    void report(const std::string& node, AttemptId attempt, std::optional<Cause> cause) {
+        Report news{.attempt = attempt, .ready = true, .sent = now_};
+        if (cause) news.outcome = {.cause = *cause, .at = now_};
+        node_reported(state_, node, news, now_);
+    }
+
+    void finish(JobId id) {
+        const Job& job = state_.jobs.at(id);
+        const Run& run = runs_.at(id);
+        // One that has been told to give way will be run again.
+        if (!job.give_way_at) finished_.push_back(run);
+        last_end_ = now_;
+        report(std::string(job.allocation[0].node), attempt_of(job), Cause::exited);
+    }
+
+    // Plays the nodes' part, until there is nothing more to do at this moment.
+    void settle() {
+        do {
+            dispatch(state_, now_);
+            const Effects effects = std::exchange(state_.effects, {});
+            for (const auto& [node, order] : effects.orders) obey(node, order);
+        } while (has_work(state_) || !state_.effects.orders.empty());
+    }
+
+    void obey(const std::string& node, const Order& order) {
+        if (const auto* launch = std::get_if<Launch>(&order)) {
+            const Job& job = launch->view.job;
+            if (launch->part > 0) return report(node, attempt_of(job), std::nullopt);
+            Run& run = runs_.at(job.id);
+            run.started = now_;
+            ends_.emplace(now_ + run.job->run, job.id);
+        } else if (const auto* stop = std::get_if<Stop>(&order)) {
+            const Run& run = runs_.at(stop->attempt.job);
+            ends_.erase({run.started + run.job->run, stop->attempt.job});
+            report(node, stop->attempt, Cause::cancelled);
+        } else if (const auto* adjust = std::get_if<Adjust>(&order)) {
+            preempted_.insert(adjust->attempt);
+        }
+    }
+
+    PolicyResult summary() {
+        constexpr double kShortestRun = 10;
+        const bool by_gpus = gpus_ > 0 && std::ranges::any_of(trace_.jobs, [](const TraceJob& job) {
+                                 return job.gpus > 0;
+                             });
+        std::vector<double> waits;
+        std::map<std::string, std::pair<double, int>> speeds;  // by user
+        double slowdowns = 0;
+        double used = 0;
+        for (const auto& [job, started] : finished_) {
+            const auto ran = static_cast<double>(job->run.count());
+            const double wait =
+                waits.emplace_back(in_hours(started - Instant{job->submitted}) * 3600);
+            const double slowdown = std::max((wait + ran) / std::max(ran, kShortestRun), 1.0);
+            slowdowns += slowdown;
+            speeds[job->user].first += 1 / slowdown;
+            ++speeds[job->user].second;
+            used += ran * (by_gpus ? job->gpus : job->cpus);
+        }
+        result_.jobs = std::ssize(waits);
+        result_.refused = std::ssize(trace_.jobs) - result_.jobs;
+        result_.preemptions = std::ssize(preempted_);
+        if (waits.empty()) return result_;
+        std::ranges::sort(waits);
+        const auto count = static_cast<double>(waits.size());
+        const double span = in_hours(last_end_ - Instant{trace_.jobs.front().submitted}) * 3600;
+        result_.mean_bounded_slowdown = slowdowns / count;
+        result_.mean_wait = std::accumulate(waits.begin(), waits.end(), 0.0) / count;
+        result_.median_wait = waits[waits.size() / 2];
+        result_.wait_of_95_percent = waits[waits.size() * 95 / 100];
+        result_.longest_wait = waits.back();
+        result_.utilisation = span > 0 ? used / (span * (by_gpus ? gpus_ : cpus_)) : 0;
+        result_.fairness = evenness(speeds);
+        return result_;
+    }
+
+    const Trace& trace_;
+    MemoryLedger ledger_;
+    State state_;
+    Caller operator_;
+    Instant now_;
+    Instant last_end_;
+    int gpus_per_node_ = 0;
+    double cpus_ = 0;
+    double gpus_ = 0;
+    std::map<std::string, uid_t> uids_;
+    std::unordered_map<JobId, Run> runs_;
+    std::set<std::pair<Instant, JobId>> ends_;
+    std::set<AttemptId> preempted_;
+    std::vector<Run> finished_;
+    PolicyResult result_;
+};
+
+}  // namespace
+
+PolicyResult replay(const Trace& trace, Site site, const std::vector<Node>& nodes) {
+    site.nodes.clear();
+    for (const Node& node : nodes)
+        site.nodes.push_back({.name = node.name, .features = node.features, .role = node.role});
+    site.habitat = {};
+    return Replay(trace, std::move(site), nodes).run();
+}
+
+}  // namespace berth

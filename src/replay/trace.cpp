@@ -1,0 +1,121 @@
+#include "replay/trace.h"
+
+#include <zlib.h>
+
+#include <cmath>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/format.h"
+#include "os/files.h"
+
+namespace berth {
+namespace {
+
+// The Standard Workload Format: 18 numbers on a line, with -1 for what is not known.
+void add_swf_job(std::string_view line, int number, Trace& trace) {
+    constexpr std::size_t kFieldsNeeded = 9;
+    const Strings fields = items(line, " \t");
+    const auto refuse = [&](std::string problem) {
+        fail({.code = Code::bad_value,
+              .message = std::move(problem),
+              .fix = "an SWF line has 18 numbers; a CSV file needs a header",
+              .place = {number}});
+    };
+    if (fields.size() < kFieldsNeeded)
+        refuse(formatted("this line has only {}", counted(std::ssize(fields), "field")));
+    const auto field = [&](std::size_t position) -> std::int64_t {
+        if (position > fields.size() || fields[position - 1].starts_with('-')) return -1;
+        const auto value = to_decimal(fields[position - 1]);
+        if (!value || *value > 4e9)
+            refuse(formatted("field {} is {}, which is not a likely number", position,
+                             in_quotes(fields[position - 1])));
+        return std::llround(value.value_or(0));
+    };
+    const std::int64_t size = field(8) > 0 ? field(8) : field(5);
+    if (field(2) < 0 || field(4) < 0 || size <= 0 || size > kMaxCount) return void(++trace.skipped);
+    const auto name = [&](std::size_t position) {
+        return field(position) < 0 ? "" : std::to_string(field(position));
+    };
+    trace.jobs.push_back({.submitted = Seconds{field(2)},
+                          .run = Seconds{field(4)},
+                          .limit = field(9) > 0 ? std::optional(Seconds{field(9)}) : std::nullopt,
+                          .cpus = static_cast<int>(size),
+                          .user = name(12),
+                          .account = name(13),
+                          .queue = name(15)});
+}
+
+Trace parse_swf(std::string_view text) {
+    Trace trace;
+    int number = 0;
+    for (const auto whole : split(text, "\n")) {
+        const std::string_view line = trim(whole);
+        ++number;
+        if (!line.starts_with(';')) {
+            if (!line.empty()) add_swf_job(line, number, trace);
+            continue;
+        }
+        const auto [key, value, found] = cut(line.substr(1), ':');
+        const auto count = to_number(cut(trim(value), ' ').before).value_or(0);
+        if ((trim(key) == "MaxProcs" || (trim(key) == "MaxNodes" && trace.processors == 0)) &&
+            count <= kMaxCount)
+            trace.processors = static_cast<int>(count);
+    }
+    return trace;
+}
+
+}  // namespace
+
+std::string read_trace_file(const std::string& path) {
+    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
+        is_folder(path) ? nullptr : gzopen(path == "-" ? "/dev/stdin" : path.c_str(), "rb"),
+        gzclose);
+    if (is_folder(path)) errno = EISDIR;
+    if (!file) fail_errno("read the trace", path);
+    std::string bytes;
+    std::string block(std::size_t{1} << 20U, '\0');
+    for (int got = 0;
+         (got = gzread(file.get(), block.data(), static_cast<unsigned>(block.size()))) > 0;) {
+        bytes.append(block, 0, static_cast<std::size_t>(got));
+        if (bytes.size() > kLargestTrace)
+            fail(Code::too_large, "the trace is over 1 GiB", "replay a part of it");
+    }
+    int status = Z_OK;
+    gzerror(file.get(), &status);
+    if (status != Z_OK)
+        fail(Code::bad_value, in_quotes(path) + " is damaged or cut short", "fetch it again");
+    return decode_text(bytes);
+}
+
+Trace parse_trace(std::string_view text) {
+    const std::string_view first = cut(trim(text, " \t\n"), '\n').before;
+    const bool is_swf = first.starts_with(';') ||
+                        first.find_first_not_of("0123456789.- \t") == std::string_view::npos;
+    return is_swf ? parse_swf(text) : parse_table(text);
+}
+
+Trace trace_of(const std::vector<JobView>& history) {
+    Trace trace;
+    for (const JobView& view : history) {
+        const Job& job = view.job;
+        if (!job.started || !job.outcome) {
+            ++trace.skipped;
+            continue;
+        }
+        const Instant started = *job.started;
+        const Instant ended = job.outcome->at;
+        const JobSpec& spec = view.spec();
+        Mib memory = 0;
+        for (const Share& share : job.allocation) memory += share.memory;
+        const Instant ready =
+            std::min(view.submission->eligible.value_or(view.submission->submitted), started);
+        trace.jobs.push_back({std::chrono::floor<Seconds>(ready.time_since_epoch()),
+                              std::chrono::ceil<Seconds>(std::max(ended - started, Millis{0})),
+                              spec.time_limit, view.cpus(), view.gpus(), view.nodes(), memory,
+                              view.submission->owner.name, spec.account, spec.queue, spec.qos});
+    }
+    return trace;
+}
+
+}  // namespace berth

@@ -1,0 +1,117 @@
+#include "steps/client/node_connection.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace berth {
+namespace {
+
+// Long enough to hear from the desk that the job is ending, or has another client.
+constexpr Millis kMendPause{200};
+
+}  // namespace
+
+Leg::Leg(Guest& guest, Start start, bool rereads_input)
+    : guest_(guest),
+      start_(std::move(start)),
+      input_(Stream::input, start_.window),
+      rereads_input_(rereads_input),
+      wants_input_(std::ranges::any_of(start_.work.tasks, &Task::takes_input)) {
+    connect();
+}
+
+void Leg::connect() {
+    try {
+        line_ = guest_.open_door(part(), start_.terminal || guest_.holds());
+        line_.call(start_);
+    } catch (const Failure& failure) {
+        failure_ = failure.error();
+    }
+}
+
+void Leg::on_connected(const Connected& connected) {
+    if (rereads_input_ && !start_.again)
+        input_to_skip_ = static_cast<std::size_t>(connected.input_bytes);
+    connected_ = start_.again = true;
+    give_up_at_.reset();
+    for (const Data& unsure : input_.untaken()) line_.call(unsure);
+    for (const Call& message : std::exchange(held_back_, {})) line_.call(message);
+}
+
+void Leg::call(const Call& message) {
+    if (connected_) return line_.call(message);
+    if (!over()) held_back_.push_back(message);
+}
+
+void Leg::feed(std::string_view bytes) {
+    const std::size_t skipped = std::min(input_to_skip_, bytes.size());
+    input_to_skip_ -= skipped;
+    if (bytes.empty() || skipped < bytes.size())
+        line_.call(input_.push(std::string(bytes.substr(skipped))));
+}
+
+void Leg::watch(Poller& poller) {
+    line_.watch(poller);
+    poller.wake_by(retry_at_);
+}
+
+std::optional<Answer> Leg::next_news(OwnStreams& streams) {
+    while (auto answer = line_.next_answer()) {
+        if (is_news(*answer, streams)) return answer;
+    }
+    if (connected_) acknowledge(streams);
+    if (!line_.open() && !over()) mend();
+    return std::nullopt;
+}
+
+bool Leg::is_news(Answer& answer, OwnStreams& streams) {
+    if (auto* data = std::get_if<Data>(&answer)) {
+        const Stream stream = data->stream;
+        streams.sink_for(stream).write(
+            (stream == Stream::error ? error_ : output_).accept(std::move(*data)));
+    } else if (const auto* taken = std::get_if<Taken>(&answer)) {
+        input_.hear(*taken);
+    } else if (const auto* connected = std::get_if<Connected>(&answer)) {
+        on_connected(*connected);
+        return true;
+    } else if (const auto* error = std::get_if<Error>(&answer)) {
+        if (!start_.again || error->code != Code::unreachable) failure_ = *error;
+    } else if (const auto* ended = std::get_if<TaskEnded>(&answer)) {
+        return ended_.insert(ended->rank).second;
+    } else {
+        finished_ = finished_ || std::holds_alternative<Finished>(answer);
+        return true;
+    }
+    return false;
+}
+
+void Leg::acknowledge(OwnStreams& streams) {
+    for (const auto& [stream, flow] :
+         {std::pair(Stream::output, &output_), {Stream::error, &error_}}) {
+        if (const auto offset = flow->newly_taken())
+            line_.call(Taken{stream, *offset,
+                             !start_.terminal && streams.sink_for(stream).error() == EPIPE});
+    }
+}
+
+// Only the session's step outlives its connection.
+void Leg::mend() {
+    using Standing = Guest::Standing;
+    connected_ = false;
+    if (!give_up_at_) give_up_at_ = Deadline(guest_.facts().detach_grace);
+    const Standing standing = guest_.standing();
+    if (!start_.again || start_.step != kSessionStep || give_up_at_->passed() ||
+        (standing != Standing::present && standing != Standing::returning)) {
+        failure_ = Error{.code = Code::unreachable, .message = "the connection was lost"};
+        retry_at_.reset();
+    } else if (!take_if_passed(retry_at_)) {
+        if (!retry_at_) retry_at_ = Deadline(kMendPause);
+    } else if (standing == Standing::present) {
+        connect();
+    } else {
+        retry_at_ = Deadline(kMendPause);
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,26 @@
+// The X display that $DISPLAY names.
+#pragma once
+
+#include <string>
+
+#include "os/fd.h"
+
+namespace berth {
+
+class OwnDisplay {
+public:
+    // Fails if there is none, or nothing answers there.
+    OwnDisplay();
+
+    // Empty if it does not answer.
+    Fd connect() const;
+    // Opens a connection with the real cookie, for a client that spoke this `version`.
+    std::string greeting(std::string_view version) const;
+
+private:
+    std::string host_;  // empty for a Unix socket
+    int number_ = 0;
+    std::string cookie_;
+};
+
+}  // namespace berth

@@ -1,0 +1,73 @@
+#include "steps/client/port_forward.h"
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "base/format.h"
+#include "base/units.h"
+#include "protocol/wire/socket.h"
+#include "protocol/wire/tcp.h"
+#include "steps/client/splices.h"
+
+namespace berth {
+namespace {
+
+// As /proc/net/tcp writes it. An IPv6 socket's address ends in the same.
+std::string kernel_spelling(const Address& address) {
+    in_addr number{};
+    inet_pton(AF_INET, address.host.c_str(), &number);
+    return formatted("{:08X}:{:04X}", number.s_addr, address.port);
+}
+
+// Of the other end of a connection within this host. Empty if that has been closed.
+std::optional<uid_t> caller_of(const Fd& socket) {
+    constexpr std::size_t kUidField = 7;
+    constexpr std::size_t kInodeField = 9;
+    const std::string theirs = kernel_spelling(peer_address(socket));
+    const std::string ours = kernel_spelling(own_address(socket));
+    for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+        std::ifstream rows(table);
+        for (std::string row; std::getline(rows, row);) {
+            const Strings fields = items(row, " ");
+            // One that no process has open any more is listed as root's.
+            if (fields.size() > kInodeField && fields[1].ends_with(theirs) &&
+                fields[2].ends_with(ours) && fields[kInodeField] != "0") {
+                return static_cast<uid_t>(to_number(fields[kUidField]).value_or(-1));
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+void forward_port(Guest& guest, std::size_t part, int port, const Fd& listener,
+                  const std::function<void(const Error&)>& on_refusal) {
+    Splices splices;
+    for (Poller poller;; poller.wait()) {
+        while (guest.next_news()) {
+        }
+        if (guest.standing() != Guest::Standing::present) return;
+        while (Fd local = accept_from(listener)) {
+            const auto caller = caller_of(local);
+            if (caller != geteuid() && caller != 0) {
+                if (caller)
+                    on_refusal(
+                        {Code::denied, formatted("refused a connection from uid {}", *caller)});
+                continue;
+            }
+            tune_connection(local);
+            Line line = guest.open_door(part);
+            line.call(PortCall{port});
+            splices.add(std::move(line), std::move(local));
+        }
+        splices.tend(on_refusal);
+        splices.watch(poller);
+        guest.watch(poller);
+        poller.when_readable(listener.get(), [] {});
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,30 @@
+// Joins local sockets to lines through a job's door, each once the other end has said Connected.
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "steps/io/connection.h"
+#include "steps/io/pump.h"
+
+namespace berth {
+
+class Splices {
+public:
+    // `for_local` is written first.
+    void add(Line line, Fd local, std::string for_local = {});
+    void watch(Poller& poller);
+    void tend(const std::function<void(const Error&)>& on_refusal);
+
+private:
+    struct Waiting {
+        Line line;
+        Fd local;
+        std::string for_local;
+    };
+
+    std::list<Waiting> waiting_;
+    std::list<Pump> pumps_;
+};
+
+}  // namespace berth

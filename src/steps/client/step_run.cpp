@@ -1,0 +1,282 @@
+#include "steps/client/step_run.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "base/format.h"
+#include "base/interface.h"
+#include "os/clock.h"
+#include "os/diagnostic.h"
+#include "os/files.h"
+#include "os/signals.h"
+#include "os/system.h"
+#include "steps/client/node_connection.h"
+#include "steps/client/own_display.h"
+#include "steps/client/splices.h"
+#include "steps/io/terminal_modes.h"
+
+namespace berth {
+namespace {
+
+constexpr Seconds kSecondInterrupt{2};
+constexpr Seconds kInputHintTime{10};
+// After an interruption, neither a stalled reader nor a dead link may keep the command.
+constexpr Seconds kLeavingTime{2};
+
+// What a node may send ahead. A terminal's is small, so that Ctrl-C stops a flood at once.
+std::int64_t window_for(const StepPlan& plan) {
+    constexpr std::int64_t kLeast = 64 << 10;
+    constexpr std::int64_t kMost = 1 << 20;
+    return plan.terminal ? kLeast : std::clamp(4 * kMost / std::ssize(plan.nodes), kLeast, kMost);
+}
+
+bool has_several_readers(const StepPlan& plan) {
+    std::int64_t readers = 0;
+    for (const NodeWork& work : plan.nodes)
+        readers += std::ranges::count_if(work.tasks, &Task::takes_input);
+    return readers > 1;
+}
+
+class StepRun {
+public:
+    StepRun(Guest& guest, const StepPlan& plan, const StepVoice& voice)
+        : guest_(guest), plan_(plan), voice_(voice), streams_(plan) {
+        if (plan.display) display_.emplace();
+        const std::string token = guest.holds() ? std::string(kSessionStep) : random_token();
+        for (const NodeWork& work : plan.nodes) {
+            Start start{token,        guest.token(),     false,           work, {},
+                        plan.display, streams_.joined(), window_for(plan)};
+            if (plan.terminal && legs_.empty()) start.terminal = settings_of(STDIN_FILENO);
+            legs_.emplace_back(guest, std::move(start), is_regular_file(plan.input));
+        }
+        if (plan.terminal) terminal_.emplace();
+        if (plan.time_limit) limit_ = Deadline(*plan.time_limit);
+    }
+
+    StepResult run() {
+        for (Poller poller; tend(); poller.wait()) watch(poller);
+        if (const std::string problem = streams_.problem();
+            !problem.empty() && !result_.left_running) {
+            write_all(STDERR_FILENO,
+                      formatted("{}: error: output was lost: {}\n", voice_.command, problem));
+            result_.broken = true;
+        }
+        if (result_.status.shell_code() == 0 && (result_.broken || !all_legs(&Leg::over)))
+            result_.status = interrupt_ == 0 ? ExitStatus{1} : ExitStatus{.signal = interrupt_};
+        return result_;
+    }
+
+private:
+    template <class Test>
+    bool all_legs(Test test) const {
+        return std::ranges::all_of(legs_, test);
+    }
+
+    void watch(Poller& poller) {
+        guest_.watch(poller);
+        splices_.watch(poller);
+        streams_.watch_output(poller);
+        for (Leg& leg : legs_) leg.watch(poller);
+        for (const auto& deadline : {limit_, others_limit_, kill_at_, leave_at_, input_hint_at_})
+            poller.wake_by(deadline);
+        poller.when_readable(signals_.get(), [] {});
+        const auto can_take = [](const Leg& leg) { return !leg.wants_input() || leg.has_room(); };
+        if (!all_legs(can_take) || std::ranges::none_of(legs_, &Leg::wants_input)) return;
+        input_hint_at_.reset();
+        streams_.watch_input(poller, [this](const std::string& bytes) {
+            for (Leg& leg : legs_) {
+                if (leg.wants_input()) leg.feed(bytes);
+            }
+            if (shares_input_ && !bytes.empty()) input_hint_at_ = Deadline(kInputHintTime);
+        });
+    }
+
+    // False when it is time to return.
+    bool tend() {
+        while (const int number = next_signal(signals_)) on_signal(number);
+        hear_desk();
+        if (result_.left_running) return false;
+        for (Leg& leg : legs_) hear(leg);
+        if (guest_.holds() && guest_.standing() == Guest::Standing::lost && !leave_at_)
+            leave_at_ = Deadline(kLeavingTime);
+        splices_.tend([](const Error&) {});
+        keep_time();
+        return !take_if_passed(leave_at_) && !(all_legs(&Leg::over) && streams_.idle());
+    }
+
+    void keep_time() {
+        const bool running = std::ranges::any_of(legs_, &Leg::tasks_running);
+        if (take_if_passed(limit_) && running) run_out("the step has reached its time limit");
+        if (take_if_passed(others_limit_) && running)
+            run_out("the step's other tasks have run out of time");
+        if (take_if_passed(kill_at_)) signal_tasks(SIGKILL);
+        if (take_if_passed(input_hint_at_) && running && std::exchange(shares_input_, false)) {
+            streams_.say(formatted("{}: input is waiting for a task that does not read it{}\n",
+                                   voice_.command, voice_.input_hint));
+        }
+        // The tasks may have taken a Ctrl-C in their stride.
+        const bool interrupted =
+            interrupt_ != 0 && (interrupt_ != SIGINT || killed_ || !insist_until_.passed());
+        if (interrupted && !leave_at_ && (killed_ || !running)) leave_at_ = Deadline(kLeavingTime);
+    }
+
+    void run_out(const std::string& reason) {
+        say_error(reason);
+        end_tasks(SIGTERM);
+    }
+
+    void say_error(const std::string& text) {
+        streams_.say(formatted("{}: error: {}\n", voice_.command, text));
+    }
+
+    void signal_tasks(int number, bool on_first_node = true) {
+        killed_ = killed_ || number == SIGKILL;
+        for (Leg& leg : legs_) {
+            if (on_first_node || leg.part() != 0) leg.call(TaskSignal{number});
+        }
+    }
+
+    void end_tasks(int number) {
+        if (kill_at_ || killed_) return;
+        signal_tasks(number);
+        if (plan_.terminal) signal_tasks(SIGHUP);
+        kill_at_ = Deadline(guest_.view().spec().stopping.grace);
+    }
+
+    void on_signal(int number) {
+        if (number == SIGWINCH || number == SIGCONT) {
+            if (!terminal_) return;
+            if (number == SIGCONT) terminal_->enter();
+            legs_.front().call(window_size_of(STDIN_FILENO));
+        } else if (number == SIGHUP && guest_.holds()) {
+            result_.left_running = true;
+        } else if (number == SIGHUP || number == SIGTERM) {
+            end_tasks(interrupt_ = number);
+        } else if (number == SIGINT) {
+            const bool insists = interrupt_ == SIGINT && !insist_until_.passed();
+            signal_tasks(insists ? SIGKILL : SIGINT);
+            interrupt_ = SIGINT;
+            insist_until_ = Deadline(kSecondInterrupt);
+        } else if (number != SIGPIPE && number != SIGCHLD) {
+            signal_tasks(number);
+        }
+    }
+
+    void hear_desk() {
+        const Overloaded hear{
+            [&](const StepSignal& signal) { signal_tasks(signal.number); },
+            [&](const LimitWarning& warning) {
+                if (!plan_.nodes.front().remote_shell) signal_tasks(warning.signal, false);
+            },
+            [&](const JobEnding& ending) {
+                if (voice_.job_ending) streams_.say(voice_.job_ending(ending.cause));
+                if (ending.signal == 0) return;
+                signal_tasks(ending.signal, false);
+                kill_at_ = Deadline(guest_.view().spec().stopping.grace);
+            },
+            [&](const Displaced&) { result_.left_running = true; },
+            [](const auto&) {},
+        };
+        while (const auto news = guest_.next_news()) std::visit(hear, *news);
+    }
+
+    void hear(Leg& leg) {
+        std::map<std::pair<int, int>, std::vector<int>> ended;  // by code and signal
+        const Overloaded take{
+            [&](const TaskEnded& task) {
+                ended[{task.status.code, task.status.signal}].push_back(task.rank);
+                note_ending(task);
+            },
+            [&](const Connected& connected) {
+                if (!connected.again || !plan_.nodes.front().mpi) return;
+                for (Leg& each : legs_) each.call(MpiNote{});
+            },
+            [&](const DisplayCall& call) { connect_display(leg, call); },
+            [&](const MpiNote& note) {
+                if (note.to < legs_.size()) legs_[note.to].call(note);
+            },
+            [&](const Aborted& aborted) {
+                if (!std::exchange(aborted_, true)) result_.status = {aborted.code & 0xff};
+                signal_tasks(SIGKILL);
+            },
+            [](const auto&) {},
+        };
+        while (const auto news = leg.next_news(streams_)) std::visit(take, *news);
+        for (auto& [status, ranks] : ended) {
+            std::ranges::sort(ranks);
+            if (voice_.tasks_ended)
+                streams_.say(voice_.tasks_ended(leg.node(), IndexSet::of(ranks),
+                                                {status.first, status.second}));
+        }
+        if (const auto& failure = leg.failure(); failure && failed_.insert(leg.part()).second)
+            note_failure(leg.node(), *failure);
+    }
+
+    void note_ending(const TaskEnded& task) {
+        if (result_.tasks.empty() && plan_.wait_after_first)
+            others_limit_ = Deadline(*plan_.wait_after_first);
+        result_.tasks[task.rank] = task.status;
+        if (!aborted_ && task.status.shell_code() > result_.status.shell_code())
+            result_.status = task.status;
+        if (plan_.end_on_failure && task.status.shell_code() != 0) end_tasks(SIGTERM);
+    }
+
+    // The rest of a parallel program would wait for ever.
+    void note_failure(const std::string& node, Error error) {
+        result_.broken = true;
+        error.message = formatted("{}: {}", node, error.message);
+        if (!guest_.ending()) streams_.say(render(error, voice_.command));
+        end_tasks(SIGTERM);
+    }
+
+    void connect_display(const Leg& leg, const DisplayCall& call) {
+        if (!display_) return;
+        try {
+            Line line = guest_.open_door(leg.part());
+            line.call(call);
+            if (Fd local = display_->connect())
+                splices_.add(std::move(line), std::move(local), display_->greeting(call.greeting));
+        } catch (const Failure& failure) {
+            say_error(formatted("cannot forward the display: {}", failure.what()));
+        }
+    }
+
+    Guest& guest_;
+    const StepPlan& plan_;
+    const StepVoice& voice_;
+    Fd signals_ = catch_step_signals();
+    OwnStreams streams_;
+    std::optional<OwnDisplay> display_;
+    std::optional<RawTerminal> terminal_;
+    std::deque<Leg> legs_;
+    Splices splices_;
+
+    StepResult result_;
+    std::set<std::size_t> failed_;
+    int interrupt_ = 0;
+    bool shares_input_ = has_several_readers(plan_);
+    bool killed_ = false;
+    bool aborted_ = false;
+    Deadline insist_until_{Millis{0}};
+    std::optional<Deadline> limit_;
+    std::optional<Deadline> others_limit_;
+    std::optional<Deadline> input_hint_at_;
+    std::optional<Deadline> kill_at_;
+    std::optional<Deadline> leave_at_;
+};
+
+}  // namespace
+
+Fd catch_step_signals() {
+    // Under nohup a hang-up stays ignored.
+    return catch_signals({is_ignored(SIGHUP) ? SIGTERM : SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1,
+                          SIGUSR2, SIGALRM, SIGPIPE, SIGWINCH, SIGCONT, SIGCHLD});
+}
+
+StepResult run_step(Guest& guest, const StepPlan& plan, const StepVoice& voice) {
+    return StepRun(guest, plan, voice).run();
+}
+
+}  // namespace berth

@@ -1,0 +1,89 @@
+#include "steps/io/connection.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "os/clock.h"
+#include "protocol/codec/codec.h"
+
+namespace berth {
+namespace {
+
+constexpr int kReadsPerRound = 4;
+
+template <class Message>
+std::optional<Message> next_known(Line& line) {
+    while (const auto bytes = line.next()) {
+        try {
+            return decode<Message>(*bytes);
+        } catch (const Failure&) {
+            continue;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+Line::Line(Fd socket) : socket_(std::move(socket)) { set_nonblocking(socket_); }
+
+void Line::watch(Poller& poller) {
+    if (frames_.has_next()) poller.wake_by(Deadline(Millis{0}));
+    if (ended_) return;
+    poller.when_readable(fd(), [this] { read(); });
+    if (!leaving_.empty()) poller.when_writable(fd(), [this] { write(); });
+}
+
+void Line::read() {
+    for (int reads = 0; reads < kReadsPerRound; ++reads) {
+        const auto bytes = read_waiting(fd());
+        if (!bytes) return;
+        ended_ = bytes->empty();
+        frames_.feed(*bytes);
+        if (bytes->size() < kLargestRead) return;
+    }
+}
+
+void Line::write() {
+    const std::string_view rest = std::string_view(leaving_).substr(sent_);
+    const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno == EAGAIN) return;
+    // After an error, reading notices too, once it has had what is left.
+    sent_ += count < 0 ? rest.size() : static_cast<std::size_t>(count);
+    if (sent_ * 2 >= leaving_.size()) leaving_.erase(0, std::exchange(sent_, 0));
+}
+
+void Line::send(std::string_view message) {
+    if (!socket_) return;
+    const bool idle = leaving_.empty();
+    append_frame(leaving_, message);
+    if (idle) write();
+}
+
+void Line::call(const Call& message) { send(encode(message)); }
+void Line::answer(const Answer& message) { send(encode(message)); }
+std::optional<Call> Line::next_call() { return next_known<Call>(*this); }
+std::optional<Answer> Line::next_answer() { return next_known<Answer>(*this); }
+
+std::optional<std::string> Line::await() {
+    for (Poller poller; open(); poller.wait()) {
+        if (auto message = next()) return message;
+        watch(poller);
+    }
+    return std::nullopt;
+}
+
+void Line::flush(Millis patience) {
+    const Deadline deadline(patience);
+    for (Poller poller; !leaving_.empty() && !deadline.passed(); poller.wait()) {
+        poller.when_writable(fd(), [this] { write(); });
+        poller.wake_by(deadline);
+    }
+}
+
+std::pair<Fd, std::string> Line::release() {
+    return {std::exchange(socket_, {}), frames_.take_rest()};
+}
+
+}  // namespace berth

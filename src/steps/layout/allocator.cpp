@@ -1,0 +1,84 @@
+#include "steps/layout/allocator.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/host_list.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kMostBlockersNamed = 4;
+
+void take_from(std::vector<int>& free, const std::vector<int>& held) {
+    std::erase_if(free, [&](int position) { return std::ranges::binary_search(held, position); });
+}
+
+std::string describe_holding(const std::vector<Footing>& held, const Allocation& allocation) {
+    std::int64_t cpus = 0;
+    std::int64_t gpus = 0;
+    Mib memory = 0;
+    Strings nodes;
+    for (const Footing& node : held) {
+        cpus += std::ssize(node.cpus);
+        gpus += std::ssize(node.gpus);
+        memory += node.memory;
+        nodes.push_back(allocation.at(node.part).node);
+    }
+    Strings amounts{counted(cpus, "CPU")};
+    if (gpus > 0) amounts.push_back(counted(gpus, "GPU"));
+    if (memory > 0) amounts.push_back(format_size(memory));
+    return formatted("{} on {}", join(amounts, " and "), compress_hosts(nodes));
+}
+
+}  // namespace
+
+std::map<int, const StepBook::Step*> StepBook::rivals_of(const StepNeeds& needs) const {
+    std::map<int, const Step*> rivals;
+    if (needs.overlap) return rivals;
+    for (const auto& [number, step] : steps_) rivals[number] = &step;
+    for (auto ancestor = needs.parent; ancestor && rivals.contains(*ancestor);)
+        ancestor = rivals.extract(*ancestor).mapped()->parent;
+    return rivals;
+}
+
+std::optional<Grant> StepBook::reserve(const StepNeeds& needs) {
+    std::vector<Vacancy> vacancies = all_of(allocation_);
+    require_step_fits(needs, allocation_);
+    for (const auto& [number, step] : rivals_of(needs)) {
+        for (const Footing& node : step->held) {
+            take_from(vacancies.at(node.part).cpus, node.cpus);
+            take_from(vacancies.at(node.part).gpus, node.gpus);
+            vacancies.at(node.part).memory -= node.memory;
+        }
+    }
+    const auto nodes = lay_out(needs, allocation_, vacancies);
+    if (!nodes) return std::nullopt;
+    steps_[next_step_] = {needs.name, needs.parent,
+                          needs.overlap ? std::vector<Footing>{} : *nodes};
+    return Grant{next_step_++, *nodes};
+}
+
+std::string StepBook::blockers_of(const StepNeeds& needs) const {
+    const bool only_named = std::ssize(needs.hosts) >= needs.nodes;
+    const auto is_wanted = [&](const Footing& node) {
+        const std::string& name = allocation_.at(node.part).node;
+        return !is_among(name, needs.excluded_hosts) &&
+               (!only_named || is_among(name, needs.hosts));
+    };
+    Strings named;
+    std::int64_t unnamed = 0;
+    for (const auto& [number, step] : rivals_of(needs)) {
+        if (std::ranges::none_of(step->held, is_wanted)) continue;
+        if (named.size() == kMostBlockersNamed) {
+            ++unnamed;
+        } else {
+            named.push_back(formatted("step {} ({}) holds {}", number, step->name,
+                                      describe_holding(step->held, allocation_)));
+        }
+    }
+    if (unnamed > 0) named.push_back(formatted("and {} more", unnamed));
+    return join(named, "; ");
+}
+
+}  // namespace berth

@@ -1,0 +1,38 @@
+// Divides one job's CPUs and GPUs among the steps that run at the same time. Pure.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "steps/layout/layout.h"
+
+namespace berth {
+
+class StepBook {
+public:
+    explicit StepBook(Allocation allocation) : allocation_(std::move(allocation)) {}
+
+    // Empty if the step must wait. Fails if it could never run.
+    std::optional<Grant> reserve(const StepNeeds& needs);
+    void release(int step) { steps_.erase(step); }
+    // "step 0 (python) holds 4 CPUs and 1 GPU on n1".
+    std::string blockers_of(const StepNeeds& needs) const;
+
+private:
+    struct Step {
+        std::string name;
+        std::optional<int> parent;
+        std::vector<Footing> held;
+    };
+
+    // All but the step's ancestors, which would otherwise wait for it while it waited for them.
+    std::map<int, const Step*> rivals_of(const StepNeeds& needs) const;
+
+    Allocation allocation_;
+    std::map<int, Step> steps_;
+    int next_step_ = 0;
+};
+
+}  // namespace berth

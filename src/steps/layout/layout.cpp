@@ -1,0 +1,202 @@
+#include "steps/layout/layout.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/host_list.h"
+
+namespace berth {
+namespace {
+
+constexpr int kMostTasksOnANode = 4096;
+
+std::vector<int> first_numbers(std::int64_t count) {
+    std::vector<int> numbers(static_cast<std::size_t>(count));
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+}
+
+std::vector<int> first_of(const std::vector<int>& free, std::int64_t count) {
+    return {free.begin(), free.begin() + std::min(count, std::ssize(free))};
+}
+
+// A node that could take part, and how much of the step it has so far.
+struct Seat {
+    std::size_t part = 0;
+    int most_tasks = 0;
+    int most_gpus = 0;
+    int tasks = 0;
+    int gpus = 0;
+};
+
+int room_for_tasks(const StepNeeds& needs, const Share& share, const Vacancy& vacancy) {
+    const int cpus = static_cast<int>(vacancy.cpus.size());
+    const int gpus = static_cast<int>(vacancy.gpus.size());
+    if (needs.whole_nodes && cpus < share.cpus) return 0;
+    if (gpus < std::max(needs.gpus_per_node, needs.gpus > 0 ? 1 : 0)) return 0;
+    if (needs.all_gpus && vacancy.gpus.size() < share.gpus.size()) return 0;
+    if (share.memory > 0 && vacancy.memory < needs.memory_per_node) return 0;
+    int most = kMostTasksOnANode;
+    if (share.memory > 0 && needs.memory_per_cpu > 0)
+        most = static_cast<int>(
+            std::min<Mib>(most, vacancy.memory / needs.memory_per_cpu / needs.cpus_per_task));
+    if (!needs.overcommit || cpus == 0) most = std::min(most, cpus / needs.cpus_per_task);
+    if (needs.gpus_per_task > 0) most = std::min(most, gpus / needs.gpus_per_task);
+    return needs.tasks_per_node > 0 ? std::min(most, needs.tasks_per_node) : most;
+}
+
+// The named nodes first. With more names than nodes, the names are those to choose from.
+std::vector<Seat> candidates(const StepNeeds& needs, const Allocation& allocation,
+                             const std::vector<Vacancy>& vacancies) {
+    const bool only_named = std::ssize(needs.hosts) >= needs.nodes;
+    std::vector<Seat> seats;
+    std::vector<Seat> others;
+    for (std::size_t part = 0; part < allocation.size(); ++part) {
+        const Share& share = allocation[part];
+        const bool named = is_among(share.node, needs.hosts);
+        const Seat seat{part, room_for_tasks(needs, share, vacancies.at(part)),
+                        static_cast<int>(vacancies.at(part).gpus.size())};
+        const bool usable = seat.most_tasks > 0 && !is_among(share.node, needs.excluded_hosts);
+        if (named && !usable && std::ssize(needs.hosts) <= needs.nodes) return {};
+        if (usable && (named || !only_named)) (named ? seats : others).push_back(seat);
+    }
+    // Among nodes that could take an even share the job's order counts, and otherwise their room.
+    const int even_tasks = divide_up(needs.tasks, needs.nodes);
+    const int even_gpus = divide_up(needs.gpus, needs.nodes);
+    const auto lack = [&](const Seat& seat) {
+        return std::pair(std::max(even_gpus - seat.most_gpus, 0),
+                         std::max(even_tasks - seat.most_tasks, 0));
+    };
+    std::ranges::stable_sort(only_named ? seats : others, {}, lack);
+    seats.insert(seats.end(), others.begin(), others.end());
+    return seats;
+}
+
+// One to each seat in turn, for as long as they have room. Returns whether all found some.
+bool deal(std::vector<Seat>& seats, int count, int Seat::* has, int Seat::* most) {
+    for (int before = -1; count > 0 && count != before;) {
+        before = count;
+        for (Seat& seat : seats) {
+            if (count == 0 || seat.*has == seat.*most) continue;
+            ++(seat.*has);
+            --count;
+        }
+    }
+    return count == 0;
+}
+
+// A step of the job's own shape lies as the job does, which an even deal might not.
+bool copy_job_layout(std::vector<Seat>& seats, int tasks, const Allocation& allocation) {
+    int total = 0;
+    for (const Seat& seat : seats) {
+        const int own = allocation[seat.part].tasks;
+        if (own == 0 || own > seat.most_tasks) return false;
+        total += own;
+    }
+    if (total != tasks) return false;
+    for (Seat& seat : seats) seat.tasks = allocation[seat.part].tasks;
+    return true;
+}
+
+void number_tasks(std::vector<Footing>& nodes, const std::vector<Seat>& seats,
+                  const StepNeeds& needs) {
+    for (int rank = 0; rank < needs.tasks;) {
+        for (std::size_t i = 0; i < nodes.size(); ++i) {
+            const int left = seats[i].tasks - static_cast<int>(nodes[i].ranks.size());
+            const int now = needs.distribution == Distribution::block ? left : std::min(left, 1);
+            for (int count = 0; count < now; ++count) nodes[i].ranks.push_back(rank++);
+        }
+    }
+}
+
+[[noreturn]] void refuse_step(Code code, std::string message) {
+    fail(code, std::move(message), "ask for more in the job, or for less in this step");
+}
+
+}  // namespace
+
+std::vector<Vacancy> all_of(const Allocation& allocation) {
+    std::vector<Vacancy> vacancies;
+    vacancies.reserve(allocation.size());
+    for (const Share& share : allocation)
+        vacancies.push_back(
+            {first_numbers(share.cpus), first_numbers(std::ssize(share.gpus)), share.memory});
+    return vacancies;
+}
+
+std::optional<std::vector<Footing>> lay_out(const StepNeeds& needs, const Allocation& allocation,
+                                            const std::vector<Vacancy>& vacancies) {
+    std::vector<Seat> seats = candidates(needs, allocation, vacancies);
+    if (std::ssize(seats) < needs.nodes) return std::nullopt;
+    seats.resize(static_cast<std::size_t>(needs.nodes));
+    std::ranges::sort(seats, {}, &Seat::part);
+    if (!(copy_job_layout(seats, needs.tasks, allocation) ||
+          deal(seats, needs.tasks, &Seat::tasks, &Seat::most_tasks)) ||
+        !deal(seats, needs.gpus, &Seat::gpus, &Seat::most_gpus)) {
+        return std::nullopt;
+    }
+    std::vector<Footing> nodes;
+    for (const Seat& seat : seats) {
+        const Vacancy& vacancy = vacancies.at(seat.part);
+        const std::int64_t cpus = std::int64_t{seat.tasks} * needs.cpus_per_task;
+        const int gpus =
+            std::max({seat.gpus, needs.gpus_per_node, seat.tasks * needs.gpus_per_task});
+        nodes.push_back({.part = seat.part,
+                         .cpus = needs.whole_nodes ? vacancy.cpus : first_of(vacancy.cpus, cpus),
+                         .gpus = needs.all_gpus ? vacancy.gpus : first_of(vacancy.gpus, gpus),
+                         .memory = std::min(vacancy.memory,
+                                            std::max(needs.memory_per_node,
+                                                     needs.memory_per_cpu *
+                                                         std::min<Mib>(cpus, vacancy.memory)))});
+    }
+    number_tasks(nodes, seats, needs);
+    return nodes;
+}
+
+void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
+    const auto in_range = [](int count, int least) { return count >= least && count <= kMaxCount; };
+    if (!in_range(needs.nodes, 1) || !in_range(needs.tasks, needs.nodes) ||
+        !in_range(needs.cpus_per_task, 1) || !in_range(needs.gpus, 0) ||
+        !in_range(needs.gpus_per_node, 0) || !in_range(needs.gpus_per_task, 0) ||
+        needs.memory_per_node < 0 || needs.memory_per_cpu < 0) {
+        fail(Code::bad_value, "a step needs at least a node, and a task for each");
+    }
+    if (needs.gpus > 0 && needs.gpus < needs.nodes) {
+        fail(Code::short_of_gpus,
+             formatted("the step has {} for {}", counted(needs.gpus, "GPU"),
+                       counted(needs.nodes, "node")),
+             "count GPUs over the whole step, or ask for them by node");
+    }
+    const Strings names = nodes_of(allocation);
+    for (const auto& host : needs.hosts) {
+        if (is_among(host, names)) continue;
+        fail(Code::unknown_host, in_quotes(host) + " is not one of the job's nodes",
+             "choose among " + compress_hosts(names));
+    }
+    const auto fits = [&](const StepNeeds& tried) {
+        return lay_out(tried, allocation, all_of(allocation)).has_value();
+    };
+    if (fits(needs)) return;
+    StepNeeds less = needs;
+    less.memory_per_node = less.memory_per_cpu = 0;
+    if (fits(less))
+        refuse_step(Code::short_of_memory, "the step needs more memory than the job has");
+    less.gpus = less.gpus_per_node = less.gpus_per_task = 0;
+    if (fits(less)) refuse_step(Code::short_of_gpus, "the step needs more GPUs than the job has");
+    less.tasks = less.nodes;
+    less.cpus_per_task = 1;
+    if (!fits(less)) {
+        refuse_step(Code::short_of_nodes,
+                    formatted("the step needs {}, and the job has {}{}",
+                              counted(needs.nodes, "node"), compress_hosts(names),
+                              needs.excluded_hosts.empty() ? "" : ", less those excluded"));
+    }
+    refuse_step(Code::short_of_cpus,
+                formatted("{} of {} each will not fit in the job's CPUs on {}",
+                          counted(needs.tasks, "task"), counted(needs.cpus_per_task, "CPU"),
+                          counted(needs.nodes, "node")));
+}
+
+}  // namespace berth

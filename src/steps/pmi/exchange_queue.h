@@ -1,0 +1,36 @@
+// Gets each exchange to its node once and in order, though the client that carries it may change.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "protocol/messages/mpi.h"
+#include "steps/io/connection.h"
+
+namespace berth {
+
+class Post {
+public:
+    Post(const MpiLayout& layout, Line& shepherd)
+        : own_node_(layout.node), shepherd_(shepherd), peers_(layout.nodes.size()) {}
+
+    void send(std::size_t to, MpiExchange exchange);
+    // Empty unless it is news.
+    std::optional<MpiExchange> receive(const MpiNote& note);
+
+private:
+    struct Correspondent {
+        std::deque<MpiExchange> unconfirmed;
+        int sent = 0;
+        int received = 0;
+    };
+
+    void transmit(std::size_t to, const MpiExchange& exchange);
+
+    std::size_t own_node_;
+    Line& shepherd_;
+    std::vector<Correspondent> peers_;
+};
+
+}  // namespace berth

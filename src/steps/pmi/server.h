@@ -1,0 +1,12 @@
+// Serves a step's tasks through the PMIx library, and exchanges their data with the other nodes.
+#pragma once
+
+#include "protocol/messages/mpi.h"
+#include "steps/io/connection.h"
+
+namespace berth {
+
+// Sends the tasks' variables, and returns when the shepherd closes the line.
+void serve_pmix(const MpiLayout& layout, Line& shepherd);
+
+}  // namespace berth

@@ -1,0 +1,44 @@
+// A step's X display: a port on this node's loopback, with a cookie of its own. The real display's
+// cookie never leaves the client.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "os/clock.h"
+#include "steps/io/connection.h"
+#include "steps/io/pump.h"
+
+namespace berth {
+
+class Display {
+public:
+    // Keeps the cookie in a file in `folder`.
+    Display(std::string step, const std::string& folder, Line& client);
+
+    const Environment& variables() const { return variables_; }
+    void watch(Poller& poller);
+    // The client has come for that caller.
+    void connect(int number, Line line);
+
+private:
+    struct Caller {
+        Fd socket;
+        std::string bytes;
+        bool announced = false;
+        Deadline until{Seconds{30}};
+    };
+
+    void hear(int number, Caller& caller);
+
+    std::string step_;
+    Line& client_;
+    std::string cookie_;
+    Fd listener_;
+    Environment variables_;
+    std::map<int, Caller> callers_;
+    int next_caller_ = 0;
+    std::list<Pump> pumps_;
+};
+
+}  // namespace berth

@@ -1,0 +1,42 @@
+// A job as its processes find it on this node: their variables, their files, and how they start.
+#pragma once
+
+#include <string>
+
+#include "config/layout/layout.h"
+#include "dialects/common/runtime.h"
+
+namespace berth {
+
+class Quarters {
+public:
+    // As the job's owner.
+    Quarters(const Launch& launch, const Surroundings& surroundings, const Home& home);
+
+    const Launch& launch() const { return launch_; }
+    const Surroundings& surroundings() const { return surroundings_; }
+    const Runtime& runtime() const { return runtime_; }
+    // Those that berth has set.
+    const Environment& variables() const { return variables_; }
+    const Environment& environment() const { return environment_; }
+
+    // A step's environment comes from its client, and describes the node that that is on.
+    Environment brought_here(Environment given) const;
+    // Sets the limits and the folder.
+    static void settle_in(const Program& program);
+    // Becomes `words`, or with none the owner's shell. Returns errno if it cannot.
+    int execute(const Program& program, Strings words, Environment environment) const;
+
+private:
+    std::string command_after_login(const Strings& words, const Environment& environment) const;
+
+    const Launch& launch_;
+    const Surroundings& surroundings_;
+    const Home& home_;
+    Installation installation_;
+    Runtime runtime_;
+    Environment variables_;
+    Environment environment_;
+};
+
+}  // namespace berth

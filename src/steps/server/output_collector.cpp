@@ -1,0 +1,83 @@
+#include "steps/server/output_collector.h"
+
+namespace berth {
+namespace {
+
+// A prompt or a progress bar never ends its line.
+constexpr Millis kPartialLinePatience{100};
+constexpr int kReadsAtTheEnd = 16;
+
+}  // namespace
+
+void Gatherer::add(Fd source, int rank, Stream stream, LineCutter cutter, Fd file) {
+    set_nonblocking(source);
+    Outflow* flow = stream == Stream::error ? &error_ : &output_;
+    sources_.push_back({std::move(source), rank, flow, std::move(cutter), std::move(file)});
+}
+
+bool Gatherer::may_read(const Source& source) const {
+    return source.pipe && (source.file || discards_ || source.flow->has_room());
+}
+
+void Gatherer::watch(Poller& poller) {
+    for (Source& source : sources_) {
+        if (!may_read(source)) continue;
+        poller.wake_by(waits_ ? source.held_until : Deadline(Millis{0}));
+        poller.when_readable(source.pipe.get(), [&, this] { read(source); });
+    }
+    // The first may fill the window, so each has its turn at being first.
+    if (!empty()) sources_.splice(sources_.end(), sources_, sources_.begin());
+}
+
+void Gatherer::tend() {
+    for (Source& source : sources_) {
+        const bool overdue = source.held_until && source.held_until->passed();
+        if (!may_read(source) || (waits_ && !overdue) || read(source)) continue;
+        source.held_until.reset();
+        pass_on(source, source.cutter.give_up_waiting());
+    }
+    sources_.remove_if([](const Source& source) {
+        return !source.pipe || (!source.file && source.flow->refused());
+    });
+}
+
+bool Gatherer::read(Source& source) {
+    if (!may_read(source)) return false;
+    auto bytes = read_waiting(source.pipe.get());
+    if (!bytes && waits_) return false;
+    if (!bytes || bytes->empty()) {
+        source.pipe = {};
+        pass_on(source, source.cutter.finish());
+        return false;
+    }
+    std::string text = source.cutter.cut(std::move(*bytes));
+    if (!text.empty() || !source.held_until) source.held_until = Deadline(kPartialLinePatience);
+    if (!source.cutter.holds_text()) source.held_until.reset();
+    pass_on(source, std::move(text));
+    return true;
+}
+
+void Gatherer::pass_on(const Source& source, std::string text) {
+    if (source.file) return void(write_all(source.file.get(), text));
+    if (!text.empty() && !discards_) client_.answer(source.flow->push(std::move(text)));
+}
+
+void Gatherer::drain(int rank) {
+    for (Source& source : sources_) {
+        for (int reads = 0; source.rank == rank && reads < kReadsAtTheEnd && read(source);
+             ++reads) {
+        }
+    }
+}
+
+void Gatherer::hear(const Taken& taken) {
+    (taken.stream == Stream::error ? error_ : output_).hear(taken);
+}
+
+void Gatherer::send_again() {
+    for (const Outflow* flow : {&output_, &error_}) {
+        for (const Data& data : flow->untaken()) client_.answer(data);
+    }
+}
+
+}  // namespace berth

@@ -1,0 +1,12 @@
+// Connects a client to a TCP port of this node.
+#pragma once
+
+#include "protocol/messages/orders.h"
+#include "steps/io/connection.h"
+
+namespace berth {
+
+// Returns when the connection has ended.
+void serve_port(const Launch& launch, int port, Line client);
+
+}  // namespace berth

@@ -1,0 +1,13 @@
+// Runs one step on one node, for the client at the other end of a line. The step dies with its
+// client, unless it is the session's, which waits for the next one.
+#pragma once
+
+#include "steps/io/connection.h"
+#include "steps/server/job_environment.h"
+
+namespace berth {
+
+// Later connections for the step come through `desk`, which closes when the job is ending.
+void run_shepherd(const Quarters& quarters, const Start& start, Line client, Fd desk);
+
+}  // namespace berth

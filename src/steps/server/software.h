@@ -1,0 +1,22 @@
+// Gives a job its node's modules and tools, and its container.
+#pragma once
+
+#include <string>
+
+#include "config/layout/layout.h"
+#include "protocol/messages/orders.h"
+
+namespace berth {
+
+// The environment that was submitted, made right for this node.
+Environment with_nodes_software(Environment given, const Launch& launch,
+                                const Installation& installation);
+// `words` run the script at `path`. Only bash finds `module` by itself, so other shells are given
+// it.
+Strings with_module_command(Strings words, const std::string& path, const Environment& environment,
+                            const Installation& installation);
+// With no words, a shell. `folders` are those of the host's that it must see.
+Strings in_container(const std::string& image, const Strings& words, const Launch& launch,
+                     const Strings& folders);
+
+}  // namespace berth

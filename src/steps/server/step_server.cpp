@@ -1,0 +1,238 @@
+#include "steps/server/step_server.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <list>
+#include <map>
+
+#include "base/format.h"
+#include "base/interface.h"
+#include "os/clock.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "protocol/codec/codec.h"
+#include "protocol/wire/socket.h"
+#include "steps/io/connection.h"
+#include "steps/layout/allocator.h"
+#include "steps/server/names.h"
+#include "steps/server/port.h"
+#include "steps/server/shepherd.h"
+
+namespace berth {
+namespace {
+
+constexpr Millis kLastWords{100};
+
+class Desk {
+public:
+    Desk(const Quarters& quarters, const Fd& door, Fd supervisor)
+        : quarters_(quarters),
+          launch_(quarters.launch()),
+          door_(door),
+          supervisor_(std::move(supervisor)),
+          book_(launch_.view.job.allocation) {
+        start_grace();
+    }
+
+    void run() {
+        for (Poller poller; hear_supervisor(); poller.wait()) {
+            for (Visitor& visitor : visitors_) hear(visitor);
+            see_off_leavers();
+            if (take_if_passed(abandon_at_)) {
+                report({.cause = Cause::cancelled,
+                        .detail = formatted("no client was attached to it for {}",
+                                            format_duration(launch_.rules.detach_grace))});
+            }
+            watch(poller);
+        }
+        for (Visitor& visitor : visitors_) visitor.line.flush(kLastWords);
+    }
+
+private:
+    struct Visitor {
+        Line line;
+        bool holds = false;
+        std::optional<Reservation> waiting;
+        std::optional<int> step;
+    };
+
+    void watch(Poller& poller) {
+        poller.wake_by(abandon_at_);
+        supervisor_.watch(poller);
+        for (Visitor& visitor : visitors_) visitor.line.watch(poller);
+        poller.when_readable(door_.get(), [this] { let_in(); });
+        poller.when_readable(children_.get(), [this] { reap(); });
+    }
+
+    void let_in() {
+        while (Fd socket = accept_from(door_)) {
+            const uid_t uid = peer_of(socket).uid;
+            if (uid == geteuid() || uid == 0) visitors_.push_back({Line(std::move(socket))});
+        }
+    }
+
+    void reap() {
+        while (next_signal(children_) != 0) {
+        }
+        for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;)
+            std::erase_if(shepherds_,
+                          [&](const auto& entry) { return entry.second.first == child; });
+    }
+
+    // False once the job is ending.
+    bool hear_supervisor() {
+        while (const auto news = supervisor_.next_answer()) {
+            let_in();
+            for (Visitor& visitor : visitors_) visitor.line.answer(*news);
+            if (std::holds_alternative<JobEnding>(*news)) return false;
+        }
+        return supervisor_.open();
+    }
+
+    void report(Outcome outcome) {
+        supervisor_.send(encode(Report{.outcome = std::move(outcome)}));
+    }
+
+    void start_grace() {
+        if (launch_.part == 0 && launch_.view.spec().needs_client())
+            abandon_at_ = Deadline(launch_.rules.detach_grace);
+    }
+
+    void hear(Visitor& visitor) {
+        const Overloaded serve{
+            [&](const Inquiry& inquiry) { describe_job(visitor, inquiry); },
+            [&](const Reservation& reservation) { reserve(visitor, reservation); },
+            [&](const Release& release) {
+                if (visitor.holds) report({.status = release.status});
+            },
+            [&](const StepSignal& signal) { signal_step(visitor, signal); },
+            [&](const Start& start) { start_step(visitor, start); },
+            [&](const DisplayCall& call) { hand_over(visitor, call.step, call); },
+            [&](const PortCall& call) { connect_port(visitor, call.port); },
+            [](const auto&) {},
+        };
+        try {
+            while (const auto call = visitor.line.next_call()) std::visit(serve, *call);
+        } catch (const Failure& failure) {
+            std::exchange(visitor.line, {}).answer(failure.error());
+        }
+    }
+
+    void describe_job(Visitor& visitor, const Inquiry& inquiry) {
+        if (!inquiry.holder.empty()) {
+            if (inquiry.again && inquiry.holder != holder_) return visitor.line.answer(Displaced{});
+            for (Visitor& other : visitors_) {
+                if (std::exchange(other.holds, false)) other.line.answer(Displaced{});
+            }
+            visitor.holds = true;
+            holder_ = inquiry.holder;
+            abandon_at_.reset();
+        }
+        visitor.line.answer(
+            JobFacts{{launch_.view, launch_.cluster, launch_.addresses, launch_.secret},
+                     quarters_.variables(),
+                     quarters_.environment(),
+                     launch_.rules.detach_grace});
+    }
+
+    void reserve(Visitor& visitor, const Reservation& reservation) {
+        if (const auto held = std::exchange(visitor.step, {})) book_.release(*held);
+        visitor.waiting = reservation;
+        if (!try_to_grant(visitor))
+            visitor.line.answer(Blocked{book_.blockers_of(reservation.needs)});
+    }
+
+    bool try_to_grant(Visitor& visitor) {
+        if (!visitor.waiting) return false;
+        const bool of_session = visitor.waiting->of_session;
+        const auto grant =
+            of_session && session_grant_ ? session_grant_ : book_.reserve(visitor.waiting->needs);
+        if (!grant) return false;
+        if (of_session) session_grant_ = Grant{grant->step, grant->nodes, true};
+        visitor.step = grant->step;
+        visitor.waiting.reset();
+        visitor.line.answer(*grant);
+        return true;
+    }
+
+    void see_off_leavers() {
+        bool freed = false;
+        visitors_.remove_if([&](const Visitor& visitor) {
+            if (visitor.line.open()) return false;
+            if (visitor.holds) start_grace();
+            if (visitor.step && !(session_grant_ && session_grant_->step == visitor.step)) {
+                book_.release(*visitor.step);
+                freed = true;
+            }
+            return true;
+        });
+        if (!freed) return;
+        for (Visitor& visitor : visitors_) try_to_grant(visitor);
+    }
+
+    // Its client passes it on to every node.
+    void signal_step(Visitor& asker, const StepSignal& signal) {
+        for (Visitor& visitor : visitors_) {
+            if (visitor.step != signal.step) continue;
+            visitor.line.answer(signal);
+            return asker.line.answer(Connected{});
+        }
+        fail(Code::no_such_job, formatted("the job has no running step {}", signal.step));
+    }
+
+    void start_step(Visitor& visitor, const Start& start) {
+        const bool of_session = start.step == kSessionStep;
+        if (start.again || (of_session && std::exchange(session_begun_, true)))
+            return hand_over(visitor, start.step,
+                             Start{.client = start.client, .terminal = start.terminal});
+        auto ends = make_socket_pair(true);
+        const char* name = start.work.remote_shell ? kShellShepherdName : kStepShepherdName;
+        const pid_t child = fork_to_run(name, {visitor.line.fd(), ends.second.get()}, [&] {
+            run_shepherd(quarters_, start, std::move(visitor.line), std::move(ends.second));
+            return 0;
+        });
+        set_nonblocking(ends.first);
+        shepherds_[start.step] = {child, std::move(ends.first)};
+        visitor.line = {};
+    }
+
+    void hand_over(Visitor& visitor, const std::string& step, const Call& call) {
+        const auto found = shepherds_.find(step);
+        if (found == shepherds_.end() ||
+            !send_parcel(found->second.second, encode(call), duplicate(visitor.line.fd()))) {
+            fail(Code::job_finished, "the step has ended");
+        }
+        visitor.line = {};
+    }
+
+    void connect_port(Visitor& visitor, int port) {
+        fork_to_run(kPortName, {visitor.line.fd()}, [&] {
+            serve_port(launch_, port, std::move(visitor.line));
+            return 0;
+        });
+        visitor.line = {};
+    }
+
+    const Quarters& quarters_;
+    const Launch& launch_;
+    const Fd& door_;
+    Line supervisor_;
+    Fd children_ = catch_signals({SIGCHLD});
+    std::list<Visitor> visitors_;
+    std::map<std::string, std::pair<pid_t, Fd>> shepherds_;  // by step
+
+    StepBook book_;
+    std::optional<Grant> session_grant_;
+    bool session_begun_ = false;
+    std::string holder_;
+    std::optional<Deadline> abandon_at_;
+};
+
+}  // namespace
+
+void run_desk(const Quarters& quarters, const Fd& door, Fd supervisor) {
+    Desk(quarters, door, std::move(supervisor)).run();
+}
+
+}  // namespace berth

@@ -1,0 +1,217 @@
+#include "steps/server/step_tasks.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/format.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/process_tree.h"
+#include "os/signals.h"
+#include "steps/io/terminal_modes.h"
+
+namespace berth {
+namespace {
+
+constexpr int kNotFound = 127;
+constexpr int kNotExecutable = 126;
+
+// A CPU may be a whole core, whose threads the kernel usually numbers a core count apart.
+void keep_to(const std::vector<int>& cpus, const Share& share) {
+    cpu_set_t set{};
+    for (std::size_t at = 0; at < share.threads.size(); ++at) {
+        if (std::ranges::binary_search(cpus, static_cast<int>(at) % share.cpus))
+            CPU_SET(static_cast<std::size_t>(share.threads[at]), &set);
+    }
+    sched_setaffinity(0, sizeof set, &set);  // with none in the set, this does nothing
+}
+
+// As under ssh, a shell does not need its client's folder.
+std::string other_folder(const std::string& missing, const Environment& environment) {
+    const std::string home = variable(environment, "HOME");
+    std::string folder = is_folder(home) ? home : "/";
+    write_all(STDERR_FILENO, formatted("berth: {} has no folder {}; starting in {}\n",
+                                       variable(environment, "BERTH_NODE"), printable(missing),
+                                       printable(folder)));
+    return folder;
+}
+
+std::string only_gpus(const std::vector<int>& positions, std::string_view visible) {
+    const Strings all = items(visible);
+    Strings chosen;
+    for (const int position : positions)
+        chosen.push_back(all.at(static_cast<std::size_t>(position)));
+    return join(chosen, ",");
+}
+
+}  // namespace
+
+Fd Flock::open_terminal(const TerminalSettings& settings, int rank) {
+    terminal_ = Fd(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+    std::string name(64, '\0');
+    if (!terminal_ || grantpt(terminal_.get()) != 0 || unlockpt(terminal_.get()) != 0 ||
+        ptsname_r(terminal_.get(), name.data(), name.size()) != 0) {
+        fail_errno("open a terminal");
+    }
+    Fd far_side = Fd::open(name.substr(0, name.find('\0')), O_RDWR);
+    apply_settings(far_side.get(), settings);
+    gatherer_.add(duplicate(terminal_.get()), rank, Stream::output, {});
+    inputs_.emplace_back(duplicate(terminal_.get()));
+    return far_side;
+}
+
+Fd Flock::open_input(const Task& task) {
+    if (!task.takes_input) return Fd::open(task.input.empty() ? "/dev/null" : task.input, O_RDONLY);
+    Pipe pipe = make_pipe();
+    set_nonblocking(pipe.write);
+    inputs_.emplace_back(std::move(pipe.write));
+    return std::move(pipe.read);
+}
+
+Fd Flock::open_output(const Task& task, const std::string& path, Stream stream) {
+    const NodeWork& work = start_.work;
+    if (!path.empty() && !files_.contains(path)) files_[path] = open_output_file(path, work.append);
+    Fd file = path.empty() ? Fd() : duplicate(files_.at(path).get());
+    if (file && work.label_width == 0) return file;
+    LineCutter cutter = work.whole_lines ? LineCutter("") : LineCutter();
+    if (work.label_width > 0)
+        cutter = LineCutter(formatted("{:>{}}: ", task.rank, work.label_width));
+    Pipe pipe = make_pipe();
+    gatherer_.add(std::move(pipe.read), task.rank, stream, std::move(cutter), std::move(file));
+    return std::move(pipe.write);
+}
+
+void Flock::start_task(const Task& task, const Environment& extra) {
+    const bool leads_terminal = start_.terminal && terminal_leader_ == 0;
+    const Fd input = leads_terminal ? open_terminal(*start_.terminal, task.rank) : open_input(task);
+    const Fd output =
+        leads_terminal ? duplicate(input.get()) : open_output(task, task.output, Stream::output);
+    const bool joined =
+        leads_terminal || (task.error == task.output && (start_.joined || !task.output.empty()));
+    const Fd error =
+        joined ? duplicate(output.get()) : open_output(task, task.error, Stream::error);
+
+    const pid_t child = fork();
+    if (child < 0) fail_errno("start a task");
+    if (child > 0) {
+        ranks_[child] = task.rank;
+        if (leads_terminal) terminal_leader_ = child;
+        return;
+    }
+    prctl(PR_SET_NAME, "task");
+    if (!start_.work.remote_shell) prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setsid();
+    if (leads_terminal) ioctl(input.get(), TIOCSCTTY, 0);
+    dup2(input.get(), STDIN_FILENO);
+    dup2(output.get(), STDOUT_FILENO);
+    dup2(error.get(), STDERR_FILENO);
+    become_task(task, extra);
+}
+
+void Flock::become_task(const Task& task, const Environment& extra) const {
+    const NodeWork& work = start_.work;
+    const Strings& words = work.program.arguments;
+    const Launch& launch = quarters_.launch();
+    std::string problem;
+    int code = 1;
+    try {
+        Environment environment = quarters_.brought_here(work.environment);
+        std::string& gpus = environment["CUDA_VISIBLE_DEVICES"];
+        if (!task.all_gpus) gpus = only_gpus(task.gpus, gpus);
+        for (const Environment* more : {&task.variables, &extra}) {
+            for (const auto& [name, value] : *more) environment[name] = value;
+        }
+        if (!work.pid_variable.empty()) environment[work.pid_variable] = std::to_string(getpid());
+        Program program = work.program;
+        if (work.remote_shell && !program.make_folder && !is_folder(program.folder))
+            program.folder = other_folder(program.folder, environment);
+        environment["PWD"] = program.folder;
+        if (launch.confinement.cores) keep_to(work.cpus, launch.share());
+        Quarters::settle_in(program);
+        reset_signals();
+        int reason = quarters_.execute(work.program, words, environment);
+        const std::string file = words.empty() ? "the shell" : words.front();
+        // The schedulers' launchers also look in the current folder.
+        if (reason == ENOENT && !contains(file, "/"))
+            reason = execute("./" + file, words, environment);
+        problem = formatted("{}{}: {}", work.cannot_run.empty() ? "berth: " : work.cannot_run, file,
+                            errno_text(reason));
+        code = reason == ENOENT ? kNotFound : kNotExecutable;
+        if (!work.cannot_run.empty()) code = reason;
+    } catch (const std::exception& exception) {
+        problem = formatted("berth: error: on {}: {}", launch.share().node, exception.what());
+    }
+    write_all(STDERR_FILENO, printable(problem) + "\n");
+    _exit(code);
+}
+
+void Flock::watch(Poller& poller) {
+    inputs_.remove_if([](const Sink& input) { return !input.open(); });
+    for (Sink& input : inputs_) input.watch(poller);
+}
+
+void Flock::feed(const Piece& input) {
+    if (terminal_ && input && input->empty()) return;  // the next client may type again
+    for (Sink& sink : inputs_) sink.write(input);
+}
+
+void Flock::resize(WindowSize size) const { set_window_size(terminal_.get(), size); }
+
+// Programs redraw only if the size has really changed.
+void Flock::nudge() const {
+    constexpr Millis kTimeToNotice{30};
+    const WindowSize size = window_size_of(terminal_.get());
+    resize({size.rows, size.columns + 1});
+    pause_for(kTimeToNotice);
+    resize(size);
+}
+
+void Flock::signal(int number) const {
+    if (number == SIGKILL) return kill_all();
+    for (const auto& [pid, rank] : ranks_) {
+        if (kill(-pid, number) != 0) kill(pid, number);  // it has yet to make its group
+    }
+}
+
+void Flock::kill_all() {
+    for (const ProcessInfo& process : freeze_descendants_of(getpid())) kill(process.pid, SIGKILL);
+}
+
+void Flock::hang_up() {
+    inputs_.clear();
+    terminal_ = {};
+}
+
+void Flock::hang_up_idle_shell() const {
+    if (!ranks_.contains(terminal_leader_)) return;
+    const Strings words = items(
+        try_read_file(formatted("/proc/{}/cmdline", terminal_leader_)).value_or(""), {"\0", 1});
+    const auto is_flag = [](const std::string& word) { return word.starts_with('-'); };
+    if (!words.empty() && words.front().ends_with("sh") &&
+        std::all_of(words.begin() + 1, words.end(), is_flag) &&
+        tcgetpgrp(terminal_.get()) == terminal_leader_) {
+        kill(terminal_leader_, SIGHUP);
+    }
+}
+
+std::vector<TaskEnded> Flock::reap() {
+    std::vector<TaskEnded> ended;
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (const auto task = ranks_.extract(child))
+            ended.push_back({task.mapped(), ExitStatus::from_wait(status)});
+    }
+    has_children_ = child == 0;
+    return ended;
+}
+
+}  // namespace berth

@@ -1,0 +1,55 @@
+// The processes of one step on one node.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "steps/io/sink.h"
+#include "steps/server/job_environment.h"
+#include "steps/server/output_collector.h"
+
+namespace berth {
+
+class Flock {
+public:
+    Flock(const Quarters& quarters, const Start& start, Gatherer& gatherer)
+        : quarters_(quarters), start_(start), gatherer_(gatherer) {}
+
+    // `extra` goes on top of the task's variables.
+    void start_task(const Task& task, const Environment& extra);
+    void watch(Poller& poller);
+    void feed(const Piece& input);
+    void resize(WindowSize size) const;
+    // Has a full-screen program draw itself again.
+    void nudge() const;
+
+    void signal(int number) const;
+    // Also what the tasks have left behind.
+    static void kill_all();
+    void hang_up();
+    // A shell at its prompt ignores the signals that end a job.
+    void hang_up_idle_shell() const;
+
+    // Returns the tasks that have ended since the last call.
+    std::vector<TaskEnded> reap();
+    bool tasks_running() const { return !ranks_.empty(); }
+    bool has_children() const { return has_children_; }
+
+private:
+    Fd open_terminal(const TerminalSettings& settings, int rank);
+    Fd open_input(const Task& task);
+    Fd open_output(const Task& task, const std::string& path, Stream stream);
+    [[noreturn]] void become_task(const Task& task, const Environment& extra) const;
+
+    const Quarters& quarters_;
+    const Start& start_;
+    Gatherer& gatherer_;
+    std::map<pid_t, int> ranks_;
+    std::list<Sink> inputs_;
+    std::map<std::string, Fd> files_;  // tasks that name one file share it
+    Fd terminal_;
+    pid_t terminal_leader_ = 0;
+    bool has_children_ = true;
+};
+
+}  // namespace berth

@@ -1,0 +1,127 @@
+#include "steps/tunnel/ends.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <list>
+
+#include "base/format.h"
+#include "node/cgroups/hierarchy.h"
+#include "node/supervisor/spool.h"
+#include "os/account.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "protocol/codec/codec.h"
+#include "protocol/messages/steps.h"
+#include "protocol/wire/socket.h"
+#include "protocol/wire/tcp.h"
+#include "steps/tunnel/tunnel.h"
+
+namespace berth {
+namespace {
+
+// Follows the attempt in the name by which the two ends know their key.
+constexpr char kImpatientMark = '!';
+// Once the command has gone, its last messages still leave.
+constexpr Seconds kLastMessagesPatience{5};
+
+void refuse_dial(const Fd& client, const Address& address, Error reason) {
+    reason.message = formatted("cannot reach the job at {}: {}", address.text(), reason.message);
+    if (reason.code == Code::unreachable)
+        reason.fix =
+            "check that the node's agent is up, and that a firewall lets this port through";
+    write_all(client.get(), framed(encode(Answer(reason))));
+}
+
+class Dialler {
+public:
+    void run() {
+        for (Poller poller; tend(); poller.wait()) {
+            for (auto& [address, tunnel] : tunnels_) tunnel.watch(poller);
+            poller.wake_by(leave_at_);
+            poller.when_readable(command_.get(), [this] { hear_command(); });
+        }
+    }
+
+private:
+    bool tend() {
+        tunnels_.remove_if([](const auto& entry) {
+            const auto& [address, tunnel] = entry;
+            if (const auto& failure = tunnel.failure())
+                refuse_dial(tunnel.local(), address, *failure);
+            return tunnel.done();
+        });
+        return !leave_at_ || !(tunnels_.empty() || leave_at_->passed());
+    }
+
+    void hear_command() {
+        auto parcel = receive_parcel(command_);
+        if (!parcel) {
+            command_ = {};
+            leave_at_ = Deadline(kLastMessagesPatience);
+            return;
+        }
+        const auto dial = decode<Dial>(parcel->message);
+        try {
+            Fd network = start_connecting(dial.address, 0);
+            tune_connection(network, link_patience(dial.impatient));
+            const std::string name = dial.impatient ? dial.door + kImpatientMark : dial.door;
+            tunnels_.emplace_back(dial.address, Tunnel(std::move(network),
+                                                       context_.start_with_key(name, dial.secret)));
+            tunnels_.back().second.connect(std::move(parcel->content));
+        } catch (const Failure& failure) {
+            refuse_dial(parcel->content, dial.address, failure.error());
+        }
+    }
+
+    Fd command_{STDIN_FILENO};
+    tls::Context context_ = tls::Context::for_shared_keys();
+    std::list<std::pair<Address, Tunnel>> tunnels_;
+    std::optional<Deadline> leave_at_;
+};
+
+AttemptId attempt_named(std::string_view name) {
+    const auto [job, number, dotted] = cut(cut(name, kImpatientMark).before, '.');
+    return {to_number(job).value_or(0), static_cast<int>(to_number(number).value_or(0))};
+}
+
+}  // namespace
+
+void run_dialler() {
+    block_all_signals();
+    close_descriptors_from(3);
+    prctl(PR_SET_NAME, "berth-dial");
+    Dialler().run();
+}
+
+void run_porter(const Home& home, const std::string& node) {
+    prctl(PR_SET_NAME, "berth-porter");
+    close_descriptors_from(3);
+    leave_daemons_cgroup();
+    const Spool spool(home.spool(node));
+    const auto secret_for = [&](std::string_view name) {
+        return try_read_file(spool.secret(attempt_named(name))).value_or("");
+    };
+    const Fd network(STDIN_FILENO);
+    Tunnel tunnel(duplicate(network.get()), tls::Context::for_shared_keys().accept_key(secret_for));
+    Poller poller;
+    for (; !tunnel.session().established() && !tunnel.done(); poller.wait()) tunnel.watch(poller);
+    if (tunnel.done()) return;
+
+    const std::string& name = tunnel.session().key_name();
+    const AttemptId attempt = attempt_named(name);
+    const auto claim = spool.read_claim(attempt);
+    if (!claim || !claim->traces) return;
+    tune_connection(network, link_patience(name.ends_with(kImpatientMark)));
+    const Fd nothing = Fd::open("/dev/null", O_RDWR);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
+    become(claim->traces->owner);
+    tunnel.connect(connect_to(spool.door(attempt)));
+    for (; tunnel.local() && !tunnel.done(); poller.wait()) tunnel.watch(poller);
+}
+
+}  // namespace berth
