@@ -158,7 +158,7 @@ bool measure() {
     show("a forecast for one job", repeated(5, [&] {
              std::vector views{state.view(state.jobs.at(cluster.add_job()))};
              return Cluster::timed([&] {
-                 Outlook({.forecast = true, .reasons = true}).add(state, views, cluster.now());
+                 Forecaster({.forecast = true, .reasons = true}).add(state, views, cluster.now());
              });
          }));
     show("after a new site file", repeated(3, [&] {

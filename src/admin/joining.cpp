@@ -11,7 +11,7 @@
 namespace berth {
 namespace {
 
-constexpr Seconds kJoinPatience{5};
+constexpr Seconds kJoinTimeout{5};
 constexpr unsigned kAddressesTried = 2;
 constexpr std::size_t kPinLength = 64;
 
@@ -30,7 +30,7 @@ std::string keep_key(const Home& home, const std::string& path) {
 }
 
 // The secret leaves only once the other end has proved that it has the pinned authority behind it.
-Order apply(Fd socket, const std::string& pin, const Application& application) {
+Order apply(Fd socket, const std::string& pin, const JoinRequest& request) {
     Order answer = Error{.code = Code::unreachable, .message = "it is silent"};
     const auto loop = make_loop();
     const auto on_message = [&](const LinkPtr& link, std::string_view message) {
@@ -44,16 +44,16 @@ Order apply(Fd socket, const std::string& pin, const Application& application) {
     };
     loop->open(std::move(socket), {on_message, on_close},
                tls::Context::for_node(pin, {}, {}).start())
-        ->send(encode(NodeMessage(application)));
-    loop->after(kJoinPatience, [&] { loop->stop(); });
+        ->send(encode(NodeMessage(request)));
+    loop->after(kJoinTimeout, [&] { loop->stop(); });
     loop->run();
     return answer;
 }
 
 std::string certificate_from(const Address& controller, const std::string& pin,
-                             const Application& application) {
+                             const JoinRequest& request) {
     for (unsigned turn = 1;; ++turn) {
-        const Order answer = apply(start_connecting(controller, turn - 1), pin, application);
+        const Order answer = apply(start_connecting(controller, turn - 1), pin, request);
         if (const auto* granted = std::get_if<Credentials>(&answer)) return granted->certificate;
         const auto& error = std::get<Error>(answer);
         if (error.code != Code::unreachable) fail(error);
@@ -67,7 +67,7 @@ std::string certificate_from(const Address& controller, const std::string& pin,
 
 }  // namespace
 
-void found_cluster(const Home& home, Setup setup, const Address& listen, bool login_only) {
+void initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only) {
     if (setup.membership.controller) {
         fail(Code::conflict, "this host has joined " + setup.membership.controller->text(),
              formatted("run 'berth down' and remove '{}' first", home.root()));

@@ -23,9 +23,9 @@ namespace berth {
 namespace {
 
 constexpr Millis kPoll{3};
-constexpr Seconds kStartPatience{60};
-constexpr Seconds kContactPatience{8};
-constexpr Seconds kStopPatience{10};
+constexpr Seconds kStartTimeout{60};
+constexpr Seconds kContactTimeout{8};
+constexpr Seconds kStopTimeout{10};
 
 // One `up` or `down` at a time.
 Fd take_turn(const Home& home) {
@@ -42,7 +42,7 @@ void stop_daemon(const std::string& pid_file) {
                  "run this command there");
         }
         kill(*pid, signal);
-        for (const Deadline deadline(kStopPatience); holder_of(pid_file) && !deadline.passed();)
+        for (const Deadline deadline(kStopTimeout); holder_of(pid_file) && !deadline.passed();)
             pause_for(kPoll);
     }
     if (holder_of(pid_file))
@@ -75,7 +75,7 @@ public:
 
     void run() {
         const bool has_controller = daemons_.contains("controller");
-        for (const Deadline deadline(has_controller ? kStartPatience : kContactPatience);
+        for (const Deadline deadline(has_controller ? kStartTimeout : kContactTimeout);
              !deadline.passed(); pause_for(kPoll)) {
             // An agent that finds no controller would wait before it tried again.
             if (has_controller && (!keep_running("controller") || !nodes_online())) continue;

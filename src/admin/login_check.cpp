@@ -39,7 +39,7 @@ void admit_login(const Home& home) {
              "submit one from a login node, and log in while it runs");
     }
     // Our parent is the process of sshd's from which the login's shell will descend.
-    if (stage == "open_session") Fence(job->cgroups).admit(getppid());
+    if (stage == "open_session") JobCgroup(job->cgroups).admit(getppid());
 }
 
 }  // namespace berth

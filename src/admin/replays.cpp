@@ -65,7 +65,7 @@ std::string describe_machine(const std::vector<Node>& nodes, bool is_made_up) {
                      is_made_up ? "" : counted(cpus, "CPU") + " and ", counted(gpus, "GPU"));
 }
 
-MachineWish wish_in(const Settings& settings) {
+MachineOptions portable_in(const Settings& settings) {
     const auto gpus = [](std::string_view text) {
         return static_cast<int>(parse_number(text, 1, kMostGpusOnNode));
     };
@@ -105,7 +105,7 @@ ReplayReport run_replays(const Home& home, const Strings& files, const Settings&
                               view.site.nodes[0].name == host_name() && !view.site.nodes[0].cpus;
     const bool is_made_up = settings.last_of({"nodes", "capacity", "gpus-per-node"}) != nullptr ||
                             (is_only_here && !files.empty());
-    if (is_made_up) view.nodes = machine_for(trace, wish_in(settings));
+    if (is_made_up) view.nodes = machine_for(trace, portable_in(settings));
     report.machine = describe_machine(view.nodes, is_made_up);
 
     for (const auto& policy :

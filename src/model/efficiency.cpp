@@ -33,8 +33,8 @@ std::optional<Efficiency> efficiency_of(const JobView& view) {
     Efficiency result{.asked = {view.cpus(), 0, view.gpus(), view.spec().time_limit},
                       .peak_memory = outcome.peak_memory,
                       .ran = job.elapsed(outcome.at)};
-    for (const Share& share : job.allocation)
-        result.asked.memory = std::max(result.asked.memory, share.memory);
+    for (const NodeAllocation& node_allocation : job.allocation)
+        result.asked.memory = std::max(result.asked.memory, node_allocation.memory);
     result.cpus_busy = in_hours(outcome.cpu_time) /
                        in_hours(std::max<Millis>(outcome.at - *job.started, Seconds{1}));
     if (std::ssize(outcome.gpus) == view.gpus() &&

@@ -85,7 +85,7 @@ Usage Job::usage() const {
 
 int JobView::cpus() const {
     int sum = 0;
-    for (const auto& share : job.allocation) sum += share.cpus;
+    for (const auto& node_allocation : job.allocation) sum += node_allocation.cpus;
     return job.allocation.empty() ? spec().resources.cpus() : sum;
 }
 

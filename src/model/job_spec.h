@@ -86,7 +86,7 @@ constexpr const char* kJobFolderVariable = "BERTH_JOB_FOLDER";
 constexpr const char* kTmpFolderVariable = "BERTH_JOB_TMPDIR";
 
 // What is at a job's folder's path with this added is the socket through which steps are started.
-constexpr const char* kDoorSuffix = ".door";
+constexpr const char* kStepSocketSuffix = ".door";
 
 struct Warning {
     int signal = 0;
@@ -119,7 +119,7 @@ struct Session {
 };
 
 // When to send mail, and to whom.
-struct Mail {
+struct MailSettings {
     Strings addresses;  // none for the owner
     bool on_begin = false;
     bool on_end = false;  // however it ends
@@ -161,7 +161,7 @@ struct JobSpec {
     // requeue on request.
     std::optional<bool> requeue;
     std::optional<Session> session;
-    Mail mail;
+    MailSettings mail;
     bool cancel_if_hopeless = false;  // once its dependency can never be met
     std::vector<Condition> precedes;  // jobs that are to wait for this one's milestones
 

@@ -24,7 +24,7 @@ public:
     virtual void put(const Job& job) = 0;
     virtual void put(const Node& node) = 0;
     virtual void put(const Commitments& commitments) = 0;
-    virtual void put(const Standing& standing) = 0;
+    virtual void put(const DecayedUsage& decayed) = 0;
     // To what that day has already.
     virtual void add(const Charge& charge) = 0;
     virtual void put(const std::vector<Token>& tokens) = 0;
@@ -36,7 +36,7 @@ public:
     virtual JobId last_id() = 0;
     virtual std::vector<Node> nodes() = 0;
     virtual Commitments commitments() = 0;
-    virtual std::vector<Standing> standings() = 0;
+    virtual std::vector<DecayedUsage> decayed_usage() = 0;
     // Summed over the days that start in this time.
     virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
     virtual std::vector<Token> tokens() = 0;

@@ -30,13 +30,13 @@ int Hardware::fenced_cpus() const {
 
 Strings nodes_of(const Allocation& allocation) {
     Strings nodes;
-    for (const auto& share : allocation) nodes.push_back(share.node);
+    for (const auto& node_allocation : allocation) nodes.push_back(node_allocation.node);
     return nodes;
 }
 
 int gpus_in(const Allocation& allocation) {
     std::size_t gpus = 0;
-    for (const auto& share : allocation) gpus += share.gpus.size();
+    for (const auto& node_allocation : allocation) gpus += node_allocation.gpus.size();
     return static_cast<int>(gpus);
 }
 

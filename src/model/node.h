@@ -89,7 +89,7 @@ struct Node {
 };
 
 // What a job holds on one node.
-struct Share {
+struct NodeAllocation {
     std::string node;
     int cpus = 0;
     int tasks = 0;
@@ -100,7 +100,7 @@ struct Share {
 };
 
 // The script runs on the first share's node.
-using Allocation = std::vector<Share>;
+using Allocation = std::vector<NodeAllocation>;
 
 Strings nodes_of(const Allocation& allocation);
 int gpus_in(const Allocation& allocation);

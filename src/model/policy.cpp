@@ -16,9 +16,10 @@ double Billing::weight_of(const Gpu& card) const {
 
 double Billing::rate_of(const Allocation& allocation) const {
     double rate = 0;
-    for (const Share& share : allocation) {
-        rate += (cpu * share.cpus) + (gigabyte * static_cast<double>(share.memory) / 1024);
-        for (const Gpu& card : share.gpus) rate += weight_of(card);
+    for (const NodeAllocation& node_allocation : allocation) {
+        rate += (cpu * node_allocation.cpus) +
+                (gigabyte * static_cast<double>(node_allocation.memory) / 1024);
+        for (const Gpu& card : node_allocation.gpus) rate += weight_of(card);
     }
     return rate;
 }

@@ -101,16 +101,16 @@ struct NodeReservation {
 };
 
 // A waiting job whose start is kept for it, in one of its queues.
-struct Promised {
+struct FirmBooking {
     std::int64_t job = 0;
     int option = 0;
 
-    friend bool operator==(const Promised&, const Promised&) = default;
+    friend bool operator==(const FirmBooking&, const FirmBooking&) = default;
 };
 
 struct Commitments {
     std::vector<NodeReservation> reservations;
-    std::vector<Promised> promised;
+    std::vector<FirmBooking> firm_bookings;
 };
 
 }  // namespace berth

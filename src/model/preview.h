@@ -30,7 +30,7 @@ struct Target {
 struct Preview {
     JobSpec spec;
     std::vector<Target> targets;
-    Habitat habitat;
+    SiteEnvironment site_environment;
     std::vector<Target>
         architectures;  // every kind of node, if the site has more than one architecture
 };

@@ -164,7 +164,7 @@ struct Site {
     Seconds certificate_lifetime = std::chrono::hours{24 * 90};
 
     std::vector<Rule> policy;
-    Habitat habitat;
+    SiteEnvironment site_environment;
     std::vector<Collection> collections;
     BuildDefaults build;
     Guide guide;

@@ -17,7 +17,7 @@ std::string as_folder_name(const std::string& name) {
                : "";
 }
 
-std::string placeholder_value(std::string_view name, const Habitat& habitat,
+std::string placeholder_value(std::string_view name, const SiteEnvironment& site_environment,
                               const Placeholders& places) {
     if (name == "user") return as_folder_name(places.user);
     if (name == "account") return as_folder_name(places.account);
@@ -26,30 +26,31 @@ std::string placeholder_value(std::string_view name, const Habitat& habitat,
         return places.gpu_capability > 0
                    ? formatted("{}.{}", places.gpu_capability / 10, places.gpu_capability % 10)
                    : "";
-    const auto area = std::ranges::find(habitat.areas, name, &Area::name);
-    return area == habitat.areas.end() ? "" : fill_in(area->path, {}, places);
+    const auto area = std::ranges::find(site_environment.areas, name, &Area::name);
+    return area == site_environment.areas.end() ? "" : fill_in(area->path, {}, places);
 }
 
 }  // namespace
 
-std::string fill_in(std::string_view text, const Habitat& habitat, const Placeholders& places) {
+std::string fill_in(std::string_view text, const SiteEnvironment& site_environment,
+                    const Placeholders& places) {
     std::string filled;
     for (;;) {
         const auto [before, after, found] = cut(text, '{');
         filled += before;
         if (!found) return filled;
         const auto [name, rest, closed] = cut(after, '}');
-        const std::string value = placeholder_value(name, habitat, places);
+        const std::string value = placeholder_value(name, site_environment, places);
         if (value.empty()) return {};
         filled += value;
         text = rest;
     }
 }
 
-Environment site_defaults(const Habitat& habitat, const Placeholders& places) {
+Environment site_defaults(const SiteEnvironment& site_environment, const Placeholders& places) {
     Environment filled;
-    for (const auto& [name, text] : habitat.defaults) {
-        if (std::string value = fill_in(text, habitat, places); !value.empty())
+    for (const auto& [name, text] : site_environment.defaults) {
+        if (std::string value = fill_in(text, site_environment, places); !value.empty())
             filled[name] = std::move(value);
     }
     return filled;

@@ -32,7 +32,7 @@ struct Collection {
     std::string summary;
 };
 
-struct Habitat {
+struct SiteEnvironment {
     std::vector<Area> areas;
     Environment defaults;     // may hold the areas' names in braces, and {gpu_capability}
     std::string module_init;  // empty for the usual places
@@ -47,8 +47,9 @@ struct Placeholders {
 };
 
 // Empty if a placeholder has no value, or one that cannot be part of a path.
-std::string fill_in(std::string_view text, const Habitat& habitat, const Placeholders& places);
+std::string fill_in(std::string_view text, const SiteEnvironment& site_environment,
+                    const Placeholders& places);
 // Those that can be filled in.
-Environment site_defaults(const Habitat& habitat, const Placeholders& places);
+Environment site_defaults(const SiteEnvironment& site_environment, const Placeholders& places);
 
 }  // namespace berth

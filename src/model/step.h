@@ -38,7 +38,7 @@ struct StepNeeds {
 };
 
 // A step's part of one node. CPUs and GPUs are positions in the job's share there.
-struct Footing {
+struct StepShare {
     std::size_t part = 0;
     std::vector<int> ranks;
     std::vector<int> cpus;
@@ -48,7 +48,7 @@ struct Footing {
 
 struct Grant {
     int step = 0;
-    std::vector<Footing> nodes;
+    std::vector<StepShare> nodes;
     bool repeated = false;  // an earlier client of the same session had it
 };
 

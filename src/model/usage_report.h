@@ -34,7 +34,7 @@ struct Charge {
 };
 
 // What is left at `at` of the bills for a user's finished jobs in an account.
-struct Standing {
+struct DecayedUsage {
     std::string user;
     std::string account;
     double usage = 0;
@@ -61,7 +61,7 @@ struct Budget {
     std::optional<Instant> renews;
 };
 
-struct Books {
+struct UsageReport {
     std::vector<Charge> charges;  // summed over the days, unless they were asked for by day
     std::vector<ShareLine> shares;
     std::vector<Budget> budgets;

@@ -68,7 +68,7 @@ void become(const User& user) {
     }
 }
 
-void run_as(const User& user, Millis patience, const std::function<void()>& action) {
+void run_as(const User& user, Millis timeout, const std::function<void()>& action) {
     Pipe done = make_pipe();
     fork_to_run("berth-errand", {done.write.get()}, [&] {
         become(user);
@@ -77,7 +77,7 @@ void run_as(const User& user, Millis patience, const std::function<void()>& acti
     });
     done.write = {};
     pollfd ended{done.read.get(), POLLIN};
-    poll(&ended, 1, static_cast<int>(patience.count()));
+    poll(&ended, 1, static_cast<int>(timeout.count()));
 }
 
 }  // namespace berth

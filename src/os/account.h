@@ -25,7 +25,7 @@ void require_same_user(const User& user, std::string_view there);
 // For good. Does nothing if this process is that user already.
 void become(const User& user);
 // Runs `action` as the user, in a child, which is left to finish by itself if it takes longer than
-// `patience`.
-void run_as(const User& user, Millis patience, const std::function<void()>& action);
+// `timeout`.
+void run_as(const User& user, Millis timeout, const std::function<void()>& action);
 
 }  // namespace berth

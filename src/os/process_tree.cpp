@@ -130,7 +130,7 @@ std::vector<ProcessInfo> descendants_of(pid_t root) {
 
 std::vector<ProcessInfo> freeze_descendants_of(pid_t root) {
     constexpr int kMostRounds = 100;  // a process that may not be signalled can fork for ever
-    const Deadline patience(Seconds{1});
+    const Deadline timeout(Seconds{1});
     std::set<pid_t> seen;
     for (int round = 0;; ++round) {
         const std::size_t before = seen.size();
@@ -143,7 +143,7 @@ std::vector<ProcessInfo> freeze_descendants_of(pid_t root) {
         if (seen.size() == before || round == kMostRounds) return found;
         // A fork that is under way is finished before the signal is taken.
         for (const pid_t pid : stopping) {
-            while (has_running_thread(pid) && !patience.passed()) pause_for(Millis{1});
+            while (has_running_thread(pid) && !timeout.passed()) pause_for(Millis{1});
         }
     }
 }

@@ -52,18 +52,18 @@ std::int64_t prepare(Trace& trace) {
     return guessed;
 }
 
-std::vector<Node> machine_for(const Trace& trace, const MachineWish& wish) {
+std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options) {
     constexpr Mib kAmpleMemory = Mib{1} << 40U;
-    const double capacity = wish.capacity.value_or(kUsualCapacity);
+    const double capacity = options.capacity.value_or(kUsualCapacity);
     if (std::ranges::none_of(trace.jobs, [](const TraceJob& job) { return job.gpus > 0; })) {
-        const int processors = trace.processors > 0 && !wish.capacity
+        const int processors = trace.processors > 0 && !options.capacity
                                    ? trace.processors
                                    : units_for(trace, &TraceJob::cpus, capacity);
         return {{.name = "n1",
-                 .hardware = {.cpus = wish.nodes.value_or(processors), .memory = kAmpleMemory}}};
+                 .hardware = {.cpus = options.nodes.value_or(processors), .memory = kAmpleMemory}}};
     }
-    const int count = wish.nodes.value_or(
-        divide_up(units_for(trace, &TraceJob::gpus, capacity), wish.gpus_per_node));
+    const int count = options.nodes.value_or(
+        divide_up(units_for(trace, &TraceJob::gpus, capacity), options.gpus_per_node));
     if (count > kMostNodes)
         fail(Code::too_large, formatted("the machine would have {} nodes", count),
              formatted("give --nodes, up to {}", kMostNodes));
@@ -72,7 +72,7 @@ std::vector<Node> machine_for(const Trace& trace, const MachineWish& wish) {
         Node& node =
             nodes.emplace_back(Node{.name = formatted("n{}", number),
                                     .hardware = {.cpus = kMaxCount / 10, .memory = kAmpleMemory}});
-        for (int index = 0; index < wish.gpus_per_node; ++index)
+        for (int index = 0; index < options.gpus_per_node; ++index)
             node.hardware.gpus.push_back(
                 {.uuid = formatted("{}-{}", number, index), .index = index});
     }

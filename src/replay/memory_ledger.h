@@ -16,7 +16,7 @@ public:
     void put(const Job& /*job*/) override {}
     void put(const Node& /*node*/) override {}
     void put(const Commitments& /*commitments*/) override {}
-    void put(const Standing& /*standing*/) override {}
+    void put(const DecayedUsage& /*decayed*/) override {}
     void add(const Charge& charge) override {
         if (!charge.account.empty()) charges_.push_back(charge);
     }
@@ -28,7 +28,7 @@ public:
     JobId last_id() override { return 0; }
     std::vector<Node> nodes() override { return {}; }
     Commitments commitments() override { return {}; }
-    std::vector<Standing> standings() override { return {}; }
+    std::vector<DecayedUsage> decayed_usage() override { return {}; }
     std::vector<Charge> charges(Instant since, Instant until) override {
         std::vector<Charge> found;
         std::ranges::copy_if(charges_, std::back_inserter(found), [&](const Charge& charge) {

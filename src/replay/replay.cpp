@@ -198,7 +198,7 @@ PolicyResult replay(const Trace& trace, Site site, const std::vector<Node>& node
     site.nodes.clear();
     for (const Node& node : nodes)
         site.nodes.push_back({.name = node.name, .features = node.features, .role = node.role});
-    site.habitat = {};
+    site.site_environment = {};
     return Replay(trace, std::move(site), nodes).run();
 }
 

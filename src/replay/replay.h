@@ -8,7 +8,7 @@
 
 namespace berth {
 
-struct MachineWish {
+struct MachineOptions {
     int gpus_per_node = 8;
     std::optional<int> nodes;
     std::optional<double> capacity;  // as a multiple of the mean demand
@@ -17,7 +17,7 @@ struct MachineWish {
 // Puts the jobs in order, and gives a limit to each that has none. Returns how many had none.
 std::int64_t prepare(Trace& trace);
 // One node with all the processors; or for a trace with GPUs, nodes of those.
-std::vector<Node> machine_for(const Trace& trace, const MachineWish& wish);
+std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options);
 // The site's own nodes give way to these.
 PolicyResult replay(const Trace& trace, Site site, const std::vector<Node>& nodes);
 

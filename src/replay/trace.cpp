@@ -107,7 +107,8 @@ Trace trace_of(const std::vector<JobView>& history) {
         const Instant ended = job.outcome->at;
         const JobSpec& spec = view.spec();
         Mib memory = 0;
-        for (const Share& share : job.allocation) memory += share.memory;
+        for (const NodeAllocation& node_allocation : job.allocation)
+            memory += node_allocation.memory;
         const Instant ready =
             std::min(view.submission->eligible.value_or(view.submission->submitted), started);
         trace.jobs.push_back({std::chrono::floor<Seconds>(ready.time_since_epoch()),

@@ -64,9 +64,10 @@ bool Host::kill_leftovers(const Report& last_known) {
 void Host::start_processes(Supervisor& supervisor) {
     const Launch& launch = supervisor.launch;
     for (const auto& [id, other] : spool_) {
-        const auto& held = other.launch.share().gpus;
-        if (other.has_processes && std::ranges::find_first_of(held, launch.share().gpus, {},
-                                                              &Gpu::uuid, &Gpu::uuid) != held.end())
+        const auto& held = other.launch.node_allocation().gpus;
+        if (other.has_processes &&
+            std::ranges::find_first_of(held, launch.node_allocation().gpus, {}, &Gpu::uuid,
+                                       &Gpu::uuid) != held.end())
             throw BrokenPromise(formatted("a GPU of {} has two holders, jobs {} and {}", name_,
                                           id.job, launch.view.job.id));
     }

@@ -37,7 +37,7 @@ void serve(State& state, const Request& request) {
         [&](const ActRequest& one) { act(state, caller, one, kNow); },
         [&](const ChangeRequest& one) { change_job(state, caller, one, kNow); },
         [&](const ExplainRequest& one) { explain(state, caller, one.job, kNow); },
-        [&](const BooksRequest& one) { open_books(state, one, kNow); },
+        [&](const UsageRequest& one) { report_usage(state, one, kNow); },
         [&](const HistoryRequest& one) { history_of(state, one.job); },
         [&](const TicketRequest& one) { job_to_enter(state, caller, one.job); },
         [&](const ListRequest& one) { list_jobs(state, one.filter); },
@@ -91,7 +91,7 @@ void requests(std::string_view bytes) {
     try {
         dispatch(state, kNow);
         auto views = list_jobs(state, {});
-        Outlook({.forecast = true, .reasons = true}).add(state, views, kNow);
+        Forecaster({.forecast = true, .reasons = true}).add(state, views, kNow);
         decode<Reply>(encode(Reply(JobPage{views})));
         State restarted(site, store, 0);
         dispatch(restarted, kNow);

@@ -48,7 +48,7 @@ std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
 Strings listed_users(const Settings& settings, Cluster& cluster) {
     if (const auto user = settings.text("user")) return *user == "all" ? Strings{} : Strings{*user};
     auto* foreign = dynamic_cast<ForeignCluster*>(&cluster);
-    return foreign == nullptr ? Strings{} : Strings{foreign->shell().persona().name};
+    return foreign == nullptr ? Strings{} : Strings{foreign->shell().remote_user().name};
 }
 
 }  // namespace berth

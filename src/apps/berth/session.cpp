@@ -21,11 +21,11 @@ constexpr Millis kReconnectPause{100};
 // The job before may be giving its GPUs back at this moment, which is not worth a word.
 constexpr Millis kQuietWait{50};
 // For the record of the job's end, which may say why it failed. An epilog is not worth waiting for.
-constexpr Millis kRecordPatience{500};
+constexpr Millis kRecordTimeout{500};
 
-class Attendant {
+class SessionHolder {
 public:
-    Attendant(Cluster& cluster, JobId job, const SessionOptions& options)
+    SessionHolder(Cluster& cluster, JobId job, const SessionOptions& options)
         : cluster_(cluster),
           job_{.id = job},
           options_(options),
@@ -33,30 +33,30 @@ public:
 
     int run() {
         if (const auto code = await_start()) return *code;
-        if (options_.voice.started) options_.voice.started(view_, waited_);
+        if (options_.messages.started) options_.messages.started(view_, waited_);
         if (!view_.spec().needs_client()) return 0;
-        Guest guest = take_hold();
+        JobConnection job_connection = take_hold();
         StepResult result;
         try {
-            result = options_.work ? options_.work(guest) : run_own_step(guest);
+            result = options_.work ? options_.work(job_connection) : run_own_step(job_connection);
         } catch (const Failure&) {
-            if (!options_.resumes) guest.release({1});
+            if (!options_.resumes) job_connection.release({1});
             throw;
         }
-        if (result.left_running || guest.standing() == Guest::Standing::lost)
-            return leave(guest, result);
-        const std::optional<Cause> ended_by = guest.ending();
-        guest.release(result.status);
+        if (result.left_running || job_connection.status() == JobConnection::Status::lost)
+            return leave(job_connection, result);
+        const std::optional<Cause> ended_by = job_connection.ending();
+        job_connection.release(result.status);
         // The next command must find GPUs and whole nodes free, or it would be placed around them.
         if (ended_by || result.status.shell_code() != 0 || view_.gpus() > 0 || view_.nodes() > 1)
             await_record();
-        if (options_.voice.ended) options_.voice.ended(view_);
+        if (options_.messages.ended) options_.messages.ended(view_);
         return conclude(ended_by, result.status.shell_code());
     }
 
 private:
-    bool hear(Millis patience) {
-        const auto page = feed_->next(patience);
+    bool hear(Millis timeout) {
+        const auto page = feed_->next(timeout);
         if (page && !page->jobs.empty()) view_ = page->jobs.back();
         return page.has_value();
     }
@@ -65,7 +65,7 @@ private:
     std::optional<int> await_start() {
         const Deadline quiet(kQuietWait);
         std::optional<Deadline> deadline;
-        if (options_.patience) deadline = Deadline(*options_.patience);
+        if (options_.timeout) deadline = Deadline(*options_.timeout);
         for (Poller poller;; poller.wait()) {
             while (hear(Millis{0}) && !view_.job.finished()) {
             }
@@ -107,9 +107,9 @@ private:
     }
 
     void explain_wait() {
-        if (!std::exchange(waited_, true) && options_.voice.waiting &&
-            options_.patience.value_or(Seconds::max()) > Seconds{1})
-            options_.voice.waiting(job_.id);
+        if (!std::exchange(waited_, true) && options_.messages.waiting &&
+            options_.timeout.value_or(Seconds::max()) > Seconds{1})
+            options_.messages.waiting(job_.id);
         if (std::exchange(told_, view_.wait) == view_.wait || isatty(STDERR_FILENO) != 1) return;
         std::string detail;
         try {
@@ -128,7 +128,7 @@ private:
         remark(formatted("job {} is pending: {}{}", job_.id, describe_status(view_), detail));
     }
 
-    Guest take_hold() {
+    JobConnection take_hold() {
         try {
             return {Home::from_environment(), cluster_.ticket(job_), true};
         } catch (const Failure& failure) {
@@ -138,26 +138,26 @@ private:
         }
     }
 
-    static StepResult run_own_step(Guest& guest) {
-        const JobSpec& spec = guest.view().spec();
+    static StepResult run_own_step(JobConnection& job_connection) {
+        const JobSpec& spec = job_connection.view().spec();
         const Session session = spec.session.value_or(Session{});
-        if (session.kind == Session::Kind::srun) return run_srun_session(guest);
+        if (session.kind == Session::Kind::srun) return run_srun_session(job_connection);
         Program program = spec.program;
         program.arguments = session.kind == Session::Kind::script
-                                ? script_command(spec.program, guest.facts().environment)
+                                ? script_command(spec.program, job_connection.facts().environment)
                                 : session.words;
-        return run_on_node(guest, 0, program, session.terminal, forwards_display(session));
+        return run_on_node(job_connection, 0, program, session.terminal, forwards_display(session));
     }
 
     void await_record() {
-        for (const Deadline deadline(kRecordPatience);
+        for (const Deadline deadline(kRecordTimeout);
              !view_.job.finished() && !deadline.passed();) {
             if (!hear(deadline.remaining()) && !feed_->connected()) return;
         }
     }
 
-    int leave(const Guest& guest, const StepResult& result) {
-        if (guest.standing() == Guest::Standing::displaced) {
+    int leave(const JobConnection& job_connection, const StepResult& result) {
+        if (job_connection.status() == JobConnection::Status::displaced) {
             print_error(formatted("berth: job {} has been attached to elsewhere\n", job_.id));
         } else if (!result.left_running) {
             await_record();
@@ -213,17 +213,17 @@ int run_session(Cluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options) {
     const Fd held_back = catch_step_signals();  // until there is a job for a Ctrl-C to cancel
     const Receipt receipt = submit_draft(cluster, draft, script);
-    if (options.voice.submitted) options.voice.submitted(receipt);
-    return attend_session(cluster, receipt.id, options);
+    if (options.messages.submitted) options.messages.submitted(receipt);
+    return hold_session(cluster, receipt.id, options);
 }
 
-int attend_session(Cluster& cluster, JobId job, const SessionOptions& options) {
-    return Attendant(cluster, job, options).run();
+int hold_session(Cluster& cluster, JobId job, const SessionOptions& options) {
+    return SessionHolder(cluster, job, options).run();
 }
 
-StepResult run_on_node(Guest& guest, std::size_t part, const Program& program, bool terminal,
-                       bool display) {
-    Environment environment = guest.facts().environment;
+StepResult run_on_node(JobConnection& job_connection, std::size_t part, const Program& program,
+                       bool terminal, bool display) {
+    Environment environment = job_connection.facts().environment;
     if (const std::string kind = own_variable("TERM"); terminal && !kind.empty())
         environment["TERM"] = kind;
     Program placed = program;
@@ -232,7 +232,7 @@ StepResult run_on_node(Guest& guest, std::size_t part, const Program& program, b
     plan.terminal = terminal;
     plan.display = display;
     plan.nodes.front().tasks.front().takes_input = true;
-    return run_step(guest, plan, {});
+    return run_step(job_connection, plan, {});
 }
 
 }  // namespace berth

@@ -10,7 +10,7 @@
 namespace berth {
 
 // What a scheduler's command says along the way. Each may be left out.
-struct SessionVoice {
+struct SessionMessages {
     std::function<void(const Receipt& receipt)> submitted;
     std::function<void(JobId job)> waiting;
     std::function<void(const JobView& view, bool waited)> started;
@@ -18,10 +18,10 @@ struct SessionVoice {
 };
 
 struct SessionOptions {
-    SessionVoice voice;
-    std::optional<Seconds> patience;  // with the queue
+    SessionMessages messages;
+    std::optional<Seconds> timeout;  // with the queue
     // What to do while the job is held. By default, the session's own step.
-    std::function<StepResult(Guest& guest)> work;
+    std::function<StepResult(JobConnection& job_connection)> work;
     bool resumes = false;  // another client made the job
 };
 
@@ -30,11 +30,11 @@ void make_interactive(Draft& draft, Session session);
 // Each returns the exit code.
 int run_session(Cluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options);
-int attend_session(Cluster& cluster, JobId job, const SessionOptions& options);
+int hold_session(Cluster& cluster, JobId job, const SessionOptions& options);
 
 // Runs one program on one node, with all of this command's streams.
-StepResult run_on_node(Guest& guest, std::size_t part, const Program& program, bool terminal,
-                       bool display);
+StepResult run_on_node(JobConnection& job_connection, std::size_t part, const Program& program,
+                       bool terminal, bool display);
 bool has_terminal();
 
 }  // namespace berth

@@ -22,9 +22,9 @@
 namespace berth {
 namespace {
 
-std::size_t chosen_part(const Guest& guest, const Settings& settings) {
+std::size_t chosen_part(const JobConnection& job_connection, const Settings& settings) {
     const auto node = settings.text("node");
-    return node ? require_part(guest.facts().ticket, *node) : 0;
+    return node ? require_part(job_connection.facts().ticket, *node) : 0;
 }
 
 int open_new_shell(const CommandLine& line, const Strings& words) {
@@ -59,15 +59,15 @@ int open_second_shell(const CommandLine& line, const JobRef& job, const Strings&
     }
     if (const auto foreign = foreign_cluster(line.settings))
         open_shell_abroad(*foreign, line.settings, words, job);
-    Guest guest = enter_job(*local_cluster(Home::from_environment()), job);
-    Program program = guest.view().spec().program;
+    JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
+    Program program = job_connection.view().spec().program;
     program.arguments = words;
     // A command whose output is piped is better without a terminal's line ends.
     const bool terminal = has_terminal() && (words.empty() || isatty(STDOUT_FILENO) == 1);
-    const int code = run_on_node(guest, chosen_part(guest, line.settings), program, terminal,
-                                 line.settings.has("x11"))
+    const int code = run_on_node(job_connection, chosen_part(job_connection, line.settings),
+                                 program, terminal, line.settings.has("x11"))
                          .status.shell_code();
-    if (guest.ending()) print_error(formatted("berth: job {} has ended\n", job.text()));
+    if (job_connection.ending()) print_error(formatted("berth: job {} has ended\n", job.text()));
     return code;
 }
 
@@ -135,7 +135,7 @@ int attach_command(const CommandLine& line) {
     const auto started = [](const JobView& open, bool) {
         remark(formatted("attached to job {}, {}", open.job.id, describe_status(open)));
     };
-    return attend_session(*cluster, view.job.id, {.voice = {.started = started}, .resumes = true});
+    return hold_session(*cluster, view.job.id, {.messages = {.started = started}, .resumes = true});
 }
 
 int forward_command(const CommandLine& line) {
@@ -143,11 +143,11 @@ int forward_command(const CommandLine& line) {
     const JobRef job = parse_job(line.operands[0]);
     const int port = parse_port(line.operands[1]);
     const auto wanted = line.settings.read("local", parse_port);
-    Guest guest = enter_job(*local_cluster(Home::from_environment()), job);
-    const std::size_t part = chosen_part(guest, line.settings);
+    JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
+    const std::size_t part = chosen_part(job_connection, line.settings);
 
     // On the job's own host, the same number is the server's, or soon will be.
-    const bool is_here = guest.is_local(part);
+    const bool is_here = job_connection.is_local(part);
     if (is_here && wanted == port)
         fail(Code::conflict, "the job is on this host, so that port is its own",
              "leave out --local");
@@ -158,10 +158,10 @@ int forward_command(const CommandLine& line) {
     if (!listener) listener = listen_on({kLoopback, 0});
     print(formatted("http://{}/\n", own_address(listener).text()));
     remark(formatted("that leads to port {} of {}, until the job ends or you press Ctrl-C", port,
-                     guest.view().job.allocation.at(part).node));
-    forward_port(guest, part, port, listener,
+                     job_connection.view().job.allocation.at(part).node));
+    forward_port(job_connection, part, port, listener,
                  [](const Error& error) { print_diagnosis(error, "berth"); });
-    if (!guest.ending())
+    if (!job_connection.ending())
         fail(Code::unreachable, "the connection to the job was lost",
              "see: berth show " + job.text());
     remark(formatted("job {} has ended", job.text()));

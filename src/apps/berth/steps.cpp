@@ -8,13 +8,13 @@
 
 namespace berth {
 
-std::optional<Guest> surrounding_job() {
+std::optional<JobConnection> surrounding_job() {
     const std::string folder = own_variable(kJobFolderVariable);
     if (folder.empty()) return std::nullopt;
-    return Guest(Home::from_environment(), folder);
+    return JobConnection(Home::from_environment(), folder);
 }
 
-Guest enter_job(Cluster& cluster, const JobRef& job) {
+JobConnection enter_job(Cluster& cluster, const JobRef& job) {
     return {Home::from_environment(), cluster.ticket(job), false};
 }
 

@@ -28,10 +28,11 @@ std::string describe_status(const JobView& view) {
 
 std::string describe_allocation(const Allocation& allocation) {
     constexpr std::size_t kMostSpelledOut = 4;
-    const auto gpus_of = [](const Share& share) -> std::string {
-        if (share.gpus.empty()) return "";
-        return share.gpus[0].index < 0 ? formatted(" ({})", counted(std::ssize(share.gpus), "GPU"))
-                                       : formatted(" (GPU {})", gpu_indices(share));
+    const auto gpus_of = [](const NodeAllocation& node_allocation) -> std::string {
+        if (node_allocation.gpus.empty()) return "";
+        return node_allocation.gpus[0].index < 0
+                   ? formatted(" ({})", counted(std::ssize(node_allocation.gpus), "GPU"))
+                   : formatted(" (GPU {})", gpu_indices(node_allocation));
     };
     Strings groups;
     Strings alike;

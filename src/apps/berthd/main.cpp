@@ -128,9 +128,9 @@ bool run_service(const Home& home, const std::string& task, const Strings& opera
     } else if (task == "dial") {
         run_dialler();
     } else if (task == "chore") {
-        run_chore(home);
+        run_user_helper(home);
     } else if (task == "porter" && operands.size() == 1) {
-        run_porter(home, operands[0]);
+        run_tunnel_server(home, operands[0]);
     } else if (task == "admit-login") {
         // Under PAM, the environment may be the user's.
         admit_login(settings.has("home") ? home : Home::of_this_machine());
@@ -159,7 +159,7 @@ void run_task(const Home& home, const std::string& task, const Strings& operands
         Setup setup = chosen_setup();
         const Address listen = settings.read("listen", Address::parse)
                                    .value_or(setup.membership.listen.value_or(Address{}));
-        return found_cluster(home, std::move(setup), listen, settings.has("login"));
+        return initialise_cluster(home, std::move(setup), listen, settings.has("login"));
     }
     if (task == "join" && operands.size() == 1) {
         const std::string token = own_variable("BERTH_JOIN_TOKEN");

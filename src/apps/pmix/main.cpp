@@ -9,7 +9,7 @@
 
 int main() {
     using namespace berth;
-    Line shepherd{Fd(STDIN_FILENO)};
+    Connection shepherd{Fd(STDIN_FILENO)};
     try {
         if (const auto layout = shepherd.await()) serve_pmix(decode<MpiLayout>(*layout), shepherd);
         return 0;

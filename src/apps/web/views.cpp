@@ -53,8 +53,8 @@ std::vector<GpuLane> lanes_with_holders(const ClusterView& cluster,
         }
     }
     for (const JobView& view : jobs) {
-        for (const Share& share : view.job.allocation) {
-            for (const Gpu& gpu : share.gpus) {
+        for (const NodeAllocation& node_allocation : view.job.allocation) {
+            for (const Gpu& gpu : node_allocation.gpus) {
                 if (by_uuid.contains(gpu.uuid))
                     lanes[by_uuid.at(gpu.uuid)].stays.push_back(
                         stay_from(view, view.job.started.value_or(cluster.clock)));
@@ -193,14 +193,14 @@ std::string usage_json(Cluster& cluster, int count) {
     const Instant today = std::chrono::floor<days>(now());
     const Instant first = today - days{count - 1};
     // Earlier days still weigh on the shares of these.
-    Books books = cluster.books(
+    UsageReport usage_report = cluster.usage_report(
         {.since = first - std::min<Seconds>(5 * half_life, days{398 - count}), .by_day = true});
-    const Tree shares = share_history(books.charges, first, today, half_life);
-    std::erase_if(books.charges, [&](const Charge& charge) { return charge.day < first; });
+    const Tree shares = share_history(usage_report.charges, first, today, half_life);
+    std::erase_if(usage_report.charges, [&](const Charge& charge) { return charge.day < first; });
     return json::tree(Tree::object(
         {},
         {Tree::text("first_day", format_utc_time(first).substr(0, 10)), Tree::number("days", count),
-         Tree::list("usage", books.charges,
+         Tree::list("usage", usage_report.charges,
                     [](const Charge& one) {
                         return Members{Tree::text("day", format_utc_time(one.day).substr(0, 10)),
                                        Tree::text("user", one.user),
@@ -213,7 +213,7 @@ std::string usage_json(Cluster& cluster, int count) {
                                        Tree::real("cpu_hours", one.cpu_hours),
                                        Tree::real("billed", one.billed)};
                     }),
-         Tree::list("shares", books.shares,
+         Tree::list("shares", usage_report.shares,
                     [](const ShareLine& one) {
                         return Members{Tree::text("account", one.account),
                                        Tree::text("user", one.user),

@@ -49,7 +49,7 @@ Environment starting_environment(const Draft& draft, const Preview& preview, con
     Environment given = draft.payload.environment;
     const std::string home = places.home;
     given.insert({{"HOME", home}, {"USER", places.user}});
-    given.merge(site_defaults(preview.habitat, places));
+    given.merge(site_defaults(preview.site_environment, places));
     // The job's own variables are set, but only the folders among them are known yet.
     Launch launch{
         .view = {.job = {.tasks = preview.spec.array, .allocation = {{.cpus = 1}}},

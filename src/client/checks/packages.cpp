@@ -15,8 +15,8 @@
 namespace berth {
 namespace {
 
-constexpr Millis kWalkPatience{45};
-constexpr Millis kReadPatience{30};
+constexpr Millis kWalkTimeout{45};
+constexpr Millis kReadTimeout{30};
 constexpr std::size_t kSamplesOfEach = 3;
 
 bool is_extension_module(std::string_view name) {
@@ -31,7 +31,7 @@ bool are_modules(const Strings& files) {
 std::map<std::string, Strings> sample_files(const std::string& site_packages) {
     std::map<std::string, Strings> modules;
     std::map<std::string, Strings> libraries;
-    const Deadline deadline(kWalkPatience);
+    const Deadline deadline(kWalkTimeout);
     for (std::deque<std::string> folders{""}; !folders.empty() && !deadline.passed();
          folders.pop_front()) {
         const std::string folder = folders.front();
@@ -70,7 +70,7 @@ std::vector<Binary> read_samples(const std::string& site_packages, const Strings
 std::string survey(const std::string& site_packages) {
     std::vector<std::pair<Package, Strings>> groups;
     const auto files_by_package = sample_files(site_packages);
-    const Deadline deadline(kReadPatience);
+    const Deadline deadline(kReadTimeout);
     for (const auto& [name, files] : files_by_package) {
         if (deadline.passed()) break;
         const std::vector<Binary> samples = read_samples(site_packages, files);

@@ -85,7 +85,7 @@ std::optional<AreaUse> remembered_use(const std::string& folder, const std::stri
         .at = Instant{Seconds{to_number(fields[2]).value_or(0)}}};
 }
 
-AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Millis patience,
+AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Millis timeout,
                  const std::function<void(std::int64_t files, Mib used)>& progress) {
     constexpr std::int64_t kFilesPerReport = 1000;
     std::string root = folder;
@@ -93,7 +93,7 @@ AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Mil
     const std::unique_ptr<FTS, int (*)(FTS*)> walk(
         fts_open(roots.data(), FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, nullptr),
         fts_close);
-    const Deadline deadline(patience);
+    const Deadline deadline(timeout);
     AreaUse use{.source = AreaUse::Source::scan, .at = now()};
     std::set<ino_t> linked;  // conda links one file into many environments
     std::uint64_t bytes = 0;

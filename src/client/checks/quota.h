@@ -24,7 +24,7 @@ std::optional<AreaUse> kernel_use(const std::string& folder);
 // What the last scan found.
 std::optional<AreaUse> remembered_use(const std::string& folder, const std::string& cache_folder);
 // Stays on one file system, and follows no link. `progress` gets the number of files so far.
-AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Millis patience,
+AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Millis timeout,
                  const std::function<void(std::int64_t files, Mib used)>& progress);
 
 }  // namespace berth

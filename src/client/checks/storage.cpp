@@ -44,10 +44,11 @@ std::string true_place(std::string path) {
 const Area* area_holding(const Inspection& job, const std::string& path) {
     const Area* found = nullptr;
     std::size_t depth = 0;
-    for (const Area& area : job.preview.habitat.areas) {
+    for (const Area& area : job.preview.site_environment.areas) {
         if (!area.link.empty() && is_inside(path, resolve_path(job.places.home, area.link)))
             return &area;
-        const std::string folder = true_place(fill_in(area.path, job.preview.habitat, job.places));
+        const std::string folder =
+            true_place(fill_in(area.path, job.preview.site_environment, job.places));
         if (folder.size() <= depth || !is_inside(true_place(path), folder)) continue;
         found = &area;
         depth = folder.size();
@@ -61,11 +62,12 @@ bool is_in_small_area(const Inspection& job, const std::string& path) {
 }
 
 void warn_of_cache(Inspection& job, std::string_view name, const std::string& where, int line) {
-    const auto& areas = job.preview.habitat.areas;
+    const auto& areas = job.preview.site_environment.areas;
     const auto roomy = std::ranges::find(areas, false, &Area::is_small);
     if (roomy == areas.end() || !job.is_new(formatted("cache {}", name))) return;
-    const std::string usual = variable(site_defaults(job.preview.habitat, job.places), name);
-    const std::string folder = fill_in(roomy->path, job.preview.habitat, job.places);
+    const std::string usual =
+        variable(site_defaults(job.preview.site_environment, job.places), name);
+    const std::string folder = fill_in(roomy->path, job.preview.site_environment, job.places);
     job.warn("cache-in-home", line,
              formatted("{} {}, and will fill the home folder's small quota", name, where),
              usual.empty()
@@ -116,7 +118,7 @@ void check_default_cache(Inspection& job, std::string_view name, const Invocatio
 }  // namespace
 
 void check_caches(Inspection& job, const Invocation& call) {
-    if (std::ranges::none_of(job.preview.habitat.areas, &Area::is_small) ||
+    if (std::ranges::none_of(job.preview.site_environment.areas, &Area::is_small) ||
         call.source->conditional)
         return;
     const bool is_first = job.is_new("inherited caches");
@@ -136,18 +138,18 @@ void check_caches(Inspection& job, const Invocation& call) {
 
 void check_room(Inspection& job) {
     constexpr std::chrono::hours kOldestScan{24};
-    const Habitat& habitat = job.preview.habitat;
-    if (habitat.areas.empty()) return;
+    const SiteEnvironment& site_environment = job.preview.site_environment;
+    if (site_environment.areas.empty()) return;
     const JobView view{.job = {.tasks = job.spec.array},
                        .submission = std::make_shared<Submission>(Submission{.spec = job.spec})};
     Strings places{job.shell.absolute("."), expected_logs(view, {}).output.path};
-    for (const auto& [name, folder] : site_defaults(habitat, job.places))
+    for (const auto& [name, folder] : site_defaults(site_environment, job.places))
         places.push_back(job.shell.value(name).value_or(""));
     for (const auto& place : places) {
         const Area* area =
             place.starts_with('/') && is_known(place) ? area_holding(job, place) : nullptr;
         if (area == nullptr || !job.is_new("area " + area->name)) continue;
-        const std::string folder = fill_in(area->path, habitat, job.places);
+        const std::string folder = fill_in(area->path, site_environment, job.places);
         auto use = kernel_use(folder);
         if (!use)
             use = remembered_use(folder, cache_folder_of(job.origin.environment, job.origin.home));

@@ -17,7 +17,7 @@ class JobFeed : public Interface {
 public:
     // Empty if nothing came in time. A page without `more` is the last. Across a restart of the
     // controller the feed goes on, and repeats the present state.
-    virtual std::optional<JobPage> next(Millis patience) = 0;
+    virtual std::optional<JobPage> next(Millis timeout) = 0;
     virtual bool connected() const = 0;
     // While it is connected, this becomes readable when there is news.
     virtual int descriptor() const = 0;
@@ -53,7 +53,7 @@ public:
     // The same, with each queue's counts.
     virtual ClusterView describe_load() = 0;
     virtual Explanation explain(const JobRef& job) = 0;
-    virtual Books books(const BooksRequest& request) = 0;
+    virtual UsageReport usage_report(const UsageRequest& request) = 0;
     virtual Done administer(const AdminRequest& request) = 0;
     virtual Ticket ticket(const JobRef& job) = 0;
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
@@ -67,8 +67,8 @@ public:
     virtual std::string site_option() const { return {}; }
 };
 
-// berth's own controller on this host. Calls wait up to `patience` for one that is restarting.
-std::unique_ptr<Cluster> local_cluster(const Home& home, Millis patience = Seconds{5});
+// berth's own controller on this host. Calls wait up to `timeout` for one that is restarting.
+std::unique_ptr<Cluster> local_cluster(const Home& home, Millis timeout = Seconds{5});
 // The same, with the rights of the token's owner.
 std::unique_ptr<Cluster> delegated_cluster(const Home& home, std::string token);
 

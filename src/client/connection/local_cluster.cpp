@@ -14,7 +14,7 @@
 namespace berth {
 namespace {
 
-constexpr Millis kAnswerPatience{30'000};
+constexpr Millis kAnswerTimeout{30'000};
 constexpr Millis kRetryPause{20};
 
 template <class Answer>
@@ -30,18 +30,18 @@ public:
     LocalFeed(std::string socket, const WatchRequest& request)
         : socket_(std::move(socket)), request_(encode(Request(request))) {}
 
-    std::optional<JobPage> next(Millis patience) override {
+    std::optional<JobPage> next(Millis timeout) override {
         if (!channel_.open()) {
             channel_ = Channel(connect_to(socket_));
             channel_.send(request_);
         }
         try {
-            if (const auto message = channel_.receive(patience)) return expect<JobPage>(*message);
+            if (const auto message = channel_.receive(timeout)) return expect<JobPage>(*message);
         } catch (const Failure& failure) {
             if (failure.error().code != Code::try_again) throw;
             channel_ = {};
         }
-        if (!channel_.open()) pause_for(std::min(patience, 5 * kRetryPause));
+        if (!channel_.open()) pause_for(std::min(timeout, 5 * kRetryPause));
         return std::nullopt;
     }
 
@@ -60,8 +60,8 @@ private:
 
 class LocalCluster final : public Cluster {
 public:
-    LocalCluster(Home home, Millis patience, std::optional<std::string> token = {})
-        : home_(std::move(home)), patience_(patience), token_(std::move(token)) {}
+    LocalCluster(Home home, Millis timeout, std::optional<std::string> token = {})
+        : home_(std::move(home)), timeout_(timeout), token_(std::move(token)) {}
 
     Receipt submit(const JobSpec& spec, const Payload& payload, const Findings& findings) override {
         return ask<Receipt>(SubmitRequest{random_token(), spec, payload, findings});
@@ -93,7 +93,9 @@ public:
     Explanation explain(const JobRef& job) override {
         return ask<Explanation>(ExplainRequest{job});
     }
-    Books books(const BooksRequest& request) override { return ask<Books>(request); }
+    UsageReport usage_report(const UsageRequest& request) override {
+        return ask<UsageReport>(request);
+    }
     Done administer(const AdminRequest& request) override { return ask<Done>(request); }
     Ticket ticket(const JobRef& job) override { return ask<Ticket>(TicketRequest{job}); }
     std::unique_ptr<JobFeed> watch(const WatchRequest& request) override {
@@ -103,7 +105,7 @@ public:
 private:
     template <class Answer>
     Answer ask(Request request, const TakePage& take = {}) {
-        const Deadline give_up(patience_);
+        const Deadline give_up(timeout_);
         for (bool was_sent = false;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
             if (auto* action = std::get_if<ActRequest>(&request)) action->repeated = was_sent;
@@ -130,7 +132,7 @@ private:
     template <class Answer>
     std::optional<Answer> receive(const TakePage& take) {
         for (bool is_first = true;; is_first = false) {
-            const auto message = channel_.receive(kAnswerPatience);
+            const auto message = channel_.receive(kAnswerTimeout);
             if (!message) return std::nullopt;
             auto answer = expect<Answer>(*message);
             if constexpr (std::is_same_v<Answer, JobPage>) {
@@ -173,15 +175,15 @@ private:
     }
 
     Home home_;
-    Millis patience_;
+    Millis timeout_;
     std::optional<std::string> token_;
     Channel channel_;
 };
 
 }  // namespace
 
-std::unique_ptr<Cluster> local_cluster(const Home& home, Millis patience) {
-    return std::make_unique<LocalCluster>(home, patience);
+std::unique_ptr<Cluster> local_cluster(const Home& home, Millis timeout) {
+    return std::make_unique<LocalCluster>(home, timeout);
 }
 
 std::unique_ptr<Cluster> delegated_cluster(const Home& home, std::string token) {

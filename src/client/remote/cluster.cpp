@@ -80,7 +80,7 @@ Receipt ForeignCluster::submit(const JobSpec& spec, const Payload& payload,
                                const Findings& findings) {
     const JobId id = send_once(shell_, *driver_, spec, payload);
     receipts_.keep({.id = id,
-                    .owner = {.name = shell_.persona().name},
+                    .owner = {.name = shell_.remote_user().name},
                     .submitted = now(),
                     .spec = spec,
                     .findings = findings});
@@ -89,7 +89,7 @@ Receipt ForeignCluster::submit(const JobSpec& spec, const Payload& payload,
 
 JobView ForeignCluster::completed(JobView view) {
     Submission whole = *view.submission;
-    const bool is_own = whole.owner.name == shell_.persona().name;
+    const bool is_own = whole.owner.name == shell_.remote_user().name;
     whole.owner.uid = is_own ? geteuid() : static_cast<uid_t>(-1);
     view.restricted = !is_own;
     const auto receipt = is_own ? receipts_.find(whole.id) : std::nullopt;
@@ -211,7 +211,7 @@ std::optional<Error> ForeignCluster::act_on(Verb verb, const JobRef& job,
 ActReply ForeignCluster::act(const ActRequest& request) {
     if (request.verb > Verb::release) refuse();
     std::vector<JobRef> refs = request.filter.jobs;
-    const auto views = list({.jobs = refs, .users = {shell_.persona().name}}).jobs;
+    const auto views = list({.jobs = refs, .users = {shell_.remote_user().name}}).jobs;
     for (const JobView& view : request.filter.jobs.empty() ? views : std::vector<JobView>{}) {
         const bool applies =
             request.verb == Verb::cancel || (view.job.state == JobState::pending &&

@@ -29,7 +29,7 @@ public:
     Receipt try_out(const JobSpec& /*spec*/, const Findings& /*findings*/) override { refuse(); }
     Preview preview(const JobSpec& /*spec*/) override { refuse(); }
     Findings change(const ChangeRequest& /*request*/) override { refuse(); }
-    Books books(const BooksRequest& /*request*/) override { refuse(); }
+    UsageReport usage_report(const UsageRequest& /*request*/) override { refuse(); }
     Done administer(const AdminRequest& /*request*/) override { refuse(); }
     Ticket ticket(const JobRef& /*job*/) override { refuse(); }
     LogPiece read_log(const LogRequest& /*request*/) override { refuse(); }

@@ -18,12 +18,12 @@ public:
     PollingFeed(ForeignCluster& cluster, JobRef job)
         : cluster_(cluster), job_(std::move(job)), actions_(cluster.actions()) {}
 
-    std::optional<JobPage> next(Millis patience) override {
+    std::optional<JobPage> next(Millis timeout) override {
         if (std::exchange(actions_, cluster_.actions()) != actions_) {
             age_ = quiet_ = {};
             due_ = Deadline(kShortestPoll);
         }
-        pause_for(std::min(patience, due_.remaining()));
+        pause_for(std::min(timeout, due_.remaining()));
         if (!due_.passed()) return std::nullopt;
         std::optional<JobPage> page = look();
         const Millis least = std::clamp<Millis>(age_.elapsed() / 8, kShortestPoll, kBusyPoll);

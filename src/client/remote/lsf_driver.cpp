@@ -49,7 +49,7 @@ public:
         if (ran.code != 0 && !contains(ran.err, "not found") && !contains(ran.err, "job found"))
             fail(error_from("bjobs", ran, shell()));
         if (ran.code == 127) fail(error_from("bjobs", ran, shell()));
-        return lsf_text::jobs_in(replaced(ran.out, "^$HOME", "^" + shell().persona().home),
+        return lsf_text::jobs_in(replaced(ran.out, "^$HOME", "^" + shell().remote_user().home),
                                  knows_gpus_);
     }
 

@@ -24,7 +24,7 @@ public:
           driver_(driver),
           spec_(spec),
           payload_(payload),
-          folder_(shell.persona().state_folder),
+          folder_(shell.remote_user().state_folder),
           file_(formatted("{}/sent/{}", folder_, key_)) {}
 
     JobId send() {
@@ -87,7 +87,7 @@ private:
     }
 
     std::set<JobId> namesakes() {
-        const JobQuery own{.user = shell_.persona().name, .finished = true};
+        const JobQuery own{.user = shell_.remote_user().name, .finished = true};
         std::set<JobId> found;
         for (const auto& views :
              {driver_.jobs(own), driver_.history(own, begun_ - std::chrono::hours{1})}) {

@@ -22,7 +22,7 @@ namespace {
 // It means the same to sh, csh and fish. The mark comes after whatever the profile prints or reads.
 constexpr const char* kLoginLine = "bash -lc 'echo; echo berth-is-ready; exec bash --norc -s'";
 constexpr std::string_view kReadyMark = "\nberth-is-ready\n";
-constexpr Seconds kPromptPatience{180};
+constexpr Seconds kPromptTimeout{180};
 constexpr std::size_t kLargestAnswer = std::size_t{512} << 20U;
 
 // Where the mark starts, if it is near the end.
@@ -38,8 +38,8 @@ std::string printing(std::string_view bytes) {
            shell_quoted(replaced(replaced(bytes, "\\", "\\\\"), {"\0", 1}, "\\0000"));
 }
 
-Shell::Shell(Route route, Seconds patience, bool may_prompt)
-    : route_(std::move(route)), patience_(patience), may_prompt_(may_prompt) {}
+Shell::Shell(Route route, Seconds timeout, bool may_prompt)
+    : route_(std::move(route)), timeout_(timeout), may_prompt_(may_prompt) {}
 
 void Shell::open() {
     Strings words{"bash", "--norc", "-s"};
@@ -62,7 +62,7 @@ void Shell::open() {
 
 void Shell::await_login() {
     const bool is_watched = may_prompt_ && isatty(STDERR_FILENO) == 1;
-    const Deadline deadline(may_prompt_ ? std::max(kPromptPatience, patience_) : patience_);
+    const Deadline deadline(may_prompt_ ? std::max(kPromptTimeout, timeout_) : timeout_);
     Ran received;
     std::string_view nothing;
     for (std::size_t shown = 0; !contains(received.out, kReadyMark); shown = received.err.size()) {
@@ -121,7 +121,7 @@ Ran Shell::run(const std::string& code) {
     const std::string request = formatted(
         "( {0}\n) </dev/null; printf '%s %3d' '{1}' $?; printf %s '{1}' >&2\n", code, mark);
     std::string_view unsent = request;
-    const Deadline deadline(patience_);
+    const Deadline deadline(timeout_);
     constexpr std::size_t kStatusLength = 4;
     for (Ran received;;) {
         if (!exchange(unsent, received, deadline))
@@ -138,29 +138,29 @@ Ran Shell::run(const std::string& code) {
             return received;
         }
         if (deadline.passed())
-            give_up(formatted("{} has not answered in {}", route_.name, format_duration(patience_)),
+            give_up(formatted("{} has not answered in {}", route_.name, format_duration(timeout_)),
                     received);
     }
 }
 
-const Persona& Shell::persona() {
-    if (persona_) return *persona_;
+const RemoteUser& Shell::remote_user() {
+    if (remote_user_) return *remote_user_;
     if (!is_remote()) {
         const User me{geteuid(), getegid(), look_up_user(geteuid()).name};
-        return persona_.emplace(
-            Persona{me.name, own_home_folder(), own_state_folder(), identities_of(me), true});
+        return remote_user_.emplace(
+            RemoteUser{me.name, own_home_folder(), own_state_folder(), identities_of(me), true});
     }
     const std::string answer =
         run(R"x(printf '%s\n' "$(id -un)" "$HOME" "$(id -Gn)" "$(command -v berth)")x").out;
     const auto lines = split(answer, "\n");
     const std::string home(lines.at(1));
-    Persona found{std::string(lines.at(0)),
-                  home,
-                  home + "/.local/state/berth",
-                  {std::string(lines.at(0))},
-                  !lines.at(3).empty()};
+    RemoteUser found{std::string(lines.at(0)),
+                     home,
+                     home + "/.local/state/berth",
+                     {std::string(lines.at(0))},
+                     !lines.at(3).empty()};
     for (const auto& group : items(lines.at(2), " ")) found.identities.push_back("@" + group);
-    return persona_.emplace(std::move(found));
+    return remote_user_.emplace(std::move(found));
 }
 
 void Shell::become(const std::string& code, bool terminal, bool display) {

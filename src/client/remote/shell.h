@@ -22,7 +22,7 @@ struct Ran {
 };
 
 // The user, as that host knows them.
-struct Persona {
+struct RemoteUser {
     std::string name;
     std::string home;
     std::string state_folder;
@@ -32,7 +32,7 @@ struct Persona {
 
 class Shell {
 public:
-    Shell(Route route, Seconds patience, bool may_prompt);
+    Shell(Route route, Seconds timeout, bool may_prompt);
     Shell(const Shell&) = delete;
     Shell(Shell&&) = delete;
     Shell& operator=(const Shell&) = delete;
@@ -42,7 +42,7 @@ public:
     // Runs bash code in a subshell. Fails with Code::unreachable if the connection is lost or the
     // code takes too long; the next call then connects again.
     Ran run(const std::string& code);
-    const Persona& persona();
+    const RemoteUser& remote_user();
     const Route& route() const { return route_; }
     bool is_remote() const { return !route_.ssh.empty(); }
     // Replaces this process with bash code that has its terminal and streams.
@@ -57,9 +57,9 @@ private:
     [[noreturn]] void give_up(const std::string& what, const Ran& received);
 
     Route route_;
-    Seconds patience_;
+    Seconds timeout_;
     bool may_prompt_;
-    std::optional<Persona> persona_;
+    std::optional<RemoteUser> remote_user_;
     pid_t child_ = 0;
     Fd input_;
     Fd output_;

@@ -72,11 +72,12 @@ std::string below_home(const std::string& path) {
 std::string mirror_of(const std::string& path, Shell& shell) {
     std::string_view root = shell.route().folder;
     if (root == "~" || root.starts_with("~/")) root = trim(root.substr(1), "/");
-    return std::string(trim_end(resolve_path(shell.persona().home, root), "/")) + below_home(path);
+    return std::string(trim_end(resolve_path(shell.remote_user().home, root), "/")) +
+           below_home(path);
 }
 
 std::string counterpart_of(const std::string& folder, Shell& shell) {
-    const Strings places{mirror_of(folder, shell), shell.persona().home + below_home(folder),
+    const Strings places{mirror_of(folder, shell), shell.remote_user().home + below_home(folder),
                          folder};
     return shell
         .run(formatted(R"(for place in {}; do [ -d "$place" ] && exec printf %s "$place"; done)",

@@ -11,7 +11,7 @@
 
 namespace berth {
 
-void open_to_rehearsal(Site& site) {
+void open_to_emulating_user(Site& site) {
     const auto is_absent_group = [](const std::string& name) {
         return name.starts_with('@') && getgrnam(name.substr(1).c_str()) == nullptr;
     };
@@ -27,7 +27,7 @@ void open_to_rehearsal(Site& site) {
 }
 
 void stand_in_for_storage(Site& site, const std::string& folder) {
-    for (Area& area : site.habitat.areas) {
+    for (Area& area : site.site_environment.areas) {
         if (area.is_made_on_use() && !is_folder(parent_of(cut(area.path, '{').before)))
             area.path.insert(0, folder);
     }

@@ -8,7 +8,7 @@
 namespace berth {
 
 // Lets this user into what is only for groups that this machine does not have.
-void open_to_rehearsal(Site& site);
+void open_to_emulating_user(Site& site);
 // Moves the storage areas that this machine does not have into `folder`.
 void stand_in_for_storage(Site& site, const std::string& folder);
 

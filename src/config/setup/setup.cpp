@@ -48,7 +48,7 @@ Site Setup::site() const {
     site.rules.networked = membership.listen.has_value();
     if (emulate) {
         site.engine.kind = Dialect::berth;
-        open_to_rehearsal(site);
+        open_to_emulating_user(site);
         stand_in_for_storage(site, storage);
     }
     return site;

@@ -12,7 +12,7 @@ void read_nodes_and_queues(const Section& top, const std::string& host, Site& si
 // rules.cpp, once the queues and accounts are known.
 void read_rules(const Section& top, Site& site);
 // habitat.cpp
-void read_habitat(const Section& top, Site& site);
+void read_site_environment(const Section& top, Site& site);
 
 // sharing.cpp. The first comes before the queues, and the second after.
 void read_accounts_and_qos(const Section& top, Site& site);

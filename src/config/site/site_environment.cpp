@@ -49,16 +49,16 @@ Area read_area(const Section& section) {
     return area;
 }
 
-void read_defaults(const toml::node& node, Habitat& habitat) {
+void read_defaults(const toml::node& node, SiteEnvironment& site_environment) {
     Strings names{"home", "user", "account", "gpu_capability"};
-    for (const Area& area : habitat.areas) names.push_back(area.name);
+    for (const Area& area : site_environment.areas) names.push_back(area.name);
     const Strings variables = keys_of(node);
     const Section section(node, "[environment]", variables);
     for (const auto& name : variables) {
         if (name == "PATH")
             section.refuse_key(name, "a job always has a PATH, so this would never apply",
                                "list the folders as path under [[nodes]]");
-        habitat.defaults[name] = section.read(name, with_placeholders(names)).value_or("");
+        site_environment.defaults[name] = section.read(name, with_placeholders(names)).value_or("");
     }
 }
 
@@ -88,19 +88,19 @@ void read_build(const Section& section, Site& site) {
 
 }  // namespace
 
-void read_habitat(const Section& top, Site& site) {
-    Habitat& habitat = site.habitat;
+void read_site_environment(const Section& top, Site& site) {
+    SiteEnvironment& site_environment = site.site_environment;
     for (const auto* node : top.tables("storage"))
-        habitat.areas.push_back(read_area(
+        site_environment.areas.push_back(read_area(
             {*node,
              "[[storage]]",
              {"name", "path", "quota", "size", "backed_up", "small", "link", "summary"}}));
-    if (const auto* node = top.get("environment")) read_defaults(*node, habitat);
-    habitat.module_init = top.read("module_init", parse_path).value_or("");
-    habitat.container_command =
+    if (const auto* node = top.get("environment")) read_defaults(*node, site_environment);
+    site_environment.module_init = top.read("module_init", parse_path).value_or("");
+    site_environment.container_command =
         top.read("container_command", [](std::string_view text) { return items(text, ", "); })
             .value_or(Strings{"apptainer", "exec"});
-    if (habitat.container_command.empty())
+    if (site_environment.container_command.empty())
         top.refuse_key("container_command", "container_command is empty",
                        R"(write it like "apptainer exec")");
     for (const auto* node : top.tables("shared"))

@@ -48,7 +48,7 @@ public:
         read_guide(top);
         read_nodes_and_queues(top, host_, site_);
         read_rules(top, site_);
-        read_habitat(top, site_);
+        read_site_environment(top, site_);
         read_sharing(top, site_);
         return site_;
     }

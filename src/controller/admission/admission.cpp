@@ -53,7 +53,7 @@ bool is_plain_address(const std::string& address) {
 }
 
 // Scripts are passed around with a placeholder for the address, so a bad one stops no job.
-void settle_mail(Mail& mail, Findings& findings) {
+void settle_mail(MailSettings& mail, Findings& findings) {
     constexpr std::size_t kMostAddresses = 20;
     if (mail.addresses.size() > kMostAddresses) {
         fail(Code::too_large, formatted("the job has more than {} mail addresses", kMostAddresses),
@@ -167,7 +167,8 @@ void require_affordable(const JobSpec& spec, const Site& site, const std::vector
         const auto is_cheaper = [&](const Gpu& gpu) {
             return site.billing.weight_of(gpu) < site.billing.weight_of(other);
         };
-        for (Share& share : whole) std::ranges::replace_if(share.gpus, is_cheaper, other);
+        for (NodeAllocation& node_allocation : whole)
+            std::ranges::replace_if(node_allocation.gpus, is_cheaper, other);
     }
     for (const Account* account : budgets) {
         if (!spec.time_limit)

@@ -9,10 +9,10 @@ namespace berth {
 
 RequestFacts::RequestFacts(const JobSpec& spec, const Allocation& whole)
     : spec_(spec), nodes_(std::ssize(whole)) {
-    for (const Share& share : whole) {
-        cpus_ += share.cpus;
-        gpus_ += std::ssize(share.gpus);
-        memory_ += share.memory;
+    for (const NodeAllocation& node_allocation : whole) {
+        cpus_ += node_allocation.cpus;
+        gpus_ += std::ssize(node_allocation.gpus);
+        memory_ += node_allocation.memory;
     }
     const Resources& asked = spec.resources;
     cpus_ = std::max<std::int64_t>(cpus_, asked.cpus());

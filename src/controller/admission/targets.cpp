@@ -52,7 +52,7 @@ std::vector<Target> targets_in(const Queue& queue, const Resources* resources,
 
 Preview preview_of(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes) {
     const Queue& queue = *site.find_queue(spec.queue);
-    Preview preview{spec, targets_in(queue, &spec.resources, nodes), site.habitat};
+    Preview preview{spec, targets_in(queue, &spec.resources, nodes), site.site_environment};
     if (preview.targets.empty()) preview.targets = targets_in(queue, nullptr, nodes);
     const auto differs = [&](const Node& node) {
         return !node.hardware.architecture.empty() &&

@@ -32,7 +32,7 @@ bool has_job_on(const State& state, uid_t uid, const std::string& node) {
 }
 
 // A host's certificate bounds whom it may speak for.
-void require_standing(const State& state, const Caller& caller) {
+void require_host_may_speak_for(const State& state, const Caller& caller) {
     if (is_trusted_host(state, caller)) return;
     const User& user = caller.user;
     if (state.find_node(caller.host)->role == Role::compute) {
@@ -68,7 +68,7 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     if (std::holds_alternative<DescribeRequest>(request) ||
         std::holds_alternative<Delegated>(request))
         return;
-    require_standing(state, caller);
+    require_host_may_speak_for(state, caller);
     const auto* action = std::get_if<ActRequest>(&request);
     const bool for_operators =
         std::holds_alternative<AdminRequest>(request) ||
@@ -119,8 +119,8 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     if (job.is_suspended()) refuse(Code::wrong_state, "is suspended", "resume it first");
     if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
     const bool from_elsewhere = !is_trusted_host(state, caller) && !job.open_part_on(caller.host);
-    const auto is_beyond_host = [&](const Share& share) {
-        const Node* node = state.find_node(share.node);
+    const auto is_beyond_host = [&](const NodeAllocation& node_allocation) {
+        const Node* node = state.find_node(node_allocation.node);
         return node != nullptr && would_gain_rights(state, caller, *node);
     };
     if (from_elsewhere && std::ranges::any_of(job.allocation, is_beyond_host)) {

@@ -27,15 +27,15 @@ double idle_gpus(const Job& job, std::string_view model) {
 std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until) {
     using std::chrono::days;
     const JobSpec& spec = state.spec_of(job);
-    std::vector<std::pair<std::string, Share>> by_model;
-    Share rest;
-    for (const Share& share : job.allocation) {
-        rest.cpus += share.cpus;
-        rest.memory += share.memory;
-        for (const Gpu& gpu : share.gpus) {
-            const auto known =
-                std::ranges::find(by_model, gpu.model, &std::pair<std::string, Share>::first);
-            (known == by_model.end() ? by_model.emplace_back(gpu.model, Share{}) : *known)
+    std::vector<std::pair<std::string, NodeAllocation>> by_model;
+    NodeAllocation rest;
+    for (const NodeAllocation& node_allocation : job.allocation) {
+        rest.cpus += node_allocation.cpus;
+        rest.memory += node_allocation.memory;
+        for (const Gpu& gpu : node_allocation.gpus) {
+            const auto known = std::ranges::find(by_model, gpu.model,
+                                                 &std::pair<std::string, NodeAllocation>::first);
+            (known == by_model.end() ? by_model.emplace_back(gpu.model, NodeAllocation{}) : *known)
                 .second.gpus.push_back(gpu);
         }
     }
@@ -73,11 +73,12 @@ void bill(State& state, const Job& job, Instant ended) {
     state.ledger.put(schedule.fair_share.settle(member, rate, started, ended));
 }
 
-Books open_books(State& state, const BooksRequest& request, Instant now) {
+UsageReport report_usage(State& state, const UsageRequest& request, Instant now) {
     catch_up(state, now);
     const Instant since = std::chrono::floor<std::chrono::days>(request.since);
     const Instant until = std::min(request.until.value_or(Instant::max()), now + Millis{1});
-    Books books{{}, state.schedule.fair_share.lines(now), state.schedule.caps.budgets()};
+    UsageReport usage_report{
+        {}, state.schedule.fair_share.lines(now), state.schedule.caps.budgets()};
     std::map<std::pair<Instant, Strings>, Charge> sums;
     const auto add = [&](const Charge& charge) {
         const auto [sum, is_new] =
@@ -99,8 +100,8 @@ Books open_books(State& state, const BooksRequest& request, Instant now) {
             if (charge.day >= since && charge.day < until) add(charge);
         }
     }
-    for (auto& [key, sum] : sums) books.charges.push_back(std::move(sum));
-    return books;
+    for (auto& [key, sum] : sums) usage_report.charges.push_back(std::move(sum));
+    return usage_report;
 }
 
 }  // namespace berth

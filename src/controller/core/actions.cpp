@@ -199,9 +199,10 @@ private:
             job.broken_nodes.clear();
             return state_.save(job);
         case Verb::signal:
-            for (const Share& share : job.allocation) {
+            for (const NodeAllocation& node_allocation : job.allocation) {
                 state_.effects.orders.emplace_back(
-                    share.node, Signal{attempt_of(job), request_.signal, request_.target});
+                    node_allocation.node,
+                    Signal{attempt_of(job), request_.signal, request_.target});
             }
             return;
         case Verb::requeue_held: hold(job, own); [[fallthrough]];

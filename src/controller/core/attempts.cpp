@@ -111,7 +111,7 @@ void launch_part(State& state, Job& job, std::size_t part) {
                      .cluster = site.name,
                      .part = part,
                      .rules = site.rules,
-                     .habitat = site.habitat,
+                     .site_environment = site.site_environment,
                      .target = target_of(*state.find_node(node)),
                      .account_members =
                          account == nullptr ? People{} : account->allow.value_or(People{})});
@@ -165,7 +165,8 @@ void send_adjustment(State& state, const Job& job, const std::string& node) {
 void adjust(State& state, Job job) {
     job.adjusted = true;
     state.save(job);
-    for (const Share& share : held_shares(job)) send_adjustment(state, job, share.node);
+    for (const NodeAllocation& node_allocation : held_allocation(job))
+        send_adjustment(state, job, node_allocation.node);
 }
 
 void cancel_pending(State& state, Job job, std::string why, Instant now) {
@@ -174,7 +175,7 @@ void cancel_pending(State& state, Job job, std::string why, Instant now) {
     state.save(job);
 }
 
-Allocation held_shares(const Job& job) {
+Allocation held_allocation(const Job& job) {
     Allocation held;
     for (std::size_t i = 0; i < job.parts.size(); ++i) {
         if (job.parts[i].stage != Stage::ended) held.push_back(job.allocation[i]);

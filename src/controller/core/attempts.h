@@ -16,7 +16,7 @@ void adjust(State& state, Job job);
 void send_adjustment(State& state, const Job& job, const std::string& node);
 void cancel_pending(State& state, Job job, std::string why, Instant now);
 // The shares of the parts that have not ended.
-Allocation held_shares(const Job& job);
+Allocation held_allocation(const Job& job);
 // books.cpp
 void bill(State& state, const Job& job, Instant ended);
 void end_part(Job& job, std::size_t part, const Outcome& outcome);

@@ -39,7 +39,7 @@ std::size_t Caps::budget_of(const Account& account) const {
                                     budgets_.begin());
 }
 
-std::uint32_t Caps::tether_for(const Site& site, const Submission& submission) {
+std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submission) {
     if (!apply()) return 0;
     std::vector<std::uint32_t> drawn;
     for (const Account* account : budgets_over(site, submission.spec.account))
@@ -52,9 +52,10 @@ std::uint32_t Caps::tether_for(const Site& site, const Submission& submission) {
                                         rule->most_running_gpus.value_or(kUnlimited)});
         drawn.push_back(limit->second);
     }
-    const auto [tether, is_new] = tethers_.try_emplace(drawn, allowances_.tethers.size());
-    if (is_new) allowances_.tethers.push_back(drawn);
-    return tether->second;
+    const auto [limit_group, is_new] =
+        limit_groups_.try_emplace(drawn, allowances_.limit_groups.size());
+    if (is_new) allowances_.limit_groups.push_back(drawn);
+    return limit_group->second;
 }
 
 void Caps::spend(const Site& site, const std::string& account, double rate, Instant from,

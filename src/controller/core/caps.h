@@ -16,7 +16,7 @@ public:
     Caps(const Site& site, Ledger& ledger, Instant now);
 
     bool apply() const { return has_limits_ || !budgets_.empty(); }
-    std::uint32_t tether_for(const Site& site, const Submission& submission);
+    std::uint32_t limit_group_for(const Site& site, const Submission& submission);
     void spend(const Site& site, const std::string& account, double rate, Instant from,
                Instant until);
 
@@ -35,7 +35,7 @@ private:
     std::vector<Budget> budgets_;  // their allowances come first, in the same order
     Allowances allowances_;
     std::map<std::pair<std::string, std::string>, std::uint32_t> limits_;  // by rule and holder
-    std::map<std::vector<std::uint32_t>, std::uint32_t> tethers_{{{}, 0}};
+    std::map<std::vector<std::uint32_t>, std::uint32_t> limit_groups_{{{}, 0}};
 };
 
 }  // namespace berth

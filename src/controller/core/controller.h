@@ -78,7 +78,7 @@ std::optional<Forecast> forecast_for(State& state, const Submission& submission,
 Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);
 
 // books.cpp
-Books open_books(State& state, const BooksRequest& request, Instant now);
+UsageReport report_usage(State& state, const UsageRequest& request, Instant now);
 
 // reservations.cpp
 // It takes the place of one with the same name. With no nodes, it has all.

@@ -48,7 +48,7 @@ bool has_target(const Condition& condition) {
 }
 
 // These two hold a job back by themselves, so nothing may stand in for them.
-void refuse_optional_gates(const Dependency& dependency, bool is_optional) {
+void refuse_optional_waits(const Dependency& dependency, bool is_optional) {
     const Condition& leaf = dependency.leaf;
     if (is_optional && dependency.junction == Junction::leaf &&
         (leaf.pairwise || leaf.delay > Seconds{0})) {
@@ -60,7 +60,7 @@ void refuse_optional_gates(const Dependency& dependency, bool is_optional) {
         dependency.junction == Junction::negation ||
         (dependency.junction == Junction::any && dependency.operands.size() > 1);
     for (const Dependency& operand : dependency.operands)
-        refuse_optional_gates(operand, is_optional || offers_choice);
+        refuse_optional_waits(operand, is_optional || offers_choice);
 }
 
 int tasks_at(Milestone milestone, const Tally& tally) {
@@ -166,7 +166,7 @@ Truth judge(State& state, const Entry& entry, const Progress& progress) {
 }  // namespace
 
 Dependency resolve(State& state, const JobSpec& spec, uid_t owner, Instant now) {
-    refuse_optional_gates(spec.dependency, false);
+    refuse_optional_waits(spec.dependency, false);
     std::size_t conditions = 0;
     return substitute(spec.dependency, [&](Condition condition) {
         constexpr std::chrono::hours kLongestDelay{24 * 365};

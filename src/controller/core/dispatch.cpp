@@ -36,25 +36,25 @@ void cancel_hopeless(State& state, Instant now) {
 
 // Overdue jobs go first for a while, and then for a quarter of the work. Otherwise a long backlog,
 // which is all overdue, would put an end to fair share.
-void count_overdue_lead(State& state, const Admission& admission) {
+void count_overdue_lead(State& state, const StartDecision& decision) {
     constexpr double kEarned = 1.0 / 3;
     Schedule& schedule = state.schedule;
-    const Candidate& candidate = admission.candidate;
+    const Candidate& candidate = decision.candidate;
     const double most = in_hours(state.site.scheduling.overdue);
     const double work =
         double{candidate.size} * in_hours(std::min(candidate.limit, state.site.scheduling.overdue));
     double& lead =
         schedule.backlog.scopes()[schedule.backlog.shapes()[candidate.shape].scope].overdue_lead;
-    lead = std::clamp(lead + (admission.is_overdue ? work : -kEarned * work), 0.0, 3 * most);
+    lead = std::clamp(lead + (decision.is_overdue ? work : -kEarned * work), 0.0, 3 * most);
 }
 
-void start_task(State& state, Admission admission, Instant now) {
-    const Candidate& candidate = admission.candidate;
+void start_task(State& state, StartDecision decision, Instant now) {
+    const Candidate& candidate = decision.candidate;
     Entry& entry = state.entries.at(candidate.job);
     // An earlier start of this pass may have undone its dependency.
     const auto next = entry.is_ready ? state.next_task(entry) : std::nullopt;
     if (!next) return void(state.schedule.has_more_room = true);
-    count_overdue_lead(state, admission);
+    count_overdue_lead(state, decision);
     if (!entry.spec().array.empty()) entry.last_start = now;
     Job job = state.split(state.jobs.at(next->first), next->second);
     if (candidate.option > 0 || !entry.submission->alternatives.empty())
@@ -62,7 +62,7 @@ void start_task(State& state, Admission admission, Instant now) {
             own_part(under_option(*entry.submission, state.site, candidate.option));
     job.is_guest = candidate.option >= kFirstGuestOption;
     job.state = JobState::running;
-    job.allocation = std::move(admission.allocation);
+    job.allocation = std::move(decision.allocation);
     job.parts.assign(job.allocation.size(), {});
     job.started = now;
     if (job.restarts == 0) job.first_started = now;
@@ -79,12 +79,12 @@ void announce_wait(State& state, JobId id) {
         state.announce(state.jobs.at(*entry->second.startable.begin()));
 }
 
-void store_promises(State& state) {
-    std::vector<Promised> firm;
-    for (const Promise& promise : state.schedule.promises) {
-        if (promise.is_firm) firm.push_back({promise.job, promise.option});
+void store_firm_bookings(State& state) {
+    std::vector<FirmBooking> firm;
+    for (const Booking& booking : state.schedule.bookings) {
+        if (booking.is_firm) firm.push_back({booking.job, booking.option});
     }
-    if (std::exchange(state.commitments.promised, firm) != firm)
+    if (std::exchange(state.commitments.firm_bookings, firm) != firm)
         state.ledger.put(state.commitments);
 }
 
@@ -94,11 +94,11 @@ int make_pass(State& state, Instant now) {
     Backlog& backlog = schedule.backlog;
     const bool is_full = std::exchange(schedule.has_more_room, false);
     std::vector<JobId> watched = std::exchange(schedule.newcomers, {});
-    for (const Promise& promise : schedule.promises) watched.push_back(promise.job);
+    for (const Booking& booking : schedule.bookings) watched.push_back(booking.job);
     std::vector<Candidate> few;
     for (const JobId id : is_full ? std::set<JobId>{} : std::set(watched.begin(), watched.end()))
         std::ranges::copy(backlog.of(id), std::back_inserter(few));
-    if (backlog.candidates().empty()) schedule.promises.clear();
+    if (backlog.candidates().empty()) schedule.bookings.clear();
     Plan plan;
     if (!backlog.candidates().empty()) {
         plan = make_plan(
@@ -106,15 +106,15 @@ int make_pass(State& state, Instant now) {
             situation_of(state, now),
             static_cast<int>(1 + (backlog.candidates().size() / kCandidatesForEachStart)));
     }
-    const auto old_promises = std::exchange(schedule.promises, std::move(plan.promises));
-    const auto is_displaced = [&](const Promise& old) { return !schedule.has_promise(old.job); };
+    const auto old_bookings = std::exchange(schedule.bookings, std::move(plan.bookings));
+    const auto is_displaced = [&](const Booking& old) { return !schedule.has_booking(old.job); };
     schedule.has_more_room =
-        !plan.is_complete || (!is_full && std::ranges::any_of(old_promises, is_displaced));
+        !plan.is_complete || (!is_full && std::ranges::any_of(old_bookings, is_displaced));
 
     for (const Eviction& eviction : plan.evictions)
         ask_to_give_way(state, eviction.victim, eviction.for_job, now);
-    for (Admission& admission : plan.starts) start_task(state, std::move(admission), now);
-    for (const Promise& promise : schedule.promises) watched.push_back(promise.job);
+    for (StartDecision& decision : plan.starts) start_task(state, std::move(decision), now);
+    for (const Booking& booking : schedule.bookings) watched.push_back(booking.job);
     for (const JobId id : watched) announce_wait(state, id);
     return static_cast<int>(plan.starts.size());
 }
@@ -137,10 +137,10 @@ void dispatch(State& state, Instant now) {
             reclaim_idle_gpus(state, now);
         }
     } while (has_work(state) && started < kMostStartsAtOnce);
-    store_promises(state);
+    store_firm_bookings(state);
     for (const JobId id : std::exchange(schedule.opened, {})) {
         if (const auto entry = state.entries.find(id); entry != state.entries.end())
-            state.fold(entry->second);
+            state.pack(entry->second);
     }
 }
 

@@ -51,8 +51,9 @@ private:
 
 }  // namespace
 
-std::vector<Outlook::Spot> Outlook::find_spots(const Schedule& schedule, const Situation& situation,
-                                               const std::set<JobId>* only) {
+std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
+                                                     const Situation& situation,
+                                                     const std::set<JobId>* only) {
     const Backlog& backlog = schedule.backlog;
     const auto order = queue_order(backlog.candidates(), backlog, situation);
     std::unordered_map<std::string_view, int> lengths;
@@ -75,8 +76,8 @@ std::vector<Outlook::Spot> Outlook::find_spots(const Schedule& schedule, const S
     return spots;
 }
 
-void Outlook::add_places(const State& state, const Situation& situation, std::vector<JobView>& page,
-                         bool is_last) {
+void Forecaster::add_places(const State& state, const Situation& situation,
+                            std::vector<JobView>& page, bool is_last) {
     std::set<JobId> in_line;
     for (JobView& view : page) {
         if (view.wait == Wait::start_time)
@@ -96,7 +97,7 @@ void Outlook::add_places(const State& state, const Situation& situation, std::ve
     }
 }
 
-void Outlook::add(State& state, std::vector<JobView>& views, Instant now, bool is_last) {
+void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, bool is_last) {
     constexpr int kMostExplained = 200;
     if (std::ranges::none_of(
             views, [](const JobView& view) { return view.job.state == JobState::pending; }))
@@ -122,16 +123,16 @@ std::optional<Allocation> would_start(State& state, const Submission& submission
     std::vector<Candidate> offered = supposed.candidates();
     Situation situation = situation_of(state, now);
     // Only if it gives up a booking can any other come to fit.
-    if (std::erase_if(situation.promises,
-                      [&](const Promise& promise) { return promise.job == submission.id; }) > 0) {
+    if (std::erase_if(situation.bookings,
+                      [&](const Booking& booking) { return booking.job == submission.id; }) > 0) {
         std::ranges::copy_if(schedule.backlog.candidates(), std::back_inserter(offered),
                              [&](const Candidate& other) { return other.job != submission.id; });
     } else {
-        for (const Promise& promise : situation.promises)
-            std::ranges::copy(schedule.backlog.of(promise.job), std::back_inserter(offered));
+        for (const Booking& booking : situation.bookings)
+            std::ranges::copy(schedule.backlog.of(booking.job), std::back_inserter(offered));
     }
     Calendar calendar = schedule.calendar;
-    for (Admission& start :
+    for (StartDecision& start :
          make_plan(offered, schedule.backlog, calendar, std::move(situation), kMostTrialStarts)
              .starts) {
         if (start.candidate.job == submission.id) return std::move(start.allocation);
@@ -172,7 +173,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
             task.job.finished() && stage != JobState::completed && stage != JobState::cancelled,
             stage == JobState::pending);
     })};
-    Outlook({.forecast = true}).add(state, tasks, now);
+    Forecaster({.forecast = true}).add(state, tasks, now);
     Explanation explanation{tasks[0]};
     const Submission& submission = *tasks[0].submission;
     if (tasks[0].job.state == JobState::pending) {

@@ -9,9 +9,9 @@ namespace berth {
 // forecast.cpp
 // Adds pending jobs' priorities, and the forecasts and reasons that a filter asks for, to each page
 // of one listing.
-class Outlook {
+class Forecaster {
 public:
-    explicit Outlook(const JobFilter& filter)
+    explicit Forecaster(const JobFilter& filter)
         : forecasts_(filter.forecast), explains_(filter.reasons) {}
 
     void add(State& state, std::vector<JobView>& views, Instant now, bool is_last = true);

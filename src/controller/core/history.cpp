@@ -78,7 +78,7 @@ History history_of(State& state, const JobRef& ref) {
 void add_load(const State& state, ClusterView& cluster) {
     for (const Queue& queue : cluster.queues) cluster.loads.push_back({queue.name});
     for (const auto& [id, entry] : state.entries) {
-        const KeptSubmission::Outline& outline = entry.submission.outline();
+        const PackedSubmission::Outline& outline = entry.submission.outline();
         const auto load = std::ranges::find(cluster.loads, outline.brief.queue, &QueueLoad::name);
         if (load == cluster.loads.end()) continue;
         const int pending = entry.waiting_tasks() + entry.tally.held;

@@ -64,7 +64,7 @@ void warn(State& state, Job& job, Instant now) {
             rule.only_if_wanted ? ", or later when another job is waiting for them" : "");
     }
     job.notice = {job.notice.serial + 1, text};
-    state.effects.letters.push_back({Letter::Occasion::idle, state.view(job)});
+    state.effects.mails.push_back({Mail::Occasion::idle, state.view(job)});
 }
 
 // The first idle job that is in the way of one that could otherwise start, and that one.
@@ -73,11 +73,11 @@ std::optional<Eviction> wanted_among(State& state, const std::vector<JobId>& idl
     Calendar calendar = schedule.calendar;
     for (const JobId id : idle) calendar.release(id);
     // What is on its way out already may be enough.
-    Calendar patient = schedule.calendar;
-    for (const auto& [id, tenancy] : schedule.tenancies) {
-        if (tenancy.tier != kLeavingTier) continue;
+    Calendar without_leavers = schedule.calendar;
+    for (const auto& [id, counted_job] : schedule.counted_jobs) {
+        if (counted_job.tier != kLeavingTier) continue;
         calendar.release(id);
-        patient.release(id);
+        without_leavers.release(id);
     }
     const auto plan_on = [&](Calendar& nodes) {
         return make_plan(schedule.backlog.candidates(), schedule.backlog, nodes,
@@ -85,10 +85,11 @@ std::optional<Eviction> wanted_among(State& state, const std::vector<JobId>& idl
             .starts;
     };
     const auto starts = plan_on(calendar);
-    if (starts.empty() || !plan_on(patient).empty()) return std::nullopt;
+    if (starts.empty() || !plan_on(without_leavers).empty()) return std::nullopt;
     const auto is_in_the_way = [&](JobId id, bool by_its_gpus) {
-        return std::ranges::any_of(state.jobs.at(id).allocation, [&](const Share& held) {
-            const auto wanted = std::ranges::find(starts[0].allocation, held.node, &Share::node);
+        return std::ranges::any_of(state.jobs.at(id).allocation, [&](const NodeAllocation& held) {
+            const auto wanted =
+                std::ranges::find(starts[0].allocation, held.node, &NodeAllocation::node);
             return wanted != starts[0].allocation.end() &&
                    (!by_its_gpus ||
                     std::ranges::find_first_of(held.gpus, wanted->gpus, {}, &Gpu::uuid,
@@ -138,7 +139,7 @@ void reclaim_idle_gpus(State& state, Instant now) {
     job.notice = {job.notice.serial + 1,
                   formatted("job {} is being ended, since {}", job.ref().text(), job.why_ended)};
     state.effects.audit.push_back("berth: " + job.notice.text);
-    state.effects.letters.push_back({Letter::Occasion::idle, state.view(job)});
+    state.effects.mails.push_back({Mail::Occasion::idle, state.view(job)});
     adjust(state, job);
     job.state = JobState::stopping;
     advance(state, job, now);

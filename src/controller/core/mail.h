@@ -6,6 +6,6 @@
 namespace berth {
 
 // Call it when the job's state has just changed, and has been counted.
-void write_letter(State& state, const Job& job, bool was_requeued);
+void queue_mail(State& state, const Job& job, bool was_requeued);
 
 }  // namespace berth

@@ -9,7 +9,7 @@
 
 namespace berth {
 
-class KeptSubmission {
+class PackedSubmission {
 public:
     // What a pass over the whole queue can go by without opening anything.
     struct Outline {
@@ -21,20 +21,21 @@ public:
     };
 
     // For such a pass when that is not enough: what was folded before it is folded after it.
-    class Glance {
+    class RepackGuard {
     public:
-        explicit Glance(const KeptSubmission& kept) : kept_(kept), was_folded_(kept.is_folded()) {}
-        Glance(const Glance&) = delete;
-        Glance& operator=(const Glance&) = delete;
-        ~Glance();
+        explicit RepackGuard(const PackedSubmission& kept)
+            : kept_(kept), was_packed_(kept.is_packed()) {}
+        RepackGuard(const RepackGuard&) = delete;
+        RepackGuard& operator=(const RepackGuard&) = delete;
+        ~RepackGuard();
 
     private:
-        const KeptSubmission& kept_;
-        bool was_folded_;
+        const PackedSubmission& kept_;
+        bool was_packed_;
     };
 
-    KeptSubmission() = default;
-    explicit KeptSubmission(std::shared_ptr<const Submission> submission);
+    PackedSubmission() = default;
+    explicit PackedSubmission(std::shared_ptr<const Submission> submission);
 
     const std::shared_ptr<const Submission>& whole() const;
     const Submission* operator->() const { return whole().get(); }
@@ -44,15 +45,15 @@ public:
     // About what it takes, folded, with the indexes over it.
     std::size_t weight() const;
 
-    bool is_folded() const { return !open_; }
+    bool is_packed() const { return !open_; }
     // References into it last until this.
-    void fold();
+    void pack();
 
 private:
     Outline outline_;
     mutable std::shared_ptr<const Submission> open_;
     std::string bytes_;
-    bool has_been_folded_ = false;
+    bool has_been_packed_ = false;
 };
 
 }  // namespace berth

@@ -15,14 +15,14 @@ std::set<JobId> candidates(const State& state, JobId id) {
     return state.jobs.contains(id) ? std::set{id} : std::set<JobId>{};
 }
 
-void add_tenant(const State& state, const Job& job, std::size_t part, NodeView& node) {
-    const Share& share = job.allocation[part];
+void add_running_job(const State& state, const Job& job, std::size_t part, NodeView& node) {
+    const NodeAllocation& node_allocation = job.allocation[part];
     const auto& uses = job.parts[part].activity.gpus;
-    node.used_cpus += share.cpus;
-    node.used_memory += share.memory;
-    for (std::size_t i = 0; i < share.gpus.size(); ++i) {
+    node.used_cpus += node_allocation.cpus;
+    node.used_memory += node_allocation.memory;
+    for (std::size_t i = 0; i < node_allocation.gpus.size(); ++i) {
         const GpuUse use = i < uses.size() && node.node.online ? uses[i] : GpuUse{};
-        node.holders.push_back({share.gpus[i].uuid, job.ref(),
+        node.holders.push_back({node_allocation.gpus[i].uuid, job.ref(),
                                 state.entries.at(job.submission).submission->owner.name, use.latest,
                                 use.is_idle});
     }
@@ -90,7 +90,7 @@ ClusterView describe_cluster(const State& state, Instant now) {
         for (std::size_t part = 0; part < job.parts.size(); ++part) {
             const auto position = positions.find(job.allocation[part].node);
             if (job.parts[part].stage != Stage::ended && position != positions.end())
-                add_tenant(state, job, part, cluster.nodes.at(position->second));
+                add_running_job(state, job, part, cluster.nodes.at(position->second));
         }
     }
     return cluster;

@@ -137,9 +137,9 @@ private:
             const Job& job = state_.jobs.at(id);
             Holder holder{job.ref(), state_.entries.at(job.submission).submission->owner.name,
                           nodes_of(job.allocation), gpus_in(job.allocation)};
-            for (const Share& share : job.allocation)
-                std::tie(holder.cpus, holder.memory) =
-                    std::pair(holder.cpus + share.cpus, holder.memory + share.memory);
+            for (const NodeAllocation& node_allocation : job.allocation)
+                std::tie(holder.cpus, holder.memory) = std::pair(
+                    holder.cpus + node_allocation.cpus, holder.memory + node_allocation.memory);
             if (until < kNever) holder.until = until;
             explanation_.holders.push_back(std::move(holder));
         }
@@ -189,17 +189,17 @@ private:
     }
 
     void add_bookings(bool has_room) {
-        for (const Promise& promise : schedule_.promises) {
-            if (promise.job == candidate_.job) return;
+        for (const Booking& booking : schedule_.bookings) {
+            if (booking.job == candidate_.job) return;
             const auto is_booked = [&](std::uint32_t node) {
-                return std::ranges::find(promise.opening.allocation, state_.nodes[node].name,
-                                         &Share::node) != promise.opening.allocation.end();
+                return std::ranges::find(booking.opening.allocation, state_.nodes[node].name,
+                                         &NodeAllocation::node) != booking.opening.allocation.end();
             };
             if (std::ranges::none_of(demand_.nodes, is_booked)) continue;
-            const Instant start = promise.opening.start;
+            const Instant start = booking.opening.start;
             add(Wait::priority, formatted("{}job {} is ahead of it, and has booked {} {}",
-                                          has_room ? "there is room now, but " : "", promise.job,
-                                          compress_hosts(nodes_of(promise.opening.allocation)),
+                                          has_room ? "there is room now, but " : "", booking.job,
+                                          compress_hosts(nodes_of(booking.opening.allocation)),
                                           start < kNever ? "from " + describe_moment(start, now_)
                                                          : "for when the jobs there end"));
         }

@@ -50,7 +50,7 @@ bool replace_reservation(State& state, const std::string& name, const NodeReserv
     if (found == nullptr) return false;
     std::vector<std::shared_ptr<Submission>> followers;
     for (const auto& [id, entry] : state.entries) {
-        const KeptSubmission::Glance glance(entry.submission);
+        const PackedSubmission::RepackGuard repack(entry.submission);
         if (entry.spec().reservation != name || entry.waiting_tasks() + entry.tally.held == 0)
             continue;
         JobSpec& spec =
@@ -79,7 +79,7 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
     Findings findings;
     for (const JobId id : state.on_nodes) {
         const JobView view = state.view(state.jobs.at(id));
-        const Strings nodes = nodes_of(held_shares(view.job));
+        const Strings nodes = nodes_of(held_allocation(view.job));
         if (std::ranges::find_first_of(nodes, wanted.nodes) == nodes.end() ||
             may_use(wanted, *view.submission) ||
             end_after(view.job.started.value_or(now),

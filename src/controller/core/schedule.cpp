@@ -50,7 +50,7 @@ Schedule::ShapeFacts facts_of(const State& state, const Candidate& candidate) {
 }
 
 // A wait counts against what the job asks for, so that short and narrow jobs gain on others.
-float patience_of(const Need& need, Seconds limit) {
+float half_age_wait_of(const Need& need, Seconds limit) {
     constexpr double kCpusLikeOneGpu = 8;
     const double width =
         std::max<double>(need.total.gpus, std::max(need.total.cpus, 1) / kCpusLikeOneGpu);
@@ -70,15 +70,15 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
         .limit = spec.time_limit.value_or(Seconds::max()),
         .shape = schedule.backlog.shape_for(terms),
         .member = schedule.fair_share.member_for(submission.owner.name, spec.account),
-        .tether = schedule.caps.tether_for(state.site, submission)};
+        .limit_group = schedule.caps.limit_group_for(state.site, submission)};
     if (candidate.shape == schedule.shape_facts.size())
         schedule.shape_facts.push_back(facts_of(state, candidate));
     const auto [rate, size] = schedule.shape_facts[candidate.shape];
     const Qos* qos = state.site.find_qos(spec.qos);
     candidate.points = static_cast<float>((qos == nullptr ? 0 : qos->priority) - spec.nice);
     candidate.size = static_cast<float>(size);
-    candidate.patience =
-        patience_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
+    candidate.half_age_wait =
+        half_age_wait_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
     // A little under, or a float's rounding would turn away a job that just fits.
     constexpr double kJustUnder = 1 - 1e-6;
     candidate.cost = static_cast<float>(kJustUnder * rate * state.site.cost_of(spec.qos) *
@@ -88,20 +88,22 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
     return candidate;
 }
 
-void count_tenancy(Schedule& schedule, const Schedule::Tenancy& tenancy, int sign) {
-    schedule.fair_share.count_running(tenancy.member, tenancy.rate, tenancy.started, sign);
-    schedule.caps.allowances().draw(tenancy.tether, tenancy.gpus, tenancy.cost, sign);
+void count_running_job(Schedule& schedule, const Schedule::CountedJob& counted_job, int sign) {
+    schedule.fair_share.count_running(counted_job.member, counted_job.rate, counted_job.started,
+                                      sign);
+    schedule.caps.allowances().draw(counted_job.limit_group, counted_job.gpus, counted_job.cost,
+                                    sign);
 }
 
-Schedule::Tenancy tenancy_of(State& state, const Job& job, Instant now) {
+Schedule::CountedJob counted_job_of(State& state, const Job& job, Instant now) {
     const Submission& submission =
         job.own_submission ? *job.own_submission : *state.entries.at(job.submission).submission;
     const JobSpec& spec = submission.spec;
     const Instant started = job.started.value_or(now);
     const double rate = billing_rate(state.site, spec, job.allocation);
-    Schedule::Tenancy tenancy{
+    Schedule::CountedJob counted_job{
         state.schedule.fair_share.member_for(submission.owner.name, spec.account),
-        state.schedule.caps.tether_for(state.site, submission),
+        state.schedule.caps.limit_group_for(state.site, submission),
         rate,
         rate * in_hours(spec.time_limit.value_or(Seconds{0})),
         gpus_in(job.allocation),
@@ -113,31 +115,33 @@ Schedule::Tenancy tenancy_of(State& state, const Job& job, Instant now) {
         tier_of(state.site, spec.qos) | (job.is_guest ? kGuestTier : 0),
         job.attempt};
     const bool is_stopping = job.state == JobState::stopping || job.ending;
-    if (is_stopping) tenancy.until = std::min(tenancy.until, now + spec.stopping.grace);
-    if (is_stopping || job.give_way_at) tenancy.tier = kLeavingTier;
-    return tenancy;
+    if (is_stopping) counted_job.until = std::min(counted_job.until, now + spec.stopping.grace);
+    if (is_stopping || job.give_way_at) counted_job.tier = kLeavingTier;
+    return counted_job;
 }
 
 void follow_job(State& state, JobId id, Instant now) {
     Schedule& schedule = state.schedule;
-    const auto old = schedule.tenancies.extract(id);
-    if (old) count_tenancy(schedule, old.mapped(), -1);
+    const auto old = schedule.counted_jobs.extract(id);
+    if (old) count_running_job(schedule, old.mapped(), -1);
     if (!state.on_nodes.contains(id)) {
         schedule.calendar.release(id);
         schedule.has_more_room = schedule.has_more_room || !old.empty();
         return;
     }
     const Job& job = state.jobs.at(id);
-    const Schedule::Tenancy& tenancy = schedule.tenancies[id] = tenancy_of(state, job, now);
-    count_tenancy(schedule, tenancy, 1);
-    const auto outline = [](const Schedule::Tenancy& one) {
+    const Schedule::CountedJob& counted_job = schedule.counted_jobs[id] =
+        counted_job_of(state, job, now);
+    count_running_job(schedule, counted_job, 1);
+    const auto outline = [](const Schedule::CountedJob& one) {
         return std::tie(one.until, one.parts, one.tier, one.attempt);
     };
-    if (old && outline(old.mapped()) == outline(tenancy)) return;
+    if (old && outline(old.mapped()) == outline(counted_job)) return;
     schedule.calendar.release(id);
-    schedule.calendar.hold(
-        held_shares(job),
-        {.owner = id, .until = tenancy.until, .tier = tenancy.tier, .started = tenancy.started});
+    schedule.calendar.hold(held_allocation(job), {.owner = id,
+                                                  .until = counted_job.until,
+                                                  .tier = counted_job.tier,
+                                                  .started = counted_job.started});
     schedule.has_more_room = schedule.has_more_room || !old.empty();
 }
 
@@ -158,7 +162,7 @@ void follow_entry(State& state, JobId id, Instant now) {
     const std::vector<Candidate> before = schedule.backlog.of(id);
     std::vector<Candidate> after;
     if (const auto entry = state.entries.find(id); entry != state.entries.end()) {
-        const KeptSubmission::Glance glance(entry->second.submission);
+        const PackedSubmission::RepackGuard repack(entry->second.submission);
         note_eligibility(state, entry->second, now);
         if (const int tasks = state.tasks_to_start(entry->second))
             after = candidates_for(state, *entry->second.submission, tasks);
@@ -175,25 +179,25 @@ void follow_entry(State& state, JobId id, Instant now) {
     }
     const bool is_same =
         std::ranges::equal(before, after, [](const Candidate& one, const Candidate& other) {
-            return std::tie(one.shape, one.limit, one.tether, one.member) ==
-                   std::tie(other.shape, other.limit, other.tether, other.member);
+            return std::tie(one.shape, one.limit, one.limit_group, one.member) ==
+                   std::tie(other.shape, other.limit, other.limit_group, other.member);
         });
     if (!after.empty() && (!is_same || after[0].tasks > before[0].tasks))
         schedule.newcomers.push_back(id);
     if (is_same || before.empty()) return;
-    if (std::erase_if(schedule.promises,
-                      [&](const Promise& promise) { return promise.job == id; }) > 0)
+    if (std::erase_if(schedule.bookings,
+                      [&](const Booking& booking) { return booking.job == id; }) > 0)
         schedule.has_more_room = true;
 }
 
 void start_afresh(State& state, Instant now) {
     Schedule& schedule = state.schedule;
-    for (const auto& [id, tenancy] : std::exchange(schedule.tenancies, {}))
-        count_tenancy(schedule, tenancy, -1);
+    for (const auto& [id, counted_job] : std::exchange(schedule.counted_jobs, {}))
+        count_running_job(schedule, counted_job, -1);
     for (const Candidate& candidate : schedule.backlog.candidates())
         schedule.fair_share.count_waiting(candidate.member, -1);
     if (std::exchange(schedule.is_new_site, false))
-        schedule.read_standings(state.site, state.ledger);
+        schedule.read_decayed_usage(state.site, state.ledger);
     schedule.calendar = Calendar(state.nodes, state.commitments.reservations);
     schedule.backlog = Backlog(state.nodes);
     schedule.caps = Caps(state.site, state.ledger, now);
@@ -209,12 +213,12 @@ void start_afresh(State& state, Instant now) {
 
 Schedule::Schedule(const Site& site, Ledger& ledger)
     : fair_share(site.accounts, site.scheduling.half_life) {
-    read_standings(site, ledger);
+    read_decayed_usage(site, ledger);
 }
 
-void Schedule::read_standings(const Site& site, Ledger& ledger) {
+void Schedule::read_decayed_usage(const Site& site, Ledger& ledger) {
     fair_share = FairShare(site.accounts, site.scheduling.half_life);
-    for (const Standing& standing : ledger.standings()) fair_share.restore(standing);
+    for (const DecayedUsage& decayed : ledger.decayed_usage()) fair_share.restore(decayed);
 }
 
 std::vector<Candidate> candidates_for(State& state, const Submission& submission, int tasks) {
@@ -266,7 +270,7 @@ void catch_up(State& state, Instant now) {
 Situation situation_of(const State& state, Instant now) {
     const Schedule& schedule = state.schedule;
     return {now, state.site.scheduling, schedule.fair_share.factors(now),
-            schedule.caps.allowances(), schedule.promises};
+            schedule.caps.allowances(), schedule.bookings};
 }
 
 Wait wait_in_backlog(const State& state, const Entry& entry) {
@@ -279,7 +283,7 @@ Wait wait_in_backlog(const State& state, const Entry& entry) {
          schedule.is_stale ? std::vector<Candidate>{} : schedule.backlog.of(entry.id())) {
         const Scope& scope = schedule.backlog.scope_of(candidate);
         const Shape& shape = schedule.backlog.shapes()[candidate.shape];
-        const Allowance left = schedule.caps.allowances().tightest(candidate.tether);
+        const Allowance left = schedule.caps.allowances().tightest(candidate.limit_group);
         const auto is_reserved = [&](std::uint32_t node) {
             return schedule.calendar.lanes()[node].open_until(&scope.passes) <
                    end_after(schedule.as_of, candidate.limit);
@@ -294,7 +298,7 @@ Wait wait_in_backlog(const State& state, const Entry& entry) {
         } else if (std::ranges::all_of(scope.nodes, is_reserved)) {
             obstacle = Wait::reserved;
         } else {
-            return schedule.has_promise(candidate.job) ? Wait::resources : Wait::priority;
+            return schedule.has_booking(candidate.job) ? Wait::resources : Wait::priority;
         }
     }
     return obstacle.value_or(Wait::priority);

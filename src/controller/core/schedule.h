@@ -14,9 +14,9 @@ struct Entry;
 
 struct Schedule {
     // What a running job has been counted as.
-    struct Tenancy {
+    struct CountedJob {
         std::uint32_t member = 0;
-        std::uint32_t tether = 0;
+        std::uint32_t limit_group = 0;
         double rate = 0;
         double cost = 0;
         int gpus = 0;
@@ -32,14 +32,14 @@ struct Schedule {
     };
 
     Schedule(const Site& site, Ledger& ledger);
-    void read_standings(const Site& site, Ledger& ledger);
+    void read_decayed_usage(const Site& site, Ledger& ledger);
 
     Calendar calendar;
     Backlog backlog;
     FairShare fair_share;
     Caps caps;
-    std::vector<Promise> promises;
-    std::unordered_map<JobId, Tenancy> tenancies;
+    std::vector<Booking> bookings;
+    std::unordered_map<JobId, CountedJob> counted_jobs;
     std::vector<ShapeFacts> shape_facts;
 
     std::set<JobId> touched_jobs;
@@ -51,8 +51,8 @@ struct Schedule {
     bool has_more_room = true;
     Instant as_of;
 
-    bool has_promise(JobId job) const {
-        return std::ranges::find(promises, job, &Promise::job) != promises.end();
+    bool has_booking(JobId job) const {
+        return std::ranges::find(bookings, job, &Booking::job) != bookings.end();
     }
 };
 

@@ -27,18 +27,18 @@ std::optional<IndexSet> Entry::free_tasks(const Job& job) const {
     return tasks;
 }
 
-State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past)
+State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t packs_past)
     : site(std::move(declared)),
       ledger(durable),
       owner(runs_as),
-      short_queue(folds_past),
+      short_queue(packs_past),
       nodes(durable.nodes()),
       last_id(durable.last_id()),
       commitments(durable.commitments()),
       schedule(site, durable) {
     settle_nodes();
-    for (const auto& [job, option] : commitments.promised)
-        schedule.promises.push_back({.job = job, .option = option, .is_firm = true});
+    for (const auto& [job, option] : commitments.firm_bookings)
+        schedule.bookings.push_back({.job = job, .option = option, .is_firm = true});
 
     std::vector<JobId> entangled;
     ledger.each_unfinished([&](const JobView& view) {
@@ -53,7 +53,7 @@ State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_pa
             return;
         }
         start_waiting(*this, entry);
-        fold(entry);
+        pack(entry);
     });
     for (const JobId id : entangled) {
         if (!entries.at(id).spec().array.empty()) count_from_ledger(entries.at(id));
@@ -62,9 +62,9 @@ State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_pa
     for (const JobId id : entangled) start_waiting(*this, entries.at(id));
 }
 
-void State::fold(Entry& entry) const {
+void State::pack(Entry& entry) const {
     if (entries.size() > short_queue && entry.tally.running == 0 && entry.progress.empty())
-        entry.submission.fold();
+        entry.submission.pack();
 }
 
 void State::count_from_ledger(Entry& entry) {
@@ -77,7 +77,7 @@ void State::count_from_ledger(Entry& entry) {
 void State::keep(Entry& entry, std::shared_ptr<const Submission> submission) {
     std::size_t& weight = weights[submission->owner.uid];
     weight -= entry.submission.weight();
-    entry.submission = KeptSubmission(std::move(submission));
+    entry.submission = PackedSubmission(std::move(submission));
     weight += entry.submission.weight();
 }
 
@@ -172,7 +172,7 @@ void State::save(const Job& job) {
     index(job);
     Entry& entry = entries.at(job.submission);
     announce(job);
-    if (job.state != before) write_letter(*this, job, job.restarts > restarts_before);
+    if (job.state != before) queue_mail(*this, job, job.restarts > restarts_before);
     update_readiness(entry);
     tell_dependents(*this, job);
     if (job.state != before) {

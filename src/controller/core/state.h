@@ -53,7 +53,7 @@ struct Progress {
 
 // A submission that has unfinished jobs.
 struct Entry {
-    KeptSubmission submission;
+    PackedSubmission submission;
     Tally tally;
     std::set<JobId> unfinished;
     std::set<JobId> startable;                      // pending and not held
@@ -79,7 +79,7 @@ struct Entry {
 };
 
 // A piece of mail that is due.
-struct Letter {
+struct Mail {
     enum class Occasion : std::uint8_t { began, ended, requeued, idle };
 
     Occasion occasion = Occasion::began;
@@ -92,12 +92,12 @@ struct Effects {
     std::vector<std::pair<std::string, Order>> orders;  // by node
     std::vector<JobView> changes;                       // of the jobs that are watched
     Strings audit;
-    std::vector<Letter> letters;
+    std::vector<Mail> mails;
 };
 
 struct State {
     // Reads the unfinished jobs back from the ledger.
-    State(Site declared, Ledger& durable, uid_t runs_as, std::size_t folds_past = 5000);
+    State(Site declared, Ledger& durable, uid_t runs_as, std::size_t packs_past = 5000);
 
     Site site;
     Ledger& ledger;
@@ -147,7 +147,7 @@ struct State {
     // Call it when a node may have come to take jobs, or ceased to.
     void refresh(const std::string& node);
     // Only when nothing refers to its submission without owning it.
-    void fold(Entry& entry) const;
+    void pack(Entry& entry) const;
     void update_readiness(Entry& entry);
     int tasks_to_start(const Entry& entry) const;
     void set_opening(Entry& entry, std::optional<Instant> at);

@@ -57,7 +57,7 @@ void State::announce(const Job& job) {
 
 JobView State::view(const Job& job) const {
     const Entry& entry = entries.at(job.submission);
-    const KeptSubmission::Glance glance(entry.submission);
+    const PackedSubmission::RepackGuard repack(entry.submission);
     JobView shown = with_own_submission({job, entry.submission.whole(), wait_of(job, entry)});
     if (job.state != JobState::pending) return shown;
     for (const Progress& towards : entry.progress) shown.verdicts.push_back(towards.verdict);

@@ -80,7 +80,7 @@ void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> su
     const User owner = submission->owner;
     const auto entry = state.entries.find(submission->id);
     const std::size_t before = entry == state.entries.end() ? 0 : entry->second.submission.weight();
-    const std::size_t after = KeptSubmission(std::move(submission)).weight();
+    const std::size_t after = PackedSubmission(std::move(submission)).weight();
     const auto held = state.weights.find(owner.uid);
     if (after <= before || held == state.weights.end() ||
         held->second - before + after <= kMostMib << 20U)

@@ -38,14 +38,14 @@ struct Candidate {
     std::int64_t rank = 0;  // breaks ties
     Instant since;
     Seconds limit = Seconds::max();
-    float points = 0;    // of its QOS, less its nice value
-    float size = 0;      // the part that it takes of its nodes
-    float patience = 1;  // the wait, in milliseconds, that earns it half the points for age
-    float cost = 0;      // of a run to its limit, if a budget applies
+    float points = 0;         // of its QOS, less its nice value
+    float size = 0;           // the part that it takes of its nodes
+    float half_age_wait = 1;  // the wait, in milliseconds, that earns it half the points for age
+    float cost = 0;           // of a run to its limit, if a budget applies
     std::uint32_t shape = 0;
-    std::uint32_t member = 0;  // in FairShare
-    std::uint32_t tether = 0;  // in Allowances
-    int tasks = 1;             // how many may start now
+    std::uint32_t member = 0;       // in FairShare
+    std::uint32_t limit_group = 0;  // in Allowances
+    int tasks = 1;                  // how many may start now
     int option = 0;
 };
 

@@ -70,10 +70,10 @@ void Calendar::refresh(const std::string& node) {
 void Calendar::hold(const Allocation& allocation, Hold hold) {
     // What is booked after a job with no limit must still end after it starts.
     if (hold.from < kNever) hold.until = std::min(hold.until, kNever);
-    for (const Share& share : allocation) {
-        const auto position = positions_.find(share.node);
+    for (const NodeAllocation& node_allocation : allocation) {
+        const auto position = positions_.find(node_allocation.node);
         if (position == positions_.end()) continue;
-        hold.share = std::make_shared<Share>(share);
+        hold.node_allocation = std::make_shared<NodeAllocation>(node_allocation);
         lanes_[position->second].add(hold);
         places_[hold.owner].push_back(position->second);
     }
@@ -158,9 +158,9 @@ std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
 }
 
 bool Calendar::has_room_for(const Allocation& allocation, const Window& window) const {
-    return std::ranges::all_of(allocation, [&](const Share& share) {
-        const Lane* lane = find(share.node);
-        return lane != nullptr && lane->has_room_for(share, window);
+    return std::ranges::all_of(allocation, [&](const NodeAllocation& node_allocation) {
+        const Lane* lane = find(node_allocation.node);
+        return lane != nullptr && lane->has_room_for(node_allocation, window);
     });
 }
 

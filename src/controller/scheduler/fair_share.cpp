@@ -76,7 +76,7 @@ void FairShare::count_running(std::uint32_t member, double rate, Instant started
     });
 }
 
-Standing FairShare::settle(std::uint32_t member, double rate, Instant started, Instant ended) {
+DecayedUsage FairShare::settle(std::uint32_t member, double rate, Instant started, Instant ended) {
     const double used = rate * -std::expm1(-decay_ * in_hours(ended - started)) / decay_;
     change_upwards(member, ended,
                    [&](Branch& branch, double left) { branch.settled += used * left; });
@@ -84,9 +84,9 @@ Standing FairShare::settle(std::uint32_t member, double rate, Instant started, I
     return {own.user, own.account, own.settled, own.at};
 }
 
-void FairShare::restore(const Standing& standing) {
-    change_upwards(member_for(standing.user, standing.account), standing.at,
-                   [&](Branch& branch, double left) { branch.settled += standing.usage * left; });
+void FairShare::restore(const DecayedUsage& decayed) {
+    change_upwards(member_for(decayed.user, decayed.account), decayed.at,
+                   [&](Branch& branch, double left) { branch.settled += decayed.usage * left; });
 }
 
 double FairShare::usage_of(const Branch& branch, Instant now) const {

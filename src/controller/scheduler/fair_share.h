@@ -21,8 +21,8 @@ public:
     // `rate` is in units an hour.
     void count_running(std::uint32_t member, double rate, Instant started, int sign);
     // Adds a finished run, and returns what is to be stored.
-    Standing settle(std::uint32_t member, double rate, Instant started, Instant ended);
-    void restore(const Standing& standing);
+    DecayedUsage settle(std::uint32_t member, double rate, Instant started, Instant ended);
+    void restore(const DecayedUsage& decayed);
 
     // For each member, the part of the waiting members that it comes before: from 0 to 1.
     // Unless `of_all`, it is worked out only for those that are waiting.

@@ -4,14 +4,14 @@
 
 namespace berth {
 
-Sieve::Sieve(Backlog& backlog, const Calendar& calendar, Instant now)
+FitFilter::FitFilter(Backlog& backlog, const Calendar& calendar, Instant now)
     : backlog_(backlog),
       calendar_(calendar),
       now_(now),
       verdicts_(backlog.shapes().size()),
       outlines_(backlog.scopes().size()) {}
 
-void Sieve::add_gap(std::vector<Gap>& gaps, const Gap& gap) {
+void FitFilter::add_gap(std::vector<Gap>& gaps, const Gap& gap) {
     const auto beats = [](const Gap& better, const Gap& worse) {
         return better.free.covers(worse.free) && better.lasts >= worse.lasts;
     };
@@ -22,7 +22,7 @@ void Sieve::add_gap(std::vector<Gap>& gaps, const Gap& gap) {
     gaps.push_back(gap);
 }
 
-const Sieve::Outline& Sieve::outline_of(std::uint32_t scope) {
+const FitFilter::Outline& FitFilter::outline_of(std::uint32_t scope) {
     Outline& outline = outlines_[scope];
     if (outline.round == round_) return outline;
     outline = {.round = round_};
@@ -50,7 +50,7 @@ const Sieve::Outline& Sieve::outline_of(std::uint32_t scope) {
     return outline;
 }
 
-void Sieve::judge(std::uint32_t shape) {
+void FitFilter::judge(std::uint32_t shape) {
     Shape& judged = backlog_.shapes()[shape];
     const Need& need = judged.need;
     const Outline& outline = outline_of(judged.scope);
@@ -71,12 +71,12 @@ void Sieve::judge(std::uint32_t shape) {
     verdict.longest = std::min(verdict.longest, longest);
 }
 
-void Sieve::rule_out(const Candidate& candidate) {
+void FitFilter::rule_out(const Candidate& candidate) {
     Seconds& longest = verdicts_[candidate.shape].longest;
     longest = std::min(longest, candidate.limit - Seconds{1});
 }
 
-void Sieve::strand(const Candidate& candidate) {
+void FitFilter::strand(const Candidate& candidate) {
     backlog_.shapes()[candidate.shape].is_stranded = verdicts_[candidate.shape].is_stranded = true;
 }
 

@@ -5,9 +5,9 @@
 
 namespace berth {
 
-class Sieve {
+class FitFilter {
 public:
-    Sieve(Backlog& backlog, const Calendar& calendar, Instant now);
+    FitFilter(Backlog& backlog, const Calendar& calendar, Instant now);
 
     // False only if the job is certain to find no room, even by making others give way.
     bool may_fit(const Candidate& candidate) {

@@ -23,7 +23,7 @@ public:
         int tasks = candidate.tasks;
         for (; tasks > 0 && tasks_left_ > 0; --tasks) {
             --tasks_left_;
-            const auto opening = book(candidate);
+            const auto opening = reserve_slot(candidate);
             if (!opening) return first;
             horizon = std::max(horizon, opening->start);
             if (opening->start >= kNever) return first;
@@ -42,7 +42,7 @@ public:
 
 private:
     // In whichever of the job's queues comes first.
-    std::optional<Opening> book(const Candidate& listed) {
+    std::optional<Opening> reserve_slot(const Candidate& listed) {
         std::vector<Candidate> options = backlog_.of(listed.job);
         if (options.size() < 2) options = {listed};
         std::optional<Opening> best;
@@ -89,11 +89,11 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
     std::vector<Ranked> by_priority;
     by_priority.reserve(offered.size());
     std::vector<Ranked> overdue;
-    std::vector<const Candidate*> promised(situation.promises.size());
+    std::vector<const Candidate*> firm_bookings(situation.bookings.size());
     for (const Candidate& candidate : offered) {
         const Shape& shape = backlog.shapes()[candidate.shape];
         if (backlog.scope_of(candidate).is_guest || shape.is_stranded ||
-            !situation.allowances.tightest(candidate.tether)
+            !situation.allowances.tightest(candidate.limit_group)
                  .covers(shape.need.total.gpus, candidate.cost))
             continue;
         by_priority.emplace_back(-situation.priority_of(candidate), candidate.rank,
@@ -101,11 +101,11 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
         if (situation.is_overdue(candidate))
             overdue.emplace_back(in_hours(candidate.since - situation.now), candidate.rank,
                                  candidate.option, &candidate);
-        for (std::size_t i = 0; i < promised.size(); ++i) {
-            const Promise& promise = situation.promises[i];
-            if (promise.is_firm && promise.job == candidate.job &&
-                promise.option == candidate.option)
-                promised[i] = &candidate;
+        for (std::size_t i = 0; i < firm_bookings.size(); ++i) {
+            const Booking& booking = situation.bookings[i];
+            if (booking.is_firm && booking.job == candidate.job &&
+                booking.option == candidate.option)
+                firm_bookings[i] = &candidate;
         }
     }
     std::ranges::sort(by_priority);
@@ -118,7 +118,7 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
         order.push_back(candidate);
         return true;
     };
-    std::ranges::for_each(promised, list);
+    std::ranges::for_each(firm_bookings, list);
     auto next_overdue = overdue.begin();
     const auto list_overdue = [&] {
         while (next_overdue != overdue.end() && !list(std::get<3>(*next_overdue))) ++next_overdue;

@@ -17,15 +17,15 @@ bool is_passed(const std::string& reservation, const Strings* passes) {
 
 void Lane::Use::add(const Hold& hold) {
     ++jobs;
-    cpus += hold.share->cpus;
-    memory += hold.share->memory;
-    (hold.share->shares_gpus ? shared_gpus : gpus) |= hold.gpus;
+    cpus += hold.node_allocation->cpus;
+    memory += hold.node_allocation->memory;
+    (hold.node_allocation->shares_gpus ? shared_gpus : gpus) |= hold.gpus;
 }
 
-GpuSet Lane::gpus_of(const Share& share) const {
+GpuSet Lane::gpus_of(const NodeAllocation& node_allocation) const {
     const std::vector<Gpu>& all = node_->hardware.gpus;
     GpuSet gpus;
-    for (const Gpu& gpu : share.gpus) {
+    for (const Gpu& gpu : node_allocation.gpus) {
         const auto at =
             static_cast<std::size_t>(std::ranges::find(all, gpu.uuid, &Gpu::uuid) - all.begin());
         if (at < std::min(all.size(), gpus.size())) gpus.set(at);
@@ -34,12 +34,12 @@ GpuSet Lane::gpus_of(const Share& share) const {
 }
 
 void Lane::refresh() {
-    for (Hold& hold : holds_) hold.gpus = gpus_of(*hold.share);
+    for (Hold& hold : holds_) hold.gpus = gpus_of(*hold.node_allocation);
     rebuild();
 }
 
 void Lane::add(Hold hold) {
-    hold.gpus = gpus_of(*hold.share);
+    hold.gpus = gpus_of(*hold.node_allocation);
     holds_.insert(std::ranges::upper_bound(holds_, hold.until, {}, &Hold::until), hold);
     if (hold.from == kPresent) return rebuild();
     draw(hold);
@@ -179,7 +179,7 @@ Room Lane::room_in(const Window& window) const {
     for (const Cpu& cpu : node_->hardware.layout) {
         const auto has_it = [&](const Hold& hold) {
             return hold.from == kPresent &&
-                   std::ranges::binary_search(hold.share->threads, cpu.threads.front());
+                   std::ranges::binary_search(hold.node_allocation->threads, cpu.threads.front());
         };
         if (!cpu.fenced && !cpu.threads.empty() && std::ranges::none_of(holds_, has_it))
             room.layout.push_back(&cpu);
@@ -214,19 +214,21 @@ Instant Lane::open_until(const Strings* passes) const {
     return until;
 }
 
-bool Lane::has_room_for(const Share& share, const Window& window) const {
+bool Lane::has_room_for(const NodeAllocation& node_allocation, const Window& window) const {
     const Use use = use_in(window);
-    return (gpus_of(share) & ~gpus_beside(use, window)).none() &&
+    return (gpus_of(node_allocation) & ~gpus_beside(use, window)).none() &&
            amount_beside(use, window)
-               .covers({share.cpus, static_cast<int>(share.gpus.size()), share.memory});
+               .covers({node_allocation.cpus, static_cast<int>(node_allocation.gpus.size()),
+                        node_allocation.memory});
 }
 
-bool Lane::has_idle_part_of(const Share& share) const {
-    if (share.gpus.empty()) return free_now_.cpus > 0;
-    return (gpus_of(share) & gpus_beside(steps_.front(), {})).any();
+bool Lane::has_idle_part_of(const NodeAllocation& node_allocation) const {
+    if (node_allocation.gpus.empty()) return free_now_.cpus > 0;
+    return (gpus_of(node_allocation) & gpus_beside(steps_.front(), {})).any();
 }
 
-std::vector<JobId> Lane::victims_for(const Share& share, const Window& window) const {
+std::vector<JobId> Lane::victims_for(const NodeAllocation& node_allocation,
+                                     const Window& window) const {
     std::vector<const Hold*> movable;
     for (const Hold& hold : holds_) {
         if (hold.owner > 0 && (hold.tier & window.evicts & ~kLeavingTier) != 0)
@@ -236,13 +238,13 @@ std::vector<JobId> Lane::victims_for(const Share& share, const Window& window) c
                       [](const Hold* hold) { return std::pair(hold->started, hold->owner); });
     // The oldest are spared first, for as long as the share still fits beside them.
     Use use = use_in(window);
-    const GpuSet wanted = gpus_of(share);
+    const GpuSet wanted = gpus_of(node_allocation);
     std::vector<JobId> victims;
     for (const Hold* hold : movable) {
         Use with = use;
         with.add(*hold);
         if ((wanted & ~gpus_beside(with, window)).none() &&
-            amount_beside(with, window).covers({share.cpus, 0, share.memory})) {
+            amount_beside(with, window).covers({node_allocation.cpus, 0, node_allocation.memory})) {
             use = with;
         } else {
             victims.insert(victims.begin(), hold->owner);

@@ -39,7 +39,7 @@ struct Hold {
     Instant until;
     Tiers tier = 0;
     Instant started;
-    std::shared_ptr<const Share> share;
+    std::shared_ptr<const NodeAllocation> node_allocation;
     GpuSet gpus;  // by position on the node; add() fills it in
 };
 
@@ -71,11 +71,12 @@ public:
     std::vector<Instant> narrowings() const;
     // The start of the first reservation that the job may not use.
     Instant open_until(const Strings* passes) const;
-    bool has_room_for(const Share& share, const Window& window) const;
+    bool has_room_for(const NodeAllocation& node_allocation, const Window& window) const;
     // Whether part of the share is unused at present.
-    bool has_idle_part_of(const Share& share) const;
+    bool has_idle_part_of(const NodeAllocation& node_allocation) const;
     // The running jobs that must go for the share to be free, the latest to start first.
-    std::vector<JobId> victims_for(const Share& share, const Window& window) const;
+    std::vector<JobId> victims_for(const NodeAllocation& node_allocation,
+                                   const Window& window) const;
 
 private:
     struct Use {
@@ -94,7 +95,7 @@ private:
         std::string name;
     };
 
-    GpuSet gpus_of(const Share& share) const;
+    GpuSet gpus_of(const NodeAllocation& node_allocation) const;
     void rebuild();
     void draw(const Hold& hold);
     std::size_t step_at(Instant moment) const;

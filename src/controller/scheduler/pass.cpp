@@ -38,7 +38,7 @@ public:
           situation_(std::move(situation)),
           now_(situation_.now),
           starts_left_(most_starts),
-          sieve_(backlog, calendar, now_),
+          fit_filter_(backlog, calendar, now_),
           claimed_(calendar.lanes().size()),
           progress_(backlog.scopes().size()) {}
 
@@ -63,16 +63,16 @@ private:
     // All are booked where they were before any moves up, so that none can be pushed back.
     void keep_promises() {
         struct Kept {
-            Promise promise;
+            Booking promise;
             Candidate candidate;
             JobId booking;
         };
         std::vector<Kept> kept;
-        for (const Promise& promise : situation_.promises) {
+        for (const Booking& promise : situation_.bookings) {
             if (!promise.is_firm) continue;
             for (const Candidate& candidate : backlog_.of(promise.job)) {
                 if (candidate.option == promise.option)
-                    kept.push_back({promise, candidate, book(candidate, promise.opening)});
+                    kept.push_back({promise, candidate, reserve_slot(candidate, promise.opening)});
             }
         }
         for (const auto& [promise, candidate, booking] : kept) {
@@ -84,7 +84,7 @@ private:
     }
 
     Turn turn_of(const Candidate& candidate) {
-        const bool is_guest = backlog_.scopes()[sieve_.scope_of(candidate)].is_guest;
+        const bool is_guest = backlog_.scopes()[fit_filter_.scope_of(candidate)].is_guest;
         return {situation_.priority_of(candidate) - (is_guest ? kFirstOfAll : 0), &candidate};
     }
 
@@ -93,18 +93,19 @@ private:
     void line_up() {
         const Allowances& allowances = situation_.allowances;
         std::vector<Allowance> tightest;
-        tightest.reserve(allowances.tethers.size());
-        for (std::uint32_t tether = 0; tether < allowances.tethers.size(); ++tether)
-            tightest.push_back(allowances.tightest(tether));
+        tightest.reserve(allowances.limit_groups.size());
+        for (std::uint32_t limit_group = 0; limit_group < allowances.limit_groups.size();
+             ++limit_group)
+            tightest.push_back(allowances.tightest(limit_group));
         std::vector<Turn> first(progress_.size());
         std::vector<const Candidate*> oldest(progress_.size());
         for (const Candidate& candidate : offered_) {
-            const bool may_fit = sieve_.may_fit(candidate);
-            if (sieve_.is_stranded(candidate) ||
-                (candidate.tether != 0 &&
-                 !tightest[candidate.tether].covers(least_gpus(candidate), candidate.cost)))
+            const bool may_fit = fit_filter_.may_fit(candidate);
+            if (fit_filter_.is_stranded(candidate) ||
+                (candidate.limit_group != 0 &&
+                 !tightest[candidate.limit_group].covers(least_gpus(candidate), candidate.cost)))
                 continue;
-            const std::uint32_t scope = sieve_.scope_of(candidate);
+            const std::uint32_t scope = fit_filter_.scope_of(candidate);
             const Turn turn = turn_of(candidate);
             may_fit ? turns_.push_back(turn) : void(first[scope] = std::max(first[scope], turn));
             if (situation_.is_overdue(candidate) &&
@@ -126,17 +127,18 @@ private:
 
     void take(const Turn& turn) {
         const Candidate& candidate = *turn.candidate;
-        const std::uint32_t scope = sieve_.scope_of(candidate);
+        const std::uint32_t scope = fit_filter_.scope_of(candidate);
         const bool is_guest = backlog_.scopes()[scope].is_guest;
-        const bool could_fit = sieve_.may_fit(candidate);
+        const bool could_fit = fit_filter_.may_fit(candidate);
         if ((is_guest || !situation_.policy.backfill) && is_claimed(scope)) return;
         while (tasks_left(candidate) > 0 && starts_left_ > 0 && is_allowed(candidate) &&
-               !sieve_.is_stranded(candidate)) {
-            const Outcome outcome =
-                sieve_.may_fit(candidate) ? serve(candidate, turn.is_overdue()) : Outcome::no_room;
+               !fit_filter_.is_stranded(candidate)) {
+            const Outcome outcome = fit_filter_.may_fit(candidate)
+                                        ? serve(candidate, turn.is_overdue())
+                                        : Outcome::no_room;
             if (outcome == Outcome::served && !turn.is_overdue()) continue;
             if (outcome != Outcome::no_room) break;
-            sieve_.rule_out(candidate);
+            fit_filter_.rule_out(candidate);
             if (!is_guest && progress_[scope] != Stand::claimed)
                 wait(candidate, {.is_overdue = turn.is_overdue()});
             thin_out();
@@ -150,7 +152,7 @@ private:
     void line_up_the_rest(std::uint32_t scope) {
         progress_[scope] = Stand::all_lined_up;
         for (const Candidate& candidate : offered_) {
-            if (sieve_.scope_of(candidate) == scope && !sieve_.may_fit(candidate))
+            if (fit_filter_.scope_of(candidate) == scope && !fit_filter_.may_fit(candidate))
                 turns_.push_back(turn_of(candidate));
         }
         std::ranges::make_heap(turns_, std::less{});
@@ -160,11 +162,11 @@ private:
     void thin_out() {
         constexpr std::size_t kWorthIt = 32;
         if (!std::exchange(is_narrower_, false) || turns_.size() < kWorthIt) return;
-        sieve_.narrow();
+        fit_filter_.narrow();
         std::erase_if(turns_, [&](const Turn& turn) {
-            const std::uint32_t scope = sieve_.scope_of(*turn.candidate);
+            const std::uint32_t scope = fit_filter_.scope_of(*turn.candidate);
             return (progress_[scope] == Stand::claimed || backlog_.scopes()[scope].is_guest) &&
-                   !sieve_.may_fit(*turn.candidate);
+                   !fit_filter_.may_fit(*turn.candidate);
         });
         std::ranges::make_heap(turns_, std::less{});
     }
@@ -177,7 +179,7 @@ private:
         return backlog_.shapes()[candidate.shape].need.total.gpus;
     }
     bool is_allowed(const Candidate& candidate, int gpus = 0) const {
-        return situation_.allowances.tightest(candidate.tether)
+        return situation_.allowances.tightest(candidate.limit_group)
             .covers(std::max(gpus, least_gpus(candidate)), candidate.cost);
     }
     int tasks_left(const Candidate& candidate) const {
@@ -189,7 +191,7 @@ private:
     bool draw_allowance(const Candidate& candidate, const Allocation& allocation) {
         const int gpus = gpus_in(allocation);
         if (!is_allowed(candidate, gpus)) return false;
-        situation_.allowances.draw(candidate.tether, gpus, candidate.cost);
+        situation_.allowances.draw(candidate.limit_group, gpus, candidate.cost);
         ++served_[candidate.job];
         return true;
     }
@@ -218,7 +220,7 @@ private:
         plan_.starts.push_back({candidate, std::move(allocation), is_overdue});
         // Its booking in another queue is void, or a job that is waiting may preempt it.
         const bool was_booked =
-            std::ranges::find(plan_.promises, candidate.job, &Promise::job) != plan_.promises.end();
+            std::ranges::find(plan_.bookings, candidate.job, &Booking::job) != plan_.bookings.end();
         if (was_booked || is_overdue || (shape.tier & ~kGuestTier) != 0) plan_.is_complete = false;
     }
 
@@ -244,8 +246,9 @@ private:
         if (!draw_allowance(candidate, *allocation)) return Outcome::over_limit;
 
         const Instant by = now_ + situation_.policy.preempt_grace;
-        for (const Share& share : *allocation) {
-            for (const JobId victim : calendar_.find(share.node)->victims_for(share, window)) {
+        for (const NodeAllocation& node_allocation : *allocation) {
+            for (const JobId victim :
+                 calendar_.find(node_allocation.node)->victims_for(node_allocation, window)) {
                 calendar_.evict(victim, by);
                 plan_.evictions.push_back({victim, candidate.job});
             }
@@ -261,9 +264,9 @@ private:
         return Outcome::served;
     }
 
-    void wait(const Candidate& candidate, Promise made) {
+    void wait(const Candidate& candidate, Booking made) {
         const std::uint32_t scope = backlog_.shapes()[candidate.shape].scope;
-        if (made.is_firm || (!is_claimed(scope) && plan_.promises.size() < kMostPromises)) {
+        if (made.is_firm || (!is_claimed(scope) && plan_.bookings.size() < kMostPromises)) {
             Window window = window_for(candidate, now_ + Millis{1});
             window.evicts = backlog_.scopes()[scope].evicts;
             auto opening =
@@ -272,7 +275,7 @@ private:
                 // It stands for when the nodes are back.
                 made.opening = {};
                 if (made.is_firm) promise(candidate, std::move(made));
-                return sieve_.strand(candidate);
+                return fit_filter_.strand(candidate);
             }
             // Placement is greedy, and may not find again what it found before.
             const Opening& old = made.opening;
@@ -280,23 +283,25 @@ private:
                 !calendar_.has_room_for(old.allocation, window_for(candidate, old.start)))
                 made.opening = std::move(*opening);
             made.is_firm = made.is_firm || made.is_overdue ||
-                           std::ranges::any_of(made.opening.allocation, [&](const Share& share) {
-                               return calendar_.find(share.node)->has_idle_part_of(share);
-                           });
+                           std::ranges::any_of(made.opening.allocation,
+                                               [&](const NodeAllocation& node_allocation) {
+                                                   return calendar_.find(node_allocation.node)
+                                                       ->has_idle_part_of(node_allocation);
+                                               });
             promise(candidate, std::move(made));
         }
         progress_[scope] = Stand::claimed;
         for (const auto node : backlog_.scopes()[scope].nodes) claimed_[node] = true;
     }
 
-    void promise(const Candidate& candidate, Promise made) {
+    void promise(const Candidate& candidate, Booking made) {
         made.job = candidate.job;
         made.option = candidate.option;
-        book(candidate, made.opening);
-        plan_.promises.push_back(std::move(made));
+        reserve_slot(candidate, made.opening);
+        plan_.bookings.push_back(std::move(made));
     }
 
-    JobId book(const Candidate& candidate, const Opening& opening) {
+    JobId reserve_slot(const Candidate& candidate, const Opening& opening) {
         const Instant start = std::max(opening.start, now_ + Millis{1});
         calendar_.hold(opening.allocation,
                        {--last_booking_, start, end_after(start, candidate.limit),
@@ -306,7 +311,7 @@ private:
     }
 
     bool is_claimed(std::uint32_t scope) const {
-        if (plan_.promises.empty()) return false;
+        if (plan_.bookings.empty()) return false;
         return progress_[scope] == Stand::claimed ||
                std::ranges::any_of(backlog_.scopes()[scope].nodes,
                                    [&](auto node) { return claimed_[node]; });
@@ -318,7 +323,7 @@ private:
     Situation situation_;
     Instant now_;
     int starts_left_;
-    Sieve sieve_;
+    FitFilter fit_filter_;
 
     Plan plan_;
     std::vector<Turn> turns_;      // a heap

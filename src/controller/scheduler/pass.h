@@ -7,7 +7,7 @@
 
 namespace berth {
 
-struct Admission {
+struct StartDecision {
     Candidate candidate;
     Allocation allocation;
     bool is_overdue = false;  // and has gone first for that reason
@@ -19,8 +19,8 @@ struct Eviction {
 };
 
 struct Plan {
-    std::vector<Admission> starts;
-    std::vector<Promise> promises;
+    std::vector<StartDecision> starts;
+    std::vector<Booking> bookings;
     std::vector<Eviction> evictions;
     bool is_complete = true;  // another pass would change nothing
 };

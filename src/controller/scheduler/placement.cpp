@@ -12,9 +12,11 @@ namespace {
 class Slot {
 public:
     Slot(Room room, const Resources& resources, bool shares_gpus)
-        : room_(std::move(room)), resources_(&resources), share_{.shares_gpus = shares_gpus} {}
+        : room_(std::move(room)),
+          resources_(&resources),
+          node_allocation_{.shares_gpus = shares_gpus} {}
 
-    bool used() const { return !share_.node.empty(); }
+    bool used() const { return !node_allocation_.node.empty(); }
 
     // How many pieces of this chunk fit, beside what the request needs once on each host.
     int capacity(const Chunk& chunk) const {
@@ -35,33 +37,34 @@ public:
     void take(const Chunk& chunk, int pieces) {
         const Mib memory = memory_for_host() + (pieces * memory_of(chunk));
         const int gpus = gpus_for_host() + (pieces * chunk.gpus);
-        share_.node = room_.node->name;
-        share_.tasks += pieces * chunk.tasks;
-        share_.cpus += pieces * chunk.cpus;
-        share_.memory += memory;
+        node_allocation_.node = room_.node->name;
+        node_allocation_.tasks += pieces * chunk.tasks;
+        node_allocation_.cpus += pieces * chunk.cpus;
+        node_allocation_.memory += memory;
         room_.cpus -= pieces * chunk.cpus;
         room_.memory -= memory;
         std::vector<const Gpu*> suitable = room_.gpus;
         std::erase_if(suitable, [&](const Gpu* gpu) { return !is_of_kind(*gpu, chunk.gpu_kind); });
         for (const Gpu* gpu : best_linked(std::move(suitable), static_cast<std::size_t>(gpus))) {
-            share_.gpus.push_back(*gpu);
+            node_allocation_.gpus.push_back(*gpu);
             std::erase(room_.gpus, gpu);
         }
     }
 
     const Node* node() const { return room_.node; }
 
-    Share finish() {
-        if (resources_->all_memory) share_.memory += room_.memory;
+    NodeAllocation finish() {
+        if (resources_->all_memory) node_allocation_.memory += room_.memory;
         if (resources_->exclusive) {
-            share_.cpus += room_.cpus;
-            for (const Gpu* gpu : room_.gpus) share_.gpus.push_back(*gpu);
+            node_allocation_.cpus += room_.cpus;
+            for (const Gpu* gpu : room_.gpus) node_allocation_.gpus.push_back(*gpu);
         }
-        std::ranges::sort(share_.gpus, {}, &Gpu::index);
-        share_.threads = nearest_threads(room_.layout, share_, room_.node->hardware);
+        std::ranges::sort(node_allocation_.gpus, {}, &Gpu::index);
+        node_allocation_.threads =
+            nearest_threads(room_.layout, node_allocation_, room_.node->hardware);
         // The node knows these, and they would swell every record of the job.
-        for (Gpu& gpu : share_.gpus) gpu.near_threads = gpu.links = {};
-        return std::move(share_);
+        for (Gpu& gpu : node_allocation_.gpus) gpu.near_threads = gpu.links = {};
+        return std::move(node_allocation_);
     }
 
 private:
@@ -78,7 +81,7 @@ private:
 
     Room room_;
     const Resources* resources_;
-    Share share_;
+    NodeAllocation node_allocation_;
 };
 
 // The chunks that are hardest to place come first: those tied to a host, then the largest.

@@ -4,9 +4,9 @@
 
 namespace berth {
 
-Allowance Allowances::tightest(std::uint32_t tether) const {
+Allowance Allowances::tightest(std::uint32_t limit_group) const {
     Allowance least;
-    for (const auto index : tethers[tether]) {
+    for (const auto index : limit_groups[limit_group]) {
         const Allowance& one = left[index];
         least = {std::min(least.jobs, one.jobs), std::min(least.gpus, one.gpus),
                  std::min(least.credit, one.credit)};
@@ -14,8 +14,8 @@ Allowance Allowances::tightest(std::uint32_t tether) const {
     return least;
 }
 
-void Allowances::draw(std::uint32_t tether, int gpus, double cost, int sign) {
-    for (const auto index : tethers[tether]) {
+void Allowances::draw(std::uint32_t limit_group, int gpus, double cost, int sign) {
+    for (const auto index : limit_groups[limit_group]) {
         left[index].jobs -= sign;
         left[index].gpus -= sign * gpus;
         left[index].credit -= sign * cost;

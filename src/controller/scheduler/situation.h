@@ -22,14 +22,14 @@ struct Allowance {
 struct Allowances {
     std::vector<Allowance> left;
     // Each lists the allowances that some jobs draw on. The first lists none.
-    std::vector<std::vector<std::uint32_t>> tethers{1};
+    std::vector<std::vector<std::uint32_t>> limit_groups{1};
 
-    Allowance tightest(std::uint32_t tether) const;
-    void draw(std::uint32_t tether, int gpus, double cost, int sign = 1);
+    Allowance tightest(std::uint32_t limit_group) const;
+    void draw(std::uint32_t limit_group, int gpus, double cost, int sign = 1);
 };
 
 // A waiting job's booking. Once it is firm, no job that comes later can take its place.
-struct Promise {
+struct Booking {
     JobId job = 0;
     int option = 0;
     Opening opening;
@@ -42,7 +42,7 @@ struct Situation {
     Scheduling policy;
     std::vector<float> fair_share;  // by member
     Allowances allowances;
-    std::vector<Promise> promises;  // of the last pass
+    std::vector<Booking> bookings;  // of the last pass
 
     // Age and size count only after a minute, so that jobs submitted together keep their order at
     // first.
@@ -51,8 +51,9 @@ struct Situation {
     }
     double age_points(const Candidate& candidate) const {
         const auto waited = static_cast<double>((now - candidate.since).count());
-        return has_settled(candidate) ? policy.age * waited / (waited + double{candidate.patience})
-                                      : 0;
+        return has_settled(candidate)
+                   ? policy.age * waited / (waited + double{candidate.half_age_wait})
+                   : 0;
     }
     double size_points(const Candidate& candidate) const {
         return has_settled(candidate) ? policy.size * double{candidate.size} : 0;

@@ -48,14 +48,14 @@ std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::siz
     return best;
 }
 
-std::vector<int> nearest_threads(std::vector<const Cpu*> free, const Share& share,
-                                 const Hardware& hardware) {
+std::vector<int> nearest_threads(std::vector<const Cpu*> free,
+                                 const NodeAllocation& node_allocation, const Hardware& hardware) {
     std::ranges::stable_sort(free, {}, [&](const Cpu* cpu) {
         const auto near = [&](const Gpu& gpu) { return is_near(*cpu, gpu); };
-        return std::pair(std::ranges::none_of(share.gpus, near),
+        return std::pair(std::ranges::none_of(node_allocation.gpus, near),
                          std::ranges::any_of(hardware.gpus, near));
     });
-    free.resize(std::min(free.size(), static_cast<std::size_t>(share.cpus)));
+    free.resize(std::min(free.size(), static_cast<std::size_t>(node_allocation.cpus)));
     std::vector<int> threads;
     for (const Cpu* cpu : free)
         threads.insert(threads.end(), cpu->threads.begin(), cpu->threads.end());

@@ -12,7 +12,7 @@ std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::siz
 
 // Takes the share's CPUs from `free`, those near its GPUs first, and returns their threads.
 // A job leaves the CPUs near other GPUs for last.
-std::vector<int> nearest_threads(std::vector<const Cpu*> free, const Share& share,
-                                 const Hardware& hardware);
+std::vector<int> nearest_threads(std::vector<const Cpu*> free,
+                                 const NodeAllocation& node_allocation, const Hardware& hardware);
 
 }  // namespace berth

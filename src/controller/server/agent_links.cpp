@@ -17,15 +17,16 @@
 namespace berth {
 namespace {
 
-constexpr Millis kGateTick{1000};
-constexpr Millis kOpeningPatience{5000};
+constexpr Millis kLinksTick{1000};
+constexpr Millis kOpeningTimeout{5000};
 // Of connections that have not said who they are. Past this, the oldest makes way.
 constexpr std::ptrdiff_t kMostStrangers = 512;
 constexpr std::size_t kLongestNodeName = 64;
 
 }  // namespace
 
-Gate::Gate(const Home& home, const Setup& setup, Controller& controller, Loop& loop)
+AgentLinks::AgentLinks(const Home& home, const Setup& setup, ServerCallbacks& controller,
+                       Loop& loop)
     : controller_(controller), loop_(loop), listen_(setup.membership.listen), invitations_(home) {
     loop_.accept(listen_at(home.agent_socket()),
                  [this](Fd socket) { accept(std::move(socket), false); });
@@ -34,10 +35,10 @@ Gate::Gate(const Home& home, const Setup& setup, Controller& controller, Loop& l
             tls::Context::for_controller(authority_.emplace(read_file(authority_key_file(home))));
         loop_.accept(listen_on(*listen_), [this](Fd socket) { accept(std::move(socket), true); });
     }
-    loop_.after(kGateTick, [this] { tick(); });
+    loop_.after(kLinksTick, [this] { tick(); });
 }
 
-void Gate::accept(Fd socket, bool remote) {
+void AgentLinks::accept(Fd socket, bool remote) {
     const std::string address = remote ? peer_address(socket).host : "";
     const std::string own_host = remote ? own_address(socket).host : "";
     if (!closed_until_.passed()) return;
@@ -71,7 +72,7 @@ void Gate::accept(Fd socket, bool remote) {
     visitors_[link] = {.address = address, .own_host = own_host};
 }
 
-void Gate::on_message(const LinkPtr& link, std::string_view message) {
+void AgentLinks::on_message(const LinkPtr& link, std::string_view message) {
     Visitor& visitor = visitors_.at(link);
     if (visitor.user && visitor.identity) {
         try {
@@ -88,15 +89,15 @@ void Gate::on_message(const LinkPtr& link, std::string_view message) {
     on_agent_message(link, visitor, decoded);
 }
 
-void Gate::on_opening(const LinkPtr& link, Visitor& visitor, const NodeMessage& message) {
+void AgentLinks::on_opening(const LinkPtr& link, Visitor& visitor, const NodeMessage& message) {
     if (link->session() != nullptr) visitor.identity = link->session()->peer();
     const Overloaded open{
-        [&](const Knock& knock) { on_knock(link, visitor, knock); },
-        [&](const Application& application) { on_application(link, visitor, application); },
-        [&](const Introduction& introduction) {
+        [&](const ConnectAgent& request) { on_connect_agent(link, visitor, request); },
+        [&](const JoinRequest& request) { on_join_request(link, visitor, request); },
+        [&](const ConnectUser& request) {
             if (!visitor.identity)
                 fail(Code::denied, "only a host that has joined may speak for users");
-            visitor.user = introduction.user;
+            visitor.user = request.user;
         },
         [](const auto&) { fail(Code::denied, "a host spoke before it said who it is"); },
     };
@@ -113,7 +114,7 @@ void Gate::on_opening(const LinkPtr& link, Visitor& visitor, const NodeMessage& 
 }
 
 // Checked for every message, so that a removal takes hold at once.
-void Gate::require_welcome(const Visitor& visitor) const {
+void AgentLinks::require_welcome(const Visitor& visitor) const {
     const State& state = controller_.state();
     const Node* node = state.find_node(visitor.identity ? visitor.identity->name : visitor.node);
     if (visitor.address.empty()) {
@@ -135,8 +136,9 @@ void Gate::require_welcome(const Visitor& visitor) const {
     }
 }
 
-void Gate::on_knock(const LinkPtr& link, Visitor& visitor, const Knock& knock) {
-    visitor.node = visitor.identity ? visitor.identity->name : knock.node;
+void AgentLinks::on_connect_agent(const LinkPtr& link, Visitor& visitor,
+                                  const ConnectAgent& request) {
+    visitor.node = visitor.identity ? visitor.identity->name : request.node;
     require_welcome(visitor);
     if (agents_.contains(visitor.node)) drop(LinkPtr(agents_.at(visitor.node)));
     agents_[visitor.node] = link;
@@ -144,13 +146,13 @@ void Gate::on_knock(const LinkPtr& link, Visitor& visitor, const Knock& knock) {
     State& state = controller_.state();
     std::erase_if(state.effects.orders,
                   [&](const auto& order) { return order.first == visitor.node; });
-    on_agent_message(link, visitor, Heartbeat{knock.sent});
+    on_agent_message(link, visitor, Heartbeat{request.sent});
     link->send(encode(completed(visitor.node, configuration_for(state, visitor.node))));
 }
 
-void Gate::on_application(const LinkPtr& link, const Visitor& visitor,
-                          const Application& application) {
-    const auto& [secret, name, public_key] = application;
+void AgentLinks::on_join_request(const LinkPtr& link, const Visitor& visitor,
+                                 const JoinRequest& request) {
+    const auto& [secret, name, public_key] = request;
     const Role role = invitations_.check(secret);
     if (name.size() > kLongestNodeName || expand_hosts(name) != Strings{name}) {
         fail(Code::bad_value, in_quotes(name) + " cannot name a node",
@@ -177,8 +179,8 @@ void Gate::on_application(const LinkPtr& link, const Visitor& visitor,
     controller_.flush_soon();
 }
 
-void Gate::on_agent_message(const LinkPtr& link, const Visitor& visitor,
-                            const NodeMessage& message) {
+void AgentLinks::on_agent_message(const LinkPtr& link, const Visitor& visitor,
+                                  const NodeMessage& message) {
     State& state = controller_.state();
     const std::string& node = visitor.node;
     if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
@@ -200,7 +202,8 @@ void Gate::on_agent_message(const LinkPtr& link, const Visitor& visitor,
     std::visit(hear, message);
 }
 
-std::string Gate::certificate_for(const std::string& node, const std::string& public_key) const {
+std::string AgentLinks::certificate_for(const std::string& node,
+                                        const std::string& public_key) const {
     if (!authority_) fail(Code::unsupported, "this cluster is for one machine");
     const Instant issued = now();
     return authority_->issue(
@@ -208,7 +211,7 @@ std::string Gate::certificate_for(const std::string& node, const std::string& pu
         tls::Use::node);
 }
 
-std::string Gate::invite(Role role, Seconds lifetime) const {
+std::string AgentLinks::invite(Role role, Seconds lifetime) const {
     if (!authority_ || !listen_) {
         fail(Code::unsupported, "this cluster is for one machine",
              "let others join it with: berth init");
@@ -223,7 +226,7 @@ std::string Gate::invite(Role role, Seconds lifetime) const {
                      invitations_.make(role, lifetime));
 }
 
-void Gate::send(std::vector<std::pair<std::string, Order>> orders) {
+void AgentLinks::send(std::vector<std::pair<std::string, Order>> orders) {
     for (auto& [node, order] : orders) {
         const auto agent = agents_.find(node);
         if (agent == agents_.end()) continue;
@@ -233,13 +236,13 @@ void Gate::send(std::vector<std::pair<std::string, Order>> orders) {
     for (const auto& [link, reply] : std::exchange(replies_, {})) link->send(encode(reply));
 }
 
-void Gate::reset() {
+void AgentLinks::reset() {
     for (const auto& [link, reply] : std::exchange(replies_, {})) drop(link);
     for (const auto& [node, link] : std::map(agents_)) drop(link);
-    closed_until_ = Deadline(kGateTick);
+    closed_until_ = Deadline(kLinksTick);
 }
 
-void Gate::drop(const LinkPtr& link) {
+void AgentLinks::drop(const LinkPtr& link) {
     link->close();
     const auto entry = visitors_.extract(link);
     if (!entry) return;
@@ -252,14 +255,14 @@ void Gate::drop(const LinkPtr& link) {
     controller_.flush_soon();
 }
 
-void Gate::tick() {
+void AgentLinks::tick() {
     State& state = controller_.state();
     const Millis time = time_since_boot();
     std::vector<LinkPtr> silent;
     for (auto& [link, visitor] : visitors_) {
-        const Millis patience =
-            visitor.node.empty() ? kOpeningPatience : state.site.rules.contact_timeout;
-        if (!visitor.user && time - visitor.heard > patience) silent.push_back(link);
+        const Millis timeout =
+            visitor.node.empty() ? kOpeningTimeout : state.site.rules.contact_timeout;
+        if (!visitor.user && time - visitor.heard > timeout) silent.push_back(link);
         if (visitor.node.empty() || !visitor.identity) continue;
         tls::Identity& identity = *visitor.identity;
         if (now() < identity.issued + (identity.expires - identity.issued) / 2) continue;
@@ -275,7 +278,7 @@ void Gate::tick() {
         node_silent(state, node.name, time - heard, now());
         controller_.flush_soon();
     }
-    loop_.after(kGateTick, [this] { tick(); });
+    loop_.after(kLinksTick, [this] { tick(); });
 }
 
 }  // namespace berth

@@ -17,10 +17,10 @@
 namespace berth {
 
 // What the gate needs of the server.
-class Controller : public Interface {
+class ServerCallbacks : public Interface {
 public:
     virtual State& state() = 0;
-    // Commits, and then calls Gate::send().
+    // Commits, and then calls AgentLinks::send().
     virtual void flush_soon() = 0;
     virtual void on_request(const LinkPtr& link, const User& user, const std::string& host,
                             std::string_view message) = 0;
@@ -28,9 +28,9 @@ public:
     virtual void on_command_closed(const LinkPtr& link) = 0;
 };
 
-class Gate {
+class AgentLinks {
 public:
-    Gate(const Home& home, const Setup& setup, Controller& controller, Loop& loop);
+    AgentLinks(const Home& home, const Setup& setup, ServerCallbacks& controller, Loop& loop);
 
     // Only once the ledger's writes are durable.
     void send(std::vector<std::pair<std::string, Order>> orders);
@@ -54,9 +54,8 @@ private:
     void accept(Fd socket, bool remote);
     void on_message(const LinkPtr& link, std::string_view message);
     void on_opening(const LinkPtr& link, Visitor& visitor, const NodeMessage& message);
-    void on_knock(const LinkPtr& link, Visitor& visitor, const Knock& knock);
-    void on_application(const LinkPtr& link, const Visitor& visitor,
-                        const Application& application);
+    void on_connect_agent(const LinkPtr& link, Visitor& visitor, const ConnectAgent& request);
+    void on_join_request(const LinkPtr& link, const Visitor& visitor, const JoinRequest& request);
     void on_agent_message(const LinkPtr& link, const Visitor& visitor, const NodeMessage& message);
     void require_welcome(const Visitor& visitor) const;
     std::string certificate_for(const std::string& node, const std::string& public_key) const;
@@ -68,7 +67,7 @@ private:
     void drop(const LinkPtr& link);
     void tick();
 
-    Controller& controller_;
+    ServerCallbacks& controller_;
     Loop& loop_;
     std::optional<Address> listen_;
     std::optional<tls::Authority> authority_;

@@ -20,7 +20,7 @@ bool is_for_tokens(const Request& request) {
            std::holds_alternative<DescribeRequest>(request) ||
            std::holds_alternative<SiteRequest>(request) ||
            std::holds_alternative<ExplainRequest>(request) ||
-           std::holds_alternative<BooksRequest>(request) ||
+           std::holds_alternative<UsageRequest>(request) ||
            std::holds_alternative<HistoryRequest>(request) ||
            std::holds_alternative<LogRequest>(request) ||
            std::holds_alternative<CheckRequest>(request);
@@ -61,7 +61,7 @@ void ControllerServer::read_log(const LinkPtr& link, const Caller& caller,
     const Logs logs = views[0].job.logs.value_or(Logs{});
     const LogFile& log = request.error ? logs.error : logs.output;
     log.path.empty() ? link->send(encode(Reply(LogPiece{})))
-                     : chores_.start(link, {caller.user, log, request.offset});
+                     : user_helpers_.start(link, {caller.user, log, request.offset});
 }
 
 }  // namespace berth

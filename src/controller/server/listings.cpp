@@ -28,11 +28,11 @@ struct ControllerServer::Listing {
     Listing(ControllerServer& server, LinkPtr to, const Caller& caller, const JobFilter& filter)
         : link(std::move(to)),
           cursor(*server.state_, filter),
-          outlook(filter),
+          forecaster(filter),
           pager(
               server.state_->site.name,
               [&server, caller, this](std::vector<JobView>& views, bool is_last) {
-                  outlook.add(*server.state_, views, now(), is_last);
+                  forecaster.add(*server.state_, views, now(), is_last);
                   hide_private_parts(*server.state_, caller, views);
               },
               [&server, this](std::string page) { server.tell(link, std::move(page)); }),
@@ -40,7 +40,7 @@ struct ControllerServer::Listing {
 
     LinkPtr link;
     JobCursor cursor;
-    Outlook outlook;
+    Forecaster forecaster;
     Pager pager;
     int recoveries;
     std::optional<Deadline> next_page{kLongestSilence};
@@ -48,7 +48,7 @@ struct ControllerServer::Listing {
 
 void ControllerServer::send_listing(const LinkPtr& link, const Caller& caller,
                                     const JobFilter& filter) {
-    pacer_.require_room(link);
+    rate_limiter_.require_room(link);
     go_on_with(std::make_shared<Listing>(*this, link, caller, filter));
 }
 
@@ -63,8 +63,8 @@ void ControllerServer::go_on_with(const std::shared_ptr<Listing>& listing) {
         listing->pager.turn(true);
         listing->next_page = Deadline(kLongestSilence);
     }
-    const std::size_t bytes = listing->cursor.weight() + listing->outlook.weight();
-    pacer_.go_on_later(listing->link, bytes, [listing, this] {
+    const std::size_t bytes = listing->cursor.weight() + listing->forecaster.weight();
+    rate_limiter_.go_on_later(listing->link, bytes, [listing, this] {
         try {
             go_on_with(listing);
         } catch (const Failure& failure) {

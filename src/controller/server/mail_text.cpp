@@ -39,29 +39,29 @@ std::string header_text(std::string_view text) {
     return "=?utf-8?q?" + join(words, "?=\n =?utf-8?q?") + "?=";
 }
 
-std::string what_happened(const Letter& letter) {
-    if (letter.occasion == Letter::Occasion::began) return "began";
-    if (letter.occasion == Letter::Occasion::requeued) return "was requeued";
-    if (letter.occasion == Letter::Occasion::idle) return "is leaving its GPUs idle";
-    if (!letter.array) return describe_ending(letter.view);
-    return formatted("ended: {} of {} succeeded", letter.array->succeeded,
-                     counted(letter.array->total, "task"));
+std::string what_happened(const Mail& mail) {
+    if (mail.occasion == Mail::Occasion::began) return "began";
+    if (mail.occasion == Mail::Occasion::requeued) return "was requeued";
+    if (mail.occasion == Mail::Occasion::idle) return "is leaving its GPUs idle";
+    if (!mail.array) return describe_ending(mail.view);
+    return formatted("ended: {} of {} succeeded", mail.array->succeeded,
+                     counted(mail.array->total, "task"));
 }
 
-std::string body_of(const Letter& letter) {
-    const Job& job = letter.view.job;
-    const JobSpec& spec = letter.view.spec();
+std::string body_of(const Mail& mail) {
+    const Job& job = mail.view.job;
+    const JobSpec& spec = mail.view.spec();
     std::string text;
     const auto add = [&](std::string_view name, const std::string& value) {
         if (!value.empty()) text += formatted("{:<11}{}\n", name, shortened(value, kLongestValue));
     };
     const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S %Z"); };
-    if (letter.occasion == Letter::Occasion::idle) text = job.notice.text + ".\n\n";
+    if (mail.occasion == Mail::Occasion::idle) text = job.notice.text + ".\n\n";
     add("name", spec.name);
     add("queue", spec.queue);
     add("asks for", describe(spec.resources));
-    add("submitted", when(letter.view.submission->submitted));
-    if (letter.array) return text;
+    add("submitted", when(mail.view.submission->submitted));
+    if (mail.array) return text;
     add("nodes", compress_hosts(nodes_of(job.allocation)));
     if (job.started) add("started", when(*job.started));
     if (job.outcome && job.started) {
@@ -69,7 +69,7 @@ std::string body_of(const Letter& letter) {
         add("CPU time", format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)));
         add("memory", format_size(job.outcome->peak_memory) + " at its peak");
     }
-    if (const auto efficiency = efficiency_of(letter.view)) {
+    if (const auto efficiency = efficiency_of(mail.view)) {
         add("used", describe_use(*efficiency));
         add("would fit", fitting_options(*efficiency));
     }
@@ -79,27 +79,27 @@ std::string body_of(const Letter& letter) {
 
 }  // namespace
 
-Strings recipients_of(const Letter& letter, const Site& site) {
-    Strings addresses = letter.view.spec().mail.addresses;
-    if (addresses.empty()) addresses = {letter.view.submission->owner.name};
+Strings recipients_of(const Mail& mail, const Site& site) {
+    Strings addresses = mail.view.spec().mail.addresses;
+    if (addresses.empty()) addresses = {mail.view.submission->owner.name};
     for (std::string& address : addresses) {
         if (!contains(address, "@") && !site.mail_domain.empty()) address += "@" + site.mail_domain;
     }
     return addresses;
 }
 
-std::string message_for(const Letter& letter, const Site& site) {
-    const Job& job = letter.view.job;
-    const std::string id = letter.array ? std::to_string(job.submission) : job.ref().text();
+std::string message_for(const Mail& mail, const Site& site) {
+    const Job& job = mail.view.job;
+    const std::string id = mail.array ? std::to_string(job.submission) : job.ref().text();
     const std::string news = formatted("job {} ({}) {}", shortened(id, kLongestSubjectName),
-                                       shortened(letter.view.spec().name, kLongestSubjectName),
-                                       shortened(what_happened(letter), kLongestValue));
+                                       shortened(mail.view.spec().name, kLongestSubjectName),
+                                       shortened(what_happened(mail), kLongestValue));
     return formatted(
         "To: {}\nSubject: {}\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\n"
         "Content-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n"
         "{}\nFor more: berth show {}\n",
-        join(recipients_of(letter, site), ",\n "),
-        header_text(formatted("[{}] {}", site.name, news)), body_of(letter), job.submission);
+        join(recipients_of(mail, site), ",\n "), header_text(formatted("[{}] {}", site.name, news)),
+        body_of(mail), job.submission);
 }
 
 }  // namespace berth

@@ -7,8 +7,8 @@
 
 namespace berth {
 
-Strings recipients_of(const Letter& letter, const Site& site);
+Strings recipients_of(const Mail& mail, const Site& site);
 // Headers and body. No text of the user's can start a header or a line.
-std::string message_for(const Letter& letter, const Site& site);
+std::string message_for(const Mail& mail, const Site& site);
 
 }  // namespace berth

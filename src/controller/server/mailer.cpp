@@ -19,9 +19,9 @@ namespace berth {
 namespace {
 
 constexpr std::size_t kMostDeliveries = 4;
-constexpr std::size_t kMostWaitingLetters = 10'000;
-constexpr Seconds kDeliveryPatience{60};
-constexpr Millis kPostboxTick{20};
+constexpr std::size_t kMostWaitingMails = 10'000;
+constexpr Seconds kDeliveryTimeout{60};
+constexpr Millis kMailerTick{20};
 
 }  // namespace
 
@@ -30,19 +30,19 @@ std::string sendmail_of(const Site& site) {
     return (site.sendmail.empty() && site.rules.emulate) || !exists(program) ? "" : program;
 }
 
-void Postbox::post(const Letter& letter, const Site& site) {
+void Mailer::post(const Mail& mail, const Site& site) {
     const std::string program = sendmail_of(site);
     if (program.empty()) return;
-    const std::string job = letter.view.job.ref().text();
-    if (waiting_.size() >= kMostWaitingLetters)
+    const std::string job = mail.view.job.ref().text();
+    if (waiting_.size() >= kMostWaitingMails)
         return log_warning(formatted("too much mail is waiting, so job {} gets none", job));
     Strings command{program, "-oi", "--"};
-    std::ranges::copy(recipients_of(letter, site), std::back_inserter(command));
-    waiting_.push_back({job, letter.view.submission->owner, command, message_for(letter, site)});
+    std::ranges::copy(recipients_of(mail, site), std::back_inserter(command));
+    waiting_.push_back({job, mail.view.submission->owner, command, message_for(mail, site)});
     if (!std::exchange(ticking_, true)) loop_.post([this] { tick(); });
 }
 
-void Postbox::start(const Envelope& envelope) {
+void Mailer::start(const Envelope& envelope) {
     const pid_t pid = fork_to_run("berth-mail", {}, [&] {
         setsid();
         reset_signals();
@@ -58,10 +58,10 @@ void Postbox::start(const Envelope& envelope) {
                 {{"PATH", "/usr/sbin:/usr/bin:/sbin:/bin"}});
         return 127;
     });
-    deliveries_.push_back({envelope.job, pid, Deadline(kDeliveryPatience)});
+    deliveries_.push_back({envelope.job, pid, Deadline(kDeliveryTimeout)});
 }
 
-void Postbox::tick() {
+void Mailer::tick() {
     deliveries_.remove_if([](const Delivery& delivery) {
         if (delivery.give_up.passed()) kill(-delivery.pid, SIGKILL);
         int status = 0;
@@ -80,7 +80,7 @@ void Postbox::tick() {
         }
     }
     ticking_ = !deliveries_.empty();
-    if (ticking_) loop_.after(kPostboxTick, [this] { tick(); });
+    if (ticking_) loop_.after(kMailerTick, [this] { tick(); });
 }
 
 }  // namespace berth

@@ -14,12 +14,12 @@ namespace berth {
 // Empty if the cluster sends no mail. An emulated one sends only through a sendmail that it names.
 std::string sendmail_of(const Site& site);
 
-class Postbox {
+class Mailer {
 public:
-    explicit Postbox(Loop& loop) : loop_(loop) {}
+    explicit Mailer(Loop& loop) : loop_(loop) {}
 
     // Never blocks. What cannot be sent is logged.
-    void post(const Letter& letter, const Site& site);
+    void post(const Mail& mail, const Site& site);
 
 private:
     struct Envelope {

@@ -87,9 +87,9 @@ Done ControllerServer::administer(const Caller& caller, const AdminRequest& requ
     } else if (request.operation == Operation::unreserve) {
         unreserve_nodes(*state_, request.reservation.name);
     } else if (request.operation == Operation::invite_compute) {
-        done.text = gate_.invite(Role::compute, request.lifetime);
+        done.text = agent_links_.invite(Role::compute, request.lifetime);
     } else if (request.operation == Operation::invite_login) {
-        done.text = gate_.invite(Role::login, request.lifetime);
+        done.text = agent_links_.invite(Role::login, request.lifetime);
     } else if (request.text.size() > kLongestReason) {
         fail(Code::too_large, "the reason is too long",
              formatted("shorten it to {} bytes", kLongestReason));

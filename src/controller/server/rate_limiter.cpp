@@ -15,7 +15,7 @@ constexpr Seconds kAllowance{10};
 
 }  // namespace
 
-void Pacer::admit(const LinkPtr& link, uid_t user) {
+void RateLimiter::admit(const LinkPtr& link, uid_t user) {
     if (links_.contains(link)) return;
     Account& account = accounts_[user];
     if (account.links >= kMostLinksForOneUser) {
@@ -27,11 +27,11 @@ void Pacer::admit(const LinkPtr& link, uid_t user) {
     links_[link] = user;
 }
 
-void Pacer::forget(const LinkPtr& link) {
+void RateLimiter::forget(const LinkPtr& link) {
     if (const auto entry = links_.extract(link)) --accounts_.at(entry.mapped()).links;
 }
 
-void Pacer::require_room(const LinkPtr& link) const {
+void RateLimiter::require_room(const LinkPtr& link) const {
     const Account& account = accounts_.at(links_.at(link));
     if (std::ssize(account.waiting) >= kMostLinksForOneUser ||
         account.waiting_bytes > kMostWaitingBytes)
@@ -39,18 +39,18 @@ void Pacer::require_room(const LinkPtr& link) const {
              "ask less often");
 }
 
-void Pacer::in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
+void RateLimiter::in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
     require_room(link);
     enqueue({link, bytes, std::move(serve)});
 }
 
-void Pacer::go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
+void RateLimiter::go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve) {
     loop_.post([link, bytes, serve = std::move(serve), this] {
         if (links_.contains(link)) enqueue({link, bytes, serve});
     });
 }
 
-void Pacer::enqueue(Question question) {
+void RateLimiter::enqueue(Question question) {
     const uid_t user = links_.at(question.link);
     Account& account = accounts_.at(user);
     account.waiting_bytes += question.bytes;
@@ -58,7 +58,7 @@ void Pacer::enqueue(Question question) {
     if (account.waiting.size() == 1) serve_next(user);
 }
 
-void Pacer::serve_next(uid_t user) {
+void RateLimiter::serve_next(uid_t user) {
     Account& account = accounts_.at(user);
     const Clock::time_point begun = Clock::now();
     const auto debt = account.paid_up - begun - kAllowance;

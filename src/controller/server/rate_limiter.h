@@ -12,9 +12,9 @@
 
 namespace berth {
 
-class Pacer {
+class RateLimiter {
 public:
-    explicit Pacer(Loop& loop) : loop_(loop) {}
+    explicit RateLimiter(Loop& loop) : loop_(loop) {}
 
     // Counts the link as the user's. Refuses one too many.
     void admit(const LinkPtr& link, uid_t user);

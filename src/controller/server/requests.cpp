@@ -69,8 +69,8 @@ std::optional<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& 
         [&](const ExplainRequest& request) -> Outstanding {
             return {explain(state, caller, request.job, now())};
         },
-        [&](const BooksRequest& request) -> Outstanding {
-            return {open_books(state, request, now())};
+        [&](const UsageRequest& request) -> Outstanding {
+            return {report_usage(state, request, now())};
         },
         [&](const SiteRequest&) -> Outstanding { return {describe_site(state)}; },
         [&](const PreviewRequest& request) -> Outstanding {
@@ -80,7 +80,7 @@ std::optional<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& 
         },
         [&](const AdminRequest& request) -> Outstanding { return {administer(caller, request)}; },
         [&](const TicketRequest& request) -> Outstanding {
-            return {gate_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
+            return {agent_links_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
         },
         [&](const WatchRequest& request) -> Outstanding {
             start_watch(link, caller, request);
@@ -94,7 +94,7 @@ std::optional<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& 
         },
         [&](const Delegated& request) { return answer_for_token(link, caller, request); },
         [&](const CheckRequest& request) -> Outstanding {
-            chores_.start(link, {.user = caller.user, .check = request});
+            user_helpers_.start(link, {.user = caller.user, .check = request});
             return {};
         },
         [&](const LogRequest& request) -> Outstanding {
@@ -112,15 +112,16 @@ void ControllerServer::start_watch(const LinkPtr& link, const Caller& caller,
     const bool unfinished = is_unfinished(*state_, request.job);
     if (unfinished) watchers_[link] = {request.job, caller};
     const Submission& watched = *jobs.front().submission;
-    if (request.attends && watched.spec.needs_client() && watched.owner.uid == caller.user.uid)
-        attendance_.arrived(link, watched.id);
+    if (request.is_session_client && watched.spec.needs_client() &&
+        watched.owner.uid == caller.user.uid)
+        session_clients_.arrived(link, watched.id);
     send_jobs(link, caller, std::move(jobs), unfinished);
 }
 
 Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& request,
                                      std::size_t bytes) {
     // A retry of a job that was queued must not be told that it was not.
-    if (!store_.submitted_with(caller.user.uid, request.key)) reserve_.require_room(bytes);
+    if (!store_.submitted_with(caller.user.uid, request.key)) headroom_.require_room(bytes);
     if (request.spec.mail.is_wanted() && sendmail_of(state_->site).empty()) {
         request.findings.push_back(
             {.rule = "no-mail",
@@ -129,7 +130,7 @@ Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& reques
     }
     Receipt receipt = submit(*state_, caller, request, now());
     if (request.spec.needs_client() && !request.trial)
-        attendance_.expect(receipt.id, state_->site.rules.detach_grace);
+        session_clients_.expect(receipt.id, state_->site.rules.detach_grace);
     return receipt;
 }
 

@@ -35,7 +35,7 @@ bool is_question(const Request& request) {
            std::holds_alternative<HistoryRequest>(request) ||
            std::holds_alternative<DescribeRequest>(request) ||
            std::holds_alternative<ExplainRequest>(request) ||
-           std::holds_alternative<BooksRequest>(request) ||
+           std::holds_alternative<UsageRequest>(request) ||
            std::holds_alternative<SiteRequest>(request) ||
            std::holds_alternative<Delegated>(request);
 }
@@ -47,17 +47,17 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       setup_(std::move(setup)),
       loop_(loop),
       store_(checked_database(home_)),
-      reserve_(home_.state_folder()),
+      headroom_(home_.state_folder()),
       state_(read_state()),
-      gate_(home_, setup_, *this, loop),
-      attendance_(loop, [this](JobId job) { on_absent(job); }),
-      postbox_(loop),
-      chores_(home_, loop),
-      pacer_(loop) {
+      agent_links_(home_, setup_, *this, loop),
+      session_clients_(loop, [this](JobId job) { on_absent(job); }),
+      mailer_(loop),
+      user_helpers_(home_, loop),
+      rate_limiter_(loop) {
     install_site_files(home_, state_->site.commands, state_->site.lsf);
     for (const auto& [id, entry] : state_->entries) {
         if (entry.submission.outline().needs_client)
-            attendance_.expect(id, state_->site.rules.detach_grace);
+            session_clients_.expect(id, state_->site.rules.detach_grace);
     }
     loop_.accept(listen_for_commands(home_),
                  [this](Fd socket) { accept_command(std::move(socket)); });
@@ -85,7 +85,7 @@ void ControllerServer::accept_command(Fd socket) {
          .on_close = [this](const LinkPtr& link, const Error&) { on_command_closed(link); }},
         nullptr);
     try {
-        pacer_.admit(opened, user.uid);
+        rate_limiter_.admit(opened, user.uid);
     } catch (const Failure& failure) {
         opened->send(encode(Reply(failure.error())));
         // Not at once, or the command would find it closed before it had read why.
@@ -96,11 +96,11 @@ void ControllerServer::accept_command(Fd socket) {
 void ControllerServer::on_request(const LinkPtr& link, const User& user, const std::string& host,
                                   std::string_view message) {
     try {
-        pacer_.admit(link, user.uid);
+        rate_limiter_.admit(link, user.uid);
         auto request = decode<Request>(message);
         if (!is_question(request)) return answer(link, user, host, request, message.size());
         // As it came, which is the form whose size is known.
-        pacer_.in_turn(link, message.size(), [=, this, bytes = std::string(message)] {
+        rate_limiter_.in_turn(link, message.size(), [=, this, bytes = std::string(message)] {
             auto question = decode<Request>(bytes);
             answer(link, user, host, question, bytes.size());
         });
@@ -111,8 +111,8 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
 
 void ControllerServer::on_command_closed(const LinkPtr& link) {
     watchers_.erase(link);
-    pacer_.forget(link);
-    attendance_.left(link, state_->site.rules.detach_grace);
+    rate_limiter_.forget(link);
+    session_clients_.left(link, state_->site.rules.detach_grace);
 }
 
 void ControllerServer::on_absent(JobId job) {
@@ -158,7 +158,7 @@ void ControllerServer::flush() {
     flush_posted_ = false;
     try {
         dispatch(*state_, now());
-        if (store_.has_changes()) reserve_.lend_to([&] { store_.commit(); });
+        if (store_.has_changes()) headroom_.lend_to([&] { store_.commit(); });
         if (has_work(*state_)) flush_soon();
     } catch (const Failure& failure) {
         recover(failure.error());
@@ -180,11 +180,11 @@ void ControllerServer::give_back_memory() {
 void ControllerServer::send_effects() {
     Effects effects = std::exchange(state_->effects, {});
     write_audit_log(effects.audit);
-    gate_.send(std::move(effects.orders));
+    agent_links_.send(std::move(effects.orders));
     for (const auto& [link, replies] : std::exchange(answers_, {})) {
         for (const auto& reply : replies) link->send(reply);
     }
-    for (const Letter& letter : effects.letters) postbox_.post(letter, state_->site);
+    for (const Mail& mail : effects.mails) mailer_.post(mail, state_->site);
     if (effects.changes.empty()) return;
     std::erase_if(watchers_, [&](const auto& watcher) {
         const auto& [link, watch] = watcher;
@@ -204,10 +204,10 @@ void ControllerServer::send_effects() {
 void ControllerServer::recover(const Error& error) {
     log_warning(error.message);
     ++recoveries_;
-    reserve_.give_up();
+    headroom_.give_up();
     store_.roll_back();
     state_ = read_state();
-    gate_.reset();
+    agent_links_.reset();
     for (Answer& pending : answers_) {
         pending.replies = {encode(Reply(error))};
         if (watchers_.contains(pending.link)) pending.replies.clear();

@@ -20,7 +20,7 @@
 
 namespace berth {
 
-class ControllerServer final : public Controller {
+class ControllerServer final : public ServerCallbacks {
 public:
     ControllerServer(Home home, Setup setup, Loop& loop);
 
@@ -88,14 +88,14 @@ private:
     Setup setup_;
     Loop& loop_;
     Store store_;
-    Reserve reserve_;
+    DiskHeadroom headroom_;
     std::unique_ptr<State> state_;
     Callers callers_;
-    Gate gate_;
-    Attendance attendance_;
-    Postbox postbox_;
-    Chores chores_;
-    Pacer pacer_;
+    AgentLinks agent_links_;
+    SessionClients session_clients_;
+    Mailer mailer_;
+    UserHelpers user_helpers_;
+    RateLimiter rate_limiter_;
     Millis last_sweep_{0};
 
     std::map<LinkPtr, Watch> watchers_;

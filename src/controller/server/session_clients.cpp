@@ -4,7 +4,7 @@
 
 namespace berth {
 
-void Attendance::expect(JobId job, Seconds grace) {
+void SessionClients::expect(JobId job, Seconds grace) {
     if (std::ranges::any_of(clients_, [&](const auto& client) { return client.second == job; }))
         return;
     expected_.insert_or_assign(job, Deadline(grace));
@@ -16,12 +16,12 @@ void Attendance::expect(JobId job, Seconds grace) {
     });
 }
 
-void Attendance::arrived(const LinkPtr& client, JobId job) {
+void SessionClients::arrived(const LinkPtr& client, JobId job) {
     clients_[client] = job;
     expected_.erase(job);
 }
 
-void Attendance::left(const LinkPtr& client, Seconds grace) {
+void SessionClients::left(const LinkPtr& client, Seconds grace) {
     if (const auto entry = clients_.extract(client)) expect(entry.mapped(), grace);
 }
 

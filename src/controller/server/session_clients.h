@@ -10,9 +10,9 @@
 
 namespace berth {
 
-class Attendance {
+class SessionClients {
 public:
-    Attendance(Loop& loop, std::function<void(JobId)> on_absent)
+    SessionClients(Loop& loop, std::function<void(JobId)> on_absent)
         : loop_(loop), on_absent_(std::move(on_absent)) {}
 
     // Calls on_absent unless a client arrives for the job within `grace`.

@@ -13,7 +13,7 @@ bool is_every_interface(const std::string& host) { return is_among(host, {"", "0
 }  // namespace
 
 // This host may have several addresses. It is known by the one that the others have come to.
-std::string Gate::own_host_for(const Strings& nodes) const {
+std::string AgentLinks::own_host_for(const Strings& nodes) const {
     for (const auto& node : nodes) {
         const auto agent = agents_.find(node);
         if (agent != agents_.end() && !visitors_.at(agent->second).own_host.empty())
@@ -22,7 +22,7 @@ std::string Gate::own_host_for(const Strings& nodes) const {
     return kLoopback;
 }
 
-Ticket Gate::ticket_for(const JobView& view, const std::string& host) const {
+Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) const {
     const State& state = controller_.state();
     Ticket ticket{view, state.site.name};
     if (!authority_) return ticket;
@@ -32,16 +32,17 @@ Ticket Gate::ticket_for(const JobView& view, const std::string& host) const {
                   submission.submitted.time_since_epoch().count()));
     Strings users = nodes_of(view.job.allocation);
     users.insert(users.begin(), host);
-    for (const Share& share : view.job.allocation) {
-        const Node* node = state.find_node(share.node);
+    for (const NodeAllocation& node_allocation : view.job.allocation) {
+        const Node* node = state.find_node(node_allocation.node);
         Address& address = ticket.addresses.emplace_back(
-            node == nullptr ? Address{share.node} : node->address.value_or(Address{share.node}));
+            node == nullptr ? Address{node_allocation.node}
+                            : node->address.value_or(Address{node_allocation.node}));
         if (is_every_interface(address.host)) address.host = own_host_for(users);
     }
     return ticket;
 }
 
-Order Gate::completed(const std::string& node, Order order) const {
+Order AgentLinks::completed(const std::string& node, Order order) const {
     auto* launch = std::get_if<Launch>(&order);
     if (launch != nullptr && launch->part == 0)
         launch->payload = controller_.state().ledger.payload(launch->view.job.submission);

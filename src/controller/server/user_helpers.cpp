@@ -24,7 +24,7 @@ namespace berth {
 namespace {
 
 constexpr int kMostReadsForOneUser = 8;
-constexpr unsigned kReadPatience = 10;  // seconds
+constexpr unsigned kReadTimeout = 10;  // seconds
 constexpr std::size_t kLargestPiece = std::size_t{256} << 10U;
 
 LogPiece read_piece(const LogFile& log, std::int64_t offset) {
@@ -60,7 +60,7 @@ Done check_script(const CheckRequest& request, const Home& home) {
         fail_errno("keep the script");
     Pipe findings = make_pipe();
     const pid_t child = fork_to_run("berth", {script.get(), findings.write.get()}, [&] {
-        alarm(kReadPatience);
+        alarm(kReadTimeout);
         dup2(script.get(), STDIN_FILENO);
         dup2(findings.write.get(), STDOUT_FILENO);
         return execute(
@@ -77,8 +77,8 @@ Done check_script(const CheckRequest& request, const Home& home) {
 
 }  // namespace
 
-void Chores::start(const LinkPtr& asker, const Chore& chore) {
-    const User& user = chore.user;
+void UserHelpers::start(const LinkPtr& asker, const UserHelperTask& task) {
+    const User& user = task.user;
     reap();
     if (std::ranges::count_if(running_, [&](const auto& one) { return one.second == user.uid; }) >=
         kMostReadsForOneUser)
@@ -103,26 +103,26 @@ void Chores::start(const LinkPtr& asker, const Chore& chore) {
              }},
         nullptr);
     // Not as arguments, which every user can see.
-    reader->send(encode(chore));
+    reader->send(encode(task));
 }
 
-void Chores::reap() {
+void UserHelpers::reap() {
     std::erase_if(running_,
                   [](const auto& one) { return waitpid(one.first, nullptr, WNOHANG) != 0; });
 }
 
-void run_chore(const Home& home) {
-    alarm(kReadPatience);
+void run_user_helper(const Home& home) {
+    alarm(kReadTimeout);
     // Or the user could write to the controller's log.
     dup2(Fd::open("/dev/null", O_WRONLY).get(), STDERR_FILENO);
     Channel channel(duplicate(STDIN_FILENO));
-    const auto message = channel.receive(Seconds{kReadPatience});
+    const auto message = channel.receive(Seconds{kReadTimeout});
     if (!message) return;
     try {
-        const auto chore = decode<Chore>(*message);
-        become(chore.user);
-        channel.send(encode(chore.check ? Reply(check_script(*chore.check, home))
-                                        : read_piece(chore.log, chore.offset)));
+        const auto task = decode<UserHelperTask>(*message);
+        become(task.user);
+        channel.send(encode(task.check ? Reply(check_script(*task.check, home))
+                                       : read_piece(task.log, task.offset)));
     } catch (const Failure& failure) {
         channel.send(encode(Reply(failure.error())));
     }

@@ -12,12 +12,12 @@
 
 namespace berth {
 
-class Chores {
+class UserHelpers {
 public:
-    Chores(const Home& home, Loop& loop) : home_(home), loop_(loop) {}
+    UserHelpers(const Home& home, Loop& loop) : home_(home), loop_(loop) {}
 
     // Sends `asker` the reply, or an Error.
-    void start(const LinkPtr& asker, const Chore& chore);
+    void start(const LinkPtr& asker, const UserHelperTask& task);
 
 private:
     void reap();
@@ -27,7 +27,7 @@ private:
     std::map<pid_t, uid_t> running_;
 };
 
-// The process itself, which has its Chore on standard input.
-void run_chore(const Home& home);
+// The process itself, which has its UserHelperTask on standard input.
+void run_user_helper(const Home& home);
 
 }  // namespace berth

@@ -10,24 +10,24 @@
 namespace berth {
 namespace {
 
-constexpr off_t kReserve = off_t{512} << 10U;
+constexpr off_t kHeadroom = off_t{512} << 10U;
 // More than any one commit of cancellations or exits writes.
 constexpr std::size_t kNearlyFull = std::size_t{128} << 10U;
 
 }  // namespace
 
-Reserve::Reserve(std::string folder)
+DiskHeadroom::DiskHeadroom(std::string folder)
     : folder_(std::move(folder)), file_(Fd::open(folder_ + "/reserve", O_WRONLY | O_CREAT)) {
     refill();
 }
 
-void Reserve::refill() {
-    off_t size = kReserve;
-    while (size > 0 && posix_fallocate(file_.get(), 0, size) != 0) size -= kReserve / 16;
-    whole_ = size == kReserve;
+void DiskHeadroom::refill() {
+    off_t size = kHeadroom;
+    while (size > 0 && posix_fallocate(file_.get(), 0, size) != 0) size -= kHeadroom / 16;
+    whole_ = size == kHeadroom;
 }
 
-void Reserve::require_room(std::size_t bytes) {
+void DiskHeadroom::require_room(std::size_t bytes) {
     if (!whole_) refill();
     if (free_space(folder_) >= kNearlyFull + bytes) return;
     fail(Code::disk_full,
@@ -35,13 +35,13 @@ void Reserve::require_room(std::size_t bytes) {
          "free some space on that disk, then submit it again");
 }
 
-void Reserve::lend_to(const std::function<void()>& write) {
+void DiskHeadroom::lend_to(const std::function<void()>& write) {
     if (free_space(folder_) >= kNearlyFull) return write();
     give_up();
     write();
     refill();
 }
 
-void Reserve::give_up() { whole_ = ftruncate(file_.get(), 0) != 0; }
+void DiskHeadroom::give_up() { whole_ = ftruncate(file_.get(), 0) != 0; }
 
 }  // namespace berth

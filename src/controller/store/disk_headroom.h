@@ -10,9 +10,9 @@
 
 namespace berth {
 
-class Reserve {
+class DiskHeadroom {
 public:
-    explicit Reserve(std::string folder);
+    explicit DiskHeadroom(std::string folder);
 
     // Refuses new work unless the disk has room for `bytes` without the reserve.
     void require_room(std::size_t bytes);

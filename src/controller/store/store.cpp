@@ -91,9 +91,9 @@ void Store::put(const Commitments& commitments) {
     write("INSERT OR REPLACE INTO commitments VALUES (1, ?)", {encode(commitments)});
 }
 
-void Store::put(const Standing& standing) {
+void Store::put(const DecayedUsage& decayed) {
     write("INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?)",
-          {standing.user, standing.account, standing.usage, millis(standing.at)});
+          {decayed.user, decayed.account, decayed.usage, millis(decayed.at)});
 }
 
 void Store::add(const Charge& charge) {
@@ -137,8 +137,8 @@ Commitments Store::commitments() {
     return found;
 }
 
-std::vector<Standing> Store::standings() {
-    std::vector<Standing> found;
+std::vector<DecayedUsage> Store::decayed_usage() {
+    std::vector<DecayedUsage> found;
     database_.run("SELECT user, account, usage, at FROM standings", {}, [&](const Row& row) {
         found.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), row.real(2),
                          Instant{Millis{row.number(3)}}});

@@ -32,7 +32,7 @@ public:
     void put(const Job& job) override;
     void put(const Node& node) override;
     void put(const Commitments& commitments) override;
-    void put(const Standing& standing) override;
+    void put(const DecayedUsage& decayed) override;
     void add(const Charge& charge) override;
     void put(const std::vector<Token>& tokens) override;
     void put(JobId job, const History& history) override;
@@ -42,7 +42,7 @@ public:
     JobId last_id() override;
     std::vector<Node> nodes() override;
     Commitments commitments() override;
-    std::vector<Standing> standings() override;
+    std::vector<DecayedUsage> decayed_usage() override;
     std::vector<Charge> charges(Instant since, Instant until) override;
     std::vector<Token> tokens() override;
     History history(JobId job) override;

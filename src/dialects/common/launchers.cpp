@@ -14,7 +14,7 @@ std::string host_file(const Surroundings& surroundings) {
 
 void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runtime& runtime) {
     const Allocation& allocation = launch.view.job.allocation;
-    runtime.of_node["BERTH_NODE"] = launch.share().node;
+    runtime.of_node["BERTH_NODE"] = launch.node_allocation().node;
     runtime.of_node["BERTH_NODE_RANK"] = std::to_string(launch.part);
     runtime.variables["BERTH_NUM_NODES"] = std::to_string(allocation.size());
     runtime.variables["BERTH_HEAD_ADDR"] = runtime.defaults["MASTER_ADDR"] =
@@ -26,8 +26,9 @@ void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runt
     std::string& hosts =
         runtime.files[runtime.variables["BERTH_HOSTFILE"] = host_file(surroundings)];
     const bool counts_tasks = launch.view.spec().dialect != Dialect::berth;
-    for (const Share& share : allocation)
-        hosts += formatted("{} slots={}\n", share.node, counts_tasks ? share.tasks : share.cpus);
+    for (const NodeAllocation& node_allocation : allocation)
+        hosts += formatted("{} slots={}\n", node_allocation.node,
+                           counts_tasks ? node_allocation.tasks : node_allocation.cpus);
 
     // Emulated nodes share a host name, by which Open MPI names its shared memory, and a loopback.
     if (!launch.rules.emulate || allocation.size() == 1) return;

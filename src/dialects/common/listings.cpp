@@ -38,7 +38,7 @@ Logs expected_logs(const JobView& view, std::string_view cluster) {
 
 Mib memory_of(const JobView& view) {
     Mib sum = 0;
-    for (const Share& share : view.job.allocation) sum += share.memory;
+    for (const NodeAllocation& node_allocation : view.job.allocation) sum += node_allocation.memory;
     return view.job.allocation.empty() ? view.spec().resources.memory() : sum;
 }
 
@@ -48,19 +48,20 @@ Seconds time_waited(const JobView& view, Instant now) {
 }
 
 bool runs_on_any(const Job& job, const Strings& nodes) {
-    return std::ranges::any_of(job.allocation,
-                               [&](const Share& share) { return is_among(share.node, nodes); });
+    return std::ranges::any_of(job.allocation, [&](const NodeAllocation& node_allocation) {
+        return is_among(node_allocation.node, nodes);
+    });
 }
 
-std::map<std::string, std::vector<Tenant>, std::less<>> tenants_by_node(
+std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_by_node(
     const std::vector<JobView>& jobs) {
-    std::map<std::string, std::vector<Tenant>, std::less<>> tenants;
+    std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_on_node;
     for (const JobView& view : jobs) {
         if (!view.job.on_node()) continue;
-        for (const Share& share : view.job.allocation)
-            tenants[share.node].push_back({&view, &share});
+        for (const NodeAllocation& node_allocation : view.job.allocation)
+            jobs_on_node[node_allocation.node].push_back({&view, &node_allocation});
     }
-    return tenants;
+    return jobs_on_node;
 }
 
 int free_gpus(const NodeView& view) {

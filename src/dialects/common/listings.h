@@ -32,11 +32,11 @@ Seconds time_waited(const JobView& view, Instant now);
 bool runs_on_any(const Job& job, const Strings& nodes);
 
 // One job's part of a node.
-struct Tenant {
+struct JobOnNode {
     const JobView* view;
-    const Share* share;
+    const NodeAllocation* node_allocation;
 };
-std::map<std::string, std::vector<Tenant>, std::less<>> tenants_by_node(
+std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_by_node(
     const std::vector<JobView>& jobs);
 
 // Those that a job could be given now.

@@ -34,7 +34,7 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     if (runtime.input.empty()) runtime.input = "/dev/null";
 
     Strings devices;
-    for (const Gpu& gpu : launch.share().gpus) {
+    for (const Gpu& gpu : launch.node_allocation().gpus) {
         devices.push_back(surroundings.sees_only_its_gpus ? std::to_string(devices.size())
                                                           : gpu.cuda_name);
     }
@@ -43,7 +43,7 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     runtime.variables["TMPDIR"] = runtime.of_node[kTmpFolderVariable] = surroundings.tmp_folder;
     runtime.of_node[kJobFolderVariable] = surroundings.job_folder;
-    runtime.defaults.merge(site_defaults(launch.habitat, placeholders_of(launch)));
+    runtime.defaults.merge(site_defaults(launch.site_environment, placeholders_of(launch)));
     add_rendezvous(launch, surroundings, runtime);
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
     if (!job.tasks.empty())
@@ -52,7 +52,7 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
 }
 
 Placeholders placeholders_of(const Launch& launch) {
-    const std::vector<Gpu>& gpus = launch.share().gpus;
+    const std::vector<Gpu>& gpus = launch.node_allocation().gpus;
     return {launch.view.submission->owner.name, launch.view.spec().account,
             variable(launch.payload.environment, "HOME"),
             gpus.empty() ? launch.target.gpu.capability : gpus.front().capability};
@@ -103,15 +103,16 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
 
 std::string host_per_task(const Allocation& allocation, char separator) {
     std::string text;
-    for (const Share& share : allocation) {
-        for (int task = 0; task < share.tasks; ++task) text.append(share.node).push_back(separator);
+    for (const NodeAllocation& node_allocation : allocation) {
+        for (int task = 0; task < node_allocation.tasks; ++task)
+            text.append(node_allocation.node).push_back(separator);
     }
     return text;
 }
 
-std::string gpu_indices(const Share& share) {
+std::string gpu_indices(const NodeAllocation& node_allocation) {
     Strings indices;
-    for (const Gpu& gpu : share.gpus) indices.push_back(std::to_string(gpu.index));
+    for (const Gpu& gpu : node_allocation.gpus) indices.push_back(std::to_string(gpu.index));
     return join(indices, ",");
 }
 

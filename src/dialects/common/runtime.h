@@ -59,6 +59,6 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
 // A host's name once for each task on it, each followed by `separator`.
 std::string host_per_task(const Allocation& allocation, char separator);
 // The PCI-order indices of the GPUs, as "0,1".
-std::string gpu_indices(const Share& share);
+std::string gpu_indices(const NodeAllocation& node_allocation);
 
 }  // namespace berth

@@ -17,9 +17,10 @@ double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000
 
 std::string host_slots(const Job& job) {
     Strings hosts;
-    for (const Share& share : job.allocation)
-        hosts.push_back(share.tasks > 1 ? formatted("<{}*{}>", share.tasks, share.node)
-                                        : "<" + share.node + ">");
+    for (const NodeAllocation& node_allocation : job.allocation)
+        hosts.push_back(node_allocation.tasks > 1
+                            ? formatted("<{}*{}>", node_allocation.tasks, node_allocation.node)
+                            : "<" + node_allocation.node + ">");
     return join(hosts, " ");
 }
 

@@ -50,10 +50,10 @@ std::string details(const Sheet& sheet) {
 }
 
 // The CPUs that its jobs have kept busy, on average since each started.
-double mean_load(const std::vector<Tenant>& tenants, Instant now) {
+double mean_load(const std::vector<JobOnNode>& jobs_on_node, Instant now) {
     double load = 0;
-    for (const auto& [view, share] : tenants) {
-        const auto part = static_cast<std::size_t>(share - view->job.allocation.data());
+    for (const auto& [view, node_allocation] : jobs_on_node) {
+        const auto part = static_cast<std::size_t>(node_allocation - view->job.allocation.data());
         load += static_cast<double>(view->job.parts.at(part).cpu_time.count()) / 1000 /
                 static_cast<double>(std::max(view->job.elapsed(now), Seconds{1}).count());
     }
@@ -112,12 +112,13 @@ Sheet host_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs, c
             "host_name:18 status:12 jl/u:-4 max:-6 njobs:-6 run:-6 ssusp:-6 ususp:-6 rsv:-6",
         .fields = items(
             "host_name status jl/u max njobs run ssusp ususp rsv ngpus ngpus_alloc comments", " ")};
-    auto tenants = tenants_by_node(jobs);
+    auto jobs_on_node = jobs_by_node(jobs);
     for (const NodeView* view : hosts_named(cluster, names, sheet)) {
         const Hardware& hardware = view->node.hardware;
         int suspended = 0;
-        for (const Tenant& tenant : tenants[view->node.name])
-            suspended += tenant.view->job.is_suspended() ? tenant.share->cpus : 0;
+        for (const JobOnNode& job_on_node : jobs_on_node[view->node.name])
+            suspended +=
+                job_on_node.view->job.is_suspended() ? job_on_node.node_allocation->cpus : 0;
         sheet.rows.push_back(
             {view->node.name, host_status(*view, in_detail), "", std::to_string(hardware.cpus),
              std::to_string(view->used_cpus), std::to_string(view->used_cpus - suspended), "0",
@@ -179,13 +180,13 @@ std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobVi
         text += printable(trim_end(row, " ")) + "\n";
     };
     add({"Node", "State", "Procs", "Load", "GPUs", "GPU-Model", "Model", "Memory", "Feature"});
-    auto tenants = tenants_by_node(jobs);
+    auto jobs_on_node = jobs_by_node(jobs);
     for (const NodeView& view : cluster.nodes) {
         const Hardware& hardware = view.node.hardware;
         if (!is_among(queue, view.queues)) continue;
         add({view.node.name, std::string(nodestat_state(view)),
              formatted("{}:{}", hardware.cpus - view.used_cpus, hardware.cpus),
-             formatted("{:.2f}", mean_load(tenants[view.node.name], now)),
+             formatted("{:.2f}", mean_load(jobs_on_node[view.node.name], now)),
              formatted("{}:{}", free_gpus(view), hardware.gpus.size()),
              hardware.gpus.empty() ? "-" : hardware.gpus.front().model, hardware.architecture,
              format_size(hardware.memory), join(view.node.features, ",")});

@@ -39,14 +39,15 @@ std::optional<Resources> modified(Resources resources, const Resources& fresh,
     return resources;
 }
 
-std::optional<Mail> modified(Mail mail, const Mail& fresh, const Settings& settings) {
-    const auto take = [&](std::string_view option, auto Mail::* field) {
+std::optional<MailSettings> modified(MailSettings mail, const MailSettings& fresh,
+                                     const Settings& settings) {
+    const auto take = [&](std::string_view option, auto MailSettings::* field) {
         const bool given = settings.has(option) || settings.has(formatted("{}n", option));
         if (given) mail.*field = fresh.*field;
         return given ? 1 : 0;
     };
-    const int changes =
-        take("B", &Mail::on_begin) + take("N", &Mail::on_end) + take("u", &Mail::addresses);
+    const int changes = take("B", &MailSettings::on_begin) + take("N", &MailSettings::on_end) +
+                        take("u", &MailSettings::addresses);
     return changes > 0 ? std::optional(mail) : std::nullopt;
 }
 

@@ -30,8 +30,8 @@ Environment variables(const JobView& view, const Surroundings& surroundings) {
     const JobSpec& spec = view.spec();
     const Job& job = view.job;
     Strings pairs;
-    for (const Share& share : job.allocation)
-        pairs.push_back(formatted("{} {}", share.node, share.tasks));
+    for (const NodeAllocation& node_allocation : job.allocation)
+        pairs.push_back(formatted("{} {}", node_allocation.node, node_allocation.tasks));
     const std::string slots = std::to_string(spec.resources.tasks());
     const std::string host_file = surroundings.job_folder + "/hosts";
     Environment environment{

@@ -70,7 +70,7 @@ JobChange job_change(const Settings& settings, const JobView& view, const Origin
         fail(Code::unsupported, "a job can be put before another only when it is submitted",
              "give the later job depend=after");
     if (settings.last_of({"m", "M"}) != nullptr) {
-        Mail& mail = change.mail.emplace(settings.has("m") ? fresh.mail : spec.mail);
+        MailSettings& mail = change.mail.emplace(settings.has("m") ? fresh.mail : spec.mail);
         mail.addresses = (settings.has("M") ? fresh : spec).mail.addresses;
     }
     if (settings.last_of({"o", "e", "j"}) == nullptr) return change;

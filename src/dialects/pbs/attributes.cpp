@@ -86,9 +86,10 @@ void add_request(Block& block, const JobView& view) {
 void add_run(Block& block, const Job& job, Instant now) {
     if (!job.started) return;
     Strings vnodes;
-    for (const Share& share : job.allocation)
-        vnodes.push_back(formatted("({}:{})", share.node,
-                                   amounts(share.cpus, std::ssize(share.gpus), share.memory)));
+    for (const NodeAllocation& node_allocation : job.allocation)
+        vnodes.push_back(formatted("({}:{})", node_allocation.node,
+                                   amounts(node_allocation.cpus, std::ssize(node_allocation.gpus),
+                                           node_allocation.memory)));
     block.add("exec_host", exec_host(job));
     block.add("exec_vnode", join(vnodes, "+"));
     block.add("resources_used.cput", cpu_time(job));
@@ -127,9 +128,10 @@ std::string cpu_time(const Job& job) {
 
 std::string exec_host(const Job& job) {
     Strings hosts;
-    for (const Share& share : job.allocation)
+    for (const NodeAllocation& node_allocation : job.allocation)
         hosts.push_back(
-            formatted("{}/0{}", share.node, share.cpus > 1 ? formatted("*{}", share.cpus) : ""));
+            formatted("{}/0{}", node_allocation.node,
+                      node_allocation.cpus > 1 ? formatted("*{}", node_allocation.cpus) : ""));
     return join(hosts, "+");
 }
 

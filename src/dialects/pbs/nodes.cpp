@@ -15,14 +15,14 @@ std::string node_state(const NodeView& view) {
     return view.used_cpus + view.fenced_cpus < node.hardware.cpus ? "free" : "job-busy";
 }
 
-Tree job_list(const std::vector<Tenant>& tenants, std::string_view server) {
+Tree job_list(const std::vector<JobOnNode>& jobs_on_node, std::string_view server) {
     Tree list{.key = "jobs", .kind = Tree::Kind::list};
-    for (const Tenant& tenant : tenants)
-        list.children.push_back(Tree::text({}, job_id(tenant.view->job.ref(), false, server)));
+    for (const JobOnNode& job_on_node : jobs_on_node)
+        list.children.push_back(Tree::text({}, job_id(job_on_node.view->job.ref(), false, server)));
     return list;
 }
 
-Block full_block(const NodeView& view, const std::vector<Tenant>& tenants,
+Block full_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_node,
                  std::string_view server) {
     const Node& node = view.node;
     const Hardware& hardware = node.hardware;
@@ -31,7 +31,7 @@ Block full_block(const NodeView& view, const std::vector<Tenant>& tenants,
     block.add("ntype", "PBS");
     block.add("state", node_state(view));
     block.add("pcpus", hardware.cpus);
-    if (!tenants.empty()) block.attributes.push_back(job_list(tenants, server));
+    if (!jobs_on_node.empty()) block.attributes.push_back(job_list(jobs_on_node, server));
     block.add("resources_available.arch", "linux");
     block.add("resources_available.host", node.name);
     block.add("resources_available.mem", formatted("{}kb", hardware.memory * 1024));
@@ -49,15 +49,16 @@ Block full_block(const NodeView& view, const std::vector<Tenant>& tenants,
     return block;
 }
 
-Block summary_block(const NodeView& view, const std::vector<Tenant>& tenants,
+Block summary_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_node,
                     std::string_view server) {
     const Hardware& hardware = view.node.hardware;
-    const auto suspended = std::ranges::count_if(
-        tenants, [](const Tenant& tenant) { return tenant.view->job.is_suspended(); });
+    const auto suspended = std::ranges::count_if(jobs_on_node, [](const JobOnNode& job_on_node) {
+        return job_on_node.view->job.is_suspended();
+    });
     Block block{view.node.name};
     block.add("State", node_state(view));
-    block.add("Total Jobs", std::ssize(tenants));
-    block.add("Running Jobs", std::ssize(tenants) - suspended);
+    block.add("Total Jobs", std::ssize(jobs_on_node));
+    block.add("Running Jobs", std::ssize(jobs_on_node) - suspended);
     block.add("Suspended Jobs", suspended);
     block.add("mem f/t", formatted("{}gb/{}gb", (hardware.memory - view.used_memory) / 1024,
                                    hardware.memory / 1024));
@@ -65,7 +66,7 @@ Block summary_block(const NodeView& view, const std::vector<Tenant>& tenants,
               formatted("{}/{}", hardware.cpus - view.used_cpus - view.fenced_cpus, hardware.cpus));
     block.add("nmics f/t", "0/0");
     block.add("ngpus f/t", formatted("{}/{}", free_gpus(view), hardware.gpus.size()));
-    block.attributes.push_back(job_list(tenants, server));
+    block.attributes.push_back(job_list(jobs_on_node, server));
     return block;
 }
 
@@ -97,13 +98,13 @@ std::string summary_table(const Blocks& blocks) {
 
 Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<JobView>& jobs,
                    const Settings& settings, std::string_view server) {
-    auto tenants = tenants_by_node(jobs);
+    auto jobs_on_node = jobs_by_node(jobs);
     const bool summary = settings.has("S") && !settings.has("l");
     Blocks blocks;
     for (const NodeView* view : nodes) {
         if (settings.has("l") && view->node.takes_jobs()) continue;
         blocks.push_back(
-            (summary ? summary_block : full_block)(*view, tenants[view->node.name], server));
+            (summary ? summary_block : full_block)(*view, jobs_on_node[view->node.name], server));
     }
     return blocks;
 }

@@ -66,7 +66,7 @@ void read_depend(std::string_view text, JobSpec& spec) {
     }
 }
 
-Mail read_mail(const Settings& settings) {
+MailSettings read_mail(const Settings& settings) {
     const std::string events = settings.text("m").value_or("");
     return {.addresses = items(settings.text("M").value_or("")),
             .on_begin = contains(events, "b"),

@@ -71,8 +71,9 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     runtime.files[runtime.variables["PBS_NODEFILE"]] =
         host_per_task(launch.view.job.allocation, '\n');
     std::string gpus;
-    for (const Share& share : launch.view.job.allocation) {
-        for (const Gpu& gpu : share.gpus) gpus += formatted("{}-gpu{}\n", share.node, gpu.index);
+    for (const NodeAllocation& node_allocation : launch.view.job.allocation) {
+        for (const Gpu& gpu : node_allocation.gpus)
+            gpus += formatted("{}-gpu{}\n", node_allocation.node, gpu.index);
     }
     if (!gpus.empty()) {
         runtime.files[runtime.variables["PBS_GPUFILE"] = surroundings.job_folder + "/gpus"] = gpus;

@@ -152,7 +152,7 @@ void read_timing(const Origin& origin, Draft& draft) {
 }
 
 void read_mail(Draft& draft) {
-    Mail& mail = draft.spec.mail;
+    MailSettings& mail = draft.spec.mail;
     mail.addresses = items(draft.settings.text("mail-user").value_or(""));
     for (const auto& typed : draft.settings.list("mail-type")) {
         const std::string type = upper(typed);

@@ -195,11 +195,11 @@ private:
 
         auto& chunks = resources_.chunks;
         for (int piece = 0; piece < pieces; ++piece) {
-            const auto share = [&](int total) {
+            const auto node_allocation = [&](int total) {
                 return (total / pieces) + (piece < total % pieces ? 1 : 0);
             };
-            const int tasks = share(tasks_);
-            const int gpus = share(total_gpus_) + multiply_counts(tasks, per_task);
+            const int tasks = node_allocation(tasks_);
+            const int gpus = node_allocation(total_gpus_) + multiply_counts(tasks, per_task);
             const auto index = static_cast<std::size_t>(piece);
             if (index > hosts_.size() && chunks.back().tasks == tasks &&
                 chunks.back().gpus == gpus) {

@@ -9,10 +9,11 @@ namespace {
 
 // Without a count of tasks, Slurm reports as many as the CPUs could hold. mpirun goes by this.
 std::string tasks_per_node(Allocation allocation, const Phrasing& asked) {
-    for (Share& share : allocation) {
-        if (!asked.tasks) share.tasks = share.cpus / asked.cpus_per_task.value_or(1);
+    for (NodeAllocation& node_allocation : allocation) {
+        if (!asked.tasks)
+            node_allocation.tasks = node_allocation.cpus / asked.cpus_per_task.value_or(1);
     }
-    return run_lengths(allocation, &Share::tasks);
+    return run_lengths(allocation, &NodeAllocation::tasks);
 }
 
 class Variables {
@@ -62,14 +63,14 @@ void add_identity(Variables slurm, const Launch& launch, pid_t script_pid) {
 }
 
 void add_allocation(Variables slurm, const Allocation& allocation, const Resources& resources) {
-    const Share& first = allocation.front();
+    const NodeAllocation& first = allocation.front();
     slurm.set({"JOB_NODELIST", "NODELIST"}, compress_hosts(nodes_of(allocation)));
     slurm.set({"JOB_NUM_NODES", "NNODES"}, allocation.size());
     slurm.set({"NODE_ALIASES"}, "(null)");
     slurm.set({"TOPOLOGY_ADDR"}, first.node);
     slurm.set({"TOPOLOGY_ADDR_PATTERN"}, "node");
     slurm.set({"CPUS_ON_NODE"}, first.cpus);
-    slurm.set({"JOB_CPUS_PER_NODE"}, run_lengths(allocation, &Share::cpus));
+    slurm.set({"JOB_CPUS_PER_NODE"}, run_lengths(allocation, &NodeAllocation::cpus));
     slurm.set({"TASKS_PER_NODE"}, tasks_per_node(allocation, resources.phrasing));
     if (!first.gpus.empty()) {
         slurm.set({"JOB_GPUS"}, gpu_indices(first));
@@ -117,7 +118,7 @@ std::optional<std::string> pattern_value(char code, const Environment& variables
 
 }  // namespace
 
-std::string run_lengths(const Allocation& allocation, int Share::* amount) {
+std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amount) {
     Strings runs;
     for (std::size_t from = 0; from < allocation.size();) {
         std::size_t to = from;
@@ -129,9 +130,9 @@ std::string run_lengths(const Allocation& allocation, int Share::* amount) {
     return join(runs, ",");
 }
 
-void set_other_gpu_variables(const Share& share, Environment& variables) {
+void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment& variables) {
     for (const char* name : {"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"})
-        variables[name] = gpu_indices(share);
+        variables[name] = gpu_indices(node_allocation);
 }
 
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables) {
@@ -160,13 +161,14 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const JobSpec& spec = launch.view.spec();
     const Job& job = launch.view.job;
     Runtime runtime{.variables = {{"HOSTNAME", job.allocation.front().node}},
-                    .of_node = {{"SLURMD_NODENAME", launch.share().node}},
+                    .of_node = {{"SLURMD_NODENAME", launch.node_allocation().node}},
                     .folder = spec.program.folder};
     if (!spec.session) runtime.variables["ENVIRONMENT"] = "BATCH";
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
     add_allocation(Variables(runtime.variables), job.allocation, spec.resources);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
-    if (!launch.share().gpus.empty()) set_other_gpu_variables(launch.share(), runtime.of_node);
+    if (!launch.node_allocation().gpus.empty())
+        set_other_gpu_variables(launch.node_allocation(), runtime.of_node);
     const Environment known = job_variables(runtime, {});
 
     const auto path = [&](std::string_view pattern) {

@@ -47,9 +47,9 @@ std::string format_elapsed(Seconds duration);
 Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
 // "8(x2),4".
-std::string run_lengths(const Allocation& allocation, int Share::* amount);
+std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amount);
 // Those that name GPUs for other runtimes than CUDA.
-void set_other_gpu_variables(const Share& share, Environment& variables);
+void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment& variables);
 // Expands %j and its kin from the variables of a job or of a task.
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
 

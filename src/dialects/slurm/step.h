@@ -26,7 +26,7 @@ bool starts_mpi_daemons(const StepCall& call);
 Settings with_step_variables(const Settings& command_line, const Environment& environment);
 StepNeeds step_needs(const StepCall& call, Strings& warnings);
 // Of --immediate.
-std::optional<Seconds> patience_of(const Settings& settings);
+std::optional<Seconds> timeout_of(const Settings& settings);
 
 // step_plan.cpp
 // Fails on a value that planning the step would, so that no job waits for nothing.

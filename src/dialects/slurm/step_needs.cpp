@@ -80,10 +80,11 @@ private:
         needs_.excluded_hosts = settings_.read("exclude", expand_hosts).value_or(Strings{});
         const auto skipped = std::min<std::int64_t>(
             settings_.read("relative", parse_count).value_or(0), std::ssize(shares_));
-        for (const Share& share : std::span(shares_).first(static_cast<std::size_t>(skipped)))
-            needs_.excluded_hosts.push_back(share.node);
-        std::erase_if(shares_, [&](const Share& share) {
-            return is_among(share.node, needs_.excluded_hosts);
+        for (const NodeAllocation& node_allocation :
+             std::span(shares_).first(static_cast<std::size_t>(skipped)))
+            needs_.excluded_hosts.push_back(node_allocation.node);
+        std::erase_if(shares_, [&](const NodeAllocation& node_allocation) {
+            return is_among(node_allocation.node, needs_.excluded_hosts);
         });
     }
 
@@ -92,14 +93,17 @@ private:
         const Allocation& all = call_.view.job.allocation;
         const auto tasks_on = [](const Allocation& shares) {
             return std::accumulate(shares.begin(), shares.end(), 0,
-                                   [](int sum, const Share& share) { return sum + share.tasks; });
+                                   [](int sum, const NodeAllocation& node_allocation) {
+                                       return sum + node_allocation.tasks;
+                                   });
         };
         const int tasks = inherited("SLURM_NTASKS");
         if (tasks == 0) return nodes;
         Allocation chosen = shares_;
         if (std::ssize(needs_.hosts) >= nodes)
-            std::erase_if(chosen,
-                          [&](const Share& share) { return !is_among(share.node, needs_.hosts); });
+            std::erase_if(chosen, [&](const NodeAllocation& node_allocation) {
+                return !is_among(node_allocation.node, needs_.hosts);
+            });
         chosen.resize(std::min(chosen.size(), static_cast<std::size_t>(nodes)));
         if (tasks == tasks_on(all)) return tasks_on(chosen);
         return static_cast<int>(tasks * std::ssize(chosen) / std::ssize(all));
@@ -137,9 +141,10 @@ private:
     template <class Has>
     bool could_give(int each, Has has) const {
         std::vector<int> room;
-        for (const Share& share : shares_) {
-            if (std::ssize(needs_.hosts) < needs_.nodes || is_among(share.node, needs_.hosts))
-                room.push_back(has(share) / each);
+        for (const NodeAllocation& node_allocation : shares_) {
+            if (std::ssize(needs_.hosts) < needs_.nodes ||
+                is_among(node_allocation.node, needs_.hosts))
+                room.push_back(has(node_allocation) / each);
         }
         std::ranges::sort(room, std::greater{});
         room.resize(static_cast<std::size_t>(needs_.nodes));
@@ -152,7 +157,8 @@ private:
     // What the job asked for each task holds for a step that it fits.
     void read_cpus() {
         const int of_job = std::max(inherited("SLURM_CPUS_PER_TASK"), 1);
-        const bool fits = could_give(of_job, [](const Share& share) { return share.cpus; });
+        const bool fits = could_give(
+            of_job, [](const NodeAllocation& node_allocation) { return node_allocation.cpus; });
         needs_.cpus_per_task =
             settings_.read("cpus-per-task", parse_positive).value_or(fits ? of_job : 1);
         needs_.whole_nodes = settings_.has("whole");
@@ -175,8 +181,8 @@ private:
         const int of_job = inherited("SLURM_GPUS_PER_TASK");
         const bool holds = of_job > 0 && !starts_mpi_daemons(call_) &&
                            settings_.last_of({"gpus", "gpus-per-node", "gres"}) == nullptr &&
-                           could_give(of_job, [](const Share& share) {
-                               return static_cast<int>(share.gpus.size());
+                           could_give(of_job, [](const NodeAllocation& node_allocation) {
+                               return static_cast<int>(node_allocation.gpus.size());
                            });
         needs_.gpus_per_task =
             settings_.read("gpus-per-task", gpu_count).value_or(holds ? of_job : 0);
@@ -215,7 +221,7 @@ StepNeeds step_needs(const StepCall& call, Strings& warnings) {
     return Sizer(call, warnings).read();
 }
 
-std::optional<Seconds> patience_of(const Settings& settings) {
+std::optional<Seconds> timeout_of(const Settings& settings) {
     return settings.read("immediate", [](std::string_view text) {
         return Seconds{text.empty() ? 1 : parse_count(text)};
     });

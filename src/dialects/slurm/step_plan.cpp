@@ -35,9 +35,10 @@ public:
           needs_(needs),
           grant_(grant),
           environment_(exported()) {
-        for (const Footing& footing : grant.nodes) {
-            Share& share = shares_.emplace_back(call.view.job.allocation.at(footing.part));
-            share.tasks = static_cast<int>(footing.ranks.size());
+        for (const StepShare& step_share : grant.nodes) {
+            NodeAllocation& node_allocation =
+                shares_.emplace_back(call.view.job.allocation.at(step_share.part));
+            node_allocation.tasks = static_cast<int>(step_share.ranks.size());
         }
         add_step_variables();
     }
@@ -92,14 +93,14 @@ private:
         set({"STEP_NODELIST"}, compress_hosts(nodes_of(shares_)));
         set({"STEP_NUM_NODES"}, shares_.size());
         set({"STEP_NUM_TASKS"}, needs_.tasks);
-        set({"STEP_TASKS_PER_NODE"}, run_lengths(shares_, &Share::tasks));
+        set({"STEP_TASKS_PER_NODE"}, run_lengths(shares_, &NodeAllocation::tasks));
         set({"UMASK"}, formatted("{:04o}", call_.program.umask));
         set({"LAUNCH_NODE_IPADDR", "SRUN_COMM_HOST"}, variable(environment_, "BERTH_HEAD_ADDR"));
         set({"DISTRIBUTION"}, needs_.distribution == Distribution::cyclic ? "cyclic" : "block");
         if (!settings_.has("preserve-env")) {
             set({"NTASKS", "NPROCS"}, needs_.tasks);
             set({"NNODES"}, shares_.size());
-            set({"TASKS_PER_NODE"}, run_lengths(shares_, &Share::tasks));
+            set({"TASKS_PER_NODE"}, run_lengths(shares_, &NodeAllocation::tasks));
         }
         if (settings_.has("cpus-per-task")) set({"CPUS_PER_TASK"}, needs_.cpus_per_task);
         if (settings_.has("job-name")) set({"JOB_NAME"}, needs_.name);
@@ -138,23 +139,24 @@ private:
         return file_for(text, variables);
     }
 
-    Share only(std::size_t node, const std::vector<int>& gpus) const {
-        Share share;
+    NodeAllocation only(std::size_t node, const std::vector<int>& gpus) const {
+        NodeAllocation node_allocation;
         for (const int position : gpus)
-            share.gpus.push_back(shares_[node].gpus.at(static_cast<std::size_t>(position)));
-        return share;
+            node_allocation.gpus.push_back(
+                shares_[node].gpus.at(static_cast<std::size_t>(position)));
+        return node_allocation;
     }
 
     Environment environment_on(std::size_t node) const {
-        const Share& share = shares_[node];
+        const NodeAllocation& node_allocation = shares_[node];
         Strings ranks;
         for (const int rank : grant_.nodes[node].ranks) ranks.push_back(std::to_string(rank));
         Environment environment = environment_;
-        environment["SLURMD_NODENAME"] = environment["SLURM_TOPOLOGY_ADDR"] = share.node;
+        environment["SLURMD_NODENAME"] = environment["SLURM_TOPOLOGY_ADDR"] = node_allocation.node;
         environment["SLURM_NODEID"] = std::to_string(node);
         environment["SLURM_GTIDS"] = join(ranks, ",");
         environment["SLURM_CPUS_ON_NODE"] =
-            std::to_string(is_exact() ? std::ssize(grant_.nodes[node].cpus) : share.cpus);
+            std::to_string(is_exact() ? std::ssize(grant_.nodes[node].cpus) : node_allocation.cpus);
         if (const auto& gpus = grant_.nodes[node].gpus; !gpus.empty())
             environment["SLURM_GPUS_ON_NODE"] = std::to_string(gpus.size());
         return environment;
@@ -166,13 +168,13 @@ private:
     }
 
     NodeWork work_for(std::size_t node, bool append) const {
-        const Footing& footing = grant_.nodes[node];
+        const StepShare& step_share = grant_.nodes[node];
         const bool labels = settings_.has("label") && !call_.terminal;
         NodeWork work{
-            .part = footing.part,
+            .part = step_share.part,
             .program = call_.program,
             .environment = environment_on(node),
-            .cpus = is_exact() ? footing.cpus : std::vector<int>{},
+            .cpus = is_exact() ? step_share.cpus : std::vector<int>{},
             .append = append,
             .label_width = labels ? static_cast<int>(std::to_string(needs_.tasks - 1).size()) : 0,
             .whole_lines = needs_.tasks > 1 && !settings_.has("unbuffered"),
@@ -180,14 +182,14 @@ private:
             .cannot_run = formatted("slurmstepd-{}: error: execve(): ", shares_[node].node)};
         const GpuBinding binding =
             starts_mpi_daemons(call_) ? GpuBinding{} : gpu_binding(settings_, needs_.gpus_per_task);
-        for (const int rank : footing.ranks) {
+        for (const int rank : step_share.ranks) {
             const int local = static_cast<int>(work.tasks.size());
             Task task{.rank = rank,
                       .variables = {{"SLURM_PROCID", std::to_string(rank)},
                                     {"SLURM_LOCALID", std::to_string(local)}},
                       .all_gpus = false,
-                      .gpus = bind_gpus(binding, footing.gpus, local)};
-            const Share own = only(node, task.gpus);
+                      .gpus = bind_gpus(binding, step_share.gpus, local)};
+            const NodeAllocation own = only(node, task.gpus);
             if (!shares_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
             if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
             task.input = own_file("input", task, work.environment);
@@ -224,7 +226,7 @@ void check_step_options(const Settings& settings) {
     gpu_binding(settings, 0);
     settings.read("wait", parse_count);
     settings.read("time", parse_time_limit);
-    patience_of(settings);
+    timeout_of(settings);
 }
 
 StepPlan plan_step(const StepCall& call, const StepNeeds& needs, const Grant& grant) {

@@ -112,7 +112,7 @@ constexpr auto kLaunchers = std::to_array<Launcher>({
 });
 
 std::string_view way_to_a_host(const Stage& stage) {
-    if (stage.wish.spec.resources.hosts() == 1) return kRunHere;
+    if (stage.portable.spec.resources.hosts() == 1) return kRunHere;
     if (stage.goal.dialect == Dialect::pbs) return kRunByPbs;
     return stage.goal.dialect == Dialect::lsf ? kRunByLsf : kRunBySlurm;
 }

@@ -105,7 +105,7 @@ void add_resource_aspects(const Resources& resources, Aspects& aspects) {
     });
 }
 
-std::string mail_events(const Mail& mail) {
+std::string mail_events(const MailSettings& mail) {
     return std::string(
         trim(formatted("{}{}{}", mail.on_begin ? "begin " : "", mail.on_end ? "end " : "",
                        mail.on_failure && !mail.on_end ? "failure" : "")));
@@ -147,7 +147,7 @@ bool is_run_by_shell(const std::string& name, std::string_view line) {
 
 std::optional<Finding> unserved_word(const std::string& name, std::string_view line,
                                      const Stage& stage) {
-    const Dialect from = stage.wish.spec.dialect;
+    const Dialect from = stage.portable.spec.dialect;
     const std::string_view to = title_of(stage.goal.dialect);
     static const std::array kOwnWords{own_words_of(Dialect::berth), own_words_of(Dialect::slurm),
                                       own_words_of(Dialect::pbs), own_words_of(Dialect::lsf)};
@@ -179,8 +179,8 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
 
 }  // namespace
 
-Aspects aspects_of(const Wish& wish) {
-    const JobSpec& spec = wish.spec;
+Aspects aspects_of(const PortableSpec& portable) {
+    const JobSpec& spec = portable.spec;
     const auto& warning = spec.stopping.warning;
     const auto minutes = [](Seconds time) {
         return format_duration(std::chrono::ceil<std::chrono::minutes>(time));
@@ -285,7 +285,7 @@ Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {
 }
 
 Findings adaptations(const Stage& stage) {
-    const JobSpec& spec = stage.wish.spec;
+    const JobSpec& spec = stage.portable.spec;
     const std::string_view to = title_of(stage.goal.dialect);
     Findings findings;
     if (!stage.writing.array.empty() && stage.writing.array != spec.array) {

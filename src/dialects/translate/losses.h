@@ -9,7 +9,7 @@ namespace berth::translation {
 
 // Each side of a request in words, by its name. Two requests are the same if all of these are.
 using Aspects = std::map<std::string, std::string>;
-Aspects aspects_of(const Wish& wish);
+Aspects aspects_of(const PortableSpec& portable);
 
 // The finding, with no line yet, for an aspect that is `wanted` and has become `got`.
 Finding changed_aspect(const std::string& name, const std::string& wanted, const std::string& got,

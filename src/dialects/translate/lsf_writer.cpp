@@ -127,14 +127,14 @@ void write_lsf_timing(const JobSpec& spec, Writing& out) {
     }
 }
 
-void write_lsf_streams(const Wish& wish, const Goal& goal, Writing& out) {
-    const Streams& streams = wish.spec.streams;
+void write_lsf_streams(const PortableSpec& portable, const Goal& goal, Writing& out) {
+    const Streams& streams = portable.spec.streams;
     const auto output = respelt(streams.output, "%J", "%I");
     const auto error = respelt(streams.error, "%J", "%I");
     // Most sites copy the files named here only when the job has ended.
     out.redirects =
         !output || !error ||
-        (goal.is_followed && (streams.kept_by_berth || wish.spec.dialect != Dialect::lsf));
+        (goal.is_followed && (streams.kept_by_berth || portable.spec.dialect != Dialect::lsf));
     if (out.redirects) return out.add("streams", "-o", "/dev/null");
     out.add_given("streams", streams.append_output ? "-o" : "-oo", output.value_or(""));
     out.add_given("streams", streams.append_error ? "-e" : "-eo", error.value_or(""));
@@ -160,8 +160,8 @@ std::string condition_text(const Condition& condition) {
                      condition.delay > Seconds{0} ? " + " + format_duration(condition.delay) : "");
 }
 
-Writing write_lsf(const Wish& wish, const Goal& goal) {
-    const JobSpec& spec = wish.spec;
+Writing write_lsf(const PortableSpec& portable, const Goal& goal) {
+    const JobSpec& spec = portable.spec;
     Writing out;
     write_lsf_name(spec, out);
     out.add_given("queue", "-q", replaced(spec.queue, ",", " "));
@@ -170,7 +170,7 @@ Writing write_lsf(const Wish& wish, const Goal& goal) {
     out.add_given("comment", "-Jd", spec.comment);
     write_lsf_resources(spec.resources, out);
     write_lsf_timing(spec, out);
-    write_lsf_streams(wish, goal, out);
+    write_lsf_streams(portable, goal, out);
     if (spec.mail.on_begin) out.add("mail", "-B");
     if (spec.mail.on_end || spec.mail.on_failure) out.add("mail", spec.mail.on_end ? "-N" : "-Ne");
     out.add_given("mail", "-u", join(spec.mail.addresses, ","));

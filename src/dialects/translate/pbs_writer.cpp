@@ -75,15 +75,16 @@ void write_pbs_array(const JobSpec& spec, Writing& out) {
                       spec.array_limit > 0 ? formatted("%{}", spec.array_limit) : ""));
 }
 
-void write_pbs_streams(const Wish& wish, const Goal& goal, Writing& out) {
-    const Streams& streams = wish.spec.streams;
+void write_pbs_streams(const PortableSpec& portable, const Goal& goal, Writing& out) {
+    const Streams& streams = portable.spec.streams;
     const std::string index = out.array.empty() ? "" : "^array_index^";
     const auto output = respelt(streams.output, "", index);
     const auto error = respelt(streams.error, "", index);
-    out.redirects = wish.names_output && !streams.output.empty() &&
-                    (!output || !error || wish.spec.program.make_folder || streams.append_output ||
-                     streams.append_error || contains(streams.output + streams.error, ":"));
-    if (wish.names_output && !out.redirects) {
+    out.redirects =
+        portable.names_output && !streams.output.empty() &&
+        (!output || !error || portable.spec.program.make_folder || streams.append_output ||
+         streams.append_error || contains(streams.output + streams.error, ":"));
+    if (portable.names_output && !out.redirects) {
         out.add_given("streams", "-o", output.value_or(""));
         out.add_given("streams", "-e", error.value_or(""));
     }
@@ -93,8 +94,8 @@ void write_pbs_streams(const Wish& wish, const Goal& goal, Writing& out) {
 
 }  // namespace
 
-Writing write_pbs(const Wish& wish, const Goal& goal) {
-    const JobSpec& spec = wish.spec;
+Writing write_pbs(const PortableSpec& portable, const Goal& goal) {
+    const JobSpec& spec = portable.spec;
     Writing out;
     out.add_given("name", "-N", pbs_word(spec.name));
     out.add_given("queue", "-q", std::string(cut(spec.queue, ',').before));
@@ -111,14 +112,14 @@ Writing write_pbs(const Wish& wish, const Goal& goal) {
     // PBS refuses an array that may not be run again, and at some sites that is the default.
     if (spec.requeue || !out.array.empty())
         out.add("requeue", "-r", spec.requeue == false && out.array.empty() ? "n" : "y");
-    write_pbs_streams(wish, goal, out);
-    const Mail& mail = spec.mail;
+    write_pbs_streams(portable, goal, out);
+    const MailSettings& mail = spec.mail;
     out.add_given(
         "mail", "-m",
         formatted("{}{}{}{}", mail.is_wanted() && mail.each_task && !out.array.empty() ? "j" : "",
                   mail.on_failure ? "a" : "", mail.on_begin ? "b" : "", mail.on_end ? "e" : ""));
     out.add_given("mail", "-M", join(mail.addresses, ","));
-    if (wish.inherits) out.add("environment", "-V");
+    if (portable.inherits) out.add("environment", "-V");
     return out;
 }
 

@@ -105,20 +105,20 @@ std::string directive_word(std::string text) {
 
 }  // namespace
 
-Wish wish_of(const Draft& draft, const Origin& origin, const Goal& goal) {
-    Wish wish{
+PortableSpec portable_spec_of(const Draft& draft, const Origin& origin, const Goal& goal) {
+    PortableSpec portable{
         .spec = draft.spec,
         .names_output = !draft.spec.streams.output.empty() || !draft.spec.streams.error.empty(),
         .starts_at_home = draft.spec.program.folder == origin.home && origin.home != origin.folder,
         .inherits = draft.payload.environment.contains(kTracerVariable)};
-    JobSpec& spec = wish.spec;
+    JobSpec& spec = portable.spec;
     Streams& streams = spec.streams = log_patterns(spec);
     if (streams.kept_by_berth && !goal.own_output.empty()) {
         const std::string stem =
             literal_pattern(goal.own_output) + (spec.array.empty() ? "" : ".%a");
         streams.output = stem + ".out";
         if (!streams.joined && streams.error.empty()) streams.error = stem + ".err";
-        wish.names_output = true;
+        portable.names_output = true;
     }
     for (std::string* path : {&streams.output, &streams.error, &streams.input})
         *path = simplified(relative_to(*path, literal_pattern(origin.folder)), spec);
@@ -126,10 +126,10 @@ Wish wish_of(const Draft& draft, const Origin& origin, const Goal& goal) {
     spec.program.container = relative_to(spec.program.container, origin.folder);
     for (const auto& item : draft.passed) {
         // Only the whole environment can be passed in the same way by all three.
-        wish.inherits = wish.inherits || !contains(item, "=");
-        if (contains(item, "=")) wish.exports.push_back(item);
+        portable.inherits = portable.inherits || !contains(item, "=");
+        if (contains(item, "=")) portable.exports.push_back(item);
     }
-    return wish;
+    return portable;
 }
 
 Strings Directive::words() const {
@@ -151,9 +151,9 @@ void Writing::add_given(std::string topic, std::string option, std::string value
     if (!value.empty()) add(std::move(topic), std::move(option), std::move(value));
 }
 
-Writing write_for(const Wish& wish, const Goal& goal) {
-    if (goal.dialect == Dialect::pbs) return write_pbs(wish, goal);
-    return goal.dialect == Dialect::lsf ? write_lsf(wish, goal) : write_slurm(wish);
+Writing write_for(const PortableSpec& portable, const Goal& goal) {
+    if (goal.dialect == Dialect::pbs) return write_pbs(portable, goal);
+    return goal.dialect == Dialect::lsf ? write_lsf(portable, goal) : write_slurm(portable);
 }
 
 std::string prefix_of(Dialect dialect) {

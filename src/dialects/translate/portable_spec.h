@@ -9,7 +9,7 @@
 
 namespace berth::translation {
 
-struct Wish {
+struct PortableSpec {
     // Its paths are relative to the submitting folder where they can be. In its streams, the only
     // patterns left are %A for the job, %a for the index, %u, %N and %%.
     JobSpec spec;
@@ -22,7 +22,7 @@ struct Wish {
 // In the environment of a draft's Origin, this shows whether a job inherits.
 constexpr const char* kTracerVariable = "BERTH_TRACER";
 
-Wish wish_of(const Draft& draft, const Origin& origin, const Goal& goal);
+PortableSpec portable_spec_of(const Draft& draft, const Origin& origin, const Goal& goal);
 
 struct Directive {
     std::string topic;   // those of one topic depend on each other
@@ -45,10 +45,10 @@ struct Writing {
 };
 
 // Each says what its scheduler can be told. What is lost shows when the result is read back.
-Writing write_slurm(const Wish& wish);
-Writing write_pbs(const Wish& wish, const Goal& goal);
-Writing write_lsf(const Wish& wish, const Goal& goal);
-Writing write_for(const Wish& wish, const Goal& goal);
+Writing write_slurm(const PortableSpec& portable);
+Writing write_pbs(const PortableSpec& portable, const Goal& goal);
+Writing write_lsf(const PortableSpec& portable, const Goal& goal);
+Writing write_for(const PortableSpec& portable, const Goal& goal);
 
 // For the writers.
 

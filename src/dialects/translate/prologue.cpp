@@ -14,7 +14,7 @@ std::string index_variable(Dialect dialect) {
 
 // A command that prints each task's host.
 std::string task_hosts(const Stage& stage) {
-    const Resources& resources = stage.wish.spec.resources;
+    const Resources& resources = stage.portable.spec.resources;
     const int tasks = std::max(resources.tasks(), 1);
     if (stage.goal.dialect == Dialect::pbs) return R"(cat "$PBS_NODEFILE")";
     if (stage.goal.dialect == Dialect::lsf) {
@@ -50,7 +50,7 @@ std::string path_word(std::string_view pattern, const Stage& stage) {
 // berth makes a log's folder, but a shell does not.
 std::string folders_for_streams(const Stage& stage) {
     if (!stage.writing.redirects) return {};
-    const Streams& streams = stage.wish.spec.streams;
+    const Streams& streams = stage.portable.spec.streams;
     Strings folders;
     for (const std::string& path : {streams.output, streams.error}) {
         const std::size_t slash = path.rfind('/');
@@ -62,7 +62,7 @@ std::string folders_for_streams(const Stage& stage) {
 }
 
 std::string redirections(const Stage& stage) {
-    const Streams& streams = stage.wish.spec.streams;
+    const Streams& streams = stage.portable.spec.streams;
     std::string words;
     if (stage.writing.redirects) {
         words += formatted(" {}{}", streams.append_output ? ">>" : ">",
@@ -78,17 +78,17 @@ std::string redirections(const Stage& stage) {
 
 // Streams are relative to the submitting folder, so they come between two changes of folder.
 std::string folder_and_streams(const Stage& stage) {
-    const Program& program = stage.wish.spec.program;
+    const Program& program = stage.portable.spec.program;
     std::string streams = redirections(stage);
     const bool on_pbs = stage.goal.dialect == Dialect::pbs;
     if (stage.is_same_dialect)
         return on_pbs && !streams.empty()
                    ? "cd \"$PBS_O_WORKDIR\" || exit\n" + streams + "cd - >/dev/null\n"
                    : streams;
-    const std::string folder = path_word(folder_pattern(stage.wish.spec), stage);
+    const std::string folder = path_word(folder_pattern(stage.portable.spec), stage);
     std::string text = on_pbs ? "cd \"$PBS_O_WORKDIR\" || exit\n" : "";
     if (program.make_folder) text += formatted("mkdir -p -- {}\n", folder);
-    if (stage.wish.starts_at_home) return text + streams + "cd || exit\n";
+    if (stage.portable.starts_at_home) return text + streams + "cd || exit\n";
     return text + streams + (program.folder.empty() ? "" : formatted("cd -- {} || exit\n", folder));
 }
 
@@ -100,7 +100,7 @@ bool is_variable_name(std::string_view name) {
 
 std::string given_variables(const Stage& stage) {
     std::string text;
-    for (const auto& item : stage.is_same_dialect ? Strings{} : stage.wish.exports) {
+    for (const auto& item : stage.is_same_dialect ? Strings{} : stage.portable.exports) {
         const auto [name, value, found] = cut(item, '=');
         if (is_variable_name(name)) text += formatted("export {}={}\n", name, shell_quoted(value));
     }
@@ -121,7 +121,7 @@ std::string job_number(Dialect dialect, bool is_array) {
 }
 
 std::string own_index(const Stage& stage) {
-    const IndexSet& wanted = stage.wish.spec.array;
+    const IndexSet& wanted = stage.portable.spec.array;
     std::string given = index_variable(stage.goal.dialect);
     if (stage.writing.array.empty()) return std::to_string(wanted.empty() ? 0 : wanted.first());
     if (stage.writing.array == wanted) return given;
@@ -134,7 +134,7 @@ std::string own_index(const Stage& stage) {
 }
 
 std::string prologue(const Stage& stage) {
-    const JobSpec& spec = stage.wish.spec;
+    const JobSpec& spec = stage.portable.spec;
     const std::string variables = stage.is_same_dialect ? "" : old_variables(stage);
     const std::string functions =
         stage.is_same_dialect || !stage.has_functions ? "" : launcher_functions(stage);

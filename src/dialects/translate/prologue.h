@@ -9,7 +9,7 @@
 namespace berth::translation {
 
 struct Stage {
-    const Wish& wish;
+    const PortableSpec& portable;
     const Writing& writing;
     const Goal& goal;
     std::string_view body;

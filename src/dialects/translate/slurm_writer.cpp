@@ -106,7 +106,7 @@ std::string slurm_dependency(const Dependency& dependency) {
 }
 
 void write_slurm_mail(const JobSpec& spec, Writing& out) {
-    const Mail& mail = spec.mail;
+    const MailSettings& mail = spec.mail;
     Strings events;
     for (const auto& [wanted, name] :
          {std::pair(mail.on_begin, "BEGIN"),
@@ -138,8 +138,8 @@ void write_slurm_timing(const JobSpec& spec, Writing& out) {
 
 }  // namespace
 
-Writing write_slurm(const Wish& wish) {
-    const JobSpec& spec = wish.spec;
+Writing write_slurm(const PortableSpec& portable) {
+    const JobSpec& spec = portable.spec;
     Writing out{.array = spec.array};
     out.add_given("name", "--job-name=", spec.name);
     out.add_given("queue", "--partition=", spec.queue);
@@ -158,7 +158,8 @@ Writing write_slurm(const Wish& wish) {
         return spec.array.empty() && !contains(path, "%%") ? replaced(path, "%A", "%j") : path;
     };
     // Slurm would open them before their folder is made.
-    out.redirects = spec.program.make_folder && wish.names_output && !spec.streams.output.empty();
+    out.redirects =
+        spec.program.make_folder && portable.names_output && !spec.streams.output.empty();
     out.add_given("streams",
                   "--output=", out.redirects ? "/dev/null" : pattern(spec.streams.output));
     if (!out.redirects) out.add_given("streams", "--error=", pattern(spec.streams.error));

@@ -30,8 +30,8 @@ public:
         Draft wanted = from_ == Dialect::berth ? draft : read(draft.settings);
         wanted.spec = draft.spec;
         if (from_ == Dialect::berth) wanted.payload.environment = origin_.environment;
-        wish_ = wish_of(wanted, origin_, goal_);
-        writing_ = write_for(wish_, goal_);
+        portable_ = portable_spec_of(wanted, origin_, goal_);
+        writing_ = write_for(portable_, goal_);
         for (const Setting& setting : draft.settings.all()) {
             if (setting.place.line > 0) lines_.insert(setting.place.line);
         }
@@ -40,9 +40,9 @@ public:
     Translation run() {
         const bool is_same = from_ == goal_.dialect;
         const std::string text = is_same ? script_.text : without_launcher_functions(script_.text);
-        Program program = wish_.spec.program;
+        Program program = portable_.spec.program;
         is_same ? amend(program) : rewrite();
-        Stage stage{wish_, writing_, goal_, text, is_same, takes_prologue(program)};
+        Stage stage{portable_, writing_, goal_, text, is_same, takes_prologue(program)};
         if (from_ == Dialect::pbs && !is_same &&
             contains(join(draft_.settings.list("W"), ","), "umask="))
             stage.umask = program.umask;
@@ -57,7 +57,7 @@ public:
             if (finding.rule == kNotCarried) edits_.quoted.insert(finding.line);
         }
         std::ranges::stable_sort(findings_, {}, &Finding::line);
-        JobSpec redirected = wish_.spec;
+        JobSpec redirected = portable_.spec;
         redirected.dialect = Dialect::slurm;
         redirected.program.folder = origin_.folder;
         return {assemble(), findings_, log_patterns(writing_.redirects ? redirected : result.spec),
@@ -81,10 +81,10 @@ private:
 
     // Empty if the rest cannot stand without it.
     template <class Drop>
-    std::optional<Wish> wish_without(const Drop& drop) const {
+    std::optional<PortableSpec> portable_without(const Drop& drop) const {
         try {
-            return wish_of(read(only([&](const Setting& setting) { return !drop(setting); })),
-                           origin_, goal_);
+            return portable_spec_of(
+                read(only([&](const Setting& setting) { return !drop(setting); })), origin_, goal_);
         } catch (const Failure&) {
             return std::nullopt;
         }
@@ -105,10 +105,10 @@ private:
     std::map<std::string, int> trace() {
         std::map<std::string, int> directive_lines;
         if (from_ == Dialect::berth || lines_.size() > kMostTraced) return directive_lines;
-        const Aspects whole = aspects_of(wish_of(read(draft_.settings), origin_, goal_));
+        const Aspects whole = aspects_of(portable_spec_of(read(draft_.settings), origin_, goal_));
         for (const int line : lines_) {
-            const auto rest =
-                wish_without([&](const Setting& setting) { return setting.place.line == line; });
+            const auto rest = portable_without(
+                [&](const Setting& setting) { return setting.place.line == line; });
             if (!rest) continue;
             for (const auto& [name, value] : aspects_of(*rest)) {
                 if (whole.at(name) != value) aspect_lines_.emplace(name, line);
@@ -140,21 +140,21 @@ private:
 
     // Drops the settings that bear on what has changed, and says afresh what is then missing.
     void amend(Program& program) {
-        const Writing original =
-            write_for(wish_of(read(draft_.settings), origin_, {goal_.dialect}), {goal_.dialect});
+        const Writing original = write_for(
+            portable_spec_of(read(draft_.settings), origin_, {goal_.dialect}), {goal_.dialect});
         const auto changed = topics_between(original, writing_);
         const Settings kept = only([&](const Setting& setting) {
             if (setting.option->support != Support::honoured || changed.empty() ||
                 draft_.settings.all().size() > kMostTraced)
                 return true;
-            const auto rest = wish_without([&](const Setting& other) {
+            const auto rest = portable_without([&](const Setting& other) {
                 return other.option == setting.option && other.value == setting.value;
             });
             if (!rest) return !changed.contains("resources");
 
-            const auto topics =
-                topics_between(write_for(wish_of(read(draft_.settings), origin_, goal_), goal_),
-                               write_for(*rest, goal_));
+            const auto topics = topics_between(
+                write_for(portable_spec_of(read(draft_.settings), origin_, goal_), goal_),
+                write_for(*rest, goal_));
             const bool bears = std::ranges::any_of(
                 topics, [&](const auto& topic) { return changed.contains(topic); });
             return !bears && !(changed.contains("resources") && only_shapes_resources(setting));
@@ -162,7 +162,7 @@ private:
         respell_lines(kept);
         // Under another name, since the file that is submitted has one.
         const Draft left = read(kept, goal_.is_followed ? "sent" : "");
-        Writing have = write_for(wish_of(left, origin_, {goal_.dialect}), {goal_.dialect});
+        Writing have = write_for(portable_spec_of(left, origin_, {goal_.dialect}), {goal_.dialect});
         if (from_ == Dialect::pbs && kept.has("k")) have.add("live", "-k", "oed");
         auto missing = topics_between(have, writing_);
         if (!changed.contains("streams")) missing.erase("streams");
@@ -245,8 +245,8 @@ private:
     }
 
     void report_changes(const Draft& result) {
-        const Aspects got = aspects_of(wish_of(result, origin_, goal_));
-        for (const auto& [name, wanted] : aspects_of(wish_)) {
+        const Aspects got = aspects_of(portable_spec_of(result, origin_, goal_));
+        for (const auto& [name, wanted] : aspects_of(portable_)) {
             if (got.at(name) == wanted) continue;
             Finding& finding =
                 findings_.emplace_back(changed_aspect(name, wanted, got.at(name), goal_.dialect));
@@ -267,7 +267,7 @@ private:
     const Draft& draft_;
     const Goal& goal_;
     Dialect from_;
-    Wish wish_;
+    PortableSpec portable_;
     Writing writing_;
     std::set<int> lines_;  // that have directives
     std::map<std::string, int> aspect_lines_;

@@ -124,7 +124,7 @@ std::string within_quotes(std::string text) {
 }
 
 void add_array_facts(const Stage& stage, Environment& facts) {
-    const IndexSet& array = stage.wish.spec.array;
+    const IndexSet& array = stage.portable.spec.array;
     const std::string index = own_index(stage);
     facts["index or 0"] = index;
     facts["bracketed index"] = array.empty() ? "" : "[" + index + "]";
@@ -140,7 +140,7 @@ void add_array_facts(const Stage& stage, Environment& facts) {
 }
 
 Environment facts_of(const Stage& stage) {
-    const JobSpec& spec = stage.wish.spec;
+    const JobSpec& spec = stage.portable.spec;
     const Resources& resources = spec.resources;
     const Chunk first = whole_pieces(resources).front();
     const auto of_scheduler = [&](const char* slurm, const char* pbs, const char* lsf) {
@@ -198,7 +198,7 @@ std::optional<std::string> filled_in(std::string_view value, const Environment& 
 std::string old_variables(const Stage& stage) {
     const Environment facts = facts_of(stage);
     std::string text;
-    for (const Supply& supply : supplies_of(stage.wish.spec.dialect)) {
+    for (const Supply& supply : supplies_of(stage.portable.spec.dialect)) {
         const auto value = filled_in(supply.value, facts);
         if (value && (supply.always || mentions(stage.body, supply.name)))
             text += formatted("export {}=\"{}\"\n", supply.name, *value);

@@ -12,7 +12,7 @@ constexpr Seconds kRest{1};
 // Asking the driver is most of an idle agent's work, and a launch asks afresh anyway.
 constexpr int kTicksPerIdleSurvey = 5;
 
-void fence_off(const Share& stuck, JobId job, Hardware& hardware) {
+void fence_off(const NodeAllocation& stuck, JobId job, Hardware& hardware) {
     for (Gpu& gpu : hardware.gpus) {
         if (std::ranges::find(stuck.gpus, gpu.uuid, &Gpu::uuid) == stuck.gpus.end()) continue;
         gpu.fault = formatted("a process of job {} will not die", job);
@@ -77,13 +77,13 @@ void Agent::ordered(const Order& order, Instant now) {
 
 void Agent::launch(Launch launch, Instant now) {
     const AttemptId id = attempt_of(launch.view.job);
-    Share& share = launch.view.job.allocation.at(launch.part);
+    NodeAllocation& node_allocation = launch.view.job.allocation.at(launch.part);
     Attempt& attempt = attempts_[id] = {.report = {.attempt = id},
                                         .just_launched = true,
-                                        .uses_gpus = !share.gpus.empty(),
+                                        .uses_gpus = !node_allocation.gpus.empty(),
                                         .has_lease = launch.rules.lease > Seconds{0}};
     if (attempt.uses_gpus) refresh_hardware();
-    if (!find_gpus(share)) {
+    if (!find_gpus(node_allocation)) {
         return end(attempt, Cause::declined, {}, now);
     }
     launch.confinement = hardware_.confinement;
@@ -96,11 +96,11 @@ void Agent::launch(Launch launch, Instant now) {
 }
 
 // The controller chose by UUID, from a list that may be stale by now.
-bool Agent::find_gpus(Share& share) const {
-    for (Gpu& gpu : share.gpus) {
+bool Agent::find_gpus(NodeAllocation& node_allocation) const {
+    for (Gpu& gpu : node_allocation.gpus) {
         const auto present = std::ranges::find(hardware_.gpus, gpu.uuid, &Gpu::uuid);
         if (present == hardware_.gpus.end() || !present->fault.empty()) return false;
-        if (present->occupied && !share.shares_gpus) return false;
+        if (present->occupied && !node_allocation.shares_gpus) return false;
         gpu = *present;
     }
     return true;

@@ -62,7 +62,7 @@ private:
     void publish(Attempt& attempt, const Report& report, Instant now);
     void sample_gpus(Instant now);
     Hardware survey();
-    bool find_gpus(Share& share) const;
+    bool find_gpus(NodeAllocation& node_allocation) const;
 
     std::string node_;
     std::string spool_;

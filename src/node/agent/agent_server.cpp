@@ -22,7 +22,7 @@ namespace berth {
 namespace {
 
 constexpr Millis kTick{1000};
-constexpr Millis kRemovalPatience{200};
+constexpr Millis kRemovalTimeout{200};
 
 }  // namespace
 
@@ -33,14 +33,15 @@ AgentServer::AgentServer(Home home, const std::string& node, Loop& loop)
       agent_(node, spool_.identity(), *this),
       uplink_(home_, node, loop,
               {.on_order = [this](const Order& order) { on_order(order); },
-               .on_connected = [this] { agent_.controller_connected(now(), porch_.address()); },
+               .on_connected =
+                   [this] { agent_.controller_connected(now(), tunnel_listener_.address()); },
                .on_lost =
                    [this] {
                        if (relay_) relay_->drop_all();
                    }}),
       health_(node, loop,
               [this](std::string problem) { agent_.health_checked(std::move(problem)); }),
-      porch_(home_, node, loop) {
+      tunnel_listener_(home_, node, loop) {
     ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
     if (Membership::stored_in(home_).controller) relay_.emplace(home_, uplink_, loop);
     for (const AttemptId attempt : spool_.attempts()) {
@@ -68,7 +69,7 @@ void AgentServer::on_order(const Order& order) {
     probe_.configure(configure->declared, configure->rules);
     agent_.configure(configure->rules.idle);
     health_.configure(configure->declared.role == Role::login ? Hooks{} : configure->rules.hooks);
-    porch_.configure(*configure, uplink_.own_host());
+    tunnel_listener_.configure(*configure, uplink_.own_host());
     if (relay_) install_site_files(home_, configure->commands, configure->lsf);
     agent_.refresh_hardware();
 }
@@ -120,8 +121,8 @@ bool AgentServer::kill_leftovers(const Report& last_known) {
     log_warning(formatted("job {} has lost its supervisor", last_known.attempt.job));
     if (!last_known.traces) return true;  // it had started nothing
     if (!kill_by_traces(*last_known.traces)) return false;
-    Fence(last_known.traces->cgroups).remove();
-    remove_folders(spool_.folder(last_known.attempt), *last_known.traces, kRemovalPatience);
+    JobCgroup(last_known.traces->cgroups).remove();
+    remove_folders(spool_.folder(last_known.attempt), *last_known.traces, kRemovalTimeout);
     return true;
 }
 

@@ -44,7 +44,7 @@ private:
     Agent agent_;
     Uplink uplink_;
     HealthCheck health_;
-    Porch porch_;
+    TunnelListener tunnel_listener_;
     std::optional<CommandRelay> relay_;
     std::map<AttemptId, LinkPtr> supervisors_;
 };

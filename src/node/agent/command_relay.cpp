@@ -8,7 +8,7 @@
 namespace berth {
 namespace {
 
-constexpr Millis kHandshakePatience{2500};
+constexpr Millis kHandshakeTimeout{2500};
 
 }  // namespace
 
@@ -45,9 +45,9 @@ void CommandRelay::forward(const LinkPtr& command, const User& user, std::string
         } catch (const Failure& failure) {
             return give_up(command, failure.error());
         }
-        upstream->send(encode(NodeMessage(Introduction{user})));
+        upstream->send(encode(NodeMessage(ConnectUser{user})));
         upstreams_[command] = upstream;
-        loop_.after(kHandshakePatience, [on_close, waiting = std::weak_ptr(upstream)] {
+        loop_.after(kHandshakeTimeout, [on_close, waiting = std::weak_ptr(upstream)] {
             const LinkPtr link = waiting.lock();
             if (link && !link->session()->established())
                 on_close(link, {.message = "it is silent"});

@@ -13,7 +13,7 @@ constexpr int kMostStrangers = 256;
 
 }  // namespace
 
-void Porch::configure(const Configure& configure, const std::string& own_host) {
+void TunnelListener::configure(const Configure& configure, const std::string& own_host) {
     networks_ = configure.networks;
     if (!configure.listen) return;
     Address wanted = *configure.listen;
@@ -31,7 +31,7 @@ void Porch::configure(const Configure& configure, const std::string& own_host) {
     address_ = Address{wanted.host, ports_.at(wanted.host)};
 }
 
-void Porch::accept(Fd socket) {
+void TunnelListener::accept(Fd socket) {
     const std::string host = peer_address(socket).host;
     if (!is_within(networks_, host) || strangers_[host] >= kMostStrangers) return;
     try {

@@ -10,9 +10,9 @@
 
 namespace berth {
 
-class Porch {
+class TunnelListener {
 public:
-    Porch(Home home, std::string node, Loop& loop)
+    TunnelListener(Home home, std::string node, Loop& loop)
         : home_(std::move(home)), node_(std::move(node)), loop_(loop) {}
 
     // `own_host` is the address by which this host reaches the controller, if that is elsewhere.

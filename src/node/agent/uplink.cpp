@@ -13,7 +13,7 @@ namespace {
 constexpr Millis kLocalRetry{50};
 constexpr Millis kRemoteRetry{500};
 constexpr Millis kRetryAfterRefusal{5000};
-constexpr Seconds kKnockPatience{3};
+constexpr Seconds kConnectTimeout{3};
 
 }  // namespace
 
@@ -52,7 +52,7 @@ void Uplink::connect() {
         return lose(failure.error());
     }
     heard_ = time_since_boot();
-    link_->send(encode(NodeMessage(Knock{node_, heard_})));
+    link_->send(encode(NodeMessage(ConnectAgent{node_, heard_})));
 }
 
 void Uplink::on_message(std::string_view message) {
@@ -78,7 +78,7 @@ void Uplink::send(const NodeMessage& message) {
 }
 
 void Uplink::tick() {
-    if (link_ && time_since_boot() - heard_ > (connected_ ? contact_timeout_ : kKnockPatience)) {
+    if (link_ && time_since_boot() - heard_ > (connected_ ? contact_timeout_ : kConnectTimeout)) {
         lose({.code = Code::unreachable, .message = "the controller is silent"});
     }
     send(Heartbeat{time_since_boot()});

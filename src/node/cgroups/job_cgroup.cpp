@@ -32,7 +32,7 @@ Strings gpu_device_files() {
 
 }  // namespace
 
-Confinement Fence::what_works() {
+Confinement JobCgroup::what_works() {
     if (geteuid() != 0) return {.gap = "jobs are not confined, since berth is not running as root"};
     Confinement works;
     Strings lacking;
@@ -42,9 +42,9 @@ Confinement Fence::what_works() {
                                       {&Confinement::devices, "GPUs"}}) {
         Confinement only;
         only.*kind = true;
-        Fence trial;
+        JobCgroup trial;
         try {
-            trial.raise("berth-trial-" + random_token(), {.memory = 64}, only);
+            trial.create("berth-trial-" + random_token(), {.memory = 64}, only);
             works.*kind = true;
         } catch (const Failure& failure) {
             lacking.emplace_back(label);
@@ -58,13 +58,14 @@ Confinement Fence::what_works() {
     return works;
 }
 
-void Fence::raise(const std::string& name, const Share& share, const Confinement& kinds) {
-    if (kinds.memory) limit_memory(name, share.memory);
-    if (kinds.cores) limit_cores(name, share.threads);
-    if (kinds.devices) limit_gpus(name, share.gpus);
+void JobCgroup::create(const std::string& name, const NodeAllocation& node_allocation,
+                       const Confinement& kinds) {
+    if (kinds.memory) limit_memory(name, node_allocation.memory);
+    if (kinds.cores) limit_cores(name, node_allocation.threads);
+    if (kinds.devices) limit_gpus(name, node_allocation.gpus);
 }
 
-std::string Fence::make(const std::string& base, const std::string& name) {
+std::string JobCgroup::make(const std::string& base, const std::string& name) {
     std::string folder = base + "/" + name;
     if (!is_among(folder, folders_)) folders_.push_back(folder);
     make_folders(folder, 0755);
@@ -72,7 +73,7 @@ std::string Fence::make(const std::string& base, const std::string& name) {
 }
 
 // Every NUMA node stays open, since on Grace Hopper some of them are the GPUs' memory.
-void Fence::limit_cores(const std::string& name, const std::vector<int>& threads) {
+void JobCgroup::limit_cores(const std::string& name, const std::vector<int>& threads) {
     const auto [base, unified] = cgroup_base("cpuset");
     const std::string folder = make(base, name);
     if (!unified) require_set(folder + "/cpuset.mems", read_file(base + "/cpuset.mems"));
@@ -82,7 +83,7 @@ void Fence::limit_cores(const std::string& name, const std::vector<int>& threads
     require_set(folder + "/cpuset.cpus", threads.empty() ? read_file(all) : join(numbers, ","));
 }
 
-void Fence::limit_memory(const std::string& name, Mib memory) {
+void JobCgroup::limit_memory(const std::string& name, Mib memory) {
     const auto [base, unified] = cgroup_base("memory");
     const std::string folder = make(base, name);
     if (memory == 0) return;
@@ -93,7 +94,7 @@ void Fence::limit_memory(const std::string& name, Mib memory) {
     set_cgroup_file(folder + "/memory.memsw.limit_in_bytes", bytes);
 }
 
-void Fence::limit_gpus(const std::string& name, const std::vector<Gpu>& allowed) {
+void JobCgroup::limit_gpus(const std::string& name, const std::vector<Gpu>& allowed) {
     const auto [base, unified] = cgroup_base("devices");
     const std::string folder = make(base, name);
     Strings denied = gpu_device_files();
@@ -106,11 +107,11 @@ void Fence::limit_gpus(const std::string& name, const std::vector<Gpu>& allowed)
     hides_other_gpus_ = true;
 }
 
-void Fence::admit(pid_t pid) const {
+void JobCgroup::admit(pid_t pid) const {
     for (const auto& folder : folders_) require_set(folder + "/cgroup.procs", std::to_string(pid));
 }
 
-std::vector<pid_t> Fence::members() const {
+std::vector<pid_t> JobCgroup::members() const {
     std::vector<pid_t> pids;
     for (const auto& line : items(read({"cgroup.procs"}), "\n")) {
         // A process of another pid namespace is listed as 0, which kill() would take for our group.
@@ -120,23 +121,23 @@ std::vector<pid_t> Fence::members() const {
     return pids;
 }
 
-bool Fence::ran_out_of_memory() const {
+bool JobCgroup::ran_out_of_memory() const {
     return std::ranges::any_of(items(read({"memory.events", "memory.oom_control"}), "\n"),
                                [](const std::string& line) {
                                    return line.starts_with("oom_kill ") && line != "oom_kill 0";
                                });
 }
 
-Mib Fence::peak_memory() const {
+Mib JobCgroup::peak_memory() const {
     const std::string bytes = read({"memory.peak", "memory.max_usage_in_bytes"});
     return std::strtoll(bytes.c_str(), nullptr, 10) / (Mib{1024} * 1024);
 }
 
-void Fence::remove() const {
+void JobCgroup::remove() const {
     for (const auto& folder : folders_) rmdir(folder.c_str());
 }
 
-std::string Fence::read(std::initializer_list<const char*> names) const {
+std::string JobCgroup::read(std::initializer_list<const char*> names) const {
     for (const auto& folder : folders_) {
         for (const char* name : names) {
             if (auto text = try_read_file(folder + "/" + name)) return *text;

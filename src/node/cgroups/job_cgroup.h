@@ -11,16 +11,17 @@
 
 namespace berth {
 
-class Fence {
+class JobCgroup {
 public:
     // With no folders it holds nothing, and every call is harmless.
-    explicit Fence(Strings folders = {}) : folders_(std::move(folders)) {}
+    explicit JobCgroup(Strings folders = {}) : folders_(std::move(folders)) {}
 
     // Tries each kind of limit for real.
     static Confinement what_works();
 
     // If this fails, remove() clears away the part that was made.
-    void raise(const std::string& name, const Share& share, const Confinement& kinds);
+    void create(const std::string& name, const NodeAllocation& node_allocation,
+                const Confinement& kinds);
     const Strings& folders() const { return folders_; }
     // Whether the share's GPUs are the only ones that can be opened.
     bool hides_other_gpus() const { return hides_other_gpus_; }

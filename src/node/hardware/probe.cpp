@@ -90,7 +90,7 @@ void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
         fixed_.memory = std::min(fixed_.memory, declared.memory.value_or(fixed_.memory));
         fixed_.layout.resize(static_cast<std::size_t>(fixed_.cpus));
         fixed_.confinement = rules.confine
-                                 ? Fence::what_works()
+                                 ? JobCgroup::what_works()
                                  : Confinement{.gap = "jobs are not confined, as the site says"};
     }
     const Platform platform =

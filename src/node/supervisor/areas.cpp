@@ -50,14 +50,14 @@ void grant_area(const Launch& launch, const Area& area) {
 }  // namespace
 
 void grant_areas(const Launch& launch) {
-    for (const Area& area : launch.habitat.areas) {
+    for (const Area& area : launch.site_environment.areas) {
         if (area.is_made_on_use() && geteuid() == 0) grant_area(launch, area);
     }
 }
 
 void settle_in_areas(const Launch& launch) {
     const Placeholders places = placeholders_of(launch);
-    for (const Area& area : launch.habitat.areas) {
+    for (const Area& area : launch.site_environment.areas) {
         const std::string folder = fill_in(area.path, {}, places);
         if (folder.empty()) continue;
         try {

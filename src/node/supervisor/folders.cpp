@@ -44,11 +44,11 @@ void make_job_folder(const std::string& folder, const Launch& launch) {
     hand_over(folder, owner);
 }
 
-Fd make_door(const std::string& path, const Launch& launch) {
-    Fd door = listen_at(path);
-    set_nonblocking(door);
+Fd make_step_socket(const std::string& path, const Launch& launch) {
+    Fd step_socket = listen_at(path);
+    set_nonblocking(step_socket);
     hand_over(path, launch.view.submission->owner);
-    return door;
+    return step_socket;
 }
 
 std::string make_tmp_folder(const Launch& launch) {
@@ -73,13 +73,13 @@ std::string output_folder_for(const Launch& launch, const Home& home) {
     return folder;
 }
 
-void remove_folders(const std::string& job_folder, const Traces& traces, Millis patience) {
+void remove_folders(const std::string& job_folder, const Traces& traces, Millis timeout) {
     const auto remove = [&] {
         for (const auto& name : list_folder(job_folder))
             remove_stubborn(resolve_path(job_folder, name));
         if (!traces.tmp_folder.empty()) remove_stubborn(traces.tmp_folder);
     };
-    traces.owner.uid == geteuid() ? remove() : run_as(traces.owner, patience, remove);
+    traces.owner.uid == geteuid() ? remove() : run_as(traces.owner, timeout, remove);
     // The user may not write in the folders above these.
     rmdir(job_folder.c_str());
     rmdir(traces.tmp_folder.c_str());

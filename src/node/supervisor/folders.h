@@ -13,13 +13,13 @@ namespace berth {
 // Holds the script.
 void make_job_folder(const std::string& folder, const Launch& launch);
 // A listening socket that only the owner can reach.
-Fd make_door(const std::string& path, const Launch& launch);
+Fd make_step_socket(const std::string& path, const Launch& launch);
 std::string make_tmp_folder(const Launch& launch);
 // For output that the job names no file for. Among several hosts it is in the user's home, which
 // they share, and it is then left to the job's own process to make.
 std::string output_folder_for(const Launch& launch, const Home& home);
 
-// What takes longer than `patience` goes on in the background.
-void remove_folders(const std::string& job_folder, const Traces& traces, Millis patience);
+// What takes longer than `timeout` goes on in the background.
+void remove_folders(const std::string& job_folder, const Traces& traces, Millis timeout);
 
 }  // namespace berth

@@ -31,9 +31,9 @@ constexpr int kHookPollMillis = 5;
 }
 
 // Reads what is waiting, keeping only the end. Returns whether there was any.
-bool read_output(Fd& source, std::string& kept, int patience) {
+bool read_output(Fd& source, std::string& kept, int timeout) {
     pollfd readable{source.get(), POLLIN};
-    if (poll(&readable, 1, patience) <= 0) return false;
+    if (poll(&readable, 1, timeout) <= 0) return false;
     const std::string bytes = read_some(source.get());
     if (bytes.empty()) source = {};
     kept = std::string(last_characters(kept + bytes, kKeptOutput));
@@ -85,14 +85,14 @@ Environment hook_variables(const Launch& launch) {
     const Job& job = launch.view.job;
     const User& owner = launch.view.submission->owner;
     Strings gpus;
-    for (const Gpu& gpu : launch.share().gpus) gpus.push_back(gpu.uuid);
+    for (const Gpu& gpu : launch.node_allocation().gpus) gpus.push_back(gpu.uuid);
     return {{"BERTH_JOB_ID", job.ref().text()},
             {"BERTH_JOB_USER", owner.name},
             {"BERTH_JOB_UID", std::to_string(owner.uid)},
             {"BERTH_JOB_QUEUE", launch.view.spec().queue},
             {"BERTH_JOB_NODES", compress_hosts(nodes_of(job.allocation))},
             {"BERTH_JOB_GPUS", join(gpus, ",")},
-            {"BERTH_NODE", launch.share().node}};
+            {"BERTH_NODE", launch.node_allocation().node}};
 }
 
 }  // namespace berth

@@ -26,9 +26,9 @@
 namespace berth {
 namespace {
 
-constexpr Millis kNoticePatience{200};
-constexpr Seconds kReportPatience{2};
-constexpr Seconds kRemovalPatience{10};
+constexpr Millis kNoticeTimeout{200};
+constexpr Seconds kReportTimeout{2};
+constexpr Seconds kRemovalTimeout{10};
 constexpr Millis kFirstSample{500};
 
 // RDMA pins memory. Only root can raise the hard limit.
@@ -79,17 +79,17 @@ void Supervisor::make_room() {
     make_job_folder(surroundings_.job_folder, launch_);
     surroundings_.output_folder = output_folder_for(launch_, home_);
     surroundings_.tmp_folder = traces.tmp_folder = make_tmp_folder(launch_);
-    door_ = make_door(spool_.door(report_.attempt), launch_);
+    step_socket_ = make_step_socket(spool_.step_socket(report_.attempt), launch_);
     if (!launch_.secret.empty()) write_file(spool_.secret(report_.attempt), launch_.secret);
     if (launch_.part == 0) head_port_ = claim_head_port(report_.attempt.job);
     surroundings_.head_port = head_port_.number;
     // The random name of the temporary folder keeps the jobs of two clusters on one kernel apart.
-    fence_.raise(formatted("berth-{}-{:x}", report_.attempt.job, stable_hash(traces.tmp_folder)),
-                 launch_.share(), launch_.confinement);
-    surroundings_.sees_only_its_gpus = fence_.hides_other_gpus();
-    traces.cgroups = fence_.folders();
+    cgroup_.create(formatted("berth-{}-{:x}", report_.attempt.job, stable_hash(traces.tmp_folder)),
+                   launch_.node_allocation(), launch_.confinement);
+    surroundings_.sees_only_its_gpus = cgroup_.hides_other_gpus();
+    traces.cgroups = cgroup_.folders();
     claim_.write(report_);
-    if (launch_.rules.lease > Seconds{0}) keeper_ = start_keeper(traces);
+    if (launch_.rules.lease > Seconds{0}) watchdog_ = start_watchdog(traces);
 }
 
 void Supervisor::start_script() {
@@ -99,18 +99,20 @@ void Supervisor::start_script() {
     surroundings_.script_pid = child == 0 ? getpid() : child;
     if (child == 0) {
         listener_ = {};
-        door_ = {};
-        become_script({launch_, surroundings_, home_, fence_}, std::move(theirs));
+        step_socket_ = {};
+        become_script({launch_, surroundings_, home_, cgroup_}, std::move(theirs));
     }
     script_ = Channel(std::move(ours));
 }
 
-void Supervisor::start_desk() {
+void Supervisor::start_step_server() {
     auto ends = make_socket_pair();
-    desk_pid_ = fork_to_run(kDeskName, {door_.get(), ends.second.get()}, [&]() -> int {
-        become_desk({launch_, surroundings_, home_, fence_}, door_, std::move(ends.second));
-    });
-    desk_ = Channel(std::move(ends.first));
+    step_server_pid_ =
+        fork_to_run(kStepServerName, {step_socket_.get(), ends.second.get()}, [&]() -> int {
+            become_step_server({launch_, surroundings_, home_, cgroup_}, step_socket_,
+                               std::move(ends.second));
+        });
+    step_server_ = Channel(std::move(ends.first));
 }
 
 void Supervisor::begin() {
@@ -119,13 +121,13 @@ void Supervisor::begin() {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 && errno != EINVAL)
         fail_errno("adopt the job's processes");
     launch_.payload.script = {};
-    for (const Gpu& gpu : launch_.share().gpus) report_.gpus.push_back(gpu.uuid);
+    for (const Gpu& gpu : launch_.node_allocation().gpus) report_.gpus.push_back(gpu.uuid);
     running_for_.emplace();
     next_sample_ = Deadline(kFirstSample);
     if (!runs_script()) publish();
     if (launch_.part > 0) return;
-    runs_script() ? start_script() : start_desk();
-    if (spec.session) surroundings_.script_pid = desk_pid_;
+    runs_script() ? start_script() : start_step_server();
+    if (spec.session) surroundings_.script_pid = step_server_pid_;
     set_time_limit();
 }
 
@@ -148,7 +150,7 @@ void Supervisor::take_sample() {
     Millis cpu_time = cpu_time_of(reaped);
     std::int64_t resident = 0;
     const auto processes = descendants_of(getpid());
-    usage.last_input = last_input_on(terminals_of(processes, fence_));
+    usage.last_input = last_input_on(terminals_of(processes, cgroup_));
     for (const ProcessInfo& process : processes) {
         cpu_time += process.cpu_time;
         resident += process.resident_bytes;
@@ -156,7 +158,7 @@ void Supervisor::take_sample() {
     usage.cpu_time = std::max(usage.cpu_time, cpu_time);
     usage.memory = (resident + (1 << 20) - 1) >> 20;
     // The sum counts shared pages more than once, so the kernel's own figure is better.
-    const Mib counted = fence_.peak_memory();
+    const Mib counted = cgroup_.peak_memory();
     usage.peak_memory = counted > 0 ? counted : std::max(usage.peak_memory, usage.memory);
     usage.memory = std::min(usage.memory, usage.peak_memory);
     next_sample_ =
@@ -175,14 +177,14 @@ void Supervisor::pass_on(const Notice& notice) {
     if (std::exchange(last_notice_, notice.serial) == notice.serial) return;
     const std::string text = "berth: " + printable(notice.text);
     write_to_log(text + "\n");
-    for (const auto& path : terminals_of(descendants_of(getpid()), fence_)) {
-        run_as(launch_.view.submission->owner, kNoticePatience, [&] {
+    for (const auto& path : terminals_of(descendants_of(getpid()), cgroup_)) {
+        run_as(launch_.view.submission->owner, kNoticeTimeout, [&] {
             write_all(Fd::open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK).get(),
                       "\r\n\a" + text + "\r\n");
         });
     }
     if (notice.signal != 0)
-        signal_job(fence_, surroundings_.script_pid, notice.signal, notice.target);
+        signal_job(cgroup_, surroundings_.script_pid, notice.signal, notice.target);
 }
 
 // In a child: the path is the user's, and its file system may hang.
@@ -190,7 +192,7 @@ void Supervisor::write_to_log(const std::string& notice) const {
     if (!report_.logs) return;
     const LogFile& log =
         report_.logs->error.path.empty() ? report_.logs->output : report_.logs->error;
-    run_as(launch_.view.submission->owner, kNoticePatience,
+    run_as(launch_.view.submission->owner, kNoticeTimeout,
            [&] { write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), notice); });
 }
 
@@ -200,7 +202,7 @@ void Supervisor::write_report() const {
     JobView ended = launch_.view;
     ended.job.outcome = outcome_;
     ended.job.logs = logs;
-    run_as(ended.submission->owner, kReportPatience, [&] {
+    run_as(ended.submission->owner, kReportTimeout, [&] {
         const std::string script = try_read_file(surroundings_.job_folder + "/script").value_or("");
         write_all(Fd::open(logs.output.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(),
                   job_report(ended, launch_.cluster, script));
@@ -215,7 +217,7 @@ void Supervisor::clear_away() {
     if (has_epilog)
         interrupted.node_fault = formatted("the epilog {} was interrupted", hooks.epilog);
     claim_.write(interrupted);
-    if (report_.traces) remove_folders(surroundings_.job_folder, *report_.traces, kRemovalPatience);
+    if (report_.traces) remove_folders(surroundings_.job_folder, *report_.traces, kRemovalTimeout);
     if (!has_epilog) return;
     claim_.sync();
     report_.node_fault = run_hook("epilog", hooks.epilog, hook_variables(launch_), hooks.timeout);

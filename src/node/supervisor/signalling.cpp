@@ -14,8 +14,8 @@
 namespace berth {
 namespace {
 
-void signal_guests(const Fence& fence, const std::vector<ProcessInfo>& own, int number) {
-    const std::vector<pid_t> members = fence.members();
+void signal_guests(const JobCgroup& cgroup, const std::vector<ProcessInfo>& own, int number) {
+    const std::vector<pid_t> members = cgroup.members();
     std::set<pid_t> guests(members.begin(), members.end());
     for (const ProcessInfo& process : own) guests.erase(process.pid);
     for (const pid_t pid : guests) kill(pid, number);
@@ -23,7 +23,7 @@ void signal_guests(const Fence& fence, const std::vector<ProcessInfo>& own, int 
 
 }  // namespace
 
-void signal_job(const Fence& fence, pid_t script, int number, SignalTarget target) {
+void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget target) {
     const std::vector<ProcessInfo> processes = descendants_of(getpid());
     std::set<pid_t> in_steps;
     for (const ProcessInfo& process : processes) {
@@ -31,42 +31,42 @@ void signal_job(const Fence& fence, pid_t script, int number, SignalTarget targe
             in_steps.insert(process.pid);
         bool wanted = number == SIGCONT || !is_helper(process.name);
         if (target == SignalTarget::script)
-            wanted = process.pid == script && process.name != kDeskName;
+            wanted = process.pid == script && process.name != kStepServerName;
         if (target == SignalTarget::steps) wanted = wanted && in_steps.contains(process.pid);
         if (wanted) kill(process.pid, number);
     }
-    if (target == SignalTarget::everything) signal_guests(fence, processes, number);
+    if (target == SignalTarget::everything) signal_guests(cgroup, processes, number);
 }
 
-void ask_job_to_end(const Fence& fence, int number) {
+void ask_job_to_end(const JobCgroup& cgroup, int number) {
     freeze_descendants_of(getpid());
-    signal_job(fence, 0, number, SignalTarget::everything);
-    signal_job(fence, 0, SIGCONT, SignalTarget::everything);
+    signal_job(cgroup, 0, number, SignalTarget::everything);
+    signal_job(cgroup, 0, SIGCONT, SignalTarget::everything);
 }
 
-void suspend_job(const Fence& fence, bool suspended) {
-    if (!suspended) return signal_job(fence, 0, SIGCONT, SignalTarget::everything);
+void suspend_job(const JobCgroup& cgroup, bool suspended) {
+    if (!suspended) return signal_job(cgroup, 0, SIGCONT, SignalTarget::everything);
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
-    signal_guests(fence, processes, SIGSTOP);
+    signal_guests(cgroup, processes, SIGSTOP);
     for (const ProcessInfo& process : processes) {
         if (is_helper(process.name)) kill(process.pid, SIGCONT);
     }
 }
 
-void kill_job(const Fence& fence, bool spare_helpers) {
+void kill_job(const JobCgroup& cgroup, bool spare_helpers) {
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
-    signal_guests(fence, processes, SIGKILL);
+    signal_guests(cgroup, processes, SIGKILL);
     for (const ProcessInfo& process : processes) {
         kill(process.pid, spare_helpers && is_helper(process.name) ? SIGCONT : SIGKILL);
     }
 }
 
 bool kill_by_traces(const Traces& traces) {
-    constexpr Seconds kPatience{2};
+    constexpr Seconds kTimeout{2};
     constexpr Millis kPause{5};
-    const Fence fence(traces.cgroups);
-    for (const Deadline deadline(kPatience); !deadline.passed(); pause_for(kPause)) {
-        std::vector<pid_t> pids = fence.members();
+    const JobCgroup cgroup(traces.cgroups);
+    for (const Deadline deadline(kTimeout); !deadline.passed(); pause_for(kPause)) {
+        std::vector<pid_t> pids = cgroup.members();
         for (const ProcessInfo& process : processes_marked(traces.tmp_folder)) {
             // Anyone can put the mark on a process of their own.
             if (owner_of(process.pid) == traces.owner.uid) pids.push_back(process.pid);
@@ -77,7 +77,7 @@ bool kill_by_traces(const Traces& traces) {
     return false;
 }
 
-Fd start_keeper(const Traces& traces) {
+Fd start_watchdog(const Traces& traces) {
     Pipe lifeline = make_pipe();
     const pid_t child = fork();
     if (child == 0) {

@@ -8,19 +8,19 @@
 
 namespace berth {
 
-void signal_job(const Fence& fence, pid_t script, int number, SignalTarget target);
+void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget target);
 // Like signal_job for everything, but reaches a child that is just being started, and a stopped
 // one.
-void ask_job_to_end(const Fence& fence, int number);
+void ask_job_to_end(const JobCgroup& cgroup, int number);
 // Stops all but berth's own helpers, or lets them go on.
-void suspend_job(const Fence& fence, bool suspended);
+void suspend_job(const JobCgroup& cgroup, bool suspended);
 // berth's own helpers may be spared, so that they can pass on the job's last words.
-void kill_job(const Fence& fence, bool spare_helpers);
+void kill_job(const JobCgroup& cgroup, bool spare_helpers);
 
 // For when the supervisor is dead. Returns whether all the job's processes have gone.
 bool kill_by_traces(const Traces& traces);
 // Starts a process that does that as soon as the descriptor closes. A lease must hold even if the
 // supervisor and the agent both die. Call it before becoming a subreaper.
-Fd start_keeper(const Traces& traces);
+Fd start_watchdog(const Traces& traces);
 
 }  // namespace berth

@@ -66,7 +66,8 @@ bool Spool::has_claim(AttemptId attempt) const { return exists(claim(attempt)); 
 
 void Spool::discard(AttemptId attempt) const {
     rmdir(folder(attempt).c_str());  // its content is the user's to remove
-    for (const auto& file : {door(attempt), secret(attempt), socket(attempt), claim(attempt)})
+    for (const auto& file :
+         {step_socket(attempt), secret(attempt), socket(attempt), claim(attempt)})
         unlink(file.c_str());
 }
 

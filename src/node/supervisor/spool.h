@@ -32,7 +32,7 @@ public:
     std::string socket(AttemptId attempt) const { return folder(attempt) + ".sock"; }
     std::string claim(AttemptId attempt) const { return folder(attempt) + ".claim"; }
 
-    std::string door(AttemptId attempt) const { return folder(attempt) + kDoorSuffix; }
+    std::string step_socket(AttemptId attempt) const { return folder(attempt) + kStepSocketSuffix; }
     std::string secret(AttemptId attempt) const { return folder(attempt) + ".secret"; }
 
     bool has_claim(AttemptId attempt) const;

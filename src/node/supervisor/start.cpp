@@ -48,14 +48,14 @@ Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again, 
     return logs;
 }
 
-Quarters enter(const Entrance& entrance) {
+JobEnvironment enter(const StartContext& context) {
     setsid();
-    mark_own_process(entrance.surroundings.tmp_folder);
-    entrance.fence.admit(0);
-    grant_areas(entrance.launch);
-    become(entrance.launch.view.submission->owner);
-    settle_in_areas(entrance.launch);
-    return {entrance.launch, entrance.surroundings, entrance.home};
+    mark_own_process(context.surroundings.tmp_folder);
+    context.cgroup.admit(0);
+    grant_areas(context.launch);
+    become(context.launch.view.submission->owner);
+    settle_in_areas(context.launch);
+    return {context.launch, context.surroundings, context.home};
 }
 
 [[noreturn]] void give_up(const Launch& launch, const std::exception& problem,
@@ -70,41 +70,41 @@ Quarters enter(const Entrance& entrance) {
 
 }  // namespace
 
-void become_script(const Entrance& entrance, Fd supervisor) {
-    const JobView& view = entrance.launch.view;
+void become_script(const StartContext& context, Fd supervisor) {
+    const JobView& view = context.launch.view;
     const Streams& streams = view.spec().streams;
     try {
         reset_signals();
         // Where berth serves several users, a job's output is not for the others.
         const unsigned log_mode = view.submission->owner.uid == geteuid() ? 0666 : 0600;
-        const Quarters quarters = enter(entrance);
-        const Runtime& runtime = quarters.runtime();
+        const JobEnvironment job_environment = enter(context);
+        const Runtime& runtime = job_environment.runtime();
         Program program = view.spec().program;
         program.folder = runtime.folder;
-        if (streams.kept_by_berth) make_folders(entrance.surroundings.output_folder);
-        Quarters::settle_in(program);
+        if (streams.kept_by_berth) make_folders(context.surroundings.output_folder);
+        JobEnvironment::settle_in(program);
         const Logs logs = open_logs(runtime, streams, view.job.restarts > 0, log_mode);
         if (streams.kept_by_berth) relay_streams(!logs.error.path.empty());
         write_all(supervisor.get(), framed(encode(Report{.logs = logs})));
 
         dup2(Fd::open(runtime.input, O_RDONLY).get(), STDIN_FILENO);
-        const Strings words = script_command(program, quarters.environment());
-        errno = quarters.execute(program, words, quarters.environment());
+        const Strings words = script_command(program, job_environment.environment());
+        errno = job_environment.execute(program, words, job_environment.environment());
         fail_errno("run the interpreter", words.front());
     } catch (const std::exception& problem) {
-        give_up(entrance.launch, problem, supervisor);
+        give_up(context.launch, problem, supervisor);
     }
 }
 
-void become_desk(const Entrance& entrance, const Fd& door, Fd supervisor) {
+void become_step_server(const StartContext& context, const Fd& step_socket, Fd supervisor) {
     try {
         block_all_signals();
         // Until now these were the agent's log.
         const Fd nothing = Fd::open("/dev/null", O_RDWR);
         for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nothing.get(), stream);
-        run_desk(enter(entrance), door, duplicate(supervisor.get()));
+        run_step_server(enter(context), step_socket, duplicate(supervisor.get()));
     } catch (const std::exception& problem) {
-        give_up(entrance.launch, problem, supervisor);
+        give_up(context.launch, problem, supervisor);
     }
     _exit(0);
 }

@@ -10,17 +10,18 @@
 
 namespace berth {
 
-struct Entrance {
+struct StartContext {
     const Launch& launch;
     const Surroundings& surroundings;
     const Home& home;
-    const Fence& fence;
+    const JobCgroup& cgroup;
 };
 
 // Each becomes the user before it touches any path of the user's, so a hung file system stalls only
 // this process. If it cannot start, it sends the supervisor a Report with an outcome. The script
 // sends one with its logs once they are open.
-[[noreturn]] void become_script(const Entrance& entrance, Fd supervisor);
-[[noreturn]] void become_desk(const Entrance& entrance, const Fd& door, Fd supervisor);
+[[noreturn]] void become_script(const StartContext& context, Fd supervisor);
+[[noreturn]] void become_step_server(const StartContext& context, const Fd& step_socket,
+                                     Fd supervisor);
 
 }  // namespace berth

@@ -19,7 +19,7 @@ namespace {
 // TERM.
 constexpr Millis kLinger{200};
 // A large job takes seconds to give its memory back. Past this, what is left is fenced off.
-constexpr Seconds kKillPatience{10};
+constexpr Seconds kKillTimeout{10};
 // Nothing wakes us when a lease runs out or the kernel kills a process for its memory.
 constexpr Millis kLongestSleep{1000};
 
@@ -29,7 +29,7 @@ Supervisor::Supervisor(Launch launch, Home home, Fd listener)
     : launch_(std::move(launch)),
       home_(std::move(home)),
       listener_(std::move(listener)),
-      spool_(home_.spool(launch_.share().node)),
+      spool_(home_.spool(launch_.node_allocation().node)),
       report_{.attempt = attempt_of(launch_.view.job)},
       surroundings_{.job_folder = spool_.folder(report_.attempt),
                     .drop_ins = Installation().drop_ins()},
@@ -54,14 +54,15 @@ void Supervisor::wait_for_events() {
     for (const auto& deadline : {limit_, warning_, next_step_, next_sample_})
         poller.wake_by(deadline);
     poller.wake_by(Deadline(kLongestSleep));
-    for (const int fd : {agent_.fd(), script_.fd(), desk_.fd(), signals_.get()})
+    for (const int fd : {agent_.fd(), script_.fd(), step_server_.fd(), signals_.get()})
         poller.when_readable(fd, [] {});
     poller.when_readable(listener_.get(), [this] { accept_agents(); });
-    if (desk_pid_ == 0) poller.when_readable(door_.get(), [this] { answer_door(); });
+    if (step_server_pid_ == 0)
+        poller.when_readable(step_socket_.get(), [this] { accept_step_client(); });
     poller.wait();
 
     hear_script();
-    hear_desk();
+    hear_step_server();
     while (const int number = next_signal(signals_)) {
         if (number == SIGCHLD) continue;
         if (!stopping_) outcome_.detail = "its supervisor was told to stop, as at a shutdown";
@@ -99,31 +100,32 @@ void Supervisor::hear_script() {
     }
 }
 
-void Supervisor::answer_door() {
+void Supervisor::accept_step_client() {
     try {
-        if (door_) start_desk();
+        if (step_socket_) start_step_server();
     } catch (const Failure&) {
-        accept_from(door_);  // and close it, so that the caller does not wait for ever
+        accept_from(step_socket_);  // and close it, so that the caller does not wait for ever
     }
 }
 
-void Supervisor::hear_desk() {
-    while (const auto message = desk_.receive(Millis{0})) {
+void Supervisor::hear_step_server() {
+    while (const auto message = step_server_.receive(Millis{0})) {
         const auto said = decode<Report>(*message).outcome;
-        if (!said || desk_pid_ != surroundings_.script_pid || stopping_ || !door_) continue;
+        if (!said || step_server_pid_ != surroundings_.script_pid || stopping_ || !step_socket_)
+            continue;
         outcome_.detail = said->detail;
         outcome_.status = said->status;
         if (said->cause == Cause::launch_failed) outcome_.cause = said->cause;
         if (said->cause == Cause::cancelled)
             stop(said->cause, launch_.view.spec().stopping.on_cancel);
-        close_door({});
+        close_step_socket({});
     }
 }
 
-void Supervisor::close_door(JobEnding ending) {
-    if (!std::exchange(door_, {})) return;
+void Supervisor::close_step_socket(JobEnding ending) {
+    if (!std::exchange(step_socket_, {})) return;
     unlink(spool_.secret(report_.attempt).c_str());
-    desk_.send(encode(Answer(ending)));
+    step_server_.send(encode(Answer(ending)));
 }
 
 void Supervisor::hear_agent() {
@@ -134,7 +136,7 @@ void Supervisor::hear_agent() {
         },
         [&](const Adjust& wanted) { adjust(wanted); },
         [&](const Signal& signal) {
-            signal_job(fence_, surroundings_.script_pid, signal.number, signal.target);
+            signal_job(cgroup_, surroundings_.script_pid, signal.number, signal.target);
         },
         [&](const Heartbeat& heartbeat) {
             // After a gap the controller may have given the job up, whatever follows.
@@ -163,7 +165,7 @@ void Supervisor::adjust(const Adjust& wanted) {
         set_time_limit();
     }
     if (std::exchange(suspended_, wanted.suspended) || wanted.suspended)
-        suspend_job(fence_, suspended_);
+        suspend_job(cgroup_, suspended_);
     if (has_news()) pass_on(wanted.notice);
 }
 
@@ -175,14 +177,14 @@ bool Supervisor::lease_has_run_out() const {
 void Supervisor::keep_time() {
     const Stopping& stopping = launch_.view.spec().stopping;
     if (take_if_passed(warning_) && stopping.warning) {
-        signal_job(fence_, surroundings_.script_pid, stopping.warning->signal,
+        signal_job(cgroup_, surroundings_.script_pid, stopping.warning->signal,
                    stopping.warning->target);
         if (stopping.warning->target != SignalTarget::script)
-            desk_.send(encode(Answer(LimitWarning{stopping.warning->signal})));
+            step_server_.send(encode(Answer(LimitWarning{stopping.warning->signal})));
     }
     if (take_if_passed(next_sample_)) take_sample();
     if (take_if_passed(limit_)) stop(Cause::time_limit, stopping.on_time_limit);
-    if (!stopping_ && fence_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
+    if (!stopping_ && cgroup_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
     // With no grace: the job may be started elsewhere in a moment.
     if (lease_has_run_out() && !killing_until_ && !report_.outcome) {
         if (!stopping_ && !script_ended_) {
@@ -202,19 +204,21 @@ void Supervisor::reap() {
     int status = 0;
     pid_t child = 0;
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (child == desk_pid_) {
-            hear_desk();
-            desk_pid_ = 0;
-            if (door_) accept_from(door_);  // or a desk that cannot start would be tried for ever
+        if (child == step_server_pid_) {
+            hear_step_server();
+            step_server_pid_ = 0;
+            if (step_socket_)
+                accept_from(step_socket_);  // or a desk that cannot start would be tried for ever
         }
         if (child != surroundings_.script_pid) continue;
         hear_script();
         if (runs_script() || status != 0) outcome_.status = ExitStatus::from_wait(status);
         script_ended_ = true;
-        close_door({});
+        close_step_socket({});
     }
     // What a prolog left running is not the job's, and is no child of ours.
-    if (child < 0 && (script_ended_ || stopping_) && fence_.members().empty()) return finish(false);
+    if (child < 0 && (script_ended_ || stopping_) && cgroup_.members().empty())
+        return finish(false);
     if (killing_until_ && killing_until_->passed() && !report_.stuck) return finish(true);
     if (!was_running || !script_ended_ || killing_until_) return;
     if (!stopping_) {
@@ -233,18 +237,18 @@ void Supervisor::stop(Cause cause, const std::vector<int>& signals) {
     next_signals_.assign(signals.begin(), signals.end());
     write_notice();
     // A cancellation reaches every node by itself.
-    close_door({cause, cause == Cause::cancelled || signals.empty() ? 0 : signals.front()});
+    close_step_socket({cause, cause == Cause::cancelled || signals.empty() ? 0 : signals.front()});
     escalate();
 }
 
 void Supervisor::escalate() {
     if (next_signals_.empty()) {
-        kill_job(fence_, !killing_until_);
-        if (!killing_until_) killing_until_ = Deadline(kKillPatience);
+        kill_job(cgroup_, !killing_until_);
+        if (!killing_until_) killing_until_ = Deadline(kKillTimeout);
         next_step_ = Deadline(kLinger);
         return;
     }
-    ask_job_to_end(fence_, next_signals_.front());
+    ask_job_to_end(cgroup_, next_signals_.front());
     next_signals_.pop_front();
     next_step_ = Deadline(stopping_ ? Millis(launch_.view.spec().stopping.grace) : kLinger);
 }
@@ -256,27 +260,29 @@ void Supervisor::finish(bool stuck) {
         getrusage(RUSAGE_CHILDREN, &usage);
         outcome_.at = now();
         outcome_.cpu_time = cpu_time_of(usage);
-        outcome_.peak_memory = fence_.peak_memory();
+        outcome_.peak_memory = cgroup_.peak_memory();
         if (outcome_.peak_memory == 0)
             outcome_.peak_memory =
                 std::max((usage.ru_maxrss + 1023) / 1024, report_.usage.peak_memory);
-        if (outcome_.cause == Cause::exited && fence_.ran_out_of_memory()) {
+        if (outcome_.cause == Cause::exited && cgroup_.ran_out_of_memory()) {
             outcome_.cause = Cause::out_of_memory;
             write_notice();
         }
         if (stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
         report_.outcome = outcome_;
-        close_door({outcome_.cause});
+        close_step_socket({outcome_.cause});
         head_port_ = {};
         write_report();
         clear_away();
     }
     report_.stuck.reset();
     if (stuck) {
-        Share& held = report_.stuck.emplace(Share{.threads = launch_.share().threads});
-        for (const Gpu& gpu : launch_.share().gpus) held.gpus.push_back({.uuid = gpu.uuid});
+        NodeAllocation& held =
+            report_.stuck.emplace(NodeAllocation{.threads = launch_.node_allocation().threads});
+        for (const Gpu& gpu : launch_.node_allocation().gpus)
+            held.gpus.push_back({.uuid = gpu.uuid});
     } else {
-        fence_.remove();
+        cgroup_.remove();
     }
     publish();
 }

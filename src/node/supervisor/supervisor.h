@@ -35,7 +35,7 @@ private:
     bool runs_script() const { return launch_.part == 0 && !launch_.view.spec().session; }
     void begin();
     void start_script();
-    void start_desk();
+    void start_step_server();
     void set_time_limit();
     void write_notice() const;
     void pass_on(const Notice& notice);
@@ -46,9 +46,9 @@ private:
     void wait_for_events();
     void accept_agents();
     void hear_script();
-    void hear_desk();
-    void answer_door();
-    void close_door(JobEnding ending);
+    void hear_step_server();
+    void accept_step_client();
+    void close_step_socket(JobEnding ending);
     void hear_agent();
     void adjust(const Adjust& wanted);
     void keep_time();
@@ -69,15 +69,15 @@ private:
     Report report_;
     Surroundings surroundings_;
     Claim claim_;
-    Fence fence_;
+    JobCgroup cgroup_;
 
-    Fd keeper_;
+    Fd watchdog_;
     Fd signals_;
     Channel agent_;
     Channel script_;
-    Fd door_;
-    Channel desk_;
-    pid_t desk_pid_ = 0;
+    Fd step_socket_;
+    Channel step_server_;
+    pid_t step_server_pid_ = 0;
     HeadPort head_port_;
 
     Outcome outcome_;

@@ -9,11 +9,11 @@
 
 namespace berth {
 
-Strings terminals_of(const std::vector<ProcessInfo>& own, const Fence& fence) {
+Strings terminals_of(const std::vector<ProcessInfo>& own, const JobCgroup& cgroup) {
     constexpr unsigned kPseudoTerminal = 136;
     std::set<dev_t> devices;
     for (const ProcessInfo& process : own) devices.insert(process.terminal);
-    for (const pid_t pid : fence.members())
+    for (const pid_t pid : cgroup.members())
         devices.insert(process_info(pid).value_or(ProcessInfo{}).terminal);
     Strings paths;
     for (const dev_t device : devices) {

@@ -9,7 +9,7 @@
 namespace berth {
 
 // `own` are the processes below the supervisor.
-Strings terminals_of(const std::vector<ProcessInfo>& own, const Fence& fence);
+Strings terminals_of(const std::vector<ProcessInfo>& own, const JobCgroup& cgroup);
 // No earlier than the truth.
 std::optional<Instant> last_input_on(const Strings& terminals);
 

@@ -273,7 +273,7 @@ BERTH_CODEC(Job);
 BERTH_CODEC(Node);
 BERTH_CODEC(Commitments);
 BERTH_CODEC(Token);
-BERTH_CODEC(Chore);
+BERTH_CODEC(UserHelperTask);
 BERTH_CODEC(History);
 BERTH_CODEC(Call);
 BERTH_CODEC(Answer);

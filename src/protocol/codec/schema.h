@@ -54,7 +54,7 @@ void fields(Is<Streams> auto& m, auto f) {
 void fields(Is<Warning> auto& m, auto f) { f(m.signal, m.before_limit, m.target); }
 void fields(Is<Stopping> auto& m, auto f) { f(m.on_cancel, m.on_time_limit, m.grace, m.warning); }
 void fields(Is<Session> auto& m, auto f) { f(m.kind, m.words, m.terminal, m.display); }
-void fields(Is<Mail> auto& m, auto f) { f(m.addresses, m.on_begin, m.on_end, m.on_failure, m.on_requeue, m.each_task); }
+void fields(Is<MailSettings> auto& m, auto f) { f(m.addresses, m.on_begin, m.on_end, m.on_failure, m.on_requeue, m.each_task); }
 void fields(Is<JobSpec> auto& m, auto f) {
     f(m.dialect, m.name, m.queue, m.account, m.comment, m.resources, m.time_limit, m.array,
       m.array_limit, m.dependency, m.not_before, m.hold, m.program, m.streams, m.stopping,
@@ -74,7 +74,7 @@ void fields(Is<Hardware> auto& m, auto f) {
     f(m.cpus, m.memory, m.architecture, m.gpus, m.gpu_problem, m.problem, m.layout, m.confinement, m.os, m.glibc, m.cpu_level);
 }
 void fields(Is<Node> auto& m, auto f) { f(m.name, m.hardware, m.features, m.online, m.role, m.key, m.drained, m.has_strays, m.address, m.software); }
-void fields(Is<Share> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
+void fields(Is<NodeAllocation> auto& m, auto f) { f(m.node, m.cpus, m.tasks, m.memory, m.gpus, m.threads, m.shares_gpus); }
 void fields(Is<User> auto& m, auto f) { f(m.uid, m.gid, m.name); }
 void fields(Is<Submission> auto& m, auto f) { f(m.id, m.owner, m.submitted, m.spec, m.findings, m.requeued_after, m.groups, m.awaited, m.alternatives, m.eligible); }
 void fields(Is<ExitStatus> auto& m, auto f) { f(m.code, m.signal); }
@@ -105,7 +105,7 @@ void fields(Is<JobChange> auto& m, auto f) {
       m.resources, m.dependency, m.not_before, m.streams, m.qos, m.nice, m.guest_in);
 }
 void fields(Is<ChangeRequest> auto& m, auto f) { f(m.job, m.change); }
-void fields(Is<WatchRequest> auto& m, auto f) { f(m.job, m.attends); }
+void fields(Is<WatchRequest> auto& m, auto f) { f(m.job, m.is_session_client); }
 void fields(Is<TicketRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<DescribeRequest> auto& m, auto f) { f(m.with_load); }
 void fields(Is<AdminRequest> auto& m, auto f) { f(m.operation, m.nodes, m.text, m.file, m.lifetime, m.reservation); }
@@ -133,14 +133,14 @@ void fields(Is<Platform> auto& m, auto f) { f(m.architecture, m.os, m.glibc, m.c
 void fields(Is<Software> auto& m, auto f) { f(m.modules, m.path, m.least_modules, m.load_first); }
 void fields(Is<Area> auto& m, auto f) { f(m.name, m.path, m.quota, m.size, m.backed_up, m.is_small, m.link, m.summary); }
 void fields(Is<Collection> auto& m, auto f) { f(m.kind, m.path, m.summary); }
-void fields(Is<Habitat> auto& m, auto f) { f(m.areas, m.defaults, m.module_init, m.container_command); }
+void fields(Is<SiteEnvironment> auto& m, auto f) { f(m.areas, m.defaults, m.module_init, m.container_command); }
 void fields(Is<Test> auto& m, auto f) { f(m.fact, m.sign, m.number, m.text); }
 void fields(Is<Expression<Test>> auto& m, auto f) { f(m.junction, m.leaf, m.operands); }
 void fields(Is<BuildDefaults> auto& m, auto f) { f(m.queue, m.time, m.cpus, m.gpus); }
 void fields(Is<Guide> auto& m, auto f) { f(m.summary, m.notes, m.ask, m.dialect); }
 void fields(Is<Target::Gpus> auto& m, auto f) { f(m.model, m.count, m.memory, m.capability); }
 void fields(Is<Target> auto& m, auto f) { f(m.nodes, m.platform, m.software, m.gpu, m.hides_other_gpus); }
-void fields(Is<Preview> auto& m, auto f) { f(m.spec, m.targets, m.habitat, m.architectures); }
+void fields(Is<Preview> auto& m, auto f) { f(m.spec, m.targets, m.site_environment, m.architectures); }
 void fields(Is<SiteView> auto& m, auto f) { f(m.site, m.nodes, m.is_elsewhere, m.route); }
 void fields(Is<Route> auto& m, auto f) { f(m.name, m.ssh, m.ssh_options, m.folder, m.site_text); }
 void fields(Is<Engine> auto& m, auto f) { f(m.kind, m.timeout, m.knows_nodes, m.knows_queues); }
@@ -153,7 +153,7 @@ void fields(Is<Rule> auto& m, auto f) {
 void fields(Is<Site> auto& m, auto f) {
     f(m.name, m.nodes, m.queues, m.default_queue, m.accounts, m.accept_unknown_names, m.kill_grace,
       m.requeue, m.lsf, m.rules, m.commands, m.sendmail, m.mail_domain, m.operators, m.operator_hosts,
-      m.networks, m.certificate_lifetime, m.policy, m.habitat, m.collections, m.build, m.guide, m.scheduling,
+      m.networks, m.certificate_lifetime, m.policy, m.site_environment, m.collections, m.build, m.guide, m.scheduling,
       m.qos, m.billing, m.idle, m.engine, m.history);
 }
 
@@ -164,8 +164,8 @@ void fields(Is<Billing> auto& m, auto f) { f(m.cpu, m.gigabyte, m.gpu, m.models)
 void fields(Is<IdleTest> auto& m, auto f) { f(m.warm_up, m.window, m.gpu_below, m.cpu_below); }
 void fields(Is<IdleRule> auto& m, auto f) { f(m.action, m.notice, m.only_if_wanted, m.except, m.except_queues, m.except_accounts); }
 void fields(Is<NodeReservation> auto& m, auto f) { f(m.name, m.nodes, m.from, m.until, m.users, m.accounts, m.reason); }
-void fields(Is<Promised> auto& m, auto f) { f(m.job, m.option); }
-void fields(Is<Commitments> auto& m, auto f) { f(m.reservations, m.promised); }
+void fields(Is<FirmBooking> auto& m, auto f) { f(m.job, m.option); }
+void fields(Is<Commitments> auto& m, auto f) { f(m.reservations, m.firm_bookings); }
 void fields(Is<Alternative> auto& m, auto f) { f(m.queue, m.account, m.qos, m.resources, m.time_limit); }
 void fields(Is<GpuUse> auto& m, auto f) { f(m.samples, m.busy, m.peak_memory, m.is_idle, m.idle_samples, m.latest); }
 void fields(Is<Activity> auto& m, auto f) { f(m.gpus, m.cpus_are_idle, m.terminal_is_quiet); }
@@ -180,10 +180,10 @@ void fields(Is<ExplainRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<Charge> auto& m, auto f) { f(m.day, m.user, m.account, m.queue, m.model, m.jobs, m.cpu_hours, m.gpu_hours, m.gigabyte_hours, m.billed, m.idle_gpu_hours); }
 void fields(Is<ShareLine> auto& m, auto f) { f(m.account, m.user, m.depth, m.shares, m.share, m.usage, m.used_share, m.factor); }
 void fields(Is<Budget> auto& m, auto f) { f(m.account, m.amount, m.spent, m.committed, m.renews); }
-void fields(Is<Books> auto& m, auto f) { f(m.charges, m.shares, m.budgets); }
+void fields(Is<UsageReport> auto& m, auto f) { f(m.charges, m.shares, m.budgets); }
 void fields(Is<PolicyResult> auto& m, auto f) { f(m.policy, m.jobs, m.refused, m.preemptions, m.mean_bounded_slowdown, m.mean_wait, m.median_wait, m.wait_of_95_percent, m.longest_wait, m.utilisation, m.fairness, m.first_refusal); }
 void fields(Is<ReplayReport> auto& m, auto f) { f(m.machine, m.notes, m.results); }
-void fields(Is<BooksRequest> auto& m, auto f) { f(m.since, m.until, m.by_day); }
+void fields(Is<UsageRequest> auto& m, auto f) { f(m.since, m.until, m.by_day); }
 
 // For the live views.
 void fields(Is<GpuSample> auto& m, auto f) { f(m.busy, m.memory); }
@@ -193,7 +193,7 @@ void fields(Is<HistoryRequest> auto& m, auto f) { f(m.job); }
 void fields(Is<QueueLoad> auto& m, auto f) { f(m.name, m.pending, m.running, m.pending_gpus, m.longest_wait); }
 void fields(Is<LogRequest> auto& m, auto f) { f(m.job, m.error, m.offset); }
 void fields(Is<CheckRequest> auto& m, auto f) { f(m.script, m.folder); }
-void fields(Is<Chore> auto& m, auto f) { f(m.user, m.log, m.offset, m.check); }
+void fields(Is<UserHelperTask> auto& m, auto f) { f(m.user, m.log, m.offset, m.check); }
 void fields(Is<LogPiece> auto& m, auto f) { f(m.offset, m.bytes, m.size); }
 void fields(Is<Token> auto& m, auto f) { f(m.id, m.digest, m.owner, m.host, m.label, m.issued, m.expires); }
 void fields(Is<TokenRequest> auto& m, auto f) { f(m.action, m.id, m.label, m.lifetime); }
@@ -212,14 +212,14 @@ void fields(Is<NodeRules> auto& m, auto f) {
 void fields(Is<SiteCommand> auto& m, auto f) { f(m.name, m.line, m.summary); }
 void fields(Is<Launch> auto& m, auto f) {
     f(m.view, m.payload, m.cluster, m.part, m.rules, m.confinement, m.last_contact, m.addresses,
-      m.secret, m.habitat, m.target, m.account_members);
+      m.secret, m.site_environment, m.target, m.account_members);
 }
 void fields(Is<Heartbeat> auto& m, auto f) { f(m.sent); }
 void fields(Is<Configure> auto& m, auto f) { f(m.declared, m.rules, m.commands, m.networks, m.listen, m.lsf); }
 void fields(Is<Credentials> auto& m, auto f) { f(m.certificate); }
-void fields(Is<Knock> auto& m, auto f) { f(m.node, m.sent); }
-void fields(Is<Introduction> auto& m, auto f) { f(m.user); }
-void fields(Is<Application> auto& m, auto f) { f(m.secret, m.node, m.public_key); }
+void fields(Is<ConnectAgent> auto& m, auto f) { f(m.node, m.sent); }
+void fields(Is<ConnectUser> auto& m, auto f) { f(m.user); }
+void fields(Is<JoinRequest> auto& m, auto f) { f(m.secret, m.node, m.public_key); }
 void fields(Is<Traces> auto& m, auto f) { f(m.owner, m.tmp_folder, m.cgroups); }
 void fields(Is<Stop> auto& m, auto f) { f(m.attempt, m.requeued); }
 void fields(Is<Adjust> auto& m, auto f) { f(m.attempt, m.time_limit, m.suspended, m.notice); }
@@ -234,7 +234,7 @@ void fields(Is<StepNeeds> auto& m, auto f) {
       m.cpus_per_task, m.whole_nodes, m.overcommit, m.gpus, m.gpus_per_node, m.gpus_per_task,
       m.all_gpus, m.memory_per_node, m.memory_per_cpu, m.overlap, m.parent);
 }
-void fields(Is<Footing> auto& m, auto f) { f(m.part, m.ranks, m.cpus, m.gpus, m.memory); }
+void fields(Is<StepShare> auto& m, auto f) { f(m.part, m.ranks, m.cpus, m.gpus, m.memory); }
 void fields(Is<Grant> auto& m, auto f) { f(m.step, m.nodes, m.repeated); }
 void fields(Is<Task> auto& m, auto f) {
     f(m.rank, m.variables, m.all_gpus, m.gpus, m.takes_input, m.input, m.output, m.error);
@@ -253,7 +253,7 @@ void fields(Is<MpiExchange> auto& m, auto f) { f(m.kind, m.subject, m.rank, m.st
 // Through a job's door.
 void fields(Is<Ticket> auto& m, auto f) { f(m.view, m.cluster, m.addresses, m.secret); }
 void fields(Is<Inquiry> auto& m, auto f) { f(m.holder, m.again); }
-void fields(Is<Reservation> auto& m, auto f) { f(m.needs, m.of_session); }
+void fields(Is<StepRequest> auto& m, auto f) { f(m.needs, m.of_session); }
 void fields(Is<Release> auto& m, auto f) { f(m.status); }
 void fields(Is<StepSignal> auto& m, auto f) { f(m.step, m.number); }
 void fields(Is<Start> auto& m, auto f) { f(m.step, m.client, m.again, m.work, m.terminal, m.display, m.joined, m.window); }
@@ -272,7 +272,7 @@ void fields(Is<Connected> auto& m, auto f) { f(m.again, m.input_bytes); }
 void fields(Is<TaskEnded> auto& m, auto f) { f(m.rank, m.status); }
 void fields(Is<Aborted> auto& m, auto f) { f(m.code); }
 void fields(Is<Finished> auto& /*m*/, auto f) { f(); }
-void fields(Is<Dial> auto& m, auto f) { f(m.address, m.door, m.secret, m.impatient); }
+void fields(Is<Dial> auto& m, auto f) { f(m.address, m.step_socket, m.secret, m.impatient); }
 // clang-format on
 
 }  // namespace berth::schema

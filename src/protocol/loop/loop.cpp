@@ -23,11 +23,11 @@ constexpr Millis kAcceptPause{100};
 
 // What a peer may send before it has shown a certificate.
 constexpr std::size_t kMostFromStranger = std::size_t{64} << 10U;
-constexpr Seconds kFarewellPatience{5};
+constexpr Seconds kFarewellTimeout{5};
 
 // Bounds what all links together hold: messages that have not come whole, or that the peer does not
 // take. Past the limit, those that have held much for longest are dropped.
-class Hoard {
+class BufferBudget {
 public:
     void note(const LinkPtr& link, std::size_t bytes) {
         auto held = std::ranges::find(holders_, link, &Holder::link);
@@ -54,10 +54,10 @@ private:
 
 class AsioLink final : public Link, public std::enable_shared_from_this<AsioLink> {
 public:
-    AsioLink(asio::io_context& context, Hoard& hoard, Fd socket, LinkHandlers handlers,
+    AsioLink(asio::io_context& context, BufferBudget& budget, Fd socket, LinkHandlers handlers,
              std::unique_ptr<tls::Session> session)
         : socket_(context, socket.release()),
-          hoard_(hoard),
+          budget_(budget),
           handlers_(std::move(handlers)),
           session_(std::move(session)) {}
 
@@ -89,8 +89,7 @@ public:
     void close_when_sent() override {
         closed_ = true;
         if (queued_.empty()) return close();
-        auto timer =
-            std::make_shared<asio::steady_timer>(socket_.get_executor(), kFarewellPatience);
+        auto timer = std::make_shared<asio::steady_timer>(socket_.get_executor(), kFarewellTimeout);
         timer->async_wait([timer, self = weak_from_this()](std::error_code) {
             if (const auto link = self.lock()) link->close();
         });
@@ -179,7 +178,7 @@ private:
             sent_ = size < 0 ? queued_.size() : sent_ + static_cast<std::size_t>(size);
         }
         queued_.clear();
-        if (queued_.capacity() >= Hoard::kMuch) queued_.shrink_to_fit();
+        if (queued_.capacity() >= BufferBudget::kMuch) queued_.shrink_to_fit();
         sent_ = 0;
         return true;
     }
@@ -197,11 +196,12 @@ private:
 
     void weigh() {
         const std::size_t held = queued_.size() + frames_.size();
-        if (held > Hoard::kMost) return hang_up();
+        if (held > BufferBudget::kMost) return hang_up();
         const std::size_t bytes = is_spared_ ? 0 : held;
-        if (!std::exchange(hoards_, bytes >= Hoard::kMuch) && !hoards_) return;
-        hoard_.note(shared_from_this(), bytes);
-        while (const LinkPtr link = hoard_.in_the_way()) link->hang_up();
+        if (!std::exchange(draws_on_budget_, bytes >= BufferBudget::kMuch) && !draws_on_budget_)
+            return;
+        budget_.note(shared_from_this(), bytes);
+        while (const LinkPtr link = budget_.in_the_way()) link->hang_up();
     }
 
     void let_go() {
@@ -209,7 +209,7 @@ private:
         sent_ = 0;
         unmade_.clear();
         frames_.take_rest();
-        if (std::exchange(hoards_, false)) hoard_.note(shared_from_this(), 0);
+        if (std::exchange(draws_on_budget_, false)) budget_.note(shared_from_this(), 0);
     }
 
     void drop(const Error& reason) {
@@ -219,13 +219,13 @@ private:
     }
 
     Descriptor socket_;
-    Hoard& hoard_;
+    BufferBudget& budget_;
     LinkHandlers handlers_;
     std::unique_ptr<tls::Session> session_;
     bool closed_ = false;
     bool hung_up_ = false;
     bool awaits_room_ = false;
-    bool hoards_ = false;
+    bool draws_on_budget_ = false;
     bool is_spared_ = false;
     std::size_t received_ = 0;
     std::error_code write_error_;
@@ -258,7 +258,7 @@ public:
     }
 
     LinkPtr open(Fd socket, LinkHandlers handlers, std::unique_ptr<tls::Session> session) override {
-        auto link = std::make_shared<AsioLink>(context_, hoard_, std::move(socket),
+        auto link = std::make_shared<AsioLink>(context_, budget_, std::move(socket),
                                                std::move(handlers), std::move(session));
         link->start();
         return link;
@@ -276,7 +276,7 @@ private:
     }
 
     asio::io_context context_{1};
-    Hoard hoard_;
+    BufferBudget budget_;
     asio::signal_set stop_signals_{context_, SIGTERM, SIGINT};
 };
 

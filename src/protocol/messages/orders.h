@@ -37,11 +37,11 @@ struct Launch {
     std::vector<Address> addresses;
     std::string secret;
 
-    Habitat habitat;
+    SiteEnvironment site_environment;
     Target target;
     People account_members;
 
-    const Share& share() const { return view.job.allocation.at(part); }
+    const NodeAllocation& node_allocation() const { return view.job.allocation.at(part); }
 };
 
 struct Stop {
@@ -74,7 +74,7 @@ struct Heartbeat {
     Millis sent{0};
 };
 
-// The controller's answer to a Knock, and its word whenever the site changes.
+// The controller's answer to a ConnectAgent, and its word whenever the site changes.
 struct Configure {
     DeclaredNode declared;
     NodeRules rules;
@@ -107,11 +107,11 @@ struct Report {
     bool ready = false;      // its prolog has passed
     std::string node_fault;  // why the node should be drained
     std::optional<Traces> traces;
-    std::optional<Share> stuck;  // still held, by processes that will not die
-    Instant sent;                // by the node's clock, which may differ from the controller's
-    Usage usage;                 // so far
-    Strings gpus;                // their UUIDs
-    Activity activity;           // the agent adds it
+    std::optional<NodeAllocation> stuck;  // still held, by processes that will not die
+    Instant sent;       // by the node's clock, which may differ from the controller's
+    Usage usage;        // so far
+    Strings gpus;       // their UUIDs
+    Activity activity;  // the agent adds it
 };
 
 // Follows the first Configure. It lists every attempt that the node has a record of.
@@ -123,24 +123,24 @@ struct Hello {
     std::optional<Address> address;  // where it does listen
 };
 
-// The three ways to open a connection to the controller. After a Knock it is an agent's own.
-struct Knock {
+// The three ways to open a connection to the controller. After a ConnectAgent it is an agent's own.
+struct ConnectAgent {
     std::string node;
     Millis sent{0};
 };
 
 // What follows are requests of this user on the agent's host.
-struct Introduction {
+struct ConnectUser {
     User user;
 };
 
-struct Application {
+struct JoinRequest {
     std::string secret;
     std::string node;
     std::string public_key;
 };
 
 using NodeMessage =
-    std::variant<Hello, Hardware, Report, Heartbeat, Knock, Introduction, Application>;
+    std::variant<Hello, Hardware, Report, Heartbeat, ConnectAgent, ConnectUser, JoinRequest>;
 
 }  // namespace berth

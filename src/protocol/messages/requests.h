@@ -76,7 +76,7 @@ struct JobChange {
     std::optional<std::string> comment;
     std::optional<Seconds> time_limit;  // zero for none
     std::optional<bool> requeue;
-    std::optional<Mail> mail;
+    std::optional<MailSettings> mail;
     std::optional<int> array_limit;
 
     std::optional<std::string> queue;
@@ -98,7 +98,7 @@ struct ChangeRequest {
 // Answered with the job's present state and then with each change, until it has finished.
 struct WatchRequest {
     JobRef job;
-    bool attends = false;  // the watcher is the client of this interactive job
+    bool is_session_client = false;  // the watcher is the client of this interactive job
 };
 
 // For the owner of a job that is open.
@@ -115,7 +115,7 @@ struct ExplainRequest {
     JobRef job;
 };
 
-struct BooksRequest {
+struct UsageRequest {
     Instant since;
     std::optional<Instant> until;
     bool by_day = false;
@@ -183,7 +183,7 @@ struct AdminRequest {
 
 using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
                              AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
-                             PreviewRequest, ExplainRequest, BooksRequest, HistoryRequest,
+                             PreviewRequest, ExplainRequest, UsageRequest, HistoryRequest,
                              LogRequest, TokenRequest, Delegated, CheckRequest>;
 
 struct Receipt {
@@ -297,7 +297,7 @@ struct Done {
 };
 
 // What a process is to do with a user's own rights: check a script, or else read a log.
-struct Chore {
+struct UserHelperTask {
     User user;
     LogFile log;
     std::int64_t offset = 0;
@@ -319,6 +319,6 @@ struct TokenReply {
 
 using Reply =
     std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
-                 Explanation, Books, ReplayReport, History, LogPiece, TokenReply>;
+                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply>;
 
 }  // namespace berth

@@ -29,7 +29,7 @@ struct Inquiry {
 
 // Answered with Blocked for as long as it must wait, and then with a Grant, which lasts until the
 // connection closes.
-struct Reservation {
+struct StepRequest {
     StepNeeds needs;
     bool of_session = false;  // it lasts as long as the job, and every holder gets the same
 };
@@ -98,7 +98,7 @@ struct MpiNote {
     std::string bytes;
 };
 
-using Call = std::variant<Inquiry, Reservation, Release, StepSignal, Start, PortCall, DisplayCall,
+using Call = std::variant<Inquiry, StepRequest, Release, StepSignal, Start, PortCall, DisplayCall,
                           Data, Taken, TaskSignal, WindowSize, MpiNote>;
 
 struct JobFacts {
@@ -150,7 +150,7 @@ using Answer =
 // To `berthd dial`, with the socket that is to lead to that door.
 struct Dial {
     Address address;
-    std::string door;  // names the node and the attempt
+    std::string step_socket;  // names the node and the attempt
     std::string secret;
     bool impatient = false;  // someone is waiting at this end, so notice a dead link soon
 };

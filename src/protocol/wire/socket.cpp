@@ -19,8 +19,8 @@
 namespace berth {
 namespace {
 
-constexpr Millis kSendPatience{10'000};
-constexpr std::size_t kLongestParcel = 4096;
+constexpr Millis kSendTimeout{10'000};
+constexpr std::size_t kLongestFdMessage = 4096;
 
 // A message with room for one descriptor.
 struct Wrapping {
@@ -75,7 +75,7 @@ Fd accept_from(const Fd& listener) {
     return Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
 }
 
-bool send_parcel(const Fd& socket, std::string message, const Fd& content) {
+bool send_fd_message(const Fd& socket, std::string message, const Fd& content) {
     Wrapping wrapping(message);
     cmsghdr* control = CMSG_FIRSTHDR(&wrapping.header);
     *control = {
@@ -85,8 +85,8 @@ bool send_parcel(const Fd& socket, std::string message, const Fd& content) {
     return sendmsg(socket.get(), &wrapping.header, MSG_NOSIGNAL) >= 0;
 }
 
-std::optional<Parcel> receive_parcel(const Fd& socket) {
-    std::string message(kLongestParcel, '\0');
+std::optional<FdMessage> receive_fd_message(const Fd& socket) {
+    std::string message(kLongestFdMessage, '\0');
     Wrapping wrapping(message);
     const ssize_t size = recvmsg(socket.get(), &wrapping.header, MSG_CMSG_CLOEXEC);
     if (size <= 0) return std::nullopt;
@@ -94,7 +94,7 @@ std::optional<Parcel> receive_parcel(const Fd& socket) {
     int fd = -1;
     if (const cmsghdr* control = CMSG_FIRSTHDR(&wrapping.header))
         std::memcpy(&fd, CMSG_DATA(control), sizeof fd);
-    return Parcel{std::move(message), Fd(fd)};
+    return FdMessage{std::move(message), Fd(fd)};
 }
 
 Peer peer_of(const Fd& socket) {
@@ -108,7 +108,7 @@ Peer peer_of(const Fd& socket) {
 
 void Channel::send(std::string_view message) {
     const std::string frame = framed(message);
-    const Deadline deadline(kSendPatience);
+    const Deadline deadline(kSendTimeout);
     for (std::string_view rest = frame; open() && !rest.empty();) {
         const ssize_t sent = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent >= 0) {
@@ -119,8 +119,8 @@ void Channel::send(std::string_view message) {
     }
 }
 
-std::optional<std::string> Channel::receive(Millis patience) {
-    const Deadline deadline(patience);
+std::optional<std::string> Channel::receive(Millis timeout) {
+    const Deadline deadline(timeout);
     for (;;) {
         if (auto message = frames_.next()) return message;
         if (!open() || !becomes_ready(fd(), POLLIN, deadline)) return std::nullopt;

@@ -23,13 +23,13 @@ Fd claim_socket_name(const std::string& name);
 Fd accept_from(const Fd& listener);
 
 // A short message and a descriptor, over a pair of packet sockets.
-struct Parcel {
+struct FdMessage {
     std::string message;
     Fd content;
 };
-bool send_parcel(const Fd& socket, std::string message, const Fd& content);
+bool send_fd_message(const Fd& socket, std::string message, const Fd& content);
 // Empty once the other end has gone.
-std::optional<Parcel> receive_parcel(const Fd& socket);
+std::optional<FdMessage> receive_fd_message(const Fd& socket);
 
 struct Peer {
     uid_t uid = 0;
@@ -49,7 +49,7 @@ public:
     // Closes the channel if the message has not left within ten seconds.
     void send(std::string_view message);
     // Empty if the time runs out or the channel closes.
-    std::optional<std::string> receive(Millis patience);
+    std::optional<std::string> receive(Millis timeout);
 
 private:
     Fd socket_;

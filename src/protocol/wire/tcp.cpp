@@ -90,7 +90,7 @@ Fd listen_on(const Address& address) {
 bool is_port_free(int port) { return static_cast<bool>(bound_socket({"", port}, false)); }
 
 Fd try_connect(const Address& address) {
-    constexpr int kPatienceMillis = 5000;
+    constexpr int kTimeoutMillis = 5000;
     const Resolved resolved = resolve_host(address.host, address.port);
     for (const addrinfo* target = resolved.get(); target != nullptr; target = target->ai_next) {
         Fd socket = open_socket(*target);
@@ -99,7 +99,7 @@ Fd try_connect(const Address& address) {
         pollfd connected{socket.get(), POLLOUT};
         int error = ETIMEDOUT;
         socklen_t size = sizeof error;
-        if (poll(&connected, 1, kPatienceMillis) > 0)
+        if (poll(&connected, 1, kTimeoutMillis) > 0)
             getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
         errno = error;
         if (error != 0) continue;
@@ -125,9 +125,9 @@ Fd start_connecting(const Address& address, unsigned turn) {
     return socket;
 }
 
-void tune_connection(const Fd& socket, Seconds patience) {
+void tune_connection(const Fd& socket, Seconds timeout) {
     constexpr int kProbes = 5;
-    const int interval = static_cast<int>(patience.count()) / (kProbes + 1);
+    const int interval = static_cast<int>(timeout.count()) / (kProbes + 1);
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);

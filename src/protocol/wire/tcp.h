@@ -21,8 +21,8 @@ bool is_port_free(int port);
 Fd try_connect(const Address& address);
 // The connection completes or fails later. `turn` picks among the name's addresses.
 Fd start_connecting(const Address& address, unsigned turn);
-// Sends small messages at once, and gives up on a peer that has been gone for about `patience`.
-void tune_connection(const Fd& socket, Seconds patience = Seconds{150});
+// Sends small messages at once, and gives up on a peer that has been gone for about `timeout`.
+void tune_connection(const Fd& socket, Seconds timeout = Seconds{150});
 
 // Hosts are numbers here, and empty if the peer has gone already.
 Address peer_address(const Fd& socket);

@@ -14,7 +14,7 @@ namespace berth {
 namespace {
 
 constexpr Millis kReturnPause{250};
-constexpr Seconds kReleasePatience{2};
+constexpr Seconds kReleaseTimeout{2};
 
 Fd start_dialler() {
     auto [ours, theirs] = make_socket_pair(true);
@@ -25,35 +25,35 @@ Fd start_dialler() {
     return std::move(ours);
 }
 
-Line open_local_door(const std::string& path) {
+Connection connect_to_step_socket(const std::string& path) {
     Fd socket = connect_to(path);
-    if (socket) return Line(std::move(socket));
+    if (socket) return Connection(std::move(socket));
     if (errno != ECONNREFUSED && errno != ENOENT) fail_errno("connect to", path);
     fail(Code::job_finished, "the job is ending, or has ended", "see how with: berth queue --all");
 }
 
 }  // namespace
 
-Guest::Guest(Home home, const std::string& job_folder)
+JobConnection::JobConnection(Home home, const std::string& job_folder)
     : home_(std::move(home)),
       token_(random_token()),
-      desk_(open_local_door(job_folder + kDoorSuffix)) {
+      step_server_(connect_to_step_socket(job_folder + kStepSocketSuffix)) {
     inquire();
     at_first_node_ = view().job.allocation.front().node == base_name(parent_of(job_folder));
 }
 
-Guest::Guest(Home home, Ticket ticket, bool holds)
+JobConnection::JobConnection(Home home, Ticket ticket, bool holds)
     : home_(std::move(home)), facts_{std::move(ticket)}, token_(random_token()), holds_(holds) {
-    desk_ = open_door(0, holds);
+    step_server_ = connect_to_node(0, holds);
     // The desk's addresses are those for its own host.
     Ticket own = facts_.ticket;
     inquire();
     facts_.ticket = std::move(own);
 }
 
-void Guest::inquire() {
-    desk_.call(Inquiry{holds_ ? token_ : ""});
-    while (const auto message = desk_.await()) {
+void JobConnection::inquire() {
+    step_server_.call(Inquiry{holds_ ? token_ : ""});
+    while (const auto message = step_server_.await()) {
         auto answer = decode<Answer>(*message);
         if (auto* error = std::get_if<Error>(&answer)) fail(std::move(*error));
         if (auto* facts = std::get_if<JobFacts>(&answer)) return void(facts_ = std::move(*facts));
@@ -61,47 +61,49 @@ void Guest::inquire() {
     fail_closed();
 }
 
-void Guest::fail_closed() const {
+void JobConnection::fail_closed() const {
     fail(Code::job_finished,
-         standing_ == Standing::displaced ? "another client has taken the job over"
-                                          : "the job is ending, or has ended",
+         status_ == Status::displaced ? "another client has taken the job over"
+                                      : "the job is ending, or has ended",
          "see how with: berth queue --all");
 }
 
-std::string Guest::attempt() const { return formatted("{}.{}", view().job.id, view().job.attempt); }
+std::string JobConnection::attempt() const {
+    return formatted("{}.{}", view().job.id, view().job.attempt);
+}
 
-std::string Guest::door_path(std::size_t part) const {
+std::string JobConnection::step_socket_path(std::size_t part) const {
     return formatted("{}/{}{}", home_.spool(view().job.allocation.at(part).node), attempt(),
-                     kDoorSuffix);
+                     kStepSocketSuffix);
 }
 
-bool Guest::is_local(std::size_t part) const {
-    return facts_.ticket.addresses.empty() || exists(door_path(part));
+bool JobConnection::is_local(std::size_t part) const {
+    return facts_.ticket.addresses.empty() || exists(step_socket_path(part));
 }
 
-Line Guest::open_door(std::size_t part, bool impatient) {
-    if (is_local(part)) return open_local_door(door_path(part));
+Connection JobConnection::connect_to_node(std::size_t part, bool impatient) {
+    if (is_local(part)) return connect_to_step_socket(step_socket_path(part));
     const Ticket& ticket = facts_.ticket;
     auto [ours, theirs] = make_socket_pair();
     const std::string dial =
         encode(Dial{ticket.addresses.at(part), attempt(), ticket.secret, impatient});
-    if (!send_parcel(dialler_, dial, theirs)) {
+    if (!send_fd_message(dialler_, dial, theirs)) {
         dialler_ = start_dialler();
-        if (!send_parcel(dialler_, dial, theirs))
+        if (!send_fd_message(dialler_, dial, theirs))
             fail_errno("reach", ticket.addresses[part].text());
     }
-    return Line(std::move(ours));
+    return Connection(std::move(ours));
 }
 
-void Guest::go_to_first_node() {
-    if (!std::exchange(at_first_node_, true)) desk_ = open_door(0);
+void JobConnection::go_to_first_node() {
+    if (!std::exchange(at_first_node_, true)) step_server_ = connect_to_node(0);
 }
 
-std::optional<Grant> Guest::reserve(const Reservation& reservation,
-                                    const std::function<void(const std::string&)>& on_blocked,
-                                    std::optional<Seconds> patience) {
+std::optional<Grant> JobConnection::reserve(
+    const StepRequest& step_request, const std::function<void(const std::string&)>& on_blocked,
+    std::optional<Seconds> timeout) {
     go_to_first_node();
-    desk_.call(reservation);
+    step_server_.call(step_request);
     std::optional<Deadline> deadline;
     for (Poller poller; !take_if_passed(deadline); poller.wait()) {
         while (auto news = next_news()) {
@@ -109,77 +111,77 @@ std::optional<Grant> Guest::reserve(const Reservation& reservation,
             if (auto* error = std::get_if<Error>(&*news)) fail(std::move(*error));
             if (const auto* blocked = std::get_if<Blocked>(&*news)) {
                 on_blocked(blocked->reason);
-                if (patience) deadline = Deadline(*patience);
+                if (timeout) deadline = Deadline(*timeout);
             }
         }
-        if (standing_ != Standing::present) fail_closed();
+        if (status_ != Status::present) fail_closed();
         watch(poller);
         poller.wake_by(deadline);
     }
     return std::nullopt;
 }
 
-void Guest::signal_step(const StepSignal& signal) {
+void JobConnection::signal_step(const StepSignal& signal) {
     go_to_first_node();
-    desk_.call(signal);
-    const auto message = desk_.await();
+    step_server_.call(signal);
+    const auto message = step_server_.await();
     if (!message) fail_closed();
     if (const auto answer = decode<Answer>(*message); std::holds_alternative<Error>(answer))
         fail(std::get<Error>(answer));
 }
 
-void Guest::release(ExitStatus status) {
-    const Deadline deadline(kReleasePatience);
+void JobConnection::release(ExitStatus status) {
+    const Deadline deadline(kReleaseTimeout);
     bool sent = false;
     for (Poller poller; !deadline.passed(); poller.wait()) {
         while (next_news()) {
         }
-        if (standing_ != Standing::present && standing_ != Standing::returning) return;
-        const bool present = standing_ == Standing::present;
-        if (!std::exchange(sent, present) && present) desk_.call(Release{status});
+        if (status_ != Status::present && status_ != Status::returning) return;
+        const bool present = status_ == Status::present;
+        if (!std::exchange(sent, present) && present) step_server_.call(Release{status});
         watch(poller);
         poller.wake_by(deadline);
     }
 }
 
-void Guest::watch(Poller& poller) {
-    desk_.watch(poller);
-    if (standing_ != Standing::returning) return;
+void JobConnection::watch(Poller& poller) {
+    step_server_.watch(poller);
+    if (status_ != Status::returning) return;
     poller.wake_by(retry_at_);
     poller.wake_by(give_up_at_);
 }
 
-std::optional<Answer> Guest::next_news() {
-    while (auto news = desk_.next_answer()) {
+std::optional<Answer> JobConnection::next_news() {
+    while (auto news = step_server_.next_answer()) {
         if (const auto* ending = std::get_if<JobEnding>(&*news)) {
-            standing_ = Standing::job_ending;
+            status_ = Status::job_ending;
             ending_ = ending->cause;
         }
-        if (std::holds_alternative<Displaced>(*news)) standing_ = Standing::displaced;
-        if (standing_ != Standing::returning) return news;
+        if (std::holds_alternative<Displaced>(*news)) status_ = Status::displaced;
+        if (status_ != Status::returning) return news;
         const auto* error = std::get_if<Error>(&*news);
-        if (error != nullptr && error->code == Code::job_finished) standing_ = Standing::lost;
-        if (std::holds_alternative<JobFacts>(*news)) standing_ = Standing::present;
+        if (error != nullptr && error->code == Code::job_finished) status_ = Status::lost;
+        if (std::holds_alternative<JobFacts>(*news)) status_ = Status::present;
     }
-    if (!desk_.open() && standing_ == Standing::present) {
-        standing_ = holds_ ? Standing::returning : Standing::lost;
+    if (!step_server_.open() && status_ == Status::present) {
+        status_ = holds_ ? Status::returning : Status::lost;
         give_up_at_ = Deadline(facts_.detach_grace);
         retry_at_ = Deadline(Millis{0});
     }
-    if (standing_ == Standing::returning) try_to_return();
+    if (status_ == Status::returning) try_to_return();
     return std::nullopt;
 }
 
-void Guest::try_to_return() {
-    if (take_if_passed(give_up_at_)) return void(standing_ = Standing::lost);
-    if (desk_.open()) return;
+void JobConnection::try_to_return() {
+    if (take_if_passed(give_up_at_)) return void(status_ = Status::lost);
+    if (step_server_.open()) return;
     if (!retry_at_) retry_at_ = Deadline(kReturnPause);
     if (!take_if_passed(retry_at_)) return;
     try {
-        desk_ = open_door(0, true);
-        desk_.call(Inquiry{token_, true});
+        step_server_ = connect_to_node(0, true);
+        step_server_.call(Inquiry{token_, true});
     } catch (const Failure&) {
-        standing_ = Standing::lost;
+        status_ = Status::lost;
     }
 }
 

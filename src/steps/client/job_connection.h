@@ -10,9 +10,9 @@
 
 namespace berth {
 
-class Guest {
+class JobConnection {
 public:
-    enum class Standing : std::uint8_t {
+    enum class Status : std::uint8_t {
         present,
         returning,  // it holds the session, and is trying to get its connection back
         displaced,
@@ -21,26 +21,26 @@ public:
     };
 
     // From one of the job's own processes. It needs no daemon.
-    Guest(Home home, const std::string& job_folder);
+    JobConnection(Home home, const std::string& job_folder);
     // If it `holds` the session, the job lives for as long as this does, and a grace.
-    Guest(Home home, Ticket ticket, bool holds);
+    JobConnection(Home home, Ticket ticket, bool holds);
 
     const JobFacts& facts() const { return facts_; }
     const JobView& view() const { return facts_.ticket.view; }
     const std::string& token() const { return token_; }
     bool holds() const { return holds_; }
-    Standing standing() const { return standing_; }
+    Status status() const { return status_; }
     const std::optional<Cause>& ending() const { return ending_; }
 
     bool is_local(std::size_t part) const;
     // Failures on another host come later, as an Error on the line.
-    Line open_door(std::size_t part, bool impatient = false);
+    Connection connect_to_node(std::size_t part, bool impatient = false);
 
     // Waits for the step's share, which it keeps until the next call. `on_blocked` is told why.
     // Empty if the patience runs out.
-    std::optional<Grant> reserve(const Reservation& reservation,
+    std::optional<Grant> reserve(const StepRequest& step_request,
                                  const std::function<void(const std::string&)>& on_blocked,
-                                 std::optional<Seconds> patience);
+                                 std::optional<Seconds> timeout);
     void signal_step(const StepSignal& signal);
     void release(ExitStatus status);
 
@@ -50,7 +50,7 @@ public:
 
 private:
     std::string attempt() const;
-    std::string door_path(std::size_t part) const;
+    std::string step_socket_path(std::size_t part) const;
     void inquire();
     void go_to_first_node();
     void try_to_return();
@@ -62,8 +62,8 @@ private:
     bool holds_ = false;
     bool at_first_node_ = true;
     Fd dialler_;
-    Line desk_;
-    Standing standing_ = Standing::present;
+    Connection step_server_;
+    Status status_ = Status::present;
     std::optional<Cause> ending_;
     std::optional<Deadline> retry_at_;
     std::optional<Deadline> give_up_at_;

@@ -12,8 +12,8 @@ constexpr Millis kMendPause{200};
 
 }  // namespace
 
-Leg::Leg(Guest& guest, Start start, bool rereads_input)
-    : guest_(guest),
+NodeConnection::NodeConnection(JobConnection& job_connection, Start start, bool rereads_input)
+    : job_connection_(job_connection),
       start_(std::move(start)),
       input_(Stream::input, start_.window),
       rereads_input_(rereads_input),
@@ -21,51 +21,52 @@ Leg::Leg(Guest& guest, Start start, bool rereads_input)
     connect();
 }
 
-void Leg::connect() {
+void NodeConnection::connect() {
     try {
-        line_ = guest_.open_door(part(), start_.terminal || guest_.holds());
-        line_.call(start_);
+        connection_ =
+            job_connection_.connect_to_node(part(), start_.terminal || job_connection_.holds());
+        connection_.call(start_);
     } catch (const Failure& failure) {
         failure_ = failure.error();
     }
 }
 
-void Leg::on_connected(const Connected& connected) {
+void NodeConnection::on_connected(const Connected& connected) {
     if (rereads_input_ && !start_.again)
         input_to_skip_ = static_cast<std::size_t>(connected.input_bytes);
     connected_ = start_.again = true;
     give_up_at_.reset();
-    for (const Data& unsure : input_.untaken()) line_.call(unsure);
-    for (const Call& message : std::exchange(held_back_, {})) line_.call(message);
+    for (const Data& unsure : input_.untaken()) connection_.call(unsure);
+    for (const Call& message : std::exchange(held_back_, {})) connection_.call(message);
 }
 
-void Leg::call(const Call& message) {
-    if (connected_) return line_.call(message);
+void NodeConnection::call(const Call& message) {
+    if (connected_) return connection_.call(message);
     if (!over()) held_back_.push_back(message);
 }
 
-void Leg::feed(std::string_view bytes) {
+void NodeConnection::feed(std::string_view bytes) {
     const std::size_t skipped = std::min(input_to_skip_, bytes.size());
     input_to_skip_ -= skipped;
     if (bytes.empty() || skipped < bytes.size())
-        line_.call(input_.push(std::string(bytes.substr(skipped))));
+        connection_.call(input_.push(std::string(bytes.substr(skipped))));
 }
 
-void Leg::watch(Poller& poller) {
-    line_.watch(poller);
+void NodeConnection::watch(Poller& poller) {
+    connection_.watch(poller);
     poller.wake_by(retry_at_);
 }
 
-std::optional<Answer> Leg::next_news(OwnStreams& streams) {
-    while (auto answer = line_.next_answer()) {
+std::optional<Answer> NodeConnection::next_news(OwnStreams& streams) {
+    while (auto answer = connection_.next_answer()) {
         if (is_news(*answer, streams)) return answer;
     }
     if (connected_) acknowledge(streams);
-    if (!line_.open() && !over()) mend();
+    if (!connection_.open() && !over()) mend();
     return std::nullopt;
 }
 
-bool Leg::is_news(Answer& answer, OwnStreams& streams) {
+bool NodeConnection::is_news(Answer& answer, OwnStreams& streams) {
     if (auto* data = std::get_if<Data>(&answer)) {
         const Stream stream = data->stream;
         streams.sink_for(stream).write(
@@ -86,28 +87,28 @@ bool Leg::is_news(Answer& answer, OwnStreams& streams) {
     return false;
 }
 
-void Leg::acknowledge(OwnStreams& streams) {
+void NodeConnection::acknowledge(OwnStreams& streams) {
     for (const auto& [stream, flow] :
          {std::pair(Stream::output, &output_), {Stream::error, &error_}}) {
         if (const auto offset = flow->newly_taken())
-            line_.call(Taken{stream, *offset,
-                             !start_.terminal && streams.sink_for(stream).error() == EPIPE});
+            connection_.call(Taken{stream, *offset,
+                                   !start_.terminal && streams.sink_for(stream).error() == EPIPE});
     }
 }
 
 // Only the session's step outlives its connection.
-void Leg::mend() {
-    using Standing = Guest::Standing;
+void NodeConnection::mend() {
+    using Status = JobConnection::Status;
     connected_ = false;
-    if (!give_up_at_) give_up_at_ = Deadline(guest_.facts().detach_grace);
-    const Standing standing = guest_.standing();
+    if (!give_up_at_) give_up_at_ = Deadline(job_connection_.facts().detach_grace);
+    const Status status = job_connection_.status();
     if (!start_.again || start_.step != kSessionStep || give_up_at_->passed() ||
-        (standing != Standing::present && standing != Standing::returning)) {
+        (status != Status::present && status != Status::returning)) {
         failure_ = Error{.code = Code::unreachable, .message = "the connection was lost"};
         retry_at_.reset();
     } else if (!take_if_passed(retry_at_)) {
         if (!retry_at_) retry_at_ = Deadline(kMendPause);
-    } else if (standing == Standing::present) {
+    } else if (status == Status::present) {
         connect();
     } else {
         retry_at_ = Deadline(kMendPause);

@@ -9,13 +9,15 @@
 
 namespace berth {
 
-class Leg {
+class NodeConnection {
 public:
     // With `rereads_input`, the input starts from its beginning for every client.
-    Leg(Guest& guest, Start start, bool rereads_input);
+    NodeConnection(JobConnection& job_connection, Start start, bool rereads_input);
 
     std::size_t part() const { return start_.work.part; }
-    const std::string& node() const { return guest_.view().job.allocation.at(part()).node; }
+    const std::string& node() const {
+        return job_connection_.view().job.allocation.at(part()).node;
+    }
     bool over() const { return finished_ || failure_; }
     // Why it will not finish.
     const std::optional<Error>& failure() const { return failure_; }
@@ -38,9 +40,9 @@ private:
     void acknowledge(OwnStreams& streams);
     void mend();
 
-    Guest& guest_;
+    JobConnection& job_connection_;
     Start start_;
-    Line line_;
+    Connection connection_;
     Outflow input_;
     Inflow output_;
     Inflow error_;

@@ -43,13 +43,13 @@ std::optional<uid_t> caller_of(const Fd& socket) {
 
 }  // namespace
 
-void forward_port(Guest& guest, std::size_t part, int port, const Fd& listener,
+void forward_port(JobConnection& job_connection, std::size_t part, int port, const Fd& listener,
                   const std::function<void(const Error&)>& on_refusal) {
     Splices splices;
     for (Poller poller;; poller.wait()) {
-        while (guest.next_news()) {
+        while (job_connection.next_news()) {
         }
-        if (guest.standing() != Guest::Standing::present) return;
+        if (job_connection.status() != JobConnection::Status::present) return;
         while (Fd local = accept_from(listener)) {
             const auto caller = caller_of(local);
             if (caller != geteuid() && caller != 0) {
@@ -59,13 +59,13 @@ void forward_port(Guest& guest, std::size_t part, int port, const Fd& listener,
                 continue;
             }
             tune_connection(local);
-            Line line = guest.open_door(part);
-            line.call(PortCall{port});
-            splices.add(std::move(line), std::move(local));
+            Connection connection = job_connection.connect_to_node(part);
+            connection.call(PortCall{port});
+            splices.add(std::move(connection), std::move(local));
         }
         splices.tend(on_refusal);
         splices.watch(poller);
-        guest.watch(poller);
+        job_connection.watch(poller);
         poller.when_readable(listener.get(), [] {});
     }
 }

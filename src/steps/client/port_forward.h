@@ -9,7 +9,7 @@ namespace berth {
 
 // Takes connections at `listener` until the job ends. It takes only this user's and root's, since a
 // notebook server is a shell to whoever reaches it.
-void forward_port(Guest& guest, std::size_t part, int port, const Fd& listener,
+void forward_port(JobConnection& job_connection, std::size_t part, int port, const Fd& listener,
                   const std::function<void(const Error&)>& on_refusal);
 
 }  // namespace berth

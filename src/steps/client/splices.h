@@ -12,13 +12,13 @@ namespace berth {
 class Splices {
 public:
     // `for_local` is written first.
-    void add(Line line, Fd local, std::string for_local = {});
+    void add(Connection connection, Fd local, std::string for_local = {});
     void watch(Poller& poller);
     void tend(const std::function<void(const Error&)>& on_refusal);
 
 private:
     struct Waiting {
-        Line line;
+        Connection connection;
         Fd local;
         std::string for_local;
     };

@@ -41,15 +41,18 @@ bool has_several_readers(const StepPlan& plan) {
 
 class StepRun {
 public:
-    StepRun(Guest& guest, const StepPlan& plan, const StepVoice& voice)
-        : guest_(guest), plan_(plan), voice_(voice), streams_(plan) {
+    StepRun(JobConnection& job_connection, const StepPlan& plan, const StepMessages& messages)
+        : job_connection_(job_connection), plan_(plan), messages_(messages), streams_(plan) {
         if (plan.display) display_.emplace();
-        const std::string token = guest.holds() ? std::string(kSessionStep) : random_token();
+        const std::string token =
+            job_connection.holds() ? std::string(kSessionStep) : random_token();
         for (const NodeWork& work : plan.nodes) {
-            Start start{token,        guest.token(),     false,           work, {},
-                        plan.display, streams_.joined(), window_for(plan)};
-            if (plan.terminal && legs_.empty()) start.terminal = settings_of(STDIN_FILENO);
-            legs_.emplace_back(guest, std::move(start), is_regular_file(plan.input));
+            Start start{token,        job_connection.token(), false,           work, {},
+                        plan.display, streams_.joined(),      window_for(plan)};
+            if (plan.terminal && node_connections_.empty())
+                start.terminal = settings_of(STDIN_FILENO);
+            node_connections_.emplace_back(job_connection, std::move(start),
+                                           is_regular_file(plan.input));
         }
         if (plan.terminal) terminal_.emplace();
         if (plan.time_limit) limit_ = Deadline(*plan.time_limit);
@@ -60,34 +63,39 @@ public:
         if (const std::string problem = streams_.problem();
             !problem.empty() && !result_.left_running) {
             write_all(STDERR_FILENO,
-                      formatted("{}: error: output was lost: {}\n", voice_.command, problem));
+                      formatted("{}: error: output was lost: {}\n", messages_.command, problem));
             result_.broken = true;
         }
-        if (result_.status.shell_code() == 0 && (result_.broken || !all_legs(&Leg::over)))
+        if (result_.status.shell_code() == 0 &&
+            (result_.broken || !all_nodes(&NodeConnection::over)))
             result_.status = interrupt_ == 0 ? ExitStatus{1} : ExitStatus{.signal = interrupt_};
         return result_;
     }
 
 private:
     template <class Test>
-    bool all_legs(Test test) const {
-        return std::ranges::all_of(legs_, test);
+    bool all_nodes(Test test) const {
+        return std::ranges::all_of(node_connections_, test);
     }
 
     void watch(Poller& poller) {
-        guest_.watch(poller);
+        job_connection_.watch(poller);
         splices_.watch(poller);
         streams_.watch_output(poller);
-        for (Leg& leg : legs_) leg.watch(poller);
+        for (NodeConnection& node_connection : node_connections_) node_connection.watch(poller);
         for (const auto& deadline : {limit_, others_limit_, kill_at_, leave_at_, input_hint_at_})
             poller.wake_by(deadline);
         poller.when_readable(signals_.get(), [] {});
-        const auto can_take = [](const Leg& leg) { return !leg.wants_input() || leg.has_room(); };
-        if (!all_legs(can_take) || std::ranges::none_of(legs_, &Leg::wants_input)) return;
+        const auto can_take = [](const NodeConnection& node_connection) {
+            return !node_connection.wants_input() || node_connection.has_room();
+        };
+        if (!all_nodes(can_take) ||
+            std::ranges::none_of(node_connections_, &NodeConnection::wants_input))
+            return;
         input_hint_at_.reset();
         streams_.watch_input(poller, [this](const std::string& bytes) {
-            for (Leg& leg : legs_) {
-                if (leg.wants_input()) leg.feed(bytes);
+            for (NodeConnection& node_connection : node_connections_) {
+                if (node_connection.wants_input()) node_connection.feed(bytes);
             }
             if (shares_input_ && !bytes.empty()) input_hint_at_ = Deadline(kInputHintTime);
         });
@@ -96,25 +104,26 @@ private:
     // False when it is time to return.
     bool tend() {
         while (const int number = next_signal(signals_)) on_signal(number);
-        hear_desk();
+        hear_step_server();
         if (result_.left_running) return false;
-        for (Leg& leg : legs_) hear(leg);
-        if (guest_.holds() && guest_.standing() == Guest::Standing::lost && !leave_at_)
+        for (NodeConnection& node_connection : node_connections_) hear(node_connection);
+        if (job_connection_.holds() && job_connection_.status() == JobConnection::Status::lost &&
+            !leave_at_)
             leave_at_ = Deadline(kLeavingTime);
         splices_.tend([](const Error&) {});
         keep_time();
-        return !take_if_passed(leave_at_) && !(all_legs(&Leg::over) && streams_.idle());
+        return !take_if_passed(leave_at_) && !(all_nodes(&NodeConnection::over) && streams_.idle());
     }
 
     void keep_time() {
-        const bool running = std::ranges::any_of(legs_, &Leg::tasks_running);
+        const bool running = std::ranges::any_of(node_connections_, &NodeConnection::tasks_running);
         if (take_if_passed(limit_) && running) run_out("the step has reached its time limit");
         if (take_if_passed(others_limit_) && running)
             run_out("the step's other tasks have run out of time");
         if (take_if_passed(kill_at_)) signal_tasks(SIGKILL);
         if (take_if_passed(input_hint_at_) && running && std::exchange(shares_input_, false)) {
             streams_.say(formatted("{}: input is waiting for a task that does not read it{}\n",
-                                   voice_.command, voice_.input_hint));
+                                   messages_.command, messages_.input_hint));
         }
         // The tasks may have taken a Ctrl-C in their stride.
         const bool interrupted =
@@ -128,13 +137,14 @@ private:
     }
 
     void say_error(const std::string& text) {
-        streams_.say(formatted("{}: error: {}\n", voice_.command, text));
+        streams_.say(formatted("{}: error: {}\n", messages_.command, text));
     }
 
     void signal_tasks(int number, bool on_first_node = true) {
         killed_ = killed_ || number == SIGKILL;
-        for (Leg& leg : legs_) {
-            if (on_first_node || leg.part() != 0) leg.call(TaskSignal{number});
+        for (NodeConnection& node_connection : node_connections_) {
+            if (on_first_node || node_connection.part() != 0)
+                node_connection.call(TaskSignal{number});
         }
     }
 
@@ -142,15 +152,15 @@ private:
         if (kill_at_ || killed_) return;
         signal_tasks(number);
         if (plan_.terminal) signal_tasks(SIGHUP);
-        kill_at_ = Deadline(guest_.view().spec().stopping.grace);
+        kill_at_ = Deadline(job_connection_.view().spec().stopping.grace);
     }
 
     void on_signal(int number) {
         if (number == SIGWINCH || number == SIGCONT) {
             if (!terminal_) return;
             if (number == SIGCONT) terminal_->enter();
-            legs_.front().call(window_size_of(STDIN_FILENO));
-        } else if (number == SIGHUP && guest_.holds()) {
+            node_connections_.front().call(window_size_of(STDIN_FILENO));
+        } else if (number == SIGHUP && job_connection_.holds()) {
             result_.left_running = true;
         } else if (number == SIGHUP || number == SIGTERM) {
             end_tasks(interrupt_ = number);
@@ -164,25 +174,25 @@ private:
         }
     }
 
-    void hear_desk() {
+    void hear_step_server() {
         const Overloaded hear{
             [&](const StepSignal& signal) { signal_tasks(signal.number); },
             [&](const LimitWarning& warning) {
                 if (!plan_.nodes.front().remote_shell) signal_tasks(warning.signal, false);
             },
             [&](const JobEnding& ending) {
-                if (voice_.job_ending) streams_.say(voice_.job_ending(ending.cause));
+                if (messages_.job_ending) streams_.say(messages_.job_ending(ending.cause));
                 if (ending.signal == 0) return;
                 signal_tasks(ending.signal, false);
-                kill_at_ = Deadline(guest_.view().spec().stopping.grace);
+                kill_at_ = Deadline(job_connection_.view().spec().stopping.grace);
             },
             [&](const Displaced&) { result_.left_running = true; },
             [](const auto&) {},
         };
-        while (const auto news = guest_.next_news()) std::visit(hear, *news);
+        while (const auto news = job_connection_.next_news()) std::visit(hear, *news);
     }
 
-    void hear(Leg& leg) {
+    void hear(NodeConnection& node_connection) {
         std::map<std::pair<int, int>, std::vector<int>> ended;  // by code and signal
         const Overloaded take{
             [&](const TaskEnded& task) {
@@ -191,11 +201,11 @@ private:
             },
             [&](const Connected& connected) {
                 if (!connected.again || !plan_.nodes.front().mpi) return;
-                for (Leg& each : legs_) each.call(MpiNote{});
+                for (NodeConnection& each : node_connections_) each.call(MpiNote{});
             },
-            [&](const DisplayCall& call) { connect_display(leg, call); },
+            [&](const DisplayCall& call) { connect_display(node_connection, call); },
             [&](const MpiNote& note) {
-                if (note.to < legs_.size()) legs_[note.to].call(note);
+                if (note.to < node_connections_.size()) node_connections_[note.to].call(note);
             },
             [&](const Aborted& aborted) {
                 if (!std::exchange(aborted_, true)) result_.status = {aborted.code & 0xff};
@@ -203,15 +213,16 @@ private:
             },
             [](const auto&) {},
         };
-        while (const auto news = leg.next_news(streams_)) std::visit(take, *news);
+        while (const auto news = node_connection.next_news(streams_)) std::visit(take, *news);
         for (auto& [status, ranks] : ended) {
             std::ranges::sort(ranks);
-            if (voice_.tasks_ended)
-                streams_.say(voice_.tasks_ended(leg.node(), IndexSet::of(ranks),
-                                                {status.first, status.second}));
+            if (messages_.tasks_ended)
+                streams_.say(messages_.tasks_ended(node_connection.node(), IndexSet::of(ranks),
+                                                   {status.first, status.second}));
         }
-        if (const auto& failure = leg.failure(); failure && failed_.insert(leg.part()).second)
-            note_failure(leg.node(), *failure);
+        if (const auto& failure = node_connection.failure();
+            failure && failed_.insert(node_connection.part()).second)
+            note_failure(node_connection.node(), *failure);
     }
 
     void note_ending(const TaskEnded& task) {
@@ -227,14 +238,14 @@ private:
     void note_failure(const std::string& node, Error error) {
         result_.broken = true;
         error.message = formatted("{}: {}", node, error.message);
-        if (!guest_.ending()) streams_.say(render(error, voice_.command));
+        if (!job_connection_.ending()) streams_.say(render(error, messages_.command));
         end_tasks(SIGTERM);
     }
 
-    void connect_display(const Leg& leg, const DisplayCall& call) {
+    void connect_display(const NodeConnection& node_connection, const DisplayCall& call) {
         if (!display_) return;
         try {
-            Line line = guest_.open_door(leg.part());
+            Connection line = job_connection_.connect_to_node(node_connection.part());
             line.call(call);
             if (Fd local = display_->connect())
                 splices_.add(std::move(line), std::move(local), display_->greeting(call.greeting));
@@ -243,14 +254,14 @@ private:
         }
     }
 
-    Guest& guest_;
+    JobConnection& job_connection_;
     const StepPlan& plan_;
-    const StepVoice& voice_;
+    const StepMessages& messages_;
     Fd signals_ = catch_step_signals();
     OwnStreams streams_;
     std::optional<OwnDisplay> display_;
     std::optional<RawTerminal> terminal_;
-    std::deque<Leg> legs_;
+    std::deque<NodeConnection> node_connections_;
     Splices splices_;
 
     StepResult result_;
@@ -275,8 +286,9 @@ Fd catch_step_signals() {
                           SIGUSR2, SIGALRM, SIGPIPE, SIGWINCH, SIGCONT, SIGCHLD});
 }
 
-StepResult run_step(Guest& guest, const StepPlan& plan, const StepVoice& voice) {
-    return StepRun(guest, plan, voice).run();
+StepResult run_step(JobConnection& job_connection, const StepPlan& plan,
+                    const StepMessages& messages) {
+    return StepRun(job_connection, plan, messages).run();
 }
 
 }  // namespace berth

@@ -11,7 +11,7 @@
 namespace berth {
 
 // The command's own words, each a whole line or nothing.
-struct StepVoice {
+struct StepMessages {
     std::string command = "berth";
     std::function<std::string(const std::string& node, const IndexSet& ranks, ExitStatus status)>
         tasks_ended;
@@ -31,6 +31,7 @@ struct StepResult {
 Fd catch_step_signals();
 
 // A guest that holds its job runs the session's step, or takes it over.
-StepResult run_step(Guest& guest, const StepPlan& plan, const StepVoice& voice);
+StepResult run_step(JobConnection& job_connection, const StepPlan& plan,
+                    const StepMessages& messages);
 
 }  // namespace berth

@@ -13,7 +13,7 @@ namespace {
 constexpr int kReadsPerRound = 4;
 
 template <class Message>
-std::optional<Message> next_known(Line& line) {
+std::optional<Message> next_known(Connection& line) {
     while (const auto bytes = line.next()) {
         try {
             return decode<Message>(*bytes);
@@ -26,16 +26,16 @@ std::optional<Message> next_known(Line& line) {
 
 }  // namespace
 
-Line::Line(Fd socket) : socket_(std::move(socket)) { set_nonblocking(socket_); }
+Connection::Connection(Fd socket) : socket_(std::move(socket)) { set_nonblocking(socket_); }
 
-void Line::watch(Poller& poller) {
+void Connection::watch(Poller& poller) {
     if (frames_.has_next()) poller.wake_by(Deadline(Millis{0}));
     if (ended_) return;
     poller.when_readable(fd(), [this] { read(); });
     if (!leaving_.empty()) poller.when_writable(fd(), [this] { write(); });
 }
 
-void Line::read() {
+void Connection::read() {
     for (int reads = 0; reads < kReadsPerRound; ++reads) {
         const auto bytes = read_waiting(fd());
         if (!bytes) return;
@@ -45,7 +45,7 @@ void Line::read() {
     }
 }
 
-void Line::write() {
+void Connection::write() {
     const std::string_view rest = std::string_view(leaving_).substr(sent_);
     const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && errno == EAGAIN) return;
@@ -54,19 +54,19 @@ void Line::write() {
     if (sent_ * 2 >= leaving_.size()) leaving_.erase(0, std::exchange(sent_, 0));
 }
 
-void Line::send(std::string_view message) {
+void Connection::send(std::string_view message) {
     if (!socket_) return;
     const bool idle = leaving_.empty();
     append_frame(leaving_, message);
     if (idle) write();
 }
 
-void Line::call(const Call& message) { send(encode(message)); }
-void Line::answer(const Answer& message) { send(encode(message)); }
-std::optional<Call> Line::next_call() { return next_known<Call>(*this); }
-std::optional<Answer> Line::next_answer() { return next_known<Answer>(*this); }
+void Connection::call(const Call& message) { send(encode(message)); }
+void Connection::answer(const Answer& message) { send(encode(message)); }
+std::optional<Call> Connection::next_call() { return next_known<Call>(*this); }
+std::optional<Answer> Connection::next_answer() { return next_known<Answer>(*this); }
 
-std::optional<std::string> Line::await() {
+std::optional<std::string> Connection::await() {
     for (Poller poller; open(); poller.wait()) {
         if (auto message = next()) return message;
         watch(poller);
@@ -74,15 +74,15 @@ std::optional<std::string> Line::await() {
     return std::nullopt;
 }
 
-void Line::flush(Millis patience) {
-    const Deadline deadline(patience);
+void Connection::flush(Millis timeout) {
+    const Deadline deadline(timeout);
     for (Poller poller; !leaving_.empty() && !deadline.passed(); poller.wait()) {
         poller.when_writable(fd(), [this] { write(); });
         poller.wake_by(deadline);
     }
 }
 
-std::pair<Fd, std::string> Line::release() {
+std::pair<Fd, std::string> Connection::release() {
     return {std::exchange(socket_, {}), frames_.take_rest()};
 }
 

@@ -11,10 +11,10 @@
 
 namespace berth {
 
-class Line {
+class Connection {
 public:
-    Line() = default;
-    explicit Line(Fd socket);
+    Connection() = default;
+    explicit Connection(Fd socket);
 
     // False once the other end has gone and all that it said has been taken.
     bool open() const { return socket_ && !(ended_ && !frames_.has_next()); }
@@ -31,7 +31,7 @@ public:
 
     // These two wait. The first returns nothing if the line closes.
     std::optional<std::string> await();
-    void flush(Millis patience);
+    void flush(Millis timeout);
 
     // For when the messages are over: the socket, and the bytes that came after the last.
     std::pair<Fd, std::string> release();

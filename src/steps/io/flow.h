@@ -1,5 +1,6 @@
-// One stream of bytes over a Line. The sender keeps what has not been taken, and stops at a window
-// of it. So a stalled reader holds up only its own stream, and a new connection loses nothing.
+// One stream of bytes over a Connection. The sender keeps what has not been taken, and stops at a
+// window of it. So a stalled reader holds up only its own stream, and a new connection loses
+// nothing.
 #pragma once
 
 #include <cstdint>

@@ -14,12 +14,12 @@ void take_from(std::vector<int>& free, const std::vector<int>& held) {
     std::erase_if(free, [&](int position) { return std::ranges::binary_search(held, position); });
 }
 
-std::string describe_holding(const std::vector<Footing>& held, const Allocation& allocation) {
+std::string describe_holding(const std::vector<StepShare>& held, const Allocation& allocation) {
     std::int64_t cpus = 0;
     std::int64_t gpus = 0;
     Mib memory = 0;
     Strings nodes;
-    for (const Footing& node : held) {
+    for (const StepShare& node : held) {
         cpus += std::ssize(node.cpus);
         gpus += std::ssize(node.gpus);
         memory += node.memory;
@@ -33,7 +33,7 @@ std::string describe_holding(const std::vector<Footing>& held, const Allocation&
 
 }  // namespace
 
-std::map<int, const StepBook::Step*> StepBook::rivals_of(const StepNeeds& needs) const {
+std::map<int, const StepAllocator::Step*> StepAllocator::rivals_of(const StepNeeds& needs) const {
     std::map<int, const Step*> rivals;
     if (needs.overlap) return rivals;
     for (const auto& [number, step] : steps_) rivals[number] = &step;
@@ -42,11 +42,11 @@ std::map<int, const StepBook::Step*> StepBook::rivals_of(const StepNeeds& needs)
     return rivals;
 }
 
-std::optional<Grant> StepBook::reserve(const StepNeeds& needs) {
+std::optional<Grant> StepAllocator::reserve(const StepNeeds& needs) {
     std::vector<Vacancy> vacancies = all_of(allocation_);
     require_step_fits(needs, allocation_);
     for (const auto& [number, step] : rivals_of(needs)) {
-        for (const Footing& node : step->held) {
+        for (const StepShare& node : step->held) {
             take_from(vacancies.at(node.part).cpus, node.cpus);
             take_from(vacancies.at(node.part).gpus, node.gpus);
             vacancies.at(node.part).memory -= node.memory;
@@ -55,13 +55,13 @@ std::optional<Grant> StepBook::reserve(const StepNeeds& needs) {
     const auto nodes = lay_out(needs, allocation_, vacancies);
     if (!nodes) return std::nullopt;
     steps_[next_step_] = {needs.name, needs.parent,
-                          needs.overlap ? std::vector<Footing>{} : *nodes};
+                          needs.overlap ? std::vector<StepShare>{} : *nodes};
     return Grant{next_step_++, *nodes};
 }
 
-std::string StepBook::blockers_of(const StepNeeds& needs) const {
+std::string StepAllocator::blockers_of(const StepNeeds& needs) const {
     const bool only_named = std::ssize(needs.hosts) >= needs.nodes;
-    const auto is_wanted = [&](const Footing& node) {
+    const auto is_wanted = [&](const StepShare& node) {
         const std::string& name = allocation_.at(node.part).node;
         return !is_among(name, needs.excluded_hosts) &&
                (!only_named || is_among(name, needs.hosts));

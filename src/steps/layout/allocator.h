@@ -10,9 +10,9 @@
 
 namespace berth {
 
-class StepBook {
+class StepAllocator {
 public:
-    explicit StepBook(Allocation allocation) : allocation_(std::move(allocation)) {}
+    explicit StepAllocator(Allocation allocation) : allocation_(std::move(allocation)) {}
 
     // Empty if the step must wait. Fails if it could never run.
     std::optional<Grant> reserve(const StepNeeds& needs);
@@ -24,7 +24,7 @@ private:
     struct Step {
         std::string name;
         std::optional<int> parent;
-        std::vector<Footing> held;
+        std::vector<StepShare> held;
     };
 
     // All but the step's ancestors, which would otherwise wait for it while it waited for them.

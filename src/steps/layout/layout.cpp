@@ -31,15 +31,16 @@ struct Seat {
     int gpus = 0;
 };
 
-int room_for_tasks(const StepNeeds& needs, const Share& share, const Vacancy& vacancy) {
+int room_for_tasks(const StepNeeds& needs, const NodeAllocation& node_allocation,
+                   const Vacancy& vacancy) {
     const int cpus = static_cast<int>(vacancy.cpus.size());
     const int gpus = static_cast<int>(vacancy.gpus.size());
-    if (needs.whole_nodes && cpus < share.cpus) return 0;
+    if (needs.whole_nodes && cpus < node_allocation.cpus) return 0;
     if (gpus < std::max(needs.gpus_per_node, needs.gpus > 0 ? 1 : 0)) return 0;
-    if (needs.all_gpus && vacancy.gpus.size() < share.gpus.size()) return 0;
-    if (share.memory > 0 && vacancy.memory < needs.memory_per_node) return 0;
+    if (needs.all_gpus && vacancy.gpus.size() < node_allocation.gpus.size()) return 0;
+    if (node_allocation.memory > 0 && vacancy.memory < needs.memory_per_node) return 0;
     int most = kMostTasksOnANode;
-    if (share.memory > 0 && needs.memory_per_cpu > 0)
+    if (node_allocation.memory > 0 && needs.memory_per_cpu > 0)
         most = static_cast<int>(
             std::min<Mib>(most, vacancy.memory / needs.memory_per_cpu / needs.cpus_per_task));
     if (!needs.overcommit || cpus == 0) most = std::min(most, cpus / needs.cpus_per_task);
@@ -54,11 +55,12 @@ std::vector<Seat> candidates(const StepNeeds& needs, const Allocation& allocatio
     std::vector<Seat> seats;
     std::vector<Seat> others;
     for (std::size_t part = 0; part < allocation.size(); ++part) {
-        const Share& share = allocation[part];
-        const bool named = is_among(share.node, needs.hosts);
-        const Seat seat{part, room_for_tasks(needs, share, vacancies.at(part)),
+        const NodeAllocation& node_allocation = allocation[part];
+        const bool named = is_among(node_allocation.node, needs.hosts);
+        const Seat seat{part, room_for_tasks(needs, node_allocation, vacancies.at(part)),
                         static_cast<int>(vacancies.at(part).gpus.size())};
-        const bool usable = seat.most_tasks > 0 && !is_among(share.node, needs.excluded_hosts);
+        const bool usable =
+            seat.most_tasks > 0 && !is_among(node_allocation.node, needs.excluded_hosts);
         if (named && !usable && std::ssize(needs.hosts) <= needs.nodes) return {};
         if (usable && (named || !only_named)) (named ? seats : others).push_back(seat);
     }
@@ -100,7 +102,7 @@ bool copy_job_layout(std::vector<Seat>& seats, int tasks, const Allocation& allo
     return true;
 }
 
-void number_tasks(std::vector<Footing>& nodes, const std::vector<Seat>& seats,
+void number_tasks(std::vector<StepShare>& nodes, const std::vector<Seat>& seats,
                   const StepNeeds& needs) {
     for (int rank = 0; rank < needs.tasks;) {
         for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -120,14 +122,15 @@ void number_tasks(std::vector<Footing>& nodes, const std::vector<Seat>& seats,
 std::vector<Vacancy> all_of(const Allocation& allocation) {
     std::vector<Vacancy> vacancies;
     vacancies.reserve(allocation.size());
-    for (const Share& share : allocation)
-        vacancies.push_back(
-            {first_numbers(share.cpus), first_numbers(std::ssize(share.gpus)), share.memory});
+    for (const NodeAllocation& node_allocation : allocation)
+        vacancies.push_back({first_numbers(node_allocation.cpus),
+                             first_numbers(std::ssize(node_allocation.gpus)),
+                             node_allocation.memory});
     return vacancies;
 }
 
-std::optional<std::vector<Footing>> lay_out(const StepNeeds& needs, const Allocation& allocation,
-                                            const std::vector<Vacancy>& vacancies) {
+std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allocation& allocation,
+                                              const std::vector<Vacancy>& vacancies) {
     std::vector<Seat> seats = candidates(needs, allocation, vacancies);
     if (std::ssize(seats) < needs.nodes) return std::nullopt;
     seats.resize(static_cast<std::size_t>(needs.nodes));
@@ -137,7 +140,7 @@ std::optional<std::vector<Footing>> lay_out(const StepNeeds& needs, const Alloca
         !deal(seats, needs.gpus, &Seat::gpus, &Seat::most_gpus)) {
         return std::nullopt;
     }
-    std::vector<Footing> nodes;
+    std::vector<StepShare> nodes;
     for (const Seat& seat : seats) {
         const Vacancy& vacancy = vacancies.at(seat.part);
         const std::int64_t cpus = std::int64_t{seat.tasks} * needs.cpus_per_task;

@@ -20,8 +20,8 @@ struct Vacancy {
 std::vector<Vacancy> all_of(const Allocation& allocation);
 
 // Empty if the vacancies are too few.
-std::optional<std::vector<Footing>> lay_out(const StepNeeds& needs, const Allocation& allocation,
-                                            const std::vector<Vacancy>& vacancies);
+std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allocation& allocation,
+                                              const std::vector<Vacancy>& vacancies);
 
 // Fails, saying what is short, unless the job could hold the step if it ran no other.
 void require_step_fits(const StepNeeds& needs, const Allocation& allocation);

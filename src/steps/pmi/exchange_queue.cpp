@@ -4,17 +4,17 @@
 
 namespace berth {
 
-void Post::transmit(std::size_t to, const MpiExchange& exchange) {
+void ExchangeQueue::transmit(std::size_t to, const MpiExchange& exchange) {
     shepherd_.send(encode(MpiReport(MpiNote{own_node_, to, encode(exchange)})));
 }
 
-void Post::send(std::size_t to, MpiExchange exchange) {
+void ExchangeQueue::send(std::size_t to, MpiExchange exchange) {
     Correspondent& peer = peers_.at(to);
     exchange.number = peer.sent++;
     transmit(to, peer.unconfirmed.emplace_back(std::move(exchange)));
 }
 
-std::optional<MpiExchange> Post::receive(const MpiNote& note) {
+std::optional<MpiExchange> ExchangeQueue::receive(const MpiNote& note) {
     if (note.bytes.empty()) {
         for (std::size_t to = 0; to < peers_.size(); ++to) {
             for (const MpiExchange& exchange : peers_[to].unconfirmed) transmit(to, exchange);

@@ -10,9 +10,9 @@
 
 namespace berth {
 
-class Post {
+class ExchangeQueue {
 public:
-    Post(const MpiLayout& layout, Line& shepherd)
+    ExchangeQueue(const MpiLayout& layout, Connection& shepherd)
         : own_node_(layout.node), shepherd_(shepherd), peers_(layout.nodes.size()) {}
 
     void send(std::size_t to, MpiExchange exchange);
@@ -29,7 +29,7 @@ private:
     void transmit(std::size_t to, const MpiExchange& exchange);
 
     std::size_t own_node_;
-    Line& shepherd_;
+    Connection& shepherd_;
     std::vector<Correspondent> peers_;
 };
 

@@ -33,8 +33,8 @@ struct Waiter {
 // A fence is gathered on the first of its nodes, and sent back from there to all.
 class Exchanger {
 public:
-    Exchanger(const MpiLayout& layout, Line& shepherd)
-        : layout_(layout), shepherd_(shepherd), post_(layout, shepherd) {}
+    Exchanger(const MpiLayout& layout, Connection& shepherd)
+        : layout_(layout), shepherd_(shepherd), exchanges_(layout, shepherd) {}
 
     void fence(const std::set<pmix_rank_t>& ranks, std::string data, Waiter waiter) {
         Strings nodes;
@@ -66,12 +66,12 @@ public:
     }
 
     void send(std::size_t to, const MpiExchange& exchange) {
-        to == layout_.node ? take(to, exchange) : post_.send(to, exchange);
+        to == layout_.node ? take(to, exchange) : exchanges_.send(to, exchange);
     }
 
     void abort(int code) { shepherd_.send(encode(MpiReport(Aborted{code}))); }
     void hear(const MpiNote& note) {
-        if (const auto exchange = post_.receive(note)) take(note.from, *exchange);
+        if (const auto exchange = exchanges_.receive(note)) take(note.from, *exchange);
     }
 
 private:
@@ -89,8 +89,8 @@ private:
     }
 
     const MpiLayout& layout_;
-    Line& shepherd_;
-    Post post_;
+    Connection& shepherd_;
+    ExchangeQueue exchanges_;
     std::map<std::string, std::deque<Waiter>> waiters_;  // by subject
     std::map<std::string, Strings> arrivals_;
     int next_question_ = 0;
@@ -107,7 +107,7 @@ public:
         return inbox;
     }
 
-    pmix_status_t post(Work work) {
+    pmix_status_t exchanges(Work work) {
         const std::scoped_lock lock(mutex_);
         if (waiting_.empty()) write_all(bell_.write.get(), "!");
         waiting_.push_back(std::move(work));
@@ -139,7 +139,7 @@ std::string copy_of(const char* data, std::size_t size) {
 void on_own_data(pmix_status_t status, char* data, std::size_t size, void* context) {
     const std::unique_ptr<MpiNote> question(static_cast<MpiNote*>(context));
     const MpiExchange answer{Kind::answer, question->bytes, 0, status, copy_of(data, size)};
-    Inbox::get().post(
+    Inbox::get().exchanges(
         [answer, to = question->from](Exchanger& exchanger) { exchanger.send(to, answer); });
 }
 
@@ -164,28 +164,29 @@ pmix_status_t on_fence(const pmix_proc_t* processes, std::size_t count, const pm
                        pmix_modex_cbfunc_t callback, void* context) {
     std::set<pmix_rank_t> ranks;
     for (const pmix_proc_t& process : std::span(processes, count)) ranks.insert(process.rank);
-    return Inbox::get().post([=, own = copy_of(data, size)](Exchanger& exchanger) {
+    return Inbox::get().exchanges([=, own = copy_of(data, size)](Exchanger& exchanger) {
         exchanger.fence(ranks, own, {callback, context});
     });
 }
 
 pmix_status_t on_question(const pmix_proc_t* process, const pmix_info_t* /*info*/,
                           std::size_t /*infos*/, pmix_modex_cbfunc_t callback, void* context) {
-    return Inbox::get().post([=, rank = static_cast<int>(process->rank)](Exchanger& exchanger) {
-        exchanger.ask(rank, {callback, context});
-    });
+    return Inbox::get().exchanges(
+        [=, rank = static_cast<int>(process->rank)](Exchanger& exchanger) {
+            exchanger.ask(rank, {callback, context});
+        });
 }
 
 // It is never answered: the whole step is killed.
 pmix_status_t on_abort(const pmix_proc_t* /*caller*/, void* /*object*/, int code,
                        const char* /*message*/, pmix_proc_t* /*processes*/, std::size_t /*count*/,
                        pmix_op_cbfunc_t /*callback*/, void* /*context*/) {
-    return Inbox::get().post([=](Exchanger& exchanger) { exchanger.abort(code); });
+    return Inbox::get().exchanges([=](Exchanger& exchanger) { exchanger.abort(code); });
 }
 
 }  // namespace
 
-void serve_pmix(const MpiLayout& layout, Line& shepherd) {
+void serve_pmix(const MpiLayout& layout, Connection& shepherd) {
     static pmix_server_module_t callbacks{
         .abort = on_abort, .fence_nb = on_fence, .direct_modex = on_question};
     Exchanger exchanger(layout, shepherd);

@@ -7,6 +7,6 @@
 namespace berth {
 
 // Sends the tasks' variables, and returns when the shepherd closes the line.
-void serve_pmix(const MpiLayout& layout, Line& shepherd);
+void serve_pmix(const MpiLayout& layout, Connection& shepherd);
 
 }  // namespace berth

@@ -27,7 +27,7 @@ std::string random_cookie() {
 
 }  // namespace
 
-Display::Display(std::string step, const std::string& folder, Line& client)
+Display::Display(std::string step, const std::string& folder, Connection& client)
     : step_(std::move(step)), client_(client), cookie_(random_cookie()) {
     int number = kFirstDisplay;
     while (!(listener_ = try_listen_on({kLoopback, x11::kFirstPort + number}))) {
@@ -72,12 +72,13 @@ void Display::hear(int number, Caller& caller) {
     }
 }
 
-void Display::connect(int number, Line line) {
+void Display::connect(int number, Connection connection) {
     const auto found = callers_.find(number);
     if (found == callers_.end() || !found->second.announced) return;
     Caller caller = std::move(callers_.extract(found).mapped());
-    line.answer(Connected{});
-    pumps_.emplace_back(line.release().first, std::move(caller.socket), std::move(caller.bytes));
+    connection.answer(Connected{});
+    pumps_.emplace_back(connection.release().first, std::move(caller.socket),
+                        std::move(caller.bytes));
 }
 
 }  // namespace berth

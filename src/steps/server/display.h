@@ -14,12 +14,12 @@ namespace berth {
 class Display {
 public:
     // Keeps the cookie in a file in `folder`.
-    Display(std::string step, const std::string& folder, Line& client);
+    Display(std::string step, const std::string& folder, Connection& client);
 
     const Environment& variables() const { return variables_; }
     void watch(Poller& poller);
     // The client has come for that caller.
-    void connect(int number, Line line);
+    void connect(int number, Connection connection);
 
 private:
     struct Caller {
@@ -32,7 +32,7 @@ private:
     void hear(int number, Caller& caller);
 
     std::string step_;
-    Line& client_;
+    Connection& client_;
     std::string cookie_;
     Fd listener_;
     Environment variables_;

@@ -47,7 +47,8 @@ void move_paths(Environment& environment, const std::string& from, const std::st
 
 }  // namespace
 
-Quarters::Quarters(const Launch& launch, const Surroundings& surroundings, const Home& home)
+JobEnvironment::JobEnvironment(const Launch& launch, const Surroundings& surroundings,
+                               const Home& home)
     : launch_(launch),
       surroundings_(surroundings),
       home_(home),
@@ -70,7 +71,7 @@ Quarters::Quarters(const Launch& launch, const Surroundings& surroundings, const
     }
 }
 
-Environment Quarters::brought_here(Environment given) const {
+Environment JobEnvironment::brought_here(Environment given) const {
     move_paths(given, variable(given, kJobFolderVariable), surroundings_.job_folder);
     move_paths(given, variable(given, kTmpFolderVariable), surroundings_.tmp_folder);
     for (const auto& [name, value] : runtime_.of_node) given[name] = value;
@@ -81,7 +82,7 @@ Environment Quarters::brought_here(Environment given) const {
     return given;
 }
 
-void Quarters::settle_in(const Program& program) {
+void JobEnvironment::settle_in(const Program& program) {
     umask(program.umask);
     if (program.open_files != 0) set_soft_limit(RLIMIT_NOFILE, program.open_files);
     if (program.stack_bytes != 0) set_soft_limit(RLIMIT_STACK, program.stack_bytes);
@@ -89,7 +90,7 @@ void Quarters::settle_in(const Program& program) {
     if (chdir(program.folder.c_str()) != 0) fail_errno("start in the folder", program.folder);
 }
 
-int Quarters::execute(const Program& program, Strings words, Environment environment) const {
+int JobEnvironment::execute(const Program& program, Strings words, Environment environment) const {
     if (!program.container.empty()) {
         words = in_container(
             program.container, words, launch_,
@@ -117,8 +118,8 @@ int Quarters::execute(const Program& program, Strings words, Environment environ
 // Start-up files may reset PATH, pick GPUs or change folder. This undoes that, in a file, since the
 // login shell may be csh or fish. It is bash where possible: dash drops exported functions such as
 // `module`.
-std::string Quarters::command_after_login(const Strings& words,
-                                          const Environment& environment) const {
+std::string JobEnvironment::command_after_login(const Strings& words,
+                                                const Environment& environment) const {
     const std::string path = formatted("{}/start.{}", surroundings_.job_folder, getpid());
     const auto put_first = [](const char* name, const Strings& folders) {
         return folders.empty() ? ""

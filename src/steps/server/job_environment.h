@@ -8,10 +8,10 @@
 
 namespace berth {
 
-class Quarters {
+class JobEnvironment {
 public:
     // As the job's owner.
-    Quarters(const Launch& launch, const Surroundings& surroundings, const Home& home);
+    JobEnvironment(const Launch& launch, const Surroundings& surroundings, const Home& home);
 
     const Launch& launch() const { return launch_; }
     const Surroundings& surroundings() const { return surroundings_; }

@@ -6,16 +6,16 @@
 namespace berth {
 
 constexpr const char* kRelayName = "berth-relay";
-constexpr const char* kDeskName = "berth-desk";
+constexpr const char* kStepServerName = "berth-desk";
 constexpr const char* kStepShepherdName = "berth-step";
 constexpr const char* kShellShepherdName = "berth-shell";
 constexpr const char* kPortName = "berth-port";
 
 // The commands are among them since they would pass a signal on, and tasks would get it twice.
 inline bool is_helper(std::string_view name) {
-    static const Strings names{kRelayName, kDeskName,    kStepShepherdName, kShellShepherdName,
-                               kPortName,  "berth-pmix", "berth-dial",      "srun",
-                               "pbsdsh",   "pbs_tmrsh",  "blaunch",         "berth-rsh"};
+    static const Strings names{kRelayName, kStepServerName, kStepShepherdName, kShellShepherdName,
+                               kPortName,  "berth-pmix",    "berth-dial",      "srun",
+                               "pbsdsh",   "pbs_tmrsh",     "blaunch",         "berth-rsh"};
     return is_among(name, names);
 }
 

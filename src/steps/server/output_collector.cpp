@@ -4,22 +4,22 @@ namespace berth {
 namespace {
 
 // A prompt or a progress bar never ends its line.
-constexpr Millis kPartialLinePatience{100};
+constexpr Millis kPartialLineTimeout{100};
 constexpr int kReadsAtTheEnd = 16;
 
 }  // namespace
 
-void Gatherer::add(Fd source, int rank, Stream stream, LineCutter cutter, Fd file) {
+void OutputCollector::add(Fd source, int rank, Stream stream, LineCutter cutter, Fd file) {
     set_nonblocking(source);
     Outflow* flow = stream == Stream::error ? &error_ : &output_;
     sources_.push_back({std::move(source), rank, flow, std::move(cutter), std::move(file)});
 }
 
-bool Gatherer::may_read(const Source& source) const {
+bool OutputCollector::may_read(const Source& source) const {
     return source.pipe && (source.file || discards_ || source.flow->has_room());
 }
 
-void Gatherer::watch(Poller& poller) {
+void OutputCollector::watch(Poller& poller) {
     for (Source& source : sources_) {
         if (!may_read(source)) continue;
         poller.wake_by(waits_ ? source.held_until : Deadline(Millis{0}));
@@ -29,7 +29,7 @@ void Gatherer::watch(Poller& poller) {
     if (!empty()) sources_.splice(sources_.end(), sources_, sources_.begin());
 }
 
-void Gatherer::tend() {
+void OutputCollector::tend() {
     for (Source& source : sources_) {
         const bool overdue = source.held_until && source.held_until->passed();
         if (!may_read(source) || (waits_ && !overdue) || read(source)) continue;
@@ -41,7 +41,7 @@ void Gatherer::tend() {
     });
 }
 
-bool Gatherer::read(Source& source) {
+bool OutputCollector::read(Source& source) {
     if (!may_read(source)) return false;
     auto bytes = read_waiting(source.pipe.get());
     if (!bytes && waits_) return false;
@@ -51,18 +51,18 @@ bool Gatherer::read(Source& source) {
         return false;
     }
     std::string text = source.cutter.cut(std::move(*bytes));
-    if (!text.empty() || !source.held_until) source.held_until = Deadline(kPartialLinePatience);
+    if (!text.empty() || !source.held_until) source.held_until = Deadline(kPartialLineTimeout);
     if (!source.cutter.holds_text()) source.held_until.reset();
     pass_on(source, std::move(text));
     return true;
 }
 
-void Gatherer::pass_on(const Source& source, std::string text) {
+void OutputCollector::pass_on(const Source& source, std::string text) {
     if (source.file) return void(write_all(source.file.get(), text));
     if (!text.empty() && !discards_) client_.answer(source.flow->push(std::move(text)));
 }
 
-void Gatherer::drain(int rank) {
+void OutputCollector::drain(int rank) {
     for (Source& source : sources_) {
         for (int reads = 0; source.rank == rank && reads < kReadsAtTheEnd && read(source);
              ++reads) {
@@ -70,11 +70,11 @@ void Gatherer::drain(int rank) {
     }
 }
 
-void Gatherer::hear(const Taken& taken) {
+void OutputCollector::hear(const Taken& taken) {
     (taken.stream == Stream::error ? error_ : output_).hear(taken);
 }
 
-void Gatherer::send_again() {
+void OutputCollector::send_again() {
     for (const Outflow* flow : {&output_, &error_}) {
         for (const Data& data : flow->untaken()) client_.answer(data);
     }

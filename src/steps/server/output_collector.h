@@ -11,9 +11,9 @@
 
 namespace berth {
 
-class Gatherer {
+class OutputCollector {
 public:
-    Gatherer(Line& client, std::int64_t window)
+    OutputCollector(Connection& client, std::int64_t window)
         : client_(client), output_(Stream::output, window), error_(Stream::error, window) {}
 
     // With a `file`, the text goes there instead.
@@ -50,7 +50,7 @@ private:
     bool read(Source& source);
     void pass_on(const Source& source, std::string text);
 
-    Line& client_;
+    Connection& client_;
     Outflow output_;
     Outflow error_;
     std::list<Source> sources_;

@@ -7,6 +7,6 @@
 namespace berth {
 
 // Returns when the connection has ended.
-void serve_port(const Launch& launch, int port, Line client);
+void serve_port(const Launch& launch, int port, Connection client);
 
 }  // namespace berth

@@ -29,20 +29,21 @@ constexpr std::int64_t kWidestWindow = std::int64_t{4} << 20U;
 
 class Shepherd {
 public:
-    Shepherd(const Quarters& quarters, const Start& start, Line client, Fd desk)
-        : quarters_(quarters),
+    Shepherd(const JobEnvironment& job_environment, const Start& start, Connection client,
+             Fd step_server)
+        : job_environment_(job_environment),
           start_(start),
           client_(std::move(client)),
           client_token_(start.client),
-          desk_(std::move(desk)),
-          gatherer_(client_, std::min(start.window, kWidestWindow)),
-          flock_(quarters, start, gatherer_) {}
+          step_server_(std::move(step_server)),
+          collector_(client_, std::min(start.window, kWidestWindow)),
+          tasks_(job_environment, start, collector_) {}
 
     void run() {
         try {
             start_tasks();
         } catch (const Failure& failure) {
-            Flock::kill_all();
+            StepTasks::kill_all();
             client_.answer(failure.error());
             return;
         }
@@ -55,13 +56,13 @@ private:
         const NodeWork& work = start_.work;
         umask(work.program.umask);
         if (start_.display)
-            display_.emplace(start_.step, quarters_.surroundings().job_folder, client_);
+            display_.emplace(start_.step, job_environment_.surroundings().job_folder, client_);
         std::vector<Task> extras(work.tasks.size());
         if (work.mpi) extras = start_pmix(*work.mpi).of_tasks;
         for (std::size_t i = 0; i < work.tasks.size(); ++i) {
             Environment& extra = extras.at(i).variables;
             if (display_) extra.insert(display_->variables().begin(), display_->variables().end());
-            flock_.start_task(work.tasks[i], extra);
+            tasks_.start_task(work.tasks[i], extra);
         }
         client_.answer(Connected{});
     }
@@ -75,10 +76,11 @@ private:
         auto ends = make_socket_pair();
         fork_to_run("berth-pmix", {ends.second.get()}, [&] {
             dup2(ends.second.get(), STDIN_FILENO);
-            return execute(program, {program}, quarters_.brought_here(start_.work.environment));
+            return execute(program, {program},
+                           job_environment_.brought_here(start_.work.environment));
         });
         ends.second = {};
-        pmix_ = Line(std::move(ends.first));
+        pmix_ = Connection(std::move(ends.first));
         pmix_.send(encode(layout));
         const auto reply = pmix_.await();
         if (!reply) fail(Code::system, "the PMIx server did not start", "see: ldd " + program);
@@ -90,69 +92,70 @@ private:
     void watch(Poller& poller) {
         client_.watch(poller);
         pmix_.watch(poller);
-        gatherer_.watch(poller);
-        flock_.watch(poller);
+        collector_.watch(poller);
+        tasks_.watch(poller);
         if (display_) display_->watch(poller);
         poller.wake_by(sweep_at_);
-        if (!desk_ && start_.terminal) poller.wake_by(Deadline(kShellCheck));
+        if (!step_server_ && start_.terminal) poller.wake_by(Deadline(kShellCheck));
         poller.when_readable(children_.get(), [this] { reap(); });
-        poller.when_readable(desk_.get(), [this] {
-            parcel_ = receive_parcel(desk_);
-            if (!parcel_) desk_ = {};
+        poller.when_readable(step_server_.get(), [this] {
+            parcel_ = receive_fd_message(step_server_);
+            if (!parcel_) step_server_ = {};
         });
     }
 
     // False when all is over.
     bool tend() {
-        if (auto parcel = std::exchange(parcel_, std::nullopt)) open_parcel(std::move(*parcel));
+        if (auto fd_message = std::exchange(parcel_, std::nullopt))
+            open_parcel(std::move(*fd_message));
         hear_client();
         hear_pmix();
-        if (!desk_) flock_.hang_up_idle_shell();
+        if (!step_server_) tasks_.hang_up_idle_shell();
         sweep_when_due();
         if (!client_.open() && start_.step != kSessionStep) return abandon();
-        if (!client_.open() && !desk_) gatherer_.discard();
-        gatherer_.tend();
+        if (!client_.open() && !step_server_) collector_.discard();
+        collector_.tend();
         if (const auto offset = input_.newly_taken()) client_.answer(Taken{Stream::input, *offset});
-        const bool swept = start_.work.remote_shell || !flock_.has_children();
-        if (!flock_.tasks_running() && gatherer_.empty() && swept &&
+        const bool swept = start_.work.remote_shell || !tasks_.has_children();
+        if (!tasks_.tasks_running() && collector_.empty() && swept &&
             !std::exchange(finished_, true))
             announce(Finished{});
-        return !finished_ || client_.open() || desk_;
+        return !finished_ || client_.open() || step_server_;
     }
 
     void sweep_when_due() {
-        if (sweep_at_ && gatherer_.held_up() && gatherer_.bytes_sent() < last_straggling_byte_)
+        if (sweep_at_ && collector_.held_up() && collector_.bytes_sent() < last_straggling_byte_)
             sweep_at_ = Deadline(kStragglersTime);
         if (!take_if_passed(sweep_at_)) return;
-        if (!start_.work.remote_shell) Flock::kill_all();
-        gatherer_.stop_waiting();
+        if (!start_.work.remote_shell) StepTasks::kill_all();
+        collector_.stop_waiting();
     }
 
     // A remote shell on a terminal gets a hang-up as under ssh, so what was started with nohup
     // lives on.
     bool abandon() {
-        gatherer_.close_all();
-        flock_.hang_up();
+        collector_.close_all();
+        tasks_.hang_up();
         if (finished_ || (start_.work.remote_shell && start_.terminal)) return false;
-        Flock::kill_all();
+        StepTasks::kill_all();
         return false;
     }
 
     void reap() {
         while (next_signal(children_) != 0) {
         }
-        const bool were_running = flock_.tasks_running();
-        for (const TaskEnded& ended : flock_.reap()) {
-            gatherer_.drain(ended.rank);
+        const bool were_running = tasks_.tasks_running();
+        for (const TaskEnded& ended : tasks_.reap()) {
+            collector_.drain(ended.rank);
             announce(ended);
         }
-        if (flock_.tasks_running()) return;
-        if (start_.terminal || !flock_.has_children()) gatherer_.stop_waiting();
+        if (tasks_.tasks_running()) return;
+        if (start_.terminal || !tasks_.has_children()) collector_.stop_waiting();
         if (were_running && (!start_.work.remote_shell || start_.step == kSessionStep)) {
             sweep_at_ = Deadline(kStragglersTime);
-            last_straggling_byte_ = gatherer_.bytes_sent() + kStragglersBytes;
+            last_straggling_byte_ = collector_.bytes_sent() + kStragglersBytes;
         }
-        if (!flock_.has_children()) sweep_at_.reset();
+        if (!tasks_.has_children()) sweep_at_.reset();
     }
 
     void hear_client() {
@@ -160,11 +163,11 @@ private:
             [&](Data& data) {
                 const Piece piece = input_.accept(std::move(data));
                 if (piece) input_bytes_ += std::ssize(*piece);
-                flock_.feed(piece);
+                tasks_.feed(piece);
             },
-            [&](Taken& taken) { gatherer_.hear(taken); },
-            [&](TaskSignal& signal) { flock_.signal(signal.number); },
-            [&](WindowSize& size) { flock_.resize(size); },
+            [&](Taken& taken) { collector_.hear(taken); },
+            [&](TaskSignal& signal) { tasks_.signal(signal.number); },
+            [&](WindowSize& size) { tasks_.resize(size); },
             [&](MpiNote& note) { pmix_.send(encode(note)); },
             [](auto&) {},
         };
@@ -177,45 +180,45 @@ private:
             if (const auto* note = std::get_if<MpiNote>(&report)) client_.answer(*note);
             if (const auto* aborted = std::get_if<Aborted>(&report)) announce(*aborted);
         }
-        if (!flock_.tasks_running()) pmix_ = {};
+        if (!tasks_.tasks_running()) pmix_ = {};
     }
 
-    void open_parcel(Parcel parcel) {
-        const auto call = decode<Call>(parcel.message);
-        Line line(std::move(parcel.content));
+    void open_parcel(FdMessage fd_message) {
+        const auto call = decode<Call>(fd_message.message);
+        Connection connection(std::move(fd_message.content));
         if (const auto* start = std::get_if<Start>(&call))
-            return go_on_with(std::move(line), *start);
-        if (display_) display_->connect(std::get<DisplayCall>(call).number, std::move(line));
+            return go_on_with(std::move(connection), *start);
+        if (display_) display_->connect(std::get<DisplayCall>(call).number, std::move(connection));
     }
 
-    void go_on_with(Line line, const Start& start) {
-        client_ = std::move(line);
+    void go_on_with(Connection connection, const Start& start) {
+        client_ = std::move(connection);
         client_.answer(Connected{true, input_bytes_});
-        if (start.terminal) flock_.resize(start.terminal->size);
+        if (start.terminal) tasks_.resize(start.terminal->size);
         if (std::exchange(client_token_, start.client) != start.client) {
             input_ = {};
-            if (start.terminal) flock_.nudge();
+            if (start.terminal) tasks_.nudge();
         }
-        gatherer_.send_again();
+        collector_.send_again();
         for (const Answer& news : announced_) client_.answer(news);
     }
 
     // To this client, and to any that follows it.
     void announce(Answer news) { client_.answer(announced_.emplace_back(std::move(news))); }
 
-    const Quarters& quarters_;
+    const JobEnvironment& job_environment_;
     const Start& start_;
-    Line client_;
+    Connection client_;
     std::string client_token_;
-    Fd desk_;
-    std::optional<Parcel> parcel_;
+    Fd step_server_;
+    std::optional<FdMessage> parcel_;
     Fd children_ = catch_signals({SIGCHLD});
 
     Inflow input_;
-    Gatherer gatherer_;
-    Flock flock_;
+    OutputCollector collector_;
+    StepTasks tasks_;
     std::optional<Display> display_;
-    Line pmix_;
+    Connection pmix_;
 
     std::vector<Answer> announced_;
     std::int64_t input_bytes_ = 0;
@@ -226,8 +229,9 @@ private:
 
 }  // namespace
 
-void run_shepherd(const Quarters& quarters, const Start& start, Line client, Fd desk) {
-    Shepherd(quarters, start, std::move(client), std::move(desk)).run();
+void run_shepherd(const JobEnvironment& job_environment, const Start& start, Connection client,
+                  Fd step_server) {
+    Shepherd(job_environment, start, std::move(client), std::move(step_server)).run();
 }
 
 }  // namespace berth

@@ -7,7 +7,8 @@
 
 namespace berth {
 
-// Later connections for the step come through `desk`, which closes when the job is ending.
-void run_shepherd(const Quarters& quarters, const Start& start, Line client, Fd desk);
+// Later connections for the step come through `step_server`, which closes when the job is ending.
+void run_shepherd(const JobEnvironment& job_environment, const Start& start, Connection client,
+                  Fd step_server);
 
 }  // namespace berth

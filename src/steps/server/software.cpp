@@ -21,8 +21,8 @@ constexpr std::array kModuleInits{"/etc/profile.d/lmod.sh", "/etc/profile.d/z00_
                                   "/etc/profile.d/modules.sh", "/usr/share/lmod/lmod/init/profile",
                                   "/usr/share/modules/init/sh"};
 
-std::string find_module_init(const Habitat& habitat) {
-    if (!habitat.module_init.empty()) return habitat.module_init;
+std::string find_module_init(const SiteEnvironment& site_environment) {
+    if (!site_environment.module_init.empty()) return site_environment.module_init;
     const auto* found =
         std::ranges::find_if(kModuleInits, [](const char* path) { return exists(path); });
     return found == kModuleInits.end() ? "" : *found;
@@ -83,7 +83,7 @@ void put_first(Environment& environment, const char* name, const Strings& folder
 
 Environment with_nodes_software(Environment given, const Launch& launch,
                                 const Installation& installation) {
-    const std::string init = find_module_init(launch.habitat);
+    const std::string init = find_module_init(launch.site_environment);
     if (!init.empty()) given[kModuleInitVariable] = init;
     const std::string& origin = launch.view.spec().submit_platform;
     if (!origin.empty() && origin != platform_mark(launch.target.platform))
@@ -119,10 +119,10 @@ Strings with_module_command(Strings words, const std::string& path, const Enviro
 
 Strings in_container(const std::string& image, const Strings& words, const Launch& launch,
                      const Strings& folders) {
-    Strings command = launch.habitat.container_command;
-    if (!launch.share().gpus.empty()) command.emplace_back("--nv");
+    Strings command = launch.site_environment.container_command;
+    if (!launch.node_allocation().gpus.empty()) command.emplace_back("--nv");
     Strings seen = folders;
-    for (const Area& area : launch.habitat.areas) {
+    for (const Area& area : launch.site_environment.areas) {
         if (area.path != "{home}") seen.push_back(fill_in(area.path, {}, placeholders_of(launch)));
     }
     for (const auto& folder : seen) {

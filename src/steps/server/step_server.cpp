@@ -24,14 +24,14 @@ namespace {
 
 constexpr Millis kLastWords{100};
 
-class Desk {
+class StepServer {
 public:
-    Desk(const Quarters& quarters, const Fd& door, Fd supervisor)
-        : quarters_(quarters),
-          launch_(quarters.launch()),
-          door_(door),
+    StepServer(const JobEnvironment& job_environment, const Fd& step_socket, Fd supervisor)
+        : job_environment_(job_environment),
+          launch_(job_environment.launch()),
+          step_socket_(step_socket),
           supervisor_(std::move(supervisor)),
-          book_(launch_.view.job.allocation) {
+          allocator_(launch_.view.job.allocation) {
         start_grace();
     }
 
@@ -46,29 +46,29 @@ public:
             }
             watch(poller);
         }
-        for (Visitor& visitor : visitors_) visitor.line.flush(kLastWords);
+        for (Visitor& visitor : visitors_) visitor.connection.flush(kLastWords);
     }
 
 private:
     struct Visitor {
-        Line line;
+        Connection connection;
         bool holds = false;
-        std::optional<Reservation> waiting;
+        std::optional<StepRequest> waiting;
         std::optional<int> step;
     };
 
     void watch(Poller& poller) {
         poller.wake_by(abandon_at_);
         supervisor_.watch(poller);
-        for (Visitor& visitor : visitors_) visitor.line.watch(poller);
-        poller.when_readable(door_.get(), [this] { let_in(); });
+        for (Visitor& visitor : visitors_) visitor.connection.watch(poller);
+        poller.when_readable(step_socket_.get(), [this] { let_in(); });
         poller.when_readable(children_.get(), [this] { reap(); });
     }
 
     void let_in() {
-        while (Fd socket = accept_from(door_)) {
+        while (Fd socket = accept_from(step_socket_)) {
             const uid_t uid = peer_of(socket).uid;
-            if (uid == geteuid() || uid == 0) visitors_.push_back({Line(std::move(socket))});
+            if (uid == geteuid() || uid == 0) visitors_.push_back({Connection(std::move(socket))});
         }
     }
 
@@ -84,7 +84,7 @@ private:
     bool hear_supervisor() {
         while (const auto news = supervisor_.next_answer()) {
             let_in();
-            for (Visitor& visitor : visitors_) visitor.line.answer(*news);
+            for (Visitor& visitor : visitors_) visitor.connection.answer(*news);
             if (std::holds_alternative<JobEnding>(*news)) return false;
         }
         return supervisor_.open();
@@ -102,7 +102,7 @@ private:
     void hear(Visitor& visitor) {
         const Overloaded serve{
             [&](const Inquiry& inquiry) { describe_job(visitor, inquiry); },
-            [&](const Reservation& reservation) { reserve(visitor, reservation); },
+            [&](const StepRequest& step_request) { reserve(visitor, step_request); },
             [&](const Release& release) {
                 if (visitor.holds) report({.status = release.status});
             },
@@ -113,56 +113,58 @@ private:
             [](const auto&) {},
         };
         try {
-            while (const auto call = visitor.line.next_call()) std::visit(serve, *call);
+            while (const auto call = visitor.connection.next_call()) std::visit(serve, *call);
         } catch (const Failure& failure) {
-            std::exchange(visitor.line, {}).answer(failure.error());
+            std::exchange(visitor.connection, {}).answer(failure.error());
         }
     }
 
     void describe_job(Visitor& visitor, const Inquiry& inquiry) {
         if (!inquiry.holder.empty()) {
-            if (inquiry.again && inquiry.holder != holder_) return visitor.line.answer(Displaced{});
+            if (inquiry.again && inquiry.holder != holder_)
+                return visitor.connection.answer(Displaced{});
             for (Visitor& other : visitors_) {
-                if (std::exchange(other.holds, false)) other.line.answer(Displaced{});
+                if (std::exchange(other.holds, false)) other.connection.answer(Displaced{});
             }
             visitor.holds = true;
             holder_ = inquiry.holder;
             abandon_at_.reset();
         }
-        visitor.line.answer(
+        visitor.connection.answer(
             JobFacts{{launch_.view, launch_.cluster, launch_.addresses, launch_.secret},
-                     quarters_.variables(),
-                     quarters_.environment(),
+                     job_environment_.variables(),
+                     job_environment_.environment(),
                      launch_.rules.detach_grace});
     }
 
-    void reserve(Visitor& visitor, const Reservation& reservation) {
-        if (const auto held = std::exchange(visitor.step, {})) book_.release(*held);
-        visitor.waiting = reservation;
+    void reserve(Visitor& visitor, const StepRequest& step_request) {
+        if (const auto held = std::exchange(visitor.step, {})) allocator_.release(*held);
+        visitor.waiting = step_request;
         if (!try_to_grant(visitor))
-            visitor.line.answer(Blocked{book_.blockers_of(reservation.needs)});
+            visitor.connection.answer(Blocked{allocator_.blockers_of(step_request.needs)});
     }
 
     bool try_to_grant(Visitor& visitor) {
         if (!visitor.waiting) return false;
         const bool of_session = visitor.waiting->of_session;
-        const auto grant =
-            of_session && session_grant_ ? session_grant_ : book_.reserve(visitor.waiting->needs);
+        const auto grant = of_session && session_grant_
+                               ? session_grant_
+                               : allocator_.reserve(visitor.waiting->needs);
         if (!grant) return false;
         if (of_session) session_grant_ = Grant{grant->step, grant->nodes, true};
         visitor.step = grant->step;
         visitor.waiting.reset();
-        visitor.line.answer(*grant);
+        visitor.connection.answer(*grant);
         return true;
     }
 
     void see_off_leavers() {
         bool freed = false;
         visitors_.remove_if([&](const Visitor& visitor) {
-            if (visitor.line.open()) return false;
+            if (visitor.connection.open()) return false;
             if (visitor.holds) start_grace();
             if (visitor.step && !(session_grant_ && session_grant_->step == visitor.step)) {
-                book_.release(*visitor.step);
+                allocator_.release(*visitor.step);
                 freed = true;
             }
             return true;
@@ -175,8 +177,8 @@ private:
     void signal_step(Visitor& asker, const StepSignal& signal) {
         for (Visitor& visitor : visitors_) {
             if (visitor.step != signal.step) continue;
-            visitor.line.answer(signal);
-            return asker.line.answer(Connected{});
+            visitor.connection.answer(signal);
+            return asker.connection.answer(Connected{});
         }
         fail(Code::no_such_job, formatted("the job has no running step {}", signal.step));
     }
@@ -188,41 +190,42 @@ private:
                              Start{.client = start.client, .terminal = start.terminal});
         auto ends = make_socket_pair(true);
         const char* name = start.work.remote_shell ? kShellShepherdName : kStepShepherdName;
-        const pid_t child = fork_to_run(name, {visitor.line.fd(), ends.second.get()}, [&] {
-            run_shepherd(quarters_, start, std::move(visitor.line), std::move(ends.second));
+        const pid_t child = fork_to_run(name, {visitor.connection.fd(), ends.second.get()}, [&] {
+            run_shepherd(job_environment_, start, std::move(visitor.connection),
+                         std::move(ends.second));
             return 0;
         });
         set_nonblocking(ends.first);
         shepherds_[start.step] = {child, std::move(ends.first)};
-        visitor.line = {};
+        visitor.connection = {};
     }
 
     void hand_over(Visitor& visitor, const std::string& step, const Call& call) {
         const auto found = shepherds_.find(step);
-        if (found == shepherds_.end() ||
-            !send_parcel(found->second.second, encode(call), duplicate(visitor.line.fd()))) {
+        if (found == shepherds_.end() || !send_fd_message(found->second.second, encode(call),
+                                                          duplicate(visitor.connection.fd()))) {
             fail(Code::job_finished, "the step has ended");
         }
-        visitor.line = {};
+        visitor.connection = {};
     }
 
     void connect_port(Visitor& visitor, int port) {
-        fork_to_run(kPortName, {visitor.line.fd()}, [&] {
-            serve_port(launch_, port, std::move(visitor.line));
+        fork_to_run(kPortName, {visitor.connection.fd()}, [&] {
+            serve_port(launch_, port, std::move(visitor.connection));
             return 0;
         });
-        visitor.line = {};
+        visitor.connection = {};
     }
 
-    const Quarters& quarters_;
+    const JobEnvironment& job_environment_;
     const Launch& launch_;
-    const Fd& door_;
-    Line supervisor_;
+    const Fd& step_socket_;
+    Connection supervisor_;
     Fd children_ = catch_signals({SIGCHLD});
     std::list<Visitor> visitors_;
     std::map<std::string, std::pair<pid_t, Fd>> shepherds_;  // by step
 
-    StepBook book_;
+    StepAllocator allocator_;
     std::optional<Grant> session_grant_;
     bool session_begun_ = false;
     std::string holder_;
@@ -231,8 +234,8 @@ private:
 
 }  // namespace
 
-void run_desk(const Quarters& quarters, const Fd& door, Fd supervisor) {
-    Desk(quarters, door, std::move(supervisor)).run();
+void run_step_server(const JobEnvironment& job_environment, const Fd& step_socket, Fd supervisor) {
+    StepServer(job_environment, step_socket, std::move(supervisor)).run();
 }
 
 }  // namespace berth

@@ -9,6 +9,6 @@ namespace berth {
 
 // The supervisor sends Answers for every visitor, the last a JobEnding. It is sent a Report when
 // the session is over.
-void run_desk(const Quarters& quarters, const Fd& door, Fd supervisor);
+void run_step_server(const JobEnvironment& job_environment, const Fd& step_socket, Fd supervisor);
 
 }  // namespace berth

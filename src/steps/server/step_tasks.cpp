@@ -25,11 +25,11 @@ constexpr int kNotFound = 127;
 constexpr int kNotExecutable = 126;
 
 // A CPU may be a whole core, whose threads the kernel usually numbers a core count apart.
-void keep_to(const std::vector<int>& cpus, const Share& share) {
+void keep_to(const std::vector<int>& cpus, const NodeAllocation& node_allocation) {
     cpu_set_t set{};
-    for (std::size_t at = 0; at < share.threads.size(); ++at) {
-        if (std::ranges::binary_search(cpus, static_cast<int>(at) % share.cpus))
-            CPU_SET(static_cast<std::size_t>(share.threads[at]), &set);
+    for (std::size_t at = 0; at < node_allocation.threads.size(); ++at) {
+        if (std::ranges::binary_search(cpus, static_cast<int>(at) % node_allocation.cpus))
+            CPU_SET(static_cast<std::size_t>(node_allocation.threads[at]), &set);
     }
     sched_setaffinity(0, sizeof set, &set);  // with none in the set, this does nothing
 }
@@ -54,7 +54,7 @@ std::string only_gpus(const std::vector<int>& positions, std::string_view visibl
 
 }  // namespace
 
-Fd Flock::open_terminal(const TerminalSettings& settings, int rank) {
+Fd StepTasks::open_terminal(const TerminalSettings& settings, int rank) {
     terminal_ = Fd(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
     std::string name(64, '\0');
     if (!terminal_ || grantpt(terminal_.get()) != 0 || unlockpt(terminal_.get()) != 0 ||
@@ -63,12 +63,12 @@ Fd Flock::open_terminal(const TerminalSettings& settings, int rank) {
     }
     Fd far_side = Fd::open(name.substr(0, name.find('\0')), O_RDWR);
     apply_settings(far_side.get(), settings);
-    gatherer_.add(duplicate(terminal_.get()), rank, Stream::output, {});
+    collector_.add(duplicate(terminal_.get()), rank, Stream::output, {});
     inputs_.emplace_back(duplicate(terminal_.get()));
     return far_side;
 }
 
-Fd Flock::open_input(const Task& task) {
+Fd StepTasks::open_input(const Task& task) {
     if (!task.takes_input) return Fd::open(task.input.empty() ? "/dev/null" : task.input, O_RDONLY);
     Pipe pipe = make_pipe();
     set_nonblocking(pipe.write);
@@ -76,7 +76,7 @@ Fd Flock::open_input(const Task& task) {
     return std::move(pipe.read);
 }
 
-Fd Flock::open_output(const Task& task, const std::string& path, Stream stream) {
+Fd StepTasks::open_output(const Task& task, const std::string& path, Stream stream) {
     const NodeWork& work = start_.work;
     if (!path.empty() && !files_.contains(path)) files_[path] = open_output_file(path, work.append);
     Fd file = path.empty() ? Fd() : duplicate(files_.at(path).get());
@@ -85,11 +85,11 @@ Fd Flock::open_output(const Task& task, const std::string& path, Stream stream) 
     if (work.label_width > 0)
         cutter = LineCutter(formatted("{:>{}}: ", task.rank, work.label_width));
     Pipe pipe = make_pipe();
-    gatherer_.add(std::move(pipe.read), task.rank, stream, std::move(cutter), std::move(file));
+    collector_.add(std::move(pipe.read), task.rank, stream, std::move(cutter), std::move(file));
     return std::move(pipe.write);
 }
 
-void Flock::start_task(const Task& task, const Environment& extra) {
+void StepTasks::start_task(const Task& task, const Environment& extra) {
     const bool leads_terminal = start_.terminal && terminal_leader_ == 0;
     const Fd input = leads_terminal ? open_terminal(*start_.terminal, task.rank) : open_input(task);
     const Fd output =
@@ -116,14 +116,14 @@ void Flock::start_task(const Task& task, const Environment& extra) {
     become_task(task, extra);
 }
 
-void Flock::become_task(const Task& task, const Environment& extra) const {
+void StepTasks::become_task(const Task& task, const Environment& extra) const {
     const NodeWork& work = start_.work;
     const Strings& words = work.program.arguments;
-    const Launch& launch = quarters_.launch();
+    const Launch& launch = job_environment_.launch();
     std::string problem;
     int code = 1;
     try {
-        Environment environment = quarters_.brought_here(work.environment);
+        Environment environment = job_environment_.brought_here(work.environment);
         std::string& gpus = environment["CUDA_VISIBLE_DEVICES"];
         if (!task.all_gpus) gpus = only_gpus(task.gpus, gpus);
         for (const Environment* more : {&task.variables, &extra}) {
@@ -134,10 +134,10 @@ void Flock::become_task(const Task& task, const Environment& extra) const {
         if (work.remote_shell && !program.make_folder && !is_folder(program.folder))
             program.folder = other_folder(program.folder, environment);
         environment["PWD"] = program.folder;
-        if (launch.confinement.cores) keep_to(work.cpus, launch.share());
-        Quarters::settle_in(program);
+        if (launch.confinement.cores) keep_to(work.cpus, launch.node_allocation());
+        JobEnvironment::settle_in(program);
         reset_signals();
-        int reason = quarters_.execute(work.program, words, environment);
+        int reason = job_environment_.execute(work.program, words, environment);
         const std::string file = words.empty() ? "the shell" : words.front();
         // The schedulers' launchers also look in the current folder.
         if (reason == ENOENT && !contains(file, "/"))
@@ -147,26 +147,27 @@ void Flock::become_task(const Task& task, const Environment& extra) const {
         code = reason == ENOENT ? kNotFound : kNotExecutable;
         if (!work.cannot_run.empty()) code = reason;
     } catch (const std::exception& exception) {
-        problem = formatted("berth: error: on {}: {}", launch.share().node, exception.what());
+        problem =
+            formatted("berth: error: on {}: {}", launch.node_allocation().node, exception.what());
     }
     write_all(STDERR_FILENO, printable(problem) + "\n");
     _exit(code);
 }
 
-void Flock::watch(Poller& poller) {
+void StepTasks::watch(Poller& poller) {
     inputs_.remove_if([](const Sink& input) { return !input.open(); });
     for (Sink& input : inputs_) input.watch(poller);
 }
 
-void Flock::feed(const Piece& input) {
+void StepTasks::feed(const Piece& input) {
     if (terminal_ && input && input->empty()) return;  // the next client may type again
     for (Sink& sink : inputs_) sink.write(input);
 }
 
-void Flock::resize(WindowSize size) const { set_window_size(terminal_.get(), size); }
+void StepTasks::resize(WindowSize size) const { set_window_size(terminal_.get(), size); }
 
 // Programs redraw only if the size has really changed.
-void Flock::nudge() const {
+void StepTasks::nudge() const {
     constexpr Millis kTimeToNotice{30};
     const WindowSize size = window_size_of(terminal_.get());
     resize({size.rows, size.columns + 1});
@@ -174,23 +175,23 @@ void Flock::nudge() const {
     resize(size);
 }
 
-void Flock::signal(int number) const {
+void StepTasks::signal(int number) const {
     if (number == SIGKILL) return kill_all();
     for (const auto& [pid, rank] : ranks_) {
         if (kill(-pid, number) != 0) kill(pid, number);  // it has yet to make its group
     }
 }
 
-void Flock::kill_all() {
+void StepTasks::kill_all() {
     for (const ProcessInfo& process : freeze_descendants_of(getpid())) kill(process.pid, SIGKILL);
 }
 
-void Flock::hang_up() {
+void StepTasks::hang_up() {
     inputs_.clear();
     terminal_ = {};
 }
 
-void Flock::hang_up_idle_shell() const {
+void StepTasks::hang_up_idle_shell() const {
     if (!ranks_.contains(terminal_leader_)) return;
     const Strings words = items(
         try_read_file(formatted("/proc/{}/cmdline", terminal_leader_)).value_or(""), {"\0", 1});
@@ -202,7 +203,7 @@ void Flock::hang_up_idle_shell() const {
     }
 }
 
-std::vector<TaskEnded> Flock::reap() {
+std::vector<TaskEnded> StepTasks::reap() {
     std::vector<TaskEnded> ended;
     int status = 0;
     pid_t child = 0;

@@ -10,10 +10,10 @@
 
 namespace berth {
 
-class Flock {
+class StepTasks {
 public:
-    Flock(const Quarters& quarters, const Start& start, Gatherer& gatherer)
-        : quarters_(quarters), start_(start), gatherer_(gatherer) {}
+    StepTasks(const JobEnvironment& job_environment, const Start& start, OutputCollector& collector)
+        : job_environment_(job_environment), start_(start), collector_(collector) {}
 
     // `extra` goes on top of the task's variables.
     void start_task(const Task& task, const Environment& extra);
@@ -41,9 +41,9 @@ private:
     Fd open_output(const Task& task, const std::string& path, Stream stream);
     [[noreturn]] void become_task(const Task& task, const Environment& extra) const;
 
-    const Quarters& quarters_;
+    const JobEnvironment& job_environment_;
     const Start& start_;
-    Gatherer& gatherer_;
+    OutputCollector& collector_;
     std::map<pid_t, int> ranks_;
     std::list<Sink> inputs_;
     std::map<std::string, Fd> files_;  // tasks that name one file share it

@@ -27,7 +27,7 @@ namespace {
 // Follows the attempt in the name by which the two ends know their key.
 constexpr char kImpatientMark = '!';
 // Once the command has gone, its last messages still leave.
-constexpr Seconds kLastMessagesPatience{5};
+constexpr Seconds kLastMessagesTimeout{5};
 
 void refuse_dial(const Fd& client, const Address& address, Error reason) {
     reason.message = formatted("cannot reach the job at {}: {}", address.text(), reason.message);
@@ -59,22 +59,23 @@ private:
     }
 
     void hear_command() {
-        auto parcel = receive_parcel(command_);
-        if (!parcel) {
+        auto fd_message = receive_fd_message(command_);
+        if (!fd_message) {
             command_ = {};
-            leave_at_ = Deadline(kLastMessagesPatience);
+            leave_at_ = Deadline(kLastMessagesTimeout);
             return;
         }
-        const auto dial = decode<Dial>(parcel->message);
+        const auto dial = decode<Dial>(fd_message->message);
         try {
             Fd network = start_connecting(dial.address, 0);
-            tune_connection(network, link_patience(dial.impatient));
-            const std::string name = dial.impatient ? dial.door + kImpatientMark : dial.door;
+            tune_connection(network, link_timeout(dial.impatient));
+            const std::string name =
+                dial.impatient ? dial.step_socket + kImpatientMark : dial.step_socket;
             tunnels_.emplace_back(dial.address, Tunnel(std::move(network),
                                                        context_.start_with_key(name, dial.secret)));
-            tunnels_.back().second.connect(std::move(parcel->content));
+            tunnels_.back().second.connect(std::move(fd_message->content));
         } catch (const Failure& failure) {
-            refuse_dial(parcel->content, dial.address, failure.error());
+            refuse_dial(fd_message->content, dial.address, failure.error());
         }
     }
 
@@ -98,7 +99,7 @@ void run_dialler() {
     Dialler().run();
 }
 
-void run_porter(const Home& home, const std::string& node) {
+void run_tunnel_server(const Home& home, const std::string& node) {
     prctl(PR_SET_NAME, "berth-porter");
     close_descriptors_from(3);
     leave_daemons_cgroup();
@@ -116,11 +117,11 @@ void run_porter(const Home& home, const std::string& node) {
     const AttemptId attempt = attempt_named(name);
     const auto claim = spool.read_claim(attempt);
     if (!claim || !claim->traces) return;
-    tune_connection(network, link_patience(name.ends_with(kImpatientMark)));
+    tune_connection(network, link_timeout(name.ends_with(kImpatientMark)));
     const Fd nothing = Fd::open("/dev/null", O_RDWR);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
     become(claim->traces->owner);
-    tunnel.connect(connect_to(spool.door(attempt)));
+    tunnel.connect(connect_to(spool.step_socket(attempt)));
     for (; tunnel.local() && !tunnel.done(); poller.wait()) tunnel.watch(poller);
 }
 

@@ -12,6 +12,6 @@ namespace berth {
 void run_dialler();
 // `berthd porter NODE`: stdin is a stranger's connection. Closes stdout once that has shown a
 // ticket.
-void run_porter(const Home& home, const std::string& node);
+void run_tunnel_server(const Home& home, const std::string& node);
 
 }  // namespace berth

@@ -6,7 +6,7 @@
 
 namespace berth {
 
-Seconds link_patience(bool impatient) { return impatient ? Seconds{18} : std::chrono::minutes{15}; }
+Seconds link_timeout(bool impatient) { return impatient ? Seconds{18} : std::chrono::minutes{15}; }
 
 Tunnel::Tunnel(Fd network, std::unique_ptr<tls::Session> session)
     : network_(std::move(network)),

@@ -15,7 +15,7 @@ namespace berth {
 
 // How long a dead link may go unnoticed. A step rides out an outage of the network, while a person
 // at a terminal would rather know.
-Seconds link_patience(bool impatient);
+Seconds link_timeout(bool impatient);
 
 class Tunnel {
 public:

@@ -35,7 +35,7 @@ void require_as_asked(const StepNeeds& needs, const Grant& grant) {
     std::set<int> ranks;
     std::int64_t gpus = 0;
     RC_ASSERT(std::ssize(grant.nodes) == needs.nodes);
-    for (const Footing& node : grant.nodes) {
+    for (const StepShare& node : grant.nodes) {
         RC_ASSERT(!node.ranks.empty());
         RC_ASSERT(std::ssize(node.cpus) == std::ssize(node.ranks) * needs.cpus_per_task);
         RC_ASSERT(std::ssize(node.gpus) >= std::ssize(node.ranks) * needs.gpus_per_task);
@@ -50,52 +50,53 @@ void require_as_asked(const StepNeeds& needs, const Grant& grant) {
 void require_disjoint(const std::map<int, Grant>& running, const Allocation& allocation) {
     std::set<std::tuple<std::size_t, bool, int>> held;
     for (const auto& [step, grant] : running) {
-        for (const Footing& node : grant.nodes) {
-            const Share& share = allocation.at(node.part);
+        for (const StepShare& node : grant.nodes) {
+            const NodeAllocation& node_allocation = allocation.at(node.part);
             for (const int cpu : node.cpus)
-                RC_ASSERT(cpu < share.cpus && held.emplace(node.part, false, cpu).second);
+                RC_ASSERT(cpu < node_allocation.cpus && held.emplace(node.part, false, cpu).second);
             for (const int gpu : node.gpus)
-                RC_ASSERT(gpu < std::ssize(share.gpus) &&
+                RC_ASSERT(gpu < std::ssize(node_allocation.gpus) &&
                           held.emplace(node.part, true, gpu).second);
         }
     }
 }
 
-TEST(StepBook, GivesWhatIsAskedAndNothingTwice) {
+TEST(StepAllocator, GivesWhatIsAskedAndNothingTwice) {
     EXPECT_TRUE(rc::check([] {
         const Allocation allocation = any_allocation();
-        StepBook book(allocation);
+        StepAllocator allocator(allocation);
         std::map<int, Grant> running;
         for (int turn = 0; turn < 12; ++turn) {
             const StepNeeds needs = any_needs(allocation);
             if (!lay_out(needs, allocation, all_of(allocation))) continue;
-            if (const auto grant = book.reserve(needs)) {
+            if (const auto grant = allocator.reserve(needs)) {
                 require_as_asked(needs, running[grant->step] = *grant);
                 require_disjoint(running, allocation);
             } else {
-                RC_ASSERT(!running.empty() && contains(book.blockers_of(needs), " holds "));
-                book.release(running.extract(running.begin()).key());
+                RC_ASSERT(!running.empty() && contains(allocator.blockers_of(needs), " holds "));
+                allocator.release(running.extract(running.begin()).key());
             }
         }
     }));
 }
 
-TEST(StepBook, LaysAStepOfTheJobsShapeOutAsTheJob) {
+TEST(StepAllocator, LaysAStepOfTheJobsShapeOutAsTheJob) {
     EXPECT_TRUE(rc::check([] {
         const Allocation allocation = any_allocation();
         StepNeeds needs{.nodes = static_cast<int>(allocation.size())};
-        for (const Share& share : allocation) needs.tasks += share.tasks;
-        const Grant grant = StepBook(allocation).reserve(needs).value_or(Grant{});
+        for (const NodeAllocation& node_allocation : allocation)
+            needs.tasks += node_allocation.tasks;
+        const Grant grant = StepAllocator(allocation).reserve(needs).value_or(Grant{});
         RC_ASSERT(grant.nodes.size() == allocation.size());
-        for (const Footing& node : grant.nodes)
+        for (const StepShare& node : grant.nodes)
             RC_ASSERT(std::ssize(node.ranks) == allocation[node.part].tasks);
     }));
 }
 
-TEST(StepBook, LetsAStepUseWhatItsAncestorsHoldButNotItsSiblings) {
-    StepBook book({{.node = "n1", .cpus = 1, .tasks = 1}});
+TEST(StepAllocator, LetsAStepUseWhatItsAncestorsHoldButNotItsSiblings) {
+    StepAllocator allocator({{.node = "n1", .cpus = 1, .tasks = 1}});
     const auto under = [&](std::optional<int> parent) {
-        return book.reserve({.tasks = 1, .nodes = 1, .parent = parent}).has_value();
+        return allocator.reserve({.tasks = 1, .nodes = 1, .parent = parent}).has_value();
     };
     EXPECT_TRUE(under({}));
     EXPECT_FALSE(under({}));
@@ -104,12 +105,12 @@ TEST(StepBook, LetsAStepUseWhatItsAncestorsHoldButNotItsSiblings) {
     EXPECT_TRUE(under(1));
 }
 
-TEST(StepBook, RefusesCountsThatNoCommandWouldSend) {
-    StepBook book({{.node = "n1", .cpus = 1, .tasks = 1}});
+TEST(StepAllocator, RefusesCountsThatNoCommandWouldSend) {
+    StepAllocator allocator({{.node = "n1", .cpus = 1, .tasks = 1}});
     for (const StepNeeds& needs : {StepNeeds{},
                                    {.tasks = 1, .nodes = 1, .cpus_per_task = 0},
                                    {.tasks = 1, .nodes = 1, .gpus = -1}})
-        EXPECT_EQ(refusal_of([&] { book.reserve(needs); }).code, Code::bad_value);
+        EXPECT_EQ(refusal_of([&] { allocator.reserve(needs); }).code, Code::bad_value);
 }
 
 TEST(LineCutter, PassesOnlyWholeLinesAndLosesNoByte) {

@@ -44,7 +44,7 @@ int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Clust
     if (!script.command.empty() && !opens_shell)
         session.words = {"/bin/bash", "-c", script.command};
     make_interactive(draft, session);
-    const SessionVoice voice{
+    const SessionMessages messages{
         .submitted =
             [&](const Receipt& receipt) {
                 print(lsf::submission_reply(receipt, !draft.spec.queue.empty()));
@@ -55,7 +55,7 @@ int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Clust
                 print_error(formatted("<<Starting on {}>>\n", view.job.allocation.front().node));
             },
     };
-    return run_session(cluster, draft, script, {voice});
+    return run_session(cluster, draft, script, {messages});
 }
 
 }  // namespace

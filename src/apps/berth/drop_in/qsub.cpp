@@ -27,7 +27,7 @@ int run_qsub_session(const CommandLine& line, const Script& script, Draft& draft
                              .terminal = true,
                              .display = draft.settings.has("X")});
     std::string id;
-    const SessionVoice voice{
+    const SessionMessages messages{
         .submitted =
             [&](const Receipt& receipt) {
                 id = pbs::job_id({.id = receipt.id}, false, receipt.cluster);
@@ -36,7 +36,7 @@ int run_qsub_session(const CommandLine& line, const Script& script, Draft& draft
         .started = [&](const JobView&, bool) { print(formatted("qsub: job {} ready\n\n", id)); },
         .ended = [&](const JobView&) { print(formatted("\nqsub: job {} completed\n", id)); },
     };
-    return run_session(cluster, draft, script, {voice});
+    return run_session(cluster, draft, script, {messages});
 }
 
 }  // namespace

@@ -25,25 +25,27 @@ namespace {
 constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
 constexpr int kSshFailure = 255;
 
-Guest own_job(std::string_view command) {
-    if (auto guest = surrounding_job()) return std::move(*guest);
+JobConnection own_job(std::string_view command) {
+    if (auto job_connection = surrounding_job()) return std::move(*job_connection);
     fail(Code::wrong_state, formatted("{} works only inside a job", command),
          "call it from a job's script, or use: berth shell JOB -- COMMAND");
 }
 
-std::size_t part_for(const Guest& guest, std::string host) {
-    const Ticket& ticket = guest.facts().ticket;
-    if (const std::string own = guest.view().submission->owner.name + "@"; host.starts_with(own))
+std::size_t part_for(const JobConnection& job_connection, std::string host) {
+    const Ticket& ticket = job_connection.facts().ticket;
+    if (const std::string own = job_connection.view().submission->owner.name + "@";
+        host.starts_with(own))
         host.erase(0, own.size());
     const bool is_here = host == "localhost" || (host == host_name() && !part_named(ticket, host));
     return require_part(ticket, is_here ? own_variable("BERTH_NODE") : host);
 }
 
-int run_as_ssh(Guest& guest, StepPlan plan, bool with_input, std::string_view command) {
+int run_as_ssh(JobConnection& job_connection, StepPlan plan, bool with_input,
+               std::string_view command) {
     for (NodeWork& work : plan.nodes) {
         for (Task& task : work.tasks) task.takes_input = with_input;
     }
-    const StepResult result = run_step(guest, plan, {std::string(command)});
+    const StepResult result = run_step(job_connection, plan, {std::string(command)});
     return result.broken ? kSshFailure : result.status.shell_code();
 }
 
@@ -54,22 +56,22 @@ int run_remote_shell(const CommandLine& line, Cluster& /*cluster*/) {
     const CommandLine rest =
         parse_command_line(grammar, {line.operands.begin() + 1, line.operands.end()});
     require_operands(rest, 1, kAnyNumber);
-    Guest guest = own_job(grammar.command);
+    JobConnection job_connection = own_job(grammar.command);
     const Environment environment = own_environment();
     const StepPlan plan =
-        plan_remote({part_for(guest, line.operands.front())},
+        plan_remote({part_for(job_connection, line.operands.front())},
                     program_here(through_shell(rest.operands, environment)), environment);
-    return run_as_ssh(guest, plan, !line.settings.has("n") && !rest.settings.has("n"),
+    return run_as_ssh(job_connection, plan, !line.settings.has("n") && !rest.settings.has("n"),
                       grammar.command);
 }
 
 // Positions in the node file.
-std::vector<int> pbsdsh_lines(const Guest& guest, const Settings& settings,
+std::vector<int> pbsdsh_lines(const JobConnection& job_connection, const Settings& settings,
                               const std::vector<std::size_t>& parts) {
     const int count = static_cast<int>(parts.size());
     if (const auto one = settings.read("n", parse_count)) return {*one % count};
     const auto only = settings.read(
-        "h", [&](std::string_view host) { return part_for(guest, std::string(host)); });
+        "h", [&](std::string_view host) { return part_for(job_connection, std::string(host)); });
     std::vector<int> lines;
     for (int line = 0; line < settings.read("c", parse_positive).value_or(count); ++line) {
         const auto at = static_cast<std::size_t>(line % count);
@@ -82,9 +84,9 @@ std::vector<int> pbsdsh_lines(const Guest& guest, const Settings& settings,
 }
 
 // `first` is how many tasks went before.
-bool run_pbsdsh_tasks(Guest& guest, const CommandLine& line, const std::vector<int>& lines,
-                      int first) {
-    const std::vector<std::size_t> all = part_per_task(guest.view().job.allocation);
+bool run_pbsdsh_tasks(JobConnection& job_connection, const CommandLine& line,
+                      const std::vector<int>& lines, int first) {
+    const std::vector<std::size_t> all = part_per_task(job_connection.view().job.allocation);
     std::vector<std::size_t> parts;
     parts.reserve(lines.size());
     for (const int at : lines) parts.push_back(all.at(static_cast<std::size_t>(at)));
@@ -103,12 +105,12 @@ bool run_pbsdsh_tasks(Guest& guest, const CommandLine& line, const std::vector<i
             text += pbs::describe_task_exit(first + rank, status, line.settings.has("v"));
         return text;
     };
-    return !run_step(guest, plan, {"pbsdsh", tasks_ended}).broken;
+    return !run_step(job_connection, plan, {"pbsdsh", tasks_ended}).broken;
 }
 
 // Takes the host from the operands, if that is where it is.
-std::vector<std::size_t> blaunch_parts(const Guest& guest, const Settings& settings,
-                                       Strings& operands) {
+std::vector<std::size_t> blaunch_parts(const JobConnection& job_connection,
+                                       const Settings& settings, Strings& operands) {
     Strings hosts = settings.list("z", " ");
     if (const auto file = settings.text("u")) hosts = items(decode_text(read_file(*file)), " \t\n");
     if (settings.last_of({"u", "z"}) == nullptr) {
@@ -116,16 +118,16 @@ std::vector<std::size_t> blaunch_parts(const Guest& guest, const Settings& setti
         const auto is_node = [&](const NodeView& view) { return view.node.name == first; };
         const bool is_host =
             operands.size() > 1 &&
-            (first == "localhost" || part_named(guest.facts().ticket, first) ||
+            (first == "localhost" || part_named(job_connection.facts().ticket, first) ||
              std::ranges::any_of(
                  running_cluster(Home::from_environment()).value_or(ClusterView{}).nodes, is_node));
-        if (!is_host) return part_per_task(guest.view().job.allocation);
+        if (!is_host) return part_per_task(job_connection.view().job.allocation);
         hosts = {first};
         operands.erase(operands.begin());
     }
     std::vector<std::size_t> parts;
     parts.reserve(hosts.size());
-    for (const auto& host : hosts) parts.push_back(part_for(guest, host));
+    for (const auto& host : hosts) parts.push_back(part_for(job_connection, host));
     return parts;
 }
 
@@ -147,14 +149,16 @@ int pbsdsh(const Strings& arguments) {
     const DropIn command{pbs::kPbsdsh, pbs::kVersionLine, pbs::launcher_refusal, true};
     return command.run(arguments, [](const CommandLine& line, Cluster&) {
         require_operands(line, 1, kAnyNumber);
-        Guest guest = own_job("pbsdsh");
-        const std::vector<int> lines =
-            pbsdsh_lines(guest, line.settings, part_per_task(guest.view().job.allocation));
+        JobConnection job_connection = own_job("pbsdsh");
+        const std::vector<int> lines = pbsdsh_lines(
+            job_connection, line.settings, part_per_task(job_connection.view().job.allocation));
         if (line.settings.has("o") && fork() > 0) return 0;
-        if (!line.settings.has("s")) return run_pbsdsh_tasks(guest, line, lines, 0) ? 0 : 1;
+        if (!line.settings.has("s"))
+            return run_pbsdsh_tasks(job_connection, line, lines, 0) ? 0 : 1;
         int count = 0;
         return std::ranges::all_of(
-                   lines, [&](int at) { return run_pbsdsh_tasks(guest, line, {at}, count++); })
+                   lines,
+                   [&](int at) { return run_pbsdsh_tasks(job_connection, line, {at}, count++); })
                    ? 0
                    : 1;
     });
@@ -164,9 +168,10 @@ int blaunch(const Strings& arguments) {
     const DropIn command{lsf::kBlaunch, lsf::kVersionLine, lsf::refusal};
     return command.run(arguments, [](const CommandLine& line, Cluster&) {
         require_operands(line, 1, kAnyNumber);
-        Guest guest = own_job("blaunch");
+        JobConnection job_connection = own_job("blaunch");
         Strings operands = line.operands;
-        const std::vector<std::size_t> parts = blaunch_parts(guest, line.settings, operands);
+        const std::vector<std::size_t> parts =
+            blaunch_parts(job_connection, line.settings, operands);
         CommandLine rest = parse_command_line(lsf::kBlaunch, operands);
         require_operands(rest, 1, kAnyNumber);
         rest.settings.override_with(line.settings);
@@ -181,7 +186,7 @@ int blaunch(const Strings& arguments) {
             for (Task& task : work.tasks)
                 task.variables["LSF_PM_TASKID"] = std::to_string(task.rank + 1);
         }
-        return run_as_ssh(guest, plan, !rest.settings.has("n"), "blaunch");
+        return run_as_ssh(job_connection, plan, !rest.settings.has("n"), "blaunch");
     });
 }
 

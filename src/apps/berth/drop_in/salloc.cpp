@@ -21,11 +21,11 @@
 namespace berth {
 namespace {
 
-pid_t start_here(const Guest& guest, const Strings& words) {
+pid_t start_here(const JobConnection& job_connection, const Strings& words) {
     Environment environment = inherited_environment(current_origin());
-    for (const auto& [name, value] : slurm::allocation_variables(guest.facts()))
+    for (const auto& [name, value] : slurm::allocation_variables(job_connection.facts()))
         environment[name] = value;
-    const std::string& folder = guest.view().spec().program.folder;
+    const std::string& folder = job_connection.view().spec().program.folder;
     const bool ignores_hang_up = is_ignored(SIGHUP);
     const pid_t child = fork();
     if (child < 0) fail_errno("start", words.front());
@@ -42,30 +42,31 @@ pid_t start_here(const Guest& guest, const Strings& words) {
 }
 
 // The terminal gives the command its own Ctrl-C.
-StepResult run_here(Guest& guest, const Strings& words, std::optional<int> kill_signal) {
+StepResult run_here(JobConnection& job_connection, const Strings& words,
+                    std::optional<int> kill_signal) {
     const Fd signals = catch_step_signals();
-    const pid_t child = start_here(guest, words);
+    const pid_t child = start_here(job_connection, words);
     for (Poller poller;; poller.wait()) {
         while (const int number = next_signal(signals)) {
             if (number == SIGHUP) return {.status = {.signal = number}, .left_running = true};
             if (number == SIGTERM || number == SIGUSR1 || number == SIGUSR2) kill(child, number);
         }
-        while (const auto news = guest.next_news()) {
+        while (const auto news = job_connection.next_news()) {
             if (!std::holds_alternative<JobEnding>(*news)) continue;
-            print_error(
-                formatted("salloc: Job allocation {} has been revoked.\n", guest.view().job.id));
+            print_error(formatted("salloc: Job allocation {} has been revoked.\n",
+                                  job_connection.view().job.id));
             if (kill_signal) kill(child, *kill_signal);
         }
         if (int status = 0; waitpid(child, &status, WNOHANG) == child) {
             return {.status = ExitStatus::from_wait(status),
-                    .left_running = guest.standing() == Guest::Standing::displaced};
+                    .left_running = job_connection.status() == JobConnection::Status::displaced};
         }
-        guest.watch(poller);
+        job_connection.watch(poller);
         poller.when_readable(signals.get(), [] {});
     }
 }
 
-SessionVoice salloc_voice() {
+SessionMessages salloc_messages() {
     const auto say = [](std::string_view text) { print_error(formatted("salloc: {}\n", text)); };
     return {
         .waiting =
@@ -100,14 +101,14 @@ int salloc(const Strings& arguments) {
         make_interactive(draft, {.kind = unheld ? Session::Kind::unheld : Session::Kind::command,
                                  .terminal = true,
                                  .display = settings.has("x11")});
-        SessionOptions options{settings.has("quiet") ? SessionVoice{} : salloc_voice(),
-                               slurm::patience_of(settings)};
+        SessionOptions options{settings.has("quiet") ? SessionMessages{} : salloc_messages(),
+                               slurm::timeout_of(settings)};
         const auto kill_signal = settings.read("kill-command", [](std::string_view text) {
             return text.empty() ? SIGTERM : parse_signal(text);
         });
         if (!line.operands.empty())
-            options.work = [&](Guest& guest) {
-                return run_here(guest, line.operands, kill_signal);
+            options.work = [&](JobConnection& job_connection) {
+                return run_here(job_connection, line.operands, kill_signal);
             };
         return run_session(cluster, draft, script, options);
     });

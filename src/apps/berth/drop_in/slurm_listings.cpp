@@ -112,7 +112,7 @@ int sprio(const Strings& arguments) {
 int sshare(const Strings& arguments) {
     return slurm_lister(slurm::kSshare)
         .run(arguments, [](const CommandLine& line, Cluster& cluster) {
-            print(slurm::sshare_listing(cluster.describe(), cluster.books({.since = now()}),
+            print(slurm::sshare_listing(cluster.describe(), cluster.usage_report({.since = now()}),
                                         line.settings, own_user_name(), identities_by_name));
             return 0;
         });

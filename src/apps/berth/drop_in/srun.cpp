@@ -20,8 +20,9 @@
 namespace berth {
 namespace {
 
-Grant await_grant(Guest& guest, const slurm::StepCall& call, const StepNeeds& needs) {
-    const JobId job = guest.view().job.id;
+Grant await_grant(JobConnection& job_connection, const slurm::StepCall& call,
+                  const StepNeeds& needs) {
+    const JobId job = job_connection.view().job.id;
     const bool quiet = call.settings.has("quiet");
     std::string blockers;
     const auto on_blocked = [&](const std::string& reason) {
@@ -33,26 +34,26 @@ Grant await_grant(Guest& guest, const slurm::StepCall& call, const StepNeeds& ne
             job, blockers));
     };
     // Until the step starts, a signal simply ends this command.
-    const auto grant =
-        guest.reserve({needs, call.made_the_job}, on_blocked, slurm::patience_of(call.settings));
+    const auto grant = job_connection.reserve({needs, call.made_the_job}, on_blocked,
+                                              slurm::timeout_of(call.settings));
     if (!grant)
         fail(Code::wrong_state, blockers, "leave out --immediate to wait, or add --overlap");
     if (!blockers.empty() && !quiet) print_error(formatted("srun: Step created for job {}\n", job));
     return *grant;
 }
 
-StepResult run_call(Guest& guest, const slurm::StepCall& call, bool display) {
+StepResult run_call(JobConnection& job_connection, const slurm::StepCall& call, bool display) {
     Strings warnings;
     const StepNeeds needs = slurm::step_needs(call, warnings);
     for (const auto& warning : warnings) print_error(formatted("srun: Warning: {}\n", warning));
-    const Grant grant = await_grant(guest, call, needs);
+    const Grant grant = await_grant(job_connection, call, needs);
     StepPlan plan = slurm::plan_step(call, needs, grant);
     plan.display = display;
     const auto job_ending = [&](Cause cause) {
-        return slurm::describe_step_abort(guest.view(), grant.step, cause, now());
+        return slurm::describe_step_abort(job_connection.view(), grant.step, cause, now());
     };
     return run_step(
-        guest, plan,
+        job_connection, plan,
         {"srun", slurm::describe_task_exit, job_ending, "; with --input=0, only task 0 gets it"});
 }
 
@@ -79,12 +80,12 @@ int run_in_new_job(const CommandLine& line, const Strings& arguments, Cluster& c
     make_interactive(draft, {Session::Kind::srun, words, wants_terminal(line.settings),
                              line.settings.has("x11")});
 
-    SessionOptions options{.patience = slurm::patience_of(line.settings)};
+    SessionOptions options{.timeout = slurm::timeout_of(line.settings)};
     if (!line.settings.has("quiet")) {
-        options.voice.waiting = [](JobId job) {
+        options.messages.waiting = [](JobId job) {
             print_error(formatted("srun: job {} queued and waiting for resources\n", job));
         };
-        options.voice.started = [](const JobView& view, bool waited) {
+        options.messages.started = [](const JobView& view, bool waited) {
             if (waited)
                 print_error(formatted("srun: job {} has been allocated resources\n", view.job.id));
         };
@@ -93,19 +94,20 @@ int run_in_new_job(const CommandLine& line, const Strings& arguments, Cluster& c
 }
 
 // From outside the job's nodes, the job's own variables must be added.
-Environment environment_in(const Guest& guest, bool inside) {
+Environment environment_in(const JobConnection& job_connection, bool inside) {
     Environment environment = own_environment();
     if (!inside) {
-        if (variable(environment, "SLURM_JOB_ID") != std::to_string(guest.view().job.id))
+        if (variable(environment, "SLURM_JOB_ID") != std::to_string(job_connection.view().job.id))
             environment = inherited_environment(current_origin());
         environment.erase("TMPDIR");
-        environment.insert(guest.facts().variables.begin(), guest.facts().variables.end());
+        environment.insert(job_connection.facts().variables.begin(),
+                           job_connection.facts().variables.end());
     }
-    slurm::add_missing_job_variables(guest.facts().ticket, environment);
+    slurm::add_missing_job_variables(job_connection.facts().ticket, environment);
     return environment;
 }
 
-int run_in_job(Guest& guest, const CommandLine& line, bool inside) {
+int run_in_job(JobConnection& job_connection, const CommandLine& line, bool inside) {
     const Settings& settings = line.settings;
     Program program = program_here(line.operands);
     program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
@@ -117,15 +119,15 @@ int run_in_job(Guest& guest, const CommandLine& line, bool inside) {
         const bool matters = is_among(setting.option->name, {"container-image", "image", "uenv"});
         matters ? print_error(formatted("srun: Warning: {}\n", note)) : remark(note);
     }
-    const auto& session = guest.view().spec().session;
+    const auto& session = job_connection.view().spec().session;
     try {
-        const slurm::StepCall call{settings, guest.view(),
-                                   program,  environment_in(guest, inside),
+        const slurm::StepCall call{settings, job_connection.view(),
+                                   program,  environment_in(job_connection, inside),
                                    false,    wants_terminal(settings)};
         const bool display = settings.has("x11") || (session && forwards_display(*session));
-        return run_call(guest, call, display).status.shell_code();
+        return run_call(job_connection, call, display).status.shell_code();
     } catch (const Failure& failure) {
-        print_error(slurm::describe_step_refusal(guest.view(), failure.error()));
+        print_error(slurm::describe_step_refusal(job_connection.view(), failure.error()));
         print_diagnosis(failure.error(), "srun");
         return 1;
     }
@@ -142,13 +144,13 @@ std::optional<JobRef> named_job(const Settings& settings) {
 
 }  // namespace
 
-StepResult run_srun_session(Guest& guest) {
-    const JobSpec& spec = guest.view().spec();
+StepResult run_srun_session(JobConnection& job_connection) {
+    const JobSpec& spec = job_connection.view().spec();
     const Session session = spec.session.value_or(Session{});
     const CommandLine line = parse_command_line(slurm::kSrun, session.words);
-    return run_call(guest,
-                    {line.settings, guest.view(), spec.program, guest.facts().environment, true,
-                     session.terminal},
+    return run_call(job_connection,
+                    {line.settings, job_connection.view(), spec.program,
+                     job_connection.facts().environment, true, session.terminal},
                     forwards_display(session));
 }
 
@@ -173,13 +175,14 @@ int srun(const Strings& arguments) {
         const std::string folder = base_name(own_variable(kJobFolderVariable));
         // In a Slurm job, clearing SLURM_JOB_ID is how a script asks for a job of its own.
         if (!named || folder.starts_with(named->text() + ".")) {
-            auto guest = surrounding_job();
-            if (guest && (named || guest->view().spec().dialect != Dialect::slurm))
-                return run_in_job(*guest, line, true);
+            auto job_connection = surrounding_job();
+            if (job_connection &&
+                (named || job_connection->view().spec().dialect != Dialect::slurm))
+                return run_in_job(*job_connection, line, true);
         }
         if (!named) return run_in_new_job(line, arguments, cluster);
-        Guest guest = enter_job(cluster, *named);
-        return run_in_job(guest, line, false);
+        JobConnection job_connection = enter_job(cluster, *named);
+        return run_in_job(job_connection, line, false);
     });
 }
 

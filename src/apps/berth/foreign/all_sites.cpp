@@ -23,7 +23,7 @@ namespace {
 
 // Those that answer by then share a table. Later ones follow as they come.
 constexpr Millis kTogether{1500};
-constexpr Seconds kUsualPatience{10};
+constexpr Seconds kUsualTimeout{10};
 
 struct Question {
     SiteJobs answer;
@@ -114,9 +114,9 @@ void show_answers(std::vector<Question>& questions, bool is_first) {
 
 int list_all_sites(const Settings& settings, const JobFilter& filter) {
     const Home home = Home::from_environment();
-    const Seconds patience = settings.read("wait", parse_duration).value_or(kUsualPatience);
-    const Deadline together(std::min<Millis>(kTogether, patience));
-    const Deadline give_up(patience);
+    const Seconds timeout = settings.read("wait", parse_duration).value_or(kUsualTimeout);
+    const Deadline together(std::min<Millis>(kTogether, timeout));
+    const Deadline give_up(timeout);
     std::vector<Question> questions;
     for (const auto& name : own_site_names())
         questions.push_back(inquire(name, name, settings, filter));
@@ -136,7 +136,7 @@ int list_all_sites(const Settings& settings, const JobFilter& filter) {
         if (one.pipe) {
             kill(-one.child, SIGKILL);
             kill(one.child, SIGKILL);
-            conclude(one, Error{.message = "it has not answered in " + format_duration(patience)});
+            conclude(one, Error{.message = "it has not answered in " + format_duration(timeout)});
         }
         answers.push_back(one.answer);
     }

@@ -36,7 +36,7 @@ void fetch_logs(const std::vector<JobView>& tasks, const std::string& there,
             if (path.empty() || path.starts_with("/dev/") || is_inside(path, there) ||
                 !seen.insert(path).second)
                 continue;
-            const bool is_berths = is_inside(path, shell.persona().state_folder);
+            const bool is_berths = is_inside(path, shell.remote_user().state_folder);
             pull_file(path,
                       resolve_path(
                           here, is_berths ? formatted("berth-{}.{}", task.job.ref().text(), suffix)
@@ -75,7 +75,7 @@ int fetch_command(const CommandLine& line) {
     }
     // From a job that started at home, only what is asked for.
     const bool takes_folder =
-        !paths.empty() || (!there.empty() && !is_inside(cluster.shell().persona().home, there));
+        !paths.empty() || (!there.empty() && !is_inside(cluster.shell().remote_user().home, there));
     make_folders(here, 0777);
     if (takes_folder) pull_folder(there, paths, here, cluster.shell());
     if (paths.empty()) fetch_logs(tasks, takes_folder ? there : "", here, cluster.shell());

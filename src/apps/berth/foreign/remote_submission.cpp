@@ -42,9 +42,9 @@ void add_unknown(const Findings& more, Findings& findings) {
     }
 }
 
-class Errand {
+class RemoteSubmission {
 public:
-    Errand(ForeignCluster& cluster, const Settings& options, const Script& script)
+    RemoteSubmission(ForeignCluster& cluster, const Settings& options, const Script& script)
         : cluster_(cluster),
           shell_(cluster.shell()),
           options_(options),
@@ -55,9 +55,9 @@ public:
           draft_(draft_for_berth(options, script, origin_)),
           checker_(script, origin_, draft_) {
         open_to(draft_.spec, view_.site);
-        submission_ = {.owner = {.name = shell_.persona().name},
+        submission_ = {.owner = {.name = shell_.remote_user().name},
                        .spec = draft_.spec,
-                       .groups = groups_to_keep(view_.site, shell_.persona().identities)};
+                       .groups = groups_to_keep(view_.site, shell_.remote_user().identities)};
     }
 
     Receipt submit() {
@@ -133,7 +133,7 @@ private:
         origin.lsf = view_.site.lsf;
         if (!shell_.is_remote()) return origin;
         const std::string here = origin.folder;
-        origin.home = shell_.persona().home;
+        origin.home = shell_.remote_user().home;
         origin.folder = syncs_ ? mirror_of(here, shell_) : counterpart_of(here, shell_);
         std::erase_if(origin.environment, [](const auto& entry) {
             return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
@@ -191,7 +191,7 @@ private:
     }
 
     void add_checks() {
-        const bool has_berth = shell_.persona().has_berth;
+        const bool has_berth = shell_.remote_user().has_berth;
         auto there = shell_.is_remote() && has_berth
                          ? findings_there(cluster_, options_, script_, draft_.spec, origin_.folder)
                          : std::nullopt;
@@ -204,7 +204,7 @@ private:
             return add_unknown(*there, findings_);
         }
         Findings here = checker_.findings(preview_of(submission_.spec, view_.site, view_.nodes),
-                                          shell_.persona().name);
+                                          shell_.remote_user().name);
         if (shell_.is_remote()) {
             std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
             here.push_back({std::string(kChecksSkipped), Severity::note, 0,
@@ -232,16 +232,17 @@ private:
                        .code == 0;
         });
         const Site& site = view_.site;
-        const Persona& persona = shell_.persona();
-        Goal goal{site.engine.kind, true,
-                  formatted("{}/output/{}", persona.state_folder, random_token().substr(0, 12))};
+        const RemoteUser& remote_user = shell_.remote_user();
+        Goal goal{
+            site.engine.kind, true,
+            formatted("{}/output/{}", remote_user.state_folder, random_token().substr(0, 12))};
         const auto targets = site.find_queue(submission_.spec.queue) == nullptr
                                  ? std::vector<Target>{}
                                  : preview_of(submission_.spec, site, view_.nodes).targets;
-        goal.defaults =
-            site_defaults(site.habitat, {persona.name, draft_.spec.account, persona.home,
-                                         targets.size() == 1 ? targets[0].gpu.capability : 0});
-        goal.container_command = site.habitat.container_command;
+        goal.defaults = site_defaults(site.site_environment,
+                                      {remote_user.name, draft_.spec.account, remote_user.home,
+                                       targets.size() == 1 ? targets[0].gpu.capability : 0});
+        goal.container_command = site.site_environment.container_command;
         each_leaf(draft_.spec.dependency, [&](const Condition& condition) {
             if (const auto other = cluster_.receipts().find(condition.job.id);
                 other && !other->spec.array.empty())
@@ -288,11 +289,11 @@ private:
 }  // namespace
 
 Receipt submit_abroad(ForeignCluster& cluster, const Settings& options, const Script& script) {
-    return Errand(cluster, options, script).submit();
+    return RemoteSubmission(cluster, options, script).submit();
 }
 
 Findings check_abroad(ForeignCluster& cluster, const Settings& options, const Script& script) {
-    return Errand(cluster, options, script).check();
+    return RemoteSubmission(cluster, options, script).check();
 }
 
 void open_shell_abroad(ForeignCluster& cluster, const Settings& options, const Strings& words,
@@ -306,7 +307,7 @@ void open_shell_abroad(ForeignCluster& cluster, const Settings& options, const S
     const Session session{.words = words,
                           .terminal = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1,
                           .display = options.has("x11")};
-    Errand(cluster, options, Script::from_words(words.empty() ? Strings{"shell"} : words))
+    RemoteSubmission(cluster, options, Script::from_words(words.empty() ? Strings{"shell"} : words))
         .open_shell(session, std::move(job));
 }
 

@@ -54,13 +54,14 @@ Json request_json(const JobSpec& spec) {
     return json;
 }
 
-Json share_json(const Share& share) {
+Json share_json(const NodeAllocation& node_allocation) {
     Json json;
-    json["node"] = share.node;
-    json["cpus"] = share.cpus;
-    json["memory_mib"] = share.memory;
-    json["gpus"] = list_of(share.gpus, [](const Gpu& gpu) { return index_json(gpu); });
-    json["gpu_uuids"] = list_of(share.gpus, [](const Gpu& gpu) { return or_null(gpu.uuid); });
+    json["node"] = node_allocation.node;
+    json["cpus"] = node_allocation.cpus;
+    json["memory_mib"] = node_allocation.memory;
+    json["gpus"] = list_of(node_allocation.gpus, [](const Gpu& gpu) { return index_json(gpu); });
+    json["gpu_uuids"] =
+        list_of(node_allocation.gpus, [](const Gpu& gpu) { return or_null(gpu.uuid); });
     return json;
 }
 

@@ -59,7 +59,8 @@ std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& l
     std::set<std::string> busy;
     for (const JobView& view : snapshot.jobs) {
         if (!view.job.on_node() || !is_shown(view, look)) continue;
-        for (const Share& share : view.job.allocation) busy.insert(share.node);
+        for (const NodeAllocation& node_allocation : view.job.allocation)
+            busy.insert(node_allocation.node);
     }
     std::vector<const NodeView*> nodes;
     for (const NodeView& view : snapshot.cluster.nodes) {
@@ -149,10 +150,10 @@ void deal_gpus(Snapshot& snapshot) {
     std::map<std::string_view, NodeView*> nodes;
     for (NodeView& view : snapshot.cluster.nodes) nodes[view.node.name] = &view;
     for (const JobView& view : snapshot.jobs) {
-        for (const Share& share : view.job.allocation) {
-            if (!nodes.contains(share.node)) continue;
-            NodeView& node = *nodes.at(share.node);
-            std::size_t left = share.gpus.size();
+        for (const NodeAllocation& node_allocation : view.job.allocation) {
+            if (!nodes.contains(node_allocation.node)) continue;
+            NodeView& node = *nodes.at(node_allocation.node);
+            std::size_t left = node_allocation.gpus.size();
             for (const Gpu& gpu : node.node.hardware.gpus) {
                 if (left == 0 || gpu.index >= 0 || !gpu.occupied || holder_of(node, gpu) != nullptr)
                     continue;

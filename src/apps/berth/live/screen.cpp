@@ -101,10 +101,10 @@ void Screen::draw(const std::vector<ScreenLine>& lines) {
     print(changes);
 }
 
-std::string Screen::next_key(Millis patience) {
+std::string Screen::next_key(Millis timeout) {
     if (!typed_.empty()) return take_key();
     std::array watched{pollfd{STDIN_FILENO, POLLIN}, pollfd{signals_.get(), POLLIN}};
-    poll(watched.data(), watched.size(), static_cast<int>(patience.count()));
+    poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
     if (watched[1].revents != 0) {
         shown_.clear();
         return next_signal(signals_) == SIGWINCH ? "" : "quit";

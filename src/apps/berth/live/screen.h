@@ -46,7 +46,7 @@ public:
     void draw(const std::vector<ScreenLine>& lines);
     // A character, or one of up, down, page-up, page-down, home, end, tab, enter, erase, escape and
     // quit. Empty if the time is up, or the screen must be drawn again.
-    std::string next_key(Millis patience);
+    std::string next_key(Millis timeout);
 
 private:
     std::string take_key();

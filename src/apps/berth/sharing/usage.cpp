@@ -65,7 +65,7 @@ std::string usage_csv(const UsageRows& rows, const Strings& keys) {
     return text;
 }
 
-Tree usage_tree(const UsageRows& rows, const Strings& keys, const Books& books) {
+Tree usage_tree(const UsageRows& rows, const Strings& keys, const UsageReport& usage_report) {
     Tree usage{.key = "usage", .kind = Tree::Kind::list};
     for (const auto& [group, sum] : rows) {
         auto& fields = usage.children.emplace_back().children;
@@ -77,7 +77,7 @@ Tree usage_tree(const UsageRows& rows, const Strings& keys, const Books& books) 
             fields.push_back(Tree::real(name, amount));
     }
     Tree budgets{.key = "budgets", .kind = Tree::Kind::list};
-    for (const Budget& budget : books.budgets) {
+    for (const Budget& budget : usage_report.budgets) {
         budgets.children.push_back(
             {.children = {Tree::text("account", budget.account),
                           Tree::real("budget", budget.amount), Tree::real("spent", budget.spent),
@@ -88,7 +88,8 @@ Tree usage_tree(const UsageRows& rows, const Strings& keys, const Books& books) 
     return {.children = {usage, budgets}};
 }
 
-std::string usage_tables(const UsageRows& rows, const Strings& keys, const Books& books) {
+std::string usage_tables(const UsageRows& rows, const Strings& keys,
+                         const UsageReport& usage_report) {
     const auto figure = [](double amount) { return Table::Cell{formatted("{:.2f}", amount)}; };
     Table table;
     table.add_header(items(upper(join(keys, ",")) + ",JOBS,GPU HOURS,CPU HOURS,GB HOURS,BILLED"));
@@ -99,10 +100,10 @@ std::string usage_tables(const UsageRows& rows, const Strings& keys, const Books
         for (const auto& [name, amount] : amounts_of(sum)) cells.push_back(figure(amount));
         table.add(cells);
     }
-    if (books.budgets.empty()) return table.render(output_palette());
+    if (usage_report.budgets.empty()) return table.render(output_palette());
     Table budgets;
     budgets.add_header({"ACCOUNT", "BUDGET", "SPENT", "RUNNING", "LEFT", "RENEWS"});
-    for (const Budget& budget : books.budgets) {
+    for (const Budget& budget : usage_report.budgets) {
         budgets.add({{budget.account},
                      figure(budget.amount),
                      figure(budget.spent),
@@ -128,15 +129,15 @@ int usage_command(const CommandLine& line) {
         return contains(text, "-") ? utc_day(text)
                                    : now() - std::min<Seconds>(parse_duration(text), kForEver);
     };
-    BooksRequest request{settings.read("since", first_day).value_or(now() - std::chrono::days{30}),
+    UsageRequest request{settings.read("since", first_day).value_or(now() - std::chrono::days{30}),
                          settings.read("until", utc_day)};
     if (request.until) *request.until += std::chrono::days{1};
-    const Books books = local_cluster(Home::from_environment())->books(request);
-    const UsageRows rows = grouped(books.charges, keys);
+    const UsageReport usage_report = local_cluster(Home::from_environment())->usage_report(request);
+    const UsageRows rows = grouped(usage_report.charges, keys);
     if (settings.has("json")) {
-        print(json::tree(usage_tree(rows, keys, books)));
+        print(json::tree(usage_tree(rows, keys, usage_report)));
     } else {
-        print(settings.has("csv") ? usage_csv(rows, keys) : usage_tables(rows, keys, books));
+        print(settings.has("csv") ? usage_csv(rows, keys) : usage_tables(rows, keys, usage_report));
     }
     return 0;
 }

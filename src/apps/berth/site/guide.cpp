@@ -150,7 +150,7 @@ std::string rule_section(const Site& site) {
 }
 
 std::string spelt_out(std::string text, const Site& site) {
-    for (const Area& area : site.habitat.areas)
+    for (const Area& area : site.site_environment.areas)
         text = replaced(text, "{" + area.name + "}", area.path);
     for (const auto& [name, words] : {std::pair("{home}", "~"),
                                       {"{user}", "$USER"},
@@ -197,16 +197,16 @@ std::string provision_sections(const SiteView& view) {
     constexpr std::array kKinds{"environments", "images", "models"};
     const Site& site = view.site;
     std::vector<Strings> areas;
-    areas.reserve(site.habitat.areas.size());
-    for (const Area& area : site.habitat.areas) {
+    areas.reserve(site.site_environment.areas.size());
+    for (const Area& area : site.site_environment.areas) {
         areas.push_back({area.name, code(spelt_out(area.path, site)),
                          code(area.link.empty() ? "" : "~/" + area.link),
                          area.quota == 0 && area.is_small ? "small" : size_or_blank(area.quota),
                          size_or_blank(area.size), area.backed_up ? "yes" : "no", area.summary});
     }
     std::vector<Strings> defaults;
-    defaults.reserve(site.habitat.defaults.size());
-    for (const auto& [name, value] : site.habitat.defaults)
+    defaults.reserve(site.site_environment.defaults.size());
+    for (const auto& [name, value] : site.site_environment.defaults)
         defaults.push_back({code(name), code(spelt_out(value, site))});
     std::vector<Strings> shared;
     shared.reserve(site.collections.size());

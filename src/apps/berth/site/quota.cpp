@@ -92,12 +92,13 @@ void add_area(const Area& area, const std::string& folder, const std::optional<A
 int quota_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     Site site = chosen_site(line.settings).site;
-    if (site.habitat.areas.empty()) site.habitat.areas = {{.name = "home", .path = "{home}"}};
+    if (site.site_environment.areas.empty())
+        site.site_environment.areas = {{.name = "home", .path = "{home}"}};
     const Origin origin = current_origin();
     Table table;
     table.add_header({"AREA", "PATH", "USED", "LIMIT", "", "BACKED UP", ""});
     Tree list{.key = "areas", .kind = Tree::Kind::list};
-    for (const Area& area : site.habitat.areas) {
+    for (const Area& area : site.site_environment.areas) {
         for (const auto& folder :
              folders_of(area, site,
                         {own_user_name(), line.settings.text("account").value_or(""), origin.home}))

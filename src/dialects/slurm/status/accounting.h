@@ -32,8 +32,9 @@ std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& sett
 using IdentitiesOf = std::function<People(const std::string& user)>;
 std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line,
                              const std::string& me, const IdentitiesOf& identities_of);
-std::string sshare_listing(const ClusterView& cluster, const Books& books, const Settings& settings,
-                           const std::string& me, const IdentitiesOf& identities_of);
+std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_report,
+                           const Settings& settings, const std::string& me,
+                           const IdentitiesOf& identities_of);
 
 // priorities.cpp
 extern const Grammar kSprio;

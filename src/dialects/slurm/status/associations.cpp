@@ -175,11 +175,12 @@ std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line
                             line.settings, rows);
 }
 
-std::string sshare_listing(const ClusterView& cluster, const Books& books, const Settings& settings,
-                           const std::string& me, const IdentitiesOf& identities_of) {
+std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_report,
+                           const Settings& settings, const std::string& me,
+                           const IdentitiesOf& identities_of) {
     const Query query{.users = settings.has("users") ? settings.list("users") : Strings{me},
                       .accounts = settings.list("accounts")};
-    std::vector<ShareLine> lines = books.shares;
+    std::vector<ShareLine> lines = usage_report.shares;
     // Those who may use an account, and have yet to.
     for (const Association& one : associations(cluster, query, identities_of)) {
         const auto is_line_of = [&](const std::string& user) {

@@ -82,7 +82,8 @@ public:
         if (options_.has("dependency")) change.dependency = fresh_.dependency;
         change.not_before = fresh_.not_before;
         if (options_.last_of({"mail-type", "mail-user"}) != nullptr) {
-            Mail& mail = change.mail.emplace(options_.has("mail-type") ? fresh_.mail : spec_.mail);
+            MailSettings& mail =
+                change.mail.emplace(options_.has("mail-type") ? fresh_.mail : spec_.mail);
             mail.addresses = (options_.has("mail-user") ? fresh_ : spec_).mail.addresses;
         }
         if (has("requeue")) change.requeue = parse_number(value("requeue"), 0, 1) == 1;

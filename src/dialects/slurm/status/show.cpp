@@ -27,7 +27,7 @@ std::string limit_text(std::optional<Seconds> limit, std::string_view otherwise)
     return limit ? format_padded(*limit) : std::string(otherwise);
 }
 
-std::string mail_types(const Mail& mail) {
+std::string mail_types(const MailSettings& mail) {
     Strings types;
     for (const auto& [wanted, name] : {std::pair(mail.on_begin, "BEGIN"),
                                        {mail.on_end, "END"},
@@ -123,7 +123,7 @@ std::string show_job(const JobView& view, const Viewpoint& from, bool one_line) 
     }
     lines.add("Power=");
     if (view.gpus() > 0) lines.add("TresPerNode={}", gpus_per_node(view));
-    if (const Mail& mail = spec.mail; mail.is_wanted())
+    if (const MailSettings& mail = spec.mail; mail.is_wanted())
         lines.add("MailUser={} MailType={}",
                   mail.addresses.empty() ? view.submission->owner.name : join(mail.addresses, ","),
                   mail_types(mail));

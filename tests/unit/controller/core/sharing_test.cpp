@@ -166,12 +166,12 @@ TEST(Sharing, KeepsEveryStartThatItHasPromised) {
     EXPECT_TRUE(rc::check([] {
         const int nodes = any(1, 3);
         Rig rig(nodes, "[scheduling]\noverdue = \"10m\"\n");
-        std::map<JobId, Instant> promised;
+        std::map<JobId, Instant> firm_bookings;
         const auto look = [&] {
-            for (const Promise& promise : rig.state().schedule.promises) {
-                if (promise.is_firm) promised.try_emplace(promise.job, promise.opening.start);
+            for (const Booking& booking : rig.state().schedule.bookings) {
+                if (booking.is_firm) firm_bookings.try_emplace(booking.job, booking.opening.start);
             }
-            for (const auto& [id, start] : promised)
+            for (const auto& [id, start] : firm_bookings)
                 RC_ASSERT(rig.job(id).job.started.value_or(rig.now()) <= start);
         };
         for (int left = any(2, 15); left > 0; --left) {
@@ -222,7 +222,7 @@ TEST(Sharing, ConvergesOnTheAccountsSharesAndThenTheUsers) {
         }
         rig.pass(hours{5});
         std::map<std::string, double> used;
-        for (const Charge& charge : open_books(rig.state(), {}, rig.now()).charges)
+        for (const Charge& charge : report_usage(rig.state(), {}, rig.now()).charges)
             used[charge.user] += charge.gpu_hours / (4 * 5);
         EXPECT_NEAR(used["bea"], 1.0 / (shares + 1), 0.05) << round;
         EXPECT_NEAR(used["ann"], used["abe"], 0.1) << round;
@@ -333,7 +333,7 @@ TEST(Sharing, HalvesUsageInEachHalfLifeAndKeepsItOverARestart) {
     Rig rig(1, "[scheduling]\nhalf_life = \"1h\"\n[billing]\ncpu = 0\n");
     rig.add(asking(2, 1));
     rig.pass(minutes{1});
-    const auto usage = [&] { return open_books(rig.state(), {}, rig.now()).shares.at(0).usage; };
+    const auto usage = [&] { return report_usage(rig.state(), {}, rig.now()).shares.at(0).usage; };
     const double fresh = usage();
     EXPECT_NEAR(fresh, 2.0 / 60, 0.001);
     rig.pass(hours{1});

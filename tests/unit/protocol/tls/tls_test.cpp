@@ -62,20 +62,20 @@ TEST_F(TlsTest, ACertificateForTheOtherEndIsRefused) {
 bool keys_agree(const std::string& name, const std::string& secret) {
     const Context context = Context::for_shared_keys();
     const auto caller = context.start_with_key(name, secret);
-    const auto door =
+    const auto step_socket =
         context.accept_key([](std::string_view key) { return key == "7.1" ? "right" : ""; });
     try {
         for (int round = 0; round < 3; ++round) {
-            door->decrypt(caller->take_output());
-            caller->decrypt(door->take_output());
+            step_socket->decrypt(caller->take_output());
+            caller->decrypt(step_socket->take_output());
         }
     } catch (const Failure&) {
         return false;
     }
-    return door->established() && door->key_name() == name;
+    return step_socket->established() && step_socket->key_name() == name;
 }
 
-TEST(SharedKeys, OpenOnlyTheirOwnDoor) {
+TEST(SharedKeys, OpenOnlyTheirOwnAttempt) {
     EXPECT_TRUE(keys_agree("7.1", "right"));
     EXPECT_FALSE(keys_agree("7.1", "wrong"));
     EXPECT_FALSE(keys_agree("8.1", "right"));
