@@ -29,11 +29,11 @@ public:
                 hardware.gpus.push_back({.uuid = formatted("GPU-{}-{}", number, index),
                                          .model = number % 2 == 0 ? "A100" : "H100",
                                          .index = index});
-            node_joined(state_, {formatted("n{}", number), "spool", hardware}, now_);
+            controller::node_joined(state_, {formatted("n{}", number), "spool", hardware}, now_);
         }
     }
 
-    State& state() { return state_; }
+    controller::State& state() { return state_; }
     Instant now() const { return now_; }
 
     JobId add_job() {
@@ -47,7 +47,9 @@ public:
             .spec = {.resources = {.chunks = {chunk}, .spread = Spread::scatter},
                      .time_limit = std::chrono::minutes{10 + (random_() % 4310)}}};
         const auto user = static_cast<uid_t>(random_() % kUsers);
-        return submit(state_, {.user = {user, user, formatted("user{}", user)}}, request, now_).id;
+        return controller::submit(state_, {.user = {user, user, formatted("user{}", user)}},
+                                  request, now_)
+            .id;
     }
 
     void end_a_job() {
@@ -61,7 +63,7 @@ public:
 
     // Returns the milliseconds that the controller took.
     double step() {
-        const double taken = timed([&] { dispatch(state_, now_); });
+        const double taken = timed([&] { controller::dispatch(state_, now_); });
         play_nodes();
         return taken;
     }
@@ -83,7 +85,7 @@ private:
     void report(const std::string& node, AttemptId attempt, bool has_ended) {
         Report news{.attempt = attempt, .ready = true, .sent = now_};
         if (has_ended) news.outcome = {.at = now_};
-        node_reported(state_, node, news, now_);
+        controller::node_reported(state_, node, news, now_);
     }
 
     void play_nodes() {
@@ -99,8 +101,8 @@ private:
     }
 
     std::mt19937 random_{1};
-    MemoryLedger ledger_;
-    State state_;
+    replay::MemoryLedger ledger_;
+    controller::State state_;
     Instant now_{std::chrono::days{20'000}};
 };
 
@@ -122,11 +124,11 @@ std::vector<double> repeated(std::size_t count, const Measure& measure) {
 
 bool measure() {
     Cluster cluster;
-    State& state = cluster.state();
+    controller::State& state = cluster.state();
     while (state.jobs.size() < kBacklog + 4000) cluster.add_job();
-    catch_up(state, cluster.now());
+    controller::catch_up(state, cluster.now());
     std::vector<double> filling;
-    while (has_work(state)) filling.push_back(cluster.step());
+    while (controller::has_work(state)) filling.push_back(cluster.step());
     while (state.jobs.size() - state.on_nodes.size() < kBacklog) cluster.add_job();
     cluster.step();
     std::cout << formatted("{} jobs running and {} eligible, of {} shapes\n", state.on_nodes.size(),
@@ -158,11 +160,12 @@ bool measure() {
     show("a forecast for one job", repeated(5, [&] {
              std::vector views{state.view(state.jobs.at(cluster.add_job()))};
              return Cluster::timed([&] {
-                 Forecaster({.forecast = true, .reasons = true}).add(state, views, cluster.now());
+                 controller::Forecaster({.forecast = true, .reasons = true})
+                     .add(state, views, cluster.now());
              });
          }));
     show("after a new site file", repeated(3, [&] {
-             change_site(state, state.site);
+             controller::change_site(state, state.site);
              return cluster.step();
          }));
     return is_met;

@@ -77,7 +77,7 @@ void restore(const Home& home, const std::string& folder) {
     copy_file(folder + "/berth.db", draft + "/berth.db");
     {
         Store store(draft + "/berth.db");
-        start_new_epoch(store, highest_id_in(home));
+        controller::start_new_epoch(store, highest_id_in(home));
         store.commit();
     }
     const std::string old = formatted("{}.until-{}", home.state_folder(), format_utc_time(now()));

@@ -55,7 +55,7 @@ private:
     }
 
     void check_hardware() {
-        Probe probe;
+        node::Probe probe;
         probe.configure({}, {});
         const Hardware hardware = probe.hardware();
         add("hardware", Severity::note,

@@ -58,7 +58,7 @@ void stop_daemons(const Home& home) {
 
 void refuse_to_strand_jobs(const Home& home, const Strings& nodes) {
     for (const auto& node : list_folder(home.spools())) {
-        if (is_among(node, nodes) || Spool(home.spool(node)).attempts().empty()) continue;
+        if (is_among(node, nodes) || node::Spool(home.spool(node)).attempts().empty()) continue;
         fail(Code::bad_site,
              formatted("the node '{}' still has jobs, and the new site lacks it", node),
              "let them finish, or end them with: berth down --cancel");

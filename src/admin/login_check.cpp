@@ -16,7 +16,7 @@ namespace {
 std::optional<Traces> newest_job_of(uid_t uid, const Home& home) {
     std::optional<Traces> found;
     for (const auto& node : list_folder(home.spools())) {
-        const Spool spool(home.spool(node));
+        const node::Spool spool(home.spool(node));
         for (const AttemptId attempt : spool.attempts()) {
             const Report claim = spool.read_claim(attempt).value_or(Report{});
             if (claim.ready && !claim.outcome && claim.traces && claim.traces->owner.uid == uid)
@@ -39,7 +39,7 @@ void admit_login(const Home& home) {
              "submit one from a login node, and log in while it runs");
     }
     // Our parent is the process of sshd's from which the login's shell will descend.
-    if (stage == "open_session") JobCgroup(job->cgroups).admit(getppid());
+    if (stage == "open_session") node::JobCgroup(job->cgroups).admit(getppid());
 }
 
 }  // namespace berth

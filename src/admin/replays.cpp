@@ -17,22 +17,23 @@
 namespace berth {
 namespace {
 
-Trace load_trace(const std::string& path) {
-    const std::string text = read_trace_file(path);
+replay::Trace load_trace(const std::string& path) {
+    const std::string text = replay::read_trace_file(path);
     try {
-        return parse_trace(text);
+        return replay::parse_trace(text);
     } catch (const Failure& failure) {
         locate(failure.error(), path, text);
         throw;
     }
 }
 
-void keep_cluster(Trace& trace, const Settings& settings, Strings& notes) {
+void keep_cluster(replay::Trace& trace, const Settings& settings, Strings& notes) {
     std::set<std::string> names;
-    for (const TraceJob& job : trace.jobs) names.insert(job.cluster);
+    for (const replay::TraceJob& job : trace.jobs) names.insert(job.cluster);
     if (const auto wanted = settings.text("cluster")) {
         require_one_of(*wanted, {names.begin(), names.end()}, "a cluster of this trace");
-        std::erase_if(trace.jobs, [&](const TraceJob& job) { return job.cluster != *wanted; });
+        std::erase_if(trace.jobs,
+                      [&](const replay::TraceJob& job) { return job.cluster != *wanted; });
     } else if (names.size() > 1) {
         notes.push_back(formatted(
             "the trace has {} clusters, which are run as one; --cluster picks one", names.size()));
@@ -65,7 +66,7 @@ std::string describe_machine(const std::vector<Node>& nodes, bool is_made_up) {
                      is_made_up ? "" : counted(cpus, "CPU") + " and ", counted(gpus, "GPU"));
 }
 
-MachineOptions portable_in(const Settings& settings) {
+replay::MachineOptions portable_in(const Settings& settings) {
     const auto gpus = [](std::string_view text) {
         return static_cast<int>(parse_number(text, 1, kMostGpusOnNode));
     };
@@ -83,16 +84,17 @@ MachineOptions portable_in(const Settings& settings) {
 ReplayReport run_replays(const Home& home, const Strings& files, const Settings& settings) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // it may take long, and serves only the command
     ReplayReport report;
-    Trace trace = files.empty()
-                      ? trace_of(local_cluster(home)->list({.finished_since = Instant{}}).jobs)
-                      : load_trace(files[0]);
+    replay::Trace trace =
+        files.empty()
+            ? replay::trace_of(local_cluster(home)->list({.finished_since = Instant{}}).jobs)
+            : load_trace(files[0]);
     keep_cluster(trace, settings, report.notes);
     if (trace.jobs.empty())
         fail(Code::bad_value, "the trace has no job that ran", "check that it is the right file");
     if (trace.skipped > 0)
         report.notes.push_back(counted(trace.skipped, "job") +
                                " never ran, or lacked a time or a size, and had no part");
-    if (const auto guessed = prepare(trace))
+    if (const auto guessed = replay::prepare(trace))
         report.notes.push_back(counted(guessed, "job") +
                                " had no time limit, and got the run time rounded up to 1, 4, 24 or "
                                "72 hours, or weeks");
@@ -105,14 +107,14 @@ ReplayReport run_replays(const Home& home, const Strings& files, const Settings&
                               view.site.nodes[0].name == host_name() && !view.site.nodes[0].cpus;
     const bool is_made_up = settings.last_of({"nodes", "capacity", "gpus-per-node"}) != nullptr ||
                             (is_only_here && !files.empty());
-    if (is_made_up) view.nodes = machine_for(trace, portable_in(settings));
+    if (is_made_up) view.nodes = replay::machine_for(trace, portable_in(settings));
     report.machine = describe_machine(view.nodes, is_made_up);
 
     for (const auto& policy :
          settings.has("policy") ? settings.list("policy") : Strings{"fcfs", "easy", "site"}) {
         Site site = under_policy(view.site, policy);
         for (Queue& queue : site.queues) queue.has_every_node = queue.has_every_node || is_made_up;
-        report.results.push_back(replay(trace, std::move(site), view.nodes));
+        report.results.push_back(replay::replay(trace, std::move(site), view.nodes));
         report.results.back().policy = policy;
     }
     return report;

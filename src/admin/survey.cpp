@@ -12,7 +12,7 @@ SiteView survey_site(const Setup& setup) {
     const auto is_here = [](const DeclaredNode& node) { return node.name == host_name(); };
     SiteView view{setup.site()};
     view.is_elsewhere = !is_emulated && std::ranges::none_of(view.site.nodes, is_here);
-    Probe probe;
+    node::Probe probe;
     for (const DeclaredNode& declared : view.site.nodes) {
         NodeRules rules = view.site.rules;
         rules.confine = false;

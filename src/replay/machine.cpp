@@ -6,7 +6,7 @@
 #include "base/format.h"
 #include "replay/replay.h"
 
-namespace berth {
+namespace berth::replay {
 namespace {
 
 constexpr double kUsualCapacity = 1.3;
@@ -79,4 +79,4 @@ std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options)
     return nodes;
 }
 
-}  // namespace berth
+}  // namespace berth::replay

@@ -6,7 +6,7 @@
 
 #include "model/ledger.h"
 
-namespace berth {
+namespace berth::replay {
 
 class MemoryLedger final : public Ledger {
 public:
@@ -58,4 +58,4 @@ private:
     std::vector<Charge> charges_;
 };
 
-}  // namespace berth
+}  // namespace berth::replay

@@ -6,7 +6,7 @@
 #include "controller/core/controller.h"
 #include "replay/memory_ledger.h"
 
-namespace berth {
+namespace berth::replay {
 namespace {
 
 // Equal pieces, on as few nodes as can hold its GPUs unless the trace says how many.
@@ -49,7 +49,7 @@ public:
         : trace_(trace), state_(std::move(site), ledger_, 0) {
         operator_.identities = state_.site.everyone_allowed();
         for (const Node& node : nodes) {
-            node_joined(state_, {node.name, "spool", node.hardware}, now_);
+            controller::node_joined(state_, {node.name, "spool", node.hardware}, now_);
             gpus_per_node_ = std::max(gpus_per_node_, static_cast<int>(node.hardware.gpus.size()));
             cpus_ += node.hardware.cpus;
             gpus_ += static_cast<double>(node.hardware.gpus.size());
@@ -62,8 +62,9 @@ public:
             const Instant arrival =
                 next == trace_.jobs.end() ? Instant::max() : Instant{next->submitted};
             const Instant end = ends_.empty() ? Instant::max() : ends_.begin()->first;
-            now_ = std::max(now_,
-                            std::min({arrival, end, next_wake(state_).value_or(Instant::max())}));
+            now_ = std::max(
+                now_,
+                std::min({arrival, end, controller::next_wake(state_).value_or(Instant::max())}));
             while (!ends_.empty() && ends_.begin()->first <= now_)
                 finish(ends_.extract(ends_.begin()).value().second);
             for (; next != trace_.jobs.end() && Instant{next->submitted} <= now_; ++next)
@@ -81,7 +82,7 @@ private:
 
     void add(const TraceJob& job) {
         const Site& site = state_.site;
-        Caller caller = operator_;
+        controller::Caller caller = operator_;
         caller.user = {uids_.try_emplace(job.user, 1000 + uids_.size()).first->second, 0, job.user};
         SubmitRequest request{
             .spec = {.queue = site.find_queue(job.queue) == nullptr ? "" : job.queue,
@@ -90,10 +91,10 @@ private:
                      .time_limit = job.limit,
                      .qos = site.find_qos(job.qos) == nullptr ? "" : job.qos}};
         try {
-            const JobId id = submit(state_, caller, request, now_).id;
+            const JobId id = controller::submit(state_, caller, request, now_).id;
             runs_[id] = {&job};
             if (!state_.entries.at(id).submission->awaited.empty())
-                approve(state_, operator_, {Verb::approve, {.jobs = {{id}}}});
+                controller::approve(state_, operator_, {Verb::approve, {.jobs = {{id}}}});
         } catch (const Failure& failure) {
             if (result_.first_refusal.empty()) result_.first_refusal = failure.what();
         }
@@ -102,7 +103,7 @@ private:
     void report(const std::string& node, AttemptId attempt, std::optional<Cause> cause) {
         Report news{.attempt = attempt, .ready = true, .sent = now_};
         if (cause) news.outcome = {.cause = *cause, .at = now_};
-        node_reported(state_, node, news, now_);
+        controller::node_reported(state_, node, news, now_);
     }
 
     void finish(JobId id) {
@@ -117,10 +118,10 @@ private:
     // Plays the nodes' part, until there is nothing more to do at this moment.
     void settle() {
         do {
-            dispatch(state_, now_);
-            const Effects effects = std::exchange(state_.effects, {});
+            controller::dispatch(state_, now_);
+            const controller::Effects effects = std::exchange(state_.effects, {});
             for (const auto& [node, order] : effects.orders) obey(node, order);
-        } while (has_work(state_) || !state_.effects.orders.empty());
+        } while (controller::has_work(state_) || !state_.effects.orders.empty());
     }
 
     void obey(const std::string& node, const Order& order) {
@@ -177,8 +178,8 @@ private:
 
     const Trace& trace_;
     MemoryLedger ledger_;
-    State state_;
-    Caller operator_;
+    controller::State state_;
+    controller::Caller operator_;
     Instant now_;
     Instant last_end_;
     int gpus_per_node_ = 0;
@@ -202,4 +203,4 @@ PolicyResult replay(const Trace& trace, Site site, const std::vector<Node>& node
     return Replay(trace, std::move(site), nodes).run();
 }
 
-}  // namespace berth
+}  // namespace berth::replay

@@ -6,7 +6,7 @@
 #include "model/site.h"
 #include "replay/trace.h"
 
-namespace berth {
+namespace berth::replay {
 
 struct MachineOptions {
     int gpus_per_node = 8;
@@ -21,4 +21,4 @@ std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options)
 // The site's own nodes give way to these.
 PolicyResult replay(const Trace& trace, Site site, const std::vector<Node>& nodes);
 
-}  // namespace berth
+}  // namespace berth::replay

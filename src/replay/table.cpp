@@ -9,7 +9,7 @@
 #include "base/format.h"
 #include "replay/trace.h"
 
-namespace berth {
+namespace berth::replay {
 namespace {
 
 // Each column's names, in order of preference, in lower case and without _ or blanks.
@@ -188,4 +188,4 @@ Trace parse_table(std::string_view text) {
     return trace;
 }
 
-}  // namespace berth
+}  // namespace berth::replay

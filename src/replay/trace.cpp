@@ -9,7 +9,7 @@
 #include "base/format.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::replay {
 namespace {
 
 // The Standard Workload Format: 18 numbers on a line, with -1 for what is not known.
@@ -119,4 +119,4 @@ Trace trace_of(const std::vector<JobView>& history) {
     return trace;
 }
 
-}  // namespace berth
+}  // namespace berth::replay

@@ -7,7 +7,7 @@
 
 #include "model/job.h"
 
-namespace berth {
+namespace berth::replay {
 
 struct TraceJob {
     Seconds submitted{0};
@@ -41,4 +41,4 @@ Trace trace_of(const std::vector<JobView>& history);
 // table.cpp
 Trace parse_table(std::string_view text);
 
-}  // namespace berth
+}  // namespace berth::replay

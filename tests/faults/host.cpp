@@ -125,7 +125,7 @@ void Host::work() {
 
 void Host::tick() {
     if (!agent_) return;
-    Agent& agent = *agent_;
+    node::Agent& agent = *agent_;
     send_to_controller(Heartbeat{nature_.since_boot()});
     agent.tick(nature_.now);
 }
@@ -156,7 +156,7 @@ void Host::kill_agent() {
 }
 
 void Host::start_agent() {
-    Agent& agent = agent_.emplace(name_, "spool of " + name_, *this);
+    node::Agent& agent = agent_.emplace(name_, "spool of " + name_, *this);
     for (auto& [id, supervisor] : spool_) {
         agent.adopt(id);
         supervisor.has_news = true;

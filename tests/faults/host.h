@@ -29,7 +29,7 @@ struct Nature {
     bool one_in(int odds) { return below(odds) == 0; }
 };
 
-class Host final : public Machine {
+class Host final : public node::Machine {
 public:
     Host(std::string name, Nature& nature);
 
@@ -88,7 +88,7 @@ private:
     std::string name_;
     Nature& nature_;
     bool connected_ = false;
-    std::optional<Agent> agent_;
+    std::optional<node::Agent> agent_;
     std::map<AttemptId, Supervisor> spool_;
 };
 

@@ -45,7 +45,8 @@ public:
             if (step == kMostCalmSteps) throw BrokenPromise("a job never ends: " + describe_rest());
             // An operator's work, after two nodes have failed under a job.
             if (step % 500 == 0 && state_)
-                act(*state_, {}, {.verb = Verb::release, .everyones = true}, nature_.now);
+                controller::act(*state_, {}, {.verb = Verb::release, .everyones = true},
+                                nature_.now);
             go_on();
         }
         audit(store_, commands_, nature_.runs);
@@ -96,7 +97,7 @@ private:
             // A cut cable, of which the controller may or may not learn at once.
             host.disconnect();
             if (nature_.one_in(4)) host.cut_off_until = nature_.now + Seconds{nature_.below(90)};
-            if (state_ && nature_.one_in(2)) node_left(*state_, host.name());
+            if (state_ && nature_.one_in(2)) controller::node_left(*state_, host.name());
         }
     }
 
@@ -130,10 +131,10 @@ private:
         if (!state_) return;
         const Millis silence = nature_.now - heard_.at(host.name());
         if (!state_->spools.contains(host.name()))
-            return node_silent(*state_, host.name(), silence, nature_.now);
+            return controller::node_silent(*state_, host.name(), silence, nature_.now);
         if (silence <= state_->site.rules.contact_timeout) return;
         host.disconnect();
-        node_left(*state_, host.name());
+        controller::node_left(*state_, host.name());
     }
 
     void mend(Host& host) {
@@ -141,7 +142,7 @@ private:
         if (!host.has_agent()) return host.start_agent();
         if (host.is_connected() || nature_.now < host.cut_off_until) return;
         // As the gate does when a node knocks.
-        node_left(*state_, host.name());
+        controller::node_left(*state_, host.name());
         std::erase_if(state_->effects.orders,
                       [&](const auto& order) { return order.first == host.name(); });
         host.connect();
@@ -152,17 +153,17 @@ private:
         const auto message = decode<NodeMessage>(host.to_controller.front());
         const auto* hello = std::get_if<Hello>(&message);
         if (hello != nullptr || is_calm_ || !nature_.one_in(10)) host.to_controller.pop_front();
-        if (hello != nullptr) node_joined(*state_, *hello, nature_.now);
+        if (hello != nullptr) controller::node_joined(*state_, *hello, nature_.now);
         if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
             heard_[host.name()] = nature_.now;
             send(host.name(), *heartbeat);
         }
         if (const auto* hardware = std::get_if<Hardware>(&message))
-            node_changed(*state_, host.name(), *hardware);
+            controller::node_changed(*state_, host.name(), *hardware);
         if (const auto* report = std::get_if<Report>(&message)) {
             tell(formatted("{} reports {}.{} {}", host.name(), report->attempt.job,
                            report->attempt.number, report->outcome ? "ended" : "running"));
-            node_reported(*state_, host.name(), *report, nature_.now);
+            controller::node_reported(*state_, host.name(), *report, nature_.now);
         }
     }
 
@@ -174,10 +175,11 @@ private:
                                 [](const Node& node) { return node.hardware.gpus.empty(); }))
             return;
         if (const auto* submission = std::get_if<SubmitRequest>(&command->request)) {
-            command->job = submit(*state_, {}, *submission, nature_.now).id;
+            command->job = controller::submit(*state_, {}, *submission, nature_.now).id;
         } else {
             const ActResult result =
-                act(*state_, {}, std::get<ActRequest>(command->request), nature_.now).results.at(0);
+                controller::act(*state_, {}, std::get<ActRequest>(command->request), nature_.now)
+                    .results.at(0);
             command->job = result.error ? 0 : result.job.id;
         }
         command->is_in_hand = true;
@@ -188,7 +190,7 @@ private:
     // that it sends.
     void flush() {
         if (!state_) return;
-        dispatch(*state_, nature_.now);
+        controller::dispatch(*state_, nature_.now);
         const bool has_changes = store_.has_changes();
         const auto dies = [&] {
             if (is_calm_ || !has_changes || !nature_.one_in(3 * odds_)) return false;
@@ -196,7 +198,7 @@ private:
             crash_controller();
             return true;
         };
-        Effects effects = std::exchange(state_->effects, {});
+        controller::Effects effects = std::exchange(state_->effects, {});
         if (nature_.plant == Plant::launch_before_commit) {
             for (const auto& [node, order] : std::exchange(effects.orders, {})) send(node, order);
         }
@@ -228,7 +230,7 @@ private:
         site.rules.contact_timeout = Seconds{15};
         site.rules.lease = Seconds{has_leases_ ? 20 : 0};
         for (const auto& host : hosts_) heard_[host->name()] = nature_.now;
-        state_ = std::make_unique<State>(site, store_, 0, kShortQueue);
+        state_ = std::make_unique<controller::State>(site, store_, 0, kShortQueue);
     }
 
     // What has left it may still arrive.
@@ -267,7 +269,7 @@ private:
     bool is_calm_ = false;
     bool disk_is_full_ = false;
     Store store_{":memory:"};
-    std::unique_ptr<State> state_;
+    std::unique_ptr<controller::State> state_;
     std::vector<std::unique_ptr<Host>> hosts_;
     std::vector<Command> commands_;
 };

@@ -28,37 +28,37 @@ void read_back(std::string_view bytes) {
     });
 }
 
-void serve(State& state, const Request& request) {
-    const Caller caller{{1000, 1000, "ada"}, {"ada"}};
-    authorise(state, caller, request);
+void serve(controller::State& state, const Request& request) {
+    const controller::Caller caller{{1000, 1000, "ada"}, {"ada"}};
+    controller::authorise(state, caller, request);
     const Overloaded handlers{
-        [&](const SubmitRequest& one) { submit(state, caller, one, kNow); },
-        [&](const PreviewRequest& one) { preview(state, caller, one.spec); },
-        [&](const ActRequest& one) { act(state, caller, one, kNow); },
-        [&](const ChangeRequest& one) { change_job(state, caller, one, kNow); },
-        [&](const ExplainRequest& one) { explain(state, caller, one.job, kNow); },
-        [&](const UsageRequest& one) { report_usage(state, one, kNow); },
-        [&](const HistoryRequest& one) { history_of(state, one.job); },
-        [&](const TicketRequest& one) { job_to_enter(state, caller, one.job); },
-        [&](const ListRequest& one) { list_jobs(state, one.filter); },
+        [&](const SubmitRequest& one) { controller::submit(state, caller, one, kNow); },
+        [&](const PreviewRequest& one) { controller::preview(state, caller, one.spec); },
+        [&](const ActRequest& one) { controller::act(state, caller, one, kNow); },
+        [&](const ChangeRequest& one) { controller::change_job(state, caller, one, kNow); },
+        [&](const ExplainRequest& one) { controller::explain(state, caller, one.job, kNow); },
+        [&](const UsageRequest& one) { controller::report_usage(state, one, kNow); },
+        [&](const HistoryRequest& one) { controller::history_of(state, one.job); },
+        [&](const TicketRequest& one) { controller::job_to_enter(state, caller, one.job); },
+        [&](const ListRequest& one) { controller::list_jobs(state, one.filter); },
         [](const auto&) {},
     };
     std::visit(handlers, request);
 }
 
 // One job that runs, and an array that waits behind it.
-void fill(State& state) {
+void fill(controller::State& state) {
     for (const char* node : {"n1", "n2"}) {
         const Hardware hardware{
             .cpus = 4, .memory = 4096, .gpus = emulated_gpus(node, {.count = 2})};
-        node_joined(state, {node, "spool", hardware}, kNow);
+        controller::node_joined(state, {node, "spool", hardware}, kNow);
     }
     const JobSpec spec{.resources = {.chunks = {{.gpus = 2}}}, .time_limit = Seconds{600}};
     serve(state, SubmitRequest{"1", spec});
     SubmitRequest array{"2", spec};
     array.spec.array = IndexSet::parse("1-3");
     serve(state, array);
-    dispatch(state, kNow);
+    controller::dispatch(state, kNow);
 }
 
 }  // namespace
@@ -68,10 +68,10 @@ void frames(std::string_view bytes) {
     read_back<Reply>(bytes);
     read_back<NodeMessage>(bytes);
     read_back<Order>(bytes);
-    read_back<Call>(bytes);
-    read_back<Answer>(bytes);
+    read_back<steps::Call>(bytes);
+    read_back<steps::Answer>(bytes);
     read_back<MpiReport>(bytes);
-    x11::read_greeting(bytes);
+    steps::x11::read_greeting(bytes);
     FrameReader reader;
     for (std::size_t at = 0; at < bytes.size(); at += 7) {
         reader.feed(bytes.substr(at, 7));
@@ -85,16 +85,16 @@ void requests(std::string_view bytes) {
     static const Site site = parse_site(kSite, "site", "head");
     static Store store(":memory:");
     store.roll_back();
-    State state(site, store, 0);
+    controller::State state(site, store, 0);
     fill(state);
     may_refuse([&] { serve(state, request); });
     try {
-        dispatch(state, kNow);
-        auto views = list_jobs(state, {});
-        Forecaster({.forecast = true, .reasons = true}).add(state, views, kNow);
+        controller::dispatch(state, kNow);
+        auto views = controller::list_jobs(state, {});
+        controller::Forecaster({.forecast = true, .reasons = true}).add(state, views, kNow);
         decode<Reply>(encode(Reply(JobPage{views})));
-        State restarted(site, store, 0);
-        dispatch(restarted, kNow);
+        controller::State restarted(site, store, 0);
+        controller::dispatch(restarted, kNow);
     } catch (const Failure& failure) {
         throw std::logic_error(failure.what());
     }

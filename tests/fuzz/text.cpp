@@ -132,11 +132,11 @@ void options(std::string_view bytes) {
 }
 
 void shell(std::string_view bytes) {
-    read_shell(bytes);
+    checks::read_shell(bytes);
     const Script script = Script::from_bytes("job.sh", bytes);
     const Origin from = origin();
     Draft draft = draft_job(Dialect::berth, script, from);
-    const Checker checker(script, from, draft);
+    const checks::Checker checker(script, from, draft);
     checker.findings({draft.spec, {{.nodes = {"n1"}, .platform = {"aarch64"}}}}, "me");
 }
 
@@ -144,29 +144,29 @@ void headers(std::string_view bytes) {
     const Fd file(memfd_create("input", 0));
     write_all(file.get(), bytes);
     const std::string path = formatted("/proc/self/fd/{}", file.get());
-    read_elf(path);
-    image_architecture(path);
+    checks::read_elf(path);
+    checks::image_architecture(path);
 }
 
-void traces(std::string_view bytes) { parse_trace(bytes); }
+void traces(std::string_view bytes) { replay::parse_trace(bytes); }
 
 void sites(std::string_view bytes) { parse_site(bytes, "site.toml", "head"); }
 
 void listings(std::string_view bytes) {
     const std::string text(bytes);
-    may_refuse([&] { slurm_text::queued_jobs(text, "|"); });
-    may_refuse([&] { slurm_text::accounted_jobs(text, "|", true); });
-    may_refuse([&] { pbs_text::jobs_in(text); });
-    may_refuse([&] { lsf_text::jobs_in(text, true); });
-    may_refuse([&] { lsf_text::cluster_in({text, text, text, text}); });
+    may_refuse([&] { remote::slurm_text::queued_jobs(text, "|"); });
+    may_refuse([&] { remote::slurm_text::accounted_jobs(text, "|", true); });
+    may_refuse([&] { remote::pbs_text::jobs_in(text); });
+    may_refuse([&] { remote::lsf_text::jobs_in(text, true); });
+    may_refuse([&] { remote::lsf_text::cluster_in({text, text, text, text}); });
     may_refuse([&] {
-        Import import = pbs_text::import_from(text, text, text);
-        site_file_from(import);
+        remote::Import import = remote::pbs_text::import_from(text, text, text);
+        remote::site_file_from(import);
     });
-    Import import = slurm_text::import_settings(text, true);
-    slurm_text::add_qos(text, import);
-    slurm_text::add_accounts(text, import);
-    site_file_from(import);
+    remote::Import import = remote::slurm_text::import_settings(text, true);
+    remote::slurm_text::add_qos(text, import);
+    remote::slurm_text::add_accounts(text, import);
+    remote::site_file_from(import);
 }
 
 }  // namespace berth::fuzz

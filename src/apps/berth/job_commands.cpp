@@ -50,7 +50,7 @@ private:
     const Settings& options_;
     Script script_;
     Draft draft_;
-    std::unique_ptr<ForeignCluster> foreign_;
+    std::unique_ptr<remote::ForeignCluster> foreign_;
     std::unique_ptr<Cluster> own_;
 };
 

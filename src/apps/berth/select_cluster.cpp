@@ -21,17 +21,17 @@ std::optional<SiteView> named_site(const Settings& settings) {
     return name.empty() ? std::nullopt : std::optional(site_called(name));
 }
 
-std::unique_ptr<ForeignCluster> foreign_cluster(const Settings& settings) {
+std::unique_ptr<remote::ForeignCluster> foreign_cluster(const Settings& settings) {
     if (settings.has("emulate")) return nullptr;
     auto site = named_site(settings);
     if (!site || !site->site.engine.is_foreign()) return nullptr;
-    return std::make_unique<ForeignCluster>(std::move(*site));
+    return std::make_unique<remote::ForeignCluster>(std::move(*site));
 }
 
 std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
     auto site = named_site(settings);
     if (site && site->site.engine.is_foreign())
-        return std::make_unique<ForeignCluster>(std::move(*site));
+        return std::make_unique<remote::ForeignCluster>(std::move(*site));
     const Home home = Home::from_environment();
     remark_on_hidden_cluster(home);
     auto cluster = local_cluster(home);
@@ -47,7 +47,7 @@ std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
 
 Strings listed_users(const Settings& settings, Cluster& cluster) {
     if (const auto user = settings.text("user")) return *user == "all" ? Strings{} : Strings{*user};
-    auto* foreign = dynamic_cast<ForeignCluster*>(&cluster);
+    auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster);
     return foreign == nullptr ? Strings{} : Strings{foreign->shell().remote_user().name};
 }
 

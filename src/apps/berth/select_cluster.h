@@ -9,7 +9,9 @@
 
 namespace berth {
 
+namespace remote {
 class ForeignCluster;
+}
 
 // What --site names, or else $BERTH_SITE. Empty for berth's own cluster on this host.
 std::string site_name(const Settings& settings);
@@ -17,7 +19,7 @@ std::string site_name(const Settings& settings);
 std::optional<SiteView> named_site(const Settings& settings);
 SiteView site_called(const std::string& name);
 // Null unless a foreign site is named, and is not to be emulated.
-std::unique_ptr<ForeignCluster> foreign_cluster(const Settings& settings);
+std::unique_ptr<remote::ForeignCluster> foreign_cluster(const Settings& settings);
 // For the commands that start nothing.
 std::unique_ptr<Cluster> chosen_cluster(const Settings& settings);
 // Whose jobs a listing is to show: on a foreign site, only one's own unless --user says.

@@ -35,15 +35,15 @@ public:
         if (const auto code = await_start()) return *code;
         if (options_.messages.started) options_.messages.started(view_, waited_);
         if (!view_.spec().needs_client()) return 0;
-        JobConnection job_connection = take_hold();
-        StepResult result;
+        steps::JobConnection job_connection = take_hold();
+        steps::StepResult result;
         try {
             result = options_.work ? options_.work(job_connection) : run_own_step(job_connection);
         } catch (const Failure&) {
             if (!options_.resumes) job_connection.release({1});
             throw;
         }
-        if (result.left_running || job_connection.status() == JobConnection::Status::lost)
+        if (result.left_running || job_connection.status() == steps::JobConnection::Status::lost)
             return leave(job_connection, result);
         const std::optional<Cause> ended_by = job_connection.ending();
         job_connection.release(result.status);
@@ -66,7 +66,7 @@ private:
         const Deadline quiet(kQuietWait);
         std::optional<Deadline> deadline;
         if (options_.timeout) deadline = Deadline(*options_.timeout);
-        for (Poller poller;; poller.wait()) {
+        for (steps::Poller poller;; poller.wait()) {
             while (hear(Millis{0}) && !view_.job.finished()) {
             }
             if (view_.job.is_open()) return std::nullopt;
@@ -128,7 +128,7 @@ private:
         remark(formatted("job {} is pending: {}{}", job_.id, describe_status(view_), detail));
     }
 
-    JobConnection take_hold() {
+    steps::JobConnection take_hold() {
         try {
             return {Home::from_environment(), cluster_.ticket(job_), true};
         } catch (const Failure& failure) {
@@ -138,7 +138,7 @@ private:
         }
     }
 
-    static StepResult run_own_step(JobConnection& job_connection) {
+    static steps::StepResult run_own_step(steps::JobConnection& job_connection) {
         const JobSpec& spec = job_connection.view().spec();
         const Session session = spec.session.value_or(Session{});
         if (session.kind == Session::Kind::srun) return run_srun_session(job_connection);
@@ -156,8 +156,8 @@ private:
         }
     }
 
-    int leave(const JobConnection& job_connection, const StepResult& result) {
-        if (job_connection.status() == JobConnection::Status::displaced) {
+    int leave(const steps::JobConnection& job_connection, const steps::StepResult& result) {
+        if (job_connection.status() == steps::JobConnection::Status::displaced) {
             print_error(formatted("berth: job {} has been attached to elsewhere\n", job_.id));
         } else if (!result.left_running) {
             await_record();
@@ -184,7 +184,7 @@ private:
     Cluster& cluster_;
     JobRef job_;
     const SessionOptions& options_;
-    Fd signals_ = catch_step_signals();
+    Fd signals_ = steps::catch_step_signals();
     std::unique_ptr<JobFeed> feed_;
     JobView view_;
     bool waited_ = false;
@@ -197,7 +197,7 @@ bool has_terminal() { return isatty(STDIN_FILENO) == 1; }
 
 void make_interactive(Draft& draft, Session session) {
     JobSpec& spec = draft.spec;
-    if (session.display) OwnDisplay();  // so that no job waits for nothing
+    if (session.display) steps::OwnDisplay();  // so that no job waits for nothing
     if (!spec.streams.output.empty() || !spec.streams.error.empty()) {
         draft.note("no-effect", {},
                    "an interactive job writes to the terminal, and not to its output files");
@@ -211,7 +211,8 @@ void make_interactive(Draft& draft, Session session) {
 
 int run_session(Cluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options) {
-    const Fd held_back = catch_step_signals();  // until there is a job for a Ctrl-C to cancel
+    const Fd held_back =
+        steps::catch_step_signals();  // until there is a job for a Ctrl-C to cancel
     const Receipt receipt = submit_draft(cluster, draft, script);
     if (options.messages.submitted) options.messages.submitted(receipt);
     return hold_session(cluster, receipt.id, options);
@@ -221,8 +222,8 @@ int hold_session(Cluster& cluster, JobId job, const SessionOptions& options) {
     return SessionHolder(cluster, job, options).run();
 }
 
-StepResult run_on_node(JobConnection& job_connection, std::size_t part, const Program& program,
-                       bool terminal, bool display) {
+steps::StepResult run_on_node(steps::JobConnection& job_connection, std::size_t part,
+                              const Program& program, bool terminal, bool display) {
     Environment environment = job_connection.facts().environment;
     if (const std::string kind = own_variable("TERM"); terminal && !kind.empty())
         environment["TERM"] = kind;
@@ -232,7 +233,7 @@ StepResult run_on_node(JobConnection& job_connection, std::size_t part, const Pr
     plan.terminal = terminal;
     plan.display = display;
     plan.nodes.front().tasks.front().takes_input = true;
-    return run_step(job_connection, plan, {});
+    return steps::run_step(job_connection, plan, {});
 }
 
 }  // namespace berth

@@ -21,7 +21,7 @@ struct SessionOptions {
     SessionMessages messages;
     std::optional<Seconds> timeout;  // with the queue
     // What to do while the job is held. By default, the session's own step.
-    std::function<StepResult(JobConnection& job_connection)> work;
+    std::function<steps::StepResult(steps::JobConnection& job_connection)> work;
     bool resumes = false;  // another client made the job
 };
 
@@ -33,8 +33,8 @@ int run_session(Cluster& cluster, const Draft& draft, const Script& script,
 int hold_session(Cluster& cluster, JobId job, const SessionOptions& options);
 
 // Runs one program on one node, with all of this command's streams.
-StepResult run_on_node(JobConnection& job_connection, std::size_t part, const Program& program,
-                       bool terminal, bool display);
+steps::StepResult run_on_node(steps::JobConnection& job_connection, std::size_t part,
+                              const Program& program, bool terminal, bool display);
 bool has_terminal();
 
 }  // namespace berth

@@ -22,7 +22,7 @@
 namespace berth {
 namespace {
 
-std::size_t chosen_part(const JobConnection& job_connection, const Settings& settings) {
+std::size_t chosen_part(const steps::JobConnection& job_connection, const Settings& settings) {
     const auto node = settings.text("node");
     return node ? require_part(job_connection.facts().ticket, *node) : 0;
 }
@@ -59,7 +59,7 @@ int open_second_shell(const CommandLine& line, const JobRef& job, const Strings&
     }
     if (const auto foreign = foreign_cluster(line.settings))
         open_shell_abroad(*foreign, line.settings, words, job);
-    JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
+    steps::JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
     Program program = job_connection.view().spec().program;
     program.arguments = words;
     // A command whose output is piped is better without a terminal's line ends.
@@ -143,7 +143,7 @@ int forward_command(const CommandLine& line) {
     const JobRef job = parse_job(line.operands[0]);
     const int port = parse_port(line.operands[1]);
     const auto wanted = line.settings.read("local", parse_port);
-    JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
+    steps::JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
     const std::size_t part = chosen_part(job_connection, line.settings);
 
     // On the job's own host, the same number is the server's, or soon will be.
@@ -159,8 +159,8 @@ int forward_command(const CommandLine& line) {
     print(formatted("http://{}/\n", own_address(listener).text()));
     remark(formatted("that leads to port {} of {}, until the job ends or you press Ctrl-C", port,
                      job_connection.view().job.allocation.at(part).node));
-    forward_port(job_connection, part, port, listener,
-                 [](const Error& error) { print_diagnosis(error, "berth"); });
+    steps::forward_port(job_connection, part, port, listener,
+                        [](const Error& error) { print_diagnosis(error, "berth"); });
     if (!job_connection.ending())
         fail(Code::unreachable, "the connection to the job was lost",
              "see: berth show " + job.text());

@@ -8,13 +8,13 @@
 
 namespace berth {
 
-std::optional<JobConnection> surrounding_job() {
+std::optional<steps::JobConnection> surrounding_job() {
     const std::string folder = own_variable(kJobFolderVariable);
     if (folder.empty()) return std::nullopt;
-    return JobConnection(Home::from_environment(), folder);
+    return steps::JobConnection(Home::from_environment(), folder);
 }
 
-JobConnection enter_job(Cluster& cluster, const JobRef& job) {
+steps::JobConnection enter_job(Cluster& cluster, const JobRef& job) {
     return {Home::from_environment(), cluster.ticket(job), false};
 }
 
@@ -29,7 +29,7 @@ Program program_here(Strings words) {
 
 bool forwards_display(const Session& session) {
     try {
-        if (session.display) OwnDisplay();
+        if (session.display) steps::OwnDisplay();
         return session.display;
     } catch (const Failure& failure) {
         remark(formatted("X11 is not forwarded: {}", failure.what()));

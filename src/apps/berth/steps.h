@@ -7,8 +7,8 @@
 namespace berth {
 
 // The job that this command runs in, if any.
-std::optional<JobConnection> surrounding_job();
-JobConnection enter_job(Cluster& cluster, const JobRef& job);
+std::optional<steps::JobConnection> surrounding_job();
+steps::JobConnection enter_job(Cluster& cluster, const JobRef& job);
 // `words`, with this command's folder, umask and limits.
 Program program_here(Strings words);
 // Someone who attaches without a display can still have the terminal.
@@ -16,6 +16,6 @@ bool forwards_display(const Session& session);
 
 // srun.cpp
 // The step for which srun made the job that `job_connection` holds.
-StepResult run_srun_session(JobConnection& job_connection);
+steps::StepResult run_srun_session(steps::JobConnection& job_connection);
 
 }  // namespace berth

@@ -40,7 +40,7 @@ namespace {
 
 void check_draft(Cluster& cluster, Draft& draft, const Script& script) {
     const Origin origin = current_origin();
-    const Checker checker(script, origin, draft);
+    const checks::Checker checker(script, origin, draft);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
     Findings findings = checker.findings(cluster.preview(draft.spec), own_user_name());
     refuse_if_fatal(findings, script);

@@ -100,7 +100,7 @@ void run_controller(const Home& home) {
     }
     const Fd lock = settle_in(home, "controller");
     const auto loop = make_loop();
-    ControllerServer server(home, Setup::stored_in(home), *loop);
+    controller::ControllerServer server(home, Setup::stored_in(home), *loop);
     serve(*loop, home, "controller");
 }
 
@@ -114,7 +114,7 @@ void run_agent(const Home& home, const Strings& named) {
     }
     const Fd lock = settle_in(home, agent_name(nodes[0]));
     const auto loop = make_loop();
-    AgentServer server(home, nodes[0], *loop);
+    node::AgentServer server(home, nodes[0], *loop);
     serve(*loop, home, agent_name(nodes[0]));
 }
 
@@ -126,11 +126,11 @@ bool run_service(const Home& home, const std::string& task, const Strings& opera
     } else if (task == "agent") {
         run_agent(home, operands);
     } else if (task == "dial") {
-        run_dialler();
+        steps::run_dialler();
     } else if (task == "chore") {
-        run_user_helper(home);
+        controller::run_user_helper(home);
     } else if (task == "porter" && operands.size() == 1) {
-        run_tunnel_server(home, operands[0]);
+        steps::run_tunnel_server(home, operands[0]);
     } else if (task == "admit-login") {
         // Under PAM, the environment may be the user's.
         admit_login(settings.has("home") ? home : Home::of_this_machine());

@@ -9,9 +9,10 @@
 
 int main() {
     using namespace berth;
-    Connection shepherd{Fd(STDIN_FILENO)};
+    steps::Connection shepherd{Fd(STDIN_FILENO)};
     try {
-        if (const auto layout = shepherd.await()) serve_pmix(decode<MpiLayout>(*layout), shepherd);
+        if (const auto layout = shepherd.await())
+            steps::serve_pmix(decode<MpiLayout>(*layout), shepherd);
         return 0;
     } catch (const std::exception& problem) {
         shepherd.send(encode(MpiReport(error_of(problem))));

@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
     using namespace berth;
     try {
         const std::span arguments(argv, static_cast<std::size_t>(argc));
-        if (arguments.size() != 2 || fcntl(kListenerFd, F_SETFD, FD_CLOEXEC) != 0) {
+        if (arguments.size() != 2 || fcntl(node::kListenerFd, F_SETFD, FD_CLOEXEC) != 0) {
             fail(Code::usage, "this program is started by berth's agent",
                  "run a job with: berth run SCRIPT");
         }
@@ -22,8 +22,9 @@ int main(int argc, char** argv) {
         for (const int number : {SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2, SIGQUIT, SIGALRM, SIGTSTP}) {
             ignore_signal(number);
         }
-        auto launch = decode<Launch>(read_all(Fd(kLaunchFd).get(), "the launch", kLargestFrame));
-        Supervisor(std::move(launch), Home(arguments[1]), Fd(kListenerFd)).run();
+        auto launch =
+            decode<Launch>(read_all(Fd(node::kLaunchFd).get(), "the launch", kLargestFrame));
+        node::Supervisor(std::move(launch), Home(arguments[1]), Fd(node::kListenerFd)).run();
         return 0;
     } catch (const std::exception& problem) {
         write_all(STDERR_FILENO, render(error_of(problem), "berth-supervisor"));

@@ -7,7 +7,7 @@
 #include "client/checks/shell_state.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr std::string_view kCondaProfile = "/etc/profile.d/conda.sh";
@@ -156,4 +156,4 @@ void ShellState::evaluate(const Invocation& call) {
     prepend("PATH", "", call);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -12,7 +12,7 @@
 #include "os/fd.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr std::uint64_t kLargestTable = 1U << 16U;
@@ -181,4 +181,4 @@ std::string image_architecture(const std::string& path) {
     return {};
 }
 
-}  // namespace berth
+}  // namespace berth::checks

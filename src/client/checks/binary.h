@@ -7,7 +7,7 @@
 
 #include "model/platform.h"
 
-namespace berth {
+namespace berth::checks {
 
 // One form of a CUDA kernel.
 struct GpuCode {
@@ -32,4 +32,4 @@ std::optional<Binary> read_elf(const std::string& path);
 // Of a SIF file or a sandbox folder; empty if it cannot be told.
 std::string image_architecture(const std::string& path);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -9,7 +9,7 @@
 #include "base/paths.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 
 std::string cache_folder_of(const Environment& environment, const std::string& home) {
     const std::string chosen = variable(environment, "XDG_CACHE_HOME");
@@ -33,4 +33,4 @@ void CacheEntry::write(std::string_view text) const {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::checks

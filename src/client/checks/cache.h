@@ -7,7 +7,7 @@
 
 #include "base/environment.h"
 
-namespace berth {
+namespace berth::checks {
 
 std::string cache_folder_of(const Environment& environment, const std::string& home);
 
@@ -24,4 +24,4 @@ private:
     std::string path_;
 };
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -10,7 +10,7 @@
 #include "client/checks/inspection.h"
 #include "dialects/common/runtime.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr std::array kScriptChecks{check_own_image, check_start_up_file, check_room,
@@ -158,4 +158,4 @@ Findings Checker::findings(const Preview& preview, const std::string& user) cons
     return merged;
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -5,7 +5,7 @@
 #include "dialects/common/draft.h"
 #include "model/preview.h"
 
-namespace berth {
+namespace berth::checks {
 
 class Checker {
 public:
@@ -22,4 +22,4 @@ private:
     ShellText shell_;
 };
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -5,7 +5,7 @@
 #include "base/paths.h"
 #include "client/checks/shell_words.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 bool has_word(const Strings& words, std::string_view list) {
@@ -141,4 +141,4 @@ Strings option_values(const Strings& words, const Strings& options) {
     return values;
 }
 
-}  // namespace berth
+}  // namespace berth::checks

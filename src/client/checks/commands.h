@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::checks {
 
 bool is_shell_builtin(std::string_view name);
 // A compiler or an MPI launcher, which a module is likely to bring.
@@ -32,4 +32,4 @@ bool may_build(const Strings& words);
 // The value of any of these options, written with = or as the next word; empty if there is none.
 Strings option_values(const Strings& words, const Strings& options);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "client/checks/fixes.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 struct Symptom {
@@ -148,4 +148,4 @@ std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
     return found;
 }
 
-}  // namespace berth
+}  // namespace berth::checks

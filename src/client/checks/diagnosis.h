@@ -7,7 +7,7 @@
 
 #include "model/job.h"
 
-namespace berth {
+namespace berth::checks {
 
 struct Diagnosis {
     std::string cause;  // a name for programs, such as "wrong-architecture"
@@ -19,4 +19,4 @@ struct Diagnosis {
 // Empty if the job succeeded, or nothing is recognised.
 std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -11,7 +11,7 @@
 #include "client/checks/packages.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // The program that Python is given, with -m as an import.
@@ -194,4 +194,4 @@ void check_environment(Inspection& job, const std::string& environment, const St
     check_cuda_module(job, environment, call);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

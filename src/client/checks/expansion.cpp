@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "client/checks/shell_state.h"
 
-namespace berth {
+namespace berth::checks {
 
 std::string ShellState::expand_dollar(std::string_view piece) const {
     if (piece == "$(pwd)" || piece == "`pwd`") return variable(variables_, "PWD");
@@ -92,4 +92,4 @@ Invocation ShellState::expand(const ShellCommand& command) const {
     return call;
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr const char* kRebuild =
@@ -82,4 +82,4 @@ bool is_nodes_own(std::string_view path) {
 
 std::string name_of(const Target& target) { return compress_hosts(target.nodes); }
 
-}  // namespace berth
+}  // namespace berth::checks

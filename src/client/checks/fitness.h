@@ -7,7 +7,7 @@
 #include "client/checks/binary.h"
 #include "model/preview.h"
 
-namespace berth {
+namespace berth::checks {
 
 struct Misfit {
     std::string rule;
@@ -23,4 +23,4 @@ bool is_nodes_own(std::string_view path);
 // "gh01" or "gpu[1-4]".
 std::string name_of(const Target& target);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::checks {
 
 // Without the job's own queue, a "berth run" in the fix may get another kind of node.
 inline std::string on_queue(std::string fix, std::string_view queues) {
@@ -16,4 +16,4 @@ inline std::string on_queue(std::string fix, std::string_view queues) {
                       " --queue " + shell_quoted(cut(queues, ',').before));
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -5,7 +5,7 @@
 #include "client/checks/commands.h"
 #include "client/checks/inspection.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 using Codes = std::vector<GpuCode>;
@@ -108,4 +108,4 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
                  torch_fix);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -6,7 +6,7 @@
 #include "client/checks/inspection.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 void check_image(Inspection& job, const std::string& path, int line) {
@@ -46,4 +46,4 @@ void check_own_image(Inspection& job) {
     check_image(job, image, 0);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -10,7 +10,7 @@
 #include "dialects/common/draft.h"
 #include "model/preview.h"
 
-namespace berth {
+namespace berth::checks {
 
 // One job, against one kind of node.
 struct Inspection {
@@ -68,4 +68,4 @@ void check_job_shape(Inspection& job);      // job_shape.cpp
 void check_environment(Inspection& job, const std::string& environment, const Strings& words,
                        const Invocation& call);
 
-}  // namespace berth
+}  // namespace berth::checks

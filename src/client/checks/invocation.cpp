@@ -6,7 +6,7 @@
 #include "base/paths.h"
 #include "client/checks/commands.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // Each list has a blank before and after each name.
@@ -168,4 +168,4 @@ Strings innermost_words(const ShellCommand& command) {
     return std::move(call.words);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

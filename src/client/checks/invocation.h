@@ -4,7 +4,7 @@
 #include "base/environment.h"
 #include "client/checks/shell_reader.h"
 
-namespace berth {
+namespace berth::checks {
 
 struct Invocation {
     const ShellCommand* source = nullptr;
@@ -28,4 +28,4 @@ void take_off_wrappers(Invocation& call);
 // The innermost command, without expanding anything. Empty if it only assigns.
 Strings innermost_words(const ShellCommand& command);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -11,7 +11,7 @@
 #include "dialects/common/runtime.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 const Strings& index_variables() {
@@ -197,4 +197,4 @@ void check_job_shape(Inspection& job) {
     check_array(job);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -9,7 +9,7 @@
 #include "client/checks/inspection.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // Lmod and Environment Modules both take the start of a version for the whole.
@@ -196,4 +196,4 @@ void check_start_up_file(Inspection& job) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -12,7 +12,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr Millis kWalkTimeout{45};
@@ -147,4 +147,4 @@ std::string package_record(const std::string& site_packages, std::string_view na
     return {};
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -6,7 +6,7 @@
 
 #include "client/checks/binary.h"
 
-namespace berth {
+namespace berth::checks {
 
 struct Package {
     Strings names;                // of all the packages whose samples are alike
@@ -26,4 +26,4 @@ int conda_cpu_level(const std::string& environment);
 // The .dist-info folder of an installed package; empty if there is none.
 std::string package_record(const std::string& site_packages, std::string_view name);
 
-}  // namespace berth
+}  // namespace berth::checks

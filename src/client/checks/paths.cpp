@@ -8,7 +8,7 @@
 #include "dialects/common/phrases.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // The file or folder that the command cannot do without; empty if there is none to name.
@@ -108,4 +108,4 @@ void check_paths(Inspection& job, const Invocation& call) {
     check_removal(job, call);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

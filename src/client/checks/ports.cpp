@@ -5,7 +5,7 @@
 #include "client/checks/commands.h"
 #include "client/checks/inspection.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // As in a loop that counts up to a free port.
@@ -45,4 +45,4 @@ void check_ports(Inspection& job, const Invocation& call) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -9,7 +9,7 @@
 #include "dialects/common/directives.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // A script's #! line may name another script.
@@ -106,4 +106,4 @@ void check_interpreter(Inspection& job) {
     if (!file.empty()) check_program(job, {file, job.script.path}, file, call);
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -18,7 +18,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 Mib to_mib(std::uint64_t bytes) { return static_cast<Mib>((bytes + (1U << 20U) - 1) >> 20U); }
@@ -118,4 +118,4 @@ AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Mil
     return use;
 }
 
-}  // namespace berth
+}  // namespace berth::checks

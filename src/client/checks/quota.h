@@ -8,7 +8,7 @@
 #include "base/time.h"
 #include "base/units.h"
 
-namespace berth {
+namespace berth::checks {
 
 struct AreaUse {
     enum class Source : std::uint8_t { kernel, scan, partial_scan };
@@ -27,4 +27,4 @@ std::optional<AreaUse> remembered_use(const std::string& folder, const std::stri
 AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Millis timeout,
                  const std::function<void(std::int64_t files, Mib used)>& progress);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 bool asks_for_machine(const std::string& word) {
@@ -86,4 +86,4 @@ void ShellFlow::close(std::string_view closer) {
     blocks_.pop_back();
 }
 
-}  // namespace berth
+}  // namespace berth::checks

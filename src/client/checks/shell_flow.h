@@ -3,7 +3,7 @@
 
 #include "client/checks/shell_reader.h"
 
-namespace berth {
+namespace berth::checks {
 
 // The reader tells it of each command, operator and block, in order.
 class ShellFlow {
@@ -50,4 +50,4 @@ private:
     bool exited_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::checks

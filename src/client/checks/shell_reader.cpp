@@ -6,7 +6,7 @@
 #include "client/checks/shell_flow.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr std::size_t kMostCommands = 5000;
@@ -236,4 +236,4 @@ std::string text_of_file(const std::string& path) {
     return try_read_file(path).value_or("");
 }
 
-}  // namespace berth
+}  // namespace berth::checks

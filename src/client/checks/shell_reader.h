@@ -7,7 +7,7 @@
 
 #include "client/checks/shell_words.h"
 
-namespace berth {
+namespace berth::checks {
 
 struct ShellCommand {
     Strings words;         // as written, with their quotes, but without redirections and keywords
@@ -33,4 +33,4 @@ ShellText read_shell(std::string_view text);
 // Empty unless it is a regular file, since a pipe could keep us waiting for ever.
 std::string text_of_file(const std::string& path);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -11,7 +11,7 @@
 #include "dialects/common/runtime.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // Modules that bring libraries and compilers, and so leave `python` as it was.
@@ -221,4 +221,4 @@ std::string ShellState::find_program(std::string_view word, const Invocation& ca
     return {};
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -6,7 +6,7 @@
 
 #include "client/checks/invocation.h"
 
-namespace berth {
+namespace berth::checks {
 
 // A script can double a value on every line.
 constexpr std::size_t kLongestValue = 16384;
@@ -80,4 +80,4 @@ private:
     bool unknown_code_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::checks

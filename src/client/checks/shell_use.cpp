@@ -6,7 +6,7 @@
 #include "client/checks/commands.h"
 #include "client/checks/inspection.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // On Red Hat's and SUSE's systems, sh is bash.
@@ -86,4 +86,4 @@ void check_script_ending(Inspection& job) {
              "add 'wait' at the end, or remove the &");
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 // What ends the piece that starts with `start`, inside one that `outer` will end. 0 if it is a
@@ -74,4 +74,4 @@ bool is_listed(std::string_view name, std::string_view list) {
     return !name.empty() && !contains(name, " ") && contains(list, " " + std::string(name) + " ");
 }
 
-}  // namespace berth
+}  // namespace berth::checks

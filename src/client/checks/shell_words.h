@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::checks {
 
 // Stands in a value for a part that only running the script would tell.
 constexpr char kUnknown = '\x01';
@@ -26,4 +26,4 @@ std::string_view substituted_text(std::string_view word);
 // `list` has a blank before and after each name.
 bool is_listed(std::string_view name, std::string_view list);
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -11,7 +11,7 @@
 #include "dialects/common/listings.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 struct KnownCache {
@@ -168,4 +168,4 @@ void check_room(Inspection& job) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::checks

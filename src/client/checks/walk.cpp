@@ -5,7 +5,7 @@
 #include "base/paths.h"
 #include "client/checks/inspection.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 constexpr std::array kCommandChecks{check_programs,   check_images,    check_modules,
@@ -158,4 +158,4 @@ private:
 
 void check_commands(Inspection& job) { Walk(job).through(job.text, "", nullptr); }
 
-}  // namespace berth
+}  // namespace berth::checks

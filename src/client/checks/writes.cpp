@@ -7,7 +7,7 @@
 #include "client/checks/commands.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 bool only_reads(const Strings& words) {
@@ -196,4 +196,4 @@ bool Writes::reach_into(const std::string& folder) const {
            });
 }
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -5,7 +5,7 @@
 
 #include "client/checks/invocation.h"
 
-namespace berth {
+namespace berth::checks {
 
 enum class Change : std::uint8_t {
     none,
@@ -51,4 +51,4 @@ private:
     bool has_run_program_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::checks

@@ -10,7 +10,7 @@
 #include "os/clock.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 constexpr std::size_t kMostHolders = 5;
@@ -289,4 +289,4 @@ std::vector<LogPiece> ForeignCluster::read(const std::vector<LogFile>& files) {
     return pieces;
 }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -5,7 +5,7 @@
 #include "client/remote/driver.h"
 #include "client/remote/receipts.h"
 
-namespace berth {
+namespace berth::remote {
 
 class ForeignCluster final : public Cluster, private LogSource {
 public:
@@ -62,4 +62,4 @@ private:
 // feed.cpp
 std::unique_ptr<JobFeed> polling_feed(ForeignCluster& cluster, JobRef job);
 
-}  // namespace berth
+}  // namespace berth::remote

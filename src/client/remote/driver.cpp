@@ -6,7 +6,7 @@
 #include "base/format.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::remote {
 
 Ran Driver::attempt(const Strings& words) {
     return shell_.run(
@@ -150,4 +150,4 @@ std::vector<Gpu> unnumbered_gpus(const std::string& node, const std::string& mod
     return gpus;
 }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -10,7 +10,7 @@
 #include "client/remote/import.h"
 #include "client/remote/shell.h"
 
-namespace berth {
+namespace berth::remote {
 
 struct JobQuery {
     std::vector<JobId> ids;  // with none, those of `user`
@@ -99,4 +99,4 @@ std::optional<Instant> utc_time_in(const std::string& text, const char* pattern)
 std::vector<Gpu> unnumbered_gpus(const std::string& node, const std::string& model, int count,
                                  int used);
 
-}  // namespace berth
+}  // namespace berth::remote

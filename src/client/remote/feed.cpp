@@ -6,7 +6,7 @@
 #include "client/remote/cluster.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 constexpr Millis kShortestPoll{250};
@@ -74,4 +74,4 @@ std::unique_ptr<JobFeed> polling_feed(ForeignCluster& cluster, JobRef job) {
     return std::make_unique<PollingFeed>(cluster, std::move(job));
 }
 
-}  // namespace berth
+}  // namespace berth::remote

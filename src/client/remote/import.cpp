@@ -6,7 +6,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 constexpr std::size_t kLongestSiteName = 64;
@@ -173,4 +173,4 @@ std::string site_file_from(Import& import) {
     return text;
 }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -6,7 +6,7 @@
 
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::remote {
 
 struct Import {
     Dialect kind = Dialect::slurm;
@@ -32,4 +32,4 @@ std::string site_file_from(Import& import);
 
 std::string toml_string(std::string_view text);
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -3,7 +3,7 @@
 
 #include "client/remote/driver.h"
 
-namespace berth::lsf_text {
+namespace berth::remote::lsf_text {
 
 // For bjobs -o. Only LSF 10.1 and later know of GPUs.
 std::string job_format(bool with_gpus);
@@ -22,4 +22,4 @@ struct HostListings {
 };
 ClusterView cluster_in(const HostListings& listings);
 
-}  // namespace berth::lsf_text
+}  // namespace berth::remote::lsf_text

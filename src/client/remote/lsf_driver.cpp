@@ -5,7 +5,7 @@
 #include "base/paths.h"
 #include "client/remote/lsf.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 // Of "NAME=VALUE" or "NAME = VALUE" at the start of a line.
@@ -108,4 +108,4 @@ private:
 
 std::unique_ptr<Driver> lsf_driver(Shell& shell) { return std::make_unique<LsfDriver>(shell); }
 
-}  // namespace berth
+}  // namespace berth::remote

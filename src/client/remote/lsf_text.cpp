@@ -6,7 +6,7 @@
 #include "dialects/translate/translate.h"
 #include "os/clock.h"
 
-namespace berth::lsf_text {
+namespace berth::remote::lsf_text {
 namespace {
 
 // The name is last, since it may hold the delimiter.
@@ -214,4 +214,4 @@ ClusterView cluster_in(const HostListings& listings) {
     return cluster;
 }
 
-}  // namespace berth::lsf_text
+}  // namespace berth::remote::lsf_text

@@ -3,7 +3,7 @@
 
 #include "client/remote/driver.h"
 
-namespace berth::pbs_text {
+namespace berth::remote::pbs_text {
 
 // From qstat -f, qstat -Qf or pbsnodes -a. What a block is about is under the empty key.
 std::vector<Record> blocks_in(std::string_view listing);
@@ -12,4 +12,4 @@ std::vector<JobView> jobs_in(std::string_view listing);
 ClusterView cluster_in(std::string_view nodes);
 Import import_from(std::string_view server, std::string_view queues, std::string_view nodes);
 
-}  // namespace berth::pbs_text
+}  // namespace berth::remote::pbs_text

@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "client/remote/pbs.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 class PbsDriver final : public Driver {
@@ -100,4 +100,4 @@ private:
 
 std::unique_ptr<Driver> pbs_driver(Shell& shell) { return std::make_unique<PbsDriver>(shell); }
 
-}  // namespace berth
+}  // namespace berth::remote

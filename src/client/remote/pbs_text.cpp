@@ -5,7 +5,7 @@
 #include "client/remote/pbs.h"
 #include "os/clock.h"
 
-namespace berth::pbs_text {
+namespace berth::remote::pbs_text {
 namespace {
 
 constexpr int kSignalBase = 256;
@@ -236,4 +236,4 @@ Import import_from(std::string_view server, std::string_view queues, std::string
     return import;
 }
 
-}  // namespace berth::pbs_text
+}  // namespace berth::remote::pbs_text

@@ -5,7 +5,7 @@
 #include "os/files.h"
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 std::string receipts_folder() { return own_state_folder() + "/sites"; }
@@ -45,4 +45,4 @@ Strings Receipts::sites_with(JobId id) {
     return sites;
 }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -7,7 +7,7 @@
 
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::remote {
 
 // In each, `program.folder` is the folder there and `submit_folder` the one here, `submit_host`
 // names the site as --site does, and the streams and the array are as the scheduler has them.
@@ -25,4 +25,4 @@ private:
     std::string folder_;
 };
 
-}  // namespace berth
+}  // namespace berth::remote

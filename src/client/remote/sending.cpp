@@ -7,7 +7,7 @@
 #include "os/clock.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 constexpr int kMostSendings = 3;
@@ -153,4 +153,4 @@ JobId send_once(Shell& shell, Driver& driver, const JobSpec& spec, const Payload
     return Sender(shell, driver, spec, payload).send();
 }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -3,7 +3,7 @@
 
 #include "client/remote/driver.h"
 
-namespace berth {
+namespace berth::remote {
 
 // A scheduler that has timed out may have queued the job all the same. So the job is looked for,
 // and is sent again only if the earlier command is over and the scheduler would have listed the
@@ -11,4 +11,4 @@ namespace berth {
 // The payload's variables are set for the scheduler's command, and an empty one is unset.
 JobId send_once(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload);
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -16,7 +16,7 @@
 #include "os/process.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 // It means the same to sh, csh and fish. The mark comes after whatever the profile prints or reads.
@@ -184,4 +184,4 @@ void Shell::become(const std::string& code, bool terminal, bool display) {
     fail_errno("run", words[0]);
 }
 
-}  // namespace berth
+}  // namespace berth::remote

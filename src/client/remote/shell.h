@@ -13,7 +13,7 @@
 #include "os/fd.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::remote {
 
 struct Ran {
     int code = 0;
@@ -69,4 +69,4 @@ private:
 // Code that prints exactly these bytes.
 std::string printing(std::string_view bytes);
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -3,7 +3,7 @@
 
 #include "client/remote/driver.h"
 
-namespace berth::slurm_text {
+namespace berth::remote::slurm_text {
 
 // slurm_jobs.cpp. Each field ends in `delimiter`, which no job's name can hold.
 Strings queue_command(const JobQuery& query, const std::string& delimiter);
@@ -25,4 +25,4 @@ Import import_settings(std::string_view text, bool is_written_by_hand);
 void add_qos(std::string_view listing, Import& import);
 void add_accounts(std::string_view listing, Import& import);
 
-}  // namespace berth::slurm_text
+}  // namespace berth::remote::slurm_text

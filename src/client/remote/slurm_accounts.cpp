@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "client/remote/slurm.h"
 
-namespace berth::slurm_text {
+namespace berth::remote::slurm_text {
 
 void add_qos(std::string_view listing, Import& import) {
     for (const auto& line : items(listing, "\n")) {
@@ -44,4 +44,4 @@ void add_accounts(std::string_view listing, Import& import) {
     }
 }
 
-}  // namespace berth::slurm_text
+}  // namespace berth::remote::slurm_text

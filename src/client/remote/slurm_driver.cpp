@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 NodeView slurm_node(const Record& record) {
@@ -149,4 +149,4 @@ private:
 
 std::unique_ptr<Driver> slurm_driver(Shell& shell) { return std::make_unique<SlurmDriver>(shell); }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -9,7 +9,7 @@
 #include "dialects/slurm/slurm.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::remote {
 namespace slurm_text {
 namespace {
 
@@ -295,4 +295,4 @@ Import import_slurm_conf(const std::string& path) {
     return import;
 }
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -9,7 +9,7 @@
 #include "dialects/slurm/slurm.h"
 #include "os/clock.h"
 
-namespace berth::slurm_text {
+namespace berth::remote::slurm_text {
 namespace {
 
 constexpr std::string_view kQueueFields =
@@ -279,4 +279,4 @@ std::vector<JobView> accounted_jobs(std::string_view listing, std::string_view d
     return views;
 }
 
-}  // namespace berth::slurm_text
+}  // namespace berth::remote::slurm_text

@@ -9,7 +9,7 @@
 #include "os/files.h"
 #include "os/process.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 // Short, since a socket's path is, and not on NFS.
@@ -67,4 +67,4 @@ Strings ssh_command(const Route& route, bool may_prompt) {
     return words;
 }
 
-}  // namespace berth
+}  // namespace berth::remote

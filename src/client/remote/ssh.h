@@ -3,10 +3,10 @@
 
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::remote {
 
 // The command up to the host's name. Without `may_prompt` it fails where it would ask for a
 // password.
 Strings ssh_command(const Route& route, bool may_prompt);
 
-}  // namespace berth
+}  // namespace berth::remote

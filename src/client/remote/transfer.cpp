@@ -10,7 +10,7 @@
 #include "os/files.h"
 #include "os/process.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 // rsync matches patterns in a remote path even when no shell does.
@@ -113,4 +113,4 @@ void pull_file(const std::string& there, const std::string& file, Shell& shell) 
     run_rsync({"--backup", "--ignore-missing-args", "--", remote_path(there, shell), file}, shell);
 }
 
-}  // namespace berth
+}  // namespace berth::remote

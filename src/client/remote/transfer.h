@@ -3,7 +3,7 @@
 
 #include "client/remote/shell.h"
 
-namespace berth {
+namespace berth::remote {
 
 // Where --sync puts what is at `path` here: the same way down from the site's folder as from home.
 std::string mirror_of(const std::string& path, Shell& shell);
@@ -19,4 +19,4 @@ void pull_folder(const std::string& there, const Strings& paths, const std::stri
                  Shell& shell);
 void pull_file(const std::string& there, const std::string& file, Shell& shell);
 
-}  // namespace berth
+}  // namespace berth::remote

@@ -11,7 +11,7 @@
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
 
-namespace berth {
+namespace berth::admission {
 namespace {
 
 constexpr std::size_t kLongestLabel = 1024;
@@ -288,4 +288,4 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
                        : admit_to_any(queues, submission, site, nodes, identities);
 }
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -6,7 +6,7 @@
 #include "model/job.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::admission {
 
 // Chooses the queue, fills in the site's defaults, and applies its rules. Refuses a request that
 // could never run or that a rule refuses, and leaves in it the findings so far.
@@ -24,4 +24,4 @@ void admit_labels(JobSpec& spec, Findings& findings);
 Allocation require_fit(const Resources& resources, const Queue& queue,
                        const std::vector<Node>& nodes);
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "controller/admission/admission.h"
 
-namespace berth {
+namespace berth::admission {
 namespace {
 
 // False if it had been noted before, as for a job that is being changed.
@@ -75,4 +75,4 @@ void apply_defaults(JobSpec& spec, const Site& site, const Queue& queue,
     settle_time(spec, queue);
 }
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -1,6 +1,6 @@
 #include "controller/admission/entitlement.h"
 
-namespace berth {
+namespace berth::admission {
 
 Submission under_option(Submission submission, const Site& site, int option) {
     JobSpec& spec = submission.spec;
@@ -55,4 +55,4 @@ double billing_rate(const Site& site, const JobSpec& spec, const Allocation& all
     return site.billing.rate_of(allocation) * site.cost_of(spec.qos);
 }
 
-}  // namespace berth
+}  // namespace berth::admission

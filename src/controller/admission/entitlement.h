@@ -4,7 +4,7 @@
 #include "model/job.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::admission {
 
 // A job's options are numbered from 0 for the queues that it named. As a guest in the site's Nth
 // queue, it has this one plus N.
@@ -24,4 +24,4 @@ std::vector<const Account*> budgets_over(const Site& site, const std::string& ac
 // In units an hour.
 double billing_rate(const Site& site, const JobSpec& spec, const Allocation& allocation);
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -7,7 +7,7 @@
 #include "model/finding.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::admission {
 
 // Checks the names in a request against the site's.
 class Names {
@@ -110,4 +110,4 @@ private:
     Findings& findings_;
 };
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -5,7 +5,7 @@
 
 #include "base/format.h"
 
-namespace berth {
+namespace berth::admission {
 
 RequestFacts::RequestFacts(const JobSpec& spec, const Allocation& whole)
     : spec_(spec), nodes_(std::ssize(whole)) {
@@ -94,4 +94,4 @@ std::string RequestFacts::describe(Fact fact) const {
                      amount_of(fact, amount));
 }
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -5,7 +5,7 @@
 #include "model/node.h"
 #include "model/rule.h"
 
-namespace berth {
+namespace berth::admission {
 
 class RequestFacts {
 public:
@@ -28,4 +28,4 @@ private:
     std::int64_t nodes_ = 0;
 };
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -6,7 +6,7 @@
 #include "controller/admission/admission.h"
 #include "controller/scheduler/placement.h"
 
-namespace berth {
+namespace berth::admission {
 namespace {
 
 enum class Kind : std::uint8_t { gpus, cpus, memory, nothing };
@@ -29,7 +29,7 @@ Resources only(Kind kept, Resources resources) {
 // One kind of resource, in a request reduced to that kind.
 class Scarcity {
 public:
-    Scarcity(Kind kind, const Resources& resources, const Rooms& rooms)
+    Scarcity(Kind kind, const Resources& resources, const scheduler::Rooms& rooms)
         : kind_(kind), resources_(only(kind, resources)), rooms_(rooms) {
         for (const Chunk& chunk : resources_.chunks) {
             if (chunk.gpus > 0 || resources_.gpus_per_host > 0) gpu_kind_ = chunk.gpu_kind;
@@ -45,7 +45,7 @@ public:
     std::string message() const {
         std::int64_t largest = 0;
         std::int64_t all = 0;
-        for (const Room& room : rooms_) {
+        for (const scheduler::Room& room : rooms_) {
             largest = std::max(largest, amount_in(room));
             all += amount_in(room);
         }
@@ -73,7 +73,7 @@ private:
         return piece + resources_.gpus_per_host + resources_.memory_per_host;
     }
 
-    std::int64_t amount_in(const Room& room) const {
+    std::int64_t amount_in(const scheduler::Room& room) const {
         if (kind_ != Kind::gpus) return kind_ == Kind::cpus ? room.cpus : room.memory;
         return std::ranges::count_if(room.gpus,
                                      [&](const Gpu* gpu) { return is_of_kind(*gpu, gpu_kind_); });
@@ -96,7 +96,7 @@ private:
         const auto add = [&](const std::string& detail) {
             if (!detail.empty() && !is_among(detail, details)) details.push_back(detail);
         };
-        for (const Room& room : rooms_) {
+        for (const scheduler::Room& room : rooms_) {
             add(room.node->hardware.gpu_problem);
             for (const Gpu* gpu : room.gpus)
                 add(formatted("only {}, {}", gpu->model, format_size(gpu->memory)));
@@ -106,12 +106,12 @@ private:
 
     Kind kind_;
     Resources resources_;
-    const Rooms& rooms_;
+    const scheduler::Rooms& rooms_;
     GpuKind gpu_kind_;
 };
 
 [[noreturn]] void refuse_shortages(const Resources& resources, const Queue& queue,
-                                   const Rooms& rooms) {
+                                   const scheduler::Rooms& rooms) {
     struct Aspect {
         Kind kind;
         Code code;
@@ -125,7 +125,7 @@ private:
                                  Aspect{Kind::cpus, Code::short_of_cpus, "--cpus N"},
                                  Aspect{Kind::memory, Code::short_of_memory, "--mem SIZE"}}) {
         const Scarcity shortage(aspect.kind, resources, rooms);
-        if (place(shortage.request(), queue, rooms)) continue;
+        if (scheduler::place(shortage.request(), queue, rooms)) continue;
         first = first.value_or(aspect.code);
         messages.push_back(shortage.message());
         options.emplace_back(aspect.option);
@@ -148,24 +148,24 @@ private:
 
 Allocation require_fit(const Resources& resources, const Queue& queue,
                        const std::vector<Node>& nodes) {
-    Rooms rooms;
+    scheduler::Rooms rooms;
     const Node* silent = nullptr;
     for (const Node& node : nodes) {
         if (node.hardware.cpus == 0 && queue.has(node)) silent = &node;
-        if (!may_use(node, resources, queue)) continue;
-        rooms.push_back(Room::whole(node));
+        if (!scheduler::may_use(node, resources, queue)) continue;
+        rooms.push_back(scheduler::Room::whole(node));
         // On a large cluster the first few nearly always do.
         if (std::ssize(rooms) != resources.hosts() || resources.exclusive || resources.all_memory)
             continue;
-        if (auto whole = place(resources, queue, rooms)) return std::move(*whole);
+        if (auto whole = scheduler::place(resources, queue, rooms)) return std::move(*whole);
     }
-    if (auto whole = place(resources, queue, rooms)) return std::move(*whole);
+    if (auto whole = scheduler::place(resources, queue, rooms)) return std::move(*whole);
     if (silent != nullptr) {
         fail(Code::unreachable,
              formatted("the node {} has not reported its hardware", silent->name),
              "start it there with: berth up");
     }
-    if (!place(only(Kind::nothing, resources), queue, rooms)) {
+    if (!scheduler::place(only(Kind::nothing, resources), queue, rooms)) {
         fail(Code::short_of_nodes,
              formatted("the job can never run in queue '{}': it needs {}, but only {} there can be "
                        "used for it",
@@ -177,4 +177,4 @@ Allocation require_fit(const Resources& resources, const Queue& queue,
     refuse_shortages(resources, queue, rooms);
 }
 
-}  // namespace berth
+}  // namespace berth::admission

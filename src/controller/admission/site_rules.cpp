@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "controller/admission/request_facts.h"
 
-namespace berth {
+namespace berth::admission {
 namespace {
 
 bool is_for(const Rule& rule, const Submission& submission, const RequestFacts& facts) {
@@ -144,4 +144,4 @@ std::vector<const Rule*> running_limits_for(const Site& site, const Submission& 
     return rules;
 }
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -4,7 +4,7 @@
 #include "model/job.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::admission {
 
 // Those of someone's groups that are kept with their job: all that the site names, and enough
 // others for a reservation that is yet to be made.
@@ -18,4 +18,4 @@ Findings apply_rules(Submission& submission, const Site& site, const Allocation&
 // Those of the limits on what runs at once that count this job.
 std::vector<const Rule*> running_limits_for(const Site& site, const Submission& submission);
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -4,7 +4,7 @@
 
 #include "controller/scheduler/placement.h"
 
-namespace berth {
+namespace berth::admission {
 namespace {
 
 void add_target(const Node& node, std::vector<Target>& targets) {
@@ -44,7 +44,7 @@ std::vector<Target> targets_in(const Queue& queue, const Resources* resources,
     for (const Node& node : nodes) {
         if (resources == nullptr
                 ? queue.has(node)
-                : may_use(node, *resources, queue) && has_gpus_for(node, *resources))
+                : scheduler::may_use(node, *resources, queue) && has_gpus_for(node, *resources))
             add_target(node, targets);
     }
     return targets;
@@ -63,4 +63,4 @@ Preview preview_of(const JobSpec& spec, const Site& site, const std::vector<Node
     return preview;
 }
 
-}  // namespace berth
+}  // namespace berth::admission

@@ -6,7 +6,7 @@
 #include "model/preview.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::admission {
 
 Target target_of(const Node& node);
 // With no `resources`, all of the queue's.
@@ -15,4 +15,4 @@ std::vector<Target> targets_in(const Queue& queue, const Resources* resources,
 // `spec` has been given its queue.
 Preview preview_of(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes);
 
-}  // namespace berth
+}  // namespace berth::admission

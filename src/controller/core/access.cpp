@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // Below this are the system's own accounts, root among them.
@@ -163,4 +163,4 @@ void audit(State& state, const Caller& caller, std::string_view action) {
                   caller.host.empty() ? "the controller" : caller.host, action));
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -6,7 +6,7 @@
 #include "controller/core/state.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::controller {
 
 struct Caller {
     User user;
@@ -31,4 +31,4 @@ std::string less_trusted(const State& state, const std::string& host, const std:
 // Adds a line to the audit log.
 void audit(State& state, const Caller& caller, std::string_view action);
 
-}  // namespace berth
+}  // namespace berth::controller

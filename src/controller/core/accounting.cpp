@@ -5,7 +5,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // How many of its GPUs of that model stood idle, on average. One that was never read counts as
@@ -44,7 +44,7 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
 
     std::vector<Charge> charges;
     for (const auto& [model, held] : by_model) {
-        const double rate = billing_rate(state.site, spec, {held});
+        const double rate = admission::billing_rate(state.site, spec, {held});
         for (Instant day = std::chrono::floor<days>(from); day <= until; day += days{1}) {
             const double hours = in_hours(std::min(until, day + days{1}) - std::max(from, day));
             charges.push_back({day, state.entries.at(job.submission).submission->owner.name,
@@ -66,7 +66,7 @@ void bill(State& state, const Job& job, Instant ended) {
     const JobSpec& spec = state.spec_of(job);
     for (const Charge& charge : charges_for(state, job, started, ended)) state.ledger.add(charge);
     Schedule& schedule = state.schedule;
-    const double rate = billing_rate(state.site, spec, job.allocation);
+    const double rate = admission::billing_rate(state.site, spec, job.allocation);
     schedule.caps.spend(state.site, spec.account, rate, started, ended);
     const auto member = schedule.fair_share.member_for(
         state.entries.at(job.submission).submission->owner.name, spec.account);
@@ -104,4 +104,4 @@ UsageReport report_usage(State& state, const UsageRequest& request, Instant now)
     return usage_report;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

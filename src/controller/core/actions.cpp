@@ -7,7 +7,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 struct VerbWords {
@@ -155,7 +155,7 @@ private:
         if (!job.finished() || is_operator(state_, caller_)) return std::nullopt;
         try {
             Submission today = *view.submission;
-            admit(today, state_.site, state_.nodes, caller_.identities);
+            admission::admit(today, state_.site, state_.nodes, caller_.identities);
             return std::nullopt;
         } catch (const Failure& failure) {
             return error_about(ref, Code::denied,
@@ -261,4 +261,4 @@ ActReply act(State& state, const Caller& caller, const ActRequest& request, Inst
     return reply;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

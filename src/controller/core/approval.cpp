@@ -2,7 +2,7 @@
 #include "base/format.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 std::optional<Error> approve_job(State& state, const Caller& caller, const JobRef& ref,
@@ -46,4 +46,4 @@ ActReply approve(State& state, const Caller& caller, const ActRequest& request) 
     return reply;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

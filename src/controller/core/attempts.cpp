@@ -6,7 +6,7 @@
 #include "controller/admission/targets.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::size_t kMostBrokenNodes = 2;
@@ -112,7 +112,7 @@ void launch_part(State& state, Job& job, std::size_t part) {
                      .part = part,
                      .rules = site.rules,
                      .site_environment = site.site_environment,
-                     .target = target_of(*state.find_node(node)),
+                     .target = admission::target_of(*state.find_node(node)),
                      .account_members =
                          account == nullptr ? People{} : account->allow.value_or(People{})});
 }
@@ -222,4 +222,4 @@ void give_up_parts_on(State& state, const std::string& node, std::string_view wh
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -5,7 +5,7 @@
 
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 // Sends what is due, and saves the job. Orders may be repeated, so this is always safe.
 void advance(State& state, Job job, Instant now);
@@ -24,4 +24,4 @@ void end_part(Job& job, std::size_t part, const Outcome& outcome);
 void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,
                       std::optional<Millis> silence = {});
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -6,7 +6,7 @@
 #include "controller/admission/entitlement.h"
 #include "controller/admission/site_rules.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 std::pair<std::string, std::string> limit_key(const Rule& rule, const Submission& submission) {
@@ -27,7 +27,7 @@ Caps::Caps(const Site& site, Ledger& ledger, Instant now)
         Budget& budget = budgets_.emplace_back(Budget{account.name, *account.budget});
         if (account.period != Period::ever) budget.renews = end;
         for (const Charge& charge : charges[account.period]) {
-            if (std::ranges::count(budgets_over(site, charge.account), &account) > 0)
+            if (std::ranges::count(admission::budgets_over(site, charge.account), &account) > 0)
                 budget.spent += charge.billed;
         }
         allowances_.left.push_back({.credit = budget.amount - budget.spent});
@@ -42,14 +42,14 @@ std::size_t Caps::budget_of(const Account& account) const {
 std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submission) {
     if (!apply()) return 0;
     std::vector<std::uint32_t> drawn;
-    for (const Account* account : budgets_over(site, submission.spec.account))
+    for (const Account* account : admission::budgets_over(site, submission.spec.account))
         drawn.push_back(static_cast<std::uint32_t>(budget_of(*account)));
-    for (const Rule* rule : running_limits_for(site, submission)) {
+    for (const Rule* rule : admission::running_limits_for(site, submission)) {
         const auto [limit, is_new] =
             limits_.try_emplace(limit_key(*rule, submission), allowances_.left.size());
         if (is_new)
-            allowances_.left.push_back({rule->most_running_jobs.value_or(kUnlimited),
-                                        rule->most_running_gpus.value_or(kUnlimited)});
+            allowances_.left.push_back({rule->most_running_jobs.value_or(scheduler::kUnlimited),
+                                        rule->most_running_gpus.value_or(scheduler::kUnlimited)});
         drawn.push_back(limit->second);
     }
     const auto [limit_group, is_new] =
@@ -60,7 +60,7 @@ std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submissi
 
 void Caps::spend(const Site& site, const std::string& account, double rate, Instant from,
                  Instant until) {
-    for (const Account* payer : budgets_over(site, account)) {
+    for (const Account* payer : admission::budgets_over(site, account)) {
         const std::size_t at = budget_of(*payer);
         if (at == budgets_.size()) continue;  // the site has just changed
         const double amount =
@@ -89,7 +89,7 @@ std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submissi
                                     double cost) const {
     const Resources& resources = submission.spec.resources;
     std::vector<Reason> found;
-    for (const Rule* rule : running_limits_for(site, submission)) {
+    for (const Rule* rule : admission::running_limits_for(site, submission)) {
         const auto limit = limits_.find(limit_key(*rule, submission));
         if (limit == limits_.end() ||
             allowances_.left[limit->second].covers(
@@ -99,7 +99,7 @@ std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submissi
             {"over_limit", formatted("the rule {} allows {}{}{}", rule->name, limits_text(*rule),
                                      rule->reason.empty() ? "" : ". ", rule->reason)});
     }
-    for (const Account* account : budgets_over(site, submission.spec.account)) {
+    for (const Account* account : admission::budgets_over(site, submission.spec.account)) {
         const std::size_t at = budget_of(*account);
         if (allowances_.left.at(at).covers(0, cost)) continue;
         const Budget& budget = budgets_[at];
@@ -118,4 +118,4 @@ std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submissi
     return found;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

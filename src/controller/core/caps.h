@@ -7,7 +7,7 @@
 #include "model/ledger.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::controller {
 
 class Caps {
 public:
@@ -20,8 +20,8 @@ public:
     void spend(const Site& site, const std::string& account, double rate, Instant from,
                Instant until);
 
-    Allowances& allowances() { return allowances_; }
-    const Allowances& allowances() const { return allowances_; }
+    scheduler::Allowances& allowances() { return allowances_; }
+    const scheduler::Allowances& allowances() const { return allowances_; }
     std::vector<Budget> budgets() const;
     std::optional<Instant> next_renewal() const;
     // Each limit or budget that holds the job back, in words.
@@ -33,9 +33,9 @@ private:
 
     bool has_limits_ = false;
     std::vector<Budget> budgets_;  // their allowances come first, in the same order
-    Allowances allowances_;
+    scheduler::Allowances allowances_;
     std::map<std::pair<std::string, std::string>, std::uint32_t> limits_;  // by rule and holder
     std::map<std::vector<std::uint32_t>, std::uint32_t> limit_groups_{{{}, 0}};
 };
 
-}  // namespace berth
+}  // namespace berth::controller

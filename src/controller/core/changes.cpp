@@ -9,7 +9,7 @@
 #include "controller/core/dependencies.h"
 #include "controller/core/forecast.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 bool asks_anew(const Submission& before, const Submission& after) {
@@ -227,7 +227,7 @@ private:
         JobSpec spec = with_change(before, change);
         if (change.time_limit) spec.time_limit = as_limit(*change.time_limit);
         Findings repeated;
-        admit_labels(spec, findings_.empty() ? findings_ : repeated);
+        admission::admit_labels(spec, findings_.empty() ? findings_ : repeated);
         return spec;
     }
 
@@ -281,13 +281,13 @@ Submission after_change(const State& state, const Caller& caller, const Submissi
     Site site = state.site;
     if (change.queue) site.accept_unknown_names = false;
     // An operator may put a job anywhere.
-    admit(tried, site, state.nodes,
-          is_operator(state, caller) ? site.everyone_allowed() : caller.identities);
+    admission::admit(tried, site, state.nodes,
+                     is_operator(state, caller) ? site.everyone_allowed() : caller.identities);
     // What an operator approved stays approved, unless it is no longer the same request.
     if (!asks_anew(before, tried)) tried.awaited = before.awaited;
     warn_of_architecture(state, before.spec, tried);
     const Queue* host = site.find_queue(change.guest_in.value_or(""));
-    if (change.guest_in && (host == nullptr || !may_be_guest(tried, *host)))
+    if (change.guest_in && (host == nullptr || !admission::may_be_guest(tried, *host)))
         fail(Code::denied,
              formatted("queue {} does not take this job as a guest", in_quotes(*change.guest_in)),
              "'berth site guide' says which it takes");
@@ -298,4 +298,4 @@ Findings change_job(State& state, const Caller& caller, const ChangeRequest& req
     return Changer(state, caller, request, now).run();
 }
 
-}  // namespace berth
+}  // namespace berth::controller

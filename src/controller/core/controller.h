@@ -11,7 +11,7 @@
 #include "controller/core/state.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::controller {
 
 // submit.cpp
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
@@ -106,4 +106,4 @@ Token find_token(State& state, std::string_view digest, Instant now);
 // Makes a backup safe to run from, given that the cluster went on after it was taken.
 void start_new_epoch(Ledger& ledger, JobId highest_known);
 
-}  // namespace berth
+}  // namespace berth::controller

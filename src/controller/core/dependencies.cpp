@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/format.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::size_t kMostConditions = 10'000;
@@ -252,4 +252,4 @@ void reconsider(State& state, Entry& entry) {
     state.update_readiness(entry);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

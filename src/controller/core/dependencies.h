@@ -3,7 +3,7 @@
 
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 // The spec's dependency, with names and the ids of single tasks turned into references to
 // submissions. Refuses unknown jobs.
@@ -19,4 +19,4 @@ void count_for_dependents(State& state, const Job& job, int sign);
 // Judges the conditions afresh: a requeue may undo a verdict.
 void reconsider(State& state, Entry& entry);
 
-}  // namespace berth
+}  // namespace berth::controller

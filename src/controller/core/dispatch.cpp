@@ -7,7 +7,7 @@
 #include "controller/core/give_way.h"
 #include "controller/scheduler/pass.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // After so many, they are committed and commands are answered.
@@ -36,10 +36,10 @@ void cancel_hopeless(State& state, Instant now) {
 
 // Overdue jobs go first for a while, and then for a quarter of the work. Otherwise a long backlog,
 // which is all overdue, would put an end to fair share.
-void count_overdue_lead(State& state, const StartDecision& decision) {
+void count_overdue_lead(State& state, const scheduler::StartDecision& decision) {
     constexpr double kEarned = 1.0 / 3;
     Schedule& schedule = state.schedule;
-    const Candidate& candidate = decision.candidate;
+    const scheduler::Candidate& candidate = decision.candidate;
     const double most = in_hours(state.site.scheduling.overdue);
     const double work =
         double{candidate.size} * in_hours(std::min(candidate.limit, state.site.scheduling.overdue));
@@ -48,8 +48,8 @@ void count_overdue_lead(State& state, const StartDecision& decision) {
     lead = std::clamp(lead + (decision.is_overdue ? work : -kEarned * work), 0.0, 3 * most);
 }
 
-void start_task(State& state, StartDecision decision, Instant now) {
-    const Candidate& candidate = decision.candidate;
+void start_task(State& state, scheduler::StartDecision decision, Instant now) {
+    const scheduler::Candidate& candidate = decision.candidate;
     Entry& entry = state.entries.at(candidate.job);
     // An earlier start of this pass may have undone its dependency.
     const auto next = entry.is_ready ? state.next_task(entry) : std::nullopt;
@@ -59,8 +59,8 @@ void start_task(State& state, StartDecision decision, Instant now) {
     Job job = state.split(state.jobs.at(next->first), next->second);
     if (candidate.option > 0 || !entry.submission->alternatives.empty())
         job.own_submission =
-            own_part(under_option(*entry.submission, state.site, candidate.option));
-    job.is_guest = candidate.option >= kFirstGuestOption;
+            own_part(admission::under_option(*entry.submission, state.site, candidate.option));
+    job.is_guest = candidate.option >= admission::kFirstGuestOption;
     job.state = JobState::running;
     job.allocation = std::move(decision.allocation);
     job.parts.assign(job.allocation.size(), {});
@@ -81,7 +81,7 @@ void announce_wait(State& state, JobId id) {
 
 void store_firm_bookings(State& state) {
     std::vector<FirmBooking> firm;
-    for (const Booking& booking : state.schedule.bookings) {
+    for (const scheduler::Booking& booking : state.schedule.bookings) {
         if (booking.is_firm) firm.push_back({booking.job, booking.option});
     }
     if (std::exchange(state.commitments.firm_bookings, firm) != firm)
@@ -91,30 +91,33 @@ void store_firm_bookings(State& state) {
 // With no more room than before, those that found none then need not be offered again.
 int make_pass(State& state, Instant now) {
     Schedule& schedule = state.schedule;
-    Backlog& backlog = schedule.backlog;
+    scheduler::Backlog& backlog = schedule.backlog;
     const bool is_full = std::exchange(schedule.has_more_room, false);
     std::vector<JobId> watched = std::exchange(schedule.newcomers, {});
-    for (const Booking& booking : schedule.bookings) watched.push_back(booking.job);
-    std::vector<Candidate> few;
+    for (const scheduler::Booking& booking : schedule.bookings) watched.push_back(booking.job);
+    std::vector<scheduler::Candidate> few;
     for (const JobId id : is_full ? std::set<JobId>{} : std::set(watched.begin(), watched.end()))
         std::ranges::copy(backlog.of(id), std::back_inserter(few));
     if (backlog.candidates().empty()) schedule.bookings.clear();
-    Plan plan;
+    scheduler::Plan plan;
     if (!backlog.candidates().empty()) {
-        plan = make_plan(
+        plan = scheduler::make_plan(
             is_full ? backlog.candidates() : few, backlog, schedule.calendar,
             situation_of(state, now),
             static_cast<int>(1 + (backlog.candidates().size() / kCandidatesForEachStart)));
     }
     const auto old_bookings = std::exchange(schedule.bookings, std::move(plan.bookings));
-    const auto is_displaced = [&](const Booking& old) { return !schedule.has_booking(old.job); };
+    const auto is_displaced = [&](const scheduler::Booking& old) {
+        return !schedule.has_booking(old.job);
+    };
     schedule.has_more_room =
         !plan.is_complete || (!is_full && std::ranges::any_of(old_bookings, is_displaced));
 
-    for (const Eviction& eviction : plan.evictions)
+    for (const scheduler::Eviction& eviction : plan.evictions)
         ask_to_give_way(state, eviction.victim, eviction.for_job, now);
-    for (StartDecision& decision : plan.starts) start_task(state, std::move(decision), now);
-    for (const Booking& booking : schedule.bookings) watched.push_back(booking.job);
+    for (scheduler::StartDecision& decision : plan.starts)
+        start_task(state, std::move(decision), now);
+    for (const scheduler::Booking& booking : schedule.bookings) watched.push_back(booking.job);
     for (const JobId id : watched) announce_wait(state, id);
     return static_cast<int>(plan.starts.size());
 }
@@ -161,4 +164,4 @@ std::optional<Instant> next_wake(const State& state) {
     return next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -8,13 +8,13 @@
 #include "controller/core/forecast.h"
 #include "controller/scheduler/pass.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr int kMostTrialStarts = 200;
 
-Priority priority_of(const State& state, const Situation& situation, const Candidate& candidate,
-                     const JobSpec& spec) {
+Priority priority_of(const State& state, const scheduler::Situation& situation,
+                     const scheduler::Candidate& candidate, const JobSpec& spec) {
     if (!situation.policy.by_priority) return {};
     const Qos* qos = state.site.find_qos(spec.qos);
     const auto whole = [](double points) { return static_cast<int>(std::lround(points)); };
@@ -37,25 +37,25 @@ public:
     Supposition& operator=(const Supposition&) = delete;
     ~Supposition() { count(-1); }
 
-    const std::vector<Candidate>& candidates() const { return candidates_; }
+    const std::vector<scheduler::Candidate>& candidates() const { return candidates_; }
 
 private:
     void count(int sign) {
-        for (const Candidate& candidate : candidates_)
+        for (const scheduler::Candidate& candidate : candidates_)
             state_.schedule.fair_share.count_waiting(candidate.member, sign);
     }
 
     State& state_;
-    std::vector<Candidate> candidates_;
+    std::vector<scheduler::Candidate> candidates_;
 };
 
 }  // namespace
 
 std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
-                                                     const Situation& situation,
+                                                     const scheduler::Situation& situation,
                                                      const std::set<JobId>* only) {
-    const Backlog& backlog = schedule.backlog;
-    const auto order = queue_order(backlog.candidates(), backlog, situation);
+    const scheduler::Backlog& backlog = schedule.backlog;
+    const auto order = scheduler::queue_order(backlog.candidates(), backlog, situation);
     std::unordered_map<std::string_view, int> lengths;
     std::size_t needed = 0;
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -65,18 +65,19 @@ std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
     std::unordered_map<std::string_view, int> counts;
     std::vector<Spot> spots;
     spots.reserve(only == nullptr ? needed : only->size());
-    forecast(std::span(order).first(needed), backlog, schedule.calendar, situation.now,
-             [&](const Candidate& candidate, std::optional<Forecast> start) {
-                 const std::string_view queue = backlog.scope_of(candidate).queue;
-                 const int place = ++counts[queue];
-                 if (only == nullptr || only->contains(candidate.job))
-                     spots.push_back({candidate.job, place, lengths[queue], std::move(start)});
-             });
+    scheduler::forecast(
+        std::span(order).first(needed), backlog, schedule.calendar, situation.now,
+        [&](const scheduler::Candidate& candidate, std::optional<Forecast> start) {
+            const std::string_view queue = backlog.scope_of(candidate).queue;
+            const int place = ++counts[queue];
+            if (only == nullptr || only->contains(candidate.job))
+                spots.push_back({candidate.job, place, lengths[queue], std::move(start)});
+        });
     std::ranges::sort(spots, {}, &Spot::job);
     return spots;
 }
 
-void Forecaster::add_places(const State& state, const Situation& situation,
+void Forecaster::add_places(const State& state, const scheduler::Situation& situation,
                             std::vector<JobView>& page, bool is_last) {
     std::set<JobId> in_line;
     for (JobView& view : page) {
@@ -103,7 +104,7 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
             views, [](const JobView& view) { return view.job.state == JobState::pending; }))
         return;
     catch_up(state, now);
-    const Situation situation = situation_of(state, now);
+    const scheduler::Situation situation = situation_of(state, now);
     for (JobView& view : views) {
         if (view.job.state != JobState::pending) continue;
         const auto candidates = state.schedule.backlog.of(view.job.submission);
@@ -120,20 +121,23 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
 std::optional<Allocation> would_start(State& state, const Submission& submission, Instant now) {
     Schedule& schedule = state.schedule;
     const Supposition supposed(state, submission);
-    std::vector<Candidate> offered = supposed.candidates();
-    Situation situation = situation_of(state, now);
+    std::vector<scheduler::Candidate> offered = supposed.candidates();
+    scheduler::Situation situation = situation_of(state, now);
     // Only if it gives up a booking can any other come to fit.
-    if (std::erase_if(situation.bookings,
-                      [&](const Booking& booking) { return booking.job == submission.id; }) > 0) {
-        std::ranges::copy_if(schedule.backlog.candidates(), std::back_inserter(offered),
-                             [&](const Candidate& other) { return other.job != submission.id; });
+    if (std::erase_if(situation.bookings, [&](const scheduler::Booking& booking) {
+            return booking.job == submission.id;
+        }) > 0) {
+        std::ranges::copy_if(
+            schedule.backlog.candidates(), std::back_inserter(offered),
+            [&](const scheduler::Candidate& other) { return other.job != submission.id; });
     } else {
-        for (const Booking& booking : situation.bookings)
+        for (const scheduler::Booking& booking : situation.bookings)
             std::ranges::copy(schedule.backlog.of(booking.job), std::back_inserter(offered));
     }
-    Calendar calendar = schedule.calendar;
-    for (StartDecision& start :
-         make_plan(offered, schedule.backlog, calendar, std::move(situation), kMostTrialStarts)
+    scheduler::Calendar calendar = schedule.calendar;
+    for (scheduler::StartDecision& start :
+         scheduler::make_plan(offered, schedule.backlog, calendar, std::move(situation),
+                              kMostTrialStarts)
              .starts) {
         if (start.candidate.job == submission.id) return std::move(start.allocation);
     }
@@ -148,14 +152,16 @@ std::optional<Forecast> forecast_for(State& state, const Submission& submission,
         found = {now, nodes_of(*allocation)};
     } else {
         const Supposition supposed(state, submission);
-        std::vector<Candidate> offered = supposed.candidates();
+        std::vector<scheduler::Candidate> offered = supposed.candidates();
         std::ranges::copy(schedule.backlog.candidates(), std::back_inserter(offered));
-        const auto order = queue_order(offered, schedule.backlog, situation_of(state, now));
-        const auto own = std::ranges::find(order, submission.id, &Candidate::job);
+        const auto order =
+            scheduler::queue_order(offered, schedule.backlog, situation_of(state, now));
+        const auto own = std::ranges::find(order, submission.id, &scheduler::Candidate::job);
         if (own != order.end()) {
-            forecast(
-                {order.begin(), own + 1}, schedule.backlog, schedule.calendar, now,
-                [&](const Candidate&, std::optional<Forecast> start) { found = std::move(start); });
+            scheduler::forecast({order.begin(), own + 1}, schedule.backlog, schedule.calendar, now,
+                                [&](const scheduler::Candidate&, std::optional<Forecast> start) {
+                                    found = std::move(start);
+                                });
         }
     }
     if (found) found->start = std::max(found->start, submission.spec.not_before.value_or(now));
@@ -188,4 +194,4 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
     return explanation;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -4,7 +4,7 @@
 #include "controller/core/access.h"
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 // forecast.cpp
 // Adds pending jobs' priorities, and the forecasts and reasons that a filter asks for, to each page
@@ -26,10 +26,11 @@ private:
     };
 
     // With `only`, it looks no further ahead than those jobs need.
-    static std::vector<Spot> find_spots(const Schedule& schedule, const Situation& situation,
+    static std::vector<Spot> find_spots(const Schedule& schedule,
+                                        const scheduler::Situation& situation,
                                         const std::set<JobId>* only);
-    void add_places(const State& state, const Situation& situation, std::vector<JobView>& page,
-                    bool is_last);
+    void add_places(const State& state, const scheduler::Situation& situation,
+                    std::vector<JobView>& page, bool is_last);
 
     bool forecasts_;
     bool explains_;
@@ -54,4 +55,4 @@ std::vector<Remedy> find_remedies(State& state, const Caller& caller, const Subm
 Submission after_change(const State& state, const Caller& caller, const Submission& before,
                         const JobChange& change);
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -3,7 +3,7 @@
 
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 // preemption.cpp
 // Warns the job. However it then ends, it is requeued; or cancelled, if it must not run twice.
@@ -16,4 +16,4 @@ void judge_idleness(State& state, JobId id, Instant now);
 // Ends at most one job, so that the next is judged by who is still waiting.
 void reclaim_idle_gpus(State& state, Instant now);
 
-}  // namespace berth
+}  // namespace berth::controller

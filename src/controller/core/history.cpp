@@ -3,7 +3,7 @@
 
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr Seconds kFirstStep{2};
@@ -91,4 +91,4 @@ void add_load(const State& state, ClusterView& cluster) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -5,7 +5,7 @@
 #include "controller/core/give_way.h"
 #include "controller/scheduler/pass.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 bool is_exempt(const State& state, const Job& job) {
@@ -68,20 +68,21 @@ void warn(State& state, Job& job, Instant now) {
 }
 
 // The first idle job that is in the way of one that could otherwise start, and that one.
-std::optional<Eviction> wanted_among(State& state, const std::vector<JobId>& idle, Instant now) {
+std::optional<scheduler::Eviction> wanted_among(State& state, const std::vector<JobId>& idle,
+                                                Instant now) {
     Schedule& schedule = state.schedule;
-    Calendar calendar = schedule.calendar;
+    scheduler::Calendar calendar = schedule.calendar;
     for (const JobId id : idle) calendar.release(id);
     // What is on its way out already may be enough.
-    Calendar without_leavers = schedule.calendar;
+    scheduler::Calendar without_leavers = schedule.calendar;
     for (const auto& [id, counted_job] : schedule.counted_jobs) {
-        if (counted_job.tier != kLeavingTier) continue;
+        if (counted_job.tier != scheduler::kLeavingTier) continue;
         calendar.release(id);
         without_leavers.release(id);
     }
-    const auto plan_on = [&](Calendar& nodes) {
-        return make_plan(schedule.backlog.candidates(), schedule.backlog, nodes,
-                         situation_of(state, now), 1)
+    const auto plan_on = [&](scheduler::Calendar& nodes) {
+        return scheduler::make_plan(schedule.backlog.candidates(), schedule.backlog, nodes,
+                                    situation_of(state, now), 1)
             .starts;
     };
     const auto starts = plan_on(calendar);
@@ -99,7 +100,7 @@ std::optional<Eviction> wanted_among(State& state, const std::vector<JobId>& idl
     for (const bool by_its_gpus : {true, false}) {
         const auto found =
             std::ranges::find_if(idle, [&](JobId id) { return is_in_the_way(id, by_its_gpus); });
-        if (found != idle.end()) return Eviction{*found, starts[0].candidate.job};
+        if (found != idle.end()) return scheduler::Eviction{*found, starts[0].candidate.job};
     }
     return std::nullopt;
 }
@@ -130,7 +131,8 @@ void reclaim_idle_gpus(State& state, Instant now) {
         return job.idle_deadline <= now && idleness_of(state, job, now) == Idleness::whole;
     });
     if (due.empty() || rule.action != IdleRule::Action::end) return;
-    const auto eviction = rule.only_if_wanted ? wanted_among(state, due, now) : Eviction{due[0]};
+    const auto eviction =
+        rule.only_if_wanted ? wanted_among(state, due, now) : scheduler::Eviction{due[0]};
     if (!eviction) return;
     Job job = state.jobs.at(eviction->victim);
     job.why_ended =
@@ -146,4 +148,4 @@ void reclaim_idle_gpus(State& state, Instant now) {
     state.has_idle_news = true;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

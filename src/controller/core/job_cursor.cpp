@@ -5,7 +5,7 @@
 
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::int64_t kMostOfEveryones = 100'000;
@@ -177,4 +177,4 @@ std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
     return views;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

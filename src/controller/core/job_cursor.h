@@ -6,7 +6,7 @@
 
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 class JobCursor {
 public:
@@ -34,4 +34,4 @@ private:
     JobId reached_task_ = 0;  // unless all of that submission has been visited
 };
 
-}  // namespace berth
+}  // namespace berth::controller

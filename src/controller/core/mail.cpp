@@ -1,6 +1,6 @@
 #include "controller/core/mail.h"
 
-namespace berth {
+namespace berth::controller {
 
 void queue_mail(State& state, const Job& job, bool was_requeued) {
     const MailSettings& settings = state.spec_of(job).mail;
@@ -27,4 +27,4 @@ void queue_mail(State& state, const Job& job, bool was_requeued) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -6,7 +6,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 bool has_jobs(const State& state, const std::string& node) {
@@ -103,4 +103,4 @@ Configure configuration_for(const State& state, const std::string& node) {
     return configure;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

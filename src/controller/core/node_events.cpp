@@ -7,7 +7,7 @@
 #include "controller/core/controller.h"
 #include "controller/core/give_way.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // The node has no record of a part that the ledger has given it.
@@ -165,4 +165,4 @@ void node_silent(State& state, const std::string& node, Millis silence, Instant 
     give_up_parts_on(state, node, "was out of contact for longer than its lease", now, silence);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -2,7 +2,7 @@
 
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 PackedSubmission::Outline outline_of(const Submission& submission) {
@@ -44,4 +44,4 @@ void PackedSubmission::pack() {
     open_.reset();
 }
 
-}  // namespace berth
+}  // namespace berth::controller

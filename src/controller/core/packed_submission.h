@@ -7,7 +7,7 @@
 
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::controller {
 
 class PackedSubmission {
 public:
@@ -56,4 +56,4 @@ private:
     bool has_been_packed_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -2,7 +2,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/give_way.h"
 
-namespace berth {
+namespace berth::controller {
 
 void ask_to_give_way(State& state, JobId victim, JobId for_job, Instant now) {
     Job job = state.jobs.at(victim);
@@ -38,4 +38,4 @@ void end_graces(State& state, Instant now) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

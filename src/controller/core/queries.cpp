@@ -5,7 +5,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // The unfinished jobs that `id` may mean: a submission's, or one task by its own id.
@@ -96,4 +96,4 @@ ClusterView describe_cluster(const State& state, Instant now) {
     return cluster;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

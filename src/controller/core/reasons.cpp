@@ -7,7 +7,7 @@
 #include "controller/core/forecast.h"
 #include "model/wording.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::size_t kMostHolders = 10;
@@ -37,7 +37,8 @@ void add_own_reasons(const Entry& entry, JobView& view, Instant now) {
 // The nodes of one queue that a job may use.
 class Survey {
 public:
-    Survey(const State& state, const Candidate& candidate, Explanation& explanation, Instant now)
+    Survey(const State& state, const scheduler::Candidate& candidate, Explanation& explanation,
+           Instant now)
         : state_(state),
           schedule_(state.schedule),
           candidate_(candidate),
@@ -47,17 +48,19 @@ public:
           now_(now) {}
 
     void run() {
-        const Calendar& calendar = schedule_.calendar;
+        const scheduler::Calendar& calendar = schedule_.calendar;
         // Reservations are told of separately.
         const Strings every = names_in(state_.commitments.reservations);
-        const Window present{kPresent, now_, scope_.shares_gpus, &every};
+        const scheduler::Window present{scheduler::kPresent, now_, scope_.shares_gpus, &every};
         const bool has_room = calendar.fit(demand_, present).has_value();
         if (!has_room) {
             add_shortages(present);
             add_absent_nodes();
         }
         const bool is_clear =
-            calendar.fit(demand_, scope_.window(kPresent, end_after(now_, candidate_.limit)))
+            calendar
+                .fit(demand_, scope_.window(scheduler::kPresent,
+                                            scheduler::end_after(now_, candidate_.limit)))
                 .has_value();
         if (!is_clear) add_reservations();
         if (is_clear || !has_room) add_bookings(is_clear);
@@ -68,14 +71,17 @@ private:
         explanation_.view.reasons.push_back({std::string(name_of(cause)), std::move(text)});
     }
 
-    void add_shortages(const Window& present) {
-        const Need& need = demand_.need;
+    void add_shortages(const scheduler::Window& present) {
+        const scheduler::Need& need = demand_.need;
         const std::size_t before = explanation_.shortages.size();
-        add_shortage("gpus", present, [](const Amount& amount) { return Mib{amount.gpus}; });
-        add_shortage("cpus", present, [](const Amount& amount) { return Mib{amount.cpus}; });
-        add_shortage("memory", present, [](const Amount& amount) { return amount.memory; });
+        add_shortage("gpus", present,
+                     [](const scheduler::Amount& amount) { return Mib{amount.gpus}; });
+        add_shortage("cpus", present,
+                     [](const scheduler::Amount& amount) { return Mib{amount.cpus}; });
+        add_shortage("memory", present,
+                     [](const scheduler::Amount& amount) { return amount.memory; });
         if (need.once.whole_node || need.once.whole_memory)
-            add_shortage("whole_node", present, [&](const Amount& amount) {
+            add_shortage("whole_node", present, [&](const scheduler::Amount& amount) {
                 return Mib{
                     amount.covers({0, 0, 0, need.once.whole_node, need.once.whole_memory}) ? 1 : 0};
             });
@@ -85,13 +91,14 @@ private:
     }
 
     template <class Measure>
-    void add_shortage(const char* resource, const Window& present, const Measure& measure) {
-        const Need& need = demand_.need;
+    void add_shortage(const char* resource, const scheduler::Window& present,
+                      const Measure& measure) {
+        const scheduler::Need& need = demand_.need;
         Shortage shortage{.resource = resource,
                           .needed = measure(need.one_each ? need.largest : need.total),
                           .on_each = need.one_each};
         for (const auto node : demand_.nodes) {
-            const Lane& lane = schedule_.calendar.lanes()[node];
+            const scheduler::Lane& lane = schedule_.calendar.lanes()[node];
             const Mib free = measure(lane.free_in(present));
             if (lane.capacity().cpus < 0 || (need.one_each && free >= shortage.needed)) continue;
             shortage.nodes.push_back(lane.node().name);
@@ -101,7 +108,7 @@ private:
             explanation_.shortages.push_back(std::move(shortage));
     }
 
-    static std::string describe_shortage(const Shortage& shortage, const Need& need) {
+    static std::string describe_shortage(const Shortage& shortage, const scheduler::Need& need) {
         const std::string nodes = compress_hosts(shortage.nodes);
         const bool several = shortage.nodes.size() > 1;
         if (shortage.resource == "whole_node")
@@ -123,7 +130,7 @@ private:
         std::set<std::pair<Instant, JobId>> by_end;
         for (const Shortage& shortage : shortages) {
             for (const auto& node : shortage.nodes) {
-                for (const Hold& hold : schedule_.calendar.find(node)->holds()) {
+                for (const scheduler::Hold& hold : schedule_.calendar.find(node)->holds()) {
                     if (shortage.resource != "gpus" || hold.gpus.any())
                         by_end.emplace(hold.until, hold.owner);
                 }
@@ -140,7 +147,7 @@ private:
             for (const NodeAllocation& node_allocation : job.allocation)
                 std::tie(holder.cpus, holder.memory) = std::pair(
                     holder.cpus + node_allocation.cpus, holder.memory + node_allocation.memory);
-            if (until < kNever) holder.until = until;
+            if (until < scheduler::kNever) holder.until = until;
             explanation_.holders.push_back(std::move(holder));
         }
     }
@@ -148,7 +155,7 @@ private:
     void add_absent_nodes() {
         std::map<std::string, Strings> by_trouble;
         for (const auto index : demand_.nodes) {
-            const Lane& lane = schedule_.calendar.lanes()[index];
+            const scheduler::Lane& lane = schedule_.calendar.lanes()[index];
             const Node& node = lane.node();
             const auto lacking = std::ssize(node.hardware.gpus) - lane.capacity().gpus;
             if (!node.online) {
@@ -174,7 +181,7 @@ private:
                 return is_among(state_.nodes[node].name, one.nodes);
             };
             if (is_among(one.name, scope_.passes) ||
-                one.from >= end_after(now_, candidate_.limit) ||
+                one.from >= scheduler::end_after(now_, candidate_.limit) ||
                 std::ranges::none_of(demand_.nodes, is_among_them))
                 continue;
             add(Wait::reserved,
@@ -189,7 +196,7 @@ private:
     }
 
     void add_bookings(bool has_room) {
-        for (const Booking& booking : schedule_.bookings) {
+        for (const scheduler::Booking& booking : schedule_.bookings) {
             if (booking.job == candidate_.job) return;
             const auto is_booked = [&](std::uint32_t node) {
                 return std::ranges::find(booking.opening.allocation, state_.nodes[node].name,
@@ -197,19 +204,20 @@ private:
             };
             if (std::ranges::none_of(demand_.nodes, is_booked)) continue;
             const Instant start = booking.opening.start;
-            add(Wait::priority, formatted("{}job {} is ahead of it, and has booked {} {}",
-                                          has_room ? "there is room now, but " : "", booking.job,
-                                          compress_hosts(nodes_of(booking.opening.allocation)),
-                                          start < kNever ? "from " + describe_moment(start, now_)
-                                                         : "for when the jobs there end"));
+            add(Wait::priority,
+                formatted("{}job {} is ahead of it, and has booked {} {}",
+                          has_room ? "there is room now, but " : "", booking.job,
+                          compress_hosts(nodes_of(booking.opening.allocation)),
+                          start < scheduler::kNever ? "from " + describe_moment(start, now_)
+                                                    : "for when the jobs there end"));
         }
     }
 
     const State& state_;
     const Schedule& schedule_;
-    const Candidate& candidate_;
-    const Scope& scope_;
-    Demand demand_;
+    const scheduler::Candidate& candidate_;
+    const scheduler::Scope& scope_;
+    scheduler::Demand demand_;
     Explanation& explanation_;
     Instant now_;
 };
@@ -220,11 +228,12 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
     JobView& view = explanation.view;
     const Entry& entry = state.entries.at(view.job.submission);
     add_own_reasons(entry, view, now);
-    for (const Candidate& candidate : candidates_for(state, *entry.submission, 1)) {
-        if (candidate.option >= kFirstGuestOption) continue;
+    for (const scheduler::Candidate& candidate : candidates_for(state, *entry.submission, 1)) {
+        if (candidate.option >= admission::kFirstGuestOption) continue;
         std::ranges::copy(
             state.schedule.caps.obstacles(
-                state.site, under_option(*entry.submission, state.site, candidate.option),
+                state.site,
+                admission::under_option(*entry.submission, state.site, candidate.option),
                 candidate.cost),
             std::back_inserter(view.reasons));
         Survey(state, candidate, explanation, now).run();
@@ -233,4 +242,4 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
         view.reasons.push_back({std::string(name_of(view.wait)), explain_wait(view)});
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -6,7 +6,7 @@
 #include "controller/admission/entitlement.h"
 #include "controller/core/forecast.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 class RemedySearch {
@@ -136,7 +136,7 @@ private:
     void other_queues() {
         for (const Queue& queue : state_.site.queues) {
             if (is_among(queue.name, submission_.queues())) continue;
-            const bool as_guest = may_be_guest(submission_, queue);
+            const bool as_guest = admission::may_be_guest(submission_, queue);
             const auto allocation = outcome_of(as_guest ? JobChange{.guest_in = queue.name}
                                                         : JobChange{.queue = queue.name});
             if (!allocation) continue;
@@ -163,4 +163,4 @@ std::vector<Remedy> find_remedies(State& state, const Caller& caller, const Subm
     return RemedySearch(state, caller, submission, now).run();
 }
 
-}  // namespace berth
+}  // namespace berth::controller

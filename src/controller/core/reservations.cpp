@@ -8,7 +8,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::size_t kMostReservations = 1000;
@@ -81,9 +81,9 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
         const JobView view = state.view(state.jobs.at(id));
         const Strings nodes = nodes_of(held_allocation(view.job));
         if (std::ranges::find_first_of(nodes, wanted.nodes) == nodes.end() ||
-            may_use(wanted, *view.submission) ||
-            end_after(view.job.started.value_or(now),
-                      view.spec().time_limit.value_or(Seconds::max())) <= wanted.from)
+            admission::may_use(wanted, *view.submission) ||
+            scheduler::end_after(view.job.started.value_or(now),
+                                 view.spec().time_limit.value_or(Seconds::max())) <= wanted.from)
             continue;
         findings.push_back({.rule = "running-job",
                             .severity = Severity::warning,
@@ -125,7 +125,7 @@ void confine_to_reservation(const State& state, Submission& submission) {
             {.rule = "unknown-name", .message = message + " here, so the job runs without it"});
         return spec.reservation.clear();
     }
-    if (!may_use(*found, submission))
+    if (!admission::may_use(*found, submission))
         fail(Code::bad_reservation,
              formatted("the reservation {} is for others", in_quotes(found->name)),
              "leave it out, or ask an operator");
@@ -135,4 +135,4 @@ void confine_to_reservation(const State& state, Submission& submission) {
     spec.not_before = std::max(spec.not_before.value_or(found->from), found->from);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -1,7 +1,7 @@
 // After a backup was taken, its pending jobs may have run and later ids may have been given out.
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 
 void start_new_epoch(Ledger& ledger, JobId highest_known) {
     constexpr JobId kSkippedIds = 1'000'000;
@@ -23,4 +23,4 @@ void start_new_epoch(Ledger& ledger, JobId highest_known) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -7,30 +7,32 @@
 #include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
-Tiers tier_of(const Site& site, std::string_view qos) {
+scheduler::Tiers tier_of(const Site& site, std::string_view qos) {
     const Qos* found = site.find_qos(qos);
-    return found == nullptr ? 0 : Tiers{1} << static_cast<unsigned>(found - site.qos.data());
+    return found == nullptr ? 0
+                            : scheduler::Tiers{1} << static_cast<unsigned>(found - site.qos.data());
 }
 
-Tiers evicted_by(const Site& site, std::string_view qos) {
-    Tiers tiers = std::ranges::any_of(
-                      site.queues, [](const Queue& queue) { return queue.guest_time.has_value(); })
-                      ? kGuestTier
-                      : 0;
+scheduler::Tiers evicted_by(const Site& site, std::string_view qos) {
+    scheduler::Tiers tiers =
+        std::ranges::any_of(site.queues,
+                            [](const Queue& queue) { return queue.guest_time.has_value(); })
+            ? scheduler::kGuestTier
+            : 0;
     if (const Qos* found = site.find_qos(qos)) {
         for (const auto& lesser : found->preempts) tiers |= tier_of(site, lesser);
     }
-    return tiers == 0 ? 0 : tiers | kLeavingTier;
+    return tiers == 0 ? 0 : tiers | scheduler::kLeavingTier;
 }
 
-Schedule::ShapeFacts facts_of(const State& state, const Candidate& candidate) {
+Schedule::ShapeFacts facts_of(const State& state, const scheduler::Candidate& candidate) {
     const Billing& billing = state.site.billing;
-    const Demand demand = state.schedule.backlog.demand_of(candidate);
-    Amount all;
-    Amount taken = demand.need.total;
+    const scheduler::Demand demand = state.schedule.backlog.demand_of(candidate);
+    scheduler::Amount all;
+    scheduler::Amount taken = demand.need.total;
     double dearest = 0;
     std::string_view last_model;
     for (const auto node : demand.nodes) {
@@ -46,11 +48,11 @@ Schedule::ShapeFacts facts_of(const State& state, const Candidate& candidate) {
     }
     return {
         billing.rate_of({{.cpus = taken.cpus, .memory = taken.memory}}) + (dearest * taken.gpus),
-        part_of(all, taken)};
+        scheduler::part_of(all, taken)};
 }
 
 // A wait counts against what the job asks for, so that short and narrow jobs gain on others.
-float half_age_wait_of(const Need& need, Seconds limit) {
+float half_age_wait_of(const scheduler::Need& need, Seconds limit) {
     constexpr double kCpusLikeOneGpu = 8;
     const double width =
         std::max<double>(need.total.gpus, std::max(need.total.cpus, 1) / kCpusLikeOneGpu);
@@ -60,10 +62,11 @@ float half_age_wait_of(const Need& need, Seconds limit) {
 }
 
 // `submission` is as it would be under that option.
-Candidate candidate_for(State& state, const Submission& submission, const Terms& terms) {
+scheduler::Candidate candidate_for(State& state, const Submission& submission,
+                                   const scheduler::Terms& terms) {
     Schedule& schedule = state.schedule;
     const JobSpec& spec = submission.spec;
-    Candidate candidate{
+    scheduler::Candidate candidate{
         .job = submission.id,
         .rank = submission.rank(),
         .since = submission.eligible.value_or(submission.submitted),
@@ -83,7 +86,7 @@ Candidate candidate_for(State& state, const Submission& submission, const Terms&
     constexpr double kJustUnder = 1 - 1e-6;
     candidate.cost = static_cast<float>(kJustUnder * rate * state.site.cost_of(spec.qos) *
                                         in_hours(spec.time_limit.value_or(Seconds{0})));
-    if (!spec.time_limit && !budgets_over(state.site, spec.account).empty())
+    if (!spec.time_limit && !admission::budgets_over(state.site, spec.account).empty())
         candidate.cost = std::numeric_limits<float>::max();
     return candidate;
 }
@@ -100,7 +103,7 @@ Schedule::CountedJob counted_job_of(State& state, const Job& job, Instant now) {
         job.own_submission ? *job.own_submission : *state.entries.at(job.submission).submission;
     const JobSpec& spec = submission.spec;
     const Instant started = job.started.value_or(now);
-    const double rate = billing_rate(state.site, spec, job.allocation);
+    const double rate = admission::billing_rate(state.site, spec, job.allocation);
     Schedule::CountedJob counted_job{
         state.schedule.fair_share.member_for(submission.owner.name, spec.account),
         state.schedule.caps.limit_group_for(state.site, submission),
@@ -108,15 +111,15 @@ Schedule::CountedJob counted_job_of(State& state, const Job& job, Instant now) {
         rate * in_hours(spec.time_limit.value_or(Seconds{0})),
         gpus_in(job.allocation),
         started,
-        std::min(end_after(started, spec.time_limit.value_or(Seconds::max())),
-                 job.give_way_at.value_or(kNever)),
+        std::min(scheduler::end_after(started, spec.time_limit.value_or(Seconds::max())),
+                 job.give_way_at.value_or(scheduler::kNever)),
         job.parts.size() -
             static_cast<std::size_t>(std::ranges::count(job.parts, Stage::ended, &Part::stage)),
-        tier_of(state.site, spec.qos) | (job.is_guest ? kGuestTier : 0),
+        tier_of(state.site, spec.qos) | (job.is_guest ? scheduler::kGuestTier : 0),
         job.attempt};
     const bool is_stopping = job.state == JobState::stopping || job.ending;
     if (is_stopping) counted_job.until = std::min(counted_job.until, now + spec.stopping.grace);
-    if (is_stopping || job.give_way_at) counted_job.tier = kLeavingTier;
+    if (is_stopping || job.give_way_at) counted_job.tier = scheduler::kLeavingTier;
     return counted_job;
 }
 
@@ -159,26 +162,26 @@ void note_eligibility(State& state, Entry& entry, Instant now) {
 
 void follow_entry(State& state, JobId id, Instant now) {
     Schedule& schedule = state.schedule;
-    const std::vector<Candidate> before = schedule.backlog.of(id);
-    std::vector<Candidate> after;
+    const std::vector<scheduler::Candidate> before = schedule.backlog.of(id);
+    std::vector<scheduler::Candidate> after;
     if (const auto entry = state.entries.find(id); entry != state.entries.end()) {
         const PackedSubmission::RepackGuard repack(entry->second.submission);
         note_eligibility(state, entry->second, now);
         if (const int tasks = state.tasks_to_start(entry->second))
             after = candidates_for(state, *entry->second.submission, tasks);
-        for (Candidate& candidate : after)
+        for (scheduler::Candidate& candidate : after)
             candidate.since = std::max(candidate.since, entry->second.last_start);
         schedule.opened.push_back(id);
     }
     schedule.backlog.remove(id);
-    for (const Candidate& candidate : before)
+    for (const scheduler::Candidate& candidate : before)
         schedule.fair_share.count_waiting(candidate.member, -1);
-    for (const Candidate& candidate : after) {
+    for (const scheduler::Candidate& candidate : after) {
         schedule.backlog.add(candidate);
         schedule.fair_share.count_waiting(candidate.member, 1);
     }
-    const bool is_same =
-        std::ranges::equal(before, after, [](const Candidate& one, const Candidate& other) {
+    const bool is_same = std::ranges::equal(
+        before, after, [](const scheduler::Candidate& one, const scheduler::Candidate& other) {
             return std::tie(one.shape, one.limit, one.limit_group, one.member) ==
                    std::tie(other.shape, other.limit, other.limit_group, other.member);
         });
@@ -186,7 +189,7 @@ void follow_entry(State& state, JobId id, Instant now) {
         schedule.newcomers.push_back(id);
     if (is_same || before.empty()) return;
     if (std::erase_if(schedule.bookings,
-                      [&](const Booking& booking) { return booking.job == id; }) > 0)
+                      [&](const scheduler::Booking& booking) { return booking.job == id; }) > 0)
         schedule.has_more_room = true;
 }
 
@@ -194,12 +197,12 @@ void start_afresh(State& state, Instant now) {
     Schedule& schedule = state.schedule;
     for (const auto& [id, counted_job] : std::exchange(schedule.counted_jobs, {}))
         count_running_job(schedule, counted_job, -1);
-    for (const Candidate& candidate : schedule.backlog.candidates())
+    for (const scheduler::Candidate& candidate : schedule.backlog.candidates())
         schedule.fair_share.count_waiting(candidate.member, -1);
     if (std::exchange(schedule.is_new_site, false))
         schedule.read_decayed_usage(state.site, state.ledger);
-    schedule.calendar = Calendar(state.nodes, state.commitments.reservations);
-    schedule.backlog = Backlog(state.nodes);
+    schedule.calendar = scheduler::Calendar(state.nodes, state.commitments.reservations);
+    schedule.backlog = scheduler::Backlog(state.nodes);
     schedule.caps = Caps(state.site, state.ledger, now);
     schedule.shape_facts.clear();
     schedule.is_stale = false;
@@ -217,28 +220,29 @@ Schedule::Schedule(const Site& site, Ledger& ledger)
 }
 
 void Schedule::read_decayed_usage(const Site& site, Ledger& ledger) {
-    fair_share = FairShare(site.accounts, site.scheduling.half_life);
+    fair_share = scheduler::FairShare(site.accounts, site.scheduling.half_life);
     for (const DecayedUsage& decayed : ledger.decayed_usage()) fair_share.restore(decayed);
 }
 
-std::vector<Candidate> candidates_for(State& state, const Submission& submission, int tasks) {
+std::vector<scheduler::Candidate> candidates_for(State& state, const Submission& submission,
+                                                 int tasks) {
     const Site& site = state.site;
-    std::vector<Candidate> found;
+    std::vector<scheduler::Candidate> found;
     const auto add = [&](const Submission& as, int option, const Queue* home) {
         const Queue* queue = site.find_queue(as.spec.queue);
         if (queue == nullptr) return;
-        const bool is_guest = option >= kFirstGuestOption;
-        Terms terms{as.spec.resources,
-                    *queue,
-                    home,
-                    is_guest,
-                    {},
-                    tier_of(site, as.spec.qos),
-                    is_guest ? 0 : evicted_by(site, as.spec.qos)};
+        const bool is_guest = option >= admission::kFirstGuestOption;
+        scheduler::Terms terms{as.spec.resources,
+                               *queue,
+                               home,
+                               is_guest,
+                               {},
+                               tier_of(site, as.spec.qos),
+                               is_guest ? 0 : evicted_by(site, as.spec.qos)};
         for (const NodeReservation& reservation : state.commitments.reservations) {
-            if (may_use(reservation, as)) terms.passes.push_back(reservation.name);
+            if (admission::may_use(reservation, as)) terms.passes.push_back(reservation.name);
         }
-        Candidate candidate = candidate_for(state, as, terms);
+        scheduler::Candidate candidate = candidate_for(state, as, terms);
         candidate.option = option;
         candidate.tasks = tasks;
         if (!is_guest || !state.schedule.backlog.scope_of(candidate).nodes.empty())
@@ -246,13 +250,14 @@ std::vector<Candidate> candidates_for(State& state, const Submission& submission
     };
     add(submission, 0, nullptr);
     for (int option = 1; option <= std::ssize(submission.alternatives); ++option)
-        add(under_option(submission, site, option), option, nullptr);
+        add(admission::under_option(submission, site, option), option, nullptr);
     const Queue* home = site.find_queue(submission.spec.queue);
     for (const Queue& host : site.queues) {
-        if (home == nullptr || !is_guest_of(submission, host)) continue;
-        const int option = kFirstGuestOption + static_cast<int>(&host - site.queues.data());
-        add(under_option(submission, site, option), option,
-            accepts_other_architectures(submission.spec, host) ? nullptr : home);
+        if (home == nullptr || !admission::is_guest_of(submission, host)) continue;
+        const int option =
+            admission::kFirstGuestOption + static_cast<int>(&host - site.queues.data());
+        add(admission::under_option(submission, site, option), option,
+            admission::accepts_other_architectures(submission.spec, host) ? nullptr : home);
     }
     return found;
 }
@@ -267,7 +272,7 @@ void catch_up(State& state, Instant now) {
     for (const JobId id : std::exchange(schedule.touched_entries, {})) follow_entry(state, id, now);
 }
 
-Situation situation_of(const State& state, Instant now) {
+scheduler::Situation situation_of(const State& state, Instant now) {
     const Schedule& schedule = state.schedule;
     return {now, state.site.scheduling, schedule.fair_share.factors(now),
             schedule.caps.allowances(), schedule.bookings};
@@ -279,14 +284,16 @@ Wait wait_in_backlog(const State& state, const Entry& entry) {
         (entry.is_plain() || entry.submission->alternatives.empty()))
         return Wait::queue_removed;
     std::optional<Wait> obstacle;
-    for (const Candidate& candidate :
-         schedule.is_stale ? std::vector<Candidate>{} : schedule.backlog.of(entry.id())) {
-        const Scope& scope = schedule.backlog.scope_of(candidate);
-        const Shape& shape = schedule.backlog.shapes()[candidate.shape];
-        const Allowance left = schedule.caps.allowances().tightest(candidate.limit_group);
+    for (const scheduler::Candidate& candidate : schedule.is_stale
+                                                     ? std::vector<scheduler::Candidate>{}
+                                                     : schedule.backlog.of(entry.id())) {
+        const scheduler::Scope& scope = schedule.backlog.scope_of(candidate);
+        const scheduler::Shape& shape = schedule.backlog.shapes()[candidate.shape];
+        const scheduler::Allowance left =
+            schedule.caps.allowances().tightest(candidate.limit_group);
         const auto is_reserved = [&](std::uint32_t node) {
             return schedule.calendar.lanes()[node].open_until(&scope.passes) <
-                   end_after(schedule.as_of, candidate.limit);
+                   scheduler::end_after(schedule.as_of, candidate.limit);
         };
         if (scope.is_guest) continue;
         if (!left.covers(std::max(shape.need.total.gpus, shape.resources.exclusive ? 1 : 0),
@@ -304,4 +311,4 @@ Wait wait_in_backlog(const State& state, const Entry& entry) {
     return obstacle.value_or(Wait::priority);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

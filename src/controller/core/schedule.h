@@ -7,7 +7,7 @@
 #include "controller/core/caps.h"
 #include "controller/scheduler/fair_share.h"
 
-namespace berth {
+namespace berth::controller {
 
 struct State;
 struct Entry;
@@ -23,7 +23,7 @@ struct Schedule {
         Instant started;
         Instant until;
         std::size_t parts = 0;
-        Tiers tier = 0;
+        scheduler::Tiers tier = 0;
         int attempt = 0;
     };
     struct ShapeFacts {
@@ -34,11 +34,11 @@ struct Schedule {
     Schedule(const Site& site, Ledger& ledger);
     void read_decayed_usage(const Site& site, Ledger& ledger);
 
-    Calendar calendar;
-    Backlog backlog;
-    FairShare fair_share;
+    scheduler::Calendar calendar;
+    scheduler::Backlog backlog;
+    scheduler::FairShare fair_share;
     Caps caps;
-    std::vector<Booking> bookings;
+    std::vector<scheduler::Booking> bookings;
     std::unordered_map<JobId, CountedJob> counted_jobs;
     std::vector<ShapeFacts> shape_facts;
 
@@ -52,15 +52,16 @@ struct Schedule {
     Instant as_of;
 
     bool has_booking(JobId job) const {
-        return std::ranges::find(bookings, job, &Booking::job) != bookings.end();
+        return std::ranges::find(bookings, job, &scheduler::Booking::job) != bookings.end();
     }
 };
 
 void catch_up(State& state, Instant now);
-Situation situation_of(const State& state, Instant now);
+scheduler::Situation situation_of(const State& state, Instant now);
 // The ways in which the submission could start, whether or not it is ready.
-std::vector<Candidate> candidates_for(State& state, const Submission& submission, int tasks);
+std::vector<scheduler::Candidate> candidates_for(State& state, const Submission& submission,
+                                                 int tasks);
 // Why a job that is ready has not started.
 Wait wait_in_backlog(const State& state, const Entry& entry);
 
-}  // namespace berth
+}  // namespace berth::controller

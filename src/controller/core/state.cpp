@@ -5,7 +5,7 @@
 #include "controller/core/dependencies.h"
 #include "controller/core/mail.h"
 
-namespace berth {
+namespace berth::controller {
 
 void Tally::count(const Job& job, int tasks) {
     total += tasks;
@@ -240,4 +240,4 @@ void State::close(Entry& entry) {
     leave_namesakes(*submission);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -16,7 +16,7 @@
 #include "model/site.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::controller {
 
 constexpr std::string_view kMissingGpu = "it is missing";
 
@@ -171,4 +171,4 @@ private:
     void close(Entry& entry);
 };
 
-}  // namespace berth
+}  // namespace berth::controller

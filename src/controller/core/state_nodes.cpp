@@ -3,7 +3,7 @@
 
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 Hardware lasting_part(Hardware hardware) {
     hardware.problem.clear();
@@ -62,4 +62,4 @@ Node* State::find_node(std::string_view name) {
     return found == nodes.end() ? nullptr : &*found;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

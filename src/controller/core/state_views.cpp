@@ -3,7 +3,7 @@
 
 #include "controller/core/state.h"
 
-namespace berth {
+namespace berth::controller {
 
 std::shared_ptr<const Submission> own_part(const Submission& submission) {
     auto part = std::make_shared<Submission>(submission);
@@ -64,4 +64,4 @@ JobView State::view(const Job& job) const {
     return shown;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -7,7 +7,7 @@
 #include "controller/core/dependencies.h"
 #include "model/wording.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 Receipt receipt_for(const State& state, const Submission& submission) {
@@ -19,11 +19,11 @@ Submission admitted(const State& state, const Caller& caller, const JobSpec& spe
     Submission submission{.owner = caller.user,
                           .spec = spec,
                           .findings = findings,
-                          .groups = groups_to_keep(state.site, caller.identities)};
+                          .groups = admission::groups_to_keep(state.site, caller.identities)};
     submission.spec.defaulted.clear();
     keep_off_trusted_hosts(state, caller, submission.spec.resources);
     confine_to_reservation(state, submission);
-    admit(submission, state.site, state.nodes, caller.identities);
+    admission::admit(submission, state.site, state.nodes, caller.identities);
     return submission;
 }
 
@@ -95,11 +95,11 @@ void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> su
 
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
     const Submission submission = admitted(state, caller, spec, {});
-    Preview whole = preview_of(submission.spec, state.site, state.nodes);
+    Preview whole = admission::preview_of(submission.spec, state.site, state.nodes);
     for (const Alternative& other : submission.alternatives)
-        std::ranges::copy(
-            targets_in(*state.site.find_queue(other.queue), &other.resources, state.nodes),
-            std::back_inserter(whole.targets));
+        std::ranges::copy(admission::targets_in(*state.site.find_queue(other.queue),
+                                                &other.resources, state.nodes),
+                          std::back_inserter(whole.targets));
     return whole;
 }
 
@@ -133,4 +133,4 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     return receipt_for(state, *state.entries.at(id).submission);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

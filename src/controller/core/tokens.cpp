@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "controller/core/controller.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr int kMostTokens = 100;  // for each user
@@ -74,4 +74,4 @@ Token find_token(State& state, std::string_view digest, Instant now) {
          "get another with: berth token");
 }
 
-}  // namespace berth
+}  // namespace berth::controller

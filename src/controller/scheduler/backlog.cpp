@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 // Bytes that differ if any of the values do.
@@ -123,4 +123,4 @@ std::vector<Candidate> Backlog::of(JobId job) const {
     return found;
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

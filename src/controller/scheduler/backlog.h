@@ -8,7 +8,7 @@
 #include "controller/scheduler/calendar.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 // The nodes that some jobs may use, and on what terms.
 struct Scope {
@@ -97,4 +97,4 @@ private:
     std::unordered_map<std::string, std::uint32_t> scope_keys_;
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -4,7 +4,7 @@
 #include <queue>
 #include <span>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 struct Offer {
@@ -164,4 +164,4 @@ bool Calendar::has_room_for(const Allocation& allocation, const Window& window) 
     });
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -5,7 +5,7 @@
 
 #include "controller/scheduler/lane.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 using NodeIndices = std::vector<std::uint32_t>;
 
@@ -50,4 +50,4 @@ private:
     std::unordered_map<JobId, NodeIndices> places_;
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 // A job counts for this long ahead from the moment that it starts, so that GPUs which come free
@@ -155,4 +155,4 @@ std::vector<ShareLine> FairShare::lines(Instant now) const {
     return lines;
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -8,7 +8,7 @@
 #include "model/policy.h"
 #include "model/usage_report.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 class FairShare {
 public:
@@ -63,4 +63,4 @@ private:
     std::map<std::tuple<std::uint32_t, std::string, std::string>, std::uint32_t> positions_;
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

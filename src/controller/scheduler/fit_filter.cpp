@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::scheduler {
 
 FitFilter::FitFilter(Backlog& backlog, const Calendar& calendar, Instant now)
     : backlog_(backlog),
@@ -80,4 +80,4 @@ void FitFilter::strand(const Candidate& candidate) {
     backlog_.shapes()[candidate.shape].is_stranded = verdicts_[candidate.shape].is_stranded = true;
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

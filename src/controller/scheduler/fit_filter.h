@@ -3,7 +3,7 @@
 
 #include "controller/scheduler/backlog.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 class FitFilter {
 public:
@@ -62,4 +62,4 @@ private:
     std::vector<Outline> outlines_;  // by scope
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

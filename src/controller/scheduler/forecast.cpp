@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_set>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 class Player {
@@ -138,4 +138,4 @@ void forecast(std::span<const Candidate* const> order, const Backlog& backlog, C
     for (const Candidate* candidate : order) take(*candidate, player.play(*candidate));
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

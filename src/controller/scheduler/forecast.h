@@ -5,7 +5,7 @@
 
 #include "controller/scheduler/situation.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 // Each job once, in the order in which they have their turns. It leaves out guests, and jobs that
 // are at a limit or that no node in service could hold.
@@ -18,4 +18,4 @@ void forecast(std::span<const Candidate* const> order, const Backlog& backlog, C
               Instant now,
               const std::function<void(const Candidate&, std::optional<Forecast>)>& take);
 
-}  // namespace berth
+}  // namespace berth::scheduler

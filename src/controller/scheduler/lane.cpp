@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 bool overlaps(Instant from, Instant until, const Window& window) {
@@ -253,4 +253,4 @@ std::vector<JobId> Lane::victims_for(const NodeAllocation& node_allocation,
     return victims;
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -10,7 +10,7 @@
 #include "controller/scheduler/placement.h"
 #include "model/job_ref.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 // Before any real moment, so that a job that is past its limit still holds what it has.
 constexpr Instant kPresent = Instant::min();
@@ -114,4 +114,4 @@ private:
     std::vector<Closure> closures_;
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

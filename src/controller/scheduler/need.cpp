@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 Amount plus(Amount amount, const Amount& more, int times = 1) {
@@ -76,4 +76,4 @@ bool Supply::is_enough() const {
            cpus_ >= need_->total.cpus && gpus_ >= need_->total.gpus;
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -5,7 +5,7 @@
 
 #include "model/resources.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 struct Amount {
     int cpus = 0;
@@ -56,4 +56,4 @@ private:
     std::int64_t gpus_ = 0;
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

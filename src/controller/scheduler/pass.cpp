@@ -5,7 +5,7 @@
 
 #include "controller/scheduler/fit_filter.h"
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 // Far beyond any priority, and small enough to leave those their digits.
@@ -341,4 +341,4 @@ Plan make_plan(std::span<const Candidate> offered, Backlog& backlog, Calendar& c
     return Pass(offered, backlog, calendar, std::move(situation), most_starts).run();
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -5,7 +5,7 @@
 
 #include "controller/scheduler/situation.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 struct StartDecision {
     Candidate candidate;
@@ -30,4 +30,4 @@ struct Plan {
 Plan make_plan(std::span<const Candidate> offered, Backlog& backlog, Calendar& calendar,
                Situation situation, int most_starts);
 
-}  // namespace berth
+}  // namespace berth::scheduler

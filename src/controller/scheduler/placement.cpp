@@ -5,7 +5,7 @@
 
 #include "controller/scheduler/topology.h"
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 // A room, and what the request has taken of it so far.
@@ -180,4 +180,4 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
     return fill(resources, queue, usable);
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -9,7 +9,7 @@
 #include "model/resources.h"
 #include "model/site.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 // What is free on one node.
 struct Room {
@@ -35,4 +35,4 @@ inline std::tuple<bool, int, int> fit_rank(bool wants_gpus, bool has_jobs, int g
 // Prefers one node to several, and the fullest node that will do.
 std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms);
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::scheduler {
 
 Allowance Allowances::tightest(std::uint32_t limit_group) const {
     Allowance least;
@@ -22,4 +22,4 @@ void Allowances::draw(std::uint32_t limit_group, int gpus, double cost, int sign
     }
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -4,7 +4,7 @@
 #include "controller/scheduler/backlog.h"
 #include "model/job.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 constexpr int kUnlimited = 1 << 30;
 
@@ -71,4 +71,4 @@ struct Situation {
     }
 };
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 int link_to_all(const Gpu& gpu, const std::vector<const Gpu*>& others) {
@@ -63,4 +63,4 @@ std::vector<int> nearest_threads(std::vector<const Cpu*> free,
     return threads;
 }
 
-}  // namespace berth
+}  // namespace berth::scheduler

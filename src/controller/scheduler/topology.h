@@ -5,7 +5,7 @@
 
 #include "model/node.h"
 
-namespace berth {
+namespace berth::scheduler {
 
 // `count` of the candidates, with the best links among themselves. On a tie, the earliest.
 std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::size_t count);
@@ -15,4 +15,4 @@ std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::siz
 std::vector<int> nearest_threads(std::vector<const Cpu*> free,
                                  const NodeAllocation& node_allocation, const Hardware& hardware);
 
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -14,7 +14,7 @@
 #include "protocol/wire/socket.h"
 #include "protocol/wire/tcp.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr Millis kLinksTick{1000};
@@ -281,4 +281,4 @@ void AgentLinks::tick() {
     loop_.after(kLinksTick, [this] { tick(); });
 }
 
-}  // namespace berth
+}  // namespace berth::controller

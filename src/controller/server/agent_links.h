@@ -14,7 +14,7 @@
 #include "protocol/loop/loop.h"
 #include "protocol/messages/steps.h"
 
-namespace berth {
+namespace berth::controller {
 
 // What the gate needs of the server.
 class ServerCallbacks : public Interface {
@@ -82,4 +82,4 @@ private:
     Deadline closed_until_{Millis{0}};
 };
 
-}  // namespace berth
+}  // namespace berth::controller

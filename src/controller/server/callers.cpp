@@ -5,7 +5,7 @@
 #include "os/account.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::controller {
 
 const Callers::Known& Callers::look_up(const User& user) {
     constexpr Seconds kMemory{10};
@@ -36,4 +36,4 @@ Caller Callers::identify(const User& user, const std::string& host) {
         {user.uid, is_theirs ? user.gid : known.primary_group, known.name}, known.identities, host};
 }
 
-}  // namespace berth
+}  // namespace berth::controller

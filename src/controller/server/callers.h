@@ -6,7 +6,7 @@
 #include "controller/core/access.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::controller {
 
 class Callers {
 public:
@@ -28,4 +28,4 @@ private:
     Deadline fresh_until_{Millis{0}};
 };
 
-}  // namespace berth
+}  // namespace berth::controller

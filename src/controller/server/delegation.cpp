@@ -7,7 +7,7 @@
 #include "protocol/codec/codec.h"
 #include "protocol/tls/keys.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // A token must not outlive itself through another, or through a job that it submits.
@@ -64,4 +64,4 @@ void ControllerServer::read_log(const LinkPtr& link, const Caller& caller,
                      : user_helpers_.start(link, {caller.user, log, request.offset});
 }
 
-}  // namespace berth
+}  // namespace berth::controller

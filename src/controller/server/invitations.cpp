@@ -7,7 +7,7 @@
 #include "os/system.h"
 #include "protocol/tls/keys.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::chrono::hours kLongestInvitation{24};
@@ -52,4 +52,4 @@ void Invitations::note_use(const std::string& secret) const {
     if (role_if_valid(file_for(secret)) == Role::login) remove_tree(file_for(secret));
 }
 
-}  // namespace berth
+}  // namespace berth::controller

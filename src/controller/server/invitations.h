@@ -8,7 +8,7 @@
 #include "config/layout/layout.h"
 #include "model/node.h"
 
-namespace berth {
+namespace berth::controller {
 
 class Invitations {
 public:
@@ -28,4 +28,4 @@ private:
     std::string folder_;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -7,7 +7,7 @@
 #include "controller/server/server.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr Seconds kLongestSilence{5};
@@ -73,4 +73,4 @@ void ControllerServer::go_on_with(const std::shared_ptr<Listing>& listing) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -7,7 +7,7 @@
 #include "model/efficiency.h"
 #include "model/wording.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // A line of mail may have 998 bytes, and a character may have four.
@@ -102,4 +102,4 @@ std::string message_for(const Mail& mail, const Site& site) {
         body_of(mail), job.submission);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -15,7 +15,7 @@
 #include "os/process.h"
 #include "os/signals.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::size_t kMostDeliveries = 4;
@@ -83,4 +83,4 @@ void Mailer::tick() {
     if (ticking_) loop_.after(kMailerTick, [this] { tick(); });
 }
 
-}  // namespace berth
+}  // namespace berth::controller

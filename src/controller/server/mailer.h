@@ -9,7 +9,7 @@
 #include "os/clock.h"
 #include "protocol/loop/loop.h"
 
-namespace berth {
+namespace berth::controller {
 
 // Empty if the cluster sends no mail. An emulated one sends only through a sendmail that it names.
 std::string sendmail_of(const Site& site);
@@ -44,4 +44,4 @@ private:
     bool ticking_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

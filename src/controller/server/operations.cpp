@@ -16,7 +16,7 @@
 #include "os/log.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr std::size_t kLongestReason = 500;
@@ -61,7 +61,7 @@ Findings surprises(const Site& before, const Site& site) {
     }
     const Hooks& hooks = site.rules.hooks;
     for (const std::string& hook : {hooks.prolog, hooks.epilog, hooks.health_check}) {
-        const std::string fault = hook.empty() ? "" : why_hook_is_unsafe(hook);
+        const std::string fault = hook.empty() ? "" : node::why_hook_is_unsafe(hook);
         if (fault.empty()) continue;
         findings.push_back({"unsafe-hook", Severity::warning, 0,
                             formatted("on this host, {} {}", hook, fault),
@@ -131,4 +131,4 @@ void ControllerServer::write_audit_log(const Strings& lines) const {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

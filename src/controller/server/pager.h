@@ -6,7 +6,7 @@
 #include "controller/core/job_cursor.h"
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::controller {
 
 class Pager {
 public:
@@ -63,4 +63,4 @@ private:
     std::function<void(std::string)> send_;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

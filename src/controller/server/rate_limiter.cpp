@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr int kMostLinksForOneUser = 2000;
@@ -75,4 +75,4 @@ void RateLimiter::serve_next(uid_t user) {
         loop_.after(std::chrono::ceil<Millis>(debt), [user, this] { serve_next(user); });
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -10,7 +10,7 @@
 
 #include "protocol/loop/loop.h"
 
-namespace berth {
+namespace berth::controller {
 
 class RateLimiter {
 public:
@@ -49,4 +49,4 @@ private:
     std::map<uid_t, Account> accounts_;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -8,7 +8,7 @@
 #include "os/system.h"
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // With these, no order that holds a job can outgrow a frame.
@@ -134,4 +134,4 @@ Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& reques
     return receipt;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -4,7 +4,7 @@
 #include "controller/server/server.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::controller {
 
 void ControllerServer::sweep_history(JobId after) {
     constexpr Millis kBetweenBatches{20};
@@ -30,4 +30,4 @@ void ControllerServer::sweep_history(JobId after) {
                 [reached, this] { sweep_history(reached); });
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -13,7 +13,7 @@
 #include "protocol/codec/codec.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr Millis kAlarmStep{1000};
@@ -225,4 +225,4 @@ void ControllerServer::set_alarm() {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -18,7 +18,7 @@
 #include "controller/store/store.h"
 #include "protocol/loop/loop.h"
 
-namespace berth {
+namespace berth::controller {
 
 class ControllerServer final : public ServerCallbacks {
 public:
@@ -106,4 +106,4 @@ private:
     bool alarm_set_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::controller {
 
 void SessionClients::expect(JobId job, Seconds grace) {
     if (std::ranges::any_of(clients_, [&](const auto& client) { return client.second == job; }))
@@ -25,4 +25,4 @@ void SessionClients::left(const LinkPtr& client, Seconds grace) {
     if (const auto entry = clients_.extract(client)) expect(entry.mapped(), grace);
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -8,7 +8,7 @@
 #include "os/clock.h"
 #include "protocol/loop/loop.h"
 
-namespace berth {
+namespace berth::controller {
 
 class SessionClients {
 public:
@@ -27,4 +27,4 @@ private:
     std::map<JobId, Deadline> expected_;
 };
 
-}  // namespace berth
+}  // namespace berth::controller

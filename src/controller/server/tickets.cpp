@@ -3,7 +3,7 @@
 #include "controller/server/agent_links.h"
 #include "protocol/wire/tcp.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr int kHighestPort = 65535;
@@ -58,4 +58,4 @@ Order AgentLinks::completed(const std::string& node, Order order) const {
     return order;
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -20,7 +20,7 @@
 #include "protocol/messages/requests.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 constexpr int kMostReadsForOneUser = 8;
@@ -128,4 +128,4 @@ void run_user_helper(const Home& home) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -10,7 +10,7 @@
 #include "protocol/loop/loop.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::controller {
 
 class UserHelpers {
 public:
@@ -30,4 +30,4 @@ private:
 // The process itself, which has its UserHelperTask on standard input.
 void run_user_helper(const Home& home);
 
-}  // namespace berth
+}  // namespace berth::controller

@@ -48,7 +48,7 @@ Settings allocation_for(const Settings& settings) {
     return job;
 }
 
-Environment allocation_variables(const JobFacts& facts) {
+Environment allocation_variables(const steps::JobFacts& facts) {
     Environment variables = facts.variables;
     std::erase_if(variables, [](const auto& entry) {
         return std::ranges::any_of(

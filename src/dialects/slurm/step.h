@@ -43,7 +43,7 @@ std::string describe_step_refusal(const JobView& view, const Error& error);
 // The sbatch settings of a job that can hold this srun or salloc.
 Settings allocation_for(const Settings& settings);
 // What a command outside the job's nodes is told of it.
-Environment allocation_variables(const JobFacts& facts);
+Environment allocation_variables(const steps::JobFacts& facts);
 // So that srun works in a job of any dialect.
 void add_missing_job_variables(const Ticket& ticket, Environment& environment);
 

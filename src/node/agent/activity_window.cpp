@@ -1,6 +1,6 @@
 #include "node/agent/activity_window.h"
 
-namespace berth {
+namespace berth::node {
 
 void ActivityWindow::Series::add(std::int64_t total, const IdleTest& test, Instant now) {
     if (!points_.empty() &&
@@ -58,4 +58,4 @@ Activity ActivityWindow::activity(const IdleTest& test, Instant now) const {
     return activity;
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -6,7 +6,7 @@
 #include "model/activity.h"
 #include "model/policy.h"
 
-namespace berth {
+namespace berth::node {
 
 class ActivityWindow {
 public:
@@ -48,4 +48,4 @@ private:
     std::optional<Instant> last_input_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

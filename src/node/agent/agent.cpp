@@ -5,7 +5,7 @@
 
 #include "base/format.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr Seconds kRest{1};
@@ -206,4 +206,4 @@ void Agent::refresh_hardware() {
     machine_.send_to_controller(hardware_);
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -10,7 +10,7 @@
 #include "node/agent/activity_window.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 class Machine : public Interface {
 public:
@@ -77,4 +77,4 @@ private:
     std::map<AttemptId, Attempt> attempts_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

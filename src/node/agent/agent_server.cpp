@@ -18,7 +18,7 @@
 #include "protocol/codec/codec.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr Millis kTick{1000};
@@ -138,4 +138,4 @@ void AgentServer::tick() {
     loop_.after(kTick, [this] { tick(); });
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -16,7 +16,7 @@
 #include "node/supervisor/spool.h"
 #include "protocol/loop/loop.h"
 
-namespace berth {
+namespace berth::node {
 
 class AgentServer final : public Machine {
 public:
@@ -49,4 +49,4 @@ private:
     std::map<AttemptId, LinkPtr> supervisors_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

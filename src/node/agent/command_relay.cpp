@@ -5,7 +5,7 @@
 #include "protocol/messages/requests.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr Millis kHandshakeTimeout{2500};
@@ -75,4 +75,4 @@ void CommandRelay::drop_all() {
         give_up(LinkPtr(upstreams_.begin()->first), {.message = "it is silent"});
 }
 
-}  // namespace berth
+}  // namespace berth::node

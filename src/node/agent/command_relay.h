@@ -6,7 +6,7 @@
 
 #include "node/agent/uplink.h"
 
-namespace berth {
+namespace berth::node {
 
 class CommandRelay {
 public:
@@ -25,4 +25,4 @@ private:
     std::map<LinkPtr, LinkPtr> upstreams_;  // by command
 };
 
-}  // namespace berth
+}  // namespace berth::node

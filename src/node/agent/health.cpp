@@ -5,7 +5,7 @@
 #include "os/signals.h"
 #include "protocol/wire/frame.h"
 
-namespace berth {
+namespace berth::node {
 
 void HealthCheck::configure(const Hooks& hooks) {
     if (hooks.health_check != hooks_.health_check) {
@@ -45,4 +45,4 @@ void HealthCheck::tick() {
                nullptr);
 }
 
-}  // namespace berth
+}  // namespace berth::node

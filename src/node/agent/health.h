@@ -8,7 +8,7 @@
 #include "os/clock.h"
 #include "protocol/loop/loop.h"
 
-namespace berth {
+namespace berth::node {
 
 class HealthCheck {
 public:
@@ -28,4 +28,4 @@ private:
     bool running_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::node

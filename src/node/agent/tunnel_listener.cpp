@@ -5,7 +5,7 @@
 #include "os/process.h"
 #include "protocol/wire/tcp.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // Of connections from one host that have yet to show a ticket. Each has ten seconds for that.
@@ -48,4 +48,4 @@ void TunnelListener::accept(Fd socket) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -8,7 +8,7 @@
 #include "protocol/loop/loop.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 class TunnelListener {
 public:
@@ -32,4 +32,4 @@ private:
     std::map<std::string, int> strangers_;  // by the host that they come from
 };
 
-}  // namespace berth
+}  // namespace berth::node

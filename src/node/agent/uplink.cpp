@@ -7,7 +7,7 @@
 #include "protocol/wire/socket.h"
 #include "protocol/wire/tcp.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr Millis kLocalRetry{50};
@@ -99,4 +99,4 @@ void Uplink::lose(const Error& reason) {
     loop_.after(refused ? kRetryAfterRefusal : usual, [this] { connect(); });
 }
 
-}  // namespace berth
+}  // namespace berth::node

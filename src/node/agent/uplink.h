@@ -9,7 +9,7 @@
 #include "protocol/loop/loop.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 class Uplink {
 public:
@@ -52,4 +52,4 @@ private:
     std::string last_complaint_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

@@ -14,7 +14,7 @@
 #include "node/cgroups/hierarchy.h"
 #include "os/fd.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 struct DeviceNumber {
@@ -84,4 +84,4 @@ void deny_devices(const std::string& cgroup, bool unified, const Strings& files)
     }
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::node {
 
 // `files` are in /dev. Version 1 has a list for this, and version 2 takes a BPF program.
 void deny_devices(const std::string& cgroup, bool unified, const Strings& files);
 
-}  // namespace berth
+}  // namespace berth::node

@@ -11,7 +11,7 @@
 #include "os/fd.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // An empty `controller` means the unified hierarchy.
@@ -87,4 +87,4 @@ void leave_daemons_cgroup() {
     if (const auto folder = cgroup_folder("")) move_aside(*folder, "0");
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace berth {
+namespace berth::node {
 
 struct CgroupBase {
     std::string folder;
@@ -21,4 +21,4 @@ void leave_daemons_cgroup();
 // False, with errno set, if the file is not there or will not take the value.
 bool set_cgroup_file(const std::string& path, std::string_view value);
 
-}  // namespace berth
+}  // namespace berth::node

@@ -11,7 +11,7 @@
 #include "os/files.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 void require_set(const std::string& path, std::string_view value) {
@@ -146,4 +146,4 @@ std::string JobCgroup::read(std::initializer_list<const char*> names) const {
     return {};
 }
 
-}  // namespace berth
+}  // namespace berth::node

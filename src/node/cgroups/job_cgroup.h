@@ -9,7 +9,7 @@
 
 #include "model/node.h"
 
-namespace berth {
+namespace berth::node {
 
 class JobCgroup {
 public:
@@ -46,4 +46,4 @@ private:
     bool hides_other_gpus_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::node

@@ -13,7 +13,7 @@
 #include "base/time.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // The few parts of nvml.h that are needed.
@@ -257,4 +257,4 @@ GpuSurvey Nvml::survey() {
     return survey;
 }
 
-}  // namespace berth
+}  // namespace berth::node

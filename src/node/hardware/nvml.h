@@ -9,7 +9,7 @@
 #include "model/activity.h"
 #include "model/node.h"
 
-namespace berth {
+namespace berth::node {
 
 struct GpuSurvey {
     std::vector<Gpu> gpus;  // in PCI order
@@ -35,4 +35,4 @@ private:
     std::unique_ptr<Library> library_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

@@ -13,7 +13,7 @@
 #include "os/files.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // On Grace Hopper each GPU's memory is a NUMA node too, one without CPUs.
@@ -128,4 +128,4 @@ Hardware Probe::hardware() {
     return hardware;
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -7,7 +7,7 @@
 #include "model/site.h"
 #include "node/hardware/nvml.h"
 
-namespace berth {
+namespace berth::node {
 
 class Probe {
 public:
@@ -25,4 +25,4 @@ private:
     std::optional<Nvml> nvml_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

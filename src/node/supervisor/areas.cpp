@@ -11,7 +11,7 @@
 #include "os/account.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // A project's folder is its group's, if the owner is in one that goes with it.
@@ -71,4 +71,4 @@ void settle_in_areas(const Launch& launch) {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -12,7 +12,7 @@
 #include "os/system.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 void hand_over(const std::string& path, const User& owner) {
@@ -85,4 +85,4 @@ void remove_folders(const std::string& job_folder, const Traces& traces, Millis 
     rmdir(traces.tmp_folder.c_str());
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -8,7 +8,7 @@
 #include "os/fd.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 // Holds the script.
 void make_job_folder(const std::string& folder, const Launch& launch);
@@ -22,4 +22,4 @@ std::string output_folder_for(const Launch& launch, const Home& home);
 // What takes longer than `timeout` goes on in the background.
 void remove_folders(const std::string& job_folder, const Traces& traces, Millis timeout);
 
-}  // namespace berth
+}  // namespace berth::node

@@ -4,7 +4,7 @@
 #include "protocol/wire/socket.h"
 #include "protocol/wire/tcp.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // Below PyTorch's default of 29500, and below the ports that the kernel hands out.
@@ -24,4 +24,4 @@ HeadPort claim_head_port(JobId job) {
     return {};
 }
 
-}  // namespace berth
+}  // namespace berth::node

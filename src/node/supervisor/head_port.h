@@ -4,7 +4,7 @@
 #include "model/job_ref.h"
 #include "os/fd.h"
 
-namespace berth {
+namespace berth::node {
 
 struct HeadPort {
     int number = 0;  // 0 if none is free
@@ -13,4 +13,4 @@ struct HeadPort {
 
 HeadPort claim_head_port(JobId job);
 
-}  // namespace berth
+}  // namespace berth::node

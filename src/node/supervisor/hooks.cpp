@@ -13,7 +13,7 @@
 #include "os/process.h"
 #include "os/signals.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr std::size_t kKeptOutput = 300;
@@ -95,4 +95,4 @@ Environment hook_variables(const Launch& launch) {
             {"BERTH_NODE", launch.node_allocation().node}};
 }
 
-}  // namespace berth
+}  // namespace berth::node

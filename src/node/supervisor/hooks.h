@@ -6,7 +6,7 @@
 #include "base/environment.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 // Empty if it may be run.
 std::string why_hook_is_unsafe(const std::string& program);
@@ -19,4 +19,4 @@ std::string run_hook(std::string_view kind, const std::string& program, Environm
 // Facts that berth vouches for. Nothing that the job's owner wrote is among them.
 Environment hook_variables(const Launch& launch);
 
-}  // namespace berth
+}  // namespace berth::node

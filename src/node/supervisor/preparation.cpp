@@ -23,7 +23,7 @@
 #include "protocol/codec/codec.h"
 #include "steps/server/names.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr Millis kNoticeTimeout{200};
@@ -108,7 +108,7 @@ void Supervisor::start_script() {
 void Supervisor::start_step_server() {
     auto ends = make_socket_pair();
     step_server_pid_ =
-        fork_to_run(kStepServerName, {step_socket_.get(), ends.second.get()}, [&]() -> int {
+        fork_to_run(steps::kStepServerName, {step_socket_.get(), ends.second.get()}, [&]() -> int {
             become_step_server({launch_, surroundings_, home_, cgroup_}, step_socket_,
                                std::move(ends.second));
         });
@@ -223,4 +223,4 @@ void Supervisor::clear_away() {
     report_.node_fault = run_hook("epilog", hooks.epilog, hook_variables(launch_), hooks.timeout);
 }
 
-}  // namespace berth
+}  // namespace berth::node

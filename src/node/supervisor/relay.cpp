@@ -12,12 +12,12 @@
 #include "os/signals.h"
 #include "steps/server/names.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 [[noreturn]] void relay(int output, int error) {
     block_all_signals();
-    prctl(PR_SET_NAME, kRelayName);
+    prctl(PR_SET_NAME, steps::kRelayName);
     dup2(output, STDIN_FILENO);
     dup2(error, 3);
     close_descriptors_from(4);
@@ -53,4 +53,4 @@ void relay_streams(bool separate) {
     dup2((separate ? error : output).write.get(), STDERR_FILENO);
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -2,10 +2,10 @@
 // open the file itself, and empty it.
 #pragma once
 
-namespace berth {
+namespace berth::node {
 
 // Turns stdout and stderr into pipes, which a new process copies to what they were before. It
 // blocks signals, and ends by itself once the job has.
 void relay_streams(bool separate);
 
-}  // namespace berth
+}  // namespace berth::node

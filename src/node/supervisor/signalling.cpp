@@ -11,7 +11,7 @@
 #include "os/process_tree.h"
 #include "steps/server/names.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 void signal_guests(const JobCgroup& cgroup, const std::vector<ProcessInfo>& own, int number) {
@@ -27,11 +27,11 @@ void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget 
     const std::vector<ProcessInfo> processes = descendants_of(getpid());
     std::set<pid_t> in_steps;
     for (const ProcessInfo& process : processes) {
-        if (process.name == kStepShepherdName || in_steps.contains(process.parent))
+        if (process.name == steps::kStepShepherdName || in_steps.contains(process.parent))
             in_steps.insert(process.pid);
-        bool wanted = number == SIGCONT || !is_helper(process.name);
+        bool wanted = number == SIGCONT || !steps::is_helper(process.name);
         if (target == SignalTarget::script)
-            wanted = process.pid == script && process.name != kStepServerName;
+            wanted = process.pid == script && process.name != steps::kStepServerName;
         if (target == SignalTarget::steps) wanted = wanted && in_steps.contains(process.pid);
         if (wanted) kill(process.pid, number);
     }
@@ -49,7 +49,7 @@ void suspend_job(const JobCgroup& cgroup, bool suspended) {
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
     signal_guests(cgroup, processes, SIGSTOP);
     for (const ProcessInfo& process : processes) {
-        if (is_helper(process.name)) kill(process.pid, SIGCONT);
+        if (steps::is_helper(process.name)) kill(process.pid, SIGCONT);
     }
 }
 
@@ -57,7 +57,7 @@ void kill_job(const JobCgroup& cgroup, bool spare_helpers) {
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
     signal_guests(cgroup, processes, SIGKILL);
     for (const ProcessInfo& process : processes) {
-        kill(process.pid, spare_helpers && is_helper(process.name) ? SIGCONT : SIGKILL);
+        kill(process.pid, spare_helpers && steps::is_helper(process.name) ? SIGCONT : SIGKILL);
     }
 }
 
@@ -94,4 +94,4 @@ Fd start_watchdog(const Traces& traces) {
     return std::move(lifeline.write);
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -6,7 +6,7 @@
 #include "os/fd.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget target);
 // Like signal_job for everything, but reaches a child that is just being started, and a stopped
@@ -23,4 +23,4 @@ bool kill_by_traces(const Traces& traces);
 // supervisor and the agent both die. Call it before becoming a subreaper.
 Fd start_watchdog(const Traces& traces);
 
-}  // namespace berth
+}  // namespace berth::node

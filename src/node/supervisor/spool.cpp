@@ -12,7 +12,7 @@
 #include "protocol/codec/codec.h"
 #include "protocol/wire/frame.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // Two paths, an outcome and the job's traces.
@@ -94,4 +94,4 @@ bool Claim::write(const Report& report) const {
 
 void Claim::sync() const { fdatasync(file_.get()); }
 
-}  // namespace berth
+}  // namespace berth::node

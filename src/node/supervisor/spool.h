@@ -14,7 +14,7 @@
 #include "os/fd.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::node {
 
 // The descriptors that a supervisor is started with.
 constexpr int kLaunchFd = 3;
@@ -56,4 +56,4 @@ private:
     Fd file_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

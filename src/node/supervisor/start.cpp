@@ -19,7 +19,7 @@
 #include "steps/server/job_environment.h"
 #include "steps/server/step_server.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 constexpr int kCannotStart = 127;
@@ -48,7 +48,7 @@ Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again, 
     return logs;
 }
 
-JobEnvironment enter(const StartContext& context) {
+steps::JobEnvironment enter(const StartContext& context) {
     setsid();
     mark_own_process(context.surroundings.tmp_folder);
     context.cgroup.admit(0);
@@ -77,12 +77,12 @@ void become_script(const StartContext& context, Fd supervisor) {
         reset_signals();
         // Where berth serves several users, a job's output is not for the others.
         const unsigned log_mode = view.submission->owner.uid == geteuid() ? 0666 : 0600;
-        const JobEnvironment job_environment = enter(context);
+        const steps::JobEnvironment job_environment = enter(context);
         const Runtime& runtime = job_environment.runtime();
         Program program = view.spec().program;
         program.folder = runtime.folder;
         if (streams.kept_by_berth) make_folders(context.surroundings.output_folder);
-        JobEnvironment::settle_in(program);
+        steps::JobEnvironment::settle_in(program);
         const Logs logs = open_logs(runtime, streams, view.job.restarts > 0, log_mode);
         if (streams.kept_by_berth) relay_streams(!logs.error.path.empty());
         write_all(supervisor.get(), framed(encode(Report{.logs = logs})));
@@ -102,11 +102,11 @@ void become_step_server(const StartContext& context, const Fd& step_socket, Fd s
         // Until now these were the agent's log.
         const Fd nothing = Fd::open("/dev/null", O_RDWR);
         for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nothing.get(), stream);
-        run_step_server(enter(context), step_socket, duplicate(supervisor.get()));
+        steps::run_step_server(enter(context), step_socket, duplicate(supervisor.get()));
     } catch (const std::exception& problem) {
         give_up(context.launch, problem, supervisor);
     }
     _exit(0);
 }
 
-}  // namespace berth
+}  // namespace berth::node

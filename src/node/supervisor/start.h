@@ -8,7 +8,7 @@
 #include "node/cgroups/job_cgroup.h"
 #include "os/fd.h"
 
-namespace berth {
+namespace berth::node {
 
 struct StartContext {
     const Launch& launch;
@@ -24,4 +24,4 @@ struct StartContext {
 [[noreturn]] void become_step_server(const StartContext& context, const Fd& step_socket,
                                      Fd supervisor);
 
-}  // namespace berth
+}  // namespace berth::node

@@ -12,7 +12,7 @@
 #include "protocol/codec/codec.h"
 #include "steps/io/poller.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 // Time for helpers such as `tee` to finish by themselves once the script has, and then to obey
@@ -50,7 +50,7 @@ void Supervisor::run() {
 }
 
 void Supervisor::wait_for_events() {
-    Poller poller;
+    steps::Poller poller;
     for (const auto& deadline : {limit_, warning_, next_step_, next_sample_})
         poller.wake_by(deadline);
     poller.wake_by(Deadline(kLongestSleep));
@@ -122,10 +122,10 @@ void Supervisor::hear_step_server() {
     }
 }
 
-void Supervisor::close_step_socket(JobEnding ending) {
+void Supervisor::close_step_socket(steps::JobEnding ending) {
     if (!std::exchange(step_socket_, {})) return;
     unlink(spool_.secret(report_.attempt).c_str());
-    step_server_.send(encode(Answer(ending)));
+    step_server_.send(encode(steps::Answer(ending)));
 }
 
 void Supervisor::hear_agent() {
@@ -180,7 +180,7 @@ void Supervisor::keep_time() {
         signal_job(cgroup_, surroundings_.script_pid, stopping.warning->signal,
                    stopping.warning->target);
         if (stopping.warning->target != SignalTarget::script)
-            step_server_.send(encode(Answer(LimitWarning{stopping.warning->signal})));
+            step_server_.send(encode(steps::Answer(steps::LimitWarning{stopping.warning->signal})));
     }
     if (take_if_passed(next_sample_)) take_sample();
     if (take_if_passed(limit_)) stop(Cause::time_limit, stopping.on_time_limit);
@@ -296,4 +296,4 @@ void Supervisor::publish() {
     next_step_ = recorded_ ? std::nullopt : std::optional(Deadline(Seconds{1}));
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -18,7 +18,7 @@
 #include "protocol/messages/steps.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::node {
 
 class Supervisor {
 public:
@@ -48,7 +48,7 @@ private:
     void hear_script();
     void hear_step_server();
     void accept_step_client();
-    void close_step_socket(JobEnding ending);
+    void close_step_socket(steps::JobEnding ending);
     void hear_agent();
     void adjust(const Adjust& wanted);
     void keep_time();
@@ -97,4 +97,4 @@ private:
     std::optional<Deadline> killing_until_;
 };
 
-}  // namespace berth
+}  // namespace berth::node

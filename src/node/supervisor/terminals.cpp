@@ -7,7 +7,7 @@
 
 #include "base/format.h"
 
-namespace berth {
+namespace berth::node {
 
 Strings terminals_of(const std::vector<ProcessInfo>& own, const JobCgroup& cgroup) {
     constexpr unsigned kPseudoTerminal = 136;
@@ -37,4 +37,4 @@ std::optional<Instant> last_input_on(const Strings& terminals) {
     return last;
 }
 
-}  // namespace berth
+}  // namespace berth::node

@@ -6,11 +6,11 @@
 #include "node/cgroups/job_cgroup.h"
 #include "os/process_tree.h"
 
-namespace berth {
+namespace berth::node {
 
 // `own` are the processes below the supervisor.
 Strings terminals_of(const std::vector<ProcessInfo>& own, const JobCgroup& cgroup);
 // No earlier than the truth.
 std::optional<Instant> last_input_on(const Strings& terminals);
 
-}  // namespace berth
+}  // namespace berth::node

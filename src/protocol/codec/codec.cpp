@@ -275,11 +275,11 @@ BERTH_CODEC(Commitments);
 BERTH_CODEC(Token);
 BERTH_CODEC(UserHelperTask);
 BERTH_CODEC(History);
-BERTH_CODEC(Call);
-BERTH_CODEC(Answer);
-BERTH_CODEC(Dial);
+BERTH_CODEC(steps::Call);
+BERTH_CODEC(steps::Answer);
+BERTH_CODEC(steps::Dial);
 BERTH_CODEC(MpiLayout);
-BERTH_CODEC(MpiNote);
+BERTH_CODEC(steps::MpiNote);
 BERTH_CODEC(MpiReport);
 BERTH_CODEC(MpiExchange);
 

@@ -252,27 +252,27 @@ void fields(Is<MpiExchange> auto& m, auto f) { f(m.kind, m.subject, m.rank, m.st
 
 // Through a job's door.
 void fields(Is<Ticket> auto& m, auto f) { f(m.view, m.cluster, m.addresses, m.secret); }
-void fields(Is<Inquiry> auto& m, auto f) { f(m.holder, m.again); }
-void fields(Is<StepRequest> auto& m, auto f) { f(m.needs, m.of_session); }
-void fields(Is<Release> auto& m, auto f) { f(m.status); }
-void fields(Is<StepSignal> auto& m, auto f) { f(m.step, m.number); }
-void fields(Is<Start> auto& m, auto f) { f(m.step, m.client, m.again, m.work, m.terminal, m.display, m.joined, m.window); }
-void fields(Is<PortCall> auto& m, auto f) { f(m.port); }
-void fields(Is<DisplayCall> auto& m, auto f) { f(m.step, m.number, m.greeting); }
-void fields(Is<Data> auto& m, auto f) { f(m.stream, m.offset, m.bytes); }
-void fields(Is<Taken> auto& m, auto f) { f(m.stream, m.offset, m.refused); }
-void fields(Is<TaskSignal> auto& m, auto f) { f(m.number); }
-void fields(Is<MpiNote> auto& m, auto f) { f(m.from, m.to, m.bytes); }
-void fields(Is<JobFacts> auto& m, auto f) { f(m.ticket, m.variables, m.environment, m.detach_grace); }
-void fields(Is<JobEnding> auto& m, auto f) { f(m.cause, m.signal); }
-void fields(Is<LimitWarning> auto& m, auto f) { f(m.signal); }
-void fields(Is<Displaced> auto& /*m*/, auto f) { f(); }
-void fields(Is<Blocked> auto& m, auto f) { f(m.reason); }
-void fields(Is<Connected> auto& m, auto f) { f(m.again, m.input_bytes); }
-void fields(Is<TaskEnded> auto& m, auto f) { f(m.rank, m.status); }
-void fields(Is<Aborted> auto& m, auto f) { f(m.code); }
-void fields(Is<Finished> auto& /*m*/, auto f) { f(); }
-void fields(Is<Dial> auto& m, auto f) { f(m.address, m.step_socket, m.secret, m.impatient); }
+void fields(Is<steps::Inquiry> auto& m, auto f) { f(m.holder, m.again); }
+void fields(Is<steps::StepRequest> auto& m, auto f) { f(m.needs, m.of_session); }
+void fields(Is<steps::Release> auto& m, auto f) { f(m.status); }
+void fields(Is<steps::StepSignal> auto& m, auto f) { f(m.step, m.number); }
+void fields(Is<steps::Start> auto& m, auto f) { f(m.step, m.client, m.again, m.work, m.terminal, m.display, m.joined, m.window); }
+void fields(Is<steps::PortCall> auto& m, auto f) { f(m.port); }
+void fields(Is<steps::DisplayCall> auto& m, auto f) { f(m.step, m.number, m.greeting); }
+void fields(Is<steps::Data> auto& m, auto f) { f(m.stream, m.offset, m.bytes); }
+void fields(Is<steps::Taken> auto& m, auto f) { f(m.stream, m.offset, m.refused); }
+void fields(Is<steps::TaskSignal> auto& m, auto f) { f(m.number); }
+void fields(Is<steps::MpiNote> auto& m, auto f) { f(m.from, m.to, m.bytes); }
+void fields(Is<steps::JobFacts> auto& m, auto f) { f(m.ticket, m.variables, m.environment, m.detach_grace); }
+void fields(Is<steps::JobEnding> auto& m, auto f) { f(m.cause, m.signal); }
+void fields(Is<steps::LimitWarning> auto& m, auto f) { f(m.signal); }
+void fields(Is<steps::Displaced> auto& /*m*/, auto f) { f(); }
+void fields(Is<steps::Blocked> auto& m, auto f) { f(m.reason); }
+void fields(Is<steps::Connected> auto& m, auto f) { f(m.again, m.input_bytes); }
+void fields(Is<steps::TaskEnded> auto& m, auto f) { f(m.rank, m.status); }
+void fields(Is<steps::Aborted> auto& m, auto f) { f(m.code); }
+void fields(Is<steps::Finished> auto& /*m*/, auto f) { f(); }
+void fields(Is<steps::Dial> auto& m, auto f) { f(m.address, m.step_socket, m.secret, m.impatient); }
 // clang-format on
 
 }  // namespace berth::schema

@@ -14,7 +14,7 @@ struct MpiVariables {
     std::vector<Task> of_tasks;  // only their variables
 };
 
-using MpiReport = std::variant<Error, MpiVariables, MpiNote, Aborted>;
+using MpiReport = std::variant<Error, MpiVariables, steps::MpiNote, steps::Aborted>;
 
 // The content of an MpiNote.
 struct MpiExchange {

@@ -10,16 +10,9 @@
 
 #include "model/job.h"
 #include "model/step.h"
+#include "protocol/messages/ticket.h"
 
-namespace berth {
-
-// Lets its bearer into one attempt of a job, as the job's owner.
-struct Ticket {
-    JobView view;
-    std::string cluster;
-    std::vector<Address> addresses;  // of each part's agent; none on a single machine
-    std::string secret;
-};
+namespace berth::steps {
 
 // To the desk, which answers with JobFacts, and later with JobEnding.
 struct Inquiry {
@@ -155,4 +148,4 @@ struct Dial {
     bool impatient = false;  // someone is waiting at this end, so notice a dead link soon
 };
 
-}  // namespace berth
+}  // namespace berth::steps

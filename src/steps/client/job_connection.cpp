@@ -10,7 +10,7 @@
 #include "protocol/codec/codec.h"
 #include "protocol/wire/socket.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr Millis kReturnPause{250};
@@ -185,4 +185,4 @@ void JobConnection::try_to_return() {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -8,7 +8,7 @@
 #include "os/clock.h"
 #include "steps/io/connection.h"
 
-namespace berth {
+namespace berth::steps {
 
 class JobConnection {
 public:
@@ -69,4 +69,4 @@ private:
     std::optional<Deadline> give_up_at_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

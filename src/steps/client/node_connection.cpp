@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // Long enough to hear from the desk that the job is ending, or has another client.
@@ -115,4 +115,4 @@ void NodeConnection::mend() {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -7,7 +7,7 @@
 #include "steps/client/job_connection.h"
 #include "steps/client/own_streams.h"
 
-namespace berth {
+namespace berth::steps {
 
 class NodeConnection {
 public:
@@ -58,4 +58,4 @@ private:
     std::optional<Deadline> give_up_at_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

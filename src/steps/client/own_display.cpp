@@ -7,7 +7,7 @@
 #include "protocol/wire/tcp.h"
 #include "steps/io/x11.h"
 
-namespace berth {
+namespace berth::steps {
 
 OwnDisplay::OwnDisplay() {
     constexpr std::int64_t kHighestDisplay = 65535 - x11::kFirstPort;
@@ -37,4 +37,4 @@ std::string OwnDisplay::greeting(std::string_view version) const {
     return x11::make_greeting(version, cookie_);
 }
 
-}  // namespace berth
+}  // namespace berth::steps

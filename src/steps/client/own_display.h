@@ -5,7 +5,7 @@
 
 #include "os/fd.h"
 
-namespace berth {
+namespace berth::steps {
 
 class OwnDisplay {
 public:
@@ -23,4 +23,4 @@ private:
     std::string cookie_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -7,7 +7,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr Millis kForegroundCheck{200};
@@ -91,4 +91,4 @@ void OwnStreams::watch_input(Poller& poller, const std::function<void(std::strin
     });
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -9,7 +9,7 @@
 #include "model/step.h"
 #include "steps/io/sink.h"
 
-namespace berth {
+namespace berth::steps {
 
 // Passes every key through, for as long as it lives. It does nothing if stdin is no terminal.
 class RawTerminal {
@@ -57,4 +57,4 @@ private:
     Fd input_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

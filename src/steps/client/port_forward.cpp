@@ -11,7 +11,7 @@
 #include "protocol/wire/tcp.h"
 #include "steps/client/splices.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // As /proc/net/tcp writes it. An IPv6 socket's address ends in the same.
@@ -70,4 +70,4 @@ void forward_port(JobConnection& job_connection, std::size_t part, int port, con
     }
 }
 
-}  // namespace berth
+}  // namespace berth::steps

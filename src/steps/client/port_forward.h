@@ -5,11 +5,11 @@
 
 #include "steps/client/job_connection.h"
 
-namespace berth {
+namespace berth::steps {
 
 // Takes connections at `listener` until the job ends. It takes only this user's and root's, since a
 // notebook server is a shell to whoever reaches it.
 void forward_port(JobConnection& job_connection, std::size_t part, int port, const Fd& listener,
                   const std::function<void(const Error&)>& on_refusal);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -1,6 +1,6 @@
 #include "steps/client/splices.h"
 
-namespace berth {
+namespace berth::steps {
 
 void Splices::add(Connection connection, Fd local, std::string for_local) {
     waiting_.push_back({std::move(connection), std::move(local), std::move(for_local)});
@@ -24,4 +24,4 @@ void Splices::tend(const std::function<void(const Error&)>& on_refusal) {
     pumps_.remove_if([](const Pump& pump) { return pump.done(); });
 }
 
-}  // namespace berth
+}  // namespace berth::steps

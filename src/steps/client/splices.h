@@ -7,7 +7,7 @@
 #include "steps/io/connection.h"
 #include "steps/io/pump.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Splices {
 public:
@@ -27,4 +27,4 @@ private:
     std::list<Pump> pumps_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -17,7 +17,7 @@
 #include "steps/client/splices.h"
 #include "steps/io/terminal_modes.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr Seconds kSecondInterrupt{2};
@@ -291,4 +291,4 @@ StepResult run_step(JobConnection& job_connection, const StepPlan& plan,
     return StepRun(job_connection, plan, messages).run();
 }
 
-}  // namespace berth
+}  // namespace berth::steps

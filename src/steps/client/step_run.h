@@ -8,7 +8,7 @@
 #include "base/index_set.h"
 #include "steps/client/job_connection.h"
 
-namespace berth {
+namespace berth::steps {
 
 // The command's own words, each a whole line or nothing.
 struct StepMessages {
@@ -34,4 +34,4 @@ Fd catch_step_signals();
 StepResult run_step(JobConnection& job_connection, const StepPlan& plan,
                     const StepMessages& messages);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -7,7 +7,7 @@
 #include "os/clock.h"
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr int kReadsPerRound = 4;
@@ -86,4 +86,4 @@ std::pair<Fd, std::string> Connection::release() {
     return {std::exchange(socket_, {}), frames_.take_rest()};
 }
 
-}  // namespace berth
+}  // namespace berth::steps

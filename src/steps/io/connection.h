@@ -9,7 +9,7 @@
 #include "protocol/wire/frame.h"
 #include "steps/io/poller.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Connection {
 public:
@@ -47,4 +47,4 @@ private:
     bool ended_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

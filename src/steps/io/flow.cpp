@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // The end of the stream counts as a byte, so that it too is taken once.
@@ -41,4 +41,4 @@ std::optional<std::int64_t> Inflow::newly_taken() {
     return std::exchange(must_report_, false) ? std::optional(taken_) : std::nullopt;
 }
 
-}  // namespace berth
+}  // namespace berth::steps

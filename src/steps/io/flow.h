@@ -11,7 +11,7 @@
 
 #include "protocol/messages/steps.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Outflow {
 public:
@@ -51,4 +51,4 @@ private:
     std::deque<std::pair<Piece, std::int64_t>> held_;  // each with its end
 };
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // A longer line is passed on in parts, so that memory stays bounded.
@@ -35,4 +35,4 @@ std::string LineCutter::give_up_waiting() { return label_.empty() ? finish() : "
 
 std::string LineCutter::finish() { return labelled(std::exchange(partial_, {}), label_); }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace berth {
+namespace berth::steps {
 
 class LineCutter {
 public:
@@ -25,4 +25,4 @@ private:
     std::string partial_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

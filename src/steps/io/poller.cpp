@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::steps {
 
 void Poller::add(int fd, short events, Action action) {
     if (fd < 0) return;
@@ -27,4 +27,4 @@ void Poller::wait() {
     sleep_.reset();
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -11,7 +11,7 @@
 #include "base/time.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Poller {
 public:
@@ -31,4 +31,4 @@ private:
     std::optional<Millis> sleep_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

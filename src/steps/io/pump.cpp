@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-namespace berth {
+namespace berth::steps {
 
 bool send_some(const Fd& socket, std::string& bytes) {
     if (bytes.empty()) return true;
@@ -44,4 +44,4 @@ void Pump::watch(Poller& poller, Direction& direction, const Fd& from, const Fd&
     });
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -6,7 +6,7 @@
 #include "os/fd.h"
 #include "steps/io/poller.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Pump {
 public:
@@ -33,4 +33,4 @@ private:
 // Sends what it can of `bytes`, and removes that. False if the other end has gone.
 bool send_some(const Fd& socket, std::string& bytes);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <climits>
 
-namespace berth {
+namespace berth::steps {
 
 Sink::Sink(Fd target) : target_(std::move(target)), is_terminal_(isatty(target_.get()) == 1) {}
 
@@ -67,4 +67,4 @@ void Sink::make_progress() {
     target_ = {};
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -8,7 +8,7 @@
 #include "steps/io/flow.h"
 #include "steps/io/poller.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Sink {
 public:
@@ -44,4 +44,4 @@ private:
     int error_ = 0;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr std::size_t kFlagSets = 4;
@@ -47,4 +47,4 @@ void apply_settings(int terminal, const TerminalSettings& settings) {
     tcsetattr(terminal, TCSANOW, &modes);
 }
 
-}  // namespace berth
+}  // namespace berth::steps

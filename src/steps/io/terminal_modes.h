@@ -3,11 +3,11 @@
 
 #include "model/step.h"
 
-namespace berth {
+namespace berth::steps {
 
 WindowSize window_size_of(int terminal);
 void set_window_size(int terminal, WindowSize size);
 TerminalSettings settings_of(int terminal);
 void apply_settings(int terminal, const TerminalSettings& settings);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -13,7 +13,7 @@
 #include "os/files.h"
 #include "protocol/wire/tcp.h"
 
-namespace berth::x11 {
+namespace berth::steps::x11 {
 namespace {
 
 constexpr std::string_view kScheme = "MIT-MAGIC-COOKIE-1";
@@ -99,4 +99,4 @@ std::string make_greeting(std::string_view version, std::string_view cookie) {
     return bytes;
 }
 
-}  // namespace berth::x11
+}  // namespace berth::steps::x11

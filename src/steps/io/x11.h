@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace berth::x11 {
+namespace berth::steps::x11 {
 
 constexpr int kFirstPort = 6000;
 
@@ -23,4 +23,4 @@ struct Greeting {
 std::optional<Greeting> read_greeting(std::string_view bytes);
 std::string make_greeting(std::string_view version, std::string_view cookie);
 
-}  // namespace berth::x11
+}  // namespace berth::steps::x11

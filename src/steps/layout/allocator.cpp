@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr std::size_t kMostBlockersNamed = 4;
@@ -81,4 +81,4 @@ std::string StepAllocator::blockers_of(const StepNeeds& needs) const {
     return join(named, "; ");
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -8,7 +8,7 @@
 
 #include "steps/layout/layout.h"
 
-namespace berth {
+namespace berth::steps {
 
 class StepAllocator {
 public:
@@ -35,4 +35,4 @@ private:
     int next_step_ = 0;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

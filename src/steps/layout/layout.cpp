@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr int kMostTasksOnANode = 4096;
@@ -202,4 +202,4 @@ void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
                           counted(needs.nodes, "node")));
 }
 
-}  // namespace berth
+}  // namespace berth::steps

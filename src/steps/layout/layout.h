@@ -7,7 +7,7 @@
 #include "model/node.h"
 #include "model/step.h"
 
-namespace berth {
+namespace berth::steps {
 
 // What a step may have on one node, as positions in the job's share.
 struct Vacancy {
@@ -26,4 +26,4 @@ std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allo
 // Fails, saying what is short, unless the job could hold the step if it ran no other.
 void require_step_fits(const StepNeeds& needs, const Allocation& allocation);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -2,7 +2,7 @@
 
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::steps {
 
 void ExchangeQueue::transmit(std::size_t to, const MpiExchange& exchange) {
     shepherd_.send(encode(MpiReport(MpiNote{own_node_, to, encode(exchange)})));
@@ -34,4 +34,4 @@ std::optional<MpiExchange> ExchangeQueue::receive(const MpiNote& note) {
     return is_next ? std::optional(std::move(exchange)) : std::nullopt;
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -8,7 +8,7 @@
 #include "protocol/messages/mpi.h"
 #include "steps/io/connection.h"
 
-namespace berth {
+namespace berth::steps {
 
 class ExchangeQueue {
 public:
@@ -33,4 +33,4 @@ private:
     std::vector<Correspondent> peers_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

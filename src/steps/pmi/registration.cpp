@@ -10,7 +10,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 void require_pmix(pmix_status_t status, std::string_view action) {
@@ -156,4 +156,4 @@ MpiVariables register_step(const MpiLayout& layout) {
     return variables;
 }
 
-}  // namespace berth
+}  // namespace berth::steps

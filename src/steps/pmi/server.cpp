@@ -12,7 +12,7 @@
 #include "steps/pmi/exchange_queue.h"
 #include "steps/pmi/registration.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 using Kind = MpiExchange::Kind;
@@ -202,4 +202,4 @@ void serve_pmix(const MpiLayout& layout, Connection& shepherd) {
     PMIx_server_finalize();
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -4,9 +4,9 @@
 #include "protocol/messages/mpi.h"
 #include "steps/io/connection.h"
 
-namespace berth {
+namespace berth::steps {
 
 // Sends the tasks' variables, and returns when the shepherd closes the line.
 void serve_pmix(const MpiLayout& layout, Connection& shepherd);
 
-}  // namespace berth
+}  // namespace berth::steps

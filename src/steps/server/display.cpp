@@ -8,7 +8,7 @@
 #include "protocol/wire/tcp.h"
 #include "steps/io/x11.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // Above those that sshd hands out first.
@@ -81,4 +81,4 @@ void Display::connect(int number, Connection connection) {
                         std::move(caller.bytes));
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -9,7 +9,7 @@
 #include "steps/io/connection.h"
 #include "steps/io/pump.h"
 
-namespace berth {
+namespace berth::steps {
 
 class Display {
 public:
@@ -41,4 +41,4 @@ private:
     std::list<Pump> pumps_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -14,7 +14,7 @@
 #include "os/system.h"
 #include "steps/server/software.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 std::string shell_for(const Program& program) {
@@ -139,4 +139,4 @@ std::string JobEnvironment::command_after_login(const Strings& words,
     return shell_command({exists("/bin/bash") ? "/bin/bash" : "/bin/sh", path});
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -6,7 +6,7 @@
 #include "config/layout/layout.h"
 #include "dialects/common/runtime.h"
 
-namespace berth {
+namespace berth::steps {
 
 class JobEnvironment {
 public:
@@ -39,4 +39,4 @@ private:
     Environment environment_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

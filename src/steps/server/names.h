@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::steps {
 
 constexpr const char* kRelayName = "berth-relay";
 constexpr const char* kStepServerName = "berth-desk";
@@ -19,4 +19,4 @@ inline bool is_helper(std::string_view name) {
     return is_among(name, names);
 }
 
-}  // namespace berth
+}  // namespace berth::steps

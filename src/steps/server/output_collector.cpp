@@ -1,6 +1,6 @@
 #include "steps/server/output_collector.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // A prompt or a progress bar never ends its line.
@@ -80,4 +80,4 @@ void OutputCollector::send_again() {
     }
 }
 
-}  // namespace berth
+}  // namespace berth::steps

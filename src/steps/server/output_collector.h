@@ -9,7 +9,7 @@
 #include "steps/io/flow.h"
 #include "steps/io/line_cutter.h"
 
-namespace berth {
+namespace berth::steps {
 
 class OutputCollector {
 public:
@@ -58,4 +58,4 @@ private:
     bool discards_ = false;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

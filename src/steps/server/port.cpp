@@ -5,7 +5,7 @@
 #include "protocol/wire/tcp.h"
 #include "steps/io/pump.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // Servers are commonly told to listen on `localhost`, or on `$(hostname)`.
@@ -40,4 +40,4 @@ void serve_port(const Launch& launch, int port, Connection client) {
     for (Poller poller; !pump.done(); poller.wait()) pump.watch(poller);
 }
 
-}  // namespace berth
+}  // namespace berth::steps

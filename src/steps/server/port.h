@@ -4,9 +4,9 @@
 #include "protocol/messages/orders.h"
 #include "steps/io/connection.h"
 
-namespace berth {
+namespace berth::steps {
 
 // Returns when the connection has ended.
 void serve_port(const Launch& launch, int port, Connection client);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -17,7 +17,7 @@
 #include "steps/server/display.h"
 #include "steps/server/step_tasks.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // Time for helpers such as `tee` to finish by themselves once the tasks have.
@@ -234,4 +234,4 @@ void run_shepherd(const JobEnvironment& job_environment, const Start& start, Con
     Shepherd(job_environment, start, std::move(client), std::move(step_server)).run();
 }
 
-}  // namespace berth
+}  // namespace berth::steps

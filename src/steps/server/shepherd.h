@@ -5,10 +5,10 @@
 #include "steps/io/connection.h"
 #include "steps/server/job_environment.h"
 
-namespace berth {
+namespace berth::steps {
 
 // Later connections for the step come through `step_server`, which closes when the job is ending.
 void run_shepherd(const JobEnvironment& job_environment, const Start& start, Connection client,
                   Fd step_server);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -12,7 +12,7 @@
 #include "os/process.h"
 #include "os/signals.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr const char* kModuleInitVariable = "BERTH_MODULE_INIT";
@@ -140,4 +140,4 @@ Strings in_container(const std::string& image, const Strings& words, const Launc
     return command;
 }
 
-}  // namespace berth
+}  // namespace berth::steps

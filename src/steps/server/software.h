@@ -6,7 +6,7 @@
 #include "config/layout/layout.h"
 #include "protocol/messages/orders.h"
 
-namespace berth {
+namespace berth::steps {
 
 // The environment that was submitted, made right for this node.
 Environment with_nodes_software(Environment given, const Launch& launch,
@@ -19,4 +19,4 @@ Strings with_module_command(Strings words, const std::string& path, const Enviro
 Strings in_container(const std::string& image, const Strings& words, const Launch& launch,
                      const Strings& folders);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -19,7 +19,7 @@
 #include "steps/server/port.h"
 #include "steps/server/shepherd.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr Millis kLastWords{100};
@@ -238,4 +238,4 @@ void run_step_server(const JobEnvironment& job_environment, const Fd& step_socke
     StepServer(job_environment, step_socket, std::move(supervisor)).run();
 }
 
-}  // namespace berth
+}  // namespace berth::steps

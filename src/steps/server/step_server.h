@@ -5,10 +5,10 @@
 #include "os/fd.h"
 #include "steps/server/job_environment.h"
 
-namespace berth {
+namespace berth::steps {
 
 // The supervisor sends Answers for every visitor, the last a JobEnding. It is sent a Report when
 // the session is over.
 void run_step_server(const JobEnvironment& job_environment, const Fd& step_socket, Fd supervisor);
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -18,7 +18,7 @@
 #include "os/signals.h"
 #include "steps/io/terminal_modes.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 constexpr int kNotFound = 127;
@@ -215,4 +215,4 @@ std::vector<TaskEnded> StepTasks::reap() {
     return ended;
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -8,7 +8,7 @@
 #include "steps/server/job_environment.h"
 #include "steps/server/output_collector.h"
 
-namespace berth {
+namespace berth::steps {
 
 class StepTasks {
 public:
@@ -52,4 +52,4 @@ private:
     bool has_children_ = true;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -21,7 +21,7 @@
 #include "protocol/wire/tcp.h"
 #include "steps/tunnel/tunnel.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 // Follows the attempt in the name by which the two ends know their key.
@@ -102,8 +102,8 @@ void run_dialler() {
 void run_tunnel_server(const Home& home, const std::string& node) {
     prctl(PR_SET_NAME, "berth-porter");
     close_descriptors_from(3);
-    leave_daemons_cgroup();
-    const Spool spool(home.spool(node));
+    node::leave_daemons_cgroup();
+    const node::Spool spool(home.spool(node));
     const auto secret_for = [&](std::string_view name) {
         return try_read_file(spool.secret(attempt_named(name))).value_or("");
     };
@@ -125,4 +125,4 @@ void run_tunnel_server(const Home& home, const std::string& node) {
     for (; tunnel.local() && !tunnel.done(); poller.wait()) tunnel.watch(poller);
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -6,7 +6,7 @@
 
 #include "config/layout/layout.h"
 
-namespace berth {
+namespace berth::steps {
 
 // `berthd dial`: takes Dial parcels on stdin, until that closes and its tunnels have ended.
 void run_dialler();
@@ -14,4 +14,4 @@ void run_dialler();
 // ticket.
 void run_tunnel_server(const Home& home, const std::string& node);
 
-}  // namespace berth
+}  // namespace berth::steps

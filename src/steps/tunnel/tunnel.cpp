@@ -4,7 +4,7 @@
 
 #include "steps/io/pump.h"
 
-namespace berth {
+namespace berth::steps {
 
 Seconds link_timeout(bool impatient) { return impatient ? Seconds{18} : std::chrono::minutes{15}; }
 
@@ -86,4 +86,4 @@ void Tunnel::end_receiving(Code code, std::string reason) {
     if (!failure_) failure_ = Error{.code = code, .message = std::move(reason)};
 }
 
-}  // namespace berth
+}  // namespace berth::steps

@@ -11,7 +11,7 @@
 #include "protocol/tls/session.h"
 #include "steps/io/poller.h"
 
-namespace berth {
+namespace berth::steps {
 
 // How long a dead link may go unnoticed. A step rides out an outage of the network, while a person
 // at a terminal would rather know.
@@ -49,4 +49,4 @@ private:
     std::optional<Error> failure_;
 };
 
-}  // namespace berth
+}  // namespace berth::steps

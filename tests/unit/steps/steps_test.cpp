@@ -6,7 +6,7 @@
 #include "steps/layout/allocator.h"
 #include "support.h"
 
-namespace berth {
+namespace berth::steps {
 namespace {
 
 Allocation any_allocation() {
@@ -194,4 +194,4 @@ TEST(X11, ReadsAGreetingInEitherByteOrderOnlyOnceItIsWhole) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::steps

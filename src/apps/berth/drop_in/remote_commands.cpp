@@ -25,13 +25,13 @@ namespace {
 constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
 constexpr int kSshFailure = 255;
 
-JobConnection own_job(std::string_view command) {
+steps::JobConnection own_job(std::string_view command) {
     if (auto job_connection = surrounding_job()) return std::move(*job_connection);
     fail(Code::wrong_state, formatted("{} works only inside a job", command),
          "call it from a job's script, or use: berth shell JOB -- COMMAND");
 }
 
-std::size_t part_for(const JobConnection& job_connection, std::string host) {
+std::size_t part_for(const steps::JobConnection& job_connection, std::string host) {
     const Ticket& ticket = job_connection.facts().ticket;
     if (const std::string own = job_connection.view().submission->owner.name + "@";
         host.starts_with(own))
@@ -40,12 +40,12 @@ std::size_t part_for(const JobConnection& job_connection, std::string host) {
     return require_part(ticket, is_here ? own_variable("BERTH_NODE") : host);
 }
 
-int run_as_ssh(JobConnection& job_connection, StepPlan plan, bool with_input,
+int run_as_ssh(steps::JobConnection& job_connection, StepPlan plan, bool with_input,
                std::string_view command) {
     for (NodeWork& work : plan.nodes) {
         for (Task& task : work.tasks) task.takes_input = with_input;
     }
-    const StepResult result = run_step(job_connection, plan, {std::string(command)});
+    const steps::StepResult result = steps::run_step(job_connection, plan, {std::string(command)});
     return result.broken ? kSshFailure : result.status.shell_code();
 }
 
@@ -56,7 +56,7 @@ int run_remote_shell(const CommandLine& line, Cluster& /*cluster*/) {
     const CommandLine rest =
         parse_command_line(grammar, {line.operands.begin() + 1, line.operands.end()});
     require_operands(rest, 1, kAnyNumber);
-    JobConnection job_connection = own_job(grammar.command);
+    steps::JobConnection job_connection = own_job(grammar.command);
     const Environment environment = own_environment();
     const StepPlan plan =
         plan_remote({part_for(job_connection, line.operands.front())},
@@ -66,7 +66,7 @@ int run_remote_shell(const CommandLine& line, Cluster& /*cluster*/) {
 }
 
 // Positions in the node file.
-std::vector<int> pbsdsh_lines(const JobConnection& job_connection, const Settings& settings,
+std::vector<int> pbsdsh_lines(const steps::JobConnection& job_connection, const Settings& settings,
                               const std::vector<std::size_t>& parts) {
     const int count = static_cast<int>(parts.size());
     if (const auto one = settings.read("n", parse_count)) return {*one % count};
@@ -84,7 +84,7 @@ std::vector<int> pbsdsh_lines(const JobConnection& job_connection, const Setting
 }
 
 // `first` is how many tasks went before.
-bool run_pbsdsh_tasks(JobConnection& job_connection, const CommandLine& line,
+bool run_pbsdsh_tasks(steps::JobConnection& job_connection, const CommandLine& line,
                       const std::vector<int>& lines, int first) {
     const std::vector<std::size_t> all = part_per_task(job_connection.view().job.allocation);
     std::vector<std::size_t> parts;
@@ -105,11 +105,11 @@ bool run_pbsdsh_tasks(JobConnection& job_connection, const CommandLine& line,
             text += pbs::describe_task_exit(first + rank, status, line.settings.has("v"));
         return text;
     };
-    return !run_step(job_connection, plan, {"pbsdsh", tasks_ended}).broken;
+    return !steps::run_step(job_connection, plan, {"pbsdsh", tasks_ended}).broken;
 }
 
 // Takes the host from the operands, if that is where it is.
-std::vector<std::size_t> blaunch_parts(const JobConnection& job_connection,
+std::vector<std::size_t> blaunch_parts(const steps::JobConnection& job_connection,
                                        const Settings& settings, Strings& operands) {
     Strings hosts = settings.list("z", " ");
     if (const auto file = settings.text("u")) hosts = items(decode_text(read_file(*file)), " \t\n");
@@ -149,7 +149,7 @@ int pbsdsh(const Strings& arguments) {
     const DropIn command{pbs::kPbsdsh, pbs::kVersionLine, pbs::launcher_refusal, true};
     return command.run(arguments, [](const CommandLine& line, Cluster&) {
         require_operands(line, 1, kAnyNumber);
-        JobConnection job_connection = own_job("pbsdsh");
+        steps::JobConnection job_connection = own_job("pbsdsh");
         const std::vector<int> lines = pbsdsh_lines(
             job_connection, line.settings, part_per_task(job_connection.view().job.allocation));
         if (line.settings.has("o") && fork() > 0) return 0;
@@ -168,7 +168,7 @@ int blaunch(const Strings& arguments) {
     const DropIn command{lsf::kBlaunch, lsf::kVersionLine, lsf::refusal};
     return command.run(arguments, [](const CommandLine& line, Cluster&) {
         require_operands(line, 1, kAnyNumber);
-        JobConnection job_connection = own_job("blaunch");
+        steps::JobConnection job_connection = own_job("blaunch");
         Strings operands = line.operands;
         const std::vector<std::size_t> parts =
             blaunch_parts(job_connection, line.settings, operands);

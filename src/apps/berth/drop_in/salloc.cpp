@@ -21,7 +21,7 @@
 namespace berth {
 namespace {
 
-pid_t start_here(const JobConnection& job_connection, const Strings& words) {
+pid_t start_here(const steps::JobConnection& job_connection, const Strings& words) {
     Environment environment = inherited_environment(current_origin());
     for (const auto& [name, value] : slurm::allocation_variables(job_connection.facts()))
         environment[name] = value;
@@ -42,24 +42,25 @@ pid_t start_here(const JobConnection& job_connection, const Strings& words) {
 }
 
 // The terminal gives the command its own Ctrl-C.
-StepResult run_here(JobConnection& job_connection, const Strings& words,
-                    std::optional<int> kill_signal) {
-    const Fd signals = catch_step_signals();
+steps::StepResult run_here(steps::JobConnection& job_connection, const Strings& words,
+                           std::optional<int> kill_signal) {
+    const Fd signals = steps::catch_step_signals();
     const pid_t child = start_here(job_connection, words);
-    for (Poller poller;; poller.wait()) {
+    for (steps::Poller poller;; poller.wait()) {
         while (const int number = next_signal(signals)) {
             if (number == SIGHUP) return {.status = {.signal = number}, .left_running = true};
             if (number == SIGTERM || number == SIGUSR1 || number == SIGUSR2) kill(child, number);
         }
         while (const auto news = job_connection.next_news()) {
-            if (!std::holds_alternative<JobEnding>(*news)) continue;
+            if (!std::holds_alternative<steps::JobEnding>(*news)) continue;
             print_error(formatted("salloc: Job allocation {} has been revoked.\n",
                                   job_connection.view().job.id));
             if (kill_signal) kill(child, *kill_signal);
         }
         if (int status = 0; waitpid(child, &status, WNOHANG) == child) {
-            return {.status = ExitStatus::from_wait(status),
-                    .left_running = job_connection.status() == JobConnection::Status::displaced};
+            return {
+                .status = ExitStatus::from_wait(status),
+                .left_running = job_connection.status() == steps::JobConnection::Status::displaced};
         }
         job_connection.watch(poller);
         poller.when_readable(signals.get(), [] {});
@@ -107,7 +108,7 @@ int salloc(const Strings& arguments) {
             return text.empty() ? SIGTERM : parse_signal(text);
         });
         if (!line.operands.empty())
-            options.work = [&](JobConnection& job_connection) {
+            options.work = [&](steps::JobConnection& job_connection) {
                 return run_here(job_connection, line.operands, kill_signal);
             };
         return run_session(cluster, draft, script, options);

@@ -20,7 +20,7 @@
 namespace berth {
 namespace {
 
-Grant await_grant(JobConnection& job_connection, const slurm::StepCall& call,
+Grant await_grant(steps::JobConnection& job_connection, const slurm::StepCall& call,
                   const StepNeeds& needs) {
     const JobId job = job_connection.view().job.id;
     const bool quiet = call.settings.has("quiet");
@@ -42,7 +42,8 @@ Grant await_grant(JobConnection& job_connection, const slurm::StepCall& call,
     return *grant;
 }
 
-StepResult run_call(JobConnection& job_connection, const slurm::StepCall& call, bool display) {
+steps::StepResult run_call(steps::JobConnection& job_connection, const slurm::StepCall& call,
+                           bool display) {
     Strings warnings;
     const StepNeeds needs = slurm::step_needs(call, warnings);
     for (const auto& warning : warnings) print_error(formatted("srun: Warning: {}\n", warning));
@@ -52,7 +53,7 @@ StepResult run_call(JobConnection& job_connection, const slurm::StepCall& call, 
     const auto job_ending = [&](Cause cause) {
         return slurm::describe_step_abort(job_connection.view(), grant.step, cause, now());
     };
-    return run_step(
+    return steps::run_step(
         job_connection, plan,
         {"srun", slurm::describe_task_exit, job_ending, "; with --input=0, only task 0 gets it"});
 }
@@ -94,7 +95,7 @@ int run_in_new_job(const CommandLine& line, const Strings& arguments, Cluster& c
 }
 
 // From outside the job's nodes, the job's own variables must be added.
-Environment environment_in(const JobConnection& job_connection, bool inside) {
+Environment environment_in(const steps::JobConnection& job_connection, bool inside) {
     Environment environment = own_environment();
     if (!inside) {
         if (variable(environment, "SLURM_JOB_ID") != std::to_string(job_connection.view().job.id))
@@ -107,7 +108,7 @@ Environment environment_in(const JobConnection& job_connection, bool inside) {
     return environment;
 }
 
-int run_in_job(JobConnection& job_connection, const CommandLine& line, bool inside) {
+int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bool inside) {
     const Settings& settings = line.settings;
     Program program = program_here(line.operands);
     program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
@@ -144,7 +145,7 @@ std::optional<JobRef> named_job(const Settings& settings) {
 
 }  // namespace
 
-StepResult run_srun_session(JobConnection& job_connection) {
+steps::StepResult run_srun_session(steps::JobConnection& job_connection) {
     const JobSpec& spec = job_connection.view().spec();
     const Session session = spec.session.value_or(Session{});
     const CommandLine line = parse_command_line(slurm::kSrun, session.words);
@@ -181,7 +182,7 @@ int srun(const Strings& arguments) {
                 return run_in_job(*job_connection, line, true);
         }
         if (!named) return run_in_new_job(line, arguments, cluster);
-        JobConnection job_connection = enter_job(cluster, *named);
+        steps::JobConnection job_connection = enter_job(cluster, *named);
         return run_in_job(job_connection, line, false);
     });
 }

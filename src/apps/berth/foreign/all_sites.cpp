@@ -39,7 +39,7 @@ JobPage jobs_of(const std::string& name, const Settings& settings, JobFilter fil
     if (!name.empty()) {
         SiteView site = site_called(name);
         if (!site.site.engine.is_foreign()) return {};
-        cluster = std::make_unique<ForeignCluster>(std::move(site), false);
+        cluster = std::make_unique<remote::ForeignCluster>(std::move(site), false);
     }
     filter.users = listed_users(settings, *cluster);
     return cluster->list(filter);

@@ -8,14 +8,18 @@
 
 namespace berth {
 
+namespace remote {
 class ForeignCluster;
+}
 
 // errand.cpp
-Receipt submit_abroad(ForeignCluster& cluster, const Settings& options, const Script& script);
+Receipt submit_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script);
 // All that a submission would find, errors included.
-Findings check_abroad(ForeignCluster& cluster, const Settings& options, const Script& script);
+Findings check_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script);
 // Never returns: the scheduler's own command takes this one's place.
-[[noreturn]] void open_shell_abroad(ForeignCluster& cluster, const Settings& options,
+[[noreturn]] void open_shell_abroad(remote::ForeignCluster& cluster, const Settings& options,
                                     const Strings& words, std::optional<JobRef> job);
 
 // translate.cpp

@@ -35,7 +35,7 @@ void require_possible_dependency(Cluster& cluster, const Dependency& dependency)
 }
 
 // Through pipes, so that nothing is left there.
-std::optional<Findings> findings_there(ForeignCluster& cluster, const Settings& options,
+std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Settings& options,
                                        const Script& script, const JobSpec& spec,
                                        const std::string& folder) {
     Strings words{"berth", "check", "--json"};
@@ -47,13 +47,14 @@ std::optional<Findings> findings_there(ForeignCluster& cluster, const Settings& 
         words.push_back(setting.option->takes_value() ? formatted("--{}={}", name, value)
                                                       : formatted("--{}", name));
     }
-    const std::string job = script.command.empty() ? formatted("<({})", printing(script.text))
-                                                   : "-- " + shell_command(script.arguments);
+    const std::string job = script.command.empty()
+                                ? formatted("<({})", remote::printing(script.text))
+                                : "-- " + shell_command(script.arguments);
     return json::findings_in(
         cluster.shell()
             .run(formatted("cd -- {} && BERTH_IGNORE={} {} --site <({}) {}", shell_quoted(folder),
                            shell_quoted(join(spec.silenced, ",")), shell_command(words),
-                           printing(cluster.site().route.site_text), job))
+                           remote::printing(cluster.site().route.site_text), job))
             .out);
 }
 

@@ -11,7 +11,7 @@ namespace berth {
 // Slurm takes a job that it does not know for one that has succeeded.
 void require_possible_dependency(Cluster& cluster, const Dependency& dependency);
 // What the site's own berth finds in `folder`; nothing if it fails.
-std::optional<Findings> findings_there(ForeignCluster& cluster, const Settings& options,
+std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Settings& options,
                                        const Script& script, const JobSpec& spec,
                                        const std::string& folder);
 

@@ -17,7 +17,7 @@ namespace {
 
 SiteView site_of(const JobRef& job, const Settings& settings) {
     if (auto site = named_site(settings)) return std::move(*site);
-    const Strings sites = Receipts::sites_with(job.id);
+    const Strings sites = remote::Receipts::sites_with(job.id);
     if (sites.size() == 1) return site_called(sites[0]);
     fail(Code::usage,
          formatted("job {} was sent to {} from here", job.id,
@@ -27,7 +27,7 @@ SiteView site_of(const JobRef& job, const Settings& settings) {
 }
 
 void fetch_logs(const std::vector<JobView>& tasks, const std::string& there,
-                const std::string& here, Shell& shell) {
+                const std::string& here, remote::Shell& shell) {
     std::set<std::string> seen;
     for (const JobView& task : tasks) {
         const Logs logs = task.job.logs.value_or(Logs{});
@@ -37,11 +37,12 @@ void fetch_logs(const std::vector<JobView>& tasks, const std::string& there,
                 !seen.insert(path).second)
                 continue;
             const bool is_berths = is_inside(path, shell.remote_user().state_folder);
-            pull_file(path,
-                      resolve_path(
-                          here, is_berths ? formatted("berth-{}.{}", task.job.ref().text(), suffix)
-                                          : base_name(path)),
-                      shell);
+            remote::pull_file(
+                path,
+                resolve_path(here, is_berths
+                                       ? formatted("berth-{}.{}", task.job.ref().text(), suffix)
+                                       : base_name(path)),
+                shell);
         }
     }
 }
@@ -57,7 +58,7 @@ int fetch_command(const CommandLine& line) {
             Code::unsupported,
             formatted("{} is not reached over ssh, so its files are here already", site.route.name),
             "see where with: berth show");
-    ForeignCluster cluster(std::move(site));
+    remote::ForeignCluster cluster(std::move(site));
     const auto tasks = cluster.list({.jobs = {job}}).jobs;
     if (tasks.empty()) fail(no_such_job(job));
 
@@ -77,7 +78,7 @@ int fetch_command(const CommandLine& line) {
     const bool takes_folder =
         !paths.empty() || (!there.empty() && !is_inside(cluster.shell().remote_user().home, there));
     make_folders(here, 0777);
-    if (takes_folder) pull_folder(there, paths, here, cluster.shell());
+    if (takes_folder) remote::pull_folder(there, paths, here, cluster.shell());
     if (paths.empty()) fetch_logs(tasks, takes_folder ? there : "", here, cluster.shell());
     const bool is_over =
         std::ranges::all_of(tasks, [](const JobView& task) { return task.job.finished(); });

@@ -14,7 +14,7 @@ namespace berth {
 namespace {
 
 // Slurm comes first, since it ships a pbsnodes of its own.
-Dialect scheduler_on(Shell& shell) {
+Dialect scheduler_on(remote::Shell& shell) {
     const std::string found =
         shell.run("for name in scontrol pbsnodes bhosts; do command -v $name && break; done").out;
     if (found.empty())
@@ -25,15 +25,15 @@ Dialect scheduler_on(Shell& shell) {
     return contains(found, "pbsnodes") ? Dialect::pbs : Dialect::lsf;
 }
 
-Import import_from(const Settings& settings, const std::string& source) {
+remote::Import import_from(const Settings& settings, const std::string& source) {
     const bool names_scheduler = is_among(source, {"slurm", "pbs", "lsf"});
-    if (!source.empty() && !names_scheduler) return import_slurm_conf(source);
+    if (!source.empty() && !names_scheduler) return remote::import_slurm_conf(source);
     const auto site = named_site(settings);
-    Shell shell(site ? site->route : Route{"the scheduler"},
-                site ? site->site.engine.timeout : Engine{}.timeout, true);
+    remote::Shell shell(site ? site->route : Route{"the scheduler"},
+                        site ? site->site.engine.timeout : Engine{}.timeout, true);
     Dialect kind = site ? site->site.engine.kind : Dialect::berth;
     if (names_scheduler) kind = parse_dialect(source);
-    return driver_for(kind == Dialect::berth ? scheduler_on(shell) : kind, shell)->import();
+    return remote::driver_for(kind == Dialect::berth ? scheduler_on(shell) : kind, shell)->import();
 }
 
 }  // namespace
@@ -42,8 +42,8 @@ int import_site(const Settings& settings, const std::string& source) {
     const auto path = settings.text("output");
     if (path && exists(*path))
         fail(Code::conflict, in_quotes(*path) + " is there already", "name another file");
-    Import import = import_from(settings, source);
-    const std::string text = site_file_from(import);
+    remote::Import import = import_from(settings, source);
+    const std::string text = remote::site_file_from(import);
     if (path) {
         make_folders(parent_of(resolve_path(current_folder(), *path)), 0777);
         write_file(*path, text, 0644);

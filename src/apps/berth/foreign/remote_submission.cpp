@@ -44,7 +44,7 @@ void add_unknown(const Findings& more, Findings& findings) {
 
 class RemoteSubmission {
 public:
-    RemoteSubmission(ForeignCluster& cluster, const Settings& options, const Script& script)
+    RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options, const Script& script)
         : cluster_(cluster),
           shell_(cluster.shell()),
           options_(options),
@@ -54,10 +54,11 @@ public:
           origin_(origin_there()),
           draft_(draft_for_berth(options, script, origin_)),
           checker_(script, origin_, draft_) {
-        open_to(draft_.spec, view_.site);
-        submission_ = {.owner = {.name = shell_.remote_user().name},
-                       .spec = draft_.spec,
-                       .groups = groups_to_keep(view_.site, shell_.remote_user().identities)};
+        admission::open_to(draft_.spec, view_.site);
+        submission_ = {
+            .owner = {.name = shell_.remote_user().name},
+            .spec = draft_.spec,
+            .groups = admission::groups_to_keep(view_.site, shell_.remote_user().identities)};
     }
 
     Receipt submit() {
@@ -134,7 +135,8 @@ private:
         if (!shell_.is_remote()) return origin;
         const std::string here = origin.folder;
         origin.home = shell_.remote_user().home;
-        origin.folder = syncs_ ? mirror_of(here, shell_) : counterpart_of(here, shell_);
+        origin.folder =
+            syncs_ ? remote::mirror_of(here, shell_) : remote::counterpart_of(here, shell_);
         std::erase_if(origin.environment, [](const auto& entry) {
             return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
         });
@@ -151,7 +153,7 @@ private:
     // The scheduler has its own defaults, so only what is berth's own idea is passed on.
     void admit_by_site() {
         try {
-            admit(submission_, view_.site, view_.nodes, view_.site.everyone_allowed());
+            admission::admit(submission_, view_.site, view_.nodes, view_.site.everyone_allowed());
         } catch (const Failure& failure) {
             draft_.point_at_cause(failure.error(), script_);
             throw;
@@ -181,13 +183,13 @@ private:
         if (!syncs_) return;
         const std::string here = current_folder();
         remark(formatted("carrying this folder to {}:{}", view_.route.name, origin_.folder));
-        push_folder(here, origin_.folder, shell_);
+        remote::push_folder(here, origin_.folder, shell_);
         std::string& image = draft_.spec.program.container;
         const std::string local = real_path(
             is_inside(image, origin_.folder) ? here + image.substr(origin_.folder.size()) : image);
         if (image.empty() || !is_regular_file(local)) return;
         remark("carrying " + base_name(local));
-        push_file(local, image = mirror_of(local, shell_), shell_);
+        remote::push_file(local, image = remote::mirror_of(local, shell_), shell_);
     }
 
     void add_checks() {
@@ -203,8 +205,9 @@ private:
             });
             return add_unknown(*there, findings_);
         }
-        Findings here = checker_.findings(preview_of(submission_.spec, view_.site, view_.nodes),
-                                          shell_.remote_user().name);
+        Findings here =
+            checker_.findings(admission::preview_of(submission_.spec, view_.site, view_.nodes),
+                              shell_.remote_user().name);
         if (shell_.is_remote()) {
             std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
             here.push_back({std::string(kChecksSkipped), Severity::note, 0,
@@ -232,13 +235,14 @@ private:
                        .code == 0;
         });
         const Site& site = view_.site;
-        const RemoteUser& remote_user = shell_.remote_user();
+        const remote::RemoteUser& remote_user = shell_.remote_user();
         Goal goal{
             site.engine.kind, true,
             formatted("{}/output/{}", remote_user.state_folder, random_token().substr(0, 12))};
-        const auto targets = site.find_queue(submission_.spec.queue) == nullptr
-                                 ? std::vector<Target>{}
-                                 : preview_of(submission_.spec, site, view_.nodes).targets;
+        const auto targets =
+            site.find_queue(submission_.spec.queue) == nullptr
+                ? std::vector<Target>{}
+                : admission::preview_of(submission_.spec, site, view_.nodes).targets;
         goal.defaults = site_defaults(site.site_environment,
                                       {remote_user.name, draft_.spec.account, remote_user.home,
                                        targets.size() == 1 ? targets[0].gpu.capability : 0});
@@ -273,8 +277,8 @@ private:
         print_error(render_findings(shown, script_.label(), Palette::for_stream(STDERR_FILENO)));
     }
 
-    ForeignCluster& cluster_;
-    Shell& shell_;
+    remote::ForeignCluster& cluster_;
+    remote::Shell& shell_;
     const Settings& options_;
     const Script& script_;
     SiteView view_;
@@ -282,22 +286,24 @@ private:
     Findings findings_;
     Origin origin_;
     Draft draft_;
-    Checker checker_;
+    checks::Checker checker_;
     Submission submission_;
 };
 
 }  // namespace
 
-Receipt submit_abroad(ForeignCluster& cluster, const Settings& options, const Script& script) {
+Receipt submit_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script) {
     return RemoteSubmission(cluster, options, script).submit();
 }
 
-Findings check_abroad(ForeignCluster& cluster, const Settings& options, const Script& script) {
+Findings check_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script) {
     return RemoteSubmission(cluster, options, script).check();
 }
 
-void open_shell_abroad(ForeignCluster& cluster, const Settings& options, const Strings& words,
-                       std::optional<JobRef> job) {
+void open_shell_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                       const Strings& words, std::optional<JobRef> job) {
     for (const char* option : {"node", "container"}) {
         if (options.has(option))
             fail(Code::unsupported,

@@ -81,7 +81,7 @@ Screen::Screen() : signals_(catch_signals({SIGWINCH, SIGTERM, SIGHUP, SIGINT})) 
 Screen::~Screen() { write_all(STDOUT_FILENO, kLeaveScreen); }
 
 ScreenSize Screen::size() {
-    const WindowSize size = window_size_of(STDOUT_FILENO);
+    const WindowSize size = steps::window_size_of(STDOUT_FILENO);
     return size.rows > 0 && size.columns > 0 ? ScreenSize{static_cast<std::size_t>(size.rows),
                                                           static_cast<std::size_t>(size.columns)}
                                              : ScreenSize{};

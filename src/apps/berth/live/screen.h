@@ -51,7 +51,7 @@ public:
 private:
     std::string take_key();
 
-    RawTerminal raw_;
+    steps::RawTerminal raw_;
     Fd signals_;
     std::string typed_;
     Strings shown_;

@@ -64,9 +64,9 @@ void refuse_what_cannot_run(const JobView& view, const Queue& queue, const SiteV
         origin.folder = spec.submit_folder;
         Draft draft = draft_job(spec.dialect, script, origin);
         spec.queue = queue.name;
-        findings =
-            Checker(script, origin, draft)
-                .findings(preview_of(spec, site.site, site.nodes), view.submission->owner.name);
+        findings = checks::Checker(script, origin, draft)
+                       .findings(admission::preview_of(spec, site.site, site.nodes),
+                                 view.submission->owner.name);
     } catch (const Failure&) {
         return;  // the command was a program, or the file has changed
     }
@@ -120,10 +120,10 @@ int move_command(const CommandLine& line) {
     const std::string name =
         line.operands.size() > 1 ? line.operands[1] : queue_with_room(*cluster, job);
     const SiteView site = cluster->site();
-    require_one_of(name, names_in(site.site.queues), "a queue");
+    require_one_of(name, checks::names_in(site.site.queues), "a queue");
     const Queue& queue = *site.site.find_queue(name);
     refuse_what_cannot_run(view, queue, site);
-    if (line.settings.has("outright") || !may_be_guest(*view.submission, queue))
+    if (line.settings.has("outright") || !admission::may_be_guest(*view.submission, queue))
         return report_change(line, cluster->change({job, {.queue = name}}),
                              formatted("moved job {} to queue {}", job.text(), name));
     return report_change(

@@ -21,14 +21,14 @@
 namespace berth {
 namespace {
 
-Diagnosis main_cause(const Explanation& explanation, const EndOfLog& end_of_log) {
+checks::Diagnosis main_cause(const Explanation& explanation, const EndOfLog& end_of_log) {
     const JobView& view = explanation.view;
     if (view.job.finished()) {
         // A scheduler's report quotes the script.
         const std::string output = end_of_log(false);
-        return diagnose(view, output.substr(0, output.find("\nSender: LSF System")) + "\n" +
-                                  end_of_log(true))
-            .value_or(Diagnosis{});
+        return checks::diagnose(view, output.substr(0, output.find("\nSender: LSF System")) + "\n" +
+                                          end_of_log(true))
+            .value_or(checks::Diagnosis{});
     }
     for (const Finding& finding : view.submission->findings) {
         if (view.wait == Wait::approval && is_among(finding.rule, view.submission->awaited))
@@ -62,7 +62,8 @@ std::string start_text(const JobView& view, Instant at) {
                      nodes.empty() ? "" : " on " + compress_hosts(nodes));
 }
 
-std::string describe_wait(const Explanation& explanation, const Diagnosis& cause, Palette palette) {
+std::string describe_wait(const Explanation& explanation, const checks::Diagnosis& cause,
+                          Palette palette) {
     const JobView& view = explanation.view;
     const Instant at = now();
     Table table;
@@ -98,7 +99,7 @@ std::string describe_wait(const Explanation& explanation, const Diagnosis& cause
     return table.render(palette);
 }
 
-std::string describe_end(const JobView& view, const Diagnosis& cause,
+std::string describe_end(const JobView& view, const checks::Diagnosis& cause,
                          const std::string& site_option, Palette palette) {
     std::string text;
     if (!cause.message.empty())
@@ -121,7 +122,7 @@ std::string describe_end(const JobView& view, const Diagnosis& cause,
     return text;
 }
 
-Tree why_tree(const Explanation& explanation, const Diagnosis& cause) {
+Tree why_tree(const Explanation& explanation, const checks::Diagnosis& cause) {
     using Fields = std::vector<Tree>;
     const JobView& view = explanation.view;
     const auto moment = [](const char* key, std::optional<Instant> at) {
@@ -185,7 +186,7 @@ std::string why_as_json(const Explanation& explanation, const EndOfLog& end_of_l
 std::string why_as_text(Cluster& cluster, const JobRef& job, Palette palette) {
     const Explanation explanation = cluster.explain(job);
     const JobView& view = explanation.view;
-    const Diagnosis cause = main_cause(explanation, log_ends(cluster, view.job));
+    const checks::Diagnosis cause = main_cause(explanation, log_ends(cluster, view.job));
     return formatted("job {} {}{}\n{}", view.job.ref().text(),
                      view.job.finished() ? "" : formatted("is {}: ", name_of(view.job.state)),
                      printable(describe_status(view)),

@@ -49,13 +49,13 @@ Finding as_finding(const Error& error) {
 // So that one slip does not hide what else is wrong. False if there is no going on.
 bool step_over(const Error& error, const Site& site, JobSpec& spec) {
     if (error.code == Code::unknown_queue) {
-        spec.queue = nearest(error.subject, names_in(site.queues));
+        spec.queue = nearest(error.subject, checks::names_in(site.queues));
         return !spec.queue.empty();
     }
     if (error.code == Code::over_time_limit)
         return std::exchange(spec.time_limit, Seconds{0}) != Seconds{0};
     if (error.code != Code::unknown_account) return false;
-    spec.account = nearest(error.subject, names_in(site.accounts));
+    spec.account = nearest(error.subject, checks::names_in(site.accounts));
     return true;
 }
 
@@ -64,7 +64,7 @@ Findings findings_for(const CommandLine& line, const Script& script) {
     Findings findings;
     if (view.site.engine.is_foreign()) {
         try {
-            ForeignCluster cluster(view);
+            remote::ForeignCluster cluster(view);
             return check_abroad(cluster, line.settings, script);
         } catch (const Failure& failure) {
             if (failure.error().code != Code::unreachable) throw;
@@ -77,18 +77,21 @@ Findings findings_for(const CommandLine& line, const Script& script) {
     const Origin origin = current_origin();
     Draft draft = draft_for_berth(line.settings, script, view.site.lsf);
     draft.spec.silenced = line.settings.list("ignore");
-    const Checker checker(script, origin, draft);
+    const checks::Checker checker(script, origin, draft);
     std::ranges::copy(draft.findings, std::back_inserter(findings));
-    open_to(draft.spec, view.site);
+    admission::open_to(draft.spec, view.site);
     const User me{geteuid(), getegid(), own_user_name()};
-    const Submission submission = admitted_despite_errors(
-        {.owner = me, .spec = draft.spec, .groups = groups_to_keep(view.site, identities_of(me))},
-        view, findings);
+    const Submission submission =
+        admitted_despite_errors({.owner = me,
+                                 .spec = draft.spec,
+                                 .groups = admission::groups_to_keep(view.site, identities_of(me))},
+                                view, findings);
     draft.point_at_causes(findings);
     if (sees_files && view.site.find_queue(submission.spec.queue) != nullptr)
-        std::ranges::copy(checker.findings(preview_of(submission.spec, view.site, view.nodes),
-                                           submission.owner.name),
-                          std::back_inserter(findings));
+        std::ranges::copy(
+            checker.findings(admission::preview_of(submission.spec, view.site, view.nodes),
+                             submission.owner.name),
+            std::back_inserter(findings));
     std::ranges::stable_sort(findings, {}, &Finding::line);
     return findings;
 }
@@ -99,8 +102,9 @@ Submission admitted_despite_errors(Submission request, const SiteView& view, Fin
     for (;;) {
         Submission submission = request;
         try {
-            admit(submission, view.site, view.nodes,
-                  view.is_elsewhere ? view.site.everyone_allowed() : identities_of(request.owner));
+            admission::admit(
+                submission, view.site, view.nodes,
+                view.is_elsewhere ? view.site.everyone_allowed() : identities_of(request.owner));
         } catch (const Failure& failure) {
             const Error& error = failure.error();
             if (error.code != Code::site_rule) findings.push_back(as_finding(error));

@@ -53,15 +53,15 @@ std::optional<Shared> judge_model(const std::string& path, const Target& target)
 // Empty if it is not a thing of that kind.
 std::optional<Shared> judge(Collection::Kind kind, const std::string& path, const Target& target) {
     if (kind == Collection::Kind::model) return judge_model(path, target);
-    std::optional<Binary> binary = Binary{image_architecture(path)};
+    std::optional<checks::Binary> binary = checks::Binary{checks::image_architecture(path)};
     if (kind == Collection::Kind::environment) {
         if (!is_folder(path + "/bin")) return std::nullopt;
         const std::string python = real_path(path + "/bin/python");
-        binary = is_nodes_own(python) ? std::nullopt : read_elf(python);
+        binary = checks::is_nodes_own(python) ? std::nullopt : checks::read_elf(python);
         if (!binary) return Shared{kind, path, "uses the node's own Python, or none"};
     }
     if (binary->architecture.empty()) return std::nullopt;
-    const auto misfit = misfit_of(*binary, target, false);
+    const auto misfit = checks::misfit_of(*binary, target, false);
     return Shared{kind, path, misfit ? "it " + misfit->problem : binary->architecture, !misfit};
 }
 
@@ -108,7 +108,7 @@ int envs_command(const CommandLine& line) {
     for (const Queue& queue : site.queues) queues.push_back(queue.name);
     require_one_of(name, queues, "a queue");
     std::vector<Shared> things =
-        shared_things(site, targets_in(*site.find_queue(name), nullptr, view.nodes));
+        shared_things(site, admission::targets_in(*site.find_queue(name), nullptr, view.nodes));
     const auto unfit = line.settings.has("all")
                            ? 0
                            : std::erase_if(things, [](const Shared& thing) { return !thing.fits; });

@@ -45,7 +45,7 @@ std::optional<std::size_t> objections_to(const Candidate& candidate, const SiteV
     Submission submission{.spec = draft_job(dialect, script, {.lsf = site.lsf}).spec};
     if (candidate.interactive) submission.spec.session.emplace();
     try {
-        admit(submission, site, view.nodes, site.everyone_allowed());
+        admission::admit(submission, site, view.nodes, site.everyone_allowed());
         return submission.awaited.empty() ? std::optional(submission.findings.size())
                                           : std::nullopt;
     } catch (const Failure&) {

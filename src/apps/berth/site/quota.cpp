@@ -36,16 +36,17 @@ Strings folders_of(const Area& area, const Site& site, Placeholders places) {
     return folders.empty() ? Strings{area.path} : folders;
 }
 
-std::optional<AreaUse> measure(const std::string& folder, const Origin& origin,
-                               const Settings& settings) {
+std::optional<checks::AreaUse> measure(const std::string& folder, const Origin& origin,
+                                       const Settings& settings) {
     if (!is_folder(folder)) return std::nullopt;
-    if (const auto use = kernel_use(folder)) return use;
-    const std::string cache = cache_folder_of(origin.environment, origin.home);
-    const auto last =
-        settings.last_of({"scan", "for"}) == nullptr ? remembered_use(folder, cache) : std::nullopt;
+    if (const auto use = checks::kernel_use(folder)) return use;
+    const std::string cache = checks::cache_folder_of(origin.environment, origin.home);
+    const auto last = settings.last_of({"scan", "for"}) == nullptr
+                          ? checks::remembered_use(folder, cache)
+                          : std::nullopt;
     if (last && origin.now - last->at < kFreshScan) return last;
     const bool is_watched = isatty(STDERR_FILENO) == 1;
-    const AreaUse use = scan_use(
+    const checks::AreaUse use = checks::scan_use(
         folder, cache, settings.read("for", parse_duration).value_or(Seconds{30}),
         [&](std::int64_t files, Mib used) {
             if (is_watched)
@@ -55,19 +56,20 @@ std::optional<AreaUse> measure(const std::string& folder, const Origin& origin,
     return use;
 }
 
-std::string how_measured(const AreaUse& use, Instant at) {
-    if (use.source == AreaUse::Source::kernel) return "the kernel's quota";
+std::string how_measured(const checks::AreaUse& use, Instant at) {
+    if (use.source == checks::AreaUse::Source::kernel) return "the kernel's quota";
     const Seconds age = std::chrono::floor<Seconds>(at - use.at);
-    return formatted("{} {}", use.source == AreaUse::Source::scan ? "counted" : "partly counted",
+    return formatted("{} {}",
+                     use.source == checks::AreaUse::Source::scan ? "counted" : "partly counted",
                      age < Seconds{60} ? "just now" : format_duration(age) + " ago");
 }
 
-void add_area(const Area& area, const std::string& folder, const std::optional<AreaUse>& use,
-              Table& table, Tree& list) {
+void add_area(const Area& area, const std::string& folder,
+              const std::optional<checks::AreaUse>& use, Table& table, Tree& list) {
     constexpr std::array kSources{"kernel", "scan", "partial_scan"};
     const Mib limit = use && use->limit > 0 ? use->limit : area.quota;
     const Mib used = use ? use->used : 0;
-    const bool is_part = use && use->source == AreaUse::Source::partial_scan;
+    const bool is_part = use && use->source == checks::AreaUse::Source::partial_scan;
     const char* absent = contains(folder, "{") ? "name a project with --account" : "not there yet";
     table.add({{area.name},
                {folder},

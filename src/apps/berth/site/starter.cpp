@@ -57,18 +57,20 @@ std::string starter_site(const SiteView& view) {
         "name = {}\n# ask = \"the person who runs this machine\"\n\n"
         "[[nodes]]\nnames = {}\n# Lower these to keep some back for other work.\ncpus = {}\nmemory "
         "= \"{}M\"\n",
-        toml_string(node.name), toml_string(node.name), hardware.cpus, hardware.memory);
+        remote::toml_string(node.name), remote::toml_string(node.name), hardware.cpus,
+        hardware.memory);
     if (!hardware.gpus.empty()) {
         const Gpu& gpu = hardware.gpus.front();
         text += formatted(
-            "gpus = {{ model = {}, count = {}, memory = \"{}M\"{} }}\n", toml_string(gpu.model),
-            hardware.gpus.size(), gpu.memory,
+            "gpus = {{ model = {}, count = {}, memory = \"{}M\"{} }}\n",
+            remote::toml_string(gpu.model), hardware.gpus.size(), gpu.memory,
             gpu.capability > 0 ? formatted(", capability = \"sm_{}\"", gpu.capability) : "");
     }
     text += formatted(
         "# These let `berth check` judge a job on any other machine.\narchitecture = {}\nos = "
         "{}\nglibc = {}\n",
-        toml_string(hardware.architecture), toml_string(hardware.os), toml_string(hardware.glibc));
+        remote::toml_string(hardware.architecture), remote::toml_string(hardware.os),
+        remote::toml_string(hardware.glibc));
     if (hardware.cpu_level > 0) text += formatted("cpu_level = {}\n", hardware.cpu_level);
     return text + "# modules = [\"/apps/modules/all\"]\n" + std::string(kRest);
 }

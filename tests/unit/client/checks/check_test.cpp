@@ -10,7 +10,7 @@
 #include "os/files.h"
 #include "support.h"
 
-namespace berth {
+namespace berth::checks {
 namespace {
 
 std::vector<Strings> commands_in(std::string_view text) {
@@ -121,4 +121,4 @@ TEST(GpuCode, ServesItsOwnGenerationUpwardsAndLaterOnesOnlyAsPtx) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::checks

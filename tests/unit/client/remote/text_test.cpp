@@ -5,7 +5,7 @@
 #include "client/remote/pbs.h"
 #include "client/remote/slurm.h"
 
-namespace berth {
+namespace berth::remote {
 namespace {
 
 TEST(PbsText, ReadsWrappedValues) {
@@ -80,4 +80,4 @@ TEST(SlurmText, CountsGpusInEveryVersionsSpelling) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::remote

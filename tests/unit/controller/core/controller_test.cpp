@@ -7,7 +7,7 @@
 #include "protocol/codec/codec.h"
 #include "support.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 // The controller over a real store, with the test in the place of its one node's agent.
@@ -309,4 +309,4 @@ TEST(Controller, ReadsBackWhatItHadInMemoryThroughRequeuesAndChanges) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::controller

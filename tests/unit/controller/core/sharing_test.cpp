@@ -9,7 +9,7 @@
 #include "os/clock.h"
 #include "support.h"
 
-namespace berth {
+namespace berth::controller {
 namespace {
 
 using std::chrono::hours;
@@ -168,7 +168,7 @@ TEST(Sharing, KeepsEveryStartThatItHasPromised) {
         Rig rig(nodes, "[scheduling]\noverdue = \"10m\"\n");
         std::map<JobId, Instant> firm_bookings;
         const auto look = [&] {
-            for (const Booking& booking : rig.state().schedule.bookings) {
+            for (const scheduler::Booking& booking : rig.state().schedule.bookings) {
                 if (booking.is_firm) firm_bookings.try_emplace(booking.job, booking.opening.start);
             }
             for (const auto& [id, start] : firm_bookings)
@@ -360,7 +360,7 @@ TEST(Sharing, SpendsNoMoreThanABudgetAndGoesOnWhenItIsRenewed) {
 
 TEST(ActivityWindows, CallAGpuIdleOnlyOverAWholeWindowOfSamples) {
     const IdleTest test{.window = Seconds{60}};
-    ActivityWindow window;
+    node::ActivityWindow window;
     Instant now = kNoon;
     const auto is_idle_after = [&](int seconds, std::optional<GpuSample> sample) {
         for (; seconds > 0; --seconds) window.add({sample}, test, now += Seconds{1});
@@ -377,4 +377,4 @@ TEST(ActivityWindows, CallAGpuIdleOnlyOverAWholeWindowOfSamples) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::controller

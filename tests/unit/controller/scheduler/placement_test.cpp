@@ -2,7 +2,7 @@
 #include "controller/admission/admission.h"
 #include "support.h"
 
-namespace berth {
+namespace berth::scheduler {
 namespace {
 
 Queue every_node() { return {.name = "main", .has_every_node = true}; }
@@ -55,7 +55,7 @@ TEST(Admission, RefusesExactlyWhatIdleNodesCannotHold) {
         const Resources resources = any_resources();
         std::string fix;
         try {
-            require_fit(resources, every_node(), nodes);
+            admission::require_fit(resources, every_node(), nodes);
         } catch (const Failure& failure) {
             fix = failure.error().fix;
         }
@@ -64,4 +64,4 @@ TEST(Admission, RefusesExactlyWhatIdleNodesCannotHold) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::scheduler

@@ -2,7 +2,7 @@
 
 #include "support.h"
 
-namespace berth {
+namespace berth::node {
 namespace {
 
 struct FakeMachine final : Machine {
@@ -90,4 +90,4 @@ TEST_F(AgentTest, NeverTriesAgainAfterAClaim) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::node
