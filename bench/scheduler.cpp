@@ -57,7 +57,7 @@ public:
         const Job& job = state_.jobs.at(
             *std::next(state_.on_nodes.begin(),
                        static_cast<std::ptrdiff_t>(random_() % state_.on_nodes.size())));
-        report(std::string(job.allocation[0].node), attempt_of(job), true);
+        report(std::string(job.attempt.allocation[0].node), attempt_of(job), true);
         play_nodes();
     }
 

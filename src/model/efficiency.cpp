@@ -26,17 +26,17 @@ bool was_used(const GpuUse& gpu) { return gpu.busy > 0 || gpu.peak_memory >= kGp
 std::optional<Efficiency> efficiency_of(const JobView& view) {
     const Job& job = view.job;
     // A foreign scheduler's job has had no attempt of berth's, so nothing was measured.
-    if (!job.outcome || !job.started || job.attempt == 0 || job.allocation.empty() ||
-        job.state == JobState::node_failed)
+    if (!job.outcome || !job.attempt.started || job.attempt.number == 0 ||
+        job.attempt.allocation.empty() || job.state == JobState::node_failed)
         return std::nullopt;
     const Outcome& outcome = *job.outcome;
     Efficiency result{.asked = {view.cpus(), 0, view.gpus(), view.spec().time_limit},
                       .peak_memory = outcome.peak_memory,
                       .ran = job.elapsed(outcome.at)};
-    for (const NodeAllocation& node_allocation : job.allocation)
+    for (const NodeAllocation& node_allocation : job.attempt.allocation)
         result.asked.memory = std::max(result.asked.memory, node_allocation.memory);
     result.cpus_busy = in_hours(outcome.cpu_time) /
-                       in_hours(std::max<Millis>(outcome.at - *job.started, Seconds{1}));
+                       in_hours(std::max<Millis>(outcome.at - *job.attempt.started, Seconds{1}));
     if (std::ssize(outcome.gpus) == view.gpus() &&
         std::ranges::find(outcome.gpus, 0, &GpuUse::samples) == outcome.gpus.end())
         result.gpus = outcome.gpus;

@@ -56,8 +56,9 @@ bool Job::matches(const JobRef& wanted) const {
 }
 
 std::optional<std::size_t> Job::open_part_on(std::string_view node) const {
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-        if (allocation.at(i).node == node && parts[i].stage != Stage::ended) return i;
+    for (std::size_t i = 0; i < attempt.parts.size(); ++i) {
+        if (attempt.allocation.at(i).node == node && attempt.parts[i].stage != Stage::ended)
+            return i;
     }
     return std::nullopt;
 }
@@ -67,15 +68,15 @@ void Job::note_broken(const std::string& node) {
 }
 
 Seconds Job::elapsed(Instant now) const {
-    if (!started) return Seconds{0};
-    return std::max(std::chrono::floor<Seconds>((outcome ? outcome->at : now) - *started),
+    if (!attempt.started) return Seconds{0};
+    return std::max(std::chrono::floor<Seconds>((outcome ? outcome->at : now) - *attempt.started),
                     Seconds{0});
 }
 
 Usage Job::usage() const {
     if (outcome) return {.cpu_time = outcome->cpu_time, .peak_memory = outcome->peak_memory};
     Usage sum;
-    for (const Part& part : parts) {
+    for (const Part& part : attempt.parts) {
         sum.cpu_time += part.cpu_time;
         sum.memory = std::max(sum.memory, part.memory);
         sum.peak_memory = std::max(sum.peak_memory, part.peak_memory);
@@ -85,17 +86,18 @@ Usage Job::usage() const {
 
 int JobView::cpus() const {
     int sum = 0;
-    for (const auto& node_allocation : job.allocation) sum += node_allocation.cpus;
-    return job.allocation.empty() ? spec().resources.cpus() : sum;
+    for (const auto& node_allocation : job.attempt.allocation) sum += node_allocation.cpus;
+    return job.attempt.allocation.empty() ? spec().resources.cpus() : sum;
 }
 
 int JobView::gpus() const {
-    return job.allocation.empty() ? spec().resources.gpus() : gpus_in(job.allocation);
+    return job.attempt.allocation.empty() ? spec().resources.gpus()
+                                          : gpus_in(job.attempt.allocation);
 }
 
 int JobView::nodes() const {
-    if (job.allocation.empty()) return spec().resources.hosts().value_or(1);
-    return static_cast<int>(job.allocation.size());
+    if (job.attempt.allocation.empty()) return spec().resources.hosts().value_or(1);
+    return static_cast<int>(job.attempt.allocation.size());
 }
 
 std::string_view name_of(JobState state) {

@@ -122,6 +122,33 @@ struct Notice {
 // A suspended job keeps what it holds, and its time limit runs on.
 enum class Suspension : std::uint8_t { none, by_owner, by_operator };
 
+// One try at running a job. A job that returns to the queue drops all of this but the number, so
+// nothing that held for one run can leak into the next. A finished job keeps its last attempt.
+struct Attempt {
+    int number = 0;  // how many times the job has been given to nodes
+
+    Allocation allocation;
+    std::vector<Part> parts;  // one for each node of the allocation, until all have ended
+    std::optional<Instant> started;
+    std::optional<Logs> logs;
+    std::optional<Outcome> ending;  // how the attempt ended, while some parts have yet to end
+    bool is_guest = false;
+    // The request that this attempt runs under, where that is no longer what the job or its array
+    // asks for. It leaves out the indices, the dependency and the findings, which may be large.
+    std::shared_ptr<const Submission> own_submission;
+
+    Suspension suspension = Suspension::none;
+    Notice notice;
+    bool adjusted = false;  // the nodes must be told of something that the launch did not say
+
+    std::optional<Instant> give_way_at;  // the job is being preempted, and is stopped then
+    std::string why_ended;               // set when berth itself has told the job to end
+
+    Idleness idleness = Idleness::none;
+    Idleness worst_idleness = Idleness::none;
+    std::optional<Instant> idle_deadline;  // the job has been warned, and may be ended from then on
+};
+
 // A plain job, one task of an array, or a set of an array's tasks that have not started.
 // An array begins as one Job with its submission's id. Tasks split off under new ids, and the
 // last keeps the array's.
@@ -131,43 +158,26 @@ struct Job {
     IndexSet tasks;  // empty outside arrays
     JobState state = JobState::pending;
     bool held = false;
-    int attempt = 0;  // how many times it has been given to a node
+    Attempt attempt;
+    std::optional<Outcome> outcome;  // once the job has finished
 
-    Allocation allocation;
-    std::vector<Part> parts;  // one for each share, while it is on its nodes
-    std::optional<Instant> started;
-    std::optional<Logs> logs;
-    std::optional<Outcome> outcome;
-    std::optional<Outcome> ending;  // how the attempt ended, while some parts have yet to
     int restarts = 0;
-    Strings broken_nodes;       // those that failed under it
-    std::string operator_hold;  // why it is held, if only an operator may release it
-    Suspension suspension = Suspension::none;
-    bool adjusted = false;  // its nodes must be told of something that its launch did not say
-    std::optional<uid_t> cancelled_by;
-    // What holds for this run, where that is no longer what the job or its array asks for. It
-    // leaves out the indices, the dependency and the findings, which may be large.
-    std::shared_ptr<const Submission> own_submission;
-    std::optional<Instant> first_started;  // before any requeue
-
-    bool is_guest = false;
-    Notice notice;
-    std::optional<Instant> give_way_at;
-    std::string why_ended;  // if berth has told it to go
     int preemptions = 0;
-    Idleness idleness = Idleness::none;
-    Idleness worst_idleness = Idleness::none;
-    std::optional<Instant> idle_deadline;  // it has been warned, and may be ended from then on
+    std::optional<Instant> first_started;  // before any requeue
+    Strings broken_nodes;                  // the nodes that failed under the job
+    std::string operator_hold;  // why the job is held, if only an operator may release it
+    std::optional<uid_t> cancelled_by;
     bool is_idle_exempt = false;
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
     bool is_suspended() const {
-        return state == JobState::running && suspension != Suspension::none;
+        return state == JobState::running && attempt.suspension != Suspension::none;
     }
     // Whether steps can be started in it.
     bool is_open() const {
-        return state == JobState::running && !ending && parts.at(0).stage == Stage::ready;
+        return state == JobState::running && !attempt.ending &&
+               attempt.parts.at(0).stage == Stage::ready;
     }
     int size() const { return tasks.empty() ? 1 : tasks.size(); }
     JobRef ref() const { return {submission, tasks}; }

@@ -38,7 +38,7 @@ std::string describe_ending(const JobView& view) {
     const Outcome outcome = job.outcome.value_or(Outcome{});
     const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
     if (job.state == JobState::cancelled)
-        return (job.started ? "was cancelled" : "was cancelled before it started") +
+        return (job.attempt.started ? "was cancelled" : "was cancelled before it started") +
                (outcome.cause == Cause::cancelled ? detail : "");
     if (job.state == JobState::timed_out) {
         return "reached its time limit of " +
@@ -48,7 +48,7 @@ std::string describe_ending(const JobView& view) {
         if (outcome.peak_memory == 0) return "ran out of memory";
         return formatted("ran out of memory: it reached {} of its {}",
                          format_size(outcome.peak_memory),
-                         format_size(job.allocation.at(0).memory));
+                         format_size(job.attempt.allocation.at(0).memory));
     }
     if (job.state == JobState::ended) return "has ended" + detail;
     if (job.state == JobState::node_failed) return "was lost" + detail;

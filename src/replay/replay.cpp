@@ -110,9 +110,9 @@ private:
         const Job& job = state_.jobs.at(id);
         const Run& run = runs_.at(id);
         // One that has been told to give way will be run again.
-        if (!job.give_way_at) finished_.push_back(run);
+        if (!job.attempt.give_way_at) finished_.push_back(run);
         last_end_ = now_;
-        report(std::string(job.allocation[0].node), attempt_of(job), Cause::exited);
+        report(std::string(job.attempt.allocation[0].node), attempt_of(job), Cause::exited);
     }
 
     // Plays the nodes' part, until there is nothing more to do at this moment.

@@ -99,15 +99,15 @@ Trace trace_of(const std::vector<JobView>& history) {
     Trace trace;
     for (const JobView& view : history) {
         const Job& job = view.job;
-        if (!job.started || !job.outcome) {
+        if (!job.attempt.started || !job.outcome) {
             ++trace.skipped;
             continue;
         }
-        const Instant started = *job.started;
+        const Instant started = *job.attempt.started;
         const Instant ended = job.outcome->at;
         const JobSpec& spec = view.spec();
         Mib memory = 0;
-        for (const NodeAllocation& node_allocation : job.allocation)
+        for (const NodeAllocation& node_allocation : job.attempt.allocation)
             memory += node_allocation.memory;
         const Instant ready =
             std::min(view.submission->eligible.value_or(view.submission->submitted), started);

@@ -217,7 +217,7 @@ private:
     void send(const std::string& node, const Order& order) {
         if (const auto* launch = std::get_if<Launch>(&order))
             tell(formatted("launch {}.{} part {} on {}", launch->view.job.id,
-                           launch->view.job.attempt, launch->part, node));
+                           launch->view.job.attempt.number, launch->part, node));
         for (const auto& host : hosts_) {
             if (host->name() == node && host->is_connected())
                 host->from_controller.push_back(encode(order));

@@ -51,7 +51,7 @@ JobView view_of(const JobSpec& spec) {
 // File patterns are read only when the job starts.
 void start(const Draft& draft) {
     Launch launch{view_of(draft.spec), draft.payload};
-    launch.view.job.allocation = {{.node = "n1", .cpus = 1}};
+    launch.view.job.attempt.allocation = {{.node = "n1", .cpus = 1}};
     render_runtime(launch, {});
 }
 

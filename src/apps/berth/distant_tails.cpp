@@ -15,7 +15,7 @@ public:
     DistantTails(LogSource& source, int interrupts) : source_(source), interrupts_(interrupts) {}
 
     void open(const Job& job) override {
-        const Logs logs = job.logs.value_or(Logs{});
+        const Logs logs = job.attempt.logs.value_or(Logs{});
         for (const auto& [path, stream] :
              {std::pair(logs.output.path, STDOUT_FILENO), {logs.error.path, STDERR_FILENO}}) {
             if (!path.empty()) ++files_.try_emplace(path, File{stream}).first->second.writers;
@@ -24,7 +24,7 @@ public:
     }
 
     void close(const Job& job) override {
-        const Logs logs = job.logs.value_or(Logs{});
+        const Logs logs = job.attempt.logs.value_or(Logs{});
         Strings paths{logs.output.path, logs.error.path};
         std::erase_if(paths, [&](const std::string& path) { return !files_.contains(path); });
         while (fetch(paths).has_more) {

@@ -36,7 +36,7 @@ public:
             silent && !std::exchange(told_of_silence_, true)) {
             remark(formatted("job {}: {}", job.ref().text(), explanation_of(view.wait)));
         }
-        if (job.logs && begun_.insert(job.id).second) {
+        if (job.attempt.logs && begun_.insert(job.id).second) {
             if (std::exchange(wait_, Wait::none) != Wait::none)
                 remark(formatted("job {} has started", job.ref().text()));
             tails_->open(job);
@@ -54,7 +54,7 @@ private:
         exit_code_ = std::max(
             {exit_code_, outcome.status.shell_code(), job.state == JobState::completed ? 0 : 1});
         const bool by_itself = outcome.cause == Cause::exited && outcome.status.signal == 0;
-        const bool in_its_log = outcome.cause == Cause::launch_failed && job.logs;
+        const bool in_its_log = outcome.cause == Cause::launch_failed && job.attempt.logs;
         if (job.state == JobState::cancelled || (!by_itself && !in_its_log)) {
             print_error(formatted("berth: job {} {}\n", job.ref().text(),
                                   printable(describe_ending(view))));

@@ -43,18 +43,20 @@ std::string count_by_state(const std::vector<JobView>& tasks) {
 void add_run_fields(Table& table, const JobView& view) {
     const Job& job = view.job;
     const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S"); };
-    if (job.started) table.add_field("started", when(*job.started));
+    if (job.attempt.started) table.add_field("started", when(*job.attempt.started));
     if (job.outcome) table.add_field("ended", when(job.outcome->at));
-    if (job.started || view.spec().time_limit) table.add_field("time", time_used(view, now()));
-    if (job.finished()) table.add_field("ran on", describe_allocation(job.allocation));
+    if (job.attempt.started || view.spec().time_limit)
+        table.add_field("time", time_used(view, now()));
+    if (job.finished()) table.add_field("ran on", describe_allocation(job.attempt.allocation));
     if (const auto efficiency = efficiency_of(view)) {
         table.add_field("used", describe_use(*efficiency));
         table.add_field("would fit", fitting_options(*efficiency));
     }
     if (job.preemptions > 0) table.add_field("gave way", counted(job.preemptions, "time"));
-    if (!job.logs) return;
-    table.add_field(job.logs->error.path.empty() ? "output" : "stdout", job.logs->output.path);
-    table.add_field("stderr", job.logs->error.path);
+    if (!job.attempt.logs) return;
+    table.add_field(job.attempt.logs->error.path.empty() ? "output" : "stdout",
+                    job.attempt.logs->output.path);
+    table.add_field("stderr", job.attempt.logs->error.path);
 }
 
 std::string describe_job(const std::vector<JobView>& tasks) {
@@ -149,7 +151,7 @@ int logs_command(const CommandLine& line) {
     }
     show_logs(*cluster, tasks);
     if (const JobView whole = as_one(tasks); std::ranges::none_of(
-            tasks, [](const JobView& task) { return task.job.logs.has_value(); })) {
+            tasks, [](const JobView& task) { return task.job.attempt.logs.has_value(); })) {
         print_error(formatted("berth: job {} has no output{}: {}\n", whole.job.ref().text(),
                               whole.job.state == JobState::pending ? " yet, as it waits" : "",
                               printable(describe_status(whole))));

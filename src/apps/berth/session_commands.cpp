@@ -158,7 +158,7 @@ int forward_command(const CommandLine& line) {
     if (!listener) listener = listen_on({kLoopback, 0});
     print(formatted("http://{}/\n", own_address(listener).text()));
     remark(formatted("that leads to port {} of {}, until the job ends or you press Ctrl-C", port,
-                     job_connection.view().job.allocation.at(part).node));
+                     job_connection.view().job.attempt.allocation.at(part).node));
     steps::forward_port(job_connection, part, port, listener,
                         [](const Error& error) { print_diagnosis(error, "berth"); });
     if (!job_connection.ending())

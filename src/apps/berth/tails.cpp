@@ -54,9 +54,9 @@ private:
 };
 
 void FileTails::open(const Job& job) {
-    if (!job.logs) return;
-    open(job.logs->output, STDOUT_FILENO);
-    open(job.logs->error, STDERR_FILENO);
+    if (!job.attempt.logs) return;
+    open(job.attempt.logs->output, STDOUT_FILENO);
+    open(job.attempt.logs->error, STDERR_FILENO);
 }
 
 void FileTails::open(const LogFile& log, int stream) {
@@ -71,8 +71,8 @@ void FileTails::open(const LogFile& log, int stream) {
 }
 
 void FileTails::close(const Job& job) {
-    if (!job.logs) return;
-    for (const auto& path : {job.logs->output.path, job.logs->error.path}) {
+    if (!job.attempt.logs) return;
+    for (const auto& path : {job.attempt.logs->output.path, job.attempt.logs->error.path}) {
         const auto tail = open_.find(path);
         if (tail == open_.end()) continue;
         while (copy(tail->second)) {

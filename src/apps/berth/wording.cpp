@@ -16,12 +16,13 @@ std::string describe_status(const JobView& view) {
         constexpr std::array kIdleWords{"", "; some of its GPUs are idle", "; its GPUs are idle",
                                         "; idle"};
         const Job& job = view.job;
-        return formatted("{}on {}{}{}{}{}", job.is_suspended() ? "suspended " : "",
-                         describe_allocation(job.allocation), job.is_guest ? ", as a guest" : "",
-                         job.give_way_at ? "; giving way" : "",
-                         kIdleWords.at(std::min<std::size_t>(static_cast<std::size_t>(job.idleness),
-                                                             kIdleWords.size() - 1)),
-                         view.wait == Wait::out_of_contact ? "; out of contact" : "");
+        return formatted(
+            "{}on {}{}{}{}{}", job.is_suspended() ? "suspended " : "",
+            describe_allocation(job.attempt.allocation), job.attempt.is_guest ? ", as a guest" : "",
+            job.attempt.give_way_at ? "; giving way" : "",
+            kIdleWords.at(std::min<std::size_t>(static_cast<std::size_t>(job.attempt.idleness),
+                                                kIdleWords.size() - 1)),
+            view.wait == Wait::out_of_contact ? "; out of contact" : "");
     }
     return explain_wait(view);
 }
@@ -49,7 +50,7 @@ std::string describe_allocation(const Allocation& allocation) {
 std::optional<int> present_gpu_load(const Job& job) {
     int sum = 0;
     int count = 0;
-    for (const Part& part : job.parts) {
+    for (const Part& part : job.attempt.parts) {
         for (const GpuUse& use : part.activity.gpus) {
             sum += use.latest.value_or(GpuSample{}).busy;
             count += use.latest ? 1 : 0;
@@ -66,7 +67,7 @@ std::string state_word(const Job& job) {
 
 std::string time_used(const JobView& view, Instant at) {
     const auto& limit = view.spec().time_limit;
-    const std::string used = view.job.started ? format_duration(view.job.elapsed(at)) : "-";
+    const std::string used = view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-";
     return limit ? formatted("{} / {}", used, format_duration(*limit)) : used;
 }
 
@@ -96,10 +97,10 @@ void sort_for_watching(std::vector<JobView>& jobs) {
 
 bool fits_filter(const JobView& view, const Strings& filter) {
     if (filter.empty()) return true;
-    const std::string text = lower(
-        join({view.job.ref().text(), view.spec().name, view.submission->owner.name,
-              view.spec().queue, state_word(view.job), join(nodes_of(view.job.allocation), " ")},
-             " "));
+    const std::string text = lower(join(
+        {view.job.ref().text(), view.spec().name, view.submission->owner.name, view.spec().queue,
+         state_word(view.job), join(nodes_of(view.job.attempt.allocation), " ")},
+        " "));
     return std::ranges::all_of(
         filter, [&](const std::string& word) { return contains(text, lower(word)); });
 }
@@ -109,11 +110,11 @@ JobView as_one(const std::vector<JobView>& tasks) {
     JobView whole = *std::ranges::max_element(tasks, {}, [](const JobView& task) {
         const Job& job = task.job;
         return std::tuple(job.on_node(), !job.finished(), job.state != JobState::completed,
-                          job.started.has_value());
+                          job.attempt.started.has_value());
     });
     whole.job.id = whole.job.submission;
     whole.job.tasks = {};
-    whole.job.logs.reset();
+    whole.job.attempt.logs.reset();
     return whole;
 }
 

@@ -53,11 +53,11 @@ std::vector<GpuLane> lanes_with_holders(const ClusterView& cluster,
         }
     }
     for (const JobView& view : jobs) {
-        for (const NodeAllocation& node_allocation : view.job.allocation) {
+        for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
             for (const Gpu& gpu : node_allocation.gpus) {
                 if (by_uuid.contains(gpu.uuid))
                     lanes[by_uuid.at(gpu.uuid)].stays.push_back(
-                        stay_from(view, view.job.started.value_or(cluster.clock)));
+                        stay_from(view, view.job.attempt.started.value_or(cluster.clock)));
             }
         }
     }

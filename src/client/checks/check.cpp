@@ -52,7 +52,7 @@ Environment starting_environment(const Draft& draft, const Preview& preview, con
     given.merge(site_defaults(preview.site_environment, places));
     // The job's own variables are set, but only the folders among them are known yet.
     Launch launch{
-        .view = {.job = {.tasks = preview.spec.array, .allocation = {{.cpus = 1}}},
+        .view = {.job = {.tasks = preview.spec.array, .attempt = {.allocation = {{.cpus = 1}}}},
                  .submission = std::make_shared<Submission>(Submission{.spec = preview.spec})}};
     for (const auto& [name, value] : job_variables(render_runtime(launch, {}), given))
         given[name] = value == preview.spec.submit_folder ? value : std::string{kUnknown};

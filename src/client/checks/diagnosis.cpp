@@ -118,9 +118,9 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
     if (job.state == JobState::out_of_memory) {
         return Diagnosis{
             "memory", "it needed more memory than it asked for",
-            formatted("ask for more than {}",
-                      format_size(job.allocation.empty() ? view.spec().resources.memory()
-                                                         : job.allocation[0].memory))};
+            formatted("ask for more than {}", format_size(job.attempt.allocation.empty()
+                                                              ? view.spec().resources.memory()
+                                                              : job.attempt.allocation[0].memory))};
     }
     const int code = job.outcome->status.shell_code();
     if (auto found = from_log(formatted("{}\n{}", log, job.outcome->detail),

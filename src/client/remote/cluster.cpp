@@ -34,13 +34,14 @@ void add_new(const std::vector<JobView>& more, std::vector<JobView>& views) {
 
 Logs logs_of(const JobView& view) {
     const Job& job = view.job;
-    Environment variables{{"SLURM_JOB_ID", std::to_string(job.id)},
-                          {"SLURM_ARRAY_JOB_ID", std::to_string(job.submission)},
-                          {"SLURM_JOB_NAME", view.spec().name},
-                          {"SLURM_JOB_USER", view.submission->owner.name},
-                          {"SLURMD_NODENAME", job.allocation.empty() ? "" : job.allocation[0].node},
-                          {"SLURM_NODEID", "0"},
-                          {"SLURM_PROCID", "0"}};
+    Environment variables{
+        {"SLURM_JOB_ID", std::to_string(job.id)},
+        {"SLURM_ARRAY_JOB_ID", std::to_string(job.submission)},
+        {"SLURM_JOB_NAME", view.spec().name},
+        {"SLURM_JOB_USER", view.submission->owner.name},
+        {"SLURMD_NODENAME", job.attempt.allocation.empty() ? "" : job.attempt.allocation[0].node},
+        {"SLURM_NODEID", "0"},
+        {"SLURM_PROCID", "0"}};
     if (!job.tasks.empty()) variables["SLURM_ARRAY_TASK_ID"] = std::to_string(job.tasks.first());
     return {{slurm::expand_file_pattern(view.spec().streams.output, variables)},
             {slurm::expand_file_pattern(view.spec().streams.error, variables)}};
@@ -110,8 +111,8 @@ JobView ForeignCluster::completed(JobView view) {
     // A forgotten task's own id is not known.
     const bool can_be_found =
         view.job.tasks.empty() || !contains(lower(view.spec().streams.output), "%j");
-    if (view.job.started || (view.job.state == JobState::ended && can_be_found))
-        view.job.logs = logs_of(view);
+    if (view.job.attempt.started || (view.job.state == JobState::ended && can_be_found))
+        view.job.attempt.logs = logs_of(view);
     return view;
 }
 
@@ -243,13 +244,14 @@ Explanation ForeignCluster::explain(const JobRef& job) {
     if (view.wait != Wait::resources && view.wait != Wait::priority) return explanation;
     auto& holders = explanation.holders;
     for (const JobView& other : driver_->jobs({})) {
-        if (!other.job.started || !is_among(other.spec().queue, items(view.spec().queue)) ||
+        if (!other.job.attempt.started || !is_among(other.spec().queue, items(view.spec().queue)) ||
             (view.gpus() > 0 && other.gpus() == 0))
             continue;
         const auto& limit = other.spec().time_limit;
-        holders.push_back({other.job.ref(), other.submission->owner.name,
-                           nodes_of(other.job.allocation), other.gpus(), other.cpus(), 0,
-                           limit ? std::optional(*other.job.started + *limit) : std::nullopt});
+        holders.push_back(
+            {other.job.ref(), other.submission->owner.name, nodes_of(other.job.attempt.allocation),
+             other.gpus(), other.cpus(), 0,
+             limit ? std::optional(*other.job.attempt.started + *limit) : std::nullopt});
     }
     std::ranges::sort(holders, {},
                       [](const Holder& holder) { return holder.until.value_or(Instant::max()); });

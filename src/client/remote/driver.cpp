@@ -71,7 +71,7 @@ void Listed::finish(JobState state, ExitStatus status, std::optional<Instant> at
     job.state = state;
     job.outcome = {.cause = cause,
                    .status = status,
-                   .at = at.value_or(job.started.value_or(submission.submitted))};
+                   .at = at.value_or(job.attempt.started.value_or(submission.submitted))};
 }
 
 JobView Listed::view() const {
@@ -89,13 +89,14 @@ JobView Listed::view() const {
                                     .gpus = part(gpus),
                                     .memory = memory / count,
                                     .gpu_kind = {gpu_model}});
-        if (hosts.empty() || !job.started) continue;
+        if (hosts.empty() || !job.attempt.started) continue;
         const std::string& host = hosts[static_cast<std::size_t>(node)];
-        shown.job.allocation.push_back(
+        shown.job.attempt.allocation.push_back(
             {host, part(cpus), 1, memory / count, unnumbered_gpus({}, gpu_model, part(gpus), 0)});
     }
     resources.spread = Spread::scatter;
-    if (job.started && hosts.empty()) shown.job.allocation.push_back({.node = "?", .cpus = cpus});
+    if (job.attempt.started && hosts.empty())
+        shown.job.attempt.allocation.push_back({.node = "?", .cpus = cpus});
     shown.submission = std::make_shared<Submission>(std::move(whole));
     if (job.state != JobState::pending) return shown;
     shown.wait = wait == Wait::none ? Wait::foreign : wait;

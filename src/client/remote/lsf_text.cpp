@@ -73,15 +73,15 @@ void read_lsf_progress(const Record& record, Listed& listed) {
     const Seconds ran{to_number(cut(variable(record, "run_time"), ' ').before).value_or(0)};
     const bool has_ended = state == "DONE" || state == "EXIT";
     if (!listed.hosts.empty())
-        listed.job.started =
+        listed.job.attempt.started =
             has_ended ? minute_in(record, "start_time").value_or(now() - ran) : now() - ran;
     listed.job.state = JobState::running;
-    if (state.ends_with("SUSP")) listed.job.suspension = Suspension::by_operator;
+    if (state.ends_with("SUSP")) listed.job.attempt.suspension = Suspension::by_operator;
     if (!has_ended) return;
-    listed.finish(
-        lsf_ending(record, listed.job.started.has_value()),
-        {count_in(variable(record, "exit_code"))},
-        listed.job.started ? *listed.job.started + ran : minute_in(record, "finish_time"));
+    listed.finish(lsf_ending(record, listed.job.attempt.started.has_value()),
+                  {count_in(variable(record, "exit_code"))},
+                  listed.job.attempt.started ? *listed.job.attempt.started + ran
+                                             : minute_in(record, "finish_time"));
 }
 
 Listed lsf_job(const Record& record) {

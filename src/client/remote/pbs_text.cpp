@@ -36,7 +36,8 @@ void read_ending(const Record& record, Listed& listed) {
     const std::string text = variable(record, "Exit_status");
     const auto at = stamp_in(record, record.contains("obittime") ? "obittime" : "mtime");
     const int number = count_in(trim(text, "-"));
-    if (text.empty() || !listed.job.started) return listed.finish(JobState::cancelled, {}, at);
+    if (text.empty() || !listed.job.attempt.started)
+        return listed.finish(JobState::cancelled, {}, at);
     if (text == "-29" || text == "-28") return listed.finish(JobState::timed_out, {}, at);
     if (text == "-27" || text == "-26") return listed.finish(JobState::out_of_memory, {}, at);
     if (text.starts_with('-')) return listed.finish(JobState::failed, {1}, at);
@@ -55,9 +56,10 @@ void read_progress(const Record& record, char state, Listed& listed) {
                 listed.hosts.emplace_back(cut(slot, '/').before);
         }
         if (!listed.hosts.empty())
-            listed.job.started = stamp_in(record, "stime").value_or(listed.submission.submitted);
+            listed.job.attempt.started =
+                stamp_in(record, "stime").value_or(listed.submission.submitted);
         listed.job.state = JobState::running;
-        if (state == 'S' || state == 'U') listed.job.suspension = Suspension::by_operator;
+        if (state == 'S' || state == 'U') listed.job.attempt.suspension = Suspension::by_operator;
         if (state == 'F' || state == 'X') read_ending(record, listed);
         return;
     }

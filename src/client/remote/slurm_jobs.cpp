@@ -98,9 +98,10 @@ void read_state(const std::string& word, ExitStatus status, std::optional<Instan
         listed.start = start;
         return;
     }
-    if (!listed.hosts.empty()) listed.job.started = start;
+    if (!listed.hosts.empty()) listed.job.attempt.started = start;
     listed.job.state = JobState::running;
-    if (word == "SUSPENDED" || word == "STOPPED") listed.job.suspension = Suspension::by_operator;
+    if (word == "SUSPENDED" || word == "STOPPED")
+        listed.job.attempt.suspension = Suspension::by_operator;
     for (const auto& [name, state] : kEndings) {
         if (word.starts_with(name)) listed.finish(state, status, end);
     }

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "model/redaction.h"
 
 namespace berth::controller {
 namespace {
@@ -114,7 +115,7 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     if (job.state == JobState::pending)
         refuse(Code::wrong_state, "has not started",
                "it is " + std::string(explanation_of(view.wait)));
-    if (job.state != JobState::running || job.ending)
+    if (job.state != JobState::running || job.attempt.ending)
         refuse(Code::job_finished, "has ended", "see how with: berth show " + ref.text());
     if (job.is_suspended()) refuse(Code::wrong_state, "is suspended", "resume it first");
     if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
@@ -123,7 +124,7 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
         const Node* node = state.find_node(node_allocation.node);
         return node != nullptr && would_gain_rights(state, caller, *node);
     };
-    if (from_elsewhere && std::ranges::any_of(job.allocation, is_beyond_host)) {
+    if (from_elsewhere && std::ranges::any_of(job.attempt.allocation, is_beyond_host)) {
         refuse(Code::denied, "cannot be entered from " + caller.host,
                "run this on the controller's host, or on one of the site's operator_hosts");
     }
@@ -132,23 +133,19 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
 
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views) {
     if (is_operator(state, caller)) return;
+
+    // The tasks of an array share one submission, which is then redacted only once.
     std::shared_ptr<const Submission> original;
-    std::shared_ptr<Submission> shown;
+    std::shared_ptr<Submission> redacted;
     for (JobView& view : views) {
         if (view.submission->owner.uid == caller.user.uid) continue;
-        if (std::exchange(original, view.submission) != view.submission) {
-            shown = std::make_shared<Submission>(*view.submission);
-            shown->findings.clear();
-            shown->spec.program = {};
-            shown->spec.streams = {};
-            shown->spec.mail = {};
-            if (auto& session = shown->spec.session) session->words.clear();
-            shown->spec.submit_folder.clear();
+        if (view.submission != original) {
+            original = view.submission;
+            redacted = std::make_shared<Submission>(*original);
+            redact(*redacted);
         }
-        view.submission = shown;
-        view.job.logs.reset();
-        view.job.ending.reset();
-        if (view.job.outcome) view.job.outcome->detail.clear();
+        view.submission = redacted;
+        redact(view.job);
         view.restricted = true;
     }
 }

@@ -12,9 +12,9 @@ namespace {
 // busy.
 double idle_gpus(const Job& job, std::string_view model) {
     double idle = 0;
-    for (std::size_t part = 0; part < job.parts.size(); ++part) {
-        const auto& uses = job.parts[part].activity.gpus;
-        const auto& gpus = job.allocation.at(part).gpus;
+    for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
+        const auto& uses = job.attempt.parts[part].activity.gpus;
+        const auto& gpus = job.attempt.allocation.at(part).gpus;
         for (std::size_t i = 0; i < std::min(uses.size(), gpus.size()); ++i) {
             if (gpus[i].model == model && uses[i].samples > 0)
                 idle += static_cast<double>(uses[i].idle_samples) / uses[i].samples;
@@ -29,7 +29,7 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
     const JobSpec& spec = state.spec_of(job);
     std::vector<std::pair<std::string, NodeAllocation>> by_model;
     NodeAllocation rest;
-    for (const NodeAllocation& node_allocation : job.allocation) {
+    for (const NodeAllocation& node_allocation : job.attempt.allocation) {
         rest.cpus += node_allocation.cpus;
         rest.memory += node_allocation.memory;
         for (const Gpu& gpu : node_allocation.gpus) {
@@ -47,12 +47,13 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
         const double rate = admission::billing_rate(state.site, spec, {held});
         for (Instant day = std::chrono::floor<days>(from); day <= until; day += days{1}) {
             const double hours = in_hours(std::min(until, day + days{1}) - std::max(from, day));
-            charges.push_back({day, state.entries.at(job.submission).submission->owner.name,
-                               spec.account, spec.queue, model,
-                               charges.empty() && job.restarts == 0 && from == job.started ? 1 : 0,
-                               hours * held.cpus, hours * static_cast<double>(held.gpus.size()),
-                               hours * static_cast<double>(held.memory) / 1024, hours * rate,
-                               hours * idle_gpus(job, model)});
+            charges.push_back(
+                {day, state.entries.at(job.submission).submission->owner.name, spec.account,
+                 spec.queue, model,
+                 charges.empty() && job.restarts == 0 && from == job.attempt.started ? 1 : 0,
+                 hours * held.cpus, hours * static_cast<double>(held.gpus.size()),
+                 hours * static_cast<double>(held.memory) / 1024, hours * rate,
+                 hours * idle_gpus(job, model)});
         }
     }
     return charges;
@@ -61,12 +62,12 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
 }  // namespace
 
 void bill(State& state, const Job& job, Instant ended) {
-    const Instant started = job.started.value_or(ended);
+    const Instant started = job.attempt.started.value_or(ended);
     ended = std::max(ended, started);
     const JobSpec& spec = state.spec_of(job);
     for (const Charge& charge : charges_for(state, job, started, ended)) state.ledger.add(charge);
     Schedule& schedule = state.schedule;
-    const double rate = admission::billing_rate(state.site, spec, job.allocation);
+    const double rate = admission::billing_rate(state.site, spec, job.attempt.allocation);
     schedule.caps.spend(state.site, spec.account, rate, started, ended);
     const auto member = schedule.fair_share.member_for(
         state.entries.at(job.submission).submission->owner.name, spec.account);
@@ -96,7 +97,7 @@ UsageReport report_usage(State& state, const UsageRequest& request, Instant now)
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
         for (const Charge& charge :
-             charges_for(state, job, std::min(job.started.value_or(now), now), now)) {
+             charges_for(state, job, std::min(job.attempt.started.value_or(now), now), now)) {
             if (charge.day >= since && charge.day < until) add(charge);
         }
     }

@@ -124,7 +124,7 @@ private:
                                    "ask an operator to release it");
             }
             const bool would_wake = verb_ == Verb::resume || verb_ == Verb::signal || requeues();
-            if (would_wake && job.suspension == Suspension::by_operator)
+            if (would_wake && job.attempt.suspension == Suspension::by_operator)
                 return error_about(ref, Code::denied, "was suspended by an operator",
                                    "ask one to resume it");
         }
@@ -148,7 +148,7 @@ private:
             return refuse("was submitted as one that must not run twice", "submit it anew");
         if (job.state == JobState::stopping)
             return refuse("is being cancelled", "try again when it has ended");
-        const auto& end = job.outcome ? job.outcome : job.ending;
+        const auto& end = job.outcome ? job.outcome : job.attempt.ending;
         if (end && end->cause == Cause::unaccounted)
             return refuse("may still have processes on its node",
                           "make sure that it has none, and submit it anew");
@@ -167,16 +167,15 @@ private:
     void run_again(const JobView& finished, const IndexSet& tasks) {
         const Job& old = finished.job;
         if (old.size() > 1) families_.clear();  // it is about to be split
-        state_.revive(
-            finished,
-            {.id = old.id,
-             .submission = old.submission,
-             .tasks = tasks.empty() ? old.tasks : tasks,
-             .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
-             .attempt = old.attempt,
-             .restarts = old.restarts + 1,
-             .operator_hold = old.operator_hold,
-             .first_started = old.first_started.value_or(old.outcome.value_or(Outcome{}).at)});
+        state_.revive(finished, {.id = old.id,
+                                 .submission = old.submission,
+                                 .tasks = tasks.empty() ? old.tasks : tasks,
+                                 .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
+                                 .attempt = {.number = old.attempt.number},
+                                 .restarts = old.restarts + 1,
+                                 .first_started =
+                                     old.first_started.value_or(old.outcome.value_or(Outcome{}).at),
+                                 .operator_hold = old.operator_hold});
         state_.send_to_back(old.submission);
     }
 
@@ -199,7 +198,7 @@ private:
             job.broken_nodes.clear();
             return state_.save(job);
         case Verb::signal:
-            for (const NodeAllocation& node_allocation : job.allocation) {
+            for (const NodeAllocation& node_allocation : job.attempt.allocation) {
                 state_.effects.orders.emplace_back(
                     node_allocation.node,
                     Signal{attempt_of(job), request_.signal, request_.target});
@@ -207,13 +206,13 @@ private:
             return;
         case Verb::requeue_held: hold(job, own); [[fallthrough]];
         case Verb::requeue:
-            job.ending = {.cause = Cause::requeued, .at = now_};
+            job.attempt.ending = {.cause = Cause::requeued, .at = now_};
             return advance(state_, job, now_);
         case Verb::suspend:
-            job.suspension =
-                std::max(job.suspension, own ? Suspension::by_owner : Suspension::by_operator);
+            job.attempt.suspension = std::max(job.attempt.suspension,
+                                              own ? Suspension::by_owner : Suspension::by_operator);
             return adjust(state_, job);
-        case Verb::resume: job.suspension = Suspension::none; return adjust(state_, job);
+        case Verb::resume: job.attempt.suspension = Suspension::none; return adjust(state_, job);
         case Verb::exempt: job.is_idle_exempt = true; return state_.save(job);
         case Verb::approve: return;
         }

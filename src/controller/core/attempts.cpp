@@ -27,9 +27,9 @@ JobState final_state(const Job& job, const Outcome& outcome) {
 }
 
 Outcome outcome_of(const Job& job, Instant now) {
-    Outcome outcome = job.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
+    Outcome outcome = job.attempt.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
     outcome.cpu_time = {};
-    for (const Part& part : job.parts) {
+    for (const Part& part : job.attempt.parts) {
         outcome.cpu_time += part.cpu_time;
         outcome.peak_memory = std::max(outcome.peak_memory, part.peak_memory);
         std::ranges::copy(part.activity.gpus, std::back_inserter(outcome.gpus));
@@ -37,9 +37,9 @@ Outcome outcome_of(const Job& job, Instant now) {
     const bool was_told_to_go =
         job.state == JobState::stopping ||
         (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
-    if (was_told_to_go && !job.cancelled_by && !job.why_ended.empty()) {
+    if (was_told_to_go && !job.cancelled_by && !job.attempt.why_ended.empty()) {
         outcome.cause = Cause::cancelled;
-        outcome.detail = job.why_ended;
+        outcome.detail = job.attempt.why_ended;
     }
     return outcome;
 }
@@ -47,12 +47,12 @@ Outcome outcome_of(const Job& job, Instant now) {
 // What it was told and found to be doing held only for that attempt.
 void return_to_queue(Job& job) {
     job.state = JobState::pending;
-    job.logs.reset();
-    job.own_submission.reset();
-    job.is_guest = false;
-    job.notice = {};
-    job.why_ended.clear();
-    job.worst_idleness = Idleness::none;
+    job.attempt.logs.reset();
+    job.attempt.own_submission.reset();
+    job.attempt.is_guest = false;
+    job.attempt.notice = {};
+    job.attempt.why_ended.clear();
+    job.attempt.worst_idleness = Idleness::none;
     if (job.broken_nodes.size() < kMostBrokenNodes) return;
     job.held = true;
     job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
@@ -63,7 +63,7 @@ void conclude(State& state, Job job, Instant now) {
     const std::optional<bool> may_requeue = state.spec_of(job).requeue;
     const bool never_ran = outcome.cause == Cause::declined;
     // One that was warned may have saved its work and left, with any exit code.
-    const bool gave_way = job.give_way_at && may_requeue != false &&
+    const bool gave_way = job.attempt.give_way_at && may_requeue != false &&
                           outcome.cause != Cause::unaccounted && outcome.cause != Cause::time_limit;
     const bool runs_again =
         job.state == JobState::running &&
@@ -72,16 +72,16 @@ void conclude(State& state, Job job, Instant now) {
     if (!never_ran)
         bill(state, job, outcome.cause == Cause::requeued ? now : std::min(outcome.at, now));
     close_history(state, job);
-    if (job.give_way_at) ++job.preemptions;
-    job.parts.clear();
-    job.ending.reset();
-    job.suspension = Suspension::none;
-    job.adjusted = false;
-    job.idleness = Idleness::none;
-    job.give_way_at = job.idle_deadline = std::nullopt;
+    if (job.attempt.give_way_at) ++job.preemptions;
+    job.attempt.parts.clear();
+    job.attempt.ending.reset();
+    job.attempt.suspension = Suspension::none;
+    job.attempt.adjusted = false;
+    job.attempt.idleness = Idleness::none;
+    job.attempt.give_way_at = job.attempt.idle_deadline = std::nullopt;
     if (never_ran || runs_again) {
-        job.allocation.clear();
-        job.started.reset();
+        job.attempt.allocation.clear();
+        job.attempt.started.reset();
     }
     if (runs_again) {
         return_to_queue(job);
@@ -97,15 +97,15 @@ void conclude(State& state, Job job, Instant now) {
 }
 
 void launch_part(State& state, Job& job, std::size_t part) {
-    const std::string& node = job.allocation[part].node;
+    const std::string& node = job.attempt.allocation[part].node;
     const auto spool = state.spools.find(node);
-    if (job.parts[part].stage != Stage::unsent || spool == state.spools.end()) return;
-    job.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
+    if (job.attempt.parts[part].stage != Stage::unsent || spool == state.spools.end()) return;
+    job.attempt.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
     const Site& site = state.site;
     const Account* account = site.find_account(state.spec_of(job).account);
     JobView view = state.view(job);
     // No node needs them, and there is a copy for each.
-    view.job.parts = std::vector<Part>();
+    view.job.attempt.parts = std::vector<Part>();
     state.effects.orders.emplace_back(
         node, Launch{.view = std::move(view),
                      .cluster = site.name,
@@ -118,12 +118,12 @@ void launch_part(State& state, Job& job, std::size_t part) {
 }
 
 void stop_parts(State& state, Job& job) {
-    for (std::size_t i = 0; i < job.parts.size(); ++i) {
-        Stage& stage = job.parts[i].stage;
+    for (std::size_t i = 0; i < job.attempt.parts.size(); ++i) {
+        Stage& stage = job.attempt.parts[i].stage;
         if (stage == Stage::unsent) stage = Stage::ended;
         if (stage == Stage::launched || stage == Stage::ready) {
             stage = Stage::stopping;
-            state.effects.orders.emplace_back(job.allocation[i].node, stop_order(job));
+            state.effects.orders.emplace_back(job.attempt.allocation[i].node, stop_order(job));
         }
     }
 }
@@ -137,12 +137,14 @@ void advance(State& state, Job job, Instant now) {
     const auto is_at = [](Stage stage) {
         return [stage](const Part& part) { return part.stage == stage; };
     };
-    if (job.ending || job.state == JobState::stopping) {
+    if (job.attempt.ending || job.state == JobState::stopping) {
         stop_parts(state, job);
-        if (std::ranges::all_of(job.parts, is_at(Stage::ended))) return conclude(state, job, now);
+        if (std::ranges::all_of(job.attempt.parts, is_at(Stage::ended)))
+            return conclude(state, job, now);
     } else {
-        for (std::size_t i = 1; i < job.parts.size(); ++i) launch_part(state, job, i);
-        if (std::all_of(job.parts.begin() + 1, job.parts.end(), is_at(Stage::ready))) {
+        for (std::size_t i = 1; i < job.attempt.parts.size(); ++i) launch_part(state, job, i);
+        if (std::all_of(job.attempt.parts.begin() + 1, job.attempt.parts.end(),
+                        is_at(Stage::ready))) {
             launch_part(state, job, 0);
         }
     }
@@ -154,16 +156,16 @@ Stop stop_order(const Job& job) {
 }
 
 bool is_being_requeued(const Job& job) {
-    return job.ending && job.ending->cause == Cause::requeued;
+    return job.attempt.ending && job.attempt.ending->cause == Cause::requeued;
 }
 
 void send_adjustment(State& state, const Job& job, const std::string& node) {
     state.effects.orders.emplace_back(node, Adjust{attempt_of(job), state.spec_of(job).time_limit,
-                                                   job.is_suspended(), job.notice});
+                                                   job.is_suspended(), job.attempt.notice});
 }
 
 void adjust(State& state, Job job) {
-    job.adjusted = true;
+    job.attempt.adjusted = true;
     state.save(job);
     for (const NodeAllocation& node_allocation : held_allocation(job))
         send_adjustment(state, job, node_allocation.node);
@@ -177,28 +179,28 @@ void cancel_pending(State& state, Job job, std::string why, Instant now) {
 
 Allocation held_allocation(const Job& job) {
     Allocation held;
-    for (std::size_t i = 0; i < job.parts.size(); ++i) {
-        if (job.parts[i].stage != Stage::ended) held.push_back(job.allocation[i]);
+    for (std::size_t i = 0; i < job.attempt.parts.size(); ++i) {
+        if (job.attempt.parts[i].stage != Stage::ended) held.push_back(job.attempt.allocation[i]);
     }
     return held;
 }
 
 void end_part(Job& job, std::size_t part, const Outcome& outcome) {
-    const bool script_unsent = job.parts[0].stage == Stage::unsent;
-    job.parts[part].stage = Stage::ended;
-    job.parts[part].cpu_time = outcome.cpu_time;
-    job.parts[part].peak_memory = outcome.peak_memory;
-    if (outcome.cause == Cause::lost) job.note_broken(job.allocation[part].node);
+    const bool script_unsent = job.attempt.parts[0].stage == Stage::unsent;
+    job.attempt.parts[part].stage = Stage::ended;
+    job.attempt.parts[part].cpu_time = outcome.cpu_time;
+    job.attempt.parts[part].peak_memory = outcome.peak_memory;
+    if (outcome.cause == Cause::lost) job.note_broken(job.attempt.allocation[part].node);
     // A job that asks to be requeued often exits next. One that may be alive is never run again.
     if (is_being_requeued(job)) {
-        if (outcome.cause == Cause::unaccounted) job.ending = outcome;
+        if (outcome.cause == Cause::unaccounted) job.attempt.ending = outcome;
     } else if (part == 0) {
         // If it was stopped because another part failed, that failure is the reason.
-        if (!job.ending || outcome.cause != Cause::cancelled) job.ending = outcome;
-    } else if (!job.ending && job.state == JobState::running) {
-        job.ending = outcome;
+        if (!job.attempt.ending || outcome.cause != Cause::cancelled) job.attempt.ending = outcome;
+    } else if (!job.attempt.ending && job.state == JobState::running) {
+        job.attempt.ending = outcome;
         if (script_unsent && outcome.cause != Cause::launch_failed) {
-            job.ending->cause = Cause::declined;
+            job.attempt.ending->cause = Cause::declined;
         }
     }
 }
@@ -209,7 +211,7 @@ void give_up_parts_on(State& state, const std::string& node, std::string_view wh
         Job job = state.jobs.at(id);
         const auto index = job.open_part_on(node);
         if (!index) continue;
-        const Part& part = job.parts[*index];
+        const Part& part = job.attempt.parts[*index];
         const bool sent = part.stage != Stage::unsent;
         if (silence && sent && (part.lease == Seconds{0} || *silence < with_margin(part.lease))) {
             continue;

@@ -189,8 +189,8 @@ private:
         const auto kept = own_part(submission);
         for (const JobView& stored : state_.ledger.family(submission.id)) {
             Job job = stored.job.finished() ? stored.job : state_.jobs.at(stored.job.id);
-            if (job.own_submission || job.state == JobState::pending) continue;
-            job.own_submission = kept;
+            if (job.attempt.own_submission || job.state == JobState::pending) continue;
+            job.attempt.own_submission = kept;
             job.finished() ? state_.ledger.put(job) : state_.save(job);
         }
     }
@@ -235,7 +235,7 @@ private:
         // All are checked before any is changed.
         std::vector<Job> jobs;
         for (const JobView& view : named) {
-            jobs.emplace_back(state_.jobs.at(view.job.id)).own_submission =
+            jobs.emplace_back(state_.jobs.at(view.job.id)).attempt.own_submission =
                 own_part(*revised(*view.submission, running_spec(view.spec(), change)));
         }
         if (const Job& first = jobs.front(); first.tasks.empty()) {

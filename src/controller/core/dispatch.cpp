@@ -58,15 +58,15 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
     if (!entry.spec().array.empty()) entry.last_start = now;
     Job job = state.split(state.jobs.at(next->first), next->second);
     if (candidate.option > 0 || !entry.submission->alternatives.empty())
-        job.own_submission =
+        job.attempt.own_submission =
             own_part(admission::under_option(*entry.submission, state.site, candidate.option));
-    job.is_guest = candidate.option >= admission::kFirstGuestOption;
+    job.attempt.is_guest = candidate.option >= admission::kFirstGuestOption;
     job.state = JobState::running;
-    job.allocation = std::move(decision.allocation);
-    job.parts.assign(job.allocation.size(), {});
-    job.started = now;
+    job.attempt.allocation = std::move(decision.allocation);
+    job.attempt.parts.assign(job.attempt.allocation.size(), {});
+    job.attempt.started = now;
     if (job.restarts == 0) job.first_started = now;
-    ++job.attempt;
+    ++job.attempt.number;
     advance(state, std::move(job), now);
 }
 
@@ -158,7 +158,7 @@ std::optional<Instant> next_wake(const State& state) {
     Instant next = state.schedule.caps.next_renewal().value_or(Instant::max());
     if (!state.start_times.empty()) next = std::min(next, state.start_times.begin()->first);
     for (const JobId id : state.giving_way)
-        next = std::min(next, state.jobs.at(id).give_way_at.value_or(next));
+        next = std::min(next, state.jobs.at(id).attempt.give_way_at.value_or(next));
     for (const NodeReservation& reservation : state.commitments.reservations)
         next = std::min(next, reservation.until);
     return next == Instant::max() ? std::nullopt : std::optional(next);

@@ -13,11 +13,11 @@ constexpr std::size_t kMomentsBetweenWrites = 32;
 
 Moment present_moment(const Job& job, Instant now) {
     Moment moment{now};
-    for (std::size_t part = 0; part < job.parts.size(); ++part) {
-        const auto& uses = job.parts[part].activity.gpus;
-        moment.cpu_time += job.parts[part].cpu_time;
-        moment.memory += job.parts[part].memory;
-        for (std::size_t i = 0; i < job.allocation.at(part).gpus.size(); ++i)
+    for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
+        const auto& uses = job.attempt.parts[part].activity.gpus;
+        moment.cpu_time += job.attempt.parts[part].cpu_time;
+        moment.memory += job.attempt.parts[part].memory;
+        for (std::size_t i = 0; i < job.attempt.allocation.at(part).gpus.size(); ++i)
             moment.gpus.push_back(
                 (i < uses.size() ? uses[i].latest : std::nullopt).value_or(GpuSample{.busy = -1}));
     }
@@ -46,15 +46,15 @@ void halve(History& history) {
 // What is stored may be an earlier run's.
 History stored_history(State& state, const Job& job) {
     History history = state.ledger.history(job.id);
-    const bool is_current =
-        job.started && !history.moments.empty() && history.moments.front().at >= *job.started;
+    const bool is_current = job.attempt.started && !history.moments.empty() &&
+                            history.moments.front().at >= *job.attempt.started;
     return is_current ? history : History{kFirstStep};
 }
 
 }  // namespace
 
 void note_moment(State& state, const Job& job, Instant now) {
-    if (now - job.started.value_or(now) < kFirstStep / 2) return;
+    if (now - job.attempt.started.value_or(now) < kFirstStep / 2) return;
     const auto [found, is_new] = state.histories.try_emplace(job.id);
     History& history = found->second;
     if (is_new) history = stored_history(state, job);

@@ -11,7 +11,7 @@ namespace {
 bool is_exempt(const State& state, const Job& job) {
     const IdleRule& rule = state.site.idle;
     const JobSpec& spec = state.spec_of(job);
-    return job.is_idle_exempt || job.suspension == Suspension::by_operator ||
+    return job.is_idle_exempt || job.attempt.suspension == Suspension::by_operator ||
            state.entries.at(job.submission).submission->is_from(rule.except) ||
            is_among(spec.queue, rule.except_queues) || is_among(spec.account, rule.except_accounts);
 }
@@ -19,27 +19,27 @@ bool is_exempt(const State& state, const Job& job) {
 Idleness idleness_of(const State& state, const Job& job, Instant now) {
     const IdleTest& test = state.site.rules.idle;
     if (!job.is_open() || is_exempt(state, job) ||
-        now - job.started.value_or(now) < test.warm_up + test.window)
+        now - job.attempt.started.value_or(now) < test.warm_up + test.window)
         return Idleness::none;
     std::int64_t idle_gpus = 0;
     bool cpus_are_idle = true;
-    for (const Part& part : job.parts) {
+    for (const Part& part : job.attempt.parts) {
         if (now - part.heard > test.longest_gap() || !part.activity.terminal_is_quiet)
             return Idleness::none;
         idle_gpus += std::ranges::count(part.activity.gpus, true, &GpuUse::is_idle);
         cpus_are_idle = cpus_are_idle && part.activity.cpus_are_idle;
     }
     if (idle_gpus == 0) return Idleness::none;
-    if (idle_gpus < gpus_in(job.allocation)) return Idleness::some_gpus;
+    if (idle_gpus < gpus_in(job.attempt.allocation)) return Idleness::some_gpus;
     // The ranks of a deadlocked job spin while they wait for each other.
-    return cpus_are_idle || job.parts.size() > 1 ? Idleness::whole : Idleness::only_gpus;
+    return cpus_are_idle || job.attempt.parts.size() > 1 ? Idleness::whole : Idleness::only_gpus;
 }
 
 std::string idle_finding(const State& state, const Job& job) {
     std::int64_t idle = 0;
-    for (const Part& part : job.parts)
+    for (const Part& part : job.attempt.parts)
         idle += std::ranges::count(part.activity.gpus, true, &GpuUse::is_idle);
-    const int all = gpus_in(job.allocation);
+    const int all = gpus_in(job.attempt.allocation);
     return formatted("job {} has not used {}its {} for {}", job.ref().text(),
                      idle < all ? formatted("{} of ", idle) : "",
                      all == 1 ? "GPU" : counted(all, "GPU"),
@@ -49,21 +49,23 @@ std::string idle_finding(const State& state, const Job& job) {
 // Once for each degree of idleness, but every time if the job may be ended for it.
 void warn(State& state, Job& job, Instant now) {
     const IdleRule& rule = state.site.idle;
-    const bool may_end = rule.action == IdleRule::Action::end && job.idleness == Idleness::whole;
-    const bool is_news = std::exchange(job.worst_idleness,
-                                       std::max(job.worst_idleness, job.idleness)) < job.idleness;
+    const bool may_end =
+        rule.action == IdleRule::Action::end && job.attempt.idleness == Idleness::whole;
+    const bool is_news = std::exchange(job.attempt.worst_idleness,
+                                       std::max(job.attempt.worst_idleness, job.attempt.idleness)) <
+                         job.attempt.idleness;
     if (!is_news && !may_end) return;
     std::string text = idle_finding(state, job);
     state.effects.audit.push_back(formatted(
         "berth: {}, and is {}'s", text, state.entries.at(job.submission).submission->owner.name));
     if (rule.action == IdleRule::Action::report) return;
     if (may_end) {
-        job.idle_deadline = now + rule.notice;
+        job.attempt.idle_deadline = now + rule.notice;
         text += formatted(
             "; unless that changes, it will be ended in {}{}", format_duration(rule.notice),
             rule.only_if_wanted ? ", or later when another job is waiting for them" : "");
     }
-    job.notice = {job.notice.serial + 1, text};
+    job.attempt.notice = {job.attempt.notice.serial + 1, text};
     state.effects.mails.push_back({Mail::Occasion::idle, state.view(job)});
 }
 
@@ -88,14 +90,15 @@ std::optional<scheduler::Eviction> wanted_among(State& state, const std::vector<
     const auto starts = plan_on(calendar);
     if (starts.empty() || !plan_on(without_leavers).empty()) return std::nullopt;
     const auto is_in_the_way = [&](JobId id, bool by_its_gpus) {
-        return std::ranges::any_of(state.jobs.at(id).allocation, [&](const NodeAllocation& held) {
-            const auto wanted =
-                std::ranges::find(starts[0].allocation, held.node, &NodeAllocation::node);
-            return wanted != starts[0].allocation.end() &&
-                   (!by_its_gpus ||
-                    std::ranges::find_first_of(held.gpus, wanted->gpus, {}, &Gpu::uuid,
-                                               &Gpu::uuid) != held.gpus.end());
-        });
+        return std::ranges::any_of(
+            state.jobs.at(id).attempt.allocation, [&](const NodeAllocation& held) {
+                const auto wanted =
+                    std::ranges::find(starts[0].allocation, held.node, &NodeAllocation::node);
+                return wanted != starts[0].allocation.end() &&
+                       (!by_its_gpus ||
+                        std::ranges::find_first_of(held.gpus, wanted->gpus, {}, &Gpu::uuid,
+                                                   &Gpu::uuid) != held.gpus.end());
+            });
     };
     for (const bool by_its_gpus : {true, false}) {
         const auto found =
@@ -112,15 +115,15 @@ void judge_idleness(State& state, JobId id, Instant now) {
     const Idleness idleness = idleness_of(state, known, now);
     const bool lacks_warning = idleness == Idleness::whole &&
                                state.site.idle.action == IdleRule::Action::end &&
-                               !known.idle_deadline;
-    state.has_idle_news = state.has_idle_news || known.idle_deadline;
-    if ((idleness == known.idleness && !lacks_warning) || known.give_way_at) return;
+                               !known.attempt.idle_deadline;
+    state.has_idle_news = state.has_idle_news || known.attempt.idle_deadline;
+    if ((idleness == known.attempt.idleness && !lacks_warning) || known.attempt.give_way_at) return;
     Job job = known;
-    job.idleness = idleness;
-    job.idle_deadline.reset();
-    const int serial = job.notice.serial;
+    job.attempt.idleness = idleness;
+    job.attempt.idle_deadline.reset();
+    const int serial = job.attempt.notice.serial;
     if (idleness != Idleness::none) warn(state, job, now);
-    job.notice.serial == serial ? state.save(job) : adjust(state, job);
+    job.attempt.notice.serial == serial ? state.save(job) : adjust(state, job);
 }
 
 void reclaim_idle_gpus(State& state, Instant now) {
@@ -128,19 +131,20 @@ void reclaim_idle_gpus(State& state, Instant now) {
     std::vector<JobId> due;
     std::ranges::copy_if(state.idle_jobs, std::back_inserter(due), [&](JobId id) {
         const Job& job = state.jobs.at(id);
-        return job.idle_deadline <= now && idleness_of(state, job, now) == Idleness::whole;
+        return job.attempt.idle_deadline <= now && idleness_of(state, job, now) == Idleness::whole;
     });
     if (due.empty() || rule.action != IdleRule::Action::end) return;
     const auto eviction =
         rule.only_if_wanted ? wanted_among(state, due, now) : scheduler::Eviction{due[0]};
     if (!eviction) return;
     Job job = state.jobs.at(eviction->victim);
-    job.why_ended =
+    job.attempt.why_ended =
         "its GPUs were idle" +
         (rule.only_if_wanted ? formatted(" while job {} waited", eviction->for_job) : "");
-    job.notice = {job.notice.serial + 1,
-                  formatted("job {} is being ended, since {}", job.ref().text(), job.why_ended)};
-    state.effects.audit.push_back("berth: " + job.notice.text);
+    job.attempt.notice = {
+        job.attempt.notice.serial + 1,
+        formatted("job {} is being ended, since {}", job.ref().text(), job.attempt.why_ended)};
+    state.effects.audit.push_back("berth: " + job.attempt.notice.text);
     state.effects.mails.push_back({Mail::Occasion::idle, state.view(job)});
     adjust(state, job);
     job.state = JobState::stopping;

@@ -20,7 +20,7 @@ void queue_mail(State& state, const Job& job, bool was_requeued) {
         if (settings.on_requeue && !as_whole) send(Mail::Occasion::requeued, false);
     } else if (job.state == JobState::running && settings.on_begin) {
         // A node may decline a job again and again.
-        const bool is_retry = job.attempt > job.restarts + 1;
+        const bool is_retry = job.attempt.number > job.restarts + 1;
         const bool is_first =
             job.restarts == 0 && entry.tally.running == 1 && entry.tally.ended == 0;
         if (!is_retry && (!as_whole || is_first)) send(Mail::Occasion::began, as_whole);

@@ -12,7 +12,7 @@ namespace {
 
 // The node has no record of a part that the ledger has given it.
 void settle_unknown(Job& job, std::size_t index, const Hello& hello, Instant now) {
-    Part& part = job.parts[index];
+    Part& part = job.attempt.parts[index];
     if (part.stage == Stage::unsent) return;
     if (part.spool != hello.spool) {
         end_part(job, index,
@@ -93,7 +93,7 @@ void node_joined(State& state, const Hello& hello, Instant now) {
         if (!known.contains(attempt_of(job))) {
             settle_unknown(job, *index, hello, now);
             advance(state, job, now);
-        } else if (job.parts[*index].stage == Stage::stopping) {
+        } else if (job.attempt.parts[*index].stage == Stage::stopping) {
             state.effects.orders.emplace_back(hello.node, stop_order(job));
         }
     }
@@ -121,15 +121,15 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     if (!index) return note_stray(state, sender, report);
 
     Job& job = found->second;
-    note_usage(job.parts[*index], report, now);
+    note_usage(job.attempt.parts[*index], report, now);
     if (report.ready) note_moment(state, job, now);
     // The order may have been lost with a connection, or have come before the job began.
-    if (job.adjusted && report.ready && !report.outcome) send_adjustment(state, job, node);
+    if (job.attempt.adjusted && report.ready && !report.outcome) send_adjustment(state, job, node);
     if (report.ready && *index == 0) {
         // Not worth a commit: the node says it again whenever it connects.
-        job.logs = report.logs;
-        if (job.parts[0].stage == Stage::launched && !report.outcome)
-            job.parts[0].stage = Stage::ready;
+        job.attempt.logs = report.logs;
+        if (job.attempt.parts[0].stage == Stage::launched && !report.outcome)
+            job.attempt.parts[0].stage = Stage::ready;
         state.announce(job);
     }
     if (report.outcome) {
@@ -145,8 +145,8 @@ void node_reported(State& state, const std::string& node, const Report& report, 
         }
         end_part(ended, *index, outcome);
         advance(state, ended, now);
-    } else if (report.ready && *index > 0 && job.parts[*index].stage == Stage::launched) {
-        job.parts[*index].stage = Stage::ready;
+    } else if (report.ready && *index > 0 && job.attempt.parts[*index].stage == Stage::launched) {
+        job.attempt.parts[*index].stage = Stage::ready;
         advance(state, job, now);
     } else {
         judge_idleness(state, job.id, now);

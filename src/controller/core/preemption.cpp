@@ -8,13 +8,13 @@ void ask_to_give_way(State& state, JobId victim, JobId for_job, Instant now) {
     Job job = state.jobs.at(victim);
     const JobSpec& spec = state.spec_of(job);
     const Scheduling& policy = state.site.scheduling;
-    job.give_way_at = now + policy.preempt_grace;
-    job.why_ended = formatted("it gave way to job {}", for_job);
+    job.attempt.give_way_at = now + policy.preempt_grace;
+    job.attempt.why_ended = formatted("it gave way to job {}", for_job);
     // A job that asked for a warning before its time limit is ready for that one.
     const Warning warning = spec.stopping.warning.value_or(Warning{
         .signal = spec.session ? 0 : policy.preempt_signal, .target = SignalTarget::everything});
-    job.notice = {
-        job.notice.serial + 1,
+    job.attempt.notice = {
+        job.attempt.notice.serial + 1,
         formatted("job {} must give way to job {}, and will be {} within {}", job.ref().text(),
                   for_job, spec.requeue == false ? "cancelled" : "requeued",
                   format_duration(policy.preempt_grace)),
@@ -28,11 +28,11 @@ void ask_to_give_way(State& state, JobId victim, JobId for_job, Instant now) {
 void end_graces(State& state, Instant now) {
     for (const JobId id : std::set(state.giving_way)) {
         Job job = state.jobs.at(id);
-        if (job.give_way_at > now) continue;
+        if (job.attempt.give_way_at > now) continue;
         if (state.spec_of(job).requeue == false) {
             job.state = JobState::stopping;
         } else {
-            job.ending = {.cause = Cause::requeued, .at = now};
+            job.attempt.ending = {.cause = Cause::requeued, .at = now};
         }
         advance(state, job, now);
     }

@@ -16,8 +16,8 @@ std::set<JobId> candidates(const State& state, JobId id) {
 }
 
 void add_running_job(const State& state, const Job& job, std::size_t part, NodeView& node) {
-    const NodeAllocation& node_allocation = job.allocation[part];
-    const auto& uses = job.parts[part].activity.gpus;
+    const NodeAllocation& node_allocation = job.attempt.allocation[part];
+    const auto& uses = job.attempt.parts[part].activity.gpus;
     node.used_cpus += node_allocation.cpus;
     node.used_memory += node_allocation.memory;
     for (std::size_t i = 0; i < node_allocation.gpus.size(); ++i) {
@@ -87,9 +87,9 @@ ClusterView describe_cluster(const State& state, Instant now) {
     }
     for (const JobId id : state.on_nodes) {
         const Job& job = state.jobs.at(id);
-        for (std::size_t part = 0; part < job.parts.size(); ++part) {
-            const auto position = positions.find(job.allocation[part].node);
-            if (job.parts[part].stage != Stage::ended && position != positions.end())
+        for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
+            const auto position = positions.find(job.attempt.allocation[part].node);
+            if (job.attempt.parts[part].stage != Stage::ended && position != positions.end())
                 add_running_job(state, job, part, cluster.nodes.at(position->second));
         }
     }

@@ -143,8 +143,8 @@ private:
             }
             const Job& job = state_.jobs.at(id);
             Holder holder{job.ref(), state_.entries.at(job.submission).submission->owner.name,
-                          nodes_of(job.allocation), gpus_in(job.allocation)};
-            for (const NodeAllocation& node_allocation : job.allocation)
+                          nodes_of(job.attempt.allocation), gpus_in(job.attempt.allocation)};
+            for (const NodeAllocation& node_allocation : job.attempt.allocation)
                 std::tie(holder.cpus, holder.memory) = std::pair(
                     holder.cpus + node_allocation.cpus, holder.memory + node_allocation.memory);
             if (until < scheduler::kNever) holder.until = until;

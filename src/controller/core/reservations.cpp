@@ -82,7 +82,7 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
         const Strings nodes = nodes_of(held_allocation(view.job));
         if (std::ranges::find_first_of(nodes, wanted.nodes) == nodes.end() ||
             admission::may_use(wanted, *view.submission) ||
-            scheduler::end_after(view.job.started.value_or(now),
+            scheduler::end_after(view.job.attempt.started.value_or(now),
                                  view.spec().time_limit.value_or(Seconds::max())) <= wanted.from)
             continue;
         findings.push_back({.rule = "running-job",

@@ -13,10 +13,10 @@ void start_new_epoch(Ledger& ledger, JobId highest_known) {
         if (job.state == JobState::pending) {
             job.held = true;
             job.operator_hold = "it was restored from a backup, and may have run since";
-            job.attempt += kSkippedAttempts;
+            job.attempt.number += kSkippedAttempts;
         }
         // A node that does not know such a part may have finished it, so it is not sent again.
-        for (Part& part : job.parts) {
+        for (Part& part : job.attempt.parts) {
             part = {std::max(part.stage, Stage::launched), "", Seconds{0}};
         }
         ledger.put(job);

@@ -99,27 +99,28 @@ void count_running_job(Schedule& schedule, const Schedule::CountedJob& counted_j
 }
 
 Schedule::CountedJob counted_job_of(State& state, const Job& job, Instant now) {
-    const Submission& submission =
-        job.own_submission ? *job.own_submission : *state.entries.at(job.submission).submission;
+    const Submission& submission = job.attempt.own_submission
+                                       ? *job.attempt.own_submission
+                                       : *state.entries.at(job.submission).submission;
     const JobSpec& spec = submission.spec;
-    const Instant started = job.started.value_or(now);
-    const double rate = admission::billing_rate(state.site, spec, job.allocation);
+    const Instant started = job.attempt.started.value_or(now);
+    const double rate = admission::billing_rate(state.site, spec, job.attempt.allocation);
     Schedule::CountedJob counted_job{
         state.schedule.fair_share.member_for(submission.owner.name, spec.account),
         state.schedule.caps.limit_group_for(state.site, submission),
         rate,
         rate * in_hours(spec.time_limit.value_or(Seconds{0})),
-        gpus_in(job.allocation),
+        gpus_in(job.attempt.allocation),
         started,
         std::min(scheduler::end_after(started, spec.time_limit.value_or(Seconds::max())),
-                 job.give_way_at.value_or(scheduler::kNever)),
-        job.parts.size() -
-            static_cast<std::size_t>(std::ranges::count(job.parts, Stage::ended, &Part::stage)),
-        tier_of(state.site, spec.qos) | (job.is_guest ? scheduler::kGuestTier : 0),
-        job.attempt};
-    const bool is_stopping = job.state == JobState::stopping || job.ending;
+                 job.attempt.give_way_at.value_or(scheduler::kNever)),
+        job.attempt.parts.size() - static_cast<std::size_t>(std::ranges::count(
+                                       job.attempt.parts, Stage::ended, &Part::stage)),
+        tier_of(state.site, spec.qos) | (job.attempt.is_guest ? scheduler::kGuestTier : 0),
+        job.attempt.number};
+    const bool is_stopping = job.state == JobState::stopping || job.attempt.ending;
     if (is_stopping) counted_job.until = std::min(counted_job.until, now + spec.stopping.grace);
-    if (is_stopping || job.give_way_at) counted_job.tier = scheduler::kLeavingTier;
+    if (is_stopping || job.attempt.give_way_at) counted_job.tier = scheduler::kLeavingTier;
     return counted_job;
 }
 

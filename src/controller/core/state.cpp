@@ -155,9 +155,9 @@ void State::index(const Job& job) {
         member ? (void)set.insert(job.id) : (void)set.erase(job.id);
     };
     if (job.on_node() || on_nodes.contains(job.id)) schedule.touched_jobs.insert(job.id);
-    const bool goes_on = job.state == JobState::running && !job.ending;
-    set_member(giving_way, goes_on && job.give_way_at);
-    set_member(idle_jobs, goes_on && job.idle_deadline);
+    const bool goes_on = job.state == JobState::running && !job.attempt.ending;
+    set_member(giving_way, goes_on && job.attempt.give_way_at);
+    set_member(idle_jobs, goes_on && job.attempt.idle_deadline);
     set_member(on_nodes, job.on_node());
     set_member(entry.unfinished, !job.finished());
     set_member(entry.startable, job.state == JobState::pending && !job.held);

@@ -158,7 +158,8 @@ struct State {
     JobView view(const Job& job) const;
     Wait wait_of(const Job& job, const Entry& entry) const;
     const JobSpec& spec_of(const Job& job) const {
-        return job.own_submission ? job.own_submission->spec : entries.at(job.submission).spec();
+        return job.attempt.own_submission ? job.attempt.own_submission->spec
+                                          : entries.at(job.submission).spec();
     }
     Node* find_node(std::string_view name);
     const Node* find_node(std::string_view name) const;

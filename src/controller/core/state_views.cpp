@@ -14,8 +14,8 @@ std::shared_ptr<const Submission> own_part(const Submission& submission) {
 }
 
 JobView with_own_submission(JobView view) {
-    if (!view.job.own_submission) return view;
-    auto whole = std::make_shared<Submission>(*std::exchange(view.job.own_submission, {}));
+    if (!view.job.attempt.own_submission) return view;
+    auto whole = std::make_shared<Submission>(*std::exchange(view.job.attempt.own_submission, {}));
     whole->findings = view.submission->findings;
     whole->spec.array = view.spec().array;
     whole->spec.dependency = view.spec().dependency;
@@ -24,9 +24,9 @@ JobView with_own_submission(JobView view) {
 }
 
 Wait State::wait_of(const Job& job, const Entry& entry) const {
-    for (std::size_t i = 0; i < job.parts.size(); ++i) {
-        const bool heard =
-            job.parts[i].stage == Stage::ended || spools.contains(job.allocation[i].node);
+    for (std::size_t i = 0; i < job.attempt.parts.size(); ++i) {
+        const bool heard = job.attempt.parts[i].stage == Stage::ended ||
+                           spools.contains(job.attempt.allocation[i].node);
         if (!heard) return Wait::out_of_contact;
     }
     if (job.state != JobState::pending) return Wait::none;

@@ -58,7 +58,7 @@ void ControllerServer::read_log(const LinkPtr& link, const Caller& caller,
     std::vector<JobView> views{one_job(*state_, request.job)};
     hide_private_parts(*state_, caller, views);
     if (views[0].restricted) fail(someone_elses(request.job, views[0].submission->owner));
-    const Logs logs = views[0].job.logs.value_or(Logs{});
+    const Logs logs = views[0].job.attempt.logs.value_or(Logs{});
     const LogFile& log = request.error ? logs.error : logs.output;
     log.path.empty() ? link->send(encode(Reply(LogPiece{})))
                      : user_helpers_.start(link, {caller.user, log, request.offset});

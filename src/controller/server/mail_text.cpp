@@ -56,15 +56,15 @@ std::string body_of(const Mail& mail) {
         if (!value.empty()) text += formatted("{:<11}{}\n", name, shortened(value, kLongestValue));
     };
     const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S %Z"); };
-    if (mail.occasion == Mail::Occasion::idle) text = job.notice.text + ".\n\n";
+    if (mail.occasion == Mail::Occasion::idle) text = job.attempt.notice.text + ".\n\n";
     add("name", spec.name);
     add("queue", spec.queue);
     add("asks for", describe(spec.resources));
     add("submitted", when(mail.view.submission->submitted));
     if (mail.array) return text;
-    add("nodes", compress_hosts(nodes_of(job.allocation)));
-    if (job.started) add("started", when(*job.started));
-    if (job.outcome && job.started) {
+    add("nodes", compress_hosts(nodes_of(job.attempt.allocation)));
+    if (job.attempt.started) add("started", when(*job.attempt.started));
+    if (job.outcome && job.attempt.started) {
         add("ran for", format_duration(job.elapsed(job.outcome->at)));
         add("CPU time", format_duration(std::chrono::round<Seconds>(job.outcome->cpu_time)));
         add("memory", format_size(job.outcome->peak_memory) + " at its peak");
@@ -73,7 +73,7 @@ std::string body_of(const Mail& mail) {
         add("used", describe_use(*efficiency));
         add("would fit", fitting_options(*efficiency));
     }
-    if (job.logs) add("output", job.logs->output.path);
+    if (job.attempt.logs) add("output", job.attempt.logs->output.path);
     return text;
 }
 

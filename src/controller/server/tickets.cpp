@@ -28,11 +28,11 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
     if (!authority_) return ticket;
     const Submission& submission = *view.submission;
     ticket.secret = authority_->secret_for(
-        formatted("ticket {} {} {} {}", view.job.id, view.job.attempt, submission.owner.uid,
+        formatted("ticket {} {} {} {}", view.job.id, view.job.attempt.number, submission.owner.uid,
                   submission.submitted.time_since_epoch().count()));
-    Strings users = nodes_of(view.job.allocation);
+    Strings users = nodes_of(view.job.attempt.allocation);
     users.insert(users.begin(), host);
-    for (const NodeAllocation& node_allocation : view.job.allocation) {
+    for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
         const Node* node = state.find_node(node_allocation.node);
         Address& address = ticket.addresses.emplace_back(
             node == nullptr ? Address{node_allocation.node}

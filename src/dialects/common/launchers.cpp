@@ -13,7 +13,7 @@ std::string host_file(const Surroundings& surroundings) {
 }  // namespace
 
 void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runtime& runtime) {
-    const Allocation& allocation = launch.view.job.allocation;
+    const Allocation& allocation = launch.view.job.attempt.allocation;
     runtime.of_node["BERTH_NODE"] = launch.node_allocation().node;
     runtime.of_node["BERTH_NODE_RANK"] = std::to_string(launch.part);
     runtime.variables["BERTH_NUM_NODES"] = std::to_string(allocation.size());

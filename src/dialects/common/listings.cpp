@@ -28,27 +28,29 @@ std::string features_text(const Expression<std::string>& features) {
 }
 
 Logs expected_logs(const JobView& view, std::string_view cluster) {
-    if (view.job.logs) return *view.job.logs;
+    if (view.job.attempt.logs) return *view.job.attempt.logs;
     if (view.restricted || view.spec().session || view.spec().streams.kept_by_berth) return {};
     Launch launch{.view = view, .cluster = std::string(cluster)};
-    launch.view.job.allocation = {{.node = "%N", .cpus = 1}};
+    launch.view.job.attempt.allocation = {{.node = "%N", .cpus = 1}};
     const Runtime runtime = render_runtime(launch, {});
     return {{runtime.output.path}, {runtime.error.path}};
 }
 
 Mib memory_of(const JobView& view) {
     Mib sum = 0;
-    for (const NodeAllocation& node_allocation : view.job.allocation) sum += node_allocation.memory;
-    return view.job.allocation.empty() ? view.spec().resources.memory() : sum;
+    for (const NodeAllocation& node_allocation : view.job.attempt.allocation)
+        sum += node_allocation.memory;
+    return view.job.attempt.allocation.empty() ? view.spec().resources.memory() : sum;
 }
 
 Seconds time_waited(const JobView& view, Instant now) {
-    const Instant until = view.job.started.value_or(view.job.outcome ? view.job.outcome->at : now);
+    const Instant until =
+        view.job.attempt.started.value_or(view.job.outcome ? view.job.outcome->at : now);
     return std::max(std::chrono::floor<Seconds>(until - view.submission->submitted), Seconds{0});
 }
 
 bool runs_on_any(const Job& job, const Strings& nodes) {
-    return std::ranges::any_of(job.allocation, [&](const NodeAllocation& node_allocation) {
+    return std::ranges::any_of(job.attempt.allocation, [&](const NodeAllocation& node_allocation) {
         return is_among(node_allocation.node, nodes);
     });
 }
@@ -58,7 +60,7 @@ std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_by_node(
     std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_on_node;
     for (const JobView& view : jobs) {
         if (!view.job.on_node()) continue;
-        for (const NodeAllocation& node_allocation : view.job.allocation)
+        for (const NodeAllocation& node_allocation : view.job.attempt.allocation)
             jobs_on_node[node_allocation.node].push_back({&view, &node_allocation});
     }
     return jobs_on_node;

@@ -40,7 +40,7 @@ const Grammar& remote_shell_grammar() {
 }
 
 std::optional<std::size_t> part_named(const Ticket& ticket, std::string_view host) {
-    const Allocation& allocation = ticket.view.job.allocation;
+    const Allocation& allocation = ticket.view.job.attempt.allocation;
     for (const std::string_view name : {host, cut(host, '.').before}) {
         for (std::size_t part = 0; part < allocation.size(); ++part) {
             const bool by_address =
@@ -56,7 +56,7 @@ std::size_t require_part(const Ticket& ticket, std::string_view host) {
     const Job& job = ticket.view.job;
     fail({.code = Code::unknown_host,
           .message = formatted("{} is not a node of job {}", in_quotes(host), job.ref().text()),
-          .fix = "choose among " + compress_hosts(nodes_of(job.allocation)),
+          .fix = "choose among " + compress_hosts(nodes_of(job.attempt.allocation)),
           .subject = std::string(host),
           .value = formatted("{}.{}", job.submission, ticket.cluster)});
 }

@@ -29,8 +29,8 @@ std::string megabytes(Mib size) { return size == 0 ? "" : formatted("{} Mbytes",
 // The L says that this follows from the run limit.
 std::string finish_time(const Row& row) {
     if (row.job.outcome) return short_time(row.job.outcome->at);
-    return row.job.started && row.spec.time_limit
-               ? short_time(*row.job.started + *row.spec.time_limit) + " L"
+    return row.job.attempt.started && row.spec.time_limit
+               ? short_time(*row.job.attempt.started + *row.spec.time_limit) + " L"
                : "";
 }
 
@@ -62,13 +62,13 @@ std::string dependency_text(const Dependency& dependency) {
 
 std::string suspend_reason(const Row& row) {
     if (!row.job.is_suspended()) return {};
-    return row.job.suspension == Suspension::by_owner
+    return row.job.attempt.suspension == Suspension::by_owner
                ? "Job was suspended by the user while running"
                : "Job was suspended by LSF admin or root while running";
 }
 
 std::string used_slots(const Row& row) {
-    return row.job.started ? std::to_string(row.view.cpus()) : "";
+    return row.job.attempt.started ? std::to_string(row.view.cpus()) : "";
 }
 
 struct Column {
@@ -90,8 +90,8 @@ constexpr auto kColumns = std::to_array<Column>({
     {"dependency", [](const Row& r) { return dependency_text(r.spec.dependency); }},
     {"from_host", [](const Row& r) { return r.spec.submit_host; }},
     {"exec_host", [](const Row& r) { return exec_hosts(r.job); }},
-    {"first_host", [](const Row& r) { return r.job.allocation.empty() ? "" : r.job.allocation[0].node; }},
-    {"nexec_host", [](const Row& r) { return r.job.started ? std::to_string(r.view.nodes()) : ""; }},
+    {"first_host", [](const Row& r) { return r.job.attempt.allocation.empty() ? "" : r.job.attempt.allocation[0].node; }},
+    {"nexec_host", [](const Row& r) { return r.job.attempt.started ? std::to_string(r.view.nodes()) : ""; }},
     {"slots", used_slots},
     {"nalloc_slot", used_slots},
     {"nreq_slot", [](const Row& r) { return std::to_string(r.spec.resources.cpus()); }},
@@ -100,12 +100,12 @@ constexpr auto kColumns = std::to_array<Column>({
     {"pend_time", [](const Row& r) { return std::to_string(time_waited(r.view, r.from.now).count()); }},
     {"gpu_num", [](const Row& r) { return r.view.gpus() > 0 ? std::to_string(r.view.gpus()) : ""; }},
     {"submit_time", [](const Row& r) { return short_time(r.view.submission->submitted); }},
-    {"start_time", [](const Row& r) { return short_time(r.job.started); }},
+    {"start_time", [](const Row& r) { return short_time(r.job.attempt.started); }},
     {"finish_time", finish_time},
     {"time_left", time_left},
     {"run_time", [](const Row& r) { return formatted("{} second(s)", r.job.elapsed(r.from.now).count()); }},
     {"runtimelimit", [](const Row& r) { return r.spec.time_limit ? formatted("{:.1f}", static_cast<double>(r.spec.time_limit->count()) / 60) : ""; }},
-    {"cpu_used", [](const Row& r) { return r.job.started ? formatted("{:.1f} second(s)", static_cast<double>(r.job.usage().cpu_time.count()) / 1000) : ""; }},
+    {"cpu_used", [](const Row& r) { return r.job.attempt.started ? formatted("{:.1f} second(s)", static_cast<double>(r.job.usage().cpu_time.count()) / 1000) : ""; }},
     {"mem", [](const Row& r) { return megabytes(r.job.usage().memory); }},
     {"max_mem", [](const Row& r) { return megabytes(r.job.usage().peak_memory); }},
     {"memlimit", [](const Row& r) { return memory_of(r.view) > 0 ? formatted("{} M", memory_of(r.view) / r.view.nodes()) : ""; }},
@@ -114,7 +114,7 @@ constexpr auto kColumns = std::to_array<Column>({
     {"pend_reason", [](const Row& r) { return explain_wait(r.view); }},
     {"suspend_reason", suspend_reason},
     {"sub_cwd", [](const Row& r) { return r.spec.submit_folder; }},
-    {"exec_cwd", [](const Row& r) { return r.job.started ? r.spec.program.folder : ""; }},
+    {"exec_cwd", [](const Row& r) { return r.job.attempt.started ? r.spec.program.folder : ""; }},
     {"input_file", [](const Row& r) { return r.spec.streams.input; }},
     {"output_file", [](const Row& r) { return r.spec.streams.output; }},
     {"error_file", [](const Row& r) { return r.spec.streams.error; }},
@@ -147,7 +147,7 @@ std::string_view status_of(const JobView& view) {
 }
 
 std::string exec_hosts(const Job& job) {
-    return std::string(trim(host_per_task(job.allocation, ':'), ":"));
+    return std::string(trim(host_per_task(job.attempt.allocation, ':'), ":"));
 }
 
 std::string exit_reason(const JobView& view) {

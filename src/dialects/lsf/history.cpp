@@ -17,7 +17,7 @@ double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000
 
 std::string host_slots(const Job& job) {
     Strings hosts;
-    for (const NodeAllocation& node_allocation : job.allocation)
+    for (const NodeAllocation& node_allocation : job.attempt.allocation)
         hosts.push_back(node_allocation.tasks > 1
                             ? formatted("<{}*{}>", node_allocation.tasks, node_allocation.node)
                             : "<" + node_allocation.node + ">");
@@ -54,9 +54,10 @@ std::string events(const JobView& view) {
             spec.resources.tasks(), describe(spec.resources))) +
         "\n";
     if (job.restarts > 0) text += formatted("Requeued {};\n", counted(job.restarts, "time"));
-    if (job.started) {
-        text += formatted("{}: Started on {}, Execution CWD <{}>;\n", event_time(*job.started),
-                          host_slots(job), printable(spec.program.folder));
+    if (job.attempt.started) {
+        text +=
+            formatted("{}: Started on {}, Execution CWD <{}>;\n", event_time(*job.attempt.started),
+                      host_slots(job), printable(spec.program.folder));
     }
     if (!job.outcome) return text;
     const std::string when = event_time(job.outcome->at);
@@ -136,12 +137,12 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
     const Job& job = view.job;
     const JobSpec& spec = view.spec();
     const Outcome outcome = job.outcome.value_or(Outcome{});
-    const Instant started = job.started.value_or(outcome.at);
+    const Instant started = job.attempt.started.value_or(outcome.at);
     const std::string name = printable(job_name(view));
     const std::string& user = view.submission->owner.name;
     std::string text = formatted(
         "\n{}Sender: LSF System <lsfadmin@{}>\nSubject: Job {}: <{}> in cluster <{}> {}\n\n", kRule,
-        job.allocation.at(0).node, job_id(job.ref()), name, cluster,
+        job.attempt.allocation.at(0).node, job_id(job.ref()), name, cluster,
         succeeded(outcome) ? "Done" : "Exited");
     text += formatted("Job <{}> was submitted from host <{}> by user <{}> in cluster <{}> at {}\n",
                       name, printable(spec.submit_host), user, cluster,
@@ -171,7 +172,7 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
         formatted("{} sec.",
                   std::chrono::floor<Seconds>(outcome.at - view.submission->submitted).count()));
     text += "\nThe output (if any) is above this job summary.\n\n";
-    const std::string errors = job.logs.value_or(Logs{}).error.path;
+    const std::string errors = job.attempt.logs.value_or(Logs{}).error.path;
     return errors.empty()
                ? text
                : text + formatted("\n\nPS:\n\nRead file <{}> for stderr output of this job.\n\n",

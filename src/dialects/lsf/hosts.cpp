@@ -53,8 +53,9 @@ std::string details(const Sheet& sheet) {
 double mean_load(const std::vector<JobOnNode>& jobs_on_node, Instant now) {
     double load = 0;
     for (const auto& [view, node_allocation] : jobs_on_node) {
-        const auto part = static_cast<std::size_t>(node_allocation - view->job.allocation.data());
-        load += static_cast<double>(view->job.parts.at(part).cpu_time.count()) / 1000 /
+        const auto part =
+            static_cast<std::size_t>(node_allocation - view->job.attempt.allocation.data());
+        load += static_cast<double>(view->job.attempt.parts.at(part).cpu_time.count()) / 1000 /
                 static_cast<double>(std::max(view->job.elapsed(now), Seconds{1}).count());
     }
     return load;

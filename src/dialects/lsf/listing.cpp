@@ -24,7 +24,7 @@ std::string usage_columns(const JobView& view) {
     return formatted(" {:<10} {:03}:{:02}:{:02}.{:02} {:<6} 0      - {} {}",
                      replaced(printable(project_of(view.spec())), " ", "_"), millis / 3'600'000,
                      millis / 60'000 % 60, millis / 1000 % 60, millis / 10 % 100,
-                     job.usage().peak_memory * 1024, exact_time(job.started),
+                     job.usage().peak_memory * 1024, exact_time(job.attempt.started),
                      job.outcome ? exact_time(job.outcome->at) : "-");
 }
 
@@ -33,7 +33,7 @@ std::string usual_line(const JobView& view, bool wide, bool with_usage) {
         return left_aligned(wide ? text : first_characters(text, columns), columns);
     };
     Strings hosts = wide ? Strings{exec_hosts(view.job)} : items(exec_hosts(view.job), ":");
-    if (view.job.allocation.empty() || hosts.empty()) hosts = {wide ? "   -" : ""};
+    if (view.job.attempt.allocation.empty() || hosts.empty()) hosts = {wide ? "   -" : ""};
     const Instant submitted = view.submission->submitted;
     std::string text = formatted(
         "{:<7} {} {} {} {} {} {} {}\n", view.job.submission, cell(view.submission->owner.name, 7),
@@ -82,18 +82,19 @@ std::string bstat_line(const JobView& view, const Settings& settings, Instant no
     const Usage usage = job.usage();
     const std::string start =
         formatted("{:<10} {:<7} {:<10} {} {:>6}", job.submission, view.submission->owner.name,
-                  view.spec().queue, short_name(view), job.started ? view.cpus() : 0);
+                  view.spec().queue, short_name(view), job.attempt.started ? view.cpus() : 0);
     const auto seconds = job.elapsed(now).count();
     const std::string elapsed =
         formatted("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
     if (settings.has("M")) {
-        const Mib limit = job.allocation.at(0).memory;
+        const Mib limit = job.attempt.allocation.at(0).memory;
         return formatted("{} {:>7} {:>7} {:>7} {:>7}\n", start, format_size(usage.memory),
                          format_size(usage.peak_memory), "-", limit > 0 ? format_size(limit) : "-");
     }
     if (!settings.has("C"))
         return formatted("{} {:<5} {:<12} {:>10}\n", start, status_of(view),
-                         job.started ? short_time(job.started) : "      -", elapsed);
+                         job.attempt.started ? short_time(job.attempt.started) : "      -",
+                         elapsed);
     const double held = static_cast<double>(std::max<std::int64_t>(seconds, 1)) * view.cpus();
     return formatted("{} {:>10} {:>7.2f}\n", start, elapsed,
                      std::min(static_cast<double>(usage.cpu_time.count()) / 10 / held, 100.0));

@@ -47,7 +47,7 @@ std::string submission_reply(const Receipt& receipt, bool queue_was_named) {
 }
 
 int wait_status(const Job& job) {
-    if (!job.started || !job.outcome) return 126;
+    if (!job.attempt.started || !job.outcome) return 126;
     const int code = job.outcome->status.shell_code();
     return code == 0 && job.state != JobState::completed ? 1 : code;
 }

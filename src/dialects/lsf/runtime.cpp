@@ -30,7 +30,7 @@ Environment variables(const JobView& view, const Surroundings& surroundings) {
     const JobSpec& spec = view.spec();
     const Job& job = view.job;
     Strings pairs;
-    for (const NodeAllocation& node_allocation : job.allocation)
+    for (const NodeAllocation& node_allocation : job.attempt.allocation)
         pairs.push_back(formatted("{} {}", node_allocation.node, node_allocation.tasks));
     const std::string slots = std::to_string(spec.resources.tasks());
     const std::string host_file = surroundings.job_folder + "/hosts";
@@ -49,7 +49,7 @@ Environment variables(const JobView& view, const Surroundings& surroundings) {
         {"LS_JOBPID", std::to_string(surroundings.script_pid)},
         {"LS_SUBCWD", spec.submit_folder},
     };
-    const std::string hosts = host_per_task(job.allocation, ' ');
+    const std::string hosts = host_per_task(job.attempt.allocation, ' ');
     if (hosts.size() <= kLongestHostList) environment["LSB_HOSTS"] = trim(hosts);
     if (spec.session) environment["LSB_INTERACTIVE"] = "Y";
     if (!spec.account.empty()) environment["LSB_PROJECT_NAME"] = spec.account;
@@ -68,7 +68,8 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     Runtime runtime{.variables = variables(launch.view, surroundings),
                     .folder = start_folder(launch.view)};
     lead_open_mpi(surroundings, runtime);
-    runtime.files[runtime.variables["LSB_DJOB_HOSTFILE"]] = host_per_task(job.allocation, '\n');
+    runtime.files[runtime.variables["LSB_DJOB_HOSTFILE"]] =
+        host_per_task(job.attempt.allocation, '\n');
 
     const auto path = [&](std::string_view pattern) {
         return resolve_path(runtime.folder, expand(pattern, job));

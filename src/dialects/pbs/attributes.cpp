@@ -84,9 +84,9 @@ void add_request(Block& block, const JobView& view) {
 }
 
 void add_run(Block& block, const Job& job, Instant now) {
-    if (!job.started) return;
+    if (!job.attempt.started) return;
     Strings vnodes;
-    for (const NodeAllocation& node_allocation : job.allocation)
+    for (const NodeAllocation& node_allocation : job.attempt.allocation)
         vnodes.push_back(formatted("({}:{})", node_allocation.node,
                                    amounts(node_allocation.cpus, std::ssize(node_allocation.gpus),
                                            node_allocation.memory)));
@@ -95,7 +95,7 @@ void add_run(Block& block, const Job& job, Instant now) {
     block.add("resources_used.cput", cpu_time(job));
     block.add("resources_used.mem", formatted("{}kb", job.usage().peak_memory * 1024));
     block.add("resources_used.walltime", format_clock(job.elapsed(now)));
-    block.add("stime", stamp(*job.started));
+    block.add("stime", stamp(*job.attempt.started));
     if (job.outcome) block.add("obittime", stamp(job.outcome->at));
     if (job.outcome) block.add("Exit_status", exit_status(job));
 }
@@ -128,7 +128,7 @@ std::string cpu_time(const Job& job) {
 
 std::string exec_host(const Job& job) {
     Strings hosts;
-    for (const NodeAllocation& node_allocation : job.allocation)
+    for (const NodeAllocation& node_allocation : job.attempt.allocation)
         hosts.push_back(
             formatted("{}/0{}", node_allocation.node,
                       node_allocation.cpus > 1 ? formatted("*{}", node_allocation.cpus) : ""));
@@ -139,8 +139,9 @@ std::string comment(const Row& row) {
     const Job& job = row.view.job;
     if (row.state == 'B') return "Job Array Began";
     if (row.state == 'F' && !row.tasks.empty()) return "Job Array Finished";
-    if (job.started)
-        return format_time(*job.started, "Job run at %a %b %d at %H:%M on ") + exec_host(job);
+    if (job.attempt.started)
+        return format_time(*job.attempt.started, "Job run at %a %b %d at %H:%M on ") +
+               exec_host(job);
     if (job.finished()) return "Job deleted";
     return formatted("{}: {}",
                      row.view.wait == Wait::dependency_never ? "Can Never Run" : "Not Running",
@@ -177,7 +178,7 @@ Block job_block(const Row& row, const Viewpoint& from) {
                                              Tree::text("PBS_O_QUEUE", spec.queue),
                                              Tree::text("PBS_O_HOST", spec.submit_host)}});
     block.add("comment", comment(row));
-    block.add("run_count", view.job.restarts + (view.job.started ? 1 : 0));
+    block.add("run_count", view.job.restarts + (view.job.attempt.started ? 1 : 0));
     if (view.forecast) block.add("estimated.start_time", stamp(view.forecast->start));
     if (!row.tasks.empty()) add_array(block, row);
     if (!view.job.tasks.empty()) {

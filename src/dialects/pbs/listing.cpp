@@ -31,7 +31,7 @@ std::string percent_done(const Row& row, Instant now) {
     for (const JobView* task : row.tasks) ended += task->job.finished() ? task->job.size() : 0;
     if (!row.tasks.empty()) return std::to_string(100 * ended / spec.array.size());
     if (row.view.job.finished()) return "100";
-    if (!spec.time_limit || !row.view.job.started) return "--";
+    if (!spec.time_limit || !row.view.job.attempt.started) return "--";
     return std::to_string(
         std::min<std::int64_t>(100 * row.view.job.elapsed(now) / *spec.time_limit, 100));
 }
@@ -40,7 +40,7 @@ std::string brief_line(const Row& row, const Settings& settings, Instant now) {
     const JobSpec& spec = row.view.spec();
     const bool wide = settings.has("w");
     const std::size_t name_width = wide ? 15 : 16;
-    const std::string used = row.view.job.started ? cpu_time(row.view.job) : "0";
+    const std::string used = row.view.job.attempt.started ? cpu_time(row.view.job) : "0";
     return formatted("{} {} {}{}{:>8} {} {}\n", id_cell(row.id, wide ? 30 : 17),
                      cell(spec.name, name_width), cell(row.view.submission->owner.name, name_width),
                      wide ? " " : "  ", settings.has("p") ? percent_done(row, now) : used,
@@ -85,7 +85,7 @@ std::string wider_line(const Row& row, const Settings& settings, Instant now) {
     const Job& job = row.view.job;
     const bool wide = settings.has("w");
     const Mib memory = spec.resources.memory();
-    const std::string elapsed = job.started ? hours_and_minutes(job.elapsed(now)) : "-- ";
+    const std::string elapsed = job.attempt.started ? hours_and_minutes(job.elapsed(now)) : "-- ";
     std::string line = formatted(
         "{} {} {} {} {:>6} {:>3} {:>3} {:>6.6} {:>5} {} {:>5}", id_cell(row.id, wide ? 30 : 15),
         cell(row.view.submission->owner.name, wide ? 15 : 8), cell(spec.queue, wide ? 15 : 8),
@@ -95,7 +95,7 @@ std::string wider_line(const Row& row, const Settings& settings, Instant now) {
         settings.has("T") ? start_estimate(row.view, now) : elapsed);
     const std::string_view gap = settings.has("1") ? " " : "\n   ";
     if (settings.has("n"))
-        line += formatted("{}{}", gap, job.allocation.empty() ? " -- " : exec_host(job));
+        line += formatted("{}{}", gap, job.attempt.allocation.empty() ? " -- " : exec_host(job));
     if (settings.has("s")) line += formatted("{}{}", gap, printable(comment(row)));
     return line + "\n";
 }

@@ -17,7 +17,7 @@ int exit_status(const Job& job) {
     return outcome.status.signal == 0 ? outcome.status.code : 256 + outcome.status.signal;
 }
 
-int wait_status(const Job& job) { return job.started ? (exit_status(job) + 256) % 256 : 3; }
+int wait_status(const Job& job) { return job.attempt.started ? (exit_status(job) + 256) % 256 : 3; }
 
 std::string describe_task_exit(int number, ExitStatus status, bool verbose) {
     const int code = status.signal == 0 ? status.code : 256 + status.signal;

@@ -12,7 +12,7 @@ Row row_of_array(const std::vector<const JobView*>& tasks, std::string_view serv
     const auto unfinished =
         std::ranges::find_if(tasks, [](const JobView* task) { return !task->job.finished(); });
     const bool begun = std::ranges::any_of(
-        tasks, [](const JobView* task) { return task->job.started.has_value(); });
+        tasks, [](const JobView* task) { return task->job.attempt.started.has_value(); });
     char state = 'F';
     if (unfinished != tasks.end()) state = begun ? 'B' : state_of(**unfinished);
     // The last to start has the array's present request.

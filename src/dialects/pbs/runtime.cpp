@@ -40,8 +40,8 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
         {"PBS_JOBNAME", spec.name},
         {"PBS_NODEFILE", surroundings.job_folder + "/nodes"},
         {"PBS_NP", std::to_string(spec.resources.tasks())},
-        {"PBS_NUM_NODES", std::to_string(job.allocation.size())},
-        {"PBS_NUM_PPN", std::to_string(job.allocation.front().tasks)},
+        {"PBS_NUM_NODES", std::to_string(job.attempt.allocation.size())},
+        {"PBS_NUM_PPN", std::to_string(job.attempt.allocation.front().tasks)},
         {"PBS_O_HOST", spec.submit_host},
         {"PBS_O_QUEUE", spec.queue},
         {"PBS_O_SYSTEM", "Linux"},
@@ -69,9 +69,9 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
                     .folder = spec.program.folder};
     lead_open_mpi(surroundings, runtime);
     runtime.files[runtime.variables["PBS_NODEFILE"]] =
-        host_per_task(launch.view.job.allocation, '\n');
+        host_per_task(launch.view.job.attempt.allocation, '\n');
     std::string gpus;
-    for (const NodeAllocation& node_allocation : launch.view.job.allocation) {
+    for (const NodeAllocation& node_allocation : launch.view.job.attempt.allocation) {
         for (const Gpu& gpu : node_allocation.gpus)
             gpus += formatted("{}-gpu{}\n", node_allocation.node, gpu.index);
     }
@@ -94,7 +94,7 @@ Environment task_variables(int line, int number) {
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {
     if (cause == Cause::out_of_memory) {
         return formatted("=>> PBS: job killed: mem exceeded limit {}kb\n",
-                         view.job.allocation.front().memory * 1024);
+                         view.job.attempt.allocation.front().memory * 1024);
     }
     if (cause != Cause::time_limit) return {};
     return formatted("=>> PBS: job killed: walltime {} exceeded limit {}\n",

@@ -125,7 +125,7 @@ std::string trial_reply(const Receipt& receipt, const JobSpec& spec, Instant now
 }
 
 int wait_status(const Job& job) {
-    if (!job.started || !job.outcome) return 0;
+    if (!job.attempt.started || !job.outcome) return 0;
     const bool by_itself = job.outcome->cause == Cause::exited && job.outcome->status.signal == 0;
     return by_itself ? job.outcome->status.code : 1;
 }

@@ -160,12 +160,12 @@ std::string expand_file_pattern(std::string_view pattern, const Environment& var
 Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const JobSpec& spec = launch.view.spec();
     const Job& job = launch.view.job;
-    Runtime runtime{.variables = {{"HOSTNAME", job.allocation.front().node}},
+    Runtime runtime{.variables = {{"HOSTNAME", job.attempt.allocation.front().node}},
                     .of_node = {{"SLURMD_NODENAME", launch.node_allocation().node}},
                     .folder = spec.program.folder};
     if (!spec.session) runtime.variables["ENVIRONMENT"] = "BATCH";
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
-    add_allocation(Variables(runtime.variables), job.allocation, spec.resources);
+    add_allocation(Variables(runtime.variables), job.attempt.allocation, spec.resources);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
     if (!launch.node_allocation().gpus.empty())
         set_other_gpu_variables(launch.node_allocation(), runtime.of_node);
@@ -189,12 +189,13 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now) {
         return formatted(
             "slurmstepd-{}: error: Detected 1 oom-kill event(s) in StepId={}.batch. Some of your "
             "processes may have been killed by the cgroup out-of-memory handler.\n",
-            view.job.allocation.front().node, view.job.id);
+            view.job.attempt.allocation.front().node, view.job.id);
     }
     std::string_view why = cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "";
     if (cause == Cause::requeued) why = " DUE TO JOB REQUEUE";
     return formatted("slurmstepd-{0}: error: *** JOB {1} ON {0} CANCELLED AT {2}{3} ***\n",
-                     view.job.allocation.front().node, view.job.id, format_iso_time(now), why);
+                     view.job.attempt.allocation.front().node, view.job.id, format_iso_time(now),
+                     why);
 }
 
 }  // namespace berth::slurm

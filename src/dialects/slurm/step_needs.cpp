@@ -45,7 +45,7 @@ public:
     Sizer(const StepCall& call, Strings& warnings)
         : call_(call),
           settings_(call.settings),
-          shares_(call.view.job.allocation),
+          shares_(call.view.job.attempt.allocation),
           warnings_(warnings) {}
 
     StepNeeds read() {
@@ -90,7 +90,7 @@ private:
 
     // On some of the job's nodes, their part of its tasks.
     int inherited_tasks(int nodes) const {
-        const Allocation& all = call_.view.job.allocation;
+        const Allocation& all = call_.view.job.attempt.allocation;
         const auto tasks_on = [](const Allocation& shares) {
             return std::accumulate(shares.begin(), shares.end(), 0,
                                    [](int sum, const NodeAllocation& node_allocation) {

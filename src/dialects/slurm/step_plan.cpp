@@ -37,7 +37,7 @@ public:
           environment_(exported()) {
         for (const StepShare& step_share : grant.nodes) {
             NodeAllocation& node_allocation =
-                shares_.emplace_back(call.view.job.allocation.at(step_share.part));
+                shares_.emplace_back(call.view.job.attempt.allocation.at(step_share.part));
             node_allocation.tasks = static_cast<int>(step_share.ranks.size());
         }
         add_step_variables();

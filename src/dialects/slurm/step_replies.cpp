@@ -25,8 +25,9 @@ std::string describe_step_abort(const JobView& view, int step, Cause cause, Inst
     return formatted(
         "srun: Job step aborted: Waiting up to {0} seconds for job step to finish.\n"
         "slurmstepd-{1}: error: *** STEP {2}.{3} ON {1} CANCELLED AT {4}{5} ***\n",
-        view.spec().stopping.grace.count() + 2, view.job.allocation.front().node, view.job.id, step,
-        format_iso_time(now), cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "");
+        view.spec().stopping.grace.count() + 2, view.job.attempt.allocation.front().node,
+        view.job.id, step, format_iso_time(now),
+        cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "");
 }
 
 std::string describe_step_refusal(const JobView& view, const Error& error) {

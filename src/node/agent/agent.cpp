@@ -77,11 +77,11 @@ void Agent::ordered(const Order& order, Instant now) {
 
 void Agent::launch(Launch launch, Instant now) {
     const AttemptId id = attempt_of(launch.view.job);
-    NodeAllocation& node_allocation = launch.view.job.allocation.at(launch.part);
-    Attempt& attempt = attempts_[id] = {.report = {.attempt = id},
-                                        .just_launched = true,
-                                        .uses_gpus = !node_allocation.gpus.empty(),
-                                        .has_lease = launch.rules.lease > Seconds{0}};
+    NodeAllocation& node_allocation = launch.view.job.attempt.allocation.at(launch.part);
+    TrackedAttempt& attempt = attempts_[id] = {.report = {.attempt = id},
+                                               .just_launched = true,
+                                               .uses_gpus = !node_allocation.gpus.empty(),
+                                               .has_lease = launch.rules.lease > Seconds{0}};
     if (attempt.uses_gpus) refresh_hardware();
     if (!find_gpus(node_allocation)) {
         return end(attempt, Cause::declined, {}, now);
@@ -116,7 +116,7 @@ void Agent::supervisor_reported(const Report& report, Instant now) {
 void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now) {
     const auto found = attempts_.find(id);
     if (found == attempts_.end()) return;
-    Attempt& attempt = found->second;
+    TrackedAttempt& attempt = found->second;
     if (attempt.report.outcome && !attempt.report.stuck) return;
     if (claim && claim->outcome) {
         if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
@@ -166,13 +166,13 @@ void Agent::tick(Instant now) {
     }
 }
 
-void Agent::end(Attempt& attempt, Cause cause, std::string detail, Instant now) {
+void Agent::end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now) {
     Report report = attempt.report;
     report.outcome = {.cause = cause, .detail = std::move(detail), .at = now};
     publish(attempt, report, now);
 }
 
-void Agent::publish(Attempt& attempt, const Report& report, Instant now) {
+void Agent::publish(TrackedAttempt& attempt, const Report& report, Instant now) {
     const bool fences_change = attempt.report.stuck || report.stuck;
     attempt.report = report;
     attempt.report.sent = now;

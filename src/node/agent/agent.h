@@ -48,7 +48,7 @@ public:
     void tick(Instant now);
 
 private:
-    struct Attempt {
+    struct TrackedAttempt {
         Report report;
         bool just_launched = false;  // by this agent, and its supervisor has yet to report
         // Unless the launch is known to say otherwise.
@@ -58,8 +58,8 @@ private:
     };
 
     void launch(Launch launch, Instant now);
-    void end(Attempt& attempt, Cause cause, std::string detail, Instant now);
-    void publish(Attempt& attempt, const Report& report, Instant now);
+    void end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now);
+    void publish(TrackedAttempt& attempt, const Report& report, Instant now);
     void sample_gpus(Instant now);
     Hardware survey();
     bool find_gpus(NodeAllocation& node_allocation) const;
@@ -74,7 +74,7 @@ private:
     Millis last_contact_{0};
     int ticks_ = 0;
     IdleTest idle_;
-    std::map<AttemptId, Attempt> attempts_;
+    std::map<AttemptId, TrackedAttempt> attempts_;
 };
 
 }  // namespace berth::node

@@ -90,7 +90,7 @@ Environment hook_variables(const Launch& launch) {
             {"BERTH_JOB_USER", owner.name},
             {"BERTH_JOB_UID", std::to_string(owner.uid)},
             {"BERTH_JOB_QUEUE", launch.view.spec().queue},
-            {"BERTH_JOB_NODES", compress_hosts(nodes_of(job.allocation))},
+            {"BERTH_JOB_NODES", compress_hosts(nodes_of(job.attempt.allocation))},
             {"BERTH_JOB_GPUS", join(gpus, ",")},
             {"BERTH_NODE", launch.node_allocation().node}};
 }

@@ -201,7 +201,7 @@ void Supervisor::write_report() const {
     const Logs& logs = *report_.logs;
     JobView ended = launch_.view;
     ended.job.outcome = outcome_;
-    ended.job.logs = logs;
+    ended.job.attempt.logs = logs;
     run_as(ended.submission->owner, kReportTimeout, [&] {
         const std::string script = try_read_file(surroundings_.job_folder + "/script").value_or("");
         write_all(Fd::open(logs.output.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(),

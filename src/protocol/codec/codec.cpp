@@ -1,5 +1,6 @@
 // Whole numbers, enumerators and times are signed varints. A variant is a message whose one field
 // has the number of the alternative, as a protobuf `oneof` does, and a map is repeated pairs.
+// Every message on a connection is a variant, and ends with its sender's protocol version.
 #include "protocol/codec/codec.h"
 
 #include <protozero/pbf_reader.hpp>
@@ -9,7 +10,13 @@
 #include <array>
 #include <limits>
 
-#include "protocol/codec/schema.h"
+#include "base/members.h"
+#include "protocol/codec/schema/jobs.h"
+#include "protocol/codec/schema/orders.h"
+#include "protocol/codec/schema/requests.h"
+#include "protocol/codec/schema/site.h"
+#include "protocol/codec/schema/steps.h"
+#include "protocol/codec/version.h"
 
 namespace berth {
 namespace {
@@ -20,6 +27,9 @@ using protozero::pbf_writer;
 using Tag = protozero::pbf_tag_type;
 
 constexpr int kDeepestNesting = 64;
+// Far above the number of any alternative. A reader of version 1 stops at the alternative.
+constexpr Tag kSpeaksTag = 1000;
+constexpr Tag kOldestPeerTag = 1001;
 
 template <class T, template <class...> class Template>
 constexpr bool kIsA = false;
@@ -33,8 +43,21 @@ constexpr bool kIsOptionalList<std::optional<std::vector<Element>>> = true;
 
 template <class T>
 concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
-template <class T, class... Members>
-concept HasAnotherMember = requires(Members... members) { T{members..., {}}; };
+
+template <Tag... Tags>
+consteval bool are_distinct() {
+    std::array<Tag, sizeof...(Tags)> tags{Tags...};
+    std::ranges::sort(tags);
+    return std::ranges::adjacent_find(tags) == tags.end();
+}
+
+template <class Alternative, class... Kinds>
+consteval Tag tag_of(schema::OneOf<Kinds...> /*kinds*/) {
+    static_assert(are_distinct<Kinds::kNumber...>(), "the schema uses a number twice");
+    static_assert((std::is_same_v<Alternative, typename Kinds::Type> || ...),
+                  "the schema leaves out an alternative");
+    return ((std::is_same_v<Alternative, typename Kinds::Type> ? Kinds::kNumber : 0) + ...);
+}
 
 [[noreturn]] void malformed(std::string_view problem) {
     fail(Code::bad_state, "cannot read a message: " + std::string(problem),
@@ -61,9 +84,11 @@ void write_nested(Output out, Tag tag, const T& message) {
     write_body(out, message);
     std::array<char, protozero::max_varint_length> length{};
     const int size = protozero::add_varint_to_buffer(length.data(), out.bytes.size() - start);
-    size == 1
-        ? void(out.bytes[start - 1] = length[0])
-        : void(out.bytes.replace(start - 1, 1, length.data(), static_cast<std::size_t>(size)));
+    if (size == 1) {
+        out.bytes[start - 1] = length[0];
+    } else {
+        out.bytes.replace(start - 1, 1, length.data(), static_cast<std::size_t>(size));
+    }
 }
 
 template <class T>
@@ -100,24 +125,32 @@ void write_field(Output out, Tag tag, const T& value) {
 }
 
 template <class T>
+void write_member(Output out, Tag tag, const T& value, const T& by_default) {
+    if (out.is_terse && is_blank(value) && is_blank(by_default)) return;
+    write_field(out, tag, value);
+}
+
+template <class T>
 void write_body(Output out, const T& message) {
     if constexpr (kIsA<T, std::variant>) {
         std::visit(
-            [&](const auto& one) { write_field(out, static_cast<Tag>(message.index() + 1), one); },
+            [&]<class Alternative>(const Alternative& one) {
+                write_field(out, tag_of<Alternative>(schema::Kinds<T>{}), one);
+            },
             message);
+        write_field(out, kSpeaksTag, kOwnProtocol.speaks);
+        write_field(out, kOldestPeerTag, kOwnProtocol.oldest_peer);
     } else if constexpr (kIsA<T, std::pair>) {
         write_field(out, 1, message.first);
         write_field(out, 2, message.second);
     } else {
-        schema::fields(message, [&]<class... Members>(const Members&... members) {
-            static_assert(!HasAnotherMember<T, Members...>, "schema.h leaves out a member");
-            static const T kUsual{};
-            schema::fields(kUsual, [&](const Members&... usual) {
-                [[maybe_unused]] Tag tag = 0;
-                ((++tag, out.is_terse && is_blank(members) && is_blank(usual)
-                             ? void()
-                             : write_field(out, tag, members)),
-                 ...);
+        schema::fields(message, [&]<class... Fields>(Fields... fields) {
+            static_assert(ListsEveryMember<T, typename Fields::Type...>,
+                          "the schema leaves out a member, or lists the members out of order");
+            static_assert(are_distinct<Fields::kNumber...>(), "the schema uses a number twice");
+            static const T kDefaults{};
+            schema::fields(kDefaults, [&](Fields... defaults) {
+                (write_member(out, Fields::kNumber, fields.value, defaults.value), ...);
             });
         });
     }
@@ -191,33 +224,53 @@ void read_field(pbf_reader& in, T& value, Allowance& left) {
     }
 }
 
-template <std::size_t Index = 0, class Variant>
-void read_alternative(pbf_reader& in, Variant& variant, Allowance& left) {
-    if constexpr (Index == std::variant_size_v<Variant>) {
-        malformed("it is of a kind that this version does not know");
-    } else if (in.tag() == Index + 1) {
-        read_field(in, variant.template emplace<Index>(), left);
-    } else {
-        read_alternative<Index + 1>(in, variant, left);
+// Reads the field that `in` is at, if it has this tag.
+template <class T>
+bool read_if(Tag tag, pbf_reader& in, T& value, Allowance& left) {
+    if (in.tag() != tag) return false;
+    read_field(in, value, left);
+    return true;
+}
+
+template <class... Fields>
+void read_members(pbf_reader in, Allowance& left, Fields... fields) {
+    while (in.next()) {
+        const bool is_known = (read_if(Fields::kNumber, in, fields.value, left) || ...);
+        if (!is_known) in.skip();
     }
+}
+
+template <class Kind, class Variant>
+bool read_if_kind(pbf_reader& in, Variant& variant, Allowance& left) {
+    if (in.tag() != Kind::kNumber) return false;
+    read_field(in, variant.template emplace<typename Kind::Type>(), left);
+    return true;
+}
+
+template <class Variant, class... Kinds>
+void read_variant(pbf_reader in, Variant& variant, Allowance& left,
+                  schema::OneOf<Kinds...> /*kinds*/) {
+    // The version comes first, since it decides whether the rest means anything.
+    ProtocolVersion peer;
+    read_members(in, left, schema::field<kSpeaksTag>(peer.speaks),
+                 schema::field<kOldestPeerTag>(peer.oldest_peer));
+    require_compatible(peer);
+
+    if (!in.next()) malformed("it is empty");
+    const bool is_known = (read_if_kind<Kinds>(in, variant, left) || ...);
+    if (!is_known) malformed("it is of a kind that this version does not know");
 }
 
 template <class T>
 void read_body(pbf_reader in, T& message, Allowance& left) {
-    if (left.depth-- < 0) malformed("it nests too deeply");
-    const auto read_members = [&](auto&... members) {
-        while (in.next()) {
-            [[maybe_unused]] Tag tag = 0;
-            if (!((in.tag() == ++tag && (read_field(in, members, left), true)) || ...)) in.skip();
-        }
-    };
+    if (left.depth < 0) malformed("it nests too deeply");
+    --left.depth;
     if constexpr (kIsA<T, std::variant>) {
-        if (!in.next()) malformed("it is empty");
-        read_alternative(in, message, left);
+        read_variant(in, message, left, schema::Kinds<T>{});
     } else if constexpr (kIsA<T, std::pair>) {
-        read_members(message.first, message.second);
+        read_members(in, left, schema::field<1>(message.first), schema::field<2>(message.second));
     } else {
-        schema::fields(message, read_members);
+        schema::fields(message, [&](auto... fields) { read_members(in, left, fields...); });
     }
     ++left.depth;
     if constexpr (std::is_same_v<T, IndexSet>) {

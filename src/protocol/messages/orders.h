@@ -1,5 +1,5 @@
 // What the controller, the agents and the supervisors tell each other. Any of these may be
-// delivered twice. Variants are sent by position: add at the end.
+// delivered twice.
 #pragma once
 
 #include <compare>
@@ -21,7 +21,7 @@ struct AttemptId {
     friend auto operator<=>(const AttemptId&, const AttemptId&) = default;
 };
 
-inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt}; }
+inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt.number}; }
 
 // Starts one node's part of a job. The first part runs the script; the others hold their shares.
 struct Launch {
@@ -41,7 +41,7 @@ struct Launch {
     Target target;
     People account_members;
 
-    const NodeAllocation& node_allocation() const { return view.job.allocation.at(part); }
+    const NodeAllocation& node_allocation() const { return view.job.attempt.allocation.at(part); }
 };
 
 struct Stop {

@@ -1,4 +1,5 @@
-// What commands ask of a cluster, and its answers. Variants are sent by position: add at the end.
+// What commands ask of a cluster. Each request declares its reply and its traits, and the
+// controller and its clients go by those alone. Enumerators are sent by number: add at the end.
 #pragma once
 
 #include <cstdint>
@@ -7,14 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/error.h"
-#include "model/explanation.h"
-#include "model/job.h"
-#include "model/preview.h"
-#include "model/replay.h"
-#include "model/site.h"
-#include "model/token.h"
-#include "model/usage_report.h"
+#include "protocol/messages/replies.h"
+#include "protocol/messages/request_traits.h"
 #include "protocol/messages/steps.h"
 
 namespace berth {
@@ -41,10 +36,21 @@ struct SubmitRequest {
     Payload payload;
     Findings findings;
     bool trial = false;  // queue nothing, but say when it would start
+
+    using ReplyType = Receipt;
+    RequestTraits traits() const {
+        if (trial) return {Sender::user, ByToken::refused, Effect::reads, Pace::rate_limited};
+        return {Sender::user, ByToken::refused, Effect::changes, Pace::immediate};
+    }
 };
 
 struct ListRequest {
     JobFilter filter;
+
+    using ReplyType = JobPage;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+    }
 };
 
 enum class Verb : std::uint8_t {
@@ -68,6 +74,16 @@ struct ActRequest {
     bool repeated = false;     // the reply to an earlier copy was lost, so it may have taken effect
     bool everyones = false;    // with no job or user named, not only the caller's
     bool started_too = false;  // hold or release a running job, in case it is requeued
+
+    using ReplyType = ActReply;
+    RequestTraits traits() const {
+        const bool needs_operator = everyones || verb == Verb::approve || verb == Verb::exempt;
+        const bool suits_token =
+            verb == Verb::cancel || verb == Verb::hold || verb == Verb::release;
+        return {needs_operator ? Sender::operators : Sender::user,
+                suits_token ? ByToken::allowed : ByToken::refused, Effect::changes,
+                Pace::immediate};
+    }
 };
 
 // What is left out stays as it is. Only the first six can change once a job has started.
@@ -93,36 +109,77 @@ struct JobChange {
 struct ChangeRequest {
     JobRef job;
     JobChange change;
+
+    using ReplyType = Done;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::refused, Effect::changes, Pace::immediate};
+    }
 };
 
 // Answered with the job's present state and then with each change, until it has finished.
 struct WatchRequest {
     JobRef job;
     bool is_session_client = false;  // the watcher is the client of this interactive job
+
+    using ReplyType = JobPage;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::immediate};
+    }
 };
 
 // For the owner of a job that is open.
 struct TicketRequest {
     JobRef job;
+
+    using ReplyType = Ticket;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::immediate};
+    }
 };
 
 struct DescribeRequest {
     bool with_load = false;  // add what takes a pass over the jobs
+
+    using ReplyType = ClusterView;
+    static RequestTraits traits() {
+        return {Sender::anyone, ByToken::allowed, Effect::reads, Pace::rate_limited};
+    }
 };
-struct SiteRequest {};
+
+struct SiteRequest {
+    using ReplyType = SiteView;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+    }
+};
 
 struct ExplainRequest {
     JobRef job;
+
+    using ReplyType = Explanation;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+    }
 };
 
 struct UsageRequest {
     Instant since;
     std::optional<Instant> until;
     bool by_day = false;
+
+    using ReplyType = UsageReport;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+    }
 };
 
 struct HistoryRequest {
     JobRef job;
+
+    using ReplyType = History;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+    }
 };
 
 // For the job's owner alone, whose rights the file is read with.
@@ -130,12 +187,22 @@ struct LogRequest {
     JobRef job;
     bool error = false;       // stderr, and not stdout
     std::int64_t offset = 0;  // below 0, from the end
+
+    using ReplyType = LogPiece;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::immediate};
+    }
 };
 
 // Answered with what `berth check --json` prints for the caller.
 struct CheckRequest {
     std::string script;
     std::string folder;  // empty for their home
+
+    using ReplyType = Done;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::immediate};
+    }
 };
 
 struct TokenRequest {
@@ -145,17 +212,35 @@ struct TokenRequest {
     std::string id;  // to revoke; empty for all of the caller's
     std::string label;
     Seconds lifetime{0};
+
+    using ReplyType = TokenReply;
+    RequestTraits traits() const {
+        const bool changes = action == Action::issue || action == Action::revoke;
+        return {Sender::user, action == Action::identify ? ByToken::allowed : ByToken::refused,
+                changes ? Effect::changes : Effect::reads, Pace::immediate};
+    }
 };
 
-// Another request, encoded, to be answered as if the token's owner had sent it.
+// Another request, encoded, to be answered as if the token's owner had sent it. These traits are
+// only the wrapper's: the request inside is authorised and answered by its own.
 struct Delegated {
     std::string token;
     std::string request;
+
+    using ReplyType = Reply;
+    static RequestTraits traits() {
+        return {Sender::anyone, ByToken::refused, Effect::reads, Pace::rate_limited};
+    }
 };
 
 // Refused as the submission would be, but for its dependency.
 struct PreviewRequest {
     JobSpec spec;
+
+    using ReplyType = Preview;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::immediate};
+    }
 };
 
 enum class Operation : std::uint8_t {
@@ -179,6 +264,11 @@ struct AdminRequest {
     std::string file;     // the site file's path, for messages
     Seconds lifetime{0};  // of an invitation
     NodeReservation reservation;
+
+    using ReplyType = Done;
+    static RequestTraits traits() {
+        return {Sender::operators, ByToken::refused, Effect::changes, Pace::immediate};
+    }
 };
 
 using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
@@ -186,139 +276,16 @@ using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchReques
                              PreviewRequest, ExplainRequest, UsageRequest, HistoryRequest,
                              LogRequest, TokenRequest, Delegated, CheckRequest>;
 
-struct Receipt {
-    JobId id = 0;
-    std::string queue;
-    std::string cluster;
-    Findings findings;
-    std::optional<Forecast> forecast;  // of a trial, unless jobs with no time limit are in its way
-};
+inline RequestTraits traits_of(const Request& request) {
+    return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);
+}
 
-// What the usual listing shows of a pending job that is no array, at a tenth of a view's cost.
-struct BriefJob {
-    JobId id = 0;
-    User owner;
-    std::string name;
-    std::string queue;
-    int nodes = 1;
-    std::optional<Seconds> time_limit;
-    Wait wait = Wait::none;
-};
-
-struct JobPage {
-    std::vector<JobView> jobs;
-    bool more = false;
-    std::string cluster;
-    std::vector<BriefJob> briefs;
-};
-
-struct ActResult {
-    JobRef job;
-    std::optional<Error> error;
-};
-
-struct ActReply {
-    std::vector<ActResult> results;  // one for each job named, or else for each one matched
-    std::string cluster;
-};
-
-struct GpuHolder {
-    std::string uuid;
-    JobRef job;
-    std::string user;
-    std::optional<GpuSample> sample;
-    bool is_idle = false;
-};
-
-// An array counts once for each task.
-struct QueueLoad {
-    std::string name;
-    std::int64_t pending = 0;
-    std::int64_t running = 0;
-    std::int64_t pending_gpus = 0;
-    Seconds longest_wait{0};
-};
-
-struct NodeView {
-    Node node;
-    Strings queues;
-    int used_cpus = 0;
-    Mib used_memory = 0;
-    std::vector<GpuHolder> holders;
-    int fenced_cpus = 0;
-
-    // Several, on a queue that shares its GPUs.
-    Strings jobs_on(const Gpu& gpu) const {
-        Strings jobs;
-        for (const GpuHolder& holder : holders) {
-            if (holder.uuid == gpu.uuid) jobs.push_back(holder.job.text());
-        }
-        return jobs;
-    }
-};
-
-struct ClusterView {
-    std::string name;
-    std::vector<NodeView> nodes;
-    LsfHabits lsf;
-    Instant clock;              // the controller's
-    std::vector<Queue> queues;  // without their nodes
-    std::string default_queue;
-    std::vector<Account> accounts;
-    std::optional<Seconds> kill_grace;
-    std::string host;  // the controller's
-    std::vector<Qos> qos;
-    std::vector<NodeReservation> reservations;
-    Scheduling scheduling;
-    std::vector<QueueLoad> loads;
-
-    const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
-};
-
-// How one user reaches a site, from their own settings.
-struct Route {
-    std::string name;  // as they give it to --site
-    std::string ssh;   // empty if its commands run on this host
-    Strings ssh_options;
-    std::string folder;  // there, for what --sync carries over
-    std::string site_text;
-};
-
-struct SiteView {
-    Site site;
-    std::vector<Node> nodes;
-    bool is_elsewhere = false;  // so this host cannot say who is in its groups
-    Route route;
-};
-
-struct Done {
-    std::string text;   // an invitation's address and token
-    Findings findings;  // of a check-up or a change
-};
-
-// What a process is to do with a user's own rights: check a script, or else read a log.
+// What a helper process is to do with a user's own rights: check a script, or else read a log.
 struct UserHelperTask {
     User user;
     LogFile log;
     std::int64_t offset = 0;
     std::optional<CheckRequest> check;
 };
-
-struct LogPiece {
-    std::int64_t offset = 0;
-    std::string bytes;
-    std::int64_t size = 0;  // of the file
-};
-
-struct TokenReply {
-    std::string user;
-    bool is_operator = false;
-    std::string secret;  // of one just issued
-    std::vector<Token> tokens;
-};
-
-using Reply =
-    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
-                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply>;
 
 }  // namespace berth

@@ -1,5 +1,5 @@
 // What a client and a running job tell each other, through the job's door on one of its nodes.
-// A supervisor may be older than the client. Variants are sent by position: add at the end.
+// A supervisor may be older than the client.
 #pragma once
 
 #include <cstdint>

@@ -39,7 +39,7 @@ JobConnection::JobConnection(Home home, const std::string& job_folder)
       token_(random_token()),
       step_server_(connect_to_step_socket(job_folder + kStepSocketSuffix)) {
     inquire();
-    at_first_node_ = view().job.allocation.front().node == base_name(parent_of(job_folder));
+    at_first_node_ = view().job.attempt.allocation.front().node == base_name(parent_of(job_folder));
 }
 
 JobConnection::JobConnection(Home home, Ticket ticket, bool holds)
@@ -69,11 +69,11 @@ void JobConnection::fail_closed() const {
 }
 
 std::string JobConnection::attempt() const {
-    return formatted("{}.{}", view().job.id, view().job.attempt);
+    return formatted("{}.{}", view().job.id, view().job.attempt.number);
 }
 
 std::string JobConnection::step_socket_path(std::size_t part) const {
-    return formatted("{}/{}{}", home_.spool(view().job.allocation.at(part).node), attempt(),
+    return formatted("{}/{}{}", home_.spool(view().job.attempt.allocation.at(part).node), attempt(),
                      kStepSocketSuffix);
 }
 

@@ -16,7 +16,7 @@ public:
 
     std::size_t part() const { return start_.work.part; }
     const std::string& node() const {
-        return job_connection_.view().job.allocation.at(part()).node;
+        return job_connection_.view().job.attempt.allocation.at(part()).node;
     }
     bool over() const { return finished_ || failure_; }
     // Why it will not finish.

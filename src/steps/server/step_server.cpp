@@ -31,7 +31,7 @@ public:
           launch_(job_environment.launch()),
           step_socket_(step_socket),
           supervisor_(std::move(supervisor)),
-          allocator_(launch_.view.job.allocation) {
+          allocator_(launch_.view.job.attempt.allocation) {
         start_grace();
     }
 

@@ -52,7 +52,8 @@ int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Clust
             },
         .started =
             [](const JobView& view, bool) {
-                print_error(formatted("<<Starting on {}>>\n", view.job.allocation.front().node));
+                print_error(
+                    formatted("<<Starting on {}>>\n", view.job.attempt.allocation.front().node));
             },
     };
     return run_session(cluster, draft, script, {messages});

@@ -84,7 +84,7 @@ std::vector<JobState> states_to_requeue(const Settings& settings) {
 
 void peek(Cluster& cluster, std::string_view stream, JobView view, const LogFile& log) {
     print(formatted("<< output from {} >>\n", stream));
-    view.job.logs = Logs{log};
+    view.job.attempt.logs = Logs{log};
     show_logs(cluster, {view});
 }
 
@@ -181,7 +181,7 @@ int bpeek(const Strings& arguments) {
                           tasks.back().job.finished() ? "Already finished" : "Not yet started"));
             return 255;
         }
-        const Logs logs = running->job.logs.value_or(Logs{});
+        const Logs logs = running->job.attempt.logs.value_or(Logs{});
         if (line.settings.has("f")) {
             print("<< output from stdout >>\n");
             follow_job(cluster, running->job.ref(), {});

@@ -86,7 +86,8 @@ std::vector<int> pbsdsh_lines(const steps::JobConnection& job_connection, const 
 // `first` is how many tasks went before.
 bool run_pbsdsh_tasks(steps::JobConnection& job_connection, const CommandLine& line,
                       const std::vector<int>& lines, int first) {
-    const std::vector<std::size_t> all = part_per_task(job_connection.view().job.allocation);
+    const std::vector<std::size_t> all =
+        part_per_task(job_connection.view().job.attempt.allocation);
     std::vector<std::size_t> parts;
     parts.reserve(lines.size());
     for (const int at : lines) parts.push_back(all.at(static_cast<std::size_t>(at)));
@@ -121,7 +122,7 @@ std::vector<std::size_t> blaunch_parts(const steps::JobConnection& job_connectio
             (first == "localhost" || part_named(job_connection.facts().ticket, first) ||
              std::ranges::any_of(
                  running_cluster(Home::from_environment()).value_or(ClusterView{}).nodes, is_node));
-        if (!is_host) return part_per_task(job_connection.view().job.allocation);
+        if (!is_host) return part_per_task(job_connection.view().job.attempt.allocation);
         hosts = {first};
         operands.erase(operands.begin());
     }
@@ -150,8 +151,9 @@ int pbsdsh(const Strings& arguments) {
     return command.run(arguments, [](const CommandLine& line, Cluster&) {
         require_operands(line, 1, kAnyNumber);
         steps::JobConnection job_connection = own_job("pbsdsh");
-        const std::vector<int> lines = pbsdsh_lines(
-            job_connection, line.settings, part_per_task(job_connection.view().job.allocation));
+        const std::vector<int> lines =
+            pbsdsh_lines(job_connection, line.settings,
+                         part_per_task(job_connection.view().job.attempt.allocation));
         if (line.settings.has("o") && fork() > 0) return 0;
         if (!line.settings.has("s"))
             return run_pbsdsh_tasks(job_connection, line, lines, 0) ? 0 : 1;

@@ -30,7 +30,7 @@ void fetch_logs(const std::vector<JobView>& tasks, const std::string& there,
                 const std::string& here, remote::Shell& shell) {
     std::set<std::string> seen;
     for (const JobView& task : tasks) {
-        const Logs logs = task.job.logs.value_or(Logs{});
+        const Logs logs = task.job.attempt.logs.value_or(Logs{});
         for (const auto& [path, suffix] :
              {std::pair(logs.output.path, "out"), {logs.error.path, "err"}}) {
             if (path.empty() || path.starts_with("/dev/") || is_inside(path, there) ||

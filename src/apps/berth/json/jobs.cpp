@@ -88,8 +88,8 @@ Json busy_json(const Job& job) {
 
 Json job_json(const JobView& view, Instant now) {
     const Job& job = view.job;
-    const Logs logs = job.logs.value_or(Logs{});
-    const bool ran = job.outcome && job.started && job.state != JobState::node_failed;
+    const Logs logs = job.attempt.logs.value_or(Logs{});
+    const bool ran = job.outcome && job.attempt.started && job.state != JobState::node_failed;
     const Outcome outcome = job.outcome.value_or(Outcome{});
     Json json;
     json["id"] = job.submission;
@@ -99,17 +99,18 @@ Json job_json(const JobView& view, Instant now) {
     json["status"] = describe_status(view);
     json["user"] = view.submission->owner.name;
     json.update(request_json(view.spec()));
-    json["allocation"] = list_of(job.allocation, share_json);
+    json["allocation"] = list_of(job.attempt.allocation, share_json);
     json["submitted"] = timestamp(view.submission->submitted);
-    json["started"] = timestamp(job.started);
+    json["started"] = timestamp(job.attempt.started);
     json["ended"] = job.outcome ? timestamp(outcome.at) : Json();
     json["elapsed_s"] = job.elapsed(now).count();
     json["exit_code"] = ran ? Json(outcome.status.shell_code()) : Json();
     json["restarts"] = job.restarts;
     json["suspended"] = job.is_suspended();
     json["signal"] = or_null(outcome.status.signal);
-    json["cpu_time_ms"] =
-        (ran || job.on_node()) && job.attempt > 0 ? Json(job.usage().cpu_time.count()) : Json();
+    json["cpu_time_ms"] = (ran || job.on_node()) && job.attempt.number > 0
+                              ? Json(job.usage().cpu_time.count())
+                              : Json();
     json["peak_memory_mib"] = or_null(job.usage().peak_memory);
     json["command"] = or_null(view.spec().program.command);
     json["folder"] = or_null(view.spec().program.folder);
@@ -120,10 +121,10 @@ Json job_json(const JobView& view, Instant now) {
     json["priority"] = view.priority ? Json(view.priority->total()) : Json();
     json["place"] = or_null(view.place);
     json["estimated_start"] = view.forecast ? timestamp(view.forecast->start) : Json();
-    json["guest"] = job.is_guest;
+    json["guest"] = job.attempt.is_guest;
     json["preemptions"] = job.preemptions;
-    json["idle"] =
-        or_null(std::string(name_of(job.finished() ? job.worst_idleness : job.idleness)));
+    json["idle"] = or_null(
+        std::string(name_of(job.finished() ? job.attempt.worst_idleness : job.attempt.idleness)));
     const auto efficiency = efficiency_of(view);
     json["gpu_busy_percent"] = busy_json(job);
     json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();

@@ -59,7 +59,7 @@ std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& l
     std::set<std::string> busy;
     for (const JobView& view : snapshot.jobs) {
         if (!view.job.on_node() || !is_shown(view, look)) continue;
-        for (const NodeAllocation& node_allocation : view.job.allocation)
+        for (const NodeAllocation& node_allocation : view.job.attempt.allocation)
             busy.insert(node_allocation.node);
     }
     std::vector<const NodeView*> nodes;
@@ -150,7 +150,7 @@ void deal_gpus(Snapshot& snapshot) {
     std::map<std::string_view, NodeView*> nodes;
     for (NodeView& view : snapshot.cluster.nodes) nodes[view.node.name] = &view;
     for (const JobView& view : snapshot.jobs) {
-        for (const NodeAllocation& node_allocation : view.job.allocation) {
+        for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
             if (!nodes.contains(node_allocation.node)) continue;
             NodeView& node = *nodes.at(node_allocation.node);
             std::size_t left = node_allocation.gpus.size();
@@ -248,9 +248,10 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
             .cell(view.submission->owner.name, 8);
         line.cell(state_word(view.job), 7, colour_of(view.job.state))
             .figure(std::to_string(view.gpus()), 4);
-        line.figure(view.job.started ? format_duration(view.job.elapsed(at)) : "-", 6);
-        return line.add(brief_status(view, at),
-                        view.job.idleness == Idleness::none ? Colour::plain : Colour::yellow);
+        line.figure(view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-", 6);
+        return line.add(brief_status(view, at), view.job.attempt.idleness == Idleness::none
+                                                    ? Colour::plain
+                                                    : Colour::yellow);
     };
     return pane;
 }

@@ -209,7 +209,7 @@ private:
     void read_page() {
         if (mode_ == Mode::why) return void(page_ = why_as_text(cluster_, subject_, {}));
         const auto tasks = cluster_.list({.jobs = {subject_}}).jobs;
-        if (tasks.empty() || !tasks[0].job.logs) {
+        if (tasks.empty() || !tasks[0].job.attempt.logs) {
             page_ = !tasks.empty() && tasks[0].restricted
                         ? "It belongs to " + tasks[0].submission->owner.name + "."
                         : "It has no output yet.";

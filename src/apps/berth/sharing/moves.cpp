@@ -120,7 +120,7 @@ int move_command(const CommandLine& line) {
     const std::string name =
         line.operands.size() > 1 ? line.operands[1] : queue_with_room(*cluster, job);
     const SiteView site = cluster->site();
-    require_one_of(name, checks::names_in(site.site.queues), "a queue");
+    require_one_of(name, names_in(site.site.queues), "a queue");
     const Queue& queue = *site.site.find_queue(name);
     refuse_what_cannot_run(view, queue, site);
     if (line.settings.has("outright") || !admission::may_be_guest(*view.submission, queue))

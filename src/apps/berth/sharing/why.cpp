@@ -106,7 +106,7 @@ std::string describe_end(const JobView& view, const checks::Diagnosis& cause,
         text += formatted("    {} [{}]\n", printable(cause.message), cause.cause);
     if (!cause.evidence.empty()) text += formatted("    log: {}\n", printable(cause.evidence));
     const bool is_mystery = view.job.state == JobState::failed && cause.message.empty() &&
-                            view.job.logs &&
+                            view.job.attempt.logs &&
                             view.job.outcome.value_or(Outcome{}).cause != Cause::launch_failed;
     text += render_fix(is_mystery
                            ? "the end of its log names no known cause; read it with: berth logs " +
@@ -195,7 +195,7 @@ std::string why_as_text(Cluster& cluster, const JobRef& job, Palette palette) {
 }
 
 EndOfLog log_ends(Cluster& cluster, const Job& job) {
-    return [&cluster, logs = job.logs.value_or(Logs{})](bool error) -> std::string {
+    return [&cluster, logs = job.attempt.logs.value_or(Logs{})](bool error) -> std::string {
         const LogFile& log = error ? logs.error : logs.output;
         if (LogSource* source = cluster.log_source())
             return source->read({{log.path, -kLogEnd}}).at(0).bytes;

@@ -49,13 +49,13 @@ Finding as_finding(const Error& error) {
 // So that one slip does not hide what else is wrong. False if there is no going on.
 bool step_over(const Error& error, const Site& site, JobSpec& spec) {
     if (error.code == Code::unknown_queue) {
-        spec.queue = nearest(error.subject, checks::names_in(site.queues));
+        spec.queue = nearest(error.subject, names_in(site.queues));
         return !spec.queue.empty();
     }
     if (error.code == Code::over_time_limit)
         return std::exchange(spec.time_limit, Seconds{0}) != Seconds{0};
     if (error.code != Code::unknown_account) return false;
-    spec.account = nearest(error.subject, checks::names_in(site.accounts));
+    spec.account = nearest(error.subject, names_in(site.accounts));
     return true;
 }
 

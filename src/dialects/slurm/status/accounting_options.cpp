@@ -125,8 +125,9 @@ bool was_in_state(const JobView& view, const std::string& state, const Period& p
                   bool looks_back) {
     const Job& job = view.job;
     const Instant ended = job.outcome ? job.outcome->at : Instant::max();
-    if (looks_back && state == "PENDING") return job.started.value_or(ended) >= period.from;
-    if (looks_back && state == "RUNNING") return job.started && *job.started <= period.until;
+    if (looks_back && state == "PENDING") return job.attempt.started.value_or(ended) >= period.from;
+    if (looks_back && state == "RUNNING")
+        return job.attempt.started && *job.attempt.started <= period.until;
     const std::string_view present =
         job.state == JobState::stopping ? "CANCELLED" : state_name(job).name;
     return state == present && (!job.finished() || ended <= period.until);

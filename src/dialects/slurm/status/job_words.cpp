@@ -188,7 +188,8 @@ std::string time_or(std::optional<Instant> at, std::string_view otherwise) {
 
 std::optional<Instant> end_of(const JobView& view) {
     if (view.job.outcome) return view.job.outcome->at;
-    const auto start = view.forecast ? std::optional(view.forecast->start) : view.job.started;
+    const auto start =
+        view.forecast ? std::optional(view.forecast->start) : view.job.attempt.started;
     const auto& limit = view.spec().time_limit;
     return start && limit ? std::optional(*start + *limit) : std::nullopt;
 }

@@ -28,7 +28,9 @@ struct Row {
     bool convert;
 };
 
-std::string node_list(const Row& row) { return compress_hosts(nodes_of(row.job.allocation)); }
+std::string node_list(const Row& row) {
+    return compress_hosts(nodes_of(row.job.attempt.allocation));
+}
 
 std::string nodes_or_reason(const Row& row) {
     const JobState state = row.job.state;
@@ -45,7 +47,7 @@ std::string time_left(const Row& row) {
 
 std::string start_time(const Row& row) {
     return row.view.forecast ? format_iso_time(row.view.forecast->start)
-                             : time_or(row.job.started, "N/A");
+                             : time_or(row.job.attempt.started, "N/A");
 }
 
 std::string error_file(const Row& row) {
@@ -94,7 +96,7 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {'n', "reqnodes", "REQ_NODES", [](const Row& r) { return required_nodes(r.spec.resources); }},
     {'x', "excnodes", "EXC_NODES", [](const Row& r) { return compress_hosts(r.spec.resources.excluded_hosts); }},
     {'Y', "schednodes", "SCHEDNODES", [](const Row& r) { return or_null(compress_hosts(r.view.forecast.value_or(Forecast{}).nodes)); }},
-    {'B', "batchhost", "EXEC_HOST", [](const Row& r) { return r.job.allocation.empty() ? "n/a" : r.job.allocation[0].node; }},
+    {'B', "batchhost", "EXEC_HOST", [](const Row& r) { return r.job.attempt.allocation.empty() ? "n/a" : r.job.attempt.allocation[0].node; }},
     {'D', "numnodes", "NODES", [](const Row& r) { return std::to_string(r.view.nodes()); }},
     {'C', "numcpus", "CPUS", [](const Row& r) { return std::to_string(r.view.cpus()); }},
     {0, "numtasks", "TASKS", [](const Row& r) { return std::to_string(r.spec.resources.tasks()); }},
@@ -116,7 +118,7 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {0, "tres-per-job", "TRES_PER_JOB", [](const Row& r) { return gpus_or_none(r.spec.resources.phrasing.gpus); }},
     {0, "tres-per-task", "TRES_PER_TASK", [](const Row& r) { return gpus_or_none(r.spec.resources.phrasing.gpus_per_task); }},
     {'S', "starttime", "START_TIME", start_time},
-    {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.started ? "NONE" : "N/A"); }},
+    {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.attempt.started ? "NONE" : "N/A"); }},
     {'Z', "workdir", "WORK_DIR", [](const Row& r) { return r.spec.program.folder; }},
     {'o', "command", "COMMAND", [](const Row& r) { return script_path(r.spec); }},
     {0, "stdout", "STDOUT", [](const Row& r) { return expected_logs(r.view, r.from.cluster).output.path; }},

@@ -90,7 +90,7 @@ std::string recorded_tres(const Record& record, int cpus, int gpus, Mib memory, 
 
 std::string allocated_tres(const Record& record) {
     const JobView& view = *record.view;
-    return view.job.allocation.empty()
+    return view.job.attempt.allocation.empty()
                ? ""
                : recorded_tres(record, view.cpus(), view.gpus(), memory_of(view), view.nodes());
 }
@@ -111,7 +111,7 @@ std::string recorded_limit(const Record& record, bool raw) {
 
 Instant submitted(const Record& record) {
     const Instant at = record.view->submission->submitted;
-    return record.is_step() ? record.job().started.value_or(at) : at;
+    return record.is_step() ? record.job().attempt.started.value_or(at) : at;
 }
 
 Seconds waited(const Record& record) { return time_waited(*record.view, record.from->now); }
@@ -148,7 +148,7 @@ constexpr auto kRecordColumns = std::to_array<RuledColumn<R>>({
     {{"MaxRSS", 10}, [](const R& r) { return used_memory(r, r.job().usage().peak_memory); }},
     {{"NCPUS", 10}, held_cpus},
     {{"NNodes", 8}, held_nodes},
-    {{"NodeList", 15}, [](const R& r) { return r.job().allocation.empty() ? "None assigned" : compress_hosts(nodes_of(r.job().allocation)); }},
+    {{"NodeList", 15}, [](const R& r) { return r.job().attempt.allocation.empty() ? "None assigned" : compress_hosts(nodes_of(r.job().attempt.allocation)); }},
     {{"NTasks", 8}, [](const R& r) { return std::string(r.is_step() ? "1" : ""); }},
     {{"Partition", 10}, [](const R& r) { return r.of_job(r.spec().queue); }},
     {{"Planned", 10}, [](const R& r) { return r.of_job(format_padded(waited(r))); }},
@@ -161,7 +161,7 @@ constexpr auto kRecordColumns = std::to_array<RuledColumn<R>>({
     {{"ReqTRES", 10}, requested_tres},
     {{"Reserved", 10}, [](const R& r) { return r.of_job(format_padded(waited(r))); }},
     {{"Restarts", 8}, [](const R& r) { return r.of_job(std::to_string(r.job().restarts)); }},
-    {{"Start", 19}, [](const R& r) { return time_or(r.job().started, r.job().finished() ? "None" : "Unknown"); }},
+    {{"Start", 19}, [](const R& r) { return time_or(r.job().attempt.started, r.job().finished() ? "None" : "Unknown"); }},
     {{"State", 10}, recorded_state},
     {{"Submit", 19}, [](const R& r) { return format_iso_time(submitted(r)); }},
     {{"Timelimit", 10}, [](const R& r) { return recorded_limit(r, false); }},
@@ -203,7 +203,7 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
     std::vector<Record> records;
     for (const JobView& view : jobs) {
         records.push_back({&view, &from, Record::Kind::job, unit});
-        if (view.job.started && !settings.has("allocations"))
+        if (view.job.attempt.started && !settings.has("allocations"))
             records.push_back({&view, &from, Record::Kind::step, unit});
     }
     std::string usual = variable(from.environment, "SACCT_FORMAT");

@@ -69,16 +69,16 @@ void add_job_state(Lines& lines, const JobView& view, const Viewpoint& from) {
     lines.add("SubmitTime={} EligibleTime={}", format_iso_time(submitted), eligible);
     lines.add("AccrueTime={}", eligible);
     lines.add("StartTime={} EndTime={} Deadline=N/A",
-              time_or(view.forecast ? view.forecast->start : job.started, "Unknown"),
+              time_or(view.forecast ? view.forecast->start : job.attempt.started, "Unknown"),
               time_or(end_of(view), "Unknown"));
     lines.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval={} Scheduler=Main",
-              format_iso_time(job.started.value_or(submitted)));
+              format_iso_time(job.attempt.started.value_or(submitted)));
 }
 
 void add_job_resources(Lines& lines, const JobView& view) {
     const JobSpec& spec = view.spec();
     const Resources& asked = spec.resources;
-    const Allocation& allocation = view.job.allocation;
+    const Allocation& allocation = view.job.attempt.allocation;
     lines.add("Partition={} AllocNode:Sid={}:0", spec.queue, spec.submit_host);
     lines.add("ReqNodeList={} ExcNodeList={}", or_null(required_nodes(asked)),
               or_null(compress_hosts(asked.excluded_hosts)));

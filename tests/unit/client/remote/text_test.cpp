@@ -20,11 +20,12 @@ TEST(PbsText, ReadsWrappedValues) {
         "    Variable_List = "
         "PBS_O_HOME=/home/ana,\n\tPBS_O_WORKDIR=/home/ana/a\\,b,PBS_O_SYSTEM=Linux\n\n");
     ASSERT_EQ(jobs.size(), 1U);
-    EXPECT_THAT(nodes_of(jobs[0].job.allocation), testing::ElementsAre("n1", "n2"));
+    EXPECT_THAT(nodes_of(jobs[0].job.attempt.allocation), testing::ElementsAre("n1", "n2"));
     EXPECT_EQ(jobs[0].gpus(), 4);
     EXPECT_EQ(jobs[0].spec().streams.output, "/home/ana/a-long-folder/train.o12");
     EXPECT_EQ(jobs[0].spec().submit_folder, "/home/ana/a,b");
-    EXPECT_EQ(format_utc_time(jobs[0].job.started.value_or(Instant{})), "2026-01-30T14:00:05.000Z");
+    EXPECT_EQ(format_utc_time(jobs[0].job.attempt.started.value_or(Instant{})),
+              "2026-01-30T14:00:05.000Z");
 }
 
 TEST(PbsText, TellsEndingsApart) {
@@ -54,7 +55,7 @@ TEST(LsfText, ReadsCountedHostsAndANameWithTheDelimiter) {
     EXPECT_EQ(jobs[0].job.state, JobState::timed_out);
     EXPECT_EQ(jobs[0].spec().time_limit, Seconds{3600});
     EXPECT_EQ(jobs[0].spec().streams.output, "/w/out.%A.%a");
-    EXPECT_THAT(nodes_of(jobs[0].job.allocation), testing::ElementsAre("n1", "n2"));
+    EXPECT_THAT(nodes_of(jobs[0].job.attempt.allocation), testing::ElementsAre("n1", "n2"));
 }
 
 TEST(LsfText, GivesAGpuRowWithoutAHostToTheOneAbove) {

@@ -57,7 +57,7 @@ public:
         JobPage page{list_jobs(*state_, {.finished_since = Instant{}})};
         for (JobView& view : page.jobs) {
             if (view.wait == Wait::resources) view.wait = Wait::priority;
-            for (Part& part : view.job.parts) part.heard = {};
+            for (Part& part : view.job.attempt.parts) part.heard = {};
         }
         return encode(Reply(page));
     }
@@ -153,7 +153,7 @@ TEST(Controller, PlacesADeclinedJobAgain) {
     Bench bench;
     const JobId id = bench.add(asking(1));
     bench.end_one(0, Cause::declined);
-    EXPECT_EQ(bench.jobs(id).at(0).job.attempt, 2);
+    EXPECT_EQ(bench.jobs(id).at(0).job.attempt.number, 2);
 }
 
 TEST(Controller, KeepsACancellationThatTheJobBeatToTheEnd) {

@@ -62,7 +62,7 @@ public:
                                         ? run_times_[id]
                                         : state_->spec_of(job).time_limit.value_or(kForEver);
                 if (job.elapsed(now_) >= run)
-                    report(job.allocation[0].node, attempt_of(job), Cause::exited);
+                    report(job.attempt.allocation[0].node, attempt_of(job), Cause::exited);
             }
             obey();
             settle();
@@ -172,7 +172,7 @@ TEST(Sharing, KeepsEveryStartThatItHasPromised) {
                 if (booking.is_firm) firm_bookings.try_emplace(booking.job, booking.opening.start);
             }
             for (const auto& [id, start] : firm_bookings)
-                RC_ASSERT(rig.job(id).job.started.value_or(rig.now()) <= start);
+                RC_ASSERT(rig.job(id).job.attempt.started.value_or(rig.now()) <= start);
         };
         for (int left = any(2, 15); left > 0; --left) {
             const JobSpec spec = any_job(nodes);
@@ -270,7 +270,7 @@ TEST(Sharing, StartsAHeavyUsersLargeJobThoughSmallOnesNeverStop) {
             rig.add(asking(1, 7 + (user % 5)), formatted("user{}", user));
         ++user;
     });
-    EXPECT_TRUE(rig.job(large).job.started);
+    EXPECT_TRUE(rig.job(large).job.attempt.started);
 }
 
 TEST(Sharing, GivesANewcomerATurnAmongJobsThatAreAllOverdue) {
@@ -296,7 +296,7 @@ TEST(Sharing, GainsNobodyAnythingByInventingAccounts) {
 TEST(Sharing, PacksSmallJobsSoThatWholeNodesStayFree) {
     Rig rig(3);
     for (int left = 4; left > 0; --left)
-        EXPECT_EQ(rig.job(rig.add(asking(1))).job.allocation.at(0).node, "n1");
+        EXPECT_EQ(rig.job(rig.add(asking(1))).job.attempt.allocation.at(0).node, "n1");
 }
 
 TEST(Sharing, BooksForEachSetOfNodesThatHasAJobWaiting) {

@@ -33,9 +33,10 @@ struct AgentTest : testing::Test {
     FakeMachine machine;
     Agent agent{"n1", "spool", machine};
     AttemptId attempt{7, 1};
-    Launch launch{{{.id = 7,
-                    .attempt = 1,
-                    .allocation = {{.node = "n1", .gpus = {machine.present.gpus.at(1)}}}}}};
+    Launch launch{
+        {{.id = 7,
+          .attempt = {.number = 1,
+                      .allocation = {{.node = "n1", .gpus = {machine.present.gpus.at(1)}}}}}}};
 };
 
 TEST_F(AgentTest, StartsARepeatedLaunchOnce) {
@@ -54,7 +55,7 @@ TEST_F(AgentTest, DoesNotStartWhatAnEarlierAgentStarted) {
 TEST_F(AgentTest, FindsTheGpuByItsUuid) {
     machine.present.gpus.at(1).cuda_name = "5";
     agent.ordered(launch, kNoon);
-    EXPECT_EQ(machine.started.at(0).view.job.allocation.at(0).gpus.at(0).cuda_name, "5");
+    EXPECT_EQ(machine.started.at(0).view.job.attempt.allocation.at(0).gpus.at(0).cuda_name, "5");
 }
 
 TEST_F(AgentTest, DeclinesAGpuThatWasTakenMeanwhile) {

@@ -1,0 +1,155 @@
+// The field numbers of a job, as it is asked for, stored and listed.
+// field.h has the rules for changing them.
+#pragma once
+
+#include "model/job.h"
+#include "protocol/codec/schema/field.h"
+
+namespace berth::schema {
+
+void fields(Is<Place> auto& m, auto f) {
+    f(field<1>(m.line), field<2>(m.column), field<3>(m.length));
+}
+void fields(Is<Error> auto& m, auto f) {
+    f(field<1>(m.code), field<2>(m.message), field<3>(m.fix), field<4>(m.subject),
+      field<5>(m.value), field<6>(m.file), field<7>(m.place), field<8>(m.source),
+      field<9>(m.cause));
+}
+void fields(Is<Finding> auto& m, auto f) {
+    f(field<1>(m.rule), field<2>(m.severity), field<3>(m.line), field<4>(m.message),
+      field<5>(m.fix), field<6>(m.cause));
+}
+void fields(Is<IndexRange> auto& m, auto f) {
+    f(field<1>(m.first), field<2>(m.last), field<3>(m.step));
+}
+void fields(Is<IndexSet> auto& m, auto f) { f(field<1>(m.ranges)); }
+void fields(Is<JobRef> auto& m, auto f) { f(field<1>(m.id), field<2>(m.tasks)); }
+void fields(Is<Expression<std::string>> auto& m, auto f) {
+    f(field<1>(m.junction), field<2>(m.leaf), field<3>(m.operands));
+}
+void fields(Is<Dependency> auto& m, auto f) {
+    f(field<1>(m.junction), field<2>(m.leaf), field<3>(m.operands));
+}
+void fields(Is<GpuKind> auto& m, auto f) { f(field<1>(m.model), field<2>(m.least_memory)); }
+void fields(Is<Chunk> auto& m, auto f) {
+    f(field<1>(m.count), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.gpus), field<5>(m.memory),
+      field<6>(m.gpu_kind), field<7>(m.host));
+}
+void fields(Is<Phrasing> auto& m, auto f) {
+    f(field<1>(m.tasks), field<2>(m.tasks_per_host), field<3>(m.cpus_per_task),
+      field<4>(m.cpus_per_gpu), field<5>(m.gpus), field<6>(m.gpus_per_host),
+      field<7>(m.gpus_per_task), field<8>(m.threads));
+}
+void fields(Is<Resources> auto& m, auto f) {
+    f(field<1>(m.chunks), field<2>(m.spread), field<3>(m.most_hosts), field<4>(m.exclusive),
+      field<5>(m.gpus_per_host), field<6>(m.memory_per_host), field<7>(m.memory_per_cpu),
+      field<8>(m.memory_per_gpu), field<9>(m.all_memory), field<10>(m.features),
+      field<11>(m.features_are_hints), field<12>(m.candidate_hosts), field<13>(m.excluded_hosts),
+      field<14>(m.phrasing), field<15>(m.cpus_are_named));
+}
+void fields(Is<Condition> auto& m, auto f) {
+    f(field<1>(m.milestone), field<2>(m.job), field<3>(m.name), field<4>(m.at_least),
+      field<5>(m.least_code), field<6>(m.most_code), field<7>(m.at_most), field<8>(m.pairwise),
+      field<9>(m.delay));
+}
+void fields(Is<Program> auto& m, auto f) {
+    f(field<1>(m.command), field<2>(m.interpreter), field<3>(m.arguments), field<4>(m.folder),
+      field<5>(m.make_folder), field<6>(m.login), field<7>(m.shell), field<8>(m.umask),
+      field<9>(m.open_files), field<10>(m.stack_bytes), field<11>(m.container));
+}
+void fields(Is<Streams> auto& m, auto f) {
+    f(field<1>(m.input), field<2>(m.output), field<3>(m.error), field<4>(m.joined),
+      field<5>(m.joined_into_error), field<6>(m.append_output), field<7>(m.append_error),
+      field<8>(m.kept_by_berth), field<9>(m.report));
+}
+void fields(Is<Warning> auto& m, auto f) {
+    f(field<1>(m.signal), field<2>(m.before_limit), field<3>(m.target));
+}
+void fields(Is<Stopping> auto& m, auto f) {
+    f(field<1>(m.on_cancel), field<2>(m.on_time_limit), field<3>(m.grace), field<4>(m.warning));
+}
+void fields(Is<Session> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.words), field<3>(m.terminal), field<4>(m.display));
+}
+void fields(Is<MailSettings> auto& m, auto f) {
+    f(field<1>(m.addresses), field<2>(m.on_begin), field<3>(m.on_end), field<4>(m.on_failure),
+      field<5>(m.on_requeue), field<6>(m.each_task));
+}
+void fields(Is<JobSpec> auto& m, auto f) {
+    f(field<1>(m.dialect), field<2>(m.name), field<3>(m.queue), field<4>(m.account),
+      field<5>(m.comment), field<6>(m.resources), field<7>(m.time_limit), field<8>(m.array),
+      field<9>(m.array_limit), field<10>(m.dependency), field<11>(m.not_before), field<12>(m.hold),
+      field<13>(m.program), field<14>(m.streams), field<15>(m.stopping), field<16>(m.submit_host),
+      field<17>(m.submit_folder), field<18>(m.requeue), field<19>(m.session), field<20>(m.mail),
+      field<21>(m.cancel_if_hopeless), field<22>(m.precedes), field<23>(m.purpose),
+      field<24>(m.silenced), field<25>(m.defaulted), field<26>(m.submit_platform), field<27>(m.qos),
+      field<28>(m.reservation), field<29>(m.nice), field<30>(m.any_architecture),
+      field<31>(m.guest_in));
+}
+void fields(Is<Payload> auto& m, auto f) { f(field<1>(m.script), field<2>(m.environment)); }
+void fields(Is<User> auto& m, auto f) { f(field<1>(m.uid), field<2>(m.gid), field<3>(m.name)); }
+void fields(Is<Submission> auto& m, auto f) {
+    f(field<1>(m.id), field<2>(m.owner), field<3>(m.submitted), field<4>(m.spec),
+      field<5>(m.findings), field<6>(m.requeued_after), field<7>(m.groups), field<8>(m.awaited),
+      field<9>(m.alternatives), field<10>(m.eligible));
+}
+void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.signal)); }
+void fields(Is<Outcome> auto& m, auto f) {
+    f(field<1>(m.cause), field<2>(m.status), field<3>(m.detail), field<4>(m.at),
+      field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus));
+}
+void fields(Is<LogFile> auto& m, auto f) { f(field<1>(m.path), field<2>(m.offset)); }
+void fields(Is<Logs> auto& m, auto f) { f(field<1>(m.output), field<2>(m.error)); }
+void fields(Is<Part> auto& m, auto f) {
+    f(field<1>(m.stage), field<2>(m.spool), field<3>(m.lease), field<4>(m.cpu_time),
+      field<5>(m.peak_memory), field<6>(m.memory), field<7>(m.activity), field<8>(m.heard));
+}
+void fields(Is<Usage> auto& m, auto f) {
+    f(field<1>(m.cpu_time), field<2>(m.memory), field<3>(m.peak_memory), field<4>(m.last_input));
+}
+
+// The attempt's fields are numbered among the job's own.
+void fields(Is<Job> auto& m, auto f) {
+    f(field<1>(m.id), field<2>(m.submission), field<3>(m.tasks), field<4>(m.state),
+      field<5>(m.held), field<6>(m.attempt.number), field<7>(m.attempt.allocation),
+      field<8>(m.attempt.parts), field<9>(m.attempt.started), field<10>(m.attempt.logs),
+      field<12>(m.attempt.ending), field<21>(m.attempt.is_guest),
+      field<19>(m.attempt.own_submission), field<16>(m.attempt.suspension),
+      field<22>(m.attempt.notice), field<17>(m.attempt.adjusted), field<23>(m.attempt.give_way_at),
+      field<24>(m.attempt.why_ended), field<26>(m.attempt.idleness),
+      field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline), field<11>(m.outcome),
+      field<13>(m.restarts), field<25>(m.preemptions), field<20>(m.first_started),
+      field<14>(m.broken_nodes), field<15>(m.operator_hold), field<18>(m.cancelled_by),
+      field<29>(m.is_idle_exempt));
+}
+void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
+void fields(Is<JobView> auto& m, auto f) {
+    f(field<1>(m.job), field<2>(m.submission), field<3>(m.wait), field<4>(m.restricted),
+      field<5>(m.verdicts), field<6>(m.forecast), field<7>(m.priority), field<8>(m.place),
+      field<9>(m.queue_length), field<10>(m.reasons));
+}
+void fields(Is<Alternative> auto& m, auto f) {
+    f(field<1>(m.queue), field<2>(m.account), field<3>(m.qos), field<4>(m.resources),
+      field<5>(m.time_limit));
+}
+void fields(Is<GpuUse> auto& m, auto f) {
+    f(field<1>(m.samples), field<2>(m.busy), field<3>(m.peak_memory), field<4>(m.is_idle),
+      field<5>(m.idle_samples), field<6>(m.latest));
+}
+void fields(Is<Activity> auto& m, auto f) {
+    f(field<1>(m.gpus), field<2>(m.cpus_are_idle), field<3>(m.terminal_is_quiet));
+}
+void fields(Is<Notice> auto& m, auto f) {
+    f(field<1>(m.serial), field<2>(m.text), field<3>(m.signal), field<4>(m.target));
+}
+void fields(Is<Priority> auto& m, auto f) {
+    f(field<1>(m.fair_share), field<2>(m.age), field<3>(m.size), field<4>(m.qos), field<5>(m.nice));
+}
+void fields(Is<Reason> auto& m, auto f) { f(field<1>(m.cause), field<2>(m.text)); }
+void fields(Is<GpuSample> auto& m, auto f) { f(field<1>(m.busy), field<2>(m.memory)); }
+void fields(Is<Moment> auto& m, auto f) {
+    f(field<1>(m.at), field<2>(m.cpu_time), field<3>(m.memory), field<4>(m.gpus));
+}
+void fields(Is<History> auto& m, auto f) { f(field<1>(m.step), field<2>(m.moments)); }
+
+}  // namespace berth::schema

@@ -1,0 +1,59 @@
+// The field numbers of what the controller, the agents and the supervisors tell each other.
+// field.h has the rules for changing them.
+#pragma once
+
+#include "protocol/codec/schema/field.h"
+#include "protocol/messages/orders.h"
+
+namespace berth::schema {
+
+void fields(Is<AttemptId> auto& m, auto f) { f(field<1>(m.job), field<2>(m.number)); }
+void fields(Is<Launch> auto& m, auto f) {
+    f(field<1>(m.view), field<2>(m.payload), field<3>(m.cluster), field<4>(m.part),
+      field<5>(m.rules), field<6>(m.confinement), field<7>(m.last_contact), field<8>(m.addresses),
+      field<9>(m.secret), field<10>(m.site_environment), field<11>(m.target),
+      field<12>(m.account_members));
+}
+void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent)); }
+void fields(Is<Configure> auto& m, auto f) {
+    f(field<1>(m.declared), field<2>(m.rules), field<3>(m.commands), field<4>(m.networks),
+      field<5>(m.listen), field<6>(m.lsf));
+}
+void fields(Is<Credentials> auto& m, auto f) { f(field<1>(m.certificate)); }
+void fields(Is<ConnectAgent> auto& m, auto f) { f(field<1>(m.node), field<2>(m.sent)); }
+void fields(Is<ConnectUser> auto& m, auto f) { f(field<1>(m.user)); }
+void fields(Is<JoinRequest> auto& m, auto f) {
+    f(field<1>(m.secret), field<2>(m.node), field<3>(m.public_key));
+}
+void fields(Is<Traces> auto& m, auto f) {
+    f(field<1>(m.owner), field<2>(m.tmp_folder), field<3>(m.cgroups));
+}
+void fields(Is<Stop> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.requeued)); }
+void fields(Is<Adjust> auto& m, auto f) {
+    f(field<1>(m.attempt), field<2>(m.time_limit), field<3>(m.suspended), field<4>(m.notice));
+}
+void fields(Is<Signal> auto& m, auto f) {
+    f(field<1>(m.attempt), field<2>(m.number), field<3>(m.target));
+}
+void fields(Is<Forget> auto& m, auto f) { f(field<1>(m.attempt)); }
+void fields(Is<Report> auto& m, auto f) {
+    f(field<1>(m.attempt), field<2>(m.logs), field<3>(m.outcome), field<4>(m.ready),
+      field<5>(m.node_fault), field<6>(m.traces), field<7>(m.stuck), field<8>(m.sent),
+      field<9>(m.usage), field<10>(m.gpus), field<11>(m.activity));
+}
+void fields(Is<Hello> auto& m, auto f) {
+    f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),
+      field<5>(m.address));
+}
+
+template <>
+struct Kinds<Order>
+    : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>, Kind<5, Heartbeat>,
+            Kind<6, Configure>, Kind<7, Credentials>, Kind<8, Error>, Kind<9, Adjust>> {};
+
+template <>
+struct Kinds<NodeMessage>
+    : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>, Kind<4, Heartbeat>,
+            Kind<5, ConnectAgent>, Kind<6, ConnectUser>, Kind<7, JoinRequest>> {};
+
+}  // namespace berth::schema

@@ -1,0 +1,175 @@
+// The field numbers of the commands' requests and the controller's replies.
+// field.h has the rules for changing them.
+#pragma once
+
+#include "protocol/codec/schema/field.h"
+#include "protocol/messages/requests.h"
+
+namespace berth::schema {
+
+void fields(Is<JobFilter> auto& m, auto f) {
+    f(field<1>(m.jobs), field<2>(m.users), field<3>(m.names), field<4>(m.queues),
+      field<5>(m.accounts), field<6>(m.states), field<7>(m.finished_since),
+      field<8>(m.whole_arrays), field<9>(m.forecast), field<10>(m.name_prefixes),
+      field<11>(m.reasons), field<12>(m.brief));
+}
+void fields(Is<SubmitRequest> auto& m, auto f) {
+    f(field<1>(m.key), field<2>(m.spec), field<3>(m.payload), field<4>(m.findings),
+      field<5>(m.trial));
+}
+void fields(Is<ListRequest> auto& m, auto f) { f(field<1>(m.filter)); }
+void fields(Is<ActRequest> auto& m, auto f) {
+    f(field<1>(m.verb), field<2>(m.filter), field<3>(m.signal), field<4>(m.target),
+      field<5>(m.repeated), field<6>(m.everyones), field<7>(m.started_too));
+}
+void fields(Is<JobChange> auto& m, auto f) {
+    f(field<1>(m.name), field<2>(m.comment), field<3>(m.time_limit), field<4>(m.requeue),
+      field<5>(m.mail), field<6>(m.array_limit), field<7>(m.queue), field<8>(m.account),
+      field<9>(m.resources), field<10>(m.dependency), field<11>(m.not_before), field<12>(m.streams),
+      field<13>(m.qos), field<14>(m.nice), field<15>(m.guest_in));
+}
+void fields(Is<ChangeRequest> auto& m, auto f) { f(field<1>(m.job), field<2>(m.change)); }
+void fields(Is<WatchRequest> auto& m, auto f) { f(field<1>(m.job), field<2>(m.is_session_client)); }
+void fields(Is<TicketRequest> auto& m, auto f) { f(field<1>(m.job)); }
+void fields(Is<DescribeRequest> auto& m, auto f) { f(field<1>(m.with_load)); }
+void fields(Is<AdminRequest> auto& m, auto f) {
+    f(field<1>(m.operation), field<2>(m.nodes), field<3>(m.text), field<4>(m.file),
+      field<5>(m.lifetime), field<6>(m.reservation));
+}
+void fields(Is<Done> auto& m, auto f) { f(field<1>(m.text), field<2>(m.findings)); }
+void fields(Is<Receipt> auto& m, auto f) {
+    f(field<1>(m.id), field<2>(m.queue), field<3>(m.cluster), field<4>(m.findings),
+      field<5>(m.forecast));
+}
+void fields(Is<BriefJob> auto& m, auto f) {
+    f(field<1>(m.id), field<2>(m.owner), field<3>(m.name), field<4>(m.queue), field<5>(m.nodes),
+      field<6>(m.time_limit), field<7>(m.wait));
+}
+void fields(Is<JobPage> auto& m, auto f) {
+    f(field<1>(m.jobs), field<2>(m.more), field<3>(m.cluster), field<4>(m.briefs));
+}
+void fields(Is<ActResult> auto& m, auto f) { f(field<1>(m.job), field<2>(m.error)); }
+void fields(Is<ActReply> auto& m, auto f) { f(field<1>(m.results), field<2>(m.cluster)); }
+void fields(Is<GpuHolder> auto& m, auto f) {
+    f(field<1>(m.uuid), field<2>(m.job), field<3>(m.user), field<4>(m.sample), field<5>(m.is_idle));
+}
+void fields(Is<NodeView> auto& m, auto f) {
+    f(field<1>(m.node), field<2>(m.queues), field<3>(m.used_cpus), field<4>(m.used_memory),
+      field<5>(m.holders), field<6>(m.fenced_cpus));
+}
+void fields(Is<ClusterView> auto& m, auto f) {
+    f(field<1>(m.name), field<2>(m.nodes), field<3>(m.lsf), field<4>(m.clock), field<5>(m.queues),
+      field<6>(m.default_queue), field<7>(m.accounts), field<8>(m.kill_grace), field<9>(m.host),
+      field<10>(m.qos), field<11>(m.reservations), field<12>(m.scheduling), field<13>(m.loads));
+}
+void fields(Is<Target::Gpus> auto& m, auto f) {
+    f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));
+}
+void fields(Is<Target> auto& m, auto f) {
+    f(field<1>(m.nodes), field<2>(m.platform), field<3>(m.software), field<4>(m.gpu),
+      field<5>(m.hides_other_gpus));
+}
+void fields(Is<Preview> auto& m, auto f) {
+    f(field<1>(m.spec), field<2>(m.targets), field<3>(m.site_environment),
+      field<4>(m.architectures));
+}
+void fields(Is<SiteView> auto& m, auto f) {
+    f(field<1>(m.site), field<2>(m.nodes), field<3>(m.is_elsewhere), field<4>(m.route));
+}
+void fields(Is<Route> auto& m, auto f) {
+    f(field<1>(m.name), field<2>(m.ssh), field<3>(m.ssh_options), field<4>(m.folder),
+      field<5>(m.site_text));
+}
+void fields(Is<PreviewRequest> auto& m, auto f) { f(field<1>(m.spec)); }
+void fields(Is<SiteRequest> auto& /*m*/, auto f) { f(); }
+void fields(Is<Shortage> auto& m, auto f) {
+    f(field<1>(m.resource), field<2>(m.nodes), field<3>(m.needed), field<4>(m.free),
+      field<5>(m.on_each));
+}
+void fields(Is<Holder> auto& m, auto f) {
+    f(field<1>(m.job), field<2>(m.user), field<3>(m.nodes), field<4>(m.gpus), field<5>(m.cpus),
+      field<6>(m.memory), field<7>(m.until));
+}
+void fields(Is<Remedy> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.text), field<3>(m.command), field<4>(m.queue));
+}
+void fields(Is<Explanation> auto& m, auto f) {
+    f(field<1>(m.view), field<2>(m.shortages), field<3>(m.holders), field<4>(m.more_holders),
+      field<5>(m.remedies));
+}
+void fields(Is<ExplainRequest> auto& m, auto f) { f(field<1>(m.job)); }
+void fields(Is<Charge> auto& m, auto f) {
+    f(field<1>(m.day), field<2>(m.user), field<3>(m.account), field<4>(m.queue), field<5>(m.model),
+      field<6>(m.jobs), field<7>(m.cpu_hours), field<8>(m.gpu_hours), field<9>(m.gigabyte_hours),
+      field<10>(m.billed), field<11>(m.idle_gpu_hours));
+}
+void fields(Is<ShareLine> auto& m, auto f) {
+    f(field<1>(m.account), field<2>(m.user), field<3>(m.depth), field<4>(m.shares),
+      field<5>(m.share), field<6>(m.usage), field<7>(m.used_share), field<8>(m.factor));
+}
+void fields(Is<Budget> auto& m, auto f) {
+    f(field<1>(m.account), field<2>(m.amount), field<3>(m.spent), field<4>(m.committed),
+      field<5>(m.renews));
+}
+void fields(Is<UsageReport> auto& m, auto f) {
+    f(field<1>(m.charges), field<2>(m.shares), field<3>(m.budgets));
+}
+void fields(Is<PolicyResult> auto& m, auto f) {
+    f(field<1>(m.policy), field<2>(m.jobs), field<3>(m.refused), field<4>(m.preemptions),
+      field<5>(m.mean_bounded_slowdown), field<6>(m.mean_wait), field<7>(m.median_wait),
+      field<8>(m.wait_of_95_percent), field<9>(m.longest_wait), field<10>(m.utilisation),
+      field<11>(m.fairness), field<12>(m.first_refusal));
+}
+void fields(Is<ReplayReport> auto& m, auto f) {
+    f(field<1>(m.machine), field<2>(m.notes), field<3>(m.results));
+}
+void fields(Is<UsageRequest> auto& m, auto f) {
+    f(field<1>(m.since), field<2>(m.until), field<3>(m.by_day));
+}
+void fields(Is<HistoryRequest> auto& m, auto f) { f(field<1>(m.job)); }
+void fields(Is<QueueLoad> auto& m, auto f) {
+    f(field<1>(m.name), field<2>(m.pending), field<3>(m.running), field<4>(m.pending_gpus),
+      field<5>(m.longest_wait));
+}
+void fields(Is<LogRequest> auto& m, auto f) {
+    f(field<1>(m.job), field<2>(m.error), field<3>(m.offset));
+}
+void fields(Is<CheckRequest> auto& m, auto f) { f(field<1>(m.script), field<2>(m.folder)); }
+void fields(Is<UserHelperTask> auto& m, auto f) {
+    f(field<1>(m.user), field<2>(m.log), field<3>(m.offset), field<4>(m.check));
+}
+void fields(Is<LogPiece> auto& m, auto f) {
+    f(field<1>(m.offset), field<2>(m.bytes), field<3>(m.size));
+}
+void fields(Is<Token> auto& m, auto f) {
+    f(field<1>(m.id), field<2>(m.digest), field<3>(m.owner), field<4>(m.host), field<5>(m.label),
+      field<6>(m.issued), field<7>(m.expires));
+}
+void fields(Is<TokenRequest> auto& m, auto f) {
+    f(field<1>(m.action), field<2>(m.id), field<3>(m.label), field<4>(m.lifetime));
+}
+void fields(Is<TokenReply> auto& m, auto f) {
+    f(field<1>(m.user), field<2>(m.is_operator), field<3>(m.secret), field<4>(m.tokens));
+}
+void fields(Is<Delegated> auto& m, auto f) { f(field<1>(m.token), field<2>(m.request)); }
+void fields(Is<Ticket> auto& m, auto f) {
+    f(field<1>(m.view), field<2>(m.cluster), field<3>(m.addresses), field<4>(m.secret));
+}
+
+template <>
+struct Kinds<Request>
+    : OneOf<Kind<1, SubmitRequest>, Kind<2, ListRequest>, Kind<3, ActRequest>,
+            Kind<4, WatchRequest>, Kind<5, DescribeRequest>, Kind<6, AdminRequest>,
+            Kind<7, TicketRequest>, Kind<8, ChangeRequest>, Kind<9, SiteRequest>,
+            Kind<10, PreviewRequest>, Kind<11, ExplainRequest>, Kind<12, UsageRequest>,
+            Kind<13, HistoryRequest>, Kind<14, LogRequest>, Kind<15, TokenRequest>,
+            Kind<16, Delegated>, Kind<17, CheckRequest>> {};
+
+template <>
+struct Kinds<Reply>
+    : OneOf<Kind<1, Error>, Kind<2, Receipt>, Kind<3, JobPage>, Kind<4, ActReply>,
+            Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
+            Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
+            Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>> {};
+
+}  // namespace berth::schema

@@ -1,0 +1,149 @@
+// What a cluster answers to the requests in requests.h.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+#include "model/explanation.h"
+#include "model/job.h"
+#include "model/preview.h"
+#include "model/replay.h"
+#include "model/site.h"
+#include "model/token.h"
+#include "model/usage_report.h"
+#include "protocol/messages/ticket.h"
+
+namespace berth {
+
+struct Receipt {
+    JobId id = 0;
+    std::string queue;
+    std::string cluster;
+    Findings findings;
+    std::optional<Forecast> forecast;  // of a trial, unless jobs with no time limit are in its way
+};
+
+// What the usual listing shows of a pending job that is no array, at a tenth of a view's cost.
+struct BriefJob {
+    JobId id = 0;
+    User owner;
+    std::string name;
+    std::string queue;
+    int nodes = 1;
+    std::optional<Seconds> time_limit;
+    Wait wait = Wait::none;
+};
+
+struct JobPage {
+    std::vector<JobView> jobs;
+    bool more = false;
+    std::string cluster;
+    std::vector<BriefJob> briefs;
+};
+
+struct ActResult {
+    JobRef job;
+    std::optional<Error> error;
+};
+
+struct ActReply {
+    std::vector<ActResult> results;  // one for each job named, or else for each one matched
+    std::string cluster;
+};
+
+struct GpuHolder {
+    std::string uuid;
+    JobRef job;
+    std::string user;
+    std::optional<GpuSample> sample;
+    bool is_idle = false;
+};
+
+// An array counts once for each task.
+struct QueueLoad {
+    std::string name;
+    std::int64_t pending = 0;
+    std::int64_t running = 0;
+    std::int64_t pending_gpus = 0;
+    Seconds longest_wait{0};
+};
+
+struct NodeView {
+    Node node;
+    Strings queues;
+    int used_cpus = 0;
+    Mib used_memory = 0;
+    std::vector<GpuHolder> holders;
+    int fenced_cpus = 0;
+
+    // Several, on a queue that shares its GPUs.
+    Strings jobs_on(const Gpu& gpu) const {
+        Strings jobs;
+        for (const GpuHolder& holder : holders) {
+            if (holder.uuid == gpu.uuid) jobs.push_back(holder.job.text());
+        }
+        return jobs;
+    }
+};
+
+struct ClusterView {
+    std::string name;
+    std::vector<NodeView> nodes;
+    LsfHabits lsf;
+    Instant clock;              // the controller's
+    std::vector<Queue> queues;  // without their nodes
+    std::string default_queue;
+    std::vector<Account> accounts;
+    std::optional<Seconds> kill_grace;
+    std::string host;  // the controller's
+    std::vector<Qos> qos;
+    std::vector<NodeReservation> reservations;
+    Scheduling scheduling;
+    std::vector<QueueLoad> loads;
+
+    const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
+};
+
+// How one user reaches a site, from their own settings.
+struct Route {
+    std::string name;  // as they give it to --site
+    std::string ssh;   // empty if its commands run on this host
+    Strings ssh_options;
+    std::string folder;  // there, for what --sync carries over
+    std::string site_text;
+};
+
+struct SiteView {
+    Site site;
+    std::vector<Node> nodes;
+    bool is_elsewhere = false;  // so this host cannot say who is in its groups
+    Route route;
+};
+
+struct Done {
+    std::string text;   // an invitation's address and token
+    Findings findings;  // of a check-up or a change
+};
+
+struct LogPiece {
+    std::int64_t offset = 0;
+    std::string bytes;
+    std::int64_t size = 0;  // of the file
+};
+
+struct TokenReply {
+    std::string user;
+    bool is_operator = false;
+    std::string secret;  // of one just issued
+    std::vector<Token> tokens;
+};
+
+using Reply =
+    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
+                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply>;
+
+}  // namespace berth
