@@ -1,7 +1,4 @@
 // berthd: the controller, the agent, and the work behind the commands that need its libraries.
-#include <fcntl.h>
-#include <sched.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +6,7 @@
 #include <array>
 
 #include "admin/backup.h"
+#include "admin/daemon.h"
 #include "admin/doctor.h"
 #include "admin/joining.h"
 #include "admin/lifecycle.h"
@@ -17,15 +15,11 @@
 #include "admin/survey.h"
 #include "base/format.h"
 #include "base/paths.h"
-#include "controller/server/server.h"
 #include "controller/server/user_helpers.h"
 #include "dialects/options/parser.h"
-#include "node/agent/agent_server.h"
 #include "os/diagnostic.h"
 #include "os/environment.h"
 #include "os/files.h"
-#include "os/log.h"
-#include "os/pid_file.h"
 #include "os/process.h"
 #include "os/signals.h"
 #include "os/system.h"
@@ -60,125 +54,115 @@ constexpr Grammar kGrammar{
     .options = kOptions,
 };
 
-// Every job would otherwise inherit them from whichever shell happened to start the cluster.
-void shed_starters_limits() {
-    for (const int resource : {RLIMIT_NOFILE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_MEMLOCK}) {
-        set_soft_limit(resource, kNoLimit);
-    }
-    cpu_set_t all{};
-    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
-    sched_setaffinity(0, sizeof all, &all);
-    if (getpriority(PRIO_PROCESS, 0) > 0) setpriority(PRIO_PROCESS, 0, 0);
+// What berthd was started with.
+struct Call {
+    Home home;
+    Strings operands;  // those after the mode's name
+    Settings settings;
+};
+
+void send_reply(const Reply& reply) { write_all(STDOUT_FILENO, encode(reply)); }
+
+Setup chosen_setup(const Call& call) {
+    return Setup::chosen(call.home, call.settings.text("site").value_or(""),
+                         call.settings.has("emulate"));
 }
 
-// Returns the lock that marks this daemon as running.
-Fd settle_in(const Home& home, const std::string& name) {
-    close_descriptors_from(3);
-    prepare_home(home);
-    if (chdir("/") != 0) fail_errno("change to", "/");
-    ignore_signal(SIGHUP);
-    shed_starters_limits();
-    Fd lock = claim_pid_file(home.pid_file(name));
-    if (!lock) fail(Code::wrong_state, formatted("the {} is running already", name));
-    return lock;
+void controller_mode(const Call& call) { run_controller(call.home); }
+void agent_mode(const Call& call) { run_agent(call.home, call.operands); }
+void tunnel_client_mode(const Call& /*call*/) { steps::run_dialler(); }
+void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, call.operands[0]); }
+void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
+void up_mode(const Call& call) { bring_up(call.home, chosen_setup(call)); }
+void down_mode(const Call& call) { bring_down(call.home); }
+void backup_mode(const Call& call) { back_up(call.home, call.operands[0]); }
+void restore_mode(const Call& call) { restore(call.home, call.operands[0]); }
+void doctor_mode(const Call& call) { send_reply(Done{.findings = examine_host(call.home)}); }
+
+void admit_login_mode(const Call& call) {
+    // Under PAM, the environment may be the user's, so $BERTH_HOME is not to be trusted.
+    admit_login(call.settings.has("home") ? call.home : Home::of_this_machine());
 }
 
-void serve(Loop& loop, const Home& home, const std::string& name) {
-    // A full disk may leave no room for a log, which is no reason to stop.
-    if (const Fd log = Fd::try_open(home.log_file(name), O_WRONLY | O_CREAT | O_APPEND))
-        dup2(log.get(), STDERR_FILENO);
-    dup2(Fd::open("/dev/null", O_RDONLY).get(), STDOUT_FILENO);
-    log_info(formatted("{} {} started", name, version()));
-    loop.run();
-    log_info("stopped");
+void init_mode(const Call& call) {
+    Setup setup = chosen_setup(call);
+    const Address listen = call.settings.read("listen", Address::parse)
+                               .value_or(setup.membership.listen.value_or(Address{}));
+    initialise_cluster(call.home, std::move(setup), listen, call.settings.has("login"));
 }
 
-void run_controller(const Home& home) {
-    if (Membership::stored_in(home).controller) {
-        fail(Code::conflict, "this host has joined another's controller",
-             "run only the agent here");
-    }
-    const Fd lock = settle_in(home, "controller");
-    const auto loop = make_loop();
-    controller::ControllerServer server(home, Setup::stored_in(home), *loop);
-    serve(*loop, home, "controller");
+void join_mode(const Call& call) {
+    const std::string token = own_variable("BERTH_JOIN_TOKEN");
+    unsetenv("BERTH_JOIN_TOKEN");
+    join_cluster(call.home, Address::parse(call.operands[0]), token,
+                 call.settings.text("name").value_or(host_name()));
 }
 
-// With no name, this host's one node.
-void run_agent(const Home& home, const Strings& named) {
-    const Strings nodes = named.empty() ? Setup::stored_in(home).local_nodes() : named;
-    if (nodes.size() != 1) {
-        fail(Code::usage,
-             formatted("the site has {} on this host", counted(std::ssize(nodes), "node")),
-             "declare this host in the site file, or name one node");
-    }
-    const Fd lock = settle_in(home, agent_name(nodes[0]));
-    const auto loop = make_loop();
-    node::AgentServer server(home, nodes[0], *loop);
-    serve(*loop, home, agent_name(nodes[0]));
+void replay_mode(const Call& call) {
+    send_reply(run_replays(call.home, call.operands, call.settings));
 }
 
-// Returns false if the task is not one that serves others.
-bool run_service(const Home& home, const std::string& task, const Strings& operands,
-                 const Settings& settings) {
-    if (task == "controller") {
-        run_controller(home);
-    } else if (task == "agent") {
-        run_agent(home, operands);
-    } else if (task == "dial") {
-        steps::run_dialler();
-    } else if (task == "chore") {
-        controller::run_user_helper(home);
-    } else if (task == "porter" && operands.size() == 1) {
-        steps::run_tunnel_server(home, operands[0]);
-    } else if (task == "admit-login") {
-        // Under PAM, the environment may be the user's.
-        admit_login(settings.has("home") ? home : Home::of_this_machine());
-    } else {
-        return false;
-    }
-    return true;
+void survey_mode(const Call& call) {
+    send_reply(survey_site(call.operands.empty() ? Setup::stored_in(call.home)
+                                                 : Setup::named(call.operands[0])));
 }
 
-void run_task(const Home& home, const std::string& task, const Strings& operands,
-              const Settings& settings) {
-    const auto chosen_setup = [&] {
-        return Setup::chosen(home, settings.text("site").value_or(""), settings.has("emulate"));
-    };
-    if (run_service(home, task, operands, settings)) return;
-    if (is_among(task, {"up", "init", "join", "backup", "restore"})) require_own_cluster(home);
-    if (task == "up") return bring_up(home, chosen_setup());
-    if (task == "down") return bring_down(home);
-    const auto send = [](const Reply& reply) { write_all(STDOUT_FILENO, encode(reply)); };
-    if (task == "doctor") return send(Done{.findings = examine_host(home)});
-    if (task == "replay") return send(run_replays(home, operands, settings));
-    if (task == "survey")
-        return send(
-            survey_site(operands.empty() ? Setup::stored_in(home) : Setup::named(operands[0])));
-    if (task == "init") {
-        Setup setup = chosen_setup();
-        const Address listen = settings.read("listen", Address::parse)
-                                   .value_or(setup.membership.listen.value_or(Address{}));
-        return initialise_cluster(home, std::move(setup), listen, settings.has("login"));
-    }
-    if (task == "join" && operands.size() == 1) {
-        const std::string token = own_variable("BERTH_JOIN_TOKEN");
-        unsetenv("BERTH_JOIN_TOKEN");
-        return join_cluster(home, Address::parse(operands[0]), token,
-                            settings.text("name").value_or(host_name()));
-    }
-    if (task == "backup" && operands.size() == 1) return back_up(home, operands[0]);
-    if (task == "restore" && operands.size() == 1) return restore(home, operands[0]);
-    fail(Code::usage, formatted("berthd needs one of: {}", kGrammar.operands),
-         "to start a cluster, use: berth up");
-}
+enum class Operands : std::uint8_t { unused, optional, exactly_one };
+// Whether the state folder must be the caller's own, and not that of another user's cluster.
+enum class Owner : std::uint8_t { anyone, caller };
+
+struct Mode {
+    std::string_view name;
+    Operands operands;
+    Owner owner;
+    void (*run)(const Call& call);
+};
+
+// These names must never change. After an upgrade, a daemon or a command of the old version is
+// still running, and starts the new program by them.
+constexpr auto kModes = std::to_array<Mode>({
+    // Started by a service manager, by `berth up` or by PAM.
+    {"controller", Operands::unused, Owner::anyone, controller_mode},
+    {"agent", Operands::optional, Owner::anyone, agent_mode},
+    {"admit-login", Operands::unused, Owner::anyone, admit_login_mode},
+
+    // Helper processes of the daemons and of srun.
+    {"dial", Operands::unused, Owner::anyone, tunnel_client_mode},
+    {"porter", Operands::exactly_one, Owner::anyone, tunnel_server_mode},
+    {"chore", Operands::unused, Owner::anyone, user_helper_mode},
+
+    // The work of berth's commands.
+    {"up", Operands::unused, Owner::caller, up_mode},
+    {"down", Operands::unused, Owner::anyone, down_mode},
+    {"init", Operands::unused, Owner::caller, init_mode},
+    {"join", Operands::exactly_one, Owner::caller, join_mode},
+    {"backup", Operands::exactly_one, Owner::caller, backup_mode},
+    {"restore", Operands::exactly_one, Owner::caller, restore_mode},
+    {"doctor", Operands::unused, Owner::anyone, doctor_mode},
+    {"replay", Operands::optional, Owner::anyone, replay_mode},
+    {"survey", Operands::optional, Owner::anyone, survey_mode},
+});
 
 void run(const CommandLine& line) {
-    if (line.settings.has("help") || line.operands.empty())
-        return void(write_all(STDOUT_FILENO, help_text(kGrammar)));
+    if (line.settings.has("help") || line.operands.empty()) {
+        write_all(STDOUT_FILENO, help_text(kGrammar));
+        return;
+    }
+
     const auto folder = line.settings.text("home");
-    run_task(folder ? Home(resolve_path(current_folder(), *folder)) : Home::from_environment(),
-             line.operands[0], {line.operands.begin() + 1, line.operands.end()}, line.settings);
+    const Call call{
+        .home = folder ? Home(resolve_path(current_folder(), *folder)) : Home::from_environment(),
+        .operands = Strings(line.operands.begin() + 1, line.operands.end()),
+        .settings = line.settings};
+    const auto* mode = std::ranges::find(kModes, line.operands[0], &Mode::name);
+    if (mode == kModes.end() ||
+        (mode->operands == Operands::exactly_one && call.operands.size() != 1)) {
+        fail(Code::usage, formatted("berthd needs one of: {}", kGrammar.operands),
+             "to start a cluster, use: berth up");
+    }
+
+    if (mode->owner == Owner::caller) require_own_cluster(call.home);
+    mode->run(call);
 }
 
 }  // namespace
@@ -196,7 +180,7 @@ int main(int argc, char** argv) {
         return 0;
     } catch (const std::exception& problem) {
         const Error error = error_of(problem);
-        // A daemon's stdout is closed to its starter once it serves, and its stderr is then its
+        // Once a daemon serves, its stdout no longer leads to its starter, and its stderr is its
         // log.
         const bool sent =
             is_among("--send-errors", arguments) && write_all(STDOUT_FILENO, encode(Reply(error)));

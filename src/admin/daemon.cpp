@@ -1,0 +1,88 @@
+#include "admin/daemon.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "admin/lifecycle.h"
+#include "base/format.h"
+#include "controller/server/server.h"
+#include "node/agent/agent_server.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "os/pid_file.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "os/system.h"
+
+namespace berth {
+namespace {
+
+// Every job would otherwise inherit these limits from whichever shell happened to start the
+// cluster.
+void reset_inherited_limits() {
+    for (const int resource : {RLIMIT_NOFILE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_MEMLOCK}) {
+        set_soft_limit(resource, kNoLimit);
+    }
+
+    cpu_set_t all{};
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
+    sched_setaffinity(0, sizeof all, &all);
+
+    if (getpriority(PRIO_PROCESS, 0) > 0) setpriority(PRIO_PROCESS, 0, 0);
+}
+
+// Returns the lock that marks this daemon as running.
+Fd become_daemon(const Home& home, const std::string& name) {
+    close_descriptors_from(3);
+    prepare_home(home);
+    if (chdir("/") != 0) fail_errno("change to", "/");
+    ignore_signal(SIGHUP);
+    reset_inherited_limits();
+
+    Fd lock = claim_pid_file(home.pid_file(name));
+    if (!lock) fail(Code::wrong_state, formatted("the {} is running already", name));
+    return lock;
+}
+
+void serve(Loop& loop, const Home& home, const std::string& name) {
+    // A full disk may leave no room for a log, which is no reason to stop.
+    if (const Fd log = Fd::try_open(home.log_file(name), O_WRONLY | O_CREAT | O_APPEND))
+        dup2(log.get(), STDERR_FILENO);
+    dup2(Fd::open("/dev/null", O_RDONLY).get(), STDOUT_FILENO);
+
+    log_info(formatted("{} {} started", name, version()));
+    loop.run();
+    log_info("stopped");
+}
+
+}  // namespace
+
+void run_controller(const Home& home) {
+    if (Membership::stored_in(home).controller) {
+        fail(Code::conflict, "this host has joined another's controller",
+             "run only the agent here");
+    }
+
+    const Fd lock = become_daemon(home, "controller");
+    const auto loop = make_loop();
+    controller::ControllerServer server(home, Setup::stored_in(home), *loop);
+    serve(*loop, home, "controller");
+}
+
+void run_agent(const Home& home, const Strings& named) {
+    const Strings nodes = named.empty() ? Setup::stored_in(home).local_nodes() : named;
+    if (nodes.size() != 1) {
+        fail(Code::usage,
+             formatted("the site has {} on this host", counted(std::ssize(nodes), "node")),
+             "declare this host in the site file, or name one node");
+    }
+
+    const Fd lock = become_daemon(home, agent_name(nodes[0]));
+    const auto loop = make_loop();
+    node::AgentServer server(home, nodes[0], *loop);
+    serve(*loop, home, agent_name(nodes[0]));
+}
+
+}  // namespace berth
