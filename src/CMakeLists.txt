@@ -49,7 +49,7 @@ berth_library(admin USES client/connection controller/server node/agent replay)
 berth_library(apps/berth
   USES client/remote client/checks config/site controller/admission steps/client LINKS json)
 berth_embed(apps/web/assets ${CMAKE_CURRENT_BINARY_DIR}/embedded/assets.inc)
-berth_library(apps/web USES apps/berth LINKS httplib md4c Threads::Threads)
+berth_library(apps/web USES apps/berth LINKS httplib json md4c Threads::Threads)
 target_include_directories(berth_apps_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 berth_program(berth apps/berth ${BERTH_BIN_DIR} USES apps/berth QUICK_START)

@@ -5,8 +5,11 @@
 #include <vector>
 
 #include "apps/berth/job_table.h"
+#include "client/checks/diagnosis.h"
+#include "client/checks/quota.h"
 #include "dialects/common/draft.h"
-#include "dialects/common/tree.h"
+#include "dialects/lsf/status.h"
+#include "dialects/pbs/status.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::json {
@@ -27,8 +30,42 @@ std::string results(const std::vector<ActResult>& results);
 // `cluster` is null if it is not running.
 std::string cluster(const ClusterView* cluster, const std::string& home);
 std::string variables(const Environment& variables);
-// A scheduler's own JSON.
-std::string tree(const Tree& tree);
 std::string error(const Error& error);
+
+// reports.cpp
+std::string why(const Explanation& explanation, const checks::Diagnosis& cause);
+std::string tokens(const TokenReply& reply);
+std::string reservations(const std::vector<NodeReservation>& reservations);
+std::string replay(const ReplayReport& report);
+
+// Each row has a value for each of the keys that usage is grouped by, and the group's sum.
+using UsageRows = std::vector<std::pair<Strings, Charge>>;
+std::string usage(const UsageRows& rows, const Strings& keys, const std::vector<Budget>& budgets);
+
+// One line of `berth quota`.
+struct AreaRow {
+    std::string name;
+    std::string path;
+    bool backed_up = false;
+    std::optional<checks::AreaUse> use;
+    Mib limit = 0;
+};
+std::string areas(const std::vector<AreaRow>& rows);
+
+// One line of `berth envs`.
+struct SharedRow {
+    std::string kind;
+    std::string path;
+    bool fits = true;
+    std::string detail;
+};
+std::string shared(const std::string& queue, const std::vector<SharedRow>& rows);
+
+// drop_ins.cpp: the JSON that PBS and LSF print themselves.
+// `key` is "Jobs", "Queue", "Server" or "nodes".
+std::string pbs_blocks(const pbs::Blocks& blocks, const std::string& key, const Viewpoint& from);
+// `counted` is "JOBS", "QUEUES" or "HOSTS".
+std::string lsf_records(const std::string& command, const std::string& counted,
+                        const std::vector<lsf::Record>& records);
 
 }  // namespace berth::json

@@ -203,10 +203,7 @@ WebResponse Api::answer_for_owner(const WebRequest& request) {
         return about_job(*cluster, request, parts);
     const std::string route = request.method + " " + join(parts, "/");
     if (route == "GET me") {
-        const TokenReply me = cluster->tokens({});
-        return {200, json::tree(Tree::object(
-                         {}, {Tree::text("user", me.user), Tree::flag("operator", me.is_operator),
-                              Tree::text("site", cluster->describe().name)}))};
+        return {200, caller_json(cluster->tokens({}), cluster->describe().name)};
     }
     if (route == "GET nodes") {
         const ClusterView view = cluster->describe_load();

@@ -58,6 +58,7 @@ std::string timeline_json(const ClusterView& cluster, const std::vector<JobView>
 std::string history_json(const History& history);
 std::string log_json(const LogPiece& piece, bool is_from_the_end);
 std::string usage_json(Cluster& cluster, int count);
+std::string caller_json(const TokenReply& caller, const std::string& site);
 std::string guide_json(const SiteView& site);
 
 // metrics.cpp. `cluster` is null if the controller does not answer.

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "apps/berth/json.h"
+#include "apps/berth/json/values.h"
 #include "apps/berth/site/commands.h"
 #include "apps/web/api.h"
 #include "base/format.h"
@@ -14,12 +14,12 @@
 namespace berth {
 namespace {
 
-using Members = std::vector<Tree>;
+using json::Json;
+using json::list_of;
+using json::timestamp;
 using std::chrono::days;
 
-Tree time_or_null(const char* key, std::optional<Instant> at) {
-    return at ? Tree::text(key, format_utc_time(*at)) : Tree::null(key);
-}
+std::string date_of(Instant day) { return format_utc_time(day).substr(0, 10); }
 
 struct Stay {
     const JobView* view;
@@ -87,12 +87,12 @@ void add_planned(const JobView& view, const Forecast& forecast, std::vector<GpuL
 }
 
 // Each user's part of all the bills so far, as they had decayed by the end of each day.
-Tree share_history(const std::vector<Charge>& charges, Instant first, Instant today,
+Json share_history(const std::vector<Charge>& charges, Instant first, Instant today,
                    Seconds half_life) {
     const double kept = std::pow(0.5, 24 / in_hours(half_life));
     std::map<Instant, std::map<std::string, double>> bills;
     for (const Charge& charge : charges) bills[charge.day][charge.user] += charge.billed;
-    Tree history{.key = "share_history", .kind = Tree::Kind::list};
+    Json history = Json::array();
     std::map<std::string, double> usage;
     for (Instant day = bills.empty() ? first : std::min(first, bills.begin()->first); day <= today;
          day += days{1}) {
@@ -101,11 +101,68 @@ Tree share_history(const std::vector<Charge>& charges, Instant first, Instant to
         double total = 0;
         for (const auto& [user, amount] : usage) total += amount;
         for (const auto& [user, amount] : day < first || total <= 0 ? decltype(usage){} : usage)
-            history.children.push_back(Tree::object(
-                {}, {Tree::text("day", format_utc_time(day).substr(0, 10)),
-                     Tree::text("user", user), Tree::real("used_share", amount / total)}));
+            history.push_back(
+                {{"day", date_of(day)}, {"user", user}, {"used_share", amount / total}});
     }
     return history;
+}
+
+Json stay_json(const Stay& stay) {
+    const Job& job = stay.view->job;
+    const JobRef ref{job.submission,
+                     job.tasks.empty() ? IndexSet{} : IndexSet::of({job.tasks.first()})};
+    Json one;
+    one["job"] = ref.text();
+    one["name"] = stay.view->spec().name;
+    one["user"] = stay.view->submission->owner.name;
+    one["planned"] = !job.on_node();
+    one["start"] = timestamp(stay.start);
+    one["end"] = timestamp(stay.end);
+    return one;
+}
+
+Json lane_json(const GpuLane& lane) {
+    Json one;
+    one["node"] = lane.node->node.name;
+    one["gpu"] = lane.gpu->index;
+    one["model"] = lane.gpu->model;
+    one["available"] = lane.node->node.takes_jobs() && lane.gpu->fault.empty();
+    one["jobs"] = list_of(lane.stays, stay_json);
+    return one;
+}
+
+Json gpu_sample_json(const GpuSample& gpu) {
+    const bool was_read = gpu.busy >= 0;
+    Json one;
+    one["busy_percent"] = was_read ? Json(gpu.busy) : Json();
+    one["memory_mib"] = was_read ? Json(gpu.memory) : Json();
+    return one;
+}
+
+Json charge_json(const Charge& charge) {
+    Json one;
+    one["day"] = date_of(charge.day);
+    one["user"] = charge.user;
+    one["account"] = charge.account;
+    one["queue"] = charge.queue;
+    one["model"] = charge.model;
+    one["jobs"] = charge.jobs;
+    one["gpu_hours"] = charge.gpu_hours;
+    one["idle_gpu_hours"] = charge.idle_gpu_hours;
+    one["cpu_hours"] = charge.cpu_hours;
+    one["billed"] = charge.billed;
+    return one;
+}
+
+Json share_line_json(const ShareLine& line) {
+    Json one;
+    one["account"] = line.account;
+    one["user"] = line.user;
+    one["depth"] = line.depth;
+    one["share"] = line.share;
+    one["used_share"] = line.used_share;
+    one["factor"] = line.factor;
+    return one;
 }
 
 }  // namespace
@@ -119,32 +176,18 @@ std::string timeline_json(const ClusterView& cluster, const std::vector<JobView>
         if (is_planned) add_planned(view, *view.forecast, lanes);
         if (view.gpus() > 0) unplanned += view.job.size() - (is_planned ? 1 : 0);
     }
-    const auto stay_members = [](const Stay& stay) {
-        const Job& job = stay.view->job;
-        const JobRef ref{job.submission,
-                         job.tasks.empty() ? IndexSet{} : IndexSet::of({job.tasks.first()})};
-        return Members{Tree::text("job", ref.text()),
-                       Tree::text("name", stay.view->spec().name),
-                       Tree::text("user", stay.view->submission->owner.name),
-                       Tree::flag("planned", !job.on_node()),
-                       time_or_null("start", stay.start),
-                       time_or_null("end", stay.end)};
-    };
-    return json::tree(Tree::object(
-        {}, {time_or_null("now", cluster.clock), Tree::number("unplanned", unplanned),
-             Tree::list("lanes", lanes,
-                        [&](const GpuLane& lane) {
-                            return Members{Tree::text("node", lane.node->node.name),
-                                           Tree::number("gpu", lane.gpu->index),
-                                           Tree::text("model", lane.gpu->model),
-                                           Tree::flag("available", lane.node->node.takes_jobs() &&
-                                                                       lane.gpu->fault.empty()),
-                                           Tree::list("jobs", lane.stays, stay_members)};
-                        }),
-             Tree::list("reservations", cluster.reservations, [](const NodeReservation& one) {
-                 return Members{Tree::text("name", one.name), Tree::texts("nodes", one.nodes),
-                                time_or_null("start", one.from), time_or_null("end", one.until)};
-             })}));
+
+    Json timeline;
+    timeline["now"] = timestamp(cluster.clock);
+    timeline["unplanned"] = unplanned;
+    timeline["lanes"] = list_of(lanes, lane_json);
+    timeline["reservations"] = list_of(cluster.reservations, [](const NodeReservation& one) {
+        return Json{{"name", one.name},
+                    {"nodes", one.nodes},
+                    {"start", timestamp(one.from)},
+                    {"end", timestamp(one.until)}};
+    });
+    return json::dump(timeline);
 }
 
 std::string history_json(const History& history) {
@@ -159,20 +202,16 @@ std::string history_json(const History& history) {
                             in_hours(std::max(span, Millis{1}));
         for (; from < to; ++from) cpus[from + 1] = std::max(rate, 0.0);
     }
-    return json::tree(Tree::object(
-        {}, {Tree::list("samples", moments, [&](const Moment& moment) {
-            const auto& busy = cpus[static_cast<std::size_t>(&moment - moments.data())];
-            return Members{time_or_null("at", moment.at),
-                           busy ? Tree::real("cpus_busy", *busy) : Tree::null("cpus_busy"),
-                           Tree::number("memory_mib", moment.memory),
-                           Tree::list("gpus", moment.gpus, [](const GpuSample& gpu) {
-                               if (gpu.busy < 0)
-                                   return Members{Tree::null("busy_percent"),
-                                                  Tree::null("memory_mib")};
-                               return Members{Tree::number("busy_percent", gpu.busy),
-                                              Tree::number("memory_mib", gpu.memory)};
-                           })};
-        })}));
+
+    Json samples = Json::array();
+    for (std::size_t i = 0; i < moments.size(); ++i) {
+        Json& sample = samples.emplace_back();
+        sample["at"] = timestamp(moments[i].at);
+        sample["cpus_busy"] = json::or_null(cpus[i]);
+        sample["memory_mib"] = moments[i].memory;
+        sample["gpus"] = list_of(moments[i].gpus, gpu_sample_json);
+    }
+    return json::dump({{"samples", samples}});
 }
 
 // A log's end starts at a line, or at a redrawing of a progress bar, unless that would leave
@@ -181,11 +220,10 @@ std::string log_json(const LogPiece& piece, bool is_from_the_end) {
     const std::string_view text = piece.bytes;
     const std::size_t skipped =
         is_from_the_end && piece.offset > 0 ? trim_end(text, "\r\n").find_first_of("\r\n") + 1 : 0;
-    return json::tree(Tree::object(
-        {},
-        {Tree::number("offset", piece.offset + static_cast<std::int64_t>(skipped)),
-         Tree::number("next", piece.offset + std::ssize(text)), Tree::number("size", piece.size),
-         Tree::text("text", std::string(text.substr(skipped)))}));
+    return json::dump({{"offset", piece.offset + static_cast<std::int64_t>(skipped)},
+                       {"next", piece.offset + std::ssize(text)},
+                       {"size", piece.size},
+                       {"text", text.substr(skipped)}});
 }
 
 std::string usage_json(Cluster& cluster, int count) {
@@ -195,34 +233,20 @@ std::string usage_json(Cluster& cluster, int count) {
     // Earlier days still weigh on the shares of these.
     UsageReport usage_report = cluster.usage_report(
         {.since = first - std::min<Seconds>(5 * half_life, days{398 - count}), .by_day = true});
-    const Tree shares = share_history(usage_report.charges, first, today, half_life);
+    const Json shares = share_history(usage_report.charges, first, today, half_life);
     std::erase_if(usage_report.charges, [&](const Charge& charge) { return charge.day < first; });
-    return json::tree(Tree::object(
-        {},
-        {Tree::text("first_day", format_utc_time(first).substr(0, 10)), Tree::number("days", count),
-         Tree::list("usage", usage_report.charges,
-                    [](const Charge& one) {
-                        return Members{Tree::text("day", format_utc_time(one.day).substr(0, 10)),
-                                       Tree::text("user", one.user),
-                                       Tree::text("account", one.account),
-                                       Tree::text("queue", one.queue),
-                                       Tree::text("model", one.model),
-                                       Tree::number("jobs", one.jobs),
-                                       Tree::real("gpu_hours", one.gpu_hours),
-                                       Tree::real("idle_gpu_hours", one.idle_gpu_hours),
-                                       Tree::real("cpu_hours", one.cpu_hours),
-                                       Tree::real("billed", one.billed)};
-                    }),
-         Tree::list("shares", usage_report.shares,
-                    [](const ShareLine& one) {
-                        return Members{Tree::text("account", one.account),
-                                       Tree::text("user", one.user),
-                                       Tree::number("depth", one.depth),
-                                       Tree::real("share", one.share),
-                                       Tree::real("used_share", one.used_share),
-                                       Tree::real("factor", one.factor)};
-                    }),
-         shares}));
+
+    Json usage;
+    usage["first_day"] = date_of(first);
+    usage["days"] = count;
+    usage["usage"] = list_of(usage_report.charges, charge_json);
+    usage["shares"] = list_of(usage_report.shares, share_line_json);
+    usage["share_history"] = shares;
+    return json::dump(usage);
+}
+
+std::string caller_json(const TokenReply& caller, const std::string& site) {
+    return json::dump({{"user", caller.user}, {"operator", caller.is_operator}, {"site", site}});
 }
 
 std::string guide_json(const SiteView& site) {
@@ -233,8 +257,7 @@ std::string guide_json(const SiteView& site) {
     };
     md_html(markdown.data(), static_cast<MD_SIZE>(markdown.size()), append, &html,
             MD_FLAG_TABLES | MD_FLAG_NOHTML, 0);
-    return json::tree(
-        Tree::object({}, {Tree::text("markdown", markdown), Tree::text("html", html)}));
+    return json::dump({{"markdown", markdown}, {"html", html}});
 }
 
 }  // namespace berth

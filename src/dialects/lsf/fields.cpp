@@ -204,10 +204,9 @@ std::string Format::line(const Strings& values) const {
     return join(cells, delimiter_) + "\n";
 }
 
-Tree Format::record(const Strings& values) const {
-    Tree record;
-    for (std::size_t i = 0; i < values.size(); ++i)
-        record.children.push_back(Tree::text(names_[i], values[i]));
+Record Format::record(const Strings& values) const {
+    Record record;
+    for (std::size_t i = 0; i < values.size(); ++i) record.emplace_back(names_[i], values[i]);
     return record;
 }
 
@@ -224,14 +223,6 @@ Strings job_values(const Format& format, const JobView& task, const Viewpoint& f
         values.push_back(value == nullptr ? "" : value({task, task.job, task.spec(), from}));
     }
     return values;
-}
-
-Tree records_tree(std::string command, std::string counted, std::vector<Tree> records) {
-    Tree tree{.children = {Tree::text("COMMAND", std::move(command)),
-                           Tree::number(std::move(counted), std::ssize(records))}};
-    tree.children.push_back(
-        {.key = "RECORDS", .kind = Tree::Kind::list, .children = std::move(records)});
-    return tree;
 }
 
 std::string pending_reasons(const JobView& view) {

@@ -157,9 +157,9 @@ std::string sheet_text(const Sheet& sheet, const Settings& settings) {
     return text;
 }
 
-std::vector<Tree> sheet_records(const Sheet& sheet, const Settings& settings) {
+std::vector<Record> sheet_records(const Sheet& sheet, const Settings& settings) {
     const Format format(settings.text("o").value_or(std::string(sheet.usual_format)), sheet.fields);
-    std::vector<Tree> records;
+    std::vector<Record> records;
     records.reserve(sheet.rows.size());
     for (const Strings& row : sheet.rows)
         records.push_back(format.record(chosen_values(format, row)));

@@ -125,20 +125,21 @@ std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Setting
                      text);
 }
 
-Tree bjobs_tree(const std::vector<const JobView*>& jobs, const std::vector<JobRef>& missing,
-                const Settings& settings, const Viewpoint& from) {
+std::vector<Record> bjobs_records(const std::vector<const JobView*>& jobs,
+                                  const std::vector<JobRef>& missing, const Settings& settings,
+                                  const Viewpoint& from) {
     const auto format = chosen_format(settings, from.environment);
     if (!format) fail(Code::usage, "-json needs a list of fields", "add: -o 'jobid stat'");
-    std::vector<Tree> records;
+
+    std::vector<Record> records;
     for (const JobView* view : jobs)
         each_row(*view, true, [&](const JobView& task) {
             records.push_back(format->record(job_values(*format, task, from)));
         });
     for (const JobRef& job : missing)
         records.push_back(
-            {.children = {Tree::text("JOBID", job_id(job)),
-                          Tree::text("ERROR", formatted("Job <{}> is not found", job_id(job)))}});
-    return records_tree("bjobs", "JOBS", std::move(records));
+            {{"JOBID", job_id(job)}, {"ERROR", formatted("Job <{}> is not found", job_id(job))}});
+    return records;
 }
 
 std::string bstat_listing(const std::vector<const JobView*>& jobs, const Settings& settings,

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "dialects/common/listings.h"
-#include "dialects/common/tree.h"
 #include "dialects/options/parser.h"
 
 namespace berth::lsf {
@@ -30,6 +29,9 @@ std::string short_time(std::optional<Instant> at);
 // A long name keeps its tail.
 std::string short_name(const JobView& view);
 
+// One entry of what -json prints: each field's name in capitals, and its value.
+using Record = std::vector<std::pair<std::string, std::string>>;
+
 // A table whose columns -o chooses.
 class Format {
 public:
@@ -40,7 +42,7 @@ public:
     const std::vector<std::size_t>& chosen() const { return chosen_; }
     std::string header() const { return line(names_); }
     std::string line(const Strings& values) const;
-    Tree record(const Strings& values) const;
+    Record record(const Strings& values) const;
 
 private:
     std::vector<std::size_t> chosen_;
@@ -51,14 +53,13 @@ private:
 
 Format job_format(std::string_view text);
 Strings job_values(const Format& format, const JobView& task, const Viewpoint& from);
-// `counted` is "JOBS", "QUEUES" or "HOSTS".
-Tree records_tree(std::string command, std::string counted, std::vector<Tree> records);
 
 // listing.cpp. Each is empty if there is no job.
 std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
                           const Viewpoint& from);
-Tree bjobs_tree(const std::vector<const JobView*>& jobs, const std::vector<JobRef>& missing,
-                const Settings& settings, const Viewpoint& from);
+std::vector<Record> bjobs_records(const std::vector<const JobView*>& jobs,
+                                  const std::vector<JobRef>& missing, const Settings& settings,
+                                  const Viewpoint& from);
 std::string bstat_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
                           Instant now);
 
@@ -82,7 +83,7 @@ Sheet host_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs, c
                  bool in_detail);
 Sheet gpu_sheet(const ClusterView& cluster, const Strings& names);
 std::string sheet_text(const Sheet& sheet, const Settings& settings);
-std::vector<Tree> sheet_records(const Sheet& sheet, const Settings& settings);
+std::vector<Record> sheet_records(const Sheet& sheet, const Settings& settings);
 std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobView>& jobs,
                              const CommandLine& line, Instant now);
 

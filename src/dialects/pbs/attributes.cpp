@@ -173,10 +173,10 @@ Block job_block(const Row& row, const Viewpoint& from) {
     block.add("Rerunable", spec.requeue.value_or(true) ? "True" : "False");
     add_request(block, view);
     add_run(block, view.job, from.now);
-    block.attributes.push_back({.key = "Variable_List",
-                                .children = {Tree::text("PBS_O_WORKDIR", spec.submit_folder),
-                                             Tree::text("PBS_O_QUEUE", spec.queue),
-                                             Tree::text("PBS_O_HOST", spec.submit_host)}});
+    const Attribute::Variables variables{{"PBS_O_WORKDIR", spec.submit_folder},
+                                         {"PBS_O_QUEUE", spec.queue},
+                                         {"PBS_O_HOST", spec.submit_host}};
+    block.attributes.push_back({"Variable_List", variables});
     block.add("comment", comment(row));
     block.add("run_count", view.job.restarts + (view.job.attempt.started ? 1 : 0));
     if (view.forecast) block.add("estimated.start_time", stamp(view.forecast->start));

@@ -15,11 +15,10 @@ std::string node_state(const NodeView& view) {
     return view.used_cpus + view.fenced_cpus < node.hardware.cpus ? "free" : "job-busy";
 }
 
-Tree job_list(const std::vector<JobOnNode>& jobs_on_node, std::string_view server) {
-    Tree list{.key = "jobs", .kind = Tree::Kind::list};
-    for (const JobOnNode& job_on_node : jobs_on_node)
-        list.children.push_back(Tree::text({}, job_id(job_on_node.view->job.ref(), false, server)));
-    return list;
+Attribute job_list(const std::vector<JobOnNode>& jobs, std::string_view server) {
+    Strings ids;
+    for (const JobOnNode& job : jobs) ids.push_back(job_id(job.view->job.ref(), false, server));
+    return {"jobs", ids};
 }
 
 Block full_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_node,
@@ -71,8 +70,8 @@ Block summary_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_
 }
 
 std::string value_of(const Block& block, std::string_view key) {
-    const auto found = std::ranges::find(block.attributes, key, &Tree::key);
-    return found == block.attributes.end() ? "" : found->value;
+    const auto found = std::ranges::find(block.attributes, key, &Attribute::name);
+    return found == block.attributes.end() ? "" : found->text();
 }
 
 std::string summary_table(const Blocks& blocks) {
@@ -84,9 +83,9 @@ std::string summary_table(const Blocks& blocks) {
         "-------\n";
     for (const Block& block : blocks) {
         Strings jobs;
-        for (const Tree& job : block.attributes.back().children)
-            jobs.emplace_back(cut(job.value, '.').before);
-        const auto at = [&](std::size_t position) { return block.attributes.at(position).value; };
+        for (const std::string& id : std::get<Strings>(block.attributes.back().value))
+            jobs.emplace_back(cut(id, '.').before);
+        const auto at = [&](std::size_t position) { return block.attributes.at(position).text(); };
         text += formatted("{:<15} {:<15} {:>6} {:>5} {:>6} {:>12} {:>7} {:>7} {:>7} {}\n",
                           block.name, at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7),
                           jobs.empty() ? "--" : join(jobs, ","));

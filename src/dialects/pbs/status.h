@@ -3,26 +3,35 @@
 
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "dialects/common/listings.h"
-#include "dialects/common/tree.h"
 #include "dialects/options/parser.h"
 
 namespace berth::pbs {
 
 // blocks.cpp
-// The attributes of one job, queue, server or node. A dot in a name nests in JSON.
+// One line of `qstat -f` or `pbsnodes`. A dot in the name nests in JSON.
+struct Attribute {
+    using Variables = std::vector<std::pair<std::string, std::string>>;
+
+    std::string name;
+    std::variant<std::string, std::int64_t, Strings, Variables> value;
+
+    // As PBS writes it outside JSON: a list has commas between its members.
+    std::string text() const;
+};
+
+// The attributes of one job, queue, server or node.
 struct Block {
     std::string name;
-    std::vector<Tree> attributes;
+    std::vector<Attribute> attributes;
 
     void add(std::string key, std::string value) {
-        attributes.push_back(Tree::text(std::move(key), std::move(value)));
+        attributes.push_back({std::move(key), std::move(value)});
     }
-    void add(std::string key, std::int64_t value) {
-        attributes.push_back(Tree::number(std::move(key), value));
-    }
+    void add(std::string key, std::int64_t value) { attributes.push_back({std::move(key), value}); }
 };
 using Blocks = std::vector<Block>;
 
@@ -30,8 +39,6 @@ enum class BlockFormat : std::uint8_t { text, dsv, json };
 BlockFormat block_format(const Settings& settings);
 // `heading` is "Job Id", "Queue" or "Server", and empty for nodes.
 std::string blocks_text(const Blocks& blocks, std::string_view heading, const Settings& settings);
-// `key` is "Jobs", "Queue", "Server" or "nodes".
-Tree blocks_tree(const Blocks& blocks, std::string key, const Viewpoint& from);
 std::string size_text(Mib size);
 
 // rows.cpp

@@ -20,7 +20,7 @@ int print_sheet(const lsf::Sheet& sheet, const Settings& settings, const char* c
                 std::string_view complaint) {
     const std::string command(settings.grammar().command);
     print(settings.has("json")
-              ? json::tree(lsf::records_tree(command, counted, lsf::sheet_records(sheet, settings)))
+              ? json::lsf_records(command, counted, lsf::sheet_records(sheet, settings))
               : lsf::sheet_text(sheet, settings));
     for (const auto& name : sheet.unknown)
         print_error(formatted("{}: {}\n", printable(name), complaint));
@@ -41,7 +41,8 @@ int bjobs(const Strings& arguments) {
             cluster.describe().find_queue(filter.queues[0]) == nullptr)
             fail({.code = Code::unknown_queue, .subject = filter.queues[0]});
         if (line.settings.has("json")) {
-            print(json::tree(lsf::bjobs_tree(shown, missing, line.settings, from)));
+            print(json::lsf_records("bjobs", "JOBS",
+                                    lsf::bjobs_records(shown, missing, line.settings, from)));
             return 0;
         }
         const std::string listing = lsf::bjobs_listing(shown, line.settings, from);

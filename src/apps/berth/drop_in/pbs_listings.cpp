@@ -26,9 +26,9 @@ JobFilter history_filter(const Settings& settings) {
 void print_blocks(const pbs::Blocks& blocks, std::string_view heading, const Settings& settings,
                   const Viewpoint& from) {
     const bool as_json = pbs::block_format(settings) == pbs::BlockFormat::json;
-    print(as_json ? json::tree(pbs::blocks_tree(
-                        blocks, heading == "Job Id" ? "Jobs" : std::string(heading), from))
-                  : pbs::blocks_text(blocks, heading, settings));
+    print(as_json
+              ? json::pbs_blocks(blocks, heading == "Job Id" ? "Jobs" : std::string(heading), from)
+              : pbs::blocks_text(blocks, heading, settings));
 }
 
 const Queue& queue_named(const ClusterView& cluster, std::string_view name) {
@@ -121,7 +121,7 @@ int list_pbs_nodes(const CommandLine& line, Cluster& cluster) {
         nodes, cluster.list({.states = {JobState::running, JobState::stopping}}).jobs, settings,
         view.name);
     const bool as_json = pbs::block_format(settings) == pbs::BlockFormat::json;
-    print(as_json ? json::tree(pbs::blocks_tree(blocks, "nodes", current_viewpoint(view.name)))
+    print(as_json ? json::pbs_blocks(blocks, "nodes", current_viewpoint(view.name))
                   : pbs::nodes_listing(blocks, settings));
     for (const auto& name : missing)
         print_error(formatted("Node: {},  Error: Unknown node \n", printable(name)));

@@ -1,4 +1,4 @@
-// Jobs, findings, errors, and trees that others have built.
+// Jobs, findings and errors.
 #include <algorithm>
 
 #include "apps/berth/json/values.h"
@@ -132,23 +132,7 @@ Json job_json(const JobView& view, Instant now) {
     return json;
 }
 
-Json tree_json(const Tree& tree) {
-    if (tree.kind == Tree::Kind::text) return tree.value;
-    if (tree.kind == Tree::Kind::number) return std::stoll(tree.value);
-    if (tree.kind == Tree::Kind::real) return tree.amount;
-    if (tree.kind == Tree::Kind::flag) return !tree.value.empty();
-    if (tree.kind == Tree::Kind::null) return {};
-    if (tree.kind == Tree::Kind::list) return list_of(tree.children, tree_json);
-    // Keys are known to differ, and looking each up would take quadratic time.
-    Json::object_t members;
-    members.reserve(tree.children.size());
-    for (const Tree& child : tree.children) members.emplace_back(child.key, tree_json(child));
-    return members;
-}
-
 }  // namespace
-
-std::string tree(const Tree& tree) { return dump(tree_json(tree)); }
 
 std::string inspection(const Draft& draft) {
     const JobSpec& spec = draft.spec;

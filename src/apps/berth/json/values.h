@@ -1,4 +1,5 @@
-// How values look in every JSON that berth prints. Only this folder includes the slow header.
+// How values look in every JSON that berth prints. Only this folder and the web server's
+// views include the slow header.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -16,6 +17,11 @@ inline std::string dump(const Json& value) {
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 inline Json or_null(std::int64_t amount) { return amount == 0 ? Json() : Json(amount); }
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+    return value ? Json(*value) : Json();
+}
 
 // UTC, to the millisecond.
 inline Json timestamp(std::optional<Instant> at) {

@@ -67,14 +67,7 @@ int token_command(const CommandLine& line) {
     const TokenRequest request = token_request(line.settings);
     const TokenReply reply = local_cluster(Home::from_environment())->tokens(request);
     if (line.settings.has("json")) {
-        print(json::tree(Tree::object(
-            {}, {reply.secret.empty() ? Tree::null("token") : Tree::text("token", reply.secret),
-                 Tree::list("tokens", reply.tokens, [](const Token& token) {
-                     return std::vector{Tree::text("id", token.id),
-                                        Tree::text("user", token.owner.name),
-                                        Tree::text("label", token.label),
-                                        Tree::text("expires", format_utc_time(token.expires))};
-                 })})));
+        print(json::tokens(reply));
         return 0;
     }
     Table table;

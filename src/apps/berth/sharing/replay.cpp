@@ -10,32 +10,6 @@
 namespace berth {
 namespace {
 
-std::vector<Tree> result_fields(const PolicyResult& result) {
-    return {Tree::text("policy", result.policy),
-            Tree::number("jobs", result.jobs),
-            Tree::number("refused", result.refused),
-            Tree::number("preemptions", result.preemptions),
-            Tree::real("mean_bounded_slowdown", result.mean_bounded_slowdown),
-            Tree::real("mean_wait_s", result.mean_wait),
-            Tree::number("median_wait_s", std::llround(result.median_wait)),
-            Tree::number("p95_wait_s", std::llround(result.wait_of_95_percent)),
-            Tree::number("max_wait_s", std::llround(result.longest_wait)),
-            Tree::real("utilisation", result.utilisation),
-            Tree::real("fairness", result.fairness)};
-}
-
-// The figures of a single policy are at the top as well.
-Tree replay_tree(const ReplayReport& report) {
-    Tree whole;
-    if (report.results.size() == 1) whole.children = result_fields(report.results[0]);
-    Tree list{.key = "policies", .kind = Tree::Kind::list};
-    for (const PolicyResult& result : report.results)
-        list.children.push_back({.children = result_fields(result)});
-    whole.children.insert(whole.children.end(), {Tree::text("machine", report.machine),
-                                                 Tree::texts("notes", report.notes), list});
-    return whole;
-}
-
 std::string replay_table(const ReplayReport& report) {
     Table table;
     const auto add = [&](std::string name, const auto& text_of) {
@@ -81,7 +55,7 @@ int replay_command(const CommandLine& line) {
             result.first_refusal.empty() ? ""
                                          : "; the first was refused: " + result.first_refusal));
     }
-    print(line.settings.has("json") ? json::tree(replay_tree(report)) : replay_table(report));
+    print(line.settings.has("json") ? json::replay(report) : replay_table(report));
     return 0;
 }
 

@@ -91,7 +91,6 @@ int reservations_command(const CommandLine& line) {
     std::ranges::stable_sort(all, {}, &NodeReservation::from);
     Table table;
     table.add_header({"NAME", "NODES", "FROM", "UNTIL", "FOR", "REASON"});
-    Tree list{.key = "reservations", .kind = Tree::Kind::list};
     for (const NodeReservation& one : all) {
         table.add({{one.name},
                    {compress_hosts(one.nodes)},
@@ -99,15 +98,8 @@ int reservations_command(const CommandLine& line) {
                    {to_the_minute(one.until)},
                    {whom_for(one)},
                    {one.reason}});
-        list.children.push_back(
-            {.children = {Tree::text("name", one.name), Tree::texts("nodes", one.nodes),
-                          Tree::text("from", format_utc_time(one.from)),
-                          Tree::text("until", format_utc_time(one.until)),
-                          Tree::texts("users", one.users), Tree::texts("accounts", one.accounts),
-                          Tree::text("reason", one.reason)}});
     }
-    print(line.settings.has("json") ? json::tree({.children = {list}})
-                                    : table.render(output_palette()));
+    print(line.settings.has("json") ? json::reservations(all) : table.render(output_palette()));
     return 0;
 }
 

@@ -13,7 +13,7 @@
 namespace berth {
 namespace {
 
-using UsageRows = std::vector<std::pair<Strings, Charge>>;
+using json::UsageRows;
 
 Instant utc_day(std::string_view text) {
     std::tm calendar = parse_date(text);
@@ -65,29 +65,6 @@ std::string usage_csv(const UsageRows& rows, const Strings& keys) {
     return text;
 }
 
-Tree usage_tree(const UsageRows& rows, const Strings& keys, const UsageReport& usage_report) {
-    Tree usage{.key = "usage", .kind = Tree::Kind::list};
-    for (const auto& [group, sum] : rows) {
-        auto& fields = usage.children.emplace_back().children;
-        for (std::size_t i = 0; i < keys.size(); ++i)
-            fields.push_back(group[i].empty() ? Tree::null(keys[i])
-                                              : Tree::text(keys[i], group[i]));
-        fields.push_back(Tree::number("jobs", sum.jobs));
-        for (const auto& [name, amount] : amounts_of(sum))
-            fields.push_back(Tree::real(name, amount));
-    }
-    Tree budgets{.key = "budgets", .kind = Tree::Kind::list};
-    for (const Budget& budget : usage_report.budgets) {
-        budgets.children.push_back(
-            {.children = {Tree::text("account", budget.account),
-                          Tree::real("budget", budget.amount), Tree::real("spent", budget.spent),
-                          Tree::real("committed", budget.committed),
-                          budget.renews ? Tree::text("renews", format_utc_time(*budget.renews))
-                                        : Tree::null("renews")}});
-    }
-    return {.children = {usage, budgets}};
-}
-
 std::string usage_tables(const UsageRows& rows, const Strings& keys,
                          const UsageReport& usage_report) {
     const auto figure = [](double amount) { return Table::Cell{formatted("{:.2f}", amount)}; };
@@ -135,7 +112,7 @@ int usage_command(const CommandLine& line) {
     const UsageReport usage_report = local_cluster(Home::from_environment())->usage_report(request);
     const UsageRows rows = grouped(usage_report.charges, keys);
     if (settings.has("json")) {
-        print(json::tree(usage_tree(rows, keys, usage_report)));
+        print(json::usage(rows, keys, usage_report.budgets));
     } else {
         print(settings.has("csv") ? usage_csv(rows, keys) : usage_tables(rows, keys, usage_report));
     }

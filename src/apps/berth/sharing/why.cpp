@@ -122,65 +122,10 @@ std::string describe_end(const JobView& view, const checks::Diagnosis& cause,
     return text;
 }
 
-Tree why_tree(const Explanation& explanation, const checks::Diagnosis& cause) {
-    using Fields = std::vector<Tree>;
-    const JobView& view = explanation.view;
-    const auto moment = [](const char* key, std::optional<Instant> at) {
-        return at ? Tree::text(key, format_utc_time(*at)) : Tree::null(key);
-    };
-    const auto count = [](const char* key, int number) {
-        return number > 0 ? Tree::number(key, number) : Tree::null(key);
-    };
-    Tree priority = Tree::null("priority");
-    if (const auto& parts = view.priority) {
-        priority = {
-            .key = "priority",
-            .children = {Tree::number("total", parts->total()),
-                         Tree::number("fair_share", parts->fair_share),
-                         Tree::number("age", parts->age), Tree::number("size", parts->size),
-                         Tree::number("qos", parts->qos), Tree::number("nice", parts->nice)}};
-    }
-    return {
-        .children = {Tree::text("job", view.job.ref().text()),
-                     Tree::text("state", std::string(name_of(view.job.state))),
-                     Tree::text("status", describe_status(view)), Tree::text("cause", cause.cause),
-                     Tree::text("message", cause.message), Tree::text("fix", cause.fix),
-                     Tree::text("evidence", cause.evidence),
-                     Tree::list("reasons", view.reasons,
-                                [](const Reason& one) {
-                                    return Fields{Tree::text("cause", one.cause),
-                                                  Tree::text("text", one.text)};
-                                }),
-                     Tree::list("shortages", explanation.shortages,
-                                [](const Shortage& one) {
-                                    return Fields{Tree::text("resource", one.resource),
-                                                  Tree::texts("nodes", one.nodes),
-                                                  Tree::number("needed", one.needed),
-                                                  Tree::number("free", one.free)};
-                                }),
-                     Tree::list("holders", explanation.holders,
-                                [&](const Holder& one) {
-                                    return Fields{Tree::text("job", one.job.text()),
-                                                  Tree::text("user", one.user),
-                                                  Tree::texts("nodes", one.nodes),
-                                                  Tree::number("gpus", one.gpus),
-                                                  Tree::number("cpus", one.cpus),
-                                                  Tree::number("memory_mib", one.memory),
-                                                  moment("until", one.until)};
-                                }),
-                     count("place", view.place), count("queue_length", view.queue_length), priority,
-                     moment("estimated_start",
-                            view.forecast ? std::optional(view.forecast->start) : std::nullopt),
-                     Tree::list("remedies", explanation.remedies, [](const Remedy& one) {
-                         return Fields{Tree::text("kind", one.kind), Tree::text("text", one.text),
-                                       Tree::text("command", one.command)};
-                     })}};
-}
-
 }  // namespace
 
 std::string why_as_json(const Explanation& explanation, const EndOfLog& end_of_log) {
-    return json::tree(why_tree(explanation, main_cause(explanation, end_of_log)));
+    return json::why(explanation, main_cause(explanation, end_of_log));
 }
 
 std::string why_as_text(Cluster& cluster, const JobRef& job, Palette palette) {

@@ -116,19 +116,16 @@ int envs_command(const CommandLine& line) {
     constexpr std::array kKinds{"environment", "image", "model"};
     Table table;
     table.add_header({"KIND", "PATH", "FITS", "DETAIL"});
-    Tree list{.key = "shared", .kind = Tree::Kind::list};
+    std::vector<json::SharedRow> rows;
     for (const auto& [kind, path, detail, fits] : things) {
         const char* kind_name = kKinds.at(static_cast<std::size_t>(kind));
         table.add({{kind_name},
                    {path},
                    {fits ? "yes" : "no", fits ? Colour::green : Colour::red},
                    {detail}});
-        list.children.push_back(
-            {.children = {Tree::text("kind", kind_name), Tree::text("path", path),
-                          Tree::flag("fits", fits), Tree::text("detail", detail)}});
+        rows.push_back({.kind = kind_name, .path = path, .fits = fits, .detail = detail});
     }
-    print(line.settings.has("json") ? json::tree({.children = {Tree::text("queue", name), list}})
-                                    : table.render(output_palette()));
+    print(line.settings.has("json") ? json::shared(name, rows) : table.render(output_palette()));
     if (site.collections.empty()) remark("the site file names no [[shared]] folder");
     if (unfit > 0) remark(formatted("{} more do not fit queue {}; --all lists them", unfit, name));
     return 0;

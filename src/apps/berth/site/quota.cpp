@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "apps/berth/console.h"
 #include "apps/berth/json.h"
@@ -65,8 +64,8 @@ std::string how_measured(const checks::AreaUse& use, Instant at) {
 }
 
 void add_area(const Area& area, const std::string& folder,
-              const std::optional<checks::AreaUse>& use, Table& table, Tree& list) {
-    constexpr std::array kSources{"kernel", "scan", "partial_scan"};
+              const std::optional<checks::AreaUse>& use, Table& table,
+              std::vector<json::AreaRow>& rows) {
     const Mib limit = use && use->limit > 0 ? use->limit : area.quota;
     const Mib used = use ? use->used : 0;
     const bool is_part = use && use->source == checks::AreaUse::Source::partial_scan;
@@ -79,14 +78,11 @@ void add_area(const Area& area, const std::string& folder,
                 used * 10 >= limit * 9 ? Colour::red : Colour::plain},
                {area.backed_up ? "yes" : "no"},
                {use ? how_measured(*use, now()) : absent, Colour::dim}});
-    Tree& one = list.children.emplace_back(
-        Tree{.children = {Tree::text("name", area.name), Tree::text("path", folder),
-                          Tree::flag("backed_up", area.backed_up)}});
-    one.children.push_back(use ? Tree::number("used_mib", used) : Tree::null("used_mib"));
-    one.children.push_back(limit > 0 ? Tree::number("limit_mib", limit) : Tree::null("limit_mib"));
-    one.children.push_back(
-        use ? Tree::text("source", kSources.at(static_cast<std::size_t>(use->source)))
-            : Tree::null("source"));
+    rows.push_back({.name = area.name,
+                    .path = folder,
+                    .backed_up = area.backed_up,
+                    .use = use,
+                    .limit = limit});
 }
 
 }  // namespace
@@ -99,15 +95,14 @@ int quota_command(const CommandLine& line) {
     const Origin origin = current_origin();
     Table table;
     table.add_header({"AREA", "PATH", "USED", "LIMIT", "", "BACKED UP", ""});
-    Tree list{.key = "areas", .kind = Tree::Kind::list};
+    std::vector<json::AreaRow> rows;
     for (const Area& area : site.site_environment.areas) {
         for (const auto& folder :
              folders_of(area, site,
                         {own_user_name(), line.settings.text("account").value_or(""), origin.home}))
-            add_area(area, folder, measure(folder, origin, line.settings), table, list);
+            add_area(area, folder, measure(folder, origin, line.settings), table, rows);
     }
-    print(line.settings.has("json") ? json::tree({.children = {list}})
-                                    : table.render(output_palette()));
+    print(line.settings.has("json") ? json::areas(rows) : table.render(output_palette()));
     return 0;
 }
 
