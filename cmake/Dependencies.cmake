@@ -25,9 +25,11 @@ berth_dependency(protozero protozero/pbf_reader.hpp)
 berth_dependency(spdlog spdlog/logger.h)
 berth_dependency(toml toml++/toml.h) # compiled in, since commands read site files too
 
-# Static where there is a choice, since every command would otherwise load it as it starts.
+# Static where there is a choice, since every command would otherwise load them as it starts.
 find_library(Xau_LIBRARY NAMES libXau.a Xau)
 berth_dependency(Xau X11/Xauth.h Xau)
+find_library(utf8proc_LIBRARY NAMES libutf8proc.a utf8proc)
+berth_dependency(utf8proc utf8proc.h utf8proc)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pmix IMPORTED_TARGET pmix>=4) # without it, only `srun --mpi=pmix` is lacking

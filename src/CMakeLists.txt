@@ -1,5 +1,5 @@
 # The libraries, lowest first. docs/internals/architecture.md says what each is for.
-berth_library(base APART format.cpp)
+berth_library(base LINKS utf8proc APART format.cpp)
 target_link_libraries(berth_base PUBLIC fmt)
 berth_library(os USES base LINKS spdlog APART log.cpp)
 # A false alarm of GCC 12.4, inside fmt.

@@ -1,30 +1,35 @@
 #include "base/encoding.h"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
+#include "base/error.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace berth {
 namespace {
 
 using namespace std::string_view_literals;
 
-struct WideEncoding {
-    std::string_view mark;
-    std::size_t unit;
-    bool big_endian;
+struct ByteOrderMark {
+    std::string_view bytes;
+    const char* encoding;
 };
 
 // UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-constexpr std::array kWideEncodings{
-    WideEncoding{"\xFF\xFE\0\0"sv, 4, false},
-    WideEncoding{"\0\0\xFE\xFF"sv, 4, true},
-    WideEncoding{"\xFF\xFE", 2, false},
-    WideEncoding{"\xFE\xFF", 2, true},
-};
+constexpr auto kWideMarks = std::to_array<ByteOrderMark>({
+    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+    {"\xFF\xFE", "UTF-16LE"},
+    {"\xFE\xFF", "UTF-16BE"},
+});
+constexpr std::string_view kUtf8Mark = "\uFEFF";
 
 struct LookAlike {
     std::string_view bytes;
@@ -41,61 +46,71 @@ constexpr auto kLookAlikes = std::to_array<LookAlike>({
     {"\u2060", 0},    {"\uFEFF", 0},    {"\u00AD", 0},
 });
 
-std::optional<WideEncoding> wide_encoding_of(std::string_view bytes) {
-    for (const auto& encoding : kWideEncodings) {
-        if (bytes.starts_with(encoding.mark)) return encoding;
+// The mark is converted with the rest.
+std::string to_utf8(std::string bytes, const char* encoding, std::string_view file) {
+    auto* const converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) fail_errno("convert text from", encoding);
+
+    // Two bytes of UTF-16 make at most three of UTF-8.
+    std::string text(bytes.size() * 2, '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t unread = bytes.size();
+    std::size_t room = text.size();
+    iconv(converter, &in, &unread, &out, &room);
+    iconv_close(converter);
+
+    if (unread > 0) {
+        fail({.code = Code::unsupported,
+              .message = formatted("the file is marked as {}, but is not valid {} after byte {}",
+                                   encoding, encoding, bytes.size() - unread),
+              .fix = "open it in an editor, and save it as UTF-8",
+              .file = std::string(file)});
     }
-    // Without a mark, UTF-16 shows as ASCII with a zero beside each character.
-    if (bytes.size() < 4 || bytes.size() % 2 != 0) return std::nullopt;
-    const bool big_endian = bytes[0] == 0;
-    const std::size_t high = big_endian ? 0 : 1;
-    if (bytes[high] != 0 || bytes[high + 2] != 0 || bytes[1 - high] == 0) return std::nullopt;
-    return WideEncoding{"", 2, big_endian};
+    text.resize(text.size() - room);
+    return text;
 }
 
-void append_utf8(std::string& text, std::uint32_t point) {
-    constexpr std::array kLeads{0x00U, 0xC0U, 0xE0U, 0xF0U};
-    unsigned extra = 0;
-    for (const std::uint32_t limit : {0x80U, 0x800U, 0x10000U}) extra += point >= limit ? 1 : 0;
-    text += static_cast<char>(kLeads.at(extra) | (point >> (6 * extra)));
-    while (extra-- > 0) text += static_cast<char>(0x80U | ((point >> (6 * extra)) & 0x3FU));
+// ASCII in UTF-16 has a zero beside each character. That is enough to say why the file cannot be
+// read, but not to read it by.
+void refuse_unmarked_utf16(std::string_view bytes, std::string_view file) {
+    std::string zeros;
+    for (const char byte : bytes.substr(0, 4)) zeros += byte == 0 ? '0' : 'x';
+    if (zeros != "x0x0" && zeros != "0x0x") return;
+
+    fail({.code = Code::unsupported,
+          .message = "the file seems to be in UTF-16, but has no byte-order mark to say so",
+          .fix = formatted("save it as UTF-8, or convert it with: iconv -f UTF-16{} -t UTF-8",
+                           bytes.front() == 0 ? "BE" : "LE"),
+          .file = std::string(file)});
 }
 
-std::string to_utf8(std::string_view bytes, const WideEncoding& encoding) {
-    std::string text;
-    std::uint32_t high_surrogate = 0;
-    const std::size_t unit = encoding.unit;
-    for (std::size_t at = encoding.mark.size(); at + unit <= bytes.size(); at += unit) {
-        std::uint32_t point = 0;
-        for (std::size_t i = 0; i < unit; ++i) {
-            const char byte = bytes[at + (encoding.big_endian ? i : unit - 1 - i)];
-            point = (point << 8U) | static_cast<unsigned char>(byte);
-        }
-        if (point >= 0xD800 && point < 0xDC00) {
-            high_surrogate = point - 0xD800;
-        } else if (point >= 0xDC00 && point < 0xE000) {
-            append_utf8(text, 0x10000 + (high_surrogate << 10U) + (point - 0xDC00));
-        } else {
-            append_utf8(text, point > 0x10FFFF ? 0xFFFD : point);
-        }
+std::string decoded(std::string_view bytes, std::string_view file) {
+    for (const auto& [mark, encoding] : kWideMarks) {
+        if (bytes.starts_with(mark)) return to_utf8(std::string(bytes), encoding, file);
     }
+    refuse_unmarked_utf16(bytes, file);
+    return std::string(bytes);
+}
+
+std::string with_unix_line_ends(std::string text) {
+    if (text.ends_with('\x1A')) text.pop_back();  // DOS's end-of-file mark
+    if (!contains(text, "\n")) return replaced(text, "\r", "\n");
+
+    // A file that was converted twice ends its lines in CR CR LF.
+    text = replaced(replaced(text, "\r\n", "\n"), "\r\n", "\n");
+    if (text.ends_with('\r')) text.back() = '\n';
     return text;
 }
 
 }  // namespace
 
-std::string decode_text(std::string_view bytes) {
-    const auto wide = wide_encoding_of(bytes);
-    std::string text = wide ? to_utf8(bytes, *wide) : std::string(bytes);
-    if (contains(text, "\0"sv)) return std::string(bytes);
+std::string decode_text(std::string_view bytes, std::string_view file) {
+    std::string text = decoded(bytes, file);
+    if (contains(text, "\0"sv)) return text;
 
-    while (text.starts_with("\uFEFF")) text.erase(0, 3);
-    if (text.ends_with('\x1A')) text.pop_back();  // DOS's end-of-file mark
-    if (!contains(text, "\n")) return replaced(text, "\r", "\n");
-    // A file converted twice ends its lines in CR CR LF.
-    text = replaced(replaced(text, "\r\n", "\n"), "\r\n", "\n");
-    if (text.ends_with('\r')) text.back() = '\n';
-    return text;
+    while (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
+    return with_unix_line_ends(std::move(text));
 }
 
 Glyph first_glyph(std::string_view text) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/utf8.h"
 
 namespace berth {
 namespace {
-
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
 std::string with_case_moved(std::string_view text, char from, char to) {
     std::string result(text);
@@ -86,22 +85,13 @@ bool all_digits(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
-std::size_t utf8_length(std::string_view text) {
-    if (text.empty()) return 0;
-    const auto lead = static_cast<unsigned char>(text.front());
-    if (lead < 0x80) return 1;
-    if (lead < 0xC2 || lead > 0xF4) return 0;
-    const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-    if (text.size() < length) return 0;
-    return std::ranges::all_of(text.substr(1, length - 1), is_continuation) ? length : 0;
-}
-
 std::string printable(std::string_view text) {
     std::string result;
     result.reserve(text.size());
     while (!text.empty()) {
         const auto byte = static_cast<unsigned char>(text.front());
-        const std::size_t length = utf8_length(text);
+        const bool is_plain_ascii = byte >= ' ' && byte <= '~';
+        const std::size_t length = is_plain_ascii ? 1 : utf8_length(text);
         const bool c1_control =
             length == 2 && byte == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
         if (length == 0 || byte < 0x20 || byte == 0x7F || c1_control) {
@@ -144,29 +134,12 @@ std::uint64_t stable_hash(std::string_view bytes) {
     return hash;
 }
 
-std::size_t width(std::string_view text) {
-    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
-}
-
-std::string_view first_characters(std::string_view text, std::size_t count) {
-    std::size_t seen = 0;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (!is_continuation(text[at]) && seen++ == count) return text.substr(0, at);
-    }
-    return text;
-}
-
-std::string_view last_characters(std::string_view text, std::size_t count) {
-    const std::size_t all = width(text);
-    return all <= count ? text : text.substr(first_characters(text, all - count).size());
-}
-
 std::string left_aligned(std::string_view text, std::size_t columns) {
-    return std::string(text).append(columns - std::min(columns, width(text)), ' ');
+    return std::string(text).append(columns - std::min(columns, count_characters(text)), ' ');
 }
 
 std::string right_aligned(std::string_view text, std::size_t columns) {
-    return std::string(columns - std::min(columns, width(text)), ' ').append(text);
+    return std::string(columns - std::min(columns, count_characters(text)), ' ').append(text);
 }
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-// Small operations on strings. Case means ASCII case, and width counts UTF-8 characters.
+// Small operations on strings. Case means ASCII case.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@ using Strings = std::vector<std::string>;
 
 // Cuts at each of the `separators`, keeping empty parts.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
-// The trimmed parts that are not empty.
+// Cuts like split(), trims each part, and drops the empty ones.
 Strings items(std::string_view text, std::string_view separators = ",");
 std::string join(const Strings& parts, std::string_view separator);
 
@@ -37,8 +37,6 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool all_digits(std::string_view text);
 
-// Bytes in the well-formed UTF-8 character that starts `text`; 0 if there is none.
-std::size_t utf8_length(std::string_view text);
 // Escapes control characters and broken UTF-8, so that users' text cannot drive a terminal.
 std::string printable(std::string_view text);
 // 'text', shortened if it would swamp a message.
@@ -52,9 +50,7 @@ std::string counted(std::int64_t count, std::string_view noun);
 // FNV-1a: the same in every release, and no defence against an adversary.
 std::uint64_t stable_hash(std::string_view bytes);
 
-std::size_t width(std::string_view text);
-std::string_view first_characters(std::string_view text, std::size_t count);
-std::string_view last_characters(std::string_view text, std::size_t count);
+// Padded with blanks to so many characters, as the schedulers' own tables are.
 std::string left_aligned(std::string_view text, std::size_t columns);
 std::string right_aligned(std::string_view text, std::size_t columns);
 

@@ -7,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "os/environment.h"
 
 namespace berth {
@@ -22,8 +23,8 @@ std::string excerpt(const Error& error, Palette palette) {
     if (error.place.length <= 0 || column >= line.size()) return shown;
 
     const auto marked = line.substr(column, static_cast<std::size_t>(error.place.length));
-    const std::size_t indent = width(printable(line.substr(0, column)));
-    const std::size_t length = std::max<std::size_t>(width(printable(marked)), 1);
+    const std::size_t indent = count_characters(printable(line.substr(0, column)));
+    const std::size_t length = std::max<std::size_t>(count_characters(printable(marked)), 1);
     return formatted("{}    {}{}\n", shown, std::string(indent, ' '),
                      palette.paint(Colour::green, "^" + std::string(length - 1, '~')));
 }

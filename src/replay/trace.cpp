@@ -85,7 +85,7 @@ std::string read_trace_file(const std::string& path) {
     gzerror(file.get(), &status);
     if (status != Z_OK)
         fail(Code::bad_value, in_quotes(path) + " is damaged or cut short", "fetch it again");
-    return decode_text(bytes);
+    return decode_text(bytes, path);
 }
 
 Trace parse_trace(std::string_view text) {

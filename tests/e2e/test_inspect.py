@@ -40,7 +40,7 @@ SAVED = {
     "cr": lambda text: text.replace("\r\n", "\n").replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\r\n", "\n").replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be without a mark": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "no final newline": lambda text: text.rstrip("\r\n").encode(),
     "tabs": lambda text: text.replace("SBATCH ", "SBATCH\t").replace("PBS ", "PBS\t").encode(),
     "en dashes": lambda text: (

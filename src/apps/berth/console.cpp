@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "apps/berth/cells.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "os/fd.h"
 
 namespace berth {
@@ -67,7 +67,7 @@ std::string Table::render(Palette palette) const {
     for (const auto& row : rows_) {
         widths.resize(std::max(widths.size(), row.size()));
         for (std::size_t i = 0; i < row.size(); ++i)
-            widths[i] = std::max(widths[i], cells_of(row[i].text));
+            widths[i] = std::max(widths[i], display_width(row[i].text));
     }
     std::string text;
     for (const auto& row : rows_) {
@@ -76,7 +76,7 @@ std::string Table::render(Palette palette) const {
             if (!row[i].text.empty())
                 text.append(std::exchange(padding, 0), ' ') +=
                     palette.paint(row[i].colour, row[i].text);
-            if (widths[i] > 0) padding += widths[i] - cells_of(row[i].text) + 2;
+            if (widths[i] > 0) padding += widths[i] - display_width(row[i].text) + 2;
         }
         text += '\n';
     }

@@ -7,6 +7,7 @@
 #include "apps/berth/console.h"
 #include "apps/berth/wording.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "os/clock.h"
 
 namespace berth {
@@ -26,7 +27,7 @@ std::string job_table(const std::vector<SiteJobs>& sites) {
             const std::string& name = view.spec().name;
             table.add({{site.site},
                        {view.job.ref().text()},
-                       {width(name) > kLongestName
+                       {count_characters(name) > kLongestName
                             ? formatted("{}...", first_characters(name, kLongestName - 3))
                             : name},
                        {several_users ? view.submission->owner.name : ""},

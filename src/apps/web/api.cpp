@@ -9,6 +9,7 @@
 #include "apps/berth/wording.h"
 #include "base/format.h"
 #include "base/suggest.h"
+#include "base/utf8.h"
 
 namespace berth {
 namespace {
@@ -112,15 +113,6 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
     return json::page(page, total, tasks, now());
 }
 
-// How many bytes at the end start a character that is not all there.
-std::size_t cut_character(std::string_view text) {
-    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
-        const std::string_view end = text.substr(text.size() - back);
-        if (static_cast<unsigned char>(end[0]) >= 0xC0 && utf8_length(end) == 0) return back;
-    }
-    return 0;
-}
-
 std::string log_of(Cluster& cluster, const JobRef& job, const WebRequest& request) {
     const std::string stream =
         request.query.contains("stream") ? variable(request.query, "stream") : "stdout";
@@ -129,7 +121,7 @@ std::string log_of(Cluster& cluster, const JobRef& job, const WebRequest& reques
         number_in(request, "offset", -2 * kLogEnd, 0, std::int64_t{1} << 46U);
     LogPiece piece = cluster.read_log({job, stream == "stderr", offset});
     // The start of a character is left for the next piece, unless no more of it can come.
-    const std::size_t cut_short = cut_character(piece.bytes);
+    const std::size_t cut_short = incomplete_ending(piece.bytes);
     if (cut_short > 0 && (piece.offset + std::ssize(piece.bytes) < piece.size ||
                           !cluster.explain(job).view.job.finished()))
         piece.bytes.resize(piece.bytes.size() - cut_short);

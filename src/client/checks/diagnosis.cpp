@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/format.h"
+#include "base/utf8.h"
 #include "client/checks/fixes.h"
 
 namespace berth::checks {

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "base/format.h"
+#include "base/utf8.h"
 #include "os/clock.h"
 
 namespace berth::remote {

@@ -258,7 +258,7 @@ std::string conf_text(const std::string& path, int depth, Strings& missing) {
     if (depth > kDeepestInclude)
         fail(Code::too_large, in_quotes(path) + " includes itself", "remove that Include line");
     std::string text;
-    for (const auto& whole : items(decode_text(read_file(path)), "\n")) {
+    for (const auto& whole : items(decode_text(read_file(path), path), "\n")) {
         const std::string line(trim(cut(plain_punctuation(whole), '#').before));
         if (lower(line).starts_with("include ")) {
             const std::string other =

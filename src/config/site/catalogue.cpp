@@ -124,7 +124,7 @@ NamedSite look_up_site(const std::string& name) {
     // For a berth there, which has not the user's settings.
     view.route.site_text = is_declared ? text
                                        : formatted("{}\n[engine]\nkind = \"{}\"\n",
-                                                   decode_text(text), name_of(engine.kind));
+                                                   decode_text(text, file), name_of(engine.kind));
     for (const DeclaredNode& declared : view.site.nodes)
         view.nodes.push_back(foreign_node(declared, own.route));
     return {file, std::move(view)};

@@ -36,7 +36,7 @@ Strings words_in(const Section& section, std::string_view key) {
 }  // namespace
 
 std::vector<OwnSite> parse_own_sites(std::string_view bytes, std::string_view file) {
-    const std::string text = decode_text(bytes);
+    const std::string text = decode_text(bytes, file);
     try {
         const toml::table root = parse_toml(text);
         const Section top(root, "the settings", {"sites"});

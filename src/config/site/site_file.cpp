@@ -145,7 +145,7 @@ private:
 }  // namespace
 
 Site parse_site(std::string_view bytes, std::string_view file, const std::string& host) {
-    const std::string text = decode_text(bytes);
+    const std::string text = decode_text(bytes, file);
     try {
         return SiteReader(host).read(parse_toml(text));
     } catch (const Failure& failure) {

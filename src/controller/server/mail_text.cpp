@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/host_list.h"
+#include "base/utf8.h"
 #include "model/efficiency.h"
 #include "model/wording.h"
 
@@ -16,8 +17,9 @@ constexpr std::size_t kLongestSubjectName = 60;
 
 std::string shortened(std::string_view text, std::size_t characters) {
     const std::string shown = printable(text);
-    return width(shown) <= characters ? shown
-                                      : formatted("{}...", first_characters(shown, characters));
+    return count_characters(shown) <= characters
+               ? shown
+               : formatted("{}...", first_characters(shown, characters));
 }
 
 // RFC 2047, for text that is not ASCII or that looks encoded already.

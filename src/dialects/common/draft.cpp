@@ -24,7 +24,9 @@ void add_finding(Findings& findings, Finding finding) {
 }  // namespace
 
 Script Script::from_bytes(std::string path, std::string_view bytes) {
-    Script script{.path = std::move(path), .text = decode_text(bytes)};
+    Script script{.path = std::move(path)};
+    script.text = decode_text(bytes, script.label());
+
     if (trim(script.text, " \t\n").empty()) {
         fail({.code = Code::empty_script,
               .message = "the script is empty",

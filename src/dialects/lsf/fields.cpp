@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/suggest.h"
+#include "base/utf8.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
 #include "model/wording.h"
@@ -169,7 +170,8 @@ std::string short_time(std::optional<Instant> at) {
 
 std::string short_name(const JobView& view) {
     const std::string name = printable(job_name(view));
-    return width(name) > 10 ? formatted("*{}", last_characters(name, 9)) : left_aligned(name, 10);
+    return count_characters(name) > 10 ? formatted("*{}", last_characters(name, 9))
+                                       : left_aligned(name, 10);
 }
 
 Format::Format(std::string_view text, const Strings& known) {

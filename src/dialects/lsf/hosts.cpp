@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/utf8.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
 
@@ -148,7 +149,7 @@ std::string sheet_text(const Sheet& sheet, const Settings& settings) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
         const auto [name, layout, has_layout] = cut(columns[i], ':');
         auto widest = static_cast<std::size_t>(to_number(trim(layout, "-")).value_or(0));
-        for (const Strings& row : sheet.rows) widest = std::max(widest, width(row[i]));
+        for (const Strings& row : sheet.rows) widest = std::max(widest, count_characters(row[i]));
         columns[i] = formatted("{}:{}{}", name, layout.starts_with('-') ? "-" : "", widest);
     }
     const Format format(settings.text("o").value_or(join(columns, " ")), sheet.fields);

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/format.h"
+#include "base/utf8.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
 #include "model/wording.h"

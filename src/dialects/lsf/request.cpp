@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/signal_names.h"
+#include "base/utf8.h"
 #include "dialects/common/exports.h"
 #include "dialects/common/start_time.h"
 #include "dialects/lsf/lsf.h"

@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "dialects/options/advice.h"
 
 namespace berth {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/utf8.h"
 #include "dialects/pbs/pbs.h"
 #include "dialects/pbs/status.h"
 
@@ -11,7 +12,7 @@ namespace {
 // Cut text ends in a star.
 std::string cell(std::string_view text, std::size_t columns) {
     const std::string shown = printable(text);
-    if (width(shown) <= columns) return left_aligned(shown, columns);
+    if (count_characters(shown) <= columns) return left_aligned(shown, columns);
     return formatted("{}*", first_characters(shown, columns - 1));
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/format.h"
 #include "base/host_list.h"
+#include "base/utf8.h"
 #include "os/clock.h"
 #include "os/fd.h"
 #include "os/process.h"

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "base/utf8.h"
 #include "node/supervisor/areas.h"
 #include "node/supervisor/relay.h"
 #include "os/account.h"

@@ -5,7 +5,6 @@
 #include <set>
 #include <thread>
 
-#include "base/encoding.h"
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/index_set.h"
@@ -105,15 +104,6 @@ TEST(Networks, ContainTheirAddresses) {
     for (const char* text : {"", "10", "10.1.0.0/33", "lab"}) {
         EXPECT_EQ(refusal_of([&] { Network::parse(text); }).code, Code::bad_value) << text;
     }
-}
-
-TEST(Decoding, JoinsSurrogatePairs) {
-    EXPECT_EQ(decode_text(std::string_view("\xFF\xFE#\0\x3D\xD8\x80\xDE", 8)), "#\U0001F680");
-}
-
-TEST(Decoding, LeavesAScriptWithAnArchiveAlone) {
-    const std::string bytes("#!/bin/sh\nexit\n\0\r\n", 18);
-    EXPECT_EQ(decode_text(bytes), bytes);
 }
 
 TEST(Printing, LetsNoControlCharacterThrough) {

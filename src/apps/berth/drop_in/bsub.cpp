@@ -19,7 +19,7 @@ Script job_script(const Strings& operands) {
     if (operands.empty()) return read_script({});
     const std::string& first = operands.front();
     const std::string text =
-        decode_text(is_regular_file(first) ? try_read_file(first).value_or("") : "");
+        decode_text(is_regular_file(first) ? try_read_file(first).value_or("") : "", first);
     if (text.find('\0') < text.find("#BSUB") || !contains(text, "#BSUB"))
         return Script::from_shell_line(lsf::command_line(operands));
     Script script = Script::from_bytes(first, text);

@@ -113,7 +113,8 @@ bool run_pbsdsh_tasks(steps::JobConnection& job_connection, const CommandLine& l
 std::vector<std::size_t> blaunch_parts(const steps::JobConnection& job_connection,
                                        const Settings& settings, Strings& operands) {
     Strings hosts = settings.list("z", " ");
-    if (const auto file = settings.text("u")) hosts = items(decode_text(read_file(*file)), " \t\n");
+    if (const auto file = settings.text("u"))
+        hosts = items(decode_text(read_file(*file), *file), " \t\n");
     if (settings.last_of({"u", "z"}) == nullptr) {
         const std::string& first = operands.front();
         const auto is_node = [&](const NodeView& view) { return view.node.name == first; };

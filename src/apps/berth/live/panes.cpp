@@ -9,6 +9,7 @@
 
 #include "apps/berth/wording.h"
 #include "base/format.h"
+#include "base/utf8.h"
 
 namespace berth {
 namespace {
@@ -80,7 +81,7 @@ std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& l
 
 std::size_t name_width(const std::vector<const NodeView*>& nodes) {
     std::size_t widest = 4;
-    for (const NodeView* view : nodes) widest = std::max(widest, width(view->node.name));
+    for (const NodeView* view : nodes) widest = std::max(widest, count_characters(view->node.name));
     return std::min<std::size_t>(widest, 14);
 }
 

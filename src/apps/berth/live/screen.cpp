@@ -7,9 +7,9 @@
 #include <array>
 #include <csignal>
 
-#include "apps/berth/cells.h"
 #include "apps/berth/console.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "os/signals.h"
 #include "steps/io/terminal_modes.h"
 
@@ -50,10 +50,10 @@ ScreenLine& ScreenLine::add(std::string_view text, Colour colour) {
 
 ScreenLine& ScreenLine::cell(std::string_view text, std::size_t columns, Colour colour) {
     const std::string shown = printable(text);
-    const std::string fitted = cells_of(shown) > columns && columns > 1
-                                   ? formatted("{}~", first_cells(shown, columns - 1))
+    const std::string fitted = display_width(shown) > columns && columns > 1
+                                   ? formatted("{}~", first_columns(shown, columns - 1))
                                    : shown;
-    const std::size_t spare = columns - std::min(columns, cells_of(fitted));
+    const std::size_t spare = columns - std::min(columns, display_width(fitted));
     pieces_.emplace_back(fitted + std::string(spare + 1, ' '), colour);
     return *this;
 }
@@ -65,8 +65,8 @@ ScreenLine& ScreenLine::figure(std::string_view text, std::size_t columns, Colou
 std::string ScreenLine::render(std::size_t columns, Palette palette) const {
     std::string text;
     for (const auto& [piece, colour] : pieces_) {
-        const std::string_view part = first_cells(piece, columns);
-        columns -= cells_of(part);
+        const std::string_view part = first_columns(piece, columns);
+        columns -= display_width(part);
         text += is_selected || colour == Colour::plain ? std::string(part)
                                                        : palette.paint(colour, part);
     }

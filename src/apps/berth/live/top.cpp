@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 
-#include "apps/berth/cells.h"
 #include "apps/berth/console.h"
 #include "apps/berth/live/commands.h"
 #include "apps/berth/live/panes.h"
@@ -12,6 +11,7 @@
 #include "apps/berth/sharing/why.h"
 #include "apps/berth/wording.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "os/clock.h"
 #include "os/environment.h"
 
@@ -53,7 +53,7 @@ Strings log_lines(std::string_view text, std::size_t columns) {
         std::string_view rest = shown;
         do {
             rest.remove_prefix(
-                lines.emplace_back(first_cells(rest, std::max<std::size_t>(columns, 2))).size());
+                lines.emplace_back(first_columns(rest, std::max<std::size_t>(columns, 2))).size());
         } while (!rest.empty());
     }
     return lines;
@@ -245,8 +245,8 @@ private:
         if (key == "enter" || key == "escape") mode_ = Mode::lists;
         if (key == "escape") filter_.clear();
         if (key == "erase" && !filter_.empty())
-            filter_.resize(first_characters(filter_, width(filter_) - 1).size());
-        if (width(key) == 1 && printable(key) == key) filter_ += key;
+            filter_.resize(first_characters(filter_, count_characters(filter_) - 1).size());
+        if (count_characters(key) == 1 && printable(key) == key) filter_ += key;
     }
 
     void press_in_lists(const std::string& key) {

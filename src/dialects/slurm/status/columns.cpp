@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/units.h"
+#include "base/utf8.h"
 #include "dialects/common/listings.h"
 
 namespace berth::slurm {
@@ -41,7 +42,7 @@ void Field::append(std::string& line, std::string_view value, bool may_cut) cons
     std::string_view shown = is_plain ? value : escaped;
     if (width > 0 && may_cut && shown.size() > width) shown = first_characters(shown, width);
     const std::size_t blanks =
-        width - std::min(width, is_plain ? shown.size() : berth::width(shown));
+        width - std::min(width, is_plain ? shown.size() : count_characters(shown));
     line.append(right ? blanks : 0, ' ').append(shown).append(right ? 0 : blanks, ' ');
 }
 
@@ -113,7 +114,7 @@ void RuledTable::append(const Strings& values, bool marks_cuts) {
             continue;
         }
         const auto columns = static_cast<std::size_t>(std::abs(widths_[i]));
-        if (width(shown) > columns)
+        if (count_characters(shown) > columns)
             shown = marks_cuts ? formatted("{}+", first_characters(shown, columns - 1))
                                : std::string(first_characters(shown, columns));
         text_ +=
