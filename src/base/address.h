@@ -29,7 +29,8 @@ struct Network {
     bool contains(const Network& address) const;
 };
 
-// Whether a host with this numeric address is in one of the networks. With none, any is.
+// Whether a host with this numeric address is in one of the networks. True if there are no
+// networks.
 bool is_within(const std::vector<Network>& networks, const std::string& address);
 
 }  // namespace berth

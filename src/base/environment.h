@@ -12,9 +12,9 @@ namespace berth {
 
 using Environment = std::map<std::string, std::string, std::less<>>;
 
-// Empty if it is not set.
+// Empty if the variable is not set.
 std::string variable(const Environment& environment, std::string_view name);
-// "NAME=VALUE" for each.
+// "NAME=VALUE" for each variable.
 Strings assignments(const Environment& environment);
 
 }  // namespace berth

@@ -51,6 +51,7 @@ Strings expand_pattern(std::string_view& rest, std::string_view list) {
         } else if (!is_letter(c) && !is_digit(c) && c != '-' && c != '_' && c != '.') {
             refuse(list);
         }
+
         check_size(names.size() * endings.size(), list);
         Strings longer;
         for (const auto& name : names) {

@@ -18,6 +18,7 @@ IndexRange parse_range(std::string_view text) {
     const auto first = to_number(trim(from));
     const auto last = ranged ? to_number(trim(to)) : first;
     const auto step = stepped ? to_number(trim(step_text)) : 1;
+
     const auto refuse = [&](std::string_view problem, std::string fix) {
         return Error{.code = Code::bad_value,
                      .message = formatted("{} {}", in_quotes(text), problem),
@@ -30,6 +31,7 @@ IndexRange parse_range(std::string_view text) {
     if (*last > kMaxIndex) {
         fail(refuse("goes past the largest index", formatted("stay within 0-{}", kMaxIndex)));
     }
+
     const auto end = *last - ((*last - *first) % *step);
     return {static_cast<int>(*first), static_cast<int>(end),
             end == *first ? 1 : static_cast<int>(*step)};
@@ -50,7 +52,7 @@ bool has_no_steps(const IndexSet& set) {
     return std::ranges::all_of(set.ranges, [](const IndexRange& range) { return range.step == 1; });
 }
 
-// The slow way, for when both have steps.
+// Tests every index of `set`, which is only needed when `other` has steps.
 IndexSet filtered(const IndexSet& set, const IndexSet& other, bool keep_members) {
     std::vector<int> kept = set.list();
     std::erase_if(kept, [&](int index) { return other.contains(index) != keep_members; });
@@ -71,6 +73,7 @@ IndexSet IndexSet::parse(std::string_view text) {
         fail(Code::too_large, formatted("{} lists {} indices", in_quotes(text), total),
              formatted("list at most {}", kMaxIndex + 1));
     }
+
     std::vector<int> indices = set.list();
     std::ranges::sort(indices);
     indices.erase(std::ranges::unique(indices).begin(), indices.end());

@@ -10,7 +10,7 @@ namespace berth {
 std::string resolve_path(std::string_view folder, std::string_view path);
 std::string parent_of(std::string_view path);
 std::string base_name(std::string_view path);
-// By name alone. A folder is inside itself.
+// Compares the names only, and follows no link. A folder is inside itself.
 bool is_inside(std::string_view path, std::string_view folder);
 
 }  // namespace berth

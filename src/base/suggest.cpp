@@ -12,6 +12,7 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
     constexpr std::size_t kLongestName = 64;
     const std::string a = lower(left.substr(0, kLongestName));
     const std::string b = lower(right.substr(0, kLongestName));
+
     std::vector<std::size_t> older(b.size() + 1);
     std::vector<std::size_t> last(b.size() + 1);
     std::vector<std::size_t> row(b.size() + 1);
@@ -50,6 +51,7 @@ std::string suggestion(std::string_view word, const Strings& candidates) {
         return formatted("did you mean '{}'?", best);
     }
     if (candidates.empty()) return "remove it";
+
     Strings listed = candidates;
     if (listed.size() > kMostListed) {
         listed.resize(kMostListed);

@@ -11,7 +11,7 @@ namespace berth {
 
 // Insertions, deletions, changes and swaps of neighbours, ignoring case.
 std::size_t edit_distance(std::string_view left, std::string_view right);
-// The candidate that `word` is plausibly a slip for; empty if there is none.
+// The candidate that `word` is plausibly a typing mistake for; empty if there is none.
 std::string nearest(std::string_view word, const Strings& candidates);
 // "did you mean 'x'?", or else the choices.
 std::string suggestion(std::string_view word, const Strings& candidates);

@@ -90,10 +90,12 @@ Mib parse_size(std::string_view text, SizeUnit bare) {
     double number = 0;
     const char* last = digits.c_str() + digits.size();
     const auto [end, status] = std::from_chars(digits.c_str(), last, number);
+
     if (!unit || status != std::errc{} || end != last) {
         fail(Code::bad_value, formatted("{} is not a size", in_quotes(text)),
              "give a number and a unit, such as 500MB or 32GB");
     }
+
     const double mib = std::ceil(std::ldexp(number, 10 * (static_cast<int>(*unit) - 2)));
     if (mib > kLargestSizeMib) {
         fail(Code::bad_value, formatted("{} is larger than any machine", in_quotes(text)),

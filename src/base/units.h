@@ -34,8 +34,8 @@ SizeUnit parse_size_unit(std::string_view text);
 // "500M", "32G", "1.5T".
 std::string format_size(Mib size);
 
-// Colon-separated numbers, the last of them in `unit`s: "1:30" is 90 of them. Four fields start
-// with days. Empty unless it has between one and `most_fields` fields.
+// Colon-separated numbers, the last of them in `unit`s: "1:30" is 90 units. Four fields start with
+// days. Empty unless `text` has between one and `most_fields` fields.
 std::optional<Seconds> to_clock(std::string_view text, Seconds unit, std::size_t most_fields);
 // berth's own form: "90s", "1h30m", "2d" or "HH:MM:SS". The schedulers disagree about a bare
 // number and about "1:30", so those are refused.

@@ -17,12 +17,12 @@ std::optional<User> find_user(const std::string& name);
 // The primary group and the others.
 std::vector<gid_t> groups_of(const User& user);
 std::string group_name(gid_t gid);
-// Their name, and each group's after an @.
+// The user's name, and the name of each of their groups after an @.
 std::vector<std::string> identities_of(const User& user);
-// Fails unless `user`, as `there` knows them, is the same user on this host.
+// Fails unless `user`, who is from the host `there`, has the same name and uid on this host.
 void require_same_user(const User& user, std::string_view there);
 
-// For good. Does nothing if this process is that user already.
+// Takes the user's ids and groups, irreversibly. Does nothing if this process is that user already.
 void become(const User& user);
 // Runs `action` as the user, in a child, which is left to finish by itself if it takes longer than
 // `timeout`.

@@ -11,7 +11,7 @@ namespace berth {
 // The date and time, which may be stepped in either direction.
 Instant now();
 
-// By a clock that nobody sets and that goes on while the machine sleeps.
+// The time since boot, by a clock that nobody sets and that goes on while the machine sleeps.
 Millis time_since_boot();
 
 // A moment on the steady clock, for waits that a change of the date must not upset.
@@ -36,7 +36,7 @@ private:
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-// True once, when its time has come.
+// Clears the deadline and returns true, if it has passed.
 bool take_if_passed(std::optional<Deadline>& deadline);
 
 void pause_for(Millis duration);

@@ -8,7 +8,7 @@
 namespace berth {
 
 Environment own_environment();
-// Empty if it is not set.
+// Empty if the variable is not set.
 std::string own_variable(const char* name);
 
 }  // namespace berth

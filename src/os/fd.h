@@ -44,9 +44,11 @@ Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair(bool packets = false);
 Fd duplicate(int fd);
 void set_nonblocking(const Fd& fd);
-// A pipe or terminal that others share must be left blocking, but opened afresh it has flags of its
-// own. Empty for any other file, and for one that another user made.
+// Opens a pipe or terminal again, without blocking. Other processes share the original, so it must
+// stay blocking, but the new descriptor has flags of its own. Empty for any other kind of file, and
+// for one that another user made.
 Fd reopen_if_it_may_stall(int fd, int access);
+// Whether it is a pipe or a terminal, whose other end can keep a read or a write waiting.
 bool may_stall(int fd);
 
 constexpr std::size_t kLargestRead = 65536;

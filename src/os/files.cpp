@@ -96,7 +96,7 @@ std::uint64_t size_of(const std::string& path) {
 std::uint64_t free_space(const std::string& path) {
     struct statvfs disk{};
     if (statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0) {
-        return std::numeric_limits<std::uint64_t>::max();  // it does not say, so writes must tell
+        return std::numeric_limits<std::uint64_t>::max();  // the file system reports no size
     }
     return std::uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
 }
@@ -153,6 +153,7 @@ void make_folders(const std::string& path, unsigned mode) {
     if (is_folder(path)) return;
     if (const std::string parent = parent_of(path); parent != path) make_folders(parent, mode);
     if (mkdir(path.c_str(), mode) == 0) return;
+
     const int reason = errno;
     if (is_folder(path)) return;  // another process made it first
     errno = reason == EEXIST ? ENOTDIR : reason;

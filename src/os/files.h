@@ -26,7 +26,7 @@ struct FolderEntry {
     std::string name;
     bool is_folder = false;  // and not a link to one
 };
-// Quicker than list_folder() and a look at each, and in no order.
+// Quicker than list_folder() with a stat() of each name. The entries are in no order.
 std::vector<FolderEntry> folder_entries(const std::string& path);
 std::optional<Instant> changed_at(const std::string& path);
 std::uint64_t size_of(const std::string& path);
@@ -38,12 +38,12 @@ constexpr std::size_t kLargestFile = std::size_t{4} << 20U;
 std::string read_file(const std::string& path);
 std::optional<std::string> try_read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view content, unsigned mode = 0600);
-// Makes its folder if need be. Always in append mode, so that writers who share the file do not
-// overwrite each other.
+// Makes the file's folder if need be. Always opens in append mode, so that writers who share the
+// file do not overwrite each other.
 Fd open_output_file(const std::string& path, bool keep_content, unsigned mode = 0666);
 // After a crash the file has its old content or the new, never a part.
 void replace_file(const std::string& path, std::string_view content);
-// Of any size, and synced. Only the owner can read the copy.
+// Copies a file of any size, and syncs the copy, which only the owner can read.
 void copy_file(const std::string& from, const std::string& to);
 // Makes the folder's list of names durable.
 void sync_folder(const std::string& path);

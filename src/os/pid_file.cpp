@@ -20,7 +20,8 @@ Fd claim_pid_file(const std::string& path) {
         if (errno == EAGAIN || errno == EACCES) return {};
         fail_errno("lock", path);
     }
-    // Over the old content first, which needs no room on a full disk.
+
+    // Writes over the old content before truncating, which needs no room on a full disk.
     const std::string pid = formatted("{}\n", getpid());
     if (!write_all(file.get(), pid) || ftruncate(file.get(), static_cast<off_t>(pid.size())) != 0)
         fail_errno("write", path);

@@ -13,7 +13,7 @@ namespace berth {
 
 // Holds the lock for as long as the descriptor is open. Empty if another process holds it.
 Fd claim_pid_file(const std::string& path);
-// Waits for the lock.
+// Waits for the lock, and holds it for as long as the descriptor is open.
 Fd lock_file(const std::string& path);
 std::optional<pid_t> holder_of(const std::string& path);
 

@@ -25,7 +25,8 @@ pid_t spawn(const Strings& words, const SpawnOptions& options = {});
 ExitStatus wait_for(pid_t child);
 // Replaces this process with `program`, looked up on our PATH. Returns errno if it cannot.
 int execute(const std::string& program, const Strings& words, const Environment& environment);
-// Of a resource such as RLIMIT_STACK; -1 stands for no limit. Setting stops at the hard limit.
+
+// The soft limit of a resource such as RLIMIT_STACK. Setting it stops at the hard limit.
 constexpr std::int64_t kNoLimit = -1;
 std::int64_t soft_limit(int resource);
 void set_soft_limit(int resource, std::int64_t value);

@@ -40,11 +40,13 @@ std::vector<ProcessInfo> with_descendants(std::vector<ProcessInfo> found,
                                           const std::vector<ProcessInfo>& all) {
     std::multimap<pid_t, const ProcessInfo*> children;
     for (const auto& process : all) children.emplace(process.parent, &process);
+
     std::set<pid_t> seen;
     for (const auto& process : found) seen.insert(process.pid);
     for (std::size_t next = 0; next < found.size(); ++next) {
         for (auto [child, end] = children.equal_range(found[next].pid); child != end; ++child) {
-            if (seen.insert(child->second->pid).second) found.push_back(*child->second);
+            const bool is_new = seen.insert(child->second->pid).second;
+            if (is_new) found.push_back(*child->second);
         }
     }
     return found;
@@ -60,7 +62,8 @@ std::optional<std::vector<pid_t>> listed_family(pid_t root) {
     for (std::size_t next = 0; next < family.size(); ++next) {
         const pid_t parent = family[next];
         for (const auto& thread : list_folder(formatted("/proc/{}/task", parent))) {
-            if (++threads > kMostThreads) return std::nullopt;
+            ++threads;
+            if (threads > kMostThreads) return std::nullopt;
             for (const auto& child : items(proc_file(parent, "task/" + thread + "/children"), " "))
                 family.push_back(static_cast<pid_t>(to_number(child).value_or(0)));
         }
@@ -95,6 +98,7 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
     constexpr std::size_t kFirstTimeField = 11;
     constexpr std::size_t kThreadsField = 17;
     constexpr std::size_t kResidentField = 21;
+
     // "PID (NAME) STATE PARENT ...", where NAME may itself hold brackets and blanks.
     const std::string stat = proc_file(pid, "stat");
     const std::size_t open = stat.find('(');
@@ -105,14 +109,15 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
     const auto number = [&](std::size_t field) { return to_number(fields[field]).value_or(0); };
     // A process whose main thread has ended looks like a zombie while its other threads run.
     if (fields[0] == "Z" && to_number(fields[kThreadsField]) <= 1) return std::nullopt;
+
     std::int64_t ticks = 0;
     for (std::size_t i = 0; i < 4; ++i) ticks += number(kFirstTimeField + i);
-    return ProcessInfo{pid,
-                       static_cast<pid_t>(number(1)),
-                       stat.substr(open + 1, close - open - 1),
-                       Millis{ticks * 1000 / sysconf(_SC_CLK_TCK)},
-                       number(kResidentField) * sysconf(_SC_PAGESIZE),
-                       static_cast<dev_t>(number(kTerminalField))};
+    return ProcessInfo{.pid = pid,
+                       .parent = static_cast<pid_t>(number(1)),
+                       .name = stat.substr(open + 1, close - open - 1),
+                       .cpu_time = Millis{ticks * 1000 / sysconf(_SC_CLK_TCK)},
+                       .resident_bytes = number(kResidentField) * sysconf(_SC_PAGESIZE),
+                       .terminal = static_cast<dev_t>(number(kTerminalField))};
 }
 
 Millis cpu_time_of(const rusage& usage) {
@@ -137,10 +142,13 @@ std::vector<ProcessInfo> freeze_descendants_of(pid_t root) {
         auto found = descendants_of(root);
         std::vector<pid_t> stopping;
         for (const ProcessInfo& process : found) {
-            if (seen.insert(process.pid).second && kill(process.pid, SIGSTOP) == 0)
-                stopping.push_back(process.pid);
+            const bool is_new = seen.insert(process.pid).second;
+            if (!is_new) continue;
+            const bool is_signalled = kill(process.pid, SIGSTOP) == 0;
+            if (is_signalled) stopping.push_back(process.pid);
         }
         if (seen.size() == before || round == kMostRounds) return found;
+
         // A fork that is under way is finished before the signal is taken.
         for (const pid_t pid : stopping) {
             while (has_running_thread(pid) && !timeout.passed()) pause_for(Millis{1});

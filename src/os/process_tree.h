@@ -25,19 +25,19 @@ struct ProcessInfo {
 
 Millis cpu_time_of(const rusage& usage);
 
-// Empty if it has gone.
+// Empty if the process has gone.
 std::optional<ProcessInfo> process_info(pid_t pid);
 // The live processes below `root`, parents first.
 std::vector<ProcessInfo> descendants_of(pid_t root);
-// The same, all stopped, so that none can fork a child that the list lacks.
+// The same, after stopping them all, so that none can fork a child that the list lacks.
 std::vector<ProcessInfo> freeze_descendants_of(pid_t root);
 // Marks this process and all that it starts, in a way that outlives setsid, exec and a new title.
 void mark_own_process(std::string_view mark);
 // The live processes that have the mark, and those below them.
 std::vector<ProcessInfo> processes_marked(std::string_view mark);
-// Its real uid; empty if it is gone.
+// The process's real uid; empty if it has gone.
 std::optional<uid_t> owner_of(pid_t pid);
-// Whether it is gone, or has been sent SIGKILL and merely has yet to go.
+// Whether the process has gone, or has been sent SIGKILL and has yet to go.
 bool is_doomed(pid_t pid);
 
 }  // namespace berth
