@@ -53,7 +53,7 @@ enum class Code : std::uint8_t {
     too_often,
 };
 
-// A stretch of one line of a file. Line 0 means that it is not in a file.
+// A stretch of one line of a file. Line 0 means that there is no file, as on a command line.
 struct Place {
     int line = 0;
     int column = 0;  // bytes from the start of the line
@@ -68,8 +68,9 @@ struct Error {
     std::string value;    // what was given for that option
     std::string file;
     Place place;
-    std::string source;           // the line at `place`
-    Code cause = Code::internal;  // for a site's rule: the refusal that is about the same option
+    std::string source;  // the line at `place`
+    // For a site's rule or a conflict: the refusal that would be about the same option.
+    Code cause = Code::internal;
 };
 
 class Failure : public std::exception {

@@ -13,12 +13,15 @@ namespace berth {
 enum class Severity : std::uint8_t { note, warning, error };
 
 struct Finding {
-    std::string rule;
+    std::string rule;  // the rule_name() of a RuleId, or the name of a site's rule
     Severity severity = Severity::note;
     int line = 0;  // 0 if it is about no one line
     std::string message;
     std::string fix;
     Code cause = Code::internal;  // the refusal that would be about the same option
+    // The part of a directive that the finding is about, if berth accepts that part and ignores it.
+    // The translator words such a finding afresh.
+    std::string subject;
 };
 
 using Findings = std::vector<Finding>;

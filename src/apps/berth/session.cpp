@@ -9,6 +9,7 @@
 #include "base/format.h"
 #include "dialects/common/remote.h"
 #include "dialects/common/runtime.h"
+#include "model/rule_id.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/signals.h"
@@ -199,7 +200,7 @@ void make_interactive(Draft& draft, Session session) {
     JobSpec& spec = draft.spec;
     if (session.display) steps::OwnDisplay();  // so that no job waits for nothing
     if (!spec.streams.output.empty() || !spec.streams.error.empty()) {
-        draft.note("no-effect", {},
+        draft.note(RuleId::no_effect, {},
                    "an interactive job writes to the terminal, and not to its output files");
     }
     spec.streams = {};

@@ -99,15 +99,21 @@ void merge_findings(std::vector<Findings> by_target, Findings& merged) {
 
 }  // namespace
 
-void Inspection::add(std::string rule, Severity severity, int line, const std::string& message,
-                     std::string fix) {
-    // A job that it waits for may well build or fetch what it needs.
+void Inspection::add(RuleId rule, Severity severity, int line, const std::string& message,
+                     const std::string& fix) {
+    // A job that this one waits for may well build or fetch what is missing.
     if (severity == Severity::error && (is_doubtful || !spec.dependency.empty()))
         severity = Severity::warning;
-    if (is_full() || is_among(rule, spec.silenced) || !is_new(rule + message)) return;
-    findings.push_back({std::move(rule), severity, script.command.empty() ? line : 0,
-                        replaced(message, {&kUnknown, 1}, "..."),
-                        on_queue(std::move(fix), spec.queue)});
+
+    const std::string name = rule_name(rule);
+    if (is_full() || is_among(name, spec.silenced)) return;
+    if (!is_new(name + message)) return;
+
+    findings.push_back({.rule = name,
+                        .severity = severity,
+                        .line = script.command.empty() ? line : 0,
+                        .message = replaced(message, {&kUnknown, 1}, "..."),
+                        .fix = with_queue_option(fix, spec.queue)});
 }
 
 std::string Inspection::shown(const std::string& path) const {

@@ -11,16 +11,32 @@
 namespace berth::checks {
 namespace {
 
+// How far a line of the log that shows a symptom can be trusted.
+enum class Weight : std::uint8_t {
+    strong,
+    strong_even_if_hung,  // it also explains a job that ran to its time limit
+    // Programs look for commands, packages and libraries that they can do without, and say so.
+    // These two count only near the end of the log.
+    weak,
+    weak_unless_an_error,
+};
+
 struct Symptom {
-    std::string_view cause;
-    std::string_view
-        signs;  // any of them, between bars; each is parts that a line must all have, between stars
+    std::string_view cause;  // as `berth why --json` names it
+    // Alternatives between bars. A line must have all the parts of one, which are between stars.
+    std::string_view signs;
     std::string_view message;
     std::string_view fix;
+    Weight weight = Weight::strong;
 };
 
 constexpr std::string_view kBuildThere =
-    "build it on that kind of node: berth run --build -- COMMAND";
+    "build it on that kind of node: berth run --build{queue} -- COMMAND";
+
+constexpr std::string_view kMemoryCause = "memory";
+constexpr std::string_view kQuotaCause = "quota";
+constexpr Symptom kNewerCpu{"cpu-level", "Illegal instruction|CPU ISA level is lower",
+                            "it ran code that was built for a newer CPU", kBuildThere};
 
 // The more telling come first: a missing library is also an import error.
 constexpr auto kSymptoms = std::to_array<Symptom>({
@@ -30,8 +46,7 @@ constexpr auto kSymptoms = std::to_array<Symptom>({
      "it ran a program that was built for another architecture",
      "use a build for the node; 'berth check SCRIPT' finds which, and 'berth envs' lists the "
      "site's"},
-    {"cpu-level", "Illegal instruction|CPU ISA level is lower",
-     "it ran code that was built for a newer CPU", kBuildThere},
+    kNewerCpu,
     {"newer-glibc", "GLIBC*not found", "it ran code that was built on a newer system", kBuildThere},
     {"wrong-gpu-code",
      "no kernel image is available|invalid device function|is not compatible with the current "
@@ -43,27 +58,29 @@ constexpr auto kSymptoms = std::to_array<Symptom>({
     {"missing-library",
      "error while loading shared libraries|cannot open shared object file|undefined symbol",
      "a shared library is missing, or is not one for this node",
-     "load its module in the script, or set LD_LIBRARY_PATH there"},
+     "load its module in the script, or set LD_LIBRARY_PATH there", Weight::weak_unless_an_error},
     {"missing-module",
      "module(s) are unknown|Unable to locate a modulefile|module: command not found|module: not "
      "found",
-     "a module is not on that node", "see what is there with: berth run -- bash -c 'module avail'"},
+     "a module is not on that node",
+     "see what is there with: berth run{queue} -- bash -c 'module avail'"},
     {"missing-package", "ModuleNotFoundError|No module named", "a Python package is missing",
-     "activate the right environment in the script, or install it there"},
+     "activate the right environment in the script, or install it there",
+     Weight::weak_unless_an_error},
     {"gpu-memory",
      "CUDA out of memory|CUDA error: out of memory|OutOfMemoryError*CUDA|RESOURCE_EXHAUSTED",
      "it ran out of GPU memory", "use a smaller batch, or a GPU with more"},
-    {"memory", "MemoryError|std::bad_alloc|Cannot allocate memory", "it ran out of memory",
+    {kMemoryCause, "MemoryError|std::bad_alloc|Cannot allocate memory", "it ran out of memory",
      "ask for more"},
-    {"quota", "Disk quota exceeded|No space left on device", "it ran out of disk space or quota",
-     "see what is full with: berth quota"},
+    {kQuotaCause, "Disk quota exceeded|No space left on device",
+     "it ran out of disk space or quota", "see what is full with: berth quota"},
     {"port-in-use", "ddress already in use|EADDRINUSE", "a port that it wanted was taken",
-     "use $MASTER_PORT, which berth keeps free for the job"},
+     "use $MASTER_PORT, which berth keeps free for the job", Weight::strong_even_if_hung},
     {"no-conda-hook", "Run 'conda init'|not been properly configured to use 'conda",
      "conda was not set up in the script's shell",
      "put this above 'conda activate': eval \"$(conda shell.bash hook)\""},
     {"missing-command", "command not found|: not found", "a command was not found",
-     "load its module or activate its environment in the script"},
+     "load its module or activate its environment in the script", Weight::weak},
 });
 
 bool shows(std::string_view line, std::string_view signs) {
@@ -79,19 +96,19 @@ Diagnosis diagnosis_of(const Symptom& symptom, std::string_view line) {
             std::string(first_characters(trim(line), kLongestEvidence))};
 }
 
-// Programs look for commands, packages and libraries that they can do without, and say so.
 bool is_weak(const Symptom& symptom, std::string_view line) {
-    if (symptom.cause == "missing-command") return true;
-    return (symptom.cause == "missing-package" || symptom.cause == "missing-library") &&
-           !contains(line, "Error:") && !contains(line, "error");
+    const bool is_error = contains(line, "Error:") || contains(line, "error");
+    return symptom.weight == Weight::weak ||
+           (symptom.weight == Weight::weak_unless_an_error && !is_error);
 }
 
-// The first of the last few lines, or of those from the last exception on.
+// Where the log's ending starts: ten lines from the end, or at the last exception if that is later.
 std::size_t start_of_ending(const Strings& lines) {
     constexpr std::size_t kEnding = 10;
     std::size_t start = lines.size();
     while (start > 0 && lines.size() - start < kEnding) {
-        if (contains(lines[--start], "Error: ")) break;
+        --start;
+        if (contains(lines[start], "Error: ")) break;
     }
     return start;
 }
@@ -100,7 +117,7 @@ std::optional<Diagnosis> from_log(std::string_view log, bool may_have_hung, int 
     const Strings lines = items(log, "\n\r");
     const std::size_t ending = code == 127 ? 0 : start_of_ending(lines);
     for (const Symptom& symptom : kSymptoms) {
-        if (may_have_hung && symptom.cause != "port-in-use") continue;
+        if (may_have_hung && symptom.weight != Weight::strong_even_if_hung) continue;
         for (std::size_t i = lines.size(); i-- > 0;) {
             const std::string& line = lines[i];
             if (shows(line, symptom.signs) && !contains(lower(line), "warning") &&
@@ -118,7 +135,7 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
         return std::nullopt;
     if (job.state == JobState::out_of_memory) {
         return Diagnosis{
-            "memory", "it needed more memory than it asked for",
+            std::string(kMemoryCause), "it needed more memory than it asked for",
             formatted("ask for more than {}", format_size(job.attempt.allocation.empty()
                                                               ? view.spec().resources.memory()
                                                               : job.attempt.allocation[0].memory))};
@@ -130,12 +147,12 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
     if (job.state == JobState::timed_out)
         return Diagnosis{"time", "it needed more time than it asked for",
                          "ask for more; the limit includes loading and warming up"};
-    if (code == 128 + SIGILL) return diagnosis_of(kSymptoms[1], {});
+    if (code == 128 + SIGILL) return diagnosis_of(kNewerCpu, {});
     if (code == 128 + SIGXFSZ)
-        return Diagnosis{"quota", "a file passed its size limit",
+        return Diagnosis{std::string(kQuotaCause), "a file passed its size limit",
                          "see what is full with: berth quota"};
     if (code == 128 + SIGKILL)
-        return Diagnosis{"memory",
+        return Diagnosis{std::string(kMemoryCause),
                          "it was killed outright, most likely by the kernel for its memory",
                          "ask for more memory"};
     return std::nullopt;
@@ -145,7 +162,8 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
 
 std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
     auto found = cause_of(view, log);
-    if (found && view.submission) found->fix = on_queue(found->fix, view.submission->spec.queue);
+    if (found && view.submission)
+        found->fix = with_queue_option(found->fix, view.submission->spec.queue);
     return found;
 }
 

@@ -59,26 +59,35 @@ Strings certain_imports(const std::string& source) {
     return names;
 }
 
+// A package is unfit only if none of its sampled files would do on the node.
 std::optional<Misfit> misfit_of_all(const std::vector<Binary>& samples, const Inspection& job) {
     std::optional<Misfit> found;
     for (const Binary& sample : samples) {
-        // A module with no kernels says nothing of the one that has them.
         const auto misfit = misfit_of(sample, job.target, job.uses_gpus());
-        if (!misfit &&
-            (!sample.gpu_code.empty() || !contains(found.value_or(Misfit{}).rule, "gpu")) &&
-            std::ranges::all_of(samples, [&](const Binary& other) {
-                return other.gpu_code.empty() || &other == &sample;
-            }))
-            return std::nullopt;
-        if (misfit && (!found || sample.architecture == job.target.platform.architecture))
-            found = misfit;
+        if (misfit) {
+            if (!found || sample.architecture == job.target.platform.architecture) found = misfit;
+            continue;
+        }
+
+        // This file fits, but a file with no kernels says nothing of another that has them.
+        const bool kernels_are_unfit =
+            sample.gpu_code.empty() && found && found->is_about_gpu_code();
+        const bool others_have_kernels = std::ranges::any_of(samples, [&](const Binary& other) {
+            return &other != &sample && !other.gpu_code.empty();
+        });
+        if (!kernels_are_unfit && !others_have_kernels) return std::nullopt;
     }
     return found;
 }
 
 void check_packages(Inspection& job, const std::string& environment, const Strings& words,
                     const Invocation& call) {
-    std::map<std::string, std::pair<Misfit, Strings>> by_rule;
+    // One finding for each rule, in the order of the rules' names.
+    struct Unfit {
+        Misfit misfit;
+        Strings packages;
+    };
+    std::map<std::string, Unfit> by_rule;
     for (const Package& package :
          compiled_packages(environment, cache_folder_of(job.origin.environment, job.origin.home))) {
         std::vector<Binary> samples = package.samples;
@@ -88,9 +97,11 @@ void check_packages(Inspection& job, const std::string& environment, const Strin
             });
         const auto misfit = misfit_of_all(samples, job);
         if (!misfit) continue;
-        Strings& names = by_rule.try_emplace(misfit->rule, *misfit, Strings{}).first->second.second;
-        std::ranges::copy(package.names, std::back_inserter(names));
+
+        Unfit& unfit = by_rule.try_emplace(rule_name(misfit->rule), Unfit{*misfit}).first->second;
+        std::ranges::copy(package.names, std::back_inserter(unfit.packages));
     }
+
     for (const auto& [rule, found] : by_rule) {
         const auto& [misfit, names] = found;
         const Strings imports = job.shell.value("PYTHONPATH", call)
@@ -98,12 +109,12 @@ void check_packages(Inspection& job, const std::string& environment, const Strin
                                     : certain_imports(python_source(job, words, call));
         const auto imported = std::ranges::find_first_of(names, imports);
         // Importing a package loads its modules, but need not launch its kernels.
-        const bool is_certain = imported != names.end() && !contains(rule, "gpu") &&
+        const bool is_certain = imported != names.end() && !misfit.is_about_gpu_code() &&
                                 !call.is_guess && !job.shell.is_guessed(environment) &&
                                 job.writes.at(site_packages_of(environment)) == Change::none;
         const std::string others =
             names.size() > 1 ? formatted(" (like {} more)", names.size() - 1) : "";
-        job.add(rule, is_certain ? Severity::error : Severity::warning, call.source->line,
+        job.add(misfit.rule, is_certain ? Severity::error : Severity::warning, call.source->line,
                 formatted("the package {}{} in {} {}",
                           imported == names.end() ? names.front() : *imported, others,
                           job.shown(environment), misfit.problem),
@@ -119,7 +130,7 @@ void check_conda_level(Inspection& job, const std::string& environment, const In
     if (const auto misfit = misfit_of(whole, job.target, false)) {
         job.warn(misfit->rule, call.source->line,
                  formatted("the environment {} {}", job.shown(environment), misfit->problem),
-                 "make it again on that kind of node, with: berth run --build");
+                 "make it again on that kind of node, with: berth run --build{queue}");
     }
 }
 
@@ -156,7 +167,7 @@ void check_kernel_cache(Inspection& job, const std::string& environment, const S
     for (const char* name : {"sglang", "flashinfer_python", "flashinfer", "vllm"}) {
         if (changed_at(package_record(site_packages_of(environment), name)) <= cached) continue;
         return job.warn(
-            "stale-kernel-cache", call.source->line,
+            RuleId::stale_kernel_cache, call.source->line,
             formatted("{} is from before {} was installed in {}, and its kernels may fail to load",
                       job.shown(cache), name, job.shown(environment)),
             "remove it: rm -r " + shell_quoted(cache));
@@ -172,7 +183,7 @@ void check_cuda_module(Inspection& job, const std::string& environment, const In
             base_name(package_record(site_packages_of(environment), "nvidia_cuda_runtime_cu12"));
         const Strings wanted = items(cut(record, '-').after, ".");
         if (wanted.size() < 2 || !is_older(version, wanted[0] + "." + wanted[1])) continue;
-        job.add("old-module", Severity::note, call.source->line,
+        job.add(RuleId::old_module, Severity::note, call.source->line,
                 formatted("{} has packages for CUDA {}.{}, and the job loads {}",
                           job.shown(environment), wanted[0], wanted[1], module),
                 "if they compile kernels, install that CUDA and set CUDA_HOME, PATH and "

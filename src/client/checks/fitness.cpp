@@ -9,7 +9,7 @@ namespace berth::checks {
 namespace {
 
 constexpr const char* kRebuild =
-    "build it on that kind of node, as with: berth run --build -- COMMAND";
+    "build it on that kind of node, as with: berth run --build{queue} -- COMMAND";
 
 bool can_run(const Platform& platform, const std::string& architecture) {
     return platform.architecture.empty() || platform.architecture == architecture ||
@@ -41,12 +41,12 @@ std::optional<Misfit> gpu_misfit_of(const std::vector<GpuCode>& code, const Targ
         formatted("the {} of {} (sm_{})", target.gpu.model, name_of(target), wanted);
     if (has_ptx)
         return Misfit{
-            "slow-gpu-code",
+            RuleId::slow_gpu_code,
             formatted("has CUDA code only for {}, which runs slowly through its PTX on {}",
                       join(names, ", "), gpu),
             fix, false};
     return Misfit{
-        "wrong-gpu-code",
+        RuleId::wrong_gpu_code,
         formatted("has CUDA code only for {}, and nothing that runs on {}", join(names, ", "), gpu),
         fix};
 }
@@ -54,20 +54,20 @@ std::optional<Misfit> gpu_misfit_of(const std::vector<GpuCode>& code, const Targ
 std::optional<Misfit> misfit_of(const Binary& binary, const Target& target, bool uses_gpus) {
     const Platform& platform = target.platform;
     if (!can_run(platform, binary.architecture)) {
-        return Misfit{"wrong-architecture",
+        return Misfit{RuleId::wrong_architecture,
                       formatted("is built for {}, but {} is {}", binary.architecture,
                                 name_of(target), platform.architecture),
                       formatted("use one for {} ('berth envs' lists the site's), or {}",
                                 platform.architecture, kRebuild)};
     }
     if (platform.cpu_level > 0 && binary.cpu_level > platform.cpu_level) {
-        return Misfit{"cpu-level",
+        return Misfit{RuleId::cpu_level,
                       formatted("needs x86-64-v{}, but {} has x86-64-v{}", binary.cpu_level,
                                 name_of(target), platform.cpu_level),
                       formatted("build it with -march=x86-64-v{}", platform.cpu_level)};
     }
     if (!platform.glibc.empty() && is_older(platform.glibc, binary.glibc))
-        return Misfit{"newer-glibc",
+        return Misfit{RuleId::newer_glibc,
                       formatted("needs glibc {}, but {} has {}", binary.glibc, name_of(target),
                                 platform.glibc),
                       kRebuild};

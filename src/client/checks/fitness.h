@@ -6,14 +6,20 @@
 
 #include "client/checks/binary.h"
 #include "model/preview.h"
+#include "model/rule_id.h"
 
 namespace berth::checks {
 
+// Why a binary cannot run on a kind of node, or runs badly there.
 struct Misfit {
-    std::string rule;
+    RuleId rule;
     std::string problem;  // to follow the file's name: "is built for x86_64, but gh01 is aarch64"
-    std::string fix;
+    std::string fix;      // may hold {queue}; see fixes.h
     bool is_fatal = true;
+
+    bool is_about_gpu_code() const {
+        return rule == RuleId::wrong_gpu_code || rule == RuleId::slow_gpu_code;
+    }
 };
 
 std::optional<Misfit> misfit_of(const Binary& binary, const Target& target, bool uses_gpus);

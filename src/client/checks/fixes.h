@@ -7,13 +7,12 @@
 
 namespace berth::checks {
 
-// Without the job's own queue, a "berth run" in the fix may get another kind of node.
-inline std::string on_queue(std::string fix, std::string_view queues) {
-    const std::size_t start = fix.find("berth run");
-    if (start == std::string::npos || queues.empty()) return fix;
-    const std::size_t end = fix.find(" -- ", start);
-    return fix.insert(end == std::string::npos ? fix.size() : end,
-                      " --queue " + shell_quoted(cut(queues, ',').before));
+// A fix that runs a command on a node has "{queue}" after berth run's other options. This puts the
+// job's first queue there, without which the command might get another kind of node.
+inline std::string with_queue_option(std::string_view fix, std::string_view queues) {
+    const std::string option =
+        queues.empty() ? "" : " --queue " + shell_quoted(cut(queues, ',').before);
+    return replaced(fix, "{queue}", option);
 }
 
 }  // namespace berth::checks

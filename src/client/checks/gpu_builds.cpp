@@ -102,7 +102,7 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
     if (!builds_torch_extensions(call.words) || job.shell.has_run_unknown_code()) return;
     if (job.shell.value("TORCH_CUDA_ARCH_LIST", call).value_or("").empty() &&
         job.is_new("arch list"))
-        job.warn("no-arch-list", line,
+        job.warn(RuleId::no_arch_list, line,
                  "without TORCH_CUDA_ARCH_LIST, extensions may compile for every kind of GPU, "
                  "which is slow",
                  torch_fix);

@@ -41,8 +41,8 @@ void check_own_image(Inspection& job) {
     const std::string& image = job.spec.program.container;
     if (!image.starts_with('/')) return;
     if (!exists(image))
-        return job.warn("missing-file", 0, formatted("the image {} is not there", job.shown(image)),
-                        "check the path");
+        return job.warn(RuleId::missing_file, 0,
+                        formatted("the image {} is not there", job.shown(image)), "check the path");
     check_image(job, image, 0);
 }
 

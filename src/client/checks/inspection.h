@@ -27,14 +27,17 @@ struct Inspection {
     bool is_doubtful = false;  // the command in hand may not be reached
     std::string starting_path;
     Findings findings;
-    std::set<std::string> seen;
+    std::set<std::string> seen;                   // for is_new()
+    bool may_have_more_module_trees = false;      // a module that is loaded may have added one
+    bool fails_on_unset_variables = false;        // after "set -u"
+    std::set<std::string> unusable_environments;  // whose interpreter has a finding already
 
-    // True once for each subject.
+    // True once for each subject, so that a loop or a repeated line gets one finding.
     bool is_new(const std::string& subject) { return seen.insert(subject).second; }
-    void add(std::string rule, Severity severity, int line, const std::string& message,
-             std::string fix);
-    void warn(std::string rule, int line, const std::string& message, std::string fix) {
-        add(std::move(rule), Severity::warning, line, message, std::move(fix));
+    void add(RuleId rule, Severity severity, int line, const std::string& message,
+             const std::string& fix);
+    void warn(RuleId rule, int line, const std::string& message, const std::string& fix) {
+        add(rule, Severity::warning, line, message, fix);
     }
     bool is_full() const { return findings.size() >= 50; }
     bool uses_gpus() const { return spec.resources.gpus() > 0 || spec.resources.exclusive; }

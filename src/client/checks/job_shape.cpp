@@ -66,12 +66,12 @@ void check_unset(Inspection& job, const Invocation& call) {
         const auto owner = dialect_of_variable(name);
         const bool is_index = is_among(name, index_variables());
         if (owner && *owner != job.spec.dialect && !job.shell.value(name)) {
-            job.warn("foreign-variable", call.source->line,
+            job.warn(RuleId::foreign_variable, call.source->line,
                      formatted("${} is empty in a {} job", name, name_of(job.spec.dialect)),
                      formatted("use this dialect's variable, or submit the script as a {} job",
                                name_of(*owner)));
         } else if (is_index && job.spec.array.empty() && !contains(job.script.text, name + "=")) {
-            job.warn("not-an-array", call.source->line,
+            job.warn(RuleId::not_an_array, call.source->line,
                      formatted("the script uses ${}, but the job is not an array", name),
                      "give the indices, in a directive or on the command line");
         }
@@ -90,7 +90,7 @@ void check_chosen_gpus(Inspection& job, const Invocation& call) {
     const bool are_own =
         std::ranges::all_of(indices, [&](const auto& index) { return to_number(index) < held; });
     if (job.target.gpu.count == 0 || (counts_from_zero && are_own)) return;
-    job.warn("fixed-gpus", call.source->line,
+    job.warn(RuleId::fixed_gpus, call.source->line,
              formatted("CUDA_VISIBLE_DEVICES={} may name GPUs that the job was not given", chosen),
              "remove it: berth sets it to the job's own");
 }
@@ -128,13 +128,13 @@ void check_nodes(Inspection& job) {
         resources.most_hosts == 1 || resources.hosts() == 1 || may_launch(job))
         return;
     if (resources.hosts() || (resources.pieces() > 1 && resources.gpus() > job.target.gpu.count)) {
-        return job.warn("no-launcher", 0,
+        return job.warn(RuleId::no_launcher, 0,
                         formatted("the job has {}, but the script starts nothing beyond the first",
                                   counted(resources.pieces(), "node")),
                         "start the program with srun or mpirun, or ask for one node");
     }
     job.warn(
-        "no-launcher", 0,
+        RuleId::no_launcher, 0,
         formatted("the job's {} may be on several nodes, but the script can use only the first",
                   counted(resources.cpus(), "CPU")),
         formatted("start the program with srun or mpirun or, if one node can hold them, keep them "
@@ -153,14 +153,14 @@ void check_array(Inspection& job) {
     const std::string log = log_of(1, array.first());
     if (!log.empty() && log == log_of(2, array.last()) && !log.starts_with("/dev/") &&
         !log.ends_with('/') && !is_folder(log))
-        job.warn("shared-log", 0, "every task of the array writes to the same file",
+        job.warn(RuleId::shared_log, 0, "every task of the array writes to the same file",
                  formatted("put {} in its name", index_pattern(job.spec.dialect)));
 
     const auto mentioned = [&](const std::string& name) {
         return contains(job.script.text, name) || contains(job.script.command, name);
     };
     if (std::ranges::none_of(index_variables(), mentioned))
-        job.add("index-unused", Severity::note, 0,
+        job.add(RuleId::index_unused, Severity::note, 0,
                 "the script never mentions the array's index, so unless its program reads that, "
                 "every task does the same work",
                 "");
@@ -178,9 +178,9 @@ void check_installation(Inspection& job, const Invocation& call) {
     if (job.shell.is_in_unknown_environment() || !std::ranges::all_of(places, is_known) ||
         !job.is_new("installs") || contains(job.script.text, "TMPDIR"))
         return;
-    job.warn("install-in-array", call.source->line,
+    job.warn(RuleId::install_in_array, call.source->line,
              "the array's tasks will install into one environment at the same time",
-             "install once, beforehand: berth run --build -- COMMAND");
+             "install once, beforehand: berth run --build{queue} -- COMMAND");
 }
 
 }  // namespace

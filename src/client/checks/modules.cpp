@@ -73,7 +73,7 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
     const std::string path = job.shell.value("MODULEPATH").value_or("");
     const Strings& own = job.target.software.modules;
     // A tree that is not to be seen from here may hold anything.
-    if (own.empty() || !is_known(path) || !call.is_certain() || job.seen.contains("more trees") ||
+    if (own.empty() || !is_known(path) || !call.is_certain() || job.may_have_more_module_trees ||
         !std::ranges::all_of(own, is_folder) || std::ranges::any_of(own, is_nodes_own))
         return;
     const Strings trees = items(path, ":");
@@ -89,17 +89,18 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
     std::copy(call.words.begin() + 1, std::find(call.words.begin() + 1, call.words.end(), module),
               std::back_inserter(earlier));
     if (open_more_trees(trees, {earlier.begin(), earlier.end()})) {
-        job.is_new("more trees");
+        job.may_have_more_module_trees = true;
         return;
     }
     const Strings others = alternatives(trees, module);
     const bool is_version = !others.empty() && contains(others[0], "/");
     const std::string meant = nearest(cut(module, '/').before, others);
-    std::string fix = meant.empty() ? "see what is there with: berth run -- bash -c 'module avail'"
-                                    : formatted("did you mean '{}'?", meant);
+    std::string fix = meant.empty()
+                          ? "see what is there with: berth run{queue} -- bash -c 'module avail'"
+                          : formatted("did you mean '{}'?", meant);
     if (is_version) fix = "it has " + join(others, ", ");
     // A login's start-up files may add trees.
-    job.add("missing-module",
+    job.add(RuleId::missing_module,
             has_aliases || job.spec.program.login ? Severity::warning : Severity::error,
             call.source->line,
             formatted("{} has no module {}", name_of(job.target), in_quotes(module)), fix);
@@ -114,7 +115,7 @@ void check_age(Inspection& job, const std::string& module, const Invocation& cal
             lower(name) != lower(wanted.before) || wanted.after.starts_with(version) ||
             !is_older(version, wanted.after))
             continue;
-        job.warn("old-module", call.source->line,
+        job.warn(RuleId::old_module, call.source->line,
                  formatted("{} is too old for {}", module, name_of(job.target)),
                  formatted("load {} or later", least));
     }
@@ -133,7 +134,7 @@ void check_order(Inspection& job, const Invocation& call) {
             return !is_known(module) || contains(lower(module), lower(cut(wanted, '/').before));
         };
         if (std::ranges::any_of(job.shell.loaded_modules(), is_it)) continue;
-        job.warn("module-order", call.source->line,
+        job.warn(RuleId::module_order, call.source->line,
                  formatted("on {}, {} must be loaded before an environment is activated",
                            name_of(job.target), wanted),
                  "put this above it: module load " + wanted);
@@ -161,7 +162,7 @@ void check_modules(Inspection& job, const Invocation& call) {
     if (call.is_certain()) check_order(job, call);
     const Strings words = call.module_words();
     for (std::size_t i = 1; i < words.size(); ++i) {
-        if (words[0] == "load" && !is_known(words[i])) job.is_new("more trees");
+        if (words[0] == "load" && !is_known(words[i])) job.may_have_more_module_trees = true;
         if (words[0] == "load" && is_known(words[i])) {
             check_presence(job, words[i], call);
             if (call.is_certain()) check_age(job, words[i], call);
@@ -169,7 +170,7 @@ void check_modules(Inspection& job, const Invocation& call) {
         const std::string architecture =
             words[0] == "use" && call.is_certain() ? architecture_of_tree(job, words[i]) : "";
         if (architecture.empty() || architecture == job.target.platform.architecture) continue;
-        job.warn("foreign-modules", call.source->line,
+        job.warn(RuleId::foreign_modules, call.source->line,
                  formatted("the modules in {} are for {}, but {} is {}", words[i], architecture,
                            name_of(job.target), job.target.platform.architecture),
                  "remove the line: the node's own modules are on the path already");
@@ -187,7 +188,7 @@ void check_start_up_file(Inspection& job) {
             const std::string architecture = architecture_of_tree(job, words[1]);
             if (architecture.empty()) continue;
             job.warn(
-                "modules-in-bashrc", 0,
+                RuleId::modules_in_bashrc, 0,
                 formatted("line {} of ~/{} puts modules for {} on the path of every node, whatever "
                           "its architecture",
                           command.line, name, architecture),

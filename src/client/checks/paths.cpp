@@ -48,17 +48,18 @@ void check_missing(Inspection& job, const Invocation& call) {
                                   !call.assigned.contains("PWD") &&
                                   spec.program.folder != spec.submit_folder;
     if (starts_elsewhere && exists(resolve_path(spec.submit_folder, typed))) {
-        job.warn("wrong-folder", line,
+        job.warn(RuleId::wrong_folder, line,
                  formatted("the job starts in {}, but {} is in {}", job.shown(spec.program.folder),
                            typed, job.shown(spec.submit_folder)),
                  formatted("put this above it: cd \"${}\"", submit_folder_variable(spec.dialect)));
     } else if (is_in_missing_home(path)) {
-        job.warn("missing-file", line, formatted("{} is in a home folder that is not here", path),
+        job.warn(RuleId::missing_file, line,
+                 formatted("{} is in a home folder that is not here", path),
                  "use $HOME, or a path of your own");
     } else if (!typed.starts_with('/') && job.is_new("missing " + path)) {
         // The script may be checked away from where it will run.
-        job.add("missing-file", Severity::note, line, formatted("{} is not there", job.shown(path)),
-                "");
+        job.add(RuleId::missing_file, Severity::note, line,
+                formatted("{} is not there", job.shown(path)), "");
     }
 }
 
@@ -67,9 +68,10 @@ void check_removal(Inspection& job, const Invocation& call) {
     const auto forbids_unset = [](const std::string& word) {
         return word == "nounset" || (word.starts_with('-') && contains(word, "u"));
     };
-    if (call.name == "set" && std::ranges::any_of(call.words, forbids_unset)) job.is_new("nounset");
+    if (call.name == "set" && std::ranges::any_of(call.words, forbids_unset))
+        job.fails_on_unset_variables = true;
     if (call.name != "rm" || job.shell.has_run_unknown_code() || job.spec.program.login ||
-        job.seen.contains("nounset") ||
+        job.fails_on_unset_variables ||
         std::ranges::any_of(job.spec.program.interpreter, forbids_unset))
         return;
     for (const std::string& word : call.source->words) {
@@ -79,7 +81,7 @@ void check_removal(Inspection& job, const Invocation& call) {
             assigned_name(formatted("{}=", start.substr(1))).empty() ||
             job.shell.value(start.substr(1)))
             continue;
-        job.warn("unset-removal", call.source->line,
+        job.warn(RuleId::unset_removal, call.source->line,
                  formatted("{} is not set, so this removes /{}", start, rest),
                  formatted("set it, or write ${{{}:?}}", start.substr(1)));
     }
@@ -98,7 +100,7 @@ void check_paths(Inspection& job, const Invocation& call) {
         (finds_path && contains(call.words.empty() ? job.script.text : written, "dirname"));
     if (finds_itself && !call.is_nested && !contains(written, ":-") &&
         !contains(job.script.text, "scontrol show job")) {
-        job.warn("own-folder", call.source->line,
+        job.warn(RuleId::own_folder, call.source->line,
                  "the job runs a copy of the script, so $0 does not lead to the files beside it",
                  formatted("use \"${}\", the folder that it was submitted from",
                            submit_folder_variable(job.spec.dialect)));

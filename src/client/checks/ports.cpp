@@ -39,7 +39,7 @@ void check_ports(Inspection& job, const Invocation& call) {
     }
     for (const auto& port : ports) {
         if (!all_digits(port) || port == "0" || !job.is_new("port " + port)) continue;
-        job.warn("fixed-port", call.source->line,
+        job.warn(RuleId::fixed_port, call.source->line,
                  formatted("the job hangs or fails if port {} is taken on its first node", port),
                  "use $MASTER_PORT as berth sets it: a free port that no other job has");
     }

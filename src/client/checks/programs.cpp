@@ -28,7 +28,7 @@ Strings shebang_of(const std::string& path) {
     return start.starts_with("#!") ? interpreter_of(cut(start, '\n').before) : Strings{};
 }
 
-// Returns whether it was found wanting.
+// Follows #! lines to a binary, and judges that. Returns whether the binary cannot run on the node.
 bool check_file(Inspection& job, const std::string& named, std::string file,
                 const Invocation& call) {
     for (int depth = 0; depth < kMostInterpreters && !file.empty() && !is_nodes_own(file);
@@ -64,10 +64,12 @@ bool check_file(Inspection& job, const std::string& named, std::string file,
 void check_program(Inspection& job, const Strings& words, const std::string& file,
                    const Invocation& call) {
     const std::string environment = is_nodes_own(file) ? "" : environment_of(file);
-    if (job.is_new(formatted("program {} {}", file, only_informs(words))) &&
-        check_file(job, words[0], file, call))
-        job.is_new("unusable " + environment);
-    if (!environment.empty() && !job.seen.contains("unusable " + environment))
+    if (job.is_new(formatted("program {} {}", file, only_informs(words)))) {
+        const bool cannot_run = check_file(job, words[0], file, call);
+        if (cannot_run) job.unusable_environments.insert(environment);
+    }
+
+    if (!environment.empty() && !job.unusable_environments.contains(environment))
         check_environment(job, environment, words, call);
 }
 

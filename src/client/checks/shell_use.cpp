@@ -27,7 +27,7 @@ void check_bashism(Inspection& job, const Invocation& call) {
     if (!(is_array || is_among(first, {"source", "[[", "declare", "shopt", "pushd"})) ||
         !job.is_new("bashism"))
         return;
-    job.warn("bash-in-sh", call.source->line,
+    job.warn(RuleId::bash_in_sh, call.source->line,
              formatted("{} is bash's, and fails where sh is dash, as on Debian and Ubuntu",
                        is_array ? "an array" : in_quotes(first)),
              job.script.command.empty() ? "start the script with #!/bin/bash"
@@ -46,7 +46,7 @@ void check_conda_hook(Inspection& job, const Invocation& call) {
         job.shell.value(formatted("BASH_FUNC_{}%%", call.name)) || job.shell.value("BASH_ENV"))
         return;
     job.warn(
-        "no-conda-hook", call.source->line,
+        RuleId::no_conda_hook, call.source->line,
         formatted(
             "'{} activate' works only in a shell that has been set up for it, and a script is not",
             call.name),
@@ -64,7 +64,7 @@ void check_shell_use(Inspection& job, const Invocation& call) {
 
 void check_script_ending(Inspection& job) {
     for (const int line : job.text.broken_continuations)
-        job.warn("broken-continuation", line,
+        job.warn(RuleId::broken_continuation, line,
                  "a blank follows the backslash, so the command ends on this line",
                  "remove the blank");
     // What is left in the background when only small talk follows is the work itself.
@@ -81,7 +81,7 @@ void check_script_ending(Inspection& job) {
                  (command.words.size() == 1 && !assigned_name(command.words[0]).empty()));
     });
     if (last == backwards.end() || !last->background || last->conditional) return;
-    job.warn("no-wait", last->line,
+    job.warn(RuleId::no_wait, last->line,
              "the script ends with this still in the background, and that ends the job",
              "add 'wait' at the end, or remove the &");
 }

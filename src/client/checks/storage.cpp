@@ -68,7 +68,7 @@ void warn_of_cache(Inspection& job, std::string_view name, const std::string& wh
     const std::string usual =
         variable(site_defaults(job.preview.site_environment, job.places), name);
     const std::string folder = fill_in(roomy->path, job.preview.site_environment, job.places);
-    job.warn("cache-in-home", line,
+    job.warn(RuleId::cache_in_home, line,
              formatted("{} {}, and will fill the home folder's small quota", name, where),
              usual.empty()
                  ? formatted("export {}={}/cache", name, folder.empty() ? roomy->path : folder)
@@ -156,12 +156,12 @@ void check_room(Inspection& job) {
         const Mib limit = use && use->limit > 0 ? use->limit : area->quota;
         if (use && limit > 0 && use->used >= limit - (limit / 50) &&
             job.origin.now - use->at < kOldestScan) {
-            job.warn("full-area", 0,
+            job.warn(RuleId::full_area, 0,
                      formatted("the job writes to {}, which has used {} of its {}", area->name,
                                format_size(use->used), format_size(limit)),
                      "make room, and check with: berth quota --scan");
         } else if (is_folder(folder) && free_space(folder) < (1U << 20U)) {
-            job.warn("full-area", 0,
+            job.warn(RuleId::full_area, 0,
                      formatted("the job writes to {}, whose file system is full", area->name),
                      "make room, or write elsewhere");
         }

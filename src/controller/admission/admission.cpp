@@ -10,6 +10,7 @@
 #include "controller/admission/names.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
+#include "model/rule_id.h"
 
 namespace berth::admission {
 namespace {
@@ -61,7 +62,7 @@ void settle_mail(MailSettings& mail, Findings& findings) {
     }
     const auto dropped = std::erase_if(mail.addresses, [&](const std::string& address) {
         if (is_plain_address(address)) return false;
-        findings.push_back({.rule = "no-mail",
+        findings.push_back({.rule = rule_name(RuleId::no_mail),
                             .severity = Severity::warning,
                             .message = in_quotes(address) + " is not an address, and gets no mail",
                             .fix = "write it like name@example.org"});
@@ -145,7 +146,7 @@ void settle_qos(const Queue& queue, Submission& submission, const Site& site,
     if (!queue.qos.empty()) {
         if (!name.empty() && name != queue.qos && name != kUsualQos)
             submission.findings.push_back(
-                {.rule = "no-effect",
+                {.rule = rule_name(RuleId::no_effect),
                  .message =
                      formatted("every job in queue {} has the QOS {}", queue.name, queue.qos)});
         name = queue.qos;
@@ -222,7 +223,7 @@ void admit_to_any(const std::vector<const Queue*>& queues, Submission& submissio
             admit_to(*queue, tried, site, nodes, identities);
             admitted.push_back(std::move(tried));
         } catch (const Failure& failure) {
-            submission.findings.push_back({.rule = "unused-queue",
+            submission.findings.push_back({.rule = rule_name(RuleId::unused_queue),
                                            .message = formatted("the job will not use queue {}: {}",
                                                                 queue->name, failure.what())});
             if (queue == queues.back() && admitted.empty()) throw;
@@ -231,7 +232,7 @@ void admit_to_any(const std::vector<const Queue*>& queues, Submission& submissio
     std::ranges::stable_partition(admitted,
                                   [](const Submission& one) { return one.awaited.empty(); });
     for (const Finding& finding : submission.findings) {
-        if (finding.rule == "unused-queue" &&
+        if (has_rule(finding, RuleId::unused_queue) &&
             std::ranges::find(admitted[0].findings, finding.message, &Finding::message) ==
                 admitted[0].findings.end())
             admitted[0].findings.push_back(finding);

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/suggest.h"
 #include "model/finding.h"
+#include "model/rule_id.h"
 #include "model/site.h"
 
 namespace berth::admission {
@@ -100,7 +101,7 @@ private:
                   .subject = name});
         if (findings_.size() >= kMostFindings) return;
         const std::string meant = nearest(name, known);
-        findings_.push_back({.rule = "unknown-name",
+        findings_.push_back({.rule = rule_name(RuleId::unknown_name),
                              .message = message + " here, so the job runs without it",
                              .fix = meant.empty() ? "" : suggestion(name, known)});
     }

@@ -8,6 +8,7 @@
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
 #include "controller/core/forecast.h"
+#include "model/rule_id.h"
 
 namespace berth::controller {
 namespace {
@@ -35,7 +36,7 @@ void warn_of_architecture(const State& state, const JobSpec& before, Submission&
          before.queue == after.spec.queue ? old : architectures_of(after.spec.queue)) {
         if (old.empty() || old.contains(architecture)) continue;
         after.findings.push_back(
-            {.rule = "other-architecture",
+            {.rule = rule_name(RuleId::other_architecture),
              .severity = Severity::warning,
              .message = formatted("queue {} has {} nodes, and the job was checked only for {}",
                                   after.spec.queue, architecture, *old.begin()),
@@ -154,7 +155,7 @@ private:
         copy->spec = std::move(spec);
         if (change_.dependency) {
             std::erase_if(copy->findings, [](const Finding& finding) {
-                return finding.rule == "hopeless-dependency";
+                return has_rule(finding, RuleId::hopeless_dependency);
             });
         }
         if (copy->findings.size() < kMostKeptFindings)
@@ -176,7 +177,7 @@ private:
         std::erase_if(asks_anew(*before, tried) ? kept.findings : tried.findings,
                       [&](const Finding& finding) {
                           return find_named(state_.site.policy, finding.rule) != nullptr ||
-                                 finding.rule == "unused-queue";
+                                 has_rule(finding, RuleId::unused_queue);
                       });
         findings_ = tried.findings;
         const auto after = revised(kept, std::move(spec));
@@ -208,7 +209,7 @@ private:
         if (is_barred) change.time_limit.reset();
         if (is_barred || needs_pending_job(change_, named.front().spec())) {
             findings_.push_back(
-                {.rule = "running-tasks",
+                {.rule = rule_name(RuleId::running_tasks),
                  .message =
                      "the tasks that are running keep their queue, resources and time limit"});
         }

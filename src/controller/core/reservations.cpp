@@ -7,6 +7,7 @@
 #include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
+#include "model/rule_id.h"
 
 namespace berth::controller {
 namespace {
@@ -85,7 +86,7 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
             scheduler::end_after(view.job.attempt.started.value_or(now),
                                  view.spec().time_limit.value_or(Seconds::max())) <= wanted.from)
             continue;
-        findings.push_back({.rule = "running-job",
+        findings.push_back({.rule = rule_name(RuleId::running_job),
                             .severity = Severity::warning,
                             .message = formatted("job {} of {} may still be running on {} then",
                                                  view.job.ref().text(), view.submission->owner.name,
@@ -121,8 +122,8 @@ void confine_to_reservation(const State& state, Submission& submission) {
         if (!state.site.accept_unknown_names)
             fail(Code::bad_reservation, message,
                  "leave it out; 'berth reservations' lists those that there are");
-        submission.findings.push_back(
-            {.rule = "unknown-name", .message = message + " here, so the job runs without it"});
+        submission.findings.push_back({.rule = rule_name(RuleId::unknown_name),
+                                       .message = message + " here, so the job runs without it"});
         return spec.reservation.clear();
     }
     if (!admission::may_use(*found, submission))

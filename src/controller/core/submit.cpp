@@ -5,6 +5,7 @@
 #include "controller/admission/targets.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
+#include "model/rule_id.h"
 #include "model/wording.h"
 
 namespace berth::controller {
@@ -66,7 +67,7 @@ void warn_if_hopeless(State& state, JobId id) {
     const JobView view = state.view(state.jobs.at(id));
     if (view.wait != Wait::dependency_never) return;
     auto warned = std::make_shared<Submission>(*view.submission);
-    warned->findings.push_back({.rule = "hopeless-dependency",
+    warned->findings.push_back({.rule = rule_name(RuleId::hopeless_dependency),
                                 .severity = Severity::warning,
                                 .message = explain_wait(view),
                                 .fix = "cancel the job, or change its dependency"});

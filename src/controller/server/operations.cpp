@@ -10,6 +10,7 @@
 #include "base/host_list.h"
 #include "config/setup/site_files.h"
 #include "controller/server/server.h"
+#include "model/rule_id.h"
 #include "node/supervisor/hooks.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -55,7 +56,7 @@ Findings surprises(const Site& before, const Site& site) {
     };
     if (std::ranges::any_of(before.nodes, is_login_here) &&
         std::ranges::none_of(site.nodes, is_login_here)) {
-        findings.push_back({"no-longer-login", Severity::warning, 0,
+        findings.push_back({rule_name(RuleId::no_longer_login), Severity::warning, 0,
                             host_name() + " is no longer a login node",
                             R"(to keep jobs off it, give it role = "login" under [[nodes]])"});
     }
@@ -63,7 +64,7 @@ Findings surprises(const Site& before, const Site& site) {
     for (const std::string& hook : {hooks.prolog, hooks.epilog, hooks.health_check}) {
         const std::string fault = hook.empty() ? "" : node::why_hook_is_unsafe(hook);
         if (fault.empty()) continue;
-        findings.push_back({"unsafe-hook", Severity::warning, 0,
+        findings.push_back({rule_name(RuleId::unsafe_hook), Severity::warning, 0,
                             formatted("on this host, {} {}", hook, fault),
                             "on each compute node it must be writable by berth's user alone"});
     }

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "controller/core/controller.h"
 #include "controller/server/server.h"
+#include "model/rule_id.h"
 #include "os/clock.h"
 #include "os/system.h"
 #include "protocol/codec/codec.h"
@@ -124,7 +125,7 @@ Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& reques
     if (!store_.submitted_with(caller.user.uid, request.key)) headroom_.require_room(bytes);
     if (request.spec.mail.is_wanted() && sendmail_of(state_->site).empty()) {
         request.findings.push_back(
-            {.rule = "no-mail",
+            {.rule = rule_name(RuleId::no_mail),
              .message = "the job asks for mail, but this cluster sends none",
              .fix = "an administrator can name a sendmail under [mail] in the site file"});
     }

@@ -41,13 +41,17 @@ JobSpec starting_spec(Dialect dialect, const Script& script, const Origin& origi
 }
 
 void note_other_dialects(const Script& script, Draft& draft) {
-    const auto& findings = draft.findings;
-    if (std::ranges::find(findings, "other-dialect", &Finding::rule) != findings.end()) return;
+    // sbatch reads the other dialects' directives too, and has said so already.
+    const auto is_noted = [](const Finding& finding) {
+        return has_rule(finding, RuleId::other_dialect);
+    };
+    if (std::ranges::any_of(draft.findings, is_noted)) return;
+
     for (const Dialect other : kSchedulers) {
         const DirectiveSyntax syntax = usual_syntax(other);
         const DirectiveCount found = count_directives(script.text, syntax);
         if (other == draft.spec.dialect || found.count == 0) continue;
-        draft.note("other-dialect", {found.first_line},
+        draft.note(RuleId::other_dialect, {found.first_line},
                    formatted("the {} lines are comments in a {} job", syntax.prefix,
                              name_of(draft.spec.dialect)),
                    formatted("to use them instead: berth submit --dialect {}", name_of(other)));
@@ -62,14 +66,14 @@ void note_odd_resources(Draft& draft) {
         return draft.blame.contains(code) ? draft.blame.at(code) : Place{};
     };
     if (resources.memory() > 0 && resources.memory() < kTinyMemory) {
-        draft.warn("tiny-memory", place_of(Code::short_of_memory),
+        draft.warn(RuleId::tiny_memory, place_of(Code::short_of_memory),
                    formatted("the job asks for only {} of memory", format_size(resources.memory())),
                    "add a unit, such as GB");
     }
     const std::string& model = resources.chunks.front().gpu_kind.model;
     if (resources.gpus() == 0 && !model.empty()) {
         draft.warn(
-            "no-gpu", place_of(Code::short_of_gpus),
+            RuleId::no_gpu, place_of(Code::short_of_gpus),
             formatted("the job names the GPU model {}, but asks for no GPU", in_quotes(model)),
             "add a count of GPUs");
     }
@@ -82,7 +86,7 @@ void note_idle_settings(Draft& draft) {
             draft.note_no_effect(name, setting.place);
         } else if (setting.place.line > 0 &&
                    (contains(setting.value, "$") || setting.value.starts_with("~/"))) {
-            draft.warn("not-expanded", setting.place,
+            draft.warn(RuleId::not_expanded, setting.place,
                        formatted("{} {} is taken literally: no shell reads a directive", name,
                                  in_quotes(setting.value)),
                        "write the value out, or give the option on the command line");

@@ -77,7 +77,7 @@ public:
                 if (first_command_ == 0 && !colon) first_command_ = line.number;
                 check_pasted_command(line);
             } else if (is_near_miss(line, syntax_)) {
-                draft_.note("skipped-directive", {line.number},
+                draft_.note(RuleId::skipped_directive, {line.number},
                             "this line is a comment, not a directive",
                             formatted("to use it, start it with exactly {}", syntax_.prefix));
             }
@@ -128,7 +128,7 @@ private:
             continued = cutter.feed(more.text, more.number, repeated_prefix.value_or(0));
         }
         if (continued && !syntax_.lines_continue) {
-            draft_.warn("skipped-directive", {line.number},
+            draft_.warn(RuleId::skipped_directive, {line.number},
                         "a backslash does not continue this directive",
                         formatted("start the next line with {}", syntax_.prefix));
         }
@@ -136,7 +136,7 @@ private:
     }
 
     void skip(const Line& line, std::string_view reason, std::string fix) {
-        draft_.warn("skipped-directive", {line.number},
+        draft_.warn(RuleId::skipped_directive, {line.number},
                     formatted("this directive is skipped, because {}", reason), std::move(fix));
     }
 
@@ -147,7 +147,7 @@ private:
             const Glyph glyph = first_glyph(word);
             if (!glyph.pasted || glyph.plain != '-' || word.size() == glyph.length) continue;
             draft_.warn(
-                "pasted-punctuation", {line.number},
+                RuleId::pasted_punctuation, {line.number},
                 in_quotes(word) +
                     " starts with a typographic dash, which programs do not take for an option",
                 "retype the dash");

@@ -73,18 +73,27 @@ void Draft::point_at_causes(Findings& of_cluster) const {
     }
 }
 
-void Draft::note(std::string rule, Place place, std::string message, std::string fix) {
-    add_finding(findings,
-                {std::move(rule), Severity::note, place.line, std::move(message), std::move(fix)});
+void Draft::note(RuleId rule, Place place, std::string message, std::string fix) {
+    add_finding(findings, {.rule = rule_name(rule),
+                           .severity = Severity::note,
+                           .line = place.line,
+                           .message = std::move(message),
+                           .fix = std::move(fix)});
 }
 
-void Draft::warn(std::string rule, Place place, std::string message, std::string fix) {
-    add_finding(findings, {std::move(rule), Severity::warning, place.line, std::move(message),
-                           std::move(fix)});
+void Draft::warn(RuleId rule, Place place, std::string message, std::string fix) {
+    add_finding(findings, {.rule = rule_name(rule),
+                           .severity = Severity::warning,
+                           .line = place.line,
+                           .message = std::move(message),
+                           .fix = std::move(fix)});
 }
 
 void Draft::note_no_effect(std::string_view what, Place place) {
-    note("no-effect", place, formatted("{} has no effect here", what));
+    add_finding(findings, {.rule = rule_name(RuleId::no_effect),
+                           .line = place.line,
+                           .message = formatted("{} has no effect here", what),
+                           .subject = std::string(what)});
 }
 
 void Draft::note_site_resource(std::string_view name, Place place, const Strings& known) {
@@ -95,9 +104,12 @@ void Draft::note_site_resource(std::string_view name, Place place, const Strings
         fail(Code::bad_value, formatted("there is no resource {}", in_quotes(name)),
              formatted("did you mean '{}'?", meant));
     }
-    note("site-resource", place,
-         formatted("the resource {} belongs to another site, and has no effect here",
-                   in_quotes(name)));
+
+    const std::string subject = "the resource " + in_quotes(name);
+    add_finding(findings, {.rule = rule_name(RuleId::site_resource),
+                           .line = place.line,
+                           .message = subject + " belongs to another site, and has no effect here",
+                           .subject = subject});
 }
 
 std::string container_image(std::string_view text, const std::string& folder) {

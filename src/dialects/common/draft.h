@@ -10,6 +10,7 @@
 #include "dialects/options/settings.h"
 #include "model/finding.h"
 #include "model/job_spec.h"
+#include "model/rule_id.h"
 #include "model/site.h"
 
 namespace berth {
@@ -58,8 +59,9 @@ struct Draft {
     // Gives the cluster's refusal the line that `blame` has for it.
     void point_at_cause(Error& error, const Script& script) const;
     void point_at_causes(Findings& of_cluster) const;
-    void note(std::string rule, Place place, std::string message, std::string fix = {});
-    void warn(std::string rule, Place place, std::string message, std::string fix = {});
+    void note(RuleId rule, Place place, std::string message, std::string fix = {});
+    void warn(RuleId rule, Place place, std::string message, std::string fix = {});
+    // `what` names an option, or a part of one, that is accepted and does nothing.
     void note_no_effect(std::string_view what, Place place);
     // For a name that only some site defines. Refuses one that is a slip for a `known` name.
     void note_site_resource(std::string_view name, Place place, const Strings& known);

@@ -64,7 +64,7 @@ void export_variable(std::string_view item, Place place, const Origin& origin, D
             has_value ? std::string(value) : variable(origin.environment, name);
         return;
     }
-    draft.warn("unset-variable", place,
+    draft.warn(RuleId::unset_variable, place,
                formatted("{} is to be passed to the job, but it is not set", in_quotes(name)),
                formatted("export it first, or write {}=VALUE", name));
 }

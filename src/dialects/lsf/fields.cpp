@@ -137,6 +137,15 @@ std::string full_field_name(std::string_view name) {
     return std::string(name);
 }
 
+// A job has one reason at most for each of these, and that reason words the cause more fully. The
+// other causes lie with the cluster, and their reasons are a list of particulars.
+bool is_jobs_own_cause(Wait wait) {
+    constexpr std::array kOwnCauses{Wait::held,       Wait::held_by_operator, Wait::approval,
+                                    Wait::dependency, Wait::dependency_never, Wait::start_time,
+                                    Wait::array_limit};
+    return std::ranges::find(kOwnCauses, wait) != kOwnCauses.end();
+}
+
 }  // namespace
 
 std::string_view status_of(const JobView& view) {
@@ -228,11 +237,14 @@ Strings job_values(const Format& format, const JobView& task, const Viewpoint& f
 }
 
 std::string pending_reasons(const JobView& view) {
+    // The main cause comes first, in the fuller words of its reason if the job has one.
     Strings texts{explain_wait(view)};
     for (const Reason& reason : view.reasons) {
-        if (reason.text.starts_with(texts[0])) texts[0] = reason.text;
+        if (reason.cause == name_of(view.wait) && is_jobs_own_cause(view.wait))
+            texts[0] = reason.text;
         if (reason.text != texts[0]) texts.push_back(reason.text);
     }
+
     std::string lines;
     for (const auto& text : texts) lines += formatted(" {};\n", printable(text));
     return lines;

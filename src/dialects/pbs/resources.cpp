@@ -81,7 +81,7 @@ private:
         } else if (setting.place.line == 0) {
             *earlier = std::move(entry);
         } else if (earlier->value != entry.value) {
-            draft_.warn("repeated-resource", setting.place,
+            draft_.warn(RuleId::repeated_resource, setting.place,
                         formatted("this {} is skipped: the first one, on line {}, wins", entry.name,
                                   earlier->setting->place.line),
                         "keep only one of them");

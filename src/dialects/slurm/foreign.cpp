@@ -75,11 +75,11 @@ void adopt_foreign_directives(const Script& script, const Origin& origin, Draft&
             Adopter(draft.settings, place.line)
                 .adopt(draft_job(dialect, named, bare).spec, defaults);
             draft.warn(
-                "other-dialect", place,
+                RuleId::other_dialect, place,
                 formatted("sbatch reads the {} lines too, and they win over #SBATCH", prefix),
                 "to switch that off, add --ignore-pbs");
         } catch (const Failure& failure) {
-            draft.warn("other-dialect", failure.error().place,
+            draft.warn(RuleId::other_dialect, failure.error().place,
                        formatted("the {} lines are skipped: {}", prefix, failure.what()),
                        "mend them, or add --ignore-pbs");
         }

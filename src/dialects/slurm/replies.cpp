@@ -6,9 +6,10 @@
 namespace berth::slurm {
 namespace {
 
-class Speaker {
+// The forms that a refusal takes, for one command.
+class Wording {
 public:
-    explicit Speaker(std::string_view command) : command_(command) {}
+    Wording(std::string_view command, bool is_trial) : command_(command), is_trial_(is_trial) {}
 
     Refusal error(std::string_view text, int exit_code = 1) const {
         return {formatted("{}: error: {}\n", command_, printable(text)), exit_code};
@@ -23,18 +24,21 @@ public:
                 submits ? 255 : 1};
     }
     Refusal failed(std::string_view reason, std::string_view detail = {}) const {
+        const std::string first_line = detail.empty() ? "" : error(detail).text;
+        if (is_trial_) return {first_line + formatted("allocation failure: {}\n", reason)};
+
         std::string_view what = "Batch job submission failed";
         if (command_ == "srun") what = "Unable to allocate resources";
         if (command_ == "salloc") what = "Job submit/allocate failed";
-        return {(detail.empty() ? "" : error(detail).text) +
-                error(formatted("{}: {}", what, reason)).text};
+        return {first_line + error(formatted("{}: {}", what, reason)).text};
     }
 
 private:
     std::string_view command_;
+    bool is_trial_;  // sbatch --test-only
 };
 
-Refusal refuse_value(const Speaker& say, const Error& error) {
+Refusal refuse_value(const Wording& say, const Error& error) {
     const std::string& option = error.subject;
     if (option == "--array") return say.failed("Invalid job array specification");
     if (option == "--dependency") return say.failed("Job dependency problem");
@@ -52,11 +56,8 @@ Refusal refuse_value(const Speaker& say, const Error& error) {
     return say.error(formatted("Invalid {} specification", option), 255);
 }
 
-}  // namespace
-
-Refusal refusal(std::string_view command, const Error& error) {
+Refusal refuse(const Wording& say, const Error& error) {
     constexpr std::string_view kNoSuchNodes = "Requested node configuration is not available";
-    const Speaker say(command);
     switch (error.code) {
     case Code::unknown_option:
         return say.usage(error.subject.starts_with("--")
@@ -71,9 +72,7 @@ Refusal refusal(std::string_view command, const Error& error) {
                                    error.place.line, error.subject, error.value));
     case Code::bad_value: return refuse_value(say, error);
     case Code::conflict:
-        if (!contains(error.message, "cannot be used together") ||
-            !error.subject.starts_with("--mem"))
-            return {};
+        if (error.cause != Code::short_of_memory) return {};
         return say.fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
     case Code::unreadable_script: return say.error("Unable to open file " + error.subject);
     case Code::empty_script: return say.error("Batch script is empty!");
@@ -113,6 +112,14 @@ Refusal refusal(std::string_view command, const Error& error) {
     default: return {};
     }
 }
+
+}  // namespace
+
+Refusal refusal(std::string_view command, const Error& error) {
+    return refuse(Wording(command, false), error);
+}
+
+Refusal trial_refusal(const Error& error) { return refuse(Wording("sbatch", true), error); }
 
 std::string trial_reply(const Receipt& receipt, const JobSpec& spec, Instant now) {
     // Slurm takes a job with no time limit to last a year.

@@ -37,7 +37,7 @@ int parse_gres(std::string_view list, Place place, GpuKind& kind, Draft& draft) 
             }
         } else if (name == "shard" || name == "mps") {
             gpus = std::max(gpus, 1);
-            draft.note("whole-gpu", place,
+            draft.note(RuleId::whole_gpu, place,
                        "GPUs are not divided here, so the job gets a whole one");
         } else if (name == "gpumem") {
             kind.least_memory = parse_size(amount, SizeUnit::bytes);
@@ -76,11 +76,19 @@ void spell_out_tres(Settings& settings) {
     }
 }
 
-void refuse_together(const Settings& settings, std::string_view one, std::string_view other) {
+// `about` is the refusal that the cluster would give about the same resource.
+void refuse_together(const Settings& settings, std::string_view one, std::string_view other,
+                     Code about) {
     if (!settings.has(one) || !settings.has(other)) return;
-    settings.refuse(*settings.last_of({one, other}), Code::conflict,
-                    formatted("--{} and --{} cannot be used together", one, other),
-                    "keep only one of them");
+
+    const Setting& later = *settings.last_of({one, other});
+    fail({.code = Code::conflict,
+          .message = formatted("--{} and --{} cannot be used together", one, other),
+          .fix = "keep only one of them",
+          .subject = settings.grammar().spelling(*later.option),
+          .value = later.value,
+          .place = later.place,
+          .cause = about});
 }
 
 // Works out the numbers that the options leave open, as Slurm does.
@@ -106,7 +114,7 @@ private:
             const int count = parse_gres(text, setting.place, kind_, draft_);
             if (std::exchange(resources_.gpus_per_host, count) > 0 && !contains(text, "gpu") &&
                 count == 0) {
-                draft_.warn("no-gpu", setting.place,
+                draft_.warn(RuleId::no_gpu, setting.place,
                             "this --gres replaces the one that asks for a GPU",
                             "join them with a comma");
             }
@@ -121,7 +129,7 @@ private:
         const int per_socket = settings_.read("gpus-per-socket", gpus).value_or(0);
         resources_.gpus_per_host =
             asked_.gpus_per_host.value_or(std::max(resources_.gpus_per_host, per_socket));
-        refuse_together(settings_, "cpus-per-task", "cpus-per-gpu");
+        refuse_together(settings_, "cpus-per-task", "cpus-per-gpu", Code::short_of_cpus);
         total_gpus_ = asked_.gpus.value_or(0);
         hosts_ = settings_.read("nodelist", expand_hosts).value_or(Strings{});
 
@@ -169,7 +177,7 @@ private:
                              (asked_.cpus_per_gpu && resources_.gpus_per_host > 0);
         if (nodes_ == 0 && by_node) nodes_ = 1;
         if (nodes_ > tasks_) {
-            draft_.warn("fewer-tasks-than-nodes", settings_.place("nodes"),
+            draft_.warn(RuleId::fewer_tasks_than_nodes, settings_.place("nodes"),
                         formatted("can't run {} processes on {} nodes, setting nnodes to {}",
                                   tasks_, nodes_, tasks_),
                         "ask for as many tasks as nodes");
@@ -237,9 +245,9 @@ void read_memory(const Settings& settings, Resources& resources) {
     resources.all_memory = per_host == 0;
     resources.memory_per_cpu = settings.read("mem-per-cpu", size).value_or(0);
     resources.memory_per_gpu = settings.read("mem-per-gpu", size).value_or(0);
-    refuse_together(settings, "mem", "mem-per-cpu");
-    refuse_together(settings, "mem", "mem-per-gpu");
-    refuse_together(settings, "mem-per-cpu", "mem-per-gpu");
+    refuse_together(settings, "mem", "mem-per-cpu", Code::short_of_memory);
+    refuse_together(settings, "mem", "mem-per-gpu", Code::short_of_memory);
+    refuse_together(settings, "mem-per-cpu", "mem-per-gpu", Code::short_of_memory);
     if (resources.memory_per_gpu > 0 && resources.gpus() == 0) {
         settings.refuse(*settings.last("mem-per-gpu"), Code::conflict,
                         "--mem-per-gpu is given, but no GPU is asked for",

@@ -55,7 +55,8 @@ std::string expand_file_pattern(std::string_view pattern, const Environment& var
 
 // replies.cpp
 Refusal refusal(std::string_view command, const Error& error);
-// What `sbatch --test-only` says.
+// What `sbatch --test-only` says if the job would be refused, and if it would be queued.
+Refusal trial_refusal(const Error& error);
 std::string trial_reply(const Receipt& receipt, const JobSpec& spec, Instant now);
 // What `sbatch --wait` returns for this job.
 int wait_status(const Job& job);

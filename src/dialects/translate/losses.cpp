@@ -68,11 +68,13 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
 });
 
 Finding loss(int line, std::string message, std::string fix = {}) {
-    return {std::string(kNotCarried), Severity::warning, line, std::move(message), std::move(fix)};
+    return {rule_name(RuleId::not_carried), Severity::warning, line, std::move(message),
+            std::move(fix)};
 }
 
 Finding adaptation(Code about, std::string message, std::string fix = {}) {
-    return {"adapted", Severity::note, 0, std::move(message), std::move(fix), about};
+    return {rule_name(RuleId::adapted), Severity::note, 0,
+            std::move(message),         std::move(fix), about};
 }
 
 std::string count_or_none(std::int64_t count) { return count > 0 ? std::to_string(count) : ""; }
@@ -243,16 +245,16 @@ Finding changed_aspect(const std::string& name, const std::string& wanted, const
 }
 
 bool is_about_unread_part(const Finding& finding) {
-    return is_among(finding.rule, {"no-effect", "site-resource", "whole-gpu"});
+    return has_any_rule(finding, {RuleId::no_effect, RuleId::site_resource, RuleId::whole_gpu});
 }
 
 Finding as_loss(const Finding& finding) {
-    if (finding.rule == "whole-gpu")
+    if (has_rule(finding, RuleId::whole_gpu))
         return loss(finding.line,
                     "a share of a GPU is not carried over, so the job asks for a whole one");
-    return loss(finding.line,
-                replaced(replaced(finding.message, "has no effect here", "is not carried over"),
-                         "belongs to another site", "is one site's own"));
+    if (has_rule(finding, RuleId::site_resource))
+        return loss(finding.line, finding.subject + " is one site's own, and is not carried over");
+    return loss(finding.line, finding.subject + " is not carried over");
 }
 
 Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {

@@ -37,7 +37,7 @@ public:
         }
     }
 
-    Translation run() {
+    TranslatedScript run() {
         const bool is_same = from_ == goal_.dialect;
         const std::string text = is_same ? script_.text : without_launcher_functions(script_.text);
         Program program = portable_.spec.program;
@@ -54,7 +54,7 @@ public:
         report_changes(result);
         if (!is_same) report_the_rest(stage);
         for (const Finding& finding : findings_) {
-            if (finding.rule == kNotCarried) edits_.quoted.insert(finding.line);
+            if (has_rule(finding, RuleId::not_carried)) edits_.quoted.insert(finding.line);
         }
         std::ranges::stable_sort(findings_, {}, &Finding::line);
         JobSpec redirected = portable_.spec;
@@ -278,8 +278,8 @@ private:
 }  // namespace
 }  // namespace translation
 
-Translation translate(const Script& script, const Origin& origin, const Draft& draft,
-                      const Goal& goal) {
+TranslatedScript translate(const Script& script, const Origin& origin, const Draft& draft,
+                           const Goal& goal) {
     return translation::Translator(script, origin, draft, goal).run();
 }
 

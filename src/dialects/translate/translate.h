@@ -9,8 +9,6 @@
 
 namespace berth {
 
-constexpr std::string_view kNotCarried = "not-carried";
-
 struct Goal {
     Dialect dialect = Dialect::slurm;
     // The rest is for a script that berth submits itself.
@@ -21,7 +19,7 @@ struct Goal {
     std::vector<JobId> arrays;  // of the jobs that it waits for
 };
 
-struct Translation {
+struct TranslatedScript {
     std::string text;
     Findings findings;   // in place of the draft's
     Streams logs;        // as log_patterns() gives them
@@ -31,8 +29,8 @@ struct Translation {
 
 // `draft` was read from `script` at `origin`, and may have been changed since. A script that is in
 // that dialect already keeps every line that those changes leave alone.
-Translation translate(const Script& script, const Origin& origin, const Draft& draft,
-                      const Goal& goal);
+TranslatedScript translate(const Script& script, const Origin& origin, const Draft& draft,
+                           const Goal& goal);
 
 // PBS and LSF take a folder for a file, and only the disk can tell which a name is.
 void mark_log_folders(JobSpec& spec, Dialect to,

@@ -31,8 +31,7 @@ int try_batch_job(Cluster& cluster, const Draft& draft, const Script& script) {
         return 0;
     } catch (const Failure& failure) {
         const Error& error = failure.error();
-        print_error(replaced(slurm::refusal("sbatch", error).text,
-                             "sbatch: error: Batch job submission failed", "allocation failure"));
+        print_error(slurm::trial_refusal(error).text);
         print_diagnosis(error, "sbatch");
         return 1;
     }

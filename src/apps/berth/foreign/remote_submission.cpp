@@ -18,19 +18,20 @@
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
 #include "dialects/translate/translate.h"
+#include "model/rule_id.h"
 #include "os/files.h"
 #include "os/system.h"
 
 namespace berth {
 namespace {
 
-constexpr std::string_view kChecksSkipped = "checks-skipped";
-
 // Those that go by the script's text alone.
 bool needs_no_files(const Finding& finding) {
-    return is_among(finding.rule, {"fixed-port", "fixed-gpus", "no-launcher", "shared-log",
-                                   "not-an-array", "index-unused", "foreign-variable", "bash-in-sh",
-                                   "broken-continuation", "no-wait", "own-folder"});
+    return has_any_rule(
+        finding,
+        {RuleId::fixed_port, RuleId::fixed_gpus, RuleId::no_launcher, RuleId::shared_log,
+         RuleId::not_an_array, RuleId::index_unused, RuleId::foreign_variable, RuleId::bash_in_sh,
+         RuleId::broken_continuation, RuleId::no_wait, RuleId::own_folder});
 }
 
 void add_unknown(const Findings& more, Findings& findings) {
@@ -67,7 +68,7 @@ public:
         add_checks();
         refuse_if_fatal(findings_, script_);
         require_possible_dependency(cluster_, draft_.spec.dependency);
-        const Translation translation = translated();
+        const TranslatedScript translation = translated();
         for (const Finding& finding : translation.findings) {
             if (finding.cause != Code::bad_dependency) continue;
             Error error{.code = Code::unsupported,
@@ -143,7 +144,7 @@ private:
         if (!origin.folder.empty()) return origin;
         origin.folder = origin.home;
         findings_.push_back(
-            {"not-synced", Severity::warning, 0,
+            {rule_name(RuleId::not_synced), Severity::warning, 0,
              formatted("{} has no such folder as this one, so the job starts at home",
                        view_.route.name),
              "add --sync to carry this folder over"});
@@ -160,7 +161,7 @@ private:
         }
         draft_.point_at_causes(submission_.findings);
         std::ranges::copy_if(submission_.findings, std::back_inserter(findings_),
-                             [](const Finding& one) { return one.rule != "no-effect"; });
+                             [](const Finding& one) { return !has_rule(one, RuleId::no_effect); });
         JobSpec& asked = draft_.spec;
         const JobSpec& admitted = submission_.spec;
         asked.account = admitted.account;
@@ -174,7 +175,7 @@ private:
             asked.resources.features = admitted.resources.features;
         if (submission_.awaited.empty()) return;
         asked.hold = true;
-        findings_.push_back({"held", Severity::warning, 0,
+        findings_.push_back({rule_name(RuleId::held), Severity::warning, 0,
                              "the job is held, since the site wants to be asked first",
                              "when it has agreed: berth release JOB" + cluster_.site_option()});
     }
@@ -200,8 +201,9 @@ private:
         if (there) {
             // The rest is this host's to say, which knows where the job is going.
             std::erase_if(*there, [](const Finding& one) {
-                return is_among(one.rule, {"no-effect", "site-resource", "whole-gpu", "not-carried",
-                                           "adapted", "not-allowed", "unset-variable"});
+                return has_any_rule(one, {RuleId::no_effect, RuleId::site_resource,
+                                          RuleId::whole_gpu, RuleId::not_carried, RuleId::adapted,
+                                          RuleId::not_allowed, RuleId::unset_variable});
             });
             return add_unknown(*there, findings_);
         }
@@ -210,7 +212,7 @@ private:
                               shell_.remote_user().name);
         if (shell_.is_remote()) {
             std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
-            here.push_back({std::string(kChecksSkipped), Severity::note, 0,
+            here.push_back({rule_name(RuleId::checks_skipped), Severity::note, 0,
                             formatted("the checks of programs, modules and storage were skipped, "
                                       "since berth {} on {}",
                                       has_berth ? "failed" : "is not installed", view_.route.name),
@@ -219,7 +221,7 @@ private:
         std::ranges::move(here, std::back_inserter(findings_));
     }
 
-    Environment variables_for(const Translation& translation) const {
+    Environment variables_for(const TranslatedScript& translation) const {
         Environment variables;
         for (const auto& name : translation.outranking) variables[name] = "";
         for (const auto& name : draft_.passed) {
@@ -229,7 +231,7 @@ private:
         return variables;
     }
 
-    Translation translated() {
+    TranslatedScript translated() {
         mark_log_folders(draft_.spec, view_.site.engine.kind, [&](const std::string& path) {
             return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]")
                        .code == 0;
@@ -255,7 +257,7 @@ private:
         return translate(script_, origin_, draft_, goal);
     }
 
-    void take(const Translation& translation) {
+    void take(const TranslatedScript& translation) {
         Findings all = translation.findings;
         add_unknown(findings_, all);
         std::erase_if(all, [&](const Finding& finding) {
@@ -271,8 +273,9 @@ private:
         Findings shown = findings_;
         if (isatty(STDERR_FILENO) != 1)
             std::erase_if(shown, [](const Finding& one) {
-                return one.rule != kNotCarried && one.rule != kChecksSkipped &&
-                       !is_among(one.rule, {"held", "not-synced", "unset-variable"});
+                return !has_any_rule(one,
+                                     {RuleId::not_carried, RuleId::checks_skipped, RuleId::held,
+                                      RuleId::not_synced, RuleId::unset_variable});
             });
         print_error(render_findings(shown, script_.label(), Palette::for_stream(STDERR_FILENO)));
     }

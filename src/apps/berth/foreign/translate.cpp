@@ -7,6 +7,7 @@
 #include "apps/berth/foreign/commands.h"
 #include "apps/berth/select_cluster.h"
 #include "apps/berth/submission.h"
+#include "model/rule_id.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -24,9 +25,9 @@ int translate_command(const CommandLine& line) {
         origin.lsf = named_site(line.settings).value_or(SiteView{}).site.lsf;
     Draft draft = draft_for_berth(line.settings, script, origin);
     mark_log_folders(draft.spec, *to, is_folder);
-    Translation translation = translate(script, origin, draft, {*to});
+    TranslatedScript translation = translate(script, origin, draft, {*to});
     std::erase_if(translation.findings,
-                  [](const Finding& finding) { return finding.rule == "unset-variable"; });
+                  [](const Finding& finding) { return has_rule(finding, RuleId::unset_variable); });
     print(translation.text);
     print_error(
         render_findings(translation.findings, script.label(), Palette::for_stream(STDERR_FILENO)));

@@ -15,30 +15,31 @@
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
+#include "model/rule_id.h"
 #include "os/account.h"
 
 namespace berth {
 namespace {
 
-std::string_view rule_of(Code code) {
+RuleId rule_of(Code code) {
     switch (code) {
-    case Code::unknown_queue: return "unknown-queue";
-    case Code::unknown_account: return "unknown-account";
-    case Code::unknown_host: return "unknown-node";
-    case Code::unknown_feature: return "unknown-feature";
+    case Code::unknown_queue: return RuleId::unknown_queue;
+    case Code::unknown_account: return RuleId::unknown_account;
+    case Code::unknown_host: return RuleId::unknown_node;
+    case Code::unknown_feature: return RuleId::unknown_feature;
     case Code::short_of_cpus:
     case Code::short_of_memory:
     case Code::short_of_gpus:
     case Code::short_of_nodes:
-    case Code::too_large: return "too-large";
-    case Code::over_time_limit: return "time-limit";
-    case Code::denied: return "not-allowed";
-    default: return "bad-request";
+    case Code::too_large: return RuleId::too_large;
+    case Code::over_time_limit: return RuleId::time_limit;
+    case Code::denied: return RuleId::not_allowed;
+    default: return RuleId::bad_request;
     }
 }
 
 Finding as_finding(const Error& error) {
-    return {std::string(rule_of(error.code)),
+    return {rule_name(rule_of(error.code)),
             Severity::error,
             error.place.line,
             error.message,
@@ -68,7 +69,7 @@ Findings findings_for(const CommandLine& line, const Script& script) {
             return check_abroad(cluster, line.settings, script);
         } catch (const Failure& failure) {
             if (failure.error().code != Code::unreachable) throw;
-            findings = {{"checks-skipped", Severity::note, 0,
+            findings = {{rule_name(RuleId::checks_skipped), Severity::note, 0,
                          formatted("only the site's rules were checked: {}", failure.what()),
                          failure.error().fix}};
         }

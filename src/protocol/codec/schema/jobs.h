@@ -17,7 +17,7 @@ void fields(Is<Error> auto& m, auto f) {
 }
 void fields(Is<Finding> auto& m, auto f) {
     f(field<1>(m.rule), field<2>(m.severity), field<3>(m.line), field<4>(m.message),
-      field<5>(m.fix), field<6>(m.cause));
+      field<5>(m.fix), field<6>(m.cause), field<7>(m.subject));
 }
 void fields(Is<IndexRange> auto& m, auto f) {
     f(field<1>(m.first), field<2>(m.last), field<3>(m.step));

@@ -110,7 +110,8 @@ TEST(ElfReader, TellsTheTruthOrNothingOfAFileThatIsCutShort) {
 TEST(GpuCode, ServesItsOwnGenerationUpwardsAndLaterOnesOnlyAsPtx) {
     const auto verdict = [](GpuCode code, int capability) {
         const Target target{.nodes = {"n1"}, .gpu = {.capability = capability}};
-        return gpu_misfit_of({code}, target).value_or(Misfit{"fits"}).rule;
+        const auto misfit = gpu_misfit_of({code}, target);
+        return misfit ? rule_name(misfit->rule) : "fits";
     };
     EXPECT_EQ(verdict({80}, 86), "fits");
     EXPECT_EQ(verdict({86}, 80), "wrong-gpu-code");

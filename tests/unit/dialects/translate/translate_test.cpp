@@ -17,7 +17,7 @@ Draft read_as(Dialect dialect, const std::string& text) {
     return draft_job(dialect, {.path = "job", .text = text}, kTranslator);
 }
 
-Translation rewritten(Dialect from, Dialect to, const std::string& text) {
+TranslatedScript rewritten(Dialect from, Dialect to, const std::string& text) {
     return translate({.path = "job", .text = text}, kTranslator, read_as(from, text), {to});
 }
 
@@ -119,8 +119,8 @@ TEST_P(RoundTrip, KeepsTheRequestTheCommentsAndTheBody) {
         }
         text += body;
         const JobSpec asked = read_as(from, text).spec;
-        const Translation there = rewritten(from, to, text);
-        const Translation back = rewritten(to, from, there.text);
+        const TranslatedScript there = rewritten(from, to, text);
+        const TranslatedScript back = rewritten(to, from, there.text);
         RC_LOG() << text << there.text << back.text;
         for (const auto& [dialect, result] : {std::pair(to, &there), {from, &back}}) {
             const JobSpec got = read_as(dialect, result->text).spec;
@@ -149,9 +149,9 @@ TEST(Translation, NoOptionThatBerthIgnoresIsDroppedInSilence) {
                 grammar.spelling(option), option.needs_value() ? " 1" : "");
             const Findings findings =
                 rewritten(from, from == Dialect::pbs ? Dialect::lsf : Dialect::pbs, text).findings;
-            EXPECT_THAT(findings, testing::Contains(
-                                      testing::AllOf(testing::Field(&Finding::line, 2),
-                                                     testing::Field(&Finding::rule, kNotCarried))))
+            EXPECT_THAT(findings, testing::Contains(testing::AllOf(
+                                      testing::Field(&Finding::line, 2),
+                                      testing::Field(&Finding::rule, "not-carried"))))
                 << text;
         });
     }
