@@ -26,8 +26,10 @@ enum class OnChange : std::uint8_t {
     readmitted,  // it can change only while the job waits, and the job is then admitted again
 };
 
+// dialects/translate/aspects.cpp must compare each field that is `carried` or `lost`.
 enum class Translation : std::uint8_t {
     carried,      // written as directives, read back and compared
+    by_prologue,  // written as lines of sh wherever a directive cannot say it
     lost,         // no writer says it, so it is reported whenever it is set
     not_written,  // it does not come from a script's directives
 };
@@ -79,13 +81,13 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"dependency", &JobSpec::dependency, SeenBy::everyone, OnChange::readmitted, Translation::carried},
     SpecField{"not_before", &JobSpec::not_before, SeenBy::everyone, OnChange::readmitted, Translation::carried},
     SpecField{"hold", &JobSpec::hold, SeenBy::everyone, OnChange::fixed, Translation::carried},
-    SpecField{"program", &JobSpec::program, SeenBy::owner, OnChange::fixed, Translation::carried},
-    SpecField{"streams", &JobSpec::streams, SeenBy::owner, OnChange::readmitted, Translation::carried},
+    SpecField{"program", &JobSpec::program, SeenBy::owner, OnChange::fixed, Translation::by_prologue},
+    SpecField{"streams", &JobSpec::streams, SeenBy::owner, OnChange::readmitted, Translation::by_prologue},
     SpecField{"stopping", &JobSpec::stopping, SeenBy::everyone, OnChange::fixed, Translation::carried},
     SpecField{"submit_host", &JobSpec::submit_host, SeenBy::everyone, OnChange::fixed, Translation::not_written},
     SpecField{"submit_folder", &JobSpec::submit_folder, SeenBy::owner, OnChange::fixed, Translation::not_written},
     SpecField{"requeue", &JobSpec::requeue, SeenBy::everyone, OnChange::applied, Translation::carried},
-    SpecField{"session", &JobSpec::session, SeenBy::everyone_in_part, OnChange::fixed, Translation::lost},
+    SpecField{"session", &JobSpec::session, SeenBy::everyone_in_part, OnChange::fixed, Translation::not_written},
     SpecField{"mail", &JobSpec::mail, SeenBy::owner, OnChange::applied, Translation::carried},
     SpecField{"cancel_if_hopeless", &JobSpec::cancel_if_hopeless, SeenBy::everyone, OnChange::fixed, Translation::carried},
     SpecField{"precedes", &JobSpec::precedes, SeenBy::everyone, OnChange::fixed, Translation::lost},
@@ -96,7 +98,7 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"qos", &JobSpec::qos, SeenBy::everyone, OnChange::readmitted, Translation::carried},
     SpecField{"reservation", &JobSpec::reservation, SeenBy::everyone, OnChange::fixed, Translation::carried},
     SpecField{"nice", &JobSpec::nice, SeenBy::everyone, OnChange::applied, Translation::carried},
-    SpecField{"any_architecture", &JobSpec::any_architecture, SeenBy::everyone, OnChange::fixed, Translation::lost},
+    SpecField{"any_architecture", &JobSpec::any_architecture, SeenBy::everyone, OnChange::fixed, Translation::not_written},
     SpecField{"guest_in", &JobSpec::guest_in, SeenBy::everyone, OnChange::readmitted, Translation::not_written});
 
 inline constexpr auto kSubmissionFields = every_field_of<Submission>(

@@ -111,13 +111,14 @@ constexpr auto kLaunchers = std::to_array<Launcher>({
      "LSF_PM_TASKID=$((rank + 1)) "},
 });
 
-std::string_view way_to_a_host(const Stage& stage) {
-    if (stage.portable.spec.resources.hosts() == 1) return kRunHere;
-    if (stage.goal.dialect == Dialect::pbs) return kRunByPbs;
-    return stage.goal.dialect == Dialect::lsf ? kRunByLsf : kRunBySlurm;
+std::string_view run_on_function(const Context& context) {
+    if (context.portable.spec.resources.hosts() == 1) return kRunHere;
+    if (context.goal.dialect == Dialect::pbs) return kRunByPbs;
+    return context.goal.dialect == Dialect::lsf ? kRunByLsf : kRunBySlurm;
 }
 
-// A pattern for those of srun's options that take the next word, as far as the script has them.
+// A shell pattern for srun's options that take the next word as their value: all the short ones,
+// and the long ones that the script has.
 std::string valued_options(std::string_view body) {
     std::string letters;
     std::string names;
@@ -133,18 +134,18 @@ std::string valued_options(std::string_view body) {
 
 }  // namespace
 
-std::string launcher_functions(const Stage& stage) {
+std::string launcher_functions(const Context& context) {
     std::string functions;
     std::string ranks;
     for (const Launcher& launcher : kLaunchers) {
-        if (launcher.dialect == stage.goal.dialect || !mentions(stage.body, launcher.name))
+        if (launcher.dialect == context.goal.dialect || !mentions(context.body, launcher.name))
             continue;
-        functions += replaced(launcher.function, "<valued>", valued_options(stage.body));
+        functions += replaced(launcher.function, "<valued>", valued_options(context.body));
         ranks += launcher.ranks;
     }
     if (functions.empty()) return {};
     return formatted(
-        "{}{}{}{}{}", kFirstLine, contains(functions, "run_on") ? way_to_a_host(stage) : "",
+        "{}{}{}{}{}", kFirstLine, contains(functions, "run_on") ? run_on_function(context) : "",
         contains(functions, "run_on_each") ? replaced(kRunOnEach, "<ranks>", ranks) : "", functions,
         kLastLine);
 }

@@ -50,19 +50,22 @@ std::string remains_of(std::string_view content, Dialect from, bool is_quoted) {
     return is_quoted ? text + formatted("# In {}: {}\n", title_of(from), trim(options)) : text;
 }
 
-// All three read their directives from under a #! line that is the first.
+// All three schedulers want the #! line first, above the directives.
 std::string first_line(const Program& program) {
     if (!program.interpreter.empty()) return formatted("#!{}\n", join(program.interpreter, " "));
     return formatted("#!{}\n", program.shell.empty() ? "/bin/bash" : program.shell);
 }
 
+// Lines of sh that write the body to a file from a here-document, and run the file.
 std::string as_document(const std::string& body, const Program& program, const Goal& goal) {
     if (contains(body, {"\0", 1}))
         fail(Code::unsupported,
              "a script that holds binary data can only be sh, and outside a container",
              "keep the data in a file of its own");
+
     std::string end = "END_OF_SCRIPT";
     while (contains(body, end)) end += "_";
+
     Strings launcher;
     if (!program.container.empty()) {
         launcher =
@@ -71,6 +74,7 @@ std::string as_document(const std::string& body, const Program& program, const G
     }
     std::ranges::copy(program.interpreter.empty() ? Strings{"/bin/bash"} : program.interpreter,
                       std::back_inserter(launcher));
+
     return formatted(
         "script=$(mktemp)\ncat >\"$script\" <<'{0}'\n{1}{0}\nexec {2} \"$script\" \"$@\"\n", end,
         body, shell_command(launcher));
@@ -86,11 +90,13 @@ Parts edited(std::string_view script, Dialect from, Dialect to, const Edits& edi
     int number = 0;
     const std::size_t text_end = std::min(script.rfind('\n', script.find('\0')) + 1, script.size());
     for (const auto line : split(script.substr(0, std::max<std::size_t>(text_end, 1) - 1), "\n")) {
+        ++number;
         const std::string plain = plain_punctuation(line.substr(0, 1000));
         const std::string_view content = trim(plain);
-        const bool goes = edits.dropped.contains(++number) || continues;
+        const bool goes = edits.dropped.contains(number) || continues;
         continues = goes && content.ends_with('\\') && from != Dialect::slurm;
         in_header = in_header && (goes || may_be_in_header(content, from));
+
         const bool would_count =
             edits.silences_others && looks_like_directive(content) &&
             (in_header || (to == Dialect::lsf && content.starts_with("#BSUB")));
@@ -99,11 +105,13 @@ Parts edited(std::string_view script, Dialect from, Dialect to, const Edits& edi
         } else if (!in_header || !content.starts_with(number == 1 ? "#!" : "#!/")) {
             pending += would_count ? formatted("#{}\n", trim(line)) : formatted("{}\n", line);
         }
+
         const auto inserted = edits.inserted.find(number);
         if (in_header && (goes || looks_like_directive(content)))
             parts.header += std::exchange(pending, {});
         if (inserted != edits.inserted.end()) parts.header += inserted->second;
     }
+
     parts.header += edits.appended;
     parts.body = pending + std::string(script.substr(text_end));
     return parts;
@@ -123,6 +131,7 @@ std::string assembled(const Parts& parts, const Program& program, const std::str
     if (takes_prologue(program))
         return formatted("{}{}\n{}{}{}", first_line(program), parts.header, prologue,
                          parts.body.starts_with('\n') ? "" : "\n", parts.body);
+
     Program inner = program;
     if (inner.interpreter.empty() && !inner.shell.empty()) inner.interpreter = {inner.shell};
     return formatted("{}{}\n{}{}", first_line({}), parts.header, prologue,

@@ -11,10 +11,10 @@ namespace berth::translation {
 
 struct Edits {
     std::set<int> dropped;                // the lines of the directives that go
-    std::set<int> quoted;                 // those of them that stay as comments
+    std::set<int> quoted;                 // the dropped lines that stay as comments
     std::map<int, std::string> inserted;  // new directives, by the line that they replace
-    std::string appended;                 // and those that replace none
-    bool silences_others = false;         // lines that would otherwise become directives
+    std::string appended;                 // new directives that replace no line
+    bool silences_others = false;         // comment out any other line that looks like a directive
 };
 
 struct Parts {
@@ -22,6 +22,7 @@ struct Parts {
     std::string body;
 };
 
+// Applies the edits, and splits the script where the prologue goes.
 Parts edited(std::string_view script, Dialect from, Dialect to, const Edits& edits);
 
 // Whether the prologue can stand in the script itself. If not, sh runs it, and then the script.

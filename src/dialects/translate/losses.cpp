@@ -5,14 +5,13 @@
 #include <set>
 
 #include "base/format.h"
-#include "base/host_list.h"
-#include "base/signal_names.h"
 
 namespace berth::translation {
 namespace {
 
 constexpr std::size_t kMostUnserved = 100;
 
+// An option that berth honours without a field of JobSpec, or does not honour in full.
 struct Unmodelled {
     Dialect dialect;
     std::string_view option;
@@ -77,42 +76,6 @@ Finding adaptation(Code about, std::string message, std::string fix = {}) {
             std::move(message),         std::move(fix), about};
 }
 
-std::string count_or_none(std::int64_t count) { return count > 0 ? std::to_string(count) : ""; }
-std::string yes_or_none(bool flag) { return flag ? "yes" : ""; }
-
-void add_resource_aspects(const Resources& resources, Aspects& aspects) {
-    const GpuKind kind = gpu_kind_of(resources);
-    Strings hosts = named_hosts(resources);
-    // LSF's way to keep off a host is a feature that is not wanted.
-    std::string wanted = infix(resources.features, "&", "|", std::identity{});
-    for (const auto& host : resources.excluded_hosts) wanted += "&!" + host;
-    Strings terms = items(replaced(replaced(wanted, "(", ""), ")", ""), "&");
-    std::ranges::sort(terms);
-    terms.erase(std::ranges::unique(terms).begin(), terms.end());
-    std::ranges::copy(resources.candidate_hosts, std::back_inserter(hosts));
-    aspects.insert({
-        {"the number of CPUs", std::to_string(resources.cpus())},
-        {"the number of GPUs", count_or_none(resources.gpus())},
-        {"the number of tasks", std::to_string(std::max(resources.tasks(), 1))},
-        {"the number of nodes",
-         resources.hosts() ? std::to_string(resources.hosts().value_or(1)) : "any"},
-        {"the most nodes", resources.hosts() ? "" : count_or_none(resources.most_hosts)},
-        {"the memory", resources.memory() > 0 ? format_size(resources.memory()) : ""},
-        {"asking for all the memory", yes_or_none(resources.all_memory)},
-        {"the GPU model", kind.model},
-        {"the GPUs' memory", kind.least_memory > 0 ? format_size(kind.least_memory) : ""},
-        {"having whole nodes", yes_or_none(resources.exclusive)},
-        {"the choice of nodes by feature or exclusion", join(terms, "&")},
-        {"the list of nodes", compress_hosts(hosts)},
-    });
-}
-
-std::string mail_events(const MailSettings& mail) {
-    return std::string(
-        trim(formatted("{}{}{}", mail.on_begin ? "begin " : "", mail.on_end ? "end " : "",
-                       mail.on_failure && !mail.on_end ? "failure" : "")));
-}
-
 bool is_name_part(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 
 // The words of a line that could be variables or commands.
@@ -126,6 +89,7 @@ Strings names_in_line(std::string_view line) {
     return names;
 }
 
+// The prefix of the scheduler's variables, and then its commands.
 Strings own_words_of(Dialect dialect) {
     if (dialect == Dialect::pbs)
         return items("PBS_ qsub qstat qdel qalter qhold qrls pbsnodes", " ");
@@ -147,20 +111,24 @@ bool is_run_by_shell(const std::string& name, std::string_view line) {
     });
 }
 
+// The finding for one word of the script's body, if the word is a variable or a command of the old
+// scheduler's that will not work as it did.
 std::optional<Finding> unserved_word(const std::string& name, std::string_view line,
-                                     const Stage& stage) {
-    const Dialect from = stage.portable.spec.dialect;
-    const std::string_view to = title_of(stage.goal.dialect);
+                                     const Context& context) {
+    const Dialect from = context.portable.spec.dialect;
+    const std::string_view to = title_of(context.goal.dialect);
     static const std::array kOwnWords{own_words_of(Dialect::berth), own_words_of(Dialect::slurm),
                                       own_words_of(Dialect::pbs), own_words_of(Dialect::lsf)};
     const Strings& own = kOwnWords.at(static_cast<std::size_t>(from));
+
     if (name.starts_with(own[0])) {
         if (is_supplied(from, name) || contains(line, name + "=")) return std::nullopt;
         return loss(0, formatted("${} is not set under {}", name, to),
                     "set it yourself, above this line");
     }
-    const bool is_launcher = is_among(name, foreign_launchers(stage.goal.dialect));
-    const bool is_served = is_launcher && stage.has_functions && is_run_by_shell(name, line) &&
+
+    const bool is_launcher = is_among(name, foreign_launchers(context.goal.dialect));
+    const bool is_served = is_launcher && context.has_functions && is_run_by_shell(name, line) &&
                            (name != "scontrol" || contains(line, "hostname"));
     if (is_served && name == "scontrol") return std::nullopt;
     if (is_served) {
@@ -171,7 +139,7 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
                       name),
             "start an MPI program with mpirun");
     }
-    if (is_launcher && stage.has_functions && name != "scontrol")
+    if (is_launcher && context.has_functions && name != "scontrol")
         return loss(
             0, formatted("{} is now a shell function, which only the shell itself can start", name),
             "put it first on its line");
@@ -181,65 +149,31 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
 
 }  // namespace
 
-Aspects aspects_of(const PortableSpec& portable) {
-    const JobSpec& spec = portable.spec;
-    const auto& warning = spec.stopping.warning;
-    const auto minutes = [](Seconds time) {
-        return format_duration(std::chrono::ceil<std::chrono::minutes>(time));
-    };
-    Aspects aspects{
-        {"the name", spec.name},
-        {"the queue", spec.queue},
-        {"the account", spec.account},
-        {"the comment", spec.comment},
-        {"the QOS", spec.qos},
-        {"the reservation", spec.reservation},
-        {"the nice value", count_or_none(spec.nice)},
-        {"the time limit", spec.time_limit == Seconds{0} ? "unlimited" : ""},
-        {"the start time", spec.not_before ? format_time(*spec.not_before, "%F %H:%M") : ""},
-        {"the limit on running tasks",
-         spec.array.size() > 1 ? count_or_none(spec.array_limit) : ""},
-        {"the dependency", infix(spec.dependency, " && ", " || ", condition_text)},
-        {"the jobs that wait for this one", count_or_none(std::ssize(spec.precedes))},
-        {"cancelling it if its dependency fails", yes_or_none(spec.cancel_if_hopeless)},
-        {"the hold", yes_or_none(spec.hold)},
-        {"requeueing",
-         spec.requeue == false ? "no" : yes_or_none(spec.requeue && spec.array.empty())},
-        {"the mail's addresses", join(spec.mail.addresses, ",")},
-        {"the mail's events", mail_events(spec.mail)},
-        {"mail on a requeue", yes_or_none(spec.mail.on_requeue)},
-        {"the signal before the time limit",
-         warning ? formatted("{}, {} before", signal_name(warning->signal),
-                             minutes(warning->before_limit))
-                 : ""},
-    };
-    if (spec.time_limit > Seconds{0})
-        aspects["the time limit"] = minutes(spec.time_limit.value_or(Seconds{0}));
-    add_resource_aspects(spec.resources, aspects);
-    return aspects;
-}
+Finding changed_aspect(Aspect aspect, const JobSpec& wanted, const JobSpec& got) {
+    const std::string_view to = title_of(got.dialect);
+    const std::string before = value_of(aspect, wanted);
+    const std::string after = value_of(aspect, got);
 
-Finding changed_aspect(const std::string& name, const std::string& wanted, const std::string& got,
-                       Dialect to) {
-    if (name == "the number of nodes" && wanted == "any")
+    if (aspect == Aspect::nodes && !wanted.resources.hosts())
         return adaptation(
             Code::internal,
-            formatted("{} cannot leave the number of nodes open for this request, so it is {}",
-                      title_of(to), got));
-    if (name == "the number of tasks" && to == Dialect::lsf)
+            formatted("{} cannot leave the number of nodes open for this request, so it is {}", to,
+                      after));
+    if (aspect == Aspect::tasks && got.dialect == Dialect::lsf)
         return adaptation(
             Code::internal,
-            formatted("LSF has slots and no tasks, so each of the {} CPUs is a slot", got),
-            wanted == "1" ? "" : formatted("give mpirun -np {}", wanted));
-    if (name == "having whole nodes" && wanted.empty())
+            formatted("LSF has slots and no tasks, so each of the {} CPUs is a slot", after),
+            wanted.resources.tasks() > 1 ? formatted("give mpirun -np {}", before) : "");
+    if (aspect == Aspect::whole_nodes && !wanted.resources.exclusive)
         return adaptation(Code::internal,
                           "the job has whole nodes, so as to have all their memory");
-    Finding finding =
-        loss(0, got.empty() ? formatted("{} is not carried over to {}{}", name, title_of(to),
-                                        wanted == "yes" ? "" : ": " + wanted)
-                            : formatted("in {}, {} is {} and not {}", title_of(to), name, got,
-                                        wanted.empty() ? "unset" : wanted));
-    if (name == "the dependency" || name == "the jobs that wait for this one")
+
+    const std::string_view what = description_of(aspect);
+    Finding finding = loss(0, after.empty() ? formatted("{} is not carried over to {}{}", what, to,
+                                                        before == kYes ? "" : ": " + before)
+                                            : formatted("in {}, {} is {} and not {}", to, what,
+                                                        after, before.empty() ? "unset" : before));
+    if (aspect == Aspect::dependency || aspect == Aspect::dependants)
         finding.cause = Code::bad_dependency;
     return finding;
 }
@@ -270,6 +204,7 @@ Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {
                 add(setting, what.empty() ? settings.grammar().spelling(*setting.option) : what);
         }
     }
+
     for (const char* option : {"output", "error"}) {
         const Strings parts = from == Dialect::slurm
                                   ? items("-" + settings.text(option).value_or(""), "%")
@@ -277,6 +212,7 @@ Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {
         if (std::ranges::any_of(parts, [](const std::string& part) { return is_digit(part[0]); }))
             add(*settings.last(option), "padding a number in a file's name with zeros");
     }
+
     if (from == Dialect::pbs && settings.has("P") && settings.has("A") &&
         settings.text("P") != settings.text("A"))
         add(*settings.last("P"), "a project beside the account");
@@ -286,25 +222,25 @@ Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {
     return findings;
 }
 
-Findings adaptations(const Stage& stage) {
-    const JobSpec& spec = stage.portable.spec;
-    const std::string_view to = title_of(stage.goal.dialect);
+Findings adaptations(const Context& context) {
+    const JobSpec& spec = context.portable.spec;
+    const std::string_view to = title_of(context.goal.dialect);
     Findings findings;
-    if (!stage.writing.array.empty() && stage.writing.array != spec.array) {
+    if (!context.writing.array.empty() && context.writing.array != spec.array) {
         findings.push_back(adaptation(
             Code::too_large,
             formatted(
                 "{} numbers the tasks {} in its listings and file names; the script still sees {}",
-                to, stage.writing.array.text(), spec.array.text())));
+                to, context.writing.array.text(), spec.array.text())));
     }
-    if (stage.goal.dialect == Dialect::pbs && !gpu_kind_of(spec.resources).model.empty())
+    if (context.goal.dialect == Dialect::pbs && !gpu_kind_of(spec.resources).model.empty())
         findings.push_back(adaptation(Code::short_of_gpus,
                                       "each PBS site has its own resource for the GPU model",
                                       "check that gpu_model is this site's"));
     return findings;
 }
 
-Findings unserved_lines(std::string_view script, const Stage& stage) {
+Findings unserved_lines(std::string_view script, const Context& context) {
     Findings findings;
     int number = 0;
     for (const auto line : split(script, "\n")) {
@@ -312,7 +248,7 @@ Findings unserved_lines(std::string_view script, const Stage& stage) {
         if (trim(line).starts_with('#')) continue;
         const Strings names = names_in_line(line);
         for (const auto& name : std::set(names.begin(), names.end())) {
-            auto finding = unserved_word(name, line, stage);
+            auto finding = unserved_word(name, line, context);
             if (!finding) continue;
             finding->line = number;
             findings.push_back(std::move(*finding));

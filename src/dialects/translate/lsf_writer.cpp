@@ -22,6 +22,7 @@ Slots open_slots(const Resources& resources) {
     if (resources.most_hosts > 0) slots.span = formatted("hosts={}", resources.most_hosts);
     if (chunk.gpus > 0) slots.gpus = formatted("{}/task", chunk.gpus);
     if (resources.gpus_per_host > 0) slots.gpus = formatted("{}/host", resources.gpus_per_host);
+
     const Mib per_slot = (resources.memory() + slots.count - 1) / slots.count;
     if (resources.memory_per_host > 0) {
         slots.memory = exact_size(resources.memory_per_host, "MB", "GB") + "/host";
@@ -34,9 +35,12 @@ Slots open_slots(const Resources& resources) {
 Slots tiled_slots(const Resources& resources) {
     Chunk most{.count = 0};
     for (const Chunk& piece : whole_pieces(resources)) {
-        most = {most.count + piece.count, std::max(most.cpus, piece.cpus), 0,
-                std::max(most.gpus, piece.gpus), std::max(most.memory, piece.memory)};
+        most.count += piece.count;
+        most.cpus = std::max(most.cpus, piece.cpus);
+        most.gpus = std::max(most.gpus, piece.gpus);
+        most.memory = std::max(most.memory, piece.memory);
     }
+
     // Only the last host may have fewer slots than the others.
     const bool fills_all = divide_up(resources.cpus(), most.cpus) == most.count;
     Slots slots{fills_all ? resources.cpus() : multiply_counts(most.count, most.cpus),
@@ -62,42 +66,48 @@ bool may_stay_open(const Resources& resources) {
 
 void write_lsf_resources(const Resources& resources, Writing& out) {
     const Slots slots = may_stay_open(resources) ? open_slots(resources) : tiled_slots(resources);
-    out.add("resources", "-n", std::to_string(slots.count));
+    out.add(Topic::resources, "-n", std::to_string(slots.count));
     if (!slots.span.empty() && slots.count > 1)
-        out.add("resources", "-R", formatted("span[{}]", slots.span));
+        out.add(Topic::resources, "-R", formatted("span[{}]", slots.span));
     if (!slots.memory.empty())
-        out.add("resources", "-R", formatted("rusage[mem={}]", slots.memory));
+        out.add(Topic::resources, "-R", formatted("rusage[mem={}]", slots.memory));
     if (!slots.gpus.empty()) {
         const GpuKind kind = gpu_kind_of(resources);
-        out.add("resources", "-gpu",
+        out.add(Topic::resources, "-gpu",
                 formatted("num={}:j_exclusive=yes{}{}", slots.gpus,
                           kind.model.empty() ? "" : ":gmodel=" + kind.model,
                           kind.least_memory > 0 ? ":gmem=" + exact_size(kind.least_memory, "M", "G")
                                                 : ""));
     }
+
     Expression<std::string> wanted;
     if (!resources.features.empty()) wanted.operands.push_back(resources.features);
     for (const auto& host : resources.excluded_hosts)
         wanted.operands.push_back(Expression<std::string>::of(formatted("hname!='{}'", host)));
     if (!wanted.empty())
-        out.add("resources", "-R",
+        out.add(Topic::resources, "-R",
                 formatted("select[{}]", infix(wanted, " && ", " || ", std::identity{})));
+
     const Strings named = named_hosts(resources);
     out.add_given(
-        "resources", "-m",
+        Topic::resources, "-m",
         join(std::ssize(named) == resources.pieces() ? named : resources.candidate_hosts, " "));
-    if (resources.exclusive || resources.all_memory) out.add("resources", "-x");
+    if (resources.exclusive || resources.all_memory) out.add(Topic::resources, "-x");
 }
 
-// Indices start at 1.
+// An array's indices are part of the name, and start at 1.
 void write_lsf_name(const JobSpec& spec, Writing& out) {
     const std::string name = replaced(replaced(spec.name, "[", "("), "]", ")");
-    if (spec.array.empty()) return out.add_given("name", "-J", name);
+    if (spec.array.empty()) {
+        out.add_given(Topic::name, "-J", name);
+        return;
+    }
+
     out.array = spec.array;
     const int shift = spec.array.first() == 0 ? 1 : 0;
     for (IndexRange& range : out.array.ranges)
         range = {range.first + shift, range.last + shift, range.step};
-    out.add("name", "-J",
+    out.add(Topic::name, "-J",
             formatted("{}[{}]{}", name, out.array.text(),
                       spec.array_limit > 0 ? formatted("%{}", spec.array_limit) : ""));
 }
@@ -109,21 +119,24 @@ std::string hours_and_minutes(Seconds time) {
 
 void write_lsf_timing(const JobSpec& spec, Writing& out) {
     if (spec.time_limit > Seconds{0})
-        out.add("time", "-W", hours_and_minutes(spec.time_limit.value_or(Seconds{0})));
-    if (spec.not_before) out.add("start", "-b", format_time(*spec.not_before, "%Y:%m:%d:%H:%M"));
+        out.add(Topic::time_limit, "-W", hours_and_minutes(spec.time_limit.value_or(Seconds{0})));
+    if (spec.not_before)
+        out.add(Topic::start_time, "-b", format_time(*spec.not_before, "%Y:%m:%d:%H:%M"));
+
     const Dependency sayable = substitute(spec.dependency, [](Condition condition) {
         condition.delay = {};
         return condition.job.id == 0 && condition.name.empty()
                    ? Dependency{}
                    : Dependency::of(std::move(condition));
     });
-    out.add_given("dependency", "-w", infix(sayable, " && ", " || ", condition_text));
-    if (spec.cancel_if_hopeless) out.add("hopeless", "-ti");
-    if (spec.hold) out.add("hold", "-H");
-    if (spec.requeue) out.add("requeue", *spec.requeue ? "-r" : "-rn");
+    out.add_given(Topic::dependency, "-w", infix(sayable, " && ", " || ", condition_text));
+
+    if (spec.cancel_if_hopeless) out.add(Topic::invalid_dependency, "-ti");
+    if (spec.hold) out.add(Topic::hold, "-H");
+    if (spec.requeue) out.add(Topic::requeue, *spec.requeue ? "-r" : "-rn");
     if (const auto& warning = spec.stopping.warning) {
-        out.add("warning", "-wa", signal_name(warning->signal).substr(3));
-        out.add("warning", "-wt", hours_and_minutes(warning->before_limit));
+        out.add(Topic::warning, "-wa", signal_name(warning->signal).substr(3));
+        out.add(Topic::warning, "-wt", hours_and_minutes(warning->before_limit));
     }
 }
 
@@ -135,9 +148,13 @@ void write_lsf_streams(const PortableSpec& portable, const Goal& goal, Writing& 
     out.redirects =
         !output || !error ||
         (goal.is_followed && (streams.kept_by_berth || portable.spec.dialect != Dialect::lsf));
-    if (out.redirects) return out.add("streams", "-o", "/dev/null");
-    out.add_given("streams", streams.append_output ? "-o" : "-oo", output.value_or(""));
-    out.add_given("streams", streams.append_error ? "-e" : "-eo", error.value_or(""));
+    if (out.redirects) {
+        out.add(Topic::streams, "-o", "/dev/null");
+        return;
+    }
+
+    out.add_given(Topic::streams, streams.append_output ? "-o" : "-oo", output.value_or(""));
+    out.add_given(Topic::streams, streams.append_error ? "-e" : "-eo", error.value_or(""));
 }
 
 }  // namespace
@@ -164,16 +181,17 @@ Writing write_lsf(const PortableSpec& portable, const Goal& goal) {
     const JobSpec& spec = portable.spec;
     Writing out;
     write_lsf_name(spec, out);
-    out.add_given("queue", "-q", replaced(spec.queue, ",", " "));
-    out.add_given("account", "-P", spec.account);
-    out.add_given("reservation", "-U", spec.reservation);
-    out.add_given("comment", "-Jd", spec.comment);
+    out.add_given(Topic::queue, "-q", replaced(spec.queue, ",", " "));
+    out.add_given(Topic::account, "-P", spec.account);
+    out.add_given(Topic::reservation, "-U", spec.reservation);
+    out.add_given(Topic::comment, "-Jd", spec.comment);
     write_lsf_resources(spec.resources, out);
     write_lsf_timing(spec, out);
     write_lsf_streams(portable, goal, out);
-    if (spec.mail.on_begin) out.add("mail", "-B");
-    if (spec.mail.on_end || spec.mail.on_failure) out.add("mail", spec.mail.on_end ? "-N" : "-Ne");
-    out.add_given("mail", "-u", join(spec.mail.addresses, ","));
+    if (spec.mail.on_begin) out.add(Topic::mail, "-B");
+    if (spec.mail.on_end || spec.mail.on_failure)
+        out.add(Topic::mail, spec.mail.on_end ? "-N" : "-Ne");
+    out.add_given(Topic::mail, "-u", join(spec.mail.addresses, ","));
     return out;
 }
 

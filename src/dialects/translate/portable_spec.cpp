@@ -1,6 +1,7 @@
 #include "dialects/translate/portable_spec.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.h"
 #include "base/paths.h"
@@ -43,6 +44,7 @@ Streams log_patterns(const JobSpec& spec) {
     Streams logs = spec.streams;
     std::string folder = translation::folder_pattern(spec);
     const std::string task = spec.array.empty() ? "" : ".%a";
+
     if (spec.dialect == Dialect::pbs) {
         folder = literal_pattern(spec.submit_folder);
         logs.error = pbs_pattern(spec, spec.streams.error, 'e');
@@ -56,6 +58,7 @@ Streams log_patterns(const JobSpec& spec) {
     } else if (spec.dialect == Dialect::slurm && logs.output.empty()) {
         logs.output = task.empty() ? "slurm-%j.out" : "slurm-%A_%a.out";
     }
+
     if (logs.joined) logs.error.clear();
     for (std::string* path : {&logs.output, &logs.error, &logs.input}) {
         if (!path->empty()) *path = resolve_path(folder, *path);
@@ -96,7 +99,7 @@ std::string relative_to(const std::string& path, const std::string& folder) {
     return is_inside(path, folder) ? std::string(trim(path.substr(folder.size()), "/")) : path;
 }
 
-// Quotes group a value in all three, and none has an escape that the others share.
+// All three schedulers group a value by quotes, but no escape works in all of them.
 std::string directive_word(std::string text) {
     std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == '\\'; }, '_');
     if (!text.empty() && text.find_first_of(" #'\"[]()&|!<>;*?") == std::string::npos) return text;
@@ -111,8 +114,10 @@ PortableSpec portable_spec_of(const Draft& draft, const Origin& origin, const Go
         .names_output = !draft.spec.streams.output.empty() || !draft.spec.streams.error.empty(),
         .starts_at_home = draft.spec.program.folder == origin.home && origin.home != origin.folder,
         .inherits = draft.payload.environment.contains(kTracerVariable)};
+
     JobSpec& spec = portable.spec;
-    Streams& streams = spec.streams = log_patterns(spec);
+    spec.streams = log_patterns(spec);
+    Streams& streams = spec.streams;
     if (streams.kept_by_berth && !goal.own_output.empty()) {
         const std::string stem =
             literal_pattern(goal.own_output) + (spec.array.empty() ? "" : ".%a");
@@ -120,12 +125,15 @@ PortableSpec portable_spec_of(const Draft& draft, const Origin& origin, const Go
         if (!streams.joined && streams.error.empty()) streams.error = stem + ".err";
         portable.names_output = true;
     }
+
     for (std::string* path : {&streams.output, &streams.error, &streams.input})
         *path = simplified(relative_to(*path, literal_pattern(origin.folder)), spec);
     spec.program.folder = relative_to(spec.program.folder, origin.folder);
     spec.program.container = relative_to(spec.program.container, origin.folder);
+
     for (const auto& item : draft.passed) {
-        // Only the whole environment can be passed in the same way by all three.
+        // A bare name passes one variable. The only way that all three schedulers share is to pass
+        // the whole environment.
         portable.inherits = portable.inherits || !contains(item, "=");
         if (contains(item, "=")) portable.exports.push_back(item);
     }
@@ -143,12 +151,12 @@ std::string Directive::line(Dialect dialect) const {
                      value.empty() ? "" : directive_word(value));
 }
 
-void Writing::add(std::string topic, std::string option, std::string value) {
-    directives.push_back({std::move(topic), std::move(option), std::move(value)});
+void Writing::add(Topic topic, std::string option, std::string value) {
+    directives.push_back({topic, std::move(option), std::move(value)});
 }
 
-void Writing::add_given(std::string topic, std::string option, std::string value) {
-    if (!value.empty()) add(std::move(topic), std::move(option), std::move(value));
+void Writing::add_given(Topic topic, std::string option, std::string value) {
+    if (!value.empty()) add(topic, std::move(option), std::move(value));
 }
 
 Writing write_for(const PortableSpec& portable, const Goal& goal) {
@@ -175,6 +183,7 @@ std::vector<Chunk> whole_pieces(const Resources& resources) {
         }
         pieces = {whole};
     }
+
     for (Chunk& piece : pieces) {
         piece.gpus += resources.gpus_per_host;
         piece.memory += resources.memory_per_host + (resources.memory_per_cpu * piece.cpus) +
@@ -238,10 +247,14 @@ void mark_log_folders(JobSpec& spec, Dialect to,
 }
 
 Strings session_arguments(const JobSpec& spec, Dialect dialect) {
+    using translation::Topic;
+    constexpr std::array kTopics{Topic::resources,  Topic::time_limit, Topic::name,
+                                 Topic::queue,      Topic::account,    Topic::qos,
+                                 Topic::reservation};
+
     Strings words;
     for (const auto& directive : translation::write_for({spec}, {dialect}).directives) {
-        if (is_among(directive.topic,
-                     {"resources", "time", "name", "queue", "account", "qos", "reservation"}))
+        if (std::ranges::count(kTopics, directive.topic) > 0)
             std::ranges::copy(directive.words(), std::back_inserter(words));
     }
     return words;

@@ -1,7 +1,8 @@
-// A request with the habits of its own dialect spelt out, and the directives that say it in
-// another.
+// A request with its own dialect's defaults and patterns made explicit, and the directives that say
+// it in another dialect.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,33 @@ constexpr const char* kTracerVariable = "BERTH_TRACER";
 
 PortableSpec portable_spec_of(const Draft& draft, const Origin& origin, const Goal& goal);
 
+// What a directive is about. Directives with the same topic depend on each other, so they are kept
+// or replaced together.
+enum class Topic : std::uint8_t {
+    name,
+    queue,
+    account,
+    qos,
+    reservation,
+    comment,
+    nice,
+    resources,
+    time_limit,
+    start_time,
+    dependency,
+    invalid_dependency,
+    hold,
+    requeue,
+    warning,
+    array,
+    streams,
+    live_output,
+    mail,
+    environment,
+};
+
 struct Directive {
-    std::string topic;   // those of one topic depend on each other
+    Topic topic = Topic::name;
     std::string option;  // ends in = if the value is glued on
     std::string value;
 
@@ -34,17 +60,18 @@ struct Directive {
     friend bool operator==(const Directive&, const Directive&) = default;
 };
 
+// What a writer makes of a request.
 struct Writing {
     std::vector<Directive> directives;
-    // What is left to the prologue.
-    bool redirects = false;
-    IndexSet array;  // the scheduler's indices, which may stand for others
+    bool redirects = false;  // no directive can name the output's files, so the prologue opens them
+    IndexSet array;          // the scheduler's indices, which may stand for the request's own
 
-    void add(std::string topic, std::string option, std::string value = {});
-    void add_given(std::string topic, std::string option, std::string value);
+    void add(Topic topic, std::string option, std::string value = {});
+    // Adds nothing if the value is empty.
+    void add_given(Topic topic, std::string option, std::string value);
 };
 
-// Each says what its scheduler can be told. What is lost shows when the result is read back.
+// Each writer says what its scheduler can be told. What is lost shows when the result is read back.
 Writing write_slurm(const PortableSpec& portable);
 Writing write_pbs(const PortableSpec& portable, const Goal& goal);
 Writing write_lsf(const PortableSpec& portable, const Goal& goal);
@@ -55,14 +82,15 @@ Writing write_for(const PortableSpec& portable, const Goal& goal);
 // Where the job starts, with the same patterns as its streams.
 std::string folder_pattern(const JobSpec& spec);
 std::string prefix_of(Dialect dialect);
-// Each lies on one host, and holds the amounts for its CPUs, its GPUs and its host. If those for
-// a host cannot be divided, since the number of hosts is open, there is one piece.
+// The request as chunks that each lie on one host, with the amounts per CPU, per GPU and per host
+// added in. If there are amounts per host and the number of hosts is open, there is one chunk.
 std::vector<Chunk> whole_pieces(const Resources& resources);
 GpuKind gpu_kind_of(const Resources& resources);
 Strings named_hosts(const Resources& resources);
 // "4G" or "1500M", with these suffixes.
 std::string exact_size(Mib size, std::string_view mib, std::string_view gib);
-// With `job` and `index` for %A and %a. Empty if it needs one that is empty, or %u or %N.
+// The pattern with `job` and `index` in place of %A and %a. Empty if the pattern has %u or %N, or
+// needs a `job` or an `index` that is empty.
 std::optional<std::string> respelt(std::string_view pattern, std::string_view job,
                                    std::string_view index);
 // The conditions of a plain "and", or of a plain "or". Empty for anything deeper.
@@ -99,9 +127,9 @@ std::string infix(const Expression<Leaf>& expression, std::string_view all, std:
     return (negated ? "!" : "") + join(parts, expression.junction == Junction::any ? any : all);
 }
 
-// As LSF would write it, which can say the most. What even it cannot is named in words.
+// The condition in LSF's syntax, which is the richest. What even LSF cannot say is added in words.
 std::string condition_text(const Condition& condition);
-// "afterok" and its kin; empty for a condition that needs more than a kind and a job.
+// "afterok", "afterany" and so on; empty for a condition that needs more than a kind and a job.
 std::string after_word(const Condition& condition);
 
 }  // namespace berth::translation

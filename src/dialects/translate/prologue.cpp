@@ -13,11 +13,11 @@ std::string index_variable(Dialect dialect) {
 }
 
 // A command that prints each task's host.
-std::string task_hosts(const Stage& stage) {
-    const Resources& resources = stage.portable.spec.resources;
+std::string task_hosts(const Context& context) {
+    const Resources& resources = context.portable.spec.resources;
     const int tasks = std::max(resources.tasks(), 1);
-    if (stage.goal.dialect == Dialect::pbs) return R"(cat "$PBS_NODEFILE")";
-    if (stage.goal.dialect == Dialect::lsf) {
+    if (context.goal.dialect == Dialect::pbs) return R"(cat "$PBS_NODEFILE")";
+    if (context.goal.dialect == Dialect::lsf) {
         return formatted(
             R"(echo "$LSB_MCPU_HOSTS" | awk '{{ for (i = 1; i < NF; i += 2) for (n = $(i + 1); n > 0; n -= {}) print $i }}')",
             divide_up(resources.cpus(), tasks));
@@ -31,15 +31,17 @@ std::string task_hosts(const Stage& stage) {
 }
 
 // One word of sh, in which the job's number and index are filled in.
-std::string path_word(std::string_view pattern, const Stage& stage) {
+std::string path_word(std::string_view pattern, const Context& context) {
     std::string word;
     for (std::size_t at = 0; at < pattern.size(); ++at) {
         const char c = pattern[at];
-        const char code = c == '%' && at + 1 < pattern.size() ? pattern[++at] : '%';
-        if (code == 'A') word += job_number(stage.goal.dialect, !stage.writing.array.empty());
+        const bool is_code = c == '%' && at + 1 < pattern.size();
+        if (is_code) ++at;
+        const char code = is_code ? pattern[at] : '%';
+        if (code == 'A') word += job_number(context.goal.dialect, !context.writing.array.empty());
         if (code == 'a')
-            word +=
-                stage.writing.array.empty() ? own_index(stage) : index_variable(stage.goal.dialect);
+            word += context.writing.array.empty() ? own_index(context)
+                                                  : index_variable(context.goal.dialect);
         if (code == 'u') word += "$(id -un)";
         if (code == 'N') word += "$(hostname -s)";
         if (code == '%') word += formatted("{}{}", contains("\"$`\\", {&c, 1}) ? "\\" : "", c);
@@ -48,47 +50,48 @@ std::string path_word(std::string_view pattern, const Stage& stage) {
 }
 
 // berth makes a log's folder, but a shell does not.
-std::string folders_for_streams(const Stage& stage) {
-    if (!stage.writing.redirects) return {};
-    const Streams& streams = stage.portable.spec.streams;
+std::string folders_for_streams(const Context& context) {
+    if (!context.writing.redirects) return {};
+    const Streams& streams = context.portable.spec.streams;
     Strings folders;
     for (const std::string& path : {streams.output, streams.error}) {
         const std::size_t slash = path.rfind('/');
         if (slash == std::string::npos || slash == 0 || path.starts_with("/dev/")) continue;
-        const std::string word = path_word(path.substr(0, slash), stage);
+        const std::string word = path_word(path.substr(0, slash), context);
         if (!is_among(word, folders)) folders.push_back(word);
     }
     return folders.empty() ? "" : formatted("mkdir -p -- {}\n", join(folders, " "));
 }
 
-std::string redirections(const Stage& stage) {
-    const Streams& streams = stage.portable.spec.streams;
+std::string redirections(const Context& context) {
+    const Streams& streams = context.portable.spec.streams;
     std::string words;
-    if (stage.writing.redirects) {
+    if (context.writing.redirects) {
         words += formatted(" {}{}", streams.append_output ? ">>" : ">",
-                           path_word(streams.output, stage));
+                           path_word(streams.output, context));
         words += streams.error.empty() ? " 2>&1"
                                        : formatted(" 2{}{}", streams.append_error ? ">>" : ">",
-                                                   path_word(streams.error, stage));
+                                                   path_word(streams.error, context));
     }
-    if (!streams.input.empty() && !stage.is_same_dialect)
-        words += " <" + path_word(streams.input, stage);
-    return words.empty() ? "" : folders_for_streams(stage) + "exec" + words + "\n";
+    if (!streams.input.empty() && !context.is_same_dialect)
+        words += " <" + path_word(streams.input, context);
+    return words.empty() ? "" : folders_for_streams(context) + "exec" + words + "\n";
 }
 
 // Streams are relative to the submitting folder, so they come between two changes of folder.
-std::string folder_and_streams(const Stage& stage) {
-    const Program& program = stage.portable.spec.program;
-    std::string streams = redirections(stage);
-    const bool on_pbs = stage.goal.dialect == Dialect::pbs;
-    if (stage.is_same_dialect)
+std::string folder_and_streams(const Context& context) {
+    const Program& program = context.portable.spec.program;
+    std::string streams = redirections(context);
+    const bool on_pbs = context.goal.dialect == Dialect::pbs;
+    if (context.is_same_dialect)
         return on_pbs && !streams.empty()
                    ? "cd \"$PBS_O_WORKDIR\" || exit\n" + streams + "cd - >/dev/null\n"
                    : streams;
-    const std::string folder = path_word(folder_pattern(stage.portable.spec), stage);
+
+    const std::string folder = path_word(folder_pattern(context.portable.spec), context);
     std::string text = on_pbs ? "cd \"$PBS_O_WORKDIR\" || exit\n" : "";
     if (program.make_folder) text += formatted("mkdir -p -- {}\n", folder);
-    if (stage.portable.starts_at_home) return text + streams + "cd || exit\n";
+    if (context.portable.starts_at_home) return text + streams + "cd || exit\n";
     return text + streams + (program.folder.empty() ? "" : formatted("cd -- {} || exit\n", folder));
 }
 
@@ -98,13 +101,13 @@ bool is_variable_name(std::string_view name) {
     });
 }
 
-std::string given_variables(const Stage& stage) {
+std::string given_variables(const Context& context) {
     std::string text;
-    for (const auto& item : stage.is_same_dialect ? Strings{} : stage.portable.exports) {
+    for (const auto& item : context.is_same_dialect ? Strings{} : context.portable.exports) {
         const auto [name, value, found] = cut(item, '=');
         if (is_variable_name(name)) text += formatted("export {}={}\n", name, shell_quoted(value));
     }
-    for (const auto& [name, value] : stage.goal.defaults) {
+    for (const auto& [name, value] : context.goal.defaults) {
         if (is_variable_name(name))
             text +=
                 formatted("[ -n \"${{{0}-}}\" ] || export {0}={1}\n", name, shell_quoted(value));
@@ -120,12 +123,12 @@ std::string job_number(Dialect dialect, bool is_array) {
     return is_array ? "${SLURM_ARRAY_JOB_ID}" : "${SLURM_JOB_ID}";
 }
 
-std::string own_index(const Stage& stage) {
-    const IndexSet& wanted = stage.portable.spec.array;
-    std::string given = index_variable(stage.goal.dialect);
-    if (stage.writing.array.empty()) return std::to_string(wanted.empty() ? 0 : wanted.first());
-    if (stage.writing.array == wanted) return given;
-    if (stage.goal.dialect == Dialect::lsf) return "$((LSB_JOBINDEX - 1))";
+std::string own_index(const Context& context) {
+    const IndexSet& wanted = context.portable.spec.array;
+    std::string given = index_variable(context.goal.dialect);
+    if (context.writing.array.empty()) return std::to_string(wanted.empty() ? 0 : wanted.first());
+    if (context.writing.array == wanted) return given;
+    if (context.goal.dialect == Dialect::lsf) return "$((LSB_JOBINDEX - 1))";
     std::string lists;
     for (const auto& [first, last, step] : wanted.ranges)
         lists += first == last ? formatted("echo {}; ", first)
@@ -133,18 +136,20 @@ std::string own_index(const Stage& stage) {
     return formatted(R"($({{ {}}} | sed -n "{}p"))", lists, given);
 }
 
-std::string prologue(const Stage& stage) {
-    const JobSpec& spec = stage.portable.spec;
-    const std::string variables = stage.is_same_dialect ? "" : old_variables(stage);
+std::string prologue(const Context& context) {
+    const JobSpec& spec = context.portable.spec;
+    const std::string variables = context.is_same_dialect ? "" : old_variables(context);
     const std::string functions =
-        stage.is_same_dialect || !stage.has_functions ? "" : launcher_functions(stage);
+        context.is_same_dialect || !context.has_functions ? "" : launcher_functions(context);
+
     std::string text;
     if (contains(variables + functions, "$job_hosts"))
-        text += formatted("job_hosts=$(mktemp)\n{} >\"$job_hosts\"\n", task_hosts(stage));
-    text += variables + given_variables(stage) + folder_and_streams(stage);
-    if (stage.umask) text += formatted("umask {:03o}\n", *stage.umask);
+        text += formatted("job_hosts=$(mktemp)\n{} >\"$job_hosts\"\n", task_hosts(context));
+    text += variables + given_variables(context) + folder_and_streams(context);
+    if (context.umask) text += formatted("umask {:03o}\n", *context.umask);
     if (!spec.program.arguments.empty())
         text += formatted("set -- {}\n", shell_command(spec.program.arguments));
+
     if ((text + functions).empty()) return {};
     return formatted("# From berth translate: what the script expects of {}.\n{}{}",
                      title_of(spec.dialect), text, functions);

@@ -8,7 +8,8 @@
 
 namespace berth::translation {
 
-struct Stage {
+// What the prologue, and the report on it, are made from.
+struct Context {
     const PortableSpec& portable;
     const Writing& writing;
     const Goal& goal;
@@ -19,22 +20,24 @@ struct Stage {
 };
 
 // prologue.cpp. Empty if nothing is needed.
-std::string prologue(const Stage& stage);
+std::string prologue(const Context& context);
 // What the new scheduler calls the job's number, and this task's index. Both are for double quotes.
 std::string job_number(Dialect dialect, bool is_array);
-std::string own_index(const Stage& stage);
+std::string own_index(const Context& context);
 
 // variables.cpp
 // The exports of the old scheduler's variables. They may use $job_hosts, with a host for each task.
-std::string old_variables(const Stage& stage);
-// Whether the old scheduler's variable of that name is among those.
+std::string old_variables(const Context& context);
+// Whether the prologue can export the old scheduler's variable of that name.
 bool is_supplied(Dialect from, std::string_view name);
 
 // launchers.cpp
-// Functions in the place of those of srun, pbsdsh, blaunch and their kin that the body calls.
-std::string launcher_functions(const Stage& stage);
+// A shell function for each launcher of another scheduler (srun, pbsdsh, blaunch) that the body
+// calls.
+std::string launcher_functions(const Context& context);
 Strings foreign_launchers(Dialect to);
-// Less any that an earlier translation wrote, but with every line still at its number.
+// The script with blank lines in place of the functions that an earlier translation wrote, so that
+// every line keeps its number.
 std::string without_launcher_functions(std::string_view script);
 
 // Whether a line that is not a comment has that word.

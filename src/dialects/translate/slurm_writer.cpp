@@ -29,64 +29,73 @@ bool needs_nodes(const Resources& resources) {
            });
 }
 
-void write_open_shape(const Resources& resources, const std::string& model, Writing& out) {
+void write_by_task(const Resources& resources, const std::string& model, Writing& out) {
     const Chunk& task = resources.chunks.front();
     if (resources.most_hosts > 0)
-        out.add("resources", "--nodes=", formatted("1-{}", resources.most_hosts));
-    out.add("resources", "--ntasks=", std::to_string(resources.tasks()));
-    if (task.cpus > 1) out.add("resources", "--cpus-per-task=", std::to_string(task.cpus));
+        out.add(Topic::resources, "--nodes=", formatted("1-{}", resources.most_hosts));
+    out.add(Topic::resources, "--ntasks=", std::to_string(resources.tasks()));
+    if (task.cpus > 1) out.add(Topic::resources, "--cpus-per-task=", std::to_string(task.cpus));
     if (task.gpus > 0)
-        out.add("resources", "--gpus-per-task=", formatted("{}{}", model, task.gpus));
+        out.add(Topic::resources, "--gpus-per-task=", formatted("{}{}", model, task.gpus));
     if (resources.gpus_per_host > 0)
-        out.add("resources", "--gres=", formatted("gpu:{}{}", model, resources.gpus_per_host));
+        out.add(Topic::resources, "--gres=", formatted("gpu:{}{}", model, resources.gpus_per_host));
+
     const Mib per_cpu =
         resources.memory_per_cpu +
         ((largest(resources.chunks, &Chunk::memory) + task.cpus - 1) / std::max(task.cpus, 1));
     if (resources.memory_per_host > 0) {
-        out.add("resources", "--mem=", exact_size(resources.memory_per_host, "M", "G"));
+        out.add(Topic::resources, "--mem=", exact_size(resources.memory_per_host, "M", "G"));
     } else if (per_cpu > 0) {
-        out.add("resources", "--mem-per-cpu=", exact_size(per_cpu, "M", "G"));
+        out.add(Topic::resources, "--mem-per-cpu=", exact_size(per_cpu, "M", "G"));
     }
 }
 
-void write_node_shape(const Resources& resources, const std::string& model, Writing& out) {
+void write_by_node(const Resources& resources, const std::string& model, Writing& out) {
     std::vector<Chunk> pieces = whole_pieces(resources);
     Resources whole;
     for (Chunk& piece : pieces) piece.tasks = std::max(piece.tasks, 1);
     whole.chunks = pieces;
-    out.add("resources", "--nodes=", std::to_string(whole.pieces()));
+    out.add(Topic::resources, "--nodes=", std::to_string(whole.pieces()));
+
     const int per_node = largest(pieces, &Chunk::tasks);
     if (!is_even(pieces, &Chunk::tasks))
-        out.add("resources", "--ntasks=", std::to_string(whole.tasks()));
-    out.add("resources", "--ntasks-per-node=", std::to_string(per_node));
+        out.add(Topic::resources, "--ntasks=", std::to_string(whole.tasks()));
+    out.add(Topic::resources, "--ntasks-per-node=", std::to_string(per_node));
+
     const int cpus =
         largest(pieces, [](const Chunk& piece) { return divide_up(piece.cpus, piece.tasks); });
-    if (cpus > 1) out.add("resources", "--cpus-per-task=", std::to_string(cpus));
+    if (cpus > 1) out.add(Topic::resources, "--cpus-per-task=", std::to_string(cpus));
     if (const int gpus = largest(pieces, &Chunk::gpus); gpus > 0)
-        out.add("resources", "--gres=", formatted("gpu:{}{}", model, gpus));
+        out.add(Topic::resources, "--gres=", formatted("gpu:{}{}", model, gpus));
+
     if (resources.memory_per_cpu > 0 &&
         resources.memory() == resources.memory_per_cpu * resources.cpus()) {
-        out.add("resources", "--mem-per-cpu=", exact_size(resources.memory_per_cpu, "M", "G"));
+        out.add(Topic::resources, "--mem-per-cpu=", exact_size(resources.memory_per_cpu, "M", "G"));
     } else if (const Mib memory = largest(pieces, &Chunk::memory); memory > 0) {
-        out.add("resources", "--mem=", exact_size(memory, "M", "G"));
+        out.add(Topic::resources, "--mem=", exact_size(memory, "M", "G"));
     }
 }
 
 void write_slurm_resources(const Resources& resources, Writing& out) {
     const std::string model = gpu_kind_of(resources).model;
-    (needs_nodes(resources) ? write_node_shape : write_open_shape)(
-        resources, model.empty() ? "" : model + ":", out);
-    if (resources.all_memory) out.add("resources", "--mem=", "0");
-    if (resources.exclusive) out.add("resources", "--exclusive");
+    const std::string model_prefix = model.empty() ? "" : model + ":";
+    if (needs_nodes(resources)) {
+        write_by_node(resources, model_prefix, out);
+    } else {
+        write_by_task(resources, model_prefix, out);
+    }
+    if (resources.all_memory) out.add(Topic::resources, "--mem=", "0");
+    if (resources.exclusive) out.add(Topic::resources, "--exclusive");
+
     const std::string features = infix(resources.features, "&", "|", std::identity{});
-    if (!contains(features, "!")) out.add_given("resources", "--constraint=", features);
-    // A list of candidates would mean all of them here, unless it is of one.
+    if (!contains(features, "!")) out.add_given(Topic::resources, "--constraint=", features);
+    // --nodelist asks for every host that it names, so it can only say a single candidate.
     const Strings& candidates = resources.candidate_hosts;
     out.add_given(
-        "resources", "--nodelist=",
+        Topic::resources, "--nodelist=",
         compress_hosts(candidates.size() == 1 && resources.hosts() == 1 ? candidates
                                                                         : named_hosts(resources)));
-    out.add_given("resources", "--exclude=", compress_hosts(resources.excluded_hosts));
+    out.add_given(Topic::resources, "--exclude=", compress_hosts(resources.excluded_hosts));
 }
 
 std::string slurm_dependency(const Dependency& dependency) {
@@ -116,21 +125,22 @@ void write_slurm_mail(const JobSpec& spec, Writing& out) {
           {mail.is_wanted() && mail.each_task && !spec.array.empty(), "ARRAY_TASKS"}}) {
         if (wanted) events.emplace_back(name);
     }
-    out.add_given("mail", "--mail-type=", join(events, ","));
-    out.add_given("mail", "--mail-user=", join(mail.addresses, ","));
+    out.add_given(Topic::mail, "--mail-type=", join(events, ","));
+    out.add_given(Topic::mail, "--mail-user=", join(mail.addresses, ","));
 }
 
 void write_slurm_timing(const JobSpec& spec, Writing& out) {
     if (spec.time_limit)
-        out.add("time", "--time=",
+        out.add(Topic::time_limit, "--time=",
                 *spec.time_limit == Seconds{0} ? "UNLIMITED" : format_clock(*spec.time_limit));
-    if (spec.not_before) out.add("start", "--begin=", format_iso_time(*spec.not_before));
-    out.add_given("dependency", "--dependency=", slurm_dependency(spec.dependency));
-    if (spec.cancel_if_hopeless) out.add("hopeless", "--kill-on-invalid-dep=", "yes");
-    if (spec.hold) out.add("hold", "--hold");
-    if (spec.requeue) out.add("requeue", *spec.requeue ? "--requeue" : "--no-requeue");
+    if (spec.not_before) out.add(Topic::start_time, "--begin=", format_iso_time(*spec.not_before));
+    out.add_given(Topic::dependency, "--dependency=", slurm_dependency(spec.dependency));
+    if (spec.cancel_if_hopeless)
+        out.add(Topic::invalid_dependency, "--kill-on-invalid-dep=", "yes");
+    if (spec.hold) out.add(Topic::hold, "--hold");
+    if (spec.requeue) out.add(Topic::requeue, *spec.requeue ? "--requeue" : "--no-requeue");
     if (const auto& warning = spec.stopping.warning) {
-        out.add("warning", "--signal=",
+        out.add(Topic::warning, "--signal=",
                 formatted("{}{}@{}", warning->target == SignalTarget::steps ? "" : "B:",
                           signal_name(warning->signal).substr(3), warning->before_limit.count()));
     }
@@ -141,29 +151,32 @@ void write_slurm_timing(const JobSpec& spec, Writing& out) {
 Writing write_slurm(const PortableSpec& portable) {
     const JobSpec& spec = portable.spec;
     Writing out{.array = spec.array};
-    out.add_given("name", "--job-name=", spec.name);
-    out.add_given("queue", "--partition=", spec.queue);
-    out.add_given("account", "--account=", spec.account);
-    out.add_given("qos", "--qos=", spec.qos);
-    out.add_given("reservation", "--reservation=", spec.reservation);
-    out.add_given("comment", "--comment=", spec.comment);
-    if (spec.nice > 0) out.add("nice", "--nice=", std::to_string(spec.nice));
+    out.add_given(Topic::name, "--job-name=", spec.name);
+    out.add_given(Topic::queue, "--partition=", spec.queue);
+    out.add_given(Topic::account, "--account=", spec.account);
+    out.add_given(Topic::qos, "--qos=", spec.qos);
+    out.add_given(Topic::reservation, "--reservation=", spec.reservation);
+    out.add_given(Topic::comment, "--comment=", spec.comment);
+    if (spec.nice > 0) out.add(Topic::nice, "--nice=", std::to_string(spec.nice));
+
     write_slurm_resources(spec.resources, out);
     write_slurm_timing(spec, out);
     if (!spec.array.empty())
         out.add(
-            "array", "--array=",
+            Topic::array, "--array=",
             spec.array.text() + (spec.array_limit > 0 ? formatted("%{}", spec.array_limit) : ""));
+
     const auto pattern = [&](const std::string& path) {
         return spec.array.empty() && !contains(path, "%%") ? replaced(path, "%A", "%j") : path;
     };
-    // Slurm would open them before their folder is made.
+    // Slurm would open the files before the prologue has made their folder.
     out.redirects =
         spec.program.make_folder && portable.names_output && !spec.streams.output.empty();
-    out.add_given("streams",
+    out.add_given(Topic::streams,
                   "--output=", out.redirects ? "/dev/null" : pattern(spec.streams.output));
-    if (!out.redirects) out.add_given("streams", "--error=", pattern(spec.streams.error));
-    if (spec.streams.append_output) out.add("streams", "--open-mode=", "append");
+    if (!out.redirects) out.add_given(Topic::streams, "--error=", pattern(spec.streams.error));
+    if (spec.streams.append_output) out.add(Topic::streams, "--open-mode=", "append");
+
     write_slurm_mail(spec, out);
     return out;
 }

@@ -1,8 +1,22 @@
-// No table says which option means what. To learn what a directive is for, the request is read
-// again without it; and to learn what is lost, the result is read back.
+// Translates a script by reading and writing whole requests. No table maps one scheduler's options
+// to another's, so an option that a dialect learns is either translated or reported as lost.
+//
+//   script --read--> JobSpec --write--> new directives --read back--> JobSpec
+//                       |                                                |
+//                       +--- aspects that differ are the losses ---------+
+//
+// To put each new directive where the old one stood, and to give each loss a line, the request is
+// read again with one line left out at a time. Whatever changes comes from that line.
+//
+// A script for another scheduler is *rewritten*: all its directives are replaced, and a prologue
+// gives the body the variables, folder and launchers that it expects. A script that is already in
+// the goal's dialect is *amended*: only the directives on the topics that berth's own options have
+// changed are replaced, so that options which berth does not know reach the scheduler.
 #include "dialects/translate/translate.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/encoding.h"
 #include "base/format.h"
@@ -32,6 +46,7 @@ public:
         if (from_ == Dialect::berth) wanted.payload.environment = origin_.environment;
         portable_ = portable_spec_of(wanted, origin_, goal_);
         writing_ = write_for(portable_, goal_);
+
         for (const Setting& setting : draft.settings.all()) {
             if (setting.place.line > 0) lines_.insert(setting.place.line);
         }
@@ -39,32 +54,58 @@ public:
 
     TranslatedScript run() {
         const bool is_same = from_ == goal_.dialect;
-        const std::string text = is_same ? script_.text : without_launcher_functions(script_.text);
         Program program = portable_.spec.program;
-        is_same ? amend(program) : rewrite();
-        Stage stage{portable_, writing_, goal_, text, is_same, takes_prologue(program)};
-        if (from_ == Dialect::pbs && !is_same &&
-            contains(join(draft_.settings.list("W"), ","), "umask="))
-            stage.umask = program.umask;
-        const std::string opening = prologue(stage);
+        if (is_same) {
+            amend(program);
+        } else {
+            rewrite();
+        }
+
+        const std::string text = is_same ? script_.text : without_launcher_functions(script_.text);
+        const Context context{.portable = portable_,
+                              .writing = writing_,
+                              .goal = goal_,
+                              .body = text,
+                              .is_same_dialect = is_same,
+                              .has_functions = takes_prologue(program),
+                              .umask = is_same ? std::nullopt : requested_umask()};
+        const std::string opening = prologue(context);
         const auto assemble = [&] {
             return assembled(edited(text, from_, goal_.dialect, edits_), program, opening, goal_);
         };
+
         const Draft result = read_back(assemble());
         report_changes(result);
-        if (!is_same) report_the_rest(stage);
+        if (!is_same) report_the_rest(context);
+        std::ranges::stable_sort(findings_, {}, &Finding::line);
+
+        // A directive that has lost something stays as a comment, so the text is assembled again.
         for (const Finding& finding : findings_) {
             if (has_rule(finding, RuleId::not_carried)) edits_.quoted.insert(finding.line);
         }
-        std::ranges::stable_sort(findings_, {}, &Finding::line);
-        JobSpec redirected = portable_.spec;
-        redirected.dialect = Dialect::slurm;
-        redirected.program.folder = origin_.folder;
-        return {assemble(), findings_, log_patterns(writing_.redirects ? redirected : result.spec),
-                result.spec.array, outranking_variables()};
+        return {.text = assemble(),
+                .findings = findings_,
+                .logs = writing_.redirects ? redirected_logs() : log_patterns(result.spec),
+                .array = result.spec.array,
+                .outranking = outranking_variables()};
     }
 
 private:
+    // Only PBS has a directive for the umask.
+    std::optional<unsigned> requested_umask() const {
+        if (from_ != Dialect::pbs || !contains(join(draft_.settings.list("W"), ","), "umask="))
+            return std::nullopt;
+        return portable_.spec.program.umask;
+    }
+
+    // The files that the prologue opens. A portable request's patterns are a subset of Slurm's.
+    Streams redirected_logs() const {
+        JobSpec spec = portable_.spec;
+        spec.dialect = Dialect::slurm;
+        spec.program.folder = origin_.folder;
+        return log_patterns(spec);
+    }
+
     Draft read(const Settings& settings, const std::string& name = {}) const {
         return draft_job(from_, {.path = name.empty() ? script_.path : name, .text = ":\n"},
                          settings, origin_);
@@ -79,7 +120,7 @@ private:
         return kept;
     }
 
-    // Empty if the rest cannot stand without it.
+    // The request without the settings that `drop` picks. Empty if the other settings need them.
     template <class Drop>
     std::optional<PortableSpec> portable_without(const Drop& drop) const {
         try {
@@ -90,8 +131,9 @@ private:
         }
     }
 
-    static std::set<std::string> topics_between(const Writing& one, const Writing& other) {
-        std::set<std::string> topics;
+    // The topics of the directives that only one of the two has.
+    static std::set<Topic> topics_between(const Writing& one, const Writing& other) {
+        std::set<Topic> topics;
         for (const auto& [these, those] : {std::pair(&one, &other), {&other, &one}}) {
             for (const Directive& directive : these->directives) {
                 if (std::ranges::count(those->directives, directive) == 0)
@@ -101,18 +143,20 @@ private:
         return topics;
     }
 
-    // Notes the first line that each aspect, and each new directive, comes from.
+    // Returns the first line that each new directive comes from, and notes the same for each
+    // aspect.
     std::map<std::string, int> trace() {
         std::map<std::string, int> directive_lines;
         if (from_ == Dialect::berth || lines_.size() > kMostTraced) return directive_lines;
-        const Aspects whole = aspects_of(portable_spec_of(read(draft_.settings), origin_, goal_));
+
+        const JobSpec whole = portable_spec_of(read(draft_.settings), origin_, goal_).spec;
         for (const int line : lines_) {
             const auto rest = portable_without(
                 [&](const Setting& setting) { return setting.place.line == line; });
             if (!rest) continue;
-            for (const auto& [name, value] : aspects_of(*rest)) {
-                if (whole.at(name) != value) aspect_lines_.emplace(name, line);
-            }
+
+            for (const Aspect aspect : differing_aspects(whole, rest->spec))
+                aspect_lines_.emplace(aspect, line);
             const Writing written = write_for(*rest, goal_);
             for (const Directive& directive : writing_.directives) {
                 if (std::ranges::count(written.directives, directive) == 0)
@@ -127,61 +171,83 @@ private:
         edits_ = {.dropped = lines_, .silences_others = true};
         for (const Directive& directive : writing_.directives) {
             const std::string line = directive.line(goal_.dialect);
-            (directive_lines.contains(line) ? edits_.inserted[directive_lines.at(line)]
-                                            : edits_.appended) += line;
+            if (directive_lines.contains(line)) {
+                edits_.inserted[directive_lines.at(line)] += line;
+            } else {
+                edits_.appended += line;
+            }
         }
-        // sbatch would read them wherever they stand, even in a here-document.
+
+        // sbatch reads #PBS and #BSUB lines wherever they stand, even in a here-document.
         const std::string body = edited(script_.text, from_, goal_.dialect, edits_).body;
         if (goal_.dialect == Dialect::slurm && (contains(body, "#PBS") || contains(body, "#BSUB")))
             edits_.appended += "#SBATCH --ignore-pbs\n";
+
         for (const Finding& finding : draft_.findings)
             findings_.push_back(is_about_unread_part(finding) ? as_loss(finding) : finding);
     }
 
-    // Drops the settings that bear on what has changed, and says afresh what is then missing.
+    // Drops the settings on the topics that have changed, and appends the directives that are then
+    // missing.
     void amend(Program& program) {
-        const Writing original = write_for(
-            portable_spec_of(read(draft_.settings), origin_, {goal_.dialect}), {goal_.dialect});
-        const auto changed = topics_between(original, writing_);
-        const Settings kept = only([&](const Setting& setting) {
-            if (setting.option->support != Support::honoured || changed.empty() ||
-                draft_.settings.all().size() > kMostTraced)
-                return true;
-            const auto rest = portable_without([&](const Setting& other) {
-                return other.option == setting.option && other.value == setting.value;
-            });
-            if (!rest) return !changed.contains("resources");
-
-            const auto topics = topics_between(
-                write_for(portable_spec_of(read(draft_.settings), origin_, goal_), goal_),
-                write_for(*rest, goal_));
-            const bool bears = std::ranges::any_of(
-                topics, [&](const auto& topic) { return changed.contains(topic); });
-            return !bears && !(changed.contains("resources") && only_shapes_resources(setting));
-        });
+        const auto changed = topics_between(written_plainly(read(draft_.settings)), writing_);
+        const Settings kept =
+            only([&](const Setting& setting) { return !bears_on(setting, changed); });
         respell_lines(kept);
-        // Under another name, since the file that is submitted has one.
+
+        // berth submits a file of its own, so a job's name cannot come from the script's.
         const Draft left = read(kept, goal_.is_followed ? "sent" : "");
-        Writing have = write_for(portable_spec_of(left, origin_, {goal_.dialect}), {goal_.dialect});
-        if (from_ == Dialect::pbs && kept.has("k")) have.add("live", "-k", "oed");
+        Writing have = written_plainly(left);
+        if (from_ == Dialect::pbs && kept.has("k")) have.add(Topic::live_output, "-k", "oed");
         auto missing = topics_between(have, writing_);
-        if (!changed.contains("streams")) missing.erase("streams");
-        writing_.redirects = writing_.redirects && missing.contains("streams");
+        if (!changed.contains(Topic::streams)) missing.erase(Topic::streams);
+        writing_.redirects = writing_.redirects && missing.contains(Topic::streams);
         for (const Directive& directive : writing_.directives) {
             if (missing.contains(directive.topic)) edits_.appended += directive.line(from_);
         }
+
+        // A part that berth does not read is lost only if its setting has been dropped.
         for (const Finding& finding : draft_.findings) {
-            const bool stays =
-                std::ranges::count(left.findings, finding.message, &Finding::message) > 0;
-            if (!is_about_unread_part(finding) || !stays)
-                findings_.push_back(is_about_unread_part(finding) ? as_loss(finding) : finding);
+            const auto is_alike = [&](const Finding& other) {
+                return other.rule == finding.rule && other.subject == finding.subject;
+            };
+            if (!is_about_unread_part(finding)) {
+                findings_.push_back(finding);
+            } else if (std::ranges::none_of(left.findings, is_alike)) {
+                findings_.push_back(as_loss(finding));
+            }
         }
-        // What its own directives say, the scheduler sees to.
+
+        // If the script's own directives name the container, the scheduler starts it.
         if (draft_.spec.program.container == left.spec.program.container) program.container.clear();
     }
 
-    // Alone, it asks for some resource, even if among the others it changes nothing.
-    bool only_shapes_resources(const Setting& setting) const {
+    // The draft's directives, with nothing that the goal adds for a script that berth submits.
+    Writing written_plainly(const Draft& draft) const {
+        const Goal plain{.dialect = goal_.dialect};
+        return write_for(portable_spec_of(draft, origin_, plain), plain);
+    }
+
+    // Whether leaving the setting out would change a directive on one of the topics.
+    bool bears_on(const Setting& setting, const std::set<Topic>& topics) const {
+        if (setting.option->support != Support::honoured || topics.empty() ||
+            draft_.settings.all().size() > kMostTraced)
+            return false;
+
+        const auto rest = portable_without([&](const Setting& other) {
+            return other.option == setting.option && other.value == setting.value;
+        });
+        // Only options for resources need each other.
+        if (!rest) return topics.contains(Topic::resources);
+        if (topics.contains(Topic::resources) && is_slurm_resource_option(setting)) return true;
+
+        const PortableSpec whole = portable_spec_of(read(draft_.settings), origin_, goal_);
+        return std::ranges::any_of(topics_between(write_for(whole, goal_), write_for(*rest, goal_)),
+                                   [&](Topic topic) { return topics.contains(topic); });
+    }
+
+    // Such an option may only repeat what the others imply, but it would contradict new ones.
+    bool is_slurm_resource_option(const Setting& setting) const {
         return from_ == Dialect::slurm &&
                is_among(setting.option->name,
                         {"nodes", "ntasks", "ntasks-per-node", "cpus-per-task", "gpus", "gres",
@@ -199,30 +265,31 @@ private:
             const std::string_view text = lines.at(static_cast<std::size_t>(line) - 1);
             if (on(kept, line) == on(draft_.settings, line) && plain_punctuation(text) == text)
                 continue;
+
             edits_.dropped.insert(line);
             for (const Setting& setting : kept.all()) {
-                const std::string option = kept.grammar().spelling(*setting.option);
-                if (setting.place.line == line)
-                    edits_.inserted[line] +=
-                        Directive{{},
-                                  option.starts_with("--") && !setting.value.empty() ? option + "="
-                                                                                     : option,
-                                  setting.value}
-                            .line(from_);
+                if (setting.place.line != line) continue;
+                Directive directive{.option = kept.grammar().spelling(*setting.option),
+                                    .value = setting.value};
+                if (directive.option.starts_with("--") && !setting.value.empty())
+                    directive.option += '=';
+                edits_.inserted[line] += directive.line(from_);
             }
         }
     }
 
+    // The SBATCH_ variables that sbatch would prefer to the new directives.
     Strings outranking_variables() const {
+        if (goal_.dialect != Dialect::slurm) return {};
+
+        const Strings resource_options{"mem",  "mem-per-cpu",   "mem-per-gpu",   "gres",
+                                       "gpus", "gpus-per-node", "gpus-per-task", "cpus-per-gpu"};
         Strings names;
-        for (const Directive& directive :
-             goal_.dialect == Dialect::slurm ? writing_.directives : std::vector<Directive>{}) {
+        for (const Directive& directive : writing_.directives) {
             if (from_ == Dialect::slurm && !contains(edits_.appended, directive.line(from_)))
                 continue;
-            const Strings options = directive.topic == "resources"
-                                        ? items(
-                                              "mem,mem-per-cpu,mem-per-gpu,gres,gpus,gpus-per-node,"
-                                              "gpus-per-task,cpus-per-gpu")
+            const Strings options = directive.topic == Topic::resources
+                                        ? resource_options
                                         : Strings{std::string(trim(directive.option, "-="))};
             for (const auto& option : options) {
                 if (const auto name = slurm::input_variable_of(option); !name.empty())
@@ -245,20 +312,19 @@ private:
     }
 
     void report_changes(const Draft& result) {
-        const Aspects got = aspects_of(portable_spec_of(result, origin_, goal_));
-        for (const auto& [name, wanted] : aspects_of(portable_)) {
-            if (got.at(name) == wanted) continue;
-            Finding& finding =
-                findings_.emplace_back(changed_aspect(name, wanted, got.at(name), goal_.dialect));
-            finding.line = aspect_lines_.contains(name) ? aspect_lines_.at(name) : 0;
+        for (const Aspect aspect : differing_aspects(portable_.spec, result.spec)) {
+            Finding finding = changed_aspect(aspect, portable_.spec, result.spec);
+            if (aspect_lines_.contains(aspect)) finding.line = aspect_lines_.at(aspect);
+            findings_.push_back(std::move(finding));
         }
     }
 
-    void report_the_rest(const Stage& stage) {
-        Findings notes = adaptations(stage);
+    // Reports what a comparison of the two requests cannot show.
+    void report_the_rest(const Context& context) {
+        Findings notes = adaptations(context);
         draft_.point_at_causes(notes);
         for (const Findings& more : {notes, unmodelled_parts(draft_.settings, from_, goal_.dialect),
-                                     unserved_lines(stage.body, stage)})
+                                     unserved_lines(context.body, context)})
             findings_.insert(findings_.end(), more.begin(), more.end());
     }
 
@@ -269,8 +335,8 @@ private:
     Dialect from_;
     PortableSpec portable_;
     Writing writing_;
-    std::set<int> lines_;  // that have directives
-    std::map<std::string, int> aspect_lines_;
+    std::set<int> lines_;  // the script's lines that have directives
+    std::map<Aspect, int> aspect_lines_;
     Edits edits_;
     Findings findings_;
 };

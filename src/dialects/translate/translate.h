@@ -12,11 +12,11 @@ namespace berth {
 struct Goal {
     Dialect dialect = Dialect::slurm;
     // The rest is for a script that berth submits itself.
-    bool is_followed = false;   // so its output should be written as it comes
-    std::string own_output;     // how the files start, where the script names none
+    bool is_followed = false;   // berth reads the job's output, so it must be written as it comes
+    std::string own_output;     // the start of the output files' names, if the script names none
     Environment defaults;       // the site's variables
     Strings container_command;  // empty for Apptainer's
-    std::vector<JobId> arrays;  // of the jobs that it waits for
+    std::vector<JobId> arrays;  // the jobs in its dependency that are arrays
 };
 
 struct TranslatedScript {
@@ -32,7 +32,7 @@ struct TranslatedScript {
 TranslatedScript translate(const Script& script, const Origin& origin, const Draft& draft,
                            const Goal& goal);
 
-// PBS and LSF take a folder for a file, and only the disk can tell which a name is.
+// PBS and LSF accept a folder as the output's path. Ends each path that is a folder with a slash.
 void mark_log_folders(JobSpec& spec, Dialect to,
                       const std::function<bool(const std::string&)>& is_folder);
 

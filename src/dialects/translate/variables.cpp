@@ -9,16 +9,15 @@
 namespace berth::translation {
 namespace {
 
-struct Supply {
+struct OldVariable {
     std::string_view name;
     std::string_view value;  // with facts in angle brackets; left out if one is not known
-    // The programs that a script starts may read these too. The others could make a library take
-    // the job for the old scheduler's, or would only be noise, so they are set if the script names
-    // them.
+    // Set for the programs that the script starts, too. The other variables are set only if the
+    // script names them, since they could make a library take the job for the old scheduler's.
     bool always = false;
 };
 
-constexpr auto kSlurmSupplies = std::to_array<Supply>({
+constexpr auto kSlurmVariables = std::to_array<OldVariable>({
     {"SLURM_JOB_ID", "<unique>", true},
     {"SLURM_SUBMIT_DIR", "<folder>", true},
     {"SLURM_JOB_NODELIST", "<nodes>", true},
@@ -55,7 +54,7 @@ constexpr auto kSlurmSupplies = std::to_array<Supply>({
     {"SLURM_NODEID", "0"},
 });
 
-constexpr auto kPbsSupplies = std::to_array<Supply>({
+constexpr auto kPbsVariables = std::to_array<OldVariable>({
     {"PBS_JOBID", "<job><bracketed index>", true},
     {"PBS_JOBNAME", "<name>", true},
     {"PBS_O_WORKDIR", "<folder>", true},
@@ -82,7 +81,7 @@ constexpr auto kPbsSupplies = std::to_array<Supply>({
     {"TMPDIR", "$(mktemp -d)"},
 });
 
-constexpr auto kLsfSupplies = std::to_array<Supply>({
+constexpr auto kLsfVariables = std::to_array<OldVariable>({
     {"LSB_JOBID", "<job>", true},
     {"LSB_JOBINDEX", "<index or 0>", true},
     {"LSB_JOBNAME", "<name><bracketed index>", true},
@@ -101,20 +100,20 @@ constexpr auto kLsfSupplies = std::to_array<Supply>({
     {"LSB_PROJECT_NAME", "<account>"},
 });
 
-constexpr auto kOwnSupplies = std::to_array<Supply>({
+constexpr auto kOwnVariables = std::to_array<OldVariable>({
     {"BERTH_JOB_ID", "<job>", true},
     {"BERTH_ARRAY_INDEX", "<index>", true},
     {"PYTHONUNBUFFERED", "${PYTHONUNBUFFERED-1}", true},
 });
 
-std::span<const Supply> supplies_of(Dialect dialect) {
+std::span<const OldVariable> variables_of(Dialect dialect) {
     switch (dialect) {
-    case Dialect::slurm: return kSlurmSupplies;
-    case Dialect::pbs: return kPbsSupplies;
-    case Dialect::lsf: return kLsfSupplies;
+    case Dialect::slurm: return kSlurmVariables;
+    case Dialect::pbs: return kPbsVariables;
+    case Dialect::lsf: return kLsfVariables;
     case Dialect::berth: break;
     }
-    return kOwnSupplies;
+    return kOwnVariables;
 }
 
 std::string within_quotes(std::string text) {
@@ -123,9 +122,9 @@ std::string within_quotes(std::string text) {
     return text;
 }
 
-void add_array_facts(const Stage& stage, Environment& facts) {
-    const IndexSet& array = stage.portable.spec.array;
-    const std::string index = own_index(stage);
+void add_array_facts(const Context& context, Environment& facts) {
+    const IndexSet& array = context.portable.spec.array;
+    const std::string index = own_index(context);
     facts["index or 0"] = index;
     facts["bracketed index"] = array.empty() ? "" : "[" + index + "]";
     if (array.empty()) return;
@@ -139,15 +138,17 @@ void add_array_facts(const Stage& stage, Environment& facts) {
     facts["index step"] = std::to_string(array.ranges[0].step);
 }
 
-Environment facts_of(const Stage& stage) {
-    const JobSpec& spec = stage.portable.spec;
+Environment facts_of(const Context& context) {
+    const JobSpec& spec = context.portable.spec;
     const Resources& resources = spec.resources;
     const Chunk first = whole_pieces(resources).front();
     const auto of_scheduler = [&](const char* slurm, const char* pbs, const char* lsf) {
-        return std::array{slurm, slurm, pbs, lsf}.at(static_cast<std::size_t>(stage.goal.dialect));
+        return std::array{slurm, slurm, pbs, lsf}.at(
+            static_cast<std::size_t>(context.goal.dialect));
     };
     const std::string here = R"x($(grep -cxF "$(head -n 1 "$job_hosts")" "$job_hosts"))x";
-    const std::string job = job_number(stage.goal.dialect, !stage.writing.array.empty());
+    const std::string job = job_number(context.goal.dialect, !context.writing.array.empty());
+
     Environment facts{
         {"job", job},
         {"unique", job},
@@ -167,6 +168,7 @@ Environment facts_of(const Stage& stage) {
              : formatted("$(({} * {}))", here, resources.cpus() / std::max(resources.tasks(), 1))},
         {"threads", std::to_string(resources.phrasing.threads.value_or(resources.chunks[0].cpus))},
     };
+
     for (const auto& [name, amount] :
          {std::pair<const char*, Mib>("cpus per task",
                                       resources.phrasing.cpus_per_task.value_or(0)),
@@ -176,7 +178,7 @@ Environment facts_of(const Stage& stage) {
           {"memory per cpu", resources.memory_per_cpu}}) {
         if (amount > 0) facts[name] = std::to_string(amount);
     }
-    add_array_facts(stage, facts);
+    add_array_facts(context, facts);
     return facts;
 }
 
@@ -195,19 +197,19 @@ std::optional<std::string> filled_in(std::string_view value, const Environment& 
 
 }  // namespace
 
-std::string old_variables(const Stage& stage) {
-    const Environment facts = facts_of(stage);
+std::string old_variables(const Context& context) {
+    const Environment facts = facts_of(context);
     std::string text;
-    for (const Supply& supply : supplies_of(stage.portable.spec.dialect)) {
-        const auto value = filled_in(supply.value, facts);
-        if (value && (supply.always || mentions(stage.body, supply.name)))
-            text += formatted("export {}=\"{}\"\n", supply.name, *value);
+    for (const OldVariable& old : variables_of(context.portable.spec.dialect)) {
+        const auto value = filled_in(old.value, facts);
+        if (value && (old.always || mentions(context.body, old.name)))
+            text += formatted("export {}=\"{}\"\n", old.name, *value);
     }
     return text;
 }
 
 bool is_supplied(Dialect from, std::string_view name) {
-    return std::ranges::count(supplies_of(from), name, &Supply::name) > 0;
+    return std::ranges::count(variables_of(from), name, &OldVariable::name) > 0;
 }
 
 }  // namespace berth::translation
