@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::string_view kCondaProfile = "/etc/profile.d/conda.sh";
 
-// Of ROOT/bin/conda or ROOT/condabin/conda.
+// The ROOT of ROOT/bin/conda or ROOT/condabin/conda.
 std::string root_of_conda(const std::string& program) {
     const std::string root = program.empty() ? "" : parent_of(parent_of(real_path(program)));
     return root.starts_with('/') && is_folder(root + "/conda-meta") ? root : "";
 }
 
-// As 'conda init' writes it into a start-up file.
+// The installation whose conda.sh the text names, as 'conda init' writes it into a start-up file.
 std::string conda_profile_in(const std::string& text) {
     const std::size_t end = text.find(kCondaProfile);
     if (end == std::string::npos) return {};
@@ -50,9 +50,10 @@ std::string ShellState::conda_environment(const std::string& name, const std::st
     if (contains(tool, "/")) root = root_of_conda(absolute(tool));
     if (tool == "conda" || tool == "mamba") root = conda_root();
     if (name == "base") return root;
+
     const std::string home = value("HOME").value_or("");
     Strings places{formatted("{}/envs/{}", root, name)};
-    // Another installation may have its own of that name.
+    // Another installation may have its own environment of that name.
     if (!root.empty() || (tool == "conda" && value("PATH") == starting_path_)) {
         places.push_back(formatted("{}/.conda/envs/{}", home, name));
         for (auto& listed : items(text_of_file(home + "/.conda/environments.txt"), "\n")) {
@@ -75,7 +76,7 @@ void ShellState::activate_conda(const std::string& name, const Invocation& call)
     prepend("PATH", folder.empty() ? "" : folder + "/bin", call);
 }
 
-// For "conda run" and its like.
+// Sets PATH for a command that "conda run", "uv run" or the like starts.
 void ShellState::enter_environment(const Strings& wrapper, Invocation& call) const {
     const std::string tool = base_name(wrapper[0]);
     if (!is_listed(tool, " conda mamba micromamba uv pixi poetry ")) return;
@@ -85,7 +86,7 @@ void ShellState::enter_environment(const Strings& wrapper, Invocation& call) con
             return is_listed(word, " run -- -q --quiet --frozen --locked --no-sync --offline ");
         });
         if (is_usual && !value("UV_PROJECT_ENVIRONMENT", call)) folder = absolute(".venv", call);
-        // It may make the environment anew.
+        // uv may make the environment anew.
         call.is_guess = true;
     } else if (tool != "pixi" && tool != "poetry") {
         for (const auto& name : option_values(wrapper, {"-n", "--name"}))
@@ -146,13 +147,15 @@ void ShellState::evaluate(const Invocation& call) {
     const Invocation inner = text.commands.size() == 1 ? expand(text.commands[0]) : Invocation{};
     if (!inner.is({"conda", "mamba", "micromamba"}) || !is_among("hook", inner.words)) {
         forget_variables();
-        return lose_track();
+        lose_track();
+        return;
     }
+
     const std::string& tool = inner.words[0];
     std::string root = contains(tool, "/") ? root_of_conda(absolute(tool)) : conda_root();
     if (inner.name == "micromamba") root.clear();
     hook_conda(root, call);
-    // It may activate the base environment.
+    // The hook may activate the base environment.
     prepend("PATH", "", call);
 }
 

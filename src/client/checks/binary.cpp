@@ -65,10 +65,12 @@ std::string needed_glibc(const Bytes& file, const Elf64_Shdr& needs, const Elf64
     const std::string table = file.read(needs.sh_offset, needs.sh_size);
     std::string newest;
     int budget = kMostVersions;
-    for (std::uint64_t at = 0; budget-- > 0;) {
+    for (std::uint64_t at = 0; budget > 0;) {
+        --budget;
         const auto library = value_at<Elf64_Verneed>(table, at);
         std::uint64_t next = at + library.vn_aux;
-        for (int left = library.vn_cnt; left > 0 && budget-- > 0; --left) {
+        for (int left = library.vn_cnt; left > 0 && budget > 0; --left) {
+            --budget;
             const auto version = value_at<Elf64_Vernaux>(table, next);
             next += version.vna_next;
             const std::string bytes = file.read(names.sh_offset + version.vna_name, 32);
@@ -126,6 +128,7 @@ void read_sections(const Bytes& file, const Elf64_Ehdr& header, Binary& binary) 
     };
     const std::string names =
         file.read(section(header.e_shstrndx).sh_offset, section(header.e_shstrndx).sh_size);
+
     bool has_own_loader = false;
     for (std::size_t i = 0; i < table.size() / sizeof(Elf64_Shdr) && i < 100; ++i) {
         const Elf64_Shdr one = section(i);
@@ -167,6 +170,7 @@ std::string image_architecture(const std::string& path) {
         }
         return {};
     }
+
     // After a #! line of 32 bytes: the magic, a version, and the architecture's number.
     const std::string header = Bytes(path).read(32, 16);
     if (text_at(header, 0) != "SIF_MAGIC") return {};

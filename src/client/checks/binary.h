@@ -20,7 +20,7 @@ struct GpuCode {
 
 struct Binary {
     std::string architecture;
-    std::string glibc;  // the least that it needs, if it uses the system's
+    std::string glibc;  // the oldest version that will do, if the binary uses the system's
     int cpu_level = 0;  // x86-64-vN, where it says so
     std::vector<GpuCode> gpu_code;
 
@@ -29,7 +29,7 @@ struct Binary {
 
 // Empty for a file that is not ELF, or is damaged. It reads a few kilobytes of any file.
 std::optional<Binary> read_elf(const std::string& path);
-// Of a SIF file or a sandbox folder; empty if it cannot be told.
+// The architecture of a SIF file or a sandbox folder; empty if it cannot be told.
 std::string image_architecture(const std::string& path);
 
 }  // namespace berth::checks

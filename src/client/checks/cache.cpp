@@ -21,7 +21,7 @@ CacheEntry::CacheEntry(const std::string& folder, std::string_view kind, std::st
 
 std::string CacheEntry::read() const { return try_read_file(path_).value_or(""); }
 
-// Not synced, since nothing is lost with it.
+// Not synced, since a cache that is lost is only made again.
 void CacheEntry::write(std::string_view text) const {
     const std::string draft = formatted("{}.{}", path_, getpid());
     try {

@@ -17,7 +17,7 @@ public:
 
     // Empty if there is none.
     std::string read() const;
-    // Does nothing if it cannot, as in a home that is full.
+    // Does nothing if the file cannot be written, as in a home folder that is full.
     void write(std::string_view text) const;
 
 private:

@@ -50,6 +50,7 @@ Environment starting_environment(const Draft& draft, const Preview& preview, con
     const std::string home = places.home;
     given.insert({{"HOME", home}, {"USER", places.user}});
     given.merge(site_defaults(preview.site_environment, places));
+
     // The job's own variables are set, but only the folders among them are known yet.
     Launch launch{
         .view = {.job = {.tasks = preview.spec.array, .attempt = {.allocation = {{.cpus = 1}}}},
@@ -75,7 +76,8 @@ Environment starting_environment(const Draft& draft, const Preview& preview, con
     return given;
 }
 
-// Kinds of node that differ only in name get one finding, which is an error only if it is for all.
+// A problem that several kinds of node have gets one finding, which is an error only if every kind
+// has it.
 void merge_findings(std::vector<Findings> by_target, Findings& merged) {
     for (const Findings& findings : by_target) {
         for (Finding finding : findings) {
@@ -107,7 +109,8 @@ void Inspection::add(RuleId rule, Severity severity, int line, const std::string
 
     const std::string name = rule_name(rule);
     if (is_full() || is_among(name, spec.silenced)) return;
-    if (!is_new(name + message)) return;
+    if (has_seen(name + message)) return;
+    mark_seen(name + message);
 
     findings.push_back({.rule = name,
                         .severity = severity,
@@ -132,6 +135,7 @@ Checker::Checker(const Script& script, const Origin& origin, Draft& draft)
                       std::back_inserter(spec.silenced));
     std::erase_if(draft.findings,
                   [&](const Finding& finding) { return is_among(finding.rule, spec.silenced); });
+
     const bool has_compile = std::ranges::any_of(shell_.commands, [](const ShellCommand& command) {
         const Strings words = innermost_words(command);
         return !words.empty() && compiles(words);
@@ -147,11 +151,16 @@ Findings Checker::findings(const Preview& preview, const std::string& user) cons
         const std::string folder =
             contains(spec.program.folder, "%") ? std::string{kUnknown} : spec.program.folder;
         Inspection job{
-            script_, shell_,
-            origin_, preview,
-            spec,    target,
-            places,  ShellState(starting_environment(draft_, preview, target, places), folder)};
+            .script = script_,
+            .text = shell_,
+            .origin = origin_,
+            .preview = preview,
+            .spec = spec,
+            .target = target,
+            .places = places,
+            .shell = ShellState(starting_environment(draft_, preview, target, places), folder)};
         job.starting_path = job.shell.value("PATH").value_or("");
+
         check_interpreter(job);
         if (!spec.program.arguments.empty() && script_.command.empty())
             job.shell.set_arguments(spec.program.arguments);

@@ -13,7 +13,7 @@ bool has_word(const Strings& words, std::string_view list) {
                                [&](const std::string& word) { return is_listed(word, list); });
 }
 
-// From the module or the script that Python is given; otherwise all of them.
+// The words from the module or script that Python is given. All the words of any other command.
 Strings without_python(const Strings& words) {
     if (!is_python(base_name(words.at(0)))) return words;
     const auto first = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {

@@ -15,9 +15,10 @@ bool is_python(std::string_view name);
 bool reaches_other_nodes(std::string_view name);
 
 // These take a command without its wrappers.
-// Its first operand, after options.
+
+// The command's first operand, after its options.
 std::string subcommand_of(const Strings& words);
-// As with --version and --help.
+// Whether the command only prints something about itself, as with --version and --help.
 bool only_informs(const Strings& words);
 bool sets_only_options(const Strings& words);
 bool activates_conda(const Strings& words);
@@ -25,9 +26,9 @@ bool activates_conda(const Strings& words);
 std::string tool_of(const Strings& words);
 bool installs_packages(const Strings& words);
 bool makes_environment(const Strings& words);
-// Surely, since a site may hold the job for it.
+// True only if the command certainly compiles, since a site may hold the job for that.
 bool compiles(const Strings& words);
-// Whether it may well make programs that it does not name.
+// Whether the command may well make programs that it does not name.
 bool may_build(const Strings& words);
 // The value of any of these options, written with = or as the next word; empty if there is none.
 Strings option_values(const Strings& words, const Strings& options);

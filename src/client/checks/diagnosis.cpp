@@ -38,7 +38,7 @@ constexpr std::string_view kQuotaCause = "quota";
 constexpr Symptom kNewerCpu{"cpu-level", "Illegal instruction|CPU ISA level is lower",
                             "it ran code that was built for a newer CPU", kBuildThere};
 
-// The more telling come first: a missing library is also an import error.
+// The more specific symptoms come first: a missing library is also an import error.
 constexpr auto kSymptoms = std::to_array<Symptom>({
     {"wrong-architecture",
      "Exec format error|cannot execute binary file|conda*syntax error|conda*import: |wrong ELF "
@@ -140,6 +140,7 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
                                                               ? view.spec().resources.memory()
                                                               : job.attempt.allocation[0].memory))};
     }
+
     const int code = job.outcome->status.shell_code();
     if (auto found = from_log(formatted("{}\n{}", log, job.outcome->detail),
                               job.state == JobState::timed_out, code))

@@ -13,7 +13,7 @@ struct Diagnosis {
     std::string cause;  // a name for programs, such as "wrong-architecture"
     std::string message;
     std::string fix;
-    std::string evidence;  // the log's line, if it was that which told
+    std::string evidence;  // the log's line that shows the cause, if one does
 };
 
 // Empty if the job succeeded, or nothing is recognised.

@@ -28,7 +28,7 @@ std::string python_source(const Inspection& job, const Strings& words, const Inv
     return {};
 }
 
-// The long string that is open after this line, as its quotes.
+// The triple quotes of the string that is open after this line; empty if none is.
 std::string_view open_quotes(std::string_view line, std::string_view open) {
     for (std::size_t at = 0; at < line.size() && (!open.empty() || line[at] != '#'); ++at) {
         const std::string_view next = line.substr(at, 3);
@@ -47,7 +47,7 @@ Strings certain_imports(const std::string& source) {
         const bool is_text = !quotes.empty();
         quotes = open_quotes(line, quotes);
         if (is_text) continue;
-        // What follows may come from elsewhere.
+        // Later imports may be conditional, or may come from another folder.
         if (contains(line, "sys.path") || line.starts_with("def ") || line.starts_with("class "))
             break;
         const Strings parts = items(line, " .,\r");
@@ -134,7 +134,7 @@ void check_conda_level(Inspection& job, const std::string& environment, const In
     }
 }
 
-// When its oldest kernel was built.
+// When the cache's oldest kernel was built.
 std::optional<Instant> age_of_kernels(const std::string& cache) {
     constexpr int kMostFolders = 100;
     std::optional<Instant> oldest;
@@ -156,9 +156,10 @@ void check_kernel_cache(Inspection& job, const std::string& environment, const S
     const std::string cache =
         job.shell.value("FLASHINFER_WORKSPACE_BASE", call).value_or(job.places.home) +
         "/.cache/flashinfer";
-    if (!is_folder(cache) || job.writes.reach_into(cache) ||
-        !job.is_new(formatted("kernels {} {}", environment, join(words, " "))))
-        return;
+    const std::string subject = formatted("kernels {} {}", environment, join(words, " "));
+    if (!is_folder(cache) || job.writes.reach_into(cache) || job.has_seen(subject)) return;
+    job.mark_seen(subject);
+
     const std::string text = join(words, " ") + python_source(job, words, call);
     if (!contains(text, "sglang") && !contains(text, "vllm") && !contains(text, "flashinfer"))
         return;
@@ -166,11 +167,12 @@ void check_kernel_cache(Inspection& job, const std::string& environment, const S
     if (!cached) return;
     for (const char* name : {"sglang", "flashinfer_python", "flashinfer", "vllm"}) {
         if (changed_at(package_record(site_packages_of(environment), name)) <= cached) continue;
-        return job.warn(
+        job.warn(
             RuleId::stale_kernel_cache, call.source->line,
             formatted("{} is from before {} was installed in {}, and its kernels may fail to load",
                       job.shown(cache), name, job.shown(environment)),
             "remove it: rm -r " + shell_quoted(cache));
+        return;
     }
 }
 
@@ -197,9 +199,10 @@ void check_environment(Inspection& job, const std::string& environment, const St
                        const Invocation& call) {
     if (installs_packages(words) || only_informs(words)) return;
     check_kernel_cache(job, environment, words, call);
-    if (!job.is_new("environment " + environment) ||
-        job.writes.at(site_packages_of(environment)) == Change::expected)
-        return;
+
+    if (job.has_seen("environment " + environment)) return;
+    job.mark_seen("environment " + environment);
+    if (job.writes.at(site_packages_of(environment)) == Change::expected) return;
     check_packages(job, environment, words, call);
     check_conda_level(job, environment, call);
     check_cuda_module(job, environment, call);

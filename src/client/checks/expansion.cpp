@@ -20,7 +20,7 @@ std::string ShellState::expand_dollar(std::string_view piece) const {
     return expand_word(rest.substr(2), false);
 }
 
-// One that is not quoted.
+// Expands one unquoted character: a tilde, a wildcard, or itself.
 std::string ShellState::expand_character(std::string_view word, std::size_t at) const {
     const char c = word[at];
     if (c != '~' || (at > 0 && word[at - 1] != ':'))
@@ -82,9 +82,11 @@ Invocation ShellState::expand(const ShellCommand& command) const {
         const std::string text = before + expand_word(cut(word, '=').after, false);
         call.assigned[name] = text.size() < kLongestValue ? text : std::string{kUnknown};
     }
+
     for (const std::string& output : command.outputs)
         call.outputs.push_back(expand_word(output, false));
     if (declares) call.words.clear();
+
     take_off_wrappers(call);
     if (const auto folder = call.assigned.find("PWD"); folder != call.assigned.end())
         folder->second = resolve_path(variable(variables_, "PWD"), folder->second);

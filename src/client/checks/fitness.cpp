@@ -36,6 +36,7 @@ std::optional<Misfit> gpu_misfit_of(const std::vector<GpuCode>& code, const Targ
         const std::string name = formatted("sm_{}{}", one.capability, one.is_exact ? "a" : "");
         if (!is_among(name, names)) names.push_back(name);
     }
+
     const std::string fix = formatted("build for sm_{}", wanted);
     const std::string gpu =
         formatted("the {} of {} (sm_{})", target.gpu.model, name_of(target), wanted);

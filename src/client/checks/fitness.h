@@ -24,7 +24,8 @@ struct Misfit {
 
 std::optional<Misfit> misfit_of(const Binary& binary, const Target& target, bool uses_gpus);
 std::optional<Misfit> gpu_misfit_of(const std::vector<GpuCode>& code, const Target& target);
-// Whether each node has its own copy of what is there, so that this host's proves nothing.
+// Whether each node has its own copy of the path, as of /usr, so that this host's copy proves
+// nothing.
 bool is_nodes_own(std::string_view path);
 // "gh01" or "gpu[1-4]".
 std::string name_of(const Target& target);

@@ -79,6 +79,7 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
             job.warn(misfit->rule, line, formatted("what {} builds {}", subject, misfit->problem),
                      fix);
     };
+
     const int wanted = target.gpu.capability;
     const std::string torch_fix =
         formatted("export TORCH_CUDA_ARCH_LIST={}.{}", wanted / 10, wanted % 10);
@@ -86,6 +87,7 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
     judge("this TORCH_CUDA_ARCH_LIST",
           torch_codes(variable(call.assigned, "TORCH_CUDA_ARCH_LIST"), target), torch_fix);
     judge("this CUDAARCHS", cmake_codes(variable(call.assigned, "CUDAARCHS"), target), cmake_fix);
+
     if (call.words.empty()) return;
     Strings flags = call.name == "nvcc" ? call.words : Strings{};
     // As in: make NVCCFLAGS="-arch=sm_80"
@@ -100,12 +102,11 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
           cmake_fix);
 
     if (!builds_torch_extensions(call.words) || job.shell.has_run_unknown_code()) return;
-    if (job.shell.value("TORCH_CUDA_ARCH_LIST", call).value_or("").empty() &&
-        job.is_new("arch list"))
-        job.warn(RuleId::no_arch_list, line,
-                 "without TORCH_CUDA_ARCH_LIST, extensions may compile for every kind of GPU, "
-                 "which is slow",
-                 torch_fix);
+    if (job.shell.value("TORCH_CUDA_ARCH_LIST", call).value_or("").empty())
+        job.warn_once("arch list", RuleId::no_arch_list, line,
+                      "without TORCH_CUDA_ARCH_LIST, extensions may compile for every kind of GPU, "
+                      "which is slow",
+                      torch_fix);
 }
 
 }  // namespace berth::checks

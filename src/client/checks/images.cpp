@@ -40,9 +40,11 @@ void check_images(Inspection& job, const Invocation& call) {
 void check_own_image(Inspection& job) {
     const std::string& image = job.spec.program.container;
     if (!image.starts_with('/')) return;
-    if (!exists(image))
-        return job.warn(RuleId::missing_file, 0,
-                        formatted("the image {} is not there", job.shown(image)), "check the path");
+    if (!exists(image)) {
+        job.warn(RuleId::missing_file, 0, formatted("the image {} is not there", job.shown(image)),
+                 "check the path");
+        return;
+    }
     check_image(job, image, 0);
 }
 

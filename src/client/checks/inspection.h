@@ -1,4 +1,4 @@
-// What the checks share, and the checks themselves: each file has those of one kind.
+// What the checks share, and the checks themselves. Each source file has the checks of one kind.
 #pragma once
 
 #include <functional>
@@ -27,21 +27,30 @@ struct Inspection {
     bool is_doubtful = false;  // the command in hand may not be reached
     std::string starting_path;
     Findings findings;
-    std::set<std::string> seen;                   // for is_new()
+    std::set<std::string> seen;                   // the subjects of has_seen()
     bool may_have_more_module_trees = false;      // a module that is loaded may have added one
     bool fails_on_unset_variables = false;        // after "set -u"
     std::set<std::string> unusable_environments;  // whose interpreter has a finding already
 
-    // True once for each subject, so that a loop or a repeated line gets one finding.
-    bool is_new(const std::string& subject) { return seen.insert(subject).second; }
+    // Checks that are costly, or that would repeat themselves, run once for each subject.
+    bool has_seen(const std::string& subject) const { return seen.contains(subject); }
+    void mark_seen(const std::string& subject) { seen.insert(subject); }
+
     void add(RuleId rule, Severity severity, int line, const std::string& message,
              const std::string& fix);
     void warn(RuleId rule, int line, const std::string& message, const std::string& fix) {
         add(rule, Severity::warning, line, message, fix);
     }
+    // Warns only of the first line that shows the subject.
+    void warn_once(const std::string& subject, RuleId rule, int line, const std::string& message,
+                   const std::string& fix) {
+        if (!has_seen(subject)) warn(rule, line, message, fix);
+        mark_seen(subject);
+    }
+
     bool is_full() const { return findings.size() >= 50; }
     bool uses_gpus() const { return spec.resources.gpus() > 0 || spec.resources.exclusive; }
-    // With ~ for the home folder.
+    // The path as a message shows it, with ~ for the home folder.
     std::string shown(const std::string& path) const;
 };
 
@@ -59,7 +68,7 @@ void check_paths(Inspection& job, const Invocation& call);          // paths.cpp
 void check_shell_use(Inspection& job, const Invocation& call);      // shell_use.cpp
 void check_job_variables(Inspection& job, const Invocation& call);  // job_shape.cpp
 
-// And these once.
+// Each of these is called once for the script.
 void check_interpreter(Inspection& job);    // programs.cpp
 void check_own_image(Inspection& job);      // images.cpp
 void check_start_up_file(Inspection& job);  // modules.cpp

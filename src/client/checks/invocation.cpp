@@ -55,6 +55,7 @@ constexpr auto kWrappers = std::to_array<Wrapper>({
      .folder = " --directory "},
 });
 
+// How many of the following words are the option's values.
 std::size_t values_of(const std::string& option, const Wrapper& wrapper) {
     if (wrapper.flags.empty()) return is_listed(option, wrapper.valued) ? 1 : 0;
     if (contains(option, "=") || is_listed(option, wrapper.flags)) return 0;
@@ -97,6 +98,7 @@ void take_settings(const Wrapper& wrapper, const Strings& own, Invocation& call)
         if (const std::string variable(assigned_name(setting)); !variable.empty())
             call.assigned[variable] = cut(setting, '=').after;
     }
+
     if (name == "env" && is_among("-i", own)) call.assigned.insert({"PATH", {kUnknown}});
     for (const auto& folder : option_values(own, items(wrapper.folder, " ")))
         call.assigned["PWD"] = folder;
@@ -104,6 +106,7 @@ void take_settings(const Wrapper& wrapper, const Strings& own, Invocation& call)
             return word.starts_with("-D") && word.size() > 2;
         }))
         call.assigned["PWD"] = {kUnknown};
+
     if (!call.image.empty()) return;
     for (const auto& image : option_values(own, {"--container", "--container-image"}))
         call.image = image;
@@ -119,6 +122,7 @@ bool take_off_wrapper(Invocation& call) {
         kWrappers, [&](const Wrapper& one) { return is_listed(name, one.names); });
     const std::size_t length = wrapper == kWrappers.end() ? 0 : length_of(*wrapper, words);
     if (length == 0 || length > words.size()) return false;
+
     const auto end = words.begin() + static_cast<std::ptrdiff_t>(length);
     Strings own(words.begin(), end);
     take_settings(*wrapper, own, call);
@@ -153,8 +157,8 @@ Strings Invocation::module_words() const {
 void take_off_wrappers(Invocation& call) {
     constexpr std::size_t kMostWrappers = 8;
     if (call.words.empty()) return;
-    while (call.wrappers.size() < kMostWrappers && take_off_wrapper(call)) {
-    }
+    for (bool found = true; found && call.wrappers.size() < kMostWrappers;)
+        found = take_off_wrapper(call);
     call.name = base_name(call.words[0]);
 }
 

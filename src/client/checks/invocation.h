@@ -14,12 +14,13 @@ struct Invocation {
     std::vector<Strings> wrappers;  // each one's own words, outermost first
     Strings outputs;
     std::string image;       // the container that it runs in
-    bool is_nested = false;  // it is from the text of another, as with bash -c
+    bool is_nested = false;  // it is from another command's text, as with bash -c
     bool is_guess = false;   // a wrapper may yet run it in another environment
 
     bool is_certain() const { return !source->conditional && !source->may_fail; }
     bool is(const Strings& names) const { return is_among(name, names); }
-    // "load" for a command such as "module -q load gcc", and then its operands; none for any other.
+    // The verb and operands of a module command: {"load", "gcc"} for "module -q load gcc". Empty
+    // for any other command.
     Strings module_words() const;
 };
 

@@ -20,7 +20,7 @@ const Strings& index_variables() {
     return kNames;
 }
 
-// Those that are used with nothing to fall back on.
+// The variables that the word uses with no default value.
 Strings bare_variables(const std::string& word) {
     Strings names;
     bool quoted = false;
@@ -41,7 +41,8 @@ Strings bare_variables(const std::string& word) {
     return names;
 }
 
-// Those that the command needs. A copy that has a fallback of its own, as in ${TASK:-0}, does not.
+// The scheduler's variables that the command needs. It does not need one that it copies to a
+// variable which is later used with a default, as in ${TASK:-0}.
 Strings needed_variables(const Inspection& job, const Invocation& call) {
     Strings names;
     for (const std::string& word : call.source->words) {
@@ -85,7 +86,7 @@ void check_chosen_gpus(Inspection& job, const Invocation& call) {
     const Resources& resources = job.spec.resources;
     const int held = resources.exclusive ? job.target.gpu.count
                                          : resources.gpus() / resources.hosts().value_or(1);
-    // The job's own are numbered from 0 where it sees no others.
+    // A job's GPUs are numbered from 0 on a node where it sees no others.
     const bool counts_from_zero = job.target.hides_other_gpus || held >= job.target.gpu.count;
     const bool are_own =
         std::ranges::all_of(indices, [&](const auto& index) { return to_number(index) < held; });
@@ -128,10 +129,11 @@ void check_nodes(Inspection& job) {
         resources.most_hosts == 1 || resources.hosts() == 1 || may_launch(job))
         return;
     if (resources.hosts() || (resources.pieces() > 1 && resources.gpus() > job.target.gpu.count)) {
-        return job.warn(RuleId::no_launcher, 0,
-                        formatted("the job has {}, but the script starts nothing beyond the first",
-                                  counted(resources.pieces(), "node")),
-                        "start the program with srun or mpirun, or ask for one node");
+        job.warn(RuleId::no_launcher, 0,
+                 formatted("the job has {}, but the script starts nothing beyond the first",
+                           counted(resources.pieces(), "node")),
+                 "start the program with srun or mpirun, or ask for one node");
+        return;
     }
     job.warn(
         RuleId::no_launcher, 0,
@@ -170,17 +172,18 @@ void check_installation(Inspection& job, const Invocation& call) {
     if (job.spec.array.size() < 2 || job.spec.array_limit == 1 || call.words.empty() ||
         !installs_packages(call.words))
         return;
-    // A place that only running would tell is most likely the task's own.
+    // A destination that is not known until the job runs is most likely the task's own.
     Strings places =
         option_values(call.words, {"--target", "-t", "--prefix", "-p", "--name", "-n", "--python"});
     places.push_back(call.words[0]);
     for (const Strings& wrapper : call.wrappers) places.push_back(wrapper.back());
     if (job.shell.is_in_unknown_environment() || !std::ranges::all_of(places, is_known) ||
-        !job.is_new("installs") || contains(job.script.text, "TMPDIR"))
+        contains(job.script.text, "TMPDIR"))
         return;
-    job.warn(RuleId::install_in_array, call.source->line,
-             "the array's tasks will install into one environment at the same time",
-             "install once, beforehand: berth run --build{queue} -- COMMAND");
+
+    job.warn_once("installs", RuleId::install_in_array, call.source->line,
+                  "the array's tasks will install into one environment at the same time",
+                  "install once, beforehand: berth run --build{queue} -- COMMAND");
 }
 
 }  // namespace

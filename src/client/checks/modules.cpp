@@ -27,7 +27,7 @@ std::string module_file(const std::string& tree, const std::string& module) {
 
 // Whether one of these modules, or of those that they load, may add a tree, as a compiler's does
 // in a hierarchy.
-bool open_more_trees(const Strings& trees, std::deque<std::string> modules) {
+bool may_add_trees(const Strings& trees, std::deque<std::string> modules) {
     constexpr std::size_t kMostModules = 1000;
     const auto add = [&](const std::string& module) {
         if (modules.size() <= kMostModules && std::ranges::find(modules, module) == modules.end())
@@ -54,7 +54,7 @@ bool open_more_trees(const Strings& trees, std::deque<std::string> modules) {
     return false;
 }
 
-// The versions of that name, or else all names.
+// The module's other versions, or all modules' names if it has none.
 Strings alternatives(const Strings& trees, const std::string& module) {
     const std::string name(cut(module, '/').before);
     Strings versions;
@@ -76,8 +76,12 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
     if (own.empty() || !is_known(path) || !call.is_certain() || job.may_have_more_module_trees ||
         !std::ranges::all_of(own, is_folder) || std::ranges::any_of(own, is_nodes_own))
         return;
+
     const Strings trees = items(path, ":");
-    if (!job.is_new(formatted("module {} {}", module, path)) || job.is_full()) return;
+    const std::string subject = formatted("module {} {}", module, path);
+    if (job.has_seen(subject) || job.is_full()) return;
+    job.mark_seen(subject);
+
     bool has_aliases = false;
     for (const auto& tree : trees) {
         if (!module_file(tree, module).empty()) return;
@@ -85,13 +89,15 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
             has_aliases =
                 has_aliases || exists(folder + "/.modulerc.lua") || exists(folder + "/.modulerc");
     }
+
     Strings earlier = job.shell.loaded_modules();
     std::copy(call.words.begin() + 1, std::find(call.words.begin() + 1, call.words.end(), module),
               std::back_inserter(earlier));
-    if (open_more_trees(trees, {earlier.begin(), earlier.end()})) {
+    if (may_add_trees(trees, {earlier.begin(), earlier.end()})) {
         job.may_have_more_module_trees = true;
         return;
     }
+
     const Strings others = alternatives(trees, module);
     const bool is_version = !others.empty() && contains(others[0], "/");
     const std::string meant = nearest(cut(module, '/').before, others);
@@ -130,7 +136,7 @@ void check_order(Inspection& job, const Invocation& call) {
         return;
     for (const std::string& wanted : job.target.software.load_first) {
         const auto is_it = [&](const std::string& module) {
-            // One such as PyTorch/2.1.2-CUDA-12.6.0 loads it.
+            // A module such as PyTorch/2.1.2-CUDA-12.6.0 loads the wanted one.
             return !is_known(module) || contains(lower(module), lower(cut(wanted, '/').before));
         };
         if (std::ranges::any_of(job.shell.loaded_modules(), is_it)) continue;

@@ -27,7 +27,8 @@ bool are_modules(const Strings& files) {
     return !files.empty() && (is_extension_module(files[0]) || files[0].starts_with("torch/"));
 }
 
-// By package, breadth first, so that running out of time loses only the deepest.
+// A few compiled files of each package. The walk is breadth first, so that running out of time
+// loses only the deepest files.
 std::map<std::string, Strings> sample_files(const std::string& site_packages) {
     std::map<std::string, Strings> modules;
     std::map<std::string, Strings> libraries;
@@ -42,15 +43,14 @@ std::map<std::string, Strings> sample_files(const std::string& site_packages) {
             if (is_folder && name != "__pycache__" && !contains(name, "."))
                 folders.push_back(formatted("{}{}/", folder, name));
             if (is_folder || !name.ends_with(".so")) continue;
-            Strings& files =
-                (is_extension_module(name)
-                     ? modules
-                     : libraries)[owner.empty() ? std::string(cut(name, '.').before) : owner];
+            auto& by_package = is_extension_module(name) ? modules : libraries;
+            Strings& files = by_package[owner.empty() ? std::string(cut(name, '.').before) : owner];
             if (files.size() < kSamplesOfEach) files.push_back(folder + name);
         }
     }
+
     modules.merge(libraries);
-    // Its kernels are in a library, and not in its module.
+    // PyTorch's kernels are in a library, and not in its module.
     if (exists(site_packages + "/torch/lib/libtorch_cuda.so"))
         modules["torch"] = {"torch/lib/libtorch_cuda.so"};
     return modules;
@@ -79,9 +79,13 @@ std::string survey(const std::string& site_packages) {
         const auto alike = std::ranges::find_if(groups, [&](const auto& group) {
             return group.first.samples == samples && are_modules(group.second) == has_modules;
         });
-        (alike == groups.end() ? groups.emplace_back(Package{.samples = samples}, files) : *alike)
-            .first.names.push_back(name);
+        if (alike == groups.end()) {
+            groups.emplace_back(Package{.names = {name}, .samples = samples}, files);
+        } else {
+            alike->first.names.push_back(name);
+        }
     }
+
     std::string text;
     for (const auto& [package, files] : groups)
         text += formatted("{}\t{}\n", join(package.names, " "), join(files, "\t"));
@@ -97,7 +101,7 @@ std::string environment_of(const std::string& program) {
 }
 
 std::string site_packages_of(const std::string& environment) {
-    // By the interpreter's own name, since a conda environment's lib folder is large.
+    // Tries the interpreter's own name first, since a conda environment's lib folder is large.
     const std::string python = base_name(real_path(environment + "/bin/python"));
     std::string folder = formatted("{}/lib/{}/site-packages", environment, python);
     if (is_folder(folder)) return folder;
@@ -117,7 +121,10 @@ std::vector<Package> compiled_packages(const std::string& environment,
         std::to_string(changed_at(site_packages).value_or(Instant{}).time_since_epoch().count());
     const CacheEntry cache(cache_folder, "packages", site_packages);
     std::string text = cache.read();
-    if (cut(text, '\n').before != stamp) cache.write(text = stamp + "\n" + survey(site_packages));
+    if (cut(text, '\n').before != stamp) {
+        text = stamp + "\n" + survey(site_packages);
+        cache.write(text);
+    }
 
     std::vector<Package> packages;
     for (const auto& line : items(cut(text, '\n').after, "\n")) {

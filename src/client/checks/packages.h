@@ -10,7 +10,7 @@ namespace berth::checks {
 
 struct Package {
     Strings names;                // of all the packages whose samples are alike
-    std::vector<Binary> samples;  // it cannot be used where none of these can
+    std::vector<Binary> samples;  // the package cannot be used where none of these can run
     bool has_modules = false;     // or else only libraries, which may be data for other machines
 };
 

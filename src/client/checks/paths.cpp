@@ -42,6 +42,7 @@ void check_missing(Inspection& job, const Invocation& call) {
     if (path.empty() || is_nodes_own(path) || exists(path) ||
         job.writes.at(path) >= Change::possible || !job.spec.dependency.empty())
         return;
+
     const int line = call.source->line;
     const JobSpec& spec = job.spec;
     const bool starts_elsewhere = !typed.starts_with('/') && !job.shell.has_changed_folder() &&
@@ -56,7 +57,8 @@ void check_missing(Inspection& job, const Invocation& call) {
         job.warn(RuleId::missing_file, line,
                  formatted("{} is in a home folder that is not here", path),
                  "use $HOME, or a path of your own");
-    } else if (!typed.starts_with('/') && job.is_new("missing " + path)) {
+    } else if (!typed.starts_with('/') && !job.has_seen("missing " + path)) {
+        job.mark_seen("missing " + path);
         // The script may be checked away from where it will run.
         job.add(RuleId::missing_file, Severity::note, line,
                 formatted("{} is not there", job.shown(path)), "");
@@ -74,6 +76,7 @@ void check_removal(Inspection& job, const Invocation& call) {
         job.fails_on_unset_variables ||
         std::ranges::any_of(job.spec.program.interpreter, forbids_unset))
         return;
+
     for (const std::string& word : call.source->words) {
         const std::string plain = replaced(replaced(replaced(word, "\"", ""), "{", ""), "}", "");
         const auto [start, rest, has_rest] = cut(plain, '/');
@@ -105,6 +108,7 @@ void check_paths(Inspection& job, const Invocation& call) {
                  formatted("use \"${}\", the folder that it was submitted from",
                            submit_folder_variable(job.spec.dialect)));
     }
+
     if (call.words.empty() || !call.is_certain()) return;
     if (job.spec.program.container.empty() && call.image.empty()) check_missing(job, call);
     check_removal(job, call);

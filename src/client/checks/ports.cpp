@@ -8,7 +8,7 @@
 namespace berth::checks {
 namespace {
 
-// As in a loop that counts up to a free port.
+// Whether the script computes MASTER_PORT, as a loop that counts up to a free port does.
 bool computes_port(const Inspection& job) {
     return std::ranges::any_of(job.text.commands, [](const ShellCommand& command) {
         return std::ranges::any_of(command.words, [&](const std::string& word) {
@@ -28,20 +28,26 @@ void check_ports(Inspection& job, const Invocation& call) {
     const Strings words = items(join(call.words, " "), " \n\t\"';");
     Strings ports = option_values(words, {"--master_port", "--master-port", "--main_process_port",
                                           "--nccl-port", "MASTER_PORT"});
+
     const std::string assigned = variable(call.assigned, "MASTER_PORT");
-    if (all_digits(assigned) &&
-        (!call.words.empty() || (job.is_new("assigned port") && !computes_port(job))))
+    if (all_digits(assigned) && !call.words.empty()) {
         ports.push_back(assigned);
+    } else if (all_digits(assigned) && !job.has_seen("assigned port")) {
+        job.mark_seen("assigned port");
+        if (!computes_port(job)) ports.push_back(assigned);
+    }
     for (const auto& address :
          option_values(words, {"--rdzv_endpoint", "--rdzv-endpoint", "--dist-init-addr",
                                "--dist-url", "--dist_url"})) {
         if (contains(address, ":")) ports.push_back(address.substr(address.rfind(':') + 1));
     }
+
     for (const auto& port : ports) {
-        if (!all_digits(port) || port == "0" || !job.is_new("port " + port)) continue;
-        job.warn(RuleId::fixed_port, call.source->line,
-                 formatted("the job hangs or fails if port {} is taken on its first node", port),
-                 "use $MASTER_PORT as berth sets it: a free port that no other job has");
+        if (!all_digits(port) || port == "0") continue;
+        job.warn_once(
+            "port " + port, RuleId::fixed_port, call.source->line,
+            formatted("the job hangs or fails if port {} is taken on its first node", port),
+            "use $MASTER_PORT as berth sets it: a free port that no other job has");
     }
 }
 

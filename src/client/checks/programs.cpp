@@ -38,6 +38,7 @@ bool check_file(Inspection& job, const std::string& named, std::string file,
         // Each node has its own berth, too.
         if (is_nodes_own(real) || base_name(real) == "berth" || change == Change::expected)
             return false;
+
         const auto binary = read_elf(real);
         if (!binary) {
             file = interpreter_file(job, shebang_of(real), call);
@@ -46,7 +47,8 @@ bool check_file(Inspection& job, const std::string& named, std::string file,
         const auto misfit =
             misfit_of(*binary, job.target, job.uses_gpus() && !only_informs(call.words));
         if (!misfit) return false;
-        // A login's start-up files may put another first on PATH.
+
+        // A login's start-up files may put another program of that name first on PATH.
         const bool may_differ = job.spec.program.login && !contains(named, "/") &&
                                 job.shell.value("PATH") == job.starting_path;
         const bool is_sure = misfit->is_fatal && !may_differ && change == Change::none &&
@@ -64,7 +66,9 @@ bool check_file(Inspection& job, const std::string& named, std::string file,
 void check_program(Inspection& job, const Strings& words, const std::string& file,
                    const Invocation& call) {
     const std::string environment = is_nodes_own(file) ? "" : environment_of(file);
-    if (job.is_new(formatted("program {} {}", file, only_informs(words)))) {
+    const std::string subject = formatted("program {} {}", file, only_informs(words));
+    if (!job.has_seen(subject)) {
+        job.mark_seen(subject);
         const bool cannot_run = check_file(job, words[0], file, call);
         if (cannot_run) job.unusable_environments.insert(environment);
     }
@@ -76,7 +80,8 @@ void check_program(Inspection& job, const Strings& words, const std::string& fil
 void check_command(Inspection& job, const Strings& words, const Invocation& call) {
     if (const std::string root = words[0] == "conda" ? job.shell.conda_root() : ""; !root.empty()) {
         // Whatever PATH has, the shell function runs this one.
-        if (job.is_new("conda " + root)) check_file(job, "conda", root + "/bin/python", call);
+        if (!job.has_seen("conda " + root)) check_file(job, "conda", root + "/bin/python", call);
+        job.mark_seen("conda " + root);
         return;
     }
     const std::string file = job.shell.find_program(words[0], call);
@@ -89,7 +94,8 @@ void check_programs(Inspection& job, const Invocation& call) {
     if (call.words.empty() || !call.is_certain() || !job.spec.program.container.empty() ||
         !call.image.empty())
         return;
-    // Where a wrapper changes these, there is no telling which wrappers are sought before that.
+    // If a wrapper changes the folder or PATH, there is no telling which wrappers were looked up
+    // before the change.
     const bool moves =
         call.assigned.contains("PWD") ||
         (call.assigned.contains("PATH") &&

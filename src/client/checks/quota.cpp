@@ -30,7 +30,7 @@ struct Mount {
 
 // Each line is "ID PARENT MAJOR:MINOR ROOT FOLDER ... - TYPE DEVICE OPTIONS".
 std::optional<Mount> mount_of(dev_t device) {
-    // NFS and its kin have no device, and are not worth reading the list for.
+    // Network file systems have no device, and are not worth reading the list for.
     if (major(device) == 0) return std::nullopt;
     const std::string number = formatted("{}:{}", major(device), minor(device));
     for (const auto& line : items(try_read_file("/proc/self/mountinfo").value_or(""), "\n")) {
@@ -93,6 +93,7 @@ AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Mil
     const std::unique_ptr<FTS, int (*)(FTS*)> walk(
         fts_open(roots.data(), FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, nullptr),
         fts_close);
+
     const Deadline deadline(timeout);
     AreaUse use{.source = AreaUse::Source::scan, .at = now()};
     std::set<ino_t> linked;  // conda links one file into many environments
@@ -101,15 +102,20 @@ AreaUse scan_use(const std::string& folder, const std::string& cache_folder, Mil
     while (const FTSENT* entry = walk ? fts_read(walk.get()) : nullptr) {
         if (entry->fts_info != FTS_F && entry->fts_info != FTS_D) continue;
         const struct stat& status = *entry->fts_statp;
-        if (entry->fts_info == FTS_D || status.st_nlink == 1 || linked.insert(status.st_ino).second)
+        const bool is_linked = entry->fts_info == FTS_F && status.st_nlink > 1;
+        if (!is_linked || !linked.contains(status.st_ino))
             bytes += static_cast<std::uint64_t>(status.st_blocks) * 512;
-        if (++files % kFilesPerReport != 0) continue;
+        if (is_linked) linked.insert(status.st_ino);
+
+        ++files;
+        if (files % kFilesPerReport != 0) continue;
         progress(files, to_mib(bytes));
         if (deadline.passed()) {
             use.source = AreaUse::Source::partial_scan;
             break;
         }
     }
+
     use.used = to_mib(bytes);
     CacheEntry(cache_folder, "use", folder)
         .write(formatted("{} {} {}\n", use.used,

@@ -19,6 +19,7 @@ void ShellFlow::add(ShellCommand command) {
     command.conditional = command.branched || !command.function.empty();
     command.doubtful = may_have_ended_;
     knows_machine_ = knows_machine_ || std::ranges::any_of(command.words, asks_for_machine);
+
     const std::string& name = command.words[0];
     if (name == "break" || name == "continue") {
         skip_rest_of("done");
@@ -33,6 +34,7 @@ void ShellFlow::add(ShellCommand command) {
 void ShellFlow::leave(const ShellCommand& command) {
     const Strings& words = command.words;
     exited_ = !command.conditional && !list_.is_chained;
+
     const List& list = !list_.after_failure && is_in("}") ? blocks_.back().outer : list_;
     const bool passes_failure_on = words.size() == 1 || words[1] == "$?";
     const bool fails =
@@ -43,13 +45,15 @@ void ShellFlow::leave(const ShellCommand& command) {
         for (const std::size_t place : handled_) commands_[place].may_fail = false;
     }
     if (fails) return;
+
     may_have_ended_ = true;
     // What follows is then the other branch of a choice.
     if (!knows_machine_ && (words[0] != "exec" || !command.branched)) return;
     for (Block& block : blocks_) block.conditional = true;
 }
 
-// Or of the function, if that ends first.
+// Makes the rest of the block that `closer` ends conditional, or the rest of the function if that
+// ends first.
 void ShellFlow::skip_rest_of(std::string_view closer) {
     const std::string function = blocks_.back().function;
     for (std::size_t i = blocks_.size() - 1; i > 0 && blocks_[i].function == function; --i) {
@@ -62,8 +66,9 @@ void ShellFlow::chain(bool on_failure, bool tests) {
     if (on_failure) {
         handled_.clear();
         for (; list_.start < commands_.size(); ++list_.start) {
-            if (!std::exchange(commands_[list_.start].may_fail, true))
-                handled_.push_back(list_.start);
+            bool& may_fail = commands_[list_.start].may_fail;
+            if (!may_fail) handled_.push_back(list_.start);
+            may_fail = true;
         }
     }
     list_.after_failure = on_failure;
@@ -73,10 +78,12 @@ void ShellFlow::chain(bool on_failure, bool tests) {
 
 void ShellFlow::open(std::string_view closer, bool conditional) {
     const Block& outer = blocks_.back();
-    std::string function =
-        next_function_.empty() ? outer.function : std::exchange(next_function_, {});
-    blocks_.push_back(
-        {closer, conditional || outer.conditional || list_.after_test, std::move(function), list_});
+    std::string function = next_function_.empty() ? outer.function : next_function_;
+    next_function_.clear();
+    blocks_.push_back({.closer = closer,
+                       .conditional = conditional || outer.conditional || list_.after_test,
+                       .function = std::move(function),
+                       .outer = list_});
     end_list();
 }
 

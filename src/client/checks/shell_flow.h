@@ -5,13 +5,14 @@
 
 namespace berth::checks {
 
-// The reader tells it of each command, operator and block, in order.
+// The shell reader reports each command, operator and block here, in order. From those this fills
+// in each command's `conditional`, `branched`, `doubtful` and `may_fail`.
 class ShellFlow {
 public:
     explicit ShellFlow(std::vector<ShellCommand>& commands) : commands_(commands) {}
 
     void add(ShellCommand command);
-    // "&&", or "||" if `on_failure`. `tests` if what came before asks a question.
+    // An "&&", or an "||" if `on_failure`. `tests` says that the command before it is a test.
     void chain(bool on_failure, bool tests);
     void pipe() { list_.is_chained = true; }
     void end_list() { list_ = {.start = commands_.size()}; }
@@ -25,7 +26,7 @@ public:
 
 private:
     struct List {
-        std::size_t start = 0;  // its first command since the last "||"
+        std::size_t start = 0;  // the list's first command since the last "||"
         bool after_test = false;
         bool after_failure = false;
         bool is_chained = false;
@@ -45,7 +46,7 @@ private:
     List list_;
     std::vector<std::size_t> handled_;  // the commands that only the last "||" handles
     std::string next_function_;
-    bool knows_machine_ = false;  // it has asked what kind of node it is on
+    bool knows_machine_ = false;  // the script has asked what kind of node it is on
     bool may_have_ended_ = false;
     bool exited_ = false;
 };

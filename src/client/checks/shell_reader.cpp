@@ -1,3 +1,15 @@
+// Reads as much of the shell's grammar as the checks need, in one pass and with no syntax tree.
+//
+// Words, with their quotes and substitutions, gather in the current command until an operator or a
+// line's end closes it. Keywords and brackets are not kept as words. They open and close blocks in
+// ShellFlow, which marks each command with whether it is sure to run:
+//
+//   cd run                            sure to run
+//   [ -d env ] && . env/bin/activate  conditional, since it follows a test
+//   make || true                      sure to run, but the script allows it to fail
+//
+// A here-document starts on the line after its command, so it is read at that line's end. Text that
+// a shell would refuse still gives some commands, because a check must never fail on a script.
 #include "client/checks/shell_reader.h"
 
 #include <algorithm>
@@ -48,35 +60,55 @@ private:
         at_ = position;
     }
 
-    bool take(std::string_view token) {
-        if (!rest().starts_with(token)) return false;
-        move_to(at_ + token.size());
-        return true;
+    bool at_any(std::initializer_list<std::string_view> tokens) const {
+        return std::ranges::any_of(tokens, [&](auto token) { return rest().starts_with(token); });
     }
 
+    void skip(std::size_t characters) { move_to(at_ + characters); }
+
     void read_token() {
-        if (take(" ") || take("\t") || take("\\\n")) return;
-        if (rest().starts_with('#')) return move_to(text_.find('\n', at_));
-        if (take("\n")) return end_line();
-        if (is_in_test() && (take("&&") || take("||"))) return;
-        if (take("&&")) return chain(false);
-        if (take("||")) return chain(true);
-        if (read_redirection()) return;
-        if (take("|&") || take("|")) {
-            if (starts_pattern_) return;
-            flow_.pipe();
-            awaits_command_ = true;
-            return end_command();
+        if (at_any({" ", "\t"})) {
+            skip(1);
+        } else if (at_any({"\\\n"}) || (is_in_test() && at_any({"&&", "||"}))) {
+            skip(2);
+        } else if (at_any({"#"})) {
+            move_to(text_.find('\n', at_));
+        } else if (at_any({"\n"})) {
+            skip(1);
+            end_line();
+        } else if (at_any({"&&", "||"})) {
+            read_and_or();
+        } else if (at_redirection()) {
+            read_redirection();
+        } else if (at_any({"|"})) {
+            read_pipe();
+        } else {
+            awaits_command_ = false;
+            read_separator_or_word();
         }
-        awaits_command_ = false;
-        if (rest().starts_with('&') || rest().starts_with(';')) {
-            current_.background = rest().starts_with('&');
-            starts_pattern_ = starts_pattern_ || (rest().starts_with(";;") && flow_.is_in("esac"));
-            move_to(at_ + 1);
-            return end_list();
+    }
+
+    void read_separator_or_word() {
+        if (at_any({"&", ";"})) {
+            current_.background = at_any({"&"});
+            starts_pattern_ = starts_pattern_ || (at_any({";;"}) && flow_.is_in("esac"));
+            skip(1);
+            end_list();
+        } else if (at_any({"(", ")"}) && !at_any({"(("})) {
+            read_bracket();
+        } else {
+            add_word(read_word());
         }
-        if (!rest().starts_with("((") && read_bracket()) return;
-        add_word(read_word());
+    }
+
+    void read_pipe() {
+        skip(at_any({"|&"}) ? 2 : 1);
+        // In a case's pattern, a bar separates alternatives.
+        if (starts_pattern_) return;
+
+        flow_.pipe();
+        awaits_command_ = true;
+        end_command();
     }
 
     bool is_in_test() const {
@@ -84,34 +116,45 @@ private:
                current_.words.back() != "]]";
     }
 
-    bool read_bracket() {
-        if (take("()")) {
+    void read_bracket() {
+        if (at_any({"()"})) {
+            skip(2);
             if (!current_.words.empty()) define(current_.words.back());
-            return true;
+        } else if (at_any({"("})) {
+            skip(1);
+            end_command();
+            flow_.open(")", true);
+        } else {
+            skip(1);
+            // The words before the bracket were a case's pattern, and not a command.
+            if (flow_.is_in("esac")) current_ = {};
+            starts_pattern_ = false;
+            end_command();
+            flow_.close(")");
         }
-        const bool opens = take("(");
-        if (!opens && !take(")")) return false;
-        const bool ends_pattern = !opens && flow_.is_in("esac");
-        if (ends_pattern) current_ = {};
-        if (!opens) starts_pattern_ = false;
-        end_command();
-        opens ? flow_.open(")", true) : flow_.close(")");
-        return true;
     }
 
-    bool read_redirection() {
-        const std::size_t digits = rest().substr(0, 3).find_first_not_of("0123456789&");
-        if (digits > 2 || !is_one_of(rest()[digits], "<>")) return false;
-        move_to(at_ + digits);
+    // The length of the "2" in "2>file", or of the "&" in "&>file".
+    std::size_t descriptor_length() const {
+        return rest().substr(0, 3).find_first_not_of("0123456789&");
+    }
+
+    bool at_redirection() const {
+        const std::size_t length = descriptor_length();
+        return length <= 2 && is_one_of(rest()[length], "<>");
+    }
+
+    void read_redirection() {
+        skip(descriptor_length());
         const bool is_document = rest().starts_with("<<") && !rest().starts_with("<<<");
         const bool writes = rest().starts_with('>') && !rest().starts_with(">&");
         move_to(text_.find_first_not_of(is_document ? "<- \t" : "<>&| \t", at_));
+
         const std::string target = read_word();
         if (writes) current_.outputs.push_back(target);
         if (is_document)
             documents_.push_back({replaced(replaced(replaced(target, "'", ""), "\"", ""), "\\", ""),
                                   result_.commands.size()});
-        return true;
     }
 
     std::string read_word() {
@@ -150,13 +193,18 @@ private:
             current_.words.clear();
         if (current_.words.size() == 1 && current_.words[0] == "function") {
             define(std::move(word));
-        } else if (!current_.words.empty() || !read_keyword(word)) {
-            current_.words.push_back(std::move(word));
+            return;
         }
+
+        const bool is_first = current_.words.empty();
+        if (is_first) note_keyword(word);
+        // "for", "select" and "case" stay, as commands that the checks can look at.
+        const bool is_only_syntax =
+            is_first && is_listed(word, " if then elif else fi while until do done esac { } ! ");
+        if (!is_only_syntax) current_.words.push_back(std::move(word));
     }
 
-    // False if the word also belongs to a command.
-    bool read_keyword(const std::string& word) {
+    void note_keyword(const std::string& word) {
         if (word == "if") flow_.open("fi", true);
         if (word == "case") flow_.open("esac", true);
         if (is_listed(word, " while until select for ")) flow_.open("done", word != "for");
@@ -164,7 +212,6 @@ private:
         if (word == "case" || word == "esac") starts_pattern_ = word == "case";
         flow_.close(word);
         is_negated_ = is_negated_ || word == "!";
-        return is_listed(word, " if then elif else fi while until do done esac { } ! ");
     }
 
     void end_command() {
@@ -174,7 +221,10 @@ private:
         current_ = {};
     }
 
-    void chain(bool on_failure) {
+    void read_and_or() {
+        const bool on_failure = at_any({"||"});
+        skip(2);
+
         const bool tests =
             current_.words.empty() || is_negated_ || is_test(current_.words[0], result_.functions);
         end_command();
@@ -213,7 +263,7 @@ private:
     ShellText result_;
     ShellFlow flow_{result_.commands};
     ShellCommand current_;
-    std::vector<Document> documents_;  // those that start on the next line
+    std::vector<Document> documents_;  // here-documents that start on the next line
     bool awaits_command_ = false;  // after an operator, where a list goes on past the line's end
     bool is_negated_ = false;
     bool starts_pattern_ = false;  // in a case, up to the next ")"
@@ -226,7 +276,7 @@ ShellText read_shell(std::string_view text) {
     const bool is_long = text.size() > kLongestScript;
     ShellText read = ShellReader(text.substr(0, kLongestScript)).read();
     read.is_whole = read.is_whole && !is_long;
-    // The last may have been cut short, or have "||" after it.
+    // The last command may have been cut short, or may have had "||" after it.
     if (!read.is_whole && !read.commands.empty()) read.commands.pop_back();
     return read;
 }

@@ -13,12 +13,12 @@ struct ShellCommand {
     Strings words;         // as written, with their quotes, but without redirections and keywords
     Strings outputs;       // the files that it is redirected to
     std::string document;  // its here-document
-    std::string function;  // the one whose body it is in
+    std::string function;  // the function whose body it is in
     int line = 0;
     bool conditional = false;  // it may not run, or it runs in a subshell
-    bool branched = false;     // the same, even once its function is called
-    bool doubtful = false;     // it is likely to run, but the script may have ended well by then
-    bool may_fail = false;     // the script has something else in store if it does
+    bool branched = false;     // it is conditional even once its function is called
+    bool doubtful = false;     // it is likely to run, but the script may have exited with 0 by then
+    bool may_fail = false;     // the script handles its failure, as with "||"
     bool background = false;
 };
 
@@ -30,7 +30,7 @@ struct ShellText {
 };
 
 ShellText read_shell(std::string_view text);
-// Empty unless it is a regular file, since a pipe could keep us waiting for ever.
+// Empty unless the path is a regular file of modest size, since a pipe could block for ever.
 std::string text_of_file(const std::string& path);
 
 }  // namespace berth::checks

@@ -81,7 +81,7 @@ void ShellState::lose_track() {
     forget("MODULEPATH");
 }
 
-// All but those that scripts leave alone, or else `only` these.
+// Forgets the variables in `only`, or all if it is null, except those that scripts leave alone.
 void ShellState::forget_variables(const Strings* only) {
     for (auto& [name, text] : variables_) {
         if (is_listed(name, " HOME USER PWD ") || dialect_of_variable(name)) continue;
@@ -89,7 +89,8 @@ void ShellState::forget_variables(const Strings* only) {
     }
 }
 
-// As in ((N += 1)) and ${NAME:=value}. After ${NAME:?} or a test of it, it is not unset either.
+// Forgets the variables that a word sets, as ((N += 1)) and ${NAME:=value} do. After ${NAME:?} or a
+// test of NAME, it cannot be taken for unset either.
 void ShellState::forget_set_in_words(const Invocation& call) {
     const bool tests = call.is({"[", "[[", "test"});
     for (const std::string& word : call.source->words) {
@@ -110,7 +111,11 @@ void ShellState::forget_set_in_words(const Invocation& call) {
 void ShellState::apply_module(const Strings& words, const Invocation& call) {
     const std::string& verb = words[0];
     if (verb == "purge") modules_.clear();
-    if (verb == "restore" || verb == "r") return lose_track();
+    if (verb == "restore" || verb == "r") {
+        lose_track();
+        return;
+    }
+
     const bool loads = is_listed(verb, " load try-load try-add load-any ");
     bool may_shadow = is_listed(verb, " purge reset unload rm del delete remove erase update ") &&
                       value("LOADEDMODULES");
@@ -146,8 +151,13 @@ void ShellState::apply_builtin(const Invocation& call) {
     } else if (call.name == "printf") {
         for (const auto& name : option_values(words, {"-v"})) forget(name);
     } else if (call.name == "unset") {
-        for (const std::string& name : words)
-            call.source->conditional ? forget(name) : void(variables_.erase(name));
+        for (const std::string& name : words) {
+            if (call.source->conditional) {
+                forget(name);
+            } else {
+                variables_.erase(name);
+            }
+        }
     } else if (call.name == "shift" || (call.name == "set" && !sets_only_options(words))) {
         arguments_ = {{kUnknown}};
     } else if (contains(words[0], "]=")) {
@@ -168,7 +178,8 @@ void ShellState::apply(const Invocation& call) {
         for (const auto& [name, text] : call.assigned) set(name, text, call);
         return;
     }
-    // Any other wrapper runs it in a process of its own.
+
+    // Any other wrapper runs the command in a process of its own.
     if (!call.image.empty() ||
         (!call.wrappers.empty() && !is_listed(call.wrappers.back()[0], " time command ")))
         return;
@@ -210,6 +221,7 @@ std::string ShellState::find_program(std::string_view word, const Invocation& ca
     if (!modules_.empty() && is_toolchain(word) &&
         !search_path.starts_with(value("HOME").value_or("/")))
         return {};
+
     std::string_view rest = search_path;
     for (std::size_t tried = 0; tried < kMostFolders && !rest.empty(); ++tried) {
         const Cut next = cut(rest, ':');

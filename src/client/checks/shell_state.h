@@ -16,20 +16,20 @@ public:
     ShellState(Environment given, const std::string& folder);
 
     Invocation expand(const ShellCommand& command) const;
-    // Takes in what the command does to the shell.
+    // Applies what the command does to the shell.
     void apply(const Invocation& call);
-    // Takes in what a shell that the command starts would inherit.
+    // Applies what a shell that the command starts would inherit.
     void inherit(const Invocation& call);
     // Something has run that may have set any variable or defined any command.
     void lose_track();
     void forget(const std::string& name) { variables_[name] = {kUnknown}; }
-    // $1 and the rest. Returns the old ones.
+    // Sets $1 and the rest, and returns their old values.
     Strings set_arguments(Strings arguments);
 
-    // Empty if it is unset, or was so at the start.
+    // Empty if the variable is unset.
     std::optional<std::string> value(std::string_view name) const;
     std::optional<std::string> value(std::string_view name, const Invocation& call) const;
-    // Empty if that cannot be told.
+    // The absolute path; empty if it is not known until the job runs.
     std::string absolute(std::string_view path) const;
     std::string absolute(std::string_view path, const Invocation& call) const;
     // The file that a word would run. Empty if there is none, or there is no telling.
@@ -38,7 +38,7 @@ public:
     const Strings& loaded_modules() const { return modules_; }
     // The installation that a bare "conda" belongs to; empty if there is no telling.
     std::string conda_root() const;
-    // Whether it is in a conda installation or environment that is only likely to be the one.
+    // Whether the path is in a conda installation or environment that was only guessed at.
     bool is_guessed(const std::string& path) const;
     bool is_in_unknown_environment() const { return unknown_environment_; }
     std::size_t variable_count() const { return variables_.size(); }

@@ -22,16 +22,15 @@ void check_bashism(Inspection& job, const Invocation& call) {
     if (job.spec.session || call.is_nested || interpreter.empty() ||
         !interpreter[0].ends_with("/sh") || !may_have_dash(job.target.platform))
         return;
+
     const std::string& first = call.source->words[0];
     const bool is_array = !assigned_name(first).empty() && cut(first, '=').after.starts_with('(');
-    if (!(is_array || is_among(first, {"source", "[[", "declare", "shopt", "pushd"})) ||
-        !job.is_new("bashism"))
-        return;
-    job.warn(RuleId::bash_in_sh, call.source->line,
-             formatted("{} is bash's, and fails where sh is dash, as on Debian and Ubuntu",
-                       is_array ? "an array" : in_quotes(first)),
-             job.script.command.empty() ? "start the script with #!/bin/bash"
-                                        : "run it with bash -c, or write . for source");
+    if (!is_array && !is_among(first, {"source", "[[", "declare", "shopt", "pushd"})) return;
+    job.warn_once("bashism", RuleId::bash_in_sh, call.source->line,
+                  formatted("{} is bash's, and fails where sh is dash, as on Debian and Ubuntu",
+                            is_array ? "an array" : in_quotes(first)),
+                  job.script.command.empty() ? "start the script with #!/bin/bash"
+                                             : "run it with bash -c, or write . for source");
 }
 
 void check_conda_hook(Inspection& job, const Invocation& call) {
@@ -67,13 +66,15 @@ void check_script_ending(Inspection& job) {
         job.warn(RuleId::broken_continuation, line,
                  "a blank follows the backslash, so the command ends on this line",
                  "remove the blank");
-    // What is left in the background when only small talk follows is the work itself.
+
+    // A background command that only echo, date and the like follow is the work itself.
     const auto& commands = job.text.commands;
     const auto waits = [](const ShellCommand& command) {
         return command.words[0] == "wait" ||
                (command.words[0] == "trap" && contains(join(command.words, " "), "wait"));
     };
     if (!job.text.is_whole || std::ranges::any_of(commands, waits)) return;
+
     const auto backwards = std::views::reverse(commands);
     const auto last = std::ranges::find_if(backwards, [](const ShellCommand& command) {
         return command.background ||

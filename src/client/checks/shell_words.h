@@ -19,7 +19,7 @@ std::size_t end_of_piece(std::string_view text, std::size_t at);
 std::string_view leading_name(std::string_view text);
 // Every run of letters, digits and underscores.
 Strings names_in(std::string_view text);
-// Of a word such as "NAME=VALUE"; empty for any other.
+// The NAME of a word such as "NAME=VALUE"; empty for any other word.
 std::string_view assigned_name(std::string_view word);
 // The commands of a word that is all one substitution, as "$(date)" is; empty for any other.
 std::string_view substituted_text(std::string_view word);

@@ -32,15 +32,15 @@ constexpr auto kKnownCaches = std::to_array<KnownCache>({
     {"XDG_CACHE_HOME"},
 });
 
-// Through links, also for a path that has yet to be made.
-std::string true_place(std::string path) {
+// The path with its links followed, even if its end has yet to be made.
+std::string resolved_path(std::string path) {
     std::string rest;
     for (; path.size() > 1 && !exists(path); path = parent_of(path))
         rest.insert(0, "/" + base_name(path));
     return std::string(trim_end(real_path(path), "/")) + rest;
 }
 
-// The innermost. The link to an area may not have been made yet.
+// The innermost storage area that holds the path. The link to an area may not have been made yet.
 const Area* area_holding(const Inspection& job, const std::string& path) {
     const Area* found = nullptr;
     std::size_t depth = 0;
@@ -48,8 +48,8 @@ const Area* area_holding(const Inspection& job, const std::string& path) {
         if (!area.link.empty() && is_inside(path, resolve_path(job.places.home, area.link)))
             return &area;
         const std::string folder =
-            true_place(fill_in(area.path, job.preview.site_environment, job.places));
-        if (folder.size() <= depth || !is_inside(true_place(path), folder)) continue;
+            resolved_path(fill_in(area.path, job.preview.site_environment, job.places));
+        if (folder.size() <= depth || !is_inside(resolved_path(path), folder)) continue;
         found = &area;
         depth = folder.size();
     }
@@ -64,15 +64,15 @@ bool is_in_small_area(const Inspection& job, const std::string& path) {
 void warn_of_cache(Inspection& job, std::string_view name, const std::string& where, int line) {
     const auto& areas = job.preview.site_environment.areas;
     const auto roomy = std::ranges::find(areas, false, &Area::is_small);
-    if (roomy == areas.end() || !job.is_new(formatted("cache {}", name))) return;
+    if (roomy == areas.end()) return;
     const std::string usual =
         variable(site_defaults(job.preview.site_environment, job.places), name);
     const std::string folder = fill_in(roomy->path, job.preview.site_environment, job.places);
-    job.warn(RuleId::cache_in_home, line,
-             formatted("{} {}, and will fill the home folder's small quota", name, where),
-             usual.empty()
-                 ? formatted("export {}={}/cache", name, folder.empty() ? roomy->path : folder)
-                 : "leave it as the site sets it: " + usual);
+    job.warn_once(formatted("cache {}", name), RuleId::cache_in_home, line,
+                  formatted("{} {}, and will fill the home folder's small quota", name, where),
+                  usual.empty()
+                      ? formatted("export {}={}/cache", name, folder.empty() ? roomy->path : folder)
+                      : "leave it as the site sets it: " + usual);
 }
 
 bool fills_cache(const Strings& words, const Strings& names) {
@@ -100,7 +100,7 @@ bool uses(const Invocation& call, std::string_view commands) {
                                [&](const Strings& words) { return fills_cache(words, names); });
 }
 
-// Where the variable is not set.
+// Checks where a cache goes when its variable is not set.
 void check_default_cache(Inspection& job, std::string_view name, const Invocation& call) {
     const bool is_apptainer = name == "APPTAINER_CACHEDIR";
     if ((is_apptainer && job.shell.value("SINGULARITY_CACHEDIR", call)) ||
@@ -121,7 +121,9 @@ void check_caches(Inspection& job, const Invocation& call) {
     if (std::ranges::none_of(job.preview.site_environment.areas, &Area::is_small) ||
         call.source->conditional)
         return;
-    const bool is_first = job.is_new("inherited caches");
+
+    const bool is_first = !job.has_seen("inherited caches");
+    job.mark_seen("inherited caches");
     for (const auto& [name, users] : kKnownCaches) {
         const auto value = job.shell.value(name, call);
         const bool is_set_here = call.assigned.contains(name);
@@ -140,6 +142,7 @@ void check_room(Inspection& job) {
     constexpr std::chrono::hours kOldestScan{24};
     const SiteEnvironment& site_environment = job.preview.site_environment;
     if (site_environment.areas.empty()) return;
+
     const JobView view{.job = {.tasks = job.spec.array},
                        .submission = std::make_shared<Submission>(Submission{.spec = job.spec})};
     Strings places{job.shell.absolute("."), expected_logs(view, {}).output.path};
@@ -148,7 +151,9 @@ void check_room(Inspection& job) {
     for (const auto& place : places) {
         const Area* area =
             place.starts_with('/') && is_known(place) ? area_holding(job, place) : nullptr;
-        if (area == nullptr || !job.is_new("area " + area->name)) continue;
+        if (area == nullptr || job.has_seen("area " + area->name)) continue;
+        job.mark_seen("area " + area->name);
+
         const std::string folder = fill_in(area->path, site_environment, job.places);
         auto use = kernel_use(folder);
         if (!use)

@@ -1,4 +1,7 @@
-// Takes a script's commands in the order that they run, into its functions and inner shells.
+// Takes a script's commands in the order that they run, into its functions and inner shells. Each
+// command is expanded against the shell's state, shown to every check, and then applied to that
+// state and to the record of what has been written. The work is bounded, so that a huge or
+// recursive script cannot hold up its submission.
 #include <algorithm>
 #include <array>
 
@@ -36,7 +39,7 @@ class Walk {
 public:
     explicit Walk(Inspection& job) : job_(job) {}
 
-    // The commands of that function, or those outside any. `outer` is what runs them.
+    // Walks the commands of that function, or the commands outside any. `outer` is what runs them.
     void through(const ShellText& text, const std::string& function, const Invocation* outer) {
         ++depth_;
         for (const ShellCommand& written : text.commands) {
@@ -67,12 +70,17 @@ private:
         call.is_nested = &text != &job_.text;
         // An outer image has been judged already.
         if (outer != nullptr && !outer->image.empty()) call.image = {kUnknown};
-        if (calls_function(text, call)) return run_function(text, call);
+        if (calls_function(text, call)) {
+            run_function(text, call);
+            return;
+        }
 
         job_.is_doubtful = command.doubtful;
         for (const auto check : kCommandChecks) check(job_, call);
         job_.is_doubtful = false;
-        if (run_inner_shell(call)) call.words.clear();
+
+        const bool is_only_a_shell = run_inner_shell(call);
+        if (is_only_a_shell) call.words.clear();
         note_writes(call);
         if (!call.words.empty() || call.name.empty()) job_.shell.apply(call);
     }
@@ -101,14 +109,17 @@ private:
         // Of two definitions, there is no telling which holds.
         if (depth_ >= kDeepest || std::ranges::count(text.functions, name) != 1) {
             job_.writes.note_unknown_code();
-            return job_.shell.lose_track();
+            job_.shell.lose_track();
+            return;
         }
+
         job_.shell.inherit(call);
         Strings arguments = job_.shell.set_arguments({call.words.begin() + 1, call.words.end()});
         through(text, name, &call);
         job_.shell.set_arguments(std::move(arguments));
         job_.writes.note({.source = call.source, .outputs = call.outputs},
                          job_.shell.absolute("."));
+
         for (const auto& [variable, value] : call.assigned) job_.shell.forget(variable);
         spent_ += text.commands.size();
         for (const ShellCommand& command : text.commands) {
@@ -119,7 +130,7 @@ private:
         }
     }
 
-    // Returns whether that was all that the command does.
+    // Walks any shell text in the command. Returns whether running that text is all that it does.
     bool run_inner_shell(const Invocation& call) {
         if (depth_ >= kDeepest) return false;
         if (call.words.empty()) {

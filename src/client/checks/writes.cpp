@@ -77,21 +77,34 @@ void Writes::note_copy(const Invocation& call) {
     if (!named.empty()) to = named[0];
     if (named.empty() && sources.size() > 1) sources.pop_back();
     if (is_temporary(to, call)) return;
-    if (!is_known(to)) return touch(to, Change::possible);
+    if (!is_known(to)) {
+        touch(to, Change::possible);
+        return;
+    }
+
     const bool is_into = to == "." || to.ends_with('/') ||
                          (call.name != "ln" && is_folder(resolve_path(folder_, to)));
-    if (!is_into) return touch(to, Change::expected);
+    if (!is_into) {
+        touch(to, Change::expected);
+        return;
+    }
     for (const std::string& source : sources) note_copy_into(to, source);
 }
 
 void Writes::note_copy_into(const std::string& to, const std::string& source) {
     const Cut remote = cut(source, ':');
     const std::string name = base_name(remote.found ? remote.after : source);
-    if (!name.empty() && name != "." && is_known(name))
-        return touch(resolve_path(to, name), Change::expected);
+    if (!name.empty() && name != "." && is_known(name)) {
+        touch(resolve_path(to, name), Change::expected);
+        return;
+    }
     // What a folder holds is copied, and not the folder.
     const std::string from = parent_of(resolve_path(folder_, source));
-    is_folder(from) ? touch(to, Change::expected, from) : touch(to, Change::possible);
+    if (is_folder(from)) {
+        touch(to, Change::expected, from);
+    } else {
+        touch(to, Change::possible);
+    }
 }
 
 void Writes::note_unpacking(const Invocation& call) {
@@ -108,6 +121,7 @@ void Writes::note_installation(const Strings& words) {
     const bool replaces = is_among("--force-reinstall", words) || is_among("--reinstall", words);
     touch(anywhere + "/site-packages", replaces ? Change::expected : Change::possible);
     if (base_name(words[0]) == "uv") touch(".venv", Change::possible);
+
     if (!makes_environment(words)) return;
     const Strings names = option_values(words, {"-n", "--name"});
     for (const auto& name : names) touch(formatted("{}/envs/{}", anywhere, name), Change::expected);
@@ -116,7 +130,7 @@ void Writes::note_installation(const Strings& words) {
         if (operand != "venv" || words.back() == "venv") touch(operand, Change::expected);
     }
     if (base_name(words[0]) == "uv") touch(".venv", Change::expected);
-    // Its name is in a file.
+    // With "conda env create", the environment's name is in a file.
     if (names.empty() && is_among("env", words)) touch(anywhere + "/envs", Change::possible);
 }
 
@@ -128,12 +142,14 @@ void Writes::note_program(const Invocation& call) {
     }
     if (call.is({"apptainer", "singularity"}) && subcommand_of(call.words) == "pull")
         touch(std::string{kUnknown} + "_" + kUnknown + ".sif", Change::possible);
+
     const bool is_shell = call.is({"bash", "sh"});
     const bool is_script = is_shell || call.name.ends_with(".sh");
     if (is_script || call.is({"git", "pixi"}) || !is_known(call.name)) anywhere_ = Change::possible;
     const std::string script = is_shell ? subcommand_of(call.words) : call.words[0];
-    if (is_script && !has_built_ && named_.insert(" " + script).second)
-        note_script(text_of_file(resolve_path(folder_, script)));
+    if (!is_script || has_built_ || read_scripts_.contains(script)) return;
+    read_scripts_.insert(script);
+    note_script(text_of_file(resolve_path(folder_, script)));
 }
 
 void Writes::note_script(const std::string& text) {
@@ -153,6 +169,7 @@ void Writes::note(const Invocation& call, const std::string& folder) {
         has_run_program_ = true;
     if (call.words.empty() || only_reads(call.words) || call.source->words[0].starts_with("(("))
         return;
+
     if (call.name == "mkdir") {
         for (const auto& operand : operands_of(call.words))
             new_folders_.push_back(resolve_path(folder_, operand));
@@ -176,6 +193,7 @@ Change Writes::at(const std::string& path) const {
     if ((has_built_ && !is_lasting) || named_.contains(base_name(path)) ||
         (!exists(path) && std::ranges::any_of(new_folders_, holds)))
         return Change::expected;
+
     Change change = has_run_program_ && !is_lasting ? Change::conceivable : Change::none;
     if (has_built_ || (has_installed_ && !is_lasting && parent_of(path).ends_with("/bin")))
         change = Change::possible;

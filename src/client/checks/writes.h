@@ -9,9 +9,9 @@ namespace berth::checks {
 
 enum class Change : std::uint8_t {
     none,
-    conceivable,  // some program has run, and who knows what it does
+    conceivable,  // some program has run, and what it writes is not known
     possible,     // files have been put there, but perhaps not this one
-    expected,     // it has been built, written or removed
+    expected,     // the file has been built, written or removed
 };
 
 class Writes {
@@ -19,7 +19,7 @@ public:
     // `folder` is where the command runs.
     void note(const Invocation& call, const std::string& folder);
     void note_unknown_code() { anywhere_ = Change::possible; }
-    // A script that runs or is sourced, and is read only for whether it builds.
+    // Notes a script that runs or is sourced. It is read only to learn whether it builds.
     void note_script(const std::string& text);
 
     Change at(const std::string& path) const;
@@ -30,7 +30,7 @@ private:
     struct Touch {
         std::string path;  // it may have unknown parts
         Change change;
-        std::string copy_of;  // if so, it has changed only where that has a file
+        std::string copy_of;  // if set, a file has changed only if this folder has one of its name
     };
 
     void touch(std::string_view path, Change change, const std::string& copy_of = {});
@@ -45,6 +45,7 @@ private:
     std::vector<Touch> touches_;
     Strings new_folders_;
     std::set<std::string> named_;  // the last parts of programs' operands
+    std::set<std::string> read_scripts_;
     Change anywhere_ = Change::none;
     bool has_built_ = false;
     bool has_installed_ = false;

@@ -17,7 +17,8 @@ Home Home::from_environment() {
         return Home(chosen.starts_with('/') ? chosen : resolve_path(current_folder(), chosen));
     }
     if (!own_variable("XDG_STATE_HOME").starts_with('/')) {
-        // Also while it is down: a second cluster would hand out the same GPUs.
+        // The machine's cluster counts even while it is down, since a second cluster would hand out
+        // the same GPUs.
         Home machines = of_this_machine();
         if (exists(machines.run_folder()) || exists(machines.network_file()) ||
             (geteuid() == 0 && own_home_folder() == look_up_user(0).home)) {

@@ -20,7 +20,7 @@ public:
     std::string site_file() const { return root_ + "/site.toml"; }
     std::string emulation_mark() const { return root_ + "/emulate"; }
     std::string site_source() const { return root_ + "/site-source"; }
-    // There if the cluster spans hosts.
+    // Exists if the cluster spans hosts.
     std::string network_file() const { return root_ + "/network"; }
     std::string tls_folder() const { return root_ + "/tls"; }
     std::string database() const { return state_folder() + "/berth.db"; }
@@ -36,7 +36,7 @@ public:
     std::string commands_folder() const { return root_ + "/commands"; }
     // Stands in for the disks of an emulated site.
     std::string storage_folder() const { return root_ + "/storage"; }
-    // Stands in for the load on its GPUs.
+    // Stands in for the load on an emulated site's GPUs.
     std::string load_folder() const { return root_ + "/load"; }
     // What LSF_ENVDIR names.
     std::string lsf_folder() const { return root_ + "/lsf"; }
@@ -57,7 +57,7 @@ private:
     std::string root_;
 };
 
-// This user's own, on every host that shares their home.
+// This user's own folders, which are the same on every host that shares their home.
 std::string own_home_folder();
 std::string own_settings_folder();
 std::string own_state_folder();

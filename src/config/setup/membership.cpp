@@ -21,9 +21,11 @@ void require_owner(const Home& home, uid_t owner) {
 void make_own_folder(const Home& home, const std::string& folder, bool passable) {
     struct stat status{};
     const bool is_new = stat(folder.c_str(), &status) != 0;
-    // A user may keep a cluster in a folder that others own. Root would be led astray there.
+    // A user may keep a cluster in a folder that others own. Root may not, since the owner could
+    // then redirect what root writes.
     const bool must_be_ours = geteuid() == 0 || folder != home.root();
     if (!is_new && must_be_ours) require_owner(home, status.st_uid);
+
     const unsigned mode = passable && geteuid() == 0 ? 0711 : 0700;
     const mode_t mask = umask(0);
     make_folders(folder, mode);

@@ -12,7 +12,7 @@ namespace berth {
 
 struct Membership {
     std::optional<Address> listen;      // on the controller's host
-    std::optional<Address> controller;  // on the others, with these two
+    std::optional<Address> controller;  // on the other hosts, which also have `pin` and `node`
     std::string pin;
     std::string node;
 

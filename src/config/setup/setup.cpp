@@ -11,6 +11,17 @@
 #include "os/system.h"
 
 namespace berth {
+namespace {
+
+void store_or_remove(const std::string& path, const std::optional<std::string>& content) {
+    if (content) {
+        replace_file(path, *content);
+    } else {
+        remove_tree(path);
+    }
+}
+
+}  // namespace
 
 Setup Setup::stored_in(const Home& home) {
     Setup setup{.file = home.site_file(),
@@ -60,6 +71,7 @@ Strings Setup::local_nodes() const {
         fail(Code::conflict, "a cluster that other hosts join cannot be emulated",
              "set BERTH_HOME to another folder for that");
     }
+
     const std::string host = host_name();
     const Site declared = site();
     if (declared.engine.is_foreign()) {
@@ -71,6 +83,7 @@ Strings Setup::local_nodes() const {
                      "[engine] to have berth run it",
               .file = file});
     }
+
     Strings nodes;
     for (const DeclaredNode& node : declared.nodes) {
         if (membership.listen && node.name != host) continue;
@@ -88,12 +101,14 @@ Strings Setup::local_nodes() const {
 }
 
 void Setup::store_in(const Home& home) const {
-    text ? replace_file(home.site_file(), *text) : remove_tree(home.site_file());
-    emulate ? replace_file(home.emulation_mark(), "") : remove_tree(home.emulation_mark());
+    store_or_remove(home.site_file(), text);
+    store_or_remove(home.emulation_mark(), emulate ? std::optional<std::string>("") : std::nullopt);
     if (!membership.text().empty()) membership.store_in(home);
+
     if (file == home.site_file()) return;
-    file.empty() ? remove_tree(home.site_source())
-                 : replace_file(home.site_source(), resolve_path(current_folder(), file));
+    store_or_remove(home.site_source(), file.empty()
+                                            ? std::nullopt
+                                            : std::optional(resolve_path(current_folder(), file)));
 }
 
 bool Setup::is_running_in(const Home& home) const {

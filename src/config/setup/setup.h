@@ -21,7 +21,7 @@ struct Setup {
     static Setup stored_in(const Home& home);
     // `site` is a file, a shipped site's name, "detected", or empty to keep the stored one.
     static Setup chosen(const Home& home, const std::string& site, bool emulate);
-    // Apart from any state folder.
+    // The setup of that site, apart from any state folder.
     static Setup named(const std::string& site);
 
     Site site() const;

@@ -20,7 +20,7 @@ std::string script_for(const SiteCommand& command, const Home& home) {
     const bool places_arguments = contains(line, "$@") || contains(line, "\n");
     const std::string help =
         formatted("{}{}It runs: {}", command.summary, command.summary.empty() ? "" : "\n", line);
-    // One line takes the shell's place, which would otherwise die of the user's Ctrl-C.
+    // A single command replaces the shell, which would otherwise die of the user's Ctrl-C.
     const bool simple =
         line.find_first_of(";&|\n") == std::string::npos && !contains(cut(line, ' ').before, "=");
     return formatted(

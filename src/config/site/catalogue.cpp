@@ -54,8 +54,8 @@ std::string file_of(const OwnSite& own) {
          .file = settings_file()});
 }
 
-// What the file leaves out is for the scheduler to judge. A login node is taken to be like the
-// others.
+// A node of another scheduler's site. What the file leaves out is for that scheduler to judge. If
+// berth runs on the site itself, the nodes are taken to be like this host.
 Node foreign_node(const DeclaredNode& declared, const Route& route) {
     const Platform platform = declared.platform == Platform{} && route.ssh.empty()
                                   ? Platform{host_architecture(), {}, host_glibc()}
@@ -115,13 +115,15 @@ NamedSite look_up_site(const std::string& name) {
                                  : read_file(file);
     SiteView view{
         .site = parse_site(text, file, host_name()), .is_elsewhere = true, .route = own.route};
+
     Engine& engine = view.site.engine;
     const bool is_declared = engine.is_foreign();
     if (own.engine) engine.kind = *own.engine;
     // A profile that was written to be rehearsed still says whose commands the real site has.
     if (!own.route.ssh.empty() && !engine.is_foreign()) engine.kind = view.site.guide.dialect;
     if (!engine.is_foreign()) return {file, std::move(view)};
-    // For a berth there, which has not the user's settings.
+
+    // The site file for a berth on that site's login node, which lacks the user's settings.
     view.route.site_text = is_declared ? text
                                        : formatted("{}\n[engine]\nkind = \"{}\"\n",
                                                    decode_text(text, file), name_of(engine.kind));

@@ -35,20 +35,20 @@ std::string parse_glibc(std::string_view text) {
 }
 
 Platform read_platform(const Section& nodes) {
-    return {
-        nodes.read("architecture", parse_architecture).value_or(""),
-        nodes.read("os", parse_text).value_or(""), nodes.read("glibc", parse_glibc).value_or(""),
-        nodes
-            .read("cpu_level",
-                  [](std::string_view text) { return static_cast<int>(parse_number(text, 1, 4)); })
-            .value_or(0)};
+    const auto level = [](std::string_view text) {
+        return static_cast<int>(parse_number(text, 1, 4));
+    };
+    return {.architecture = nodes.read("architecture", parse_architecture).value_or(""),
+            .os = nodes.read("os", parse_text).value_or(""),
+            .glibc = nodes.read("glibc", parse_glibc).value_or(""),
+            .cpu_level = nodes.read("cpu_level", level).value_or(0)};
 }
 
 Software read_software(const Section& nodes) {
-    return {nodes.read("modules", parse_paths).value_or(Strings{}),
-            nodes.read("path", parse_paths).value_or(Strings{}),
-            nodes.list("least_modules").value_or(Strings{}),
-            nodes.list("load_first").value_or(Strings{})};
+    return {.modules = nodes.read("modules", parse_paths).value_or(Strings{}),
+            .path = nodes.read("path", parse_paths).value_or(Strings{}),
+            .least_modules = nodes.list("least_modules").value_or(Strings{}),
+            .load_first = nodes.list("load_first").value_or(Strings{})};
 }
 
 class NodeReader {
@@ -62,6 +62,7 @@ public:
             " ");
         for (const auto* node : top.tables("nodes")) read_nodes({*node, "[[nodes]]", node_keys});
         if (site_.nodes.empty()) add_node({.name = host_});
+
         const Strings queue_keys = items(
             "name nodes default default_memory_per_cpu default_time default_cpus default_account "
             "max_time allow share_gpus summary qos guest_time guests",

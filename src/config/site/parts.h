@@ -11,14 +11,14 @@ namespace berth {
 void read_nodes_and_queues(const Section& top, const std::string& host, Site& site);
 // rules.cpp, once the queues and accounts are known.
 void read_rules(const Section& top, Site& site);
-// habitat.cpp
+// site_environment.cpp
 void read_site_environment(const Section& top, Site& site);
 
 // sharing.cpp. The first comes before the queues, and the second after.
 void read_accounts_and_qos(const Section& top, Site& site);
 void read_sharing(const Section& top, Site& site);
 
-// A misspelt name would switch the rule off in silence.
+// Refuses a name that is not declared, since a misspelt name would switch the rule off in silence.
 template <class Named>
 Strings read_names(const Section& section, std::string_view key, const std::vector<Named>& declared,
                    std::string_view what) {

@@ -39,6 +39,7 @@ Expression<Test> parse_test(const std::string& text) {
                  formatted("write {0} or !{0}", words.name));
         return Expression<Test>::of({test.fact, "==", 1});
     }
+
     if (test.sign.empty())
         fail(Code::bad_value, formatted("{} needs a comparison", words.name),
              "write it like gpus > 2");
@@ -46,7 +47,11 @@ Expression<Test> parse_test(const std::string& text) {
     require_one_of(test.sign,
                    is_text ? Strings{"==", "!="} : Strings{"==", "!=", "<", "<=", ">", ">="},
                    "a comparison");
-    is_text ? void(test.text = value) : void(test.number = parse_amount(test.fact, value));
+    if (is_text) {
+        test.text = value;
+    } else {
+        test.number = parse_amount(test.fact, value);
+    }
     return Expression<Test>::of(std::move(test));
 }
 
@@ -100,6 +105,7 @@ Rule read_rule(const Section& section, const Site& site) {
         .fix = section.read("fix", parse_text).value_or(""),
         .ask = section.read("ask", parse_text).value_or("")};
     if (rule.ask.empty() && rule.action >= Rule::Action::hold) rule.ask = site.guide.ask;
+
     if (rule.limits.empty() && rule.when.empty() && !rule.limits_running() &&
         section.get("action") == nullptr)
         section.refuse_key("name", "this rule would refuse every job that it is for",

@@ -27,7 +27,9 @@ void refuse_endless_keys(std::string_view text) {
         if (letter == '\n') {
             ++at.line;
             dots = 0;
-        } else if (letter == '.' && ++dots > kMostDots) {
+        }
+        if (letter == '.') ++dots;
+        if (dots > kMostDots) {
             refuse_region({at, at, {}}, formatted("this line has more than {} dots", kMostDots),
                           "break it into several");
         }

@@ -15,7 +15,7 @@ namespace berth {
 // Accepts pasted punctuation.
 toml::table parse_toml(const std::string& text);
 
-// Of a table whose keys the site chooses.
+// The keys of a table whose keys the site chooses.
 Strings keys_of(const toml::node& node);
 
 // Refuses keys that it was not told of, and values of the wrong type.

@@ -19,8 +19,8 @@ auto number_from(int least, int most) {
 }
 
 template <class Named>
-void refuse_twin(const Section& section, const std::vector<Named>& earlier,
-                 const std::string& name) {
+void refuse_duplicate(const Section& section, const std::vector<Named>& earlier,
+                      const std::string& name) {
     if (std::ranges::find(earlier, name, &Named::name) != earlier.end())
         section.refuse_key("name", in_quotes(name) + " is declared twice", "rename one of them");
 }
@@ -36,8 +36,8 @@ void read_account(const Section& section, Site& site) {
         .period =
             section.read("budget_period", choice_of<Period>({"ever", "month", "quarter", "year"}))
                 .value_or(Period::ever)};
-    refuse_twin(section, site.accounts, account.name);
-    // Which also rules out a circle.
+    refuse_duplicate(section, site.accounts, account.name);
+    // A parent must be declared first, which also rules out a cycle.
     if (!account.parent.empty() && site.find_account(account.parent) == nullptr)
         section.refuse_key(
             "parent",
@@ -53,7 +53,7 @@ void read_qos(const Section& section, Site& site) {
             .preempts = section.list("preempts").value_or(Strings{}),
             .allow = section.list("allow"),
             .cost = section.read("cost", parse_decimal).value_or(1)};
-    refuse_twin(section, site.qos, qos.name);
+    refuse_duplicate(section, site.qos, qos.name);
     if (site.qos.size() == kMostQos)
         section.refuse_key("name", formatted("there are more than {} QOS", kMostQos), "merge some");
     site.qos.push_back(std::move(qos));
@@ -73,7 +73,8 @@ void check_preemption(const Section& section, const Qos& qos, const Site& site) 
     }
 }
 
-// Or the least of three could keep the first from the nodes that the second had cleared.
+// Makes preemption transitive. Otherwise a job of the lowest of three QOS could keep the highest
+// from nodes that the middle one had cleared.
 void pass_preemption_on(Qos& qos, const Site& site) {
     for (std::size_t i = 0; i < qos.preempts.size(); ++i) {
         for (const auto& name : site.find_qos(qos.preempts[i])->preempts) {
@@ -131,6 +132,7 @@ void read_accounts_and_qos(const Section& top, Site& site) {
         read_account(
             {*node, "[[accounts]]", items("name allow parent shares budget budget_period", " ")},
             site);
+
     std::vector<Section> sections;
     for (const auto* node : top.tables("qos"))
         read_qos(sections.emplace_back(*node, "[[qos]]",
@@ -138,6 +140,7 @@ void read_accounts_and_qos(const Section& top, Site& site) {
                  site);
     if (!site.qos.empty() && site.find_qos(kUsualQos) == nullptr)
         site.qos.push_back({.name = kUsualQos});
+
     for (std::size_t i = 0; i < sections.size(); ++i)
         check_preemption(sections[i], site.qos[i], site);
     for (Qos& qos : site.qos) pass_preemption_on(qos, site);

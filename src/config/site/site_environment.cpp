@@ -96,6 +96,7 @@ void read_site_environment(const Section& top, Site& site) {
              "[[storage]]",
              {"name", "path", "quota", "size", "backed_up", "small", "link", "summary"}}));
     if (const auto* node = top.get("environment")) read_defaults(*node, site_environment);
+
     site_environment.module_init = top.read("module_init", parse_path).value_or("");
     site_environment.container_command =
         top.read("container_command", [](std::string_view text) { return items(text, ", "); })
@@ -103,6 +104,7 @@ void read_site_environment(const Section& top, Site& site) {
     if (site_environment.container_command.empty())
         top.refuse_key("container_command", "container_command is empty",
                        R"(write it like "apptainer exec")");
+
     for (const auto* node : top.tables("shared"))
         site.collections.push_back(
             read_collection({*node, "[[shared]]", {"kind", "path", "summary"}}));

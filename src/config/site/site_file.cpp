@@ -32,6 +32,7 @@ public:
         site_.accept_unknown_names = top.flag("accept_unknown_names");
         site_.requeue = top.flag("requeue");
         site_.history = top.read("history", at_least(Seconds{2}));
+
         read_node_rules(top);
         read_access(top);
         for (const auto* node : top.tables("commands"))
@@ -64,6 +65,7 @@ private:
         rules.lease = top.read("lease", at_least(rules.contact_timeout)).value_or(Seconds{0});
         rules.detach_grace =
             top.read("detach_grace", at_least(Seconds{1})).value_or(rules.detach_grace);
+
         if (top.get("hooks") == nullptr) return;
         const Section section(*top.get("hooks"), "[hooks]",
                               {"prolog", "epilog", "health_check", "timeout", "health_interval"});

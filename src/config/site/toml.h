@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-// It asserts on some input that it would go on to report properly.
+// toml++ asserts on some input that it would go on to report properly.
 #define TOML_ASSERT(condition) static_assert(true)
 
 #if __has_include(<toml++/toml.hpp>)

@@ -33,7 +33,7 @@ inline auto at_least(Seconds least) {
     };
 }
 
-// Gives the position of the name.
+// A parser that gives the position of the text among `names`, as a Choice.
 template <class Choice>
 auto choice_of(Strings names) {
     return [names = std::move(names)](std::string_view text) {

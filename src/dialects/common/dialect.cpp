@@ -70,6 +70,7 @@ void note_odd_resources(Draft& draft) {
                    formatted("the job asks for only {} of memory", format_size(resources.memory())),
                    "add a unit, such as GB");
     }
+
     const std::string& model = resources.chunks.front().gpu_kind.model;
     if (resources.gpus() == 0 && !model.empty()) {
         draft.warn(
@@ -79,7 +80,7 @@ void note_odd_resources(Draft& draft) {
     }
 }
 
-void note_idle_settings(Draft& draft) {
+void note_ineffective_settings(Draft& draft) {
     for (const Setting& setting : draft.settings.all()) {
         const std::string name = draft.settings.grammar().spelling(*setting.option);
         if (setting.option->support == Support::no_effect) {
@@ -146,13 +147,14 @@ Draft draft_job(Dialect dialect, const Script& script, const Settings& command_l
         locate(failure.error(), script.label(), script.text);
         throw;
     }
+
     // Scripts without a #! line were written where sh is bash.
     Program& program = draft.spec.program;
     if (program.interpreter.empty() && !program.login) program.interpreter = {"/bin/bash"};
 
     if (has_directives) note_other_dialects(script, draft);
     note_odd_resources(draft);
-    note_idle_settings(draft);
+    note_ineffective_settings(draft);
     std::ranges::stable_sort(draft.findings, {}, &Finding::line);
     return draft;
 }

@@ -1,4 +1,4 @@
-// The way in: from a script and options, in any dialect, to a request.
+// Reads a script and its options, in any dialect, into a request.
 #pragma once
 
 #include <string>
@@ -30,7 +30,7 @@ struct Conventions {
 
 const Conventions& conventions_of(Dialect dialect);
 Dialect parse_dialect(std::string_view name);
-// The one with the most directives in the script, or berth's own if there are none.
+// The dialect with the most directives in the script, or berth's own if there are none.
 Dialect detect_dialect(const Script& script);
 
 // `command_line` is in the dialect's grammar. A failure names the script and the line.

@@ -89,16 +89,21 @@ private:
         const std::string options(trim(plain_punctuation(line.text.substr(start))));
         if (options.empty() || options.starts_with('#')) return;
         if (first_command_ != 0 && !syntax_.may_follow_commands) {
-            return skip(line, formatted("it comes after the command on line {}", first_command_),
-                        "move it above that line");
+            skip(line, formatted("it comes after the command on line {}", first_command_),
+                 "move it above that line");
+            return;
         }
         if (line.indented && !syntax_.may_be_indented) {
-            return skip(line, "it is indented", "remove the blanks before " + syntax_.prefix);
+            skip(line, "it is indented", "remove the blanks before " + syntax_.prefix);
+            return;
         }
         if (syntax_.must_start_with_dash && !options.starts_with('-')) {
-            return skip(line, "it does not start with an option", "put a dash before the option");
+            skip(line, "it does not start with an option", "put a dash before the option");
+            return;
         }
-        if (++directives_ > kMostDirectives) {
+
+        ++directives_;
+        if (directives_ > kMostDirectives) {
             fail({.code = Code::too_large,
                   .message = formatted("the script has more than {} directives", kMostDirectives),
                   .fix = "remove the repeated ones",
@@ -107,7 +112,7 @@ private:
         parse_directive(words_from(line, start), draft_.settings);
     }
 
-    void weigh(const Line& line) {
+    void count_bytes(const Line& line) {
         directive_bytes_ += line.text.size();
         if (directive_bytes_ <= kMostDirectiveBytes) return;
         fail({.code = Code::too_large,
@@ -118,15 +123,16 @@ private:
     }
 
     std::vector<Word> words_from(const Line& line, std::size_t start) {
-        weigh(line);
+        count_bytes(line);
         WordCutter cutter(syntax_.hash_ends_a_word);
         bool continued = cutter.feed(line.text, line.number, start);
         while (continued && syntax_.lines_continue && next_ < lines_.size()) {
             const Line& more = lines_[next_++];
-            weigh(more);
+            count_bytes(more);
             const auto repeated_prefix = options_start(more, syntax_);
             continued = cutter.feed(more.text, more.number, repeated_prefix.value_or(0));
         }
+
         if (continued && !syntax_.lines_continue) {
             draft_.warn(RuleId::skipped_directive, {line.number},
                         "a backslash does not continue this directive",
@@ -140,7 +146,7 @@ private:
                     formatted("this directive is skipped, because {}", reason), std::move(fix));
     }
 
-    // Commands are never rewritten, since there a dash or a quote may be meant as it stands.
+    // Only warns. In a command a typographic dash may be meant, so commands are never rewritten.
     void check_pasted_command(const Line& line) {
         for (const auto word : split(cut(line.content(), '#').before, " \t")) {
             if (word.empty()) continue;
@@ -176,7 +182,8 @@ DirectiveCount count_directives(std::string_view script, const DirectiveSyntax& 
         if (line.is_command() && contains(line.text, "<<")) break;
         in_header = in_header && !line.is_command();
         if (!options_start(line, syntax)) continue;
-        if (found.count++ == 0) found.first_line = line.number;
+        if (found.count == 0) found.first_line = line.number;
+        ++found.count;
         if (in_header) ++found.in_header;
     }
     return found;

@@ -12,11 +12,11 @@ namespace berth {
 
 struct DirectiveSyntax {
     std::string prefix;
-    std::string old_prefix;  // another that is still read
+    std::string old_prefix;  // an older prefix that is still read
     bool may_be_indented = false;
     bool may_follow_commands = false;
     bool colon_is_comment = false;      // a line that starts with ':' is not a command
-    bool must_start_with_dash = false;  // or it is skipped
+    bool must_start_with_dash = false;  // any other directive is skipped
     bool hash_ends_a_word = false;      // "a#b" is "a" and a comment
     bool lines_continue = false;        // after a final backslash
 };

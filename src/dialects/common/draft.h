@@ -50,7 +50,7 @@ struct Draft {
     JobSpec spec;
     Payload payload;
     Findings findings;
-    Strings passed;               // the variables that it names: NAME, or NAME=VALUE
+    Strings passed;               // the variables that its options name: NAME, or NAME=VALUE
     bool wait = false;            // the submitting command is to wait for the job's end
     std::map<Code, Place> blame;  // where the script asked for what each refusal would be about
 
@@ -63,7 +63,8 @@ struct Draft {
     void warn(RuleId rule, Place place, std::string message, std::string fix = {});
     // `what` names an option, or a part of one, that is accepted and does nothing.
     void note_no_effect(std::string_view what, Place place);
-    // For a name that only some site defines. Refuses one that is a slip for a `known` name.
+    // For a resource that only some site defines. Refuses a name that is a typing mistake for a
+    // `known` one.
     void note_site_resource(std::string_view name, Place place, const Strings& known);
 };
 

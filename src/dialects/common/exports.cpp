@@ -22,6 +22,7 @@ Environment inherited_environment(const Origin& origin) {
     if (environment.contains("PBS_JOBID")) {
         for (const char* name : {"NCPUS", "OMP_NUM_THREADS"}) environment.erase(name);
     }
+
     std::erase_if(environment, [](const auto& entry) {
         const auto starts = [&](std::string_view prefix) {
             return entry.first.starts_with(prefix);
@@ -58,6 +59,7 @@ void export_variable(std::string_view item, Place place, const Origin& origin, D
     if (name.empty()) {
         fail(Code::bad_value, in_quotes(item) + " names no variable", "write NAME or NAME=VALUE");
     }
+
     draft.passed.emplace_back(item);
     if (has_value || origin.environment.contains(name)) {
         draft.payload.environment[std::string(name)] =

@@ -10,7 +10,7 @@ namespace berth {
 // Lists the variables that berth set in a job because the user had not.
 constexpr const char* kDefaultsVariable = "BERTH_JOB_DEFAULTS";
 
-// Everything but what describes some other job, of any scheduler, or its GPUs.
+// The submitter's variables, except any that describe another job, of any scheduler, or its GPUs.
 Environment inherited_environment(const Origin& origin);
 // What a fresh login starts from.
 Environment fresh_environment(const Origin& origin);

@@ -23,8 +23,9 @@ void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runt
         runtime.variables["BERTH_HEAD_PORT"] = runtime.defaults["MASTER_PORT"] =
             std::to_string(surroundings.head_port);
     }
-    std::string& hosts =
-        runtime.files[runtime.variables["BERTH_HOSTFILE"] = host_file(surroundings)];
+
+    runtime.variables["BERTH_HOSTFILE"] = host_file(surroundings);
+    std::string& hosts = runtime.files[host_file(surroundings)];
     const bool counts_tasks = launch.view.spec().dialect != Dialect::berth;
     for (const NodeAllocation& node_allocation : allocation)
         hosts += formatted("{} slots={}\n", node_allocation.node,
@@ -40,16 +41,16 @@ void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runt
                              {"GLOO_SOCKET_IFNAME", "lo"}});
 }
 
-void lead_open_mpi(const Surroundings& surroundings, Runtime& runtime) {
+void configure_open_mpi(const Surroundings& surroundings, Runtime& runtime) {
     // Open MPI cuts this value at blanks and colons, and can also find it on PATH.
     const bool plain = surroundings.drop_ins.find_first_of(" :") == std::string::npos;
     runtime.defaults.insert({
         {"OMPI_MCA_plm_rsh_agent",
          plain ? resolve_path(surroundings.drop_ins, kRemoteShell) : std::string(kRemoteShell)},
         {"OMPI_MCA_orte_default_hostfile", host_file(surroundings)},
-        // Or a host that a node file lists once would get a slot for each of its cores.
+        // Without this, a host that a node file lists once would get a slot for each of its cores.
         {"OMPI_MCA_orte_set_default_slots", "1"},
-        // A build that has those libraries would look for the real scheduler.
+        // A build that has the PBS or LSF libraries would look for the real scheduler.
         {"OMPI_MCA_plm", "^tm,lsf"},
         {"OMPI_MCA_ras", "^tm,lsf"},
     });

@@ -20,13 +20,13 @@ struct Viewpoint {
     std::function<std::string(gid_t)> group_name;
 };
 
-// Made printable, with the delimiter escaped too, so that no value can pass for two.
+// The value made printable, with the delimiter escaped too, so that it cannot pass for two values.
 std::string delimited_value(std::string_view value, std::string_view delimiter);
 // "a100&(ib|eth)".
 std::string features_text(const Expression<std::string>& features);
 // The files that the job has, or will have. None for someone else's job.
 Logs expected_logs(const JobView& view, std::string_view cluster);
-// What it holds once it has started, and what it asks for until then.
+// The memory that the job holds once it has started, and that it asks for until then.
 Mib memory_of(const JobView& view);
 Seconds time_waited(const JobView& view, Instant now);
 bool runs_on_any(const Job& job, const Strings& nodes);
@@ -39,9 +39,9 @@ struct JobOnNode {
 std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_by_node(
     const std::vector<JobView>& jobs);
 
-// Those that a job could be given now.
+// The node's GPUs that a job could be given now.
 int free_gpus(const NodeView& view);
-// Why it takes no jobs; empty if it does.
+// Why the node takes no jobs; empty if it does take them.
 std::string trouble_of(const Node& node);
 
 }  // namespace berth

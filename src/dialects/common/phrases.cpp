@@ -36,6 +36,7 @@ Strings example_options(Dialect dialect, const Example& example, bool memory_per
     };
     const auto only = [](bool wanted, const std::string& option) { return wanted ? option : ""; };
     const std::string quoted = shell_quoted(account);
+
     Strings options{"--partition=" + queue,
                     only(!account.empty(), "--account=" + quoted),
                     only(gpus > 0, formatted("--gres=gpu:{}", gpus)),

@@ -13,7 +13,7 @@ std::string_view submit_folder_variable(Dialect dialect);
 // What stands for an array's index in a file's name.
 std::string_view index_pattern(Dialect dialect);
 std::string_view one_node_option(Dialect dialect);
-// Whose a variable such as SLURM_JOB_ID is.
+// The scheduler that sets a variable such as SLURM_JOB_ID.
 std::optional<Dialect> dialect_of_variable(std::string_view name);
 
 struct Example {

@@ -77,6 +77,7 @@ Strings through_shell(const Strings& words, const Environment& environment) {
 StepPlan plan_remote(const std::vector<std::size_t>& parts, const Program& program,
                      const Environment& environment) {
     if (parts.empty()) fail(Code::usage, "there is no node to run on", "name one of the job's");
+
     StepPlan plan;
     int rank = 0;
     for (const std::size_t part : parts) {

@@ -15,7 +15,7 @@ const Grammar& remote_shell_grammar();
 
 // Which of the job's nodes `host` means: by name, with or without a domain, or by address.
 std::optional<std::size_t> part_named(const Ticket& ticket, std::string_view host);
-// The same, but it fails.
+// The same, but fails if the job has no such node.
 std::size_t require_part(const Ticket& ticket, std::string_view host);
 // The node of each line of the job's node file.
 std::vector<std::size_t> part_per_task(const Allocation& allocation);

@@ -5,7 +5,8 @@
 namespace berth {
 namespace {
 
-// So that they survive a new cut into pieces.
+// Turns the chunks' GPUs and memory into amounts per host, so that they survive when the chunks are
+// cut anew.
 void move_out_of_chunks(Resources& resources, const NewShape& wanted) {
     int gpus = 0;
     Mib memory = 0;
@@ -15,19 +16,22 @@ void move_out_of_chunks(Resources& resources, const NewShape& wanted) {
     }
     if (resources.phrasing.gpus_per_task || resources.phrasing.gpus) gpus = 0;
     if (gpus == 0 && memory == 0) return;
+
     const auto hosts = resources.hosts();
     if (!hosts && !wanted.nodes) {
         fail(Code::unsupported,
              "the job's GPUs or memory are tied to its tasks, which may be on any nodes",
              "give a number of nodes as well, or submit the job anew");
     }
+
     const int before = hosts.value_or(wanted.nodes.value_or(1));
     resources.gpus_per_host += divide_up(gpus, before);
     resources.memory_per_host += (memory + before - 1) / before;
     resources.spread = Spread::scatter;
 }
 
-// Slurm's --gpus is a total, and stays one.
+// Divides `total` GPUs among the chunks, as evenly as it can. Slurm's --gpus stays a total when the
+// job changes shape.
 void deal_out_gpus(Resources& resources, int total) {
     const int pieces = resources.pieces();
     int extra = total % pieces;
@@ -44,7 +48,7 @@ void deal_out_gpus(Resources& resources, int total) {
     }
 }
 
-// One for each node, or with no number of nodes for each task.
+// Makes a chunk for each node, or for each task if `nodes` is 0.
 void cut_into_chunks(Resources& resources, int tasks, int nodes, int cpus) {
     const GpuKind kind = resources.chunks.front().gpu_kind;
     const int pieces = nodes > 0 ? nodes : tasks;
@@ -77,6 +81,7 @@ void reshape(Resources& resources, const NewShape& wanted) {
     for (const Chunk& chunk : resources.chunks) {
         if (!chunk.host.empty()) resources.candidate_hosts.push_back(chunk.host);
     }
+
     const int old_tasks = std::max(resources.tasks(), 1);
     const int old_nodes = resources.hosts().value_or(0);
     const int cpus = wanted.cpus_per_task.value_or(std::max(resources.cpus() / old_tasks, 1));
@@ -96,6 +101,7 @@ void reshape(Resources& resources, const NewShape& wanted) {
     cut_into_chunks(resources, tasks, nodes, cpus);
     if (asked.gpus && !asked.gpus_per_task && resources.gpus_per_host == 0)
         deal_out_gpus(resources, *asked.gpus);
+
     if (wanted.tasks_per_node) asked.tasks_per_host = per_node;
     if (asked.tasks || wanted.tasks || wanted.tasks_per_node) asked.tasks = tasks;
     if (wanted.cpus_per_task) {

@@ -1,5 +1,6 @@
 // Pieces of a change to a job that is in the queue, whichever dialect it came in. A dialect reads
-// the new values as it would at submission, into a `fresh` request, and takes what was named.
+// the new values as it would at submission, into a `fresh` request, and copies from there the
+// fields that the user named.
 #pragma once
 
 #include <optional>

@@ -43,6 +43,7 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     runtime.variables["TMPDIR"] = runtime.of_node[kTmpFolderVariable] = surroundings.tmp_folder;
     runtime.of_node[kJobFolderVariable] = surroundings.job_folder;
+
     runtime.defaults.merge(site_defaults(launch.site_environment, placeholders_of(launch)));
     add_rendezvous(launch, surroundings, runtime);
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
@@ -69,6 +70,7 @@ bool is_bourne_shell(const Strings& interpreter) {
 Environment job_variables(const Runtime& runtime, const Environment& given) {
     Environment variables = runtime.of_node;
     variables.insert(runtime.variables.begin(), runtime.variables.end());
+
     Strings defaulted;
     for (const auto& [name, value] : runtime.defaults) {
         if (!variable(given, name).empty()) continue;

@@ -1,4 +1,4 @@
-// The way out: what a placed job finds when it starts, in its own dialect.
+// What a placed job finds when it starts, in its own dialect: variables, files and streams.
 #pragma once
 
 #include <sys/types.h>
@@ -30,8 +30,8 @@ struct Destination {
 
 struct Runtime {
     Environment variables;
-    Environment of_node;                       // those that differ from node to node
-    Environment defaults;                      // those that the user may have set otherwise
+    Environment of_node;                       // variables that differ from node to node
+    Environment defaults;                      // variables that the user may have set otherwise
     std::map<std::string, std::string> files;  // to write first, by absolute path
     std::string folder;
     std::string input;
@@ -41,11 +41,11 @@ struct Runtime {
 
 Runtime render_runtime(const Launch& launch, const Surroundings& surroundings);
 Placeholders placeholders_of(const Launch& launch);
-// Whether the words of a #! line name sh, bash or their kin.
+// Whether the words of a #! line name sh, bash or another Bourne shell.
 bool is_bourne_shell(const Strings& interpreter);
-// All three kinds, for a job that was submitted with the `given` ones.
+// The runtime's three kinds of variable together, for a job that was submitted with `given`.
 Environment job_variables(const Runtime& runtime, const Environment& given);
-// The words that run the script, in a job that has this environment. An empty first one stands for
+// The words that run the script, in a job that has this environment. An empty first word stands for
 // the login shell.
 Strings script_command(const Program& program, const Environment& environment);
 // The line that the scheduler adds to the stderr of a job that it ends; may be empty.

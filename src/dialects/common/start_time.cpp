@@ -30,6 +30,7 @@ std::optional<Instant> next_moment(const std::vector<std::optional<std::int64_t>
         if (value < field.least || value > field.most) return std::nullopt;
         calendar.*field.member = static_cast<int>(value) - field.offset;
     }
+
     if (left_out > 0 && from_local_calendar(calendar) < std::chrono::floor<Seconds>(now)) {
         ++(calendar.*kFields.at(left_out - 1).member);
     }

@@ -36,7 +36,7 @@ bool WordCutter::feed(std::string_view line, int number, std::size_t start) {
     return false;
 }
 
-// Inside plain quotes a curly one is text, unless it is the only thing left to close them.
+// Inside plain quotes a curly quote is text, unless no plain quote is left to close them.
 bool WordCutter::closes_quote(const Glyph& glyph, std::string_view rest) const {
     if (!quote_ || glyph.plain != quote_->plain) return false;
     return !glyph.pasted || quote_->pasted || rest.find(glyph.plain) == std::string_view::npos;

@@ -46,7 +46,8 @@ Dependency exit_with(Condition condition, const Comparison& code) {
     return Dependency::of(std::move(condition));
 }
 
-// numdone(ID, >= 3) and its kin. For a count that only grows, "==" is met on reaching the number.
+// numdone(ID, >= 3) and the other counts. For a count that only grows, "==" is met on reaching the
+// number.
 Dependency count_of(Condition condition, std::string_view amount) {
     condition.pairwise = false;
     if (trim(amount) == "*") return Dependency::of(std::move(condition));
@@ -73,6 +74,7 @@ Dependency parse_condition(const std::string& text) {
                    {"done", "ended", "exit", "started", "post_done", "numdone", "numended",
                     "numexit", "numstart", "numrun", "numpend", "numhold"},
                    "a supported condition");
+
     Milestone milestone = Milestone::succeeded;
     if (contains(function, "ended")) milestone = Milestone::ended;
     if (contains(function, "exit")) milestone = Milestone::failed;

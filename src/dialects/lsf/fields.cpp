@@ -27,7 +27,7 @@ std::string exit_code(const Row& row) {
 
 std::string megabytes(Mib size) { return size == 0 ? "" : formatted("{} Mbytes", size); }
 
-// The L says that this follows from the run limit.
+// LSF puts an L after a time that follows from the run limit.
 std::string finish_time(const Row& row) {
     if (row.job.outcome) return short_time(row.job.outcome->at);
     return row.job.attempt.started && row.spec.time_limit

@@ -1,4 +1,5 @@
-// A job's story in prose: bjobs -l, bhist, and the report that ends its output. No line is wrapped.
+// A job's history in prose: bjobs -l, bhist, and the report that ends its output. No line is
+// wrapped.
 #include <algorithm>
 
 #include "base/format.h"
@@ -59,6 +60,7 @@ std::string events(const JobView& view) {
             formatted("{}: Started on {}, Execution CWD <{}>;\n", event_time(*job.attempt.started),
                       host_slots(job), printable(spec.program.folder));
     }
+
     if (!job.outcome) return text;
     const std::string when = event_time(job.outcome->at);
     text += formatted(
@@ -69,7 +71,7 @@ std::string events(const JobView& view) {
     return reason.empty() ? text : text + formatted("{}: Completed <exit>; {}.\n", when, reason);
 }
 
-std::string story(const JobView& view, Instant now, bool with_summary) {
+std::string job_details(const JobView& view, Instant now, bool with_summary) {
     const Job& job = view.job;
     const JobSpec& spec = view.spec();
     std::string text = printable(formatted(
@@ -106,12 +108,12 @@ std::string quoted_script(std::string_view script) {
 
 std::string long_listing(const std::vector<const JobView*>& jobs, const Viewpoint& from,
                          bool with_summary) {
-    Strings stories;
+    Strings details;
     for (const JobView* view : jobs)
         each_row(*view, true, [&](const JobView& task) {
-            stories.push_back(story(task, from.now, with_summary));
+            details.push_back(job_details(task, from.now, with_summary));
         });
-    return join(stories, kRule);
+    return join(details, kRule);
 }
 
 std::string bhist_listing(const std::vector<const JobView*>& jobs, const Settings& settings,
@@ -154,6 +156,7 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
         "<{0}> was used as the working directory.\nStarted at {1}\nTerminated at {2}\nResults "
         "reported at {2}\n\n",
         printable(spec.program.folder), full_time(started), full_time(outcome.at));
+
     const bool is_command = script == "#!/bin/sh\n" + spec.program.command + "\n";
     text += formatted("Your job looked like:\n\n{0}# LSBATCH: User input\n{1}{0}\n", kRule,
                       quoted_script(is_command ? spec.program.command : script));
@@ -171,6 +174,7 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
     add("Turnaround time",
         formatted("{} sec.",
                   std::chrono::floor<Seconds>(outcome.at - view.submission->submitted).count()));
+
     text += "\nThe output (if any) is above this job summary.\n\n";
     const std::string errors = job.attempt.logs.value_or(Logs{}).error.path;
     return errors.empty()

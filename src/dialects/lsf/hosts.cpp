@@ -21,12 +21,14 @@ std::string host_status(const NodeView& view, bool in_detail) {
 std::vector<const NodeView*> hosts_named(const ClusterView& cluster, const Strings& names,
                                          Sheet& sheet) {
     sheet.unknown = names;
-    const bool all = names.empty() || std::erase(sheet.unknown, cluster.name) > 0;
+    std::erase(sheet.unknown, cluster.name);
+    const bool all = names.empty() || is_among(cluster.name, names);
+
     std::vector<const NodeView*> hosts;
     for (const NodeView& view : cluster.nodes) {
-        if (std::erase(sheet.unknown, view.node.name) > 0 ||
-            (all && view.node.role == Role::compute))
-            hosts.push_back(&view);
+        const bool is_named = is_among(view.node.name, sheet.unknown);
+        if (is_named || (all && view.node.role == Role::compute)) hosts.push_back(&view);
+        std::erase(sheet.unknown, view.node.name);
     }
     return hosts;
 }
@@ -50,7 +52,7 @@ std::string details(const Sheet& sheet) {
     return join(blocks, "");
 }
 
-// The CPUs that its jobs have kept busy, on average since each started.
+// The CPUs that a node's jobs have kept busy, on average since each job started.
 double mean_load(const std::vector<JobOnNode>& jobs_on_node, Instant now) {
     double load = 0;
     for (const auto& [view, node_allocation] : jobs_on_node) {
@@ -81,15 +83,24 @@ Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
                                 " "),
                 .unknown = names};
     for (const Queue& queue : cluster.queues) {
-        if (!names.empty() && std::erase(sheet.unknown, queue.name) == 0) continue;
+        if (!names.empty() && !is_among(queue.name, names)) continue;
+        std::erase(sheet.unknown, queue.name);
+
         std::int64_t pending = 0;
         std::int64_t running = 0;
         std::int64_t suspended = 0;
         for (const JobView& view : jobs) {
             if (view.spec().queue != queue.name) continue;
-            std::int64_t& started = view.job.is_suspended() ? suspended : running;
-            (view.job.on_node() ? started : pending) += std::int64_t{view.cpus()} * view.job.size();
+            const std::int64_t slots = std::int64_t{view.cpus()} * view.job.size();
+            if (!view.job.on_node()) {
+                pending += slots;
+            } else if (view.job.is_suspended()) {
+                suspended += slots;
+            } else {
+                running += slots;
+            }
         }
+
         Strings hosts;
         for (const NodeView& view : cluster.nodes) {
             if (is_among(queue.name, view.queues)) hosts.push_back(view.node.name);
@@ -144,6 +155,7 @@ Sheet gpu_sheet(const ClusterView& cluster, const Strings& names) {
 
 std::string sheet_text(const Sheet& sheet, const Settings& settings) {
     if (settings.has("l")) return details(sheet);
+
     // A name or a count that is cut short would mislead, so the usual columns grow.
     Strings columns = items(sheet.usual_format, " ");
     for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -152,6 +164,7 @@ std::string sheet_text(const Sheet& sheet, const Settings& settings) {
         for (const Strings& row : sheet.rows) widest = std::max(widest, count_characters(row[i]));
         columns[i] = formatted("{}:{}{}", name, layout.starts_with('-') ? "-" : "", widest);
     }
+
     const Format format(settings.text("o").value_or(join(columns, " ")), sheet.fields);
     std::string text = settings.has("noheader") || sheet.rows.empty() ? "" : format.header();
     for (const Strings& row : sheet.rows) text += format.line(chosen_values(format, row));
@@ -173,6 +186,7 @@ std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobVi
     const bool with_gpus = line.settings.last_of({"g", "G"}) != nullptr;
     const std::string queue = line.operands.empty() ? cluster.default_queue : line.operands.front();
     if (cluster.find_queue(queue) == nullptr) fail({.code = Code::unknown_queue, .subject = queue});
+
     std::string text;
     const auto add = [&](const Strings& cells) {
         std::string row =

@@ -55,6 +55,7 @@ std::string array_summary(const std::vector<const JobView*>& jobs) {
         any = view;
         counts[status_of(*view)] += view->job.size();
     }
+
     std::string text;
     for (auto& [id, array] : arrays) {
         auto& [view, counts] = array;
@@ -108,6 +109,7 @@ std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Setting
     const auto format = chosen_format(settings, from.environment);
     if (settings.last_of({"l", "UF"}) != nullptr) return long_listing(jobs, from, false);
     if (settings.has("A")) return array_summary(jobs);
+
     const bool with_usage = settings.has("W");
     const bool wide = with_usage || settings.has("w");
     const bool with_reasons = settings.has("p") && !format;
@@ -119,6 +121,7 @@ std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Setting
             if (with_reasons && task.job.state == JobState::pending) text += pending_reasons(task);
         });
     }
+
     if (text.empty() || settings.has("noheader")) return text;
     if (format) return format->header() + text;
     return formatted("{}{}\n{}", kUsualHeader,
@@ -152,6 +155,7 @@ std::string bstat_listing(const std::vector<const JobView*>& jobs, const Setting
         each_row(*view, true,
                  [&](const JobView& task) { text += bstat_line(task, settings, now); });
     }
+
     std::string_view rest =
         settings.has("C") ? "   ELAPSED   EFFIC" : "STAT  START_TIME      ELAPSED";
     if (settings.has("M")) rest = "    MEM     MAX     AVG     LIM";

@@ -61,7 +61,7 @@ std::string configuration(const LsfHabits& habits);
 // replies.cpp
 // "12" or "12[3]".
 std::string job_id(const JobRef& job);
-// With a task's index after it.
+// The job's name, with a task's index after it.
 std::string job_name(const JobView& view);
 std::string submission_reply(const Receipt& receipt, bool queue_was_named);
 // What `bsub -K` returns for this job.

@@ -12,6 +12,7 @@ std::optional<Resources> modified(Resources resources, const Resources& fresh,
                                   const Settings& settings) {
     if (settings.last_of({"n", "R", "M", "Mn", "gpu", "gpun", "m", "mn", "x", "xn"}) == nullptr)
         return std::nullopt;
+
     const std::string requirement = join(settings.list("R", " "), " ");
     const int slots = settings.has("n") ? fresh.tasks() : resources.cpus();
     const int cpus_per_slot = 1;
@@ -29,6 +30,7 @@ std::optional<Resources> modified(Resources resources, const Resources& fresh,
                      is_tiled ? std::optional(resources.chunks.front().tasks) : std::nullopt,
                  .cpus_per_task = cpus_per_slot});
     }
+
     if (settings.last_of({"gpu", "gpun"}) != nullptr || fresh.gpus() > 0)
         take_gpus(resources, fresh);
     if (settings.has("Mn") || fresh.names_memory()) take_memory(resources, fresh);
@@ -41,14 +43,12 @@ std::optional<Resources> modified(Resources resources, const Resources& fresh,
 
 std::optional<MailSettings> modified(MailSettings mail, const MailSettings& fresh,
                                      const Settings& settings) {
-    const auto take = [&](std::string_view option, auto MailSettings::* field) {
-        const bool given = settings.has(option) || settings.has(formatted("{}n", option));
-        if (given) mail.*field = fresh.*field;
-        return given ? 1 : 0;
-    };
-    const int changes = take("B", &MailSettings::on_begin) + take("N", &MailSettings::on_end) +
-                        take("u", &MailSettings::addresses);
-    return changes > 0 ? std::optional(mail) : std::nullopt;
+    if (settings.last_of({"B", "Bn", "N", "Nn", "u", "un"}) == nullptr) return std::nullopt;
+
+    if (settings.last_of({"B", "Bn"}) != nullptr) mail.on_begin = fresh.on_begin;
+    if (settings.last_of({"N", "Nn"}) != nullptr) mail.on_end = fresh.on_end;
+    if (settings.last_of({"u", "un"}) != nullptr) mail.addresses = fresh.addresses;
+    return mail;
 }
 
 }  // namespace
@@ -77,6 +77,7 @@ JobChange job_change(const Settings& settings, const JobView& view, const Origin
     if (given({"W", "Wn"})) change.time_limit = fresh.time_limit.value_or(Seconds{0});
     if (given({"w", "wn"})) change.dependency = fresh.dependency;
     if (given({"b", "bn"})) change.not_before = fresh.not_before.value_or(origin.now);
+
     if (!given({"o", "oo", "e", "eo"})) return change;
     const auto path = [&](const std::string& typed) {
         return typed.empty() ? typed : resolve_path(spec.program.folder, typed);

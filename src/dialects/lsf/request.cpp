@@ -47,6 +47,7 @@ void read_name(std::string_view text, JobSpec& spec) {
     spec.array = {};
     spec.array_limit = 0;
     if (!is_array) return;
+
     const auto [indices, throttle, closed] = cut(rest, ']');
     if (!closed || (!throttle.empty() && !throttle.starts_with('%'))) {
         fail(Code::bad_value, in_quotes(text) + " is not an array's name",
@@ -76,7 +77,7 @@ Streams read_streams(const Settings& settings) {
                     .append_output = output != nullptr && output->option->name == "o",
                     .append_error = error != nullptr && error->option->name == "e"};
     streams.joined = streams.error.empty() || streams.error == streams.output;
-    streams.kept_by_berth = streams.output.empty();  // LSF would mail it
+    streams.kept_by_berth = streams.output.empty();  // LSF would mail the output
     return streams;
 }
 
@@ -134,6 +135,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.hold = settings.has("H");
     if (const Setting* rerun = settings.last_of({"r", "rn"}))
         spec.requeue = rerun->option->name == "r";
+
     spec.streams = read_streams(settings);
     spec.mail = {.addresses = settings.list("u", ", "),
                  .on_begin = settings.has("B"),
@@ -145,9 +147,11 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
                                                         : resolve_path(origin.folder, *folder);
         spec.program.make_folder = contains(*folder, "%");
     }
+
     draft.wait = settings.has("K");
     draft.blame_on(Code::unknown_queue, {"q"});
     draft.blame_on(Code::unknown_account, {"P"});
+
     read_resources(origin.lsf, draft);
     read_timing(origin, draft);
     read_environment(origin, draft);

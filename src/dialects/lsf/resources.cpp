@@ -63,14 +63,17 @@ public:
             place_ = setting.place;
             read_gpu(text);
         });
+
         for (const auto& host : settings_.list("m", " ")) {
             resources_.candidate_hosts.emplace_back(host.substr(0, host.find_first_of("+!")));
         }
         if (is_among("others", resources_.candidate_hosts)) resources_.candidate_hosts.clear();
         resources_.exclusive = settings_.has("x") || settings_.has("nnodes");
+
         make_chunks();
         resources_.cpus_are_named = settings_.has("n") || resources_.cpus() > 1;
         settle_memory();
+
         draft_.blame_on(Code::short_of_cpus, {"n"});
         draft_.blame_on(Code::short_of_nodes, {"n", "nnodes"});
         draft_.blame_on(Code::unknown_host, {"m"});
@@ -81,15 +84,24 @@ private:
         require_one_of(section.name,
                        {"select", "rusage", "span", "order", "same", "cu", "affinity"},
                        "a section");
-        if (section.name == "select") return read_select(section.body);
-        if (section.name != "span" && section.name != "rusage")
-            return draft_.note_no_effect(section.name + "[]", place_);
+        if (section.name == "select") {
+            read_select(section.body);
+            return;
+        }
+        if (section.name != "span" && section.name != "rusage") {
+            draft_.note_no_effect(section.name + "[]", place_);
+            return;
+        }
+
         const auto [first_choice, others, has_others] = cut(section.body, '|');
         if (has_others) draft_.note_no_effect("an alternative after '||'", place_);
         for (const auto& item : items(first_choice, ":,")) {
             const auto [name, value, has_value] = cut(item, '=');
-            section.name == "span" ? read_span(trim(name), trim(value))
-                                   : read_rusage(trim(name), trim(value));
+            if (section.name == "span") {
+                read_span(trim(name), trim(value));
+            } else {
+                read_rusage(trim(name), trim(value));
+            }
         }
     }
 
@@ -101,7 +113,8 @@ private:
         draft_.blame[Code::unknown_feature] = place_;
     }
 
-    // "gpu80gb", "model==X" and "hname!=n1" are about features; "mem>4000" and its kin are dropped.
+    // "gpu80gb", "model==X" and "hname!=n1" are about features. Other comparisons, such as
+    // "mem>4000", are dropped.
     Features feature_of(std::string_view term) {
         const std::size_t sign = term.find_first_of("=!<>");
         if (sign == std::string_view::npos) return Features::of(std::string(term));
@@ -178,7 +191,7 @@ private:
         } else if (name == "gmem") {
             gpu_kind_.least_memory = parse_size(value, habits_.unit.value_or(SizeUnit::mib));
         } else if (name == "mode") {
-            // Either way, no other job gets the GPU.
+            // In both modes, no other job gets the GPU.
             require_one_of(lower(value), {"shared", "exclusive_process"}, "a GPU mode");
         } else if (name == "j_exclusive") {
             require_one_of(lower(value), {"yes", "no"}, "yes or no");

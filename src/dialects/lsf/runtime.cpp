@@ -67,7 +67,7 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const Job& job = launch.view.job;
     Runtime runtime{.variables = variables(launch.view, surroundings),
                     .folder = start_folder(launch.view)};
-    lead_open_mpi(surroundings, runtime);
+    configure_open_mpi(surroundings, runtime);
     runtime.files[runtime.variables["LSB_DJOB_HOSTFILE"]] =
         host_per_task(job.attempt.allocation, '\n');
 

@@ -32,6 +32,7 @@ JobFilter common_filter(const CommandLine& line, const std::string& me) {
         fail(Code::unsupported, "-J picks whole jobs",
              "name tasks by their array's id, as in '12[3]'");
     filter.name_prefixes = true;
+
     for (const auto& operand : line.operands) {
         const auto job = JobRef::parse(operand);
         if (!job)
@@ -40,6 +41,7 @@ JobFilter common_filter(const CommandLine& line, const std::string& me) {
                   .subject = operand});
         if (job->id != 0) filter.jobs.push_back(*job);
     }
+
     const std::string user = given(settings, "u").value_or(filter.jobs.empty() ? me : "all");
     if (user != "all") filter.users = {user};
     return filter;
@@ -59,6 +61,7 @@ std::vector<const JobView*> bjobs_selection(const std::vector<JobView>& jobs,
     const bool by_state = (asks("r") || asks("s") || asks("p") || asks("d")) && !asks("a");
     Strings hosts = items(given(settings, "m").value_or(""), " ");
     if (is_among(cluster, hosts)) hosts.clear();
+
     std::vector<const JobView*> views;
     for (const std::string_view group : {"r", "s", "p", "d"}) {
         for (const JobView& view : jobs) {

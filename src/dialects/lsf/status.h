@@ -11,7 +11,7 @@
 namespace berth::lsf {
 
 // selection.cpp
-// The filters that the commands about jobs share. With no job or user named, it is `me`.
+// The filters that the commands about jobs share. With no job or user named, it picks `me`'s jobs.
 JobFilter common_filter(const CommandLine& line, const std::string& me);
 JobFilter bjobs_filter(const CommandLine& line, const std::string& me, Instant now);
 // Running jobs come first, then pending ones, then finished ones.
@@ -26,7 +26,7 @@ std::string exec_hosts(const Job& job);
 std::string exit_reason(const JobView& view);
 std::string project_of(const JobSpec& spec);
 std::string short_time(std::optional<Instant> at);
-// A long name keeps its tail.
+// Ten columns of the name. A long name keeps its end.
 std::string short_name(const JobView& view);
 
 // One entry of what -json prints: each field's name in capitals, and its value.
@@ -75,7 +75,7 @@ struct Sheet {
     std::string_view usual_format;
     Strings fields;
     std::vector<Strings> rows;
-    Strings unknown;  // names that were asked for
+    Strings unknown;  // names that were asked for, and that the cluster lacks
 };
 Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
                   const Strings& names);
@@ -87,7 +87,7 @@ std::vector<Record> sheet_records(const Sheet& sheet, const Settings& settings);
 std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobView>& jobs,
                              const CommandLine& line, Instant now);
 
-// fields.cpp: a line for each.
+// fields.cpp. A line for each reason.
 std::string pending_reasons(const JobView& view);
 
 }  // namespace berth::lsf

@@ -11,7 +11,7 @@
 namespace berth::native {
 namespace {
 
-// The first of them apply to an interactive job too.
+// This many options at the start of kJobOptions apply to an interactive job too.
 constexpr std::size_t kSessionOptionCount = 10;
 constexpr auto kJobOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs"},
@@ -55,6 +55,7 @@ void set_cpus(Resources& resources, int cpus) {
     resources.chunks = {whole};
     resources.cpus_are_named = true;
     resources.exclusive = false;
+
     Phrasing& phrasing = resources.phrasing;
     if (phrasing.tasks) phrasing.tasks = whole.tasks;
     if (phrasing.tasks_per_host) phrasing.tasks_per_host = whole.tasks;
@@ -122,6 +123,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
             draft.blame.erase(refusal);
         });
     };
+
     resize(options, spec.resources);
     for (const auto& [name, refusal] : {std::pair("cpus", Code::short_of_cpus),
                                         {"gpus", Code::short_of_gpus},
@@ -133,6 +135,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
             [&](auto text) { spec.time_limit = parse_duration(text); });
     replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
     replace("account", Code::unknown_account, [&](auto text) { spec.account = text; });
+
     if (const auto image = options.text("container"))
         spec.program.container = container_image(*image, spec.submit_folder);
     spec.name = options.text("name").value_or(spec.name);

@@ -12,11 +12,11 @@ namespace berth::native {
 const Conventions& conventions();
 std::span<const Option> job_options();
 std::span<const Option> session_options();
-// The grammar of `options` has one of those two as its own.
+// The grammar of `options` must have job_options() or session_options() as its own.
 void apply_overrides(const Settings& options, Draft& draft);
 Runtime runtime(const Launch& launch);
 
-// By --cpus, --gpus and --mem.
+// Applies --cpus, --gpus and --mem.
 void resize(const Settings& options, Resources& resources);
 
 }  // namespace berth::native

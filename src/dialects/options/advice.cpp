@@ -42,6 +42,7 @@ std::string fix_for_stray_word(const Word& word, std::string_view option,
                                const Settings& settings) {
     if (is_among(word.text, {"hetjob", "packjob"})) return "submit each part as a job of its own";
     if (option.empty()) return "start an option with a dash, or a comment with #";
+
     const Setting& previous = settings.all().back();
     const std::string& value = previous.value;
     if (word.text.starts_with('=') || value.ends_with('=') || value.empty()) {

@@ -8,10 +8,10 @@
 
 namespace berth {
 
-// The name of the option that `typed` is a slip, or another scheduler's word, for. May be empty.
+// The option that `typed` is a typing mistake for, or another scheduler's name for. May be empty.
 std::string likely_option(const Grammar& grammar, std::string_view typed);
 
-// For a word that belongs to no option. `option` is the one before it, as it was typed.
+// The fix for a word that belongs to no option. `option` is the preceding option, as it was typed.
 std::string fix_for_stray_word(const Word& word, std::string_view option, const Settings& settings);
 
 }  // namespace berth

@@ -51,6 +51,7 @@ std::string Grammar::spelling(const Option& option) const {
 std::string help_text(const Grammar& grammar) {
     const std::string usage = formatted("{} [OPTIONS] {}", grammar.command, grammar.operands);
     std::string text = formatted("Usage: {}\n\n{}\n", trim(usage), grammar.summary);
+
     std::string options;
     grammar.each_option([&](const Option& option) {
         if (option.support != Support::honoured) return;
@@ -58,6 +59,7 @@ std::string help_text(const Grammar& grammar) {
                              option.help);
     });
     if (!options.empty()) text += "\nOptions:\n" + options;
+
     text += wrapped_list(grammar, Support::no_effect, "Accepted, but without effect here");
     text += wrapped_list(grammar, Support::refused, "Not supported");
     if (!grammar.examples.empty()) text += "\nExamples:\n";

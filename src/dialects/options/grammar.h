@@ -53,11 +53,11 @@ struct Grammar {
     std::string_view summary;
     Style style = Style::gnu;
     std::span<const Option> options;
-    std::span<const Option> shared_options;  // those it has in common with other commands
+    std::span<const Option> shared_options;  // options in common with other commands
     bool operands_end_options = false;       // what follows the first operand is that operand's
     std::string_view examples;
 
-    // Calls visit(option) for each, own ones first.
+    // Calls visit(option) for the command's own options, and then for the shared ones.
     template <class Visit>
     void each_option(Visit visit) const {
         for (const Option& option : options) visit(option);

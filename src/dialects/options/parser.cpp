@@ -41,19 +41,16 @@ public:
 
     void read_option() {
         const Word& word = take();
-        const auto [dashes, pasted, rest] = strip_dashes(word.text);
+        const Dashed dashed = strip_dashes(word.text);
         if (grammar_.style == Style::gnu) {
-            // Word processors turn "--" into one long dash.
-            const std::string name = plain_punctuation(cut(rest, '=').before);
-            const bool long_name = pasted && name.size() > 1 && !prefixed_by(name).empty();
-            // "-mem=4G" would otherwise be -m with the value "em=4G".
-            if (dashes == 1 && !pasted && name.size() > 2 && grammar_.find(name) != nullptr) {
-                refuse_unknown(word, "-" + name);
-            }
-            return dashes == 2 || long_name ? read_long(word, rest) : read_letters(word, rest);
+            read_gnu(word, dashed);
+        } else if (dashed.dashes == 2) {
+            refuse_unknown(word, "--" + std::string(cut(dashed.rest, '=').before));
+        } else if (grammar_.style == Style::letters) {
+            read_letters(word, dashed.rest);
+        } else {
+            read_word(word, dashed.rest);
         }
-        if (dashes == 2) refuse_unknown(word, "--" + std::string(cut(rest, '=').before));
-        return grammar_.style == Style::letters ? read_letters(word, rest) : read_word(word, rest);
     }
 
 private:
@@ -66,6 +63,22 @@ private:
             if (std::ranges::find(found, meant) == found.end()) found.push_back(meant);
         });
         return found;
+    }
+
+    void read_gnu(const Word& word, const Dashed& dashed) {
+        const auto [dashes, pasted, rest] = dashed;
+        const std::string name = plain_punctuation(cut(rest, '=').before);
+        // "-mem=4G" would otherwise be -m with the value "em=4G".
+        if (dashes == 1 && !pasted && name.size() > 2 && grammar_.find(name) != nullptr)
+            refuse_unknown(word, "-" + name);
+
+        // Word processors turn "--" into one long dash.
+        const bool was_two_dashes = pasted && name.size() > 1 && !prefixed_by(name).empty();
+        if (dashes == 2 || was_two_dashes) {
+            read_long(word, rest);
+        } else {
+            read_letters(word, rest);
+        }
     }
 
     void read_long(const Word& word, std::string_view text) {
@@ -90,15 +103,21 @@ private:
             });
             if (found == nullptr)
                 refuse_unknown(word, "-" + std::string(first_characters(letters, 1)));
+
             if (found->takes_value() && letters.size() > 1) {
-                return accept(*found, word, letters.substr(1));
+                accept(*found, word, letters.substr(1));
+                return;
             }
             accept(*found, word, std::nullopt);
         }
     }
 
     void read_word(const Word& word, std::string_view text) {
-        if (const Option* exact = grammar_.find(text)) return accept(*exact, word, std::nullopt);
+        if (const Option* exact = grammar_.find(text)) {
+            accept(*exact, word, std::nullopt);
+            return;
+        }
+
         // "-aw" is two flags.
         const auto flag = [&](char letter) {
             const Option* option = grammar_.find({&letter, 1});
@@ -108,6 +127,7 @@ private:
             for (const char letter : text) accept(*flag(letter), word, std::nullopt);
             return;
         }
+
         const Option* longest = nullptr;
         grammar_.each_option([&](const Option& option) {
             if (!option.takes_value() || !text.starts_with(option.name)) return;
@@ -126,6 +146,7 @@ private:
         if (option.support == Support::refused) {
             refuse(word, Code::unsupported, name + " is not supported", std::string(option.help));
         }
+
         if (!glued && option.needs_value()) {
             if (done()) {
                 refuse(word, Code::usage, word.text + " needs a value",
@@ -181,6 +202,7 @@ private:
 CommandLine parse_command_line(const Grammar& grammar, const Strings& arguments) {
     std::vector<Word> words;
     for (const auto& argument : arguments) words.push_back({.text = argument});
+
     CommandLine line{.settings = Settings(grammar)};
     Parser parser(words, line.settings);
     while (!parser.done()) {
@@ -200,7 +222,8 @@ CommandLine parse_command_line(const Grammar& grammar, const Strings& arguments)
 
 void parse_directive(std::span<const Word> words, Settings& settings) {
     Parser parser(words, settings);
-    for (std::string_view option; !parser.done(); parser.read_option()) {
+    std::string_view option;
+    while (!parser.done()) {
         if (!parser.at_option()) {
             const Word& word = parser.peek();
             fail({.code = Code::stray_word,
@@ -210,6 +233,7 @@ void parse_directive(std::span<const Word> words, Settings& settings) {
                   .place = word.place});
         }
         option = parser.peek().text;
+        parser.read_option();
     }
 }
 

@@ -95,9 +95,11 @@ void Settings::blaming(const Setting& setting, const std::function<void()>& acti
         error.subject = grammar_->spelling(*setting.option);
         error.value = setting.value;
         error.place = setting.place;
+
         const bool quoted = contains(error.message, setting.value) || setting.value.size() > 100;
         error.message =
             formatted("{}{}: {}", error.subject, quoted ? "" : " " + setting.value, error.message);
+
         if (setting.place.line > 0 && contains(setting.value, "$")) {
             error.fix =
                 "variables are not expanded in directives: write the value itself, or give "

@@ -30,13 +30,13 @@ public:
     const std::vector<Setting>& all() const { return settings_; }
     void add(Setting setting) { settings_.push_back(std::move(setting)); }
     void add(std::string_view name, std::string value, Place place = {});
-    // Adds all of `stronger`, which then win.
+    // Adds the settings of `stronger`, which then win over these.
     void override_with(const Settings& stronger);
 
-    // Those that the other command has too, by name.
+    // The settings whose options the other command has too, by name.
     Settings as_given_to(const Grammar& other) const;
 
-    // The one that wins; null if the option was not given.
+    // The setting that wins; null if the option was not given.
     const Setting* last(std::string_view name) const;
     // The same, among options that replace each other.
     const Setting* last_of(std::initializer_list<std::string_view> names) const;
@@ -53,7 +53,7 @@ public:
     // Visits each value, with pasted punctuation made plain. A failure gets the option's place.
     void each(std::string_view name, const Visit& visit) const;
 
-    // The winning value, parsed. Overridden ones must parse too, as they must for the schedulers.
+    // The winning value, parsed. Overridden values must parse too, as the real schedulers require.
     template <class Parse>
     auto read(std::string_view name, Parse parse) const {
         std::optional<std::invoke_result_t<Parse, std::string_view>> result;

@@ -21,6 +21,7 @@ Strings names_in(const Settings& settings, std::string_view option) {
 std::optional<Resources> altered(Resources resources, const Resources& fresh, Strings names) {
     std::erase(names, "walltime");
     if (names.empty()) return std::nullopt;
+
     const auto named = [&](const Strings& any) { return includes(any, names); };
     if (named({"select", "nodes", "procs"})) {
         const Resources before = std::exchange(resources, fresh);
@@ -31,6 +32,7 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
         }
         return resources;
     }
+
     if (named({"place"})) {
         resources.spread = fresh.spread;
         resources.exclusive = fresh.exclusive;
@@ -44,6 +46,7 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
         if (named({"mem"})) chunk.memory = (fresh.memory() + pieces - 1) / pieces;
         if (named({"ncpus"})) chunk.cpus = divide_up(fresh.cpus(), pieces);
     }
+
     for (const auto& name : names) {
         if (is_among(name, {"place", "ngpus", "gpus", "mem", "ncpus"})) continue;
         fail(Code::unsupported, "the resource " + in_quotes(name) + " cannot be changed by itself",
@@ -73,6 +76,7 @@ JobChange job_change(const Settings& settings, const JobView& view, const Origin
         MailSettings& mail = change.mail.emplace(settings.has("m") ? fresh.mail : spec.mail);
         mail.addresses = (settings.has("M") ? fresh : spec).mail.addresses;
     }
+
     if (settings.last_of({"o", "e", "j"}) == nullptr) return change;
     const auto path = [&](const std::string& typed) {
         return typed.empty() || contains(cut(typed, '/').before, ":")

@@ -110,6 +110,7 @@ void add_array(Block& block, const Row& row) {
         if (waits) remaining.push_back(task->job.tasks.text());
         failed = failed || task->job.state != JobState::completed;
     }
+
     block.add("array", "True");
     block.add("array_state_count",
               formatted("Queued:{} Running:{} Exiting:{} Expired:{} ", counts['Q'],
@@ -171,6 +172,7 @@ Block job_block(const Row& row, const Viewpoint& from) {
     add_given("Submit_arguments", spec.program.command);
     block.add("Priority", 0);
     block.add("Rerunable", spec.requeue.value_or(true) ? "True" : "False");
+
     add_request(block, view);
     add_run(block, view.job, from.now);
     const Attribute::Variables variables{{"PBS_O_WORKDIR", spec.submit_folder},

@@ -15,7 +15,10 @@ void set_other(std::string_view name, std::string_view value, Place place, Draft
         fail(Code::bad_value, formatted("{} is for the whole job, not for a chunk", name),
              formatted("put a comma before {}, not a colon", name));
     }
-    if (lower(value) == "true") return add_feature(name, draft.spec.resources);
+    if (lower(value) == "true") {
+        add_feature(name, draft.spec.resources);
+        return;
+    }
     note_unknown_resource(name, place, draft);
 }
 
@@ -25,7 +28,9 @@ Chunk parse_chunk(std::string_view text, Place place, Draft& draft) {
     bool first = true;
     for (const auto part : split(text, ":")) {
         const auto [name, value, has_value] = cut(part, '=');
-        if (std::exchange(first, false) && !has_value) {
+        const bool is_count = first && !has_value;
+        first = false;
+        if (is_count) {
             chunk.count = parse_positive(part);
         } else if (!has_value) {
             fail(Code::bad_value, in_quotes(part) + " is not NAME=VALUE",
@@ -34,6 +39,7 @@ Chunk parse_chunk(std::string_view text, Place place, Draft& draft) {
             set_other(name, value, place, draft);
         }
     }
+
     if (chunk.tasks < 0) chunk.tasks = chunk.cpus > 0 ? 1 : 0;
     if (draft.spec.resources.chunks.empty()) draft.spec.resources.phrasing = phrasing;
     return chunk;
@@ -88,8 +94,10 @@ bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& ch
 
 void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
     if (is_among(name, {"vmem", "pvmem", "cput", "pcput", "file", "arch", "software", "nice"})) {
-        return draft.note_no_effect(formatted("the resource '{}'", name), place);
+        draft.note_no_effect(formatted("the resource '{}'", name), place);
+        return;
     }
+
     if (name.empty() || !is_letter(name.front())) {
         fail(Code::bad_value, in_quotes(name) + " is not a resource's name",
              "write it like walltime=1:00:00");

@@ -16,7 +16,7 @@ std::string cell(std::string_view text, std::size_t columns) {
     return formatted("{}*", first_characters(shown, columns - 1));
 }
 
-// With no star, so that a tool can still match it against the whole id.
+// A cut id gets no star, so that a tool can still match it against the whole id.
 std::string id_cell(std::string_view id, std::size_t columns) {
     return left_aligned(id.substr(0, std::max(columns, id.find('.'))), columns);
 }
@@ -25,7 +25,7 @@ std::string hours_and_minutes(Seconds time) {
     return formatted("{:02}:{:02}", time.count() / 3600, time.count() / 60 % 60);
 }
 
-// Of an array's tasks, or of a job's time.
+// The percentage of an array's tasks that have ended, or of a job's time limit that has passed.
 std::string percent_done(const Row& row, Instant now) {
     const JobSpec& spec = row.view.spec();
     std::int64_t ended = 0;
@@ -48,7 +48,7 @@ std::string brief_line(const Row& row, const Settings& settings, Instant now) {
                      row.state, cell(spec.queue, name_width));
 }
 
-// The nearer it is, the more exactly.
+// The nearer the start is, the more exactly it is given.
 std::string start_estimate(const JobView& view, Instant now) {
     if (!view.forecast) return "-- ";
     const Instant start = view.forecast->start;
@@ -94,6 +94,7 @@ std::string wider_line(const Row& row, const Settings& settings, Instant now) {
         memory > 0 ? size_text(memory) : "-- ",
         spec.time_limit ? hours_and_minutes(*spec.time_limit) : "-- ", row.state,
         settings.has("T") ? start_estimate(row.view, now) : elapsed);
+
     const std::string_view gap = settings.has("1") ? " " : "\n   ";
     if (settings.has("n"))
         line += formatted("{}{}", gap, job.attempt.allocation.empty() ? " -- " : exec_host(job));

@@ -59,7 +59,7 @@ int exit_status(const Job& job);
 // What `qsub -W block=true` returns for this job.
 int wait_status(const Job& job);
 Error malformed_id(const std::string& text);
-// Names the job as PBS does.
+// The error, with the job as its subject, named as PBS does.
 Error about(Error error, const JobRef& job, std::string_view server);
 // `error.subject` is the job's id, where the error is about one.
 Refusal refusal(std::string_view command, const Error& error);

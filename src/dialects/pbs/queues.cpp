@@ -10,7 +10,7 @@ namespace {
 
 class Counts {
 public:
-    // With no queue, of all.
+    // Counts the queue's jobs, or all jobs if `queue` is null.
     Counts(const std::vector<Row>& jobs, const Queue* queue) {
         for (const Row& row : jobs) {
             if (queue != nullptr && row.view.spec().queue != queue->name) continue;

@@ -27,6 +27,7 @@ Instant parse_start(std::string_view text, Instant now) {
         fields.push_back(to_number(digits.substr(at, length)));
         at += length;
     }
+
     if (digits.size() == 10) fields.front() = 2000 + fields.front().value_or(-2000);
     fields.push_back(has_seconds ? to_number(seconds) : 0);
     if (const auto start = next_moment(fields, now); start && digits.size() % 2 == 0) return *start;
@@ -49,6 +50,7 @@ void read_depend(std::string_view text, JobSpec& spec) {
                 {.milestone = Milestone::appointed, .at_least = parse_positive(targets)}));
             continue;
         }
+
         Milestone milestone = type.ends_with("any") ? Milestone::ended : Milestone::started;
         if (type.ends_with("ok"))
             milestone = type.ends_with("notok") ? Milestone::failed : Milestone::succeeded;
@@ -93,6 +95,7 @@ void read_attributes(std::string_view list, Place place, Draft& draft) {
             attributes.back() += "," + item;
         }
     }
+
     for (const auto& attribute : attributes) {
         const auto [name, value, has_value] = cut(attribute, '=');
         if (name == "depend") {

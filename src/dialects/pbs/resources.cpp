@@ -47,6 +47,7 @@ public:
         use("wd", [&](std::string_view text, Place) {
             if (lower(text) != "false") draft_.spec.program.folder = origin.folder;
         });
+
         read_chunks();
         use("place", [&](std::string_view text, Place) { read_place(text, resources_); });
         Mib per_process = 0;
@@ -56,6 +57,7 @@ public:
             for (auto& name : items(text, ":"))
                 resources_.features.operands.push_back(Expression<std::string>::of(name));
         });
+
         while (!entries_.empty()) {
             const std::string name = entries_.front().name;
             use(name,
@@ -71,7 +73,7 @@ private:
         const Setting* setting;
     };
 
-    // The command line beats the directives, and among those the first wins.
+    // The command line beats the directives, and among directives the first wins.
     void add(std::string_view item, const Setting& setting) {
         const auto [name, value, has_value] = cut(item, '=');
         Entry entry{lower(name), std::string(value), &setting};
@@ -143,9 +145,14 @@ private:
             fail(Code::bad_value, "a colon joins resources only inside select= or nodes=",
                  formatted("put a comma before {}", rest.after));
         }
+
         Chunk whole{.cpus = 0, .tasks = 0};
-        if (!set_chunk_resource(name, text, whole, resources_.phrasing))
-            return note_unknown_resource(name, place, draft_);
+        const bool is_known = set_chunk_resource(name, text, whole, resources_.phrasing);
+        if (!is_known) {
+            note_unknown_resource(name, place, draft_);
+            return;
+        }
+
         const int pieces = resources_.pieces();
         for (Chunk& chunk : resources_.chunks) {
             if (whole.cpus > 0) chunk.cpus = divide_up(whole.cpus, pieces);
@@ -157,6 +164,7 @@ private:
             if (whole.gpu_kind.least_memory > 0)
                 chunk.gpu_kind.least_memory = whole.gpu_kind.least_memory;
         }
+
         if (whole.cpus > 0) draft_.blame[Code::short_of_cpus] = place;
         if (whole.gpus > 0) draft_.blame[Code::short_of_gpus] = place;
         if (whole.memory > 0) draft_.blame[Code::short_of_memory] = place;

@@ -15,13 +15,15 @@ Row row_of_array(const std::vector<const JobView*>& tasks, std::string_view serv
         tasks, [](const JobView* task) { return task->job.attempt.started.has_value(); });
     char state = 'F';
     if (unfinished != tasks.end()) state = begun ? 'B' : state_of(**unfinished);
-    // The last to start has the array's present request.
+
+    // The last task to start has the array's present request.
     JobView whole = *tasks.back();
     const JobView& leading = unfinished == tasks.end() ? *tasks.back() : **unfinished;
     whole.job = {
         .id = whole.job.submission, .submission = whole.job.submission, .held = leading.job.held};
     whole.wait = leading.wait;
-    return {whole, job_id(whole.job.ref(), true, server), state, tasks};
+    return {
+        .view = whole, .id = job_id(whole.job.ref(), true, server), .state = state, .tasks = tasks};
 }
 
 void add_rows(const std::vector<const JobView*>& jobs, const RowChoice& choice,
@@ -34,6 +36,7 @@ void add_rows(const std::vector<const JobView*>& jobs, const RowChoice& choice,
         if (!choice.only_arrays) add(*jobs.front());
         return;
     }
+
     int tasks = 0;
     for (const JobView* view : jobs) tasks += view->job.size();
     if (tasks == array.size()) {  // and not only the tasks that were named
@@ -71,8 +74,10 @@ std::vector<Row> rows_of(const std::vector<JobView>& jobs, const RowChoice& choi
 
 std::vector<Row> qstat_rows(const std::vector<JobView>& jobs, const Settings& settings,
                             std::string_view server) {
-    const RowChoice choice{settings.last_of({"x", "H"}) != nullptr, settings.has("H"),
-                           settings.has("t"), settings.has("J")};
+    const RowChoice choice{.finished = settings.last_of({"x", "H"}) != nullptr,
+                           .only_finished = settings.has("H"),
+                           .tasks = settings.has("t"),
+                           .only_arrays = settings.has("J")};
     std::vector<Row> rows = rows_of(jobs, choice, server);
     std::erase_if(rows, [&](const Row& row) {
         return settings.has(contains("RESB", {&row.state, 1}) ? "i" : "r");
@@ -82,8 +87,10 @@ std::vector<Row> qstat_rows(const std::vector<JobView>& jobs, const Settings& se
 
 std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,
                             std::string_view server) {
-    const RowChoice choice{settings.last_of({"x", "H"}) != nullptr, settings.has("H"),
-                           settings.has("T"), settings.has("J")};
+    const RowChoice choice{.finished = settings.last_of({"x", "H"}) != nullptr,
+                           .only_finished = settings.has("H"),
+                           .tasks = settings.has("T"),
+                           .only_arrays = settings.has("J")};
     const auto states = settings.text("s");
     std::string text;
     for (const Row& row : rows_of(jobs, choice, server)) {

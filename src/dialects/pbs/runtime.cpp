@@ -17,6 +17,7 @@ Destination destination(const Launch& launch, std::string_view typed, char lette
                                            index.empty() ? "" : ".", index);
         return {resolve_path(spec.submit_folder, name)};
     }
+
     const auto [host, remote_path, has_colon] = cut(typed, ':');
     const bool has_host = has_colon && !contains(host, "/");
     const std::string folder =
@@ -67,16 +68,19 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     Runtime runtime{.variables = variables(launch, surroundings),
                     .of_node = {{"PBS_NODENUM", std::to_string(launch.part)}},
                     .folder = spec.program.folder};
-    lead_open_mpi(surroundings, runtime);
+    configure_open_mpi(surroundings, runtime);
     runtime.files[runtime.variables["PBS_NODEFILE"]] =
         host_per_task(launch.view.job.attempt.allocation, '\n');
+
     std::string gpus;
     for (const NodeAllocation& node_allocation : launch.view.job.attempt.allocation) {
         for (const Gpu& gpu : node_allocation.gpus)
             gpus += formatted("{}-gpu{}\n", node_allocation.node, gpu.index);
     }
     if (!gpus.empty()) {
-        runtime.files[runtime.variables["PBS_GPUFILE"] = surroundings.job_folder + "/gpus"] = gpus;
+        const std::string path = surroundings.job_folder + "/gpus";
+        runtime.variables["PBS_GPUFILE"] = path;
+        runtime.files[path] = gpus;
     }
 
     const Destination output = destination(launch, streams.output, 'o');

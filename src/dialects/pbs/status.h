@@ -54,7 +54,7 @@ struct RowChoice {
     bool finished = false;
     bool only_finished = false;
     bool tasks = false;
-    bool only_arrays = false;  // with `tasks`, only those
+    bool only_arrays = false;  // with `tasks`, only the arrays' tasks
 };
 
 char state_of(const JobView& view);
@@ -87,7 +87,7 @@ std::string server_listing(const ClusterView& cluster, const std::vector<Row>& j
 // nodes.cpp
 Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<JobView>& jobs,
                    const Settings& settings, std::string_view server);
-// From those blocks.
+// The listing of what node_blocks() gave.
 std::string nodes_listing(const Blocks& blocks, const Settings& settings);
 
 }  // namespace berth::pbs

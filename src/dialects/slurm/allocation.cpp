@@ -8,7 +8,7 @@
 namespace berth::slurm {
 namespace {
 
-// They describe a process on a node.
+// The starts of the names of the variables that describe a process on a node.
 constexpr auto kOnlyOnNodes = std::to_array<std::string_view>({"BERTH_HOSTFILE",
                                                                "BERTH_JOB_FOLDER",
                                                                "BERTH_JOB_TMPDIR",

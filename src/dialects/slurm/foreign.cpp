@@ -6,9 +6,10 @@
 namespace berth::slurm {
 namespace {
 
-class Adopter {
+// Says what a PBS or LSF request asks for as sbatch's settings.
+class SettingsWriter {
 public:
-    Adopter(Settings& settings, int line) : settings_(settings), place_{line} {}
+    SettingsWriter(Settings& settings, int line) : settings_(settings), place_{line} {}
 
     void adopt(const JobSpec& spec, const JobSpec& defaults) {
         set_if(spec.name != defaults.name, "job-name", spec.name);
@@ -34,15 +35,17 @@ private:
             set_if(resources.cpus() > tasks, "cpus-per-task",
                    std::to_string(divide_up(resources.cpus(), tasks)));
         }
+
         const std::string model = resources.gpu_model().empty() ? "" : resources.gpu_model() + ":";
         set_if(resources.gpus() > 0, "gpus", model + std::to_string(resources.gpus()));
         set_if(resources.exclusive, "exclusive", "");
+
         // Slurm refuses two ways of asking for memory.
         if (resources.memory() == 0 ||
             settings_.last_of({"mem", "mem-per-cpu", "mem-per-gpu"}) != nullptr)
             return;
-        if (hosts > 0) return set_if(true, "mem", std::to_string(resources.memory() / hosts));
-        set_if(true, "mem-per-cpu",
+        set_if(hosts > 0, "mem", std::to_string(resources.memory() / std::max(hosts, 1)));
+        set_if(hosts == 0, "mem-per-cpu",
                std::to_string(resources.memory() / std::max(resources.cpus(), 1)));
     }
 
@@ -66,13 +69,14 @@ void adopt_foreign_directives(const Script& script, const Origin& origin, Draft&
         const std::string prefix = dialect == Dialect::pbs ? "#PBS" : "#BSUB";
         const DirectiveCount found = count_directives(script.text, {.prefix = prefix});
         if (found.count == 0) continue;
+
         const Place place{found.first_line};
         const Origin bare{
             .folder = origin.folder, .home = origin.home, .now = origin.now, .lsf = origin.lsf};
         try {
             const Script named{.path = script.label(), .text = script.text};
             const JobSpec defaults = draft_job(dialect, {.path = script.label()}, bare).spec;
-            Adopter(draft.settings, place.line)
+            SettingsWriter(draft.settings, place.line)
                 .adopt(draft_job(dialect, named, bare).spec, defaults);
             draft.warn(
                 RuleId::other_dialect, place,

@@ -20,7 +20,7 @@ std::vector<int> parse_gpu_map(std::string_view text) {
     return map;
 }
 
-// Empty for "closest": a job's cores are those nearest its GPUs already.
+// Empty for "closest", since a job already has the cores that are nearest its GPUs.
 std::optional<GpuBinding> parse_gpu_binding(std::string_view text) {
     if (text.starts_with("verbose")) text = cut(text, ',').after;
     const auto [kind, value, has_value] = cut(text, ':');
@@ -54,6 +54,7 @@ std::vector<int> bind_gpus(const GpuBinding& binding, const std::vector<int>& gp
     }
     if (binding.tasks_per_gpu > 0)
         return {gpus[task / static_cast<std::size_t>(binding.tasks_per_gpu) % gpus.size()]};
+
     const auto each = static_cast<std::size_t>(binding.gpus_per_task);
     if (each == 0 || each >= gpus.size()) return gpus;
     std::vector<int> own(each);

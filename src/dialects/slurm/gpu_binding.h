@@ -7,7 +7,7 @@
 
 namespace berth::slurm {
 
-// With none of these, every task sees all.
+// If no field is set, every task sees every GPU.
 struct GpuBinding {
     int gpus_per_task = 0;
     int tasks_per_gpu = 0;
@@ -16,7 +16,7 @@ struct GpuBinding {
 
 // From --gpu-bind, or else --ntasks-per-gpu, or else the step's GPUs for each task.
 GpuBinding gpu_binding(const Settings& settings, int gpus_per_task);
-// Those of `gpus` for the node's task number `local`.
+// The GPUs among `gpus` that the node's task number `local` sees.
 std::vector<int> bind_gpus(const GpuBinding& binding, const std::vector<int>& gpus, int local);
 
 }  // namespace berth::slurm

@@ -87,6 +87,7 @@ void read_environment(const Origin& origin, Draft& draft) {
     environment = all ? inherited_environment(origin) : fresh_environment(origin);
     draft.spec.program.login = (!all && !nil) || settings.has("get-user-env");
     if (draft.spec.program.login) environment["SLURM_GET_USER_ENV"] = "1";
+
     if (setting == nullptr) return;
     if (!all || none) environment["SLURM_EXPORT_ENV"] = setting->value;
     settings.blaming(*setting, [&] {
@@ -101,6 +102,7 @@ void pass_on_to_steps(Draft& draft) {
     if (settings.has("overcommit")) environment["SLURM_OVERCOMMIT"] = "1";
     if (const auto count = settings.text("ntasks-per-gpu"))
         environment["SLURM_NTASKS_PER_GPU"] = *count;
+
     const auto pass = [&](const char* name, const char* variable, const auto& check) {
         if (!settings.has(name)) return;
         try {
@@ -176,7 +178,7 @@ std::string default_name(const Script& script) {
     return script.path.empty() ? "sbatch" : base_name(script.path);
 }
 
-// Only Slurm's operators may give a negative one, which here changes nothing.
+// Only Slurm's operators may give a negative nice value. Here it counts as 0.
 int parse_nice(std::string_view text) {
     if (text.empty()) return 100;
     const auto points = parse_number(text.substr(text.starts_with('-') ? 1 : 0), 0, INT32_MAX);
@@ -196,6 +198,7 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.nice = settings.read("nice", parse_nice).value_or(0);
     draft.blame_on(Code::bad_qos, {"qos"});
     draft.blame_on(Code::bad_reservation, {"reservation"});
+
     spec.hold = settings.has("hold");
     if (const Setting* again = settings.last_of({"requeue", "no-requeue"})) {
         spec.requeue = again->option->name == "requeue";
@@ -205,12 +208,14 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     settings.each("array", [&](std::string_view text, const Setting&) {
         set_array(spec, replaced(replaced(text, "[", ""), "]", ""));
     });
+
     draft.wait = settings.has("wait");
     draft.blame_on(Code::unknown_queue, {"partition"});
     draft.blame_on(Code::unknown_account, {"account"});
     draft.blame_on(Code::too_large, {"array"});
     spec.program.container =
         container_image(settings.text("container").value_or(""), origin.folder);
+
     read_resources(draft);
     spec.resources.cpus_are_named =
         settings.last_of({"cpus-per-task", "cpus-per-gpu", "mincpus"}) != nullptr;

@@ -91,10 +91,11 @@ void refuse_together(const Settings& settings, std::string_view one, std::string
           .cause = about});
 }
 
-// Works out the numbers that the options leave open, as Slurm does.
-class Shape {
+// Works out the numbers that the options leave open, as Slurm does: first the tasks, from the nodes
+// and GPUs; then the nodes, from the tasks; and then a chunk for each node or task.
+class ChunkBuilder {
 public:
-    explicit Shape(Draft& draft)
+    explicit ChunkBuilder(Draft& draft)
         : draft_(draft),
           settings_(draft.settings),
           resources_(draft.spec.resources),
@@ -112,13 +113,15 @@ private:
         const auto gpus = [&](std::string_view text) { return parse_gpus(text, kind_); };
         settings_.each("gres", [&](std::string_view text, const Setting& setting) {
             const int count = parse_gres(text, setting.place, kind_, draft_);
-            if (std::exchange(resources_.gpus_per_host, count) > 0 && !contains(text, "gpu") &&
-                count == 0) {
+            const bool had_gpus = resources_.gpus_per_host > 0;
+            resources_.gpus_per_host = count;
+            if (had_gpus && count == 0 && !contains(text, "gpu")) {
                 draft_.warn(RuleId::no_gpu, setting.place,
                             "this --gres replaces the one that asks for a GPU",
                             "join them with a comma");
             }
         });
+
         asked_ = {.tasks = settings_.read("ntasks", parse_positive),
                   .tasks_per_host = settings_.read("ntasks-per-node", parse_positive),
                   .cpus_per_task = settings_.read("cpus-per-task", parse_positive),
@@ -142,6 +145,7 @@ private:
                 divide_up(asked_.tasks.value_or(1), asked_.tasks_per_host.value_or(kMaxCount));
             nodes_ = open ? 0 : std::clamp(filled, range->least, range->most);
         }
+
         const int named = static_cast<int>(hosts_.size());
         if (nodes_ > 0 && nodes_ < named) resources_.candidate_hosts = std::exchange(hosts_, {});
         if (nodes_ == 0) nodes_ = named;
@@ -191,7 +195,8 @@ private:
         }
     }
 
-    // A piece is a node's share, or else the least group of tasks that must stay together.
+    // A piece is one node's part of the job. If the number of nodes is open, it is the smallest
+    // group of tasks that must stay together.
     void make_chunks() {
         const int per_task = asked_.gpus_per_task.value_or(0);
         const int least_cpus = settings_.read("mincpus", parse_positive).value_or(1);
@@ -203,17 +208,18 @@ private:
 
         auto& chunks = resources_.chunks;
         for (int piece = 0; piece < pieces; ++piece) {
-            const auto node_allocation = [&](int total) {
+            const auto share_of = [&](int total) {
                 return (total / pieces) + (piece < total % pieces ? 1 : 0);
             };
-            const int tasks = node_allocation(tasks_);
-            const int gpus = node_allocation(total_gpus_) + multiply_counts(tasks, per_task);
+            const int tasks = share_of(tasks_);
+            const int gpus = share_of(total_gpus_) + multiply_counts(tasks, per_task);
             const auto index = static_cast<std::size_t>(piece);
             if (index > hosts_.size() && chunks.back().tasks == tasks &&
                 chunks.back().gpus == gpus) {
                 ++chunks.back().count;
                 continue;
             }
+
             const int cpus = std::max(
                 {multiply_counts(settings_.has("overcommit") ? 1 : tasks,
                                  asked_.cpus_per_task.value_or(1)),
@@ -261,7 +267,7 @@ void read_resources(Draft& draft) {
     spell_out_tres(draft.settings);
     const Settings& settings = draft.settings;
     Resources& resources = draft.spec.resources;
-    Shape(draft).build();
+    ChunkBuilder(draft).build();
     check_bounds(resources);
     read_memory(settings, resources);
     resources.features = settings.read("constraint", parse_constraint).value_or(resources.features);

@@ -52,6 +52,7 @@ void add_identity(Variables slurm, const Launch& launch, pid_t script_pid) {
     slurm.set({"GTIDS", "LOCALID", "NODEID", "PROCID", "PRIO_PROCESS"}, 0);
     if (!spec.account.empty()) slurm.set({"JOB_ACCOUNT"}, spec.account);
     slurm.set_given({"RESTART_COUNT"}, job.restarts);
+
     if (job.tasks.empty()) return;
     slurm.set({"ARRAY_JOB_ID"}, job.submission);
     slurm.set({"ARRAY_TASK_ID"}, job.tasks.first());
@@ -82,6 +83,7 @@ void add_allocation(Variables slurm, const Allocation& allocation, const Resourc
     slurm.set_given({"NTASKS_PER_NODE"}, asked.tasks_per_host.value_or(0));
     slurm.set_given({"CPUS_PER_TASK"}, asked.cpus_per_task.value_or(0));
     slurm.set_given({"CPUS_PER_GPU"}, asked.cpus_per_gpu.value_or(0));
+
     const std::string model = resources.gpu_model();
     const auto set_gpus = [&](std::string_view name, std::optional<int> count) {
         if (count) slurm.set({name}, formatted("{}{}{}", model, model.empty() ? "" : ":", *count));
@@ -89,6 +91,7 @@ void add_allocation(Variables slurm, const Allocation& allocation, const Resourc
     set_gpus("GPUS", asked.gpus);
     set_gpus("GPUS_PER_NODE", asked.gpus_per_host);
     set_gpus("GPUS_PER_TASK", asked.gpus_per_task);
+
     slurm.set_given({"MEM_PER_NODE"},
                     resources.all_memory ? first.memory : resources.memory_per_host);
     slurm.set_given({"MEM_PER_CPU"}, resources.memory_per_cpu);
@@ -164,6 +167,7 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
                     .of_node = {{"SLURMD_NODENAME", launch.node_allocation().node}},
                     .folder = spec.program.folder};
     if (!spec.session) runtime.variables["ENVIRONMENT"] = "BATCH";
+
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
     add_allocation(Variables(runtime.variables), job.attempt.allocation, spec.resources);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";

@@ -48,9 +48,9 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
 // "8(x2),4".
 std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amount);
-// Those that name GPUs for other runtimes than CUDA.
+// Sets the variables that name GPUs for other runtimes than CUDA.
 void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment& variables);
-// Expands %j and its kin from the variables of a job or of a task.
+// Expands %j, %a and the other codes from the variables of a job or of a task.
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
 
 // replies.cpp

@@ -20,16 +20,18 @@ struct StepCall {
 };
 
 // step_needs.cpp
-// mpirun's helpers start the ranks themselves, and must hand them all of the job.
+// Whether the step is mpirun's daemons. They start the ranks themselves, so they need all of the
+// job's resources.
 bool starts_mpi_daemons(const StepCall& call);
 // Adds the options that srun reads from variables.
 Settings with_step_variables(const Settings& command_line, const Environment& environment);
 StepNeeds step_needs(const StepCall& call, Strings& warnings);
-// Of --immediate.
+// How long --immediate lets srun or salloc wait.
 std::optional<Seconds> timeout_of(const Settings& settings);
 
 // step_plan.cpp
-// Fails on a value that planning the step would, so that no job waits for nothing.
+// Fails on any value that plan_step() would fail on, so that no job is queued for a step that
+// cannot run.
 void check_step_options(const Settings& settings);
 StepPlan plan_step(const StepCall& call, const StepNeeds& needs, const Grant& grant);
 

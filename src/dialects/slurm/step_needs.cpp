@@ -40,12 +40,13 @@ int gpus_in_gres(std::string_view list) {
     return 0;
 }
 
-class Sizer {
+// Reads a step's needs from srun's options, and takes what they leave open from the job.
+class NeedsReader {
 public:
-    Sizer(const StepCall& call, Strings& warnings)
+    NeedsReader(const StepCall& call, Strings& warnings)
         : call_(call),
           settings_(call.settings),
-          shares_(call.view.job.attempt.allocation),
+          nodes_(call.view.job.attempt.allocation),
           warnings_(warnings) {}
 
     StepNeeds read() {
@@ -57,6 +58,7 @@ public:
         read_counts();
         read_cpus();
         read_task_gpus();
+
         needs_.name = base_name(call_.program.arguments.front());
         if (settings_.has("job-name")) needs_.name = settings_.text("job-name").value_or("");
         needs_.distribution =
@@ -79,27 +81,29 @@ private:
         needs_.hosts.erase(std::ranges::unique(needs_.hosts).begin(), needs_.hosts.end());
         needs_.excluded_hosts = settings_.read("exclude", expand_hosts).value_or(Strings{});
         const auto skipped = std::min<std::int64_t>(
-            settings_.read("relative", parse_count).value_or(0), std::ssize(shares_));
+            settings_.read("relative", parse_count).value_or(0), std::ssize(nodes_));
         for (const NodeAllocation& node_allocation :
-             std::span(shares_).first(static_cast<std::size_t>(skipped)))
+             std::span(nodes_).first(static_cast<std::size_t>(skipped)))
             needs_.excluded_hosts.push_back(node_allocation.node);
-        std::erase_if(shares_, [&](const NodeAllocation& node_allocation) {
+        std::erase_if(nodes_, [&](const NodeAllocation& node_allocation) {
             return is_among(node_allocation.node, needs_.excluded_hosts);
         });
     }
 
-    // On some of the job's nodes, their part of its tasks.
+    // The tasks of a step that names no count and runs on `nodes` of the job's nodes: their part of
+    // the job's tasks.
     int inherited_tasks(int nodes) const {
         const Allocation& all = call_.view.job.attempt.allocation;
-        const auto tasks_on = [](const Allocation& shares) {
-            return std::accumulate(shares.begin(), shares.end(), 0,
+        const auto tasks_on = [](const Allocation& allocation) {
+            return std::accumulate(allocation.begin(), allocation.end(), 0,
                                    [](int sum, const NodeAllocation& node_allocation) {
                                        return sum + node_allocation.tasks;
                                    });
         };
         const int tasks = inherited("SLURM_NTASKS");
         if (tasks == 0) return nodes;
-        Allocation chosen = shares_;
+
+        Allocation chosen = nodes_;
         if (std::ssize(needs_.hosts) >= nodes)
             std::erase_if(chosen, [&](const NodeAllocation& node_allocation) {
                 return !is_among(node_allocation.node, needs_.hosts);
@@ -120,15 +124,17 @@ private:
         const auto asked =
             call_.made_the_job ? std::nullopt : settings_.read("nodes", parse_node_range);
         const int least = asked ? asked->least : 1;
-        const int per_node = needs_.tasks_per_node =
-            settings_.read("ntasks-per-node", parse_positive).value_or(0);
-        int nodes = static_cast<int>(needs_.hosts.empty() ? shares_.size() : needs_.hosts.size());
+        const int per_node = settings_.read("ntasks-per-node", parse_positive).value_or(0);
+        needs_.tasks_per_node = per_node;
+
+        int nodes = static_cast<int>(needs_.hosts.empty() ? nodes_.size() : needs_.hosts.size());
         if (needs_.gpus > 0) nodes = std::min(nodes, needs_.gpus);
         nodes = std::clamp(nodes, least, asked ? asked->most : kMaxCount);
         needs_.tasks = settings_.read("ntasks", parse_positive)
                            .value_or(std::max(unasked_tasks(nodes), least));
         if (!asked && per_node > 0 && !call_.made_the_job)
             nodes = divide_up(needs_.tasks, per_node);
+
         if (least > needs_.tasks) {
             warnings_.push_back(
                 formatted("can't run {0} processes on {1} nodes, setting nnodes to {0}",
@@ -141,20 +147,21 @@ private:
     template <class Has>
     bool could_give(int each, Has has) const {
         std::vector<int> room;
-        for (const NodeAllocation& node_allocation : shares_) {
+        for (const NodeAllocation& node_allocation : nodes_) {
             if (std::ssize(needs_.hosts) < needs_.nodes ||
                 is_among(node_allocation.node, needs_.hosts))
                 room.push_back(has(node_allocation) / each);
         }
         std::ranges::sort(room, std::greater{});
         room.resize(static_cast<std::size_t>(needs_.nodes));
+
         std::int64_t tasks = 0;
         for (const int most : room)
             tasks += needs_.tasks_per_node > 0 ? std::min(most, needs_.tasks_per_node) : most;
         return room.back() > 0 && tasks >= needs_.tasks;
     }
 
-    // What the job asked for each task holds for a step that it fits.
+    // A step inherits the job's CPUs per task only if its tasks would fit with that many.
     void read_cpus() {
         const int of_job = std::max(inherited("SLURM_CPUS_PER_TASK"), 1);
         const bool fits = could_give(
@@ -186,6 +193,7 @@ private:
                            });
         needs_.gpus_per_task =
             settings_.read("gpus-per-task", gpu_count).value_or(holds ? of_job : 0);
+
         const Setting* some = settings_.last_of({"gpus", "gpus-per-node", "gpus-per-task", "gres"});
         const bool wants_none = some != nullptr && (some->value == "none" || some->value == "0" ||
                                                     some->value.ends_with(":0"));
@@ -195,7 +203,7 @@ private:
 
     const StepCall& call_;
     const Settings& settings_;
-    Allocation shares_;
+    Allocation nodes_;  // the job's nodes that the step may use
     Strings& warnings_;
     StepNeeds needs_;
 };
@@ -218,7 +226,7 @@ Settings with_step_variables(const Settings& command_line, const Environment& en
 }
 
 StepNeeds step_needs(const StepCall& call, Strings& warnings) {
-    return Sizer(call, warnings).read();
+    return NeedsReader(call, warnings).read();
 }
 
 std::optional<Seconds> timeout_of(const Settings& settings) {

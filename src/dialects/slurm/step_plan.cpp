@@ -37,7 +37,7 @@ public:
           environment_(exported()) {
         for (const StepShare& step_share : grant.nodes) {
             NodeAllocation& node_allocation =
-                shares_.emplace_back(call.view.job.attempt.allocation.at(step_share.part));
+                nodes_.emplace_back(call.view.job.attempt.allocation.at(step_share.part));
             node_allocation.tasks = static_cast<int>(step_share.ranks.size());
         }
         add_step_variables();
@@ -52,12 +52,14 @@ public:
                       .error = shared_file(pattern("error")),
                       .append = grant_.repeated || lower(mode).starts_with('a'),
                       .end_on_failure = settings_.text("kill-on-bad-exit").value_or("0") != "0"};
+
         if (const auto limit = settings_.read("time", parse_time_limit);
             limit > Seconds{0} && !call_.made_the_job)
             plan.time_limit = limit;
         if (const auto wait = settings_.read("wait", parse_count); wait > 0)
             plan.wait_after_first = Seconds{wait.value_or(0)};
-        for (std::size_t node = 0; node < shares_.size(); ++node)
+
+        for (std::size_t node = 0; node < nodes_.size(); ++node)
             plan.nodes.push_back(work_for(node, plan.append));
         return plan;
     }
@@ -77,6 +79,7 @@ private:
                                  {"TMPDIR", "CUDA_DEVICE_ORDER", "MASTER_ADDR", "MASTER_PORT"});
             });
         }
+
         for (const auto& item : list) {
             if (const auto [name, value, has_value] = cut(item, '='); has_value)
                 environment[std::string(name)] = value;
@@ -90,17 +93,17 @@ private:
                 environment_[formatted("SLURM_{}", name)] = formatted("{}", value);
         };
         set({"STEP_ID", "STEPID"}, grant_.step);
-        set({"STEP_NODELIST"}, compress_hosts(nodes_of(shares_)));
-        set({"STEP_NUM_NODES"}, shares_.size());
+        set({"STEP_NODELIST"}, compress_hosts(nodes_of(nodes_)));
+        set({"STEP_NUM_NODES"}, nodes_.size());
         set({"STEP_NUM_TASKS"}, needs_.tasks);
-        set({"STEP_TASKS_PER_NODE"}, run_lengths(shares_, &NodeAllocation::tasks));
+        set({"STEP_TASKS_PER_NODE"}, run_lengths(nodes_, &NodeAllocation::tasks));
         set({"UMASK"}, formatted("{:04o}", call_.program.umask));
         set({"LAUNCH_NODE_IPADDR", "SRUN_COMM_HOST"}, variable(environment_, "BERTH_HEAD_ADDR"));
         set({"DISTRIBUTION"}, needs_.distribution == Distribution::cyclic ? "cyclic" : "block");
         if (!settings_.has("preserve-env")) {
             set({"NTASKS", "NPROCS"}, needs_.tasks);
-            set({"NNODES"}, shares_.size());
-            set({"TASKS_PER_NODE"}, run_lengths(shares_, &NodeAllocation::tasks));
+            set({"NNODES"}, nodes_.size());
+            set({"TASKS_PER_NODE"}, run_lengths(nodes_, &NodeAllocation::tasks));
         }
         if (settings_.has("cpus-per-task")) set({"CPUS_PER_TASK"}, needs_.cpus_per_task);
         if (settings_.has("job-name")) set({"JOB_NAME"}, needs_.name);
@@ -119,8 +122,8 @@ private:
         return resolve_path(call_.program.folder, expand_file_pattern(text, variables));
     }
 
-    // One that all tasks share is the client's to open, so that one node cannot empty it under
-    // another.
+    // The client opens a file that all tasks share, so that one node cannot truncate what another
+    // has written.
     std::string shared_file(const std::string& text) const {
         const bool is_file = !text.empty() && lower(text) != "none" && !all_digits(text);
         return is_file && !differs_by_task(text) ? file_for(text, environment_) : "";
@@ -139,16 +142,17 @@ private:
         return file_for(text, variables);
     }
 
-    NodeAllocation only(std::size_t node, const std::vector<int>& gpus) const {
+    // An allocation of just these GPUs, which are positions among the node's.
+    NodeAllocation with_gpus(std::size_t node, const std::vector<int>& gpus) const {
         NodeAllocation node_allocation;
         for (const int position : gpus)
             node_allocation.gpus.push_back(
-                shares_[node].gpus.at(static_cast<std::size_t>(position)));
+                nodes_[node].gpus.at(static_cast<std::size_t>(position)));
         return node_allocation;
     }
 
     Environment environment_on(std::size_t node) const {
-        const NodeAllocation& node_allocation = shares_[node];
+        const NodeAllocation& node_allocation = nodes_[node];
         Strings ranks;
         for (const int rank : grant_.nodes[node].ranks) ranks.push_back(std::to_string(rank));
         Environment environment = environment_;
@@ -179,7 +183,8 @@ private:
             .label_width = labels ? static_cast<int>(std::to_string(needs_.tasks - 1).size()) : 0,
             .whole_lines = needs_.tasks > 1 && !settings_.has("unbuffered"),
             .pid_variable = "SLURM_TASK_PID",
-            .cannot_run = formatted("slurmstepd-{}: error: execve(): ", shares_[node].node)};
+            .cannot_run = formatted("slurmstepd-{}: error: execve(): ", nodes_[node].node)};
+
         const GpuBinding binding =
             starts_mpi_daemons(call_) ? GpuBinding{} : gpu_binding(settings_, needs_.gpus_per_task);
         for (const int rank : step_share.ranks) {
@@ -189,8 +194,8 @@ private:
                                     {"SLURM_LOCALID", std::to_string(local)}},
                       .all_gpus = false,
                       .gpus = bind_gpus(binding, step_share.gpus, local)};
-            const NodeAllocation own = only(node, task.gpus);
-            if (!shares_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
+            const NodeAllocation own = with_gpus(node, task.gpus);
+            if (!nodes_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
             if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
             task.input = own_file("input", task, work.environment);
             task.output = own_file("output", task, work.environment);
@@ -205,8 +210,8 @@ private:
     MpiLayout mpi_layout(std::size_t node) const {
         MpiLayout layout{.name = formatted("berth.{}.{}", call_.view.job.id, grant_.step),
                          .node = node};
-        for (std::size_t i = 0; i < shares_.size(); ++i)
-            layout.nodes.push_back({shares_[i].node, grant_.nodes[i].ranks});
+        for (std::size_t i = 0; i < nodes_.size(); ++i)
+            layout.nodes.push_back({nodes_[i].node, grant_.nodes[i].ranks});
         return layout;
     }
 
@@ -215,7 +220,7 @@ private:
     const StepNeeds& needs_;
     const Grant& grant_;
     Environment environment_;
-    Allocation shares_;  // of the step's nodes, with its own counts of tasks
+    Allocation nodes_;  // of the step's nodes, with its own counts of tasks
 };
 
 }  // namespace

@@ -7,8 +7,9 @@
 namespace berth::slurm {
 
 std::string describe_task_exit(const std::string& node, const IndexSet& ranks, ExitStatus status) {
-    // Whoever closed the pipe has no use for a complaint.
+    // SIGPIPE means that the reader of srun's output has gone, so it is not reported.
     if (status.shell_code() == 0 || status.signal == SIGPIPE) return {};
+
     Strings runs;
     for (const IndexRange& range : ranks.ranges) {
         for (int rank = range.first; range.step > 1 && rank <= range.last; rank += range.step)

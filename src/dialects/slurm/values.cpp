@@ -153,6 +153,7 @@ Dependency parse_dependency(std::string_view text) {
     if (contains(text, "?") && contains(text, ",")) {
         fail(Code::bad_dependency, in_quotes(text) + " mixes ',' and '?'", "use only one of them");
     }
+
     Dependency dependency;
     if (text == "0") return dependency;
     for (const auto& term : items(lower(text), ",?")) add_conditions(term, dependency);

@@ -16,7 +16,7 @@ extern const Grammar kSstat;
 extern const Grammar kSacctmgr;
 extern const Grammar kSshare;
 JobFilter sacct_filter(const CommandLine& line, const Viewpoint& from);
-// Those that were in the states and the period asked for.
+// The jobs that were in the states, and in the period, that were asked for.
 std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& settings,
                                      Instant now);
 std::vector<JobRef> sstat_jobs(const CommandLine& line);
@@ -40,7 +40,7 @@ std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_
 extern const Grammar kSprio;
 std::string sprio_listing(const std::vector<JobView>& jobs, const Settings& settings);
 std::string sprio_weights(const ClusterView& cluster, const Settings& settings);
-// All of them, without a name.
+// Shows every reservation if `name` is empty.
 std::string show_reservations(const ClusterView& cluster, const std::string& name);
 
 }  // namespace berth::slurm

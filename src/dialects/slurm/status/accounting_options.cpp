@@ -91,7 +91,8 @@ Instant start_of_day(Instant now, bool of_year) {
     return from_local_calendar(calendar);
 }
 
-// What is left out is today's or this year's, where --begin would take the next.
+// A time with no date is today's, and a date with no year is this year's, where --begin would take
+// the next.
 Instant parse_past(std::string_view typed, Instant now) {
     const std::string text = lower(typed);
     try {

@@ -70,19 +70,24 @@ std::vector<Association> associations(const ClusterView& cluster, const Query& q
     for (const Account& account : cluster.accounts) {
         if (!query.accounts.empty() && !is_among(account.name, query.accounts)) continue;
         if (query.with_account_lines)
-            found.push_back(
-                {cluster.name, account.name, {}, qos_open_to(cluster, {}), account.shares});
+            found.push_back({.cluster = cluster.name,
+                             .account = account.name,
+                             .qos = qos_open_to(cluster, {}),
+                             .number = account.shares});
         for (const auto& user : query.with_user_lines ? query.users : Strings{}) {
             const People identities = identities_of(user);
             if (!identities.empty() && is_open_to(account.allow, identities))
-                found.push_back(
-                    {cluster.name, account.name, user, qos_open_to(cluster, identities), 1});
+                found.push_back({.cluster = cluster.name,
+                                 .account = account.name,
+                                 .user = user,
+                                 .qos = qos_open_to(cluster, identities),
+                                 .number = 1});
         }
     }
     return found;
 }
 
-// There is no list of users, so these are the caller and those whom the accounts name.
+// berth has no list of users, so this gives the caller and the users whom the accounts name.
 Strings known_users(const ClusterView& cluster, const std::string& me) {
     Strings users{me};
     for (const Account& account : cluster.accounts) {
@@ -152,8 +157,9 @@ std::string sacctmgr_listing(const ClusterView& cluster, const CommandLine& line
                              const std::string& me, const IdentitiesOf& identities_of) {
     const std::string entity = entity_of(line.operands);
     Query query;
-    const bool in_full = read_conditions(line.operands, entity, query) ||
-                         line.settings.has("associations") || entity == "associations";
+    const bool with_associations = read_conditions(line.operands, entity, query);
+    const bool in_full =
+        with_associations || line.settings.has("associations") || entity == "associations";
     query.with_account_lines = entity != "users" && query.users.empty();
     query.with_user_lines = in_full;
     if (query.users.empty()) query.users = known_users(cluster, me);
@@ -181,7 +187,8 @@ std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_
     const Query query{.users = settings.has("users") ? settings.list("users") : Strings{me},
                       .accounts = settings.list("accounts")};
     std::vector<ShareLine> lines = usage_report.shares;
-    // Those who may use an account, and have yet to.
+
+    // Adds a line for each user who may use an account, and has not yet done so.
     for (const Association& one : associations(cluster, query, identities_of)) {
         const auto is_line_of = [&](const std::string& user) {
             return [&, user](const ShareLine& line) {
@@ -195,6 +202,7 @@ std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_
                                       .depth = parent->depth + 1,
                                       .factor = parent->factor});
     }
+
     std::erase_if(lines, [&](const ShareLine& line) {
         const bool is_shown = line.user.empty()
                                   ? !settings.has("Users")
@@ -206,6 +214,7 @@ std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_
                (!query.accounts.empty() && !is_among(line.account, query.accounts));
     });
     for (ShareLine& line : lines) line.depth = settings.has("Users") ? 0 : line.depth;
+
     const std::string usual = "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare";
     return ruled_listing<S>(
         kShareColumns,

@@ -36,11 +36,12 @@ std::size_t find_heading(const std::vector<RuledTable::Heading>& known, std::str
 }  // namespace
 
 void Field::append(std::string& line, std::string_view value, bool may_cut) const {
-    // Nearly all values are, and a long listing has many.
+    // Nearly every value is plain ASCII, which needs no decoding, and a long listing has many.
     const bool is_plain = std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });
     const std::string escaped = is_plain ? "" : printable(value);
     std::string_view shown = is_plain ? value : escaped;
     if (width > 0 && may_cut && shown.size() > width) shown = first_characters(shown, width);
+
     const std::size_t blanks =
         width - std::min(width, is_plain ? shown.size() : count_characters(shown));
     line.append(right ? blanks : 0, ' ').append(shown).append(right ? 0 : blanks, ' ');
@@ -81,6 +82,7 @@ RuledTable::RuledTable(const std::vector<Heading>& known, std::string_view forma
         if (delimiter_.empty()) delimiter_ = "|";
         ends_with_delimiter_ = parsable->option->name == "parsable";
     }
+
     for (const auto& item : items(format, ", ")) {
         const auto [name, layout, has_layout] = cut(item, '%');
         const bool every = lower(name) == "all";
@@ -93,6 +95,7 @@ RuledTable::RuledTable(const std::vector<Heading>& known, std::string_view forma
                                          : given * (layout.starts_with('-') ? -1 : 1));
         }
     }
+
     if (settings.has("noheader")) return;
     Strings names;
     Strings rules;

@@ -16,7 +16,7 @@ namespace berth::slurm {
 // One column of squeue's or sinfo's format.
 struct Field {
     char letter = 0;
-    std::string name;  // with neither, it is the text before the first column
+    std::string name;  // with no letter and no name, the field is the text before the first column
     std::size_t width = 0;
     bool right = false;
     std::string suffix;
@@ -36,7 +36,7 @@ struct Column {
     std::string_view name;
     std::string_view header;
     std::string (*value)(const Row&);
-    bool is_duration = false;  // which is never cut short
+    bool is_duration = false;  // a duration is never cut short
 };
 
 template <class Row>
@@ -70,7 +70,7 @@ public:
     };
     const std::vector<Cell>& cells() const { return cells_; }
 
-    // The header, if `row` is null.
+    // Appends the line for `row`, or the header if `row` is null.
     void append(std::string& text, const Row* row) const {
         for (const auto& [field, column] : cells_) {
             if (column != nullptr)

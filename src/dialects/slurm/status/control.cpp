@@ -81,6 +81,7 @@ public:
         if (options_.has("nice")) change.nice = fresh_.nice;
         if (options_.has("dependency")) change.dependency = fresh_.dependency;
         change.not_before = fresh_.not_before;
+
         if (options_.last_of({"mail-type", "mail-user"}) != nullptr) {
             MailSettings& mail =
                 change.mail.emplace(options_.has("mail-type") ? fresh_.mail : spec_.mail);
@@ -138,8 +139,11 @@ private:
             take_memory(resources, fresh_.resources);
         if (options_.has("constraint")) resources.features = fresh_.resources.features;
         if (options_.has("exclude")) resources.excluded_hosts = fresh_.resources.excluded_hosts;
-        NewShape shape{count("numnodes"), count("numtasks"), count("taskspernode"),
-                       count("cpuspertask")};
+
+        NewShape shape{.nodes = count("numnodes"),
+                       .tasks = count("numtasks"),
+                       .tasks_per_node = count("taskspernode"),
+                       .cpus_per_task = count("cpuspertask")};
         const int tasks = std::max(shape.tasks.value_or(resources.tasks()), 1);
         if (const auto cpus = count("mincpusnode"); cpus && !shape.cpus_per_task)
             shape.cpus_per_task = divide_up(*cpus, divide_up(tasks, resources.hosts().value_or(1)));
@@ -151,6 +155,7 @@ private:
         const bool reshaped =
             shape.nodes || shape.tasks || shape.tasks_per_node || shape.cpus_per_task;
         if (reshaped) reshape(resources, shape);
+
         if (has("reqnodelist")) {
             resources.candidate_hosts = expand_hosts(value("reqnodelist"));
             for (Chunk& chunk : resources.chunks) chunk.host.clear();
@@ -222,10 +227,15 @@ Assignments parse_assignments(std::span<const std::string> words) {
         const auto [key, text, has_value] = cut(words[i], '=');
         if (!has_value && (i > 0 || words.size() < 2))
             fail(Code::usage, formatted("Invalid input: {}\nRequest aborted", printable(key)));
+
         // The first may be "job 12". "TimeLimit+=30" is "TimeLimit=+30".
         const std::string_view name = trim_end(key, "+-");
-        assignments.emplace_back(
-            lower(name), has_value ? formatted("{}{}", key.substr(name.size()), text) : words[++i]);
+        if (has_value) {
+            assignments.emplace_back(lower(name), formatted("{}{}", key.substr(name.size()), text));
+        } else {
+            ++i;
+            assignments.emplace_back(lower(name), words[i]);
+        }
     }
     return assignments;
 }
@@ -249,6 +259,7 @@ AdminRequest node_change(const Assignments& assignments) {
             state = key == "state" ? lower(text) : key;
         }
     }
+
     if (is_among(state, {"resume", "undrain", "idle"})) {
         request.operation = Operation::resume;
     } else if (state != "drain") {

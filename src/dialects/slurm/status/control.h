@@ -13,7 +13,7 @@ namespace berth::slurm {
 // control.cpp
 extern const Grammar kScontrol;
 Refusal control_refusal(std::string_view command, const Error& error);
-// What scontrol prints when it cannot do that to one job.
+// What scontrol prints when it cannot apply `verb`, or an update, to one job.
 std::string job_complaint(const Error& error, std::optional<Verb> verb);
 
 // The KEY=VALUE words of `scontrol update`, with the keys in lower case.

@@ -10,7 +10,7 @@
 namespace berth::slurm {
 namespace {
 
-// The first are in the order of JobState. No job here is ever in one of those after SUSPENDED.
+// The first rows are in the order of JobState. No job here is ever in a state after SUSPENDED.
 constexpr auto kStateNames = std::to_array<StateName>({
     {"PENDING", "PD"},        {"RUNNING", "R"},       {"COMPLETING", "CG"},    {"COMPLETED", "CD"},
     {"FAILED", "F"},          {"CANCELLED", "CA"},    {"TIMEOUT", "TO"},       {"NODE_FAIL", "NF"},
@@ -27,6 +27,7 @@ std::string index_list(const IndexSet& tasks) {
     const bool long_and_even =
         tasks.ranges.size() == 1 && tasks.last() - tasks.first() > kShortSpan;
     if (long_and_even || tasks.size() > kMostListed) return tasks.text();
+
     IndexSet runs;
     for (const int index : tasks.list()) {
         if (runs.empty() || runs.last() + 1 != index) runs.ranges.push_back({.first = index});
@@ -89,6 +90,7 @@ std::string reason(const JobView& view) {
         const bool exited = job.outcome->cause == Cause::exited && job.outcome->status.signal == 0;
         return exited ? "NonZeroExitCode" : "JobLaunchFailure";  // Slurm's word for a signal too
     }
+
     switch (view.wait) {
     case Wait::resources: return "Resources";
     case Wait::priority: return "Priority";
@@ -130,7 +132,7 @@ std::string dependency_text(const JobView& view) {
     return any && open.size() < index ? "(null)" : or_null(join(open, any ? "?" : ","));
 }
 
-// Tools take 0 to mean held.
+// Never 0 unless the job is held, since tools take a priority of 0 for a hold.
 std::int64_t priority(const JobView& view) {
     return view.job.held ? 0 : std::max(view.priority.value_or(Priority{}).total(), 1);
 }

@@ -20,7 +20,7 @@ Strings parse_states(const Strings& words);
 std::string job_id(const JobView& view);
 std::string task_ids(const JobView& view);
 std::string reason(const JobView& view);
-// Scripts find themselves by this, so it is a path or "(null)".
+// Scripts read this to find their own file, so it is a path or "(null)", and never a command.
 std::string script_path(const JobSpec& spec);
 std::string dependency_text(const JobView& view);
 std::int64_t priority(const JobView& view);
@@ -29,7 +29,7 @@ std::string qos_of(const JobSpec& spec);
 // "8G", or "1000M" where that is not whole or `convert` is off.
 std::string size_text(Mib size, bool convert = true);
 int least_cpus(const Resources& resources);
-// For each CPU if that is how it was asked for, and otherwise for each node.
+// The memory for each CPU if that is how it was asked for, and otherwise for each node.
 Mib least_memory(const JobView& view);
 // "gres:gpu:1"; empty without GPUs.
 std::string gpus_per_node(const JobView& view);
@@ -40,7 +40,7 @@ std::string required_nodes(const Resources& resources);
 // "00:00:04" or "1-02:00:00".
 std::string format_padded(Seconds duration);
 std::string time_or(std::optional<Instant> at, std::string_view otherwise);
-// When it ended, or must.
+// When the job ended, or when its time limit will end it.
 std::optional<Instant> end_of(const JobView& view);
 std::string or_null(const std::string& text);
 

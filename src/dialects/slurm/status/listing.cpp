@@ -17,7 +17,7 @@ constexpr std::string_view kUsualFormat = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D 
 constexpr std::string_view kLongFormat = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
 constexpr std::string_view kStartFormat = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
 
-// Those that a BriefJob can fill.
+// The letters of the columns that a BriefJob can fill.
 constexpr std::string_view kBriefColumns = "iAFKjPuUtTrRNBDMlL";
 
 struct Row {
@@ -55,7 +55,7 @@ std::string error_file(const Row& row) {
     return logs.error.path.empty() ? logs.output.path : logs.error.path;
 }
 
-// As wait(2) gives it.
+// The job's exit status as wait(2) gives it.
 std::string raw_status(const Row& row) {
     const ExitStatus status = row.job.outcome.value_or(Outcome{}).status;
     return std::to_string(status.signal != 0 ? status.signal : status.code * 256);
@@ -206,6 +206,7 @@ void QueueListing::add(const JobPage& page) {
     };
     for (const JobView* view : squeue_selection(page.jobs, settings_)) add_lines(*view);
 
+    // The columns read a JobView, so one view is filled in again for each brief job.
     const auto submission = std::make_shared<Submission>();
     JobView view{.submission = submission};
     JobSpec& spec = submission->spec;
@@ -230,6 +231,7 @@ std::string QueueListing::text() {
         }
         return left.place < right.place;
     });
+
     std::string text;
     if (!settings_.has("noheader")) {
         if (settings_.has("long")) text = format_time(from_.now, "%a %b %d %H:%M:%S %Y\n");

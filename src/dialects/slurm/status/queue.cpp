@@ -108,6 +108,7 @@ JobFilter squeue_filter(const CommandLine& line, const std::string& me, Instant 
     if (!line.operands.empty() && !line.settings.has("jobs")) {
         fail(Code::bad_value, "Unrecognized option: " + line.operands.front());
     }
+
     Strings lists = line.operands;
     for (const auto& setting : line.settings.all()) {
         if (setting.option->name == "jobs") lists.push_back(setting.value);
@@ -123,6 +124,7 @@ std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
     const bool only_pending = settings.has_if_known("start");
     if (states.empty() && only_pending) states = {"PENDING"};
     const auto nodes = settings.read("nodelist", expand_hosts);
+
     std::vector<const JobView*> views;
     for (const bool pending : {true, false}) {
         for (const JobView& view : jobs) {
@@ -150,7 +152,7 @@ ActRequest scancel_request(const CommandLine& line, const std::string& me) {
         filter.queues.empty() && filter.accounts.empty() && !scancel_needs_selection(settings)) {
         fail(Code::bad_value, "No job identification provided");
     }
-    // So that a job that starts in the meantime is spared.
+    // The controller checks the state again, so that a job that starts in the meantime is spared.
     if (parse_states(settings.list("states")) == Strings{"PENDING"})
         filter.states = {JobState::pending};
 

@@ -23,7 +23,7 @@ extern const Grammar kScancel;
 std::vector<JobRef> parse_jobs(std::string_view list, std::string_view complaint);
 // `me` is the caller's user name.
 JobFilter squeue_filter(const CommandLine& line, const std::string& me, Instant now);
-// Those that the listing shows, of the jobs that the filter let through. Pending ones come first.
+// The jobs that the listing shows, of those that the filter let through. Pending jobs come first.
 std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
                                              const Settings& settings);
 ActRequest scancel_request(const CommandLine& line, const std::string& me);
@@ -34,7 +34,7 @@ Refusal queue_refusal(std::string_view command, const Error& error);
 // listing.cpp
 // Has the filter ask for what the columns show, and no more.
 void ask_for_columns(const Settings& settings, const Environment& environment, JobFilter& filter);
-// It keeps only the lines, so a long queue need not be held whole.
+// squeue's listing. It keeps only each job's lines, so a long queue need not be held whole.
 class QueueListing {
 public:
     QueueListing(const Settings& settings, Viewpoint from);
@@ -43,7 +43,7 @@ public:
     std::string text();
 
 private:
-    // Those of one job.
+    // Where one job's lines are in `rows_`, and what they sort by.
     struct Lines {
         std::vector<std::pair<std::size_t, std::string>> keys;
         std::pair<bool, JobId>

@@ -200,12 +200,14 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
         upper(settings.text("units").value_or(settings.has("noconvert") ? "M" : ""));
     if (!unit.empty() && !is_among(unit, {"K", "M", "G", "T", "P"}))
         fail(Code::bad_value, "Invalid unit type '" + unit + "'. Possible options are 'KMGTP'");
+
     std::vector<Record> records;
     for (const JobView& view : jobs) {
         records.push_back({&view, &from, Record::Kind::job, unit});
         if (view.job.attempt.started && !settings.has("allocations"))
             records.push_back({&view, &from, Record::Kind::step, unit});
     }
+
     std::string usual = variable(from.environment, "SACCT_FORMAT");
     if (usual.empty()) usual = kUsualFields;
     if (settings.has("brief")) usual = "JobID,State,ExitCode";

@@ -50,6 +50,9 @@ struct NodeGroup {
 };
 
 // In the order in which sinfo lists them.
+enum class SinfoState : std::uint8_t { down, draining, drained, mixed, allocated, idle };
+
+// In the order of SinfoState.
 constexpr auto kNodeStates = std::to_array<StateName>({
     {"down*", "down*"},
     {"draining", "drng"},
@@ -59,11 +62,17 @@ constexpr auto kNodeStates = std::to_array<StateName>({
     {"idle", "idle"},
 });
 
-std::size_t node_state(const NodeView& view) {
-    if (!view.node.online) return 0;
-    if (!view.node.takes_jobs()) return view.used_cpus > 0 ? 1 : 2;
-    if (view.used_cpus == 0) return 5;
-    return view.used_cpus + view.fenced_cpus < view.node.hardware.cpus ? 3 : 4;
+SinfoState node_state(const NodeView& view) {
+    if (!view.node.online) return SinfoState::down;
+    if (!view.node.takes_jobs())
+        return view.used_cpus > 0 ? SinfoState::draining : SinfoState::drained;
+    if (view.used_cpus == 0) return SinfoState::idle;
+    return view.used_cpus + view.fenced_cpus < view.node.hardware.cpus ? SinfoState::mixed
+                                                                       : SinfoState::allocated;
+}
+
+StateName node_state_name(const NodeView& view) {
+    return kNodeStates.at(static_cast<std::size_t>(node_state(view)));
 }
 
 std::string node_names(const NodeGroup& group) {
@@ -148,8 +157,8 @@ constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'m', "memory", "MEMORY", [](const G& g) { return least_of(g, &Hardware::memory); }},
     {0, "allocmem", "ALLOCMEM", [](const G& g) { return std::to_string(g.first().used_memory); }},
     {'e', "freemem", "FREE_MEM", [](const G& g) { return std::to_string(g.first().node.hardware.memory - g.first().used_memory); }},
-    {'t', "statecompact", "STATE", [](const G& g) { return std::string(kNodeStates.at(node_state(g.first())).code); }},
-    {'T', "statelong", "STATE", [](const G& g) { return std::string(kNodeStates.at(node_state(g.first())).name); }},
+    {'t', "statecompact", "STATE", [](const G& g) { return std::string(node_state_name(g.first()).code); }},
+    {'T', "statelong", "STATE", [](const G& g) { return std::string(node_state_name(g.first()).name); }},
     {'E', "reason", "REASON", [](const G& g) { return g.first().node.takes_jobs() ? "none" : trouble_of(g.first().node); }},
     {'G', "gres", "GRES", [](const G& g) { return gres_text(g.first().node); }},
     {0, "gresused", "GRES_USED", [](const G& g) { return gres_used(g.first()); }},
@@ -176,11 +185,13 @@ std::vector<Field> sinfo_fields(const ClusterView& cluster, const Settings& sett
                                 const Environment& environment) {
     if (const auto names = settings.text("Format")) return parse_names(*names);
     if (const auto letters = settings.text("format")) return parse_letters(*letters);
+
     std::size_t queue = 9;
     std::size_t node = 8;
     for (const Queue& known : cluster.queues)
         queue = std::max(queue, known.name.size() + (known.name == cluster.default_queue ? 1 : 0));
     for (const NodeView& view : cluster.nodes) node = std::max(node, view.node.name.size());
+
     const bool more = settings.has("long");
     std::string format = variable(environment, "SINFO_FORMAT");
     if (format.empty() || more)
@@ -196,18 +207,18 @@ std::vector<Field> sinfo_fields(const ClusterView& cluster, const Settings& sett
 }
 
 bool is_in_states(const NodeView& view, const Strings& states) {
-    const std::size_t state = node_state(view);
+    const SinfoState state = node_state(view);
     return states.empty() || std::ranges::any_of(states, [&](const std::string& typed) {
                const std::string word = lower(typed);
-               if (word == "all" || (word == "drain" && state == 1) ||
-                   (word == "no_respond" && state == 0))
+               if (word == "all" || (word == "drain" && state == SinfoState::draining) ||
+                   (word == "no_respond" && state == SinfoState::down))
                    return true;
-               return word == trim(kNodeStates.at(state).name, "*") ||
-                      word == kNodeStates.at(state).code;
+               return word == trim(node_state_name(view).name, "*") ||
+                      word == node_state_name(view).code;
            });
 }
 
-// One for each node in each queue.
+// A group of one for each node in each queue.
 std::vector<NodeGroup> chosen_nodes(const ClusterView& cluster, const Settings& settings) {
     const Strings queues = settings.list("partition");
     const Strings states = settings.list("states");
@@ -232,11 +243,13 @@ std::vector<NodeGroup> chosen_nodes(const ClusterView& cluster, const Settings& 
 
 std::vector<NodeGroup> grouped(const std::vector<NodeGroup>& singles, const Layout<G>& layout,
                                const Settings& settings) {
+    if (settings.has("Node")) return singles;
+
+    // The columns that sum up a group, and so do not tell its nodes apart.
     const std::string_view adding_up = settings.has("exact") ? "NDAFC" : "NDAFCcmzY";
     std::vector<NodeGroup> groups;
     std::map<Strings, std::size_t> positions;
     for (const NodeGroup& single : singles) {
-        if (settings.has("Node")) return singles;
         Strings key;
         for (const auto& [field, column] : layout.cells()) {
             if (column != nullptr && !contains(adding_up, {&column->letter, 1}))
@@ -248,6 +261,7 @@ std::vector<NodeGroup> grouped(const std::vector<NodeGroup>& singles, const Layo
         if (std::ranges::find(nodes, single.nodes[0]) == nodes.end())
             nodes.push_back(single.nodes[0]);
     }
+
     for (NodeGroup& group : groups) std::ranges::sort(group.nodes);
     std::ranges::stable_sort(groups, {}, [](const NodeGroup& group) {
         return std::pair(group.queue, node_state(group.first()));
