@@ -28,28 +28,21 @@ function(berth_targets_of result)
   set(${result} ${targets} PARENT_SCOPE)
 endfunction()
 
-# berth_library(FOLDER [USES folder...] [LINKS target...] [APART file...] [FOLDERS subfolder...])
+# berth_library(FOLDER [USES folder...] [LINKS target...] [APART file...])
 #
-# Makes src/FOLDER a library, or only those of its subfolders that FOLDERS names. Its headers are
-# reached through a folder of its own in the build tree, so including one from a library that USES
-# does not name fails to compile.
+# Makes src/FOLDER a library. Its headers are reached through a folder of its own in the build tree,
+# so including one from a library that USES does not name fails to compile.
 function(berth_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS;APART;FOLDERS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS;APART")
   berth_targets_of(target ${folder})
   berth_targets_of(used ${arg_USES})
-  set(folders ${folder})
-  if(arg_FOLDERS)
-    list(TRANSFORM arg_FOLDERS PREPEND ${folder}/ OUTPUT_VARIABLE folders)
-  endif()
 
   set(headers ${PROJECT_BINARY_DIR}/include/${target})
-  foreach(part ${folders})
-    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${part}/*.cpp)
-    list(APPEND sources ${found})
-    cmake_path(GET part PARENT_PATH parent)
-    file(MAKE_DIRECTORY ${headers}/${parent})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${part} ${headers}/${part} SYMBOLIC)
-  endforeach()
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${headers}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${headers}/${folder} SYMBOLIC)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
   if(sources)

@@ -14,17 +14,23 @@ berth_library(protocol/tls USES os LINKS OpenSSL::SSL)
 berth_library(protocol/loop USES protocol/wire protocol/tls LINKS asio Threads::Threads)
 
 berth_library(dialects/options USES base)
-berth_library(dialects USES dialects/options protocol/messages
-  FOLDERS common slurm pbs lsf native translate)
+berth_library(dialects/common USES dialects/options protocol/messages)
+berth_library(dialects/native USES dialects/common)
+berth_library(dialects/pbs USES dialects/common)
+berth_library(dialects/lsf USES dialects/common)
+# sbatch reads #PBS and #BSUB lines too.
+berth_library(dialects/slurm USES dialects/pbs dialects/lsf)
+berth_library(dialects/dispatch USES dialects/native dialects/slurm)
+berth_library(dialects/translate USES dialects/dispatch)
 
 berth_library(config/layout USES os)
 target_compile_definitions(berth_config_layout PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 berth_library(config/site USES config/layout protocol/messages LINKS toml)
-berth_library(config/setup USES config/site dialects protocol/wire)
+berth_library(config/setup USES config/site dialects/lsf protocol/wire)
 
 berth_library(steps/layout USES model)
 berth_library(steps/io USES protocol/wire LINKS Xau)
-berth_library(steps/server USES steps/layout steps/io dialects config/layout)
+berth_library(steps/server USES steps/layout steps/io dialects/dispatch config/layout)
 berth_library(steps/client USES steps/io config/layout)
 
 berth_library(node/cgroups USES model os)
@@ -42,8 +48,8 @@ berth_library(controller/server
 berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 
 berth_library(client/connection USES protocol/wire config/layout)
-berth_library(client/checks USES dialects config/layout)
-berth_library(client/remote USES client/connection dialects)
+berth_library(client/checks USES dialects/dispatch config/layout)
+berth_library(client/remote USES client/connection dialects/translate)
 berth_library(admin USES client/connection controller/server node/agent replay)
 
 berth_library(apps/berth

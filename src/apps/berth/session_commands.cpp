@@ -15,6 +15,7 @@
 #include "base/format.h"
 #include "client/remote/cluster.h"
 #include "dialects/common/remote.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "protocol/wire/tcp.h"
 #include "steps/client/port_forward.h"

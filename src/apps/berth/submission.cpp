@@ -15,6 +15,7 @@
 #include "base/paths.h"
 #include "base/suggest.h"
 #include "client/checks/check.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "os/clock.h"
 #include "os/environment.h"

@@ -8,7 +8,7 @@
 #include "client/checks/commands.h"
 #include "client/checks/fixes.h"
 #include "client/checks/inspection.h"
-#include "dialects/common/runtime.h"
+#include "dialects/dispatch/dispatch.h"
 
 namespace berth::checks {
 namespace {

@@ -8,7 +8,7 @@
 #include "client/checks/inspection.h"
 #include "dialects/common/listings.h"
 #include "dialects/common/phrases.h"
-#include "dialects/common/runtime.h"
+#include "dialects/dispatch/dispatch.h"
 #include "os/files.h"
 
 namespace berth::checks {

@@ -9,6 +9,7 @@
 #include "client/checks/inspection.h"
 #include "client/checks/quota.h"
 #include "dialects/common/listings.h"
+#include "dialects/dispatch/dispatch.h"
 #include "os/files.h"
 
 namespace berth::checks {

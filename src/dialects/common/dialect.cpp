@@ -6,21 +6,9 @@
 
 #include "base/format.h"
 #include "base/paths.h"
-#include "base/suggest.h"
-#include "dialects/lsf/lsf.h"
-#include "dialects/native/native.h"
-#include "dialects/pbs/pbs.h"
-#include "dialects/slurm/slurm.h"
 
 namespace berth {
 namespace {
-
-constexpr std::array kSchedulers{Dialect::slurm, Dialect::pbs, Dialect::lsf};
-
-DirectiveSyntax usual_syntax(Dialect dialect) {
-    const Conventions& conventions = conventions_of(dialect);
-    return conventions.syntax(Settings(conventions.grammar), {});
-}
 
 JobSpec starting_spec(Dialect dialect, const Script& script, const Origin& origin) {
     const bool from_file = script.command.empty() && !script.path.empty();
@@ -38,24 +26,6 @@ JobSpec starting_spec(Dialect dialect, const Script& script, const Origin& origi
         .submit_folder = origin.folder,
         .submit_platform = origin.platform,
     };
-}
-
-void note_other_dialects(const Script& script, Draft& draft) {
-    // sbatch reads the other dialects' directives too, and has said so already.
-    const auto is_noted = [](const Finding& finding) {
-        return has_rule(finding, RuleId::other_dialect);
-    };
-    if (std::ranges::any_of(draft.findings, is_noted)) return;
-
-    for (const Dialect other : kSchedulers) {
-        const DirectiveSyntax syntax = usual_syntax(other);
-        const DirectiveCount found = count_directives(script.text, syntax);
-        if (other == draft.spec.dialect || found.count == 0) continue;
-        draft.note(RuleId::other_dialect, {found.first_line},
-                   formatted("the {} lines are comments in a {} job", syntax.prefix,
-                             name_of(draft.spec.dialect)),
-                   formatted("to use them instead: berth submit --dialect {}", name_of(other)));
-    }
 }
 
 // Requests that are valid, but are hardly what was meant.
@@ -97,43 +67,11 @@ void note_ineffective_settings(Draft& draft) {
 
 }  // namespace
 
-const Conventions& conventions_of(Dialect dialect) {
-    switch (dialect) {
-    case Dialect::slurm: return slurm::conventions();
-    case Dialect::pbs: return pbs::conventions();
-    case Dialect::lsf: return lsf::conventions();
-    case Dialect::berth: break;
-    }
-    return native::conventions();
-}
-
-Dialect parse_dialect(std::string_view name) {
-    require_one_of(lower(name), {"slurm", "pbs", "lsf"}, "a dialect");
-    return *std::ranges::find(kSchedulers, lower(name),
-                              [](Dialect dialect) { return name_of(dialect); });
-}
-
-Dialect detect_dialect(const Script& script) {
-    Dialect best = Dialect::berth;
-    DirectiveCount most;
-    if (!script.command.empty()) return best;
-    for (const Dialect dialect : kSchedulers) {
-        const DirectiveCount found = count_directives(script.text, usual_syntax(dialect));
-        if (std::tuple(found.in_header, found.count, -found.first_line) >
-            std::tuple(most.in_header, most.count, -most.first_line)) {
-            best = dialect;
-            most = found;
-        }
-    }
-    return best;
-}
-
-Draft draft_job(Dialect dialect, const Script& script, const Settings& command_line,
-                const Origin& origin) {
-    const Conventions& conventions = conventions_of(dialect);
+Draft read_request(const Conventions& conventions, const Script& script,
+                   const Settings& command_line, const Origin& origin) {
     const bool has_directives = script.command.empty();
     Draft draft{.settings = Settings(conventions.grammar),
-                .spec = starting_spec(dialect, script, origin),
+                .spec = starting_spec(conventions.dialect, script, origin),
                 .payload = {.script = script.text}};
     try {
         if (has_directives)
@@ -152,15 +90,10 @@ Draft draft_job(Dialect dialect, const Script& script, const Settings& command_l
     Program& program = draft.spec.program;
     if (program.interpreter.empty() && !program.login) program.interpreter = {"/bin/bash"};
 
-    if (has_directives) note_other_dialects(script, draft);
     note_odd_resources(draft);
     note_ineffective_settings(draft);
     std::ranges::stable_sort(draft.findings, {}, &Finding::line);
     return draft;
-}
-
-Draft draft_job(Dialect dialect, const Script& script, const Origin& origin) {
-    return draft_job(dialect, script, Settings(conventions_of(dialect).grammar), origin);
 }
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-// Reads a script and its options, in any dialect, into a request.
+// What a dialect must provide for a submission, and the steps that all dialects share.
 #pragma once
 
 #include <string>
@@ -28,14 +28,8 @@ struct Conventions {
     void (*interpret)(const Script& script, const Origin& origin, Draft& draft);
 };
 
-const Conventions& conventions_of(Dialect dialect);
-Dialect parse_dialect(std::string_view name);
-// The dialect with the most directives in the script, or berth's own if there are none.
-Dialect detect_dialect(const Script& script);
-
 // `command_line` is in the dialect's grammar. A failure names the script and the line.
-Draft draft_job(Dialect dialect, const Script& script, const Settings& command_line,
-                const Origin& origin);
-Draft draft_job(Dialect dialect, const Script& script, const Origin& origin);
+Draft read_request(const Conventions& conventions, const Script& script,
+                   const Settings& command_line, const Origin& origin);
 
 }  // namespace berth

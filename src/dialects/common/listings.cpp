@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "dialects/common/runtime.h"
 
 namespace berth {
 
@@ -25,15 +24,6 @@ std::string features_text(const Expression<std::string>& features) {
         parts.push_back(grouped ? "(" + features_text(operand) + ")" : features_text(operand));
     }
     return (negated ? "!" : "") + join(parts, features.junction == Junction::any ? "|" : "&");
-}
-
-Logs expected_logs(const JobView& view, std::string_view cluster) {
-    if (view.job.attempt.logs) return *view.job.attempt.logs;
-    if (view.restricted || view.spec().session || view.spec().streams.kept_by_berth) return {};
-    Launch launch{.view = view, .cluster = std::string(cluster)};
-    launch.view.job.attempt.allocation = {{.node = "%N", .cpus = 1}};
-    const Runtime runtime = render_runtime(launch, {});
-    return {{runtime.output.path}, {runtime.error.path}};
 }
 
 Mib memory_of(const JobView& view) {

@@ -18,14 +18,16 @@ struct Viewpoint {
     uid_t uid = 0;
     Environment environment;
     std::function<std::string(gid_t)> group_name;
+    // Only a job's own dialect can name its files, and a listing has jobs of every dialect.
+    std::function<Logs(const JobView&, std::string_view cluster)> expected_logs;
+
+    Logs logs_of(const JobView& view) const { return expected_logs(view, cluster); }
 };
 
 // The value made printable, with the delimiter escaped too, so that it cannot pass for two values.
 std::string delimited_value(std::string_view value, std::string_view delimiter);
 // "a100&(ib|eth)".
 std::string features_text(const Expression<std::string>& features);
-// The files that the job has, or will have. None for someone else's job.
-Logs expected_logs(const JobView& view, std::string_view cluster);
 // The memory that the job holds once it has started, and that it asks for until then.
 Mib memory_of(const JobView& view);
 Seconds time_waited(const JobView& view, Instant now);

@@ -70,9 +70,9 @@ void cut_into_chunks(Resources& resources, int tasks, int nodes, int cpus) {
 
 }  // namespace
 
-Draft fresh_draft(Dialect dialect, const Settings& options, Origin origin) {
+Draft fresh_draft(const Conventions& conventions, const Settings& options, Origin origin) {
     origin.environment.clear();
-    return draft_job(dialect, Script::from_shell_line("true"), options, origin);
+    return read_request(conventions, Script::from_shell_line("true"), options, origin);
 }
 
 void reshape(Resources& resources, const NewShape& wanted) {

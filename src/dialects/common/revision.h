@@ -12,7 +12,7 @@
 namespace berth {
 
 // `options` are in the dialect's grammar for submission.
-Draft fresh_draft(Dialect dialect, const Settings& options, Origin origin);
+Draft fresh_draft(const Conventions& conventions, const Settings& options, Origin origin);
 
 struct NewShape {
     std::optional<int> nodes;

@@ -39,7 +39,6 @@ struct Runtime {
     Destination error;  // without a path, it shares the output's file
 };
 
-Runtime render_runtime(const Launch& launch, const Surroundings& surroundings);
 Placeholders placeholders_of(const Launch& launch);
 // Whether the words of a #! line name sh, bash or another Bourne shell.
 bool is_bourne_shell(const Strings& interpreter);
@@ -48,12 +47,6 @@ Environment job_variables(const Runtime& runtime, const Environment& given);
 // The words that run the script, in a job that has this environment. An empty first word stands for
 // the login shell.
 Strings script_command(const Program& program, const Environment& environment);
-// The line that the scheduler adds to the stderr of a job that it ends; may be empty.
-std::string ending_notice(const JobView& view, Cause cause, Instant now);
-
-// The summary that ends a finished job's output, where its scheduler writes one.
-std::string job_report(const JobView& view, std::string_view cluster, std::string_view script);
-
 // For the dialects' own use.
 
 // A host's name once for each task on it, each followed by `separator`.

@@ -58,7 +58,7 @@ JobChange job_change(const Settings& settings, const JobView& view, const Origin
     Settings options = settings.as_given_to(kBsub);
     // span[ptile=] is read against the number of slots.
     if (!options.has("n")) options.add("n", std::to_string(spec.resources.cpus()));
-    const JobSpec fresh = fresh_draft(Dialect::lsf, options, origin).spec;
+    const JobSpec fresh = fresh_draft(conventions(), options, origin).spec;
     const auto given = [&](std::initializer_list<std::string_view> names) {
         return settings.last_of(names) != nullptr;
     };

@@ -59,7 +59,7 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
 
 JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin) {
     const JobSpec& spec = view.spec();
-    const JobSpec fresh = fresh_draft(Dialect::pbs, settings, origin).spec;
+    const JobSpec fresh = fresh_draft(conventions(), settings, origin).spec;
     const Strings attributes = names_in(settings, "W");
     JobChange change{.time_limit = fresh.time_limit,
                      .requeue = fresh.requeue,

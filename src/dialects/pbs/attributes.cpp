@@ -60,9 +60,9 @@ std::string hold_types(const JobView& view) {
     return types.empty() ? "n" : types;
 }
 
-void add_streams(Block& block, const JobView& view, std::string_view server) {
+void add_streams(Block& block, const JobView& view, const Viewpoint& from) {
     const JobSpec& spec = view.spec();
-    const Logs logs = expected_logs(view, server);
+    const Logs logs = from.logs_of(view);
     if (logs.output.path.empty()) return;
     block.add("Error_Path",
               spec.submit_host + ":" + (logs.error.path.empty() ? logs.output : logs.error).path);
@@ -167,7 +167,7 @@ Block job_block(const Row& row, const Viewpoint& from) {
     add_given("depend", depend_text(view, from.cluster));
     if (spec.not_before) block.add("Execution_Time", stamp(*spec.not_before));
     block.add("Hold_Types", hold_types(view));
-    add_streams(block, view, from.cluster);
+    add_streams(block, view, from);
     add_given("Mail_Users", join(spec.mail.addresses, ","));
     add_given("Submit_arguments", spec.program.command);
     block.add("Priority", 0);

@@ -1,6 +1,8 @@
 // sbatch also reads #PBS and #BSUB lines, and lets them win over #SBATCH. Slurm's own reader drops
 // their GPUs without a word; here the lines go through their own dialect, so nothing is lost.
 #include "base/format.h"
+#include "dialects/lsf/lsf.h"
+#include "dialects/pbs/pbs.h"
 #include "dialects/slurm/slurm.h"
 
 namespace berth::slurm {
@@ -65,19 +67,21 @@ private:
 }  // namespace
 
 void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft) {
-    for (const Dialect dialect : {Dialect::pbs, Dialect::lsf}) {
-        const std::string prefix = dialect == Dialect::pbs ? "#PBS" : "#BSUB";
+    for (const Conventions* other : {&pbs::conventions(), &lsf::conventions()}) {
+        const std::string prefix = other->dialect == Dialect::pbs ? "#PBS" : "#BSUB";
         const DirectiveCount found = count_directives(script.text, {.prefix = prefix});
         if (found.count == 0) continue;
 
         const Place place{found.first_line};
         const Origin bare{
             .folder = origin.folder, .home = origin.home, .now = origin.now, .lsf = origin.lsf};
+        const Settings no_options(other->grammar);
         try {
             const Script named{.path = script.label(), .text = script.text};
-            const JobSpec defaults = draft_job(dialect, {.path = script.label()}, bare).spec;
+            const JobSpec defaults =
+                read_request(*other, {.path = script.label()}, no_options, bare).spec;
             SettingsWriter(draft.settings, place.line)
-                .adopt(draft_job(dialect, named, bare).spec, defaults);
+                .adopt(read_request(*other, named, no_options, bare).spec, defaults);
             draft.warn(
                 RuleId::other_dialect, place,
                 formatted("sbatch reads the {} lines too, and they win over #SBATCH", prefix),

@@ -20,7 +20,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
-#include "dialects/common/dialect.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/translate/layout.h"
 #include "dialects/translate/losses.h"

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "dialects/dispatch/dispatch.h"
 #include "node/cgroups/hierarchy.h"
 #include "node/supervisor/folders.h"
 #include "node/supervisor/hooks.h"

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "dialects/dispatch/dispatch.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/system.h"

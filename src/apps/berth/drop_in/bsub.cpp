@@ -8,6 +8,7 @@
 #include "apps/berth/submission.h"
 #include "base/encoding.h"
 #include "base/format.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/lsf/lsf.h"
 #include "os/files.h"
 

@@ -7,6 +7,7 @@
 
 #include "apps/berth/console.h"
 #include "apps/berth/follow.h"
+#include "dialects/dispatch/dispatch.h"
 #include "os/account.h"
 #include "os/clock.h"
 #include "os/environment.h"
@@ -51,7 +52,12 @@ Viewpoint current_viewpoint(std::string cluster) {
         if (is_new) entry->second = group_name(gid);
         return entry->second;
     };
-    return {now(), std::move(cluster), geteuid(), own_environment(), remembered_group};
+    return {.now = now(),
+            .cluster = std::move(cluster),
+            .uid = geteuid(),
+            .environment = own_environment(),
+            .group_name = remembered_group,
+            .expected_logs = expected_logs};
 }
 
 std::optional<Error> change_job(Cluster& cluster, const JobRef& job,

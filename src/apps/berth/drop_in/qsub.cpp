@@ -6,6 +6,7 @@
 #include "apps/berth/session.h"
 #include "apps/berth/submission.h"
 #include "base/format.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/pbs/pbs.h"
 
 namespace berth {

@@ -12,6 +12,7 @@
 #include "base/format.h"
 #include "base/signal_names.h"
 #include "dialects/common/exports.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/step.h"
 #include "os/files.h"

@@ -4,6 +4,7 @@
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/submission.h"
 #include "base/format.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "os/clock.h"
 

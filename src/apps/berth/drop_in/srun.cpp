@@ -11,6 +11,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "dialects/common/exports.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/step.h"
 #include "os/clock.h"

@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/remote/driver.h"
-#include "dialects/common/dialect.h"
+#include "dialects/dispatch/dispatch.h"
 #include "os/files.h"
 
 namespace berth {

@@ -7,6 +7,7 @@
 #include "apps/berth/foreign/commands.h"
 #include "apps/berth/select_cluster.h"
 #include "apps/berth/submission.h"
+#include "dialects/dispatch/dispatch.h"
 #include "model/rule_id.h"
 #include "os/clock.h"
 #include "os/files.h"

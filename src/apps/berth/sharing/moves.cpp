@@ -11,6 +11,7 @@
 #include "controller/admission/entitlement.h"
 #include "controller/admission/targets.h"
 #include "dialects/common/revision.h"
+#include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "os/files.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/format.h"
 #include "controller/admission/admission.h"
-#include "dialects/common/dialect.h"
 #include "dialects/common/phrases.h"
+#include "dialects/dispatch/dispatch.h"
 
 namespace berth {
 namespace {

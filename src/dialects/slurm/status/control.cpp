@@ -68,7 +68,7 @@ public:
     Update(const Assignments& assignments, const JobSpec& spec, const Origin& origin)
         : spec_(spec) {
         for (const auto& assignment : assignments) add(assignment.first, assignment.second);
-        fresh_ = fresh_draft(Dialect::slurm, options_, origin).spec;
+        fresh_ = fresh_draft(conventions(), options_, origin).spec;
     }
 
     JobChange change() const {

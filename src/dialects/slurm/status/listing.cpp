@@ -51,7 +51,7 @@ std::string start_time(const Row& row) {
 }
 
 std::string error_file(const Row& row) {
-    const Logs logs = expected_logs(row.view, row.from.cluster);
+    const Logs logs = row.from.logs_of(row.view);
     return logs.error.path.empty() ? logs.output.path : logs.error.path;
 }
 
@@ -121,7 +121,7 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.attempt.started ? "NONE" : "N/A"); }},
     {'Z', "workdir", "WORK_DIR", [](const Row& r) { return r.spec.program.folder; }},
     {'o', "command", "COMMAND", [](const Row& r) { return script_path(r.spec); }},
-    {0, "stdout", "STDOUT", [](const Row& r) { return expected_logs(r.view, r.from.cluster).output.path; }},
+    {0, "stdout", "STDOUT", [](const Row& r) { return r.from.logs_of(r.view).output.path; }},
     {0, "stderr", "STDERR", error_file},
     {0, "exit_code", "EXIT_CODE", raw_status},
     {0, "restartcnt", "RESTART_COUNT", [](const Row& r) { return std::to_string(r.job.restarts); }},

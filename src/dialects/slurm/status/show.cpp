@@ -116,7 +116,7 @@ std::string show_job(const JobView& view, const Viewpoint& from, bool one_line) 
     lines.add("Command={}", script_path(spec));
     lines.add("WorkDir={}", or_null(spec.program.folder));
     if (!spec.comment.empty()) lines.add("Comment={} ", spec.comment);
-    if (const Logs logs = expected_logs(view, from.cluster); !logs.output.path.empty()) {
+    if (const Logs logs = from.logs_of(view); !logs.output.path.empty()) {
         lines.add("StdErr={}", logs.error.path.empty() ? logs.output.path : logs.error.path);
         lines.add("StdIn={}", spec.streams.input.empty() ? "/dev/null" : spec.streams.input);
         lines.add("StdOut={}", logs.output.path);

@@ -6,7 +6,7 @@
 
 #include "client/checks/binary.h"
 #include "client/checks/fitness.h"
-#include "dialects/common/dialect.h"
+#include "dialects/dispatch/dispatch.h"
 #include "os/files.h"
 #include "support.h"
 

@@ -1,7 +1,7 @@
-#include "dialects/common/dialect.h"
 
 #include <array>
 
+#include "dialects/dispatch/dispatch.h"
 #include "support.h"
 
 namespace berth {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "dialects/common/dialect.h"
+#include "dialects/dispatch/dispatch.h"
 
 namespace berth {
 namespace {

@@ -1,0 +1,150 @@
+#include "dialects/dispatch/dispatch.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "base/format.h"
+#include "base/suggest.h"
+#include "dialects/common/launchers.h"
+#include "dialects/lsf/lsf.h"
+#include "dialects/native/native.h"
+#include "dialects/pbs/pbs.h"
+#include "dialects/slurm/slurm.h"
+
+namespace berth {
+namespace {
+
+constexpr std::array kSchedulers{Dialect::slurm, Dialect::pbs, Dialect::lsf};
+
+DirectiveSyntax usual_syntax(Dialect dialect) {
+    const Conventions& conventions = conventions_of(dialect);
+    return conventions.syntax(Settings(conventions.grammar), {});
+}
+
+void note_other_dialects(const Script& script, Draft& draft) {
+    // sbatch reads the other dialects' directives too, and has said so already.
+    const auto is_noted = [](const Finding& finding) {
+        return has_rule(finding, RuleId::other_dialect);
+    };
+    if (std::ranges::any_of(draft.findings, is_noted)) return;
+
+    for (const Dialect other : kSchedulers) {
+        const DirectiveSyntax syntax = usual_syntax(other);
+        const DirectiveCount found = count_directives(script.text, syntax);
+        if (other == draft.spec.dialect || found.count == 0) continue;
+        draft.note(RuleId::other_dialect, {found.first_line},
+                   formatted("the {} lines are comments in a {} job", syntax.prefix,
+                             name_of(draft.spec.dialect)),
+                   formatted("to use them instead: berth submit --dialect {}", name_of(other)));
+    }
+}
+
+Runtime dialect_runtime(const Launch& launch, const Surroundings& surroundings) {
+    switch (launch.view.spec().dialect) {
+    case Dialect::slurm: return slurm::runtime(launch, surroundings);
+    case Dialect::pbs: return pbs::runtime(launch, surroundings);
+    case Dialect::lsf: return lsf::runtime(launch, surroundings);
+    case Dialect::berth: break;
+    }
+    return native::runtime(launch);
+}
+
+}  // namespace
+
+const Conventions& conventions_of(Dialect dialect) {
+    switch (dialect) {
+    case Dialect::slurm: return slurm::conventions();
+    case Dialect::pbs: return pbs::conventions();
+    case Dialect::lsf: return lsf::conventions();
+    case Dialect::berth: break;
+    }
+    return native::conventions();
+}
+
+Dialect parse_dialect(std::string_view name) {
+    require_one_of(lower(name), {"slurm", "pbs", "lsf"}, "a dialect");
+    return *std::ranges::find(kSchedulers, lower(name),
+                              [](Dialect dialect) { return name_of(dialect); });
+}
+
+Dialect detect_dialect(const Script& script) {
+    Dialect best = Dialect::berth;
+    DirectiveCount most;
+    if (!script.command.empty()) return best;
+    for (const Dialect dialect : kSchedulers) {
+        const DirectiveCount found = count_directives(script.text, usual_syntax(dialect));
+        if (std::tuple(found.in_header, found.count, -found.first_line) >
+            std::tuple(most.in_header, most.count, -most.first_line)) {
+            best = dialect;
+            most = found;
+        }
+    }
+    return best;
+}
+
+Draft draft_job(Dialect dialect, const Script& script, const Settings& command_line,
+                const Origin& origin) {
+    Draft draft = read_request(conventions_of(dialect), script, command_line, origin);
+    if (script.command.empty()) note_other_dialects(script, draft);
+    std::ranges::stable_sort(draft.findings, {}, &Finding::line);
+    return draft;
+}
+
+Draft draft_job(Dialect dialect, const Script& script, const Origin& origin) {
+    return draft_job(dialect, script, Settings(conventions_of(dialect).grammar), origin);
+}
+
+Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
+    const Job& job = launch.view.job;
+    Runtime runtime = dialect_runtime(launch, surroundings);
+    if (const Streams& streams = launch.view.spec().streams; streams.kept_by_berth) {
+        const std::string stem = surroundings.output_folder + "/" + job.ref().text();
+        runtime.output = {stem + ".out"};
+        if (!streams.joined && streams.error.empty()) runtime.error = {stem + ".err"};
+    }
+    if (runtime.input.empty()) runtime.input = "/dev/null";
+
+    Strings devices;
+    for (const Gpu& gpu : launch.node_allocation().gpus) {
+        devices.push_back(surroundings.sees_only_its_gpus ? std::to_string(devices.size())
+                                                          : gpu.cuda_name);
+    }
+    // Empty hides every GPU, where unset would show them all.
+    runtime.of_node["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
+    runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+    runtime.variables["TMPDIR"] = runtime.of_node[kTmpFolderVariable] = surroundings.tmp_folder;
+    runtime.of_node[kJobFolderVariable] = surroundings.job_folder;
+
+    runtime.defaults.merge(site_defaults(launch.site_environment, placeholders_of(launch)));
+    add_rendezvous(launch, surroundings, runtime);
+    runtime.variables["BERTH_JOB_ID"] = job.ref().text();
+    if (!job.tasks.empty())
+        runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());
+    return runtime;
+}
+
+std::string ending_notice(const JobView& view, Cause cause, Instant now) {
+    switch (view.spec().dialect) {
+    case Dialect::slurm: return slurm::ending_notice(view, cause, now);
+    case Dialect::pbs: return pbs::ending_notice(view, cause, now);
+    case Dialect::lsf: return lsf::ending_notice(cause);
+    case Dialect::berth: break;
+    }
+    return {};
+}
+
+std::string job_report(const JobView& view, std::string_view cluster, std::string_view script) {
+    return view.spec().dialect == Dialect::lsf ? lsf::job_report(view, cluster, script) : "";
+}
+
+Logs expected_logs(const JobView& view, std::string_view cluster) {
+    if (view.job.attempt.logs) return *view.job.attempt.logs;
+    if (view.restricted || view.spec().session || view.spec().streams.kept_by_berth) return {};
+    Launch launch{.view = view, .cluster = std::string(cluster)};
+    launch.view.job.attempt.allocation = {{.node = "%N", .cpus = 1}};
+    const Runtime runtime = render_runtime(launch, {});
+    return {{runtime.output.path}, {runtime.error.path}};
+}
+
+}  // namespace berth
