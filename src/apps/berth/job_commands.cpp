@@ -40,7 +40,10 @@ public:
             draft_ = draft_for_berth(options_, script_, own_->describe().lsf);
     }
 
-    Cluster& cluster() const { return foreign_ ? *foreign_ : *own_; }
+    Cluster& cluster() const {
+        if (foreign_) return *foreign_;
+        return *own_;
+    }
     Receipt submit() const {
         return foreign_ ? submit_abroad(*foreign_, options_, script_)
                         : submit_draft(*own_, draft_, script_);
@@ -51,7 +54,7 @@ private:
     Script script_;
     Draft draft_;
     std::unique_ptr<remote::ForeignCluster> foreign_;
-    std::unique_ptr<Cluster> own_;
+    std::unique_ptr<BerthCluster> own_;
 };
 
 std::string describe_request(const Draft& draft, const Script& script) {

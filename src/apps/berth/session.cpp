@@ -26,7 +26,7 @@ constexpr Millis kRecordTimeout{500};
 
 class SessionHolder {
 public:
-    SessionHolder(Cluster& cluster, JobId job, const SessionOptions& options)
+    SessionHolder(BerthCluster& cluster, JobId job, const SessionOptions& options)
         : cluster_(cluster),
           job_{.id = job},
           options_(options),
@@ -182,7 +182,7 @@ private:
         return std::max(code, 1);
     }
 
-    Cluster& cluster_;
+    BerthCluster& cluster_;
     JobRef job_;
     const SessionOptions& options_;
     Fd signals_ = steps::catch_step_signals();
@@ -210,7 +210,7 @@ void make_interactive(Draft& draft, Session session) {
     spec.session = std::move(session);
 }
 
-int run_session(Cluster& cluster, const Draft& draft, const Script& script,
+int run_session(BerthCluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options) {
     const Fd held_back =
         steps::catch_step_signals();  // until there is a job for a Ctrl-C to cancel
@@ -219,7 +219,7 @@ int run_session(Cluster& cluster, const Draft& draft, const Script& script,
     return hold_session(cluster, receipt.id, options);
 }
 
-int hold_session(Cluster& cluster, JobId job, const SessionOptions& options) {
+int hold_session(BerthCluster& cluster, JobId job, const SessionOptions& options) {
     return SessionHolder(cluster, job, options).run();
 }
 

@@ -28,9 +28,9 @@ struct SessionOptions {
 // Makes the job an interactive one. It has a terminal if `session` wants one and there is one here.
 void make_interactive(Draft& draft, Session session);
 // Each returns the exit code.
-int run_session(Cluster& cluster, const Draft& draft, const Script& script,
+int run_session(BerthCluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options);
-int hold_session(Cluster& cluster, JobId job, const SessionOptions& options);
+int hold_session(BerthCluster& cluster, JobId job, const SessionOptions& options);
 
 // Runs one program on one node, with all of this command's streams.
 steps::StepResult run_on_node(steps::JobConnection& job_connection, std::size_t part,

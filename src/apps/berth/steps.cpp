@@ -14,7 +14,7 @@ std::optional<steps::JobConnection> surrounding_job() {
     return steps::JobConnection(Home::from_environment(), folder);
 }
 
-steps::JobConnection enter_job(Cluster& cluster, const JobRef& job) {
+steps::JobConnection enter_job(BerthCluster& cluster, const JobRef& job) {
     return {Home::from_environment(), cluster.ticket(job), false};
 }
 

@@ -8,7 +8,7 @@ namespace berth {
 
 // The job that this command runs in, if any.
 std::optional<steps::JobConnection> surrounding_job();
-steps::JobConnection enter_job(Cluster& cluster, const JobRef& job);
+steps::JobConnection enter_job(BerthCluster& cluster, const JobRef& job);
 // `words`, with this command's folder, umask and limits.
 Program program_here(Strings words);
 // Someone who attaches without a display can still have the terminal.

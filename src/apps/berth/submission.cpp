@@ -39,7 +39,7 @@ namespace {
          .subject = path});
 }
 
-void check_draft(Cluster& cluster, Draft& draft, const Script& script) {
+void check_draft(BerthCluster& cluster, Draft& draft, const Script& script) {
     const Origin origin = current_origin();
     const checks::Checker checker(script, origin, draft);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
@@ -125,7 +125,7 @@ Draft draft_for_berth(const Settings& options, const Script& script, const Origi
     return draft;
 }
 
-Receipt submit_draft(Cluster& cluster, Draft draft, const Script& script, bool only_try) {
+Receipt submit_draft(BerthCluster& cluster, Draft draft, const Script& script, bool only_try) {
     try {
         check_draft(cluster, draft, script);
         Receipt receipt = only_try ? cluster.try_out(draft.spec, draft.findings)

@@ -25,6 +25,7 @@ void refuse_if_fatal(Findings findings, const Script& script);
 
 // Runs the checks first, and shows the findings on a terminal. A refusal points at the line at
 // fault.
-Receipt submit_draft(Cluster& cluster, Draft draft, const Script& script, bool only_try = false);
+Receipt submit_draft(BerthCluster& cluster, Draft draft, const Script& script,
+                     bool only_try = false);
 
 }  // namespace berth

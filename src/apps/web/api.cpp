@@ -113,7 +113,7 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
     return json::page(page, total, tasks, now());
 }
 
-std::string log_of(Cluster& cluster, const JobRef& job, const WebRequest& request) {
+std::string log_of(BerthCluster& cluster, const JobRef& job, const WebRequest& request) {
     const std::string stream =
         request.query.contains("stream") ? variable(request.query, "stream") : "stdout";
     require_one_of(stream, {"stdout", "stderr"}, "a stream");
@@ -128,7 +128,7 @@ std::string log_of(Cluster& cluster, const JobRef& job, const WebRequest& reques
     return log_json(piece, offset < 0);
 }
 
-std::string why_of(Cluster& cluster, const JobRef& job) {
+std::string why_of(BerthCluster& cluster, const JobRef& job) {
     const Explanation explanation = cluster.explain(job);
     return why_as_json(explanation, [&](bool error) -> std::string {
         try {
@@ -219,7 +219,7 @@ WebResponse Api::answer_for_owner(const WebRequest& request) {
                    "/api/v1/openapi.json lists them");
 }
 
-WebResponse Api::about_job(Cluster& cluster, const WebRequest& request, const Strings& parts) {
+WebResponse Api::about_job(BerthCluster& cluster, const WebRequest& request, const Strings& parts) {
     const JobRef job = parse_job(parts[1]);
     const std::string route = request.method + " " + (parts.size() > 2 ? parts[2] : "");
     if (route == "GET ") {
@@ -246,7 +246,7 @@ WebResponse Api::about_job(Cluster& cluster, const WebRequest& request, const St
 }
 
 // Kept for each token apart, since each shows what only its owner may see.
-Api::Jobs Api::jobs_for(Cluster& cluster, const std::string& token, bool with_finished) {
+Api::Jobs Api::jobs_for(BerthCluster& cluster, const std::string& token, bool with_finished) {
     {
         const std::scoped_lock lock(mutex_);
         std::erase_if(listings_,

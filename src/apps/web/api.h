@@ -45,8 +45,8 @@ private:
     };
 
     WebResponse answer_for_owner(const WebRequest& request);
-    WebResponse about_job(Cluster& cluster, const WebRequest& request, const Strings& parts);
-    Jobs jobs_for(Cluster& cluster, const std::string& token, bool with_finished);
+    WebResponse about_job(BerthCluster& cluster, const WebRequest& request, const Strings& parts);
+    Jobs jobs_for(BerthCluster& cluster, const std::string& token, bool with_finished);
 
     Home home_{"."};
     std::mutex mutex_;
@@ -57,7 +57,7 @@ private:
 std::string timeline_json(const ClusterView& cluster, const std::vector<JobView>& jobs);
 std::string history_json(const History& history);
 std::string log_json(const LogPiece& piece, bool is_from_the_end);
-std::string usage_json(Cluster& cluster, int count);
+std::string usage_json(BerthCluster& cluster, int count);
 std::string caller_json(const TokenReply& caller, const std::string& site);
 std::string guide_json(const SiteView& site);
 

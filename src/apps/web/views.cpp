@@ -226,7 +226,7 @@ std::string log_json(const LogPiece& piece, bool is_from_the_end) {
                        {"text", text.substr(skipped)}});
 }
 
-std::string usage_json(Cluster& cluster, int count) {
+std::string usage_json(BerthCluster& cluster, int count) {
     const Seconds half_life = cluster.describe().scheduling.half_life;
     const Instant today = std::chrono::floor<days>(now());
     const Instant first = today - days{count - 1};

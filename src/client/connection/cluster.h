@@ -1,4 +1,5 @@
-// A cluster, as the commands see it.
+// A cluster, as the commands see it. `Cluster` is what any scheduler can do, whether berth, Slurm,
+// PBS or LSF. `BerthCluster` adds what only berth's own controller can do.
 #pragma once
 
 #include <functional>
@@ -21,14 +22,15 @@ public:
     virtual bool connected() const = 0;
     // While it is connected, this becomes readable when there is news.
     virtual int descriptor() const = 0;
-    // For the user, when it has not been connected for a while.
+    // What to tell the user when the feed has not been connected for a while.
     virtual std::string outage() const = 0;
 };
 
 // Reads files that this host may not see.
 class LogSource : public Interface {
 public:
-    // A piece of each, from its offset; below 0, from the end. A missing file is empty.
+    // A piece of each file, from its offset. An offset below 0 counts from the end. A missing file
+    // is empty.
     virtual std::vector<LogPiece> read(const std::vector<LogFile>& files) = 0;
 };
 
@@ -37,39 +39,49 @@ class Cluster : public Interface {
 public:
     virtual Receipt submit(const JobSpec& spec, const Payload& payload,
                            const Findings& findings) = 0;
-    // Refuses what submit() would, and queues nothing.
-    virtual Receipt try_out(const JobSpec& spec, const Findings& findings) = 0;
-    virtual Preview preview(const JobSpec& spec) = 0;
-    virtual SiteView site() = 0;
-    virtual Findings change(const ChangeRequest& request) = 0;
-    virtual JobPage list(const JobFilter& filter) = 0;
-    // The same, a page at a time. After a lost connection it begins again with a first page.
-    using TakePage = std::function<void(JobPage page, bool is_first)>;
-    virtual void list_in_pages(const JobFilter& filter, const TakePage& take) {
-        take(list(filter), true);
-    }
     virtual ActReply act(const ActRequest& request) = 0;
-    virtual ClusterView describe() = 0;
-    // The same, with each queue's counts.
-    virtual ClusterView describe_load() = 0;
+
+    virtual JobPage list(const JobFilter& filter) = 0;
     virtual Explanation explain(const JobRef& job) = 0;
-    virtual UsageReport usage_report(const UsageRequest& request) = 0;
-    virtual Done administer(const AdminRequest& request) = 0;
-    virtual Ticket ticket(const JobRef& job) = 0;
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
-    virtual History history(const JobRef& job) = 0;
-    virtual LogPiece read_log(const LogRequest& request) = 0;
-    virtual std::string check(const CheckRequest& request) = 0;
-    virtual TokenReply tokens(const TokenRequest& request) = 0;
+
+    virtual SiteView site() = 0;
+    virtual ClusterView describe() = 0;
+    // Like describe(), with each queue's counts of jobs where the scheduler gives them.
+    virtual ClusterView describe_load() = 0;
+
     // Null where jobs' output is simply in this host's files.
     virtual LogSource* log_source() { return nullptr; }
-    // What a command must have at its end to be about this cluster.
+    // What to append to a suggested command so that it is about this cluster: " --site hpc".
     virtual std::string site_option() const { return {}; }
 };
 
+class BerthCluster : public Cluster {
+public:
+    using TakePage = std::function<void(JobPage page, bool is_first)>;
+
+    // The request with the site's defaults, and the kinds of node that it may get.
+    virtual Preview preview(const JobSpec& spec) = 0;
+    // Refuses what submit() would, and queues nothing.
+    virtual Receipt try_out(const JobSpec& spec, const Findings& findings) = 0;
+    virtual Findings change(const ChangeRequest& request) = 0;
+    virtual Done administer(const AdminRequest& request) = 0;
+
+    // Like list(), a page at a time. After a lost connection it begins again with a first page.
+    virtual void list_in_pages(const JobFilter& filter, const TakePage& take) = 0;
+    virtual History history(const JobRef& job) = 0;
+    virtual UsageReport usage_report(const UsageRequest& request) = 0;
+    virtual Ticket ticket(const JobRef& job) = 0;
+    virtual TokenReply tokens(const TokenRequest& request) = 0;
+
+    // For the web server, which cannot read users' files: the controller does so as the user.
+    virtual LogPiece read_log(const LogRequest& request) = 0;
+    virtual std::string check(const CheckRequest& request) = 0;
+};
+
 // berth's own controller on this host. Calls wait up to `timeout` for one that is restarting.
-std::unique_ptr<Cluster> local_cluster(const Home& home, Millis timeout = Seconds{5});
-// The same, with the rights of the token's owner.
-std::unique_ptr<Cluster> delegated_cluster(const Home& home, std::string token);
+std::unique_ptr<BerthCluster> local_cluster(const Home& home, Millis timeout = Seconds{5});
+// The same controller, asked with the rights of the token's owner.
+std::unique_ptr<BerthCluster> delegated_cluster(const Home& home, std::string token);
 
 }  // namespace berth

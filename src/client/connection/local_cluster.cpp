@@ -41,6 +41,7 @@ public:
             if (failure.error().code != Code::try_again) throw;
             channel_ = {};
         }
+
         if (!channel_.open()) pause_for(std::min(timeout, 5 * kRetryPause));
         return std::nullopt;
     }
@@ -58,20 +59,21 @@ private:
     Channel channel_;
 };
 
-class LocalCluster final : public Cluster {
+class LocalCluster final : public BerthCluster {
 public:
     LocalCluster(Home home, Millis timeout, std::optional<std::string> token = {})
         : home_(std::move(home)), timeout_(timeout), token_(std::move(token)) {}
 
     Receipt submit(const JobSpec& spec, const Payload& payload, const Findings& findings) override {
-        return ask<Receipt>(SubmitRequest{random_token(), spec, payload, findings});
+        return ask(SubmitRequest{
+            .key = random_token(), .spec = spec, .payload = payload, .findings = findings});
     }
     Receipt try_out(const JobSpec& spec, const Findings& findings) override {
-        return ask<Receipt>(SubmitRequest{.spec = spec, .findings = findings, .trial = true});
+        return ask(SubmitRequest{.spec = spec, .findings = findings, .trial = true});
     }
-    Preview preview(const JobSpec& spec) override { return ask<Preview>(PreviewRequest{spec}); }
-    SiteView site() override { return ask<SiteView>(SiteRequest{}); }
-    Findings change(const ChangeRequest& request) override { return ask<Done>(request).findings; }
+    Preview preview(const JobSpec& spec) override { return ask(PreviewRequest{spec}); }
+    SiteView site() override { return ask(SiteRequest{}); }
+    Findings change(const ChangeRequest& request) override { return ask(request).findings; }
     JobPage list(const JobFilter& filter) override {
         JobPage whole;
         list_in_pages(filter, [&](JobPage page, bool is_first) {
@@ -81,52 +83,56 @@ public:
         return whole;
     }
     void list_in_pages(const JobFilter& filter, const TakePage& take) override {
-        ask<JobPage>(ListRequest{filter}, take);
+        ask(ListRequest{filter}, take);
     }
-    ActReply act(const ActRequest& request) override { return ask<ActReply>(request); }
-    ClusterView describe() override { return ask<ClusterView>(DescribeRequest{}); }
-    ClusterView describe_load() override { return ask<ClusterView>(DescribeRequest{true}); }
-    History history(const JobRef& job) override { return ask<History>(HistoryRequest{job}); }
-    LogPiece read_log(const LogRequest& request) override { return ask<LogPiece>(request); }
-    std::string check(const CheckRequest& request) override { return ask<Done>(request).text; }
-    TokenReply tokens(const TokenRequest& request) override { return ask<TokenReply>(request); }
-    Explanation explain(const JobRef& job) override {
-        return ask<Explanation>(ExplainRequest{job});
-    }
-    UsageReport usage_report(const UsageRequest& request) override {
-        return ask<UsageReport>(request);
-    }
-    Done administer(const AdminRequest& request) override { return ask<Done>(request); }
-    Ticket ticket(const JobRef& job) override { return ask<Ticket>(TicketRequest{job}); }
+    ActReply act(const ActRequest& request) override { return ask(request); }
+    ClusterView describe() override { return ask(DescribeRequest{}); }
+    ClusterView describe_load() override { return ask(DescribeRequest{.with_load = true}); }
+    History history(const JobRef& job) override { return ask(HistoryRequest{job}); }
+    LogPiece read_log(const LogRequest& request) override { return ask(request); }
+    std::string check(const CheckRequest& request) override { return ask(request).text; }
+    TokenReply tokens(const TokenRequest& request) override { return ask(request); }
+    Explanation explain(const JobRef& job) override { return ask(ExplainRequest{job}); }
+    UsageReport usage_report(const UsageRequest& request) override { return ask(request); }
+    Done administer(const AdminRequest& request) override { return ask(request); }
+    Ticket ticket(const JobRef& job) override { return ask(TicketRequest{job}); }
     std::unique_ptr<JobFeed> watch(const WatchRequest& request) override {
         return std::make_unique<LocalFeed>(home_.command_socket(), request);
     }
 
 private:
-    template <class Answer>
-    Answer ask(Request request, const TakePage& take = {}) {
+    // Sends the request until it is answered or the timeout passes. A reply of several pages goes
+    // to `take`, and an empty page is returned.
+    template <DeclaresTraits Question>
+    typename Question::ReplyType ask(Question request, const TakePage& take = {}) {
         const Deadline give_up(timeout_);
-        for (bool was_sent = false;; pause_for(kRetryPause)) {
+        bool was_sent = false;  // a copy may have reached the controller, and got no reply
+        for (;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
-            if (auto* action = std::get_if<ActRequest>(&request)) action->repeated = was_sent;
-            const bool leaves = channel_.open();
-            channel_.send(token_ ? encode(Request(Delegated{*token_, encode(request)}))
-                                 : encode(request));
+            const bool is_connected = channel_.open();
+            if constexpr (std::is_same_v<Question, ActRequest>) request.repeated = was_sent;
+            send(request);
+
             try {
-                if (auto answer = receive<Answer>(take)) return std::move(*answer);
-                was_sent = was_sent || leaves;
+                if (auto answer = receive<typename Question::ReplyType>(take))
+                    return std::move(*answer);
+                was_sent = was_sent || is_connected;
             } catch (const Failure& failure) {
                 if (failure.error().code != Code::try_again) throw;
                 failure.error().code = Code::unreachable;
                 channel_ = {};
                 if (give_up.passed() && !was_sent) throw;
             }
-            if (channel_.open() || give_up.passed()) {
-                fail_unanswered(was_sent &&
-                                (std::is_same_v<Answer, Receipt> ||
-                                 std::is_same_v<Answer, ActReply> || std::is_same_v<Answer, Done>));
-            }
+
+            // A channel that is still open has been silent for the whole of kAnswerTimeout.
+            if (channel_.open() || give_up.passed())
+                fail_unanswered(was_sent && request.traits().effect == Effect::changes);
         }
+    }
+
+    void send(const Request& request) {
+        channel_.send(token_ ? encode(Request(Delegated{*token_, encode(request)}))
+                             : encode(request));
     }
 
     template <class Answer>
@@ -148,6 +154,7 @@ private:
     void connect(bool keep_trying) {
         channel_ = Channel(connect_to(home_.command_socket()));
         if (channel_.open() || keep_trying) return;
+
         if (errno == EACCES) {
             fail(Code::denied,
                  formatted("the cluster in '{}' belongs to another user", home_.root()),
@@ -182,11 +189,11 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Cluster> local_cluster(const Home& home, Millis timeout) {
+std::unique_ptr<BerthCluster> local_cluster(const Home& home, Millis timeout) {
     return std::make_unique<LocalCluster>(home, timeout);
 }
 
-std::unique_ptr<Cluster> delegated_cluster(const Home& home, std::string token) {
+std::unique_ptr<BerthCluster> delegated_cluster(const Home& home, std::string token) {
     return std::make_unique<LocalCluster>(home, Seconds{1}, std::move(token));
 }
 

@@ -67,12 +67,6 @@ ForeignCluster::ForeignCluster(SiteView site, bool may_prompt)
       driver_(driver_for(site_.site.engine.kind, shell_)),
       receipts_(site_) {}
 
-void ForeignCluster::refuse() const {
-    fail(Code::unsupported,
-         formatted("berth cannot do that on a site that {} runs", title_of(site_.site.engine.kind)),
-         "use that scheduler's own commands");
-}
-
 std::string ForeignCluster::site_option() const {
     return " --site " + shell_quoted(site_.route.name);
 }
@@ -210,7 +204,13 @@ std::optional<Error> ForeignCluster::act_on(Verb verb, const JobRef& job,
 }
 
 ActReply ForeignCluster::act(const ActRequest& request) {
-    if (request.verb > Verb::release) refuse();
+    if (request.verb > Verb::release) {
+        fail(Code::unsupported,
+             formatted("berth cannot do that on a site that {} runs",
+                       title_of(site_.site.engine.kind)),
+             "use that scheduler's own commands");
+    }
+
     std::vector<JobRef> refs = request.filter.jobs;
     const auto views = list({.jobs = refs, .users = {shell_.remote_user().name}}).jobs;
     for (const JobView& view : request.filter.jobs.empty() ? views : std::vector<JobView>{}) {

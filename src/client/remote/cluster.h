@@ -17,24 +17,14 @@ public:
     SiteView site() override { return site_; }
     // Heeds `jobs`, one of `users`, `states` and `finished_since`.
     JobPage list(const JobFilter& filter) override;
+    // Cancels, holds or releases, and refuses the other verbs.
     ActReply act(const ActRequest& request) override;
     ClusterView describe() override;
+    ClusterView describe_load() override { return describe(); }
     Explanation explain(const JobRef& job) override;
     std::unique_ptr<JobFeed> watch(const WatchRequest& request) override;
     LogSource* log_source() override { return this; }
     std::string site_option() const override;
-
-    ClusterView describe_load() override { return describe(); }
-    History history(const JobRef& /*job*/) override { return {}; }
-    Receipt try_out(const JobSpec& /*spec*/, const Findings& /*findings*/) override { refuse(); }
-    Preview preview(const JobSpec& /*spec*/) override { refuse(); }
-    Findings change(const ChangeRequest& /*request*/) override { refuse(); }
-    UsageReport usage_report(const UsageRequest& /*request*/) override { refuse(); }
-    Done administer(const AdminRequest& /*request*/) override { refuse(); }
-    Ticket ticket(const JobRef& /*job*/) override { refuse(); }
-    LogPiece read_log(const LogRequest& /*request*/) override { refuse(); }
-    std::string check(const CheckRequest& /*request*/) override { refuse(); }
-    TokenReply tokens(const TokenRequest& /*request*/) override { refuse(); }
 
     Shell& shell() { return shell_; }
     Driver& driver() { return *driver_; }
@@ -48,14 +38,13 @@ private:
     void add_finished(JobId id, std::vector<JobView>& views);
     JobView completed(JobView view);
     std::optional<Error> act_on(Verb verb, const JobRef& job, const std::vector<JobView>& views);
-    [[noreturn]] void refuse() const;
 
     SiteView site_;
     Shell shell_;
     std::unique_ptr<Driver> driver_;
     Receipts receipts_;
-    std::map<JobId, std::vector<JobView>>
-        finished_;  // by submission, so that each is looked up once
+    // By submission, so that each finished job is looked up only once.
+    std::map<JobId, std::vector<JobView>> finished_;
     int actions_ = 0;
 };
 

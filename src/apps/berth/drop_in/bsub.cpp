@@ -32,7 +32,7 @@ bool is_interactive(const Settings& settings) {
     return settings.last_of({"I", "Ip", "XF"}) != nullptr;
 }
 
-int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Cluster& cluster) {
+int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, BerthCluster& cluster) {
     const Settings& settings = draft.settings;
     if (draft.wait) fail(Code::conflict, "-K and -I cannot be used together", "-I waits by itself");
     Session session{.terminal = opens_shell || settings.has("Ip"), .display = settings.has("XF")};
@@ -64,7 +64,7 @@ int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Clust
 
 int bsub(const Strings& arguments) {
     const DropIn command{lsf::kBsub, lsf::kVersionLine, lsf::refusal, true};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const bool opens_shell =
             line.operands.empty() && is_interactive(line.settings) && has_terminal();
         const Script script =

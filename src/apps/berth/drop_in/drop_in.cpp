@@ -16,7 +16,7 @@
 namespace berth {
 
 int DropIn::run(const Strings& arguments,
-                const std::function<int(const CommandLine&, Cluster&)>& body) const {
+                const std::function<int(const CommandLine&, BerthCluster&)>& body) const {
     try {
         const bool asks_help = arguments == Strings{"--help"};
         const bool asks_version = arguments == Strings{"--version"};
@@ -60,7 +60,7 @@ Viewpoint current_viewpoint(std::string cluster) {
             .expected_logs = expected_logs};
 }
 
-std::optional<Error> change_job(Cluster& cluster, const JobRef& job,
+std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
                                 const std::function<JobChange(const JobView&)>& revise) {
     const auto tasks = cluster.list({.jobs = {job}}).jobs;
     if (tasks.empty()) return no_such_job(job);
@@ -81,7 +81,7 @@ void outlive_own_requeue() {
     for (const int number : {SIGTERM, SIGINT}) ignore_signal(number);
 }
 
-int await_status(Cluster& cluster, JobId job, int (*status)(const Job&)) {
+int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&)) {
     int highest = 0;
     for (const JobView& view : await_job(cluster, {.id = job}))
         highest = std::max(highest, status(view.job));

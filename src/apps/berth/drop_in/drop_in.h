@@ -19,19 +19,19 @@ struct DropIn {
 
     // Answers --help and --version, and turns a failure of `body` into the scheduler's reply.
     int run(const Strings& arguments,
-            const std::function<int(const CommandLine&, Cluster&)>& body) const;
+            const std::function<int(const CommandLine&, BerthCluster&)>& body) const;
     // Prints the error as the scheduler would, and returns its exit code.
     int report(const Error& error) const;
 };
 
 Viewpoint current_viewpoint(std::string cluster = {});
 // Applies what `revise` makes of the job as it is. Returns the cluster's refusal, if any.
-std::optional<Error> change_job(Cluster& cluster, const JobRef& job,
+std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
                                 const std::function<JobChange(const JobView&)>& revise);
 // A job that requeues itself is told to end at once, but its tools go by this command's exit code.
 void outlive_own_requeue();
 // The highest `status` among the job's tasks, once all have finished.
-int await_status(Cluster& cluster, JobId job, int (*status)(const Job&));
+int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&));
 // The jobs named in the filter that are not among `found`.
 std::vector<JobRef> missing_jobs(const JobFilter& filter, const std::vector<JobView>& found);
 

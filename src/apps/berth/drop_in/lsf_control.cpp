@@ -19,7 +19,7 @@ namespace berth {
 namespace {
 
 // Those named; with job 0, all that match; and with none, the newest that does.
-std::vector<JobRef> picked_jobs(const CommandLine& line, Cluster& cluster) {
+std::vector<JobRef> picked_jobs(const CommandLine& line, BerthCluster& cluster) {
     const JobFilter filter = lsf::common_filter(line, std::to_string(geteuid()));
     if (!filter.jobs.empty()) return filter.jobs;
     const JobPage page = cluster.list(filter);
@@ -43,7 +43,7 @@ void require_job_or_filter(const CommandLine& line) {
 }
 
 // A job counts as done if any of the requests applied to it.
-int act_as_lsf(const DropIn& command, const CommandLine& line, Cluster& cluster,
+int act_as_lsf(const DropIn& command, const CommandLine& line, BerthCluster& cluster,
                std::vector<ActRequest> requests, std::string_view done) {
     require_job_or_filter(line);
     const std::vector<JobRef> jobs = picked_jobs(line, cluster);
@@ -82,7 +82,7 @@ std::vector<JobState> states_to_requeue(const Settings& settings) {
     return states;
 }
 
-void peek(Cluster& cluster, std::string_view stream, JobView view, const LogFile& log) {
+void peek(BerthCluster& cluster, std::string_view stream, JobView view, const LogFile& log) {
     print(formatted("<< output from {} >>\n", stream));
     view.job.attempt.logs = Logs{log};
     show_logs(cluster, {view});
@@ -92,7 +92,7 @@ void peek(Cluster& cluster, std::string_view stream, JobView view, const LogFile
 
 int bkill(const Strings& arguments) {
     const DropIn command{lsf::kBkill, lsf::kVersionLine, lsf::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         const int number = line.settings.read("s", parse_signal).value_or(SIGKILL);
         std::vector<ActRequest> requests{
             {.verb = number == SIGKILL ? Verb::cancel : Verb::signal, .signal = number}};
@@ -105,21 +105,21 @@ int bkill(const Strings& arguments) {
 
 int bstop(const Strings& arguments) {
     const DropIn command{lsf::kBstop, lsf::kVersionLine, lsf::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         return act_as_lsf(command, line, cluster, stopping(), "stopped");
     });
 }
 
 int bresume(const Strings& arguments) {
     const DropIn command{lsf::kBresume, lsf::kVersionLine, lsf::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         return act_as_lsf(command, line, cluster, resuming(), "resumed");
     });
 }
 
 int brequeue(const Strings& arguments) {
     const DropIn command{lsf::kBrequeue, lsf::kVersionLine, lsf::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         outlive_own_requeue();
         const ActRequest request{
             .verb = line.settings.has("H") ? Verb::requeue_held : Verb::requeue,
@@ -130,7 +130,7 @@ int brequeue(const Strings& arguments) {
 
 int bmod(const Strings& arguments) {
     const DropIn command{lsf::kBmod, lsf::kVersionLine, lsf::refusal, true};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, 1, 1);
         const JobRef job = parse_job(line.operands.front());
         Origin origin = current_origin();
@@ -146,7 +146,7 @@ int bmod(const Strings& arguments) {
 
 int bswitch(const Strings& arguments) {
     const DropIn command{lsf::kBswitch, lsf::kVersionLine, lsf::refusal, true};
-    return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
+    return command.run(arguments, [&](CommandLine line, BerthCluster& cluster) {
         if (line.operands.empty()) require_operands(line, 1, 1);
         const std::string queue = line.operands.front();
         line.operands.erase(line.operands.begin());
@@ -166,7 +166,7 @@ int bswitch(const Strings& arguments) {
 
 int bpeek(const Strings& arguments) {
     const DropIn command{lsf::kBpeek, lsf::kVersionLine, lsf::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, 0, 1);
         const JobRef job = picked_jobs(line, cluster).back();
         const auto tasks = cluster.list({.jobs = {job}}).jobs;

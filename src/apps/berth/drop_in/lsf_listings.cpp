@@ -31,7 +31,7 @@ int print_sheet(const lsf::Sheet& sheet, const Settings& settings, const char* c
 
 int bjobs(const Strings& arguments) {
     const DropIn command = lsf_lister(lsf::kBjobs);
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         const JobFilter filter = lsf::bjobs_filter(line, std::to_string(geteuid()), now());
         const JobPage page = cluster.list(filter);
         const Viewpoint from = current_viewpoint(page.cluster);
@@ -55,60 +55,66 @@ int bjobs(const Strings& arguments) {
 }
 
 int bhist(const Strings& arguments) {
-    return lsf_lister(lsf::kBhist).run(arguments, [](const CommandLine& line, Cluster& cluster) {
-        JobFilter filter = lsf::bjobs_filter(line, std::to_string(geteuid()), now());
-        if (filter.finished_since) filter.finished_since = now() - std::chrono::hours{24 * 7};
-        const JobPage page = cluster.list(filter);
-        const auto shown = lsf::bjobs_selection(page.jobs, line.settings, page.cluster);
-        if (shown.empty()) fail(Code::no_such_job, "no job matches");
-        print(lsf::bhist_listing(shown, line.settings, current_viewpoint(page.cluster)));
-        return 0;
-    });
+    return lsf_lister(lsf::kBhist)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            JobFilter filter = lsf::bjobs_filter(line, std::to_string(geteuid()), now());
+            if (filter.finished_since) filter.finished_since = now() - std::chrono::hours{24 * 7};
+            const JobPage page = cluster.list(filter);
+            const auto shown = lsf::bjobs_selection(page.jobs, line.settings, page.cluster);
+            if (shown.empty()) fail(Code::no_such_job, "no job matches");
+            print(lsf::bhist_listing(shown, line.settings, current_viewpoint(page.cluster)));
+            return 0;
+        });
 }
 
 int bstat(const Strings& arguments) {
-    return lsf_lister(lsf::kBstat).run(arguments, [](const CommandLine& line, Cluster& cluster) {
-        const JobPage page = cluster.list(lsf::common_filter(line, std::to_string(geteuid())));
-        const std::string listing = lsf::bstat_listing(
-            lsf::bjobs_selection(page.jobs, line.settings, page.cluster), line.settings, now());
-        listing.empty() ? print_error("No unfinished job found\n") : print(listing);
-        return 0;
-    });
+    return lsf_lister(lsf::kBstat)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            const JobPage page = cluster.list(lsf::common_filter(line, std::to_string(geteuid())));
+            const std::string listing = lsf::bstat_listing(
+                lsf::bjobs_selection(page.jobs, line.settings, page.cluster), line.settings, now());
+            listing.empty() ? print_error("No unfinished job found\n") : print(listing);
+            return 0;
+        });
 }
 
 int bqueues(const Strings& arguments) {
-    return lsf_lister(lsf::kBqueues).run(arguments, [](const CommandLine& line, Cluster& cluster) {
-        return print_sheet(
-            lsf::queue_sheet(cluster.describe(), cluster.list({}).jobs, line.operands),
-            line.settings, "QUEUES", "No such queue");
-    });
+    return lsf_lister(lsf::kBqueues)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            return print_sheet(
+                lsf::queue_sheet(cluster.describe(), cluster.list({}).jobs, line.operands),
+                line.settings, "QUEUES", "No such queue");
+        });
 }
 
 int bhosts(const Strings& arguments) {
-    return lsf_lister(lsf::kBhosts).run(arguments, [](const CommandLine& line, Cluster& cluster) {
-        const Settings& settings = line.settings;
-        const ClusterView view = cluster.describe();
-        const lsf::Sheet sheet =
-            settings.has("gpu")
-                ? lsf::gpu_sheet(view, line.operands)
-                : lsf::host_sheet(view, cluster.list({.states = {JobState::running}}).jobs,
-                                  line.operands, settings.last_of({"w", "l", "o"}) != nullptr);
-        return print_sheet(sheet, settings, "HOSTS",
-                           "Bad host name, host group name or cluster name");
-    });
+    return lsf_lister(lsf::kBhosts)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            const Settings& settings = line.settings;
+            const ClusterView view = cluster.describe();
+            const lsf::Sheet sheet =
+                settings.has("gpu")
+                    ? lsf::gpu_sheet(view, line.operands)
+                    : lsf::host_sheet(view, cluster.list({.states = {JobState::running}}).jobs,
+                                      line.operands, settings.last_of({"w", "l", "o"}) != nullptr);
+            return print_sheet(sheet, settings, "HOSTS",
+                               "Bad host name, host group name or cluster name");
+        });
 }
 
 int nodestat(const Strings& arguments) {
-    return lsf_lister(lsf::kNodestat).run(arguments, [](const CommandLine& line, Cluster& cluster) {
-        require_operands(line, 0, 1);
-        print(lsf::nodestat_listing(
-            cluster.describe(), cluster.list({.states = {JobState::running}}).jobs, line, now()));
-        return 0;
-    });
+    return lsf_lister(lsf::kNodestat)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            require_operands(line, 0, 1);
+            print(lsf::nodestat_listing(cluster.describe(),
+                                        cluster.list({.states = {JobState::running}}).jobs, line,
+                                        now()));
+            return 0;
+        });
 }
 
 int lsid(const Strings& arguments) {
-    return lsf_lister(lsf::kLsid).run(arguments, [](const CommandLine&, Cluster& cluster) {
+    return lsf_lister(lsf::kLsid).run(arguments, [](const CommandLine&, BerthCluster& cluster) {
         const ClusterView view = cluster.describe();
         print(formatted("{}\nMy cluster name is {}\nMy master name is {}\n", lsf::kVersionLine,
                         view.name, view.host));

@@ -15,7 +15,7 @@ namespace {
 class PbsControl {
 public:
     // The first `skipped` operands are not jobs.
-    PbsControl(const DropIn& command, const CommandLine& line, Cluster& cluster,
+    PbsControl(const DropIn& command, const CommandLine& line, BerthCluster& cluster,
                std::size_t skipped)
         : command_(command), cluster_(cluster) {
         require_operands(line, skipped + 1, std::max(line.operands.size(), skipped + 1));
@@ -59,7 +59,7 @@ private:
     }
 
     const DropIn& command_;
-    Cluster& cluster_;
+    BerthCluster& cluster_;
     std::optional<ClusterView> view_;
     std::vector<JobRef> jobs_;
     int exit_code_ = 0;
@@ -67,7 +67,7 @@ private:
 
 int act_as_pbs(const Grammar& grammar, const Strings& arguments, Verb verb) {
     const DropIn command{grammar, pbs::kVersionLine, pbs::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         if (grammar.find("h") != nullptr &&
             line.settings.text("h").value_or("u").find_first_of("uo") == std::string::npos)
             fail(Code::unsupported, "a system hold comes only from a dependency",
@@ -89,7 +89,7 @@ int qrerun(const Strings& arguments) {
 
 int qsig(const Strings& arguments) {
     const DropIn command{pbs::kQsig, pbs::kVersionLine, pbs::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         const std::string name = line.settings.text("s").value_or("TERM");
         ActRequest request{.verb = name.ends_with("suspend") ? Verb::suspend : Verb::resume};
         if (!name.ends_with("suspend") && !name.ends_with("resume"))
@@ -101,7 +101,7 @@ int qsig(const Strings& arguments) {
 
 int qalter(const Strings& arguments) {
     const DropIn command{pbs::kQalter, pbs::kVersionLine, pbs::refusal, true};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         const Settings options = line.settings.as_given_to(pbs::kQsub);
         return PbsControl(command, line, cluster, 0).change([&](const JobView& view) {
             return pbs::job_change(options, view, current_origin());
@@ -111,7 +111,7 @@ int qalter(const Strings& arguments) {
 
 int qmove(const Strings& arguments) {
     const DropIn command{pbs::kQmove, pbs::kVersionLine, pbs::refusal, true};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         return PbsControl(command, line, cluster, 1).change([&](const JobView&) {
             return JobChange{.queue = std::string(cut(line.operands.front(), '@').before)};
         });

@@ -54,7 +54,7 @@ int report_absent(const DropIn& command, const JobFilter& filter, const JobPage&
     return exit_code;
 }
 
-int list_pbs_jobs(const DropIn& command, const CommandLine& line, Cluster& cluster) {
+int list_pbs_jobs(const DropIn& command, const CommandLine& line, BerthCluster& cluster) {
     const Settings& settings = line.settings;
     JobFilter filter = history_filter(settings);
     filter.forecast = settings.has("T");
@@ -81,7 +81,7 @@ int list_pbs_jobs(const DropIn& command, const CommandLine& line, Cluster& clust
     return report_absent(command, filter, page);
 }
 
-void list_pbs_queues(const CommandLine& line, Cluster& cluster) {
+void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {
     const Settings& settings = line.settings;
     const ClusterView view = cluster.describe();
     const Viewpoint from = current_viewpoint(view.name);
@@ -107,7 +107,7 @@ void list_pbs_queues(const CommandLine& line, Cluster& cluster) {
     print_blocks(blocks, "Queue", settings, from);
 }
 
-int list_pbs_nodes(const CommandLine& line, Cluster& cluster) {
+int list_pbs_nodes(const CommandLine& line, BerthCluster& cluster) {
     const Settings& settings = line.settings;
     const ClusterView view = cluster.describe();
     Strings missing = line.operands;
@@ -132,7 +132,7 @@ int list_pbs_nodes(const CommandLine& line, Cluster& cluster) {
 
 int qstat(const Strings& arguments) {
     const DropIn command{pbs::kQstat, pbs::kVersionLine, pbs::refusal};
-    return command.run(arguments, [&](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         if (line.settings.has("F") && !line.settings.has("f"))
             fail(Code::usage, "-F is for the full listing", "add -f");
         if (line.settings.last_of({"B", "Q", "q"}) == nullptr)
@@ -144,7 +144,7 @@ int qstat(const Strings& arguments) {
 
 int qselect(const Strings& arguments) {
     const DropIn command{pbs::kQselect, pbs::kVersionLine, pbs::refusal};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, 0, 0);
         const Settings& settings = line.settings;
         JobFilter filter = history_filter(settings);
@@ -162,7 +162,7 @@ int qselect(const Strings& arguments) {
 
 int pbsnodes(const Strings& arguments) {
     const DropIn command{pbs::kPbsnodes, pbs::kVersionLine, pbs::refusal, true};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const Setting* order = line.settings.last_of({"o", "r", "c"});
         if (order == nullptr) return list_pbs_nodes(line, cluster);
         require_operands(line, 1, std::max<std::size_t>(line.operands.size(), 1));

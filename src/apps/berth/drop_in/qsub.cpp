@@ -19,7 +19,7 @@ Script qsub_script(const CommandLine& line) {
 }
 
 int run_qsub_session(const CommandLine& line, const Script& script, Draft& draft,
-                     Cluster& cluster) {
+                     BerthCluster& cluster) {
     if (!has_terminal()) {
         fail(Code::unsupported, "standard input must be a terminal for an interactive job",
              "to run a command without one: berth run -- COMMAND");
@@ -44,7 +44,7 @@ int run_qsub_session(const CommandLine& line, const Script& script, Draft& draft
 
 int qsub(const Strings& arguments) {
     const DropIn command{pbs::kQsub, pbs::kVersionLine, pbs::refusal, true};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, line.separated ? 1 : 0, line.separated ? line.operands.size() : 1);
         const Script script = qsub_script(line);
         Draft draft = draft_job(Dialect::pbs, script, line.settings, current_origin());

@@ -50,7 +50,7 @@ int run_as_ssh(steps::JobConnection& job_connection, StepPlan plan, bool with_in
 }
 
 // Options may come after the host too.
-int run_remote_shell(const CommandLine& line, Cluster& /*cluster*/) {
+int run_remote_shell(const CommandLine& line, BerthCluster& /*cluster*/) {
     const Grammar& grammar = line.settings.grammar();
     require_operands(line, 2, kAnyNumber);
     const CommandLine rest =
@@ -149,7 +149,7 @@ int pbs_tmrsh(const Strings& arguments) {
 
 int pbsdsh(const Strings& arguments) {
     const DropIn command{pbs::kPbsdsh, pbs::kVersionLine, pbs::launcher_refusal, true};
-    return command.run(arguments, [](const CommandLine& line, Cluster&) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster&) {
         require_operands(line, 1, kAnyNumber);
         steps::JobConnection job_connection = own_job("pbsdsh");
         const std::vector<int> lines =
@@ -169,7 +169,7 @@ int pbsdsh(const Strings& arguments) {
 
 int blaunch(const Strings& arguments) {
     const DropIn command{lsf::kBlaunch, lsf::kVersionLine, lsf::refusal};
-    return command.run(arguments, [](const CommandLine& line, Cluster&) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster&) {
         require_operands(line, 1, kAnyNumber);
         steps::JobConnection job_connection = own_job("blaunch");
         Strings operands = line.operands;

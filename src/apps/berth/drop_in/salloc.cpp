@@ -92,7 +92,7 @@ SessionMessages salloc_messages() {
 
 int salloc(const Strings& arguments) {
     const DropIn command{slurm::kSalloc, slurm::kVersionLine, slurm::refusal, true};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const Settings& settings = line.settings;
         const bool unheld = settings.has("no-shell");
         if (unheld) require_operands(line, 0, 0);

@@ -25,7 +25,7 @@ Script batch_script(const CommandLine& line) {
     return script;
 }
 
-int try_batch_job(Cluster& cluster, const Draft& draft, const Script& script) {
+int try_batch_job(BerthCluster& cluster, const Draft& draft, const Script& script) {
     try {
         const Receipt receipt = submit_draft(cluster, draft, script, true);
         print_error(slurm::trial_reply(receipt, draft.spec, now()));
@@ -42,7 +42,7 @@ int try_batch_job(Cluster& cluster, const Draft& draft, const Script& script) {
 
 int sbatch(const Strings& arguments) {
     const DropIn command{slurm::kSbatch, slurm::kVersionLine, slurm::refusal, true};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const Script script = batch_script(line);
         const Draft draft = draft_job(Dialect::slurm, script, line.settings, current_origin());
         if (draft.settings.has("test-only")) return try_batch_job(cluster, draft, script);

@@ -12,7 +12,7 @@ namespace berth {
 namespace {
 
 // `name` is "JOB.STEP".
-std::optional<Error> signal_one_step(Cluster& cluster, const std::string& name,
+std::optional<Error> signal_one_step(BerthCluster& cluster, const std::string& name,
                                      const Settings& settings) {
     const int number = settings.read("signal", parse_signal).value_or(SIGKILL);
     const auto [job_text, step_text, dotted] = cut(name, '.');
@@ -27,7 +27,7 @@ std::optional<Error> signal_one_step(Cluster& cluster, const std::string& name,
 }
 
 // Narrows the request to the jobs that its filter alone cannot pick. False if there are none.
-bool pick_jobs(Cluster& cluster, const Settings& settings, ActRequest& request) {
+bool pick_jobs(BerthCluster& cluster, const Settings& settings, ActRequest& request) {
     const bool own_only = request.filter.jobs.empty() && request.filter.users.empty();
     const auto jobs = cluster.list(request.filter).jobs;
     request.filter.jobs.clear();
@@ -42,7 +42,7 @@ bool pick_jobs(Cluster& cluster, const Settings& settings, ActRequest& request) 
 
 int scancel(const Strings& arguments) {
     const DropIn command{slurm::kScancel, slurm::kVersionLine, slurm::queue_refusal};
-    return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
+    return command.run(arguments, [&](CommandLine line, BerthCluster& cluster) {
         int exit_code = 0;
         const auto report = [&](const std::optional<Error>& error) {
             if (error && error->code != Code::no_such_job && error->code != Code::job_finished)

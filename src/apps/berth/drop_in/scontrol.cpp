@@ -34,7 +34,7 @@ bool abbreviates(std::string_view typed, std::string_view word) {
 
 class Control {
 public:
-    Control(const CommandLine& line, Cluster& cluster)
+    Control(const CommandLine& line, BerthCluster& cluster)
         : cluster_(cluster), one_line_(line.settings.has("oneliner")), words_(line.operands) {}
 
     int run() {
@@ -182,7 +182,7 @@ private:
         return 1;
     }
 
-    Cluster& cluster_;
+    BerthCluster& cluster_;
     bool one_line_;
     Strings words_;
 };
@@ -191,7 +191,7 @@ private:
 
 int scontrol(const Strings& arguments) {
     const DropIn command{slurm::kScontrol, slurm::kVersionLine, slurm::control_refusal};
-    return command.run(arguments, [](const CommandLine& line, Cluster& cluster) {
+    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         return Control(line, cluster).run();
     });
 }

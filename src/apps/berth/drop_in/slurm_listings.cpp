@@ -28,7 +28,7 @@ People identities_by_name(const std::string& name) {
 
 int squeue(const Strings& arguments) {
     return slurm_lister(slurm::kSqueue)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             Viewpoint from = current_viewpoint();
             JobFilter filter = slurm::squeue_filter(line, std::to_string(from.uid), from.now);
             slurm::ask_for_columns(line.settings, from.environment, filter);
@@ -53,7 +53,7 @@ int squeue(const Strings& arguments) {
 
 int sinfo(const Strings& arguments) {
     return slurm_lister(slurm::kSinfo)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             print(slurm::sinfo_listing(cluster.describe(), line.settings, current_viewpoint()));
             return 0;
         });
@@ -61,7 +61,7 @@ int sinfo(const Strings& arguments) {
 
 int sacct(const Strings& arguments) {
     return slurm_lister(slurm::kSacct)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             JobPage page = cluster.list(slurm::sacct_filter(line, current_viewpoint()));
             const Viewpoint from = current_viewpoint(page.cluster);
             print(slurm::sacct_listing(
@@ -73,7 +73,7 @@ int sacct(const Strings& arguments) {
 
 int sstat(const Strings& arguments) {
     return slurm_lister(slurm::kSstat)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             const JobFilter filter{.jobs = slurm::sstat_jobs(line),
                                    .states = {JobState::running, JobState::stopping}};
             const JobPage page = cluster.list(filter);
@@ -86,7 +86,7 @@ int sstat(const Strings& arguments) {
 
 int sacctmgr(const Strings& arguments) {
     return slurm_lister(slurm::kSacctmgr)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             print(slurm::sacctmgr_listing(cluster.describe(), line, own_user_name(),
                                           identities_by_name));
             return 0;
@@ -95,7 +95,7 @@ int sacctmgr(const Strings& arguments) {
 
 int sprio(const Strings& arguments) {
     return slurm_lister(slurm::kSprio)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             const Settings& settings = line.settings;
             const JobFilter filter{
                 .jobs = slurm::parse_jobs(settings.text("jobs").value_or(""), "Invalid job id: "),
@@ -111,7 +111,7 @@ int sprio(const Strings& arguments) {
 
 int sshare(const Strings& arguments) {
     return slurm_lister(slurm::kSshare)
-        .run(arguments, [](const CommandLine& line, Cluster& cluster) {
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             print(slurm::sshare_listing(cluster.describe(), cluster.usage_report({.since = now()}),
                                         line.settings, own_user_name(), identities_by_name));
             return 0;

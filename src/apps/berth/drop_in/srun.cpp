@@ -65,7 +65,7 @@ bool wants_terminal(const Settings& settings) {
     return settings.has("pty") && has_terminal();
 }
 
-int run_in_new_job(const CommandLine& line, const Strings& arguments, Cluster& cluster) {
+int run_in_new_job(const CommandLine& line, const Strings& arguments, BerthCluster& cluster) {
     const Script script = Script::from_words(line.operands);
     Draft draft =
         draft_job(Dialect::slurm, script, slurm::allocation_for(line.settings), current_origin());
@@ -159,7 +159,7 @@ steps::StepResult run_srun_session(steps::JobConnection& job_connection) {
 int srun(const Strings& arguments) {
     prctl(PR_SET_NAME, "srun");  // also as `berth srun`; see is_helper()
     const DropIn command{slurm::kSrun, slurm::kVersionLine, slurm::refusal, true};
-    return command.run(arguments, [&](CommandLine line, Cluster& cluster) {
+    return command.run(arguments, [&](CommandLine line, BerthCluster& cluster) {
         if (line.settings.text("mpi") == "list") {
             print(formatted("MPI plugin types are...\n{}\tnone\n",
                             exists(Installation().pmix_server()) ? "\tpmix\n\tpmi2\n" : ""));

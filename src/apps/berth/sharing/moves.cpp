@@ -18,7 +18,7 @@
 namespace berth {
 namespace {
 
-JobView job_to_change(Cluster& cluster, const JobRef& job) {
+JobView job_to_change(BerthCluster& cluster, const JobRef& job) {
     const auto tasks = cluster.list({.jobs = {job}}).jobs;
     if (tasks.empty()) fail(no_such_job(job));
     return *std::ranges::max_element(
@@ -79,7 +79,7 @@ void refuse_what_cannot_run(const JobView& view, const Queue& queue, const SiteV
     }
 }
 
-std::string queue_with_room(Cluster& cluster, const JobRef& job) {
+std::string queue_with_room(BerthCluster& cluster, const JobRef& job) {
     const Explanation explanation = cluster.explain(job);
     if (explanation.view.job.state != JobState::pending)
         fail(error_about(job, Code::wrong_state, "has started", "only a waiting job can move"));
