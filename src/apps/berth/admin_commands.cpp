@@ -5,8 +5,8 @@
 
 #include "apps/berth/commands.h"
 #include "apps/berth/console.h"
-#include "apps/berth/daemons.h"
-#include "apps/berth/json.h"
+#include "client/operations/berthd.h"
+#include "client/views/json.h"
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/paths.h"

@@ -6,9 +6,9 @@
 
 #include "apps/berth/commands.h"
 #include "apps/berth/console.h"
-#include "apps/berth/daemons.h"
+#include "client/operations/berthd.h"
 #include "apps/berth/follow.h"
-#include "apps/berth/json.h"
+#include "client/views/json.h"
 #include "base/format.h"
 #include "client/connection/cluster.h"
 #include "os/environment.h"

@@ -7,7 +7,7 @@
 
 #include "apps/berth/console.h"
 #include "apps/berth/tails.h"
-#include "apps/berth/wording.h"
+#include "client/views/wording.h"
 #include "base/format.h"
 #include "os/clock.h"
 #include "os/signals.h"

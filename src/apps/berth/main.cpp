@@ -5,7 +5,7 @@
 #include "apps/berth/commands.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/table.h"
-#include "apps/berth/json.h"
+#include "client/views/json.h"
 #include "apps/berth/live/commands.h"
 #include "apps/berth/manual.h"
 #include "apps/berth/sharing/commands.h"

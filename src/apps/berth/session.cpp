@@ -5,7 +5,7 @@
 #include "apps/berth/console.h"
 #include "apps/berth/steps.h"
 #include "apps/berth/submission.h"
-#include "apps/berth/wording.h"
+#include "client/views/wording.h"
 #include "base/format.h"
 #include "dialects/common/remote.h"
 #include "dialects/common/runtime.h"

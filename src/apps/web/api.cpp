@@ -4,9 +4,9 @@
 #include <array>
 
 #include "apps/berth/commands.h"
-#include "apps/berth/json.h"
-#include "apps/berth/sharing/why.h"
-#include "apps/berth/wording.h"
+#include "client/views/json.h"
+#include "client/views/why.h"
+#include "client/views/wording.h"
 #include "base/format.h"
 #include "base/suggest.h"
 #include "base/utf8.h"

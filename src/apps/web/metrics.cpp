@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "apps/berth/wording.h"
+#include "client/views/wording.h"
 #include "apps/web/api.h"
 #include "base/format.h"
 

@@ -5,7 +5,7 @@
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
-#include "apps/berth/json.h"
+#include "client/views/json.h"
 #include "base/format.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"

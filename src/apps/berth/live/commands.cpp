@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "apps/berth/console.h"
-#include "apps/berth/json.h"
+#include "client/views/json.h"
 #include "base/format.h"
 #include "client/connection/cluster.h"
 #include "os/environment.h"

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "apps/berth/console.h"
-#include "apps/berth/daemons.h"
+#include "client/operations/berthd.h"
 #include "apps/berth/foreign/commands.h"
-#include "apps/berth/select_cluster.h"
+#include "client/operations/select_cluster.h"
 #include "base/format.h"
 #include "base/suggest.h"
 #include "client/connection/cluster.h"

@@ -1,0 +1,260 @@
+#include "apps/berth/commands/top/panes.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "client/views/wording.h"
+#include "base/format.h"
+#include "base/utf8.h"
+
+namespace berth {
+namespace {
+
+const GpuHolder* holder_of(const NodeView& view, const Gpu& gpu) {
+    const auto found = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
+    return found == view.holders.end() ? nullptr : &*found;
+}
+
+// For one that no job holds.
+std::pair<std::string, Colour> vacancy_of(const NodeView& view, const Gpu& gpu) {
+    if (!gpu.fault.empty()) return {"fenced", Colour::red};
+    if (gpu.occupied) return {"in use", Colour::yellow};
+    return view.node.takes_jobs() ? std::pair<std::string, Colour>("free", Colour::green)
+                                  : std::pair(std::string(state_of(view.node)), Colour::red);
+}
+
+std::string bar(std::int64_t part, std::int64_t whole, int length, const Look& look) {
+    const std::int64_t filled =
+        whole <= 0 ? 0 : std::min<std::int64_t>(((part * length) + (whole / 2)) / whole, length);
+    std::string text;
+    for (int i = 0; i < length; ++i)
+        text +=
+            std::array{".", "#", "·", "█"}.at((look.is_unicode ? 2U : 0U) + (i < filled ? 1U : 0U));
+    return text;
+}
+
+// One character for a level.
+std::string_view level(std::int64_t part, std::int64_t whole, const Look& look) {
+    constexpr std::array<std::string_view, 16> kLevels{"_", "1", "2", "4", "5", "6", "8", "9",
+                                                       "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    return kLevels.at((look.is_unicode ? 8U : 0U) +
+                      static_cast<std::size_t>(
+                          whole <= 0 ? 0 : std::clamp<std::int64_t>(part * 8 / whole, 0, 7)));
+}
+
+std::string short_size(Mib size) {
+    return size < 1024 ? formatted("{}M", size) : formatted("{}G", (size + 512) / 1024);
+}
+
+bool is_shown(const JobView& view, const Look& look) {
+    return (!look.only_own || view.submission->owner.uid == geteuid()) &&
+           fits_filter(view, look.filter);
+}
+
+// Those that the filter names, or that run a job that it lets through.
+std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& look) {
+    std::set<std::string> busy;
+    for (const JobView& view : snapshot.jobs) {
+        if (!view.job.on_node() || !is_shown(view, look)) continue;
+        for (const NodeAllocation& node_allocation : view.job.attempt.allocation)
+            busy.insert(node_allocation.node);
+    }
+    std::vector<const NodeView*> nodes;
+    for (const NodeView& view : snapshot.cluster.nodes) {
+        std::string text = view.node.name + " " + join(view.queues, " ");
+        for (const Gpu& gpu : view.node.hardware.gpus)
+            text += " " + gpu.model +
+                    (holder_of(view, gpu) == nullptr ? " " + vacancy_of(view, gpu).first : "");
+        const bool is_named =
+            !look.only_own && std::ranges::all_of(look.filter, [&](const std::string& word) {
+                return contains(lower(text), lower(word));
+            });
+        if (view.node.role == Role::compute && (is_named || busy.contains(view.node.name)))
+            nodes.push_back(&view);
+    }
+    return nodes;
+}
+
+std::size_t name_width(const std::vector<const NodeView*>& nodes) {
+    std::size_t widest = 4;
+    for (const NodeView* view : nodes) widest = std::max(widest, count_characters(view->node.name));
+    return std::min<std::size_t>(widest, 14);
+}
+
+ScreenLine gpu_line(const NodeView& view, const Gpu& gpu, std::size_t names, const Look& look) {
+    ScreenLine line;
+    line.cell(&gpu == view.node.hardware.gpus.data() || !look.filter.empty() ? view.node.name : "",
+              names, Colour::bold);
+    line.figure(gpu.index < 0 ? "-" : std::to_string(gpu.index), 3)
+        .cell(replaced(gpu.model, "NVIDIA ", ""), 9, Colour::dim);
+    const GpuHolder* holder = holder_of(view, gpu);
+    if (holder == nullptr)
+        return line.add(vacancy_of(view, gpu).first, vacancy_of(view, gpu).second);
+    line.cell(holder->job.text(), 8).cell(holder->user, 9);
+    if (!holder->sample) return line.add("not measured", Colour::dim);
+    const auto [busy, memory] = *holder->sample;
+    const Colour colour = holder->is_idle ? Colour::yellow : Colour::cyan;
+    line.cell(bar(busy, 100, 10, look), 10, colour)
+        .figure(holder->is_idle ? "idle" : formatted("{}%", busy), 4, colour);
+    return line.add(" ")
+        .cell(bar(memory, gpu.memory, 5, look), 5, Colour::dim)
+        .add(short_size(memory) + (gpu.memory > 0 ? "/" + short_size(gpu.memory) : ""));
+}
+
+ScreenLine node_line(const NodeView& view, std::size_t names, std::size_t each, const Look& look) {
+    const Hardware& hardware = view.node.hardware;
+    ScreenLine line;
+    line.cell(view.node.name, names, view.node.takes_jobs() ? Colour::bold : Colour::red);
+    line.figure(formatted("{}%", 100 * std::int64_t{view.used_cpus} / std::max(hardware.cpus, 1)),
+                4, Colour::dim);
+    if (hardware.gpus.empty())
+        return line.add(view.node.takes_jobs() ? "no GPUs" : state_of(view.node), Colour::dim);
+    for (const Gpu& gpu : hardware.gpus) {
+        const GpuHolder* holder = holder_of(view, gpu);
+        if (holder == nullptr) {
+            line.cell(first_characters(vacancy_of(view, gpu).first, each), each,
+                      vacancy_of(view, gpu).second);
+            continue;
+        }
+        const auto& sample = holder->sample;
+        line.add(sample ? level(sample->busy, 100, look) : "",
+                 holder->is_idle ? Colour::yellow : Colour::cyan);
+        line.add(sample ? level(sample->memory, gpu.memory, look) : "", Colour::dim);
+        const std::size_t room = each - (sample ? 2 : 0);
+        line.cell(first_characters(holder->user, room), room,
+                  holder->is_idle ? Colour::yellow : Colour::plain);
+    }
+    return line;
+}
+
+std::string brief_status(const JobView& view, Instant at) {
+    if (view.job.on_node()) {
+        const auto load = present_gpu_load(view.job);
+        return (load ? formatted("{}% busy ", *load) : "") + describe_status(view);
+    }
+    if (!view.forecast) return explain_wait(view);
+    const Instant start = view.forecast->start;
+    const std::string when =
+        start <= at + Seconds{1}
+            ? "now"
+            : "in " + format_duration(std::chrono::ceil<std::chrono::minutes>(start - at));
+    return formatted("starts {}; {}", when, explain_wait(view));
+}
+
+}  // namespace
+
+void deal_gpus(Snapshot& snapshot) {
+    std::map<std::string_view, NodeView*> nodes;
+    for (NodeView& view : snapshot.cluster.nodes) nodes[view.node.name] = &view;
+    for (const JobView& view : snapshot.jobs) {
+        for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
+            if (!nodes.contains(node_allocation.node)) continue;
+            NodeView& node = *nodes.at(node_allocation.node);
+            std::size_t left = node_allocation.gpus.size();
+            for (const Gpu& gpu : node.node.hardware.gpus) {
+                if (left == 0 || gpu.index >= 0 || !gpu.occupied || holder_of(node, gpu) != nullptr)
+                    continue;
+                node.holders.push_back({gpu.uuid, view.job.ref(), view.submission->owner.name});
+                --left;
+            }
+        }
+    }
+}
+
+std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
+    std::int64_t gpus = 0;
+    std::int64_t free = 0;
+    std::int64_t idle = 0;
+    for (const NodeView& view : snapshot.cluster.nodes) {
+        gpus += std::ssize(view.node.hardware.gpus);
+        free += std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
+            return holder_of(view, gpu) == nullptr && vacancy_of(view, gpu).first == "free";
+        });
+        idle += std::ranges::count(view.holders, true, &GpuHolder::is_idle);
+    }
+    std::int64_t running = 0;
+    std::int64_t waiting = 0;
+    for (const JobView& view : snapshot.jobs)
+        (view.job.on_node() ? running : waiting) += view.job.size();
+    ScreenLine line;
+    line.add(snapshot.cluster.name + "  ", Colour::bold);
+    if (gpus > 0)
+        line.add(formatted("{} of {} free  ", free, counted(gpus, "GPU")),
+                 free > 0 ? Colour::green : Colour::yellow);
+    if (idle > 0) line.add(formatted("{} held idle  ", idle), Colour::yellow);
+    line.add(formatted("{} running  {} waiting  ", running, waiting))
+        .add(format_time(snapshot.cluster.clock, "%H:%M:%S"), Colour::dim);
+    return {line};
+}
+
+Pane gpu_pane(const Snapshot& snapshot, const Look& look) {
+    const auto nodes = shown_nodes(snapshot, look);
+    const std::size_t names = name_width(nodes);
+    Pane pane;
+    pane.heading.add(formatted("{} GPU MODEL     JOB      USER      UTILISATION      MEMORY",
+                               left_aligned("NODE", names)),
+                     Colour::dim);
+    std::vector<std::pair<const NodeView*, const Gpu*>> rows;
+    for (const NodeView* view : nodes) {
+        for (const Gpu& gpu : view->node.hardware.gpus) {
+            const GpuHolder* holder = holder_of(*view, gpu);
+            rows.emplace_back(view, &gpu);
+            pane.jobs.push_back(holder == nullptr ? std::nullopt : std::optional(holder->job));
+        }
+    }
+    pane.line = [=](std::size_t row) {
+        return gpu_line(*rows.at(row).first, *rows.at(row).second, names, look);
+    };
+    return pane;
+}
+
+Pane node_pane(const Snapshot& snapshot, const Look& look) {
+    const auto nodes = shown_nodes(snapshot, look);
+    const std::size_t names = name_width(nodes);
+    std::size_t most = 1;
+    for (const NodeView* view : nodes) most = std::max(most, view->node.hardware.gpus.size());
+    const std::size_t each =
+        std::clamp<std::size_t>((std::max(look.columns, names + 6) - names - 5) / most, 3, 13) - 1;
+    Pane pane{.jobs = std::vector<std::optional<JobRef>>(nodes.size())};
+    pane.heading.add(
+        formatted("{} CPUS GPUS: utilisation, memory, user", left_aligned("NODE", names)),
+        Colour::dim);
+    pane.line = [=](std::size_t row) { return node_line(*nodes.at(row), names, each, look); };
+    return pane;
+}
+
+Pane job_pane(const Snapshot& snapshot, const Look& look) {
+    std::vector<const JobView*> rows;
+    Pane pane;
+    std::size_t ids = 3;
+    for (const JobView& view : snapshot.jobs) {
+        if (!is_shown(view, look)) continue;
+        rows.push_back(&view);
+        pane.jobs.emplace_back(view.job.ref());
+        ids = std::max(ids, std::min<std::size_t>(view.job.ref().text().size(), 11));
+    }
+    const std::size_t names = std::clamp<std::size_t>(look.columns / 6, 6, 30);
+    pane.heading.add(formatted("{} {} USER     STATE   GPUS   TIME DETAIL",
+                               left_aligned("JOB", ids), left_aligned("NAME", names)),
+                     Colour::dim);
+    pane.line = [=, at = snapshot.cluster.clock](std::size_t row) {
+        const JobView& view = *rows.at(row);
+        ScreenLine line;
+        line.cell(view.job.ref().text(), ids)
+            .cell(view.spec().name, names)
+            .cell(view.submission->owner.name, 8);
+        line.cell(state_word(view.job), 7, colour_of(view.job.state))
+            .figure(std::to_string(view.gpus()), 4);
+        line.figure(view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-", 6);
+        return line.add(brief_status(view, at), view.job.attempt.idleness == Idleness::none
+                                                    ? Colour::plain
+                                                    : Colour::yellow);
+    };
+    return pane;
+}
+
+}  // namespace berth

@@ -1,0 +1,309 @@
+// berth top: what is on the screen, and what each key does.
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "apps/berth/console.h"
+#include "apps/berth/live/commands.h"
+#include "apps/berth/commands/top/panes.h"
+#include "client/operations/select_cluster.h"
+#include "client/views/why.h"
+#include "client/views/wording.h"
+#include "base/format.h"
+#include "base/utf8.h"
+#include "os/clock.h"
+#include "os/environment.h"
+
+namespace berth {
+namespace {
+
+constexpr Seconds kOwnRefresh{1};
+constexpr Seconds kForeignRefresh{15};
+// So that watching a large queue takes at most this part of the controller's time.
+constexpr int kRestForEachLook = 10;
+
+bool speaks_unicode() {
+    for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+        if (const std::string value = own_variable(name); !value.empty())
+            return contains(lower(replaced(value, "-", "")), "utf8");
+    }
+    return false;
+}
+
+std::string without_colours(std::string_view line) {
+    std::string text;
+    while (!line.empty()) {
+        const std::size_t end =
+            line.starts_with("\x1b[") ? line.find_first_not_of("0123456789;", 2) : line.size();
+        const bool is_code = end < line.size() && (line[end] == 'm' || line[end] == 'K');
+        if (!is_code) text += line[0];
+        line.remove_prefix(is_code ? end + 1 : 1);
+    }
+    return text;
+}
+
+// A progress bar shows as it last was.
+Strings log_lines(std::string_view text, std::size_t columns) {
+    Strings lines;
+    for (auto line : split(trim_end(text, "\n"), "\n")) {
+        line = trim_end(line, "\r");
+        const std::string shown =
+            printable(replaced(without_colours(line.substr(line.rfind('\r') + 1)), "\t", "    "));
+        std::string_view rest = shown;
+        do {
+            rest.remove_prefix(
+                lines.emplace_back(first_columns(rest, std::max<std::size_t>(columns, 2))).size());
+        } while (!rest.empty());
+    }
+    return lines;
+}
+
+struct Cursor {
+    std::size_t row = 0;
+    std::size_t top = 0;
+    std::optional<JobRef> job;  // that it is on, and stays on as the list changes
+
+    void follow(const Pane& pane) {
+        const auto is_it = [&](const std::optional<JobRef>& one) {
+            return job && one && one->id == job->id && one->tasks == job->tasks;
+        };
+        const auto found = std::ranges::find_if(pane.jobs, is_it);
+        if (found != pane.jobs.end() && (row >= pane.jobs.size() || !is_it(pane.jobs[row])))
+            row = static_cast<std::size_t>(found - pane.jobs.begin());
+        row = std::min(row, std::max<std::size_t>(pane.jobs.size(), 1) - 1);
+        job = pane.jobs.empty() ? std::nullopt : pane.jobs[row];
+    }
+};
+
+// False if the key is not one that moves.
+bool move_by_key(const std::string& key, std::size_t page, std::size_t& row) {
+    constexpr std::size_t kFar = std::size_t{1} << 30U;
+    for (const auto& [back, forth, step] : {std::tuple("up", "down", std::size_t{1}),
+                                            {"k", "j", 1},
+                                            {"page-up", "page-down", page},
+                                            {"home", "end", kFar}}) {
+        if (key == back) row -= std::min(row, step);
+        if (key == forth) row += step;
+        if (key == back || key == forth) return true;
+    }
+    return false;
+}
+
+class Top {
+public:
+    explicit Top(Cluster& cluster) : cluster_(cluster) { look_.is_unicode = speaks_unicode(); }
+
+    void refresh() {
+        const Stopwatch taken;
+        Snapshot fresh{cluster_.describe_load(), cluster_.list({.forecast = true}).jobs};
+        sort_for_watching(fresh.jobs);
+        deal_gpus(fresh);
+        snapshot_ = std::move(fresh);
+        if (mode_ == Mode::log || mode_ == Mode::why) read_page();
+        due_ = Deadline(
+            std::max<Millis>(cluster_.site_option().empty() ? kOwnRefresh : kForeignRefresh,
+                             kRestForEachLook * taken.elapsed()));
+    }
+
+    void run() {
+        Screen screen;
+        for (std::string key; key != "quit" && (key != "q" || mode_ != Mode::lists);) {
+            try {
+                if (!key.empty()) press(key);
+                if (due_.passed()) {
+                    due_ = Deadline(kOwnRefresh);
+                    refresh();
+                    if (std::exchange(is_cut_off_, false)) notice_.clear();
+                }
+            } catch (const Failure& failure) {
+                notice_ = failure.what();
+                is_cut_off_ = failure.error().code == Code::unreachable;
+            }
+            screen.draw(frame(Screen::size()));
+            key = screen.next_key(due_.remaining());
+        }
+    }
+
+    std::vector<ScreenLine> frame(ScreenSize size, bool is_live = true) {
+        look_.columns = size.columns;
+        look_.filter = items(filter_, " ");
+        std::vector<ScreenLine> lines = summary_lines(snapshot_);
+        room_ = std::max<std::size_t>(size.rows, 7) - 2;
+        mode_ == Mode::log || mode_ == Mode::why ? add_page(lines) : add_lists(lines, is_live);
+        if (!is_live) return lines;
+        lines.resize(std::max<std::size_t>(size.rows, 2) - 1);
+        lines.push_back(footer());
+        return lines;
+    }
+
+private:
+    enum class Mode : std::uint8_t { lists, filtering, confirming, log, why };
+
+    void add_lists(std::vector<ScreenLine>& lines, bool is_live) {
+        const Pane jobs = job_pane(snapshot_, look_);
+        Pane gpus = gpu_pane(snapshot_, look_);
+        // Two headings and a gap. Each list may have what the other does not need.
+        const std::size_t rows = room_ - 3;
+        const std::size_t upper =
+            std::max(rows / 2, rows - std::min(rows, std::max<std::size_t>(jobs.jobs.size(), 2)));
+        is_detailed_ = wants_detail_.value_or(!gpus.jobs.empty() && gpus.jobs.size() <= upper);
+        if (!is_detailed_) gpus = node_pane(snapshot_, look_);
+        const std::size_t first = std::min(upper, gpus.jobs.size());
+        add_pane(gpus, cursors_[0], first, is_live && focus_ == 0, lines);
+        lines.emplace_back();
+        add_pane(jobs, cursors_[1], rows - first, is_live && focus_ == 1, lines);
+        if (jobs.jobs.empty())
+            lines.push_back(ScreenLine().add(filter_.empty() && !look_.only_own
+                                                 ? "No job is running or waiting."
+                                                 : "No job fits the filter.",
+                                             Colour::dim));
+    }
+
+    static void add_pane(const Pane& pane, Cursor& cursor, std::size_t rows, bool has_focus,
+                         std::vector<ScreenLine>& lines) {
+        const std::size_t count = pane.jobs.size();
+        cursor.follow(pane);
+        rows = std::min(rows, count);
+        cursor.top =
+            std::min({std::max(cursor.top, cursor.row + 1 - std::min(cursor.row + 1, rows)),
+                      cursor.row, count - rows});
+        lines.push_back(pane.heading);
+        if (rows < count)
+            lines.back().add(formatted("  {}-{} of {}", cursor.top + 1, cursor.top + rows, count),
+                             Colour::cyan);
+        for (std::size_t row = cursor.top; row < cursor.top + rows; ++row)
+            lines.emplace_back(pane.line(row)).is_selected = has_focus && row == cursor.row;
+    }
+
+    // A log is held by its end, and an explanation by its start.
+    void add_page(std::vector<ScreenLine>& lines) {
+        const Strings text = log_lines(page_, look_.columns);
+        const std::size_t rows = std::min(room_ - 1, text.size());
+        scrolled_ = std::min(scrolled_, text.size() - rows);
+        const std::size_t first = mode_ == Mode::log ? text.size() - rows - scrolled_ : scrolled_;
+        lines.push_back(ScreenLine().add(
+            formatted("{} {}", mode_ == Mode::log ? "Log of job" : "Why: job", subject_.text()),
+            Colour::cyan));
+        for (std::size_t row = first; row < first + rows; ++row)
+            lines.push_back(ScreenLine().add(text[row]));
+    }
+
+    ScreenLine footer() const {
+        ScreenLine line;
+        if (mode_ == Mode::filtering) return line.add("Filter: ", Colour::cyan).add(filter_ + "_");
+        if (mode_ == Mode::confirming)
+            return line.add(formatted("Cancel job {}? y/n", subject_.text()), Colour::yellow);
+        if (!notice_.empty()) return line.add(notice_, Colour::yellow);
+        if (mode_ != Mode::lists) return line.add("arrows scroll  q back", Colour::dim);
+        if (!filter_.empty() || look_.only_own)
+            line.add(
+                formatted("[{}] ", trim(formatted("{} {}", look_.only_own ? "mine" : "", filter_))),
+                Colour::cyan);
+        return line.add(
+            formatted("/ filter  m mine  l log  w why  c cancel  tab list  g {}  q quit",
+                      is_detailed_ ? "nodes" : "GPUs"),
+            Colour::dim);
+    }
+
+    void read_page() {
+        if (mode_ == Mode::why) return void(page_ = why_as_text(cluster_, subject_, {}));
+        const auto tasks = cluster_.list({.jobs = {subject_}}).jobs;
+        if (tasks.empty() || !tasks[0].job.attempt.logs) {
+            page_ = !tasks.empty() && tasks[0].restricted
+                        ? "It belongs to " + tasks[0].submission->owner.name + "."
+                        : "It has no output yet.";
+            return;
+        }
+        const EndOfLog end_of = log_ends(cluster_, tasks[0].job);
+        const std::string errors = end_of(true);
+        page_ = end_of(false) + (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
+    }
+
+    void press(const std::string& key) {
+        notice_.clear();
+        if (mode_ == Mode::lists) return press_in_lists(key);
+        if (mode_ == Mode::filtering) return type(key);
+        if (mode_ == Mode::confirming) {
+            mode_ = Mode::lists;
+            if (key != "y") return;
+            const auto error = cluster_.act({.verb = Verb::cancel, .filter = {.jobs = {subject_}}})
+                                   .results.at(0)
+                                   .error;
+            notice_ = error ? error->message : "cancelled job " + subject_.text();
+            due_ = Deadline(Millis{0});
+            return;
+        }
+        constexpr std::size_t kMiddle = std::size_t{1} << 31U;
+        std::size_t place = mode_ == Mode::log ? kMiddle - scrolled_ : scrolled_;
+        if (!move_by_key(key, room_ - 1, place))
+            mode_ = is_among(key, {"q", "escape", "l", "w", "enter"}) ? Mode::lists : mode_;
+        scrolled_ = mode_ == Mode::log ? kMiddle - std::min(place, kMiddle) : place;
+    }
+
+    void type(const std::string& key) {
+        if (key == "enter" || key == "escape") mode_ = Mode::lists;
+        if (key == "escape") filter_.clear();
+        if (key == "erase" && !filter_.empty())
+            filter_.resize(first_characters(filter_, count_characters(filter_) - 1).size());
+        if (count_characters(key) == 1 && printable(key) == key) filter_ += key;
+    }
+
+    void press_in_lists(const std::string& key) {
+        Cursor& cursor = cursors_.at(focus_);
+        if (move_by_key(key, room_ / 2, cursor.row)) return cursor.job.reset();
+        if (key == "tab") focus_ = 1 - focus_;
+        if (key == "g") wants_detail_ = !is_detailed_;
+        if (key == "m") look_.only_own = !look_.only_own;
+        if (key == "/") mode_ = Mode::filtering;
+        if (key == "escape") filter_.clear();
+        if (!is_among(key, {"l", "w", "c", "enter"})) return;
+        if (!cursor.job) return void(notice_ = "move to a job first; tab changes list");
+        subject_ = *cursor.job;
+        scrolled_ = 0;
+        page_.clear();
+        mode_ = key == "l" ? Mode::log : Mode::why;
+        key == "c" ? void(mode_ = Mode::confirming) : read_page();
+    }
+
+    Cluster& cluster_;
+    Snapshot snapshot_;
+    Deadline due_{Millis{0}};
+    Look look_;
+    Mode mode_ = Mode::lists;
+    std::array<Cursor, 2> cursors_;
+    std::size_t focus_ = 1;
+    std::size_t room_ = 0;  // the rows between the summary and the footer
+    std::optional<bool> wants_detail_;
+    bool is_detailed_ = false;
+    bool is_cut_off_ = false;
+    std::string filter_;
+    std::string notice_;
+    JobRef subject_;  // of the page or the question
+    std::string page_;
+    std::size_t scrolled_ = 0;
+};
+
+}  // namespace
+
+int top_command(const CommandLine& line) {
+    require_operands(line, 0, 0);
+    const auto cluster = chosen_cluster(line.settings);
+    Top top(*cluster);
+    // Before the screen is taken, so that an error or ssh's prompt can be seen.
+    top.refresh();
+    if (!line.settings.has("once") && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
+        own_variable("TERM") != "dumb") {
+        top.run();
+        return 0;
+    }
+    const ScreenSize size{std::size_t{1} << 20U,
+                          isatty(STDOUT_FILENO) == 1 ? Screen::size().columns : 120};
+    std::string text;
+    for (const ScreenLine& shown : top.frame(size, false))
+        text += shown.render(size.columns, output_palette()) + "\n";
+    print(text);
+    return 0;
+}
+
+}  // namespace berth

@@ -1,0 +1,323 @@
+// A job on its way to a foreign scheduler: the site's rules, the files, the checks, the
+// translation.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "apps/berth/console.h"
+#include "apps/berth/foreign/commands.h"
+#include "client/operations/remote_queries.h"
+#include "apps/berth/site/commands.h"
+#include "apps/berth/submission.h"
+#include "base/format.h"
+#include "base/paths.h"
+#include "client/checks/check.h"
+#include "client/remote/cluster.h"
+#include "client/remote/transfer.h"
+#include "controller/admission/admission.h"
+#include "controller/admission/site_rules.h"
+#include "controller/admission/targets.h"
+#include "dialects/translate/translate.h"
+#include "model/rule_id.h"
+#include "os/files.h"
+#include "os/system.h"
+
+namespace berth {
+namespace {
+
+// Those that go by the script's text alone.
+bool needs_no_files(const Finding& finding) {
+    return has_any_rule(
+        finding,
+        {RuleId::fixed_port, RuleId::fixed_gpus, RuleId::no_launcher, RuleId::shared_log,
+         RuleId::not_an_array, RuleId::index_unused, RuleId::foreign_variable, RuleId::bash_in_sh,
+         RuleId::broken_continuation, RuleId::no_wait, RuleId::own_folder});
+}
+
+void add_unknown(const Findings& more, Findings& findings) {
+    for (const Finding& finding : more) {
+        const auto same = [&](const Finding& other) {
+            return other.rule == finding.rule && other.line == finding.line;
+        };
+        if (std::ranges::none_of(findings, same)) findings.push_back(finding);
+    }
+}
+
+class RemoteSubmission {
+public:
+    RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options, const Script& script)
+        : cluster_(cluster),
+          shell_(cluster.shell()),
+          options_(options),
+          script_(script),
+          view_(cluster.site()),
+          syncs_(options.has_if_known("sync") && shell_.is_remote()),
+          origin_(origin_there()),
+          draft_(draft_for_berth(options, script, origin_)),
+          checker_(script, origin_, draft_) {
+        admission::open_to(draft_.spec, view_.site);
+        submission_ = {
+            .owner = {.name = shell_.remote_user().name},
+            .spec = draft_.spec,
+            .groups = admission::groups_to_keep(view_.site, shell_.remote_user().identities)};
+    }
+
+    Receipt submit() {
+        admit_by_site();
+        carry_files();
+        add_checks();
+        refuse_if_fatal(findings_, script_);
+        require_possible_dependency(cluster_, draft_.spec.dependency);
+        const TranslatedScript translation = translated();
+        for (const Finding& finding : translation.findings) {
+            if (finding.cause != Code::bad_dependency) continue;
+            Error error{.code = Code::unsupported,
+                        .message = finding.message,
+                        .fix = "the job would start too early; simplify the dependency",
+                        .place = {finding.line}};
+            locate(error, script_.label(), script_.text);
+            fail(std::move(error));
+        }
+        take(translation);
+        show_findings();
+        JobSpec sent = draft_.spec;
+        sent.streams = translation.logs;
+        sent.array = translation.array;
+        sent.queue = submission_.spec.queue;
+        sent.program.folder = origin_.folder;
+        sent.submit_folder = current_folder();
+        sent.submit_host =
+            exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
+        return cluster_.submit(sent, {translation.text, variables_for(translation)}, findings_);
+    }
+
+    Findings check() {
+        draft_.spec.silenced = submission_.spec.silenced =
+            items(join(draft_.spec.silenced, ",") + "," + join(options_.list("ignore"), ","));
+        submission_ = admitted_despite_errors(submission_, view_, findings_);
+        draft_.point_at_causes(findings_);
+        if (view_.site.find_queue(submission_.spec.queue) != nullptr) add_checks();
+        take(translated());
+        return findings_;
+    }
+
+    [[noreturn]] void open_shell(const Session& session, std::optional<JobRef> job) {
+        Strings arguments;
+        if (!job) {
+            submission_.spec.session = session;
+            admit_by_site();
+            if (!submission_.awaited.empty())
+                fail(Code::site_rule,
+                     formatted("the job needs consent by the rule {}", submission_.awaited[0]),
+                     "ask for less, or submit it as a batch job");
+            carry_files();
+            show_findings();
+            arguments = session_arguments(draft_.spec, view_.site.engine.kind);
+        } else if (const auto tasks = cluster_.list({.jobs = {*job}}).jobs;
+                   tasks.size() != 1 || !tasks[0].job.on_node()) {
+            fail(tasks.empty() ? no_such_job(*job)
+                               : error_about(*job, Code::wrong_state, "is not one running job",
+                                             "see: berth queue" + cluster_.site_option()));
+        } else if (view_.site.engine.kind == Dialect::slurm) {
+            job->id = tasks[0].job.id;
+        }
+        const Strings words = cluster_.driver().session(
+            session, arguments, job ? std::optional(job->id) : std::nullopt);
+        shell_.become(
+            formatted("cd -- {} && exec {}", shell_quoted(origin_.folder), shell_command(words)),
+            session.terminal, session.display);
+    }
+
+private:
+    // Over ssh, the job has the login environment there, and of this host's only what it names.
+    Origin origin_there() {
+        Origin origin = current_origin();
+        origin.lsf = view_.site.lsf;
+        if (!shell_.is_remote()) return origin;
+        const std::string here = origin.folder;
+        origin.home = shell_.remote_user().home;
+        origin.folder =
+            syncs_ ? remote::mirror_of(here, shell_) : remote::counterpart_of(here, shell_);
+        std::erase_if(origin.environment, [](const auto& entry) {
+            return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
+        });
+        if (!origin.folder.empty()) return origin;
+        origin.folder = origin.home;
+        findings_.push_back(
+            {rule_name(RuleId::not_synced), Severity::warning, 0,
+             formatted("{} has no such folder as this one, so the job starts at home",
+                       view_.route.name),
+             "add --sync to carry this folder over"});
+        return origin;
+    }
+
+    // The scheduler has its own defaults, so only what is berth's own idea is passed on.
+    void admit_by_site() {
+        try {
+            admission::admit(submission_, view_.site, view_.nodes, view_.site.everyone_allowed());
+        } catch (const Failure& failure) {
+            draft_.point_at_cause(failure.error(), script_);
+            throw;
+        }
+        draft_.point_at_causes(submission_.findings);
+        std::ranges::copy_if(submission_.findings, std::back_inserter(findings_),
+                             [](const Finding& one) { return !has_rule(one, RuleId::no_effect); });
+        JobSpec& asked = draft_.spec;
+        const JobSpec& admitted = submission_.spec;
+        asked.account = admitted.account;
+        const bool is_build = asked.purpose == Purpose::build;
+        if (view_.site.engine.knows_queues && (is_build || !asked.queue.empty()))
+            asked.queue = join(submission_.queues(), ",");
+        if (is_build)
+            std::tie(asked.resources, asked.time_limit) =
+                std::tie(admitted.resources, admitted.time_limit);
+        if (asked.dialect != view_.site.engine.kind)
+            asked.resources.features = admitted.resources.features;
+        if (submission_.awaited.empty()) return;
+        asked.hold = true;
+        findings_.push_back({rule_name(RuleId::held), Severity::warning, 0,
+                             "the job is held, since the site wants to be asked first",
+                             "when it has agreed: berth release JOB" + cluster_.site_option()});
+    }
+
+    void carry_files() {
+        if (!syncs_) return;
+        const std::string here = current_folder();
+        remark(formatted("carrying this folder to {}:{}", view_.route.name, origin_.folder));
+        remote::push_folder(here, origin_.folder, shell_);
+        std::string& image = draft_.spec.program.container;
+        const std::string local = real_path(
+            is_inside(image, origin_.folder) ? here + image.substr(origin_.folder.size()) : image);
+        if (image.empty() || !is_regular_file(local)) return;
+        remark("carrying " + base_name(local));
+        remote::push_file(local, image = remote::mirror_of(local, shell_), shell_);
+    }
+
+    void add_checks() {
+        const bool has_berth = shell_.remote_user().has_berth;
+        auto there = shell_.is_remote() && has_berth
+                         ? findings_there(cluster_, options_, script_, draft_.spec, origin_.folder)
+                         : std::nullopt;
+        if (there) {
+            // The rest is this host's to say, which knows where the job is going.
+            std::erase_if(*there, [](const Finding& one) {
+                return has_any_rule(one, {RuleId::no_effect, RuleId::site_resource,
+                                          RuleId::whole_gpu, RuleId::not_carried, RuleId::adapted,
+                                          RuleId::not_allowed, RuleId::unset_variable});
+            });
+            return add_unknown(*there, findings_);
+        }
+        Findings here =
+            checker_.findings(admission::preview_of(submission_.spec, view_.site, view_.nodes),
+                              shell_.remote_user().name);
+        if (shell_.is_remote()) {
+            std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
+            here.push_back({rule_name(RuleId::checks_skipped), Severity::note, 0,
+                            formatted("the checks of programs, modules and storage were skipped, "
+                                      "since berth {} on {}",
+                                      has_berth ? "failed" : "is not installed", view_.route.name),
+                            "put berth on the PATH of a login there; it needs no root"});
+        }
+        std::ranges::move(here, std::back_inserter(findings_));
+    }
+
+    Environment variables_for(const TranslatedScript& translation) const {
+        Environment variables;
+        for (const auto& name : translation.outranking) variables[name] = "";
+        for (const auto& name : draft_.passed) {
+            if (origin_.environment.contains(name))
+                variables[name] = variable(origin_.environment, name);
+        }
+        return variables;
+    }
+
+    TranslatedScript translated() {
+        mark_log_folders(draft_.spec, view_.site.engine.kind, [&](const std::string& path) {
+            return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]")
+                       .code == 0;
+        });
+        const Site& site = view_.site;
+        const remote::RemoteUser& remote_user = shell_.remote_user();
+        Goal goal{
+            site.engine.kind, true,
+            formatted("{}/output/{}", remote_user.state_folder, random_token().substr(0, 12))};
+        const auto targets =
+            site.find_queue(submission_.spec.queue) == nullptr
+                ? std::vector<Target>{}
+                : admission::preview_of(submission_.spec, site, view_.nodes).targets;
+        goal.defaults = site_defaults(site.site_environment,
+                                      {remote_user.name, draft_.spec.account, remote_user.home,
+                                       targets.size() == 1 ? targets[0].gpu.capability : 0});
+        goal.container_command = site.site_environment.container_command;
+        each_leaf(draft_.spec.dependency, [&](const Condition& condition) {
+            if (const auto other = cluster_.receipts().find(condition.job.id);
+                other && !other->spec.array.empty())
+                goal.arrays.push_back(other->id);
+        });
+        return translate(script_, origin_, draft_, goal);
+    }
+
+    void take(const TranslatedScript& translation) {
+        Findings all = translation.findings;
+        add_unknown(findings_, all);
+        std::erase_if(all, [&](const Finding& finding) {
+            return finding.severity != Severity::error &&
+                   is_among(finding.rule, draft_.spec.silenced);
+        });
+        std::ranges::stable_sort(all, {}, &Finding::line);
+        findings_ = std::move(all);
+    }
+
+    // What changes the job, or leaves it unchecked, is said even to a pipe.
+    void show_findings() const {
+        Findings shown = findings_;
+        if (isatty(STDERR_FILENO) != 1)
+            std::erase_if(shown, [](const Finding& one) {
+                return !has_any_rule(one,
+                                     {RuleId::not_carried, RuleId::checks_skipped, RuleId::held,
+                                      RuleId::not_synced, RuleId::unset_variable});
+            });
+        print_error(render_findings(shown, script_.label(), Palette::for_stream(STDERR_FILENO)));
+    }
+
+    remote::ForeignCluster& cluster_;
+    remote::Shell& shell_;
+    const Settings& options_;
+    const Script& script_;
+    SiteView view_;
+    bool syncs_;
+    Findings findings_;
+    Origin origin_;
+    Draft draft_;
+    checks::Checker checker_;
+    Submission submission_;
+};
+
+}  // namespace
+
+Receipt submit_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script) {
+    return RemoteSubmission(cluster, options, script).submit();
+}
+
+Findings check_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script) {
+    return RemoteSubmission(cluster, options, script).check();
+}
+
+void open_shell_abroad(remote::ForeignCluster& cluster, const Settings& options,
+                       const Strings& words, std::optional<JobRef> job) {
+    for (const char* option : {"node", "container"}) {
+        if (options.has(option))
+            fail(Code::unsupported,
+                 formatted("--{} is not for a shell on another scheduler's site", option),
+                 "leave it out");
+    }
+    const Session session{.words = words,
+                          .terminal = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1,
+                          .display = options.has("x11")};
+    RemoteSubmission(cluster, options, Script::from_words(words.empty() ? Strings{"shell"} : words))
+        .open_shell(session, std::move(job));
+}
+
+}  // namespace berth

@@ -1,0 +1,54 @@
+#include "client/operations/select_cluster.h"
+
+#include "apps/berth/commands.h"
+#include "base/format.h"
+#include "client/remote/cluster.h"
+#include "config/site/catalogue.h"
+#include "os/environment.h"
+
+namespace berth {
+
+SiteView site_called(const std::string& name) { return look_up_site(name).view; }
+
+std::string site_name(const Settings& settings) {
+    // Commands that only berth's own engine has take no --site.
+    if (!settings.knows("site")) return own_variable("BERTH_SITE");
+    return settings.text("site").value_or(own_variable("BERTH_SITE"));
+}
+
+std::optional<SiteView> named_site(const Settings& settings) {
+    const std::string name = site_name(settings);
+    return name.empty() ? std::nullopt : std::optional(site_called(name));
+}
+
+std::unique_ptr<remote::ForeignCluster> foreign_cluster(const Settings& settings) {
+    if (settings.has("emulate")) return nullptr;
+    auto site = named_site(settings);
+    if (!site || !site->site.engine.is_foreign()) return nullptr;
+    return std::make_unique<remote::ForeignCluster>(std::move(*site));
+}
+
+std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
+    auto site = named_site(settings);
+    if (site && site->site.engine.is_foreign())
+        return std::make_unique<remote::ForeignCluster>(std::move(*site));
+    const Home home = Home::from_environment();
+    remark_on_hidden_cluster(home);
+    auto cluster = local_cluster(home);
+    if (const std::string running = site ? cluster->describe().name : "";
+        site && running != site->site.name) {
+        fail(Code::bad_site,
+             formatted("the cluster here is {}, and the site {} has no [engine] to send this to",
+                       running, in_quotes(site->route.name)),
+             "leave out --site, or give that site an ssh alias; see 'berth site --help'");
+    }
+    return cluster;
+}
+
+Strings listed_users(const Settings& settings, Cluster& cluster) {
+    if (const auto user = settings.text("user")) return *user == "all" ? Strings{} : Strings{*user};
+    auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster);
+    return foreign == nullptr ? Strings{} : Strings{foreign->shell().remote_user().name};
+}
+
+}  // namespace berth

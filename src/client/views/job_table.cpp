@@ -1,0 +1,44 @@
+#include "client/views/job_table.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "apps/berth/console.h"
+#include "client/views/wording.h"
+#include "base/format.h"
+#include "base/utf8.h"
+#include "os/clock.h"
+
+namespace berth {
+
+std::string job_table(const std::vector<SiteJobs>& sites) {
+    constexpr std::size_t kLongestName = 24;
+    const Instant at = now();
+    const bool several_users = std::ranges::any_of(sites, [](const SiteJobs& site) {
+        return std::ranges::any_of(
+            site.jobs, [](const JobView& view) { return view.submission->owner.uid != geteuid(); });
+    });
+    Table table;
+    table.add_header({sites.empty() || !sites[0].site.empty() ? "SITE" : "", "JOB", "NAME",
+                      several_users ? "USER" : "", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
+    for (const SiteJobs& site : sites) {
+        for (const JobView& view : site.jobs) {
+            const std::string& name = view.spec().name;
+            table.add({{site.site},
+                       {view.job.ref().text()},
+                       {count_characters(name) > kLongestName
+                            ? formatted("{}...", first_characters(name, kLongestName - 3))
+                            : name},
+                       {several_users ? view.submission->owner.name : ""},
+                       {state_word(view.job), colour_of(view.job.state)},
+                       {std::to_string(view.gpus())},
+                       {std::to_string(view.cpus())},
+                       {time_used(view, at)},
+                       {describe_status(view)}});
+        }
+    }
+    return table.render(output_palette());
+}
+
+}  // namespace berth

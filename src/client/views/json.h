@@ -1,0 +1,71 @@
+// What --json prints. docs/commands.md lists the keys; programs rely on them, so only add.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/views/job_table.h"
+#include "client/checks/diagnosis.h"
+#include "client/checks/quota.h"
+#include "dialects/common/draft.h"
+#include "dialects/lsf/status.h"
+#include "dialects/pbs/status.h"
+#include "protocol/messages/requests.h"
+
+namespace berth::json {
+
+std::string inspection(const Draft& draft);
+std::string findings(const Findings& findings);
+// The reverse; empty if the text is something else.
+std::optional<Findings> findings_in(std::string_view text);
+std::string sites(const std::vector<SiteJobs>& sites, Instant now);
+std::string receipt(const Receipt& receipt);
+std::string queue(const std::vector<JobView>& jobs, Instant now);
+// Some of `total` jobs.
+std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64_t tasks,
+                 Instant now);
+// One job, or the tasks of one array.
+std::string job(const std::vector<JobView>& tasks, Instant now);
+std::string results(const std::vector<ActResult>& results);
+// `cluster` is null if it is not running.
+std::string cluster(const ClusterView* cluster, const std::string& home);
+std::string variables(const Environment& variables);
+std::string error(const Error& error);
+
+// reports.cpp
+std::string why(const Explanation& explanation, const checks::Diagnosis& cause);
+std::string tokens(const TokenReply& reply);
+std::string reservations(const std::vector<NodeReservation>& reservations);
+std::string replay(const ReplayReport& report);
+
+// Each row has a value for each of the keys that usage is grouped by, and the group's sum.
+using UsageRows = std::vector<std::pair<Strings, Charge>>;
+std::string usage(const UsageRows& rows, const Strings& keys, const std::vector<Budget>& budgets);
+
+// One line of `berth quota`.
+struct AreaRow {
+    std::string name;
+    std::string path;
+    bool backed_up = false;
+    std::optional<checks::AreaUse> use;
+    Mib limit = 0;
+};
+std::string areas(const std::vector<AreaRow>& rows);
+
+// One line of `berth envs`.
+struct SharedRow {
+    std::string kind;
+    std::string path;
+    bool fits = true;
+    std::string detail;
+};
+std::string shared(const std::string& queue, const std::vector<SharedRow>& rows);
+
+// drop_ins.cpp: the JSON that PBS and LSF print themselves.
+// `key` is "Jobs", "Queue", "Server" or "nodes".
+std::string pbs_blocks(const pbs::Blocks& blocks, const std::string& key, const Viewpoint& from);
+// `counted` is "JOBS", "QUEUES" or "HOSTS".
+std::string lsf_records(const std::string& command, const std::string& counted,
+                        const std::vector<lsf::Record>& records);
+
+}  // namespace berth::json

@@ -1,0 +1,242 @@
+// Jobs, findings and errors.
+#include <algorithm>
+
+#include "client/views/json/values.h"
+#include "client/views/wording.h"
+#include "model/efficiency.h"
+
+namespace berth::json {
+namespace {
+
+Json findings_json(const Findings& findings) {
+    return list_of(findings, [](const Finding& finding) {
+        Json json;
+        json["rule"] = finding.rule;
+        json["severity"] = name_of(finding.severity);
+        json["line"] = or_null(finding.line);
+        json["message"] = finding.message;
+        json["fix"] = or_null(finding.fix);
+        return json;
+    });
+}
+
+// What one node must have, where the request gives memory by node or by chunk.
+Mib memory_per_node(const Resources& resources) {
+    Mib largest = 0;
+    Mib all = 0;
+    for (const Chunk& chunk : resources.chunks) {
+        largest = std::max(largest, chunk.memory);
+        all += chunk.memory * chunk.count;
+    }
+    return resources.memory_per_host + (resources.spread == Spread::pack ? all : largest);
+}
+
+Json request_json(const JobSpec& spec) {
+    const Resources& resources = spec.resources;
+    Json json;
+    json["dialect"] = name_of(spec.dialect);
+    json["name"] = spec.name;
+    json["queue"] = or_null(spec.queue);
+    json["account"] = or_null(spec.account);
+    json["qos"] = or_null(spec.qos);
+    json["nodes"] = or_null(resources.hosts().value_or(0));
+    json["tasks"] = resources.tasks();
+    json["cpus"] = resources.cpus();
+    json["cpus_per_task"] = or_null(resources.phrasing.cpus_per_task.value_or(0));
+    json["gpus"] = resources.gpus();
+    json["gpu_model"] = or_null(resources.gpu_model());
+    json["memory_per_node_mib"] =
+        resources.all_memory ? Json(0) : or_null(memory_per_node(resources));
+    json["memory_per_cpu_mib"] = or_null(resources.memory_per_cpu);
+    json["memory_per_gpu_mib"] = or_null(resources.memory_per_gpu);
+    json["walltime_s"] = or_null(spec.time_limit.value_or(Seconds{0}).count());
+    json["exclusive"] = resources.exclusive;
+    return json;
+}
+
+Json share_json(const NodeAllocation& node_allocation) {
+    Json json;
+    json["node"] = node_allocation.node;
+    json["cpus"] = node_allocation.cpus;
+    json["memory_mib"] = node_allocation.memory;
+    json["gpus"] = list_of(node_allocation.gpus, [](const Gpu& gpu) { return index_json(gpu); });
+    json["gpu_uuids"] =
+        list_of(node_allocation.gpus, [](const Gpu& gpu) { return or_null(gpu.uuid); });
+    return json;
+}
+
+Json efficiency_json(const Efficiency& efficiency) {
+    const auto request = [](const Efficiency::Request& one) {
+        return Json{{"cpus", one.cpus},
+                    {"gpus", one.gpus},
+                    {"memory_per_node_mib", or_null(one.memory)},
+                    {"walltime_s", or_null(one.time.value_or(Seconds{0}).count())}};
+    };
+    return {{"asked", request(efficiency.asked)},
+            {"fitted", request(efficiency.fitted)},
+            {"cpus_busy", efficiency.cpus_busy},
+            {"gpus", list_of(efficiency.gpus, [](const GpuUse& gpu) {
+                 return Json{{"busy_percent", gpu.busy}, {"peak_memory_mib", gpu.peak_memory}};
+             })}};
+}
+
+// The mean of a running job's latest samples.
+Json busy_json(const Job& job) {
+    const auto busy = present_gpu_load(job);
+    return busy ? Json(*busy) : Json();
+}
+
+Json job_json(const JobView& view, Instant now) {
+    const Job& job = view.job;
+    const Logs logs = job.attempt.logs.value_or(Logs{});
+    const bool ran = job.outcome && job.attempt.started && job.state != JobState::node_failed;
+    const Outcome outcome = job.outcome.value_or(Outcome{});
+    Json json;
+    json["id"] = job.submission;
+    json["array_tasks"] = or_null(job.tasks.text());
+    json["state"] = name_of(job.state);
+    json["reason"] = view.wait == Wait::none ? Json() : Json(name_of(view.wait));
+    json["status"] = describe_status(view);
+    json["user"] = view.submission->owner.name;
+    json.update(request_json(view.spec()));
+    json["allocation"] = list_of(job.attempt.allocation, share_json);
+    json["submitted"] = timestamp(view.submission->submitted);
+    json["started"] = timestamp(job.attempt.started);
+    json["ended"] = job.outcome ? timestamp(outcome.at) : Json();
+    json["elapsed_s"] = job.elapsed(now).count();
+    json["exit_code"] = ran ? Json(outcome.status.shell_code()) : Json();
+    json["restarts"] = job.restarts;
+    json["suspended"] = job.is_suspended();
+    json["signal"] = or_null(outcome.status.signal);
+    json["cpu_time_ms"] = (ran || job.on_node()) && job.attempt.number > 0
+                              ? Json(job.usage().cpu_time.count())
+                              : Json();
+    json["peak_memory_mib"] = or_null(job.usage().peak_memory);
+    json["command"] = or_null(view.spec().program.command);
+    json["folder"] = or_null(view.spec().program.folder);
+    json["stdout"] = or_null(logs.output.path);
+    json["stderr"] = or_null(logs.error.path.empty() ? logs.output.path : logs.error.path);
+    json["other_queues"] = list_of(view.submission->alternatives,
+                                   [](const Alternative& other) { return other.queue; });
+    json["priority"] = view.priority ? Json(view.priority->total()) : Json();
+    json["place"] = or_null(view.place);
+    json["estimated_start"] = view.forecast ? timestamp(view.forecast->start) : Json();
+    json["guest"] = job.attempt.is_guest;
+    json["preemptions"] = job.preemptions;
+    json["idle"] = or_null(
+        std::string(name_of(job.finished() ? job.attempt.worst_idleness : job.attempt.idleness)));
+    const auto efficiency = efficiency_of(view);
+    json["gpu_busy_percent"] = busy_json(job);
+    json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
+    json["findings"] = findings_json(view.submission->findings);
+    return json;
+}
+
+}  // namespace
+
+std::string inspection(const Draft& draft) {
+    const JobSpec& spec = draft.spec;
+    Json json = request_json(spec);
+    json["array"] = spec.array.empty() ? Json() : Json(spec.array.list());
+    json["array_limit"] = or_null(spec.array_limit);
+    json["stdout"] = or_null(spec.streams.output);
+    json["stderr"] = or_null(spec.streams.error);
+    json["join_output"] = spec.streams.joined;
+    json["hold"] = spec.hold;
+    json["findings"] = findings_json(draft.findings);
+    return dump(json);
+}
+
+std::string findings(const Findings& findings) {
+    return dump({{"findings", findings_json(findings)}});
+}
+
+std::optional<Findings> findings_in(std::string_view text) {
+    const Json json = Json::parse(text, nullptr, false);
+    if (!json.is_object() || !json.contains("findings") || !json["findings"].is_array())
+        return std::nullopt;
+    Findings found;
+    for (const Json& one : json["findings"]) {
+        const auto text_of = [&](const char* key) {
+            return one.contains(key) && one[key].is_string() ? one[key].get<std::string>() : "";
+        };
+        Severity severity = text_of("severity") == "error" ? Severity::error : Severity::warning;
+        if (text_of("severity") == "note") severity = Severity::note;
+        found.push_back(
+            {text_of("rule"), severity,
+             one.contains("line") && one["line"].is_number_integer() ? one["line"].get<int>() : 0,
+             text_of("message"), text_of("fix")});
+    }
+    return found;
+}
+
+std::string sites(const std::vector<SiteJobs>& sites, Instant now) {
+    Json json{{"jobs", Json::array()}, {"sites", Json::array()}};
+    for (const SiteJobs& site : sites) {
+        json["sites"].push_back({{"name", site.site}, {"error", or_null(site.problem)}});
+        for (const JobView& view : site.jobs)
+            json["jobs"].emplace_back(job_json(view, now))["site"] = site.site;
+    }
+    return dump(json);
+}
+
+std::string receipt(const Receipt& receipt) {
+    Json json;
+    json["id"] = receipt.id;
+    json["queue"] = receipt.queue;
+    json["findings"] = findings_json(receipt.findings);
+    return dump(json);
+}
+
+std::string queue(const std::vector<JobView>& jobs, Instant now) {
+    Json json;
+    json["jobs"] = list_of(jobs, [&](const JobView& view) { return job_json(view, now); });
+    return dump(json);
+}
+
+std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64_t tasks,
+                 Instant now) {
+    return dump(
+        {{"total", total},
+         {"tasks", tasks},
+         {"now", timestamp(now)},
+         {"jobs", list_of(jobs, [&](const JobView& view) { return job_json(view, now); })}});
+}
+
+std::string job(const std::vector<JobView>& tasks, Instant now) {
+    Json json = job_json(as_one(tasks), now);
+    if (!tasks.front().job.tasks.empty()) {
+        json["array_jobs"] =
+            list_of(tasks, [&](const JobView& view) { return job_json(view, now); });
+    }
+    return dump(json);
+}
+
+std::string results(const std::vector<ActResult>& results) {
+    Json json;
+    json["results"] = list_of(results, [](const ActResult& result) {
+        Json one;
+        one["job"] = result.job.text();
+        one["error"] = result.error ? Json(result.error->message) : Json();
+        return one;
+    });
+    return dump(json);
+}
+
+std::string variables(const Environment& variables) {
+    Json json = Json::object();
+    for (const auto& [name, value] : variables) json[name] = value;
+    return dump(json);
+}
+
+std::string error(const Error& error) {
+    Json json;
+    json["error"] = error.message;
+    json["file"] = or_null(error.file);
+    json["line"] = or_null(error.place.line);
+    json["text"] = or_null(error.source);
+    json["fix"] = or_null(error.fix);
+    return dump(json);
+}
+
+}  // namespace berth::json

@@ -1,0 +1,81 @@
+// Nodes and their GPUs.
+#include <algorithm>
+
+#include "client/views/json/values.h"
+#include "client/views/wording.h"
+
+namespace berth::json {
+namespace {
+
+Json gpu_json(const NodeView& view, const Gpu& gpu) {
+    const Strings jobs = view.jobs_on(gpu);
+    const char* state = gpu.occupied ? "outside_use" : "free";
+    if (!jobs.empty() || (gpu.occupied && gpu.index < 0)) state = "allocated";
+    if (!gpu.fault.empty()) state = "fenced";
+    Json card;
+    card["index"] = index_json(gpu);
+    card["uuid"] = gpu.uuid;
+    card["model"] = gpu.model;
+    card["memory_mib"] = gpu.memory;
+    card["capability"] = or_null(gpu.capability);
+    card["state"] = state;
+    card["job"] = jobs.empty() ? Json() : Json(jobs.front());
+    card["jobs"] = jobs;
+    const auto holder = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
+    const GpuHolder held = holder == view.holders.end() ? GpuHolder{} : *holder;
+    card["user"] = or_null(held.user);
+    card["busy_percent"] = held.sample ? Json(held.sample->busy) : Json();
+    card["memory_used_mib"] = held.sample ? Json(held.sample->memory) : Json();
+    card["idle"] = held.is_idle;
+    card["fault"] = or_null(gpu.fault);
+    return card;
+}
+
+Json node_json(const NodeView& view) {
+    const Hardware& hardware = view.node.hardware;
+    Json json;
+    json["name"] = view.node.name;
+    json["state"] = state_of(view.node);
+    json["role"] = name_of(view.node.role);
+    json["drain_reason"] = view.node.drained ? Json(*view.node.drained) : Json();
+    json["architecture"] = hardware.architecture;
+    json["os"] = or_null(hardware.os);
+    json["glibc"] = or_null(hardware.glibc);
+    json["cpu_level"] = or_null(hardware.cpu_level);
+    json["queues"] = view.queues;
+    json["features"] = view.node.features;
+    json["cpus"] = hardware.cpus;
+    json["cpus_used"] = view.used_cpus;
+    json["cpus_fenced"] = view.fenced_cpus;
+    json["memory_mib"] = hardware.memory;
+    json["memory_used_mib"] = view.used_memory;
+    json["gpus"] = list_of(hardware.gpus, [&](const Gpu& gpu) { return gpu_json(view, gpu); });
+    json["confines"] = {{"cores", hardware.confinement.cores},
+                        {"memory", hardware.confinement.memory},
+                        {"gpus", hardware.confinement.devices}};
+    json["problem"] = or_null(hardware.problem);
+    json["gpu_problem"] = or_null(hardware.gpu_problem);
+    return json;
+}
+
+}  // namespace
+
+std::string cluster(const ClusterView* cluster, const std::string& home) {
+    Json json;
+    if (!home.empty()) json["home"] = home;
+    json["running"] = cluster != nullptr;
+    if (cluster != nullptr) {
+        json["site"] = cluster->name;
+        json["nodes"] = list_of(cluster->nodes, node_json);
+        if (!cluster->loads.empty())
+            json["queues"] = list_of(cluster->loads, [](const QueueLoad& load) {
+                return Json{{"name", load.name},
+                            {"running", load.running},
+                            {"pending", load.pending},
+                            {"pending_gpus", load.pending_gpus}};
+            });
+    }
+    return dump(json);
+}
+
+}  // namespace berth::json

@@ -1,0 +1,121 @@
+#include "client/views/wording.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/format.h"
+#include "base/host_list.h"
+#include "dialects/common/runtime.h"
+
+namespace berth {
+
+std::string describe_status(const JobView& view) {
+    if (view.job.finished()) return describe_ending(view);
+    if (view.job.on_node()) {
+        constexpr std::array kIdleWords{"", "; some of its GPUs are idle", "; its GPUs are idle",
+                                        "; idle"};
+        const Job& job = view.job;
+        return formatted(
+            "{}on {}{}{}{}{}", job.is_suspended() ? "suspended " : "",
+            describe_allocation(job.attempt.allocation), job.attempt.is_guest ? ", as a guest" : "",
+            job.attempt.give_way_at ? "; giving way" : "",
+            kIdleWords.at(std::min<std::size_t>(static_cast<std::size_t>(job.attempt.idleness),
+                                                kIdleWords.size() - 1)),
+            view.wait == Wait::out_of_contact ? "; out of contact" : "");
+    }
+    return explain_wait(view);
+}
+
+std::string describe_allocation(const Allocation& allocation) {
+    constexpr std::size_t kMostSpelledOut = 4;
+    const auto gpus_of = [](const NodeAllocation& node_allocation) -> std::string {
+        if (node_allocation.gpus.empty()) return "";
+        return node_allocation.gpus[0].index < 0
+                   ? formatted(" ({})", counted(std::ssize(node_allocation.gpus), "GPU"))
+                   : formatted(" (GPU {})", gpu_indices(node_allocation));
+    };
+    Strings groups;
+    Strings alike;
+    for (std::size_t i = 0; i < allocation.size(); ++i) {
+        alike.push_back(allocation[i].node);
+        const std::string gpus = gpus_of(allocation[i]);
+        if (allocation.size() <= kMostSpelledOut || i + 1 == allocation.size() ||
+            gpus != gpus_of(allocation[i + 1]))
+            groups.push_back(compress_hosts(std::exchange(alike, {})) + gpus);
+    }
+    return join(groups, ", ");
+}
+
+std::optional<int> present_gpu_load(const Job& job) {
+    int sum = 0;
+    int count = 0;
+    for (const Part& part : job.attempt.parts) {
+        for (const GpuUse& use : part.activity.gpus) {
+            sum += use.latest.value_or(GpuSample{}).busy;
+            count += use.latest ? 1 : 0;
+        }
+    }
+    return count == 0 ? std::nullopt : std::optional(sum / count);
+}
+
+std::string state_word(const Job& job) {
+    if (job.is_suspended()) return "suspended";
+    return job.state == JobState::pending && job.held ? "held"
+                                                      : replaced(name_of(job.state), "_", " ");
+}
+
+std::string time_used(const JobView& view, Instant at) {
+    const auto& limit = view.spec().time_limit;
+    const std::string used = view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-";
+    return limit ? formatted("{} / {}", used, format_duration(*limit)) : used;
+}
+
+std::string_view state_of(const Node& node) {
+    if (!node.online) return "offline";
+    if (node.drained) return "drained";
+    return node.takes_jobs() ? "online" : "unhealthy";
+}
+
+Colour colour_of(JobState state) {
+    if (state == JobState::running) return Colour::green;
+    if (state == JobState::pending || state == JobState::stopping) return Colour::yellow;
+    return state == JobState::completed || state == JobState::cancelled || state == JobState::ended
+               ? Colour::dim
+               : Colour::red;
+}
+
+void sort_for_watching(std::vector<JobView>& jobs) {
+    std::ranges::stable_sort(jobs, {}, [](const JobView& view) {
+        const Job& job = view.job;
+        return std::tuple(!job.on_node(), job.finished(),
+                          job.outcome ? -job.outcome->at.time_since_epoch().count() : 0,
+                          view.forecast ? view.forecast->start : Instant::max(), view.place == 0,
+                          view.place);
+    });
+}
+
+bool fits_filter(const JobView& view, const Strings& filter) {
+    if (filter.empty()) return true;
+    const std::string text = lower(join(
+        {view.job.ref().text(), view.spec().name, view.submission->owner.name, view.spec().queue,
+         state_word(view.job), join(nodes_of(view.job.attempt.allocation), " ")},
+        " "));
+    return std::ranges::all_of(
+        filter, [&](const std::string& word) { return contains(text, lower(word)); });
+}
+
+JobView as_one(const std::vector<JobView>& tasks) {
+    if (tasks.size() == 1) return tasks.front();
+    JobView whole = *std::ranges::max_element(tasks, {}, [](const JobView& task) {
+        const Job& job = task.job;
+        return std::tuple(job.on_node(), !job.finished(), job.state != JobState::completed,
+                          job.attempt.started.has_value());
+    });
+    whole.job.id = whole.job.submission;
+    whole.job.tasks = {};
+    whole.job.attempt.logs.reset();
+    return whole;
+}
+
+}  // namespace berth
