@@ -50,12 +50,14 @@ berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 berth_library(client/connection USES protocol/wire config/layout)
 berth_library(client/checks USES dialects/dispatch config/layout)
 berth_library(client/remote USES client/connection dialects/translate)
+berth_library(client/views
+  USES client/checks client/remote controller/admission LINKS json)
+berth_library(client/operations USES client/views config/site)
 berth_library(admin USES client/connection controller/server node/agent replay)
 
-berth_library(apps/berth
-  USES client/remote client/checks config/site controller/admission steps/client LINKS json)
+berth_library(apps/berth USES client/operations steps/client)
 berth_embed(apps/web/assets ${CMAKE_CURRENT_BINARY_DIR}/embedded/assets.inc)
-berth_library(apps/web USES apps/berth LINKS httplib json md4c Threads::Threads)
+berth_library(apps/web USES client/operations LINKS httplib json md4c Threads::Threads)
 target_include_directories(berth_apps_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 berth_program(berth apps/berth ${BERTH_BIN_DIR} USES apps/berth QUICK_START)

@@ -7,12 +7,12 @@
 
 #include "apps/berth/console.h"
 #include "apps/berth/tails.h"
-#include "client/views/wording.h"
 #include "base/format.h"
+#include "model/wording.h"
 #include "os/clock.h"
 #include "os/signals.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // Files are polled, since NFS reports no changes. A quiet job is looked at less often.
@@ -100,21 +100,6 @@ void cancel_followed(Cluster& cluster, const JobRef& job) {
 
 }  // namespace
 
-std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
-    std::map<JobId, JobView> latest;  // a task that is requeued finishes more than once
-    for (const auto feed = cluster.watch({job});;) {
-        const auto page = feed->next(Seconds{60});
-        if (!page) continue;
-        for (const JobView& view : page->jobs) latest.insert_or_assign(view.job.id, view);
-        if (!page->more) break;
-    }
-    std::vector<JobView> finished;
-    for (auto& [id, view] : latest) {
-        if (view.job.finished()) finished.push_back(std::move(view));
-    }
-    return finished;
-}
-
 void show_logs(Cluster& cluster, const std::vector<JobView>& tasks) {
     const auto tails = tails_for(cluster);
     for (const JobView& task : tasks) {
@@ -147,4 +132,4 @@ int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
     return interrupt == 0 ? follower.exit_code() : 128 + interrupt;
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -6,10 +6,7 @@
 #include "client/connection/cluster.h"
 #include "os/fd.h"
 
-namespace berth {
-
-// The job's tasks, once all have finished.
-std::vector<JobView> await_job(Cluster& cluster, const JobRef& job);
+namespace berth::cli {
 
 // Copies the tasks' stdout and stderr to ours, as far as they have been written.
 void show_logs(Cluster& cluster, const std::vector<JobView>& tasks);
@@ -21,4 +18,4 @@ Fd catch_interrupts();
 // If `interrupts` is open, the first of them cancels the job and the second stops waiting.
 int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts);
 
-}  // namespace berth
+}  // namespace berth::cli

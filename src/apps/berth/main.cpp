@@ -2,43 +2,34 @@
 #include <algorithm>
 #include <array>
 
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
+#include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/table.h"
-#include "client/views/json.h"
-#include "apps/berth/live/commands.h"
 #include "apps/berth/manual.h"
-#include "apps/berth/sharing/commands.h"
-#include "apps/berth/site/commands.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/suggest.h"
+#include "client/views/json.h"
+#include "config/layout/layout.h"
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/process.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 std::string overview() {
     std::string text =
         "Usage: berth COMMAND [OPTIONS]\n\n"
-        "berth queues Slurm, PBS and LSF jobs, and gives each its own GPUs.\n\nCommands:\n";
-    const auto list = [&](std::span<const Command> table) {
-        for (const Command& command : table) {
-            text +=
-                formatted("  {:<14}{}\n", command.name, cut(command.grammar.summary, '\n').before);
-        }
-    };
-    list(commands());
-    text += "\nSeeing the cluster:\n";
-    list(live_commands());
-    text += "\nSharing the hardware:\n";
-    list(sharing_commands());
-    text += "\nAbout this site:\n";
-    list(site_commands());
-    text += "\nFor administrators:\n";
-    list(admin_commands());
+        "berth queues Slurm, PBS and LSF jobs, and gives each its own GPUs.\n";
+    for (const CommandGroup& group : command_groups()) {
+        text += formatted("\n{}:\n", group.heading);
+        for (const Command* command : group.commands)
+            text += formatted("  {:<14}{}\n", command->name,
+                              cut(command->grammar.summary, '\n').before);
+    }
+
     if (const Strings own = list_folder(Home::from_environment().commands_folder()); !own.empty())
         text += formatted("\nThis site's own: {}\n", printable(join(own, ", ")));
     return text +
@@ -61,13 +52,13 @@ void become_site_command(const Strings& words) {
 const Command& find_command(const Strings& words) {
     const std::string& name = words.front();
     Strings names;
-    for (const auto table :
-         {commands(), live_commands(), sharing_commands(), site_commands(), admin_commands()}) {
-        for (const Command& command : table) {
-            if (command.name == name) return command;
-            names.emplace_back(command.name);
+    for (const CommandGroup& group : command_groups()) {
+        for (const Command* command : group.commands) {
+            if (command->name == name) return *command;
+            names.emplace_back(command->name);
         }
     }
+
     become_site_command(words);
     const std::string fix = is_regular_file(name)
                                 ? "to run that script: berth run " + shell_quoted(name)
@@ -89,29 +80,39 @@ int run_subcommand(const Command& command, const Strings& arguments) {
     }
 }
 
-// For the installation and the shells: `help man [PAGE]` and `help complete WORD...`.
-std::string reference(const std::string& kind, const Strings& words) {
+std::vector<const Grammar*> all_grammars() {
+    std::vector<const Grammar*> all;
+    for (const CommandGroup& group : command_groups()) {
+        for (const Command* command : group.commands) all.push_back(&command->grammar);
+    }
+    for (const auto& [grammar, run_drop_in] : drop_in_commands()) all.push_back(grammar);
+    return all;
+}
+
+// `berth help man [PAGE]`, for the installation. With no page, it lists the pages.
+std::string manual(const Strings& words) {
     static constexpr Grammar kBerth{
         .command = "berth",
         .operands = "COMMAND ...",
         .summary = "Queue Slurm, PBS and LSF jobs, and give each its own GPUs."};
-    std::vector<const Grammar*> all;
-    for (const auto table :
-         {commands(), live_commands(), sharing_commands(), site_commands(), admin_commands()}) {
-        for (const Command& command : table) all.push_back(&command.grammar);
+    const std::vector<const Grammar*> all = all_grammars();
+    if (words.empty()) {
+        std::string names = "berth\n";
+        for (const Grammar* grammar : all) names += manual_name(*grammar) + "\n";
+        return names;
     }
-    for (const auto& [grammar, run_drop_in] : drop_in_commands()) all.push_back(grammar);
-    std::string text = kind == "man" && words.empty() ? "berth\n" : "";
-    for (const auto& word : kind == "man" ? Strings{} : completions(words, all))
-        text += word + "\n";
-    if (kind != "man") return text;
+
     if (words == Strings{"berth"}) return manual_page(kBerth, all);
     for (const Grammar* grammar : all) {
-        if (words.empty()) text += manual_name(*grammar) + "\n";
         if (words == Strings{manual_name(*grammar)}) return manual_page(*grammar);
     }
-    if (text.empty())
-        fail(Code::usage, "there is no page " + in_quotes(words[0]), "'berth help man' lists them");
+    fail(Code::usage, "there is no page " + in_quotes(words[0]), "'berth help man' lists them");
+}
+
+// `berth help complete WORD...`, for the shells.
+std::string completion_lines(const Strings& words) {
+    std::string text;
+    for (const auto& word : completions(words, all_grammars())) text += word + "\n";
     return text;
 }
 
@@ -123,11 +124,13 @@ int run(std::string_view program, const Strings& arguments) {
             return run_drop_in({arguments.begin() + 1, arguments.end()});
         }
     }
+
     if (arguments == Strings{"help", "compatibility"}) {
         print(compatibility_table());
     } else if (arguments.size() > 1 && arguments[0] == "help" &&
                is_among(arguments[1], {"man", "complete"})) {
-        print(reference(arguments[1], {arguments.begin() + 2, arguments.end()}));
+        const Strings words(arguments.begin() + 2, arguments.end());
+        print(arguments[1] == "man" ? manual(words) : completion_lines(words));
     } else if (arguments.empty() || is_among(arguments.front(), {"help", "--help", "-h"})) {
         print(arguments.size() > 1 ? help_text(find_command({arguments[1], "--help"}).grammar)
                                    : overview());
@@ -140,17 +143,17 @@ int run(std::string_view program, const Strings& arguments) {
 }
 
 }  // namespace
-}  // namespace berth
+}  // namespace berth::cli
 
 int main(int argc, char** argv) {
     using namespace berth;
     try {
         fill_standard_streams();
         const Strings words(argv, argv + argc);
-        return run(base_name(words.at(0)), {words.begin() + 1, words.end()});
+        return cli::run(base_name(words.at(0)), {words.begin() + 1, words.end()});
     } catch (const std::exception& problem) {
         const Error error = error_of(problem);
-        print_diagnosis(error, "berth");
+        cli::print_diagnosis(error, "berth");
         const bool misused = error.code == Code::usage || error.code == Code::unknown_option ||
                              error.code == Code::ambiguous_option;
         return misused && error.place.line == 0 ? 2 : 1;

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "client/connection/cluster.h"
+#include "client/operations/drafting.h"
 #include "config/layout/layout.h"
 #include "config/site/catalogue.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 std::string roff(std::string_view text) {
@@ -51,7 +51,7 @@ Strings live_values(std::string_view kind) {
         const auto cluster = local_cluster(Home::from_environment(), Millis{0});
         if (kind.starts_with("QUEUE")) return names_in(cluster->describe().queues);
         Strings jobs;
-        for (const JobView& view : cluster->list({.users = {own_user_name()}}).jobs)
+        for (const JobView& view : cluster->list({.users = {operations::own_user_name()}}).jobs)
             jobs.push_back(std::to_string(view.job.submission));
         return jobs;
     } catch (const Failure&) {
@@ -121,4 +121,4 @@ Strings completions(const Strings& words, const std::vector<const Grammar*>& com
     return found;
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "dialects/options/grammar.h"
 
-namespace berth {
+namespace berth::cli {
 
 // In roff. For berth itself, `commands` are listed.
 std::string manual_page(const Grammar& grammar, const std::vector<const Grammar*>& commands = {});
@@ -17,4 +17,4 @@ std::string manual_name(const Grammar& grammar);
 // What may follow `words`, of which the last is being typed. With none, the shell offers files.
 Strings completions(const Strings& words, const std::vector<const Grammar*>& commands);
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -7,12 +7,12 @@
 #include "apps/berth/tails.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
-class DistantTails final : public Tails {
+class RemoteTails final : public Tails {
 public:
-    DistantTails(LogSource& source, int interrupts) : source_(source), interrupts_(interrupts) {}
+    RemoteTails(LogSource& source, int interrupts) : source_(source), interrupts_(interrupts) {}
 
     void open(const Job& job) override {
         const Logs logs = job.attempt.logs.value_or(Logs{});
@@ -87,8 +87,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Tails> distant_tails(LogSource& source, int interrupts) {
-    return std::make_unique<DistantTails>(source, interrupts);
+std::unique_ptr<Tails> remote_tails(LogSource& source, int interrupts) {
+    return std::make_unique<RemoteTails>(source, interrupts);
 }
 
-}  // namespace berth
+}  // namespace berth::cli

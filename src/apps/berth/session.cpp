@@ -5,8 +5,8 @@
 #include "apps/berth/console.h"
 #include "apps/berth/steps.h"
 #include "apps/berth/submission.h"
-#include "client/views/wording.h"
 #include "base/format.h"
+#include "client/views/wording.h"
 #include "dialects/common/remote.h"
 #include "dialects/common/runtime.h"
 #include "model/rule_id.h"
@@ -15,7 +15,7 @@
 #include "os/signals.h"
 #include "steps/client/own_display.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 constexpr Millis kReconnectPause{100};
@@ -103,7 +103,7 @@ private:
 
     [[noreturn]] void give_up() {
         cancel();
-        fail(Code::wrong_state, "the job could not start at once: " + describe_status(view_),
+        fail(Code::wrong_state, "the job could not start at once: " + views::describe_status(view_),
              "leave out --immediate to wait");
     }
 
@@ -126,7 +126,8 @@ private:
         } catch (const Failure&) {
             detail.clear();  // the controller is restarting
         }
-        remark(formatted("job {} is pending: {}{}", job_.id, describe_status(view_), detail));
+        remark(
+            formatted("job {} is pending: {}{}", job_.id, views::describe_status(view_), detail));
     }
 
     steps::JobConnection take_hold() {
@@ -237,4 +238,4 @@ steps::StepResult run_on_node(steps::JobConnection& job_connection, std::size_t 
     return steps::run_step(job_connection, plan, {});
 }
 
-}  // namespace berth
+}  // namespace berth::cli

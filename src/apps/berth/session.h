@@ -7,7 +7,7 @@
 #include "dialects/common/draft.h"
 #include "steps/client/step_run.h"
 
-namespace berth {
+namespace berth::cli {
 
 // What a scheduler's command says along the way. Each may be left out.
 struct SessionMessages {
@@ -37,4 +37,4 @@ steps::StepResult run_on_node(steps::JobConnection& job_connection, std::size_t 
                               const Program& program, bool terminal, bool display);
 bool has_terminal();
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -1,12 +1,12 @@
 #include "apps/berth/steps.h"
 
 #include "apps/berth/console.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
+#include "client/operations/drafting.h"
 #include "os/environment.h"
 #include "steps/client/own_display.h"
 
-namespace berth {
+namespace berth::cli {
 
 std::optional<steps::JobConnection> surrounding_job() {
     const std::string folder = own_variable(kJobFolderVariable);
@@ -19,7 +19,7 @@ steps::JobConnection enter_job(BerthCluster& cluster, const JobRef& job) {
 }
 
 Program program_here(Strings words) {
-    const Origin origin = current_origin();
+    const Origin origin = operations::current_origin();
     return {.arguments = std::move(words),
             .folder = origin.folder,
             .umask = origin.umask,
@@ -37,4 +37,9 @@ bool forwards_display(const Session& session) {
     }
 }
 
-}  // namespace berth
+std::size_t chosen_part(const steps::JobConnection& job_connection, const Settings& settings) {
+    const auto node = settings.text("node");
+    return node ? require_part(job_connection.facts().ticket, *node) : 0;
+}
+
+}  // namespace berth::cli

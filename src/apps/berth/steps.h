@@ -4,11 +4,13 @@
 #include "client/connection/cluster.h"
 #include "steps/client/step_run.h"
 
-namespace berth {
+namespace berth::cli {
 
 // The job that this command runs in, if any.
 std::optional<steps::JobConnection> surrounding_job();
 steps::JobConnection enter_job(BerthCluster& cluster, const JobRef& job);
+// The position, among the job's nodes, of the node that --node names. By default it is the first.
+std::size_t chosen_part(const steps::JobConnection& job_connection, const Settings& settings);
 // `words`, with this command's folder, umask and limits.
 Program program_here(Strings words);
 // Someone who attaches without a display can still have the terminal.
@@ -18,4 +20,4 @@ bool forwards_display(const Session& session);
 // The step for which srun made the job that `job_connection` holds.
 steps::StepResult run_srun_session(steps::JobConnection& job_connection);
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -1,31 +1,23 @@
-// The steps that every submitting command shares.
+// The terminal's side of a submission, which every submitting command shares.
 #pragma once
 
 #include <string>
 
 #include "client/connection/cluster.h"
-#include "dialects/common/dialect.h"
+#include "client/operations/observer.h"
+#include "dialects/common/draft.h"
 #include "dialects/options/parser.h"
 
-namespace berth {
-
-Origin current_origin();
-std::string own_user_name();
+namespace berth::cli {
 
 // An empty path or "-" reads standard input.
 Script read_script(const std::string& path);
-
-// For berth's own commands, which take a script in any dialect, and options that override it.
+// For berth's own commands: SCRIPT [ARGUMENT...], or -- COMMAND [ARGUMENT...].
 Script script_for_berth(const CommandLine& line);
-Draft draft_for_berth(const Settings& options, const Script& script, const LsfHabits& habits);
-Draft draft_for_berth(const Settings& options, const Script& script, const Origin& origin);
 
-// Refuses a job that a check has found certain to fail.
-void refuse_if_fatal(Findings findings, const Script& script);
+// Shows on stderr what an operation reports about `script`.
+operations::Observer stderr_observer(const Script& script);
+// operations::submit(), with the findings shown on a terminal.
+Receipt submit_draft(BerthCluster& cluster, const Draft& draft, const Script& script);
 
-// Runs the checks first, and shows the findings on a terminal. A refusal points at the line at
-// fault.
-Receipt submit_draft(BerthCluster& cluster, Draft draft, const Script& script,
-                     bool only_try = false);
-
-}  // namespace berth
+}  // namespace berth::cli

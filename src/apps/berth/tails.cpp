@@ -14,7 +14,7 @@
 #include "os/fd.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // So that a job that never stops printing cannot keep Ctrl-C from being seen.
@@ -107,7 +107,7 @@ bool FileTails::copy(const Tail& tail) const {
 std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts) {
     LogSource* source = cluster.log_source();
     if (source == nullptr) return std::make_unique<FileTails>(interrupts);
-    return distant_tails(*source, interrupts);
+    return remote_tails(*source, interrupts);
 }
 
 // In pieces that a pipe with room takes without blocking.
@@ -123,4 +123,4 @@ bool show_output(int stream, std::string_view bytes, int interrupts) {
     return true;
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -6,7 +6,7 @@
 
 #include "client/connection/cluster.h"
 
-namespace berth {
+namespace berth::cli {
 
 // The tasks of an array may share a file, which is then shown once.
 class Tails : public Interface {
@@ -23,6 +23,6 @@ std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts = -1);
 
 // For the two kinds. False if the bytes were dropped, or nobody reads any more.
 bool show_output(int stream, std::string_view bytes, int interrupts);
-std::unique_ptr<Tails> distant_tails(LogSource& source, int interrupts);
+std::unique_ptr<Tails> remote_tails(LogSource& source, int interrupts);
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <array>
 
-#include "apps/berth/commands.h"
-#include "client/views/json.h"
-#include "client/views/why.h"
-#include "client/views/wording.h"
 #include "base/format.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
+#include "client/operations/change.h"
+#include "client/operations/explain.h"
+#include "client/operations/jobs.h"
+#include "client/views/json.h"
+#include "client/views/wording.h"
 
-namespace berth {
+namespace berth::web {
 namespace {
 
 constexpr std::string_view kApiRoot = "/api/v1/";
@@ -105,7 +106,7 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
     std::int64_t tasks = 0;
     for (const JobView& view : jobs) {
         if (!user(view.submission->owner.name) || !queue(view.spec().queue) ||
-            !state(name_of(view.job.state)) || !fits_filter(view, filter))
+            !state(name_of(view.job.state)) || !views::fits_filter(view, filter))
             continue;
         tasks += view.job.size();
         if (total++ >= offset && page.size() < limit) page.push_back(view);
@@ -118,7 +119,7 @@ std::string log_of(BerthCluster& cluster, const JobRef& job, const WebRequest& r
         request.query.contains("stream") ? variable(request.query, "stream") : "stdout";
     require_one_of(stream, {"stdout", "stderr"}, "a stream");
     const std::int64_t offset =
-        number_in(request, "offset", -2 * kLogEnd, 0, std::int64_t{1} << 46U);
+        number_in(request, "offset", -2 * operations::kLogEnd, 0, std::int64_t{1} << 46U);
     LogPiece piece = cluster.read_log({job, stream == "stderr", offset});
     // The start of a character is left for the next piece, unless no more of it can come.
     const std::size_t cut_short = incomplete_ending(piece.bytes);
@@ -129,14 +130,9 @@ std::string log_of(BerthCluster& cluster, const JobRef& job, const WebRequest& r
 }
 
 std::string why_of(BerthCluster& cluster, const JobRef& job) {
-    const Explanation explanation = cluster.explain(job);
-    return why_as_json(explanation, [&](bool error) -> std::string {
-        try {
-            return cluster.read_log({explanation.view.job.ref(), error, -kLogEnd}).bytes;
-        } catch (const Failure&) {
-            return {};  // the rest can be said without it
-        }
-    });
+    const operations::Why why =
+        operations::explain(cluster, job, operations::delegated_log_reader(cluster));
+    return json::why(why.explanation, why.cause);
 }
 
 WebResponse metrics_of(const Home& home) {
@@ -220,7 +216,7 @@ WebResponse Api::answer_for_owner(const WebRequest& request) {
 }
 
 WebResponse Api::about_job(BerthCluster& cluster, const WebRequest& request, const Strings& parts) {
-    const JobRef job = parse_job(parts[1]);
+    const JobRef job = operations::parse_job(parts[1]);
     const std::string route = request.method + " " + (parts.size() > 2 ? parts[2] : "");
     if (route == "GET ") {
         const auto tasks = cluster.list({.jobs = {job}, .forecast = true}).jobs;
@@ -234,7 +230,7 @@ WebResponse Api::about_job(BerthCluster& cluster, const WebRequest& request, con
                                      {"POST hold", Verb::hold},
                                      {"POST release", Verb::release}}) {
         if (route != name) continue;
-        const auto results = cluster.act({.verb = verb, .filter = {.jobs = {job}}}).results;
+        const auto results = operations::act(cluster, verb, {job});
         if (const auto& error = results.at(0).error) return refusal(*error);
         const std::scoped_lock lock(mutex_);
         listings_.clear();
@@ -255,18 +251,18 @@ Api::Jobs Api::jobs_for(BerthCluster& cluster, const std::string& token, bool wi
             return kept->second.jobs;
     }
     const Stopwatch taken;
-    auto views =
+    auto listed =
         cluster
             .list({.finished_since =
                        with_finished ? std::optional(now() - std::chrono::days{7}) : std::nullopt,
                    .forecast = true})
             .jobs;
-    sort_for_watching(views);
-    Jobs jobs = std::make_shared<const std::vector<JobView>>(std::move(views));
+    views::sort_for_watching(listed);
+    Jobs jobs = std::make_shared<const std::vector<JobView>>(std::move(listed));
     const std::scoped_lock lock(mutex_);
     if (taken.elapsed() > kNotWorthKeeping && jobs->size() > 500)
         listings_[{token, with_finished}] = {jobs, Deadline(kRestForEachListing * taken.elapsed())};
     return jobs;
 }
 
-}  // namespace berth
+}  // namespace berth::web

@@ -10,7 +10,7 @@
 #include "client/connection/cluster.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::web {
 
 struct WebRequest {
     std::string method;
@@ -53,7 +53,7 @@ private:
     std::map<std::pair<std::string, bool>, Listing> listings_;
 };
 
-// views.cpp
+// api_json.cpp
 std::string timeline_json(const ClusterView& cluster, const std::vector<JobView>& jobs);
 std::string history_json(const History& history);
 std::string log_json(const LogPiece& piece, bool is_from_the_end);
@@ -64,4 +64,4 @@ std::string guide_json(const SiteView& site);
 // metrics.cpp. `cluster` is null if the controller does not answer.
 std::string metrics_text(const ClusterView* cluster);
 
-}  // namespace berth
+}  // namespace berth::web

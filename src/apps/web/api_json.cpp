@@ -5,13 +5,13 @@
 #include <cmath>
 #include <map>
 
-#include "client/views/json/values.h"
-#include "apps/berth/site/commands.h"
 #include "apps/web/api.h"
 #include "base/format.h"
+#include "client/views/guide.h"
+#include "client/views/json/values.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::web {
 namespace {
 
 using json::Json;
@@ -250,7 +250,7 @@ std::string caller_json(const TokenReply& caller, const std::string& site) {
 }
 
 std::string guide_json(const SiteView& site) {
-    const std::string markdown = site_guide(site);
+    const std::string markdown = views::site_guide(site);
     std::string html;
     const auto append = [](const MD_CHAR* text, MD_SIZE size, void* out) {
         static_cast<std::string*>(out)->append(text, size);
@@ -260,4 +260,4 @@ std::string guide_json(const SiteView& site) {
     return json::dump({{"markdown", markdown}, {"html", html}});
 }
 
-}  // namespace berth
+}  // namespace berth::web

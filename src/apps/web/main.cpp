@@ -3,9 +3,10 @@
 
 #include <csignal>
 
-#include "apps/berth/console.h"
 #include "apps/web/server.h"
 #include "base/text.h"
+#include "os/diagnostic.h"
+#include "os/fd.h"
 #include "os/signals.h"
 
 int main(int argc, char** argv) {
@@ -15,10 +16,11 @@ int main(int argc, char** argv) {
         if (words.size() != 4)
             fail(Code::usage, "this program is not run by hand", "use: berth web");
         ignore_signal(SIGPIPE);
-        serve_web({words[1], words[2], !words[3].empty()});
+        web::serve_web({.listen = words[1], .user = words[2], .prints_link = !words[3].empty()});
         return 0;
     } catch (const std::exception& problem) {
-        print_diagnosis(error_of(problem), "berth");
+        write_all(STDERR_FILENO,
+                  render(error_of(problem), "berth", Palette::for_stream(STDERR_FILENO)));
         return 1;
     }
 }

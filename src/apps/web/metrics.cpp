@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <map>
 
-#include "client/views/wording.h"
 #include "apps/web/api.h"
 #include "base/format.h"
+#include "client/views/wording.h"
 
-namespace berth {
+namespace berth::web {
 namespace {
 
 constexpr double kBytesInMib = 1 << 20;
@@ -63,7 +63,8 @@ void add_gpu(const NodeView& view, const Gpu& gpu, Gauges& gauges) {
 void add_node(const NodeView& view, Gauges& gauges) {
     const Hardware& hardware = view.node.hardware;
     for (const std::string_view each : {"online", "drained", "unhealthy", "offline"})
-        gauges.add("nodes", "Nodes, by state.", label("state", each), each == state_of(view.node));
+        gauges.add("nodes", "Nodes, by state.", label("state", each),
+                   each == views::state_of(view.node));
     gauges.add("cpus", "CPUs of all nodes.", {}, hardware.cpus);
     gauges.add("cpus_allocated", "CPUs that jobs hold.", {}, view.used_cpus);
     gauges.add("memory_bytes", "Memory of all nodes.", {},
@@ -94,4 +95,4 @@ std::string metrics_text(const ClusterView* cluster) {
     return gauges.text();
 }
 
-}  // namespace berth
+}  // namespace berth::web

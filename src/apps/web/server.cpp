@@ -5,13 +5,14 @@
 
 #include <array>
 
-#include "apps/berth/console.h"
 #include "apps/web/api.h"
 #include "base/format.h"
 #include "os/account.h"
+#include "os/diagnostic.h"
+#include "os/fd.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::web {
 namespace {
 
 constexpr std::size_t kWebThreads = 32;
@@ -117,6 +118,27 @@ Home give_up_rights(const Home& home, const std::string& name) {
     return Home(".");
 }
 
+void announce(const std::string& host, int port, const std::string& token) {
+    const bool is_everywhere = host == "0.0.0.0" || host == "::";
+    const std::string shown = contains(host, ":") ? "[" + host + "]" : host;
+    // What follows the # stays in the browser, and so out of every log.
+    const std::string link = formatted("http://{}:{}/{}\n", is_everywhere ? host_name() : shown,
+                                       port, token.empty() ? "" : "#token=" + token);
+    if (!write_all(STDOUT_FILENO, link)) fail_errno("write to standard output");
+
+    if (!token.empty() && isatty(STDERR_FILENO) == 1) {
+        const std::string_view note =
+            "berth: that link signs you in for 12 hours; Ctrl-C stops the server";
+        write_all(STDERR_FILENO,
+                  Palette::for_stream(STDERR_FILENO).paint(Colour::dim, note) + "\n");
+    }
+    if (!host.starts_with("127.") && host != "::1" && host != "localhost")
+        write_all(
+            STDERR_FILENO,
+            "berth: this is plain HTTP, so tokens cross the network in the clear; put a proxy with "
+            "TLS in front, or use an ssh tunnel\n");
+}
+
 }  // namespace
 
 void serve_web(const WebSettings& settings) {
@@ -146,17 +168,9 @@ void serve_web(const WebSettings& settings) {
             : "";
     api.use(give_up_rights(home, settings.user));
 
-    const bool is_everywhere = host == "0.0.0.0" || host == "::";
-    const std::string shown = contains(host, ":") ? "[" + host + "]" : host;
-    // What follows the # stays in the browser, and so out of every log.
-    print(formatted("http://{}:{}/{}\n", is_everywhere ? host_name() : shown, port,
-                    token.empty() ? "" : "#token=" + token));
-    if (!token.empty()) remark("that link signs you in for 12 hours; Ctrl-C stops the server");
-    if (!host.starts_with("127.") && host != "::1" && host != "localhost")
-        print_error(
-            "berth: this is plain HTTP, so tokens cross the network in the clear; put a proxy with "
-            "TLS in front, or use an ssh tunnel\n");
+    announce(host, port, token);
+
     server.listen_after_bind();
 }
 
-}  // namespace berth
+}  // namespace berth::web

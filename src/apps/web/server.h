@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace berth {
+namespace berth::web {
 
 struct WebSettings {
     std::string listen;
@@ -15,4 +15,4 @@ struct WebSettings {
 // Until it is killed.
 void serve_web(const WebSettings& settings);
 
-}  // namespace berth
+}  // namespace berth::web

@@ -1,36 +1,34 @@
-// berth queue --all-sites. Each site is asked by a process of its own, so that none waits for
-// another.
+#include "client/operations/all_sites.h"
+
 #include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 
-#include "apps/berth/console.h"
-#include "apps/berth/foreign/commands.h"
-#include "client/views/job_table.h"
-#include "client/views/json.h"
+#include "client/connection/cluster.h"
+#include "client/operations/lifecycle.h"
 #include "client/operations/select_cluster.h"
-#include "base/format.h"
 #include "client/remote/cluster.h"
+#include "client/views/job_table.h"
 #include "config/site/catalogue.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::operations {
 namespace {
 
-// Those that answer by then share a table. Later ones follow as they come.
+// The sites that answer within this time are reported together.
 constexpr Millis kTogether{1500};
 constexpr Seconds kUsualTimeout{10};
 
 struct Question {
-    SiteJobs answer;
+    views::SiteJobs answer;
     pid_t child = 0;
-    Fd pipe;
+    Fd pipe;  // closed once the site has answered
     std::string bytes;
-    bool is_shown = false;
+    bool is_reported = false;
 };
 
 // With no name, berth's own cluster here.
@@ -58,7 +56,7 @@ Question inquire(const std::string& name, std::string shown, const Settings& set
         }
         return write_all(pipe.write.get(), encode(reply)) ? 0 : 1;
     });
-    return {{std::move(shown)}, child, std::move(pipe.read)};
+    return {.answer = {.site = std::move(shown)}, .child = child, .pipe = std::move(pipe.read)};
 }
 
 void conclude(Question& question, Reply reply) {
@@ -69,7 +67,7 @@ void conclude(Question& question, Reply reply) {
         question.answer.problem = std::move(error->message);
 }
 
-// Returns when one more has answered. False if none is left, or the time is up.
+// Returns true when one more site has answered. Returns false if none is left, or the time is up.
 bool await_one(std::vector<Question>& questions, const Deadline& deadline) {
     while (!deadline.passed() && std::ranges::any_of(questions, [](const Question& one) {
         return static_cast<bool>(one.pipe);
@@ -79,6 +77,7 @@ bool await_one(std::vector<Question>& questions, const Deadline& deadline) {
         for (const Question& one : questions) watched.push_back({one.pipe.get(), POLLIN});
         poll(watched.data(), watched.size(),
              static_cast<int>(std::min(deadline.remaining(), kTogether).count()));
+
         for (std::size_t i = 0; i < watched.size(); ++i) {
             if (watched[i].revents == 0) continue;
             const std::string more = read_some(watched[i].fd);
@@ -93,30 +92,26 @@ bool await_one(std::vector<Question>& questions, const Deadline& deadline) {
     return false;
 }
 
-void show_answers(std::vector<Question>& questions, bool is_first) {
-    std::vector<SiteJobs> answers;
+// The answers that have come since the last call.
+std::vector<views::SiteJobs> take_new_answers(std::vector<Question>& questions) {
+    std::vector<views::SiteJobs> answers;
     for (Question& one : questions) {
-        if (!one.pipe && !std::exchange(one.is_shown, true)) answers.push_back(one.answer);
+        if (one.pipe || one.is_reported) continue;
+        one.is_reported = true;
+        answers.push_back(one.answer);
     }
-    if (is_first ||
-        std::ranges::any_of(answers, [](const SiteJobs& one) { return !one.jobs.empty(); }))
-        print((is_first ? "" : "\n") + job_table(answers));
-    for (const SiteJobs& one : answers) {
-        if (!one.problem.empty())
-            print_diagnosis(
-                {.message = formatted("{} is left out: {}", one.site, one.problem),
-                 .fix = "if it wants a password, log in once with: berth queue --site " + one.site},
-                "berth");
-    }
+    return answers;
 }
 
 }  // namespace
 
-int list_all_sites(const Settings& settings, const JobFilter& filter) {
+std::vector<views::SiteJobs> list_all_sites(const Settings& settings, const JobFilter& filter,
+                                            const OnAnswers& on_answers) {
     const Home home = Home::from_environment();
     const Seconds timeout = settings.read("wait", parse_duration).value_or(kUsualTimeout);
     const Deadline together(std::min<Millis>(kTogether, timeout));
     const Deadline give_up(timeout);
+
     std::vector<Question> questions;
     for (const auto& name : own_site_names())
         questions.push_back(inquire(name, name, settings, filter));
@@ -126,12 +121,12 @@ int list_all_sites(const Settings& settings, const JobFilter& filter) {
         fail(Code::bad_site, "you have no sites, and no cluster is running here",
              "see 'berth site --help' for how to add one");
 
-    const bool as_json = settings.has("json");
-    while (await_one(questions, as_json ? give_up : together)) {
+    while (await_one(questions, together)) {
     }
-    if (!as_json) show_answers(questions, true);
-    while (await_one(questions, give_up)) show_answers(questions, false);
-    std::vector<SiteJobs> answers;
+    on_answers(take_new_answers(questions), true);
+    while (await_one(questions, give_up)) on_answers(take_new_answers(questions), false);
+
+    std::vector<views::SiteJobs> answers;
     for (Question& one : questions) {
         if (one.pipe) {
             kill(-one.child, SIGKILL);
@@ -140,10 +135,8 @@ int list_all_sites(const Settings& settings, const JobFilter& filter) {
         }
         answers.push_back(one.answer);
     }
-    as_json ? print(json::sites(answers, now())) : show_answers(questions, false);
-    return std::ranges::any_of(answers, [](const SiteJobs& one) { return one.problem.empty(); })
-               ? 0
-               : 1;
+    on_answers(take_new_answers(questions), false);
+    return answers;
 }
 
-}  // namespace berth
+}  // namespace berth::operations

@@ -6,18 +6,19 @@
 #include "os/process.h"
 #include "protocol/codec/codec.h"
 
-namespace berth {
+namespace berth::operations {
 
 bool inside_job_of(const Home& home) {
     return variable(own_environment(), kJobFolderVariable).starts_with(home.spools() + "/");
 }
 
-Reply ask_daemon(const Home& home, std::string_view task, const Settings& settings,
+Reply ask_daemon(const Home& home, std::string_view mode, const Settings& settings,
                  std::initializer_list<std::string_view> options, const Strings& operands) {
-    if (is_among(task, {"up", "init", "join"}) && inside_job_of(home)) {
+    if (is_among(mode, {"up", "init", "join"}) && inside_job_of(home)) {
         fail(Code::unsupported, "a job cannot start the cluster that runs it",
              "run 'berth up' outside the job");
     }
+
     Strings words{Installation().daemon(), "--home", home.root(), "--send-errors"};
     for (const auto name : options) {
         const Setting* setting = settings.last(name);
@@ -25,7 +26,7 @@ Reply ask_daemon(const Home& home, std::string_view task, const Settings& settin
         words.push_back(setting->option->takes_value() ? formatted("--{}={}", name, setting->value)
                                                        : formatted("--{}", name));
     }
-    words.insert(words.end(), {"--", std::string(task)});
+    words.insert(words.end(), {"--", std::string(mode)});
     words.insert(words.end(), operands.begin(), operands.end());
 
     Pipe replies = make_pipe();
@@ -33,6 +34,7 @@ Reply ask_daemon(const Home& home, std::string_view task, const Settings& settin
     replies.write = {};
     const std::string message = read_all(replies.read.get(), "berthd's reply", kLargestFile);
     const ExitStatus status = wait_for(child);
+
     Reply reply = message.empty() ? Done{} : decode<Reply>(message);
     if (const auto* error = std::get_if<Error>(&reply)) fail(*error);
     if (status.shell_code() != 0)
@@ -40,9 +42,9 @@ Reply ask_daemon(const Home& home, std::string_view task, const Settings& settin
     return reply;
 }
 
-Done call_daemon(const Home& home, std::string_view task, const Settings& settings,
+Done call_daemon(const Home& home, std::string_view mode, const Settings& settings,
                  std::initializer_list<std::string_view> options, const Strings& operands) {
-    return std::get<Done>(ask_daemon(home, task, settings, options, operands));
+    return std::get<Done>(ask_daemon(home, mode, settings, options, operands));
 }
 
-}  // namespace berth
+}  // namespace berth::operations

@@ -3,20 +3,26 @@
 
 #include <initializer_list>
 #include <string>
+#include <string_view>
 
 #include "config/layout/layout.h"
 #include "dialects/options/settings.h"
+#include "protocol/messages/replies.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::operations {
 
-// Passes on those of `options` that were given. A failure comes back whole.
-Done call_daemon(const Home& home, std::string_view task, const Settings& settings,
-                 std::initializer_list<std::string_view> options, const Strings& operands = {});
-Reply ask_daemon(const Home& home, std::string_view task, const Settings& settings,
+// Runs berthd in one of its modes, passing on those of `options` that `settings` has. berthd's
+// failure is thrown here.
+Reply ask_daemon(const Home& home, std::string_view mode, const Settings& settings,
                  std::initializer_list<std::string_view> options, const Strings& operands = {});
 
-// Daemons started from there would be part of the job, and would end with it.
+// Like ask_daemon(), for a mode that replies with `Done`.
+Done call_daemon(const Home& home, std::string_view mode, const Settings& settings,
+                 std::initializer_list<std::string_view> options, const Strings& operands = {});
+
+// Whether this process is in one of that cluster's jobs. Daemons started from there would end with
+// the job.
 bool inside_job_of(const Home& home);
 
-}  // namespace berth
+}  // namespace berth::operations

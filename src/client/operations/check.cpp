@@ -1,16 +1,14 @@
-// berth check.
+#include "client/operations/check.h"
+
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "apps/berth/console.h"
-#include "apps/berth/foreign/commands.h"
-#include "client/views/json.h"
-#include "apps/berth/site/commands.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/suggest.h"
 #include "client/checks/check.h"
+#include "client/operations/drafting.h"
+#include "client/operations/remote_submission.h"
 #include "client/remote/cluster.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
@@ -18,7 +16,7 @@
 #include "model/rule_id.h"
 #include "os/account.h"
 
-namespace berth {
+namespace berth::operations {
 namespace {
 
 RuleId rule_of(Code code) {
@@ -39,34 +37,37 @@ RuleId rule_of(Code code) {
 }
 
 Finding as_finding(const Error& error) {
-    return {rule_name(rule_of(error.code)),
-            Severity::error,
-            error.place.line,
-            error.message,
-            error.fix,
-            error.code};
+    return {.rule = rule_name(rule_of(error.code)),
+            .severity = Severity::error,
+            .line = error.place.line,
+            .message = error.message,
+            .fix = error.fix,
+            .cause = error.code};
 }
 
-// So that one slip does not hide what else is wrong. False if there is no going on.
-bool step_over(const Error& error, const Site& site, JobSpec& spec) {
+// Mends the request so that admission can go on, and one mistake does not hide the others. Returns
+// false if it cannot be mended.
+bool mend_request(const Error& error, const Site& site, JobSpec& spec) {
     if (error.code == Code::unknown_queue) {
         spec.queue = nearest(error.subject, names_in(site.queues));
         return !spec.queue.empty();
     }
-    if (error.code == Code::over_time_limit)
-        return std::exchange(spec.time_limit, Seconds{0}) != Seconds{0};
+    if (error.code == Code::over_time_limit) {
+        if (spec.time_limit == Seconds{0}) return false;
+        spec.time_limit = Seconds{0};
+        return true;
+    }
     if (error.code != Code::unknown_account) return false;
     spec.account = nearest(error.subject, names_in(site.accounts));
     return true;
 }
 
-Findings findings_for(const CommandLine& line, const Script& script) {
-    SiteView view = chosen_site(line.settings);
+Findings findings_for(SiteView view, const Settings& options, const Script& script) {
     Findings findings;
     if (view.site.engine.is_foreign()) {
         try {
             remote::ForeignCluster cluster(view);
-            return check_abroad(cluster, line.settings, script);
+            return check_remote(cluster, options, script);
         } catch (const Failure& failure) {
             if (failure.error().code != Code::unreachable) throw;
             findings = {{rule_name(RuleId::checks_skipped), Severity::note, 0,
@@ -74,12 +75,14 @@ Findings findings_for(const CommandLine& line, const Script& script) {
                          failure.error().fix}};
         }
     }
+
     const bool sees_files = findings.empty();
     const Origin origin = current_origin();
-    Draft draft = draft_for_berth(line.settings, script, view.site.lsf);
-    draft.spec.silenced = line.settings.list("ignore");
+    Draft draft = draft_for_berth(options, script, view.site.lsf);
+    draft.spec.silenced = options.list("ignore");
     const checks::Checker checker(script, origin, draft);
     std::ranges::copy(draft.findings, std::back_inserter(findings));
+
     admission::open_to(draft.spec, view.site);
     const User me{geteuid(), getegid(), own_user_name()};
     const Submission submission =
@@ -88,6 +91,7 @@ Findings findings_for(const CommandLine& line, const Script& script) {
                                  .groups = admission::groups_to_keep(view.site, identities_of(me))},
                                 view, findings);
     draft.point_at_causes(findings);
+
     if (sees_files && view.site.find_queue(submission.spec.queue) != nullptr)
         std::ranges::copy(
             checker.findings(admission::preview_of(submission.spec, view.site, view.nodes),
@@ -109,7 +113,7 @@ Submission admitted_despite_errors(Submission request, const SiteView& view, Fin
         } catch (const Failure& failure) {
             const Error& error = failure.error();
             if (error.code != Code::site_rule) findings.push_back(as_finding(error));
-            if (step_over(error, view.site, request.spec)) continue;
+            if (mend_request(error, view.site, request.spec)) continue;
             if (submission.spec.queue.empty()) submission.spec.queue = view.site.default_queue;
         }
         std::ranges::copy(submission.findings, std::back_inserter(findings));
@@ -117,21 +121,13 @@ Submission admitted_despite_errors(Submission request, const SiteView& view, Fin
     }
 }
 
-int check_command(const CommandLine& line) {
-    const Script script = script_for_berth(line);
-    Findings findings;
+Findings check(const SiteView& site, const Settings& options, const Script& script) {
     try {
-        findings = findings_for(line, script);
+        return findings_for(site, options, script);
     } catch (const Failure& failure) {
-        // A fault of the script's is a finding. Any other is the command's own.
         if (failure.error().file != script.label() || failure.error().code == Code::bad_site) throw;
-        findings = {as_finding(failure.error())};
+        return {as_finding(failure.error())};
     }
-    print(line.settings.has("json") ? json::findings(findings)
-                                    : render_findings(findings, script.label(), output_palette()));
-    if (findings.empty()) remark("nothing found");
-    return std::ranges::find(findings, Severity::error, &Finding::severity) == findings.end() ? 0
-                                                                                              : 1;
 }
 
-}  // namespace berth
+}  // namespace berth::operations

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include "client/views/json.h"
 #include "base/format.h"
+#include "client/connection/cluster.h"
+#include "client/remote/cluster.h"
+#include "client/views/json.h"
 #include "dialects/native/native.h"
 
-namespace berth {
+namespace berth::operations {
 
 void require_possible_dependency(Cluster& cluster, const Dependency& dependency) {
     const Truth truth = evaluate(dependency, [&](const Condition& condition) {
@@ -58,4 +60,4 @@ std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Se
             .out);
 }
 
-}  // namespace berth
+}  // namespace berth::operations

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
+#include "client/connection/cluster.h"
 #include "client/remote/cluster.h"
 #include "dialects/common/draft.h"
+#include "dialects/options/settings.h"
 
-namespace berth {
+namespace berth::operations {
 
 // Slurm takes a job that it does not know for one that has succeeded.
 void require_possible_dependency(Cluster& cluster, const Dependency& dependency);
@@ -15,4 +18,4 @@ std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Se
                                        const Script& script, const JobSpec& spec,
                                        const std::string& folder);
 
-}  // namespace berth
+}  // namespace berth::operations

@@ -1,17 +1,24 @@
-// A job on its way to a foreign scheduler: the site's rules, the files, the checks, the
-// translation.
-#include <unistd.h>
+// No berth controller runs at a foreign site, so the command does the controller's part itself:
+//
+//   1. draft      read the script as if it were submitted from its folder at the site
+//   2. admit      apply the rules of the site file
+//   3. sync       copy the folder and the container image, if --sync asks for that
+//   4. check      have berth at the site check the script, or else check its text here
+//   5. translate  rewrite the script in the scheduler's dialect
+//   6. send       hand the result to the scheduler, once
+
+#include "client/operations/remote_submission.h"
 
 #include <algorithm>
 
-#include "apps/berth/console.h"
-#include "apps/berth/foreign/commands.h"
-#include "client/operations/remote_queries.h"
-#include "apps/berth/site/commands.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/checks/check.h"
+#include "client/operations/check.h"
+#include "client/operations/drafting.h"
+#include "client/operations/observer.h"
+#include "client/operations/remote_queries.h"
+#include "client/operations/submit.h"
 #include "client/remote/cluster.h"
 #include "client/remote/transfer.h"
 #include "controller/admission/admission.h"
@@ -22,10 +29,10 @@
 #include "os/files.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::operations {
 namespace {
 
-// Those that go by the script's text alone.
+// Whether the finding's check goes by the script's text alone.
 bool needs_no_files(const Finding& finding) {
     return has_any_rule(
         finding,
@@ -34,6 +41,7 @@ bool needs_no_files(const Finding& finding) {
          RuleId::broken_continuation, RuleId::no_wait, RuleId::own_folder});
 }
 
+// Adds those of `more` that `findings` lacks, by rule and line.
 void add_unknown(const Findings& more, Findings& findings) {
     for (const Finding& finding : more) {
         const auto same = [&](const Finding& other) {
@@ -45,11 +53,13 @@ void add_unknown(const Findings& more, Findings& findings) {
 
 class RemoteSubmission {
 public:
-    RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options, const Script& script)
+    RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options, const Script& script,
+                     const Observer& observer)
         : cluster_(cluster),
           shell_(cluster.shell()),
           options_(options),
           script_(script),
+          observer_(observer),
           view_(cluster.site()),
           syncs_(options.has_if_known("sync") && shell_.is_remote()),
           origin_(origin_there()),
@@ -64,22 +74,16 @@ public:
 
     Receipt submit() {
         admit_by_site();
-        carry_files();
+        sync_files();
         add_checks();
-        refuse_if_fatal(findings_, script_);
+        refuse_if_fatal(findings_, script_, observer_);
         require_possible_dependency(cluster_, draft_.spec.dependency);
+
         const TranslatedScript translation = translated();
-        for (const Finding& finding : translation.findings) {
-            if (finding.cause != Code::bad_dependency) continue;
-            Error error{.code = Code::unsupported,
-                        .message = finding.message,
-                        .fix = "the job would start too early; simplify the dependency",
-                        .place = {finding.line}};
-            locate(error, script_.label(), script_.text);
-            fail(std::move(error));
-        }
-        take(translation);
-        show_findings();
+        refuse_lost_dependency(translation);
+        merge_findings(translation);
+        observer_.on_sending(findings_);
+
         JobSpec sent = draft_.spec;
         sent.streams = translation.logs;
         sent.array = translation.array;
@@ -92,16 +96,18 @@ public:
     }
 
     Findings check() {
-        draft_.spec.silenced = submission_.spec.silenced =
+        draft_.spec.silenced =
             items(join(draft_.spec.silenced, ",") + "," + join(options_.list("ignore"), ","));
+        submission_.spec.silenced = draft_.spec.silenced;
+
         submission_ = admitted_despite_errors(submission_, view_, findings_);
         draft_.point_at_causes(findings_);
         if (view_.site.find_queue(submission_.spec.queue) != nullptr) add_checks();
-        take(translated());
+        merge_findings(translated());
         return findings_;
     }
 
-    [[noreturn]] void open_shell(const Session& session, std::optional<JobRef> job) {
+    std::string session_code(const Session& session, std::optional<JobRef> job) {
         Strings arguments;
         if (!job) {
             submission_.spec.session = session;
@@ -110,8 +116,8 @@ public:
                 fail(Code::site_rule,
                      formatted("the job needs consent by the rule {}", submission_.awaited[0]),
                      "ask for less, or submit it as a batch job");
-            carry_files();
-            show_findings();
+            sync_files();
+            observer_.on_sending(findings_);
             arguments = session_arguments(draft_.spec, view_.site.engine.kind);
         } else if (const auto tasks = cluster_.list({.jobs = {*job}}).jobs;
                    tasks.size() != 1 || !tasks[0].job.on_node()) {
@@ -121,19 +127,20 @@ public:
         } else if (view_.site.engine.kind == Dialect::slurm) {
             job->id = tasks[0].job.id;
         }
+
         const Strings words = cluster_.driver().session(
             session, arguments, job ? std::optional(job->id) : std::nullopt);
-        shell_.become(
-            formatted("cd -- {} && exec {}", shell_quoted(origin_.folder), shell_command(words)),
-            session.terminal, session.display);
+        return formatted("cd -- {} && exec {}", shell_quoted(origin_.folder), shell_command(words));
     }
 
 private:
-    // Over ssh, the job has the login environment there, and of this host's only what it names.
+    // Over ssh, the job gets the login environment at the site. Of this host's variables, it gets
+    // only those that it names.
     Origin origin_there() {
         Origin origin = current_origin();
         origin.lsf = view_.site.lsf;
         if (!shell_.is_remote()) return origin;
+
         const std::string here = origin.folder;
         origin.home = shell_.remote_user().home;
         origin.folder =
@@ -142,6 +149,7 @@ private:
             return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
         });
         if (!origin.folder.empty()) return origin;
+
         origin.folder = origin.home;
         findings_.push_back(
             {rule_name(RuleId::not_synced), Severity::warning, 0,
@@ -151,7 +159,8 @@ private:
         return origin;
     }
 
-    // The scheduler has its own defaults, so only what is berth's own idea is passed on.
+    // The scheduler applies its own defaults, so the draft takes from the admitted request only
+    // what the scheduler cannot know, such as the size of a build job.
     void admit_by_site() {
         try {
             admission::admit(submission_, view_.site, view_.nodes, view_.site.everyone_allowed());
@@ -162,17 +171,20 @@ private:
         draft_.point_at_causes(submission_.findings);
         std::ranges::copy_if(submission_.findings, std::back_inserter(findings_),
                              [](const Finding& one) { return !has_rule(one, RuleId::no_effect); });
+
         JobSpec& asked = draft_.spec;
         const JobSpec& admitted = submission_.spec;
         asked.account = admitted.account;
         const bool is_build = asked.purpose == Purpose::build;
         if (view_.site.engine.knows_queues && (is_build || !asked.queue.empty()))
             asked.queue = join(submission_.queues(), ",");
-        if (is_build)
-            std::tie(asked.resources, asked.time_limit) =
-                std::tie(admitted.resources, admitted.time_limit);
+        if (is_build) {
+            asked.resources = admitted.resources;
+            asked.time_limit = admitted.time_limit;
+        }
         if (asked.dialect != view_.site.engine.kind)
             asked.resources.features = admitted.resources.features;
+
         if (submission_.awaited.empty()) return;
         asked.hold = true;
         findings_.push_back({rule_name(RuleId::held), Severity::warning, 0,
@@ -180,17 +192,20 @@ private:
                              "when it has agreed: berth release JOB" + cluster_.site_option()});
     }
 
-    void carry_files() {
+    void sync_files() {
         if (!syncs_) return;
         const std::string here = current_folder();
-        remark(formatted("carrying this folder to {}:{}", view_.route.name, origin_.folder));
+        observer_.on_progress(
+            formatted("carrying this folder to {}:{}", view_.route.name, origin_.folder));
         remote::push_folder(here, origin_.folder, shell_);
+
         std::string& image = draft_.spec.program.container;
         const std::string local = real_path(
             is_inside(image, origin_.folder) ? here + image.substr(origin_.folder.size()) : image);
         if (image.empty() || !is_regular_file(local)) return;
-        remark("carrying " + base_name(local));
-        remote::push_file(local, image = remote::mirror_of(local, shell_), shell_);
+        observer_.on_progress("carrying " + base_name(local));
+        image = remote::mirror_of(local, shell_);
+        remote::push_file(local, image, shell_);
     }
 
     void add_checks() {
@@ -199,14 +214,17 @@ private:
                          ? findings_there(cluster_, options_, script_, draft_.spec, origin_.folder)
                          : std::nullopt;
         if (there) {
-            // The rest is this host's to say, which knows where the job is going.
+            // These findings are made here instead, since only this host knows where the job is
+            // going.
             std::erase_if(*there, [](const Finding& one) {
                 return has_any_rule(one, {RuleId::no_effect, RuleId::site_resource,
                                           RuleId::whole_gpu, RuleId::not_carried, RuleId::adapted,
                                           RuleId::not_allowed, RuleId::unset_variable});
             });
-            return add_unknown(*there, findings_);
+            add_unknown(*there, findings_);
+            return;
         }
+
         Findings here =
             checker_.findings(admission::preview_of(submission_.spec, view_.site, view_.nodes),
                               shell_.remote_user().name);
@@ -236,6 +254,7 @@ private:
             return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]")
                        .code == 0;
         });
+
         const Site& site = view_.site;
         const remote::RemoteUser& remote_user = shell_.remote_user();
         Goal goal{
@@ -249,6 +268,7 @@ private:
                                       {remote_user.name, draft_.spec.account, remote_user.home,
                                        targets.size() == 1 ? targets[0].gpu.capability : 0});
         goal.container_command = site.site_environment.container_command;
+
         each_leaf(draft_.spec.dependency, [&](const Condition& condition) {
             if (const auto other = cluster_.receipts().find(condition.job.id);
                 other && !other->spec.array.empty())
@@ -257,7 +277,7 @@ private:
         return translate(script_, origin_, draft_, goal);
     }
 
-    void take(const TranslatedScript& translation) {
+    void merge_findings(const TranslatedScript& translation) {
         Findings all = translation.findings;
         add_unknown(findings_, all);
         std::erase_if(all, [&](const Finding& finding) {
@@ -268,22 +288,23 @@ private:
         findings_ = std::move(all);
     }
 
-    // What changes the job, or leaves it unchecked, is said even to a pipe.
-    void show_findings() const {
-        Findings shown = findings_;
-        if (isatty(STDERR_FILENO) != 1)
-            std::erase_if(shown, [](const Finding& one) {
-                return !has_any_rule(one,
-                                     {RuleId::not_carried, RuleId::checks_skipped, RuleId::held,
-                                      RuleId::not_synced, RuleId::unset_variable});
-            });
-        print_error(render_findings(shown, script_.label(), Palette::for_stream(STDERR_FILENO)));
+    void refuse_lost_dependency(const TranslatedScript& translation) const {
+        for (const Finding& finding : translation.findings) {
+            if (finding.cause != Code::bad_dependency) continue;
+            Error error{.code = Code::unsupported,
+                        .message = finding.message,
+                        .fix = "the job would start too early; simplify the dependency",
+                        .place = {finding.line}};
+            locate(error, script_.label(), script_.text);
+            fail(std::move(error));
+        }
     }
 
     remote::ForeignCluster& cluster_;
     remote::Shell& shell_;
     const Settings& options_;
     const Script& script_;
+    const Observer& observer_;
     SiteView view_;
     bool syncs_;
     Findings findings_;
@@ -295,29 +316,35 @@ private:
 
 }  // namespace
 
-Receipt submit_abroad(remote::ForeignCluster& cluster, const Settings& options,
-                      const Script& script) {
-    return RemoteSubmission(cluster, options, script).submit();
+Receipt submit_remote(remote::ForeignCluster& cluster, const Settings& options,
+                      const Script& script, const Observer& observer) {
+    return RemoteSubmission(cluster, options, script, observer).submit();
 }
 
-Findings check_abroad(remote::ForeignCluster& cluster, const Settings& options,
+Findings check_remote(remote::ForeignCluster& cluster, const Settings& options,
                       const Script& script) {
-    return RemoteSubmission(cluster, options, script).check();
+    return RemoteSubmission(cluster, options, script, Observer{}).check();
 }
 
-void open_shell_abroad(remote::ForeignCluster& cluster, const Settings& options,
-                       const Strings& words, std::optional<JobRef> job) {
+std::string prepare_remote_session(remote::ForeignCluster& cluster, const Settings& options,
+                                   const Session& session, std::optional<JobRef> job,
+                                   const Observer& observer) {
     for (const char* option : {"node", "container"}) {
         if (options.has(option))
             fail(Code::unsupported,
                  formatted("--{} is not for a shell on another scheduler's site", option),
                  "leave it out");
     }
-    const Session session{.words = words,
-                          .terminal = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1,
-                          .display = options.has("x11")};
-    RemoteSubmission(cluster, options, Script::from_words(words.empty() ? Strings{"shell"} : words))
-        .open_shell(session, std::move(job));
+
+    const Script script =
+        Script::from_words(session.words.empty() ? Strings{"shell"} : session.words);
+    return RemoteSubmission(cluster, options, script, observer)
+        .session_code(session, std::move(job));
 }
 
-}  // namespace berth
+bool must_be_shown(const Finding& finding) {
+    return has_any_rule(finding, {RuleId::not_carried, RuleId::checks_skipped, RuleId::held,
+                                  RuleId::not_synced, RuleId::unset_variable});
+}
+
+}  // namespace berth::operations

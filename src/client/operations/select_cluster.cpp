@@ -1,12 +1,15 @@
 #include "client/operations/select_cluster.h"
 
-#include "apps/berth/commands.h"
 #include "base/format.h"
+#include "client/connection/cluster.h"
+#include "client/operations/berthd.h"
+#include "client/operations/lifecycle.h"
 #include "client/remote/cluster.h"
 #include "config/site/catalogue.h"
 #include "os/environment.h"
+#include "os/files.h"
 
-namespace berth {
+namespace berth::operations {
 
 SiteView site_called(const std::string& name) { return look_up_site(name).view; }
 
@@ -21,6 +24,27 @@ std::optional<SiteView> named_site(const Settings& settings) {
     return name.empty() ? std::nullopt : std::optional(site_called(name));
 }
 
+SiteView chosen_site(const Settings& settings) {
+    const Home home = Home::from_environment();
+    if (const std::string name = site_name(settings); !name.empty()) {
+        NamedSite named = look_up_site(name);
+        if (named.view.site.engine.is_foreign()) return std::move(named.view);
+        return std::get<SiteView>(
+            ask_daemon(home, "survey", settings, {},
+                       {named.file.empty() ? std::string(kDetectedSite) : named.file}));
+    }
+
+    try {
+        return local_cluster(home, Millis{0})->site();
+    } catch (const Failure& failure) {
+        // Another host has no copy of the site, and root's is not for others to read.
+        if (failure.error().code != Code::unreachable || is_someone_elses(home) ||
+            (exists(home.network_file()) && !exists(home.database())))
+            throw;
+    }
+    return std::get<SiteView>(ask_daemon(home, "survey", settings, {}));
+}
+
 std::unique_ptr<remote::ForeignCluster> foreign_cluster(const Settings& settings) {
     if (settings.has("emulate")) return nullptr;
     auto site = named_site(settings);
@@ -28,15 +52,18 @@ std::unique_ptr<remote::ForeignCluster> foreign_cluster(const Settings& settings
     return std::make_unique<remote::ForeignCluster>(std::move(*site));
 }
 
-std::unique_ptr<Cluster> chosen_cluster(const Settings& settings) {
+std::unique_ptr<Cluster> chosen_cluster(const Settings& settings,
+                                        const std::function<void(const Home&)>& on_local) {
     auto site = named_site(settings);
     if (site && site->site.engine.is_foreign())
         return std::make_unique<remote::ForeignCluster>(std::move(*site));
+
     const Home home = Home::from_environment();
-    remark_on_hidden_cluster(home);
+    on_local(home);
     auto cluster = local_cluster(home);
-    if (const std::string running = site ? cluster->describe().name : "";
-        site && running != site->site.name) {
+    if (!site) return cluster;
+
+    if (const std::string running = cluster->describe().name; running != site->site.name) {
         fail(Code::bad_site,
              formatted("the cluster here is {}, and the site {} has no [engine] to send this to",
                        running, in_quotes(site->route.name)),
@@ -51,4 +78,4 @@ Strings listed_users(const Settings& settings, Cluster& cluster) {
     return foreign == nullptr ? Strings{} : Strings{foreign->shell().remote_user().name};
 }
 
-}  // namespace berth
+}  // namespace berth::operations

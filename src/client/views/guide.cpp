@@ -1,13 +1,13 @@
-// The site's user guide, written from its file.
+#include "client/views/guide.h"
+
 #include <algorithm>
 #include <array>
 
-#include "apps/berth/site/commands.h"
-#include "client/views/guide_examples.h"
 #include "base/format.h"
 #include "base/host_list.h"
+#include "client/views/guide_examples.h"
 
-namespace berth {
+namespace berth::views {
 namespace {
 
 std::string code(const std::string& text) { return text.empty() ? "" : "`" + text + "`"; }
@@ -252,4 +252,4 @@ std::string site_guide(const SiteView& view) {
     return text;
 }
 
-}  // namespace berth
+}  // namespace berth::views

@@ -1,13 +1,11 @@
 #include "client/views/guide_examples.h"
 
-#include <algorithm>
-
 #include "base/format.h"
 #include "controller/admission/admission.h"
 #include "dialects/common/phrases.h"
 #include "dialects/dispatch/dispatch.h"
 
-namespace berth {
+namespace berth::views {
 namespace {
 
 struct Candidate {
@@ -73,4 +71,4 @@ std::string queue_example(const SiteView& view, const Queue& queue) {
                      example_script(dialect, example, view.site.lsf.memory_per_slot));
 }
 
-}  // namespace berth
+}  // namespace berth::views

@@ -3,11 +3,12 @@
 
 #include <string>
 
+#include "protocol/messages/replies.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::views {
 
 // In Markdown.
 std::string queue_example(const SiteView& view, const Queue& queue);
 
-}  // namespace berth
+}  // namespace berth::views

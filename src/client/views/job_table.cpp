@@ -4,21 +4,22 @@
 
 #include <algorithm>
 
-#include "apps/berth/console.h"
-#include "client/views/wording.h"
 #include "base/format.h"
 #include "base/utf8.h"
+#include "client/views/table.h"
+#include "client/views/wording.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::views {
 
-std::string job_table(const std::vector<SiteJobs>& sites) {
+std::string job_table(const std::vector<SiteJobs>& sites, Palette palette) {
     constexpr std::size_t kLongestName = 24;
     const Instant at = now();
     const bool several_users = std::ranges::any_of(sites, [](const SiteJobs& site) {
         return std::ranges::any_of(
             site.jobs, [](const JobView& view) { return view.submission->owner.uid != geteuid(); });
     });
+
     Table table;
     table.add_header({sites.empty() || !sites[0].site.empty() ? "SITE" : "", "JOB", "NAME",
                       several_users ? "USER" : "", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
@@ -38,7 +39,23 @@ std::string job_table(const std::vector<SiteJobs>& sites) {
                        {describe_status(view)}});
         }
     }
-    return table.render(output_palette());
+    return table.render(palette);
 }
 
-}  // namespace berth
+std::string approval_table(const std::vector<JobView>& jobs, Palette palette) {
+    Table table;
+    table.add_header({"JOB", "USER", "QUEUE", "TASKS", "ASKS FOR", "TIME", "HELD BY"});
+    for (const JobView& view : jobs) {
+        const JobSpec& spec = view.spec();
+        table.add({{std::to_string(view.job.submission)},
+                   {view.submission->owner.name},
+                   {spec.queue},
+                   {std::to_string(std::max(spec.array.size(), 1))},
+                   {describe(spec.resources)},
+                   {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
+                   {join(view.submission->awaited, ", ")}});
+    }
+    return table.render(palette);
+}
+
+}  // namespace berth::views

@@ -5,15 +5,18 @@
 #include <vector>
 
 #include "model/job.h"
+#include "os/diagnostic.h"
 
-namespace berth {
+namespace berth::views {
 
 struct SiteJobs {
-    std::string site;  // empty where there is only one
+    std::string site;  // empty where only one site is listed
     std::vector<JobView> jobs;
-    std::string problem;  // why it gave none
+    std::string problem;  // why the site gave no listing
 };
 
-std::string job_table(const std::vector<SiteJobs>& sites);
+std::string job_table(const std::vector<SiteJobs>& sites, Palette palette);
+// The jobs that wait for an operator, with the rules that hold each.
+std::string approval_table(const std::vector<JobView>& jobs, Palette palette);
 
-}  // namespace berth
+}  // namespace berth::views

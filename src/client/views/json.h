@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "client/views/job_table.h"
 #include "client/checks/diagnosis.h"
 #include "client/checks/quota.h"
+#include "client/views/job_table.h"
 #include "dialects/common/draft.h"
 #include "dialects/lsf/status.h"
 #include "dialects/pbs/status.h"
@@ -18,7 +18,7 @@ std::string inspection(const Draft& draft);
 std::string findings(const Findings& findings);
 // The reverse; empty if the text is something else.
 std::optional<Findings> findings_in(std::string_view text);
-std::string sites(const std::vector<SiteJobs>& sites, Instant now);
+std::string sites(const std::vector<views::SiteJobs>& sites, Instant now);
 std::string receipt(const Receipt& receipt);
 std::string queue(const std::vector<JobView>& jobs, Instant now);
 // Some of `total` jobs.

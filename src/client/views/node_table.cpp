@@ -1,16 +1,14 @@
-// berth nodes.
-#include <algorithm>
+#include "client/views/node_table.h"
 
-#include "apps/berth/commands.h"
-#include "apps/berth/console.h"
-#include "client/views/json.h"
-#include "client/operations/select_cluster.h"
-#include "client/views/wording.h"
+#include <algorithm>
+#include <map>
+
 #include "base/format.h"
 #include "base/host_list.h"
-#include "client/connection/cluster.h"
+#include "client/views/table.h"
+#include "client/views/wording.h"
 
-namespace berth {
+namespace berth::views {
 namespace {
 
 std::vector<Table::Cell> node_row(const NodeView& view) {
@@ -61,7 +59,9 @@ std::string node_remarks(const ClusterView& cluster) {
     return text;
 }
 
-std::string node_tables(const ClusterView& cluster) {
+}  // namespace
+
+std::string node_tables(const ClusterView& cluster, Palette palette) {
     Table nodes;
     Table gpus;
     bool any_gpu = false;
@@ -79,18 +79,24 @@ std::string node_tables(const ClusterView& cluster) {
             any_gpu = true;
         }
     }
-    return nodes.render(output_palette()) + (any_gpu ? "\n" + gpus.render(output_palette()) : "") +
+    return nodes.render(palette) + (any_gpu ? "\n" + gpus.render(palette) : "") +
            node_remarks(cluster);
 }
 
-}  // namespace
-
-int nodes_command(const CommandLine& line) {
-    require_operands(line, 0, 0);
-    const Home home = Home::from_environment();
-    const ClusterView cluster = chosen_cluster(line.settings)->describe();
-    print(line.settings.has("json") ? json::cluster(&cluster, home.root()) : node_tables(cluster));
-    return 0;
+std::string hardware_summary(const ClusterView& cluster) {
+    int cpus = 0;
+    std::int64_t gpus = 0;
+    Mib memory = 0;
+    for (const NodeView& view : cluster.nodes) {
+        cpus += view.node.hardware.cpus;
+        gpus += std::ssize(view.node.hardware.gpus);
+        memory += view.node.hardware.memory;
+    }
+    const std::string problem =
+        cluster.nodes.size() == 1 ? cluster.nodes[0].node.hardware.gpu_problem : "";
+    return formatted("{}, {}, {}, {}{}", counted(std::ssize(cluster.nodes), "node"),
+                     counted(cpus, "CPU"), format_size(memory), counted(gpus, "GPU"),
+                     problem.empty() ? "" : " (" + problem + ")");
 }
 
-}  // namespace berth
+}  // namespace berth::views

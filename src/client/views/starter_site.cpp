@@ -1,9 +1,9 @@
-// The file that `berth site init` writes.
-#include "apps/berth/site/commands.h"
+#include "client/views/starter_site.h"
+
 #include "base/format.h"
 #include "client/remote/import.h"
 
-namespace berth {
+namespace berth::views {
 namespace {
 
 constexpr std::string_view kRest = R"(
@@ -75,4 +75,4 @@ std::string starter_site(const SiteView& view) {
     return text + "# modules = [\"/apps/modules/all\"]\n" + std::string(kRest);
 }
 
-}  // namespace berth
+}  // namespace berth::views

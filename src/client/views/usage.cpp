@@ -1,42 +1,17 @@
-// berth usage.
+#include "client/views/usage.h"
+
 #include <algorithm>
+#include <array>
+#include <map>
 
-#include "apps/berth/console.h"
-#include "client/views/json.h"
-#include "apps/berth/sharing/commands.h"
-#include "apps/berth/commands/dates.h"
 #include "base/format.h"
-#include "base/suggest.h"
-#include "client/connection/cluster.h"
-#include "os/clock.h"
+#include "client/views/json.h"
+#include "client/views/table.h"
 
-namespace berth {
+namespace berth::views {
 namespace {
 
 using json::UsageRows;
-
-Instant utc_day(std::string_view text) {
-    std::tm calendar = parse_date(text);
-    return std::chrono::floor<std::chrono::days>(Instant{Seconds{timegm(&calendar)}});
-}
-
-// The dearest first.
-UsageRows grouped(const std::vector<Charge>& charges, const Strings& keys) {
-    std::map<Strings, Charge> sums;
-    for (const Charge& charge : charges) {
-        const Environment values{{"user", charge.user},
-                                 {"account", charge.account},
-                                 {"queue", charge.queue},
-                                 {"model", charge.model}};
-        Strings group;
-        for (const auto& key : keys) group.push_back(variable(values, key));
-        sums[group].add(charge);
-    }
-    UsageRows rows(sums.begin(), sums.end());
-    std::ranges::stable_sort(rows, std::greater{},
-                             [](const auto& row) { return row.second.billed; });
-    return rows;
-}
 
 std::array<std::pair<const char*, double>, 4> amounts_of(const Charge& charge) {
     return {{{"gpu_hours", charge.gpu_hours},
@@ -54,6 +29,25 @@ std::string csv_cell(const std::string& text) {
                : "\"" + replaced(safe, "\"", "\"\"") + "\"";
 }
 
+}  // namespace
+
+UsageRows group_usage(const std::vector<Charge>& charges, const Strings& keys) {
+    std::map<Strings, Charge> sums;
+    for (const Charge& charge : charges) {
+        const Environment values{{"user", charge.user},
+                                 {"account", charge.account},
+                                 {"queue", charge.queue},
+                                 {"model", charge.model}};
+        Strings group;
+        for (const auto& key : keys) group.push_back(variable(values, key));
+        sums[group].add(charge);
+    }
+    UsageRows rows(sums.begin(), sums.end());
+    std::ranges::stable_sort(rows, std::greater{},
+                             [](const auto& row) { return row.second.billed; });
+    return rows;
+}
+
 std::string usage_csv(const UsageRows& rows, const Strings& keys) {
     std::string text = join(keys, ",") + ",jobs,gpu_hours,cpu_hours,gigabyte_hours,billed\n";
     for (const auto& [group, sum] : rows) {
@@ -66,7 +60,7 @@ std::string usage_csv(const UsageRows& rows, const Strings& keys) {
 }
 
 std::string usage_tables(const UsageRows& rows, const Strings& keys,
-                         const UsageReport& usage_report) {
+                         const UsageReport& usage_report, Palette palette) {
     const auto figure = [](double amount) { return Table::Cell{formatted("{:.2f}", amount)}; };
     Table table;
     table.add_header(items(upper(join(keys, ",")) + ",JOBS,GPU HOURS,CPU HOURS,GB HOURS,BILLED"));
@@ -77,7 +71,8 @@ std::string usage_tables(const UsageRows& rows, const Strings& keys,
         for (const auto& [name, amount] : amounts_of(sum)) cells.push_back(figure(amount));
         table.add(cells);
     }
-    if (usage_report.budgets.empty()) return table.render(output_palette());
+    if (usage_report.budgets.empty()) return table.render(palette);
+
     Table budgets;
     budgets.add_header({"ACCOUNT", "BUDGET", "SPENT", "RUNNING", "LEFT", "RENEWS"});
     for (const Budget& budget : usage_report.budgets) {
@@ -88,35 +83,7 @@ std::string usage_tables(const UsageRows& rows, const Strings& keys,
                      figure(budget.amount - budget.spent - budget.committed),
                      {budget.renews ? format_utc_time(*budget.renews).substr(0, 10) : "never"}});
     }
-    return table.render(output_palette()) + "\n" + budgets.render(output_palette());
+    return table.render(palette) + "\n" + budgets.render(palette);
 }
 
-}  // namespace
-
-int usage_command(const CommandLine& line) {
-    require_operands(line, 0, 0);
-    const Settings& settings = line.settings;
-    Strings keys;
-    for (const auto& key : settings.list("by")) {
-        require_one_of(key, {"user", "account", "queue", "model"}, "something to add up by");
-        if (!is_among(key, keys)) keys.push_back(key);
-    }
-    if (keys.empty()) keys = {"user", "account"};
-    const auto first_day = [](std::string_view text) {
-        return contains(text, "-") ? utc_day(text)
-                                   : now() - std::min<Seconds>(parse_duration(text), kForEver);
-    };
-    UsageRequest request{settings.read("since", first_day).value_or(now() - std::chrono::days{30}),
-                         settings.read("until", utc_day)};
-    if (request.until) *request.until += std::chrono::days{1};
-    const UsageReport usage_report = local_cluster(Home::from_environment())->usage_report(request);
-    const UsageRows rows = grouped(usage_report.charges, keys);
-    if (settings.has("json")) {
-        print(json::usage(rows, keys, usage_report.budgets));
-    } else {
-        print(settings.has("csv") ? usage_csv(rows, keys) : usage_tables(rows, keys, usage_report));
-    }
-    return 0;
-}
-
-}  // namespace berth
+}  // namespace berth::views

@@ -8,7 +8,7 @@
 #include "base/host_list.h"
 #include "dialects/common/runtime.h"
 
-namespace berth {
+namespace berth::views {
 
 std::string describe_status(const JobView& view) {
     if (view.job.finished()) return describe_ending(view);
@@ -118,4 +118,4 @@ JobView as_one(const std::vector<JobView>& tasks) {
     return whole;
 }
 
-}  // namespace berth
+}  // namespace berth::views

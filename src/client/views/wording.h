@@ -1,14 +1,17 @@
 // Jobs in plain words, for berth's own commands.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "model/job.h"
 #include "model/wording.h"
 #include "os/diagnostic.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::views {
 
 // Where it runs, why it waits, or how it ended.
 std::string describe_status(const JobView& view);
@@ -30,4 +33,4 @@ bool fits_filter(const JobView& view, const Strings& filter);
 // The tasks of one array as a single job: running if any is, and otherwise the least fortunate.
 JobView as_one(const std::vector<JobView>& tasks);
 
-}  // namespace berth
+}  // namespace berth::views

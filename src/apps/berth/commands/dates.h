@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/time.h"
 
-namespace berth {
+namespace berth::cli {
 
 // "2027-01-30" or "2027-01-30T14:00[:00]", with a blank for the T if need be.
 inline std::tm parse_date(std::string_view text) {
@@ -27,4 +27,4 @@ inline std::tm parse_date(std::string_view text) {
          "write it like 2027-01-30 or 2027-01-30T14:00");
 }
 
-}  // namespace berth
+}  // namespace berth::cli

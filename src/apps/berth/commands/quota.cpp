@@ -1,21 +1,32 @@
 // berth quota.
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 
+#include "apps/berth/command.h"
+#include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
-#include "client/views/json.h"
-#include "apps/berth/site/commands.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/checks/cache.h"
 #include "client/checks/quota.h"
+#include "client/operations/drafting.h"
+#include "client/operations/select_cluster.h"
+#include "client/views/json.h"
+#include "client/views/table.h"
 #include "os/clock.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
+
+constexpr std::array kQuotaOptions{
+    Option{"account", 'A', "NAME", "the project whose folders to measure"},
+    Option{"scan", 0, "", "count again, though the last count is under an hour old"},
+    Option{"for", 0, "DURATION", "how long to count in each area (default: 30s)"},
+    kWhichSite,
+    kJson,
+    kHelp};
 
 constexpr std::chrono::hours kFreshScan{1};
 
@@ -64,7 +75,7 @@ std::string how_measured(const checks::AreaUse& use, Instant at) {
 }
 
 void add_area(const Area& area, const std::string& folder,
-              const std::optional<checks::AreaUse>& use, Table& table,
+              const std::optional<checks::AreaUse>& use, views::Table& table,
               std::vector<json::AreaRow>& rows) {
     const Mib limit = use && use->limit > 0 ? use->limit : area.quota;
     const Mib used = use ? use->used : 0;
@@ -85,25 +96,33 @@ void add_area(const Area& area, const std::string& folder,
                     .limit = limit});
 }
 
-}  // namespace
-
 int quota_command(const CommandLine& line) {
     require_operands(line, 0, 0);
-    Site site = chosen_site(line.settings).site;
+    Site site = operations::chosen_site(line.settings).site;
     if (site.site_environment.areas.empty())
         site.site_environment.areas = {{.name = "home", .path = "{home}"}};
-    const Origin origin = current_origin();
-    Table table;
+    const Origin origin = operations::current_origin();
+    views::Table table;
     table.add_header({"AREA", "PATH", "USED", "LIMIT", "", "BACKED UP", ""});
     std::vector<json::AreaRow> rows;
     for (const Area& area : site.site_environment.areas) {
         for (const auto& folder :
              folders_of(area, site,
-                        {own_user_name(), line.settings.text("account").value_or(""), origin.home}))
+                        {operations::own_user_name(), line.settings.text("account").value_or(""),
+                         origin.home}))
             add_area(area, folder, measure(folder, origin, line.settings), table, rows);
     }
     print(line.settings.has("json") ? json::areas(rows) : table.render(output_palette()));
     return 0;
 }
 
-}  // namespace berth
+}  // namespace
+
+const Command kQuotaCommand{"quota",
+                            {.command = "berth quota",
+                             .summary = "Show your use of the site's storage.",
+                             .options = kQuotaOptions,
+                             .examples = "berth quota\nberth quota --scan --for 5m"},
+                            quota_command};
+
+}  // namespace berth::cli

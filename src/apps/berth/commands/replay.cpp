@@ -1,19 +1,32 @@
 // berth replay. berthd does the work, since it has the controller.
+#include <array>
 #include <cmath>
 
+#include "apps/berth/command.h"
+#include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
+#include "base/format.h"
 #include "client/operations/berthd.h"
 #include "client/views/json.h"
-#include "apps/berth/sharing/commands.h"
-#include "base/format.h"
+#include "client/views/table.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
+constexpr auto kReplayOptions = std::to_array<Option>({
+    {"policy", 0, "LIST", "any of fcfs, easy, site and site files (default: the first three)"},
+    {"site", 0, "NAME|FILE", "the policy 'site', and the nodes if it declares any"},
+    {"history", 0, "", "replay this cluster's own history"},
+    {"cluster", 0, "NAME", "only the jobs with this in the trace's cluster column"},
+    {"nodes", 0, "N", "the machine's nodes; without GPUs, its processors"},
+    {"capacity", 0, "X", "size the machine at X times the mean demand (default: 1.3)"},
+    {"gpus-per-node", 0, "N", "(default: 8)"},
+});
+
 std::string replay_table(const ReplayReport& report) {
-    Table table;
+    views::Table table;
     const auto add = [&](std::string name, const auto& text_of) {
-        std::vector<Table::Cell> cells{{std::move(name), Colour::dim}};
+        std::vector<views::Table::Cell> cells{{std::move(name), Colour::dim}};
         for (const PolicyResult& result : report.results) cells.push_back({text_of(result)});
         table.add(cells);
     };
@@ -40,12 +53,10 @@ std::string replay_table(const ReplayReport& report) {
     return text;
 }
 
-}  // namespace
-
 int replay_command(const CommandLine& line) {
     const std::size_t files = line.settings.has("history") ? 0 : 1;
     require_operands(line, files, files);
-    auto report = std::get<ReplayReport>(ask_daemon(
+    auto report = std::get<ReplayReport>(operations::ask_daemon(
         Home::from_environment(), "replay", line.settings,
         {"policy", "site", "cluster", "nodes", "capacity", "gpus-per-node"}, line.operands));
     for (const PolicyResult& result : report.results) {
@@ -59,4 +70,17 @@ int replay_command(const CommandLine& line) {
     return 0;
 }
 
-}  // namespace berth
+}  // namespace
+
+const Command kReplayCommand{
+    "replay",
+    {.command = "berth replay",
+     .operands = "TRACE | --history",
+     .summary = "Compare scheduling policies on a history of jobs.\nTRACE is SWF, CSV or the "
+                "output of sacct -P, plain or gzip, and needs no cluster.",
+     .options = kReplayOptions,
+     .shared_options = kPlainOptions,
+     .examples = "berth replay trace.swf.gz\nberth replay --history --policy site,proposed.toml"},
+    replay_command};
+
+}  // namespace berth::cli

@@ -2,20 +2,34 @@
 #include <grp.h>
 
 #include <algorithm>
+#include <array>
 
-#include "apps/berth/console.h"
-#include "client/views/json.h"
-#include "apps/berth/sharing/commands.h"
+#include "apps/berth/command.h"
+#include "apps/berth/commands/catalogue.h"
 #include "apps/berth/commands/dates.h"
+#include "apps/berth/console.h"
 #include "base/format.h"
 #include "base/host_list.h"
 #include "client/connection/cluster.h"
+#include "client/views/findings.h"
+#include "client/views/json.h"
+#include "client/views/table.h"
 #include "os/account.h"
 #include "os/clock.h"
-#include "os/system.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
+
+constexpr auto kReserveOptions = std::to_array<Option>({
+    {"nodes", 0, "LIST", "the nodes (default: all)"},
+    {"from", 0, "TIME", "such as 2027-01-30T09:00 or +2h (default: now)"},
+    {"for", 0, "DURATION", "how long it lasts"},
+    {"until", 0, "TIME", "or when it ends"},
+    {"users", 0, "LIST", "the users and @groups whom it is for"},
+    {"accounts", 0, "LIST", "the accounts whose jobs it is for"},
+    {"maintenance", 0, "", "it is for no job at all"},
+    {"reason", 'r', "TEXT", "what users are told"},
+});
 
 Instant parse_moment(std::string_view text) {
     if (text == "now") return now();
@@ -33,12 +47,10 @@ std::string whom_for(const NodeReservation& reservation) {
 std::string to_the_minute(Instant moment) { return format_time(moment, "%F %H:%M"); }
 
 int report_reservation(const CommandLine& line, const Done& done, const std::string& news) {
-    print_error(render_findings(done.findings, "berth", {}));
+    print_error(views::render_findings(done.findings, "berth", {}));
     print(line.settings.has("json") ? json::variables({{"done", news}}) : printable(news) + "\n");
     return 0;
 }
-
-}  // namespace
 
 int reserve_command(const CommandLine& line) {
     require_operands(line, 1, 1);
@@ -89,7 +101,7 @@ int reservations_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     auto all = local_cluster(Home::from_environment())->describe().reservations;
     std::ranges::stable_sort(all, {}, &NodeReservation::from);
-    Table table;
+    views::Table table;
     table.add_header({"NAME", "NODES", "FROM", "UNTIL", "FOR", "REASON"});
     for (const NodeReservation& one : all) {
         table.add({{one.name},
@@ -103,4 +115,33 @@ int reservations_command(const CommandLine& line) {
     return 0;
 }
 
-}  // namespace berth
+}  // namespace
+
+const Command kReserveCommand{
+    "reserve",
+    {.command = "berth reserve",
+     .operands = "NAME",
+     .summary = "Keep nodes for some people, or for maintenance.\nIt replaces a reservation of "
+                "the same name. Running jobs are left alone.",
+     .options = kReserveOptions,
+     .shared_options = kPlainOptions,
+     .examples = "berth reserve upgrade --maintenance --from 2027-01-30T09:00 --for 4h\nberth "
+                 "reserve course --nodes 'gpu[1-2]' --users @students --for 3h"},
+    reserve_command};
+
+const Command kUnreserveCommand{"unreserve",
+                                {.command = "berth unreserve",
+                                 .operands = "NAME",
+                                 .summary = "Remove a reservation.",
+                                 .options = kPlainOptions,
+                                 .examples = "berth unreserve course"},
+                                unreserve_command};
+
+const Command kReservationsCommand{"reservations",
+                                   {.command = "berth reservations",
+                                    .summary = "List the nodes that are reserved, and when.",
+                                    .options = kPlainOptions,
+                                    .examples = "berth reservations"},
+                                   reservations_command};
+
+}  // namespace berth::cli

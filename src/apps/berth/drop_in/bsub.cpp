@@ -8,11 +8,12 @@
 #include "apps/berth/submission.h"
 #include "base/encoding.h"
 #include "base/format.h"
+#include "client/operations/drafting.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/lsf/lsf.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // An operand is a script if it is a text file with #BSUB lines, and otherwise starts a command.
@@ -69,7 +70,7 @@ int bsub(const Strings& arguments) {
             line.operands.empty() && is_interactive(line.settings) && has_terminal();
         const Script script =
             opens_shell ? Script::from_words({"shell"}) : job_script(line.operands);
-        Origin origin = current_origin();
+        Origin origin = operations::current_origin();
         origin.lsf = cluster.describe().lsf;
         Draft draft = draft_job(Dialect::lsf, script, line.settings, origin);
         if (is_interactive(draft.settings))
@@ -85,4 +86,4 @@ int bsub(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

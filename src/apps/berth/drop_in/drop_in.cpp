@@ -6,14 +6,15 @@
 #include <map>
 
 #include "apps/berth/console.h"
-#include "apps/berth/follow.h"
+#include "client/operations/change.h"
+#include "client/operations/jobs.h"
 #include "dialects/dispatch/dispatch.h"
 #include "os/account.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/signals.h"
 
-namespace berth {
+namespace berth::cli {
 
 int DropIn::run(const Strings& arguments,
                 const std::function<int(const CommandLine&, BerthCluster&)>& body) const {
@@ -60,22 +61,6 @@ Viewpoint current_viewpoint(std::string cluster) {
             .expected_logs = expected_logs};
 }
 
-std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
-                                const std::function<JobChange(const JobView&)>& revise) {
-    const auto tasks = cluster.list({.jobs = {job}}).jobs;
-    if (tasks.empty()) return no_such_job(job);
-    // Those that wait have the array's present request.
-    const JobChange change = revise(
-        *std::ranges::min_element(tasks, {}, [](const JobView& view) { return view.job.state; }));
-    try {
-        remark_on(cluster.change({job, change}), {});
-        return std::nullopt;
-    } catch (const Failure& failure) {
-        if (failure.error().code == Code::unreachable) throw;
-        return failure.error();
-    }
-}
-
 void outlive_own_requeue() {
     if (own_variable(kJobFolderVariable).empty()) return;
     for (const int number : {SIGTERM, SIGINT}) ignore_signal(number);
@@ -83,7 +68,7 @@ void outlive_own_requeue() {
 
 int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&)) {
     int highest = 0;
-    for (const JobView& view : await_job(cluster, {.id = job}))
+    for (const JobView& view : operations::await_job(cluster, {.id = job}))
         highest = std::max(highest, status(view.job));
     return highest;
 }
@@ -97,4 +82,11 @@ std::vector<JobRef> missing_jobs(const JobFilter& filter, const std::vector<JobV
     return missing;
 }
 
-}  // namespace berth
+std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
+                                const std::function<JobChange(const JobView&)>& revise) {
+    const operations::Revision revision = operations::revise(cluster, job, revise);
+    remark_on(revision.findings, {});
+    return revision.refusal;
+}
+
+}  // namespace berth::cli

@@ -9,7 +9,7 @@
 #include "dialects/common/listings.h"
 #include "dialects/options/parser.h"
 
-namespace berth {
+namespace berth::cli {
 
 struct DropIn {
     const Grammar& grammar;
@@ -35,4 +35,4 @@ int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&));
 // The jobs named in the filter that are not among `found`.
 std::vector<JobRef> missing_jobs(const JobFilter& filter, const std::vector<JobView>& found);
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -4,18 +4,19 @@
 #include <algorithm>
 #include <set>
 
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/follow.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/signal_names.h"
+#include "client/operations/drafting.h"
+#include "client/operations/jobs.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // Those named; with job 0, all that match; and with none, the newest that does.
@@ -132,8 +133,8 @@ int bmod(const Strings& arguments) {
     const DropIn command{lsf::kBmod, lsf::kVersionLine, lsf::refusal, true};
     return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, 1, 1);
-        const JobRef job = parse_job(line.operands.front());
-        Origin origin = current_origin();
+        const JobRef job = operations::parse_job(line.operands.front());
+        Origin origin = operations::current_origin();
         origin.lsf = cluster.describe().lsf;
         const auto error = change_job(cluster, job, [&](const JobView& view) {
             return lsf::job_change(line.settings, view, origin);
@@ -193,4 +194,4 @@ int bpeek(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

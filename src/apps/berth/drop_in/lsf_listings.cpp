@@ -1,17 +1,17 @@
 // bjobs, bhist, bstat, bqueues, bhosts, nodestat and lsid.
 #include <unistd.h>
 
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
-#include "client/views/json.h"
 #include "base/format.h"
+#include "client/views/json.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 DropIn lsf_lister(const Grammar& grammar) { return {grammar, lsf::kVersionLine, lsf::refusal}; }
@@ -122,4 +122,4 @@ int lsid(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -1,15 +1,14 @@
 // qdel, qhold, qrls, qrerun, qsig, qalter and qmove. Each goes on after a job that it fails on.
 #include <span>
 
-#include "apps/berth/commands.h"
-#include "apps/berth/console.h"
+#include "apps/berth/command.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
-#include "apps/berth/submission.h"
 #include "base/signal_names.h"
+#include "client/operations/drafting.h"
 #include "dialects/pbs/pbs.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 class PbsControl {
@@ -104,7 +103,7 @@ int qalter(const Strings& arguments) {
     return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         const Settings options = line.settings.as_given_to(pbs::kQsub);
         return PbsControl(command, line, cluster, 0).change([&](const JobView& view) {
-            return pbs::job_change(options, view, current_origin());
+            return pbs::job_change(options, view, operations::current_origin());
         });
     });
 }
@@ -118,4 +117,4 @@ int qmove(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

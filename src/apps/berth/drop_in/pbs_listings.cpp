@@ -1,17 +1,17 @@
 // qstat, qselect and pbsnodes.
 #include <algorithm>
 
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
-#include "client/views/json.h"
 #include "base/format.h"
+#include "client/views/json.h"
 #include "dialects/pbs/pbs.h"
 #include "dialects/pbs/status.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 constexpr std::chrono::hours kHistory{24 * 14};
@@ -174,4 +174,4 @@ int pbsnodes(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -1,15 +1,16 @@
 // qsub.
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
 #include "apps/berth/submission.h"
 #include "base/format.h"
+#include "client/operations/drafting.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/pbs/pbs.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 Script qsub_script(const CommandLine& line) {
@@ -47,7 +48,7 @@ int qsub(const Strings& arguments) {
     return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, line.separated ? 1 : 0, line.separated ? line.operands.size() : 1);
         const Script script = qsub_script(line);
-        Draft draft = draft_job(Dialect::pbs, script, line.settings, current_origin());
+        Draft draft = draft_job(Dialect::pbs, script, line.settings, operations::current_origin());
         if (draft.settings.has("I")) return run_qsub_session(line, script, draft, cluster);
         if (draft.settings.has("X")) fail(Code::usage, "-X is for an interactive job", "add -I");
         const Receipt receipt = submit_draft(cluster, draft, script);
@@ -58,4 +59,4 @@ int qsub(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

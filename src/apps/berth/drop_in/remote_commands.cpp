@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "apps/berth/commands.h"
-#include "apps/berth/console.h"
+#include "apps/berth/command.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/steps.h"
 #include "base/encoding.h"
 #include "base/format.h"
+#include "client/operations/lifecycle.h"
 #include "dialects/common/remote.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/pbs/pbs.h"
@@ -19,7 +19,7 @@
 #include "os/files.h"
 #include "os/system.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
@@ -121,8 +121,10 @@ std::vector<std::size_t> blaunch_parts(const steps::JobConnection& job_connectio
         const bool is_host =
             operands.size() > 1 &&
             (first == "localhost" || part_named(job_connection.facts().ticket, first) ||
-             std::ranges::any_of(
-                 running_cluster(Home::from_environment()).value_or(ClusterView{}).nodes, is_node));
+             std::ranges::any_of(operations::running_cluster(Home::from_environment())
+                                     .value_or(ClusterView{})
+                                     .nodes,
+                                 is_node));
         if (!is_host) return part_per_task(job_connection.view().job.attempt.allocation);
         hosts = {first};
         operands.erase(operands.begin());
@@ -193,4 +195,4 @@ int blaunch(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -3,14 +3,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/signal_names.h"
+#include "client/operations/drafting.h"
 #include "dialects/common/exports.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
@@ -19,11 +19,11 @@
 #include "os/process.h"
 #include "os/signals.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 pid_t start_here(const steps::JobConnection& job_connection, const Strings& words) {
-    Environment environment = inherited_environment(current_origin());
+    Environment environment = inherited_environment(operations::current_origin());
     for (const auto& [name, value] : slurm::allocation_variables(job_connection.facts()))
         environment[name] = value;
     const std::string& folder = job_connection.view().spec().program.folder;
@@ -97,8 +97,8 @@ int salloc(const Strings& arguments) {
         const bool unheld = settings.has("no-shell");
         if (unheld) require_operands(line, 0, 0);
         const Script script = Script::from_words(line.operands);
-        Draft draft =
-            draft_job(Dialect::slurm, script, slurm::allocation_for(settings), current_origin());
+        Draft draft = draft_job(Dialect::slurm, script, slurm::allocation_for(settings),
+                                operations::current_origin());
         if (!draft.settings.has("job-name")) draft.spec.name = unheld ? "no-shell" : "interactive";
         make_interactive(draft, {.kind = unheld ? Session::Kind::unheld : Session::Kind::command,
                                  .terminal = true,
@@ -116,4 +116,4 @@ int salloc(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

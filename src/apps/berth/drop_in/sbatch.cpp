@@ -4,11 +4,13 @@
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/submission.h"
 #include "base/format.h"
+#include "client/operations/drafting.h"
+#include "client/operations/submit.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 Script batch_script(const CommandLine& line) {
@@ -27,7 +29,9 @@ Script batch_script(const CommandLine& line) {
 
 int try_batch_job(BerthCluster& cluster, const Draft& draft, const Script& script) {
     try {
-        const Receipt receipt = submit_draft(cluster, draft, script, true);
+        const Receipt receipt =
+            operations::try_out(cluster, draft, script, stderr_observer(script));
+        remark_on(receipt.findings, script.label());
         print_error(slurm::trial_reply(receipt, draft.spec, now()));
         return 0;
     } catch (const Failure& failure) {
@@ -44,7 +48,8 @@ int sbatch(const Strings& arguments) {
     const DropIn command{slurm::kSbatch, slurm::kVersionLine, slurm::refusal, true};
     return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const Script script = batch_script(line);
-        const Draft draft = draft_job(Dialect::slurm, script, line.settings, current_origin());
+        const Draft draft =
+            draft_job(Dialect::slurm, script, line.settings, operations::current_origin());
         if (draft.settings.has("test-only")) return try_batch_job(cluster, draft, script);
         const JobId id = submit_draft(cluster, draft, script).id;
         if (draft.settings.has("parsable")) {
@@ -56,4 +61,4 @@ int sbatch(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -8,7 +8,7 @@
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/queue.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // `name` is "JOB.STEP".
@@ -64,4 +64,4 @@ int scancel(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -5,9 +5,9 @@
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/host_list.h"
+#include "client/operations/drafting.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/accounting.h"
 #include "dialects/slurm/status/control.h"
@@ -15,7 +15,7 @@
 #include "os/clock.h"
 #include "os/environment.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 constexpr auto kControlVerbs = std::to_array<std::pair<std::string_view, Verb>>({
@@ -106,7 +106,7 @@ private:
         int exit_code = 0;
         for (const JobRef& job : slurm::parse_jobs(named->second, "Invalid job id ")) {
             const auto error = change_job(cluster_, job, [&](const JobView& view) {
-                return slurm::job_change(assignments, view, current_origin());
+                return slurm::job_change(assignments, view, operations::current_origin());
             });
             if (error) exit_code = complain(*error, job, std::nullopt);
         }
@@ -196,4 +196,4 @@ int scontrol(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -4,15 +4,15 @@
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
+#include "client/operations/drafting.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/accounting.h"
 #include "dialects/slurm/status/queue.h"
 #include "os/account.h"
 #include "os/clock.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 DropIn slurm_lister(const Grammar& grammar) {
@@ -87,7 +87,7 @@ int sstat(const Strings& arguments) {
 int sacctmgr(const Strings& arguments) {
     return slurm_lister(slurm::kSacctmgr)
         .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-            print(slurm::sacctmgr_listing(cluster.describe(), line, own_user_name(),
+            print(slurm::sacctmgr_listing(cluster.describe(), line, operations::own_user_name(),
                                           identities_by_name));
             return 0;
         });
@@ -113,9 +113,10 @@ int sshare(const Strings& arguments) {
     return slurm_lister(slurm::kSshare)
         .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
             print(slurm::sshare_listing(cluster.describe(), cluster.usage_report({.since = now()}),
-                                        line.settings, own_user_name(), identities_by_name));
+                                        line.settings, operations::own_user_name(),
+                                        identities_by_name));
             return 0;
         });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

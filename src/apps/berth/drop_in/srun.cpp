@@ -1,15 +1,15 @@
 // srun. Inside a job it runs a step; outside, it first queues a job of the step's size.
 #include <sys/prctl.h>
 
-#include "apps/berth/commands.h"
+#include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
 #include "apps/berth/steps.h"
-#include "apps/berth/submission.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "client/operations/drafting.h"
 #include "dialects/common/exports.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
@@ -18,7 +18,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 Grant await_grant(steps::JobConnection& job_connection, const slurm::StepCall& call,
@@ -67,8 +67,8 @@ bool wants_terminal(const Settings& settings) {
 
 int run_in_new_job(const CommandLine& line, const Strings& arguments, BerthCluster& cluster) {
     const Script script = Script::from_words(line.operands);
-    Draft draft =
-        draft_job(Dialect::slurm, script, slurm::allocation_for(line.settings), current_origin());
+    Draft draft = draft_job(Dialect::slurm, script, slurm::allocation_for(line.settings),
+                            operations::current_origin());
     if (!draft.settings.has("job-name")) draft.spec.name = base_name(line.operands.front());
     draft.spec.program.login = false;
     // The job's environment has no room for the variables that srun reads, so they become options.
@@ -100,7 +100,7 @@ Environment environment_in(const steps::JobConnection& job_connection, bool insi
     Environment environment = own_environment();
     if (!inside) {
         if (variable(environment, "SLURM_JOB_ID") != std::to_string(job_connection.view().job.id))
-            environment = inherited_environment(current_origin());
+            environment = inherited_environment(operations::current_origin());
         environment.erase("TMPDIR");
         environment.insert(job_connection.facts().variables.begin(),
                            job_connection.facts().variables.end());
@@ -188,4 +188,4 @@ int srun(const Strings& arguments) {
     });
 }
 
-}  // namespace berth
+}  // namespace berth::cli

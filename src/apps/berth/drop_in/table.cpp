@@ -12,7 +12,7 @@
 #include "dialects/slurm/status/control.h"
 #include "dialects/slurm/status/queue.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // An alias stands with the option that it names.
@@ -92,4 +92,4 @@ std::string compatibility_table() {
     return text;
 }
 
-}  // namespace berth
+}  // namespace berth::cli

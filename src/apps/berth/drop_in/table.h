@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "dialects/options/grammar.h"
 
-namespace berth {
+namespace berth::cli {
 
 struct DropInCommand {
     const Grammar* grammar;  // which has its name
@@ -69,4 +69,4 @@ int pbs_tmrsh(const Strings& arguments);
 int blaunch(const Strings& arguments);
 int berth_rsh(const Strings& arguments);
 
-}  // namespace berth
+}  // namespace berth::cli

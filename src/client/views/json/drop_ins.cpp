@@ -1,6 +1,6 @@
 // The JSON of qstat, pbsnodes, bjobs, bqueues and bhosts.
-#include "client/views/json/values.h"
 #include "base/interface.h"
+#include "client/views/json/values.h"
 #include "dialects/pbs/pbs.h"
 
 namespace berth::json {

@@ -1,6 +1,7 @@
 // Jobs, findings and errors.
 #include <algorithm>
 
+#include "client/views/job_table.h"
 #include "client/views/json/values.h"
 #include "client/views/wording.h"
 #include "model/efficiency.h"
@@ -54,7 +55,7 @@ Json request_json(const JobSpec& spec) {
     return json;
 }
 
-Json share_json(const NodeAllocation& node_allocation) {
+Json allocation_json(const NodeAllocation& node_allocation) {
     Json json;
     json["node"] = node_allocation.node;
     json["cpus"] = node_allocation.cpus;
@@ -82,7 +83,7 @@ Json efficiency_json(const Efficiency& efficiency) {
 
 // The mean of a running job's latest samples.
 Json busy_json(const Job& job) {
-    const auto busy = present_gpu_load(job);
+    const auto busy = views::present_gpu_load(job);
     return busy ? Json(*busy) : Json();
 }
 
@@ -96,10 +97,10 @@ Json job_json(const JobView& view, Instant now) {
     json["array_tasks"] = or_null(job.tasks.text());
     json["state"] = name_of(job.state);
     json["reason"] = view.wait == Wait::none ? Json() : Json(name_of(view.wait));
-    json["status"] = describe_status(view);
+    json["status"] = views::describe_status(view);
     json["user"] = view.submission->owner.name;
     json.update(request_json(view.spec()));
-    json["allocation"] = list_of(job.attempt.allocation, share_json);
+    json["allocation"] = list_of(job.attempt.allocation, allocation_json);
     json["submitted"] = timestamp(view.submission->submitted);
     json["started"] = timestamp(job.attempt.started);
     json["ended"] = job.outcome ? timestamp(outcome.at) : Json();
@@ -170,9 +171,9 @@ std::optional<Findings> findings_in(std::string_view text) {
     return found;
 }
 
-std::string sites(const std::vector<SiteJobs>& sites, Instant now) {
+std::string sites(const std::vector<views::SiteJobs>& sites, Instant now) {
     Json json{{"jobs", Json::array()}, {"sites", Json::array()}};
-    for (const SiteJobs& site : sites) {
+    for (const views::SiteJobs& site : sites) {
         json["sites"].push_back({{"name", site.site}, {"error", or_null(site.problem)}});
         for (const JobView& view : site.jobs)
             json["jobs"].emplace_back(job_json(view, now))["site"] = site.site;
@@ -204,7 +205,7 @@ std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64
 }
 
 std::string job(const std::vector<JobView>& tasks, Instant now) {
-    Json json = job_json(as_one(tasks), now);
+    Json json = job_json(views::as_one(tasks), now);
     if (!tasks.front().job.tasks.empty()) {
         json["array_jobs"] =
             list_of(tasks, [&](const JobView& view) { return job_json(view, now); });

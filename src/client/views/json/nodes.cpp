@@ -35,7 +35,7 @@ Json node_json(const NodeView& view) {
     const Hardware& hardware = view.node.hardware;
     Json json;
     json["name"] = view.node.name;
-    json["state"] = state_of(view.node);
+    json["state"] = views::state_of(view.node);
     json["role"] = name_of(view.node.role);
     json["drain_reason"] = view.node.drained ? Json(*view.node.drained) : Json();
     json["architecture"] = hardware.architecture;

@@ -63,7 +63,7 @@ std::string why(const Explanation& explanation, const checks::Diagnosis& cause) 
     Json json;
     json["job"] = view.job.ref().text();
     json["state"] = name_of(view.job.state);
-    json["status"] = describe_status(view);
+    json["status"] = views::describe_status(view);
     json["cause"] = cause.cause;
     json["message"] = cause.message;
     json["fix"] = cause.fix;

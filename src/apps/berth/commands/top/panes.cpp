@@ -7,11 +7,12 @@
 #include <map>
 #include <set>
 
-#include "client/views/wording.h"
+#include "apps/berth/commands/top/screen.h"
 #include "base/format.h"
 #include "base/utf8.h"
+#include "client/views/wording.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 const GpuHolder* holder_of(const NodeView& view, const Gpu& gpu) {
@@ -24,7 +25,7 @@ std::pair<std::string, Colour> vacancy_of(const NodeView& view, const Gpu& gpu) 
     if (!gpu.fault.empty()) return {"fenced", Colour::red};
     if (gpu.occupied) return {"in use", Colour::yellow};
     return view.node.takes_jobs() ? std::pair<std::string, Colour>("free", Colour::green)
-                                  : std::pair(std::string(state_of(view.node)), Colour::red);
+                                  : std::pair(std::string(views::state_of(view.node)), Colour::red);
 }
 
 std::string bar(std::int64_t part, std::int64_t whole, int length, const Look& look) {
@@ -52,7 +53,7 @@ std::string short_size(Mib size) {
 
 bool is_shown(const JobView& view, const Look& look) {
     return (!look.only_own || view.submission->owner.uid == geteuid()) &&
-           fits_filter(view, look.filter);
+           views::fits_filter(view, look.filter);
 }
 
 // Those that the filter names, or that run a job that it lets through.
@@ -112,7 +113,8 @@ ScreenLine node_line(const NodeView& view, std::size_t names, std::size_t each, 
     line.figure(formatted("{}%", 100 * std::int64_t{view.used_cpus} / std::max(hardware.cpus, 1)),
                 4, Colour::dim);
     if (hardware.gpus.empty())
-        return line.add(view.node.takes_jobs() ? "no GPUs" : state_of(view.node), Colour::dim);
+        return line.add(view.node.takes_jobs() ? "no GPUs" : views::state_of(view.node),
+                        Colour::dim);
     for (const Gpu& gpu : hardware.gpus) {
         const GpuHolder* holder = holder_of(view, gpu);
         if (holder == nullptr) {
@@ -133,8 +135,8 @@ ScreenLine node_line(const NodeView& view, std::size_t names, std::size_t each, 
 
 std::string brief_status(const JobView& view, Instant at) {
     if (view.job.on_node()) {
-        const auto load = present_gpu_load(view.job);
-        return (load ? formatted("{}% busy ", *load) : "") + describe_status(view);
+        const auto load = views::present_gpu_load(view.job);
+        return (load ? formatted("{}% busy ", *load) : "") + views::describe_status(view);
     }
     if (!view.forecast) return explain_wait(view);
     const Instant start = view.forecast->start;
@@ -247,7 +249,7 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
         line.cell(view.job.ref().text(), ids)
             .cell(view.spec().name, names)
             .cell(view.submission->owner.name, 8);
-        line.cell(state_word(view.job), 7, colour_of(view.job.state))
+        line.cell(views::state_word(view.job), 7, views::colour_of(view.job.state))
             .figure(std::to_string(view.gpus()), 4);
         line.figure(view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-", 6);
         return line.add(brief_status(view, at), view.job.attempt.idleness == Idleness::none
@@ -257,4 +259,4 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
     return pane;
 }
 
-}  // namespace berth
+}  // namespace berth::cli

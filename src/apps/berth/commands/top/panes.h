@@ -7,11 +7,11 @@
 #include "apps/berth/commands/top/screen.h"
 #include "protocol/messages/requests.h"
 
-namespace berth {
+namespace berth::cli {
 
 struct Snapshot {
     ClusterView cluster;
-    std::vector<JobView> jobs;  // as sort_for_watching() leaves them
+    std::vector<JobView> jobs;  // as views::sort_for_watching() leaves them
 };
 
 struct Pane {
@@ -37,4 +37,4 @@ Pane gpu_pane(const Snapshot& snapshot, const Look& look);
 Pane node_pane(const Snapshot& snapshot, const Look& look);
 Pane job_pane(const Snapshot& snapshot, const Look& look);
 
-}  // namespace berth
+}  // namespace berth::cli

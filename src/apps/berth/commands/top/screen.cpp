@@ -13,7 +13,7 @@
 #include "os/signals.h"
 #include "steps/io/terminal_modes.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
 
 // Its own buffer, with no cursor, and no wrapping in case a character is wider than it seems.
@@ -131,4 +131,4 @@ std::string Screen::take_key() {
     return key == "\x1b" ? "escape" : key;
 }
 
-}  // namespace berth
+}  // namespace berth::cli

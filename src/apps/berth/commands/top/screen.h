@@ -11,7 +11,7 @@
 #include "os/fd.h"
 #include "steps/client/own_streams.h"
 
-namespace berth {
+namespace berth::cli {
 
 // Pieces of text, which are made printable as they are added.
 class ScreenLine {
@@ -57,4 +57,4 @@ private:
     Strings shown_;
 };
 
-}  // namespace berth
+}  // namespace berth::cli

@@ -1,22 +1,31 @@
-// berth top: what is on the screen, and what each key does.
+// berth top. What is on the screen, and what each key does.
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
-#include "apps/berth/console.h"
-#include "apps/berth/live/commands.h"
+#include "apps/berth/cluster.h"
+#include "apps/berth/command.h"
+#include "apps/berth/commands/catalogue.h"
 #include "apps/berth/commands/top/panes.h"
-#include "client/operations/select_cluster.h"
-#include "client/views/why.h"
-#include "client/views/wording.h"
+#include "apps/berth/commands/top/screen.h"
+#include "apps/berth/console.h"
 #include "base/format.h"
 #include "base/utf8.h"
+#include "client/connection/cluster.h"
+#include "client/operations/change.h"
+#include "client/operations/explain.h"
+#include "client/views/why.h"
+#include "client/views/wording.h"
 #include "os/clock.h"
 #include "os/environment.h"
 
-namespace berth {
+namespace berth::cli {
 namespace {
+
+constexpr std::array kTopOptions{
+    kOnSite, Option{"once", 0, "", "print one screen and leave, as when stdout is no terminal"},
+    kHelp};
 
 constexpr Seconds kOwnRefresh{1};
 constexpr Seconds kForeignRefresh{15};
@@ -97,7 +106,7 @@ public:
     void refresh() {
         const Stopwatch taken;
         Snapshot fresh{cluster_.describe_load(), cluster_.list({.forecast = true}).jobs};
-        sort_for_watching(fresh.jobs);
+        views::sort_for_watching(fresh.jobs);
         deal_gpus(fresh);
         snapshot_ = std::move(fresh);
         if (mode_ == Mode::log || mode_ == Mode::why) read_page();
@@ -207,7 +216,13 @@ private:
     }
 
     void read_page() {
-        if (mode_ == Mode::why) return void(page_ = why_as_text(cluster_, subject_, {}));
+        const operations::LogReader read_log = operations::own_log_reader(cluster_);
+        if (mode_ == Mode::why) {
+            const operations::Why why = operations::explain(cluster_, subject_, read_log);
+            page_ = views::why_text(why.explanation, why.cause, cluster_.site_option(), {});
+            return;
+        }
+
         const auto tasks = cluster_.list({.jobs = {subject_}}).jobs;
         if (tasks.empty() || !tasks[0].job.attempt.logs) {
             page_ = !tasks.empty() && tasks[0].restricted
@@ -215,9 +230,9 @@ private:
                         : "It has no output yet.";
             return;
         }
-        const EndOfLog end_of = log_ends(cluster_, tasks[0].job);
-        const std::string errors = end_of(true);
-        page_ = end_of(false) + (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
+        const std::string errors = read_log(tasks[0].job, operations::Stream::error);
+        page_ = read_log(tasks[0].job, operations::Stream::output) +
+                (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
     }
 
     void press(const std::string& key) {
@@ -227,9 +242,7 @@ private:
         if (mode_ == Mode::confirming) {
             mode_ = Mode::lists;
             if (key != "y") return;
-            const auto error = cluster_.act({.verb = Verb::cancel, .filter = {.jobs = {subject_}}})
-                                   .results.at(0)
-                                   .error;
+            const auto error = operations::act(cluster_, Verb::cancel, {subject_}).at(0).error;
             notice_ = error ? error->message : "cancelled job " + subject_.text();
             due_ = Deadline(Millis{0});
             return;
@@ -284,11 +297,9 @@ private:
     std::size_t scrolled_ = 0;
 };
 
-}  // namespace
-
 int top_command(const CommandLine& line) {
     require_operands(line, 0, 0);
-    const auto cluster = chosen_cluster(line.settings);
+    const auto cluster = open_cluster(line.settings);
     Top top(*cluster);
     // Before the screen is taken, so that an error or ssh's prompt can be seen.
     top.refresh();
@@ -306,4 +317,16 @@ int top_command(const CommandLine& line) {
     return 0;
 }
 
-}  // namespace berth
+}  // namespace
+
+const Command kTopCommand{
+    "top",
+    {.command = "berth top",
+     .summary = "Watch the GPUs and the queue.\nKeys: arrows or j and k move, Tab changes list, g "
+                "shows every GPU or every node, / filters,\n"
+                "m shows your own, l reads the log, w asks why, c cancels, q leaves.",
+     .options = kTopOptions,
+     .examples = "berth top\nberth top --site hpc"},
+    top_command};
+
+}  // namespace berth::cli

@@ -1,0 +1,34 @@
+#include "apps/berth/commands/catalogue.h"
+
+#include <array>
+
+namespace berth::cli {
+namespace {
+
+constexpr std::array kJobGroup{
+    &kRunCommand,     &kSubmitCommand,  &kShellCommand, &kAttachCommand,  &kForwardCommand,
+    &kQueueCommand,   &kShowCommand,    &kLogsCommand,  &kCancelCommand,  &kHoldCommand,
+    &kReleaseCommand, &kRequeueCommand, &kNodesCommand, &kInspectCommand, &kTranslateCommand,
+    &kFetchCommand,   &kUpCommand,      &kDownCommand,  &kEnvCommand};
+constexpr std::array kLiveGroup{&kTopCommand, &kWebCommand, &kTokenCommand};
+constexpr std::array kSharingGroup{&kWhyCommand,   &kChangeCommand,       &kMoveCommand,
+                                   &kUsageCommand, &kReservationsCommand, &kReplayCommand};
+constexpr std::array kSiteGroup{&kCheckCommand, &kEnvsCommand, &kQuotaCommand, &kSiteCommand};
+constexpr std::array kAdminGroup{
+    &kInitCommand,        &kInviteCommand,  &kJoinCommand,      &kReloadCommand, &kApproveCommand,
+    &kExemptCommand,      &kReserveCommand, &kUnreserveCommand, &kDrainCommand,  &kResumeCommand,
+    &kDeclareDeadCommand, &kRemoveCommand,  &kDoctorCommand,    &kBackupCommand, &kRestoreCommand};
+
+constexpr auto kGroups = std::to_array<CommandGroup>({
+    {"Commands", kJobGroup},
+    {"Seeing the cluster", kLiveGroup},
+    {"Sharing the hardware", kSharingGroup},
+    {"About this site", kSiteGroup},
+    {"For administrators", kAdminGroup},
+});
+
+}  // namespace
+
+std::span<const CommandGroup> command_groups() { return kGroups; }
+
+}  // namespace berth::cli

@@ -1,0 +1,106 @@
+// berth init, invite and join.
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "apps/berth/command.h"
+#include "apps/berth/commands/catalogue.h"
+#include "apps/berth/console.h"
+#include "base/format.h"
+#include "client/connection/cluster.h"
+#include "client/operations/berthd.h"
+#include "client/views/json.h"
+#include "client/views/node_table.h"
+#include "os/environment.h"
+#include "os/system.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::array kInitOptions{
+    Option{"listen", 0, "ADDRESS", "where to listen (default: every interface, port 7464)"},
+    Option{"login", 0, "", "run no jobs on this host; a site file says that itself"}, kSite, kJson,
+    kHelp};
+constexpr std::array kInviteOptions{
+    Option{"login", 0, "", "for one login node, and not for compute nodes"},
+    Option{"for", 0, "DURATION", "how long the token lasts (default: 15m)"}, kJson, kHelp};
+constexpr std::array kJoinOptions{
+    Option{"name", 0, "NAME", "the node's name (default: the host's)"}, kJson, kHelp};
+
+constexpr std::chrono::minutes kTokenLifetime{15};
+constexpr const char* kTokenVariable = "BERTH_JOIN_TOKEN";
+
+std::string join_line(const Home& home, Operation kind, Seconds lifetime) {
+    return "berth join " +
+           local_cluster(home)->administer({.operation = kind, .lifetime = lifetime}).text;
+}
+
+int init_command(const CommandLine& line) {
+    require_operands(line, 0, 0);
+    const Home home = Home::from_environment();
+    operations::call_daemon(home, "init", line.settings, {"site", "listen", "login"});
+    const std::string command = join_line(home, Operation::invite_compute, kTokenLifetime);
+    if (line.settings.has("json")) {
+        print(json::variables({{"join", command}}));
+        return 0;
+    }
+    print(formatted(
+        "The controller is up. Within {}, run this as {} on each compute node:\n\n    {}\n\n"
+        "'berth invite' prints a new line, and 'berth invite --login' one for a login node.\n",
+        format_duration(kTokenLifetime), look_up_user(geteuid()).name, command));
+    return 0;
+}
+
+int invite_command(const CommandLine& line) {
+    require_operands(line, 0, 0);
+    const std::string command =
+        join_line(Home::from_environment(),
+                  line.settings.has("login") ? Operation::invite_login : Operation::invite_compute,
+                  line.settings.read("for", parse_duration).value_or(kTokenLifetime));
+    print(line.settings.has("json") ? json::variables({{"join", command}}) : command + "\n");
+    return 0;
+}
+
+int join_command(const CommandLine& line) {
+    require_operands(line, own_variable(kTokenVariable).empty() ? 2 : 1, 2);
+    // Other users can read a process's arguments, but not its environment.
+    if (line.operands.size() == 2) setenv(kTokenVariable, line.operands[1].c_str(), 1);
+    const Home home = Home::from_environment();
+    operations::call_daemon(home, "join", line.settings, {"name"}, {line.operands[0]});
+    const std::string name = line.settings.text("name").value_or(host_name());
+    ClusterView cluster = local_cluster(home)->describe();
+    std::erase_if(cluster.nodes, [&](const NodeView& view) { return view.node.name != name; });
+    const bool is_login = cluster.nodes.at(0).node.role == Role::login;
+    return report_done(line,
+                       formatted("{} has joined {}: {}", name, cluster.name,
+                                 is_login ? "a login node" : views::hardware_summary(cluster)));
+}
+
+}  // namespace
+
+const Command kInitCommand{"init",
+                           {.command = "berth init",
+                            .summary = "Start a controller that other hosts can join.",
+                            .options = kInitOptions,
+                            .examples = "berth init\nberth init --login --listen 10.1.0.1"},
+                           init_command};
+
+const Command kInviteCommand{"invite",
+                             {.command = "berth invite",
+                              .summary = "Print a command that joins a host to the cluster.",
+                              .options = kInviteOptions,
+                              .examples = "berth invite\nberth invite --login --for 1h"},
+                             invite_command};
+
+const Command kJoinCommand{
+    "join",
+    {.command = "berth join",
+     .operands = "ADDRESS TOKEN",
+     .summary = "Join this host to a cluster.\nThe token may be in $BERTH_JOIN_TOKEN instead, "
+                "where other users cannot see it.",
+     .options = kJoinOptions,
+     .examples = "berth join head:7464 TOKEN"},
+    join_command};
+
+}  // namespace berth::cli

@@ -1,0 +1,72 @@
+#include "client/operations/explain.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "client/checks/diagnosis.h"
+#include "client/connection/cluster.h"
+#include "os/files.h"
+
+namespace berth::operations {
+namespace {
+
+checks::Diagnosis main_cause(const Explanation& explanation, const LogReader& read_log) {
+    const JobView& view = explanation.view;
+    if (view.job.finished()) {
+        // LSF appends a report that quotes the script, whose words must not be taken for errors.
+        const std::string output = read_log(view.job, Stream::output);
+        return checks::diagnose(view, output.substr(0, output.find("\nSender: LSF System")) + "\n" +
+                                          read_log(view.job, Stream::error))
+            .value_or(checks::Diagnosis{});
+    }
+
+    for (const Finding& finding : view.submission->findings) {
+        if (view.wait == Wait::approval && is_among(finding.rule, view.submission->awaited))
+            return {.cause = finding.rule, .message = finding.message, .fix = finding.fix};
+    }
+
+    Strings texts;
+    for (const Reason& reason : view.reasons) texts.push_back(reason.text);
+    return {.cause = view.wait == Wait::none ? "" : std::string(name_of(view.wait)),
+            .message = join(texts, "; "),
+            .fix = explanation.remedies.empty() ? "" : explanation.remedies[0].command};
+}
+
+}  // namespace
+
+LogReader own_log_reader(Cluster& cluster) {
+    return [&cluster](const Job& job, Stream stream) -> std::string {
+        const Logs logs = job.attempt.logs.value_or(Logs{});
+        const LogFile& log = stream == Stream::error ? logs.error : logs.output;
+        if (LogSource* source = cluster.log_source())
+            return source->read({{log.path, -kLogEnd}}).at(0).bytes;
+
+        if (!is_regular_file(log.path)) return {};
+        const Fd file = Fd::try_open(log.path, O_RDONLY);
+        const off_t size = lseek(file.get(), 0, SEEK_END);
+        lseek(file.get(), std::max(size - kLogEnd, log.offset), SEEK_SET);
+        return read_some(file.get());
+    };
+}
+
+LogReader delegated_log_reader(BerthCluster& cluster) {
+    return [&cluster](const Job& job, Stream stream) -> std::string {
+        try {
+            return cluster
+                .read_log({.job = job.ref(), .error = stream == Stream::error, .offset = -kLogEnd})
+                .bytes;
+        } catch (const Failure&) {
+            return {};  // the rest of the explanation does not need the log
+        }
+    };
+}
+
+Why explain(Cluster& cluster, const JobRef& job, const LogReader& read_log) {
+    Why why{.explanation = cluster.explain(job)};
+    why.cause = main_cause(why.explanation, read_log);
+    return why;
+}
+
+}  // namespace berth::operations

@@ -1,0 +1,31 @@
+// Says why a job waits, or why it died.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "client/checks/diagnosis.h"
+#include "client/connection/cluster.h"
+
+namespace berth::operations {
+
+// How many bytes at the end of a log are searched for the cause.
+inline constexpr std::int64_t kLogEnd = 1 << 15;
+
+enum class Stream : std::uint8_t { output, error };
+// Returns the last kLogEnd bytes of one of a job's logs, or nothing if they cannot be read.
+using LogReader = std::function<std::string(const Job& job, Stream stream)>;
+
+// Reads with this process's own rights, on this host or at the cluster's site.
+LogReader own_log_reader(Cluster& cluster);
+// Has the controller read as the job's owner. This is for the web server, which has no rights.
+LogReader delegated_log_reader(BerthCluster& cluster);
+
+struct Why {
+    Explanation explanation;  // from the cluster
+    checks::Diagnosis cause;  // the main reason, which for a finished job may come from its logs
+};
+Why explain(Cluster& cluster, const JobRef& job, const LogReader& read_log);
+
+}  // namespace berth::operations

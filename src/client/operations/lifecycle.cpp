@@ -1,0 +1,69 @@
+#include "client/operations/lifecycle.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "client/connection/cluster.h"
+#include "client/operations/berthd.h"
+#include "client/operations/change.h"
+#include "os/files.h"
+
+namespace berth::operations {
+namespace {
+
+bool chooses_site(const Settings& settings) {
+    return settings.has("site") || settings.has("emulate");
+}
+
+}  // namespace
+
+std::optional<ClusterView> running_cluster(const Home& home) {
+    try {
+        return local_cluster(home, Millis{0})->describe();
+    } catch (const Failure& failure) {
+        if (failure.error().code != Code::unreachable) throw;
+        return std::nullopt;
+    }
+}
+
+bool is_someone_elses(const Home& home) {
+    struct stat status{};
+    return stat(home.run_folder().c_str(), &status) == 0 && status.st_uid != geteuid();
+}
+
+ClusterView start_cluster(const Home& home, const Settings& settings) {
+    if (!is_someone_elses(home) || chooses_site(settings) || !running_cluster(home))
+        call_daemon(home, "up", settings, {"site", "emulate"});
+    return local_cluster(home)->describe();
+}
+
+bool start_cluster_if_needed(const Home& home, const Settings& settings) {
+    const bool not_ours_to_start =
+        inside_job_of(home) || is_someone_elses(home) || exists(home.network_file());
+    if (not_ours_to_start && !chooses_site(settings)) return false;
+
+    const auto cluster = running_cluster(home);
+    const auto is_online = [](const NodeView& view) { return view.node.online; };
+    if (cluster && std::ranges::all_of(cluster->nodes, is_online) && !chooses_site(settings))
+        return false;
+
+    call_daemon(home, "up", settings, {"site", "emulate"});
+    return !cluster;
+}
+
+void empty_cluster(const Home& home, const Settings& settings) {
+    // With a daemon down, jobs could not be ended. With no state, there are none.
+    if (!is_folder(home.state_folder())) return;
+    if (!inside_job_of(home)) call_daemon(home, "up", settings, {});
+    if (!exists(home.database())) {
+        fail(Code::unsupported,
+             "--cancel ends the whole cluster's jobs, so it is for the controller's host",
+             "to empty this node, drain it and cancel its jobs");
+    }
+
+    cancel_all_jobs(*local_cluster(home));
+}
+
+}  // namespace berth::operations

@@ -1,0 +1,15 @@
+// Findings as people read them, laid out like a compiler's warnings.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/finding.h"
+#include "os/diagnostic.h"
+
+namespace berth::views {
+
+// `file` is the script that the findings' line numbers refer to.
+std::string render_findings(const Findings& findings, std::string_view file, Palette palette);
+
+}  // namespace berth::views

@@ -1,0 +1,105 @@
+#include "client/views/job_details.h"
+
+#include <map>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "client/views/findings.h"
+#include "client/views/job_table.h"
+#include "client/views/table.h"
+#include "client/views/wording.h"
+#include "model/efficiency.h"
+#include "os/clock.h"
+
+namespace berth::views {
+namespace {
+
+std::string count_by_state(const std::vector<JobView>& tasks) {
+    std::map<std::string, int> counts;
+    for (const JobView& task : tasks) counts[state_word(task.job)] += task.job.size();
+    Strings parts;
+    for (const auto& [state, count] : counts) parts.push_back(formatted("{} {}", count, state));
+    return join(parts, ", ");
+}
+
+void add_run_fields(Table& table, const JobView& view) {
+    const Job& job = view.job;
+    const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S"); };
+    if (job.attempt.started) table.add_field("started", when(*job.attempt.started));
+    if (job.outcome) table.add_field("ended", when(job.outcome->at));
+    if (job.attempt.started || view.spec().time_limit)
+        table.add_field("time", time_used(view, now()));
+    if (job.finished()) table.add_field("ran on", describe_allocation(job.attempt.allocation));
+    if (const auto efficiency = efficiency_of(view)) {
+        table.add_field("used", describe_use(*efficiency));
+        table.add_field("would fit", fitting_options(*efficiency));
+    }
+    if (job.preemptions > 0) table.add_field("gave way", counted(job.preemptions, "time"));
+    if (!job.attempt.logs) return;
+    table.add_field(job.attempt.logs->error.path.empty() ? "output" : "stdout",
+                    job.attempt.logs->output.path);
+    table.add_field("stderr", job.attempt.logs->error.path);
+}
+
+}  // namespace
+
+std::string describe_job(const std::vector<JobView>& tasks, Palette palette) {
+    const JobView view = as_one(tasks);
+    const JobSpec& spec = view.spec();
+    const bool several = tasks.size() > 1;
+
+    Table table;
+    table.add_field("job", view.job.ref().text());
+    table.add_field("name", spec.name);
+    table.add_field("state",
+                    several ? count_by_state(tasks)
+                            : formatted("{}: {}", state_word(view.job), describe_status(view)),
+                    colour_of(view.job.state));
+    table.add_field("user", view.submission->owner.name);
+    table.add_field("queue", join(view.submission->queues(), ", "));
+    table.add_field("QOS", spec.qos);
+    table.add_field("reservation", spec.reservation);
+    table.add_field("account", spec.account);
+    table.add_field("comment", spec.comment);
+    table.add_field("dialect", std::string(name_of(spec.dialect)));
+    table.add_field("asks for", describe(spec.resources));
+    table.add_field("command", spec.program.command);
+    table.add_field("folder", spec.program.folder);
+    table.add_field("submitted", format_time(view.submission->submitted, "%Y-%m-%d %H:%M:%S"));
+    if (!several) add_run_fields(table, view);
+
+    const std::string file =
+        spec.program.command.empty() ? "stdin" : base_name(spec.program.command);
+    const std::string findings = render_findings(view.submission->findings, file, palette);
+    return table.render(palette) + (several ? "\n" + job_table({{.jobs = tasks}}, palette) : "") +
+           (findings.empty() ? "" : "\n" + findings);
+}
+
+std::string describe_request(const Draft& draft, const Script& script, Palette palette) {
+    const JobSpec& spec = draft.spec;
+    const bool limited = spec.time_limit.value_or(Seconds{0}) > Seconds{0};
+    const std::string throttle =
+        spec.array_limit > 0 ? formatted(", {} at a time", spec.array_limit) : "";
+
+    Table table;
+    table.add_field("dialect", std::string(name_of(spec.dialect)));
+    table.add_field("name", spec.name);
+    table.add_field("queue", spec.queue);
+    table.add_field("account", spec.account);
+    table.add_field("resources", describe(spec.resources));
+    table.add_field("tasks",
+                    spec.resources.tasks() > 1 ? std::to_string(spec.resources.tasks()) : "");
+    table.add_field("time limit",
+                    limited ? format_duration(spec.time_limit.value_or(Seconds{0})) : "");
+    table.add_field("array", spec.array.empty() ? "" : spec.array.text() + throttle);
+    table.add_field("not before", spec.not_before ? format_iso_time(*spec.not_before) : "");
+    table.add_field("held", spec.hold ? "yes" : "");
+    table.add_field("starts in", spec.program.folder);
+    table.add_field(spec.streams.joined ? "output" : "stdout", spec.streams.output);
+    table.add_field("stderr", spec.streams.joined ? "" : spec.streams.error);
+
+    const std::string findings = render_findings(draft.findings, script.label(), palette);
+    return table.render(palette) + (findings.empty() ? "" : "\n" + findings);
+}
+
+}  // namespace berth::views
