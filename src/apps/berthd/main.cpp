@@ -70,7 +70,7 @@ Setup chosen_setup(const Call& call) {
 
 void controller_mode(const Call& call) { run_controller(call.home); }
 void agent_mode(const Call& call) { run_agent(call.home, call.operands); }
-void tunnel_client_mode(const Call& /*call*/) { steps::run_dialler(); }
+void tunnel_client_mode(const Call& /*call*/) { steps::run_tunnel_client(); }
 void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, call.operands[0]); }
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
 void up_mode(const Call& call) { bring_up(call.home, chosen_setup(call)); }

@@ -13,10 +13,10 @@
 namespace berth::steps {
 namespace {
 
-constexpr Millis kReturnPause{250};
+constexpr Millis kReconnectPause{250};
 constexpr Seconds kReleaseTimeout{2};
 
-Fd start_dialler() {
+Fd start_tunnel_client() {
     auto [ours, theirs] = make_socket_pair(true);
     const Fd nothing = Fd::open("/dev/null", O_WRONLY);
     spawn({Installation().daemon(), "dial"},
@@ -45,7 +45,7 @@ JobConnection::JobConnection(Home home, const std::string& job_folder)
 JobConnection::JobConnection(Home home, Ticket ticket, bool holds)
     : home_(std::move(home)), facts_{std::move(ticket)}, token_(random_token()), holds_(holds) {
     step_server_ = connect_to_node(0, holds);
-    // The desk's addresses are those for its own host.
+    // The step server's ticket has the nodes' addresses as its own host sees them, so ours is kept.
     Ticket own = facts_.ticket;
     inquire();
     facts_.ticket = std::move(own);
@@ -56,7 +56,10 @@ void JobConnection::inquire() {
     while (const auto message = step_server_.await()) {
         auto answer = decode<Answer>(*message);
         if (auto* error = std::get_if<Error>(&answer)) fail(std::move(*error));
-        if (auto* facts = std::get_if<JobFacts>(&answer)) return void(facts_ = std::move(*facts));
+        if (auto* facts = std::get_if<JobFacts>(&answer)) {
+            facts_ = std::move(*facts);
+            return;
+        }
     }
     fail_closed();
 }
@@ -81,22 +84,29 @@ bool JobConnection::is_local(std::size_t part) const {
     return facts_.ticket.addresses.empty() || exists(step_socket_path(part));
 }
 
-Connection JobConnection::connect_to_node(std::size_t part, bool impatient) {
+Connection JobConnection::connect_to_node(std::size_t part, bool interactive) {
     if (is_local(part)) return connect_to_step_socket(step_socket_path(part));
+
     const Ticket& ticket = facts_.ticket;
     auto [ours, theirs] = make_socket_pair();
-    const std::string dial =
-        encode(Dial{ticket.addresses.at(part), attempt(), ticket.secret, impatient});
-    if (!send_fd_message(dialler_, dial, theirs)) {
-        dialler_ = start_dialler();
-        if (!send_fd_message(dialler_, dial, theirs))
+    const std::string dial = encode(Dial{.address = ticket.addresses.at(part),
+                                         .step_socket = attempt(),
+                                         .secret = ticket.secret,
+                                         .impatient = interactive});
+    // The tunnel process is started at the first need, and again if it has died.
+    if (!send_fd_message(tunnel_client_, dial, theirs)) {
+        tunnel_client_ = start_tunnel_client();
+        if (!send_fd_message(tunnel_client_, dial, theirs))
             fail_errno("reach", ticket.addresses[part].text());
     }
     return Connection(std::move(ours));
 }
 
+// Only the first node's step server grants and signals steps.
 void JobConnection::go_to_first_node() {
-    if (!std::exchange(at_first_node_, true)) step_server_ = connect_to_node(0);
+    if (at_first_node_) return;
+    at_first_node_ = true;
+    step_server_ = connect_to_node(0);
 }
 
 std::optional<Grant> JobConnection::reserve(
@@ -104,6 +114,7 @@ std::optional<Grant> JobConnection::reserve(
     std::optional<Seconds> timeout) {
     go_to_first_node();
     step_server_.call(step_request);
+
     std::optional<Deadline> deadline;
     for (Poller poller; !take_if_passed(deadline); poller.wait()) {
         while (auto news = next_news()) {
@@ -136,9 +147,11 @@ void JobConnection::release(ExitStatus status) {
     for (Poller poller; !deadline.passed(); poller.wait()) {
         while (next_news()) {
         }
-        if (status_ != Status::present && status_ != Status::returning) return;
+        if (status_ != Status::present && status_ != Status::reconnecting) return;
+
         const bool present = status_ == Status::present;
-        if (!std::exchange(sent, present) && present) step_server_.call(Release{status});
+        if (present && !sent) step_server_.call(Release{status});
+        sent = present;  // after a reconnection it is sent again
         watch(poller);
         poller.wake_by(deadline);
     }
@@ -146,7 +159,7 @@ void JobConnection::release(ExitStatus status) {
 
 void JobConnection::watch(Poller& poller) {
     step_server_.watch(poller);
-    if (status_ != Status::returning) return;
+    if (status_ != Status::reconnecting) return;
     poller.wake_by(retry_at_);
     poller.wake_by(give_up_at_);
 }
@@ -158,28 +171,34 @@ std::optional<Answer> JobConnection::next_news() {
             ending_ = ending->cause;
         }
         if (std::holds_alternative<Displaced>(*news)) status_ = Status::displaced;
-        if (status_ != Status::returning) return news;
+        if (status_ != Status::reconnecting) return news;
+
         const auto* error = std::get_if<Error>(&*news);
         if (error != nullptr && error->code == Code::job_finished) status_ = Status::lost;
         if (std::holds_alternative<JobFacts>(*news)) status_ = Status::present;
     }
+
     if (!step_server_.open() && status_ == Status::present) {
-        status_ = holds_ ? Status::returning : Status::lost;
+        status_ = holds_ ? Status::reconnecting : Status::lost;
         give_up_at_ = Deadline(facts_.detach_grace);
         retry_at_ = Deadline(Millis{0});
     }
-    if (status_ == Status::returning) try_to_return();
+    if (status_ == Status::reconnecting) try_to_reconnect();
     return std::nullopt;
 }
 
-void JobConnection::try_to_return() {
-    if (take_if_passed(give_up_at_)) return void(status_ = Status::lost);
+void JobConnection::try_to_reconnect() {
+    if (take_if_passed(give_up_at_)) {
+        status_ = Status::lost;
+        return;
+    }
     if (step_server_.open()) return;
-    if (!retry_at_) retry_at_ = Deadline(kReturnPause);
+    if (!retry_at_) retry_at_ = Deadline(kReconnectPause);
     if (!take_if_passed(retry_at_)) return;
+
     try {
         step_server_ = connect_to_node(0, true);
-        step_server_.call(Inquiry{token_, true});
+        step_server_.call(Inquiry{.holder = token_, .again = true});
     } catch (const Failure&) {
         status_ = Status::lost;
     }

@@ -1,4 +1,5 @@
-// A command's standing in a running job: the way to its doors, and a line to its desk.
+// A command's connection to a running job. It stays connected to one step server, which describes
+// the job and grants steps, and it opens further connections to the step socket of any node.
 #pragma once
 
 #include <functional>
@@ -14,15 +15,16 @@ class JobConnection {
 public:
     enum class Status : std::uint8_t {
         present,
-        returning,  // it holds the session, and is trying to get its connection back
-        displaced,
+        reconnecting,  // it holds the session, and is trying to get its connection back
+        displaced,     // another client has taken the session over
         job_ending,
         lost,
     };
 
-    // From one of the job's own processes. It needs no daemon.
+    // For one of the job's own processes. This needs no daemon.
     JobConnection(Home home, const std::string& job_folder);
-    // If it `holds` the session, the job lives for as long as this does, and a grace.
+    // For a process outside the job. If it `holds` the session, the job lives for as long as this
+    // connection does, and for the detach grace after that.
     JobConnection(Home home, Ticket ticket, bool holds);
 
     const JobFacts& facts() const { return facts_; }
@@ -33,11 +35,12 @@ public:
     const std::optional<Cause>& ending() const { return ending_; }
 
     bool is_local(std::size_t part) const;
-    // Failures on another host come later, as an Error on the line.
-    Connection connect_to_node(std::size_t part, bool impatient = false);
+    // `part` is the node's position in the job's allocation. A failure to reach another host comes
+    // later, as an Error on the connection.
+    Connection connect_to_node(std::size_t part, bool interactive = false);
 
-    // Waits for the step's share, which it keeps until the next call. `on_blocked` is told why.
-    // Empty if the patience runs out.
+    // Waits for the step's CPUs and GPUs, which are held until the next call or until this
+    // connection closes. `on_blocked` is told why the step must wait. Empty if the timeout passes.
     std::optional<Grant> reserve(const StepRequest& step_request,
                                  const std::function<void(const std::string&)>& on_blocked,
                                  std::optional<Seconds> timeout);
@@ -45,7 +48,7 @@ public:
     void release(ExitStatus status);
 
     void watch(Poller& poller);
-    // What the desk has said. Call it after each round, until it is empty.
+    // The step server's next message. Call it after each round of the poller, until it is empty.
     std::optional<Answer> next_news();
 
 private:
@@ -53,7 +56,7 @@ private:
     std::string step_socket_path(std::size_t part) const;
     void inquire();
     void go_to_first_node();
-    void try_to_return();
+    void try_to_reconnect();
     [[noreturn]] void fail_closed() const;
 
     Home home_;
@@ -61,7 +64,7 @@ private:
     std::string token_;
     bool holds_ = false;
     bool at_first_node_ = true;
-    Fd dialler_;
+    Fd tunnel_client_;
     Connection step_server_;
     Status status_ = Status::present;
     std::optional<Cause> ending_;

@@ -7,8 +7,8 @@
 namespace berth::steps {
 namespace {
 
-// Long enough to hear from the desk that the job is ending, or has another client.
-constexpr Millis kMendPause{200};
+// Long enough to hear from the step server that the job is ending, or has another client.
+constexpr Millis kRetryPause{200};
 
 }  // namespace
 
@@ -34,15 +34,20 @@ void NodeConnection::connect() {
 void NodeConnection::on_connected(const Connected& connected) {
     if (rereads_input_ && !start_.again)
         input_to_skip_ = static_cast<std::size_t>(connected.input_bytes);
-    connected_ = start_.again = true;
+    connected_ = true;
+    start_.again = true;
     give_up_at_.reset();
-    for (const Data& unsure : input_.untaken()) connection_.call(unsure);
+
+    for (const Data& unacknowledged : input_.untaken()) connection_.call(unacknowledged);
     for (const Call& message : std::exchange(held_back_, {})) connection_.call(message);
 }
 
 void NodeConnection::call(const Call& message) {
-    if (connected_) return connection_.call(message);
-    if (!over()) held_back_.push_back(message);
+    if (connected_) {
+        connection_.call(message);
+    } else if (!over()) {
+        held_back_.push_back(message);
+    }
 }
 
 void NodeConnection::feed(std::string_view bytes) {
@@ -59,18 +64,19 @@ void NodeConnection::watch(Poller& poller) {
 
 std::optional<Answer> NodeConnection::next_news(OwnStreams& streams) {
     while (auto answer = connection_.next_answer()) {
-        if (is_news(*answer, streams)) return answer;
+        const bool is_for_caller = absorb(*answer, streams);
+        if (is_for_caller) return answer;
     }
     if (connected_) acknowledge(streams);
-    if (!connection_.open() && !over()) mend();
+    if (!connection_.open() && !over()) reconnect_or_fail();
     return std::nullopt;
 }
 
-bool NodeConnection::is_news(Answer& answer, OwnStreams& streams) {
+bool NodeConnection::absorb(Answer& answer, OwnStreams& streams) {
     if (auto* data = std::get_if<Data>(&answer)) {
         const Stream stream = data->stream;
-        streams.sink_for(stream).write(
-            (stream == Stream::error ? error_ : output_).accept(std::move(*data)));
+        Inflow& flow = stream == Stream::error ? error_ : output_;
+        streams.sink_for(stream).write(flow.accept(std::move(*data)));
     } else if (const auto* taken = std::get_if<Taken>(&answer)) {
         input_.hear(*taken);
     } else if (const auto* connected = std::get_if<Connected>(&answer)) {
@@ -79,7 +85,7 @@ bool NodeConnection::is_news(Answer& answer, OwnStreams& streams) {
     } else if (const auto* error = std::get_if<Error>(&answer)) {
         if (!start_.again || error->code != Code::unreachable) failure_ = *error;
     } else if (const auto* ended = std::get_if<TaskEnded>(&answer)) {
-        return ended_.insert(ended->rank).second;
+        return ended_.insert(ended->rank).second;  // a reconnection repeats these
     } else {
         finished_ = finished_ || std::holds_alternative<Finished>(answer);
         return true;
@@ -97,21 +103,25 @@ void NodeConnection::acknowledge(OwnStreams& streams) {
 }
 
 // Only the session's step outlives its connection.
-void NodeConnection::mend() {
+void NodeConnection::reconnect_or_fail() {
     using Status = JobConnection::Status;
     connected_ = false;
     if (!give_up_at_) give_up_at_ = Deadline(job_connection_.facts().detach_grace);
+
     const Status status = job_connection_.status();
     if (!start_.again || start_.step != kSessionStep || give_up_at_->passed() ||
-        (status != Status::present && status != Status::returning)) {
+        (status != Status::present && status != Status::reconnecting)) {
         failure_ = Error{.code = Code::unreachable, .message = "the connection was lost"};
         retry_at_.reset();
-    } else if (!take_if_passed(retry_at_)) {
-        if (!retry_at_) retry_at_ = Deadline(kMendPause);
-    } else if (status == Status::present) {
+        return;
+    }
+
+    if (retry_at_ && !retry_at_->passed()) return;
+    if (retry_at_ && status == Status::present) {
+        retry_at_.reset();
         connect();
     } else {
-        retry_at_ = Deadline(kMendPause);
+        retry_at_ = Deadline(kRetryPause);
     }
 }
 

@@ -19,7 +19,7 @@ public:
         return job_connection_.view().job.attempt.allocation.at(part()).node;
     }
     bool over() const { return finished_ || failure_; }
-    // Why it will not finish.
+    // Why the step will not finish on this node.
     const std::optional<Error>& failure() const { return failure_; }
     bool tasks_running() const { return !failure_ && ended_.size() < start_.work.tasks.size(); }
 
@@ -27,7 +27,7 @@ public:
     // Passes output on, and returns what else the node has said. Call it until it is empty.
     std::optional<Answer> next_news(OwnStreams& streams);
 
-    // Held back until the shepherd itself is at the other end.
+    // The message is held back until the shepherd, and not the step server, is at the other end.
     void call(const Call& message);
     bool wants_input() const { return wants_input_ && tasks_running(); }
     bool has_room() const { return connected_ && input_.has_room(); }
@@ -36,9 +36,10 @@ public:
 private:
     void connect();
     void on_connected(const Connected& connected);
-    bool is_news(Answer& answer, OwnStreams& streams);
+    // Returns whether the caller should see the answer too.
+    bool absorb(Answer& answer, OwnStreams& streams);
     void acknowledge(OwnStreams& streams);
-    void mend();
+    void reconnect_or_fail();
 
     JobConnection& job_connection_;
     Start start_;

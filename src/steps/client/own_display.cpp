@@ -15,11 +15,13 @@ OwnDisplay::OwnDisplay() {
     const std::size_t colon = name.rfind(':');
     const auto number = to_number(cut(std::string_view(name).substr(colon + 1), '.').before);
     const std::string fix = "log in with 'ssh -X', or leave out X11 forwarding";
+
     if (name.empty())
         fail(Code::unsupported, "there is no display to forward: DISPLAY is not set", fix);
     if (colon == std::string::npos || !number || *number > kHighestDisplay)
         fail(Code::unsupported, formatted("DISPLAY is {}, which names no display", in_quotes(name)),
              fix);
+
     host_ = name.substr(0, colon);
     if (host_ == "unix" || host_.ends_with("/unix")) host_.clear();
     number_ = static_cast<int>(*number);

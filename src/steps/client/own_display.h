@@ -12,9 +12,10 @@ public:
     // Fails if there is none, or nothing answers there.
     OwnDisplay();
 
-    // Empty if it does not answer.
+    // Empty if the display does not answer.
     Fd connect() const;
-    // Opens a connection with the real cookie, for a client that spoke this `version`.
+    // The bytes that open a connection with the real cookie, for an X client that spoke this
+    // `version`.
     std::string greeting(std::string_view version) const;
 
 private:

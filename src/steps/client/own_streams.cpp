@@ -58,8 +58,8 @@ OwnStreams::OwnStreams(const StepPlan& plan)
 }
 
 void OwnStreams::say(const std::string& text) {
-    (error_is_ours_ ? sink_for(Stream::error) : remarks_)
-        .write(raw_ ? replaced(text, "\n", "\r\n") : text);
+    Sink& sink = error_is_ours_ ? sink_for(Stream::error) : remarks_;
+    sink.write(raw_ ? replaced(text, "\n", "\r\n") : text);
 }
 
 std::string OwnStreams::problem() const {
@@ -82,7 +82,11 @@ bool OwnStreams::may_read() const {
 
 void OwnStreams::watch_input(Poller& poller, const std::function<void(std::string)>& take) {
     if (!input_) return;
-    if (!may_read()) return poller.wake_by(Deadline(kForegroundCheck));
+    if (!may_read()) {
+        poller.wake_by(Deadline(kForegroundCheck));
+        return;
+    }
+
     poller.when_readable(polled_, [this, take] {
         auto bytes = may_read() ? read_waiting(input_.get()) : std::nullopt;
         if (!bytes) return;

@@ -19,7 +19,7 @@ public:
     RawTerminal& operator=(const RawTerminal&) = delete;
     ~RawTerminal();
 
-    // Also after the shell has had the terminal back.
+    // Makes the terminal raw again, after Ctrl-Z has given it back to the user's shell.
     void enter() const;
 
 private:
@@ -33,14 +33,14 @@ public:
     // Whether stdout and stderr lead to one place.
     bool joined() const { return joined_; }
     Sink& sink_for(Stream stream) { return stream == Stream::error && !joined_ ? error_ : output_; }
-    // On the real stderr, in order with the tasks' output if that goes there too.
+    // Writes on the real stderr, in order with the tasks' output if that goes there too.
     void say(const std::string& text);
     bool idle() const { return output_.idle() && error_.idle() && remarks_.idle(); }
     // Why output was lost, other than for want of a reader.
     std::string problem() const;
 
     void watch_output(Poller& poller);
-    // `take` gets no bytes at the end.
+    // At the end of the input, `take` is called with no bytes.
     void watch_input(Poller& poller, const std::function<void(std::string)>& take);
 
 private:

@@ -21,7 +21,7 @@ std::string kernel_spelling(const Address& address) {
     return formatted("{:08X}:{:04X}", number.s_addr, address.port);
 }
 
-// Of the other end of a connection within this host. Empty if that has been closed.
+// The user at the other end of a connection within this host. Empty if that end has been closed.
 std::optional<uid_t> caller_of(const Fd& socket) {
     constexpr std::size_t kUidField = 7;
     constexpr std::size_t kInodeField = 9;
@@ -31,7 +31,7 @@ std::optional<uid_t> caller_of(const Fd& socket) {
         std::ifstream rows(table);
         for (std::string row; std::getline(rows, row);) {
             const Strings fields = items(row, " ");
-            // One that no process has open any more is listed as root's.
+            // A socket that no process has open any more is listed as root's.
             if (fields.size() > kInodeField && fields[1].ends_with(theirs) &&
                 fields[2].ends_with(ours) && fields[kInodeField] != "0") {
                 return static_cast<uid_t>(to_number(fields[kUidField]).value_or(-1));
@@ -50,6 +50,7 @@ void forward_port(JobConnection& job_connection, std::size_t part, int port, con
         while (job_connection.next_news()) {
         }
         if (job_connection.status() != JobConnection::Status::present) return;
+
         while (Fd local = accept_from(listener)) {
             const auto caller = caller_of(local);
             if (caller != geteuid() && caller != 0) {
@@ -58,12 +59,14 @@ void forward_port(JobConnection& job_connection, std::size_t part, int port, con
                         {Code::denied, formatted("refused a connection from uid {}", *caller)});
                 continue;
             }
+
             tune_connection(local);
             Connection connection = job_connection.connect_to_node(part);
             connection.call(PortCall{port});
             splices.add(std::move(connection), std::move(local));
         }
-        splices.tend(on_refusal);
+
+        splices.advance(on_refusal);
         splices.watch(poller);
         job_connection.watch(poller);
         poller.when_readable(listener.get(), [] {});

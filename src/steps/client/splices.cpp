@@ -11,15 +11,17 @@ void Splices::watch(Poller& poller) {
     for (Pump& pump : pumps_) pump.watch(poller);
 }
 
-void Splices::tend(const std::function<void(const Error&)>& on_refusal) {
+void Splices::advance(const std::function<void(const Error&)>& on_refusal) {
     for (Waiting& one : waiting_) {
         const auto answer = one.connection.next_answer();
         if (!answer) continue;
         if (const auto* error = std::get_if<Error>(&*answer)) on_refusal(*error);
         if (!std::holds_alternative<Connected>(*answer)) continue;
+
         auto [socket, early] = one.connection.release();
         pumps_.emplace_back(std::move(one.local), std::move(socket), one.for_local + early);
     }
+
     waiting_.remove_if([](const Waiting& one) { return !one.connection.open(); });
     pumps_.remove_if([](const Pump& pump) { return pump.done(); });
 }

@@ -1,4 +1,5 @@
-// Joins local sockets to lines through a job's door, each once the other end has said Connected.
+// Joins local sockets to connections into a job, for port forwarding and X11. Bytes start to flow
+// once the job's end has answered Connected.
 #pragma once
 
 #include <functional>
@@ -11,10 +12,10 @@ namespace berth::steps {
 
 class Splices {
 public:
-    // `for_local` is written first.
+    // `for_local` is written to the local socket first.
     void add(Connection connection, Fd local, std::string for_local = {});
     void watch(Poller& poller);
-    void tend(const std::function<void(const Error&)>& on_refusal);
+    void advance(const std::function<void(const Error&)>& on_refusal);
 
 private:
     struct Waiting {

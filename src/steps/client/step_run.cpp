@@ -1,3 +1,15 @@
+// The step client: srun, or another command, for as long as its step runs.
+//
+//   stdin, signals --> StepRun --+--> NodeConnection --> shepherd on node 0 --> tasks
+//   stdout, stderr <--           +--> NodeConnection --> shepherd on node 1 --> tasks
+//                                +--> JobConnection  --> step server (the job is ending, ...)
+//
+// The shepherds never talk to each other, so the client is what makes them one step. It copies the
+// input to each node, merges their output, relays MPI's exchanges, keeps the step's time limit, and
+// ends the other tasks when a node fails.
+//
+// It is one poll loop. advance() handles all that has happened, watch() says what to wake for, and
+// neither blocks. Input is read only while every node that wants it has room in its window.
 #include "steps/client/step_run.h"
 
 #include <unistd.h>
@@ -25,7 +37,8 @@ constexpr Seconds kInputHintTime{10};
 // After an interruption, neither a stalled reader nor a dead link may keep the command.
 constexpr Seconds kLeavingTime{2};
 
-// What a node may send ahead. A terminal's is small, so that Ctrl-C stops a flood at once.
+// How many bytes a node may send ahead. A terminal's window is small, so that Ctrl-C stops a flood
+// at once.
 std::int64_t window_for(const StepPlan& plan) {
     constexpr std::int64_t kLeast = 64 << 10;
     constexpr std::int64_t kMost = 1 << 20;
@@ -47,19 +60,25 @@ public:
         const std::string token =
             job_connection.holds() ? std::string(kSessionStep) : random_token();
         for (const NodeWork& work : plan.nodes) {
-            Start start{token,        job_connection.token(), false,           work, {},
-                        plan.display, streams_.joined(),      window_for(plan)};
+            Start start{.step = token,
+                        .client = job_connection.token(),
+                        .work = work,
+                        .display = plan.display,
+                        .joined = streams_.joined(),
+                        .window = window_for(plan)};
             if (plan.terminal && node_connections_.empty())
                 start.terminal = settings_of(STDIN_FILENO);
             node_connections_.emplace_back(job_connection, std::move(start),
                                            is_regular_file(plan.input));
         }
+
         if (plan.terminal) terminal_.emplace();
         if (plan.time_limit) limit_ = Deadline(*plan.time_limit);
     }
 
     StepResult run() {
-        for (Poller poller; tend(); poller.wait()) watch(poller);
+        for (Poller poller; advance(); poller.wait()) watch(poller);
+
         if (const std::string problem = streams_.problem();
             !problem.empty() && !result_.left_running) {
             write_all(STDERR_FILENO,
@@ -86,12 +105,14 @@ private:
         for (const auto& deadline : {limit_, others_limit_, kill_at_, leave_at_, input_hint_at_})
             poller.wake_by(deadline);
         poller.when_readable(signals_.get(), [] {});
+
         const auto can_take = [](const NodeConnection& node_connection) {
             return !node_connection.wants_input() || node_connection.has_room();
         };
         if (!all_nodes(can_take) ||
             std::ranges::none_of(node_connections_, &NodeConnection::wants_input))
             return;
+
         input_hint_at_.reset();
         streams_.watch_input(poller, [this](const std::string& bytes) {
             for (NodeConnection& node_connection : node_connections_) {
@@ -101,37 +122,43 @@ private:
         });
     }
 
-    // False when it is time to return.
-    bool tend() {
+    // Returns false when the client should stop.
+    bool advance() {
         while (const int number = next_signal(signals_)) on_signal(number);
         hear_step_server();
         if (result_.left_running) return false;
+
         for (NodeConnection& node_connection : node_connections_) hear(node_connection);
         if (job_connection_.holds() && job_connection_.status() == JobConnection::Status::lost &&
             !leave_at_)
             leave_at_ = Deadline(kLeavingTime);
-        splices_.tend([](const Error&) {});
-        keep_time();
-        return !take_if_passed(leave_at_) && !(all_nodes(&NodeConnection::over) && streams_.idle());
+        splices_.advance([](const Error&) {});
+        check_deadlines();
+
+        const bool must_leave = take_if_passed(leave_at_);
+        const bool is_complete = all_nodes(&NodeConnection::over) && streams_.idle();
+        return !must_leave && !is_complete;
     }
 
-    void keep_time() {
+    void check_deadlines() {
         const bool running = std::ranges::any_of(node_connections_, &NodeConnection::tasks_running);
-        if (take_if_passed(limit_) && running) run_out("the step has reached its time limit");
+        if (take_if_passed(limit_) && running) time_out("the step has reached its time limit");
         if (take_if_passed(others_limit_) && running)
-            run_out("the step's other tasks have run out of time");
+            time_out("the step's other tasks have run out of time");
         if (take_if_passed(kill_at_)) signal_tasks(SIGKILL);
-        if (take_if_passed(input_hint_at_) && running && std::exchange(shares_input_, false)) {
+        if (take_if_passed(input_hint_at_) && running && shares_input_) {
+            shares_input_ = false;  // so that this is said only once
             streams_.say(formatted("{}: input is waiting for a task that does not read it{}\n",
                                    messages_.command, messages_.input_hint));
         }
-        // The tasks may have taken a Ctrl-C in their stride.
+
+        // Tasks may handle a Ctrl-C and go on, so an old one is no reason to leave.
         const bool interrupted =
             interrupt_ != 0 && (interrupt_ != SIGINT || killed_ || !insist_until_.passed());
         if (interrupted && !leave_at_ && (killed_ || !running)) leave_at_ = Deadline(kLeavingTime);
     }
 
-    void run_out(const std::string& reason) {
+    void time_out(const std::string& reason) {
         say_error(reason);
         end_tasks(SIGTERM);
     }
@@ -140,6 +167,7 @@ private:
         streams_.say(formatted("{}: error: {}\n", messages_.command, text));
     }
 
+    // `on_first_node` is false for a signal that the first node's supervisor has sent there itself.
     void signal_tasks(int number, bool on_first_node = true) {
         killed_ = killed_ || number == SIGKILL;
         for (NodeConnection& node_connection : node_connections_) {
@@ -163,7 +191,8 @@ private:
         } else if (number == SIGHUP && job_connection_.holds()) {
             result_.left_running = true;
         } else if (number == SIGHUP || number == SIGTERM) {
-            end_tasks(interrupt_ = number);
+            interrupt_ = number;
+            end_tasks(number);
         } else if (number == SIGINT) {
             const bool insists = interrupt_ == SIGINT && !insist_until_.passed();
             signal_tasks(insists ? SIGKILL : SIGINT);
@@ -208,21 +237,26 @@ private:
                 if (note.to < node_connections_.size()) node_connections_[note.to].call(note);
             },
             [&](const Aborted& aborted) {
-                if (!std::exchange(aborted_, true)) result_.status = {aborted.code & 0xff};
+                if (!aborted_) result_.status = {aborted.code & 0xff};
+                aborted_ = true;
                 signal_tasks(SIGKILL);
             },
             [](const auto&) {},
         };
         while (const auto news = node_connection.next_news(streams_)) std::visit(take, *news);
+
         for (auto& [status, ranks] : ended) {
             std::ranges::sort(ranks);
             if (messages_.tasks_ended)
                 streams_.say(messages_.tasks_ended(node_connection.node(), IndexSet::of(ranks),
                                                    {status.first, status.second}));
         }
-        if (const auto& failure = node_connection.failure();
-            failure && failed_.insert(node_connection.part()).second)
+
+        const auto& failure = node_connection.failure();
+        if (failure && !failed_.contains(node_connection.part())) {
+            failed_.insert(node_connection.part());
             note_failure(node_connection.node(), *failure);
+        }
     }
 
     void note_ending(const TaskEnded& task) {
@@ -234,7 +268,7 @@ private:
         if (plan_.end_on_failure && task.status.shell_code() != 0) end_tasks(SIGTERM);
     }
 
-    // The rest of a parallel program would wait for ever.
+    // Ends the other nodes' tasks, since the rest of a parallel program would wait for ever.
     void note_failure(const std::string& node, Error error) {
         result_.broken = true;
         error.message = formatted("{}: {}", node, error.message);
@@ -245,10 +279,11 @@ private:
     void connect_display(const NodeConnection& node_connection, const DisplayCall& call) {
         if (!display_) return;
         try {
-            Connection line = job_connection_.connect_to_node(node_connection.part());
-            line.call(call);
+            Connection connection = job_connection_.connect_to_node(node_connection.part());
+            connection.call(call);
             if (Fd local = display_->connect())
-                splices_.add(std::move(line), std::move(local), display_->greeting(call.greeting));
+                splices_.add(std::move(connection), std::move(local),
+                             display_->greeting(call.greeting));
         } catch (const Failure& failure) {
             say_error(formatted("cannot forward the display: {}", failure.what()));
         }
@@ -266,13 +301,13 @@ private:
 
     StepResult result_;
     std::set<std::size_t> failed_;
-    int interrupt_ = 0;
+    int interrupt_ = 0;  // the last signal that asked this command to stop
     bool shares_input_ = has_several_readers(plan_);
     bool killed_ = false;
     bool aborted_ = false;
-    Deadline insist_until_{Millis{0}};
+    Deadline insist_until_{Millis{0}};  // until then, a second Ctrl-C kills the tasks
     std::optional<Deadline> limit_;
-    std::optional<Deadline> others_limit_;
+    std::optional<Deadline> others_limit_;  // for the other tasks, once the first has ended
     std::optional<Deadline> input_hint_at_;
     std::optional<Deadline> kill_at_;
     std::optional<Deadline> leave_at_;

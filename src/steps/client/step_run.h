@@ -10,7 +10,7 @@
 
 namespace berth::steps {
 
-// The command's own words, each a whole line or nothing.
+// The command's own wording. Each function returns a whole line, or nothing.
 struct StepMessages {
     std::string command = "berth";
     std::function<std::string(const std::string& node, const IndexSet& ranks, ExitStatus status)>
@@ -21,7 +21,7 @@ struct StepMessages {
 
 struct StepResult {
     std::map<int, ExitStatus> tasks;  // by rank
-    ExitStatus status;                // the worst
+    ExitStatus status;                // the worst of the tasks'
     bool broken = false;              // some tasks could not be started, or were lost
     bool left_running = false;        // the session goes on, without this client
 };
@@ -30,7 +30,8 @@ struct StepResult {
 // undo.
 Fd catch_step_signals();
 
-// A guest that holds its job runs the session's step, or takes it over.
+// If the connection holds the job, this runs the session's step, or takes it over from an earlier
+// client.
 StepResult run_step(JobConnection& job_connection, const StepPlan& plan,
                     const StepMessages& messages);
 

@@ -13,8 +13,8 @@ namespace {
 constexpr int kReadsPerRound = 4;
 
 template <class Message>
-std::optional<Message> next_known(Connection& line) {
-    while (const auto bytes = line.next()) {
+std::optional<Message> next_known(Connection& connection) {
+    while (const auto bytes = connection.next()) {
         try {
             return decode<Message>(*bytes);
         } catch (const Failure&) {
@@ -32,7 +32,7 @@ void Connection::watch(Poller& poller) {
     if (frames_.has_next()) poller.wake_by(Deadline(Millis{0}));
     if (ended_) return;
     poller.when_readable(fd(), [this] { read(); });
-    if (!leaving_.empty()) poller.when_writable(fd(), [this] { write(); });
+    if (!outgoing_.empty()) poller.when_writable(fd(), [this] { write(); });
 }
 
 void Connection::read() {
@@ -46,18 +46,22 @@ void Connection::read() {
 }
 
 void Connection::write() {
-    const std::string_view rest = std::string_view(leaving_).substr(sent_);
+    const std::string_view rest = std::string_view(outgoing_).substr(sent_);
     const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && errno == EAGAIN) return;
-    // After an error, reading notices too, once it has had what is left.
+
+    // After an error the rest is dropped. read() finds the end, once it has read what is left.
     sent_ += count < 0 ? rest.size() : static_cast<std::size_t>(count);
-    if (sent_ * 2 >= leaving_.size()) leaving_.erase(0, std::exchange(sent_, 0));
+    if (sent_ * 2 >= outgoing_.size()) {
+        outgoing_.erase(0, sent_);
+        sent_ = 0;
+    }
 }
 
 void Connection::send(std::string_view message) {
     if (!socket_) return;
-    const bool idle = leaving_.empty();
-    append_frame(leaving_, message);
+    const bool idle = outgoing_.empty();
+    append_frame(outgoing_, message);
     if (idle) write();
 }
 
@@ -76,7 +80,7 @@ std::optional<std::string> Connection::await() {
 
 void Connection::flush(Millis timeout) {
     const Deadline deadline(timeout);
-    for (Poller poller; !leaving_.empty() && !deadline.passed(); poller.wait()) {
+    for (Poller poller; !outgoing_.empty() && !deadline.passed(); poller.wait()) {
         poller.when_writable(fd(), [this] { write(); });
         poller.wake_by(deadline);
     }

@@ -25,15 +25,15 @@ public:
     void call(const Call& message);
     void answer(const Answer& message);
     std::optional<std::string> next() { return frames_.next(); }
-    // These skip what a newer release may have sent.
+    // These two skip messages that they cannot decode, which a newer release may send.
     std::optional<Call> next_call();
     std::optional<Answer> next_answer();
 
-    // These two wait. The first returns nothing if the line closes.
+    // These two block. await() returns nothing if the connection closes.
     std::optional<std::string> await();
     void flush(Millis timeout);
 
-    // For when the messages are over: the socket, and the bytes that came after the last.
+    // For going on with bare bytes. Returns the socket, and what came after the last message.
     std::pair<Fd, std::string> release();
 
 private:
@@ -42,7 +42,7 @@ private:
 
     Fd socket_;
     FrameReader frames_;
-    std::string leaving_;
+    std::string outgoing_;
     std::size_t sent_ = 0;
     bool ended_ = false;
 };

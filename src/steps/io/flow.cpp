@@ -38,7 +38,10 @@ std::optional<std::int64_t> Inflow::newly_taken() {
         taken_ = held_.front().second;
         must_report_ = true;
     }
-    return std::exchange(must_report_, false) ? std::optional(taken_) : std::nullopt;
+
+    if (!must_report_) return std::nullopt;
+    must_report_ = false;
+    return taken_;
 }
 
 }  // namespace berth::steps

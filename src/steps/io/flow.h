@@ -20,7 +20,7 @@ public:
     bool has_room() const { return kept_.empty() || offset_ - kept_.front().offset < window_; }
     std::int64_t offset() const { return offset_; }
     bool refused() const { return refused_; }
-    // No bytes end the stream. Returns the message to send.
+    // An empty string ends the stream. Returns the message to send.
     const Data& push(std::string bytes);
     void hear(const Taken& taken);
     // What to send again on a new connection.
@@ -34,12 +34,13 @@ private:
     std::deque<Data> kept_;
 };
 
-// A piece counts as taken once nobody holds it.
+// Bytes that have been received. They count as taken once only the Inflow still refers to them,
+// which is when every Sink has written them.
 using Piece = std::shared_ptr<const std::string>;
 
 class Inflow {
 public:
-    // Null for a repeat.
+    // Null if the data has been accepted before.
     Piece accept(Data data);
     // The offset to report, if it has moved.
     std::optional<std::int64_t> newly_taken();
@@ -48,7 +49,7 @@ private:
     std::int64_t expected_ = 0;
     std::int64_t taken_ = 0;
     bool must_report_ = false;
-    std::deque<std::pair<Piece, std::int64_t>> held_;  // each with its end
+    std::deque<std::pair<Piece, std::int64_t>> held_;  // each with the offset of its end
 };
 
 }  // namespace berth::steps

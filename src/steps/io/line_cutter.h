@@ -15,7 +15,7 @@ public:
     // What may be passed on now.
     std::string cut(std::string bytes);
     bool holds_text() const { return !partial_.empty(); }
-    // The line so far, unless it is to have a label.
+    // Returns the unfinished line. With a label it returns nothing, since labels need whole lines.
     std::string give_up_waiting();
     std::string finish();
 

@@ -17,7 +17,7 @@ class Poller {
 public:
     using Action = std::function<void()>;
 
-    // An action must not destroy what another of the same round refers to.
+    // An action must not destroy anything that another action of the same round refers to.
     void when_readable(int fd, Action action) { add(fd, POLLIN, std::move(action)); }
     void when_writable(int fd, Action action) { add(fd, POLLOUT, std::move(action)); }
     void wake_by(const std::optional<Deadline>& deadline);

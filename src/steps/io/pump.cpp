@@ -33,14 +33,21 @@ void Pump::watch(Poller& poller, Direction& direction, const Fd& from, const Fd&
         direction.closed = !send_some(to, direction.waiting);
         if (direction.closed) shutdown(from.get(), SHUT_RD);
     };
-    if (!direction.waiting.empty()) return poller.when_writable(to.get(), pass_on);
+    if (!direction.waiting.empty()) {
+        poller.when_writable(to.get(), pass_on);
+        return;
+    }
+
     poller.when_readable(from.get(), [&, pass_on] {
         auto bytes = read_waiting(from.get());
         if (!bytes) return;
         direction.waiting = std::move(*bytes);
-        if (!direction.waiting.empty()) return pass_on();
-        direction.closed = true;
-        shutdown(to.get(), SHUT_WR);
+        if (direction.waiting.empty()) {
+            direction.closed = true;
+            shutdown(to.get(), SHUT_WR);
+        } else {
+            pass_on();
+        }
     });
 }
 

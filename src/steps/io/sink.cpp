@@ -14,6 +14,7 @@ Sink::Sink(Fd target) : target_(std::move(target)), is_terminal_(isatty(target_.
 
 Sink Sink::for_stream(int stream) {
     if (Fd own = reopen_if_it_may_stall(stream, O_WRONLY)) return Sink(std::move(own));
+
     Sink sink(duplicate(stream));
     struct stat status{};
     fstat(stream, &status);
@@ -57,11 +58,14 @@ void Sink::make_progress() {
             error_ = errno;
             break;
         }
+
         written_ += static_cast<std::size_t>(count);
         if (written_ < waiting_.front()->size()) continue;
         waiting_.pop_front();
         written_ = 0;
     }
+
+    // Anything still waiting means an error, or the empty piece that ends the stream.
     if (idle()) return;
     waiting_.clear();
     target_ = {};

@@ -25,7 +25,7 @@ public:
     // A pipe has been closed, or a terminal has hung up.
     bool lost_its_reader() const { return error_ == EPIPE || (error_ == EIO && is_terminal_); }
 
-    // An empty piece closes it.
+    // An empty piece closes the sink.
     void write(Piece piece);
     void write(std::string text);
     void watch(Poller& poller);
@@ -34,13 +34,18 @@ private:
     void make_progress();
     ssize_t write_some(std::string_view bytes) const;
 
-    enum class Manner : std::uint8_t { plain, socket, cautious };
+    // How to write without blocking.
+    enum class Manner : std::uint8_t {
+        plain,     // the descriptor is non-blocking, or never stalls
+        socket,    // with MSG_DONTWAIT
+        cautious,  // poll first, and write only what a pipe with room takes at once
+    };
 
     Fd target_;
     bool is_terminal_ = false;
     Manner manner_ = Manner::plain;
     std::deque<Piece> waiting_;
-    std::size_t written_ = 0;  // of the first
+    std::size_t written_ = 0;  // of the first waiting piece
     int error_ = 0;
 };
 

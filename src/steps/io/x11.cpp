@@ -45,6 +45,7 @@ std::string find_cookie(const std::string& host, int display) {
             look_up_cookie(kFamilyInternet, {address.data(), address.size()}, display);
         if (!cookie.empty()) return cookie;
     }
+
     utsname system{};
     uname(&system);
     return look_up_cookie(FamilyLocal, system.nodename, display);
@@ -62,6 +63,7 @@ void write_authority(const std::string& path, int display, std::string_view cook
                 .name = scheme.data(),
                 .data_length = short_size(data),
                 .data = data.data()};
+
     write_file(path, "");  // so that it is private
     FILE* file = std::fopen(path.c_str(), "wbe");
     if (file == nullptr) fail_errno("write", path);
@@ -76,6 +78,7 @@ std::optional<Greeting> read_greeting(std::string_view bytes) {
         const std::size_t second = static_cast<unsigned char>(bytes[at + 1]);
         return bytes[0] == 'B' ? (first * 256) + second : (second * 256) + first;
     };
+
     const std::size_t cookie_at = kHeaderLength + padded(number_at(kVersionLength));
     const std::size_t cookie_length = number_at(kVersionLength + 2);
     const std::size_t length = cookie_at + padded(cookie_length);

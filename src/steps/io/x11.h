@@ -9,7 +9,7 @@ namespace berth::steps::x11 {
 
 constexpr int kFirstPort = 6000;
 
-// From the user's Xauthority file. `host` is empty for this one. Empty if there is none.
+// The display's cookie in the user's Xauthority file, or nothing. An empty `host` is this host.
 std::string find_cookie(const std::string& host, int display);
 void write_authority(const std::string& path, int display, std::string_view cookie);
 
@@ -19,7 +19,7 @@ struct Greeting {
     std::size_t length = 0;
 };
 
-// Empty until `bytes` holds all of it.
+// Empty until `bytes` holds the whole greeting.
 std::optional<Greeting> read_greeting(std::string_view bytes);
 std::string make_greeting(std::string_view version, std::string_view cookie);
 

@@ -52,6 +52,7 @@ std::optional<Grant> StepAllocator::reserve(const StepNeeds& needs) {
             vacancies.at(node.part).memory -= node.memory;
         }
     }
+
     const auto nodes = lay_out(needs, allocation_, vacancies);
     if (!nodes) return std::nullopt;
     steps_[next_step_] = {needs.name, needs.parent,
@@ -66,6 +67,7 @@ std::string StepAllocator::blockers_of(const StepNeeds& needs) const {
         return !is_among(name, needs.excluded_hosts) &&
                (!only_named || is_among(name, needs.hosts));
     };
+
     Strings named;
     std::int64_t unnamed = 0;
     for (const auto& [number, step] : rivals_of(needs)) {

@@ -27,7 +27,8 @@ private:
         std::vector<StepShare> held;
     };
 
-    // All but the step's ancestors, which would otherwise wait for it while it waited for them.
+    // The steps whose CPUs and GPUs a new step may not use. Its ancestors are left out, since they
+    // wait for it, and it would then wait for them.
     std::map<int, const Step*> rivals_of(const StepNeeds& needs) const;
 
     Allocation allocation_;

@@ -23,7 +23,7 @@ std::vector<int> first_of(const std::vector<int>& free, std::int64_t count) {
 }
 
 // A node that could take part, and how much of the step it has so far.
-struct Seat {
+struct Candidate {
     std::size_t part = 0;
     int most_tasks = 0;
     int most_gpus = 0;
@@ -39,6 +39,7 @@ int room_for_tasks(const StepNeeds& needs, const NodeAllocation& node_allocation
     if (gpus < std::max(needs.gpus_per_node, needs.gpus > 0 ? 1 : 0)) return 0;
     if (needs.all_gpus && vacancy.gpus.size() < node_allocation.gpus.size()) return 0;
     if (node_allocation.memory > 0 && vacancy.memory < needs.memory_per_node) return 0;
+
     int most = kMostTasksOnANode;
     if (node_allocation.memory > 0 && needs.memory_per_cpu > 0)
         most = static_cast<int>(
@@ -49,64 +50,69 @@ int room_for_tasks(const StepNeeds& needs, const NodeAllocation& node_allocation
 }
 
 // The named nodes first. With more names than nodes, the names are those to choose from.
-std::vector<Seat> candidates(const StepNeeds& needs, const Allocation& allocation,
-                             const std::vector<Vacancy>& vacancies) {
+std::vector<Candidate> candidates_for(const StepNeeds& needs, const Allocation& allocation,
+                                      const std::vector<Vacancy>& vacancies) {
     const bool only_named = std::ssize(needs.hosts) >= needs.nodes;
-    std::vector<Seat> seats;
-    std::vector<Seat> others;
+    std::vector<Candidate> candidates;
+    std::vector<Candidate> others;
     for (std::size_t part = 0; part < allocation.size(); ++part) {
         const NodeAllocation& node_allocation = allocation[part];
         const bool named = is_among(node_allocation.node, needs.hosts);
-        const Seat seat{part, room_for_tasks(needs, node_allocation, vacancies.at(part)),
-                        static_cast<int>(vacancies.at(part).gpus.size())};
+        const Candidate candidate{part, room_for_tasks(needs, node_allocation, vacancies.at(part)),
+                                  static_cast<int>(vacancies.at(part).gpus.size())};
         const bool usable =
-            seat.most_tasks > 0 && !is_among(node_allocation.node, needs.excluded_hosts);
+            candidate.most_tasks > 0 && !is_among(node_allocation.node, needs.excluded_hosts);
         if (named && !usable && std::ssize(needs.hosts) <= needs.nodes) return {};
-        if (usable && (named || !only_named)) (named ? seats : others).push_back(seat);
+        if (usable && named) candidates.push_back(candidate);
+        if (usable && !named && !only_named) others.push_back(candidate);
     }
-    // Among nodes that could take an even share the job's order counts, and otherwise their room.
+
+    // Nodes that could take an even part of the step stay in the job's order. The rest follow, by
+    // how far they fall short.
     const int even_tasks = divide_up(needs.tasks, needs.nodes);
     const int even_gpus = divide_up(needs.gpus, needs.nodes);
-    const auto lack = [&](const Seat& seat) {
-        return std::pair(std::max(even_gpus - seat.most_gpus, 0),
-                         std::max(even_tasks - seat.most_tasks, 0));
+    const auto shortfall = [&](const Candidate& candidate) {
+        return std::pair(std::max(even_gpus - candidate.most_gpus, 0),
+                         std::max(even_tasks - candidate.most_tasks, 0));
     };
-    std::ranges::stable_sort(only_named ? seats : others, {}, lack);
-    seats.insert(seats.end(), others.begin(), others.end());
-    return seats;
+    std::ranges::stable_sort(only_named ? candidates : others, {}, shortfall);
+    candidates.insert(candidates.end(), others.begin(), others.end());
+    return candidates;
 }
 
-// One to each seat in turn, for as long as they have room. Returns whether all found some.
-bool deal(std::vector<Seat>& seats, int count, int Seat::* has, int Seat::* most) {
+// Gives out `count` tasks or GPUs, one to each candidate in turn for as long as it has room.
+// Returns whether all were placed.
+bool distribute(std::vector<Candidate>& candidates, int count, int Candidate::* has,
+                int Candidate::* most) {
     for (int before = -1; count > 0 && count != before;) {
         before = count;
-        for (Seat& seat : seats) {
-            if (count == 0 || seat.*has == seat.*most) continue;
-            ++(seat.*has);
+        for (Candidate& candidate : candidates) {
+            if (count == 0 || candidate.*has == candidate.*most) continue;
+            ++(candidate.*has);
             --count;
         }
     }
     return count == 0;
 }
 
-// A step of the job's own shape lies as the job does, which an even deal might not.
-bool copy_job_layout(std::vector<Seat>& seats, int tasks, const Allocation& allocation) {
+// A step of the job's own shape is laid out as the job is, which an even distribution might not do.
+bool copy_job_layout(std::vector<Candidate>& candidates, int tasks, const Allocation& allocation) {
     int total = 0;
-    for (const Seat& seat : seats) {
-        const int own = allocation[seat.part].tasks;
-        if (own == 0 || own > seat.most_tasks) return false;
+    for (const Candidate& candidate : candidates) {
+        const int own = allocation[candidate.part].tasks;
+        if (own == 0 || own > candidate.most_tasks) return false;
         total += own;
     }
     if (total != tasks) return false;
-    for (Seat& seat : seats) seat.tasks = allocation[seat.part].tasks;
+    for (Candidate& candidate : candidates) candidate.tasks = allocation[candidate.part].tasks;
     return true;
 }
 
-void number_tasks(std::vector<StepShare>& nodes, const std::vector<Seat>& seats,
+void number_tasks(std::vector<StepShare>& nodes, const std::vector<Candidate>& candidates,
                   const StepNeeds& needs) {
     for (int rank = 0; rank < needs.tasks;) {
         for (std::size_t i = 0; i < nodes.size(); ++i) {
-            const int left = seats[i].tasks - static_cast<int>(nodes[i].ranks.size());
+            const int left = candidates[i].tasks - static_cast<int>(nodes[i].ranks.size());
             const int now = needs.distribution == Distribution::block ? left : std::min(left, 1);
             for (int count = 0; count < now; ++count) nodes[i].ranks.push_back(rank++);
         }
@@ -131,22 +137,26 @@ std::vector<Vacancy> all_of(const Allocation& allocation) {
 
 std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allocation& allocation,
                                               const std::vector<Vacancy>& vacancies) {
-    std::vector<Seat> seats = candidates(needs, allocation, vacancies);
-    if (std::ssize(seats) < needs.nodes) return std::nullopt;
-    seats.resize(static_cast<std::size_t>(needs.nodes));
-    std::ranges::sort(seats, {}, &Seat::part);
-    if (!(copy_job_layout(seats, needs.tasks, allocation) ||
-          deal(seats, needs.tasks, &Seat::tasks, &Seat::most_tasks)) ||
-        !deal(seats, needs.gpus, &Seat::gpus, &Seat::most_gpus)) {
-        return std::nullopt;
-    }
+    std::vector<Candidate> candidates = candidates_for(needs, allocation, vacancies);
+    if (std::ssize(candidates) < needs.nodes) return std::nullopt;
+    candidates.resize(static_cast<std::size_t>(needs.nodes));
+    std::ranges::sort(candidates, {}, &Candidate::part);
+
+    const bool tasks_placed =
+        copy_job_layout(candidates, needs.tasks, allocation) ||
+        distribute(candidates, needs.tasks, &Candidate::tasks, &Candidate::most_tasks);
+    if (!tasks_placed) return std::nullopt;
+    const bool gpus_placed =
+        distribute(candidates, needs.gpus, &Candidate::gpus, &Candidate::most_gpus);
+    if (!gpus_placed) return std::nullopt;
+
     std::vector<StepShare> nodes;
-    for (const Seat& seat : seats) {
-        const Vacancy& vacancy = vacancies.at(seat.part);
-        const std::int64_t cpus = std::int64_t{seat.tasks} * needs.cpus_per_task;
+    for (const Candidate& candidate : candidates) {
+        const Vacancy& vacancy = vacancies.at(candidate.part);
+        const std::int64_t cpus = std::int64_t{candidate.tasks} * needs.cpus_per_task;
         const int gpus =
-            std::max({seat.gpus, needs.gpus_per_node, seat.tasks * needs.gpus_per_task});
-        nodes.push_back({.part = seat.part,
+            std::max({candidate.gpus, needs.gpus_per_node, candidate.tasks * needs.gpus_per_task});
+        nodes.push_back({.part = candidate.part,
                          .cpus = needs.whole_nodes ? vacancy.cpus : first_of(vacancy.cpus, cpus),
                          .gpus = needs.all_gpus ? vacancy.gpus : first_of(vacancy.gpus, gpus),
                          .memory = std::min(vacancy.memory,
@@ -154,7 +164,7 @@ std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allo
                                                      needs.memory_per_cpu *
                                                          std::min<Mib>(cpus, vacancy.memory)))});
     }
-    number_tasks(nodes, seats, needs);
+    number_tasks(nodes, candidates, needs);
     return nodes;
 }
 
@@ -172,16 +182,20 @@ void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
                        counted(needs.nodes, "node")),
              "count GPUs over the whole step, or ask for them by node");
     }
+
     const Strings names = nodes_of(allocation);
     for (const auto& host : needs.hosts) {
         if (is_among(host, names)) continue;
         fail(Code::unknown_host, in_quotes(host) + " is not one of the job's nodes",
              "choose among " + compress_hosts(names));
     }
+
     const auto fits = [&](const StepNeeds& tried) {
         return lay_out(tried, allocation, all_of(allocation)).has_value();
     };
     if (fits(needs)) return;
+
+    // To name what is short, drop one need after another until the step fits.
     StepNeeds less = needs;
     less.memory_per_node = less.memory_per_cpu = 0;
     if (fits(less))

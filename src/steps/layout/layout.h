@@ -9,14 +9,14 @@
 
 namespace berth::steps {
 
-// What a step may have on one node, as positions in the job's share.
+// What a step may have on one node, as positions in the job's allocation on that node.
 struct Vacancy {
     std::vector<int> cpus;
     std::vector<int> gpus;
     Mib memory = 0;
 };
 
-// One for each share, with nothing in use.
+// A vacancy for each of the nodes, with nothing in use.
 std::vector<Vacancy> all_of(const Allocation& allocation);
 
 // Empty if the vacancies are too few.

@@ -9,7 +9,7 @@ void ExchangeQueue::transmit(std::size_t to, const MpiExchange& exchange) {
 }
 
 void ExchangeQueue::send(std::size_t to, MpiExchange exchange) {
-    Correspondent& peer = peers_.at(to);
+    Peer& peer = peers_.at(to);
     exchange.number = peer.sent++;
     transmit(to, peer.unconfirmed.emplace_back(std::move(exchange)));
 }
@@ -21,13 +21,15 @@ std::optional<MpiExchange> ExchangeQueue::receive(const MpiNote& note) {
         }
         return std::nullopt;
     }
+
     auto exchange = decode<MpiExchange>(note.bytes);
-    Correspondent& peer = peers_.at(note.from);
+    Peer& peer = peers_.at(note.from);
     if (exchange.kind == MpiExchange::Kind::receipt) {
         std::erase_if(peer.unconfirmed,
                       [&](const MpiExchange& sent) { return sent.number < exchange.number; });
         return std::nullopt;
     }
+
     const bool is_next = exchange.number == peer.received;
     if (is_next) ++peer.received;
     transmit(note.from, {.kind = MpiExchange::Kind::receipt, .number = peer.received});

@@ -16,11 +16,11 @@ public:
         : own_node_(layout.node), shepherd_(shepherd), peers_(layout.nodes.size()) {}
 
     void send(std::size_t to, MpiExchange exchange);
-    // Empty unless it is news.
+    // Empty if the note is a receipt, a repeat, out of order, or a request to send again.
     std::optional<MpiExchange> receive(const MpiNote& note);
 
 private:
-    struct Correspondent {
+    struct Peer {
         std::deque<MpiExchange> unconfirmed;
         int sent = 0;
         int received = 0;
@@ -30,7 +30,7 @@ private:
 
     std::size_t own_node_;
     Connection& shepherd_;
-    std::vector<Correspondent> peers_;
+    std::vector<Peer> peers_;
 };
 
 }  // namespace berth::steps

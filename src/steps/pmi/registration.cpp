@@ -28,7 +28,11 @@ public:
     void add(const char* key, std::size_t number, pmix_data_type_t type = PMIX_UINT32) {
         const auto wide = static_cast<std::uint32_t>(number);
         const auto narrow = static_cast<std::uint16_t>(number);
-        type == PMIX_UINT16 ? add(key, &narrow, type) : add(key, &wide, type);
+        if (type == PMIX_UINT16) {
+            add(key, &narrow, type);
+        } else {
+            add(key, &wide, type);
+        }
     }
     // Never freed: the library may read it for as long as it runs.
     pmix_data_array_t as_array() const {
@@ -89,6 +93,7 @@ pmix_data_array_t describe_step(const MpiLayout& layout) {
         size += node.ranks.size();
     }
     InfoList info;
+
     info.add(PMIX_JOBID, layout.name);
     for (const char* key : {PMIX_JOB_SIZE, PMIX_UNIV_SIZE, PMIX_MAX_PROCS, PMIX_APP_SIZE})
         info.add(key, size);
@@ -100,6 +105,7 @@ pmix_data_array_t describe_step(const MpiLayout& layout) {
     info.add(PMIX_LOCALLDR, static_cast<std::size_t>(own.front()), PMIX_PROC_RANK);
     info.add(PMIX_TMPDIR, own_folder());
     info.add(PMIX_NSDIR, own_folder());
+
     add_map(info, PMIX_NODE_MAP, PMIx_generate_regex, join(names, ","));
     add_map(info, PMIX_PROC_MAP, PMIx_generate_ppn, join(ranks, ";"));
     for (std::size_t node = 0; node < layout.nodes.size(); ++node)
@@ -145,6 +151,7 @@ MpiVariables register_step(const MpiLayout& layout) {
                      process_of(layout, 0).nspace, static_cast<int>(ranks.size()),
                      static_cast<pmix_info_t*>(info.array), info.size, nullptr, nullptr),
                  "register the step");
+
     MpiVariables variables;
     for (const int rank : ranks) {
         const pmix_proc_t process = process_of(layout, static_cast<pmix_rank_t>(rank));

@@ -30,7 +30,9 @@ struct Waiter {
     }
 };
 
-// A fence is gathered on the first of its nodes, and sent back from there to all.
+// Does the part of PMIx that crosses nodes. A fence (PMIx's barrier, which also exchanges data) is
+// gathered on the first of its nodes, and the result is sent from there to all. A question about
+// one rank's data goes to that rank's node.
 class Exchanger {
 public:
     Exchanger(const MpiLayout& layout, Connection& shepherd)
@@ -46,7 +48,12 @@ public:
                 std::ranges::any_of(layout_.nodes[node].ranks, takes_part))
                 nodes.push_back(std::to_string(node));
         }
-        if (nodes.empty()) return waiter.answer({.status = PMIX_ERR_BAD_PARAM});
+        if (nodes.empty()) {
+            waiter.answer({.status = PMIX_ERR_BAD_PARAM});
+            return;
+        }
+
+        // The subject names the fence on every node: "NODE,NODE:RANK,RANK,".
         std::string subject = join(nodes, ",") + ":";
         for (const pmix_rank_t rank : ranks) subject += formatted("{},", rank);
         waiters_[subject].push_back(waiter);
@@ -58,15 +65,23 @@ public:
         const auto holder = std::ranges::find_if(layout_.nodes, [&](const MpiNode& node) {
             return std::ranges::binary_search(node.ranks, rank);
         });
-        if (holder == layout_.nodes.end()) return waiter.answer({.status = PMIX_ERR_NOT_FOUND});
+        if (holder == layout_.nodes.end()) {
+            waiter.answer({.status = PMIX_ERR_NOT_FOUND});
+            return;
+        }
+
         const std::string subject = std::to_string(next_question_++);
         waiters_[subject].push_back(waiter);
         send(static_cast<std::size_t>(holder - layout_.nodes.begin()),
-             {Kind::question, subject, rank});
+             {.kind = Kind::question, .subject = subject, .rank = rank});
     }
 
     void send(std::size_t to, const MpiExchange& exchange) {
-        to == layout_.node ? take(to, exchange) : exchanges_.send(to, exchange);
+        if (to == layout_.node) {
+            take(to, exchange);
+        } else {
+            exchanges_.send(to, exchange);
+        }
     }
 
     void abort(int code) { shepherd_.send(encode(MpiReport(Aborted{code}))); }
@@ -97,7 +112,7 @@ private:
 };
 
 // The library calls from a thread of its own, and with no context. All work is done on the main
-// one.
+// thread.
 class Inbox {
 public:
     using Work = std::function<void(Exchanger&)>;
@@ -107,15 +122,15 @@ public:
         return inbox;
     }
 
-    pmix_status_t exchanges(Work work) {
+    pmix_status_t post(Work work) {
         const std::scoped_lock lock(mutex_);
-        if (waiting_.empty()) write_all(bell_.write.get(), "!");
+        if (waiting_.empty()) write_all(wake_pipe_.write.get(), "!");
         waiting_.push_back(std::move(work));
         return PMIX_SUCCESS;
     }
 
     void watch(Poller& poller, Exchanger& exchanger) {
-        poller.when_readable(bell_.read.get(), [&, this] {
+        poller.when_readable(wake_pipe_.read.get(), [&, this] {
             for (const Work& work : take()) work(exchanger);
         });
     }
@@ -123,13 +138,13 @@ public:
 private:
     std::vector<Work> take() {
         const std::scoped_lock lock(mutex_);
-        read_some(bell_.read.get());
+        read_some(wake_pipe_.read.get());
         return std::exchange(waiting_, {});
     }
 
     std::mutex mutex_;
     std::vector<Work> waiting_;
-    Pipe bell_ = make_pipe();
+    Pipe wake_pipe_ = make_pipe();
 };
 
 std::string copy_of(const char* data, std::size_t size) {
@@ -138,13 +153,19 @@ std::string copy_of(const char* data, std::size_t size) {
 
 void on_own_data(pmix_status_t status, char* data, std::size_t size, void* context) {
     const std::unique_ptr<MpiNote> question(static_cast<MpiNote*>(context));
-    const MpiExchange answer{Kind::answer, question->bytes, 0, status, copy_of(data, size)};
-    Inbox::get().exchanges(
+    const MpiExchange answer{.kind = Kind::answer,
+                             .subject = question->bytes,
+                             .status = status,
+                             .data = copy_of(data, size)};
+    Inbox::get().post(
         [answer, to = question->from](Exchanger& exchanger) { exchanger.send(to, answer); });
 }
 
 void Exchanger::take(std::size_t from, const MpiExchange& exchange) {
-    if (exchange.kind == Kind::arrival) return gather(exchange);
+    if (exchange.kind == Kind::arrival) {
+        gather(exchange);
+        return;
+    }
     if (exchange.kind == Kind::question) {
         const pmix_proc_t process = process_of(layout_, static_cast<pmix_rank_t>(exchange.rank));
         auto* context = new MpiNote{from, layout_.node, exchange.subject};
@@ -152,6 +173,7 @@ void Exchanger::take(std::size_t from, const MpiExchange& exchange) {
         if (status != PMIX_SUCCESS) on_own_data(status, nullptr, 0, context);
         return;
     }
+
     const auto found = waiters_.find(exchange.subject);
     if (found == waiters_.end()) return;
     found->second.front().answer(exchange);
@@ -164,24 +186,23 @@ pmix_status_t on_fence(const pmix_proc_t* processes, std::size_t count, const pm
                        pmix_modex_cbfunc_t callback, void* context) {
     std::set<pmix_rank_t> ranks;
     for (const pmix_proc_t& process : std::span(processes, count)) ranks.insert(process.rank);
-    return Inbox::get().exchanges([=, own = copy_of(data, size)](Exchanger& exchanger) {
+    return Inbox::get().post([=, own = copy_of(data, size)](Exchanger& exchanger) {
         exchanger.fence(ranks, own, {callback, context});
     });
 }
 
 pmix_status_t on_question(const pmix_proc_t* process, const pmix_info_t* /*info*/,
                           std::size_t /*infos*/, pmix_modex_cbfunc_t callback, void* context) {
-    return Inbox::get().exchanges(
-        [=, rank = static_cast<int>(process->rank)](Exchanger& exchanger) {
-            exchanger.ask(rank, {callback, context});
-        });
+    return Inbox::get().post([=, rank = static_cast<int>(process->rank)](Exchanger& exchanger) {
+        exchanger.ask(rank, {callback, context});
+    });
 }
 
 // It is never answered: the whole step is killed.
 pmix_status_t on_abort(const pmix_proc_t* /*caller*/, void* /*object*/, int code,
                        const char* /*message*/, pmix_proc_t* /*processes*/, std::size_t /*count*/,
                        pmix_op_cbfunc_t /*callback*/, void* /*context*/) {
-    return Inbox::get().exchanges([=](Exchanger& exchanger) { exchanger.abort(code); });
+    return Inbox::get().post([=](Exchanger& exchanger) { exchanger.abort(code); });
 }
 
 }  // namespace

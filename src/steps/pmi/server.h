@@ -6,7 +6,7 @@
 
 namespace berth::steps {
 
-// Sends the tasks' variables, and returns when the shepherd closes the line.
+// Sends the tasks' variables, and returns when the shepherd closes the connection.
 void serve_pmix(const MpiLayout& layout, Connection& shepherd);
 
 }  // namespace berth::steps

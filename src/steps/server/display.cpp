@@ -30,9 +30,12 @@ std::string random_cookie() {
 Display::Display(std::string step, const std::string& folder, Connection& client)
     : step_(std::move(step)), client_(client), cookie_(random_cookie()) {
     int number = kFirstDisplay;
-    while (!(listener_ = try_listen_on({kLoopback, x11::kFirstPort + number}))) {
-        if (errno != EADDRINUSE || ++number > kLastDisplay) fail_errno("open an X display");
+    for (;; ++number) {
+        listener_ = try_listen_on({kLoopback, x11::kFirstPort + number});
+        if (listener_) break;
+        if (errno != EADDRINUSE || number == kLastDisplay) fail_errno("open an X display");
     }
+
     const std::string file = formatted("{}/xauthority.{}", folder, getpid());
     x11::write_authority(file, number, cookie_);
     // By number: "localhost" may lead to ::1 first, where someone else could be listening.
@@ -42,6 +45,7 @@ Display::Display(std::string step, const std::string& folder, Connection& client
 void Display::watch(Poller& poller) {
     pumps_.remove_if([](const Pump& pump) { return pump.done(); });
     for (Pump& pump : pumps_) pump.watch(poller);
+
     std::erase_if(callers_, [](const auto& entry) {
         return !entry.second.socket || entry.second.until.passed();
     });
@@ -51,6 +55,7 @@ void Display::watch(Poller& poller) {
         poller.when_readable(entry.second.socket.get(),
                              [&, this] { hear(entry.first, entry.second); });
     }
+
     if (callers_.size() >= kMostCallers) return;
     poller.when_readable(listener_.get(), [this] {
         Fd socket = accept_from(listener_);

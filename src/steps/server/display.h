@@ -18,10 +18,11 @@ public:
 
     const Environment& variables() const { return variables_; }
     void watch(Poller& poller);
-    // The client has come for that caller.
+    // The step's client has opened `connection` to carry the X client with that number.
     void connect(int number, Connection connection);
 
 private:
+    // An X client that is not yet joined to the step's client.
     struct Caller {
         Fd socket;
         std::string bytes;

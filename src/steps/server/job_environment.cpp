@@ -57,6 +57,7 @@ JobEnvironment::JobEnvironment(const Launch& launch, const Surroundings& surroun
       variables_(job_variables(runtime_, launch.payload.environment)),
       environment_(with_nodes_software(launch.payload.environment, launch, installation_)) {
     for (const auto& [name, value] : variables_) environment_[name] = value;
+
     const Program& program = launch.view.spec().program;
     if (program.login || !environment_.contains("USER")) {
         const UserInfo user = look_up_user(geteuid());
@@ -65,6 +66,7 @@ JobEnvironment::JobEnvironment(const Launch& launch, const Surroundings& surroun
                              {"LOGNAME", user.name},
                              {"SHELL", shell_for(program)}});
     }
+
     environment_ = brought_here(std::move(environment_));
     environment_["PWD"] = runtime_.folder;
     for (const auto& [path, content] : runtime_.files) {
@@ -102,14 +104,17 @@ int JobEnvironment::execute(const Program& program, Strings words, Environment e
         words = {program.shell.empty() && exists(chosen) ? chosen : shell_for(program)};
     }
     if (words.front().empty() && program.login) words.front() = shell_for(program);
+
     words = with_module_command(std::move(words), surroundings_.job_folder + "/script", environment,
                                 installation_);
     keep_drop_ins_through_login(words, installation_.drop_ins(), environment);
+
     std::string file = words.front();
     if (program.login) {
         file = shell_for(program);
         words = {"-" + base_name(file), "-c", "exec " + command_after_login(words, environment)};
     }
+
     setenv("PATH", variable(environment, "PATH").c_str(), 1);  // the one that is searched
     errno = berth::execute(file, words, environment);
     if (!program.container.empty()) fail_errno("start the container with", file);

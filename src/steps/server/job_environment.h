@@ -10,17 +10,18 @@ namespace berth::steps {
 
 class JobEnvironment {
 public:
-    // As the job's owner.
+    // Call it as the job's owner, since it writes the job's files.
     JobEnvironment(const Launch& launch, const Surroundings& surroundings, const Home& home);
 
     const Launch& launch() const { return launch_; }
     const Surroundings& surroundings() const { return surroundings_; }
     const Runtime& runtime() const { return runtime_; }
-    // Those that berth has set.
+    // The variables that berth has set.
     const Environment& variables() const { return variables_; }
     const Environment& environment() const { return environment_; }
 
-    // A step's environment comes from its client, and describes the node that that is on.
+    // A step's environment comes from its client, and describes the client's node. This makes it
+    // describe this node.
     Environment brought_here(Environment given) const;
     // Sets the limits and the folder.
     static void settle_in(const Program& program);

@@ -1,4 +1,5 @@
-// The process names of berth's helpers inside a job. Signals for the job pass them by.
+// The process names of berth's helpers inside a job. Signals for the job skip these processes.
+// The names must not change, since an old supervisor recognises a new release's processes by them.
 #pragma once
 
 #include "base/text.h"
@@ -11,7 +12,8 @@ constexpr const char* kStepShepherdName = "berth-step";
 constexpr const char* kShellShepherdName = "berth-shell";
 constexpr const char* kPortName = "berth-port";
 
-// The commands are among them since they would pass a signal on, and tasks would get it twice.
+// Launchers such as srun count as helpers, since they would pass a signal on, and tasks would get
+// it twice.
 inline bool is_helper(std::string_view name) {
     static const Strings names{kRelayName, kStepServerName, kStepShepherdName, kShellShepherdName,
                                kPortName,  "berth-pmix",    "berth-dial",      "srun",

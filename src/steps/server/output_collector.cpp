@@ -12,7 +12,11 @@ constexpr int kReadsAtTheEnd = 16;
 void OutputCollector::add(Fd source, int rank, Stream stream, LineCutter cutter, Fd file) {
     set_nonblocking(source);
     Outflow* flow = stream == Stream::error ? &error_ : &output_;
-    sources_.push_back({std::move(source), rank, flow, std::move(cutter), std::move(file)});
+    sources_.push_back({.pipe = std::move(source),
+                        .rank = rank,
+                        .flow = flow,
+                        .cutter = std::move(cutter),
+                        .file = std::move(file)});
 }
 
 bool OutputCollector::may_read(const Source& source) const {
@@ -25,14 +29,17 @@ void OutputCollector::watch(Poller& poller) {
         poller.wake_by(waits_ ? source.held_until : Deadline(Millis{0}));
         poller.when_readable(source.pipe.get(), [&, this] { read(source); });
     }
-    // The first may fill the window, so each has its turn at being first.
+
+    // The first source may fill the window, so each has its turn at being first.
     if (!empty()) sources_.splice(sources_.end(), sources_, sources_.begin());
 }
 
-void OutputCollector::tend() {
+void OutputCollector::advance() {
     for (Source& source : sources_) {
         const bool overdue = source.held_until && source.held_until->passed();
-        if (!may_read(source) || (waits_ && !overdue) || read(source)) continue;
+        if (!may_read(source) || (waits_ && !overdue)) continue;
+        const bool got_more = read(source);
+        if (got_more) continue;
         source.held_until.reset();
         pass_on(source, source.cutter.give_up_waiting());
     }
@@ -50,6 +57,7 @@ bool OutputCollector::read(Source& source) {
         pass_on(source, source.cutter.finish());
         return false;
     }
+
     std::string text = source.cutter.cut(std::move(*bytes));
     if (!text.empty() || !source.held_until) source.held_until = Deadline(kPartialLineTimeout);
     if (!source.cutter.holds_text()) source.held_until.reset();
@@ -58,20 +66,26 @@ bool OutputCollector::read(Source& source) {
 }
 
 void OutputCollector::pass_on(const Source& source, std::string text) {
-    if (source.file) return void(write_all(source.file.get(), text));
-    if (!text.empty() && !discards_) client_.answer(source.flow->push(std::move(text)));
+    if (source.file) {
+        write_all(source.file.get(), text);
+    } else if (!text.empty() && !discards_) {
+        client_.answer(source.flow->push(std::move(text)));
+    }
 }
 
 void OutputCollector::drain(int rank) {
     for (Source& source : sources_) {
-        for (int reads = 0; source.rank == rank && reads < kReadsAtTheEnd && read(source);
-             ++reads) {
+        if (source.rank != rank) continue;
+        for (int reads = 0; reads < kReadsAtTheEnd; ++reads) {
+            const bool got_more = read(source);
+            if (!got_more) break;
         }
     }
 }
 
 void OutputCollector::hear(const Taken& taken) {
-    (taken.stream == Stream::error ? error_ : output_).hear(taken);
+    Outflow& flow = taken.stream == Stream::error ? error_ : output_;
+    flow.hear(taken);
 }
 
 void OutputCollector::send_again() {

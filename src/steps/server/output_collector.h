@@ -16,17 +16,17 @@ public:
     OutputCollector(Connection& client, std::int64_t window)
         : client_(client), output_(Stream::output, window), error_(Stream::error, window) {}
 
-    // With a `file`, the text goes there instead.
+    // With a `file`, the text goes there and not to the client.
     void add(Fd source, int rank, Stream stream, LineCutter cutter, Fd file = {});
     void watch(Poller& poller);
     // Does what is due after a round of the poller.
-    void tend();
+    void advance();
 
     // Takes what a task that has ended left in its pipes.
     void drain(int rank);
     // From now on, a source that has nothing to say is at its end.
     void stop_waiting() { waits_ = false; }
-    // Nobody will take any more.
+    // From now on, output is read and dropped, since no client will come for it.
     void discard() { discards_ = true; }
     bool empty() const { return sources_.empty(); }
     bool held_up() const { return !discards_ && !(output_.has_room() && error_.has_room()); }

@@ -28,12 +28,13 @@ Fd connect_on_this_node(const Launch& launch, int port) {
 void serve_port(const Launch& launch, int port, Connection client) {
     Fd server = connect_on_this_node(launch, port);
     if (!server) {
-        return client.answer(Error{
-            .code = Code::unreachable,
-            .message =
-                formatted("nothing listens on port {} of {}", port, launch.node_allocation().node),
-            .fix = "wait for the server to start, or check its port and its node"});
+        client.answer(Error{.code = Code::unreachable,
+                            .message = formatted("nothing listens on port {} of {}", port,
+                                                 launch.node_allocation().node),
+                            .fix = "wait for the server to start, or check its port and its node"});
+        return;
     }
+
     client.answer(Connected{});
     auto [socket, early] = client.release();
     Pump pump(std::move(socket), std::move(server), {}, std::move(early));

@@ -1,3 +1,17 @@
+// A shepherd is a process that the step server forks for one step on one node. It starts the tasks,
+// feeds them input, collects their output, passes signals on, and reports each task's end. It is a
+// subreaper, so whatever the tasks leave behind stays its descendant.
+//
+// A step ends in stages:
+//
+//   1. The last task exits. Its leftover children, the stragglers, get kStragglersTime to finish.
+//   2. The sweep kills the stragglers, except those of a remote shell, which live on as under ssh.
+//   3. Once all output has been read, the shepherd announces Finished.
+//   4. It exits when the client has gone.
+//
+// If the client goes first, an ordinary step is killed. The step of an interactive session waits
+// instead. The step server hands over the next client's connection, and the shepherd sends again
+// the output that was not acknowledged, and all that it has announced.
 #include "steps/server/shepherd.h"
 
 #include <sys/prctl.h>
@@ -22,7 +36,8 @@ namespace {
 
 // Time for helpers such as `tee` to finish by themselves once the tasks have.
 constexpr Millis kStragglersTime{200};
-// Waiting for a slow reader does not count against that, until they have written this much.
+// Waiting for a slow reader does not count against that time, until the stragglers have written
+// this much.
 constexpr std::int64_t kStragglersBytes = std::int64_t{4} << 20U;
 constexpr Millis kShellCheck{100};
 constexpr std::int64_t kWidestWindow = std::int64_t{4} << 20U;
@@ -47,7 +62,7 @@ public:
             client_.answer(failure.error());
             return;
         }
-        for (Poller poller; tend(); poller.wait()) watch(poller);
+        for (Poller poller; advance(); poller.wait()) watch(poller);
     }
 
 private:
@@ -57,6 +72,7 @@ private:
         umask(work.program.umask);
         if (start_.display)
             display_.emplace(start_.step, job_environment_.surroundings().job_folder, client_);
+
         std::vector<Task> extras(work.tasks.size());
         if (work.mpi) extras = start_pmix(*work.mpi).of_tasks;
         for (std::size_t i = 0; i < work.tasks.size(); ++i) {
@@ -73,6 +89,7 @@ private:
             fail(Code::unsupported, "berth was built without PMIx",
                  "start the program with mpirun, or build berth again with libpmix-dev installed");
         }
+
         auto ends = make_socket_pair();
         fork_to_run("berth-pmix", {ends.second.get()}, [&] {
             dup2(ends.second.get(), STDIN_FILENO);
@@ -81,6 +98,7 @@ private:
         });
         ends.second = {};
         pmix_ = Connection(std::move(ends.first));
+
         pmix_.send(encode(layout));
         const auto reply = pmix_.await();
         if (!reply) fail(Code::system, "the PMIx server did not start", "see: ldd " + program);
@@ -99,27 +117,36 @@ private:
         if (!step_server_ && start_.terminal) poller.wake_by(Deadline(kShellCheck));
         poller.when_readable(children_.get(), [this] { reap(); });
         poller.when_readable(step_server_.get(), [this] {
-            parcel_ = receive_fd_message(step_server_);
-            if (!parcel_) step_server_ = {};
+            handed_over_ = receive_fd_message(step_server_);
+            if (!handed_over_) step_server_ = {};
         });
     }
 
-    // False when all is over.
-    bool tend() {
-        if (auto fd_message = std::exchange(parcel_, std::nullopt))
-            open_parcel(std::move(*fd_message));
+    // Returns false when the shepherd should exit.
+    bool advance() {
+        if (handed_over_) {
+            take_connection(std::move(*handed_over_));
+            handed_over_.reset();
+        }
         hear_client();
         hear_pmix();
         if (!step_server_) tasks_.hang_up_idle_shell();
         sweep_when_due();
-        if (!client_.open() && start_.step != kSessionStep) return abandon();
+
+        if (!client_.open() && start_.step != kSessionStep) {
+            abandon();
+            return false;
+        }
+
         if (!client_.open() && !step_server_) collector_.discard();
-        collector_.tend();
+        collector_.advance();
         if (const auto offset = input_.newly_taken()) client_.answer(Taken{Stream::input, *offset});
+
         const bool swept = start_.work.remote_shell || !tasks_.has_children();
-        if (!tasks_.tasks_running() && collector_.empty() && swept &&
-            !std::exchange(finished_, true))
+        if (!tasks_.tasks_running() && collector_.empty() && swept && !finished_) {
+            finished_ = true;
             announce(Finished{});
+        }
         return !finished_ || client_.open() || step_server_;
     }
 
@@ -133,12 +160,11 @@ private:
 
     // A remote shell on a terminal gets a hang-up as under ssh, so what was started with nohup
     // lives on.
-    bool abandon() {
+    void abandon() {
         collector_.close_all();
         tasks_.hang_up();
-        if (finished_ || (start_.work.remote_shell && start_.terminal)) return false;
-        StepTasks::kill_all();
-        return false;
+        const bool is_remote_terminal = start_.work.remote_shell && start_.terminal;
+        if (!finished_ && !is_remote_terminal) StepTasks::kill_all();
     }
 
     void reap() {
@@ -149,6 +175,7 @@ private:
             collector_.drain(ended.rank);
             announce(ended);
         }
+
         if (tasks_.tasks_running()) return;
         if (start_.terminal || !tasks_.has_children()) collector_.stop_waiting();
         if (were_running && (!start_.work.remote_shell || start_.step == kSessionStep)) {
@@ -183,27 +210,34 @@ private:
         if (!tasks_.tasks_running()) pmix_ = {};
     }
 
-    void open_parcel(FdMessage fd_message) {
+    void take_connection(FdMessage fd_message) {
         const auto call = decode<Call>(fd_message.message);
         Connection connection(std::move(fd_message.content));
-        if (const auto* start = std::get_if<Start>(&call))
-            return go_on_with(std::move(connection), *start);
-        if (display_) display_->connect(std::get<DisplayCall>(call).number, std::move(connection));
+        if (const auto* start = std::get_if<Start>(&call)) {
+            resume_with(std::move(connection), *start);
+        } else if (display_) {
+            display_->connect(std::get<DisplayCall>(call).number, std::move(connection));
+        }
     }
 
-    void go_on_with(Connection connection, const Start& start) {
+    void resume_with(Connection connection, const Start& start) {
         client_ = std::move(connection);
-        client_.answer(Connected{true, input_bytes_});
+        client_.answer(Connected{.again = true, .input_bytes = input_bytes_});
         if (start.terminal) tasks_.resize(start.terminal->size);
-        if (std::exchange(client_token_, start.client) != start.client) {
+
+        // A new client, unlike one that has reconnected, counts its input from 0 and has a blank
+        // screen.
+        if (start.client != client_token_) {
+            client_token_ = start.client;
             input_ = {};
-            if (start.terminal) tasks_.nudge();
+            if (start.terminal) tasks_.force_redraw();
         }
+
         collector_.send_again();
         for (const Answer& news : announced_) client_.answer(news);
     }
 
-    // To this client, and to any that follows it.
+    // Tells this client, and keeps the news for any later one.
     void announce(Answer news) { client_.answer(announced_.emplace_back(std::move(news))); }
 
     const JobEnvironment& job_environment_;
@@ -211,7 +245,7 @@ private:
     Connection client_;
     std::string client_token_;
     Fd step_server_;
-    std::optional<FdMessage> parcel_;
+    std::optional<FdMessage> handed_over_;
     Fd children_ = catch_signals({SIGCHLD});
 
     Inflow input_;

@@ -1,5 +1,5 @@
-// Runs one step on one node, for the client at the other end of a line. The step dies with its
-// client, unless it is the session's, which waits for the next one.
+// Runs one step on one node, for the client at the other end of a connection. The step dies with
+// its client, unless it is the session's, which waits for the next client.
 #pragma once
 
 #include "steps/io/connection.h"

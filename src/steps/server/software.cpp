@@ -47,6 +47,7 @@ Environment after_purge(const Environment& given, const Installation& installati
     result.write = {};
     const std::string listing = read_all(result.read.get(), "the environment", kLargestFile);
     if (wait_for(child).shell_code() != 0) return given;
+
     Environment purged;
     for (const auto entry : split(listing, {"\0", 1})) {
         if (const auto [name, value, found] = cut(entry, '='); found)
@@ -55,7 +56,8 @@ Environment after_purge(const Environment& given, const Installation& installati
     return purged;
 }
 
-// What another kind of host has loaded would put its programs and libraries first here.
+// Modules that were loaded on another kind of host would put their programs and libraries first
+// here.
 Environment without_modules(Environment given, const Installation& installation) {
     const auto forget_program = [&] {
         if (contains(lower(variable(given, "BASH_ENV")), "mod")) given.erase("BASH_ENV");
@@ -88,13 +90,15 @@ Environment with_nodes_software(Environment given, const Launch& launch,
     const std::string& origin = launch.view.spec().submit_platform;
     if (!origin.empty() && origin != platform_mark(launch.target.platform))
         given = without_modules(std::move(given), installation);
+
     const Software& software = launch.target.software;
     if (!software.path.empty()) given.insert({"PATH", std::string(kUsualPath)});
     put_first(given, "PATH", software.path);
     put_first(given, "MODULEPATH", software.modules);
     if (init.empty()) return given;
-    // The first reaches every script of bash's, even through sh, and the second an interactive
-    // bash.
+
+    // BASH_ENV reaches every bash script, even one started through sh. The exported function
+    // reaches an interactive bash.
     given.insert({{"BASH_ENV", installation.module_script()},
                   {"BASH_FUNC_module%%", formatted("() {{ unset -f module; . {}; module \"$@\"; }}",
                                                    shell_quoted(installation.module_script()))}});
@@ -110,6 +114,7 @@ Strings with_module_command(Strings words, const std::string& path, const Enviro
                                 !is_among(interpreter.back(), {"-", "--"});
     if (script == words.end() || !is_other_shell || !environment.contains(kModuleInitVariable))
         return words;
+
     const std::string text = try_read_file(path).value_or("");
     if (contains(text, "module ") || contains(text, "\nml "))
         words.insert(script, {"-c", formatted(". {}; . \"$0\"",
@@ -121,6 +126,7 @@ Strings in_container(const std::string& image, const Strings& words, const Launc
                      const Strings& folders) {
     Strings command = launch.site_environment.container_command;
     if (!launch.node_allocation().gpus.empty()) command.emplace_back("--nv");
+
     Strings seen = folders;
     for (const Area& area : launch.site_environment.areas) {
         if (area.path != "{home}") seen.push_back(fill_in(area.path, {}, placeholders_of(launch)));
@@ -130,6 +136,7 @@ Strings in_container(const std::string& image, const Strings& words, const Launc
         if (is_folder(folder) && folder != "/" && folder.find_first_of(",:") == std::string::npos)
             command.insert(command.end(), {"--bind", folder});
     }
+
     command.push_back(image);
     const bool names_program = !words.empty() && !words.front().empty();
     if (!names_program)

@@ -11,11 +11,12 @@ namespace berth::steps {
 // The environment that was submitted, made right for this node.
 Environment with_nodes_software(Environment given, const Launch& launch,
                                 const Installation& installation);
-// `words` run the script at `path`. Only bash finds `module` by itself, so other shells are given
-// it.
+// `words` run the script at `path`. Only bash finds `module` by itself, so other shells are made to
+// load it first.
 Strings with_module_command(Strings words, const std::string& path, const Environment& environment,
                             const Installation& installation);
-// With no words, a shell. `folders` are those of the host's that it must see.
+// The command that runs `words`, or else a shell, in the image. `folders` are the host's folders
+// that the container must see.
 Strings in_container(const std::string& image, const Strings& words, const Launch& launch,
                      const Strings& folders);
 

@@ -1,3 +1,17 @@
+// The supervisor forks one step server for each job and node. It runs as the job's owner, inside
+// the job's cgroups, and accepts connections on the step socket. What a client sends decides what
+// its connection becomes:
+//
+//   Inquiry      It stays here, and is told of the job's end. It may also hold the session.
+//   StepRequest  It is granted CPUs and GPUs, and keeps them until it closes. So a client that dies
+//                frees its step, with no timeout. Only the first node's server is asked.
+//   Start        It goes to a new shepherd, or to the step's existing one.
+//   DisplayCall  It goes to the step's shepherd, to carry an X client.
+//   PortCall     It goes to a process that joins it to a TCP port.
+//
+// An interactive job has no script whose exit would end it. The first node's step server stands in
+// for one. It reports the job's end when the client that holds the session sends Release, or when
+// no client has held the session for the detach grace.
 #include "steps/server/step_server.h"
 
 #include <sys/wait.h>
@@ -22,7 +36,7 @@
 namespace berth::steps {
 namespace {
 
-constexpr Millis kLastWords{100};
+constexpr Millis kFlushTimeout{100};
 
 class StepServer {
 public:
@@ -37,8 +51,8 @@ public:
 
     void run() {
         for (Poller poller; hear_supervisor(); poller.wait()) {
-            for (Visitor& visitor : visitors_) hear(visitor);
-            see_off_leavers();
+            for (Client& client : clients_) hear(client);
+            drop_closed_clients();
             if (take_if_passed(abandon_at_)) {
                 report({.cause = Cause::cancelled,
                         .detail = formatted("no client was attached to it for {}",
@@ -46,29 +60,34 @@ public:
             }
             watch(poller);
         }
-        for (Visitor& visitor : visitors_) visitor.connection.flush(kLastWords);
+        for (Client& client : clients_) client.connection.flush(kFlushTimeout);
     }
 
 private:
-    struct Visitor {
+    struct Client {
         Connection connection;
-        bool holds = false;
-        std::optional<StepRequest> waiting;
-        std::optional<int> step;
+        bool holds = false;                  // the session
+        std::optional<StepRequest> waiting;  // not yet granted
+        std::optional<int> step;             // granted
+    };
+
+    struct ShepherdProcess {
+        pid_t pid = 0;
+        Fd socket;  // for handing connections over
     };
 
     void watch(Poller& poller) {
         poller.wake_by(abandon_at_);
         supervisor_.watch(poller);
-        for (Visitor& visitor : visitors_) visitor.connection.watch(poller);
-        poller.when_readable(step_socket_.get(), [this] { let_in(); });
+        for (Client& client : clients_) client.connection.watch(poller);
+        poller.when_readable(step_socket_.get(), [this] { accept_clients(); });
         poller.when_readable(children_.get(), [this] { reap(); });
     }
 
-    void let_in() {
+    void accept_clients() {
         while (Fd socket = accept_from(step_socket_)) {
             const uid_t uid = peer_of(socket).uid;
-            if (uid == geteuid() || uid == 0) visitors_.push_back({Connection(std::move(socket))});
+            if (uid == geteuid() || uid == 0) clients_.push_back({Connection(std::move(socket))});
         }
     }
 
@@ -76,15 +95,14 @@ private:
         while (next_signal(children_) != 0) {
         }
         for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;)
-            std::erase_if(shepherds_,
-                          [&](const auto& entry) { return entry.second.first == child; });
+            std::erase_if(shepherds_, [&](const auto& entry) { return entry.second.pid == child; });
     }
 
-    // False once the job is ending.
+    // Passes the supervisor's news to every client. Returns false once the job is ending.
     bool hear_supervisor() {
         while (const auto news = supervisor_.next_answer()) {
-            let_in();
-            for (Visitor& visitor : visitors_) visitor.connection.answer(*news);
+            accept_clients();
+            for (Client& client : clients_) client.connection.answer(*news);
             if (std::holds_alternative<JobEnding>(*news)) return false;
         }
         return supervisor_.open();
@@ -99,122 +117,136 @@ private:
             abandon_at_ = Deadline(launch_.rules.detach_grace);
     }
 
-    void hear(Visitor& visitor) {
+    void hear(Client& client) {
         const Overloaded serve{
-            [&](const Inquiry& inquiry) { describe_job(visitor, inquiry); },
-            [&](const StepRequest& step_request) { reserve(visitor, step_request); },
+            [&](const Inquiry& inquiry) { describe_job(client, inquiry); },
+            [&](const StepRequest& step_request) { reserve(client, step_request); },
             [&](const Release& release) {
-                if (visitor.holds) report({.status = release.status});
+                if (client.holds) report({.status = release.status});
             },
-            [&](const StepSignal& signal) { signal_step(visitor, signal); },
-            [&](const Start& start) { start_step(visitor, start); },
-            [&](const DisplayCall& call) { hand_over(visitor, call.step, call); },
-            [&](const PortCall& call) { connect_port(visitor, call.port); },
+            [&](const StepSignal& signal) { signal_step(client, signal); },
+            [&](const Start& start) { start_step(client, start); },
+            [&](const DisplayCall& call) { hand_over(client, call.step, call); },
+            [&](const PortCall& call) { connect_port(client, call.port); },
             [](const auto&) {},
         };
         try {
-            while (const auto call = visitor.connection.next_call()) std::visit(serve, *call);
+            while (const auto call = client.connection.next_call()) std::visit(serve, *call);
         } catch (const Failure& failure) {
-            std::exchange(visitor.connection, {}).answer(failure.error());
+            client.connection.answer(failure.error());
+            client.connection = {};
         }
     }
 
-    void describe_job(Visitor& visitor, const Inquiry& inquiry) {
+    void describe_job(Client& client, const Inquiry& inquiry) {
         if (!inquiry.holder.empty()) {
-            if (inquiry.again && inquiry.holder != holder_)
-                return visitor.connection.answer(Displaced{});
-            for (Visitor& other : visitors_) {
-                if (std::exchange(other.holds, false)) other.connection.answer(Displaced{});
+            if (inquiry.again && inquiry.holder != holder_) {
+                client.connection.answer(Displaced{});
+                return;
             }
-            visitor.holds = true;
+
+            for (Client& other : clients_) {
+                if (other.holds) other.connection.answer(Displaced{});
+                other.holds = false;
+            }
+            client.holds = true;
             holder_ = inquiry.holder;
             abandon_at_.reset();
         }
-        visitor.connection.answer(
-            JobFacts{{launch_.view, launch_.cluster, launch_.addresses, launch_.secret},
-                     job_environment_.variables(),
-                     job_environment_.environment(),
-                     launch_.rules.detach_grace});
+
+        client.connection.answer(
+            JobFacts{.ticket = {launch_.view, launch_.cluster, launch_.addresses, launch_.secret},
+                     .variables = job_environment_.variables(),
+                     .environment = job_environment_.environment(),
+                     .detach_grace = launch_.rules.detach_grace});
     }
 
-    void reserve(Visitor& visitor, const StepRequest& step_request) {
-        if (const auto held = std::exchange(visitor.step, {})) allocator_.release(*held);
-        visitor.waiting = step_request;
-        if (!try_to_grant(visitor))
-            visitor.connection.answer(Blocked{allocator_.blockers_of(step_request.needs)});
+    void reserve(Client& client, const StepRequest& step_request) {
+        if (client.step) allocator_.release(*client.step);
+        client.step.reset();
+
+        client.waiting = step_request;
+        const bool granted = try_to_grant(client);
+        if (!granted) client.connection.answer(Blocked{allocator_.blockers_of(step_request.needs)});
     }
 
-    bool try_to_grant(Visitor& visitor) {
-        if (!visitor.waiting) return false;
-        const bool of_session = visitor.waiting->of_session;
-        const auto grant = of_session && session_grant_
-                               ? session_grant_
-                               : allocator_.reserve(visitor.waiting->needs);
+    bool try_to_grant(Client& client) {
+        if (!client.waiting) return false;
+        const bool of_session = client.waiting->of_session;
+        const auto grant = of_session && session_grant_ ? session_grant_
+                                                        : allocator_.reserve(client.waiting->needs);
         if (!grant) return false;
+
         if (of_session) session_grant_ = Grant{grant->step, grant->nodes, true};
-        visitor.step = grant->step;
-        visitor.waiting.reset();
-        visitor.connection.answer(*grant);
+        client.step = grant->step;
+        client.waiting.reset();
+        client.connection.answer(*grant);
         return true;
     }
 
-    void see_off_leavers() {
+    void drop_closed_clients() {
         bool freed = false;
-        visitors_.remove_if([&](const Visitor& visitor) {
-            if (visitor.connection.open()) return false;
-            if (visitor.holds) start_grace();
-            if (visitor.step && !(session_grant_ && session_grant_->step == visitor.step)) {
-                allocator_.release(*visitor.step);
+        clients_.remove_if([&](const Client& client) {
+            if (client.connection.open()) return false;
+            if (client.holds) start_grace();
+            if (client.step && !(session_grant_ && session_grant_->step == client.step)) {
+                allocator_.release(*client.step);
                 freed = true;
             }
             return true;
         });
+
         if (!freed) return;
-        for (Visitor& visitor : visitors_) try_to_grant(visitor);
+        for (Client& client : clients_) try_to_grant(client);
     }
 
-    // Its client passes it on to every node.
-    void signal_step(Visitor& asker, const StepSignal& signal) {
-        for (Visitor& visitor : visitors_) {
-            if (visitor.step != signal.step) continue;
-            visitor.connection.answer(signal);
-            return asker.connection.answer(Connected{});
+    // The signal goes to the step's client, which passes it on to every node.
+    void signal_step(Client& asker, const StepSignal& signal) {
+        for (Client& client : clients_) {
+            if (client.step != signal.step) continue;
+            client.connection.answer(signal);
+            asker.connection.answer(Connected{});
+            return;
         }
         fail(Code::no_such_job, formatted("the job has no running step {}", signal.step));
     }
 
-    void start_step(Visitor& visitor, const Start& start) {
+    void start_step(Client& client, const Start& start) {
         const bool of_session = start.step == kSessionStep;
-        if (start.again || (of_session && std::exchange(session_begun_, true)))
-            return hand_over(visitor, start.step,
-                             Start{.client = start.client, .terminal = start.terminal});
+        if (start.again || (of_session && session_begun_)) {
+            hand_over(client, start.step,
+                      Start{.client = start.client, .terminal = start.terminal});
+            return;
+        }
+        if (of_session) session_begun_ = true;
+
         auto ends = make_socket_pair(true);
         const char* name = start.work.remote_shell ? kShellShepherdName : kStepShepherdName;
-        const pid_t child = fork_to_run(name, {visitor.connection.fd(), ends.second.get()}, [&] {
-            run_shepherd(job_environment_, start, std::move(visitor.connection),
+        const pid_t child = fork_to_run(name, {client.connection.fd(), ends.second.get()}, [&] {
+            run_shepherd(job_environment_, start, std::move(client.connection),
                          std::move(ends.second));
             return 0;
         });
         set_nonblocking(ends.first);
         shepherds_[start.step] = {child, std::move(ends.first)};
-        visitor.connection = {};
+        client.connection = {};
     }
 
-    void hand_over(Visitor& visitor, const std::string& step, const Call& call) {
+    void hand_over(Client& client, const std::string& step, const Call& call) {
         const auto found = shepherds_.find(step);
-        if (found == shepherds_.end() || !send_fd_message(found->second.second, encode(call),
-                                                          duplicate(visitor.connection.fd()))) {
+        if (found == shepherds_.end() || !send_fd_message(found->second.socket, encode(call),
+                                                          duplicate(client.connection.fd()))) {
             fail(Code::job_finished, "the step has ended");
         }
-        visitor.connection = {};
+        client.connection = {};
     }
 
-    void connect_port(Visitor& visitor, int port) {
-        fork_to_run(kPortName, {visitor.connection.fd()}, [&] {
-            serve_port(launch_, port, std::move(visitor.connection));
+    void connect_port(Client& client, int port) {
+        fork_to_run(kPortName, {client.connection.fd()}, [&] {
+            serve_port(launch_, port, std::move(client.connection));
             return 0;
         });
-        visitor.connection = {};
+        client.connection = {};
     }
 
     const JobEnvironment& job_environment_;
@@ -222,13 +254,13 @@ private:
     const Fd& step_socket_;
     Connection supervisor_;
     Fd children_ = catch_signals({SIGCHLD});
-    std::list<Visitor> visitors_;
-    std::map<std::string, std::pair<pid_t, Fd>> shepherds_;  // by step
+    std::list<Client> clients_;
+    std::map<std::string, ShepherdProcess> shepherds_;  // by step
 
     StepAllocator allocator_;
     std::optional<Grant> session_grant_;
     bool session_begun_ = false;
-    std::string holder_;
+    std::string holder_;  // the token of the client that last held the session
     std::optional<Deadline> abandon_at_;
 };
 

@@ -61,6 +61,7 @@ Fd StepTasks::open_terminal(const TerminalSettings& settings, int rank) {
         ptsname_r(terminal_.get(), name.data(), name.size()) != 0) {
         fail_errno("open a terminal");
     }
+
     Fd far_side = Fd::open(name.substr(0, name.find('\0')), O_RDWR);
     apply_settings(far_side.get(), settings);
     collector_.add(duplicate(terminal_.get()), rank, Stream::output, {});
@@ -81,6 +82,7 @@ Fd StepTasks::open_output(const Task& task, const std::string& path, Stream stre
     if (!path.empty() && !files_.contains(path)) files_[path] = open_output_file(path, work.append);
     Fd file = path.empty() ? Fd() : duplicate(files_.at(path).get());
     if (file && work.label_width == 0) return file;
+
     LineCutter cutter = work.whole_lines ? LineCutter("") : LineCutter();
     if (work.label_width > 0)
         cutter = LineCutter(formatted("{:>{}}: ", task.rank, work.label_width));
@@ -106,6 +108,8 @@ void StepTasks::start_task(const Task& task, const Environment& extra) {
         if (leads_terminal) terminal_leader_ = child;
         return;
     }
+
+    // The rest runs in the child.
     prctl(PR_SET_NAME, "task");
     if (!start_.work.remote_shell) prctl(PR_SET_PDEATHSIG, SIGKILL);
     setsid();
@@ -130,6 +134,7 @@ void StepTasks::become_task(const Task& task, const Environment& extra) const {
             for (const auto& [name, value] : *more) environment[name] = value;
         }
         if (!work.pid_variable.empty()) environment[work.pid_variable] = std::to_string(getpid());
+
         Program program = work.program;
         if (work.remote_shell && !program.make_folder && !is_folder(program.folder))
             program.folder = other_folder(program.folder, environment);
@@ -137,11 +142,13 @@ void StepTasks::become_task(const Task& task, const Environment& extra) const {
         if (launch.confinement.cores) keep_to(work.cpus, launch.node_allocation());
         JobEnvironment::settle_in(program);
         reset_signals();
+
         int reason = job_environment_.execute(work.program, words, environment);
         const std::string file = words.empty() ? "the shell" : words.front();
         // The schedulers' launchers also look in the current folder.
         if (reason == ENOENT && !contains(file, "/"))
             reason = execute("./" + file, words, environment);
+
         problem = formatted("{}{}: {}", work.cannot_run.empty() ? "berth: " : work.cannot_run, file,
                             errno_text(reason));
         code = reason == ENOENT ? kNotFound : kNotExecutable;
@@ -167,7 +174,7 @@ void StepTasks::feed(const Piece& input) {
 void StepTasks::resize(WindowSize size) const { set_window_size(terminal_.get(), size); }
 
 // Programs redraw only if the size has really changed.
-void StepTasks::nudge() const {
+void StepTasks::force_redraw() const {
     constexpr Millis kTimeToNotice{30};
     const WindowSize size = window_size_of(terminal_.get());
     resize({size.rows, size.columns + 1});
@@ -176,7 +183,11 @@ void StepTasks::nudge() const {
 }
 
 void StepTasks::signal(int number) const {
-    if (number == SIGKILL) return kill_all();
+    if (number == SIGKILL) {
+        kill_all();
+        return;
+    }
+
     for (const auto& [pid, rank] : ranks_) {
         if (kill(-pid, number) != 0) kill(pid, number);  // it has yet to make its group
     }
@@ -207,7 +218,9 @@ std::vector<TaskEnded> StepTasks::reap() {
     std::vector<TaskEnded> ended;
     int status = 0;
     pid_t child = 0;
-    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+    for (;;) {
+        child = waitpid(-1, &status, WNOHANG);
+        if (child <= 0) break;
         if (const auto task = ranks_.extract(child))
             ended.push_back({task.mapped(), ExitStatus::from_wait(status)});
     }

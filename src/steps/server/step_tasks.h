@@ -21,10 +21,10 @@ public:
     void feed(const Piece& input);
     void resize(WindowSize size) const;
     // Has a full-screen program draw itself again.
-    void nudge() const;
+    void force_redraw() const;
 
     void signal(int number) const;
-    // Also what the tasks have left behind.
+    // Kills the tasks, and every process that they have left behind.
     static void kill_all();
     void hang_up();
     // A shell at its prompt ignores the signals that end a job.

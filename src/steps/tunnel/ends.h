@@ -8,10 +8,11 @@
 
 namespace berth::steps {
 
-// `berthd dial`: takes Dial parcels on stdin, until that closes and its tunnels have ended.
-void run_dialler();
-// `berthd porter NODE`: stdin is a stranger's connection. Closes stdout once that has shown a
-// ticket.
+// `berthd dial`: takes Dial messages on stdin, each with a socket, until stdin closes and its
+// tunnels have ended.
+void run_tunnel_client();
+// `berthd porter NODE`: stdin is a connection that is not yet authenticated. It closes stdout once
+// the peer has shown a ticket.
 void run_tunnel_server(const Home& home, const std::string& node);
 
 }  // namespace berth::steps

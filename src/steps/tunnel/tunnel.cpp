@@ -6,7 +6,9 @@
 
 namespace berth::steps {
 
-Seconds link_timeout(bool impatient) { return impatient ? Seconds{18} : std::chrono::minutes{15}; }
+Seconds link_timeout(bool interactive) {
+    return interactive ? Seconds{18} : std::chrono::minutes{15};
+}
 
 Tunnel::Tunnel(Fd network, std::unique_ptr<tls::Session> session)
     : network_(std::move(network)),
@@ -22,14 +24,16 @@ void Tunnel::connect(Fd local) {
 
 void Tunnel::watch(Poller& poller) {
     if (!session_->established()) {
-        if (agree_by_.passed()) end_receiving(Code::unreachable, "it is silent");
-        poller.wake_by(agree_by_);
+        if (handshake_deadline_.passed()) end_receiving(Code::unreachable, "it is silent");
+        poller.wake_by(handshake_deadline_);
     }
+
     if (!for_network_.empty()) {
         poller.when_writable(network_.get(), [this] { write_network(); });
     } else if (session_->established() && !sent_all_) {
         poller.when_readable(local_.get(), [this] { read_local(); });
     }
+
     if (!for_local_.empty()) {
         poller.when_writable(local_.get(), [this] { write_local(); });
     } else if (!received_all_) {
@@ -40,7 +44,11 @@ void Tunnel::watch(Poller& poller) {
 void Tunnel::read_network() {
     const auto bytes = read_waiting(network_.get());
     if (!bytes) return;
-    if (bytes->empty()) return end_receiving(Code::unreachable, "it closed the connection");
+    if (bytes->empty()) {
+        end_receiving(Code::unreachable, "it closed the connection");
+        return;
+    }
+
     try {
         for_local_ = session_->decrypt(*bytes);
     } catch (const Failure&) {
@@ -63,8 +71,10 @@ void Tunnel::read_local() {
     if (!bytes || sent_all_) return;
     if (bytes->empty()) {
         sent_all_ = true;
-        return void(shutdown(network_.get(), SHUT_WR));
+        shutdown(network_.get(), SHUT_WR);
+        return;
     }
+
     try {
         session_->encrypt(*bytes);
     } catch (const Failure&) {
@@ -82,8 +92,11 @@ void Tunnel::write_local() {
 
 void Tunnel::end_receiving(Code code, std::string reason) {
     received_all_ = true;
-    if (session_->established()) return void(shutdown(local_.get(), SHUT_WR));
-    if (!failure_) failure_ = Error{.code = code, .message = std::move(reason)};
+    if (session_->established()) {
+        shutdown(local_.get(), SHUT_WR);
+    } else if (!failure_) {
+        failure_ = Error{.code = code, .message = std::move(reason)};
+    }
 }
 
 }  // namespace berth::steps

@@ -1,4 +1,6 @@
-// Carries one connection to a job's door between two hosts, encrypted.
+// Carries one connection to a job's step socket between two hosts, encrypted. Both ends use this
+// class, and ends.cpp says how they meet. Each direction has one buffer, and reads nothing more
+// until that is written, so a slow reader slows the sender.
 #pragma once
 
 #include <memory>
@@ -15,7 +17,7 @@ namespace berth::steps {
 
 // How long a dead link may go unnoticed. A step rides out an outage of the network, while a person
 // at a terminal would rather know.
-Seconds link_timeout(bool impatient);
+Seconds link_timeout(bool interactive);
 
 class Tunnel {
 public:
@@ -27,7 +29,7 @@ public:
 
     const Fd& local() const { return local_; }
     const tls::Session& session() const { return *session_; }
-    // Why the two ends could not agree.
+    // Why the TLS handshake failed.
     const std::optional<Error>& failure() const { return failure_; }
     bool done() const { return failure_ || (sent_all_ && received_all_ && for_local_.empty()); }
 
@@ -41,7 +43,7 @@ private:
     Fd network_;
     Fd local_;
     std::unique_ptr<tls::Session> session_;
-    Deadline agree_by_{Seconds{10}};
+    Deadline handshake_deadline_{Seconds{10}};
     std::string for_network_;
     std::string for_local_;
     bool sent_all_ = false;

@@ -1,9 +1,7 @@
+#include "steps/layout/allocator.h"
+
 #include <set>
 
-#include "steps/io/flow.h"
-#include "steps/io/line_cutter.h"
-#include "steps/io/x11.h"
-#include "steps/layout/allocator.h"
 #include "support.h"
 
 namespace berth::steps {
@@ -111,86 +109,6 @@ TEST(StepAllocator, RefusesCountsThatNoCommandWouldSend) {
                                    {.tasks = 1, .nodes = 1, .cpus_per_task = 0},
                                    {.tasks = 1, .nodes = 1, .gpus = -1}})
         EXPECT_EQ(refusal_of([&] { allocator.reserve(needs); }).code, Code::bad_value);
-}
-
-TEST(LineCutter, PassesOnlyWholeLinesAndLosesNoByte) {
-    EXPECT_TRUE(rc::check([] {
-        LineCutter plain("");
-        LineCutter labelled("0: ");
-        std::string given;
-        std::string passed;
-        std::string with_labels;
-        for (int piece = any(0, 9); piece > 0; --piece) {
-            const auto bytes = *rc::gen::container<std::string>(rc::gen::element('a', '\n', '\0'));
-            given += bytes;
-            passed += plain.cut(bytes);
-            with_labels += labelled.cut(bytes);
-            RC_ASSERT(passed.empty() || passed.ends_with('\n'));
-        }
-        RC_ASSERT(replaced("\n" + with_labels, "\n0: ", "\n") == "\n" + passed);
-        RC_ASSERT(passed + plain.finish() == given);
-    }));
-}
-
-// A connection between two flows that may break, losing whatever is under way.
-struct BrittleLink {
-    Outflow sender{Stream::output, 8};
-    Inflow receiver;
-    std::deque<Data> under_way;
-    std::string sent;
-    std::string received;
-
-    void send(const std::string& bytes) {
-        sent += bytes;
-        under_way.push_back(sender.push(bytes));
-    }
-    void deliver() {
-        if (const Piece piece = receiver.accept(under_way.front())) received += *piece;
-        under_way.pop_front();
-    }
-    void acknowledge(bool arrives) {
-        if (const auto offset = receiver.newly_taken(); offset && arrives)
-            sender.hear({.offset = *offset});
-    }
-    void reconnect() { under_way = sender.untaken(); }
-};
-
-TEST(Flow, DeliversEveryByteOnceAcrossBrokenConnections) {
-    EXPECT_TRUE(rc::check([] {
-        BrittleLink link;
-        for (int turn = 0; turn < 60; ++turn) {
-            const int event = any(0, 9);
-            if (event < 4 && link.sender.has_room()) link.send(std::to_string(turn));
-            if (event >= 4 && event < 8 && !link.under_way.empty()) link.deliver();
-            if (event >= 7) link.acknowledge(event < 9);
-            if (event == 9) link.reconnect();
-            RC_ASSERT(link.sender.untaken().size() <= std::size_t{8});
-        }
-        link.reconnect();
-        while (!link.under_way.empty()) link.deliver();
-        link.acknowledge(true);
-        RC_ASSERT(link.received == link.sent && link.sender.untaken().empty());
-    }));
-}
-
-TEST(Flow, CountsAPieceAsTakenOnlyOnceNobodyHoldsIt) {
-    Inflow inflow;
-    Piece piece = inflow.accept({.bytes = "abc"});
-    EXPECT_EQ(inflow.newly_taken(), std::nullopt);
-    piece.reset();
-    EXPECT_EQ(inflow.newly_taken(), 3);
-}
-
-TEST(X11, ReadsAGreetingInEitherByteOrderOnlyOnceItIsWhole) {
-    using namespace std::string_literals;
-    for (const std::string& version : {"l\0\13\0\0\0"s, "B\0\0\13\0\0"s}) {
-        const std::string bytes = x11::make_greeting(version, "0123456789abcdef");
-        EXPECT_EQ(bytes.substr(6, 4), version[0] == 'B' ? "\0\22\0\20"s : "\22\0\20\0"s);
-        EXPECT_FALSE(x11::read_greeting(bytes.substr(0, bytes.size() - 1)));
-        const auto greeting = x11::read_greeting(bytes + "more").value_or(x11::Greeting{});
-        EXPECT_EQ(greeting.cookie, "0123456789abcdef");
-        EXPECT_EQ(greeting.length, 48U);
-    }
 }
 
 }  // namespace
