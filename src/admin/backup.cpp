@@ -45,7 +45,7 @@ JobId highest_id_in(const Home& home) {
 void back_up(const Home& home, const std::string& folder) {
     require_controllers_home(home);
     if (exists(folder)) fail(Code::conflict, in_quotes(folder) + " exists", "name a new folder");
-    const Fd turn = lock_file(home.run_folder() + "/lock");
+    const Fd lock = lock_file(home.run_folder() + "/lock");
     local_cluster(home)->administer({.operation = Operation::snapshot});
 
     const std::string draft = folder + ".partial";
@@ -55,6 +55,7 @@ void back_up(const Home& home, const std::string& folder) {
     for (const auto& file : settings_files(home)) {
         if (exists(file)) copy_file(file, draft + "/" + base_name(file));
     }
+
     copy_file(home.snapshot(), draft + "/berth.db");
     remove_tree(home.snapshot());
     sync_folder(draft);
@@ -63,7 +64,7 @@ void back_up(const Home& home, const std::string& folder) {
 
 void restore(const Home& home, const std::string& folder) {
     require_controllers_home(home);
-    const Fd turn = lock_file(home.run_folder() + "/lock");
+    const Fd lock = lock_file(home.run_folder() + "/lock");
     if (holder_of(home.pid_file("controller"))) {
         fail(Code::wrong_state, "the controller is running", "stop it first with: berth down");
     }
@@ -71,6 +72,7 @@ void restore(const Home& home, const std::string& folder) {
         fail(Code::bad_value, in_quotes(folder) + " is not a backup",
              "name a folder that 'berth backup' made");
     }
+
     const std::string draft = home.state_folder() + ".restoring";
     remove_tree(draft);
     make_folders(draft);
@@ -80,6 +82,7 @@ void restore(const Home& home, const std::string& folder) {
         controller::start_new_epoch(store, highest_id_in(home));
         store.commit();
     }
+
     const std::string old = formatted("{}.until-{}", home.state_folder(), format_utc_time(now()));
     move_path(home.state_folder(), old);
     move_path(draft, home.state_folder());

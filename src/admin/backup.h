@@ -9,7 +9,7 @@ namespace berth {
 
 // The controller takes the copy between two commits, so it is whole.
 void back_up(const Home& home, const std::string& folder);
-// Keeps the state that it replaces, beside it.
+// The state folder that is replaced is kept, under a name that ends in the time.
 void restore(const Home& home, const std::string& folder);
 
 }  // namespace berth

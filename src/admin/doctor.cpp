@@ -47,7 +47,10 @@ public:
 
 private:
     void add(std::string rule, Severity severity, std::string message, std::string fix = {}) {
-        findings_.push_back({std::move(rule), severity, 0, std::move(message), std::move(fix)});
+        findings_.push_back({.rule = std::move(rule),
+                             .severity = severity,
+                             .message = std::move(message),
+                             .fix = std::move(fix)});
     }
 
     bool runs_the_cluster() const {
@@ -70,6 +73,7 @@ private:
             add("gpus", Severity::error, formatted("GPU {}: {}", gpu.index, gpu.fault),
                 "have the card replaced");
         }
+
         if (!runs_the_cluster()) {
             add("confinement", Severity::note, "run this as root to check how jobs are confined");
         } else if (hardware.confinement.gap.empty()) {
@@ -82,8 +86,12 @@ private:
 
     void check_locked_memory() {
         const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
-        if (setrlimit(RLIMIT_MEMLOCK, &none) == 0)
-            return add("locked-memory", Severity::note, "jobs can lock any amount of memory");
+        const bool is_unlimited = setrlimit(RLIMIT_MEMLOCK, &none) == 0;
+        if (is_unlimited) {
+            add("locked-memory", Severity::note, "jobs can lock any amount of memory");
+            return;
+        }
+
         add("locked-memory", Severity::warning, "locked memory is limited, so RDMA may fail",
             "run berth as root, or set memlock to unlimited in /etc/security/limits.conf");
     }
@@ -97,6 +105,7 @@ private:
                 (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0;
             return status.st_uid != 0 || writable;
         };
+
         const std::size_t before = findings_.size();
         for (const auto& path : {home_.root(), Installation().drop_ins()}) {
             if (const auto folder = first_folder_where(path, is_shut); !folder.empty()) {
@@ -140,12 +149,14 @@ private:
             cluster = local_cluster(home_, Millis{0})->describe();
         } catch (const Failure& failure) {
             const bool expected = exists(home_.network_file());
-            return add("controller", expected ? Severity::error : Severity::warning, failure.what(),
-                       failure.error().code == Code::unreachable && expected
-                           ? "run 'berth up' here and on the controller's host, and check the "
-                             "firewall between them"
-                           : failure.error().fix);
+            add("controller", expected ? Severity::error : Severity::warning, failure.what(),
+                failure.error().code == Code::unreachable && expected
+                    ? "run 'berth up' here and on the controller's host, and check the "
+                      "firewall between them"
+                    : failure.error().fix);
+            return;
         }
+
         add("controller", Severity::note, formatted("the controller of {} answers", cluster.name));
         if (const auto skew = std::chrono::floor<Seconds>(std::chrono::abs(now() - cluster.clock));
             skew > kNotableSkew) {
@@ -153,6 +164,7 @@ private:
                 formatted("this host's clock is {} from the controller's", format_duration(skew)),
                 "berth copes, but file times will mislead: run an NTP client such as chrony");
         }
+
         const auto stored = geteuid() == 0 ? Membership::stored_in(home_).node : "";
         for (const NodeView& view : cluster.nodes) {
             if (view.node.name == (stored.empty() ? host_name() : stored)) check_node(view.node);

@@ -22,15 +22,16 @@ names = "localhost"
 role = "login"
 )";
 
-std::string keep_key(const Home& home, const std::string& path) {
+std::string load_or_make_key(const Home& home, const std::string& path) {
     prepare_home(home);
     make_folders(home.tls_folder());
     if (!exists(path)) replace_file(path, tls::make_key());
     return read_file(path);
 }
 
-// The secret leaves only once the other end has proved that it has the pinned authority behind it.
-Order apply(Fd socket, const std::string& pin, const JoinRequest& request) {
+// The token's secret is sent only after the controller has shown a certificate from the pinned
+// authority.
+Order send_join_request(Fd socket, const std::string& pin, const JoinRequest& request) {
     Order answer = Error{.code = Code::unreachable, .message = "it is silent"};
     const auto loop = make_loop();
     const auto on_message = [&](const LinkPtr& link, std::string_view message) {
@@ -42,6 +43,7 @@ Order apply(Fd socket, const std::string& pin, const JoinRequest& request) {
         answer = reason;
         loop->stop();
     };
+
     loop->open(std::move(socket), {on_message, on_close},
                tls::Context::for_node(pin, {}, {}).start())
         ->send(encode(NodeMessage(request)));
@@ -53,7 +55,8 @@ Order apply(Fd socket, const std::string& pin, const JoinRequest& request) {
 std::string certificate_from(const Address& controller, const std::string& pin,
                              const JoinRequest& request) {
     for (unsigned turn = 1;; ++turn) {
-        const Order answer = apply(start_connecting(controller, turn - 1), pin, request);
+        const Order answer =
+            send_join_request(start_connecting(controller, turn - 1), pin, request);
         if (const auto* granted = std::get_if<Credentials>(&answer)) return granted->certificate;
         const auto& error = std::get<Error>(answer);
         if (error.code != Code::unreachable) fail(error);
@@ -76,11 +79,12 @@ void initialise_cluster(const Home& home, Setup setup, const Address& listen, bo
         fail(Code::conflict, "--login is for a cluster without a site file",
              R"(give this host role = "login" under [[nodes]] in that file)");
     }
+
     if (login_only) setup.text = kLoginSite;
     setup.emulate = false;
     setup.membership = {.listen = listen};
     setup.local_nodes();
-    keep_key(home, authority_key_file(home));
+    load_or_make_key(home, authority_key_file(home));
     bring_up(home, setup);
 }
 
@@ -95,9 +99,11 @@ void join_cluster(const Home& home, const Address& controller, const std::string
         fail(Code::conflict, formatted("'{}' holds a cluster of its own", home.root()),
              "run 'berth down', and move that folder away");
     }
-    const std::string key = keep_key(home, node_key_file(home));
+
+    const std::string key = load_or_make_key(home, node_key_file(home));
     const std::string certificate = certificate_from(
         controller, std::string(pin), {std::string(secret), node, tls::public_half(key)});
+
     bring_down(home);
     replace_file(node_certificate_file(home), certificate);
     bring_up(home,

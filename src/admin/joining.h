@@ -7,7 +7,7 @@
 
 namespace berth {
 
-// Keeps the authority, and so the hosts that have joined, if it is run again.
+// Running this again keeps the cluster's certificate authority, so the hosts that have joined stay.
 void initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only);
 void join_cluster(const Home& home, const Address& controller, const std::string& token,
                   const std::string& node);

@@ -28,7 +28,7 @@ constexpr Seconds kContactTimeout{8};
 constexpr Seconds kStopTimeout{10};
 
 // One `up` or `down` at a time.
-Fd take_turn(const Home& home) {
+Fd lock_lifecycle(const Home& home) {
     prepare_home(home);
     return lock_file(home.run_folder() + "/lock");
 }
@@ -78,7 +78,11 @@ public:
         for (const Deadline deadline(has_controller ? kStartTimeout : kContactTimeout);
              !deadline.passed(); pause_for(kPoll)) {
             // An agent that finds no controller would wait before it tried again.
-            if (has_controller && (!keep_running("controller") || !nodes_online())) continue;
+            if (has_controller) {
+                const bool is_running = keep_running("controller");
+                if (!is_running || !nodes_online()) continue;
+            }
+
             bool running = true;
             for (const auto& [name, daemon] : daemons_) running = keep_running(name) && running;
             if (running && nodes_online() == nodes_.size()) return;
@@ -106,6 +110,7 @@ private:
             fail(Code::system, formatted("the {} stopped as it started", name),
                  "see " + home_.log_file(name));
         }
+
         if (const auto pid = holder_of(home_.pid_file(name))) return *pid <= 0 || !is_doomed(*pid);
         if (daemon.child == 0) start(daemon);
         return false;
@@ -146,7 +151,7 @@ private:
 
 void bring_up(const Home& home, const Setup& setup) {
     const Strings nodes = setup.local_nodes();
-    const Fd turn = take_turn(home);
+    const Fd lock = lock_lifecycle(home);
     if (!setup.is_running_in(home)) {
         refuse_to_strand_jobs(home, nodes);
         stop_daemons(home);
@@ -156,12 +161,13 @@ void bring_up(const Home& home, const Setup& setup) {
     } else if (Setup::stored_in(home).fingerprint() != setup.fingerprint()) {
         setup.store_in(home);
     }
+
     Starter(home, nodes, !setup.membership.controller).run();
 }
 
 void bring_down(const Home& home) {
     if (!is_folder(home.run_folder())) return;
-    const Fd turn = take_turn(home);
+    const Fd lock = lock_lifecycle(home);
     stop_daemons(home);
     // Commands now fail at once, where after a crash they would wait for a restart.
     for (const auto& name : list_folder(home.run_folder())) {

@@ -6,8 +6,8 @@
 
 namespace berth {
 
-// Reads $PAM_USER and $PAM_TYPE, and fails to refuse. It asks only this host's spool, so it works
-// while the daemons are down. Root is always let in.
+// Reads $PAM_USER and $PAM_TYPE, and throws to refuse the login. It asks only this host's spool, so
+// it works while the daemons are down. Root is always let in.
 void admit_login(const Home& home);
 
 }  // namespace berth

@@ -66,7 +66,7 @@ std::string describe_machine(const std::vector<Node>& nodes, bool is_made_up) {
                      is_made_up ? "" : counted(cpus, "CPU") + " and ", counted(gpus, "GPU"));
 }
 
-replay::MachineOptions portable_in(const Settings& settings) {
+replay::MachineOptions machine_options_in(const Settings& settings) {
     const auto gpus = [](std::string_view text) {
         return static_cast<int>(parse_number(text, 1, kMostGpusOnNode));
     };
@@ -91,10 +91,12 @@ ReplayReport run_replays(const Home& home, const Strings& files, const Settings&
     keep_cluster(trace, settings, report.notes);
     if (trace.jobs.empty())
         fail(Code::bad_value, "the trace has no job that ran", "check that it is the right file");
+
     if (trace.skipped > 0)
         report.notes.push_back(counted(trace.skipped, "job") +
                                " never ran, or lacked a time or a size, and had no part");
-    if (const auto guessed = replay::prepare(trace))
+    const auto guessed = replay::prepare(trace);
+    if (guessed > 0)
         report.notes.push_back(counted(guessed, "job") +
                                " had no time limit, and got the run time rounded up to 1, 4, 24 or "
                                "72 hours, or weeks");
@@ -107,7 +109,7 @@ ReplayReport run_replays(const Home& home, const Strings& files, const Settings&
                               view.site.nodes[0].name == host_name() && !view.site.nodes[0].cpus;
     const bool is_made_up = settings.last_of({"nodes", "capacity", "gpus-per-node"}) != nullptr ||
                             (is_only_here && !files.empty());
-    if (is_made_up) view.nodes = replay::machine_for(trace, portable_in(settings));
+    if (is_made_up) view.nodes = replay::machine_for(trace, machine_options_in(settings));
     report.machine = describe_machine(view.nodes, is_made_up);
 
     for (const auto& policy :

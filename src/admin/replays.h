@@ -7,7 +7,7 @@
 
 namespace berth {
 
-// With no file, it is the cluster's own history.
+// With no file, it replays the cluster's own history.
 ReplayReport run_replays(const Home& home, const Strings& files, const Settings& settings);
 
 }  // namespace berth

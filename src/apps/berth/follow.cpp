@@ -28,20 +28,25 @@ public:
 
     void take(const JobView& view) {
         const Job& job = view.job;
-        if (job.state == JobState::pending && begun_.empty() &&
-            std::exchange(wait_, view.wait) != view.wait) {
+        if (job.state == JobState::pending && begun_.empty() && view.wait != wait_) {
+            wait_ = view.wait;
             remark(formatted("job {} is pending: {}", job.submission, explain_wait(view)));
         }
-        if (const bool silent = view.wait == Wait::out_of_contact;
-            silent && !std::exchange(told_of_silence_, true)) {
+        if (view.wait == Wait::out_of_contact && !told_of_silence_) {
+            told_of_silence_ = true;
             remark(formatted("job {}: {}", job.ref().text(), explanation_of(view.wait)));
         }
-        if (job.attempt.logs && begun_.insert(job.id).second) {
-            if (std::exchange(wait_, Wait::none) != Wait::none)
-                remark(formatted("job {} has started", job.ref().text()));
+
+        if (job.attempt.logs && !begun_.contains(job.id)) {
+            begun_.insert(job.id);
+            if (wait_ != Wait::none) remark(formatted("job {} has started", job.ref().text()));
+            wait_ = Wait::none;
             tails_->open(job);
         }
-        if (job.outcome && ended_.insert(job.id).second) finish(view, *job.outcome);
+        if (job.outcome && !ended_.contains(job.id)) {
+            ended_.insert(job.id);
+            finish(view, *job.outcome);
+        }
     }
 
     bool copy() const { return tails_->copy(); }
@@ -75,7 +80,8 @@ public:
     void update(const JobFeed& feed) {
         if (feed.connected()) {
             *this = {};
-        } else if (deadline_.passed() && !std::exchange(given_, true)) {
+        } else if (deadline_.passed() && !given_) {
+            given_ = true;
             print_error(formatted("berth: {}\n", printable(feed.outage())));
         }
     }
@@ -117,10 +123,13 @@ int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
     int interrupt = 0;
     for (Millis poll = kBusyPoll;;) {
         if (const int number = interrupts ? next_signal(interrupts) : 0) {
-            if (std::exchange(interrupt, number) != 0) break;
+            const bool is_second = interrupt != 0;
+            interrupt = number;
+            if (is_second) break;
             cancel_followed(cluster, job);
             if (number == SIGPIPE) break;  // nobody is reading any more
         }
+
         const auto page = feed->next(poll);
         outage.update(*feed);
         if (page) {

@@ -39,17 +39,20 @@ std::string_view last_word(std::string_view command) {
     return command.substr(command.rfind(' ') + 1);
 }
 
-// Those that need a cluster are given only if one answers at once.
-Strings live_values(std::string_view kind) {
+enum class Completion : std::uint8_t { sites, queues, jobs };
+
+// Queues and jobs are offered only if a cluster answers at once.
+Strings live_values(Completion kind) {
     try {
-        if (kind == "NAME|FILE") {
+        if (kind == Completion::sites) {
             Strings sites = own_site_names();
             for (const auto& file : list_folder(Installation().sites()))
                 sites.push_back(replaced(file, ".toml", ""));
             return sites;
         }
+
         const auto cluster = local_cluster(Home::from_environment(), Millis{0});
-        if (kind.starts_with("QUEUE")) return names_in(cluster->describe().queues);
+        if (kind == Completion::queues) return names_in(cluster->describe().queues);
         Strings jobs;
         for (const JobView& view : cluster->list({.users = {operations::own_user_name()}}).jobs)
             jobs.push_back(std::to_string(view.job.submission));
@@ -69,15 +72,17 @@ Strings candidates(const Grammar& grammar, const std::string& before, const std:
             (before == found.back() || before == std::string{'-', option.letter}))
             taker = &option;
     });
+
     if (taker != nullptr) {
         if (taker->name == "site" || taker->value.starts_with("QUEUE"))
-            return live_values(taker->name == "site" ? "NAME|FILE" : "QUEUE");
+            return live_values(taker->name == "site" ? Completion::sites : Completion::queues);
         return contains(taker->value, "|") && lower(taker->value) == taker->value
                    ? items(taker->value, "|")
                    : Strings{};
     }
     if (typed.starts_with('-')) return found;
-    return trim(grammar.operands, "[").starts_with("JOB") ? live_values("JOB") : Strings{};
+    return trim(grammar.operands, "[").starts_with("JOB") ? live_values(Completion::jobs)
+                                                          : Strings{};
 }
 
 }  // namespace

@@ -18,7 +18,9 @@ public:
         const Logs logs = job.attempt.logs.value_or(Logs{});
         for (const auto& [path, stream] :
              {std::pair(logs.output.path, STDOUT_FILENO), {logs.error.path, STDERR_FILENO}}) {
-            if (!path.empty()) ++files_.try_emplace(path, File{stream}).first->second.writers;
+            if (path.empty()) continue;
+            files_.try_emplace(path, File{stream});
+            ++files_.at(path).writers;
         }
         quiet_ = {};
     }

@@ -1,3 +1,7 @@
+// An interactive job lives only while a client holds it. SessionHolder is that client: it waits for
+// the job to start, connects to its step server as the holder, runs the session's step, and
+// releases the job with that step's exit status. A client that goes away without releasing leaves
+// the job running for the detach grace, so that `berth attach` can take it over.
 #include "apps/berth/session.h"
 
 #include <unistd.h>
@@ -36,6 +40,7 @@ public:
         if (const auto code = await_start()) return *code;
         if (options_.messages.started) options_.messages.started(view_, waited_);
         if (!view_.spec().needs_client()) return 0;
+
         steps::JobConnection job_connection = take_hold();
         steps::StepResult result;
         try {
@@ -44,8 +49,10 @@ public:
             if (!options_.resumes) job_connection.release({1});
             throw;
         }
+
         if (result.left_running || job_connection.status() == steps::JobConnection::Status::lost)
             return leave(job_connection, result);
+
         const std::optional<Cause> ended_by = job_connection.ending();
         job_connection.release(result.status);
         // The next command must find GPUs and whole nodes free, or it would be placed around them.
@@ -73,6 +80,7 @@ private:
             if (view_.job.is_open()) return std::nullopt;
             if (view_.job.finished()) return conclude(Cause::launch_failed, 1);
             if (const auto code = interruption()) return code;
+
             if (view_.submission && view_.job.state == JobState::pending)
                 poller.wake_by(keep_waiting(quiet, deadline));
             if (!feed_->connected()) poller.wake_by(Deadline(kReconnectPause));
@@ -108,10 +116,13 @@ private:
     }
 
     void explain_wait() {
-        if (!std::exchange(waited_, true) && options_.messages.waiting &&
+        if (!waited_ && options_.messages.waiting &&
             options_.timeout.value_or(Seconds::max()) > Seconds{1})
             options_.messages.waiting(job_.id);
-        if (std::exchange(told_, view_.wait) == view_.wait || isatty(STDERR_FILENO) != 1) return;
+        waited_ = true;
+
+        if (view_.wait == told_ || isatty(STDERR_FILENO) != 1) return;
+        told_ = view_.wait;
         std::string detail;
         try {
             const Explanation explanation = cluster_.explain(job_);
@@ -154,7 +165,8 @@ private:
     void await_record() {
         for (const Deadline deadline(kRecordTimeout);
              !view_.job.finished() && !deadline.passed();) {
-            if (!hear(deadline.remaining()) && !feed_->connected()) return;
+            const bool heard = hear(deadline.remaining());
+            if (!heard && !feed_->connected()) return;
         }
     }
 
@@ -171,7 +183,7 @@ private:
         return std::max(result.status.shell_code(), 1);
     }
 
-    // `cause` is there if the job was ended for it, and not by this client.
+    // Returns the exit code. `cause` is set if something other than this client ended the job.
     int conclude(std::optional<Cause> cause, int code) const {
         const JobState state = view_.job.state;
         const bool by_itself = !cause && (!view_.job.finished() || state == JobState::completed ||
@@ -199,7 +211,8 @@ bool has_terminal() { return isatty(STDIN_FILENO) == 1; }
 
 void make_interactive(Draft& draft, Session session) {
     JobSpec& spec = draft.spec;
-    if (session.display) steps::OwnDisplay();  // so that no job waits for nothing
+    if (session.display)
+        steps::OwnDisplay();  // fails now if there is no display, not after the wait
     if (!spec.streams.output.empty() || !spec.streams.error.empty()) {
         draft.note(RuleId::no_effect, {},
                    "an interactive job writes to the terminal, and not to its output files");
@@ -213,8 +226,8 @@ void make_interactive(Draft& draft, Session session) {
 
 int run_session(BerthCluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options) {
-    const Fd held_back =
-        steps::catch_step_signals();  // until there is a job for a Ctrl-C to cancel
+    // Signals are held back until there is a job for a Ctrl-C to cancel.
+    const Fd held_back = steps::catch_step_signals();
     const Receipt receipt = submit_draft(cluster, draft, script);
     if (options.messages.submitted) options.messages.submitted(receipt);
     return hold_session(cluster, receipt.id, options);

@@ -19,7 +19,7 @@ struct SessionMessages {
 
 struct SessionOptions {
     SessionMessages messages;
-    std::optional<Seconds> timeout;  // with the queue
+    std::optional<Seconds> timeout;  // for the wait in the queue
     // What to do while the job is held. By default, the session's own step.
     std::function<steps::StepResult(steps::JobConnection& job_connection)> work;
     bool resumes = false;  // another client made the job
@@ -27,7 +27,7 @@ struct SessionOptions {
 
 // Makes the job an interactive one. It has a terminal if `session` wants one and there is one here.
 void make_interactive(Draft& draft, Session session);
-// Each returns the exit code.
+// run_session() submits the job and then holds it. Both return the exit code.
 int run_session(BerthCluster& cluster, const Draft& draft, const Script& script,
                 const SessionOptions& options);
 int hold_session(BerthCluster& cluster, JobId job, const SessionOptions& options);

@@ -63,7 +63,9 @@ void FileTails::open(const LogFile& log, int stream) {
     // Reading would disturb a device or a pipe, and copying a file onto itself would never end.
     if (!is_regular_file(log.path) || is_one_of_our_streams(log.path)) return;
     Tail& tail = open_[log.path];
-    if (tail.writers++ > 0) return;
+    ++tail.writers;
+    if (tail.writers > 1) return;
+
     tail.file = Fd::try_open(log.path, O_RDONLY);
     tail.stream = stream;
     const bool resumes = shown_.contains(log.path) && log.offset > 0;
@@ -77,7 +79,8 @@ void FileTails::close(const Job& job) {
         if (tail == open_.end()) continue;
         while (copy(tail->second)) {
         }
-        if (--tail->second.writers > 0) continue;
+        --tail->second.writers;
+        if (tail->second.writers > 0) continue;
         shown_[path] = lseek(tail->second.file.get(), 0, SEEK_CUR);
         open_.erase(tail);
     }
@@ -110,7 +113,7 @@ std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts) {
     return remote_tails(*source, interrupts);
 }
 
-// In pieces that a pipe with room takes without blocking.
+// Writes in pieces that a pipe with room takes without blocking.
 bool show_output(int stream, std::string_view bytes, int interrupts) {
     for (std::size_t at = 0; at < bytes.size(); at += PIPE_BUF) {
         std::array watched{pollfd{stream, POLLOUT}, pollfd{interrupts, POLLIN}};

@@ -21,7 +21,8 @@ public:
 // While `interrupts` is readable, output that a stalled reader will not take is dropped.
 std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts = -1);
 
-// For the two kinds. False if the bytes were dropped, or nobody reads any more.
+// For tails.cpp and remote_tails.cpp. Returns false if the bytes were dropped, or nobody reads any
+// more.
 bool show_output(int stream, std::string_view bytes, int interrupts);
 std::unique_ptr<Tails> remote_tails(LogSource& source, int interrupts);
 

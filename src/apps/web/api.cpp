@@ -100,6 +100,7 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
     const auto user = accepts("user");
     const auto queue = accepts("queue");
     const auto state = accepts("state");
+
     std::vector<JobView> page;
     require_states(items(variable(request.query, "state")));
     std::size_t total = 0;
@@ -109,7 +110,8 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
             !state(name_of(view.job.state)) || !views::fits_filter(view, filter))
             continue;
         tasks += view.job.size();
-        if (total++ >= offset && page.size() < limit) page.push_back(view);
+        if (total >= offset && page.size() < limit) page.push_back(view);
+        ++total;
     }
     return json::page(page, total, tasks, now());
 }
@@ -120,6 +122,7 @@ std::string log_of(BerthCluster& cluster, const JobRef& job, const WebRequest& r
     require_one_of(stream, {"stdout", "stderr"}, "a stream");
     const std::int64_t offset =
         number_in(request, "offset", -2 * operations::kLogEnd, 0, std::int64_t{1} << 46U);
+
     LogPiece piece = cluster.read_log({job, stream == "stderr", offset});
     // The start of a character is left for the next piece, unless no more of it can come.
     const std::size_t cut_short = incomplete_ending(piece.bytes);
@@ -189,6 +192,7 @@ WebResponse Api::answer_for_owner(const WebRequest& request) {
                               : Strings{};
     if (parts.size() > 1 && parts.size() <= 3 && parts[0] == "jobs")
         return about_job(*cluster, request, parts);
+
     const std::string route = request.method + " " + join(parts, "/");
     if (route == "GET me") {
         return {200, caller_json(cluster->tokens({}), cluster->describe().name)};
@@ -250,6 +254,7 @@ Api::Jobs Api::jobs_for(BerthCluster& cluster, const std::string& token, bool wi
         if (const auto kept = listings_.find({token, with_finished}); kept != listings_.end())
             return kept->second.jobs;
     }
+
     const Stopwatch taken;
     auto listed =
         cluster

@@ -25,11 +25,10 @@ constexpr const char* kContentPolicy =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 WebRequest request_of(const httplib::Request& request) {
-    WebRequest plain{request.method == "HEAD" ? "GET" : request.method,
-                     request.path,
-                     {request.params.begin(), request.params.end()},
-                     {},
-                     request.body};
+    WebRequest plain{.method = request.method == "HEAD" ? "GET" : request.method,
+                     .path = request.path,
+                     .query = Environment(request.params.begin(), request.params.end()),
+                     .body = request.body};
     const std::string credentials = request.get_header_value("Authorization");
     if (lower(cut(credentials, ' ').before) == "bearer")
         plain.token = trim(cut(credentials, ' ').after);
@@ -58,6 +57,7 @@ httplib::Server::HandlerResponse route_early(Api& api, const httplib::Request& r
     own.headers.erase("Accept-Encoding");
     own.ranges.clear();
     own.headers.erase("Content-Type");
+
     const auto length = to_number(request.get_header_value("Content-Length"));
     const bool is_encoded =
         request.has_header("Transfer-Encoding") || request.has_header("Content-Encoding");
@@ -101,7 +101,8 @@ void configure(httplib::Server& server, Api& api) {
     });
 }
 
-// From then on the cluster is reached from within its folder, whatever guards those above it.
+// Becomes an unprivileged user. The returned Home is the current folder, so the server needs no
+// rights on the folders above the cluster's.
 Home give_up_rights(const Home& home, const std::string& name) {
     if (geteuid() != 0) {
         if (!name.empty())
@@ -153,19 +154,23 @@ void serve_web(const WebSettings& settings) {
 
     const Home home = Home::from_environment();
     if (settings.prints_link) local_cluster(home)->describe();
+
     Api api;
     httplib::Server server;
     configure(server, api);
     const int port = *wanted == 0 ? server.bind_to_any_port(host) : static_cast<int>(*wanted);
-    if (*wanted == 0 ? port < 0 : !server.bind_to_port(host, port))
+    const bool is_bound = *wanted == 0 ? port >= 0 : server.bind_to_port(host, port);
+    if (!is_bound)
         fail(Code::system, formatted("cannot listen on {}: {}", settings.listen, errno_text(errno)),
              "choose another with --listen; port 0 takes any free one");
-    const std::string token =
-        settings.prints_link
-            ? local_cluster(home)
-                  ->tokens({TokenRequest::Action::issue, {}, "berth web", kLinkLife})
-                  .secret
-            : "";
+
+    const std::string token = settings.prints_link
+                                  ? local_cluster(home)
+                                        ->tokens({.action = TokenRequest::Action::issue,
+                                                  .label = "berth web",
+                                                  .lifetime = kLinkLife})
+                                        .secret
+                                  : "";
     api.use(give_up_rights(home, settings.user));
 
     announce(host, port, token);

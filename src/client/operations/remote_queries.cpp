@@ -15,6 +15,7 @@ void require_possible_dependency(Cluster& cluster, const Dependency& dependency)
         if (condition.job.id == 0) return Truth::undecided;
         const auto tasks = cluster.list({.jobs = {condition.job}}).jobs;
         if (tasks.empty()) fail(no_such_job(condition.job));
+
         const auto are_all = [&](JobState state) {
             return std::ranges::all_of(
                 tasks, [&](const JobView& task) { return task.job.state == state; });
@@ -36,7 +37,7 @@ void require_possible_dependency(Cluster& cluster, const Dependency& dependency)
              "see 'berth show', and leave the dependency out");
 }
 
-// Through pipes, so that nothing is left there.
+// The script and the site file go through pipes, so that nothing is left at the site.
 std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Settings& options,
                                        const Script& script, const JobSpec& spec,
                                        const std::string& folder) {
@@ -49,6 +50,7 @@ std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Se
         words.push_back(setting.option->takes_value() ? formatted("--{}={}", name, value)
                                                       : formatted("--{}", name));
     }
+
     const std::string job = script.command.empty()
                                 ? formatted("<({})", remote::printing(script.text))
                                 : "-- " + shell_command(script.arguments);

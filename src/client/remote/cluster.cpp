@@ -20,7 +20,7 @@ bool overlaps(const Job& one, const Job& other) {
                                                   !one.tasks.shared_with(other.tasks).empty());
 }
 
-// Those of `more` that have finished, and that say something new.
+// Adds the finished jobs of `more` that `views` does not cover.
 void add_new(const std::vector<JobView>& more, std::vector<JobView>& views) {
     std::map<JobId, std::vector<Job>> known;
     for (const JobView& view : views) known[view.job.submission].push_back(view.job);
@@ -47,6 +47,7 @@ Logs logs_of(const JobView& view) {
             {slurm::expand_file_pattern(view.spec().streams.error, variables)}};
 }
 
+// A job that was submitted from here, and of which the scheduler no longer knows anything.
 JobView forgotten(const Submission& receipt, const IndexSet& tasks, Dialect engine) {
     return {.job = {.id = task_id(receipt.id, tasks),
                     .submission = receipt.id,
@@ -82,11 +83,13 @@ Receipt ForeignCluster::submit(const JobSpec& spec, const Payload& payload,
     return {id, spec.queue, site_.site.name, findings};
 }
 
-JobView ForeignCluster::completed(JobView view) {
+// Fills in what the scheduler does not list, from the receipt that was kept at submission.
+JobView ForeignCluster::with_receipt(JobView view) {
     Submission whole = *view.submission;
     const bool is_own = whole.owner.name == shell_.remote_user().name;
     whole.owner.uid = is_own ? geteuid() : static_cast<uid_t>(-1);
     view.restricted = !is_own;
+
     const auto receipt = is_own ? receipts_.find(whole.id) : std::nullopt;
     // A scheduler uses its ids again in time.
     if (receipt && std::chrono::abs(receipt->submitted - whole.submitted) <
@@ -102,6 +105,7 @@ JobView ForeignCluster::completed(JobView view) {
         whole.findings = receipt->findings;
     }
     view.submission = std::make_shared<Submission>(std::move(whole));
+
     // A forgotten task's own id is not known.
     const bool can_be_found =
         view.job.tasks.empty() || !contains(lower(view.spec().streams.output), "%j");
@@ -116,6 +120,7 @@ void ForeignCluster::add_finished(JobId id, std::vector<JobView>& views) {
     const auto receipt = receipts_.find(id);
     const bool is_first_look = !finished_.contains(id);
     add_new(finished_[id], views);
+
     const auto missing_tasks = [&] {
         IndexSet tasks = receipt ? receipt->spec.array : IndexSet{};
         for (const JobView& view : views)
@@ -130,6 +135,7 @@ void ForeignCluster::add_finished(JobId id, std::vector<JobView>& views) {
             views.push_back(forgotten(*receipt, IndexSet::of({index}), site_.site.engine.kind));
         if (views.empty()) views.push_back(forgotten(*receipt, {}, site_.site.engine.kind));
     }
+
     finished_[id].clear();
     std::ranges::copy_if(views, std::back_inserter(finished_[id]),
                          [](const JobView& view) { return view.job.finished(); });
@@ -139,12 +145,15 @@ std::vector<JobView> ForeignCluster::named_jobs(const std::vector<JobRef>& refs)
     std::map<JobId, std::vector<JobView>> families;
     JobQuery query;
     for (const JobRef& ref : refs) {
-        if (families.try_emplace(ref.id).second) query.ids.push_back(ref.id);
+        if (families.contains(ref.id)) continue;
+        families[ref.id] = {};
+        query.ids.push_back(ref.id);
     }
     for (JobView& view : driver_->jobs(query)) {
         const JobId id = families.contains(view.job.submission) ? view.job.submission : view.job.id;
         if (families.contains(id)) families[id].push_back(std::move(view));
     }
+
     std::vector<JobView> found;
     for (auto& [id, views] : families) {
         add_finished(id, views);
@@ -167,6 +176,7 @@ JobPage ForeignCluster::list(const JobFilter& filter) {
         filter.jobs.empty() ? driver_->jobs(query) : named_jobs(filter.jobs);
     if (filter.jobs.empty() && filter.finished_since)
         add_new(driver_->history(query, *filter.finished_since), views);
+
     JobPage page{.cluster = site_.site.name};
     for (JobView& view : views) {
         const auto& outcome = view.job.outcome;
@@ -174,8 +184,9 @@ JobPage ForeignCluster::list(const JobFilter& filter) {
                              (!filter.finished_since || outcome->at < *filter.finished_since);
         if (!is_past &&
             (filter.states.empty() || std::ranges::count(filter.states, view.job.state) > 0))
-            page.jobs.push_back(completed(std::move(view)));
+            page.jobs.push_back(with_receipt(std::move(view)));
     }
+
     std::ranges::sort(page.jobs, {}, [](const JobView& view) {
         return std::pair(view.job.submission, view.job.tasks.empty() ? 0 : view.job.tasks.first());
     });
@@ -195,12 +206,13 @@ std::optional<Error> ForeignCluster::act_on(Verb verb, const JobRef& job,
     if (verb == Verb::hold && std::ranges::any_of(parts, &Job::on_node))
         return error_about(job, Code::wrong_state, "has started",
                            "name only tasks that are pending");
+
     const Strings words = driver_->action(verb, job, !parts[0].tasks.empty());
-    const Ran ran = shell_.run(shell_command(words));
+    const CommandResult result = shell_.run(shell_command(words));
     ++actions_;
-    return ran.code == 0 && !contains(ran.err, "error")
+    return result.code == 0 && !contains(result.err, "error")
                ? std::nullopt
-               : std::optional(error_from(words[0], ran, shell_));
+               : std::optional(error_from(words[0], result, shell_));
 }
 
 ActReply ForeignCluster::act(const ActRequest& request) {
@@ -220,6 +232,7 @@ ActReply ForeignCluster::act(const ActRequest& request) {
         if (applies && (refs.empty() || refs.back().id != view.job.submission))
             refs.push_back({view.job.submission});
     }
+
     ActReply reply{.cluster = site_.site.name};
     for (const JobRef& ref : refs) reply.results.push_back({ref, act_on(request.verb, ref, views)});
     return reply;
@@ -242,6 +255,7 @@ Explanation ForeignCluster::explain(const JobRef& job) {
     })};
     const JobView& view = explanation.view;
     if (view.wait != Wait::resources && view.wait != Wait::priority) return explanation;
+
     auto& holders = explanation.holders;
     for (const JobView& other : driver_->jobs({})) {
         if (!other.job.attempt.started || !is_among(other.spec().queue, items(view.spec().queue)) ||
@@ -249,10 +263,14 @@ Explanation ForeignCluster::explain(const JobRef& job) {
             continue;
         const auto& limit = other.spec().time_limit;
         holders.push_back(
-            {other.job.ref(), other.submission->owner.name, nodes_of(other.job.attempt.allocation),
-             other.gpus(), other.cpus(), 0,
-             limit ? std::optional(*other.job.attempt.started + *limit) : std::nullopt});
+            {.job = other.job.ref(),
+             .user = other.submission->owner.name,
+             .nodes = nodes_of(other.job.attempt.allocation),
+             .gpus = other.gpus(),
+             .cpus = other.cpus(),
+             .until = limit ? std::optional(*other.job.attempt.started + *limit) : std::nullopt});
     }
+
     std::ranges::sort(holders, {},
                       [](const Holder& holder) { return holder.until.value_or(Instant::max()); });
     explanation.more_holders =
@@ -265,7 +283,7 @@ std::unique_ptr<JobFeed> ForeignCluster::watch(const WatchRequest& request) {
     return polling_feed(*this, request.job);
 }
 
-// One request for all the files. One that has become shorter is read from its start.
+// One request serves all the files. A file that has become shorter is read from its start.
 std::vector<LogPiece> ForeignCluster::read(const std::vector<LogFile>& files) {
     const std::string mark = random_token();
     std::string code = formatted(R"(piece() {{
@@ -278,6 +296,7 @@ std::vector<LogPiece> ForeignCluster::read(const std::vector<LogFile>& files) {
                                  mark);
     for (const LogFile& file : files)
         code += formatted("piece {} {}\n", shell_quoted(file.path), file.offset);
+
     const std::string answer = shell_.run(code).out;
     std::vector<LogPiece> pieces;
     for (std::size_t at = 0, end = 0; (end = answer.find(mark, at)) != std::string::npos;

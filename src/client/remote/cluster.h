@@ -29,14 +29,14 @@ public:
     Shell& shell() { return shell_; }
     Driver& driver() { return *driver_; }
     const Receipts& receipts() const { return receipts_; }
-    // How many times this process has acted on jobs, after which a change is due.
+    // How many times this process has acted on jobs. A feed polls sooner when this grows.
     int actions() const { return actions_; }
 
 private:
     std::vector<LogPiece> read(const std::vector<LogFile>& files) override;
     std::vector<JobView> named_jobs(const std::vector<JobRef>& refs);
     void add_finished(JobId id, std::vector<JobView>& views);
-    JobView completed(JobView view);
+    JobView with_receipt(JobView view);
     std::optional<Error> act_on(Verb verb, const JobRef& job, const std::vector<JobView>& views);
 
     SiteView site_;

@@ -9,7 +9,7 @@
 
 namespace berth::remote {
 
-Ran Driver::attempt(const Strings& words) {
+CommandResult Driver::attempt(const Strings& words) {
     return shell_.run(
         "unset ${!SQUEUE_@} ${!SACCT_@} ${!SINFO_@} ${!LSB_BJOBS_@} ${!LSB_BHOSTS_@} "
         "${!LSB_BQUEUES_@}\n"
@@ -18,9 +18,9 @@ Ran Driver::attempt(const Strings& words) {
 }
 
 std::string Driver::ask(const Strings& words) {
-    Ran ran = attempt(words);
-    if (ran.code != 0) fail(error_from(words[0], ran, shell_));
-    return std::move(ran.out);
+    CommandResult result = attempt(words);
+    if (result.code != 0) fail(error_from(words[0], result, shell_));
+    return std::move(result.out);
 }
 
 std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell) {
@@ -29,24 +29,25 @@ std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell) {
     return slurm_driver(shell);
 }
 
-bool is_in_doubt(const Ran& ran) {
-    const std::string text = lower(ran.err + ran.out);
+bool is_in_doubt(const CommandResult& result) {
+    const std::string text = lower(result.err + result.out);
     const Strings signs{"timed out",       "timeout",           "unable to contact",
                         "cannot connect",  "connection re",     "connection clos",
                         "communication",   "zero bytes",        "not responding",
                         "lsf is down",     "end of file",       "premature end",
                         "protocol error",  "broken pipe",       "failed in an lsf library",
                         "does not answer", "unexpected message"};
-    const bool was_killed = ran.code > 128 && ran.code < 128 + 32 && trim(text, " \n").empty();
+    const bool was_killed =
+        result.code > 128 && result.code < 128 + 32 && trim(text, " \n").empty();
     return was_killed || std::ranges::any_of(
                              signs, [&](const std::string& sign) { return contains(text, sign); });
 }
 
-Error error_from(std::string_view command, const Ran& ran, const Shell& shell) {
+Error error_from(std::string_view command, const CommandResult& result, const Shell& shell) {
     constexpr int kNotFound = 127;
     constexpr std::size_t kLongestAnswer = 2000;
     const Route& route = shell.route();
-    if (ran.code == kNotFound) {
+    if (result.code == kNotFound) {
         return {.code = Code::unsupported,
                 .message = formatted("there is no {} on {}", command,
                                      shell.is_remote() ? route.ssh : "this host"),
@@ -55,12 +56,15 @@ Error error_from(std::string_view command, const Ran& ran, const Shell& shell) {
                                          : "run this on the cluster's login node, or give the site "
                                            "an ssh alias; see 'berth site --help'"};
     }
-    const std::string said = join(
-        items(first_characters(ran.err.empty() ? ran.out : ran.err, kLongestAnswer), "\r\n"), "; ");
-    return {.code = is_in_doubt(ran) ? Code::unreachable : Code::refused,
+
+    const std::string said =
+        join(items(first_characters(result.err.empty() ? result.out : result.err, kLongestAnswer),
+                   "\r\n"),
+             "; ");
+    return {.code = is_in_doubt(result) ? Code::unreachable : Code::refused,
             .message = formatted(
                 "the scheduler says: {}",
-                said.empty() ? formatted("{} exited with code {}", command, ran.code) : said)};
+                said.empty() ? formatted("{} exited with code {}", command, result.code) : said)};
 }
 
 void Listed::finish(JobState state, ExitStatus status, std::optional<Instant> at) {
@@ -69,6 +73,7 @@ void Listed::finish(JobState state, ExitStatus status, std::optional<Instant> at
     if (state == JobState::timed_out) cause = Cause::time_limit;
     if (state == JobState::out_of_memory) cause = Cause::out_of_memory;
     if (state == JobState::node_failed) cause = Cause::lost;
+
     job.state = state;
     job.outcome = {.cause = cause,
                    .status = status,
@@ -93,12 +98,18 @@ JobView Listed::view() const {
         if (hosts.empty() || !job.attempt.started) continue;
         const std::string& host = hosts[static_cast<std::size_t>(node)];
         shown.job.attempt.allocation.push_back(
-            {host, part(cpus), 1, memory / count, unnumbered_gpus({}, gpu_model, part(gpus), 0)});
+            {.node = host,
+             .cpus = part(cpus),
+             .tasks = 1,
+             .memory = memory / count,
+             .gpus = unnumbered_gpus({}, gpu_model, part(gpus), 0)});
     }
+
     resources.spread = Spread::scatter;
     if (job.attempt.started && hosts.empty())
         shown.job.attempt.allocation.push_back({.node = "?", .cpus = cpus});
     shown.submission = std::make_shared<Submission>(std::move(whole));
+
     if (job.state != JobState::pending) return shown;
     shown.wait = wait == Wait::none ? Wait::foreign : wait;
     shown.job.held = wait == Wait::held || wait == Wait::held_by_operator;
@@ -129,6 +140,7 @@ std::optional<Instant> utc_time_in(const std::string& text, const char* pattern)
     std::tm calendar{};
     if (strptime(text.c_str(), pattern, &calendar) == nullptr) return std::nullopt;
     if (contains(pattern, "%Y")) return Instant{Seconds{timegm(&calendar)}};
+
     std::optional<Instant> nearest;
     for (const int years : {-1, 0, 1}) {
         std::tm tried = calendar;

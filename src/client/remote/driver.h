@@ -19,7 +19,8 @@ struct JobQuery {
     bool finished = false;
 };
 
-// In the views that it gives, streams are absolute patterns of Slurm's, and `logs` is not set.
+// In the job views that a driver returns, streams are absolute paths with Slurm's % patterns, and
+// `logs` is not set.
 class Driver : public Interface {
 public:
     explicit Driver(Shell& shell) : shell_(shell) {}
@@ -35,8 +36,8 @@ public:
     virtual std::vector<JobView> history(const JobQuery& /*query*/, Instant /*since*/) {
         return {};
     }
-    // The command that cancels, holds or releases these. A whole array has no tasks, and
-    // `is_array`.
+    // The command that cancels, holds or releases the job. For a whole array, `job` has no tasks
+    // and `is_array` is true.
     virtual Strings action(Verb verb, const JobRef& job, bool is_array) const = 0;
 
     // GPUs have no index, and those in use are `occupied`.
@@ -47,9 +48,9 @@ public:
                             std::optional<JobId> job) const = 0;
 
 protected:
-    // With times in a known form and zone, and without the user's own formats.
-    Ran attempt(const Strings& words);
-    // The same, but a failure is thrown in the scheduler's own words.
+    // Runs a command with times in a known form and zone, and without the user's own formats.
+    CommandResult attempt(const Strings& words);
+    // Like attempt(), but a failure is thrown in the scheduler's own words.
     std::string ask(const Strings& words);
     Shell& shell() { return shell_; }
 
@@ -63,9 +64,9 @@ std::unique_ptr<Driver> lsf_driver(Shell& shell);
 std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell);
 
 // Whether a command that failed may have been carried out all the same.
-bool is_in_doubt(const Ran& ran);
-// Code::unreachable if it is, and otherwise Code::refused.
-Error error_from(std::string_view command, const Ran& ran, const Shell& shell);
+bool is_in_doubt(const CommandResult& result);
+// The code is Code::unreachable if the command is in doubt, and otherwise Code::refused.
+Error error_from(std::string_view command, const CommandResult& result, const Shell& shell);
 
 // For the drivers.
 
@@ -85,13 +86,14 @@ struct Listed {
     std::string reason;
     std::optional<Instant> start;  // expected, while it is pending
 
-    // With the code or signal, and the cause that goes with the state.
+    // Gives the job its outcome, with the cause that goes with the state.
     void finish(JobState state, ExitStatus status, std::optional<Instant> at);
     JobView view() const;
 };
 
 // For a scheduler that gives an array's tasks no ids of their own.
 JobId task_id(JobId array, const IndexSet& tasks);
+// These two are lenient: what they cannot read counts as 0.
 int count_in(std::string_view text);
 Mib size_in(std::string_view text, SizeUnit bare);
 // By strptime, in UTC. A time without a year is the nearest such.

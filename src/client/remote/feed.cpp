@@ -19,10 +19,13 @@ public:
         : cluster_(cluster), job_(std::move(job)), actions_(cluster.actions()) {}
 
     std::optional<JobPage> next(Millis timeout) override {
-        if (std::exchange(actions_, cluster_.actions()) != actions_) {
-            age_ = quiet_ = {};
+        if (cluster_.actions() != actions_) {
+            actions_ = cluster_.actions();
+            age_ = {};
+            quiet_ = {};
             due_ = Deadline(kShortestPoll);
         }
+
         pause_for(std::min(timeout, due_.remaining()));
         if (!due_.passed()) return std::nullopt;
         std::optional<JobPage> page = look();
@@ -48,13 +51,15 @@ private:
             problem_ = failure.what();
             return std::nullopt;
         }
+
         std::string states;
         for (const JobView& view : page.jobs) {
             states += formatted("{} {} {};", view.job.ref().text(), name_of(view.job.state),
                                 name_of(view.wait));
             page.more = page.more || !view.job.finished();
         }
-        if (std::exchange(states_, states) != states) quiet_ = {};
+        if (states != states_) quiet_ = {};
+        states_ = states;
         return page;
     }
 

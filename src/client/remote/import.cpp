@@ -69,11 +69,13 @@ std::string queue_table(Queue queue, const Strings& known, Import& import) {
                                         queue.name, as_site_name(queue.name)));
     std::string text =
         formatted("\n[[queues]]\nname = {}\n", toml_string(as_site_name(queue.name)));
+
+    const auto is_unknown = [&](const std::string& node) {
+        return !std::ranges::binary_search(known, node);
+    };
     Strings unknown;
-    std::erase_if(queue.nodes, [&](const std::string& node) {
-        if (!std::ranges::binary_search(known, node)) unknown.push_back(node);
-        return !unknown.empty() && unknown.back() == node;
-    });
+    std::ranges::copy_if(queue.nodes, std::back_inserter(unknown), is_unknown);
+    std::erase_if(queue.nodes, is_unknown);
     if (!unknown.empty())
         import.left.push_back(formatted("queue {}: {} is not among the nodes{}", queue.name,
                                         compress_hosts(unknown),
@@ -81,6 +83,7 @@ std::string queue_table(Queue queue, const Strings& known, Import& import) {
     if (!queue.nodes.empty())
         text += formatted("nodes = {}\n", toml_string(compress_hosts(queue.nodes)));
     if (queue.name == import.default_queue) text += "default = true\n";
+
     const Seconds most = queue.max_time.value_or(Seconds{0});
     const Seconds usual = queue.default_time.value_or(Seconds{0});
     if (most > Seconds{0}) text += formatted("max_time = {}\n", exact_time(most));
@@ -104,6 +107,7 @@ std::string sharing_tables(Import& import) {
         if (account.shares > 1) text += formatted("shares = {}\n", account.shares);
         if (account.allow) text += formatted("allow = {}\n", toml_list(*account.allow));
     }
+
     for (Qos qos : import.qos) {
         std::erase_if(qos.preempts, [&](const std::string& name) {
             const Qos* other = find_named(import.qos, name);
@@ -129,10 +133,12 @@ std::string toml_string(std::string_view text) {
 void Import::add_nodes(const ClusterView& cluster) {
     for (const NodeView& view : cluster.nodes) {
         const Hardware& hardware = view.node.hardware;
-        nodes.push_back({view.node.name, hardware.cpus, hardware.memory,
-                         DeclaredGpus{hardware.gpus.empty() ? "" : hardware.gpus[0].model,
-                                      static_cast<int>(hardware.gpus.size())},
-                         view.node.features});
+        nodes.push_back({.name = view.node.name,
+                         .cpus = hardware.cpus,
+                         .memory = hardware.memory,
+                         .gpus = DeclaredGpus{hardware.gpus.empty() ? "" : hardware.gpus[0].model,
+                                              static_cast<int>(hardware.gpus.size())},
+                         .features = view.node.features});
     }
 }
 
@@ -160,6 +166,7 @@ std::string site_file_from(Import& import) {
     std::ranges::sort(known);
     for (const Queue& queue : import.queues) text += queue_table(queue, known, import);
     text += sharing_tables(import) + import.tables;
+
     if (import.queues.size() > 1 && find_named(import.queues, import.default_queue) == nullptr)
         import.left.emplace_back("the default queue, which is taken to be the first");
     if (std::ranges::any_of(import.nodes,
@@ -168,6 +175,7 @@ std::string site_file_from(Import& import) {
     import.left.push_back(formatted(
         "the GPUs' memory and capability, and the nodes' OS and glibc, which {} does not know",
         title_of(import.kind)));
+
     text += "\n# Not carried over:\n";
     for (const auto& item : import.left) text += formatted("# - {}\n", printable(item));
     return text;

@@ -8,7 +8,7 @@
 namespace berth::remote {
 namespace {
 
-// Of "NAME=VALUE" or "NAME = VALUE" at the start of a line.
+// The value of "NAME=VALUE" or "NAME = VALUE" at the start of a line.
 std::string lsf_setting(const std::string& text, std::string_view name) {
     for (const auto& line : items(text, "\n")) {
         if (trim(cut(line, '=').before) == name)
@@ -34,7 +34,7 @@ public:
                    : to_number(cut(cut(reply.substr(at), '<').after, '>').before);
     }
 
-    // Its CLEAN_PERIOD is an hour unless the site shortens it.
+    // LSF's CLEAN_PERIOD is an hour unless the site shortens it.
     bool remembers(Seconds age) override { return age < std::chrono::minutes{5}; }
 
     std::vector<JobView> jobs(const JobQuery& query) override {
@@ -43,13 +43,17 @@ public:
                       "-u",    query.user.empty() ? "all" : query.user};
         if (query.finished || !query.ids.empty()) words.emplace_back("-a");
         for (const JobId id : query.ids) words.push_back(std::to_string(id));
-        const Ran ran = attempt(words);
-        if (ran.code != 0 && contains(ran.err, "gpu_num") && std::exchange(knows_gpus_, false))
+
+        const CommandResult result = attempt(words);
+        if (result.code != 0 && contains(result.err, "gpu_num") && knows_gpus_) {
+            knows_gpus_ = false;
             return jobs(query);
-        if (ran.code != 0 && !contains(ran.err, "not found") && !contains(ran.err, "job found"))
-            fail(error_from("bjobs", ran, shell()));
-        if (ran.code == 127) fail(error_from("bjobs", ran, shell()));
-        return lsf_text::jobs_in(replaced(ran.out, "^$HOME", "^" + shell().remote_user().home),
+        }
+        if (result.code != 0 && !contains(result.err, "not found") &&
+            !contains(result.err, "job found"))
+            fail(error_from("bjobs", result, shell()));
+        if (result.code == 127) fail(error_from("bjobs", result, shell()));
+        return lsf_text::jobs_in(replaced(result.out, "^$HOME", "^" + shell().remote_user().home),
                                  knows_gpus_);
     }
 
@@ -75,6 +79,7 @@ public:
             if (line.starts_with("My cluster name is "))
                 import.name = line.substr(line.rfind(' ') + 1);
         }
+
         const std::string settings = shell().run(R"(cat "$LSF_ENVDIR/lsf.conf"; bparams -a)").out;
         const Strings defaults = items(lsf_setting(settings, "DEFAULT_QUEUE"), " ");
         if (!defaults.empty()) import.default_queue = defaults[0];

@@ -65,6 +65,7 @@ void read_lsf_progress(const Record& record, Listed& listed) {
         listed.reason = reason.empty() ? "" : "LSF says " + reason;
         return;
     }
+
     for (const auto& slot : items(variable(record, "exec_host"), ":")) {
         const std::string host = slot.substr(slot.find('*') + 1);
         if (!is_among(host, listed.hosts)) listed.hosts.push_back(host);
@@ -115,7 +116,7 @@ Listed lsf_job(const Record& record) {
     return listed;
 }
 
-// Under a line of headings, with no blanks in any value. A row that is short lacks its first ones.
+// Reads rows under a line of headings. A row that is one cell short continues the host above it.
 std::vector<Record> table_in(std::string_view listing) {
     const Strings lines = items(listing, "\n");
     if (lines.empty() || !lines[0].starts_with("HOST_NAME")) return {};
@@ -160,21 +161,27 @@ std::string job_format(bool with_gpus) {
 std::vector<JobView> jobs_in(std::string_view listing, bool with_gpus) {
     const Strings fields = job_fields(with_gpus);
     std::vector<JobView> views;
-    std::map<std::pair<JobId, Wait>, std::pair<Listed, std::vector<int>>> waiting;
+    struct WaitingTasks {
+        Listed first;
+        std::vector<int> indices;
+    };
+    std::map<std::pair<JobId, Wait>, WaitingTasks> waiting;
     for (const auto& line : items(listing, "\n")) {
         const Listed listed = lsf_job(row_of(line, fields));
         const Job& job = listed.job;
         if (job.submission == 0) continue;
         if (job.state == JobState::pending && !job.tasks.empty()) {
-            waiting.try_emplace({job.submission, listed.wait}, listed, std::vector<int>{})
-                .first->second.second.push_back(job.tasks.first());
+            WaitingTasks& group = waiting[{job.submission, listed.wait}];
+            if (group.indices.empty()) group.first = listed;
+            group.indices.push_back(job.tasks.first());
         } else {
             views.push_back(listed.view());
         }
     }
+
     for (auto& [key, group] : waiting) {
-        std::ranges::sort(group.second);
-        group.first.job.tasks = IndexSet::of(group.second);
+        std::ranges::sort(group.indices);
+        group.first.job.tasks = IndexSet::of(group.indices);
         views.push_back(group.first.view());
     }
     return views;
@@ -193,6 +200,7 @@ ClusterView cluster_in(const HostListings& listings) {
                      .used_cpus = count_in(variable(row, "NJOBS"))});
         if (state == "closed_Adm" || state == "closed_Lock") view.node.drained = state;
     }
+
     const auto each_host = [&](const std::string& listing, const auto& visit) {
         for (const Record& row : table_in(listing)) {
             if (positions.contains(variable(row, "HOST_NAME")))

@@ -79,18 +79,18 @@ private:
         const bool tries = wanted && has_history_;
         Strings tried = words;
         if (tries) tried.insert(tried.begin() + 1, "-x");
-        Ran ran = attempt(tried);
-        if (tries && contains(ran.err, "not configured to maintain job history")) {
+        CommandResult result = attempt(tried);
+        if (tries && contains(result.err, "not configured to maintain job history")) {
             has_history_ = false;
             return with_history(std::move(words), false);
         }
         const auto is_harmless = [](const std::string& line) {
             return contains(line, "Unknown Job Id") || contains(line, "Job has finished");
         };
-        if (ran.code != 0 &&
-            (ran.err.empty() || !std::ranges::all_of(items(ran.err, "\n"), is_harmless)))
-            fail(error_from(words[0], ran, shell()));
-        return std::move(ran.out);
+        if (result.code != 0 &&
+            (result.err.empty() || !std::ranges::all_of(items(result.err, "\n"), is_harmless)))
+            fail(error_from(words[0], result, shell()));
+        return std::move(result.out);
     }
 
     bool has_history_ = true;

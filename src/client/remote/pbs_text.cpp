@@ -36,17 +36,23 @@ void read_ending(const Record& record, Listed& listed) {
     const std::string text = variable(record, "Exit_status");
     const auto at = stamp_in(record, record.contains("obittime") ? "obittime" : "mtime");
     const int number = count_in(trim(text, "-"));
-    if (text.empty() || !listed.job.attempt.started)
-        return listed.finish(JobState::cancelled, {}, at);
-    if (text == "-29" || text == "-28") return listed.finish(JobState::timed_out, {}, at);
-    if (text == "-27" || text == "-26") return listed.finish(JobState::out_of_memory, {}, at);
-    if (text.starts_with('-')) return listed.finish(JobState::failed, {1}, at);
-    // qdel leaves no other trace than its signal.
-    if (number == kSignalBase + SIGTERM)
-        return listed.finish(JobState::cancelled, {0, SIGTERM}, at);
-    listed.finish(number == 0 ? JobState::completed : JobState::failed,
-                  number > kSignalBase ? ExitStatus{0, number - kSignalBase} : ExitStatus{number},
-                  at);
+
+    if (text.empty() || !listed.job.attempt.started) {
+        listed.finish(JobState::cancelled, {}, at);
+    } else if (text == "-29" || text == "-28") {
+        listed.finish(JobState::timed_out, {}, at);
+    } else if (text == "-27" || text == "-26") {
+        listed.finish(JobState::out_of_memory, {}, at);
+    } else if (text.starts_with('-')) {
+        listed.finish(JobState::failed, {1}, at);
+    } else if (number == kSignalBase + SIGTERM) {
+        // qdel leaves no other trace than its signal.
+        listed.finish(JobState::cancelled, {0, SIGTERM}, at);
+    } else {
+        listed.finish(
+            number == 0 ? JobState::completed : JobState::failed,
+            number > kSignalBase ? ExitStatus{0, number - kSignalBase} : ExitStatus{number}, at);
+    }
 }
 
 void read_progress(const Record& record, char state, Listed& listed) {
@@ -63,6 +69,7 @@ void read_progress(const Record& record, char state, Listed& listed) {
         if (state == 'F' || state == 'X') read_ending(record, listed);
         return;
     }
+
     const std::string holds = variable(record, "Hold_Types");
     const std::string comment = state == 'B' ? "" : variable(record, "comment");
     if (state == 'W') listed.wait = Wait::start_time;
@@ -150,6 +157,7 @@ void add_pbs_queue(const Record& record, const ClusterView& cluster, Import& imp
     for (const NodeView& view : cluster.nodes) {
         if (is_among(name, view.queues)) queue.nodes.push_back(view.node.name);
     }
+
     People allowed = items(variable(record, "acl_users"));
     for (const auto& group : items(variable(record, "acl_groups"))) allowed.push_back("@" + group);
     if (!allowed.empty()) queue.allow = allowed;
@@ -192,7 +200,9 @@ std::vector<JobView> jobs_in(std::string_view listing) {
         const std::string id = variable(record, "");
         const std::string state = variable(record, "job_state");
         auto ref = JobRef::parse(id);
-        if (!ref || state.empty() || !seen.insert(id).second) continue;
+        if (!ref || state.empty() || seen.contains(id)) continue;
+        seen.insert(id);
+
         const bool is_array = contains(id, "[]");
         // The array's own block stands for the tasks that wait.
         if (!ref->tasks.empty() && contains("QHW", state)) continue;

@@ -1,3 +1,8 @@
+// A scheduler has no idempotency key, so a submission whose reply is lost must not simply be
+// repeated. The script's file gets a random name, which the scheduler then shows as the job's
+// command or comment. After an unclear reply, the sender lists the user's jobs and looks for that
+// name. It sends again only when the job is certainly absent. Should two copies get in all the
+// same, it cancels one.
 #include "client/remote/sending.h"
 
 #include <set>
@@ -30,11 +35,11 @@ public:
     JobId send() {
         for (int sendings = 1;; ++sendings) {
             std::optional<JobId> id = try_once();
-            if (!id) id = look_for_it();
-            if (id && sendings > 1) cancel_twins(*id);
+            if (!id) id = look_for_job();
+            if (id && sendings > 1) cancel_duplicates(*id);
             if (id) return *id;
             if (sendings == kMostSendings)
-                fail(Code::unreachable, doubt_.message + "; the job was not queued",
+                fail(Code::unreachable, last_error_.message + "; the job was not queued",
                      "try again later");
         }
     }
@@ -65,28 +70,31 @@ private:
             "exit $code",
             shell_quoted(spec_.program.folder), shell_quoted(folder_), printing(payload_.script),
             shell_quoted(file_), preparation() + driver_.submission(file_, spec_), kCannotPrepare);
-        Ran ran;
+
+        CommandResult result;
         try {
-            ran = shell_.run(code);
+            result = shell_.run(code);
         } catch (const Failure& failure) {
             if (failure.error().code != Code::unreachable) throw;
-            doubt_ = failure.error();
+            last_error_ = failure.error();
             may_be_running_ = shell_.is_remote();
             return std::nullopt;
         }
-        if (const auto id = driver_.id_in(ran.out)) return id;
-        if (ran.code == kCannotPrepare)
+
+        if (const auto id = driver_.id_in(result.out)) return id;
+        if (result.code == kCannotPrepare)
             fail(Code::system,
                  formatted("cannot leave the script on {}: {}", shell_.route().name,
-                           trim(ran.err, "\n")),
+                           trim(result.err, "\n")),
                  "make room in your home folder there");
-        doubt_ = error_from(items(driver_.submission({}, spec_), " ").front(), ran, shell_);
-        if (ran.code != 0 && doubt_.code != Code::unreachable) fail(doubt_);
-        was_accepted_ = ran.code == 0;
+
+        last_error_ = error_from(items(driver_.submission({}, spec_), " ").front(), result, shell_);
+        if (result.code != 0 && last_error_.code != Code::unreachable) fail(last_error_);
+        was_accepted_ = result.code == 0;
         return std::nullopt;
     }
 
-    std::set<JobId> namesakes() {
+    std::set<JobId> jobs_with_key() {
         const JobQuery own{.user = shell_.remote_user().name, .finished = true};
         std::set<JobId> found;
         for (const auto& views :
@@ -99,16 +107,19 @@ private:
         return found;
     }
 
-    // Empty if it is certainly not there.
-    std::optional<JobId> look_for_it() {
+    // Empty if the job was certainly not queued. Fails if that cannot be known.
+    std::optional<JobId> look_for_job() {
         int empty_looks = 0;
         for (int look = 0; look < kMostLooks; ++look) {
             pause_for(kFirstLookPause * (1 << look));
             try {
                 if (may_be_running_)
                     may_be_running_ = shell_.run("[ -e " + shell_quoted(file_) + " ]").code == 0;
-                if (const auto found = namesakes(); !found.empty()) return *found.begin();
-                if (may_be_running_ || ++empty_looks < kEmptyLooksNeeded) continue;
+                if (const auto found = jobs_with_key(); !found.empty()) return *found.begin();
+                if (may_be_running_) continue;
+
+                ++empty_looks;
+                if (empty_looks < kEmptyLooksNeeded) continue;
                 if (!was_accepted_ && driver_.remembers(std::chrono::ceil<Seconds>(now() - begun_)))
                     return std::nullopt;
                 break;
@@ -117,14 +128,14 @@ private:
                 empty_looks = 0;
             }
         }
-        fail(Code::unreachable, doubt_.message + "; the job may or may not have been queued",
+        fail(Code::unreachable, last_error_.message + "; the job may or may not have been queued",
              formatted("look for it before you submit it again: berth queue --all --site {}",
                        shell_quoted(shell_.route().name)));
     }
 
-    void cancel_twins(JobId kept) {
+    void cancel_duplicates(JobId kept) {
         try {
-            for (const JobId id : namesakes()) {
+            for (const JobId id : jobs_with_key()) {
                 if (id != kept)
                     shell_.run(
                         shell_command(driver_.action(Verb::cancel, {id}, !spec_.array.empty())));
@@ -142,9 +153,9 @@ private:
     std::string folder_;
     std::string file_;
     Instant begun_ = now();
-    Error doubt_;
-    bool may_be_running_ = false;
-    bool was_accepted_ = false;  // with a reply that has no id in it
+    Error last_error_;
+    bool may_be_running_ = false;  // the scheduler's command, whose connection was lost
+    bool was_accepted_ = false;    // with a reply that has no id in it
 };
 
 }  // namespace

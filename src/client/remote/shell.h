@@ -2,6 +2,17 @@
 //
 // Over ssh, the login shell is given one fixed line, which starts this bash in the user's login
 // environment. Everything else goes to the bash on its standard input, each word in quotes.
+// So a local and a remote scheduler are the same code, a poll costs no login, and the user's login
+// shell, which may be csh or fish, never parses berth's text.
+//
+// One bash serves many requests. run() wraps each in a subshell, followed by a random mark:
+//
+//   sent    ( CODE ) </dev/null; print MARK and $? on stdout; print MARK on stderr
+//   stdout  ...output...MARK  0
+//   stderr  ...errors...MARK
+//
+// The answer is whole once both marks have come. After a timeout or a lost connection, the bash is
+// killed, so that a late answer cannot be taken for the next request's.
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +26,8 @@
 
 namespace berth::remote {
 
-struct Ran {
+// What a command printed, and its exit code.
+struct CommandResult {
     int code = 0;
     std::string out;
     std::string err;
@@ -41,7 +53,7 @@ public:
 
     // Runs bash code in a subshell. Fails with Code::unreachable if the connection is lost or the
     // code takes too long; the next call then connects again.
-    Ran run(const std::string& code);
+    CommandResult run(const std::string& code);
     const RemoteUser& remote_user();
     const Route& route() const { return route_; }
     bool is_remote() const { return !route_.ssh.empty(); }
@@ -53,8 +65,8 @@ private:
     void close(bool by_force);
     void await_login();
     // One turn of sending and receiving. False once the shell has gone.
-    bool exchange(std::string_view& unsent, Ran& received, const Deadline& deadline);
-    [[noreturn]] void give_up(const std::string& what, const Ran& received);
+    bool exchange(std::string_view& unsent, CommandResult& received, const Deadline& deadline);
+    [[noreturn]] void give_up(const std::string& what, const CommandResult& received);
 
     Route route_;
     Seconds timeout_;
@@ -66,7 +78,7 @@ private:
     Fd errors_;
 };
 
-// Code that prints exactly these bytes.
+// Bash code that prints exactly these bytes.
 std::string printing(std::string_view bytes);
 
 }  // namespace berth::remote

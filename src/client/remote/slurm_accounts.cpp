@@ -32,10 +32,12 @@ void add_accounts(std::string_view listing, Import& import) {
         if (cells[1].empty()) {
             account.parent = cells[2];
             account.shares = std::max(count_in(cells[3]), 1);
-        } else if (People& members = account.allow ? *account.allow : account.allow.emplace();
-                   !is_among(cells[1], members)) {
-            members.emplace_back(cells[1]);
+        } else {
+            People members = account.allow.value_or(People{});
+            if (!is_among(cells[1], members)) members.emplace_back(cells[1]);
+            account.allow = std::move(members);
         }
+
         const std::string note = formatted("account {}: its limits", cells[0]);
         if (std::any_of(cells.begin() + 4, cells.end(),
                         [](std::string_view cell) { return !cell.empty(); }) &&

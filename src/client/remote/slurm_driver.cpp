@@ -41,7 +41,7 @@ public:
         return "sbatch --parsable " + shell_quoted(file);
     }
 
-    // A site's plug-in may print before it.
+    // A site's plug-in may print lines before the id.
     std::optional<JobId> id_in(std::string_view reply) const override {
         const Strings lines = items(reply, "\n");
         return lines.empty() ? std::nullopt : to_number(cut(lines.back(), ';').before);
@@ -57,19 +57,20 @@ public:
     }
 
     std::vector<JobView> jobs(const JobQuery& query) override {
-        const Ran ran = attempt(slurm_text::queue_command(query, delimiter_));
-        if (ran.code != 0 && !contains(ran.err, "Invalid job id"))
-            fail(error_from("squeue", ran, shell()));
-        return slurm_text::queued_jobs(ran.out, delimiter_);
+        const CommandResult result = attempt(slurm_text::queue_command(query, delimiter_));
+        if (result.code != 0 && !contains(result.err, "Invalid job id"))
+            fail(error_from("squeue", result, shell()));
+        return slurm_text::queued_jobs(result.out, delimiter_);
     }
 
     std::vector<JobView> history(const JobQuery& query, Instant since) override {
         for (const bool with_command : {true, false}) {
-            const Ran ran =
+            const CommandResult result =
                 attempt(slurm_text::accounting_command(query, since, delimiter_, with_command));
-            if (ran.code == 0) return slurm_text::accounted_jobs(ran.out, delimiter_, with_command);
-            if (is_in_doubt(ran)) fail(error_from("sacct", ran, shell()));
-            if (!contains(ran.err, "Invalid field")) break;
+            if (result.code == 0)
+                return slurm_text::accounted_jobs(result.out, delimiter_, with_command);
+            if (is_in_doubt(result)) fail(error_from("sacct", result, shell()));
+            if (!contains(result.err, "Invalid field")) break;
         }
         return {};
     }
@@ -85,6 +86,7 @@ public:
         const std::string listing =
             ask({"sinfo", "--noheader", "--Node",
                  formatted("--Format={}:{}", join(fields, ":" + delimiter_ + ","), delimiter_)});
+
         ClusterView view;
         for (const Record& record : slurm_text::records_in(listing, delimiter_, fields)) {
             const std::string marked = variable(record, "Partition");
@@ -109,9 +111,10 @@ public:
             text + ask({"scontrol", "--oneliner", "--all", "show", "node"}) +
                 ask({"scontrol", "--oneliner", "--all", "show", "partition"}),
             false);
+
         const std::string format =
             "format=name,priority,preempt,usagefactor,maxwall,maxtres,maxtrespu,maxjobspu,grptres";
-        const Ran qos = attempt({"sacctmgr", "-nP", "show", "qos", format});
+        const CommandResult qos = attempt({"sacctmgr", "-nP", "show", "qos", format});
         if (qos.code != 0) {
             found.left.emplace_back("accounts and QOS: sacctmgr has none to give");
             return found;

@@ -13,7 +13,7 @@ namespace berth::remote {
 namespace slurm_text {
 namespace {
 
-// In the order written. Names are in lower case, and the second is as it was typed.
+// Key=Value. `name` is the key in lower case, and `typed` is the key as it was written.
 struct Assignment {
     std::string name;
     std::string typed;
@@ -33,6 +33,7 @@ Assignments assignments_in(std::string_view line) {
             words.back() += c;
         }
     }
+
     Assignments found;
     for (const auto& word :
          items(replaced(replaced(join(words, "\n"), "\n=", "="), "=\n\n", "=\n"), "\n")) {
@@ -80,7 +81,11 @@ private:
     static void with_defaults(Assignments& defaults, const Assignments& line, const Add& add) {
         Assignments all = defaults;
         all.insert(all.end(), line.begin(), line.end());
-        upper(line[0].value) == "DEFAULT" ? void(defaults = all) : add(all);
+        if (upper(line[0].value) == "DEFAULT") {
+            defaults = all;
+        } else {
+            add(all);
+        }
     }
 
     static std::string last(const Assignments& all, const Strings& names) {
@@ -109,6 +114,7 @@ private:
             .gpus = gpus_in_gres(gres),
             .features = items(last(all, {"feature", "features", "availablefeatures"})),
             .platform = {last(all, {"arch"})}};
+
         for (const auto& item : items(gres)) {
             const std::string kind = gpus_in_gres(item).model;
             const bool is_gpu = item.starts_with("gpu");
@@ -166,12 +172,16 @@ private:
                     .default_time = time("defaulttime"),
                     .max_time = time("maxtime"),
                     .qos = says_nothing(last(all, {"qos"})) ? "" : last(all, {"qos"})};
-        if (last(all, {"nodes"}).empty())
-            return import_.left.push_back(formatted("queue {}: it has no nodes", queue.name));
+        if (last(all, {"nodes"}).empty()) {
+            import_.left.push_back(formatted("queue {}: it has no nodes", queue.name));
+            return;
+        }
+
         if (const std::string groups = last(all, {"allowgroups"}); !says_nothing(groups))
             queue.allow = items("@" + replaced(groups, ",", ",@"));
         if (upper(last(all, {"default"})) == "YES") import_.default_queue = queue.name;
         import_.add_limit(queue.name, "max_nodes", count_in(last(all, {"maxnodes"})));
+
         static const Strings kCarried = items(
             "partitionname nodes default defaulttime maxtime defmempercpu allowgroups qos maxnodes "
             "totalcpus totalnodes tres nodesets",
@@ -200,8 +210,9 @@ private:
             import_.add_limit({}, "max_array_size", count_in(value));
             import_.left.push_back(formatted(
                 "that an array's indices, and not only their count, stay below {}", value));
-        } else if (!set_scheduling(name, value)) {
-            leave(one);
+        } else {
+            const bool is_carried = set_scheduling(name, value);
+            if (!is_carried) leave(one);
         }
     }
 
@@ -263,9 +274,11 @@ std::string conf_text(const std::string& path, int depth, Strings& missing) {
         if (lower(line).starts_with("include ")) {
             const std::string other =
                 resolve_path(parent_of(path), trim(line.substr(line.find(' '))));
-            is_regular_file(other)
-                ? void(text += conf_text(other, depth + 1, missing))
-                : missing.push_back(formatted("{}, which is included but is not there", other));
+            if (is_regular_file(other)) {
+                text += conf_text(other, depth + 1, missing);
+            } else {
+                missing.push_back(formatted("{}, which is included but is not there", other));
+            }
         } else {
             text += line.ends_with('\\') ? line.substr(0, line.size() - 1) + " " : line + "\n";
         }

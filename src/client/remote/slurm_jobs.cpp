@@ -23,14 +23,14 @@ constexpr std::string_view kAccountingFields =
     "Timelimit,Submit,Start,End,"
     "NodeList,WorkDir";
 
-struct Gloss {
+struct KnownReason {
     std::string_view reason;
     Wait wait;
     std::string_view meaning;
 };
 
-// The first whose name is part of the reason.
-constexpr auto kGlosses = std::to_array<Gloss>({
+// The first entry whose name is part of Slurm's reason applies.
+constexpr auto kKnownReasons = std::to_array<KnownReason>({
     {"JobHeldUser", Wait::held},
     {"JobHeldAdmin", Wait::held_by_operator},
     {"DependencyNeverSatisfied", Wait::dependency_never},
@@ -98,6 +98,7 @@ void read_state(const std::string& word, ExitStatus status, std::optional<Instan
         listed.start = start;
         return;
     }
+
     if (!listed.hosts.empty()) listed.job.attempt.started = start;
     listed.job.state = JobState::running;
     if (word == "SUSPENDED" || word == "STOPPED")
@@ -110,14 +111,15 @@ void read_state(const std::string& word, ExitStatus status, std::optional<Instan
 
 void read_reason(const std::string& reason, const std::string& dependency, Listed& listed) {
     if (reason == "None") return;
-    const auto* gloss = std::ranges::find_if(
-        kGlosses, [&](const Gloss& one) { return contains(reason, one.reason); });
-    listed.wait = gloss == kGlosses.end() ? Wait::foreign : gloss->wait;
+    const auto* known = std::ranges::find_if(
+        kKnownReasons, [&](const KnownReason& one) { return contains(reason, one.reason); });
+    listed.wait = known == kKnownReasons.end() ? Wait::foreign : known->wait;
     const std::string_view meaning =
-        gloss == kGlosses.end() || !gloss->meaning.empty() ? "" : explanation_of(listed.wait);
-    listed.reason = formatted(
-        "{}{}{}Slurm says {}{}{}", meaning, gloss == kGlosses.end() ? "" : gloss->meaning,
-        gloss == kGlosses.end() ? "" : "; ", reason, dependency.empty() ? "" : " on ", dependency);
+        known == kKnownReasons.end() || !known->meaning.empty() ? "" : explanation_of(listed.wait);
+    listed.reason = formatted("{}{}{}Slurm says {}{}{}", meaning,
+                              known == kKnownReasons.end() ? "" : known->meaning,
+                              known == kKnownReasons.end() ? "" : "; ", reason,
+                              dependency.empty() ? "" : " on ", dependency);
 }
 
 IndexSet tasks_in(std::string_view text) {
@@ -156,6 +158,7 @@ JobView queued_job(const Record& record) {
             .program = {.command = given(record, "Command"), .folder = folder},
             .submit_folder = folder,
             .qos = given(record, "QOS")};
+
     const std::string output = given(record, "STDOUT");
     const std::string error = given(record, "STDERR");
     // For an array, the default is listed with the wrong numbers in it.
@@ -165,6 +168,7 @@ JobView queued_job(const Record& record) {
     const char* usual = listed.job.tasks.empty() ? "slurm-%j.out" : "slurm-%A_%a.out";
     spec.streams.output = resolve_path(folder, is_default ? usual : output);
     if (!error.empty() && error != output) spec.streams.error = resolve_path(folder, error);
+
     read_tres(given(record, "tres-alloc"), listed);
     listed.cpus = count_in(given(record, "NumCPUs"));
     read_requested_gpus(record, listed);
@@ -221,8 +225,8 @@ std::vector<Record> records_in(std::string_view listing, std::string_view delimi
     for (std::size_t field = 0, end = 0; (end = listing.find(delimiter)) != std::string_view::npos;
          ++field) {
         const std::size_t column = field % fields.size();
-        (column == 0 ? records.emplace_back() : records.back())[fields[column]] =
-            trim(listing.substr(0, end), column == 0 ? " \n" : "");
+        if (column == 0) records.emplace_back();
+        records.back()[fields[column]] = trim(listing.substr(0, end), column == 0 ? " \n" : "");
         listing.remove_prefix(end + delimiter.size());
     }
     return records;

@@ -12,7 +12,7 @@
 namespace berth::remote {
 namespace {
 
-// Short, since a socket's path is, and not on NFS.
+// The path must be short enough for a Unix socket, and not on NFS.
 std::string socket_folder() {
     const std::string runtime = own_variable("XDG_RUNTIME_DIR");
     const bool is_usable = runtime.starts_with('/') && runtime.size() < 50 &&
@@ -20,6 +20,7 @@ std::string socket_folder() {
                            access(runtime.c_str(), W_OK) == 0;
     std::string folder =
         is_usable ? runtime + "/berth-ssh" : formatted("/tmp/berth-ssh-{}", geteuid());
+
     mkdir(folder.c_str(), 0700);
     struct stat status{};
     if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
@@ -32,7 +33,8 @@ std::string socket_folder() {
     return folder;
 }
 
-// Theirs may be open already, with its second factor given.
+// Whether the user's ssh settings share a connection. That one may be open already, with its second
+// factor given.
 bool has_own_connection(Strings words, const std::string& host) {
     words.insert(words.end(), {"-G", "--", host});
     Pipe settings = make_pipe();
@@ -53,6 +55,7 @@ Strings ssh_command(const Route& route, bool may_prompt) {
     words.insert(words.end(), route.ssh_options.begin(), route.ssh_options.end());
     // The first value of an option wins, so the user's stay in force.
     const auto set = [&](const std::string& option) { words.insert(words.end(), {"-o", option}); };
+
     const std::string socket =
         formatted("{}/{:016x}", socket_folder(),
                   stable_hash(route.ssh + "\n" + join(route.ssh_options, "\n")));

@@ -36,10 +36,12 @@ void run_rsync(const Strings& arguments, Shell& shell, const std::string& input 
     if (isatty(STDERR_FILENO) == 1)
         words.insert(words.end(), {"--human-readable", "--info=progress2"});
     words.insert(words.end(), arguments.begin(), arguments.end());
+
     constexpr int kVanished = 24;  // a running job may remove its files meanwhile
     const Fd list(memfd_create("paths", MFD_CLOEXEC));
     if (!write_all(list.get(), input) || lseek(list.get(), 0, SEEK_SET) != 0)
         fail_errno("list the files for rsync");
+
     int code = 0;
     try {
         code = wait_for(spawn(words, {.descriptors = {{0, list.get()}, {1, STDERR_FILENO}}}))
@@ -53,7 +55,7 @@ void run_rsync(const Strings& arguments, Shell& shell, const std::string& input 
 }
 
 void make_folder_there(const std::string& folder, Shell& shell) {
-    const Ran made = shell.run("mkdir -p -- " + shell_quoted(folder));
+    const CommandResult made = shell.run("mkdir -p -- " + shell_quoted(folder));
     if (made.code != 0)
         fail(Code::system,
              formatted("cannot make a folder on {}: {}", shell.route().name, trim(made.err, "\n")),

@@ -16,7 +16,8 @@ std::string codes(const Strings& texts) {
 }
 std::string size_or_blank(Mib size) { return size > 0 ? format_size(size) : ""; }
 
-// Nothing at all if it has no rows, and no column that is empty throughout.
+// A heading and a table, without the columns that are empty throughout. With no rows, it is nothing
+// at all.
 std::string section(std::string_view title, const Strings& header,
                     const std::vector<Strings>& rows) {
     const auto line = [&](const Strings& cells) {
@@ -44,9 +45,13 @@ std::vector<Strings> rows_by_node(const SiteView& view, const Describe& describe
         const Strings cells = describe(node);
         if (std::ranges::all_of(cells, &std::string::empty)) continue;
         const auto alike = std::ranges::find(groups, cells, &std::pair<Strings, Strings>::first);
-        (alike == groups.end() ? groups.emplace_back(cells, Strings{}) : *alike)
-            .second.push_back(node.name);
+        if (alike == groups.end()) {
+            groups.emplace_back(cells, Strings{node.name});
+        } else {
+            alike->second.push_back(node.name);
+        }
     }
+
     std::vector<Strings> rows;
     for (auto& [cells, names] : groups) {
         cells.insert(cells.begin(), code(compress_hosts(names)));
@@ -75,7 +80,7 @@ std::string hardware_section(const SiteView& view) {
         }));
 }
 
-// By the queue's own limit, and those of the rules that are for all its jobs.
+// The lowest of the queue's own time limit and the limits of the rules that apply to all its jobs.
 std::optional<Seconds> longest_job(const Site& site, const Queue& queue) {
     std::optional<Seconds> longest = queue.max_time;
     for (const Rule& rule : site.policy) {
@@ -96,6 +101,7 @@ std::string queue_section(const SiteView& view) {
         for (const Node& node : view.nodes) {
             if (queue.has(node)) nodes.push_back(node.name);
         }
+
         Strings defaults;
         const auto longest = longest_job(view.site, queue);
         if (const auto time = queue.default_time)
@@ -105,6 +111,7 @@ std::string queue_section(const SiteView& view) {
             defaults.push_back(format_size(queue.default_memory_per_cpu) + " for each CPU");
         if (!queue.default_account.empty())
             defaults.push_back("account " + code(queue.default_account));
+
         std::string notes = queue.summary + (queue.shares_gpus ? " Its jobs share GPUs." : "");
         if (const auto time = queue.guest_time)
             notes += formatted(
@@ -171,6 +178,7 @@ std::string sharing_sections(const SiteView& view) {
     }
     costs.insert(costs.end(), {{"One CPU", formatted("{:g}", site.billing.cpu)},
                                {"One gigabyte", formatted("{:g}", site.billing.gigabyte)}});
+
     std::vector<Strings> levels;
     levels.reserve(site.qos.size());
     for (const Qos& qos : site.qos)
@@ -204,15 +212,18 @@ std::string provision_sections(const SiteView& view) {
                          area.quota == 0 && area.is_small ? "small" : size_or_blank(area.quota),
                          size_or_blank(area.size), area.backed_up ? "yes" : "no", area.summary});
     }
+
     std::vector<Strings> defaults;
     defaults.reserve(site.site_environment.defaults.size());
     for (const auto& [name, value] : site.site_environment.defaults)
         defaults.push_back({code(name), code(spelt_out(value, site))});
+
     std::vector<Strings> shared;
     shared.reserve(site.collections.size());
     for (const Collection& one : site.collections)
         shared.push_back(
             {kKinds.at(static_cast<std::size_t>(one.kind)), code(one.path), one.summary});
+
     std::vector<Strings> commands;
     commands.reserve(site.commands.size());
     for (const SiteCommand& command : site.commands)

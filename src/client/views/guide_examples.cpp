@@ -34,7 +34,7 @@ std::vector<Candidate> candidates_for(const SiteView& view, const Queue& queue) 
     return candidates;
 }
 
-// The number of findings; empty if it would not be let run.
+// The number of findings; empty if the rules would refuse or hold the job.
 std::optional<std::size_t> objections_to(const Candidate& candidate, const SiteView& view) {
     const Site& site = view.site;
     const Dialect dialect = site.guide.dialect;

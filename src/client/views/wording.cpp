@@ -41,8 +41,10 @@ std::string describe_allocation(const Allocation& allocation) {
         alike.push_back(allocation[i].node);
         const std::string gpus = gpus_of(allocation[i]);
         if (allocation.size() <= kMostSpelledOut || i + 1 == allocation.size() ||
-            gpus != gpus_of(allocation[i + 1]))
-            groups.push_back(compress_hosts(std::exchange(alike, {})) + gpus);
+            gpus != gpus_of(allocation[i + 1])) {
+            groups.push_back(compress_hosts(alike) + gpus);
+            alike.clear();
+        }
     }
     return join(groups, ", ");
 }

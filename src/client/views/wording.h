@@ -13,11 +13,11 @@
 
 namespace berth::views {
 
-// Where it runs, why it waits, or how it ended.
+// Where the job runs, why it waits, or how it ended.
 std::string describe_status(const JobView& view);
 // "n1 (GPU 0,1), n2".
 std::string describe_allocation(const Allocation& allocation);
-// The mean of the latest samples of its GPUs, in per cent.
+// The mean of the latest samples of the job's GPUs, in per cent.
 std::optional<int> present_gpu_load(const Job& job);
 std::string state_word(const Job& job);
 // "3m10s / 1h".
@@ -27,10 +27,11 @@ Colour colour_of(JobState state);
 
 // What is running, then what waits in the order in which it will start, then the latest to finish.
 void sort_for_watching(std::vector<JobView>& jobs);
-// Whether each word of `filter` is in its id, name, user, queue, state or nodes, in any case.
+// Whether each word of `filter` is in the job's id, name, user, queue, state or nodes, in any case.
 bool fits_filter(const JobView& view, const Strings& filter);
 
-// The tasks of one array as a single job: running if any is, and otherwise the least fortunate.
+// The tasks of one array as a single job: running if any is, then waiting, and otherwise the one
+// that ended worst.
 JobView as_one(const std::vector<JobView>& tasks);
 
 }  // namespace berth::views

@@ -20,8 +20,12 @@ constexpr std::array kAttachOptions{kHelp};
 
 JobView session_to_attach(Cluster& cluster, const Strings& operands) {
     JobFilter filter;
-    if (operands.empty()) filter.users = {operations::own_user_name()};
-    if (!operands.empty()) filter.jobs = {operations::parse_job(operands.front())};
+    if (operands.empty()) {
+        filter.users = {operations::own_user_name()};
+    } else {
+        filter.jobs = {operations::parse_job(operands.front())};
+    }
+
     std::vector<JobView> jobs = cluster.list(filter).jobs;
     if (operands.empty()) {
         std::erase_if(jobs, [](const JobView& view) { return !view.spec().needs_client(); });
@@ -35,6 +39,7 @@ JobView session_to_attach(Cluster& cluster, const Strings& operands) {
                  "name one of: " + join(ids, ", "));
     }
     if (jobs.empty()) fail(no_such_job(filter.jobs.front()));
+
     const JobView& view = jobs.front();
     const JobId id = view.job.submission;
     if (view.submission->owner.uid != geteuid())
@@ -58,6 +63,7 @@ int attach_command(const CommandLine& line) {
     if (view.spec().session.value_or(Session{}).terminal && !has_terminal())
         fail(Code::usage, formatted("job {} needs a terminal", view.job.id),
              "over ssh, use 'ssh -t'");
+
     const auto started = [](const JobView& open, bool) {
         remark(formatted("attached to job {}, {}", open.job.id, views::describe_status(open)));
     };

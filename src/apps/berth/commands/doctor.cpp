@@ -15,6 +15,7 @@ int doctor_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Findings findings =
         operations::call_daemon(Home::from_environment(), "doctor", line.settings, {}).findings;
+
     views::Table table;
     for (const Finding& finding : findings) {
         views::Table::Cell verdict{"ok", Colour::green};

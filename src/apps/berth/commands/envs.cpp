@@ -39,6 +39,7 @@ int envs_command(const CommandLine& line) {
                              });
 
     constexpr std::array kKinds{"environment", "image", "model"};
+
     views::Table table;
     table.add_header({"KIND", "PATH", "FITS", "DETAIL"});
     std::vector<json::SharedRow> rows;

@@ -42,11 +42,13 @@ int forward_command(const CommandLine& line) {
         fail(Code::system, formatted("cannot listen on port {}: {}", *wanted, errno_text(errno)),
              "choose another, or leave out --local");
     if (!listener) listener = listen_on({kLoopback, 0});
+
     print(formatted("http://{}/\n", own_address(listener).text()));
     remark(formatted("that leads to port {} of {}, until the job ends or you press Ctrl-C", port,
                      job_connection.view().job.attempt.allocation.at(part).node));
     steps::forward_port(job_connection, part, port, listener,
                         [](const Error& error) { print_diagnosis(error, "berth"); });
+
     if (!job_connection.ending())
         fail(Code::unreachable, "the connection to the job was lost",
              "see: berth show " + job.text());

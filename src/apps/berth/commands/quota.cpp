@@ -30,7 +30,8 @@ constexpr std::array kQuotaOptions{
 
 constexpr std::chrono::hours kFreshScan{1};
 
-// For a project's area with no project named: that of its link, and those of the site's accounts.
+// The area's folder. For a project's area with no project named, these are the folder that its link
+// leads to, and those of the site's accounts that the user can read.
 Strings folders_of(const Area& area, const Site& site, Placeholders places) {
     if (const std::string folder = fill_in(area.path, {}, places); !folder.empty()) return {folder};
     Strings folders;
@@ -102,6 +103,7 @@ int quota_command(const CommandLine& line) {
     if (site.site_environment.areas.empty())
         site.site_environment.areas = {{.name = "home", .path = "{home}"}};
     const Origin origin = operations::current_origin();
+
     views::Table table;
     table.add_header({"AREA", "PATH", "USED", "LIMIT", "", "BACKED UP", ""});
     std::vector<json::AreaRow> rows;

@@ -61,6 +61,7 @@ int reserve_command(const CommandLine& line) {
                            .users = settings.list("users"),
                            .accounts = settings.list("accounts"),
                            .reason = settings.text("reason").value_or("")};
+
     if (settings.has("for") == settings.has("until"))
         fail(Code::usage, "a reservation needs one end", "give --for DURATION or --until TIME");
     if (settings.has("maintenance") != wanted.is_for_maintenance())
@@ -68,6 +69,7 @@ int reserve_command(const CommandLine& line) {
              "give --users or --accounts, or else --maintenance");
     if (wanted.name.empty() || (settings.has("nodes") && wanted.nodes.empty()))
         fail(Code::usage, "the name or the list of nodes is empty", "give one");
+
     wanted.until =
         settings.read("until", parse_moment)
             .value_or(wanted.from +
@@ -101,6 +103,7 @@ int reservations_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     auto all = local_cluster(Home::from_environment())->describe().reservations;
     std::ranges::stable_sort(all, {}, &NodeReservation::from);
+
     views::Table table;
     table.add_header({"NAME", "NODES", "FROM", "UNTIL", "FOR", "REASON"});
     for (const NodeReservation& one : all) {

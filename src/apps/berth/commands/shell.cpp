@@ -43,11 +43,13 @@ int open_new_shell(const CommandLine& line, const Strings& words) {
     if (line.settings.has("node"))
         fail(Code::usage, "--node is for a shell in a running job",
              "name the job, or leave it out");
+
     const Script script = Script::from_words(words.empty() ? Strings{"shell"} : words);
     Draft draft = draft_job(Dialect::berth, script, operations::current_origin());
     native::apply_overrides(line.settings, draft);
     make_interactive(draft,
                      {.words = words, .terminal = true, .display = line.settings.has("x11")});
+
     const Home home = Home::from_environment();
     ensure_cluster(home, line.settings);
     const auto started = [](const JobView& view, bool) {
@@ -69,6 +71,7 @@ int open_second_shell(const CommandLine& line, const JobRef& job, const Strings&
     }
     if (const auto foreign = operations::foreign_cluster(line.settings))
         open_remote_shell(*foreign, line.settings, words, job);
+
     steps::JobConnection job_connection = enter_job(*local_cluster(Home::from_environment()), job);
     Program program = job_connection.view().spec().program;
     program.arguments = words;
@@ -89,6 +92,7 @@ int open_shell_command(const CommandLine& line) {
         fail(Code::usage, in_quotes(operands.front()) + " is not a job id",
              "to run a command: berth shell -- " + shell_command(operands));
     }
+
     CommandLine rest =
         parse_command_line(line.settings.grammar(), {operands.begin() + 1, operands.end()});
     rest.settings.override_with(line.settings);

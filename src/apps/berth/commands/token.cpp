@@ -28,6 +28,7 @@ TokenRequest token_request(const Settings& settings) {
         1)
         fail(Code::usage, "making a token, --list and --revoke do not go together",
              "do one at a time");
+
     if (settings.has("list")) return {Action::list};
     const auto revoked = settings.text("revoke");
     if (!revoked)
@@ -51,6 +52,7 @@ int token_command(const CommandLine& line) {
         print(json::tokens(reply));
         return 0;
     }
+
     views::Table table;
     table.add_header({"ID", "USER", "EXPIRES", "LABEL"});
     for (const Token& token : reply.tokens) {

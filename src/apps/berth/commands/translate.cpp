@@ -31,16 +31,19 @@ int translate_command(const CommandLine& line) {
     const auto to = line.settings.read("to", parse_dialect);
     if (!to)
         fail(Code::usage, "berth translate needs --to", "add --to slurm, --to pbs or --to lsf");
+
     const Script script = read_script(line.operands.front());
     // The result is to be submitted from anywhere, so these only stand for the two folders.
     Origin origin{.folder = "/\x01submitted-from", .home = "/\x01home", .now = now()};
     if (line.settings.has("site"))
         origin.lsf = operations::named_site(line.settings).value_or(SiteView{}).site.lsf;
     Draft draft = operations::draft_for_berth(line.settings, script, origin);
+
     mark_log_folders(draft.spec, *to, is_folder);
     TranslatedScript translation = translate(script, origin, draft, {*to});
     std::erase_if(translation.findings,
                   [](const Finding& finding) { return has_rule(finding, RuleId::unset_variable); });
+
     print(translation.text);
     print_error(views::render_findings(translation.findings, script.label(),
                                        Palette::for_stream(STDERR_FILENO)));

@@ -46,6 +46,7 @@ int run_bsub_session(const Script& script, bool opens_shell, Draft& draft, Berth
     if (!script.command.empty() && !opens_shell)
         session.words = {"/bin/bash", "-c", script.command};
     make_interactive(draft, session);
+
     const SessionMessages messages{
         .submitted =
             [&](const Receipt& receipt) {
@@ -75,6 +76,7 @@ int bsub(const Strings& arguments) {
         Draft draft = draft_job(Dialect::lsf, script, line.settings, origin);
         if (is_interactive(draft.settings))
             return run_bsub_session(script, opens_shell, draft, cluster);
+
         draft.spec.streams.report = !draft.spec.streams.kept_by_berth;
         const Receipt receipt = submit_draft(cluster, draft, script);
         print(lsf::submission_reply(receipt, !draft.spec.queue.empty()));

@@ -19,10 +19,12 @@
 namespace berth::cli {
 namespace {
 
-// Those named; with job 0, all that match; and with none, the newest that does.
+// The jobs that are named. Job 0 means all that match the options, and no job means the newest that
+// matches.
 std::vector<JobRef> picked_jobs(const CommandLine& line, BerthCluster& cluster) {
     const JobFilter filter = lsf::common_filter(line, std::to_string(geteuid()));
     if (!filter.jobs.empty()) return filter.jobs;
+
     const JobPage page = cluster.list(filter);
     Strings hosts = line.settings.list("m", " ");
     if (is_among(page.cluster, hosts)) hosts.clear();
@@ -48,6 +50,7 @@ int act_as_lsf(const DropIn& command, const CommandLine& line, BerthCluster& clu
                std::vector<ActRequest> requests, std::string_view done) {
     require_job_or_filter(line);
     const std::vector<JobRef> jobs = picked_jobs(line, cluster);
+
     std::vector<ActResult> results;
     for (ActRequest& request : requests) {
         request.filter.jobs = jobs;
@@ -182,6 +185,7 @@ int bpeek(const Strings& arguments) {
                           tasks.back().job.finished() ? "Already finished" : "Not yet started"));
             return 255;
         }
+
         const Logs logs = running->job.attempt.logs.value_or(Logs{});
         if (line.settings.has("f")) {
             print("<< output from stdout >>\n");

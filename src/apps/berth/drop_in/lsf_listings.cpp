@@ -45,6 +45,7 @@ int bjobs(const Strings& arguments) {
                                     lsf::bjobs_records(shown, missing, line.settings, from)));
             return 0;
         }
+
         const std::string listing = lsf::bjobs_listing(shown, line.settings, from);
         print(listing);
         for (const JobRef& job : missing) command.report(lsf::about(no_such_job(job), job));
@@ -73,7 +74,11 @@ int bstat(const Strings& arguments) {
             const JobPage page = cluster.list(lsf::common_filter(line, std::to_string(geteuid())));
             const std::string listing = lsf::bstat_listing(
                 lsf::bjobs_selection(page.jobs, line.settings, page.cluster), line.settings, now());
-            listing.empty() ? print_error("No unfinished job found\n") : print(listing);
+            if (listing.empty()) {
+                print_error("No unfinished job found\n");
+            } else {
+                print(listing);
+            }
             return 0;
         });
 }

@@ -23,12 +23,12 @@ JobFilter history_filter(const Settings& settings) {
     return filter;
 }
 
-void print_blocks(const pbs::Blocks& blocks, std::string_view heading, const Settings& settings,
-                  const Viewpoint& from) {
+// `heading` opens each block of the text, and `json_key` holds the blocks in JSON.
+void print_blocks(const pbs::Blocks& blocks, std::string_view heading, const std::string& json_key,
+                  const Settings& settings, const Viewpoint& from) {
     const bool as_json = pbs::block_format(settings) == pbs::BlockFormat::json;
-    print(as_json
-              ? json::pbs_blocks(blocks, heading == "Job Id" ? "Jobs" : std::string(heading), from)
-              : pbs::blocks_text(blocks, heading, settings));
+    print(as_json ? json::pbs_blocks(blocks, json_key, from)
+                  : pbs::blocks_text(blocks, heading, settings));
 }
 
 const Queue& queue_named(const ClusterView& cluster, std::string_view name) {
@@ -74,7 +74,7 @@ int list_pbs_jobs(const DropIn& command, const CommandLine& line, BerthCluster& 
     if (settings.has("f")) {
         pbs::Blocks blocks;
         for (const pbs::Row& row : rows) blocks.push_back(pbs::job_block(row, from));
-        print_blocks(blocks, "Job Id", settings, from);
+        print_blocks(blocks, "Job Id", "Jobs", settings, from);
     } else {
         print(pbs::qstat_listing(rows, settings, from));
     }
@@ -88,10 +88,14 @@ void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {
     const JobPage page = cluster.list({.whole_arrays = true});
     const std::vector<pbs::Row> jobs = pbs::rows_of(page.jobs, {}, view.name);
     if (settings.has("B")) {
-        return settings.has("f")
-                   ? print_blocks({pbs::server_block(view, jobs)}, "Server", settings, from)
-                   : print(pbs::server_listing(view, jobs));
+        if (settings.has("f")) {
+            print_blocks({pbs::server_block(view, jobs)}, "Server", "Server", settings, from);
+        } else {
+            print(pbs::server_listing(view, jobs));
+        }
+        return;
     }
+
     std::vector<const Queue*> queues;
     for (const auto& operand : line.operands) {
         if (!operand.starts_with('@'))
@@ -100,11 +104,14 @@ void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {
     if (queues.empty())
         std::ranges::transform(view.queues, std::back_inserter(queues),
                                [](const Queue& queue) { return &queue; });
-    if (!settings.has("f"))
-        return print(pbs::queues_listing(queues, jobs, settings.has("q"), view.name));
+    if (!settings.has("f")) {
+        print(pbs::queues_listing(queues, jobs, settings.has("q"), view.name));
+        return;
+    }
+
     pbs::Blocks blocks;
     for (const Queue* queue : queues) blocks.push_back(pbs::queue_block(*queue, jobs));
-    print_blocks(blocks, "Queue", settings, from);
+    print_blocks(blocks, "Queue", "Queue", settings, from);
 }
 
 int list_pbs_nodes(const CommandLine& line, BerthCluster& cluster) {
@@ -113,10 +120,12 @@ int list_pbs_nodes(const CommandLine& line, BerthCluster& cluster) {
     Strings missing = line.operands;
     std::vector<const NodeView*> nodes;
     for (const NodeView& node : view.nodes) {
-        if (line.operands.empty() ? node.node.role == Role::compute
-                                  : std::erase(missing, node.node.name) > 0)
-            nodes.push_back(&node);
+        const bool chosen = line.operands.empty() ? node.node.role == Role::compute
+                                                  : is_among(node.node.name, missing);
+        if (chosen) nodes.push_back(&node);
+        std::erase(missing, node.node.name);
     }
+
     const pbs::Blocks blocks = pbs::node_blocks(
         nodes, cluster.list({.states = {JobState::running, JobState::stopping}}).jobs, settings,
         view.name);

@@ -28,6 +28,7 @@ int run_qsub_session(const CommandLine& line, const Script& script, Draft& draft
     make_interactive(draft, {.words = line.separated ? line.operands : Strings{},
                              .terminal = true,
                              .display = draft.settings.has("X")});
+
     std::string id;
     const SessionMessages messages{
         .submitted =
@@ -51,6 +52,7 @@ int qsub(const Strings& arguments) {
         Draft draft = draft_job(Dialect::pbs, script, line.settings, operations::current_origin());
         if (draft.settings.has("I")) return run_qsub_session(line, script, draft, cluster);
         if (draft.settings.has("X")) fail(Code::usage, "-X is for an interactive job", "add -I");
+
         const Receipt receipt = submit_draft(cluster, draft, script);
         if (!draft.settings.has("z"))
             print(pbs::job_id({.id = receipt.id}, !draft.spec.array.empty(), receipt.cluster) +

@@ -100,6 +100,7 @@ bool run_pbsdsh_tasks(steps::JobConnection& job_connection, const CommandLine& l
             task.variables = pbs::task_variables(lines.at(static_cast<std::size_t>(task.rank)),
                                                  first + task.rank);
     }
+
     const auto tasks_ended = [&](const std::string&, const IndexSet& ranks, ExitStatus status) {
         std::string text;
         for (const int rank : ranks.list())
@@ -157,15 +158,22 @@ int pbsdsh(const Strings& arguments) {
         const std::vector<int> lines =
             pbsdsh_lines(job_connection, line.settings,
                          part_per_task(job_connection.view().job.attempt.allocation));
-        if (line.settings.has("o") && fork() > 0) return 0;
+
+        // With -o, the tasks run on in the background.
+        if (line.settings.has("o")) {
+            const pid_t child = fork();
+            if (child > 0) return 0;
+        }
         if (!line.settings.has("s"))
             return run_pbsdsh_tasks(job_connection, line, lines, 0) ? 0 : 1;
-        int count = 0;
-        return std::ranges::all_of(
-                   lines,
-                   [&](int at) { return run_pbsdsh_tasks(job_connection, line, {at}, count++); })
-                   ? 0
-                   : 1;
+
+        int started = 0;
+        for (const int at : lines) {
+            const bool ran = run_pbsdsh_tasks(job_connection, line, {at}, started);
+            if (!ran) return 1;
+            ++started;
+        }
+        return 0;
     });
 }
 

@@ -31,6 +31,7 @@ pid_t start_here(const steps::JobConnection& job_connection, const Strings& word
     const pid_t child = fork();
     if (child < 0) fail_errno("start", words.front());
     if (child > 0) return child;
+
     reset_signals();
     if (ignores_hang_up) ignore_signal(SIGHUP);
     const bool entered = chdir(folder.c_str()) == 0;
@@ -103,6 +104,7 @@ int salloc(const Strings& arguments) {
         make_interactive(draft, {.kind = unheld ? Session::Kind::unheld : Session::Kind::command,
                                  .terminal = true,
                                  .display = settings.has("x11")});
+
         SessionOptions options{settings.has("quiet") ? SessionMessages{} : salloc_messages(),
                                slurm::timeout_of(settings)};
         const auto kill_signal = settings.read("kill-command", [](std::string_view text) {

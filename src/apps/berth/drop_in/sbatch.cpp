@@ -51,6 +51,7 @@ int sbatch(const Strings& arguments) {
         const Draft draft =
             draft_job(Dialect::slurm, script, line.settings, operations::current_origin());
         if (draft.settings.has("test-only")) return try_batch_job(cluster, draft, script);
+
         const JobId id = submit_draft(cluster, draft, script).id;
         if (draft.settings.has("parsable")) {
             print(formatted("{}\n", id));

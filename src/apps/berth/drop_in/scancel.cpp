@@ -48,17 +48,21 @@ int scancel(const Strings& arguments) {
             if (error && error->code != Code::no_such_job && error->code != Code::job_finished)
                 exit_code = command.report(*error);
         };
-        const auto is_done_as_step = [&](const std::string& operand) {
-            if (!contains(operand, ".") || !is_digit(operand.back())) return false;
-            report(signal_one_step(cluster, operand, line.settings));
-            return true;
+
+        const auto is_step = [](const std::string& operand) {
+            return contains(operand, ".") && is_digit(operand.back());
         };
-        if (std::erase_if(line.operands, is_done_as_step) > 0 && line.operands.empty())
-            return exit_code;
+        for (const auto& operand : line.operands) {
+            if (is_step(operand)) report(signal_one_step(cluster, operand, line.settings));
+        }
+        const auto steps_named = std::erase_if(line.operands, is_step);
+        if (steps_named > 0 && line.operands.empty()) return exit_code;
+
         ActRequest request = slurm::scancel_request(line, std::to_string(geteuid()));
-        if (slurm::scancel_needs_selection(line.settings) &&
-            !pick_jobs(cluster, line.settings, request))
-            return exit_code;
+        if (slurm::scancel_needs_selection(line.settings)) {
+            const bool any_picked = pick_jobs(cluster, line.settings, request);
+            if (!any_picked) return exit_code;
+        }
         for (const auto& [job, error] : cluster.act(request).results) report(error);
         return exit_code;
     });

@@ -47,6 +47,7 @@ public:
         for (const auto& [name, verb] : kControlVerbs) {
             if (keyword.size() > 2 && abbreviates(keyword, name)) return act(verb);
         }
+
         if (keyword == "ping") {
             print(formatted("Slurmctld(primary) at {} is UP\n", cluster_.describe().host));
         } else if (keyword == "version") {
@@ -62,7 +63,7 @@ public:
     }
 
 private:
-    // Slurm's own words say too little of anything but these.
+    // Slurm's own words are enough for three errors. The others get berth's diagnosis too.
     static int complain(Error error, const JobRef& job, std::optional<Verb> verb) {
         error.subject = job.text();
         print_error(slurm::job_complaint(error, verb));
@@ -85,6 +86,7 @@ private:
         }
         if (request.filter.jobs.empty() && request.filter.names.empty())
             fail(Code::usage, "too few arguments: name a job");
+
         outlive_own_requeue();
         int exit_code = 0;
         for (const auto& [job, error] : cluster_.act(request).results) {
@@ -142,7 +144,11 @@ private:
     }
 
     static void show_host_names(const std::string& list) {
-        if (list.empty()) return print_error("scontrol: error: host list is empty\n");
+        if (list.empty()) {
+            print_error("scontrol: error: host list is empty\n");
+            return;
+        }
+
         print(join(expand_hosts(list), "\n") + "\n");
     }
 
@@ -163,8 +169,9 @@ private:
         const ClusterView cluster = cluster_.describe();
         Strings missing = list.empty() ? Strings{} : expand_hosts(list);
         for (const NodeView& view : cluster.nodes) {
-            const bool chosen = list.empty() ? view.node.role == Role::compute
-                                             : std::erase(missing, view.node.name) > 0;
+            const bool chosen =
+                list.empty() ? view.node.role == Role::compute : is_among(view.node.name, missing);
+            std::erase(missing, view.node.name);
             if (chosen) print(slurm::show_node(view, one_line_));
         }
         for (const auto& name : missing) print(formatted("Node {} not found\n", printable(name)));

@@ -54,9 +54,11 @@ steps::StepResult run_call(steps::JobConnection& job_connection, const slurm::St
     const auto job_ending = [&](Cause cause) {
         return slurm::describe_step_abort(job_connection.view(), grant.step, cause, now());
     };
-    return steps::run_step(
-        job_connection, plan,
-        {"srun", slurm::describe_task_exit, job_ending, "; with --input=0, only task 0 gets it"});
+    return steps::run_step(job_connection, plan,
+                           {.command = "srun",
+                            .tasks_ended = slurm::describe_task_exit,
+                            .job_ending = job_ending,
+                            .input_hint = "; with --input=0, only task 0 gets it"});
 }
 
 bool wants_terminal(const Settings& settings) {
@@ -71,6 +73,7 @@ int run_in_new_job(const CommandLine& line, const Strings& arguments, BerthClust
                             operations::current_origin());
     if (!draft.settings.has("job-name")) draft.spec.name = base_name(line.operands.front());
     draft.spec.program.login = false;
+
     // The job's environment has no room for the variables that srun reads, so they become options.
     Strings words;
     const Settings defaults = slurm::with_step_variables(Settings(slurm::kSrun), own_environment());
@@ -79,8 +82,10 @@ int run_in_new_job(const CommandLine& line, const Strings& arguments, BerthClust
                                   setting.option->takes_value() ? "=" + setting.value : ""));
     }
     words.insert(words.end(), arguments.begin(), arguments.end());
-    make_interactive(draft, {Session::Kind::srun, words, wants_terminal(line.settings),
-                             line.settings.has("x11")});
+    make_interactive(draft, {.kind = Session::Kind::srun,
+                             .words = words,
+                             .terminal = wants_terminal(line.settings),
+                             .display = line.settings.has("x11")});
 
     SessionOptions options{.timeout = slurm::timeout_of(line.settings)};
     if (!line.settings.has("quiet")) {
@@ -119,8 +124,13 @@ int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bo
         const std::string note = formatted("--{} has no effect here", setting.option->name);
         // That the program runs on the bare host is worth a line in a log too.
         const bool matters = is_among(setting.option->name, {"container-image", "image", "uenv"});
-        matters ? print_error(formatted("srun: Warning: {}\n", note)) : remark(note);
+        if (matters) {
+            print_error(formatted("srun: Warning: {}\n", note));
+        } else {
+            remark(note);
+        }
     }
+
     const auto& session = job_connection.view().spec().session;
     try {
         const slurm::StepCall call{settings, job_connection.view(),
@@ -171,8 +181,10 @@ int srun(const Strings& arguments) {
                  "run one srun for each part; if the program needs the ':', put the command in a "
                  "script");
         }
+
         line.settings = slurm::with_step_variables(line.settings, own_environment());
         slurm::check_step_options(line.settings);
+
         const std::optional<JobRef> named = named_job(line.settings);
         const std::string folder = base_name(own_variable(kJobFolderVariable));
         // In a Slurm job, clearing SLURM_JOB_ID is how a script asks for a job of its own.

@@ -20,8 +20,8 @@ const GpuHolder* holder_of(const NodeView& view, const Gpu& gpu) {
     return found == view.holders.end() ? nullptr : &*found;
 }
 
-// For one that no job holds.
-std::pair<std::string, Colour> vacancy_of(const NodeView& view, const Gpu& gpu) {
+// The state of a GPU that no job holds.
+std::pair<std::string, Colour> unheld_state(const NodeView& view, const Gpu& gpu) {
     if (!gpu.fault.empty()) return {"fenced", Colour::red};
     if (gpu.occupied) return {"in use", Colour::yellow};
     return view.node.takes_jobs() ? std::pair<std::string, Colour>("free", Colour::green)
@@ -56,7 +56,7 @@ bool is_shown(const JobView& view, const Look& look) {
            views::fits_filter(view, look.filter);
 }
 
-// Those that the filter names, or that run a job that it lets through.
+// The nodes that the filter names, or that run a job that passes it.
 std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& look) {
     std::set<std::string> busy;
     for (const JobView& view : snapshot.jobs) {
@@ -69,7 +69,7 @@ std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& l
         std::string text = view.node.name + " " + join(view.queues, " ");
         for (const Gpu& gpu : view.node.hardware.gpus)
             text += " " + gpu.model +
-                    (holder_of(view, gpu) == nullptr ? " " + vacancy_of(view, gpu).first : "");
+                    (holder_of(view, gpu) == nullptr ? " " + unheld_state(view, gpu).first : "");
         const bool is_named =
             !look.only_own && std::ranges::all_of(look.filter, [&](const std::string& word) {
                 return contains(lower(text), lower(word));
@@ -94,7 +94,7 @@ ScreenLine gpu_line(const NodeView& view, const Gpu& gpu, std::size_t names, con
         .cell(replaced(gpu.model, "NVIDIA ", ""), 9, Colour::dim);
     const GpuHolder* holder = holder_of(view, gpu);
     if (holder == nullptr)
-        return line.add(vacancy_of(view, gpu).first, vacancy_of(view, gpu).second);
+        return line.add(unheld_state(view, gpu).first, unheld_state(view, gpu).second);
     line.cell(holder->job.text(), 8).cell(holder->user, 9);
     if (!holder->sample) return line.add("not measured", Colour::dim);
     const auto [busy, memory] = *holder->sample;
@@ -118,8 +118,8 @@ ScreenLine node_line(const NodeView& view, std::size_t names, std::size_t each, 
     for (const Gpu& gpu : hardware.gpus) {
         const GpuHolder* holder = holder_of(view, gpu);
         if (holder == nullptr) {
-            line.cell(first_characters(vacancy_of(view, gpu).first, each), each,
-                      vacancy_of(view, gpu).second);
+            line.cell(first_characters(unheld_state(view, gpu).first, each), each,
+                      unheld_state(view, gpu).second);
             continue;
         }
         const auto& sample = holder->sample;
@@ -149,7 +149,7 @@ std::string brief_status(const JobView& view, Instant at) {
 
 }  // namespace
 
-void deal_gpus(Snapshot& snapshot) {
+void assign_unnumbered_gpus(Snapshot& snapshot) {
     std::map<std::string_view, NodeView*> nodes;
     for (NodeView& view : snapshot.cluster.nodes) nodes[view.node.name] = &view;
     for (const JobView& view : snapshot.jobs) {
@@ -174,14 +174,21 @@ std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
     for (const NodeView& view : snapshot.cluster.nodes) {
         gpus += std::ssize(view.node.hardware.gpus);
         free += std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
-            return holder_of(view, gpu) == nullptr && vacancy_of(view, gpu).first == "free";
+            return holder_of(view, gpu) == nullptr && gpu.fault.empty() && !gpu.occupied &&
+                   view.node.takes_jobs();
         });
         idle += std::ranges::count(view.holders, true, &GpuHolder::is_idle);
     }
     std::int64_t running = 0;
     std::int64_t waiting = 0;
-    for (const JobView& view : snapshot.jobs)
-        (view.job.on_node() ? running : waiting) += view.job.size();
+    for (const JobView& view : snapshot.jobs) {
+        if (view.job.on_node()) {
+            running += view.job.size();
+        } else {
+            waiting += view.job.size();
+        }
+    }
+
     ScreenLine line;
     line.add(snapshot.cluster.name + "  ", Colour::bold);
     if (gpus > 0)

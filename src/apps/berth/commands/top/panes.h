@@ -29,7 +29,7 @@ struct Look {
 };
 
 // A foreign scheduler says how many GPUs each job has on a node, but not which.
-void deal_gpus(Snapshot& snapshot);
+void assign_unnumbered_gpus(Snapshot& snapshot);
 
 std::vector<ScreenLine> summary_lines(const Snapshot& snapshot);
 // The panes refer to the snapshot.

@@ -87,7 +87,7 @@ ScreenSize Screen::size() {
                                              : ScreenSize{};
 }
 
-// Only the lines that have changed, which keeps a slow link quiet.
+// Writes only the lines that have changed, which keeps a slow link quiet.
 void Screen::draw(const std::vector<ScreenLine>& lines) {
     const ScreenSize room = size();
     std::string changes;
@@ -95,8 +95,9 @@ void Screen::draw(const std::vector<ScreenLine>& lines) {
     for (std::size_t row = 0; row < room.rows; ++row) {
         const std::string text =
             row < lines.size() ? lines[row].render(room.columns, output_palette()) : "";
-        if (std::exchange(shown_[row], text) != text)
-            changes += formatted("\x1b[{};1H\x1b[2K{}", row + 1, text);
+        if (text == shown_[row]) continue;
+        shown_[row] = text;
+        changes += formatted("\x1b[{};1H\x1b[2K{}", row + 1, text);
     }
     print(changes);
 }

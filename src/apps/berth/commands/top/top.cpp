@@ -71,7 +71,7 @@ Strings log_lines(std::string_view text, std::size_t columns) {
 struct Cursor {
     std::size_t row = 0;
     std::size_t top = 0;
-    std::optional<JobRef> job;  // that it is on, and stays on as the list changes
+    std::optional<JobRef> job;  // the selected job, which the cursor stays on as the list changes
 
     void follow(const Pane& pane) {
         const auto is_it = [&](const std::optional<JobRef>& one) {
@@ -107,7 +107,7 @@ public:
         const Stopwatch taken;
         Snapshot fresh{cluster_.describe_load(), cluster_.list({.forecast = true}).jobs};
         views::sort_for_watching(fresh.jobs);
-        deal_gpus(fresh);
+        assign_unnumbered_gpus(fresh);
         snapshot_ = std::move(fresh);
         if (mode_ == Mode::log || mode_ == Mode::why) read_page();
         due_ = Deadline(
@@ -123,7 +123,8 @@ public:
                 if (due_.passed()) {
                     due_ = Deadline(kOwnRefresh);
                     refresh();
-                    if (std::exchange(is_cut_off_, false)) notice_.clear();
+                    if (is_cut_off_) notice_.clear();
+                    is_cut_off_ = false;
                 }
             } catch (const Failure& failure) {
                 notice_ = failure.what();
@@ -139,7 +140,12 @@ public:
         look_.filter = items(filter_, " ");
         std::vector<ScreenLine> lines = summary_lines(snapshot_);
         room_ = std::max<std::size_t>(size.rows, 7) - 2;
-        mode_ == Mode::log || mode_ == Mode::why ? add_page(lines) : add_lists(lines, is_live);
+        if (mode_ == Mode::log || mode_ == Mode::why) {
+            add_page(lines);
+        } else {
+            add_lists(lines, is_live);
+        }
+
         if (!is_live) return lines;
         lines.resize(std::max<std::size_t>(size.rows, 2) - 1);
         lines.push_back(footer());
@@ -185,7 +191,7 @@ private:
             lines.emplace_back(pane.line(row)).is_selected = has_focus && row == cursor.row;
     }
 
-    // A log is held by its end, and an explanation by its start.
+    // A log is scrolled from its end, and an explanation from its start.
     void add_page(std::vector<ScreenLine>& lines) {
         const Strings text = log_lines(page_, look_.columns);
         const std::size_t rows = std::min(room_ - 1, text.size());
@@ -237,20 +243,30 @@ private:
 
     void press(const std::string& key) {
         notice_.clear();
-        if (mode_ == Mode::lists) return press_in_lists(key);
-        if (mode_ == Mode::filtering) return type(key);
-        if (mode_ == Mode::confirming) {
-            mode_ = Mode::lists;
-            if (key != "y") return;
-            const auto error = operations::act(cluster_, Verb::cancel, {subject_}).at(0).error;
-            notice_ = error ? error->message : "cancelled job " + subject_.text();
-            due_ = Deadline(Millis{0});
-            return;
+        switch (mode_) {
+        case Mode::lists: press_in_lists(key); break;
+        case Mode::filtering: type(key); break;
+        case Mode::confirming: confirm_cancel(key); break;
+        case Mode::log:
+        case Mode::why: press_in_page(key); break;
         }
+    }
+
+    void confirm_cancel(const std::string& key) {
+        mode_ = Mode::lists;
+        if (key != "y") return;
+
+        const auto error = operations::act(cluster_, Verb::cancel, {subject_}).at(0).error;
+        notice_ = error ? error->message : "cancelled job " + subject_.text();
+        due_ = Deadline(Millis{0});
+    }
+
+    void press_in_page(const std::string& key) {
+        // A log scrolls from its end, so its position is mirrored for the keys.
         constexpr std::size_t kMiddle = std::size_t{1} << 31U;
         std::size_t place = mode_ == Mode::log ? kMiddle - scrolled_ : scrolled_;
-        if (!move_by_key(key, room_ - 1, place))
-            mode_ = is_among(key, {"q", "escape", "l", "w", "enter"}) ? Mode::lists : mode_;
+        const bool moved = move_by_key(key, room_ - 1, place);
+        if (!moved && is_among(key, {"q", "escape", "l", "w", "enter"})) mode_ = Mode::lists;
         scrolled_ = mode_ == Mode::log ? kMiddle - std::min(place, kMiddle) : place;
     }
 
@@ -264,19 +280,32 @@ private:
 
     void press_in_lists(const std::string& key) {
         Cursor& cursor = cursors_.at(focus_);
-        if (move_by_key(key, room_ / 2, cursor.row)) return cursor.job.reset();
+        const bool moved = move_by_key(key, room_ / 2, cursor.row);
+        if (moved) {
+            cursor.job.reset();
+            return;
+        }
+
         if (key == "tab") focus_ = 1 - focus_;
         if (key == "g") wants_detail_ = !is_detailed_;
         if (key == "m") look_.only_own = !look_.only_own;
         if (key == "/") mode_ = Mode::filtering;
         if (key == "escape") filter_.clear();
         if (!is_among(key, {"l", "w", "c", "enter"})) return;
-        if (!cursor.job) return void(notice_ = "move to a job first; tab changes list");
+
+        if (!cursor.job) {
+            notice_ = "move to a job first; tab changes list";
+            return;
+        }
         subject_ = *cursor.job;
         scrolled_ = 0;
         page_.clear();
-        mode_ = key == "l" ? Mode::log : Mode::why;
-        key == "c" ? void(mode_ = Mode::confirming) : read_page();
+        if (key == "c") {
+            mode_ = Mode::confirming;
+        } else {
+            mode_ = key == "l" ? Mode::log : Mode::why;
+            read_page();
+        }
     }
 
     Cluster& cluster_;
@@ -308,6 +337,7 @@ int top_command(const CommandLine& line) {
         top.run();
         return 0;
     }
+
     const ScreenSize size{std::size_t{1} << 20U,
                           isatty(STDOUT_FILENO) == 1 ? Screen::size().columns : 120};
     std::string text;
