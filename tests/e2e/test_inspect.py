@@ -158,8 +158,9 @@ def test_a_mistake_is_shown_like_a_compilers(user):
         (b"#PBS -l walltme=5\n", "did you mean 'walltime'"),
         (b'#BSUB -w "' + b"(" * 100_000 + b'"\n', "error"),
         (b"true\n" * 1_000_000, "4"),
+        ("#!/bin/sh\ntrue\n".encode("utf-16-be"), "iconv -f UTF-16BE"),
     ],
-    ids=["empty", "binary", "directives", "length", "array", "tasks", "typo", "nesting", "size"],
+    ids=["empty", "elf", "many", "long", "array", "tasks", "typo", "nesting", "size", "utf-16"],
 )
 def test_bad_files_are_refused_with_a_fix(user, content, complaint):
     user.write("job.sh", content)

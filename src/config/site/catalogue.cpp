@@ -119,7 +119,7 @@ NamedSite look_up_site(const std::string& name) {
     Engine& engine = view.site.engine;
     const bool is_declared = engine.is_foreign();
     if (own.engine) engine.kind = *own.engine;
-    // A profile that was written to be rehearsed still says whose commands the real site has.
+    // A site file that was written for emulation still says which scheduler the real site has.
     if (!own.route.ssh.empty() && !engine.is_foreign()) engine.kind = view.site.guide.dialect;
     if (!engine.is_foreign()) return {file, std::move(view)};
 
