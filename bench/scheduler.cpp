@@ -54,9 +54,9 @@ public:
 
     void end_a_job() {
         now_ += Seconds{10};
-        const Job& job = state_.jobs.at(
-            *std::next(state_.on_nodes.begin(),
-                       static_cast<std::ptrdiff_t>(random_() % state_.on_nodes.size())));
+        const Job& job = state_.job(
+            *std::next(state_.on_nodes().begin(),
+                       static_cast<std::ptrdiff_t>(random_() % state_.on_nodes().size())));
         report(std::string(job.attempt.allocation[0].node), attempt_of(job), true);
         play_nodes();
     }
@@ -89,15 +89,15 @@ private:
     }
 
     void play_nodes() {
-        while (!state_.effects.orders.empty()) {
-            for (const auto& [node, order] : std::exchange(state_.effects, {}).orders) {
+        while (!state_.effects().orders.empty()) {
+            for (const auto& [node, order] : state_.take_effects().orders) {
                 if (const auto* launch = std::get_if<Launch>(&order);
                     launch != nullptr && launch->part > 0)
                     report(node, attempt_of(launch->view.job), false);
                 if (const auto* stop = std::get_if<Stop>(&order)) report(node, stop->attempt, true);
             }
         }
-        state_.effects = {};
+        state_.take_effects();
     }
 
     std::mt19937 random_{1};
@@ -125,15 +125,15 @@ std::vector<double> repeated(std::size_t count, const Measure& measure) {
 bool measure() {
     Cluster cluster;
     controller::State& state = cluster.state();
-    while (state.jobs.size() < kBacklog + 4000) cluster.add_job();
-    controller::catch_up(state, cluster.now());
+    while (state.jobs().size() < kBacklog + 4000) cluster.add_job();
+    state.schedule().catch_up(cluster.now());
     std::vector<double> filling;
     while (controller::has_work(state)) filling.push_back(cluster.step());
-    while (state.jobs.size() - state.on_nodes.size() < kBacklog) cluster.add_job();
+    while (state.jobs().size() - state.on_nodes().size() < kBacklog) cluster.add_job();
     cluster.step();
-    std::cout << formatted("{} jobs running and {} eligible, of {} shapes\n", state.on_nodes.size(),
-                           state.schedule.backlog.candidates().size(),
-                           state.schedule.backlog.shapes().size());
+    std::cout << formatted("{} jobs running and {} eligible, of {} shapes\n",
+                           state.on_nodes().size(), state.schedule().backlog().candidates().size(),
+                           state.schedule().backlog().shapes().size());
 
     bool is_met = show("between commands, while filling", filling, 100);
     is_met &= show("after one job ends",
@@ -149,7 +149,7 @@ bool measure() {
     is_met &= show("a full pass",
                    repeated(20,
                             [&] {
-                                state.schedule.has_more_room = true;
+                                state.schedule().note_more_room();
                                 return cluster.step();
                             }),
                    100);
@@ -158,14 +158,14 @@ bool measure() {
          }));
 
     show("a forecast for one job", repeated(5, [&] {
-             std::vector views{state.view(state.jobs.at(cluster.add_job()))};
+             std::vector views{state.view(state.job(cluster.add_job()))};
              return Cluster::timed([&] {
                  controller::Forecaster({.forecast = true, .reasons = true})
                      .add(state, views, cluster.now());
              });
          }));
     show("after a new site file", repeated(3, [&] {
-             controller::change_site(state, state.site);
+             controller::change_site(state, state.site());
              return cluster.step();
          }));
     return is_met;

@@ -47,7 +47,7 @@ class Replay {
 public:
     Replay(const Trace& trace, Site site, const std::vector<Node>& nodes)
         : trace_(trace), state_(std::move(site), ledger_, 0) {
-        operator_.identities = state_.site.everyone_allowed();
+        operator_.identities = state_.site().everyone_allowed();
         for (const Node& node : nodes) {
             controller::node_joined(state_, {node.name, "spool", node.hardware}, now_);
             gpus_per_node_ = std::max(gpus_per_node_, static_cast<int>(node.hardware.gpus.size()));
@@ -81,19 +81,19 @@ private:
     };
 
     void add(const TraceJob& job) {
-        const Site& site = state_.site;
+        const Site& site = state_.site();
         controller::Caller caller = operator_;
         caller.user = {uids_.try_emplace(job.user, 1000 + uids_.size()).first->second, 0, job.user};
         SubmitRequest request{
             .spec = {.queue = site.find_queue(job.queue) == nullptr ? "" : job.queue,
                      .account = site.find_account(job.account) == nullptr ? "" : job.account,
-                     .resources = resources_for(job, gpus_per_node_, state_.nodes.size()),
+                     .resources = resources_for(job, gpus_per_node_, state_.nodes().size()),
                      .time_limit = job.limit,
                      .qos = site.find_qos(job.qos) == nullptr ? "" : job.qos}};
         try {
             const JobId id = controller::submit(state_, caller, request, now_).id;
             runs_[id] = {&job};
-            if (!state_.entries.at(id).submission->awaited.empty())
+            if (!state_.entry(id).submission->awaited.empty())
                 controller::approve(state_, operator_, {Verb::approve, {.jobs = {{id}}}});
         } catch (const Failure& failure) {
             if (result_.first_refusal.empty()) result_.first_refusal = failure.what();
@@ -107,7 +107,7 @@ private:
     }
 
     void finish(JobId id) {
-        const Job& job = state_.jobs.at(id);
+        const Job& job = state_.job(id);
         const Run& run = runs_.at(id);
         // One that has been told to give way will be run again.
         if (!job.attempt.give_way_at) finished_.push_back(run);
@@ -119,9 +119,9 @@ private:
     void settle() {
         do {
             controller::dispatch(state_, now_);
-            const controller::Effects effects = std::exchange(state_.effects, {});
+            const controller::Effects effects = state_.take_effects();
             for (const auto& [node, order] : effects.orders) obey(node, order);
-        } while (controller::has_work(state_) || !state_.effects.orders.empty());
+        } while (controller::has_work(state_) || !state_.effects().orders.empty());
     }
 
     void obey(const std::string& node, const Order& order) {

@@ -13,22 +13,21 @@ namespace {
 constexpr uid_t kFirstOrdinaryUid = 1000;
 
 bool is_trusted_host(const State& state, const Caller& caller) {
-    return caller.host.empty() || is_among(caller.host, state.site.operator_hosts);
+    return caller.host.empty() || is_among(caller.host, state.site().operator_hosts);
 }
 
 // A job on a trusted host can do what its owner can there.
 bool would_gain_rights(const State& state, const Caller& caller, const Node& node) {
-    const bool has_rights = (state.owner == 0 && caller.user.uid == 0) ||
-                            includes(state.site.operators, caller.identities);
+    const bool has_rights = (state.owner() == 0 && caller.user.uid == 0) ||
+                            includes(state.site().operators, caller.identities);
     return has_rights && !is_trusted_host(state, caller) &&
-           (node.key.empty() || is_among(node.name, state.site.operator_hosts));
+           (node.key.empty() || is_among(node.name, state.site().operator_hosts));
 }
 
 bool has_job_on(const State& state, uid_t uid, const std::string& node) {
-    return std::ranges::any_of(state.on_nodes, [&](JobId id) {
-        const Job& job = state.jobs.at(id);
-        return state.entries.at(job.submission).submission->owner.uid == uid &&
-               job.open_part_on(node);
+    return std::ranges::any_of(state.on_nodes(), [&](JobId id) {
+        const Job& job = state.job(id);
+        return state.owner_of(job).uid == uid && job.open_part_on(node);
     });
 }
 
@@ -52,31 +51,26 @@ void require_host_may_speak_for(const State& state, const Caller& caller) {
 }  // namespace
 
 bool is_operator(const State& state, const Caller& caller) {
-    return is_trusted_host(state, caller) &&
-           (caller.user.uid == state.owner || includes(state.site.operators, caller.identities));
+    return is_trusted_host(state, caller) && (caller.user.uid == state.owner() ||
+                                              includes(state.site().operators, caller.identities));
 }
 
 void authorise(const State& state, const Caller& caller, const Request& request) {
     // Without root, jobs run as the daemons' user.
-    if (state.owner != 0 && caller.user.uid != state.owner) {
+    if (state.owner() != 0 && caller.user.uid != state.owner()) {
         fail(Code::denied, "this cluster serves only the user who started it",
              "unset BERTH_HOME to use your own");
     }
     if (!caller.host.empty() && state.find_node(caller.host) == nullptr) {
         fail(Code::denied, caller.host + " has been removed from the cluster", "use another host");
     }
-    // What is delegated passes through here again, as its owner's.
-    if (std::holds_alternative<DescribeRequest>(request) ||
-        std::holds_alternative<Delegated>(request))
-        return;
+
+    const Sender sender = traits_of(request).sender;
+    if (sender == Sender::anyone) return;
     require_host_may_speak_for(state, caller);
-    const auto* action = std::get_if<ActRequest>(&request);
-    const bool for_operators =
-        std::holds_alternative<AdminRequest>(request) ||
-        (action != nullptr &&
-         (action->everyones || action->verb == Verb::approve || action->verb == Verb::exempt));
-    if (!for_operators || is_operator(state, caller)) return;
-    if (includes(state.site.operators, caller.identities)) {
+    if (sender == Sender::user || is_operator(state, caller)) return;
+
+    if (includes(state.site().operators, caller.identities)) {
         fail(Code::denied, formatted("operators may not work from {}", caller.host),
              "run this on the controller's host, or add this one to operator_hosts in the site "
              "file");
@@ -89,7 +83,7 @@ Error someone_elses(const JobRef& job, const User& owner) {
 }
 
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources) {
-    for (const Node& node : state.nodes) {
+    for (const Node& node : state.nodes()) {
         if (would_gain_rights(state, caller, node) &&
             !is_among(node.name, resources.excluded_hosts))
             resources.excluded_hosts.push_back(node.name);
@@ -150,14 +144,25 @@ void hide_private_parts(const State& state, const Caller& caller, std::vector<Jo
     }
 }
 
-std::string less_trusted(const State& state, const std::string& host, const std::string& other) {
-    return is_trusted_host(state, {.host = host}) ? other : host;
+Caller caller_for_token(const State& state, const Token& token, Caller owner,
+                        const Caller& bearer) {
+    if (owner.user.name != token.owner.name)
+        fail(Code::bad_token, "the token's owner no longer has an account",
+             "get another with: berth token");
+    // Of the two hosts that the request has come through, the less trusted one bounds its rights.
+    owner.host = is_trusted_host(state, {.host = token.host}) ? bearer.host : token.host;
+    return owner;
+}
+
+void require_token_may_send(const Request& request) {
+    if (traits_of(request).by_token == ByToken::allowed) return;
+    fail(Code::denied, "a token serves only to read, and to hold, release and cancel",
+         "use the berth command");
 }
 
 void audit(State& state, const Caller& caller, std::string_view action) {
-    state.effects.audit.push_back(
-        formatted("{} (uid {}) on {}: {}", caller.user.name, caller.user.uid,
-                  caller.host.empty() ? "the controller" : caller.host, action));
+    state.audit(formatted("{} (uid {}) on {}: {}", caller.user.name, caller.user.uid,
+                          caller.host.empty() ? "the controller" : caller.host, action));
 }
 
 }  // namespace berth::controller

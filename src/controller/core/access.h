@@ -1,4 +1,4 @@
-// Who may ask for what.
+// Which users may ask for what. host_access.h says which hosts may connect.
 #pragma once
 
 #include <string>
@@ -14,7 +14,8 @@ struct Caller {
     std::string host;   // the node that vouches for the user; empty on the controller's own
 };
 
-// Every request passes through this. What depends on the job is left to the two below.
+// Every request passes through this, which goes by the request's traits. Whatever depends on the
+// job is checked by the event that acts on the job.
 void authorise(const State& state, const Caller& caller, const Request& request);
 bool is_operator(const State& state, const Caller& caller);
 Error someone_elses(const JobRef& job, const User& owner);
@@ -25,8 +26,10 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);
 // Others see that a job is there and what it holds, but not what it runs or where it writes.
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);
 
-// Of two hosts that a request has passed through, the one that bounds its rights.
-std::string less_trusted(const State& state, const std::string& host, const std::string& other);
+// Whom a request that `bearer` has sent with a token counts as coming from. `owner` is the token's
+// owner, looked up afresh, so that a token has today's groups and dies with its owner's account.
+Caller caller_for_token(const State& state, const Token& token, Caller owner, const Caller& bearer);
+void require_token_may_send(const Request& request);
 
 // Adds a line to the audit log.
 void audit(State& state, const Caller& caller, std::string_view action);

@@ -23,39 +23,51 @@ double idle_gpus(const Job& job, std::string_view model) {
     return idle;
 }
 
-// One for each day and GPU model. The job and its CPUs and memory go with the first model.
+// The allocation, summed over its nodes, for each model of GPU. The CPUs and memory go with the
+// first.
+std::vector<std::pair<std::string, NodeAllocation>> split_by_model(const Allocation& allocation) {
+    using ModelPart = std::pair<std::string, NodeAllocation>;
+    std::vector<ModelPart> parts;
+    for (const NodeAllocation& held : allocation) {
+        for (const Gpu& gpu : held.gpus) {
+            auto part = std::ranges::find(parts, gpu.model, &ModelPart::first);
+            if (part == parts.end()) part = parts.insert(part, {gpu.model, {}});
+            part->second.gpus.push_back(gpu);
+        }
+    }
+
+    if (parts.empty()) parts.emplace_back();
+    for (const NodeAllocation& held : allocation) {
+        parts[0].second.cpus += held.cpus;
+        parts[0].second.memory += held.memory;
+    }
+    return parts;
+}
+
+// One charge for each day and GPU model.
 std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until) {
     using std::chrono::days;
     const JobSpec& spec = state.spec_of(job);
-    std::vector<std::pair<std::string, NodeAllocation>> by_model;
-    NodeAllocation rest;
-    for (const NodeAllocation& node_allocation : job.attempt.allocation) {
-        rest.cpus += node_allocation.cpus;
-        rest.memory += node_allocation.memory;
-        for (const Gpu& gpu : node_allocation.gpus) {
-            const auto known = std::ranges::find(by_model, gpu.model,
-                                                 &std::pair<std::string, NodeAllocation>::first);
-            (known == by_model.end() ? by_model.emplace_back(gpu.model, NodeAllocation{}) : *known)
-                .second.gpus.push_back(gpu);
-        }
-    }
-    if (by_model.empty()) by_model.emplace_back();
-    std::tie(by_model[0].second.cpus, by_model[0].second.memory) = std::tie(rest.cpus, rest.memory);
-
     std::vector<Charge> charges;
-    for (const auto& [model, held] : by_model) {
-        const double rate = admission::billing_rate(state.site, spec, {held});
+    for (const auto& [model, held] : split_by_model(job.attempt.allocation)) {
+        const double rate = admission::billing_rate(state.site(), spec, {held});
         for (Instant day = std::chrono::floor<days>(from); day <= until; day += days{1}) {
             const double hours = in_hours(std::min(until, day + days{1}) - std::max(from, day));
-            charges.push_back(
-                {day, state.entries.at(job.submission).submission->owner.name, spec.account,
-                 spec.queue, model,
-                 charges.empty() && job.restarts == 0 && from == job.attempt.started ? 1 : 0,
-                 hours * held.cpus, hours * static_cast<double>(held.gpus.size()),
-                 hours * static_cast<double>(held.memory) / 1024, hours * rate,
-                 hours * idle_gpus(job, model)});
+            charges.push_back({.day = day,
+                               .user = state.owner_of(job).name,
+                               .account = spec.account,
+                               .queue = spec.queue,
+                               .model = model,
+                               .cpu_hours = hours * held.cpus,
+                               .gpu_hours = hours * static_cast<double>(held.gpus.size()),
+                               .gigabyte_hours = hours * static_cast<double>(held.memory) / 1024,
+                               .billed = hours * rate,
+                               .idle_gpu_hours = hours * idle_gpus(job, model)});
         }
     }
+
+    // The job itself is counted once, on the day that it first starts.
+    if (job.restarts == 0 && from == job.attempt.started) charges.front().jobs = 1;
     return charges;
 }
 
@@ -64,22 +76,16 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
 void bill(State& state, const Job& job, Instant ended) {
     const Instant started = job.attempt.started.value_or(ended);
     ended = std::max(ended, started);
-    const JobSpec& spec = state.spec_of(job);
-    for (const Charge& charge : charges_for(state, job, started, ended)) state.ledger.add(charge);
-    Schedule& schedule = state.schedule;
-    const double rate = admission::billing_rate(state.site, spec, job.attempt.allocation);
-    schedule.caps.spend(state.site, spec.account, rate, started, ended);
-    const auto member = schedule.fair_share.member_for(
-        state.entries.at(job.submission).submission->owner.name, spec.account);
-    state.ledger.put(schedule.fair_share.settle(member, rate, started, ended));
+    for (const Charge& charge : charges_for(state, job, started, ended)) state.ledger().add(charge);
+    state.ledger().put(state.schedule().settle(job, started, ended));
 }
 
 UsageReport report_usage(State& state, const UsageRequest& request, Instant now) {
-    catch_up(state, now);
+    state.schedule().catch_up(now);
     const Instant since = std::chrono::floor<std::chrono::days>(request.since);
     const Instant until = std::min(request.until.value_or(Instant::max()), now + Millis{1});
     UsageReport usage_report{
-        {}, state.schedule.fair_share.lines(now), state.schedule.caps.budgets()};
+        {}, state.schedule().fair_share().lines(now), state.schedule().caps().budgets()};
     std::map<std::pair<Instant, Strings>, Charge> sums;
     const auto add = [&](const Charge& charge) {
         const auto [sum, is_new] =
@@ -93,9 +99,9 @@ UsageReport report_usage(State& state, const UsageRequest& request, Instant now)
         fail(Code::too_large, "usage by day covers at most 400 days", "ask for fewer");
     const Millis stride = request.by_day ? std::chrono::days{1} : until - since;
     for (Instant from = since; from < until; from += stride)
-        std::ranges::for_each(state.ledger.charges(from, std::min(from + stride, until)), add);
-    for (const JobId id : state.on_nodes) {
-        const Job& job = state.jobs.at(id);
+        std::ranges::for_each(state.ledger().charges(from, std::min(from + stride, until)), add);
+    for (const JobId id : state.on_nodes()) {
+        const Job& job = state.job(id);
         for (const Charge& charge :
              charges_for(state, job, std::min(job.attempt.started.value_or(now), now), now)) {
             if (charge.day >= since && charge.day < until) add(charge);

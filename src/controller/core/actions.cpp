@@ -66,7 +66,7 @@ public:
             if (view.job.finished()) {
                 run_again(view, tasks);
             } else {
-                apply(state_.split(state_.jobs.at(view.job.id), tasks), is_own(view));
+                apply(state_.split(state_.job(view.job.id), tasks), is_own(view));
             }
         }
         if (as_operator) {
@@ -91,9 +91,10 @@ private:
         // The last task has the array's id, and does not mean its finished siblings by it.
         if (ref.tasks.empty() && !found.empty() && request_.filter.states.empty()) return found;
         const auto [family, is_new] = families_.try_emplace(ref.id);
-        if (is_new) family->second = state_.ledger.family(ref.id);
+        if (is_new) family->second = state_.ledger().family(ref.id);
         for (const JobView& view : family->second) {
-            if (view.job.finished() && view.job.matches(ref) && !state_.jobs.contains(view.job.id))
+            if (view.job.finished() && view.job.matches(ref) &&
+                !state_.jobs().contains(view.job.id))
                 found.push_back(view);
         }
         return found;
@@ -155,7 +156,7 @@ private:
         if (!job.finished() || is_operator(state_, caller_)) return std::nullopt;
         try {
             Submission today = *view.submission;
-            admission::admit(today, state_.site, state_.nodes, caller_.identities);
+            admission::admit(today, state_.site(), state_.nodes(), caller_.identities);
             return std::nullopt;
         } catch (const Failure& failure) {
             return error_about(ref, Code::denied,
@@ -184,37 +185,53 @@ private:
         if (!own) job.operator_hold = formatted("the operator {} held it", caller_.user.name);
     }
 
+    void cancel(Job job) {
+        job.cancelled_by = caller_.user.uid;
+        if (job.on_node()) {
+            job.state = JobState::stopping;
+            advance(state_, job, now_);
+        } else {
+            cancel_pending(state_, job, {}, now_);
+        }
+    }
+
     void apply(Job job, bool own) {
         switch (verb_) {
-        case Verb::cancel:
-            job.cancelled_by = caller_.user.uid;
-            if (!job.on_node()) return cancel_pending(state_, job, {}, now_);
-            job.state = JobState::stopping;
-            return advance(state_, job, now_);
-        case Verb::hold: hold(job, own); return state_.save(job);
+        case Verb::cancel: cancel(job); break;
+        case Verb::hold:
+            hold(job, own);
+            state_.save(job);
+            break;
         case Verb::release:
             job.held = false;
             job.operator_hold.clear();
             job.broken_nodes.clear();
-            return state_.save(job);
+            state_.save(job);
+            break;
         case Verb::signal:
-            for (const NodeAllocation& node_allocation : job.attempt.allocation) {
-                state_.effects.orders.emplace_back(
-                    node_allocation.node,
-                    Signal{attempt_of(job), request_.signal, request_.target});
-            }
-            return;
-        case Verb::requeue_held: hold(job, own); [[fallthrough]];
+            for (const NodeAllocation& held : job.attempt.allocation)
+                state_.send(held.node, Signal{attempt_of(job), request_.signal, request_.target});
+            break;
+        case Verb::requeue_held:
         case Verb::requeue:
+            if (verb_ == Verb::requeue_held) hold(job, own);
             job.attempt.ending = {.cause = Cause::requeued, .at = now_};
-            return advance(state_, job, now_);
+            advance(state_, job, now_);
+            break;
         case Verb::suspend:
             job.attempt.suspension = std::max(job.attempt.suspension,
                                               own ? Suspension::by_owner : Suspension::by_operator);
-            return adjust(state_, job);
-        case Verb::resume: job.attempt.suspension = Suspension::none; return adjust(state_, job);
-        case Verb::exempt: job.is_idle_exempt = true; return state_.save(job);
-        case Verb::approve: return;
+            adjust(state_, job);
+            break;
+        case Verb::resume:
+            job.attempt.suspension = Suspension::none;
+            adjust(state_, job);
+            break;
+        case Verb::exempt:
+            job.is_idle_exempt = true;
+            state_.save(job);
+            break;
+        case Verb::approve: break;
         }
     }
 
@@ -244,8 +261,8 @@ private:
 }  // namespace
 
 void abandon_session(State& state, JobId id, Instant now) {
-    const auto found = state.jobs.find(id);
-    if (found == state.jobs.end() || found->second.state != JobState::pending) return;
+    const auto found = state.jobs().find(id);
+    if (found == state.jobs().end() || found->second.state != JobState::pending) return;
     cancel_pending(state, found->second, "its client had gone", now);
 }
 
@@ -255,7 +272,7 @@ ActReply act(State& state, const Caller& caller, const ActRequest& request, Inst
         fail(Code::unsupported, "this controller does not know that action");
     }
     Action action(state, caller, request, now);
-    ActReply reply{.cluster = state.site.name};
+    ActReply reply{.cluster = state.site().name};
     for (const JobRef& ref : action.targets()) reply.results.push_back({ref, action.act_on(ref)});
     return reply;
 }

@@ -15,7 +15,7 @@ std::optional<Error> approve_job(State& state, const Caller& caller, const JobRe
                    : std::optional(error_about(ref, Code::job_finished, "has already finished"));
     }
     auto approved =
-        std::make_shared<Submission>(*state.entries.at(named.front().job.submission).submission);
+        std::make_shared<Submission>(*state.entry(named.front().job.submission).submission);
     const Strings rules = std::exchange(approved->awaited, {});
     if (rules.empty())
         return repeated ? std::nullopt
@@ -40,7 +40,7 @@ std::optional<Error> approve_job(State& state, const Caller& caller, const JobRe
 }  // namespace
 
 ActReply approve(State& state, const Caller& caller, const ActRequest& request) {
-    ActReply reply{.cluster = state.site.name};
+    ActReply reply{.cluster = state.site().name};
     for (const JobRef& ref : request.filter.jobs)
         reply.results.push_back({ref, approve_job(state, caller, ref, request.repeated)});
     return reply;

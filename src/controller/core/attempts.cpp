@@ -9,10 +9,11 @@
 namespace berth::controller {
 namespace {
 
+// A job under which this many nodes have failed may be what breaks them, so it is held.
 constexpr std::size_t kMostBrokenNodes = 2;
 
 JobState final_state(const Job& job, const Outcome& outcome) {
-    // An acknowledged cancellation stands, even if the job beat it to the end.
+    // An acknowledged cancellation stands, even if the job ended by itself before the order came.
     if (job.state == JobState::stopping) return JobState::cancelled;
     switch (outcome.cause) {
     case Cause::cancelled: return JobState::cancelled;
@@ -26,149 +27,210 @@ JobState final_state(const Job& job, const Outcome& outcome) {
     }
 }
 
+// The attempt's ending, with what all its parts have used.
 Outcome outcome_of(const Job& job, Instant now) {
-    Outcome outcome = job.attempt.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
+    const Attempt& attempt = job.attempt;
+    Outcome outcome = attempt.ending.value_or(Outcome{.cause = Cause::declined, .at = now});
     outcome.cpu_time = {};
-    for (const Part& part : job.attempt.parts) {
+    for (const Part& part : attempt.parts) {
         outcome.cpu_time += part.cpu_time;
         outcome.peak_memory = std::max(outcome.peak_memory, part.peak_memory);
         std::ranges::copy(part.activity.gpus, std::back_inserter(outcome.gpus));
     }
-    const bool was_told_to_go =
-        job.state == JobState::stopping ||
-        (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
-    if (was_told_to_go && !job.cancelled_by && !job.attempt.why_ended.empty()) {
+
+    // A job that berth told to end has not failed, whatever exit code it left with.
+    const bool has_obeyed = job.state == JobState::stopping ||
+                            (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
+    if (has_obeyed && !job.cancelled_by && !attempt.why_ended.empty()) {
         outcome.cause = Cause::cancelled;
-        outcome.detail = job.attempt.why_ended;
+        outcome.detail = attempt.why_ended;
     }
     return outcome;
 }
 
-// What it was told and found to be doing held only for that attempt.
-void return_to_queue(Job& job) {
-    job.state = JobState::pending;
-    job.attempt.logs.reset();
-    job.attempt.own_submission.reset();
-    job.attempt.is_guest = false;
-    job.attempt.notice = {};
-    job.attempt.why_ended.clear();
-    job.attempt.worst_idleness = Idleness::none;
-    if (job.broken_nodes.size() < kMostBrokenNodes) return;
-    job.held = true;
-    job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
-}
+// What becomes of a job whose attempt is over.
+enum class Fate : std::uint8_t {
+    finishes,
+    never_ran,        // it returns to its place, unbilled
+    runs_again,       // it returns to its place
+    runs_again_last,  // it goes behind all that wait
+};
 
-void conclude(State& state, Job job, Instant now) {
-    const Outcome outcome = outcome_of(job, now);
+Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
+    if (job.state != JobState::running) return Fate::finishes;
+    if (outcome.cause == Cause::declined) return Fate::never_ran;
+
+    // A job that was warned of preemption may have saved its work and left, with any exit code.
     const std::optional<bool> may_requeue = state.spec_of(job).requeue;
-    const bool never_ran = outcome.cause == Cause::declined;
-    // One that was warned may have saved its work and left, with any exit code.
     const bool gave_way = job.attempt.give_way_at && may_requeue != false &&
                           outcome.cause != Cause::unaccounted && outcome.cause != Cause::time_limit;
-    const bool runs_again =
-        job.state == JobState::running &&
-        (never_ran || gave_way || outcome.cause == Cause::requeued ||
-         (outcome.cause == Cause::lost && may_requeue.value_or(state.site.requeue)));
-    if (!never_ran)
-        bill(state, job, outcome.cause == Cause::requeued ? now : std::min(outcome.at, now));
-    close_history(state, job);
-    if (job.attempt.give_way_at) ++job.preemptions;
-    job.attempt.parts.clear();
-    job.attempt.ending.reset();
-    job.attempt.suspension = Suspension::none;
-    job.attempt.adjusted = false;
-    job.attempt.idleness = Idleness::none;
-    job.attempt.give_way_at = job.attempt.idle_deadline = std::nullopt;
-    if (never_ran || runs_again) {
-        job.attempt.allocation.clear();
-        job.attempt.started.reset();
-    }
-    if (runs_again) {
-        return_to_queue(job);
-        if (!never_ran) ++job.restarts;
-    } else {
-        job.state = final_state(job, outcome);
-        job.outcome = outcome;
-    }
-    state.save(job);
-    // Or a job that requeues itself at its time limit would keep its GPUs for ever.
-    if (runs_again && outcome.cause == Cause::requeued && !gave_way)
-        state.send_to_back(job.submission);
+    if (gave_way) return Fate::runs_again;
+    // At its old place, a job that requeues itself at its time limit would keep its GPUs for ever.
+    if (outcome.cause == Cause::requeued) return Fate::runs_again_last;
+    if (outcome.cause == Cause::lost && may_requeue.value_or(state.site().requeue))
+        return Fate::runs_again;
+    return Fate::finishes;
 }
 
+void return_to_queue(Job& job) {
+    job.state = JobState::pending;
+    job.attempt = {.number = job.attempt.number};
+    if (job.broken_nodes.size() >= kMostBrokenNodes) {
+        job.held = true;
+        job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
+    }
+}
+
+// Keeps what listings show of the last attempt, and drops what held only while it ran.
+void finish(Job& job, const Outcome& outcome) {
+    job.state = final_state(job, outcome);
+    job.outcome = outcome;
+
+    Attempt& attempt = job.attempt;
+    attempt.parts.clear();
+    attempt.ending.reset();
+    attempt.suspension = Suspension::none;
+    attempt.adjusted = false;
+    attempt.give_way_at.reset();
+    attempt.idleness = Idleness::none;
+    attempt.idle_deadline.reset();
+    if (outcome.cause == Cause::declined) {
+        attempt.allocation.clear();
+        attempt.started.reset();
+    }
+}
+
+// Settles a job whose every part has ended.
+void conclude(State& state, Job job, Instant now) {
+    const Outcome outcome = outcome_of(job, now);
+    if (outcome.cause != Cause::declined) {
+        // A requeue's ending is dated when it was asked for, but the job held its nodes until now.
+        bill(state, job, outcome.cause == Cause::requeued ? now : std::min(outcome.at, now));
+    }
+    close_history(state, job);
+    if (job.attempt.give_way_at) ++job.preemptions;
+
+    const Fate fate = fate_of(state, job, outcome);
+    if (fate == Fate::finishes) {
+        finish(job, outcome);
+    } else {
+        return_to_queue(job);
+        if (fate != Fate::never_ran) ++job.restarts;
+    }
+    state.save(job);
+    if (fate == Fate::runs_again_last) state.send_to_back(job.submission);
+}
+
+// Does nothing while the node is out of contact. The part is launched when the node is back.
 void launch_part(State& state, Job& job, std::size_t part) {
     const std::string& node = job.attempt.allocation[part].node;
-    const auto spool = state.spools.find(node);
-    if (job.attempt.parts[part].stage != Stage::unsent || spool == state.spools.end()) return;
-    job.attempt.parts[part] = {Stage::launched, spool->second, state.site.rules.lease};
-    const Site& site = state.site;
-    const Account* account = site.find_account(state.spec_of(job).account);
+    const std::string* spool = state.spool_of(node);
+    if (job.attempt.parts[part].stage != Stage::unsent || spool == nullptr) return;
+    const Site& site = state.site();
+    job.attempt.parts[part] = {
+        .stage = Stage::launched, .spool = *spool, .lease = site.rules.lease};
+
     JobView view = state.view(job);
-    // No node needs them, and there is a copy for each.
+    // No node needs the parts, and a wide job's launches would each have a copy of them all.
     view.job.attempt.parts = std::vector<Part>();
-    state.effects.orders.emplace_back(
-        node, Launch{.view = std::move(view),
-                     .cluster = site.name,
-                     .part = part,
-                     .rules = site.rules,
-                     .site_environment = site.site_environment,
-                     .target = admission::target_of(*state.find_node(node)),
-                     .account_members =
-                         account == nullptr ? People{} : account->allow.value_or(People{})});
+    Launch launch{.view = std::move(view),
+                  .cluster = site.name,
+                  .part = part,
+                  .rules = site.rules,
+                  .site_environment = site.site_environment,
+                  .target = admission::target_of(*state.find_node(node))};
+    if (const Account* account = site.find_account(state.spec_of(job).account))
+        launch.account_members = account->allow.value_or(People{});
+    state.send(node, std::move(launch));
+}
+
+void launch_parts(State& state, Job& job) {
+    const std::vector<Part>& parts = job.attempt.parts;
+    bool others_are_ready = true;
+    for (std::size_t part = 1; part < parts.size(); ++part) {
+        launch_part(state, job, part);
+        if (parts[part].stage != Stage::ready) others_are_ready = false;
+    }
+    if (others_are_ready) launch_part(state, job, 0);
 }
 
 void stop_parts(State& state, Job& job) {
-    for (std::size_t i = 0; i < job.attempt.parts.size(); ++i) {
-        Stage& stage = job.attempt.parts[i].stage;
-        if (stage == Stage::unsent) stage = Stage::ended;
-        if (stage == Stage::launched || stage == Stage::ready) {
+    for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
+        Stage& stage = job.attempt.parts[part].stage;
+        if (stage == Stage::unsent) {
+            stage = Stage::ended;
+        } else if (stage == Stage::launched || stage == Stage::ready) {
             stage = Stage::stopping;
-            state.effects.orders.emplace_back(job.attempt.allocation[i].node, stop_order(job));
+            state.send(job.attempt.allocation[part].node, stop_order(job));
         }
     }
 }
 
-// The node's clock may run slow, and a heartbeat may be seconds on its way.
-Millis with_margin(Seconds lease) { return lease + (Millis(lease) / 10) + Seconds{5}; }
+// Whether the part's supervisor has killed it by now. The margin is for a node whose clock runs
+// slow, and for a heartbeat that was seconds on its way.
+bool has_lease_run_out(const Part& part, Millis silence) {
+    if (part.lease == Seconds{0}) return false;
+    const Millis margin = (Millis(part.lease) / 10) + Seconds{5};
+    return silence >= part.lease + margin;
+}
 
 }  // namespace
 
 void advance(State& state, Job job, Instant now) {
-    const auto is_at = [](Stage stage) {
-        return [stage](const Part& part) { return part.stage == stage; };
-    };
     if (job.attempt.ending || job.state == JobState::stopping) {
         stop_parts(state, job);
-        if (std::ranges::all_of(job.attempt.parts, is_at(Stage::ended)))
-            return conclude(state, job, now);
     } else {
-        for (std::size_t i = 1; i < job.attempt.parts.size(); ++i) launch_part(state, job, i);
-        if (std::all_of(job.attempt.parts.begin() + 1, job.attempt.parts.end(),
-                        is_at(Stage::ready))) {
-            launch_part(state, job, 0);
-        }
+        launch_parts(state, job);
     }
-    state.save(job);
+
+    const auto has_ended = [](const Part& part) { return part.stage == Stage::ended; };
+    if (std::ranges::all_of(job.attempt.parts, has_ended)) {
+        conclude(state, std::move(job), now);
+    } else {
+        state.save(job);
+    }
 }
 
-Stop stop_order(const Job& job) {
-    return {attempt_of(job), job.state == JobState::running && is_being_requeued(job)};
+void end_part(Job& job, std::size_t part, const Outcome& outcome) {
+    Attempt& attempt = job.attempt;
+    const bool script_was_sent = attempt.parts[0].stage != Stage::unsent;
+    attempt.parts[part].stage = Stage::ended;
+    attempt.parts[part].cpu_time = outcome.cpu_time;
+    attempt.parts[part].peak_memory = outcome.peak_memory;
+    if (outcome.cause == Cause::lost) job.note_broken(attempt.allocation[part].node);
+
+    if (is_being_requeued(job)) {
+        // A job that asks to be requeued often exits next, which must not cancel the requeue. But a
+        // job that may still be alive is never run again.
+        if (outcome.cause == Cause::unaccounted) attempt.ending = outcome;
+    } else if (part == 0) {
+        // If the script was stopped because another part failed, that failure is the reason.
+        if (!attempt.ending || outcome.cause != Cause::cancelled) attempt.ending = outcome;
+    } else if (!attempt.ending && job.state == JobState::running) {
+        attempt.ending = outcome;
+        // The job has not run, so it may be placed again, unless it would fail anywhere.
+        if (!script_was_sent && outcome.cause != Cause::launch_failed)
+            attempt.ending->cause = Cause::declined;
+    }
 }
 
-bool is_being_requeued(const Job& job) {
-    return job.attempt.ending && job.attempt.ending->cause == Cause::requeued;
-}
+void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,
+                      std::optional<Millis> silence) {
+    // A copy, since a job that is concluded leaves the set.
+    for (const JobId id : std::set(state.on_nodes())) {
+        const auto index = state.job(id).open_part_on(node);
+        if (!index) continue;
+        const Part& part = state.job(id).attempt.parts[*index];
+        const bool was_sent = part.stage != Stage::unsent;
+        if (silence && was_sent && !has_lease_run_out(part, *silence)) continue;
 
-void send_adjustment(State& state, const Job& job, const std::string& node) {
-    state.effects.orders.emplace_back(node, Adjust{attempt_of(job), state.spec_of(job).time_limit,
-                                                   job.is_suspended(), job.attempt.notice});
-}
-
-void adjust(State& state, Job job) {
-    job.attempt.adjusted = true;
-    state.save(job);
-    for (const NodeAllocation& node_allocation : held_allocation(job))
-        send_adjustment(state, job, node_allocation.node);
+        Job job = state.job(id);
+        end_part(job, *index,
+                 {.cause = was_sent ? Cause::lost : Cause::declined,
+                  .detail = formatted("{} {}", node, why),
+                  .at = now});
+        advance(state, std::move(job), now);
+    }
 }
 
 void cancel_pending(State& state, Job job, std::string why, Instant now) {
@@ -177,51 +239,35 @@ void cancel_pending(State& state, Job job, std::string why, Instant now) {
     state.save(job);
 }
 
+void adjust(State& state, Job job) {
+    job.attempt.adjusted = true;
+    state.save(job);
+    for (const NodeAllocation& held : held_allocation(job)) send_adjustment(state, job, held.node);
+}
+
+void send_adjustment(State& state, const Job& job, const std::string& node) {
+    state.send(node, Adjust{.attempt = attempt_of(job),
+                            .time_limit = state.spec_of(job).time_limit,
+                            .suspended = job.is_suspended(),
+                            .notice = job.attempt.notice});
+}
+
+Stop stop_order(const Job& job) {
+    return {.attempt = attempt_of(job),
+            .requeued = job.state == JobState::running && is_being_requeued(job)};
+}
+
+bool is_being_requeued(const Job& job) {
+    return job.attempt.ending && job.attempt.ending->cause == Cause::requeued;
+}
+
 Allocation held_allocation(const Job& job) {
+    const Attempt& attempt = job.attempt;
     Allocation held;
-    for (std::size_t i = 0; i < job.attempt.parts.size(); ++i) {
-        if (job.attempt.parts[i].stage != Stage::ended) held.push_back(job.attempt.allocation[i]);
+    for (std::size_t part = 0; part < attempt.parts.size(); ++part) {
+        if (attempt.parts[part].stage != Stage::ended) held.push_back(attempt.allocation[part]);
     }
     return held;
-}
-
-void end_part(Job& job, std::size_t part, const Outcome& outcome) {
-    const bool script_unsent = job.attempt.parts[0].stage == Stage::unsent;
-    job.attempt.parts[part].stage = Stage::ended;
-    job.attempt.parts[part].cpu_time = outcome.cpu_time;
-    job.attempt.parts[part].peak_memory = outcome.peak_memory;
-    if (outcome.cause == Cause::lost) job.note_broken(job.attempt.allocation[part].node);
-    // A job that asks to be requeued often exits next. One that may be alive is never run again.
-    if (is_being_requeued(job)) {
-        if (outcome.cause == Cause::unaccounted) job.attempt.ending = outcome;
-    } else if (part == 0) {
-        // If it was stopped because another part failed, that failure is the reason.
-        if (!job.attempt.ending || outcome.cause != Cause::cancelled) job.attempt.ending = outcome;
-    } else if (!job.attempt.ending && job.state == JobState::running) {
-        job.attempt.ending = outcome;
-        if (script_unsent && outcome.cause != Cause::launch_failed) {
-            job.attempt.ending->cause = Cause::declined;
-        }
-    }
-}
-
-void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,
-                      std::optional<Millis> silence) {
-    for (const JobId id : std::set(state.on_nodes)) {
-        Job job = state.jobs.at(id);
-        const auto index = job.open_part_on(node);
-        if (!index) continue;
-        const Part& part = job.attempt.parts[*index];
-        const bool sent = part.stage != Stage::unsent;
-        if (silence && sent && (part.lease == Seconds{0} || *silence < with_margin(part.lease))) {
-            continue;
-        }
-        end_part(job, *index,
-                 {.cause = sent ? Cause::lost : Cause::declined,
-                  .detail = formatted("{} {}", node, why),
-                  .at = now});
-        advance(state, job, now);
-    }
 }
 
 }  // namespace berth::controller

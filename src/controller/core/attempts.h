@@ -1,27 +1,41 @@
-// One attempt at a job, across its nodes. The other nodes get their parts first, and the script
-// starts once all are ready. When any part ends the rest are stopped, and the job's fate is settled
-// only after the last has ended, so it never runs in two places.
+// One attempt at a job, across its nodes.
+//
+// The attempt has a part on each node, and each part passes through these stages:
+//
+//   unsent --Launch--> launched --the node reports--> ready --Stop--> stopping --outcome--> ended
+//
+// Part 0 runs the script, and is launched only when every other part is ready, so the script never
+// finds a node whose prolog has yet to pass. When any part ends, the attempt gets an `ending` and
+// the other parts are stopped. Only when the last has ended is the job billed, and then finished or
+// put back in the queue. So a job never runs in two places.
+//
+// Events change the parts and then call advance(), which works out from their stages what to send.
 #pragma once
 
 #include "controller/core/state.h"
 
 namespace berth::controller {
 
-// Sends what is due, and saves the job. Orders may be repeated, so this is always safe.
+// Sends the orders that are due, and saves the job. Orders may be repeated, so this is always safe.
 void advance(State& state, Job job, Instant now);
-Stop stop_order(const Job& job);
-bool is_being_requeued(const Job& job);
-// Saves a running job, and tells its nodes its time limit and whether it is suspended.
-void adjust(State& state, Job job);
-void send_adjustment(State& state, const Job& job, const std::string& node);
-void cancel_pending(State& state, Job job, std::string why, Instant now);
-// The shares of the parts that have not ended.
-Allocation held_allocation(const Job& job);
-// books.cpp
-void bill(State& state, const Job& job, Instant ended);
+// Notes a part's outcome in `job`, which must then be passed to advance().
 void end_part(Job& job, std::size_t part, const Outcome& outcome);
-// The node's parts can no longer be running, though it has not said so.
+// Ends the node's parts, which can no longer be running though the node has not said so. With a
+// `silence`, only the parts whose leases that much silence has outlasted.
 void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,
                       std::optional<Millis> silence = {});
+void cancel_pending(State& state, Job job, std::string why, Instant now);
+
+// Saves a running job, and tells its nodes its time limit, its notice and whether it is suspended.
+void adjust(State& state, Job job);
+void send_adjustment(State& state, const Job& job, const std::string& node);
+
+Stop stop_order(const Job& job);
+bool is_being_requeued(const Job& job);
+// What the job holds on the nodes whose parts have not ended.
+Allocation held_allocation(const Job& job);
+
+// accounting.cpp
+void bill(State& state, const Job& job, Instant ended);
 
 }  // namespace berth::controller

@@ -40,7 +40,7 @@ std::size_t Caps::budget_of(const Account& account) const {
 }
 
 std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submission) {
-    if (!apply()) return 0;
+    if (!apply()) return scheduler::kNoLimitGroup;
     std::vector<std::uint32_t> drawn;
     for (const Account* account : admission::budgets_over(site, submission.spec.account))
         drawn.push_back(static_cast<std::uint32_t>(budget_of(*account)));

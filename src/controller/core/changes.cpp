@@ -5,6 +5,7 @@
 #include "controller/admission/admission.h"
 #include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
+#include "controller/core/change_fields.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
 #include "controller/core/forecast.h"
@@ -21,12 +22,12 @@ bool asks_anew(const Submission& before, const Submission& after) {
     return outline(before) != outline(after);
 }
 
-// The checks that were made of its files went by the old queue's nodes.
+// The job's files were checked against the old queue's nodes.
 void warn_of_architecture(const State& state, const JobSpec& before, Submission& after) {
     const auto architectures_of = [&](const std::string& name) {
         std::set<std::string> found;
-        const Queue* queue = state.site.find_queue(name);
-        for (const Node& node : state.nodes) {
+        const Queue* queue = state.site().find_queue(name);
+        for (const Node& node : state.nodes()) {
             if (queue != nullptr && queue->has(node)) found.insert(node.hardware.architecture);
         }
         return found;
@@ -45,14 +46,7 @@ void warn_of_architecture(const State& state, const JobSpec& before, Submission&
     }
 }
 
-bool needs_pending_job(const JobChange& change, const JobSpec& spec) {
-    return change.queue.value_or(spec.queue) != spec.queue ||
-           change.account.value_or(spec.account) != spec.account || change.resources ||
-           change.dependency || change.not_before || change.streams || change.qos ||
-           change.guest_in;
-}
-
-// Whether the record of a task that has started would be wrong with it.
+// Whether the change would falsify the record of the tasks that have already started.
 bool alters_history(const JobChange& change) {
     return change.queue || change.account || change.resources || change.time_limit ||
            change.streams;
@@ -65,35 +59,6 @@ std::optional<Seconds> as_limit(Seconds asked) {
 bool extends(const JobSpec& spec, const JobChange& change) {
     return change.time_limit && as_limit(*change.time_limit).value_or(Seconds::max()) >
                                     spec.time_limit.value_or(Seconds::max());
-}
-
-JobSpec with_change(JobSpec spec, const JobChange& change) {
-    const auto take = [](auto& field, const auto& wanted) {
-        if (wanted) field = *wanted;
-    };
-    const Resources& resources = change.resources.value_or(spec.resources);
-    std::erase_if(spec.defaulted, [&](const std::string& what) {
-        return (what == "time" && change.time_limit) || (what == "account" && change.account) ||
-               (what == "queue" && change.queue) || (what == "cpus" && resources.cpus_are_named) ||
-               (what == "memory" && resources.memory_per_cpu != spec.resources.memory_per_cpu) ||
-               (what == "memory" && resources.memory_per_cpu == 0 && resources.names_memory());
-    });
-    take(spec.name, change.name);
-    take(spec.comment, change.comment);
-    if (change.time_limit) spec.time_limit = change.time_limit;
-    if (change.requeue) spec.requeue = change.requeue;
-    take(spec.mail, change.mail);
-    take(spec.array_limit, change.array_limit);
-    take(spec.queue, change.queue);
-    take(spec.account, change.account);
-    take(spec.resources, change.resources);
-    take(spec.dependency, change.dependency);
-    if (change.not_before) spec.not_before = change.not_before;
-    take(spec.streams, change.streams);
-    take(spec.qos, change.qos);
-    take(spec.nice, change.nice);
-    take(spec.guest_in, change.guest_in);
-    return spec;
 }
 
 class Changer {
@@ -112,7 +77,7 @@ public:
             if (list_jobs(state_, {.jobs = {ref_}}).empty()) fail(no_such_job(ref_));
             fail(error_about(ref_, Code::job_finished, "has already finished"));
         }
-        const Entry& entry = state_.entries.at(named.front().job.submission);
+        const Entry& entry = state_.entry(named.front().job.submission);
         const User owner = entry.submission->owner;
         const bool is_own = owner.uid == caller_.user.uid;
         if (!is_own && !by_operator_) fail(someone_elses(ref_, owner));
@@ -120,7 +85,7 @@ public:
         const bool waits =
             std::ranges::any_of(named, [](const JobView& view) { return !view.job.on_node(); });
         if (!waits) {
-            if (needs_pending_job(change_, named.front().spec())) {
+            if (needs_admission(change_, named.front().spec())) {
                 fail(error_about(ref_, Code::wrong_state, "has already started",
                                  "only its name, comment, mail and time limit can change now"));
             }
@@ -146,7 +111,7 @@ private:
             tasks += ref_.tasks.empty() ? view.job.size()
                                         : view.job.tasks.shared_with(ref_.tasks).size();
         }
-        return tasks == entry.tally.total - entry.tally.running - entry.tally.ended;
+        return tasks == entry.pending_tasks();
     }
 
     std::shared_ptr<Submission> revised(const Submission& submission, JobSpec spec) const {
@@ -176,7 +141,7 @@ private:
         kept.alternatives = tried.alternatives;
         std::erase_if(asks_anew(*before, tried) ? kept.findings : tried.findings,
                       [&](const Finding& finding) {
-                          return find_named(state_.site.policy, finding.rule) != nullptr ||
+                          return find_named(state_.site().policy, finding.rule) != nullptr ||
                                  has_rule(finding, RuleId::unused_queue);
                       });
         findings_ = tried.findings;
@@ -188,26 +153,30 @@ private:
 
     void keep_for_started_tasks(const Submission& submission) {
         const auto kept = own_part(submission);
-        for (const JobView& stored : state_.ledger.family(submission.id)) {
-            Job job = stored.job.finished() ? stored.job : state_.jobs.at(stored.job.id);
+        for (const JobView& stored : state_.ledger().family(submission.id)) {
+            Job job = stored.job.finished() ? stored.job : state_.job(stored.job.id);
             if (job.attempt.own_submission || job.state == JobState::pending) continue;
             job.attempt.own_submission = kept;
-            job.finished() ? state_.ledger.put(job) : state_.save(job);
+            if (job.finished()) {
+                state_.ledger().put(job);
+            } else {
+                state_.save(job);
+            }
         }
     }
 
-    // Of an array whose waiting tasks have just changed. They take as much as they can.
+    // The array's waiting tasks have just changed, and its running tasks take what they can of
+    // that.
     void change_running_tasks(std::vector<JobView> named) {
         std::erase_if(named, [](const JobView& view) { return !view.job.on_node(); });
         if (named.empty()) return;
-        JobChange change{change_.name,    change_.comment, change_.time_limit,
-                         change_.requeue, change_.mail,    change_.array_limit};
+        JobChange change = part_for_running_job(change_);
         const bool is_barred =
             !by_operator_ && std::ranges::any_of(named, [&](const JobView& view) {
                 return extends(view.spec(), change);
             });
         if (is_barred) change.time_limit.reset();
-        if (is_barred || needs_pending_job(change_, named.front().spec())) {
+        if (is_barred || needs_admission(change_, named.front().spec())) {
             findings_.push_back(
                 {.rule = rule_name(RuleId::running_tasks),
                  .message =
@@ -236,12 +205,12 @@ private:
         // All are checked before any is changed.
         std::vector<Job> jobs;
         for (const JobView& view : named) {
-            jobs.emplace_back(state_.jobs.at(view.job.id)).attempt.own_submission =
+            jobs.emplace_back(state_.job(view.job.id)).attempt.own_submission =
                 own_part(*revised(*view.submission, running_spec(view.spec(), change)));
         }
         if (const Job& first = jobs.front(); first.tasks.empty()) {
             // More time is only for this run.
-            const auto before = state_.entries.at(first.submission).submission.whole();
+            const auto before = state_.entry(first.submission).submission.whole();
             JobSpec spec = with_own_submission({first, before}).spec();
             // It may be running in another of its queues, or as a guest.
             const JobSpec& asked = before->spec;
@@ -273,16 +242,16 @@ Submission after_change(const State& state, const Caller& caller, const Submissi
     tried.findings.clear();
     JobSpec& spec = tried.spec = with_change(before.spec, change);
     if (!change.queue) spec.queue = join(before.queues(), ",");
-    if (const Queue* old = state.site.find_queue(before.spec.queue);
+    if (const Queue* old = state.site().find_queue(before.spec.queue);
         old != nullptr && !old->qos.empty() && !change.qos)
         spec.qos.clear();
     if (!spec.time_limit) spec.time_limit = Seconds{0};
     keep_off_trusted_hosts(state, caller, spec.resources);
     // Nobody means to move a job to a queue that is not there.
-    Site site = state.site;
+    Site site = state.site();
     if (change.queue) site.accept_unknown_names = false;
     // An operator may put a job anywhere.
-    admission::admit(tried, site, state.nodes,
+    admission::admit(tried, site, state.nodes(),
                      is_operator(state, caller) ? site.everyone_allowed() : caller.identities);
     // What an operator approved stays approved, unless it is no longer the same request.
     if (!asks_anew(before, tried)) tried.awaited = before.awaited;

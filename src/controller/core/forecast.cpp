@@ -14,9 +14,9 @@ namespace {
 constexpr int kMostTrialStarts = 200;
 
 Priority priority_of(const State& state, const scheduler::Situation& situation,
-                     const scheduler::Candidate& candidate, const JobSpec& spec) {
+                     const Candidate& candidate, const JobSpec& spec) {
     if (!situation.policy.by_priority) return {};
-    const Qos* qos = state.site.find_qos(spec.qos);
+    const Qos* qos = state.site().find_qos(spec.qos);
     const auto whole = [](double points) { return static_cast<int>(std::lround(points)); };
     return {whole(situation.share_points(candidate)), whole(situation.age_points(candidate)),
             whole(situation.size_points(candidate)), qos == nullptr ? 0 : qos->priority, spec.nice};
@@ -26,27 +26,22 @@ bool is_in_line(Wait wait) {
     return wait == Wait::resources || wait == Wait::priority || wait == Wait::reserved;
 }
 
-// Counts a job that is not in the backlog as waiting, for as long as it lives.
-class Supposition {
+// While this lives, fair share counts a job that is not in the backlog as waiting.
+class TrialJob {
 public:
-    Supposition(State& state, const Submission& submission)
-        : state_(state), candidates_(candidates_for(state, submission, 1)) {
-        count(1);
+    TrialJob(Schedule& schedule, const Submission& submission)
+        : schedule_(schedule), candidates_(schedule.candidates_for(submission, 1)) {
+        schedule_.count_waiting(candidates_, 1);
     }
-    Supposition(const Supposition&) = delete;
-    Supposition& operator=(const Supposition&) = delete;
-    ~Supposition() { count(-1); }
+    TrialJob(const TrialJob&) = delete;
+    TrialJob& operator=(const TrialJob&) = delete;
+    ~TrialJob() { schedule_.count_waiting(candidates_, -1); }
 
-    const std::vector<scheduler::Candidate>& candidates() const { return candidates_; }
+    const std::vector<Candidate>& candidates() const { return candidates_; }
 
 private:
-    void count(int sign) {
-        for (const scheduler::Candidate& candidate : candidates_)
-            state_.schedule.fair_share.count_waiting(candidate.member, sign);
-    }
-
-    State& state_;
-    std::vector<scheduler::Candidate> candidates_;
+    Schedule& schedule_;
+    std::vector<Candidate> candidates_;
 };
 
 }  // namespace
@@ -54,7 +49,7 @@ private:
 std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
                                                      const scheduler::Situation& situation,
                                                      const std::set<JobId>* only) {
-    const scheduler::Backlog& backlog = schedule.backlog;
+    const scheduler::Backlog& backlog = schedule.backlog();
     const auto order = scheduler::queue_order(backlog.candidates(), backlog, situation);
     std::unordered_map<std::string_view, int> lengths;
     std::size_t needed = 0;
@@ -66,8 +61,8 @@ std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
     std::vector<Spot> spots;
     spots.reserve(only == nullptr ? needed : only->size());
     scheduler::forecast(
-        std::span(order).first(needed), backlog, schedule.calendar, situation.now,
-        [&](const scheduler::Candidate& candidate, std::optional<Forecast> start) {
+        std::span(order).first(needed), backlog, schedule.calendar(), situation.now,
+        [&](const Candidate& candidate, std::optional<Forecast> start) {
             const std::string_view queue = backlog.scope_of(candidate).queue;
             const int place = ++counts[queue];
             if (only == nullptr || only->contains(candidate.job))
@@ -82,12 +77,13 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
     std::set<JobId> in_line;
     for (JobView& view : page) {
         if (view.wait == Wait::start_time)
-            view.forecast = {
-                state.entries.at(view.job.submission).opens_at.value_or(situation.now)};
+            view.forecast = {state.entry(view.job.submission).opens_at.value_or(situation.now)};
         if (is_in_line(view.wait)) in_line.insert(view.job.submission);
     }
-    if (!in_line.empty() && !std::exchange(has_spots_, true))
-        spots_ = find_spots(state.schedule, situation, is_last ? &in_line : nullptr);
+    if (!in_line.empty() && !has_spots_) {
+        spots_ = find_spots(state.schedule(), situation, is_last ? &in_line : nullptr);
+        has_spots_ = true;
+    }
     for (JobView& view : page) {
         const auto spot = std::ranges::lower_bound(spots_, view.job.submission, {}, &Spot::job);
         if (!is_in_line(view.wait) || spot == spots_.end() || spot->job != view.job.submission)
@@ -103,14 +99,15 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
     if (std::ranges::none_of(
             views, [](const JobView& view) { return view.job.state == JobState::pending; }))
         return;
-    catch_up(state, now);
-    const scheduler::Situation situation = situation_of(state, now);
+    state.schedule().catch_up(now);
+    const scheduler::Situation situation = state.schedule().situation(now);
     for (JobView& view : views) {
         if (view.job.state != JobState::pending) continue;
-        const auto candidates = state.schedule.backlog.of(view.job.submission);
+        const auto candidates = state.schedule().backlog().of(view.job.submission);
         if (!candidates.empty())
             view.priority = priority_of(state, situation, candidates[0], view.spec());
-        if (!explains_ || explained_++ >= kMostExplained) continue;
+        if (!explains_ || explained_ >= kMostExplained) continue;
+        ++explained_;
         Explanation explanation{view};
         find_reasons(state, explanation, now);
         view.reasons = explanation.view.reasons;
@@ -119,26 +116,28 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
 }
 
 std::optional<Allocation> would_start(State& state, const Submission& submission, Instant now) {
-    Schedule& schedule = state.schedule;
-    const Supposition supposed(state, submission);
-    std::vector<scheduler::Candidate> offered = supposed.candidates();
-    scheduler::Situation situation = situation_of(state, now);
-    // Only if it gives up a booking can any other come to fit.
-    if (std::erase_if(situation.bookings, [&](const scheduler::Booking& booking) {
-            return booking.job == submission.id;
-        }) > 0) {
-        std::ranges::copy_if(
-            schedule.backlog.candidates(), std::back_inserter(offered),
-            [&](const scheduler::Candidate& other) { return other.job != submission.id; });
+    Schedule& schedule = state.schedule();
+    const TrialJob trial(state.schedule(), submission);
+    std::vector<Candidate> offered = trial.candidates();
+    scheduler::Situation situation = state.schedule().situation(now);
+
+    // The other waiting jobs found no room before, and can find some only if this job had a
+    // booking.
+    const auto is_own = [&](const scheduler::Booking& booking) {
+        return booking.job == submission.id;
+    };
+    const bool had_booking = std::erase_if(situation.bookings, is_own) > 0;
+    if (had_booking) {
+        std::ranges::copy_if(schedule.backlog().candidates(), std::back_inserter(offered),
+                             [&](const Candidate& other) { return other.job != submission.id; });
     } else {
         for (const scheduler::Booking& booking : situation.bookings)
-            std::ranges::copy(schedule.backlog.of(booking.job), std::back_inserter(offered));
+            std::ranges::copy(schedule.backlog().of(booking.job), std::back_inserter(offered));
     }
-    scheduler::Calendar calendar = schedule.calendar;
-    for (scheduler::StartDecision& start :
-         scheduler::make_plan(offered, schedule.backlog, calendar, std::move(situation),
-                              kMostTrialStarts)
-             .starts) {
+
+    scheduler::Plan plan =
+        schedule.try_pass(offered, schedule.calendar(), std::move(situation), kMostTrialStarts);
+    for (scheduler::StartDecision& start : plan.starts) {
         if (start.candidate.job == submission.id) return std::move(start.allocation);
     }
     return std::nullopt;
@@ -146,22 +145,21 @@ std::optional<Allocation> would_start(State& state, const Submission& submission
 
 std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now) {
     dispatch(state, now);
-    const Schedule& schedule = state.schedule;
+    const Schedule& schedule = state.schedule();
     std::optional<Forecast> found;
     if (const auto allocation = would_start(state, submission, now)) {
         found = {now, nodes_of(*allocation)};
     } else {
-        const Supposition supposed(state, submission);
-        std::vector<scheduler::Candidate> offered = supposed.candidates();
-        std::ranges::copy(schedule.backlog.candidates(), std::back_inserter(offered));
+        const TrialJob trial(state.schedule(), submission);
+        std::vector<Candidate> offered = trial.candidates();
+        std::ranges::copy(schedule.backlog().candidates(), std::back_inserter(offered));
         const auto order =
-            scheduler::queue_order(offered, schedule.backlog, situation_of(state, now));
-        const auto own = std::ranges::find(order, submission.id, &scheduler::Candidate::job);
+            scheduler::queue_order(offered, schedule.backlog(), state.schedule().situation(now));
+        const auto own = std::ranges::find(order, submission.id, &Candidate::job);
         if (own != order.end()) {
-            scheduler::forecast({order.begin(), own + 1}, schedule.backlog, schedule.calendar, now,
-                                [&](const scheduler::Candidate&, std::optional<Forecast> start) {
-                                    found = std::move(start);
-                                });
+            scheduler::forecast(
+                {order.begin(), own + 1}, schedule.backlog(), schedule.calendar(), now,
+                [&](const Candidate&, std::optional<Forecast> start) { found = std::move(start); });
         }
     }
     if (found) found->start = std::max(found->start, submission.spec.not_before.value_or(now));
@@ -184,7 +182,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
     const Submission& submission = *tasks[0].submission;
     if (tasks[0].job.state == JobState::pending) {
         find_reasons(state, explanation, now);
-        if (state.tasks_to_start(state.entries.at(submission.id)) > 0 &&
+        if (state.tasks_to_start(state.entry(submission.id)) > 0 &&
             (submission.owner.uid == caller.user.uid || is_operator(state, caller)))
             explanation.remedies = find_remedies(state, caller, submission, now);
     }

@@ -45,7 +45,7 @@ void halve(History& history) {
 
 // What is stored may be an earlier run's.
 History stored_history(State& state, const Job& job) {
-    History history = state.ledger.history(job.id);
+    History history = state.ledger().history(job.id);
     const bool is_current = job.attempt.started && !history.moments.empty() &&
                             history.moments.front().at >= *job.attempt.started;
     return is_current ? history : History{kFirstStep};
@@ -55,33 +55,34 @@ History stored_history(State& state, const Job& job) {
 
 void note_moment(State& state, const Job& job, Instant now) {
     if (now - job.attempt.started.value_or(now) < kFirstStep / 2) return;
-    const auto [found, is_new] = state.histories.try_emplace(job.id);
+    const auto [found, is_new] = state.histories().try_emplace(job.id);
     History& history = found->second;
     if (is_new) history = stored_history(state, job);
     if (!history.moments.empty() && now - history.moments.back().at < history.step) return;
     history.moments.push_back(present_moment(job, now));
     if (history.moments.size() == kMostMoments) halve(history);
-    if (history.moments.size() % kMomentsBetweenWrites == 0) state.ledger.put(job.id, history);
+    if (history.moments.size() % kMomentsBetweenWrites == 0) state.ledger().put(job.id, history);
 }
 
 void close_history(State& state, const Job& job) {
-    const auto history = state.histories.extract(job.id);
-    if (history && history.mapped().moments.size() > 1) state.ledger.put(job.id, history.mapped());
+    const auto history = state.histories().extract(job.id);
+    if (history && history.mapped().moments.size() > 1)
+        state.ledger().put(job.id, history.mapped());
 }
 
 History history_of(State& state, const JobRef& ref) {
     const Job job = one_job(state, ref).job;
-    const auto running = state.histories.find(job.id);
-    return running == state.histories.end() ? stored_history(state, job) : running->second;
+    const auto running = state.histories().find(job.id);
+    return running == state.histories().end() ? stored_history(state, job) : running->second;
 }
 
 void add_load(const State& state, ClusterView& cluster) {
     for (const Queue& queue : cluster.queues) cluster.loads.push_back({queue.name});
-    for (const auto& [id, entry] : state.entries) {
+    for (const auto& [id, entry] : state.entries()) {
         const PackedSubmission::Outline& outline = entry.submission.outline();
         const auto load = std::ranges::find(cluster.loads, outline.brief.queue, &QueueLoad::name);
         if (load == cluster.loads.end()) continue;
-        const int pending = entry.waiting_tasks() + entry.tally.held;
+        const int pending = entry.pending_tasks();
         load->running += entry.tally.running;
         load->pending += pending;
         load->pending_gpus += std::int64_t{pending} * outline.gpus;

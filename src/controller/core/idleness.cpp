@@ -9,15 +9,15 @@ namespace berth::controller {
 namespace {
 
 bool is_exempt(const State& state, const Job& job) {
-    const IdleRule& rule = state.site.idle;
+    const IdleRule& rule = state.site().idle;
     const JobSpec& spec = state.spec_of(job);
     return job.is_idle_exempt || job.attempt.suspension == Suspension::by_operator ||
-           state.entries.at(job.submission).submission->is_from(rule.except) ||
+           state.entry(job.submission).submission->is_from(rule.except) ||
            is_among(spec.queue, rule.except_queues) || is_among(spec.account, rule.except_accounts);
 }
 
 Idleness idleness_of(const State& state, const Job& job, Instant now) {
-    const IdleTest& test = state.site.rules.idle;
+    const IdleTest& test = state.site().rules.idle;
     if (!job.is_open() || is_exempt(state, job) ||
         now - job.attempt.started.value_or(now) < test.warm_up + test.window)
         return Idleness::none;
@@ -43,21 +43,19 @@ std::string idle_finding(const State& state, const Job& job) {
     return formatted("job {} has not used {}its {} for {}", job.ref().text(),
                      idle < all ? formatted("{} of ", idle) : "",
                      all == 1 ? "GPU" : counted(all, "GPU"),
-                     format_duration(state.site.rules.idle.window));
+                     format_duration(state.site().rules.idle.window));
 }
 
 // Once for each degree of idleness, but every time if the job may be ended for it.
 void warn(State& state, Job& job, Instant now) {
-    const IdleRule& rule = state.site.idle;
+    const IdleRule& rule = state.site().idle;
     const bool may_end =
         rule.action == IdleRule::Action::end && job.attempt.idleness == Idleness::whole;
-    const bool is_news = std::exchange(job.attempt.worst_idleness,
-                                       std::max(job.attempt.worst_idleness, job.attempt.idleness)) <
-                         job.attempt.idleness;
+    const bool is_news = job.attempt.idleness > job.attempt.worst_idleness;
+    if (is_news) job.attempt.worst_idleness = job.attempt.idleness;
     if (!is_news && !may_end) return;
     std::string text = idle_finding(state, job);
-    state.effects.audit.push_back(formatted(
-        "berth: {}, and is {}'s", text, state.entries.at(job.submission).submission->owner.name));
+    state.audit(formatted("berth: {}, and is {}'s", text, state.owner_of(job).name));
     if (rule.action == IdleRule::Action::report) return;
     if (may_end) {
         job.attempt.idle_deadline = now + rule.notice;
@@ -66,32 +64,32 @@ void warn(State& state, Job& job, Instant now) {
             rule.only_if_wanted ? ", or later when another job is waiting for them" : "");
     }
     job.attempt.notice = {job.attempt.notice.serial + 1, text};
-    state.effects.mails.push_back({Mail::Occasion::idle, state.view(job)});
+    state.mail({Mail::Occasion::idle, state.view(job)});
 }
 
-// The first idle job that is in the way of one that could otherwise start, and that one.
+// The first idle job that is in the way of a waiting job, and the job that would then start.
 std::optional<scheduler::Eviction> wanted_among(State& state, const std::vector<JobId>& idle,
                                                 Instant now) {
-    Schedule& schedule = state.schedule;
-    scheduler::Calendar calendar = schedule.calendar;
+    Schedule& schedule = state.schedule();
+    scheduler::Calendar calendar = schedule.calendar();
     for (const JobId id : idle) calendar.release(id);
     // What is on its way out already may be enough.
-    scheduler::Calendar without_leavers = schedule.calendar;
-    for (const auto& [id, counted_job] : schedule.counted_jobs) {
+    scheduler::Calendar without_leavers = schedule.calendar();
+    for (const auto& [id, counted_job] : schedule.counted_jobs()) {
         if (counted_job.tier != scheduler::kLeavingTier) continue;
         calendar.release(id);
         without_leavers.release(id);
     }
-    const auto plan_on = [&](scheduler::Calendar& nodes) {
-        return scheduler::make_plan(schedule.backlog.candidates(), schedule.backlog, nodes,
-                                    situation_of(state, now), 1)
+    const auto starts_on = [&](const scheduler::Calendar& nodes) {
+        return schedule.try_pass(schedule.backlog().candidates(), nodes, schedule.situation(now), 1)
             .starts;
     };
-    const auto starts = plan_on(calendar);
-    if (starts.empty() || !plan_on(without_leavers).empty()) return std::nullopt;
+    const auto starts = starts_on(calendar);
+    if (starts.empty() || !starts_on(without_leavers).empty()) return std::nullopt;
+
     const auto is_in_the_way = [&](JobId id, bool by_its_gpus) {
         return std::ranges::any_of(
-            state.jobs.at(id).attempt.allocation, [&](const NodeAllocation& held) {
+            state.job(id).attempt.allocation, [&](const NodeAllocation& held) {
                 const auto wanted =
                     std::ranges::find(starts[0].allocation, held.node, &NodeAllocation::node);
                 return wanted != starts[0].allocation.end() &&
@@ -111,45 +109,49 @@ std::optional<scheduler::Eviction> wanted_among(State& state, const std::vector<
 }  // namespace
 
 void judge_idleness(State& state, JobId id, Instant now) {
-    const Job& known = state.jobs.at(id);
+    const Job& known = state.job(id);
     const Idleness idleness = idleness_of(state, known, now);
     const bool lacks_warning = idleness == Idleness::whole &&
-                               state.site.idle.action == IdleRule::Action::end &&
+                               state.site().idle.action == IdleRule::Action::end &&
                                !known.attempt.idle_deadline;
-    state.has_idle_news = state.has_idle_news || known.attempt.idle_deadline;
+    if (known.attempt.idle_deadline) state.set_idle_news(true);
     if ((idleness == known.attempt.idleness && !lacks_warning) || known.attempt.give_way_at) return;
     Job job = known;
     job.attempt.idleness = idleness;
     job.attempt.idle_deadline.reset();
     const int serial = job.attempt.notice.serial;
     if (idleness != Idleness::none) warn(state, job, now);
-    job.attempt.notice.serial == serial ? state.save(job) : adjust(state, job);
+    if (job.attempt.notice.serial == serial) {
+        state.save(job);
+    } else {
+        adjust(state, job);
+    }
 }
 
 void reclaim_idle_gpus(State& state, Instant now) {
-    const IdleRule& rule = state.site.idle;
+    const IdleRule& rule = state.site().idle;
     std::vector<JobId> due;
-    std::ranges::copy_if(state.idle_jobs, std::back_inserter(due), [&](JobId id) {
-        const Job& job = state.jobs.at(id);
+    std::ranges::copy_if(state.idle_jobs(), std::back_inserter(due), [&](JobId id) {
+        const Job& job = state.job(id);
         return job.attempt.idle_deadline <= now && idleness_of(state, job, now) == Idleness::whole;
     });
     if (due.empty() || rule.action != IdleRule::Action::end) return;
     const auto eviction =
         rule.only_if_wanted ? wanted_among(state, due, now) : scheduler::Eviction{due[0]};
     if (!eviction) return;
-    Job job = state.jobs.at(eviction->victim);
+    Job job = state.job(eviction->victim);
     job.attempt.why_ended =
         "its GPUs were idle" +
         (rule.only_if_wanted ? formatted(" while job {} waited", eviction->for_job) : "");
     job.attempt.notice = {
         job.attempt.notice.serial + 1,
         formatted("job {} is being ended, since {}", job.ref().text(), job.attempt.why_ended)};
-    state.effects.audit.push_back("berth: " + job.attempt.notice.text);
-    state.effects.mails.push_back({Mail::Occasion::idle, state.view(job)});
+    state.audit("berth: " + job.attempt.notice.text);
+    state.mail({Mail::Occasion::idle, state.view(job)});
     adjust(state, job);
     job.state = JobState::stopping;
     advance(state, job, now);
-    state.has_idle_news = true;
+    state.set_idle_news(true);
 }
 
 }  // namespace berth::controller

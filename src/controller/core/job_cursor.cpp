@@ -29,7 +29,7 @@ bool passes_as(const User& owner, const std::string& name, const JobFilter& filt
 // Memory knows more of an unfinished job than the ledger does: why it waits, and its logs.
 JobView current(const State& state, JobView stored) {
     return stored.job.finished() ? with_own_submission(std::move(stored))
-                                 : state.view(state.jobs.at(stored.job.id));
+                                 : state.view(state.job(stored.job.id));
 }
 
 // Each job named, cut down to the tasks named.
@@ -37,7 +37,7 @@ std::vector<JobView> named_jobs(State& state, const std::vector<JobRef>& refs) {
     std::map<JobId, JobView> found;
     std::map<JobId, IndexSet> unnamed_tasks;
     for (const JobRef& ref : refs) {
-        for (JobView& view : state.ledger.family(ref.id)) {
+        for (JobView& view : state.ledger().family(ref.id)) {
             if (!view.job.matches(ref)) continue;
             IndexSet& unnamed =
                 unnamed_tasks.try_emplace(view.job.id, view.job.tasks).first->second;
@@ -85,11 +85,11 @@ bool passes(const JobView& view, const JobFilter& filter) {
 JobCursor::JobCursor(State& state, JobFilter filter) : filter_(std::move(filter)) {
     if (!filter_.jobs.empty() || !filter_.finished_since) return;
     const bool is_everyones = filter_.users.empty() && filter_.names.empty();
-    submissions_ = state.ledger.ended_since(
+    submissions_ = state.ledger().ended_since(
         *filter_.finished_since,
         is_everyones ? kMostOfEveryones : std::numeric_limits<std::int64_t>::max());
     const auto ended = std::ssize(submissions_);
-    for (const auto& [id, entry] : state.entries) submissions_.push_back(id);
+    for (const auto& [id, entry] : state.entries()) submissions_.push_back(id);
     std::ranges::inplace_merge(submissions_, submissions_.begin() + ended);
 }
 
@@ -100,9 +100,9 @@ bool JobCursor::go_on(State& state, const Visit& visit, const VisitBrief& visit_
     }
     for (int work = 0; work < kStretch; ++work) {
         if (reached_task_ == 0 && !step(state)) return false;
-        const auto entry = state.entries.find(reached_);
+        const auto entry = state.entries().find(reached_);
         const bool is_all_in_memory =
-            reached_task_ == 0 && entry != state.entries.end() &&
+            reached_task_ == 0 && entry != state.entries().end() &&
             (entry->second.tally.ended == 0 || (!filter_.finished_since && !filter_.whole_arrays));
         if (is_all_in_memory) {
             visit_queued(state, entry->second, visit, visit_brief);
@@ -120,8 +120,8 @@ bool JobCursor::step(const State& state) {
         if (next == submissions_.end()) return false;
         reached_ = *next;
     } else {
-        const auto next = state.entries.upper_bound(reached_);
-        if (next == state.entries.end()) return false;
+        const auto next = state.entries().upper_bound(reached_);
+        if (next == state.entries().end()) return false;
         reached_ = next->first;
     }
     return true;
@@ -139,13 +139,14 @@ void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit
         if (filter_.brief && visit_brief && filter_.accounts.empty() && filter_.states.empty() &&
             !filter_.finished_since && !filter_.forecast && !filter_.reasons) {
             BriefJob brief = outline;
-            brief.wait = state.wait_of(state.jobs.at(outline.id), entry);
-            return visit_brief(std::move(brief));
+            brief.wait = state.wait_of(state.job(outline.id), entry);
+            visit_brief(std::move(brief));
+            return;
         }
     }
     std::vector<const Job*> jobs;
     jobs.reserve(entry.unfinished.size());
-    for (const JobId job : entry.unfinished) jobs.push_back(&state.jobs.at(job));
+    for (const JobId job : entry.unfinished) jobs.push_back(&state.job(job));
     std::ranges::sort(jobs, {}, rank_in_listing);
     for (const Job* job : jobs) {
         if (!accepts(filter_.states, job->state)) continue;
@@ -157,7 +158,7 @@ void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit
 int JobCursor::visit_stored(State& state, const Visit& visit) {
     const Instant since =
         filter_.whole_arrays ? Instant{} : filter_.finished_since.value_or(Instant{});
-    auto views = state.ledger.jobs_of(reached_, since, reached_task_, kTasksAtOnce);
+    auto views = state.ledger().jobs_of(reached_, since, reached_task_, kTasksAtOnce);
     const auto count = static_cast<int>(views.size());
     reached_task_ = count == kTasksAtOnce ? views.back().job.id : 0;
     for (JobView& view : views) view = current(state, std::move(view));

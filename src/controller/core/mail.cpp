@@ -5,10 +5,10 @@ namespace berth::controller {
 void queue_mail(State& state, const Job& job, bool was_requeued) {
     const MailSettings& settings = state.spec_of(job).mail;
     if (!settings.is_wanted()) return;
-    const Entry& entry = state.entries.at(job.submission);
+    const Entry& entry = state.entry(job.submission);
     const bool as_whole = !job.tasks.empty() && !settings.each_task;
     const auto send = [&](Mail::Occasion occasion, bool about_array) {
-        state.effects.mails.push_back(
+        state.mail(
             {occasion, state.view(job), about_array ? std::optional(entry.tally) : std::nullopt});
     };
     if (job.finished()) {

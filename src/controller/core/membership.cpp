@@ -11,15 +11,14 @@ namespace {
 
 bool has_jobs(const State& state, const std::string& node) {
     return std::ranges::any_of(
-        state.on_nodes, [&](JobId id) { return state.jobs.at(id).open_part_on(node).has_value(); });
+        state.on_nodes(), [&](JobId id) { return state.job(id).open_part_on(node).has_value(); });
 }
 
 void check_operation(State& state, Operation operation, const std::string& name) {
     const Node* node = state.find_node(name);
     if (node == nullptr) {
-        Strings known;
-        for (const Node& other : state.nodes) known.push_back(other.name);
-        fail(Code::unknown_host, "there is no node " + in_quotes(name), suggestion(name, known));
+        fail(Code::unknown_host, "there is no node " + in_quotes(name),
+             suggestion(name, names_in(state.nodes())));
     }
     if (operation == Operation::declare_dead && node->online) {
         fail(Code::wrong_state, name + " is in contact, so it is not dead",
@@ -50,20 +49,17 @@ void enrol(State& state, const std::string& node, Role role, const std::string& 
     member.role = role;
     member.key = key;
     state.save(member);
-    state.settle_nodes();
 }
 
 void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
     for (const auto& name : request.nodes) check_operation(state, request.operation, name);
     for (const auto& name : std::set(request.nodes.begin(), request.nodes.end())) {
-        Node& node = *state.find_node(name);
+        Node node = *state.find_node(name);
         if (request.operation == Operation::declare_dead) {
             give_up_parts_on(state, name, "was declared dead", now);
         } else if (request.operation == Operation::remove) {
             node_left(state, name);
-            state.ledger.forget_node(name);
-            node = {.name = name};
-            state.settle_nodes();
+            state.forget_node(name);
         } else if (request.operation == Operation::drain) {
             node.drained = request.text;
             state.save(node);
@@ -77,7 +73,7 @@ void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
 }
 
 void change_site(State& state, Site site) {
-    for (const Node& node : state.nodes) {
+    for (const Node& node : state.nodes()) {
         if (!node.key.empty() || site.find_node(node.name) != nullptr ||
             !has_jobs(state, node.name)) {
             continue;
@@ -86,19 +82,19 @@ void change_site(State& state, Site site) {
              formatted("the node '{}' still has jobs, and the new site lacks it", node.name),
              "drain it and let them finish");
     }
-    state.site = std::move(site);
-    state.schedule.is_new_site = true;
-    state.settle_nodes();
-    for (const auto& [node, spool] : state.spools) {
-        state.effects.orders.emplace_back(node, configuration_for(state, node));
+    state.set_site(std::move(site));
+    for (const Node& node : state.nodes()) {
+        if (node.online) state.send(node.name, configuration_for(state, node.name));
     }
 }
 
 Configure configuration_for(const State& state, const std::string& node) {
-    const DeclaredNode* declared = state.site.find_node(node);
-    Configure configure{declared == nullptr ? DeclaredNode{.name = node} : *declared,
-                        state.site.rules, state.site.commands, state.site.networks};
-    configure.lsf = state.site.lsf;
+    const DeclaredNode* declared = state.site().find_node(node);
+    Configure configure{.declared = declared == nullptr ? DeclaredNode{.name = node} : *declared,
+                        .rules = state.site().rules,
+                        .commands = state.site().commands,
+                        .networks = state.site().networks,
+                        .lsf = state.site().lsf};
     configure.declared.role = state.find_node(node)->role;
     return configure;
 }

@@ -5,9 +5,9 @@
 namespace berth::controller {
 
 void ask_to_give_way(State& state, JobId victim, JobId for_job, Instant now) {
-    Job job = state.jobs.at(victim);
+    Job job = state.job(victim);
     const JobSpec& spec = state.spec_of(job);
-    const Scheduling& policy = state.site.scheduling;
+    const Scheduling& policy = state.site().scheduling;
     job.attempt.give_way_at = now + policy.preempt_grace;
     job.attempt.why_ended = formatted("it gave way to job {}", for_job);
     // A job that asked for a warning before its time limit is ready for that one.
@@ -19,15 +19,14 @@ void ask_to_give_way(State& state, JobId victim, JobId for_job, Instant now) {
                   for_job, spec.requeue == false ? "cancelled" : "requeued",
                   format_duration(policy.preempt_grace)),
         warning.signal, warning.target};
-    state.effects.audit.push_back(
-        formatted("berth: preempt job {} of {} for job {}", job.ref().text(),
-                  state.entries.at(job.submission).submission->owner.name, for_job));
+    state.audit(formatted("berth: preempt job {} of {} for job {}", job.ref().text(),
+                          state.owner_of(job).name, for_job));
     adjust(state, job);
 }
 
 void end_graces(State& state, Instant now) {
-    for (const JobId id : std::set(state.giving_way)) {
-        Job job = state.jobs.at(id);
+    for (const JobId id : std::set(state.giving_way())) {
+        Job job = state.job(id);
         if (job.attempt.give_way_at > now) continue;
         if (state.spec_of(job).requeue == false) {
             job.state = JobState::stopping;

@@ -10,9 +10,9 @@ namespace {
 
 // The unfinished jobs that `id` may mean: a submission's, or one task by its own id.
 std::set<JobId> candidates(const State& state, JobId id) {
-    if (const auto entry = state.entries.find(id); entry != state.entries.end())
+    if (const auto entry = state.entries().find(id); entry != state.entries().end())
         return entry->second.unfinished;
-    return state.jobs.contains(id) ? std::set{id} : std::set<JobId>{};
+    return state.jobs().contains(id) ? std::set{id} : std::set<JobId>{};
 }
 
 void add_running_job(const State& state, const Job& job, std::size_t part, NodeView& node) {
@@ -22,9 +22,8 @@ void add_running_job(const State& state, const Job& job, std::size_t part, NodeV
     node.used_memory += node_allocation.memory;
     for (std::size_t i = 0; i < node_allocation.gpus.size(); ++i) {
         const GpuUse use = i < uses.size() && node.node.online ? uses[i] : GpuUse{};
-        node.holders.push_back({node_allocation.gpus[i].uuid, job.ref(),
-                                state.entries.at(job.submission).submission->owner.name, use.latest,
-                                use.is_idle});
+        node.holders.push_back({node_allocation.gpus[i].uuid, job.ref(), state.owner_of(job).name,
+                                use.latest, use.is_idle});
     }
 }
 
@@ -33,14 +32,14 @@ void add_running_job(const State& state, const Job& job, std::size_t part, NodeV
 std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref) {
     std::vector<JobView> views;
     for (const JobId id : candidates(state, ref.id)) {
-        if (const Job& job = state.jobs.at(id); job.matches(ref)) views.push_back(state.view(job));
+        if (const Job& job = state.job(id); job.matches(ref)) views.push_back(state.view(job));
     }
     return views;
 }
 
 bool is_unfinished(const State& state, const JobRef& ref) {
     return std::ranges::any_of(candidates(state, ref.id),
-                               [&](JobId id) { return state.jobs.at(id).matches(ref); });
+                               [&](JobId id) { return state.job(id).matches(ref); });
 }
 
 JobView one_job(State& state, const JobRef& ref) {
@@ -54,7 +53,7 @@ JobView one_job(State& state, const JobRef& ref) {
 }
 
 SiteView describe_site(const State& state) {
-    SiteView view{state.site, state.nodes};
+    SiteView view{state.site(), state.nodes()};
     view.site.rules.hooks = {};
     view.site.networks.clear();
     view.site.operator_hosts.clear();
@@ -62,7 +61,7 @@ SiteView describe_site(const State& state) {
 }
 
 ClusterView describe_cluster(const State& state, Instant now) {
-    const Site& site = state.site;
+    const Site& site = state.site();
     ClusterView cluster{.name = site.name,
                         .lsf = site.lsf,
                         .clock = now,
@@ -71,22 +70,22 @@ ClusterView describe_cluster(const State& state, Instant now) {
                         .accounts = site.accounts,
                         .kill_grace = site.kill_grace,
                         .qos = site.qos,
-                        .reservations = state.commitments.reservations,
+                        .reservations = state.reservations(),
                         .scheduling = site.scheduling};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
     std::map<std::string_view, std::size_t> positions;
-    for (const Node& node : state.nodes) {
+    for (const Node& node : state.nodes()) {
         positions[node.name] = cluster.nodes.size();
         NodeView& view = cluster.nodes.emplace_back(
             NodeView{.node = node, .fenced_cpus = node.hardware.fenced_cpus()});
         view.node.hardware.layout.clear();
         for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
-        for (const Queue& queue : state.site.queues) {
+        for (const Queue& queue : state.site().queues) {
             if (queue.has(node)) view.queues.push_back(queue.name);
         }
     }
-    for (const JobId id : state.on_nodes) {
-        const Job& job = state.jobs.at(id);
+    for (const JobId id : state.on_nodes()) {
+        const Job& job = state.job(id);
         for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
             const auto position = positions.find(job.attempt.allocation[part].node);
             if (job.attempt.parts[part].stage != Stage::ended && position != positions.end())

@@ -37,20 +37,19 @@ void add_own_reasons(const Entry& entry, JobView& view, Instant now) {
 // The nodes of one queue that a job may use.
 class Survey {
 public:
-    Survey(const State& state, const scheduler::Candidate& candidate, Explanation& explanation,
-           Instant now)
+    Survey(const State& state, const Candidate& candidate, Explanation& explanation, Instant now)
         : state_(state),
-          schedule_(state.schedule),
+          schedule_(state.schedule()),
           candidate_(candidate),
-          scope_(schedule_.backlog.scope_of(candidate)),
-          demand_(schedule_.backlog.demand_of(candidate)),
+          scope_(schedule_.backlog().scope_of(candidate)),
+          demand_(schedule_.backlog().demand_of(candidate)),
           explanation_(explanation),
           now_(now) {}
 
     void run() {
-        const scheduler::Calendar& calendar = schedule_.calendar;
+        const scheduler::Calendar& calendar = schedule_.calendar();
         // Reservations are told of separately.
-        const Strings every = names_in(state_.commitments.reservations);
+        const Strings every = names_in(state_.reservations());
         const scheduler::Window present{scheduler::kPresent, now_, scope_.shares_gpus, &every};
         const bool has_room = calendar.fit(demand_, present).has_value();
         if (!has_room) {
@@ -98,7 +97,7 @@ private:
                           .needed = measure(need.one_each ? need.largest : need.total),
                           .on_each = need.one_each};
         for (const auto node : demand_.nodes) {
-            const scheduler::Lane& lane = schedule_.calendar.lanes()[node];
+            const scheduler::Lane& lane = schedule_.calendar().lanes()[node];
             const Mib free = measure(lane.free_in(present));
             if (lane.capacity().cpus < 0 || (need.one_each && free >= shortage.needed)) continue;
             shortage.nodes.push_back(lane.node().name);
@@ -130,7 +129,7 @@ private:
         std::set<std::pair<Instant, JobId>> by_end;
         for (const Shortage& shortage : shortages) {
             for (const auto& node : shortage.nodes) {
-                for (const scheduler::Hold& hold : schedule_.calendar.find(node)->holds()) {
+                for (const scheduler::Hold& hold : schedule_.calendar().find(node)->holds()) {
                     if (shortage.resource != "gpus" || hold.gpus.any())
                         by_end.emplace(hold.until, hold.owner);
                 }
@@ -141,9 +140,9 @@ private:
                 ++explanation_.more_holders;
                 continue;
             }
-            const Job& job = state_.jobs.at(id);
-            Holder holder{job.ref(), state_.entries.at(job.submission).submission->owner.name,
-                          nodes_of(job.attempt.allocation), gpus_in(job.attempt.allocation)};
+            const Job& job = state_.job(id);
+            Holder holder{job.ref(), state_.owner_of(job).name, nodes_of(job.attempt.allocation),
+                          gpus_in(job.attempt.allocation)};
             for (const NodeAllocation& node_allocation : job.attempt.allocation)
                 std::tie(holder.cpus, holder.memory) = std::pair(
                     holder.cpus + node_allocation.cpus, holder.memory + node_allocation.memory);
@@ -155,7 +154,7 @@ private:
     void add_absent_nodes() {
         std::map<std::string, Strings> by_trouble;
         for (const auto index : demand_.nodes) {
-            const scheduler::Lane& lane = schedule_.calendar.lanes()[index];
+            const scheduler::Lane& lane = schedule_.calendar().lanes()[index];
             const Node& node = lane.node();
             const auto lacking = std::ssize(node.hardware.gpus) - lane.capacity().gpus;
             if (!node.online) {
@@ -176,11 +175,11 @@ private:
     }
 
     void add_reservations() {
-        for (const NodeReservation& one : state_.commitments.reservations) {
+        for (const NodeReservation& one : state_.reservations()) {
             const auto is_among_them = [&](std::uint32_t node) {
-                return is_among(state_.nodes[node].name, one.nodes);
+                return is_among(state_.nodes()[node].name, one.nodes);
             };
-            if (is_among(one.name, scope_.passes) ||
+            if (is_among(one.name, scope_.reservations) ||
                 one.from >= scheduler::end_after(now_, candidate_.limit) ||
                 std::ranges::none_of(demand_.nodes, is_among_them))
                 continue;
@@ -196,10 +195,10 @@ private:
     }
 
     void add_bookings(bool has_room) {
-        for (const scheduler::Booking& booking : schedule_.bookings) {
+        for (const scheduler::Booking& booking : schedule_.bookings()) {
             if (booking.job == candidate_.job) return;
             const auto is_booked = [&](std::uint32_t node) {
-                return std::ranges::find(booking.opening.allocation, state_.nodes[node].name,
+                return std::ranges::find(booking.opening.allocation, state_.nodes()[node].name,
                                          &NodeAllocation::node) != booking.opening.allocation.end();
             };
             if (std::ranges::none_of(demand_.nodes, is_booked)) continue;
@@ -215,7 +214,7 @@ private:
 
     const State& state_;
     const Schedule& schedule_;
-    const scheduler::Candidate& candidate_;
+    const Candidate& candidate_;
     const scheduler::Scope& scope_;
     scheduler::Demand demand_;
     Explanation& explanation_;
@@ -226,14 +225,14 @@ private:
 
 void find_reasons(State& state, Explanation& explanation, Instant now) {
     JobView& view = explanation.view;
-    const Entry& entry = state.entries.at(view.job.submission);
+    const Entry& entry = state.entry(view.job.submission);
     add_own_reasons(entry, view, now);
-    for (const scheduler::Candidate& candidate : candidates_for(state, *entry.submission, 1)) {
+    for (const Candidate& candidate : state.schedule().candidates_for(*entry.submission, 1)) {
         if (candidate.option >= admission::kFirstGuestOption) continue;
         std::ranges::copy(
-            state.schedule.caps.obstacles(
-                state.site,
-                admission::under_option(*entry.submission, state.site, candidate.option),
+            state.schedule().caps().obstacles(
+                state.site(),
+                admission::under_option(*entry.submission, state.site(), candidate.option),
                 candidate.cost),
             std::back_inserter(view.reasons));
         Survey(state, candidate, explanation, now).run();

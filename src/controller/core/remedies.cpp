@@ -123,18 +123,18 @@ private:
     }
 
     std::string architecture_note(const Allocation& allocation) const {
-        const Queue* home = state_.site.find_queue(spec_.queue);
+        const Queue* home = state_.site().find_queue(spec_.queue);
         const std::string& there = state_.find_node(allocation[0].node)->hardware.architecture;
         const auto is_alike = [&](const Node& node) {
             return home != nullptr && home->has(node) && node.hardware.architecture == there;
         };
-        return std::ranges::any_of(state_.nodes, is_alike)
+        return std::ranges::any_of(state_.nodes(), is_alike)
                    ? ""
                    : formatted(", if its programs run on {}", there);
     }
 
     void other_queues() {
-        for (const Queue& queue : state_.site.queues) {
+        for (const Queue& queue : state_.site().queues) {
             if (is_among(queue.name, submission_.queues())) continue;
             const bool as_guest = admission::may_be_guest(submission_, queue);
             const auto allocation = outcome_of(as_guest ? JobChange{.guest_in = queue.name}

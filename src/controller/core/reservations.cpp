@@ -14,13 +14,8 @@ namespace {
 
 constexpr std::size_t kMostReservations = 1000;
 
-void store_reservations(State& state) {
-    state.ledger.put(state.commitments);
-    state.schedule.is_stale = true;
-}
-
 void check_reservation(const State& state, const NodeReservation& wanted, Instant now) {
-    const auto& all = state.commitments.reservations;
+    const auto& all = state.reservations();
     if (wanted.until <= std::max(wanted.from, now))
         fail(Code::bad_value, "the reservation would be over before it began", "give a later end");
     if (all.size() >= kMostReservations || wanted.name.size() + wanted.reason.size() > 1024)
@@ -29,10 +24,10 @@ void check_reservation(const State& state, const NodeReservation& wanted, Instan
     for (const auto& node : wanted.nodes) {
         if (state.find_node(node) == nullptr)
             fail(Code::unknown_host, "there is no node " + in_quotes(node),
-                 suggestion(node, names_in(state.nodes)));
+                 suggestion(node, names_in(state.nodes())));
     }
-    for (const auto& account : state.site.accounts.empty() ? Strings{} : wanted.accounts)
-        require_one_of(account, names_in(state.site.accounts), "an account");
+    for (const auto& account : state.site().accounts.empty() ? Strings{} : wanted.accounts)
+        require_one_of(account, names_in(state.site().accounts), "an account");
     for (const NodeReservation& other : all) {
         const bool overlaps =
             other.from < wanted.until && wanted.from < other.until &&
@@ -45,41 +40,46 @@ void check_reservation(const State& state, const NodeReservation& wanted, Instan
     }
 }
 
-// Removes it, and has the jobs that are waiting for it follow `successor`, or do without.
-bool replace_reservation(State& state, const std::string& name, const NodeReservation* successor) {
-    const NodeReservation* found = find_named(state.commitments.reservations, name);
-    if (found == nullptr) return false;
+void redirect_jobs(State& state, const NodeReservation& old, const NodeReservation* successor) {
     std::vector<std::shared_ptr<Submission>> followers;
-    for (const auto& [id, entry] : state.entries) {
+    for (const auto& [id, entry] : state.entries()) {
         const PackedSubmission::RepackGuard repack(entry.submission);
-        if (entry.spec().reservation != name || entry.waiting_tasks() + entry.tally.held == 0)
-            continue;
+        if (entry.spec().reservation != old.name || entry.pending_tasks() == 0) continue;
         JobSpec& spec =
             followers.emplace_back(std::make_shared<Submission>(*entry.submission))->spec;
-        if (spec.not_before == found->from)
+        if (spec.not_before == old.from)
             spec.not_before = successor == nullptr ? std::nullopt : std::optional(successor->from);
-        if (spec.resources.candidate_hosts == found->nodes)
+        if (spec.resources.candidate_hosts == old.nodes)
             spec.resources.candidate_hosts = successor == nullptr ? Strings{} : successor->nodes;
         if (successor == nullptr) spec.reservation.clear();
     }
     for (const auto& follower : followers) state.amend(follower);
-    std::erase_if(state.commitments.reservations,
-                  [&](const NodeReservation& one) { return one.name == name; });
-    return true;
+}
+
+// Puts `successor`, if there is one, in the place of the reservation with this name. The jobs that
+// were waiting for the old reservation follow its successor, or do without.
+void replace_reservation(State& state, const std::string& name, const NodeReservation* successor) {
+    if (const NodeReservation* old = find_named(state.reservations(), name))
+        redirect_jobs(state, *old, successor);
+
+    std::vector<NodeReservation> all = state.reservations();
+    std::erase_if(all, [&](const NodeReservation& one) { return one.name == name; });
+    if (successor != nullptr) all.push_back(*successor);
+    state.save(std::move(all));
 }
 
 }  // namespace
 
 Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
     if (wanted.nodes.empty()) {
-        for (const Node& node : state.nodes) {
+        for (const Node& node : state.nodes()) {
             if (node.role == Role::compute) wanted.nodes.push_back(node.name);
         }
     }
     check_reservation(state, wanted, now);
     Findings findings;
-    for (const JobId id : state.on_nodes) {
-        const JobView view = state.view(state.jobs.at(id));
+    for (const JobId id : state.on_nodes()) {
+        const JobView view = state.view(state.job(id));
         const Strings nodes = nodes_of(held_allocation(view.job));
         if (std::ranges::find_first_of(nodes, wanted.nodes) == nodes.end() ||
             admission::may_use(wanted, *view.submission) ||
@@ -94,37 +94,38 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
                             .fix = "it is left alone; requeue or cancel it if need be"});
     }
     replace_reservation(state, wanted.name, &wanted);
-    state.commitments.reservations.push_back(std::move(wanted));
-    store_reservations(state);
     return findings;
 }
 
 void unreserve_nodes(State& state, const std::string& name) {
-    if (!replace_reservation(state, name, nullptr))
+    if (find_named(state.reservations(), name) == nullptr)
         fail(Code::bad_value, "there is no reservation " + in_quotes(name),
              "list them with: berth reservations");
-    store_reservations(state);
+    replace_reservation(state, name, nullptr);
 }
 
 void expire_reservations(State& state, Instant now) {
-    if (std::erase_if(state.commitments.reservations,
-                      [&](const NodeReservation& one) { return one.until <= now; }) > 0)
-        store_reservations(state);
+    const auto is_over = [&](const NodeReservation& one) { return one.until <= now; };
+    if (std::ranges::none_of(state.reservations(), is_over)) return;
+    std::vector<NodeReservation> rest = state.reservations();
+    std::erase_if(rest, is_over);
+    state.save(std::move(rest));
 }
 
 void confine_to_reservation(const State& state, Submission& submission) {
     JobSpec& spec = submission.spec;
     if (spec.reservation.empty()) return;
-    const auto& all = state.commitments.reservations;
+    const auto& all = state.reservations();
     const auto found = std::ranges::find(all, spec.reservation, &NodeReservation::name);
     if (found == all.end()) {
         const std::string message = "there is no reservation " + in_quotes(spec.reservation);
-        if (!state.site.accept_unknown_names)
+        if (!state.site().accept_unknown_names)
             fail(Code::bad_reservation, message,
                  "leave it out; 'berth reservations' lists those that there are");
         submission.findings.push_back({.rule = rule_name(RuleId::unknown_name),
                                        .message = message + " here, so the job runs without it"});
-        return spec.reservation.clear();
+        spec.reservation.clear();
+        return;
     }
     if (!admission::may_use(*found, submission))
         fail(Code::bad_reservation,

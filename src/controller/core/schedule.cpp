@@ -1,315 +1,207 @@
 #include "controller/core/schedule.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <tuple>
 
 #include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
+#include "controller/core/state.h"
+#include "controller/scheduler/overdue.h"
 
 namespace berth::controller {
 namespace {
 
-scheduler::Tiers tier_of(const Site& site, std::string_view qos) {
-    const Qos* found = site.find_qos(qos);
-    return found == nullptr ? 0
-                            : scheduler::Tiers{1} << static_cast<unsigned>(found - site.qos.data());
+// Each start changes the priorities, so a short backlog is ranked again after every start. A long
+// one cannot afford that, and gets one more start in each pass for every so many candidates.
+constexpr std::size_t kCandidatesForEachStart = 1000;
+
+bool holds_the_same(const Schedule::CountedJob& one, const Schedule::CountedJob& other) {
+    return std::tie(one.until, one.open_parts, one.tier, one.attempt) ==
+           std::tie(other.until, other.open_parts, other.tier, other.attempt);
 }
 
-scheduler::Tiers evicted_by(const Site& site, std::string_view qos) {
-    scheduler::Tiers tiers =
-        std::ranges::any_of(site.queues,
-                            [](const Queue& queue) { return queue.guest_time.has_value(); })
-            ? scheduler::kGuestTier
-            : 0;
-    if (const Qos* found = site.find_qos(qos)) {
-        for (const auto& lesser : found->preempts) tiers |= tier_of(site, lesser);
-    }
-    return tiers == 0 ? 0 : tiers | scheduler::kLeavingTier;
-}
-
-Schedule::ShapeFacts facts_of(const State& state, const scheduler::Candidate& candidate) {
-    const Billing& billing = state.site.billing;
-    const scheduler::Demand demand = state.schedule.backlog.demand_of(candidate);
-    scheduler::Amount all;
-    scheduler::Amount taken = demand.need.total;
-    double dearest = 0;
-    std::string_view last_model;
-    for (const auto node : demand.nodes) {
-        const Hardware& hardware = state.nodes[node].hardware;
-        const int gpus = static_cast<int>(hardware.gpus.size());
-        all = {all.cpus + hardware.cpus, all.gpus + gpus};
-        if (demand.resources.exclusive)
-            taken = {std::max(taken.cpus, hardware.cpus * demand.resources.hosts().value_or(1)),
-                     std::max(taken.gpus, gpus * demand.resources.hosts().value_or(1)),
-                     taken.memory};
-        if (gpus > 0 && std::exchange(last_model, hardware.gpus[0].model) != hardware.gpus[0].model)
-            dearest = std::max(dearest, billing.weight_of(hardware.gpus[0]));
-    }
-    return {
-        billing.rate_of({{.cpus = taken.cpus, .memory = taken.memory}}) + (dearest * taken.gpus),
-        scheduler::part_of(all, taken)};
-}
-
-// A wait counts against what the job asks for, so that short and narrow jobs gain on others.
-float half_age_wait_of(const scheduler::Need& need, Seconds limit) {
-    constexpr double kCpusLikeOneGpu = 8;
-    const double width =
-        std::max<double>(need.total.gpus, std::max(need.total.cpus, 1) / kCpusLikeOneGpu);
-    return static_cast<float>(
-        std::sqrt(width) *
-        static_cast<double>(Millis(std::min<Seconds>(limit, std::chrono::weeks{1})).count()));
-}
-
-// `submission` is as it would be under that option.
-scheduler::Candidate candidate_for(State& state, const Submission& submission,
-                                   const scheduler::Terms& terms) {
-    Schedule& schedule = state.schedule;
-    const JobSpec& spec = submission.spec;
-    scheduler::Candidate candidate{
-        .job = submission.id,
-        .rank = submission.rank(),
-        .since = submission.eligible.value_or(submission.submitted),
-        .limit = spec.time_limit.value_or(Seconds::max()),
-        .shape = schedule.backlog.shape_for(terms),
-        .member = schedule.fair_share.member_for(submission.owner.name, spec.account),
-        .limit_group = schedule.caps.limit_group_for(state.site, submission)};
-    if (candidate.shape == schedule.shape_facts.size())
-        schedule.shape_facts.push_back(facts_of(state, candidate));
-    const auto [rate, size] = schedule.shape_facts[candidate.shape];
-    const Qos* qos = state.site.find_qos(spec.qos);
-    candidate.points = static_cast<float>((qos == nullptr ? 0 : qos->priority) - spec.nice);
-    candidate.size = static_cast<float>(size);
-    candidate.half_age_wait =
-        half_age_wait_of(schedule.backlog.shapes()[candidate.shape].need, candidate.limit);
-    // A little under, or a float's rounding would turn away a job that just fits.
-    constexpr double kJustUnder = 1 - 1e-6;
-    candidate.cost = static_cast<float>(kJustUnder * rate * state.site.cost_of(spec.qos) *
-                                        in_hours(spec.time_limit.value_or(Seconds{0})));
-    if (!spec.time_limit && !admission::budgets_over(state.site, spec.account).empty())
-        candidate.cost = std::numeric_limits<float>::max();
-    return candidate;
-}
-
-void count_running_job(Schedule& schedule, const Schedule::CountedJob& counted_job, int sign) {
-    schedule.fair_share.count_running(counted_job.member, counted_job.rate, counted_job.started,
-                                      sign);
-    schedule.caps.allowances().draw(counted_job.limit_group, counted_job.gpus, counted_job.cost,
-                                    sign);
-}
-
-Schedule::CountedJob counted_job_of(State& state, const Job& job, Instant now) {
-    const Submission& submission = job.attempt.own_submission
-                                       ? *job.attempt.own_submission
-                                       : *state.entries.at(job.submission).submission;
-    const JobSpec& spec = submission.spec;
-    const Instant started = job.attempt.started.value_or(now);
-    const double rate = admission::billing_rate(state.site, spec, job.attempt.allocation);
-    Schedule::CountedJob counted_job{
-        state.schedule.fair_share.member_for(submission.owner.name, spec.account),
-        state.schedule.caps.limit_group_for(state.site, submission),
-        rate,
-        rate * in_hours(spec.time_limit.value_or(Seconds{0})),
-        gpus_in(job.attempt.allocation),
-        started,
-        std::min(scheduler::end_after(started, spec.time_limit.value_or(Seconds::max())),
-                 job.attempt.give_way_at.value_or(scheduler::kNever)),
-        job.attempt.parts.size() - static_cast<std::size_t>(std::ranges::count(
-                                       job.attempt.parts, Stage::ended, &Part::stage)),
-        tier_of(state.site, spec.qos) | (job.attempt.is_guest ? scheduler::kGuestTier : 0),
-        job.attempt.number};
-    const bool is_stopping = job.state == JobState::stopping || job.attempt.ending;
-    if (is_stopping) counted_job.until = std::min(counted_job.until, now + spec.stopping.grace);
-    if (is_stopping || job.attempt.give_way_at) counted_job.tier = scheduler::kLeavingTier;
-    return counted_job;
-}
-
-void follow_job(State& state, JobId id, Instant now) {
-    Schedule& schedule = state.schedule;
-    const auto old = schedule.counted_jobs.extract(id);
-    if (old) count_running_job(schedule, old.mapped(), -1);
-    if (!state.on_nodes.contains(id)) {
-        schedule.calendar.release(id);
-        schedule.has_more_room = schedule.has_more_room || !old.empty();
-        return;
-    }
-    const Job& job = state.jobs.at(id);
-    const Schedule::CountedJob& counted_job = schedule.counted_jobs[id] =
-        counted_job_of(state, job, now);
-    count_running_job(schedule, counted_job, 1);
-    const auto outline = [](const Schedule::CountedJob& one) {
-        return std::tie(one.until, one.parts, one.tier, one.attempt);
-    };
-    if (old && outline(old.mapped()) == outline(counted_job)) return;
-    schedule.calendar.release(id);
-    schedule.calendar.hold(held_allocation(job), {.owner = id,
-                                                  .until = counted_job.until,
-                                                  .tier = counted_job.tier,
-                                                  .started = counted_job.started});
-    schedule.has_more_room = schedule.has_more_room || !old.empty();
-}
-
-// A job gains no age while it is held, or waits for a time or another job.
-void note_eligibility(State& state, Entry& entry, Instant now) {
-    if (!entry.is_ready) {
-        entry.was_kept_back = entry.was_kept_back || entry.waiting_tasks() + entry.tally.held > 0;
-    } else if (std::exchange(entry.was_kept_back, false)) {
-        auto eligible = std::make_shared<Submission>(*entry.submission);
-        eligible->eligible = now;
-        state.ledger.amend(*eligible);
-        state.keep(entry, eligible);
-    }
-}
-
-void follow_entry(State& state, JobId id, Instant now) {
-    Schedule& schedule = state.schedule;
-    const std::vector<scheduler::Candidate> before = schedule.backlog.of(id);
-    std::vector<scheduler::Candidate> after;
-    if (const auto entry = state.entries.find(id); entry != state.entries.end()) {
-        const PackedSubmission::RepackGuard repack(entry->second.submission);
-        note_eligibility(state, entry->second, now);
-        if (const int tasks = state.tasks_to_start(entry->second))
-            after = candidates_for(state, *entry->second.submission, tasks);
-        for (scheduler::Candidate& candidate : after)
-            candidate.since = std::max(candidate.since, entry->second.last_start);
-        schedule.opened.push_back(id);
-    }
-    schedule.backlog.remove(id);
-    for (const scheduler::Candidate& candidate : before)
-        schedule.fair_share.count_waiting(candidate.member, -1);
-    for (const scheduler::Candidate& candidate : after) {
-        schedule.backlog.add(candidate);
-        schedule.fair_share.count_waiting(candidate.member, 1);
-    }
-    const bool is_same = std::ranges::equal(
-        before, after, [](const scheduler::Candidate& one, const scheduler::Candidate& other) {
-            return std::tie(one.shape, one.limit, one.limit_group, one.member) ==
-                   std::tie(other.shape, other.limit, other.limit_group, other.member);
-        });
-    if (!after.empty() && (!is_same || after[0].tasks > before[0].tasks))
-        schedule.newcomers.push_back(id);
-    if (is_same || before.empty()) return;
-    if (std::erase_if(schedule.bookings,
-                      [&](const scheduler::Booking& booking) { return booking.job == id; }) > 0)
-        schedule.has_more_room = true;
-}
-
-void start_afresh(State& state, Instant now) {
-    Schedule& schedule = state.schedule;
-    for (const auto& [id, counted_job] : std::exchange(schedule.counted_jobs, {}))
-        count_running_job(schedule, counted_job, -1);
-    for (const scheduler::Candidate& candidate : schedule.backlog.candidates())
-        schedule.fair_share.count_waiting(candidate.member, -1);
-    if (std::exchange(schedule.is_new_site, false))
-        schedule.read_decayed_usage(state.site, state.ledger);
-    schedule.calendar = scheduler::Calendar(state.nodes, state.commitments.reservations);
-    schedule.backlog = scheduler::Backlog(state.nodes);
-    schedule.caps = Caps(state.site, state.ledger, now);
-    schedule.shape_facts.clear();
-    schedule.is_stale = false;
-    schedule.has_more_room = true;
-    schedule.touched_jobs = state.on_nodes;
-    for (const auto& [id, entry] : state.entries)
-        schedule.touched_entries.insert(schedule.touched_entries.end(), id);
+bool asks_the_same(const Candidate& one, const Candidate& other) {
+    return std::tie(one.shape, one.limit, one.limit_group, one.member) ==
+           std::tie(other.shape, other.limit, other.limit_group, other.member);
 }
 
 }  // namespace
 
-Schedule::Schedule(const Site& site, Ledger& ledger)
-    : fair_share(site.accounts, site.scheduling.half_life) {
-    read_decayed_usage(site, ledger);
+Schedule::Schedule(State& state, const std::vector<FirmBooking>& stored)
+    : state_(state), fair_share_(state.site().accounts, state.site().scheduling.half_life) {
+    read_fair_share();
+    for (const auto& [job, option] : stored)
+        bookings_.push_back({.job = job, .option = option, .is_firm = true});
 }
 
-void Schedule::read_decayed_usage(const Site& site, Ledger& ledger) {
-    fair_share = scheduler::FairShare(site.accounts, site.scheduling.half_life);
-    for (const DecayedUsage& decayed : ledger.decayed_usage()) fair_share.restore(decayed);
+void Schedule::read_fair_share() {
+    const Site& site = state_.site();
+    fair_share_ = scheduler::FairShare(site.accounts, site.scheduling.half_life);
+    for (const DecayedUsage& usage : state_.ledger().decayed_usage()) fair_share_.restore(usage);
 }
 
-std::vector<scheduler::Candidate> candidates_for(State& state, const Submission& submission,
-                                                 int tasks) {
-    const Site& site = state.site;
-    std::vector<scheduler::Candidate> found;
-    const auto add = [&](const Submission& as, int option, const Queue* home) {
-        const Queue* queue = site.find_queue(as.spec.queue);
-        if (queue == nullptr) return;
-        const bool is_guest = option >= admission::kFirstGuestOption;
-        scheduler::Terms terms{as.spec.resources,
-                               *queue,
-                               home,
-                               is_guest,
-                               {},
-                               tier_of(site, as.spec.qos),
-                               is_guest ? 0 : evicted_by(site, as.spec.qos)};
-        for (const NodeReservation& reservation : state.commitments.reservations) {
-            if (admission::may_use(reservation, as)) terms.passes.push_back(reservation.name);
-        }
-        scheduler::Candidate candidate = candidate_for(state, as, terms);
-        candidate.option = option;
-        candidate.tasks = tasks;
-        if (!is_guest || !state.schedule.backlog.scope_of(candidate).nodes.empty())
-            found.push_back(candidate);
-    };
-    add(submission, 0, nullptr);
-    for (int option = 1; option <= std::ssize(submission.alternatives); ++option)
-        add(admission::under_option(submission, site, option), option, nullptr);
-    const Queue* home = site.find_queue(submission.spec.queue);
-    for (const Queue& host : site.queues) {
-        if (home == nullptr || !admission::is_guest_of(submission, host)) continue;
-        const int option =
-            admission::kFirstGuestOption + static_cast<int>(&host - site.queues.data());
-        add(admission::under_option(submission, site, option), option,
-            admission::accepts_other_architectures(submission.spec, host) ? nullptr : home);
+void Schedule::note_node(const std::string& node) {
+    // A stale calendar may point at nodes that have moved.
+    if (!is_stale_) calendar_.refresh(node);
+    has_more_room_ = true;
+}
+
+void Schedule::catch_up(Instant now) {
+    as_of_ = now;
+    const auto renewal = caps_.next_renewal();
+    const bool has_budget_renewed = renewal && *renewal <= now;
+    if (is_stale_ || backlog_.is_cluttered() || has_budget_renewed) rebuild(now);
+
+    for (const JobId id : std::exchange(touched_jobs_, {})) follow_job(id, now);
+    for (const JobId id : std::exchange(touched_entries_, {})) follow_entry(id, now);
+}
+
+// Empties the view and notes every job and entry, so that catch_up() puts them all back.
+void Schedule::rebuild(Instant now) {
+    for (const auto& [id, job] : counted_jobs_) count_running(job, -1);
+    counted_jobs_.clear();
+    count_waiting(backlog_.candidates(), -1);
+    if (is_new_site_) read_fair_share();
+
+    calendar_ = scheduler::Calendar(state_.nodes(), state_.reservations());
+    backlog_ = scheduler::Backlog(state_.nodes());
+    caps_ = Caps(state_.site(), state_.ledger(), now);
+    shape_facts_.clear();
+    is_stale_ = false;
+    is_new_site_ = false;
+    has_more_room_ = true;
+
+    touched_jobs_ = state_.on_nodes();
+    for (const auto& [id, entry] : state_.entries()) note_entry(id);
+}
+
+void Schedule::follow_job(JobId id, Instant now) {
+    const auto before = counted_jobs_.extract(id);
+    if (before) count_running(before.mapped(), -1);
+    if (!state_.on_nodes().contains(id)) {
+        calendar_.release(id);
+        if (before) has_more_room_ = true;
+        return;
     }
-    return found;
+
+    const Job& job = state_.job(id);
+    const CountedJob after = count_of(job, now);
+    counted_jobs_[id] = after;
+    count_running(after, 1);
+    if (before && holds_the_same(before.mapped(), after)) return;
+
+    calendar_.release(id);
+    calendar_.hold(
+        held_allocation(job),
+        {.owner = id, .until = after.until, .tier = after.tier, .started = after.started});
+    if (before) has_more_room_ = true;
 }
 
-void catch_up(State& state, Instant now) {
-    Schedule& schedule = state.schedule;
-    schedule.as_of = now;
-    const auto renewal = schedule.caps.next_renewal();
-    if (schedule.is_stale || schedule.backlog.is_cluttered() || (renewal && *renewal <= now))
-        start_afresh(state, now);
-    for (const JobId id : std::exchange(schedule.touched_jobs, {})) follow_job(state, id, now);
-    for (const JobId id : std::exchange(schedule.touched_entries, {})) follow_entry(state, id, now);
-}
-
-scheduler::Situation situation_of(const State& state, Instant now) {
-    const Schedule& schedule = state.schedule;
-    return {now, state.site.scheduling, schedule.fair_share.factors(now),
-            schedule.caps.allowances(), schedule.bookings};
-}
-
-Wait wait_in_backlog(const State& state, const Entry& entry) {
-    const Schedule& schedule = state.schedule;
-    if (state.site.find_queue(entry.submission.outline().brief.queue) == nullptr &&
-        (entry.is_plain() || entry.submission->alternatives.empty()))
-        return Wait::queue_removed;
-    std::optional<Wait> obstacle;
-    for (const scheduler::Candidate& candidate : schedule.is_stale
-                                                     ? std::vector<scheduler::Candidate>{}
-                                                     : schedule.backlog.of(entry.id())) {
-        const scheduler::Scope& scope = schedule.backlog.scope_of(candidate);
-        const scheduler::Shape& shape = schedule.backlog.shapes()[candidate.shape];
-        const scheduler::Allowance left =
-            schedule.caps.allowances().tightest(candidate.limit_group);
-        const auto is_reserved = [&](std::uint32_t node) {
-            return schedule.calendar.lanes()[node].open_until(&scope.passes) <
-                   scheduler::end_after(schedule.as_of, candidate.limit);
-        };
-        if (scope.is_guest) continue;
-        if (!left.covers(std::max(shape.need.total.gpus, shape.resources.exclusive ? 1 : 0),
-                         candidate.cost)) {
-            obstacle = left.credit > 0 && left.credit >= candidate.cost ? Wait::over_limit
-                                                                        : Wait::over_budget;
-        } else if (shape.is_stranded) {
-            obstacle = Wait::nodes_unavailable;
-        } else if (std::ranges::all_of(scope.nodes, is_reserved)) {
-            obstacle = Wait::reserved;
-        } else {
-            return schedule.has_booking(candidate.job) ? Wait::resources : Wait::priority;
-        }
+void Schedule::follow_entry(JobId id, Instant now) {
+    const std::vector<Candidate> before = backlog_.of(id);
+    std::vector<Candidate> after;
+    if (const auto found = state_.entries().find(id); found != state_.entries().end()) {
+        const Entry& entry = found->second;
+        const PackedSubmission::RepackGuard repack(entry.submission);
+        state_.update_eligibility(id, now);
+        const int tasks = state_.tasks_to_start(entry);
+        if (tasks > 0) after = candidates_for(*entry.submission, tasks);
+        for (Candidate& candidate : after)
+            candidate.since = std::max(candidate.since, entry.last_start);
+        unpacked_.push_back(id);
     }
-    return obstacle.value_or(Wait::priority);
+
+    backlog_.remove(id);
+    count_waiting(before, -1);
+    for (const Candidate& candidate : after) backlog_.add(candidate);
+    count_waiting(after, 1);
+
+    const bool is_same = std::ranges::equal(before, after, asks_the_same);
+    if (!after.empty() && (!is_same || after[0].tasks > before[0].tasks)) newcomers_.push_back(id);
+
+    // A booking was made for the old request, and others may now use its nodes.
+    if (!is_same && !before.empty() && has_booking(id)) {
+        std::erase_if(bookings_,
+                      [&](const scheduler::Booking& booking) { return booking.job == id; });
+        has_more_room_ = true;
+    }
+}
+
+// With no more room than at the last pass, the jobs that found none then would find none now. Such
+// a pass offers only the newcomers, and the jobs whose bookings must be made again.
+Schedule::PassResult Schedule::run_pass(Instant now) {
+    const bool offers_all = has_more_room_;
+    PassResult result{.to_announce = std::exchange(newcomers_, {})};
+    for (const scheduler::Booking& booking : bookings_) result.to_announce.push_back(booking.job);
+
+    std::vector<Candidate> few;
+    if (!offers_all) {
+        for (const JobId id : std::set(result.to_announce.begin(), result.to_announce.end()))
+            std::ranges::copy(backlog_.of(id), std::back_inserter(few));
+    }
+    if (backlog_.candidates().empty()) {
+        bookings_.clear();
+    } else {
+        const auto most_starts = 1 + (backlog_.candidates().size() / kCandidatesForEachStart);
+        result.plan =
+            scheduler::make_plan(offers_all ? backlog_.candidates() : few, backlog_, calendar_,
+                                 situation(now), static_cast<int>(most_starts));
+    }
+
+    // A newcomer that displaces a booking may have freed nodes for jobs that were not offered.
+    const auto old_bookings = std::exchange(bookings_, std::move(result.plan.bookings));
+    const auto is_displaced = [&](const scheduler::Booking& old) { return !has_booking(old.job); };
+    has_more_room_ = !result.plan.is_complete ||
+                     (!offers_all && std::ranges::any_of(old_bookings, is_displaced));
+
+    for (const scheduler::Booking& booking : bookings_) result.to_announce.push_back(booking.job);
+    return result;
+}
+
+void Schedule::note_start(const scheduler::StartDecision& decision) {
+    scheduler::count_overdue_lead(backlog_, decision, state_.site().scheduling);
+}
+
+scheduler::Plan Schedule::try_pass(std::span<const Candidate> offered, scheduler::Calendar calendar,
+                                   scheduler::Situation situation, int most_starts) {
+    return scheduler::make_plan(offered, backlog_, calendar, std::move(situation), most_starts);
+}
+
+DecayedUsage Schedule::settle(const Job& job, Instant started, Instant ended) {
+    const JobSpec& spec = state_.spec_of(job);
+    const double rate = admission::billing_rate(state_.site(), spec, job.attempt.allocation);
+    caps_.spend(state_.site(), spec.account, rate, started, ended);
+    const auto member = fair_share_.member_for(state_.owner_of(job).name, spec.account);
+    return fair_share_.settle(member, rate, started, ended);
+}
+
+void Schedule::count_waiting(std::span<const Candidate> candidates, int sign) {
+    for (const Candidate& candidate : candidates) fair_share_.count_waiting(candidate.member, sign);
+}
+
+void Schedule::count_running(const CountedJob& job, int sign) {
+    fair_share_.count_running(job.member, job.rate, job.started, sign);
+    caps_.allowances().draw(job.limit_group, job.gpus, job.cost, sign);
+}
+
+scheduler::Situation Schedule::situation(Instant now) const {
+    return {.now = now,
+            .policy = state_.site().scheduling,
+            .fair_share = fair_share_.factors(now),
+            .allowances = caps_.allowances(),
+            .bookings = bookings_};
+}
+
+bool Schedule::has_booking(JobId job) const {
+    return std::ranges::find(bookings_, job, &scheduler::Booking::job) != bookings_.end();
+}
+
+std::vector<FirmBooking> Schedule::firm_bookings() const {
+    std::vector<FirmBooking> firm;
+    for (const scheduler::Booking& booking : bookings_) {
+        if (booking.is_firm) firm.push_back({booking.job, booking.option});
+    }
+    return firm;
 }
 
 }  // namespace berth::controller

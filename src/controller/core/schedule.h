@@ -1,19 +1,35 @@
-// The scheduler's view of the state. Events only note what they have touched, and catch_up() brings
-// the view up to date before a pass.
+// The scheduler's view of the State, kept from one pass to the next.
+//
+// The scheduler knows nothing of submissions, sites or the ledger. It works on a calendar of what
+// each node holds, a backlog of candidates, fair-share factors and allowances. Building those for
+// every pass would take time in proportion to the queue, so they are kept here and patched:
+//
+//   an event         --note_job(), note_entry()-->  sets of ids; nothing is worked out yet
+//   catch_up()       takes each noted job and entry out of the view, and puts it back as it is now
+//   run_pass()       offers the backlog to the scheduler, and keeps the bookings that it makes
+//
+// A change that touches everything, such as a new site, node or reservation, calls invalidate(),
+// and the next catch_up() builds the view from nothing.
 #pragma once
 
 #include <set>
+#include <unordered_map>
+#include <vector>
 
 #include "controller/core/caps.h"
+#include "controller/core/entry.h"
 #include "controller/scheduler/fair_share.h"
+#include "controller/scheduler/pass.h"
 
 namespace berth::controller {
 
-struct State;
-struct Entry;
+using scheduler::Candidate;
 
-struct Schedule {
-    // What a running job has been counted as.
+class State;
+
+class Schedule {
+public:
+    // What a running job has been counted as, so that exactly the same can be taken out again.
     struct CountedJob {
         std::uint32_t member = 0;
         std::uint32_t limit_group = 0;
@@ -22,46 +38,106 @@ struct Schedule {
         int gpus = 0;
         Instant started;
         Instant until;
-        std::size_t parts = 0;
+        std::size_t open_parts = 0;
         scheduler::Tiers tier = 0;
         int attempt = 0;
     };
-    struct ShapeFacts {
-        double rate = 0;  // on the dearest nodes that it may get
-        double size = 0;  // the part that it takes of those nodes
+
+    struct PassResult {
+        scheduler::Plan plan;
+        std::vector<JobId> to_announce;  // the entries whose reason for waiting may have changed
     };
 
-    Schedule(const Site& site, Ledger& ledger);
-    void read_decayed_usage(const Site& site, Ledger& ledger);
+    // The State's site and ledger must be ready to use.
+    Schedule(State& state, const std::vector<FirmBooking>& stored);
 
-    scheduler::Calendar calendar;
-    scheduler::Backlog backlog;
-    scheduler::FairShare fair_share;
-    Caps caps;
-    std::vector<scheduler::Booking> bookings;
-    std::unordered_map<JobId, CountedJob> counted_jobs;
-    std::vector<ShapeFacts> shape_facts;
+    void note_job(JobId id) { touched_jobs_.insert(id); }
+    void note_entry(JobId id) { touched_entries_.insert(touched_entries_.end(), id); }
+    // The node may have come to take jobs, or ceased to.
+    void note_node(const std::string& node);
+    // The next pass must offer the whole backlog.
+    void note_more_room() { has_more_room_ = true; }
+    void note_new_site() { is_new_site_ = true; }
+    void invalidate() { is_stale_ = true; }
 
-    std::set<JobId> touched_jobs;
-    std::set<JobId> touched_entries;
-    std::vector<JobId> newcomers;  // to the backlog, since the last pass
-    std::vector<JobId> opened;     // entries that may be folded again
-    bool is_stale = true;          // the site, the nodes or the reservations have changed
-    bool is_new_site = false;
-    bool has_more_room = true;
-    Instant as_of;
-
-    bool has_booking(JobId job) const {
-        return std::ranges::find(bookings, job, &scheduler::Booking::job) != bookings.end();
+    bool is_behind() const {
+        return is_stale_ || !touched_jobs_.empty() || !touched_entries_.empty();
     }
-};
+    void catch_up(Instant now);
+    // The entries whose submissions catch_up() has had to unpack.
+    std::vector<JobId> take_unpacked() { return std::exchange(unpacked_, {}); }
 
-void catch_up(State& state, Instant now);
-scheduler::Situation situation_of(const State& state, Instant now);
-// The ways in which the submission could start, whether or not it is ready.
-std::vector<scheduler::Candidate> candidates_for(State& state, const Submission& submission,
-                                                 int tasks);
-// Why a job that is ready has not started.
-Wait wait_in_backlog(const State& state, const Entry& entry);
+    bool has_more_room() const { return has_more_room_; }
+    bool needs_pass() const { return has_more_room_ || !newcomers_.empty(); }
+    PassResult run_pass(Instant now);
+    // Call it for each start of the plan that is carried out.
+    void note_start(const scheduler::StartDecision& decision);
+    // A pass whose plan is not carried out, and which leaves the view as it was.
+    scheduler::Plan try_pass(std::span<const Candidate> offered, scheduler::Calendar calendar,
+                             scheduler::Situation situation, int most_starts);
+
+    // Counts a finished run against budgets and fair share. Returns what is to be stored.
+    DecayedUsage settle(const Job& job, Instant started, Instant ended);
+    // Counts candidates that are not in the backlog as waiting, or with a `sign` of -1 stops.
+    void count_waiting(std::span<const Candidate> candidates, int sign);
+
+    // candidates.cpp
+    // The ways in which the submission could start, whether or not it is ready.
+    std::vector<Candidate> candidates_for(const Submission& submission, int tasks);
+    // Why an entry that is ready has not started.
+    Wait wait_of(const Entry& entry) const;
+
+    scheduler::Situation situation(Instant now) const;
+    const scheduler::Calendar& calendar() const { return calendar_; }
+    const scheduler::Backlog& backlog() const { return backlog_; }
+    const scheduler::FairShare& fair_share() const { return fair_share_; }
+    const Caps& caps() const { return caps_; }
+    const std::vector<scheduler::Booking>& bookings() const { return bookings_; }
+    std::vector<FirmBooking> firm_bookings() const;
+    const std::unordered_map<JobId, CountedJob>& counted_jobs() const { return counted_jobs_; }
+
+    // invariants.cpp
+    void check_invariants() const;
+
+private:
+    // What is the same for every candidate of one shape.
+    struct ShapeFacts {
+        double rate = 0;  // on the dearest nodes that the candidate may get
+        double size = 0;  // the fraction of those nodes that the candidate takes
+    };
+
+    void read_fair_share();
+    void rebuild(Instant now);
+    void follow_job(JobId id, Instant now);
+    void follow_entry(JobId id, Instant now);
+    void count_running(const CountedJob& job, int sign);
+    bool has_booking(JobId job) const;
+
+    // candidates.cpp
+    CountedJob count_of(const Job& job, Instant now);
+    std::optional<Candidate> candidate_for(const Submission& submission, int option,
+                                           const Queue* home);
+    ShapeFacts facts_of(const Candidate& candidate) const;
+    std::optional<Wait> obstacle_to(const Candidate& candidate) const;
+
+    State& state_;
+
+    scheduler::Calendar calendar_;
+    scheduler::Backlog backlog_;
+    scheduler::FairShare fair_share_;
+    Caps caps_;
+    std::vector<scheduler::Booking> bookings_;
+    std::unordered_map<JobId, CountedJob> counted_jobs_;
+    std::vector<ShapeFacts> shape_facts_;  // by shape
+    Instant as_of_;
+
+    std::set<JobId> touched_jobs_;
+    std::set<JobId> touched_entries_;
+    std::vector<JobId> newcomers_;  // to the backlog, since the last pass
+    std::vector<JobId> unpacked_;
+    bool is_stale_ = true;
+    bool is_new_site_ = false;
+    bool has_more_room_ = true;
+};
 
 }  // namespace berth::controller

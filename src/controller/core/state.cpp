@@ -1,243 +1,303 @@
+// The State's submissions and jobs, and the indexes over them.
 #include "controller/core/state.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "controller/core/dependencies.h"
 #include "controller/core/mail.h"
 
 namespace berth::controller {
+namespace {
 
-void Tally::count(const Job& job, int tasks) {
-    total += tasks;
-    if (job.state != JobState::pending || job.restarts > 0) started += tasks;
-    if (job.state == JobState::pending && job.held) held += tasks;
-    if (job.on_node()) running += tasks;
-    if (!job.finished()) return;
-    ended += tasks;
-    (job.state == JobState::completed ? succeeded : failed) += tasks;
-}
-
-std::optional<IndexSet> Entry::free_tasks(const Job& job) const {
-    IndexSet tasks = job.tasks;
-    for (const Progress& towards : progress) {
-        if (towards.unpaired.empty() || towards.verdict == Truth::yes) continue;
-        tasks = tasks.without(towards.unpaired);
-        if (tasks.empty()) return std::nullopt;
+void set_membership(std::set<JobId>& set, JobId id, bool is_member) {
+    if (is_member) {
+        set.insert(id);
+    } else {
+        set.erase(id);
     }
-    return tasks;
 }
 
-State::State(Site declared, Ledger& durable, uid_t runs_as, std::size_t packs_past)
-    : site(std::move(declared)),
-      ledger(durable),
-      owner(runs_as),
-      short_queue(packs_past),
-      nodes(durable.nodes()),
-      last_id(durable.last_id()),
-      commitments(durable.commitments()),
-      schedule(site, durable) {
-    settle_nodes();
-    for (const auto& [job, option] : commitments.firm_bookings)
-        schedule.bookings.push_back({.job = job, .option = option, .is_firm = true});
+}  // namespace
 
-    std::vector<JobId> entangled;
-    ledger.each_unfinished([&](const JobView& view) {
+State::State(Site site, Ledger& ledger, uid_t owner, std::size_t long_queue)
+    : site_(std::move(site)),
+      ledger_(ledger),
+      owner_(owner),
+      long_queue_(long_queue),
+      nodes_(ledger.nodes()),
+      commitments_(ledger.commitments()),
+      last_id_(ledger.last_id()),
+      schedule_(*this, commitments_.firm_bookings) {
+    settle_nodes();
+    read_unfinished();
+}
+
+void State::read_unfinished() {
+    // Arrays and entries with dependencies need the other jobs, so they are completed afterwards.
+    std::vector<JobId> incomplete;
+    ledger_.each_unfinished([&](const JobView& view) {
         const JobId id = view.job.submission;
-        const auto [place, is_new] = entries.try_emplace(id);
+        const auto [place, is_new] = entries_.try_emplace(id);
         Entry& entry = place->second;
-        if (is_new) keep(entry, view.submission);
-        if (is_new) join_namesakes(*view.submission);
-        index(view.job);
-        if (!view.spec().array.empty() || !view.spec().dependency.empty()) {
-            if (is_new) entangled.push_back(id);
-            return;
+        if (is_new) {
+            replace_submission(entry, view.submission);
+            join_namesakes(*view.submission);
         }
-        start_waiting(*this, entry);
-        pack(entry);
+        index(view.job);
+
+        if (view.spec().array.empty() && view.spec().dependency.empty()) {
+            start_waiting(entry);
+            pack(id);
+        } else if (is_new) {
+            incomplete.push_back(id);
+        }
     });
-    for (const JobId id : entangled) {
-        if (!entries.at(id).spec().array.empty()) count_from_ledger(entries.at(id));
+
+    for (const JobId id : incomplete) {
+        if (!entry(id).spec().array.empty()) count_from_ledger(entries_.at(id));
     }
     // Only now, since a job may wait for a later one.
-    for (const JobId id : entangled) start_waiting(*this, entries.at(id));
+    for (const JobId id : incomplete) start_waiting(entries_.at(id));
 }
 
-void State::pack(Entry& entry) const {
-    if (entries.size() > short_queue && entry.tally.running == 0 && entry.progress.empty())
-        entry.submission.pack();
-}
-
+// An array's finished tasks are only in the ledger.
 void State::count_from_ledger(Entry& entry) {
     entry.tally = {};
-    for (const JobView& view : ledger.family(entry.id())) {
+    for (const JobView& view : ledger_.family(entry.id())) {
         if (view.job.submission == entry.id()) entry.tally.count(view.job, view.job.size());
     }
 }
 
-void State::keep(Entry& entry, std::shared_ptr<const Submission> submission) {
-    std::size_t& weight = weights[submission->owner.uid];
+void State::add(const std::shared_ptr<const Submission>& submission, const Payload& payload,
+                std::string_view key) {
+    const JobId id = submission->id;
+    last_id_ = id;
+    ledger_.add(*submission, payload, key);
+    enter(submission);
+    save({.id = id,
+          .submission = id,
+          .tasks = submission->spec.array,
+          .held = submission->spec.hold});
+}
+
+// Opens an entry, whose jobs follow through save().
+void State::enter(std::shared_ptr<const Submission> submission) {
+    Entry& entry = entries_[submission->id];
+    replace_submission(entry, std::move(submission));
+    join_namesakes(*entry.submission);
+    start_waiting(entry);
+}
+
+// In memory only. It is enough by itself for a change that no index goes by.
+void State::replace_submission(Entry& entry, std::shared_ptr<const Submission> submission) {
+    std::size_t& weight = weights_[submission->owner.uid];
     weight -= entry.submission.weight();
     entry.submission = PackedSubmission(std::move(submission));
     weight += entry.submission.weight();
 }
 
-void State::enter(std::shared_ptr<const Submission> submission) {
-    Entry& entry = entries[submission->id];
-    keep(entry, std::move(submission));
-    join_namesakes(*entry.submission);
-    start_waiting(*this, entry);
-}
-
 void State::amend(std::shared_ptr<const Submission> submission) {
-    ledger.amend(*submission);
-    Entry& entry = entries.at(submission->id);
-    stop_waiting(*this, entry);
+    ledger_.amend(*submission);
+    Entry& entry = entries_.at(submission->id);
+    stop_waiting(entry);
     leave_namesakes(*entry.submission);
     enter(std::move(submission));
+
     // A running job that was renamed holds back its new namesakes.
-    const auto& same_name = namesakes.at({entry.submission->owner.uid, entry.spec().name});
-    reconsider(*this, entries.at(*same_name.begin()));
+    reconsider(entries_.at(oldest_namesake(entry)));
     update_readiness(entry);
 }
 
 void State::send_to_back(JobId submission) {
-    Entry& entry = entries.at(submission);
-    if (entry.waiting_tasks() + entry.tally.held > 1) return;
+    Entry& entry = entries_.at(submission);
+    if (entry.pending_tasks() > 1) return;
     entry.was_kept_back = true;
-    if (entry.submission->requeued_after == last_id) return;
+    if (entry.submission->requeued_after == last_id_) return;
+
     auto moved = std::make_shared<Submission>(*entry.submission);
-    moved->requeued_after = last_id;
+    moved->requeued_after = last_id_;
     amend(moved);
 }
 
-void State::revive(const JobView& finished, Job pending) {
-    if (!entries.contains(finished.job.submission)) {
-        enter(finished.submission);
-        count_from_ledger(entries.at(finished.job.submission));
+// A job gains no age while it is held, or waits for a time or for another job.
+void State::update_eligibility(JobId submission, Instant now) {
+    Entry& entry = entries_.at(submission);
+    if (!entry.is_ready) {
+        if (entry.pending_tasks() > 0) entry.was_kept_back = true;
+        return;
     }
-    Job rest = finished.job;
-    rest.tasks = rest.tasks.without(pending.tasks);
-    if (!rest.tasks.empty()) {
-        pending.id = ++last_id;
-        save(pending);
-    }
-    // So that save() takes it out of the counts.
-    jobs.insert_or_assign(finished.job.id, finished.job);
-    save(rest.tasks.empty() ? pending : rest);
+    if (!entry.was_kept_back) return;
+
+    entry.was_kept_back = false;
+    auto eligible = std::make_shared<Submission>(*entry.submission);
+    eligible->eligible = now;
+    ledger_.amend(*eligible);
+    replace_submission(entry, eligible);
 }
 
-void State::join_namesakes(const Submission& submission) {
-    std::set<JobId>& same_name = namesakes[{submission.owner.uid, submission.spec.name}];
-    const auto joined = same_name.insert(submission.id).first;
-    if (joined == same_name.begin() && same_name.size() > 1)
-        reconsider(*this, entries.at(*std::next(joined)));
-}
-
-void State::leave_namesakes(const Submission& submission) {
-    const auto same_name = namesakes.find({submission.owner.uid, submission.spec.name});
-    same_name->second.erase(submission.id);
-    if (same_name->second.empty()) {
-        namesakes.erase(same_name);
-    } else {
-        reconsider(*this, entries.at(*same_name->second.begin()));
-    }
-}
-
-void State::index(const Job& job) {
-    Entry& entry = entries.at(job.submission);
-    if (const auto old = jobs.find(job.id); old != jobs.end()) {
-        entry.tally.count(old->second, -old->second.size());
-        count_for_dependents(*this, old->second, -1);
-    }
-    entry.tally.count(job, job.size());
-    count_for_dependents(*this, job, 1);
-    const auto set_member = [&](std::set<JobId>& set, bool member) {
-        member ? (void)set.insert(job.id) : (void)set.erase(job.id);
-    };
-    if (job.on_node() || on_nodes.contains(job.id)) schedule.touched_jobs.insert(job.id);
-    const bool goes_on = job.state == JobState::running && !job.attempt.ending;
-    set_member(giving_way, goes_on && job.attempt.give_way_at);
-    set_member(idle_jobs, goes_on && job.attempt.idle_deadline);
-    set_member(on_nodes, job.on_node());
-    set_member(entry.unfinished, !job.finished());
-    set_member(entry.startable, job.state == JobState::pending && !job.held);
-    job.finished() ? (void)jobs.erase(job.id) : (void)jobs.insert_or_assign(job.id, job);
+void State::pack(JobId submission) {
+    if (entries_.size() <= long_queue_) return;
+    const auto found = entries_.find(submission);
+    if (found == entries_.end()) return;
+    Entry& entry = found->second;
+    if (entry.tally.running == 0 && entry.progress.empty()) entry.submission.pack();
 }
 
 void State::save(const Job& job) {
-    ledger.put(job);
-    const auto old = jobs.find(job.id);
-    const JobState before = old == jobs.end() ? job.state : old->second.state;
-    const int restarts_before = old == jobs.end() ? job.restarts : old->second.restarts;
+    ledger_.put(job);
+    const auto old = jobs_.find(job.id);
+    const bool has_new_state = old != jobs_.end() && old->second.state != job.state;
+    const bool was_requeued = old != jobs_.end() && old->second.restarts < job.restarts;
     index(job);
-    Entry& entry = entries.at(job.submission);
+
     announce(job);
-    if (job.state != before) queue_mail(*this, job, job.restarts > restarts_before);
+    if (has_new_state) queue_mail(*this, job, was_requeued);
+
+    Entry& entry = entries_.at(job.submission);
     update_readiness(entry);
-    tell_dependents(*this, job);
-    if (job.state != before) {
-        const JobId oldest =
-            *namesakes.at({entry.submission->owner.uid, entry.spec().name}).begin();
-        if (oldest != job.submission) reconsider(*this, entries.at(oldest));
+    for (Entry* dependent : dependents_of(job.submission)) reconsider(*dependent);
+    if (has_new_state) {
+        const JobId oldest = oldest_namesake(entry);
+        if (oldest != job.submission) reconsider(entries_.at(oldest));
     }
     if (entry.unfinished.empty()) close(entry);
+}
+
+// Puts the job in the place of its earlier self, in jobs_ and in every count and index.
+void State::index(const Job& job) {
+    Entry& entry = entries_.at(job.submission);
+    if (const auto old = jobs_.find(job.id); old != jobs_.end()) {
+        entry.tally.count(old->second, -old->second.size());
+        count_for_dependents(old->second, -1);
+    }
+    entry.tally.count(job, job.size());
+    count_for_dependents(job, 1);
+
+    if (job.on_node() || on_nodes_.contains(job.id)) schedule_.note_job(job.id);
+    const bool goes_on = job.state == JobState::running && !job.attempt.ending;
+    set_membership(giving_way_, job.id, goes_on && job.attempt.give_way_at);
+    set_membership(idle_jobs_, job.id, goes_on && job.attempt.idle_deadline);
+    set_membership(on_nodes_, job.id, job.on_node());
+    set_membership(entry.unfinished, job.id, !job.finished());
+    set_membership(entry.startable, job.id, job.state == JobState::pending && !job.held);
+
+    if (job.finished()) {
+        jobs_.erase(job.id);
+    } else {
+        jobs_.insert_or_assign(job.id, job);
+    }
 }
 
 Job State::split(const Job& job, const IndexSet& tasks) {
     Job part = job;
     if (tasks.empty() || tasks.size() == job.size()) return part;
+    part.id = ++last_id_;
+    part.tasks = tasks;
     Job rest = job;
     rest.tasks = job.tasks.without(tasks);
-    part.id = ++last_id;
-    part.tasks = tasks;
+
     // The part is counted first, so that dependents never see the array short of its tasks.
     index(part);
     save(rest);
     return part;
 }
 
-std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) const {
-    for (const JobId id : entry.startable) {
-        if (const auto tasks = entry.free_tasks(jobs.at(id)))
-            return std::pair(id, tasks->empty() ? IndexSet{} : IndexSet::of({tasks->first()}));
+void State::revive(const JobView& finished, Job pending) {
+    if (!entries_.contains(finished.job.submission)) {
+        enter(finished.submission);
+        count_from_ledger(entries_.at(finished.job.submission));
     }
-    return std::nullopt;
+
+    Job rest = finished.job;
+    rest.tasks = rest.tasks.without(pending.tasks);
+    if (!rest.tasks.empty()) {
+        pending.id = ++last_id_;
+        save(pending);
+    }
+    // Put back for a moment, so that save() takes the finished tasks out of the counts.
+    jobs_.insert_or_assign(finished.job.id, finished.job);
+    save(rest.tasks.empty() ? pending : rest);
+}
+
+void State::close(Entry& entry) {
+    const auto submission = entry.submission.whole();
+    stop_waiting(entry);
+    set_opening(entry, std::nullopt);
+    weights_.at(submission->owner.uid) -= entry.submission.weight();
+    entries_.erase(submission->id);
+    leave_namesakes(*submission);
+}
+
+void State::note_task_start(JobId submission, Instant now) {
+    Entry& entry = entries_.at(submission);
+    if (!entry.spec().array.empty()) entry.last_start = now;
+}
+
+void State::note_usage(JobId id, std::size_t part, const Report& report, Instant now) {
+    Part& known = jobs_.at(id).attempt.parts.at(part);
+    known.cpu_time = report.usage.cpu_time;
+    known.memory = report.usage.memory;
+    known.peak_memory = report.usage.peak_memory;
+    known.activity = report.activity;
+    known.heard = now;
+}
+
+void State::note_script_start(JobId id, const Report& report) {
+    Job& job = jobs_.at(id);
+    job.attempt.logs = report.logs;
+    Stage& stage = job.attempt.parts.at(0).stage;
+    if (stage == Stage::launched && !report.outcome) stage = Stage::ready;
+    announce(job);
 }
 
 void State::update_readiness(Entry& entry) {
     entry.is_ready = entry.dependency == Truth::yes && !entry.too_early &&
                      entry.submission->awaited.empty() && next_task(entry);
-    schedule.touched_entries.insert(schedule.touched_entries.end(), entry.id());
+    schedule_.note_entry(entry.id());
 }
 
-int State::tasks_to_start(const Entry& entry) const {
-    if (!entry.is_ready) return 0;
-    const int limit = entry.spec().array_limit;
-    const int room = limit > 0 ? std::max(limit - entry.tally.running, 0) : entry.waiting_tasks();
-    if (entry.progress.empty()) return std::min(entry.waiting_tasks(), room);
-    int tasks = 0;
-    for (auto id = entry.startable.begin(); id != entry.startable.end() && tasks < room; ++id) {
-        if (const auto free = entry.free_tasks(jobs.at(*id))) tasks += std::max(free->size(), 1);
-    }
-    return std::min(tasks, room);
-}
-
-// It counts as too early until dispatch() has looked at the clock.
+// The entry counts as too early until open_start_times() has compared this with the clock.
 void State::set_opening(Entry& entry, std::optional<Instant> at) {
-    const auto before = std::exchange(entry.opens_at, at);
-    if (before == at) return;
-    if (before) start_times.erase({*before, entry.id()});
-    if (at) start_times.emplace(*at, entry.id());
+    if (entry.opens_at == at) return;
+    if (entry.opens_at) start_times_.erase({*entry.opens_at, entry.id()});
+    if (at) start_times_.emplace(*at, entry.id());
+    entry.opens_at = at;
     entry.too_early = at.has_value();
 }
 
-void State::close(Entry& entry) {
-    const auto submission = entry.submission.whole();
-    stop_waiting(*this, entry);
-    set_opening(entry, std::nullopt);
-    weights.at(submission->owner.uid) -= entry.submission.weight();
-    entries.erase(submission->id);
-    leave_namesakes(*submission);
+std::optional<Instant> State::next_start_time() const {
+    if (start_times_.empty()) return std::nullopt;
+    return start_times_.begin()->first;
+}
+
+void State::open_start_times(Instant now) {
+    while (!start_times_.empty() && start_times_.begin()->first <= now) {
+        Entry& entry = entries_.at(start_times_.begin()->second);
+        start_times_.erase(start_times_.begin());
+        entry.too_early = false;
+        update_readiness(entry);
+    }
+}
+
+void State::save(std::vector<NodeReservation> reservations) {
+    commitments_.reservations = std::move(reservations);
+    ledger_.put(commitments_);
+    schedule_.invalidate();
+}
+
+void State::save_firm_bookings() {
+    std::vector<FirmBooking> firm = schedule_.firm_bookings();
+    if (firm == commitments_.firm_bookings) return;
+    commitments_.firm_bookings = std::move(firm);
+    ledger_.put(commitments_);
+}
+
+void State::send(const std::string& node, Order order) {
+    effects_.orders.emplace_back(node, std::move(order));
+}
+
+void State::drop_orders_for(const std::string& node) {
+    std::erase_if(effects_.orders, [&](const auto& order) { return order.first == node; });
 }
 
 }  // namespace berth::controller

@@ -1,175 +1,215 @@
-// The controller's memory: the nodes, the unfinished jobs, and indexes over them.
-// Finished jobs live only in the ledger. controller.h has the events that change all this.
+// The controller's memory: the nodes, the unfinished jobs, and indexes over them. Finished jobs
+// live only in the ledger.
+//
+// The events in controller.h read this freely, but change it only through the methods below. Each
+// method keeps the ledger, the indexes and the schedule in step, and check_invariants() proves it.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 #include <set>
+#include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "controller/core/packed_submission.h"
+#include "controller/core/effects.h"
+#include "controller/core/entry.h"
 #include "controller/core/schedule.h"
 #include "model/ledger.h"
-#include "model/site.h"
-#include "protocol/messages/orders.h"
+#include "protocol/messages/requests.h"
 
 namespace berth::controller {
 
+// The fault of a GPU that a node once had and no longer lists.
 constexpr std::string_view kMissingGpu = "it is missing";
 
-// What is worth storing of a node's hardware.
-Hardware lasting_part(Hardware hardware);
-
-// For Job::own_submission, and back.
-std::shared_ptr<const Submission> own_part(const Submission& submission);
-JobView with_own_submission(JobView view);
-
-// Tasks, counted by how far they have come.
-struct Tally {
-    int total = 0;
-    int started = 0;
-    int running = 0;
-    int succeeded = 0;
-    int failed = 0;
-    int ended = 0;
-    int held = 0;
-
-    // Adds `tasks` tasks, which may be negative, in the job's state.
-    void count(const Job& job, int tasks);
+// A mistake in berth, and never a refusal.
+struct BrokenInvariant : std::logic_error {
+    using std::logic_error::logic_error;
 };
 
-struct Progress {
-    const Condition* condition = nullptr;
-    Tally tally;  // of the tasks that the condition names
-    Truth verdict = Truth::undecided;
-    Instant latest_start;
-    // Under a pairwise condition: the waiting array's tasks, and those whose partners it lacks.
-    const IndexSet* own_tasks = nullptr;
-    IndexSet unpaired;
-};
+class State {
+public:
+    static constexpr std::size_t kLongQueue = 5000;
 
-// A submission that has unfinished jobs.
-struct Entry {
-    PackedSubmission submission;
-    Tally tally;
-    std::set<JobId> unfinished;
-    std::set<JobId> startable;                      // pending and not held
-    std::vector<Progress> progress;                 // towards each condition of its dependency
-    std::shared_ptr<const Submission> progress_of;  // the copy that `progress` points into
-    Truth dependency = Truth::yes;
-    std::optional<Instant> opens_at;  // its start time, or the end of a condition's delay
-    bool too_early = false;
-    bool is_ready = false;       // only resources and limits hold it back
-    bool was_kept_back = false;  // so its age starts when it is next ready
-    Instant last_start;          // of a task, from which the rest count their age
-    Wait announced = Wait::priority;
+    // Reads the unfinished jobs back from the ledger. Past `long_queue` entries, the submissions of
+    // those that wait are packed.
+    State(Site site, Ledger& ledger, uid_t owner, std::size_t long_queue = kLongQueue);
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
 
-    JobId id() const { return submission.outline().brief.id; }
-    bool is_plain() const { return submission.outline().is_plain; }
-    const JobSpec& spec() const { return submission->spec; }
-    int waiting_tasks() const { return tally.total - tally.running - tally.ended - tally.held; }
-    bool at_array_limit() const {
-        return tally.running > 0 && spec().array_limit > 0 && tally.running >= spec().array_limit;
-    }
-    // Those of the job's tasks that no pairwise condition holds back; empty if there are none.
-    std::optional<IndexSet> free_tasks(const Job& job) const;
-};
+    // Throws BrokenInvariant. It takes time in proportion to the queue, so it is for tests.
+    void check_invariants() const;
 
-// A piece of mail that is due.
-struct Mail {
-    enum class Occasion : std::uint8_t { began, ended, requeued, idle };
+    const Site& site() const { return site_; }
+    Ledger& ledger() { return ledger_; }
+    // The user that the daemons run as. Root serves everyone, and anyone else only themselves.
+    uid_t owner() const { return owner_; }
+    Schedule& schedule() { return schedule_; }
+    const Schedule& schedule() const { return schedule_; }
 
-    Occasion occasion = Occasion::began;
-    JobView view;
-    std::optional<Tally> array;  // if it is about the array as a whole
-};
-
-// What events have caused. None of it may leave before the ledger's writes are durable.
-struct Effects {
-    std::vector<std::pair<std::string, Order>> orders;  // by node
-    std::vector<JobView> changes;                       // of the jobs that are watched
-    Strings audit;
-    std::vector<Mail> mails;
-};
-
-struct State {
-    // Reads the unfinished jobs back from the ledger.
-    State(Site declared, Ledger& durable, uid_t runs_as, std::size_t packs_past = 5000);
-
-    Site site;
-    Ledger& ledger;
-    uid_t owner;              // root serves everyone, and anyone else only themselves
-    std::size_t short_queue;  // past so many entries, those that wait are folded
-    Effects effects;
-    std::function<bool(const Job&)> is_watched = [](const Job&) { return true; };
-
-    std::vector<Node> nodes;
-    std::map<std::string, std::string> spools;          // each online node's, by name
-    std::map<std::string, std::set<AttemptId>> strays;  // by node
-    JobId last_id = 0;
-    std::map<JobId, Job> jobs;
-    std::map<JobId, Entry> entries;
-
-    std::set<JobId> on_nodes;                         // jobs
-    std::set<JobId> giving_way;                       // jobs within their grace
-    std::set<JobId> idle_jobs;                        // that have been warned
-    std::set<std::pair<Instant, JobId>> start_times;  // entries that are too early
-    std::set<JobId> hopeless;  // entries that are to be cancelled, since they can never start
-    std::set<std::pair<JobId, JobId>> dependents;  // (the entry waited for, the one waiting)
-    std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
-    std::map<uid_t, std::size_t> weights;  // of each user's entries
-    std::map<JobId, History> histories;    // of running jobs
-    bool has_idle_news = false;
-
-    Commitments commitments;
-    Schedule schedule;
-
-    // Opens an entry. Its jobs follow through save().
-    void enter(std::shared_ptr<const Submission> submission);
-    // Replaces an open entry's submission.
-    void amend(std::shared_ptr<const Submission> submission);
-    // The same, in memory only, and for a change that no index goes by.
-    void keep(Entry& entry, std::shared_ptr<const Submission> submission);
-    // Puts a requeued job behind all that wait now, unless its array has tasks waiting too.
-    void send_to_back(JobId submission);
-    // Brings back some or all tasks of a finished job, as `pending`.
-    void revive(const JobView& finished, Job pending);
-    // The one way in which a job comes to be or changes.
-    void save(const Job& job);
-    void save(const Node& node);
-    // Makes the list of nodes those that the site declares and those that have joined.
-    void settle_nodes();
-    // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
-    Job split(const Job& job, const IndexSet& tasks);
-    // Call it when a node may have come to take jobs, or ceased to.
-    void refresh(const std::string& node);
-    // Only when nothing refers to its submission without owning it.
-    void pack(Entry& entry) const;
-    void update_readiness(Entry& entry);
-    int tasks_to_start(const Entry& entry) const;
-    void set_opening(Entry& entry, std::optional<Instant> at);
-    // The job, and the one task of it, that the entry is to start next.
-    std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;
-
-    void announce(const Job& job);
+    // Reading jobs.
+    JobId last_id() const { return last_id_; }
+    const std::map<JobId, Job>& jobs() const { return jobs_; }
+    const Job& job(JobId id) const { return jobs_.at(id); }
+    const std::map<JobId, Entry>& entries() const { return entries_; }
+    const Entry& entry(JobId submission) const { return entries_.at(submission); }
+    const std::set<JobId>& on_nodes() const { return on_nodes_; }
+    // The running jobs that are being preempted, and are within their grace.
+    const std::set<JobId>& giving_way() const { return giving_way_; }
+    // The running jobs that have been warned for being idle.
+    const std::set<JobId>& idle_jobs() const { return idle_jobs_; }
+    // The request that the job's present attempt runs under.
+    const Submission& submission_of(const Job& job) const;
+    const JobSpec& spec_of(const Job& job) const { return submission_of(job).spec; }
+    const User& owner_of(const Job& job) const;
     JobView view(const Job& job) const;
     Wait wait_of(const Job& job, const Entry& entry) const;
-    const JobSpec& spec_of(const Job& job) const {
-        return job.attempt.own_submission ? job.attempt.own_submission->spec
-                                          : entries.at(job.submission).spec();
-    }
-    Node* find_node(std::string_view name);
+    int tasks_to_start(const Entry& entry) const;
+    // The job, and the one task of it, that the entry is to start next.
+    std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;
+    // About how many bytes the user's entries take.
+    std::size_t weight_of(uid_t user) const;
+
+    // Changing submissions.
+    // Queues a submission, whose id is one past last_id().
+    void add(const std::shared_ptr<const Submission>& submission, const Payload& payload,
+             std::string_view key);
+    // Replaces a submission that has unfinished jobs.
+    void amend(std::shared_ptr<const Submission> submission);
+    // Puts a requeued job behind all that wait now, unless its array has tasks waiting too.
+    void send_to_back(JobId submission);
+    // Restarts the age of an entry that was held back and has become ready.
+    void update_eligibility(JobId submission, Instant now);
+    // Packs the submission if the queue is long. Invalidates every reference to the unpacked one.
+    void pack(JobId submission);
+
+    // Changing jobs.
+    // The one way in which a job comes to be, or changes durably.
+    void save(const Job& job);
+    // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
+    Job split(const Job& job, const IndexSet& tasks);
+    // Brings back some or all tasks of a finished job, as `pending`.
+    void revive(const JobView& finished, Job pending);
+    void note_task_start(JobId submission, Instant now);
+    // These two change memory alone, since a node repeats such news whenever it connects.
+    void note_usage(JobId id, std::size_t part, const Report& report, Instant now);
+    void note_script_start(JobId id, const Report& report);
+
+    // Work that is due, for dispatch().
+    std::optional<Instant> next_start_time() const;
+    void open_start_times(Instant now);
+    // The entries that are to be cancelled, since their dependencies can never be met.
+    bool has_hopeless() const { return !hopeless_.empty(); }
+    JobId take_hopeless() { return hopeless_.extract(hopeless_.begin()).value(); }
+    // Whether anything has happened that could make an idle job's GPUs wanted.
+    bool has_idle_news() const { return has_idle_news_; }
+    void set_idle_news(bool has_news) { has_idle_news_ = has_news; }
+
+    // Nodes, in state_nodes.cpp.
+    const std::vector<Node>& nodes() const { return nodes_; }
     const Node* find_node(std::string_view name) const;
+    // The identity of the node's spool; null unless the node is online.
+    const std::string* spool_of(const std::string& node) const;
+    void save(const Node& node);
+    void forget_node(const std::string& name);
+    void set_online(const std::string& node, const std::string& spool);
+    void set_offline(const std::string& node);
+    void set_hardware(const std::string& node, Hardware hardware);
+    // A stray is an attempt that still runs on a node, though the ledger has given it up. Its node
+    // takes no jobs meanwhile. add_stray() returns whether the stray is new.
+    bool add_stray(const std::string& node, AttemptId attempt);
+    void remove_stray(const std::string& node, AttemptId attempt);
+    void set_site(Site site);
+
+    const std::vector<NodeReservation>& reservations() const { return commitments_.reservations; }
+    void save(std::vector<NodeReservation> reservations);
+    // Stores the schedule's firm bookings if they have changed, so that a restart keeps them.
+    void save_firm_bookings();
+
+    // What running jobs have used so far. No index depends on these.
+    std::map<JobId, History>& histories() { return histories_; }
+
+    // Effects.
+    void send(const std::string& node, Order order);
+    void drop_orders_for(const std::string& node);
+    void audit(std::string line) { effects_.audit.push_back(std::move(line)); }
+    void mail(Mail mail) { effects_.mails.push_back(std::move(mail)); }
+    // Tells the job's watchers how it stands now.
+    void announce(const Job& job);
+    // Tells the entry's watchers why it waits, if the reason has changed.
+    void announce_wait(JobId submission);
+    // Only the jobs that pass this test are announced. At first, all do.
+    void watch_only(std::function<bool(const Job&)> test) { is_watched_ = std::move(test); }
+    const Effects& effects() const { return effects_; }
+    Effects take_effects() { return std::exchange(effects_, {}); }
 
 private:
+    // An owner and a job name.
+    using NameKey = std::pair<uid_t, std::string>;
+
+    void read_unfinished();
+    void enter(std::shared_ptr<const Submission> submission);
+    void replace_submission(Entry& entry, std::shared_ptr<const Submission> submission);
     void index(const Job& job);
     void count_from_ledger(Entry& entry);
+    void update_readiness(Entry& entry);
+    void set_opening(Entry& entry, std::optional<Instant> at);
+    void close(Entry& entry);
+
+    // state_dependencies.cpp
+    void start_waiting(Entry& entry);
+    void stop_waiting(Entry& entry);
+    Progress progress_so_far(const Condition& condition, const IndexSet& own_tasks,
+                             std::map<JobId, std::vector<JobView>>& families);
+    std::vector<Entry*> dependents_of(JobId submission);
+    void count_for_dependents(const Job& job, int sign);
+    void reconsider(Entry& entry);
+    Truth judge(const Entry& entry, const Progress& progress) const;
     void join_namesakes(const Submission& submission);
     void leave_namesakes(const Submission& submission);
-    void close(Entry& entry);
+    JobId oldest_namesake(const Entry& entry) const;
+
+    // state_nodes.cpp
+    Node& node_named(std::string_view name);
+    void update_strays(Node& node);
+    void settle_nodes();
+
+    // invariants.cpp
+    void check_job(const Job& job) const;
+    void check_entry(const Entry& entry) const;
+    void check_indexes() const;
+    void check_nodes() const;
+
+    Site site_;
+    Ledger& ledger_;
+    uid_t owner_;
+    std::size_t long_queue_;
+    Effects effects_;
+    std::function<bool(const Job&)> is_watched_ = [](const Job&) { return true; };
+
+    std::vector<Node> nodes_;
+    std::map<std::string, std::string> spools_;          // by node
+    std::map<std::string, std::set<AttemptId>> strays_;  // by node
+    Commitments commitments_;
+
+    JobId last_id_ = 0;
+    std::map<JobId, Job> jobs_;
+    std::map<JobId, Entry> entries_;
+    std::map<JobId, History> histories_;
+
+    std::set<JobId> on_nodes_;
+    std::set<JobId> giving_way_;
+    std::set<JobId> idle_jobs_;
+    std::set<std::pair<Instant, JobId>> start_times_;  // the entries that are too early
+    std::set<JobId> hopeless_;
+    std::set<std::pair<JobId, JobId>> dependents_;  // (the entry waited for, the entry that waits)
+    std::map<NameKey, std::set<JobId>> namesakes_;
+    std::map<uid_t, std::size_t> weights_;
+    bool has_idle_news_ = false;
+
+    Schedule schedule_;
 };
 
 }  // namespace berth::controller

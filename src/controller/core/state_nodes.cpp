@@ -1,37 +1,119 @@
-// The State's nodes.
+// The State's nodes. The schedule points into nodes_, so whatever moves them invalidates it.
 #include <algorithm>
 
 #include "controller/core/state.h"
 
 namespace berth::controller {
+namespace {
 
+// What is worth storing of a node's hardware.
 Hardware lasting_part(Hardware hardware) {
     hardware.problem.clear();
     for (Gpu& gpu : hardware.gpus) gpu.occupied = false;
     return hardware;
 }
 
+}  // namespace
+
+const Node* State::find_node(std::string_view name) const { return find_named(nodes_, name); }
+
+Node& State::node_named(std::string_view name) {
+    const auto found = std::ranges::find(nodes_, name, &Node::name);
+    if (found == nodes_.end()) throw BrokenInvariant("there is no node " + std::string(name));
+    return *found;
+}
+
+const std::string* State::spool_of(const std::string& node) const {
+    const auto found = spools_.find(node);
+    return found == spools_.end() ? nullptr : &found->second;
+}
+
 void State::save(const Node& node) {
-    ledger.put(Node{.name = node.name,
-                    .hardware = lasting_part(node.hardware),
-                    .role = node.role,
-                    .key = node.key,
-                    .drained = node.drained,
-                    .address = node.address});
-    Node* known = find_node(node.name);
-    schedule.is_stale = schedule.is_stale || known == nullptr;
-    (known == nullptr ? nodes.emplace_back() : *known) = node;
-    refresh(node.name);
+    ledger_.put(Node{.name = node.name,
+                     .hardware = lasting_part(node.hardware),
+                     .role = node.role,
+                     .key = node.key,
+                     .drained = node.drained,
+                     .address = node.address});
+
+    const Node* known = find_node(node.name);
+    const bool has_joined = known == nullptr || known->key != node.key || known->role != node.role;
+    if (known == nullptr) {
+        nodes_.push_back(node);
+    } else {
+        node_named(node.name) = node;
+    }
+    if (has_joined) {
+        settle_nodes();
+    } else {
+        schedule_.note_node(node.name);
+    }
 }
 
-void State::refresh(const std::string& node) {
-    if (!schedule.is_stale) schedule.calendar.refresh(node);
-    schedule.has_more_room = true;
+void State::forget_node(const std::string& name) {
+    ledger_.forget_node(name);
+    strays_.erase(name);
+    node_named(name) = {.name = name};
+    settle_nodes();
 }
 
+void State::set_online(const std::string& node, const std::string& spool) {
+    Node& known = node_named(node);
+    known.online = true;
+    spools_[node] = spool;
+    // The node is about to list its attempts afresh.
+    known.has_strays = false;
+    strays_.erase(node);
+    schedule_.note_node(node);
+}
+
+void State::set_offline(const std::string& node) {
+    if (find_node(node) != nullptr) node_named(node).online = false;
+    spools_.erase(node);
+    schedule_.note_node(node);
+}
+
+void State::set_hardware(const std::string& node, Hardware hardware) {
+    Node& known = node_named(node);
+    const bool is_lasting = lasting_part(hardware) != lasting_part(known.hardware);
+    known.hardware = std::move(hardware);
+    if (is_lasting) {
+        // Stored, so that jobs can be admitted while the node is down.
+        schedule_.invalidate();
+        save(known);
+    } else {
+        schedule_.note_node(node);
+    }
+}
+
+bool State::add_stray(const std::string& node, AttemptId attempt) {
+    const bool is_new = strays_[node].insert(attempt).second;
+    update_strays(node_named(node));
+    return is_new;
+}
+
+void State::remove_stray(const std::string& node, AttemptId attempt) {
+    strays_[node].erase(attempt);
+    update_strays(node_named(node));
+}
+
+void State::update_strays(Node& node) {
+    const bool has_strays = !strays_.at(node.name).empty();
+    if (node.has_strays == has_strays) return;
+    node.has_strays = has_strays;
+    schedule_.note_node(node.name);
+}
+
+void State::set_site(Site site) {
+    site_ = std::move(site);
+    schedule_.note_new_site();
+    settle_nodes();
+}
+
+// Makes the list of nodes those that the site declares, and then the others that have joined.
 void State::settle_nodes() {
     std::vector<Node> settled;
-    for (const DeclaredNode& declared : site.nodes) {
+    for (const DeclaredNode& declared : site_.nodes) {
         const Node* known = find_node(declared.name);
         Node& node = settled.emplace_back(known == nullptr ? Node{.name = declared.name} : *known);
         node.features = declared.features;
@@ -39,27 +121,19 @@ void State::settle_nodes() {
         // A host that joined has the role that its token gave it.
         if (node.key.empty()) node.role = declared.role;
     }
-    for (const Node& node : nodes) {
-        if (site.find_node(node.name) != nullptr) continue;
+    for (const Node& node : nodes_) {
+        if (site_.find_node(node.name) != nullptr) continue;
         if (node.key.empty()) {
-            spools.erase(node.name);
+            spools_.erase(node.name);
+            strays_.erase(node.name);
         } else {
-            settled.emplace_back(node).features.clear();
-            settled.back().software = {};
+            Node& undeclared = settled.emplace_back(node);
+            undeclared.features.clear();
+            undeclared.software = {};
         }
     }
-    nodes = std::move(settled);
-    schedule.is_stale = true;
-}
-
-const Node* State::find_node(std::string_view name) const {
-    const auto found = std::ranges::find(nodes, name, &Node::name);
-    return found == nodes.end() ? nullptr : &*found;
-}
-
-Node* State::find_node(std::string_view name) {
-    const auto found = std::ranges::find(nodes, name, &Node::name);
-    return found == nodes.end() ? nullptr : &*found;
+    nodes_ = std::move(settled);
+    schedule_.invalidate();
 }
 
 }  // namespace berth::controller

@@ -1,4 +1,4 @@
-// Accepts a job. A request that repeats an earlier one's key gets that one's receipt.
+// Accepts a job. A request that repeats an earlier request's key gets the earlier receipt.
 #include "base/format.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
@@ -12,7 +12,7 @@ namespace berth::controller {
 namespace {
 
 Receipt receipt_for(const State& state, const Submission& submission) {
-    return {submission.id, submission.spec.queue, state.site.name, submission.findings};
+    return {submission.id, submission.spec.queue, state.site().name, submission.findings};
 }
 
 Submission admitted(const State& state, const Caller& caller, const JobSpec& spec,
@@ -20,11 +20,11 @@ Submission admitted(const State& state, const Caller& caller, const JobSpec& spe
     Submission submission{.owner = caller.user,
                           .spec = spec,
                           .findings = findings,
-                          .groups = admission::groups_to_keep(state.site, caller.identities)};
+                          .groups = admission::groups_to_keep(state.site(), caller.identities)};
     submission.spec.defaulted.clear();
     keep_off_trusted_hosts(state, caller, submission.spec.resources);
     confine_to_reservation(state, submission);
-    admission::admit(submission, state.site, state.nodes, caller.identities);
+    admission::admit(submission, state.site(), state.nodes(), caller.identities);
     return submission;
 }
 
@@ -44,13 +44,18 @@ bool fill_appointment(Dependency& dependency, const Condition& condition) {
 std::map<JobId, Submission> followers_of(const State& state, const Submission& submission) {
     std::map<JobId, Submission> followers;
     for (const Condition& named : submission.spec.precedes) {
-        const auto entry = state.entries.find(named.job.id);
-        const bool is_own = entry != state.entries.end() &&
+        const auto entry = state.entries().find(named.job.id);
+        const bool is_own = entry != state.entries().end() &&
                             entry->second.submission->owner.uid == submission.owner.uid;
-        if (!is_own ||
-            !fill_appointment(followers.try_emplace(named.job.id, *entry->second.submission)
-                                  .first->second.spec.dependency,
-                              {named.milestone, {.id = submission.id}})) {
+        bool was_expected = false;
+        if (is_own) {
+            Submission& follower =
+                followers.try_emplace(named.job.id, *entry->second.submission).first->second;
+            was_expected =
+                fill_appointment(follower.spec.dependency,
+                                 {.milestone = named.milestone, .job = {.id = submission.id}});
+        }
+        if (!was_expected) {
             fail({.code = Code::bad_dependency,
                   .message = formatted(
                       "job {} is not a job of yours that waits to be told what it depends on",
@@ -64,7 +69,7 @@ std::map<JobId, Submission> followers_of(const State& state, const Submission& s
 }
 
 void warn_if_hopeless(State& state, JobId id) {
-    const JobView view = state.view(state.jobs.at(id));
+    const JobView view = state.view(state.job(id));
     if (view.wait != Wait::dependency_never) return;
     auto warned = std::make_shared<Submission>(*view.submission);
     warned->findings.push_back({.rule = rule_name(RuleId::hopeless_dependency),
@@ -79,13 +84,12 @@ void warn_if_hopeless(State& state, JobId id) {
 void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission) {
     constexpr std::size_t kMostMib = 256;
     const User owner = submission->owner;
-    const auto entry = state.entries.find(submission->id);
-    const std::size_t before = entry == state.entries.end() ? 0 : entry->second.submission.weight();
+    const auto entry = state.entries().find(submission->id);
+    const std::size_t before =
+        entry == state.entries().end() ? 0 : entry->second.submission.weight();
     const std::size_t after = PackedSubmission(std::move(submission)).weight();
-    const auto held = state.weights.find(owner.uid);
-    if (after <= before || held == state.weights.end() ||
-        held->second - before + after <= kMostMib << 20U)
-        return;
+    const std::size_t held = state.weight_of(owner.uid);
+    if (after <= before || held - before + after <= kMostMib << 20U) return;
     // Each dialect words this code as its scheduler's limit on submissions.
     fail(Code::site_rule,
          formatted("the unfinished jobs of {} would take more than {} MiB of the controller's "
@@ -96,20 +100,20 @@ void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> su
 
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
     const Submission submission = admitted(state, caller, spec, {});
-    Preview whole = admission::preview_of(submission.spec, state.site, state.nodes);
+    Preview whole = admission::preview_of(submission.spec, state.site(), state.nodes());
     for (const Alternative& other : submission.alternatives)
-        std::ranges::copy(admission::targets_in(*state.site.find_queue(other.queue),
-                                                &other.resources, state.nodes),
+        std::ranges::copy(admission::targets_in(*state.site().find_queue(other.queue),
+                                                &other.resources, state.nodes()),
                           std::back_inserter(whole.targets));
     return whole;
 }
 
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
-    if (const auto earlier = state.ledger.submitted_with(caller.user.uid, request.key)) {
-        return receipt_for(state, *state.ledger.family(*earlier).at(0).submission);
+    if (const auto earlier = state.ledger().submitted_with(caller.user.uid, request.key)) {
+        return receipt_for(state, *state.ledger().family(*earlier).at(0).submission);
     }
 
-    const JobId id = state.last_id + 1;
+    const JobId id = state.last_id() + 1;
     auto submission =
         std::make_shared<Submission>(admitted(state, caller, request.spec, request.findings));
     submission->id = id;
@@ -124,14 +128,11 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
         return receipt;
     }
 
-    state.last_id = id;
-    state.ledger.add(*submission, request.payload, request.key);
-    state.enter(submission);
-    state.save({.id = id, .submission = id, .tasks = spec.array, .held = spec.hold});
+    state.add(submission, request.payload, request.key);
     for (const auto& [number, follower] : followers)
         state.amend(std::make_shared<Submission>(follower));
     warn_if_hopeless(state, id);
-    return receipt_for(state, *state.entries.at(id).submission);
+    return receipt_for(state, *state.entry(id).submission);
 }
 
 }  // namespace berth::controller

@@ -12,7 +12,7 @@ constexpr std::size_t kLongestTokenLabel = 100;
 constexpr std::chrono::days kLongestTokenLife{365};
 
 std::vector<Token> live_tokens(State& state, Instant now) {
-    std::vector<Token> tokens = state.ledger.tokens();
+    std::vector<Token> tokens = state.ledger().tokens();
     std::erase_if(tokens, [&](const Token& token) { return token.expires <= now; });
     return tokens;
 }
@@ -40,11 +40,15 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
     const auto is_own = [&](const Token& token) { return token.owner.uid == caller.user.uid; };
     if (request.action == Action::issue) {
         check_token_request(request, std::ranges::count_if(tokens, is_own));
-        reply.tokens = {
-            tokens.emplace_back(Token{std::move(fresh.id), std::move(fresh.digest), caller.user,
-                                      caller.host, request.label, now, now + request.lifetime})};
+        fresh.owner = caller.user;
+        fresh.host = caller.host;
+        fresh.label = request.label;
+        fresh.issued = now;
+        fresh.expires = now + request.lifetime;
+        tokens.push_back(fresh);
+        reply.tokens = {fresh};
         audit(state, caller, "took token " + tokens.back().id);
-        state.ledger.put(tokens);
+        state.ledger().put(tokens);
     } else if (request.action == Action::revoke) {
         const auto is_meant = [&](const Token& token) {
             return request.id.empty()
@@ -52,11 +56,12 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
                        : token.id == request.id && (is_own(token) || reply.is_operator);
         };
         std::ranges::copy_if(tokens, std::back_inserter(reply.tokens), is_meant);
-        if (std::erase_if(tokens, is_meant) == 0 && !request.id.empty())
+        std::erase_if(tokens, is_meant);
+        if (reply.tokens.empty() && !request.id.empty())
             fail(Code::bad_value, "you have no token " + in_quotes(request.id),
                  "see yours with: berth token --list");
         for (const Token& token : reply.tokens) audit(state, caller, "revoked token " + token.id);
-        state.ledger.put(tokens);
+        state.ledger().put(tokens);
     } else {
         std::ranges::copy_if(tokens, std::back_inserter(reply.tokens), [&](const Token& token) {
             return is_own(token) || reply.is_operator;

@@ -55,7 +55,7 @@ std::uint32_t Backlog::scope_for(const Terms& terms) {
     const Resources& resources = terms.resources;
     Key key;
     key(terms.queue.name, terms.home == nullptr ? "" : terms.home->name, terms.is_guest,
-        terms.passes, terms.evicts, resources.features, resources.candidate_hosts,
+        terms.reservations, terms.evicts, resources.features, resources.candidate_hosts,
         resources.excluded_hosts);
     for (const Chunk& chunk : resources.chunks) {
         if (std::ranges::any_of(resources.chunks, is_picky))
@@ -73,8 +73,12 @@ std::uint32_t Backlog::scope_for(const Terms& terms) {
     }
     // A job that was built for one of several has not said which.
     if (architectures.size() > 1) architectures.clear();
-    Scope& scope = scopes_.emplace_back(Scope{
-        terms.queue.name, {}, terms.passes, terms.queue.shares_gpus, terms.is_guest, terms.evicts});
+    Scope& scope = scopes_.emplace_back(Scope{terms.queue.name,
+                                              {},
+                                              terms.reservations,
+                                              terms.queue.shares_gpus,
+                                              terms.is_guest,
+                                              terms.evicts});
     for (std::uint32_t i = 0; i < nodes_->size(); ++i) {
         const Node& node = (*nodes_)[i];
         if (may_use(node, resources, terms.queue) && suits_a_chunk(node, resources) &&

@@ -14,32 +14,35 @@ namespace berth::scheduler {
 struct Scope {
     std::string queue;
     NodeIndices nodes;
-    Strings passes;
+    Strings reservations;  // the names of those that the jobs may use
     bool shares_gpus = false;
     bool is_guest = false;
     Tiers evicts = 0;
-    // The work, in hours of all its nodes, that overdue jobs have had beyond their part of it.
+    // See overdue.h.
     double overdue_lead = 0;
 
-    Window window(Instant start, Instant end) const { return {start, end, shares_gpus, &passes}; }
+    Window window(Instant start, Instant end) const {
+        return {start, end, shares_gpus, &reservations};
+    }
 };
 
+// A request for resources, within one scope.
 struct Shape {
     Need need;
     std::uint32_t scope = 0;
     Tiers tier = 0;
-    bool is_stranded = false;  // as of the last look, the nodes in service could never hold it
+    bool is_stranded = false;  // at the last pass, the nodes in service could never hold the shape
     Resources resources;
 };
 
-// One way in which a job could start. It has one for each queue that it may run in.
+// One way in which a job could start. A job has one candidate for each queue that it may run in.
 struct Candidate {
     JobId job = 0;
     std::int64_t rank = 0;  // breaks ties
     Instant since;
     Seconds limit = Seconds::max();
     float points = 0;         // of its QOS, less its nice value
-    float size = 0;           // the part that it takes of its nodes
+    float size = 0;           // the fraction of the scope's nodes that the job takes
     float half_age_wait = 1;  // the wait, in milliseconds, that earns it half the points for age
     float cost = 0;           // of a run to its limit, if a budget applies
     std::uint32_t shape = 0;
@@ -53,9 +56,9 @@ struct Candidate {
 struct Terms {
     const Resources& resources;
     const Queue& queue;
-    const Queue* home = nullptr;  // keeps it to the architectures that this queue has
+    const Queue* home = nullptr;  // keeps a guest to the architecture that this queue has
     bool is_guest = false;
-    Strings passes;
+    Strings reservations;
     Tiers tier = 0;
     Tiers evicts = 0;
 };
@@ -75,6 +78,8 @@ public:
     std::span<Shape> shapes() { return shapes_; }
     std::span<const Shape> shapes() const { return shapes_; }
     std::span<Scope> scopes() { return scopes_; }
+    std::span<const Scope> scopes() const { return scopes_; }
+    const Shape& shape_of(const Candidate& candidate) const { return shapes_[candidate.shape]; }
     const Scope& scope_of(const Candidate& candidate) const {
         return scopes_[shapes_[candidate.shape].scope];
     }
@@ -82,7 +87,7 @@ public:
         const Shape& shape = shapes_[candidate.shape];
         return {shape.resources, shape.need, scopes_[shape.scope].nodes};
     }
-    // Shapes are never removed, so it is then time for a new one.
+    // Shapes are never removed, so a backlog with many unused ones should be built again.
     bool is_cluttered() const { return shapes_.size() > (2 * candidates_.size()) + 10'000; }
 
 private:

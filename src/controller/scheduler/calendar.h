@@ -31,7 +31,7 @@ public:
     Calendar(const std::vector<Node>& nodes, const std::vector<NodeReservation>& reservations);
 
     void refresh(const std::string& node);
-    // `hold` needs no share.
+    // Adds a copy of `hold` to each lane, with the part of the allocation that is on that node.
     void hold(const Allocation& allocation, Hold hold);
     void release(JobId owner);
     void evict(JobId job, Instant by);

@@ -55,7 +55,9 @@ void FitFilter::judge(std::uint32_t shape) {
     const Need& need = judged.need;
     const Outline& outline = outline_of(judged.scope);
     Verdict& verdict = verdicts_[shape];
-    if (std::exchange(verdict.round, round_) == 0) {
+    const bool is_first_look = verdict.round == 0;
+    verdict.round = round_;
+    if (is_first_look) {
         verdict.scope = judged.scope;
         const auto holds_it = [&](const Gap& gap) { return gap.free.covers(need.largest); };
         judged.is_stranded = verdict.is_stranded =

@@ -1,4 +1,8 @@
-// Says at a glance which jobs cannot start now, so that a pass looks closely at only a few.
+// Says cheaply which jobs cannot start now, so that a pass tries to place only a few.
+//
+// For each scope it keeps the largest gaps that single nodes have, with how long each lasts. For
+// each shape it then keeps the longest time limit that any of those gaps could hold. So testing a
+// candidate is one comparison. Both are worked out when first needed, and again after narrow().
 #pragma once
 
 #include "controller/scheduler/backlog.h"
@@ -23,8 +27,9 @@ public:
         return verdicts_[candidate.shape].scope;
     }
 
-    // A closer look has found no room for so long, or none ever.
+    // Placement has found no room for the candidate, so its shape has none for that long or longer.
     void rule_out(const Candidate& candidate);
+    // The nodes in service can never hold the candidate's shape.
     void strand(const Candidate& candidate);
     // Call it when there has come to be less room.
     void narrow() { ++round_; }
@@ -36,7 +41,7 @@ private:
         std::uint32_t scope = 0;
         bool is_stranded = false;
     };
-    // The most that one node has for so long. None is wholly better than another.
+    // What one node has free, and for how long. Only gaps that no other gap beats in both are kept.
     struct Gap {
         Amount free;
         Seconds lasts;

@@ -9,8 +9,8 @@ bool overlaps(Instant from, Instant until, const Window& window) {
     return from < window.end && until > window.start;
 }
 
-bool is_passed(const std::string& reservation, const Strings* passes) {
-    return passes != nullptr && is_among(reservation, *passes);
+bool is_usable(const std::string& reservation, const Strings* usable) {
+    return usable != nullptr && is_among(reservation, *usable);
 }
 
 }  // namespace
@@ -119,7 +119,7 @@ void Lane::draw(const Hold& hold) {
 Lane::Use Lane::use_in(const Window& window) const {
     for (const Closure& closure : closures_) {
         if (overlaps(closure.from, closure.until, window) &&
-            !is_passed(closure.name, window.passes))
+            !is_usable(closure.name, window.reservations))
             return {.jobs = 1, .cpus = kMaxCount, .gpus = usable_};
     }
     Use use;
@@ -206,10 +206,10 @@ std::vector<Instant> Lane::narrowings() const {
     return moments;
 }
 
-Instant Lane::open_until(const Strings* passes) const {
+Instant Lane::open_until(const Strings* reservations) const {
     Instant until = Instant::max();
     for (const Closure& closure : closures_) {
-        if (!is_passed(closure.name, passes)) until = std::min(until, closure.from);
+        if (!is_usable(closure.name, reservations)) until = std::min(until, closure.from);
     }
     return until;
 }

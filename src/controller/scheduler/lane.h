@@ -1,5 +1,14 @@
-// One node over time: what running jobs hold, what waiting ones have booked, and when it is
+// One node over time: what running jobs hold, what waiting jobs have booked, and when the node is
 // reserved.
+//
+// A lane keeps its holds, and from them a list of steps, each of which gives the node's use until
+// the next. What is free during a window is the capacity, less the highest use of any step within
+// it:
+//
+//   GPUs  4 |AAAAAA          booked
+//         2 |BBBBBBBBBBBB    booked
+//           +------+-----+---+--------> time
+//   steps   now    1     2   3
 #pragma once
 
 #include <bitset>
@@ -29,7 +38,7 @@ struct Window {
     Instant start = kPresent;
     Instant end = Instant::max();
     bool shares_gpus = false;
-    const Strings* passes = nullptr;  // the reservations that it may use
+    const Strings* reservations = nullptr;  // the reservations that it may use
     Tiers evicts = 0;
 };
 
@@ -63,14 +72,14 @@ public:
             is_plain_ && window.start == kPresent && (window.evicts & tiers_) == 0;
         return is_usual ? free_now_ : amount_beside(use_in(window), window);
     }
-    // Its GPUs are in the order in which to take them.
+    // The room's GPUs are in the order in which to take them.
     Room room_in(const Window& window) const;
     // The next moment at which it may have more room; Instant::max() if there is none.
     Instant next_opening(Instant after) const;
-    // The moments from now on at which it has less.
+    // The moments to come at which the node has less room than before.
     std::vector<Instant> narrowings() const;
     // The start of the first reservation that the job may not use.
-    Instant open_until(const Strings* passes) const;
+    Instant open_until(const Strings* reservations) const;
     bool has_room_for(const NodeAllocation& node_allocation, const Window& window) const;
     // Whether part of the share is unused at present.
     bool has_idle_part_of(const NodeAllocation& node_allocation) const;

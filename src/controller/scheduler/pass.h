@@ -1,31 +1,26 @@
-// One scheduling pass. Jobs are offered in order of priority, and each starts if it has room that
-// no earlier one has booked. The first that must wait for some nodes books the earliest start that
-// they have, and claims them: no later job books there, and no guest starts.
+// One scheduling pass: backfill in order of priority. docs/internals/scheduler.md has an example.
+//
+//   1. Keep the firm bookings of the last pass. Each job starts, or books again no later than
+//   before.
+//   2. Line the candidates up. Only those that may fit, and the first of each scope that cannot, go
+//      on a heap by priority. So a pass reads the whole backlog once, but never sorts it.
+//   3. Give each its turn. A candidate starts if it fits beside the running jobs and the bookings,
+//   or
+//      if preempting lesser jobs makes room. Otherwise, if it is the first to wait in its scope, it
+//      books the earliest start that the scope's nodes have.
+//
+// A booking is a hold in the calendar like any other, so a later job is backfilled exactly when it
+// would not delay a booking. A booking also claims its scope's nodes: no later job books on any of
+// them, and no guest starts there.
 #pragma once
 
-#include "controller/scheduler/situation.h"
+#include <span>
+
+#include "controller/scheduler/plan.h"
 
 namespace berth::scheduler {
 
-struct StartDecision {
-    Candidate candidate;
-    Allocation allocation;
-    bool is_overdue = false;  // and has gone first for that reason
-};
-
-struct Eviction {
-    JobId victim = 0;
-    JobId for_job = 0;
-};
-
-struct Plan {
-    std::vector<StartDecision> starts;
-    std::vector<Booking> bookings;
-    std::vector<Eviction> evictions;
-    bool is_complete = true;  // another pass would change nothing
-};
-
-// Firm promises are kept whether or not their jobs are offered. Afterwards the calendar differs
+// Firm bookings are kept whether or not their jobs are offered. Afterwards the calendar differs
 // only by the evictions.
 Plan make_plan(std::span<const Candidate> offered, Backlog& backlog, Calendar& calendar,
                Situation situation, int most_starts);

@@ -19,9 +19,12 @@ struct Allowance {
     }
 };
 
+// The limit group of the jobs that no limit or budget applies to.
+constexpr std::uint32_t kNoLimitGroup = 0;
+
 struct Allowances {
     std::vector<Allowance> left;
-    // Each lists the allowances that some jobs draw on. The first lists none.
+    // A limit group is a set of allowances that some jobs draw on, as positions in `left`.
     std::vector<std::vector<std::uint32_t>> limit_groups{1};
 
     Allowance tightest(std::uint32_t limit_group) const;

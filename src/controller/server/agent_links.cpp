@@ -42,7 +42,7 @@ void AgentLinks::accept(Fd socket, bool remote) {
     const std::string address = remote ? peer_address(socket).host : "";
     const std::string own_host = remote ? own_address(socket).host : "";
     if (!closed_until_.passed()) return;
-    if (remote ? !is_within(controller_.state().site.networks, address)
+    if (remote ? !is_within(controller_.state().site().networks, address)
                : peer_of(socket).uid != geteuid())
         return;
     if (remote) tune_connection(socket);
@@ -123,7 +123,7 @@ void AgentLinks::require_welcome(const Visitor& visitor) const {
              "the site has no node " + in_quotes(visitor.node) + " on this host");
     }
     const std::string rejoin = "get a token with 'berth invite', and run 'berth join' on that host";
-    if (!visitor.identity || !is_within(state.site.networks, visitor.address)) {
+    if (!visitor.identity || !is_within(state.site().networks, visitor.address)) {
         fail(Code::denied, "this host has no certificate, or is outside the site's networks",
              rejoin);
     }
@@ -144,7 +144,7 @@ void AgentLinks::on_connect_agent(const LinkPtr& link, Visitor& visitor,
     agents_[visitor.node] = link;
     // Orders made for the old connection would repeat or contradict those made for this one.
     State& state = controller_.state();
-    std::erase_if(state.effects.orders,
+    std::erase_if(state.effects().orders,
                   [&](const auto& order) { return order.first == visitor.node; });
     on_agent_message(link, visitor, Heartbeat{request.sent});
     link->send(encode(completed(visitor.node, configuration_for(state, visitor.node))));
@@ -164,7 +164,7 @@ void AgentLinks::on_join_request(const LinkPtr& link, const Visitor& visitor,
     }
     State& state = controller_.state();
     const Node* known = state.find_node(name);
-    if (role != Role::login && is_among(name, state.site.operator_hosts) &&
+    if (role != Role::login && is_among(name, state.site().operator_hosts) &&
         (known == nullptr || known->key.empty())) {
         fail(Code::denied, in_quotes(name) + " is one of the operators' hosts",
              "use a token from 'berth invite --login', or name it in operator_hosts after it has "
@@ -173,8 +173,7 @@ void AgentLinks::on_join_request(const LinkPtr& link, const Visitor& visitor,
     const Credentials credentials{certificate_for(name, public_key)};
     enrol(state, name, role, tls::fingerprint_of_key(public_key));
     invitations_.note_use(secret);
-    state.effects.audit.push_back(
-        formatted("{} joined from {} as a {} node", name, visitor.address, name_of(role)));
+    state.audit(formatted("{} joined from {} as a {} node", name, visitor.address, name_of(role)));
     replies_.emplace_back(link, credentials);
     controller_.flush_soon();
 }
@@ -207,7 +206,7 @@ std::string AgentLinks::certificate_for(const std::string& node,
     if (!authority_) fail(Code::unsupported, "this cluster is for one machine");
     const Instant issued = now();
     return authority_->issue(
-        {node, public_key, issued, issued + controller_.state().site.certificate_lifetime},
+        {node, public_key, issued, issued + controller_.state().site().certificate_lifetime},
         tls::Use::node);
 }
 
@@ -261,7 +260,7 @@ void AgentLinks::tick() {
     std::vector<LinkPtr> silent;
     for (auto& [link, visitor] : visitors_) {
         const Millis timeout =
-            visitor.node.empty() ? kOpeningTimeout : state.site.rules.contact_timeout;
+            visitor.node.empty() ? kOpeningTimeout : state.site().rules.contact_timeout;
         if (!visitor.user && time - visitor.heard > timeout) silent.push_back(link);
         if (visitor.node.empty() || !visitor.identity) continue;
         tls::Identity& identity = *visitor.identity;
@@ -271,7 +270,7 @@ void AgentLinks::tick() {
         link->send(encode(Order(renewed)));
     }
     for (const LinkPtr& link : silent) drop(link);
-    for (const Node& node : state.nodes) {
+    for (const Node& node : state.nodes()) {
         if (node.online) continue;
         // An earlier controller may have renewed leases until this one started.
         const Millis heard = last_heartbeats_.try_emplace(node.name, started_).first->second;

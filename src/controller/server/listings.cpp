@@ -17,7 +17,7 @@ constexpr Seconds kLongestSilence{5};
 void ControllerServer::send_jobs(const LinkPtr& link, const Caller& caller,
                                  std::vector<JobView> jobs, bool more_to_come) {
     Pager pager(
-        state_->site.name,
+        state_->site().name,
         [&](std::vector<JobView>& views, bool) { hide_private_parts(*state_, caller, views); },
         [&](std::string page) { tell(link, std::move(page)); });
     for (JobView& view : jobs) pager.add(std::move(view));
@@ -30,7 +30,7 @@ struct ControllerServer::Listing {
           cursor(*server.state_, filter),
           forecaster(filter),
           pager(
-              server.state_->site.name,
+              server.state_->site().name,
               [&server, caller, this](std::vector<JobView>& views, bool is_last) {
                   forecaster.add(*server.state_, views, now(), is_last);
                   hide_private_parts(*server.state_, caller, views);

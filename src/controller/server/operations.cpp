@@ -77,9 +77,9 @@ Done ControllerServer::administer(const Caller& caller, const AdminRequest& requ
     const std::string action = describe_operation(request);
     Done done;
     if (request.operation == Operation::reload) {
-        const Site before = state_->site;
+        const Site before = state_->site();
         reload(request);
-        done.findings = surprises(before, state_->site);
+        done.findings = surprises(before, state_->site());
     } else if (request.operation == Operation::snapshot) {
         flush();
         store_.snapshot(home_.snapshot());
@@ -118,7 +118,7 @@ void ControllerServer::reload(const AdminRequest& request) {
         throw;
     }
     setup_ = setup;
-    install_site_files(home_, state_->site.commands, state_->site.lsf);
+    install_site_files(home_, state_->site().commands, state_->site().lsf);
 }
 
 void ControllerServer::write_audit_log(const Strings& lines) const {

@@ -123,7 +123,7 @@ Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& reques
                                      std::size_t bytes) {
     // A retry of a job that was queued must not be told that it was not.
     if (!store_.submitted_with(caller.user.uid, request.key)) headroom_.require_room(bytes);
-    if (request.spec.mail.is_wanted() && sendmail_of(state_->site).empty()) {
+    if (request.spec.mail.is_wanted() && sendmail_of(state_->site()).empty()) {
         request.findings.push_back(
             {.rule = rule_name(RuleId::no_mail),
              .message = "the job asks for mail, but this cluster sends none",
@@ -131,7 +131,7 @@ Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& reques
     }
     Receipt receipt = submit(*state_, caller, request, now());
     if (request.spec.needs_client() && !request.trial)
-        session_clients_.expect(receipt.id, state_->site.rules.detach_grace);
+        session_clients_.expect(receipt.id, state_->site().rules.detach_grace);
     return receipt;
 }
 

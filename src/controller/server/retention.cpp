@@ -9,13 +9,13 @@ namespace berth::controller {
 void ControllerServer::sweep_history(JobId after) {
     constexpr Millis kBetweenBatches{20};
     constexpr Seconds kBetweenSweeps{3600};
-    const std::optional<Seconds> history = state_->site.history;
+    const std::optional<Seconds> history = state_->site().history;
     JobId reached = 0;
     if (history &&
         (after > 0 || time_since_boot() - last_sweep_ >= std::min(*history / 2, kBetweenSweeps))) {
         // A restart judges a dependency afresh, so the jobs that it names must stay.
         std::set<JobId> needed;
-        for (const auto& [id, entry] : state_->entries) {
+        for (const auto& [id, entry] : state_->entries()) {
             for (const Progress& towards : entry.progress) needed.insert(towards.condition->job.id);
         }
         try {

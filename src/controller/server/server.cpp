@@ -54,10 +54,10 @@ ControllerServer::ControllerServer(Home home, Setup setup, Loop& loop)
       mailer_(loop),
       user_helpers_(home_, loop),
       rate_limiter_(loop) {
-    install_site_files(home_, state_->site.commands, state_->site.lsf);
-    for (const auto& [id, entry] : state_->entries) {
+    install_site_files(home_, state_->site().commands, state_->site().lsf);
+    for (const auto& [id, entry] : state_->entries()) {
         if (entry.submission.outline().needs_client)
-            session_clients_.expect(id, state_->site.rules.detach_grace);
+            session_clients_.expect(id, state_->site().rules.detach_grace);
     }
     loop_.accept(listen_for_commands(home_),
                  [this](Fd socket) { accept_command(std::move(socket)); });
@@ -112,11 +112,11 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
 void ControllerServer::on_command_closed(const LinkPtr& link) {
     watchers_.erase(link);
     rate_limiter_.forget(link);
-    session_clients_.left(link, state_->site.rules.detach_grace);
+    session_clients_.left(link, state_->site().rules.detach_grace);
 }
 
 void ControllerServer::on_absent(JobId job) {
-    if (!state_->jobs.contains(job)) return;
+    if (!state_->jobs().contains(job)) return;
     try {
         abandon_session(*state_, job, now());
     } catch (const Failure& failure) {
@@ -171,20 +171,20 @@ void ControllerServer::flush() {
 // malloc keeps whatever a burst of work has freed.
 void ControllerServer::give_back_memory() {
     constexpr std::size_t kBurst = 5000;
-    most_jobs_held_ = std::max(most_jobs_held_, state_->jobs.size());
-    if (most_jobs_held_ < state_->jobs.size() + kBurst) return;
+    most_jobs_held_ = std::max(most_jobs_held_, state_->jobs().size());
+    if (most_jobs_held_ < state_->jobs().size() + kBurst) return;
     most_jobs_held_ = 0;
     malloc_trim(0);
 }
 
 void ControllerServer::send_effects() {
-    Effects effects = std::exchange(state_->effects, {});
+    Effects effects = state_->take_effects();
     write_audit_log(effects.audit);
     agent_links_.send(std::move(effects.orders));
     for (const auto& [link, replies] : std::exchange(answers_, {})) {
         for (const auto& reply : replies) link->send(reply);
     }
-    for (const Mail& mail : effects.mails) mailer_.post(mail, state_->site);
+    for (const Mail& mail : effects.mails) mailer_.post(mail, state_->site());
     if (effects.changes.empty()) return;
     std::erase_if(watchers_, [&](const auto& watcher) {
         const auto& [link, watch] = watcher;

@@ -24,7 +24,7 @@ std::string AgentLinks::own_host_for(const Strings& nodes) const {
 
 Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) const {
     const State& state = controller_.state();
-    Ticket ticket{view, state.site.name};
+    Ticket ticket{view, state.site().name};
     if (!authority_) return ticket;
     const Submission& submission = *view.submission;
     ticket.secret = authority_->secret_for(
@@ -45,7 +45,7 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
 Order AgentLinks::completed(const std::string& node, Order order) const {
     auto* launch = std::get_if<Launch>(&order);
     if (launch != nullptr && launch->part == 0)
-        launch->payload = controller_.state().ledger.payload(launch->view.job.submission);
+        launch->payload = controller_.state().ledger().payload(launch->view.job.submission);
     if (!listen_) return order;
     if (launch != nullptr) {
         Ticket ticket = ticket_for(launch->view, node);

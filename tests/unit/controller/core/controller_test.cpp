@@ -84,7 +84,7 @@ private:
     void settle() {
         dispatch(*state_, now_);
         store_.commit();
-        for (const auto& [node, order] : std::exchange(state_->effects, {}).orders) {
+        for (const auto& [node, order] : state_->take_effects().orders) {
             if (const auto* launch = std::get_if<Launch>(&order)) {
                 running_.push_back(attempt_of(launch->view.job));
                 launched_.push_back(launch->view.job.ref());
@@ -251,7 +251,7 @@ TEST(Controller, FinishesEveryTaskAndLaunchesNoneTwiceWhateverHappens) {
             }
         }
         for (const auto& [id, size] : sizes) bench.order(Verb::release, {id});
-        while (!bench.state().on_nodes.empty()) bench.end_one(0);
+        while (!bench.state().on_nodes().empty()) bench.end_one(0);
 
         for (const auto& [id, size] : sizes) {
             int finished = 0;

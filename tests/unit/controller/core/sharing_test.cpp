@@ -33,9 +33,9 @@ public:
         state_ = std::make_unique<State>(site_, store_, 0);
         for (const DeclaredNode& node : site_.nodes) {
             Hello hello{node.name, "spool", node_with(node.name, 8, 4).hardware};
-            for (const JobId id : state_->on_nodes) {
-                if (state_->jobs.at(id).open_part_on(node.name))
-                    hello.attempts.push_back({attempt_of(state_->jobs.at(id))});
+            for (const JobId id : state_->on_nodes()) {
+                if (state_->job(id).open_part_on(node.name))
+                    hello.attempts.push_back({attempt_of(state_->job(id))});
             }
             node_joined(*state_, hello, now_);
         }
@@ -56,8 +56,8 @@ public:
     void pass(minutes time, const Look& look) {
         for (const Instant until = now_ + time; now_ < until; look()) {
             now_ += minutes{1};
-            for (const JobId id : std::set(state_->on_nodes)) {
-                const Job job = state_->jobs.at(id);
+            for (const JobId id : std::set(state_->on_nodes())) {
+                const Job job = state_->job(id);
                 const Seconds run = run_times_.contains(id)
                                         ? run_times_[id]
                                         : state_->spec_of(job).time_limit.value_or(kForEver);
@@ -87,7 +87,7 @@ private:
     }
 
     bool obey() {
-        const auto orders = std::exchange(state_->effects, {}).orders;
+        const auto orders = state_->take_effects().orders;
         for (const auto& [node, order] : orders) {
             if (const auto* launch = std::get_if<Launch>(&order);
                 launch != nullptr && launch->part > 0)
@@ -156,9 +156,9 @@ TEST(Sharing, GivesNothingTwicePassesNoLimitAndFinishesEveryJob) {
             rig.pass(minutes{any(0, 2)}, look);
             if (any(0, 9) == 0) rig.restart();
         }
-        for (int left = 200; left > 0 && !rig.state().jobs.empty(); --left)
+        for (int left = 200; left > 0 && !rig.state().jobs().empty(); --left)
             rig.pass(minutes{1}, look);
-        RC_ASSERT(rig.state().jobs.empty());
+        RC_ASSERT(rig.state().jobs().empty());
     }));
 }
 
@@ -168,7 +168,7 @@ TEST(Sharing, KeepsEveryStartThatItHasPromised) {
         Rig rig(nodes, "[scheduling]\noverdue = \"10m\"\n");
         std::map<JobId, Instant> firm_bookings;
         const auto look = [&] {
-            for (const scheduler::Booking& booking : rig.state().schedule.bookings) {
+            for (const scheduler::Booking& booking : rig.state().schedule().bookings()) {
                 if (booking.is_firm) firm_bookings.try_emplace(booking.job, booking.opening.start);
             }
             for (const auto& [id, start] : firm_bookings)
@@ -195,11 +195,11 @@ TEST(Sharing, LeavesNoJobWaitingThatCouldStart) {
             rig.add(any_job(nodes), any_user());
             rig.pass(minutes{any(0, 3)});
             // What it keeps from pass to pass must agree with a fresh look.
-            const auto running = rig.state().on_nodes;
-            rig.state().schedule.is_stale = true;
+            const auto running = rig.state().on_nodes();
+            rig.state().schedule().is_stale = true;
             rig.settle();
-            RC_ASSERT(rig.state().on_nodes == running);
-            RC_ASSERT(rig.state().jobs.empty() == rig.state().on_nodes.empty());
+            RC_ASSERT(rig.state().on_nodes() == running);
+            RC_ASSERT(rig.state().jobs().empty() == rig.state().on_nodes().empty());
         }
     }));
 }
@@ -253,7 +253,7 @@ TEST(Sharing, BooksTheGpusThatAreBusyAnyway) {
 
 TEST(Sharing, IdlesNoGpuForAJobThatNeedsOneInOutsideUse) {
     Rig rig(1);
-    Hardware hardware = rig.state().nodes[0].hardware;
+    Hardware hardware = rig.state().nodes()[0].hardware;
     hardware.gpus[0].occupied = true;
     node_changed(rig.state(), "n1", hardware);
     EXPECT_EQ(rig.job(rig.add(asking(4))).wait, Wait::nodes_unavailable);
@@ -266,7 +266,7 @@ TEST(Sharing, StartsAHeavyUsersLargeJobThoughSmallOnesNeverStop) {
     const JobId large = rig.add(asking(4, 600), "heavy");
     int user = 0;
     rig.pass(minutes{640}, [&] {
-        if (rig.state().jobs.size() < 10)
+        if (rig.state().jobs().size() < 10)
             rig.add(asking(1, 7 + (user % 5)), formatted("user{}", user));
         ++user;
     });

@@ -1,0 +1,218 @@
+// Turns submissions and running jobs into the numbers that the scheduler works with, and those
+// numbers back into a reason for waiting.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "controller/admission/entitlement.h"
+#include "controller/core/schedule.h"
+#include "controller/core/state.h"
+
+namespace berth::controller {
+namespace {
+
+using scheduler::Tiers;
+
+// The QOS's own bit.
+Tiers tier_of(const Site& site, std::string_view qos) {
+    const Qos* found = site.find_qos(qos);
+    if (found == nullptr) return 0;
+    return Tiers{1} << static_cast<unsigned>(found - site.qos.data());
+}
+
+// The kinds of running job that a job of this QOS may preempt.
+Tiers evicted_by(const Site& site, std::string_view qos) {
+    const auto takes_guests = [](const Queue& queue) { return queue.guest_time.has_value(); };
+    Tiers tiers = std::ranges::any_of(site.queues, takes_guests) ? scheduler::kGuestTier : 0;
+    if (const Qos* found = site.find_qos(qos)) {
+        for (const auto& lesser : found->preempts) tiers |= tier_of(site, lesser);
+    }
+    return tiers == 0 ? 0 : tiers | scheduler::kLeavingTier;
+}
+
+// A wait is measured against what the job asks for, so that short and narrow jobs age faster.
+float half_age_wait_of(const scheduler::Need& need, Seconds limit) {
+    constexpr double kCpusLikeOneGpu = 8;
+    const double width =
+        std::max<double>(need.total.gpus, std::max(need.total.cpus, 1) / kCpusLikeOneGpu);
+    const Millis length = std::min<Seconds>(limit, std::chrono::weeks{1});
+    return static_cast<float>(std::sqrt(width) * static_cast<double>(length.count()));
+}
+
+// The most that a run to its time limit could cost.
+float highest_cost(const Site& site, const JobSpec& spec, double rate) {
+    if (!spec.time_limit) {
+        const bool has_budget = !admission::budgets_over(site, spec.account).empty();
+        return has_budget ? std::numeric_limits<float>::max() : 0;
+    }
+    // A little under, or a float's rounding would turn away a job that just fits.
+    constexpr double kJustUnder = 1 - 1e-6;
+    return static_cast<float>(kJustUnder * rate * site.cost_of(spec.qos) *
+                              in_hours(*spec.time_limit));
+}
+
+}  // namespace
+
+// Option 0 is the submission's own queue, the next are its alternatives, and those from
+// kFirstGuestOption on are the queues that would take it as a guest.
+std::vector<Candidate> Schedule::candidates_for(const Submission& submission, int tasks) {
+    const Site& site = state_.site();
+    std::vector<Candidate> found;
+    const auto add = [&](std::optional<Candidate> candidate) {
+        if (candidate) found.emplace_back(*candidate).tasks = tasks;
+    };
+
+    add(candidate_for(submission, 0, nullptr));
+    for (int option = 1; option <= std::ssize(submission.alternatives); ++option)
+        add(candidate_for(admission::under_option(submission, site, option), option, nullptr));
+
+    const Queue* home = site.find_queue(submission.spec.queue);
+    for (const Queue& host : site.queues) {
+        if (home == nullptr || !admission::is_guest_of(submission, host)) continue;
+        const int option =
+            admission::kFirstGuestOption + static_cast<int>(&host - site.queues.data());
+        const bool runs_anywhere = admission::accepts_other_architectures(submission.spec, host);
+        add(candidate_for(admission::under_option(submission, site, option), option,
+                          runs_anywhere ? nullptr : home));
+    }
+    return found;
+}
+
+// `submission` is as it would be under that option. `home` keeps a guest to that queue's
+// architecture.
+std::optional<Candidate> Schedule::candidate_for(const Submission& submission, int option,
+                                                 const Queue* home) {
+    const Site& site = state_.site();
+    const JobSpec& spec = submission.spec;
+    const Queue* queue = site.find_queue(spec.queue);
+    if (queue == nullptr) return std::nullopt;
+
+    const bool is_guest = option >= admission::kFirstGuestOption;
+    scheduler::Terms terms{.resources = spec.resources,
+                           .queue = *queue,
+                           .home = home,
+                           .is_guest = is_guest,
+                           .tier = tier_of(site, spec.qos),
+                           .evicts = is_guest ? 0 : evicted_by(site, spec.qos)};
+    for (const NodeReservation& reservation : state_.reservations()) {
+        if (admission::may_use(reservation, submission))
+            terms.reservations.push_back(reservation.name);
+    }
+
+    const Qos* qos = site.find_qos(spec.qos);
+    Candidate candidate{
+        .job = submission.id,
+        .rank = submission.rank(),
+        .since = submission.eligible.value_or(submission.submitted),
+        .limit = spec.time_limit.value_or(Seconds::max()),
+        .points = static_cast<float>((qos == nullptr ? 0 : qos->priority) - spec.nice),
+        .shape = backlog_.shape_for(terms),
+        .member = fair_share_.member_for(submission.owner.name, spec.account),
+        .limit_group = caps_.limit_group_for(site, submission),
+        .option = option};
+    const bool is_new_shape = candidate.shape == shape_facts_.size();
+    if (is_new_shape) shape_facts_.push_back(facts_of(candidate));
+    if (is_guest && backlog_.scope_of(candidate).nodes.empty()) return std::nullopt;
+
+    const ShapeFacts& facts = shape_facts_[candidate.shape];
+    candidate.size = static_cast<float>(facts.size);
+    candidate.half_age_wait = half_age_wait_of(backlog_.shape_of(candidate).need, candidate.limit);
+    candidate.cost = highest_cost(site, spec, facts.rate);
+    return candidate;
+}
+
+Schedule::ShapeFacts Schedule::facts_of(const Candidate& candidate) const {
+    const Billing& billing = state_.site().billing;
+    const scheduler::Demand demand = backlog_.demand_of(candidate);
+    scheduler::Amount all;
+    scheduler::Amount taken = demand.need.total;
+    double dearest_gpu = 0;
+    std::string_view last_model;
+    for (const auto node : demand.nodes) {
+        const Hardware& hardware = state_.nodes()[node].hardware;
+        const int gpus = static_cast<int>(hardware.gpus.size());
+        all.cpus += hardware.cpus;
+        all.gpus += gpus;
+        if (demand.resources.exclusive) {
+            const int hosts = demand.resources.hosts().value_or(1);
+            taken.cpus = std::max(taken.cpus, hardware.cpus * hosts);
+            taken.gpus = std::max(taken.gpus, gpus * hosts);
+        }
+        // Matching a model's name is slow, and neighbouring nodes are mostly alike.
+        if (gpus > 0 && hardware.gpus[0].model != last_model) {
+            last_model = hardware.gpus[0].model;
+            dearest_gpu = std::max(dearest_gpu, billing.weight_of(hardware.gpus[0]));
+        }
+    }
+
+    const double without_gpus = billing.rate_of({{.cpus = taken.cpus, .memory = taken.memory}});
+    return {.rate = without_gpus + (dearest_gpu * taken.gpus),
+            .size = scheduler::part_of(all, taken)};
+}
+
+Schedule::CountedJob Schedule::count_of(const Job& job, Instant now) {
+    const Site& site = state_.site();
+    const Submission& submission = state_.submission_of(job);
+    const JobSpec& spec = submission.spec;
+    const Attempt& attempt = job.attempt;
+    const Instant started = attempt.started.value_or(now);
+    const double rate = admission::billing_rate(site, spec, attempt.allocation);
+    const auto ended_parts = std::ranges::count(attempt.parts, Stage::ended, &Part::stage);
+
+    CountedJob counted{
+        .member = fair_share_.member_for(submission.owner.name, spec.account),
+        .limit_group = caps_.limit_group_for(site, submission),
+        .rate = rate,
+        .cost = rate * in_hours(spec.time_limit.value_or(Seconds{0})),
+        .gpus = gpus_in(attempt.allocation),
+        .started = started,
+        .until = std::min(scheduler::end_after(started, spec.time_limit.value_or(Seconds::max())),
+                          attempt.give_way_at.value_or(scheduler::kNever)),
+        .open_parts = attempt.parts.size() - static_cast<std::size_t>(ended_parts),
+        .tier = tier_of(site, spec.qos) | (attempt.is_guest ? scheduler::kGuestTier : 0),
+        .attempt = attempt.number};
+
+    const bool is_stopping = job.state == JobState::stopping || attempt.ending;
+    if (is_stopping) counted.until = std::min(counted.until, now + spec.stopping.grace);
+    if (is_stopping || attempt.give_way_at) counted.tier = scheduler::kLeavingTier;
+    return counted;
+}
+
+Wait Schedule::wait_of(const Entry& entry) const {
+    const bool has_queue =
+        state_.site().find_queue(entry.submission.outline().brief.queue) != nullptr;
+    if (!has_queue && (entry.is_plain() || entry.submission->alternatives.empty()))
+        return Wait::queue_removed;
+    if (is_stale_) return Wait::priority;
+
+    // The job is simply in line if any one of its queues has no obstacle.
+    Wait last_obstacle = Wait::priority;
+    for (const Candidate& candidate : backlog_.of(entry.id())) {
+        if (backlog_.scope_of(candidate).is_guest) continue;
+        const auto obstacle = obstacle_to(candidate);
+        if (!obstacle) return has_booking(candidate.job) ? Wait::resources : Wait::priority;
+        last_obstacle = *obstacle;
+    }
+    return last_obstacle;
+}
+
+std::optional<Wait> Schedule::obstacle_to(const Candidate& candidate) const {
+    const scheduler::Shape& shape = backlog_.shape_of(candidate);
+    const scheduler::Allowance left = caps_.allowances().tightest(candidate.limit_group);
+    const int least_gpus = std::max(shape.need.total.gpus, shape.resources.exclusive ? 1 : 0);
+    if (!left.covers(least_gpus, candidate.cost)) {
+        const bool can_pay = left.credit > 0 && left.credit >= candidate.cost;
+        return can_pay ? Wait::over_limit : Wait::over_budget;
+    }
+    if (shape.is_stranded) return Wait::nodes_unavailable;
+
+    const scheduler::Scope& scope = backlog_.scope_of(candidate);
+    const Instant end = scheduler::end_after(as_of_, candidate.limit);
+    const auto is_reserved = [&](std::uint32_t node) {
+        return calendar_.lanes()[node].open_until(&scope.reservations) < end;
+    };
+    if (std::ranges::all_of(scope.nodes, is_reserved)) return Wait::reserved;
+    return std::nullopt;
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,193 @@
+// What must be true of the State between any two events. Each index is worked out again from the
+// jobs, the slow and obvious way, and compared with the one that is kept.
+#include <algorithm>
+
+#include "base/format.h"
+#include "controller/core/attempts.h"
+#include "controller/core/state.h"
+
+namespace berth::controller {
+namespace {
+
+template <class Subject>
+void require(bool holds, const Subject& subject, std::string_view claim) {
+    if (!holds) throw BrokenInvariant(formatted("invariant broken at {}: {}", subject, claim));
+}
+
+}  // namespace
+
+void State::check_invariants() const {
+    for (const auto& [id, job] : jobs_) {
+        require(id == job.id, id, "a job is kept under its own id");
+        check_job(job);
+    }
+    for (const auto& [id, entry] : entries_) {
+        require(id == entry.id(), id, "an entry is kept under its own id");
+        check_entry(entry);
+    }
+    check_indexes();
+    check_nodes();
+    schedule_.check_invariants();
+}
+
+void State::check_job(const Job& job) const {
+    const JobId id = job.id;
+    const Attempt& attempt = job.attempt;
+    require(id <= last_id_, id, "no id is above the last that was given out");
+    require(!job.finished() && !job.outcome, id, "only unfinished jobs are in memory");
+    require(entries_.contains(job.submission) && entry(job.submission).unfinished.contains(id), id,
+            "a job is listed by its entry");
+    require(job.held || job.operator_hold.empty(), id, "an operator's hold is a hold");
+
+    const bool goes_on = job.state == JobState::running && !attempt.ending;
+    require(on_nodes_.contains(id) == job.on_node(), id, "on_nodes_ lists the jobs on nodes");
+    require(giving_way_.contains(id) == (goes_on && attempt.give_way_at), id,
+            "giving_way_ lists the jobs that are being preempted");
+    require(idle_jobs_.contains(id) == (goes_on && attempt.idle_deadline), id,
+            "idle_jobs_ lists the jobs that have been warned");
+
+    if (!job.on_node()) {
+        require(attempt.allocation.empty() && attempt.parts.empty() && !attempt.started &&
+                    !attempt.ending && !attempt.own_submission,
+                id, "a pending job keeps nothing of an earlier attempt");
+        return;
+    }
+    require(job.size() == 1, id, "each running task is a job of its own");
+    require(attempt.number > 0 && attempt.started, id, "a job on nodes has been started");
+    require(attempt.parts.size() == attempt.allocation.size(), id, "each node has a part");
+    require(!held_allocation(job).empty(), id, "an attempt is concluded when its last part ends");
+
+    const auto is_being_stopped = [](const Part& part) { return part.stage >= Stage::stopping; };
+    if (goes_on) {
+        require(std::ranges::none_of(attempt.parts, is_being_stopped), id,
+                "no part stops while the attempt goes on");
+    } else {
+        require(std::ranges::all_of(attempt.parts, is_being_stopped), id,
+                "every part of an ending attempt has been told to stop");
+    }
+}
+
+void State::check_entry(const Entry& entry) const {
+    const PackedSubmission::RepackGuard repack(entry.submission);
+    const JobId id = entry.id();
+    const JobSpec& spec = entry.spec();
+    require(!entry.unfinished.empty(), id, "an entry closes with its last job");
+
+    Tally unfinished;
+    std::set<JobId> startable;
+    IndexSet unclaimed = spec.array;
+    for (const JobId member : entry.unfinished) {
+        require(jobs_.contains(member) && job(member).submission == id, id,
+                "an entry lists only its own unfinished jobs");
+        const Job& task = job(member);
+        unfinished.count(task, task.size());
+        if (task.state == JobState::pending && !task.held) startable.insert(member);
+        require(task.tasks.without(unclaimed).empty(), id, "each task belongs to one job");
+        unclaimed = unclaimed.without(task.tasks);
+    }
+    const Tally& tally = entry.tally;
+    require(entry.startable == startable, id, "`startable` lists the jobs that may start");
+    require(tally.total == std::max(spec.array.size(), 1), id, "no task is lost or doubled");
+    require(tally.total - tally.ended == unfinished.total && tally.running == unfinished.running &&
+                tally.held == unfinished.held && tally.ended == tally.succeeded + tally.failed,
+            id, "the tally counts the entry's jobs");
+
+    std::size_t conditions = 0;
+    each_leaf(spec.dependency, [&](const Condition& condition) {
+        ++conditions;
+        require(dependents_.contains({condition.job.id, id}), id, "a dependent is told of changes");
+    });
+    require(entry.progress.size() == conditions, id, "each condition has its progress");
+    for (const Progress& towards : entry.progress)
+        require(towards.verdict == judge(entry, towards), id, "each verdict is up to date");
+
+    const bool waits_for_clock = entry.opens_at && start_times_.contains({*entry.opens_at, id});
+    require(entry.too_early == waits_for_clock, id, "an entry that is too early will be woken");
+    const bool is_ready = entry.dependency == Truth::yes && !entry.too_early &&
+                          entry.submission->awaited.empty() && next_task(entry);
+    require(entry.is_ready == is_ready, id, "`is_ready` is up to date");
+
+    const auto same_name = namesakes_.find({entry.submission->owner.uid, spec.name});
+    require(same_name != namesakes_.end() && same_name->second.contains(id), id,
+            "an entry is listed under its name");
+}
+
+// check_job() and check_entry() have found everything in the indexes. This finds nothing else
+// there.
+void State::check_indexes() const {
+    for (const auto* index : {&on_nodes_, &giving_way_, &idle_jobs_}) {
+        for (const JobId id : *index) require(jobs_.contains(id), id, "indexed jobs exist");
+    }
+    for (const auto& [id, history] : histories_)
+        require(on_nodes_.contains(id), id, "only jobs on nodes have a history in memory");
+    for (const JobId id : hopeless_) require(entries_.contains(id), id, "hopeless entries exist");
+    for (const auto& [at, id] : start_times_)
+        require(entries_.contains(id) && entry(id).opens_at == at, id, "start times are current");
+    for (const auto& [target, id] : dependents_)
+        require(entries_.contains(id), id, "dependents exist");
+
+    std::size_t named = 0;
+    for (const auto& [key, ids] : namesakes_) named += ids.size();
+    require(named == entries_.size(), "the names", "each entry has one name");
+
+    std::map<uid_t, std::size_t> weights;
+    for (const auto& [id, entry] : entries_)
+        weights[entry.submission.outline().brief.owner.uid] += entry.submission.weight();
+    for (const auto& [user, weight] : weights_)
+        require(weights[user] == weight, user, "a user's weight is the sum of their entries'");
+}
+
+void State::check_nodes() const {
+    for (const Node& node : nodes_) {
+        require(node.online == spools_.contains(node.name), node.name, "online nodes have a spool");
+        const auto strays = strays_.find(node.name);
+        require(node.has_strays == (strays != strays_.end() && !strays->second.empty()), node.name,
+                "`has_strays` is up to date");
+    }
+
+    // For each GPU that is held, whether its holder shares it.
+    std::map<std::pair<std::string, std::string>, bool> held;
+    for (const JobId id : on_nodes_) {
+        for (const NodeAllocation& part : held_allocation(job(id))) {
+            for (const Gpu& gpu : part.gpus) {
+                const auto [first, is_new] =
+                    held.try_emplace({part.node, gpu.uuid}, part.shares_gpus);
+                require(is_new || (first->second && part.shares_gpus), id,
+                        "no GPU has two holders, unless both share");
+            }
+        }
+    }
+}
+
+// Only what the schedule has caught up with can be compared.
+void Schedule::check_invariants() const {
+    if (is_stale_) return;
+    for (const JobId id : state_.on_nodes()) {
+        if (touched_jobs_.contains(id)) continue;
+        require(counted_jobs_.contains(id), id, "a job on nodes counts against its limits");
+        for (const NodeAllocation& part : held_allocation(state_.job(id))) {
+            const scheduler::Lane* lane = calendar_.find(part.node);
+            require(lane == nullptr ||
+                        std::ranges::count(lane->holds(), id, &scheduler::Hold::owner) == 1,
+                    id, "the calendar has what a job holds");
+        }
+    }
+    for (const scheduler::Lane& lane : calendar_.lanes()) {
+        for (const scheduler::Hold& hold : lane.holds())
+            require(counted_jobs_.contains(hold.owner), hold.owner, "a pass leaves no hold behind");
+    }
+    for (const auto& [id, counted] : counted_jobs_) {
+        require(touched_jobs_.contains(id) || state_.on_nodes().contains(id), id,
+                "only jobs on nodes count against limits");
+    }
+    for (const Candidate& candidate : backlog_.candidates()) {
+        const JobId id = candidate.job;
+        if (touched_entries_.contains(id)) continue;
+        require(state_.entries().contains(id), id, "the backlog has only open entries");
+        const PackedSubmission::RepackGuard repack(state_.entry(id).submission);
+        require(candidate.tasks == state_.tasks_to_start(state_.entry(id)), id,
+                "the backlog offers the tasks that are ready");
+    }
+}
+
+}  // namespace berth::controller

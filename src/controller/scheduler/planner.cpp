@@ -1,0 +1,179 @@
+#include "controller/scheduler/planner.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace berth::scheduler {
+
+Planner::Planner(const Backlog& backlog, Calendar& calendar, const Situation& situation,
+                 int most_starts)
+    : backlog_(backlog),
+      calendar_(calendar),
+      now_(situation.now),
+      preempt_grace_(situation.policy.preempt_grace),
+      allowances_(situation.allowances),
+      starts_left_(most_starts) {}
+
+Plan Planner::finish() {
+    for (JobId hold = -1; hold >= last_hold_; --hold) calendar_.release(hold);
+    if (starts_left_ <= 0) plan_.is_complete = false;
+    return std::move(plan_);
+}
+
+int Planner::tasks_left(const Candidate& candidate) const {
+    const auto served = served_.find(candidate.job);
+    return candidate.tasks - (served == served_.end() ? 0 : served->second);
+}
+
+bool Planner::take_narrowing() { return std::exchange(is_narrower_, false); }
+
+Window Planner::window_for(const Candidate& candidate, Instant start) const {
+    const Instant end = end_after(std::max(start, now_), candidate.limit);
+    return backlog_.scope_of(candidate).window(start, end);
+}
+
+bool Planner::is_allowed(const Candidate& candidate) const { return is_allowed(candidate, 0); }
+
+bool Planner::is_allowed(const Candidate& candidate, int gpus) const {
+    const int asked = backlog_.shape_of(candidate).need.total.gpus;
+    return allowances_.tightest(candidate.limit_group)
+        .covers(std::max(gpus, asked), candidate.cost);
+}
+
+std::vector<Allowance> Planner::allowance_by_group() const {
+    std::vector<Allowance> tightest;
+    tightest.reserve(allowances_.limit_groups.size());
+    for (std::uint32_t group = 0; group < allowances_.limit_groups.size(); ++group)
+        tightest.push_back(allowances_.tightest(group));
+    return tightest;
+}
+
+// The limits are checked again here, since whole nodes come with GPUs that the job did not ask for.
+bool Planner::draw_allowance(const Candidate& candidate, const Allocation& allocation) {
+    const int gpus = gpus_in(allocation);
+    if (!is_allowed(candidate, gpus)) return false;
+    allowances_.draw(candidate.limit_group, gpus, candidate.cost);
+    ++served_[candidate.job];
+    return true;
+}
+
+Planner::Result Planner::serve(const Candidate& candidate, bool is_overdue) {
+    const Result result = try_to_start(candidate, is_overdue);
+    if (result != Result::no_room || backlog_.scope_of(candidate).evicts == 0) return result;
+
+    // Nobody is preempted for a job that has room in another of its queues.
+    if (try_other_queues(candidate)) return Result::served;
+    return try_to_preempt(candidate);
+}
+
+Planner::Result Planner::try_to_start(const Candidate& candidate, bool is_overdue) {
+    auto allocation = calendar_.fit(backlog_.demand_of(candidate), window_for(candidate, kPresent));
+    if (!allocation) return Result::no_room;
+    if (!draw_allowance(candidate, *allocation)) return Result::over_limit;
+    start(candidate, std::move(*allocation), is_overdue);
+    return Result::served;
+}
+
+bool Planner::try_other_queues(const Candidate& candidate) {
+    return std::ranges::any_of(backlog_.of(candidate.job), [&](const Candidate& other) {
+        if (other.option == candidate.option || backlog_.scope_of(other).is_guest) return false;
+        return try_to_start(other, false) == Result::served;
+    });
+}
+
+Planner::Result Planner::try_to_preempt(const Candidate& candidate) {
+    // The jobs that are leaving anyway may make enough room, and then nobody else need go.
+    const Scope& scope = backlog_.scope_of(candidate);
+    Window window = window_for(candidate, kPresent);
+    std::optional<Allocation> allocation;
+    for (const Tiers tiers : {kLeavingTier, scope.evicts}) {
+        window.evicts = tiers;
+        allocation = calendar_.fit(backlog_.demand_of(candidate), window);
+        if (allocation) break;
+    }
+    if (!allocation) return Result::no_room;
+    if (!draw_allowance(candidate, *allocation)) return Result::over_limit;
+
+    for (const NodeAllocation& wanted : *allocation) {
+        for (const JobId victim : calendar_.find(wanted.node)->victims_for(wanted, window)) {
+            calendar_.evict(victim, now_ + preempt_grace_);
+            plan_.evictions.push_back({.victim = victim, .for_job = candidate.job});
+        }
+    }
+
+    // If only a lesser job's booking was in the way, the candidate starts at once, and that job
+    // must book again. Otherwise the candidate books the nodes until its victims have gone.
+    if (calendar_.has_room_for(*allocation, scope.window(kPresent, now_))) {
+        plan_.is_complete = false;
+        start(candidate, std::move(*allocation), false);
+    } else {
+        add_booking(candidate, {.opening = {now_, std::move(*allocation)}, .is_firm = true});
+    }
+    return Result::served;
+}
+
+void Planner::start(const Candidate& candidate, Allocation allocation, bool is_overdue) {
+    --last_hold_;
+    calendar_.hold(
+        allocation,
+        {.owner = last_hold_, .until = end_after(now_, candidate.limit), .started = now_});
+    is_narrower_ = true;
+    --starts_left_;
+    plan_.starts.push_back(
+        {.candidate = candidate, .allocation = std::move(allocation), .is_overdue = is_overdue});
+
+    // Another pass is due if the job's booking in another queue is now void, if the next overdue
+    // job is to have its turn, or if a job that is waiting may preempt this one.
+    const bool was_booked =
+        std::ranges::find(plan_.bookings, candidate.job, &Booking::job) != plan_.bookings.end();
+    const bool is_preemptible = (backlog_.shape_of(candidate).tier & ~kGuestTier) != 0;
+    if (was_booked || is_overdue || is_preemptible) plan_.is_complete = false;
+}
+
+bool Planner::book(const Candidate& candidate, Booking booking) {
+    Window window = window_for(candidate, now_ + Millis{1});
+    window.evicts = backlog_.scope_of(candidate).evicts;
+    auto earliest = calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
+    if (!earliest) {
+        // A firm booking keeps the job's place, with no nodes, until enough are back in service.
+        booking.opening = {};
+        if (booking.is_firm) add_booking(candidate, std::move(booking));
+        return false;
+    }
+
+    // Placement is greedy, and may not find again the earlier opening that it found before.
+    const Opening& old = booking.opening;
+    const bool old_is_better =
+        old.start > now_ && old.start < earliest->start &&
+        calendar_.has_room_for(old.allocation, window_for(candidate, old.start));
+    if (!old_is_better) booking.opening = std::move(*earliest);
+
+    // Once hardware stands idle for a booking, giving the booking to another job would waste that.
+    const auto has_idle_part = [&](const NodeAllocation& booked) {
+        return calendar_.find(booked.node)->has_idle_part_of(booked);
+    };
+    booking.is_firm = booking.is_firm || booking.is_overdue ||
+                      std::ranges::any_of(booking.opening.allocation, has_idle_part);
+    add_booking(candidate, std::move(booking));
+    return true;
+}
+
+void Planner::add_booking(const Candidate& candidate, Booking booking) {
+    booking.job = candidate.job;
+    booking.option = candidate.option;
+    reserve_slot(candidate, booking.opening);
+    plan_.bookings.push_back(std::move(booking));
+}
+
+JobId Planner::reserve_slot(const Candidate& candidate, const Opening& opening) {
+    const Instant start = std::max(opening.start, now_ + Millis{1});
+    --last_hold_;
+    calendar_.hold(opening.allocation, {.owner = last_hold_,
+                                        .from = start,
+                                        .until = end_after(start, candidate.limit),
+                                        .tier = backlog_.shape_of(candidate).tier});
+    is_narrower_ = true;
+    return last_hold_;
+}
+
+}  // namespace berth::scheduler

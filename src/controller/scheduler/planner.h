@@ -1,0 +1,70 @@
+// Finds room for one candidate at a time, and writes the result into a plan. pass.cpp decides in
+// which order.
+//
+// Each start and booking is held in the calendar under a negative id, so that later candidates see
+// it. finish() releases those holds, since the caller adds the jobs that really start.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "controller/scheduler/plan.h"
+
+namespace berth::scheduler {
+
+class Planner {
+public:
+    enum class Result : std::uint8_t {
+        served,  // one task has started, or other jobs are giving way to it
+        no_room,
+        over_limit,
+    };
+
+    Planner(const Backlog& backlog, Calendar& calendar, const Situation& situation,
+            int most_starts);
+
+    bool may_start_more() const { return starts_left_ > 0; }
+    std::size_t booking_count() const { return plan_.bookings.size(); }
+    // The candidate's tasks that this pass has yet to serve.
+    int tasks_left(const Candidate& candidate) const;
+    // Whether the limits and budgets have room for one more task.
+    bool is_allowed(const Candidate& candidate) const;
+    // What is left to each limit group, for checking many candidates quickly.
+    std::vector<Allowance> allowance_by_group() const;
+    // Whether there has come to be less room since the last call.
+    bool take_narrowing();
+
+    Result serve(const Candidate& candidate, bool is_overdue);
+    // Books the candidate's earliest start. `booking` is the one that it had before, or a new one.
+    // Returns false if the nodes in service will never have room.
+    bool book(const Candidate& candidate, Booking booking);
+    // Holds the opening without adding a booking to the plan. Returns the hold's id.
+    JobId reserve_slot(const Candidate& candidate, const Opening& opening);
+
+    Plan finish();
+
+private:
+    Window window_for(const Candidate& candidate, Instant start) const;
+    bool is_allowed(const Candidate& candidate, int gpus) const;
+    bool draw_allowance(const Candidate& candidate, const Allocation& allocation);
+
+    Result try_to_start(const Candidate& candidate, bool is_overdue);
+    bool try_other_queues(const Candidate& candidate);
+    Result try_to_preempt(const Candidate& candidate);
+    void start(const Candidate& candidate, Allocation allocation, bool is_overdue);
+    void add_booking(const Candidate& candidate, Booking booking);
+
+    const Backlog& backlog_;
+    Calendar& calendar_;
+    Instant now_;
+    Seconds preempt_grace_;
+    Allowances allowances_;
+    int starts_left_;
+
+    Plan plan_;
+    std::map<JobId, int> served_;  // by job, how many tasks
+    JobId last_hold_ = 0;
+    bool is_narrower_ = false;
+};
+
+}  // namespace berth::scheduler
