@@ -7,8 +7,8 @@
 
 #include "admin/lifecycle.h"
 #include "base/format.h"
-#include "controller/server/server.h"
-#include "node/agent/agent_server.h"
+#include "controller/server/daemon.h"
+#include "node/agent/daemon.h"
 #include "os/files.h"
 #include "os/log.h"
 #include "os/pid_file.h"
@@ -67,7 +67,7 @@ void run_controller(const Home& home) {
 
     const Fd lock = become_daemon(home, "controller");
     const auto loop = make_loop();
-    controller::ControllerServer server(home, Setup::stored_in(home), *loop);
+    controller::ControllerDaemon daemon(home, Setup::stored_in(home), *loop);
     serve(*loop, home, "controller");
 }
 
@@ -81,7 +81,7 @@ void run_agent(const Home& home, const Strings& named) {
 
     const Fd lock = become_daemon(home, agent_name(nodes[0]));
     const auto loop = make_loop();
-    node::AgentServer server(home, nodes[0], *loop);
+    node::AgentDaemon daemon(home, nodes[0], *loop);
     serve(*loop, home, agent_name(nodes[0]));
 }
 

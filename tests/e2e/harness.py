@@ -81,6 +81,7 @@ class Cluster:
             "HOME": str(self.user_home),
             "BERTH_HOME": str(folder / "berth"),
             "TZ": "UTC",
+            "BERTH_CHECK_INVARIANTS": "1",
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
 
@@ -197,6 +198,7 @@ class Cluster:
         for log in self.home.glob("log/*.log"):
             text = log.read_text()
             assert "Sanitizer" not in text and "runtime error" not in text, text
+            assert "unexpected error" not in text, text  # such as a broken invariant
 
 
 def dedent(text):

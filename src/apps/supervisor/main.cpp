@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "node/supervisor/supervisor.h"
+#include "node/supervisor/local_job.h"
 #include "os/diagnostic.h"
 #include "os/signals.h"
 #include "protocol/codec/codec.h"
@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
         }
         auto launch =
             decode<Launch>(read_all(Fd(node::kLaunchFd).get(), "the launch", kLargestFrame));
-        node::Supervisor(std::move(launch), Home(arguments[1]), Fd(node::kListenerFd)).run();
+        node::LocalJob(std::move(launch), Home(arguments[1]), Fd(node::kListenerFd)).run();
         return 0;
     } catch (const std::exception& problem) {
         write_all(STDERR_FILENO, render(error_of(problem), "berth-supervisor"));

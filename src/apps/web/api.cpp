@@ -11,14 +11,13 @@
 #include "client/operations/jobs.h"
 #include "client/views/json.h"
 #include "client/views/wording.h"
+#include "protocol/messages/pacing.h"
 
 namespace berth::web {
 namespace {
 
 constexpr std::string_view kApiRoot = "/api/v1/";
 constexpr std::int64_t kLargestPage = 10'000;
-// So that a large queue's watchers take only a small part of the controller's time.
-constexpr int kRestForEachListing = 10;
 constexpr Millis kNotWorthKeeping{20};
 
 constexpr auto kAssets = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -266,7 +265,7 @@ Api::Jobs Api::jobs_for(BerthCluster& cluster, const std::string& token, bool wi
     Jobs jobs = std::make_shared<const std::vector<JobView>>(std::move(listed));
     const std::scoped_lock lock(mutex_);
     if (taken.elapsed() > kNotWorthKeeping && jobs->size() > 500)
-        listings_[{token, with_finished}] = {jobs, Deadline(kRestForEachListing * taken.elapsed())};
+        listings_[{token, with_finished}] = {jobs, Deadline(kRestForEachAnswer * taken.elapsed())};
     return jobs;
 }
 

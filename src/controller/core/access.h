@@ -23,6 +23,8 @@ Error someone_elses(const JobRef& job, const User& owner);
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources);
 // The running job that the caller may have a ticket for. That is never someone else's.
 JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);
+// Where the job writes, for whoever may see that.
+Logs logs_for(State& state, const Caller& caller, const JobRef& ref);
 // Others see that a job is there and what it holds, but not what it runs or where it writes.
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);
 

@@ -61,6 +61,8 @@ void node_silent(State& state, const std::string& node, Millis silence, Instant 
 void enrol(State& state, const std::string& node, Role role, const std::string& key);
 // Drains, resumes or removes nodes, or declares them dead.
 void operate_on_nodes(State& state, const AdminRequest& request, Instant now);
+// Refuses a site that lacks a node on which jobs are running.
+void check_site_change(const State& state, const Site& site);
 void change_site(State& state, Site site);
 Configure configuration_for(const State& state, const std::string& node);
 

@@ -87,8 +87,8 @@ void dispatch(State& state, Instant now) {
 }
 
 bool has_work(const State& state) {
-    return state.schedule().is_behind() || state.schedule().has_more_room() ||
-           state.has_hopeless() || (state.has_idle_news() && !state.idle_jobs().empty());
+    return state.schedule().is_behind() || state.schedule().needs_pass() || state.has_hopeless() ||
+           (state.has_idle_news() && !state.idle_jobs().empty());
 }
 
 std::optional<Instant> next_wake(const State& state) {

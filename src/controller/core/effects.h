@@ -29,6 +29,10 @@ struct Effects {
     std::vector<JobView> changes;  // of the jobs that are watched
     Strings audit;
     std::vector<Mail> mails;
+
+    bool empty() const {
+        return orders.empty() && changes.empty() && audit.empty() && mails.empty();
+    }
 };
 
 }  // namespace berth::controller

@@ -72,7 +72,7 @@ void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
     }
 }
 
-void change_site(State& state, Site site) {
+void check_site_change(const State& state, const Site& site) {
     for (const Node& node : state.nodes()) {
         if (!node.key.empty() || site.find_node(node.name) != nullptr ||
             !has_jobs(state, node.name)) {
@@ -82,6 +82,10 @@ void change_site(State& state, Site site) {
              formatted("the node '{}' still has jobs, and the new site lacks it", node.name),
              "drain it and let them finish");
     }
+}
+
+void change_site(State& state, Site site) {
+    check_site_change(state, site);
     state.set_site(std::move(site));
     for (const Node& node : state.nodes()) {
         if (node.online) state.send(node.name, configuration_for(state, node.name));

@@ -67,7 +67,6 @@ public:
     // The entries whose submissions catch_up() has had to unpack.
     std::vector<JobId> take_unpacked() { return std::exchange(unpacked_, {}); }
 
-    bool has_more_room() const { return has_more_room_; }
     bool needs_pass() const { return has_more_room_ || !newcomers_.empty(); }
     PassResult run_pass(Instant now);
     // Call it for each start of the plan that is carried out.

@@ -1,283 +1,277 @@
 #include "controller/server/agent_links.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/format.h"
-#include "base/host_list.h"
-#include "os/files.h"
+#include "controller/core/controller.h"
+#include "controller/core/host_access.h"
 #include "os/log.h"
-#include "os/system.h"
 #include "protocol/codec/codec.h"
-#include "protocol/wire/socket.h"
-#include "protocol/wire/tcp.h"
 
 namespace berth::controller {
 namespace {
 
 constexpr Millis kLinksTick{1000};
-constexpr Millis kOpeningTimeout{5000};
-// Of connections that have not said who they are. Past this, the oldest makes way.
-constexpr std::ptrdiff_t kMostStrangers = 512;
-constexpr std::size_t kLongestNodeName = 64;
+constexpr Millis kFirstMessageTimeout{5000};
+constexpr std::ptrdiff_t kMostAnonymous = 512;
+// A rollback drops every agent. So a node whose message caused one stays out for this long, or it
+// could repeat the message and keep all the others out too.
+constexpr Seconds kBarAfterRollback{30};
 
 }  // namespace
 
-AgentLinks::AgentLinks(const Home& home, const Setup& setup, ServerCallbacks& controller,
-                       Loop& loop)
-    : controller_(controller), loop_(loop), listen_(setup.membership.listen), invitations_(home) {
-    loop_.accept(listen_at(home.agent_socket()),
-                 [this](Fd socket) { accept(std::move(socket), false); });
-    if (listen_) {
-        context_ =
-            tls::Context::for_controller(authority_.emplace(read_file(authority_key_file(home))));
-        loop_.accept(listen_on(*listen_), [this](Fd socket) { accept(std::move(socket), true); });
-    }
+AgentLinks::AgentLinks(ControllerHost& host, TaskLoop& loop, CommitLoop& commits, Handlers handlers)
+    : host_(host),
+      loop_(loop),
+      clock_(loop.clock()),
+      commits_(commits),
+      handlers_(std::move(handlers)),
+      started_(clock_.since_boot()) {
     loop_.after(kLinksTick, [this] { tick(); });
 }
 
-void AgentLinks::accept(Fd socket, bool remote) {
-    const std::string address = remote ? peer_address(socket).host : "";
-    const std::string own_host = remote ? own_address(socket).host : "";
-    if (!closed_until_.passed()) return;
-    if (remote ? !is_within(controller_.state().site().networks, address)
-               : peer_of(socket).uid != geteuid())
+void AgentLinks::accept(const Origin& origin, const OpenLink& open) {
+    if (clock_.since_boot() < closed_until_) return;
+    if (!origin.address.empty() && !is_within(commits_.state().site().networks, origin.address))
         return;
-    if (remote) tune_connection(socket);
+    drop_oldest_anonymous();
 
-    const auto is_stranger = [](const auto& entry) {
-        return entry.second.node.empty() && !entry.second.user;
-    };
-    if (std::ranges::count_if(visitors_, is_stranger) >= kMostStrangers) {
-        const auto age = [&](const auto& entry) {
-            return std::pair(!is_stranger(entry), entry.second.heard);
-        };
-        drop(LinkPtr(std::ranges::min_element(visitors_, {}, age)->first));
-    }
-    const LinkPtr link = loop_.open(
-        std::move(socket),
+    const LinkPtr link = open(
         {.on_message = [this](const LinkPtr& from,
                               std::string_view message) { on_message(from, message); },
-         .on_close =
-             [this](const LinkPtr& from, const Error& reason) {
-                 // Anyone can connect, so only the faults of agents are worth a line.
-                 if (reason.code != Code::unreachable && !visitors_.at(from).node.empty()) {
-                     log_warning("dropped an agent: " + printable(reason.message));
-                 }
-                 drop(from);
-             }},
-        remote && context_ ? context_->start() : nullptr);
-    visitors_[link] = {.address = address, .own_host = own_host};
+         .on_close = [this](const LinkPtr& from, const Error& reason) { on_close(from, reason); }});
+    peers_[link] = {.origin = origin, .heard = clock_.since_boot()};
+}
+
+// Makes room for one more connection that has not said who it is.
+void AgentLinks::drop_oldest_anonymous() {
+    const auto is_anonymous = [](const auto& entry) { return entry.second.is_anonymous(); };
+    if (std::ranges::count_if(peers_, is_anonymous) < kMostAnonymous) return;
+    const auto oldest = std::ranges::min_element(peers_, {}, [&](const auto& entry) {
+        return std::pair(!is_anonymous(entry), entry.second.heard);
+    });
+    drop(LinkPtr(oldest->first));
+}
+
+void AgentLinks::on_close(const LinkPtr& link, const Error& reason) {
+    // Anyone can connect, so only the faults of agents are worth a line.
+    if (reason.code != Code::unreachable && !peers_.at(link).node.empty())
+        log_warning("dropped an agent: " + printable(reason.message));
+    drop(link);
 }
 
 void AgentLinks::on_message(const LinkPtr& link, std::string_view message) {
-    Visitor& visitor = visitors_.at(link);
-    if (visitor.user && visitor.identity) {
+    Peer& peer = peers_.at(link);
+    if (peer.user && peer.identity) {
         try {
-            require_welcome(visitor);
+            authorise(peer, peer.identity->name);
         } catch (const Failure& failure) {
-            return controller_.refuse_request(link, failure.error());
+            commits_.reply_after_commit(link, encode(Reply(failure.error())));
+            return;
         }
-        return controller_.on_request(link, *visitor.user, visitor.identity->name, message);
+        handlers_.on_request(link, *peer.user, peer.identity->name, message);
+        return;
     }
+
     const auto decoded = decode<NodeMessage>(message);
-    if (visitor.node.empty()) return on_opening(link, visitor, decoded);
-    visitor.heard = time_since_boot();
-    require_welcome(visitor);
-    on_agent_message(link, visitor, decoded);
+    if (peer.node.empty()) {
+        on_first_message(link, peer, decoded);
+        return;
+    }
+
+    peer.heard = clock_.since_boot();
+    authorise(peer, peer.node);
+    if (const auto* heartbeat = std::get_if<Heartbeat>(&decoded)) {
+        on_heartbeat(link, peer.node, *heartbeat);
+    } else {
+        on_agent_event(peer, decoded);
+    }
 }
 
-void AgentLinks::on_opening(const LinkPtr& link, Visitor& visitor, const NodeMessage& message) {
-    if (link->session() != nullptr) visitor.identity = link->session()->peer();
+// Checked for every message, so that a host's removal takes hold at once.
+void AgentLinks::authorise(const Peer& peer, const std::string& node) const {
+    if (peer.origin.address.empty()) {
+        authorise_local_agent(commits_.state(), node);
+        return;
+    }
+    std::optional<HostCertificate> certificate;
+    if (peer.identity) {
+        certificate = {.node = peer.identity->name,
+                       .key_fingerprint = tls::digest(peer.identity->public_key),
+                       .expires = peer.identity->expires};
+    }
+    authorise_remote_host(commits_.state(), peer.origin.address, certificate, clock_.now());
+}
+
+void AgentLinks::on_first_message(const LinkPtr& link, Peer& peer, const NodeMessage& message) {
+    if (link->session() != nullptr) peer.identity = link->session()->peer();
+    const std::string from = peer.origin.address.empty() ? "an agent" : peer.origin.address;
     const Overloaded open{
-        [&](const ConnectAgent& request) { on_connect_agent(link, visitor, request); },
-        [&](const JoinRequest& request) { on_join_request(link, visitor, request); },
+        [&](const ConnectAgent& request) { on_connect_agent(link, peer, request); },
+        [&](const JoinRequest& request) { on_join_request(link, peer, request); },
         [&](const ConnectUser& request) {
-            if (!visitor.identity)
+            if (!peer.identity)
                 fail(Code::denied, "only a host that has joined may speak for users");
-            visitor.user = request.user;
+            peer.user = request.user;
         },
         [](const auto&) { fail(Code::denied, "a host spoke before it said who it is"); },
     };
-    try {
-        std::visit(open, message);
-    } catch (const Failure& failure) {
-        log_warning(formatted("refused {}: {}",
-                              visitor.address.empty() ? "an agent" : visitor.address,
-                              printable(failure.what())));
-        link->send(encode(Order(failure.error())));
-        link->close_when_sent();
-        visitors_.erase(link);
-    }
+
+    const auto error = commits_.run([&] { std::visit(open, message); });
+    if (!error) return;
+    log_warning(formatted("refused {}: {}", from, printable(error->message)));
+    link->send(encode(Order(*error)));
+    link->close_when_sent();
+    peers_.erase(link);
 }
 
-// Checked for every message, so that a removal takes hold at once.
-void AgentLinks::require_welcome(const Visitor& visitor) const {
-    const State& state = controller_.state();
-    const Node* node = state.find_node(visitor.identity ? visitor.identity->name : visitor.node);
-    if (visitor.address.empty()) {
-        if (node != nullptr && node->key.empty()) return;
-        fail(Code::unknown_host,
-             "the site has no node " + in_quotes(visitor.node) + " on this host");
-    }
-    const std::string rejoin = "get a token with 'berth invite', and run 'berth join' on that host";
-    if (!visitor.identity || !is_within(state.site().networks, visitor.address)) {
-        fail(Code::denied, "this host has no certificate, or is outside the site's networks",
-             rejoin);
-    }
-    const tls::Identity& identity = *visitor.identity;
-    if (node == nullptr || node->key != tls::digest(identity.public_key)) {
-        fail(Code::denied, identity.name + " has been removed from the cluster", rejoin);
-    }
-    if (now() > identity.expires) {
-        fail(Code::denied, formatted("the certificate of {} has expired", identity.name), rejoin);
-    }
+void AgentLinks::on_connect_agent(const LinkPtr& link, Peer& peer, const ConnectAgent& request) {
+    const std::string node = peer.identity ? peer.identity->name : request.node;
+    authorise(peer, node);
+    if (const auto barred = barred_until_.find(node);
+        barred != barred_until_.end() && clock_.since_boot() < barred->second)
+        fail(Code::denied,
+             formatted("a message from {} met an error in the controller; see its log", node));
+
+    if (agents_.contains(node)) drop(LinkPtr(agents_.at(node)));
+    peer.node = node;
+    agents_[node] = link;
+    // Orders made for the old connection would repeat or contradict those that the Hello leads to.
+    State& state = commits_.state();
+    state.drop_orders_for(node);
+
+    on_heartbeat(link, node, Heartbeat{request.sent});
+    link->send(encode(completed(node, configuration_for(state, node))));
 }
 
-void AgentLinks::on_connect_agent(const LinkPtr& link, Visitor& visitor,
-                                  const ConnectAgent& request) {
-    visitor.node = visitor.identity ? visitor.identity->name : request.node;
-    require_welcome(visitor);
-    if (agents_.contains(visitor.node)) drop(LinkPtr(agents_.at(visitor.node)));
-    agents_[visitor.node] = link;
-    // Orders made for the old connection would repeat or contradict those made for this one.
-    State& state = controller_.state();
-    std::erase_if(state.effects().orders,
-                  [&](const auto& order) { return order.first == visitor.node; });
-    on_agent_message(link, visitor, Heartbeat{request.sent});
-    link->send(encode(completed(visitor.node, configuration_for(state, visitor.node))));
-}
-
-void AgentLinks::on_join_request(const LinkPtr& link, const Visitor& visitor,
+void AgentLinks::on_join_request(const LinkPtr& link, const Peer& peer,
                                  const JoinRequest& request) {
-    const auto& [secret, name, public_key] = request;
-    const Role role = invitations_.check(secret);
-    if (name.size() > kLongestNodeName || expand_hosts(name) != Strings{name}) {
-        fail(Code::bad_value, in_quotes(name) + " cannot name a node",
-             "choose another with --name");
-    }
-    if (name == host_name()) {
-        fail(Code::conflict, in_quotes(name) + " is the controller's own name",
-             "choose another with --name");
-    }
-    State& state = controller_.state();
-    const Node* known = state.find_node(name);
-    if (role != Role::login && is_among(name, state.site().operator_hosts) &&
-        (known == nullptr || known->key.empty())) {
-        fail(Code::denied, in_quotes(name) + " is one of the operators' hosts",
-             "use a token from 'berth invite --login', or name it in operator_hosts after it has "
-             "joined");
-    }
-    const Credentials credentials{certificate_for(name, public_key)};
-    enrol(state, name, role, tls::fingerprint_of_key(public_key));
-    invitations_.note_use(secret);
-    state.audit(formatted("{} joined from {} as a {} node", name, visitor.address, name_of(role)));
-    replies_.emplace_back(link, credentials);
-    controller_.flush_soon();
+    const ClusterAuthority* authority = host_.authority();
+    if (authority == nullptr) fail(Code::unsupported, "this cluster is for one machine");
+    State& state = commits_.state();
+    const Role role = authority->invitations().check(request.secret);
+    authorise_joining(state, request.node, role, host_.name());
+
+    const Credentials credentials{authority->certify(request.node, request.public_key, clock_.now(),
+                                                     state.site().certificate_lifetime)};
+    enrol(state, request.node, role, tls::fingerprint_of_key(request.public_key));
+    authority->invitations().note_use(request.secret);
+    state.audit(formatted("{} joined from {} as a {} node", request.node, peer.origin.address,
+                          name_of(role)));
+    joining_.emplace_back(link, credentials);
 }
 
-void AgentLinks::on_agent_message(const LinkPtr& link, const Visitor& visitor,
-                                  const NodeMessage& message) {
-    State& state = controller_.state();
-    const std::string& node = visitor.node;
-    if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
-        last_heartbeats_[node] = time_since_boot();
-        return link->send(encode(Order(*heartbeat)));
-    }
-    controller_.flush_soon();
-    const Overloaded hear{
+// The echo renews the leases of the node's jobs, so the time is noted first.
+void AgentLinks::on_heartbeat(const LinkPtr& link, const std::string& node,
+                              const Heartbeat& heartbeat) {
+    last_heartbeats_[node] = clock_.since_boot();
+    link->send(encode(Order(heartbeat)));
+}
+
+void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
+    // A copy, since a rollback drops the peer.
+    const std::string node = peer.node;
+    const Overloaded apply{
         [&](Hello hello) {
             hello.node = node;
-            if (hello.address && !visitor.address.empty()) hello.address->host = visitor.address;
-            node_joined(state, hello, now());
+            if (hello.address && !peer.origin.address.empty())
+                hello.address->host = peer.origin.address;
+            node_joined(commits_.state(), hello, clock_.now());
             log_info(formatted("node {} is online", node));
         },
-        [&](const Hardware& hardware) { node_changed(state, node, hardware); },
-        [&](const Report& report) { node_reported(state, node, report, now()); },
+        [&](const Hardware& hardware) { node_changed(commits_.state(), node, hardware); },
+        [&](const Report& report) { node_reported(commits_.state(), node, report, clock_.now()); },
         [](const auto&) { fail(Code::denied, "an agent introduced itself twice"); },
     };
-    std::visit(hear, message);
+
+    const int rollbacks_before = commits_.rollbacks();
+    const auto error = commits_.run([&] { std::visit(apply, message); });
+    if (!error) return;
+    if (commits_.rollbacks() == rollbacks_before) fail(*error);
+    if (error->code == Code::internal)
+        barred_until_[node] = clock_.since_boot() + kBarAfterRollback;
 }
 
-std::string AgentLinks::certificate_for(const std::string& node,
-                                        const std::string& public_key) const {
-    if (!authority_) fail(Code::unsupported, "this cluster is for one machine");
-    const Instant issued = now();
-    return authority_->issue(
-        {node, public_key, issued, issued + controller_.state().site().certificate_lifetime},
-        tls::Use::node);
-}
-
-std::string AgentLinks::invite(Role role, Seconds lifetime) const {
-    if (!authority_ || !listen_) {
-        fail(Code::unsupported, "this cluster is for one machine",
-             "let others join it with: berth init");
-    }
-    Address address = *listen_;
-    if (is_among(address.host, {"", "0.0.0.0", "::"})) {
-        utsname system{};
-        uname(&system);
-        address.host = system.nodename;
-    }
-    return formatted("{} {}.{}", shell_quoted(address.text()), authority_->pin(),
-                     invitations_.make(role, lifetime));
-}
-
-void AgentLinks::send(std::vector<std::pair<std::string, Order>> orders) {
+void AgentLinks::send(Orders orders) {
     for (auto& [node, order] : orders) {
         const auto agent = agents_.find(node);
         if (agent == agents_.end()) continue;
         agent->second->send_in_turn(
             [this, name = node, bare = std::move(order)] { return encode(completed(name, bare)); });
     }
-    for (const auto& [link, reply] : std::exchange(replies_, {})) link->send(encode(reply));
+    for (const auto& [link, credentials] : std::exchange(joining_, {}))
+        link->send(encode(Order(credentials)));
 }
 
 void AgentLinks::reset() {
-    for (const auto& [link, reply] : std::exchange(replies_, {})) drop(link);
-    for (const auto& [node, link] : std::map(agents_)) drop(link);
-    closed_until_ = Deadline(kLinksTick);
+    for (const auto& [link, credentials] : std::exchange(joining_, {})) drop(link);
+    // The new State has every node offline already.
+    for (const auto& [node, link] : std::exchange(agents_, {})) {
+        link->close();
+        peers_.erase(link);
+    }
+    closed_until_ = clock_.since_boot() + kLinksTick;
 }
 
 void AgentLinks::drop(const LinkPtr& link) {
     link->close();
-    const auto entry = visitors_.extract(link);
+    const auto entry = peers_.extract(link);
     if (!entry) return;
-    const Visitor& visitor = entry.mapped();
-    if (visitor.user) controller_.on_command_closed(link);
-    if (visitor.node.empty()) return;
-    log_warning(formatted("node {} is out of contact", visitor.node));
-    agents_.erase(visitor.node);
-    node_left(controller_.state(), visitor.node);
-    controller_.flush_soon();
+    const Peer& peer = entry.mapped();
+    if (peer.user) handlers_.on_command_closed(link);
+    if (peer.node.empty()) return;
+
+    log_warning(formatted("node {} is out of contact", peer.node));
+    agents_.erase(peer.node);
+    commits_.run([&] { node_left(commits_.state(), peer.node); });
 }
 
 void AgentLinks::tick() {
-    State& state = controller_.state();
-    const Millis time = time_since_boot();
+    drop_silent_peers();
+    renew_certificates();
+    expire_leases();
+    loop_.after(kLinksTick, [this] { tick(); });
+}
+
+void AgentLinks::drop_silent_peers() {
+    const Millis contact_timeout = commits_.state().site().rules.contact_timeout;
     std::vector<LinkPtr> silent;
-    for (auto& [link, visitor] : visitors_) {
-        const Millis timeout =
-            visitor.node.empty() ? kOpeningTimeout : state.site().rules.contact_timeout;
-        if (!visitor.user && time - visitor.heard > timeout) silent.push_back(link);
-        if (visitor.node.empty() || !visitor.identity) continue;
-        tls::Identity& identity = *visitor.identity;
-        if (now() < identity.issued + (identity.expires - identity.issued) / 2) continue;
-        const Credentials renewed{certificate_for(identity.name, identity.public_key)};
+    for (const auto& [link, peer] : peers_) {
+        // A command may wait for a job for as long as it likes.
+        if (peer.user) continue;
+        const Millis timeout = peer.node.empty() ? kFirstMessageTimeout : contact_timeout;
+        if (clock_.since_boot() - peer.heard > timeout) silent.push_back(link);
+    }
+    for (const LinkPtr& link : silent) drop(link);
+}
+
+// Each when it is half way to expiring.
+void AgentLinks::renew_certificates() {
+    const ClusterAuthority* authority = host_.authority();
+    if (authority == nullptr) return;
+    for (auto& [link, peer] : peers_) {
+        if (peer.node.empty() || !peer.identity) continue;
+        tls::Identity& identity = *peer.identity;
+        if (clock_.now() < identity.issued + (identity.expires - identity.issued) / 2) continue;
+
+        const Credentials renewed{authority->certify(identity.name, identity.public_key,
+                                                     clock_.now(),
+                                                     commits_.state().site().certificate_lifetime)};
         identity = tls::identity_in(renewed.certificate);
         link->send(encode(Order(renewed)));
     }
-    for (const LinkPtr& link : silent) drop(link);
-    for (const Node& node : state.nodes()) {
-        if (node.online) continue;
-        // An earlier controller may have renewed leases until this one started.
-        const Millis heard = last_heartbeats_.try_emplace(node.name, started_).first->second;
-        node_silent(state, node.name, time - heard, now());
-        controller_.flush_soon();
-    }
-    loop_.after(kLinksTick, [this] { tick(); });
+}
+
+void AgentLinks::expire_leases() {
+    commits_.run([this] {
+        State& state = commits_.state();
+        for (const Node& node : state.nodes()) {
+            if (node.online) continue;
+            // An earlier controller may have renewed leases until this one started.
+            const Millis heard = last_heartbeats_.try_emplace(node.name, started_).first->second;
+            node_silent(state, node.name, clock_.since_boot() - heard, clock_.now());
+        }
+    });
 }
 
 }  // namespace berth::controller

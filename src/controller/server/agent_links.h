@@ -1,85 +1,96 @@
-// The controller's connections with agents, here and on other hosts. It decides which node each
-// speaks for, hands their messages on, and notices those that fall silent.
+// The controller's connections with other hosts and with the agents on its own.
+//
+// A connection's first message says what it is for:
+//
+//   ConnectAgent   it is a node's own. Its messages become events, and the node's orders go down it
+//   ConnectUser    a joined host speaks for one of its users, and what follows are their requests
+//   JoinRequest    a new host shows an invitation, and is sent a certificate
+//
+// A node has one connection at a time. Whatever was lost with an old one is made good by the Hello
+// with which the agent opens the next.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "config/setup/setup.h"
-#include "controller/core/controller.h"
-#include "controller/server/invitations.h"
-#include "os/clock.h"
-#include "protocol/loop/loop.h"
-#include "protocol/messages/steps.h"
+#include "controller/server/commit_loop.h"
+#include "protocol/messages/ticket.h"
 
 namespace berth::controller {
 
-// What the gate needs of the server.
-class ServerCallbacks : public Interface {
-public:
-    virtual State& state() = 0;
-    // Commits, and then calls AgentLinks::send().
-    virtual void flush_soon() = 0;
-    virtual void on_request(const LinkPtr& link, const User& user, const std::string& host,
-                            std::string_view message) = 0;
-    virtual void refuse_request(const LinkPtr& link, const Error& error) = 0;
-    virtual void on_command_closed(const LinkPtr& link) = 0;
-};
-
 class AgentLinks {
 public:
-    AgentLinks(const Home& home, const Setup& setup, ServerCallbacks& controller, Loop& loop);
+    // Both are empty for a connection from this host.
+    struct Origin {
+        std::string address;
+        std::string own_host;  // the address at which the other host found this one
+    };
 
-    // Only once the ledger's writes are durable.
-    void send(std::vector<std::pair<std::string, Order>> orders);
-    // After a failed commit: drops every agent, and keeps them out for a moment.
+    // For the commands that other hosts relay.
+    struct Handlers {
+        std::function<void(const LinkPtr& link, const User& user, const std::string& host,
+                           std::string_view message)>
+            on_request;
+        std::function<void(const LinkPtr& link)> on_command_closed;
+    };
+
+    AgentLinks(ControllerHost& host, TaskLoop& loop, CommitLoop& commits, Handlers handlers);
+
+    void accept(const Origin& origin, const OpenLink& open);
+    // Only once the writes that led to the orders are durable.
+    void send(Orders orders);
+    // After a rollback: drops every agent, and keeps them out for a moment.
     void reset();
-    // "ADDRESS TOKEN".
-    std::string invite(Role role, Seconds lifetime) const;
     // For use on `host`, which is empty for this one.
     Ticket ticket_for(const JobView& view, const std::string& host) const;
 
 private:
-    struct Visitor {
-        std::string address;   // empty on this host
-        std::string own_host;  // the address at which it found us
+    struct Peer {
+        Origin origin;
         std::optional<tls::Identity> identity;
-        std::string node;          // once it has knocked
-        std::optional<User> user;  // once it has introduced one
-        Millis heard = time_since_boot();
+        std::string node;          // once it has sent ConnectAgent
+        std::optional<User> user;  // once it has sent ConnectUser
+        Millis heard{0};
+
+        bool is_anonymous() const { return node.empty() && !user; }
     };
 
-    void accept(Fd socket, bool remote);
+    void drop_oldest_anonymous();
     void on_message(const LinkPtr& link, std::string_view message);
-    void on_opening(const LinkPtr& link, Visitor& visitor, const NodeMessage& message);
-    void on_connect_agent(const LinkPtr& link, Visitor& visitor, const ConnectAgent& request);
-    void on_join_request(const LinkPtr& link, const Visitor& visitor, const JoinRequest& request);
-    void on_agent_message(const LinkPtr& link, const Visitor& visitor, const NodeMessage& message);
-    void require_welcome(const Visitor& visitor) const;
-    std::string certificate_for(const std::string& node, const std::string& public_key) const;
+    void on_close(const LinkPtr& link, const Error& reason);
+    void on_first_message(const LinkPtr& link, Peer& peer, const NodeMessage& message);
+    void on_connect_agent(const LinkPtr& link, Peer& peer, const ConnectAgent& request);
+    void on_join_request(const LinkPtr& link, const Peer& peer, const JoinRequest& request);
+    void on_heartbeat(const LinkPtr& link, const std::string& node, const Heartbeat& heartbeat);
+    void on_agent_event(const Peer& peer, const NodeMessage& message);
+    void authorise(const Peer& peer, const std::string& node) const;
+    void drop(const LinkPtr& link);
+
+    void tick();
+    void drop_silent_peers();
+    void renew_certificates();
+    void expire_leases();
+
     // tickets.cpp
     // Adds what the state machine cannot know, and what is too large for it to keep.
     Order completed(const std::string& node, Order order) const;
     std::string own_host_for(const Strings& nodes) const;
 
-    void drop(const LinkPtr& link);
-    void tick();
+    ControllerHost& host_;
+    TaskLoop& loop_;
+    const Clock& clock_;
+    CommitLoop& commits_;
+    Handlers handlers_;
 
-    ServerCallbacks& controller_;
-    Loop& loop_;
-    std::optional<Address> listen_;
-    std::optional<tls::Authority> authority_;
-    std::optional<tls::Context> context_;
-    Invitations invitations_;
-
-    std::map<LinkPtr, Visitor> visitors_;
-    std::map<std::string, LinkPtr> agents_;
+    std::map<LinkPtr, Peer> peers_;
+    std::map<std::string, LinkPtr> agents_;                 // by node
+    std::vector<std::pair<LinkPtr, Credentials>> joining_;  // to be sent after the next commit
+    // These are all by the clock's time since boot.
     std::map<std::string, Millis> last_heartbeats_;
-    std::vector<std::pair<LinkPtr, Order>> replies_;
-    Millis started_ = time_since_boot();
-    Deadline closed_until_{Millis{0}};
+    std::map<std::string, Millis> barred_until_;
+    Millis started_;
+    Millis closed_until_{0};
 };
 
 }  // namespace berth::controller

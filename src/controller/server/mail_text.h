@@ -1,4 +1,4 @@
-// A letter as the text of a mail.
+// The text of a mail about a job.
 #pragma once
 
 #include <string>

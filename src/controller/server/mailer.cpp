@@ -34,12 +34,15 @@ void Mailer::post(const Mail& mail, const Site& site) {
     const std::string program = sendmail_of(site);
     if (program.empty()) return;
     const std::string job = mail.view.job.ref().text();
-    if (waiting_.size() >= kMostWaitingMails)
-        return log_warning(formatted("too much mail is waiting, so job {} gets none", job));
+    if (waiting_.size() >= kMostWaitingMails) {
+        log_warning(formatted("too much mail is waiting, so job {} gets none", job));
+        return;
+    }
     Strings command{program, "-oi", "--"};
     std::ranges::copy(recipients_of(mail, site), std::back_inserter(command));
     waiting_.push_back({job, mail.view.submission->owner, command, message_for(mail, site)});
-    if (!std::exchange(ticking_, true)) loop_.post([this] { tick(); });
+    if (!ticking_) loop_.post([this] { tick(); });
+    ticking_ = true;
 }
 
 void Mailer::start(const Envelope& envelope) {

@@ -1,21 +1,8 @@
 // What operators ask of the controller, and the record of it.
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <algorithm>
-
-#include <array>
-
 #include "base/format.h"
 #include "base/host_list.h"
-#include "config/setup/site_files.h"
+#include "controller/core/controller.h"
 #include "controller/server/server.h"
-#include "model/rule_id.h"
-#include "node/supervisor/hooks.h"
-#include "os/clock.h"
-#include "os/files.h"
-#include "os/log.h"
-#include "os/system.h"
 
 namespace berth::controller {
 namespace {
@@ -48,88 +35,59 @@ std::string describe_operation(const AdminRequest& request) {
     fail(Code::unsupported, "this controller does not know that operation");
 }
 
-// What a valid site file does to this host that its writer may not have meant.
-Findings surprises(const Site& before, const Site& site) {
-    Findings findings;
-    const auto is_login_here = [host = host_name()](const DeclaredNode& node) {
-        return node.name == host && node.role == Role::login;
-    };
-    if (std::ranges::any_of(before.nodes, is_login_here) &&
-        std::ranges::none_of(site.nodes, is_login_here)) {
-        findings.push_back({rule_name(RuleId::no_longer_login), Severity::warning, 0,
-                            host_name() + " is no longer a login node",
-                            R"(to keep jobs off it, give it role = "login" under [[nodes]])"});
-    }
-    const Hooks& hooks = site.rules.hooks;
-    for (const std::string& hook : {hooks.prolog, hooks.epilog, hooks.health_check}) {
-        const std::string fault = hook.empty() ? "" : node::why_hook_is_unsafe(hook);
-        if (fault.empty()) continue;
-        findings.push_back({rule_name(RuleId::unsafe_hook), Severity::warning, 0,
-                            formatted("on this host, {} {}", hook, fault),
-                            "on each compute node it must be writable by berth's user alone"});
-    }
-    return findings;
-}
-
 }  // namespace
 
-Done ControllerServer::administer(const Caller& caller, const AdminRequest& request) {
+Done ControllerServer::handle(const Asker& asker, const AdminRequest& request) {
     const std::string action = describe_operation(request);
-    Done done;
-    if (request.operation == Operation::reload) {
-        const Site before = state_->site();
-        reload(request);
-        done.findings = surprises(before, state_->site());
-    } else if (request.operation == Operation::snapshot) {
-        flush();
-        store_.snapshot(home_.snapshot());
-    } else if (request.operation == Operation::reserve) {
-        done.findings = reserve_nodes(*state_, request.reservation, now());
-    } else if (request.operation == Operation::unreserve) {
-        unreserve_nodes(*state_, request.reservation.name);
-    } else if (request.operation == Operation::invite_compute) {
-        done.text = agent_links_.invite(Role::compute, request.lifetime);
-    } else if (request.operation == Operation::invite_login) {
-        done.text = agent_links_.invite(Role::login, request.lifetime);
-    } else if (request.text.size() > kLongestReason) {
-        fail(Code::too_large, "the reason is too long",
-             formatted("shorten it to {} bytes", kLongestReason));
-    } else {
-        operate_on_nodes(*state_, request, now());
-        // Or the node could come back with the token that it joined by.
-        if (request.operation == Operation::remove) Invitations(home_).withdraw_all();
-    }
-    audit(*state_, caller, action);
+    Done done = operate(request);
+    audit(state(), asker.caller, action);
     return done;
 }
 
-void ControllerServer::reload(const AdminRequest& request) {
-    Setup setup = setup_;
-    setup.text = request.text;
-    setup.file = request.file;
-    const bool same_agents = setup.local_nodes() == setup_.local_nodes();
-    change_site(*state_, setup.site());
-    try {
-        setup.store_in(home_);
-        // Otherwise the next `berth up` has agents to start or stop.
-        if (same_agents) setup.mark_running_in(home_);
-    } catch (const Failure&) {
-        change_site(*state_, setup_.site());
-        throw;
+Done ControllerServer::operate(const AdminRequest& request) {
+    const ClusterAuthority* authority = host_.authority();
+    switch (request.operation) {
+    case Operation::reload: return {.findings = reload(request)};
+    case Operation::reserve:
+        return {.findings = reserve_nodes(state(), request.reservation, now())};
+    case Operation::unreserve: unreserve_nodes(state(), request.reservation.name); break;
+    case Operation::snapshot:
+        commits_.commit_now();
+        host_.snapshot();
+        break;
+    case Operation::invite_compute:
+    case Operation::invite_login: {
+        if (authority == nullptr)
+            fail(Code::unsupported, "this cluster is for one machine",
+                 "let others join it with: berth init");
+        const Role role =
+            request.operation == Operation::invite_login ? Role::login : Role::compute;
+        return {.text = authority->invite(role, request.lifetime)};
     }
-    setup_ = setup;
-    install_site_files(home_, state_->site().commands, state_->site().lsf);
+    case Operation::drain:
+    case Operation::resume:
+    case Operation::remove:
+    case Operation::declare_dead:
+        if (request.text.size() > kLongestReason)
+            fail(Code::too_large, "the reason is too long",
+                 formatted("shorten it to {} bytes", kLongestReason));
+        operate_on_nodes(state(), request, now());
+        // A removed node must not come back with the token that it joined by.
+        if (request.operation == Operation::remove && authority != nullptr)
+            authority->invitations().withdraw_all();
+        break;
+    }
+    return {};
 }
 
-void ControllerServer::write_audit_log(const Strings& lines) const {
-    if (lines.empty()) return;
-    std::string text;
-    for (const auto& line : lines)
-        text += formatted("{} {}\n", format_utc_time(now()), printable(line));
-    const Fd file = Fd::try_open(home_.audit_log(), O_WRONLY | O_CREAT | O_APPEND);
-    if (!file || !write_all(file.get(), text) || fdatasync(file.get()) != 0) {
-        log_warning("cannot write the audit log: " + text);
-    }
+// The site file is not part of the store's transaction. It is written before the State changes, so
+// a rollback or a crash reads the new site, and a failure to write it changes nothing.
+Findings ControllerServer::reload(const AdminRequest& request) {
+    Site site = host_.parse_site(request.text, request.file);
+    check_site_change(state(), site);
+    Findings findings = host_.store_site(request.text, request.file);
+    change_site(state(), std::move(site));
+    return findings;
 }
 
 }  // namespace berth::controller

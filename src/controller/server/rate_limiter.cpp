@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "protocol/messages/pacing.h"
 
 namespace berth::controller {
 namespace {
 
 constexpr int kMostLinksForOneUser = 2000;
 constexpr std::size_t kMostWaitingBytes = std::size_t{64} << 20U;
-// A user's questions may take a tenth of the time, and a second at a stretch.
-constexpr int kRestForEachAnswer = 10;
+// A user may owe this much rest before they must wait, so they get a second at a stretch.
 constexpr Seconds kAllowance{10};
 
 }  // namespace
@@ -60,15 +60,15 @@ void RateLimiter::enqueue(Question question) {
 
 void RateLimiter::serve_next(uid_t user) {
     Account& account = accounts_.at(user);
-    const Clock::time_point begun = Clock::now();
+    const SteadyTime begun = loop_.clock().steady();
     const auto debt = account.paid_up - begun - kAllowance;
     if (debt <= Millis{0}) {
         const auto [link, bytes, serve] = std::move(account.waiting.front());
         account.waiting_bytes -= bytes;
         account.waiting.pop_front();
         if (links_.contains(link)) serve();
-        account.paid_up =
-            std::max(account.paid_up, begun) + (kRestForEachAnswer * (Clock::now() - begun));
+        account.paid_up = std::max(account.paid_up, begun) +
+                          (kRestForEachAnswer * (loop_.clock().steady() - begun));
     }
     // Never in a loop, so that others' events come between.
     if (!account.waiting.empty())

@@ -8,13 +8,14 @@
 #include <functional>
 #include <map>
 
-#include "protocol/loop/loop.h"
+#include "protocol/loop/link.h"
+#include "protocol/loop/task_loop.h"
 
 namespace berth::controller {
 
 class RateLimiter {
 public:
-    explicit RateLimiter(Loop& loop) : loop_(loop) {}
+    explicit RateLimiter(TaskLoop& loop) : loop_(loop) {}
 
     // Counts the link as the user's. Refuses one too many.
     void admit(const LinkPtr& link, uid_t user);
@@ -28,7 +29,6 @@ public:
     void go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
 
 private:
-    using Clock = std::chrono::steady_clock;
     struct Question {
         LinkPtr link;
         std::size_t bytes = 0;
@@ -36,7 +36,7 @@ private:
     };
     struct Account {
         int links = 0;
-        Clock::time_point paid_up;  // when what it has used will have been made up for
+        SteadyTime paid_up;  // when the user will have rested for all the time that they took
         std::deque<Question> waiting;
         std::size_t waiting_bytes = 0;
     };
@@ -44,7 +44,7 @@ private:
     void enqueue(Question question);
     void serve_next(uid_t user);
 
-    Loop& loop_;
+    TaskLoop& loop_;
     std::map<LinkPtr, uid_t> links_;
     std::map<uid_t, Account> accounts_;
 };

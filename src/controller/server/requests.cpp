@@ -3,11 +3,12 @@
 
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "controller/server/mailer.h"
 #include "controller/server/server.h"
 #include "model/rule_id.h"
-#include "os/clock.h"
 #include "os/system.h"
 #include "protocol/codec/codec.h"
+#include "protocol/tls/keys.h"
 
 namespace berth::controller {
 namespace {
@@ -37,102 +38,119 @@ void check_size(const Request& request, std::size_t bytes) {
         "keep data in files of its own");
 }
 
-ClusterView described(State& state, const DescribeRequest& request) {
-    ClusterView cluster = describe_cluster(state, now());
-    cluster.host = host_name();
-    if (request.with_load) add_load(state, cluster);
-    return cluster;
-}
-
 }  // namespace
 
-std::optional<Reply> ControllerServer::serve(const LinkPtr& link, const Caller& caller,
-                                             Request& decoded, std::size_t bytes) {
-    authorise(*state_, caller, decoded);
-    check_size(decoded, bytes);
+void ControllerServer::serve(const Asker& asker, Request& request) {
+    authorise(state(), asker.caller, request);
+    check_size(request, asker.bytes);
 
-    // Empty if it has been sent, or will be.
-    using Outstanding = std::optional<Reply>;
-    State& state = *state_;
-    const Overloaded handlers{
-        [&](SubmitRequest& request) -> Outstanding { return {accept_job(caller, request, bytes)}; },
-        [&](const ListRequest& request) -> Outstanding {
-            send_listing(link, caller, request.filter);
-            return {};
-        },
-        [&](const ChangeRequest& request) -> Outstanding {
-            return {Done{.findings = change_job(state, caller, request, now())}};
-        },
-        [&](const ActRequest& request) -> Outstanding {
-            return {act(state, caller, request, now())};
-        },
-        [&](const DescribeRequest& request) -> Outstanding { return {described(state, request)}; },
-        [&](const ExplainRequest& request) -> Outstanding {
-            return {explain(state, caller, request.job, now())};
-        },
-        [&](const UsageRequest& request) -> Outstanding {
-            return {report_usage(state, request, now())};
-        },
-        [&](const SiteRequest&) -> Outstanding { return {describe_site(state)}; },
-        [&](const PreviewRequest& request) -> Outstanding {
-            // It tells nothing that could be lost, so it need not wait for others' commits.
-            link->send(encode(Reply(preview(state, caller, request.spec))));
-            return {};
-        },
-        [&](const AdminRequest& request) -> Outstanding { return {administer(caller, request)}; },
-        [&](const TicketRequest& request) -> Outstanding {
-            return {agent_links_.ticket_for(job_to_enter(state, caller, request.job), caller.host)};
-        },
-        [&](const WatchRequest& request) -> Outstanding {
-            start_watch(link, caller, request);
-            return {};
-        },
-        [&](const HistoryRequest& request) -> Outstanding {
-            return {history_of(state, request.job)};
-        },
-        [&](const TokenRequest& request) -> Outstanding {
-            return {handle_tokens(caller, request)};
-        },
-        [&](const Delegated& request) { return answer_for_token(link, caller, request); },
-        [&](const CheckRequest& request) -> Outstanding {
-            user_helpers_.start(link, {.user = caller.user, .check = request});
-            return {};
-        },
-        [&](const LogRequest& request) -> Outstanding {
-            read_log(link, caller, request);
-            return {};
-        },
+    const auto handle_one = [&]<class Kind>(Kind& one) -> std::optional<Reply> {
+        std::optional<typename Kind::ReplyType> reply = handle(asker, one);
+        if (!reply) return std::nullopt;
+        return Reply(std::move(*reply));
     };
-    return std::visit(handlers, decoded);
+    const std::optional<Reply> reply = std::visit(handle_one, request);
+    if (!reply) return;
+
+    if (traits_of(request).effect == Effect::changes) {
+        commits_.reply_after_commit(asker.link, encode(*reply));
+    } else {
+        commits_.reply_when_safe(asker.link, encode(*reply));
+    }
 }
 
-void ControllerServer::start_watch(const LinkPtr& link, const Caller& caller,
-                                   const WatchRequest& request) {
-    auto jobs = list_jobs(*state_, {.jobs = {request.job}});
-    if (jobs.empty()) fail(no_such_job(request.job));
-    const bool unfinished = is_unfinished(*state_, request.job);
-    if (unfinished) watchers_[link] = {request.job, caller};
-    const Submission& watched = *jobs.front().submission;
-    if (request.is_session_client && watched.spec.needs_client() &&
-        watched.owner.uid == caller.user.uid)
-        session_clients_.arrived(link, watched.id);
-    send_jobs(link, caller, std::move(jobs), unfinished);
-}
-
-Receipt ControllerServer::accept_job(const Caller& caller, SubmitRequest& request,
-                                     std::size_t bytes) {
+Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
     // A retry of a job that was queued must not be told that it was not.
-    if (!store_.submitted_with(caller.user.uid, request.key)) headroom_.require_room(bytes);
-    if (request.spec.mail.is_wanted() && sendmail_of(state_->site()).empty()) {
+    const bool is_retry =
+        host_.store().submitted_with(asker.caller.user.uid, request.key).has_value();
+    if (!is_retry) host_.require_room(asker.bytes);
+    if (request.spec.mail.is_wanted() && sendmail_of(state().site()).empty()) {
         request.findings.push_back(
             {.rule = rule_name(RuleId::no_mail),
              .message = "the job asks for mail, but this cluster sends none",
              .fix = "an administrator can name a sendmail under [mail] in the site file"});
     }
-    Receipt receipt = submit(*state_, caller, request, now());
+
+    Receipt receipt = submit(state(), asker.caller, request, now());
     if (request.spec.needs_client() && !request.trial)
-        session_clients_.expect(receipt.id, state_->site().rules.detach_grace);
+        session_clients_.expect(receipt.id, state().site().rules.detach_grace);
     return receipt;
+}
+
+Done ControllerServer::handle(const Asker& asker, const ChangeRequest& request) {
+    return {.findings = change_job(state(), asker.caller, request, now())};
+}
+
+ActReply ControllerServer::handle(const Asker& asker, const ActRequest& request) {
+    return act(state(), asker.caller, request, now());
+}
+
+std::nullopt_t ControllerServer::handle(const Asker& asker, const PreviewRequest& request) {
+    // Every submission starts with a preview. It promises nothing, so it need not wait for a
+    // commit.
+    asker.link->send(encode(Reply(preview(state(), asker.caller, request.spec))));
+    return kRepliesItself;
+}
+
+Ticket ControllerServer::handle(const Asker& asker, const TicketRequest& request) {
+    return agents_.ticket_for(job_to_enter(state(), asker.caller, request.job), asker.caller.host);
+}
+
+ClusterView ControllerServer::handle(const Asker& /*asker*/, const DescribeRequest& request) {
+    ClusterView cluster = describe_cluster(state(), now());
+    cluster.host = host_.name();
+    if (request.with_load) add_load(state(), cluster);
+    return cluster;
+}
+
+SiteView ControllerServer::handle(const Asker& /*asker*/, const SiteRequest& /*request*/) {
+    return describe_site(state());
+}
+
+Explanation ControllerServer::handle(const Asker& asker, const ExplainRequest& request) {
+    return explain(state(), asker.caller, request.job, now());
+}
+
+UsageReport ControllerServer::handle(const Asker& /*asker*/, const UsageRequest& request) {
+    return report_usage(state(), request, now());
+}
+
+History ControllerServer::handle(const Asker& /*asker*/, const HistoryRequest& request) {
+    return history_of(state(), request.job);
+}
+
+std::optional<LogPiece> ControllerServer::handle(const Asker& asker, const LogRequest& request) {
+    const Logs logs = logs_for(state(), asker.caller, request.job);
+    const LogFile& log = request.error ? logs.error : logs.output;
+    if (log.path.empty()) return LogPiece{};
+    host_.start_user_helper(asker.link,
+                            {.user = asker.caller.user, .log = log, .offset = request.offset});
+    return kRepliesItself;
+}
+
+std::nullopt_t ControllerServer::handle(const Asker& asker, const CheckRequest& request) {
+    host_.start_user_helper(asker.link, {.user = asker.caller.user, .check = request});
+    return kRepliesItself;
+}
+
+TokenReply ControllerServer::handle(const Asker& asker, const TokenRequest& request) {
+    constexpr std::size_t kIdLength = 8;
+    const std::string id = random_token().substr(0, kIdLength);
+    const std::string secret = formatted("berth_{}_{}{}", id, random_token(), random_token());
+    TokenReply reply = manage_tokens(state(), asker.caller, request,
+                                     {.id = id, .digest = tls::digest(secret)}, now());
+    if (request.action == TokenRequest::Action::issue) reply.secret = secret;
+    return reply;
+}
+
+std::nullopt_t ControllerServer::handle(const Asker& asker, const Delegated& request) {
+    const Token token = find_token(state(), tls::digest(request.token), now());
+    const Caller owner =
+        caller_for_token(state(), token, host_.identify(token.owner, {}), asker.caller);
+    auto inner = decode<Request>(request.request);
+    require_token_may_send(inner);
+    serve({.link = asker.link, .caller = owner, .bytes = request.request.size()}, inner);
+    return kRepliesItself;
 }
 
 }  // namespace berth::controller

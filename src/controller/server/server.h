@@ -1,4 +1,12 @@
-// Runs the controller: sockets in, one commit for each batch of events, and only then anything out.
+// The controller as a server: it turns what arrives on its links into events, and answers.
+//
+//   a command's link --> RateLimiter --> authorise() --> handle() --+
+//                                                                   +--> CommitLoop --> State,
+//                                                                   Store
+//   an agent's link ---> AgentLinks --------------------------------+
+//
+// It opens no socket or file and reads no clock by itself. Those come through its ControllerHost
+// and its TaskLoop, so the fault simulator runs this very code.
 #pragma once
 
 #include <map>
@@ -6,35 +14,30 @@
 #include <string>
 #include <vector>
 
-#include "config/layout/layout.h"
-#include "controller/core/controller.h"
 #include "controller/server/agent_links.h"
-#include "controller/server/callers.h"
-#include "controller/server/mailer.h"
+#include "controller/server/commit_loop.h"
 #include "controller/server/rate_limiter.h"
 #include "controller/server/session_clients.h"
-#include "controller/server/user_helpers.h"
-#include "controller/store/disk_headroom.h"
-#include "controller/store/store.h"
-#include "protocol/loop/loop.h"
 
 namespace berth::controller {
 
-class ControllerServer final : public ServerCallbacks {
+class ControllerServer {
 public:
-    ControllerServer(Home home, Setup setup, Loop& loop);
+    ControllerServer(ControllerHost& host, TaskLoop& loop, CommitLoop::Options options = {});
 
-    State& state() override { return *state_; }
-    void flush_soon() override;
-    void on_request(const LinkPtr& link, const User& user, const std::string& host,
-                    std::string_view message) override;
-    void refuse_request(const LinkPtr& link, const Error& error) override;
-    void on_command_closed(const LinkPtr& link) override;
+    // A command on this host. The kernel has said whose it is.
+    void accept_command(const User& user, const OpenLink& open);
+    void accept_host(const AgentLinks::Origin& origin, const OpenLink& open) {
+        agents_.accept(origin, open);
+    }
+    State& state() { return commits_.state(); }
 
 private:
-    struct Answer {
+    // Where a request has come from.
+    struct Asker {
         LinkPtr link;
-        Strings replies;  // encoded
+        Caller caller;
+        std::size_t bytes = 0;  // of the request
     };
 
     struct Watch {
@@ -42,68 +45,63 @@ private:
         Caller caller;
     };
 
-    std::unique_ptr<State> read_state();
-    void accept_command(Fd socket);
+    // What a handler returns if it sends its replies by itself, now or later.
+    static constexpr std::nullopt_t kRepliesItself = std::nullopt;
+
+    Instant now() const { return loop_.clock().now(); }
+    CommitLoop::Handlers commit_handlers();
+    void on_request(const LinkPtr& link, const User& user, const std::string& host,
+                    std::string_view message);
     void answer(const LinkPtr& link, const User& user, const std::string& host, Request& request,
                 std::size_t bytes);
-    // At once, unless something that it may follow from has yet to be committed.
-    void tell(const LinkPtr& link, std::string reply);
-    void owe(const LinkPtr& link, std::string reply);
+    void refuse(const LinkPtr& link, const Error& error);
+    void on_command_closed(const LinkPtr& link);
+    void on_rollback();
+    void expect_session_clients();
 
-    // requests.cpp
-    std::optional<Reply> serve(const LinkPtr& link, const Caller& caller, Request& decoded,
-                               std::size_t bytes);
-    void start_watch(const LinkPtr& link, const Caller& caller, const WatchRequest& request);
-    Receipt accept_job(const Caller& caller, SubmitRequest& request, std::size_t bytes);
+    // requests.cpp. Each handler must return its request's ReplyType.
+    void serve(const Asker& asker, Request& request);
+    Receipt handle(const Asker& asker, SubmitRequest& request);
+    Done handle(const Asker& asker, const ChangeRequest& request);
+    ActReply handle(const Asker& asker, const ActRequest& request);
+    std::nullopt_t handle(const Asker& asker, const PreviewRequest& request);
+    Ticket handle(const Asker& asker, const TicketRequest& request);
+    ClusterView handle(const Asker& asker, const DescribeRequest& request);
+    SiteView handle(const Asker& asker, const SiteRequest& request);
+    Explanation handle(const Asker& asker, const ExplainRequest& request);
+    UsageReport handle(const Asker& asker, const UsageRequest& request);
+    History handle(const Asker& asker, const HistoryRequest& request);
+    std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
+    std::nullopt_t handle(const Asker& asker, const CheckRequest& request);
+    TokenReply handle(const Asker& asker, const TokenRequest& request);
+    std::nullopt_t handle(const Asker& asker, const Delegated& request);
 
     // listings.cpp
     struct Listing;
-    void go_on_with(const std::shared_ptr<Listing>& listing);
-    void send_listing(const LinkPtr& link, const Caller& caller, const JobFilter& filter);
+    std::nullopt_t handle(const Asker& asker, const ListRequest& request);
+    std::nullopt_t handle(const Asker& asker, const WatchRequest& request);
+    void continue_listing(const std::shared_ptr<Listing>& listing);
     void send_jobs(const LinkPtr& link, const Caller& caller, std::vector<JobView> jobs,
                    bool more_to_come);
-
-    // delegation.cpp
-    std::optional<Reply> answer_for_token(const LinkPtr& link, const Caller& bearer,
-                                          const Delegated& request);
-    TokenReply handle_tokens(const Caller& caller, const TokenRequest& request);
-    void read_log(const LinkPtr& link, const Caller& caller, const LogRequest& request);
-
-    // retention.cpp. Goes on from that submission, and then comes back by itself.
-    void sweep_history(JobId after);
+    bool is_watched(const Job& job) const;
+    void send_changes(const std::vector<JobView>& changes);
 
     // operations.cpp
-    Done administer(const Caller& caller, const AdminRequest& request);
-    void reload(const AdminRequest& request);
-    void write_audit_log(const Strings& lines) const;
+    Done handle(const Asker& asker, const AdminRequest& request);
+    Done operate(const AdminRequest& request);
+    Findings reload(const AdminRequest& request);
 
-    void on_absent(JobId job);
-    void flush();
-    void send_effects();
-    void recover(const Error& error);
-    void set_alarm();
-    void give_back_memory();
+    // retention.cpp. Goes on from the submission after this one, and then comes back by itself.
+    void sweep_history(JobId after);
 
-    Home home_;
-    Setup setup_;
-    Loop& loop_;
-    Store store_;
-    DiskHeadroom headroom_;
-    std::unique_ptr<State> state_;
-    Callers callers_;
-    AgentLinks agent_links_;
+    ControllerHost& host_;
+    TaskLoop& loop_;
+    std::map<LinkPtr, Watch> watchers_;
+    CommitLoop commits_;
+    AgentLinks agents_;
     SessionClients session_clients_;
-    Mailer mailer_;
-    UserHelpers user_helpers_;
     RateLimiter rate_limiter_;
     Millis last_sweep_{0};
-
-    std::map<LinkPtr, Watch> watchers_;
-    std::vector<Answer> answers_;
-    std::size_t most_jobs_held_ = 0;  // since memory was last given back
-    int recoveries_ = 0;
-    bool flush_posted_ = false;
-    bool alarm_set_ = false;
 };
 
 }  // namespace berth::controller

@@ -7,10 +7,10 @@ namespace berth::controller {
 void SessionClients::expect(JobId job, Seconds grace) {
     if (std::ranges::any_of(clients_, [&](const auto& client) { return client.second == job; }))
         return;
-    expected_.insert_or_assign(job, Deadline(grace));
+    expected_.insert_or_assign(job, loop_.clock().steady() + grace);
     loop_.after(grace, [this, job] {
         const auto found = expected_.find(job);
-        if (found == expected_.end() || !found->second.passed()) return;
+        if (found == expected_.end() || loop_.clock().steady() < found->second) return;
         expected_.erase(found);
         on_absent_(job);
     });

@@ -5,14 +5,14 @@
 #include <map>
 
 #include "model/job_ref.h"
-#include "os/clock.h"
-#include "protocol/loop/loop.h"
+#include "protocol/loop/link.h"
+#include "protocol/loop/task_loop.h"
 
 namespace berth::controller {
 
 class SessionClients {
 public:
-    SessionClients(Loop& loop, std::function<void(JobId)> on_absent)
+    SessionClients(TaskLoop& loop, std::function<void(JobId)> on_absent)
         : loop_(loop), on_absent_(std::move(on_absent)) {}
 
     // Calls on_absent unless a client arrives for the job within `grace`.
@@ -21,10 +21,10 @@ public:
     void left(const LinkPtr& client, Seconds grace);
 
 private:
-    Loop& loop_;
+    TaskLoop& loop_;
     std::function<void(JobId)> on_absent_;
     std::map<LinkPtr, JobId> clients_;
-    std::map<JobId, Deadline> expected_;
+    std::map<JobId, SteadyTime> expected_;
 };
 
 }  // namespace berth::controller

@@ -1,43 +1,34 @@
-// The way to a job's nodes. Only its owner and those nodes are ever told it.
-#include "base/format.h"
+// The way to a job's nodes. Only the job's owner and those nodes are ever told it.
 #include "controller/server/agent_links.h"
 #include "protocol/wire/tcp.h"
 
 namespace berth::controller {
-namespace {
 
-constexpr int kHighestPort = 65535;
-
-bool is_every_interface(const std::string& host) { return is_among(host, {"", "0.0.0.0", "::"}); }
-
-}  // namespace
-
-// This host may have several addresses. It is known by the one that the others have come to.
+// This host may have several addresses. It goes by the one at which these nodes have found it.
 std::string AgentLinks::own_host_for(const Strings& nodes) const {
     for (const auto& node : nodes) {
         const auto agent = agents_.find(node);
-        if (agent != agents_.end() && !visitors_.at(agent->second).own_host.empty())
-            return visitors_.at(agent->second).own_host;
+        if (agent == agents_.end()) continue;
+        const std::string& own_host = peers_.at(agent->second).origin.own_host;
+        if (!own_host.empty()) return own_host;
     }
     return kLoopback;
 }
 
 Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) const {
-    const State& state = controller_.state();
-    Ticket ticket{view, state.site().name};
-    if (!authority_) return ticket;
-    const Submission& submission = *view.submission;
-    ticket.secret = authority_->secret_for(
-        formatted("ticket {} {} {} {}", view.job.id, view.job.attempt.number, submission.owner.uid,
-                  submission.submitted.time_since_epoch().count()));
-    Strings users = nodes_of(view.job.attempt.allocation);
-    users.insert(users.begin(), host);
-    for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
-        const Node* node = state.find_node(node_allocation.node);
-        Address& address = ticket.addresses.emplace_back(
-            node == nullptr ? Address{node_allocation.node}
-                            : node->address.value_or(Address{node_allocation.node}));
-        if (is_every_interface(address.host)) address.host = own_host_for(users);
+    const State& state = commits_.state();
+    Ticket ticket{.view = view, .cluster = state.site().name};
+    const ClusterAuthority* authority = host_.authority();
+    if (authority == nullptr) return ticket;
+
+    ticket.secret = authority->ticket_secret(view);
+    Strings callers = nodes_of(view.job.attempt.allocation);
+    callers.insert(callers.begin(), host);
+    for (const NodeAllocation& held : view.job.attempt.allocation) {
+        const Node* node = state.find_node(held.node);
+        Address address = node != nullptr && node->address ? *node->address : Address{held.node};
+        if (is_every_interface(address.host)) address.host = own_host_for(callers);
+        ticket.addresses.push_back(std::move(address));
     }
     return ticket;
 }
@@ -45,16 +36,22 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
 Order AgentLinks::completed(const std::string& node, Order order) const {
     auto* launch = std::get_if<Launch>(&order);
     if (launch != nullptr && launch->part == 0)
-        launch->payload = controller_.state().ledger().payload(launch->view.job.submission);
-    if (!listen_) return order;
+        launch->payload = host_.store().payload(launch->view.job.submission);
+
+    const ClusterAuthority* authority = host_.authority();
+    if (authority == nullptr) return order;
     if (launch != nullptr) {
         Ticket ticket = ticket_for(launch->view, node);
         launch->addresses = std::move(ticket.addresses);
         launch->secret = std::move(ticket.secret);
     }
+
+    // Agents listen on the port after the controller's.
+    constexpr int kHighestPort = 65535;
     auto* configure = std::get_if<Configure>(&order);
     if (configure != nullptr && configure->declared.role == Role::compute)
-        configure->listen = Address{listen_->host, (listen_->port % kHighestPort) + 1};
+        configure->listen = {authority->listen().host,
+                             (authority->listen().port % kHighestPort) + 1};
     return order;
 }
 

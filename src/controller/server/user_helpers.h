@@ -1,5 +1,5 @@
-// Reads files for callers who cannot open them themselves. Each chore is a process that has become
-// the caller, so it gets nothing that they could not, and a hung disk holds up nobody else.
+// Reads files for callers who cannot open them themselves. Each helper is a process that has become
+// the caller, so it reads nothing that they could not, and a hung disk holds up nobody else.
 #pragma once
 
 #include <sys/types.h>

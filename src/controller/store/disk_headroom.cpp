@@ -36,10 +36,10 @@ void DiskHeadroom::require_room(std::size_t bytes) {
 }
 
 void DiskHeadroom::lend_to(const std::function<void()>& write) {
-    if (free_space(folder_) >= kNearlyFull) return write();
-    give_up();
+    const bool is_full = free_space(folder_) < kNearlyFull;
+    if (is_full) give_up();
     write();
-    refill();
+    if (is_full) refill();
 }
 
 void DiskHeadroom::give_up() { whole_ = ftruncate(file_.get(), 0) != 0; }

@@ -32,6 +32,7 @@ Store::Store(const std::string& path) : database_(path) {
 }
 
 void Store::write(std::string_view sql, const std::vector<Database::Value>& parameters) {
+    ++write_count_;
     if (failure_) fail(*failure_);
     try {
         if (!database_.in_transaction()) database_.run("BEGIN");
@@ -182,11 +183,13 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
         write("DELETE FROM submissions WHERE id = ?", {id});
         has_orphans_ = true;
     }
-    if (reached == 0 && std::exchange(has_orphans_, false))
+    if (reached == 0 && has_orphans_) {
+        has_orphans_ = false;
         write(
             "DELETE FROM blobs WHERE id NOT IN (SELECT script FROM submissions UNION SELECT "
             "environment FROM submissions)",
             {});
+    }
     return reached;
 }
 

@@ -11,12 +11,14 @@
 
 namespace berth {
 
-class Store final : public Ledger {
+class Store : public Ledger {
 public:
     // Creates or migrates the state in `path`, and keeps every other process out of it.
     explicit Store(const std::string& path);
 
     bool has_changes() const { return database_.in_transaction() || failure_; }
+    // Of the writes that have been tried, so that a caller can tell whether something wrote.
+    std::uint64_t write_count() const { return write_count_; }
     // Fails if any write since the last commit did, and then only roll_back() helps.
     void commit();
     void roll_back();
@@ -64,6 +66,7 @@ private:
 
     Database database_;
     std::optional<Error> failure_;
+    std::uint64_t write_count_ = 0;
     bool has_orphans_ = false;  // among the blobs
 };
 

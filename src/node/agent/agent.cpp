@@ -60,7 +60,7 @@ void Agent::ordered(const Order& order, Instant now) {
             machine_.send_to_supervisor(wanted.attempt, order);
     };
     const auto on_forget = [&](const Forget& wanted) {
-        // One that is stuck reports again when its last process has gone.
+        // A stuck attempt reports again when its last process has gone.
         const auto found = attempts_.find(wanted.attempt);
         if (found == attempts_.end() || found->second.report.stuck) return;
         attempts_.erase(found);
@@ -84,7 +84,8 @@ void Agent::launch(Launch launch, Instant now) {
                                                .has_lease = launch.rules.lease > Seconds{0}};
     if (attempt.uses_gpus) refresh_hardware();
     if (!find_gpus(node_allocation)) {
-        return end(attempt, Cause::declined, {}, now);
+        end(attempt, Cause::declined, {}, now);
+        return;
     }
     launch.confinement = hardware_.confinement;
     launch.last_contact = last_contact_;
@@ -120,16 +121,18 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
     if (attempt.report.outcome && !attempt.report.stuck) return;
     if (claim && claim->outcome) {
         if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
-        return publish(attempt, *claim, now);
+        publish(attempt, *claim, now);
+        return;
     }
     if (claim || attempt.report.ready) {
         if (claim) attempt.report = *claim;
         if (machine_.kill_leftovers(attempt.report)) {
-            return end(attempt, Cause::lost, "its supervisor was killed, or its node restarted",
-                       now);
+            end(attempt, Cause::lost, "its supervisor was killed, or its node restarted", now);
+            return;
         }
         attempt.report.node_fault = formatted("processes of job {} will not die", id.job);
-        return end(attempt, Cause::unaccounted, "its supervisor was killed", now);
+        end(attempt, Cause::unaccounted, "its supervisor was killed", now);
+        return;
     }
     end(attempt, Cause::declined,
         attempt.just_launched ? "a supervisor could not write its claim; is the disk full?" : "",
@@ -160,7 +163,8 @@ void Agent::tick(Instant now) {
     const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
     const bool rested = !launch_problem_.empty() && now >= rest_until_;
     if (rested) launch_problem_.clear();
-    if (rested || ++ticks_ % kTicksPerIdleSurvey == 0 || !hardware_.gpu_problem.empty() ||
+    ++ticks_;
+    if (rested || ticks_ % kTicksPerIdleSurvey == 0 || !hardware_.gpu_problem.empty() ||
         std::ranges::any_of(hardware_.gpus, may_come_free)) {
         refresh_hardware();
     }
@@ -178,14 +182,16 @@ void Agent::publish(TrackedAttempt& attempt, const Report& report, Instant now) 
     attempt.report.sent = now;
     attempt.report.activity = attempt.window.activity(idle_, now);
     attempt.just_launched = false;
-    // A reason for declining is a fault of the node's, so it rests while the job goes elsewhere.
+    // A decline with a reason is the node's fault, so the node takes no jobs for a moment, and the
+    // job goes elsewhere.
     const auto& outcome = report.outcome;
     const bool rests = outcome && outcome->cause == Cause::declined && !outcome->detail.empty();
     if (rests) {
         launch_problem_ = outcome->detail;
         rest_until_ = now + kRest;
     }
-    // Or the job's own use of its GPUs would pass for someone else's.
+    // A job that has ended no longer uses its GPUs, and a stale reading would mark them as
+    // occupied.
     if (rests || fences_change || (report.outcome && attempt.uses_gpus)) refresh_hardware();
     machine_.send_to_controller(attempt.report);
 }

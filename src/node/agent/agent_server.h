@@ -1,29 +1,26 @@
-// Runs a node's agent: it is the agent's Machine, made of the spool, the supervisors and the
-// uplink.
+// Connects a node's Agent to the controller and to the supervisors of its jobs. It opens no socket
+// or file and reads no clock by itself, so the fault simulator runs this very code.
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 
-#include "config/layout/layout.h"
 #include "node/agent/agent.h"
-#include "node/agent/command_relay.h"
-#include "node/agent/health.h"
-#include "node/agent/tunnel_listener.h"
+#include "node/agent/node_host.h"
 #include "node/agent/uplink.h"
-#include "node/hardware/probe.h"
-#include "node/supervisor/spool.h"
-#include "protocol/loop/loop.h"
 
 namespace berth::node {
 
 class AgentServer final : public Machine {
 public:
-    AgentServer(Home home, const std::string& node, Loop& loop);
+    // Adopts the attempts that an earlier agent left in the spool.
+    AgentServer(const std::string& node, NodeHost& host, TaskLoop& loop);
 
-    Hardware hardware() override { return probe_.hardware(); }
-    std::optional<GpuSample> sample(const std::string& gpu) override;
+    // `problem` is empty if the check passed.
+    void health_checked(std::string problem) { agent_.health_checked(std::move(problem)); }
+
+    Hardware hardware() override { return host_.hardware(); }
+    std::optional<GpuSample> sample(const std::string& gpu) override { return host_.sample(gpu); }
     void send_to_controller(const NodeMessage& message) override { uplink_.send(message); }
     void start_supervisor(const Launch& launch) override;
     void send_to_supervisor(AttemptId attempt, const Order& order) override;
@@ -31,21 +28,16 @@ public:
     void discard(AttemptId attempt) override;
 
 private:
+    Instant now() const { return loop_.clock().now(); }
     void on_order(const Order& order);
-    void attach(AttemptId attempt, Fd socket);
+    LinkHandlers handlers_for(AttemptId attempt);
     void look_for_supervisor(AttemptId attempt);
     void tick();
 
-    Home home_;
-    Loop& loop_;
-    Probe probe_;
-    Spool spool_;
-    std::string supervisor_program_ = Installation().supervisor();
+    NodeHost& host_;
+    TaskLoop& loop_;
     Agent agent_;
     Uplink uplink_;
-    HealthCheck health_;
-    TunnelListener tunnel_listener_;
-    std::optional<CommandRelay> relay_;
     std::map<AttemptId, LinkPtr> supervisors_;
 };
 

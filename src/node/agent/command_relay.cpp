@@ -12,8 +12,8 @@ constexpr Millis kHandshakeTimeout{2500};
 
 }  // namespace
 
-CommandRelay::CommandRelay(const Home& home, Uplink& uplink, Loop& loop)
-    : uplink_(uplink), loop_(loop) {
+CommandRelay::CommandRelay(const Home& home, ControllerRoute& route, Loop& loop)
+    : route_(route), loop_(loop) {
     loop_.accept(listen_for_commands(home), [this](Fd socket) { accept(std::move(socket)); });
 }
 
@@ -41,9 +41,10 @@ void CommandRelay::forward(const LinkPtr& command, const User& user, std::string
         };
         LinkPtr upstream;
         try {
-            upstream = uplink_.open({on_reply, on_close});
+            upstream = route_.open({on_reply, on_close});
         } catch (const Failure& failure) {
-            return give_up(command, failure.error());
+            give_up(command, failure.error());
+            return;
         }
         upstream->send(encode(NodeMessage(ConnectUser{user})));
         upstreams_[command] = upstream;

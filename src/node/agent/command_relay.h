@@ -4,13 +4,13 @@
 
 #include <map>
 
-#include "node/agent/uplink.h"
+#include "node/agent/controller_dialer.h"
 
 namespace berth::node {
 
 class CommandRelay {
 public:
-    CommandRelay(const Home& home, Uplink& uplink, Loop& loop);
+    CommandRelay(const Home& home, ControllerRoute& route, Loop& loop);
 
     // The commands connect again by themselves.
     void drop_all();
@@ -20,7 +20,7 @@ private:
     void forward(const LinkPtr& command, const User& user, std::string_view message);
     void give_up(const LinkPtr& command, const Error& reason);
 
-    Uplink& uplink_;
+    ControllerRoute& route_;
     Loop& loop_;
     std::map<LinkPtr, LinkPtr> upstreams_;  // by command
 };

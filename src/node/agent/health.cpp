@@ -13,7 +13,11 @@ void HealthCheck::configure(const Hooks& hooks) {
         on_result_("its health check has yet to pass");
     }
     hooks_ = hooks;
-    hooks_.health_check.empty() ? on_result_({}) : tick();
+    if (hooks_.health_check.empty()) {
+        on_result_({});
+    } else {
+        tick();
+    }
 }
 
 void HealthCheck::tick() {

@@ -9,7 +9,7 @@ namespace berth::node {
 namespace {
 
 // Of connections from one host that have yet to show a ticket. Each has ten seconds for that.
-constexpr int kMostStrangers = 256;
+constexpr int kMostUnproven = 256;
 
 }  // namespace
 
@@ -33,14 +33,15 @@ void TunnelListener::configure(const Configure& configure, const std::string& ow
 
 void TunnelListener::accept(Fd socket) {
     const std::string host = peer_address(socket).host;
-    if (!is_within(networks_, host) || strangers_[host] >= kMostStrangers) return;
+    if (!is_within(networks_, host) || unproven_[host] >= kMostUnproven) return;
     try {
         auto [ours, theirs] = make_socket_pair();
         spawn({daemon_, "--home", home_.root(), "porter", node_},
               {.descriptors = {{0, socket.get()}, {1, theirs.get()}}, .own_session = true});
-        ++strangers_[host];
+        ++unproven_[host];
         const auto on_close = [=, this](const LinkPtr&, const Error&) {
-            if (--strangers_[host] == 0) strangers_.erase(host);
+            --unproven_[host];
+            if (unproven_[host] == 0) unproven_.erase(host);
         };
         loop_.open(std::move(ours), {[](const LinkPtr&, std::string_view) {}, on_close}, nullptr);
     } catch (const Failure& failure) {

@@ -1,4 +1,5 @@
-// Where other hosts come to reach this node's jobs. Each connection goes to a porter of its own.
+// Where other hosts come to reach this node's jobs. Each connection is handed to a tunnel server,
+// which is a process of its own.
 #pragma once
 
 #include <map>
@@ -28,8 +29,8 @@ private:
     std::string daemon_ = Installation().daemon();
     std::vector<Network> networks_;
     std::optional<Address> address_;
-    std::map<std::string, int> ports_;      // by the host that is listened on
-    std::map<std::string, int> strangers_;  // by the host that they come from
+    std::map<std::string, int> ports_;     // by the host that is listened on
+    std::map<std::string, int> unproven_;  // by the host that they come from
 };
 
 }  // namespace berth::node

@@ -1,11 +1,7 @@
 #include "node/agent/uplink.h"
 
-#include "os/clock.h"
-#include "os/files.h"
 #include "os/log.h"
 #include "protocol/codec/codec.h"
-#include "protocol/wire/socket.h"
-#include "protocol/wire/tcp.h"
 
 namespace berth::node {
 namespace {
@@ -17,57 +13,42 @@ constexpr Seconds kConnectTimeout{3};
 
 }  // namespace
 
-Uplink::Uplink(Home home, std::string node, Loop& loop, Handlers handlers)
-    : home_(std::move(home)),
-      node_(std::move(node)),
-      loop_(loop),
-      handlers_(std::move(handlers)),
-      membership_(Membership::stored_in(home_)) {
-    if (membership_.controller) load_credentials();
+Uplink::Uplink(std::string node, ControllerRoute& route, TaskLoop& loop, Handlers handlers)
+    : node_(std::move(node)), route_(route), loop_(loop), handlers_(std::move(handlers)) {
     loop_.post([this] { connect(); });
-}
-
-void Uplink::load_credentials() {
-    context_ = tls::Context::for_node(membership_.pin, read_file(node_key_file(home_)),
-                                      read_file(node_certificate_file(home_)));
-}
-
-LinkPtr Uplink::open(LinkHandlers handlers) {
-    if (membership_.controller && context_) {
-        Fd socket = start_connecting(*membership_.controller, failures_);
-        own_host_ = own_address(socket).host;
-        return loop_.open(std::move(socket), std::move(handlers), context_->start());
-    }
-    Fd socket = connect_to(home_.agent_socket());
-    if (!socket) fail(Code::unreachable, "the controller is not running");
-    return loop_.open(std::move(socket), std::move(handlers), nullptr);
 }
 
 void Uplink::connect() {
     try {
-        link_ = open({.on_message = [this](const LinkPtr&,
-                                           std::string_view message) { on_message(message); },
-                      .on_close = [this](const LinkPtr&, const Error& reason) { lose(reason); }});
+        link_ = route_.open(
+            {.on_message = [this](const LinkPtr&,
+                                  std::string_view message) { on_message(message); },
+             .on_close = [this](const LinkPtr&, const Error& reason) { lose(reason); }});
     } catch (const Failure& failure) {
-        return lose(failure.error());
+        lose(failure.error());
+        return;
     }
-    heard_ = time_since_boot();
-    link_->send(encode(NodeMessage(ConnectAgent{node_, heard_})));
+    heard_ = loop_.clock().since_boot();
+    link_->send(encode(NodeMessage(ConnectAgent{.node = node_, .sent = heard_})));
 }
 
 void Uplink::on_message(std::string_view message) {
-    heard_ = time_since_boot();
+    heard_ = loop_.clock().since_boot();
     const auto order = decode<Order>(message);
-    if (const auto* refusal = std::get_if<Error>(&order)) return lose(*refusal);
-    if (const auto* renewed = std::get_if<Credentials>(&order)) {
-        replace_file(node_certificate_file(home_), renewed->certificate);
-        return load_credentials();
+    if (const auto* refusal = std::get_if<Error>(&order)) {
+        lose(*refusal);
+    } else if (const auto* credentials = std::get_if<Credentials>(&order)) {
+        route_.renew(*credentials);
+    } else {
+        handlers_.on_order(order);
+        if (const auto* configure = std::get_if<Configure>(&order)) on_configured(*configure);
     }
-    handlers_.on_order(order);
-    const auto* configure = std::get_if<Configure>(&order);
-    if (configure == nullptr) return;
-    contact_timeout_ = configure->rules.contact_timeout;
-    if (std::exchange(connected_, true)) return;
+}
+
+void Uplink::on_configured(const Configure& configure) {
+    contact_timeout_ = configure.rules.contact_timeout;
+    if (connected_) return;
+    connected_ = true;
     last_complaint_.clear();
     log_info("in contact with the controller");
     handlers_.on_connected();
@@ -78,23 +59,29 @@ void Uplink::send(const NodeMessage& message) {
 }
 
 void Uplink::tick() {
-    if (link_ && time_since_boot() - heard_ > (connected_ ? contact_timeout_ : kConnectTimeout)) {
+    const Millis time = loop_.clock().since_boot();
+    const Seconds timeout = connected_ ? contact_timeout_ : kConnectTimeout;
+    if (link_ && time - heard_ > timeout)
         lose({.code = Code::unreachable, .message = "the controller is silent"});
-    }
-    send(Heartbeat{time_since_boot()});
+    send(Heartbeat{time});
 }
 
 void Uplink::lose(const Error& reason) {
-    if (const LinkPtr old = std::exchange(link_, nullptr)) old->close();
-    if (std::exchange(connected_, false)) {
+    if (link_) link_->close();
+    link_.reset();
+    if (connected_) {
+        connected_ = false;
         handlers_.on_lost();
     } else {
-        ++failures_;
+        route_.note_failure();
     }
-    if (std::exchange(last_complaint_, reason.message) != reason.message) {
+
+    // A retry every moment must not fill the log.
+    if (reason.message != last_complaint_)
         log_warning("out of contact: " + printable(reason.message));
-    }
-    const Millis usual = membership_.controller ? kRemoteRetry : kLocalRetry;
+    last_complaint_ = reason.message;
+
+    const Millis usual = route_.is_remote() ? kRemoteRetry : kLocalRetry;
     const bool refused = reason.code == Code::denied || reason.code == Code::unknown_host;
     loop_.after(refused ? kRetryAfterRefusal : usual, [this] { connect(); });
 }

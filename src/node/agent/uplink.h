@@ -2,12 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 
-#include "config/setup/membership.h"
-#include "protocol/loop/loop.h"
-#include "protocol/messages/orders.h"
+#include "node/agent/node_host.h"
+#include "protocol/loop/task_loop.h"
 
 namespace berth::node {
 
@@ -20,33 +18,25 @@ public:
         std::function<void()> on_lost;
     };
 
-    Uplink(Home home, std::string node, Loop& loop, Handlers handlers);
+    Uplink(std::string node, ControllerRoute& route, TaskLoop& loop, Handlers handlers);
 
     void send(const NodeMessage& message);
     // Sends a heartbeat, or gives up on a controller that has fallen silent.
     void tick();
-    // A new connection to the controller. Fails if it cannot even be begun.
-    LinkPtr open(LinkHandlers handlers);
-    // The address from which the controller was last called; empty on its own host.
-    const std::string& own_host() const { return own_host_; }
 
 private:
     void connect();
     void on_message(std::string_view message);
+    void on_configured(const Configure& configure);
     void lose(const Error& reason);
-    void load_credentials();
 
-    Home home_;
     std::string node_;
-    Loop& loop_;
+    ControllerRoute& route_;
+    TaskLoop& loop_;
     Handlers handlers_;
-    Membership membership_;
-    std::optional<tls::Context> context_;
 
     LinkPtr link_;
-    std::string own_host_;
     bool connected_ = false;
-    unsigned failures_ = 0;
     Millis heard_{0};
     Seconds contact_timeout_{0};
     std::string last_complaint_;

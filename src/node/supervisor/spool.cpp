@@ -1,14 +1,9 @@
 #include "node/supervisor/spool.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/format.h"
 #include "base/paths.h"
-#include "os/files.h"
-#include "os/system.h"
+#include "base/units.h"
 #include "protocol/codec/codec.h"
 #include "protocol/wire/frame.h"
 
@@ -20,20 +15,11 @@ constexpr std::size_t kClaimSize = 16384;
 
 }  // namespace
 
-std::string Spool::identity() const {
-    // Each user must be able to reach their own job's folder.
-    make_folders(path_);
-    if (geteuid() == 0) chmod(path_.c_str(), 0711);
-    const std::string file = path_ + "/identity";
-    if (!exists(file)) {
-        replace_file(file, random_token());
-    }
-    return read_file(file);
-}
+std::string Spool::identity() const { return disk_->identity_of(path_); }
 
 std::set<AttemptId> Spool::attempts() const {
     std::set<AttemptId> found;
-    for (const auto& name : list_folder(path_)) {
+    for (const auto& name : disk_->list(path_)) {
         const auto [job_text, rest, dotted] = cut(name, '.');
         const auto job = to_number(job_text);
         const auto number = to_number(cut(rest, '.').before);
@@ -47,9 +33,9 @@ std::string Spool::folder(AttemptId attempt) const {
 }
 
 std::optional<Report> Spool::read_claim(AttemptId attempt) const {
-    if (!exists(claim(attempt))) return std::nullopt;
+    if (!disk_->has(claim(attempt))) return std::nullopt;
     // A claim that cannot be read is still a claim: the job must not run again.
-    const auto bytes = try_read_file(claim(attempt));
+    const auto bytes = disk_->read(claim(attempt));
     if (bytes && bytes->empty()) return std::nullopt;
     try {
         FrameReader frames;
@@ -62,36 +48,35 @@ std::optional<Report> Spool::read_claim(AttemptId attempt) const {
     }
 }
 
-bool Spool::has_claim(AttemptId attempt) const { return exists(claim(attempt)); }
+bool Spool::has_claim(AttemptId attempt) const { return disk_->has(claim(attempt)); }
 
 void Spool::discard(AttemptId attempt) const {
-    rmdir(folder(attempt).c_str());  // its content is the user's to remove
-    for (const auto& file :
-         {step_socket(attempt), secret(attempt), socket(attempt), claim(attempt)})
-        unlink(file.c_str());
+    // The folder goes only if it is empty, since its content is the user's to remove.
+    for (const auto& path :
+         {folder(attempt), step_socket(attempt), secret(attempt), socket(attempt), claim(attempt)})
+        disk_->remove(path);
 }
 
 Claim::Claim(const Spool& spool, AttemptId attempt) {
     const std::string path = spool.claim(attempt);
     if (spool.read_claim(attempt))
         fail(Code::wrong_state, formatted("'{}' exists, so the job has run already", path));
+
+    std::string record = framed(encode(Report{.attempt = attempt}));
+    record.resize(kClaimSize);
     try {
-        file_ = Fd::open(path, O_WRONLY | O_CREAT);
-        std::string record = framed(encode(Report{.attempt = attempt}));
-        record.resize(kClaimSize);
-        if (!write_all(file_.get(), record) || fdatasync(file_.get()) != 0)
-            fail_errno("write", path);
-        sync_folder(parent_of(path));
+        file_ = spool.disk().create(path);
+        if (!file_->overwrite(record) || !file_->sync()) fail_errno("write", path);
+        spool.disk().sync_names(parent_of(path));
     } catch (const Failure&) {
-        unlink(path.c_str());
+        // With no claim, the agent knows that the job never ran.
+        spool.disk().remove(path);
         throw;
     }
 }
 
-bool Claim::write(const Report& report) const {
-    return lseek(file_.get(), 0, SEEK_SET) == 0 && write_all(file_.get(), framed(encode(report)));
-}
+bool Claim::write(const Report& report) const { return file_->overwrite(framed(encode(report))); }
 
-void Claim::sync() const { fdatasync(file_.get()); }
+void Claim::sync() const { file_->sync(); }
 
 }  // namespace berth::node

@@ -2,8 +2,8 @@
 //
 //   JOB.N.sock   the supervisor listens here, so a refused connection means that it is dead
 //   JOB.N.claim  made durable before the job runs, and later given its outcome
-//   JOB.N.door   the job's owner starts steps here
-//   JOB.N.secret what a client on another host must know to be let through to the door
+//   JOB.N.door   the step socket, at which the job's owner starts steps
+//   JOB.N.secret what a client on another host must know to reach the step socket
 //   JOB.N/       the script and the node files; belongs to the job's owner
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <set>
 #include <string>
 
-#include "os/fd.h"
+#include "node/supervisor/spool_disk.h"
 #include "protocol/messages/orders.h"
 
 namespace berth::node {
@@ -22,7 +22,10 @@ constexpr int kListenerFd = 4;
 
 class Spool {
 public:
-    explicit Spool(std::string path) : path_(std::move(path)) {}
+    explicit Spool(std::string path, SpoolDisk& disk = system_disk())
+        : path_(std::move(path)), disk_(&disk) {}
+
+    SpoolDisk& disk() const { return *disk_; }
 
     // Creates the spool if need be. A new identity tells the controller that claims were lost.
     std::string identity() const;
@@ -42,6 +45,7 @@ public:
 
 private:
     std::string path_;
+    SpoolDisk* disk_;
 };
 
 class Claim {
@@ -53,7 +57,7 @@ public:
     void sync() const;
 
 private:
-    Fd file_;
+    std::unique_ptr<SpoolDisk::File> file_;
 };
 
 }  // namespace berth::node

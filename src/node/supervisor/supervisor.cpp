@@ -1,299 +1,378 @@
 #include "node/supervisor/supervisor.h"
 
-#include <poll.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <algorithm>
+#include <csignal>
 
-#include "base/interface.h"
-#include "node/supervisor/signalling.h"
-#include "os/process_tree.h"
-#include "os/signals.h"
-#include "protocol/codec/codec.h"
-#include "steps/io/poller.h"
+#include "base/format.h"
+#include "dialects/dispatch/dispatch.h"
 
 namespace berth::node {
 namespace {
 
 // Time for helpers such as `tee` to finish by themselves once the script has, and then to obey
-// TERM.
+// SIGTERM.
 constexpr Millis kLinger{200};
-// A large job takes seconds to give its memory back. Past this, what is left is fenced off.
+// A large job takes seconds to give its memory back. Past this, what it still holds is fenced off.
 constexpr Seconds kKillTimeout{10};
-// Nothing wakes us when a lease runs out or the kernel kills a process for its memory.
+// No event says that a lease has run out, or that the kernel has killed a process for its memory.
 constexpr Millis kLongestSleep{1000};
+constexpr Millis kFirstSample{500};
+constexpr Seconds kRecordRetry{1};
 
 }  // namespace
 
-Supervisor::Supervisor(Launch launch, Home home, Fd listener)
-    : launch_(std::move(launch)),
-      home_(std::move(home)),
-      listener_(std::move(listener)),
-      spool_(home_.spool(launch_.node_allocation().node)),
-      report_{.attempt = attempt_of(launch_.view.job)},
-      surroundings_{.job_folder = spool_.folder(report_.attempt),
-                    .drop_ins = Installation().drop_ins()},
-      claim_(spool_, report_.attempt),
-      signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
+Supervisor::Supervisor(Launch& launch, const Spool& spool, JobHost& host, const Clock& clock)
+    : launch_(launch),
+      spool_(spool),
+      host_(host),
+      clock_(clock),
+      report_{.attempt = attempt_of(launch.view.job)},
+      claim_(spool, report_.attempt) {}
 
-void Supervisor::run() {
-    report_.ready = prepare();
+void Supervisor::prepare() {
     try {
-        if (report_.ready) begin();
+        host_.check_owner();
     } catch (const Failure& failure) {
-        outcome_ = {.cause = Cause::launch_failed, .detail = failure.what()};
-        report_.ready = false;
+        outcome_ = {.cause = Cause::launch_failed,
+                    .detail = formatted("{}; {}", failure.what(), failure.error().fix)};
+        return;
     }
-    if (!report_.ready) finish(false);
-    while (!recorded_ || report_.stuck) wait_for_events();
-    claim_.sync();
+
+    try {
+        host_.create_workspace(report_.traces);
+        // From now on, an agent that finds this supervisor dead knows what to kill and remove.
+        claim_.write(report_);
+        if (report_.traces && launch_.rules.lease > Seconds{0})
+            host_.start_watchdog(*report_.traces);
+        report_.node_fault = host_.run_hook("prolog", launch_.rules.hooks.prolog);
+    } catch (const Failure& failure) {
+        // A full disk may pass by itself, so the node is not drained for it.
+        if (failure.error().code != Code::disk_full) report_.node_fault = failure.what();
+        outcome_ = {.cause = Cause::declined, .detail = failure.what()};
+        return;
+    }
+    has_passed_prolog_ = report_.node_fault.empty();
+    if (!has_passed_prolog_) outcome_ = {.cause = Cause::declined};
 }
 
-void Supervisor::wait_for_events() {
-    steps::Poller poller;
-    for (const auto& deadline : {limit_, warning_, next_step_, next_sample_})
-        poller.wake_by(deadline);
-    poller.wake_by(Deadline(kLongestSleep));
-    for (const int fd : {agent_.fd(), script_.fd(), step_server_.fd(), signals_.get()})
-        poller.when_readable(fd, [] {});
-    poller.when_readable(listener_.get(), [this] { accept_agents(); });
-    if (step_server_pid_ == 0)
-        poller.when_readable(step_socket_.get(), [this] { accept_step_client(); });
-    poller.wait();
-
-    hear_script();
-    hear_step_server();
-    while (const int number = next_signal(signals_)) {
-        if (number == SIGCHLD) continue;
-        if (!stopping_) outcome_.detail = "its supervisor was told to stop, as at a shutdown";
-        stop(Cause::lost, launch_.view.spec().stopping.on_cancel);
+void Supervisor::start() {
+    if (has_passed_prolog_ && !is_stopping_ && !has_lease_run_out()) {
+        try {
+            begin();
+            return;
+        } catch (const Failure& failure) {
+            outcome_ = {.cause = Cause::launch_failed, .detail = failure.what()};
+            report_.ready = false;
+        }
+    } else if (has_passed_prolog_) {
+        // Nothing has run, so the job may be placed again.
+        outcome_ = {.cause = Cause::declined};
     }
-    reap();
-    hear_agent();
-    keep_time();
-    if (launch_.part > 0) reap();  // with no child, no signal would say that all is over
+    finish(false);
 }
 
-// Each is a successor of the one before.
-void Supervisor::accept_agents() {
-    for (pollfd waiting{listener_.get(), POLLIN}; poll(&waiting, 1, 0) > 0;) {
-        agent_ = Channel(accept_from(listener_));
-        if (!agent_.open()) return;
-        hear_agent();
-        if (has_news()) agent_.send(encode(report_));
-    }
+void Supervisor::begin() {
+    host_.adopt_orphans();
+    report_.ready = true;
+    for (const Gpu& gpu : launch_.node_allocation().gpus) report_.gpus.push_back(gpu.uuid);
+    started_ = clock_.steady();
+    next_sample_ = clock_.steady() + kFirstSample;
+
+    // A script's part is reported once its logs are open.
+    if (!runs_script(launch_)) publish();
+    if (launch_.part > 0) return;
+    host_.start_job();
+    set_time_limit();
+}
+
+Millis Supervisor::running_time() const {
+    return std::chrono::floor<Millis>(clock_.steady() - started_.value_or(clock_.steady()));
+}
+
+// Only the first node keeps the job's time.
+void Supervisor::set_time_limit() {
+    limit_.reset();
+    warning_.reset();
+    const std::optional<Seconds> limit = spec().time_limit;
+    if (!limit || !started_ || launch_.part > 0) return;
+    limit_ = *started_ + *limit;
+    if (const auto& warning = spec().stopping.warning)
+        warning_ = *started_ + *limit - warning->before_limit;
 }
 
 bool Supervisor::has_news() const {
-    return (report_.ready && !runs_script()) || report_.logs || report_.outcome;
+    return (report_.ready && !runs_script(launch_)) || report_.logs || report_.outcome;
 }
 
-void Supervisor::hear_script() {
-    while (const auto message = script_.receive(Millis{0})) {
-        const auto report = decode<Report>(*message);
-        if (report.outcome) {
-            outcome_ = {.cause = Cause::launch_failed, .detail = report.outcome->detail};
-        } else {
-            report_.logs = report.logs;
-            publish();
-        }
-    }
+void Supervisor::publish() {
+    const bool is_written = claim_.write(report_);
+    // If no agent is connected, the next one reads the claim or is told when it connects.
+    host_.send_to_agent(report_);
+    if (!report_.outcome) return;
+
+    // The agent removes the claim once the controller has committed the outcome.
+    is_recorded_ = is_written || !spool_.has_claim(report_.attempt);
+    next_step_ = is_recorded_ ? Alarm() : clock_.steady() + kRecordRetry;
 }
 
-void Supervisor::accept_step_client() {
-    try {
-        if (step_socket_) start_step_server();
-    } catch (const Failure&) {
-        accept_from(step_socket_);  // and close it, so that the caller does not wait for ever
-    }
+void Supervisor::on_agent_connected() {
+    if (has_news()) host_.send_to_agent(report_);
 }
 
-void Supervisor::hear_step_server() {
-    while (const auto message = step_server_.receive(Millis{0})) {
-        const auto said = decode<Report>(*message).outcome;
-        if (!said || step_server_pid_ != surroundings_.script_pid || stopping_ || !step_socket_)
-            continue;
-        outcome_.detail = said->detail;
-        outcome_.status = said->status;
-        if (said->cause == Cause::launch_failed) outcome_.cause = said->cause;
-        if (said->cause == Cause::cancelled)
-            stop(said->cause, launch_.view.spec().stopping.on_cancel);
-        close_step_socket({});
-    }
-}
-
-void Supervisor::close_step_socket(steps::JobEnding ending) {
-    if (!std::exchange(step_socket_, {})) return;
-    unlink(spool_.secret(report_.attempt).c_str());
-    step_server_.send(encode(steps::Answer(ending)));
-}
-
-void Supervisor::hear_agent() {
+void Supervisor::on_order(const Order& order) {
     const Overloaded obey{
-        [&](const Stop& order) {
-            requeued_ = order.requeued;
-            stop(Cause::cancelled, launch_.view.spec().stopping.on_cancel);
+        [&](const Stop& wanted) {
+            is_requeued_ = wanted.requeued;
+            stop(Cause::cancelled, spec().stopping.on_cancel);
         },
         [&](const Adjust& wanted) { adjust(wanted); },
-        [&](const Signal& signal) {
-            signal_job(cgroup_, surroundings_.script_pid, signal.number, signal.target);
-        },
-        [&](const Heartbeat& heartbeat) {
-            // After a gap the controller may have given the job up, whatever follows.
-            Millis& last = launch_.last_contact;
-            if (heartbeat.sent > last && heartbeat.sent <= last + launch_.rules.lease)
-                last = heartbeat.sent;
-        },
+        [&](const Signal& wanted) { host_.signal(wanted.number, wanted.target); },
+        [&](const Heartbeat& heartbeat) { renew_lease(heartbeat); },
         [](const auto&) {},
     };
-    try {
-        while (const auto message = agent_.receive(Millis{0}))
-            std::visit(obey, decode<Order>(*message));
-    } catch (const Failure&) {
-        // An order from a newer agent must not end the job.
-        agent_ = {};
-    }
+    std::visit(obey, order);
 }
 
-// One that comes before the job has begun is sent again once it has.
+// An adjustment that comes before the job has begun is sent again once it has.
 void Supervisor::adjust(const Adjust& wanted) {
-    if (!running_for_ || stopping_ || script_ended_) return;
-    if (wanted.time_limit != launch_.view.spec().time_limit) {
+    if (!started_ || is_stopping_ || has_script_ended_) return;
+    if (wanted.time_limit != spec().time_limit) {
         auto changed = std::make_shared<Submission>(*launch_.view.submission);
         changed->spec.time_limit = wanted.time_limit;
         launch_.view.submission = changed;
         set_time_limit();
     }
-    if (std::exchange(suspended_, wanted.suspended) || wanted.suspended)
-        suspend_job(cgroup_, suspended_);
+
+    // Suspending again also stops any process that has started since.
+    if (is_suspended_ || wanted.suspended) host_.suspend(wanted.suspended);
+    is_suspended_ = wanted.suspended;
     if (has_news()) pass_on(wanted.notice);
 }
 
-bool Supervisor::lease_has_run_out() const {
+void Supervisor::pass_on(const Notice& notice) {
+    if (notice.serial == last_notice_) return;
+    last_notice_ = notice.serial;
+
+    const std::string text = "berth: " + printable(notice.text);
+    write_to_log(text + "\n");
+    host_.write_to_terminals(text);
+    if (notice.signal != 0) host_.signal(notice.signal, notice.target);
+}
+
+void Supervisor::write_to_log(const std::string& text) {
+    if (!report_.logs) return;
+    const Logs& logs = *report_.logs;
+    host_.write_to_log(logs.error.path.empty() ? logs.output : logs.error, text);
+}
+
+void Supervisor::write_ending_notice() {
+    const Cause cause = is_requeued_ ? Cause::requeued : outcome_.cause;
+    const std::string notice = ending_notice(launch_.view, cause, clock_.now());
+    if (outcome_.cause != Cause::lost && !notice.empty()) write_to_log(notice);
+}
+
+void Supervisor::on_script_report(const Report& report) {
+    if (report.outcome) {
+        outcome_ = {.cause = Cause::launch_failed, .detail = report.outcome->detail};
+    } else {
+        report_.logs = report.logs;
+        publish();
+    }
+}
+
+void Supervisor::on_script_exit(ExitStatus status) {
+    // A step server that exits normally has already given the session's own status.
+    if (runs_script(launch_) || status.shell_code() != 0) outcome_.status = status;
+    has_script_ended_ = true;
+    has_script_just_ended_ = true;
+    host_.close_step_socket({});
+}
+
+void Supervisor::on_session_end(const Outcome& outcome) {
+    if (is_stopping_) return;
+    outcome_.detail = outcome.detail;
+    outcome_.status = outcome.status;
+    if (outcome.cause == Cause::launch_failed) outcome_.cause = outcome.cause;
+    if (outcome.cause == Cause::cancelled) stop(outcome.cause, spec().stopping.on_cancel);
+    host_.close_step_socket({});
+}
+
+void Supervisor::on_shutdown() {
+    if (!is_stopping_) outcome_.detail = "its supervisor was told to stop, as at a shutdown";
+    stop(Cause::lost, spec().stopping.on_cancel);
+}
+
+void Supervisor::check_processes() {
+    if (has_finished()) return;
+    const bool has_just_ended = has_script_just_ended_;
+    has_script_just_ended_ = false;
+
+    if ((has_script_ended_ || is_stopping_) && !host_.has_processes()) {
+        finish(false);
+    } else if (is_due(killing_until_) && !report_.stuck) {
+        finish(true);
+    } else if (has_just_ended && !killing_until_) {
+        // The script has left processes behind.
+        if (!is_stopping_) {
+            next_signals_ = {SIGTERM};
+            next_step_ = clock_.steady() + kLinger;
+        } else if (runs_script(launch_) && !next_signals_.empty()) {
+            // They have ignored the signal that ended the script, so they get the next at once.
+            escalate();
+        }
+    }
+}
+
+Millis Supervisor::time_to_sleep() const {
+    Millis sleep = kLongestSleep;
+    for (const Alarm& alarm : {next_sample_, warning_, limit_, next_step_}) {
+        if (alarm) sleep = std::min(sleep, std::chrono::ceil<Millis>(*alarm - clock_.steady()));
+    }
+    return std::max(sleep, Millis{0});
+}
+
+void Supervisor::check_time() {
+    if (is_due(warning_)) {
+        warning_.reset();
+        const Warning warning = spec().stopping.warning.value_or(Warning{});
+        host_.signal(warning.signal, warning.target);
+        if (warning.target != SignalTarget::script) host_.warn_steps(warning.signal);
+    }
+    if (is_due(next_sample_)) take_sample();
+
+    if (is_due(limit_)) {
+        limit_.reset();
+        stop(Cause::time_limit, spec().stopping.on_time_limit);
+    }
+    if (!is_stopping_ && host_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
+    if (has_lease_run_out() && !killing_until_ && !report_.outcome) end_for_lease();
+
+    if (is_due(next_step_)) {
+        next_step_.reset();
+        if (report_.outcome) {
+            publish();
+        } else {
+            escalate();
+        }
+    }
+}
+
+// A sample may read all of /proc, so samples grow rarer as the job grows older.
+void Supervisor::take_sample() {
+    next_sample_.reset();
+    if (report_.outcome) return;
+    host_.measure(report_.usage);
+    const Millis longest = std::max(launch_.rules.idle.cpu_interval(), kFirstSample);
+    next_sample_ = clock_.steady() + std::clamp<Millis>(running_time() / 2, kFirstSample, longest);
+    if (has_news()) host_.send_to_agent(report_);
+}
+
+void Supervisor::renew_lease(const Heartbeat& heartbeat) {
+    // After a gap longer than the lease, the controller may have given the job up, whatever
+    // follows.
+    Millis& last = launch_.last_contact;
+    if (heartbeat.sent > last && heartbeat.sent <= last + launch_.rules.lease)
+        last = heartbeat.sent;
+}
+
+bool Supervisor::has_lease_run_out() const {
     const Seconds lease = launch_.rules.lease;
-    return lease > Seconds{0} && time_since_boot() > launch_.last_contact + lease;
+    return lease > Seconds{0} && clock_.since_boot() > launch_.last_contact + lease;
 }
 
-void Supervisor::keep_time() {
-    const Stopping& stopping = launch_.view.spec().stopping;
-    if (take_if_passed(warning_) && stopping.warning) {
-        signal_job(cgroup_, surroundings_.script_pid, stopping.warning->signal,
-                   stopping.warning->target);
-        if (stopping.warning->target != SignalTarget::script)
-            step_server_.send(encode(steps::Answer(steps::LimitWarning{stopping.warning->signal})));
-    }
-    if (take_if_passed(next_sample_)) take_sample();
-    if (take_if_passed(limit_)) stop(Cause::time_limit, stopping.on_time_limit);
-    if (!stopping_ && cgroup_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
-    // With no grace: the job may be started elsewhere in a moment.
-    if (lease_has_run_out() && !killing_until_ && !report_.outcome) {
-        if (!stopping_ && !script_ended_) {
-            outcome_ = {.cause = Cause::lost,
-                        .detail = "its node was out of contact for longer than its lease"};
-        }
-        stopping_ = true;
-        next_signals_.clear();
-        escalate();
-    }
-    if (take_if_passed(next_step_)) report_.outcome ? publish() : escalate();
-}
-
-void Supervisor::reap() {
-    if (report_.outcome && !report_.stuck) return;
-    const bool was_running = !script_ended_;
-    int status = 0;
-    pid_t child = 0;
-    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (child == step_server_pid_) {
-            hear_step_server();
-            step_server_pid_ = 0;
-            if (step_socket_)
-                accept_from(step_socket_);  // or a desk that cannot start would be tried for ever
-        }
-        if (child != surroundings_.script_pid) continue;
-        hear_script();
-        if (runs_script() || status != 0) outcome_.status = ExitStatus::from_wait(status);
-        script_ended_ = true;
-        close_step_socket({});
-    }
-    // What a prolog left running is not the job's, and is no child of ours.
-    if (child < 0 && (script_ended_ || stopping_) && cgroup_.members().empty())
-        return finish(false);
-    if (killing_until_ && killing_until_->passed() && !report_.stuck) return finish(true);
-    if (!was_running || !script_ended_ || killing_until_) return;
-    if (!stopping_) {
-        next_signals_ = {SIGTERM};
-        next_step_ = Deadline(kLinger);
-    } else if (runs_script() && !next_signals_.empty()) {
-        escalate();  // what is left has ignored a signal that ended the script
-    }
-}
-
-void Supervisor::stop(Cause cause, const std::vector<int>& signals) {
-    if (stopping_ || script_ended_ || report_.outcome) return;
-    stopping_ = true;
-    outcome_.cause = cause;
-    warning_.reset();
-    next_signals_.assign(signals.begin(), signals.end());
-    write_notice();
-    // A cancellation reaches every node by itself.
-    close_step_socket({cause, cause == Cause::cancelled || signals.empty() ? 0 : signals.front()});
+// There is no grace, since the job may be started elsewhere in a moment.
+void Supervisor::end_for_lease() {
+    if (!is_stopping_ && !has_script_ended_)
+        outcome_ = {.cause = Cause::lost,
+                    .detail = "its node was out of contact for longer than its lease"};
+    is_stopping_ = true;
+    next_signals_.clear();
     escalate();
 }
 
-void Supervisor::escalate() {
-    if (next_signals_.empty()) {
-        kill_job(cgroup_, !killing_until_);
-        if (!killing_until_) killing_until_ = Deadline(kKillTimeout);
-        next_step_ = Deadline(kLinger);
-        return;
-    }
-    ask_job_to_end(cgroup_, next_signals_.front());
-    next_signals_.pop_front();
-    next_step_ = Deadline(stopping_ ? Millis(launch_.view.spec().stopping.grace) : kLinger);
+void Supervisor::stop(Cause cause, const std::vector<int>& signals) {
+    if (is_stopping_ || has_script_ended_ || report_.outcome) return;
+    is_stopping_ = true;
+    outcome_.cause = cause;
+    warning_.reset();
+    next_signals_.assign(signals.begin(), signals.end());
+    write_ending_notice();
+
+    // Steps' clients pass the signal on to the other nodes, but a cancellation reaches those by
+    // itself.
+    const bool is_passed_on = cause != Cause::cancelled && !signals.empty();
+    host_.close_step_socket({.cause = cause, .signal = is_passed_on ? signals.front() : 0});
+    escalate();
 }
 
-// A job that is stuck comes here twice: to give its outcome, and when its last process has gone.
-void Supervisor::finish(bool stuck) {
-    if (!report_.outcome) {
-        rusage usage{};
-        getrusage(RUSAGE_CHILDREN, &usage);
-        outcome_.at = now();
-        outcome_.cpu_time = cpu_time_of(usage);
-        outcome_.peak_memory = cgroup_.peak_memory();
-        if (outcome_.peak_memory == 0)
-            outcome_.peak_memory =
-                std::max((usage.ru_maxrss + 1023) / 1024, report_.usage.peak_memory);
-        if (outcome_.cause == Cause::exited && cgroup_.ran_out_of_memory()) {
-            outcome_.cause = Cause::out_of_memory;
-            write_notice();
-        }
-        if (stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
-        report_.outcome = outcome_;
-        close_step_socket({outcome_.cause});
-        head_port_ = {};
-        write_report();
-        clear_away();
+// Sends the next signal, or with none left SIGKILL, again and again.
+void Supervisor::escalate() {
+    if (next_signals_.empty()) {
+        // The first SIGKILL spares berth's helpers, so that they can pass on the job's last output.
+        const bool is_first = !killing_until_;
+        host_.kill(is_first);
+        if (is_first) killing_until_ = clock_.steady() + kKillTimeout;
+        next_step_ = clock_.steady() + kLinger;
+        return;
     }
+    host_.ask_to_end(next_signals_.front());
+    next_signals_.pop_front();
+    next_step_ = clock_.steady() + (is_stopping_ ? Millis(spec().stopping.grace) : kLinger);
+}
+
+// A job is stuck if its processes outlive SIGKILL. It then comes here twice: to give its outcome,
+// and when its last process has gone.
+void Supervisor::finish(bool is_stuck) {
+    if (!report_.outcome) record_outcome(is_stuck);
+
     report_.stuck.reset();
-    if (stuck) {
-        NodeAllocation& held =
-            report_.stuck.emplace(NodeAllocation{.threads = launch_.node_allocation().threads});
+    if (is_stuck) {
+        NodeAllocation held{.threads = launch_.node_allocation().threads};
         for (const Gpu& gpu : launch_.node_allocation().gpus)
             held.gpus.push_back({.uuid = gpu.uuid});
+        report_.stuck = std::move(held);
     } else {
-        cgroup_.remove();
+        host_.remove_cgroups();
     }
     publish();
 }
 
-void Supervisor::publish() {
-    const bool written = claim_.write(report_);
-    // The agent's connection may still be waiting to be accepted; it then reads the claim.
-    agent_.send(encode(report_));
-    if (!report_.outcome) return;
-    recorded_ = written || !spool_.has_claim(report_.attempt);
-    next_step_ = recorded_ ? std::nullopt : std::optional(Deadline(Seconds{1}));
+void Supervisor::record_outcome(bool is_stuck) {
+    const Usage total = host_.total_usage(report_.usage);
+    outcome_.at = clock_.now();
+    outcome_.cpu_time = total.cpu_time;
+    outcome_.peak_memory = total.peak_memory;
+    if (outcome_.cause == Cause::exited && host_.ran_out_of_memory()) {
+        outcome_.cause = Cause::out_of_memory;
+        write_ending_notice();
+    }
+    // A lost job may be run again, which a job that is still alive must not be.
+    if (is_stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
+    report_.outcome = outcome_;
+
+    host_.close_step_socket({.cause = outcome_.cause});
+    if (report_.logs && spec().streams.report) {
+        JobView ended = launch_.view;
+        ended.job.outcome = outcome_;
+        ended.job.attempt.logs = report_.logs;
+        host_.write_summary(ended, report_.logs->output);
+    }
+    clean_up();
+}
+
+void Supervisor::clean_up() {
+    const std::string& epilog = launch_.rules.hooks.epilog;
+    const bool has_epilog = has_passed_prolog_ && !epilog.empty();
+
+    // The outcome is written first, so that the job is not run again if this process dies below.
+    Report interrupted = report_;
+    if (has_epilog) interrupted.node_fault = formatted("the epilog {} was interrupted", epilog);
+    claim_.write(interrupted);
+
+    if (report_.traces) host_.remove_workspace(*report_.traces);
+    if (!has_epilog) return;
+    claim_.sync();
+    report_.node_fault = host_.run_hook("epilog", epilog);
 }
 
 }  // namespace berth::node

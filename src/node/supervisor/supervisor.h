@@ -1,100 +1,124 @@
-// Owns one attempt of one job on one node: fences it, starts it, holds its time limit, ends every
-// process that it started, and records the outcome. It needs no daemon for any of that.
-// On the job's other nodes it starts no script, and holds the share until it is told to stop. In an
-// interactive job the desk takes the script's place; otherwise that starts when the door is first
-// used.
+// Owns one attempt of one job on one node, from its claim to its outcome. It needs no daemon for
+// that.
+//
+//   constructor   syncs the claim. Without a claim the job never ran; with one it never runs again
+//   prepare()     makes the job's folders and cgroups, and runs the prolog
+//   start()       starts the script
+//   ...           events: orders, the script's exit, and time
+//   stop()        for a cancellation, a time limit or a shutdown: each of the job's signals in
+//   turn,
+//                 a grace apart, and then SIGKILL
+//   finish()      once the last process has gone: writes the outcome into the claim, runs the
+//   epilog,
+//                 and tells the agent
+//
+// On a job's other nodes it starts no script, and holds the allocation until it is told to stop. In
+// an interactive job, the step server takes the script's place.
+//
+// With a lease, the job is killed one lease after the last heartbeat that came back from the
+// controller. The controller waits longer than that before it runs the job elsewhere.
+//
+// This is a state machine. The operating system is behind JobHost, Spool and Clock, so the fault
+// simulator runs this very code. local_job.h has the process that drives it.
 #pragma once
 
 #include <deque>
 #include <optional>
 
-#include "config/layout/layout.h"
-#include "dialects/common/runtime.h"
-#include "node/cgroups/job_cgroup.h"
-#include "node/supervisor/head_port.h"
+#include "base/clock.h"
+#include "node/supervisor/job_host.h"
 #include "node/supervisor/spool.h"
-#include "os/clock.h"
-#include "protocol/messages/orders.h"
-#include "protocol/messages/steps.h"
-#include "protocol/wire/socket.h"
 
 namespace berth::node {
 
+// Whether this node runs the job's script, as against holding an allocation or a session.
+inline bool runs_script(const Launch& launch) {
+    return launch.part == 0 && !launch.view.spec().session;
+}
+
 class Supervisor {
 public:
-    // Writes the claim. If this fails, nothing has run.
-    Supervisor(Launch launch, Home home, Fd listener);
-    // Returns once the outcome is in the spool and the last process has gone.
-    void run();
+    // Writes the claim. If that fails, nothing has run. A new time limit is written into `launch`.
+    Supervisor(Launch& launch, const Spool& spool, JobHost& host, const Clock& clock);
+
+    void prepare();
+    bool has_run_prolog() const {
+        return has_passed_prolog_ && !launch_.rules.hooks.prolog.empty();
+    }
+    // Starts the job, unless prepare() failed or the job has been stopped meanwhile.
+    void start();
+
+    void on_agent_connected();
+    void on_order(const Order& order);
+    // The script's process says where its logs are, or why it cannot start.
+    void on_script_report(const Report& report);
+    void on_script_exit(ExitStatus status);
+    // The step server says that the interactive session is over.
+    void on_session_end(const Outcome& outcome);
+    void on_shutdown();
+    // Call it whenever a process of the job may have ended.
+    void check_processes();
+    // Call it by the end of time_to_sleep() at the latest.
+    void check_time();
+    Millis time_to_sleep() const;
+
+    // The outcome is known, and no process is left.
+    bool has_finished() const { return report_.outcome && !report_.stuck; }
+    // The outcome is in the spool too, so the supervisor may exit after sync().
+    bool is_done() const { return is_recorded_ && !report_.stuck; }
+    void sync() const { claim_.sync(); }
 
 private:
-    // preparation.cpp
-    // Returns false, with the outcome set, if the job cannot run here.
-    bool prepare();
-    void make_room();
-    bool runs_script() const { return launch_.part == 0 && !launch_.view.spec().session; }
-    void begin();
-    void start_script();
-    void start_step_server();
-    void set_time_limit();
-    void write_notice() const;
-    void pass_on(const Notice& notice);
-    void write_to_log(const std::string& notice) const;
-    void write_report() const;
-    void clear_away();
+    using Alarm = std::optional<SteadyTime>;
 
-    void wait_for_events();
-    void accept_agents();
-    void hear_script();
-    void hear_step_server();
-    void accept_step_client();
-    void close_step_socket(steps::JobEnding ending);
-    void hear_agent();
-    void adjust(const Adjust& wanted);
-    void keep_time();
-    void take_sample();
+    const JobSpec& spec() const { return launch_.view.spec(); }
+    bool is_due(const Alarm& alarm) const { return alarm && *alarm <= clock_.steady(); }
+    Millis running_time() const;
     bool has_news() const;
-    void reap();
+    void publish();
+
+    void begin();
+    void set_time_limit();
+    void take_sample();
+    void adjust(const Adjust& wanted);
+    void pass_on(const Notice& notice);
+    void write_to_log(const std::string& text);
+    void write_ending_notice();
+
+    void renew_lease(const Heartbeat& heartbeat);
+    bool has_lease_run_out() const;
+    void end_for_lease();
 
     void stop(Cause cause, const std::vector<int>& signals);
     void escalate();
-    bool lease_has_run_out() const;
-    void finish(bool stuck);
-    void publish();
+    void finish(bool is_stuck);
+    void record_outcome(bool is_stuck);
+    void clean_up();
 
-    Launch launch_;
-    Home home_;
-    Fd listener_;
-    Spool spool_;
+    Launch& launch_;
+    const Spool& spool_;
+    JobHost& host_;
+    const Clock& clock_;
     Report report_;
-    Surroundings surroundings_;
     Claim claim_;
-    JobCgroup cgroup_;
 
-    Fd watchdog_;
-    Fd signals_;
-    Channel agent_;
-    Channel script_;
-    Fd step_socket_;
-    Channel step_server_;
-    pid_t step_server_pid_ = 0;
-    HeadPort head_port_;
-
-    Outcome outcome_;
-    bool prolog_passed_ = false;
-    bool stopping_ = false;
-    bool requeued_ = false;
-    bool suspended_ = false;
-    bool script_ended_ = false;
-    bool recorded_ = false;
+    Outcome outcome_;  // as far as it is known; it goes into the report at the end
+    bool has_passed_prolog_ = false;
+    bool is_stopping_ = false;
+    bool is_requeued_ = false;
+    bool is_suspended_ = false;
+    bool has_script_ended_ = false;
+    bool has_script_just_ended_ = false;
+    bool is_recorded_ = false;
     int last_notice_ = 0;
     std::deque<int> next_signals_;
-    std::optional<Stopwatch> running_for_;
-    std::optional<Deadline> next_sample_;
-    std::optional<Deadline> limit_;
-    std::optional<Deadline> warning_;
-    std::optional<Deadline> next_step_;
-    std::optional<Deadline> killing_until_;
+
+    std::optional<SteadyTime> started_;
+    Alarm next_sample_;
+    Alarm warning_;
+    Alarm limit_;
+    Alarm next_step_;      // the next signal, or the next try at writing the outcome
+    Alarm killing_until_;  // set from the first SIGKILL on
 };
 
 }  // namespace berth::node

@@ -12,6 +12,7 @@
 #include <list>
 
 #include "base/error.h"
+#include "os/system_clock.h"
 #include "protocol/wire/frame.h"
 
 namespace berth {
@@ -22,8 +23,8 @@ using Descriptor = asio::posix::stream_descriptor;
 constexpr Millis kAcceptPause{100};
 
 // What a peer may send before it has shown a certificate.
-constexpr std::size_t kMostFromStranger = std::size_t{64} << 10U;
-constexpr Seconds kFarewellTimeout{5};
+constexpr std::size_t kMostWithoutCertificate = std::size_t{64} << 10U;
+constexpr Seconds kLastWriteTimeout{5};
 
 // Bounds what all links together hold: messages that have not come whole, or that the peer does not
 // take. Past the limit, those that have held much for longest are dropped.
@@ -31,14 +32,18 @@ class BufferBudget {
 public:
     void note(const LinkPtr& link, std::size_t bytes) {
         auto held = std::ranges::find(holders_, link, &Holder::link);
-        if (held != holders_.end()) total_ -= std::exchange(held->bytes, 0);
-        if (bytes < kMuch) return held == holders_.end() ? void() : void(holders_.erase(held));
         if (held == holders_.end()) held = holders_.insert(held, {link});
-        total_ += held->bytes = bytes;
+        total_ -= held->bytes;
+        if (bytes < kMuch) {
+            holders_.erase(held);
+        } else {
+            held->bytes = bytes;
+            total_ += bytes;
+        }
     }
 
     // Null if there is room.
-    LinkPtr in_the_way() const { return total_ > kMost ? holders_.front().link : nullptr; }
+    LinkPtr link_to_drop() const { return total_ > kMost ? holders_.front().link : nullptr; }
 
     static constexpr std::size_t kMuch = std::size_t{64} << 10U;
     static constexpr std::size_t kMost = std::size_t{256} << 20U;
@@ -83,13 +88,17 @@ public:
         closed_ = true;
         std::error_code ignored;
         ignored = socket_.close(ignored);
-        let_go();
+        free_buffers();
     }
 
     void close_when_sent() override {
         closed_ = true;
-        if (queued_.empty()) return close();
-        auto timer = std::make_shared<asio::steady_timer>(socket_.get_executor(), kFarewellTimeout);
+        if (queued_.empty()) {
+            close();
+            return;
+        }
+        auto timer =
+            std::make_shared<asio::steady_timer>(socket_.get_executor(), kLastWriteTimeout);
         timer->async_wait([timer, self = weak_from_this()](std::error_code) {
             if (const auto link = self.lock()) link->close();
         });
@@ -98,7 +107,7 @@ public:
     void hang_up() override {
         hung_up_ = true;
         shutdown(socket_.native_handle(), SHUT_RDWR);
-        let_go();
+        free_buffers();
     }
 
     const tls::Session* session() const override { return session_.get(); }
@@ -108,8 +117,10 @@ private:
         socket_.async_read_some(asio::buffer(input_), [self = shared_from_this()](
                                                           std::error_code error, std::size_t size) {
             if (self->closed_) return;
-            if (error)
-                return self->drop({.code = Code::unreachable, .message = self->why_closed(error)});
+            if (error) {
+                self->drop({.code = Code::unreachable, .message = self->why_closed(error)});
+                return;
+            }
             self->deliver({self->input_.data(), size});
             if (!self->closed_) self->read();
         });
@@ -127,7 +138,10 @@ private:
             frames_.feed(session_ ? decrypted(bytes) : bytes);
             while (!closed_) {
                 const auto message = frames_.next();
-                if (!message) return weigh();
+                if (!message) {
+                    check_budget();
+                    return;
+                }
                 handlers_.on_message(shared_from_this(), *message);
             }
         } catch (const std::exception& problem) {
@@ -139,7 +153,7 @@ private:
         std::string plain = session_->decrypt(bytes);
         flush();
         const std::size_t before = std::exchange(received_, received_ + bytes.size());
-        if (before <= kMostFromStranger && received_ > kMostFromStranger &&
+        if (before <= kMostWithoutCertificate && received_ > kMostWithoutCertificate &&
             !(session_->established() && session_->peer())) {
             fail(Code::too_large, "a host without a certificate sent too much");
         }
@@ -149,7 +163,11 @@ private:
     template <class Make>
     void enqueue(const Make& make) {
         try {
-            session_ ? session_->encrypt(framed(make())) : append_frame(queued_, make());
+            if (session_) {
+                session_->encrypt(framed(make()));
+            } else {
+                append_frame(queued_, make());
+            }
         } catch (const Failure&) {
             hang_up();
         }
@@ -161,8 +179,13 @@ private:
             unmade_.pop_front();
             enqueue(make);
         }
-        if (!queued_.empty()) return await_room();
-        closed_ ? close() : weigh();
+        if (!queued_.empty()) {
+            await_room();
+        } else if (closed_) {
+            close();
+        } else {
+            check_budget();
+        }
     }
 
     // Straight to the socket, so that the peer reads one message while the next is being made.
@@ -185,8 +208,9 @@ private:
 
     void await_room() {
         if (sent_ > queued_.size() / 2) queued_.erase(0, std::exchange(sent_, 0));
-        weigh();
-        if (std::exchange(awaits_room_, true)) return;
+        check_budget();
+        if (awaits_room_) return;
+        awaits_room_ = true;
         socket_.async_wait(Descriptor::wait_write,
                            [self = shared_from_this()](std::error_code error) {
                                self->awaits_room_ = false;
@@ -194,22 +218,27 @@ private:
                            });
     }
 
-    void weigh() {
+    void check_budget() {
         const std::size_t held = queued_.size() + frames_.size();
-        if (held > BufferBudget::kMost) return hang_up();
-        const std::size_t bytes = is_spared_ ? 0 : held;
-        if (!std::exchange(draws_on_budget_, bytes >= BufferBudget::kMuch) && !draws_on_budget_)
+        if (held > BufferBudget::kMost) {
+            hang_up();
             return;
+        }
+        const std::size_t bytes = is_spared_ ? 0 : held;
+        const bool drew_before = draws_on_budget_;
+        draws_on_budget_ = bytes >= BufferBudget::kMuch;
+        if (!drew_before && !draws_on_budget_) return;
         budget_.note(shared_from_this(), bytes);
-        while (const LinkPtr link = budget_.in_the_way()) link->hang_up();
+        while (const LinkPtr link = budget_.link_to_drop()) link->hang_up();
     }
 
-    void let_go() {
+    void free_buffers() {
         std::string().swap(queued_);
         sent_ = 0;
         unmade_.clear();
         frames_.take_rest();
-        if (std::exchange(draws_on_budget_, false)) budget_.note(shared_from_this(), 0);
+        if (draws_on_budget_) budget_.note(shared_from_this(), 0);
+        draws_on_budget_ = false;
     }
 
     void drop(const Error& reason) {
@@ -245,6 +274,8 @@ public:
 
     void stop() override { context_.stop(); }
 
+    const Clock& clock() const override { return clock_; }
+
     void post(std::function<void()> task) override { asio::post(context_, std::move(task)); }
 
     void after(Millis delay, std::function<void()> task) override {
@@ -271,10 +302,15 @@ private:
             on_connection(std::move(socket));
         const bool drained = errno == EAGAIN;
         const auto again = [=, this](auto...) { accept_waiting(listener, on_connection); };
-        // Otherwise descriptors have run out, and the callers must wait their turn.
-        drained ? listener->async_wait(Descriptor::wait_read, again) : after(kAcceptPause, again);
+        if (drained) {
+            listener->async_wait(Descriptor::wait_read, again);
+        } else {
+            // Descriptors have run out, so the callers must wait their turn.
+            after(kAcceptPause, again);
+        }
     }
 
+    SystemClock clock_;
     asio::io_context context_{1};
     BufferBudget budget_;
     asio::signal_set stop_signals_{context_, SIGTERM, SIGINT};

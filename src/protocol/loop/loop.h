@@ -11,43 +11,17 @@
 #include "base/interface.h"
 #include "base/time.h"
 #include "os/fd.h"
+#include "protocol/loop/link.h"
+#include "protocol/loop/task_loop.h"
 #include "protocol/tls/session.h"
 
 namespace berth {
 
-class Link : public Interface {
-public:
-    // Never blocks. A peer that falls far behind is dropped.
-    virtual void send(std::string_view message) = 0;
-    // For a peer that may be sent much at once: each message is made only when those before it have
-    // left, and send() may overtake it. Such a link is never dropped to make room for others.
-    virtual void send_in_turn(std::function<std::string()> make) = 0;
-    // No handler is called after this.
-    virtual void close() = 0;
-    // The same, but what has been sent still leaves, if the peer takes it within a few seconds.
-    virtual void close_when_sent() = 0;
-    // Ends the link as if the peer had, so on_close is called.
-    virtual void hang_up() = 0;
-    // Null on a plain link.
-    virtual const tls::Session* session() const = 0;
-};
-
-using LinkPtr = std::shared_ptr<Link>;
-
-struct LinkHandlers {
-    // An exception from here closes the link.
-    std::function<void(const LinkPtr& link, std::string_view message)> on_message;
-    std::function<void(const LinkPtr& link, const Error& reason)> on_close;
-};
-
-class Loop : public Interface {
+class Loop : public TaskLoop {
 public:
     // Until SIGTERM, SIGINT or stop().
     virtual void run() = 0;
     virtual void stop() = 0;
-    // Runs `task` after the events that are already waiting.
-    virtual void post(std::function<void()> task) = 0;
-    virtual void after(Millis delay, std::function<void()> task) = 0;
     virtual void accept(Fd listener, std::function<void(Fd)> on_connection) = 0;
     // The link lives until either side closes it. With a session, it is encrypted.
     virtual LinkPtr open(Fd socket, LinkHandlers handlers,

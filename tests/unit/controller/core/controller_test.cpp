@@ -82,7 +82,9 @@ public:
 
 private:
     void settle() {
+        state_->check_invariants();
         dispatch(*state_, now_);
+        state_->check_invariants();
         store_.commit();
         for (const auto& [node, order] : state_->take_effects().orders) {
             if (const auto* launch = std::get_if<Launch>(&order)) {

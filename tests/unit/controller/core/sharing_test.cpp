@@ -74,7 +74,9 @@ public:
 
     void settle() {
         do {
+            state_->check_invariants();
             dispatch(*state_, now_);
+            state_->check_invariants();
         } while (obey() || has_work(*state_));
         store_.commit();
     }
@@ -196,7 +198,7 @@ TEST(Sharing, LeavesNoJobWaitingThatCouldStart) {
             rig.pass(minutes{any(0, 3)});
             // What it keeps from pass to pass must agree with a fresh look.
             const auto running = rig.state().on_nodes();
-            rig.state().schedule().is_stale = true;
+            rig.state().schedule().invalidate();
             rig.settle();
             RC_ASSERT(rig.state().on_nodes() == running);
             RC_ASSERT(rig.state().jobs().empty() == rig.state().on_nodes().empty());

@@ -1,0 +1,42 @@
+#include "controller/server/cluster_authority.h"
+
+#include <sys/utsname.h>
+
+#include "base/format.h"
+#include "config/setup/membership.h"
+#include "os/files.h"
+
+namespace berth::controller {
+
+bool is_every_interface(const std::string& host) { return is_among(host, {"", "0.0.0.0", "::"}); }
+
+ClusterAuthority::ClusterAuthority(const Home& home, Address listen)
+    : listen_(std::move(listen)), keys_(read_file(authority_key_file(home))), invitations_(home) {}
+
+std::string ClusterAuthority::invite(Role role, Seconds lifetime) const {
+    Address address = listen_;
+    if (is_every_interface(address.host)) {
+        utsname system{};
+        uname(&system);
+        address.host = system.nodename;
+    }
+    return formatted("{} {}.{}", shell_quoted(address.text()), keys_.pin(),
+                     invitations_.make(role, lifetime));
+}
+
+std::string ClusterAuthority::certify(const std::string& node, const std::string& public_key,
+                                      Instant now, Seconds lifetime) const {
+    return keys_.issue(
+        {.name = node, .public_key = public_key, .issued = now, .expires = now + lifetime},
+        tls::Use::node);
+}
+
+// Running jobs hold secrets that an earlier release derived from this text, so it must not change.
+std::string ClusterAuthority::ticket_secret(const JobView& view) const {
+    const Submission& submission = *view.submission;
+    return keys_.secret_for(formatted("ticket {} {} {} {}", view.job.id, view.job.attempt.number,
+                                      submission.owner.uid,
+                                      submission.submitted.time_since_epoch().count()));
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,37 @@
+// The secrets of a cluster that spans hosts: its certificate authority and its invitations.
+#pragma once
+
+#include <string>
+
+#include "base/address.h"
+#include "controller/server/invitations.h"
+#include "model/job.h"
+#include "protocol/tls/keys.h"
+
+namespace berth::controller {
+
+class ClusterAuthority {
+public:
+    // `listen` is where the controller takes other hosts' connections.
+    ClusterAuthority(const Home& home, Address listen);
+
+    const Address& listen() const { return listen_; }
+    const tls::Authority& keys() const { return keys_; }
+    const Invitations& invitations() const { return invitations_; }
+
+    // "ADDRESS TOKEN".
+    std::string invite(Role role, Seconds lifetime) const;
+    std::string certify(const std::string& node, const std::string& public_key, Instant now,
+                        Seconds lifetime) const;
+    // What lets a client on another host into this attempt of the job.
+    std::string ticket_secret(const JobView& view) const;
+
+private:
+    Address listen_;
+    tls::Authority keys_;
+    Invitations invitations_;
+};
+
+bool is_every_interface(const std::string& host);
+
+}  // namespace berth::controller

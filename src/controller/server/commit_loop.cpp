@@ -1,0 +1,165 @@
+#include "controller/server/commit_loop.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/format.h"
+#include "controller/core/controller.h"
+#include "os/log.h"
+#include "protocol/codec/codec.h"
+
+namespace berth::controller {
+namespace {
+
+// Start times are by the wall clock, which may jump, so an alarm is never set further off than
+// this.
+constexpr Millis kLongestAlarm{1000};
+
+// Such a failure can come at any point of an event. Every other is a refusal, which an event makes
+// before it changes anything.
+bool is_system_fault(Code code) {
+    return code == Code::internal || code == Code::system || code == Code::disk_full ||
+           code == Code::bad_state;
+}
+
+}  // namespace
+
+CommitLoop::CommitLoop(ControllerHost& host, TaskLoop& loop, Options options, Handlers handlers)
+    : host_(host),
+      loop_(loop),
+      options_(options),
+      handlers_(std::move(handlers)),
+      state_(read_state()) {
+    commit_soon();
+}
+
+std::unique_ptr<State> CommitLoop::read_state() {
+    auto state = std::make_unique<State>(host_.stored_site(), host_.store(), host_.owner(),
+                                         options_.long_queue);
+    state->watch_only(handlers_.is_watched);
+    return state;
+}
+
+std::optional<Error> CommitLoop::run(const std::function<void()>& event) {
+    const auto writes_before = host_.store().write_count();
+    std::optional<Error> error;
+    try {
+        try {
+            event();
+        } catch (const Failure& failure) {
+            const bool has_written = host_.store().write_count() != writes_before;
+            if (has_written && is_system_fault(failure.error().code)) throw;
+            error = failure.error();
+        }
+        check_invariants();
+    } catch (const std::exception& problem) {
+        roll_back(problem);
+        return error_of(problem);
+    }
+
+    if (has_uncommitted_work()) commit_soon();
+    return error;
+}
+
+void CommitLoop::check_invariants() const {
+    if (options_.checks_up_to > 0 && state_->jobs().size() <= options_.checks_up_to)
+        state_->check_invariants();
+}
+
+bool CommitLoop::has_uncommitted_work() {
+    return host_.store().has_changes() || !state_->effects().empty() || has_work(*state_);
+}
+
+void CommitLoop::reply_after_commit(const LinkPtr& link, std::string reply) {
+    if (pending_.empty() || pending_.back().link != link) pending_.push_back({link});
+    pending_.back().replies.push_back(std::move(reply));
+    commit_soon();
+}
+
+void CommitLoop::reply_when_safe(const LinkPtr& link, std::string reply) {
+    // It must not overtake an earlier reply either.
+    if (host_.store().has_changes() || !pending_.empty()) {
+        reply_after_commit(link, std::move(reply));
+    } else {
+        link->send(reply);
+    }
+}
+
+void CommitLoop::commit_soon() {
+    if (is_commit_posted_) return;
+    is_commit_posted_ = true;
+    loop_.post([this] { commit_now(); });
+}
+
+void CommitLoop::commit_now() {
+    is_commit_posted_ = false;
+    try {
+        dispatch(*state_, loop_.clock().now());
+        check_invariants();
+        if (host_.store().has_changes()) host_.commit();
+        send_effects();
+        if (has_work(*state_)) commit_soon();
+    } catch (const std::exception& problem) {
+        roll_back(problem);
+    }
+    set_alarm();
+    give_back_memory();
+}
+
+void CommitLoop::send_effects() {
+    Effects effects = state_->take_effects();
+    if (!effects.audit.empty()) host_.write_audit_log(effects.audit);
+    handlers_.send_orders(std::move(effects.orders));
+    for (const auto& [link, replies] : std::exchange(pending_, {})) {
+        for (const auto& reply : replies) link->send(reply);
+    }
+    for (const Mail& mail : effects.mails) host_.send_mail(mail, state_->site());
+    if (!effects.changes.empty()) handlers_.send_changes(effects.changes);
+}
+
+void CommitLoop::roll_back(const std::exception& problem) {
+    const Error error = error_of(problem);
+    const bool is_unexpected = error.code == Code::internal;
+    log_warning(formatted("{}{}; going back to the last commit",
+                          is_unexpected ? "unexpected error: " : "", printable(error.message)));
+
+    ++rollbacks_;
+    host_.roll_back();
+    state_ = read_state();
+    const auto undone = std::exchange(pending_, {});
+    handlers_.on_rollback();
+
+    // A failing disk would refuse these requests again. After a mistake in one event, the others
+    // are likely to succeed, and their commands repeat them by themselves when the connection
+    // closes.
+    for (const auto& [link, replies] : undone) {
+        if (is_unexpected) {
+            link->hang_up();
+        } else {
+            link->send(encode(Reply(error)));
+        }
+    }
+}
+
+void CommitLoop::set_alarm() {
+    const auto wake = next_wake(*state_);
+    if (!wake || is_alarm_set_) return;
+    is_alarm_set_ = true;
+    loop_.after(std::min(*wake - loop_.clock().now(), kLongestAlarm), [this] {
+        is_alarm_set_ = false;
+        commit_soon();
+    });
+}
+
+// malloc keeps whatever a burst of work has freed.
+void CommitLoop::give_back_memory() {
+    constexpr std::size_t kBurst = 5000;
+    most_jobs_held_ = std::max(most_jobs_held_, state_->jobs().size());
+    if (most_jobs_held_ < state_->jobs().size() + kBurst) return;
+    most_jobs_held_ = 0;
+    malloc_trim(0);
+}
+
+}  // namespace berth::controller

@@ -1,0 +1,47 @@
+// What the controller's server needs of the machine that it runs on. ControllerDaemon is the real
+// one, and the fault simulator has another.
+#pragma once
+
+#include <string>
+
+#include "controller/core/access.h"
+#include "controller/server/cluster_authority.h"
+#include "controller/store/store.h"
+#include "protocol/loop/link.h"
+
+namespace berth::controller {
+
+class ControllerHost : public Interface {
+public:
+    virtual std::string name() const = 0;
+    // The user that the daemons run as.
+    virtual uid_t owner() const = 0;
+    // `user` is as `host` knows them. The controller's own host is the empty one.
+    virtual Caller identify(const User& user, const std::string& host) = 0;
+    // Null on a cluster of one machine.
+    virtual const ClusterAuthority* authority() const = 0;
+
+    virtual Store& store() = 0;
+    // Makes the store's writes durable, or fails.
+    virtual void commit() = 0;
+    virtual void roll_back() = 0;
+    // Refuses new work unless the disk has room for `bytes`.
+    virtual void require_room(std::size_t bytes) = 0;
+    // Writes a copy of what has been committed, for a backup.
+    virtual void snapshot() = 0;
+
+    virtual Site stored_site() const = 0;
+    // Fails if the text is not a valid site.
+    virtual Site parse_site(const std::string& text, const std::string& file) const = 0;
+    // Makes the text the stored site. Returns what it does to this host that may not have been
+    // meant.
+    virtual Findings store_site(const std::string& text, const std::string& file) = 0;
+
+    // These two never fail: what cannot be done is logged.
+    virtual void write_audit_log(const Strings& lines) = 0;
+    virtual void send_mail(const Mail& mail, const Site& site) = 0;
+    // The helper sends its reply to the link.
+    virtual void start_user_helper(const LinkPtr& link, const UserHelperTask& task) = 0;
+};
+
+}  // namespace berth::controller

@@ -1,0 +1,60 @@
+// The controller on a real machine: its state folder, its sockets, its users and its sendmail.
+#pragma once
+
+#include <optional>
+
+#include "config/setup/setup.h"
+#include "controller/server/callers.h"
+#include "controller/server/mailer.h"
+#include "controller/server/server.h"
+#include "controller/server/user_helpers.h"
+#include "controller/store/disk_headroom.h"
+#include "protocol/loop/loop.h"
+
+namespace berth::controller {
+
+class ControllerDaemon final : public ControllerHost {
+public:
+    // Serves once the loop runs.
+    ControllerDaemon(Home home, Setup setup, Loop& loop);
+
+    std::string name() const override;
+    uid_t owner() const override;
+    Caller identify(const User& user, const std::string& host) override {
+        return callers_.identify(user, host);
+    }
+    const ClusterAuthority* authority() const override { return authority_.get(); }
+
+    Store& store() override { return store_; }
+    void commit() override;
+    void roll_back() override;
+    void require_room(std::size_t bytes) override { headroom_.require_room(bytes); }
+    void snapshot() override { store_.snapshot(home_.snapshot()); }
+
+    Site stored_site() const override { return setup_.site(); }
+    Site parse_site(const std::string& text, const std::string& file) const override;
+    Findings store_site(const std::string& text, const std::string& file) override;
+
+    void write_audit_log(const Strings& lines) override;
+    void send_mail(const Mail& mail, const Site& site) override { mailer_.post(mail, site); }
+    void start_user_helper(const LinkPtr& link, const UserHelperTask& task) override {
+        user_helpers_.start(link, task);
+    }
+
+private:
+    Setup setup_with(const std::string& text, const std::string& file) const;
+    void listen();
+
+    Home home_;
+    Setup setup_;
+    Loop& loop_;
+    Store store_;
+    DiskHeadroom headroom_;
+    std::unique_ptr<ClusterAuthority> authority_;
+    Callers callers_;
+    Mailer mailer_;
+    UserHelpers user_helpers_;
+    ControllerServer server_;  // last, since it uses all the rest
+};
+
+}  // namespace berth::controller

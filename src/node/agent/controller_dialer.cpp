@@ -1,0 +1,35 @@
+#include "node/agent/controller_dialer.h"
+
+#include "os/files.h"
+#include "protocol/wire/socket.h"
+#include "protocol/wire/tcp.h"
+
+namespace berth::node {
+
+ControllerDialer::ControllerDialer(Home home, Loop& loop)
+    : home_(std::move(home)), loop_(loop), membership_(Membership::stored_in(home_)) {
+    if (membership_.controller) load_credentials();
+}
+
+void ControllerDialer::renew(const Credentials& credentials) {
+    replace_file(node_certificate_file(home_), credentials.certificate);
+    load_credentials();
+}
+
+void ControllerDialer::load_credentials() {
+    context_ = tls::Context::for_node(membership_.pin, read_file(node_key_file(home_)),
+                                      read_file(node_certificate_file(home_)));
+}
+
+LinkPtr ControllerDialer::open(LinkHandlers handlers) {
+    if (membership_.controller && context_) {
+        Fd socket = start_connecting(*membership_.controller, failures_);
+        own_host_ = own_address(socket).host;
+        return loop_.open(std::move(socket), std::move(handlers), context_->start());
+    }
+    Fd socket = connect_to(home_.agent_socket());
+    if (!socket) fail(Code::unreachable, "the controller is not running");
+    return loop_.open(std::move(socket), std::move(handlers), nullptr);
+}
+
+}  // namespace berth::node

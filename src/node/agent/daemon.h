@@ -1,0 +1,50 @@
+// An agent on a real machine: its hardware, its spool, its supervisors' processes and its sockets.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "config/layout/layout.h"
+#include "node/agent/agent_server.h"
+#include "node/agent/command_relay.h"
+#include "node/agent/controller_dialer.h"
+#include "node/agent/health.h"
+#include "node/agent/tunnel_listener.h"
+#include "node/hardware/probe.h"
+
+namespace berth::node {
+
+class AgentDaemon final : public NodeHost {
+public:
+    // Serves once the loop runs.
+    AgentDaemon(Home home, const std::string& node, Loop& loop);
+
+    ControllerRoute& controller() override { return dialer_; }
+    void configure(const Configure& configure) override;
+    void on_controller_lost() override;
+    std::optional<Address> address() const override { return tunnel_listener_.address(); }
+
+    Hardware hardware() override { return probe_.hardware(); }
+    std::optional<GpuSample> sample(const std::string& gpu) override;
+
+    const Spool& spool() const override { return spool_; }
+    LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
+    SupervisorContact connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) override;
+    bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
+
+private:
+    void check_health();
+
+    Home home_;
+    Loop& loop_;
+    Probe probe_;
+    Spool spool_;
+    std::string supervisor_program_ = Installation().supervisor();
+    ControllerDialer dialer_;
+    HealthCheck health_;
+    TunnelListener tunnel_listener_;
+    std::optional<CommandRelay> relay_;  // away from the controller's host
+    AgentServer server_;                 // last, since it uses all the rest
+};
+
+}  // namespace berth::node

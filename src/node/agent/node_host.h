@@ -1,0 +1,49 @@
+// What an agent's server needs of the machine that it runs on. AgentDaemon is the real one, and the
+// fault simulator has another.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "node/supervisor/spool.h"
+#include "protocol/loop/link.h"
+#include "protocol/messages/orders.h"
+
+namespace berth::node {
+
+// The way from this host to the controller.
+class ControllerRoute : public Interface {
+public:
+    virtual bool is_remote() const = 0;
+    // A new connection. Fails if it cannot even be begun.
+    virtual LinkPtr open(LinkHandlers handlers) = 0;
+    // The last connection never came through, so the next may try another address.
+    virtual void note_failure() = 0;
+    virtual void renew(const Credentials& credentials) = 0;
+};
+
+// With no link and not dead, nothing is known: the host may have run out of descriptors.
+struct SupervisorContact {
+    LinkPtr link;
+    bool is_dead = false;
+};
+
+class NodeHost : public Interface {
+public:
+    virtual ControllerRoute& controller() = 0;
+    virtual void configure(const Configure& configure) = 0;
+    virtual void on_controller_lost() = 0;
+    // Where other hosts reach this node's jobs.
+    virtual std::optional<Address> address() const = 0;
+
+    virtual Hardware hardware() = 0;
+    virtual std::optional<GpuSample> sample(const std::string& gpu) = 0;
+
+    virtual const Spool& spool() const = 0;
+    virtual LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) = 0;
+    virtual SupervisorContact connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) = 0;
+    // Ends the processes of an attempt whose supervisor has died. Returns whether all have gone.
+    virtual bool kill_leftovers(AttemptId attempt, const Traces& traces) = 0;
+};
+
+}  // namespace berth::node

@@ -1,0 +1,55 @@
+// What a supervisor needs of the operating system. LocalJob is the real one, and the fault
+// simulator has another.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/interface.h"
+#include "protocol/messages/orders.h"
+#include "protocol/messages/steps.h"
+
+namespace berth::node {
+
+class JobHost : public Interface {
+public:
+    virtual void send_to_agent(const Report& report) = 0;
+
+    // Before the job. Each fails if it cannot do its part.
+    virtual void check_owner() = 0;
+    // Makes the job's folders, step socket and cgroups, and notes each in `traces` as it is made.
+    virtual void create_workspace(std::optional<Traces>& traces) = 0;
+    // Sees to it that the job is killed if the supervisor is.
+    virtual void start_watchdog(const Traces& traces) = 0;
+    virtual void adopt_orphans() = 0;
+    // Starts the script, or in an interactive job the step server.
+    virtual void start_job() = 0;
+    // Runs the site's prolog or epilog. Returns what went wrong, or nothing.
+    virtual std::string run_hook(std::string_view kind, const std::string& program) = 0;
+
+    // The job's processes.
+    virtual bool has_processes() = 0;
+    virtual bool ran_out_of_memory() = 0;
+    virtual void signal(int number, SignalTarget target) = 0;
+    virtual void ask_to_end(int number) = 0;
+    virtual void kill(bool spare_helpers) = 0;
+    virtual void suspend(bool suspended) = 0;
+    // Brings `usage` up to date.
+    virtual void measure(Usage& usage) = 0;
+    // The CPU time and peak memory of the whole run, given the last sample.
+    virtual Usage total_usage(const Usage& sampled) = 0;
+
+    // Telling the job's steps and its owner.
+    virtual void warn_steps(int signal) = 0;
+    virtual void close_step_socket(steps::JobEnding ending) = 0;
+    virtual void write_to_log(const LogFile& log, const std::string& text) = 0;
+    virtual void write_to_terminals(const std::string& line) = 0;
+    // Ends the output with the scheduler's summary of the job.
+    virtual void write_summary(const JobView& ended, const LogFile& log) = 0;
+
+    // After the job.
+    virtual void remove_workspace(const Traces& traces) = 0;
+    virtual void remove_cgroups() = 0;
+};
+
+}  // namespace berth::node

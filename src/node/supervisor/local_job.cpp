@@ -1,0 +1,119 @@
+#include "node/supervisor/local_job.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "os/signals.h"
+#include "protocol/codec/codec.h"
+#include "steps/io/poller.h"
+
+namespace berth::node {
+
+LocalJob::LocalJob(Launch launch, Home home, Fd listener)
+    : launch_(std::move(launch)),
+      home_(std::move(home)),
+      listener_(std::move(listener)),
+      spool_(home_.spool(launch_.node_allocation().node)),
+      attempt_(attempt_of(launch_.view.job)),
+      surroundings_{.job_folder = spool_.folder(attempt_), .drop_ins = Installation().drop_ins()},
+      supervisor_(launch_, spool_, *this, clock_),
+      signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
+
+void LocalJob::run() {
+    supervisor_.prepare();
+    // A prolog may be slow, and heartbeats or a Stop may have come meanwhile.
+    if (supervisor_.has_run_prolog()) accept_agents();
+    supervisor_.start();
+
+    while (!supervisor_.is_done()) wait_for_events();
+    supervisor_.sync();
+}
+
+void LocalJob::wait_for_events() {
+    steps::Poller poller;
+    poller.wake_by(Deadline(supervisor_.time_to_sleep()));
+    for (const int fd : {agent_.fd(), script_.fd(), step_server_.fd(), signals_.get()})
+        poller.when_readable(fd, [] {});
+    poller.when_readable(listener_.get(), [this] { accept_agents(); });
+    if (step_server_pid_ == 0)
+        poller.when_readable(step_socket_.get(), [this] { accept_step_client(); });
+    poller.wait();
+
+    read_script();
+    read_step_server();
+    while (const int number = next_signal(signals_)) {
+        if (number != SIGCHLD) supervisor_.on_shutdown();
+    }
+    reap();
+    read_agent();
+    supervisor_.check_time();
+    // A part with no script may have no child, so no SIGCHLD would follow a Stop.
+    if (launch_.part > 0) reap();
+}
+
+// A node has one agent at a time, so each connection replaces the one before.
+void LocalJob::accept_agents() {
+    pollfd waiting{.fd = listener_.get(), .events = POLLIN};
+    while (poll(&waiting, 1, 0) > 0) {
+        agent_ = Channel(accept_from(listener_));
+        if (!agent_.open()) return;
+        read_agent();
+        supervisor_.on_agent_connected();
+    }
+}
+
+// A batch job's step server starts only when a first step needs it.
+void LocalJob::accept_step_client() {
+    try {
+        if (step_socket_) start_step_server();
+    } catch (const Failure&) {
+        accept_from(step_socket_);  // and close it, so that the client does not wait for ever
+    }
+}
+
+void LocalJob::read_agent() {
+    try {
+        while (const auto message = agent_.receive(Millis{0}))
+            supervisor_.on_order(decode<Order>(*message));
+    } catch (const Failure&) {
+        // An order that only a newer release understands must not end the job.
+        agent_ = {};
+    }
+}
+
+void LocalJob::read_script() {
+    while (const auto message = script_.receive(Millis{0}))
+        supervisor_.on_script_report(decode<Report>(*message));
+}
+
+void LocalJob::read_step_server() {
+    while (const auto message = step_server_.receive(Millis{0})) {
+        const auto outcome = decode<Report>(*message).outcome;
+        const bool stands_for_script = step_server_pid_ == surroundings_.script_pid;
+        if (outcome && stands_for_script && step_socket_) supervisor_.on_session_end(*outcome);
+    }
+}
+
+void LocalJob::reap() {
+    if (supervisor_.has_finished()) return;
+    int status = 0;
+    pid_t child = waitpid(-1, &status, WNOHANG);
+    for (; child > 0; child = waitpid(-1, &status, WNOHANG)) {
+        if (child == step_server_pid_) {
+            read_step_server();
+            step_server_pid_ = 0;
+            // Turn the waiting client away, or a step server that cannot start is tried for ever.
+            if (step_socket_) accept_from(step_socket_);
+        }
+        if (child == surroundings_.script_pid) {
+            read_script();
+            supervisor_.on_script_exit(ExitStatus::from_wait(status));
+        }
+    }
+    has_children_ = child == 0;
+    supervisor_.check_processes();
+}
+
+}  // namespace berth::node

@@ -1,0 +1,90 @@
+// The berth-supervisor process: a job's real processes, folders and cgroups, and the loop that
+// turns what happens to them into the Supervisor's events.
+//
+// A path of the user's is touched only by a child that has become the user. So root never follows a
+// user's link, and a hung file system cannot hold up the time limit.
+#pragma once
+
+#include <sys/types.h>
+
+#include "config/layout/layout.h"
+#include "dialects/common/runtime.h"
+#include "node/cgroups/job_cgroup.h"
+#include "node/supervisor/head_port.h"
+#include "node/supervisor/supervisor.h"
+#include "os/system_clock.h"
+#include "protocol/wire/socket.h"
+
+namespace berth::node {
+
+class LocalJob final : public JobHost {
+public:
+    // Writes the claim. If that fails, nothing has run. Agents connect at `listener`.
+    LocalJob(Launch launch, Home home, Fd listener);
+    // Returns once the outcome is in the spool and the last process has gone.
+    void run();
+
+    // local_job_host.cpp
+    void send_to_agent(const Report& report) override;
+
+    void check_owner() override;
+    void create_workspace(std::optional<Traces>& traces) override;
+    void start_watchdog(const Traces& traces) override;
+    void adopt_orphans() override;
+    void start_job() override;
+    std::string run_hook(std::string_view kind, const std::string& program) override;
+
+    bool has_processes() override;
+    bool ran_out_of_memory() override { return cgroup_.ran_out_of_memory(); }
+    void signal(int number, SignalTarget target) override;
+    void ask_to_end(int number) override;
+    void kill(bool spare_helpers) override;
+    void suspend(bool suspended) override;
+    void measure(Usage& usage) override;
+    Usage total_usage(const Usage& sampled) override;
+
+    void warn_steps(int signal) override;
+    void close_step_socket(steps::JobEnding ending) override;
+    void write_to_log(const LogFile& log, const std::string& text) override;
+    void write_to_terminals(const std::string& line) override;
+    void write_summary(const JobView& ended, const LogFile& log) override;
+
+    void remove_workspace(const Traces& traces) override;
+    void remove_cgroups() override { cgroup_.remove(); }
+
+private:
+    const User& owner() const { return launch_.view.submission->owner; }
+    void start_script();
+    void start_step_server();
+
+    // local_job.cpp
+    void wait_for_events();
+    void accept_agents();
+    void accept_step_client();
+    void read_agent();
+    void read_script();
+    void read_step_server();
+    void reap();
+
+    Launch launch_;
+    Home home_;
+    Fd listener_;
+    Spool spool_;
+    AttemptId attempt_;
+    Surroundings surroundings_;
+    SystemClock clock_;
+    Supervisor supervisor_;
+    Fd signals_;
+
+    JobCgroup cgroup_;
+    HeadPort head_port_;
+    Fd watchdog_;
+    Fd step_socket_;
+    Channel agent_;
+    Channel script_;
+    Channel step_server_;
+    pid_t step_server_pid_ = 0;
+    bool has_children_ = true;  // as of the last reap()
+};
+
+}  // namespace berth::node

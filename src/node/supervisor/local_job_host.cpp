@@ -1,0 +1,202 @@
+// What the Supervisor asks of the operating system.
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "dialects/dispatch/dispatch.h"
+#include "node/cgroups/hierarchy.h"
+#include "node/supervisor/folders.h"
+#include "node/supervisor/hooks.h"
+#include "node/supervisor/local_job.h"
+#include "node/supervisor/signalling.h"
+#include "node/supervisor/start.h"
+#include "node/supervisor/terminals.h"
+#include "os/account.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/process_tree.h"
+#include "protocol/codec/codec.h"
+#include "steps/server/names.h"
+
+namespace berth::node {
+namespace {
+
+constexpr Millis kNoticeTimeout{200};
+constexpr Seconds kSummaryTimeout{2};
+constexpr Seconds kRemovalTimeout{10};
+
+// RDMA pins memory. Only root can raise the hard limit.
+void lift_locked_memory_limit() {
+    const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
+    if (setrlimit(RLIMIT_MEMLOCK, &none) != 0) set_soft_limit(RLIMIT_MEMLOCK, kNoLimit);
+}
+
+rusage usage_of_reaped_children() {
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return usage;
+}
+
+void append_to(const LogFile& log, std::string_view text) {
+    write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), text);
+}
+
+}  // namespace
+
+void LocalJob::send_to_agent(const Report& report) { agent_.send(encode(report)); }
+
+void LocalJob::check_owner() {
+    if (launch_.rules.networked) require_same_user(owner(), "the controller");
+}
+
+void LocalJob::create_workspace(std::optional<Traces>& traces) {
+    if (geteuid() != 0 && geteuid() != owner().uid)
+        fail(Code::denied,
+             "berth is not running as root there, so it cannot run other users' jobs");
+    leave_daemons_cgroup();
+    lift_locked_memory_limit();
+
+    Traces& made = traces.emplace(Traces{.owner = owner()});
+    make_job_folder(surroundings_.job_folder, launch_);
+    launch_.payload.script = {};  // it is in the job's folder now, and may be large
+    surroundings_.output_folder = output_folder_for(launch_, home_);
+    made.tmp_folder = make_tmp_folder(launch_);
+    surroundings_.tmp_folder = made.tmp_folder;
+
+    step_socket_ = make_step_socket(spool_.step_socket(attempt_), launch_);
+    if (!launch_.secret.empty()) write_file(spool_.secret(attempt_), launch_.secret);
+    if (launch_.part == 0) head_port_ = claim_head_port(attempt_.job);
+    surroundings_.head_port = head_port_.number;
+
+    // The random name of the temporary folder keeps the jobs of two clusters on one kernel apart.
+    cgroup_.create(formatted("berth-{}-{:x}", attempt_.job, stable_hash(made.tmp_folder)),
+                   launch_.node_allocation(), launch_.confinement);
+    surroundings_.sees_only_its_gpus = cgroup_.hides_other_gpus();
+    made.cgroups = cgroup_.folders();
+}
+
+void LocalJob::start_watchdog(const Traces& traces) { watchdog_ = node::start_watchdog(traces); }
+
+// Orphans then come to this process, so no double fork can leave its tree. Only qemu-user lacks
+// this.
+void LocalJob::adopt_orphans() {
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 && errno != EINVAL)
+        fail_errno("adopt the job's processes");
+}
+
+void LocalJob::start_job() {
+    if (runs_script(launch_)) {
+        start_script();
+    } else {
+        start_step_server();
+        surroundings_.script_pid = step_server_pid_;
+    }
+}
+
+void LocalJob::start_script() {
+    auto [ours, theirs] = make_socket_pair();
+    const pid_t child = fork();
+    if (child < 0) fail_errno("start the job");
+    surroundings_.script_pid = child == 0 ? getpid() : child;
+    if (child == 0) {
+        listener_ = {};
+        step_socket_ = {};
+        become_script({launch_, surroundings_, home_, cgroup_}, std::move(theirs));
+    }
+    script_ = Channel(std::move(ours));
+}
+
+void LocalJob::start_step_server() {
+    auto ends = make_socket_pair();
+    step_server_pid_ =
+        fork_to_run(steps::kStepServerName, {step_socket_.get(), ends.second.get()}, [&]() -> int {
+            become_step_server({launch_, surroundings_, home_, cgroup_}, step_socket_,
+                               std::move(ends.second));
+        });
+    step_server_ = Channel(std::move(ends.first));
+}
+
+std::string LocalJob::run_hook(std::string_view kind, const std::string& program) {
+    return node::run_hook(kind, program, hook_variables(launch_), launch_.rules.hooks.timeout);
+}
+
+// What a prolog left running is neither a child of this process nor in the job's cgroup.
+bool LocalJob::has_processes() { return has_children_ || !cgroup_.members().empty(); }
+
+void LocalJob::signal(int number, SignalTarget target) {
+    signal_job(cgroup_, surroundings_.script_pid, number, target);
+}
+
+void LocalJob::ask_to_end(int number) { ask_job_to_end(cgroup_, number); }
+
+void LocalJob::kill(bool spare_helpers) { kill_job(cgroup_, spare_helpers); }
+
+void LocalJob::suspend(bool suspended) { suspend_job(cgroup_, suspended); }
+
+void LocalJob::measure(Usage& usage) {
+    Millis cpu_time = cpu_time_of(usage_of_reaped_children());
+    std::int64_t resident = 0;
+    const auto processes = descendants_of(getpid());
+    for (const ProcessInfo& process : processes) {
+        cpu_time += process.cpu_time;
+        resident += process.resident_bytes;
+    }
+    usage.cpu_time = std::max(usage.cpu_time, cpu_time);
+    usage.last_input = last_input_on(terminals_of(processes, cgroup_));
+
+    // The sum counts shared pages more than once, so the kernel's own figure is better.
+    const Mib summed = (resident + (1 << 20) - 1) >> 20;
+    const Mib counted = cgroup_.peak_memory();
+    usage.peak_memory = counted > 0 ? counted : std::max(usage.peak_memory, summed);
+    usage.memory = std::min(summed, usage.peak_memory);
+}
+
+Usage LocalJob::total_usage(const Usage& sampled) {
+    const rusage reaped = usage_of_reaped_children();
+    const Mib largest_process = (reaped.ru_maxrss + 1023) / 1024;
+    const Mib counted = cgroup_.peak_memory();
+    return {.cpu_time = cpu_time_of(reaped),
+            .peak_memory = counted > 0 ? counted : std::max(largest_process, sampled.peak_memory)};
+}
+
+void LocalJob::warn_steps(int signal) {
+    step_server_.send(encode(steps::Answer(steps::LimitWarning{signal})));
+}
+
+void LocalJob::close_step_socket(steps::JobEnding ending) {
+    if (!step_socket_) return;
+    step_socket_ = {};
+    unlink(spool_.secret(attempt_).c_str());
+    step_server_.send(encode(steps::Answer(ending)));
+}
+
+void LocalJob::write_to_log(const LogFile& log, const std::string& text) {
+    run_as(owner(), kNoticeTimeout, [&] { append_to(log, text); });
+}
+
+void LocalJob::write_to_terminals(const std::string& line) {
+    for (const auto& path : terminals_of(descendants_of(getpid()), cgroup_)) {
+        run_as(owner(), kNoticeTimeout, [&] {
+            write_all(Fd::open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK).get(),
+                      "\r\n\a" + line + "\r\n");
+        });
+    }
+}
+
+void LocalJob::write_summary(const JobView& ended, const LogFile& log) {
+    run_as(owner(), kSummaryTimeout, [&] {
+        const std::string script = try_read_file(surroundings_.job_folder + "/script").value_or("");
+        append_to(log, job_report(ended, launch_.cluster, script));
+    });
+}
+
+void LocalJob::remove_workspace(const Traces& traces) {
+    head_port_ = {};
+    remove_folders(surroundings_.job_folder, traces, kRemovalTimeout);
+}
+
+}  // namespace berth::node
