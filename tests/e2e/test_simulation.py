@@ -1,34 +1,45 @@
 """The simulation of faults in tests/faults/, and that it would notice a mistake."""
 
+import re
 import subprocess
 
 import pytest
-from harness import BUILD
+from harness import BUILD, ROOT
+
+# What each mistake in tests/faults/plants.cmake leads to.
+SYMPTOMS = {
+    "reply-before-commit": "is lost",
+    "launch-before-commit": "two holders|ran twice|ran before|beyond its array's limit",
+    "half-an-event": "invariant broken|billed twice",
+    "leases-from-boot": "ran twice at once|beyond its array's limit",
+    "claim-ignored": "two holders|ran twice",
+    "doubt-means-dead": "two holders|ran twice|two supervisors|never ends",
+    "claim-unsynced": "ran twice unasked",
+    "claim-name-unsynced": "ran twice unasked",
+    "lease-ignored": "ran twice at once|beyond its array's limit",
+}
 
 
-def simulate(*words, program="fault-sim"):
-    return subprocess.run([BUILD / "tests" / program, *words], capture_output=True, text=True)
+def simulate(program, *words):
+    return subprocess.run([BUILD / "tests" / program, *words], capture_output=True, text=True).stdout
 
 
 def test_every_promise_is_kept():
-    assert "every promise was kept" in simulate("300").stdout
+    assert "every promise was kept" in simulate("fault-sim", "300")
 
 
-@pytest.mark.parametrize(
-    ("plant", "symptoms"),
-    [
-        ("reply-before-commit", ["is lost"]),
-        ("launch-before-commit", ["two holders", "ran twice"]),
-        ("start-before-claim", ["two holders", "ran twice"]),
-        ("no-lease-keeping", ["ran twice at once"]),
-    ],
-)
-def test_a_planted_mistake_is_found_and_its_seed_replays_it(plant, symptoms):
-    verdict = simulate("300", "1", plant).stdout
-    assert any(symptom in verdict for symptom in symptoms)
-    assert simulate("1", verdict.split()[1].rstrip(":"), plant).stdout.endswith(verdict)
+def test_the_planted_build_is_sound_until_a_mistake_is_chosen():
+    assert "every promise was kept" in simulate("fault-sim-planted", "10")
 
 
-def test_a_bug_in_the_real_agent_is_found():
-    verdict = simulate("300", program="fault-sim-planted").stdout
-    assert "ran twice" in verdict or "two holders" in verdict
+def test_every_plant_is_tried():
+    plants = (ROOT / "tests/faults/plants.cmake").read_text()
+    assert re.findall(r"^plant\((\S+)", plants, re.MULTILINE) == list(SYMPTOMS)
+
+
+@pytest.mark.parametrize("plant", SYMPTOMS)
+def test_a_mistake_in_the_product_is_found_and_its_seed_replays_it(plant):
+    verdict = simulate("fault-sim-planted", "300", "1", plant)
+    assert re.search(SYMPTOMS[plant], verdict), verdict
+    seed = verdict.split()[1].rstrip(":")
+    assert simulate("fault-sim-planted", "1", seed, plant).endswith(verdict)

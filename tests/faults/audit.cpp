@@ -1,48 +1,73 @@
 #include "audit.h"
 
 #include <algorithm>
-#include <set>
-
-#include "base/format.h"
-#include "host.h"
 
 namespace berth::faults {
 namespace {
 
-void audit_job(const JobView& view, const Starts& starts) {
+void audit_job(const JobView& view, const Witness& witness) {
     const Job& job = view.job;
-    const int runs = starts.contains(job.ref().text()) ? starts.at(job.ref().text()) : 0;
-    if (runs > 1 + (view.spec().requeue == true ? job.restarts : 0))
-        throw BrokenPromise(formatted("job {} ran twice unasked", job.ref().text()));
-    if (job.state == JobState::completed && runs == 0)
-        throw BrokenPromise(formatted("job {} completed without running", job.ref().text()));
+    const std::string name = job.ref().text();
+    const int runs = witness.runs_of(job);
+    const bool is_forbidden = view.spec().requeue == false && job.restarts > 0;
+    if (runs > 1 + job.restarts || is_forbidden)
+        throw BrokenPromise{formatted("job {} ran twice unasked", name)};
+    if (job.state == JobState::completed && !witness.has_succeeded(job))
+        throw BrokenPromise{formatted("job {} completed without succeeding", name)};
+}
+
+void audit_submission(const SubmitRequest& request, JobId id, const std::vector<JobView>& tasks) {
+    int count = 0;
+    for (const JobView& task : tasks) {
+        if (task.spec().name == request.key) count += task.job.size();
+    }
+    if (count != std::max(request.spec.array.size(), 1))
+        throw BrokenPromise{formatted("acknowledged job {} is lost", id)};
+}
+
+void audit_command(Store& store, const Workload& workload, const Command& command) {
+    const JobId id = command.acknowledged;
+    const std::vector<JobView> tasks = store.family(id);
+    if (const auto* submission = std::get_if<SubmitRequest>(&command.request)) {
+        audit_submission(*submission, id, tasks);
+    } else if (const auto* action = std::get_if<ActRequest>(&command.request)) {
+        const auto is_cancelled = [](const JobView& task) {
+            return task.job.state == JobState::cancelled;
+        };
+        if (action->verb == Verb::cancel && !workload.was_asked_to_requeue(id) &&
+            std::ranges::none_of(tasks, is_cancelled))
+            throw BrokenPromise{formatted("the acknowledged cancellation of job {} is lost", id)};
+    } else if (const auto* change = std::get_if<ChangeRequest>(&command.request)) {
+        // A change to an array's running tasks holds only for their present run.
+        const bool is_lost = tasks.empty() || (tasks[0].spec().array.empty() &&
+                                               tasks[0].spec().comment != change->change.comment);
+        if (is_lost)
+            throw BrokenPromise{formatted("the acknowledged change of job {} is lost", id)};
+    }
 }
 
 }  // namespace
 
-void audit(Store& store, const std::vector<Command>& commands, const Starts& starts) {
-    std::multiset<std::string> names;
+void audit(Store& store, const Workload& workload, const Witness& witness) {
+    std::set<std::string> names;
+    std::int64_t jobs_billed = 0;
+    for (const Charge& charge : store.charges({}, Instant::max())) jobs_billed += charge.jobs;
+
+    std::int64_t jobs_placed = 0;
     for (const JobId submission : store.ended_since({}, store.last_id())) {
         const auto tasks = store.family(submission);
-        for (const JobView& task : tasks) audit_job(task, starts);
+        for (const JobView& task : tasks) {
+            audit_job(task, witness);
+            if (task.job.attempt.number > 0) jobs_placed += task.job.size();
+        }
+        if (names.contains(tasks.front().spec().name))
+            throw BrokenPromise{formatted("job {} was queued twice", submission)};
         names.insert(tasks.front().spec().name);
     }
-    for (const Command& command : commands) {
-        const auto tasks = store.family(command.job);
-        if (const auto* submission = std::get_if<SubmitRequest>(&command.request)) {
-            int count = 0;
-            for (const JobView& task : tasks)
-                count += task.spec().name == submission->key ? task.job.size() : 0;
-            if (count != std::max(submission->spec.array.size(), 1))
-                throw BrokenPromise(formatted("acknowledged job {} is lost", command.job));
-            if (names.count(submission->key) > 1)
-                throw BrokenPromise(formatted("job {} was queued twice", command.job));
-        } else if (command.job != 0 && std::ranges::none_of(tasks, [](const JobView& task) {
-                       return task.job.state == JobState::cancelled;
-                   })) {
-            throw BrokenPromise(
-                formatted("the acknowledged cancellation of job {} is lost", command.job));
-        }
+    if (jobs_billed > jobs_placed) throw BrokenPromise{"a job was billed twice"};
+
+    for (const Command& command : workload.commands()) {
+        if (command.acknowledged != 0) audit_command(store, workload, command);
     }
 }
 

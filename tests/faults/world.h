@@ -1,5 +1,6 @@
-// The real controller, store and agents, on a pretend clock, network and set of machines, where
-// everything that can go wrong does. One seed is one history, and always the same.
+// A cluster of three nodes in which everything that can go wrong does. The controller's server,
+// commit loop and store, the agents and the supervisors are the product's own; the clocks, disks,
+// sockets and jobs are simulated. One seed is one history, and always the same.
 #pragma once
 
 #include <cstdint>
@@ -7,21 +8,12 @@
 
 namespace berth::faults {
 
-// Mistakes that a world can be given, to show that its checks would notice.
-enum class Plant : std::uint8_t {
-    none,
-    reply_before_commit,
-    launch_before_commit,
-    start_before_claim,
-    no_lease_keeping,
-};
-
 struct Verdict {
     std::string broken;  // the promise; empty if all were kept
     int jobs = 0;
     int faults = 0;
 };
 
-Verdict live_through(std::uint64_t seed, Plant plant, bool narrates);
+Verdict live_through(std::uint64_t seed, bool narrates);
 
 }  // namespace berth::faults

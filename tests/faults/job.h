@@ -1,0 +1,84 @@
+// A supervisor's process: the real Supervisor, over a pretend job.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "node/supervisor/supervisor.h"
+#include "process.h"
+#include "witness.h"
+
+namespace berth::faults {
+
+class SimulatedJob final : public node::JobHost {
+public:
+    SimulatedJob(Simulation& simulation, Witness& witness, const Clock& clock,
+                 const node::Spool& spool, Launch launch);
+    // The supervisor has exited or been killed. The job's processes live on, unless a watchdog ends
+    // them.
+    ~SimulatedJob() override;
+
+    // Returns the agent's end.
+    Socket::Ptr connect();
+    bool has_exited() const { return phase_ == Phase::exited; }
+    void add_steps(Steps& steps);
+    // A supervisor keeps its times promptly, however late everything else runs.
+    void wake();
+
+    void send_to_agent(const Report& report) override;
+    void check_owner() override {}
+    void create_workspace(std::optional<Traces>& traces) override { traces = Traces{}; }
+    void start_watchdog(const Traces& /*traces*/) override { has_watchdog_ = true; }
+    void adopt_orphans() override;
+    void start_job() override;
+    std::string run_hook(std::string_view kind, const std::string& program) override;
+
+    bool has_processes() override { return witness_.is_running(node(), attempt()); }
+    bool ran_out_of_memory() override { return false; }
+    void signal(int number, SignalTarget target) override;
+    void ask_to_end(int number) override;
+    void kill(bool spare_helpers) override;
+    void suspend(bool /*suspended*/) override {}
+    void measure(Usage& /*usage*/) override {}
+    Usage total_usage(const Usage& sampled) override { return sampled; }
+
+    void warn_steps(int /*signal*/) override {}
+    void close_step_socket(steps::JobEnding /*ending*/) override {}
+    void write_to_log(const LogFile& /*log*/, const std::string& /*text*/) override {}
+    void write_to_terminals(const std::string& /*line*/) override {}
+    void write_summary(const JobView& /*ended*/, const LogFile& /*log*/) override {}
+    void remove_workspace(const Traces& /*traces*/) override {}
+    void remove_cgroups() override {}
+
+private:
+    enum class Phase : std::uint8_t { spawned, claimed, prepared, running, exited };
+
+    const std::string& node() const { return launch_.node_allocation().node; }
+    AttemptId attempt() const { return attempt_of(launch_.view.job); }
+    void run(const std::function<void(node::Supervisor&)>& event);
+    void advance();
+    void accept_agent();
+    void end_processes(ExitStatus status);
+    void check_time_limit();
+
+    Simulation& simulation_;
+    Witness& witness_;
+    const Clock& clock_;
+    const node::Spool& spool_;
+    Launch launch_;
+    Process process_;
+    std::unique_ptr<node::Supervisor> supervisor_;
+    Phase phase_ = Phase::spawned;
+
+    std::deque<Socket::Ptr> waiting_agents_;
+    LinkPtr agent_;
+    bool has_watchdog_ = false;
+    bool has_unreported_logs_ = false;
+    std::optional<ExitStatus>
+        unreaped_;  // the script has ended, and the supervisor has yet to learn it
+    Millis started_{0};
+    Millis run_time_ = Millis::max();
+    Seconds longest_limit_{0};
+};
+
+}  // namespace berth::faults

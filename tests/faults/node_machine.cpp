@@ -1,0 +1,113 @@
+#include "node_machine.h"
+
+#include "model/emulation.h"
+
+namespace berth::faults {
+
+NodeMachine::NodeMachine(Simulation& simulation, Witness& witness, ControllerMachine& controller,
+                         std::string name)
+    : simulation_(simulation),
+      witness_(witness),
+      controller_(controller),
+      name_(std::move(name)),
+      clock_(simulation),
+      disk_(simulation),
+      spool_("/spool", disk_) {}
+
+void NodeMachine::add_steps(Steps& steps) {
+    bury_supervisors();
+    if (agent_process_) agent_process_->add_steps(steps, [this] { kill_agent(); });
+    for (const auto& [attempt, job] : jobs_) job->add_steps(steps);
+}
+
+void NodeMachine::wake_supervisors() {
+    for (const auto& [attempt, job] : jobs_) job->wake();
+    bury_supervisors();
+}
+
+void NodeMachine::bury_supervisors() {
+    std::erase_if(jobs_, [](const auto& entry) { return entry.second->has_exited(); });
+}
+
+void NodeMachine::start_agent() {
+    if (agent_) return;
+    simulation_.narrate(name_ + " starts its agent");
+    bury_supervisors();
+    agent_process_ = std::make_unique<Process>(clock_);
+    agent_ = std::make_unique<node::AgentServer>(name_, *this, *agent_process_);
+}
+
+void NodeMachine::kill_agent() {
+    simulation_.narrate(name_ + " loses its agent");
+    agent_.reset();
+    agent_process_.reset();
+}
+
+void NodeMachine::kill_a_supervisor() {
+    if (jobs_.empty()) return;
+    const AttemptId attempt = simulation_.any_of(jobs_).first;
+    simulation_.narrate(
+        formatted("{} loses the supervisor of {}.{}", name_, attempt.job, attempt.number));
+    jobs_.erase(attempt);
+}
+
+void NodeMachine::reboot() {
+    simulation_.narrate(name_ + " loses power");
+    if (agent_process_) agent_process_->lose_power();
+    kill_agent();
+    jobs_.clear();
+    witness_.power_lost(name_);
+    disk_.reboot();
+    clock_.reboot();
+}
+
+void NodeMachine::cut_off(Millis duration) {
+    simulation_.narrate(formatted("{} is cut off for {} ms", name_, duration.count()));
+    cut_off_until_ = simulation_.elapsed() + duration;
+    if (uplink_) uplink_->stall_until(cut_off_until_);
+}
+
+void NodeMachine::reset_connection() {
+    simulation_.narrate(name_ + " has its connection reset");
+    if (uplink_) uplink_->hang_up();
+}
+
+LinkPtr NodeMachine::Route::open(LinkHandlers handlers) {
+    if (machine_.simulation_.elapsed() < machine_.cut_off_until_)
+        fail(Code::unreachable, "no route to the controller");
+    machine_.uplink_ = machine_.controller_.connect_agent();
+    machine_.uplink_->allow_crashes();
+    machine_.uplink_->allow_repeats();
+    return machine_.agent_process_->adopt(machine_.uplink_, std::move(handlers));
+}
+
+Hardware NodeMachine::hardware() {
+    return {.cpus = 4, .memory = 4096, .gpus = emulated_gpus(name_, {.count = 2})};
+}
+
+LinkPtr NodeMachine::start_supervisor(const Launch& launch, LinkHandlers handlers) {
+    const AttemptId attempt = attempt_of(launch.view.job);
+    if (jobs_.contains(attempt))
+        throw BrokenPromise{formatted("job {} has two supervisors on {}", attempt.job, name_)};
+    disk_.touch(spool_.socket(attempt));
+    simulation_.crash_point(2);
+
+    jobs_[attempt] = std::make_unique<SimulatedJob>(simulation_, witness_, clock_, spool_, launch);
+    LinkPtr link = agent_process_->adopt(jobs_.at(attempt)->connect(), std::move(handlers));
+    simulation_.crash_point(2);
+    return link;
+}
+
+node::SupervisorContact NodeMachine::connect_to_supervisor(AttemptId attempt,
+                                                           LinkHandlers handlers) {
+    if (simulation_.strikes()) return {};  // as if descriptors had run out
+    if (!jobs_.contains(attempt)) return {.is_dead = true};
+    return {.link = agent_process_->adopt(jobs_.at(attempt)->connect(), std::move(handlers))};
+}
+
+bool NodeMachine::kill_leftovers(AttemptId attempt, const Traces& /*traces*/) {
+    witness_.ended(name_, attempt);
+    return true;
+}
+
+}  // namespace berth::faults

@@ -1,0 +1,79 @@
+// A compute node: the real agent, its server and its uplink, and a supervisor for each job.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "controller_machine.h"
+#include "disk.h"
+#include "job.h"
+#include "node/agent/agent_server.h"
+
+namespace berth::faults {
+
+class NodeMachine final : public node::NodeHost {
+public:
+    NodeMachine(Simulation& simulation, Witness& witness, ControllerMachine& controller,
+                std::string name);
+
+    const std::string& name() const { return name_; }
+    bool is_at_rest() const { return jobs_.empty() && disk_.is_empty(); }
+    void add_steps(Steps& steps);
+    // Call it whenever time has passed.
+    void wake_supervisors();
+
+    void start_agent();
+    void kill_agent();
+    void kill_a_supervisor();
+    void reboot();
+    void set_disk_full(bool is_full) { disk_.set_full(is_full); }
+    // Nothing passes to or from the controller for so long, and neither end is told.
+    void cut_off(Millis duration);
+    void reset_connection();
+
+    node::ControllerRoute& controller() override { return route_; }
+    void configure(const Configure& /*configure*/) override {}
+    void on_controller_lost() override {}
+    std::optional<Address> address() const override { return std::nullopt; }
+    Hardware hardware() override;
+    std::optional<GpuSample> sample(const std::string& /*gpu*/) override { return std::nullopt; }
+    const node::Spool& spool() const override { return spool_; }
+    LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
+    node::SupervisorContact connect_to_supervisor(AttemptId attempt,
+                                                  LinkHandlers handlers) override;
+    bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
+
+private:
+    class Route final : public node::ControllerRoute {
+    public:
+        explicit Route(NodeMachine& machine) : machine_(machine) {}
+
+        bool is_remote() const override { return true; }
+        LinkPtr open(LinkHandlers handlers) override;
+        void note_failure() override {}
+        void renew(const Credentials& /*credentials*/) override {}
+
+    private:
+        NodeMachine& machine_;
+    };
+
+    void bury_supervisors();
+
+    Simulation& simulation_;
+    Witness& witness_;
+    ControllerMachine& controller_;
+    std::string name_;
+    MachineClock clock_;
+    SimulatedDisk disk_;
+    node::Spool spool_;
+    Route route_{*this};
+    Socket::Ptr uplink_;
+    Millis cut_off_until_{0};
+
+    std::map<AttemptId, std::unique_ptr<SimulatedJob>> jobs_;  // those whose supervisors are alive
+    std::unique_ptr<Process> agent_process_;
+    std::unique_ptr<node::AgentServer> agent_;
+};
+
+}  // namespace berth::faults
