@@ -3,6 +3,7 @@
 #include "apps/berth/console.h"
 #include "base/format.h"
 #include "client/operations/drafting.h"
+#include "dialects/common/remote.h"
 #include "os/environment.h"
 #include "steps/client/own_display.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/connection/cluster.h"
+#include "dialects/options/settings.h"
 #include "steps/client/step_run.h"
 
 namespace berth::cli {

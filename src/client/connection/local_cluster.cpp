@@ -104,7 +104,7 @@ private:
     // Sends the request until it is answered or the timeout passes. A reply of several pages goes
     // to `take`, and an empty page is returned.
     template <DeclaresTraits Question>
-    typename Question::ReplyType ask(Question request, const TakePage& take = {}) {
+    Question::ReplyType ask(Question request, const TakePage& take = {}) {
         const Deadline give_up(timeout_);
         bool was_sent = false;  // a copy may have reached the controller, and got no reply
         for (;; pause_for(kRetryPause)) {

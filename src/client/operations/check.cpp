@@ -70,9 +70,11 @@ Findings findings_for(SiteView view, const Settings& options, const Script& scri
             return check_remote(cluster, options, script);
         } catch (const Failure& failure) {
             if (failure.error().code != Code::unreachable) throw;
-            findings = {{rule_name(RuleId::checks_skipped), Severity::note, 0,
-                         formatted("only the site's rules were checked: {}", failure.what()),
-                         failure.error().fix}};
+            findings = {
+                {.rule = rule_name(RuleId::checks_skipped),
+                 .severity = Severity::note,
+                 .message = formatted("only the site's rules were checked: {}", failure.what()),
+                 .fix = failure.error().fix}};
         }
     }
 

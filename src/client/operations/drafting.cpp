@@ -10,6 +10,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/suggest.h"
+#include "config/layout/layout.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "os/clock.h"

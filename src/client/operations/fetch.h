@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dialects/options/settings.h"
+#include "model/job_ref.h"
 
 namespace berth::operations {
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "config/layout/layout.h"
 #include "dialects/options/settings.h"
 #include "protocol/messages/replies.h"
 

@@ -152,10 +152,11 @@ private:
 
         origin.folder = origin.home;
         findings_.push_back(
-            {rule_name(RuleId::not_synced), Severity::warning, 0,
-             formatted("{} has no such folder as this one, so the job starts at home",
-                       view_.route.name),
-             "add --sync to carry this folder over"});
+            {.rule = rule_name(RuleId::not_synced),
+             .severity = Severity::warning,
+             .message = formatted("{} has no such folder as this one, so the job starts at home",
+                                  view_.route.name),
+             .fix = "add --sync to carry this folder over"});
         return origin;
     }
 
@@ -187,9 +188,11 @@ private:
 
         if (submission_.awaited.empty()) return;
         asked.hold = true;
-        findings_.push_back({rule_name(RuleId::held), Severity::warning, 0,
-                             "the job is held, since the site wants to be asked first",
-                             "when it has agreed: berth release JOB" + cluster_.site_option()});
+        findings_.push_back(
+            {.rule = rule_name(RuleId::held),
+             .severity = Severity::warning,
+             .message = "the job is held, since the site wants to be asked first",
+             .fix = "when it has agreed: berth release JOB" + cluster_.site_option()});
     }
 
     void sync_files() {
@@ -230,11 +233,13 @@ private:
                               shell_.remote_user().name);
         if (shell_.is_remote()) {
             std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
-            here.push_back({rule_name(RuleId::checks_skipped), Severity::note, 0,
-                            formatted("the checks of programs, modules and storage were skipped, "
+            here.push_back(
+                {.rule = rule_name(RuleId::checks_skipped),
+                 .severity = Severity::note,
+                 .message = formatted("the checks of programs, modules and storage were skipped, "
                                       "since berth {} on {}",
                                       has_berth ? "failed" : "is not installed", view_.route.name),
-                            "put berth on the PATH of a login there; it needs no root"});
+                 .fix = "put berth on the PATH of a login there; it needs no root"});
         }
         std::ranges::move(here, std::back_inserter(findings_));
     }

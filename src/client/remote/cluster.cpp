@@ -299,12 +299,16 @@ std::vector<LogPiece> ForeignCluster::read(const std::vector<LogFile>& files) {
 
     const std::string answer = shell_.run(code).out;
     std::vector<LogPiece> pieces;
-    for (std::size_t at = 0, end = 0; (end = answer.find(mark, at)) != std::string::npos;
-         at = end + mark.size()) {
+    for (std::size_t at = 0;;) {
+        const std::size_t end = answer.find(mark, at);
+        if (end == std::string::npos) break;
+
         const auto [numbers, bytes, found] =
             cut(std::string_view(answer).substr(at, end - at), '\n');
-        pieces.push_back({to_number(cut(numbers, ' ').before).value_or(0), std::string(bytes),
-                          to_number(cut(numbers, ' ').after).value_or(0)});
+        pieces.push_back({.offset = to_number(cut(numbers, ' ').before).value_or(0),
+                          .bytes = std::string(bytes),
+                          .size = to_number(cut(numbers, ' ').after).value_or(0)});
+        at = end + mark.size();
     }
     pieces.resize(files.size());
     return pieces;

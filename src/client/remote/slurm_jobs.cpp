@@ -222,8 +222,10 @@ Strings accounting_fields(bool with_command) {
 std::vector<Record> records_in(std::string_view listing, std::string_view delimiter,
                                const Strings& fields) {
     std::vector<Record> records;
-    for (std::size_t field = 0, end = 0; (end = listing.find(delimiter)) != std::string_view::npos;
-         ++field) {
+    for (std::size_t field = 0;; ++field) {
+        const std::size_t end = listing.find(delimiter);
+        if (end == std::string_view::npos) break;
+
         const std::size_t column = field % fields.size();
         if (column == 0) records.emplace_back();
         records.back()[fields[column]] = trim(listing.substr(0, end), column == 0 ? " \n" : "");

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "client/checks/diagnosis.h"
+#include "model/explanation.h"
 #include "os/diagnostic.h"
 
 namespace berth::views {

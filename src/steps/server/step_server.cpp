@@ -94,8 +94,12 @@ private:
     void reap() {
         while (next_signal(children_) != 0) {
         }
-        for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;)
+
+        for (;;) {
+            const pid_t child = waitpid(-1, nullptr, WNOHANG);
+            if (child <= 0) break;
             std::erase_if(shepherds_, [&](const auto& entry) { return entry.second.pid == child; });
+        }
     }
 
     // Passes the supervisor's news to every client. Returns false once the job is ending.

@@ -21,7 +21,8 @@ int operate(const CommandLine& line, Operation operation, std::string_view resul
             std::string text = {}) {
     require_operands(line, 1, std::numeric_limits<std::size_t>::max());
     const Strings nodes = expand_hosts(join(line.operands, ","));
-    local_cluster(Home::from_environment())->administer({operation, nodes, std::move(text)});
+    local_cluster(Home::from_environment())
+        ->administer({.operation = operation, .nodes = nodes, .text = std::move(text)});
     return report_done(line, formatted("{}: {}", compress_hosts(nodes), result));
 }
 

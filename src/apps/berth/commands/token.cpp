@@ -32,10 +32,9 @@ TokenRequest token_request(const Settings& settings) {
     if (settings.has("list")) return {Action::list};
     const auto revoked = settings.text("revoke");
     if (!revoked)
-        return {Action::issue,
-                {},
-                settings.text("label").value_or(""),
-                settings.read("for", parse_duration).value_or(std::chrono::days{7})};
+        return {.action = Action::issue,
+                .label = settings.text("label").value_or(""),
+                .lifetime = settings.read("for", parse_duration).value_or(std::chrono::days{7})};
     if (revoked->empty())
         fail(Code::usage, "--revoke names no token",
              "give an id from 'berth token --list', or all");

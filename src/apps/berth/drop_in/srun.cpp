@@ -133,9 +133,11 @@ int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bo
 
     const auto& session = job_connection.view().spec().session;
     try {
-        const slurm::StepCall call{settings, job_connection.view(),
-                                   program,  environment_in(job_connection, inside),
-                                   false,    wants_terminal(settings)};
+        const slurm::StepCall call{.settings = settings,
+                                   .view = job_connection.view(),
+                                   .program = program,
+                                   .environment = environment_in(job_connection, inside),
+                                   .terminal = wants_terminal(settings)};
         const bool display = settings.has("x11") || (session && forwards_display(*session));
         return run_call(job_connection, call, display).status.shell_code();
     } catch (const Failure& failure) {
@@ -161,8 +163,12 @@ steps::StepResult run_srun_session(steps::JobConnection& job_connection) {
     const Session session = spec.session.value_or(Session{});
     const CommandLine line = parse_command_line(slurm::kSrun, session.words);
     return run_call(job_connection,
-                    {line.settings, job_connection.view(), spec.program,
-                     job_connection.facts().environment, true, session.terminal},
+                    {.settings = line.settings,
+                     .view = job_connection.view(),
+                     .program = spec.program,
+                     .environment = job_connection.facts().environment,
+                     .made_the_job = true,
+                     .terminal = session.terminal},
                     forwards_display(session));
 }
 
