@@ -79,7 +79,7 @@ std::optional<Instant> next_wake(const State& state);
 std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
 Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);
 
-// books.cpp
+// accounting.cpp
 UsageReport report_usage(State& state, const UsageRequest& request, Instant now);
 
 // reservations.cpp

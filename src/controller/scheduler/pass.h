@@ -1,13 +1,12 @@
 // One scheduling pass: backfill in order of priority. docs/internals/scheduler.md has an example.
 //
-//   1. Keep the firm bookings of the last pass. Each job starts, or books again no later than
-//   before.
+//   1. Keep the firm bookings of the last pass. Each of those jobs starts, or books again no later
+//      than before.
 //   2. Line the candidates up. Only those that may fit, and the first of each scope that cannot, go
 //      on a heap by priority. So a pass reads the whole backlog once, but never sorts it.
-//   3. Give each its turn. A candidate starts if it fits beside the running jobs and the bookings,
-//   or
-//      if preempting lesser jobs makes room. Otherwise, if it is the first to wait in its scope, it
-//      books the earliest start that the scope's nodes have.
+//   3. Give each candidate its turn. It starts if it fits beside the running jobs and the bookings,
+//      or if preempting lesser jobs makes room. Otherwise, if it is the first to wait in its scope,
+//      it books the earliest start that the scope's nodes have.
 //
 // A booking is a hold in the calendar like any other, so a later job is backfilled exactly when it
 // would not delay a booking. A booking also claims its scope's nodes: no later job books on any of

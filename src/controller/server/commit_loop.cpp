@@ -43,6 +43,8 @@ std::unique_ptr<State> CommitLoop::read_state() {
 }
 
 std::optional<Error> CommitLoop::run(const std::function<void()>& event) {
+    if (failed_rollback_) return failed_rollback_;
+
     const auto writes_before = host_.store().write_count();
     std::optional<Error> error;
     try {
@@ -94,6 +96,7 @@ void CommitLoop::commit_soon() {
 }
 
 void CommitLoop::commit_now() {
+    if (failed_rollback_) fail(*failed_rollback_);
     is_commit_posted_ = false;
     try {
         dispatch(*state_, loop_.clock().now());
@@ -126,8 +129,16 @@ void CommitLoop::roll_back(const std::exception& problem) {
                           is_unexpected ? "unexpected error: " : "", printable(error.message)));
 
     ++rollbacks_;
-    host_.roll_back();
-    state_ = read_state();
+    try {
+        host_.roll_back();
+        state_ = read_state();
+    } catch (const std::exception& second_problem) {
+        // Thrown from here, the error would close only the link whose message is being handled, and
+        // the next commit would send the replies and orders of writes that have been undone.
+        failed_rollback_ = error_of(second_problem);
+        commit_soon();
+        return;
+    }
     const auto undone = std::exchange(pending_, {});
     handlers_.on_rollback();
 

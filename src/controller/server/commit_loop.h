@@ -1,16 +1,16 @@
 // Runs events on the controller's State, and lets nothing that follows from them leave before it is
 // on disk.
 //
-//   run(event), run(event), ...   change the State, write to the store, and gather effects and
-//   replies commit_now()                  schedule; commit and sync; only then send orders, replies
-//   and mail
+//   run(event), run(event), ...   change the State, write to the store, gather effects and replies
+//   commit_now()                  schedule, commit and sync; only then send orders, replies, mail
 //
 // The commit is posted behind the events that are already waiting, so events that arrive together
 // share one scheduling pass and one sync.
 //
 // If the commit fails, or an event breaks off half way, memory is ahead of the disk. The loop then
 // rolls the store back and reads the State again, as after a crash. Nobody has been told anything
-// that is lost, and agents and commands repeat what they said when they connect again.
+// that is lost, and agents and commands repeat what they said when they connect again. If even the
+// rollback fails, no further event runs, and the next commit_now() throws and so ends the daemon.
 #pragma once
 
 #include <functional>
@@ -83,6 +83,7 @@ private:
     std::vector<PendingReplies> pending_;
     std::size_t most_jobs_held_ = 0;  // since memory was last given back
     int rollbacks_ = 0;
+    std::optional<Error> failed_rollback_;
     bool is_commit_posted_ = false;
     bool is_alarm_set_ = false;
 };

@@ -1,8 +1,7 @@
 // The controller as a server: it turns what arrives on its links into events, and answers.
 //
 //   a command's link --> RateLimiter --> authorise() --> handle() --+
-//                                                                   +--> CommitLoop --> State,
-//                                                                   Store
+//                                                                   +--> CommitLoop --> State
 //   an agent's link ---> AgentLinks --------------------------------+
 //
 // It opens no socket or file and reads no clock by itself. Those come through its ControllerHost

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x62727468;  // "brth"
 
-// Each `record` is a message of codec/schema.h. The other columns are there to be searched.
+// Each `record` is a message of protocol/codec/schema/. The other columns are there to be searched.
 constexpr auto kSteps = std::to_array<std::string_view>({
     R"(
         CREATE TABLE blobs (id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, bytes BLOB NOT NULL);

@@ -6,11 +6,9 @@
 //   start()       starts the script
 //   ...           events: orders, the script's exit, and time
 //   stop()        for a cancellation, a time limit or a shutdown: each of the job's signals in
-//   turn,
-//                 a grace apart, and then SIGKILL
+//                 turn, a grace apart, and then SIGKILL
 //   finish()      once the last process has gone: writes the outcome into the claim, runs the
-//   epilog,
-//                 and tells the agent
+//                 epilog, and tells the agent
 //
 // On a job's other nodes it starts no script, and holds the allocation until it is told to stop. In
 // an interactive job, the step server takes the script's place.

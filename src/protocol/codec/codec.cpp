@@ -250,7 +250,7 @@ bool read_if_kind(pbf_reader& in, Variant& variant, Allowance& left) {
 template <class Variant, class... Kinds>
 void read_variant(pbf_reader in, Variant& variant, Allowance& left,
                   schema::OneOf<Kinds...> /*kinds*/) {
-    // The version comes first, since it decides whether the rest means anything.
+    // The version is written last but read first, since it decides whether the rest means anything.
     ProtocolVersion peer;
     read_members(in, left, schema::field<kSpeaksTag>(peer.speaks),
                  schema::field<kOldestPeerTag>(peer.oldest_peer));

@@ -86,7 +86,8 @@ struct ActRequest {
     }
 };
 
-// What is left out stays as it is. Only the first six can change once a job has started.
+// What is left out stays as it is. model/job_fields.h says which fields can change once a job has
+// started.
 struct JobChange {
     std::optional<std::string> name;
     std::optional<std::string> comment;
