@@ -14,7 +14,7 @@ struct Usage {
     Millis cpu_time{0};
     Mib memory = 0;  // at present
     Mib peak_memory = 0;
-    std::optional<Instant> last_input;  // on any of its terminals, by the node's clock
+    std::optional<Instant> last_input;  // on any of the job's terminals, by the node's clock
 };
 
 struct GpuSample {
@@ -31,7 +31,7 @@ struct GpuUse {
     std::optional<GpuSample> latest;
 };
 
-// On one node. Whatever could not be measured counts as in use.
+// What a job is doing on one node. Whatever could not be measured counts as in use.
 struct Activity {
     std::vector<GpuUse> gpus;
     bool cpus_are_idle = false;
@@ -41,12 +41,13 @@ struct Activity {
 // What a job used over a stretch of time, on all its nodes.
 struct Moment {
     Instant at;          // the end of the stretch
-    Millis cpu_time{0};  // since its start
+    Millis cpu_time{0};  // since the job's start
     Mib memory = 0;
-    std::vector<GpuSample> gpus;  // `busy` is -1 for one that could not be read
+    std::vector<GpuSample> gpus;  // `busy` is -1 for a GPU that could not be read
 };
 
-// Of one run. As it grows, neighbours are merged and `step` doubles.
+// What a job used over one run. As the list grows, neighbouring moments are merged and `step`
+// doubles.
 struct History {
     Millis step{0};
     std::vector<Moment> moments;
@@ -55,7 +56,7 @@ struct History {
 enum class Idleness : std::uint8_t {
     none,
     some_gpus,
-    only_gpus,  // its CPUs are at work, on one node
+    only_gpus,  // a job on one node whose CPUs are at work
     whole,
 };
 

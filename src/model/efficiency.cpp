@@ -29,6 +29,7 @@ std::optional<Efficiency> efficiency_of(const JobView& view) {
     if (!job.outcome || !job.attempt.started || job.attempt.number == 0 ||
         job.attempt.allocation.empty() || job.state == JobState::node_failed)
         return std::nullopt;
+
     const Outcome& outcome = *job.outcome;
     Efficiency result{.asked = {view.cpus(), 0, view.gpus(), view.spec().time_limit},
                       .peak_memory = outcome.peak_memory,
@@ -63,6 +64,7 @@ std::string describe_use(const Efficiency& efficiency) {
                       (asked.memory > 0 ? " of " + format_size(asked.memory) : " of memory"),
                   format_duration(efficiency.ran) +
                       (asked.time ? " of " + format_duration(*asked.time) : "")};
+
     Strings busy;
     Mib peak = 0;
     for (const GpuUse& gpu : efficiency.gpus) {

@@ -25,7 +25,7 @@ struct Efficiency {
 std::optional<Efficiency> efficiency_of(const JobView& view);
 // Such as "3.2 of 8 CPUs, 5G of 32G, 10m of 2h, 1 of 2 GPUs (91%, 0% busy)".
 std::string describe_use(const Efficiency& efficiency);
-// Options for berth that would have done; empty if the request was about right.
+// The options of berth that would have been enough; empty if the request was about right.
 std::string fitting_options(const Efficiency& efficiency);
 
 }  // namespace berth

@@ -34,7 +34,7 @@ struct Remedy {
 struct Explanation {
     JobView view;
     std::vector<Shortage> shortages;
-    std::vector<Holder> holders;  // those that end soonest
+    std::vector<Holder> holders;  // the jobs in the way that end soonest
     int more_holders = 0;
     std::vector<Remedy> remedies;
 };

@@ -36,17 +36,19 @@ struct Submission {
     Instant submitted;
     JobSpec spec;
     Findings findings;
-    JobId requeued_after = 0;  // the newest job when it was last sent to the back of the queue
-    Strings groups;            // the owner's, each after an @
-    Strings awaited;           // the rules that hold it until an operator approves
+    // The newest job's id at the time when this submission was last sent to the back of the queue.
+    JobId requeued_after = 0;
+    Strings groups;   // the owner's, each after an @
+    Strings awaited;  // the rules that hold the job until an operator approves
 
     std::vector<Alternative> alternatives;
-    std::optional<Instant> eligible;  // since when it has been ready, unless since it was submitted
+    // When the job became ready, if it was not ready when it was submitted.
+    std::optional<Instant> eligible;
 
     Strings queues() const;
     // `people` are users, and groups after an @.
     bool is_from(const Strings& people) const;
-    // Its place in the order of arrival.
+    // The submission's place in the order of arrival.
     std::int64_t rank() const { return requeued_after > 0 ? (2 * requeued_after) + 1 : 2 * id; }
 };
 
@@ -101,9 +103,9 @@ enum class Stage : std::uint8_t { unsent, launched, ready, stopping, ended };
 
 struct Part {
     Stage stage = Stage::unsent;
-    std::string spool;  // the identity of the spool in which its claim is due
+    std::string spool;  // the identity of the spool that is to hold the part's claim
     Seconds lease{0};
-    // What it has used. Until it has ended, as of its latest sample.
+    // What the part has used. Until the part has ended, as of its latest sample.
     Millis cpu_time{0};
     Mib peak_memory = 0;
     Mib memory = 0;
@@ -174,7 +176,7 @@ struct Job {
     bool is_suspended() const {
         return state == JobState::running && attempt.suspension != Suspension::none;
     }
-    // Whether steps can be started in it.
+    // Whether steps can be started in the job.
     bool is_open() const {
         return state == JobState::running && !attempt.ending &&
                attempt.parts.at(0).stage == Stage::ready;
@@ -182,11 +184,11 @@ struct Job {
     int size() const { return tasks.empty() ? 1 : tasks.size(); }
     JobRef ref() const { return {submission, tasks}; }
     bool matches(const JobRef& wanted) const;
-    // The position of its part on the node, unless that has ended.
+    // The position of the job's part on the node, unless that part has ended.
     std::optional<std::size_t> open_part_on(std::string_view node) const;
     void note_broken(const std::string& node);
     Seconds elapsed(Instant now) const;
-    // CPU time is over all its nodes, and memory on the one that has the most.
+    // CPU time is summed over the job's nodes. Memory is that of the node that uses the most.
     Usage usage() const;
 };
 
@@ -237,16 +239,17 @@ struct JobView {
     Job job;
     std::shared_ptr<const Submission> submission;
     Wait wait = Wait::none;
-    bool restricted = false;      // it is someone else's, so its command and files are left out
-    std::vector<Truth> verdicts;  // while it is pending, on each condition of its dependency
+    // The job is someone else's, so its command and files are left out.
+    bool restricted = false;
+    std::vector<Truth> verdicts;  // for a pending job, one for each condition of its dependency
     std::optional<Forecast> forecast;
-    std::optional<Priority> priority;  // while only resources or limits hold it back
-    int place = 0;                     // from 1; it comes with the forecast
+    std::optional<Priority> priority;  // while only resources or limits hold the job back
+    int place = 0;                     // in the queue, from 1; set with the forecast
     int queue_length = 0;
     std::vector<Reason> reasons;
 
     const JobSpec& spec() const { return submission->spec; }
-    // What it holds once it has started, and what it asks for until then.
+    // What the job holds once it has started, and what it asks for until then.
     int cpus() const;
     int gpus() const;
     int nodes() const;
@@ -255,7 +258,10 @@ struct JobView {
 // Visits the view, or with `each_task` a view of each of its tasks.
 template <class Visit>
 void each_row(const JobView& view, bool each_task, const Visit& visit) {
-    if (!each_task || view.job.size() == 1) return visit(view);
+    if (!each_task || view.job.size() == 1) {
+        visit(view);
+        return;
+    }
     JobView task = view;
     for (const int index : view.job.tasks.list()) {
         task.job.tasks = IndexSet::of({index});

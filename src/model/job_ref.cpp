@@ -18,6 +18,7 @@ std::optional<JobRef> JobRef::parse(std::string_view text) {
     if (tasks.starts_with('_')) tasks.remove_prefix(1);
     if (tasks.starts_with('[') && tasks.ends_with(']')) tasks = tasks.substr(1, tasks.size() - 2);
     tasks = cut(tasks, '%').before;  // squeue prints the throttle there
+
     if (tasks.empty() || tasks == "*") return JobRef{.id = *id};
     try {
         return JobRef{*id, IndexSet::parse(tasks)};

@@ -16,7 +16,7 @@ using JobId = std::int64_t;
 // A job, a whole array, or some of an array's tasks.
 struct JobRef {
     JobId id = 0;
-    IndexSet tasks;  // empty for all of them
+    IndexSet tasks;  // empty for the whole job or array
 
     // Takes any dialect's spelling: 12, 12_3, 12_[3-5], 12[3], 12[].server, 12.server@server.
     static std::optional<JobRef> parse(std::string_view text);

@@ -2,6 +2,7 @@
 // Enumerators here are stored by number: add at the end.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdint>
@@ -45,7 +46,7 @@ struct Condition {
     int least_code = 0;           // for `failed`: the exit codes that count
     int most_code = 255;
     std::optional<int> at_most;
-    bool pairwise = false;  // between arrays, each task waits only for the one with its index
+    bool pairwise = false;  // each task waits only for the target's task with the same index
     Seconds delay{0};       // counted from the target's start
 };
 
@@ -85,7 +86,7 @@ enum class SignalTarget : std::uint8_t { everything, script, steps };
 constexpr const char* kJobFolderVariable = "BERTH_JOB_FOLDER";
 constexpr const char* kTmpFolderVariable = "BERTH_JOB_TMPDIR";
 
-// What is at a job's folder's path with this added is the socket through which steps are started.
+// The path of a job's step socket is that of the job's folder with this added.
 constexpr const char* kStepSocketSuffix = ".door";
 
 struct Warning {
@@ -102,8 +103,8 @@ struct Stopping {
     std::optional<Warning> warning;
 };
 
-// What an interactive job is for. It runs no script by itself: it lives while a client holds it,
-// and the client starts this as a step.
+// What an interactive job is for. Such a job runs no script by itself. It lives while a client
+// holds it, and the client starts the session as a step.
 struct Session {
     enum class Kind : std::uint8_t {
         command,  // `words` on the first node; with none, the owner's shell
@@ -136,6 +137,15 @@ enum class Purpose : std::uint8_t {
     build,
 };
 
+// What a site fills in for a job that does not name it.
+enum class DefaultedField : std::uint8_t { time, cpus, memory, account, queue };
+
+// These names are stored.
+constexpr std::string_view name_of(DefaultedField field) {
+    constexpr std::array<std::string_view, 5> kNames{"time", "cpus", "memory", "account", "queue"};
+    return kNames.at(static_cast<std::size_t>(field));
+}
+
 struct JobSpec {
     Dialect dialect = Dialect::berth;
     std::string name;
@@ -157,7 +167,7 @@ struct JobSpec {
 
     std::string submit_host;
     std::string submit_folder;
-    // Whether to run it again if its node dies; empty for the site's choice. False also bars a
+    // Whether to run the job again if its node dies; empty for the site's choice. False also bars a
     // requeue on request.
     std::optional<bool> requeue;
     std::optional<Session> session;
@@ -166,16 +176,19 @@ struct JobSpec {
     std::vector<Condition> precedes;  // jobs that are to wait for this one's milestones
 
     Purpose purpose = Purpose::work;
-    Strings silenced;   // rules whose advice is not wanted
-    Strings defaulted;  // of time, cpus, memory, account and queue, those that it did not name
+    Strings silenced;             // rules whose advice is not wanted
+    Strings defaulted;            // the name_of() each DefaultedField that the job left to the site
     std::string submit_platform;  // a platform_mark()
 
     std::string qos;
     std::string reservation;
-    int nice = 0;                   // points of priority that it gives up
-    bool any_architecture = false;  // it may be a guest on nodes unlike its own queue's
-    std::string guest_in;           // a queue that it has asked to be a guest of
+    int nice = 0;                   // points of priority that the job gives up
+    bool any_architecture = false;  // the job may be a guest on nodes unlike its own queue's
+    std::string guest_in;           // a queue that the job has asked to be a guest of
 
+    bool is_defaulted(DefaultedField field) const {
+        return std::ranges::find(defaulted, name_of(field)) != defaulted.end();
+    }
     bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };
 

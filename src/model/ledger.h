@@ -25,19 +25,19 @@ public:
     virtual void put(const Node& node) = 0;
     virtual void put(const Commitments& commitments) = 0;
     virtual void put(const DecayedUsage& decayed) = 0;
-    // To what that day has already.
+    // Adds the charge to what its day has already.
     virtual void add(const Charge& charge) = 0;
     virtual void put(const std::vector<Token>& tokens) = 0;
     virtual void put(JobId job, const History& history) = 0;
     virtual void forget_node(const std::string& name) = 0;
     virtual void skip_ids(JobId count) = 0;
 
-    // The highest ever stored, so that none is used twice.
+    // The highest job id ever stored, so that no id is used twice.
     virtual JobId last_id() = 0;
     virtual std::vector<Node> nodes() = 0;
     virtual Commitments commitments() = 0;
     virtual std::vector<DecayedUsage> decayed_usage() = 0;
-    // Summed over the days that start in this time.
+    // The charges, summed over the days that start from `since` and before `until`.
     virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
     virtual std::vector<Token> tokens() = 0;
     virtual History history(JobId job) = 0;
@@ -45,12 +45,15 @@ public:
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".
     virtual std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) = 0;
-    // In order of id, those with a job among the `most` that ended last, if that was since then.
+    // The submissions, in order of id, that have a job among the `most` jobs that ended last. Only
+    // jobs that ended from `since` on count.
     virtual std::vector<JobId> ended_since(Instant since, std::int64_t most) = 0;
 
-    // These three list jobs in order of id, each with its array's submission and not its own.
+    // These three list jobs in order of id. Each job comes with its array's submission, and not
+    // with its attempt's own.
     virtual void each_unfinished(const std::function<void(const JobView&)>& visit) = 0;
-    // The submission's next `most` past that id, but for those that ended before `since`.
+    // At most `most` of the submission's jobs with ids above `after`, leaving out the jobs that
+    // ended before `since`.
     virtual std::vector<JobView> jobs_of(JobId submission, Instant since, JobId after,
                                          int most) = 0;
     // The job with this id, and every job of the submission with this id.

@@ -22,8 +22,8 @@ struct Gpu {
     Mib memory = 0;
     int index = 0;          // in PCI order; -1 where a foreign scheduler does not say
     std::string cuda_name;  // how CUDA_VISIBLE_DEVICES names it, under CUDA_DEVICE_ORDER=PCI_BUS_ID
-    bool occupied = false;  // a compute process, ours or not, holds real memory on it
-    std::string fault;      // why it is fenced off
+    bool occupied = false;  // a compute process, berth's or not, holds real memory on the GPU
+    std::string fault;      // why the GPU is out of service
     std::string device;     // its file in /dev
     std::vector<int> near_threads;
     std::vector<int> links;  // how well it reaches each other GPU, by index; higher is better
@@ -40,12 +40,12 @@ struct Cpu {
     friend bool operator==(const Cpu&, const Cpu&) = default;
 };
 
-// What a node holds its jobs to.
+// Which limits a node can enforce on its jobs.
 struct Confinement {
     bool cores = false;
     bool memory = false;
     bool devices = false;
-    std::string gap;  // why not all three
+    std::string gap;  // why some of the three are not enforced
 
     friend bool operator==(const Confinement&, const Confinement&) = default;
 };
@@ -56,7 +56,7 @@ struct Hardware {
     std::string architecture;
     std::vector<Gpu> gpus;
     std::string gpu_problem;  // why some or all GPUs could not be read
-    std::string problem;      // why it can start no job at present
+    std::string problem;      // why the node can start no job at present
     std::vector<Cpu> layout;  // empty for emulated hardware
     Confinement confinement;
     std::string os;
@@ -79,8 +79,9 @@ struct Node {
     Role role = Role::compute;
     std::string key;  // the fingerprint of a host that has joined; empty on the controller's own
     std::optional<std::string> drained;  // the reason
-    bool has_strays = false;             // it is still ending jobs that were given up for dead
-    std::optional<Address> address;      // where other hosts reach its jobs
+    // The node is still ending jobs that were given up for dead.
+    bool has_strays = false;
+    std::optional<Address> address;  // where other hosts reach its jobs
     Software software;
 
     bool takes_jobs() const {
@@ -99,7 +100,7 @@ struct NodeAllocation {
     bool shares_gpus = false;  // with other jobs that share
 };
 
-// The script runs on the first share's node.
+// The script runs on the first of these nodes.
 using Allocation = std::vector<NodeAllocation>;
 
 Strings nodes_of(const Allocation& allocation);

@@ -27,7 +27,7 @@ struct Software {
     friend bool operator==(const Software&, const Software&) = default;
 };
 
-// Those that a node may have.
+// The architectures that a node may have.
 inline Strings known_architectures() { return {"x86_64", "aarch64", "ppc64le", "riscv64"}; }
 // What is built on one host runs on another with the same mark.
 inline std::string platform_mark(const Platform& platform) {

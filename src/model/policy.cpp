@@ -2,7 +2,7 @@
 
 namespace berth {
 
-// Of "H100" and "H100 PCIe", the longer says more.
+// If several of the site's models name the card, the longest counts: "H100 PCIe" before "H100".
 double Billing::weight_of(const Gpu& card) const {
     double weight = gpu;
     std::size_t longest = 0;

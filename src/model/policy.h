@@ -19,7 +19,7 @@ using People = Strings;
 struct Scheduling {
     bool by_priority = true;  // and not only by arrival
     bool backfill = true;
-    // The most points that each gives.
+    // The most points of priority that each factor gives.
     int fair_share = 2000;
     int age = 1000;
     int size = 100;
@@ -39,7 +39,7 @@ struct Qos {
     double cost = 1;
 };
 
-// Units for each hour.
+// What an hour of each resource costs, in the site's units.
 struct Billing {
     double cpu = 0.03;
     double gigabyte = 0.004;
@@ -72,7 +72,7 @@ struct IdleTest {
     int cpu_below = 10;  // per cent of one CPU
 
     Millis cpu_interval() const { return std::min<Millis>(Millis(window) / 4, Seconds{30}); }
-    // After a longer one between samples, nothing is known of the time before.
+    // After a longer gap between samples, nothing is known of the time before the gap.
     Millis longest_gap() const { return (2 * cpu_interval()) + Seconds{3}; }
 };
 

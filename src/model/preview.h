@@ -31,8 +31,8 @@ struct Preview {
     JobSpec spec;
     std::vector<Target> targets;
     SiteEnvironment site_environment;
-    std::vector<Target>
-        architectures;  // every kind of node, if the site has more than one architecture
+    // Every kind of node, if the site has more than one architecture.
+    std::vector<Target> architectures;
 };
 
 }  // namespace berth

@@ -5,7 +5,7 @@
 namespace berth {
 namespace {
 
-// One for the type of each field that everyone sees in part.
+// There is an overload for the type of each field that everyone sees in part.
 void redact_part(JobSpec& spec);
 void redact_part(Attempt& attempt);
 

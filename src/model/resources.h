@@ -61,12 +61,12 @@ struct Resources {
     bool all_memory = false;
 
     Expression<std::string> features;
-    bool features_are_hints = false;  // one that no node has is dropped, not refused
+    bool features_are_hints = false;  // a feature that no node has is dropped, not refused
     Strings candidate_hosts;          // empty for any
     Strings excluded_hosts;
 
     Phrasing phrasing;
-    bool cpus_are_named = false;  // so that no default takes their place
+    bool cpus_are_named = false;  // so that no default replaces the number of CPUs
 
     int pieces() const;
     int tasks() const;
@@ -74,7 +74,7 @@ struct Resources {
     // The totals count per-host amounts once where the number of hosts is open.
     int gpus() const;
     Mib memory() const;
-    // Where the request fixes the number.
+    // The number of hosts, if the request fixes it.
     std::optional<int> hosts() const;
     bool names_memory() const;
     std::string gpu_model() const;

@@ -67,12 +67,14 @@ std::string limits_text(const Rule& rule) {
     constexpr std::array kHolders{"user", "account", "queue"};
     Strings parts;
     for (const Test& limit : rule.limits) {
-        if (limit.sign == ">") parts.push_back("at most " + amount_of(limit.fact, limit.number));
+        if (limit.is_upper_limit())
+            parts.push_back("at most " + amount_of(limit.fact, limit.number));
         if (limit.fact == Fact::interactive)
             parts.emplace_back(limit.number == 0 ? "batch jobs only" : "interactive jobs only");
         if (limit.fact >= Fact::has_time)
             parts.push_back(formatted("must name its {}", words_for(limit.fact).noun));
     }
+
     const char* holder = kHolders.at(static_cast<std::size_t>(rule.per));
     if (rule.most_running_jobs)
         parts.push_back(

@@ -43,7 +43,7 @@ struct FactWords {
     std::string_view name;
     Type type;
     std::string_view noun;  // what is counted; or for a flag, what the job is or does
-    Code cause;             // what part of a script it is about
+    Code cause;             // which part of a script the fact is about
 };
 
 // In the order of Fact.
@@ -52,12 +52,15 @@ inline const FactWords& words_for(Fact fact) { return all_facts()[static_cast<st
 // "4 GPUs", "32G of memory" or "2h".
 std::string amount_of(Fact fact, std::int64_t number);
 
-// A flag is tested against 1.
+// A comparison of one fact with a value. A flag is compared with 1.
 struct Test {
     Fact fact = Fact::time;
     std::string sign = "==";
     std::int64_t number = 0;  // seconds, MiB or a count
     std::string text;
+
+    // As one of a rule's limits, whether it means "at most `number`".
+    bool is_upper_limit() const { return sign == ">"; }
 };
 
 struct Rule {
@@ -73,7 +76,7 @@ struct Rule {
 
     // With limits, `when` only narrows the rule. Without, it sets the rule off by itself.
     Expression<Test> when;
-    std::vector<Test> limits;  // each is broken if it holds
+    std::vector<Test> limits;  // a limit is broken if its test holds
     std::optional<int> most_running_jobs;
     std::optional<int> most_running_gpus;
     Per per = Per::user;
@@ -86,7 +89,7 @@ struct Rule {
     bool limits_running() const { return most_running_jobs || most_running_gpus; }
 };
 
-// As a site file would have it.
+// The condition as a site file would write it.
 std::string condition_text(const Expression<Test>& condition, bool is_inner = false);
 // "at most 2 GPUs; batch jobs only".
 std::string limits_text(const Rule& rule);

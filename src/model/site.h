@@ -33,7 +33,7 @@ struct DeclaredNode {
     std::optional<DeclaredGpus> gpus;
     Strings features;
     Role role = Role::compute;
-    Platform platform;  // for when it is not there to be asked
+    Platform platform;  // for when the node is not there to be asked
     Software software;
     std::string summary;
 };
@@ -41,7 +41,7 @@ struct DeclaredNode {
 struct Queue {
     std::string name;
     Strings nodes;                // in shorter_first() order
-    bool has_every_node = false;  // also those that join without being declared
+    bool has_every_node = false;  // also the nodes that join without being declared
     Mib default_memory_per_cpu = 0;
     std::optional<Seconds> default_time;
     std::optional<Seconds> max_time;
@@ -52,9 +52,9 @@ struct Queue {
     std::string summary;
 
     std::string qos;
-    std::optional<Seconds>
-        guest_time;                // the longest job from another queue that may use idle nodes
-    std::optional<People> guests;  // by default, those whom it allows
+    // The longest job from another queue that may use idle nodes.
+    std::optional<Seconds> guest_time;
+    std::optional<People> guests;  // by default, whoever `allow` names
 
     // So that n9 comes before n10.
     static bool shorter_first(std::string_view one, std::string_view other) {
@@ -102,7 +102,7 @@ struct SiteCommand {
     std::string summary;
 };
 
-// What `berth run --build` gets unless it says.
+// What `berth run --build` gets unless the command says otherwise.
 struct BuildDefaults {
     std::string queue;
     Seconds time = std::chrono::minutes{30};
@@ -122,7 +122,7 @@ struct Guide {
 struct Engine {
     Dialect kind = Dialect::berth;
     Seconds timeout{60};      // for each of its commands
-    bool knows_nodes = true;  // the site file declares them
+    bool knows_nodes = true;  // the site file declares the nodes
     bool knows_queues = true;
 
     bool is_foreign() const { return kind != Dialect::berth; }
@@ -204,12 +204,12 @@ struct Site {
     }
 };
 
-// `identities` are someone's name and groups, in the same form.
+// Whether `people` include someone. `identities` are that person's name and groups.
 inline bool includes(const People& people, const People& identities) {
     return std::ranges::find_first_of(people, identities) != people.end();
 }
 
-// What has no `allow` list is open to everyone.
+// A queue, account or QOS with no `allow` list is open to everyone.
 inline bool is_open_to(const std::optional<People>& allowed, const People& identities) {
     return !allowed || includes(*allowed, identities);
 }

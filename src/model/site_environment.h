@@ -16,7 +16,7 @@ struct Area {
     Mib size = 0;      // of the whole
     bool backed_up = false;
     bool is_small = false;  // no place for caches
-    std::string link;       // a name for it in the home folder
+    std::string link;       // the name of a link to the area, in the home folder
     std::string summary;
 
     // Whether berth makes each user's or project's folder.
@@ -49,7 +49,7 @@ struct Placeholders {
 // Empty if a placeholder has no value, or one that cannot be part of a path.
 std::string fill_in(std::string_view text, const SiteEnvironment& site_environment,
                     const Placeholders& places);
-// Those that can be filled in.
+// The site's default variables, leaving out those whose placeholders cannot be filled in.
 Environment site_defaults(const SiteEnvironment& site_environment, const Placeholders& places);
 
 }  // namespace berth

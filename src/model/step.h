@@ -17,7 +17,7 @@ enum class Distribution : std::uint8_t { block, cyclic };
 
 // What a step asks of its job. A count of 0 leaves the choice open.
 struct StepNeeds {
-    std::string name;  // for those that must wait for it
+    std::string name;  // shown to the steps that must wait for this step
     int tasks = 0;
     int tasks_per_node = 0;
     int nodes = 0;
@@ -25,19 +25,19 @@ struct StepNeeds {
     Strings excluded_hosts;
     Distribution distribution = Distribution::block;
     int cpus_per_task = 1;
-    bool whole_nodes = false;  // it holds all the job's CPUs on its nodes
+    bool whole_nodes = false;  // the step holds all the job's CPUs on its nodes
     bool overcommit = false;   // its tasks may outnumber the CPUs
     int gpus = 0;
     int gpus_per_node = 0;
     int gpus_per_task = 0;
-    bool all_gpus = false;    // of the job's on its nodes
+    bool all_gpus = false;    // all the GPUs that the job has on the step's nodes
     Mib memory_per_node = 0;  // these two count only in a job that has asked for memory
     Mib memory_per_cpu = 0;
-    bool overlap = false;       // it holds nothing, and waits for nothing
-    std::optional<int> parent;  // the step that it runs inside, whose share it may use
+    bool overlap = false;       // the step holds nothing, and waits for nothing
+    std::optional<int> parent;  // the enclosing step, whose CPUs and GPUs this step may use
 };
 
-// A step's part of one node. CPUs and GPUs are positions in the job's share there.
+// A step's part of one node. CPUs and GPUs are positions in the job's allocation there.
 struct StepShare {
     std::size_t part = 0;
     std::vector<int> ranks;
@@ -49,14 +49,14 @@ struct StepShare {
 struct Grant {
     int step = 0;
     std::vector<StepShare> nodes;
-    bool repeated = false;  // an earlier client of the same session had it
+    bool repeated = false;  // an earlier client of the same session had this grant
 };
 
 struct Task {
     int rank = 0;
     Environment variables;
     bool all_gpus = true;
-    std::vector<int> gpus;  // otherwise, positions in the share
+    std::vector<int> gpus;  // otherwise, positions in the job's allocation on the node
     bool takes_input = false;
     // Files on the task's node, in place of the client's streams.
     std::string input;
@@ -71,8 +71,8 @@ struct WindowSize {
 
 struct TerminalSettings {
     WindowSize size;
-    std::vector<unsigned>
-        modes;  // termios: the four sets of flags, and then the control characters
+    // From termios: the four sets of flags, and then the control characters.
+    std::vector<unsigned> modes;
 };
 
 // The ranks on each of a step's nodes, for PMIx.
@@ -84,7 +84,7 @@ struct MpiNode {
 struct MpiLayout {
     std::string name;
     std::vector<MpiNode> nodes;
-    std::size_t node = 0;  // which of them this is
+    std::size_t node = 0;  // this node's position in `nodes`
 };
 
 // What one node is to run for a step.
@@ -97,11 +97,12 @@ struct NodeWork {
     bool append = false;
     int label_width = 0;       // of the rank that starts each line; 0 for none
     bool whole_lines = false;  // so that the lines of several tasks do not run into each other
-    // As under ssh: signals for steps pass it by, and what it leaves running stays in the job.
+    // As under ssh: signals for steps do not reach the shell, and what the shell leaves running
+    // stays in the job.
     bool remote_shell = false;
     std::string pid_variable;
-    std::string
-        cannot_run;  // starts the message of a task that cannot start, which exits with errno
+    // Begins the message of a task that cannot start. Such a task exits with errno.
+    std::string cannot_run;
     std::optional<MpiLayout> mpi;
 };
 

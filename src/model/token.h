@@ -12,7 +12,7 @@ struct Token {
     std::string id;
     std::string digest;  // of the secret, which is never stored
     User owner;
-    std::string host;  // where it was asked for; empty on the controller's own
+    std::string host;  // where the token was asked for; empty on the controller's own host
     std::string label;
     Instant issued;
     Instant expires;

@@ -33,7 +33,7 @@ struct Charge {
     }
 };
 
-// What is left at `at` of the bills for a user's finished jobs in an account.
+// The bills for a user's finished jobs in an account, decayed up to the time `at`.
 struct DecayedUsage {
     std::string user;
     std::string account;

@@ -19,7 +19,7 @@ std::string describe_condition(const Condition& condition) {
     }
 }
 
-// The first with that verdict. Under a negation there may be none.
+// Describes the first condition with that verdict. Under a negation there may be none.
 std::string condition_in_the_way(const JobView& view, Truth verdict) {
     std::string found;
     std::size_t index = 0;
@@ -70,6 +70,7 @@ std::string explain_wait(const JobView& view) {
     if (view.wait == Wait::foreign && !view.reasons.empty()) return view.reasons.front().text;
     std::string general(explanation_of(view.wait));
     if (view.wait != Wait::dependency && view.wait != Wait::dependency_never) return general;
+
     const bool never = view.wait == Wait::dependency_never;
     const std::string wanted = condition_in_the_way(view, never ? Truth::no : Truth::undecided);
     if (wanted.empty()) return general;

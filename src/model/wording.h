@@ -1,4 +1,4 @@
-// A job's lot in plain words, for listings and for mail.
+// How a job stands or has ended, in plain words, for listings and for mail.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@ namespace berth {
 
 // For a finished job, to follow "job 12 ": "exited with code 3", "reached its time limit of 2h".
 std::string describe_ending(const JobView& view);
-// Why it is pending. For a dependency, it names the job in the way.
+// Why the job is pending. For a dependency, the text names the job that is waited for.
 std::string explain_wait(const JobView& view);
 
 // "14:30 (in 2h)", with the date unless it is today.

@@ -12,7 +12,7 @@ namespace {
 constexpr double kUsualCapacity = 1.3;
 constexpr int kMostNodes = 10'000;
 
-// As people round them.
+// A time limit for a run, rounded up as people round their limits.
 Seconds limit_above(Seconds run) {
     for (const int hours : {1, 4, 24, 72}) {
         if (run <= std::chrono::hours{hours}) return std::chrono::hours{hours};
@@ -20,7 +20,7 @@ Seconds limit_above(Seconds run) {
     return std::chrono::ceil<std::chrono::weeks>(run);
 }
 
-// Enough for the largest job, too.
+// How many CPUs or GPUs give `capacity` times the mean demand, and hold the largest job too.
 int units_for(const Trace& trace, int TraceJob::* size, double capacity) {
     double demand = 0;
     double all_at_once = 0;
@@ -30,12 +30,13 @@ int units_for(const Trace& trace, int TraceJob::* size, double capacity) {
         all_at_once += job.*size;
         largest = std::max(largest, job.*size);
     }
+
     const auto span =
         static_cast<double>((trace.jobs.back().submitted - trace.jobs.front().submitted).count());
-    return std::max(largest, span > 0
-                                 ? static_cast<int>(std::min({std::ceil(capacity * demand / span),
-                                                              all_at_once, double{kMaxCount}}))
-                                 : 0);
+    if (span <= 0) return largest;
+    const double wanted =
+        std::min({std::ceil(capacity * demand / span), all_at_once, double{kMaxCount}});
+    return std::max(largest, static_cast<int>(wanted));
 }
 
 }  // namespace
@@ -62,6 +63,7 @@ std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options)
         return {{.name = "n1",
                  .hardware = {.cpus = options.nodes.value_or(processors), .memory = kAmpleMemory}}};
     }
+
     const int count = options.nodes.value_or(
         divide_up(units_for(trace, &TraceJob::gpus, capacity), options.gpus_per_node));
     if (count > kMostNodes)

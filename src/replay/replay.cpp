@@ -9,7 +9,7 @@
 namespace berth::replay {
 namespace {
 
-// Equal pieces, on as few nodes as can hold its GPUs unless the trace says how many.
+// Equal pieces, on as few nodes as can hold the job's GPUs, unless the trace says how many nodes.
 Resources resources_for(const TraceJob& job, int gpus_per_node, std::size_t nodes_in_all) {
     const int cpus = std::max({job.cpus, job.nodes, 1});
     int nodes = std::max(std::min(job.nodes, static_cast<int>(nodes_in_all)),
@@ -18,6 +18,7 @@ Resources resources_for(const TraceJob& job, int gpus_per_node, std::size_t node
         return {.chunks = {{.count = cpus}},
                 .memory_per_cpu = job.memory / cpus,
                 .cpus_are_named = true};
+
     nodes = std::max(nodes, 1);
     Resources resources{
         .spread = Spread::scatter, .memory_per_host = job.memory / nodes, .cpus_are_named = true};
@@ -65,6 +66,7 @@ public:
             now_ = std::max(
                 now_,
                 std::min({arrival, end, controller::next_wake(state_).value_or(Instant::max())}));
+
             while (!ends_.empty() && ends_.begin()->first <= now_)
                 finish(ends_.extract(ends_.begin()).value().second);
             for (; next != trace_.jobs.end() && Instant{next->submitted} <= now_; ++next)
@@ -83,7 +85,8 @@ private:
     void add(const TraceJob& job) {
         const Site& site = state_.site();
         controller::Caller caller = operator_;
-        caller.user = {uids_.try_emplace(job.user, 1000 + uids_.size()).first->second, 0, job.user};
+        const uid_t uid = uids_.try_emplace(job.user, 1000 + uids_.size()).first->second;
+        caller.user = {.uid = uid, .gid = 0, .name = job.user};
         SubmitRequest request{
             .spec = {.queue = site.find_queue(job.queue) == nullptr ? "" : job.queue,
                      .account = site.find_account(job.account) == nullptr ? "" : job.account,
@@ -109,7 +112,7 @@ private:
     void finish(JobId id) {
         const Job& job = state_.job(id);
         const Run& run = runs_.at(id);
-        // One that has been told to give way will be run again.
+        // A job that has been told to give way will be run again.
         if (!job.attempt.give_way_at) finished_.push_back(run);
         last_end_ = now_;
         report(std::string(job.attempt.allocation[0].node), attempt_of(job), Cause::exited);
@@ -127,7 +130,10 @@ private:
     void obey(const std::string& node, const Order& order) {
         if (const auto* launch = std::get_if<Launch>(&order)) {
             const Job& job = launch->view.job;
-            if (launch->part > 0) return report(node, attempt_of(job), std::nullopt);
+            if (launch->part > 0) {
+                report(node, attempt_of(job), std::nullopt);
+                return;
+            }
             Run& run = runs_.at(job.id);
             run.started = now_;
             ends_.emplace(now_ + run.job->run, job.id);
@@ -159,10 +165,12 @@ private:
             ++speeds[job->user].second;
             used += ran * (by_gpus ? job->gpus : job->cpus);
         }
+
         result_.jobs = std::ssize(waits);
         result_.refused = std::ssize(trace_.jobs) - result_.jobs;
         result_.preemptions = std::ssize(preempted_);
         if (waits.empty()) return result_;
+
         std::ranges::sort(waits);
         const auto count = static_cast<double>(waits.size());
         const double span = in_hours(last_end_ - Instant{trace_.jobs.front().submitted}) * 3600;

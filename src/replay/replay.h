@@ -16,9 +16,10 @@ struct MachineOptions {
 
 // Puts the jobs in order, and gives a limit to each that has none. Returns how many had none.
 std::int64_t prepare(Trace& trace);
-// One node with all the processors; or for a trace with GPUs, nodes of those.
+// One node with all the processors, or for a trace with GPUs, as many GPU nodes as the options call
+// for.
 std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options);
-// The site's own nodes give way to these.
+// `nodes` take the place of the site's own nodes.
 PolicyResult replay(const Trace& trace, Site site, const std::vector<Node>& nodes);
 
 }  // namespace berth::replay

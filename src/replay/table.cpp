@@ -80,6 +80,7 @@ public:
         if (value.empty()) return std::nullopt;
         if (const auto number = to_decimal(value); number && *number < 1e11)
             return Seconds{std::llround(*number)};
+
         std::tm calendar{};
         const std::string date = replaced(value, " ", "T");
         if (const char* rest = strptime(date.c_str(), "%Y-%m-%dT%H:%M:%S", &calendar)) {
@@ -87,6 +88,7 @@ public:
             if (const char* offset = std::strpbrk(rest, "+-")) strptime(offset, "%z", &zone);
             return Seconds{timegm(&calendar) - zone.tm_gmtoff};
         }
+
         // After days come hours, however few fields there are.
         std::string clock = replaced(value, "-", ":");
         while (contains(value, "-") && std::ranges::count(clock, ':') < 3) clock += ":0";
@@ -116,6 +118,7 @@ void add_job(const Record& record, bool has_starts, Trace& trace) {
         std::tuple(record.time("submit"), record.time("start"), record.time("end"));
     auto run = record.time("run");
     if (!run && start && end) run = *end - *start;
+
     TraceJob job{.limit = record.time("limit"),
                  .cpus = record.count("cpus"),
                  .gpus = record.count("gpus"),
@@ -134,9 +137,12 @@ void add_job(const Record& record, bool has_starts, Trace& trace) {
         if (name == "node") job.nodes = parse_count(amount);
         if (name == "mem") job.memory = parse_size(amount, SizeUnit::mib);
     }
+
     if (!submitted || !run || *run < Seconds{0} || (has_starts && !start) ||
-        job.cpus + job.gpus + job.nodes == 0)
-        return void(++trace.skipped);
+        job.cpus + job.gpus + job.nodes == 0) {
+        ++trace.skipped;
+        return;
+    }
     job.cpus = std::max(job.cpus, job.nodes);
     job.submitted = *submitted;
     job.run = *run;
@@ -152,6 +158,7 @@ std::map<std::string_view, std::size_t> find_columns(Strings header) {
             columns[column] =
                 static_cast<std::size_t>(std::ranges::find(header, *name) - header.begin());
     }
+
     const auto has = [&](std::string_view column) { return columns.contains(column); };
     if (!has("submit") || !(has("run") || (has("start") && has("end"))) ||
         !(has("cpus") || has("gpus") || has("tres") || has("nodes")))
@@ -171,6 +178,7 @@ Trace parse_table(std::string_view text) {
     const std::string_view header = cut(text, '\n').before;
     const char delimiter = *std::ranges::max_element(
         std::string_view(",|;\t"), {}, [&](char c) { return std::ranges::count(header, c); });
+
     Trace trace;
     int start = line;
     try {

@@ -32,8 +32,12 @@ void add_swf_job(std::string_view line, int number, Trace& trace) {
                              in_quotes(fields[position - 1])));
         return std::llround(value.value_or(0));
     };
+
     const std::int64_t size = field(8) > 0 ? field(8) : field(5);
-    if (field(2) < 0 || field(4) < 0 || size <= 0 || size > kMaxCount) return void(++trace.skipped);
+    if (field(2) < 0 || field(4) < 0 || size <= 0 || size > kMaxCount) {
+        ++trace.skipped;
+        return;
+    }
     const auto name = [&](std::size_t position) {
         return field(position) < 0 ? "" : std::to_string(field(position));
     };
@@ -73,14 +77,17 @@ std::string read_trace_file(const std::string& path) {
         gzclose);
     if (is_folder(path)) errno = EISDIR;
     if (!file) fail_errno("read the trace", path);
+
     std::string bytes;
     std::string block(std::size_t{1} << 20U, '\0');
-    for (int got = 0;
-         (got = gzread(file.get(), block.data(), static_cast<unsigned>(block.size()))) > 0;) {
+    for (;;) {
+        const int got = gzread(file.get(), block.data(), static_cast<unsigned>(block.size()));
+        if (got <= 0) break;
         bytes.append(block, 0, static_cast<std::size_t>(got));
         if (bytes.size() > kLargestTrace)
             fail(Code::too_large, "the trace is over 1 GiB", "replay a part of it");
     }
+
     int status = Z_OK;
     gzerror(file.get(), &status);
     if (status != Z_OK)
@@ -111,10 +118,18 @@ Trace trace_of(const std::vector<JobView>& history) {
             memory += node_allocation.memory;
         const Instant ready =
             std::min(view.submission->eligible.value_or(view.submission->submitted), started);
-        trace.jobs.push_back({std::chrono::floor<Seconds>(ready.time_since_epoch()),
-                              std::chrono::ceil<Seconds>(std::max(ended - started, Millis{0})),
-                              spec.time_limit, view.cpus(), view.gpus(), view.nodes(), memory,
-                              view.submission->owner.name, spec.account, spec.queue, spec.qos});
+        trace.jobs.push_back(
+            {.submitted = std::chrono::floor<Seconds>(ready.time_since_epoch()),
+             .run = std::chrono::ceil<Seconds>(std::max(ended - started, Millis{0})),
+             .limit = spec.time_limit,
+             .cpus = view.cpus(),
+             .gpus = view.gpus(),
+             .nodes = view.nodes(),
+             .memory = memory,
+             .user = view.submission->owner.name,
+             .account = spec.account,
+             .queue = spec.queue,
+             .qos = spec.qos});
     }
     return trace;
 }

@@ -26,7 +26,7 @@ struct TraceJob {
 
 struct Trace {
     std::vector<TraceJob> jobs;
-    int processors = 0;        // if it says
+    int processors = 0;        // 0 unless the trace says
     std::int64_t skipped = 0;  // jobs that never ran
 };
 

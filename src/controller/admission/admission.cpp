@@ -35,6 +35,7 @@ void check_lengths(const JobSpec& spec) {
     check("error file's name", spec.streams.error, kLongestPath);
     check("container image", spec.program.container, kLongestPath);
     check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
+
     // Or a message that holds the job could not be read back.
     constexpr int kDeepestExpression = 32;
     if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
@@ -91,12 +92,14 @@ void bound_stopping(const Site& site, Stopping& stopping) {
     }
 }
 
-// A total of GPUs, with no word of tasks or nodes, takes the fewest nodes that can hold it.
+// A request for a total of GPUs, which names no tasks or nodes, takes the fewest nodes that can
+// hold that total.
 void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Node>& nodes) {
     const Phrasing& asked = resources.phrasing;
     const Chunk whole = resources.chunks.front();
     if (!asked.gpus || asked.tasks || resources.spread != Spread::free || resources.pieces() != 1)
         return;
+
     std::int64_t most = 0;
     for (const Node& node : nodes) {
         const auto suits = [&](const Gpu& gpu) { return is_of_kind(gpu, whole.gpu_kind); };
@@ -106,6 +109,7 @@ void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Nod
     if (most == 0 || whole.gpus <= most) return;
     const int count = divide_up(whole.gpus, static_cast<int>(most));
     if (count > std::ssize(nodes)) return;
+
     resources.chunks.clear();
     resources.spread = Spread::scatter;
     for (const int extra : {1, 0}) {
@@ -114,17 +118,6 @@ void spread_gpus(Resources& resources, const Queue& queue, const std::vector<Nod
         chunk.gpus = (whole.gpus / count) + extra;
         if (asked.cpus_per_gpu) chunk.cpus = whole.cpus / whole.gpus * chunk.gpus;
         if (chunk.count > 0) resources.chunks.push_back(chunk);
-    }
-}
-
-Allocation fit_in(const Queue& queue, const JobSpec& spec, const std::vector<Node>& nodes) {
-    try {
-        return require_fit(spec.resources, queue, nodes);
-    } catch (const Failure& failure) {
-        // An interactive job has no script to override.
-        std::string& fix = failure.error().fix;
-        if (spec.session) fix = fix.substr(0, fix.find(", or "));
-        throw;
     }
 }
 
@@ -139,7 +132,7 @@ void obey_rules(Submission& submission, const Site& site, const Allocation& whol
     }
 }
 
-// A queue's own is for all its jobs, whoever the QOS itself allows.
+// A queue's own QOS applies to all its jobs, even those of users whom that QOS does not allow.
 void settle_qos(const Queue& queue, Submission& submission, const Site& site,
                 const People& identities) {
     std::string& name = submission.spec.qos;
@@ -152,13 +145,15 @@ void settle_qos(const Queue& queue, Submission& submission, const Site& site,
         name = queue.qos;
         return;
     }
+
     if (name.empty() && !site.qos.empty()) name = kUsualQos;
     const std::vector<Node> no_nodes;
     if (const Qos* qos = Names(site, no_nodes, submission.findings).qos(name))
         require_allowed("QOS", qos->name, qos->allow, identities);
 }
 
-// On the dearest GPUs that it may get, as when it is to start.
+// Prices the job on the dearest GPUs that it may get, as the scheduler will before it starts the
+// job.
 void require_affordable(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
                         Allocation whole) {
     const auto budgets = budgets_over(site, spec.account);
@@ -171,6 +166,7 @@ void require_affordable(const JobSpec& spec, const Site& site, const std::vector
         for (NodeAllocation& node_allocation : whole)
             std::ranges::replace_if(node_allocation.gpus, is_cheaper, other);
     }
+
     for (const Account* account : budgets) {
         if (!spec.time_limit)
             fail(Code::over_time_limit,
@@ -198,12 +194,16 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
     settle_qos(queue, submission, site, identities);
-    if (!is_described(site)) return obey_rules(submission, site, {});
+    if (!is_described(site)) {
+        obey_rules(submission, site, {});
+        return;
+    }
+
     spread_gpus(spec.resources, queue, nodes);
     fit_to_rules(submission, site);
     Allocation whole;
     try {
-        whole = fit_in(queue, spec, nodes);
+        whole = require_fit(spec.resources, queue, nodes, !spec.session);
     } catch (const Failure&) {
         // The site's own reason says more than a shortage does.
         obey_rules(submission, site, {});
@@ -213,14 +213,18 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     require_affordable(spec, site, nodes, whole);
 }
 
-// A queue in which it would be held counts only if there is no other.
+// A queue in which a rule would hold the job is used only if there is no other.
 void admit_to_any(const std::vector<const Queue*>& queues, Submission& submission, const Site& site,
                   const std::vector<Node>& nodes, const People& identities) {
-    std::vector<Submission> admitted;
+    struct Admitted {
+        Submission submission;
+        std::size_t findings_before = 0;  // how many `submission` had when this copy was taken
+    };
+    std::vector<Admitted> admitted;
     for (const Queue* queue : queues) {
-        Submission tried = submission;
+        Admitted tried{.submission = submission, .findings_before = submission.findings.size()};
         try {
-            admit_to(*queue, tried, site, nodes, identities);
+            admit_to(*queue, tried.submission, site, nodes, identities);
             admitted.push_back(std::move(tried));
         } catch (const Failure& failure) {
             submission.findings.push_back({.rule = rule_name(RuleId::unused_queue),
@@ -229,20 +233,23 @@ void admit_to_any(const std::vector<const Queue*>& queues, Submission& submissio
             if (queue == queues.back() && admitted.empty()) throw;
         }
     }
-    std::ranges::stable_partition(admitted,
-                                  [](const Submission& one) { return one.awaited.empty(); });
-    for (const Finding& finding : submission.findings) {
-        if (has_rule(finding, RuleId::unused_queue) &&
-            std::ranges::find(admitted[0].findings, finding.message, &Finding::message) ==
-                admitted[0].findings.end())
-            admitted[0].findings.push_back(finding);
-    }
-    submission = admitted[0];
-    for (const Submission& other : std::span(admitted).subspan(1)) {
-        const JobSpec& spec = other.spec;
-        if (other.awaited.empty())
-            submission.alternatives.push_back(
-                {spec.queue, spec.account, spec.qos, spec.resources, spec.time_limit});
+
+    std::ranges::stable_partition(
+        admitted, [](const Admitted& one) { return one.submission.awaited.empty(); });
+    Admitted& chosen = admitted.front();
+    // The chosen copy has yet to hear of the later queues that refused the job.
+    std::ranges::copy(std::span(submission.findings).subspan(chosen.findings_before),
+                      std::back_inserter(chosen.submission.findings));
+    submission = std::move(chosen.submission);
+
+    for (const Admitted& other : std::span(admitted).subspan(1)) {
+        if (!other.submission.awaited.empty()) continue;
+        const JobSpec& spec = other.submission.spec;
+        submission.alternatives.push_back({.queue = spec.queue,
+                                           .account = spec.account,
+                                           .qos = spec.qos,
+                                           .resources = spec.resources,
+                                           .time_limit = spec.time_limit});
     }
 }
 
@@ -250,7 +257,8 @@ void admit_to_any(const std::vector<const Queue*>& queues, Submission& submissio
 
 void open_to(const JobSpec& spec, Site& site) {
     if (!site.engine.is_foreign() || site.engine.knows_queues) return;
-    site.queues = {{.name = site.default_queue = "default", .has_every_node = true}};
+    site.default_queue = "default";
+    site.queues = {{.name = site.default_queue, .has_every_node = true}};
     for (const auto& name : items(spec.queue))
         site.queues.push_back({.name = name, .has_every_node = true});
 }
@@ -274,7 +282,7 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
         fail(Code::conflict, "an interactive job cannot be an array", "leave one of them out");
 
     if (spec.queue.empty()) {
-        spec.defaulted.emplace_back("queue");
+        spec.defaulted.emplace_back(name_of(DefaultedField::queue));
         if (spec.purpose == Purpose::build) spec.queue = site.build.queue;
     }
     Names names(site, nodes, findings);
@@ -283,10 +291,14 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
         names.settle_hosts(spec.resources);
         names.settle_features(spec.resources);
     }
+
     spec.nice = std::clamp(spec.nice, 0, kMaxCount);
     submission.alternatives.clear();
-    queues.size() == 1 ? admit_to(*queues[0], submission, site, nodes, identities)
-                       : admit_to_any(queues, submission, site, nodes, identities);
+    if (queues.size() == 1) {
+        admit_to(*queues[0], submission, site, nodes, identities);
+    } else {
+        admit_to_any(queues, submission, site, nodes, identities);
+    }
 }
 
 }  // namespace berth::admission

@@ -1,4 +1,16 @@
 // Decides whether a request may join the queue at all.
+//
+// admit() first checks what is the same in every queue: lengths, mail addresses, bounds and names.
+// Then, for each queue that the request names, it takes these steps:
+//
+//   1. checks that the user may use the queue, the account and the QOS     (admission.cpp)
+//   2. fills in the queue's defaults                                       (defaults.h)
+//   3. narrows what is left open to what the site's rules allow            (site_rules.h)
+//   4. places the request on idle nodes, to prove that it could ever run   (shortage.cpp)
+//   5. applies the rules and budgets to what the job would get there       (site_rules.h)
+//
+// The first queue that passes becomes the job's own, and the others that pass become its
+// alternatives. Nothing here depends on what is running.
 #pragma once
 
 #include <vector>
@@ -8,20 +20,20 @@
 
 namespace berth::admission {
 
-// Chooses the queue, fills in the site's defaults, and applies its rules. Refuses a request that
-// could never run or that a rule refuses, and leaves in it the findings so far.
+// Chooses the queue, fills in the site's defaults, and applies the site's rules. Refuses a request
+// that could never run or that a rule refuses, and leaves the findings so far in `submission`.
 void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
            const People& identities);
 
-// A foreign site whose file lists no queues is taken to have those that the request names.
+// A foreign site whose file lists no queues is taken to have the queues that the request names.
 void open_to(const JobSpec& spec, Site& site);
 
-// The part of admit() that needs no nodes, for a job that has them already.
+// The part of admit() that needs no nodes, for a job that is running already.
 void admit_labels(JobSpec& spec, Findings& findings);
 
-// What the request would get on idle nodes. Refuses one that they could not hold, saying what is
-// short.
+// What the request would get on idle nodes. Refuses a request that they could not hold, and says
+// what is short. The fix mentions overriding a script only if the job `has_script`.
 Allocation require_fit(const Resources& resources, const Queue& queue,
-                       const std::vector<Node>& nodes);
+                       const std::vector<Node>& nodes, bool has_script = true);
 
 }  // namespace berth::admission

@@ -8,14 +8,12 @@
 namespace berth::admission {
 namespace {
 
-// False if it had been noted before, as for a job that is being changed.
-bool note_default(JobSpec& spec, const char* what) {
-    if (is_among(what, spec.defaulted)) return false;
-    spec.defaulted.emplace_back(what);
-    return true;
+// A job that is being changed may have had the default before.
+void note_default(JobSpec& spec, DefaultedField field) {
+    if (!spec.is_defaulted(field)) spec.defaulted.emplace_back(name_of(field));
 }
 
-// For each node, or in all if the job's tasks may be anywhere.
+// Gives the job at least so many CPUs: on each node, or in all if its tasks may be anywhere.
 void raise_cpus(Resources& resources, int cpus) {
     const int each = resources.spread == Spread::scatter ? cpus : cpus / resources.pieces();
     for (Chunk& chunk : resources.chunks) chunk.cpus = std::max(chunk.cpus, each);
@@ -33,21 +31,25 @@ void apply_build_defaults(JobSpec& spec, const BuildDefaults& build, const Queue
         most_gpus = std::max(most_gpus, static_cast<int>(node.hardware.gpus.size()));
     }
     Resources& resources = spec.resources;
+
     if (!spec.time_limit)
         spec.time_limit = std::min(build.time, queue.max_time.value_or(build.time));
-    if (!std::exchange(resources.cpus_are_named, true))
+    if (!resources.cpus_are_named) {
+        resources.cpus_are_named = true;
         raise_cpus(resources, std::min(build.cpus, most_cpus));
+    }
     if (resources.gpus() == 0) resources.gpus_per_host = std::min(build.gpus, most_gpus);
 }
 
 void settle_time(JobSpec& spec, const Queue& queue) {
     if (!spec.time_limit) {
-        note_default(spec, "time");
+        note_default(spec, DefaultedField::time);
         spec.time_limit = queue.default_time;
     }
     if (const Seconds limit = spec.time_limit.value_or(Seconds{0});
         limit <= Seconds{0} || limit > kForEver)
         spec.time_limit = queue.max_time;
+
     if (!queue.max_time || spec.time_limit <= queue.max_time) return;
     fail(Code::over_time_limit,
          formatted("the job asks for {}, but queue '{}' allows {}",
@@ -62,14 +64,17 @@ void apply_defaults(JobSpec& spec, const Site& site, const Queue& queue,
                     const std::vector<Node>& nodes) {
     if (spec.purpose == Purpose::build) apply_build_defaults(spec, site.build, queue, nodes);
     Resources& resources = spec.resources;
-    if (!resources.cpus_are_named && !resources.exclusive && note_default(spec, "cpus"))
+    if (!resources.cpus_are_named && !resources.exclusive &&
+        !spec.is_defaulted(DefaultedField::cpus)) {
+        note_default(spec, DefaultedField::cpus);
         raise_cpus(resources, queue.default_cpus);
+    }
     if (!resources.names_memory()) {
-        note_default(spec, "memory");
+        note_default(spec, DefaultedField::memory);
         resources.memory_per_cpu = queue.default_memory_per_cpu;
     }
     if (spec.account.empty()) {
-        note_default(spec, "account");
+        note_default(spec, DefaultedField::account);
         spec.account = queue.default_account;
     }
     settle_time(spec, queue);

@@ -8,8 +8,11 @@ Submission under_option(Submission submission, const Site& site, int option) {
         spec.queue = site.queues.at(static_cast<std::size_t>(option - kFirstGuestOption)).name;
     } else if (option > 0) {
         const Alternative& other = submission.alternatives.at(static_cast<std::size_t>(option - 1));
-        std::tie(spec.queue, spec.account, spec.qos, spec.resources, spec.time_limit) =
-            std::tie(other.queue, other.account, other.qos, other.resources, other.time_limit);
+        spec.queue = other.queue;
+        spec.account = other.account;
+        spec.qos = other.qos;
+        spec.resources = other.resources;
+        spec.time_limit = other.time_limit;
     }
     submission.alternatives.clear();
     return submission;

@@ -6,20 +6,22 @@
 
 namespace berth::admission {
 
-// A job's options are numbered from 0 for the queues that it named. As a guest in the site's Nth
-// queue, it has this one plus N.
+// An option is one of the queues in which a job may run. Those that the job named are numbered from
+// 0. As a guest in the site's Nth queue, the job has option kFirstGuestOption + N.
 constexpr int kFirstGuestOption = 1000;
 
+// The submission as it would be if it ran under that option.
 Submission under_option(Submission submission, const Site& site, int option);
 
 // Whether the queue would take the job as a guest if it asked.
 bool may_be_guest(const Submission& submission, const Queue& host);
-// Whether it is to be one: it has asked, or it would only be run again if it had to give way.
+// Whether the job is offered to the queue as a guest: either it has asked, or it may be requeued
+// and so loses little by giving way.
 bool is_guest_of(const Submission& submission, const Queue& host);
 bool accepts_other_architectures(const JobSpec& spec, const Queue& host);
 
 bool may_use(const NodeReservation& reservation, const Submission& submission);
-// The account and those above it, as far as they have budgets.
+// The account and its ancestors, leaving out those that have no budget.
 std::vector<const Account*> budgets_over(const Site& site, const std::string& account);
 // In units an hour.
 double billing_rate(const Site& site, const JobSpec& spec, const Allocation& allocation);

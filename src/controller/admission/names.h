@@ -51,6 +51,7 @@ public:
             unknown(Code::unknown_host, "node", host, known, site_.accept_unknown_names);
             return true;
         };
+
         // LSF names a cluster where it names hosts.
         if (!is_among(site_.name, known)) std::erase(resources.candidate_hosts, site_.name);
         std::erase_if(resources.candidate_hosts, is_unknown);
@@ -99,6 +100,7 @@ private:
                   .message = message,
                   .fix = suggestion(name, known),
                   .subject = name});
+
         if (findings_.size() >= kMostFindings) return;
         const std::string meant = nearest(name, known);
         findings_.push_back({.rule = rule_name(RuleId::unknown_name),

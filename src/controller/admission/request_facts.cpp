@@ -14,6 +14,7 @@ RequestFacts::RequestFacts(const JobSpec& spec, const Allocation& whole)
         gpus_ += std::ssize(node_allocation.gpus);
         memory_ += node_allocation.memory;
     }
+
     const Resources& asked = spec.resources;
     cpus_ = std::max<std::int64_t>(cpus_, asked.cpus());
     gpus_ = std::max<std::int64_t>(gpus_, asked.gpus());
@@ -23,9 +24,7 @@ RequestFacts::RequestFacts(const JobSpec& spec, const Allocation& whole)
 
 std::int64_t RequestFacts::value(Fact fact) const {
     const auto flag = [](bool is_set) { return is_set ? 1 : 0; };
-    const auto named = [&](std::string_view what) {
-        return flag(!is_among(what, spec_.defaulted));
-    };
+    const auto named = [&](DefaultedField field) { return flag(!spec_.is_defaulted(field)); };
     switch (fact) {
     case Fact::time: return spec_.time_limit.value_or(Seconds::max()).count();
     case Fact::gpus: return gpus_;
@@ -40,12 +39,12 @@ std::int64_t RequestFacts::value(Fact fact) const {
     case Fact::build: return flag(spec_.purpose == Purpose::build);
     case Fact::compiles: return flag(spec_.purpose != Purpose::work);
     case Fact::container: return flag(!spec_.program.container.empty());
-    case Fact::has_time: return named("time");
-    case Fact::has_cpus: return named("cpus");
-    case Fact::has_memory: return named("memory");
+    case Fact::has_time: return named(DefaultedField::time);
+    case Fact::has_cpus: return named(DefaultedField::cpus);
+    case Fact::has_memory: return named(DefaultedField::memory);
     case Fact::has_gpus: return flag(gpus_ > 0);
-    case Fact::has_account: return named("account");
-    case Fact::has_queue: return named("queue");
+    case Fact::has_account: return named(DefaultedField::account);
+    case Fact::has_queue: return named(DefaultedField::queue);
     case Fact::account: break;
     }
     return 0;
@@ -80,6 +79,7 @@ std::string RequestFacts::describe(Fact fact) const {
         return spec_.account.empty() ? "the job names no account"
                                      : "the job's account is " + in_quotes(spec_.account);
     if (fact == Fact::has_queue && amount == 1) return "the job is in queue " + spec_.queue;
+
     if (fact >= Fact::has_time) {
         if (amount == 1) return formatted("the job names its {}", words.noun);
         const std::string usual = describe_default(fact);
@@ -90,8 +90,11 @@ std::string RequestFacts::describe(Fact fact) const {
         return formatted("the job is {}{}", amount == 1 ? "" : "not ", words.noun);
     if (fact == Fact::time && !spec_.time_limit) return "the job has no time limit";
     if (fact == Fact::array_size) return "the array has " + amount_of(fact, amount);
-    return formatted("the job {} {}", is_among(words.name, spec_.defaulted) ? "gets" : "asks for",
-                     amount_of(fact, amount));
+
+    const bool is_defaulted = (fact == Fact::time && spec_.is_defaulted(DefaultedField::time)) ||
+                              (fact == Fact::cpus && spec_.is_defaulted(DefaultedField::cpus)) ||
+                              (fact == Fact::memory && spec_.is_defaulted(DefaultedField::memory));
+    return formatted("the job {} {}", is_defaulted ? "gets" : "asks for", amount_of(fact, amount));
 }
 
 }  // namespace berth::admission

@@ -9,7 +9,8 @@ namespace berth::admission {
 
 class RequestFacts {
 public:
-    // `whole` may be empty. It counts where it is more than was asked for, as on whole nodes.
+    // `whole` is what the job would get on idle nodes, and may be empty. It counts wherever it is
+    // more than the job asked for, as on whole nodes.
     RequestFacts(const JobSpec& spec, const Allocation& whole);
 
     bool meet(const Test& test) const;

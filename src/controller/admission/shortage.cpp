@@ -11,6 +11,7 @@ namespace {
 
 enum class Kind : std::uint8_t { gpus, cpus, memory, nothing };
 
+// The request with every kind of resource but one taken out.
 Resources only(Kind kept, Resources resources) {
     for (Chunk& chunk : resources.chunks) {
         chunk.memory +=
@@ -50,6 +51,7 @@ public:
             all += amount_in(room);
         }
         const std::int64_t total = resources_.cpus() + resources_.gpus() + resources_.memory();
+
         if (rooms_.size() == 1) {
             return formatted("needs {}, but {} has {}", wanted(total), rooms_.front().node->name,
                              offered(all));
@@ -92,6 +94,7 @@ private:
     std::string offered(std::int64_t amount) const {
         if (kind_ == Kind::memory) return format_size(amount);
         if (amount > 0) return std::to_string(amount);
+
         Strings details;
         const auto add = [&](const std::string& detail) {
             if (!detail.empty() && !is_among(detail, details)) details.push_back(detail);
@@ -111,12 +114,13 @@ private:
 };
 
 [[noreturn]] void refuse_shortages(const Resources& resources, const Queue& queue,
-                                   const scheduler::Rooms& rooms) {
+                                   const scheduler::Rooms& rooms, bool has_script) {
     struct Aspect {
         Kind kind;
         Code code;
         std::string_view option;
     };
+
     std::optional<Code> first;
     Strings messages;
     Strings options;
@@ -137,44 +141,49 @@ private:
                        describe(resources)),
              "ask for less; 'berth nodes' shows what each node has");
     }
+
+    std::string fix = picky ? "ask for GPUs that 'berth nodes' lists" : "ask for less";
+    if (has_script)
+        fix += formatted(", or override a script with: berth run {} SCRIPT", join(options, " "));
     fail(*first,
          formatted("the job can never run in queue '{}': it {}", queue.name,
                    join(messages, "; it ")),
-         formatted("ask for {}, or override a script with: berth run {} SCRIPT",
-                   picky ? "GPUs that 'berth nodes' lists" : "less", join(options, " ")));
+         fix);
 }
 
 }  // namespace
 
 Allocation require_fit(const Resources& resources, const Queue& queue,
-                       const std::vector<Node>& nodes) {
+                       const std::vector<Node>& nodes, bool has_script) {
     scheduler::Rooms rooms;
     const Node* silent = nullptr;
     for (const Node& node : nodes) {
         if (node.hardware.cpus == 0 && queue.has(node)) silent = &node;
         if (!scheduler::may_use(node, resources, queue)) continue;
         rooms.push_back(scheduler::Room::whole(node));
-        // On a large cluster the first few nearly always do.
+        // On a large cluster, the first few nodes nearly always hold the request.
         if (std::ssize(rooms) != resources.hosts() || resources.exclusive || resources.all_memory)
             continue;
         if (auto whole = scheduler::place(resources, queue, rooms)) return std::move(*whole);
     }
     if (auto whole = scheduler::place(resources, queue, rooms)) return std::move(*whole);
+
     if (silent != nullptr) {
         fail(Code::unreachable,
              formatted("the node {} has not reported its hardware", silent->name),
              "start it there with: berth up");
     }
     if (!scheduler::place(only(Kind::nothing, resources), queue, rooms)) {
+        std::string fix = "ask for fewer";
+        if (has_script) fix += ", or put a script on one node with: berth run --cpus N SCRIPT";
+        if (rooms.empty()) fix = "check its hosts and features against 'berth nodes'";
         fail(Code::short_of_nodes,
              formatted("the job can never run in queue '{}': it needs {}, but only {} there can be "
                        "used for it",
                        queue.name, counted(resources.hosts().value_or(1), "node"), rooms.size()),
-             rooms.empty()
-                 ? "check its hosts and features against 'berth nodes'"
-                 : "ask for fewer, or put a script on one node with: berth run --cpus N SCRIPT");
+             fix);
     }
-    refuse_shortages(resources, queue, rooms);
+    refuse_shortages(resources, queue, rooms, has_script);
 }
 
 }  // namespace berth::admission

@@ -18,7 +18,8 @@ bool is_for(const Rule& rule, const Submission& submission, const RequestFacts& 
            !submission.is_from(rule.except) && facts.meet(rule.when);
 }
 
-// The first of a condition that holds, within the alternative that does.
+// The test to blame for a condition that holds: its first test, within the first alternative that
+// holds.
 const Test* deciding_test(const Expression<Test>& condition, const RequestFacts& facts) {
     if (condition.junction == Junction::leaf) return &condition.leaf;
     for (const auto& operand : condition.operands) {
@@ -35,11 +36,13 @@ std::vector<std::pair<std::string, Fact>> offences(const Rule& rule, const Reque
     if (rule.most_running_gpus) limits.push_back({Fact::gpus, ">", *rule.most_running_gpus});
     for (const Test& limit : limits) {
         if (!facts.meet(limit)) continue;
-        const std::string bound =
-            limit.sign == ">" ? ", and the limit is " + amount_of(limit.fact, limit.number) : "";
+        const std::string bound = limit.is_upper_limit()
+                                      ? ", and the limit is " + amount_of(limit.fact, limit.number)
+                                      : "";
         found.emplace_back(facts.describe(limit.fact) + bound, limit.fact);
     }
     if (!limits.empty() || rule.limits_running()) return found;
+
     if (const Test* test = deciding_test(rule.when, facts)) {
         const bool is_unclear = rule.reason.empty() && rule.action >= Rule::Action::hold;
         found.emplace_back(
@@ -75,7 +78,8 @@ void narrow(JobSpec& spec, const Test& limit) {
             resources.most_hosts =
                 resources.most_hosts > 0 ? std::min(resources.most_hosts, most) : most;
     };
-    if (limit.sign != ">") return;
+
+    if (!limit.is_upper_limit()) return;
     if (limit.fact == Fact::nodes) at_most(limit.number);
     if (limit.fact == Fact::gpus && resources.gpus_per_host > 0)
         at_most(limit.number / resources.gpus_per_host);
@@ -83,7 +87,7 @@ void narrow(JobSpec& spec, const Test& limit) {
         resources.memory_per_host + (resources.memory_per_gpu * resources.gpus_per_host);
     if (limit.fact == Fact::memory && on_each > 0)
         at_most((limit.number - resources.memory() + on_each) / on_each);
-    if (limit.fact == Fact::time && is_among("time", spec.defaulted))
+    if (limit.fact == Fact::time && spec.is_defaulted(DefaultedField::time))
         spec.time_limit = std::min(spec.time_limit.value_or(Seconds::max()), Seconds{limit.number});
 }
 
@@ -101,6 +105,7 @@ People groups_to_keep(const Site& site, const People& identities) {
         return std::ranges::any_of(site.policy, in_rule) ||
                std::ranges::any_of(site.queues, in_queue) || is_among(name, site.idle.except);
     };
+
     People groups;
     std::ranges::copy_if(identities, std::back_inserter(groups), [&](const std::string& name) {
         return name.starts_with('@') && (groups.size() < kEnough || is_named(name));

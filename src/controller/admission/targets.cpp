@@ -13,8 +13,11 @@ void add_target(const Node& node, std::vector<Target>& targets) {
         return other.platform == target.platform && other.software == target.software &&
                other.gpu == target.gpu && other.hides_other_gpus == target.hides_other_gpus;
     });
-    alike == targets.end() ? targets.push_back(std::move(target))
-                           : alike->nodes.push_back(node.name);
+    if (alike == targets.end()) {
+        targets.push_back(std::move(target));
+    } else {
+        alike->nodes.push_back(node.name);
+    }
 }
 
 bool has_gpus_for(const Node& node, const Resources& resources) {
@@ -30,11 +33,16 @@ bool has_gpus_for(const Node& node, const Resources& resources) {
 
 Target target_of(const Node& node) {
     const Hardware& hardware = node.hardware;
-    Target target{
-        {node.name}, hardware.platform(), node.software, {}, hardware.confinement.devices};
+    Target target{.nodes = {node.name},
+                  .platform = hardware.platform(),
+                  .software = node.software,
+                  .hides_other_gpus = hardware.confinement.devices};
     if (hardware.gpus.empty()) return target;
     const Gpu& gpu = hardware.gpus.front();
-    target.gpu = {gpu.model, static_cast<int>(hardware.gpus.size()), gpu.memory, gpu.capability};
+    target.gpu = {.model = gpu.model,
+                  .count = static_cast<int>(hardware.gpus.size()),
+                  .memory = gpu.memory,
+                  .capability = gpu.capability};
     return target;
 }
 
@@ -52,8 +60,11 @@ std::vector<Target> targets_in(const Queue& queue, const Resources* resources,
 
 Preview preview_of(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes) {
     const Queue& queue = *site.find_queue(spec.queue);
-    Preview preview{spec, targets_in(queue, &spec.resources, nodes), site.site_environment};
+    Preview preview{.spec = spec,
+                    .targets = targets_in(queue, &spec.resources, nodes),
+                    .site_environment = site.site_environment};
     if (preview.targets.empty()) preview.targets = targets_in(queue, nullptr, nodes);
+
     const auto differs = [&](const Node& node) {
         return !node.hardware.architecture.empty() &&
                node.hardware.architecture != nodes.front().hardware.architecture;

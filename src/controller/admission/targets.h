@@ -9,7 +9,7 @@
 namespace berth::admission {
 
 Target target_of(const Node& node);
-// With no `resources`, all of the queue's.
+// With no `resources`, every kind of node in the queue.
 std::vector<Target> targets_in(const Queue& queue, const Resources* resources,
                                const std::vector<Node>& nodes);
 // `spec` has been given its queue.

@@ -96,6 +96,7 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     };
     std::vector<JobView> found = list_jobs(state, {.jobs = {ref}});
     if (found.empty()) fail(no_such_job(ref));
+
     // The last task of an array has the array's own id.
     const auto exact = std::ranges::find_if(
         found, [&](const JobView& view) { return view.job.id == ref.id && view.job.on_node(); });
@@ -104,6 +105,7 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
                formatted("name one task, as in {}_{}", ref.id, found[0].job.tasks.first()));
     JobView view = exact == found.end() ? found.front() : *exact;
     const Job& job = view.job;
+
     if (view.submission->owner.uid != caller.user.uid)
         refuse(Code::denied, "belongs to " + view.submission->owner.name, "only they can enter it");
     if (job.state == JobState::pending)
@@ -113,6 +115,7 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
         refuse(Code::job_finished, "has ended", "see how with: berth show " + ref.text());
     if (job.is_suspended()) refuse(Code::wrong_state, "is suspended", "resume it first");
     if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
+
     const bool from_elsewhere = !is_trusted_host(state, caller) && !job.open_part_on(caller.host);
     const auto is_beyond_host = [&](const NodeAllocation& node_allocation) {
         const Node* node = state.find_node(node_allocation.node);

@@ -19,7 +19,7 @@ struct Caller {
 void authorise(const State& state, const Caller& caller, const Request& request);
 bool is_operator(const State& state, const Caller& caller);
 Error someone_elses(const JobRef& job, const User& owner);
-// An operator's job is kept off the trusted hosts unless it came from one.
+// An operator's job is kept off the trusted hosts, unless it was submitted on a trusted host.
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources);
 // The running job that the caller may have a ticket for. That is never someone else's.
 JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);

@@ -8,8 +8,8 @@
 namespace berth::controller {
 namespace {
 
-// How many of its GPUs of that model stood idle, on average. One that was never read counts as
-// busy.
+// How many of the job's GPUs of that model stood idle, on average. A GPU that was never read counts
+// as busy.
 double idle_gpus(const Job& job, std::string_view model) {
     double idle = 0;
     for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
@@ -24,7 +24,7 @@ double idle_gpus(const Job& job, std::string_view model) {
 }
 
 // The allocation, summed over its nodes, for each model of GPU. The CPUs and memory go with the
-// first.
+// first model.
 std::vector<std::pair<std::string, NodeAllocation>> split_by_model(const Allocation& allocation) {
     using ModelPart = std::pair<std::string, NodeAllocation>;
     std::vector<ModelPart> parts;
@@ -84,8 +84,9 @@ UsageReport report_usage(State& state, const UsageRequest& request, Instant now)
     state.schedule().catch_up(now);
     const Instant since = std::chrono::floor<std::chrono::days>(request.since);
     const Instant until = std::min(request.until.value_or(Instant::max()), now + Millis{1});
-    UsageReport usage_report{
-        {}, state.schedule().fair_share().lines(now), state.schedule().caps().budgets()};
+    UsageReport usage_report{.shares = state.schedule().fair_share().lines(now),
+                             .budgets = state.schedule().caps().budgets()};
+
     std::map<std::pair<Instant, Strings>, Charge> sums;
     const auto add = [&](const Charge& charge) {
         const auto [sum, is_new] =
@@ -94,12 +95,15 @@ UsageReport report_usage(State& state, const UsageRequest& request, Instant now)
                              charge);
         if (!is_new) sum->second.add(charge);
     };
+
     constexpr std::chrono::days kMostDays{400};
     if (request.by_day && since < until - kMostDays)
         fail(Code::too_large, "usage by day covers at most 400 days", "ask for fewer");
     const Millis stride = request.by_day ? std::chrono::days{1} : until - since;
     for (Instant from = since; from < until; from += stride)
         std::ranges::for_each(state.ledger().charges(from, std::min(from + stride, until)), add);
+
+    // Running jobs have not been billed yet, so they count with what they have held so far.
     for (const JobId id : state.on_nodes()) {
         const Job& job = state.job(id);
         for (const Charge& charge :
@@ -107,6 +111,7 @@ UsageReport report_usage(State& state, const UsageRequest& request, Instant now)
             if (charge.day >= since && charge.day < until) add(charge);
         }
     }
+
     for (auto& [key, sum] : sums) usage_report.charges.push_back(std::move(sum));
     return usage_report;
 }

@@ -12,7 +12,7 @@ namespace {
 
 struct VerbWords {
     std::string_view name;
-    std::string_view obstacle;  // what is said of a job in a state that it does not apply to
+    std::string_view obstacle;  // what is said of a job whose state rules the verb out
 };
 
 constexpr auto kVerbWords = std::to_array<VerbWords>({
@@ -33,7 +33,7 @@ public:
     Action(State& state, const Caller& caller, const ActRequest& request, Instant now)
         : state_(state), caller_(caller), request_(request), verb_(request.verb), now_(now) {}
 
-    // With no job named, only the caller's own, unless others are asked for.
+    // With no job named, only the caller's own jobs, unless the request asks for others'.
     std::vector<JobRef> targets() const {
         if (!request_.filter.jobs.empty()) return request_.filter.jobs;
         const bool own_only = !request_.everyones && request_.filter.users.empty();
@@ -86,10 +86,13 @@ private:
 
     std::vector<JobView> candidates(const JobRef& ref) {
         std::vector<JobView> found = unfinished_jobs(state_, ref);
-        // An earlier copy may have taken effect, and the job have run since.
+        // Only a requeue can apply to finished jobs, and not a repeated requeue: the earlier copy
+        // of the request may have taken effect, and the job have run and finished since.
         if (!requeues() || request_.repeated || request_.filter.jobs.empty()) return found;
-        // The last task has the array's id, and does not mean its finished siblings by it.
+        // An array's last task has the array's id. While any task is unfinished, that id does not
+        // mean the finished tasks.
         if (ref.tasks.empty() && !found.empty() && request_.filter.states.empty()) return found;
+
         const auto [family, is_new] = families_.try_emplace(ref.id);
         if (is_new) family->second = state_.ledger().family(ref.id);
         for (const JobView& view : family->second) {
@@ -129,6 +132,7 @@ private:
                 return error_about(ref, Code::denied, "was suspended by an operator",
                                    "ask one to resume it");
         }
+
         if (verb_ == Verb::release && view.wait == Wait::approval)
             return error_about(ref, Code::wrong_state, "waits for an operator's approval",
                                "one can give it with: berth approve " + ref.text());
@@ -153,6 +157,7 @@ private:
         if (end && end->cause == Cause::unaccounted)
             return refuse("may still have processes on its node",
                           "make sure that it has none, and submit it anew");
+
         if (!job.finished() || is_operator(state_, caller_)) return std::nullopt;
         try {
             Submission today = *view.submission;
@@ -167,7 +172,7 @@ private:
 
     void run_again(const JobView& finished, const IndexSet& tasks) {
         const Job& old = finished.job;
-        if (old.size() > 1) families_.clear();  // it is about to be split
+        if (old.size() > 1) families_.clear();  // the job is about to be split
         state_.revive(finished, {.id = old.id,
                                  .submission = old.submission,
                                  .tasks = tasks.empty() ? old.tasks : tasks,
@@ -240,6 +245,7 @@ private:
             if (request_.repeated && (requeues() || verb_ == Verb::resume)) return std::nullopt;
             return error_about(ref, Code::wrong_state, words().obstacle);
         }
+
         const auto finished = list_jobs(state_, {.jobs = {ref}});
         if (finished.empty()) return no_such_job(ref);
         const auto cancelled = [](const JobView& view) {
@@ -255,7 +261,7 @@ private:
     const ActRequest& request_;
     Verb verb_;
     Instant now_;
-    std::map<JobId, std::vector<JobView>> families_;  // so that naming many tasks reads each once
+    std::map<JobId, std::vector<JobView>> families_;  // so that each array is read only once
 };
 
 }  // namespace
@@ -271,6 +277,7 @@ ActReply act(State& state, const Caller& caller, const ActRequest& request, Inst
     if (static_cast<std::size_t>(request.verb) >= kVerbWords.size()) {
         fail(Code::unsupported, "this controller does not know that action");
     }
+
     Action action(state, caller, request, now);
     ActReply reply{.cluster = state.site().name};
     for (const JobRef& ref : action.targets()) reply.results.push_back({ref, action.act_on(ref)});

@@ -10,20 +10,21 @@ std::optional<Error> approve_job(State& state, const Caller& caller, const JobRe
     const std::vector<JobView> named = unfinished_jobs(state, ref);
     if (named.empty()) {
         if (list_jobs(state, {.jobs = {ref}}).empty()) return no_such_job(ref);
-        return repeated
-                   ? std::nullopt
-                   : std::optional(error_about(ref, Code::job_finished, "has already finished"));
+        if (repeated) return std::nullopt;
+        return error_about(ref, Code::job_finished, "has already finished");
     }
+
     auto approved =
         std::make_shared<Submission>(*state.entry(named.front().job.submission).submission);
     const Strings rules = std::exchange(approved->awaited, {});
-    if (rules.empty())
-        return repeated ? std::nullopt
-                        : std::optional(
-                              error_about(ref, Code::wrong_state, "does not wait for approval"));
+    if (rules.empty()) {
+        if (repeated) return std::nullopt;
+        return error_about(ref, Code::wrong_state, "does not wait for approval");
+    }
     if (!ref.tasks.empty())
         return error_about(ref, Code::unsupported, "is part of an array",
                            formatted("approve the whole array, {}", approved->id));
+
     for (Finding& finding : approved->findings) {
         if (is_among(finding.rule, rules))
             finding = {.rule = finding.rule,

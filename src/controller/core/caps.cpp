@@ -40,7 +40,7 @@ std::size_t Caps::budget_of(const Account& account) const {
 }
 
 std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submission) {
-    if (!apply()) return scheduler::kNoLimitGroup;
+    if (!has_any()) return scheduler::kNoLimitGroup;
     std::vector<std::uint32_t> drawn;
     for (const Account* account : admission::budgets_over(site, submission.spec.account))
         drawn.push_back(static_cast<std::uint32_t>(budget_of(*account)));
@@ -52,6 +52,7 @@ std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submissi
                                         rule->most_running_gpus.value_or(scheduler::kUnlimited)});
         drawn.push_back(limit->second);
     }
+
     const auto [limit_group, is_new] =
         limit_groups_.try_emplace(drawn, allowances_.limit_groups.size());
     if (is_new) allowances_.limit_groups.push_back(drawn);
@@ -89,31 +90,33 @@ std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submissi
                                     double cost) const {
     const Resources& resources = submission.spec.resources;
     std::vector<Reason> found;
+    const auto add = [&](Wait cause, std::string text) {
+        found.push_back({.cause = std::string(name_of(cause)), .text = std::move(text)});
+    };
     for (const Rule* rule : admission::running_limits_for(site, submission)) {
         const auto limit = limits_.find(limit_key(*rule, submission));
         if (limit == limits_.end() ||
             allowances_.left[limit->second].covers(
                 std::max(resources.gpus(), resources.exclusive ? 1 : 0), 0))
             continue;
-        found.push_back(
-            {"over_limit", formatted("the rule {} allows {}{}{}", rule->name, limits_text(*rule),
-                                     rule->reason.empty() ? "" : ". ", rule->reason)});
+        add(Wait::over_limit, formatted("the rule {} allows {}{}{}", rule->name, limits_text(*rule),
+                                        rule->reason.empty() ? "" : ". ", rule->reason));
     }
     for (const Account* account : admission::budgets_over(site, submission.spec.account)) {
         const std::size_t at = budget_of(*account);
         if (allowances_.left.at(at).covers(0, cost)) continue;
         const Budget& budget = budgets_[at];
         if (!submission.spec.time_limit) {
-            found.push_back({"over_budget", formatted("{} has a budget, so it needs a time limit",
-                                                      budget.account)});
+            add(Wait::over_budget,
+                formatted("{} has a budget, so it needs a time limit", budget.account));
             continue;
         }
-        found.push_back(
-            {"over_budget",
-             formatted(
-                 "it may cost {:.2f}, and the budget of {} has {:.2f} left of {:g}{}", cost,
-                 budget.account, std::max(allowances_.left[at].credit, 0.0), budget.amount,
-                 budget.renews ? " until " + format_utc_time(*budget.renews).substr(0, 10) : "")});
+        const std::string until =
+            budget.renews ? " until " + format_utc_time(*budget.renews).substr(0, 10) : "";
+        add(Wait::over_budget,
+            formatted("it may cost {:.2f}, and the budget of {} has {:.2f} left of {:g}{}", cost,
+                      budget.account, std::max(allowances_.left[at].credit, 0.0), budget.amount,
+                      until));
     }
     return found;
 }

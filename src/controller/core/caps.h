@@ -1,4 +1,4 @@
-// Counts what runs against the site's limits on that, and against accounts' budgets.
+// Counts the running jobs against the site's limits on running jobs, and against accounts' budgets.
 #pragma once
 
 #include <map>
@@ -12,10 +12,10 @@ namespace berth::controller {
 class Caps {
 public:
     Caps() = default;
-    // With nothing running.
+    // Reads what each budget has spent. No running job is counted yet.
     Caps(const Site& site, Ledger& ledger, Instant now);
 
-    bool apply() const { return has_limits_ || !budgets_.empty(); }
+    bool has_any() const { return has_limits_ || !budgets_.empty(); }
     std::uint32_t limit_group_for(const Site& site, const Submission& submission);
     void spend(const Site& site, const std::string& account, double rate, Instant from,
                Instant until);

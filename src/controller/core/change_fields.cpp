@@ -67,11 +67,13 @@ void drop_named_defaults(JobSpec& spec, const JobChange& change) {
     const Resources& resources = change.resources.value_or(spec.resources);
     const bool names_memory = resources.memory_per_cpu != spec.resources.memory_per_cpu ||
                               (resources.memory_per_cpu == 0 && resources.names_memory());
-    if (change.time_limit) std::erase(spec.defaulted, "time");
-    if (change.account) std::erase(spec.defaulted, "account");
-    if (change.queue) std::erase(spec.defaulted, "queue");
-    if (resources.cpus_are_named) std::erase(spec.defaulted, "cpus");
-    if (names_memory) std::erase(spec.defaulted, "memory");
+
+    const auto drop = [&](DefaultedField field) { std::erase(spec.defaulted, name_of(field)); };
+    if (change.time_limit) drop(DefaultedField::time);
+    if (change.account) drop(DefaultedField::account);
+    if (change.queue) drop(DefaultedField::queue);
+    if (resources.cpus_are_named) drop(DefaultedField::cpus);
+    if (names_memory) drop(DefaultedField::memory);
 }
 
 }  // namespace

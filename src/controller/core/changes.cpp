@@ -1,4 +1,5 @@
-// Changes or moves a job. What waits is admitted afresh; what runs can take only a few changes.
+// Changes or moves a job. A waiting job is admitted afresh. A running job can take only a few
+// changes.
 #include <algorithm>
 
 #include "base/format.h"
@@ -77,6 +78,7 @@ public:
             if (list_jobs(state_, {.jobs = {ref_}}).empty()) fail(no_such_job(ref_));
             fail(error_about(ref_, Code::job_finished, "has already finished"));
         }
+
         const Entry& entry = state_.entry(named.front().job.submission);
         const User owner = entry.submission->owner;
         const bool is_own = owner.uid == caller_.user.uid;
@@ -98,6 +100,7 @@ public:
                              "shares its request with the rest of its array",
                              formatted("change the whole array, {}", entry.id())));
         }
+
         if (!is_own || beyond_owners_rights_)
             audit(state_, caller_, formatted("change job {} of {}", ref_.text(), owner.name));
         return findings_;
@@ -136,15 +139,19 @@ private:
             spec.dependency = resolve(state_, spec, before->owner.uid, now_);
             refuse_circle(state_, before->id, spec.dependency);
         }
+
         Submission kept = *before;
         kept.awaited = tried.awaited;
         kept.alternatives = tried.alternatives;
+        // The site's rules have just spoken again. A new request gets their new findings, and the
+        // same request keeps the old ones.
         std::erase_if(asks_anew(*before, tried) ? kept.findings : tried.findings,
                       [&](const Finding& finding) {
                           return find_named(state_.site().policy, finding.rule) != nullptr ||
                                  has_rule(finding, RuleId::unused_queue);
                       });
         findings_ = tried.findings;
+
         const auto after = revised(kept, std::move(spec));
         refuse_if_crowding(state_, after);
         if (alters_history(change_)) keep_for_started_tasks(*before);
@@ -165,11 +172,12 @@ private:
         }
     }
 
-    // The array's waiting tasks have just changed, and its running tasks take what they can of
-    // that.
+    // The array's waiting tasks have just changed. Its running tasks take the part of the change
+    // that a running job may take.
     void change_running_tasks(std::vector<JobView> named) {
         std::erase_if(named, [](const JobView& view) { return !view.job.on_node(); });
         if (named.empty()) return;
+
         JobChange change = part_for_running_job(change_);
         const bool is_barred =
             !by_operator_ && std::ranges::any_of(named, [&](const JobView& view) {
@@ -202,20 +210,24 @@ private:
     }
 
     void change_running(const std::vector<JobView>& named, const JobChange& change) {
-        // All are checked before any is changed.
+        // Every job is checked before any is changed.
         std::vector<Job> jobs;
         for (const JobView& view : named) {
             jobs.emplace_back(state_.job(view.job.id)).attempt.own_submission =
                 own_part(*revised(*view.submission, running_spec(view.spec(), change)));
         }
+
         if (const Job& first = jobs.front(); first.tasks.empty()) {
             // More time is only for this run.
             const auto before = state_.entry(first.submission).submission.whole();
             JobSpec spec = with_own_submission({first, before}).spec();
-            // It may be running in another of its queues, or as a guest.
+            // The job may be running in another of its queues, or as a guest. The submission keeps
+            // what was asked for.
             const JobSpec& asked = before->spec;
-            std::tie(spec.queue, spec.account, spec.qos, spec.resources) =
-                std::tie(asked.queue, asked.account, asked.qos, asked.resources);
+            spec.queue = asked.queue;
+            spec.account = asked.account;
+            spec.qos = asked.qos;
+            spec.resources = asked.resources;
             if (spec.time_limit.value_or(Seconds::max()) >
                 before->spec.time_limit.value_or(Seconds::max()))
                 spec.time_limit = before->spec.time_limit;
@@ -247,15 +259,17 @@ Submission after_change(const State& state, const Caller& caller, const Submissi
         spec.qos.clear();
     if (!spec.time_limit) spec.time_limit = Seconds{0};
     keep_off_trusted_hosts(state, caller, spec.resources);
+
     // Nobody means to move a job to a queue that is not there.
     Site site = state.site();
     if (change.queue) site.accept_unknown_names = false;
     // An operator may put a job anywhere.
     admission::admit(tried, site, state.nodes(),
                      is_operator(state, caller) ? site.everyone_allowed() : caller.identities);
-    // What an operator approved stays approved, unless it is no longer the same request.
+    // What an operator approved stays approved, unless the change makes it a different request.
     if (!asks_anew(before, tried)) tried.awaited = before.awaited;
     warn_of_architecture(state, before.spec, tried);
+
     const Queue* host = site.find_queue(change.guest_in.value_or(""));
     if (change.guest_in && (host == nullptr || !admission::may_be_guest(tried, *host)))
         fail(Code::denied,

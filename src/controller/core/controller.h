@@ -24,8 +24,8 @@ ActReply approve(State& state, const Caller& caller, const ActRequest& request);
 
 // actions.cpp
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now);
-// Cancels an interactive job that has lost its client, unless it has started: its desk sees to
-// that.
+// Cancels an interactive job that has lost its client. Once the job has started, its step server
+// does that instead.
 void abandon_session(State& state, JobId id, Instant now);
 
 // changes.cpp
@@ -45,7 +45,7 @@ ClusterView describe_cluster(const State& state, Instant now);
 void add_load(const State& state, ClusterView& cluster);
 // The one job or task that is meant.
 JobView one_job(State& state, const JobRef& ref);
-// Without what is only the administrators' business.
+// The site, without what is only the administrators' business.
 SiteView describe_site(const State& state);
 
 // node_events.cpp
@@ -69,13 +69,13 @@ Configure configuration_for(const State& state, const std::string& node);
 // dispatch.cpp
 // Starts what can start. Cheap if nothing has changed, so call it after any batch of events.
 void dispatch(State& state, Instant now);
-// It stops early when there is much to start, so that commands are answered meanwhile.
+// dispatch() stops early when there is much to start, so that commands are answered meanwhile.
 bool has_work(const State& state);
 // When dispatch() has work again even if no event comes.
 std::optional<Instant> next_wake(const State& state);
 
 // forecast.cpp
-// For a job that is not in the queue.
+// When and where a job that is not in the queue would start.
 std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
 Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);
 
@@ -83,7 +83,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
 UsageReport report_usage(State& state, const UsageRequest& request, Instant now);
 
 // reservations.cpp
-// It takes the place of one with the same name. With no nodes, it has all.
+// Replaces any reservation with the same name. A reservation that names no nodes gets them all.
 Findings reserve_nodes(State& state, NodeReservation wanted, Instant now);
 void unreserve_nodes(State& state, const std::string& name);
 void expire_reservations(State& state, Instant now);
@@ -101,7 +101,7 @@ History history_of(State& state, const JobRef& ref);
 // `fresh` has the id and the digest for a token that is to be issued.
 TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest& request,
                          Token fresh, Instant now);
-// Refuses one that is unknown, revoked or expired.
+// Refuses a token that is unknown, revoked or expired.
 Token find_token(State& state, std::string_view digest, Instant now);
 
 // restore.cpp

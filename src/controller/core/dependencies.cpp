@@ -71,6 +71,7 @@ Dependency resolve(State& state, const JobSpec& spec, uid_t owner, Instant now) 
         if (!has_target(condition))
             return Dependency::of(
                 {.milestone = condition.milestone, .at_least = condition.at_least});
+
         Dependency resolved = condition.name.empty() ? resolve_id(state, condition)
                                                      : resolve_name(state, condition, owner, now);
         conditions += std::max<std::size_t>(resolved.operands.size(), 1);
@@ -94,8 +95,9 @@ void refuse_circle(const State& state, JobId job, const Dependency& dependency) 
                      "leave out the job that leads back to it");
             }
             const auto entry = state.entries().find(condition.job.id);
-            if (entry != state.entries().end() && seen.insert(condition.job.id).second)
-                open.push_back(&entry->second.spec().dependency);
+            if (entry == state.entries().end()) return;
+            const bool is_new = seen.insert(condition.job.id).second;
+            if (is_new) open.push_back(&entry->second.spec().dependency);
         });
     }
 }

@@ -18,8 +18,11 @@ Priority priority_of(const State& state, const scheduler::Situation& situation,
     if (!situation.policy.by_priority) return {};
     const Qos* qos = state.site().find_qos(spec.qos);
     const auto whole = [](double points) { return static_cast<int>(std::lround(points)); };
-    return {whole(situation.share_points(candidate)), whole(situation.age_points(candidate)),
-            whole(situation.size_points(candidate)), qos == nullptr ? 0 : qos->priority, spec.nice};
+    return {.fair_share = whole(situation.share_points(candidate)),
+            .age = whole(situation.age_points(candidate)),
+            .size = whole(situation.size_points(candidate)),
+            .qos = qos == nullptr ? 0 : qos->priority,
+            .nice = spec.nice};
 }
 
 bool is_in_line(Wait wait) {
@@ -46,9 +49,9 @@ private:
 
 }  // namespace
 
-std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
-                                                     const scheduler::Situation& situation,
-                                                     const std::set<JobId>* only) {
+std::vector<Forecaster::QueuePlace> Forecaster::find_places(const Schedule& schedule,
+                                                            const scheduler::Situation& situation,
+                                                            const std::set<JobId>* only) {
     const scheduler::Backlog& backlog = schedule.backlog();
     const auto order = scheduler::queue_order(backlog.candidates(), backlog, situation);
     std::unordered_map<std::string_view, int> lengths;
@@ -57,19 +60,22 @@ std::vector<Forecaster::Spot> Forecaster::find_spots(const Schedule& schedule,
         ++lengths[backlog.scope_of(*order[i]).queue];
         if (only == nullptr || only->contains(order[i]->job)) needed = i + 1;
     }
+
     std::unordered_map<std::string_view, int> counts;
-    std::vector<Spot> spots;
-    spots.reserve(only == nullptr ? needed : only->size());
-    scheduler::forecast(
-        std::span(order).first(needed), backlog, schedule.calendar(), situation.now,
-        [&](const Candidate& candidate, std::optional<Forecast> start) {
-            const std::string_view queue = backlog.scope_of(candidate).queue;
-            const int place = ++counts[queue];
-            if (only == nullptr || only->contains(candidate.job))
-                spots.push_back({candidate.job, place, lengths[queue], std::move(start)});
-        });
-    std::ranges::sort(spots, {}, &Spot::job);
-    return spots;
+    std::vector<QueuePlace> places;
+    places.reserve(only == nullptr ? needed : only->size());
+    scheduler::forecast(std::span(order).first(needed), backlog, schedule.calendar(), situation.now,
+                        [&](const Candidate& candidate, std::optional<Forecast> start) {
+                            const std::string_view queue = backlog.scope_of(candidate).queue;
+                            const int place = ++counts[queue];
+                            if (only == nullptr || only->contains(candidate.job))
+                                places.push_back({.job = candidate.job,
+                                                  .place = place,
+                                                  .queue_length = lengths[queue],
+                                                  .forecast = std::move(start)});
+                        });
+    std::ranges::sort(places, {}, &QueuePlace::job);
+    return places;
 }
 
 void Forecaster::add_places(const State& state, const scheduler::Situation& situation,
@@ -80,17 +86,19 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
             view.forecast = {state.entry(view.job.submission).opens_at.value_or(situation.now)};
         if (is_in_line(view.wait)) in_line.insert(view.job.submission);
     }
-    if (!in_line.empty() && !has_spots_) {
-        spots_ = find_spots(state.schedule(), situation, is_last ? &in_line : nullptr);
-        has_spots_ = true;
+
+    if (!in_line.empty() && !has_places_) {
+        places_ = find_places(state.schedule(), situation, is_last ? &in_line : nullptr);
+        has_places_ = true;
     }
     for (JobView& view : page) {
-        const auto spot = std::ranges::lower_bound(spots_, view.job.submission, {}, &Spot::job);
-        if (!is_in_line(view.wait) || spot == spots_.end() || spot->job != view.job.submission)
+        const auto found =
+            std::ranges::lower_bound(places_, view.job.submission, {}, &QueuePlace::job);
+        if (!is_in_line(view.wait) || found == places_.end() || found->job != view.job.submission)
             continue;
-        view.place = spot->place;
-        view.queue_length = spot->queue_length;
-        view.forecast = spot->forecast;
+        view.place = found->place;
+        view.queue_length = found->queue_length;
+        view.forecast = found->forecast;
     }
 }
 
@@ -106,6 +114,7 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
         const auto candidates = state.schedule().backlog().of(view.job.submission);
         if (!candidates.empty())
             view.priority = priority_of(state, situation, candidates[0], view.spec());
+
         if (!explains_ || explained_ >= kMostExplained) continue;
         ++explained_;
         Explanation explanation{view};
@@ -170,7 +179,8 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
     dispatch(state, now);
     std::vector<JobView> tasks = list_jobs(state, {.jobs = {ref}});
     if (tasks.empty()) fail(no_such_job(ref));
-    // Of an array, a task that failed, or else one that waits.
+
+    // An array is explained by a task that failed, or else by a task that waits.
     tasks = {*std::ranges::max_element(tasks, {}, [](const JobView& task) {
         const JobState stage = task.job.state;
         return std::pair(
@@ -178,6 +188,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
             stage == JobState::pending);
     })};
     Forecaster({.forecast = true}).add(state, tasks, now);
+
     Explanation explanation{tasks[0]};
     const Submission& submission = *tasks[0].submission;
     if (tasks[0].job.state == JobState::pending) {
@@ -186,6 +197,7 @@ Explanation explain(State& state, const Caller& caller, const JobRef& ref, Insta
             (submission.owner.uid == caller.user.uid || is_operator(state, caller)))
             explanation.remedies = find_remedies(state, caller, submission, now);
     }
+
     tasks = {explanation.view};
     hide_private_parts(state, caller, tasks);
     explanation.view = tasks[0];

@@ -15,31 +15,32 @@ public:
         : forecasts_(filter.forecast), explains_(filter.reasons) {}
 
     void add(State& state, std::vector<JobView>& views, Instant now, bool is_last = true);
-    std::size_t weight() const { return spots_.size() * sizeof(Spot); }
+    std::size_t weight() const { return places_.size() * sizeof(QueuePlace); }
 
 private:
-    struct Spot {
+    struct QueuePlace {
         JobId job = 0;
         int place = 0;
         int queue_length = 0;
         std::optional<Forecast> forecast;
     };
 
-    // With `only`, it looks no further ahead than those jobs need.
-    static std::vector<Spot> find_spots(const Schedule& schedule,
-                                        const scheduler::Situation& situation,
-                                        const std::set<JobId>* only);
+    // With `only`, the forecast goes no further down the queue than those jobs need.
+    static std::vector<QueuePlace> find_places(const Schedule& schedule,
+                                               const scheduler::Situation& situation,
+                                               const std::set<JobId>* only);
     void add_places(const State& state, const scheduler::Situation& situation,
                     std::vector<JobView>& page, bool is_last);
 
     bool forecasts_;
     bool explains_;
     int explained_ = 0;
-    bool has_spots_ = false;
-    std::vector<Spot> spots_;  // by job, as they were at the first page that needed one
+    bool has_places_ = false;
+    std::vector<QueuePlace> places_;  // sorted by job; worked out for the first page that needs any
 };
 
-// With `submission` in the place of the waiting job that has its id, if there is one.
+// What the submission would get if a pass ran now. It takes the place of the waiting job that has
+// its id, if there is one.
 std::optional<Allocation> would_start(State& state, const Submission& submission, Instant now);
 
 // reasons.cpp
@@ -51,7 +52,7 @@ std::vector<Remedy> find_remedies(State& state, const Caller& caller, const Subm
                                   Instant now);
 
 // changes.cpp
-// As it would be admitted. Fails as the change would.
+// The submission as it would be admitted after the change. Fails as the change would.
 Submission after_change(const State& state, const Caller& caller, const Submission& before,
                         const JobChange& change);
 

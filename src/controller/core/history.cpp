@@ -43,7 +43,7 @@ void halve(History& history) {
     history = {std::max(2 * history.step, span / std::ssize(fewer)), std::move(fewer)};
 }
 
-// What is stored may be an earlier run's.
+// The stored history may be that of an earlier run, which is then ignored.
 History stored_history(State& state, const Job& job) {
     History history = state.ledger().history(job.id);
     const bool is_current = job.attempt.started && !history.moments.empty() &&
@@ -59,6 +59,7 @@ void note_moment(State& state, const Job& job, Instant now) {
     History& history = found->second;
     if (is_new) history = stored_history(state, job);
     if (!history.moments.empty() && now - history.moments.back().at < history.step) return;
+
     history.moments.push_back(present_moment(job, now));
     if (history.moments.size() == kMostMoments) halve(history);
     if (history.moments.size() % kMomentsBetweenWrites == 0) state.ledger().put(job.id, history);
@@ -82,6 +83,7 @@ void add_load(const State& state, ClusterView& cluster) {
         const PackedSubmission::Outline& outline = entry.submission.outline();
         const auto load = std::ranges::find(cluster.loads, outline.brief.queue, &QueueLoad::name);
         if (load == cluster.loads.end()) continue;
+
         const int pending = entry.pending_tasks();
         load->running += entry.tally.running;
         load->pending += pending;

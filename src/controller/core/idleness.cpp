@@ -1,3 +1,4 @@
+// Finds the running jobs that leave their GPUs idle, warns them, and ends them if the site says so.
 #include <algorithm>
 
 #include "base/format.h"
@@ -21,6 +22,7 @@ Idleness idleness_of(const State& state, const Job& job, Instant now) {
     if (!job.is_open() || is_exempt(state, job) ||
         now - job.attempt.started.value_or(now) < test.warm_up + test.window)
         return Idleness::none;
+
     std::int64_t idle_gpus = 0;
     bool cpus_are_idle = true;
     for (const Part& part : job.attempt.parts) {
@@ -29,6 +31,7 @@ Idleness idleness_of(const State& state, const Job& job, Instant now) {
         idle_gpus += std::ranges::count(part.activity.gpus, true, &GpuUse::is_idle);
         cpus_are_idle = cpus_are_idle && part.activity.cpus_are_idle;
     }
+
     if (idle_gpus == 0) return Idleness::none;
     if (idle_gpus < gpus_in(job.attempt.allocation)) return Idleness::some_gpus;
     // The ranks of a deadlocked job spin while they wait for each other.
@@ -46,7 +49,7 @@ std::string idle_finding(const State& state, const Job& job) {
                      format_duration(state.site().rules.idle.window));
 }
 
-// Once for each degree of idleness, but every time if the job may be ended for it.
+// A job is warned once for each degree of idleness, but every time if it may be ended for it.
 void warn(State& state, Job& job, Instant now) {
     const IdleRule& rule = state.site().idle;
     const bool may_end =
@@ -54,6 +57,7 @@ void warn(State& state, Job& job, Instant now) {
     const bool is_news = job.attempt.idleness > job.attempt.worst_idleness;
     if (is_news) job.attempt.worst_idleness = job.attempt.idleness;
     if (!is_news && !may_end) return;
+
     std::string text = idle_finding(state, job);
     state.audit(formatted("berth: {}, and is {}'s", text, state.owner_of(job).name));
     if (rule.action == IdleRule::Action::report) return;
@@ -63,7 +67,7 @@ void warn(State& state, Job& job, Instant now) {
             "; unless that changes, it will be ended in {}{}", format_duration(rule.notice),
             rule.only_if_wanted ? ", or later when another job is waiting for them" : "");
     }
-    job.attempt.notice = {job.attempt.notice.serial + 1, text};
+    job.attempt.notice = {.serial = job.attempt.notice.serial + 1, .text = text};
     state.mail({Mail::Occasion::idle, state.view(job)});
 }
 
@@ -73,13 +77,14 @@ std::optional<scheduler::Eviction> wanted_among(State& state, const std::vector<
     Schedule& schedule = state.schedule();
     scheduler::Calendar calendar = schedule.calendar();
     for (const JobId id : idle) calendar.release(id);
-    // What is on its way out already may be enough.
+    // The jobs that are leaving already may make enough room.
     scheduler::Calendar without_leavers = schedule.calendar();
     for (const auto& [id, counted_job] : schedule.counted_jobs()) {
         if (counted_job.tier != scheduler::kLeavingTier) continue;
         calendar.release(id);
         without_leavers.release(id);
     }
+
     const auto starts_on = [&](const scheduler::Calendar& nodes) {
         return schedule.try_pass(schedule.backlog().candidates(), nodes, schedule.situation(now), 1)
             .starts;
@@ -116,6 +121,7 @@ void judge_idleness(State& state, JobId id, Instant now) {
                                !known.attempt.idle_deadline;
     if (known.attempt.idle_deadline) state.set_idle_news(true);
     if ((idleness == known.attempt.idleness && !lacks_warning) || known.attempt.give_way_at) return;
+
     Job job = known;
     job.attempt.idleness = idleness;
     job.attempt.idle_deadline.reset();
@@ -136,19 +142,22 @@ void reclaim_idle_gpus(State& state, Instant now) {
         return job.attempt.idle_deadline <= now && idleness_of(state, job, now) == Idleness::whole;
     });
     if (due.empty() || rule.action != IdleRule::Action::end) return;
+
     const auto eviction =
         rule.only_if_wanted ? wanted_among(state, due, now) : scheduler::Eviction{due[0]};
     if (!eviction) return;
+
     Job job = state.job(eviction->victim);
     job.attempt.why_ended =
         "its GPUs were idle" +
         (rule.only_if_wanted ? formatted(" while job {} waited", eviction->for_job) : "");
-    job.attempt.notice = {
-        job.attempt.notice.serial + 1,
-        formatted("job {} is being ended, since {}", job.ref().text(), job.attempt.why_ended)};
+    job.attempt.notice = {.serial = job.attempt.notice.serial + 1,
+                          .text = formatted("job {} is being ended, since {}", job.ref().text(),
+                                            job.attempt.why_ended)};
     state.audit("berth: " + job.attempt.notice.text);
     state.mail({Mail::Occasion::idle, state.view(job)});
     adjust(state, job);
+
     job.state = JobState::stopping;
     advance(state, job, now);
     state.set_idle_news(true);

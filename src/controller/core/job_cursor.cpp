@@ -9,7 +9,7 @@ namespace berth::controller {
 namespace {
 
 constexpr std::int64_t kMostOfEveryones = 100'000;
-// The tasks of a longer array are in order only within each such part.
+// An array is read so many tasks at a time, and its tasks are in order only within each batch.
 constexpr int kTasksAtOnce = 10'000;
 
 bool accepts(const auto& list, const auto& value) {
@@ -46,6 +46,7 @@ std::vector<JobView> named_jobs(State& state, const std::vector<JobRef>& refs) {
             found.try_emplace(id, current(state, std::move(view)));
         }
     }
+
     for (const auto& [id, unnamed] : unnamed_tasks) {
         IndexSet& tasks = found.at(id).job.tasks;
         if (!unnamed.empty()) tasks = tasks.without(unnamed);
@@ -98,8 +99,12 @@ bool JobCursor::go_on(State& state, const Visit& visit, const VisitBrief& visit_
         visit_in_order(named_jobs(state, filter_.jobs), filter_, visit);
         return false;
     }
+
     for (int work = 0; work < kStretch; ++work) {
-        if (reached_task_ == 0 && !step(state)) return false;
+        if (reached_task_ == 0) {
+            const bool has_next = step(state);
+            if (!has_next) return false;
+        }
         const auto entry = state.entries().find(reached_);
         const bool is_all_in_memory =
             reached_task_ == 0 && entry != state.entries().end() &&
@@ -113,7 +118,7 @@ bool JobCursor::go_on(State& state, const Visit& visit, const VisitBrief& visit_
     return true;
 }
 
-// To the next submission, if there is one.
+// Moves to the next submission. Returns false if there is none.
 bool JobCursor::step(const State& state) {
     if (filter_.finished_since) {
         const auto next = std::ranges::upper_bound(submissions_, reached_);
@@ -127,7 +132,7 @@ bool JobCursor::step(const State& state) {
     return true;
 }
 
-// Most of a long queue can be passed over by its outline.
+// Most entries of a long queue can be filtered or listed by their outlines, without being unpacked.
 void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit& visit,
                              const VisitBrief& visit_brief) const {
     const BriefJob& outline = entry.submission.outline().brief;
@@ -144,6 +149,7 @@ void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit
             return;
         }
     }
+
     std::vector<const Job*> jobs;
     jobs.reserve(entry.unfinished.size());
     for (const JobId job : entry.unfinished) jobs.push_back(&state.job(job));
@@ -154,7 +160,7 @@ void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit
     }
 }
 
-// Returns how many jobs it has read.
+// Returns how many jobs were read.
 int JobCursor::visit_stored(State& state, const Visit& visit) {
     const Instant since =
         filter_.whole_arrays ? Instant{} : filter_.finished_since.value_or(Instant{});

@@ -1,5 +1,5 @@
-// Goes through the jobs that a filter picks, in order of submission and task. It does so a stretch
-// at a time, and the State may change in between.
+// Goes through the jobs that a filter picks, in order of submission and task. The cursor moves a
+// stretch at a time, and the State may change in between.
 #pragma once
 
 #include <functional>
@@ -28,10 +28,11 @@ private:
     int visit_stored(State& state, const Visit& visit);
 
     JobFilter filter_;
-    // For a period: all that it had at the start, since one may leave the queue before its turn.
+    // When finished jobs are asked for: the submissions to visit. They are listed at the start,
+    // since a submission may leave the queue before its turn.
     std::vector<JobId> submissions_;
     JobId reached_ = 0;
-    JobId reached_task_ = 0;  // unless all of that submission has been visited
+    JobId reached_task_ = 0;  // the last job visited within `reached_`; 0 once all have been
 };
 
 }  // namespace berth::controller

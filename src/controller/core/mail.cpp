@@ -11,6 +11,7 @@ void queue_mail(State& state, const Job& job, bool was_requeued) {
         state.mail(
             {occasion, state.view(job), about_array ? std::optional(entry.tally) : std::nullopt});
     };
+
     if (job.finished()) {
         const bool failed = as_whole ? entry.tally.failed > 0 : job.state != JobState::completed;
         if ((!as_whole || entry.unfinished.empty()) &&

@@ -34,7 +34,8 @@ void announce_jobs_on(State& state, const std::string& node) {
     }
 }
 
-// A card that has vanished stays on the list, fenced, so that jobs wait for it and are not refused.
+// A GPU that has vanished stays on the list with a fault, so that jobs wait for it and are not
+// refused.
 void keep_missing_gpus(const State& state, const Node& known, Hardware& hardware) {
     std::size_t expected = known.hardware.gpus.size();
     const DeclaredNode* declared = state.site().find_node(known.name);

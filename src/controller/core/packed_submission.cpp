@@ -7,25 +7,30 @@ namespace {
 
 PackedSubmission::Outline outline_of(const Submission& submission) {
     const JobSpec& spec = submission.spec;
-    return {{submission.id, submission.owner, spec.name, spec.queue,
-             spec.resources.hosts().value_or(1), spec.time_limit},
-            spec.resources.gpus(),
-            submission.eligible.value_or(submission.submitted),
-            spec.needs_client(),
-            spec.array.empty() && submission.alternatives.empty() && submission.awaited.empty()};
+    return {.brief = {.id = submission.id,
+                      .owner = submission.owner,
+                      .name = spec.name,
+                      .queue = spec.queue,
+                      .nodes = spec.resources.hosts().value_or(1),
+                      .time_limit = spec.time_limit},
+            .gpus = spec.resources.gpus(),
+            .since = submission.eligible.value_or(submission.submitted),
+            .needs_client = spec.needs_client(),
+            .is_plain = spec.array.empty() && submission.alternatives.empty() &&
+                        submission.awaited.empty()};
 }
 
 }  // namespace
 
 PackedSubmission::RepackGuard::~RepackGuard() {
-    // It may have been replaced meanwhile.
-    if (was_packed_ && kept_.has_been_packed_) kept_.open_.reset();
+    // The submission may have been replaced meanwhile, by one that was never packed.
+    if (was_packed_ && submission_.has_been_packed_) submission_.unpacked_.reset();
 }
 
 PackedSubmission::PackedSubmission(std::shared_ptr<const Submission> submission)
     : outline_(outline_of(*submission)),
-      open_(std::move(submission)),
-      bytes_(encode_tersely(*open_)) {
+      unpacked_(std::move(submission)),
+      bytes_(encode_tersely(*unpacked_)) {
     bytes_.shrink_to_fit();
 }
 
@@ -35,13 +40,13 @@ std::size_t PackedSubmission::weight() const {
 }
 
 const std::shared_ptr<const Submission>& PackedSubmission::whole() const {
-    if (!open_) open_ = std::make_shared<Submission>(decode<Submission>(bytes_));
-    return open_;
+    if (!unpacked_) unpacked_ = std::make_shared<Submission>(decode<Submission>(bytes_));
+    return unpacked_;
 }
 
 void PackedSubmission::pack() {
     has_been_packed_ = true;
-    open_.reset();
+    unpacked_.reset();
 }
 
 }  // namespace berth::controller

@@ -1,5 +1,5 @@
-// A submission as the controller keeps it. In a long queue it is folded into its encoding, which
-// takes a sixth of the room, and it opens by itself when it is used.
+// A submission as the controller keeps it. In a long queue it is packed into its encoding, which
+// takes a sixth of the memory. It is unpacked by itself when it is used.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@ namespace berth::controller {
 
 class PackedSubmission {
 public:
-    // What a pass over the whole queue can go by without opening anything.
+    // What a walk over the whole queue can read without unpacking anything.
     struct Outline {
         BriefJob brief;
         int gpus = 0;
@@ -20,17 +20,18 @@ public:
         bool is_plain = false;  // one job, for one queue, that needs no approval
     };
 
-    // For such a pass when that is not enough: what was folded before it is folded after it.
+    // For a walk that needs more than the outline. If the submission was packed when the guard was
+    // made, it is packed again when the guard goes.
     class RepackGuard {
     public:
-        explicit RepackGuard(const PackedSubmission& kept)
-            : kept_(kept), was_packed_(kept.is_packed()) {}
+        explicit RepackGuard(const PackedSubmission& submission)
+            : submission_(submission), was_packed_(submission.is_packed()) {}
         RepackGuard(const RepackGuard&) = delete;
         RepackGuard& operator=(const RepackGuard&) = delete;
         ~RepackGuard();
 
     private:
-        const PackedSubmission& kept_;
+        const PackedSubmission& submission_;
         bool was_packed_;
     };
 
@@ -42,16 +43,16 @@ public:
     const Submission& operator*() const { return *whole(); }
     const Outline& outline() const { return outline_; }
 
-    // About what it takes, folded, with the indexes over it.
+    // About how many bytes the submission takes when packed, with the indexes over it.
     std::size_t weight() const;
 
-    bool is_packed() const { return !open_; }
-    // References into it last until this.
+    bool is_packed() const { return !unpacked_; }
+    // Invalidates every reference to the unpacked submission.
     void pack();
 
 private:
     Outline outline_;
-    mutable std::shared_ptr<const Submission> open_;
+    mutable std::shared_ptr<const Submission> unpacked_;
     std::string bytes_;
     bool has_been_packed_ = false;
 };

@@ -22,8 +22,11 @@ void add_running_job(const State& state, const Job& job, std::size_t part, NodeV
     node.used_memory += node_allocation.memory;
     for (std::size_t i = 0; i < node_allocation.gpus.size(); ++i) {
         const GpuUse use = i < uses.size() && node.node.online ? uses[i] : GpuUse{};
-        node.holders.push_back({node_allocation.gpus[i].uuid, job.ref(), state.owner_of(job).name,
-                                use.latest, use.is_idle});
+        node.holders.push_back({.uuid = node_allocation.gpus[i].uuid,
+                                .job = job.ref(),
+                                .user = state.owner_of(job).name,
+                                .sample = use.latest,
+                                .is_idle = use.is_idle});
     }
 }
 
@@ -73,6 +76,7 @@ ClusterView describe_cluster(const State& state, Instant now) {
                         .reservations = state.reservations(),
                         .scheduling = site.scheduling};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
+
     std::map<std::string_view, std::size_t> positions;
     for (const Node& node : state.nodes()) {
         positions[node.name] = cluster.nodes.size();
@@ -84,6 +88,7 @@ ClusterView describe_cluster(const State& state, Instant now) {
             if (queue.has(node)) view.queues.push_back(queue.name);
         }
     }
+
     for (const JobId id : state.on_nodes()) {
         const Job& job = state.job(id);
         for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {

@@ -1,5 +1,6 @@
 // Every reason for which a job waits.
 #include <algorithm>
+#include <array>
 
 #include "base/format.h"
 #include "base/host_list.h"
@@ -34,10 +35,32 @@ void add_own_reasons(const Entry& entry, JobView& view, Instant now) {
         formatted(", which is {}", view.spec().array_limit));
 }
 
-// The nodes of one queue that a job may use.
-class Survey {
+enum class Scarce : std::uint8_t { gpus, cpus, memory, whole_node };
+
+// For Shortage::resource, which users see in JSON.
+const char* json_name(Scarce resource) {
+    constexpr std::array kNames{"gpus", "cpus", "memory", "whole_node"};
+    return kNames.at(static_cast<std::size_t>(resource));
+}
+
+std::int64_t measure(Scarce resource, const scheduler::Amount& amount,
+                     const scheduler::Need& need) {
+    switch (resource) {
+    case Scarce::gpus: return amount.gpus;
+    case Scarce::cpus: return amount.cpus;
+    case Scarce::memory: return amount.memory;
+    case Scarce::whole_node: break;
+    }
+    const scheduler::Amount whole{.whole_node = need.once.whole_node,
+                                  .whole_memory = need.once.whole_memory};
+    return amount.covers(whole) ? 1 : 0;
+}
+
+// Explains what keeps a job off the nodes that it may use in one of its queues.
+class NodeObstacles {
 public:
-    Survey(const State& state, const Candidate& candidate, Explanation& explanation, Instant now)
+    NodeObstacles(const State& state, const Candidate& candidate, Explanation& explanation,
+                  Instant now)
         : state_(state),
           schedule_(state.schedule()),
           candidate_(candidate),
@@ -48,7 +71,7 @@ public:
 
     void run() {
         const scheduler::Calendar& calendar = schedule_.calendar();
-        // Reservations are told of separately.
+        // The window may use every reservation, since add_reservations() explains those separately.
         const Strings every = names_in(state_.reservations());
         const scheduler::Window present{scheduler::kPresent, now_, scope_.shares_gpus, &every};
         const bool has_room = calendar.fit(demand_, present).has_value();
@@ -56,6 +79,7 @@ public:
             add_shortages(present);
             add_absent_nodes();
         }
+
         const bool is_clear =
             calendar
                 .fit(demand_, scope_.window(scheduler::kPresent,
@@ -66,86 +90,89 @@ public:
     }
 
 private:
+    using HoldersByEnd = std::set<std::pair<Instant, JobId>>;
+
     void add(Wait cause, std::string text) {
         explanation_.view.reasons.push_back({std::string(name_of(cause)), std::move(text)});
     }
 
     void add_shortages(const scheduler::Window& present) {
         const scheduler::Need& need = demand_.need;
-        const std::size_t before = explanation_.shortages.size();
-        add_shortage("gpus", present,
-                     [](const scheduler::Amount& amount) { return Mib{amount.gpus}; });
-        add_shortage("cpus", present,
-                     [](const scheduler::Amount& amount) { return Mib{amount.cpus}; });
-        add_shortage("memory", present,
-                     [](const scheduler::Amount& amount) { return amount.memory; });
-        if (need.once.whole_node || need.once.whole_memory)
-            add_shortage("whole_node", present, [&](const scheduler::Amount& amount) {
-                return Mib{
-                    amount.covers({0, 0, 0, need.once.whole_node, need.once.whole_memory}) ? 1 : 0};
-            });
-        for (const Shortage& shortage : std::span(explanation_.shortages).subspan(before))
-            add(Wait::resources, describe_shortage(shortage, need));
-        add_holders(std::span(explanation_.shortages).subspan(before));
+        const bool needs_whole = need.once.whole_node || need.once.whole_memory;
+        HoldersByEnd holders;
+        for (const Scarce resource :
+             {Scarce::gpus, Scarce::cpus, Scarce::memory, Scarce::whole_node}) {
+            if (resource == Scarce::whole_node && !needs_whole) continue;
+            Shortage shortage = supply_of(resource, present);
+            if (shortage.nodes.empty() || shortage.free >= shortage.needed) continue;
+
+            add(Wait::resources, describe_shortage(resource, shortage, need));
+            find_holders(resource, shortage.nodes, holders);
+            explanation_.shortages.push_back(std::move(shortage));
+        }
+        add_holders(holders);
     }
 
-    template <class Measure>
-    void add_shortage(const char* resource, const scheduler::Window& present,
-                      const Measure& measure) {
+    // What the job needs of the resource, and what the nodes that fall short of that have free.
+    Shortage supply_of(Scarce resource, const scheduler::Window& present) const {
         const scheduler::Need& need = demand_.need;
-        Shortage shortage{.resource = resource,
-                          .needed = measure(need.one_each ? need.largest : need.total),
-                          .on_each = need.one_each};
+        Shortage shortage{
+            .resource = json_name(resource),
+            .needed = measure(resource, need.one_each ? need.largest : need.total, need),
+            .on_each = need.one_each};
         for (const auto node : demand_.nodes) {
             const scheduler::Lane& lane = schedule_.calendar().lanes()[node];
-            const Mib free = measure(lane.free_in(present));
+            const std::int64_t free = measure(resource, lane.free_in(present), need);
             if (lane.capacity().cpus < 0 || (need.one_each && free >= shortage.needed)) continue;
             shortage.nodes.push_back(lane.node().name);
             shortage.free = need.one_each ? std::max(shortage.free, free) : shortage.free + free;
         }
-        if (!shortage.nodes.empty() && shortage.free < shortage.needed)
-            explanation_.shortages.push_back(std::move(shortage));
+        return shortage;
     }
 
-    static std::string describe_shortage(const Shortage& shortage, const scheduler::Need& need) {
+    static std::string describe_shortage(Scarce resource, const Shortage& shortage,
+                                         const scheduler::Need& need) {
         const std::string nodes = compress_hosts(shortage.nodes);
         const bool several = shortage.nodes.size() > 1;
-        if (shortage.resource == "whole_node")
+        if (resource == Scarce::whole_node)
             return formatted("it needs {} to itself, and {} {} jobs", counted(need.pieces, "node"),
                              nodes, several ? "have" : "has");
-        const bool is_memory = shortage.resource == "memory";
+        const bool is_memory = resource == Scarce::memory;
         const char* how_many = shortage.on_each ? "have at most" : "together have";
         return formatted(
             "it needs {}{}, and {} {} {} free",
             is_memory ? format_size(shortage.needed) + " of memory"
-                      : counted(shortage.needed, shortage.resource == "gpus" ? "GPU" : "CPU"),
+                      : counted(shortage.needed, resource == Scarce::gpus ? "GPU" : "CPU"),
             shortage.on_each && need.pieces > 1 ? formatted(" on each of {} nodes", need.pieces)
                                                 : "",
             nodes, several ? how_many : "has",
             is_memory ? format_size(shortage.free) : std::to_string(shortage.free));
     }
 
-    void add_holders(std::span<const Shortage> shortages) {
-        std::set<std::pair<Instant, JobId>> by_end;
-        for (const Shortage& shortage : shortages) {
-            for (const auto& node : shortage.nodes) {
-                for (const scheduler::Hold& hold : schedule_.calendar().find(node)->holds()) {
-                    if (shortage.resource != "gpus" || hold.gpus.any())
-                        by_end.emplace(hold.until, hold.owner);
-                }
+    void find_holders(Scarce resource, const Strings& nodes, HoldersByEnd& holders) const {
+        for (const auto& node : nodes) {
+            for (const scheduler::Hold& hold : schedule_.calendar().find(node)->holds()) {
+                if (resource != Scarce::gpus || hold.gpus.any())
+                    holders.emplace(hold.until, hold.owner);
             }
         }
-        for (const auto& [until, id] : by_end) {
+    }
+
+    void add_holders(const HoldersByEnd& holders) {
+        for (const auto& [until, id] : holders) {
             if (explanation_.holders.size() == kMostHolders) {
                 ++explanation_.more_holders;
                 continue;
             }
             const Job& job = state_.job(id);
-            Holder holder{job.ref(), state_.owner_of(job).name, nodes_of(job.attempt.allocation),
-                          gpus_in(job.attempt.allocation)};
-            for (const NodeAllocation& node_allocation : job.attempt.allocation)
-                std::tie(holder.cpus, holder.memory) = std::pair(
-                    holder.cpus + node_allocation.cpus, holder.memory + node_allocation.memory);
+            Holder holder{.job = job.ref(),
+                          .user = state_.owner_of(job).name,
+                          .nodes = nodes_of(job.attempt.allocation),
+                          .gpus = gpus_in(job.attempt.allocation)};
+            for (const NodeAllocation& held : job.attempt.allocation) {
+                holder.cpus += held.cpus;
+                holder.memory += held.memory;
+            }
             if (until < scheduler::kNever) holder.until = until;
             explanation_.holders.push_back(std::move(holder));
         }
@@ -167,6 +194,7 @@ private:
                     node.name);
             }
         }
+
         for (const auto& [trouble, nodes] : by_trouble)
             add(Wait::nodes_unavailable, formatted("{}: {}", compress_hosts(nodes), trouble));
         if (demand_.nodes.empty())
@@ -235,7 +263,7 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
                 admission::under_option(*entry.submission, state.site(), candidate.option),
                 candidate.cost),
             std::back_inserter(view.reasons));
-        Survey(state, candidate, explanation, now).run();
+        NodeObstacles(state, candidate, explanation, now).run();
     }
     if (view.reasons.empty())
         view.reasons.push_back({std::string(name_of(view.wait)), explain_wait(view)});

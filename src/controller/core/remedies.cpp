@@ -53,19 +53,24 @@ private:
         std::int64_t fits = 1;
         for (std::int64_t too_much = most + 1; too_much - fits > 1;) {
             const std::int64_t middle = (fits + too_much) / 2;
-            (outcome_of(change_for(middle)) ? fits : too_much) = middle;
+            if (outcome_of(change_for(middle))) {
+                fits = middle;
+            } else {
+                too_much = middle;
+            }
         }
         return fits;
     }
 
     void offer(std::string kind, const std::string& amount, const std::string& options) {
-        remedies_.push_back({std::move(kind), "with " + amount,
-                             formatted("berth change {} {}", submission_.id, options)});
+        remedies_.push_back({.kind = std::move(kind),
+                             .text = "with " + amount,
+                             .command = formatted("berth change {} {}", submission_.id, options)});
     }
 
     void less_time() {
         using std::chrono::minutes;
-        // It must still fit by the time that the command has been typed.
+        // The job must still fit by the time that the user has typed the command.
         constexpr Seconds kTyping{30};
         const auto most =
             std::chrono::ceil<minutes>(spec_.time_limit.value_or(std::chrono::weeks{52}));
@@ -73,6 +78,7 @@ private:
             return JobChange{.time_limit = minutes{count} + kTyping};
         });
         if (!fits) return;
+
         const std::int64_t step = *fits >= 1440 ? 60 : 5;
         const std::string time = format_duration(minutes{*fits < 30 ? *fits : *fits / step * step});
         offer("time", "a time limit of " + time, "--time " + time);
@@ -98,6 +104,7 @@ private:
         const auto gpu_option = [&](std::int64_t count) {
             return "--gpus " + shell_quoted(model + std::to_string(count));
         };
+
         const std::size_t before = remedies_.size();
         if (const auto count =
                 largest(gpus - 1, [&](std::int64_t n) { return resized(n, cpus, memory); }))
@@ -110,6 +117,7 @@ private:
                 (memory - 1) / 1024, [&](std::int64_t n) { return resized(gpus, cpus, n * 1024); }))
             offer("memory", formatted("{}G of memory", *count), formatted("--mem {}G", *count));
         if (remedies_.size() > before) return;
+
         // Fewer GPUs, with the CPUs and memory in proportion.
         const auto part = [&](std::int64_t amount, std::int64_t n) {
             return amount == 0 ? 0 : std::max<std::int64_t>(amount * n / gpus, 1);
@@ -141,10 +149,12 @@ private:
                                                         : JobChange{.queue = queue.name});
             if (!allocation) continue;
             remedies_.push_back(
-                {as_guest ? "guest" : "queue",
-                 formatted("{} queue {}, on {}{}", as_guest ? "as a guest of" : "in", queue.name,
-                           compress_hosts(nodes_of(*allocation)), architecture_note(*allocation)),
-                 formatted("berth move {} {}", submission_.id, queue.name), queue.name});
+                {.kind = as_guest ? "guest" : "queue",
+                 .text = formatted("{} queue {}, on {}{}", as_guest ? "as a guest of" : "in",
+                                   queue.name, compress_hosts(nodes_of(*allocation)),
+                                   architecture_note(*allocation)),
+                 .command = formatted("berth move {} {}", submission_.id, queue.name),
+                 .queue = queue.name});
         }
     }
 

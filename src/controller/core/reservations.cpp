@@ -21,6 +21,7 @@ void check_reservation(const State& state, const NodeReservation& wanted, Instan
     if (all.size() >= kMostReservations || wanted.name.size() + wanted.reason.size() > 1024)
         fail(Code::too_large, "there are too many reservations, or its name or reason is too long",
              "remove some, or shorten it");
+
     for (const auto& node : wanted.nodes) {
         if (state.find_node(node) == nullptr)
             fail(Code::unknown_host, "there is no node " + in_quotes(node),
@@ -28,6 +29,7 @@ void check_reservation(const State& state, const NodeReservation& wanted, Instan
     }
     for (const auto& account : state.site().accounts.empty() ? Strings{} : wanted.accounts)
         require_one_of(account, names_in(state.site().accounts), "an account");
+
     for (const NodeReservation& other : all) {
         const bool overlaps =
             other.from < wanted.until && wanted.from < other.until &&
@@ -77,6 +79,7 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
         }
     }
     check_reservation(state, wanted, now);
+
     Findings findings;
     for (const JobId id : state.on_nodes()) {
         const JobView view = state.view(state.job(id));
@@ -93,6 +96,7 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
                                                  compress_hosts(nodes)),
                             .fix = "it is left alone; requeue or cancel it if need be"});
     }
+
     replace_reservation(state, wanted.name, &wanted);
     return findings;
 }
@@ -131,6 +135,7 @@ void confine_to_reservation(const State& state, Submission& submission) {
         fail(Code::bad_reservation,
              formatted("the reservation {} is for others", in_quotes(found->name)),
              "leave it out, or ask an operator");
+
     Strings& hosts = spec.resources.candidate_hosts;
     std::erase_if(hosts, [&](const std::string& host) { return !is_among(host, found->nodes); });
     if (hosts.empty()) hosts = found->nodes;

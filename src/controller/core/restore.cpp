@@ -8,6 +8,7 @@ void start_new_epoch(Ledger& ledger, JobId highest_known) {
     constexpr int kSkippedAttempts = 1000;
     ledger.skip_ids(kSkippedIds + std::max<JobId>(highest_known - ledger.last_id(), 0));
     ledger.put(std::vector<Token>{});  // some may have been revoked since
+
     for (JobView& view : ledger.unfinished()) {
         Job& job = view.job;
         if (job.state == JobState::pending) {
@@ -15,9 +16,10 @@ void start_new_epoch(Ledger& ledger, JobId highest_known) {
             job.operator_hold = "it was restored from a backup, and may have run since";
             job.attempt.number += kSkippedAttempts;
         }
-        // A node that does not know such a part may have finished it, so it is not sent again.
+        // A node that has no record of a part may have finished it since. With no spool noted, the
+        // part is never sent again.
         for (Part& part : job.attempt.parts) {
-            part = {std::max(part.stage, Stage::launched), "", Seconds{0}};
+            part = {.stage = std::max(part.stage, Stage::launched)};
         }
         ledger.put(job);
     }

@@ -12,7 +12,10 @@ namespace berth::controller {
 namespace {
 
 Receipt receipt_for(const State& state, const Submission& submission) {
-    return {submission.id, submission.spec.queue, state.site().name, submission.findings};
+    return {.id = submission.id,
+            .queue = submission.spec.queue,
+            .cluster = state.site().name,
+            .findings = submission.findings};
 }
 
 Submission admitted(const State& state, const Caller& caller, const JobSpec& spec,
@@ -28,7 +31,8 @@ Submission admitted(const State& state, const Caller& caller, const JobSpec& spe
     return submission;
 }
 
-// Puts `condition` in the place of one that the dependency has left open. False if there is none.
+// Puts `condition` in the place of an `appointed` condition of the dependency. Returns false if
+// there is none.
 bool fill_appointment(Dependency& dependency, const Condition& condition) {
     auto& operands = dependency.operands;
     const auto open = std::ranges::find_if(

@@ -36,6 +36,7 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
     using Action = TokenRequest::Action;
     TokenReply reply{caller.user.name, is_operator(state, caller)};
     if (request.action == Action::identify) return reply;
+
     std::vector<Token> tokens = live_tokens(state, now);
     const auto is_own = [&](const Token& token) { return token.owner.uid == caller.user.uid; };
     if (request.action == Action::issue) {
@@ -67,6 +68,7 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
             return is_own(token) || reply.is_operator;
         });
     }
+
     for (Token& token : reply.tokens) token.digest.clear();
     return reply;
 }

@@ -71,14 +71,15 @@ std::uint32_t Backlog::scope_for(const Terms& terms) {
             !is_among(node.hardware.architecture, architectures))
             architectures.push_back(node.hardware.architecture);
     }
-    // A job that was built for one of several has not said which.
+    // If the home queue has several architectures, nothing says which the job was built for, so the
+    // job is a guest nowhere.
     if (architectures.size() > 1) architectures.clear();
-    Scope& scope = scopes_.emplace_back(Scope{terms.queue.name,
-                                              {},
-                                              terms.reservations,
-                                              terms.queue.shares_gpus,
-                                              terms.is_guest,
-                                              terms.evicts});
+
+    Scope& scope = scopes_.emplace_back(Scope{.queue = terms.queue.name,
+                                              .reservations = terms.reservations,
+                                              .shares_gpus = terms.queue.shares_gpus,
+                                              .is_guest = terms.is_guest,
+                                              .evicts = terms.evicts});
     for (std::uint32_t i = 0; i < nodes_->size(); ++i) {
         const Node& node = (*nodes_)[i];
         if (may_use(node, resources, terms.queue) && suits_a_chunk(node, resources) &&
@@ -98,7 +99,9 @@ std::uint32_t Backlog::shape_for(const Terms& terms) {
     for (const Chunk& chunk : resources.chunks)
         key(chunk.count, chunk.cpus, chunk.tasks, chunk.gpus, chunk.memory);
     const auto [known, is_new] = shape_keys_.try_emplace(key.bytes(), shapes_.size());
-    if (is_new) shapes_.push_back({Need(resources), scope, terms.tier, false, resources});
+    if (is_new)
+        shapes_.push_back(
+            {.need = Need(resources), .scope = scope, .tier = terms.tier, .resources = resources});
     return known->second;
 }
 
@@ -107,6 +110,7 @@ void Backlog::add(const Candidate& candidate) {
     candidates_.push_back(candidate);
 }
 
+// Each removed candidate's place is filled by the last candidate, so that the list stays dense.
 void Backlog::remove(JobId job) {
     while (const auto removed = positions_.extract(job)) {
         const std::size_t last = candidates_.size() - 1;

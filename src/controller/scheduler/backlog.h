@@ -14,7 +14,7 @@ namespace berth::scheduler {
 struct Scope {
     std::string queue;
     NodeIndices nodes;
-    Strings reservations;  // the names of those that the jobs may use
+    Strings reservations;  // the names of the reservations that the jobs may use
     bool shares_gpus = false;
     bool is_guest = false;
     Tiers evicts = 0;
@@ -22,7 +22,8 @@ struct Scope {
     double overdue_lead = 0;
 
     Window window(Instant start, Instant end) const {
-        return {start, end, shares_gpus, &reservations};
+        return {
+            .start = start, .end = end, .shares_gpus = shares_gpus, .reservations = &reservations};
     }
 };
 
@@ -73,7 +74,7 @@ public:
     void remove(JobId job);
 
     std::span<const Candidate> candidates() const { return candidates_; }
-    // In order of option.
+    // The job's candidates, in order of option.
     std::vector<Candidate> of(JobId job) const;
     std::span<Shape> shapes() { return shapes_; }
     std::span<const Shape> shapes() const { return shapes_; }

@@ -12,7 +12,7 @@ struct Offer {
     std::uint32_t node = 0;
 };
 
-// Puts first those that place() would choose, and returns how many they are.
+// Moves to the front the offers that place() would choose, and returns how many they are.
 std::size_t shortlist(std::vector<Offer>& offers, const Need& need) {
     const auto snugness = [&](const Offer& offer) {
         return std::pair(
@@ -22,6 +22,7 @@ std::size_t shortlist(std::vector<Offer>& offers, const Need& need) {
     const std::size_t count = std::min(offers.size(), static_cast<std::size_t>(need.pieces));
     const auto middle = offers.begin() + static_cast<std::ptrdiff_t>(count);
     const auto holds_all = [&](const Offer& offer) { return offer.free.covers(need.total); };
+
     if (need.one_each) {
         std::ranges::partial_sort(offers, middle, {}, [&](const Offer& offer) {
             return std::pair(!offer.free.covers(need.largest), snugness(offer));
@@ -94,7 +95,9 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
     std::vector<Offer> offers;
     for (const auto node : demand.nodes) {
         const Amount free = lanes_[node].free_in(window);
-        if (free.covers(demand.need.least) && supply.count(free)) offers.push_back({free, node});
+        if (!free.covers(demand.need.least)) continue;
+        const bool is_of_use = supply.count(free);
+        if (is_of_use) offers.push_back({free, node});
     }
     if (!supply.is_enough()) return std::nullopt;
 
@@ -106,7 +109,7 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
         return place(demand.resources, anywhere, rooms);
     };
     if (window.evicts != 0) {
-        // Where most is free anyway, fewest must give way.
+        // The fewest jobs must give way on the nodes that have the most free anyway.
         std::ranges::stable_sort(offers, std::greater{}, [&](const Offer& offer) {
             Window gentle = window;
             gentle.evicts = kLeavingTier;
@@ -118,6 +121,7 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
             return std::tuple(free.gpus, youngest, free.cpus);
         });
     }
+
     const std::size_t likely =
         window.evicts != 0 ? std::min(offers.size(), static_cast<std::size_t>(demand.need.pieces))
                            : shortlist(offers, demand.need);
@@ -125,7 +129,6 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
     return allocation || likely == offers.size() ? allocation : place_on(offers);
 }
 
-// Only a node on which something ends can come to have more room, so each is looked at only then.
 std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
                                           Seconds limit) const {
     using Visit = std::pair<Instant, std::size_t>;
@@ -136,6 +139,7 @@ std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
             first_visits.emplace_back(window.start, i);
     }
     std::priority_queue visits(std::greater<>{}, std::move(first_visits));
+
     std::vector<Amount> counted(demand.nodes.size(), {.cpus = -1});
     Supply supply(demand.need);
     while (!visits.empty()) {
@@ -146,10 +150,12 @@ std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
             const Lane& lane = lanes_[demand.nodes[i]];
             visits.pop();
             supply.count(counted[i], -1);
-            supply.count(counted[i] = lane.free_in(window));
+            counted[i] = lane.free_in(window);
+            supply.count(counted[i]);
             if (const Instant next = lane.next_opening(window.start); next != Instant::max())
                 visits.emplace(next, i);
         }
+
         if (!supply.is_enough()) continue;
         if (auto allocation = fit(demand, window))
             return Opening{window.start, std::move(*allocation)};

@@ -1,4 +1,15 @@
-// Every node's lane, and the search through them for a place now or the earliest one to come.
+// Every node's lane, and the search through the lanes for room now or at the earliest time to come.
+//
+// Placing a request exactly is slow, so both searches first count. A Supply adds up what the nodes
+// have free during a window, and place() is called only if that sum could be enough.
+//
+// fit() tries one window. It shortlists the nodes that place() is likely to choose, and falls back
+// on all the nodes only if the shortlist fails.
+//
+// earliest() sweeps forward in time. A node's room can grow only at a moment when something on that
+// node ends, so a heap holds each node's next such moment. The sweep takes the soonest, counts that
+// node afresh, and calls fit() whenever the Supply is enough. The other nodes' counts may be stale
+// by then, but only by being too high, so no opening is missed.
 #pragma once
 
 #include <unordered_map>
@@ -21,13 +32,13 @@ struct Opening {
     Allocation allocation;
 };
 
-// With no limit, it overlaps whatever is booked.
+// When a job that starts then would end. A job with no time limit overlaps every booking.
 Instant end_after(Instant start, Seconds limit);
 
 class Calendar {
 public:
     Calendar() = default;
-    // The nodes must stay where they are.
+    // The calendar points into `nodes`, so the nodes must not move in memory.
     Calendar(const std::vector<Node>& nodes, const std::vector<NodeReservation>& reservations);
 
     void refresh(const std::string& node);
@@ -40,7 +51,8 @@ public:
     // Null for a node that is no longer there.
     const Lane* find(const std::string& node) const;
     std::optional<Allocation> fit(const Demand& demand, const Window& window) const;
-    // The first at or after `window.start`, which is a real moment. Empty if none will ever come.
+    // The first opening at or after `window.start`, which must not be kPresent. Empty if none will
+    // ever come.
     std::optional<Opening> earliest(const Demand& demand, Window window, Seconds limit) const;
     bool has_room_for(const Allocation& allocation, const Window& window) const;
 

@@ -45,6 +45,7 @@ std::uint32_t FairShare::member_for(const std::string& user, const std::string& 
 void FairShare::count_waiting(std::uint32_t member, int sign) {
     branches_[member].waiting += sign;
     if (branches_[member].waiting != (sign > 0 ? 1 : 0)) return;
+    // The member has begun or ceased to wait, which its ancestors count.
     while (member != 0) {
         member = branches_[member].parent;
         branches_[member].waiting += sign;
@@ -55,7 +56,8 @@ double FairShare::left_after(Millis time) const {
     return std::exp(-decay_ * in_hours(std::max(time, Millis{0})));
 }
 
-// `change` gets each branch, and what is left by the branch's time of one unit at `at`.
+// Decays the member and each of its ancestors up to `at`, and calls `change` on each. `change` also
+// gets what is left, at the branch's own time, of one unit used at `at`.
 template <class Change>
 void FairShare::change_upwards(std::uint32_t member, Instant at, const Change& change) {
     for (; member != 0; member = branches_[member].parent) {
@@ -95,7 +97,8 @@ double FairShare::usage_of(const Branch& branch, Instant now) const {
            std::max((branch.rate - (branch.unspent * left)) / decay_, 0.0);
 }
 
-// Gives each child a stretch of [low, high] as wide as its waiting members. Equals get the same.
+// Gives each child a part of [low, high] in proportion to its waiting members. Children with equal
+// usage share one part.
 void FairShare::divide(std::uint32_t parent, double low, double high, Instant now, bool of_all,
                        std::vector<float>& factors) const {
     const Branch& branch = branches_[parent];
@@ -108,6 +111,7 @@ void FairShare::divide(std::uint32_t parent, double low, double high, Instant no
                                 index);
     }
     std::ranges::sort(ranked);
+
     const double width = (high - low) / std::max(branch.waiting, 1);
     for (auto first = ranked.begin(); first != ranked.end();) {
         auto last = first;

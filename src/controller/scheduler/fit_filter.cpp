@@ -26,6 +26,7 @@ const FitFilter::Outline& FitFilter::outline_of(std::uint32_t scope) {
     Outline& outline = outlines_[scope];
     if (outline.round == round_) return outline;
     outline = {.round = round_};
+
     const Scope& terms = backlog_.scopes()[scope];
     Window window = terms.window(kPresent, Instant::max());
     window.evicts = terms.evicts;
@@ -34,6 +35,7 @@ const FitFilter::Outline& FitFilter::outline_of(std::uint32_t scope) {
         if (lane.capacity().cpus < 0) continue;
         ++outline.nodes_in_service;
         add_gap(outline.idle_gaps, {lane.capacity(), Seconds::max()});
+
         window.end = Instant::max();
         Amount most = lane.free_in(window);
         add_gap(outline.gaps, {most, Seconds::max()});
@@ -60,10 +62,12 @@ void FitFilter::judge(std::uint32_t shape) {
     if (is_first_look) {
         verdict.scope = judged.scope;
         const auto holds_it = [&](const Gap& gap) { return gap.free.covers(need.largest); };
-        judged.is_stranded = verdict.is_stranded =
-            verdict.is_stranded || std::ranges::none_of(outline.idle_gaps, holds_it) ||
-            (need.one_each && need.pieces > outline.nodes_in_service);
+        verdict.is_stranded = verdict.is_stranded ||
+                              std::ranges::none_of(outline.idle_gaps, holds_it) ||
+                              (need.one_each && need.pieces > outline.nodes_in_service);
+        judged.is_stranded = verdict.is_stranded;
     }
+
     Seconds longest{-1};
     if (outline.free_gpus >= need.total.gpus && outline.free_cpus >= need.total.cpus) {
         for (const Gap& gap : outline.gaps) {
@@ -79,7 +83,8 @@ void FitFilter::rule_out(const Candidate& candidate) {
 }
 
 void FitFilter::strand(const Candidate& candidate) {
-    backlog_.shapes()[candidate.shape].is_stranded = verdicts_[candidate.shape].is_stranded = true;
+    backlog_.shapes()[candidate.shape].is_stranded = true;
+    verdicts_[candidate.shape].is_stranded = true;
 }
 
 }  // namespace berth::scheduler

@@ -31,7 +31,7 @@ public:
     void rule_out(const Candidate& candidate);
     // The nodes in service can never hold the candidate's shape.
     void strand(const Candidate& candidate);
-    // Call it when there has come to be less room.
+    // Call this when a start or a booking has left less room.
     void narrow() { ++round_; }
 
 private:

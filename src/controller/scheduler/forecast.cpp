@@ -7,18 +7,19 @@
 namespace berth::scheduler {
 namespace {
 
-class Player {
+class QueueSimulation {
 public:
-    Player(const Backlog& backlog, Calendar calendar, Instant now)
+    QueueSimulation(const Backlog& backlog, Calendar calendar, Instant now)
         : backlog_(backlog),
           calendar_(std::move(calendar)),
           now_(now),
           tasks_left_(std::clamp<std::size_t>(100'000 / (calendar_.lanes().size() + 1), 100, 500)) {
     }
 
-    std::optional<Forecast> play(const Candidate& candidate) {
+    std::optional<Forecast> add(const Candidate& candidate) {
         const std::uint32_t scope = backlog_.shapes()[candidate.shape].scope;
         Instant& horizon = horizons_.try_emplace(scope, now_).first->second;
+
         std::optional<Forecast> first;
         int tasks = candidate.tasks;
         for (; tasks > 0 && tasks_left_ > 0; --tasks) {
@@ -30,6 +31,8 @@ public:
             if (!first) first = {opening->start, nodes_of(opening->allocation)};
         }
         if (tasks == 0 || horizon >= kNever) return first;
+
+        // The remaining tasks are not placed, and only move the horizon on.
         if (!first) first = {horizon};
         const double hours =
             in_hours(std::min<Seconds>(candidate.limit, kForEver)) * tasks *
@@ -41,7 +44,7 @@ public:
     }
 
 private:
-    // In whichever of the job's queues comes first.
+    // Holds the earliest opening that any of the job's queues has.
     std::optional<Opening> reserve_slot(const Candidate& listed) {
         std::vector<Candidate> options = backlog_.of(listed.job);
         if (options.size() < 2) options = {listed};
@@ -59,14 +62,17 @@ private:
             limit = candidate.limit;
         }
         if (best)
-            calendar_.hold(best->allocation, {-1, best->start, end_after(best->start, limit)});
+            calendar_.hold(
+                best->allocation,
+                {.owner = -1, .from = best->start, .until = end_after(best->start, limit)});
         return best;
     }
 
     const Amount& capacity_of(const Candidate& candidate) {
         const auto [all, is_new] =
             capacities_.try_emplace(backlog_.shapes()[candidate.shape].scope);
-        for (const auto node : is_new ? backlog_.scope_of(candidate).nodes : NodeIndices{}) {
+        if (!is_new) return all->second;
+        for (const auto node : backlog_.scope_of(candidate).nodes) {
             all->second.cpus += std::max(calendar_.lanes()[node].capacity().cpus, 0);
             all->second.gpus += calendar_.lanes()[node].capacity().gpus;
         }
@@ -113,20 +119,31 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
 
     std::vector<const Candidate*> order;
     std::unordered_set<JobId> listed(by_priority.size());
+    const auto is_listed = [&](const Candidate* candidate) {
+        return listed.contains(candidate->job);
+    };
     const auto list = [&](const Candidate* candidate) {
-        if (candidate == nullptr || !listed.insert(candidate->job).second) return false;
+        listed.insert(candidate->job);
         order.push_back(candidate);
-        return true;
     };
-    std::ranges::for_each(firm_bookings, list);
+    for (const Candidate* candidate : firm_bookings) {
+        if (candidate != nullptr && !is_listed(candidate)) list(candidate);
+    }
+
+    // One overdue job goes before every three others, which is roughly how the passes take turns.
     auto next_overdue = overdue.begin();
-    const auto list_overdue = [&] {
-        while (next_overdue != overdue.end() && !list(std::get<3>(*next_overdue))) ++next_overdue;
+    const auto list_next_overdue = [&] {
+        while (next_overdue != overdue.end() && is_listed(std::get<3>(*next_overdue)))
+            ++next_overdue;
+        if (next_overdue != overdue.end()) list(std::get<3>(*next_overdue));
     };
-    // Roughly as they take turns.
-    for (std::size_t turn = 0; const Ranked& ranked : by_priority) {
-        if (turn % 3 == 0 && !listed.contains(std::get<3>(ranked)->job)) list_overdue();
-        if (list(std::get<3>(ranked))) ++turn;
+    std::size_t turn = 0;
+    for (const Ranked& ranked : by_priority) {
+        const Candidate* candidate = std::get<3>(ranked);
+        if (turn % 3 == 0 && !is_listed(candidate)) list_next_overdue();
+        if (is_listed(candidate)) continue;
+        list(candidate);
+        ++turn;
     }
     return order;
 }
@@ -134,8 +151,8 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
               Instant now,
               const std::function<void(const Candidate&, std::optional<Forecast>)>& take) {
-    Player player(backlog, std::move(calendar), now);
-    for (const Candidate* candidate : order) take(*candidate, player.play(*candidate));
+    QueueSimulation simulation(backlog, std::move(calendar), now);
+    for (const Candidate* candidate : order) take(*candidate, simulation.add(*candidate));
 }
 
 }  // namespace berth::scheduler

@@ -1,4 +1,10 @@
-// Plays the queue forward in order, with every job running to its time limit.
+// Forecasts when the waiting jobs will start, if every job runs to its time limit.
+//
+// The jobs are taken in the order of their turns. Each is given the earliest opening in a copy of
+// the calendar, and holds that opening against the jobs behind it. This is too slow for a long
+// queue, so only the first few hundred tasks are placed. After that, each scope has a horizon,
+// which is its latest start so far. A job is forecast to start at the horizon, and moves the
+// horizon on by the time that all the scope's nodes would need for its work.
 #pragma once
 
 #include <functional>
@@ -7,13 +13,13 @@
 
 namespace berth::scheduler {
 
-// Each job once, in the order in which they have their turns. It leaves out guests, and jobs that
-// are at a limit or that no node in service could hold.
+// Each job once, in the order of their turns. Leaves out guests, and the jobs that are at a limit
+// or that the nodes in service could not hold.
 std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
                                           const Backlog& backlog, const Situation& situation);
 
-// Gives `take` one for each in `order`; empty where a job with no time limit is in the way. The
-// first so many are placed, and the rest get a rough time from the work ahead of them.
+// Gives `take` a forecast for each candidate in `order`. The forecast is empty where a job with no
+// time limit is in the way.
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
               Instant now,
               const std::function<void(const Candidate&, std::optional<Forecast>)>& take);

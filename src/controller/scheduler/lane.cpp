@@ -19,7 +19,11 @@ void Lane::Use::add(const Hold& hold) {
     ++jobs;
     cpus += hold.node_allocation->cpus;
     memory += hold.node_allocation->memory;
-    (hold.node_allocation->shares_gpus ? shared_gpus : gpus) |= hold.gpus;
+    if (hold.node_allocation->shares_gpus) {
+        shared_gpus |= hold.gpus;
+    } else {
+        gpus |= hold.gpus;
+    }
 }
 
 GpuSet Lane::gpus_of(const NodeAllocation& node_allocation) const {
@@ -41,14 +45,19 @@ void Lane::refresh() {
 void Lane::add(Hold hold) {
     hold.gpus = gpus_of(*hold.node_allocation);
     holds_.insert(std::ranges::upper_bound(holds_, hold.until, {}, &Hold::until), hold);
-    if (hold.from == kPresent) return rebuild();
+    if (hold.from == kPresent) {
+        rebuild();
+        return;
+    }
     draw(hold);
     tiers_ |= hold.tier;
     is_plain_ = false;
 }
 
 void Lane::remove(JobId owner) {
-    if (std::erase_if(holds_, [&](const Hold& hold) { return hold.owner == owner; }) > 0) rebuild();
+    const auto removed =
+        std::erase_if(holds_, [&](const Hold& hold) { return hold.owner == owner; });
+    if (removed > 0) rebuild();
 }
 
 void Lane::evict(JobId job, Instant by) {
@@ -86,9 +95,13 @@ void Lane::rebuild() {
     usable_.reset();
     for (std::size_t i = 0; i < std::min(hardware.gpus.size(), usable_.size()); ++i)
         usable_[i] = hardware.gpus[i].fault.empty() && (held[i] || !hardware.gpus[i].occupied);
-    capacity_ = {hardware.cpus - hardware.fenced_cpus(), static_cast<int>(usable_.count()),
-                 hardware.memory, true, true};
+    capacity_ = {.cpus = hardware.cpus - hardware.fenced_cpus(),
+                 .gpus = static_cast<int>(usable_.count()),
+                 .memory = hardware.memory,
+                 .whole_node = true,
+                 .whole_memory = true};
     if (!node_->takes_jobs()) capacity_ = {.cpus = -1};
+
     free_now_ = amount_beside(steps_.front(), {});
     is_plain_ = closures_.empty() && steps_.front().shared_gpus.none();
     for (const Hold& hold : holds_) {
@@ -122,6 +135,7 @@ Lane::Use Lane::use_in(const Window& window) const {
             !is_usable(closure.name, window.reservations))
             return {.jobs = 1, .cpus = kMaxCount, .gpus = usable_};
     }
+
     Use use;
     if ((tiers_ & window.evicts) != 0) {
         for (const Hold& hold : holds_) {
@@ -130,15 +144,15 @@ Lane::Use Lane::use_in(const Window& window) const {
         }
         return use;
     }
+
     for (std::size_t at = step_at(window.start); at < steps_.size() && steps_[at].from < window.end;
          ++at) {
         const Use& step = steps_[at];
-        use = {kPresent,
-               std::max(use.jobs, step.jobs),
-               std::max(use.cpus, step.cpus),
-               std::max(use.memory, step.memory),
-               use.gpus | step.gpus,
-               use.shared_gpus | step.shared_gpus};
+        use.jobs = std::max(use.jobs, step.jobs);
+        use.cpus = std::max(use.cpus, step.cpus);
+        use.memory = std::max(use.memory, step.memory);
+        use.gpus |= step.gpus;
+        use.shared_gpus |= step.shared_gpus;
         if (is_plain_) break;
     }
     return use;
@@ -150,16 +164,20 @@ GpuSet Lane::gpus_beside(const Use& use, const Window& window) const {
 
 Amount Lane::amount_beside(const Use& use, const Window& window) const {
     if (capacity_.cpus < use.cpus) return {.cpus = -1};
-    return {capacity_.cpus - use.cpus,
-            capacity_.gpus == 0 ? 0 : static_cast<int>(gpus_beside(use, window).count()),
-            std::max<Mib>(capacity_.memory - use.memory, 0), use.jobs == 0, use.memory == 0};
+    return {.cpus = capacity_.cpus - use.cpus,
+            .gpus = capacity_.gpus == 0 ? 0 : static_cast<int>(gpus_beside(use, window).count()),
+            .memory = std::max<Mib>(capacity_.memory - use.memory, 0),
+            .whole_node = use.jobs == 0,
+            .whole_memory = use.memory == 0};
 }
 
 Room Lane::room_in(const Window& window) const {
     const Use use = use_in(window);
     const Amount free = amount_beside(use, window);
     Room room{.node = node_, .cpus = free.cpus, .memory = free.memory, .has_jobs = use.jobs > 0};
-    // A job that starts now disturbs others least. A booking leaves what is free now to them.
+
+    // A job that starts now prefers the GPUs that the fewest running jobs hold. A booking prefers
+    // the GPUs that are held now, and so leaves the free ones to other jobs.
     std::vector<std::pair<std::pair<int, Millis>, const Gpu*>> ranked;
     const GpuSet gpus = gpus_beside(use, window);
     for (std::size_t i = 0; i < std::min(node_->hardware.gpus.size(), gpus.size()); ++i) {
@@ -236,7 +254,8 @@ std::vector<JobId> Lane::victims_for(const NodeAllocation& node_allocation,
     }
     std::ranges::sort(movable, {},
                       [](const Hold* hold) { return std::pair(hold->started, hold->owner); });
-    // The oldest are spared first, for as long as the share still fits beside them.
+
+    // The oldest jobs are spared first, for as long as the allocation still fits beside them.
     Use use = use_in(window);
     const GpuSet wanted = gpus_of(node_allocation);
     std::vector<JobId> victims;

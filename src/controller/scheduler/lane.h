@@ -1,9 +1,9 @@
 // One node over time: what running jobs hold, what waiting jobs have booked, and when the node is
 // reserved.
 //
-// A lane keeps its holds, and from them a list of steps, each of which gives the node's use until
-// the next. What is free during a window is the capacity, less the highest use of any step within
-// it:
+// A lane keeps its holds, and from them a list of steps. Each step gives the node's use until the
+// next step. What is free during a window is the capacity, less the highest use of any step within
+// the window:
 //
 //   GPUs  4 |AAAAAA          booked
 //         2 |BBBBBBBBBBBB    booked
@@ -38,7 +38,7 @@ struct Window {
     Instant start = kPresent;
     Instant end = Instant::max();
     bool shares_gpus = false;
-    const Strings* reservations = nullptr;  // the reservations that it may use
+    const Strings* reservations = nullptr;  // the reservations that the job may use
     Tiers evicts = 0;
 };
 
@@ -60,7 +60,7 @@ public:
     void refresh();
     void add(Hold hold);
     void remove(JobId owner);
-    // The job has been told to go by then.
+    // The job has been told to leave by that time.
     void evict(JobId job, Instant by);
     void close(const NodeReservation& reservation);
 
@@ -74,16 +74,16 @@ public:
     }
     // The room's GPUs are in the order in which to take them.
     Room room_in(const Window& window) const;
-    // The next moment at which it may have more room; Instant::max() if there is none.
+    // The next moment at which the node may have more room; Instant::max() if there is none.
     Instant next_opening(Instant after) const;
     // The moments to come at which the node has less room than before.
     std::vector<Instant> narrowings() const;
     // The start of the first reservation that the job may not use.
     Instant open_until(const Strings* reservations) const;
     bool has_room_for(const NodeAllocation& node_allocation, const Window& window) const;
-    // Whether part of the share is unused at present.
+    // Whether part of the allocation is unused at present.
     bool has_idle_part_of(const NodeAllocation& node_allocation) const;
-    // The running jobs that must go for the share to be free, the latest to start first.
+    // The running jobs that must go for the allocation to be free, the latest to start first.
     std::vector<JobId> victims_for(const NodeAllocation& node_allocation,
                                    const Window& window) const;
 
@@ -115,7 +115,7 @@ private:
     Amount free_now_;
     bool is_plain_ = true;  // nothing is booked, reserved or shared
     Tiers tiers_ = 0;
-    Amount capacity_;  // nothing, if it takes no jobs
+    Amount capacity_;  // `cpus` is -1 if the node takes no jobs
     GpuSet usable_;
     const Node* node_;
     std::vector<Use> steps_;  // each lasts until the next

@@ -21,9 +21,11 @@ double part_of(const Amount& all, const Amount& taken) {
 }
 
 Need::Need(const Resources& resources)
-    : once{0, resources.gpus_per_host,
-           resources.memory_per_host + (resources.memory_per_gpu * resources.gpus_per_host),
-           resources.exclusive, resources.all_memory},
+    : once{.gpus = resources.gpus_per_host,
+           .memory =
+               resources.memory_per_host + (resources.memory_per_gpu * resources.gpus_per_host),
+           .whole_node = resources.exclusive,
+           .whole_memory = resources.all_memory},
       each{kMaxCount, kMaxCount, INT64_MAX},
       pieces(resources.pieces()),
       one_each(resources.spread == Spread::scatter) {
@@ -38,11 +40,13 @@ Need::Need(const Resources& resources)
         largest = piece;
         largest_pieces = one_each ? chunk.count : 1;
     }
+
     if (resources.spread == Spread::pack || resources.most_hosts == 1 || pieces == 1) {
         each = largest = total;
         pieces = largest_pieces = 1;
         one_each = true;
     }
+
     least = plus(once, each);
     largest = plus(once, largest);
     total = plus(plus(once, total), once, one_each ? pieces - 1 : 0);

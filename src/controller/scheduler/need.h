@@ -20,7 +20,7 @@ struct Amount {
     }
 };
 
-// From 0 to 1, by the CPUs or the GPUs, whichever is more.
+// The fraction of `all` that is taken, by the CPUs or the GPUs, whichever fraction is larger.
 double part_of(const Amount& all, const Amount& taken);
 
 struct Need {
@@ -31,8 +31,8 @@ struct Need {
 
     Amount once;     // on each node
     Amount each;     // of the smallest pieces
-    Amount least;    // the two together
-    Amount largest;  // the same, for the hardest piece
+    Amount least;    // `once` and `each` together
+    Amount largest;  // `once` and the hardest piece together
     Amount total;
     int pieces = 1;
     int largest_pieces = 1;  // how many nodes must hold `largest`
@@ -44,7 +44,8 @@ class Supply {
 public:
     explicit Supply(const Need& need) : need_(&need) {}
 
-    // Adds a node, or with a sign of -1 takes it away. Returns whether it is of any use.
+    // Adds a node, or with a sign of -1 takes it away. Returns whether the node could hold any
+    // piece.
     bool count(const Amount& free, int sign = 1);
     bool is_enough() const;
 

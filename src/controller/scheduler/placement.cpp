@@ -43,6 +43,7 @@ public:
         node_allocation_.memory += memory;
         room_.cpus -= pieces * chunk.cpus;
         room_.memory -= memory;
+
         std::vector<const Gpu*> suitable = room_.gpus;
         std::erase_if(suitable, [&](const Gpu* gpu) { return !is_of_kind(*gpu, chunk.gpu_kind); });
         for (const Gpu* gpu : best_linked(std::move(suitable), static_cast<std::size_t>(gpus))) {
@@ -127,6 +128,7 @@ std::optional<Allocation> fill(const Resources& resources, const Queue& queue,
         listed.push_back(slot);
         allocation.push_back(slot->finish());
     }
+
     const bool too_spread =
         resources.most_hosts > 0 && std::ssize(allocation) > resources.most_hosts;
     return too_spread ? std::nullopt : std::optional(std::move(allocation));
@@ -171,6 +173,7 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
         return fit_rank(wants_gpus, room->has_jobs, static_cast<int>(room->gpus.size()),
                         room->cpus);
     });
+
     if (resources.spread == Spread::scatter) return fill(resources, queue, usable);
     for (const Room* room : usable) {
         if (auto allocation = fill(resources, queue, {room})) return allocation;

@@ -1,4 +1,14 @@
 // Fits a request into free space. Scheduling and admission share this one routine.
+//
+// Placement is greedy, and never backtracks. The nodes are ranked by fit_rank(), and the request's
+// chunks are taken hardest first. Each chunk puts as many of its pieces as fit on each node in
+// turn. What happens next depends on the request's spread:
+//
+//   scatter   one piece on each node, in the order of rank
+//   pack      the first node, by rank, that holds the whole request
+//   free      as for pack; failing that, the largest nodes first, to span as few as possible
+//
+// Within a node, topology.h picks the GPUs and CPUs.
 #pragma once
 
 #include <optional>
@@ -27,8 +37,8 @@ using Rooms = std::vector<Room>;
 
 // Whether the request's hosts and features, and the queue, allow this node.
 bool may_use(const Node& node, const Resources& resources, const Queue& queue);
-// Lower is better. Jobs are packed onto nodes that are in use, so that whole ones stay free, and a
-// job without GPUs goes where it strands the fewest.
+// Lower is better. Jobs are packed onto nodes that are in use, so that whole nodes stay free. A job
+// without GPUs goes where it strands the fewest GPUs.
 inline std::tuple<bool, int, int> fit_rank(bool wants_gpus, bool has_jobs, int gpus, int cpus) {
     return {wants_gpus && !has_jobs, gpus, cpus};
 }

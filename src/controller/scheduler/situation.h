@@ -1,4 +1,4 @@
-// What a pass goes by, beside the backlog and the calendar.
+// What a pass needs to know, beside the backlog and the calendar.
 #pragma once
 
 #include "controller/scheduler/backlog.h"
@@ -31,7 +31,7 @@ struct Allowances {
     void draw(std::uint32_t limit_group, int gpus, double cost, int sign = 1);
 };
 
-// A waiting job's booking. Once it is firm, no job that comes later can take its place.
+// A waiting job's booking. Once the booking is firm, no job that comes later can take its place.
 struct Booking {
     JobId job = 0;
     int option = 0;

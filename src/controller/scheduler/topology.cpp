@@ -20,13 +20,15 @@ bool is_near(const Cpu& cpu, const Gpu& gpu) {
 
 }  // namespace
 
-// Grows a set from each GPU in turn. Real links form islands, for which that finds the best.
+// Grows a set greedily from each GPU in turn, and keeps the best set. Real links form islands, and
+// for islands this finds the best set of all.
 std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::size_t count) {
     count = std::min(count, candidates.size());
     if (count < 2 || count == candidates.size() || candidates.front()->links.empty()) {
         candidates.resize(count);
         return candidates;
     }
+
     std::vector<const Gpu*> best;
     int best_score = -1;
     for (const Gpu* seed : candidates) {
@@ -56,6 +58,7 @@ std::vector<int> nearest_threads(std::vector<const Cpu*> free,
                          std::ranges::any_of(hardware.gpus, near));
     });
     free.resize(std::min(free.size(), static_cast<std::size_t>(node_allocation.cpus)));
+
     std::vector<int> threads;
     for (const Cpu* cpu : free)
         threads.insert(threads.end(), cpu->threads.begin(), cpu->threads.end());

@@ -7,11 +7,12 @@
 
 namespace berth::scheduler {
 
-// `count` of the candidates, with the best links among themselves. On a tie, the earliest.
+// `count` of the candidates, with the best links among themselves. On a tie, the earlier candidates
+// win.
 std::vector<const Gpu*> best_linked(std::vector<const Gpu*> candidates, std::size_t count);
 
-// Takes the share's CPUs from `free`, those near its GPUs first, and returns their threads.
-// A job leaves the CPUs near other GPUs for last.
+// Takes the allocation's CPUs from `free`, and returns their threads. The CPUs near the job's own
+// GPUs come first, and the CPUs near other GPUs last.
 std::vector<int> nearest_threads(std::vector<const Cpu*> free,
                                  const NodeAllocation& node_allocation, const Hardware& hardware);
 

@@ -13,11 +13,13 @@ const Callers::Known& Callers::look_up(const User& user) {
         known_.clear();
         fresh_until_ = Deadline(kMemory);
     }
+
     const auto [entry, is_new] = known_.try_emplace(user.uid);
     Known& known = entry->second;
     if (!is_new) return known;
+
     known.name = look_up_user(user.uid).name;
-    // A uid with no entry is in no group but the one with its own number.
+    // A uid that the user database lacks is only in the group with the same number.
     const User listed = find_user(known.name).value_or(User{user.uid, user.uid, known.name});
     known.primary_group = listed.gid;
     known.groups = groups_of(listed);
@@ -28,8 +30,8 @@ const Callers::Known& Callers::look_up(const User& user) {
 Caller Callers::identify(const User& user, const std::string& host) {
     const Known& known = look_up(user);
     if (!host.empty() && known.name != user.name) require_same_user(user, host);
-    // The kernel's word for the group is good. Another host's is good only for one of the user's
-    // own.
+    // This host's kernel is trusted for the group. Another host is trusted only if the group is one
+    // of the user's own.
     const bool is_theirs =
         host.empty() || std::ranges::find(known.groups, user.gid) != known.groups.end();
     return {

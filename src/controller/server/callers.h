@@ -10,8 +10,8 @@ namespace berth::controller {
 
 class Callers {
 public:
-    // `user` is as `host` knows them, and must be the same user here. On the controller's own host,
-    // which is the empty one, only the ids matter.
+    // `user` is as `host` knows them, and must be the same user here. An empty `host` is the
+    // controller's own, where only the ids matter.
     Caller identify(const User& user, const std::string& host);
 
 private:

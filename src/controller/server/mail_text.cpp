@@ -27,6 +27,7 @@ std::string header_text(std::string_view text) {
     constexpr std::size_t kLongestWord = 45;
     const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
     if (std::ranges::all_of(text, is_ascii) && !contains(text, "=?")) return std::string(text);
+
     Strings words{""};
     while (!text.empty()) {
         const std::string_view character = first_characters(text, 1);
@@ -58,12 +59,14 @@ std::string body_of(const Mail& mail) {
         if (!value.empty()) text += formatted("{:<11}{}\n", name, shortened(value, kLongestValue));
     };
     const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S %Z"); };
+
     if (mail.occasion == Mail::Occasion::idle) text = job.attempt.notice.text + ".\n\n";
     add("name", spec.name);
     add("queue", spec.queue);
     add("asks for", describe(spec.resources));
     add("submitted", when(mail.view.submission->submitted));
     if (mail.array) return text;
+
     add("nodes", compress_hosts(nodes_of(job.attempt.allocation)));
     if (job.attempt.started) add("started", when(*job.attempt.started));
     if (job.outcome && job.attempt.started) {

@@ -38,9 +38,13 @@ void Mailer::post(const Mail& mail, const Site& site) {
         log_warning(formatted("too much mail is waiting, so job {} gets none", job));
         return;
     }
+
     Strings command{program, "-oi", "--"};
     std::ranges::copy(recipients_of(mail, site), std::back_inserter(command));
-    waiting_.push_back({job, mail.view.submission->owner, command, message_for(mail, site)});
+    waiting_.push_back({.job = job,
+                        .sender = mail.view.submission->owner,
+                        .command = command,
+                        .message = message_for(mail, site)});
     if (!ticking_) loop_.post([this] { tick(); });
     ticking_ = true;
 }
@@ -75,6 +79,7 @@ void Mailer::tick() {
         }
         return true;
     });
+
     for (; !waiting_.empty() && deliveries_.size() < kMostDeliveries; waiting_.pop_front()) {
         try {
             start(waiting_.front());
@@ -82,6 +87,7 @@ void Mailer::tick() {
             log_warning(formatted("job {} gets no mail: {}", waiting_.front().job, failure.what()));
         }
     }
+
     ticking_ = !deliveries_.empty();
     if (ticking_) loop_.after(kMailerTick, [this] { tick(); });
 }

@@ -12,7 +12,7 @@ class Pager {
 public:
     using Complete = std::function<void(std::vector<JobView>&, bool is_last)>;
 
-    // `complete` has each page's jobs just before `send` has its encoding.
+    // `complete` is called with each page's jobs, and then `send` with the page's encoding.
     Pager(const std::string& cluster, Complete complete, std::function<void(std::string)> send)
         : reply_(JobPage{.cluster = cluster}),
           complete_(std::move(complete)),

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kMostLinksForOneUser = 2000;
 constexpr std::size_t kMostWaitingBytes = std::size_t{64} << 20U;
-// A user may owe this much rest before they must wait, so they get a second at a stretch.
+// A user may owe this much pause before they must wait, so they get a second of answers at a
+// stretch.
 constexpr Seconds kAllowance{10};
 
 }  // namespace
@@ -70,7 +71,8 @@ void RateLimiter::serve_next(uid_t user) {
         account.paid_up = std::max(account.paid_up, begun) +
                           (kRestForEachAnswer * (loop_.clock().steady() - begun));
     }
-    // Never in a loop, so that others' events come between.
+    // The next question is posted, and not served in a loop, so that other users' events come
+    // between.
     if (!account.waiting.empty())
         loop_.after(std::chrono::ceil<Millis>(debt), [user, this] { serve_next(user); });
 }

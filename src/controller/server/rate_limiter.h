@@ -17,15 +17,15 @@ class RateLimiter {
 public:
     explicit RateLimiter(TaskLoop& loop) : loop_(loop) {}
 
-    // Counts the link as the user's. Refuses one too many.
+    // Counts the link as the user's. Refuses the link if the user has too many.
     void admit(const LinkPtr& link, uid_t user);
     void forget(const LinkPtr& link);
     // Serves a question at once, or in its turn if that user's questions have lately taken more
-    // than their part of the time. It is dropped if its link has closed by then.
+    // than their part of the time. The question is dropped if its link has closed by then.
     void in_turn(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
     // Refuses if too much is kept for that user's unanswered questions.
     void require_room(const LinkPtr& link) const;
-    // For the rest of a long answer, after the events that are waiting.
+    // Queues the rest of a long answer, after the events that are waiting.
     void go_on_later(const LinkPtr& link, std::size_t bytes, std::function<void()> serve);
 
 private:

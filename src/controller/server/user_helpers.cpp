@@ -34,6 +34,7 @@ LogPiece read_piece(const LogFile& log, std::int64_t offset) {
         fail(Code::denied, "you may not read " + in_quotes(log.path), "ask the job's owner");
     struct stat status{};
     if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+
     LogPiece piece{.size = std::max<std::int64_t>(status.st_size - log.offset, 0)};
     piece.offset =
         std::clamp<std::int64_t>(offset < 0 ? piece.size + offset : offset, 0, piece.size);
@@ -55,9 +56,11 @@ Done check_script(const CheckRequest& request, const Home& home) {
         fail(Code::bad_value,
              formatted("cannot start in {}: {}", in_quotes(folder), errno_text(errno)),
              "name a folder of yours, or none");
+
     const Fd script(memfd_create("script", 0));
     if (!write_all(script.get(), request.script) || lseek(script.get(), 0, SEEK_SET) != 0)
         fail_errno("keep the script");
+
     Pipe findings = make_pipe();
     const pid_t child = fork_to_run("berth", {script.get(), findings.write.get()}, [&] {
         alarm(kReadTimeout);
@@ -68,6 +71,7 @@ Done check_script(const CheckRequest& request, const Home& home) {
             {{"HOME", me.home}, {"PATH", std::string(kUsualPath)}, {"BERTH_HOME", home.root()}});
     });
     findings.write = {};
+
     Done done{read_all(findings.read.get(), "the findings", kLargestFile)};
     wait_for(child);
     if (done.text.empty())
@@ -84,9 +88,11 @@ void UserHelpers::start(const LinkPtr& asker, const UserHelperTask& task) {
         kMostReadsForOneUser)
         fail(Code::too_often, "too many of your files are being read at once",
              "try again in a moment");
+
     auto [ours, theirs] = make_socket_pair();
     running_[spawn({Installation().daemon(), "--home", home_.root(), "chore"},
                    {.descriptors = {{0, theirs.get()}}})] = user.uid;
+
     const auto pending = std::make_shared<LinkPtr>(asker);
     const auto answer = [pending](std::string_view reply) {
         if (const LinkPtr link = std::exchange(*pending, nullptr)) link->send(reply);

@@ -43,6 +43,7 @@ void Database::run(std::string_view sql, const std::vector<Value>& parameters, c
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> in_use(prepared(sql),
                                                                          sqlite3_reset);
     sqlite3_stmt* statement = in_use.get();
+
     int index = 0;
     const Overloaded bind{
         [&](std::nullptr_t) { return sqlite3_bind_null(statement, ++index); },
@@ -54,6 +55,7 @@ void Database::run(std::string_view sql, const std::vector<Value>& parameters, c
         },
     };
     for (const Value& parameter : parameters) check(std::visit(bind, parameter));
+
     int status = sqlite3_step(statement);
     for (; status == SQLITE_ROW; status = sqlite3_step(statement)) {
         if (visit) visit(Row(statement));

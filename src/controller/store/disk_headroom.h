@@ -14,9 +14,9 @@ class DiskHeadroom {
 public:
     explicit DiskHeadroom(std::string folder);
 
-    // Refuses new work unless the disk has room for `bytes` without the reserve.
+    // Refuses new work unless the disk has room for `bytes` beside the headroom.
     void require_room(std::size_t bytes);
-    // Runs `write`, with the reserve given up meanwhile if the disk is full.
+    // Runs `write`. If the disk is full, the headroom is given up meanwhile.
     void lend_to(const std::function<void()>& write);
     // For when a write has failed on a disk that does not look full, as under a quota.
     void give_up();

@@ -141,8 +141,10 @@ Commitments Store::commitments() {
 std::vector<DecayedUsage> Store::decayed_usage() {
     std::vector<DecayedUsage> found;
     database_.run("SELECT user, account, usage, at FROM standings", {}, [&](const Row& row) {
-        found.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), row.real(2),
-                         Instant{Millis{row.number(3)}}});
+        found.push_back({.user = std::string(row.bytes(0)),
+                         .account = std::string(row.bytes(1)),
+                         .usage = row.real(2),
+                         .at = Instant{Millis{row.number(3)}}});
     });
     return found;
 }
@@ -156,8 +158,17 @@ std::vector<Charge> Store::charges(Instant since, Instant until) {
         "3, 4",
         {millis(since), millis(until)}, [&](const Row& row) {
             const auto text = [&](int column) { return std::string(row.bytes(column)); };
-            found.push_back({since, text(0), text(1), text(2), text(3), row.number(4), row.real(5),
-                             row.real(6), row.real(7), row.real(8), row.real(9)});
+            found.push_back({.day = since,
+                             .user = text(0),
+                             .account = text(1),
+                             .queue = text(2),
+                             .model = text(3),
+                             .jobs = row.number(4),
+                             .cpu_hours = row.real(5),
+                             .gpu_hours = row.real(6),
+                             .gigabyte_hours = row.real(7),
+                             .billed = row.real(8),
+                             .idle_gpu_hours = row.real(9)});
         });
     return found;
 }
@@ -167,6 +178,7 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
     if (after == 0 &&
         !database_.number("SELECT 1 FROM jobs WHERE finished < ? LIMIT 1", {millis(before)}))
         return 0;
+
     JobId reached = 0;
     database_.run(
         "SELECT submission, count(finished) = count(*) AND max(finished) < ?, max(id IN (SELECT "
@@ -176,6 +188,7 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
             reached = row.number(0);
             if (row.number(1) != 0 && row.number(2) == 0) old.push_back(reached);
         });
+
     for (const JobId id : old) {
         write("DELETE FROM histories WHERE job IN (SELECT id FROM jobs WHERE submission = ?)",
               {id});
@@ -183,6 +196,7 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
         write("DELETE FROM submissions WHERE id = ?", {id});
         has_orphans_ = true;
     }
+
     if (reached == 0 && has_orphans_) {
         has_orphans_ = false;
         write(

@@ -17,7 +17,7 @@ public:
     explicit Store(const std::string& path);
 
     bool has_changes() const { return database_.in_transaction() || failure_; }
-    // Of the writes that have been tried, so that a caller can tell whether something wrote.
+    // How many writes have been tried, so that a caller can tell whether an event wrote.
     std::uint64_t write_count() const { return write_count_; }
     // Fails if any write since the last commit did, and then only roll_back() helps.
     void commit();
@@ -25,8 +25,9 @@ public:
     // Writes a copy of what has been committed. There must be no changes.
     void snapshot(const std::string& path);
 
-    // Removes a batch of the submissions after `after` whose jobs all finished before `before`, but
-    // none that is `needed`. Returns where to go on, or 0 at the end.
+    // Removes a batch of the submissions after `after` whose jobs all finished before `before`,
+    // except those with a job that is `needed`. Returns the `after` for the next batch, or 0 at the
+    // end.
     JobId forget_finished(Instant before, JobId after, const std::set<JobId>& needed);
 
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
@@ -67,7 +68,7 @@ private:
     Database database_;
     std::optional<Error> failure_;
     std::uint64_t write_count_ = 0;
-    bool has_orphans_ = false;  // among the blobs
+    bool has_orphans_ = false;  // there may be blobs that no submission refers to
 };
 
 }  // namespace berth

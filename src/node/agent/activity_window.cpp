@@ -51,9 +51,12 @@ Activity ActivityWindow::activity(const IdleTest& test, Instant now) const {
         const auto busy = card.series.growth(test, now);
         // Rounded up, so that a GPU that did any work does not show as unused.
         const auto mean = card.samples == 0 ? 0 : (card.total + card.samples - 1) / card.samples;
-        activity.gpus.push_back({card.samples, static_cast<int>(mean), card.peak_memory,
-                                 busy && busy->amount < busy->samples * test.gpu_below,
-                                 card.idle_samples, card.latest});
+        activity.gpus.push_back({.samples = card.samples,
+                                 .busy = static_cast<int>(mean),
+                                 .peak_memory = card.peak_memory,
+                                 .is_idle = busy && busy->amount < busy->samples * test.gpu_below,
+                                 .idle_samples = card.idle_samples,
+                                 .latest = card.latest});
     }
     return activity;
 }

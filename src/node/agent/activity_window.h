@@ -10,14 +10,15 @@ namespace berth::node {
 
 class ActivityWindow {
 public:
-    // One for each of the job's GPUs; empty for one that could not be read.
+    // There is a sample for each of the job's GPUs. It is empty for a GPU that could not be read.
     void add(const std::vector<std::optional<GpuSample>>& samples, const IdleTest& test,
              Instant now);
     void add(const Usage& usage, const IdleTest& test, Instant now);
     Activity activity(const IdleTest& test, Instant now) const;
 
 private:
-    // Without a gap, and starting with the last that is as old as the window.
+    // A running total over time. Its points have no gap, and start with the newest point that is at
+    // least as old as the window.
     class Series {
     public:
         void add(std::int64_t total, const IdleTest& test, Instant now);

@@ -8,11 +8,11 @@
 namespace berth::node {
 namespace {
 
-constexpr Seconds kRest{1};
+constexpr Seconds kPauseAfterFailedLaunch{1};
 // Asking the driver is most of an idle agent's work, and a launch asks afresh anyway.
-constexpr int kTicksPerIdleSurvey = 5;
+constexpr int kTicksPerIdleReading = 5;
 
-void fence_off(const NodeAllocation& stuck, JobId job, Hardware& hardware) {
+void take_out_of_service(const NodeAllocation& stuck, JobId job, Hardware& hardware) {
     for (Gpu& gpu : hardware.gpus) {
         if (std::ranges::find(stuck.gpus, gpu.uuid, &Gpu::uuid) == stuck.gpus.end()) continue;
         gpu.fault = formatted("a process of job {} will not die", job);
@@ -43,7 +43,7 @@ Agent::Agent(std::string node, std::string spool, Machine& machine)
 void Agent::adopt(AttemptId attempt) { attempts_[attempt] = {.report = {.attempt = attempt}}; }
 
 void Agent::controller_connected(Instant now, std::optional<Address> address) {
-    hardware_ = survey();
+    hardware_ = read_hardware();
     Hello hello{
         .node = node_, .spool = spool_, .hardware = hardware_, .address = std::move(address)};
     for (const auto& [id, attempt] : attempts_)
@@ -72,6 +72,7 @@ void Agent::ordered(const Order& order, Instant now) {
             if (attempt.has_lease) machine_.send_to_supervisor(id, order);
         }
     };
+
     std::visit(Overloaded{on_launch, on_forget, on_heartbeat, for_supervisor}, order);
 }
 
@@ -87,6 +88,7 @@ void Agent::launch(Launch launch, Instant now) {
         end(attempt, Cause::declined, {}, now);
         return;
     }
+
     launch.confinement = hardware_.confinement;
     launch.last_contact = last_contact_;
     try {
@@ -119,6 +121,7 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
     if (found == attempts_.end()) return;
     TrackedAttempt& attempt = found->second;
     if (attempt.report.outcome && !attempt.report.stuck) return;
+
     if (claim && claim->outcome) {
         if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
         publish(attempt, *claim, now);
@@ -144,7 +147,8 @@ void Agent::health_checked(std::string problem) {
     refresh_hardware();
 }
 
-// NVML's own figure covers up to the last second, so less often would miss bursts of work.
+// NVML's own figure covers at most the last second, so sampling less often would miss bursts of
+// work.
 void Agent::sample_gpus(Instant now) {
     for (auto& [id, attempt] : attempts_) {
         if (attempt.report.outcome || attempt.report.gpus.empty()) continue;
@@ -161,10 +165,12 @@ void Agent::sample_gpus(Instant now) {
 void Agent::tick(Instant now) {
     sample_gpus(now);
     const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
-    const bool rested = !launch_problem_.empty() && now >= rest_until_;
-    if (rested) launch_problem_.clear();
+
+    const bool is_pause_over = !launch_problem_.empty() && now >= paused_until_;
+    if (is_pause_over) launch_problem_.clear();
+
     ++ticks_;
-    if (rested || ticks_ % kTicksPerIdleSurvey == 0 || !hardware_.gpu_problem.empty() ||
+    if (is_pause_over || ticks_ % kTicksPerIdleReading == 0 || !hardware_.gpu_problem.empty() ||
         std::ranges::any_of(hardware_.gpus, may_come_free)) {
         refresh_hardware();
     }
@@ -177,36 +183,39 @@ void Agent::end(TrackedAttempt& attempt, Cause cause, std::string detail, Instan
 }
 
 void Agent::publish(TrackedAttempt& attempt, const Report& report, Instant now) {
-    const bool fences_change = attempt.report.stuck || report.stuck;
+    const bool may_be_stuck = attempt.report.stuck || report.stuck;
     attempt.report = report;
     attempt.report.sent = now;
     attempt.report.activity = attempt.window.activity(idle_, now);
     attempt.just_launched = false;
+
     // A decline with a reason is the node's fault, so the node takes no jobs for a moment, and the
     // job goes elsewhere.
     const auto& outcome = report.outcome;
-    const bool rests = outcome && outcome->cause == Cause::declined && !outcome->detail.empty();
-    if (rests) {
+    const bool is_nodes_fault =
+        outcome && outcome->cause == Cause::declined && !outcome->detail.empty();
+    if (is_nodes_fault) {
         launch_problem_ = outcome->detail;
-        rest_until_ = now + kRest;
+        paused_until_ = now + kPauseAfterFailedLaunch;
     }
+
     // A job that has ended no longer uses its GPUs, and a stale reading would mark them as
     // occupied.
-    if (rests || fences_change || (report.outcome && attempt.uses_gpus)) refresh_hardware();
+    if (is_nodes_fault || may_be_stuck || (report.outcome && attempt.uses_gpus)) refresh_hardware();
     machine_.send_to_controller(attempt.report);
 }
 
-Hardware Agent::survey() {
+Hardware Agent::read_hardware() {
     Hardware present = machine_.hardware();
     present.problem = health_problem_.empty() ? launch_problem_ : health_problem_;
     for (const auto& [id, attempt] : attempts_) {
-        if (attempt.report.stuck) fence_off(*attempt.report.stuck, id.job, present);
+        if (attempt.report.stuck) take_out_of_service(*attempt.report.stuck, id.job, present);
     }
     return present;
 }
 
 void Agent::refresh_hardware() {
-    Hardware present = survey();
+    Hardware present = read_hardware();
     if (present == hardware_) return;
     hardware_ = std::move(present);
     machine_.send_to_controller(hardware_);

@@ -14,7 +14,7 @@ namespace berth::node {
 
 class Machine : public Interface {
 public:
-    // As it is at this moment.
+    // The hardware as it is at this moment.
     virtual Hardware hardware() = 0;
     // Empty if the card cannot be read.
     virtual std::optional<GpuSample> sample(const std::string& gpu) = 0;
@@ -34,24 +34,25 @@ public:
     // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
     void adopt(AttemptId attempt);
 
-    // `address` is where other hosts reach its jobs.
+    // `address` is where other hosts reach this node's jobs.
     void controller_connected(Instant now, std::optional<Address> address = {});
     void ordered(const Order& order, Instant now);
     void supervisor_reported(const Report& report, Instant now);
-    // `claim` is what the supervisor left in the spool. Without one, the job never ran.
+    // `claim` is what the supervisor left in the spool. Without a claim, the job never ran.
     void supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now);
     // `problem` is empty if the check passed.
     void health_checked(std::string problem);
     // Tells the controller if the hardware has changed.
     void refresh_hardware();
-    // Call it every second or so: it samples the GPUs, notices changes in them, and ends a rest.
+    // Call this every second or so. It samples the GPUs, notices changes in them, and ends the
+    // pause after a failed launch.
     void tick(Instant now);
 
 private:
     struct TrackedAttempt {
         Report report;
         bool just_launched = false;  // by this agent, and its supervisor has yet to report
-        // Unless the launch is known to say otherwise.
+        // Both are assumed of an adopted attempt, whose launch is not known.
         bool uses_gpus = true;
         bool has_lease = true;
         ActivityWindow window;
@@ -61,7 +62,7 @@ private:
     void end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now);
     void publish(TrackedAttempt& attempt, const Report& report, Instant now);
     void sample_gpus(Instant now);
-    Hardware survey();
+    Hardware read_hardware();
     bool find_gpus(NodeAllocation& node_allocation) const;
 
     std::string node_;
@@ -70,7 +71,7 @@ private:
     Hardware hardware_;
     std::string launch_problem_;
     std::string health_problem_;
-    Instant rest_until_;
+    Instant paused_until_;
     Millis last_contact_{0};
     int ticks_ = 0;
     IdleTest idle_;

@@ -39,6 +39,7 @@ void CommandRelay::forward(const LinkPtr& command, const User& user, std::string
         const auto on_close = [weak, this](const LinkPtr&, const Error& reason) {
             if (const LinkPtr link = weak.lock()) give_up(link, reason);
         };
+
         LinkPtr upstream;
         try {
             upstream = route_.open({on_reply, on_close});
@@ -46,6 +47,7 @@ void CommandRelay::forward(const LinkPtr& command, const User& user, std::string
             give_up(command, failure.error());
             return;
         }
+
         upstream->send(encode(NodeMessage(ConnectUser{user})));
         upstreams_[command] = upstream;
         loop_.after(kHandshakeTimeout, [on_close, waiting = std::weak_ptr(upstream)] {

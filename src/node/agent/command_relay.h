@@ -1,5 +1,6 @@
-// Away from the controller, the agent takes the commands' socket. Each command gets a connection of
-// its own to the controller, which opens with who the kernel says is calling.
+// On a host other than the controller's, the agent listens on the commands' socket. Each command
+// gets a connection of its own to the controller. That connection opens by naming the user, as the
+// kernel reported them.
 #pragma once
 
 #include <map>

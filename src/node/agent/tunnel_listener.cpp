@@ -8,7 +8,7 @@
 namespace berth::node {
 namespace {
 
-// Of connections from one host that have yet to show a ticket. Each has ten seconds for that.
+// The most connections from one host that have yet to show a ticket. Each has ten seconds for that.
 constexpr int kMostUnproven = 256;
 
 }  // namespace

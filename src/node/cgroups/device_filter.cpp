@@ -76,7 +76,11 @@ void deny_devices(const std::string& cgroup, bool unified, const Strings& files)
         denied.push_back(
             {static_cast<int>(major(status.st_rdev)), static_cast<int>(minor(status.st_rdev))});
     }
-    if (unified) return attach_filter(cgroup, filter_program(denied));
+
+    if (unified) {
+        attach_filter(cgroup, filter_program(denied));
+        return;
+    }
     for (const auto& [major_number, minor_number] : denied) {
         const std::string rule = formatted("c {}:{} rwm", major_number, minor_number);
         if (!set_cgroup_file(cgroup + "/devices.deny", rule))

@@ -1,4 +1,4 @@
-// Denies a cgroup some character devices, and leaves it every other, InfiniBand's among them.
+// Denies a cgroup some character devices. Every other device stays open, including InfiniBand's.
 #pragma once
 
 #include <string>

@@ -63,7 +63,10 @@ void enable_below(const std::string& base, std::string_view controller) {
     }
     const bool is_root = !exists(base + "/cgroup.type");
     const bool usable = is_root || read_file(base + "/cgroup.procs").empty();
-    if (usable && set_cgroup_file(control, formatted("+{}", controller))) return;
+    if (usable) {
+        const bool is_enabled = set_cgroup_file(control, formatted("+{}", controller));
+        if (is_enabled) return;
+    }
     fail(Code::system, "the cgroup that berth was started in is not its own to divide");
 }
 

@@ -52,6 +52,7 @@ Confinement JobCgroup::what_works() {
         }
         trial.remove();
     }
+
     if (!lacking.empty()) {
         works.gap = formatted("jobs are not held to their {}: {}", join(lacking, " or "), reason);
     }
@@ -77,6 +78,7 @@ void JobCgroup::limit_cores(const std::string& name, const std::vector<int>& thr
     const auto [base, unified] = cgroup_base("cpuset");
     const std::string folder = make(base, name);
     if (!unified) require_set(folder + "/cpuset.mems", read_file(base + "/cpuset.mems"));
+
     Strings numbers;
     for (const int thread : threads) numbers.push_back(std::to_string(thread));
     const std::string all = base + (unified ? "/cpuset.cpus.effective" : "/cpuset.cpus");

@@ -1,5 +1,5 @@
-// The cgroups that hold one job to its share of a node. There is one fence for the whole job, since
-// tasks that could not see each other's GPUs could not copy between them.
+// The cgroups that hold one job to its allocation on a node. The whole job shares them, since tasks
+// that could not see each other's GPUs could not copy between those GPUs.
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +13,7 @@ namespace berth::node {
 
 class JobCgroup {
 public:
-    // With no folders it holds nothing, and every call is harmless.
+    // With no folders the job is not confined, and every call is harmless.
     explicit JobCgroup(Strings folders = {}) : folders_(std::move(folders)) {}
 
     // Tries each kind of limit for real.
@@ -23,10 +23,10 @@ public:
     void create(const std::string& name, const NodeAllocation& node_allocation,
                 const Confinement& kinds);
     const Strings& folders() const { return folders_; }
-    // Whether the share's GPUs are the only ones that can be opened.
+    // Whether the job can open only the GPUs of its allocation.
     bool hides_other_gpus() const { return hides_other_gpus_; }
 
-    // 0 is the calling process.
+    // Moves the process into the cgroups. A `pid` of 0 is the calling process.
     void admit(pid_t pid) const;
     std::vector<pid_t> members() const;
     bool ran_out_of_memory() const;

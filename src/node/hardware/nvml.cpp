@@ -157,7 +157,8 @@ struct Nvml::Library {
         return (nvlink == kSuccess ? 500 : 0) + kAcrossTheSystem - path;
     }
 
-    // Cards do not move, so each is asked once.
+    // Adds the card's nearby CPUs and its links. Cards do not move, so the driver is asked only
+    // once.
     void add_surroundings(Card& card, const std::vector<Card>& all) {
         const std::string& uuid = card.gpu.uuid;
         if (!near_threads.contains(uuid)) near_threads[uuid] = threads_near(card.device);
@@ -180,6 +181,7 @@ struct Nvml::Library {
         int result = call("DeviceGetHandleByIndex", {"_v2", ""}, index, &device);
         if (result == kSuccess) result = call("DeviceGetUUID", {""}, device, uuid.data(), kRoom);
         if (result != kSuccess) return result;
+
         const bool located = call("DeviceGetPciInfo", {"_v3", "_v2", ""}, device, &pci) == kSuccess;
         call("DeviceGetName", {""}, device, model.data(), kRoom);
         call("DeviceGetMemoryInfo", {""}, device, &memory);
@@ -188,6 +190,7 @@ struct Nvml::Library {
         call("DeviceGetCudaComputeCapability", {""}, device, &major_version, &minor_version);
         unsigned minor = 0;
         const bool has_file = call("DeviceGetMinorNumber", {""}, device, &minor) == kSuccess;
+
         card = {.gpu = {.uuid = uuid.data(),
                         .model = model.data(),
                         .memory = static_cast<Mib>(memory.total >> 20U),
@@ -218,19 +221,20 @@ std::optional<GpuSample> Nvml::sample(const std::string& uuid) {
                      static_cast<Mib>(memory.used >> 20U)};
 }
 
-GpuSurvey Nvml::survey() {
+GpuList Nvml::list_gpus() {
     Library& nvml = *library_;
     if (nvml.handle == nullptr) return {.problem = "no NVIDIA driver was found"};
     if (nvml.status != kSuccess && nvml.next_try.passed()) {
         nvml.status = nvml.call("Init", {"_v2", ""});
         nvml.next_try = Deadline(kInitRetry);
     }
+
     unsigned count = 0;
     const int status =
         nvml.status == kSuccess ? nvml.call("DeviceGetCount", {"_v2", ""}, &count) : nvml.status;
     if (status != kSuccess) return {.problem = "NVML failed: " + nvml.explain(status)};
 
-    GpuSurvey survey;
+    GpuList list;
     std::vector<Card> cards;
     nvml.devices.clear();
     for (unsigned index = 0; index < count; ++index) {
@@ -238,23 +242,24 @@ GpuSurvey Nvml::survey() {
         if (const int result = nvml.read_card(index, card); result == kSuccess) {
             cards.push_back(std::move(card));
         } else {
-            survey.problem =
+            list.problem =
                 formatted("NVML cannot read its GPU {}: {}", index, nvml.explain(result));
         }
     }
+
     // Some programs take only numbers, but a number is safe only if every card's place is known.
     const bool by_number =
         cards.size() == count &&
         std::ranges::all_of(cards, [](const Card& card) { return card.gpu.cuda_name.empty(); });
     std::ranges::stable_sort(cards, {}, &Card::address);
     for (Card& card : cards) {
-        card.gpu.index = static_cast<int>(survey.gpus.size());
+        card.gpu.index = static_cast<int>(list.gpus.size());
         card.gpu.cuda_name = by_number ? std::to_string(card.gpu.index) : card.gpu.uuid;
         nvml.add_surroundings(card, cards);
         nvml.devices[card.gpu.uuid] = card.device;
-        survey.gpus.push_back(card.gpu);
+        list.gpus.push_back(card.gpu);
     }
-    return survey;
+    return list;
 }
 
 }  // namespace berth::node

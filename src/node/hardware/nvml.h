@@ -11,7 +11,7 @@
 
 namespace berth::node {
 
-struct GpuSurvey {
+struct GpuList {
     std::vector<Gpu> gpus;  // in PCI order
     std::string problem;
 };
@@ -26,8 +26,8 @@ public:
     ~Nvml();
 
     // Asks the driver afresh each time.
-    GpuSurvey survey();
-    // Of a card that the last survey found.
+    GpuList list_gpus();
+    // Samples a GPU that the last list_gpus() found.
     std::optional<GpuSample> sample(const std::string& uuid);
 
 private:

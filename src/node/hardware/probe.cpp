@@ -35,18 +35,21 @@ Hardware detect_cpus_and_memory(bool cpu_is_core) {
     Hardware hardware;
     const bool by_core = cpu_is_core && hwloc_get_nbobjs_by_type(raw, HWLOC_OBJ_CORE) > 0;
     const auto unit = by_core ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
-    for (hwloc_obj_t cpu = nullptr;
-         (cpu = hwloc_get_next_obj_by_type(raw, unit, cpu)) != nullptr;) {
+    for (hwloc_obj_t cpu = hwloc_get_next_obj_by_type(raw, unit, nullptr); cpu != nullptr;
+         cpu = hwloc_get_next_obj_by_type(raw, unit, cpu)) {
         std::vector<int>& threads = hardware.layout.emplace_back().threads;
-        for (int at = -1; (at = hwloc_bitmap_next(cpu->cpuset, at)) >= 0;) threads.push_back(at);
+        for (int at = hwloc_bitmap_first(cpu->cpuset); at >= 0;
+             at = hwloc_bitmap_next(cpu->cpuset, at))
+            threads.push_back(at);
     }
     hardware.cpus = static_cast<int>(hardware.layout.size());
-    for (hwloc_obj_t node = nullptr;
-         (node = hwloc_get_next_obj_by_type(raw, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {
+
+    for (hwloc_obj_t node = hwloc_get_next_obj_by_type(raw, HWLOC_OBJ_NUMANODE, nullptr);
+         node != nullptr; node = hwloc_get_next_obj_by_type(raw, HWLOC_OBJ_NUMANODE, node)) {
         if (is_host_memory(*node))
             hardware.memory += static_cast<Mib>(node->attr->numanode.local_memory >> 20U);
     }
-    // Without /sys, as in some containers, hwloc finds none.
+    // Without /sys, as in some containers, hwloc finds no memory.
     if (hardware.memory == 0)
         hardware.memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (Mib{1024} * 1024);
     return hardware;
@@ -66,8 +69,10 @@ Platform detect_platform() {
     Environment release;
     for (const auto& line : items(try_read_file("/etc/os-release").value_or(""), "\n"))
         release[std::string(cut(line, '=').before)] = trim(cut(line, '=').after, "\"'");
-    return {host_architecture(), std::string(trim(release["NAME"] + " " + release["VERSION_ID"])),
-            host_glibc(), detect_cpu_level()};
+    return {.architecture = host_architecture(),
+            .os = std::string(trim(release["NAME"] + " " + release["VERSION_ID"])),
+            .glibc = host_glibc(),
+            .cpu_level = detect_cpu_level()};
 }
 
 }  // namespace
@@ -93,6 +98,7 @@ void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
                                  ? JobCgroup::what_works()
                                  : Confinement{.gap = "jobs are not confined, as the site says"};
     }
+
     const Platform platform =
         rules.emulate && declared.platform != Platform{} ? declared.platform : detect_platform();
     fixed_.architecture =
@@ -100,6 +106,7 @@ void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
     fixed_.os = platform.os;
     fixed_.glibc = platform.glibc;
     fixed_.cpu_level = platform.cpu_level;
+
     if (declared.role == Role::login || rules.emulate) {
         nvml_.reset();
     } else if (!nvml_) {
@@ -110,7 +117,7 @@ void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
 Hardware Probe::hardware() {
     Hardware hardware = fixed_;
     if (!nvml_) return hardware;
-    auto [gpus, problem] = nvml_->survey();
+    auto [gpus, problem] = nvml_->list_gpus();
     if (declared_gpus_) {
         const auto count = static_cast<std::size_t>(declared_gpus_->count);
         if (gpus.size() < count && problem.empty())

@@ -14,7 +14,8 @@
 namespace berth::node {
 namespace {
 
-// A project's folder is its group's, if the owner is in one that goes with it.
+// The group that is to own a project's folder: one of the owner's groups that has the account's
+// name, or that the account allows.
 std::optional<gid_t> project_group(const Launch& launch) {
     for (const gid_t group : groups_of(launch.view.submission->owner)) {
         const std::string name = group_name(group);
@@ -36,14 +37,14 @@ void grant_area(const Launch& launch, const Area& area) {
     const std::string pattern(cut(area.path.substr(start + 1), '/').before);
     const std::string name = fill_in(pattern, {}, placeholders_of(launch));
     const Fd parent = Fd::try_open(area.path.substr(0, start + 1), O_RDONLY | O_DIRECTORY);
-    if (name.empty() || contains(name, "/") || !is_roots_alone(parent) ||
-        mkdirat(parent.get(), name.c_str(), 0700) != 0)
-        return;
+    if (name.empty() || contains(name, "/") || !is_roots_alone(parent)) return;
+    if (mkdirat(parent.get(), name.c_str(), 0700) != 0) return;
+
     const User& owner = launch.view.submission->owner;
     const auto group = contains(pattern, "{user}") ? std::nullopt : project_group(launch);
-    if (fchownat(parent.get(), name.c_str(), owner.uid, group.value_or(owner.gid),
-                 AT_SYMLINK_NOFOLLOW) == 0 &&
-        group)
+    const bool is_handed_over = fchownat(parent.get(), name.c_str(), owner.uid,
+                                         group.value_or(owner.gid), AT_SYMLINK_NOFOLLOW) == 0;
+    if (is_handed_over && group)
         std::ignore = fchmodat(parent.get(), name.c_str(), S_ISGID | S_IRWXU | S_IRWXG, 0);
 }
 

@@ -5,9 +5,11 @@
 
 namespace berth::node {
 
-// As the supervisor: only in parents that no user can write to, and touching no path of a user's.
+// Run as the supervisor. Makes folders only in parents that no user can write to, and touches no
+// path of a user's.
 void grant_areas(const Launch& launch);
-// As the owner: whatever that left, and the links in the home folder. A failure stops no job.
+// Run as the owner. Makes the folders that grant_areas() could not, and the links in the home
+// folder. A failure stops no job.
 void settle_in_areas(const Launch& launch);
 
 }  // namespace berth::node

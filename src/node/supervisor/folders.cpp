@@ -79,7 +79,11 @@ void remove_folders(const std::string& job_folder, const Traces& traces, Millis 
             remove_stubborn(resolve_path(job_folder, name));
         if (!traces.tmp_folder.empty()) remove_stubborn(traces.tmp_folder);
     };
-    traces.owner.uid == geteuid() ? remove() : run_as(traces.owner, timeout, remove);
+    if (traces.owner.uid == geteuid()) {
+        remove();
+    } else {
+        run_as(traces.owner, timeout, remove);
+    }
     // The user may not write in the folders above these.
     rmdir(job_folder.c_str());
     rmdir(traces.tmp_folder.c_str());

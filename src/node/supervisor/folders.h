@@ -10,16 +10,16 @@
 
 namespace berth::node {
 
-// Holds the script.
+// The job's folder holds its script.
 void make_job_folder(const std::string& folder, const Launch& launch);
 // A listening socket that only the owner can reach.
 Fd make_step_socket(const std::string& path, const Launch& launch);
 std::string make_tmp_folder(const Launch& launch);
-// For output that the job names no file for. Among several hosts it is in the user's home, which
-// they share, and it is then left to the job's own process to make.
+// The folder for output that the job names no file for. On a cluster of several hosts this is in
+// the user's home, which the hosts share, and the job's own process makes it.
 std::string output_folder_for(const Launch& launch, const Home& home);
 
-// What takes longer than `timeout` goes on in the background.
+// A removal that takes longer than `timeout` goes on in the background.
 void remove_folders(const std::string& job_folder, const Traces& traces, Millis timeout);
 
 }  // namespace berth::node

@@ -10,7 +10,8 @@ namespace {
 // Below PyTorch's default of 29500, and below the ports that the kernel hands out.
 constexpr int kFirstHeadPort = 20000;
 constexpr int kHeadPorts = 9000;
-// Shares no factor with the number of ports. It leads away from the first choice of the next jobs.
+// Shares no factor with the number of ports, so every port is tried. A long stride also avoids the
+// first choices of the next jobs.
 constexpr int kStride = 4001;
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace berth::node {
 
 struct HeadPort {
     int number = 0;  // 0 if none is free
-    Fd claim;        // keeps it from every other job on this host, of any node or cluster
+    Fd claim;        // keeps the port from every other job on this host, of any node or cluster
 };
 
 HeadPort claim_head_port(JobId job);

@@ -74,6 +74,7 @@ std::string run_hook(std::string_view kind, const std::string& program, Environm
         }
         read_output(pipe.read, output, kHookPollMillis);
     }
+
     if (status == 0) return {};
     read_output(pipe.read, output, 0);
     const Strings lines = items(output, "\n");

@@ -8,11 +8,11 @@
 
 namespace berth::node {
 
-// Empty if it may be run.
+// Empty if the program may be run.
 std::string why_hook_is_unsafe(const std::string& program);
 
-// With no environment but `variables` and a fixed PATH. Returns what went wrong, or nothing.
-// A hook that outlasts `timeout` is killed, with its process group.
+// The hook gets no environment but `variables` and a fixed PATH. Returns what went wrong, or
+// nothing. A hook that outlasts `timeout` is killed, with its process group.
 std::string run_hook(std::string_view kind, const std::string& program, Environment variables,
                      Seconds timeout);
 

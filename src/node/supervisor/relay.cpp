@@ -21,6 +21,7 @@ namespace {
     dup2(output, STDIN_FILENO);
     dup2(error, 3);
     close_descriptors_from(4);
+
     std::array sources{pollfd{STDIN_FILENO, POLLIN}, pollfd{3, POLLIN}};
     while (sources[0].fd >= 0 || sources[1].fd >= 0) {
         if (poll(sources.data(), sources.size(), -1) < 0) continue;
@@ -39,7 +40,8 @@ namespace {
 void relay_streams(bool separate) {
     const Pipe output = make_pipe();
     const Pipe error = make_pipe();
-    // Twice, so that it is the supervisor's child: a program may wait for all of its own.
+    // The relay is forked twice, so that it becomes the supervisor's child. The job's program may
+    // wait for all its own children.
     const pid_t child = fork();
     if (child == 0) {
         const pid_t grandchild = fork();
@@ -49,6 +51,7 @@ void relay_streams(bool separate) {
     if (child < 0 || wait_for(child).shell_code() != 0) {
         fail(Code::system, "cannot start the process that writes the job's output");
     }
+
     dup2(output.write.get(), STDOUT_FILENO);
     dup2((separate ? error : output).write.get(), STDERR_FILENO);
 }

@@ -4,8 +4,8 @@
 
 namespace berth::node {
 
-// Turns stdout and stderr into pipes, which a new process copies to what they were before. It
-// blocks signals, and ends by itself once the job has.
+// Turns stdout and stderr into pipes, which a new process copies to the files that they were
+// before. That process blocks signals, and ends by itself once the job has ended.
 void relay_streams(bool separate);
 
 }  // namespace berth::node

@@ -14,11 +14,12 @@
 namespace berth::node {
 namespace {
 
-void signal_guests(const JobCgroup& cgroup, const std::vector<ProcessInfo>& own, int number) {
+// Signals the processes that are in the job's cgroups but not below the supervisor.
+void signal_outsiders(const JobCgroup& cgroup, const std::vector<ProcessInfo>& own, int number) {
     const std::vector<pid_t> members = cgroup.members();
-    std::set<pid_t> guests(members.begin(), members.end());
-    for (const ProcessInfo& process : own) guests.erase(process.pid);
-    for (const pid_t pid : guests) kill(pid, number);
+    std::set<pid_t> outsiders(members.begin(), members.end());
+    for (const ProcessInfo& process : own) outsiders.erase(process.pid);
+    for (const pid_t pid : outsiders) kill(pid, number);
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget 
         if (target == SignalTarget::steps) wanted = wanted && in_steps.contains(process.pid);
         if (wanted) kill(process.pid, number);
     }
-    if (target == SignalTarget::everything) signal_guests(cgroup, processes, number);
+    if (target == SignalTarget::everything) signal_outsiders(cgroup, processes, number);
 }
 
 void ask_job_to_end(const JobCgroup& cgroup, int number) {
@@ -45,9 +46,12 @@ void ask_job_to_end(const JobCgroup& cgroup, int number) {
 }
 
 void suspend_job(const JobCgroup& cgroup, bool suspended) {
-    if (!suspended) return signal_job(cgroup, 0, SIGCONT, SignalTarget::everything);
+    if (!suspended) {
+        signal_job(cgroup, 0, SIGCONT, SignalTarget::everything);
+        return;
+    }
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
-    signal_guests(cgroup, processes, SIGSTOP);
+    signal_outsiders(cgroup, processes, SIGSTOP);
     for (const ProcessInfo& process : processes) {
         if (steps::is_helper(process.name)) kill(process.pid, SIGCONT);
     }
@@ -55,7 +59,7 @@ void suspend_job(const JobCgroup& cgroup, bool suspended) {
 
 void kill_job(const JobCgroup& cgroup, bool spare_helpers) {
     const std::vector<ProcessInfo> processes = freeze_descendants_of(getpid());
-    signal_guests(cgroup, processes, SIGKILL);
+    signal_outsiders(cgroup, processes, SIGKILL);
     for (const ProcessInfo& process : processes) {
         kill(process.pid, spare_helpers && steps::is_helper(process.name) ? SIGCONT : SIGKILL);
     }
@@ -81,8 +85,8 @@ Fd start_watchdog(const Traces& traces) {
     Pipe lifeline = make_pipe();
     const pid_t child = fork();
     if (child == 0) {
-        const pid_t keeper = fork();
-        if (keeper != 0) _exit(keeper < 0 ? 1 : 0);
+        const pid_t watchdog = fork();
+        if (watchdog != 0) _exit(watchdog < 0 ? 1 : 0);
         prctl(PR_SET_NAME, "berth-keeper");
         dup2(lifeline.read.get(), STDIN_FILENO);
         close_descriptors_from(3);

@@ -1,5 +1,5 @@
-// Sends signals to a job's processes: all those below the supervisor, and any others in its fence,
-// such as a login that was put there.
+// Sends signals to a job's processes: all those below the supervisor, and any others in the job's
+// cgroups, such as a login that was put there.
 #pragma once
 
 #include "node/cgroups/job_cgroup.h"
@@ -9,18 +9,19 @@
 namespace berth::node {
 
 void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget target);
-// Like signal_job for everything, but reaches a child that is just being started, and a stopped
-// one.
+// Like signal_job() for every process, but also reaches a child that is just being started, and a
+// process that is stopped.
 void ask_job_to_end(const JobCgroup& cgroup, int number);
-// Stops all but berth's own helpers, or lets them go on.
+// Stops all the job's processes but berth's own helpers, or lets them go on.
 void suspend_job(const JobCgroup& cgroup, bool suspended);
-// berth's own helpers may be spared, so that they can pass on the job's last words.
+// berth's own helpers may be spared, so that they can pass on the job's last output.
 void kill_job(const JobCgroup& cgroup, bool spare_helpers);
 
 // For when the supervisor is dead. Returns whether all the job's processes have gone.
 bool kill_by_traces(const Traces& traces);
-// Starts a process that does that as soon as the descriptor closes. A lease must hold even if the
-// supervisor and the agent both die. Call it before becoming a subreaper.
+// Starts a process that calls kill_by_traces() as soon as the returned descriptor closes, since a
+// lease must hold even if the supervisor and the agent both die. Call this before becoming a
+// subreaper.
 Fd start_watchdog(const Traces& traces);
 
 }  // namespace berth::node

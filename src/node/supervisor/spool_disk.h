@@ -1,4 +1,4 @@
-// The file operations on which a claim's promises rest, as an interface. The fault simulator
+// The file operations on which a claim's guarantees rest, as an interface. The fault simulator
 // supplies a disk that fills up, and that forgets at a reboot whatever was not synced.
 #pragma once
 

@@ -84,6 +84,7 @@ void become_script(const StartContext& context, Fd supervisor) {
         program.folder = runtime.folder;
         if (streams.kept_by_berth) make_folders(context.surroundings.output_folder);
         steps::JobEnvironment::settle_in(program);
+
         const Logs logs = open_logs(runtime, streams, view.job.restarts > 0, log_mode);
         if (streams.kept_by_berth) relay_streams(!logs.error.path.empty());
         write_all(supervisor.get(), framed(encode(Report{.logs = logs})));
@@ -100,7 +101,7 @@ void become_script(const StartContext& context, Fd supervisor) {
 void become_step_server(const StartContext& context, const Fd& step_socket, Fd supervisor) {
     try {
         block_all_signals();
-        // Until now these were the agent's log.
+        // Until now, the standard streams led to the agent's log.
         const Fd nothing = Fd::open("/dev/null", O_RDWR);
         for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nothing.get(), stream);
         steps::run_step_server(enter(context), step_socket, duplicate(supervisor.get()));

@@ -1,4 +1,4 @@
-// Turns a freshly forked process into the job's script, or into its desk.
+// Turns a freshly forked process into the job's script, or into its step server.
 #pragma once
 
 #include <string>
@@ -17,9 +17,9 @@ struct StartContext {
     const JobCgroup& cgroup;
 };
 
-// Each becomes the user before it touches any path of the user's, so a hung file system stalls only
-// this process. If it cannot start, it sends the supervisor a Report with an outcome. The script
-// sends one with its logs once they are open.
+// Each function becomes the user before it touches any path of the user's, so a hung file system
+// stalls only this process. A process that cannot start sends the supervisor a Report with an
+// outcome. The script's process sends a Report with its logs once they are open.
 [[noreturn]] void become_script(const StartContext& context, Fd supervisor);
 [[noreturn]] void become_step_server(const StartContext& context, const Fd& step_socket,
                                      Fd supervisor);

@@ -10,7 +10,7 @@ namespace berth::node {
 
 // `own` are the processes below the supervisor.
 Strings terminals_of(const std::vector<ProcessInfo>& own, const JobCgroup& cgroup);
-// No earlier than the truth.
+// When any of the terminals last had input. The time may be too late, but is never too early.
 std::optional<Instant> last_input_on(const Strings& terminals);
 
 }  // namespace berth::node

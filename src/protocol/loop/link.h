@@ -16,12 +16,13 @@ class Link : public Interface {
 public:
     // Never blocks. A peer that falls far behind is dropped.
     virtual void send(std::string_view message) = 0;
-    // For a peer that may be sent much at once: each message is made only when those before it have
-    // left, and send() may overtake it. Such a link is never dropped to make room for others.
+    // For a peer that may be sent much at once. Each message is made only when the messages before
+    // it have left, and send() may overtake it. Such a link is never dropped to make room for
+    // others.
     virtual void send_in_turn(std::function<std::string()> make) = 0;
     // No handler is called after this.
     virtual void close() = 0;
-    // The same, but what has been sent still leaves, if the peer takes it within a few seconds.
+    // Like close(), but what has been sent still leaves, if the peer takes it within a few seconds.
     virtual void close_when_sent() = 0;
     // Ends the link as if the peer had, so on_close is called.
     virtual void hang_up() = 0;

@@ -26,8 +26,8 @@ constexpr Millis kAcceptPause{100};
 constexpr std::size_t kMostWithoutCertificate = std::size_t{64} << 10U;
 constexpr Seconds kLastWriteTimeout{5};
 
-// Bounds what all links together hold: messages that have not come whole, or that the peer does not
-// take. Past the limit, those that have held much for longest are dropped.
+// Bounds the memory that all links together hold, in messages that have not come whole or that the
+// peer does not take. Past the limit, the links that have held much for longest are dropped.
 class BufferBudget {
 public:
     void note(const LinkPtr& link, std::size_t bytes) {
@@ -152,7 +152,9 @@ private:
     std::string decrypted(std::string_view bytes) {
         std::string plain = session_->decrypt(bytes);
         flush();
-        const std::size_t before = std::exchange(received_, received_ + bytes.size());
+
+        const std::size_t before = received_;
+        received_ += bytes.size();
         if (before <= kMostWithoutCertificate && received_ > kMostWithoutCertificate &&
             !(session_->established() && session_->peer())) {
             fail(Code::too_large, "a host without a certificate sent too much");
@@ -207,8 +209,12 @@ private:
     }
 
     void await_room() {
-        if (sent_ > queued_.size() / 2) queued_.erase(0, std::exchange(sent_, 0));
+        if (sent_ > queued_.size() / 2) {
+            queued_.erase(0, sent_);
+            sent_ = 0;
+        }
         check_budget();
+
         if (awaits_room_) return;
         awaits_room_ = true;
         socket_.async_wait(Descriptor::wait_write,
@@ -224,6 +230,7 @@ private:
             hang_up();
             return;
         }
+
         const std::size_t bytes = is_spared_ ? 0 : held;
         const bool drew_before = draws_on_budget_;
         draws_on_budget_ = bytes >= BufferBudget::kMuch;
@@ -300,6 +307,7 @@ private:
                         const std::function<void(Fd)>& on_connection) {
         while (Fd socket{accept4(listener->native_handle(), nullptr, nullptr, SOCK_CLOEXEC)})
             on_connection(std::move(socket));
+
         const bool drained = errno == EAGAIN;
         const auto again = [=, this](auto...) { accept_waiting(listener, on_connection); };
         if (drained) {

@@ -21,11 +21,12 @@ struct MpiExchange {
     enum class Kind : std::uint8_t { arrival, departure, question, answer, receipt };
 
     Kind kind = Kind::arrival;
-    std::string subject;  // the ranks of a fence, or the number of a question
+    std::string subject;  // the ranks of a PMIx fence, or the number of a question
     int rank = 0;         // whose data is asked for
     int status = 0;
     std::string data;
-    int number = 0;  // counts those from one node to another; in a receipt, how many have come
+    // Counts the exchanges from one node to another. In a receipt, how many have come.
+    int number = 0;
 };
 
 }  // namespace berth

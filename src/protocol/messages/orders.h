@@ -23,7 +23,8 @@ struct AttemptId {
 
 inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt.number}; }
 
-// Starts one node's part of a job. The first part runs the script; the others hold their shares.
+// Starts one node's part of a job. The first part runs the script, and the others only hold their
+// allocations.
 struct Launch {
     JobView view;
     Payload payload;
@@ -68,13 +69,14 @@ struct Forget {
     AttemptId attempt;
 };
 
-// An agent sends its time since boot. Coming back, it proves that the controller heard from the
-// node no earlier, and so renews the leases of the node's jobs.
+// An agent sends its time since boot, and the controller echoes it. The echo proves that the
+// controller heard from the node no earlier than that time, and so renews the leases of the node's
+// jobs.
 struct Heartbeat {
     Millis sent{0};
 };
 
-// The controller's answer to a ConnectAgent, and its word whenever the site changes.
+// The controller's answer to a ConnectAgent. It is sent again whenever the site changes.
 struct Configure {
     DeclaredNode declared;
     NodeRules rules;
@@ -104,13 +106,13 @@ struct Report {
     AttemptId attempt;
     std::optional<Logs> logs;
     std::optional<Outcome> outcome;
-    bool ready = false;      // its prolog has passed
+    bool ready = false;      // the prolog has passed
     std::string node_fault;  // why the node should be drained
     std::optional<Traces> traces;
     std::optional<NodeAllocation> stuck;  // still held, by processes that will not die
     Instant sent;       // by the node's clock, which may differ from the controller's
     Usage usage;        // so far
-    Strings gpus;       // their UUIDs
+    Strings gpus;       // the UUIDs of the job's GPUs
     Activity activity;  // the agent adds it
 };
 
@@ -120,10 +122,11 @@ struct Hello {
     std::string spool;
     Hardware hardware;
     std::vector<Report> attempts;
-    std::optional<Address> address;  // where it does listen
+    std::optional<Address> address;  // where the node listens for other hosts
 };
 
-// The three ways to open a connection to the controller. After a ConnectAgent it is an agent's own.
+// The three ways to open a connection to the controller. After a ConnectAgent, the connection is
+// that agent's own.
 struct ConnectAgent {
     std::string node;
     Millis sent{0};

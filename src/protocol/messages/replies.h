@@ -80,7 +80,7 @@ struct NodeView {
     std::vector<GpuHolder> holders;
     int fenced_cpus = 0;
 
-    // Several, on a queue that shares its GPUs.
+    // The jobs that hold the GPU. There may be several on a queue that shares its GPUs.
     Strings jobs_on(const Gpu& gpu) const {
         Strings jobs;
         for (const GpuHolder& holder : holders) {
@@ -110,10 +110,10 @@ struct ClusterView {
 
 // How one user reaches a site, from their own settings.
 struct Route {
-    std::string name;  // as they give it to --site
-    std::string ssh;   // empty if its commands run on this host
+    std::string name;  // as the user gives it to --site
+    std::string ssh;   // empty if the site's commands run on this host
     Strings ssh_options;
-    std::string folder;  // there, for what --sync carries over
+    std::string folder;  // at the site, for what --sync carries over
     std::string site_text;
 };
 
@@ -138,7 +138,7 @@ struct LogPiece {
 struct TokenReply {
     std::string user;
     bool is_operator = false;
-    std::string secret;  // of one just issued
+    std::string secret;  // of a token that has just been issued
     std::vector<Token> tokens;
 };
 

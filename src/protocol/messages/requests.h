@@ -26,7 +26,7 @@ struct JobFilter {
     bool whole_arrays = false;              // add the finished tasks of unfinished arrays
     bool forecast = false;                  // say when the pending jobs will start
     bool name_prefixes = false;             // a name may end in *
-    bool reasons = false;                   // say why they wait
+    bool reasons = false;                   // say why the pending jobs wait
     bool brief = false;                     // a BriefJob will do, where there is one
 };
 
@@ -35,7 +35,7 @@ struct SubmitRequest {
     JobSpec spec;
     Payload payload;
     Findings findings;
-    bool trial = false;  // queue nothing, but say when it would start
+    bool trial = false;  // queue nothing, but say when the job would start
 
     using ReplyType = Receipt;
     RequestTraits traits() const {
@@ -128,7 +128,7 @@ struct WatchRequest {
     }
 };
 
-// For the owner of a job that is open.
+// For the owner of a job in which steps can be started.
 struct TicketRequest {
     JobRef job;
 
@@ -198,7 +198,7 @@ struct LogRequest {
 // Answered with what `berth check --json` prints for the caller.
 struct CheckRequest {
     std::string script;
-    std::string folder;  // empty for their home
+    std::string folder;  // empty for the caller's home
 
     using ReplyType = Done;
     static RequestTraits traits() {
@@ -234,7 +234,7 @@ struct Delegated {
     }
 };
 
-// Refused as the submission would be, but for its dependency.
+// Refused as the submission would be, except that the dependency is not checked.
 struct PreviewRequest {
     JobSpec spec;
 

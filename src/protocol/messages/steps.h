@@ -1,5 +1,5 @@
-// What a client and a running job tell each other, through the job's door on one of its nodes.
-// A supervisor may be older than the client.
+// What a client and a running job tell each other, through the job's step socket on one of its
+// nodes. A supervisor may be older than the client.
 #pragma once
 
 #include <cstdint>
@@ -14,17 +14,17 @@
 
 namespace berth::steps {
 
-// To the desk, which answers with JobFacts, and later with JobEnding.
+// To the step server, which answers with JobFacts, and later with JobEnding.
 struct Inquiry {
-    std::string holder;  // a client's token, if it is to be the one that the session lives by
-    bool again = false;  // it has lost its connection, and must not displace a newer holder
+    std::string holder;  // the client's token, if the client is to hold the session
+    bool again = false;  // the client is reconnecting, and must not displace a newer holder
 };
 
-// Answered with Blocked for as long as it must wait, and then with a Grant, which lasts until the
-// connection closes.
+// Answered with Blocked for as long as the step must wait, and then with a Grant, which lasts until
+// the connection closes.
 struct StepRequest {
     StepNeeds needs;
-    bool of_session = false;  // it lasts as long as the job, and every holder gets the same
+    bool of_session = false;  // the grant lasts as long as the job, and every holder gets the same
 };
 
 // The session is over, and the job ends with this status.
@@ -37,11 +37,12 @@ struct StepSignal {
     int number = 0;
 };
 
-// The connection becomes the step's own on that node. If the step is there already, it goes on.
+// The connection becomes the step's own on that node. If the step is running there already, the
+// client is attached to it again.
 struct Start {
     std::string step;    // a token; kSessionStep outlives its client
-    std::string client;  // another
-    bool again = false;  // only go on, and never start
+    std::string client;  // the client's token
+    bool again = false;  // only attach to the step, and never start it
     NodeWork work;
     std::optional<TerminalSettings> terminal;
     bool display = false;
@@ -56,7 +57,7 @@ struct PortCall {
     int port = 0;
 };
 
-// A step sends this when an X client has shown its cookie, and the client sends it back on a new
+// A step sends this when an X client has shown its cookie. berth's client sends it back on a new
 // connection.
 struct DisplayCall {
     std::string step;
@@ -72,19 +73,19 @@ struct Data {
     std::string bytes;  // none at the end
 };
 
-// All before `offset` has been passed on, so that much more may be sent.
+// All the bytes before `offset` have been passed on, so as many more may be sent.
 struct Taken {
     Stream stream = Stream::input;
     std::int64_t offset = 0;
-    bool refused = false;  // nobody reads it any more
+    bool refused = false;  // nobody reads the stream any more
 };
 
 struct TaskSignal {
     int number = 0;
 };
 
-// Between the PMIx servers of a step's nodes, by way of the client. With no bytes, it is the
-// client's word that some may have been lost.
+// Between the PMIx servers of a step's nodes, by way of the client. A note with no bytes is from
+// the client, and says that earlier notes may have been lost.
 struct MpiNote {
     std::size_t from = 0;
     std::size_t to = 0;
@@ -96,8 +97,8 @@ using Call = std::variant<Inquiry, StepRequest, Release, StepSignal, Start, Port
 
 struct JobFacts {
     Ticket ticket;
-    Environment variables;    // those that describe the job
-    Environment environment;  // all that its script gets
+    Environment variables;    // the variables that describe the job
+    Environment environment;  // all that the job's script gets
     Seconds detach_grace{0};
 };
 
@@ -120,7 +121,7 @@ struct Blocked {
 
 struct Connected {
     bool again = false;            // the step was running already
-    std::int64_t input_bytes = 0;  // how much input it has had, from any client
+    std::int64_t input_bytes = 0;  // how much input the step has had, from any client
 };
 
 struct TaskEnded {
@@ -140,7 +141,7 @@ using Answer =
     std::variant<Error, JobFacts, JobEnding, Displaced, Blocked, Grant, StepSignal, Connected, Data,
                  Taken, TaskEnded, Finished, DisplayCall, MpiNote, Aborted, LimitWarning>;
 
-// To `berthd dial`, with the socket that is to lead to that door.
+// To `berthd dial`, with the socket that is to be connected to that step socket.
 struct Dial {
     Address address;
     std::string step_socket;  // names the node and the attempt

@@ -159,6 +159,7 @@ std::string Authority::issue(const Identity& identity, Use use) const {
     require(certificate != nullptr &&
                 RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1,
             "make a certificate");
+
     X509_set_version(certificate, 2);
     ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial);
     ASN1_TIME_set(X509_getm_notBefore(certificate), seconds_of(identity.issued));
@@ -166,6 +167,7 @@ std::string Authority::issue(const Identity& identity, Use use) const {
     set_name(X509_get_subject_name(certificate), identity.name);
     set_name(X509_get_issuer_name(certificate), kAuthorityName);
     X509_set_pubkey(certificate, read_public_key(identity.public_key).get());
+
     if (use == Use::authority) {
         add_extension(certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
     } else {
@@ -173,6 +175,7 @@ std::string Authority::issue(const Identity& identity, Use use) const {
         add_extension(certificate, NID_ext_key_usage,
                       use == Use::node ? "clientAuth" : "serverAuth");
     }
+
     require(X509_sign(certificate, read_key(key_).get(), nullptr) > 0, "sign a certificate");
     return written_by([&](BIO* out) { return PEM_write_bio_X509(out, certificate); });
 }

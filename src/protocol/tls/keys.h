@@ -36,7 +36,7 @@ public:
     // What a joining host checks the controller against.
     std::string pin() const { return fingerprint_of_key(public_half(key_)); }
     std::string issue(const Identity& identity, Use use) const;
-    // The same for the same `subject`, and not to be had without the key.
+    // A secret that is always the same for one `subject`, and cannot be worked out without the key.
     std::string secret_for(std::string_view subject) const;
 
 private:

@@ -21,8 +21,8 @@ bool is_pinned(const X509* certificate, const std::string& pin) {
     }
 }
 
-// The controller sends the authority's certificate with its own. Ours is the one with the pinned
-// key.
+// The controller sends the authority's certificate with its own. Only a certificate that has the
+// pinned key is trusted as the authority's.
 int verify_controller(X509_STORE_CTX* given, void* pin) {
     const std::unique_ptr<X509_STORE, Freer<X509_STORE_free>> trusted(X509_STORE_new());
     const std::unique_ptr<X509_STORE_CTX, Freer<X509_STORE_CTX_free>> check(X509_STORE_CTX_new());
@@ -33,6 +33,7 @@ int verify_controller(X509_STORE_CTX* given, void* pin) {
             X509_STORE_add_cert(trusted.get(), certificate);
         }
     }
+
     X509_STORE_set_flags(trusted.get(), X509_V_FLAG_NO_CHECK_TIME);
     X509_STORE_set_purpose(trusted.get(), X509_PURPOSE_SSL_SERVER);
     X509* leaf = X509_STORE_CTX_get0_cert(given);
@@ -71,8 +72,12 @@ Session::Session(ssl_ctx_st* context) : ssl_(SSL_new(context)) {
     SSL_set_app_data(ssl_.get(), this);
 }
 
-void Session::begin(bool calls) {
-    calls ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
+void Session::begin(bool is_client) {
+    if (is_client) {
+        SSL_set_connect_state(ssl_.get());
+    } else {
+        SSL_set_accept_state(ssl_.get());
+    }
     make_progress();
 }
 
@@ -87,6 +92,7 @@ void Session::make_progress() {
         }
         require(result == 1, "agree on a secure connection");
     }
+
     if (held_back_.empty()) return;
     std::size_t written = 0;
     require(SSL_write_ex(ssl_.get(), held_back_.data(), held_back_.size(), &written) == 1,
@@ -97,6 +103,7 @@ void Session::make_progress() {
 std::string Session::decrypt(std::string_view bytes) {
     BIO_write(SSL_get_rbio(ssl_.get()), bytes.data(), static_cast<int>(bytes.size()));
     make_progress();
+
     std::string plain;
     std::array<char, 16384> buffer{};
     while (established()) {
@@ -166,7 +173,7 @@ Context Context::for_node(const std::string& pin, const std::string& key,
     return made;
 }
 
-// It has no certificate and trusts none, so no handshake can succeed without the key.
+// This context has no certificate and trusts none, so no handshake can succeed without the key.
 Context Context::for_shared_keys() {
     Context made({}, {});
     SSL_CTX* context = made.context_.get();

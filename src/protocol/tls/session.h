@@ -22,9 +22,9 @@ using FindSecret = std::function<std::string(std::string_view name)>;
 
 class Session {
 public:
-    // Takes bytes from the wire and returns what they say. Fails if they are not right.
+    // Takes bytes from the wire and returns their plain text. Fails if they are not valid TLS.
     std::string decrypt(std::string_view bytes);
-    // Held back until the other end has proved who it is.
+    // The text is held back until the other end has proved who it is.
     void encrypt(std::string_view plain);
     // What is ready for the wire.
     std::string take_output();
@@ -32,14 +32,14 @@ public:
     bool established() const;
     // Empty for a host that has yet to join.
     std::optional<Identity> peer() const;
-    // Of the shared key, where there is one.
+    // The name of the shared key, if the session uses one.
     const std::string& key_name() const { return key_name_; }
 
 private:
     friend class Context;
     friend struct SharedKeys;
     explicit Session(ssl_ctx_st* context);
-    void begin(bool calls);
+    void begin(bool is_client);
     void make_progress();
 
     struct Close {

@@ -43,7 +43,7 @@ std::optional<std::size_t> FrameReader::next_length() const {
     std::size_t length = 0;
     for (const char byte : rest.substr(0, kHeader))
         length = (length << 8U) | static_cast<unsigned char>(byte);
-    // One that is too long counts as whole, so that it is refused at once.
+    // A frame that is too long counts as whole, so that it is refused at once.
     if (length <= kLargestFrame && rest.size() < kHeader + length) return std::nullopt;
     return length;
 }
@@ -62,7 +62,9 @@ std::optional<std::string> FrameReader::next() {
 }
 
 std::string FrameReader::take_rest() {
-    return std::exchange(buffer_, {}).substr(std::exchange(used_, 0));
+    const std::string buffer = std::exchange(buffer_, {});
+    const std::size_t used = std::exchange(used_, 0);
+    return buffer.substr(used);
 }
 
 }  // namespace berth

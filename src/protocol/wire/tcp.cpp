@@ -96,6 +96,7 @@ Fd try_connect(const Address& address) {
         Fd socket = open_socket(*target);
         if (connect(socket.get(), target->ai_addr, target->ai_addrlen) != 0 && errno != EINPROGRESS)
             continue;
+
         pollfd connected{socket.get(), POLLOUT};
         int error = ETIMEDOUT;
         socklen_t size = sizeof error;
@@ -114,6 +115,7 @@ Fd start_connecting(const Address& address, unsigned turn) {
     std::vector<const addrinfo*> targets;
     for (const addrinfo* next = resolved.get(); next != nullptr; next = next->ai_next)
         targets.push_back(next);
+
     const addrinfo& target = *targets.at(turn % targets.size());
     Fd socket = open_socket(target);
     if (!socket ||

@@ -13,7 +13,7 @@ constexpr const char* kLoopback = "127.0.0.1";
 
 // Port 0 lets the system choose.
 Fd listen_on(const Address& address);
-// The same, but a failure gives an empty Fd and leaves errno set.
+// Like listen_on(), but a failure gives an empty Fd and leaves errno set.
 Fd try_listen_on(const Address& address);
 // Whether a server could listen there on any interface, even without SO_REUSEADDR.
 bool is_port_free(int port);
