@@ -10,7 +10,7 @@ set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit-tests PRIVATE
   berth_client_operations
-  berth_node_agent berth_client_checks berth_controller_core berth_client_remote berth_config_site berth_steps_layout berth_controller_store berth_steps_io
+  berth_node_agent berth_client_checks berth_controller_server berth_client_remote berth_config_site berth_steps_layout berth_controller_store berth_steps_io
   berth_protocol_tls GTest::gtest_main rapidcheck)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")

@@ -1,0 +1,129 @@
+#include "controller/core/access.h"
+
+#include <set>
+
+#include "config/site/site_file.h"
+#include "controller/core/controller.h"
+#include "controller/core/host_access.h"
+#include "controller/store/store.h"
+#include "support.h"
+
+namespace berth::controller {
+namespace {
+
+template <class Action>
+bool is_refused(const Action& action) {
+    try {
+        action();
+    } catch (const Failure&) {
+        return true;
+    }
+    return false;
+}
+
+struct Access : testing::Test {
+    Access() {
+        enrol(state, "gpu1", Role::compute, "key of gpu1");
+        enrol(state, "login1", Role::login, "key of login1");
+    }
+
+    Store store{":memory:"};
+    State state{parse_site("operator_hosts = [\"admin\"]", "site", "head"), store, 0};
+};
+
+TEST_F(Access, GoesByEachRequestsTraits) {
+    struct Row {
+        Request request;
+        bool is_for_users;
+        bool is_for_tokens;
+    };
+    using Action = TokenRequest::Action;
+    const std::vector<Row> rows{
+        {SubmitRequest{}, true, false},
+        {SubmitRequest{.trial = true}, true, false},
+        {PreviewRequest{}, true, false},
+        {ChangeRequest{}, true, false},
+        {WatchRequest{}, true, false},
+        {TicketRequest{}, true, false},
+        {Delegated{}, true, false},
+        {ListRequest{}, true, true},
+        {DescribeRequest{}, true, true},
+        {SiteRequest{}, true, true},
+        {ExplainRequest{}, true, true},
+        {UsageRequest{}, true, true},
+        {HistoryRequest{}, true, true},
+        {LogRequest{}, true, true},
+        {CheckRequest{}, true, true},
+        {TokenRequest{.action = Action::identify}, true, true},
+        {TokenRequest{.action = Action::issue}, true, false},
+        {TokenRequest{.action = Action::revoke}, true, false},
+        {ActRequest{.verb = Verb::cancel}, true, true},
+        {ActRequest{.verb = Verb::release}, true, true},
+        {ActRequest{.verb = Verb::signal}, true, false},
+        {ActRequest{.verb = Verb::requeue}, true, false},
+        {ActRequest{.verb = Verb::cancel, .everyones = true}, false, true},
+        {ActRequest{.verb = Verb::approve}, false, false},
+        {ActRequest{.verb = Verb::exempt}, false, false},
+        {AdminRequest{}, false, false},
+    };
+
+    std::set<std::size_t> kinds;
+    for (const Row& row : rows) {
+        SCOPED_TRACE(&row - rows.data());
+        kinds.insert(row.request.index());
+        const auto is_let_in = [&](uid_t user, const char* host) {
+            return !is_refused(
+                [&] { authorise(state, {.user = {.uid = user}, .host = host}, row.request); });
+        };
+        EXPECT_TRUE(is_let_in(0, ""));
+        EXPECT_EQ(is_let_in(1001, ""), row.is_for_users);
+        EXPECT_EQ(is_let_in(1001, "login1"), row.is_for_users);
+        EXPECT_EQ(!is_refused([&] { require_token_may_send(row.request); }), row.is_for_tokens);
+
+        // A compute node speaks only for the users who have a job on it.
+        const bool is_open = std::holds_alternative<DescribeRequest>(row.request) ||
+                             std::holds_alternative<Delegated>(row.request);
+        EXPECT_EQ(is_let_in(1001, "gpu1"), is_open);
+    }
+    EXPECT_EQ(kinds.size(), std::variant_size_v<Request>) << "a kind of request has no row here";
+}
+
+TEST_F(Access, BoundsATokenByTheLessTrustedOfItsTwoHosts) {
+    const Caller owner{.user = {.name = "ann"}};
+    const auto host_for = [&](const char* issued_on, const char* used_on) {
+        return caller_for_token(state, {.owner = owner.user, .host = issued_on}, owner,
+                                {.host = used_on})
+            .host;
+    };
+    EXPECT_EQ(host_for("", ""), "");
+    EXPECT_EQ(host_for("login1", ""), "login1");
+    EXPECT_EQ(host_for("", "login1"), "login1");
+    EXPECT_EQ(
+        refusal_of([&] { caller_for_token(state, {.owner = {.name = "gone"}}, owner, {}); }).code,
+        Code::bad_token);
+}
+
+TEST_F(Access, TakesACertificateOnlyWhileItsKeyIsListedAndItHasNotExpired) {
+    const auto is_let_in = [&](const std::optional<HostCertificate>& certificate) {
+        return !is_refused([&] { authorise_remote_host(state, "10.0.0.1", certificate, kNoon); });
+    };
+    const Instant later = kNoon + Seconds{1};
+    EXPECT_TRUE(is_let_in({{"gpu1", "key of gpu1", later}}));
+    EXPECT_FALSE(is_let_in(std::nullopt));
+    EXPECT_FALSE(is_let_in({{"gpu1", "key of login1", later}}));
+    EXPECT_FALSE(is_let_in({{"gpu1", "key of gpu1", kNoon - Seconds{1}}}));
+
+    operate_on_nodes(state, {.operation = Operation::remove, .nodes = {"gpu1"}}, kNoon);
+    state.check_invariants();
+    EXPECT_FALSE(is_let_in({{"gpu1", "key of gpu1", later}}));
+}
+
+TEST_F(Access, KeepsTheNamesOfTrustedHostsFromComputeNodes) {
+    EXPECT_TRUE(is_refused([&] { authorise_joining(state, "admin", Role::compute, "head"); }));
+    EXPECT_FALSE(is_refused([&] { authorise_joining(state, "admin", Role::login, "head"); }));
+    EXPECT_TRUE(is_refused([&] { authorise_joining(state, "head", Role::login, "head"); }));
+    EXPECT_TRUE(is_refused([&] { authorise_local_agent(state, "gpu1"); }));
+}
+
+}  // namespace
+}  // namespace berth::controller
