@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "admin/lifecycle.h"
 #include "base/format.h"
 #include "controller/server/daemon.h"
@@ -81,6 +83,7 @@ void run_agent(const Home& home, const Strings& named) {
 
     const Fd lock = become_daemon(home, agent_name(nodes[0]));
     const auto loop = make_loop();
+    ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
     node::AgentDaemon daemon(home, nodes[0], *loop);
     serve(*loop, home, agent_name(nodes[0]));
 }

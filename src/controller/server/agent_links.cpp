@@ -207,6 +207,7 @@ void AgentLinks::reset() {
     for (const auto& [link, credentials] : std::exchange(joining_, {})) drop(link);
     // The new State has every node offline already.
     for (const auto& [node, link] : std::exchange(agents_, {})) {
+        log_warning(formatted("node {} is out of contact", node));
         link->close();
         peers_.erase(link);
     }
@@ -223,7 +224,7 @@ void AgentLinks::drop(const LinkPtr& link) {
 
     log_warning(formatted("node {} is out of contact", peer.node));
     agents_.erase(peer.node);
-    commits_.run([&] { node_left(commits_.state(), peer.node); });
+    commits_.run_and_log([&] { node_left(commits_.state(), peer.node); });
 }
 
 void AgentLinks::tick() {
@@ -263,7 +264,7 @@ void AgentLinks::renew_certificates() {
 }
 
 void AgentLinks::expire_leases() {
-    commits_.run([this] {
+    commits_.run_and_log([this] {
         State& state = commits_.state();
         for (const Node& node : state.nodes()) {
             if (node.online) continue;

@@ -65,6 +65,13 @@ std::optional<Error> CommitLoop::run(const std::function<void()>& event) {
     return error;
 }
 
+void CommitLoop::run_and_log(const std::function<void()>& event) {
+    const int rollbacks_before = rollbacks_;
+    const auto error = run(event);
+    // A rollback has logged its own cause.
+    if (error && rollbacks_ == rollbacks_before) log_warning(printable(error->message));
+}
+
 void CommitLoop::check_invariants() const {
     if (options_.checks_up_to > 0 && state_->jobs().size() <= options_.checks_up_to)
         state_->check_invariants();

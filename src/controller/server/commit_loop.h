@@ -53,6 +53,9 @@ public:
     // was refused or broke off.
     std::optional<Error> run(const std::function<void()>& event);
 
+    // The same, for an event that nobody has asked for, whose error can only be logged.
+    void run_and_log(const std::function<void()>& event);
+
     void reply_after_commit(const LinkPtr& link, std::string reply);
     // Sends the reply at once, unless something that it may follow from has yet to be committed.
     void reply_when_safe(const LinkPtr& link, std::string reply);

@@ -27,7 +27,7 @@ void ControllerServer::sweep_history(JobId after) {
     JobId reached = 0;
     if (history && (after > 0 || since_sweep >= std::min(*history / 2, kBetweenSweeps))) {
         const Instant before = now() - *history;
-        commits_.run([&] {
+        commits_.run_and_log([&] {
             reached = host_.store().forget_finished(before, after, jobs_depended_on(state()));
         });
         last_sweep_ = loop_.clock().since_boot();

@@ -15,8 +15,10 @@ ControllerServer::ControllerServer(ControllerHost& host, TaskLoop& loop,
       agents_(host, loop, commits_,
               {.on_request = std::bind_front(&ControllerServer::on_request, this),
                .on_command_closed = std::bind_front(&ControllerServer::on_command_closed, this)}),
-      session_clients_(
-          loop, [this](JobId job) { commits_.run([&] { abandon_session(state(), job, now()); }); }),
+      session_clients_(loop,
+                       [this](JobId job) {
+                           commits_.run_and_log([&] { abandon_session(state(), job, now()); });
+                       }),
       rate_limiter_(loop) {
     expect_session_clients();
     sweep_history(0);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 
 #include "base/paths.h"
 #include "config/setup/site_files.h"
@@ -13,7 +12,6 @@
 #include "node/supervisor/signalling.h"
 #include "os/files.h"
 #include "os/process.h"
-#include "os/signals.h"
 #include "protocol/codec/codec.h"
 #include "protocol/wire/socket.h"
 
@@ -34,7 +32,6 @@ AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
               [this](std::string problem) { server_.health_checked(std::move(problem)); }),
       tunnel_listener_(home_, node, loop),
       server_(node, *this, loop) {
-    ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
     if (dialer_.is_remote()) relay_.emplace(home_, dialer_, loop);
     check_health();
 }

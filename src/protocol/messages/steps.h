@@ -146,7 +146,7 @@ struct Dial {
     Address address;
     std::string step_socket;  // names the node and the attempt
     std::string secret;
-    bool impatient = false;  // someone is waiting at this end, so notice a dead link soon
+    bool is_interactive = false;  // someone is waiting at this end, so notice a dead link soon
 };
 
 }  // namespace berth::steps

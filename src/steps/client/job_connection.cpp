@@ -92,7 +92,7 @@ Connection JobConnection::connect_to_node(std::size_t part, bool interactive) {
     const std::string dial = encode(Dial{.address = ticket.addresses.at(part),
                                          .step_socket = attempt(),
                                          .secret = ticket.secret,
-                                         .impatient = interactive});
+                                         .is_interactive = interactive});
     // The tunnel process is started at the first need, and again if it has died.
     if (!send_fd_message(tunnel_client_, dial, theirs)) {
         tunnel_client_ = start_tunnel_client();

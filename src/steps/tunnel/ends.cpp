@@ -82,9 +82,9 @@ private:
         const auto dial = decode<Dial>(fd_message->message);
         try {
             Fd network = start_connecting(dial.address, 0);
-            tune_connection(network, link_timeout(dial.impatient));
+            tune_connection(network, link_timeout(dial.is_interactive));
             const std::string name =
-                dial.impatient ? dial.step_socket + kInteractiveMark : dial.step_socket;
+                dial.is_interactive ? dial.step_socket + kInteractiveMark : dial.step_socket;
             tunnels_.emplace_back(dial.address, Tunnel(std::move(network),
                                                        context_.start_with_key(name, dial.secret)));
             tunnels_.back().second.connect(std::move(fd_message->content));

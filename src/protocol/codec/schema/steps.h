@@ -79,7 +79,7 @@ void fields(Is<steps::TaskEnded> auto& m, auto f) { f(field<1>(m.rank), field<2>
 void fields(Is<steps::Aborted> auto& m, auto f) { f(field<1>(m.code)); }
 void fields(Is<steps::Finished> auto& /*m*/, auto f) { f(); }
 void fields(Is<steps::Dial> auto& m, auto f) {
-    f(field<1>(m.address), field<2>(m.step_socket), field<3>(m.secret), field<4>(m.impatient));
+    f(field<1>(m.address), field<2>(m.step_socket), field<3>(m.secret), field<4>(m.is_interactive));
 }
 
 template <>

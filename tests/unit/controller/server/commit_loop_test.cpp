@@ -38,6 +38,7 @@ struct ManualLoop final : TaskLoop {
 struct MemoryHost final : ControllerHost {
     Store memory{":memory:"};
     bool is_full = false;
+    bool is_unreadable = false;
     int commits = 0;
 
     std::string name() const override { return "n1"; }
@@ -53,7 +54,10 @@ struct MemoryHost final : ControllerHost {
     void roll_back() override { memory.roll_back(); }
     void require_room(std::size_t /*bytes*/) override {}
     void snapshot() override {}
-    Site stored_site() const override { return detected_site("n1"); }
+    Site stored_site() const override {
+        if (is_unreadable) fail(Code::system, "cannot read the site");
+        return detected_site("n1");
+    }
     Site parse_site(const std::string& /*text*/, const std::string& /*file*/) const override {
         return stored_site();
     }
@@ -142,6 +146,17 @@ TEST_F(CommitLoopTest, RollsBackWhenTheStoreFailsHalfWayThroughAnEvent) {
     loop.run();
     EXPECT_EQ(commits.rollbacks(), 1);
     EXPECT_TRUE(host.memory.unfinished().empty());
+}
+
+TEST_F(CommitLoopTest, EndsTheDaemonAndSendsNothingIfTheStateCannotBeReadAgain) {
+    queue_job();
+    host.is_unreadable = true;
+    queue_job([] { throw std::out_of_range("map::at"); });
+
+    EXPECT_TRUE(queue_job()) << "an event ran on a State that is ahead of the disk";
+    EXPECT_EQ(refusal_of([&] { loop.run(); }).message, "cannot read the site");
+    EXPECT_TRUE(link->sent.empty());
+    EXPECT_EQ(orders, 0);
 }
 
 TEST_F(CommitLoopTest, LetsARefusalDisturbNobodyElse) {
