@@ -1,16 +1,22 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all demo test test-clients test-upgrade test-packages sanitize fuzz lint format docs \
+.PHONY: all configure demo test test-clients test-upgrade test-packages sanitize fuzz lint format docs \
 	bench soak install deb rpm archive clean
 PREFIX = /usr/local
 TOOLCHAIN = portable
 SECONDS_EACH = 60
+# Ninja would run more compilers than there are cores, which is slower.
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-all:
-	@scripts/setup build
-	@test -f build/build.ninja || cmake --preset default >/dev/null
+all: configure
 	@cmake --build --preset default
 
-demo: all
+configure:
+	@scripts/setup build
+	@test -f build/build.ninja || cmake --preset default >/dev/null
+
+# Builds only what the demo runs, which leaves out the web server and the PMIx server.
+demo: configure
+	@cmake --build --preset default --target berth berthd berth-supervisor
 	@scripts/demo
 
 test: all

@@ -21,6 +21,25 @@ function(berth_compile_by_folder target)
   endforeach()
 endfunction()
 
+# berth_precompile(TARGET)
+#
+# In a unity build with GCC, the standard headers that nearly every unit includes are parsed only
+# once, with the first library. scripts/tidy does without them, so it still finds a missing include.
+function(berth_precompile target)
+  if(NOT CMAKE_UNITY_BUILD OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    return()
+  endif()
+  if(target STREQUAL "berth_base")
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <chrono> <cmath> <deque> <functional> <list> <map> <memory> <optional>
+      <set> <span> <string> <unordered_map> <variant> <vector>)
+  else()
+    target_precompile_headers(${target} REUSE_FROM berth_base)
+  endif()
+  # A unit whose flags do not suit the precompiled headers simply reads the plain ones.
+  target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+endfunction()
+
 # berth_targets_of(RESULT [folder...]): the library controller/core is berth_controller_core.
 function(berth_targets_of result)
   list(TRANSFORM ARGN REPLACE "/" "_" OUTPUT_VARIABLE targets)
@@ -28,12 +47,15 @@ function(berth_targets_of result)
   set(${result} ${targets} PARENT_SCOPE)
 endfunction()
 
-# berth_library(FOLDER [USES folder...] [LINKS target...] [APART file...])
+# berth_library(FOLDER [USES folder...] [LINKS target...] [APART file...] [FOR_SIZE])
 #
 # Makes src/FOLDER a library. Its headers are reached through a folder of its own in the build tree,
 # so including one from a library that USES does not name fails to compile.
+#
+# FOR_SIZE is for code that runs once in a command and has no long loop. Optimising it for size, and
+# not for speed, takes about a third less time.
 function(berth_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS;APART")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FOR_SIZE" "" "USES;LINKS;APART")
   berth_targets_of(target ${folder})
   berth_targets_of(used ${arg_USES})
 
@@ -48,6 +70,10 @@ function(berth_library folder)
   if(sources)
     add_library(${target} STATIC ${sources})
     berth_compile_by_folder(${target} ${arg_APART})
+    berth_precompile(${target})
+    if(arg_FOR_SIZE)
+      target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+    endif()
     target_include_directories(${target} PUBLIC ${headers})
     target_link_libraries(${target} PUBLIC ${used} PRIVATE ${arg_LINKS})
   else()
@@ -66,6 +92,7 @@ function(berth_program name folder directory)
   berth_targets_of(used ${arg_USES})
   add_executable(${name} ${folder}/main.cpp)
   target_link_libraries(${name} PRIVATE ${used})
+  berth_precompile(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${directory})
   if(arg_QUICK_START AND NOT BERTH_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)

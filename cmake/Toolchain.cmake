@@ -18,6 +18,8 @@ add_compile_options(
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC's optimiser raises these inside correct uses of std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # The compiler collects its garbage only past 512 MiB, which most units never reach.
+  add_compile_options(--param=ggc-min-heapsize=524288)
 endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fsigned-char) # as where the tests run
@@ -32,6 +34,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With a base directory, every clone shares one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # With a base directory, every clone shares one cache. ccache takes precompiled headers only with
+  # this sloppiness.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+    CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()

@@ -2,9 +2,9 @@
 berth_library(base LINKS utf8proc APART format.cpp)
 target_link_libraries(berth_base PUBLIC fmt)
 berth_library(os USES base LINKS spdlog APART log.cpp)
-# A false alarm of GCC 12.4, inside fmt.
+# The warnings are false alarms of GCC 12.4, inside fmt.
 set_source_files_properties(os/log.cpp PROPERTIES
-  COMPILE_OPTIONS "-Wno-array-bounds;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>;-Wno-array-bounds;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
 berth_library(model USES base)
 
 berth_library(protocol/messages USES model)
@@ -21,12 +21,12 @@ berth_library(dialects/lsf USES dialects/common)
 # sbatch reads #PBS and #BSUB lines too.
 berth_library(dialects/slurm USES dialects/pbs dialects/lsf)
 berth_library(dialects/dispatch USES dialects/native dialects/slurm)
-berth_library(dialects/translate USES dialects/dispatch)
+berth_library(dialects/translate USES dialects/dispatch FOR_SIZE)
 
 berth_library(config/layout USES os)
 target_compile_definitions(berth_config_layout PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
-berth_library(config/site USES config/layout protocol/messages LINKS toml)
-berth_library(config/setup USES config/site dialects/lsf protocol/wire)
+berth_library(config/site USES config/layout protocol/messages LINKS toml FOR_SIZE)
+berth_library(config/setup USES config/site dialects/lsf protocol/wire FOR_SIZE)
 
 berth_library(steps/layout USES model)
 berth_library(steps/io USES protocol/wire LINKS Xau)
@@ -34,7 +34,7 @@ berth_library(steps/server USES steps/layout steps/io dialects/dispatch config/l
 berth_library(steps/client USES steps/io config/layout)
 
 berth_library(node/cgroups USES model os)
-berth_library(node/hardware USES node/cgroups LINKS hwloc ${CMAKE_DL_LIBS})
+berth_library(node/hardware USES node/cgroups LINKS hwloc ${CMAKE_DL_LIBS} FOR_SIZE)
 berth_library(node/supervisor USES node/cgroups steps/server)
 berth_library(node/agent USES node/supervisor node/hardware config/setup protocol/loop)
 berth_library(steps/tunnel USES node/supervisor protocol/tls)
@@ -49,11 +49,11 @@ berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 
 berth_library(client/connection USES protocol/wire config/layout)
 berth_library(client/checks USES dialects/dispatch config/layout)
-berth_library(client/remote USES client/connection dialects/translate)
+berth_library(client/remote USES client/connection dialects/translate FOR_SIZE)
 berth_library(client/views
   USES client/checks client/remote controller/admission LINKS json)
-berth_library(client/operations USES client/views config/site)
-berth_library(admin USES client/connection controller/server node/agent replay)
+berth_library(client/operations USES client/views config/site FOR_SIZE)
+berth_library(admin USES client/connection controller/server node/agent replay FOR_SIZE)
 
 berth_library(apps/berth USES client/operations steps/client)
 berth_embed(apps/web/assets ${CMAKE_CURRENT_BINARY_DIR}/embedded/assets.inc)

@@ -87,7 +87,8 @@ private:
         const std::string program = Installation().pmix_server();
         if (!exists(program)) {
             fail(Code::unsupported, "berth was built without PMIx",
-                 "start the program with mpirun, or build berth again with libpmix-dev installed");
+                 "start the program with mpirun, or run 'make' in berth's source folder with "
+                 "libpmix-dev installed");
         }
 
         auto ends = make_socket_pair();

@@ -5,6 +5,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "os/environment.h"
+#include "os/files.h"
 #include "os/process.h"
 
 namespace berth::cli {
@@ -20,6 +21,10 @@ int web_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Settings& settings = line.settings;
     const std::string server = Installation().web_server();
+    if (!exists(server)) {
+        fail(Code::unsupported, "this build of berth has no web server",
+             "run 'make' in berth's source folder; 'make demo' leaves it out");
+    }
     errno = execute(server,
                     {server, settings.text("listen").value_or("127.0.0.1:7466"),
                      settings.text("user").value_or(""), settings.has("no-link") ? "" : "link"},
