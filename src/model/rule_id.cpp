@@ -6,6 +6,7 @@ namespace berth {
 namespace {
 
 // With no default, so that an id without a name does not compile.
+// NOLINTNEXTLINE(readability-function-size): it is a table
 std::string_view released_name(RuleId rule) {
     switch (rule) {
     case RuleId::wrong_architecture: return "wrong-architecture";

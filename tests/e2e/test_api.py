@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from harness import SITE, USER, wait_for
-
 from web import Server, load
 
 TYPES = {

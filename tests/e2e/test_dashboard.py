@@ -4,7 +4,6 @@ import shlex
 
 import pytest
 from harness import SITE, wait_for
-
 from web import Server, chromium, load
 
 MARKUP = "<img src=x onerror=\"document.title='pwned'\"><b>bold</b>"

@@ -21,7 +21,9 @@ SYMPTOMS = {
 
 
 def simulate(program, *words):
-    return subprocess.run([BUILD / "tests" / program, *words], capture_output=True, text=True).stdout
+    return subprocess.run(
+        [BUILD / "tests" / program, *words], capture_output=True, text=True
+    ).stdout
 
 
 def test_every_promise_is_kept():

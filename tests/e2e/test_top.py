@@ -5,9 +5,9 @@ import tempfile
 
 import pytest
 from harness import USER, wait_for
+from web import load
 
 import scripts
-from web import load
 
 
 class Tmux:

@@ -10,9 +10,8 @@ import pytest
 from comparisons import assert_all_kept, typed_keys
 from harness import BUILD
 from installations import add_host, installed_cluster, manual_pages
-from workload import Workload
-
 from web import Server
+from workload import Workload
 
 TRACE = "submit,run,limit,nodes,user\n0,100,100,1,ann\n1,50,60,1,ben\n"
 FAULTY_SCRIPT = "#SBATCH --gpus=1 --mem=1G --time=10 --array=1-2 --switches=1\npython3 gone.py\n"

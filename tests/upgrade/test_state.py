@@ -4,9 +4,8 @@ import re
 
 from comparisons import differences
 from harness import USER
-from workload import USAGE, Workload
-
 from web import Server
+from workload import USAGE, Workload
 
 # These change by themselves for as long as a job is unfinished.
 MOVING_KEYS = {

@@ -4,7 +4,6 @@ import re
 import shutil
 
 from harness import wait_for
-
 from web import Server, load
 
 SITE = """\

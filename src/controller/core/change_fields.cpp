@@ -82,7 +82,13 @@ JobSpec with_change(JobSpec spec, const JobChange& change) {
     drop_named_defaults(spec, change);
     each_field<kChangeFields>([&]<class At>(At /*field*/) {
         const auto& wanted = change.*At::kField.wanted;
-        if (wanted) spec.*At::kField.held = *wanted;
+        auto& held = spec.*At::kField.held;
+        if (!wanted) return;
+        if constexpr (std::is_assignable_v<decltype(held), decltype(wanted)>) {
+            held = wanted;  // the job's field is optional too
+        } else {
+            held = *wanted;
+        }
     });
     return spec;
 }

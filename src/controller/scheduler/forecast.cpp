@@ -87,36 +87,20 @@ private:
     std::map<std::uint32_t, Amount> capacities_;
 };
 
-}  // namespace
+bool is_in_line(const Candidate& candidate, const Backlog& backlog, const Situation& situation) {
+    const Shape& shape = backlog.shape_of(candidate);
+    if (backlog.scope_of(candidate).is_guest || shape.is_stranded) return false;
+    return situation.allowances.tightest(candidate.limit_group)
+        .covers(shape.need.total.gpus, candidate.cost);
+}
 
-std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
-                                          const Backlog& backlog, const Situation& situation) {
-    using Ranked = std::tuple<double, std::int64_t, int, const Candidate*>;
-    std::vector<Ranked> by_priority;
-    by_priority.reserve(offered.size());
-    std::vector<Ranked> overdue;
-    std::vector<const Candidate*> firm_bookings(situation.bookings.size());
-    for (const Candidate& candidate : offered) {
-        const Shape& shape = backlog.shapes()[candidate.shape];
-        if (backlog.scope_of(candidate).is_guest || shape.is_stranded ||
-            !situation.allowances.tightest(candidate.limit_group)
-                 .covers(shape.need.total.gpus, candidate.cost))
-            continue;
-        by_priority.emplace_back(-situation.priority_of(candidate), candidate.rank,
-                                 candidate.option, &candidate);
-        if (situation.is_overdue(candidate))
-            overdue.emplace_back(in_hours(candidate.since - situation.now), candidate.rank,
-                                 candidate.option, &candidate);
-        for (std::size_t i = 0; i < firm_bookings.size(); ++i) {
-            const Booking& booking = situation.bookings[i];
-            if (booking.is_firm && booking.job == candidate.job &&
-                booking.option == candidate.option)
-                firm_bookings[i] = &candidate;
-        }
-    }
-    std::ranges::sort(by_priority);
-    std::ranges::sort(overdue);
+// Sorts by a score, lowest first, and then by rank and option.
+using Ranked = std::tuple<double, std::int64_t, int, const Candidate*>;
 
+// Lists each job once. The jobs with firm bookings come first.
+std::vector<const Candidate*> interleave(const std::vector<const Candidate*>& firm_bookings,
+                                         const std::vector<Ranked>& by_priority,
+                                         const std::vector<Ranked>& overdue) {
     std::vector<const Candidate*> order;
     std::unordered_set<JobId> listed(by_priority.size());
     const auto is_listed = [&](const Candidate* candidate) {
@@ -146,6 +130,34 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
         ++turn;
     }
     return order;
+}
+
+}  // namespace
+
+std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
+                                          const Backlog& backlog, const Situation& situation) {
+    std::vector<Ranked> by_priority;
+    by_priority.reserve(offered.size());
+    std::vector<Ranked> overdue;
+    std::vector<const Candidate*> firm_bookings(situation.bookings.size());
+    for (const Candidate& candidate : offered) {
+        if (!is_in_line(candidate, backlog, situation)) continue;
+        by_priority.emplace_back(-situation.priority_of(candidate), candidate.rank,
+                                 candidate.option, &candidate);
+        if (situation.is_overdue(candidate))
+            overdue.emplace_back(in_hours(candidate.since - situation.now), candidate.rank,
+                                 candidate.option, &candidate);
+        for (std::size_t i = 0; i < firm_bookings.size(); ++i) {
+            const Booking& booking = situation.bookings[i];
+            if (booking.is_firm && booking.job == candidate.job &&
+                booking.option == candidate.option)
+                firm_bookings[i] = &candidate;
+        }
+    }
+    std::ranges::sort(by_priority);
+    std::ranges::sort(overdue);
+
+    return interleave(firm_bookings, by_priority, overdue);
 }
 
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,

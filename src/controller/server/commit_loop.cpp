@@ -88,7 +88,7 @@ void CommitLoop::reply_after_commit(const LinkPtr& link, std::string reply) {
 }
 
 void CommitLoop::reply_when_safe(const LinkPtr& link, std::string reply) {
-    // It must not overtake an earlier reply either.
+    // Nor may a reply overtake an earlier one.
     if (host_.store().has_changes() || !pending_.empty()) {
         reply_after_commit(link, std::move(reply));
     } else {

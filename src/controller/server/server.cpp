@@ -77,7 +77,7 @@ void ControllerServer::on_request(const LinkPtr& link, const User& user, const s
             answer(link, user, host, request, message.size());
             return;
         }
-        // It waits in its encoded form, whose size is known.
+        // The request waits in its encoded form, whose size is known.
         rate_limiter_.in_turn(link, message.size(), [=, this, bytes = std::string(message)] {
             auto question = decode<Request>(bytes);
             answer(link, user, host, question, bytes.size());

@@ -95,7 +95,8 @@ void UserHelpers::start(const LinkPtr& asker, const UserHelperTask& task) {
 
     const auto pending = std::make_shared<LinkPtr>(asker);
     const auto answer = [pending](std::string_view reply) {
-        if (const LinkPtr link = std::exchange(*pending, nullptr)) link->send(reply);
+        if (*pending) (*pending)->send(reply);
+        *pending = nullptr;
     };
     const LinkPtr reader = loop_.open(
         std::move(ours),

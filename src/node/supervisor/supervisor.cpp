@@ -217,7 +217,7 @@ void Supervisor::check_processes() {
             next_signals_ = {SIGTERM};
             next_step_ = clock_.steady() + kLinger;
         } else if (runs_script(launch_) && !next_signals_.empty()) {
-            // They have ignored the signal that ended the script, so they get the next at once.
+            // What is left has ignored the signal that ended the script, so it gets the next now.
             escalate();
         }
     }

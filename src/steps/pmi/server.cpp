@@ -198,7 +198,7 @@ pmix_status_t on_question(const pmix_proc_t* process, const pmix_info_t* /*info*
     });
 }
 
-// It is never answered: the whole step is killed.
+// The call is never answered: the whole step is killed.
 pmix_status_t on_abort(const pmix_proc_t* /*caller*/, void* /*object*/, int code,
                        const char* /*message*/, pmix_proc_t* /*processes*/, std::size_t /*count*/,
                        pmix_op_cbfunc_t /*callback*/, void* /*context*/) {
