@@ -29,6 +29,15 @@ struct Alternative {
     std::optional<Seconds> time_limit;
 };
 
+// The fields of a request that admission fills in or narrows, as they were before it did.
+struct Asked {
+    std::string queue;  // candidates, joined by commas
+    std::string account;
+    std::string qos;
+    Resources resources;
+    std::optional<Seconds> time_limit;
+};
+
 // One accepted request, which all the tasks of an array share. A change replaces it.
 struct Submission {
     JobId id = 0;
@@ -44,6 +53,8 @@ struct Submission {
     std::vector<Alternative> alternatives;
     // When the job became ready, if it was not ready when it was submitted.
     std::optional<Instant> eligible;
+    // What a change starts from. It is null for a job that an older release queued.
+    std::shared_ptr<const Asked> asked;
 
     Strings queues() const;
     // `people` are users, and groups after an @.
@@ -164,6 +175,7 @@ struct Job {
     std::optional<Outcome> outcome;  // once the job has finished
 
     int restarts = 0;
+    int restarts_before_running = 0;  // those of `restarts` that came before the job had ever run
     int preemptions = 0;
     std::optional<Instant> first_started;  // before any requeue
     Strings broken_nodes;                  // the nodes that failed under the job

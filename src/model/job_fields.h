@@ -111,7 +111,8 @@ inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::groups, SeenBy::everyone},
     RecordField{&Submission::awaited, SeenBy::everyone},
     RecordField{&Submission::alternatives, SeenBy::everyone},
-    RecordField{&Submission::eligible, SeenBy::everyone});
+    RecordField{&Submission::eligible, SeenBy::everyone},
+    RecordField{&Submission::asked, SeenBy::owner});
 
 inline constexpr auto kAttemptFields = every_field_of<Attempt>(
     RecordField{&Attempt::number, SeenBy::everyone},
@@ -140,6 +141,7 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::attempt, SeenBy::everyone_in_part},
     RecordField{&Job::outcome, SeenBy::everyone_in_part},
     RecordField{&Job::restarts, SeenBy::everyone},
+    RecordField{&Job::restarts_before_running, SeenBy::everyone},
     RecordField{&Job::preemptions, SeenBy::everyone},
     RecordField{&Job::first_started, SeenBy::everyone},
     RecordField{&Job::broken_nodes, SeenBy::everyone},

@@ -91,7 +91,7 @@ void fields(Is<User> auto& m, auto f) { f(field<1>(m.uid), field<2>(m.gid), fiel
 void fields(Is<Submission> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.owner), field<3>(m.submitted), field<4>(m.spec),
       field<5>(m.findings), field<6>(m.requeued_after), field<7>(m.groups), field<8>(m.awaited),
-      field<9>(m.alternatives), field<10>(m.eligible));
+      field<9>(m.alternatives), field<10>(m.eligible), field<11>(m.asked));
 }
 void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.signal)); }
 void fields(Is<Outcome> auto& m, auto f) {
@@ -118,9 +118,9 @@ void fields(Is<Job> auto& m, auto f) {
       field<22>(m.attempt.notice), field<17>(m.attempt.adjusted), field<23>(m.attempt.give_way_at),
       field<24>(m.attempt.why_ended), field<26>(m.attempt.idleness),
       field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline), field<11>(m.outcome),
-      field<13>(m.restarts), field<25>(m.preemptions), field<20>(m.first_started),
-      field<14>(m.broken_nodes), field<15>(m.operator_hold), field<18>(m.cancelled_by),
-      field<29>(m.is_idle_exempt));
+      field<13>(m.restarts), field<40>(m.restarts_before_running), field<25>(m.preemptions),
+      field<20>(m.first_started), field<14>(m.broken_nodes), field<15>(m.operator_hold),
+      field<18>(m.cancelled_by), field<29>(m.is_idle_exempt));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {
@@ -129,6 +129,10 @@ void fields(Is<JobView> auto& m, auto f) {
       field<9>(m.queue_length), field<10>(m.reasons));
 }
 void fields(Is<Alternative> auto& m, auto f) {
+    f(field<1>(m.queue), field<2>(m.account), field<3>(m.qos), field<4>(m.resources),
+      field<5>(m.time_limit));
+}
+void fields(Is<Asked> auto& m, auto f) {
     f(field<1>(m.queue), field<2>(m.account), field<3>(m.qos), field<4>(m.resources),
       field<5>(m.time_limit));
 }
