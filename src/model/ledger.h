@@ -16,6 +16,19 @@
 
 namespace berth {
 
+// When a job ended. Endings are ordered by time, and then by job.
+struct Ending {
+    Instant at;
+    JobId job = 0;
+    JobId submission = 0;
+};
+
+// Part of an array's tasks.
+struct TaskBatch {
+    std::vector<JobView> jobs;     // in order of task
+    std::optional<int> last_read;  // set if the batch was cut short, so more may follow this task
+};
+
 class Ledger : public Interface {
 public:
     virtual void add(const Submission& submission, const Payload& payload,
@@ -45,19 +58,22 @@ public:
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".
     virtual std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) = 0;
-    // The submissions, in order of id, that have a job among the `most` jobs that ended last. Only
-    // jobs that ended from `since` on count.
-    virtual std::vector<JobId> ended_since(Instant since, std::int64_t most) = 0;
+    // The latest `most` endings that are earlier than `before` and not earlier than `since`, latest
+    // first.
+    virtual std::vector<Ending> endings(Instant since, const Ending& before, int most) = 0;
 
-    // These three list jobs in order of id. Each job comes with its array's submission, and not
-    // with its attempt's own.
+    // In all of these, a job comes with its array's submission, and not with its attempt's own.
+    virtual std::optional<JobView> job(JobId id) = 0;
+    // In order of id.
     virtual void each_unfinished(const std::function<void(const JobView&)>& visit) = 0;
-    // At most `most` of the submission's jobs with ids above `after`, leaving out the jobs that
-    // ended before `since`.
-    virtual std::vector<JobView> jobs_of(JobId submission, Instant since, JobId after,
-                                         int most) = 0;
-    // The job with this id, and every job of the submission with this id.
+    // The job with this id and every job of the submission with this id, in order of id. It reads
+    // the whole of an array, which the next two avoid.
     virtual std::vector<JobView> family(JobId id) = 0;
+    // Reads at most `most` of the array's jobs that are a single task within `tasks`, and leaves
+    // out those that ended before `since`.
+    virtual TaskBatch single_tasks(JobId submission, IndexRange tasks, Instant since, int most) = 0;
+    // The submission's jobs that single_tasks() does not find: a plain job, or sets of tasks.
+    virtual std::vector<JobView> undivided_jobs(JobId submission) = 0;
 
     std::vector<JobView> unfinished() {
         std::vector<JobView> found;

@@ -47,11 +47,16 @@ public:
         return {};
     }
     void each_unfinished(const std::function<void(const JobView&)>& /*visit*/) override {}
-    std::vector<JobId> ended_since(Instant /*since*/, std::int64_t /*most*/) override { return {}; }
-    std::vector<JobView> jobs_of(JobId /*submission*/, Instant /*since*/, JobId /*after*/,
-                                 int /*most*/) override {
+    std::vector<Ending> endings(Instant /*since*/, const Ending& /*before*/,
+                                int /*most*/) override {
         return {};
     }
+    std::optional<JobView> job(JobId /*id*/) override { return std::nullopt; }
+    TaskBatch single_tasks(JobId /*submission*/, IndexRange /*tasks*/, Instant /*since*/,
+                           int /*most*/) override {
+        return {};
+    }
+    std::vector<JobView> undivided_jobs(JobId /*submission*/) override { return {}; }
     std::vector<JobView> family(JobId /*id*/) override { return {}; }
 
 private:

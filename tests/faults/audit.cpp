@@ -1,6 +1,7 @@
 #include "audit.h"
 
 #include <algorithm>
+#include <set>
 
 namespace berth::faults {
 namespace {
@@ -54,7 +55,11 @@ void audit(Store& store, const Workload& workload, const Witness& witness) {
     for (const Charge& charge : store.charges({}, Instant::max())) jobs_billed += charge.jobs;
 
     std::int64_t jobs_placed = 0;
-    for (const JobId submission : store.ended_since({}, store.last_id())) {
+    std::set<JobId> submissions;
+    for (const Ending& ending :
+         store.endings({}, {.at = Instant::max()}, static_cast<int>(store.last_id())))
+        submissions.insert(ending.submission);
+    for (const JobId submission : submissions) {
         const auto tasks = store.family(submission);
         for (const JobView& task : tasks) {
             audit_job(task, witness);

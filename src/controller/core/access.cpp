@@ -94,16 +94,17 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     const auto refuse = [&](Code code, std::string_view problem, std::string fix) {
         fail(error_about(ref, code, problem, std::move(fix)));
     };
-    std::vector<JobView> found = list_jobs(state, {.jobs = {ref}});
-    if (found.empty()) fail(no_such_job(ref));
-
     // The last task of an array has the array's own id.
-    const auto exact = std::ranges::find_if(
-        found, [&](const JobView& view) { return view.job.id == ref.id && view.job.on_node(); });
-    if (exact == found.end() && found.size() > 1)
+    const auto exact = state.jobs().find(ref.id);
+    const bool is_exact =
+        exact != state.jobs().end() && exact->second.on_node() && exact->second.matches(ref);
+    const std::vector<JobView> found =
+        is_exact ? std::vector{state.view(exact->second)} : first_jobs(state, ref);
+    if (found.empty()) fail(no_such_job(ref));
+    if (found.size() > 1)
         refuse(Code::usage, "is an array",
                formatted("name one task, as in {}_{}", ref.id, found[0].job.tasks.first()));
-    JobView view = exact == found.end() ? found.front() : *exact;
+    JobView view = found.front();
     const Job& job = view.job;
 
     if (view.submission->owner.uid != caller.user.uid)

@@ -35,6 +35,8 @@ Findings change_job(State& state, const Caller& caller, const ChangeRequest& req
 // In order of submission and task.
 void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit);
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter);
+// Enough of the jobs that `ref` means to tell whether there are none, one or several.
+std::vector<JobView> first_jobs(State& state, const JobRef& ref);
 bool passes(const JobView& view, const JobFilter& filter);
 
 // queries.cpp

@@ -29,6 +29,13 @@ bool is_in_line(Wait wait) {
     return wait == Wait::resources || wait == Wait::priority || wait == Wait::reserved;
 }
 
+// A listing may have read the job some events ago.
+bool is_still_pending(const State& state, const JobView& view) {
+    const auto job = state.jobs().find(view.job.id);
+    return view.job.state == JobState::pending && job != state.jobs().end() &&
+           job->second.state == JobState::pending;
+}
+
 // While this lives, fair share counts a job that is not in the backlog as waiting.
 class TrialJob {
 public:
@@ -82,7 +89,7 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
                             std::vector<JobView>& page, bool is_last) {
     std::set<JobId> in_line;
     for (JobView& view : page) {
-        if (view.wait == Wait::start_time)
+        if (view.wait == Wait::start_time && is_still_pending(state, view))
             view.forecast = {state.entry(view.job.submission).opens_at.value_or(situation.now)};
         if (is_in_line(view.wait)) in_line.insert(view.job.submission);
     }
@@ -110,7 +117,7 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
     state.schedule().catch_up(now);
     const scheduler::Situation situation = state.schedule().situation(now);
     for (JobView& view : views) {
-        if (view.job.state != JobState::pending) continue;
+        if (!is_still_pending(state, view)) continue;
         const auto candidates = state.schedule().backlog().of(view.job.submission);
         if (!candidates.empty())
             view.priority = priority_of(state, situation, candidates[0], view.spec());

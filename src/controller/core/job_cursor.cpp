@@ -8,118 +8,110 @@
 namespace berth::controller {
 namespace {
 
+// A listing that names no user and no name goes back by so many finished jobs.
 constexpr std::int64_t kMostOfEveryones = 100'000;
-// An array is read so many tasks at a time, and its tasks are in order only within each batch.
-constexpr int kTasksAtOnce = 10'000;
-
-bool accepts(const auto& list, const auto& value) {
-    return list.empty() || std::ranges::find(list, value) != list.end();
-}
-
-bool passes_as(const User& owner, const std::string& name, const JobFilter& filter) {
-    const auto starts_name = [&](std::string_view wanted) {
-        return filter.name_prefixes && wanted.ends_with('*') &&
-               name.starts_with(wanted.substr(0, wanted.size() - 1));
-    };
-    return (accepts(filter.users, owner.name) ||
-            accepts(filter.users, std::to_string(owner.uid))) &&
-           (accepts(filter.names, name) || std::ranges::any_of(filter.names, starts_name));
-}
-
-// Memory knows more of an unfinished job than the ledger does: why it waits, and its logs.
-JobView current(const State& state, JobView stored) {
-    return stored.job.finished() ? with_own_submission(std::move(stored))
-                                 : state.view(state.job(stored.job.id));
-}
-
-// Each job named, cut down to the tasks named.
-std::vector<JobView> named_jobs(State& state, const std::vector<JobRef>& refs) {
-    std::map<JobId, JobView> found;
-    std::map<JobId, IndexSet> unnamed_tasks;
-    for (const JobRef& ref : refs) {
-        for (JobView& view : state.ledger().family(ref.id)) {
-            if (!view.job.matches(ref)) continue;
-            IndexSet& unnamed =
-                unnamed_tasks.try_emplace(view.job.id, view.job.tasks).first->second;
-            unnamed = ref.tasks.empty() ? IndexSet{} : unnamed.without(ref.tasks);
-            const JobId id = view.job.id;
-            found.try_emplace(id, current(state, std::move(view)));
-        }
-    }
-
-    for (const auto& [id, unnamed] : unnamed_tasks) {
-        IndexSet& tasks = found.at(id).job.tasks;
-        if (!unnamed.empty()) tasks = tasks.without(unnamed);
-    }
-    std::vector<JobView> views;
-    views.reserve(found.size());
-    for (auto& [id, view] : found) views.push_back(std::move(view));
-    return views;
-}
-
-std::pair<JobId, int> rank_in_listing(const Job* job) {
-    return {job->submission, job->tasks.empty() ? 0 : job->tasks.first()};
-}
-
-void visit_in_order(std::vector<JobView> views, const JobFilter& filter,
-                    const JobCursor::Visit& visit) {
-    std::vector<JobView*> picked;
-    for (JobView& view : views) {
-        if (passes(view, filter)) picked.push_back(&view);
-    }
-    std::ranges::sort(picked, {}, [](const JobView* view) { return rank_in_listing(&view->job); });
-    for (JobView* view : picked) visit(std::move(*view));
-}
+constexpr int kEndingsInBatch = 2000;
+constexpr std::size_t kBytesInUnitOfWork = 4096;
 
 }  // namespace
 
-bool passes(const JobView& view, const JobFilter& filter) {
+std::size_t rough_size(const JobView& view) {
     const JobSpec& spec = view.spec();
-    return passes_as(view.submission->owner, spec.name, filter) &&
-           (accepts(filter.queues, spec.queue) ||
-            std::ranges::any_of(
-                view.submission->alternatives,
-                [&](const Alternative& other) { return accepts(filter.queues, other.queue); })) &&
-           accepts(filter.accounts, spec.account) && accepts(filter.states, view.job.state);
+    const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
+    return (2 * spec.program.command.size()) + (16 * ranges) +
+           (64 * spec.dependency.operands.size());
 }
 
-JobCursor::JobCursor(State& state, JobFilter filter) : filter_(std::move(filter)) {
+bool passes(const JobView& view, const JobFilter& filter) {
+    return JobMatcher(filter).accepts(view);
+}
+
+JobCursor::JobCursor(const State& state, JobFilter filter)
+    : filter_(std::move(filter)), matcher_(filter_), unresolved_(group_by_id(filter_.jobs)) {
     if (!filter_.jobs.empty() || !filter_.finished_since) return;
-    const bool is_everyones = filter_.users.empty() && filter_.names.empty();
-    submissions_ = state.ledger().ended_since(
-        *filter_.finished_since,
-        is_everyones ? kMostOfEveryones : std::numeric_limits<std::int64_t>::max());
-    const auto ended = std::ssize(submissions_);
     for (const auto& [id, entry] : state.entries()) submissions_.push_back(id);
-    std::ranges::inplace_merge(submissions_, submissions_.begin() + ended);
+    unread_before_ = {.at = Instant::max()};
+}
+
+std::size_t JobCursor::weight() const {
+    constexpr std::size_t kBytesForEachNamed = 200;
+    return (submissions_.size() * sizeof(JobId)) + (filter_.jobs.size() * kBytesForEachNamed);
 }
 
 bool JobCursor::go_on(State& state, const Visit& visit, const VisitBrief& visit_brief) {
-    if (!filter_.jobs.empty()) {
-        visit_in_order(named_jobs(state, filter_.jobs), filter_, visit);
-        return false;
-    }
-
-    for (int work = 0; work < kStretch; ++work) {
-        if (reached_task_ == 0) {
-            const bool has_next = step(state);
-            if (!has_next) return false;
-        }
-        const auto entry = state.entries().find(reached_);
-        const bool is_all_in_memory =
-            reached_task_ == 0 && entry != state.entries().end() &&
-            (entry->second.tally.ended == 0 || (!filter_.finished_since && !filter_.whole_arrays));
-        if (is_all_in_memory) {
-            visit_queued(state, entry->second, visit, visit_brief);
+    for (work_ = 0; work_ < kStretch;) {
+        if (!unresolved_.empty()) {
+            find_named(state);
+        } else if (unread_before_) {
+            find_ended(state);
+        } else if (stored_ || !queued_.empty()) {
+            visit_next(state, visit);
         } else {
-            work += visit_stored(state, visit);
+            const bool has_next = open_next_submission(state, visit_brief);
+            if (!has_next) return false;
         }
     }
     return true;
 }
 
-// Moves to the next submission. Returns false if there is none.
-bool JobCursor::step(const State& state) {
+// Works out which submission one of the ids belongs to.
+void JobCursor::find_named(State& state) {
+    ++work_;
+    const auto group = unresolved_.extract(unresolved_.begin());
+    const JobId id = group.key();
+    const NamedJobs& asked = group.mapped();
+
+    std::optional<JobRef> job;
+    if (const auto known = state.jobs().find(id); known != state.jobs().end()) {
+        job = known->second.ref();
+    } else if (const auto stored = state.ledger().job(id)) {
+        job = stored->job.ref();
+    }
+    if (!job) return;
+
+    if (job->id == id) {
+        NamedJobs& named = named_[id];
+        named.is_whole = asked.is_whole;
+        std::ranges::copy(asked.ranges, std::back_inserter(named.ranges));
+    } else if (asked.is_whole) {
+        // A task's own id means that task.
+        std::ranges::copy(job->tasks.ranges, std::back_inserter(named_[job->id].ranges));
+    }
+}
+
+// Adds the submissions of one batch of finished jobs.
+void JobCursor::find_ended(State& state) {
+    const std::vector<Ending> endings =
+        state.ledger().endings(filter_.finished_since.value_or(Instant{}),
+                               unread_before_.value_or(Ending{}), kEndingsInBatch);
+    for (const Ending& ending : endings) {
+        if (submissions_.empty() || submissions_.back() != ending.submission)
+            submissions_.push_back(ending.submission);
+    }
+    endings_read_ += std::ssize(endings);
+
+    const bool is_everyones = filter_.users.empty() && filter_.names.empty();
+    const bool has_enough = is_everyones && endings_read_ >= kMostOfEveryones;
+    if (endings.size() == kEndingsInBatch && !has_enough) {
+        unread_before_ = endings.back();
+        work_ += kStretch;
+    } else {
+        unread_before_.reset();
+        std::ranges::sort(submissions_);
+    }
+}
+
+// Returns false if there is none.
+bool JobCursor::open_next_submission(State& state, const VisitBrief& visit_brief) {
+    ++work_;
+    if (!filter_.jobs.empty()) {
+        if (named_.empty()) return false;
+        const auto next = named_.extract(named_.begin());
+        reached_ = next.key();
+        open_named(state, next.mapped());
+        return true;
+    }
+
     if (filter_.finished_since) {
         const auto next = std::ranges::upper_bound(submissions_, reached_);
         if (next == submissions_.end()) return false;
@@ -129,18 +121,31 @@ bool JobCursor::step(const State& state) {
         if (next == state.entries().end()) return false;
         reached_ = next->first;
     }
+
+    const auto entry = state.entries().find(reached_);
+    const bool is_all_in_memory =
+        entry != state.entries().end() &&
+        (entry->second.tally.ended == 0 || (!filter_.finished_since && !filter_.whole_arrays));
+    if (is_all_in_memory) {
+        open_queued(state, entry->second, visit_brief);
+    } else {
+        const Instant since =
+            filter_.whole_arrays ? Instant{} : filter_.finished_since.value_or(Instant{});
+        stored_.emplace(state, reached_, IndexSet{}, since);
+    }
     return true;
 }
 
+void JobCursor::open_named(State& state, const NamedJobs& named) {
+    stored_.emplace(state, reached_, named.is_whole ? IndexSet{} : named.tasks(), Instant{});
+}
+
 // Most entries of a long queue can be filtered or listed by their outlines, without being unpacked.
-void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit& visit,
-                             const VisitBrief& visit_brief) const {
+void JobCursor::open_queued(const State& state, const Entry& entry, const VisitBrief& visit_brief) {
     const BriefJob& outline = entry.submission.outline().brief;
     // A job that has started may have a name and a queue of its own.
     if (entry.is_plain() && entry.tally.running == 0) {
-        if (!passes_as(outline.owner, outline.name, filter_) ||
-            !accepts(filter_.queues, outline.queue))
-            return;
+        if (!matcher_.accepts(outline)) return;
         if (filter_.brief && visit_brief && filter_.accounts.empty() && filter_.states.empty() &&
             !filter_.finished_since && !filter_.forecast && !filter_.reasons) {
             BriefJob brief = outline;
@@ -150,26 +155,28 @@ void JobCursor::visit_queued(const State& state, const Entry& entry, const Visit
         }
     }
 
-    std::vector<const Job*> jobs;
-    jobs.reserve(entry.unfinished.size());
-    for (const JobId job : entry.unfinished) jobs.push_back(&state.job(job));
-    std::ranges::sort(jobs, {}, rank_in_listing);
-    for (const Job* job : jobs) {
-        if (!accepts(filter_.states, job->state)) continue;
-        if (JobView view = state.view(*job); passes(view, filter_)) visit(std::move(view));
-    }
+    queued_.assign(entry.unfinished.begin(), entry.unfinished.end());
+    std::ranges::sort(queued_, {}, [&](JobId id) { return state.job(id).tasks.first(); });
 }
 
-// Returns how many jobs were read.
-int JobCursor::visit_stored(State& state, const Visit& visit) {
-    const Instant since =
-        filter_.whole_arrays ? Instant{} : filter_.finished_since.value_or(Instant{});
-    auto views = state.ledger().jobs_of(reached_, since, reached_task_, kTasksAtOnce);
-    const auto count = static_cast<int>(views.size());
-    reached_task_ = count == kTasksAtOnce ? views.back().job.id : 0;
-    for (JobView& view : views) view = current(state, std::move(view));
-    visit_in_order(std::move(views), filter_, visit);
-    return count;
+// Visits one job of the submission that has been reached, or reads some more.
+void JobCursor::visit_next(State& state, const Visit& visit) {
+    std::optional<JobView> view;
+    if (!stored_) {
+        const auto job = state.jobs().find(queued_.front());
+        queued_.pop_front();
+        if (job != state.jobs().end() && matcher_.accepts(job->second.state))
+            view = state.view(job->second);
+    } else if (stored_->needs_batch()) {
+        work_ += stored_->read_batch(state);
+    } else {
+        view = stored_->take();
+        if (!view) stored_.reset();
+    }
+    if (!view) return;
+
+    work_ += 1 + static_cast<int>(rough_size(*view) / kBytesInUnitOfWork);
+    if (matcher_.accepts(*view)) visit(std::move(*view));
 }
 
 void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit) {
@@ -181,6 +188,14 @@ void each_job(State& state, const JobFilter& filter, const std::function<void(Jo
 std::vector<JobView> list_jobs(State& state, const JobFilter& filter) {
     std::vector<JobView> views;
     each_job(state, filter, [&](JobView view) { views.push_back(std::move(view)); });
+    return views;
+}
+
+std::vector<JobView> first_jobs(State& state, const JobRef& ref) {
+    std::vector<JobView> views;
+    JobCursor cursor(state, {.jobs = {ref}});
+    const auto keep = [&](JobView view) { views.push_back(std::move(view)); };
+    for (bool has_more = true; has_more && views.size() < 2;) has_more = cursor.go_on(state, keep);
     return views;
 }
 

@@ -46,7 +46,7 @@ bool is_unfinished(const State& state, const JobRef& ref) {
 }
 
 JobView one_job(State& state, const JobRef& ref) {
-    auto views = list_jobs(state, {.jobs = {ref}});
+    auto views = first_jobs(state, ref);
     if (views.empty()) fail(no_such_job(ref));
     if (views.size() > 1 || views[0].job.size() > 1)
         fail(error_about(

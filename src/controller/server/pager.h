@@ -47,14 +47,6 @@ private:
     static constexpr std::size_t kJobsPerPage = 64;
     static constexpr std::size_t kBytesPerPage = std::size_t{4} << 20U;
 
-    // The part of a job that has no small bound.
-    static std::size_t rough_size(const JobView& view) {
-        const JobSpec& spec = view.spec();
-        const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
-        return (2 * spec.program.command.size()) + (16 * ranges) +
-               (64 * spec.dependency.operands.size());
-    }
-
     JobPage& page() { return std::get<JobPage>(reply_); }
 
     Reply reply_;

@@ -70,6 +70,23 @@ std::optional<std::int64_t> Database::number(std::string_view sql,
     return result;
 }
 
+void Database::define(const char* name, BlobFunction function) {
+    const auto call = [](sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+        const auto* data = static_cast<const char*>(sqlite3_value_blob(*arguments));
+        const auto size = static_cast<std::size_t>(sqlite3_value_bytes(*arguments));
+        // No exception may pass through SQLite.
+        try {
+            const auto result =
+                reinterpret_cast<BlobFunction>(sqlite3_user_data(context))({data, size});
+            if (result) sqlite3_result_int64(context, *result);
+        } catch (const std::exception&) {
+            sqlite3_result_error_code(context, SQLITE_CORRUPT);
+        }
+    };
+    check(sqlite3_create_function(connection_.get(), name, 1, SQLITE_UTF8,
+                                  reinterpret_cast<void*>(function), call, nullptr, nullptr));
+}
+
 sqlite3_stmt* Database::prepared(std::string_view sql) {
     auto found = statements_.find(sql);
     if (found == statements_.end()) {

@@ -49,6 +49,9 @@ public:
     // The first column of the last row.
     std::optional<std::int64_t> number(std::string_view sql,
                                        const std::vector<Value>& parameters = {});
+    // Lets statements call `function` on a blob. An empty result is NULL.
+    using BlobFunction = std::optional<std::int64_t> (*)(std::string_view bytes);
+    void define(const char* name, BlobFunction function);
 
 private:
     struct Close {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "protocol/codec/codec.h"
 
 namespace berth {
 namespace {
@@ -55,11 +56,23 @@ constexpr auto kSteps = std::to_array<std::string_view>({
         CREATE TABLE tokens (record BLOB NOT NULL);
         CREATE TABLE histories (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
     )",
+    R"(
+        ALTER TABLE jobs ADD COLUMN task INTEGER;
+        UPDATE jobs SET task = single_task_of(record)
+            WHERE submission IN (SELECT submission FROM jobs WHERE id != submission);
+        DROP INDEX jobs_by_submission;
+        CREATE INDEX jobs_by_task ON jobs (submission, task);
+    )",
 });
 
 }  // namespace
 
 std::span<const std::string_view> migrations() { return kSteps; }
+
+std::optional<std::int64_t> single_task_of(const Job& job) {
+    if (job.tasks.size() != 1) return std::nullopt;
+    return job.tasks.first();
+}
 
 void migrate(Database& database, std::span<const std::string_view> steps) {
     const bool is_new = database.number("SELECT count(*) FROM sqlite_master") == 0;
@@ -74,6 +87,9 @@ void migrate(Database& database, std::span<const std::string_view> steps) {
                        database.path(), version, steps.size()),
              "use the newer berth that wrote it");
     }
+
+    database.define("single_task_of",
+                    [](std::string_view record) { return single_task_of(decode<Job>(record)); });
     for (; version < steps.size(); ++version) {
         database.script(
             formatted("BEGIN; {}; PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",

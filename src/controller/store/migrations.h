@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "controller/store/database.h"
+#include "model/job.h"
 
 namespace berth {
 
@@ -14,5 +15,8 @@ std::span<const std::string_view> migrations();
 // Takes the steps that the database lacks, each in a transaction of its own.
 // Refuses a database that is newer than `steps`, or that is not berth's.
 void migrate(Database& database, std::span<const std::string_view> steps);
+
+// The column `task` of the table `jobs`.
+std::optional<std::int64_t> single_task_of(const Job& job);
 
 }  // namespace berth

@@ -78,10 +78,13 @@ void Store::amend(const Submission& submission) {
 void Store::put(const Job& job) {
     Database::Value finished;
     if (job.finished() && job.outcome) finished = millis(job.outcome->at);
+    Database::Value task;
+    if (const auto index = single_task_of(job)) task = *index;
     write(
-        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET finished = ?3, "
-        "record = ?4",
-        {job.id, job.submission, finished, encode(job)});
+        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET finished = "
+        "?3, "
+        "record = ?4, task = ?5",
+        {job.id, job.submission, finished, encode(job), task});
 }
 
 void Store::put(const Node& node) {
@@ -290,18 +293,51 @@ void Store::each_unfinished(const std::function<void(const JobView&)>& visit) {
     each_view("finished IS NULL ORDER BY j.id", {}, visit);
 }
 
-std::vector<JobId> Store::ended_since(Instant since, std::int64_t most) {
-    std::vector<JobId> found;
-    database_.run("SELECT submission FROM jobs WHERE finished >= ? ORDER BY finished DESC LIMIT ?",
-                  {millis(since), most}, [&](const Row& row) { found.push_back(row.number(0)); });
-    std::ranges::sort(found);
-    found.erase(std::ranges::unique(found).begin(), found.end());
+std::vector<Ending> Store::endings(Instant since, const Ending& before, int most) {
+    std::vector<Ending> found;
+    // A scancel ends thousands of jobs in one millisecond, so the time alone cannot mark the place.
+    database_.run(
+        "SELECT finished, id, submission FROM jobs WHERE finished = ?2 AND id < ?3 UNION ALL "
+        "SELECT finished, id, submission FROM jobs WHERE finished >= ?1 AND finished < ?2 "
+        "ORDER BY 1 DESC, 2 DESC LIMIT ?4",
+        {millis(since), millis(before.at), before.job, std::int64_t{most}}, [&](const Row& row) {
+            found.push_back({.at = Instant{Millis{row.number(0)}},
+                             .job = row.number(1),
+                             .submission = row.number(2)});
+        });
     return found;
 }
 
-std::vector<JobView> Store::jobs_of(JobId submission, Instant since, JobId after, int most) {
-    return views("submission = ? AND j.id > ? AND ifnull(finished >= ?, 1) ORDER BY j.id LIMIT ?",
-                 {submission, after, millis(since), std::int64_t{most}});
+std::optional<JobView> Store::job(JobId id) {
+    std::optional<JobView> found;
+    each_view("j.id = ?", {id}, [&](JobView view) { found = std::move(view); });
+    return found;
+}
+
+TaskBatch Store::single_tasks(JobId submission, IndexRange tasks, Instant since, int most) {
+    TaskBatch batch;
+    int read = 0;
+    database_.run(
+        "SELECT task, ifnull(finished >= ?5, 1), record FROM jobs WHERE submission = ?1 AND task "
+        "BETWEEN ?2 AND ?3 AND (task - ?2) % ?4 = 0 ORDER BY task LIMIT ?6",
+        {submission, std::int64_t{tasks.first}, std::int64_t{tasks.last}, std::int64_t{tasks.step},
+         millis(since), std::int64_t{most}},
+        [&](const Row& row) {
+            ++read;
+            if (read == most) batch.last_read = static_cast<int>(row.number(0));
+            if (row.number(1) != 0) batch.jobs.push_back({.job = decode<Job>(row.bytes(2))});
+        });
+    if (batch.jobs.empty()) return batch;
+
+    database_.run("SELECT record FROM submissions WHERE id = ?", {submission}, [&](const Row& row) {
+        const auto shared = std::make_shared<const Submission>(decode<Submission>(row.bytes(0)));
+        for (JobView& view : batch.jobs) view.submission = shared;
+    });
+    return batch;
+}
+
+std::vector<JobView> Store::undivided_jobs(JobId submission) {
+    return views("submission = ? AND task IS NULL", {submission});
 }
 
 std::vector<JobView> Store::family(JobId id) { return views("j.id = ?1 OR submission = ?1", {id}); }

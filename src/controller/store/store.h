@@ -53,8 +53,10 @@ public:
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
     std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;
     void each_unfinished(const std::function<void(const JobView&)>& visit) override;
-    std::vector<JobId> ended_since(Instant since, std::int64_t most) override;
-    std::vector<JobView> jobs_of(JobId submission, Instant since, JobId after, int most) override;
+    std::vector<Ending> endings(Instant since, const Ending& before, int most) override;
+    std::optional<JobView> job(JobId id) override;
+    TaskBatch single_tasks(JobId submission, IndexRange tasks, Instant since, int most) override;
+    std::vector<JobView> undivided_jobs(JobId submission) override;
     std::vector<JobView> family(JobId id) override;
 
 private:
