@@ -1,6 +1,9 @@
 #include "base/index_set.h"
 
 #include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "base/format.h"
@@ -37,26 +40,62 @@ IndexRange parse_range(std::string_view text) {
             end == *first ? 1 : static_cast<int>(*step)};
 }
 
-// Adds the members of `set` from `least` to `most` to the end of `kept`.
-void add_between(const IndexSet& set, int least, int most, IndexSet& kept) {
-    auto range = std::ranges::lower_bound(set.ranges, least, {}, &IndexRange::last);
-    for (; range != set.ranges.end() && range->first <= most; ++range) {
-        const auto [from, to, step] = *range;
-        const int first = from + (divide_up(std::max(least - from, 0), step) * step);
-        const int last = from + ((std::min(most, to) - from) / step * step);
-        if (first <= last) kept.ranges.push_back({first, last, first == last ? 1 : step});
+IndexRange range_of(int first, int last, int step) {
+    return {first, last, first == last ? 1 : step};
+}
+
+// The members that two ranges share, which are evenly spaced too.
+std::optional<IndexRange> common_part(IndexRange fine, IndexRange coarse) {
+    if (fine.step > coarse.step) std::swap(fine, coarse);
+    const int least = std::max(fine.first, coarse.first);
+    const int most = std::min(fine.last, coarse.last);
+    const std::int64_t step = std::lcm<std::int64_t>(fine.step, coarse.step);
+
+    // If the ranges share any member, the first is within one such step.
+    int first = coarse.first + (divide_up(least - coarse.first, coarse.step) * coarse.step);
+    const std::int64_t give_up = std::min<std::int64_t>(most + 1, first + step);
+    while (first < give_up && (first - fine.first) % fine.step != 0) first += coarse.step;
+    if (first >= give_up) return std::nullopt;
+
+    const auto last = static_cast<int>(first + ((most - first) / step * step));
+    return range_of(first, last, static_cast<int>(step));
+}
+
+// Visits, in order, what `range` shares with each range of `set`.
+template <class Visit>
+void each_common_part(const IndexRange& range, const IndexSet& set, const Visit& visit) {
+    auto other = std::ranges::lower_bound(set.ranges, range.first, {}, &IndexRange::last);
+    for (; other != set.ranges.end() && other->first <= range.last; ++other) {
+        if (const auto common = common_part(range, *other)) visit(*common);
     }
 }
 
-bool has_no_steps(const IndexSet& set) {
-    return std::ranges::all_of(set.ranges, [](const IndexRange& range) { return range.step == 1; });
+// How many ranges add_gaps() adds.
+int count_gaps(int step, const IndexRange& taken) {
+    if (taken.first == taken.last || taken.step == step) return 0;
+    return taken.step == 2 * step ? 1 : size_of(taken) - 1;
 }
 
-// Tests every index of `set`, which is only needed when `other` has steps.
-IndexSet filtered(const IndexSet& set, const IndexSet& other, bool keep_members) {
-    std::vector<int> kept = set.list();
-    std::erase_if(kept, [&](int index) { return other.contains(index) != keep_members; });
-    return IndexSet::of(kept);
+// Adds what is left between the members of `taken`, of a range with this step.
+void add_gaps(int step, const IndexRange& taken, IndexSet& rest) {
+    const int gaps = count_gaps(step, taken);
+    if (gaps == 0) return;
+    if (taken.step == 2 * step) {
+        rest.ranges.push_back(range_of(taken.first + step, taken.last - step, taken.step));
+        return;
+    }
+    for (int index = taken.first; index < taken.last; index += taken.step)
+        rest.ranges.push_back(range_of(index + step, index + taken.step - step, step));
+}
+
+// Steps can leave a set in more pieces than a person would write. A small one is written anew.
+IndexSet tidied(IndexSet set, const IndexSet& operand) {
+    constexpr int kSmall = 200;
+    const auto has_step = [](const IndexRange& range) { return range.step > 1; };
+    const bool is_worth_it = set.ranges.size() > 1 && std::ssize(set.ranges) <= kSmall &&
+                             set.size() <= kSmall && std::ranges::any_of(operand.ranges, has_step);
+    if (is_worth_it) return IndexSet::of(set.list());
+    return set;
 }
 
 }  // namespace
@@ -137,25 +176,55 @@ std::string IndexSet::text() const {
 }
 
 IndexSet IndexSet::shared_with(const IndexSet& other) const {
-    if (!has_no_steps(other)) {
-        return has_no_steps(*this) ? other.shared_with(*this) : filtered(other, *this, true);
-    }
+    if (other.ranges.size() < ranges.size()) return other.shared_with(*this);
     IndexSet shared;
-    for (const IndexRange& range : other.ranges)
-        add_between(*this, range.first, range.last, shared);
+    for (const IndexRange& range : ranges) {
+        each_common_part(range, other,
+                         [&](const IndexRange& common) { shared.ranges.push_back(common); });
+    }
     return shared;
 }
 
 IndexSet IndexSet::without(const IndexSet& other) const {
-    if (!has_no_steps(other)) return filtered(*this, other, false);
     IndexSet rest;
-    int next = 0;
-    for (const IndexRange& range : other.ranges) {
-        add_between(*this, next, range.first - 1, rest);
-        next = range.last + 1;
+    rest.ranges.reserve(ranges.size());
+    for (const IndexRange& range : ranges) {
+        int next = range.first;
+        each_common_part(range, other, [&](const IndexRange& taken) {
+            if (next < taken.first)
+                rest.ranges.push_back(range_of(next, taken.first - range.step, range.step));
+            add_gaps(range.step, taken, rest);
+            next = taken.last + range.step;
+        });
+        if (next <= range.last) rest.ranges.push_back(range_of(next, range.last, range.step));
     }
-    add_between(*this, next, kMaxIndex, rest);
+    return tidied(std::move(rest), other);
+}
+
+IndexSet IndexSet::without_each(std::vector<IndexRange> taken) const {
+    std::ranges::sort(taken, {}, &IndexRange::first);
+    IndexSet rest = *this;
+    // Ranges that interleave cannot be in one set, so they wait for a later round.
+    while (!taken.empty() && !rest.empty()) {
+        IndexSet round;
+        for (const IndexRange& range : std::exchange(taken, {})) {
+            const bool follows = round.empty() || range.first > round.last();
+            (follows ? round.ranges : taken).push_back(range);
+        }
+        rest = rest.without(round);
+    }
     return rest;
+}
+
+std::int64_t IndexSet::ranges_gained_without(const IndexSet& other) const {
+    std::int64_t gained = 0;
+    for (const IndexRange& taken : shared_with(other).ranges) {
+        const auto range = std::ranges::lower_bound(ranges, taken.first, {}, &IndexRange::last);
+        gained += count_gaps(range->step, taken) - 1;
+        if (range->first < taken.first) ++gained;
+        if (taken.last < range->last) ++gained;
+    }
+    return gained;
 }
 
 }  // namespace berth

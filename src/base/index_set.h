@@ -35,8 +35,14 @@ struct IndexSet {
     std::vector<int> list() const;
     std::string text() const;
 
+    // These take time in proportion to the ranges, and not to the indices.
     IndexSet shared_with(const IndexSet& other) const;
     IndexSet without(const IndexSet& other) const;
+    // `taken` may be in any order.
+    IndexSet without_each(std::vector<IndexRange> taken) const;
+    // At most how many more ranges without() would leave. Taking every third index out of one range
+    // can leave a million, so ask this first about a set that came from a user.
+    std::int64_t ranges_gained_without(const IndexSet& other) const;
 
     friend bool operator==(const IndexSet&, const IndexSet&) = default;
 };
