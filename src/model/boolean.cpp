@@ -7,7 +7,9 @@
 namespace berth {
 namespace {
 
-constexpr int kDeepestNesting = 10;
+constexpr int kDeepestBrackets = 32;
+// A dialect may put an "or" in the place of a leaf, and the controller an "and".
+constexpr int kDeepestOperators = kDeepestExpression - 3;
 
 class BooleanParser {
 public:
@@ -18,6 +20,8 @@ public:
     Tree parse() {
         Tree tree = joined(Junction::any, 0);
         if (!trim(rest_).empty()) refuse("a ')' has no '('");
+        if (depth_of(tree) - 1 > kDeepestOperators)
+            refuse_depth(formatted("its operators nest more than {} deep", kDeepestOperators));
         return tree;
     }
 
@@ -36,10 +40,18 @@ private:
     }
 
     Tree operand(int depth) {
-        if (depth > kDeepestNesting)
-            refuse(formatted("it nests more than {} deep", kDeepestNesting));
-        if (accept('!')) return {.junction = Junction::negation, .operands = {operand(depth + 1)}};
+        bool is_negated = false;
+        while (accept('!')) is_negated = !is_negated;
+        if (!is_negated) return bracket_or_leaf(depth);
+        Tree negation{.junction = Junction::negation};
+        negation.operands.push_back(bracket_or_leaf(depth));
+        return negation;
+    }
+
+    Tree bracket_or_leaf(int depth) {
         if (!accept('(')) return Tree::of(leaf());
+        if (depth == kDeepestBrackets)
+            refuse_depth(formatted("its brackets nest more than {} deep", kDeepestBrackets));
         Tree inner = joined(Junction::any, depth + 1);
         if (!accept(')')) refuse("a '(' is never closed");
         return inner;
@@ -71,6 +83,11 @@ private:
     [[noreturn]] void refuse(std::string_view problem) const {
         fail(Code::bad_value, formatted("cannot read {}: {}", in_quotes(whole_), problem),
              "write it like a && (b || c)");
+    }
+
+    [[noreturn]] void refuse_depth(std::string_view problem) const {
+        fail(Code::bad_value, formatted("cannot read {}: {}", in_quotes(whole_), problem),
+             "use fewer brackets");
     }
 
     std::string_view whole_;

@@ -25,6 +25,10 @@ struct Expression {
     bool empty() const { return junction == Junction::all && operands.empty(); }
 };
 
+// The greatest depth_of() that a job may have. Every release reads messages that nest 64 deep, and
+// a listing or a launch needs the rest of that.
+constexpr int kDeepestExpression = 51;
+
 template <class Leaf>
 int depth_of(const Expression<Leaf>& expression) {
     int deepest = 0;

@@ -37,7 +37,6 @@ void check_lengths(const JobSpec& spec) {
     check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
 
     // Or a message that holds the job could not be read back.
-    constexpr int kDeepestExpression = 32;
     if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
         fail(Code::too_large, "the job's dependency or features nest too deeply",
              "use fewer brackets");
@@ -141,7 +140,8 @@ void settle_qos(const Queue& queue, Submission& submission, const Site& site,
             submission.findings.push_back(
                 {.rule = rule_name(RuleId::no_effect),
                  .message =
-                     formatted("every job in queue {} has the QOS {}", queue.name, queue.qos)});
+                     formatted("every job in queue {} has the QOS {}", queue.name, queue.qos),
+                 .cause = Code::bad_qos});
         name = queue.qos;
         return;
     }
@@ -267,6 +267,7 @@ void admit_labels(JobSpec& spec, Findings& findings) {
     check_lengths(spec);
     settle_mail(spec.mail, findings);
     if (spec.session) spec.requeue = false;
+    spec.nice = std::clamp(spec.nice, 0, kMaxCount);
 }
 
 void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
@@ -292,7 +293,6 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
         names.settle_features(spec.resources);
     }
 
-    spec.nice = std::clamp(spec.nice, 0, kMaxCount);
     submission.alternatives.clear();
     if (queues.size() == 1) {
         admit_to(*queues[0], submission, site, nodes, identities);
