@@ -13,7 +13,8 @@
 
 namespace berth {
 
-// Operators see whatever owners do.
+// Operators see whatever owners do. A name that repeats the job's command line is the one exception
+// to these tables: model/redaction.h cuts it short.
 enum class SeenBy : std::uint8_t {
     everyone,
     owner,

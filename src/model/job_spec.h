@@ -137,12 +137,14 @@ enum class Purpose : std::uint8_t {
     build,
 };
 
-// What a site fills in for a job that does not name it.
-enum class DefaultedField : std::uint8_t { time, cpus, memory, account, queue };
+// What a site fills in for a job that does not name it. `name` is noted only where the job's name
+// is taken from its command line.
+enum class DefaultedField : std::uint8_t { time, cpus, memory, account, queue, name };
 
 // These names are stored.
 constexpr std::string_view name_of(DefaultedField field) {
-    constexpr std::array<std::string_view, 5> kNames{"time", "cpus", "memory", "account", "queue"};
+    constexpr std::array<std::string_view, 6> kNames{"time",    "cpus",  "memory",
+                                                     "account", "queue", "name"};
     return kNames.at(static_cast<std::size_t>(field));
 }
 

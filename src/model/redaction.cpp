@@ -1,5 +1,8 @@
 #include "model/redaction.h"
 
+#include <algorithm>
+
+#include "base/paths.h"
 #include "model/job_fields.h"
 
 namespace berth {
@@ -32,9 +35,63 @@ void redact_by(Record& record) {
 void redact_part(JobSpec& spec) { redact_by<kSpecFields>(spec); }
 void redact_part(Attempt& attempt) { redact_by<kAttemptFields>(attempt); }
 
+// A first word such as TOKEN=x names no program.
+std::string program_in(std::string_view command) {
+    const std::string_view word = command.substr(0, command.find_first_of(" \t\n;|&<>"));
+    const auto is_plain = [](char c) {
+        return is_letter(c) || is_digit(c) || contains("._+-/", {&c, 1});
+    };
+    return !word.empty() && std::ranges::all_of(word, is_plain) ? base_name(word) : "command";
+}
+
+bool starts_a_line(std::string_view text, std::string_view script) {
+    for (std::string_view rest = script; !rest.empty();) {
+        const auto [line, after, has_more] = cut(rest, '\n');
+        if (trim(line).starts_with(text)) return true;
+        rest = after;
+    }
+    return false;
+}
+
 }  // namespace
 
-void redact(Submission& submission) { redact_by<kSubmissionFields>(submission); }
+void note_if_name_is_private(JobSpec& spec, std::string_view script) {
+    const std::string& name = spec.name;
+    if (name.empty() || program_in(name) == name) return;
+
+    // srun and `berth run` name a job after its first word, which may be a whole quoted line.
+    const auto is_from = [&](const Strings& words) {
+        return std::ranges::any_of(words, [&](const auto& word) { return word.ends_with(name); });
+    };
+    const bool has_blank = name.find_first_of(" \t") != std::string::npos;
+    const bool is_quoted_line = has_blank && (is_from(spec.program.arguments) ||
+                                              (spec.session && is_from(spec.session->words)));
+    const bool is_lsf_default =
+        spec.dialect == Dialect::lsf &&
+        (spec.program.command.starts_with(name) || starts_a_line(name, script));
+    if (is_quoted_line || is_lsf_default)
+        spec.defaulted.emplace_back(name_of(DefaultedField::name));
+}
+
+bool has_private_name(const Submission& submission) {
+    const JobSpec& spec = submission.spec;
+    if (spec.is_defaulted(DefaultedField::name)) return true;
+    // An older release kept no note of where a name came from.
+    return !submission.asked && spec.dialect == Dialect::lsf &&
+           program_in(spec.name) != spec.name &&
+           (spec.program.command.empty() || spec.program.command.starts_with(spec.name));
+}
+
+void redact(Submission& submission) {
+    JobSpec& spec = submission.spec;
+    if (has_private_name(submission)) {
+        spec.name = program_in(spec.name);
+        if (!spec.is_defaulted(DefaultedField::name))
+            spec.defaulted.emplace_back(name_of(DefaultedField::name));
+    }
+    redact_by<kSubmissionFields>(submission);
+}
+
 void redact(Job& job) { redact_by<kJobFields>(job); }
 
 }  // namespace berth

@@ -5,6 +5,11 @@
 
 namespace berth {
 
+// An unnamed LSF job is named after its whole command line, which may hold secrets. Other users see
+// only the program's name.
+void note_if_name_is_private(JobSpec& spec, std::string_view script);
+bool has_private_name(const Submission& submission);
+
 void redact(Submission& submission);
 void redact(Job& job);
 

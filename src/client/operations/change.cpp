@@ -10,7 +10,6 @@
 #include "client/operations/jobs.h"
 #include "controller/admission/entitlement.h"
 #include "controller/admission/targets.h"
-#include "dialects/common/revision.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "os/files.h"
@@ -23,27 +22,6 @@ JobView job_to_change(Cluster& cluster, const JobRef& job) {
     const auto tasks = find_job(cluster, job);
     return *std::ranges::max_element(
         tasks, {}, [](const JobView& task) { return task.job.state == JobState::pending; });
-}
-
-// Each node keeps what it had, so the job's totals change.
-void set_nodes(Resources& resources, int nodes) {
-    if (resources.chunks.size() > 1 || !resources.hosts())
-        fail(Code::unsupported, "the job does not ask for the same on each of a number of nodes",
-             "use: scontrol update job=JOB NumNodes=N");
-
-    if (resources.spread != Spread::scatter && resources.pieces() > 1) {
-        reshape(resources, {.nodes = nodes, .tasks_per_node = resources.tasks()});
-        return;
-    }
-
-    resources.spread = Spread::scatter;
-    resources.most_hosts = 0;
-    resources.chunks[0].count = nodes;
-    check_bounds(resources);
-
-    Phrasing& phrasing = resources.phrasing;
-    if (phrasing.tasks) phrasing.tasks = resources.tasks();
-    if (phrasing.gpus) phrasing.gpus = resources.gpus();
 }
 
 // Checks the script's file as it is now, if it still exists. Only the controller has the copy that
@@ -108,16 +86,8 @@ void cancel_all_jobs(Cluster& cluster) {
 }
 
 Findings change(BerthCluster& cluster, const JobRef& job, const Settings& options) {
-    JobChange wanted{.time_limit = options.read("time", parse_duration),
-                     .account = options.text("account"),
-                     .qos = options.text("qos")};
-    if (options.last_of({"gpus", "cpus", "mem", "nodes"}) != nullptr) {
-        Resources resources = job_to_change(cluster, job).spec().resources;
-        if (const auto nodes = options.read("nodes", parse_positive)) set_nodes(resources, *nodes);
-        native::resize(options, resources);
-        wanted.resources = std::move(resources);
-    }
-    return cluster.change({job, wanted});
+    const auto find = [&] { return job_to_change(cluster, job); };
+    return cluster.change({job, native::job_change(options, find)});
 }
 
 Revision revise(BerthCluster& cluster, const JobRef& job,

@@ -33,6 +33,15 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"any-architecture", 0, "", "it may be a guest on idle nodes of another architecture"},
     {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
 });
+constexpr auto kChangeOptions = std::to_array<Option>({
+    {"time", 't', "DURATION", "time limit"},
+    {"gpus", 'g', "[MODEL:]N", "GPUs on each node"},
+    {"cpus", 'c', "N", "CPUs, all on one node"},
+    {"mem", 'm', "SIZE", "memory on each node"},
+    {"nodes", 0, "N", "nodes, each like those asked for"},
+    {"account", 'A', "NAME", "the account or project"},
+    {"qos", 0, "NAME", "the quality of service"},
+});
 
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
     JobSpec& spec = draft.spec;
@@ -45,37 +54,28 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     draft.payload.environment.emplace("PYTHONUNBUFFERED", "1");
 }
 
-void set_cpus(Resources& resources, int cpus) {
-    Chunk whole{.cpus = cpus, .tasks = std::clamp(resources.tasks(), 1, cpus)};
-    for (const Chunk& chunk : resources.chunks) {
-        whole.gpus += chunk.count * chunk.gpus;
-        whole.memory += chunk.count * chunk.memory;
-        if (chunk.gpus > 0 || resources.gpus_per_host > 0) whole.gpu_kind = chunk.gpu_kind;
-    }
-    resources.chunks = {whole};
-    resources.cpus_are_named = true;
-    resources.exclusive = false;
-
-    Phrasing& phrasing = resources.phrasing;
-    if (phrasing.tasks) phrasing.tasks = whole.tasks;
-    if (phrasing.tasks_per_host) phrasing.tasks_per_host = whole.tasks;
-    if (phrasing.cpus_per_task) phrasing.cpus_per_task = cpus / whole.tasks;
-    phrasing.cpus_per_gpu = phrasing.threads = std::nullopt;
-}
-
-void set_gpus(Resources& resources, std::string_view text) {
+// "2" or "a100:2".
+std::pair<std::string, int> parse_model_and_count(std::string_view text) {
     const auto [model, count, has_model] = cut(text, ':');
-    set_gpus_per_node(resources, parse_count(has_model ? count : model),
-                      {.model = std::string(has_model ? model : "")});
-    resources.exclusive = false;
+    return {std::string(has_model ? model : ""), parse_count(has_model ? count : model)};
 }
 
-void set_memory(Resources& resources, std::string_view text) {
+Mib parse_memory(std::string_view text) {
     if (all_digits(text) && text != "0") {
         fail(Code::bad_value, in_quotes(text) + " has no unit",
              formatted("write {0}G or {0}M", text));
     }
-    take_memory(resources, {.memory_per_host = parse_size(text, SizeUnit::mib)});
+    return parse_size(text, SizeUnit::mib);
+}
+
+NewSize read_size(const Settings& options) {
+    NewSize size{.cpus = options.read("cpus", parse_positive),
+                 .memory = options.read("mem", parse_memory)};
+    if (const auto gpus = options.read("gpus", parse_model_and_count)) {
+        size.gpu_model = gpus->first;
+        size.gpus = gpus->second;
+    }
+    return size;
 }
 
 Dependency parse_after(std::string_view text) {
@@ -105,13 +105,18 @@ const Conventions& conventions() {
 std::span<const Option> job_options() { return kJobOptions; }
 std::span<const Option> session_options() { return job_options().first(kSessionOptionCount); }
 
-void resize(const Settings& options, Resources& resources) {
-    options.each("cpus", [&](std::string_view text, const Setting&) {
-        set_cpus(resources, parse_positive(text));
-    });
-    options.each("gpus", [&](std::string_view text, const Setting&) { set_gpus(resources, text); });
-    options.each("mem",
-                 [&](std::string_view text, const Setting&) { set_memory(resources, text); });
+std::span<const Option> change_options() { return kChangeOptions; }
+
+JobChange job_change(const Settings& options, const std::function<JobView()>& find_job) {
+    JobChange change{.time_limit = options.read("time", parse_duration),
+                     .account = options.text("account"),
+                     .qos = options.text("qos")};
+    if (options.last_of({"gpus", "cpus", "mem", "nodes"}) == nullptr) return change;
+
+    NewSize size = read_size(options);
+    size.nodes = options.read("nodes", parse_positive);
+    change.resources = resized(asked_of(*find_job().submission).resources, size);
+    return change;
 }
 
 void apply_overrides(const Settings& options, Draft& draft) {
@@ -124,7 +129,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
         });
     };
 
-    resize(options, spec.resources);
+    spec.resources = resized(std::move(spec.resources), read_size(options));
     for (const auto& [name, refusal] : {std::pair("cpus", Code::short_of_cpus),
                                         {"gpus", Code::short_of_gpus},
                                         {"mem", Code::short_of_memory}})

@@ -2,10 +2,12 @@
 // what a script in any other dialect asks for.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "dialects/common/dialect.h"
 #include "dialects/common/runtime.h"
+#include "protocol/messages/requests.h"
 
 namespace berth::native {
 
@@ -16,7 +18,8 @@ std::span<const Option> session_options();
 void apply_overrides(const Settings& options, Draft& draft);
 Runtime runtime(const Launch& launch);
 
-// Applies --cpus, --gpus and --mem.
-void resize(const Settings& options, Resources& resources);
+// `berth change`. `find_job` is called only if the change depends on the job as it is now.
+std::span<const Option> change_options();
+JobChange job_change(const Settings& options, const std::function<JobView()>& find_job);
 
 }  // namespace berth::native

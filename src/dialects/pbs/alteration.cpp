@@ -40,6 +40,7 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
     if (named({"ngpus", "gpus"}))
         set_gpus_per_node(resources, 0, GpuKind(resources.chunks.front().gpu_kind));
     if (named({"mem"})) take_memory(resources, {});
+    if (named({"ncpus"})) resources.cpus_are_named = true;
     const int pieces = resources.pieces();
     for (Chunk& chunk : resources.chunks) {
         if (named({"ngpus", "gpus"})) chunk.gpus = divide_up(fresh.gpus(), pieces);
@@ -63,7 +64,8 @@ JobChange job_change(const Settings& settings, const JobView& view, const Origin
     const Strings attributes = names_in(settings, "W");
     JobChange change{.time_limit = fresh.time_limit,
                      .requeue = fresh.requeue,
-                     .resources = altered(spec.resources, fresh.resources, names_in(settings, "l")),
+                     .resources = altered(asked_of(*view.submission).resources, fresh.resources,
+                                          names_in(settings, "l")),
                      .not_before = fresh.not_before};
     if (settings.has("N")) change.name = fresh.name;
     if (settings.last_of({"A", "P"}) != nullptr) change.account = fresh.account;

@@ -10,19 +10,11 @@
 #include "client/operations/jobs.h"
 #include "client/views/findings.h"
 #include "client/views/json.h"
+#include "dialects/native/native.h"
 
 namespace berth::cli {
 namespace {
 
-constexpr auto kChangeOptions = std::to_array<Option>({
-    {"time", 't', "DURATION", "time limit"},
-    {"gpus", 'g', "[MODEL:]N", "GPUs on each node"},
-    {"cpus", 'c', "N", "CPUs, all on one node"},
-    {"mem", 'm', "SIZE", "memory on each node"},
-    {"nodes", 0, "N", "nodes, each like those asked for"},
-    {"account", 'A', "NAME", "the account or project"},
-    {"qos", 0, "NAME", "the quality of service"},
-});
 constexpr std::array kMoveOptions{
     Option{"outright", 0, "", "leave its own queue, though it could be a guest"}, kJson, kHelp};
 
@@ -74,7 +66,7 @@ const Command kChangeCommand{
     {.command = "berth change",
      .operands = "JOB",
      .summary = "Change what a waiting job asks for.\nIt keeps the age that it has gained.",
-     .options = kChangeOptions,
+     .options = native::change_options(),
      .shared_options = kPlainOptions,
      .examples = "berth change 12 --time 2h\nberth change 12 --gpus 1"},
     change_command};

@@ -65,8 +65,8 @@ constexpr auto kUpdates = std::to_array<std::pair<std::string_view, std::string_
 
 class Update {
 public:
-    Update(const Assignments& assignments, const JobSpec& spec, const Origin& origin)
-        : spec_(spec) {
+    Update(const Assignments& assignments, const Submission& submission, const Origin& origin)
+        : spec_(submission.spec), asked_(asked_of(submission).resources) {
         for (const auto& assignment : assignments) add(assignment.first, assignment.second);
         fresh_ = fresh_draft(conventions(), options_, origin).spec;
     }
@@ -133,7 +133,7 @@ private:
     }
 
     std::optional<Resources> resources() const {
-        Resources resources = spec_.resources;
+        Resources resources = asked_;
         if (options_.has("gres")) take_gpus(resources, fresh_.resources);
         if (options_.last_of({"mem", "mem-per-cpu"}) != nullptr)
             take_memory(resources, fresh_.resources);
@@ -156,10 +156,7 @@ private:
             shape.nodes || shape.tasks || shape.tasks_per_node || shape.cpus_per_task;
         if (reshaped) reshape(resources, shape);
 
-        if (has("reqnodelist")) {
-            resources.candidate_hosts = expand_hosts(value("reqnodelist"));
-            for (Chunk& chunk : resources.chunks) chunk.host.clear();
-        }
+        if (has("reqnodelist")) require_hosts(resources, expand_hosts(value("reqnodelist")));
         const bool changed =
             reshaped || has("reqnodelist") ||
             options_.last_of({"gres", "mem", "mem-per-cpu", "constraint", "exclude"}) != nullptr;
@@ -167,6 +164,7 @@ private:
     }
 
     const JobSpec& spec_;
+    Resources asked_;
     Environment values_;
     Settings options_{kSbatch};
     JobSpec fresh_;
@@ -241,7 +239,7 @@ Assignments parse_assignments(std::span<const std::string> words) {
 }
 
 JobChange job_change(const Assignments& assignments, const JobView& view, const Origin& origin) {
-    return Update(assignments, view.spec(), origin).change();
+    return Update(assignments, *view.submission, origin).change();
 }
 
 AdminRequest node_change(const Assignments& assignments) {

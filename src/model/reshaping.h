@@ -1,0 +1,38 @@
+// Changes some of a request's resources, and keeps the rest. The commands that change jobs use
+// these, and so does the controller when it tries out a change that it may suggest.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/resources.h"
+
+namespace berth {
+
+struct NewShape {
+    std::optional<int> nodes;
+    std::optional<int> tasks;
+    std::optional<int> tasks_per_node;
+    std::optional<int> cpus_per_task;
+};
+
+// Keeps the numbers that are not given, the hosts that are named, and each node's GPUs and memory.
+void reshape(Resources& resources, const NewShape& wanted);
+void set_gpus_per_node(Resources& resources, int count, const GpuKind& kind);
+void take_gpus(Resources& resources, const Resources& fresh);
+void take_memory(Resources& resources, const Resources& fresh);
+
+// As Slurm's --nodelist: the job has all these hosts, or if it has fewer nodes, some of them.
+void require_hosts(Resources& resources, const Strings& hosts);
+
+// What berth's own --nodes, --cpus, --gpus and --mem ask for.
+struct NewSize {
+    std::optional<int> nodes;
+    std::optional<int> cpus;    // all on one node
+    std::optional<int> gpus;    // on each node
+    std::string gpu_model;      // with `gpus`; empty for any
+    std::optional<Mib> memory;  // on each node
+};
+Resources resized(Resources resources, const NewSize& wanted);
+
+}  // namespace berth
