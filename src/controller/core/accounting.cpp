@@ -67,7 +67,8 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
     }
 
     // The job itself is counted once, on the day that it first starts.
-    if (job.restarts == 0 && from == job.attempt.started) charges.front().jobs = 1;
+    if (job.restarts == job.restarts_before_running && from == job.attempt.started)
+        charges.front().jobs = 1;
     return charges;
 }
 

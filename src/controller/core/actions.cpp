@@ -1,4 +1,8 @@
 // Cancels, holds, signals, requeues or suspends jobs. Each job named succeeds or fails by itself.
+//
+// A request may name thousands of one array's tasks, which share a record that is costly to split.
+// So the references to one array are checked first, and what they ask for is only planned. The plan
+// is carried out when the next array's turn comes, or a reference names a task that is in the plan.
 #include <algorithm>
 #include <array>
 
@@ -6,6 +10,9 @@
 #include "controller/admission/admission.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
+#include "controller/core/dependencies.h"
+#include "controller/core/job_selection.h"
+#include "model/redaction.h"
 
 namespace berth::controller {
 namespace {
@@ -31,7 +38,12 @@ constexpr auto kVerbWords = std::to_array<VerbWords>({
 class Action {
 public:
     Action(State& state, const Caller& caller, const ActRequest& request, Instant now)
-        : state_(state), caller_(caller), request_(request), verb_(request.verb), now_(now) {}
+        : state_(state),
+          caller_(caller),
+          request_(request),
+          matcher_(request.filter),
+          verb_(request.verb),
+          now_(now) {}
 
     // With no job named, only the caller's own jobs, unless the request asks for others'.
     std::vector<JobRef> targets() const {
@@ -39,7 +51,7 @@ public:
         const bool own_only = !request_.everyones && request_.filter.users.empty();
         std::set<JobId> submissions;
         each_job(state_, request_.filter, [&](const JobView& view) {
-            if (applies(view.job) && (is_own(view) || !own_only))
+            if (applies(view.job) && (is_own(view) || !own_only) && passes_filter(view))
                 submissions.insert(view.job.submission);
         });
         std::vector<JobRef> refs;
@@ -48,59 +60,164 @@ public:
         return refs;
     }
 
-    std::optional<Error> act_on(const JobRef& ref) {
-        std::vector<JobView> found = candidates(ref);
+    // All the references have the same id.
+    void act_on(const std::vector<ActResult*>& results) {
+        target_ = {};
+        for (const ActResult* result : results) target_.refs.push_back(&result->job);
+        for (ActResult* result : results) result->error = plan(result->job);
+        carry_out();
+    }
+
+private:
+    // What has been looked up about the job or array whose turn it is.
+    struct Target {
+        std::vector<const JobRef*> refs;
+        std::optional<std::shared_ptr<const Submission>> submission;
+        bool has_read_finished = false;
+        std::map<JobId, JobView> finished;  // for a requeue
+        TaskIndex<JobId> finished_by_task;
+        bool may_return_to_queue = false;
+        bool is_admitted = false;
+        std::set<JobId> seen;
+    };
+    struct Plan {
+        std::map<JobId, JobView> views;                // of the unfinished jobs named so far
+        std::map<JobId, std::vector<IndexSet>> parts;  // the tasks to act on, by job
+        TaskIndex<std::size_t> named;
+        std::map<JobId, std::int64_t> ranges_gained;
+        std::size_t bytes_gained = 0;
+    };
+    using Views = std::vector<const JobView*>;
+
+    std::optional<Error> plan(const JobRef& ref) {
+        allowance_ += kAllowanceForEach;
+        if (allowance_ < 0) {
+            return error_about(ref, Code::too_large, "is named too many times in one command",
+                               "name each job or task once");
+        }
+        if (!plan_.named.near(ref.tasks).empty()) carry_out();
+
+        Views found = candidates(ref);
         const bool any_found = !found.empty();
-        std::erase_if(found, [&](const JobView& view) { return !passes(view, request_.filter); });
+        std::erase_if(found, [&](const JobView* view) { return !passes_filter(*view); });
         if (any_found && found.empty()) return std::nullopt;
-        std::erase_if(found, [&](const JobView& view) { return !applies(view.job); });
+        std::erase_if(found, [&](const JobView* view) { return !applies(view->job); });
         if (found.empty()) return why_not(ref);
 
         bool as_operator = false;
-        for (const JobView& view : found) {
-            if (auto error = obstacle(view, ref)) return error;
-            as_operator = as_operator || !is_own(view) || !view.job.operator_hold.empty();
+        for (const JobView* view : found) {
+            if (auto error = obstacle(*view, ref)) return error;
+            as_operator = as_operator || !is_own(*view) || !view->job.operator_hold.empty();
         }
-        for (const JobView& view : found) {
-            const IndexSet tasks = view.job.tasks.shared_with(ref.tasks);
-            if (view.job.finished()) {
-                run_again(view, tasks);
-            } else {
-                apply(state_.split(state_.job(view.job.id), tasks), is_own(view));
-            }
+        if (auto error = obstacle_to_splitting(found, ref)) {
+            if (plan_.parts.empty()) return error;
+            // The plan's growth is only an upper bound, so the truth may leave room.
+            carry_out();
+            return plan(ref);
+        }
+
+        plan_.named.insert(ref.tasks, plan_.named.size());
+        for (const JobView* view : found) {
+            const IndexSet& all = view->job.tasks;
+            plan_.parts[view->job.id].push_back(ref.tasks.empty() ? all
+                                                                  : all.shared_with(ref.tasks));
         }
         if (as_operator) {
             audit(state_, caller_,
                   formatted("{} job {} of {}", words().name, ref.text(),
-                            found.front().submission->owner.name));
+                            found.front()->submission->owner.name));
         }
         return std::nullopt;
     }
 
-private:
+    void carry_out() {
+        constexpr std::int64_t kRangesLikeOneJob = 100;
+        const Plan plan = std::exchange(plan_, {});
+        for (const auto& [id, parts] : plan.parts) {
+            const auto unfinished = plan.views.find(id);
+            const bool is_finished = unfinished == plan.views.end();
+            const JobView& view = is_finished ? target_.finished.at(id) : unfinished->second;
+            allowance_ -= std::ssize(view.job.tasks.ranges) / kRangesLikeOneJob;
+            if (is_finished) {
+                run_again(id, parts);
+            } else {
+                for (Job& job : state_.split(state_.job(id), parts))
+                    apply(std::move(job), is_own(view));
+            }
+        }
+    }
+
     const VerbWords& words() const { return kVerbWords.at(static_cast<std::size_t>(verb_)); }
     bool requeues() const { return verb_ == Verb::requeue || verb_ == Verb::requeue_held; }
     bool is_own(const JobView& view) const {
         return view.submission->owner.uid == caller_.user.uid;
     }
 
-    std::vector<JobView> candidates(const JobRef& ref) {
-        std::vector<JobView> found = unfinished_jobs(state_, ref);
+    // Whether a name matches must tell nothing of a command line that the caller may not see.
+    bool passes_filter(const JobView& view) const {
+        const bool is_hidden = !request_.filter.names.empty() && !is_own(view) &&
+                               has_private_name(*view.submission) && !is_operator(state_, caller_);
+        return !is_hidden && matcher_.accepts(view);
+    }
+
+    Views candidates(const JobRef& ref) {
+        Views found;
+        for (const JobId id : state_.jobs_named(ref)) {
+            const auto [view, is_new] = plan_.views.try_emplace(id);
+            if (is_new) view->second = state_.view(state_.job(id));
+            found.push_back(&view->second);
+        }
+
         // Only a requeue can apply to finished jobs, and not a repeated requeue: the earlier copy
         // of the request may have taken effect, and the job have run and finished since.
-        if (!requeues() || request_.repeated || request_.filter.jobs.empty()) return found;
+        const bool may_be_finished =
+            requeues() && !request_.repeated && !request_.filter.jobs.empty();
         // An array's last task has the array's id. While any task is unfinished, that id does not
         // mean the finished tasks.
-        if (ref.tasks.empty() && !found.empty() && request_.filter.states.empty()) return found;
+        const bool means_unfinished =
+            ref.tasks.empty() && !found.empty() && request_.filter.states.empty();
+        if (may_be_finished && !means_unfinished) add_finished(ref, found);
 
-        const auto [family, is_new] = families_.try_emplace(ref.id);
-        if (is_new) family->second = state_.ledger().family(ref.id);
-        for (const JobView& view : family->second) {
-            if (view.job.finished() && view.job.matches(ref) &&
-                !state_.jobs().contains(view.job.id))
-                found.push_back(view);
+        for (const JobView* view : found) {
+            const bool is_new = target_.seen.insert(view->job.id).second;
+            allowance_ += is_new ? 1 : -1;
         }
         return found;
+    }
+
+    void add_finished(const JobRef& ref, Views& found) {
+        if (!target_.has_read_finished) read_finished(ref.id);
+        for (const JobId id : target_.finished_by_task.near(ref.tasks)) {
+            const JobView& view = target_.finished.at(id);
+            if (view.job.matches(ref)) found.push_back(&view);
+        }
+    }
+
+    // Reads at once the finished jobs that any of the references may mean.
+    void read_finished(JobId id) {
+        target_.has_read_finished = true;
+        const auto keep = [&](const JobView& view) {
+            if (view.job.finished()) keep_finished(view);
+        };
+        Ledger& ledger = state_.ledger();
+        if (const auto task = ledger.job(id); task && task->job.submission != id) {
+            keep(*task);
+            return;
+        }
+
+        std::vector<IndexRange> ranges;
+        for (const JobRef* ref : target_.refs) {
+            if (ref->tasks.empty()) ranges.push_back(kAllIndices);
+            std::ranges::copy(ref->tasks.ranges, std::back_inserter(ranges));
+        }
+        std::ranges::for_each(ledger.undivided_jobs(id), keep);
+        each_single_task(ledger, id, std::move(ranges), keep);
+    }
+
+    void keep_finished(JobView view) {
+        const JobId id = view.job.id;
+        target_.finished_by_task.insert(view.job.tasks, id);
+        target_.finished.emplace(id, std::move(view));
     }
 
     bool applies(const Job& job) const {
@@ -119,7 +236,7 @@ private:
         return false;
     }
 
-    std::optional<Error> obstacle(const JobView& view, const JobRef& ref) const {
+    std::optional<Error> obstacle(const JobView& view, const JobRef& ref) {
         const Job& job = view.job;
         if (!is_operator(state_, caller_)) {
             if (!is_own(view)) return someone_elses(ref, view.submission->owner);
@@ -143,7 +260,7 @@ private:
         return requeues() ? obstacle_to_requeue(view, ref) : std::nullopt;
     }
 
-    std::optional<Error> obstacle_to_requeue(const JobView& view, const JobRef& ref) const {
+    std::optional<Error> obstacle_to_requeue(const JobView& view, const JobRef& ref) {
         const Job& job = view.job;
         const auto refuse = [&](std::string_view problem, const char* fix) {
             return error_about(ref, Code::unsupported, problem, fix);
@@ -158,10 +275,34 @@ private:
             return refuse("may still have processes on its node",
                           "make sure that it has none, and submit it anew");
 
-        if (!job.finished() || is_operator(state_, caller_)) return std::nullopt;
+        if (!target_.may_return_to_queue) {
+            if (auto error = obstacle_to_waiting(view, ref)) return error;
+            target_.may_return_to_queue = true;
+        }
+        return job.finished() ? obstacle_to_admission(view, ref) : std::nullopt;
+    }
+
+    std::optional<Error> obstacle_to_waiting(const JobView& view, const JobRef& ref) const {
+        const auto open = state_.entries().find(view.job.submission);
+        const bool is_open = open != state_.entries().end();
+        if (is_open && open->second.pending_tasks() > 0) return std::nullopt;
+        try {
+            refuse_circle(state_, *view.submission);
+            if (!is_open) refuse_if_crowding(state_, view.submission);
+            return std::nullopt;
+        } catch (const Failure& failure) {
+            return error_about(ref, failure.error().code,
+                               formatted("cannot be requeued: {}", failure.what()),
+                               failure.error().fix);
+        }
+    }
+
+    std::optional<Error> obstacle_to_admission(const JobView& view, const JobRef& ref) {
+        if (target_.is_admitted || is_operator(state_, caller_)) return std::nullopt;
         try {
             Submission today = *view.submission;
             admission::admit(today, state_.site(), state_.nodes(), caller_.identities);
+            target_.is_admitted = true;
             return std::nullopt;
         } catch (const Failure& failure) {
             return error_about(ref, Code::denied,
@@ -170,19 +311,60 @@ private:
         }
     }
 
-    void run_again(const JobView& finished, const IndexSet& tasks) {
+    // Adds to the plan what the action would cost in memory, unless that is too much.
+    std::optional<Error> obstacle_to_splitting(const Views& found, const JobRef& ref) {
+        std::size_t bytes = 0;
+        for (const JobView* view : found) {
+            const Job& job = view->job;
+            const Job part{.id = state_.last_id() + 1, .tasks = job.tasks.shared_with(ref.tasks)};
+            const bool is_whole = ref.tasks.empty() || part.tasks == job.tasks;
+            if (job.finished() || (!is_whole && verb_ != Verb::cancel))
+                bytes += State::weight_of(is_whole ? job : part);
+
+            const std::int64_t gained = is_whole ? 0 : job.tasks.ranges_gained_without(part.tasks);
+            if (gained <= 0) continue;
+            bytes += static_cast<std::size_t>(gained) * sizeof(IndexRange);
+            std::int64_t& planned = plan_.ranges_gained[job.id];
+            planned += gained;
+            if (std::ssize(job.tasks.ranges) + planned > kMostTaskRanges) {
+                planned -= gained;
+                return error_about(
+                    ref, Code::too_large,
+                    formatted("would leave its array in more than {} ranges", kMostTaskRanges),
+                    "name tasks that are next to each other, or the whole array");
+            }
+        }
+        if (bytes == 0) return std::nullopt;
+
+        try {
+            refuse_if_crowding(state_, found.front()->submission->owner,
+                               plan_.bytes_gained + bytes);
+        } catch (const Failure& failure) {
+            return error_about(ref, Code::too_large,
+                               formatted("stays as it is, since {}", failure.what()),
+                               failure.error().fix);
+        }
+        plan_.bytes_gained += bytes;
+        return std::nullopt;
+    }
+
+    void run_again(JobId id, const std::vector<IndexSet>& parts) {
+        JobView finished = std::move(target_.finished.extract(id).mapped());
         const Job& old = finished.job;
-        if (old.size() > 1) families_.clear();  // the job is about to be split
-        state_.revive(finished, {.id = old.id,
-                                 .submission = old.submission,
-                                 .tasks = tasks.empty() ? old.tasks : tasks,
-                                 .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
-                                 .attempt = {.number = old.attempt.number},
-                                 .restarts = old.restarts + 1,
-                                 .first_started =
-                                     old.first_started.value_or(old.outcome.value_or(Outcome{}).at),
-                                 .operator_hold = old.operator_hold});
+        target_.finished_by_task.erase(old.tasks, id);
+
+        const bool has_run = old.attempt.started || old.restarts > old.restarts_before_running;
+        const Job pending{
+            .submission = old.submission,
+            .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
+            .attempt = {.number = old.attempt.number},
+            .restarts = old.restarts + 1,
+            .restarts_before_running = has_run ? old.restarts_before_running : old.restarts + 1,
+            .first_started = old.first_started.value_or(old.outcome.value_or(Outcome{}).at),
+            .operator_hold = old.operator_hold};
+        std::optional<Job> rest = state_.revive(finished, pending, parts);
         state_.send_to_back(old.submission);
+        if (rest) keep_finished({.job = std::move(*rest), .submission = finished.submission});
     }
 
     void hold(Job& job, bool own) const {
@@ -240,28 +422,47 @@ private:
         }
     }
 
-    std::optional<Error> why_not(const JobRef& ref) const {
-        if (is_unfinished(state_, ref)) {
+    std::optional<Error> why_not(const JobRef& ref) {
+        if (!state_.jobs_named(ref).empty()) {
             if (request_.repeated && (requeues() || verb_ == Verb::resume)) return std::nullopt;
             return error_about(ref, Code::wrong_state, words().obstacle);
         }
 
-        const auto finished = list_jobs(state_, {.jobs = {ref}});
-        if (finished.empty()) return no_such_job(ref);
-        const auto cancelled = [](const JobView& view) {
-            return view.job.state == JobState::cancelled;
-        };
-        if (request_.repeated && verb_ == Verb::cancel && std::ranges::any_of(finished, cancelled))
+        if (!target_.submission) target_.submission = state_.find_submission(ref.id);
+        const std::shared_ptr<const Submission>& submission = *target_.submission;
+        const bool exists =
+            submission ? ref.tasks.empty() || !submission->spec.array.shared_with(ref.tasks).empty()
+                       : state_.knows(ref);
+        if (!exists) return no_such_job(ref);
+        if (request_.repeated && verb_ == Verb::cancel && was_cancelled(ref, submission != nullptr))
             return std::nullopt;
         return error_about(ref, Code::job_finished, "has already finished");
     }
 
+    // `ref` names finished jobs, by their submission's id or else by a task's own.
+    bool was_cancelled(const JobRef& ref, bool names_submission) {
+        if (!names_submission)
+            return state_.ledger().job(ref.id).value_or(JobView{}).job.state == JobState::cancelled;
+        bool found = false;
+        state_.each_finished(ref, [&](const IndexSet&, const TaskStatus& status) {
+            found = found || status.state == JobState::cancelled;
+        });
+        return found;
+    }
+
+    static constexpr std::int64_t kAllowanceForEach = 4;
+
     State& state_;
     const Caller& caller_;
     const ActRequest& request_;
+    JobMatcher matcher_;
     Verb verb_;
     Instant now_;
-    std::map<JobId, std::vector<JobView>> families_;  // so that each array is read only once
+    Target target_;
+    Plan plan_;
+    // How many more times the request may come back to a job. It keeps the work linear when large
+    // references overlap.
+    std::int64_t allowance_ = 20'000;
 };
 
 }  // namespace
@@ -280,7 +481,13 @@ ActReply act(State& state, const Caller& caller, const ActRequest& request, Inst
 
     Action action(state, caller, request, now);
     ActReply reply{.cluster = state.site().name};
-    for (const JobRef& ref : action.targets()) reply.results.push_back({ref, action.act_on(ref)});
+    for (JobRef& ref : action.targets()) reply.results.push_back({.job = std::move(ref)});
+
+    std::map<JobId, std::vector<ActResult*>> by_id;
+    for (ActResult& result : reply.results) by_id[result.job.id].push_back(&result);
+    for (const ActResult& result : reply.results) {
+        if (const auto same_id = by_id.extract(result.job.id)) action.act_on(same_id.mapped());
+    }
     return reply;
 }
 

@@ -7,15 +7,15 @@ namespace {
 
 std::optional<Error> approve_job(State& state, const Caller& caller, const JobRef& ref,
                                  bool repeated) {
-    const std::vector<JobView> named = unfinished_jobs(state, ref);
+    const std::vector<JobId> named = state.jobs_named(ref);
     if (named.empty()) {
-        if (list_jobs(state, {.jobs = {ref}}).empty()) return no_such_job(ref);
+        if (!state.knows(ref)) return no_such_job(ref);
         if (repeated) return std::nullopt;
         return error_about(ref, Code::job_finished, "has already finished");
     }
 
     auto approved =
-        std::make_shared<Submission>(*state.entry(named.front().job.submission).submission);
+        std::make_shared<Submission>(*state.entry(state.job(named.front()).submission).submission);
     const Strings rules = std::exchange(approved->awaited, {});
     if (rules.empty()) {
         if (repeated) return std::nullopt;
@@ -31,7 +31,7 @@ std::optional<Error> approve_job(State& state, const Caller& caller, const JobRe
                        .message = formatted("{} approved the job", caller.user.name)};
     }
     state.amend(approved);
-    for (const JobView& view : named) state.announce(view.job);
+    for (const JobId id : named) state.announce(state.job(id));
     audit(state, caller,
           formatted("approve job {} of {}, despite {}", approved->id, approved->owner.name,
                     join(rules, " and ")));

@@ -62,18 +62,10 @@ static_assert(count_changeable<kChangeFields>() == std::tuple_size_v<decltype(kC
 static_assert(count_changeable<kChangeFields>() == count_changeable<kSpecFields>(),
               "model/job_fields.h declares a field changeable that JobChange cannot set");
 
-// What the change names no longer follows the site's defaults.
+// What the change names is no longer a default. Admission sees to the fields that need it.
 void drop_named_defaults(JobSpec& spec, const JobChange& change) {
-    const Resources& resources = change.resources.value_or(spec.resources);
-    const bool names_memory = resources.memory_per_cpu != spec.resources.memory_per_cpu ||
-                              (resources.memory_per_cpu == 0 && resources.names_memory());
-
-    const auto drop = [&](DefaultedField field) { std::erase(spec.defaulted, name_of(field)); };
-    if (change.time_limit) drop(DefaultedField::time);
-    if (change.account) drop(DefaultedField::account);
-    if (change.queue) drop(DefaultedField::queue);
-    if (resources.cpus_are_named) drop(DefaultedField::cpus);
-    if (names_memory) drop(DefaultedField::memory);
+    if (change.time_limit) std::erase(spec.defaulted, name_of(DefaultedField::time));
+    if (change.name) std::erase(spec.defaulted, name_of(DefaultedField::name));
 }
 
 }  // namespace

@@ -1,56 +1,26 @@
-// Changes or moves a job. A waiting job is admitted afresh. A running job can take only a few
-// changes.
+// Changes or moves a job. A waiting job is admitted afresh, in readmission.cpp. A running job can
+// take only a few changes.
 #include <algorithm>
 
 #include "base/format.h"
 #include "controller/admission/admission.h"
-#include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
 #include "controller/core/change_fields.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
-#include "controller/core/forecast.h"
+#include "controller/core/readmission.h"
 #include "model/rule_id.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
 
-bool asks_anew(const Submission& before, const Submission& after) {
-    const auto outline = [](const Submission& one) {
-        return std::tuple(one.queues(), one.spec.account, describe(one.spec.resources),
-                          one.spec.time_limit);
-    };
-    return outline(before) != outline(after);
-}
-
-// The job's files were checked against the old queue's nodes.
-void warn_of_architecture(const State& state, const JobSpec& before, Submission& after) {
-    const auto architectures_of = [&](const std::string& name) {
-        std::set<std::string> found;
-        const Queue* queue = state.site().find_queue(name);
-        for (const Node& node : state.nodes()) {
-            if (queue != nullptr && queue->has(node)) found.insert(node.hardware.architecture);
-        }
-        return found;
-    };
-    const auto old = architectures_of(before.queue);
-    for (const auto& architecture :
-         before.queue == after.spec.queue ? old : architectures_of(after.spec.queue)) {
-        if (old.empty() || old.contains(architecture)) continue;
-        after.findings.push_back(
-            {.rule = rule_name(RuleId::other_architecture),
-             .severity = Severity::warning,
-             .message = formatted("queue {} has {} nodes, and the job was checked only for {}",
-                                  after.spec.queue, architecture, *old.begin()),
-             .fix = formatted("try its script with: berth check --queue {} SCRIPT",
-                              after.spec.queue)});
-    }
-}
-
-// Whether the change would falsify the record of the tasks that have already started.
-bool alters_history(const JobChange& change) {
-    return change.queue || change.account || change.resources || change.time_limit ||
-           change.streams;
+// The dependency and the limit on running tasks belong to an array as a whole.
+bool concerns_single_tasks(JobChange change) {
+    change.dependency.reset();
+    change.array_limit.reset();
+    return encode(Request(ChangeRequest{.change = std::move(change)})) !=
+           encode(Request(ChangeRequest{}));
 }
 
 std::optional<Seconds> as_limit(Seconds asked) {
@@ -60,6 +30,22 @@ std::optional<Seconds> as_limit(Seconds asked) {
 bool extends(const JobSpec& spec, const JobChange& change) {
     return change.time_limit && as_limit(*change.time_limit).value_or(Seconds::max()) >
                                     spec.time_limit.value_or(Seconds::max());
+}
+
+// More time is only for the present run, but less time holds for any later run too.
+void shorten(Submission& submission, std::optional<Seconds> limit) {
+    if (!limit) return;
+    const auto at_most = [&](std::optional<Seconds>& own) {
+        own = std::min(own.value_or(*limit), *limit);
+    };
+    at_most(submission.spec.time_limit);
+    for (Alternative& other : submission.alternatives) at_most(other.time_limit);
+    if (!submission.asked || submission.spec.time_limit != limit) return;
+
+    auto asked = std::make_shared<Asked>(*submission.asked);
+    asked->time_limit = limit;
+    submission.asked = asked;
+    std::erase(submission.spec.defaulted, name_of(DefaultedField::time));
 }
 
 class Changer {
@@ -73,9 +59,10 @@ public:
           by_operator_(is_operator(state, caller)) {}
 
     Findings run() {
-        const std::vector<JobView> named = unfinished_jobs(state_, ref_);
+        std::vector<JobView> named;
+        for (const JobId id : state_.jobs_named(ref_)) named.push_back(state_.view(state_.job(id)));
         if (named.empty()) {
-            if (list_jobs(state_, {.jobs = {ref_}}).empty()) fail(no_such_job(ref_));
+            if (!state_.knows(ref_)) fail(no_such_job(ref_));
             fail(error_about(ref_, Code::job_finished, "has already finished"));
         }
 
@@ -117,10 +104,9 @@ private:
         return tasks == entry.pending_tasks();
     }
 
-    std::shared_ptr<Submission> revised(const Submission& submission, JobSpec spec) const {
+    std::shared_ptr<Submission> with_findings(Submission submission) const {
         constexpr std::size_t kMostKeptFindings = 300;
-        auto copy = std::make_shared<Submission>(submission);
-        copy->spec = std::move(spec);
+        auto copy = std::make_shared<Submission>(std::move(submission));
         if (change_.dependency) {
             std::erase_if(copy->findings, [](const Finding& finding) {
                 return has_rule(finding, RuleId::hopeless_dependency);
@@ -133,43 +119,33 @@ private:
 
     void change_waiting(const Entry& entry) {
         const auto before = entry.submission.whole();
-        Submission tried = after_change(state_, caller_, *before, change_);
-        JobSpec spec = tried.spec;
-        if (change_.dependency) {
-            spec.dependency = resolve(state_, spec, before->owner.uid, now_);
-            refuse_circle(state_, before->id, spec.dependency);
-        }
+        auto [changed, news] = after_change(state_, caller_, *before, change_);
+        if (change_.dependency)
+            changed.spec.dependency = resolve(state_, changed.spec, before->owner.uid, now_);
+        if (change_.dependency || change_.name) refuse_circle(state_, changed);
+        findings_ = std::move(news);
 
-        Submission kept = *before;
-        kept.awaited = tried.awaited;
-        kept.alternatives = tried.alternatives;
-        // The site's rules have just spoken again. A new request gets their new findings, and the
-        // same request keeps the old ones.
-        std::erase_if(asks_anew(*before, tried) ? kept.findings : tried.findings,
-                      [&](const Finding& finding) {
-                          return find_named(state_.site().policy, finding.rule) != nullptr ||
-                                 has_rule(finding, RuleId::unused_queue);
-                      });
-        findings_ = tried.findings;
-
-        const auto after = revised(kept, std::move(spec));
+        const auto after = with_findings(std::move(changed));
         refuse_if_crowding(state_, after);
-        if (alters_history(change_)) keep_for_started_tasks(*before);
+        const bool has_others = entry.tally.total > entry.pending_tasks();
+        if (has_others && concerns_single_tasks(change_)) keep_for_started_tasks(*before);
         state_.amend(after);
+        state_.schedule().note_change(after->id);
     }
 
+    // The tasks that have started, or have been cancelled, keep the request that they had.
     void keep_for_started_tasks(const Submission& submission) {
         const auto kept = own_part(submission);
-        for (const JobView& stored : state_.ledger().family(submission.id)) {
+        each_stored_job(state_.ledger(), submission.id, [&](const JobView& stored) {
+            if (stored.job.attempt.own_submission || stored.job.state == JobState::pending) return;
             Job job = stored.job.finished() ? stored.job : state_.job(stored.job.id);
-            if (job.attempt.own_submission || job.state == JobState::pending) continue;
             job.attempt.own_submission = kept;
             if (job.finished()) {
                 state_.ledger().put(job);
             } else {
                 state_.save(job);
             }
-        }
+        });
     }
 
     // The array's waiting tasks have just changed. Its running tasks take the part of the change
@@ -188,7 +164,9 @@ private:
             findings_.push_back(
                 {.rule = rule_name(RuleId::running_tasks),
                  .message =
-                     "the tasks that are running keep their queue, resources and time limit"});
+                     is_barred || !change.time_limit
+                         ? "the tasks that are running keep their queue, resources and time limit"
+                         : "the tasks that are running keep their queue and resources"});
         }
         change_running(named, change);
     }
@@ -204,6 +182,7 @@ private:
         }
         JobSpec spec = with_change(before, change);
         if (change.time_limit) spec.time_limit = as_limit(*change.time_limit);
+        spec.nice = before.nice;  // it orders only jobs that wait
         Findings repeated;
         admission::admit_labels(spec, findings_.empty() ? findings_ : repeated);
         return spec;
@@ -212,26 +191,23 @@ private:
     void change_running(const std::vector<JobView>& named, const JobChange& change) {
         // Every job is checked before any is changed.
         std::vector<Job> jobs;
+        jobs.reserve(named.size());
         for (const JobView& view : named) {
-            jobs.emplace_back(state_.job(view.job.id)).attempt.own_submission =
-                own_part(*revised(*view.submission, running_spec(view.spec(), change)));
+            Submission own = *view.submission;
+            own.spec = running_spec(view.spec(), change);
+            jobs.emplace_back(state_.job(view.job.id)).attempt.own_submission = own_part(own);
         }
 
         if (const Job& first = jobs.front(); first.tasks.empty()) {
-            // More time is only for this run.
-            const auto before = state_.entry(first.submission).submission.whole();
-            JobSpec spec = with_own_submission({first, before}).spec();
-            // The job may be running in another of its queues, or as a guest. The submission keeps
-            // what was asked for.
-            const JobSpec& asked = before->spec;
-            spec.queue = asked.queue;
-            spec.account = asked.account;
-            spec.qos = asked.qos;
-            spec.resources = asked.resources;
-            if (spec.time_limit.value_or(Seconds::max()) >
-                before->spec.time_limit.value_or(Seconds::max()))
-                spec.time_limit = before->spec.time_limit;
-            state_.amend(revised(*before, std::move(spec)));
+            // The submission is what the job would run under if it were requeued.
+            Submission next = *state_.entry(first.submission).submission;
+            JobChange labels = part_for_running_job(change);
+            labels.time_limit.reset();
+            next.spec = with_change(std::move(next.spec), labels);
+            Findings repeated;
+            admission::admit_labels(next.spec, repeated);
+            if (change.time_limit) shorten(next, as_limit(*change.time_limit));
+            state_.amend(with_findings(std::move(next)));
         }
         for (const Job& job : jobs) adjust(state_, job);
     }
@@ -247,36 +223,6 @@ private:
 };
 
 }  // namespace
-
-Submission after_change(const State& state, const Caller& caller, const Submission& before,
-                        const JobChange& change) {
-    Submission tried = before;
-    tried.findings.clear();
-    JobSpec& spec = tried.spec = with_change(before.spec, change);
-    if (!change.queue) spec.queue = join(before.queues(), ",");
-    if (const Queue* old = state.site().find_queue(before.spec.queue);
-        old != nullptr && !old->qos.empty() && !change.qos)
-        spec.qos.clear();
-    if (!spec.time_limit) spec.time_limit = Seconds{0};
-    keep_off_trusted_hosts(state, caller, spec.resources);
-
-    // Nobody means to move a job to a queue that is not there.
-    Site site = state.site();
-    if (change.queue) site.accept_unknown_names = false;
-    // An operator may put a job anywhere.
-    admission::admit(tried, site, state.nodes(),
-                     is_operator(state, caller) ? site.everyone_allowed() : caller.identities);
-    // What an operator approved stays approved, unless the change makes it a different request.
-    if (!asks_anew(before, tried)) tried.awaited = before.awaited;
-    warn_of_architecture(state, before.spec, tried);
-
-    const Queue* host = site.find_queue(change.guest_in.value_or(""));
-    if (change.guest_in && (host == nullptr || !admission::may_be_guest(tried, *host)))
-        fail(Code::denied,
-             formatted("queue {} does not take this job as a guest", in_quotes(*change.guest_in)),
-             "'berth site guide' says which it takes");
-    return tried;
-}
 
 Findings change_job(State& state, const Caller& caller, const ChangeRequest& request, Instant now) {
     return Changer(state, caller, request, now).run();

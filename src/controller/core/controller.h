@@ -17,7 +17,8 @@ namespace berth::controller {
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec);
 // Bounds the memory that one user's jobs take. `submission` is new, or a change to an open entry.
-void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission);
+void refuse_if_crowding(const State& state, const std::shared_ptr<const Submission>& submission);
+void refuse_if_crowding(const State& state, const User& owner, std::size_t more_bytes);
 
 // approval.cpp
 ActReply approve(State& state, const Caller& caller, const ActRequest& request);

@@ -13,7 +13,9 @@ inline bool has_target(const Condition& condition) {
 // The spec's dependency, with names and the ids of single tasks turned into references to
 // submissions. Refuses unknown jobs.
 Dependency resolve(State& state, const JobSpec& spec, uid_t owner, Instant now);
-// Refuses a dependency that leads back to `job`.
-void refuse_circle(const State& state, JobId job, const Dependency& dependency);
+// Refuses a submission that would wait for itself, through conditions or through a singleton's
+// earlier namesakes. It is new, changed or requeued. `followers` are about to wait for it too.
+void refuse_circle(const State& state, const Submission& submission,
+                   const std::set<JobId>& followers = {});
 
 }  // namespace berth::controller

@@ -14,11 +14,9 @@ constexpr int kMostStartsAtOnce = 200;
 
 void cancel_hopeless(State& state, Instant now) {
     while (state.has_hopeless()) {
-        const JobId id = state.take_hopeless();
-        for (const JobView& view : unfinished_jobs(state, {.id = id})) {
-            if (view.job.state == JobState::pending)
-                cancel_pending(state, view.job, "its dependency could never be met", now);
-        }
+        const Job& job = state.job(state.first_hopeless());
+        const IndexSet tasks = state.entry(job.submission).hopeless_tasks(job).value_or(job.tasks);
+        cancel_pending(state, state.split(job, tasks), "its dependency could never be met", now);
     }
 }
 

@@ -6,47 +6,27 @@
 #include <set>
 #include <vector>
 
+#include "controller/core/dependency_progress.h"
 #include "controller/core/packed_submission.h"
+#include "controller/core/tally.h"
+#include "controller/core/task_index.h"
 #include "model/job.h"
 
 namespace berth::controller {
 
-// Tasks, counted by how far they have come.
-struct Tally {
-    int total = 0;
-    int started = 0;
-    int running = 0;
-    int succeeded = 0;
-    int failed = 0;
-    int ended = 0;
-    int held = 0;
-
-    // Adds `tasks` tasks, which may be negative, in the job's state.
-    void count(const Job& job, int tasks);
-
-    friend bool operator==(const Tally&, const Tally&) = default;
-};
-
-// How near one condition of a dependency is to being met.
-struct Progress {
-    const Condition* condition = nullptr;
-    Tally tally;  // of the tasks that the condition names
-    Truth verdict = Truth::undecided;
-    Instant latest_start;
-    // Under a pairwise condition: the waiting array's tasks, and those whose partners are not
-    // ready.
-    const IndexSet* own_tasks = nullptr;
-    IndexSet unpaired;
-};
+// The tasks of one job are kept in at most this many ranges, unless they were submitted in more.
+constexpr std::int64_t kMostTaskRanges = 100'000;
 
 struct Entry {
     PackedSubmission submission;
     Tally tally;
     std::set<JobId> unfinished;
-    std::set<JobId> startable;  // the jobs that are pending and not held
+    TaskIndex<JobId> by_task;  // the unfinished jobs of an array
+    // The jobs that are pending and not held, and have a task that no pairwise condition holds
+    // back.
+    std::set<JobId> startable;
 
-    std::vector<Progress> progress;                 // towards each condition of the dependency
-    std::shared_ptr<const Submission> progress_of;  // the copy that `progress` points into
+    std::unique_ptr<DependencyProgress> progress;  // null without a dependency
     Truth dependency = Truth::yes;
 
     std::optional<Instant> opens_at;  // the start time, or the end of a condition's delay
@@ -67,6 +47,8 @@ struct Entry {
     }
     // The job's tasks that no pairwise condition holds back; empty if all are held back.
     std::optional<IndexSet> free_tasks(const Job& job) const;
+    // Tasks of the pending job whose dependency can never be met; empty if there are none.
+    std::optional<IndexSet> hopeless_tasks(const Job& job) const;
 };
 
 // The part of a submission that Attempt::own_submission keeps.

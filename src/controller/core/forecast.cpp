@@ -135,6 +135,11 @@ std::optional<Allocation> would_start(State& state, const Submission& submission
     Schedule& schedule = state.schedule();
     const TrialJob trial(state.schedule(), submission);
     std::vector<Candidate> offered = trial.candidates();
+    // As in the backlog, an array's age counts from the last start of a task.
+    if (const auto entry = state.entries().find(submission.id); entry != state.entries().end()) {
+        for (Candidate& candidate : offered)
+            candidate.since = std::max(candidate.since, entry->second.last_start);
+    }
     scheduler::Situation situation = state.schedule().situation(now);
 
     // The other waiting jobs found no room before, and can find some only if this job had a

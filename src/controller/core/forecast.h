@@ -51,9 +51,4 @@ void find_reasons(State& state, Explanation& explanation, Instant now);
 std::vector<Remedy> find_remedies(State& state, const Caller& caller, const Submission& submission,
                                   Instant now);
 
-// changes.cpp
-// The submission as it would be admitted after the change. Fails as the change would.
-Submission after_change(const State& state, const Caller& caller, const Submission& before,
-                        const JobChange& change);
-
 }  // namespace berth::controller

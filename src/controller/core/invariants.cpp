@@ -25,6 +25,7 @@ void State::check_invariants() const {
         require(id == entry.id(), id, "an entry is kept under its own id");
         check_entry(entry);
     }
+    check_counts();
     check_indexes();
     check_nodes();
     schedule_.check_invariants();
@@ -81,7 +82,13 @@ void State::check_entry(const Entry& entry) const {
                 "an entry lists only its own unfinished jobs");
         const Job& task = job(member);
         unfinished.count(task, task.size());
-        if (task.state == JobState::pending && !task.held) startable.insert(member);
+        const bool is_pending = task.state == JobState::pending;
+        if (is_pending && !task.held && entry.free_tasks(task)) startable.insert(member);
+        require(hopeless_.contains(member) ==
+                    (is_pending && spec.cancel_if_hopeless && entry.hopeless_tasks(task)),
+                member, "hopeless_ lists the jobs that are to be cancelled");
+        require(std::ranges::binary_search(jobs_named(task.ref()), member), member,
+                "a job is found by its tasks");
         require(task.tasks.without(unclaimed).empty(), id, "each task belongs to one job");
         unclaimed = unclaimed.without(task.tasks);
     }
@@ -92,14 +99,9 @@ void State::check_entry(const Entry& entry) const {
                 tally.held == unfinished.held && tally.ended == tally.succeeded + tally.failed,
             id, "the tally counts the entry's jobs");
 
-    std::size_t conditions = 0;
-    each_leaf(spec.dependency, [&](const Condition& condition) {
-        ++conditions;
-        require(dependents_.contains({condition.job.id, id}), id, "a dependent is told of changes");
-    });
-    require(entry.progress.size() == conditions, id, "each condition has its progress");
-    for (const Progress& towards : entry.progress)
-        require(towards.verdict == judge(entry, towards), id, "each verdict is up to date");
+    require(entry.by_task.size() == (spec.array.empty() ? 0 : entry.unfinished.size()), id,
+            "only unfinished jobs are filed by their tasks");
+    check_dependency(entry);
 
     const bool waits_for_clock = entry.opens_at && start_times_.contains({*entry.opens_at, id});
     require(entry.too_early == waits_for_clock, id, "an entry that is too early will be woken");
@@ -108,8 +110,53 @@ void State::check_entry(const Entry& entry) const {
     require(entry.is_ready == is_ready, id, "`is_ready` is up to date");
 
     const auto same_name = namesakes_.find({entry.submission->owner.uid, spec.name});
-    require(same_name != namesakes_.end() && same_name->second.contains(id), id,
+    require(same_name != namesakes_.end() && same_name->second.entries.contains(id), id,
             "an entry is listed under its name");
+}
+
+void State::check_dependency(const Entry& entry) const {
+    const JobId id = entry.id();
+    const Dependency& dependency = entry.spec().dependency;
+    require(dependency.empty() == !entry.progress, id, "a dependency is followed");
+
+    std::size_t position = 0;
+    bool waits_for_later = false;
+    const Truth truth = evaluate(dependency, [&](const Condition& condition) {
+        require(position < entry.progress->leaves().size(), id, "each condition has its progress");
+        const DependencyProgress::Leaf& leaf = entry.progress->leaves()[position++];
+        const auto count = counts_.find(TargetCount::key_of(condition));
+        require(leaf.count == (count == counts_.end() ? nullptr : &count->second), id,
+                "a condition has the count of its target");
+        require(leaf.verdict == judge(entry, leaf), id, "each verdict is up to date");
+        waits_for_later = waits_for_later || condition.job.id > id;
+        return condition.pairwise ? Truth::yes : leaf.verdict;
+    });
+    require(entry.dependency == truth, id, "the dependency follows from its verdicts");
+    require(waiting_for_later_.contains(id) == waits_for_later, id,
+            "waiting_for_later_ lists the entries that wait for later ones");
+}
+
+// The finished tasks are only in the ledger, so only the unfinished ones are counted again.
+void State::check_counts() const {
+    std::size_t filed = 0;
+    for (const auto& [target, counts] : counts_by_target_) filed += counts.size();
+    require(filed == counts_.size(), "the counts", "each count is filed under its target");
+
+    for (const auto& [key, count] : counts_) {
+        const JobRef& target = count.target();
+        Tally unfinished;
+        for (const JobId id : jobs_named(target)) {
+            const Job& task = job(id);
+            unfinished.count(task, target.tasks.empty()
+                                       ? task.size()
+                                       : task.tasks.shared_with(target.tasks).size());
+        }
+        const Tally& tally = count.tally();
+        require(count.has_waiters(), target.id, "a count goes with its last waiter");
+        require(tally.total - tally.ended == unfinished.total &&
+                    tally.running == unfinished.running && tally.held == unfinished.held,
+                target.id, "a count follows its target's jobs");
+    }
 }
 
 // check_job() and check_entry() have found everything in the indexes. This finds nothing else
@@ -120,21 +167,26 @@ void State::check_indexes() const {
     }
     for (const auto& [id, history] : histories_)
         require(on_nodes_.contains(id), id, "only jobs on nodes have a history in memory");
-    for (const JobId id : hopeless_) require(entries_.contains(id), id, "hopeless entries exist");
+    for (const JobId id : hopeless_) require(jobs_.contains(id), id, "hopeless jobs exist");
     for (const auto& [at, id] : start_times_)
         require(entries_.contains(id) && entry(id).opens_at == at, id, "start times are current");
-    for (const auto& [target, id] : dependents_)
-        require(entries_.contains(id), id, "dependents exist");
 
     std::size_t named = 0;
-    for (const auto& [key, ids] : namesakes_) named += ids.size();
+    for (const auto& [key, same_name] : namesakes_) {
+        named += same_name.entries.size();
+        int running = 0;
+        for (const JobId id : same_name.entries) running += entry(id).tally.running;
+        require(same_name.running == running, key.second, "the running namesakes are counted");
+    }
     require(named == entries_.size(), "the names", "each entry has one name");
 
     std::map<uid_t, std::size_t> weights;
     for (const auto& [id, entry] : entries_)
         weights[entry.submission.outline().brief.owner.uid] += entry.submission.weight();
+    for (const auto& [id, job] : jobs_) weights[owner_of(job).uid] += weight_of(job);
     for (const auto& [user, weight] : weights_)
-        require(weights[user] == weight, user, "a user's weight is the sum of their entries'");
+        require(weights[user] == weight, user,
+                "a user's weight is the sum of their entries' and jobs'");
 }
 
 void State::check_nodes() const {

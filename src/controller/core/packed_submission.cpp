@@ -1,5 +1,6 @@
 #include "controller/core/packed_submission.h"
 
+#include "model/redaction.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::controller {
@@ -17,7 +18,7 @@ PackedSubmission::Outline outline_of(const Submission& submission) {
             .since = submission.eligible.value_or(submission.submitted),
             .needs_client = spec.needs_client(),
             .is_plain = spec.array.empty() && submission.alternatives.empty() &&
-                        submission.awaited.empty()};
+                        submission.awaited.empty() && !has_private_name(submission)};
 }
 
 }  // namespace
@@ -32,11 +33,14 @@ PackedSubmission::PackedSubmission(std::shared_ptr<const Submission> submission)
       unpacked_(std::move(submission)),
       bytes_(encode_tersely(*unpacked_)) {
     bytes_.shrink_to_fit();
+    each_leaf(unpacked_->spec.dependency, [&](const Condition&) { ++conditions_; });
 }
 
 std::size_t PackedSubmission::weight() const {
     constexpr std::size_t kIndexes = 1600;
-    return bytes_.empty() ? 0 : bytes_.size() + kIndexes;
+    // A job with a dependency is never packed, and each of its conditions is followed.
+    constexpr std::size_t kCondition = 400;
+    return bytes_.empty() ? 0 : bytes_.size() + kIndexes + (conditions_ * kCondition);
 }
 
 const std::shared_ptr<const Submission>& PackedSubmission::whole() const {

@@ -17,7 +17,8 @@ public:
         int gpus = 0;
         Instant since;
         bool needs_client = false;
-        bool is_plain = false;  // one job, for one queue, that needs no approval
+        // One job, for one queue, that needs no approval, and whose name anyone may see.
+        bool is_plain = false;
     };
 
     // For a walk that needs more than the outline. If the submission was packed when the guard was
@@ -54,6 +55,7 @@ private:
     Outline outline_;
     mutable std::shared_ptr<const Submission> unpacked_;
     std::string bytes_;
+    std::uint32_t conditions_ = 0;
     bool has_been_packed_ = false;
 };
 

@@ -1,10 +1,14 @@
 // The smallest changes that would start a job now. Each is admitted and scheduled for a trial.
+// A trial resizes the request with the same function as the command that is then offered.
 #include <algorithm>
 
 #include "base/format.h"
 #include "base/host_list.h"
 #include "controller/admission/entitlement.h"
 #include "controller/core/forecast.h"
+#include "controller/core/readmission.h"
+#include "model/asked.h"
+#include "model/reshaping.h"
 
 namespace berth::controller {
 namespace {
@@ -20,17 +24,12 @@ public:
 
     std::vector<Remedy> run() {
         less_time();
-        const Resources& asked = spec_.resources;
-        if (asked.hosts() == 1 && !asked.exclusive) {
+        const Resources& admitted = spec_.resources;
+        if (admitted.hosts() == 1 && !admitted.exclusive) {
             fewer_on_one_node();
-        } else if (asked.spread == Spread::scatter && asked.chunks.size() == 1) {
-            const auto on = [&](std::int64_t nodes) {
-                Resources resources = asked;
-                resources.chunks[0].count = static_cast<int>(nodes);
-                return JobChange{.resources = resources};
-            };
-            if (const auto nodes = largest(asked.pieces() - 1, on))
-                offer("nodes", counted(*nodes, "node"), formatted("--nodes {}", *nodes));
+        } else if (const auto nodes = largest(admitted.hosts().value_or(1) - 1,
+                                              [](int n) { return NewSize{.nodes = n}; })) {
+            offer("nodes", counted(*nodes, "node"), formatted("--nodes {}", *nodes));
         }
         other_queues();
         return std::move(remedies_);
@@ -39,8 +38,18 @@ public:
 private:
     std::optional<Allocation> outcome_of(const JobChange& change) {
         try {
-            const Submission changed = after_change(state_, caller_, submission_, change);
+            const Submission changed =
+                after_change(state_, caller_, submission_, change).submission;
             return changed.awaited.empty() ? would_start(state_, changed, now_) : std::nullopt;
+        } catch (const Failure&) {
+            return std::nullopt;
+        }
+    }
+
+    std::optional<Allocation> outcome_of(const NewSize& size) {
+        try {
+            return outcome_of(
+                JobChange{.resources = resized(asked_of(submission_).resources, size)});
         } catch (const Failure&) {
             return std::nullopt;
         }
@@ -48,11 +57,12 @@ private:
 
     // The largest amount, from 1 to `most`, with which the job would start.
     template <class Change>
-    std::optional<std::int64_t> largest(std::int64_t most, const Change& change_for) {
+    std::optional<int> largest(std::int64_t most, const Change& change_for) {
         if (most < 1 || !outcome_of(change_for(1))) return std::nullopt;
-        std::int64_t fits = 1;
-        for (std::int64_t too_much = most + 1; too_much - fits > 1;) {
-            const std::int64_t middle = (fits + too_much) / 2;
+        int fits = 1;
+        int too_much = static_cast<int>(std::min<std::int64_t>(most, kMaxCount)) + 1;
+        while (too_much - fits > 1) {
+            const int middle = (fits + too_much) / 2;
             if (outcome_of(change_for(middle))) {
                 fits = middle;
             } else {
@@ -62,10 +72,32 @@ private:
         return fits;
     }
 
-    void offer(std::string kind, const std::string& amount, const std::string& options) {
-        remedies_.push_back({.kind = std::move(kind),
-                             .text = "with " + amount,
-                             .command = formatted("berth change {} {}", submission_.id, options)});
+    void offer(std::string kind, const std::string& amount, const std::string& options,
+               const std::string& job = {}) {
+        remedies_.push_back(
+            {.kind = std::move(kind),
+             .text = "with " + amount,
+             .command = formatted("berth change {} {}",
+                                  job.empty() ? std::to_string(submission_.id) : job, options)});
+    }
+
+    // How to name the job without its running tasks, which a shorter time limit would reach. It is
+    // empty if that takes too long a list.
+    std::string waiting_part() const {
+        constexpr std::size_t kMostRanges = 10;
+        const Entry& entry = state_.entry(submission_.id);
+        if (entry.tally.running == 0) return std::to_string(submission_.id);
+
+        std::vector<IndexRange> waiting;
+        for (const JobId id : entry.unfinished) {
+            const Job& job = state_.job(id);
+            if (job.on_node()) continue;
+            if (waiting.size() + job.tasks.ranges.size() > kMostRanges) return {};
+            std::ranges::copy(job.tasks.ranges, std::back_inserter(waiting));
+        }
+        std::ranges::sort(waiting, {}, &IndexRange::first);
+        // The text is right even if the ranges interleave.
+        return shell_quoted(formatted("{}_[{}]", submission_.id, IndexSet{waiting}.text()));
     }
 
     void less_time() {
@@ -74,60 +106,56 @@ private:
         constexpr Seconds kTyping{30};
         const auto most =
             std::chrono::ceil<minutes>(spec_.time_limit.value_or(std::chrono::weeks{52}));
-        const auto fits = largest(most.count() - 1, [&](std::int64_t count) {
+        const auto fits = largest(most.count() - 1, [&](int count) {
             return JobChange{.time_limit = minutes{count} + kTyping};
         });
         if (!fits) return;
 
-        const std::int64_t step = *fits >= 1440 ? 60 : 5;
-        const std::string time = format_duration(minutes{*fits < 30 ? *fits : *fits / step * step});
-        offer("time", "a time limit of " + time, "--time " + time);
-    }
-
-    JobChange resized(std::int64_t gpus, std::int64_t cpus, Mib memory) const {
-        Resources resources = spec_.resources;
-        resources.chunks = {
-            {.cpus = static_cast<int>(cpus), .gpu_kind = resources.chunks[0].gpu_kind}};
-        resources.gpus_per_host = static_cast<int>(gpus);
-        resources.cpus_are_named = true;
-        resources.memory_per_cpu = resources.memory_per_gpu = 0;
-        resources.memory_per_host = memory;
-        return {.resources = resources};
+        const int step = *fits >= 1440 ? 60 : 5;
+        const minutes limit{*fits < 30 ? *fits : *fits / step * step};
+        const std::string job = waiting_part();
+        if (job.empty() || !outcome_of(JobChange{.time_limit = limit})) return;
+        const std::string time = format_duration(limit);
+        offer("time", "a time limit of " + time, "--time " + shell_quoted(time), job);
     }
 
     void fewer_on_one_node() {
-        const Resources& asked = spec_.resources;
-        const std::int64_t gpus = asked.gpus();
-        const std::int64_t cpus = asked.cpus();
-        const Mib memory = asked.memory();
-        const std::string model = asked.gpu_model().empty() ? "" : asked.gpu_model() + ":";
-        const auto gpu_option = [&](std::int64_t count) {
-            return "--gpus " + shell_quoted(model + std::to_string(count));
+        const Resources& admitted = spec_.resources;
+        const int gpus = admitted.gpus();
+        const int cpus = admitted.cpus();
+        const Mib memory = admitted.memory();
+        const std::string model = admitted.gpu_model();
+        const auto gpu_option = [&](int count) {
+            return "--gpus " +
+                   shell_quoted(formatted("{}{}{}", model, model.empty() ? "" : ":", count));
         };
 
         const std::size_t before = remedies_.size();
         if (const auto count =
-                largest(gpus - 1, [&](std::int64_t n) { return resized(n, cpus, memory); }))
+                largest(gpus - 1, [&](int n) { return NewSize{.gpus = n, .gpu_model = model}; }))
             offer("gpus", counted(*count, "GPU"), gpu_option(*count));
-        if (const auto count = largest(cpus - 1, [&](std::int64_t n) {
-                return resized(gpus, n, memory - (asked.memory_per_cpu * (cpus - n)));
-            }))
+        if (const auto count = largest(cpus - 1, [](int n) { return NewSize{.cpus = n}; }))
             offer("cpus", counted(*count, "CPU"), formatted("--cpus {}", *count));
-        if (const auto count = largest(
-                (memory - 1) / 1024, [&](std::int64_t n) { return resized(gpus, cpus, n * 1024); }))
+        if (const auto count = largest((memory - 1) / 1024,
+                                       [](int n) { return NewSize{.memory = Mib{n} * 1024}; }))
             offer("memory", formatted("{}G of memory", *count), formatted("--mem {}G", *count));
         if (remedies_.size() > before) return;
 
         // Fewer GPUs, with the CPUs and memory in proportion.
-        const auto part = [&](std::int64_t amount, std::int64_t n) {
-            return amount == 0 ? 0 : std::max<std::int64_t>(amount * n / gpus, 1);
+        const auto in_proportion = [&](int n) {
+            const auto part = [&](std::int64_t amount) {
+                return std::max<std::int64_t>(amount * n / gpus, 1);
+            };
+            NewSize size{.cpus = static_cast<int>(part(cpus)), .gpus = n, .gpu_model = model};
+            if (memory > 0) size.memory = part(memory);
+            return size;
         };
-        const auto count = largest(
-            gpus - 1, [&](std::int64_t n) { return resized(n, part(cpus, n), part(memory, n)); });
+        const auto count = largest(gpus - 1, in_proportion);
         if (!count) return;
+        const NewSize size = in_proportion(*count);
         offer("gpus", formatted("{}, and less of the rest to match", counted(*count, "GPU")),
-              formatted("{} --cpus {}{}", gpu_option(*count), part(cpus, *count),
-                        memory > 0 ? formatted(" --mem {}M", part(memory, *count)) : ""));
+              formatted("{} --cpus {}{}", gpu_option(*count), size.cpus.value_or(1),
+                        size.memory ? formatted(" --mem {}M", *size.memory) : ""));
     }
 
     std::string architecture_note(const Allocation& allocation) const {
@@ -147,7 +175,8 @@ private:
             const bool as_guest = admission::may_be_guest(submission_, queue);
             const auto allocation = outcome_of(as_guest ? JobChange{.guest_in = queue.name}
                                                         : JobChange{.queue = queue.name});
-            if (!allocation) continue;
+            // A guest stays in its own queue too, and the trial may have started it there.
+            if (!allocation || !queue.has(*state_.find_node(allocation->at(0).node))) continue;
             remedies_.push_back(
                 {.kind = as_guest ? "guest" : "queue",
                  .text = formatted("{} queue {}, on {}{}", as_guest ? "as a guest of" : "in",

@@ -53,6 +53,8 @@ public:
 
     void note_job(JobId id) { touched_jobs_.insert(id); }
     void note_entry(JobId id) { touched_entries_.insert(touched_entries_.end(), id); }
+    // The next pass offers the entry again, even if it still asks the scheduler for the same.
+    void note_change(JobId entry) { newcomers_.push_back(entry); }
     // The node may have come to take jobs, or ceased to.
     void note_node(const std::string& node);
     // The next pass must offer the whole backlog.

@@ -27,6 +27,7 @@ State::State(Site site, Ledger& ledger, uid_t owner, std::size_t long_queue)
       nodes_(ledger.nodes()),
       commitments_(ledger.commitments()),
       last_id_(ledger.last_id()),
+      finished_tasks_(ledger),
       schedule_(*this, commitments_.firm_bookings) {
     settle_nodes();
     read_unfinished();
@@ -41,7 +42,7 @@ void State::read_unfinished() {
         Entry& entry = place->second;
         if (is_new) {
             replace_submission(entry, view.submission);
-            join_namesakes(*view.submission);
+            join_namesakes(entry);
         }
         index(view.job);
 
@@ -63,9 +64,8 @@ void State::read_unfinished() {
 // An array's finished tasks are only in the ledger.
 void State::count_from_ledger(Entry& entry) {
     entry.tally = {};
-    for (const JobView& view : ledger_.family(entry.id())) {
-        if (view.job.submission == entry.id()) entry.tally.count(view.job, view.job.size());
-    }
+    each_stored_job(ledger_, entry.id(),
+                    [&](const JobView& view) { entry.tally.count(view.job, view.job.size()); });
 }
 
 void State::add(const std::shared_ptr<const Submission>& submission, const Payload& payload,
@@ -84,7 +84,7 @@ void State::add(const std::shared_ptr<const Submission>& submission, const Paylo
 void State::enter(std::shared_ptr<const Submission> submission) {
     Entry& entry = entries_[submission->id];
     replace_submission(entry, std::move(submission));
-    join_namesakes(*entry.submission);
+    join_namesakes(entry);
     start_waiting(entry);
 }
 
@@ -99,13 +99,8 @@ void State::replace_submission(Entry& entry, std::shared_ptr<const Submission> s
 void State::amend(std::shared_ptr<const Submission> submission) {
     ledger_.amend(*submission);
     Entry& entry = entries_.at(submission->id);
-    stop_waiting(entry);
-    leave_namesakes(*entry.submission);
+    leave_namesakes(entry);
     enter(std::move(submission));
-
-    // A running job that was renamed holds back its new namesakes.
-    reconsider(entries_.at(oldest_namesake(entry)));
-    update_readiness(entry);
 }
 
 void State::send_to_back(JobId submission) {
@@ -140,38 +135,35 @@ void State::pack(JobId submission) {
     const auto found = entries_.find(submission);
     if (found == entries_.end()) return;
     Entry& entry = found->second;
-    if (entry.tally.running == 0 && entry.progress.empty()) entry.submission.pack();
+    if (entry.tally.running == 0 && !entry.progress) entry.submission.pack();
 }
 
 void State::save(const Job& job) {
     ledger_.put(job);
+    finished_tasks_.note(job);
     const auto old = jobs_.find(job.id);
-    const bool has_new_state = old != jobs_.end() && old->second.state != job.state;
-    const bool was_requeued = old != jobs_.end() && old->second.restarts < job.restarts;
+    const bool is_known = old != jobs_.end();
+    const TaskStatus before = TaskStatus::of(is_known ? old->second : job);
+    const bool was_requeued = is_known && old->second.restarts < job.restarts;
     index(job);
-
-    announce(job);
-    if (has_new_state) queue_mail(*this, job, was_requeued);
+    tell_dependents(job, before);
 
     Entry& entry = entries_.at(job.submission);
     update_readiness(entry);
-    for (Entry* dependent : dependents_of(job.submission)) reconsider(*dependent);
-    if (has_new_state) {
-        const JobId oldest = oldest_namesake(entry);
-        if (oldest != job.submission) reconsider(entries_.at(oldest));
+    announce(job);
+    if (before.state != job.state) {
+        queue_mail(*this, job, was_requeued);
+        judge_singleton(entries_.at(*namesakes_of(entry).entries.begin()));
     }
     if (entry.unfinished.empty()) close(entry);
 }
 
-// Puts the job in the place of its earlier self, in jobs_ and in every count and index.
+// Puts the job in the place of its earlier self, in jobs_ and in every index. The jobs that wait
+// for it are not told.
 void State::index(const Job& job) {
     Entry& entry = entries_.at(job.submission);
-    if (const auto old = jobs_.find(job.id); old != jobs_.end()) {
-        entry.tally.count(old->second, -old->second.size());
-        count_for_dependents(old->second, -1);
-    }
-    entry.tally.count(job, job.size());
-    count_for_dependents(job, 1);
+    if (const auto old = jobs_.find(job.id); old != jobs_.end()) count(entry, old->second, -1);
+    count(entry, job, 1);
 
     if (job.on_node() || on_nodes_.contains(job.id)) schedule_.note_job(job.id);
     const bool goes_on = job.state == JobState::running && !job.attempt.ending;
@@ -179,7 +171,7 @@ void State::index(const Job& job) {
     set_membership(idle_jobs_, job.id, goes_on && job.attempt.idle_deadline);
     set_membership(on_nodes_, job.id, job.on_node());
     set_membership(entry.unfinished, job.id, !job.finished());
-    set_membership(entry.startable, job.id, job.state == JobState::pending && !job.held);
+    update_startable(entry, job);
 
     if (job.finished()) {
         jobs_.erase(job.id);
@@ -188,44 +180,90 @@ void State::index(const Job& job) {
     }
 }
 
-Job State::split(const Job& job, const IndexSet& tasks) {
-    Job part = job;
-    if (tasks.empty() || tasks.size() == job.size()) return part;
-    part.id = ++last_id_;
-    part.tasks = tasks;
-    Job rest = job;
-    rest.tasks = job.tasks.without(tasks);
+// Adds the job to what is counted and filed by its tasks, or with a `sign` of -1 takes it out.
+void State::count(Entry& entry, const Job& job, int sign) {
+    entry.tally.count(job, sign * job.size());
+    if (job.on_node()) namesakes_of(entry).running += sign;
+    if (job.finished() || job.tasks.empty()) return;
 
-    // The part is counted first, so that dependents never see the array short of its tasks.
-    index(part);
-    save(rest);
-    return part;
+    std::size_t& weight = weights_.at(owner_of(job).uid);
+    if (sign > 0) {
+        entry.by_task.insert(job.tasks, job.id);
+        weight += weight_of(job);
+    } else {
+        entry.by_task.erase(job.tasks, job.id);
+        weight -= weight_of(job);
+    }
 }
 
-void State::revive(const JobView& finished, Job pending) {
+void State::update_startable(Entry& entry, const Job& job) {
+    const bool is_pending = job.state == JobState::pending;
+    set_membership(entry.startable, job.id, is_pending && !job.held && entry.free_tasks(job));
+    set_membership(hopeless_, job.id,
+                   is_pending && entry.progress && entry.spec().cancel_if_hopeless &&
+                       entry.hopeless_tasks(job));
+}
+
+// Takes `parts` out of the job's tasks, and returns a copy of the job for each, under a new id. If
+// that leaves the job no task, the last part keeps the job's id.
+std::vector<Job> State::cut(Job& job, const std::vector<IndexSet>& parts) {
+    std::vector<IndexRange> taken;
+    for (const IndexSet& tasks : parts) std::ranges::copy(tasks.ranges, std::back_inserter(taken));
+    IndexSet rest = std::exchange(job.tasks, {}).without_each(std::move(taken));
+
+    std::vector<Job> pieces(parts.size(), job);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        pieces[i].tasks = parts[i];
+        if (!rest.empty() || i + 1 < parts.size()) pieces[i].id = ++last_id_;
+    }
+    job.tasks = std::move(rest);
+    return pieces;
+}
+
+Job State::split(const Job& job, const IndexSet& tasks) {
+    if (tasks.empty()) return job;
+    return std::move(split(job, std::vector{tasks}).front());
+}
+
+std::vector<Job> State::split(const Job& job, const std::vector<IndexSet>& parts) {
+    if (parts.size() == 1 && (parts[0].empty() || parts[0].size() == job.size())) return {job};
+    Job rest = job;
+    std::vector<Job> pieces = cut(rest, parts);
+    for (const Job& piece : pieces) index(piece);
+    if (!rest.tasks.empty()) save(rest);
+    return pieces;
+}
+
+std::optional<Job> State::revive(const JobView& finished, const Job& pending,
+                                 const std::vector<IndexSet>& parts) {
     if (!entries_.contains(finished.job.submission)) {
         enter(finished.submission);
         count_from_ledger(entries_.at(finished.job.submission));
     }
 
     Job rest = finished.job;
-    rest.tasks = rest.tasks.without(pending.tasks);
-    if (!rest.tasks.empty()) {
-        pending.id = ++last_id_;
-        save(pending);
+    for (Job& piece : cut(rest, parts)) {
+        Job revived = pending;
+        revived.id = piece.id;
+        revived.tasks = piece.tasks;
+        // Put back for a moment, so that save() takes the finished tasks out of the counts.
+        jobs_.insert_or_assign(revived.id, std::move(piece));
+        save(revived);
     }
-    // Put back for a moment, so that save() takes the finished tasks out of the counts.
-    jobs_.insert_or_assign(finished.job.id, finished.job);
-    save(rest.tasks.empty() ? pending : rest);
+    if (rest.tasks.empty()) return std::nullopt;
+
+    ledger_.put(rest);
+    finished_tasks_.note(rest);
+    announce(rest);
+    return rest;
 }
 
 void State::close(Entry& entry) {
-    const auto submission = entry.submission.whole();
     stop_waiting(entry);
     set_opening(entry, std::nullopt);
-    weights_.at(submission->owner.uid) -= entry.submission.weight();
-    entries_.erase(submission->id);
-    leave_namesakes(*submission);
+    leave_namesakes(entry);
+    weights_.at(entry.submission->owner.uid) -= entry.submission.weight();
+    entries_.erase(entry.id());
 }
 
 void State::note_task_start(JobId submission, Instant now) {
@@ -252,7 +290,7 @@ void State::note_script_start(JobId id, const Report& report) {
 
 void State::update_readiness(Entry& entry) {
     entry.is_ready = entry.dependency == Truth::yes && !entry.too_early &&
-                     entry.submission->awaited.empty() && next_task(entry);
+                     entry.submission->awaited.empty() && !entry.startable.empty();
     schedule_.note_entry(entry.id());
 }
 

@@ -15,6 +15,7 @@
 
 #include "controller/core/effects.h"
 #include "controller/core/entry.h"
+#include "controller/core/finished_tasks.h"
 #include "controller/core/schedule.h"
 #include "model/ledger.h"
 #include "protocol/messages/requests.h"
@@ -64,13 +65,31 @@ public:
     const Submission& submission_of(const Job& job) const;
     const JobSpec& spec_of(const Job& job) const { return submission_of(job).spec; }
     const User& owner_of(const Job& job) const;
+    // The unfinished jobs that `ref` means, in order of id. A large array does not slow it.
+    std::vector<JobId> jobs_named(const JobRef& ref) const;
+    // Visits each finished job of the submission `ref.id` that has any of the named tasks.
+    void each_finished(const JobRef& ref, const FinishedTasks::Visit& visit);
+    // Whether `ref` means any job, finished or not.
+    bool knows(const JobRef& ref);
+    // The submission, whether or not it has finished; null if there is none with this id.
+    std::shared_ptr<const Submission> find_submission(JobId id);
     JobView view(const Job& job) const;
     Wait wait_of(const Job& job, const Entry& entry) const;
     int tasks_to_start(const Entry& entry) const;
     // The job, and the one task of it, that the entry is to start next.
     std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;
-    // About how many bytes the user's entries take.
+    // About how many bytes the user's entries and jobs take.
     std::size_t weight_of(uid_t user) const;
+    // The same for one unfinished job, beyond what its submission's weight allows for.
+    static std::size_t weight_of(const Job& job);
+
+    // Reading dependencies.
+    std::set<JobId> jobs_depended_on() const;
+    bool is_depended_on(JobId submission) const { return counts_by_target_.contains(submission); }
+    // The lowest id among the entries that wait for a submission with a higher id than their own.
+    std::optional<JobId> first_to_wait_for_a_later_job() const;
+    // The owner's entries with this name.
+    const std::set<JobId>& namesakes(uid_t owner, const std::string& name) const;
 
     // Changing submissions.
     // Queues a submission, whose id is one past last_id().
@@ -90,8 +109,12 @@ public:
     void save(const Job& job);
     // Gives some of a pending job's tasks a job of their own, which the caller changes and saves.
     Job split(const Job& job, const IndexSet& tasks);
-    // Brings back some or all tasks of a finished job, as `pending`.
-    void revive(const JobView& finished, Job pending);
+    // The same for many sets of its tasks, which do not overlap, at about the cost of one.
+    std::vector<Job> split(const Job& job, const std::vector<IndexSet>& parts);
+    // Brings back a finished job, as one copy of `pending` for each of `parts` of its tasks.
+    // Returns what stays finished, if any task does.
+    std::optional<Job> revive(const JobView& finished, const Job& pending,
+                              const std::vector<IndexSet>& parts);
     void note_task_start(JobId submission, Instant now);
     // These two change memory alone, since a node repeats such news whenever it connects.
     void note_usage(JobId id, std::size_t part, const Report& report, Instant now);
@@ -100,9 +123,9 @@ public:
     // Work that is due, for dispatch().
     std::optional<Instant> next_start_time() const;
     void open_start_times(Instant now);
-    // The entries that are to be cancelled, since their dependencies can never be met.
+    // The jobs that have tasks to be cancelled, since their dependencies can never be met.
     bool has_hopeless() const { return !hopeless_.empty(); }
-    JobId take_hopeless() { return hopeless_.extract(hopeless_.begin()).value(); }
+    JobId first_hopeless() const { return *hopeless_.begin(); }
     // Whether anything has happened that could make an idle job's GPUs wanted.
     bool has_idle_news() const { return has_idle_news_; }
     void set_idle_news(bool has_news) { has_idle_news_ = has_news; }
@@ -148,11 +171,18 @@ public:
 private:
     // An owner and a job name.
     using NameKey = std::pair<uid_t, std::string>;
+    struct Namesakes {
+        std::set<JobId> entries;
+        int running = 0;  // the tasks of those entries
+    };
 
     void read_unfinished();
     void enter(std::shared_ptr<const Submission> submission);
     void replace_submission(Entry& entry, std::shared_ptr<const Submission> submission);
     void index(const Job& job);
+    void count(Entry& entry, const Job& job, int sign);
+    void update_startable(Entry& entry, const Job& job);
+    std::vector<Job> cut(Job& job, const std::vector<IndexSet>& parts);
     void count_from_ledger(Entry& entry);
     void update_readiness(Entry& entry);
     void set_opening(Entry& entry, std::optional<Instant> at);
@@ -161,15 +191,18 @@ private:
     // state_dependencies.cpp
     void start_waiting(Entry& entry);
     void stop_waiting(Entry& entry);
-    Progress progress_so_far(const Condition& condition, const IndexSet& own_tasks,
-                             std::map<JobId, std::vector<JobView>>& families);
-    std::vector<Entry*> dependents_of(JobId submission);
-    void count_for_dependents(const Job& job, int sign);
-    void reconsider(Entry& entry);
-    Truth judge(const Entry& entry, const Progress& progress) const;
-    void join_namesakes(const Submission& submission);
-    void leave_namesakes(const Submission& submission);
-    JobId oldest_namesake(const Entry& entry) const;
+    void leave_counts(JobId id, const DependencyProgress& progress);
+    void drop_unused_counts(const DependencyProgress& progress);
+    TargetCount& count_for(const Condition& condition);
+    TargetCount count_so_far(const Condition& condition);
+    void tell_dependents(const Job& job, const TaskStatus& before);
+    void judge_again(Waiter waiter, const IndexSet& changed_tasks);
+    void judge_singleton(Entry& entry);
+    void reconsider(Entry& entry, bool every_job);
+    Truth judge(const Entry& entry, const DependencyProgress::Leaf& leaf) const;
+    Namesakes& namesakes_of(const Entry& entry);
+    void join_namesakes(const Entry& entry);
+    void leave_namesakes(const Entry& entry);
 
     // state_nodes.cpp
     Node& node_named(std::string_view name);
@@ -179,6 +212,8 @@ private:
     // invariants.cpp
     void check_job(const Job& job) const;
     void check_entry(const Entry& entry) const;
+    void check_dependency(const Entry& entry) const;
+    void check_counts() const;
     void check_indexes() const;
     void check_nodes() const;
 
@@ -204,8 +239,11 @@ private:
     std::set<JobId> idle_jobs_;
     std::set<std::pair<Instant, JobId>> start_times_;  // the entries that are too early
     std::set<JobId> hopeless_;
-    std::set<std::pair<JobId, JobId>> dependents_;  // (the entry waited for, the entry that waits)
-    std::map<NameKey, std::set<JobId>> namesakes_;
+    std::map<TargetCount::Key, TargetCount> counts_;
+    std::map<JobId, TaskIndex<TargetCount*>> counts_by_target_;
+    std::set<JobId> waiting_for_later_;  // the entries that wait for one with a higher id
+    FinishedTasks finished_tasks_;
+    std::map<NameKey, Namesakes> namesakes_;
     std::map<uid_t, std::size_t> weights_;
     bool has_idle_news_ = false;
 

@@ -1,199 +1,210 @@
 // Follows the jobs that wait for other jobs.
 //
-// Each condition of a waiting entry keeps a running count of its target's tasks, so the end of one
-// task costs each dependent a constant time, however large the target array is. Whenever a count
-// changes, reconsider() judges the dependent's conditions afresh.
+//   a job is saved --> TargetCount::change() --> DependencyProgress::set_verdict() --> reconsider()
+//                      each count of its tasks   each condition that this turns        its entry
+//
+// No step grows with the size of the target array, with the jobs that wait for it, or with the
+// conditions of one dependency.
 #include <algorithm>
+#include <utility>
 
 #include "controller/core/dependencies.h"
 #include "controller/core/state.h"
 
 namespace berth::controller {
-namespace {
 
-int tasks_at(Milestone milestone, const Tally& tally) {
-    switch (milestone) {
-    case Milestone::started: return tally.started;
-    case Milestone::succeeded: return tally.succeeded;
-    case Milestone::failed: return tally.failed;
-    case Milestone::running: return tally.running;
-    case Milestone::pending: return tally.total - tally.running - tally.ended - tally.held;
-    case Milestone::held: return tally.held;
-    default: return tally.ended;
-    }
-}
-
-// Adds the job to the counts of the condition, or with a `sign` of -1 takes it out.
-void count_towards(Progress& progress, const Job& job, int sign) {
-    const Condition& condition = *progress.condition;
-    const JobRef& target = condition.job;
-    if (target.id != job.submission) return;
-    const int tasks =
-        target.tasks.empty() ? job.size() : job.tasks.shared_with(target.tasks).size();
-
-    const int failed_before = progress.tally.failed;
-    const int reached_before = tasks_at(condition.milestone, progress.tally);
-    progress.tally.count(job, sign * tasks);
-    const int code = job.outcome ? job.outcome->status.shell_code() : 0;
-    if (code < condition.least_code || code > condition.most_code) {
-        progress.tally.failed = failed_before;
-    }
-    if (tasks_at(condition.milestone, progress.tally) == reached_before) return;
-
-    if (const IndexSet* own = progress.own_tasks; own != nullptr) {
-        if (sign > 0) {
-            progress.unpaired = progress.unpaired.without(job.tasks);
-        } else {
-            const IndexSet still_paired = own->without(progress.unpaired).without(job.tasks);
-            progress.unpaired = own->without(still_paired);
-        }
-    }
-    if (sign > 0)
-        progress.latest_start = std::max(
-            progress.latest_start, job.first_started.value_or(job.outcome.value_or(Outcome{}).at));
-}
-
-Truth judge_by_count(const Condition& condition, const Tally& tally) {
-    const int reached = tasks_at(condition.milestone, tally);
-    const bool one_is_enough = condition.milestone == Milestone::failed && !condition.pairwise;
-    const int needed = condition.at_least.value_or(one_is_enough ? 1 : tally.total);
-    if (reached >= needed && reached <= condition.at_most.value_or(reached)) return Truth::yes;
-
-    const int open = tally.total - tally.ended;
-    // Other tasks' partners may still come through.
-    if (condition.pairwise) return open > 0 ? Truth::undecided : Truth::no;
-    // Tasks pass through running, pending and held, so those counts may fall again.
-    const bool may_fall = condition.milestone >= Milestone::running;
-    if (reached >= needed) return may_fall ? Truth::undecided : Truth::no;
-    const int most_to_come = may_fall ? open : reached + open;
-    return most_to_come < needed ? Truth::no : Truth::undecided;
-}
-
-}  // namespace
-
+// Follows the entry's dependency, in the place of any that it had.
 void State::start_waiting(Entry& entry) {
-    entry.progress_of = entry.spec().dependency.empty() ? nullptr : entry.submission.whole();
-    // Each target is read from the ledger once, however many conditions name it.
-    std::map<JobId, std::vector<JobView>> families;
-    each_leaf(entry.spec().dependency, [&](const Condition& condition) {
-        entry.progress.push_back(progress_so_far(condition, entry.spec().array, families));
-        dependents_.emplace(condition.job.id, entry.id());
-    });
-    reconsider(entry);
+    const JobId id = entry.id();
+    // The old counts stay until the new conditions have had the chance to take them over.
+    const auto old = std::exchange(entry.progress, nullptr);
+    if (old) leave_counts(id, *old);
+
+    if (!entry.spec().dependency.empty()) {
+        auto progress = std::make_unique<DependencyProgress>(entry.submission.whole());
+        for (std::size_t i = 0; i < progress->leaves().size(); ++i) {
+            const Condition& condition = *progress->leaves()[i].condition;
+            if (has_target(condition)) {
+                TargetCount& count = count_for(condition);
+                count.add_waiter(condition, {.entry = id, .condition = i});
+                progress->set_count(i, count);
+                if (condition.job.id > id) waiting_for_later_.insert(id);
+            }
+            progress->set_verdict(i, judge(entry, progress->leaves()[i]));
+        }
+        entry.progress = std::move(progress);
+    }
+
+    if (old) drop_unused_counts(*old);
+    reconsider(entry, old || entry.progress);
 }
 
 void State::stop_waiting(Entry& entry) {
-    entry.progress.clear();
-    hopeless_.erase(entry.id());
-    each_leaf(entry.spec().dependency, [&](const Condition& condition) {
-        dependents_.erase({condition.job.id, entry.id()});
-    });
+    const auto old = std::exchange(entry.progress, nullptr);
+    if (!old) return;
+    leave_counts(entry.id(), *old);
+    drop_unused_counts(*old);
 }
 
-Progress State::progress_so_far(const Condition& condition, const IndexSet& own_tasks,
-                                std::map<JobId, std::vector<JobView>>& families) {
-    Progress progress{.condition = &condition};
+void State::leave_counts(JobId id, const DependencyProgress& progress) {
+    waiting_for_later_.erase(id);
+    for (std::size_t i = 0; i < progress.leaves().size(); ++i) {
+        const DependencyProgress::Leaf& leaf = progress.leaves()[i];
+        if (leaf.count != nullptr)
+            leaf.count->remove_waiter(*leaf.condition, {.entry = id, .condition = i});
+    }
+}
+
+void State::drop_unused_counts(const DependencyProgress& progress) {
+    // Several conditions may share a count, so all are looked at before any count is destroyed.
+    std::map<TargetCount*, const Condition*> unused;
+    for (const DependencyProgress::Leaf& leaf : progress.leaves()) {
+        if (leaf.count != nullptr && !leaf.count->has_waiters())
+            unused.emplace(leaf.count, leaf.condition);
+    }
+
+    for (const auto& [count, condition] : unused) {
+        const auto of_target = counts_by_target_.find(condition->job.id);
+        of_target->second.erase(condition->job.tasks, count);
+        if (of_target->second.empty()) counts_by_target_.erase(of_target);
+        counts_.erase(TargetCount::key_of(*condition));
+    }
+}
+
+TargetCount& State::count_for(const Condition& condition) {
+    TargetCount::Key key = TargetCount::key_of(condition);
+    if (const auto found = counts_.find(key); found != counts_.end()) return found->second;
+
+    TargetCount& count = counts_.emplace(std::move(key), count_so_far(condition)).first->second;
+    counts_by_target_[condition.job.id].insert(condition.job.tasks, &count);
+    return count;
+}
+
+TargetCount State::count_so_far(const Condition& condition) {
+    const JobRef& target = condition.job;
+    const auto open = entries_.find(target.id);
+    if (open != entries_.end() && TargetCount::needs_only_a_tally(condition))
+        return TargetCount(condition, open->second.tally);
+
+    TargetCount count(condition);
+    for (const JobId id : jobs_named(target)) count.add(job(id).tasks, TaskStatus::of(job(id)));
+    each_finished(
+        target, [&](const IndexSet& tasks, const TaskStatus& status) { count.add(tasks, status); });
     if (condition.pairwise) {
-        progress.own_tasks = &own_tasks;
-        progress.unpaired = own_tasks;
+        const auto submission = find_submission(target.id);
+        count.finish_adding(submission ? submission->spec.array : IndexSet{});
     }
-    if (!has_target(condition)) return progress;
-
-    // A simple condition on a whole entry starts from that entry's own counts.
-    const bool any_code = condition.least_code == Condition{}.least_code &&
-                          condition.most_code == Condition{}.most_code;
-    const bool is_simple = condition.job.tasks.empty() && any_code && !condition.pairwise &&
-                           condition.delay == Seconds{0};
-    if (const auto target = entries_.find(condition.job.id);
-        is_simple && target != entries_.end()) {
-        progress.tally = target->second.tally;
-        return progress;
-    }
-
-    const auto [family, is_new] = families.try_emplace(condition.job.id);
-    if (is_new) family->second = ledger_.family(condition.job.id);
-    for (const JobView& view : family->second) count_towards(progress, view.job, 1);
-    return progress;
+    return count;
 }
 
-std::vector<Entry*> State::dependents_of(JobId submission) {
-    std::vector<Entry*> found;
-    for (auto link = dependents_.lower_bound({submission, 0});
-         link != dependents_.end() && link->first == submission; ++link) {
-        found.push_back(&entries_.at(link->second));
-    }
-    return found;
+// `before` is how the job's tasks stood until now.
+void State::tell_dependents(const Job& job, const TaskStatus& before) {
+    const auto of_target = counts_by_target_.find(job.submission);
+    const TaskStatus after = TaskStatus::of(job);
+    if (of_target == counts_by_target_.end() || before == after) return;
+
+    // Every count is brought up to date first, so that no entry is judged by half of the change.
+    std::vector<Waiter> waiters;
+    for (TargetCount* count : of_target->second.near(job.tasks))
+        std::ranges::copy(count->change(job.tasks, before, after), std::back_inserter(waiters));
+    for (const Waiter waiter : waiters) judge_again(waiter, job.tasks);
 }
 
-void State::count_for_dependents(const Job& job, int sign) {
-    for (Entry* dependent : dependents_of(job.submission)) {
-        for (Progress& progress : dependent->progress) count_towards(progress, job, sign);
+void State::judge_again(Waiter waiter, const IndexSet& changed_tasks) {
+    Entry& entry = entries_.at(waiter.entry);
+    const DependencyProgress::Leaf& leaf = entry.progress->leaves().at(waiter.condition);
+    const Truth before = leaf.verdict;
+    entry.progress->set_verdict(waiter.condition, judge(entry, leaf));
+
+    const bool is_pairwise = leaf.condition->pairwise;
+    if (is_pairwise) {
+        for (const JobId id : entry.by_task.near(changed_tasks)) update_startable(entry, job(id));
     }
+    reconsider(entry, is_pairwise && leaf.verdict != before);
 }
 
-// Judges every condition, and not only the one that changed, since a requeue may undo a verdict.
-void State::reconsider(Entry& entry) {
-    const JobSpec& spec = entry.spec();
-    // While the state is being read back, start_waiting() may not have reached this entry yet.
-    if (entry.progress.empty() && !spec.dependency.empty()) return;
+void State::judge_singleton(Entry& entry) {
+    if (!entry.progress) return;
+    DependencyProgress& progress = *entry.progress;
+    if (progress.singletons().empty()) return;
+    const DependencyProgress::Leaf& first = progress.leaves()[progress.singletons().front()];
+    const Truth verdict = judge(entry, first);
+    if (verdict == first.verdict) return;
 
-    std::optional<Instant> opening = spec.not_before;
-    auto next = entry.progress.begin();
-    entry.dependency = evaluate(spec.dependency, [&](const Condition& condition) {
-        Progress& progress = *next++;
-        progress.verdict = judge(entry, progress);
-        if (progress.verdict == Truth::yes && condition.delay > Seconds{0})
-            opening = std::max(opening, std::optional(progress.latest_start + condition.delay));
-        // A pairwise condition holds back single tasks, through Entry::free_tasks().
-        return condition.pairwise ? Truth::yes : progress.verdict;
-    });
+    for (const std::size_t leaf : progress.singletons()) progress.set_verdict(leaf, verdict);
+    reconsider(entry, false);
+}
 
-    if (entry.dependency == Truth::no && spec.cancel_if_hopeless) {
-        hopeless_.insert(entry.id());
-    } else {
-        hopeless_.erase(entry.id());
+// Draws the consequences of the entry's verdicts. With `every_job`, they may have changed for any
+// of its jobs.
+void State::reconsider(Entry& entry, bool every_job) {
+    const bool was_hopeless = entry.dependency == Truth::no;
+    std::optional<Instant> opening = entry.spec().not_before;
+    entry.dependency = Truth::yes;
+    if (entry.progress) {
+        entry.dependency = entry.progress->truth();
+        opening = std::max(opening, entry.progress->last_delay_ends());
+    }
+
+    const bool has_turned = was_hopeless != (entry.dependency == Truth::no);
+    if (every_job || (has_turned && entry.spec().cancel_if_hopeless)) {
+        for (const JobId id : entry.unfinished) update_startable(entry, job(id));
     }
     set_opening(entry, opening);
     update_readiness(entry);
 }
 
-Truth State::judge(const Entry& entry, const Progress& progress) const {
-    const Condition& condition = *progress.condition;
-    if (condition.milestone == Milestone::appointed) return Truth::undecided;
-    if (condition.milestone != Milestone::namesakes_ended)
-        return judge_by_count(condition, progress.tally);
+Truth State::judge(const Entry& entry, const DependencyProgress::Leaf& leaf) const {
+    if (leaf.count != nullptr) return leaf.count->judge(*leaf.condition);
+    if (leaf.condition->milestone == Milestone::appointed) return Truth::undecided;
 
-    const auto& same_name = namesakes_.at({entry.submission->owner.uid, entry.spec().name});
+    const Namesakes& same_name = namesakes_.at({entry.submission->owner.uid, entry.spec().name});
     // A newer namesake may be running, if this entry was requeued or renamed.
-    const auto is_namesake = [&](JobId running) {
-        const JobId other = job(running).submission;
-        return other != entry.id() && same_name.contains(other);
-    };
     const bool is_next =
-        *same_name.begin() == entry.id() && std::ranges::none_of(on_nodes_, is_namesake);
+        *same_name.entries.begin() == entry.id() && same_name.running == entry.tally.running;
     return is_next ? Truth::yes : Truth::undecided;
 }
 
-JobId State::oldest_namesake(const Entry& entry) const {
-    return *namesakes_.at({entry.submission->owner.uid, entry.spec().name}).begin();
+State::Namesakes& State::namesakes_of(const Entry& entry) {
+    const BriefJob& brief = entry.submission.outline().brief;
+    return namesakes_[{brief.owner.uid, brief.name}];
 }
 
-void State::join_namesakes(const Submission& submission) {
-    std::set<JobId>& same_name = namesakes_[{submission.owner.uid, submission.spec.name}];
-    const auto joined = same_name.insert(submission.id).first;
+void State::join_namesakes(const Entry& entry) {
+    Namesakes& same_name = namesakes_of(entry);
+    const JobId oldest = same_name.entries.empty() ? 0 : *same_name.entries.begin();
+    same_name.entries.insert(entry.id());
+    same_name.running += entry.tally.running;
     // The entry that was the oldest until now may have to wait again.
-    if (joined == same_name.begin() && same_name.size() > 1)
-        reconsider(entries_.at(*std::next(joined)));
+    if (oldest != 0) judge_singleton(entries_.at(oldest));
 }
 
-void State::leave_namesakes(const Submission& submission) {
-    const auto same_name = namesakes_.find({submission.owner.uid, submission.spec.name});
-    same_name->second.erase(submission.id);
-    if (same_name->second.empty()) {
-        namesakes_.erase(same_name);
+void State::leave_namesakes(const Entry& entry) {
+    Namesakes& same_name = namesakes_of(entry);
+    same_name.entries.erase(entry.id());
+    same_name.running -= entry.tally.running;
+    if (same_name.entries.empty()) {
+        namesakes_.erase({entry.submission->owner.uid, entry.spec().name});
     } else {
-        reconsider(entries_.at(*same_name->second.begin()));
+        judge_singleton(entries_.at(*same_name.entries.begin()));
     }
+}
+
+const std::set<JobId>& State::namesakes(uid_t owner, const std::string& name) const {
+    static const std::set<JobId> kNone;
+    const auto found = namesakes_.find({owner, name});
+    return found == namesakes_.end() ? kNone : found->second.entries;
+}
+
+std::set<JobId> State::jobs_depended_on() const {
+    std::set<JobId> targets;
+    for (const auto& [id, counts] : counts_by_target_) targets.insert(targets.end(), id);
+    return targets;
+}
+
+std::optional<JobId> State::first_to_wait_for_a_later_job() const {
+    if (waiting_for_later_.empty()) return std::nullopt;
+    return *waiting_for_later_.begin();
 }
 
 }  // namespace berth::controller

@@ -19,19 +19,59 @@ std::size_t State::weight_of(uid_t user) const {
     return found == weights_.end() ? 0 : found->second;
 }
 
-std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) const {
-    for (const JobId id : entry.startable) {
-        if (const auto tasks = entry.free_tasks(job(id)))
-            return std::pair(id, tasks->empty() ? IndexSet{} : IndexSet::of({tasks->first()}));
+std::size_t State::weight_of(const Job& job) {
+    constexpr std::size_t kRecordAndIndexes = 1000;
+    return (job.id == job.submission ? 0 : kRecordAndIndexes) +
+           (job.tasks.ranges.size() * sizeof(IndexRange));
+}
+
+std::vector<JobId> State::jobs_named(const JobRef& ref) const {
+    const auto entry = entries_.find(ref.id);
+    if (entry == entries_.end()) {
+        // A task has an id of its own once it has left its array's record.
+        if (ref.tasks.empty() && jobs_.contains(ref.id)) return {ref.id};
+        return {};
     }
-    return std::nullopt;
+    const std::set<JobId>& all = entry->second.unfinished;
+    if (ref.tasks.empty()) return {all.begin(), all.end()};
+
+    std::vector<JobId> found = entry->second.by_task.near(ref.tasks);
+    std::erase_if(found, [&](JobId id) { return !job(id).matches(ref); });
+    return found;
+}
+
+void State::each_finished(const JobRef& ref, const FinishedTasks::Visit& visit) {
+    const auto open = entries_.find(ref.id);
+    if (open == entries_.end() || open->second.tally.ended > 0) finished_tasks_.each(ref, visit);
+}
+
+std::shared_ptr<const Submission> State::find_submission(JobId id) {
+    if (const auto open = entries_.find(id); open != entries_.end())
+        return open->second.submission.whole();
+    // One job of each submission always has its id.
+    const std::optional<JobView> stored = ledger_.job(id);
+    return stored && stored->job.submission == id ? stored->submission : nullptr;
+}
+
+bool State::knows(const JobRef& ref) {
+    if (const auto submission = find_submission(ref.id))
+        return ref.tasks.empty() || !submission->spec.array.shared_with(ref.tasks).empty();
+    return ref.tasks.empty() && ledger_.job(ref.id);
+}
+
+std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) const {
+    if (entry.startable.empty()) return std::nullopt;
+    const JobId id = *entry.startable.begin();
+    const IndexSet tasks = entry.free_tasks(job(id)).value_or(IndexSet{});
+    return std::pair(id, tasks.empty() ? IndexSet{} : IndexSet::of({tasks.first()}));
 }
 
 int State::tasks_to_start(const Entry& entry) const {
     if (!entry.is_ready) return 0;
     const int limit = entry.spec().array_limit;
     const int room = limit > 0 ? std::max(limit - entry.tally.running, 0) : entry.waiting_tasks();
-    if (entry.progress.empty()) return std::min(entry.waiting_tasks(), room);
+    if (!entry.progress || !entry.progress->is_pairwise())
+        return std::min(entry.waiting_tasks(), room);
 
     int tasks = 0;
     for (const JobId id : entry.startable) {
@@ -53,12 +93,10 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
     if (!entry.is_plain() && !entry.submission->awaited.empty()) return Wait::approval;
     if (entry.dependency == Truth::no) return Wait::dependency_never;
     if (entry.dependency == Truth::undecided) return Wait::dependency;
-    if (!entry.free_tasks(job)) {
-        const auto is_over = [](const Progress& towards) {
-            return towards.condition->pairwise && towards.verdict == Truth::no;
-        };
-        return std::ranges::any_of(entry.progress, is_over) ? Wait::dependency_never
-                                                            : Wait::dependency;
+    if (!entry.startable.contains(job.id)) {
+        const bool is_hopeless =
+            entry.progress && entry.progress->hopeless_among(job.tasks).size() == job.size();
+        return is_hopeless ? Wait::dependency_never : Wait::dependency;
     }
     if (entry.too_early) return Wait::start_time;
     if (entry.at_array_limit()) return Wait::array_limit;
@@ -70,8 +108,8 @@ JobView State::view(const Job& job) const {
     const PackedSubmission::RepackGuard repack(own.submission);
     JobView shown = with_own_submission(
         {.job = job, .submission = own.submission.whole(), .wait = wait_of(job, own)});
-    if (job.state != JobState::pending) return shown;
-    for (const Progress& towards : own.progress) shown.verdicts.push_back(towards.verdict);
+    if (job.state != JobState::pending || !own.progress) return shown;
+    for (const auto& leaf : own.progress->leaves()) shown.verdicts.push_back(leaf.verdict);
     return shown;
 }
 

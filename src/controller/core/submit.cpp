@@ -5,6 +5,8 @@
 #include "controller/admission/targets.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
+#include "model/asked.h"
+#include "model/redaction.h"
 #include "model/rule_id.h"
 #include "model/wording.h"
 
@@ -26,6 +28,7 @@ Submission admitted(const State& state, const Caller& caller, const JobSpec& spe
                           .groups = admission::groups_to_keep(state.site(), caller.identities)};
     submission.spec.defaulted.clear();
     keep_off_trusted_hosts(state, caller, submission.spec.resources);
+    submission.asked = std::make_shared<Asked>(asked_in(submission.spec));
     confine_to_reservation(state, submission);
     admission::admit(submission, state.site(), state.nodes(), caller.identities);
     return submission;
@@ -47,6 +50,7 @@ bool fill_appointment(Dependency& dependency, const Condition& condition) {
 // The jobs that are to wait for `submission`, as they will be once it is in the queue.
 std::map<JobId, Submission> followers_of(const State& state, const Submission& submission) {
     std::map<JobId, Submission> followers;
+    std::set<JobId> ids;
     for (const Condition& named : submission.spec.precedes) {
         const auto entry = state.entries().find(named.job.id);
         const bool is_own = entry != state.entries().end() &&
@@ -67,8 +71,9 @@ std::map<JobId, Submission> followers_of(const State& state, const Submission& s
                   .fix = "submit that job first, with depend=on:COUNT",
                   .subject = named.job.text()});
         }
-        refuse_circle(state, named.job.id, submission.spec.dependency);
+        ids.insert(named.job.id);
     }
+    refuse_circle(state, submission, ids);
     return followers;
 }
 
@@ -85,21 +90,23 @@ void warn_if_hopeless(State& state, JobId id) {
 
 }  // namespace
 
-void refuse_if_crowding(const State& state, std::shared_ptr<const Submission> submission) {
+void refuse_if_crowding(const State& state, const User& owner, std::size_t more_bytes) {
     constexpr std::size_t kMostMib = 256;
-    const User owner = submission->owner;
-    const auto entry = state.entries().find(submission->id);
-    const std::size_t before =
-        entry == state.entries().end() ? 0 : entry->second.submission.weight();
-    const std::size_t after = PackedSubmission(std::move(submission)).weight();
-    const std::size_t held = state.weight_of(owner.uid);
-    if (after <= before || held - before + after <= kMostMib << 20U) return;
+    if (more_bytes == 0 || state.weight_of(owner.uid) + more_bytes <= kMostMib << 20U) return;
     // Each dialect words this code as its scheduler's limit on submissions.
     fail(Code::site_rule,
          formatted("the unfinished jobs of {} would take more than {} MiB of the controller's "
                    "memory",
                    owner.name, kMostMib),
          "wait for some to end, or cancel them; an array of any size counts as one job");
+}
+
+void refuse_if_crowding(const State& state, const std::shared_ptr<const Submission>& submission) {
+    const auto entry = state.entries().find(submission->id);
+    const std::size_t before =
+        entry == state.entries().end() ? 0 : entry->second.submission.weight();
+    const std::size_t after = PackedSubmission(submission).weight();
+    if (after > before) refuse_if_crowding(state, submission->owner, after - before);
 }
 
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
@@ -114,7 +121,7 @@ Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
 
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
     if (const auto earlier = state.ledger().submitted_with(caller.user.uid, request.key)) {
-        return receipt_for(state, *state.ledger().family(*earlier).at(0).submission);
+        return receipt_for(state, *state.find_submission(*earlier));
     }
 
     const JobId id = state.last_id() + 1;
@@ -123,6 +130,7 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     submission->id = id;
     submission->submitted = now;
     JobSpec& spec = submission->spec;
+    note_if_name_is_private(spec, request.payload.script);
     spec.dependency = resolve(state, spec, caller.user.uid, now);
     const auto followers = followers_of(state, *submission);
     refuse_if_crowding(state, submission);

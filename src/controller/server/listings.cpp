@@ -16,6 +16,11 @@ namespace {
 // Even an empty page shows a command that its filter is still being worked through.
 constexpr Seconds kLongestSilence{5};
 
+// A search by name leaves such a job out, or its command line could be guessed letter by letter.
+bool has_hidden_name(const JobView& view) {
+    return view.restricted && view.spec().is_defaulted(DefaultedField::name);
+}
+
 }  // namespace
 
 struct ControllerServer::Listing {
@@ -25,9 +30,11 @@ struct ControllerServer::Listing {
           forecaster(filter),
           pager(
               server.state().site().name,
-              [&server, caller = asker.caller, this](std::vector<JobView>& views, bool is_last) {
+              [&server, caller = asker.caller, by_name = !filter.names.empty(), this](
+                  std::vector<JobView>& views, bool is_last) {
                   forecaster.add(server.state(), views, server.now(), is_last);
                   hide_private_parts(server.state(), caller, views);
+                  if (by_name) std::erase_if(views, has_hidden_name);
               },
               [&server, this](std::string page) {
                   server.commits_.reply_when_safe(link, std::move(page));

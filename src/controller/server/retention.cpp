@@ -1,6 +1,5 @@
 // Removes jobs that finished longer ago than the site's `history`, a batch at a time.
 #include <algorithm>
-#include <set>
 
 #include "controller/server/server.h"
 
@@ -9,15 +8,6 @@ namespace {
 
 constexpr Millis kBetweenBatches{20};
 constexpr Seconds kBetweenSweeps{3600};
-
-// A restart judges a dependency afresh, so the jobs that it names must stay.
-std::set<JobId> jobs_depended_on(const State& state) {
-    std::set<JobId> needed;
-    for (const auto& [id, entry] : state.entries()) {
-        for (const Progress& towards : entry.progress) needed.insert(towards.condition->job.id);
-    }
-    return needed;
-}
 
 }  // namespace
 
@@ -28,7 +18,8 @@ void ControllerServer::sweep_history(JobId after) {
     if (history && (after > 0 || since_sweep >= std::min(*history / 2, kBetweenSweeps))) {
         const Instant before = now() - *history;
         commits_.run_and_log([&] {
-            reached = host_.store().forget_finished(before, after, jobs_depended_on(state()));
+            // A restart judges a dependency afresh, so the jobs that it names must stay.
+            reached = host_.store().forget_finished(before, after, state().jobs_depended_on());
         });
         last_sweep_ = loop_.clock().since_boot();
     }

@@ -1,0 +1,32 @@
+#include "controller/core/tally.h"
+
+namespace berth::controller {
+
+TaskStatus TaskStatus::of(const Job& job) {
+    const bool is_pending = job.state == JobState::pending;
+    return {.state = job.state,
+            .is_held = is_pending && job.held,
+            .has_started = !is_pending || job.restarts > 0,
+            .exit_code = job.outcome ? job.outcome->status.shell_code() : 0,
+            .start = job.first_started.value_or(job.outcome ? job.outcome->at : Instant{})};
+}
+
+void Tally::count(const TaskStatus& status, int tasks) {
+    total += tasks;
+    if (status.has_started) started += tasks;
+    if (status.is_held) held += tasks;
+    if (status.state == JobState::pending) return;
+    if (!status.is_finished()) {
+        running += tasks;
+        return;
+    }
+
+    ended += tasks;
+    if (status.state == JobState::completed) {
+        succeeded += tasks;
+    } else {
+        failed += tasks;
+    }
+}
+
+}  // namespace berth::controller
