@@ -32,6 +32,22 @@ void Workload::give_any_command() {
     retry();
 }
 
+// The witness holds a job that waits for success to the whole of its target, so only the other
+// milestones are waited for task by task.
+Dependency Workload::any_dependency() {
+    Condition condition{.job = {.id = simulation_.any_of(queued_)}};
+    if (simulation_.one_in(2)) return Dependency::of(condition);
+
+    constexpr std::array kMilestones{Milestone::started, Milestone::ended, Milestone::failed};
+    condition.milestone = simulation_.any_of(kMilestones);
+    condition.pairwise = simulation_.one_in(2);
+    if (simulation_.one_in(4)) condition.job.tasks = any_task();
+    if (condition.milestone == Milestone::started) condition.delay = Seconds{simulation_.below(20)};
+    return Dependency::of(condition);
+}
+
+IndexSet Workload::any_task() { return IndexSet::of({1 + simulation_.below(3)}); }
+
 void Workload::submit() {
     if (submissions_ == kMostSubmissions) return;
     ++submissions_;
@@ -51,11 +67,7 @@ void Workload::submit() {
         spec.array = IndexSet::parse("1-3");
         spec.array_limit = simulation_.below(3);
     }
-    if (!queued_.empty() && simulation_.one_in(4)) {
-        spec.dependency = Dependency::of(
-            {.milestone = simulation_.one_in(3) ? Milestone::ended : Milestone::succeeded,
-             .job = {.id = simulation_.any_of(queued_)}});
-    }
+    if (!queued_.empty() && simulation_.one_in(3)) spec.dependency = any_dependency();
     const auto user = static_cast<uid_t>(1001 + simulation_.below(2));
     commands_.push_back({.request = SubmitRequest{.key = spec.name, .spec = spec}, .user = user});
 }
@@ -68,12 +80,22 @@ void Workload::change(JobId job) {
     if (simulation_.one_in(2)) change.time_limit = std::chrono::minutes{1 + simulation_.below(3)};
     if (simulation_.one_in(3))
         change.resources = Resources{.chunks = {{.gpus = simulation_.below(3)}}};
+    if (simulation_.one_in(4)) change.qos = simulation_.one_in(2) ? "high" : "low";
+    if (simulation_.one_in(4)) change.queue = "main,small";
+    // It may close a circle, which must be refused or the jobs would never end.
+    if (simulation_.one_in(4)) {
+        change.dependency = Dependency::of(
+            {.milestone = Milestone::ended, .job = {.id = simulation_.any_of(queued_)}});
+    }
     commands_.push_back({.request = ChangeRequest{.job = {.id = job}, .change = change}});
 }
 
 void Workload::act(Verb verb, JobId job) {
     if (verb == Verb::requeue || verb == Verb::requeue_held) requeued_.insert(job);
-    commands_.push_back({.request = ActRequest{.verb = verb, .filter = {.jobs = {{.id = job}}}}});
+    std::vector<JobRef> refs{{.id = job}};
+    if (simulation_.one_in(4))
+        refs = {{.id = job, .tasks = any_task()}, {.id = job, .tasks = any_task()}};
+    commands_.push_back({.request = ActRequest{.verb = verb, .filter = {.jobs = refs}}});
 }
 
 void Workload::operate() {

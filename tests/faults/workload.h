@@ -37,6 +37,8 @@ public:
     bool was_asked_to_requeue(JobId job) const { return requeued_.contains(job); }
 
 private:
+    Dependency any_dependency();
+    IndexSet any_task();
     void submit();
     void change(JobId job);
     void act(Verb verb, JobId job);
