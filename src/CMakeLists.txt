@@ -28,6 +28,8 @@ target_compile_definitions(berth_config_layout PRIVATE BERTH_VERSION="${PROJECT_
 berth_library(config/site USES config/layout protocol/messages LINKS toml FOR_SIZE)
 berth_library(config/setup USES config/site dialects/lsf protocol/wire FOR_SIZE)
 
+berth_library(name_service USES protocol/loop config/layout FOR_SIZE)
+
 berth_library(steps/layout USES model)
 berth_library(steps/io USES protocol/wire LINKS Xau)
 berth_library(steps/server USES steps/layout steps/io dialects/dispatch config/layout)
@@ -36,7 +38,7 @@ berth_library(steps/client USES steps/io config/layout)
 berth_library(node/cgroups USES model os)
 berth_library(node/hardware USES node/cgroups LINKS hwloc ${CMAKE_DL_LIBS} FOR_SIZE)
 berth_library(node/supervisor USES node/cgroups steps/server)
-berth_library(node/agent USES node/supervisor node/hardware config/setup protocol/loop)
+berth_library(node/agent USES node/supervisor node/hardware config/setup name_service)
 berth_library(steps/tunnel USES node/supervisor protocol/tls)
 
 berth_library(controller/scheduler USES model)
@@ -44,7 +46,7 @@ berth_library(controller/admission USES controller/scheduler)
 berth_library(controller/core USES controller/admission protocol/codec)
 berth_library(controller/store USES protocol/codec os LINKS SQLite::SQLite3)
 berth_library(controller/server
-  USES controller/core controller/store config/setup protocol/loop node/supervisor)
+  USES controller/core controller/store config/setup name_service node/supervisor)
 berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 
 berth_library(client/connection USES protocol/wire config/layout)

@@ -18,6 +18,10 @@ set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=3
 add_library(nvidia-ml SHARED nvml_stand_in.cpp)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
 
+# Beside the other stand-in, since the tests' hosts have that folder in LD_LIBRARY_PATH.
+add_library(nss_directory SHARED directory_stand_in.cpp)
+set_target_properties(nss_directory PROPERTIES SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY nvml)
+
 add_test(NAME end-to-end COMMAND ${PYTEST} --quiet --numprocesses=3
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BINARY_DIR})
@@ -54,5 +58,5 @@ if(BERTH_FUZZ)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 endif()
 
-add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench unit-tests nvidia-ml berth berthd berth-supervisor
+add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench unit-tests nvidia-ml nss_directory berth berthd berth-supervisor
   berth-web $<TARGET_NAME_IF_EXISTS:berth-pmix>)

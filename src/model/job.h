@@ -182,6 +182,7 @@ struct Job {
     std::string operator_hold;  // why the job is held, if only an operator may release it
     std::optional<uid_t> cancelled_by;
     bool is_idle_exempt = false;
+    bool is_held_for_account = false;  // so the job is released when its owner has one again
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }

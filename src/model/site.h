@@ -199,6 +199,22 @@ struct Site {
         return people;
     }
 
+    // Every user and group that the site file names, with repeats.
+    People everyone_named() const {
+        People people = everyone_allowed();
+        const auto add = [&](const People& more) {
+            people.insert(people.end(), more.begin(), more.end());
+        };
+        add(operators);
+        add(idle.except);
+        for (const Queue& queue : queues) add(queue.guests.value_or(People{}));
+        for (const Rule& rule : policy) {
+            add(rule.users);
+            add(rule.except);
+        }
+        return people;
+    }
+
     const DeclaredNode* find_node(std::string_view wanted) const {
         return find_named(nodes, wanted);
     }

@@ -2,46 +2,36 @@
 
 #include <grp.h>
 #include <poll.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/format.h"
 #include "os/fd.h"
+#include "os/name_service.h"
 #include "os/process.h"
 #include "os/system.h"
 
 namespace berth {
 
 std::optional<User> find_user(const std::string& name) {
-    passwd entry{};
-    passwd* found = nullptr;
-    std::string buffer(16384, '\0');
-    getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
-    if (found == nullptr) return std::nullopt;
-    return User{entry.pw_uid, entry.pw_gid, entry.pw_name};
+    const auto entry = entry_or_fail(passwd_entry(name), "the user " + in_quotes(name));
+    if (!entry) return std::nullopt;
+    return User{.uid = entry->uid, .gid = entry->gid, .name = entry->name};
+}
+
+bool has_group(const std::string& name) {
+    return entry_or_fail(group_entry(name), "the group " + in_quotes(name)).has_value();
 }
 
 std::vector<gid_t> groups_of(const User& user) {
     const gid_t primary = find_user(user.name).value_or(user).gid;
-    int count = 64;
-    std::vector<gid_t> groups;
-    do {
-        groups.resize(static_cast<std::size_t>(count));
-    } while (getgrouplist(user.name.c_str(), primary, groups.data(), &count) < 0);
-    groups.resize(static_cast<std::size_t>(count));
-    return groups;
+    return entry_or_fail(group_list(user.name, primary), "the groups of " + in_quotes(user.name))
+        .value_or(std::vector{primary});
 }
 
 std::string group_name(gid_t gid) {
-    group entry{};
-    group* found = nullptr;
-    std::string buffer(4096, '\0');
-    // The entry lists every member, so it may be large.
-    while (getgrgid_r(gid, &entry, buffer.data(), buffer.size(), &found) == ERANGE) {
-        buffer.resize(buffer.size() * 4);
-    }
-    return found == nullptr ? std::to_string(gid) : entry.gr_name;
+    const auto entry = group_entry(gid).entry;
+    return entry ? entry->name : std::to_string(gid);
 }
 
 std::vector<std::string> identities_of(const User& user) {
@@ -50,13 +40,18 @@ std::vector<std::string> identities_of(const User& user) {
     return identities;
 }
 
+void fail_different_user(const User& user, std::string_view there, std::optional<uid_t> uid_here) {
+    fail(
+        Code::denied,
+        formatted("the user {} has uid {} on {}, but {} on {}", in_quotes(user.name), user.uid,
+                  there, uid_here ? formatted("uid {}", *uid_here) : "does not exist", host_name()),
+        "ask the administrator to give that user the same uid on every host");
+}
+
 void require_same_user(const User& user, std::string_view there) {
     const auto here = find_user(user.name);
     if (here ? here->uid == user.uid : look_up_user(user.uid).name == user.name) return;
-    fail(Code::denied,
-         formatted("the user {} has uid {} on {}, but {} on {}", in_quotes(user.name), user.uid,
-                   there, here ? formatted("uid {}", here->uid) : "does not exist", host_name()),
-         "ask the administrator to give that user the same uid on every host");
+    fail_different_user(user, there, here ? std::optional(here->uid) : std::nullopt);
 }
 
 void become(const User& user) {

@@ -1,4 +1,5 @@
-// Users and their groups, and acting as one of them.
+// Users and their groups, and acting as one of them. Each look-up may be slow, and fails with
+// Code::system if the name service gives no answer.
 #pragma once
 
 #include <sys/types.h>
@@ -14,13 +15,17 @@
 namespace berth {
 
 std::optional<User> find_user(const std::string& name);
+bool has_group(const std::string& name);
 // The primary group and the others.
 std::vector<gid_t> groups_of(const User& user);
+// The number, if the name cannot be found for any reason.
 std::string group_name(gid_t gid);
 // The user's name, and the name of each of their groups after an @.
 std::vector<std::string> identities_of(const User& user);
 // Fails unless `user`, who is from the host `there`, has the same name and uid on this host.
 void require_same_user(const User& user, std::string_view there);
+[[noreturn]] void fail_different_user(const User& user, std::string_view there,
+                                      std::optional<uid_t> uid_here);
 
 // Takes the user's ids and groups, irreversibly. Does nothing if this process is that user already.
 void become(const User& user);

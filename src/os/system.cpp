@@ -1,7 +1,6 @@
 #include "os/system.h"
 
 #include <gnu/libc-version.h>
-#include <pwd.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 
@@ -11,16 +10,14 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "os/name_service.h"
 
 namespace berth {
 
 UserInfo look_up_user(uid_t uid) {
-    passwd entry{};
-    passwd* found = nullptr;
-    std::string buffer(16384, '\0');
-    getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-    if (found == nullptr) return {std::to_string(uid), "/", "/bin/sh"};
-    return {entry.pw_name, entry.pw_dir, entry.pw_shell};
+    const auto entry = entry_or_fail(passwd_entry(uid), formatted("uid {}", uid));
+    if (!entry) return {.name = std::to_string(uid), .home = "/", .shell = "/bin/sh"};
+    return {.name = entry->name, .home = entry->home, .shell = entry->shell};
 }
 
 std::string host_name() {

@@ -13,7 +13,8 @@ struct UserInfo {
     std::string shell;
 };
 
-// A uid with no entry, as in many containers, is named by its number.
+// A uid with no entry, as in many containers, is named by its number. Fails if the name service
+// gives no answer.
 UserInfo look_up_user(uid_t uid);
 // Without the domain.
 std::string host_name();

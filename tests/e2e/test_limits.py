@@ -44,16 +44,17 @@ def test_state_that_has_vanished_is_never_an_empty_queue(lab, harm):
     assert len(lab.jobs()) == 1
 
 
-def test_one_connection_too_many_is_refused(lab):
+def test_idle_connections_make_way_for_new_ones(lab):
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most < 2100:
         pytest.skip("this process may not open 2,000 sockets")
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as held, contextlib.chdir(lab.home / "run"):
-        for _ in range(2000):
-            held.enter_context(socket.socket(socket.AF_UNIX)).connect("controller.sock")
-        assert "2000 commands" in lab.run("berth queue", code=1).stderr
-    wait_for(lambda: lab.run("berth queue", code=None).returncode == 0)
+        links = [held.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(2000)]
+        for link in links:
+            link.connect("controller.sock")
+        lab.run("berth queue")
+        assert b"too many commands" in links[0].recv(1000)
 
 
 def connect(lab):

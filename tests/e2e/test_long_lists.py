@@ -6,7 +6,7 @@ from harness import BUILD
 
 
 def add_copies(lab, job, count):
-    """Their owners are user70000 to user70499, in turn, and their names sweep-ID."""
+    """Their owners are uids 70000 to 70499, in turn, and their names sweep-ID."""
     lab.run("berth down")
     database = lab.home / "state/berth.db"
     subprocess.run([BUILD / "tests/fill-state", database, job.strip(), str(count)], check=True)

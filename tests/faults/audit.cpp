@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include "base/units.h"
 
 namespace berth::faults {
 namespace {
@@ -15,6 +16,8 @@ void audit_job(const JobView& view, const Witness& witness) {
         throw BrokenPromise{formatted("job {} ran twice unasked", name)};
     if (job.state == JobState::completed && !witness.has_succeeded(job))
         throw BrokenPromise{formatted("job {} completed without succeeding", name)};
+    if (to_number(view.submission->owner.name))
+        throw BrokenPromise{formatted("job {} was accepted without its owner's name", name)};
 }
 
 void audit_submission(const SubmitRequest& request, JobId id, const std::vector<JobView>& tasks) {

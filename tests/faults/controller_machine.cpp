@@ -66,10 +66,11 @@ Socket::Ptr ControllerMachine::connect(const std::function<void(const OpenLink&)
     const auto ends = Socket::make_pair(simulation_);
     ends.second->allow_crashes();
     bool is_accepted = false;
-    accept([&](LinkHandlers handlers) {
+    const OpenLink open = [&](LinkHandlers handlers) {
         is_accepted = true;
         return process_->adopt(ends.second, std::move(handlers));
-    });
+    };
+    run_or_die([&] { accept(open); }, [this] { kill(); });
     if (!is_accepted) ends.second->close();
     return ends.first;
 }
@@ -82,9 +83,19 @@ Socket::Ptr ControllerMachine::connect_command(uid_t user) {
     return connect([&](const OpenLink& open) { server_->accept_command({.uid = user}, open); });
 }
 
-controller::Caller ControllerMachine::identify(const User& user, const std::string& host) {
-    const std::string name = formatted("user{}", user.uid);
-    return {.user = {.uid = user.uid, .name = name}, .identities = {name}, .host = host};
+void ControllerMachine::ask(const NameQuestion& question, bool /*is_urgent*/,
+                            std::function<void(NameAnswer)> done) {
+    NameAnswer answer{.result = NameAnswer::Result::complete,
+                      .exists = true,
+                      .name = formatted("user{}", question.uid),
+                      .uid = question.uid};
+    if (simulation_.strikes()) {
+        answer = {.problem = "an outage"};
+    } else if (simulation_.strikes()) {
+        answer = {.result = NameAnswer::Result::source_down, .problem = "a source is down"};
+    }
+    const Millis delay{simulation_.strikes() ? simulation_.below(30'000) : 0};
+    process_->after(delay, [answer, done = std::move(done)] { done(answer); });
 }
 
 void ControllerMachine::commit() {

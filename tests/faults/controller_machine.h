@@ -26,7 +26,7 @@ private:
     Simulation& simulation_;
 };
 
-class ControllerMachine final : public controller::ControllerHost {
+class ControllerMachine final : public controller::ControllerHost, public NameService {
 public:
     // The text of a site is a number below this, whose bits choose its policy.
     static constexpr int kSiteVariants = 32;
@@ -47,7 +47,8 @@ public:
 
     std::string name() const override { return "head"; }
     uid_t owner() const override { return 0; }
-    controller::Caller identify(const User& user, const std::string& host) override;
+    NameService& name_service() override { return *this; }
+    std::size_t most_descriptors() const override { return 12; }
     const controller::ClusterAuthority* authority() const override { return nullptr; }
     Store& store() override { return store_; }
     void commit() override;
@@ -62,6 +63,10 @@ public:
     void start_user_helper(const LinkPtr& link, const UserHelperTask& /*task*/) override {
         link->hang_up();
     }
+
+    // Now and then the name service is slow, fails, or denies a user who exists.
+    void ask(const NameQuestion& question, bool is_urgent,
+             std::function<void(NameAnswer)> done) override;
 
 private:
     Socket::Ptr connect(const std::function<void(const OpenLink&)>& accept);

@@ -32,6 +32,7 @@ void Socket::send_in_turn(std::function<std::string()> make) {
 
 void Socket::close() {
     is_closed_ = true;
+    on_sent_ = nullptr;
     unmade_.clear();
     if (const Ptr peer = peer_.lock()) peer->is_at_end_ = true;
 }
@@ -59,10 +60,14 @@ void Socket::vanish() {
 
 bool Socket::has_work() const {
     if (is_closed_ || simulation_.elapsed() < stalled_until_) return false;
-    return !unmade_.empty() || !inbox_.empty() || is_at_end_;
+    return on_sent_ || !unmade_.empty() || !inbox_.empty() || is_at_end_;
 }
 
 void Socket::work() {
+    if (on_sent_) {
+        std::exchange(on_sent_, {})();
+        return;
+    }
     if (!unmade_.empty() && (inbox_.empty() || simulation_.one_in(2))) {
         const auto make = std::move(unmade_.front());
         unmade_.pop_front();

@@ -27,6 +27,9 @@ public:
 
     void send(std::string_view message) override;
     void send_in_turn(std::function<std::string()> make) override;
+    void when_sent(std::function<void()> task) override { on_sent_ = std::move(task); }
+    void pause_reading(bool /*is_paused*/) override {}
+    bool has_peer_gone() override { return is_closed_ || is_at_end_; }
     void close() override;
     void close_when_sent() override { close(); }
     void hang_up() override;
@@ -54,6 +57,7 @@ private:
     LinkHandlers handlers_;
     std::deque<std::string> inbox_;
     std::deque<std::function<std::string()>> unmade_;
+    std::function<void()> on_sent_;
     Millis stalled_until_{0};
     bool is_closed_ = false;
     bool is_at_end_ = false;  // nothing will follow what is in the inbox

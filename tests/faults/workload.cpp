@@ -139,12 +139,14 @@ void Workload::send(Command& command) {
 }
 
 void Workload::hear(Command& command, const Reply& reply) {
+    if (std::holds_alternative<Delay>(reply)) return;
     command.link->close();
     command.link.reset();
     if (const auto* error = std::get_if<Error>(&reply)) {
         simulation_.narrate("a command is refused: " + error->message);
         // A user tries again after trouble that was not of their making.
-        command.is_answered = error->code != Code::disk_full && error->code != Code::internal;
+        command.is_answered = error->code != Code::disk_full && error->code != Code::internal &&
+                              error->code != Code::try_again && error->code != Code::unreachable;
         return;
     }
 

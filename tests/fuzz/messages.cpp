@@ -36,7 +36,10 @@ void serve(controller::State& state, const Request& request) {
         [&](const PreviewRequest& one) { controller::preview(state, caller, one.spec); },
         [&](const ActRequest& one) { controller::act(state, caller, one, kNow); },
         [&](const ChangeRequest& one) { controller::change_job(state, caller, one, kNow); },
-        [&](const ExplainRequest& one) { controller::explain(state, caller, one.job, kNow); },
+        [&](const ExplainRequest& one) {
+            for (const JobView& task : controller::first_jobs(state, one.job))
+                controller::explain(state, caller, task, kNow);
+        },
         [&](const UsageRequest& one) { controller::report_usage(state, one, kNow); },
         [&](const HistoryRequest& one) { controller::history_of(state, one.job); },
         [&](const TicketRequest& one) { controller::job_to_enter(state, caller, one.job); },

@@ -36,4 +36,15 @@ void remark_on(const Findings& findings, std::string_view file) {
 
 Palette output_palette() { return Palette::for_stream(STDOUT_FILENO); }
 
+void LongOutput::add(std::string_view text) {
+    constexpr std::size_t kPiece = std::size_t{64} << 10U;
+    unprinted_ += text;
+    if (unprinted_.size() >= kPiece) flush();
+}
+
+void LongOutput::flush() {
+    print(unprinted_);
+    unprinted_.clear();
+}
+
 }  // namespace berth::cli

@@ -22,4 +22,14 @@ void remark_on(const Findings& findings, std::string_view file);
 
 Palette output_palette();
 
+// Prints a text that is too long to hold, in large pieces. Call flush() at the end.
+class LongOutput {
+public:
+    void add(std::string_view text);
+    void flush();
+
+private:
+    std::string unprinted_;
+};
+
 }  // namespace berth::cli

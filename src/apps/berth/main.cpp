@@ -10,6 +10,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/suggest.h"
+#include "client/connection/cluster.h"
 #include "client/views/json.h"
 #include "config/layout/layout.h"
 #include "os/environment.h"
@@ -149,6 +150,9 @@ int main(int argc, char** argv) {
     using namespace berth;
     try {
         fill_standard_streams();
+        report_delays_to([](std::string_view reason) {
+            cli::print_error(formatted("berth: waiting: {}\n", printable(reason)));
+        });
         const Strings words(argv, argv + argc);
         return cli::run(base_name(words.at(0)), {words.begin() + 1, words.end()});
     } catch (const std::exception& problem) {

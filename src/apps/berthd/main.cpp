@@ -17,6 +17,7 @@
 #include "base/paths.h"
 #include "controller/server/user_helpers.h"
 #include "dialects/options/parser.h"
+#include "name_service/name_helpers.h"
 #include "os/diagnostic.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -73,6 +74,7 @@ void agent_mode(const Call& call) { run_agent(call.home, call.operands); }
 void tunnel_client_mode(const Call& /*call*/) { steps::run_tunnel_client(); }
 void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, call.operands[0]); }
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
+void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
 void up_mode(const Call& call) { bring_up(call.home, chosen_setup(call)); }
 void down_mode(const Call& call) { bring_down(call.home); }
 void backup_mode(const Call& call) { back_up(call.home, call.operands[0]); }
@@ -130,6 +132,7 @@ constexpr auto kModes = std::to_array<Mode>({
     {"dial", Operands::unused, Owner::anyone, tunnel_client_mode},
     {"porter", Operands::exactly_one, Owner::anyone, tunnel_server_mode},
     {"chore", Operands::unused, Owner::anyone, user_helper_mode},
+    {"look-up", Operands::unused, Owner::anyone, name_helper_mode},
 
     // The work of berth's commands.
     {"up", Operands::unused, Owner::caller, up_mode},

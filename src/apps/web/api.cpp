@@ -11,7 +11,6 @@
 #include "client/operations/jobs.h"
 #include "client/views/json.h"
 #include "client/views/wording.h"
-#include "protocol/messages/pacing.h"
 
 namespace berth::web {
 namespace {
@@ -264,6 +263,9 @@ Api::Jobs Api::jobs_for(BerthCluster& cluster, const std::string& token, bool wi
     views::sort_for_watching(listed);
     Jobs jobs = std::make_shared<const std::vector<JobView>>(std::move(listed));
     const std::scoped_lock lock(mutex_);
+    // A listing that was slow to make is kept for longer, so that watchers cannot tie the
+    // controller up.
+    constexpr int kRestForEachAnswer = 10;
     if (taken.elapsed() > kNotWorthKeeping && jobs->size() > 500)
         listings_[{token, with_finished}] = {jobs, Deadline(kRestForEachAnswer * taken.elapsed())};
     return jobs;

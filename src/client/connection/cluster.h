@@ -42,6 +42,11 @@ public:
     virtual ActReply act(const ActRequest& request) = 0;
 
     virtual JobPage list(const JobFilter& filter) = 0;
+    // Like list(), for a list that may be too long to hold. No job comes twice, and there is at
+    // least one page.
+    virtual void each_page(const JobFilter& filter, const std::function<void(JobPage)>& take) {
+        take(list(filter));
+    }
     virtual Explanation explain(const JobRef& job) = 0;
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
 
@@ -78,6 +83,10 @@ public:
     virtual LogPiece read_log(const LogRequest& request) = 0;
     virtual std::string check(const CheckRequest& request) = 0;
 };
+
+// `tell` is given the reason, once, when the controller keeps this program waiting. At first nobody
+// is told.
+void report_delays_to(void (*tell)(std::string_view reason));
 
 // berth's own controller on this host. Calls wait up to `timeout` for one that is restarting.
 std::unique_ptr<BerthCluster> local_cluster(const Home& home, Millis timeout = Seconds{5});

@@ -1,10 +1,12 @@
 // Talks to the controller over its Unix socket. Every request may safely be sent twice.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/format.h"
 #include "client/connection/cluster.h"
+#include "client/connection/local_feed.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -16,48 +18,8 @@ namespace {
 
 constexpr Millis kAnswerTimeout{30'000};
 constexpr Millis kRetryPause{20};
-
-template <class Answer>
-Answer expect(std::string_view message) {
-    auto reply = decode<Reply>(message);
-    if (auto* error = std::get_if<Error>(&reply)) fail(std::move(*error));
-    if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
-    fail(Code::internal, "the controller answered another question");
-}
-
-class LocalFeed final : public JobFeed {
-public:
-    LocalFeed(std::string socket, const WatchRequest& request)
-        : socket_(std::move(socket)), request_(encode(Request(request))) {}
-
-    std::optional<JobPage> next(Millis timeout) override {
-        if (!channel_.open()) {
-            channel_ = Channel(connect_to(socket_));
-            channel_.send(request_);
-        }
-        try {
-            if (const auto message = channel_.receive(timeout)) return expect<JobPage>(*message);
-        } catch (const Failure& failure) {
-            if (failure.error().code != Code::try_again) throw;
-            channel_ = {};
-        }
-
-        if (!channel_.open()) pause_for(std::min(timeout, 5 * kRetryPause));
-        return std::nullopt;
-    }
-
-    bool connected() const override { return channel_.open(); }
-    int descriptor() const override { return channel_.fd(); }
-    std::string outage() const override {
-        return "the controller is not running; the job is safe, and 'berth up' will bring its "
-               "result";
-    }
-
-private:
-    std::string socket_;
-    std::string request_;
-    Channel channel_;
-};
+// For a command that is turned away because too many are connected.
+constexpr Millis kCrowdedPause{200};
 
 class LocalCluster final : public BerthCluster {
 public:
@@ -76,11 +38,31 @@ public:
     Findings change(const ChangeRequest& request) override { return ask(request).findings; }
     JobPage list(const JobFilter& filter) override {
         JobPage whole;
+        SubmissionSharer sharer;
         list_in_pages(filter, [&](JobPage page, bool is_first) {
             if (is_first) whole = {.cluster = page.cluster};
+            sharer.share(page.jobs);
             std::ranges::move(page.jobs, std::back_inserter(whole.jobs));
         });
         return whole;
+    }
+    void each_page(const JobFilter& filter, const std::function<void(JobPage)>& take) override {
+        std::string cluster;
+        std::vector<JobId> taken;
+        std::vector<JobId> taken_before_restart;  // sorted
+        list_in_pages(filter, [&](JobPage page, bool is_first) {
+            if (is_first) {
+                cluster = page.cluster;
+                std::ranges::sort(taken);
+                taken_before_restart = taken;
+            }
+            std::erase_if(page.jobs, [&](const JobView& view) {
+                return std::ranges::binary_search(taken_before_restart, view.job.id);
+            });
+            for (const JobView& view : page.jobs) taken.push_back(view.job.id);
+            page.cluster = cluster;
+            take(std::move(page));
+        });
     }
     void list_in_pages(const JobFilter& filter, const TakePage& take) override {
         ask(ListRequest{filter}, take);
@@ -97,7 +79,10 @@ public:
     Done administer(const AdminRequest& request) override { return ask(request); }
     Ticket ticket(const JobRef& job) override { return ask(TicketRequest{job}); }
     std::unique_ptr<JobFeed> watch(const WatchRequest& request) override {
-        return std::make_unique<LocalFeed>(home_.command_socket(), request);
+        // A command may wait for days, so the feed takes the connection over and no other is kept.
+        keeps_connection_ = false;
+        return std::make_unique<LocalFeed>(home_.command_socket(), std::exchange(channel_, {}),
+                                           request);
     }
 
 private:
@@ -105,28 +90,36 @@ private:
     // to `take`, and an empty page is returned.
     template <DeclaresTraits Question>
     Question::ReplyType ask(Question request, const TakePage& take = {}) {
-        const Deadline give_up(timeout_);
+        Deadline give_up(timeout_);
+        const Deadline give_up_if_crowded(timeout_ + kAnswerTimeout);
         bool was_sent = false;  // a copy may have reached the controller, and got no reply
         for (;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
-            const bool is_connected = channel_.open();
             if constexpr (std::is_same_v<Question, ActRequest>) request.repeated = was_sent;
             send(request);
+            const bool has_left = channel_.open();
 
             try {
-                if (auto answer = receive<typename Question::ReplyType>(take))
-                    return std::move(*answer);
-                was_sent = was_sent || is_connected;
+                auto answer = receive<typename Question::ReplyType>(take, give_up);
+                if (answer && !keeps_connection_) channel_ = {};
+                if (answer) return std::move(*answer);
+                was_sent = was_sent || has_left;
             } catch (const Failure& failure) {
+                // Pages may be on their way still.
+                if (take || !keeps_connection_) channel_ = {};
                 if (failure.error().code != Code::try_again) throw;
                 failure.error().code = Code::unreachable;
                 channel_ = {};
+                if (failure.error().cause == Code::too_often && !give_up_if_crowded.passed()) {
+                    pause_for(kCrowdedPause);
+                    give_up = Deadline(timeout_);
+                }
                 if (give_up.passed() && !was_sent) throw;
             }
 
-            // A channel that is still open has been silent for the whole of kAnswerTimeout.
-            if (channel_.open() || give_up.passed())
-                fail_unanswered(was_sent && request.traits().effect == Effect::changes);
+            const bool may_have_acted = was_sent && request.traits().effect == Effect::changes;
+            if (channel_.open()) fail_silent(may_have_acted);
+            if (give_up.passed()) fail_unanswered(may_have_acted);
         }
     }
 
@@ -135,16 +128,18 @@ private:
                              : encode(request));
     }
 
+    // A list may take any time to read, so each page puts `give_up` off.
     template <class Answer>
-    std::optional<Answer> receive(const TakePage& take) {
+    std::optional<Answer> receive(const TakePage& take, Deadline& give_up) {
         for (bool is_first = true;; is_first = false) {
-            const auto message = channel_.receive(kAnswerTimeout);
-            if (!message) return std::nullopt;
-            auto answer = expect<Answer>(*message);
+            auto reply = receive_reply(channel_, kAnswerTimeout);
+            if (!reply) return std::nullopt;
+            auto answer = expect<Answer>(std::move(*reply));
             if constexpr (std::is_same_v<Answer, JobPage>) {
                 const bool is_last = !answer.more;
                 take(std::move(answer), is_first);
                 if (is_last) return JobPage{};
+                give_up = Deadline(timeout_);
             } else {
                 return answer;
             }
@@ -168,6 +163,18 @@ private:
         }
     }
 
+    // The controller drops a request that it has not begun, once the connection is closed.
+    [[noreturn]] void fail_silent(bool may_have_acted) {
+        channel_ = {};
+        fail(Code::unreachable,
+             formatted("the controller in '{}' is running, but has not answered for {}{}",
+                       home_.root(), format_duration(std::chrono::floor<Seconds>(kAnswerTimeout)),
+                       may_have_acted ? ", and may or may not have carried out this request" : ""),
+             formatted("its disk may be slow, or it may have been stopped with a signal; {}",
+                       may_have_acted ? "check 'berth queue --all' before you try again"
+                                      : "try again later"));
+    }
+
     [[noreturn]] void fail_unanswered(bool may_have_acted) const {
         fail(Code::unreachable,
              formatted("the controller in '{}' does not answer{}", home_.root(),
@@ -185,6 +192,7 @@ private:
     Millis timeout_;
     std::optional<std::string> token_;
     Channel channel_;
+    bool keeps_connection_ = true;
 };
 
 }  // namespace

@@ -14,6 +14,35 @@
 
 namespace berth::json {
 
+// An object whose last member is a list or an object that is too long to hold. The pieces that it
+// returns add up to the text that the whole would have had.
+class Writer {
+public:
+    // Has the keys of queue().
+    static Writer for_queue();
+    // Has the keys of job(). `whole` stands for the array.
+    static Writer for_array(const JobView& whole, Instant now);
+    // Has the keys of pbs_blocks().
+    static Writer for_pbs(const std::string& key, const Viewpoint& from);
+
+    std::string add(const JobView& view, Instant now);
+    std::string add(const pbs::Block& block);
+    std::string finish() const;
+
+private:
+    // `empty` is the text without any items, and `opening` is what goes before the first.
+    Writer(std::string empty, std::string opening, char closing)
+        : empty_(std::move(empty)), opening_(std::move(opening)), closing_(closing) {}
+    // From the text of an object whose last member is empty.
+    static Writer from_empty(std::string empty);
+    std::string add_item(std::string_view item);
+
+    std::string empty_;
+    std::string opening_;
+    char closing_;
+    bool has_items_ = false;
+};
+
 std::string inspection(const Draft& draft);
 std::string findings(const Findings& findings);
 // The reverse; empty if the text is something else.

@@ -1,11 +1,11 @@
 #include "config/setup/emulation.h"
 
-#include <grp.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/paths.h"
+#include "os/account.h"
 #include "os/files.h"
 #include "os/system.h"
 
@@ -13,7 +13,7 @@ namespace berth {
 
 void open_to_emulating_user(Site& site) {
     const auto is_absent_group = [](const std::string& name) {
-        return name.starts_with('@') && getgrnam(name.substr(1).c_str()) == nullptr;
+        return name.starts_with('@') && !has_group(name.substr(1));
     };
     const auto open = [&](std::optional<People>& allow) {
         if (allow && !allow->empty() && std::ranges::all_of(*allow, is_absent_group))

@@ -65,6 +65,15 @@ void authorise(const State& state, const Caller& caller, const Request& request)
         fail(Code::denied, caller.host + " has been removed from the cluster", "use another host");
     }
 
+    const auto* action = std::get_if<ActRequest>(&request);
+    const bool cancels = action != nullptr && action->verb == Verb::cancel;
+    if (caller.has_lost_account && traits_of(request).effect == Effect::changes && !cancels) {
+        fail(Code::denied,
+             formatted("the controller's name service has no account for uid {}", caller.user.uid),
+             "if it should have one, try again later, or ask the administrator to check LDAP, sssd "
+             "or nslcd there");
+    }
+
     const Sender sender = traits_of(request).sender;
     if (sender == Sender::anyone) return;
     require_host_may_speak_for(state, caller);

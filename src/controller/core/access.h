@@ -12,6 +12,7 @@ struct Caller {
     User user;
     People identities;  // the user's name, and each group's after an @
     std::string host;   // the node that vouches for the user; empty on the controller's own
+    bool has_lost_account = false;
 };
 
 // Every request passes through this, which goes by the request's traits. Whatever depends on the

@@ -80,7 +80,9 @@ std::optional<Instant> next_wake(const State& state);
 // forecast.cpp
 // When and where a job that is not in the queue would start.
 std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
-Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now);
+// An array is explained by a task that failed, or else by a task that waits.
+void keep_more_telling(std::optional<JobView>& chosen, JobView task);
+Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now);
 
 // accounting.cpp
 UsageReport report_usage(State& state, const UsageRequest& request, Instant now);
@@ -106,6 +108,12 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
                          Token fresh, Instant now);
 // Refuses a token that is unknown, revoked or expired.
 Token find_token(State& state, std::string_view digest, Instant now);
+
+// owners.cpp
+// Holds the entry's pending jobs while their owner has no account, and releases them afterwards.
+void note_owners_account(State& state, JobId submission, bool has_account);
+// Adds the owner's groups that the site has come to name since the submission.
+void add_owners_groups(State& state, JobId submission, const People& groups);
 
 // restore.cpp
 // Makes a backup safe to run from, given that the cluster went on after it was taken.

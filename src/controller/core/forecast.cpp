@@ -187,18 +187,21 @@ std::optional<Forecast> forecast_for(State& state, const Submission& submission,
     return found;
 }
 
-Explanation explain(State& state, const Caller& caller, const JobRef& ref, Instant now) {
-    dispatch(state, now);
-    std::vector<JobView> tasks = list_jobs(state, {.jobs = {ref}});
-    if (tasks.empty()) fail(no_such_job(ref));
+void keep_more_telling(std::optional<JobView>& chosen, JobView task) {
+    const auto rank = [](const Job& job) {
+        const bool has_failed =
+            job.finished() && job.state != JobState::completed && job.state != JobState::cancelled;
+        return std::pair(has_failed, job.state == JobState::pending);
+    };
+    if (!chosen || rank(task.job) > rank(chosen->job)) chosen = std::move(task);
+}
 
-    // An array is explained by a task that failed, or else by a task that waits.
-    tasks = {*std::ranges::max_element(tasks, {}, [](const JobView& task) {
-        const JobState stage = task.job.state;
-        return std::pair(
-            task.job.finished() && stage != JobState::completed && stage != JobState::cancelled,
-            stage == JobState::pending);
-    })};
+Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now) {
+    // The task may start now, or have started since it was chosen.
+    dispatch(state, now);
+    std::vector<JobView> tasks = first_jobs(state, task.job.ref());
+    if (tasks.empty()) fail(no_such_job(task.job.ref()));
+    tasks.resize(1);
     Forecaster({.forecast = true}).add(state, tasks, now);
 
     Explanation explanation{tasks[0]};

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Millis kLinksTick{1000};
 constexpr Millis kFirstMessageTimeout{5000};
-constexpr std::ptrdiff_t kMostAnonymous = 512;
+constexpr std::size_t kMostAnonymous = 512;
 // A rollback drops every agent. So a node whose message caused one stays out for this long, or it
 // could repeat the message and keep all the others out too.
 constexpr Seconds kBarAfterRollback{30};
@@ -46,7 +46,8 @@ void AgentLinks::accept(const Origin& origin, const OpenLink& open) {
 // Makes room for one more connection that has not said who it is.
 void AgentLinks::drop_oldest_anonymous() {
     const auto is_anonymous = [](const auto& entry) { return entry.second.is_anonymous(); };
-    if (std::ranges::count_if(peers_, is_anonymous) < kMostAnonymous) return;
+    const std::size_t most = std::min(kMostAnonymous, host_.most_descriptors() / 8);
+    if (std::cmp_less(std::ranges::count_if(peers_, is_anonymous), most)) return;
     const auto oldest = std::ranges::min_element(peers_, {}, [&](const auto& entry) {
         return std::pair(!is_anonymous(entry), entry.second.heard);
     });

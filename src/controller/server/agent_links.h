@@ -38,6 +38,8 @@ public:
     AgentLinks(ControllerHost& host, TaskLoop& loop, CommitLoop& commits, Handlers handlers);
 
     void accept(const Origin& origin, const OpenLink& open);
+    // A relayed command's link, or any other, has been closed from this side.
+    void forget(const LinkPtr& link) { peers_.erase(link); }
     // Only once the writes that led to the orders are durable.
     void send(Orders orders);
     // After a rollback: drops every agent, and keeps them out for a moment.

@@ -96,6 +96,10 @@ void CommitLoop::reply_when_safe(const LinkPtr& link, std::string reply) {
     }
 }
 
+bool CommitLoop::has_reply_for(const LinkPtr& link) const {
+    return std::ranges::find(pending_, link, &PendingReplies::link) != pending_.end();
+}
+
 void CommitLoop::commit_soon() {
     if (is_commit_posted_) return;
     is_commit_posted_ = true;

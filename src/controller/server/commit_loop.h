@@ -60,6 +60,8 @@ public:
     // Sends the reply at once, unless something that it may follow from has yet to be committed.
     void reply_when_safe(const LinkPtr& link, std::string reply);
 
+    bool has_reply_for(const LinkPtr& link) const;
+
     void commit_soon();
     void commit_now();
 

@@ -7,6 +7,7 @@
 #include "controller/core/access.h"
 #include "controller/server/cluster_authority.h"
 #include "controller/store/store.h"
+#include "name_service/name_service.h"
 #include "protocol/loop/link.h"
 
 namespace berth::controller {
@@ -16,8 +17,9 @@ public:
     virtual std::string name() const = 0;
     // The user that the daemons run as.
     virtual uid_t owner() const = 0;
-    // `user` is as `host` knows them. The controller's own host is the empty one.
-    virtual Caller identify(const User& user, const std::string& host) = 0;
+    virtual NameService& name_service() = 0;
+    // How many descriptors the daemon may have open.
+    virtual std::size_t most_descriptors() const = 0;
     // Null on a cluster of one machine.
     virtual const ClusterAuthority* authority() const = 0;
 

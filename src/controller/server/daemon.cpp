@@ -1,6 +1,7 @@
 #include "controller/server/daemon.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/log.h"
+#include "os/process.h"
 #include "os/system.h"
 #include "protocol/wire/socket.h"
 #include "protocol/wire/tcp.h"
@@ -73,6 +75,7 @@ ControllerDaemon::ControllerDaemon(Home home, Setup setup, Loop& loop)
       store_(checked_database(home_)),
       headroom_(home_.state_folder()),
       authority_(authority_of(home_, setup_.membership)),
+      name_helpers_(loop),
       mailer_(loop),
       user_helpers_(home_, loop),
       server_(*this, loop, options_from_environment()) {
@@ -114,6 +117,10 @@ void ControllerDaemon::listen() {
 std::string ControllerDaemon::name() const { return host_name(); }
 
 uid_t ControllerDaemon::owner() const { return geteuid(); }
+
+std::size_t ControllerDaemon::most_descriptors() const {
+    return static_cast<std::size_t>(soft_limit(RLIMIT_NOFILE));
+}
 
 void ControllerDaemon::commit() {
     headroom_.lend_to([this] { store_.commit(); });

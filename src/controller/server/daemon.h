@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "config/setup/setup.h"
-#include "controller/server/callers.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
 #include "controller/server/user_helpers.h"
 #include "controller/store/disk_headroom.h"
+#include "name_service/name_helpers.h"
 #include "protocol/loop/loop.h"
 
 namespace berth::controller {
@@ -20,9 +20,8 @@ public:
 
     std::string name() const override;
     uid_t owner() const override;
-    Caller identify(const User& user, const std::string& host) override {
-        return callers_.identify(user, host);
-    }
+    NameService& name_service() override { return name_helpers_; }
+    std::size_t most_descriptors() const override;
     const ClusterAuthority* authority() const override { return authority_.get(); }
 
     Store& store() override { return store_; }
@@ -51,7 +50,7 @@ private:
     Store store_;
     DiskHeadroom headroom_;
     std::unique_ptr<ClusterAuthority> authority_;
-    Callers callers_;
+    NameHelpers name_helpers_;
     Mailer mailer_;
     UserHelpers user_helpers_;
     ControllerServer server_;  // last, since it uses all the rest

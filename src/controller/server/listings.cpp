@@ -2,7 +2,7 @@
 //
 // A list leaves a page at a time. So a long one is never whole in memory, its reader works while it
 // is being made, and others are served in between.
-#include <algorithm>
+#include <map>
 
 #include "controller/core/controller.h"
 #include "controller/core/forecast.h"
@@ -25,7 +25,8 @@ bool has_hidden_name(const JobView& view) {
 
 struct ControllerServer::Listing {
     Listing(ControllerServer& server, const Asker& asker, const JobFilter& filter)
-        : link(asker.link),
+        : request(asker.request),
+          request_bytes(asker.bytes),
           cursor(server.state(), filter),
           forecaster(filter),
           pager(
@@ -37,83 +38,84 @@ struct ControllerServer::Listing {
                   if (by_name) std::erase_if(views, has_hidden_name);
               },
               [&server, this](std::string page) {
-                  server.commits_.reply_when_safe(link, std::move(page));
+                  server.commits_.reply_when_safe(request->link, std::move(page));
               }),
-          rollbacks(server.commits_.rollbacks()),
           last_page(server.loop_.clock().steady()) {}
 
-    LinkPtr link;
+    // Sends a stretch of the jobs, but not the last page. Returns whether there may be more.
+    bool go_on(ControllerServer& server) {
+        const auto add = [&](auto job) {
+            is_empty = false;
+            pager.add(std::move(job));
+        };
+        const bool has_more = cursor.go_on(server.state(), add, add);
+        request->bytes = request_bytes + cursor.weight() + forecaster.weight();
+
+        // No job stays in the pager between turns, since it must be completed from the State that
+        // it was read in.
+        const SteadyTime time = server.loop_.clock().steady();
+        if (has_more && (pager.has_jobs() || time - last_page >= kLongestSilence)) {
+            pager.turn(true);
+            last_page = time;
+        }
+        return has_more;
+    }
+
+    OpenRequestPtr request;
+    std::size_t request_bytes;
     JobCursor cursor;
     Forecaster forecaster;
     Pager pager;
-    int rollbacks;
     SteadyTime last_page;
+    bool is_empty = true;
 };
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const ListRequest& request) {
-    rate_limiter_.require_room(asker.link);
-    continue_listing(std::make_shared<Listing>(*this, asker, request.filter));
-    return kRepliesItself;
-}
-
-void ControllerServer::continue_listing(const std::shared_ptr<Listing>& listing) {
-    if (listing->rollbacks != commits_.rollbacks()) {
-        // The pages so far may show what has been undone, so the command must ask again.
-        listing->link->hang_up();
-        return;
-    }
-
-    const auto add = [&](auto job) { listing->pager.add(std::move(job)); };
-    const bool has_more = listing->cursor.go_on(state(), add, add);
-    // No job stays in the pager between turns, since it must be completed from the State that it
-    // was read in.
-    const SteadyTime time = loop_.clock().steady();
-    if (!has_more || listing->pager.has_jobs() || time - listing->last_page >= kLongestSilence) {
-        listing->pager.turn(has_more);
-        listing->last_page = time;
-    }
-    if (!has_more) return;
-
-    const std::size_t bytes = listing->cursor.weight() + listing->forecaster.weight();
-    rate_limiter_.go_on_later(listing->link, bytes, [listing, this] {
-        const auto error = commits_.run([&] { continue_listing(listing); });
-        if (error) refuse(listing->link, *error);
+    in_stretches(asker, [listing = std::make_shared<Listing>(*this, asker, request.filter), this] {
+        const bool has_more = listing->go_on(*this);
+        if (!has_more) listing->pager.turn(false);
+        return has_more;
     });
-}
-
-std::nullopt_t ControllerServer::handle(const Asker& asker, const WatchRequest& request) {
-    auto jobs = list_jobs(state(), {.jobs = {request.job}});
-    if (jobs.empty()) fail(no_such_job(request.job));
-    const bool unfinished = is_unfinished(state(), request.job);
-    if (unfinished) watchers_[asker.link] = {.job = request.job, .caller = asker.caller};
-
-    const Submission& watched = *jobs.front().submission;
-    if (request.is_session_client && watched.spec.needs_client() &&
-        watched.owner.uid == asker.caller.user.uid)
-        session_clients_.arrived(asker.link, watched.id);
-    send_jobs(asker.link, asker.caller, std::move(jobs), unfinished);
     return kRepliesItself;
 }
 
-bool ControllerServer::is_watched(const Job& job) const {
-    return std::ranges::any_of(
-        watchers_, [&](const auto& watcher) { return job.matches(watcher.second.job); });
+// Changes are sent from the start, between the pages of the job's present state, so none is missed.
+std::nullopt_t ControllerServer::handle(const Asker& asker, const WatchRequest& request) {
+    const auto entry = state().entries().find(request.job.id);
+    if (request.is_session_client && entry != state().entries().end()) {
+        const PackedSubmission::Outline& watched = entry->second.submission.outline();
+        if (watched.needs_client && watched.brief.owner.uid == asker.caller.user.uid)
+            session_clients_.arrived(asker.link, request.job.id);
+    }
+
+    const auto listing = std::make_shared<Listing>(*this, asker, JobFilter{.jobs = {request.job}});
+    watchers_.add(asker.link, {.job = request.job, .caller = asker.caller});
+    in_stretches(asker, [listing, link = asker.link, job = request.job, this] {
+        const bool has_more = listing->go_on(*this);
+        if (has_more) return true;
+
+        const bool unfinished = is_unfinished(state(), job);
+        watchers_.of(link).is_being_listed = false;
+        if (!unfinished) watchers_.remove(link);
+        if (listing->is_empty) fail(no_such_job(job));
+        listing->pager.turn(unfinished);
+        return false;
+    });
+    return kRepliesItself;
 }
 
 void ControllerServer::send_changes(const std::vector<JobView>& changes) {
-    std::vector<LinkPtr> finished;
-    for (const auto& [link, watch] : watchers_) {
-        std::vector<JobView> watched;
-        for (const JobView& view : changes) {
-            if (view.job.matches(watch.job)) watched.push_back(view);
-        }
-        if (watched.empty()) continue;
-
-        const bool unfinished = is_unfinished(state(), watch.job);
-        send_jobs(link, watch.caller, std::move(watched), unfinished);
-        if (!unfinished) finished.push_back(link);
+    std::map<LinkPtr, std::vector<JobView>> news;
+    for (const JobView& view : changes) {
+        for (const LinkPtr& link : watchers_.links_for(view.job)) news[link].push_back(view);
     }
-    for (const LinkPtr& link : finished) watchers_.erase(link);
+
+    for (auto& [link, views] : news) {
+        const Watchers::Watch& watch = watchers_.of(link);
+        const bool has_more = watch.is_being_listed || is_unfinished(state(), watch.job);
+        send_jobs(link, watch.caller, std::move(views), has_more);
+        if (!has_more) watchers_.remove(link);
+    }
 }
 
 void ControllerServer::send_jobs(const LinkPtr& link, const Caller& caller,

@@ -41,6 +41,10 @@ Done ControllerServer::handle(const Asker& asker, const AdminRequest& request) {
     const std::string action = describe_operation(request);
     Done done = operate(request);
     audit(state(), asker.caller, action);
+
+    const NameCache::Questions before = callers_.named_groups();
+    callers_.note_named_groups(state());
+    if (callers_.named_groups() != before) owner_check_.start();
     return done;
 }
 

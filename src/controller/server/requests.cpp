@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "controller/core/job_cursor.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
 #include "model/rule_id.h"
@@ -107,8 +108,20 @@ SiteView ControllerServer::handle(const Asker& /*asker*/, const SiteRequest& /*r
     return describe_site(state());
 }
 
-Explanation ControllerServer::handle(const Asker& asker, const ExplainRequest& request) {
-    return explain(state(), asker.caller, request.job, now());
+// An array may have a million tasks to choose from.
+std::nullopt_t ControllerServer::handle(const Asker& asker, const ExplainRequest& request) {
+    const auto cursor = std::make_shared<JobCursor>(state(), JobFilter{.jobs = {request.job}});
+    const auto chosen = std::make_shared<std::optional<JobView>>();
+    in_stretches(asker, [=, this] {
+        const bool has_more = cursor->go_on(
+            state(), [&](JobView task) { keep_more_telling(*chosen, std::move(task)); });
+        if (has_more) return true;
+        if (!*chosen) fail(no_such_job(request.job));
+        commits_.reply_when_safe(asker.link,
+                                 encode(Reply(explain(state(), asker.caller, **chosen, now()))));
+        return false;
+    });
+    return kRepliesItself;
 }
 
 UsageReport ControllerServer::handle(const Asker& /*asker*/, const UsageRequest& request) {
@@ -145,11 +158,15 @@ TokenReply ControllerServer::handle(const Asker& asker, const TokenRequest& requ
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const Delegated& request) {
     const Token token = find_token(state(), tls::digest(request.token), now());
-    const Caller owner =
-        caller_for_token(state(), token, host_.identify(token.owner, {}), asker.caller);
-    auto inner = decode<Request>(request.request);
-    require_token_may_send(inner);
-    serve({.link = asker.link, .caller = owner, .bytes = request.request.size()}, inner);
+    with_caller(asker.request, token.owner, {}, [=, this](const Caller& owner) {
+        auto inner = decode<Request>(request.request);
+        require_token_may_send(inner);
+        serve({.link = asker.link,
+               .caller = caller_for_token(state(), token, owner, asker.caller),
+               .bytes = request.request.size(),
+               .request = asker.request},
+              inner);
+    });
     return kRepliesItself;
 }
 

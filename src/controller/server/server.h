@@ -1,22 +1,25 @@
 // The controller as a server: it turns what arrives on its links into events, and answers.
 //
-//   a command's link --> RateLimiter --> authorise() --> handle() --+
-//                                                                   +--> CommitLoop --> State
-//   an agent's link ---> AgentLinks --------------------------------+
+//   a command's link --> RequestQueue --> Callers --> authorise() --> handle() --+
+//                                                                                +--> CommitLoop
+//   an agent's link ---> AgentLinks ---------------------------------------------+
 //
 // It opens no socket or file and reads no clock by itself. Those come through its ControllerHost
 // and its TaskLoop, so the fault simulator runs this very code.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "controller/server/agent_links.h"
+#include "controller/server/callers.h"
 #include "controller/server/commit_loop.h"
-#include "controller/server/rate_limiter.h"
+#include "controller/server/owner_check.h"
+#include "controller/server/request_queue.h"
 #include "controller/server/session_clients.h"
+#include "controller/server/watchers.h"
+#include "protocol/loop/connection_limit.h"
 
 namespace berth::controller {
 
@@ -37,11 +40,7 @@ private:
         LinkPtr link;
         Caller caller;
         std::size_t bytes = 0;  // of the request
-    };
-
-    struct Watch {
-        JobRef job;
-        Caller caller;
+        OpenRequestPtr request;
     };
 
     // What a handler returns if it sends its replies by itself, now or later.
@@ -51,8 +50,15 @@ private:
     CommitLoop::Handlers commit_handlers();
     void on_request(const LinkPtr& link, const User& user, const std::string& host,
                     std::string_view message);
-    void answer(const LinkPtr& link, const User& user, const std::string& host, Request& request,
-                std::size_t bytes);
+    void answer(const OpenRequestPtr& open, const std::string& message);
+    void in_turn(const OpenRequestPtr& open, std::function<void()> event);
+    void with_caller(const OpenRequestPtr& open, const User& user, const std::string& host,
+                     std::function<void(const Caller&)> event);
+    void await_caller(const OpenRequestPtr& open, const User& user, const std::string& host,
+                      std::function<void(const Caller&)> event);
+    // Runs `stretch` now, and again in the asker's later turns until it returns false. Each turn
+    // waits until the command has taken what was sent before.
+    void in_stretches(const Asker& asker, std::function<bool()> stretch);
     void refuse(const LinkPtr& link, const Error& error);
     void on_command_closed(const LinkPtr& link);
     void on_rollback();
@@ -67,7 +73,7 @@ private:
     Ticket handle(const Asker& asker, const TicketRequest& request);
     ClusterView handle(const Asker& asker, const DescribeRequest& request);
     SiteView handle(const Asker& asker, const SiteRequest& request);
-    Explanation handle(const Asker& asker, const ExplainRequest& request);
+    std::nullopt_t handle(const Asker& asker, const ExplainRequest& request);
     UsageReport handle(const Asker& asker, const UsageRequest& request);
     History handle(const Asker& asker, const HistoryRequest& request);
     std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
@@ -79,10 +85,8 @@ private:
     struct Listing;
     std::nullopt_t handle(const Asker& asker, const ListRequest& request);
     std::nullopt_t handle(const Asker& asker, const WatchRequest& request);
-    void continue_listing(const std::shared_ptr<Listing>& listing);
     void send_jobs(const LinkPtr& link, const Caller& caller, std::vector<JobView> jobs,
                    bool more_to_come);
-    bool is_watched(const Job& job) const;
     void send_changes(const std::vector<JobView>& changes);
 
     // operations.cpp
@@ -95,11 +99,15 @@ private:
 
     ControllerHost& host_;
     TaskLoop& loop_;
-    std::map<LinkPtr, Watch> watchers_;
+    Watchers watchers_;
     CommitLoop commits_;
     AgentLinks agents_;
     SessionClients session_clients_;
-    RateLimiter rate_limiter_;
+    RequestQueue requests_;
+    ConnectionLimit connections_;
+    NameCache names_;
+    Callers callers_;
+    OwnerCheck owner_check_;
     Millis last_sweep_{0};
 };
 

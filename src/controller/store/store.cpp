@@ -253,6 +253,16 @@ std::optional<JobId> Store::submitted_with(uid_t owner, std::string_view key) {
                             {std::int64_t{owner}, key});
 }
 
+std::optional<std::string> Store::owner_name(uid_t uid) {
+    std::optional<std::string> name;
+    database_.run(
+        "SELECT record FROM submissions WHERE id = (SELECT max(id) FROM submissions WHERE owner = "
+        "?)",
+        {std::int64_t{uid}},
+        [&](const Row& row) { name = decode<Submission>(row.bytes(0)).owner.name; });
+    return name;
+}
+
 std::vector<JobId> Store::named(uid_t owner, std::string_view name, Instant since) {
     const bool is_prefix = name.ends_with('*');
     const std::string least(name.substr(0, name.size() - (is_prefix ? 1 : 0)));

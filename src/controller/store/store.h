@@ -25,6 +25,9 @@ public:
     // Writes a copy of what has been committed. There must be no changes.
     void snapshot(const std::string& path);
 
+    // The name under which the uid last submitted a job that is still stored.
+    std::optional<std::string> owner_name(uid_t uid);
+
     // Removes a batch of the submissions after `after` whose jobs all finished before `before`,
     // except those with a job that is `needed`. Returns the `after` for the next batch, or 0 at the
     // end.

@@ -102,18 +102,22 @@ std::string wider_line(const Row& row, const Settings& settings, Instant now) {
     return line + "\n";
 }
 
+bool is_wider(const Settings& settings) {
+    return settings.last_of({"a", "u", "i", "r", "H", "n", "s", "T"}) != nullptr;
+}
+
 }  // namespace
 
-std::string qstat_listing(const std::vector<Row>& rows, const Settings& settings,
-                          const Viewpoint& from) {
-    if (rows.empty()) return {};
-    const bool wider = settings.last_of({"a", "u", "i", "r", "H", "n", "s", "T"}) != nullptr;
-    std::string text =
-        wider ? wider_header(from.cluster, settings.has("w")) : brief_header(settings.has("w"));
+std::string qstat_header(const Settings& settings, const Viewpoint& from) {
+    std::string text = is_wider(settings) ? wider_header(from.cluster, settings.has("w"))
+                                          : brief_header(settings.has("w"));
     if (settings.has("p")) text = replaced(text, "Time Use", "  % done");
     if (settings.has("T")) text = replaced(text, "   Elap\n", "   Start\n");
-    for (const Row& row : rows) text += (wider ? wider_line : brief_line)(row, settings, from.now);
     return text;
+}
+
+std::string qstat_line(const Row& row, const Settings& settings, const Viewpoint& from) {
+    return (is_wider(settings) ? wider_line : brief_line)(row, settings, from.now);
 }
 
 }  // namespace berth::pbs

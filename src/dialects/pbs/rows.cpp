@@ -26,26 +26,15 @@ Row row_of_array(const std::vector<const JobView*>& tasks, std::string_view serv
         .view = whole, .id = job_id(whole.job.ref(), true, server), .state = state, .tasks = tasks};
 }
 
-void add_rows(const std::vector<const JobView*>& jobs, const RowChoice& choice,
-              std::string_view server, std::vector<Row>& rows) {
-    const auto add = [&](const JobView& view) {
-        rows.push_back({view, job_id(view.job.ref(), false, server), state_of(view)});
-    };
-    const IndexSet& array = jobs.front()->spec().array;
-    if (array.empty()) {
-        if (!choice.only_arrays) add(*jobs.front());
-        return;
-    }
+void visit_if_chosen(Row row, const RowChoice& choice, const VisitRow& visit) {
+    const bool is_of_age =
+        row.state == 'F' ? choice.finished : !choice.only_finished || row.state == 'X';
+    const bool has_started = contains("RESB", {&row.state, 1});
+    if (is_of_age && (has_started ? choice.started : choice.not_started)) visit(std::move(row));
+}
 
-    int tasks = 0;
-    for (const JobView* view : jobs) tasks += view->job.size();
-    if (tasks == array.size()) {  // and not only the tasks that were named
-        Row whole = row_of_array(jobs, server);
-        if (whole.state == 'F' && !choice.finished) return;
-        if (!(choice.only_arrays && choice.tasks)) rows.push_back(std::move(whole));
-        if (!choice.tasks) return;
-    }
-    for (const JobView* view : jobs) each_row(*view, true, add);
+Row row_of_job(const JobView& view, std::string_view server) {
+    return {.view = view, .id = job_id(view.job.ref(), false, server), .state = state_of(view)};
 }
 
 }  // namespace
@@ -60,29 +49,53 @@ char state_of(const JobView& view) {
     return held ? 'H' : 'Q';
 }
 
+bool visit_whole_row(const std::vector<const JobView*>& jobs, const RowChoice& choice,
+                     std::string_view server, const VisitRow& visit) {
+    const IndexSet& array = jobs.front()->spec().array;
+    if (array.empty()) {
+        if (!choice.only_arrays) visit_if_chosen(row_of_job(*jobs.front(), server), choice, visit);
+        return false;
+    }
+
+    int tasks = 0;
+    for (const JobView* view : jobs) tasks += view->job.size();
+    if (tasks != array.size()) return true;  // only some tasks were named
+
+    Row whole = row_of_array(jobs, server);
+    if (whole.state == 'F' && !choice.finished) return false;
+    if (!(choice.only_arrays && choice.tasks)) visit_if_chosen(std::move(whole), choice, visit);
+    return choice.tasks;
+}
+
+void visit_task_rows(const JobView& view, const RowChoice& choice, std::string_view server,
+                     const VisitRow& visit) {
+    each_row(view, true, [&](const JobView& task) {
+        visit_if_chosen(row_of_job(task, server), choice, visit);
+    });
+}
+
 std::vector<Row> rows_of(const std::vector<JobView>& jobs, const RowChoice& choice,
                          std::string_view server) {
     std::map<JobId, std::vector<const JobView*>> submissions;
     for (const JobView& view : jobs) submissions[view.job.submission].push_back(&view);
+
     std::vector<Row> rows;
-    for (const auto& [id, members] : submissions) add_rows(members, choice, server, rows);
-    std::erase_if(rows, [&](const Row& row) {
-        return row.state == 'F' ? !choice.finished : choice.only_finished && row.state != 'X';
-    });
+    const auto keep = [&](Row row) { rows.push_back(std::move(row)); };
+    for (const auto& [id, members] : submissions) {
+        const bool lists_tasks = visit_whole_row(members, choice, server, keep);
+        if (!lists_tasks) continue;
+        for (const JobView* view : members) visit_task_rows(*view, choice, server, keep);
+    }
     return rows;
 }
 
-std::vector<Row> qstat_rows(const std::vector<JobView>& jobs, const Settings& settings,
-                            std::string_view server) {
-    const RowChoice choice{.finished = settings.last_of({"x", "H"}) != nullptr,
-                           .only_finished = settings.has("H"),
-                           .tasks = settings.has("t"),
-                           .only_arrays = settings.has("J")};
-    std::vector<Row> rows = rows_of(jobs, choice, server);
-    std::erase_if(rows, [&](const Row& row) {
-        return settings.has(contains("RESB", {&row.state, 1}) ? "i" : "r");
-    });
-    return rows;
+RowChoice qstat_choice(const Settings& settings) {
+    return {.finished = settings.last_of({"x", "H"}) != nullptr,
+            .only_finished = settings.has("H"),
+            .tasks = settings.has("t"),
+            .only_arrays = settings.has("J"),
+            .started = !settings.has("i"),
+            .not_started = !settings.has("r")};
 }
 
 std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,

@@ -1,6 +1,7 @@
 // What qstat, qselect and pbsnodes print.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -55,14 +56,22 @@ struct RowChoice {
     bool only_finished = false;
     bool tasks = false;
     bool only_arrays = false;  // with `tasks`, only the arrays' tasks
+    bool started = true;
+    bool not_started = true;
 };
+RowChoice qstat_choice(const Settings& settings);
 
 char state_of(const JobView& view);
 // `jobs` holds every task of any array in it, unless only some were named.
 std::vector<Row> rows_of(const std::vector<JobView>& jobs, const RowChoice& choice,
                          std::string_view server);
-std::vector<Row> qstat_rows(const std::vector<JobView>& jobs, const Settings& settings,
-                            std::string_view server);
+// The two halves of rows_of(), for a listing that is too long to hold. The first visits the row of
+// one submission as a whole, and returns whether its tasks are to follow.
+using VisitRow = std::function<void(Row row)>;
+bool visit_whole_row(const std::vector<const JobView*>& jobs, const RowChoice& choice,
+                     std::string_view server, const VisitRow& visit);
+void visit_task_rows(const JobView& view, const RowChoice& choice, std::string_view server,
+                     const VisitRow& visit);
 std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,
                             std::string_view server);
 
@@ -73,8 +82,9 @@ std::string cpu_time(const Job& job);
 std::string comment(const Row& row);
 
 // listing.cpp
-std::string qstat_listing(const std::vector<Row>& rows, const Settings& settings,
-                          const Viewpoint& from);
+// A table with no lines has no header.
+std::string qstat_header(const Settings& settings, const Viewpoint& from);
+std::string qstat_line(const Row& row, const Settings& settings, const Viewpoint& from);
 
 // queues.cpp. `jobs` are the unfinished ones, with their arrays whole.
 Block queue_block(const Queue& queue, const std::vector<Row>& jobs);

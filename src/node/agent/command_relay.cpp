@@ -1,6 +1,8 @@
 #include "node/agent/command_relay.h"
 
-#include "os/system.h"
+#include <sys/resource.h>
+
+#include "os/process.h"
 #include "protocol/codec/codec.h"
 #include "protocol/messages/requests.h"
 #include "protocol/wire/socket.h"
@@ -10,72 +12,135 @@ namespace {
 
 constexpr Millis kHandshakeTimeout{2500};
 
+// Each command takes two descriptors, and a third of them all is left for the node's jobs.
+std::size_t most_commands() { return static_cast<std::size_t>(soft_limit(RLIMIT_NOFILE)) / 3; }
+
 }  // namespace
 
 CommandRelay::CommandRelay(const Home& home, ControllerRoute& route, Loop& loop)
-    : route_(route), loop_(loop) {
+    : route_(route),
+      loop_(loop),
+      name_helpers_(loop),
+      names_(name_helpers_, loop),
+      limit_(most_commands(),
+             {.is_busy = [this](const LinkPtr& link) { return commands_.at(link).awaits_reply; },
+              .on_closed = [this](const LinkPtr& link) { close(link); }}) {
     loop_.accept(listen_for_commands(home), [this](Fd socket) { accept(std::move(socket)); });
 }
 
 void CommandRelay::accept(Fd socket) {
     const Peer peer = peer_of(socket);
-    const User user{peer.uid, peer.gid, look_up_user(peer.uid).name};
-    loop_.open(
-        std::move(socket),
-        {.on_message = [=, this](const LinkPtr& command,
-                                 std::string_view message) { forward(command, user, message); },
-         .on_close = [this](const LinkPtr& command,
-                            const Error& reason) { give_up(command, reason); }},
-        nullptr);
+    const LinkPtr link =
+        loop_.open(std::move(socket),
+                   {.on_message = std::bind_front(&CommandRelay::on_request, this),
+                    .on_close = [this](const LinkPtr& closed, const Error&) { close(closed); }},
+                   nullptr);
+    commands_[link] = {.user = {.uid = peer.uid, .gid = peer.gid}};
+    limit_.note_activity(link, peer.uid);
 }
 
-void CommandRelay::forward(const LinkPtr& command, const User& user, std::string_view message) {
-    if (!upstreams_.contains(command)) {
-        // Weak, or each end of the pair would keep the other alive.
-        const std::weak_ptr<Link> weak = command;
-        const auto on_reply = [weak](const LinkPtr&, std::string_view reply) {
-            if (const LinkPtr link = weak.lock()) link->send(reply);
-        };
-        const auto on_close = [weak, this](const LinkPtr&, const Error& reason) {
-            if (const LinkPtr link = weak.lock()) give_up(link, reason);
-        };
-
-        LinkPtr upstream;
-        try {
-            upstream = route_.open({on_reply, on_close});
-        } catch (const Failure& failure) {
-            give_up(command, failure.error());
-            return;
-        }
-
-        upstream->send(encode(NodeMessage(ConnectUser{user})));
-        upstreams_[command] = upstream;
-        loop_.after(kHandshakeTimeout, [on_close, waiting = std::weak_ptr(upstream)] {
-            const LinkPtr link = waiting.lock();
-            if (link && !link->session()->established())
-                on_close(link, {.message = "it is silent"});
-        });
+void CommandRelay::on_request(const LinkPtr& link, std::string_view message) {
+    Command& command = commands_.at(link);
+    command.awaits_reply = true;
+    limit_.note_activity(link, command.user.uid);
+    if (command.upstream) {
+        command.upstream->send(message);
+        return;
     }
-    upstreams_.at(command)->send(message);
+
+    command.unsent.emplace_back(message);
+    if (command.unsent.size() > 1) return;
+    const NameCache::Questions questions{NameQuestion::of_uid(command.user.uid)};
+    if (names_.is_ready(questions)) {
+        connect(link);
+        return;
+    }
+
+    link->pause_reading(true);
+    names_.await(questions, [link, this](const std::optional<Error>& error) {
+        if (error) {
+            link->send(encode(Reply(*error)));
+            close(link);
+        } else if (commands_.contains(link)) {
+            link->pause_reading(false);
+            connect(link);
+        }
+    });
 }
 
-void CommandRelay::give_up(const LinkPtr& command, const Error& reason) {
-    const auto entry = upstreams_.extract(command);
+void CommandRelay::connect(const LinkPtr& link) {
+    if (link->has_peer_gone()) {
+        close(link);
+        return;
+    }
+    Command& command = commands_.at(link);
+    const NameAnswer* account = names_.find(NameQuestion::of_uid(command.user.uid));
+    command.user.name = account->exists ? account->name : std::to_string(command.user.uid);
+
+    // Weak, or each end of the pair would keep the other alive.
+    const std::weak_ptr<Link> weak = link;
+    const auto on_message = [weak, this](const LinkPtr& upstream, std::string_view reply) {
+        if (const LinkPtr asker = weak.lock()) on_reply(asker, upstream, reply);
+    };
+    const auto on_close = [weak, this](const LinkPtr&, const Error& reason) {
+        if (const LinkPtr asker = weak.lock()) give_up(asker, reason);
+    };
+    try {
+        command.upstream = route_.open({.on_message = on_message, .on_close = on_close});
+    } catch (const Failure& failure) {
+        give_up(link, failure.error());
+        return;
+    }
+
+    command.upstream->send(encode(NodeMessage(ConnectUser{command.user})));
+    for (const std::string& message : std::exchange(command.unsent, {}))
+        command.upstream->send(message);
+    loop_.after(kHandshakeTimeout, [on_close, waiting = std::weak_ptr(command.upstream)] {
+        const LinkPtr upstream = waiting.lock();
+        if (upstream && !upstream->session()->established())
+            on_close(upstream, {.message = "it is silent"});
+    });
+}
+
+// A command that reads slowly holds the controller's listing back, so that none of it piles up
+// here.
+void CommandRelay::on_reply(const LinkPtr& link, const LinkPtr& upstream, std::string_view reply) {
+    commands_.at(link).awaits_reply = is_delay(reply);
+    link->send(reply);
+    upstream->pause_reading(true);
+    link->when_sent([upstream] { upstream->pause_reading(false); });
+}
+
+void CommandRelay::give_up(const LinkPtr& link, const Error& reason) {
+    const auto command = commands_.find(link);
+    if (command == commands_.end()) return;
+
     // Before the handshake nothing has left, so the command may be told that its request had no
     // effect.
-    if (!entry || !entry.mapped()->session()->established()) {
-        command->send(encode(Reply(
+    const LinkPtr& upstream = command->second.upstream;
+    if (!upstream || !upstream->session()->established()) {
+        link->send(encode(Reply(
             Error{.code = Code::try_again,
                   .message = "this host cannot reach the controller: " + reason.message,
                   .fix = "try again later, or ask the administrator to run 'berth doctor' here"})));
     }
-    if (entry) entry.mapped()->close();
-    command->close_when_sent();
+    close(link);
+}
+
+void CommandRelay::close(const LinkPtr& link) {
+    const auto command = commands_.extract(link);
+    if (!command) return;
+    if (command.mapped().upstream) command.mapped().upstream->close();
+    link->close_when_sent();
+    limit_.forget(link);
 }
 
 void CommandRelay::drop_all() {
-    while (!upstreams_.empty())
-        give_up(LinkPtr(upstreams_.begin()->first), {.message = "it is silent"});
+    std::vector<LinkPtr> connected;
+    for (const auto& [link, command] : commands_) {
+        if (command.upstream) connected.push_back(link);
+    }
+    for (const LinkPtr& link : connected) give_up(link, {.message = "it is silent"});
 }
 
 }  // namespace berth::node

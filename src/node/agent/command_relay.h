@@ -5,7 +5,10 @@
 
 #include <map>
 
+#include "name_service/name_cache.h"
+#include "name_service/name_helpers.h"
 #include "node/agent/controller_dialer.h"
+#include "protocol/loop/connection_limit.h"
 
 namespace berth::node {
 
@@ -17,13 +20,26 @@ public:
     void drop_all();
 
 private:
+    struct Command {
+        User user;
+        LinkPtr upstream;
+        Strings unsent;  // while the user's name is being looked up
+        bool awaits_reply = false;
+    };
+
     void accept(Fd socket);
-    void forward(const LinkPtr& command, const User& user, std::string_view message);
-    void give_up(const LinkPtr& command, const Error& reason);
+    void on_request(const LinkPtr& link, std::string_view message);
+    void on_reply(const LinkPtr& link, const LinkPtr& upstream, std::string_view reply);
+    void connect(const LinkPtr& link);
+    void give_up(const LinkPtr& link, const Error& reason);
+    void close(const LinkPtr& link);
 
     ControllerRoute& route_;
     Loop& loop_;
-    std::map<LinkPtr, LinkPtr> upstreams_;  // by command
+    NameHelpers name_helpers_;
+    NameCache names_;
+    ConnectionLimit limit_;
+    std::map<LinkPtr, Command> commands_;
 };
 
 }  // namespace berth::node

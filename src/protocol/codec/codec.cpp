@@ -310,6 +310,19 @@ Message decode(std::string_view bytes) {
     return message;
 }
 
+int version_spoken_in(std::string_view bytes) {
+    ProtocolVersion peer;
+    Allowance left;
+    read_members(pbf_reader(bytes.data(), bytes.size()), left,
+                 schema::field<kSpeaksTag>(peer.speaks));
+    return peer.speaks;
+}
+
+bool is_delay(std::string_view reply) {
+    pbf_reader in(reply.data(), reply.size());
+    return in.next() && in.tag() == tag_of<Delay>(schema::Kinds<Reply>{});
+}
+
 #define BERTH_CODEC(Message)                     \
     template std::string encode(const Message&); \
     template Message decode<Message>(std::string_view)
@@ -328,6 +341,8 @@ BERTH_CODEC(Commitments);
 BERTH_CODEC(Token);
 BERTH_CODEC(UserHelperTask);
 BERTH_CODEC(History);
+BERTH_CODEC(NameQuestion);
+BERTH_CODEC(NameAnswer);
 BERTH_CODEC(steps::Call);
 BERTH_CODEC(steps::Answer);
 BERTH_CODEC(steps::Dial);

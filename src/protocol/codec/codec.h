@@ -19,4 +19,9 @@ std::string encode_tersely(const Message& message);
 template <class Message>
 Message decode(std::string_view bytes);
 
+// The protocol version of a message's sender. The message must have been decoded without failing.
+int version_spoken_in(std::string_view bytes);
+// Whether an encoded Reply is a Delay, which a relay can tell without decoding it.
+bool is_delay(std::string_view reply);
+
 }  // namespace berth

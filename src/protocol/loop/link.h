@@ -20,6 +20,13 @@ public:
     // it have left, and send() may overtake it. Such a link is never dropped to make room for
     // others.
     virtual void send_in_turn(std::function<std::string()> make) = 0;
+    // Runs `task` in a later event, once all that has been sent so far has left. It replaces any
+    // such task that is still waiting, and is dropped if the link closes.
+    virtual void when_sent(std::function<void()> task) = 0;
+    // While reading is paused, the peer is held up once the socket is full.
+    virtual void pause_reading(bool is_paused) = 0;
+    // Whether the peer has closed its end, though messages that it sent before may be unread.
+    virtual bool has_peer_gone() = 0;
     // No handler is called after this.
     virtual void close() = 0;
     // Like close(), but what has been sent still leaves, if the peer takes it within a few seconds.

@@ -1,6 +1,7 @@
 #include "protocol/loop/loop.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -21,6 +22,8 @@ namespace {
 using Descriptor = asio::posix::stream_descriptor;
 
 constexpr Millis kAcceptPause{100};
+// So that a flood of connections leaves time for the links that are open.
+constexpr int kMostAcceptsAtOnce = 16;
 
 // What a peer may send before it has shown a certificate.
 constexpr std::size_t kMostWithoutCertificate = std::size_t{64} << 10U;
@@ -84,6 +87,22 @@ public:
         flush();
     }
 
+    void when_sent(std::function<void()> task) override {
+        if (closed_ || hung_up_) return;
+        on_sent_ = std::move(task);
+        flush();
+    }
+
+    void pause_reading(bool is_paused) override {
+        is_paused_ = is_paused;
+        read();
+    }
+
+    bool has_peer_gone() override {
+        pollfd state{.fd = socket_.native_handle(), .events = POLLRDHUP};
+        return closed_ || poll(&state, 1, 0) > 0;
+    }
+
     void close() override {
         closed_ = true;
         std::error_code ignored;
@@ -108,12 +127,15 @@ public:
         hung_up_ = true;
         shutdown(socket_.native_handle(), SHUT_RDWR);
         free_buffers();
+        pause_reading(false);
     }
 
     const tls::Session* session() const override { return session_.get(); }
 
 private:
     void read() {
+        if (closed_ || is_paused_ || is_reading_) return;
+        is_reading_ = true;
         socket_.async_read_some(asio::buffer(input_), [self = shared_from_this()](
                                                           std::error_code error, std::size_t size) {
             if (self->closed_) return;
@@ -122,7 +144,8 @@ private:
                 return;
             }
             self->deliver({self->input_.data(), size});
-            if (!self->closed_) self->read();
+            self->is_reading_ = false;
+            self->read();
         });
     }
 
@@ -187,6 +210,7 @@ private:
             close();
         } else {
             check_budget();
+            if (on_sent_) asio::post(socket_.get_executor(), std::exchange(on_sent_, {}));
         }
     }
 
@@ -243,6 +267,7 @@ private:
         std::string().swap(queued_);
         sent_ = 0;
         unmade_.clear();
+        on_sent_ = nullptr;
         frames_.take_rest();
         if (draws_on_budget_) budget_.note(shared_from_this(), 0);
         draws_on_budget_ = false;
@@ -260,6 +285,8 @@ private:
     std::unique_ptr<tls::Session> session_;
     bool closed_ = false;
     bool hung_up_ = false;
+    bool is_reading_ = false;
+    bool is_paused_ = false;
     bool awaits_room_ = false;
     bool draws_on_budget_ = false;
     bool is_spared_ = false;
@@ -270,6 +297,7 @@ private:
     std::string queued_;
     std::size_t sent_ = 0;
     std::list<std::function<std::string()>> unmade_;
+    std::function<void()> on_sent_;
 };
 
 class AsioLoop final : public Loop {
@@ -305,17 +333,21 @@ public:
 private:
     void accept_waiting(const std::shared_ptr<Descriptor>& listener,
                         const std::function<void(Fd)>& on_connection) {
-        while (Fd socket{accept4(listener->native_handle(), nullptr, nullptr, SOCK_CLOEXEC)})
-            on_connection(std::move(socket));
-
-        const bool drained = errno == EAGAIN;
         const auto again = [=, this](auto...) { accept_waiting(listener, on_connection); };
-        if (drained) {
-            listener->async_wait(Descriptor::wait_read, again);
-        } else {
-            // Descriptors have run out, so the callers must wait their turn.
-            after(kAcceptPause, again);
+        for (int accepted = 0; accepted < kMostAcceptsAtOnce; ++accepted) {
+            Fd socket(accept4(listener->native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
+            if (socket) {
+                on_connection(std::move(socket));
+            } else if (errno == EAGAIN) {
+                listener->async_wait(Descriptor::wait_read, again);
+                return;
+            } else {
+                // Descriptors have run out, so the callers must wait their turn.
+                after(kAcceptPause, again);
+                return;
+            }
         }
+        post(again);
     }
 
     SystemClock clock_;

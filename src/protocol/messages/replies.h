@@ -142,8 +142,14 @@ struct TokenReply {
     std::vector<Token> tokens;
 };
 
+// The answer is yet to come. This may precede any reply or page, but only for a command that speaks
+// version 2 or later.
+struct Delay {
+    std::string reason;
+};
+
 using Reply =
     std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
-                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply>;
+                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply, Delay>;
 
 }  // namespace berth

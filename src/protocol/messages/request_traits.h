@@ -21,8 +21,9 @@ enum class ByToken : std::uint8_t { refused, allowed };
 // the command warns that the request may have been carried out.
 enum class Effect : std::uint8_t { reads, changes };
 
-// A rate-limited request waits its turn if its user has lately taken much of the controller's time.
-enum class Pace : std::uint8_t { immediate, rate_limited };
+// Users take turns at the controller. Among one user's requests, the urgent ones go first, so that
+// a cancellation never waits behind that user's own listings.
+enum class Pace : std::uint8_t { urgent, ordinary };
 
 struct RequestTraits {
     constexpr RequestTraits(Sender who, ByToken token, Effect what, Pace when)

@@ -39,8 +39,8 @@ struct SubmitRequest {
 
     using ReplyType = Receipt;
     RequestTraits traits() const {
-        if (trial) return {Sender::user, ByToken::refused, Effect::reads, Pace::rate_limited};
-        return {Sender::user, ByToken::refused, Effect::changes, Pace::immediate};
+        if (trial) return {Sender::user, ByToken::refused, Effect::reads, Pace::ordinary};
+        return {Sender::user, ByToken::refused, Effect::changes, Pace::urgent};
     }
 };
 
@@ -49,7 +49,7 @@ struct ListRequest {
 
     using ReplyType = JobPage;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
     }
 };
 
@@ -81,8 +81,7 @@ struct ActRequest {
         const bool suits_token =
             verb == Verb::cancel || verb == Verb::hold || verb == Verb::release;
         return {needs_operator ? Sender::operators : Sender::user,
-                suits_token ? ByToken::allowed : ByToken::refused, Effect::changes,
-                Pace::immediate};
+                suits_token ? ByToken::allowed : ByToken::refused, Effect::changes, Pace::urgent};
     }
 };
 
@@ -113,7 +112,7 @@ struct ChangeRequest {
 
     using ReplyType = Done;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::refused, Effect::changes, Pace::immediate};
+        return {Sender::user, ByToken::refused, Effect::changes, Pace::urgent};
     }
 };
 
@@ -124,7 +123,7 @@ struct WatchRequest {
 
     using ReplyType = JobPage;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::refused, Effect::reads, Pace::immediate};
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::urgent};
     }
 };
 
@@ -134,7 +133,7 @@ struct TicketRequest {
 
     using ReplyType = Ticket;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::refused, Effect::reads, Pace::immediate};
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::urgent};
     }
 };
 
@@ -143,14 +142,14 @@ struct DescribeRequest {
 
     using ReplyType = ClusterView;
     static RequestTraits traits() {
-        return {Sender::anyone, ByToken::allowed, Effect::reads, Pace::rate_limited};
+        return {Sender::anyone, ByToken::allowed, Effect::reads, Pace::ordinary};
     }
 };
 
 struct SiteRequest {
     using ReplyType = SiteView;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
     }
 };
 
@@ -159,7 +158,7 @@ struct ExplainRequest {
 
     using ReplyType = Explanation;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
     }
 };
 
@@ -170,7 +169,7 @@ struct UsageRequest {
 
     using ReplyType = UsageReport;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
     }
 };
 
@@ -179,7 +178,7 @@ struct HistoryRequest {
 
     using ReplyType = History;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::rate_limited};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
     }
 };
 
@@ -191,7 +190,7 @@ struct LogRequest {
 
     using ReplyType = LogPiece;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::immediate};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::urgent};
     }
 };
 
@@ -202,7 +201,7 @@ struct CheckRequest {
 
     using ReplyType = Done;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::immediate};
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::urgent};
     }
 };
 
@@ -218,7 +217,7 @@ struct TokenRequest {
     RequestTraits traits() const {
         const bool changes = action == Action::issue || action == Action::revoke;
         return {Sender::user, action == Action::identify ? ByToken::allowed : ByToken::refused,
-                changes ? Effect::changes : Effect::reads, Pace::immediate};
+                changes ? Effect::changes : Effect::reads, Pace::urgent};
     }
 };
 
@@ -230,7 +229,7 @@ struct Delegated {
 
     using ReplyType = Reply;
     static RequestTraits traits() {
-        return {Sender::anyone, ByToken::refused, Effect::reads, Pace::rate_limited};
+        return {Sender::anyone, ByToken::refused, Effect::reads, Pace::ordinary};
     }
 };
 
@@ -240,7 +239,7 @@ struct PreviewRequest {
 
     using ReplyType = Preview;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::refused, Effect::reads, Pace::immediate};
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::urgent};
     }
 };
 
@@ -268,7 +267,7 @@ struct AdminRequest {
 
     using ReplyType = Done;
     static RequestTraits traits() {
-        return {Sender::operators, ByToken::refused, Effect::changes, Pace::immediate};
+        return {Sender::operators, ByToken::refused, Effect::changes, Pace::urgent};
     }
 };
 

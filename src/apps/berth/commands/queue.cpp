@@ -53,6 +53,26 @@ int show_all_sites(const Settings& settings, const JobFilter& filter) {
     return std::ranges::any_of(sites, has_answered) ? 0 : 1;
 }
 
+// These two return whether there was any job.
+bool print_as_json(Cluster& cluster, const JobFilter& filter) {
+    LongOutput output;
+    json::Writer writer = json::Writer::for_queue();
+    bool has_jobs = false;
+    cluster.each_page(filter, [&](const JobPage& page) {
+        for (const JobView& view : page.jobs) output.add(writer.add(view, now()));
+        has_jobs = has_jobs || !page.jobs.empty();
+    });
+    output.add(writer.finish());
+    output.flush();
+    return has_jobs;
+}
+
+bool print_as_table(Cluster& cluster, const JobFilter& filter) {
+    const std::vector<views::SiteJobs> sites{{.jobs = cluster.list(filter).jobs}};
+    print(views::job_table(sites, output_palette()));
+    return !sites[0].jobs.empty();
+}
+
 int queue_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     JobFilter filter;
@@ -61,11 +81,9 @@ int queue_command(const CommandLine& line) {
 
     const auto cluster = open_cluster(line.settings);
     filter.users = operations::listed_users(line.settings, *cluster);
-    const auto jobs = cluster->list(filter).jobs;
-
-    print(line.settings.has("json") ? json::queue(jobs, now())
-                                    : views::job_table({{.jobs = jobs}}, output_palette()));
-    if (jobs.empty() && !line.settings.has("all"))
+    const bool has_jobs = line.settings.has("json") ? print_as_json(*cluster, filter)
+                                                    : print_as_table(*cluster, filter);
+    if (!has_jobs && !line.settings.has("all"))
         remark("no job is pending or running; --all adds finished ones");
     return 0;
 }

@@ -1,5 +1,4 @@
 // berth reserve, unreserve and reservations.
-#include <grp.h>
 
 #include <algorithm>
 #include <array>
@@ -76,7 +75,7 @@ int reserve_command(const CommandLine& line) {
                       std::min<Seconds>(settings.read("for", parse_duration).value_or(Seconds{0}),
                                         kForEver));
     for (const auto& user : wanted.users) {
-        if (user.starts_with('@') && getgrnam(user.substr(1).c_str()) == nullptr)
+        if (user.starts_with('@') && !has_group(user.substr(1)))
             fail(Code::bad_value, "there is no group " + in_quotes(user), "check the name");
         if (!user.starts_with('@') && !find_user(user))
             fail(Code::bad_value, "there is no user " + in_quotes(user),

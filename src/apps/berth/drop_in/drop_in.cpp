@@ -73,15 +73,6 @@ int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&)) {
     return highest;
 }
 
-std::vector<JobRef> missing_jobs(const JobFilter& filter, const std::vector<JobView>& found) {
-    std::vector<JobRef> missing = filter.jobs;
-    std::erase_if(missing, [&](const JobRef& job) {
-        return std::ranges::any_of(found,
-                                   [&](const JobView& view) { return view.job.matches(job); });
-    });
-    return missing;
-}
-
 std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
                                 const std::function<JobChange(const JobView&)>& revise) {
     const operations::Revision revision = operations::revise(cluster, job, revise);

@@ -33,6 +33,5 @@ void outlive_own_requeue();
 // The highest `status` among the job's tasks, once all have finished.
 int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&));
 // The jobs named in the filter that are not among `found`.
-std::vector<JobRef> missing_jobs(const JobFilter& filter, const std::vector<JobView>& found);
 
 }  // namespace berth::cli

@@ -4,6 +4,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/sightings.h"
 #include "apps/berth/drop_in/table.h"
 #include "base/format.h"
 #include "client/views/json.h"
@@ -36,7 +37,7 @@ int bjobs(const Strings& arguments) {
         const JobPage page = cluster.list(filter);
         const Viewpoint from = current_viewpoint(page.cluster);
         const auto shown = lsf::bjobs_selection(page.jobs, line.settings, page.cluster);
-        const auto missing = missing_jobs(filter, page.jobs);
+        const auto missing = missing_jobs(filter.jobs, page.jobs);
         if (page.jobs.empty() && !filter.queues.empty() &&
             cluster.describe().find_queue(filter.queues[0]) == nullptr)
             fail({.code = Code::unknown_queue, .subject = filter.queues[0]});

@@ -4,6 +4,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/qstat_rows.h"
 #include "apps/berth/drop_in/table.h"
 #include "base/format.h"
 #include "client/views/json.h"
@@ -38,21 +39,57 @@ const Queue& queue_named(const ClusterView& cluster, std::string_view name) {
 }
 
 // Reports the jobs named that are unknown, or have finished and were not asked for.
-int report_absent(const DropIn& command, const JobFilter& filter, const JobPage& page) {
+int report_absent(const DropIn& command, const JobFilter& filter, const Sightings& seen,
+                  const std::string& server) {
     int exit_code = 0;
-    for (const JobRef& job : missing_jobs(filter, page.jobs))
-        exit_code = command.report(pbs::about(no_such_job(job), job, page.cluster));
-    for (const JobRef& job : filter.finished_since ? std::vector<JobRef>{} : filter.jobs) {
-        const auto matches = [&](const JobView& view) { return view.job.matches(job); };
-        const auto lives = [&](const JobView& view) {
-            return matches(view) && !view.job.finished();
-        };
-        if (job.tasks.empty() && std::ranges::any_of(page.jobs, matches) &&
-            std::ranges::none_of(page.jobs, lives))
-            exit_code = command.report(pbs::about({.code = Code::job_finished}, job, page.cluster));
-    }
+    for (const JobRef& job : seen.missing())
+        exit_code = command.report(pbs::about(no_such_job(job), job, server));
+    for (const JobRef& job : filter.finished_since ? std::vector<JobRef>{} : seen.finished())
+        exit_code = command.report(pbs::about({.code = Code::job_finished}, job, server));
     return exit_code;
 }
+
+// qstat's output for jobs, a row at a time.
+class RowPrinter {
+public:
+    RowPrinter(const Settings& settings, const Viewpoint& from)
+        : settings_(settings),
+          from_(from),
+          is_full_(settings.has("f")),
+          is_json_(is_full_ && pbs::block_format(settings) == pbs::BlockFormat::json) {}
+
+    void add(const pbs::Row& row) {
+        if (is_json_) {
+            output_.add(writer().add(pbs::job_block(row, from_)));
+        } else if (is_full_) {
+            output_.add(pbs::blocks_text({pbs::job_block(row, from_)}, "Job Id", settings_));
+        } else {
+            if (!has_rows_) output_.add(pbs::qstat_header(settings_, from_));
+            output_.add(pbs::qstat_line(row, settings_, from_));
+        }
+        has_rows_ = true;
+    }
+
+    void finish() {
+        if (is_json_) output_.add(writer().finish());
+        output_.flush();
+    }
+
+private:
+    // Made only once the server's name is known.
+    json::Writer& writer() {
+        if (!writer_) writer_ = json::Writer::for_pbs("Jobs", from_);
+        return *writer_;
+    }
+
+    const Settings& settings_;
+    const Viewpoint& from_;
+    bool is_full_;
+    bool is_json_;
+    bool has_rows_ = false;
+    std::optional<json::Writer> writer_;
+    LongOutput output_;
+};
 
 int list_pbs_jobs(const DropIn& command, const CommandLine& line, BerthCluster& cluster) {
     const Settings& settings = line.settings;
@@ -68,17 +105,14 @@ int list_pbs_jobs(const DropIn& command, const CommandLine& line, BerthCluster& 
             filter.queues.push_back(queue_named(cluster.describe(), queue).name);
         }
     }
-    const JobPage page = cluster.list(filter);
-    const Viewpoint from = current_viewpoint(page.cluster);
-    const std::vector<pbs::Row> rows = pbs::qstat_rows(page.jobs, settings, page.cluster);
-    if (settings.has("f")) {
-        pbs::Blocks blocks;
-        for (const pbs::Row& row : rows) blocks.push_back(pbs::job_block(row, from));
-        print_blocks(blocks, "Job Id", "Jobs", settings, from);
-    } else {
-        print(pbs::qstat_listing(rows, settings, from));
-    }
-    return report_absent(command, filter, page);
+
+    Viewpoint from = current_viewpoint();
+    Sightings seen(filter.jobs);
+    RowPrinter printer(settings, from);
+    each_qstat_row(cluster, filter, pbs::qstat_choice(settings), from.cluster, seen,
+                   [&](const pbs::Row& row) { printer.add(row); });
+    printer.finish();
+    return report_absent(command, filter, seen, from.cluster);
 }
 
 void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {

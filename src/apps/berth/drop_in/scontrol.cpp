@@ -156,12 +156,16 @@ private:
         const JobFilter filter{.jobs = slurm::parse_jobs(id, "Invalid job id "),
                                .finished_since = now() - slurm::kMinJobAge,
                                .forecast = true};
-        const JobPage page = cluster_.list(filter);
-        if (page.jobs.empty() && !filter.jobs.empty()) fail(no_such_job(filter.jobs.front()));
-        const Viewpoint from = current_viewpoint(page.cluster);
-        std::string text;
-        for (const JobView& view : page.jobs) text += slurm::show_job(view, from, one_line_);
-        print(text.empty() ? "No jobs in the system\n" : text);
+        bool has_jobs = false;
+        cluster_.each_page(filter, [&](const JobPage& page) {
+            const Viewpoint from = current_viewpoint(page.cluster);
+            std::string text;
+            for (const JobView& view : page.jobs) text += slurm::show_job(view, from, one_line_);
+            print(text);
+            has_jobs = has_jobs || !page.jobs.empty();
+        });
+        if (!has_jobs && !filter.jobs.empty()) fail(no_such_job(filter.jobs.front()));
+        if (!has_jobs) print("No jobs in the system\n");
         return 0;
     }
 

@@ -3,6 +3,7 @@
 
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/sightings.h"
 #include "apps/berth/drop_in/table.h"
 #include "base/format.h"
 #include "client/operations/drafting.h"
@@ -62,11 +63,16 @@ int sinfo(const Strings& arguments) {
 int sacct(const Strings& arguments) {
     return slurm_lister(slurm::kSacct)
         .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-            JobPage page = cluster.list(slurm::sacct_filter(line, current_viewpoint()));
-            const Viewpoint from = current_viewpoint(page.cluster);
-            print(slurm::sacct_listing(
-                slurm::sacct_selection(std::move(page.jobs), line.settings, from.now),
-                line.settings, from));
+            Viewpoint from = current_viewpoint();
+            bool is_first = true;
+            cluster.each_page(slurm::sacct_filter(line, from), [&](JobPage page) {
+                from.cluster = page.cluster;
+                from.now = now();
+                const auto jobs =
+                    slurm::sacct_selection(std::move(page.jobs), line.settings, from.now);
+                print(slurm::sacct_listing(jobs, line.settings, from, is_first));
+                is_first = false;
+            });
             return 0;
         });
 }
@@ -77,7 +83,7 @@ int sstat(const Strings& arguments) {
             const JobFilter filter{.jobs = slurm::sstat_jobs(line),
                                    .states = {JobState::running, JobState::stopping}};
             const JobPage page = cluster.list(filter);
-            for (const JobRef& job : missing_jobs(filter, page.jobs))
+            for (const JobRef& job : missing_jobs(filter.jobs, page.jobs))
                 print_error(formatted("sstat: error: No steps running for job {}\n", job.text()));
             print(slurm::sstat_listing(page.jobs, line.settings, current_viewpoint(page.cluster)));
             return 0;

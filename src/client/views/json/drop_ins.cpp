@@ -30,19 +30,28 @@ Json block_json(const pbs::Block& block) {
 
 }  // namespace
 
-std::string pbs_blocks(const pbs::Blocks& blocks, const std::string& key, const Viewpoint& from) {
+Writer Writer::for_pbs(const std::string& key, const Viewpoint& from) {
     Json json;
     json["timestamp"] = std::chrono::floor<Seconds>(from.now).time_since_epoch().count();
     json["pbs_version"] = pbs::kVersion;
     json["pbs_server"] = from.cluster;
-    if (blocks.empty()) return dump(json);
+    // PBS leaves the key out if there are no blocks.
+    std::string without_key = dump(json);
+    json[key] = Json::object();
+    Writer writer = from_empty(dump(json));
+    writer.empty_ = std::move(without_key);
+    return writer;
+}
 
-    // Looking up each job's id in an ordered object would take quadratic time.
-    Json::object_t members;
-    members.reserve(blocks.size());
-    for (const pbs::Block& block : blocks) members.emplace_back(block.name, block_json(block));
-    json[key] = std::move(members);
-    return dump(json);
+std::string Writer::add(const pbs::Block& block) {
+    return add_item(std::string(trim(dump(block.name), "\n")) + ": " + dump(block_json(block)));
+}
+
+std::string pbs_blocks(const pbs::Blocks& blocks, const std::string& key, const Viewpoint& from) {
+    Writer writer = Writer::for_pbs(key, from);
+    std::string text;
+    for (const pbs::Block& block : blocks) text += writer.add(block);
+    return text + writer.finish();
 }
 
 std::string lsf_records(const std::string& command, const std::string& counted,

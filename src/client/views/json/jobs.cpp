@@ -205,12 +205,23 @@ std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64
 }
 
 std::string job(const std::vector<JobView>& tasks, Instant now) {
-    Json json = job_json(views::as_one(tasks), now);
-    if (!tasks.front().job.tasks.empty()) {
-        json["array_jobs"] =
-            list_of(tasks, [&](const JobView& view) { return job_json(view, now); });
-    }
-    return dump(json);
+    if (tasks.front().job.tasks.empty()) return dump(job_json(tasks.front(), now));
+    Writer writer = Writer::for_array(views::as_one(tasks), now);
+    std::string text;
+    for (const JobView& task : tasks) text += writer.add(task, now);
+    return text + writer.finish();
+}
+
+Writer Writer::for_queue() { return from_empty(queue({}, {})); }
+
+Writer Writer::for_array(const JobView& whole, Instant now) {
+    Json json = job_json(whole, now);
+    json["array_jobs"] = Json::array();
+    return from_empty(dump(json));
+}
+
+std::string Writer::add(const JobView& view, Instant now) {
+    return add_item(dump(job_json(view, now)));
 }
 
 std::string results(const std::vector<ActResult>& results) {

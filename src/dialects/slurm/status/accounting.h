@@ -22,8 +22,9 @@ std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& 
 std::vector<JobRef> sstat_jobs(const CommandLine& line);
 
 // sacct.cpp
+// A long listing is made in parts, of which only the first has the header.
 std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                          const Viewpoint& from);
+                          const Viewpoint& from, bool is_first_part = true);
 std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
                           const Viewpoint& from);
 

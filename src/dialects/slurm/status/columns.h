@@ -121,17 +121,19 @@ struct RuledColumn {
 
 template <class Row>
 std::string ruled_listing(std::span<const RuledColumn<Row>> columns, std::string_view format,
-                          const Settings& settings, const std::vector<Row>& rows) {
+                          const Settings& settings, const std::vector<Row>& rows,
+                          bool with_header = true) {
     std::vector<RuledTable::Heading> headings;
     for (const auto& column : columns) headings.push_back(column.heading);
     RuledTable table(headings, format, settings);
+    const std::size_t start = with_header ? 0 : table.text().size();
     for (const Row& row : rows) {
         Strings values;
         for (const std::size_t at : table.chosen())
             values.push_back(columns[at].value == nullptr ? "" : columns[at].value(row));
         table.add(values);
     }
-    return table.text();
+    return table.text().substr(start);
 }
 
 }  // namespace berth::slurm

@@ -194,8 +194,8 @@ std::string chosen_fields(const Settings& settings, std::string_view usual) {
 }  // namespace
 
 std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                          const Viewpoint& from) {
-    if (settings.has("helpformat")) return field_names();
+                          const Viewpoint& from, bool is_first_part) {
+    if (settings.has("helpformat")) return is_first_part ? field_names() : "";
     const std::string unit =
         upper(settings.text("units").value_or(settings.has("noconvert") ? "M" : ""));
     if (!unit.empty() && !is_among(unit, {"K", "M", "G", "T", "P"}))
@@ -212,7 +212,8 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
     if (usual.empty()) usual = kUsualFields;
     if (settings.has("brief")) usual = "JobID,State,ExitCode";
     if (settings.has("long")) usual = kLongFields;
-    return ruled_listing<R>(kRecordColumns, chosen_fields(settings, usual), settings, records);
+    return ruled_listing<R>(kRecordColumns, chosen_fields(settings, usual), settings, records,
+                            is_first_part);
 }
 
 std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& settings,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "protocol/codec/schema/field.h"
+#include "protocol/messages/names.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::schema {
@@ -155,6 +156,14 @@ void fields(Is<Delegated> auto& m, auto f) { f(field<1>(m.token), field<2>(m.req
 void fields(Is<Ticket> auto& m, auto f) {
     f(field<1>(m.view), field<2>(m.cluster), field<3>(m.addresses), field<4>(m.secret));
 }
+void fields(Is<Delay> auto& m, auto f) { f(field<1>(m.reason)); }
+void fields(Is<NameQuestion> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.uid), field<3>(m.name));
+}
+void fields(Is<NameAnswer> auto& m, auto f) {
+    f(field<1>(m.result), field<2>(m.problem), field<3>(m.exists), field<4>(m.name),
+      field<5>(m.uid), field<6>(m.gid), field<7>(m.groups));
+}
 
 template <>
 struct Kinds<Request>
@@ -170,6 +179,6 @@ struct Kinds<Reply>
     : OneOf<Kind<1, Error>, Kind<2, Receipt>, Kind<3, JobPage>, Kind<4, ActReply>,
             Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
             Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
-            Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>> {};
+            Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>, Kind<16, Delay>> {};
 
 }  // namespace berth::schema

@@ -1,41 +1,15 @@
 #include "controller/server/commit_loop.h"
 
-#include <deque>
-
 #include "config/site/site_file.h"
 #include "controller/core/controller.h"
-#include "manual_clock.h"
+#include "manual_loop.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
 
-struct RecordingLink final : Link {
-    Strings sent;
-    bool is_hung_up = false;
-
-    void send(std::string_view message) override { sent.emplace_back(message); }
-    void send_in_turn(std::function<std::string()> make) override { send(make()); }
-    void close() override {}
-    void close_when_sent() override {}
-    void hang_up() override { is_hung_up = true; }
-    const tls::Session* session() const override { return nullptr; }
-};
-
-// Posted tasks wait for run(), and timers never fire.
-struct ManualLoop final : TaskLoop {
-    ManualClock time;
-    std::deque<std::function<void()>> tasks;
-
-    const Clock& clock() const override { return time; }
-    void post(std::function<void()> task) override { tasks.push_back(std::move(task)); }
-    void after(Millis /*delay*/, std::function<void()> /*task*/) override {}
-    void run() {
-        for (; !tasks.empty(); tasks.pop_front()) tasks.front()();
-    }
-};
-
 struct MemoryHost final : ControllerHost {
+    ManualNameService names;
     Store memory{":memory:"};
     bool is_full = false;
     bool is_unreadable = false;
@@ -43,7 +17,8 @@ struct MemoryHost final : ControllerHost {
 
     std::string name() const override { return "n1"; }
     uid_t owner() const override { return 0; }
-    Caller identify(const User& user, const std::string& /*host*/) override { return {user}; }
+    NameService& name_service() override { return names; }
+    std::size_t most_descriptors() const override { return 1024; }
     const ClusterAuthority* authority() const override { return nullptr; }
     Store& store() override { return memory; }
     void commit() override {

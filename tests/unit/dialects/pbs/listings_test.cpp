@@ -30,8 +30,11 @@ std::vector<JobView> pbs_queue() {
 
 std::string qstat(std::string_view options, const std::vector<JobView>& jobs) {
     const Settings settings = command_line_of(pbs::kQstat, options).settings;
-    return pbs::qstat_listing(pbs::qstat_rows(jobs, settings, "pbs1"), settings,
-                              listing_at(alice().now, "pbs1"));
+    const Viewpoint from = listing_at(alice().now, "pbs1");
+    std::string lines;
+    for (const pbs::Row& row : pbs::rows_of(jobs, pbs::qstat_choice(settings), "pbs1"))
+        lines += pbs::qstat_line(row, settings, from);
+    return lines.empty() ? "" : pbs::qstat_header(settings, from) + lines;
 }
 
 // The attributes that `qstat -ft` prints for that job.
@@ -39,7 +42,7 @@ Environment attributes_of(std::string_view id) {
     const std::vector<JobView> jobs = pbs_queue();
     const Settings settings = command_line_of(pbs::kQstat, "-ft").settings;
     Environment attributes;
-    for (const pbs::Row& row : pbs::qstat_rows(jobs, settings, "pbs1")) {
+    for (const pbs::Row& row : pbs::rows_of(jobs, pbs::qstat_choice(settings), "pbs1")) {
         if (row.id != id) continue;
         const pbs::Block block = pbs::job_block(row, listing_at(alice().now, "pbs1"));
         for (const std::string& line : items(pbs::blocks_text({block}, "Job Id", settings), "\n")) {

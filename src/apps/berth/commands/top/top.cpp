@@ -334,6 +334,7 @@ int top_command(const CommandLine& line) {
     top.refresh();
     if (!line.settings.has("once") && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
         own_variable("TERM") != "dumb") {
+        report_delays_to(nullptr);  // a line on stderr would spoil the screen
         top.run();
         return 0;
     }
