@@ -117,6 +117,7 @@ void Inspection::add(RuleId rule, Severity severity, int line, const std::string
                         .line = script.command.empty() ? line : 0,
                         .message = replaced(message, {&kUnknown, 1}, "..."),
                         .fix = with_queue_option(fix, spec.queue)});
+    if (progress.on_finding) progress.on_finding(findings.back());
 }
 
 std::string Inspection::shown(const std::string& path) const {
@@ -143,7 +144,8 @@ Checker::Checker(const Script& script, const Origin& origin, Draft& draft)
     if (has_compile && spec.purpose == Purpose::work) spec.purpose = Purpose::compiles;
 }
 
-Findings Checker::findings(const Preview& preview, const std::string& user) const {
+Findings Checker::findings(const Preview& preview, const std::string& user,
+                           const Progress& progress) const {
     std::vector<Findings> by_target;
     for (const Target& target : preview.targets) {
         const JobSpec& spec = preview.spec;
@@ -158,13 +160,16 @@ Findings Checker::findings(const Preview& preview, const std::string& user) cons
             .spec = spec,
             .target = target,
             .places = places,
-            .shell = ShellState(starting_environment(draft_, preview, target, places), folder)};
+            .shell = ShellState(starting_environment(draft_, preview, target, places), folder),
+            .progress = progress};
         job.starting_path = job.shell.value("PATH").value_or("");
 
+        job.reach(1);
         check_interpreter(job);
         if (!spec.program.arguments.empty() && script_.command.empty())
             job.shell.set_arguments(spec.program.arguments);
         check_commands(job);
+        job.reach(0);
         for (const auto check : kScriptChecks) check(job);
         by_target.push_back(std::move(job.findings));
     }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "client/checks/check.h"
 #include "client/checks/fitness.h"
 #include "client/checks/shell_state.h"
 #include "client/checks/writes.h"
@@ -22,6 +23,7 @@ struct Inspection {
     const Target& target;
     Placeholders places;
     ShellState shell;
+    Progress progress;
 
     Writes writes;
     bool is_doubtful = false;  // the command in hand may not be reached
@@ -48,6 +50,9 @@ struct Inspection {
         mark_seen(subject);
     }
 
+    void reach(int line) const {
+        if (progress.on_line) progress.on_line(line);
+    }
     bool is_full() const { return findings.size() >= 50; }
     bool uses_gpus() const { return spec.resources.gpus() > 0 || spec.resources.exclusive; }
     // The path as a message shows it, with ~ for the home folder.

@@ -65,6 +65,7 @@ private:
     static constexpr int kDeepest = 5;
 
     void step(const ShellText& text, const ShellCommand& command, const Invocation* outer) {
+        job_.reach(command.line);
         Invocation call = job_.shell.expand(command);
         spent_ += cost_of(call) + job_.shell.variable_count();
         call.is_nested = &text != &job_.text;

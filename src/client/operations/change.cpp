@@ -8,6 +8,7 @@
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
 #include "client/operations/jobs.h"
+#include "client/operations/run_checks.h"
 #include "controller/admission/entitlement.h"
 #include "controller/admission/targets.h"
 #include "dialects/dispatch/dispatch.h"
@@ -39,9 +40,9 @@ void refuse_what_cannot_run(const JobView& view, const Queue& queue, const SiteV
         origin.folder = spec.submit_folder;
         Draft draft = draft_job(spec.dialect, script, origin);
         spec.queue = queue.name;
-        findings = checks::Checker(script, origin, draft)
-                       .findings(admission::preview_of(spec, site.site, site.nodes),
-                                 view.submission->owner.name);
+        findings = run_checks(checks::Checker(script, origin, draft),
+                              admission::preview_of(spec, site.site, site.nodes),
+                              view.submission->owner.name);
     } catch (const Failure&) {
         return;  // the command was a program, or the file has changed
     }

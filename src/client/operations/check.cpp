@@ -9,6 +9,7 @@
 #include "client/checks/check.h"
 #include "client/operations/drafting.h"
 #include "client/operations/remote_submission.h"
+#include "client/operations/run_checks.h"
 #include "client/remote/cluster.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
@@ -96,8 +97,8 @@ Findings findings_for(SiteView view, const Settings& options, const Script& scri
 
     if (sees_files && view.site.find_queue(submission.spec.queue) != nullptr)
         std::ranges::copy(
-            checker.findings(admission::preview_of(submission.spec, view.site, view.nodes),
-                             submission.owner.name),
+            run_checks(checker, admission::preview_of(submission.spec, view.site, view.nodes),
+                       submission.owner.name),
             std::back_inserter(findings));
     std::ranges::stable_sort(findings, {}, &Finding::line);
     return findings;

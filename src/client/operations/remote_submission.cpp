@@ -18,6 +18,7 @@
 #include "client/operations/drafting.h"
 #include "client/operations/observer.h"
 #include "client/operations/remote_queries.h"
+#include "client/operations/run_checks.h"
 #include "client/operations/submit.h"
 #include "client/remote/cluster.h"
 #include "client/remote/transfer.h"
@@ -229,8 +230,8 @@ private:
         }
 
         Findings here =
-            checker_.findings(admission::preview_of(submission_.spec, view_.site, view_.nodes),
-                              shell_.remote_user().name);
+            run_checks(checker_, admission::preview_of(submission_.spec, view_.site, view_.nodes),
+                       shell_.remote_user().name);
         if (shell_.is_remote()) {
             std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
             here.push_back(

@@ -7,6 +7,7 @@
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
 #include "client/operations/observer.h"
+#include "client/operations/run_checks.h"
 
 namespace berth::operations {
 namespace {
@@ -17,7 +18,7 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
     const checks::Checker checker(script, origin, draft);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
 
-    Findings findings = checker.findings(cluster.preview(draft.spec), own_user_name());
+    Findings findings = run_checks(checker, cluster.preview(draft.spec), own_user_name());
     refuse_if_fatal(findings, script, observer);
     std::ranges::move(findings, std::back_inserter(draft.findings));
 }
