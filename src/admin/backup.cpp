@@ -1,12 +1,15 @@
 #include "admin/backup.h"
 
+#include <algorithm>
 #include <cstdio>
 
+#include "admin/run_files.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
 #include "config/setup/membership.h"
 #include "controller/core/controller.h"
+#include "controller/store/commit_mark.h"
 #include "controller/store/store.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -31,12 +34,52 @@ void require_controllers_home(const Home& home) {
          "run this on the controller's host");
 }
 
-// 0 if the state is gone or damaged, as it may well be.
+// Copies the state's database to `copy`, and returns how far that has come. Empty if the copy is
+// damaged, as it may well be.
+std::optional<CommitMark> copy_state(const Home& home, const std::string& copy, bool with_wal) {
+    remove_tree(copy);
+    remove_tree(copy + "-wal");
+    if (size_of(home.database()) == 0) return std::nullopt;
+    copy_file(home.database(), copy);
+    if (with_wal && exists(home.database() + "-wal"))
+        copy_file(home.database() + "-wal", copy + "-wal");
+
+    try {
+        Store store(copy);
+        if (!store.is_sound()) return std::nullopt;
+        return CommitMark{.commits = store.commit_count(), .last_id = store.last_id()};
+    } catch (const Failure& failure) {
+        if (failure.error().code != Code::bad_state) throw;
+        return std::nullopt;
+    }
+}
+
+// Leaves at `copy` the latest state that can be read, or nothing. A WAL that has been cut short
+// may be older than the database, so the database is also tried without it.
+void salvage(const Home& home, const std::string& copy) {
+    const auto alone = copy_state(home, copy, false);
+    const auto with_wal = copy_state(home, copy, true);
+    if (with_wal && (!alone || with_wal->commits >= alone->commits)) return;
+
+    const bool is_readable = copy_state(home, copy, false).has_value();
+    if (!is_readable) remove_tree(copy);
+}
+
+// 0 if the state is gone or damaged.
 JobId highest_id_in(const Home& home) {
     try {
-        return exists(home.database()) ? Store(home.database()).last_id() : 0;
+        return size_of(home.database()) > 0 ? Store(home.database()).last_id() : 0;
     } catch (const Failure&) {
         return 0;
+    }
+}
+
+void restore_settings(const Home& home, const std::string& backup, const std::string& old) {
+    make_folders(home.tls_folder());
+    for (const auto& file : settings_files(home)) {
+        const std::string saved = backup + "/" + base_name(file);
+        if (exists(file)) move_path(file, old + "/" + base_name(file));
+        if (exists(saved)) replace_file(file, read_file(saved));
     }
 }
 
@@ -65,10 +108,11 @@ void back_up(const Home& home, const std::string& folder) {
 void restore(const Home& home, const std::string& folder) {
     require_controllers_home(home);
     const Fd lock = lock_file(home.run_folder() + "/lock");
-    if (holder_of(home.pid_file("controller"))) {
+    if (is_daemon_running(home, "controller")) {
         fail(Code::wrong_state, "the controller is running", "stop it first with: berth down");
     }
-    if (!exists(folder + "/berth.db")) {
+    const bool is_own_state = real_path(folder) == real_path(home.state_folder());
+    if (!is_own_state && !exists(folder + "/berth.db")) {
         fail(Code::bad_value, in_quotes(folder) + " is not a backup",
              "name a folder that 'berth backup' made");
     }
@@ -76,22 +120,25 @@ void restore(const Home& home, const std::string& folder) {
     const std::string draft = home.state_folder() + ".restoring";
     remove_tree(draft);
     make_folders(draft);
-    copy_file(folder + "/berth.db", draft + "/berth.db");
+    const CommitMark mark = CommitMark::read(home.commit_mark());
+    if (is_own_state) {
+        salvage(home, draft + "/berth.db");
+    } else {
+        copy_file(folder + "/berth.db", draft + "/berth.db");
+    }
     {
         Store store(draft + "/berth.db");
-        controller::start_new_epoch(store, highest_id_in(home));
+        controller::start_new_epoch(store,
+                                    std::max(mark.last_id, is_own_state ? 0 : highest_id_in(home)));
+        store.set_commit_count(mark.commits + 1);
         store.commit();
     }
 
-    const std::string old = formatted("{}.until-{}", home.state_folder(), format_utc_time(now()));
+    std::string old = formatted("{}.until-{}", home.state_folder(), format_utc_time(now()));
+    while (exists(old)) old += "+";
     move_path(home.state_folder(), old);
     move_path(draft, home.state_folder());
-    make_folders(home.tls_folder());
-    for (const auto& file : settings_files(home)) {
-        const std::string saved = folder + "/" + base_name(file);
-        if (exists(file)) move_path(file, old + "/" + base_name(file));
-        if (exists(saved)) replace_file(file, read_file(saved));
-    }
+    if (!is_own_state) restore_settings(home, folder, old);
 }
 
 }  // namespace berth

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "admin/lifecycle.h"
+#include "admin/run_files.h"
 #include "base/format.h"
 #include "controller/server/daemon.h"
 #include "node/agent/daemon.h"
@@ -24,7 +25,8 @@ namespace {
 // Every job would otherwise inherit these limits from whichever shell happened to start the
 // cluster.
 void reset_inherited_limits() {
-    for (const int resource : {RLIMIT_NOFILE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_MEMLOCK}) {
+    for (const int resource :
+         {RLIMIT_NOFILE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_MEMLOCK, RLIMIT_NPROC}) {
         set_soft_limit(resource, kNoLimit);
     }
 
@@ -43,9 +45,18 @@ Fd become_daemon(const Home& home, const std::string& name) {
     ignore_signal(SIGHUP);
     reset_inherited_limits();
 
-    Fd lock = claim_pid_file(home.pid_file(name));
+    Fd lock = is_daemon_running(home, name) ? Fd{} : claim_pid_file(home.pid_file(name));
     if (!lock) fail(Code::wrong_state, formatted("the {} is running already", name));
     return lock;
+}
+
+// An idle controller makes no commit, at which it would notice that its files have gone.
+void watch_store(Store& store, Loop& loop) {
+    constexpr Millis kTick{1000};
+    loop.after(kTick, [&store, &loop] {
+        store.keep_on_disk();
+        watch_store(store, loop);
+    });
 }
 
 void serve(Loop& loop, const Home& home, const std::string& name) {
@@ -70,7 +81,13 @@ void run_controller(const Home& home) {
     const Fd lock = become_daemon(home, "controller");
     const auto loop = make_loop();
     controller::ControllerDaemon daemon(home, Setup::stored_in(home), *loop);
+    keep_run_files(home, {home.pid_file("controller"), home.command_socket(), home.agent_socket()},
+                   *loop);
+    watch_store(daemon.store(), *loop);
     serve(*loop, home, "controller");
+
+    daemon.store().roll_back();
+    daemon.store().keep_on_disk();
 }
 
 void run_agent(const Home& home, const Strings& named) {
@@ -85,6 +102,10 @@ void run_agent(const Home& home, const Strings& named) {
     const auto loop = make_loop();
     ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
     node::AgentDaemon daemon(home, nodes[0], *loop);
+    Strings run_files{home.pid_file(agent_name(nodes[0]))};
+    // Away from the controller, commands reach the agent.
+    if (Membership::stored_in(home).controller) run_files.push_back(home.command_socket());
+    keep_run_files(home, run_files, *loop);
     serve(*loop, home, agent_name(nodes[0]));
 }
 

@@ -167,7 +167,9 @@ private:
 
         const auto stored = geteuid() == 0 ? Membership::stored_in(home_).node : "";
         for (const NodeView& view : cluster.nodes) {
-            if (view.node.name == (stored.empty() ? host_name() : stored)) check_node(view.node);
+            const bool is_emulated_here = exists(home_.emulation_mark());
+            if (is_emulated_here || view.node.name == (stored.empty() ? host_name() : stored))
+                check_node(view.node);
         }
     }
 
@@ -179,7 +181,8 @@ private:
                 "once that is mended: berth resume " + node.name);
         }
         if (!node.hardware.problem.empty()) {
-            add("node", Severity::error, node.hardware.problem,
+            add("node", Severity::error,
+                formatted("{} takes no jobs: {}", node.name, node.hardware.problem),
                 "mend that, and the node returns by itself");
         }
     }

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <map>
 
+#include "admin/run_files.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
@@ -49,8 +50,26 @@ void stop_daemon(const std::string& pid_file) {
         fail(Code::system, formatted("the process in '{}' does not stop", pid_file));
 }
 
-// The controller goes first, so that it gives no job to a node that is leaving.
+void stop_daemons_without_pid_files(const Home& home) {
+    for (const RunningDaemon& daemon : daemons_without_pid_files(home)) {
+        for (const int signal : {SIGTERM, SIGKILL}) {
+            if (!process_info(daemon.pid)) break;
+            kill(daemon.pid, signal);
+            for (const Deadline deadline(kStopTimeout);
+                 process_info(daemon.pid) && !deadline.passed();)
+                pause_for(kPoll);
+        }
+        if (process_info(daemon.pid)) {
+            fail(Code::system,
+                 formatted("the {}, process {}, does not stop", daemon.name, daemon.pid));
+        }
+    }
+}
+
+// The controller goes first, so that it gives no job to a node that is leaving. A daemon can put
+// its pid file back at any moment, so those that have one are looked for last.
 void stop_daemons(const Home& home) {
+    stop_daemons_without_pid_files(home);
     for (const auto& name : list_folder(home.run_folder())) {
         if (name.ends_with(".pid")) stop_daemon(resolve_path(home.run_folder(), name));
     }
@@ -152,6 +171,7 @@ private:
 void bring_up(const Home& home, const Setup& setup) {
     const Strings nodes = setup.local_nodes();
     const Fd lock = lock_lifecycle(home);
+    stop_daemons_without_pid_files(home);
     if (!setup.is_running_in(home)) {
         refuse_to_strand_jobs(home, nodes);
         stop_daemons(home);
@@ -166,9 +186,10 @@ void bring_up(const Home& home, const Setup& setup) {
 }
 
 void bring_down(const Home& home) {
-    if (!is_folder(home.run_folder())) return;
+    if (daemons_without_pid_files(home).empty() && !is_folder(home.run_folder())) return;
     const Fd lock = lock_lifecycle(home);
     stop_daemons(home);
+    remove_tree(home.run_links());
     // Commands now fail at once, where after a crash they would wait for a restart.
     for (const auto& name : list_folder(home.run_folder())) {
         if (name.ends_with(".pid") || name.ends_with(".sock"))

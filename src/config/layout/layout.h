@@ -31,6 +31,13 @@ public:
     std::string run_folder() const { return root_ + "/run"; }
     std::string log_folder() const { return root_ + "/log"; }
     std::string spools() const { return root_ + "/spool"; }
+    // Outside the state folder, so that it shows when that folder has lost commits.
+    std::string commit_mark() const { return root_ + "/last-commit"; }
+    // Hard links to the files in run/ and spool/, from which those are put back if removed.
+    std::string run_links() const { return root_ + "/links/run"; }
+    std::string spool_links(const std::string& node) const {
+        return root_ + "/links/spool/" + node;
+    }
 
     // The commands that the site defines.
     std::string commands_folder() const { return root_ + "/commands"; }

@@ -13,7 +13,8 @@ void start_new_epoch(Ledger& ledger, JobId highest_known) {
         Job& job = view.job;
         if (job.state == JobState::pending) {
             job.held = true;
-            job.operator_hold = "it was restored from a backup, and may have run since";
+            job.operator_hold =
+                "it was restored from a backup or a damaged state, and may have run since";
             job.attempt.number += kSkippedAttempts;
         }
         // A node that has no record of a part may have finished it since. With no spool noted, the

@@ -29,7 +29,7 @@ std::string checked_database(const Home& home) {
     if (!has_run_before || size_of(home.database()) > 0) return home.database();
     fail(Code::bad_state,
          formatted("'{}' is missing or empty, though this cluster has run before", home.database()),
-         std::string(kHowToRestore));
+         how_to_restore(home.database()));
 }
 
 std::unique_ptr<ClusterAuthority> authority_of(const Home& home, const Membership& membership) {
@@ -72,7 +72,7 @@ ControllerDaemon::ControllerDaemon(Home home, Setup setup, Loop& loop)
     : home_(std::move(home)),
       setup_(std::move(setup)),
       loop_(loop),
-      store_(checked_database(home_)),
+      store_(checked_database(home_), home_.commit_mark()),
       headroom_(home_.state_folder()),
       authority_(authority_of(home_, setup_.membership)),
       name_helpers_(loop),

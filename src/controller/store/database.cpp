@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/interface.h"
+#include "base/paths.h"
+#include "base/text.h"
 
 namespace berth {
 
@@ -24,7 +26,23 @@ std::string_view Database::Row::bytes(int column) const {
     return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-Database::Database(std::string path) : path_(std::move(path)) {
+std::string how_to_restore(const std::string& path) {
+    return formatted(
+        "put a backup in its place with 'berth restore FOLDER', or keep what can still be read "
+        "with: berth restore {}",
+        shell_quoted(parent_of(path)));
+}
+
+Database::Database(std::string path) : path_(std::move(path)) { reopen(); }
+
+void Database::leave_files_alone() {
+    sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+}
+
+void Database::reopen() {
+    statements_.clear();
+    connection_.reset();
+
     sqlite3* connection = nullptr;
     const int status =
         sqlite3_open_v2(path_.c_str(), &connection,
@@ -111,7 +129,7 @@ void Database::check(int status) const {
     }
     if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
         fail(Code::bad_state, formatted("'{}' is damaged: {}", path_, reason),
-             std::string(kHowToRestore));
+             how_to_restore(path_));
     }
     fail(Code::system, formatted("cannot use '{}': {}", path_, reason));
 }

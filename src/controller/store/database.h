@@ -16,9 +16,8 @@ struct sqlite3_stmt;
 
 namespace berth {
 
-constexpr std::string_view kHowToRestore =
-    "put a backup in its place with 'berth restore FOLDER', or move its folder away to start with "
-    "an empty queue";
+// The fix for a database at `path` that is damaged or missing.
+std::string how_to_restore(const std::string& path);
 
 class Database {
 public:
@@ -40,6 +39,10 @@ public:
     explicit Database(std::string path);
 
     const std::string& path() const { return path_; }
+    // When the connection closes, it is not to move the WAL's pages into the database.
+    void leave_files_alone();
+    // Closes the connection, and opens whatever is at the path now.
+    void reopen();
     bool in_transaction() const;
     // Any number of statements, without parameters.
     void script(const std::string& sql);

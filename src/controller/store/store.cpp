@@ -22,17 +22,9 @@ std::string as_json(const std::set<JobId>& ids) {
 
 }  // namespace
 
-Store::Store(const std::string& path) : database_(path) {
-    // With an exclusive lock the WAL needs no shared memory, which NFS cannot give.
-    database_.script(
-        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-    // A short WAL is soon reused, so that commits on a full disk need no new room.
-    database_.script("PRAGMA wal_autocheckpoint = 64");
-    migrate(database_, migrations());
-}
-
 void Store::write(std::string_view sql, const std::vector<Database::Value>& parameters) {
     ++write_count_;
+    if (damage_) fail(*damage_);
     if (failure_) fail(*failure_);
     try {
         if (!database_.in_transaction()) database_.run("BEGIN");
@@ -43,11 +35,8 @@ void Store::write(std::string_view sql, const std::vector<Database::Value>& para
     }
 }
 
-void Store::commit() {
-    if (has_changes()) write("COMMIT", {});
-}
-
 void Store::roll_back() {
+    if (damage_) fail(*damage_);
     failure_.reset();
     if (database_.in_transaction()) database_.run("ROLLBACK");
 }

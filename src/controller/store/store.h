@@ -14,14 +14,24 @@ namespace berth {
 class Store : public Ledger {
 public:
     // Creates or migrates the state in `path`, and keeps every other process out of it.
-    explicit Store(const std::string& path);
+    // With the path of a CommitMark, it refuses a state that has lost commits, and watches its
+    // files.
+    explicit Store(const std::string& path, std::string mark = {});
 
     bool has_changes() const { return database_.in_transaction() || failure_; }
     // How many writes have been tried, so that a caller can tell whether an event wrote.
     std::uint64_t write_count() const { return write_count_; }
     // Fails if any write since the last commit did, and then only roll_back() helps.
     void commit();
+    // Fails if the files have been damaged, since there is then no commit to go back to.
     void roll_back();
+    // Writes the files again if they have been removed or replaced, and fails if they have been cut
+    // short. commit() does this too.
+    void keep_on_disk();
+    // Reads the whole database.
+    bool is_sound();
+    std::int64_t commit_count();
+    void set_commit_count(std::int64_t count);
     // Writes a copy of what has been committed. There must be no changes.
     void snapshot(const std::string& path);
 
@@ -63,6 +73,23 @@ public:
     std::vector<JobView> family(JobId id) override;
 
 private:
+    struct FileStatus {
+        std::uint64_t inode = 0;  // 0 if there is no such file
+        std::int64_t size = 0;
+    };
+    struct Files {
+        FileStatus database;
+        FileStatus wal;
+    };
+
+    // store_files.cpp
+    void set_up_connection();
+    void refuse_if_behind_mark();
+    Files present_files() const;
+    void refuse_if_cut_short();
+    void write_files_again();
+    [[noreturn]] void give_up(std::string message);
+
     void write(std::string_view sql, const std::vector<Database::Value>& parameters);
     std::int64_t intern(std::string_view bytes);
     void each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
@@ -71,6 +98,9 @@ private:
                                const std::vector<Database::Value>& parameters);
 
     Database database_;
+    std::string mark_;
+    Files files_;  // as of the last commit
+    std::optional<Error> damage_;
     std::optional<Error> failure_;
     std::uint64_t write_count_ = 0;
     bool has_orphans_ = false;  // there may be blobs that no submission refers to

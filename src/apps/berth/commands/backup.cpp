@@ -37,7 +37,8 @@ const Command kRestoreCommand{
     "restore",
     {.command = "berth restore",
      .operands = "FOLDER",
-     .summary = "Put a backup in the place of the state.\nThe controller must be down.",
+     .summary = "Put a backup in the place of the state.\nThe controller must be down.\n"
+                "Given the cluster's own state folder, it keeps what can still be read of that.",
      .options = kPlainOptions,
      .examples = "berth restore /srv/backups/berth-2027-01-30"},
     restore_command};
