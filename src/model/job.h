@@ -162,6 +162,13 @@ struct Attempt {
     std::optional<Instant> idle_deadline;  // the job has been warned, and may be ended from then on
 };
 
+// What a job's other nodes said of something that one node lacked, such as the owner's home.
+enum class Lack : std::uint8_t {
+    not_in_question,
+    everywhere,   // so no node is to blame, and the job's next launch goes ahead without it
+    unexplained,  // most nodes lack it, or none answered, so the job is held
+};
+
 // A plain job, one task of an array, or a set of an array's tasks that have not started.
 // An array begins as one Job with its submission's id. Tasks split off under new ids, and the
 // last keeps the array's.
@@ -183,6 +190,8 @@ struct Job {
     std::optional<uid_t> cancelled_by;
     bool is_idle_exempt = false;
     bool is_held_for_account = false;  // so the job is released when its owner has one again
+    Strings declined_by;  // a node for each recent launch that failed by that node's fault
+    Lack lack = Lack::not_in_question;
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }

@@ -149,7 +149,9 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::operator_hold, SeenBy::everyone},
     RecordField{&Job::cancelled_by, SeenBy::everyone},
     RecordField{&Job::is_idle_exempt, SeenBy::everyone},
-    RecordField{&Job::is_held_for_account, SeenBy::everyone});
+    RecordField{&Job::is_held_for_account, SeenBy::everyone},
+    RecordField{&Job::declined_by, SeenBy::everyone},
+    RecordField{&Job::lack, SeenBy::everyone});
 // clang-format on
 
 template <const auto& Table, std::size_t Index>

@@ -8,6 +8,7 @@
 #include "base/address.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "model/expression.h"
 #include "model/platform.h"
 #include "model/resources.h"
@@ -50,6 +51,33 @@ struct Confinement {
     friend bool operator==(const Confinement&, const Confinement&) = default;
 };
 
+// A test of something that jobs need of a node. No part of it is text that a user wrote.
+struct NodeCheck {
+    enum class Kind : std::uint8_t {
+        launch,       // the spool, tmp, cgroups, processes and the name service all work
+        account,      // the node knows `user`, by the same uid
+        home,         // the home folder of `user` is there
+        mount,        // a file system is mounted at `path`, and answers
+        file_system,  // whatever file system holds `path` answers
+    };
+
+    Kind kind = Kind::launch;
+    User user;
+    std::string path;
+    std::int64_t script_bytes = 0;  // for `launch`: the spool must have room for so much
+
+    friend bool operator==(const NodeCheck& one, const NodeCheck& other) {
+        return one.kind == other.kind && one.user.uid == other.user.uid && one.path == other.path;
+    }
+};
+
+struct CheckAnswer {
+    NodeCheck check;
+    bool passed = false;
+
+    friend bool operator==(const CheckAnswer&, const CheckAnswer&) = default;
+};
+
 struct Hardware {
     int cpus = 0;
     Mib memory = 0;
@@ -62,6 +90,8 @@ struct Hardware {
     std::string os;
     std::string glibc;
     int cpu_level = 0;
+    bool runs_checks = false;          // the agent knows the order RunCheck
+    std::vector<CheckAnswer> answers;  // to the latest of those orders
 
     Platform platform() const { return {architecture, os, glibc, cpu_level}; }
     int fenced_cpus() const;

@@ -65,6 +65,7 @@ def test_a_job_whose_record_was_deleted_is_not_run_again(lab):
     lab.started(lab.submit(f"echo >>runs; {lab.gate()}; echo >ended"))
     lab.kill("controller", "node-n1")
     shutil.rmtree(lab.home / "spool")
+    shutil.rmtree(lab.home / "links")
     lab.open_gate()
     lab.wait_for_text("ended")
     lab.run("berth up")

@@ -16,6 +16,8 @@ SYMPTOMS = {
     "doubt-means-dead": "two holders|ran twice|two supervisors|never ends",
     "claim-unsynced": "ran twice unasked",
     "claim-name-unsynced": "ran twice unasked",
+    "claim-unlinked": "two holders|ran twice",
+    "job-blamed": "failed for a node's fault",
     "lease-ignored": "ran twice at once|beyond its array's limit",
 }
 

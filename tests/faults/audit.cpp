@@ -14,6 +14,10 @@ void audit_job(const JobView& view, const Witness& witness) {
     const bool is_forbidden = view.spec().requeue == false && job.restarts > 0;
     if (runs > 1 + job.restarts || is_forbidden)
         throw BrokenPromise{formatted("job {} ran twice unasked", name)};
+    // No simulated job has a fault of its own that keeps it from starting.
+    if (job.state == JobState::failed &&
+        (runs == 0 || job.outcome.value_or(Outcome{}).cause == Cause::launch_failed))
+        throw BrokenPromise{formatted("job {} failed for a node's fault", name)};
     if (job.state == JobState::completed && !witness.has_succeeded(job))
         throw BrokenPromise{formatted("job {} completed without succeeding", name)};
     if (to_number(view.submission->owner.name))

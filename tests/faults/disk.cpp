@@ -39,10 +39,31 @@ private:
 
 }  // namespace
 
-Strings SimulatedDisk::list(const std::string& /*folder*/) const {
+std::string SimulatedDisk::identity_of(const std::string& folder) {
+    const std::string path = folder + "/identity";
+    if (!has(path)) {
+        ++identities_;
+        const std::string identity = std::to_string(identities_);
+        files_[path] = std::make_shared<Content>(Content{.written = identity, .synced = identity});
+        synced_names_ = files_;
+    }
+    return files_.at(path)->written;
+}
+
+Strings SimulatedDisk::list(const std::string& folder) const {
     Strings names;
-    for (const auto& [path, content] : files_) names.push_back(base_name(path));
+    for (const auto& [path, content] : files_) {
+        if (parent_of(path) == folder) names.push_back(base_name(path));
+    }
     return names;
+}
+
+void SimulatedDisk::link(const std::string& from, const std::string& to) {
+    if (has(from)) files_[to] = files_.at(from);
+}
+
+void SimulatedDisk::remove_all_starting(const std::string& prefix) {
+    std::erase_if(files_, [&](const auto& file) { return file.first.starts_with(prefix); });
 }
 
 std::optional<std::string> SimulatedDisk::read(const std::string& path) const {

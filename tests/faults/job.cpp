@@ -2,16 +2,18 @@
 
 #include <csignal>
 
+#include "node/supervisor/node_checks.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::faults {
 
 SimulatedJob::SimulatedJob(Simulation& simulation, Witness& witness, const Clock& clock,
-                           const node::Spool& spool, Launch launch)
+                           const node::Spool& spool, const Sickness& sickness, Launch launch)
     : simulation_(simulation),
       witness_(witness),
       clock_(clock),
       spool_(spool),
+      sickness_(sickness),
       launch_(std::move(launch)),
       process_(clock) {}
 
@@ -35,7 +37,7 @@ void SimulatedJob::add_steps(Steps& steps) {
     if (!listens) return;
     if (!waiting_agents_.empty()) steps.emplace_back([this] { accept_agent(); });
     process_.add_steps(steps, [this] { phase_ = Phase::exited; });
-    if (has_unreported_logs_ || unreaped_) steps.emplace_back([this] { wake(); });
+    if (unread_script_report_ || unreaped_) steps.emplace_back([this] { wake(); });
 }
 
 void SimulatedJob::advance() {
@@ -66,10 +68,8 @@ void SimulatedJob::run(const std::function<void(node::Supervisor&)>& event) {
         event(supervisor);
         if (phase_ != Phase::running) return;
 
-        if (has_unreported_logs_) {
-            has_unreported_logs_ = false;
-            supervisor.on_script_report({.logs = Logs{}});
-        }
+        if (const auto report = std::exchange(unread_script_report_, std::nullopt))
+            supervisor.on_script_report(*report);
         if (const auto status = std::exchange(unreaped_, std::nullopt))
             supervisor.on_script_exit(*status);
         supervisor.check_processes();
@@ -113,16 +113,42 @@ void SimulatedJob::send_to_agent(const Report& report) {
     if (agent_) agent_->send(encode(report));
 }
 
+std::optional<LaunchFault> SimulatedJob::check_owner() {
+    if (sickness_ != Sickness::no_name_service) return std::nullopt;
+    return node::own_fault(launch_, "the name service does not answer");
+}
+
+std::optional<LaunchFault> SimulatedJob::check_paths() {
+    if (sickness_ != Sickness::no_homes || launch_.view.job.lack == Lack::everywhere)
+        return std::nullopt;
+    return LaunchFault{
+        .check = {.kind = NodeCheck::Kind::home, .user = launch_.view.submission->owner},
+        .problem = "the home is missing",
+        .is_certain = false};
+}
+
+void SimulatedJob::create_workspace(std::optional<Traces>& traces) {
+    traces = Traces{};
+    if (sickness_ == Sickness::no_workspace) fail(Code::system, "tmp does not answer");
+}
+
 // The steps of a job may use its other nodes from here on.
 void SimulatedJob::adopt_orphans() {
     if (launch_.part > 0) witness_.started(launch_);
 }
 
 void SimulatedJob::start_job() {
+    if (sickness_ == Sickness::no_process_for_script) fail(Code::system, "cannot fork");
+    if (sickness_ == Sickness::script_cannot_enter) {
+        unread_script_report_ = {.launch_fault = node::own_fault(launch_, "cannot join a cgroup")};
+        unreaped_ = {.code = 127};
+        return;
+    }
+
     witness_.started(launch_);
     started_ = simulation_.elapsed();
     run_time_ = Seconds{simulation_.below(simulation_.one_in(4) ? 100 : 15)};
-    has_unreported_logs_ = true;
+    unread_script_report_ = {.logs = Logs{}};
     simulation_.crash_point(2);
 }
 

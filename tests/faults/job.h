@@ -10,10 +10,21 @@
 
 namespace berth::faults {
 
+// What is wrong with a node, by where a launch meets it.
+enum class Sickness : std::uint8_t {
+    none,
+    no_supervisor,
+    no_name_service,
+    no_workspace,
+    no_homes,
+    no_process_for_script,
+    script_cannot_enter,
+};
+
 class SimulatedJob final : public node::JobHost {
 public:
     SimulatedJob(Simulation& simulation, Witness& witness, const Clock& clock,
-                 const node::Spool& spool, Launch launch);
+                 const node::Spool& spool, const Sickness& sickness, Launch launch);
     // The supervisor has exited or been killed. The job's processes live on, unless a watchdog ends
     // them.
     ~SimulatedJob() override;
@@ -21,13 +32,16 @@ public:
     // Returns the agent's end.
     Socket::Ptr connect();
     bool has_exited() const { return phase_ == Phase::exited; }
+    bool has_claimed() const { return supervisor_ != nullptr; }
     void add_steps(Steps& steps);
     // A supervisor keeps its times promptly, however late everything else runs.
     void wake();
 
     void send_to_agent(const Report& report) override;
-    void check_owner() override {}
-    void create_workspace(std::optional<Traces>& traces) override { traces = Traces{}; }
+    std::optional<LaunchFault> check_owner() override;
+    std::optional<LaunchFault> check_paths() override;
+    std::optional<LaunchFault> check_node() override { return std::nullopt; }
+    void create_workspace(std::optional<Traces>& traces) override;
     void start_watchdog(const Traces& /*traces*/) override { has_watchdog_ = true; }
     void adopt_orphans() override;
     void start_job() override;
@@ -65,6 +79,7 @@ private:
     Witness& witness_;
     const Clock& clock_;
     const node::Spool& spool_;
+    const Sickness& sickness_;
     Launch launch_;
     Process process_;
     std::unique_ptr<node::Supervisor> supervisor_;
@@ -73,7 +88,7 @@ private:
     std::deque<Socket::Ptr> waiting_agents_;
     LinkPtr agent_;
     bool has_watchdog_ = false;
-    bool has_unreported_logs_ = false;
+    std::optional<Report> unread_script_report_;
     std::optional<ExitStatus>
         unreaped_;  // the script has ended, and the supervisor has yet to learn it
     Millis started_{0};

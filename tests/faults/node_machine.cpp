@@ -12,7 +12,7 @@ NodeMachine::NodeMachine(Simulation& simulation, Witness& witness, ControllerMac
       name_(std::move(name)),
       clock_(simulation),
       disk_(simulation),
-      spool_("/spool", disk_) {}
+      spool_("/spool", "/links", disk_) {}
 
 void NodeMachine::add_steps(Steps& steps) {
     bury_supervisors();
@@ -61,6 +61,20 @@ void NodeMachine::reboot() {
     clock_.reboot();
 }
 
+void NodeMachine::set_sickness(Sickness sickness) {
+    simulation_.narrate(formatted("{} has sickness {}", name_, static_cast<int>(sickness)));
+    sickness_ = sickness;
+}
+
+void NodeMachine::damage_spool() {
+    const std::set<AttemptId> attempts = spool_.attempts();
+    const bool is_whole = attempts.empty() || simulation_.one_in(3);
+    const std::string prefix =
+        is_whole ? "/spool/" : spool_.folder(simulation_.any_of(attempts)) + ".";
+    simulation_.narrate(formatted("{} loses {}*", name_, prefix));
+    disk_.remove_all_starting(prefix);
+}
+
 void NodeMachine::cut_off(Millis duration) {
     simulation_.narrate(formatted("{} is cut off for {} ms", name_, duration.count()));
     cut_off_until_ = simulation_.elapsed() + duration;
@@ -89,10 +103,13 @@ LinkPtr NodeMachine::start_supervisor(const Launch& launch, LinkHandlers handler
     const AttemptId attempt = attempt_of(launch.view.job);
     if (jobs_.contains(attempt))
         throw BrokenPromise{formatted("job {} has two supervisors on {}", attempt.job, name_)};
+    if (sickness_ == Sickness::no_supervisor) fail(Code::system, "cannot start a supervisor");
     disk_.touch(spool_.socket(attempt));
+    spool_.link_entry(spool_.socket(attempt));
     simulation_.crash_point(2);
 
-    jobs_[attempt] = std::make_unique<SimulatedJob>(simulation_, witness_, clock_, spool_, launch);
+    jobs_[attempt] =
+        std::make_unique<SimulatedJob>(simulation_, witness_, clock_, spool_, sickness_, launch);
     LinkPtr link = agent_process_->adopt(jobs_.at(attempt)->connect(), std::move(handlers));
     simulation_.crash_point(2);
     return link;
@@ -101,8 +118,27 @@ LinkPtr NodeMachine::start_supervisor(const Launch& launch, LinkHandlers handler
 node::SupervisorContact NodeMachine::connect_to_supervisor(AttemptId attempt,
                                                            LinkHandlers handlers) {
     if (simulation_.strikes()) return {};  // as if descriptors had run out
+    if (!disk_.has(spool_.socket(attempt)))
+        return {.is_dead = !live_supervisors().contains(attempt)};
     if (!jobs_.contains(attempt)) return {.is_dead = true};
     return {.link = agent_process_->adopt(jobs_.at(attempt)->connect(), std::move(handlers))};
+}
+
+std::set<AttemptId> NodeMachine::live_supervisors() const {
+    std::set<AttemptId> attempts;
+    for (const auto& [attempt, job] : jobs_) {
+        if (job->has_claimed()) attempts.insert(attempt);
+    }
+    return attempts;
+}
+
+void NodeMachine::start_check(const NodeCheck& check) {
+    agent_process_->after(Millis{simulation_.below(3000)}, [this, check] {
+        const bool lacks_homes = sickness_ == Sickness::no_homes;
+        const bool cannot_launch = sickness_ != Sickness::none && !lacks_homes;
+        const bool fails = check.kind == NodeCheck::Kind::home ? lacks_homes : cannot_launch;
+        agent_->checked(check, fails ? "it is still sick" : "");
+    });
 }
 
 bool NodeMachine::kill_leftovers(AttemptId attempt, const Traces& /*traces*/) {

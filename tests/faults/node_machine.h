@@ -18,7 +18,7 @@ public:
                 std::string name);
 
     const std::string& name() const { return name_; }
-    bool is_at_rest() const { return jobs_.empty() && disk_.is_empty(); }
+    bool is_at_rest() const { return jobs_.empty() && spool_.attempts().empty(); }
     void add_steps(Steps& steps);
     // Call it whenever time has passed.
     void wake_supervisors();
@@ -28,6 +28,9 @@ public:
     void kill_a_supervisor();
     void reboot();
     void set_disk_full(bool is_full) { disk_.set_full(is_full); }
+    void set_sickness(Sickness sickness);
+    // Removes one attempt's files from the spool, or the whole spool.
+    void damage_spool();
     // Nothing passes to or from the controller for so long, and neither end is told.
     void cut_off(Millis duration);
     void reset_connection();
@@ -42,7 +45,9 @@ public:
     LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
     node::SupervisorContact connect_to_supervisor(AttemptId attempt,
                                                   LinkHandlers handlers) override;
+    std::set<AttemptId> live_supervisors() const override;
     bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
+    void start_check(const NodeCheck& check) override;
 
 private:
     class Route final : public node::ControllerRoute {
@@ -67,6 +72,7 @@ private:
     MachineClock clock_;
     SimulatedDisk disk_;
     node::Spool spool_;
+    Sickness sickness_ = Sickness::none;
     Route route_{*this};
     Socket::Ptr uplink_;
     Millis cut_off_until_{0};

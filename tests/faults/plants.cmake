@@ -37,6 +37,10 @@ plant(doubt-means-dead node/agent/agent_server.cpp
 plant(claim-unsynced node/supervisor/spool.cpp "!file_->sync()" "(!PLANTED && !file_->sync())")
 plant(claim-name-unsynced node/supervisor/spool.cpp
   "spool.disk().sync_names(" "if (!PLANTED) spool.disk().sync_names(")
+plant(claim-unlinked node/supervisor/spool.cpp
+  "spool.link_entry(path);" "if (!PLANTED) spool.link_entry(path);")
+plant(job-blamed node/supervisor/supervisor.cpp
+  "fault.is_certain ? Cause::declined" "fault.is_certain && !PLANTED ? Cause::declined")
 plant(lease-ignored node/supervisor/supervisor.cpp
   "return lease > Seconds{0} &&" "return !PLANTED && lease > Seconds{0} &&")
 

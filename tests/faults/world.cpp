@@ -49,7 +49,10 @@ private:
         simulation_.narrate("the faults stop");
         simulation_.calm_down();
         controller_.set_disk_full(false);
-        for (const auto& node : nodes_) node->set_disk_full(false);
+        for (const auto& node : nodes_) {
+            node->set_disk_full(false);
+            node->set_sickness(Sickness::none);
+        }
 
         Millis next_tidying{0};
         for (int step = 0; !is_over(); ++step) {
@@ -62,9 +65,16 @@ private:
         }
     }
 
+    // Half the time, none.
+    Sickness any_sickness() {
+        constexpr int kSicknesses = static_cast<int>(Sickness::script_cannot_enter);
+        if (simulation_.one_in(2)) return Sickness::none;
+        return static_cast<Sickness>(1 + simulation_.below(kSicknesses));
+    }
+
     void go_wrong() {
         NodeMachine& node = *simulation_.any_of(nodes_);
-        switch (simulation_.below(10)) {
+        switch (simulation_.below(13)) {
         case 0: controller_.kill(); break;
         case 1: controller_.lose_power(); break;
         case 2: controller_.set_disk_full(simulation_.one_in(4)); break;
@@ -73,6 +83,11 @@ private:
         case 5: node.set_disk_full(simulation_.one_in(4)); break;
         case 6: node.reset_connection(); break;
         case 7: node.cut_off(Millis{simulation_.below(60'000)}); break;
+        case 8: node.set_sickness(any_sickness()); break;
+        case 9:
+            node.set_sickness(simulation_.one_in(3) ? Sickness::no_homes : Sickness::none);
+            break;
+        case 10: node.damage_spool(); break;
         default: node.reboot();
         }
     }

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "controller/admission/targets.h"
 #include "controller/core/controller.h"
+#include "controller/core/launch_faults.h"
 
 namespace berth::controller {
 namespace {
@@ -81,6 +82,18 @@ void return_to_queue(Job& job) {
     }
 }
 
+// What is known of failed launches holds only until the job has run, or is held for them.
+void review_failed_launches(Job& job, const Outcome& outcome, Fate fate) {
+    if (fate == Fate::never_ran) {
+        const std::string reason = why_not_launch_again(job, outcome);
+        if (reason.empty()) return;
+        job.held = true;
+        job.operator_hold = reason;
+    }
+    job.declined_by.clear();
+    job.lack = Lack::not_in_question;
+}
+
 // Keeps what listings show of the last attempt, and drops what held only while it ran.
 void finish(Job& job, const Outcome& outcome) {
     job.state = final_state(job, outcome);
@@ -117,6 +130,7 @@ void conclude(State& state, Job job, Instant now) {
         return_to_queue(job);
         if (fate != Fate::never_ran) ++job.restarts;
     }
+    review_failed_launches(job, outcome, fate);
     state.save(job);
     if (fate == Fate::runs_again_last) state.send_to_back(job.submission);
 }

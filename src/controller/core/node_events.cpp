@@ -6,15 +6,21 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/give_way.h"
+#include "controller/core/launch_faults.h"
 
 namespace berth::controller {
 namespace {
+
+// Whether the node has ever said that the part began.
+bool has_begun(const Job& job, std::size_t index) {
+    return job.attempt.parts[index].stage == Stage::ready || (index == 0 && job.attempt.logs);
+}
 
 // The node has no record of a part that the ledger has given it.
 void settle_unknown(Job& job, std::size_t index, const Hello& hello, Instant now) {
     Part& part = job.attempt.parts[index];
     if (part.stage == Stage::unsent) return;
-    if (part.spool != hello.spool) {
+    if (part.spool != hello.spool || has_begun(job, index)) {
         end_part(job, index,
                  {.cause = Cause::unaccounted,
                   .detail = formatted("{} has no record of it", hello.node),
@@ -81,14 +87,22 @@ void resend_lost_orders(State& state, const Hello& hello, Instant now) {
     }
 }
 
-void part_ended(State& state, Job job, std::size_t index, const Report& report, Outcome outcome,
+void part_ended(State& state, Job job, std::size_t index, const Report& report, Blame blame,
                 Instant now) {
+    const std::string name = job.attempt.allocation[index].node;
+    Outcome outcome = settle_launch(state, job, name, report, blame);
+    // A node that finds no claim believes that the job never ran, but the claim was removed.
+    if (outcome.cause == Cause::declined && outcome.detail.empty() && has_begun(job, index)) {
+        outcome.cause = Cause::unaccounted;
+        outcome.detail = formatted("{} has no record of it", name);
+    }
+
     // The outcome is dated by the node's clock.
     const Millis skew = now - report.sent;
     if (std::chrono::abs(skew) > Seconds{1}) outcome.at += skew;
 
     if (!report.node_fault.empty()) {
-        Node node = *state.find_node(job.attempt.allocation[index].node);
+        Node node = *state.find_node(name);
         job.note_broken(node.name);
         if (!node.drained) node.drained = report.node_fault;
         state.save(node);
@@ -122,11 +136,15 @@ void node_changed(State& state, const std::string& node, const Hardware& hardwar
 }
 
 void node_reported(State& state, const std::string& node, const Report& report, Instant now) {
-    if (report.outcome) state.send(node, Forget{report.attempt});
     const auto found = state.jobs().find(report.attempt.job);
     const bool is_current =
         found != state.jobs().end() && attempt_of(found->second) == report.attempt;
     const auto index = is_current ? found->second.open_part_on(node) : std::nullopt;
+    const Blame blame = index ? judge_launch(state, found->second, node, report) : Blame::no_doubt;
+    if (blame == Blame::undecided) return;
+
+    if (report.outcome)
+        state.send(node, Forget{.attempt = report.attempt, .is_nodes_fault = blame == Blame::node});
     if (!index) {
         note_stray(state, node, report);
         return;
@@ -142,7 +160,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     }
 
     if (report.outcome) {
-        part_ended(state, job, *index, report, *report.outcome, now);
+        part_ended(state, job, *index, report, blame, now);
     } else if (report.ready && job.attempt.parts[*index].stage == Stage::launched) {
         Job readier = job;
         readier.attempt.parts[*index].stage = Stage::ready;

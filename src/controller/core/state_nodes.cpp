@@ -9,6 +9,7 @@ namespace {
 // What is worth storing of a node's hardware.
 Hardware lasting_part(Hardware hardware) {
     hardware.problem.clear();
+    hardware.answers.clear();
     for (Gpu& gpu : hardware.gpus) gpu.occupied = false;
     return hardware;
 }

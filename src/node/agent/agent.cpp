@@ -4,11 +4,11 @@
 #include <cstdlib>
 
 #include "base/format.h"
+#include "node/supervisor/node_checks.h"
 
 namespace berth::node {
 namespace {
 
-constexpr Seconds kPauseAfterFailedLaunch{1};
 // Asking the driver is most of an idle agent's work, and a launch asks afresh anyway.
 constexpr int kTicksPerIdleReading = 5;
 
@@ -42,12 +42,19 @@ Agent::Agent(std::string node, std::string spool, Machine& machine)
 
 void Agent::adopt(AttemptId attempt) { attempts_[attempt] = {.report = {.attempt = attempt}}; }
 
+void Agent::adopt_unclaimed(AttemptId attempt) {
+    adopt(attempt);
+    attempts_.at(attempt).has_lost_claim = true;
+}
+
 void Agent::controller_connected(Instant now, std::optional<Address> address) {
     hardware_ = read_hardware();
     Hello hello{
         .node = node_, .spool = spool_, .hardware = hardware_, .address = std::move(address)};
-    for (const auto& [id, attempt] : attempts_)
+    for (auto& [id, attempt] : attempts_) {
+        if (attempt.report.launch_fault) attempt.report.launch_fault->seconds_in_doubt = 0;
         hello.attempts.emplace_back(attempt.report).sent = now;
+    }
     machine_.send_to_controller(hello);
 }
 
@@ -59,12 +66,10 @@ void Agent::ordered(const Order& order, Instant now) {
         if constexpr (requires { wanted.attempt; })
             machine_.send_to_supervisor(wanted.attempt, order);
     };
-    const auto on_forget = [&](const Forget& wanted) {
-        // A stuck attempt reports again when its last process has gone.
-        const auto found = attempts_.find(wanted.attempt);
-        if (found == attempts_.end() || found->second.report.stuck) return;
-        attempts_.erase(found);
-        machine_.discard(wanted.attempt);
+    const auto on_forget = [&](const Forget& wanted) { forget(wanted); };
+    const auto on_check = [&](const RunCheck& wanted) {
+        const bool is_new = checks_.ask(wanted.check);
+        if (is_new) machine_.start_check(wanted.check);
     };
     const auto on_heartbeat = [&](const Heartbeat& heartbeat) {
         last_contact_ = heartbeat.sent;
@@ -73,7 +78,22 @@ void Agent::ordered(const Order& order, Instant now) {
         }
     };
 
-    std::visit(Overloaded{on_launch, on_forget, on_heartbeat, for_supervisor}, order);
+    std::visit(Overloaded{on_launch, on_forget, on_check, on_heartbeat, for_supervisor}, order);
+}
+
+void Agent::forget(const Forget& order) {
+    const auto found = attempts_.find(order.attempt);
+    if (found == attempts_.end()) return;
+    const Report& report = found->second.report;
+    if (order.is_nodes_fault && report.launch_fault) {
+        checks_.add_fault(*report.launch_fault);
+        refresh_hardware();
+    }
+
+    // A stuck attempt reports again when its last process has gone.
+    if (report.stuck) return;
+    attempts_.erase(found);
+    machine_.discard(order.attempt);
 }
 
 void Agent::launch(Launch launch, Instant now) {
@@ -82,9 +102,11 @@ void Agent::launch(Launch launch, Instant now) {
     TrackedAttempt& attempt = attempts_[id] = {.report = {.attempt = id},
                                                .just_launched = true,
                                                .uses_gpus = !node_allocation.gpus.empty(),
-                                               .has_lease = launch.rules.lease > Seconds{0}};
+                                               .has_lease = launch.rules.lease > Seconds{0},
+                                               .launch_check = own_fault(launch, {}).check};
     if (attempt.uses_gpus) refresh_hardware();
-    if (!find_gpus(node_allocation)) {
+    // The controller may have sent this before it heard that the node is out of service.
+    if (!checks_.problem().empty() || !find_gpus(node_allocation)) {
         end(attempt, Cause::declined, {}, now);
         return;
     }
@@ -94,7 +116,7 @@ void Agent::launch(Launch launch, Instant now) {
     try {
         machine_.start_supervisor(launch);
     } catch (const Failure& failure) {
-        end(attempt, Cause::declined, failure.what(), now);
+        decline(attempt, failure.what(), now);
     }
 }
 
@@ -137,9 +159,20 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
         end(attempt, Cause::unaccounted, "its supervisor was killed", now);
         return;
     }
-    end(attempt, Cause::declined,
-        attempt.just_launched ? "a supervisor could not write its claim; is the disk full?" : "",
-        now);
+
+    if (attempt.has_lost_claim) {
+        end(attempt, Cause::unaccounted, "its record was removed from its node's spool", now);
+    } else if (attempt.just_launched) {
+        decline(attempt, "a supervisor ended before it had written its claim; is the disk full?",
+                now);
+    } else {
+        end(attempt, Cause::declined, {}, now);
+    }
+}
+
+void Agent::checked(const NodeCheck& check, const std::string& problem) {
+    checks_.checked(check, problem);
+    refresh_hardware();
 }
 
 void Agent::health_checked(std::string problem) {
@@ -166,14 +199,30 @@ void Agent::tick(Instant now) {
     sample_gpus(now);
     const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
 
-    const bool is_pause_over = !launch_problem_.empty() && now >= paused_until_;
-    if (is_pause_over) launch_problem_.clear();
+    repeat_doubts(now);
+    for (const NodeCheck& check : checks_.tick()) machine_.start_check(check);
 
     ++ticks_;
-    if (is_pause_over || ticks_ % kTicksPerIdleReading == 0 || !hardware_.gpu_problem.empty() ||
-        std::ranges::any_of(hardware_.gpus, may_come_free)) {
+    if (ticks_ % kTicksPerIdleReading == 0 || hardware_.answers != checks_.answers() ||
+        !hardware_.gpu_problem.empty() || std::ranges::any_of(hardware_.gpus, may_come_free)) {
         refresh_hardware();
     }
+}
+
+// The controller judges a doubt when it hears of it, so it must hear until it has decided.
+void Agent::repeat_doubts(Instant now) {
+    for (auto& [id, attempt] : attempts_) {
+        std::optional<LaunchFault>& fault = attempt.report.launch_fault;
+        if (!attempt.report.outcome || !fault || fault->is_certain) continue;
+        ++fault->seconds_in_doubt;
+        attempt.report.sent = now;
+        machine_.send_to_controller(attempt.report);
+    }
+}
+
+void Agent::decline(TrackedAttempt& attempt, std::string problem, Instant now) {
+    attempt.report.launch_fault = {.check = attempt.launch_check, .problem = problem};
+    end(attempt, Cause::declined, std::move(problem), now);
 }
 
 void Agent::end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now) {
@@ -189,15 +238,9 @@ void Agent::publish(TrackedAttempt& attempt, const Report& report, Instant now) 
     attempt.report.activity = attempt.window.activity(idle_, now);
     attempt.just_launched = false;
 
-    // A decline with a reason is the node's fault, so the node takes no jobs for a moment, and the
-    // job goes elsewhere.
-    const auto& outcome = report.outcome;
-    const bool is_nodes_fault =
-        outcome && outcome->cause == Cause::declined && !outcome->detail.empty();
-    if (is_nodes_fault) {
-        launch_problem_ = outcome->detail;
-        paused_until_ = now + kPauseAfterFailedLaunch;
-    }
+    // The controller must hear that the node is out of service before it has the job back.
+    const bool is_nodes_fault = report.launch_fault && report.launch_fault->is_certain;
+    if (is_nodes_fault) checks_.add_fault(*report.launch_fault);
 
     // A job that has ended no longer uses its GPUs, and a stale reading would mark them as
     // occupied.
@@ -207,7 +250,9 @@ void Agent::publish(TrackedAttempt& attempt, const Report& report, Instant now) 
 
 Hardware Agent::read_hardware() {
     Hardware present = machine_.hardware();
-    present.problem = health_problem_.empty() ? launch_problem_ : health_problem_;
+    present.problem = health_problem_.empty() ? checks_.problem() : health_problem_;
+    present.runs_checks = true;
+    present.answers = checks_.answers();
     for (const auto& [id, attempt] : attempts_) {
         if (attempt.report.stuck) take_out_of_service(*attempt.report.stuck, id.job, present);
     }

@@ -8,6 +8,7 @@
 
 #include "base/interface.h"
 #include "node/agent/activity_window.h"
+#include "node/agent/check_schedule.h"
 #include "protocol/messages/orders.h"
 
 namespace berth::node {
@@ -24,6 +25,8 @@ public:
     // Ends the processes of a job whose supervisor has died. Returns whether all have gone.
     virtual bool kill_leftovers(const Report& last_known) = 0;
     virtual void discard(AttemptId attempt) = 0;
+    // The result comes later, through Agent::checked().
+    virtual void start_check(const NodeCheck& check) = 0;
 };
 
 class Agent {
@@ -33,6 +36,8 @@ public:
     void configure(const IdleTest& idle) { idle_ = idle; }
     // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
     void adopt(AttemptId attempt);
+    // An attempt whose supervisor is alive, though its claim is gone.
+    void adopt_unclaimed(AttemptId attempt);
 
     // `address` is where other hosts reach this node's jobs.
     void controller_connected(Instant now, std::optional<Address> address = {});
@@ -42,10 +47,11 @@ public:
     void supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now);
     // `problem` is empty if the check passed.
     void health_checked(std::string problem);
+    void checked(const NodeCheck& check, const std::string& problem);
     // Tells the controller if the hardware has changed.
     void refresh_hardware();
-    // Call this every second or so. It samples the GPUs, notices changes in them, and ends the
-    // pause after a failed launch.
+    // Call this every second or so. It samples the GPUs, notices changes in them, and
+    // repeats the checks that keep the node out of service.
     void tick(Instant now);
 
 private:
@@ -56,10 +62,15 @@ private:
         bool uses_gpus = true;
         bool has_lease = true;
         ActivityWindow window;
+        bool has_lost_claim = false;
+        NodeCheck launch_check;  // to repeat, should the supervisor fail before its claim
     };
 
     void launch(Launch launch, Instant now);
     void end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now);
+    void decline(TrackedAttempt& attempt, std::string problem, Instant now);
+    void forget(const Forget& order);
+    void repeat_doubts(Instant now);
     void publish(TrackedAttempt& attempt, const Report& report, Instant now);
     void sample_gpus(Instant now);
     Hardware read_hardware();
@@ -69,9 +80,8 @@ private:
     std::string spool_;
     Machine& machine_;
     Hardware hardware_;
-    std::string launch_problem_;
+    CheckSchedule checks_;
     std::string health_problem_;
-    Instant paused_until_;
     Millis last_contact_{0};
     int ticks_ = 0;
     IdleTest idle_;

@@ -8,6 +8,7 @@ namespace berth::node {
 namespace {
 
 constexpr Millis kTick{1000};
+constexpr int kTicksPerSpoolRepair = 5;
 
 }  // namespace
 
@@ -19,10 +20,17 @@ AgentServer::AgentServer(const std::string& node, NodeHost& host, TaskLoop& loop
               {.on_order = [this](const Order& order) { on_order(order); },
                .on_connected = [this] { agent_.controller_connected(now(), host_.address()); },
                .on_lost = [this] { host_.on_controller_lost(); }}) {
-    for (const AttemptId attempt : host_.spool().attempts()) {
-        agent_.adopt(attempt);
-        look_for_supervisor(attempt);
+    std::set<AttemptId> attempts = host_.spool().attempts();
+    for (const AttemptId attempt : attempts) agent_.adopt(attempt);
+    for (const AttemptId attempt : host_.live_supervisors()) {
+        host_.spool().repair(attempt);
+        if (host_.spool().has_claim(attempt)) continue;
+        log_warning(formatted("job {} is running, but its claim has been removed", attempt.job));
+        agent_.adopt_unclaimed(attempt);
+        attempts.insert(attempt);
     }
+
+    for (const AttemptId attempt : attempts) look_for_supervisor(attempt);
     loop_.after(kTick, [this] { tick(); });
 }
 
@@ -38,6 +46,7 @@ void AgentServer::on_order(const Order& order) {
 
 void AgentServer::start_supervisor(const Launch& launch) {
     const AttemptId attempt = attempt_of(launch.view.job);
+    repair_spool(false);
     LinkPtr link = host_.start_supervisor(launch, handlers_for(attempt));
     supervisors_[attempt] = std::move(link);
 }
@@ -55,6 +64,8 @@ LinkHandlers AgentServer::handlers_for(AttemptId attempt) {
 // only then is its claim final.
 void AgentServer::look_for_supervisor(AttemptId attempt) {
     supervisors_.erase(attempt);
+    repair_spool(false);
+    host_.spool().repair(attempt);
     const SupervisorContact contact = host_.connect_to_supervisor(attempt, handlers_for(attempt));
     if (contact.link) {
         supervisors_[attempt] = contact.link;
@@ -81,7 +92,20 @@ void AgentServer::discard(AttemptId attempt) {
     host_.spool().discard(attempt);
 }
 
+void AgentServer::repair_spool(bool every_attempt) {
+    try {
+        const bool was_removed = host_.spool().repair_folder();
+        if (was_removed) log_warning("the spool was removed, and has been made again");
+        if (!was_removed && !every_attempt) return;
+    } catch (const Failure&) {
+        return;  // the next launch then fails, and the node says why
+    }
+    for (const auto& [attempt, link] : supervisors_) host_.spool().repair(attempt);
+}
+
 void AgentServer::tick() {
+    ++ticks_;
+    repair_spool(ticks_ % kTicksPerSpoolRepair == 0);
     uplink_.tick();
     agent_.tick(now());
     loop_.after(kTick, [this] { tick(); });

@@ -18,6 +18,9 @@ public:
 
     // `problem` is empty if the check passed.
     void health_checked(std::string problem) { agent_.health_checked(std::move(problem)); }
+    void checked(const NodeCheck& check, const std::string& problem) {
+        agent_.checked(check, problem);
+    }
 
     Hardware hardware() override { return host_.hardware(); }
     std::optional<GpuSample> sample(const std::string& gpu) override { return host_.sample(gpu); }
@@ -26,12 +29,14 @@ public:
     void send_to_supervisor(AttemptId attempt, const Order& order) override;
     bool kill_leftovers(const Report& last_known) override;
     void discard(AttemptId attempt) override;
+    void start_check(const NodeCheck& check) override { host_.start_check(check); }
 
 private:
     Instant now() const { return loop_.clock().now(); }
     void on_order(const Order& order);
     LinkHandlers handlers_for(AttemptId attempt);
     void look_for_supervisor(AttemptId attempt);
+    void repair_spool(bool every_attempt);
     void tick();
 
     NodeHost& host_;
@@ -39,6 +44,7 @@ private:
     Agent agent_;
     Uplink uplink_;
     std::map<AttemptId, LinkPtr> supervisors_;
+    int ticks_ = 0;
 };
 
 }  // namespace berth::node

@@ -3,14 +3,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/paths.h"
 #include "config/setup/site_files.h"
 #include "node/cgroups/job_cgroup.h"
 #include "node/supervisor/folders.h"
+#include "node/supervisor/process_limit.h"
 #include "node/supervisor/signalling.h"
 #include "os/files.h"
+#include "os/lost_files.h"
 #include "os/process.h"
 #include "protocol/codec/codec.h"
 #include "protocol/wire/socket.h"
@@ -25,23 +28,29 @@ constexpr Millis kLeftoverRemovalTimeout{200};
 
 AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
     : home_(std::move(home)),
+      node_(node),
       loop_(loop),
-      spool_(home_.spool(node)),
+      spool_(home_.spool(node), home_.spool_links(node)),
       dialer_(home_, loop),
       health_(node, loop,
               [this](std::string problem) { server_.health_checked(std::move(problem)); }),
+      checks_(loop, [this](const NodeCheck& check,
+                           const std::string& problem) { server_.checked(check, problem); }),
       tunnel_listener_(home_, node, loop),
       server_(node, *this, loop) {
     if (dialer_.is_remote()) relay_.emplace(home_, dialer_, loop);
+    mounts_.update();
     check_health();
 }
 
 void AgentDaemon::check_health() {
+    recent_launches_ = 0;
     health_.tick();
     loop_.after(kHealthTick, [this] { check_health(); });
 }
 
 void AgentDaemon::configure(const Configure& configure) {
+    rules_ = configure.rules;
     probe_.configure(configure.declared, configure.rules);
     health_.configure(configure.declared.role == Role::login ? Hooks{} : configure.rules.hooks);
     tunnel_listener_.configure(configure, dialer_.own_host());
@@ -65,14 +74,29 @@ std::optional<GpuSample> AgentDaemon::sample(const std::string& gpu) {
     return GpuSample{static_cast<int>(*busy), to_number(words[1]).value_or(0)};
 }
 
+// A job that starts with hardly any processes to spare would fail at its script's first command.
+// The latest jobs may have yet to start theirs.
+void AgentDaemon::require_room_for_processes() {
+    constexpr int kMostJobsStarting = 8;
+    const int starting = 1 + std::min(recent_launches_, kMostJobsStarting);
+    const std::string shortage = why_no_room_for_processes(geteuid(), starting * kProcessesPerJob);
+    if (!shortage.empty()) fail(Code::system, shortage);
+    ++recent_launches_;
+}
+
 // The socket is made and connected here and then handed over, so there is no moment at which a
 // supervisor exists that a later agent could not find.
 LinkPtr AgentDaemon::start_supervisor(const Launch& launch, LinkHandlers handlers) {
+    require_room_for_processes();
+    Launch completed = launch;
+    completed.lost_mounts = mounts_.update();
+
     const AttemptId attempt = attempt_of(launch.view.job);
     const Fd listener = listen_at(spool_.socket(attempt));
+    spool_.link_entry(spool_.socket(attempt));
     Fd socket = connect_to(spool_.socket(attempt));
     const Fd orders(memfd_create("launch", MFD_CLOEXEC));
-    if (!socket || !orders || !write_all(orders.get(), encode(launch)) ||
+    if (!socket || !orders || !write_all(orders.get(), encode(completed)) ||
         lseek(orders.get(), 0, SEEK_SET) != 0)
         fail_errno("prepare the job's supervisor");
 
@@ -84,8 +108,26 @@ LinkPtr AgentDaemon::start_supervisor(const Launch& launch, LinkHandlers handler
 
 SupervisorContact AgentDaemon::connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) {
     Fd socket = connect_to(spool_.socket(attempt));
-    if (!socket) return {.is_dead = errno == ECONNREFUSED || errno == ENOENT};
-    return {.link = loop_.open(std::move(socket), std::move(handlers), nullptr)};
+    if (socket) return {.link = loop_.open(std::move(socket), std::move(handlers), nullptr)};
+    // A socket that is gone may have been removed under a supervisor that is alive.
+    if (errno == ENOENT) return {.is_dead = !live_supervisors().contains(attempt)};
+    return {.is_dead = errno == ECONNREFUSED};
+}
+
+std::set<AttemptId> AgentDaemon::live_supervisors() const {
+    std::set<AttemptId> attempts;
+    for (const OpenFile& file : files_open_below(home_.spools(), base_name(supervisor_program_))) {
+        const auto [node, name, is_in_spool] = cut(file.path, '/');
+        const auto attempt = attempt_named(name);
+        if (node == node_ && attempt) attempts.insert(*attempt);
+    }
+    return attempts;
+}
+
+void AgentDaemon::start_check(const NodeCheck& check) {
+    checks_.start(check, {.spool = home_.spool(node_),
+                          .rules = rules_,
+                          .confinement = probe_.hardware().confinement});
 }
 
 bool AgentDaemon::kill_leftovers(AttemptId attempt, const Traces& traces) {

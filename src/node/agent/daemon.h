@@ -6,9 +6,11 @@
 
 #include "config/layout/layout.h"
 #include "node/agent/agent_server.h"
+#include "node/agent/check_runner.h"
 #include "node/agent/command_relay.h"
 #include "node/agent/controller_dialer.h"
 #include "node/agent/health.h"
+#include "node/agent/mount_history.h"
 #include "node/agent/tunnel_listener.h"
 #include "node/hardware/probe.h"
 
@@ -30,18 +32,27 @@ public:
     const Spool& spool() const override { return spool_; }
     LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
     SupervisorContact connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) override;
+    std::set<AttemptId> live_supervisors() const override;
     bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
+
+    void start_check(const NodeCheck& check) override;
 
 private:
     void check_health();
+    void require_room_for_processes();
 
     Home home_;
+    std::string node_;
     Loop& loop_;
     Probe probe_;
     Spool spool_;
     std::string supervisor_program_ = Installation().supervisor();
     ControllerDialer dialer_;
     HealthCheck health_;
+    NodeRules rules_;
+    CheckRunner checks_;
+    MountHistory mounts_;
+    int recent_launches_ = 0;  // since the last tick of the health check
     TunnelListener tunnel_listener_;
     std::optional<CommandRelay> relay_;  // away from the controller's host
     AgentServer server_;                 // last, since it uses all the rest

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "node/supervisor/spool.h"
@@ -42,8 +43,13 @@ public:
     virtual const Spool& spool() const = 0;
     virtual LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) = 0;
     virtual SupervisorContact connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) = 0;
+    // The attempts whose supervisors have their claims open, whatever the spool says.
+    virtual std::set<AttemptId> live_supervisors() const = 0;
     // Ends the processes of an attempt whose supervisor has died. Returns whether all have gone.
     virtual bool kill_leftovers(AttemptId attempt, const Traces& traces) = 0;
+
+    // The result goes to AgentServer::checked(), after this has returned.
+    virtual void start_check(const NodeCheck& check) = 0;
 };
 
 }  // namespace berth::node

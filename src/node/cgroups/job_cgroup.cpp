@@ -130,9 +130,13 @@ bool JobCgroup::ran_out_of_memory() const {
                                });
 }
 
-Mib JobCgroup::peak_memory() const {
-    const std::string bytes = read({"memory.peak", "memory.max_usage_in_bytes"});
-    return std::strtoll(bytes.c_str(), nullptr, 10) / (Mib{1024} * 1024);
+std::optional<MemoryReading> JobCgroup::read_memory() const {
+    const std::string stat = read({"memory.stat"});
+    if (stat.empty()) return std::nullopt;
+    const std::string peak = read({"memory.peak", "memory.max_usage_in_bytes"});
+    const std::string kernel = read({"memory.kmem.usage_in_bytes"});
+    return parse_memory(stat, std::strtoll(peak.c_str(), nullptr, 10),
+                        std::strtoll(kernel.c_str(), nullptr, 10));
 }
 
 void JobCgroup::remove() const {

@@ -4,10 +4,12 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "model/node.h"
+#include "node/cgroups/peak_memory.h"
 
 namespace berth::node {
 
@@ -30,8 +32,8 @@ public:
     void admit(pid_t pid) const;
     std::vector<pid_t> members() const;
     bool ran_out_of_memory() const;
-    // 0 if the kernel does not say.
-    Mib peak_memory() const;
+    // Empty unless the job has a cgroup that counts its memory.
+    std::optional<MemoryReading> read_memory() const;
     void remove() const;
 
 private:

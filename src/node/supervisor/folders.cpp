@@ -7,9 +7,9 @@
 
 #include "base/format.h"
 #include "base/paths.h"
+#include "node/supervisor/node_checks.h"
 #include "os/account.h"
 #include "os/files.h"
-#include "os/system.h"
 #include "protocol/wire/socket.h"
 
 namespace berth::node {
@@ -51,11 +51,13 @@ Fd make_step_socket(const std::string& path, const Launch& launch) {
     return step_socket;
 }
 
-std::string make_tmp_folder(const Launch& launch) {
-    std::string folder =
-        formatted("{}/berth.{}.XXXXXX", launch.rules.tmp_folder, launch.view.job.id);
-    if (mkdtemp(folder.data()) == nullptr) fail_errno("make a folder in", launch.rules.tmp_folder);
-    hand_over(folder, launch.view.submission->owner);
+std::string make_tmp_folder(const std::string& parent, JobId job, const User& owner) {
+    // An empty folder can be made even on a disk that has no room for any file.
+    if (free_space(parent) == 0) fail(Code::disk_full, formatted("{} is full", in_quotes(parent)));
+
+    std::string folder = formatted("{}/berth.{}.XXXXXX", parent, job);
+    if (mkdtemp(folder.data()) == nullptr) fail_errno("make a folder in", parent);
+    hand_over(folder, owner);
     return folder;
 }
 
@@ -64,7 +66,7 @@ std::string output_folder_for(const Launch& launch, const Home& home) {
     if (!launch.view.spec().streams.kept_by_berth) return {};
     if (launch.rules.networked) {
         std::string user_home = variable(launch.payload.environment, "HOME");
-        if (!user_home.starts_with('/')) user_home = look_up_user(owner.uid).home;
+        if (!user_home.starts_with('/')) user_home = home_of(owner);
         return formatted("{}/.local/state/berth/{}.output", user_home, launch.cluster);
     }
     std::string folder = formatted("{}/{}", home.output_folder(), owner.uid);
@@ -74,19 +76,26 @@ std::string output_folder_for(const Launch& launch, const Home& home) {
 }
 
 void remove_folders(const std::string& job_folder, const Traces& traces, Millis timeout) {
-    const auto remove = [&] {
+    const auto empty_job_folder = [&] {
         for (const auto& name : list_folder(job_folder))
             remove_stubborn(resolve_path(job_folder, name));
+    };
+    const auto empty_both = [&] {
+        empty_job_folder();
         if (!traces.tmp_folder.empty()) remove_stubborn(traces.tmp_folder);
     };
-    if (traces.owner.uid == geteuid()) {
-        remove();
-    } else {
-        run_as(traces.owner, timeout, remove);
+    const bool is_own_job = traces.owner.uid == geteuid();
+
+    try {
+        run_as(traces.owner, timeout, empty_both);
+        // The user may not write in the folder above, and tmp may hang.
+        if (!is_own_job && !traces.tmp_folder.empty())
+            run_as({.uid = geteuid()}, timeout, [&] { rmdir(traces.tmp_folder.c_str()); });
+    } catch (const Failure&) {
+        // No process can be made. The temporary folder stays, which is better than a lost outcome.
+        if (is_own_job) empty_job_folder();
     }
-    // The user may not write in the folders above these.
     rmdir(job_folder.c_str());
-    rmdir(traces.tmp_folder.c_str());
 }
 
 }  // namespace berth::node

@@ -14,7 +14,8 @@ namespace berth::node {
 void make_job_folder(const std::string& folder, const Launch& launch);
 // A listening socket that only the owner can reach.
 Fd make_step_socket(const std::string& path, const Launch& launch);
-std::string make_tmp_folder(const Launch& launch);
+// Makes it in `parent`, which may hang, so call this from a helper process.
+std::string make_tmp_folder(const std::string& parent, JobId job, const User& owner);
 // The folder for output that the job names no file for. On a cluster of several hosts this is in
 // the user's home, which the hosts share, and the job's own process makes it.
 std::string output_folder_for(const Launch& launch, const Home& home);

@@ -61,7 +61,7 @@ std::string run_hook(std::string_view kind, const std::string& program, Environm
 
     Pipe pipe = make_pipe();
     const pid_t child = fork();
-    if (child < 0) return formatted("{} cannot start: {}", subject, errno_text(errno));
+    if (child < 0) fail_errno("start " + subject);
     if (child == 0) become_hook(program, variables, pipe.write.get());
     pipe.write = {};
 

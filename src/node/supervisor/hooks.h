@@ -12,7 +12,8 @@ namespace berth::node {
 std::string why_hook_is_unsafe(const std::string& program);
 
 // The hook gets no environment but `variables` and a fixed PATH. Returns what went wrong, or
-// nothing. A hook that outlasts `timeout` is killed, with its process group.
+// nothing. A hook that outlasts `timeout` is killed, with its process group. Fails if no
+// process can be made.
 std::string run_hook(std::string_view kind, const std::string& program, Environment variables,
                      Seconds timeout);
 

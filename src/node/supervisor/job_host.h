@@ -15,8 +15,13 @@ class JobHost : public Interface {
 public:
     virtual void send_to_agent(const Report& report) = 0;
 
+    // Each of these three returns what the node lacks, and fails if it cannot even look.
+    virtual std::optional<LaunchFault> check_owner() = 0;
+    virtual std::optional<LaunchFault> check_paths() = 0;
+    // Tests what the node itself gives to a launch: processes, room, cgroups and so on.
+    virtual std::optional<LaunchFault> check_node() = 0;
+
     // Before the job. Each fails if it cannot do its part.
-    virtual void check_owner() = 0;
     // Makes the job's folders, step socket and cgroups, and notes each in `traces` as it is made.
     virtual void create_workspace(std::optional<Traces>& traces) = 0;
     // Sees to it that the job is killed if the supervisor is.
@@ -24,7 +29,8 @@ public:
     virtual void adopt_orphans() = 0;
     // Starts the script, or in an interactive job the step server.
     virtual void start_job() = 0;
-    // Runs the site's prolog or epilog. Returns what went wrong, or nothing.
+    // Runs the site's prolog or epilog. Returns what went wrong, or nothing. Fails if no process
+    // can be made.
     virtual std::string run_hook(std::string_view kind, const std::string& program) = 0;
 
     // The job's processes.

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "os/clock.h"
 #include "os/signals.h"
 #include "protocol/codec/codec.h"
 #include "steps/io/poller.h"
@@ -15,16 +16,19 @@ LocalJob::LocalJob(Launch launch, Home home, Fd listener)
     : launch_(std::move(launch)),
       home_(std::move(home)),
       listener_(std::move(listener)),
-      spool_(home_.spool(launch_.node_allocation().node)),
+      spool_(home_.spool(launch_.node_allocation().node),
+             home_.spool_links(launch_.node_allocation().node)),
       attempt_(attempt_of(launch_.view.job)),
       surroundings_{.job_folder = spool_.folder(attempt_), .drop_ins = Installation().drop_ins()},
-      supervisor_(launch_, spool_, *this, clock_),
-      signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
+      signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})),
+      supervisor_(launch_, spool_, *this, clock_) {}
 
 void LocalJob::run() {
+    constexpr Seconds kSlowPreparation{1};
+    const Stopwatch preparation;
     supervisor_.prepare();
-    // A prolog may be slow, and heartbeats or a Stop may have come meanwhile.
-    if (supervisor_.has_run_prolog()) accept_agents();
+    // A prolog or a file system may be slow, and heartbeats or a Stop may have come meanwhile.
+    if (supervisor_.has_run_prolog() || preparation.elapsed() > kSlowPreparation) accept_agents();
     supervisor_.start();
 
     while (!supervisor_.is_done()) wait_for_events();
@@ -90,9 +94,14 @@ void LocalJob::read_script() {
 
 void LocalJob::read_step_server() {
     while (const auto message = step_server_.receive(Millis{0})) {
-        const auto outcome = decode<Report>(*message).outcome;
+        const auto report = decode<Report>(*message);
         const bool stands_for_script = step_server_pid_ == surroundings_.script_pid;
-        if (outcome && stands_for_script && step_socket_) supervisor_.on_session_end(*outcome);
+        if (!report.outcome || !stands_for_script || !step_socket_) continue;
+        if (report.launch_fault) {
+            supervisor_.on_script_report(report);
+        } else {
+            supervisor_.on_session_end(*report.outcome);
+        }
     }
 }
 

@@ -10,7 +10,9 @@
 #include "config/layout/layout.h"
 #include "dialects/common/runtime.h"
 #include "node/cgroups/job_cgroup.h"
+#include "node/cgroups/peak_memory.h"
 #include "node/supervisor/head_port.h"
+#include "node/supervisor/node_checks.h"
 #include "node/supervisor/supervisor.h"
 #include "os/system_clock.h"
 #include "protocol/wire/socket.h"
@@ -27,7 +29,10 @@ public:
     // local_job_host.cpp
     void send_to_agent(const Report& report) override;
 
-    void check_owner() override;
+    std::optional<LaunchFault> check_owner() override;
+    std::optional<LaunchFault> check_paths() override;
+    std::optional<LaunchFault> check_node() override;
+
     void create_workspace(std::optional<Traces>& traces) override;
     void start_watchdog(const Traces& traces) override;
     void adopt_orphans() override;
@@ -54,6 +59,8 @@ public:
 
 private:
     const User& owner() const { return launch_.view.submission->owner; }
+    CheckContext check_context() const;
+    void tell_as_owner(Millis timeout, const std::function<void()>& write) const;
     void start_script();
     void start_step_server();
 
@@ -73,10 +80,11 @@ private:
     AttemptId attempt_;
     Surroundings surroundings_;
     SystemClock clock_;
-    Supervisor supervisor_;
     Fd signals_;
+    Supervisor supervisor_;  // after all else that can fail, since it writes the claim
 
     JobCgroup cgroup_;
+    PeakMemory peak_memory_;
     HeadPort head_port_;
     Fd watchdog_;
     Fd step_socket_;

@@ -11,6 +11,7 @@
 #include "node/cgroups/hierarchy.h"
 #include "node/supervisor/folders.h"
 #include "node/supervisor/hooks.h"
+#include "node/supervisor/job_paths.h"
 #include "node/supervisor/local_job.h"
 #include "node/supervisor/signalling.h"
 #include "node/supervisor/start.h"
@@ -49,8 +50,40 @@ void append_to(const LogFile& log, std::string_view text) {
 
 void LocalJob::send_to_agent(const Report& report) { agent_.send(encode(report)); }
 
-void LocalJob::check_owner() {
-    if (launch_.rules.networked) require_same_user(owner(), "the controller");
+CheckContext LocalJob::check_context() const {
+    return {.spool = home_.spool(launch_.node_allocation().node),
+            .rules = launch_.rules,
+            .confinement = launch_.confinement};
+}
+
+std::optional<LaunchFault> LocalJob::check_owner() {
+    if (!launch_.rules.networked) return std::nullopt;
+    const NodeCheck check{.kind = NodeCheck::Kind::account, .user = owner()};
+    const std::optional<Error> error = run_check(check, check_context()).error;
+    if (!error) return std::nullopt;
+
+    // Only "no such user" may be the same on every node. No answer is this node's own fault.
+    if (error->code != Code::denied) return own_fault(launch_, error->message);
+    return LaunchFault{.check = check,
+                       .problem = formatted("{}; {}", error->message, error->fix),
+                       .is_certain = false};
+}
+
+std::optional<LaunchFault> LocalJob::check_paths() {
+    Runtime runtime;
+    try {
+        runtime = render_runtime(launch_, surroundings_);
+    } catch (const Failure&) {
+        return std::nullopt;  // the job's own fault, which its process will meet and report
+    }
+    return find_path_fault(launch_, runtime, check_context());
+}
+
+std::optional<LaunchFault> LocalJob::check_node() {
+    const NodeCheck check = own_fault(launch_, {}).check;
+    const std::optional<Error> error = run_check(check, check_context()).error;
+    if (!error) return std::nullopt;
+    return LaunchFault{.check = check, .problem = error->message};
 }
 
 void LocalJob::create_workspace(std::optional<Traces>& traces) {
@@ -64,11 +97,16 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
     make_job_folder(surroundings_.job_folder, launch_);
     launch_.payload.script = {};  // it is in the job's folder now, and may be large
     surroundings_.output_folder = output_folder_for(launch_, home_);
-    made.tmp_folder = make_tmp_folder(launch_);
+    const auto make_tmp = [&](const BeginStep& begin) {
+        begin(in_quotes(launch_.rules.tmp_folder), launch_.rules.contact_timeout);
+        return make_tmp_folder(launch_.rules.tmp_folder, attempt_.job, owner());
+    };
+    made.tmp_folder = run_in_helper(make_tmp).get();
     surroundings_.tmp_folder = made.tmp_folder;
 
     step_socket_ = make_step_socket(spool_.step_socket(attempt_), launch_);
     if (!launch_.secret.empty()) write_file(spool_.secret(attempt_), launch_.secret);
+    spool_.link_entries(attempt_);
     if (launch_.part == 0) head_port_ = claim_head_port(attempt_.job);
     surroundings_.head_port = head_port_.number;
 
@@ -149,18 +187,28 @@ void LocalJob::measure(Usage& usage) {
     usage.last_input = last_input_on(terminals_of(processes, cgroup_));
 
     // The sum counts shared pages more than once, so the kernel's own figure is better.
-    const Mib summed = (resident + (1 << 20) - 1) >> 20;
-    const Mib counted = cgroup_.peak_memory();
-    usage.peak_memory = counted > 0 ? counted : std::max(usage.peak_memory, summed);
-    usage.memory = std::min(summed, usage.peak_memory);
+    if (const auto reading = cgroup_.read_memory()) {
+        peak_memory_.add(*reading);
+        usage.memory = reading->held;
+        usage.peak_memory = peak_memory_.estimate();
+    } else {
+        usage.memory = (resident + (1 << 20) - 1) >> 20;
+        usage.peak_memory = std::max(usage.peak_memory, usage.memory);
+    }
 }
 
 Usage LocalJob::total_usage(const Usage& sampled) {
     const rusage reaped = usage_of_reaped_children();
     const Mib largest_process = (reaped.ru_maxrss + 1023) / 1024;
-    const Mib counted = cgroup_.peak_memory();
-    return {.cpu_time = cpu_time_of(reaped),
-            .peak_memory = counted > 0 ? counted : std::max(largest_process, sampled.peak_memory)};
+    Usage total{.cpu_time = cpu_time_of(reaped),
+                .peak_memory = std::max(largest_process, sampled.peak_memory)};
+    if (const auto reading = cgroup_.read_memory()) {
+        peak_memory_.add(*reading);
+        peak_memory_.add_largest_process(largest_process);
+        // The kernel drops the whole page cache before it kills for memory.
+        total.peak_memory = cgroup_.ran_out_of_memory() ? reading->peak : peak_memory_.estimate();
+    }
+    return total;
 }
 
 void LocalJob::warn_steps(int signal) {
@@ -170,17 +218,27 @@ void LocalJob::warn_steps(int signal) {
 void LocalJob::close_step_socket(steps::JobEnding ending) {
     if (!step_socket_) return;
     step_socket_ = {};
-    unlink(spool_.secret(attempt_).c_str());
+    spool_.remove_entry(spool_.secret(attempt_));
     step_server_.send(encode(steps::Answer(ending)));
 }
 
+// A node that has run out of processes drops the text, and keeps the job.
+void LocalJob::tell_as_owner(Millis timeout, const std::function<void()>& write) const {
+    try {
+        run_as(owner(), timeout, write);
+    } catch (const Failure& failure) {
+        write_all(STDERR_FILENO, formatted("berth-supervisor: job {} misses a notice: {}\n",
+                                           attempt_.job, failure.what()));
+    }
+}
+
 void LocalJob::write_to_log(const LogFile& log, const std::string& text) {
-    run_as(owner(), kNoticeTimeout, [&] { append_to(log, text); });
+    tell_as_owner(kNoticeTimeout, [&] { append_to(log, text); });
 }
 
 void LocalJob::write_to_terminals(const std::string& line) {
     for (const auto& path : terminals_of(descendants_of(getpid()), cgroup_)) {
-        run_as(owner(), kNoticeTimeout, [&] {
+        tell_as_owner(kNoticeTimeout, [&] {
             write_all(Fd::open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK).get(),
                       "\r\n\a" + line + "\r\n");
         });
@@ -188,7 +246,7 @@ void LocalJob::write_to_terminals(const std::string& line) {
 }
 
 void LocalJob::write_summary(const JobView& ended, const LogFile& log) {
-    run_as(owner(), kSummaryTimeout, [&] {
+    tell_as_owner(kSummaryTimeout, [&] {
         const std::string script = try_read_file(surroundings_.job_folder + "/script").value_or("");
         append_to(log, job_report(ended, launch_.cluster, script));
     });

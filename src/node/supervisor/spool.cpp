@@ -8,22 +8,27 @@
 #include "protocol/wire/frame.h"
 
 namespace berth::node {
-namespace {
 
-// Two paths, an outcome and the job's traces.
-constexpr std::size_t kClaimSize = 16384;
+std::optional<AttemptId> attempt_named(std::string_view file_name) {
+    const auto [job_text, rest, dotted] = cut(file_name, '.');
+    const auto job = to_number(job_text);
+    const auto number = to_number(cut(rest, '.').before);
+    if (!job || !number) return std::nullopt;
+    return AttemptId{*job, static_cast<int>(*number)};
+}
 
-}  // namespace
-
-std::string Spool::identity() const { return disk_->identity_of(path_); }
+std::string Spool::identity() const {
+    std::string identity = disk_->identity_of(path_);
+    link_entry(path_ + "/identity");
+    return identity;
+}
 
 std::set<AttemptId> Spool::attempts() const {
     std::set<AttemptId> found;
-    for (const auto& name : disk_->list(path_)) {
-        const auto [job_text, rest, dotted] = cut(name, '.');
-        const auto job = to_number(job_text);
-        const auto number = to_number(cut(rest, '.').before);
-        if (job && number) found.insert({*job, static_cast<int>(*number)});
+    for (const std::string& folder : {path_, links_}) {
+        for (const auto& name : folder.empty() ? Strings{} : disk_->list(folder)) {
+            if (const auto attempt = attempt_named(name)) found.insert(*attempt);
+        }
     }
     return found;
 }
@@ -52,9 +57,51 @@ bool Spool::has_claim(AttemptId attempt) const { return disk_->has(claim(attempt
 
 void Spool::discard(AttemptId attempt) const {
     // The folder goes only if it is empty, since its content is the user's to remove.
-    for (const auto& path :
-         {folder(attempt), step_socket(attempt), secret(attempt), socket(attempt), claim(attempt)})
-        disk_->remove(path);
+    disk_->remove(folder(attempt));
+    for (const auto& entry : entries(attempt)) remove_entry(entry);
+}
+
+// The claim is last, so that it is the last to be removed.
+Strings Spool::entries(AttemptId attempt) const {
+    return {step_socket(attempt), secret(attempt), socket(attempt), claim(attempt)};
+}
+
+std::string Spool::link_of(const std::string& entry) const {
+    return resolve_path(links_, base_name(entry));
+}
+
+void Spool::link_entry(const std::string& entry) const {
+    if (!links_.empty()) disk_->link(entry, link_of(entry));
+}
+
+void Spool::link_entries(AttemptId attempt) const {
+    for (const auto& entry : entries(attempt)) link_entry(entry);
+}
+
+// The link goes first, or repair() might put the entry back.
+void Spool::remove_entry(const std::string& entry) const {
+    if (!links_.empty()) disk_->remove(link_of(entry));
+    disk_->remove(entry);
+}
+
+void Spool::repair(AttemptId attempt) const {
+    for (const auto& entry : entries(attempt)) {
+        if (!disk_->has(entry) && disk_->has(link_of(entry))) disk_->link(link_of(entry), entry);
+    }
+
+    // A supervisor that has no traces yet may still withdraw its claim.
+    if (!disk_->has(link_of(claim(attempt))) && read_claim(attempt).value_or(Report{}).traces)
+        link_entries(attempt);
+}
+
+bool Spool::repair_folder() const {
+    const std::string file = path_ + "/identity";
+    if (disk_->has(file)) return false;
+    // If the whole cluster's folder has been removed, that was meant.
+    if (!disk_->has(link_of(file)) && !disk_->has(parent_of(path_))) return false;
+    disk_->link(link_of(file), file);
+    identity();
+    return true;
 }
 
 Claim::Claim(const Spool& spool, AttemptId attempt) {
@@ -66,11 +113,12 @@ Claim::Claim(const Spool& spool, AttemptId attempt) {
     record.resize(kClaimSize);
     try {
         file_ = spool.disk().create(path);
+        spool.link_entry(path);
         if (!file_->overwrite(record) || !file_->sync()) fail_errno("write", path);
         spool.disk().sync_names(parent_of(path));
     } catch (const Failure&) {
         // With no claim, the agent knows that the job never ran.
-        spool.disk().remove(path);
+        spool.remove_entry(path);
         throw;
     }
 }

@@ -5,6 +5,10 @@
 //   JOB.N.door   the step socket, at which the job's owner starts steps
 //   JOB.N.secret what a client on another host must know to reach the step socket
 //   JOB.N/       the script and the node files; belongs to the job's owner
+//
+// Each of the four files has a hard link in a folder outside the spool. If someone removes the
+// file, the agent puts it back from there: a socket then leads to the same supervisor, and a claim
+// is the very file that the supervisor writes its outcome into.
 #pragma once
 
 #include <optional>
@@ -20,10 +24,14 @@ namespace berth::node {
 constexpr int kLaunchFd = 3;
 constexpr int kListenerFd = 4;
 
+// Room for two paths, an outcome and the job's traces.
+constexpr std::size_t kClaimSize = 16384;
+
 class Spool {
 public:
-    explicit Spool(std::string path, SpoolDisk& disk = system_disk())
-        : path_(std::move(path)), disk_(&disk) {}
+    // `links` is the folder for the hard links. A reader of the spool needs none.
+    explicit Spool(std::string path, std::string links = {}, SpoolDisk& disk = system_disk())
+        : path_(std::move(path)), links_(std::move(links)), disk_(&disk) {}
 
     SpoolDisk& disk() const { return *disk_; }
 
@@ -43,10 +51,27 @@ public:
     std::optional<Report> read_claim(AttemptId attempt) const;
     void discard(AttemptId attempt) const;
 
+    // `entry` is the path of one of an attempt's files.
+    void link_entry(const std::string& entry) const;
+    void remove_entry(const std::string& entry) const;
+    void link_entries(AttemptId attempt) const;
+    // Puts back whichever of the attempt's files or their links have been removed.
+    void repair(AttemptId attempt) const;
+    // Makes the spool again if it has been removed. Returns whether it had been. The spool keeps
+    // its identity, so this is only for an agent that has known every attempt since identity().
+    bool repair_folder() const;
+
 private:
+    std::string link_of(const std::string& entry) const;
+    Strings entries(AttemptId attempt) const;
+
     std::string path_;
+    std::string links_;
     SpoolDisk* disk_;
 };
+
+// The attempt that a file in a spool belongs to.
+std::optional<AttemptId> attempt_named(std::string_view file_name);
 
 class Claim {
 public:

@@ -6,11 +6,20 @@
 
 #include <cstdio>
 
+#include "base/paths.h"
 #include "os/files.h"
+#include "os/lost_files.h"
 #include "os/system.h"
 
 namespace berth::node {
 namespace {
+
+void let_users_through(const std::string& folder) {
+    constexpr mode_t kSearchable = S_IXGRP | S_IXOTH;
+    struct stat status{};
+    if (stat(folder.c_str(), &status) == 0 && (status.st_mode & kSearchable) != kSearchable)
+        chmod(folder.c_str(), status.st_mode | kSearchable);
+}
 
 class SystemFile final : public SpoolDisk::File {
 public:
@@ -30,7 +39,10 @@ public:
     std::string identity_of(const std::string& folder) override {
         make_folders(folder);
         // Each user must be able to reach their own job's folder.
-        if (geteuid() == 0) chmod(folder.c_str(), 0711);
+        if (geteuid() == 0) {
+            let_users_through(parent_of(folder));
+            chmod(folder.c_str(), 0711);
+        }
         const std::string file = folder + "/identity";
         if (!exists(file)) replace_file(file, random_token());
         return read_file(file);
@@ -45,6 +57,7 @@ public:
         return std::make_unique<SystemFile>(path);
     }
     void sync_names(const std::string& folder) override { sync_folder(folder); }
+    void link(const std::string& from, const std::string& to) override { link_file(from, to); }
     void remove(const std::string& path) override { std::remove(path.c_str()); }
 };
 

@@ -28,6 +28,8 @@ public:
     virtual std::unique_ptr<File> create(const std::string& path) = 0;
     // Makes the folder's list of names durable.
     virtual void sync_names(const std::string& folder) = 0;
+    // Gives the file a second name, and makes that name's folder if need be. It may do nothing.
+    virtual void link(const std::string& from, const std::string& to) = 0;
     // A file or an empty folder. It is no fault if there is none.
     virtual void remove(const std::string& path) = 0;
 };

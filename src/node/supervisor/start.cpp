@@ -4,12 +4,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <stdexcept>
 
 #include "base/error.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/utf8.h"
 #include "node/supervisor/areas.h"
+#include "node/supervisor/node_checks.h"
+#include "node/supervisor/process_limit.h"
 #include "node/supervisor/relay.h"
 #include "os/account.h"
 #include "os/files.h"
@@ -25,6 +29,16 @@ namespace {
 
 constexpr int kCannotStart = 127;
 constexpr std::size_t kLongestDetail = 1000;
+
+// A failure that no job could have avoided on this node.
+struct NodesFault : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+bool is_nodes_fault(const std::exception& problem) {
+    return dynamic_cast<const NodesFault*>(&problem) != nullptr ||
+           dynamic_cast<const steps::NameServiceFailure*>(&problem) != nullptr;
+}
 
 std::string file_for(const Destination& destination) {
     const bool in_folder = !destination.name.empty() &&
@@ -52,19 +66,49 @@ Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again, 
 steps::JobEnvironment enter(const StartContext& context) {
     setsid();
     mark_own_process(context.surroundings.tmp_folder);
-    context.cgroup.admit(0);
-    grant_areas(context.launch);
-    become(context.launch.view.submission->owner);
+    try {
+        context.cgroup.admit(0);
+        grant_areas(context.launch);
+        become(context.launch.view.submission->owner);
+    } catch (const Failure& failure) {
+        throw NodesFault(failure.what());
+    }
     settle_in_areas(context.launch);
     return {context.launch, context.surroundings, context.home};
+}
+
+// Where berth serves several users, each has a limit on processes to themselves. Otherwise the job
+// shares one limit with the daemons and all other jobs, and so that limit is the node's.
+void start_relay(bool separate, bool has_own_limit) {
+    try {
+        relay_streams(separate);
+    } catch (const Failure& failure) {
+        const std::string shortage = why_no_room_for_processes(getuid(), kProcessesPerJob);
+        if (has_own_limit && !shortage.empty())
+            fail(Code::system, formatted("{}: {}", failure.what(), shortage));
+        throw NodesFault(failure.what());
+    }
+}
+
+[[noreturn]] void fail_to_execute(const std::string& interpreter, int reason) {
+    // Linux checks the limit on processes here, for a process that has changed its user.
+    if (reason == EAGAIN)
+        fail(Code::system, "its owner has more processes on that node than 'ulimit -u' allows");
+    if (reason == ENFILE) throw NodesFault("cannot start a job: " + errno_text(reason));
+    errno = reason;
+    fail_errno("run the interpreter", interpreter);
 }
 
 [[noreturn]] void give_up(const Launch& launch, const std::exception& problem,
                           const Fd& supervisor) {
     const std::string detail(first_characters(problem.what(), kLongestDetail));
-    write_all(STDERR_FILENO, formatted("berth: error: job {}: {}\n", launch.view.job.ref().text(),
-                                       printable(detail)));
-    const Report report{.outcome = Outcome{.cause = Cause::launch_failed, .detail = detail}};
+    Report report{.outcome = Outcome{.cause = Cause::launch_failed, .detail = detail}};
+    if (is_nodes_fault(problem)) {
+        report.launch_fault = own_fault(launch, detail);
+    } else {
+        write_all(STDERR_FILENO, formatted("berth: error: job {}: {}\n",
+                                           launch.view.job.ref().text(), printable(detail)));
+    }
     write_all(supervisor.get(), framed(encode(report)));
     _exit(kCannotStart);
 }
@@ -77,7 +121,8 @@ void become_script(const StartContext& context, Fd supervisor) {
     try {
         reset_signals();
         // Where berth serves several users, a job's output is not for the others.
-        const unsigned log_mode = view.submission->owner.uid == geteuid() ? 0666 : 0600;
+        const bool is_other_user = view.submission->owner.uid != geteuid();
+        const unsigned log_mode = is_other_user ? 0600 : 0666;
         const steps::JobEnvironment job_environment = enter(context);
         const Runtime& runtime = job_environment.runtime();
         Program program = view.spec().program;
@@ -86,13 +131,13 @@ void become_script(const StartContext& context, Fd supervisor) {
         steps::JobEnvironment::settle_in(program);
 
         const Logs logs = open_logs(runtime, streams, view.job.restarts > 0, log_mode);
-        if (streams.kept_by_berth) relay_streams(!logs.error.path.empty());
+        if (streams.kept_by_berth) start_relay(!logs.error.path.empty(), is_other_user);
         write_all(supervisor.get(), framed(encode(Report{.logs = logs})));
 
         dup2(Fd::open(runtime.input, O_RDONLY).get(), STDIN_FILENO);
         const Strings words = script_command(program, job_environment.environment());
-        errno = job_environment.execute(program, words, job_environment.environment());
-        fail_errno("run the interpreter", words.front());
+        const int reason = job_environment.execute(program, words, job_environment.environment());
+        fail_to_execute(words.front(), reason);
     } catch (const std::exception& problem) {
         give_up(context.launch, problem, supervisor);
     }

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "dialects/dispatch/dispatch.h"
+#include "node/supervisor/node_checks.h"
 
 namespace berth::node {
 namespace {
@@ -30,41 +31,69 @@ Supervisor::Supervisor(Launch& launch, const Spool& spool, JobHost& host, const 
       claim_(spool, report_.attempt) {}
 
 void Supervisor::prepare() {
+    // Made now, since the host drops the script once that is in the job's folder.
+    LaunchFault fault = own_fault(launch_, {});
     try {
-        host_.check_owner();
-    } catch (const Failure& failure) {
-        outcome_ = {.cause = Cause::launch_failed,
-                    .detail = formatted("{}; {}", failure.what(), failure.error().fix)};
-        return;
+        if (const auto lacking = run_preparations()) give_back(*lacking);
+    } catch (const std::exception& failure) {
+        if (error_of(failure).code == Code::denied) {
+            // The agent runs as the wrong user, which will not pass by itself.
+            report_.node_fault = failure.what();
+            outcome_ = {.cause = Cause::declined};
+            return;
+        }
+        fault.problem = failure.what();
+        give_back(fault);
     }
+}
 
-    try {
-        host_.create_workspace(report_.traces);
-        // From now on, an agent that finds this supervisor dead knows what to kill and remove.
-        claim_.write(report_);
-        if (report_.traces && launch_.rules.lease > Seconds{0})
-            host_.start_watchdog(*report_.traces);
-        report_.node_fault = host_.run_hook("prolog", launch_.rules.hooks.prolog);
-    } catch (const Failure& failure) {
-        // A full disk may pass by itself, so the node is not drained for it.
-        if (failure.error().code != Code::disk_full) report_.node_fault = failure.what();
-        outcome_ = {.cause = Cause::declined, .detail = failure.what()};
-        return;
-    }
+std::optional<LaunchFault> Supervisor::run_preparations() {
+    if (auto fault = host_.check_owner()) return fault;
+
+    host_.create_workspace(report_.traces);
+    // From now on, an agent that finds this supervisor dead knows what to kill and remove.
+    claim_.write(report_);
+    if (report_.traces && launch_.rules.lease > Seconds{0}) host_.start_watchdog(*report_.traces);
+
+    report_.node_fault = host_.run_hook("prolog", launch_.rules.hooks.prolog);
     has_passed_prolog_ = report_.node_fault.empty();
-    if (!has_passed_prolog_) outcome_ = {.cause = Cause::declined};
+    if (!has_passed_prolog_) {
+        outcome_ = {.cause = Cause::declined};
+        return std::nullopt;
+    }
+    // Only now, since a prolog may mount what the job needs.
+    return host_.check_paths();
+}
+
+void Supervisor::give_back(const LaunchFault& fault) {
+    report_.launch_fault = fault;
+    outcome_ = {.cause = fault.is_certain ? Cause::declined : Cause::launch_failed,
+                .detail = fault.problem};
+}
+
+// The script's process could not start, and did not know why. The node may have fallen ill since
+// prepare().
+void Supervisor::look_for_nodes_fault() {
+    try {
+        std::optional<LaunchFault> fault = host_.check_node();
+        if (!fault) fault = host_.check_paths();
+        if (fault) give_back(*fault);
+    } catch (const Failure& failure) {
+        give_back(own_fault(launch_, failure.what()));
+    }
 }
 
 void Supervisor::start() {
-    if (has_passed_prolog_ && !is_stopping_ && !has_lease_run_out()) {
+    const bool is_prepared = has_passed_prolog_ && !report_.launch_fault;
+    if (is_prepared && !is_stopping_ && !has_lease_run_out()) {
         try {
             begin();
             return;
         } catch (const Failure& failure) {
-            outcome_ = {.cause = Cause::launch_failed, .detail = failure.what()};
+            give_back(own_fault(launch_, failure.what()));
             report_.ready = false;
         }
-    } else if (has_passed_prolog_) {
+    } else if (is_prepared) {
         // Nothing has run, so the job may be placed again.
         outcome_ = {.cause = Cause::declined};
     }
@@ -78,11 +107,10 @@ void Supervisor::begin() {
     started_ = clock_.steady();
     next_sample_ = clock_.steady() + kFirstSample;
 
+    if (launch_.part == 0) host_.start_job();
+    set_time_limit();
     // A script's part is reported once its logs are open.
     if (!runs_script(launch_)) publish();
-    if (launch_.part > 0) return;
-    host_.start_job();
-    set_time_limit();
 }
 
 Millis Supervisor::running_time() const {
@@ -172,7 +200,9 @@ void Supervisor::write_ending_notice() {
 }
 
 void Supervisor::on_script_report(const Report& report) {
-    if (report.outcome) {
+    if (report.launch_fault) {
+        give_back(*report.launch_fault);
+    } else if (report.outcome) {
         outcome_ = {.cause = Cause::launch_failed, .detail = report.outcome->detail};
     } else {
         report_.logs = report.logs;
@@ -338,6 +368,9 @@ void Supervisor::finish(bool is_stuck) {
 }
 
 void Supervisor::record_outcome(bool is_stuck) {
+    const bool is_unexplained = outcome_.cause == Cause::launch_failed && !report_.launch_fault;
+    if (is_unexplained && runs_script(launch_)) look_for_nodes_fault();
+
     const Usage total = host_.total_usage(report_.usage);
     outcome_.at = clock_.now();
     outcome_.cpu_time = total.cpu_time;
@@ -351,7 +384,7 @@ void Supervisor::record_outcome(bool is_stuck) {
     report_.outcome = outcome_;
 
     host_.close_step_socket({.cause = outcome_.cause});
-    if (report_.logs && spec().streams.report) {
+    if (report_.logs && spec().streams.report && !report_.launch_fault) {
         JobView ended = launch_.view;
         ended.job.outcome = outcome_;
         ended.job.attempt.logs = report_.logs;
@@ -372,7 +405,11 @@ void Supervisor::clean_up() {
     if (report_.traces) host_.remove_workspace(*report_.traces);
     if (!has_epilog) return;
     claim_.sync();
-    report_.node_fault = host_.run_hook("epilog", epilog);
+    try {
+        report_.node_fault = host_.run_hook("epilog", epilog);
+    } catch (const Failure& failure) {
+        report_.node_fault = failure.what();
+    }
 }
 
 }  // namespace berth::node

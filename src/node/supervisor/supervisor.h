@@ -2,7 +2,8 @@
 // that.
 //
 //   constructor   syncs the claim. Without a claim the job never ran; with one it never runs again
-//   prepare()     makes the job's folders and cgroups, and runs the prolog
+//   prepare()     makes the job's folders and cgroups, runs the prolog, and checks that the node
+//                 has what the job needs
 //   start()       starts the script
 //   ...           events: orders, the script's exit, and time
 //   stop()        for a cancellation, a time limit or a shutdown: each of the job's signals in
@@ -48,7 +49,8 @@ public:
 
     void on_agent_connected();
     void on_order(const Order& order);
-    // The script's process says where its logs are, or why it cannot start.
+    // The script's process says where its logs are, or why it cannot start. A step server that
+    // stands for the script says so too, if the node is to blame.
     void on_script_report(const Report& report);
     void on_script_exit(ExitStatus status);
     // The step server says that the interactive session is over.
@@ -74,6 +76,11 @@ private:
     Millis running_time() const;
     bool has_news() const;
     void publish();
+
+    std::optional<LaunchFault> run_preparations();
+    // Ends the attempt before the job has run, for a reason that is or may be the node's.
+    void give_back(const LaunchFault& fault);
+    void look_for_nodes_fault();
 
     void begin();
     void set_time_limit();

@@ -41,6 +41,8 @@ struct Launch {
     SiteEnvironment site_environment;
     Target target;
     People account_members;
+    // The agent adds the mount points that it has seen in use, and that are no longer.
+    Strings lost_mounts;
 
     const NodeAllocation& node_allocation() const { return view.job.attempt.allocation.at(part); }
 };
@@ -67,6 +69,12 @@ struct Signal {
 // The attempt's end is committed, so the node may drop its record.
 struct Forget {
     AttemptId attempt;
+    bool is_nodes_fault = false;  // other nodes pass the check that the attempt's launch failed
+};
+
+// Asks whether this node has what another lacks. The answer comes with the node's Hardware.
+struct RunCheck {
+    NodeCheck check;
 };
 
 // An agent sends its time since boot, and the controller echoes it. The echo proves that the
@@ -91,14 +99,24 @@ struct Credentials {
 };
 
 // An Error says why the controller will not have this host.
-using Order =
-    std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error, Adjust>;
+using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error,
+                           Adjust, RunCheck>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
     User owner;
     std::string tmp_folder;  // its random name also marks the job's processes
     Strings cgroups;
+};
+
+// Why a launch failed, where the node is or may be to blame. A fault that is certain goes with
+// Cause::declined. One in doubt goes with Cause::launch_failed, and the controller judges it: see
+// controller/core/launch_faults.h.
+struct LaunchFault {
+    NodeCheck check;  // passes once the fault has gone
+    std::string problem;
+    bool is_certain = true;
+    int seconds_in_doubt = 0;  // since the agent first told this controller
 };
 
 // All that is known about an attempt on one node so far.
@@ -114,6 +132,7 @@ struct Report {
     Usage usage;        // so far
     Strings gpus;       // the UUIDs of the job's GPUs
     Activity activity;  // the agent adds it
+    std::optional<LaunchFault> launch_fault;
 };
 
 // Follows the first Configure. It lists every attempt that the node has a record of.

@@ -18,9 +18,17 @@
 namespace berth::steps {
 namespace {
 
+UserInfo own_account() {
+    try {
+        return look_up_user(geteuid());
+    } catch (const Failure& failure) {
+        throw NameServiceFailure(failure.error());
+    }
+}
+
 std::string shell_for(const Program& program) {
     if (!program.shell.empty()) return program.shell;
-    const std::string own = look_up_user(geteuid()).shell;
+    const std::string own = own_account().shell;
     return exists(own) && !is_among(base_name(own), {"nologin", "false"}) ? own : "/bin/sh";
 }
 
@@ -60,7 +68,7 @@ JobEnvironment::JobEnvironment(const Launch& launch, const Surroundings& surroun
 
     const Program& program = launch.view.spec().program;
     if (program.login || !environment_.contains("USER")) {
-        const UserInfo user = look_up_user(geteuid());
+        const UserInfo user = own_account();
         environment_.insert({{"HOME", user.home},
                              {"USER", user.name},
                              {"LOGNAME", user.name},

@@ -3,10 +3,17 @@
 
 #include <string>
 
+#include "base/error.h"
 #include "config/layout/layout.h"
 #include "dialects/common/runtime.h"
 
 namespace berth::steps {
+
+// The name service gave no answer about the job's owner, which is never the job's fault.
+class NameServiceFailure : public Failure {
+public:
+    using Failure::Failure;
+};
 
 class JobEnvironment {
 public:

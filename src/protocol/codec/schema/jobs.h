@@ -120,7 +120,8 @@ void fields(Is<Job> auto& m, auto f) {
       field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline), field<11>(m.outcome),
       field<13>(m.restarts), field<40>(m.restarts_before_running), field<25>(m.preemptions),
       field<20>(m.first_started), field<14>(m.broken_nodes), field<15>(m.operator_hold),
-      field<18>(m.cancelled_by), field<29>(m.is_idle_exempt), field<35>(m.is_held_for_account));
+      field<18>(m.cancelled_by), field<29>(m.is_idle_exempt), field<35>(m.is_held_for_account),
+      field<50>(m.declined_by), field<51>(m.lack));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {

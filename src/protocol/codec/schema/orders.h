@@ -12,7 +12,7 @@ void fields(Is<Launch> auto& m, auto f) {
     f(field<1>(m.view), field<2>(m.payload), field<3>(m.cluster), field<4>(m.part),
       field<5>(m.rules), field<6>(m.confinement), field<7>(m.last_contact), field<8>(m.addresses),
       field<9>(m.secret), field<10>(m.site_environment), field<11>(m.target),
-      field<12>(m.account_members));
+      field<12>(m.account_members), field<20>(m.lost_mounts));
 }
 void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent)); }
 void fields(Is<Configure> auto& m, auto f) {
@@ -35,11 +35,15 @@ void fields(Is<Adjust> auto& m, auto f) {
 void fields(Is<Signal> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.number), field<3>(m.target));
 }
-void fields(Is<Forget> auto& m, auto f) { f(field<1>(m.attempt)); }
+void fields(Is<Forget> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.is_nodes_fault)); }
+void fields(Is<RunCheck> auto& m, auto f) { f(field<1>(m.check)); }
+void fields(Is<LaunchFault> auto& m, auto f) {
+    f(field<1>(m.check), field<2>(m.problem), field<3>(m.is_certain), field<4>(m.seconds_in_doubt));
+}
 void fields(Is<Report> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.logs), field<3>(m.outcome), field<4>(m.ready),
       field<5>(m.node_fault), field<6>(m.traces), field<7>(m.stuck), field<8>(m.sent),
-      field<9>(m.usage), field<10>(m.gpus), field<11>(m.activity));
+      field<9>(m.usage), field<10>(m.gpus), field<11>(m.activity), field<20>(m.launch_fault));
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),
@@ -47,9 +51,9 @@ void fields(Is<Hello> auto& m, auto f) {
 }
 
 template <>
-struct Kinds<Order>
-    : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>, Kind<5, Heartbeat>,
-            Kind<6, Configure>, Kind<7, Credentials>, Kind<8, Error>, Kind<9, Adjust>> {};
+struct Kinds<Order> : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>,
+                            Kind<5, Heartbeat>, Kind<6, Configure>, Kind<7, Credentials>,
+                            Kind<8, Error>, Kind<9, Adjust>, Kind<20, RunCheck>> {};
 
 template <>
 struct Kinds<NodeMessage>

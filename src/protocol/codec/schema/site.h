@@ -18,10 +18,15 @@ void fields(Is<Cpu> auto& m, auto f) { f(field<1>(m.threads), field<2>(m.fenced)
 void fields(Is<Confinement> auto& m, auto f) {
     f(field<1>(m.cores), field<2>(m.memory), field<3>(m.devices), field<4>(m.gap));
 }
+void fields(Is<NodeCheck> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.user), field<3>(m.path), field<4>(m.script_bytes));
+}
+void fields(Is<CheckAnswer> auto& m, auto f) { f(field<1>(m.check), field<2>(m.passed)); }
 void fields(Is<Hardware> auto& m, auto f) {
     f(field<1>(m.cpus), field<2>(m.memory), field<3>(m.architecture), field<4>(m.gpus),
       field<5>(m.gpu_problem), field<6>(m.problem), field<7>(m.layout), field<8>(m.confinement),
-      field<9>(m.os), field<10>(m.glibc), field<11>(m.cpu_level));
+      field<9>(m.os), field<10>(m.glibc), field<11>(m.cpu_level), field<12>(m.runs_checks),
+      field<13>(m.answers));
 }
 void fields(Is<Node> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.hardware), field<3>(m.features), field<4>(m.online),

@@ -11,6 +11,7 @@ struct FakeMachine final : Machine {
     bool disk_full = false;
     std::vector<Launch> started;
     std::vector<Outcome> outcomes;
+    std::vector<NodeCheck> checks;
     int sweeps = 0;
 
     Hardware hardware() override { return present; }
@@ -27,6 +28,7 @@ struct FakeMachine final : Machine {
     void send_to_supervisor(AttemptId /*attempt*/, const Order& /*order*/) override {}
     bool kill_leftovers(const Report& /*last_known*/) override { return ++sweeps > 0; }
     void discard(AttemptId /*attempt*/) override {}
+    void start_check(const NodeCheck& check) override { checks.push_back(check); }
 };
 
 struct AgentTest : testing::Test {
@@ -36,7 +38,8 @@ struct AgentTest : testing::Test {
     Launch launch{
         {{.id = 7,
           .attempt = {.number = 1,
-                      .allocation = {{.node = "n1", .gpus = {machine.present.gpus.at(1)}}}}}}};
+                      .allocation = {{.node = "n1", .gpus = {machine.present.gpus.at(1)}}}}},
+         std::make_shared<Submission>()}};
 };
 
 TEST_F(AgentTest, StartsARepeatedLaunchOnce) {
@@ -65,12 +68,17 @@ TEST_F(AgentTest, DeclinesAGpuThatWasTakenMeanwhile) {
     EXPECT_EQ(machine.outcomes.at(0).cause, Cause::declined);
 }
 
-TEST_F(AgentTest, GivesAJobBackAndRestsIfTheFaultIsItsOwn) {
+TEST_F(AgentTest, GivesAJobBackAndStaysOutUntilItsCheckPasses) {
     machine.disk_full = true;
     agent.ordered(launch, kNoon);
     EXPECT_EQ(machine.outcomes.at(0).cause, Cause::declined);
     EXPECT_EQ(machine.announced.problem, "the disk is full");
-    agent.tick(kNoon + Seconds{5});
+
+    agent.tick(kNoon);
+    agent.checked(machine.checks.at(0), "it is still full");
+    EXPECT_EQ(machine.announced.problem, "it is still full");
+    agent.tick(kNoon);
+    agent.checked(machine.checks.at(1), "");
     EXPECT_EQ(machine.announced.problem, "");
 }
 

@@ -16,7 +16,9 @@ struct StubbornJob final : JobHost {
     std::optional<Report> reported;
 
     void send_to_agent(const Report& report) override { reported = report; }
-    void check_owner() override {}
+    std::optional<LaunchFault> check_owner() override { return std::nullopt; }
+    std::optional<LaunchFault> check_paths() override { return std::nullopt; }
+    std::optional<LaunchFault> check_node() override { return std::nullopt; }
     void create_workspace(std::optional<Traces>& traces) override { traces = Traces{}; }
     void start_watchdog(const Traces& /*traces*/) override {}
     void adopt_orphans() override {}

@@ -1,0 +1,20 @@
+// Remembers where root has had file systems mounted since the agent started.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/text.h"
+
+namespace berth::node {
+
+class MountHistory {
+public:
+    // Notes the present mounts, and returns the earlier mount points that are no longer in use.
+    Strings update();
+
+private:
+    std::set<std::string> seen_;
+};
+
+}  // namespace berth::node
