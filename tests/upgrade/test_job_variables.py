@@ -3,7 +3,7 @@
 import re
 
 from comparisons import assert_all_kept
-from harness import BUILD, SITE, variables
+from harness import BUILD, SITE, variables, wait_for
 from installations import installed_cluster
 
 # A line for each way to start a process. The process writes its environment to standard output.
@@ -40,6 +40,8 @@ def job_variables(build, folder):
             hook.chmod(0o755)
             hooks += f'{name} = "{hook}"\n'
         lab.up(SITE.replace('"n1"', '"n[1-2]"') + "[hooks]\n" + hooks)
+        # A node takes no job until its first health check has passed.
+        wait_for(lambda: "unhealthy" not in lab.out("berth nodes"))
 
         for name, dialect, line in [
             ("slurm", "slurm", "env"),
