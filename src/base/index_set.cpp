@@ -201,6 +201,14 @@ IndexSet IndexSet::without(const IndexSet& other) const {
     return tidied(std::move(rest), other);
 }
 
+void IndexSet::remove(const IndexSet& other) {
+    if (other.empty()) return;
+    const auto from = std::ranges::lower_bound(ranges, other.first(), {}, &IndexRange::last);
+    const auto to = std::ranges::upper_bound(ranges, other.last(), {}, &IndexRange::first);
+    const IndexSet rest = IndexSet{{from, to}}.without(other);
+    ranges.insert(ranges.erase(from, to), rest.ranges.begin(), rest.ranges.end());
+}
+
 IndexSet IndexSet::without_each(std::vector<IndexRange> taken) const {
     std::ranges::sort(taken, {}, &IndexRange::first);
     IndexSet rest = *this;

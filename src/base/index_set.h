@@ -38,6 +38,8 @@ struct IndexSet {
     // These take time in proportion to the ranges, and not to the indices.
     IndexSet shared_with(const IndexSet& other) const;
     IndexSet without(const IndexSet& other) const;
+    // As without(), but it leaves alone the ranges that come before `other`.
+    void remove(const IndexSet& other);
     // `taken` may be in any order.
     IndexSet without_each(std::vector<IndexRange> taken) const;
     // At most how many more ranges without() would leave. Taking every third index out of one range

@@ -59,18 +59,15 @@ void note_if_name_is_private(JobSpec& spec, std::string_view script) {
     const std::string& name = spec.name;
     if (name.empty() || program_in(name) == name) return;
 
-    // srun and `berth run` name a job after its first word, which may be a whole quoted line.
-    const auto is_from = [&](const Strings& words) {
-        return std::ranges::any_of(words, [&](const auto& word) { return word.ends_with(name); });
-    };
-    const bool has_blank = name.find_first_of(" \t") != std::string::npos;
-    const bool is_quoted_line = has_blank && (is_from(spec.program.arguments) ||
-                                              (spec.session && is_from(spec.session->words)));
+    // srun and `berth run` name a job after its first word, which may be TOKEN=x or a quoted line.
+    const Strings& words = spec.program.arguments;
+    const bool is_first_word = (spec.dialect == Dialect::berth || spec.session) && !words.empty() &&
+                               words.front().ends_with(name) &&
+                               name.find_first_of(" \t=") != std::string::npos;
     const bool is_lsf_default =
         spec.dialect == Dialect::lsf &&
         (spec.program.command.starts_with(name) || starts_a_line(name, script));
-    if (is_quoted_line || is_lsf_default)
-        spec.defaulted.emplace_back(name_of(DefaultedField::name));
+    if (is_first_word || is_lsf_default) spec.defaulted.emplace_back(name_of(DefaultedField::name));
 }
 
 bool has_private_name(const Submission& submission) {
@@ -82,13 +79,15 @@ bool has_private_name(const Submission& submission) {
            (spec.program.command.empty() || spec.program.command.starts_with(spec.name));
 }
 
-void redact(Submission& submission) {
+void keep_name_private(Submission& submission) {
     JobSpec& spec = submission.spec;
-    if (has_private_name(submission)) {
-        spec.name = program_in(spec.name);
-        if (!spec.is_defaulted(DefaultedField::name))
-            spec.defaulted.emplace_back(name_of(DefaultedField::name));
-    }
+    if (has_private_name(submission) && !spec.is_defaulted(DefaultedField::name))
+        spec.defaulted.emplace_back(name_of(DefaultedField::name));
+}
+
+void redact(Submission& submission) {
+    keep_name_private(submission);
+    if (has_private_name(submission)) submission.spec.name = program_in(submission.spec.name);
     redact_by<kSubmissionFields>(submission);
 }
 

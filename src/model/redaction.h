@@ -9,6 +9,8 @@ namespace berth {
 // only the program's name.
 void note_if_name_is_private(JobSpec& spec, std::string_view script);
 bool has_private_name(const Submission& submission);
+// Makes the note that a job from an older release lacks, before the job is rewritten.
+void keep_name_private(Submission& submission);
 
 void redact(Submission& submission);
 void redact(Job& job);

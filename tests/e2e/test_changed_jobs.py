@@ -53,6 +53,7 @@ def test_other_users_neither_see_nor_can_guess_an_unnamed_bsubs_command_line(hos
     shared = host.up("")
     shared.alice.run("bsub -H ./train --token hunter2")
     shared.alice.run("bsub -H", stdin="TOKEN=hunter2 ./train\n")
+    shared.alice.run("srun './train --token hunter2'", code=None)
     assert "--token hunter2" in shared.alice.out("bjobs -w")
 
     for command in [

@@ -91,16 +91,44 @@ Findings change(BerthCluster& cluster, const JobRef& job, const Settings& option
     return cluster.change({job, native::job_change(options, find)});
 }
 
-Revision revise(BerthCluster& cluster, const JobRef& job,
-                const std::function<JobChange(const JobView&)>& change_of) {
-    const auto tasks = cluster.list({.jobs = {job}}).jobs;
-    if (tasks.empty()) return {.refusal = no_such_job(job)};
+Reviser::Reviser(BerthCluster& cluster, const std::vector<JobRef>& jobs) : cluster_(cluster) {
+    if (!jobs.empty()) views_ = cluster.list({.jobs = jobs}).jobs;
+    for (std::size_t i = 0; i < views_.size(); ++i) {
+        const Job& job = views_[i].job;
+        by_id_.emplace(job.submission, i);
+        if (job.id != job.submission) by_id_.emplace(job.id, i);
+        if (job.tasks.size() == 1) single_tasks_[{job.submission, job.tasks.first()}] = i;
+        if (job.tasks.size() > 1) sets_of_tasks_.emplace(job.submission, i);
+    }
+}
 
-    // The tasks that wait have the array's present request.
-    const JobChange wanted = change_of(
-        *std::ranges::min_element(tasks, {}, [](const JobView& view) { return view.job.state; }));
+// Of several tasks, one that waits, since the waiting tasks have the array's present request.
+const JobView* Reviser::find(const JobRef& job) const {
+    const JobView* found = nullptr;
+    const auto consider = [&](std::size_t position) {
+        const JobView& view = views_[position];
+        if (view.job.matches(job) && (found == nullptr || view.job.state < found->job.state))
+            found = &view;
+    };
+
+    const auto [first, last] = (job.tasks.empty() ? by_id_ : sets_of_tasks_).equal_range(job.id);
+    for (auto next = first; next != last; ++next) consider(next->second);
+    if (job.tasks.empty()) return found;
+
+    const auto end = single_tasks_.upper_bound({job.id, job.tasks.last()});
+    for (auto next = single_tasks_.lower_bound({job.id, job.tasks.first()}); next != end; ++next)
+        consider(next->second);
+    return found;
+}
+
+Revision Reviser::revise(const JobRef& job,
+                         const std::function<JobChange(const JobView&)>& change_of) {
+    const JobView* view = find(job);
+    if (view == nullptr) return {.refusal = no_such_job(job)};
+
+    const JobChange wanted = change_of(*view);
     try {
-        return {.findings = cluster.change({job, wanted})};
+        return {.findings = cluster_.change({job, wanted})};
     } catch (const Failure& failure) {
         if (failure.error().code == Code::unreachable) throw;
         return {.refusal = failure.error()};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,10 +25,25 @@ struct Revision {
     std::optional<Error> refusal;
     Findings findings;
 };
-// For scontrol, qalter and bmod, which go on to the next job after a refusal. `change_of` makes the
-// change from the job as it is now.
-Revision revise(BerthCluster& cluster, const JobRef& job,
-                const std::function<JobChange(const JobView&)>& change_of);
+// For scontrol, qalter and bmod, which go on to the next job after a refusal.
+class Reviser {
+public:
+    // Reads all the jobs in one listing.
+    Reviser(BerthCluster& cluster, const std::vector<JobRef>& jobs);
+
+    // `job` is one of those. `change_of` makes the change from the job as it was listed.
+    Revision revise(const JobRef& job, const std::function<JobChange(const JobView&)>& change_of);
+
+private:
+    const JobView* find(const JobRef& job) const;
+
+    BerthCluster& cluster_;
+    std::vector<JobView> views_;
+    // Positions in `views_`.
+    std::multimap<JobId, std::size_t> by_id_;  // under both the job's id and its submission's
+    std::map<std::pair<JobId, int>, std::size_t> single_tasks_;
+    std::multimap<JobId, std::size_t> sets_of_tasks_;
+};
 
 struct Destination {
     std::optional<std::string> queue;  // by default, one in which the job would start now

@@ -41,7 +41,6 @@ std::vector<JobView> first_jobs(State& state, const JobRef& ref);
 bool passes(const JobView& view, const JobFilter& filter);
 
 // queries.cpp
-std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref);
 bool is_unfinished(const State& state, const JobRef& ref);
 ClusterView describe_cluster(const State& state, Instant now);
 // Adds each queue's counts.

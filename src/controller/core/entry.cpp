@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "model/redaction.h"
+
 namespace berth::controller {
 
 std::optional<IndexSet> Entry::free_tasks(const Job& job) const {
@@ -23,6 +25,7 @@ std::optional<IndexSet> Entry::hopeless_tasks(const Job& job) const {
 
 std::shared_ptr<const Submission> own_part(const Submission& submission) {
     auto part = std::make_shared<Submission>(submission);
+    keep_name_private(*part);
     part->findings.clear();
     part->asked.reset();
     part->spec.array = {};

@@ -8,13 +8,6 @@
 namespace berth::controller {
 namespace {
 
-// The unfinished jobs that `id` may mean: a submission's, or one task by its own id.
-std::set<JobId> candidates(const State& state, JobId id) {
-    if (const auto entry = state.entries().find(id); entry != state.entries().end())
-        return entry->second.unfinished;
-    return state.jobs().contains(id) ? std::set{id} : std::set<JobId>{};
-}
-
 void add_running_job(const State& state, const Job& job, std::size_t part, NodeView& node) {
     const NodeAllocation& node_allocation = job.attempt.allocation[part];
     const auto& uses = job.attempt.parts[part].activity.gpus;
@@ -32,17 +25,9 @@ void add_running_job(const State& state, const Job& job, std::size_t part, NodeV
 
 }  // namespace
 
-std::vector<JobView> unfinished_jobs(const State& state, const JobRef& ref) {
-    std::vector<JobView> views;
-    for (const JobId id : candidates(state, ref.id)) {
-        if (const Job& job = state.job(id); job.matches(ref)) views.push_back(state.view(job));
-    }
-    return views;
-}
-
 bool is_unfinished(const State& state, const JobRef& ref) {
-    return std::ranges::any_of(candidates(state, ref.id),
-                               [&](JobId id) { return state.job(id).matches(ref); });
+    if (ref.tasks.empty()) return state.entries().contains(ref.id) || state.jobs().contains(ref.id);
+    return !state.jobs_named(ref).empty();
 }
 
 JobView one_job(State& state, const JobRef& ref) {

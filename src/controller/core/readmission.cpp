@@ -141,8 +141,7 @@ Readmission after_change(const State& state, const Caller& caller, const Submiss
     const Site& site = state.site();
     Submission after = before;
     Findings kept = std::exchange(after.findings, {});
-    if (has_private_name(before) && !before.spec.is_defaulted(DefaultedField::name))
-        after.spec.defaulted.emplace_back(name_of(DefaultedField::name));
+    keep_name_private(after);
     after.spec = with_change(std::move(after.spec), change);
 
     if (changes_what_is_asked(change)) {

@@ -153,7 +153,7 @@ void TargetCount::set_membership(IndexSet& set, const IndexSet& tasks, bool are_
     if (are_members) {
         set = partners_.without(partners_.without(set).without(tasks));
     } else {
-        set = set.without(tasks);
+        set.remove(tasks);
     }
 }
 

@@ -28,6 +28,9 @@ TEST(IndexArithmetic, AgreesWithLists) {
         RC_ASSERT(one.shared_with(other).well_formed() && one.without(other).well_formed());
         RC_ASSERT(one.shared_with(other).list() == shared);
         RC_ASSERT(one.without(other).list() == rest);
+        IndexSet in_place = one;
+        in_place.remove(other);
+        RC_ASSERT(in_place.well_formed() && in_place.list() == rest);
 
         std::vector<IndexRange> both = other.ranges;
         std::ranges::copy(third.ranges, std::back_inserter(both));

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "apps/berth/console.h"
-#include "client/operations/change.h"
 #include "client/operations/jobs.h"
 #include "dialects/dispatch/dispatch.h"
 #include "os/account.h"
@@ -73,9 +72,9 @@ int await_status(BerthCluster& cluster, JobId job, int (*status)(const Job&)) {
     return highest;
 }
 
-std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
+std::optional<Error> change_job(operations::Reviser& reviser, const JobRef& job,
                                 const std::function<JobChange(const JobView&)>& revise) {
-    const operations::Revision revision = operations::revise(cluster, job, revise);
+    const operations::Revision revision = reviser.revise(job, revise);
     remark_on(revision.findings, {});
     return revision.refusal;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "client/connection/cluster.h"
+#include "client/operations/change.h"
 #include "dialects/common/dialect.h"
 #include "dialects/common/listings.h"
 #include "dialects/options/parser.h"
@@ -26,7 +27,7 @@ struct DropIn {
 
 Viewpoint current_viewpoint(std::string cluster = {});
 // Applies what `revise` makes of the job as it is. Returns the cluster's refusal, if any.
-std::optional<Error> change_job(BerthCluster& cluster, const JobRef& job,
+std::optional<Error> change_job(operations::Reviser& reviser, const JobRef& job,
                                 const std::function<JobChange(const JobView&)>& revise);
 // A job that requeues itself is told to end at once, but its tools go by this command's exit code.
 void outlive_own_requeue();

@@ -139,7 +139,8 @@ int bmod(const Strings& arguments) {
         const JobRef job = operations::parse_job(line.operands.front());
         Origin origin = operations::current_origin();
         origin.lsf = cluster.describe().lsf;
-        const auto error = change_job(cluster, job, [&](const JobView& view) {
+        operations::Reviser reviser(cluster, {job});
+        const auto error = change_job(reviser, job, [&](const JobView& view) {
             return lsf::job_change(line.settings, view, origin);
         });
         if (error) return command.report(lsf::about(*error, job));
@@ -156,9 +157,11 @@ int bswitch(const Strings& arguments) {
         line.operands.erase(line.operands.begin());
         require_job_or_filter(line);
         int exit_code = 0;
-        for (const JobRef& job : picked_jobs(line, cluster)) {
+        const std::vector<JobRef> jobs = picked_jobs(line, cluster);
+        operations::Reviser reviser(cluster, jobs);
+        for (const JobRef& job : jobs) {
             if (const auto error = change_job(
-                    cluster, job, [&](const JobView&) { return JobChange{.queue = queue}; })) {
+                    reviser, job, [&](const JobView&) { return JobChange{.queue = queue}; })) {
                 exit_code = command.report(lsf::about(*error, job));
             } else {
                 print(formatted("Job <{}> is switched to queue <{}>\n", lsf::job_id(job), queue));

@@ -41,9 +41,12 @@ public:
     }
 
     int change(const std::function<JobChange(const JobView&)>& revise) {
+        operations::Reviser reviser(cluster_, jobs_);
         for (const JobRef& job : jobs_) {
-            if (const auto error = change_job(cluster_, job, revise))
-                exit_code_ = command_.report(pbs::about(*error, job, cluster_.describe().name));
+            const auto error = change_job(reviser, job, revise);
+            if (!error) continue;
+            if (!view_) view_ = cluster_.describe();
+            exit_code_ = command_.report(pbs::about(*error, job, view_->name));
         }
         return exit_code_;
     }

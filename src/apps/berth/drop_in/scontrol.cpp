@@ -106,8 +106,10 @@ private:
             return 0;
         }
         int exit_code = 0;
-        for (const JobRef& job : slurm::parse_jobs(named->second, "Invalid job id ")) {
-            const auto error = change_job(cluster_, job, [&](const JobView& view) {
+        const std::vector<JobRef> jobs = slurm::parse_jobs(named->second, "Invalid job id ");
+        operations::Reviser reviser(cluster_, jobs);
+        for (const JobRef& job : jobs) {
+            const auto error = change_job(reviser, job, [&](const JobView& view) {
                 return slurm::job_change(assignments, view, operations::current_origin());
             });
             if (error) exit_code = complain(*error, job, std::nullopt);

@@ -24,7 +24,7 @@ TEST(Change, ReturnsARefusalButThrowsWhenTheClusterIsAway) {
     cluster.add_job({.id = 7});
     const auto rename = [](const JobView&) { return JobChange{.name = "new"}; };
     const auto code_for = [&](JobId id) {
-        return revise(cluster, {id}, rename).refusal.value_or(Error{}).code;
+        return Reviser(cluster, {{id}}).revise({id}, rename).refusal.value_or(Error{}).code;
     };
 
     EXPECT_EQ(code_for(8), Code::no_such_job);

@@ -46,6 +46,7 @@ JobView as_seen_by(PretendCluster& cluster, JobId id, const std::string& user) {
 TEST(Privacy, ShowsNoCommandLineToOtherUsersInAnyDialect) {
     const std::vector<Script> scripts{Script::from_words({"./train", "--token", "hunter2"}),
                                       Script::from_words({"train --token hunter2"}),
+                                      Script::from_words({"TOKEN=hunter2", "train"}),
                                       Script::from_shell_line("TOKEN=hunter2 train"),
                                       Script::from_shell_line("train<<<hunter2"),
                                       Script::from_bytes("", "#!/bin/sh\n  train hunter2\n")};
