@@ -80,6 +80,7 @@ bench: all
 	@bench/watchers
 	@bench/agents
 	@bench/backlog
+	@bench/requests
 	@bench/compare
 
 soak: all

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 #include "base/interface.h"
 #include "base/time.h"
@@ -16,6 +17,8 @@ public:
     virtual Instant now() const = 0;
     // Nobody sets this one, and it goes on while the machine sleeps. Leases are kept by it.
     virtual Millis since_boot() const = 0;
+    // Differs after each boot.
+    virtual std::string boot_id() const = 0;
     // Nobody sets this one either, but it stands still while the machine sleeps.
     virtual SteadyTime steady() const = 0;
 };

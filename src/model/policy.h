@@ -108,9 +108,17 @@ struct FirmBooking {
     friend bool operator==(const FirmBooking&, const FirmBooking&) = default;
 };
 
+// When the controller's host booted, by that host's date. Within one boot, this changes only when the
+// date is stepped.
+struct ClockMark {
+    std::string boot_id;
+    Instant booted;
+};
+
 struct Commitments {
     std::vector<NodeReservation> reservations;
     std::vector<FirmBooking> firm_bookings;
+    ClockMark clock;
 };
 
 }  // namespace berth

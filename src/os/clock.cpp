@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "os/files.h"
+
 namespace berth {
 
 Instant now() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
@@ -17,6 +19,11 @@ Millis time_since_boot() {
     timespec time{};
     clock_gettime(CLOCK_BOOTTIME, &time);
     return Seconds{time.tv_sec} + Millis{time.tv_nsec / 1'000'000};
+}
+
+const std::string& boot_id() {
+    static const std::string kId = try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
+    return kId;
 }
 
 bool take_if_passed(std::optional<Deadline>& deadline) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 
 #include "base/time.h"
 
@@ -13,6 +14,8 @@ Instant now();
 
 // The time since boot, by a clock that nobody sets and that goes on while the machine sleeps.
 Millis time_since_boot();
+// Empty where there is no /proc.
+const std::string& boot_id();
 
 // A moment on the steady clock, for waits that a change of the date must not upset.
 class Deadline {

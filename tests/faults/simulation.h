@@ -76,13 +76,20 @@ public:
         return Instant{std::chrono::days{20'000}} + simulation_.elapsed() + skew_;
     }
     Millis since_boot() const override { return simulation_.elapsed() - booted_; }
+    std::string boot_id() const override { return std::to_string(boots_); }
     SteadyTime steady() const override { return SteadyTime{since_boot()}; }
-    void reboot() { booted_ = simulation_.elapsed(); }
+    void reboot() {
+ booted_ = simulation_.elapsed();
+ ++boots_;
+ }
+    // By up to a day, in either direction.
+    void step() { skew_ = Seconds{simulation_.below(2 * 86'400) - 86'400}; }
 
 private:
     Simulation& simulation_;
     Millis skew_;
     Millis booted_;
+    int boots_ = 0;
 };
 
 }  // namespace berth::faults

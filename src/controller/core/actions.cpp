@@ -3,6 +3,8 @@
 // A request may name thousands of one array's tasks, which share a record that is costly to split.
 // So the references to one array are checked first, and what they ask for is only planned. The plan
 // is carried out when the next array's turn comes, or a reference names a task that is in the plan.
+#include "controller/core/actions.h"
+
 #include <algorithm>
 #include <array>
 
@@ -16,6 +18,8 @@
 
 namespace berth::controller {
 namespace {
+
+constexpr std::size_t kGroupsInStretch = 1000;
 
 struct VerbWords {
     std::string_view name;
@@ -473,22 +477,48 @@ void abandon_session(State& state, JobId id, Instant now) {
     cancel_pending(state, found->second, "its client had gone", now);
 }
 
-ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now) {
-    if (request.verb == Verb::approve) return approve(state, caller, request);
-    if (static_cast<std::size_t>(request.verb) >= kVerbWords.size()) {
+ActCursor::ActCursor(State& state, Caller caller, ActRequest request)
+    : caller_(std::move(caller)), request_(std::move(request)) {
+    if (request_.verb == Verb::approve) {
+        reply_ = approve(state, caller_, request_);
+        return;
+    }
+    if (static_cast<std::size_t>(request_.verb) >= kVerbWords.size())
         fail(Code::unsupported, "this controller does not know that action");
+
+    reply_.cluster = state.site().name;
+    std::map<JobId, std::size_t> group_of;
+    for (JobRef& ref : Action(state, caller_, request_, {}).targets()) {
+        const auto [group, is_new] = group_of.try_emplace(ref.id, groups_.size());
+        if (is_new) groups_.emplace_back();
+        groups_[group->second].push_back(reply_.results.size());
+        reply_.results.push_back({.job = std::move(ref)});
     }
 
-    Action action(state, caller, request, now);
-    ActReply reply{.cluster = state.site().name};
-    for (JobRef& ref : action.targets()) reply.results.push_back({.job = std::move(ref)});
-
-    std::map<JobId, std::vector<ActResult*>> by_id;
-    for (ActResult& result : reply.results) by_id[result.job.id].push_back(&result);
-    for (const ActResult& result : reply.results) {
-        if (const auto same_id = by_id.extract(result.job.id)) action.act_on(same_id.mapped());
+    // Jobs may start between stretches. So the newest are cancelled first, or each would take the
+    // place of an older job, or be freed by its end, only to be cancelled a moment later.
+    if (groups_.size() > kGroupsInStretch && request_.verb == Verb::cancel) {
+        std::ranges::sort(groups_, std::greater(),
+                          [&](const auto& group) { return reply_.results[group.front()].job.id; });
     }
-    return reply;
+}
+
+bool ActCursor::go_on(State& state, Instant now) {
+    Action action(state, caller_, request_, now);
+    for (std::size_t done = 0; done < kGroupsInStretch && !groups_.empty(); ++done) {
+        std::vector<ActResult*> results;
+        for (const std::size_t position : groups_.front()) results.push_back(&reply_.results[position]);
+        groups_.pop_front();
+        action.act_on(results);
+    }
+    return !groups_.empty();
+}
+
+ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now) {
+    ActCursor cursor(state, caller, request);
+    while (cursor.go_on(state, now)) {
+    }
+    return cursor.take_reply();
 }
 
 }  // namespace berth::controller

@@ -151,6 +151,12 @@ public:
     // Stores the schedule's firm bookings if they have changed, so that a restart keeps them.
     void save_firm_bookings();
 
+    // The clock, in state_clock.cpp.
+    // Call it before each event. Returns by how much the date has been stepped, if it has.
+    std::optional<Millis> follow_clock(const ClockMark& mark);
+    // Call it before each commit. A new boot is not worth a commit of its own.
+    void store_clock();
+
     // What running jobs have used so far. No index depends on these.
     std::map<JobId, History>& histories() { return histories_; }
 
@@ -209,6 +215,10 @@ private:
     void update_strays(Node& node);
     void settle_nodes();
 
+    // state_clock.cpp
+    void shift_attempts(Millis step);
+    void shift_waiting(Millis step);
+
     // invariants.cpp
     void check_job(const Job& job) const;
     void check_entry(const Entry& entry) const;
@@ -228,6 +238,7 @@ private:
     std::map<std::string, std::string> spools_;          // by node
     std::map<std::string, std::set<AttemptId>> strays_;  // by node
     Commitments commitments_;
+    bool is_clock_stored_ = true;
 
     JobId last_id_ = 0;
     std::map<JobId, Job> jobs_;

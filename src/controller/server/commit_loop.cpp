@@ -45,9 +45,10 @@ std::unique_ptr<State> CommitLoop::read_state() {
 std::optional<Error> CommitLoop::run(const std::function<void()>& event) {
     if (failed_rollback_) return failed_rollback_;
 
-    const auto writes_before = host_.store().write_count();
     std::optional<Error> error;
     try {
+        follow_clock();
+        const auto writes_before = host_.store().write_count();
         try {
             event();
         } catch (const Failure& failure) {
@@ -70,6 +71,16 @@ void CommitLoop::run_and_log(const std::function<void()>& event) {
     const auto error = run(event);
     // A rollback has logged its own cause.
     if (error && rollbacks_ == rollbacks_before) log_warning(printable(error->message));
+}
+
+void CommitLoop::follow_clock() {
+    const Clock& clock = loop_.clock();
+    const auto step =
+        state_->follow_clock({.boot_id = clock.boot_id(), .booted = clock.now() - clock.since_boot()});
+    if (!step) return;
+    log_warning(formatted("the date was set {} by {}; durations and bills leave that out",
+                          *step > Millis{0} ? "forward" : "back",
+                          format_duration(std::chrono::round<Seconds>(std::chrono::abs(*step)))));
 }
 
 void CommitLoop::check_invariants() const {
@@ -110,8 +121,10 @@ void CommitLoop::commit_now() {
     if (failed_rollback_) fail(*failed_rollback_);
     is_commit_posted_ = false;
     try {
+        follow_clock();
         dispatch(*state_, loop_.clock().now());
         check_invariants();
+        if (host_.store().has_changes()) state_->store_clock();
         if (host_.store().has_changes()) host_.commit();
         send_effects();
         if (has_work(*state_)) commit_soon();

@@ -72,6 +72,7 @@ private:
     };
 
     std::unique_ptr<State> read_state();
+    void follow_clock();
     void check_invariants() const;
     bool has_uncommitted_work();
     void send_effects();

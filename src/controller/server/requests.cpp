@@ -10,6 +10,7 @@
 #include "os/system.h"
 #include "protocol/codec/codec.h"
 #include "protocol/tls/keys.h"
+#include "controller/core/actions.h"
 
 namespace berth::controller {
 namespace {
@@ -82,8 +83,14 @@ Done ControllerServer::handle(const Asker& asker, const ChangeRequest& request) 
     return {.findings = change_job(state(), asker.caller, request, now())};
 }
 
-ActReply ControllerServer::handle(const Asker& asker, const ActRequest& request) {
-    return act(state(), asker.caller, request, now());
+std::nullopt_t ControllerServer::handle(const Asker& asker, const ActRequest& request) {
+    const auto cursor = std::make_shared<ActCursor>(state(), asker.caller, request);
+    in_stretches(asker, [cursor, link = asker.link, this] {
+        const bool has_more = cursor->go_on(state(), now());
+        if (!has_more) commits_.reply_after_commit(link, encode(Reply(cursor->take_reply())));
+        return has_more;
+    });
+    return kRepliesItself;
 }
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const PreviewRequest& request) {

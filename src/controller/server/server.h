@@ -68,7 +68,7 @@ private:
     void serve(const Asker& asker, Request& request);
     Receipt handle(const Asker& asker, SubmitRequest& request);
     Done handle(const Asker& asker, const ChangeRequest& request);
-    ActReply handle(const Asker& asker, const ActRequest& request);
+    std::nullopt_t handle(const Asker& asker, const ActRequest& request);
     std::nullopt_t handle(const Asker& asker, const PreviewRequest& request);
     Ticket handle(const Asker& asker, const TicketRequest& request);
     ClusterView handle(const Asker& asker, const DescribeRequest& request);

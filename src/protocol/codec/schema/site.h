@@ -121,8 +121,9 @@ void fields(Is<NodeReservation> auto& m, auto f) {
       field<6>(m.accounts), field<7>(m.reason));
 }
 void fields(Is<FirmBooking> auto& m, auto f) { f(field<1>(m.job), field<2>(m.option)); }
+void fields(Is<ClockMark> auto& m, auto f) { f(field<1>(m.boot_id), field<2>(m.booted)); }
 void fields(Is<Commitments> auto& m, auto f) {
-    f(field<1>(m.reservations), field<2>(m.firm_bookings));
+    f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));

@@ -1,0 +1,107 @@
+// Keeps durations true when the date is stepped, as by NTP after a boot or by an operator's mistake.
+//
+// The State keeps its times as dates, because they are stored, shown and compared across hosts. But
+// most of them mark the start or the end of a duration: a run, a grace, a wait, the decay of usage.
+// The date is therefore compared with the time since boot before each event. If it has been stepped,
+// each of those times is moved by as much, in the same commit as the new ClockMark. Every duration
+// is then what a monotonic clock would have measured.
+//
+// The dates that people have chosen stay: start times, reservations, budgets' periods and expiries.
+// So do the dates of jobs that have ended.
+#include <algorithm>
+
+#include "controller/core/state.h"
+
+namespace berth::controller {
+namespace {
+
+// The two clocks are not read at the same instant. NTP's gradual corrections move both alike.
+constexpr Seconds kSmallestStep{1};
+// Moving every waiting job takes seconds in a long queue, and age does not count below a minute.
+constexpr Seconds kSmallestStepOfAge{60};
+
+void shift(std::optional<Instant>& time, Millis step) {
+    if (time) *time += step;
+}
+
+bool has_delay(const Entry& entry) {
+    const auto is_delayed = [](const DependencyProgress::Leaf& leaf) {
+        return leaf.condition->delay > Seconds{0};
+    };
+    return entry.progress && std::ranges::any_of(entry.progress->leaves(), is_delayed);
+}
+
+}  // namespace
+
+std::optional<Millis> State::follow_clock(const ClockMark& mark) {
+    ClockMark& known = commitments_.clock;
+    // After a reboot no step can be seen here. The nodes' own measures then correct the bills.
+    if (known.boot_id != mark.boot_id || known.booted == Instant{}) {
+        known = mark;
+        is_clock_stored_ = false;
+    }
+    const Millis step = mark.booted - known.booted;
+    if (std::chrono::abs(step) < kSmallestStep) return std::nullopt;
+
+    known = mark;
+    ledger_.put(commitments_);
+    shift_attempts(step);
+    shift_waiting(step);
+    for (DecayedUsage usage : ledger_.decayed_usage()) {
+        usage.at += step;
+        ledger_.put(usage);
+    }
+    schedule_.note_new_site();
+    schedule_.invalidate();
+    return step;
+}
+
+void State::store_clock() {
+    if (!is_clock_stored_) ledger_.put(commitments_);
+    is_clock_stored_ = true;
+}
+
+void State::shift_attempts(Millis step) {
+    // A copy, since saving a job touches the set.
+    for (const JobId id : std::set(on_nodes_)) {
+        Job moved = job(id);
+        Attempt& attempt = moved.attempt;
+        if (moved.first_started == attempt.started) shift(moved.first_started, step);
+        shift(attempt.started, step);
+        shift(attempt.give_way_at, step);
+        shift(attempt.idle_deadline, step);
+        if (attempt.ending) attempt.ending->at += step;
+        for (Part& part : attempt.parts) part.heard += step;
+        save(moved);
+
+        // After a restart, the history may be in the ledger alone, or be that of an earlier run.
+        History& history = histories_.try_emplace(id, ledger_.history(id)).first->second;
+        for (Moment& moment : history.moments) moment.at += step;
+        if (history.moments.empty() || history.moments.front().at < attempt.started) {
+            histories_.erase(id);
+        } else {
+            ledger_.put(id, history);
+        }
+    }
+}
+
+void State::shift_waiting(Millis step) {
+    std::vector<Entry*> delayed;
+    for (auto& [id, entry] : entries_) {
+        if (has_delay(entry)) delayed.push_back(&entry);
+        if (std::chrono::abs(step) < kSmallestStepOfAge) continue;
+
+        if (entry.last_start != Instant{}) entry.last_start += step;
+        auto moved = std::make_shared<Submission>(*entry.submission);
+        moved->eligible = moved->eligible.value_or(moved->submitted) + step;
+        ledger_.amend(*moved);
+        replace_submission(entry, std::move(moved));
+        pack(id);
+    }
+
+    // These share their counts, which are made afresh only once none of them is left waiting.
+    for (Entry* entry : delayed) stop_waiting(*entry);
+    for (Entry* entry : delayed) start_waiting(*entry);
+}
+
+}  // namespace berth::controller
