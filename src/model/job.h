@@ -96,6 +96,9 @@ struct Outcome {
     Millis cpu_time{0};
     Mib peak_memory = 0;  // on any one node
     std::vector<GpuUse> gpus;
+    // From the supervisor's start, by a clock that nobody sets. Empty unless a supervisor measured
+    // it.
+    std::optional<Millis> held_for;
 };
 
 // Where a stream goes, and how long the file already was.

@@ -113,6 +113,7 @@ struct Node {
     bool has_strays = false;
     std::optional<Address> address;  // where other hosts reach its jobs
     Software software;
+    std::string last_seen_at;  // the address that a joined host last connected from
 
     bool takes_jobs() const {
         return online && !drained && !has_strays && hardware.problem.empty();

@@ -108,8 +108,8 @@ struct FirmBooking {
     friend bool operator==(const FirmBooking&, const FirmBooking&) = default;
 };
 
-// When the controller's host booted, by that host's date. Within one boot, this changes only when the
-// date is stepped.
+// When the controller's host booted, by that host's date. Within one boot, this changes only when
+// the date is stepped.
 struct ClockMark {
     std::string boot_id;
     Instant booted;
@@ -119,6 +119,7 @@ struct Commitments {
     std::vector<NodeReservation> reservations;
     std::vector<FirmBooking> firm_bookings;
     ClockMark clock;
+    Strings barred_addresses;  // of hosts that have been removed
 };
 
 }  // namespace berth

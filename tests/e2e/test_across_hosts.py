@@ -227,3 +227,19 @@ def test_a_client_learns_that_its_node_has_died(hosts):
     os.kill(gpu1.supervisors()[0], signal.SIGKILL)
     assert shell.sees("job 1 was lost").exit_code() != 0
     assert not is_alive(pid) and not shell.is_raw()
+
+
+def test_a_ticket_goes_with_its_host(hosts):
+    head, login, gpu1, _ = hosts
+    job = head.alice.submit(head.gate())
+    head.started(job)
+    step = ["srun", f"--jobid={job}", "sh", "-c", f"echo >on; {head.gate()}"]
+    srun = login.alice.start(step, stdin=subprocess.DEVNULL)
+    head.wait_for_text("on")
+    head.run("berth remove login")
+    assert srun.wait(60) != 0
+    wait_for(lambda: not named(gpu1, "berth-porter"))
+    assert head.alice.out(f"srun --jobid={job} hostname") == "gpu1\n"
+
+    login.join(head, "--login")
+    wait_for(lambda: login.alice.run(f"srun --jobid={job} true", code=None).returncode == 0)

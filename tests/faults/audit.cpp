@@ -56,6 +56,14 @@ void audit_command(Store& store, const Workload& workload, const Command& comman
 
 }  // namespace
 
+void audit_durations(Store& store, Millis elapsed) {
+    for (JobId id = 1; id <= store.last_id(); ++id) {
+        const auto view = store.job(id);
+        if (view && view->job.state == JobState::completed && view->job.elapsed({}) > elapsed)
+            throw BrokenPromise{formatted("job {} was billed for a step of the date", id)};
+    }
+}
+
 void audit(Store& store, const Workload& workload, const Witness& witness) {
     std::set<std::string> names;
     std::int64_t jobs_billed = 0;

@@ -7,5 +7,7 @@
 namespace berth::faults {
 
 void audit(Store& store, const Workload& workload, const Witness& witness);
+// `elapsed` is the length of the whole history.
+void audit_durations(Store& store, Millis elapsed);
 
 }  // namespace berth::faults

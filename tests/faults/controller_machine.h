@@ -43,6 +43,7 @@ public:
     void start();
     void kill();
     void lose_power();
+    void step_clock() { clock_.step(); }
     void set_disk_full(bool is_full) { is_disk_full_ = is_full; }
 
     std::string name() const override { return "head"; }

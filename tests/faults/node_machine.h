@@ -27,6 +27,7 @@ public:
     void kill_agent();
     void kill_a_supervisor();
     void reboot();
+    void step_clock() { clock_.step(); }
     void set_disk_full(bool is_full) { disk_.set_full(is_full); }
     void set_sickness(Sickness sickness);
     // Removes one attempt's files from the spool, or the whole spool.

@@ -79,9 +79,9 @@ public:
     std::string boot_id() const override { return std::to_string(boots_); }
     SteadyTime steady() const override { return SteadyTime{since_boot()}; }
     void reboot() {
- booted_ = simulation_.elapsed();
- ++boots_;
- }
+        booted_ = simulation_.elapsed();
+        ++boots_;
+    }
     // By up to a day, in either direction.
     void step() { skew_ = Seconds{simulation_.below(2 * 86'400) - 86'400}; }
 

@@ -35,11 +35,13 @@ public:
     Verdict live() {
         for (int step = 0; step < kStormySteps; ++step) {
             if (simulation_.strikes(3)) go_wrong();
+            if (simulation_.strikes(20)) step_a_clock();
             if (simulation_.one_in(80)) workload_.give_any_command();
             go_on();
         }
         recover();
         audit(controller_.store(), workload_, witness_);
+        audit_durations(controller_.store(), simulation_.elapsed());
         return {.jobs = witness_.jobs_run(), .faults = simulation_.faults()};
     }
 
@@ -70,6 +72,15 @@ private:
         constexpr int kSicknesses = static_cast<int>(Sickness::script_cannot_enter);
         if (simulation_.one_in(2)) return Sickness::none;
         return static_cast<Sickness>(1 + simulation_.below(kSicknesses));
+    }
+
+    void step_a_clock() {
+        simulation_.narrate("a date is stepped");
+        if (simulation_.one_in(2)) {
+            controller_.step_clock();
+        } else {
+            simulation_.any_of(nodes_)->step_clock();
+        }
     }
 
     void go_wrong() {

@@ -23,6 +23,8 @@ public:
     // Exists if the cluster spans hosts.
     std::string network_file() const { return root_ + "/network"; }
     std::string tls_folder() const { return root_ + "/tls"; }
+    // The addresses of removed hosts, a line each, for the tunnel servers.
+    std::string barred_file() const { return root_ + "/barred"; }
     std::string database() const { return state_folder() + "/berth.db"; }
     std::string snapshot() const { return state_folder() + "/snapshot.db"; }
     std::string audit_log() const { return log_folder() + "/audit.log"; }

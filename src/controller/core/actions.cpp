@@ -507,7 +507,8 @@ bool ActCursor::go_on(State& state, Instant now) {
     Action action(state, caller_, request_, now);
     for (std::size_t done = 0; done < kGroupsInStretch && !groups_.empty(); ++done) {
         std::vector<ActResult*> results;
-        for (const std::size_t position : groups_.front()) results.push_back(&reply_.results[position]);
+        for (const std::size_t position : groups_.front())
+            results.push_back(&reply_.results[position]);
         groups_.pop_front();
         action.act_on(results);
     }

@@ -61,6 +61,8 @@ void node_silent(State& state, const std::string& node, Millis silence, Instant 
 // membership.cpp
 // Makes a host a node of the cluster. `key` is the fingerprint of its public key.
 void enrol(State& state, const std::string& node, Role role, const std::string& key);
+// The address that the node's agent has connected from.
+void note_address(State& state, const std::string& node, const std::string& address);
 // Drains, resumes or removes nodes, or declares them dead.
 void operate_on_nodes(State& state, const AdminRequest& request, Instant now);
 // Refuses a site that lacks a node on which jobs are running.

@@ -36,7 +36,38 @@ void check_operation(State& state, Operation operation, const std::string& name)
     }
 }
 
+void configure_every_node(State& state) {
+    for (const Node& node : state.nodes()) {
+        if (node.online) state.send(node.name, configuration_for(state, node.name));
+    }
+}
+
+// A removed host may hold tickets, which are good for as long as their jobs run. Hosts behind one
+// gateway share its address, so that stays open while any of them is a member.
+void bar_address(State& state, const std::string& address) {
+    const bool is_shared =
+        std::ranges::find(state.nodes(), address, &Node::last_seen_at) != state.nodes().end();
+    if (address.empty() || is_shared) return;
+    Strings barred = state.barred_addresses();
+    barred.push_back(address);
+    state.set_barred_addresses(std::move(barred));
+    configure_every_node(state);
+}
+
 }  // namespace
+
+void note_address(State& state, const std::string& node, const std::string& address) {
+    Node member = *state.find_node(node);
+    if (member.last_seen_at == address) return;
+    member.last_seen_at = address;
+    state.save(member);
+
+    Strings barred = state.barred_addresses();
+    if (!is_among(address, barred)) return;
+    std::erase(barred, address);
+    state.set_barred_addresses(std::move(barred));
+    configure_every_node(state);
+}
 
 void enrol(State& state, const std::string& node, Role role, const std::string& key) {
     const Node* known = state.find_node(node);
@@ -60,6 +91,7 @@ void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
         } else if (request.operation == Operation::remove) {
             node_left(state, name);
             state.forget_node(name);
+            bar_address(state, node.last_seen_at);
         } else if (request.operation == Operation::drain) {
             node.drained = request.text;
             state.save(node);
@@ -87,9 +119,7 @@ void check_site_change(const State& state, const Site& site) {
 void change_site(State& state, Site site) {
     check_site_change(state, site);
     state.set_site(std::move(site));
-    for (const Node& node : state.nodes()) {
-        if (node.online) state.send(node.name, configuration_for(state, node.name));
-    }
+    configure_every_node(state);
 }
 
 Configure configuration_for(const State& state, const std::string& node) {
@@ -98,7 +128,8 @@ Configure configuration_for(const State& state, const std::string& node) {
                         .rules = state.site().rules,
                         .commands = state.site().commands,
                         .networks = state.site().networks,
-                        .lsf = state.site().lsf};
+                        .lsf = state.site().lsf,
+                        .barred_addresses = state.barred_addresses()};
     configure.declared.role = state.find_node(node)->role;
     return configure;
 }

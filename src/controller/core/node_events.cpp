@@ -87,6 +87,21 @@ void resend_lost_orders(State& state, const Hello& hello, Instant now) {
     }
 }
 
+// The dates of a run are wrong if a clock was stepped while the controller could not see it: across
+// a reboot of its host, or on a node that was out of contact. The supervisor's own measure then
+// stands.
+void correct_start(Attempt& attempt, std::size_t part, const Outcome& outcome) {
+    constexpr Seconds kLongestLaunch{10};
+    // The script's part is launched only after the other parts' prologs.
+    const bool began_with_attempt = part > 0 || attempt.parts.size() == 1;
+    if (!outcome.held_for || !began_with_attempt) return;
+
+    const Instant started = outcome.at - std::max(*outcome.held_for, Millis{0});
+    if (std::chrono::abs(started - attempt.started.value_or(started)) <= kLongestLaunch) return;
+    attempt.started = started;
+    if (attempt.ending) attempt.ending->at = outcome.at;
+}
+
 void part_ended(State& state, Job job, std::size_t index, const Report& report, Blame blame,
                 Instant now) {
     const std::string name = job.attempt.allocation[index].node;
@@ -100,6 +115,8 @@ void part_ended(State& state, Job job, std::size_t index, const Report& report, 
     // The outcome is dated by the node's clock.
     const Millis skew = now - report.sent;
     if (std::chrono::abs(skew) > Seconds{1}) outcome.at += skew;
+    outcome.at = std::min(outcome.at, now);
+    correct_start(job.attempt, index, outcome);
 
     if (!report.node_fault.empty()) {
         Node node = *state.find_node(name);

@@ -145,6 +145,8 @@ public:
     bool add_stray(const std::string& node, AttemptId attempt);
     void remove_stray(const std::string& node, AttemptId attempt);
     void set_site(Site site);
+    const Strings& barred_addresses() const { return commitments_.barred_addresses; }
+    void set_barred_addresses(Strings addresses);
 
     const std::vector<NodeReservation>& reservations() const { return commitments_.reservations; }
     void save(std::vector<NodeReservation> reservations);
@@ -153,7 +155,7 @@ public:
 
     // The clock, in state_clock.cpp.
     // Call it before each event. Returns by how much the date has been stepped, if it has.
-    std::optional<Millis> follow_clock(const ClockMark& mark);
+    std::optional<Millis> follow_clock(const ClockMark& mark, Instant now);
     // Call it before each commit. A new boot is not worth a commit of its own.
     void store_clock();
 
@@ -218,6 +220,7 @@ private:
     // state_clock.cpp
     void shift_attempts(Millis step);
     void shift_waiting(Millis step);
+    void restart_delays();
 
     // invariants.cpp
     void check_job(const Job& job) const;
@@ -239,6 +242,7 @@ private:
     std::map<std::string, std::set<AttemptId>> strays_;  // by node
     Commitments commitments_;
     bool is_clock_stored_ = true;
+    Instant latest_date_ = Instant::max();  // that follow_clock() has been given
 
     JobId last_id_ = 0;
     std::map<JobId, Job> jobs_;

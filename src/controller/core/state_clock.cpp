@@ -1,10 +1,11 @@
-// Keeps durations true when the date is stepped, as by NTP after a boot or by an operator's mistake.
+// Keeps durations true when the date is stepped, as by NTP after a boot or by an operator's
+// mistake.
 //
 // The State keeps its times as dates, because they are stored, shown and compared across hosts. But
 // most of them mark the start or the end of a duration: a run, a grace, a wait, the decay of usage.
-// The date is therefore compared with the time since boot before each event. If it has been stepped,
-// each of those times is moved by as much, in the same commit as the new ClockMark. Every duration
-// is then what a monotonic clock would have measured.
+// The date is therefore compared with the time since boot before each event. If it has been
+// stepped, each of those times is moved by as much, in the same commit as the new ClockMark. Every
+// duration is then what a monotonic clock would have measured.
 //
 // The dates that people have chosen stay: start times, reservations, budgets' periods and expiries.
 // So do the dates of jobs that have ended.
@@ -33,7 +34,12 @@ bool has_delay(const Entry& entry) {
 
 }  // namespace
 
-std::optional<Millis> State::follow_clock(const ClockMark& mark) {
+std::optional<Millis> State::follow_clock(const ClockMark& mark, Instant now) {
+    const bool is_first_call = latest_date_ == Instant::max();
+    latest_date_ = now;
+    // The delays were first counted without knowing the date.
+    if (is_first_call) restart_delays();
+
     ClockMark& known = commitments_.clock;
     // After a reboot no step can be seen here. The nodes' own measures then correct the bills.
     if (known.boot_id != mark.boot_id || known.booted == Instant{}) {
@@ -47,6 +53,7 @@ std::optional<Millis> State::follow_clock(const ClockMark& mark) {
     ledger_.put(commitments_);
     shift_attempts(step);
     shift_waiting(step);
+    restart_delays();
     for (DecayedUsage usage : ledger_.decayed_usage()) {
         usage.at += step;
         ledger_.put(usage);
@@ -86,11 +93,8 @@ void State::shift_attempts(Millis step) {
 }
 
 void State::shift_waiting(Millis step) {
-    std::vector<Entry*> delayed;
+    if (std::chrono::abs(step) < kSmallestStepOfAge) return;
     for (auto& [id, entry] : entries_) {
-        if (has_delay(entry)) delayed.push_back(&entry);
-        if (std::chrono::abs(step) < kSmallestStepOfAge) continue;
-
         if (entry.last_start != Instant{}) entry.last_start += step;
         auto moved = std::make_shared<Submission>(*entry.submission);
         moved->eligible = moved->eligible.value_or(moved->submitted) + step;
@@ -98,7 +102,13 @@ void State::shift_waiting(Millis step) {
         replace_submission(entry, std::move(moved));
         pack(id);
     }
+}
 
+void State::restart_delays() {
+    std::vector<Entry*> delayed;
+    for (auto& [id, entry] : entries_) {
+        if (has_delay(entry)) delayed.push_back(&entry);
+    }
     // These share their counts, which are made afresh only once none of them is left waiting.
     for (Entry* entry : delayed) stop_waiting(*entry);
     for (Entry* entry : delayed) start_waiting(*entry);

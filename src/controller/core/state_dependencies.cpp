@@ -87,9 +87,13 @@ TargetCount State::count_so_far(const Condition& condition) {
         return TargetCount(condition, open->second.tally);
 
     TargetCount count(condition);
-    for (const JobId id : jobs_named(target)) count.add(job(id).tasks, TaskStatus::of(job(id)));
-    each_finished(
-        target, [&](const IndexSet& tasks, const TaskStatus& status) { count.add(tasks, status); });
+    const auto add = [&](const IndexSet& tasks, TaskStatus status) {
+        // If the date has been stepped back, a job that has ended may seem not to have started yet.
+        status.start = std::min(status.start, latest_date_);
+        count.add(tasks, status);
+    };
+    for (const JobId id : jobs_named(target)) add(job(id).tasks, TaskStatus::of(job(id)));
+    each_finished(target, add);
     if (condition.pairwise) {
         const auto submission = find_submission(target.id);
         count.finish_adding(submission ? submission->spec.array : IndexSet{});

@@ -35,7 +35,8 @@ void State::save(const Node& node) {
                      .role = node.role,
                      .key = node.key,
                      .drained = node.drained,
-                     .address = node.address});
+                     .address = node.address,
+                     .last_seen_at = node.last_seen_at});
 
     const Node* known = find_node(node.name);
     const bool has_joined = known == nullptr || known->key != node.key || known->role != node.role;
@@ -103,6 +104,11 @@ void State::update_strays(Node& node) {
     if (node.has_strays == has_strays) return;
     node.has_strays = has_strays;
     schedule_.note_node(node.name);
+}
+
+void State::set_barred_addresses(Strings addresses) {
+    commitments_.barred_addresses = std::move(addresses);
+    ledger_.put(commitments_);
 }
 
 void State::set_site(Site site) {

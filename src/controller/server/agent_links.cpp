@@ -140,6 +140,8 @@ void AgentLinks::on_connect_agent(const LinkPtr& link, Peer& peer, const Connect
     // Orders made for the old connection would repeat or contradict those that the Hello leads to.
     State& state = commits_.state();
     state.drop_orders_for(node);
+    // The controller's own address must never come to be barred.
+    if (peer.origin.address != peer.origin.own_host) note_address(state, node, peer.origin.address);
 
     on_heartbeat(link, node, Heartbeat{request.sent});
     link->send(encode(completed(node, configuration_for(state, node))));

@@ -75,8 +75,9 @@ void CommitLoop::run_and_log(const std::function<void()>& event) {
 
 void CommitLoop::follow_clock() {
     const Clock& clock = loop_.clock();
+    const Instant now = clock.now();
     const auto step =
-        state_->follow_clock({.boot_id = clock.boot_id(), .booted = clock.now() - clock.since_boot()});
+        state_->follow_clock({.boot_id = clock.boot_id(), .booted = now - clock.since_boot()}, now);
     if (!step) return;
     log_warning(formatted("the date was set {} by {}; durations and bills leave that out",
                           *step > Millis{0} ? "forward" : "back",

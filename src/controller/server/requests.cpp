@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/core/actions.h"
 #include "controller/core/controller.h"
 #include "controller/core/job_cursor.h"
 #include "controller/server/mailer.h"
@@ -10,7 +11,6 @@
 #include "os/system.h"
 #include "protocol/codec/codec.h"
 #include "protocol/tls/keys.h"
-#include "controller/core/actions.h"
 
 namespace berth::controller {
 namespace {

@@ -1,6 +1,9 @@
 #include "node/agent/tunnel_listener.h"
 
+#include <sys/stat.h>
+
 #include "base/format.h"
+#include "os/files.h"
 #include "os/log.h"
 #include "os/process.h"
 #include "protocol/wire/tcp.h"
@@ -15,6 +18,7 @@ constexpr int kMostUnproven = 256;
 
 void TunnelListener::configure(const Configure& configure, const std::string& own_host) {
     networks_ = configure.networks;
+    bar(configure.barred_addresses);
     if (!configure.listen) return;
     Address wanted = *configure.listen;
     if (!own_host.empty()) wanted.host = own_host;
@@ -31,9 +35,24 @@ void TunnelListener::configure(const Configure& configure, const std::string& ow
     address_ = Address{wanted.host, ports_.at(wanted.host)};
 }
 
+// Tunnel servers outlive the agent, so they learn of this from a file.
+void TunnelListener::bar(const Strings& addresses) {
+    barred_ = addresses;
+    const std::string text = join(addresses, "\n");
+    if (try_read_file(home_.barred_file()).value_or("") == text) return;
+    try {
+        write_file(home_.barred_file(), text);
+        // Each tunnel server has become a job's owner.
+        chmod(home_.barred_file().c_str(), 0644);
+    } catch (const Failure& failure) {
+        log_warning(failure.what());
+    }
+}
+
 void TunnelListener::accept(Fd socket) {
     const std::string host = peer_address(socket).host;
-    if (!is_within(networks_, host) || unproven_[host] >= kMostUnproven) return;
+    if (!is_within(networks_, host) || is_among(host, barred_)) return;
+    if (unproven_[host] >= kMostUnproven) return;
     try {
         auto [ours, theirs] = make_socket_pair();
         spawn({daemon_, "--home", home_.root(), "porter", node_},

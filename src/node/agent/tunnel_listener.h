@@ -21,6 +21,7 @@ public:
     const std::optional<Address>& address() const { return address_; }
 
 private:
+    void bar(const Strings& addresses);
     void accept(Fd socket);
 
     Home home_;
@@ -28,6 +29,7 @@ private:
     Loop& loop_;
     std::string daemon_ = Installation().daemon();
     std::vector<Network> networks_;
+    Strings barred_;
     std::optional<Address> address_;
     std::map<std::string, int> ports_;     // by the host that is listened on
     std::map<std::string, int> unproven_;  // by the host that they come from

@@ -373,6 +373,7 @@ void Supervisor::record_outcome(bool is_stuck) {
 
     const Usage total = host_.total_usage(report_.usage);
     outcome_.at = clock_.now();
+    outcome_.held_for = clock_.since_boot() - began_;
     outcome_.cpu_time = total.cpu_time;
     outcome_.peak_memory = total.peak_memory;
     if (outcome_.cause == Cause::exited && host_.ran_out_of_memory()) {

@@ -104,6 +104,7 @@ private:
     const Spool& spool_;
     JobHost& host_;
     const Clock& clock_;
+    Millis began_ = clock_.since_boot();
     Report report_;
     Claim claim_;
 

@@ -92,6 +92,7 @@ struct Configure {
     std::vector<Network> networks;
     std::optional<Address> listen;  // where to let other hosts in to the node's jobs
     LsfHabits lsf;
+    Strings barred_addresses;  // no ticket opens a job from these
 };
 
 struct Credentials {

@@ -104,6 +104,19 @@ AttemptId attempt_named(std::string_view name) {
     return {to_number(job).value_or(0), static_cast<int>(to_number(number).value_or(0))};
 }
 
+void carry_until_barred(Tunnel& tunnel, const std::string& peer, const Home& home) {
+    constexpr Seconds kBetweenChecks{2};
+    Deadline next_check(kBetweenChecks);
+    for (Poller poller; tunnel.local() && !tunnel.done(); poller.wait()) {
+        if (next_check.passed()) {
+            if (is_among(peer, items(try_read_file(home.barred_file()).value_or(""), "\n"))) return;
+            next_check = Deadline(kBetweenChecks);
+        }
+        tunnel.watch(poller);
+        poller.wake_by(next_check);
+    }
+}
+
 }  // namespace
 
 void run_tunnel_client() {
@@ -141,7 +154,7 @@ void run_tunnel_server(const Home& home, const std::string& node) {
 
     become(claim->traces->owner);
     tunnel.connect(connect_to(spool.step_socket(attempt)));
-    for (; tunnel.local() && !tunnel.done(); poller.wait()) tunnel.watch(poller);
+    carry_until_barred(tunnel, peer_address(network).host, home);
 }
 
 }  // namespace berth::steps

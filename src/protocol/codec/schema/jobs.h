@@ -96,7 +96,7 @@ void fields(Is<Submission> auto& m, auto f) {
 void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.signal)); }
 void fields(Is<Outcome> auto& m, auto f) {
     f(field<1>(m.cause), field<2>(m.status), field<3>(m.detail), field<4>(m.at),
-      field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus));
+      field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for));
 }
 void fields(Is<LogFile> auto& m, auto f) { f(field<1>(m.path), field<2>(m.offset)); }
 void fields(Is<Logs> auto& m, auto f) { f(field<1>(m.output), field<2>(m.error)); }

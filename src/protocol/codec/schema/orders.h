@@ -17,7 +17,7 @@ void fields(Is<Launch> auto& m, auto f) {
 void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent)); }
 void fields(Is<Configure> auto& m, auto f) {
     f(field<1>(m.declared), field<2>(m.rules), field<3>(m.commands), field<4>(m.networks),
-      field<5>(m.listen), field<6>(m.lsf));
+      field<5>(m.listen), field<6>(m.lsf), field<7>(m.barred_addresses));
 }
 void fields(Is<Credentials> auto& m, auto f) { f(field<1>(m.certificate)); }
 void fields(Is<ConnectAgent> auto& m, auto f) { f(field<1>(m.node), field<2>(m.sent)); }

@@ -31,7 +31,7 @@ void fields(Is<Hardware> auto& m, auto f) {
 void fields(Is<Node> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.hardware), field<3>(m.features), field<4>(m.online),
       field<5>(m.role), field<6>(m.key), field<7>(m.drained), field<8>(m.has_strays),
-      field<9>(m.address), field<10>(m.software));
+      field<9>(m.address), field<10>(m.software), field<11>(m.last_seen_at));
 }
 void fields(Is<NodeAllocation> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.memory), field<5>(m.gpus),
@@ -123,7 +123,8 @@ void fields(Is<NodeReservation> auto& m, auto f) {
 void fields(Is<FirmBooking> auto& m, auto f) { f(field<1>(m.job), field<2>(m.option)); }
 void fields(Is<ClockMark> auto& m, auto f) { f(field<1>(m.boot_id), field<2>(m.booted)); }
 void fields(Is<Commitments> auto& m, auto f) {
-    f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock));
+    f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock),
+      field<4>(m.barred_addresses));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));

@@ -10,7 +10,7 @@ constexpr std::chrono::hours kDay{24};
 
 struct SteppedClock : testing::Test {
     SteppedClock() {
-        state.follow_clock({.boot_id = "first", .booted = kNoon});
+        state.follow_clock({.boot_id = "first", .booted = kNoon}, kNoon);
         node_joined(state, {"n1", "spool", node_with("n1", 8, 2).hardware}, kNoon);
     }
 
@@ -21,7 +21,7 @@ struct SteppedClock : testing::Test {
     }
 
     void step(Millis by) {
-        EXPECT_EQ(state.follow_clock({.boot_id = "first", .booted = kNoon + by}), by);
+        EXPECT_EQ(state.follow_clock({.boot_id = "first", .booted = kNoon + by}, kNoon + by), by);
         dispatch(state, kNoon + by);
         state.check_invariants();
     }
@@ -55,7 +55,7 @@ TEST_F(SteppedClock, NeitherLengthensNorShortensADependencysDelay) {
 TEST_F(SteppedClock, IsNotBilledThoughTheControllersHostRebootedMeanwhile) {
     const JobId id = add(asking(2));
     const Instant end = kNoon + kDay + std::chrono::hours{1};
-    EXPECT_FALSE(state.follow_clock({.boot_id = "second", .booted = end}));
+    EXPECT_FALSE(state.follow_clock({.boot_id = "second", .booted = end}, end));
     node_reported(state, "n1",
                   {.attempt = attempt_of(state.job(id)),
                    .outcome = Outcome{.at = end, .held_for = std::chrono::hours{1}},

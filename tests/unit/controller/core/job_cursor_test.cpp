@@ -9,8 +9,8 @@ namespace berth::controller {
 namespace {
 
 // Counts the jobs that are read from it.
-struct CountingStore final : Store {
-    CountingStore() : Store(":memory:") {}
+struct TaskCountingStore final : Store {
+    TaskCountingStore() : Store(":memory:") {}
 
     TaskBatch single_tasks(JobId submission, IndexRange tasks, Instant since, int most) override {
         TaskBatch batch = Store::single_tasks(submission, tasks, since, most);
@@ -44,7 +44,7 @@ struct JobCursorTest : testing::Test {
         return tasks;
     }
 
-    CountingStore store;
+    TaskCountingStore store;
     State state{detected_site("n1"), store, 0};
 };
 
