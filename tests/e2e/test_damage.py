@@ -136,10 +136,11 @@ def test_a_job_outlives_the_removal_of_its_spool(lab, files, daemons):
     assert lab.read("runs").split() == ["1", "2"]
 
 
-def test_a_job_whose_spool_was_removed_can_be_cancelled(lab):
+@pytest.mark.parametrize("files", ["spool", "spool links"])
+def test_a_job_whose_spool_was_removed_can_be_cancelled(lab, files):
     start_two_on_the_same_gpus(lab)
     lab.kill(*DAEMONS)
-    remove(lab, "spool")
+    remove(lab, files)
     lab.run("berth up")
     lab.run("berth cancel 1")
     assert (lab.finished(1)["state"], lab.finished(2)["exit_code"]) == ("cancelled", 5)

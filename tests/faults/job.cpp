@@ -91,6 +91,11 @@ void SimulatedJob::wake() {
     run([](node::Supervisor& /*supervisor*/) {});
 }
 
+void SimulatedJob::terminate() {
+    if (phase_ == Phase::running)
+        run([](node::Supervisor& supervisor) { supervisor.on_shutdown(); });
+}
+
 void SimulatedJob::check_time_limit() {
     const JobSpec& spec = launch_.view.spec();
     longest_limit_ = std::max(longest_limit_, spec.time_limit.value_or(kForEver));

@@ -36,6 +36,8 @@ public:
     void add_steps(Steps& steps);
     // A supervisor keeps its times promptly, however late everything else runs.
     void wake();
+    // Sends the supervisor SIGTERM.
+    void terminate();
 
     void send_to_agent(const Report& report) override;
     std::optional<LaunchFault> check_owner() override;

@@ -132,6 +132,10 @@ std::set<AttemptId> NodeMachine::live_supervisors() const {
     return attempts;
 }
 
+void NodeMachine::terminate_supervisor(AttemptId attempt) {
+    if (live_supervisors().contains(attempt)) jobs_.at(attempt)->terminate();
+}
+
 void NodeMachine::start_check(const NodeCheck& check) {
     agent_process_->after(Millis{simulation_.below(3000)}, [this, check] {
         const bool lacks_homes = sickness_ == Sickness::no_homes;

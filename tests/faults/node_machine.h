@@ -47,6 +47,7 @@ public:
     node::SupervisorContact connect_to_supervisor(AttemptId attempt,
                                                   LinkHandlers handlers) override;
     std::set<AttemptId> live_supervisors() const override;
+    void terminate_supervisor(AttemptId attempt) override;
     bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
     void start_check(const NodeCheck& check) override;
 

@@ -18,7 +18,7 @@ namespace berth {
 namespace {
 
 // SQLite would make a new database in the place of one that is missing.
-const std::string& present_database(const std::string& path, const std::string& mark) {
+std::string present_database(const std::string& path, const std::string& mark) {
     if (size_of(path) > 0 || CommitMark::read(mark).commits == 0) return path;
     fail(Code::bad_state,
          formatted("'{}' is missing or empty, though this cluster has run before", path),

@@ -77,8 +77,12 @@ void AgentServer::look_for_supervisor(AttemptId attempt) {
 }
 
 void AgentServer::send_to_supervisor(AttemptId attempt, const Order& order) {
-    if (const auto found = supervisors_.find(attempt); found != supervisors_.end())
+    if (const auto found = supervisors_.find(attempt); found != supervisors_.end()) {
         found->second->send(encode(order));
+    } else if (std::holds_alternative<Stop>(order) && !host_.spool().has_claim(attempt)) {
+        // The supervisor's socket was removed with its claim, so no order can reach it.
+        host_.terminate_supervisor(attempt);
+    }
 }
 
 bool AgentServer::kill_leftovers(const Report& last_known) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 
 #include "base/paths.h"
 #include "config/setup/site_files.h"
@@ -114,14 +115,25 @@ SupervisorContact AgentDaemon::connect_to_supervisor(AttemptId attempt, LinkHand
     return {.is_dead = errno == ECONNREFUSED};
 }
 
+std::map<AttemptId, pid_t> AgentDaemon::supervisor_pids() const {
+    std::map<AttemptId, pid_t> pids;
+    for (const OpenFile& file : files_open_below(home_.spools(), base_name(supervisor_program_))) {
+        const Cut path = cut(file.path, '/');
+        const auto attempt = attempt_named(path.after);
+        if (path.before == node_ && attempt) pids.emplace(*attempt, file.pid);
+    }
+    return pids;
+}
+
 std::set<AttemptId> AgentDaemon::live_supervisors() const {
     std::set<AttemptId> attempts;
-    for (const OpenFile& file : files_open_below(home_.spools(), base_name(supervisor_program_))) {
-        const auto [node, name, is_in_spool] = cut(file.path, '/');
-        const auto attempt = attempt_named(name);
-        if (node == node_ && attempt) attempts.insert(*attempt);
-    }
+    for (const auto& [attempt, pid] : supervisor_pids()) attempts.insert(attempt);
     return attempts;
+}
+
+void AgentDaemon::terminate_supervisor(AttemptId attempt) {
+    const std::map<AttemptId, pid_t> pids = supervisor_pids();
+    if (const auto found = pids.find(attempt); found != pids.end()) kill(found->second, SIGTERM);
 }
 
 void AgentDaemon::start_check(const NodeCheck& check) {

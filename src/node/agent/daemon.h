@@ -1,6 +1,7 @@
 // An agent on a real machine: its hardware, its spool, its supervisors' processes and its sockets.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -33,6 +34,7 @@ public:
     LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
     SupervisorContact connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) override;
     std::set<AttemptId> live_supervisors() const override;
+    void terminate_supervisor(AttemptId attempt) override;
     bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
 
     void start_check(const NodeCheck& check) override;
@@ -40,6 +42,7 @@ public:
 private:
     void check_health();
     void require_room_for_processes();
+    std::map<AttemptId, pid_t> supervisor_pids() const;
 
     Home home_;
     std::string node_;

@@ -45,6 +45,8 @@ public:
     virtual SupervisorContact connect_to_supervisor(AttemptId attempt, LinkHandlers handlers) = 0;
     // The attempts whose supervisors have their claims open, whatever the spool says.
     virtual std::set<AttemptId> live_supervisors() const = 0;
+    // Has a supervisor end its job, as at a shutdown, without using its socket.
+    virtual void terminate_supervisor(AttemptId attempt) = 0;
     // Ends the processes of an attempt whose supervisor has died. Returns whether all have gone.
     virtual bool kill_leftovers(AttemptId attempt, const Traces& traces) = 0;
 

@@ -43,6 +43,7 @@ void check_processes() {
 
     Pipe gate = make_pipe();
     std::vector<pid_t> children;
+    children.reserve(wanted);
     for (int count = 0; count < wanted; ++count) {
         children.push_back(fork_to_run("berth-helper", {gate.read.get()}, [&] {
             read_some(gate.read.get());
