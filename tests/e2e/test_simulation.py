@@ -13,7 +13,7 @@ SYMPTOMS = {
     "half-an-event": "invariant broken|billed twice",
     "leases-from-boot": "ran twice at once|beyond its array's limit",
     "claim-ignored": "two holders|ran twice",
-    "doubt-means-dead": "two holders|ran twice|two supervisors|never ends",
+    "doubt-means-dead": "two holders|ran twice|two supervisors|never ends|taken for dead",
     "claim-unsynced": "ran twice unasked",
     "claim-name-unsynced": "ran twice unasked",
     "claim-unlinked": "two holders|ran twice",

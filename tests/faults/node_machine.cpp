@@ -146,6 +146,8 @@ void NodeMachine::start_check(const NodeCheck& check) {
 }
 
 bool NodeMachine::kill_leftovers(AttemptId attempt, const Traces& /*traces*/) {
+    if (jobs_.contains(attempt) && !jobs_.at(attempt)->has_exited())
+        throw BrokenPromise{formatted("the supervisor of job {} was taken for dead", attempt.job)};
     witness_.ended(name_, attempt);
     return true;
 }

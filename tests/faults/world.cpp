@@ -67,10 +67,11 @@ private:
         }
     }
 
-    // Half the time, none.
+    // Half the time, none. Missing homes are the commonest, since the controller must judge those.
     Sickness any_sickness() {
         constexpr int kSicknesses = static_cast<int>(Sickness::script_cannot_enter);
         if (simulation_.one_in(2)) return Sickness::none;
+        if (simulation_.one_in(3)) return Sickness::no_homes;
         return static_cast<Sickness>(1 + simulation_.below(kSicknesses));
     }
 
@@ -85,7 +86,7 @@ private:
 
     void go_wrong() {
         NodeMachine& node = *simulation_.any_of(nodes_);
-        switch (simulation_.below(13)) {
+        switch (simulation_.below(has_sick_nodes_ ? 16 : 13)) {
         case 0: controller_.kill(); break;
         case 1: controller_.lose_power(); break;
         case 2: controller_.set_disk_full(simulation_.one_in(4)); break;
@@ -93,13 +94,13 @@ private:
         case 4: node.kill_a_supervisor(); break;
         case 5: node.set_disk_full(simulation_.one_in(4)); break;
         case 6: node.reset_connection(); break;
-        case 7: node.cut_off(Millis{simulation_.below(60'000)}); break;
-        case 8: node.set_sickness(any_sickness()); break;
-        case 9:
-            node.set_sickness(simulation_.one_in(3) ? Sickness::no_homes : Sickness::none);
-            break;
+        case 7:
+        case 8:
+        case 9: node.cut_off(Millis{simulation_.below(60'000)}); break;
         case 10: node.damage_spool(); break;
-        default: node.reboot();
+        case 11:
+        case 12: node.reboot(); break;
+        default: node.set_sickness(any_sickness());
         }
     }
 
@@ -141,6 +142,8 @@ private:
     }
 
     Simulation simulation_;
+    // Sick nodes run few jobs, so most histories have none.
+    bool has_sick_nodes_ = simulation_.one_in(3);
     Witness witness_;
     ControllerMachine controller_;
     Workload workload_;
