@@ -45,7 +45,7 @@ JobSpec sbatch(const std::string& options) { return draft_of(Dialect::slurm, "",
 
 std::vector<Remedy> remedies_for(PretendCluster& cluster, JobId id) {
     const Caller owner = PretendCluster::user(cluster.job({id}).submission->owner.name);
-    return explain(cluster.state(), owner, {id}, cluster.now()).remedies;
+    return explain(cluster.state(), owner, cluster.jobs({id}).back(), cluster.now()).remedies;
 }
 
 void run_command(PretendCluster& cluster, const std::string& command) {
