@@ -84,6 +84,7 @@ bench: all
 	@bench/compare
 
 soak: all
+	@scripts/setup test
 	@bench/soak
 
 install: all

@@ -55,7 +55,7 @@ public:
     void commit() override;
     void roll_back() override { store_.roll_back(); }
     void require_room(std::size_t bytes) override;
-    void snapshot() override {}
+    std::string snapshot_path() const override { return {}; }
     Site stored_site() const override { return parse_site(site_text_, {}); }
     Site parse_site(const std::string& text, const std::string& file) const override;
     Findings store_site(const std::string& text, const std::string& file) override;

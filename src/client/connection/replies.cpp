@@ -13,7 +13,7 @@ void (*delay_reporter)(std::string_view reason) = nullptr;
 void report_delays_to(void (*tell)(std::string_view reason)) { delay_reporter = tell; }
 
 void report_delay(std::string_view reason) {
-    if (delay_reporter == nullptr) return;
+    if (delay_reporter == nullptr || reason.empty()) return;
     delay_reporter(reason);
     delay_reporter = nullptr;
 }

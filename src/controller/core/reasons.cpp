@@ -186,9 +186,12 @@ private:
             const auto lacking = std::ssize(node.hardware.gpus) - lane.capacity().gpus;
             if (!node.online) {
                 by_trouble["out of contact"].push_back(node.name);
-            } else if (!node.takes_jobs()) {
-                by_trouble[node.drained ? "drained: " + *node.drained : "not healthy"].push_back(
-                    node.name);
+            } else if (node.drained) {
+                by_trouble["drained: " + *node.drained].push_back(node.name);
+            } else if (!node.hardware.problem.empty()) {
+                by_trouble["not healthy: " + node.hardware.problem].push_back(node.name);
+            } else if (node.has_strays) {
+                by_trouble["still ending jobs that were given up"].push_back(node.name);
             } else if (lacking > 0 && demand_.need.total.gpus > 0) {
                 by_trouble[counted(lacking, "GPU") + " faulty or in outside use"].push_back(
                     node.name);

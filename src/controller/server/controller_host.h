@@ -29,8 +29,8 @@ public:
     virtual void roll_back() = 0;
     // Refuses new work unless the disk has room for `bytes`.
     virtual void require_room(std::size_t bytes) = 0;
-    // Writes a copy of what has been committed, for a backup.
-    virtual void snapshot() = 0;
+    // Where a backup's copy of the store is to be written.
+    virtual std::string snapshot_path() const = 0;
 
     virtual Site stored_site() const = 0;
     // Fails if the text is not a valid site.

@@ -28,7 +28,7 @@ public:
     void commit() override;
     void roll_back() override;
     void require_room(std::size_t bytes) override { headroom_.require_room(bytes); }
-    void snapshot() override { store_.snapshot(home_.snapshot()); }
+    std::string snapshot_path() const override { return home_.snapshot(); }
 
     Site stored_site() const override { return setup_.site(); }
     Site parse_site(const std::string& text, const std::string& file) const override;

@@ -3,6 +3,7 @@
 #include "base/host_list.h"
 #include "controller/core/controller.h"
 #include "controller/server/server.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
@@ -37,8 +38,14 @@ std::string describe_operation(const AdminRequest& request) {
 
 }  // namespace
 
-Done ControllerServer::handle(const Asker& asker, const AdminRequest& request) {
+std::optional<Done> ControllerServer::handle(const Asker& asker, const AdminRequest& request) {
     const std::string action = describe_operation(request);
+    if (request.operation == Operation::snapshot) {
+        audit(state(), asker.caller, action);
+        take_snapshot(asker);
+        return kRepliesItself;
+    }
+
     Done done = operate(request);
     audit(state(), asker.caller, action);
 
@@ -48,6 +55,16 @@ Done ControllerServer::handle(const Asker& asker, const AdminRequest& request) {
     return done;
 }
 
+void ControllerServer::take_snapshot(const Asker& asker) {
+    const auto copy = host_.store().begin_snapshot(host_.snapshot_path());
+    in_stretches(asker, [copy, link = asker.link, this] {
+        if (host_.store().has_changes()) commits_.commit_now();
+        const bool has_more = copy->go_on();
+        if (!has_more) commits_.reply_when_safe(link, encode(Reply(Done{})));
+        return has_more;
+    });
+}
+
 Done ControllerServer::operate(const AdminRequest& request) {
     const ClusterAuthority* authority = host_.authority();
     switch (request.operation) {
@@ -55,10 +72,7 @@ Done ControllerServer::operate(const AdminRequest& request) {
     case Operation::reserve:
         return {.findings = reserve_nodes(state(), request.reservation, now())};
     case Operation::unreserve: unreserve_nodes(state(), request.reservation.name); break;
-    case Operation::snapshot:
-        commits_.commit_now();
-        host_.snapshot();
-        break;
+    case Operation::snapshot: break;
     case Operation::invite_compute:
     case Operation::invite_login: {
         if (authority == nullptr)

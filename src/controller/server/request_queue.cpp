@@ -42,6 +42,7 @@ OpenRequestPtr RequestQueue::open(OpenRequest request) {
         fail(Code::too_often, "too many of your requests are waiting for an answer",
              "ask less often");
 
+    request.opened = loop_.clock().steady();
     auto opened = std::make_shared<OpenRequest>(std::move(request));
     account.open.push_back(opened);
     latest_[opened->link] = opened;
@@ -112,9 +113,11 @@ void RequestQueue::tell_of_delays() {
         const OpenRequestPtr request = latest.lock();
         if (!request) continue;
         is_tick_set_ = true;
-        if (request->understands_delays && request->obstacle != Obstacle::none &&
-            request->waited + (now - request->waiting_since) >= kWorthTelling)
-            link->send(encode(Reply(Delay{reason_for(request->obstacle)})));
+        if (!request->understands_delays || request->obstacle == Obstacle::none ||
+            now - request->opened < kWorthTelling)
+            continue;
+        const bool is_slowed = request->waited + (now - request->waiting_since) >= kWorthTelling;
+        link->send(encode(Reply(Delay{is_slowed ? reason_for(request->obstacle) : ""})));
     }
     if (is_tick_set_) loop_.after(kDelaysTick, [this] { tell_of_delays(); });
 }

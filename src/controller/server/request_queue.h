@@ -33,6 +33,7 @@ struct OpenRequest {
     bool understands_delays = false;
     std::size_t bytes = 0;  // kept in memory for it
 
+    SteadyTime opened;
     Obstacle obstacle = Obstacle::none;
     SteadyTime waiting_since;                      // for the present obstacle
     std::chrono::steady_clock::duration waited{};  // for earlier ones

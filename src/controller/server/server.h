@@ -90,7 +90,8 @@ private:
     void send_changes(const std::vector<JobView>& changes);
 
     // operations.cpp
-    Done handle(const Asker& asker, const AdminRequest& request);
+    std::optional<Done> handle(const Asker& asker, const AdminRequest& request);
+    void take_snapshot(const Asker& asker);
     Done operate(const AdminRequest& request);
     Findings reload(const AdminRequest& request);
 

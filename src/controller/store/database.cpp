@@ -39,7 +39,10 @@ void Database::leave_files_alone() {
     sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
+Database::~Database() { end_copy(); }
+
 void Database::reopen() {
+    end_copy();
     statements_.clear();
     connection_.reset();
 
@@ -105,6 +108,17 @@ void Database::define(const char* name, BlobFunction function) {
                                   reinterpret_cast<void*>(function), call, nullptr, nullptr));
 }
 
+std::shared_ptr<DatabaseCopy> Database::begin_copy(const std::string& path) {
+    end_copy();
+    auto copy = std::make_shared<DatabaseCopy>(*this, path);
+    copy_ = copy;
+    return copy;
+}
+
+void Database::end_copy() {
+    if (const auto copy = copy_.lock()) copy->end();
+}
+
 sqlite3_stmt* Database::prepared(std::string_view sql) {
     auto found = statements_.find(sql);
     if (found == statements_.end()) {
@@ -132,6 +146,27 @@ void Database::check(int status) const {
              how_to_restore(path_));
     }
     fail(Code::system, formatted("cannot use '{}': {}", path_, reason));
+}
+
+DatabaseCopy::DatabaseCopy(const Database& original, const std::string& path)
+    : target_(path), backup_(nullptr, sqlite3_backup_finish) {
+    target_.script(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    backup_.reset(
+        sqlite3_backup_init(target_.connection_.get(), "main", original.connection_.get(), "main"));
+    if (!backup_) target_.check(SQLITE_ERROR);
+}
+
+bool DatabaseCopy::go_on() {
+    constexpr int kPagesAtOnce = 256;
+    if (!backup_)
+        fail(Code::conflict, "another backup or a repair of the state cut this one short",
+             "try again");
+    const int status = sqlite3_backup_step(backup_.get(), kPagesAtOnce);
+    if (status == SQLITE_OK) return true;
+    end();
+    if (status != SQLITE_DONE) target_.check(status);
+    return false;
 }
 
 }  // namespace berth

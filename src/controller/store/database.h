@@ -12,12 +12,15 @@
 #include <vector>
 
 struct sqlite3;
+struct sqlite3_backup;
 struct sqlite3_stmt;
 
 namespace berth {
 
 // The fix for a database at `path` that is damaged or missing.
 std::string how_to_restore(const std::string& path);
+
+class DatabaseCopy;
 
 class Database {
 public:
@@ -37,6 +40,9 @@ public:
     using Visit = std::function<void(const Row&)>;
 
     explicit Database(std::string path);
+    Database(const Database&) = delete;
+    Database& operator=(const Database&) = delete;
+    ~Database();
 
     const std::string& path() const { return path_; }
     // When the connection closes, it is not to move the WAL's pages into the database.
@@ -55,19 +61,39 @@ public:
     // Lets statements call `function` on a blob. An empty result is NULL.
     using BlobFunction = std::optional<std::int64_t> (*)(std::string_view bytes);
     void define(const char* name, BlobFunction function);
+    // Ends any earlier copy. So does closing the connection.
+    std::shared_ptr<DatabaseCopy> begin_copy(const std::string& path);
 
 private:
+    friend class DatabaseCopy;
+
     struct Close {
         void operator()(sqlite3* connection) const;
         void operator()(sqlite3_stmt* statement) const;
     };
 
     void check(int status) const;
+    void end_copy();
     sqlite3_stmt* prepared(std::string_view sql);
 
     std::string path_;
     std::unique_ptr<sqlite3, Close> connection_;
     std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
+    std::weak_ptr<DatabaseCopy> copy_;
+};
+
+// A copy that is made a piece at a time while the original is in use. It is not synced.
+class DatabaseCopy {
+public:
+    DatabaseCopy(const Database& original, const std::string& path);
+
+    // Returns whether there is more to copy. The original must have no transaction open.
+    bool go_on();
+    void end() { backup_.reset(); }
+
+private:
+    Database target_;
+    std::unique_ptr<sqlite3_backup, int (*)(sqlite3_backup*)> backup_;
 };
 
 }  // namespace berth

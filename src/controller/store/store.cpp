@@ -209,6 +209,11 @@ void Store::skip_ids(JobId count) {
     write("INSERT INTO sqlite_sequence VALUES ('jobs', ?)", {last + count});
 }
 
+std::shared_ptr<DatabaseCopy> Store::begin_snapshot(const std::string& path) {
+    remove_tree(path);
+    return database_.begin_copy(path);
+}
+
 void Store::snapshot(const std::string& path) {
     remove_tree(path);
     database_.run("VACUUM INTO CAST(? AS TEXT)", {path});

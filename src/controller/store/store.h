@@ -34,6 +34,8 @@ public:
     void set_commit_count(std::int64_t count);
     // Writes a copy of what has been committed. There must be no changes.
     void snapshot(const std::string& path);
+    // The same, a piece at a time. The copy has whatever is committed before it is complete.
+    std::shared_ptr<DatabaseCopy> begin_snapshot(const std::string& path);
 
     // The name under which the uid last submitted a job that is still stored.
     std::optional<std::string> owner_name(uid_t uid);

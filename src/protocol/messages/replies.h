@@ -145,7 +145,7 @@ struct TokenReply {
 // The answer is yet to come. This may precede any reply or page, but only for a command that speaks
 // version 2 or later.
 struct Delay {
-    std::string reason;
+    std::string reason;  // empty if the work is simply long
 };
 
 using Reply =

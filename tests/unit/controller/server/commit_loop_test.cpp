@@ -28,7 +28,7 @@ struct MemoryHost final : ControllerHost {
     }
     void roll_back() override { memory.roll_back(); }
     void require_room(std::size_t /*bytes*/) override {}
-    void snapshot() override {}
+    std::string snapshot_path() const override { return {}; }
     Site stored_site() const override {
         if (is_unreadable) fail(Code::system, "cannot read the site");
         return detected_site("n1");
