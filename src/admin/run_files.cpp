@@ -56,7 +56,10 @@ std::vector<RunningDaemon> daemons_without_pid_files(const Home& home) {
     constexpr std::string_view kSuffix = ".pid";
     std::vector<RunningDaemon> daemons;
     for (const OpenFile& file : files_open_below(home.root(), base_name(Installation().daemon()))) {
-        if (!file.is_locked || !file.path.ends_with(kSuffix)) continue;
+        // A deeper file is that of another cluster, whose home lies below this one.
+        const bool is_own =
+            std::ranges::count(file.path, '/') == 1 || file.path.starts_with("links/run/");
+        if (!is_own || !file.is_locked || !file.path.ends_with(kSuffix)) continue;
         const std::string name = base_name(file.path.substr(0, file.path.size() - kSuffix.size()));
         if (holder_of(home.pid_file(name)) != file.pid) daemons.push_back({name, file.pid});
     }

@@ -139,4 +139,11 @@ Seconds parse_duration(std::string_view text) {
          "give units, as in 90s, 45m, 1h30m or 2d, or write HH:MM:SS");
 }
 
+int parse_signed(std::string_view text) {
+    const bool is_negative = text.starts_with('-');
+    const auto size =
+        static_cast<int>(parse_number(text.substr(is_negative ? 1 : 0), 0, INT32_MAX));
+    return is_negative ? -size : size;
+}
+
 }  // namespace berth

@@ -40,5 +40,7 @@ std::optional<Seconds> to_clock(std::string_view text, Seconds unit, std::size_t
 // berth's own form: "90s", "1h30m", "2d" or "HH:MM:SS". The schedulers disagree about a bare
 // number and about "1:30", so those are refused.
 Seconds parse_duration(std::string_view text);
+// A whole number that may be negative.
+int parse_signed(std::string_view text);
 
 }  // namespace berth

@@ -29,6 +29,7 @@ constexpr auto kWaitWords = std::to_array<WaitWords>({
     {"over_budget", "its account's budget cannot cover it"},
     {"reserved", "its nodes are reserved before it would end"},
     {"scheduler", "waiting for the scheduler"},
+    {"queue_stopped", "its queue has been stopped"},
 });
 
 // A newer controller may send a value that this program does not know.

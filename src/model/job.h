@@ -170,6 +170,7 @@ enum class Lack : std::uint8_t {
     not_in_question,
     everywhere,   // so no node is to blame, and the job's next launch goes ahead without it
     unexplained,  // most nodes lack it, or none answered, so the job is held
+    account,  // no node has the owner's account, so the job is held until the controller finds it
 };
 
 // A plain job, one task of an array, or a set of an array's tasks that have not started.
@@ -236,6 +237,7 @@ enum class Wait : std::uint8_t {
     over_budget,
     reserved,
     foreign,  // another scheduler's reason, in its own words
+    queue_stopped,
 };
 
 // When and where a job will start, if every job before it runs to its time limit.

@@ -34,6 +34,9 @@ public:
     virtual void add(const Submission& submission, const Payload& payload,
                      std::string_view key) = 0;
     virtual void amend(const Submission& submission) = 0;
+    // The array's request is about to change. Its tasks that have finished under `request` are read
+    // back with that as their attempts' own submission, without each being written again.
+    virtual void keep_for_finished_tasks(const Submission& request) = 0;
     virtual void put(const Job& job) = 0;
     virtual void put(const Node& node) = 0;
     virtual void put(const Commitments& commitments) = 0;

@@ -2,6 +2,7 @@
 // Enumerators here are stored by number: add at the end.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <map>
 #include <optional>
@@ -115,11 +116,30 @@ struct ClockMark {
     Instant booted;
 };
 
+// As Slurm names them. Stored by number.
+enum class QueueState : std::uint8_t {
+    up,
+    down,      // it takes new jobs, and starts none
+    drain,     // it takes no new jobs, and starts those that wait
+    inactive,  // it does neither
+};
+constexpr std::array<std::string_view, 4> kQueueStates{"up", "down", "drain", "inactive"};
+
+// A state that an operator has given a queue. It lasts until the site file gives that queue
+// another.
+struct QueueOverride {
+    std::string queue;
+    QueueState state = QueueState::up;
+    std::string reason;
+    QueueState declared = QueueState::up;  // by the site file, at the time
+};
+
 struct Commitments {
     std::vector<NodeReservation> reservations;
     std::vector<FirmBooking> firm_bookings;
     ClockMark clock;
     Strings barred_addresses;  // of hosts that have been removed
+    std::vector<QueueOverride> queue_overrides;
 };
 
 }  // namespace berth

@@ -31,6 +31,7 @@ constexpr auto kFacts = std::to_array<FactWords>({
     {"has_gpus", Type::flag, "GPU", Code::short_of_gpus},
     {"has_account", Type::flag, "account", Code::unknown_account},
     {"has_queue", Type::flag, "queue", Code::unknown_queue},
+    {"qos", Type::text, "QOS", Code::bad_qos},
 });
 
 std::string test_text(const Test& test) {
@@ -64,7 +65,7 @@ std::string amount_of(Fact fact, std::int64_t number) {
 }
 
 std::string limits_text(const Rule& rule) {
-    constexpr std::array kHolders{"user", "account", "queue"};
+    constexpr std::array kHolders{"user", "account", "queue", "QOS"};
     Strings parts;
     for (const Test& limit : rule.limits) {
         if (limit.is_upper_limit())

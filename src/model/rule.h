@@ -35,6 +35,7 @@ enum class Fact : std::uint8_t {
     has_gpus,
     has_account,
     has_queue,
+    qos,
 };
 
 struct FactWords {
@@ -65,12 +66,13 @@ struct Test {
 
 struct Rule {
     enum class Action : std::uint8_t { note, advise, hold, refuse };
-    enum class Per : std::uint8_t { user, account, queue };
+    enum class Per : std::uint8_t { user, account, queue, qos };
 
     std::string name;
     // An empty list means all.
     Strings queues;
     Strings accounts;
+    Strings qos;
     Strings users;  // and groups, after an @
     Strings except;
 

@@ -56,6 +56,16 @@ struct Queue {
     std::optional<Seconds> guest_time;
     std::optional<People> guests;  // by default, whoever `allow` names
 
+    int default_cpus_per_gpu = 0;
+    Mib default_memory_per_gpu = 0;
+    Strings accounts;  // with none, any; an account's children count too
+    QueueState state = QueueState::up;
+    std::string state_reason;
+
+    bool takes_jobs() const { return state == QueueState::up || state == QueueState::down; }
+    bool starts_jobs() const { return state == QueueState::up || state == QueueState::drain; }
+    std::string_view state_name() const { return kQueueStates.at(static_cast<std::size_t>(state)); }
+
     // So that n9 comes before n10.
     static bool shorter_first(std::string_view one, std::string_view other) {
         return std::pair(one.size(), one) < std::pair(other.size(), other);

@@ -62,7 +62,10 @@ bool NameCache::is_ready(const NameQuestion& question) {
     }
 
     if (!entry.answer) return false;
-    return is_known_group || now - entry.answered.value_or(now) < kStaleAfter ||
+    // "No such group" from a name service that is partly down must not outlast the outage.
+    const Millis fresh_for =
+        entry.answer->result == NameAnswer::Result::complete ? Millis(kStaleAfter) : kRetryPause;
+    return is_known_group || now - entry.answered.value_or(now) < fresh_for ||
            now - entry.asked.value_or(now) >= kLongestWaitWhenStale;
 }
 

@@ -13,6 +13,7 @@ public:
     void add(const Submission& /*submission*/, const Payload& /*payload*/,
              std::string_view /*key*/) override {}
     void amend(const Submission& /*submission*/) override {}
+    void keep_for_finished_tasks(const Submission& /*request*/) override {}
     void put(const Job& /*job*/) override {}
     void put(const Node& /*node*/) override {}
     void put(const Commitments& /*commitments*/) override {}

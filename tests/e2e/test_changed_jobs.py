@@ -26,6 +26,18 @@ def test_a_waiting_tasks_new_qos_does_not_reach_the_running_task(user):
     assert sorted(user.out("squeue -h -r -o %K,%q,%y").split()) == ["0,normal,0", "1,cheap,7"]
 
 
+def test_each_finished_task_keeps_the_request_that_it_ran_with(user):
+    user.up()
+    user.run("sbatch -H -a 0-2 -t 1 --wrap true")
+    for task in (0, 1):
+        user.run(f"scontrol release 1_{task}")
+        user.finished(f"1_{task}")
+        user.run(f"scontrol update job=1 TimeLimit={task + 2}")
+    user.kill("controller")
+    user.run("berth up")
+    assert user.out("sacct -j 1 -nXP -o timelimitraw").split() == ["1", "2", "3"]
+
+
 def test_asking_for_more_gpu_memory_in_a_change_needs_approval(user):
     user.up(LARGE_GPUS_NEED_APPROVAL)
     user.run("sbatch -H --gres=gpu:1 --wrap true")

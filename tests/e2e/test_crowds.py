@@ -97,6 +97,7 @@ def test_a_large_array_is_streamed(array):
     assert f"Expired:{TASKS} " in listed("qstat -xf 1")
     shown = json.loads(listed("berth show --json 1"))
     assert (shown["state"], len(shown["array_jobs"])) == ("failed", TASKS)
+    assert f"1_{TASKS - 1}" in listed("berth show 1")
     assert f"1_{TASKS - 1}" in array.out("berth why 1")
     assert array.peak_mib() < 40
 
@@ -112,3 +113,10 @@ def test_a_reader_that_pauses_holds_its_listing_back_and_loses_nothing_in_a_rest
         lines = [first, *sacct.stdout]
     assert [line.split("|")[0] for line in lines] == [f"1_{task}" for task in range(TASKS)]
     assert sacct.returncode == 0
+
+
+def test_a_requeue_of_too_many_finished_tasks_is_refused_whole(array):
+    assert "name fewer" in array.run("scontrol requeuehold 1", code=1).stderr
+    assert array.out("squeue -h") == ""
+    array.run("scontrol requeuehold 1_5")
+    assert array.out("squeue -h -r -o %i") == "1_5\n"

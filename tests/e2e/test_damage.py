@@ -176,6 +176,17 @@ def test_up_and_down_find_the_daemons_after_run_was_cleaned(lab, files, command)
     assert [lab.finished(job)["exit_code"] for job in (1, 2)] == [5, 5]
 
 
+def test_the_daemons_of_a_cluster_below_the_home_are_left_alone(lab):
+    inner = {"BERTH_HOME": str(lab.home / "inner")}
+    lab.run("berth up --site site.toml --emulate", env=inner)
+    try:
+        controller = int((lab.home / "inner/run/controller.pid").read_text())
+        lab.run("berth down")
+        assert is_alive(controller)
+    finally:
+        lab.run("berth down", env=inner)
+
+
 def test_commands_reach_the_same_daemons_after_run_was_cleaned(lab):
     before = [lab.pid(daemon) for daemon in DAEMONS]
     remove(lab, "run")

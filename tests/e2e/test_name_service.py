@@ -117,6 +117,48 @@ def test_a_waiting_job_is_in_a_group_that_is_named_later(host, directory):
     assert host.finished(job)["state"] == "completed"
 
 
+ONE_AT_A_TIME = """
+[[nodes]]
+names = "n1"
+cpus = 16
+memory = "8G"
+
+[[rules]]
+name = "one"
+max_running_jobs = 1
+"""
+
+
+def test_a_limit_that_comes_to_name_a_group_lets_no_waiting_job_through(host, directory):
+    host.up(ONE_AT_A_TIME, emulate=True)
+    jobs = [directory.carol.submit(host.gate()) for _ in range(4)]
+    host.started(jobs[0])
+    host.reload(ONE_AT_A_TIME + 'users = ["@students"]\n')
+    host.finished(host.submit("true"))
+    assert [host.show(job)["state"] for job in jobs] == ["running"] + ["pending"] * 3
+
+
+@pytest.mark.parametrize("mode", ["failing", "down"])
+def test_a_group_that_cannot_be_looked_up_refuses_the_reload_and_stalls_nobody(
+    host, directory, mode
+):
+    host.up()
+    job = submit(directory.carol)
+    directory.become(mode)
+    assert "name service" in host.reload(SITE, code=1).stderr
+    directory.carol.run(f"scancel {job}")
+
+
+def test_an_outage_is_not_a_deletion(host, directory):
+    host.up(SITE)
+    job = submit(directory.carol, "--begin now+1hour")
+    directory.become("down")
+    host.run("berth down")
+    host.run("berth up")
+    directory.await_question(f"passwd {CAROL}")
+    assert host.show(job)["reason"] == "start_time"
+
+
 def test_no_job_starts_without_its_groups(host, directory):
     host.up(SITE)
     job = int(directory.carol.out("sbatch --parsable --hold -o groups --wrap 'id -G'"))

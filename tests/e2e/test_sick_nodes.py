@@ -114,6 +114,19 @@ def test_the_only_node_knows_that_its_homes_should_be_mounted(network, host, evi
     assert_waits_and_then_runs(host, job, lambda: mount_homes(network, host))
 
 
+def test_a_line_of_fstab_that_no_node_uses_takes_none_out(network):
+    head, *nodes = network.cluster(QUICK, nodes=2)
+    old = network.folder / "old"
+    old.mkdir()
+    head.write("fstab", f"server:/old {old} nfs defaults 0 0\n")
+    for node in nodes:
+        if node.run("mount --bind fstab /etc/fstab", code=None).returncode != 0:
+            pytest.skip("this machine has no /etc/fstab to cover")
+
+    assert "could not start" in head.finished(submit(head.alice, f"-D {old}/typo"))["status"]
+    assert_all_in_service(head)
+
+
 def remove_user(host, name):
     passwd = host.folder / "passwd"
     whole = passwd.read_text()
@@ -149,11 +162,13 @@ def test_a_user_whom_few_nodes_know_takes_none_out(network):
     remove_user(gpu2, "alice")
     job = submit(head.alice, "-w gpu1")
     held = head.wait_until(job, lambda shown: shown["reason"] == "held_by_operator")
-    assert "does not exist on gpu1" in held["status"]
+    assert "has no account on gpu1" in held["status"]
 
     for node in (gpu1, gpu2, gpu3):
         remove_user(node, "bob")
-    assert "same uid" in head.finished(submit(head.bob, ""))["status"]
+    job = submit(head.bob, "")
+    held = head.wait_until(job, lambda shown: shown["reason"] == "held_by_operator")
+    assert "'bob' has no account" in held["status"]
     assert_all_in_service(head)
 
 

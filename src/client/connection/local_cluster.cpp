@@ -101,26 +101,40 @@ private:
 
             try {
                 auto answer = receive<typename Question::ReplyType>(take, give_up);
-                if (answer && !keeps_connection_) channel_ = {};
-                if (answer) return std::move(*answer);
+                if (answer) {
+                    release_connection();
+                    return std::move(*answer);
+                }
                 was_sent = was_sent || has_left;
             } catch (const Failure& failure) {
-                // Pages may be on their way still.
-                if (take || !keeps_connection_) channel_ = {};
+                release_connection();
+                if (take) channel_ = {};  // pages may be on their way still
                 if (failure.error().code != Code::try_again) throw;
-                failure.error().code = Code::unreachable;
-                channel_ = {};
-                if (failure.error().cause == Code::too_often && !give_up_if_crowded.passed()) {
-                    pause_for(kCrowdedPause);
-                    give_up = Deadline(timeout_);
-                }
+                back_off(failure, give_up, give_up_if_crowded);
                 if (give_up.passed() && !was_sent) throw;
             }
 
-            const bool may_have_acted = was_sent && request.traits().effect == Effect::changes;
-            if (channel_.open()) fail_silent(may_have_acted);
-            if (give_up.passed()) fail_unanswered(may_have_acted);
+            require_time_left(give_up, was_sent && request.traits().effect == Effect::changes);
         }
+    }
+
+    void release_connection() {
+        if (!keeps_connection_) channel_ = {};
+    }
+
+    // After "try again". Time spent turned away by a crowded controller does not count at first.
+    void back_off(const Failure& failure, Deadline& give_up, const Deadline& give_up_if_crowded) {
+        failure.error().code = Code::unreachable;
+        channel_ = {};
+        if (failure.error().cause != Code::too_often || give_up_if_crowded.passed()) return;
+        pause_for(kCrowdedPause);
+        give_up = Deadline(timeout_);
+    }
+
+    // A connection that is still open has been silent for the whole timeout.
+    void require_time_left(const Deadline& give_up, bool may_have_acted) {
+        if (channel_.open()) fail_silent(may_have_acted);
+        if (give_up.passed()) fail_unanswered(may_have_acted);
     }
 
     void send(const Request& request) {

@@ -80,11 +80,28 @@ std::string hardware_section(const SiteView& view) {
         }));
 }
 
+std::string defaults_of(const Queue& queue, std::optional<Seconds> longest) {
+    Strings defaults;
+    if (const auto time = queue.default_time)
+        defaults.push_back(format_duration(std::min(*time, longest.value_or(Seconds::max()))));
+    if (queue.default_cpus > 0) defaults.push_back(counted(queue.default_cpus, "CPU"));
+    if (queue.default_memory_per_cpu > 0)
+        defaults.push_back(format_size(queue.default_memory_per_cpu) + " for each CPU");
+    if (queue.default_cpus_per_gpu > 0)
+        defaults.push_back(counted(queue.default_cpus_per_gpu, "CPU") + " for each GPU");
+    if (queue.default_memory_per_gpu > 0)
+        defaults.push_back(format_size(queue.default_memory_per_gpu) + " for each GPU");
+    if (!queue.default_account.empty())
+        defaults.push_back("account " + code(queue.default_account));
+    return join(defaults, ", ");
+}
+
 // The lowest of the queue's own time limit and the limits of the rules that apply to all its jobs.
 std::optional<Seconds> longest_job(const Site& site, const Queue& queue) {
     std::optional<Seconds> longest = queue.max_time;
     for (const Rule& rule : site.policy) {
         const bool is_for_all = rule.when.empty() && rule.users.empty() && rule.accounts.empty() &&
+                                rule.qos.empty() &&
                                 (rule.queues.empty() || is_among(queue.name, rule.queues));
         for (const Test& limit : rule.limits) {
             if (is_for_all && rule.action >= Rule::Action::hold && limit.fact == Fact::time)
@@ -102,15 +119,9 @@ std::string queue_section(const SiteView& view) {
             if (queue.has(node)) nodes.push_back(node.name);
         }
 
-        Strings defaults;
         const auto longest = longest_job(view.site, queue);
-        if (const auto time = queue.default_time)
-            defaults.push_back(format_duration(std::min(*time, longest.value_or(Seconds::max()))));
-        if (queue.default_cpus > 0) defaults.push_back(counted(queue.default_cpus, "CPU"));
-        if (queue.default_memory_per_cpu > 0)
-            defaults.push_back(format_size(queue.default_memory_per_cpu) + " for each CPU");
-        if (!queue.default_account.empty())
-            defaults.push_back("account " + code(queue.default_account));
+        People allowed = queue.allow.value_or(People{});
+        for (const auto& account : queue.accounts) allowed.push_back("--account " + account);
 
         std::string notes = queue.summary + (queue.shares_gpus ? " Its jobs share GPUs." : "");
         if (const auto time = queue.guest_time)
@@ -121,7 +132,7 @@ std::string queue_section(const SiteView& view) {
         rows.push_back(
             {code(queue.name) + (queue.name == view.site.default_queue ? " (default)" : ""),
              code(compress_hosts(nodes)), longest ? format_duration(*longest) : "",
-             join(defaults, ", "), codes(queue.allow.value_or(People{})), notes});
+             defaults_of(queue, longest), codes(allowed), notes});
     }
     return section("Queues",
                    {"Queue", "Nodes", "Longest job", "If a job does not say", "Only for", "Notes"},
@@ -133,7 +144,7 @@ std::string rule_section(const Site& site) {
     std::vector<Strings> rows;
     for (const Rule& rule : site.policy) {
         Strings scope = rule.queues;
-        for (const Strings& more : {rule.accounts, rule.users})
+        for (const Strings& more : {rule.accounts, rule.qos, rule.users})
             scope.insert(scope.end(), more.begin(), more.end());
         const std::string advice = rule.fix.empty() ? "" : formatted(" Fix: {}.", rule.fix);
         rows.push_back({code(rule.name),

@@ -14,9 +14,7 @@
 namespace berth::views {
 namespace {
 
-std::string count_by_state(const std::vector<JobView>& tasks) {
-    std::map<std::string, int> counts;
-    for (const JobView& task : tasks) counts[state_word(task.job)] += task.job.size();
+std::string count_by_state(const std::map<std::string, int>& counts) {
     Strings parts;
     for (const auto& [state, count] : counts) parts.push_back(formatted("{} {}", count, state));
     return join(parts, ", ");
@@ -43,16 +41,32 @@ void add_run_fields(Table& table, const JobView& view) {
 
 }  // namespace
 
-std::string describe_job(const std::vector<JobView>& tasks, Palette palette) {
-    const JobView view = as_one(tasks);
+void JobDetails::add(JobView task) {
+    constexpr std::size_t kMostListed = 1000;
+    counts_[state_word(task.job)] += task.job.size();
+    const auto has_completed = [](const JobView& one) {
+        return one.job.state == JobState::completed;
+    };
+    if (tasks_.size() == kMostListed) {
+        ++left_out_;
+        if (has_completed(task)) return;
+        const auto dullest = std::ranges::find_if(tasks_, has_completed);
+        if (dullest == tasks_.end()) return;
+        tasks_.erase(dullest);
+    }
+    tasks_.push_back(std::move(task));
+}
+
+std::string JobDetails::render(Palette palette) const {
+    const JobView view = as_one(tasks_);
     const JobSpec& spec = view.spec();
-    const bool several = tasks.size() > 1;
+    const bool several = tasks_.size() > 1;
 
     Table table;
     table.add_field("job", view.job.ref().text());
     table.add_field("name", spec.name);
     table.add_field("state",
-                    several ? count_by_state(tasks)
+                    several ? count_by_state(counts_)
                             : formatted("{}: {}", state_word(view.job), describe_status(view)),
                     colour_of(view.job.state));
     table.add_field("user", view.submission->owner.name);
@@ -71,7 +85,8 @@ std::string describe_job(const std::vector<JobView>& tasks, Palette palette) {
     const std::string file =
         spec.program.command.empty() ? "stdin" : base_name(spec.program.command);
     const std::string findings = render_findings(view.submission->findings, file, palette);
-    return table.render(palette) + (several ? "\n" + job_table({{.jobs = tasks}}, palette) : "") +
+    return table.render(palette) + (several ? "\n" + job_table({{.jobs = tasks_}}, palette) : "") +
+           (left_out_ == 0 ? "" : formatted("and {} more; --json has them all\n", left_out_)) +
            (findings.empty() ? "" : "\n" + findings);
 }
 

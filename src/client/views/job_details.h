@@ -1,6 +1,7 @@
 // One job, field by field.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,20 @@
 
 namespace berth::views {
 
-// What `berth show` prints for a job, or for the tasks of one array.
-std::string describe_job(const std::vector<JobView>& tasks, Palette palette);
+// What `berth show` prints for a job, or for the tasks of one array. Of a long array it keeps the
+// counts by state, and only a thousand tasks.
+class JobDetails {
+public:
+    void add(JobView task);
+    bool empty() const { return counts_.empty(); }
+    std::string render(Palette palette) const;
+
+private:
+    std::vector<JobView> tasks_;
+    std::map<std::string, int> counts_;  // of tasks, by state
+    std::size_t left_out_ = 0;
+};
+
 // What `berth inspect` prints for a job that has not been submitted.
 std::string describe_request(const Draft& draft, const Script& script, Palette palette);
 

@@ -65,7 +65,8 @@ public:
 
         const Strings queue_keys = items(
             "name nodes default default_memory_per_cpu default_time default_cpus default_account "
-            "max_time allow share_gpus summary qos guest_time guests",
+            "max_time allow share_gpus summary qos guest_time guests accounts state "
+            "default_cpus_per_gpu default_memory_per_gpu",
             " ");
         for (const auto* node : top.tables("queues")) read_queue({*node, "[[queues]]", queue_keys});
         if (site_.queues.empty()) site_.queues.push_back({.name = "main", .has_every_node = true});
@@ -110,22 +111,32 @@ private:
 
     void read_queue(const Section& section) {
         section.require("name", R"("main")");
-        Queue queue{.name = section.read("name", parse_name).value_or(""),
-                    .nodes = read_hosts(section, "nodes"),
-                    .has_every_node = section.get("nodes") == nullptr,
-                    .default_memory_per_cpu =
-                        section.read("default_memory_per_cpu", parse_memory).value_or(0),
-                    .default_time = section.read("default_time", parse_duration),
-                    .max_time = section.read("max_time", parse_duration),
-                    .allow = section.list("allow"),
-                    .shares_gpus = section.flag("share_gpus"),
-                    .default_cpus = section.read("default_cpus", parse_positive).value_or(0),
-                    .default_account = join(
-                        read_names(section, "default_account", site_.accounts, "an account"), ","),
-                    .summary = section.read("summary", parse_text).value_or(""),
-                    .qos = section.read("qos", parse_name).value_or(""),
-                    .guest_time = section.read("guest_time", at_least(Seconds{1})),
-                    .guests = section.list("guests")};
+        Queue queue{
+            .name = section.read("name", parse_name).value_or(""),
+            .nodes = read_hosts(section, "nodes"),
+            .has_every_node = section.get("nodes") == nullptr,
+            .default_memory_per_cpu =
+                section.read("default_memory_per_cpu", parse_memory).value_or(0),
+            .default_time = section.read("default_time", parse_duration),
+            .max_time = section.read("max_time", parse_duration),
+            .allow = section.list("allow"),
+            .shares_gpus = section.flag("share_gpus"),
+            .default_cpus = section.read("default_cpus", parse_positive).value_or(0),
+            .default_account =
+                join(read_names(section, "default_account", site_.accounts, "an account"), ","),
+            .summary = section.read("summary", parse_text).value_or(""),
+            .qos = section.read("qos", parse_name).value_or(""),
+            .guest_time = section.read("guest_time", at_least(Seconds{1})),
+            .guests = section.list("guests"),
+            .default_cpus_per_gpu =
+                section.read("default_cpus_per_gpu", parse_positive).value_or(0),
+            .default_memory_per_gpu =
+                section.read("default_memory_per_gpu", parse_memory).value_or(0),
+            .accounts = read_names(section, "accounts", site_.accounts, "an account"),
+            .state = section
+                         .read("state",
+                               choice_of<QueueState>({kQueueStates.begin(), kQueueStates.end()}))
+                         .value_or(QueueState::up)};
         std::ranges::sort(queue.nodes, Queue::shorter_first);
         check_queue(section, queue);
         if (section.flag("default")) site_.default_queue = queue.name;
@@ -136,6 +147,9 @@ private:
         if (!queue.qos.empty() && site_.find_qos(queue.qos) == nullptr)
             section.refuse_key("qos", "there is no QOS " + in_quotes(queue.qos),
                                "declare it under [[qos]]");
+        if (section.get("accounts") != nullptr && queue.accounts.empty())
+            section.refuse_key("accounts", "accounts is empty",
+                               R"(name some, or close the queue with state = "drain")");
         if (queue.guests && !queue.guest_time)
             section.refuse_key("guests", "the queue takes no guests without a guest_time",
                                R"(add guest_time = "2h")");

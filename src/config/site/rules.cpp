@@ -84,19 +84,45 @@ std::vector<Test> read_limits(const Section& section) {
     return limits;
 }
 
+// A job that names no QOS has the usual one, whether or not that is declared.
+Strings qos_names(const Site& site) {
+    Strings names = names_in(site.qos);
+    if (!is_among(kUsualQos, names)) names.emplace_back(kUsualQos);
+    return names;
+}
+
+Strings read_qos_names(const Section& section, const Site& site) {
+    const auto parse = [&](std::string_view list) {
+        for (const auto& name : items(list)) require_one_of(name, qos_names(site), "a QOS");
+        return items(list);
+    };
+    return section.read("qos", parse).value_or(Strings{});
+}
+
+void check_names_in_test(const Section& section, const Test& test, const Site& site) {
+    if (test.fact == Fact::account && !test.text.empty() && !site.accounts.empty() &&
+        site.find_account(test.text) == nullptr)
+        section.refuse_key("when", "there is no account " + in_quotes(test.text),
+                           suggestion(test.text, names_in(site.accounts)));
+    if (test.fact == Fact::qos && !is_among(test.text, qos_names(site)))
+        section.refuse_key("when", "there is no QOS " + in_quotes(test.text),
+                           suggestion(test.text, qos_names(site)));
+}
+
 Rule read_rule(const Section& section, const Site& site) {
     section.require("name", R"("large-array")");
     Rule rule{
         .name = section.read("name", parse_name).value_or(""),
         .queues = read_names(section, "queues", site.queues, "a queue"),
         .accounts = read_names(section, "accounts", site.accounts, "an account"),
+        .qos = read_qos_names(section, site),
         .users = section.list("users").value_or(People{}),
         .except = section.list("except").value_or(People{}),
         .when = section.read("when", parse_condition).value_or(Expression<Test>{}),
         .limits = read_limits(section),
         .most_running_jobs = section.read("max_running_jobs", parse_positive),
         .most_running_gpus = section.read("max_running_gpus", parse_positive),
-        .per = section.read("per", choice_of<Rule::Per>({"user", "account", "queue"}))
+        .per = section.read("per", choice_of<Rule::Per>({"user", "account", "queue", "qos"}))
                    .value_or(Rule::Per::user),
         .action =
             section.read("action", choice_of<Rule::Action>({"note", "advise", "hold", "refuse"}))
@@ -110,12 +136,7 @@ Rule read_rule(const Section& section, const Site& site) {
         section.get("action") == nullptr)
         section.refuse_key("name", "this rule would refuse every job that it is for",
                            R"(add a limit or a "when"; or if that is meant, action = "refuse")");
-    each_leaf(rule.when, [&](const Test& test) {
-        if (test.fact == Fact::account && !test.text.empty() && !site.accounts.empty() &&
-            site.find_account(test.text) == nullptr)
-            section.refuse_key("when", "there is no account " + in_quotes(test.text),
-                               suggestion(test.text, names_in(site.accounts)));
-    });
+    each_leaf(rule.when, [&](const Test& test) { check_names_in_test(section, test, site); });
     if (section.get("per") != nullptr && !rule.limits_running())
         section.refuse_key("per", "per applies only to limits on what runs at once",
                            "use max_running_gpus or max_running_jobs, or remove it");
@@ -132,7 +153,8 @@ Rule read_rule(const Section& section, const Site& site) {
 
 void read_rules(const Section& top, Site& site) {
     const Strings keys = items(
-        "name queues accounts users except when max_time max_gpus max_nodes max_cpus max_memory "
+        "name queues accounts qos users except when max_time max_gpus max_nodes max_cpus "
+        "max_memory "
         "max_array_size "
         "only require max_running_jobs max_running_gpus per action reason fix ask",
         " ");

@@ -81,6 +81,21 @@ void require_allowed(std::string_view kind, const std::string& name,
           .subject = name});
 }
 
+void require_account_of(const Queue& queue, const std::string& account, const Site& site) {
+    if (admits_account(queue, account, site)) return;
+    fail({.code = Code::unknown_account,
+          .message = formatted("the queue {} is only for the accounts: {}", in_quotes(queue.name),
+                               join(queue.accounts, ", ")),
+          .fix = "name one of them with --account, or use another queue",
+          .subject = account});
+}
+
+bool depends_on_qos(const Rule& rule) {
+    bool tests_qos = false;
+    each_leaf(rule.when, [&](const Test& test) { tests_qos |= test.fact == Fact::qos; });
+    return tests_qos || !rule.qos.empty();
+}
+
 // A request may come from any program, and must not buy time past its limit by ending slowly.
 void bound_stopping(const Site& site, Stopping& stopping) {
     constexpr std::size_t kMostSignals = 2;
@@ -190,16 +205,18 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     JobSpec& spec = submission.spec;
     spec.queue = queue.name;
     require_allowed("queue", queue.name, queue.allow, identities);
+    if (submission.id == 0) require_open(queue);
+    if (is_described(site)) spread_gpus(spec.resources, queue, nodes);
     apply_defaults(spec, site, queue, nodes);
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
+    require_account_of(queue, spec.account, site);
     settle_qos(queue, submission, site, identities);
     if (!is_described(site)) {
         obey_rules(submission, site, {});
         return;
     }
 
-    spread_gpus(spec.resources, queue, nodes);
     fit_to_rules(submission, site);
     Allocation whole;
     try {
@@ -255,8 +272,24 @@ void admit_to_any(const std::vector<const Queue*>& queues, Submission& submissio
 
 }  // namespace
 
+void require_open(const Queue& queue) {
+    if (queue.takes_jobs()) return;
+    fail({.code = Code::denied,
+          .message = formatted("the queue {} takes no new jobs{}{}", in_quotes(queue.name),
+                               queue.state_reason.empty() ? "" : ": ", queue.state_reason),
+          .fix = "use another queue, or try again later",
+          .subject = queue.name});
+}
+
 void open_to(const JobSpec& spec, Site& site) {
-    if (!site.engine.is_foreign() || site.engine.knows_queues) return;
+    if (!site.engine.is_foreign()) return;
+    for (Queue& queue : site.queues) {
+        queue.state = QueueState::up;
+        queue.accounts.clear();
+    }
+    if (spec.qos.empty()) std::erase_if(site.policy, depends_on_qos);
+
+    if (site.engine.knows_queues) return;
     site.default_queue = "default";
     site.queues = {{.name = site.default_queue, .has_every_node = true}};
     for (const auto& name : items(spec.queue))
@@ -267,7 +300,7 @@ void admit_labels(JobSpec& spec, Findings& findings) {
     check_lengths(spec);
     settle_mail(spec.mail, findings);
     if (spec.session) spec.requeue = false;
-    spec.nice = std::clamp(spec.nice, 0, kMaxCount);
+    spec.nice = std::clamp(spec.nice, -kMaxCount, kMaxCount);
 }
 
 void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,

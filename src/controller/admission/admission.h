@@ -25,7 +25,8 @@ namespace berth::admission {
 void admit(Submission& submission, const Site& site, const std::vector<Node>& nodes,
            const People& identities);
 
-// A foreign site whose file lists no queues is taken to have the queues that the request names.
+// Leaves to another scheduler what only it knows: whether a queue is open now, and the user's
+// default account and QOS. A file that lists no queues is taken to have those that the job names.
 void open_to(const JobSpec& spec, Site& site);
 
 // The part of admit() that needs no nodes, for a job that is running already.
@@ -35,5 +36,8 @@ void admit_labels(JobSpec& spec, Findings& findings);
 // what is short. The fix mentions overriding a script only if the job `has_script`.
 Allocation require_fit(const Resources& resources, const Queue& queue,
                        const std::vector<Node>& nodes, bool has_script = true);
+
+// Refuses a queue that takes no new jobs. admit() calls it for a submission that has no id yet.
+void require_open(const Queue& queue);
 
 }  // namespace berth::admission

@@ -20,6 +20,17 @@ void raise_cpus(Resources& resources, int cpus) {
     check_bounds(resources);
 }
 
+// Tasks that may share a node also share the GPUs that are asked for on each node.
+void give_cpus_for_gpus(Resources& resources, int cpus_per_gpu) {
+    const int sharing = resources.spread == Spread::scatter ? 1 : resources.pieces();
+    const int for_hosts_gpus =
+        divide_up(multiply_counts(cpus_per_gpu, resources.gpus_per_host), sharing);
+    for (Chunk& chunk : resources.chunks)
+        chunk.cpus =
+            std::max(chunk.cpus, multiply_counts(cpus_per_gpu, chunk.gpus) + for_hosts_gpus);
+    check_bounds(resources);
+}
+
 // What the site chose for builds counts as named.
 void apply_build_defaults(JobSpec& spec, const BuildDefaults& build, const Queue& queue,
                           const std::vector<Node>& nodes) {
@@ -67,11 +78,19 @@ void apply_defaults(JobSpec& spec, const Site& site, const Queue& queue,
     if (!resources.cpus_are_named && !resources.exclusive &&
         !spec.is_defaulted(DefaultedField::cpus)) {
         note_default(spec, DefaultedField::cpus);
-        raise_cpus(resources, queue.default_cpus);
+        if (queue.default_cpus_per_gpu > 0 && resources.gpus() > 0) {
+            give_cpus_for_gpus(resources, queue.default_cpus_per_gpu);
+        } else {
+            raise_cpus(resources, queue.default_cpus);
+        }
     }
     if (!resources.names_memory()) {
         note_default(spec, DefaultedField::memory);
-        resources.memory_per_cpu = queue.default_memory_per_cpu;
+        if (queue.default_memory_per_gpu > 0 && resources.gpus() > 0) {
+            resources.memory_per_gpu = queue.default_memory_per_gpu;
+        } else {
+            resources.memory_per_cpu = queue.default_memory_per_cpu;
+        }
     }
     if (spec.account.empty()) {
         note_default(spec, DefaultedField::account);

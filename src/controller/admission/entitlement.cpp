@@ -18,10 +18,21 @@ Submission under_option(Submission submission, const Site& site, int option) {
     return submission;
 }
 
+bool admits_account(const Queue& queue, const std::string& account, const Site& site) {
+    if (queue.accounts.empty() || is_among(account, queue.accounts)) return true;
+    const Account* declared = site.find_account(account);
+    return declared != nullptr && !declared->parent.empty() &&
+           admits_account(queue, declared->parent, site);
+}
+
 bool may_be_guest(const Submission& submission, const Queue& host) {
     const JobSpec& spec = submission.spec;
     if (!host.guest_time || !spec.time_limit || spec.time_limit > host.guest_time ||
         is_among(host.name, submission.queues()))
+        return false;
+    // A queue that is for some accounts takes other guests only if it names them.
+    if (!host.takes_jobs() ||
+        (!host.guests && !host.accounts.empty() && !is_among(spec.account, host.accounts)))
         return false;
     const std::optional<People>& people = host.guests ? host.guests : host.allow;
     return !people || is_among("*", *people) || submission.is_from(*people);

@@ -26,4 +26,6 @@ std::vector<const Account*> budgets_over(const Site& site, const std::string& ac
 // In units an hour.
 double billing_rate(const Site& site, const JobSpec& spec, const Allocation& allocation);
 
+bool admits_account(const Queue& queue, const std::string& account, const Site& site);
+
 }  // namespace berth::admission

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/format.h"
+#include "model/policy.h"
 
 namespace berth::admission {
 
@@ -45,14 +46,18 @@ std::int64_t RequestFacts::value(Fact fact) const {
     case Fact::has_gpus: return flag(gpus_ > 0);
     case Fact::has_account: return named(DefaultedField::account);
     case Fact::has_queue: return named(DefaultedField::queue);
-    case Fact::account: break;
+    case Fact::account:
+    case Fact::qos: break;
     }
     return 0;
 }
 
+std::string RequestFacts::qos() const { return spec_.qos.empty() ? kUsualQos : spec_.qos; }
+
 bool RequestFacts::meet(const Test& test) const {
-    const auto order =
-        test.fact == Fact::account ? spec_.account <=> test.text : value(test.fact) <=> test.number;
+    auto order = value(test.fact) <=> test.number;
+    if (test.fact == Fact::account) order = spec_.account <=> test.text;
+    if (test.fact == Fact::qos) order = qos() <=> test.text;
     if (test.sign == "!=") return std::is_neq(order);
     if (std::is_eq(order)) return test.sign.ends_with('=');
     return test.sign.starts_with(std::is_lt(order) ? '<' : '>');
@@ -78,6 +83,7 @@ std::string RequestFacts::describe(Fact fact) const {
     if (fact == Fact::account)
         return spec_.account.empty() ? "the job names no account"
                                      : "the job's account is " + in_quotes(spec_.account);
+    if (fact == Fact::qos) return "the job's QOS is " + in_quotes(qos());
     if (fact == Fact::has_queue && amount == 1) return "the job is in queue " + spec_.queue;
 
     if (fact >= Fact::has_time) {

@@ -13,6 +13,7 @@ public:
     // more than the job asked for, as on whole nodes.
     RequestFacts(const JobSpec& spec, const Allocation& whole);
 
+    std::string qos() const;
     bool meet(const Test& test) const;
     bool meet(const Expression<Test>& condition) const;
     // "the job asks for 4 GPUs".

@@ -13,7 +13,7 @@ bool is_for(const Rule& rule, const Submission& submission, const RequestFacts& 
         return list.empty() || is_among(name, list);
     };
     return among(rule.queues, submission.spec.queue) &&
-           among(rule.accounts, submission.spec.account) &&
+           among(rule.accounts, submission.spec.account) && among(rule.qos, facts.qos()) &&
            (rule.users.empty() || submission.is_from(rule.users)) &&
            !submission.is_from(rule.except) && facts.meet(rule.when);
 }
@@ -50,7 +50,11 @@ std::vector<std::pair<std::string, Fact>> offences(const Rule& rule, const Reque
                 (is_unclear ? ", and the rule is against: " + condition_text(rule.when) : ""),
             test->fact);
     }
-    if (found.empty()) found.emplace_back(facts.describe(Fact::has_queue), Fact::has_queue);
+    // A rule with no limit and no test is against whomever it is for.
+    Fact scope = Fact::has_queue;
+    if (!rule.accounts.empty()) scope = Fact::account;
+    if (!rule.qos.empty()) scope = Fact::qos;
+    if (found.empty()) found.emplace_back(facts.describe(scope), scope);
     return found;
 }
 

@@ -20,6 +20,7 @@ namespace berth::controller {
 namespace {
 
 constexpr std::size_t kGroupsInStretch = 1000;
+constexpr std::size_t kMostRequeued = 10'000;
 
 struct VerbWords {
     std::string_view name;
@@ -78,6 +79,7 @@ private:
         std::vector<const JobRef*> refs;
         std::optional<std::shared_ptr<const Submission>> submission;
         bool has_read_finished = false;
+        bool has_too_many_finished = false;
         std::map<JobId, JobView> finished;  // for a requeue
         TaskIndex<JobId> finished_by_task;
         bool may_return_to_queue = false;
@@ -102,6 +104,12 @@ private:
         if (!plan_.named.near(ref.tasks).empty()) carry_out();
 
         Views found = candidates(ref);
+        if (target_.has_too_many_finished) {
+            return error_about(
+                ref, Code::too_large,
+                formatted("is among more than {} finished tasks to requeue", kMostRequeued),
+                "name fewer at a time, or submit the array anew");
+        }
         const bool any_found = !found.empty();
         std::erase_if(found, [&](const JobView* view) { return !passes_filter(*view); });
         if (any_found && found.empty()) return std::nullopt;
@@ -201,7 +209,15 @@ private:
     void read_finished(JobId id) {
         target_.has_read_finished = true;
         const auto keep = [&](const JobView& view) {
-            if (view.job.finished()) keep_finished(view);
+            if (!view.job.finished()) return;
+            // A few that fail the filter are kept, so that a reference to one is not called
+            // unknown.
+            if (!passes_filter(view) && target_.finished.size() >= kMostRequeued / 2) return;
+            if (target_.finished.size() == kMostRequeued) {
+                target_.has_too_many_finished = true;
+            } else {
+                keep_finished(view);
+            }
         };
         Ledger& ledger = state_.ledger();
         if (const auto task = ledger.job(id); task && task->job.submission != id) {
@@ -215,7 +231,8 @@ private:
             std::ranges::copy(ref->tasks.ranges, std::back_inserter(ranges));
         }
         std::ranges::for_each(ledger.undivided_jobs(id), keep);
-        each_single_task(ledger, id, std::move(ranges), keep);
+        each_single_task(ledger, id, std::move(ranges), keep,
+                         [this] { return target_.has_too_many_finished; });
     }
 
     void keep_finished(JobView view) {
@@ -373,6 +390,7 @@ private:
 
     void hold(Job& job, bool own) const {
         job.held = true;
+        if (!own) job.is_held_for_account = false;
         if (!own) job.operator_hold = formatted("the operator {} held it", caller_.user.name);
     }
 
@@ -396,6 +414,7 @@ private:
         case Verb::release:
             job.held = false;
             job.operator_hold.clear();
+            job.is_held_for_account = false;
             job.broken_nodes.clear();
             state_.save(job);
             break;

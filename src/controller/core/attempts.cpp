@@ -89,6 +89,7 @@ void review_failed_launches(Job& job, const Outcome& outcome, Fate fate) {
         if (reason.empty()) return;
         job.held = true;
         job.operator_hold = reason;
+        job.is_held_for_account = job.lack == Lack::account;
     }
     job.declined_by.clear();
     job.lack = Lack::not_in_question;

@@ -68,7 +68,8 @@ std::vector<Candidate> Schedule::candidates_for(const Submission& submission, in
 
     const Queue* home = site.find_queue(submission.spec.queue);
     for (const Queue& host : site.queues) {
-        if (home == nullptr || !admission::is_guest_of(submission, host)) continue;
+        if (home == nullptr || !home->starts_jobs() || !admission::is_guest_of(submission, host))
+            continue;
         const int option =
             admission::kFirstGuestOption + static_cast<int>(&host - site.queues.data());
         const bool runs_anywhere = admission::accepts_other_architectures(submission.spec, host);
@@ -85,7 +86,7 @@ std::optional<Candidate> Schedule::candidate_for(const Submission& submission, i
     const Site& site = state_.site();
     const JobSpec& spec = submission.spec;
     const Queue* queue = site.find_queue(spec.queue);
-    if (queue == nullptr) return std::nullopt;
+    if (queue == nullptr || !queue->starts_jobs()) return std::nullopt;
 
     const bool is_guest = option >= admission::kFirstGuestOption;
     scheduler::Terms terms{.resources = spec.resources,
@@ -179,9 +180,10 @@ Schedule::CountedJob Schedule::count_of(const Job& job, Instant now) {
 }
 
 Wait Schedule::wait_of(const Entry& entry) const {
-    const bool has_queue =
-        state_.site().find_queue(entry.submission.outline().brief.queue) != nullptr;
-    if (!has_queue && (entry.is_plain() || entry.submission->alternatives.empty()))
+    const Queue* queue = state_.site().find_queue(entry.submission.outline().brief.queue);
+    if (queue != nullptr && !queue->starts_jobs() && backlog_.of(entry.id()).empty())
+        return Wait::queue_stopped;
+    if (queue == nullptr && (entry.is_plain() || entry.submission->alternatives.empty()))
         return Wait::queue_removed;
     if (is_stale_) return Wait::priority;
 

@@ -10,9 +10,13 @@ namespace berth::controller {
 namespace {
 
 std::pair<std::string, std::string> limit_key(const Rule& rule, const Submission& submission) {
-    const std::string& holder =
-        rule.per == Rule::Per::account ? submission.spec.account : submission.spec.queue;
-    return {rule.name, rule.per == Rule::Per::user ? submission.owner.name : holder};
+    switch (rule.per) {
+    case Rule::Per::account: return {rule.name, submission.spec.account};
+    case Rule::Per::queue: return {rule.name, submission.spec.queue};
+    case Rule::Per::qos: return {rule.name, submission.spec.qos};
+    case Rule::Per::user: break;
+    }
+    return {rule.name, submission.owner.name};
 }
 
 }  // namespace

@@ -117,6 +117,21 @@ private:
         return copy;
     }
 
+    void check_new_priority(const Submission& before) {
+        if (change_.nice.value_or(0) >= std::min(before.spec.nice, 0)) return;
+        beyond_owners_rights_ = true;
+        if (!by_operator_) {
+            fail(error_about(ref_, Code::denied,
+                             "can be given a negative nice value only by an operator",
+                             "ask one; the site file names them"));
+        }
+        if (!state_.site().scheduling.by_priority) {
+            fail(error_about(
+                ref_, Code::unsupported, "cannot be raised, since jobs start in order of arrival",
+                R"(set order = "priority" under [scheduling], or hold the jobs before it)"));
+        }
+    }
+
     void change_waiting(const Entry& entry) {
         const auto before = entry.submission.whole();
         auto [changed, news] = after_change(state_, caller_, *before, change_);
@@ -124,6 +139,12 @@ private:
             changed.spec.dependency = resolve(state_, changed.spec, before->owner.uid, now_);
         if (change_.dependency || change_.name) refuse_circle(state_, changed);
         findings_ = std::move(news);
+        check_new_priority(*before);
+        for (const std::string& name : changed.queues()) {
+            const Queue* queue = state_.site().find_queue(name);
+            if (queue != nullptr && !is_among(name, before->queues()))
+                admission::require_open(*queue);
+        }
 
         const auto after = with_findings(std::move(changed));
         refuse_if_crowding(state_, after);
@@ -136,16 +157,13 @@ private:
     // The tasks that have started, or have been cancelled, keep the request that they had.
     void keep_for_started_tasks(const Submission& submission) {
         const auto kept = own_part(submission);
-        each_stored_job(state_.ledger(), submission.id, [&](const JobView& stored) {
-            if (stored.job.attempt.own_submission || stored.job.state == JobState::pending) return;
-            Job job = stored.job.finished() ? stored.job : state_.job(stored.job.id);
+        state_.ledger().keep_for_finished_tasks(*kept);
+        for (const JobId id : state_.jobs_named({.id = submission.id})) {
+            if (!state_.job(id).on_node() || state_.job(id).attempt.own_submission) continue;
+            Job job = state_.job(id);
             job.attempt.own_submission = kept;
-            if (job.finished()) {
-                state_.ledger().put(job);
-            } else {
-                state_.save(job);
-            }
-        });
+            state_.save(job);
+        }
     }
 
     // The array's waiting tasks have just changed. Its running tasks take the part of the change

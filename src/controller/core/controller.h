@@ -65,6 +65,8 @@ void enrol(State& state, const std::string& node, Role role, const std::string& 
 void note_address(State& state, const std::string& node, const std::string& address);
 // Drains, resumes or removes nodes, or declares them dead.
 void operate_on_nodes(State& state, const AdminRequest& request, Instant now);
+// Stops, drains or resumes queues.
+void operate_on_queues(State& state, const AdminRequest& request);
 // Refuses a site that lacks a node on which jobs are running.
 void check_site_change(const State& state, const Site& site);
 void change_site(State& state, Site site);
@@ -111,6 +113,7 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
 Token find_token(State& state, std::string_view digest, Instant now);
 
 // owners.cpp
+std::set<uid_t> owners_of_entries(const State& state);
 // Holds the entry's pending jobs while their owner has no account, and releases them afterwards.
 void note_owners_account(State& state, JobId submission, bool has_account);
 // Adds the owner's groups that the site has come to name since the submission.

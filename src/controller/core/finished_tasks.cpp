@@ -26,10 +26,11 @@ std::vector<IndexRange> joined(std::vector<IndexRange> ranges) {
 }  // namespace
 
 void each_single_task(Ledger& ledger, JobId submission, std::vector<IndexRange> ranges,
-                      const VisitStored& visit) {
+                      const VisitStored& visit, const std::function<bool()>& has_enough) {
     constexpr int kPage = 2000;
     for (IndexRange left : joined(std::move(ranges))) {
         while (left.first <= left.last) {
+            if (has_enough && has_enough()) return;
             const TaskBatch page = ledger.single_tasks(submission, left, Instant{}, kPage);
             for (const JobView& view : page.jobs) visit(view);
             left.first = page.last_read.value_or(left.last) + 1;

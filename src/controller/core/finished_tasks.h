@@ -21,7 +21,7 @@ using VisitStored = std::function<void(const JobView&)>;
 // Reads the array's jobs that are a single task within `ranges`, and perhaps some near them, a page
 // at a time. `visit` may write to the ledger.
 void each_single_task(Ledger& ledger, JobId submission, std::vector<IndexRange> ranges,
-                      const VisitStored& visit);
+                      const VisitStored& visit, const std::function<bool()>& has_enough = {});
 // The same for all of a submission's jobs.
 void each_stored_job(Ledger& ledger, JobId submission, const VisitStored& visit);
 

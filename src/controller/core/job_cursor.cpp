@@ -157,6 +157,9 @@ void JobCursor::open_queued(const State& state, const Entry& entry, const VisitB
 
     queued_.assign(entry.unfinished.begin(), entry.unfinished.end());
     std::ranges::sort(queued_, {}, [&](JobId id) { return state.job(id).tasks.first(); });
+    for (const JobId id : queued_) {
+        if (const Job& job = state.job(id); job.size() > 1) queued_sets_[id] = state.view(job);
+    }
 }
 
 // Visits one job of the submission that has been reached, or reads some more.
@@ -164,9 +167,13 @@ void JobCursor::visit_next(State& state, const Visit& visit) {
     std::optional<JobView> view;
     if (!stored_) {
         const auto job = state.jobs().find(queued_.front());
+        auto set = queued_sets_.extract(queued_.front());
         queued_.pop_front();
-        if (job != state.jobs().end() && matcher_.accepts(job->second.state))
+        if (set) {
+            view = std::move(set.mapped());
+        } else if (job != state.jobs().end() && matcher_.accepts(job->second.state)) {
             view = state.view(job->second);
+        }
     } else if (stored_->needs_batch()) {
         work_ += stored_->read_batch(state);
     } else {

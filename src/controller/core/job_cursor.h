@@ -57,8 +57,9 @@ private:
     std::optional<Ending> unread_before_;  // empty once every ending has been read
     std::int64_t endings_read_ = 0;
 
-    JobId reached_ = 0;         // the submission that is being visited
-    std::deque<JobId> queued_;  // its unfinished jobs that have yet to be visited
+    JobId reached_ = 0;                     // the submission that is being visited
+    std::map<JobId, JobView> queued_sets_;  // as they were at the start, since tasks may split off
+    std::deque<JobId> queued_;              // its unfinished jobs that have yet to be visited
     std::optional<TaskReader> stored_;
 };
 

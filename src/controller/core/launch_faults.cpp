@@ -80,6 +80,7 @@ Blame judge_launch(State& state, const Job& job, const std::string& node, const 
     const bool is_ending_anyway = job.state != JobState::running || job.attempt.ending;
     if (!report.launch_fault || !is_in_doubt(report) || is_ending_anyway) return Blame::no_doubt;
     const std::vector<const Node*> peers = peers_of(state, job, node);
+    if (peers.empty() && report.launch_fault->is_in_fstab) return Blame::node;
     if (peers.empty() || job.lack == Lack::everywhere) return Blame::job;
 
     const CheckTally tally = ask_peers(state, peers, report.launch_fault->check);
@@ -104,8 +105,10 @@ Outcome settle_launch(State& state, Job& job, const std::string& node, const Rep
         return outcome;
     }
 
-    if (blame == Blame::job) {
-        // A job may do without a home or a mount, but not without its owner's account.
+    if (blame == Blame::job && report.launch_fault->lacks_account) {
+        job.lack = Lack::account;
+    } else if (blame == Blame::job) {
+        // A job may do without a home or a mount, but not with a uid that differs.
         const bool is_account = report.launch_fault->check.kind == NodeCheck::Kind::account;
         if (is_account || job.lack == Lack::everywhere) return outcome;
         job.lack = Lack::everywhere;
@@ -120,6 +123,7 @@ Outcome settle_launch(State& state, Job& job, const std::string& node, const Rep
 }
 
 std::string why_not_launch_again(const Job& job, const Outcome& outcome) {
+    if (job.lack == Lack::account) return outcome.detail;
     if (job.lack == Lack::unexplained)
         return outcome.detail + "; most nodes of its queue are no better, or did not answer";
     if (job.declined_by.empty()) return {};

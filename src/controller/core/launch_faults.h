@@ -6,7 +6,8 @@
 // controller has the other nodes of the job's queue run the same check:
 //
 //   at least half of the nodes have it   the node is taken out, and the job returns to its place
-//   no node has it                       no node is taken out, and the job goes ahead or fails
+//   no node has it                       no node is taken out, and the job goes ahead or fails;
+//                                        without its owner's account, it is held
 //   a few have it, or none answers       no node is taken out, and the job is held
 //
 // The attempt keeps its node meanwhile, so a sick node uses up no jobs while it is judged.

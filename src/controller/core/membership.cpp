@@ -104,6 +104,20 @@ void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
     }
 }
 
+void operate_on_queues(State& state, const AdminRequest& request) {
+    if (static_cast<std::size_t>(request.queue_state) >= kQueueStates.size())
+        fail(Code::unsupported, "this controller does not know that state of a queue");
+    for (const auto& name : request.queues) {
+        if (state.site().find_queue(name) != nullptr) continue;
+        fail({.code = Code::unknown_queue,
+              .message = "there is no queue " + in_quotes(name),
+              .fix = suggestion(name, names_in(state.site().queues)),
+              .subject = name});
+    }
+    for (const auto& name : request.queues)
+        state.set_queue_state(name, request.queue_state, request.text);
+}
+
 void check_site_change(const State& state, const Site& site) {
     for (const Node& node : state.nodes()) {
         if (!node.key.empty() || site.find_node(node.name) != nullptr ||

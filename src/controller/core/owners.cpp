@@ -4,6 +4,13 @@
 
 namespace berth::controller {
 
+std::set<uid_t> owners_of_entries(const State& state) {
+    std::set<uid_t> owners;
+    for (const auto& [id, entry] : state.entries())
+        owners.insert(entry.submission.outline().brief.owner.uid);
+    return owners;
+}
+
 void note_owners_account(State& state, JobId submission, bool has_account) {
     const Entry& entry = state.entry(submission);
     std::vector<Job> changed;

@@ -258,6 +258,14 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
     JobView& view = explanation.view;
     const Entry& entry = state.entry(view.job.submission);
     add_own_reasons(entry, view, now);
+    for (const std::string& name : entry.submission->queues()) {
+        const Queue* queue = state.site().find_queue(name);
+        if (queue == nullptr || queue->starts_jobs()) continue;
+        view.reasons.push_back(
+            {.cause = std::string(name_of(Wait::queue_stopped)),
+             .text = formatted("the queue {} has been stopped{}{}", name,
+                               queue->state_reason.empty() ? "" : ": ", queue->state_reason)});
+    }
     for (const Candidate& candidate : state.schedule().candidates_for(*entry.submission, 1)) {
         if (candidate.option >= admission::kFirstGuestOption) continue;
         std::ranges::copy(

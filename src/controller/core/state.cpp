@@ -29,6 +29,7 @@ State::State(Site site, Ledger& ledger, uid_t owner, std::size_t long_queue)
       last_id_(ledger.last_id()),
       finished_tasks_(ledger),
       schedule_(*this, commitments_.firm_bookings) {
+    apply_queue_overrides();
     settle_nodes();
     read_unfinished();
 }

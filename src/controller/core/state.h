@@ -145,6 +145,7 @@ public:
     bool add_stray(const std::string& node, AttemptId attempt);
     void remove_stray(const std::string& node, AttemptId attempt);
     void set_site(Site site);
+    void set_queue_state(const std::string& name, QueueState state, const std::string& reason);
     const Strings& barred_addresses() const { return commitments_.barred_addresses; }
     void set_barred_addresses(Strings addresses);
 
@@ -216,6 +217,7 @@ private:
     Node& node_named(std::string_view name);
     void update_strays(Node& node);
     void settle_nodes();
+    void apply_queue_overrides();
 
     // state_clock.cpp
     void shift_attempts(Millis step);

@@ -113,8 +113,39 @@ void State::set_barred_addresses(Strings addresses) {
 
 void State::set_site(Site site) {
     site_ = std::move(site);
+    const std::size_t overrides = commitments_.queue_overrides.size();
+    apply_queue_overrides();
+    if (commitments_.queue_overrides.size() < overrides) ledger_.put(commitments_);
     schedule_.note_new_site();
     settle_nodes();
+}
+
+void State::set_queue_state(const std::string& name, QueueState state, const std::string& reason) {
+    Queue& queue = *std::ranges::find(site_.queues, name, &Queue::name);
+    std::vector<QueueOverride>& overrides = commitments_.queue_overrides;
+    auto own = std::ranges::find(overrides, name, &QueueOverride::queue);
+    if (own == overrides.end())
+        own = overrides.insert(own, {.queue = name, .declared = queue.state});
+    own->state = state;
+    own->reason = reason;
+    ledger_.put(commitments_);
+
+    queue.state = state;
+    queue.state_reason = reason;
+    schedule_.invalidate();
+}
+
+// The site must be as its file declares it.
+void State::apply_queue_overrides() {
+    std::erase_if(commitments_.queue_overrides, [&](const QueueOverride& given) {
+        const Queue* queue = site_.find_queue(given.queue);
+        return queue == nullptr || queue->state != given.declared;
+    });
+    for (const QueueOverride& given : commitments_.queue_overrides) {
+        Queue& queue = *std::ranges::find(site_.queues, given.queue, &Queue::name);
+        queue.state = given.state;
+        queue.state_reason = given.reason;
+    }
 }
 
 // Makes the list of nodes those that the site declares, and then the others that have joined.

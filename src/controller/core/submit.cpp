@@ -27,6 +27,12 @@ Submission admitted(const State& state, const Caller& caller, const JobSpec& spe
                           .findings = findings,
                           .groups = admission::groups_to_keep(state.site(), caller.identities)};
     submission.spec.defaulted.clear();
+    if (spec.nice < 0 && !is_operator(state, caller)) {
+        submission.spec.nice = 0;
+        submission.findings.push_back(
+            {.rule = rule_name(RuleId::no_effect),
+             .message = "only an operator may give a negative nice value"});
+    }
     keep_off_trusted_hosts(state, caller, submission.spec.resources);
     submission.asked = std::make_shared<Asked>(asked_in(submission.spec));
     confine_to_reservation(state, submission);

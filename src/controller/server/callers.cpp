@@ -14,9 +14,20 @@ void Callers::note_named_groups(const State& state) {
         std::ranges::copy(reservation.users, std::back_inserter(people));
 
     named_groups_.clear();
-    for (const std::string& name : std::set(people.begin(), people.end())) {
-        if (name.starts_with('@')) named_groups_.push_back(NameQuestion::of_group(name.substr(1)));
+    add_named_groups(new_groups_in(people));
+}
+
+NameCache::Questions Callers::new_groups_in(const People& people) const {
+    std::set<NameQuestion> groups;
+    for (const std::string& name : people) {
+        if (name.starts_with('@')) groups.insert(NameQuestion::of_group(name.substr(1)));
     }
+    for (const NameQuestion& known : named_groups_) groups.erase(known);
+    return {groups.begin(), groups.end()};
+}
+
+void Callers::add_named_groups(const NameCache::Questions& groups) {
+    std::ranges::copy(groups, std::back_inserter(named_groups_));
 }
 
 NameCache::Questions Callers::questions_about(const User& user, const std::string& host) const {

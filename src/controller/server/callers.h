@@ -18,6 +18,9 @@ public:
 
     // Call it whenever the site or the reservations may have changed.
     void note_named_groups(const State& state);
+    // The groups among `people` that are not named yet.
+    NameCache::Questions new_groups_in(const People& people) const;
+    void add_named_groups(const NameCache::Questions& groups);
     const NameCache::Questions& named_groups() const { return named_groups_; }
 
     // What identify() needs to know. `user` is as `host` knows them, and must be the same user

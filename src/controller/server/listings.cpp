@@ -43,12 +43,13 @@ struct ControllerServer::Listing {
           last_page(server.loop_.clock().steady()) {}
 
     // Sends a stretch of the jobs, but not the last page. Returns whether there may be more.
-    bool go_on(ControllerServer& server) {
-        const auto add = [&](auto job) {
+    bool go_on(ControllerServer& server, const std::set<JobId>& left_out = {}) {
+        const auto add = [&](JobView view) {
             is_empty = false;
-            pager.add(std::move(job));
+            if (!left_out.contains(view.job.id)) pager.add(std::move(view));
         };
-        const bool has_more = cursor.go_on(server.state(), add, add);
+        const auto add_brief = [&](BriefJob brief) { pager.add(std::move(brief)); };
+        const bool has_more = cursor.go_on(server.state(), add, add_brief);
         request->bytes = request_bytes + cursor.weight() + forecaster.weight();
 
         // No job stays in the pager between turns, since it must be completed from the State that
@@ -91,11 +92,13 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const WatchRequest& 
     const auto listing = std::make_shared<Listing>(*this, asker, JobFilter{.jobs = {request.job}});
     watchers_.add(asker.link, {.job = request.job, .caller = asker.caller});
     in_stretches(asker, [listing, link = asker.link, job = request.job, this] {
-        const bool has_more = listing->go_on(*this);
+        Watchers::Watch& watch = watchers_.of(link);
+        const bool has_more = listing->go_on(*this, watch.changed);
         if (has_more) return true;
 
         const bool unfinished = is_unfinished(state(), job);
-        watchers_.of(link).is_being_listed = false;
+        watch.is_being_listed = false;
+        watch.changed.clear();
         if (!unfinished) watchers_.remove(link);
         if (listing->is_empty) fail(no_such_job(job));
         listing->pager.turn(unfinished);
@@ -111,7 +114,10 @@ void ControllerServer::send_changes(const std::vector<JobView>& changes) {
     }
 
     for (auto& [link, views] : news) {
-        const Watchers::Watch& watch = watchers_.of(link);
+        Watchers::Watch& watch = watchers_.of(link);
+        for (const JobView& view : views) {
+            if (watch.is_being_listed) watch.changed.insert(view.job.id);
+        }
         const bool has_more = watch.is_being_listed || is_unfinished(state(), watch.job);
         send_jobs(link, watch.caller, std::move(views), has_more);
         if (!has_more) watchers_.remove(link);

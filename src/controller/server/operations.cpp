@@ -8,7 +8,20 @@
 namespace berth::controller {
 namespace {
 
-constexpr std::size_t kLongestReason = 500;
+void require_short(const std::string& reason) {
+    constexpr std::size_t kLongestReason = 500;
+    if (reason.size() > kLongestReason)
+        fail(Code::too_large, "the reason is too long",
+             formatted("shorten it to {} bytes", kLongestReason));
+}
+
+void require_certain(const NameQuestion& group, const NameAnswer& answer) {
+    if (answer.exists || answer.result == NameAnswer::Result::complete) return;
+    fail(Code::unreachable,
+         formatted("the group {} is not found, and a source of the name service is down",
+                   in_quotes(group.name)),
+         "check the name, or try again when LDAP, sssd or nslcd answers");
+}
 
 std::string describe_operation(const AdminRequest& request) {
     const std::string nodes = compress_hosts(request.nodes);
@@ -32,6 +45,11 @@ std::string describe_operation(const AdminRequest& request) {
                          request.reservation.name, format_utc_time(request.reservation.from),
                          format_utc_time(request.reservation.until));
     case Operation::unreserve: return "unreserve " + request.reservation.name;
+    case Operation::set_queue_state: {
+        const auto state = static_cast<std::size_t>(request.queue_state);
+        return formatted("set queue {} to {}: {}", join(request.queues, ","),
+                         state < kQueueStates.size() ? kQueueStates.at(state) : "?", request.text);
+    }
     }
     fail(Code::unsupported, "this controller does not know that operation");
 }
@@ -46,13 +64,50 @@ std::optional<Done> ControllerServer::handle(const Asker& asker, const AdminRequ
         return kRepliesItself;
     }
 
-    Done done = operate(request);
-    audit(state(), asker.caller, action);
+    const NameCache::Questions groups = callers_.new_groups_in(people_named_in(request));
+    if (groups.empty()) return operate_and_audit(asker, request);
+    operate_with_new_groups(asker, request, groups);
+    return kRepliesItself;
+}
 
-    const NameCache::Questions before = callers_.named_groups();
+People ControllerServer::people_named_in(const AdminRequest& request) const {
+    if (request.operation == Operation::reserve) return request.reservation.users;
+    if (request.operation != Operation::reload) return {};
+    return host_.parse_site(request.text, request.file).everyone_named();
+}
+
+Done ControllerServer::operate_and_audit(const Asker& asker, const AdminRequest& request) {
+    Done done = operate(request);
+    audit(state(), asker.caller, describe_operation(request));
     callers_.note_named_groups(state());
-    if (callers_.named_groups() != before) owner_check_.start();
     return done;
+}
+
+// A job knows only those of its owner's groups that were named when it was submitted. So the
+// unfinished jobs are given the new groups first, or a limit on one would let them all through.
+void ControllerServer::operate_with_new_groups(const Asker& asker, const AdminRequest& request,
+                                               const NameCache::Questions& groups) {
+    NameCache::Questions questions = groups;
+    for (const uid_t owner : owners_of_entries(state()))
+        questions.push_back(NameQuestion::of_uid(owner));
+
+    const auto go_on = [=, this](const std::optional<Error>& error) {
+        if (error) fail(*error);
+        for (const NameQuestion& group : groups) require_certain(group, *names_.find(group));
+        callers_.add_named_groups(groups);
+        in_stretches(asker, [=, reached = std::make_shared<JobId>(0), this] {
+            *reached = owner_check_.add_groups(*reached);
+            if (*reached != 0) return true;
+            commits_.reply_after_commit(asker.link,
+                                        encode(Reply(operate_and_audit(asker, request))));
+            return false;
+        });
+    };
+    requests_.note_obstacle(*asker.request, OpenRequest::Obstacle::name_service);
+    names_.is_ready(questions);
+    names_.await(questions, [open = asker.request, go_on, this](const std::optional<Error>& error) {
+        in_turn(open, [go_on, error] { go_on(error); });
+    });
 }
 
 void ControllerServer::take_snapshot(const Asker& asker) {
@@ -73,6 +128,10 @@ Done ControllerServer::operate(const AdminRequest& request) {
         return {.findings = reserve_nodes(state(), request.reservation, now())};
     case Operation::unreserve: unreserve_nodes(state(), request.reservation.name); break;
     case Operation::snapshot: break;
+    case Operation::set_queue_state:
+        require_short(request.text);
+        operate_on_queues(state(), request);
+        break;
     case Operation::invite_compute:
     case Operation::invite_login: {
         if (authority == nullptr)
@@ -86,9 +145,7 @@ Done ControllerServer::operate(const AdminRequest& request) {
     case Operation::resume:
     case Operation::remove:
     case Operation::declare_dead:
-        if (request.text.size() > kLongestReason)
-            fail(Code::too_large, "the reason is too long",
-                 formatted("shorten it to {} bytes", kLongestReason));
+        require_short(request.text);
         operate_on_nodes(state(), request, now());
         // A removed node must not come back with the token that it joined by.
         if (request.operation == Operation::remove && authority != nullptr)

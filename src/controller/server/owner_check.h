@@ -1,12 +1,11 @@
-// Asks the name service, every so often, about the owner of each unfinished job.
+// Keeps unfinished jobs in step with their owners' accounts.
 //
-// The jobs of a user who has been deleted are held. Some name services deny every user while they
-// are down, so those jobs are released again if the account comes back. A job also gains the groups
-// that the site has come to name since it was submitted.
+// The name service is asked about each owner every so often. The jobs of a user who has been
+// deleted are held. Some name services deny every user while they are down, so those jobs are
+// released again if the account comes back.
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "controller/server/callers.h"
 #include "controller/server/commit_loop.h"
@@ -17,35 +16,23 @@ class OwnerCheck {
 public:
     OwnerCheck(TaskLoop& loop, CommitLoop& commits, NameCache& names, const Callers& callers);
 
-    // Begins a round now, or as soon as the present one is over.
-    void start();
+    // Gives a stretch of the submissions after this one the named groups that their owners are in.
+    // Returns the last that it has reached, or 0 at the end.
+    JobId add_groups(JobId after);
 
 private:
-    struct Account {
-        std::string name;  // the uid's number, if it has none
-        People groups;
-
-        friend bool operator==(const Account&, const Account&) = default;
-    };
-
-    void start_later();
     void look_up_owners();
     void on_owner(uid_t uid, const NameAnswer& answer);
-    void apply(JobId after);
-    void apply_to(const Entry& entry);
+    void hold_and_release(JobId after);
 
     TaskLoop& loop_;
     CommitLoop& commits_;
     NameCache& names_;
     const Callers& callers_;
 
-    bool is_running_ = false;
-    bool is_wanted_again_ = false;
-    SteadyTime next_round_;
-    int rollbacks_ = 0;
     std::size_t unanswered_ = 0;
-    std::map<uid_t, Account> found_;    // in this round
-    std::map<uid_t, Account> applied_;  // in the round before
+    std::map<uid_t, std::string>
+        names_found_;  // in this round; the number, for a uid with no account
 };
 
 }  // namespace berth::controller

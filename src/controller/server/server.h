@@ -91,6 +91,10 @@ private:
 
     // operations.cpp
     std::optional<Done> handle(const Asker& asker, const AdminRequest& request);
+    People people_named_in(const AdminRequest& request) const;
+    Done operate_and_audit(const Asker& asker, const AdminRequest& request);
+    void operate_with_new_groups(const Asker& asker, const AdminRequest& request,
+                                 const NameCache::Questions& groups);
     void take_snapshot(const Asker& asker);
     Done operate(const AdminRequest& request);
     Findings reload(const AdminRequest& request);

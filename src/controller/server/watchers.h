@@ -16,6 +16,7 @@ public:
         JobRef job;
         Caller caller;
         bool is_being_listed = true;  // the job's present state has yet to be sent in full
+        std::set<JobId> changed;  // meanwhile; what the listing has read of these is out of date
     };
 
     void add(const LinkPtr& link, Watch watch);

@@ -62,6 +62,12 @@ constexpr auto kSteps = std::to_array<std::string_view>({
             WHERE submission IN (SELECT submission FROM jobs WHERE id != submission);
         DROP INDEX jobs_by_submission;
         CREATE INDEX jobs_by_task ON jobs (submission, task);
+        CREATE INDEX submissions_by_owner ON submissions (owner);
+
+        ALTER TABLE jobs ADD COLUMN generation INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE earlier_requests (
+            submission INTEGER, generation INTEGER, record BLOB NOT NULL,
+            PRIMARY KEY (submission, generation));
     )",
 });
 

@@ -64,16 +64,42 @@ void Store::amend(const Submission& submission) {
           {submission.spec.name, encode(submission), submission.id});
 }
 
+std::int64_t Store::generation_of(JobId submission) {
+    return database_
+        .number("SELECT ifnull(max(generation) + 1, 0) FROM earlier_requests WHERE submission = ?",
+                {submission})
+        .value_or(0);
+}
+
+void Store::keep_for_finished_tasks(const Submission& request) {
+    write("INSERT INTO earlier_requests VALUES (?, ?, ?)",
+          {request.id, generation_of(request.id), encode(request)});
+}
+
+void Store::add_earlier_request(Job& job, std::int64_t generation, EarlierRequests& known) {
+    if (!job.finished() || job.tasks.empty() || job.attempt.own_submission) return;
+    const auto [request, is_new] = known.try_emplace({job.submission, generation});
+    std::shared_ptr<const Submission>& found = request->second;
+    if (is_new) {
+        database_.run("SELECT record FROM earlier_requests WHERE submission = ? AND generation = ?",
+                      {job.submission, generation}, [&](const Row& row) {
+                          found = std::make_shared<Submission>(decode<Submission>(row.bytes(0)));
+                      });
+    }
+    job.attempt.own_submission = found;
+}
+
 void Store::put(const Job& job) {
     Database::Value finished;
     if (job.finished() && job.outcome) finished = millis(job.outcome->at);
     Database::Value task;
     if (const auto index = single_task_of(job)) task = *index;
+    const std::int64_t generation =
+        job.finished() && !job.tasks.empty() ? generation_of(job.submission) : 0;
     write(
-        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET finished = "
-        "?3, "
-        "record = ?4, task = ?5",
-        {job.id, job.submission, finished, encode(job), task});
+        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET "
+        "finished = ?3, record = ?4, task = ?5, generation = ?6",
+        {job.id, job.submission, finished, encode(job), task, generation});
 }
 
 void Store::put(const Node& node) {
@@ -185,6 +211,7 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
         write("DELETE FROM histories WHERE job IN (SELECT id FROM jobs WHERE submission = ?)",
               {id});
         write("DELETE FROM jobs WHERE submission = ?", {id});
+        write("DELETE FROM earlier_requests WHERE submission = ?", {id});
         write("DELETE FROM submissions WHERE id = ?", {id});
         has_orphans_ = true;
     }
@@ -272,15 +299,17 @@ std::vector<JobId> Store::named(uid_t owner, std::string_view name, Instant sinc
 void Store::each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
                       const std::function<void(JobView)>& visit) {
     std::map<JobId, std::shared_ptr<const Submission>> arrays;
+    EarlierRequests earlier;
     const auto read = [&](const Row& row) {
         JobView view{decode<Job>(row.bytes(0))};
+        add_earlier_request(view.job, row.number(2), earlier);
         auto& shared = view.job.tasks.empty() ? view.submission : arrays[view.job.submission];
         if (!shared) shared = std::make_shared<Submission>(decode<Submission>(row.bytes(1)));
         view.submission = shared;
         visit(std::move(view));
     };
-    database_.run(formatted("SELECT j.record, s.record FROM jobs j JOIN submissions s ON s.id = "
-                            "submission WHERE {}",
+    database_.run(formatted("SELECT j.record, s.record, generation FROM jobs j JOIN submissions s "
+                            "ON s.id = submission WHERE {}",
                             condition),
                   parameters, read);
 }
@@ -320,16 +349,20 @@ std::optional<JobView> Store::job(JobId id) {
 
 TaskBatch Store::single_tasks(JobId submission, IndexRange tasks, Instant since, int most) {
     TaskBatch batch;
+    EarlierRequests earlier;
     int read = 0;
     database_.run(
-        "SELECT task, ifnull(finished >= ?5, 1), record FROM jobs WHERE submission = ?1 AND task "
-        "BETWEEN ?2 AND ?3 AND (task - ?2) % ?4 = 0 ORDER BY task LIMIT ?6",
+        "SELECT task, ifnull(finished >= ?5, 1), record, generation FROM jobs WHERE submission = "
+        "?1 "
+        "AND task BETWEEN ?2 AND ?3 AND (task - ?2) % ?4 = 0 ORDER BY task LIMIT ?6",
         {submission, std::int64_t{tasks.first}, std::int64_t{tasks.last}, std::int64_t{tasks.step},
          millis(since), std::int64_t{most}},
         [&](const Row& row) {
             ++read;
             if (read == most) batch.last_read = static_cast<int>(row.number(0));
-            if (row.number(1) != 0) batch.jobs.push_back({.job = decode<Job>(row.bytes(2))});
+            if (row.number(1) == 0) return;
+            batch.jobs.push_back({.job = decode<Job>(row.bytes(2))});
+            add_earlier_request(batch.jobs.back().job, row.number(3), earlier);
         });
     if (batch.jobs.empty()) return batch;
 

@@ -47,6 +47,7 @@ public:
 
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
     void amend(const Submission& submission) override;
+    void keep_for_finished_tasks(const Submission& request) override;
     void put(const Job& job) override;
     void put(const Node& node) override;
     void put(const Commitments& commitments) override;
@@ -93,6 +94,12 @@ private:
     [[noreturn]] void give_up(std::string message);
 
     void write(std::string_view sql, const std::vector<Database::Value>& parameters);
+    // An array's generation is the number of its requests that have been replaced.
+    std::int64_t generation_of(JobId submission);
+    // By submission and generation; null for the present one.
+    using EarlierRequests =
+        std::map<std::pair<JobId, std::int64_t>, std::shared_ptr<const Submission>>;
+    void add_earlier_request(Job& job, std::int64_t generation, EarlierRequests& known);
     std::int64_t intern(std::string_view bytes);
     void each_view(std::string_view condition, const std::vector<Database::Value>& parameters,
                    const std::function<void(JobView)>& visit);

@@ -108,7 +108,9 @@ Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
         const auto minutes = [](std::optional<Seconds> time) {
             return time ? formatted("{}.0 min", time->count() / 60) : "";
         };
-        sheet.rows.push_back({queue.name, "30", "Open:Active", "", "", "", "",
+        const std::string status = formatted("{}:{}", queue.takes_jobs() ? "Open" : "Closed",
+                                             queue.starts_jobs() ? "Active" : "Inact");
+        sheet.rows.push_back({queue.name, "30", status, "", "", "", "",
                               std::to_string(pending + running + suspended),
                               std::to_string(pending), std::to_string(running),
                               std::to_string(suspended), minutes(queue.max_time),

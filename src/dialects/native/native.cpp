@@ -41,6 +41,7 @@ constexpr auto kChangeOptions = std::to_array<Option>({
     {"nodes", 0, "N", "nodes, each like those asked for"},
     {"account", 'A', "NAME", "the account or project"},
     {"qos", 0, "NAME", "the quality of service"},
+    {"nice", 0, "POINTS", "give up this much priority; an operator may give less than 0"},
 });
 
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
@@ -110,7 +111,8 @@ std::span<const Option> change_options() { return kChangeOptions; }
 JobChange job_change(const Settings& options, const std::function<JobView()>& find_job) {
     JobChange change{.time_limit = options.read("time", parse_duration),
                      .account = options.text("account"),
-                     .qos = options.text("qos")};
+                     .qos = options.text("qos"),
+                     .nice = options.read("nice", parse_signed)};
     if (options.last_of({"gpus", "cpus", "mem", "nodes"}) == nullptr) return change;
 
     NewSize size = read_size(options);

@@ -52,9 +52,10 @@ std::string limits_listing(const std::vector<const Queue*>& queues, const std::v
         const int started = counts.of('R') + counts.of('B') + counts.of('E');
         running += started;
         waiting += counts.total() - started;
-        text += formatted("{:<16}   --      --    {:^8}  --  {:>5} {:>5}   --   E R\n", queue->name,
-                          queue->max_time ? format_clock(*queue->max_time) : "--", started,
-                          counts.total() - started);
+        text += formatted("{:<16}   --      --    {:^8}  --  {:>5} {:>5}   --   {} {}\n",
+                          queue->name, queue->max_time ? format_clock(*queue->max_time) : "--",
+                          started, counts.total() - started, queue->takes_jobs() ? 'E' : 'D',
+                          queue->starts_jobs() ? 'R' : 'S');
     }
     return text + formatted("{0:47}----- -----\n{0:47}{1:>5} {2:>5}\n", "", running, waiting);
 }
@@ -69,8 +70,8 @@ Block queue_block(const Queue& queue, const std::vector<Row>& jobs) {
     if (queue.default_time)
         block.add("resources_default.walltime", format_clock(*queue.default_time));
     if (queue.allow) block.add("acl_users", join(*queue.allow, ","));
-    block.add("enabled", "True");
-    block.add("started", "True");
+    block.add("enabled", queue.takes_jobs() ? "True" : "False");
+    block.add("started", queue.starts_jobs() ? "True" : "False");
     return block;
 }
 
@@ -95,8 +96,9 @@ std::string queues_listing(const std::vector<const Queue*>& queues, const std::v
         "---------------- ----- ----- --- --- ----- ----- ----- ----- ----- ----- ----\n";
     for (const Queue* queue : queues) {
         const Counts counts(jobs, queue);
-        text += formatted("{:<16} {:>5} {:>5} yes yes {} Exec\n", queue->name, 0, counts.total(),
-                          counts.columns());
+        text += formatted("{:<16} {:>5} {:>5} {:>3} {:>3} {} Exec\n", queue->name, 0,
+                          counts.total(), queue->takes_jobs() ? "yes" : "no",
+                          queue->starts_jobs() ? "yes" : "no", counts.columns());
     }
     return text;
 }

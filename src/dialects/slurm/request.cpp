@@ -178,12 +178,7 @@ std::string default_name(const Script& script) {
     return script.path.empty() ? "sbatch" : base_name(script.path);
 }
 
-// Only Slurm's operators may give a negative nice value. Here it counts as 0.
-int parse_nice(std::string_view text) {
-    if (text.empty()) return 100;
-    const auto points = parse_number(text.substr(text.starts_with('-') ? 1 : 0), 0, INT32_MAX);
-    return text.starts_with('-') ? 0 : static_cast<int>(points);
-}
+int parse_nice(std::string_view text) { return text.empty() ? 100 : parse_signed(text); }
 
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
     const Settings& settings = draft.settings;

@@ -40,7 +40,6 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {Dialect::slurm, "export", "nil", "keeping the submitter's variables out"},
     {Dialect::slurm, "mail-type", "time_limit", "mail at the time limit alone"},
     {Dialect::slurm, "mail-type", "invalid_depend", "mail about a dependency alone"},
-    {Dialect::slurm, "nice", "-", "a negative nice value"},
     {Dialect::slurm, "begin", "now", "a start that is counted from each submission"},
     {Dialect::slurm, "signal", "r:", "a signal before a reservation"},
     {Dialect::pbs, "l", "group=", "grouping the chunks"},

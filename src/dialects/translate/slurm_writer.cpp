@@ -157,7 +157,7 @@ Writing write_slurm(const PortableSpec& portable) {
     out.add_given(Topic::qos, "--qos=", spec.qos);
     out.add_given(Topic::reservation, "--reservation=", spec.reservation);
     out.add_given(Topic::comment, "--comment=", spec.comment);
-    if (spec.nice > 0) out.add(Topic::nice, "--nice=", std::to_string(spec.nice));
+    if (spec.nice != 0) out.add(Topic::nice, "--nice=", std::to_string(spec.nice));
 
     write_slurm_resources(spec.resources, out);
     write_slurm_timing(spec, out);

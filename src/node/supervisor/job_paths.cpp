@@ -67,8 +67,12 @@ public:
         if (obstacle.empty()) return std::nullopt;
 
         if (auto fault = failing_mount(obstacle)) return fault;
-        if (auto fault = missing_mount(mounts_in_fstab(false), obstacle, true)) return fault;
         if (auto fault = missing_home(folder, obstacle, must_exist)) return fault;
+        // The line may be one that every node has and none uses.
+        if (auto fault = missing_mount(mounts_in_fstab(false), obstacle, false)) {
+            fault->is_in_fstab = true;
+            return fault;
+        }
         return missing_mount(launch_.lost_mounts, obstacle, false);
     }
 

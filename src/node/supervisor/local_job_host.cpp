@@ -57,16 +57,18 @@ CheckContext LocalJob::check_context() const {
 }
 
 std::optional<LaunchFault> LocalJob::check_owner() {
-    if (!launch_.rules.networked) return std::nullopt;
+    if (!launch_.rules.networked && owner().uid == geteuid()) return std::nullopt;
     const NodeCheck check{.kind = NodeCheck::Kind::account, .user = owner()};
     const std::optional<Error> error = run_check(check, check_context()).error;
     if (!error) return std::nullopt;
 
     // Only "no such user" may be the same on every node. No answer is this node's own fault.
-    if (error->code != Code::denied) return own_fault(launch_, error->message);
+    const bool lacks_account = error->code == Code::try_again;
+    if (error->code != Code::denied && !lacks_account) return own_fault(launch_, error->message);
     return LaunchFault{.check = check,
                        .problem = formatted("{}; {}", error->message, error->fix),
-                       .is_certain = false};
+                       .is_certain = false,
+                       .lacks_account = lacks_account};
 }
 
 std::optional<LaunchFault> LocalJob::check_paths() {

@@ -102,6 +102,17 @@ void check_launch(const NodeCheck& check, const CheckContext& context, const Beg
     become(check.user);
 }
 
+// Fails with Code::try_again if the user has no account here, and with Code::denied if the uid
+// differs.
+void check_account(const User& user) {
+    const bool is_named_by_number = user.name == std::to_string(user.uid);
+    if (!is_named_by_number && !find_user(user.name))
+        fail(Code::try_again,
+             formatted("the user {} has no account on {}", in_quotes(user.name), host_name()),
+             "ask the administrator to check LDAP, sssd or nslcd there");
+    require_same_user(user, "the controller");
+}
+
 // The helper becomes the user, since a file server may refuse root.
 void check_home(const User& user, Millis timeout, const BeginStep& begin) {
     begin(kNameServiceStep, kNameServiceTimeout);
@@ -145,7 +156,7 @@ HelperResult run_check(const NodeCheck& check, const CheckContext& context) {
         case NodeCheck::Kind::file_system: check_file_system(check.path, timeout, begin); break;
         case NodeCheck::Kind::account:
             begin(kNameServiceStep, kNameServiceTimeout);
-            require_same_user(check.user, "the controller");
+            check_account(check.user);
             break;
         }
         return std::string();

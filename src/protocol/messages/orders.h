@@ -117,7 +117,9 @@ struct LaunchFault {
     NodeCheck check;  // passes once the fault has gone
     std::string problem;
     bool is_certain = true;
-    int seconds_in_doubt = 0;  // since the agent first told this controller
+    int seconds_in_doubt = 0;    // since the agent first told this controller
+    bool is_in_fstab = false;    // so the node is to blame if there is no other to ask
+    bool lacks_account = false;  // which may come back, unlike a uid that differs
 };
 
 // All that is known about an attempt on one node so far.

@@ -254,6 +254,7 @@ enum class Operation : std::uint8_t {
     snapshot,
     reserve,
     unreserve,
+    set_queue_state,
 };
 
 // What only operators may ask for.
@@ -264,6 +265,8 @@ struct AdminRequest {
     std::string file;     // the site file's path, for messages
     Seconds lifetime{0};  // of an invitation
     NodeReservation reservation;
+    Strings queues;
+    QueueState queue_state = QueueState::up;
 
     using ReplyType = Done;
     static RequestTraits traits() {

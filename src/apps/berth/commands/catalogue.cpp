@@ -15,9 +15,10 @@ constexpr std::array kSharingGroup{&kWhyCommand,   &kChangeCommand,       &kMove
                                    &kUsageCommand, &kReservationsCommand, &kReplayCommand};
 constexpr std::array kSiteGroup{&kCheckCommand, &kEnvsCommand, &kQuotaCommand, &kSiteCommand};
 constexpr std::array kAdminGroup{
-    &kInitCommand,        &kInviteCommand,  &kJoinCommand,      &kReloadCommand, &kApproveCommand,
-    &kExemptCommand,      &kReserveCommand, &kUnreserveCommand, &kDrainCommand,  &kResumeCommand,
-    &kDeclareDeadCommand, &kRemoveCommand,  &kDoctorCommand,    &kBackupCommand, &kRestoreCommand};
+    &kInitCommand,    &kInviteCommand, &kJoinCommand,    &kReloadCommand,
+    &kApproveCommand, &kExemptCommand, &kReserveCommand, &kUnreserveCommand,
+    &kDrainCommand,   &kStopCommand,   &kResumeCommand,  &kDeclareDeadCommand,
+    &kRemoveCommand,  &kDoctorCommand, &kBackupCommand,  &kRestoreCommand};
 
 constexpr auto kGroups = std::to_array<CommandGroup>({
     {"Commands", kJobGroup},

@@ -62,6 +62,7 @@ extern const Command kExemptCommand;
 extern const Command kReserveCommand;
 extern const Command kUnreserveCommand;
 extern const Command kDrainCommand;
+extern const Command kStopCommand;
 extern const Command kResumeCommand;
 extern const Command kDeclareDeadCommand;
 extern const Command kRemoveCommand;

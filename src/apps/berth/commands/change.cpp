@@ -30,7 +30,7 @@ int report_change(const CommandLine& line, const Findings& findings, const std::
 
 int change_command(const CommandLine& line) {
     require_operands(line, 1, 1);
-    if (line.settings.last_of({"time", "gpus", "cpus", "mem", "nodes", "account", "qos"}) ==
+    if (line.settings.last_of({"time", "gpus", "cpus", "mem", "nodes", "account", "qos", "nice"}) ==
         nullptr)
         fail(Code::usage, "berth change needs something to change",
              "for example: berth change 12 --time 2h");
@@ -68,7 +68,8 @@ const Command kChangeCommand{
      .summary = "Change what a waiting job asks for.\nIt keeps the age that it has gained.",
      .options = native::change_options(),
      .shared_options = kPlainOptions,
-     .examples = "berth change 12 --time 2h\nberth change 12 --gpus 1"},
+     .examples =
+         "berth change 12 --time 2h\nberth change 12 --gpus 1\nberth change 12 --nice=-10000"},
     change_command};
 
 const Command kMoveCommand{

@@ -38,6 +38,15 @@ void print_json(Cluster& cluster, const JobRef& job) {
     output.flush();
 }
 
+void print_details(Cluster& cluster, const JobRef& job) {
+    views::JobDetails details;
+    cluster.each_page({.jobs = {job}}, [&](JobPage page) {
+        for (JobView& task : page.jobs) details.add(std::move(task));
+    });
+    if (details.empty()) fail(no_such_job(job));
+    print(details.render(output_palette()));
+}
+
 int show_command(const CommandLine& line) {
     require_operands(line, 1, 1);
     const auto cluster = open_cluster(line.settings);
@@ -46,7 +55,7 @@ int show_command(const CommandLine& line) {
     if (line.settings.has("json")) {
         print_json(*cluster, job);
     } else {
-        print(views::describe_job(operations::find_job(*cluster, job), output_palette()));
+        print_details(*cluster, job);
     }
     return 0;
 }

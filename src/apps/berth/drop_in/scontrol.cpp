@@ -101,7 +101,7 @@ private:
             return one.first == "job" || one.first == "jobid";
         });
         if (named == assignments.end()) {
-            const AdminRequest request = slurm::node_change(assignments);
+            const AdminRequest request = slurm::node_or_queue_change(assignments);
             cluster_.administer(request);
             return 0;
         }

@@ -242,21 +242,38 @@ JobChange job_change(const Assignments& assignments, const JobView& view, const 
     return Update(assignments, *view.submission, origin).change();
 }
 
-AdminRequest node_change(const Assignments& assignments) {
+namespace {
+
+AdminRequest queue_change(AdminRequest request, std::string_view state) {
+    const auto* known = std::ranges::find(kQueueStates, state);
+    if (known == kQueueStates.end())
+        fail(Code::unsupported, "a queue can only be given State=UP, DOWN, DRAIN or INACTIVE",
+             "for the rest, change the site file and run: berth reload");
+    request.operation = Operation::set_queue_state;
+    request.queue_state = static_cast<QueueState>(known - kQueueStates.begin());
+    return request;
+}
+
+}  // namespace
+
+AdminRequest node_or_queue_change(const Assignments& assignments) {
     AdminRequest request;
+    bool has_other_keys = false;
     std::string state;
     for (const auto& [key, text] : assignments) {
         if (key.starts_with("node")) {
             request.nodes = expand_hosts(text);
         } else if (key.starts_with("part")) {
-            fail(Code::unsupported, "a queue cannot be updated from here",
-                 "change the site file, and run: berth reload");
+            request.queues = items(text);
         } else if (key == "reason") {
             request.text = text;
         } else {
             state = key == "state" ? lower(text) : key;
+            has_other_keys = has_other_keys || key != "state";
         }
     }
+    if (!request.queues.empty())
+        return queue_change(std::move(request), has_other_keys ? "" : state);
 
     if (is_among(state, {"resume", "undrain", "idle"})) {
         request.operation = Operation::resume;

@@ -103,6 +103,7 @@ std::string reason(const JobView& view) {
     case Wait::queue_removed: return "PartitionConfig";
     case Wait::over_limit: return "QOSJobLimit";
     case Wait::over_budget: return "AssocGrpBillingMinutes";
+    case Wait::queue_stopped: return "PartitionDown";
     case Wait::reserved: return "Reservation";
     case Wait::foreign: return "None";
     case Wait::approval:

@@ -174,8 +174,9 @@ std::string show_partition(const Queue& queue, const ClusterView& cluster, bool 
     }
     Lines lines;
     lines.add("PartitionName={}", queue.name);
-    lines.add("AllowGroups={} AllowAccounts=ALL AllowQos=ALL",
-              queue.allow ? or_null(replaced(join(*queue.allow, ","), "@", "")) : "ALL");
+    lines.add("AllowGroups={} AllowAccounts={} AllowQos=ALL",
+              queue.allow ? or_null(replaced(join(*queue.allow, ","), "@", "")) : "ALL",
+              queue.accounts.empty() ? "ALL" : join(queue.accounts, ","));
     lines.add("AllocNodes=ALL Default={} QoS=N/A",
               queue.name == cluster.default_queue ? "YES" : "NO");
     lines.add("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
@@ -185,8 +186,14 @@ std::string show_partition(const Queue& queue, const ClusterView& cluster, bool 
     lines.add("Nodes={}", or_null(compress_hosts(nodes)));
     lines.add("PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO");
     lines.add("OverTimeLimit=NONE PreemptMode=OFF");
-    lines.add("State=UP TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", cpus, nodes.size());
-    lines.add("JobDefaults=(null)");
+    lines.add("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
+              upper(queue.state_name()), cpus, nodes.size());
+    Strings defaults;
+    if (queue.default_cpus_per_gpu > 0)
+        defaults.push_back(formatted("DefCpuPerGPU={}", queue.default_cpus_per_gpu));
+    if (queue.default_memory_per_gpu > 0)
+        defaults.push_back(formatted("DefMemPerGPU={}", queue.default_memory_per_gpu));
+    lines.add("JobDefaults={}", or_null(join(defaults, ",")));
     const Mib usual = queue.default_memory_per_cpu;
     lines.add("{} MaxMemPerNode=UNLIMITED",
               usual > 0 ? formatted("DefMemPerCPU={}", usual) : "DefMemPerNode=UNLIMITED");

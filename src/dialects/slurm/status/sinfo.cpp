@@ -142,7 +142,7 @@ using G = NodeGroup;
 constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'P', "partition", "PARTITION", [](const G& g) { return g.queue->name + (g.queue->name == g.cluster->default_queue ? "*" : ""); }},
     {'R', "partitionname", "PARTITION", [](const G& g) { return g.queue->name; }},
-    {'a', "available", "AVAIL", [](const G&) { return std::string("up"); }},
+    {'a', "available", "AVAIL", [](const G& g) { return std::string(g.queue->state_name().substr(0, 5)); }},
     {'l', "time", "TIMELIMIT", [](const G& g) { return g.queue->max_time ? format_elapsed(*g.queue->max_time) : "infinite"; }},
     {'L', "defaulttime", "DEFAULTTIME", [](const G& g) { return g.queue->default_time ? format_elapsed(*g.queue->default_time) : "n/a"; }},
     {'g', "groups", "GROUPS", [](const G& g) { return allowed_groups(*g.queue); }},

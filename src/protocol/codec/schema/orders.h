@@ -38,7 +38,8 @@ void fields(Is<Signal> auto& m, auto f) {
 void fields(Is<Forget> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.is_nodes_fault)); }
 void fields(Is<RunCheck> auto& m, auto f) { f(field<1>(m.check)); }
 void fields(Is<LaunchFault> auto& m, auto f) {
-    f(field<1>(m.check), field<2>(m.problem), field<3>(m.is_certain), field<4>(m.seconds_in_doubt));
+    f(field<1>(m.check), field<2>(m.problem), field<3>(m.is_certain), field<4>(m.seconds_in_doubt),
+      field<5>(m.is_in_fstab), field<6>(m.lacks_account));
 }
 void fields(Is<Report> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.logs), field<3>(m.outcome), field<4>(m.ready),

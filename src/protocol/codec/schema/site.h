@@ -43,7 +43,8 @@ void fields(Is<Queue> auto& m, auto f) {
       field<4>(m.default_memory_per_cpu), field<5>(m.default_time), field<6>(m.max_time),
       field<7>(m.allow), field<8>(m.shares_gpus), field<9>(m.default_cpus),
       field<10>(m.default_account), field<11>(m.summary), field<12>(m.qos), field<13>(m.guest_time),
-      field<14>(m.guests));
+      field<14>(m.guests), field<15>(m.default_cpus_per_gpu), field<16>(m.default_memory_per_gpu),
+      field<17>(m.accounts), field<18>(m.state), field<19>(m.state_reason));
 }
 void fields(Is<Account> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.allow), field<3>(m.parent), field<4>(m.shares),
@@ -82,10 +83,10 @@ void fields(Is<Engine> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.timeout), field<3>(m.knows_nodes), field<4>(m.knows_queues));
 }
 void fields(Is<Rule> auto& m, auto f) {
-    f(field<1>(m.name), field<2>(m.queues), field<3>(m.accounts), field<4>(m.users),
-      field<5>(m.except), field<6>(m.when), field<7>(m.limits), field<8>(m.most_running_jobs),
-      field<9>(m.most_running_gpus), field<10>(m.per), field<11>(m.action), field<12>(m.reason),
-      field<13>(m.fix), field<14>(m.ask));
+    f(field<1>(m.name), field<2>(m.queues), field<3>(m.accounts), field<15>(m.qos),
+      field<4>(m.users), field<5>(m.except), field<6>(m.when), field<7>(m.limits),
+      field<8>(m.most_running_jobs), field<9>(m.most_running_gpus), field<10>(m.per),
+      field<11>(m.action), field<12>(m.reason), field<13>(m.fix), field<14>(m.ask));
 }
 void fields(Is<Site> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.nodes), field<3>(m.queues), field<4>(m.default_queue),
@@ -122,9 +123,12 @@ void fields(Is<NodeReservation> auto& m, auto f) {
 }
 void fields(Is<FirmBooking> auto& m, auto f) { f(field<1>(m.job), field<2>(m.option)); }
 void fields(Is<ClockMark> auto& m, auto f) { f(field<1>(m.boot_id), field<2>(m.booted)); }
+void fields(Is<QueueOverride> auto& m, auto f) {
+    f(field<1>(m.queue), field<2>(m.state), field<3>(m.reason), field<4>(m.declared));
+}
 void fields(Is<Commitments> auto& m, auto f) {
     f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock),
-      field<4>(m.barred_addresses));
+      field<4>(m.barred_addresses), field<5>(m.queue_overrides));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));

@@ -5,12 +5,17 @@
 namespace berth::operations {
 namespace {
 
+Settings change_options(const Strings& words) {
+    static const Grammar kChange{.command = "berth change", .options = native::change_options()};
+    return parse_command_line(kChange, words).settings;
+}
+
 TEST(Change, SendsOnlyWhatTheOptionsName) {
     MemoryCluster cluster;
     cluster.add_job({.id = 7, .spec = asking(2)});
 
-    change(cluster, {7}, job_options({"--time", "2h"}));
-    change(cluster, {7}, job_options({"--gpus", "1"}));
+    change(cluster, {7}, change_options({"--time", "2h"}));
+    change(cluster, {7}, change_options({"--gpus", "1"}));
 
     ASSERT_EQ(cluster.changes.size(), 2U);
     EXPECT_EQ(cluster.changes[0].change.time_limit, std::chrono::hours{2});

@@ -60,6 +60,23 @@ TEST_F(JobCursorTest, ReadsOnlyTheTasksThatAreNamed) {
     EXPECT_LE(store.jobs_read, 5U);
 }
 
+TEST_F(JobCursorTest, MissesNoTaskThatSplitsOffWhileItLists) {
+    const JobId array = add_held("1-3000");
+    cancel_one_by_one(array, IndexSet::parse("1-1500").list());
+
+    std::vector<int> tasks;
+    const auto note = [&](const JobView& view) {
+        std::ranges::copy(view.job.tasks.list(), std::back_inserter(tasks));
+    };
+    JobCursor cursor(state, {.jobs = {{.id = array}}});
+    int next = 3000;
+    while (cursor.go_on(state, note, [](const BriefJob&) {})) cancel_one_by_one(array, {next--});
+
+    ASSERT_LT(next, 2999);
+    std::ranges::sort(tasks);
+    EXPECT_EQ(tasks, IndexSet::parse("1-3000").list());
+}
+
 TEST_F(JobCursorTest, ListsALargeArrayInOrderAndInShortStretches) {
     const JobId array = add_held("1-1500");
     std::vector<int> backwards = IndexSet::parse("1-1500").list();

@@ -60,7 +60,7 @@ void run_command(PretendCluster& cluster, const std::string& command) {
         (admission::may_be_guest(*view.submission, queue) ? change.guest_in : change.queue) =
             queue.name;
     } else {
-        change = native::job_change(line.settings, [&] { return view; });
+        change = native::job_change(line.settings, [&] { return JobView(view); });
     }
     cluster.change(job, change, PretendCluster::user(view.submission->owner.name));
 }
