@@ -10,9 +10,16 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace berth::fuzz;
     static const auto target =
         std::map<std::string, void (*)(std::string_view)>{
-            {"directives", directives},     {"options", options}, {"shell", shell},
-            {"headers", headers},           {"traces", traces},   {"sites", sites},
-            {"listings", listings},         {"frames", frames},   {"requests", requests},
+            {"directives", directives},
+            {"options", options},
+            {"shell", shell},
+            {"headers", headers},
+            {"traces", traces},
+            {"sites", sites},
+            {"listings", listings},
+            {"slurm-conf", slurm_conf},
+            {"frames", frames},
+            {"requests", requests},
             {"save-request", save_request},
         }
             .at(berth::own_variable("BERTH_FUZZ"));

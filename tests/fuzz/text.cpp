@@ -162,9 +162,16 @@ void listings(std::string_view bytes) {
         remote::Import import = remote::pbs_text::import_from(text, text, text);
         remote::site_file_from(import);
     });
-    remote::Import import = remote::slurm_text::import_settings(text, true);
+    remote::Import import = remote::slurm_text::import_settings(text, false);
     remote::slurm_text::add_qos(text, import);
     remote::slurm_text::add_accounts(text, import);
+    remote::site_file_from(import);
+}
+
+void slurm_conf(std::string_view bytes) {
+    const Fd file(memfd_create("input", 0));
+    write_all(file.get(), bytes);
+    remote::Import import = remote::import_slurm_conf(formatted("/proc/self/fd/{}", file.get()));
     remote::site_file_from(import);
 }
 

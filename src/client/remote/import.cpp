@@ -25,6 +25,10 @@ std::string toml_list(const Strings& values) {
     return "[" + join(quoted, ", ") + "]";
 }
 
+std::string list_key(std::string_view key, const Strings& values) {
+    return values.empty() ? "" : formatted("{} = {}\n", key, toml_list(values));
+}
+
 std::string exact_time(Seconds time) {
     if (time.count() % 3600 == 0) return formatted("\"{}h\"", time.count() / 3600);
     return time.count() % 60 == 0 ? formatted("\"{}m\"", time.count() / 60)
@@ -63,6 +67,14 @@ std::string node_tables(const std::vector<DeclaredNode>& nodes) {
     return text;
 }
 
+Strings in_declared_order(Strings nodes, const Import& import) {
+    std::ranges::sort(nodes);
+    Strings ordered = names_in(import.nodes);
+    std::erase_if(ordered,
+                  [&](const auto& name) { return !std::ranges::binary_search(nodes, name); });
+    return ordered;
+}
+
 std::string queue_table(Queue queue, const Strings& known, Import& import) {
     if (as_site_name(queue.name) != queue.name)
         import.left.push_back(formatted("queue {}: that cannot be a name here, so it is {}",
@@ -77,11 +89,12 @@ std::string queue_table(Queue queue, const Strings& known, Import& import) {
     std::ranges::copy_if(queue.nodes, std::back_inserter(unknown), is_unknown);
     std::erase_if(queue.nodes, is_unknown);
     if (!unknown.empty())
-        import.left.push_back(formatted("queue {}: {} is not among the nodes{}", queue.name,
-                                        compress_hosts(unknown),
-                                        queue.nodes.empty() ? ", so the queue has all" : ""));
-    if (!queue.nodes.empty())
-        text += formatted("nodes = {}\n", toml_string(compress_hosts(queue.nodes)));
+        import.left.push_back(
+            formatted("queue {}: {} is not among the nodes", queue.name, compress_hosts(unknown)));
+    if (!queue.nodes.empty()) {
+        const Strings members = in_declared_order(queue.nodes, import);
+        text += formatted("nodes = {}\n", toml_string(compress_hosts(members)));
+    }
     if (queue.name == import.default_queue) text += "default = true\n";
 
     const Seconds most = queue.max_time.value_or(Seconds{0});
@@ -92,6 +105,12 @@ std::string queue_table(Queue queue, const Strings& known, Import& import) {
                           exact_time(most > Seconds{0} ? std::min(usual, most) : usual));
     if (queue.default_memory_per_cpu > 0)
         text += formatted("default_memory_per_cpu = \"{}M\"\n", queue.default_memory_per_cpu);
+    if (queue.default_cpus_per_gpu > 0)
+        text += formatted("default_cpus_per_gpu = {}\n", queue.default_cpus_per_gpu);
+    if (queue.default_memory_per_gpu > 0)
+        text += formatted("default_memory_per_gpu = \"{}M\"\n", queue.default_memory_per_gpu);
+    if (queue.state != QueueState::up) text += formatted("state = \"{}\"\n", queue.state_name());
+    text += list_key("accounts", queue.accounts);
     if (queue.allow) text += formatted("allow = {}\n", toml_list(*queue.allow));
     if (!queue.qos.empty())
         import.left.push_back(formatted("queue {}: the limits of QOS {}", queue.name, queue.qos));
@@ -105,6 +124,7 @@ std::string sharing_tables(Import& import) {
         if (find_named(import.accounts, account.parent) != nullptr)
             text += formatted("parent = {}\n", toml_string(account.parent));
         if (account.shares > 1) text += formatted("shares = {}\n", account.shares);
+        if (account.budget) text += formatted("budget = {:f}\n", *account.budget);
         if (account.allow) text += formatted("allow = {}\n", toml_list(*account.allow));
     }
 
@@ -119,9 +139,75 @@ std::string sharing_tables(Import& import) {
         text += formatted("\n[[qos]]\nname = {}\npriority = {}\n",
                           toml_string(as_site_name(qos.name)), qos.priority);
         if (!qos.preempts.empty()) text += formatted("preempts = {}\n", toml_list(qos.preempts));
+        if (qos.allow) text += formatted("allow = {}\n", toml_list(*qos.allow));
         if (qos.cost != 1) text += formatted("cost = {:f}\n", qos.cost);
     }
     return text;
+}
+
+// A site file may name only the QOS that it declares, and likewise the accounts if it declares any.
+void declare_names(Import& import) {
+    const auto declare_accounts = [&](const Strings& names) {
+        for (const std::string& name : import.accounts.empty() ? Strings{} : names) {
+            if (find_named(import.accounts, name) == nullptr)
+                import.accounts.push_back({.name = name, .allow = People{}});
+        }
+    };
+    const auto declare_qos = [&](const Strings& names) {
+        for (const std::string& name : names) {
+            if (name != kUsualQos && find_named(import.qos, name) == nullptr)
+                import.qos.push_back({.name = name});
+        }
+    };
+    for (const Queue& queue : import.queues) declare_accounts(queue.accounts);
+    for (const ImportedRule& rule : import.rules) {
+        declare_accounts(rule.accounts);
+        declare_qos(rule.qos);
+        declare_qos(rule.other_than_qos);
+    }
+}
+
+Strings as_site_names(Strings names) {
+    for (std::string& name : names) name = as_site_name(name);
+    return names;
+}
+
+std::string rule_tables(const Import& import) {
+    std::string text;
+    std::map<std::string, int> uses;
+    for (const ImportedRule& rule : import.rules) {
+        const auto is_carried = [&](const auto& queue) {
+            return find_named(import.queues, queue) != nullptr;
+        };
+        if (!std::ranges::all_of(rule.queues, is_carried)) continue;
+        std::string name = as_site_name(rule.name.substr(0, kLongestSiteName - 4));
+        const int use = ++uses[name];
+        if (use > 1) name += formatted("-{}", use);
+
+        text += formatted("\n[[rules]]\nname = {}\n", toml_string(name)) +
+                list_key("queues", as_site_names(rule.queues)) +
+                list_key("accounts", rule.accounts) + list_key("qos", as_site_names(rule.qos)) +
+                list_key("users", rule.users) + list_key("except", rule.except);
+        if (!rule.other_than_qos.empty())
+            text += formatted("when = \"qos != {}\"\n",
+                              join(as_site_names(rule.other_than_qos), " and qos != "));
+        text += formatted("{}reason = \"This limit was imported from {}.\"\n", rule.keys,
+                          title_of(import.kind));
+    }
+    return text;
+}
+
+// A queue that was for some nodes must not come to have all.
+void drop_queues_without_nodes(Import& import, const Strings& known) {
+    std::erase_if(import.queues, [&](const Queue& queue) {
+        const auto is_known = [&](const std::string& node) {
+            return std::ranges::binary_search(known, node);
+        };
+        if (queue.nodes.empty() || std::ranges::any_of(queue.nodes, is_known)) return false;
+        import.left.push_back(formatted("queue {}: {} is not among the nodes, so it has none",
+                                        queue.name, compress_hosts(queue.nodes)));
+        return true;
+    });
 }
 
 }  // namespace
@@ -144,12 +230,14 @@ void Import::add_nodes(const ClusterView& cluster) {
 
 void Import::add_limit(const std::string& queue, std::string_view key, int most) {
     if (most <= 0) return;
-    tables +=
-        formatted("\n[[rules]]\nname = {}\n{}{} = {}\nreason = \"{} allows no more.\"\n",
-                  toml_string(as_site_name(formatted("{}{}{}", replaced(key, "_", "-"),
-                                                     queue.empty() ? "" : "-", queue))),
-                  queue.empty() ? "" : formatted("queues = {}\n", toml_list({as_site_name(queue)})),
-                  key, most, title_of(kind));
+    rules.push_back(
+        {.name = formatted("{}{}{}", replaced(key, "_", "-"), queue.empty() ? "" : "-", queue),
+         .queues = queue.empty() ? Strings{} : Strings{queue},
+         .keys = formatted("{} = {}\n", key, most)});
+}
+
+void Import::note(std::string item) {
+    if (!is_among(item, left)) left.push_back(std::move(item));
 }
 
 std::string site_file_from(Import& import) {
@@ -164,8 +252,10 @@ std::string site_file_from(Import& import) {
     text += node_tables(import.nodes);
     Strings known = names_in(import.nodes);
     std::ranges::sort(known);
+    drop_queues_without_nodes(import, known);
+    declare_names(import);
     for (const Queue& queue : import.queues) text += queue_table(queue, known, import);
-    text += sharing_tables(import) + import.tables;
+    text += sharing_tables(import) + rule_tables(import) + import.tables;
 
     if (import.queues.size() > 1 && find_named(import.queues, import.default_queue) == nullptr)
         import.left.emplace_back("the default queue, which is taken to be the first");

@@ -8,6 +8,18 @@
 
 namespace berth::remote {
 
+// An empty list means all.
+struct ImportedRule {
+    std::string name;
+    Strings queues;
+    Strings accounts;
+    Strings qos;
+    Strings other_than_qos;
+    Strings users;
+    Strings except;
+    std::string keys;  // its limits or action, as TOML
+};
+
 struct Import {
     Dialect kind = Dialect::slurm;
     std::string name;
@@ -16,10 +28,15 @@ struct Import {
     std::string default_queue;
     std::vector<Account> accounts;  // parents first
     std::vector<Qos> qos;
+    int qos_weight =
+        0;  // the points of the QOS with the highest priority, if the scheduler scales them
+    std::vector<ImportedRule> rules;
     std::string keys;    // TOML for the top of the file
     std::string tables;  // and for its end
     Strings left;        // what could not be carried
 
+    // Adds to `left`, unless it is there already.
+    void note(std::string item);
     void add_nodes(const ClusterView& cluster);
     // A rule with one limit. With no queue, it is for all.
     void add_limit(const std::string& queue, std::string_view key, int most);

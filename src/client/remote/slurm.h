@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/remote/driver.h"
+#include "client/remote/slurm_settings.h"
 
 namespace berth::remote::slurm_text {
 
@@ -21,7 +22,19 @@ DeclaredGpus gpus_in_gres(std::string_view gres);
 // slurm_import.cpp
 // Lines of "Key=Value ...", as slurm.conf has them and as scontrol prints nodes and partitions.
 Import import_settings(std::string_view text, bool is_written_by_hand);
-// slurm_accounts.cpp, from sacctmgr's lines.
+
+// slurm_partitions.cpp. With no `nodes`, the queue has all.
+void add_partition(const ConfLine& partition, Strings nodes, ClusterSettings& cluster,
+                   Import& import);
+void add_billing(const std::vector<ConfLine>& partitions, Import& import);
+
+// slurm_accounts.cpp, from sacctmgr's lines with these columns.
+constexpr std::string_view kQosColumns =
+    "name,priority,preempt,usagefactor,maxwall,maxtres,maxjobspu,maxtrespu,maxjobspa,maxtrespa,"
+    "grpjobs,grptres,maxsubmitpu,maxsubmitpa,grpsubmit,grptresmins,grpwall,maxtrespernode,mintres";
+constexpr std::string_view kAssociationColumns =
+    "account,user,parentname,partition,share,qos,maxwall,maxtres,maxjobs,maxsubmit,grpjobs,grptres,"
+    "grptresmins";
 void add_qos(std::string_view listing, Import& import);
 void add_accounts(std::string_view listing, Import& import);
 

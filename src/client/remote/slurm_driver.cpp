@@ -112,19 +112,16 @@ public:
                 ask({"scontrol", "--oneliner", "--all", "show", "partition"}),
             false);
 
-        const std::string format =
-            "format=name,priority,preempt,usagefactor,maxwall,maxtres,maxtrespu,maxjobspu,grptres";
-        const CommandResult qos = attempt({"sacctmgr", "-nP", "show", "qos", format});
+        const CommandResult qos = attempt(
+            {"sacctmgr", "-nP", "show", "qos", formatted("format={}", slurm_text::kQosColumns)});
         if (qos.code != 0) {
             found.left.emplace_back("accounts and QOS: sacctmgr has none to give");
             return found;
         }
         slurm_text::add_qos(qos.out, found);
-        slurm_text::add_accounts(
-            attempt({"sacctmgr", "-nP", "show", "assoc", "cluster=" + found.name,
-                     "format=account,user,parentname,share,grptres,grptresmins,maxwall,maxjobs"})
-                .out,
-            found);
+        slurm_text::add_accounts(ask({"sacctmgr", "-nP", "show", "assoc", "cluster=" + found.name,
+                                      formatted("format={}", slurm_text::kAssociationColumns)}),
+                                 found);
         return found;
     }
 

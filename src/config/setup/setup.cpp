@@ -57,6 +57,11 @@ Site Setup::site() const {
     Site site = text ? parse_site(*text, file, host_name()) : detected_site(host_name());
     site.rules.emulate = emulate;
     site.rules.networked = membership.listen.has_value();
+    if (emulate && site.engine.is_foreign()) {
+        // These are for that scheduler's nodes. Its epilog may well kill the user's processes.
+        site.rules.hooks = {};
+        site.rules.tmp_folder = Site{}.rules.tmp_folder;
+    }
     if (emulate) {
         site.engine.kind = Dialect::berth;
         open_to_emulating_user(site);
