@@ -60,13 +60,16 @@ void watch_store(Store& store, Loop& loop) {
 }
 
 void serve(Loop& loop, const Home& home, const std::string& name) {
-    // A full disk may leave no room for a log, which is no reason to stop.
-    if (const Fd log = Fd::try_open(home.log_file(name), O_WRONLY | O_CREAT | O_APPEND))
-        dup2(log.get(), STDERR_FILENO);
+    start_log_file(home.log_file(name));
     dup2(Fd::open("/dev/null", O_RDONLY).get(), STDOUT_FILENO);
 
     log_info(formatted("{} {} started", name, version()));
-    loop.run();
+    try {
+        loop.run();
+    } catch (const std::exception& problem) {
+        log_error(formatted("stopping: {}", problem.what()));
+        throw;
+    }
     log_info("stopped");
 }
 

@@ -1,11 +1,17 @@
-// The daemons' log, on stderr.
+// The daemons' log. It goes to stderr, and under systemd to the journal too.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace berth {
 
+// Points stderr at the file, which is rotated at 10 MiB, to FILE.1 and so on up to FILE.4. If
+// stderr led to systemd's journal until now, each line still goes there as well, with its level.
+void start_log_file(const std::string& path);
+
 void log_info(std::string_view message);
 void log_warning(std::string_view message);
+void log_error(std::string_view message);
 
 }  // namespace berth
