@@ -11,11 +11,13 @@ install(CODE [[
   if(DEFINED ENV{BERTH_UNIT_PREFIX})
     set(prefix $ENV{BERTH_UNIT_PREFIX})
   endif()
-  foreach(unit berth-controller berth-agent berth-jobs)
+  foreach(unit berth-controller berth-agent berth-jobs berth-web)
     configure_file(${packaging}/${unit}.service.in
       $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}.service @ONLY)
   endforeach()
 ]])
+
+install(FILES packaging/logind.conf DESTINATION lib/systemd/logind.conf.d RENAME berth.conf)
 
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME berth)
 install(FILES packaging/completion.zsh DESTINATION share/zsh/site-functions RENAME _berth)

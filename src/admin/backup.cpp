@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "admin/run_files.h"
+#include "admin/systemd.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
@@ -83,6 +84,27 @@ void restore_settings(const Home& home, const std::string& backup, const std::st
     }
 }
 
+// systemd may be about to start a controller that is not running at this moment.
+bool is_controller_up(const Home& home) {
+    return is_daemon_running(home, "controller") ||
+           (systemd::manages(home) && !systemd::status_of(systemd::kControllerUnit).is_stopped);
+}
+
+// Tells one version of a file from another.
+std::string stamp_of(const std::string& file) {
+    const Instant changed = changed_at(file).value_or(Instant{});
+    return formatted("{} {} {}\n", file, size_of(file), changed.time_since_epoch().count());
+}
+
+// What a restore from `folder` read, and what it left. Any later commit changes this text.
+std::string restore_record(const Home& home, const std::string& folder) {
+    Strings files = settings_files(home);
+    files.insert(files.end(), {folder + "/berth.db", home.database(), home.database() + "-wal"});
+    std::string record;
+    for (const auto& file : files) record += stamp_of(file);
+    return record;
+}
+
 }  // namespace
 
 void back_up(const Home& home, const std::string& folder) {
@@ -105,10 +127,10 @@ void back_up(const Home& home, const std::string& folder) {
     move_path(draft, folder);
 }
 
-void restore(const Home& home, const std::string& folder) {
+bool restore(const Home& home, const std::string& folder) {
     require_controllers_home(home);
     const Fd lock = lock_file(home.run_folder() + "/lock");
-    if (is_daemon_running(home, "controller")) {
+    if (is_controller_up(home)) {
         fail(Code::wrong_state, "the controller is running", "stop it first with: berth down");
     }
     const bool is_own_state = real_path(folder) == real_path(home.state_folder());
@@ -116,6 +138,9 @@ void restore(const Home& home, const std::string& folder) {
         fail(Code::bad_value, in_quotes(folder) + " is not a backup",
              "name a folder that 'berth backup' made");
     }
+
+    const std::string record = home.state_folder() + "/restored";
+    if (try_read_file(record) == restore_record(home, folder)) return false;
 
     const std::string draft = home.state_folder() + ".restoring";
     remove_tree(draft);
@@ -139,6 +164,8 @@ void restore(const Home& home, const std::string& folder) {
     move_path(home.state_folder(), old);
     move_path(draft, home.state_folder());
     if (!is_own_state) restore_settings(home, folder, old);
+    write_file(record, restore_record(home, folder));
+    return true;
 }
 
 }  // namespace berth

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "admin/system_checks.h"
+#include "admin/systemd.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
@@ -36,6 +38,7 @@ public:
     explicit Doctor(const Home& home) : home_(home) {}
 
     Findings examine() {
+        if (geteuid() == 0) check_system();
         check_hardware();
         if (runs_the_cluster()) check_locked_memory();
         if (geteuid() == 0) check_folders();
@@ -57,9 +60,25 @@ private:
         return geteuid() == 0 || home_.root() != Home::of_this_machine().root();
     }
 
+    void add_all(const Findings& more) {
+        findings_.insert(findings_.end(), more.begin(), more.end());
+    }
+
+    void check_system() {
+        add_all(examine_pam());
+        try {
+            has_units_ = !exists(home_.emulation_mark()) && systemd::manages(home_);
+            if (has_units_) add_all(examine_units(home_));
+        } catch (const Failure& failure) {
+            add("systemd", Severity::error, failure.what(), failure.error().fix);
+        }
+    }
+
     void check_hardware() {
         node::Probe probe;
-        probe.configure({}, {});
+        NodeRules rules;
+        rules.confine = !has_units_;
+        probe.configure({}, rules);
         const Hardware hardware = probe.hardware();
         add("hardware", Severity::note,
             formatted("{}, {}, {}", counted(hardware.cpus, "CPU"), format_size(hardware.memory),
@@ -74,13 +93,21 @@ private:
                 "have the card replaced");
         }
 
+        // Under systemd, jobs have a unit's cgroup and this command has a login's. So only the
+        // agent can tell how they are confined, and check_node() gives its answer.
+        if (!has_units_) check_confinement(hardware.confinement);
+    }
+
+    void check_confinement(const Confinement& confinement) {
         if (!runs_the_cluster()) {
             add("confinement", Severity::note, "run this as root to check how jobs are confined");
-        } else if (hardware.confinement.gap.empty()) {
+        } else if (confinement.gap.empty()) {
             add("confinement", Severity::note, "jobs can be held to their cores, memory and GPUs");
         } else {
-            add("confinement", Severity::warning, hardware.confinement.gap,
-                "run berth as root from its systemd units; see administration.md in the manual");
+            add("confinement", Severity::warning, confinement.gap,
+                has_units_ ? "see confinement.md in the manual"
+                           : "run berth as root from its systemd units; see administration.md in "
+                             "the manual");
         }
     }
 
@@ -176,6 +203,8 @@ private:
     void check_node(const Node& node) {
         if (!node.online)
             add("node", Severity::error, node.name + " is offline", "start it with: berth up");
+        if (has_units_ && node.online && node.role != Role::login)
+            check_confinement(node.hardware.confinement);
         if (node.drained) {
             add("node", Severity::warning, formatted("{} is drained: {}", node.name, *node.drained),
                 "once that is mended: berth resume " + node.name);
@@ -188,6 +217,7 @@ private:
     }
 
     const Home& home_;
+    bool has_units_ = false;
     Findings findings_;
 };
 

@@ -1,4 +1,5 @@
-// Makes this host the controller of a cluster that others can join, or joins it to one.
+// Makes this host the controller of a cluster that others can join, or joins it to one. Each
+// function returns whether it changed anything.
 #pragma once
 
 #include <string>
@@ -8,8 +9,9 @@
 namespace berth {
 
 // Running this again keeps the cluster's certificate authority, so the hosts that have joined stay.
-void initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only);
-void join_cluster(const Home& home, const Address& controller, const std::string& token,
+bool initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only);
+// A host that is in that cluster already is left as it is, even if the token is spent.
+bool join_cluster(const Home& home, const Address& controller, const std::string& token,
                   const std::string& node);
 
 }  // namespace berth

@@ -9,6 +9,8 @@
 #include <map>
 
 #include "admin/run_files.h"
+#include "admin/systemd.h"
+#include "admin/units.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
@@ -27,6 +29,9 @@ constexpr Millis kPoll{3};
 constexpr Seconds kStartTimeout{60};
 constexpr Seconds kContactTimeout{8};
 constexpr Seconds kStopTimeout{10};
+// A unit's own start counts towards this, and each look at a unit runs systemctl.
+constexpr Seconds kUnitContactTimeout{30};
+constexpr Millis kUnitPoll{100};
 
 // One `up` or `down` at a time.
 Fd lock_lifecycle(const Home& home) {
@@ -34,7 +39,9 @@ Fd lock_lifecycle(const Home& home) {
     return lock_file(home.run_folder() + "/lock");
 }
 
-void stop_daemon(const std::string& pid_file) {
+// Like the two functions after it, returns whether there was a daemon to stop.
+bool stop_daemon(const std::string& pid_file) {
+    if (!holder_of(pid_file)) return false;
     for (const int signal : {SIGTERM, SIGKILL}) {
         const auto pid = holder_of(pid_file);
         if (!pid) break;
@@ -48,10 +55,12 @@ void stop_daemon(const std::string& pid_file) {
     }
     if (holder_of(pid_file))
         fail(Code::system, formatted("the process in '{}' does not stop", pid_file));
+    return true;
 }
 
-void stop_daemons_without_pid_files(const Home& home) {
-    for (const RunningDaemon& daemon : daemons_without_pid_files(home)) {
+bool stop_daemons_without_pid_files(const Home& home) {
+    const std::vector<RunningDaemon> daemons = daemons_without_pid_files(home);
+    for (const RunningDaemon& daemon : daemons) {
         for (const int signal : {SIGTERM, SIGKILL}) {
             if (!process_info(daemon.pid)) break;
             kill(daemon.pid, signal);
@@ -64,15 +73,24 @@ void stop_daemons_without_pid_files(const Home& home) {
                  formatted("the {}, process {}, does not stop", daemon.name, daemon.pid));
         }
     }
+    return !daemons.empty();
 }
 
 // The controller goes first, so that it gives no job to a node that is leaving. A daemon can put
 // its pid file back at any moment, so those that have one are looked for last.
-void stop_daemons(const Home& home) {
-    stop_daemons_without_pid_files(home);
-    for (const auto& name : list_folder(home.run_folder())) {
-        if (name.ends_with(".pid")) stop_daemon(resolve_path(home.run_folder(), name));
+bool stop_daemons(const Home& home, bool has_units) {
+    bool has_stopped = false;
+    if (has_units) {
+        has_stopped |= stop_unit(systemd::kControllerUnit);
+        has_stopped |= stop_unit(systemd::kAgentUnit);
     }
+
+    has_stopped |= stop_daemons_without_pid_files(home);
+    for (const auto& name : list_folder(home.run_folder())) {
+        if (name.ends_with(".pid"))
+            has_stopped |= stop_daemon(resolve_path(home.run_folder(), name));
+    }
+    return has_stopped;
 }
 
 void refuse_to_strand_jobs(const Home& home, const Strings& nodes) {
@@ -84,6 +102,28 @@ void refuse_to_strand_jobs(const Home& home, const Strings& nodes) {
     }
 }
 
+// How many of `nodes` are online. Empty if the controller does not answer.
+std::optional<std::size_t> count_online(const Home& home, const Strings& nodes) {
+    try {
+        const auto views = local_cluster(home, Millis{0})->describe().nodes;
+        return std::ranges::count_if(views, [&](const NodeView& view) {
+            return view.node.online && is_among(view.node.name, nodes);
+        });
+    } catch (const Failure& failure) {
+        if (failure.error().code == Code::denied) throw;
+        return std::nullopt;
+    }
+}
+
+[[noreturn]] void fail_not_ready(const Home& home, bool has_controller) {
+    if (has_controller)
+        fail(Code::system, "the cluster did not become ready",
+             "see the logs in " + home.log_folder());
+    fail(Code::unreachable, "the agent is running, but has not reached the controller",
+         "it keeps trying; 'berth doctor' says what is in the way");
+}
+
+// Starts the daemons as children of this process, where systemd does not run them.
 class Starter {
 public:
     Starter(const Home& home, const Strings& nodes, bool has_controller)
@@ -92,25 +132,22 @@ public:
         for (const auto& node : nodes) daemons_[agent_name(node)] = {.arguments = {"agent", node}};
     }
 
-    void run() {
+    // Returns whether it started any.
+    bool run() {
         const bool has_controller = daemons_.contains("controller");
         for (const Deadline deadline(has_controller ? kStartTimeout : kContactTimeout);
              !deadline.passed(); pause_for(kPoll)) {
             // An agent that finds no controller would wait before it tried again.
             if (has_controller) {
                 const bool is_running = keep_running("controller");
-                if (!is_running || !nodes_online()) continue;
+                if (!is_running || !count_online(home_, nodes_)) continue;
             }
 
             bool running = true;
             for (const auto& [name, daemon] : daemons_) running = keep_running(name) && running;
-            if (running && nodes_online() == nodes_.size()) return;
+            if (running && count_online(home_, nodes_) == nodes_.size()) return has_started_;
         }
-        if (has_controller)
-            fail(Code::system, "the cluster did not become ready",
-                 "see the logs in " + home_.log_folder());
-        fail(Code::unreachable, "the agent is running, but has not reached the controller",
-             "it keeps trying; 'berth doctor' says what is in the way");
+        fail_not_ready(home_, has_controller);
     }
 
 private:
@@ -132,6 +169,7 @@ private:
 
         if (const auto pid = holder_of(home_.pid_file(name))) return *pid <= 0 || !is_doomed(*pid);
         if (daemon.child == 0) start(daemon);
+        has_started_ = true;
         return false;
     }
 
@@ -148,53 +186,108 @@ private:
         daemon.errors = std::move(errors.read);
     }
 
-    // Empty if the controller does not answer.
-    std::optional<std::size_t> nodes_online() const {
-        try {
-            const auto nodes = local_cluster(home_, Millis{0})->describe().nodes;
-            return std::ranges::count_if(nodes, [&](const NodeView& view) {
-                return view.node.online && is_among(view.node.name, nodes_);
-            });
-        } catch (const Failure& failure) {
-            if (failure.error().code == Code::denied) throw;
-            return std::nullopt;
-        }
-    }
-
     const Home& home_;
     const Strings& nodes_;
     std::map<std::string, Daemon> daemons_;
+    bool has_started_ = false;
 };
+
+// Has the unit run the daemon, in the place of any that was started by hand.
+bool hand_over(const Home& home, const std::string& daemon, const std::string& unit) {
+    const auto pid = holder_of(home.pid_file(daemon));
+    if (pid && *pid != systemd::status_of(unit).main_pid) {
+        stop_unit(unit);
+        stop_daemon(home.pid_file(daemon));
+    }
+    return start_unit(unit);
+}
+
+// Waits until the controller answers, and has all of `nodes` online.
+void wait_for_unit(const Home& home, const std::string& daemon, const std::string& unit,
+                   const Strings& nodes) {
+    const bool has_controller = !Membership::stored_in(home).controller;
+    for (const Deadline deadline(has_controller ? kStartTimeout : kUnitContactTimeout);
+         !deadline.passed(); pause_for(kUnitPoll)) {
+        if (!holder_of(home.pid_file(daemon))) {
+            require_unit_alive(unit);
+        } else if (count_online(home, nodes) == nodes.size()) {
+            return;
+        }
+    }
+    fail_not_ready(home, has_controller);
+}
+
+// Unless it is emulated, a host has at most one node. Returns whether anything changed.
+bool start_units(const Home& home, const Strings& nodes, bool has_controller) {
+    bool has_changed = false;
+    if (has_controller) {
+        has_changed |= hand_over(home, "controller", systemd::kControllerUnit);
+        wait_for_unit(home, "controller", systemd::kControllerUnit, {});
+    } else {
+        has_changed |= retire_unit(systemd::kControllerUnit);
+    }
+
+    if (nodes.empty()) {
+        has_changed |= retire_unit(systemd::kAgentUnit);
+        return has_changed;
+    }
+    if (!systemd::status_of(systemd::kJobsUnit).is_running) {
+        systemd::control({"start", systemd::kJobsUnit});
+        has_changed = true;
+    }
+    have_logind_read_settings();
+    has_changed |= hand_over(home, agent_name(nodes[0]), systemd::kAgentUnit);
+    wait_for_unit(home, agent_name(nodes[0]), systemd::kAgentUnit, nodes);
+    return has_changed;
+}
 
 }  // namespace
 
-void bring_up(const Home& home, const Setup& setup) {
+bool bring_up(const Home& home, const Setup& setup) {
     const Strings nodes = setup.local_nodes();
     const Fd lock = lock_lifecycle(home);
-    stop_daemons_without_pid_files(home);
+    const bool has_units = systemd::manages(home);
+    bool has_changed = has_units && reload_outdated_units();
+
+    has_changed |= stop_daemons_without_pid_files(home);
     if (!setup.is_running_in(home)) {
         refuse_to_strand_jobs(home, nodes);
-        stop_daemons(home);
+        stop_daemons(home, has_units);
         remove_tree(home.running_setup());
         setup.store_in(home);
         setup.mark_running_in(home);
+        has_changed = true;
     } else if (Setup::stored_in(home).fingerprint() != setup.fingerprint()) {
         setup.store_in(home);
+        has_changed = true;
     }
 
-    Starter(home, nodes, !setup.membership.controller).run();
+    const bool has_controller = !setup.membership.controller;
+    if (has_units && !setup.emulate) {
+        has_changed |= start_units(home, nodes, has_controller);
+        return has_changed;
+    }
+    // An emulated site has an agent for each of its nodes, which one unit cannot run.
+    if (has_units) {
+        has_changed |= retire_unit(systemd::kControllerUnit);
+        has_changed |= retire_unit(systemd::kAgentUnit);
+    }
+    has_changed |= Starter(home, nodes, has_controller).run();
+    return has_changed;
 }
 
-void bring_down(const Home& home) {
-    if (daemons_without_pid_files(home).empty() && !is_folder(home.run_folder())) return;
+bool bring_down(const Home& home) {
+    if (daemons_without_pid_files(home).empty() && !is_folder(home.run_folder())) return false;
     const Fd lock = lock_lifecycle(home);
-    stop_daemons(home);
+    const bool has_stopped = stop_daemons(home, systemd::manages(home));
+
     remove_tree(home.run_links());
     // Commands now fail at once, where after a crash they would wait for a restart.
     for (const auto& name : list_folder(home.run_folder())) {
         if (name.ends_with(".pid") || name.ends_with(".sock"))
             remove_tree(resolve_path(home.run_folder(), name));
     }
+    return has_stopped;
 }
 
 }  // namespace berth

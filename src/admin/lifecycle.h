@@ -1,4 +1,5 @@
-// Starts and stops the daemons of a cluster on this machine. Neither touches a running job.
+// Starts and stops the daemons of a cluster on this machine, through systemd where that has units
+// for them. Neither function touches a running job, and each returns whether it changed anything.
 #pragma once
 
 #include <string>
@@ -12,7 +13,7 @@ inline std::string agent_name(const std::string& node) { return "node-" + node; 
 
 // Starts what is not running, and returns when this host's nodes are online. Restarts everything if
 // the setup has changed.
-void bring_up(const Home& home, const Setup& setup);
-void bring_down(const Home& home);
+bool bring_up(const Home& home, const Setup& setup);
+bool bring_down(const Home& home);
 
 }  // namespace berth

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/format.h"
+#include "node/cgroups/hierarchy.h"
 #include "node/cgroups/job_cgroup.h"
+#include "node/cgroups/jobs_unit.h"
 #include "node/supervisor/spool.h"
 #include "os/account.h"
 #include "os/environment.h"
@@ -38,8 +40,12 @@ void admit_login(const Home& home) {
         fail(Code::denied, formatted("{} has no job on {}", in_quotes(name), host_name()),
              "submit one from a login node, and log in while it runs");
     }
+    if (stage != "open_session") return;
+
     // Our parent is the process of sshd's from which the login's shell will descend.
-    if (stage == "open_session") node::JobCgroup(job->cgroups).admit(getppid());
+    const pid_t login = getppid();
+    if (contains(join(job->cgroups, " "), node::kJobsUnitCgroup)) node::move_to_jobs_unit(login);
+    node::JobCgroup(job->cgroups).admit(login);
 }
 
 }  // namespace berth

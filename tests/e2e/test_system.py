@@ -67,7 +67,7 @@ def test_an_installation_runs_and_its_units_are_sound(user, tmp_path):
     subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True)
     units = sorted((prefix / "lib/systemd/system").iterdir())
     verdict = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
-    assert (len(units), verdict.returncode) == (3, 0), verdict.stderr
+    assert (len(units), verdict.returncode) == (4, 0), verdict.stderr
     assert "berth" not in verdict.stderr
     assert user.out(f"{prefix}/bin/berth run -- echo ran") == "ran\n"
 
@@ -83,3 +83,33 @@ def test_the_daemons_run_in_the_foreground_as_their_units_start_them(network):
     for host in (head, gpu1):
         host.daemon.terminate()
         assert host.daemon.wait(60) == 0
+
+
+def pretend_systemd(host, systemctl):
+    """Makes the host seem to have systemd and berth's units. `systemctl` is a line of sh."""
+    units = "/run/systemd/system"
+    host.run(f"sh -ec 'mount -t tmpfs tmpfs /run; mkdir -p {units}'")
+    host.run(f"touch {units}/berth-agent.service {units}/berth-controller.service")
+    program = host.folder / "tools/systemctl"
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\n{systemctl}\n")
+    program.chmod(0o755)
+    host.env["PATH"] = f"{program.parent}:{host.env['PATH']}"
+
+
+def test_a_systemctl_that_hangs_is_given_up_and_no_daemon_starts(host):
+    require("faketime")
+    pretend_systemd(host, "exec sleep 100000")
+    refusal = host.run(["faketime", "-f", "+0 x30", "berth", "up"], code=1).stderr
+    assert "does not answer within 30s" in refusal
+    assert "systemctl list-jobs" in refusal
+    assert ".pid" not in host.out("ls /var/lib/berth/run")
+
+
+def test_the_units_of_another_installation_are_left_alone(host):
+    calls = host.folder / "calls"
+    pretend_systemd(host, f"echo $1 >>{calls}; echo 'ExecStart={{ path=/opt/other/berthd ; }}'")
+    host.run("berth up")
+    assert host.out("berth run -- echo ran") == "ran\n"
+    host.run("berth down")
+    assert set(calls.read_text().split()) == {"show"}

@@ -25,4 +25,13 @@ int report_done(const CommandLine& line, const std::string& message) {
     return 0;
 }
 
+int report_outcome(const CommandLine& line, const std::string& message, bool has_changed) {
+    print(line.settings.has("json")
+              ? json::with_changed(json::variables({{"done", message}}), has_changed)
+              : formatted("{}{}\n", printable(message), change_remark(has_changed)));
+    return 0;
+}
+
+std::string_view change_remark(bool has_changed) { return has_changed ? "" : " (nothing changed)"; }
+
 }  // namespace berth::cli

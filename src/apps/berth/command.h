@@ -38,5 +38,9 @@ inline constexpr std::array kSiteAndJson{kOnSite, kJson, kHelp};
 void require_operands(const CommandLine& line, std::size_t least, std::size_t most);
 // Prints the message, as JSON if --json was given, and returns the exit code 0.
 int report_done(const CommandLine& line, const std::string& message);
+// Like report_done(), for a command that is safe to repeat and says whether it changed anything.
+int report_outcome(const CommandLine& line, const std::string& message, bool has_changed);
+// What ends the message of such a command.
+std::string_view change_remark(bool has_changed);
 
 }  // namespace berth::cli

@@ -12,6 +12,7 @@
 #include "admin/lifecycle.h"
 #include "admin/login_check.h"
 #include "admin/replays.h"
+#include "admin/shutdown.h"
 #include "admin/survey.h"
 #include "base/format.h"
 #include "base/paths.h"
@@ -25,6 +26,7 @@
 #include "os/signals.h"
 #include "os/system.h"
 #include "protocol/codec/codec.h"
+#include "protocol/messages/changes.h"
 #include "steps/tunnel/ends.h"
 
 namespace berth {
@@ -64,6 +66,8 @@ struct Call {
 
 void send_reply(const Reply& reply) { write_all(STDOUT_FILENO, encode(reply)); }
 
+void send_change(bool has_changed) { send_reply(change_report(has_changed)); }
+
 Setup chosen_setup(const Call& call) {
     return Setup::chosen(call.home, call.settings.text("site").value_or(""),
                          call.settings.has("emulate"));
@@ -71,14 +75,16 @@ Setup chosen_setup(const Call& call) {
 
 void controller_mode(const Call& call) { run_controller(call.home); }
 void agent_mode(const Call& call) { run_agent(call.home, call.operands); }
+void before_shutdown_mode(const Call& call) { end_jobs_if_shutting_down(call.home); }
+void end_jobs_mode(const Call& call) { end_jobs_of_unit(call.home); }
 void tunnel_client_mode(const Call& /*call*/) { steps::run_tunnel_client(); }
 void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, call.operands[0]); }
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
 void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
-void up_mode(const Call& call) { bring_up(call.home, chosen_setup(call)); }
-void down_mode(const Call& call) { bring_down(call.home); }
+void up_mode(const Call& call) { send_change(bring_up(call.home, chosen_setup(call))); }
+void down_mode(const Call& call) { send_change(bring_down(call.home)); }
 void backup_mode(const Call& call) { back_up(call.home, call.operands[0]); }
-void restore_mode(const Call& call) { restore(call.home, call.operands[0]); }
+void restore_mode(const Call& call) { send_change(restore(call.home, call.operands[0])); }
 void doctor_mode(const Call& call) { send_reply(Done{.findings = examine_host(call.home)}); }
 
 void admit_login_mode(const Call& call) {
@@ -90,14 +96,15 @@ void init_mode(const Call& call) {
     Setup setup = chosen_setup(call);
     const Address listen = call.settings.read("listen", Address::parse)
                                .value_or(setup.membership.listen.value_or(Address{}));
-    initialise_cluster(call.home, std::move(setup), listen, call.settings.has("login"));
+    send_change(
+        initialise_cluster(call.home, std::move(setup), listen, call.settings.has("login")));
 }
 
 void join_mode(const Call& call) {
     const std::string token = own_variable("BERTH_JOIN_TOKEN");
     unsetenv("BERTH_JOIN_TOKEN");
-    join_cluster(call.home, Address::parse(call.operands[0]), token,
-                 call.settings.text("name").value_or(host_name()));
+    send_change(join_cluster(call.home, Address::parse(call.operands[0]), token,
+                             call.settings.text("name").value_or(host_name())));
 }
 
 void replay_mode(const Call& call) {
@@ -126,6 +133,8 @@ constexpr auto kModes = std::to_array<Mode>({
     // Started by a service manager, by `berth up` or by PAM.
     {"controller", Operands::unused, Owner::anyone, controller_mode},
     {"agent", Operands::optional, Owner::anyone, agent_mode},
+    {"before-shutdown", Operands::unused, Owner::caller, before_shutdown_mode},
+    {"end-jobs", Operands::unused, Owner::caller, end_jobs_mode},
     {"admit-login", Operands::unused, Owner::anyone, admit_login_mode},
 
     // Helper processes of the daemons and of srun.

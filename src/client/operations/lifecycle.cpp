@@ -9,6 +9,7 @@
 #include "client/operations/berthd.h"
 #include "client/operations/change.h"
 #include "os/files.h"
+#include "protocol/messages/changes.h"
 
 namespace berth::operations {
 namespace {
@@ -33,10 +34,11 @@ bool is_someone_elses(const Home& home) {
     return stat(home.run_folder().c_str(), &status) == 0 && status.st_uid != geteuid();
 }
 
-ClusterView start_cluster(const Home& home, const Settings& settings) {
+StartedCluster start_cluster(const Home& home, const Settings& settings) {
+    bool has_changed = false;
     if (!is_someone_elses(home) || chooses_site(settings) || !running_cluster(home))
-        call_daemon(home, "up", settings, {"site", "emulate"});
-    return local_cluster(home)->describe();
+        has_changed = reports_change(call_daemon(home, "up", settings, {"site", "emulate"}));
+    return {.cluster = local_cluster(home)->describe(), .has_changed = has_changed};
 }
 
 bool start_cluster_if_needed(const Home& home, const Settings& settings) {
@@ -53,9 +55,10 @@ bool start_cluster_if_needed(const Home& home, const Settings& settings) {
     return !cluster;
 }
 
-void empty_cluster(const Home& home, const Settings& settings) {
+bool empty_cluster(const Home& home, const Settings& settings) {
     // With a daemon down, jobs could not be ended. With no state, there are none.
-    if (!is_folder(home.state_folder())) return;
+    if (!is_folder(home.state_folder())) return false;
+    const bool was_running = running_cluster(home).has_value();
     if (!inside_job_of(home)) call_daemon(home, "up", settings, {});
     if (!exists(home.database())) {
         fail(Code::unsupported,
@@ -63,7 +66,10 @@ void empty_cluster(const Home& home, const Settings& settings) {
              "to empty this node, drain it and cancel its jobs");
     }
 
-    cancel_all_jobs(*local_cluster(home));
+    const auto cluster = local_cluster(home);
+    const bool has_jobs = !cluster->list({}).jobs.empty();
+    cancel_all_jobs(*cluster);
+    return was_running || has_jobs;
 }
 
 }  // namespace berth::operations

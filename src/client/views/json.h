@@ -59,6 +59,8 @@ std::string results(const std::vector<ActResult>& results);
 // `cluster` is null if it is not running.
 std::string cluster(const ClusterView* cluster, const std::string& home);
 std::string variables(const Environment& variables);
+// The JSON `object`, with the key "changed" added.
+std::string with_changed(const std::string& object, bool has_changed);
 std::string error(const Error& error);
 
 // reports.cpp

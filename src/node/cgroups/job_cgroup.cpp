@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "node/cgroups/device_filter.h"
 #include "node/cgroups/hierarchy.h"
+#include "node/cgroups/jobs_unit.h"
 #include "os/files.h"
 #include "os/system.h"
 
@@ -34,6 +35,11 @@ Strings gpu_device_files() {
 
 Confinement JobCgroup::what_works() {
     if (geteuid() != 0) return {.gap = "jobs are not confined, since berth is not running as root"};
+    // Nothing can be tried while the unit is down, and no job starts either. Jobs must not run
+    // unconfined once it is back.
+    if (uses_jobs_unit() && !is_jobs_unit_running())
+        return {.cores = true, .memory = true, .devices = true};
+
     Confinement works;
     Strings lacking;
     std::string reason;
@@ -69,7 +75,7 @@ void JobCgroup::create(const std::string& name, const NodeAllocation& node_alloc
 std::string JobCgroup::make(const std::string& base, const std::string& name) {
     std::string folder = base + "/" + name;
     if (!is_among(folder, folders_)) folders_.push_back(folder);
-    make_folders(folder, 0755);
+    make_cgroup(folder);
     return folder;
 }
 

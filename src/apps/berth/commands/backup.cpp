@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "client/operations/berthd.h"
 #include "os/files.h"
+#include "protocol/messages/changes.h"
 
 namespace berth::cli {
 namespace {
@@ -17,10 +18,12 @@ int backup_command(const CommandLine& line) {
 
 int restore_command(const CommandLine& line) {
     require_operands(line, 1, 1);
-    operations::call_daemon(Home::from_environment(), "restore", line.settings, {},
-                            {resolve_path(current_folder(), line.operands[0])});
-    return report_done(line,
-                       "restored, with the pending jobs held; start the cluster with: berth up");
+    const Done done =
+        operations::call_daemon(Home::from_environment(), "restore", line.settings, {},
+                                {resolve_path(current_folder(), line.operands[0])});
+    return report_outcome(line,
+                          "restored, with the pending jobs held; start the cluster with: berth up",
+                          reports_change(done));
 }
 
 }  // namespace

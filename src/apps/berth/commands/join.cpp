@@ -14,6 +14,7 @@
 #include "client/views/node_table.h"
 #include "os/environment.h"
 #include "os/system.h"
+#include "protocol/messages/changes.h"
 
 namespace berth::cli {
 namespace {
@@ -39,16 +40,18 @@ std::string join_line(const Home& home, Operation kind, Seconds lifetime) {
 int init_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
-    operations::call_daemon(home, "init", line.settings, {"site", "listen", "login"});
+    const bool has_changed = reports_change(
+        operations::call_daemon(home, "init", line.settings, {"site", "listen", "login"}));
     const std::string command = join_line(home, Operation::invite_compute, kTokenLifetime);
     if (line.settings.has("json")) {
-        print(json::variables({{"join", command}}));
+        print(json::with_changed(json::variables({{"join", command}}), has_changed));
         return 0;
     }
     print(formatted(
-        "The controller is up. Within {}, run this as {} on each compute node:\n\n    {}\n\n"
+        "The controller is up{}. Within {}, run this as {} on each compute node:\n\n    {}\n\n"
         "'berth invite' prints a new line, and 'berth invite --login' one for a login node.\n",
-        format_duration(kTokenLifetime), look_up_user(geteuid()).name, command));
+        change_remark(has_changed), format_duration(kTokenLifetime), look_up_user(geteuid()).name,
+        command));
     return 0;
 }
 
@@ -67,14 +70,16 @@ int join_command(const CommandLine& line) {
     // Other users can read a process's arguments, but not its environment.
     if (line.operands.size() == 2) setenv(kTokenVariable, line.operands[1].c_str(), 1);
     const Home home = Home::from_environment();
-    operations::call_daemon(home, "join", line.settings, {"name"}, {line.operands[0]});
+    const bool has_changed = reports_change(
+        operations::call_daemon(home, "join", line.settings, {"name"}, {line.operands[0]}));
     const std::string name = line.settings.text("name").value_or(host_name());
     ClusterView cluster = local_cluster(home)->describe();
     std::erase_if(cluster.nodes, [&](const NodeView& view) { return view.node.name != name; });
     const bool is_login = cluster.nodes.at(0).node.role == Role::login;
-    return report_done(line,
-                       formatted("{} has joined {}: {}", name, cluster.name,
-                                 is_login ? "a login node" : views::hardware_summary(cluster)));
+    return report_outcome(line,
+                          formatted("{} has joined {}: {}", name, cluster.name,
+                                    is_login ? "a login node" : views::hardware_summary(cluster)),
+                          has_changed);
 }
 
 }  // namespace

@@ -10,12 +10,23 @@
 namespace berth::cli {
 namespace {
 
+// Empty if there is no record of it here. A site that came from no file, such as that of
+// `berth init --login`, has only the state folder's copy.
+std::string last_site_file(const Home& home) {
+    if (auto source = try_read_file(home.site_source())) return *source;
+    const bool has_only_copy = exists(home.database()) && exists(home.site_file());
+    return has_only_copy ? home.site_file() : "";
+}
+
 int reload_command(const CommandLine& line) {
     require_operands(line, 0, 1);
     const Home home = Home::from_environment();
     const std::string file = line.operands.empty()
-                                 ? try_read_file(home.site_source()).value_or("")
+                                 ? last_site_file(home)
                                  : resolve_path(current_folder(), line.operands[0]);
+    // Only the cluster's owner, on the controller's host, can see the database.
+    if (file.empty() && exists(home.database()))
+        return report_done(line, "the cluster has no site file, so there is nothing to reload");
     if (file.empty()) {
         fail(Code::usage, "there is no record here, that you may read, of where the site file is",
              "name it: berth reload FILE");

@@ -12,6 +12,7 @@
 #include "client/views/json.h"
 #include "client/views/node_table.h"
 #include "os/files.h"
+#include "protocol/messages/changes.h"
 
 namespace berth::cli {
 namespace {
@@ -23,27 +24,40 @@ constexpr std::array kDownOptions{
 int up_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
-    const ClusterView cluster = operations::start_cluster(home, line.settings);
+    const auto [cluster, has_changed] = operations::start_cluster(home, line.settings);
 
-    print(line.settings.has("json") ? json::cluster(&cluster, home.root())
-                                    : formatted("{} is up: {}\n", cluster.name,
-                                                printable(views::hardware_summary(cluster))));
+    print(line.settings.has("json")
+              ? json::with_changed(json::cluster(&cluster, home.root()), has_changed)
+              : formatted("{} is up: {}{}\n", cluster.name,
+                          printable(views::hardware_summary(cluster)), change_remark(has_changed)));
     return 0;
+}
+
+// 0 if the controller is down, or has too many of the caller's questions already. Neither may keep
+// the cluster from being stopped.
+std::int64_t count_running_jobs(const Home& home) {
+    try {
+        if (!operations::running_cluster(home)) return 0;
+        return std::ssize(local_cluster(home)->list({.states = {JobState::running}}).jobs);
+    } catch (const Failure& failure) {
+        if (failure.error().code != Code::too_often) throw;
+        return 0;
+    }
 }
 
 int down_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
     remark_on_hidden_cluster(home);
+    // --cancel may start the daemons only to find no job, and stopping them again is no change.
+    bool was_in_use = true;
     if (line.settings.has("cancel") && !operations::is_someone_elses(home))
-        operations::empty_cluster(home, line.settings);
+        was_in_use = operations::empty_cluster(home, line.settings);
 
     const bool has_controller = exists(home.database());
-    std::int64_t running = 0;
-    if (has_controller && operations::running_cluster(home)) {
-        running = std::ssize(local_cluster(home)->list({.states = {JobState::running}}).jobs);
-    }
-    operations::call_daemon(home, "down", line.settings, {});
+    const std::int64_t running = has_controller ? count_running_jobs(home) : 0;
+    const Done done = operations::call_daemon(home, "down", line.settings, {});
+    const bool has_changed = was_in_use && reports_change(done);
 
     const std::string rest =
         running == 0 ? ""
@@ -51,8 +65,9 @@ int down_command(const CommandLine& line) {
                                  counted(running, "job"));
     const bool is_member = !has_controller && exists(home.network_file());
     print(line.settings.has("json")
-              ? json::cluster(nullptr, home.root())
-              : formatted("{} is down{}\n", is_member ? "this node" : "the cluster", rest));
+              ? json::with_changed(json::cluster(nullptr, home.root()), has_changed)
+              : formatted("{} is down{}{}\n", is_member ? "this node" : "the cluster", rest,
+                          change_remark(has_changed)));
     return 0;
 }
 

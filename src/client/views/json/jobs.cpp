@@ -241,6 +241,12 @@ std::string variables(const Environment& variables) {
     return dump(json);
 }
 
+std::string with_changed(const std::string& object, bool has_changed) {
+    Json json = Json::parse(object);
+    json["changed"] = has_changed;
+    return dump(json);
+}
+
 std::string error(const Error& error) {
     Json json;
     json["error"] = error.message;
