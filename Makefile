@@ -1,6 +1,6 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all configure demo test test-clients test-upgrade test-packages sanitize fuzz lint format docs \
-	bench soak install deb rpm archive clean
+.PHONY: all configure demo test test-clients test-upgrade test-systemd test-packages sanitize fuzz \
+	lint format docs bench soak install deb rpm archive clean
 PREFIX = /usr/local
 TOOLCHAIN = portable
 SECONDS_EACH = 60
@@ -38,6 +38,10 @@ test-upgrade: all
 		scripts/build-release $$version >/dev/null || test $$? = 77 || exit 1; \
 	done
 	@pytest-3 --quiet --numprocesses=2 --dist=loadfile tests/upgrade
+
+test-systemd: all
+	@scripts/setup test systemd
+	@pytest-3 --quiet --numprocesses=2 --dist=loadgroup tests/systemd
 
 test-packages: deb rpm archive
 	@$(MAKE) archive TOOLCHAIN=aarch64
