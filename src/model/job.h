@@ -165,6 +165,15 @@ struct Attempt {
     std::optional<Instant> idle_deadline;  // the job has been warned, and may be ended from then on
 };
 
+// What is kept of an attempt that ran, once the job has gone back to the queue.
+struct Run {
+    Instant started;
+    Allocation allocation;  // without its threads, and with only the GPUs' identities
+    Outcome outcome;
+    JobState state = JobState::completed;  // that the job had, or would have had if it had ended
+    bool was_preempted = false;
+};
+
 // What a job's other nodes said of something that one node lacked, such as the owner's home.
 enum class Lack : std::uint8_t {
     not_in_question,
@@ -196,6 +205,7 @@ struct Job {
     bool is_held_for_account = false;  // so the job is released when its owner has one again
     Strings declined_by;  // a node for each recent launch that failed by that node's fault
     Lack lack = Lack::not_in_question;
+    std::vector<Run> earlier_runs;  // the latest ones, oldest first
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }

@@ -151,7 +151,8 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::is_idle_exempt, SeenBy::everyone},
     RecordField{&Job::is_held_for_account, SeenBy::everyone},
     RecordField{&Job::declined_by, SeenBy::everyone},
-    RecordField{&Job::lack, SeenBy::everyone});
+    RecordField{&Job::lack, SeenBy::everyone},
+    RecordField{&Job::earlier_runs, SeenBy::everyone_in_part});
 // clang-format on
 
 template <const auto& Table, std::size_t Index>

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/interface.h"
+#include "model/event.h"
 #include "model/job.h"
 #include "model/policy.h"
 #include "model/token.h"
@@ -45,6 +46,8 @@ public:
     virtual void add(const Charge& charge) = 0;
     virtual void put(const std::vector<Token>& tokens) = 0;
     virtual void put(JobId job, const History& history) = 0;
+    // The ledger gives it its serial.
+    virtual void add(const Event& event) = 0;
     virtual void forget_node(const std::string& name) = 0;
     virtual void skip_ids(JobId count) = 0;
 
@@ -57,6 +60,8 @@ public:
     virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
     virtual std::vector<Token> tokens() = 0;
     virtual History history(JobId job) = 0;
+    // `filter.job` must have a submission's id, and its tasks are ignored.
+    virtual EventPage events(const EventFilter& filter, std::int64_t after) = 0;
     virtual Payload payload(JobId submission) = 0;
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".

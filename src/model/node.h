@@ -7,6 +7,7 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "base/units.h"
 #include "base/user.h"
 #include "model/expression.h"
@@ -114,6 +115,10 @@ struct Node {
     std::optional<Address> address;  // where other hosts reach its jobs
     Software software;
     std::string last_seen_at;  // the address that a joined host last connected from
+    std::string drained_by;    // empty if berth drained it
+    std::optional<Instant> drained_at;
+    std::optional<Instant> lost_at;  // while it is out of contact
+    std::optional<Instant> unhealthy_since;
 
     bool takes_jobs() const {
         return online && !drained && !has_strays && hardware.problem.empty();

@@ -140,6 +140,7 @@ struct Commitments {
     ClockMark clock;
     Strings barred_addresses;  // of hosts that have been removed
     std::vector<QueueOverride> queue_overrides;
+    std::string notice;  // from the operators to all users
 };
 
 }  // namespace berth

@@ -20,6 +20,10 @@ void redact_part(std::optional<Outcome>& outcome) {
     if (outcome) outcome->detail.clear();
 }
 
+void redact_part(std::vector<Run>& runs) {
+    for (Run& run : runs) run.outcome.detail.clear();
+}
+
 template <const auto& Table, class Record>
 void redact_by(Record& record) {
     each_field<Table>([&]<class At>(At /*field*/) {

@@ -80,6 +80,7 @@ enum class RuleId : std::uint8_t {
     running_job,
     no_longer_login,
     unsafe_hook,
+    notice,
 
     // Translation, and jobs for another scheduler's site.
     not_carried,

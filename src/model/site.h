@@ -185,6 +185,7 @@ struct Site {
     IdleRule idle;
     Engine engine;
     std::optional<Seconds> history;  // how long finished jobs are kept; empty for ever
+    Seconds event_history = std::chrono::days{90};
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
     const Account* find_account(std::string_view wanted) const {

@@ -1,4 +1,4 @@
-"""Stopping and draining queues, raising a job, and what a queue gives and admits."""
+"""Stopping queues and nodes, raising a job, and what a queue gives and admits."""
 
 import pytest
 from harness import SITE
@@ -68,6 +68,17 @@ def test_mistakes_change_no_queue(lab):
     assert "main" in lab.run("berth stop short mian", code=1).stderr
     assert "site file" in lab.run("scontrol update PartitionName=short MaxTime=5", code=1).stderr
     assert state_in_sinfo(lab, "short") == "up"
+
+
+def test_root_on_a_node_drains_and_resumes_that_node_and_does_no_more(network):
+    head, gpu1, _ = network.cluster(nodes=2)
+    gpu1.run("berth drain gpu1 --reason patching")
+    assert head.node("gpu1")["drain_reason"] == "patching"
+    gpu1.alice.run("berth resume gpu1", code=1)
+    for command in ("drain gpu2", "drain gpu1 gpu2", "drain --queue main", "remove gpu1"):
+        gpu1.run(f"berth {command}", code=1)
+    gpu1.run("scontrol update nodename=gpu1 state=resume")
+    assert head.node("gpu1")["state"] == "online"
 
 
 def test_only_an_operator_stops_a_queue_or_raises_a_job(host):

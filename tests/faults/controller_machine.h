@@ -59,6 +59,7 @@ public:
     Site stored_site() const override { return parse_site(site_text_, {}); }
     Site parse_site(const std::string& text, const std::string& file) const override;
     Findings store_site(const std::string& text, const std::string& file) override;
+    Done review_site(const Site& /*site*/) const override { return {.text = site_text_}; }
     void write_audit_log(const Strings& lines) override;
     void send_mail(const controller::Mail& /*mail*/, const Site& /*site*/) override {}
     void start_user_helper(const LinkPtr& link, const UserHelperTask& /*task*/) override {

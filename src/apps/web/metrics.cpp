@@ -1,4 +1,4 @@
-// Prometheus's text format. Anyone may read it, so it has totals, and names no person or job.
+// Prometheus's text format. Anyone may read it, so it names no person or job.
 #include <algorithm>
 #include <map>
 
@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kBytesInMib = 1 << 20;
 
-class Gauges {
+class Metrics {
 public:
     template <class Amount>
     void add(const char* name, const char* help, const std::string& labels, Amount amount) {
@@ -21,10 +21,11 @@ public:
     std::string text() const {
         std::string lines;
         for (const auto& [family, series] : families_) {
-            lines += formatted("# HELP berth_{0} {1}\n# TYPE berth_{0} gauge\n", family.first,
-                               family.second);
+            const auto& [name, help] = family;
+            lines += formatted("# HELP berth_{0} {1}\n# TYPE berth_{0} {2}\n", name, help,
+                               name.ends_with("_total") ? "counter" : "gauge");
             for (const auto& [labels, amount] : series)
-                lines += formatted("berth_{}{} {}\n", family.first,
+                lines += formatted("berth_{}{} {}\n", name,
                                    labels.empty() ? "" : "{" + labels + "}", amount);
         }
         return lines;
@@ -39,60 +40,103 @@ std::string label(std::string_view name, std::string_view value) {
                      replaced(replaced(printable(value), "\\", "\\\\"), "\"", "\\\""));
 }
 
-void add_gpu(const NodeView& view, const Gpu& gpu, Gauges& gauges) {
-    const auto holder = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
-    const GpuHolder held = holder == view.holders.end() ? GpuHolder{} : *holder;
-    std::string_view state =
-        view.node.takes_jobs() && gpu.fault.empty() && !gpu.occupied ? "free" : "unavailable";
-    if (holder != view.holders.end()) state = "allocated";
-    const std::string model = label("model", gpu.model);
-    for (const std::string_view each : {"free", "allocated", "unavailable"})
-        gauges.add("gpus", "GPUs, by model and state.", model + "," + label("state", each),
-                   each == state);
-    const GpuSample sample = held.sample.value_or(GpuSample{});
-    gauges.add("gpus_idle", "Allocated GPUs that have done nothing for the site's idle window.",
-               model, held.is_idle);
-    gauges.add("gpus_busy", "The sum of the allocated GPUs' utilisation, each from 0 to 1.", model,
-               sample.busy / 100.0);
-    gauges.add("gpu_memory_bytes", "Memory of all GPUs.", model,
-               kBytesInMib * static_cast<double>(gpu.memory));
-    gauges.add("gpu_memory_used_bytes", "Memory in use on allocated GPUs.", model,
-               kBytesInMib * static_cast<double>(sample.memory));
+std::string_view gpu_state(const NodeView& view, const Gpu& gpu) {
+    if (std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid) != view.holders.end())
+        return "allocated";
+    return view.node.takes_jobs() && gpu.fault.empty() && !gpu.occupied ? "free" : "unavailable";
 }
 
-void add_node(const NodeView& view, Gauges& gauges) {
+void add_series_of_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
+    // A missing GPU may have the index that another has now.
+    const std::string which =
+        join({label("node", view.node.name), label("gpu", std::to_string(gpu.index)),
+              label("uuid", gpu.uuid)},
+             ",");
+    for (const std::string_view each : {"free", "allocated", "unavailable"})
+        metrics.add("gpu_state", "1 for the state that the GPU is in.",
+                    which + "," + label("state", each), each == gpu_state(view, gpu));
+    metrics.add("gpu_fault", "Whether the GPU has a fault.", which, !gpu.fault.empty());
+}
+
+void add_series_of_node(const NodeView& view, Metrics& metrics) {
+    const std::string node = label("node", view.node.name);
+    for (const std::string_view each : {"online", "drained", "unhealthy", "offline"})
+        metrics.add("node_state", "1 for the state that the node is in.",
+                    node + "," + label("state", each), each == views::state_of(view.node));
+    metrics.add("node_failed_launches_total", "Launches that failed by the node's fault.", node,
+                view.failed_launches);
+    for (const Gpu& gpu : view.node.hardware.gpus) add_series_of_gpu(view, gpu, metrics);
+    if (view.node.role == Role::login) return;
+
+    const Confinement& confinement = view.node.hardware.confinement;
+    for (const auto& [resource, is_confined] : {std::pair("cores", confinement.cores),
+                                                {"memory", confinement.memory},
+                                                {"devices", confinement.devices}})
+        metrics.add("node_confines", "Whether the node holds jobs to what they were given.",
+                    node + "," + label("resource", resource), is_confined);
+}
+
+void add_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
+    const auto holder = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
+    const GpuHolder held = holder == view.holders.end() ? GpuHolder{} : *holder;
+    const std::string_view state = gpu_state(view, gpu);
+    const std::string model = label("model", gpu.model);
+    for (const std::string_view each : {"free", "allocated", "unavailable"})
+        metrics.add("gpus", "GPUs, by model and state.", model + "," + label("state", each),
+                    each == state);
+    const GpuSample sample = held.sample.value_or(GpuSample{});
+    metrics.add("gpus_idle", "Allocated GPUs that have done nothing for the site's idle window.",
+                model, held.is_idle);
+    metrics.add("gpus_busy", "The sum of the allocated GPUs' utilisation, each from 0 to 1.", model,
+                sample.busy / 100.0);
+    metrics.add("gpu_memory_bytes", "Memory of all GPUs.", model,
+                kBytesInMib * static_cast<double>(gpu.memory));
+    metrics.add("gpu_memory_used_bytes", "Memory in use on allocated GPUs.", model,
+                kBytesInMib * static_cast<double>(sample.memory));
+}
+
+void add_node(const NodeView& view, Metrics& metrics) {
     const Hardware& hardware = view.node.hardware;
     for (const std::string_view each : {"online", "drained", "unhealthy", "offline"})
-        gauges.add("nodes", "Nodes, by state.", label("state", each),
-                   each == views::state_of(view.node));
-    gauges.add("cpus", "CPUs of all nodes.", {}, hardware.cpus);
-    gauges.add("cpus_allocated", "CPUs that jobs hold.", {}, view.used_cpus);
-    gauges.add("memory_bytes", "Memory of all nodes.", {},
-               kBytesInMib * static_cast<double>(hardware.memory));
-    gauges.add("memory_allocated_bytes", "Memory that jobs hold.", {},
-               kBytesInMib * static_cast<double>(view.used_memory));
-    for (const Gpu& gpu : hardware.gpus) add_gpu(view, gpu, gauges);
+        metrics.add("nodes", "Nodes, by state.", label("state", each),
+                    each == views::state_of(view.node));
+    metrics.add("cpus", "CPUs of all nodes.", {}, hardware.cpus);
+    metrics.add("cpus_allocated", "CPUs that jobs hold.", {}, view.used_cpus);
+    metrics.add("memory_bytes", "Memory of all nodes.", {},
+                kBytesInMib * static_cast<double>(hardware.memory));
+    metrics.add("memory_allocated_bytes", "Memory that jobs hold.", {},
+                kBytesInMib * static_cast<double>(view.used_memory));
+    for (const Gpu& gpu : hardware.gpus) add_gpu(view, gpu, metrics);
 }
 
 }  // namespace
 
 std::string metrics_text(const ClusterView* cluster) {
-    Gauges gauges;
-    gauges.add("up", "Whether the controller answers.", {}, cluster != nullptr);
-    if (cluster == nullptr) return gauges.text();
-    for (const NodeView& view : cluster->nodes) add_node(view, gauges);
+    Metrics metrics;
+    metrics.add("up", "Whether the controller answers.", {}, cluster != nullptr);
+    if (cluster == nullptr) return metrics.text();
+    for (const NodeView& view : cluster->nodes) {
+        add_node(view, metrics);
+        add_series_of_node(view, metrics);
+    }
+
+    const EventCounts& counts = cluster->counts;
+    metrics.add("jobs_started_total", "Starts of jobs and tasks.", {}, counts.started);
+    metrics.add("jobs_failed_total", "Jobs that ended neither completed nor cancelled.", {},
+                counts.failed);
+    metrics.add("jobs_requeued_total", "Returns of jobs to the queue.", {}, counts.requeued);
     for (const QueueLoad& load : cluster->loads) {
         const std::string queue = label("queue", load.name);
         for (const auto& [state, count] :
              {std::pair("pending", load.pending), {"running", load.running}})
-            gauges.add("jobs", "Jobs, counting each task of an array.",
-                       queue + "," + label("state", state), count);
-        gauges.add("gpus_wanted", "GPUs that pending jobs ask for.", queue, load.pending_gpus);
-        gauges.add("longest_wait_seconds",
-                   "How long the oldest job that is ready to start has waited.", queue,
-                   load.longest_wait.count());
+            metrics.add("jobs", "Jobs, counting each task of an array.",
+                        queue + "," + label("state", state), count);
+        metrics.add("gpus_wanted", "GPUs that pending jobs ask for.", queue, load.pending_gpus);
+        metrics.add("longest_wait_seconds",
+                    "How long the oldest job that is ready to start has waited.", queue,
+                    load.longest_wait.count());
     }
-    return gauges.text();
+    return metrics.text();
 }
 
 }  // namespace berth::web

@@ -71,6 +71,7 @@ public:
     ClusterView describe() override { return ask(DescribeRequest{}); }
     ClusterView describe_load() override { return ask(DescribeRequest{.with_load = true}); }
     History history(const JobRef& job) override { return ask(HistoryRequest{job}); }
+    EventPage events(const EventsRequest& request) override { return ask(request); }
     LogPiece read_log(const LogRequest& request) override { return ask(request); }
     std::string check(const CheckRequest& request) override { return ask(request).text; }
     TokenReply tokens(const TokenRequest& request) override { return ask(request); }

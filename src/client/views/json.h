@@ -22,10 +22,12 @@ public:
     static Writer for_queue();
     // Has the keys of job(). `whole` stands for the array.
     static Writer for_array(const JobView& whole, Instant now);
+    static Writer for_events();
     // Has the keys of pbs_blocks().
     static Writer for_pbs(const std::string& key, const Viewpoint& from);
 
     std::string add(const JobView& view, Instant now);
+    std::string add(const Event& event);
     std::string add(const pbs::Block& block);
     std::string finish() const;
 
@@ -45,7 +47,8 @@ private:
 
 std::string inspection(const Draft& draft);
 std::string findings(const Findings& findings);
-// The reverse; empty if the text is something else.
+std::string site_changes(const Strings& changes, const Findings& findings);
+// The reverse of findings(); empty if the text is something else.
 std::optional<Findings> findings_in(std::string_view text);
 std::string sites(const std::vector<views::SiteJobs>& sites, Instant now);
 std::string receipt(const Receipt& receipt);
@@ -62,6 +65,10 @@ std::string variables(const Environment& variables);
 // The JSON `object`, with the key "changed" added.
 std::string with_changed(const std::string& object, bool has_changed);
 std::string error(const Error& error);
+
+// events.cpp. {"events": [...]} on one line.
+std::string event_line(const std::vector<Event>& events);
+std::string notice(const std::string& text);
 
 // reports.cpp
 std::string why(const Explanation& explanation, const checks::Diagnosis& cause);

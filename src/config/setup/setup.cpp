@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "config/setup/emulation.h"
 #include "config/site/catalogue.h"
+#include "config/site/includes.h"
 #include "config/site/site_file.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -50,7 +51,7 @@ Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
 Setup Setup::named(const std::string& site) {
     if (site == kDetectedSite) return {};
     const std::string file = find_site_file(site);
-    return {read_file(file), file};
+    return {read_site_file(file), file};
 }
 
 Site Setup::site() const {

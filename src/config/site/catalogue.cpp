@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "config/layout/layout.h"
+#include "config/site/includes.h"
 #include "config/site/own_sites.h"
 #include "config/site/site_file.h"
 #include "model/emulation.h"
@@ -112,7 +113,7 @@ NamedSite look_up_site(const std::string& name) {
     const std::string text = file.empty()
                                  ? formatted("name = \"{}\"\n[engine]\nkind = \"{}\"\n", name,
                                              name_of(own.engine.value_or(Dialect::berth)))
-                                 : read_file(file);
+                                 : read_site_file(file);
     SiteView view{
         .site = parse_site(text, file, host_name()), .is_elsewhere = true, .route = own.route};
 

@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/suggest.h"
+#include "config/site/includes.h"
 #include "config/site/parts.h"
 #include "config/site/values.h"
 
@@ -25,13 +26,15 @@ public:
                   "operator_hosts networks contact_timeout lease detach_grace commands mail "
                   "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
                   "notes rules storage environment shared build module_init container_command "
-                  "scheduling qos billing idle history",
+                  "scheduling qos billing idle history event_history include",
                   " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
         site_.accept_unknown_names = top.flag("accept_unknown_names");
         site_.requeue = top.flag("requeue");
         site_.history = top.read("history", at_least(Seconds{2}));
+        site_.event_history =
+            top.read("event_history", at_least(Seconds{2})).value_or(site_.event_history);
 
         read_node_rules(top);
         read_access(top);
@@ -149,10 +152,14 @@ private:
 Site parse_site(std::string_view bytes, std::string_view file, const std::string& host) {
     const std::string text = decode_text(bytes, file);
     try {
-        return SiteReader(host).read(parse_toml(text));
+        const toml::table root = parse_toml(text);
+        if (root.contains("include") && !has_includes_in_place(text)) {
+            fail(Code::bad_site, "the files that the site includes have not been read",
+                 "use a newer berth command");
+        }
+        return SiteReader(host).read(root);
     } catch (const Failure& failure) {
-        failure.error().file = file;
-        locate(failure.error(), file, text);
+        locate_among_includes(failure.error(), file, text);
         throw;
     }
 }

@@ -48,6 +48,14 @@ void require_host_may_speak_for(const State& state, const Caller& caller) {
          "run this on the controller's host, or add this one to operator_hosts in the site file");
 }
 
+// Root could stop the node's agent anyway, and a script that patches the node needs no more.
+bool is_root_managing_own_node(const Caller& caller, const Request& request) {
+    const auto* admin = std::get_if<AdminRequest>(&request);
+    return admin != nullptr && caller.user.uid == 0 && !caller.host.empty() &&
+           (admin->operation == Operation::drain || admin->operation == Operation::resume) &&
+           admin->nodes == Strings{caller.host};
+}
+
 }  // namespace
 
 bool is_operator(const State& state, const Caller& caller) {
@@ -75,7 +83,7 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     }
 
     const Sender sender = traits_of(request).sender;
-    if (sender == Sender::anyone) return;
+    if (sender == Sender::anyone || is_root_managing_own_node(caller, request)) return;
     require_host_may_speak_for(state, caller);
     if (sender == Sender::user || is_operator(state, caller)) return;
 

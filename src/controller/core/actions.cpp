@@ -9,18 +9,37 @@
 #include <array>
 
 #include "base/format.h"
+#include "base/signal_names.h"
 #include "controller/admission/admission.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
+#include "controller/core/events.h"
 #include "controller/core/job_selection.h"
 #include "model/redaction.h"
+#include "model/runs.h"
 
 namespace berth::controller {
 namespace {
 
 constexpr std::size_t kGroupsInStretch = 1000;
 constexpr std::size_t kMostRequeued = 10'000;
+
+Event::Kind event_for(Verb verb) {
+    switch (verb) {
+    case Verb::cancel: return Event::Kind::cancelled;
+    case Verb::hold: return Event::Kind::held;
+    case Verb::release: return Event::Kind::released;
+    case Verb::signal: return Event::Kind::signalled;
+    case Verb::requeue:
+    case Verb::requeue_held: return Event::Kind::requeued;
+    case Verb::suspend: return Event::Kind::suspended;
+    case Verb::resume: return Event::Kind::resumed;
+    case Verb::approve: return Event::Kind::approved;
+    case Verb::exempt: break;
+    }
+    return Event::Kind::exempted;
+}
 
 struct VerbWords {
     std::string_view name;
@@ -371,7 +390,8 @@ private:
 
     void run_again(JobId id, const std::vector<IndexSet>& parts) {
         JobView finished = std::move(target_.finished.extract(id).mapped());
-        const Job& old = finished.job;
+        Job old = finished.job;
+        if (old.attempt.started && old.outcome) keep_run(old, *old.outcome, old.state);
         target_.finished_by_task.erase(old.tasks, id);
 
         const bool has_run = old.attempt.started || old.restarts > old.restarts_before_running;
@@ -382,8 +402,11 @@ private:
             .restarts = old.restarts + 1,
             .restarts_before_running = has_run ? old.restarts_before_running : old.restarts + 1,
             .first_started = old.first_started.value_or(old.outcome.value_or(Outcome{}).at),
-            .operator_hold = old.operator_hold};
+            .operator_hold = old.operator_hold,
+            .earlier_runs = old.earlier_runs};
         std::optional<Job> rest = state_.revive(finished, pending, parts);
+        for (const IndexSet& tasks : parts)
+            record({.submission = old.submission, .tasks = tasks}, Event::Kind::requeued);
         state_.send_to_back(old.submission);
         if (rest) keep_finished({.job = std::move(*rest), .submission = finished.submission});
     }
@@ -394,17 +417,26 @@ private:
         if (!own) job.operator_hold = formatted("the operator {} held it", caller_.user.name);
     }
 
+    void record(const Job& job, Event::Kind kind) {
+        Event event = event_about(state_, job, kind);
+        event.by = caller_.user.name;
+        if (kind == Event::Kind::signalled) event.text = signal_name(request_.signal);
+        state_.record(std::move(event));
+    }
+
     void cancel(Job job) {
         job.cancelled_by = caller_.user.uid;
         if (job.on_node()) {
             job.state = JobState::stopping;
+            record(job, Event::Kind::cancelled);
             advance(state_, job, now_);
         } else {
-            cancel_pending(state_, job, {}, now_);
+            cancel_pending(state_, job, {}, now_, caller_.user.name);
         }
     }
 
     void apply(Job job, bool own) {
+        if (verb_ != Verb::cancel) record(job, event_for(verb_));
         switch (verb_) {
         case Verb::cancel: cancel(job); break;
         case Verb::hold:

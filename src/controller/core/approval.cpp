@@ -1,6 +1,7 @@
 // An operator lets a job go that one of the site's rules has held.
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "controller/core/events.h"
 
 namespace berth::controller {
 namespace {
@@ -31,6 +32,10 @@ std::optional<Error> approve_job(State& state, const Caller& caller, const JobRe
                        .message = formatted("{} approved the job", caller.user.name)};
     }
     state.amend(approved);
+    Event event = event_about(state, {.submission = approved->id}, Event::Kind::approved);
+    event.by = caller.user.name;
+    event.text = "despite " + join(rules, " and ");
+    state.record(std::move(event));
     for (const JobId id : named) state.announce(state.job(id));
     audit(state, caller,
           formatted("approve job {} of {}, despite {}", approved->id, approved->owner.name,

@@ -5,7 +5,9 @@
 #include "base/format.h"
 #include "controller/admission/targets.h"
 #include "controller/core/controller.h"
+#include "controller/core/events.h"
 #include "controller/core/launch_faults.h"
+#include "model/runs.h"
 
 namespace berth::controller {
 namespace {
@@ -114,24 +116,50 @@ void finish(Job& job, const Outcome& outcome) {
     }
 }
 
+void record_return(State& state, const Job& job, const Outcome& outcome, Fate fate) {
+    // Whoever asked for a requeue has recorded it.
+    if (outcome.cause == Cause::requeued && !job.attempt.give_way_at) return;
+    Event event = event_about(
+        state, job, fate == Fate::never_ran ? Event::Kind::launch_failed : Event::Kind::requeued);
+    if (job.attempt.give_way_at) {
+        event.text = job.attempt.why_ended;
+    } else {
+        event.text = fate == Fate::never_ran ? "it is back in the queue" : "its node failed";
+        if (!outcome.detail.empty()) event.private_text = event.text + ": " + outcome.detail;
+    }
+    state.record(std::move(event));
+}
+
 // Settles a job whose every part has ended.
 void conclude(State& state, Job job, Instant now) {
     const Outcome outcome = outcome_of(job, now);
-    if (outcome.cause != Cause::declined) {
-        // A requeue's ending is dated when it was asked for, but the job held its nodes until now.
-        bill(state, job, outcome.cause == Cause::requeued ? now : std::min(outcome.at, now));
-    }
+    // A requeue's ending is dated when it was asked for, but the job held its nodes until now.
+    const Instant held_until = outcome.cause == Cause::requeued ? now : std::min(outcome.at, now);
+    if (outcome.cause != Cause::declined) bill(state, job, held_until);
     close_history(state, job);
     if (job.attempt.give_way_at) ++job.preemptions;
 
+    const bool was_held = job.held;
     const Fate fate = fate_of(state, job, outcome);
     if (fate == Fate::finishes) {
         finish(job, outcome);
+        record_ending(state, job);
     } else {
+        record_return(state, job, outcome, fate);
+        if (fate != Fate::never_ran) {
+            Outcome last = outcome;
+            last.at = held_until;
+            keep_run(job, last, final_state(job, outcome));
+        }
         return_to_queue(job);
         if (fate != Fate::never_ran) ++job.restarts;
     }
     review_failed_launches(job, outcome, fate);
+    if (job.held && !was_held && !job.finished()) {
+        Event held = event_about(state, job, Event::Kind::held);
+        held.text = job.operator_hold;
+        state.record(std::move(held));
+    }
     state.save(job);
     if (fate == Fate::runs_again_last) state.send_to_back(job.submission);
 }
@@ -148,6 +176,7 @@ void launch_part(State& state, Job& job, std::size_t part) {
     JobView view = state.view(job);
     // No node needs the parts, and a wide job's launches would each have a copy of them all.
     view.job.attempt.parts = std::vector<Part>();
+    view.job.earlier_runs.clear();
     Launch launch{.view = std::move(view),
                   .cluster = site.name,
                   .part = part,
@@ -248,9 +277,10 @@ void give_up_parts_on(State& state, const std::string& node, std::string_view wh
     }
 }
 
-void cancel_pending(State& state, Job job, std::string why, Instant now) {
+void cancel_pending(State& state, Job job, std::string why, Instant now, const std::string& by) {
     job.state = JobState::cancelled;
     job.outcome = {.cause = Cause::cancelled, .detail = std::move(why), .at = now};
+    record_ending(state, job, by);
     state.save(job);
 }
 

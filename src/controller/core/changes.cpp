@@ -8,6 +8,7 @@
 #include "controller/core/change_fields.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
+#include "controller/core/events.h"
 #include "controller/core/readmission.h"
 #include "model/rule_id.h"
 #include "protocol/codec/codec.h"
@@ -148,6 +149,8 @@ private:
 
         const auto after = with_findings(std::move(changed));
         refuse_if_crowding(state_, after);
+        record_change(state_, {.submission = before->id}, caller_.user.name, before->spec,
+                      after->spec);
         const bool has_others = entry.tally.total > entry.pending_tasks();
         if (has_others && concerns_single_tasks(change_)) keep_for_started_tasks(*before);
         state_.amend(after);
@@ -214,6 +217,11 @@ private:
             Submission own = *view.submission;
             own.spec = running_spec(view.spec(), change);
             jobs.emplace_back(state_.job(view.job.id)).attempt.own_submission = own_part(own);
+        }
+
+        for (std::size_t i = 0; i < jobs.size(); ++i) {
+            const JobSpec& before = named[i].spec();
+            record_change(state_, jobs[i], caller_.user.name, before, running_spec(before, change));
         }
 
         if (const Job& first = jobs.front(); first.tasks.empty()) {

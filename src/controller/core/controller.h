@@ -64,7 +64,8 @@ void enrol(State& state, const std::string& node, Role role, const std::string& 
 // The address that the node's agent has connected from.
 void note_address(State& state, const std::string& node, const std::string& address);
 // Drains, resumes or removes nodes, or declares them dead.
-void operate_on_nodes(State& state, const AdminRequest& request, Instant now);
+void operate_on_nodes(State& state, const AdminRequest& request, const std::string& by,
+                      Instant now);
 // Stops, drains or resumes queues.
 void operate_on_queues(State& state, const AdminRequest& request);
 // Refuses a site that lacks a node on which jobs are running.

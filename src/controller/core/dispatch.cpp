@@ -4,6 +4,7 @@
 #include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
+#include "controller/core/events.h"
 #include "controller/core/give_way.h"
 
 namespace berth::controller {
@@ -44,6 +45,7 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
             own_part(admission::under_option(*entry.submission, state.site(), candidate.option));
     }
     if (job.restarts == 0) job.first_started = now;
+    state.record(event_about(state, job, Event::Kind::started));
     advance(state, std::move(job), now);
 }
 

@@ -19,7 +19,7 @@ std::size_t rough_size(const JobView& view) {
     const JobSpec& spec = view.spec();
     const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
     return (2 * spec.program.command.size()) + (16 * ranges) +
-           (64 * spec.dependency.operands.size());
+           (64 * spec.dependency.operands.size()) + (256 * view.job.earlier_runs.size());
 }
 
 bool passes(const JobView& view, const JobFilter& filter) {

@@ -82,21 +82,29 @@ void enrol(State& state, const std::string& node, Role role, const std::string& 
     state.save(member);
 }
 
-void operate_on_nodes(State& state, const AdminRequest& request, Instant now) {
+void operate_on_nodes(State& state, const AdminRequest& request, const std::string& by,
+                      Instant now) {
     for (const auto& name : request.nodes) check_operation(state, request.operation, name);
     for (const auto& name : std::set(request.nodes.begin(), request.nodes.end())) {
         Node node = *state.find_node(name);
+        const auto record = [&](Event::Kind kind) {
+            state.record({.kind = kind, .nodes = {name}, .by = by});
+        };
         if (request.operation == Operation::declare_dead) {
+            record(Event::Kind::node_declared_dead);
             give_up_parts_on(state, name, "was declared dead", now);
         } else if (request.operation == Operation::remove) {
+            record(Event::Kind::node_removed);
             node_left(state, name);
             state.forget_node(name);
             bar_address(state, node.last_seen_at);
         } else if (request.operation == Operation::drain) {
-            node.drained = request.text;
-            state.save(node);
+            state.drain(name, request.text, by);
         } else {
+            record(Event::Kind::node_resumed);
             node.drained.reset();
+            node.drained_by.clear();
+            node.drained_at.reset();
             std::erase_if(node.hardware.gpus,
                           [](const Gpu& gpu) { return gpu.fault == kMissingGpu; });
             state.save(node);

@@ -119,11 +119,13 @@ void part_ended(State& state, Job job, std::size_t index, const Report& report, 
     correct_start(job.attempt, index, outcome);
 
     if (!report.node_fault.empty()) {
-        Node node = *state.find_node(name);
-        job.note_broken(node.name);
-        if (!node.drained) node.drained = report.node_fault;
-        state.save(node);
+        job.note_broken(name);
+        if (!state.find_node(name)->drained) state.drain(name, report.node_fault, {});
     }
+    const bool is_nodes_fault =
+        report.launch_fault && (blame == Blame::no_doubt || blame == Blame::node);
+    if (outcome.cause == Cause::declined && (is_nodes_fault || !report.node_fault.empty()))
+        state.count_failed_launch(name);
     end_part(job, index, outcome);
     advance(state, std::move(job), now);
 }
@@ -194,6 +196,7 @@ void node_left(State& state, const std::string& node) {
 
 void node_silent(State& state, const std::string& node, Millis silence, Instant now) {
     if (silence < state.site().rules.contact_timeout) return;
+    if (state.find_node(node) != nullptr) state.note_lost(node);
     give_up_parts_on(state, node, "was out of contact for longer than its lease", now, silence);
 }
 

@@ -1,6 +1,7 @@
 // Warns a job that is being preempted, and stops it when its grace is over.
 #include "base/format.h"
 #include "controller/core/attempts.h"
+#include "controller/core/events.h"
 #include "controller/core/give_way.h"
 
 namespace berth::controller {
@@ -26,6 +27,9 @@ void ask_to_give_way(State& state, JobId victim, JobId for_job, Instant now) {
         .target = warning.target};
     state.audit(formatted("berth: preempt job {} of {} for job {}", job.ref().text(),
                           state.owner_of(job).name, for_job));
+    Event event = event_about(state, job, Event::Kind::preempted);
+    event.text = formatted("for job {}", for_job);
+    state.record(std::move(event));
     adjust(state, job);
 }
 

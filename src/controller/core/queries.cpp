@@ -59,14 +59,18 @@ ClusterView describe_cluster(const State& state, Instant now) {
                         .kill_grace = site.kill_grace,
                         .qos = site.qos,
                         .reservations = state.reservations(),
-                        .scheduling = site.scheduling};
+                        .scheduling = site.scheduling,
+                        .counts = state.counts_of_events(),
+                        .notice = state.notice()};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
 
     std::map<std::string_view, std::size_t> positions;
     for (const Node& node : state.nodes()) {
         positions[node.name] = cluster.nodes.size();
         NodeView& view = cluster.nodes.emplace_back(
-            NodeView{.node = node, .fenced_cpus = node.hardware.fenced_cpus()});
+            NodeView{.node = node,
+                     .fenced_cpus = node.hardware.fenced_cpus(),
+                     .failed_launches = state.failed_launches_on(node.name)});
         view.node.hardware.layout.clear();
         for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
         for (const Queue& queue : state.site().queues) {

@@ -139,6 +139,8 @@ public:
     void forget_node(const std::string& name);
     void set_online(const std::string& node, const std::string& spool);
     void set_offline(const std::string& node);
+    // For a node that has been silent for the site's contact_timeout.
+    void note_lost(const std::string& node);
     void set_hardware(const std::string& node, Hardware hardware);
     // A stray is an attempt that still runs on a node, though the ledger has given it up. Its node
     // takes no jobs meanwhile. add_stray() returns whether the stray is new.
@@ -159,6 +161,17 @@ public:
     std::optional<Millis> follow_clock(const ClockMark& mark, Instant now);
     // Call it before each commit. A new boot is not worth a commit of its own.
     void store_clock();
+
+    // Events, in state_events.cpp. Each is dated by the latest call of follow_clock().
+    void record(Event event);
+    void count_failure() { ++counts_of_events_.failed; }
+    void count_failed_launch(const std::string& node) { ++failed_launches_[node]; }
+    const EventCounts& counts_of_events() const { return counts_of_events_; }
+    std::int64_t failed_launches_on(const std::string& node) const;
+    // `by` is empty if berth does it.
+    void drain(const std::string& name, const std::string& reason, const std::string& by);
+    const std::string& notice() const { return commitments_.notice; }
+    void set_notice(std::string text);
 
     // What running jobs have used so far. No index depends on these.
     std::map<JobId, History>& histories() { return histories_; }
@@ -219,6 +232,10 @@ private:
     void settle_nodes();
     void apply_queue_overrides();
 
+    // state_events.cpp
+    Instant present_date() const;
+    void record_health(Node& node, const Hardware& present);
+
     // state_clock.cpp
     void shift_attempts(Millis step);
     void shift_waiting(Millis step);
@@ -245,6 +262,8 @@ private:
     Commitments commitments_;
     bool is_clock_stored_ = true;
     Instant latest_date_ = Instant::max();  // that follow_clock() has been given
+    EventCounts counts_of_events_;
+    std::map<std::string, std::int64_t> failed_launches_;  // by node
 
     JobId last_id_ = 0;
     std::map<JobId, Job> jobs_;

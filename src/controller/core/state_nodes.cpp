@@ -36,7 +36,10 @@ void State::save(const Node& node) {
                      .key = node.key,
                      .drained = node.drained,
                      .address = node.address,
-                     .last_seen_at = node.last_seen_at});
+                     .last_seen_at = node.last_seen_at,
+                     .drained_by = node.drained_by,
+                     .drained_at = node.drained_at,
+                     .lost_at = node.lost_at});
 
     const Node* known = find_node(node.name);
     const bool has_joined = known == nullptr || known->key != node.key || known->role != node.role;
@@ -67,6 +70,19 @@ void State::set_online(const std::string& node, const std::string& spool) {
     known.has_strays = false;
     strays_.erase(node);
     schedule_.note_node(node);
+
+    if (!known.lost_at) return;
+    known.lost_at.reset();
+    save(known);
+    record({.kind = Event::Kind::node_returned, .nodes = {node}});
+}
+
+void State::note_lost(const std::string& node) {
+    Node& known = node_named(node);
+    if (known.lost_at) return;
+    known.lost_at = present_date();
+    save(known);
+    record({.kind = Event::Kind::node_lost, .nodes = {node}});
 }
 
 void State::set_offline(const std::string& node) {
@@ -78,6 +94,7 @@ void State::set_offline(const std::string& node) {
 void State::set_hardware(const std::string& node, Hardware hardware) {
     Node& known = node_named(node);
     const bool is_lasting = lasting_part(hardware) != lasting_part(known.hardware);
+    record_health(known, hardware);
     known.hardware = std::move(hardware);
     if (is_lasting) {
         // Stored, so that jobs can be admitted while the node is down.

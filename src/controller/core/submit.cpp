@@ -5,6 +5,7 @@
 #include "controller/admission/targets.h"
 #include "controller/core/controller.h"
 #include "controller/core/dependencies.h"
+#include "controller/core/events.h"
 #include "model/asked.h"
 #include "model/redaction.h"
 #include "model/rule_id.h"
@@ -147,6 +148,7 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     }
 
     state.add(submission, request.payload, request.key);
+    record_submission(state, *submission);
     for (const auto& [number, follower] : followers)
         state.amend(std::make_shared<Submission>(follower));
     warn_if_hopeless(state, id);

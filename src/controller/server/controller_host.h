@@ -38,6 +38,8 @@ public:
     // Makes the text the stored site. Returns what it does to this host that may not have been
     // meant.
     virtual Findings store_site(const std::string& text, const std::string& file) = 0;
+    // The stored site's text, and what store_site() would return for the new one.
+    virtual Done review_site(const Site& site) const = 0;
 
     // These two never fail: what cannot be done is logged.
     virtual void write_audit_log(const Strings& lines) = 0;

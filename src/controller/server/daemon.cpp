@@ -142,6 +142,10 @@ Site ControllerDaemon::parse_site(const std::string& text, const std::string& fi
     return setup_with(text, file).site();
 }
 
+Done ControllerDaemon::review_site(const Site& site) const {
+    return {.text = setup_.text.value_or(""), .findings = surprises(setup_.site(), site)};
+}
+
 Findings ControllerDaemon::store_site(const std::string& text, const std::string& file) {
     const Setup setup = setup_with(text, file);
     setup.store_in(home_);

@@ -31,6 +31,7 @@ public:
     std::string snapshot_path() const override { return home_.snapshot(); }
 
     Site stored_site() const override { return setup_.site(); }
+    Done review_site(const Site& site) const override;
     Site parse_site(const std::string& text, const std::string& file) const override;
     Findings store_site(const std::string& text, const std::string& file) override;
 

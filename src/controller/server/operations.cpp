@@ -11,7 +11,7 @@ namespace {
 void require_short(const std::string& reason) {
     constexpr std::size_t kLongestReason = 500;
     if (reason.size() > kLongestReason)
-        fail(Code::too_large, "the reason is too long",
+        fail(Code::too_large, "the text is too long",
              formatted("shorten it to {} bytes", kLongestReason));
 }
 
@@ -21,6 +21,13 @@ void require_certain(const NameQuestion& group, const NameAnswer& answer) {
          formatted("the group {} is not found, and a source of the name service is down",
                    in_quotes(group.name)),
          "check the name, or try again when LDAP, sssd or nslcd answers");
+}
+
+// Operations on nodes have events of their own.
+bool concerns_everyone(Operation operation) {
+    return operation == Operation::reload || operation == Operation::reserve ||
+           operation == Operation::unreserve || operation == Operation::set_queue_state ||
+           operation == Operation::set_notice;
 }
 
 std::string describe_operation(const AdminRequest& request) {
@@ -45,6 +52,9 @@ std::string describe_operation(const AdminRequest& request) {
                          request.reservation.name, format_utc_time(request.reservation.from),
                          format_utc_time(request.reservation.until));
     case Operation::unreserve: return "unreserve " + request.reservation.name;
+    case Operation::review_site: return "review the site in " + request.file;
+    case Operation::set_notice:
+        return request.text.empty() ? "clear the notice" : "give notice: " + request.text;
     case Operation::set_queue_state: {
         const auto state = static_cast<std::size_t>(request.queue_state);
         return formatted("set queue {} to {}: {}", join(request.queues, ","),
@@ -64,6 +74,12 @@ std::optional<Done> ControllerServer::handle(const Asker& asker, const AdminRequ
         return kRepliesItself;
     }
 
+    if (request.operation == Operation::review_site) {
+        const Site site = host_.parse_site(request.text, request.file);
+        check_site_change(state(), site);
+        return host_.review_site(site);
+    }
+
     const NameCache::Questions groups = callers_.new_groups_in(people_named_in(request));
     if (groups.empty()) return operate_and_audit(asker, request);
     operate_with_new_groups(asker, request, groups);
@@ -77,7 +93,12 @@ People ControllerServer::people_named_in(const AdminRequest& request) const {
 }
 
 Done ControllerServer::operate_and_audit(const Asker& asker, const AdminRequest& request) {
-    Done done = operate(request);
+    Done done = operate(request, asker.caller.user.name);
+    if (concerns_everyone(request.operation)) {
+        state().record({.kind = Event::Kind::operation,
+                        .by = asker.caller.user.name,
+                        .text = describe_operation(request)});
+    }
     audit(state(), asker.caller, describe_operation(request));
     callers_.note_named_groups(state());
     return done;
@@ -120,14 +141,19 @@ void ControllerServer::take_snapshot(const Asker& asker) {
     });
 }
 
-Done ControllerServer::operate(const AdminRequest& request) {
+Done ControllerServer::operate(const AdminRequest& request, const std::string& by) {
     const ClusterAuthority* authority = host_.authority();
     switch (request.operation) {
     case Operation::reload: return {.findings = reload(request)};
     case Operation::reserve:
         return {.findings = reserve_nodes(state(), request.reservation, now())};
     case Operation::unreserve: unreserve_nodes(state(), request.reservation.name); break;
-    case Operation::snapshot: break;
+    case Operation::snapshot:
+    case Operation::review_site: break;
+    case Operation::set_notice:
+        require_short(request.text);
+        state().set_notice(request.text);
+        break;
     case Operation::set_queue_state:
         require_short(request.text);
         operate_on_queues(state(), request);
@@ -146,7 +172,7 @@ Done ControllerServer::operate(const AdminRequest& request) {
     case Operation::remove:
     case Operation::declare_dead:
         require_short(request.text);
-        operate_on_nodes(state(), request, now());
+        operate_on_nodes(state(), request, by, now());
         // A removed node must not come back with the token that it joined by.
         if (request.operation == Operation::remove && authority != nullptr)
             authority->invitations().withdraw_all();

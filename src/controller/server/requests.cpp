@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "controller/core/actions.h"
 #include "controller/core/controller.h"
+#include "controller/core/events.h"
 #include "controller/core/job_cursor.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
@@ -74,6 +75,10 @@ Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
     }
 
     Receipt receipt = submit(state(), asker.caller, request, now());
+    if (!state().notice().empty()) {
+        receipt.findings.push_back(
+            {.rule = rule_name(RuleId::notice), .message = state().notice()});
+    }
     if (request.spec.needs_client() && !request.trial)
         session_clients_.expect(receipt.id, state().site().rules.detach_grace);
     return receipt;
@@ -137,6 +142,10 @@ UsageReport ControllerServer::handle(const Asker& /*asker*/, const UsageRequest&
 
 History ControllerServer::handle(const Asker& /*asker*/, const HistoryRequest& request) {
     return history_of(state(), request.job);
+}
+
+EventPage ControllerServer::handle(const Asker& asker, const EventsRequest& request) {
+    return find_events(state(), asker.caller, request);
 }
 
 std::optional<LogPiece> ControllerServer::handle(const Asker& asker, const LogRequest& request) {

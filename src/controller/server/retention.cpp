@@ -1,4 +1,4 @@
-// Removes jobs that finished longer ago than the site's `history`, a batch at a time.
+// Removes old jobs and events, by the site's `history` and `event_history`, a batch at a time.
 #include <algorithm>
 
 #include "controller/server/server.h"
@@ -25,6 +25,14 @@ void ControllerServer::sweep_history(JobId after) {
     }
     loop_.after(reached > 0 ? kBetweenBatches : Seconds{1},
                 [reached, this] { sweep_history(reached); });
+}
+
+void ControllerServer::sweep_events() {
+    const Seconds kept_for = state().site().event_history;
+    bool may_have_more = false;
+    commits_.run_and_log([&] { may_have_more = host_.store().forget_events(now() - kept_for); });
+    const Millis pause = std::min<Millis>(kept_for / 2, Seconds{60});
+    loop_.after(may_have_more ? kBetweenBatches : pause, [this] { sweep_events(); });
 }
 
 }  // namespace berth::controller

@@ -56,6 +56,7 @@ ControllerServer::ControllerServer(ControllerHost& host, TaskLoop& loop,
     names_.is_ready(callers_.questions_about({.uid = host.owner()}, {}));
     expect_session_clients();
     sweep_history(0);
+    sweep_events();
 }
 
 CommitLoop::Handlers ControllerServer::commit_handlers() {

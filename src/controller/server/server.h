@@ -76,6 +76,7 @@ private:
     std::nullopt_t handle(const Asker& asker, const ExplainRequest& request);
     UsageReport handle(const Asker& asker, const UsageRequest& request);
     History handle(const Asker& asker, const HistoryRequest& request);
+    EventPage handle(const Asker& asker, const EventsRequest& request);
     std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
     std::nullopt_t handle(const Asker& asker, const CheckRequest& request);
     TokenReply handle(const Asker& asker, const TokenRequest& request);
@@ -96,11 +97,12 @@ private:
     void operate_with_new_groups(const Asker& asker, const AdminRequest& request,
                                  const NameCache::Questions& groups);
     void take_snapshot(const Asker& asker);
-    Done operate(const AdminRequest& request);
+    Done operate(const AdminRequest& request, const std::string& by);
     Findings reload(const AdminRequest& request);
 
     // retention.cpp. Goes on from the submission after this one, and then comes back by itself.
     void sweep_history(JobId after);
+    void sweep_events();
 
     ControllerHost& host_;
     TaskLoop& loop_;

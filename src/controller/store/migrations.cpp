@@ -68,6 +68,11 @@ constexpr auto kSteps = std::to_array<std::string_view>({
         CREATE TABLE earlier_requests (
             submission INTEGER, generation INTEGER, record BLOB NOT NULL,
             PRIMARY KEY (submission, generation));
+
+        CREATE TABLE events (
+            serial INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, submission INTEGER,
+            owner BLOB, actor BLOB, nodes BLOB, record BLOB NOT NULL);
+        CREATE INDEX events_by_submission ON events (submission) WHERE submission NOT NULL;
     )",
 });
 

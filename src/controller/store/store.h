@@ -45,6 +45,9 @@ public:
     // end.
     JobId forget_finished(Instant before, JobId after, const std::set<JobId>& needed);
 
+    // Removes a batch of the oldest events, if they are from before then. Returns whether it did.
+    bool forget_events(Instant before);
+
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
     void amend(const Submission& submission) override;
     void keep_for_finished_tasks(const Submission& request) override;
@@ -55,6 +58,7 @@ public:
     void add(const Charge& charge) override;
     void put(const std::vector<Token>& tokens) override;
     void put(JobId job, const History& history) override;
+    void add(const Event& event) override;
     void forget_node(const std::string& name) override;
     void skip_ids(JobId count) override;
 
@@ -65,6 +69,7 @@ public:
     std::vector<Charge> charges(Instant since, Instant until) override;
     std::vector<Token> tokens() override;
     History history(JobId job) override;
+    EventPage events(const EventFilter& filter, std::int64_t after) override;
     Payload payload(JobId submission) override;
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
     std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
+#include "model/runs.h"
 #include "model/wording.h"
 
 namespace berth::lsf {
@@ -37,9 +38,17 @@ std::string exit_sentence(const Outcome& outcome) {
 // The seconds spent waiting and running. berth does not keep how long a job was held or suspended.
 std::string time_columns(const JobView& view, Instant now) {
     const Job& job = view.job;
-    const auto waited = time_waited(view, now).count();
-    const auto ran = job.elapsed(now).count();
+    Seconds ran_before{0};
+    for (const Run& run : job.earlier_runs) ran_before += view_of_run(view, run).job.elapsed(now);
+    const auto waited = std::max(time_waited(view, now) - ran_before, Seconds{0}).count();
+    const auto ran = (ran_before + job.elapsed(now)).count();
     return formatted("{:<8}{:<8}{:<8}{:<8}{:<8}{:<8}{}", waited, 0, ran, 0, 0, 0, waited + ran);
+}
+
+std::string earlier_run(const JobView& view, const Run& run) {
+    return formatted("{}: Started on {};\n{}: Pending: The run has ended as {};\n",
+                     event_time(run.started), host_slots(view_of_run(view, run).job),
+                     event_time(run.outcome.at), ending_of(run));
 }
 
 std::string events(const JobView& view) {
@@ -54,6 +63,7 @@ std::string events(const JobView& view) {
             event_time(view.submission->submitted), spec.submit_host, spec.submit_folder, files,
             spec.resources.tasks(), describe(spec.resources))) +
         "\n";
+    for (const Run& run : job.earlier_runs) text += earlier_run(view, run);
     if (job.restarts > 0) text += formatted("Requeued {};\n", counted(job.restarts, "time"));
     if (job.attempt.started) {
         text +=

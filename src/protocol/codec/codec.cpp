@@ -334,6 +334,7 @@ BERTH_CODEC(NodeMessage);
 BERTH_CODEC(Launch);
 BERTH_CODEC(Report);
 BERTH_CODEC(Submission);
+BERTH_CODEC(Event);
 BERTH_CODEC(Payload);
 BERTH_CODEC(Job);
 BERTH_CODEC(Node);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/event.h"
 #include "model/explanation.h"
 #include "model/job.h"
 #include "model/preview.h"
@@ -79,6 +80,7 @@ struct NodeView {
     Mib used_memory = 0;
     std::vector<GpuHolder> holders;
     int fenced_cpus = 0;
+    std::int64_t failed_launches = 0;  // counted as EventCounts are
 
     // The jobs that hold the GPU. There may be several on a queue that shares its GPUs.
     Strings jobs_on(const Gpu& gpu) const {
@@ -104,6 +106,8 @@ struct ClusterView {
     std::vector<NodeReservation> reservations;
     Scheduling scheduling;
     std::vector<QueueLoad> loads;
+    EventCounts counts;
+    std::string notice;
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
 };
@@ -148,8 +152,8 @@ struct Delay {
     std::string reason;  // empty if the work is simply long
 };
 
-using Reply =
-    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
-                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply, Delay>;
+using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView,
+                           Preview, Explanation, UsageReport, ReplayReport, History, LogPiece,
+                           TokenReply, Delay, EventPage>;
 
 }  // namespace berth

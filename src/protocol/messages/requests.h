@@ -182,6 +182,16 @@ struct HistoryRequest {
     }
 };
 
+struct EventsRequest {
+    EventFilter filter;
+    std::int64_t after = 0;  // a serial
+
+    using ReplyType = EventPage;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
+    }
+};
+
 // For the job's owner alone, whose rights the file is read with.
 struct LogRequest {
     JobRef job;
@@ -255,13 +265,15 @@ enum class Operation : std::uint8_t {
     reserve,
     unreserve,
     set_queue_state,
+    set_notice,
+    review_site,  // refused as a reload would be, and answered with the present site's text
 };
 
 // What only operators may ask for.
 struct AdminRequest {
     Operation operation = Operation::drain;
     Strings nodes;
-    std::string text;     // a drain's reason, or a site file's content
+    std::string text;     // a reason, a notice, or a site file's content
     std::string file;     // the site file's path, for messages
     Seconds lifetime{0};  // of an invitation
     NodeReservation reservation;
@@ -277,7 +289,7 @@ struct AdminRequest {
 using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
                              AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
                              PreviewRequest, ExplainRequest, UsageRequest, HistoryRequest,
-                             LogRequest, TokenRequest, Delegated, CheckRequest>;
+                             LogRequest, TokenRequest, Delegated, CheckRequest, EventsRequest>;
 
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);

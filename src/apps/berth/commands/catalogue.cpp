@@ -10,15 +10,15 @@ constexpr std::array kJobGroup{
     &kQueueCommand,   &kShowCommand,    &kLogsCommand,  &kCancelCommand,  &kHoldCommand,
     &kReleaseCommand, &kRequeueCommand, &kNodesCommand, &kInspectCommand, &kTranslateCommand,
     &kFetchCommand,   &kUpCommand,      &kDownCommand,  &kEnvCommand};
-constexpr std::array kLiveGroup{&kTopCommand, &kWebCommand, &kTokenCommand};
+constexpr std::array kLiveGroup{&kTopCommand, &kEventsCommand, &kWebCommand, &kTokenCommand};
 constexpr std::array kSharingGroup{&kWhyCommand,   &kChangeCommand,       &kMoveCommand,
                                    &kUsageCommand, &kReservationsCommand, &kReplayCommand};
 constexpr std::array kSiteGroup{&kCheckCommand, &kEnvsCommand, &kQuotaCommand, &kSiteCommand};
 constexpr std::array kAdminGroup{
-    &kInitCommand,    &kInviteCommand, &kJoinCommand,    &kReloadCommand,
-    &kApproveCommand, &kExemptCommand, &kReserveCommand, &kUnreserveCommand,
-    &kDrainCommand,   &kStopCommand,   &kResumeCommand,  &kDeclareDeadCommand,
-    &kRemoveCommand,  &kDoctorCommand, &kBackupCommand,  &kRestoreCommand};
+    &kInitCommand,   &kInviteCommand,      &kJoinCommand,      &kReloadCommand, &kApproveCommand,
+    &kExemptCommand, &kReserveCommand,     &kUnreserveCommand, &kDrainCommand,  &kStopCommand,
+    &kResumeCommand, &kDeclareDeadCommand, &kRemoveCommand,    &kNoticeCommand, &kDoctorCommand,
+    &kBackupCommand, &kRestoreCommand};
 
 constexpr auto kGroups = std::to_array<CommandGroup>({
     {"Commands", kJobGroup},

@@ -38,6 +38,7 @@ extern const Command kDownCommand;
 extern const Command kEnvCommand;
 
 extern const Command kTopCommand;
+extern const Command kEventsCommand;
 extern const Command kWebCommand;
 extern const Command kTokenCommand;
 
@@ -66,6 +67,7 @@ extern const Command kStopCommand;
 extern const Command kResumeCommand;
 extern const Command kDeclareDeadCommand;
 extern const Command kRemoveCommand;
+extern const Command kNoticeCommand;
 extern const Command kDoctorCommand;
 extern const Command kBackupCommand;
 extern const Command kRestoreCommand;

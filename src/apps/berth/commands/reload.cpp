@@ -1,10 +1,14 @@
 // berth reload.
+#include <array>
+
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
+#include "client/operations/reload.h"
 #include "client/views/findings.h"
+#include "client/views/json.h"
 #include "os/files.h"
 
 namespace berth::cli {
@@ -16,6 +20,21 @@ std::string last_site_file(const Home& home) {
     if (auto source = try_read_file(home.site_source())) return *source;
     const bool has_only_copy = exists(home.database()) && exists(home.site_file());
     return has_only_copy ? home.site_file() : "";
+}
+
+constexpr std::array kReloadOptions{
+    Option{"check", 0, "", "show what would change, and change nothing"}};
+
+int show_preview(const CommandLine& line, const std::string& file,
+                 const operations::ReloadPreview& preview) {
+    if (line.settings.has("json")) {
+        print(json::site_changes(preview.changes, preview.findings));
+        return 0;
+    }
+    for (const std::string& change : preview.changes) print(printable(change) + "\n");
+    if (preview.changes.empty()) print("nothing would change\n");
+    print_error(views::render_findings(preview.findings, file, {}));
+    return 0;
 }
 
 int reload_command(const CommandLine& line) {
@@ -31,9 +50,11 @@ int reload_command(const CommandLine& line) {
         fail(Code::usage, "there is no record here, that you may read, of where the site file is",
              "name it: berth reload FILE");
     }
-    const Done done = local_cluster(home)->administer(
-        {.operation = Operation::reload, .text = read_file(file), .file = file});
-    print_error(views::render_findings(done.findings, file, {}));
+
+    const auto cluster = local_cluster(home);
+    if (line.settings.has("check"))
+        return show_preview(line, file, operations::preview_reload(*cluster, file));
+    print_error(views::render_findings(operations::reload(*cluster, file), file, {}));
     return report_done(line, "the cluster now goes by " + file);
 }
 
@@ -45,8 +66,9 @@ const Command kReloadCommand{
      .operands = "[FILE]",
      .summary = "Apply a changed site file.\nWithout FILE, it is the one last used. A bad one "
                 "changes nothing.",
-     .options = kPlainOptions,
-     .examples = "berth reload /etc/berth/site.toml"},
+     .options = kReloadOptions,
+     .shared_options = kPlainOptions,
+     .examples = "berth reload --check /etc/berth/site.toml\nberth reload /etc/berth/site.toml"},
     reload_command};
 
 }  // namespace berth::cli

@@ -5,6 +5,7 @@
 #include "client/views/json/values.h"
 #include "client/views/wording.h"
 #include "model/efficiency.h"
+#include "model/runs.h"
 
 namespace berth::json {
 namespace {
@@ -87,6 +88,25 @@ Json busy_json(const Job& job) {
     return busy ? Json(*busy) : Json();
 }
 
+Json run_json(const Job& job, std::string_view state, Instant now) {
+    const bool has_exited =
+        job.outcome && job.state != JobState::node_failed && job.outcome->cause != Cause::requeued;
+    return {{"state", state},
+            {"started", timestamp(job.attempt.started)},
+            {"ended", job.outcome ? timestamp(job.outcome->at) : Json()},
+            {"elapsed_s", job.elapsed(now).count()},
+            {"exit_code", has_exited ? Json(job.outcome->status.shell_code()) : Json()},
+            {"allocation", list_of(job.attempt.allocation, allocation_json)}};
+}
+
+Json runs_json(const JobView& view, Instant now) {
+    Json runs = list_of(view.job.earlier_runs, [&](const Run& run) {
+        return run_json(view_of_run(view, run).job, ending_of(run), now);
+    });
+    if (view.job.attempt.started) runs.push_back(run_json(view.job, name_of(view.job.state), now));
+    return runs;
+}
+
 Json job_json(const JobView& view, Instant now) {
     const Job& job = view.job;
     const Logs logs = job.attempt.logs.value_or(Logs{});
@@ -130,6 +150,7 @@ Json job_json(const JobView& view, Instant now) {
     json["gpu_busy_percent"] = busy_json(job);
     json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
     json["findings"] = findings_json(view.submission->findings);
+    json["runs"] = runs_json(view, now);
     return json;
 }
 
@@ -150,6 +171,10 @@ std::string inspection(const Draft& draft) {
 
 std::string findings(const Findings& findings) {
     return dump({{"findings", findings_json(findings)}});
+}
+
+std::string site_changes(const Strings& changes, const Findings& findings) {
+    return dump({{"changes", changes}, {"findings", findings_json(findings)}});
 }
 
 std::optional<Findings> findings_in(std::string_view text) {

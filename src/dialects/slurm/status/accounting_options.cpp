@@ -8,6 +8,7 @@
 #include "dialects/slurm/status/accounting.h"
 #include "dialects/slurm/status/job_words.h"
 #include "dialects/slurm/status/queue.h"
+#include "model/runs.h"
 
 namespace berth::slurm {
 namespace {
@@ -28,6 +29,7 @@ constexpr auto kSacctOptions = std::to_array<Option>({
     {"allusers", 'a', "", "everyone's jobs"},
     {"brief", 'b', "", "only the id, the state and the exit code"},
     {"delimiter", 0, "TEXT", "use this in place of the bar"},
+    {"duplicates", 'D', "", "list every run of a job that was requeued"},
     {"endtime", 'E', "TIME", "only jobs from before this time"},
     {"format", 'o', "FIELDS", "the columns: JobID,State%20"},
     {"helpformat", 'e', "", "list the fields"},
@@ -46,7 +48,6 @@ constexpr auto kSacctOptions = std::to_array<Option>({
     alias("cluster", "clusters"),
     ignored("allclusters", "", 'L'),
     ignored("clusters", "X", 'M'),
-    ignored("duplicates", "", 'D'),
     ignored("local"),
     ignored("truncate", "", 'T'),
     refused("batch-script", "", "a running job has it in $BERTH_JOB_FOLDER", 'B'),
@@ -194,6 +195,7 @@ std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& 
     const Strings states = parse_states(settings.list("state"));
     const auto nodes = settings.read("nodelist", expand_hosts);
     const bool looks_back = settings.has("starttime");
+    if (settings.has("duplicates")) jobs = with_earlier_runs(std::move(jobs));
     std::erase_if(jobs, [&](const JobView& view) {
         const auto was_in = [&](const std::string& state) {
             return was_in_state(view, state, period, looks_back);

@@ -52,6 +52,10 @@ std::string condition_text(const Condition& condition) {
 
 StateName state_name(const Job& job) {
     if (job.is_suspended()) return {"SUSPENDED", "S"};
+    // These two are views of earlier runs.
+    if (job.outcome && job.attempt.give_way_at) return {"PREEMPTED", "PR"};
+    if (job.outcome && job.outcome->cause == Cause::requeued && job.state == JobState::failed)
+        return {"REQUEUED", "RQ"};
     return kStateNames.at(static_cast<std::size_t>(
         job.state > JobState::out_of_memory ? JobState::failed : job.state));
 }

@@ -81,6 +81,22 @@ std::string node_names(const NodeGroup& group) {
     return compress_hosts(names);
 }
 
+std::optional<Instant> out_since(const Node& node) {
+    if (node.drained) return node.drained_at;
+    return node.online ? node.unhealthy_since : node.lost_at;
+}
+
+std::string taken_out_at(const NodeGroup& group) {
+    const std::optional<Instant> since = out_since(group.nodes.front()->node);
+    return since ? format_iso_time(*since) : "Unknown";
+}
+
+std::string taken_out_by(const NodeGroup& group) {
+    const Node& node = group.nodes.front()->node;
+    if (!out_since(node)) return "Unknown";
+    return node.drained_by.empty() ? "berth" : node.drained_by;
+}
+
 // Allocated, idle, other and total.
 std::string count_nodes(const NodeGroup& group, bool all_four) {
     const auto allocated = std::ranges::count_if(
@@ -175,8 +191,8 @@ constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'s', "size", "JOB_SIZE", [](const G&) { return std::string("1-infinite"); }},
     {'r', "root", "ROOT", [](const G&) { return std::string("no"); }},
     {'h', "oversubscribe", "OVERSUBSCRIBE", [](const G&) { return std::string("NO"); }},
-    {'u', "user", "USER", [](const G&) { return std::string("Unknown"); }},
-    {'H', "timestamp", "TIMESTAMP", [](const G&) { return std::string("Unknown"); }},
+    {'u', "user", "USER", taken_out_by},
+    {'H', "timestamp", "TIMESTAMP", taken_out_at},
     {'v', "version", "VERSION", [](const G&) { return std::string(kVersion); }},
 });
 // clang-format on

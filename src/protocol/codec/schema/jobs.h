@@ -2,6 +2,7 @@
 // field.h has the rules for changing them.
 #pragma once
 
+#include "model/event.h"
 #include "model/job.h"
 #include "protocol/codec/schema/field.h"
 
@@ -98,6 +99,15 @@ void fields(Is<Outcome> auto& m, auto f) {
     f(field<1>(m.cause), field<2>(m.status), field<3>(m.detail), field<4>(m.at),
       field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for));
 }
+void fields(Is<Run> auto& m, auto f) {
+    f(field<1>(m.started), field<2>(m.allocation), field<3>(m.outcome), field<4>(m.state),
+      field<5>(m.was_preempted));
+}
+void fields(Is<Event> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.serial), field<3>(m.at), field<4>(m.job), field<5>(m.owner),
+      field<6>(m.owner_uid), field<7>(m.nodes), field<8>(m.gpu), field<9>(m.by), field<10>(m.text),
+      field<11>(m.private_text));
+}
 void fields(Is<LogFile> auto& m, auto f) { f(field<1>(m.path), field<2>(m.offset)); }
 void fields(Is<Logs> auto& m, auto f) { f(field<1>(m.output), field<2>(m.error)); }
 void fields(Is<Part> auto& m, auto f) {
@@ -121,7 +131,7 @@ void fields(Is<Job> auto& m, auto f) {
       field<13>(m.restarts), field<40>(m.restarts_before_running), field<25>(m.preemptions),
       field<20>(m.first_started), field<14>(m.broken_nodes), field<15>(m.operator_hold),
       field<18>(m.cancelled_by), field<29>(m.is_idle_exempt), field<35>(m.is_held_for_account),
-      field<50>(m.declined_by), field<51>(m.lack));
+      field<50>(m.declined_by), field<51>(m.lack), field<52>(m.earlier_runs));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {

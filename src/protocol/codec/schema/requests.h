@@ -56,12 +56,13 @@ void fields(Is<GpuHolder> auto& m, auto f) {
 }
 void fields(Is<NodeView> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.queues), field<3>(m.used_cpus), field<4>(m.used_memory),
-      field<5>(m.holders), field<6>(m.fenced_cpus));
+      field<5>(m.holders), field<6>(m.fenced_cpus), field<7>(m.failed_launches));
 }
 void fields(Is<ClusterView> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.nodes), field<3>(m.lsf), field<4>(m.clock), field<5>(m.queues),
       field<6>(m.default_queue), field<7>(m.accounts), field<8>(m.kill_grace), field<9>(m.host),
-      field<10>(m.qos), field<11>(m.reservations), field<12>(m.scheduling), field<13>(m.loads));
+      field<10>(m.qos), field<11>(m.reservations), field<12>(m.scheduling), field<13>(m.loads),
+      field<14>(m.counts), field<15>(m.notice));
 }
 void fields(Is<Target::Gpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));
@@ -128,6 +129,16 @@ void fields(Is<UsageRequest> auto& m, auto f) {
     f(field<1>(m.since), field<2>(m.until), field<3>(m.by_day));
 }
 void fields(Is<HistoryRequest> auto& m, auto f) { f(field<1>(m.job)); }
+void fields(Is<EventFilter> auto& m, auto f) {
+    f(field<1>(m.job), field<2>(m.node), field<3>(m.user), field<4>(m.since));
+}
+void fields(Is<EventsRequest> auto& m, auto f) { f(field<1>(m.filter), field<2>(m.after)); }
+void fields(Is<EventPage> auto& m, auto f) {
+    f(field<1>(m.events), field<2>(m.reached), field<3>(m.more));
+}
+void fields(Is<EventCounts> auto& m, auto f) {
+    f(field<1>(m.started), field<2>(m.failed), field<3>(m.requeued));
+}
 void fields(Is<QueueLoad> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.pending), field<3>(m.running), field<4>(m.pending_gpus),
       field<5>(m.longest_wait));
@@ -172,13 +183,13 @@ struct Kinds<Request>
             Kind<7, TicketRequest>, Kind<8, ChangeRequest>, Kind<9, SiteRequest>,
             Kind<10, PreviewRequest>, Kind<11, ExplainRequest>, Kind<12, UsageRequest>,
             Kind<13, HistoryRequest>, Kind<14, LogRequest>, Kind<15, TokenRequest>,
-            Kind<16, Delegated>, Kind<17, CheckRequest>> {};
+            Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>> {};
 
 template <>
-struct Kinds<Reply>
-    : OneOf<Kind<1, Error>, Kind<2, Receipt>, Kind<3, JobPage>, Kind<4, ActReply>,
-            Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
-            Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
-            Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>, Kind<16, Delay>> {};
+struct Kinds<Reply> : OneOf<Kind<1, Error>, Kind<2, Receipt>, Kind<3, JobPage>, Kind<4, ActReply>,
+                            Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
+                            Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>,
+                            Kind<12, ReplayReport>, Kind<13, History>, Kind<14, LogPiece>,
+                            Kind<15, TokenReply>, Kind<16, Delay>, Kind<17, EventPage>> {};
 
 }  // namespace berth::schema

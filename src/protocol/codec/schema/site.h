@@ -31,7 +31,9 @@ void fields(Is<Hardware> auto& m, auto f) {
 void fields(Is<Node> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.hardware), field<3>(m.features), field<4>(m.online),
       field<5>(m.role), field<6>(m.key), field<7>(m.drained), field<8>(m.has_strays),
-      field<9>(m.address), field<10>(m.software), field<11>(m.last_seen_at));
+      field<9>(m.address), field<10>(m.software), field<11>(m.last_seen_at),
+      field<12>(m.drained_by), field<13>(m.drained_at), field<14>(m.lost_at),
+      field<15>(m.unhealthy_since));
 }
 void fields(Is<NodeAllocation> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.memory), field<5>(m.gpus),
@@ -96,7 +98,8 @@ void fields(Is<Site> auto& m, auto f) {
       field<15>(m.operator_hosts), field<16>(m.networks), field<17>(m.certificate_lifetime),
       field<18>(m.policy), field<19>(m.site_environment), field<20>(m.collections),
       field<21>(m.build), field<22>(m.guide), field<23>(m.scheduling), field<24>(m.qos),
-      field<25>(m.billing), field<26>(m.idle), field<27>(m.engine), field<28>(m.history));
+      field<25>(m.billing), field<26>(m.idle), field<27>(m.engine), field<28>(m.history),
+      field<29>(m.event_history));
 }
 void fields(Is<Scheduling> auto& m, auto f) {
     f(field<1>(m.by_priority), field<2>(m.backfill), field<3>(m.fair_share), field<4>(m.age),
@@ -128,7 +131,7 @@ void fields(Is<QueueOverride> auto& m, auto f) {
 }
 void fields(Is<Commitments> auto& m, auto f) {
     f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock),
-      field<4>(m.barred_addresses), field<5>(m.queue_overrides));
+      field<4>(m.barred_addresses), field<5>(m.queue_overrides), field<6>(m.notice));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));

@@ -78,6 +78,7 @@ public:
     void list_in_pages(const JobFilter& /*filter*/, const TakePage& /*take*/) override {
         unexpected();
     }
+    EventPage events(const EventsRequest& /*request*/) override { unexpected(); }
     History history(const JobRef& /*job*/) override { unexpected(); }
     UsageReport usage_report(const UsageRequest& /*request*/) override { unexpected(); }
     Ticket ticket(const JobRef& /*job*/) override { unexpected(); }

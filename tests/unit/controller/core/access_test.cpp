@@ -113,7 +113,7 @@ TEST_F(Access, TakesACertificateOnlyWhileItsKeyIsListedAndItHasNotExpired) {
     EXPECT_FALSE(is_let_in({{"gpu1", "key of login1", later}}));
     EXPECT_FALSE(is_let_in({{"gpu1", "key of gpu1", kNoon - Seconds{1}}}));
 
-    operate_on_nodes(state, {.operation = Operation::remove, .nodes = {"gpu1"}}, kNoon);
+    operate_on_nodes(state, {.operation = Operation::remove, .nodes = {"gpu1"}}, "root", kNoon);
     state.check_invariants();
     EXPECT_FALSE(is_let_in({{"gpu1", "key of gpu1", later}}));
 }

@@ -39,6 +39,7 @@ struct MemoryHost final : ControllerHost {
     Findings store_site(const std::string& /*text*/, const std::string& /*file*/) override {
         return {};
     }
+    Done review_site(const Site& /*site*/) const override { return {}; }
     void write_audit_log(const Strings& /*lines*/) override {}
     void send_mail(const Mail& /*mail*/, const Site& /*site*/) override {}
     void start_user_helper(const LinkPtr& /*link*/, const UserHelperTask& /*task*/) override {}
