@@ -59,6 +59,20 @@ def lmod(mixed):
     return mixed
 
 
+@pytest.mark.parametrize(
+    ("command", "variable"),
+    [("sbatch --wait -o log", "SLURM_NODELIST"), ("qsub -W block=true -o log", "PBS_NODEFILE")],
+)
+def test_modules_work_where_their_init_file_stands_aside_in_jobs(lmod, command, variable):
+    """As OpenHPC's /etc/profile.d/lmod.sh does."""
+    lmod.write("lmod.sh", f'test -z "$SLURM_NODELIST$PBS_NODEFILE" || return\n. {LMOD}\n')
+    lmod.up(f'module_init = "{lmod.work}/lmod.sh"\n' + MIXED.format(lmod.work))
+    lmod.write("job", f"#!/bin/bash -eu\nmodule load CUDA\necho $CUDA_FOR\nprintenv {variable}\n")
+    lmod.run(f"{command} job")
+    loaded, value = lmod.read("log").split()
+    assert loaded == "aarch64" and value
+
+
 @pytest.mark.parametrize("shebang", ["#!/bin/bash", "#!/bin/sh", "#!/bin/bash -l", "#!/bin/sh -eu"])
 @pytest.mark.parametrize("dialect", ["slurm", "pbs", "lsf"])
 def test_module_works_in_every_job_with_its_nodes_tree(lmod, dialect, shebang):
