@@ -1,6 +1,7 @@
 """The date is stepped under running jobs."""
 
 import glob
+import subprocess
 
 import pytest
 from harness import SITE, wait_for
@@ -35,6 +36,24 @@ class Date:
             "DONT_FAKE_MONOTONIC": "1",
             "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
+        self.holder = None
+        self.env["FAKETIME_SHARED"] = wait_for(self.hold_shared_memory)
+
+    def hold_shared_memory(self):
+        """Otherwise each process makes its own, and fails if a dead one with its pid left any."""
+        self.close()
+        self.holder = subprocess.Popen(
+            ["/bin/bash", "-c", 'echo "$FAKETIME_SHARED"; read'],
+            env=self.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        return self.holder.stdout.readline().strip()
+
+    def close(self):
+        if self.holder:
+            self.holder.communicate()
 
     def step(self, offset):
         new = self.file.with_suffix(".new")
@@ -46,7 +65,9 @@ class Date:
 def date(user, tmp_path):
     made = Date(tmp_path)
     user.env |= made.env
-    return made
+    yield made
+    user.close()
+    made.close()
 
 
 def gpu_hours(user):

@@ -136,8 +136,13 @@ private:
 
     std::string describe_rest() {
         std::string text;
-        for (const JobView& view : controller_.store().unfinished())
-            text += formatted("{} is {}; ", view.job.ref().text(), name_of(view.job.state));
+        const controller::State* state = controller_.state();
+        for (const JobView& view : controller_.store().unfinished()) {
+            const bool is_known = state != nullptr && state->jobs().contains(view.job.id);
+            const Wait wait = is_known ? state->view(state->job(view.job.id)).wait : Wait::none;
+            text += formatted("{} is {} ({}); ", view.job.ref().text(), name_of(view.job.state),
+                              name_of(wait));
+        }
         return text.empty() ? "a node keeps its record" : text;
     }
 

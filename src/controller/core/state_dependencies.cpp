@@ -104,8 +104,10 @@ TargetCount State::count_so_far(const Condition& condition) {
 // `before` is how the job's tasks stood until now.
 void State::tell_dependents(const Job& job, const TaskStatus& before) {
     const auto of_target = counts_by_target_.find(job.submission);
-    const TaskStatus after = TaskStatus::of(job);
+    TaskStatus after = TaskStatus::of(job);
     if (of_target == counts_by_target_.end() || before == after) return;
+    // As in count_so_far(): the job's first start may predate a step back of the date.
+    after.start = std::min(after.start, latest_date_);
 
     // Every count is brought up to date first, so that no entry is judged by half of the change.
     std::vector<Waiter> waiters;

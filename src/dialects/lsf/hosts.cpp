@@ -71,6 +71,11 @@ std::string_view nodestat_state(const NodeView& view) {
     return view.used_cpus < view.node.hardware.cpus ? "Running" : "Busy";
 }
 
+std::string queue_status(const Queue& queue) {
+    return formatted("{}:{}", queue.takes_jobs() ? "Open" : "Closed",
+                     queue.starts_jobs() ? "Active" : "Inact");
+}
+
 }  // namespace
 
 Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
@@ -108,9 +113,7 @@ Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
         const auto minutes = [](std::optional<Seconds> time) {
             return time ? formatted("{}.0 min", time->count() / 60) : "";
         };
-        const std::string status = formatted("{}:{}", queue.takes_jobs() ? "Open" : "Closed",
-                                             queue.starts_jobs() ? "Active" : "Inact");
-        sheet.rows.push_back({queue.name, "30", status, "", "", "", "",
+        sheet.rows.push_back({queue.name, "30", queue_status(queue), "", "", "", "",
                               std::to_string(pending + running + suspended),
                               std::to_string(pending), std::to_string(running),
                               std::to_string(suspended), minutes(queue.max_time),

@@ -52,6 +52,7 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         {ExplainRequest{}, true, true},
         {UsageRequest{}, true, true},
         {HistoryRequest{}, true, true},
+        {EventsRequest{}, true, true},
         {LogRequest{}, true, true},
         {CheckRequest{}, true, true},
         {TokenRequest{.action = Action::identify}, true, true},

@@ -52,6 +52,21 @@ TEST_F(SteppedClock, NeitherLengthensNorShortensADependencysDelay) {
     EXPECT_EQ(state.entry(id).opens_at, kNoon - kDay + Seconds{60});
 }
 
+TEST_F(SteppedClock, DoesNotLengthenTheDelayAfterAJobThatRunsAgain) {
+    JobSpec first = asking(1);
+    first.hold = true;
+    const JobId target = add(first);
+    JobSpec later = asking(0);
+    later.dependency = Dependency::of(
+        {.milestone = Milestone::started, .job = {.id = target}, .delay = Seconds{60}});
+    const JobId id = add(later);
+    act(state, {}, {.filter = {.jobs = {{.id = target}}}}, kNoon);
+
+    step(-kDay);
+    act(state, {}, {.verb = Verb::requeue, .filter = {.jobs = {{.id = target}}}}, kNoon - kDay);
+    EXPECT_EQ(state.entry(id).opens_at, kNoon - kDay + Seconds{60});
+}
+
 TEST_F(SteppedClock, IsNotBilledThoughTheControllersHostRebootedMeanwhile) {
     const JobId id = add(asking(2));
     const Instant end = kNoon + kDay + std::chrono::hours{1};
