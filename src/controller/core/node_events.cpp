@@ -91,13 +91,14 @@ void resend_lost_orders(State& state, const Hello& hello, Instant now) {
 // a reboot of its host, or on a node that was out of contact. The supervisor's own measure then
 // stands.
 void correct_start(Attempt& attempt, std::size_t part, const Outcome& outcome) {
-    constexpr Seconds kLongestLaunch{10};
-    // The script's part is launched only after the other parts' prologs.
+    if (!outcome.held_for) return;
+    // The script's part is launched only after the other parts' prologs. If those took longer than
+    // this allows, their own measures put the start back.
     const bool began_with_attempt = part > 0 || attempt.parts.size() == 1;
-    if (!outcome.held_for || !began_with_attempt) return;
+    const Seconds longest_launch = began_with_attempt ? Seconds{10} : std::chrono::minutes{15};
 
     const Instant started = outcome.at - std::max(*outcome.held_for, Millis{0});
-    if (std::chrono::abs(started - attempt.started.value_or(started)) <= kLongestLaunch) return;
+    if (std::chrono::abs(started - attempt.started.value_or(started)) <= longest_launch) return;
     attempt.started = started;
     if (attempt.ending) attempt.ending->at = outcome.at;
 }
