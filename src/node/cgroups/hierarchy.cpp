@@ -156,12 +156,11 @@ void move_to_jobs_unit(pid_t pid) {
 
 // systemd stops a unit that has become empty, with whatever enters it afterwards.
 bool is_jobs_unit_running() {
-    for (const Hierarchy& hierarchy : mounted_hierarchies()) {
-        if (!hierarchy.tracks_units()) continue;
+    return std::ranges::any_of(mounted_hierarchies(), [](const Hierarchy& hierarchy) {
+        if (!hierarchy.tracks_units()) return false;
         const auto folder = hierarchy.folder_of(own_variable("BERTH_CGROUP"));
-        if (folder && has_processes(*folder)) return true;
-    }
-    return false;
+        return folder && has_processes(*folder);
+    });
 }
 
 CgroupBase cgroup_base(std::string_view controller) {
