@@ -90,12 +90,12 @@ void resend_lost_orders(State& state, const Hello& hello, Instant now) {
 // The dates of a run are wrong if a clock was stepped while the controller could not see it: across
 // a reboot of its host, or on a node that was out of contact. The supervisor's own measure then
 // stands.
-void correct_start(Attempt& attempt, std::size_t part, const Outcome& outcome) {
+void correct_start(Attempt& attempt, std::size_t part, const Outcome& outcome, const Hooks& hooks) {
     if (!outcome.held_for) return;
-    // The script's part is launched only after the other parts' prologs. If those took longer than
-    // this allows, their own measures put the start back.
+    // The script's part is launched only after the other parts' prologs. If something else delayed
+    // it, their own measures put the start back.
     const bool began_with_attempt = part > 0 || attempt.parts.size() == 1;
-    const Seconds longest_launch = began_with_attempt ? Seconds{10} : std::chrono::minutes{15};
+    const Seconds longest_launch = Seconds{10} + (began_with_attempt ? Seconds{0} : hooks.timeout);
 
     const Instant started = outcome.at - std::max(*outcome.held_for, Millis{0});
     if (std::chrono::abs(started - attempt.started.value_or(started)) <= longest_launch) return;
@@ -117,7 +117,7 @@ void part_ended(State& state, Job job, std::size_t index, const Report& report, 
     const Millis skew = now - report.sent;
     if (std::chrono::abs(skew) > Seconds{1}) outcome.at += skew;
     outcome.at = std::min(outcome.at, now);
-    correct_start(job.attempt, index, outcome);
+    correct_start(job.attempt, index, outcome, state.site().rules.hooks);
 
     if (!report.node_fault.empty()) {
         job.note_broken(name);
