@@ -118,5 +118,7 @@ def test_a_reader_that_pauses_holds_its_listing_back_and_loses_nothing_in_a_rest
 def test_a_requeue_of_too_many_finished_tasks_is_refused_whole(array):
     assert "name fewer" in array.run("scontrol requeuehold 1", code=1).stderr
     assert array.out("squeue -h") == ""
-    array.run("scontrol requeuehold 1_5")
-    assert array.out("squeue -h -r -o %i") == "1_5\n"
+
+    scattered = [f"1_{task}" for task in range(0, TASKS, 7)]
+    array.run(["scontrol", "requeuehold", ",".join(scattered)])
+    assert sorted(array.out("squeue -h -r -o %i").split()) == sorted(scattered)

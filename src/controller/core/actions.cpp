@@ -250,8 +250,25 @@ private:
             std::ranges::copy(ref->tasks.ranges, std::back_inserter(ranges));
         }
         std::ranges::for_each(ledger.undivided_jobs(id), keep);
-        each_single_task(ledger, id, std::move(ranges), keep,
+        // The tasks that lie between named ones may be read too, and must not count.
+        const std::optional<std::set<int>> named = tasks_if_few();
+        const auto keep_if_named = [&](const JobView& view) {
+            if (!named || named->contains(view.job.tasks.first())) keep(view);
+        };
+        each_single_task(ledger, id, std::move(ranges), keep_if_named,
                          [this] { return target_.has_too_many_finished; });
+    }
+
+    // The tasks that the target's references name, unless they are more than may be requeued.
+    std::optional<std::set<int>> tasks_if_few() const {
+        std::set<int> tasks;
+        std::size_t count = 0;
+        for (const JobRef* ref : target_.refs) {
+            count += static_cast<std::size_t>(ref->tasks.size());
+            if (ref->tasks.empty() || count > kMostRequeued) return std::nullopt;
+            for (const int task : ref->tasks.list()) tasks.insert(task);
+        }
+        return tasks;
     }
 
     void keep_finished(JobView view) {
