@@ -21,6 +21,8 @@ HOST = socket.gethostname().split(".")[0]
 PATIENCE = int(os.environ.get("BERTH_PATIENCE", 60))
 FINISHED = {"completed", "failed", "cancelled", "timed_out", "node_failed", "out_of_memory"}
 LSF_REPORT = re.compile(r"\n-+\nSender: LSF.*?job summary\.\n\n(\n\nPS:\n\n.*?\n\n)?", re.DOTALL)
+# Open MPI's launcher prints this, and goes on, when its child reaches exec before it calls setpgid.
+OPEN_MPI_RACE = re.compile(r"(?m)^[^\n]{0,80}setpgid\(\d+,\d+\) failed in parent with errno=.*\n+")
 
 SITE = """\
 name = "lab"
@@ -113,7 +115,7 @@ class Cluster:
         return done
 
     def out(self, command, **options):
-        return self.run(command, **options).stdout
+        return OPEN_MPI_RACE.sub("", self.run(command, **options).stdout)
 
     def json(self, command, **options):
         return json.loads(self.out(command, **options))
@@ -126,7 +128,7 @@ class Cluster:
 
     def read(self, name):
         """A job's file, less any reports that bsub has added to it."""
-        return LSF_REPORT.sub("", (self.work / name).read_text())
+        return OPEN_MPI_RACE.sub("", LSF_REPORT.sub("", (self.work / name).read_text()))
 
     def wait_for_text(self, name, text="\n"):
         path = self.work / name
