@@ -78,7 +78,7 @@ foreach(name berth berth-rsh
     sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare sprio
     qsub qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
     bsub bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
-    bstat nodestat)
+    bstat nodestat lshosts bparams btop bbot)
   file(CREATE_LINK ../../../bin/berth ${BERTH_LIBEXEC_DIR}/drop-ins/${name} SYMBOLIC)
 endforeach()
 file(GLOB sites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sites/*.toml)

@@ -88,6 +88,17 @@ enum class Cause : std::uint8_t {
     requeued,     // on request
 };
 
+// What lay behind a Cause, where the Cause alone does not say.
+enum class EndReason : std::uint8_t {
+    none,
+    cpu_time_limit,
+    virtual_memory_limit,
+    process_limit,
+    thread_limit,
+    pre_command,       // failed, so the script was not started
+    requested_signal,  // a signal that was sent to the job on request killed the script
+};
+
 struct Outcome {
     Cause cause = Cause::exited;
     ExitStatus status;
@@ -99,6 +110,7 @@ struct Outcome {
     // From the supervisor's start, by a clock that nobody sets. Empty unless a supervisor measured
     // it.
     std::optional<Millis> held_for;
+    EndReason reason = EndReason::none;
 };
 
 // Where a stream goes, and how long the file already was.
@@ -147,6 +159,7 @@ struct Attempt {
     std::vector<Part> parts;  // one for each node of the allocation, until all have ended
     std::optional<Instant> started;
     std::optional<Logs> logs;
+    pid_t script_pid = 0;           // on the first node
     std::optional<Outcome> ending;  // how the attempt ended, while some parts have yet to end
     bool is_guest = false;
     // The request that this attempt runs under, where that is no longer what the job or its array
@@ -201,6 +214,9 @@ struct Job {
     Strings broken_nodes;                  // the nodes that failed under the job
     std::string operator_hold;  // why the job is held, if only an operator may release it
     std::optional<uid_t> cancelled_by;
+    bool is_cancelled_as_success = false;  // so it is to end as `completed`
+    int automatic_requeues =
+        0;  // for its exit code or pre-command, since it was last held for that
     bool is_idle_exempt = false;
     bool is_held_for_account = false;  // so the job is released when its owner has one again
     Strings declined_by;  // a node for each recent launch that failed by that node's fault

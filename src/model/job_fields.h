@@ -100,7 +100,11 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"reservation", &JobSpec::reservation, SeenBy::everyone, OnChange::fixed, Translation::carried},
     SpecField{"nice", &JobSpec::nice, SeenBy::everyone, OnChange::applied, Translation::carried},
     SpecField{"any_architecture", &JobSpec::any_architecture, SeenBy::everyone, OnChange::fixed, Translation::not_written},
-    SpecField{"guest_in", &JobSpec::guest_in, SeenBy::everyone, OnChange::readmitted, Translation::not_written});
+    SpecField{"guest_in", &JobSpec::guest_in, SeenBy::everyone, OnChange::readmitted, Translation::not_written},
+    SpecField{"limits", &JobSpec::limits, SeenBy::everyone, OnChange::readmitted, Translation::lost},
+    SpecField{"staging", &JobSpec::staging, SeenBy::owner, OnChange::readmitted, Translation::lost},
+    SpecField{"requeue_codes", &JobSpec::requeue_codes, SeenBy::everyone, OnChange::readmitted, Translation::lost},
+    SpecField{"labels", &JobSpec::labels, SeenBy::everyone, OnChange::applied, Translation::lost});
 
 inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::id, SeenBy::everyone},
@@ -121,6 +125,7 @@ inline constexpr auto kAttemptFields = every_field_of<Attempt>(
     RecordField{&Attempt::parts, SeenBy::everyone},
     RecordField{&Attempt::started, SeenBy::everyone},
     RecordField{&Attempt::logs, SeenBy::owner},
+    RecordField{&Attempt::script_pid, SeenBy::everyone},
     RecordField{&Attempt::ending, SeenBy::owner},
     RecordField{&Attempt::is_guest, SeenBy::everyone},
     RecordField{&Attempt::own_submission, SeenBy::owner},
@@ -148,6 +153,8 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::broken_nodes, SeenBy::everyone},
     RecordField{&Job::operator_hold, SeenBy::everyone},
     RecordField{&Job::cancelled_by, SeenBy::everyone},
+    RecordField{&Job::is_cancelled_as_success, SeenBy::everyone},
+    RecordField{&Job::automatic_requeues, SeenBy::everyone},
     RecordField{&Job::is_idle_exempt, SeenBy::everyone},
     RecordField{&Job::is_held_for_account, SeenBy::everyone},
     RecordField{&Job::declined_by, SeenBy::everyone},

@@ -46,8 +46,9 @@ struct Condition {
     int least_code = 0;           // for `failed`: the exit codes that count
     int most_code = 255;
     std::optional<int> at_most;
-    bool pairwise = false;  // each task waits only for the target's task with the same index
-    Seconds delay{0};       // counted from the target's start
+    bool pairwise = false;     // each task waits only for the target's task with the same index
+    Seconds delay{0};          // counted from the target's start
+    bool needs_a_run = false;  // never met if the whole target is cancelled before it runs
 };
 
 using Dependency = Expression<Condition>;
@@ -64,7 +65,9 @@ struct Program {
     // The submitter's soft limits. 0 leaves one alone, and -1 lifts it.
     std::int64_t open_files = 0;
     std::int64_t stack_bytes = 0;
-    std::string container;  // an image's absolute path, or its URL
+    std::string container;     // an image's absolute path, or its URL
+    std::string group;         // one of the owner's groups to run as; empty for the primary group
+    std::string script_start;  // for listings: the first lines of a script that has no path
 };
 
 // Patterns as typed. The dialect expands them, and supplies its defaults, when the job starts.
@@ -78,7 +81,64 @@ struct Streams {
     bool append_error = false;
     bool kept_by_berth = false;  // in the state folder, in place of the dialect's files
     bool report = false;         // the scheduler's summary of the job ends the output
+    // The file has the dialect's default name and is in the start folder, whatever path was given.
+    bool output_stays_in_folder = false;
+    bool error_stays_in_folder = false;
+    // The file is removed if the job succeeds.
+    bool removes_output = false;
+    bool removes_error = false;
 };
+
+// Soft limits that the kernel puts on each process of the job, as `ulimit` sets them.
+struct ProcessLimits {
+    std::optional<std::int64_t> cpu_seconds;
+    std::optional<std::int64_t> address_space_bytes;
+    std::optional<std::int64_t> data_bytes;
+    std::optional<std::int64_t> stack_bytes;
+    std::optional<std::int64_t> file_bytes;
+    std::optional<std::int64_t> core_bytes;
+    int niceness = 0;
+};
+
+// Limits that reserve nothing. The job is ended when its processes on any one node pass one of the
+// totals. A total of zero is no limit.
+struct Limits {
+    ProcessLimits each_process;
+    Seconds cpu_time{0};
+    Mib virtual_memory = 0;
+    int processes = 0;
+    int threads = 0;
+
+    bool needs_a_count() const { return virtual_memory > 0 || processes > 0 || threads > 0; }
+};
+
+struct FileTransfer {
+    enum class Direction : std::uint8_t {
+        in,      // from storage, before the script
+        out,     // to storage, after the script
+        append,  // like `out`, but to the end of the stored file
+    };
+
+    Direction direction = Direction::in;
+    std::string job_path;      // relative to the start folder
+    std::string storage_host;  // empty where the node reaches the storage as a file system
+    std::string storage_path;
+};
+
+// What is done on the job's first node, as the owner, before the script and after it. The paths may
+// hold the dialect's patterns.
+struct Staging {
+    std::vector<FileTransfer> transfers;
+    bool removes_copies = false;  // the job's side of each transfer is removed at the end
+    bool uses_sandbox = false;    // the job starts in a new folder, which is removed at the end
+    std::string output_folder;    // is made before the job starts
+    std::string pre_command;      // lines of sh. If the first fails, the job waits and tries again
+    std::string post_command;
+};
+
+// What a PBS or LSF job was called or given, for that scheduler's listings and filters. The
+// dialects choose the keys. Nothing else goes by a label.
+using Labels = std::map<std::string, std::string, std::less<>>;
 
 enum class SignalTarget : std::uint8_t { everything, script, steps };
 
@@ -187,6 +247,11 @@ struct JobSpec {
     int nice = 0;                   // points of priority that the job gives up
     bool any_architecture = false;  // the job may be a guest on nodes unlike its own queue's
     std::string guest_in;           // a queue that the job has asked to be a guest of
+
+    Limits limits;
+    Staging staging;
+    std::vector<int> requeue_codes;  // the exit codes that send the job back to the queue
+    Labels labels;
 
     bool is_defaulted(DefaultedField field) const {
         return std::ranges::find(defaulted, name_of(field)) != defaulted.end();

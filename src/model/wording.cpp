@@ -31,12 +31,26 @@ std::string condition_in_the_way(const JobView& view, Truth verdict) {
     return found;
 }
 
+// Empty unless the job was ended at one of its Limits.
+std::string passed_limit(EndReason reason, const Limits& limits) {
+    switch (reason) {
+    case EndReason::cpu_time_limit: return format_duration(limits.cpu_time) + " of CPU time";
+    case EndReason::virtual_memory_limit:
+        return format_size(limits.virtual_memory) + " of virtual memory";
+    case EndReason::process_limit: return formatted("{} on processes", limits.processes);
+    case EndReason::thread_limit: return formatted("{} on threads", limits.threads);
+    default: return {};
+    }
+}
+
 }  // namespace
 
 std::string describe_ending(const JobView& view) {
     const Job& job = view.job;
     const Outcome outcome = job.outcome.value_or(Outcome{});
     const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
+    if (const std::string limit = passed_limit(outcome.reason, view.spec().limits); !limit.empty())
+        return "passed its limit of " + limit;
     if (job.state == JobState::cancelled)
         return (job.attempt.started ? "was cancelled" : "was cancelled before it started") +
                (outcome.cause == Cause::cancelled ? detail : "");

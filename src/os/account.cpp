@@ -54,10 +54,10 @@ void require_same_user(const User& user, std::string_view there) {
     fail_different_user(user, there, here ? std::optional(here->uid) : std::nullopt);
 }
 
-void become(const User& user) {
-    if (user.uid == geteuid()) return;
+void become(const User& user, std::optional<gid_t> group) {
+    if (user.uid == geteuid() && (!group || user.uid != 0)) return;
     const std::vector<gid_t> groups = groups_of(user);
-    if (setgroups(groups.size(), groups.data()) != 0 || setgid(user.gid) != 0 ||
+    if (setgroups(groups.size(), groups.data()) != 0 || setgid(group.value_or(user.gid)) != 0 ||
         setuid(user.uid) != 0) {
         fail_errno("become the user", user.name);
     }

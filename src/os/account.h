@@ -28,7 +28,8 @@ void require_same_user(const User& user, std::string_view there);
                                       std::optional<uid_t> uid_here);
 
 // Takes the user's ids and groups, irreversibly. Does nothing if this process is that user already.
-void become(const User& user);
+// `group` takes the place of the primary group, which stays among the others.
+void become(const User& user, std::optional<gid_t> group = std::nullopt);
 // Runs `action` as the user, in a child, which is left to finish by itself if it takes longer than
 // `timeout`.
 void run_as(const User& user, Millis timeout, const std::function<void()>& action);

@@ -337,5 +337,5 @@ def test_an_owner_cannot_get_round_an_operator_or_a_newer_limit(host):
 def test_an_id_from_another_server_or_a_system_hold_touches_no_job(lab):
     lab.run("qsub -h", stdin="true")
     assert lab.run("qdel 1.elsewhere", code=153).stderr == "qdel: Unknown Job Id 1.elsewhere\n"
-    lab.run("qrls -h s 1", code=1)
+    lab.run("qrls -h s 1", code=159)
     assert lab.show(1)["reason"] == "held"

@@ -55,7 +55,7 @@ def test_pbs_queues_and_server(busy):
     assert "short              --      --    01:00:00  --      0     1   --   E R" in busy.out(
         "qstat -q"
     )
-    assert busy.run("qstat -Q nope", code=170).stderr == "qstat: Unknown queue\n"
+    assert busy.run("qstat -Q nope", code=170).stderr == "qstat: Unknown queue nope\n"
 
 
 def test_pbs_attributes_as_json_and_dsv(busy):
@@ -102,13 +102,13 @@ def test_qsig_reaches_the_job(busy):
 def test_bqueues_bhosts_and_nodestat_count_slots(busy):
     assert busy.out("bqueues") == (
         "QUEUE_NAME      PRIO STATUS          MAX JL/U JL/P JL/H NJOBS  PEND   RUN  SUSP\n"
-        "main              30 Open:Active       -    -    -    -     4     0     4     0\n"
-        "short             30 Open:Active       -    -    -    -     6     6     0     0\n"
+        "main             30  Open:Active       -    -    -    -     4     0     4     0\n"
+        "short            30  Open:Active       -    -    -    -     6     6     0     0\n"
     )
     assert busy.out("bhosts -w") == (
-        "HOST_NAME          STATUS       JL/U    MAX  NJOBS    RUN  SSUSP  USUSP    RSV\n"
-        "n1                 ok              -     16      4      4      0      0      0\n"
-        "n2                 closed_Adm      -     16      0      0      0      0      0\n"
+        "HOST_NAME          STATUS          JL/U    MAX  NJOBS    RUN  SSUSP  USUSP    RSV\n"
+        "n1                 ok                 -     16      4      4      0      0      0\n"
+        "n2                 closed_Adm         -     16      0      0      0      0      0\n"
     )
     assert busy.json("bhosts -json -o 'host_name run' n1")["RECORDS"] == [
         {"HOST_NAME": "n1", "RUN": "4"}

@@ -104,7 +104,11 @@ def test_qdel_and_finished_jobs(lab):
     ("options", "code", "reply"),
     [
         ("-q nope", 170, "qsub: Unknown queue"),
-        ("-l walltime=soon", 166, "qsub: Illegal attribute or resource value"),
+        (
+            "-l walltime=soon",
+            166,
+            "qsub: Illegal attribute or resource value Resource_List.walltime",
+        ),
         ("-l select=1:ngpus=3", 188, "qsub: Job violates queue and/or server resource limits"),
         (
             "-l select=1 -l mem=1gb",

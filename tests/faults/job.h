@@ -56,6 +56,8 @@ public:
     void kill(bool spare_helpers) override;
     void suspend(bool /*suspended*/) override {}
     void measure(Usage& /*usage*/) override {}
+    node::ProcessTotals count_processes() override { return {}; }
+    void start_stage_out(const Outcome& /*outcome*/, const Logs& /*logs*/) override {}
     Usage total_usage(const Usage& sampled) override { return sampled; }
 
     void warn_steps(int /*signal*/) override {}

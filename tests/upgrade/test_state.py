@@ -21,6 +21,31 @@ MOVING_KEYS = {
 CLOCK_OR_LOAD = re.compile(r"\d+:\d\d(:\d\d)?|\(in \w+\)|\d+\.\d\d$", re.MULTILINE)
 
 
+# Listings that have been brought nearer to the real scheduler's, and the lines that were corrected.
+# The other lines must all be there still, in any order and with any spacing.
+CORRECTED_LINES = {
+    "qstat -x -f": r"comment|exec_(host|vnode)|Exit_status|project|Resource_List\.(place|select)",
+    "qstat -f": r"project|Resource_List\.(place|select)",
+    "qstat -a -n": r" R |^ ",
+    "qstat -Q": r"^main",
+    "pbsnodes -a": r"jobs =",
+    "bjobs -l": r"Command <|Submitted from",
+    "bqueues": r"$^",
+}
+
+
+def lost_lines(question, old, new):
+    start = next((start for start in CORRECTED_LINES if question.startswith(start)), None)
+    if start is None:
+        return [] if old == new else [old, new]
+    kept = [line.split() for line in new.splitlines()]
+    return [
+        line
+        for line in old.splitlines()
+        if line.split() not in kept and not re.search(CORRECTED_LINES[start], line)
+    ]
+
+
 def json_answers(workload):
     answers = {question: workload.lab.json(question) for question in workload.json_questions()}
 
@@ -62,7 +87,7 @@ def test_every_answer_is_the_same_after_the_upgrade(user):
         question = f"berth show --json {job}"
         assert differences(old_json[question], new_json[question]) == []
     for question, text in old_text.items():
-        assert new_text[question] == text, question
+        assert lost_lines(question, text, new_text[question]) == [], question
 
 
 def test_tokens_and_samples_outlast_the_upgrade(user):

@@ -48,6 +48,11 @@ Origin current_origin() {
     umask(origin.umask);  // the mask can be read only by setting it
     origin.open_files = soft_limit(RLIMIT_NOFILE);
     origin.stack_bytes = soft_limit(RLIMIT_STACK);
+    origin.limits = {.cpu_seconds = soft_limit(RLIMIT_CPU),
+                     .address_space_bytes = soft_limit(RLIMIT_AS),
+                     .data_bytes = soft_limit(RLIMIT_DATA),
+                     .file_bytes = soft_limit(RLIMIT_FSIZE),
+                     .core_bytes = soft_limit(RLIMIT_CORE)};
     return origin;
 }
 

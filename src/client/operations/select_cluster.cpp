@@ -46,9 +46,14 @@ SiteView chosen_site(const Settings& settings) {
 }
 
 std::unique_ptr<remote::ForeignCluster> foreign_cluster(const Settings& settings) {
-    if (settings.has("emulate")) return nullptr;
-    auto site = named_site(settings);
-    if (!site || !site->site.engine.is_foreign()) return nullptr;
+    auto site = settings.has("emulate") ? std::nullopt : named_site(settings);
+    const bool is_foreign = site && site->site.engine.is_foreign();
+    if (settings.has_if_known("sync") && (!is_foreign || site->route.ssh.empty())) {
+        fail(Code::usage,
+             "--sync copies this folder to a site behind ssh, but this job would run from here",
+             "leave it out, or name such a site with --site; to wait for a job, use: berth run");
+    }
+    if (!is_foreign) return nullptr;
     return std::make_unique<remote::ForeignCluster>(std::move(*site));
 }
 

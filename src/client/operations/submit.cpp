@@ -2,20 +2,45 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "base/format.h"
 #include "client/checks/check.h"
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
 #include "client/operations/observer.h"
 #include "client/operations/run_checks.h"
+#include "os/account.h"
 
 namespace berth::operations {
 namespace {
 
+// A job runs as its submitter, in one of the submitter's groups.
+void check_identity(Draft& draft) {
+    if (!draft.user.empty() && draft.user != own_user_name()) {
+        draft.note_unsupported("running as the user " + in_quotes(draft.user), {},
+                               "log in as that user, and submit it from there");
+    }
+
+    std::string& group = draft.spec.program.group;
+    if (group.empty()) return;
+    if (is_among("@" + group, identities_of({geteuid(), getegid(), own_user_name()}))) return;
+    if (has_group(group)) {
+        draft.note_unsupported("running as the group " + in_quotes(group), {},
+                               "name one of your own groups, which 'id -Gn' lists");
+    } else {
+        draft.note(
+            RuleId::unknown_name, {},
+            formatted("there is no group {} here, so the job runs without it", in_quotes(group)));
+    }
+    group.clear();
+}
+
 void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
                  const Observer& observer) {
     const Origin origin = current_origin();
+    check_identity(draft);
     const checks::Checker checker(script, origin, draft);
+    refuse_if_fatal(draft.findings, script, observer);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
 
     Findings findings = run_checks(checker, cluster.preview(draft.spec), own_user_name());

@@ -444,6 +444,7 @@ private:
     void cancel(Job job) {
         job.cancelled_by = caller_.user.uid;
         if (job.on_node()) {
+            if (job.state == JobState::running) job.is_cancelled_as_success = request_.as_success;
             job.state = JobState::stopping;
             record(job, Event::Kind::cancelled);
             advance(state_, job, now_);

@@ -15,9 +15,15 @@ namespace {
 // A job under which this many nodes have failed may be what breaks them, so it is held.
 constexpr std::size_t kMostBrokenNodes = 2;
 
+// A job that keeps sending itself back to the queue is held after this many times.
+constexpr int kMostPreCommandTries = 5;
+constexpr int kMostExitCodeRequeues = 100;
+constexpr Seconds kPreCommandRetry{10};
+
 JobState final_state(const Job& job, const Outcome& outcome) {
     // An acknowledged cancellation stands, even if the job ended by itself before the order came.
-    if (job.state == JobState::stopping) return JobState::cancelled;
+    if (job.state == JobState::stopping)
+        return job.is_cancelled_as_success ? JobState::completed : JobState::cancelled;
     switch (outcome.cause) {
     case Cause::cancelled: return JobState::cancelled;
     case Cause::time_limit: return JobState::timed_out;
@@ -48,6 +54,10 @@ Outcome outcome_of(const Job& job, Instant now) {
         outcome.cause = Cause::cancelled;
         outcome.detail = attempt.why_ended;
     }
+    if (job.is_cancelled_as_success) {
+        outcome.cause = Cause::exited;
+        outcome.status = {};
+    }
     return outcome;
 }
 
@@ -58,6 +68,33 @@ enum class Fate : std::uint8_t {
     runs_again,       // it returns to its place
     runs_again_last,  // it goes behind all that wait
 };
+
+// Whether the job's own request is to run again after such an ending.
+bool requeues_itself(const JobSpec& spec, const Outcome& outcome) {
+    if (spec.session) return false;
+    if (outcome.reason == EndReason::pre_command) return true;
+    return outcome.cause == Cause::exited &&
+           std::ranges::count(spec.requeue_codes, outcome.status.shell_code()) > 0;
+}
+
+void count_automatic_requeue(Job& job, const Outcome& outcome) {
+    const bool is_for_pre_command = outcome.reason == EndReason::pre_command;
+    ++job.automatic_requeues;
+    if (job.automatic_requeues <
+        (is_for_pre_command ? kMostPreCommandTries : kMostExitCodeRequeues))
+        return;
+    job.automatic_requeues = 0;
+    job.held = true;
+}
+
+// Whatever the pre-command has missed is unlikely to be there a moment later.
+void delay_next_try(State& state, JobId submission, Instant now) {
+    auto delayed = std::make_shared<Submission>(*state.entry(submission).submission);
+    delayed->spec.not_before =
+        std::max(delayed->spec.not_before.value_or(now), now + kPreCommandRetry);
+    state.amend(delayed);
+    state.schedule().note_change(submission);
+}
 
 Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
     if (job.state != JobState::running) return Fate::finishes;
@@ -70,6 +107,7 @@ Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
     if (gave_way) return Fate::runs_again;
     // At its old place, a job that requeues itself at its time limit would keep its GPUs for ever.
     if (outcome.cause == Cause::requeued) return Fate::runs_again_last;
+    if (requeues_itself(state.spec_of(job), outcome)) return Fate::runs_again_last;
     if (outcome.cause == Cause::lost && may_requeue.value_or(state.site().requeue))
         return Fate::runs_again;
     return Fate::finishes;
@@ -123,6 +161,10 @@ void record_return(State& state, const Job& job, const Outcome& outcome, Fate fa
         state, job, fate == Fate::never_ran ? Event::Kind::launch_failed : Event::Kind::requeued);
     if (job.attempt.give_way_at) {
         event.text = job.attempt.why_ended;
+    } else if (fate == Fate::runs_again_last) {
+        event.text = outcome.reason == EndReason::pre_command
+                         ? "its pre-execution command failed"
+                         : formatted("it exited with code {}", outcome.status.shell_code());
     } else {
         event.text = fate == Fate::never_ran ? "it is back in the queue" : "its node failed";
         if (!outcome.detail.empty()) event.private_text = event.text + ": " + outcome.detail;
@@ -153,6 +195,8 @@ void conclude(State& state, Job job, Instant now) {
         }
         return_to_queue(job);
         if (fate != Fate::never_ran) ++job.restarts;
+        if (fate == Fate::runs_again_last && outcome.cause != Cause::requeued)
+            count_automatic_requeue(job, outcome);
     }
     review_failed_launches(job, outcome, fate);
     if (job.held && !was_held && !job.finished()) {
@@ -161,7 +205,10 @@ void conclude(State& state, Job job, Instant now) {
         state.record(std::move(held));
     }
     state.save(job);
-    if (fate == Fate::runs_again_last) state.send_to_back(job.submission);
+    if (fate != Fate::runs_again_last) return;
+    state.send_to_back(job.submission);
+    if (outcome.reason == EndReason::pre_command && !job.held)
+        delay_next_try(state, job.submission, now);
 }
 
 // Does nothing while the node is out of contact. The part is launched when the node is back.

@@ -46,7 +46,11 @@ constexpr auto kChangeFields = every_field_of<JobChange>(
     ChangeField{&JobChange::not_before, &JobSpec::not_before},
     ChangeField{&JobChange::streams, &JobSpec::streams},
     ChangeField{&JobChange::qos, &JobSpec::qos}, ChangeField{&JobChange::nice, &JobSpec::nice},
-    ChangeField{&JobChange::guest_in, &JobSpec::guest_in});
+    ChangeField{&JobChange::guest_in, &JobSpec::guest_in},
+    ChangeField{&JobChange::limits, &JobSpec::limits},
+    ChangeField{&JobChange::staging, &JobSpec::staging},
+    ChangeField{&JobChange::requeue_codes, &JobSpec::requeue_codes},
+    ChangeField{&JobChange::labels, &JobSpec::labels});
 
 template <const auto& Table>
 consteval std::size_t count_changeable() {

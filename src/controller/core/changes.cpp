@@ -79,7 +79,7 @@ public:
                 fail(error_about(ref_, Code::wrong_state, "has already started",
                                  "only its name, comment, mail and time limit can change now"));
             }
-            change_running(named, change_);
+            change_running(named, change_for_running(named.front().spec()));
         } else if (covers_all_that_wait(entry, named)) {
             change_waiting(entry);
             change_running_tasks(named);
@@ -95,6 +95,18 @@ public:
     }
 
 private:
+    // A running job is not admitted again, so its queue's default time limit is looked up here.
+    JobChange change_for_running(const JobSpec& spec) const {
+        JobChange change = change_;
+        if (change.time_limit != kDefaultTimeLimit) return change;
+
+        const Queue* queue = state_.site().find_queue(spec.queue);
+        change.time_limit = Seconds{0};
+        if (queue != nullptr)
+            change.time_limit = queue->default_time.value_or(queue->max_time.value_or(Seconds{0}));
+        return change;
+    }
+
     bool covers_all_that_wait(const Entry& entry, const std::vector<JobView>& named) const {
         int tasks = 0;
         for (const JobView& view : named) {
@@ -175,7 +187,7 @@ private:
         std::erase_if(named, [](const JobView& view) { return !view.job.on_node(); });
         if (named.empty()) return;
 
-        JobChange change = part_for_running_job(change_);
+        JobChange change = part_for_running_job(change_for_running(named.front().spec()));
         const bool is_barred =
             !by_operator_ && std::ranges::any_of(named, [&](const JobView& view) {
                 return extends(view.spec(), change);

@@ -97,6 +97,7 @@ Asked asked_after(const State& state, const Caller& caller, const Submission& be
     asked.qos = change.qos.value_or(asked.qos);
     asked.resources = change.resources.value_or(asked.resources);
     if (change.time_limit) asked.time_limit = change.time_limit;
+    if (change.time_limit == kDefaultTimeLimit) asked.time_limit.reset();
     keep_off_trusted_hosts(state, caller, asked.resources);
     return asked;
 }

@@ -284,6 +284,7 @@ void State::note_usage(JobId id, std::size_t part, const Report& report, Instant
 void State::note_script_start(JobId id, const Report& report) {
     Job& job = jobs_.at(id);
     job.attempt.logs = report.logs;
+    job.attempt.script_pid = report.script_pid;
     Stage& stage = job.attempt.parts.at(0).stage;
     if (stage == Stage::launched && !report.outcome) stage = Stage::ready;
     announce(job);

@@ -7,6 +7,7 @@ TaskStatus TaskStatus::of(const Job& job) {
     return {.state = job.state,
             .is_held = is_pending && job.held,
             .has_started = !is_pending || job.restarts > 0,
+            .has_run = job.attempt.started || job.restarts > job.restarts_before_running,
             .exit_code = job.outcome ? job.outcome->status.shell_code() : 0,
             .start = job.first_started.value_or(job.outcome ? job.outcome->at : Instant{})};
 }

@@ -10,6 +10,7 @@ struct TaskStatus {
     JobState state = JobState::pending;
     bool is_held = false;      // and pending
     bool has_started = false;  // or has ended without starting
+    bool has_run = false;
     int exit_code = 0;
     Instant start;
 

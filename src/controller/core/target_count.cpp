@@ -37,7 +37,8 @@ TargetCount::Key TargetCount::key_of(const Condition& condition) {
             condition.least_code,
             condition.most_code,
             condition.pairwise,
-            condition.delay > Seconds{0}};
+            condition.delay > Seconds{0},
+            condition.needs_a_run};
 }
 
 bool TargetCount::needs_only_a_tally(const Condition& condition) {
@@ -98,6 +99,8 @@ void TargetCount::remove_waiter(const Condition& condition, Waiter waiter) {
 }
 
 Truth TargetCount::judge(const Condition& condition) const {
+    if (condition.needs_a_run && tally_.ended == tally_.total && have_run_ == 0) return Truth::no;
+
     const int needed = needed_by(condition);
     if (reached() >= needed && reached() < too_many_for(condition)) return Truth::yes;
 
@@ -124,6 +127,7 @@ int TargetCount::count_among(const IndexSet& tasks) const {
 void TargetCount::count(const TaskStatus& status, int tasks) {
     const int failed_before = tally_.failed;
     tally_.count(status, tasks);
+    if (counted_.needs_a_run && status.is_finished() && status.has_run) have_run_ += tasks;
     if (status.exit_code < counted_.least_code || status.exit_code > counted_.most_code)
         tally_.failed = failed_before;
 }

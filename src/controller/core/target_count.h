@@ -26,7 +26,7 @@ struct Waiter {
 class TargetCount {
 public:
     // Equal for conditions that can share a count. It starts with the target's id.
-    using Key = std::tuple<JobId, std::string, Milestone, int, int, bool, bool>;
+    using Key = std::tuple<JobId, std::string, Milestone, int, int, bool, bool, bool>;
     static Key key_of(const Condition& condition);
     // Whether the tally of the condition's whole target is all that the count needs.
     static bool needs_only_a_tally(const Condition& condition);
@@ -70,6 +70,7 @@ private:
 
     Condition counted_;  // the first condition to need this count; only its key matters
     Tally tally_;
+    int have_run_ = 0;  // counted only for a condition that needs a run
     Instant latest_start_;
     std::set<std::pair<int, Waiter>> waiters_;  // by the count at which each verdict turns
 

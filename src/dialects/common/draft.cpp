@@ -96,6 +96,23 @@ void Draft::note_no_effect(std::string_view what, Place place) {
                            .subject = std::string(what)});
 }
 
+void Draft::note_unsupported(std::string_view what, Place place, std::string instead) {
+    // The limit on findings must not let such a job through.
+    if (findings.size() >= kMostFindings) findings.pop_back();
+    add_finding(findings, {.rule = rule_name(RuleId::no_effect),
+                           .severity = Severity::error,
+                           .line = place.line,
+                           .message = formatted("{} is not supported here", what),
+                           .fix = std::move(instead),
+                           .subject = std::string(what)});
+}
+
+void Draft::skip_checks_of_files() {
+    for (const RuleId rule : {RuleId::missing_file, RuleId::wrong_folder}) {
+        if (!is_among(rule_name(rule), spec.silenced)) spec.silenced.push_back(rule_name(rule));
+    }
+}
+
 void Draft::note_site_resource(std::string_view name, Place place, const Strings& known) {
     // Short names are too often one letter apart by design: mem, pmem, tmem.
     const std::string meant = nearest(name, known);

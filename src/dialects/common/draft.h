@@ -27,6 +27,7 @@ struct Origin {
     Instant now;
     LsfHabits lsf;
     std::string platform;  // a platform_mark()
+    ProcessLimits limits;  // the submitter's own, for a dialect that passes them on
 };
 
 struct Script {
@@ -51,6 +52,7 @@ struct Draft {
     Payload payload;
     Findings findings;
     Strings passed;               // the variables that its options name: NAME, or NAME=VALUE
+    std::string user;             // whom the job asks to run as; empty for the submitter
     bool wait = false;            // the submitting command is to wait for the job's end
     std::map<Code, Place> blame;  // where the script asked for what each refusal would be about
 
@@ -63,6 +65,11 @@ struct Draft {
     void warn(RuleId rule, Place place, std::string message, std::string fix = {});
     // `what` names an option, or a part of one, that is accepted and does nothing.
     void note_no_effect(std::string_view what, Place place);
+    // For what changes the job's outcome, and berth cannot do. berth's own cluster refuses such a
+    // job, but it can still be translated, or sent to the real scheduler.
+    void note_unsupported(std::string_view what, Place place, std::string instead);
+    // For a job whose files are brought or made only when it starts.
+    void skip_checks_of_files();
     // For a resource that only some site defines. Refuses a name that is a typing mistake for a
     // `known` one.
     void note_site_resource(std::string_view name, Place place, const Strings& known);

@@ -13,6 +13,13 @@ constexpr auto kJobPrefixes = std::to_array<std::string_view>(
      "BERTH_HEAD_", "BERTH_NODE", "BERTH_NUM_NODES", "BERTH_HOSTFILE", "CUDA_VISIBLE_DEVICES",
      "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"});
 
+// These have such a prefix, but are the user's own settings for the commands.
+bool is_input_variable(std::string_view name) {
+    return name.starts_with("LSB_DEFAULT") ||
+           is_among(name, {"PBS_DEFAULT", "PBS_DPREFIX", "LSB_BJOBS_FORMAT", "LSB_BQUEUES_FORMAT",
+                           "LSB_BHOSTS_FORMAT", "LSB_BHIST_HOURS"});
+}
+
 }  // namespace
 
 Environment inherited_environment(const Origin& origin) {
@@ -27,7 +34,7 @@ Environment inherited_environment(const Origin& origin) {
         const auto starts = [&](std::string_view prefix) {
             return entry.first.starts_with(prefix);
         };
-        return std::ranges::any_of(kJobPrefixes, starts) ||
+        return (std::ranges::any_of(kJobPrefixes, starts) && !is_input_variable(entry.first)) ||
                (entry.first == "ENVIRONMENT" && entry.second == "BATCH");
     });
     return environment;

@@ -1,10 +1,28 @@
 #include "dialects/common/revision.h"
+#include <algorithm>
+#include <tuple>
+#include "dialects/common/listings.h"
 
 namespace berth {
 
 Draft fresh_draft(const Conventions& conventions, const Settings& options, Origin origin) {
     origin.environment.clear();
     return read_request(conventions, Script::from_shell_line("true"), options, origin);
+}
+
+bool is_same_request(const Resources& one, const Resources& other) {
+    const auto chunk_terms = [](const Chunk& chunk) {
+        return std::tie(chunk.count, chunk.cpus, chunk.tasks, chunk.gpus, chunk.memory,
+                        chunk.gpu_kind.model, chunk.gpu_kind.least_memory, chunk.host);
+    };
+    const auto terms = [](const Resources& all) {
+        return std::tie(all.spread, all.most_hosts, all.exclusive, all.gpus_per_host,
+                        all.memory_per_host, all.memory_per_cpu, all.memory_per_gpu, all.all_memory,
+                        all.candidate_hosts, all.excluded_hosts);
+    };
+    return std::ranges::equal(one.chunks, other.chunks, {}, chunk_terms, chunk_terms) &&
+           terms(one) == terms(other) &&
+           features_text(one.features) == features_text(other.features);
 }
 
 Streams redirected(Streams streams, const std::string& output, const std::string& error) {

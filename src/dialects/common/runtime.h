@@ -36,7 +36,10 @@ struct Runtime {
     std::string folder;
     std::string input;
     Destination output;
-    Destination error;  // without a path, it shares the output's file
+    Destination error;                    // without a path, it shares the output's file
+    std::vector<FileTransfer> transfers;  // with their patterns expanded, and local paths absolute
+    std::string wait_status_variable;     // tells the post-command how the script ended
+    Strings private_folders;              // to make before the job starts
 };
 
 Placeholders placeholders_of(const Launch& launch);

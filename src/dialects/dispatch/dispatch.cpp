@@ -128,7 +128,8 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now) {
     switch (view.spec().dialect) {
     case Dialect::slurm: return slurm::ending_notice(view, cause, now);
     case Dialect::pbs: return pbs::ending_notice(view, cause, now);
-    case Dialect::lsf: return lsf::ending_notice(cause);
+    case Dialect::lsf:
+        return lsf::ending_notice(cause, view.job.outcome.value_or(Outcome{}).reason);
     case Dialect::berth: break;
     }
     return {};

@@ -42,30 +42,31 @@ std::string time_left(const Row& row) {
     return formatted("{}:{:02} L", minutes / 60, minutes % 60);
 }
 
-std::string dependency_text(const Dependency& dependency) {
-    if (dependency.junction == Junction::leaf) {
-        const Condition& condition = dependency.leaf;
-        std::string_view name = condition.milestone == Milestone::started ? "started" : "ended";
-        if (condition.milestone == Milestone::succeeded) name = "done";
-        if (condition.milestone == Milestone::failed) name = "exit";
-        return formatted("{}({})", name, job_id(condition.job));
+// LSF's words for why the job waits; empty if it has none.
+std::string_view lsf_pending_reason(const JobView& view) {
+    const std::vector<Run>& runs = view.job.earlier_runs;
+    if (view.wait == Wait::start_time && !runs.empty() &&
+        runs.back().outcome.reason == EndReason::pre_command)
+        return "The job's pre-exec command exited with non-zero status";
+
+    switch (view.wait) {
+    case Wait::held: return "The job was suspended by the user while pending";
+    case Wait::approval:
+    case Wait::held_by_operator: return "The job was suspended by LSF admin or root while pending";
+    case Wait::dependency: return "Job dependency condition not satisfied";
+    case Wait::dependency_never: return "Dependency condition invalid or never satisfied";
+    case Wait::start_time: return "The job has a specified start time";
+    case Wait::array_limit: return "The job array has reached its running element limit";
+    case Wait::resources: return "Job's resource requirements not satisfied";
+    case Wait::over_limit: return "The user has reached his/her job slot limit";
+    case Wait::queue_stopped: return "The queue is inactivated by the administrator";
+    default: return {};
     }
-    const bool negated = dependency.junction == Junction::negation;
-    Strings parts;
-    for (const Dependency& operand : dependency.operands) {
-        const bool grouped =
-            operand.operands.size() > 1 && (negated || dependency.operands.size() > 1);
-        parts.push_back(grouped ? "(" + dependency_text(operand) + ")" : dependency_text(operand));
-    }
-    return (negated ? "!" : "") +
-           join(parts, dependency.junction == Junction::any ? " || " : " && ");
 }
 
-std::string suspend_reason(const Row& row) {
-    if (!row.job.is_suspended()) return {};
-    return row.job.attempt.suspension == Suspension::by_owner
-               ? "Job was suspended by the user while running"
-               : "Job was suspended by LSF admin or root while running";
+std::string pend_reason(const Row& row) {
+    const std::string_view reason = lsf_pending_reason(row.view);
+    return reason.empty() ? explain_wait(row.view) : std::string(reason);
 }
 
 std::string used_slots(const Row& row) {
@@ -87,7 +88,7 @@ constexpr auto kColumns = std::to_array<Column>({
     {"job_name", [](const Row& r) { return job_name(r.view); }},
     {"job_description", [](const Row& r) { return r.spec.comment; }},
     {"proj_name", [](const Row& r) { return project_of(r.spec); }},
-    {"command", [](const Row& r) { return r.spec.program.command; }},
+    {"command", [](const Row& r) { return command_of(r.spec); }},
     {"dependency", [](const Row& r) { return dependency_text(r.spec.dependency); }},
     {"from_host", [](const Row& r) { return r.spec.submit_host; }},
     {"exec_host", [](const Row& r) { return exec_hosts(r.job); }},
@@ -112,15 +113,24 @@ constexpr auto kColumns = std::to_array<Column>({
     {"memlimit", [](const Row& r) { return memory_of(r.view) > 0 ? formatted("{} M", memory_of(r.view) / r.view.nodes()) : ""; }},
     {"exit_code", exit_code},
     {"exit_reason", [](const Row& r) { return exit_reason(r.view); }},
-    {"pend_reason", [](const Row& r) { return explain_wait(r.view); }},
-    {"suspend_reason", suspend_reason},
+    {"pend_reason", pend_reason},
+    {"suspend_reason", [](const Row& r) { return suspend_reason(r.job); }},
     {"sub_cwd", [](const Row& r) { return r.spec.submit_folder; }},
     {"exec_cwd", [](const Row& r) { return r.job.attempt.started ? r.spec.program.folder : ""; }},
     {"input_file", [](const Row& r) { return r.spec.streams.input; }},
     {"output_file", [](const Row& r) { return r.spec.streams.output; }},
     {"error_file", [](const Row& r) { return r.spec.streams.error; }},
-    {"kill_reason"}, {"user_group"}, {"job_group"}, {"job_priority"}, {"pids"}, {"swap"},
-    {"exec_home"}, {"effective_resreq"}, {"combined_resreq"}, {"avg_mem"}, {"application"},
+    {"user_group", [](const Row& r) { return label_of(r.spec, "G"); }},
+    {"job_group", [](const Row& r) { return label_of(r.spec, "g"); }},
+    {"job_priority", [](const Row& r) { return label_of(r.spec, "sp"); }},
+    {"application", [](const Row& r) { return label_of(r.spec, "app"); }},
+    {"service_class", [](const Row& r) { return label_of(r.spec, "sla"); }},
+    {"effective_resreq", [](const Row& r) { return label_of(r.spec, "R"); }},
+    {"combined_resreq", [](const Row& r) { return label_of(r.spec, "R"); }},
+    {"pre_exec_command", [](const Row& r) { return r.spec.staging.pre_command; }},
+    {"post_exec_command", [](const Row& r) { return r.spec.staging.post_command; }},
+    {"output_dir", [](const Row& r) { return r.spec.staging.output_folder; }},
+    {"kill_reason"}, {"pids"}, {"swap"}, {"exec_home"}, {"avg_mem"},
 });
 // clang-format on
 
@@ -166,13 +176,45 @@ std::string exit_reason(const JobView& view) {
     if (job.cancelled_by.value_or(view.submission->owner.uid) != view.submission->owner.uid)
         return "TERM_ADMIN: job killed by root or LSF administrator";
     return std::string(trim_end(
-        ending_notice(job.state == JobState::cancelled ? Cause::cancelled : job.outcome->cause),
+        ending_notice(job.state == JobState::cancelled ? Cause::cancelled : job.outcome->cause,
+                      job.outcome->reason),
         ".\n"));
 }
 
 std::string project_of(const JobSpec& spec) {
     return spec.account.empty() ? "default" : spec.account;
 }
+
+std::string command_of(const JobSpec& spec) {
+    return spec.program.command.empty() ? spec.program.script_start : spec.program.command;
+}
+
+std::string dependency_text(const Dependency& dependency) {
+    if (dependency.junction == Junction::leaf) {
+        const Condition& condition = dependency.leaf;
+        std::string_view name = condition.milestone == Milestone::started ? "started" : "ended";
+        if (condition.milestone == Milestone::succeeded) name = "done";
+        if (condition.milestone == Milestone::failed) name = "exit";
+        return formatted("{}({})", name, job_id(condition.job));
+    }
+    const bool negated = dependency.junction == Junction::negation;
+    Strings parts;
+    for (const Dependency& operand : dependency.operands) {
+        const bool grouped =
+            operand.operands.size() > 1 && (negated || dependency.operands.size() > 1);
+        parts.push_back(grouped ? "(" + dependency_text(operand) + ")" : dependency_text(operand));
+    }
+    return (negated ? "!" : "") +
+           join(parts, dependency.junction == Junction::any ? " || " : " && ");
+}
+
+std::string suspend_reason(const Job& job) {
+    if (!job.is_suspended()) return {};
+    return job.attempt.suspension == Suspension::by_owner
+               ? "Job was suspended by the user while running"
+               : "Job was suspended by LSF admin or root while running";
+}
+
 std::string short_time(std::optional<Instant> at) {
     return at ? format_time(*at, "%b %e %H:%M") : "";
 }
@@ -244,6 +286,9 @@ std::string pending_reasons(const JobView& view) {
             texts[0] = reason.text;
         if (reason.text != texts[0]) texts.push_back(reason.text);
     }
+
+    if (const std::string_view reason = lsf_pending_reason(view); !reason.empty())
+        texts.emplace(texts.begin(), reason);
 
     std::string lines;
     for (const auto& text : texts) lines += formatted(" {};\n", printable(text));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/utf8.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
 #include "model/runs.h"
@@ -51,18 +52,39 @@ std::string earlier_run(const JobView& view, const Run& run) {
                      event_time(run.outcome.at), ending_of(run));
 }
 
+// ", NAME <VALUE>", or nothing for an empty value.
+std::string clause(std::string_view name, const std::string& value) {
+    return value.empty() ? "" : formatted(", {} <{}>", name, value);
+}
+
+std::string submission_event(const JobView& view) {
+    const JobSpec& spec = view.spec();
+    std::string text =
+        formatted("{}: Submitted from host <{}>{}", event_time(view.submission->submitted),
+                  spec.submit_host, spec.hold ? " with hold" : "");
+    text += clause("Specified Start Time", spec.not_before ? event_time(*spec.not_before) : "");
+    text += formatted(", CWD <{}>", spec.submit_folder);
+    text += clause("Output File", spec.streams.output) + clause("Error File", spec.streams.error);
+    text += clause("Output Directory", spec.staging.output_folder);
+    text += clause("Pre-execute Command", spec.staging.pre_command);
+    text += clause("Post-execute Command", spec.staging.post_command);
+    text += clause("Requeue Exit Values", IndexSet::of(spec.requeue_codes).text());
+    text += formatted(", {} Task(s)", spec.resources.tasks());
+
+    // A job that was given no -R has only berth's own description of its request.
+    const std::string requirements = label_of(spec, "R");
+    text += clause("Requested Resources",
+                   requirements.empty() ? describe(spec.resources) : requirements);
+    text += clause("Requested GPU", label_of(spec, "gpu")) +
+            clause("Specified Hosts", label_of(spec, "m"));
+    text += clause("Dependency Condition", dependency_text(spec.dependency));
+    return printable(text) + ";\n";
+}
+
 std::string events(const JobView& view) {
     const Job& job = view.job;
     const JobSpec& spec = view.spec();
-    std::string files;
-    if (!spec.streams.output.empty()) files += formatted(", Output File <{}>", spec.streams.output);
-    if (!spec.streams.error.empty()) files += formatted(", Error File <{}>", spec.streams.error);
-    std::string text =
-        printable(formatted(
-            "{}: Submitted from host <{}>, CWD <{}>{}, {} Task(s), Requested Resources <{}>;",
-            event_time(view.submission->submitted), spec.submit_host, spec.submit_folder, files,
-            spec.resources.tasks(), describe(spec.resources))) +
-        "\n";
+    std::string text = submission_event(view);
     for (const Run& run : job.earlier_runs) text += earlier_run(view, run);
     if (job.restarts > 0) text += formatted("Requeued {};\n", counted(job.restarts, "time"));
     if (job.attempt.started) {
@@ -84,14 +106,21 @@ std::string events(const JobView& view) {
 std::string job_details(const JobView& view, Instant now, bool with_summary) {
     const Job& job = view.job;
     const JobSpec& spec = view.spec();
-    std::string text = printable(formatted(
-        "Job <{}>, Job Name <{}>, User <{}>, Project <{}>, Status <{}>, Queue <{}>, Command <{}>",
-        job_id(job.ref()), job_name(view), view.submission->owner.name, project_of(spec),
-        status_of(view), spec.queue, spec.program.command));
+    const std::string labels = clause("Application", label_of(spec, "app")) +
+                               clause("Job Group", label_of(spec, "g")) +
+                               clause("User Group", label_of(spec, "G"));
+    std::string text =
+        printable(formatted("Job <{}>, Job Name <{}>, User <{}>, Project <{}>{}, Status <{}>, "
+                            "Queue <{}>{}, Command <{}>",
+                            job_id(job.ref()), job_name(view), view.submission->owner.name,
+                            project_of(spec), labels, status_of(view), spec.queue,
+                            clause("Job Priority", label_of(spec, "sp")), command_of(spec)));
     text = formatted("\n{}\n{}", text, events(view));
     if (job.state == JobState::pending) text += "\n PENDING REASONS:\n" + pending_reasons(view);
     if (spec.time_limit)
         text += formatted("\n RUNLIMIT\n {:.1f} min\n", in_seconds(*spec.time_limit) / 60);
+    if (spec.limits.cpu_time > Seconds{0})
+        text += formatted("\n CPULIMIT\n {:.1f} min\n", in_seconds(spec.limits.cpu_time) / 60);
     if (job.usage().peak_memory > 0)
         text += formatted("\n MEMORY USAGE:\n MAX MEM: {} Mbytes\n", job.usage().peak_memory);
     if (!with_summary) return text;
@@ -132,11 +161,14 @@ std::string bhist_listing(const std::vector<const JobView*>& jobs, const Setting
     std::string text;
     for (const JobView* view : jobs) {
         each_row(*view, true, [&](const JobView& task) {
-            text += formatted("{:<7} {:<7} {:<9} {}\n", job_id(task.job.ref()),
-                              task.submission->owner.name,
-                              settings.has("w") ? printable(job_name(task))
-                                                : std::string(trim_end(short_name(task), " ")),
-                              time_columns(task, from.now));
+            std::string user = task.submission->owner.name;
+            std::string name = printable(job_name(task));
+            if (!settings.has("w")) {
+                user = first_characters(user, 7);
+                if (count_characters(name) > 8) name = formatted("*{}", last_characters(name, 7));
+            }
+            text += formatted("{:<7} {} {} {}\n", job_id(task.job.ref()), left_aligned(user, 7),
+                              left_aligned(name, 9), time_columns(task, from.now));
         });
     }
     if (text.empty()) return text;
@@ -170,7 +202,8 @@ std::string job_report(const JobView& view, std::string_view cluster, std::strin
     const bool is_command = script == "#!/bin/sh\n" + spec.program.command + "\n";
     text += formatted("Your job looked like:\n\n{0}# LSBATCH: User input\n{1}{0}\n", kRule,
                       quoted_script(is_command ? spec.program.command : script));
-    text += formatted("{}{}\n\nResource usage summary:\n\n", ending_notice(outcome.cause),
+    text += formatted("{}{}\n\nResource usage summary:\n\n",
+                      ending_notice(outcome.cause, outcome.reason),
                       succeeded(outcome) ? "Successfully completed." : exit_sentence(outcome));
 
     const auto add = [&](std::string_view label, const std::string& value) {

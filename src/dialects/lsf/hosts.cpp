@@ -17,22 +17,6 @@ std::string host_status(const NodeView& view, bool in_detail) {
     return view.node.takes_jobs() ? "closed_Full" : "closed_Adm";
 }
 
-// The cluster's own name stands for all its hosts.
-std::vector<const NodeView*> hosts_named(const ClusterView& cluster, const Strings& names,
-                                         Sheet& sheet) {
-    sheet.unknown = names;
-    std::erase(sheet.unknown, cluster.name);
-    const bool all = names.empty() || is_among(cluster.name, names);
-
-    std::vector<const NodeView*> hosts;
-    for (const NodeView& view : cluster.nodes) {
-        const bool is_named = is_among(view.node.name, sheet.unknown);
-        if (is_named || (all && view.node.role == Role::compute)) hosts.push_back(&view);
-        std::erase(sheet.unknown, view.node.name);
-    }
-    return hosts;
-}
-
 Strings chosen_values(const Format& format, const Strings& row) {
     Strings values;
     for (const std::size_t at : format.chosen()) values.push_back(row.at(at));
@@ -78,13 +62,28 @@ std::string queue_status(const Queue& queue) {
 
 }  // namespace
 
+std::vector<const NodeView*> hosts_named(const ClusterView& cluster, const Strings& names,
+                                         Sheet& sheet) {
+    sheet.unknown = names;
+    std::erase(sheet.unknown, cluster.name);
+    const bool all = names.empty() || is_among(cluster.name, names);
+
+    std::vector<const NodeView*> hosts;
+    for (const NodeView& view : cluster.nodes) {
+        const bool is_named = is_among(view.node.name, sheet.unknown);
+        if (is_named || (all && view.node.role == Role::compute)) hosts.push_back(&view);
+        std::erase(sheet.unknown, view.node.name);
+    }
+    return hosts;
+}
+
 Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
                   const Strings& names) {
     Sheet sheet{.usual_format =
                     "queue_name:15 prio:-4 status:14 max:-4 jl/u:-4 jl/p:-4 jl/h:-4 njobs:-5 "
                     "pend:-5 run:-5 susp:-5",
                 .fields = items("queue_name prio status max jl/u jl/p jl/h njobs pend run susp "
-                                "max_runlimit default_runlimit users hosts",
+                                "max_runlimit default_runlimit users hosts description",
                                 " "),
                 .unknown = names};
     for (const Queue& queue : cluster.queues) {
@@ -113,12 +112,12 @@ Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
         const auto minutes = [](std::optional<Seconds> time) {
             return time ? formatted("{}.0 min", time->count() / 60) : "";
         };
-        sheet.rows.push_back({queue.name, "30", queue_status(queue), "", "", "", "",
-                              std::to_string(pending + running + suspended),
-                              std::to_string(pending), std::to_string(running),
-                              std::to_string(suspended), minutes(queue.max_time),
-                              minutes(queue.default_time),
-                              join(queue.allow.value_or(People{"all"}), " "), join(hosts, " ")});
+        sheet.rows.push_back(
+            {queue.name, "30", queue_status(queue), "", "", "", "",
+             std::to_string(pending + running + suspended), std::to_string(pending),
+             std::to_string(running), std::to_string(suspended), minutes(queue.max_time),
+             minutes(queue.default_time), join(queue.allow.value_or(People{"all"}), " "),
+             join(hosts, " "), queue.summary});
     }
     return sheet;
 }
@@ -127,7 +126,9 @@ Sheet host_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs, c
                  bool in_detail) {
     Sheet sheet{
         .usual_format =
-            "host_name:18 status:12 jl/u:-4 max:-6 njobs:-6 run:-6 ssusp:-6 ususp:-6 rsv:-6",
+            in_detail
+                ? "host_name:18 status:15 jl/u:-4 max:-6 njobs:-6 run:-6 ssusp:-6 ususp:-6 rsv:-6"
+                : "host_name:18 status:12 jl/u:-4 max:-6 njobs:-6 run:-6 ssusp:-6 ususp:-6 rsv:-6",
         .fields = items(
             "host_name status jl/u max njobs run ssusp ususp rsv ngpus ngpus_alloc comments", " ")};
     auto jobs_on_node = jobs_by_node(jobs);
@@ -159,7 +160,10 @@ Sheet gpu_sheet(const ClusterView& cluster, const Strings& names) {
 }
 
 std::string sheet_text(const Sheet& sheet, const Settings& settings) {
-    if (settings.has("l")) return details(sheet);
+    if (settings.has("l")) {
+        if (is_among("prio", sheet.fields)) return queue_details(sheet);
+        return is_among("rsv", sheet.fields) ? host_details(sheet) : details(sheet);
+    }
 
     // A name or a count that is cut short would mislead, so the usual columns grow.
     Strings columns = items(sheet.usual_format, " ");
@@ -172,7 +176,11 @@ std::string sheet_text(const Sheet& sheet, const Settings& settings) {
 
     const Format format(settings.text("o").value_or(join(columns, " ")), sheet.fields);
     std::string text = settings.has("noheader") || sheet.rows.empty() ? "" : format.header();
-    for (const Strings& row : sheet.rows) text += format.line(chosen_values(format, row));
+    for (Strings row : sheet.rows) {
+        // The usual table has a queue's priority in the middle of its column.
+        if (sheet.fields[1] == "prio" && !settings.has("o")) row[1] += ' ';
+        text += format.line(chosen_values(format, row));
+    }
     return text;
 }
 

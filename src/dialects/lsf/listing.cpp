@@ -60,7 +60,7 @@ std::string array_summary(const std::vector<const JobView*>& jobs) {
     for (auto& [id, array] : arrays) {
         auto& [view, counts] = array;
         const JobSpec& spec = view->spec();
-        text += formatted("{:<8} {:<11} {:<8} {:>5} {:>4} {:>4} {:>5} {:>4} {:>5} {:>5} {:>5}\n",
+        text += formatted("{:<8} {:<8} {:<10} {:>5} {:>4} {:>4} {:>4} {:>4} {:>5} {:>5} {:>5}\n",
                           id, formatted("{}[{}]", printable(spec.name), spec.array.text()),
                           view->submission->owner.name, spec.array.size(), counts["PEND"],
                           counts["DONE"], counts["RUN"] + counts["UNKWN"], counts["EXIT"], 0,
@@ -68,7 +68,7 @@ std::string array_summary(const std::vector<const JobView*>& jobs) {
     }
     return text.empty()
                ? text
-               : "JOBID    ARRAY_SPEC  OWNER    NJOBS PEND DONE   RUN EXIT SSUSP USUSP PSUSP\n" +
+               : "JOBID    ARRAY_SPEC  OWNER   NJOBS PEND DONE  RUN EXIT SSUSP USUSP PSUSP\n" +
                      text;
 }
 
@@ -119,6 +119,8 @@ std::string bjobs_listing(const std::vector<const JobView*>& jobs, const Setting
             text += format ? format->line(job_values(*format, task, from))
                            : usual_line(task, wide, with_usage);
             if (with_reasons && task.job.state == JobState::pending) text += pending_reasons(task);
+            if (settings.has("s") && !format && task.job.is_suspended())
+                text += formatted(" {};\n", suspend_reason(task.job));
         });
     }
 

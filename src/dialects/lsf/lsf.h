@@ -41,11 +41,26 @@ extern const Grammar kBqueues;
 extern const Grammar kBhosts;
 extern const Grammar kNodestat;
 extern const Grammar kLsid;
+extern const Grammar kLshosts;
+extern const Grammar kBparams;
+extern const Grammar kBtop;
+extern const Grammar kBbot;
 
 // modification.cpp
 JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin);
 
-// request.cpp, with the help of resources.cpp and dependency.cpp
+// request.cpp, with the help of resources.cpp, dependency.cpp and execution.cpp
+//
+// A job's labels have the values of these options as they were typed, under keys such as "-R".
+constexpr auto kResourceLabels =
+    std::to_array<std::string_view>({"n", "nnodes", "R", "gpu", "M", "m", "x"});
+constexpr auto kOtherLabels = std::to_array<std::string_view>({"g", "G", "app", "sla", "Lp", "sp"});
+std::string label_of(const JobSpec& spec, std::string_view option);
+Seconds parse_minutes(std::string_view text);
+// Reads the limits, the files to copy, the commands around the job and the codes that requeue it.
+void read_execution(const Origin& origin, Draft& draft);
+// The sections of `newer`, after those of `older` that `newer` does not have.
+std::string merged_requirements(std::string_view older, std::string_view newer);
 const Conventions& conventions();
 void read_resources(const LsfHabits& habits, Draft& draft);
 Dependency parse_dependency(std::string_view text);
@@ -54,7 +69,7 @@ std::string command_line(const Strings& operands);
 
 // runtime.cpp
 Runtime runtime(const Launch& launch, const Surroundings& surroundings);
-std::string ending_notice(Cause cause);
+std::string ending_notice(Cause cause, EndReason reason = EndReason::none);
 // An lsf.conf, from which tools learn what memory numbers mean.
 std::string configuration(const LsfHabits& habits);
 

@@ -58,27 +58,117 @@ bool has_section(const Settings& settings, std::string_view opening) {
     return contains(lower(join(settings.list("R", " "), " ")), opening);
 }
 
-// A new -R replaces only the sections that it has.
-std::optional<Resources> modified(Resources resources, const Resources& fresh,
-                                  const Settings& settings, bool keeps_slots) {
-    if (settings.last_of({"n", "R", "M", "Mn", "gpu", "gpun", "m", "mn", "x", "xn"}) == nullptr)
-        return std::nullopt;
+// Whether the option, or the option that clears it, was given.
+bool is_named(const Settings& settings, std::string_view option) {
+    const std::string clearing = formatted("{}n", option);
+    return settings.has_if_known(option) || settings.has_if_known(clearing);
+}
+
+// For a job whose labels no longer tell how it was asked for. The layout of its slots is worked out
+// from the request itself.
+void reshape_by_guess(Resources& resources, Dialect dialect, const Settings& settings,
+                      const Origin& origin) {
+    Settings options = settings.as_given_to(kBsub);
+    // span[ptile=] is read against the number of slots.
+    if (!is_named(settings, "n")) options.add("n", std::to_string(resources.cpus()));
+    const bool keeps_slots = dialect == Dialect::lsf && is_in_slots(resources);
+    const bool has_span = has_section(settings, "span[") || settings.has("Rn");
+    if (keeps_slots && !has_span) options.add("R", span_of(resources));
+    const Resources fresh = fresh_draft(conventions(), options, origin).spec.resources;
 
     if (!keeps_slots) {
         cut_into_slots(resources, fresh, settings);
-    } else if (settings.has("n") || has_section(settings, "span[")) {
+    } else if (is_named(settings, "n") || has_span) {
         take_slots(resources, fresh);
-        resources.cpus_are_named = resources.cpus_are_named || settings.has("n");
+        if (is_named(settings, "n")) resources.cpus_are_named = settings.has("n");
+    }
+    if (fresh.gpus() > 0) take_gpus(resources, fresh);
+    if (fresh.names_memory() || settings.has("Rn")) take_memory(resources, fresh);
+    if (!fresh.features.empty() || has_section(settings, "select[") || settings.has("Rn"))
+        resources.features = fresh.features;
+}
+
+// What bsub makes of the options that the labels hold.
+Resources resources_from(const Labels& labels, const Origin& origin) {
+    Settings options(kBsub);
+    for (const std::string_view option : kResourceLabels) {
+        const auto label = labels.find(formatted("-{}", option));
+        if (label != labels.end()) options.add(option, label->second);
+    }
+    return fresh_draft(conventions(), options, origin).spec.resources;
+}
+
+// A new -R replaces only the sections that it has.
+Labels relabelled(Labels labels, const Labels& fresh, const Settings& settings) {
+    const std::string requirements = settings.has("Rn") ? "" : variable(labels, "-R");
+    const auto replace = [&](std::string_view option) {
+        if (!is_named(settings, option)) return;
+        const std::string key = formatted("-{}", option);
+        labels.erase(key);
+        if (fresh.contains(key)) labels[key] = fresh.at(key);
+    };
+    std::ranges::for_each(kResourceLabels, replace);
+    std::ranges::for_each(kOtherLabels, replace);
+    if (settings.has("R")) labels["-R"] = merged_requirements(requirements, variable(fresh, "-R"));
+    return labels;
+}
+
+std::optional<Resources> modified(const JobView& view, const Labels& labels, const Resources& fresh,
+                                  const Settings& settings, const Origin& origin) {
+    if (std::ranges::none_of(kResourceLabels,
+                             [&](std::string_view option) { return is_named(settings, option); }))
+        return std::nullopt;
+
+    const JobSpec& spec = view.spec();
+    Resources resources = asked_of(*view.submission).resources;
+    if (spec.dialect == Dialect::lsf &&
+        is_same_request(resources, resources_from(spec.labels, origin))) {
+        resources = resources_from(labels, origin);
+    } else {
+        reshape_by_guess(resources, spec.dialect, settings, origin);
     }
 
-    if (settings.last_of({"gpu", "gpun"}) != nullptr || fresh.gpus() > 0)
+    // These win over what the job's rusage[] has asked for.
+    if (is_named(settings, "gpu") && (fresh.gpus() == 0 || resources.gpus() == 0))
         take_gpus(resources, fresh);
-    if (settings.has("Mn") || fresh.names_memory()) take_memory(resources, fresh);
-    if (!fresh.features.empty() || has_section(settings, "select["))
-        resources.features = fresh.features;
-    if (settings.last_of({"m", "mn"}) != nullptr) resources.candidate_hosts = fresh.candidate_hosts;
-    if (settings.last_of({"x", "xn"}) != nullptr) resources.exclusive = settings.has("x");
+    if (is_named(settings, "M") && !has_section(settings, "rusage[")) take_memory(resources, fresh);
+    if (is_named(settings, "m")) resources.candidate_hosts = fresh.candidate_hosts;
+    if (is_named(settings, "x")) resources.exclusive = settings.has("x");
     return resources;
+}
+
+std::optional<Limits> modified(Limits limits, const Limits& fresh, const Settings& settings) {
+    bool is_changed = false;
+    const auto take = [&](std::string_view option, auto& field, const auto& value) {
+        if (!is_named(settings, option)) return;
+        field = value;
+        is_changed = true;
+    };
+    ProcessLimits& each = limits.each_process;
+    take("c", limits.cpu_time, fresh.cpu_time);
+    take("c", each.cpu_seconds, fresh.each_process.cpu_seconds);
+    take("C", each.core_bytes, fresh.each_process.core_bytes);
+    take("D", each.data_bytes, fresh.each_process.data_bytes);
+    take("F", each.file_bytes, fresh.each_process.file_bytes);
+    take("S", each.stack_bytes, fresh.each_process.stack_bytes);
+    take("v", limits.virtual_memory, fresh.virtual_memory);
+    take("p", limits.processes, fresh.processes);
+    take("T", limits.threads, fresh.threads);
+    return is_changed ? std::optional(limits) : std::nullopt;
+}
+
+std::optional<Staging> modified(Staging staging, const Staging& fresh, const Settings& settings) {
+    if (settings.last_of({"E", "En", "Ep", "Epn", "f", "fn", "outdir", "outdirn"}) == nullptr)
+        return std::nullopt;
+
+    if (is_named(settings, "E")) staging.pre_command = fresh.pre_command;
+    if (is_named(settings, "Ep")) staging.post_command = fresh.post_command;
+    if (is_named(settings, "outdir")) staging.output_folder = fresh.output_folder;
+    if (is_named(settings, "f")) {
+        staging.transfers = fresh.transfers;
+        staging.removes_copies = false;
+    }
+    return staging;
 }
 
 std::optional<MailSettings> modified(MailSettings mail, const MailSettings& fresh,
@@ -95,20 +185,19 @@ std::optional<MailSettings> modified(MailSettings mail, const MailSettings& fres
 
 JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin) {
     const JobSpec& spec = view.spec();
-    const Resources asked = asked_of(*view.submission).resources;
-    Settings options = settings.as_given_to(kBsub);
-    // span[ptile=] is read against the number of slots.
-    if (!options.has("n")) options.add("n", std::to_string(asked.cpus()));
-    const bool keeps_slots = spec.dialect == Dialect::lsf && is_in_slots(asked);
-    if (keeps_slots && !has_section(settings, "span[")) options.add("R", span_of(asked));
-    const JobSpec fresh = fresh_draft(conventions(), options, origin).spec;
+    const JobSpec fresh = fresh_draft(conventions(), settings.as_given_to(kBsub), origin).spec;
+    const Labels labels = relabelled(spec.labels, fresh.labels, settings);
     const auto given = [&](std::initializer_list<std::string_view> names) {
         return settings.last_of(names) != nullptr;
     };
 
     JobChange change{.requeue = fresh.requeue,
                      .mail = modified(spec.mail, fresh.mail, settings),
-                     .resources = modified(asked, fresh.resources, settings, keeps_slots)};
+                     .resources = modified(view, labels, fresh.resources, settings, origin),
+                     .limits = modified(spec.limits, fresh.limits, settings),
+                     .staging = modified(spec.staging, fresh.staging, settings)};
+    if (labels != spec.labels) change.labels = labels;
+    if (given({"Q", "Qn"})) change.requeue_codes = fresh.requeue_codes;
     if (const auto name = settings.text("J"); name && name->starts_with('%')) {
         change.array_limit = parse_count(name->substr(1));
     } else if (name) {
@@ -117,7 +206,7 @@ JobChange job_change(const Settings& settings, const JobView& view, const Origin
     if (given({"Jd", "Jdn"})) change.comment = fresh.comment;
     if (given({"q"})) change.queue = fresh.queue;
     if (given({"P", "Pn"})) change.account = fresh.account;
-    if (given({"W", "Wn"})) change.time_limit = fresh.time_limit.value_or(Seconds{0});
+    if (given({"W", "Wn"})) change.time_limit = fresh.time_limit.value_or(kDefaultTimeLimit);
     if (given({"w", "wn"})) change.dependency = fresh.dependency;
     if (given({"b", "bn"})) change.not_before = fresh.not_before.value_or(origin.now);
 

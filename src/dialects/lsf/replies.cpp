@@ -17,6 +17,7 @@ std::string reason_not_submitted(const Error& error) {
     case Code::unknown_account:
     case Code::site_rule:
     case Code::cannot_run: return "Request aborted by esub";
+    case Code::empty_script: return "No command is specified";
     case Code::short_of_cpus: return "Too many tasks requested";
     case Code::over_time_limit: return "RUNLIMIT: Cannot exceed queue's hard limit(s)";
     case Code::bad_dependency: return error.subject + ": No matching job found";
@@ -24,6 +25,9 @@ std::string reason_not_submitted(const Error& error) {
         if (error.subject == "-R" || error.subject == "-gpu")
             return "Bad resource requirement syntax";
         if (error.subject == "-w") return error.value + ": Dependency condition syntax error";
+        if (error.subject == "-W") return error.value + ": Bad RUNLIMIT specification";
+        if (error.subject == "-c") return error.value + ": Bad CPULIMIT specification";
+        if (error.subject == "-b") return error.value + ": Bad time specification";
         return formatted("{}: Bad argument for option {}", error.value, error.subject);
     default: return {};
     }
@@ -67,18 +71,21 @@ Refusal refusal(std::string_view command, const Error& error) {
     const std::string job = formatted("Job <{}>", error.subject);
     switch (error.code) {
     case Code::no_such_job:
-        if (error.subject.empty()) return say("No matching job found");
-        return say(job + (command == "bjobs" ? " is not found" : ": No matching job found"));
+        if (error.subject.empty())
+            return say(error.value.empty() ? "No matching job found" : error.value);
+        return say(job + (is_among(command, {"bjobs", "bpeek"}) ? " is not found"
+                                                                : ": No matching job found"));
     case Code::job_finished: return say(job + ": Job has already finished");
     case Code::denied:
         if (error.subject.empty()) break;
         return say(job + ": User permission denied");
     case Code::wrong_state:
-        if (command == "bresume") return say(job + ": Job is not suspended");
+        if (command == "bresume") break;
         return say(job + (is_among(command, {"bmod", "bswitch"}) ? ": Job has already started"
                                                                  : ": Job has not started yet"));
     case Code::unknown_queue: return say(error.subject + ": No such queue");
     case Code::bad_value:
+        if (error.subject == "-s") return say(error.value + ": Illegal signal value");
         if (!error.subject.empty() && !error.subject.starts_with('-'))
             return say(error.subject + ": Illegal job ID.");
         break;

@@ -1,4 +1,5 @@
 // From bsub's settings to a JobSpec.
+#include <algorithm>
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/paths.h"
@@ -19,16 +20,6 @@ DirectiveSyntax syntax(const Settings& /*command_line*/, const Origin& /*origin*
             .may_follow_commands = true,
             .must_start_with_dash = true,
             .lines_continue = true};
-}
-
-Seconds parse_run_limit(std::string_view text) {
-    if (const auto limit = to_clock(cut(text, '/').before, std::chrono::minutes{1}, 2))
-        return *limit;
-    const bool has_seconds = to_clock(text, Seconds{1}, 3).has_value();
-    fail(Code::bad_value, in_quotes(text) + " is not a run limit",
-         has_seconds
-             ? formatted("LSF has no seconds field: write {}", text.substr(0, text.rfind(':')))
-             : "write minutes or HOURS:MINUTES, such as 90 or 4:00");
 }
 
 Instant parse_start(std::string_view text, Instant now) {
@@ -104,19 +95,68 @@ void read_environment(const Origin& origin, Draft& draft) {
 void read_timing(const Origin& origin, Draft& draft) {
     const Settings& settings = draft.settings;
     JobSpec& spec = draft.spec;
-    spec.time_limit = settings.read("W", parse_run_limit);
+    spec.time_limit = settings.read("W", parse_minutes);
     spec.not_before =
         settings.read("b", [&](std::string_view text) { return parse_start(text, origin.now); });
     spec.dependency = settings.read("w", parse_dependency).value_or(Dependency{});
     spec.cancel_if_hopeless = settings.has("ti");
     spec.stopping = {.on_cancel = {SIGINT, SIGTERM}, .on_time_limit = {SIGUSR2}};
     if (const auto number = settings.read("wa", parse_signal)) {
-        spec.stopping.warning = {*number,
-                                 settings.read("wt", parse_run_limit).value_or(Seconds{60}),
+        spec.stopping.warning = {*number, settings.read("wt", parse_minutes).value_or(Seconds{60}),
                                  SignalTarget::everything};
     }
     draft.blame_on(Code::over_time_limit, {"W"});
     draft.blame_on(Code::bad_dependency, {"w"});
+}
+
+// The options that may come from the environment.
+std::string option_or_variable(const Settings& settings, std::string_view option,
+                               const Origin& origin, std::string_view name) {
+    return settings.text(option).value_or(variable(origin.environment, name));
+}
+
+void read_labels(const Origin& origin, Draft& draft) {
+    const Settings& settings = draft.settings;
+    Labels& labels = draft.spec.labels;
+    for (const auto& [option, name] :
+         {std::pair("g", "LSB_DEFAULT_JOBGROUP"), {"G", "LSB_DEFAULT_USERGROUP"}}) {
+        const std::string value = option_or_variable(settings, option, origin, name);
+        if (!value.empty()) labels[formatted("-{}", option)] = value;
+    }
+
+    const auto keep = [&](std::string_view option) {
+        settings.each(option, [&](std::string_view value, const Setting&) {
+            std::string& label = labels[formatted("-{}", option)];
+            const bool adds_up = (option == "R" || option == "m") && !label.empty();
+            label = adds_up ? formatted("{} {}", label, value) : std::string(value);
+        });
+    };
+    std::ranges::for_each(kResourceLabels, keep);
+    std::ranges::for_each(kOtherLabels, keep);
+}
+
+// As bjobs -l quotes a script: on one line, and cut short.
+std::string script_start(const Script& script) {
+    constexpr std::size_t kLongest = 500;
+    if (!script.path.empty() || !script.command.empty()) return {};
+    return replaced(trim_end(first_characters(script.text, kLongest), "\n"), "\n", ";");
+}
+
+// The submitter's shell has taken the quotes off the word, and the job's shell reads it again. A
+// word such as > or $LSB_JOBINDEX is meant for the job's shell. One such as print(6*7) or it's is
+// not.
+std::string word_for_shell(const std::string& word) {
+    if (word.empty() || word.find_first_of(" \t\n") != std::string::npos) return shell_quoted(word);
+    if (contains(word, "$(") || contains(word, "`")) return word;
+
+    const std::size_t backslash = word.find('\\');
+    const bool has_escape_code = backslash != std::string::npos && is_letter(word[backslash + 1]);
+    if (!has_escape_code && word.find_first_of("()'\"") == std::string::npos) return word;
+    if (!contains(word, "$")) return shell_quoted(word);
+
+    // "$NAME", with its quotes, is one word for the job's shell.
+    if (word.size() > 2 && word.starts_with('"') && word.ends_with('"')) return word;
+    return "\"" + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + "\"";
 }
 
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
@@ -130,7 +170,10 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
                      .value_or(queues(variable(origin.environment, "LSB_DEFAULTQUEUE")));
     spec.reservation = settings.text("U").value_or("");
     draft.blame_on(Code::bad_reservation, {"U"});
-    spec.account = settings.text("P").value_or("");
+    spec.account = option_or_variable(settings, "P", origin, "LSB_DEFAULTPROJECT");
+    // That is LSF's name for no project.
+    if (!settings.has("P") && spec.account == "default") spec.account.clear();
+    spec.program.script_start = script_start(script);
     spec.comment = settings.text("Jd").value_or("");
     spec.hold = settings.has("H");
     if (const Setting* rerun = settings.last_of({"r", "rn"}))
@@ -155,16 +198,32 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     read_resources(origin.lsf, draft);
     read_timing(origin, draft);
     read_environment(origin, draft);
+    read_execution(origin, draft);
+    read_labels(origin, draft);
 }
 
 }  // namespace
 
+Seconds parse_minutes(std::string_view text) {
+    if (const auto limit = to_clock(cut(text, '/').before, std::chrono::minutes{1}, 2))
+        return *limit;
+    const bool has_seconds = to_clock(text, Seconds{1}, 3).has_value();
+    fail(Code::bad_value, in_quotes(text) + " is not a run limit",
+         has_seconds
+             ? formatted("LSF has no seconds field: write {}", text.substr(0, text.rfind(':')))
+             : "write minutes or HOURS:MINUTES, such as 90 or 4:00");
+}
+
+std::string label_of(const JobSpec& spec, std::string_view option) {
+    return variable(spec.labels, formatted("-{}", option));
+}
+
 std::string command_line(const Strings& operands) {
-    // One operand is a whole line. Among several, one with blanks was quoted, as in: sh -c "a; b".
+    // The first operand may be a whole line, or open a subshell that a later word closes.
     Strings words = operands;
+    const bool opens_subshell = !words.empty() && words.front() == "(";
     for (std::size_t i = 1; i < words.size(); ++i) {
-        if (words[i].empty() || words[i].find_first_of(" \t\n") != std::string::npos)
-            words[i] = shell_quoted(words[i]);
+        if (!opens_subshell || words[i] != ")") words[i] = word_for_shell(words[i]);
     }
     return join(words, " ");
 }

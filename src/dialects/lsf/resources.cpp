@@ -153,6 +153,13 @@ private:
             draft_.blame[Code::short_of_memory] = place_;
         } else if (name.starts_with("ngpu") || name == "gpu" || name == "gpus") {
             gpus_ = parse_count(cut(amount, '.').before);
+            // This counts shares of one GPU, in units that each site chooses.
+            if (name == "ngpus_shared" && gpus_ > 1) {
+                gpus_ = 1;
+                draft_.note(RuleId::whole_gpu, place_,
+                            formatted("{}={} is a share of one GPU, so the job gets one GPU", name,
+                                      amount));
+            }
             gpus_per_task_ = scope == "task";
             draft_.blame[Code::short_of_gpus] = place_;
         } else {
@@ -260,6 +267,17 @@ private:
 };
 
 }  // namespace
+
+std::string merged_requirements(std::string_view older, std::string_view newer) {
+    const std::vector<Section> replacements = sections_of(newer);
+    Strings parts;
+    for (const Section& section : sections_of(older)) {
+        if (std::ranges::count(replacements, section.name, &Section::name) == 0)
+            parts.push_back(formatted("{}[{}]", section.name, section.body));
+    }
+    parts.emplace_back(newer);
+    return std::string(trim(join(parts, " ")));
+}
 
 void read_resources(const LsfHabits& habits, Draft& draft) { Requirements(habits, draft).read(); }
 

@@ -18,12 +18,38 @@ std::string expand(std::string_view pattern, const Job& job) {
     return replaced(replaced(pattern, "%J", std::to_string(job.submission)), "%I", index_of(job));
 }
 
+std::string expand_folder(std::string_view pattern, const JobView& view) {
+    const JobSpec& spec = view.spec();
+    const std::string folder =
+        replaced(expand(pattern, view.job), "%U", view.submission->owner.name);
+    return replaced(replaced(folder, "%P", spec.account.empty() ? "default" : spec.account), "%G",
+                    label_of(spec, "G"));
+}
+
 std::string start_folder(const JobView& view) {
     const Program& program = view.spec().program;
-    if (!program.make_folder) return program.folder;
-    const std::string project = view.spec().account.empty() ? "default" : view.spec().account;
-    return replaced(replaced(expand(program.folder, view.job), "%U", view.submission->owner.name),
-                    "%P", project);
+    return program.make_folder ? expand_folder(program.folder, view) : program.folder;
+}
+
+// Files are copied in from where the job was submitted, and out to its output folder.
+void add_staging(const JobView& view, Runtime& runtime) {
+    const JobSpec& spec = view.spec();
+    std::string output_folder = spec.submit_folder;
+    if (!spec.staging.output_folder.empty()) {
+        output_folder = expand_folder(spec.staging.output_folder, view);
+        runtime.private_folders = {output_folder};
+    }
+    runtime.variables["LSB_OUTDIR"] = output_folder;
+    runtime.variables["LSB_EXIT_PRE_ABORT"] = "99";
+    runtime.wait_status_variable = "LSB_JOBEXIT_STAT";
+
+    runtime.transfers = spec.staging.transfers;
+    for (FileTransfer& transfer : runtime.transfers) {
+        const bool is_in = transfer.direction == FileTransfer::Direction::in;
+        transfer.job_path = resolve_path(runtime.folder, expand(transfer.job_path, view.job));
+        transfer.storage_path = resolve_path(is_in ? spec.submit_folder : output_folder,
+                                             expand(transfer.storage_path, view.job));
+    }
 }
 
 Environment variables(const JobView& view, const Surroundings& surroundings) {
@@ -53,6 +79,8 @@ Environment variables(const JobView& view, const Surroundings& surroundings) {
     if (hosts.size() <= kLongestHostList) environment["LSB_HOSTS"] = trim(hosts);
     if (spec.session) environment["LSB_INTERACTIVE"] = "Y";
     if (!spec.account.empty()) environment["LSB_PROJECT_NAME"] = spec.account;
+    if (const std::string group = label_of(spec, "g"); !group.empty())
+        environment["LSB_JOBGROUP"] = group;
     if (!job.tasks.empty()) {
         environment["LSB_JOBINDEX_END"] = std::to_string(spec.array.last());
         environment["LSB_JOBINDEX_STEP"] = std::to_string(spec.array.ranges.front().step);
@@ -71,6 +99,8 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     runtime.files[runtime.variables["LSB_DJOB_HOSTFILE"]] =
         host_per_task(job.attempt.allocation, '\n');
 
+    add_staging(launch.view, runtime);
+
     const auto path = [&](std::string_view pattern) {
         return resolve_path(runtime.folder, expand(pattern, job));
     };
@@ -87,7 +117,18 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     return runtime;
 }
 
-std::string ending_notice(Cause cause) {
+std::string ending_notice(Cause cause, EndReason reason) {
+    switch (reason) {
+    case EndReason::cpu_time_limit:
+        return "TERM_CPULIMIT: job killed after reaching LSF CPU usage limit.\n";
+    case EndReason::virtual_memory_limit:
+        return "TERM_SWAP: job killed after reaching LSF swap usage limit.\n";
+    case EndReason::process_limit:
+        return "TERM_PROCESSLIMIT: job killed after reaching LSF process limit.\n";
+    case EndReason::thread_limit:
+        return "TERM_THREADLIMIT: job killed after reaching LSF thread limit.\n";
+    default: break;
+    }
     if (cause == Cause::out_of_memory) {
         return "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.\n";
     }

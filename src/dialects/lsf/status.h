@@ -10,10 +10,21 @@
 
 namespace berth::lsf {
 
+// How long bjobs -a lists a job that has finished.
+constexpr std::chrono::hours kCleanPeriod{1};
+
 // selection.cpp
 // The filters that the commands about jobs share. With no job or user named, it picks `me`'s jobs.
 JobFilter common_filter(const CommandLine& line, const std::string& me);
 JobFilter bjobs_filter(const CommandLine& line, const std::string& me, Instant now);
+// bhist looks back a week, or as far as -n, its periods or LSB_BHIST_HOURS say.
+JobFilter bhist_filter(const CommandLine& line, const std::string& me, const Viewpoint& from);
+// The options that a JobFilter cannot hold: -m, -g, -app, -sla, -G, -Lp and -stat.
+bool passes_other_options(const JobView& view, const Settings& settings, std::string_view cluster);
+// Whether any of those was given, and picks among the tasks of one array.
+bool picks_single_tasks(const Settings& settings, std::string_view cluster);
+// Drops the jobs that are outside the periods of bhist's -C, -D and -S.
+void keep_in_periods(std::vector<const JobView*>& jobs, const Settings& settings, Instant now);
 // Running jobs come first, then pending ones, then finished ones.
 std::vector<const JobView*> bjobs_selection(const std::vector<JobView>& jobs,
                                             const Settings& settings, std::string_view cluster);
@@ -25,6 +36,10 @@ std::string exec_hosts(const Job& job);
 // "TERM_OWNER: job killed by owner"; empty if it ended by itself.
 std::string exit_reason(const JobView& view);
 std::string project_of(const JobSpec& spec);
+std::string command_of(const JobSpec& spec);
+std::string dependency_text(const Dependency& dependency);
+// Empty unless the job is suspended.
+std::string suspend_reason(const Job& job);
 std::string short_time(std::optional<Instant> at);
 // Ten columns of the name. A long name keeps its end.
 std::string short_name(const JobView& view);
@@ -81,13 +96,23 @@ Sheet queue_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs,
                   const Strings& names);
 Sheet host_sheet(const ClusterView& cluster, const std::vector<JobView>& jobs, const Strings& names,
                  bool in_detail);
+// The cluster's own name stands for all its hosts. Names that it lacks go to `sheet.unknown`.
+std::vector<const NodeView*> hosts_named(const ClusterView& cluster, const Strings& names,
+                                         Sheet& sheet);
 Sheet gpu_sheet(const ClusterView& cluster, const Strings& names);
 std::string sheet_text(const Sheet& sheet, const Settings& settings);
 std::vector<Record> sheet_records(const Sheet& sheet, const Settings& settings);
 std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobView>& jobs,
                              const CommandLine& line, Instant now);
 
-// fields.cpp. A line for each reason.
+// details.cpp
+// What -l prints, from a queue_sheet() or a host_sheet().
+std::string queue_details(const Sheet& sheet);
+std::string host_details(const Sheet& sheet);
+std::string lshosts_listing(const std::vector<const NodeView*>& hosts);
+std::string bparams_listing(const ClusterView& cluster, bool in_full);
+
+// fields.cpp. A line for each reason: first in LSF's words, where it has any, and then in berth's.
 std::string pending_reasons(const JobView& view);
 
 }  // namespace berth::lsf

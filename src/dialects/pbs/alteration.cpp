@@ -1,4 +1,6 @@
 // From qalter's settings to a change.
+#include <algorithm>
+#include "base/format.h"
 #include "base/paths.h"
 #include "dialects/common/exports.h"
 #include "dialects/common/revision.h"
@@ -17,9 +19,15 @@ Strings names_in(const Settings& settings, std::string_view option) {
     return names;
 }
 
+bool is_limit(std::string_view name) {
+    return is_among(name, {"cput", "pcput", "vmem", "pvmem", "file", "nice"});
+}
+
 // Outside select=, an amount is for the whole job.
 std::optional<Resources> altered(Resources resources, const Resources& fresh, Strings names) {
-    std::erase(names, "walltime");
+    std::erase_if(names, [](const std::string& name) {
+        return is_limit(name) || name.ends_with("walltime");
+    });
     if (names.empty()) return std::nullopt;
 
     const auto named = [&](const Strings& any) { return includes(any, names); };
@@ -50,47 +58,131 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
 
     for (const auto& name : names) {
         if (is_among(name, {"place", "ngpus", "gpus", "mem", "ncpus"})) continue;
-        fail(Code::unsupported, "the resource " + in_quotes(name) + " cannot be changed by itself",
-             "give the whole request, with -l select=");
+        if (is_among(name,
+                     {"mpiprocs", "ompthreads", "host", "vnode", "pmem", "feature", "arch"}) ||
+            name.starts_with("gpu")) {
+            fail(Code::unsupported,
+                 "the resource " + in_quotes(name) + " cannot be changed by itself",
+                 "give the whole request, with -l select=");
+        }
+        fail({.code = Code::bad_value,
+              .message = "there is no resource " + in_quotes(name) + " to change",
+              .fix = "change walltime, select, place, ncpus, ngpus, mem, cput or vmem",
+              .subject = formatted("{}{}", kResourcePrefix, name),
+              .cause = Code::unknown_feature});
     }
     return resources;
+}
+
+// A job that is already in the queue would not show the finding.
+void refuse_what_is_dropped(const Draft& fresh, const Strings& attributes) {
+    for (const Finding& finding : fresh.findings) {
+        if (finding.severity == Severity::error)
+            fail(Code::unsupported, finding.message, finding.fix);
+    }
+    for (const auto& name : attributes) {
+        if (!is_among(name, {"block", "umask", "group_list"})) continue;
+        fail(Code::unsupported, in_quotes(name) + " can be given only at submission",
+             "submit the job anew");
+    }
+    if (!fresh.spec.precedes.empty())
+        fail(Code::unsupported, "a job can be put before another only when it is submitted",
+             "give the later job depend=after");
+}
+
+Labels relabelled(Labels labels, Labels fresh, const Settings& settings, const Strings& resources) {
+    if (!settings.has("P")) fresh.erase("project");
+    if (includes({"select", "nodes", "procs"}, resources)) {
+        for (const char* name :
+             {"select", "nodes", "procs", "ncpus", "ngpus", "gpus", "mem", "mpiprocs"})
+            labels.erase(formatted("{}{}", kResourcePrefix, name));
+    }
+    fresh.merge(labels);
+    return fresh;
+}
+
+// The limits bear on each other, so they are all read again from the job's new labels.
+Limits limits_from(const Labels& labels) {
+    Settings options(kQsub);
+    for (const auto& [attribute, value] : labels) {
+        const std::string_view name = cut(attribute, '.').after;
+        if (attribute.starts_with(kResourcePrefix) && (is_limit(name) || name == "select"))
+            options.add("l", formatted("{}={}", name, value));
+    }
+    return fresh_draft(conventions(), options, {}).spec.limits;
+}
+
+std::optional<Staging> altered(Staging staging, const Staging& fresh, const Strings& attributes) {
+    if (!includes({"stagein", "stageout", "sandbox"}, attributes)) return std::nullopt;
+
+    std::erase_if(staging.transfers, [&](const FileTransfer& transfer) {
+        const bool is_in = transfer.direction == FileTransfer::Direction::in;
+        return is_among(is_in ? "stagein" : "stageout", attributes);
+    });
+    std::ranges::copy(fresh.transfers, std::back_inserter(staging.transfers));
+    staging.removes_copies = staging.removes_copies || fresh.removes_copies;
+    if (is_among("sandbox", attributes)) staging.uses_sandbox = fresh.uses_sandbox;
+    return staging;
+}
+
+std::optional<Streams> altered(const Streams& before, const Streams& fresh,
+                               const Settings& settings, const Origin& origin) {
+    if (settings.last_of({"o", "e", "j", "k", "R"}) == nullptr) return std::nullopt;
+
+    const auto path = [&](const std::string& typed) {
+        return typed.empty() || contains(cut(typed, '/').before, ":")
+                   ? typed
+                   : resolve_path(origin.folder, typed);
+    };
+    Streams streams = redirected(before, path(fresh.output), path(fresh.error));
+    if (settings.has("j")) {
+        streams.joined = fresh.joined;
+        streams.joined_into_error = fresh.joined_into_error;
+    }
+    if (settings.has("k")) {
+        streams.output_stays_in_folder = fresh.output_stays_in_folder;
+        streams.error_stays_in_folder = fresh.error_stays_in_folder;
+    }
+    if (settings.has("R")) {
+        streams.removes_output = fresh.removes_output;
+        streams.removes_error = fresh.removes_error;
+    }
+    return streams;
 }
 
 }  // namespace
 
 JobChange job_change(const Settings& settings, const JobView& view, const Origin& origin) {
     const JobSpec& spec = view.spec();
-    const JobSpec fresh = fresh_draft(conventions(), settings, origin).spec;
+    const Draft draft = fresh_draft(conventions(), settings, origin);
+    const JobSpec& fresh = draft.spec;
     const Strings attributes = names_in(settings, "W");
-    JobChange change{.time_limit = fresh.time_limit,
-                     .requeue = fresh.requeue,
-                     .resources = altered(asked_of(*view.submission).resources, fresh.resources,
-                                          names_in(settings, "l")),
-                     .not_before = fresh.not_before};
+    const Strings resources = names_in(settings, "l");
+    refuse_what_is_dropped(draft, attributes);
+
+    JobChange change{
+        .time_limit = fresh.time_limit,
+        .requeue = fresh.requeue,
+        .resources = altered(asked_of(*view.submission).resources, fresh.resources, resources),
+        .not_before = fresh.not_before,
+        .streams = altered(spec.streams, fresh.streams, settings, origin),
+        .staging = altered(spec.staging, fresh.staging, attributes)};
     if (settings.has("N")) change.name = fresh.name;
-    if (settings.last_of({"A", "P"}) != nullptr) change.account = fresh.account;
+    // The project is charged only where the job has no account.
+    if (settings.has("A") || (settings.has("P") && !spec.labels.contains("Account_Name")))
+        change.account = fresh.account;
     if (is_among("depend", attributes)) change.dependency = fresh.dependency;
     if (is_among("max_run_subjobs", attributes)) change.array_limit = fresh.array_limit;
-    if (!fresh.precedes.empty())
-        fail(Code::unsupported, "a job can be put before another only when it is submitted",
-             "give the later job depend=after");
     if (settings.last_of({"m", "M"}) != nullptr) {
         MailSettings& mail = change.mail.emplace(settings.has("m") ? fresh.mail : spec.mail);
         mail.addresses = (settings.has("M") ? fresh : spec).mail.addresses;
     }
 
-    if (settings.last_of({"o", "e", "j"}) == nullptr) return change;
-    const auto path = [&](const std::string& typed) {
-        return typed.empty() || contains(cut(typed, '/').before, ":")
-                   ? typed
-                   : resolve_path(origin.folder, typed);
-    };
-    Streams& streams = change.streams.emplace(
-        redirected(spec.streams, path(fresh.streams.output), path(fresh.streams.error)));
-    if (settings.has("j")) {
-        streams.joined = fresh.streams.joined;
-        streams.joined_into_error = fresh.streams.joined_into_error;
-    }
+    const Labels labels = relabelled(spec.labels, fresh.labels, settings, resources);
+    if (labels != spec.labels) change.labels = labels;
+    const bool may_change_vmem = spec.dialect == Dialect::pbs && is_among("select", resources);
+    if (may_change_vmem || std::ranges::any_of(resources, is_limit))
+        change.limits = limits_from(labels);
     return change;
 }
 

@@ -12,14 +12,38 @@ void add_feature(std::string_view name, Resources& resources) {
 // A resource that chunks do not have. A true boolean may be a node feature.
 void set_other(std::string_view name, std::string_view value, Place place, Draft& draft) {
     if (name == "walltime" || name == "place" || name == "cput") {
-        fail(Code::bad_value, formatted("{} is for the whole job, not for a chunk", name),
-             formatted("put a comma before {}, not a colon", name));
+        fail({.code = Code::bad_value,
+              .message = formatted("{} is for the whole job, not for a chunk", name),
+              .fix = formatted("put a comma before {}, not a colon", name),
+              .cause = Code::conflict});
     }
     if (lower(value) == "true") {
         add_feature(name, draft.spec.resources);
         return;
     }
-    note_unknown_resource(name, place, draft);
+    if (!set_limit(name, value, draft.spec.limits)) read_other_resource(name, value, place, draft);
+}
+
+// The job's limit is the sum of its chunks'.
+void add_virtual_memory(Mib amount, Limits& limits) {
+    constexpr Mib kMost = Mib{1} << 40U;
+    limits.virtual_memory = std::min(limits.virtual_memory + amount, kMost);
+    if (limits.virtual_memory > 0)
+        limits.each_process.address_space_bytes = limits.virtual_memory * 1024 * 1024;
+}
+
+void set_in_chunk(std::string_view name, std::string_view value, Chunk& chunk, Phrasing& phrasing,
+                  Place place, Draft& draft) {
+    try {
+        if (name == "vmem") {
+            add_virtual_memory(chunk.count * parse_size(value, SizeUnit::bytes), draft.spec.limits);
+        } else if (!set_chunk_resource(name, value, chunk, phrasing)) {
+            set_other(name, value, place, draft);
+        }
+    } catch (const Failure& failure) {
+        failure.error().subject = formatted("select.{}", name);
+        throw;
+    }
 }
 
 Chunk parse_chunk(std::string_view text, Place place, Draft& draft) {
@@ -35,8 +59,8 @@ Chunk parse_chunk(std::string_view text, Place place, Draft& draft) {
         } else if (!has_value) {
             fail(Code::bad_value, in_quotes(part) + " is not NAME=VALUE",
                  "write it like select=1:ncpus=4:mem=8gb");
-        } else if (!set_chunk_resource(name, value, chunk, phrasing)) {
-            set_other(name, value, place, draft);
+        } else {
+            set_in_chunk(name, value, chunk, phrasing, place, draft);
         }
     }
 
@@ -55,13 +79,31 @@ Chunk parse_node(std::string_view text, Place place, Draft& draft) {
             add_feature(name, draft.spec.resources);
         } else if (name == "ppn") {
             chunk.tasks = parse_positive(value);
-        } else if (!set_chunk_resource(name, value, chunk, draft.spec.resources.phrasing)) {
-            set_other(name, value, place, draft);
+        } else {
+            set_in_chunk(name, value, chunk, draft.spec.resources.phrasing, place, draft);
         }
     }
     // Here ncpus counts for each process.
     chunk.cpus = multiply_counts(chunk.cpus, chunk.tasks);
     return chunk;
+}
+
+void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
+    if (name.empty() || !is_letter(name.front())) {
+        fail(Code::bad_value, in_quotes(name) + " is not a resource's name",
+             "write it like walltime=1:00:00");
+    }
+    for (const auto& [slip, meant] : {std::pair("memory", "mem"), {"time", "walltime"}}) {
+        if (name != slip) continue;
+        fail(Code::bad_value, "there is no resource " + in_quotes(name),
+             formatted("did you mean '{}'?", meant));
+    }
+    if (name == "ppn")
+        fail(Code::bad_value,
+             "ppn belongs inside nodes=", "write nodes=1:ppn=4, or select=1:ncpus=4");
+    draft.note_site_resource(name, place,
+                             {"walltime", "select", "place", "nodes", "ncpus", "ngpus", "mem",
+                              "mpiprocs", "ompthreads"});
 }
 
 }  // namespace
@@ -92,27 +134,23 @@ bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& ch
     return true;
 }
 
-void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
-    if (is_among(name, {"vmem", "pvmem", "cput", "pcput", "file", "arch", "software", "nice"})) {
+void read_other_resource(std::string_view name, std::string_view value, Place place, Draft& draft) {
+    if (name == "arch") {
+        // PBS's name for the operating system, which some sites use for the kind of CPU.
+        if (!lower(value).starts_with("linux")) add_feature(value, draft.spec.resources);
+        return;
+    }
+    if (is_among(name, {"software", "soft_walltime"})) {
         draft.note_no_effect(formatted("the resource '{}'", name), place);
         return;
     }
 
-    if (name.empty() || !is_letter(name.front())) {
-        fail(Code::bad_value, in_quotes(name) + " is not a resource's name",
-             "write it like walltime=1:00:00");
+    try {
+        note_unknown_resource(name, place, draft);
+    } catch (const Failure& failure) {
+        failure.error().cause = Code::unknown_feature;
+        throw;
     }
-    for (const auto& [slip, meant] : {std::pair("memory", "mem"), {"time", "walltime"}}) {
-        if (name != slip) continue;
-        fail(Code::bad_value, "there is no resource " + in_quotes(name),
-             formatted("did you mean '{}'?", meant));
-    }
-    if (name == "ppn")
-        fail(Code::bad_value,
-             "ppn belongs inside nodes=", "write nodes=1:ppn=4, or select=1:ncpus=4");
-    draft.note_site_resource(name, place,
-                             {"walltime", "select", "place", "nodes", "ncpus", "ngpus", "mem",
-                              "mpiprocs", "ompthreads"});
 }
 
 void read_select(std::string_view text, Place place, Draft& draft) {

@@ -15,9 +15,11 @@ constexpr auto kQstatOptions = std::to_array<Option>({
     kDelimiter,
     {"f", 0, "", "every attribute"},
     kFormat,
+    {"G", 0, "", "sizes in gigabytes, in the wider layout"},
     {"H", 0, "", "only finished jobs, in the wider layout"},
     {"i", 0, "", "only jobs that are not running, in the wider layout"},
     {"J", 0, "", "only arrays; with -t, only their tasks"},
+    {"M", 0, "", "sizes in megawords of 8 MB, in the wider layout"},
     {"n", 0, "", "add each job's hosts to the wider layout"},
     {"p", 0, "", "show how much of each job is done"},
     {"q", 0, "", "the queues and their limits, in place of jobs"},
@@ -31,11 +33,12 @@ constexpr auto kQstatOptions = std::to_array<Option>({
     {"x", 0, "", "add finished jobs"},
     {"1", 0, "", "put what -n and -s add on the job's own line"},
     ignored("E"),
-    ignored("G"),
-    ignored("M"),
 });
 
-constexpr auto kQdelOptions = std::to_array<Option>({ignored("W", "X"), ignored("x")});
+constexpr auto kQdelOptions = std::to_array<Option>({
+    {"W", 0, "force", "kill the job at once, with no time to save its work"},
+    {"x", 0, "", "accept a job that has finished; its record stays, for the accounts"},
+});
 constexpr auto kHoldOptions = std::to_array<Option>(
     {{"h", 0, "u|o", "the kind of hold: yours, or an operator's if you are one"}});
 constexpr auto kQrerunOptions = std::to_array<Option>({ignored("W", "X")});
@@ -46,36 +49,41 @@ constexpr auto kQalterOptions = std::to_array<Option>({
     {"a", 0, "TIME", "start no earlier"},
     {"A", 0, "ACCOUNT", "the account to charge"},
     {"e", 0, "PATH", "the file or folder for stderr"},
+    {"h", 0, "u|o|n", "hold the job, or with n release it"},
     {"j", 0, "oe|eo|n", "join both streams in stdout, or in stderr"},
-    {"l", 0, "RESOURCES", "walltime=, select=, place=, ncpus=, ngpus=, mem="},
+    {"k", 0, "o|e|oe|d|n", "keep these files in the start folder"},
+    {"l", 0, "RESOURCES", "walltime=, select=, place=, ncpus=, ngpus=, mem=, cput=, vmem="},
     {"m", 0, "EVENTS", "when to send mail"},
     {"M", 0, "ADDRESSES", "where to send it"},
     {"N", 0, "NAME", "the job's name"},
     {"o", 0, "PATH", "the file or folder for stdout"},
     {"P", 0, "PROJECT", "the project to charge"},
     {"r", 0, "y|n", "whether it may run twice"},
-    {"W", 0, "ATTRIBUTES", "depend=afterok:12, max_run_subjobs=4"},
+    {"R", 0, "o|e|oe", "remove these files if the job succeeds"},
+    {"W", 0, "ATTRIBUTES", "depend=afterok:12, max_run_subjobs=4, stagein=, stageout=, sandbox="},
     ignored("c", "X"),
-    ignored("k", "X"),
     ignored("p", "X"),
-    ignored("R", "X"),
-    refused("h", "X", "use qhold or qrls"),
     refused("q", "X", "use qmove"),
     refused("S", "X", "submit the job anew"),
 });
 
 constexpr auto kQselectOptions = std::to_array<Option>({
+    {"a", 0, ".OP.TIME", "only jobs whose earliest start compares so, as in .gt.01301400"},
     {"A", 0, "ACCOUNT", "only this account's jobs"},
+    {"h", 0, "HOLDS", "only jobs with just these holds: n, or some of u, o and s"},
     {"H", 0, "", "only finished jobs"},
     {"J", 0, "", "only arrays"},
+    {"l", 0, "NAME.OP.VALUE", "only jobs with such resources; OP is eq, ne, lt, le, gt or ge"},
     {"N", 0, "NAME", "only jobs with this name"},
+    {"p", 0, ".OP.NUMBER", "only jobs whose priority compares so"},
+    {"P", 0, "PROJECT", "only this project's jobs"},
     {"q", 0, "QUEUE", "only jobs in this queue"},
+    {"r", 0, "y|n", "only jobs that may, or may not, run twice"},
     {"s", 0, "STATES", "only jobs in these states, such as QH"},
+    {"t", 0, "X.OP.TIME", "only jobs whose ctime, etime, mtime, qtime or stime compares so"},
     {"T", 0, "", "add the tasks of arrays"},
     {"u", 0, "USERS", "only these users' jobs"},
     {"x", 0, "", "add finished jobs"},
-    refused("l", "X", "pick from: qstat -f -F json"),
-    refused("t", "X", "pick from: qstat -f -F json"),
 });
 
 constexpr auto kPbsnodesOptions = std::to_array<Option>({
@@ -87,10 +95,11 @@ constexpr auto kPbsnodesOptions = std::to_array<Option>({
     {"o", 0, "", "drain the nodes"},
     {"r", 0, "", "return them to service"},
     {"c", 0, "", "the same"},
-    {"S", 0, "", "a line for each node, with what is free"},
-    ignored("j"),
+    {"s", 0, "SERVER", "the server, which must be this cluster"},
+    {"S", 0, "", "a line for each node"},
+    {"j", 0, "", "with -S, its jobs and what is free"},
+    ignored("H"),
     ignored("L"),
-    ignored("s", "X"),
     ignored("v"),
     refused("x", "", "use -F json; Torque's XML is not written"),
 });

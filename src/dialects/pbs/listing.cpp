@@ -42,15 +42,15 @@ std::string brief_line(const Row& row, const Settings& settings, Instant now) {
     const bool wide = settings.has("w");
     const std::size_t name_width = wide ? 15 : 16;
     const std::string used = row.view.job.attempt.started ? cpu_time(row.view.job) : "0";
-    return formatted("{} {} {}{}{:>8} {} {}\n", id_cell(row.id, wide ? 30 : 17),
+    return formatted("{} {} {}  {:>8} {} {}\n", id_cell(row.id, wide ? 30 : 17),
                      cell(spec.name, name_width), cell(row.view.submission->owner.name, name_width),
-                     wide ? " " : "  ", settings.has("p") ? percent_done(row, now) : used,
-                     row.state, cell(spec.queue, name_width));
+                     settings.has("p") ? percent_done(row, now) + " " : used, row.state,
+                     cell(spec.queue, name_width));
 }
 
 // The nearer the start is, the more exactly it is given.
 std::string start_estimate(const JobView& view, Instant now) {
-    if (!view.forecast) return "-- ";
+    if (!view.forecast) return "--";
     const Instant start = view.forecast->start;
     if (format_time(start, "%F") == format_time(now, "%F")) return format_time(start, "%H:%M");
     return start - now < std::chrono::hours{24 * 7}
@@ -60,8 +60,8 @@ std::string start_estimate(const JobView& view, Instant now) {
 
 std::string brief_header(bool wide) {
     if (wide) {
-        return "Job id                         Name            User            Time Use S Queue\n"
-               "-----------------------------  --------------- --------------- -------- - "
+        return "Job id                         Name            User             Time Use S Queue\n"
+               "-----------------------------  --------------- ---------------  -------- - "
                "---------------\n";
     }
     return "Job id            Name             User              Time Use S Queue\n"
@@ -74,36 +74,49 @@ std::string wider_header(std::string_view server, bool wide) {
     const std::size_t name = wide ? 15 : 10;
     const auto rule = [](std::size_t length) { return std::string(length, '-'); };
     return formatted("\n{}: \n{}Req'd  Req'd   Elap\n", server,
-                     std::string(id + word + word + name + 19, ' ')) +
-           formatted("{} {} {} {} SessID NDS TSK Memory Time  S Time\n", cell("Job ID", id),
-                     cell("Username", word), cell("Queue", word), cell("Jobname", name)) +
-           formatted("{} {} {} {} ------ --- --- ------ ----- - -----\n", rule(id), rule(word),
-                     rule(word), rule(name));
+                     std::string(id + word + word + name + (wide ? 24 : 19), ' ')) +
+           formatted("{} {} {} {} {} Memory Time  S Time\n", cell("Job ID", id),
+                     cell("Username", word), cell("Queue", word), cell("Jobname", name),
+                     wide ? "SessID   NDS  TSK  " : "SessID NDS TSK") +
+           formatted("{} {} {} {} {} ------ ----- - -----\n", rule(id), rule(word), rule(word),
+                     rule(name), wide ? "-------- ---- -----" : "------ --- ---");
+}
+
+std::string memory_cell(Mib memory, const Settings& settings) {
+    constexpr Mib kMegaword = 8;
+    if (memory == 0) return "-- ";
+    if (settings.has("G")) return formatted("{}gb", (memory + 1023) / 1024);
+    if (settings.has("M")) return formatted("{}mw", (memory + kMegaword - 1) / kMegaword);
+    return size_text(memory);
 }
 
 std::string wider_line(const Row& row, const Settings& settings, Instant now) {
     const JobSpec& spec = row.view.spec();
     const Job& job = row.view.job;
     const bool wide = settings.has("w");
-    const Mib memory = spec.resources.memory();
+    const std::string session =
+        job.attempt.script_pid == 0 ? "-- " : std::to_string(job.attempt.script_pid);
     const std::string elapsed = job.attempt.started ? hours_and_minutes(job.elapsed(now)) : "-- ";
     std::string line = formatted(
-        "{} {} {} {} {:>6} {:>3} {:>3} {:>6.6} {:>5} {} {:>5}", id_cell(row.id, wide ? 30 : 15),
+        "{} {} {} {} {} {} {} {:>6.6} {:>5} {} {:>5}", id_cell(row.id, wide ? 30 : 15),
         cell(row.view.submission->owner.name, wide ? 15 : 8), cell(spec.queue, wide ? 15 : 8),
-        cell(spec.name, wide ? 15 : 10), "-- ", spec.resources.pieces(), row.view.cpus(),
-        memory > 0 ? size_text(memory) : "-- ",
+        cell(spec.name, wide ? 15 : 10), right_aligned(session, wide ? 8 : 6),
+        right_aligned(std::to_string(spec.resources.pieces()), wide ? 4 : 3),
+        right_aligned(std::to_string(row.view.cpus()), wide ? 5 : 3),
+        memory_cell(spec.resources.memory(), settings),
         spec.time_limit ? hours_and_minutes(*spec.time_limit) : "-- ", row.state,
         settings.has("T") ? start_estimate(row.view, now) : elapsed);
 
     const std::string_view gap = settings.has("1") ? " " : "\n   ";
     if (settings.has("n"))
-        line += formatted("{}{}", gap, job.attempt.allocation.empty() ? " -- " : exec_host(job));
+        line +=
+            formatted("{}{}", gap, job.attempt.allocation.empty() ? " -- " : exec_host(row.view));
     if (settings.has("s")) line += formatted("{}{}", gap, printable(comment(row)));
     return line + "\n";
 }
 
 bool is_wider(const Settings& settings) {
-    return settings.last_of({"a", "u", "i", "r", "H", "n", "s", "T"}) != nullptr;
+    return settings.last_of({"a", "u", "i", "r", "H", "n", "s", "T", "G", "M"}) != nullptr;
 }
 
 }  // namespace
@@ -111,9 +124,13 @@ bool is_wider(const Settings& settings) {
 std::string qstat_header(const Settings& settings, const Viewpoint& from) {
     std::string text = is_wider(settings) ? wider_header(from.cluster, settings.has("w"))
                                           : brief_header(settings.has("w"));
-    if (settings.has("p")) text = replaced(text, "Time Use", "  % done");
-    if (settings.has("T")) text = replaced(text, "   Elap\n", "   Start\n");
-    return text;
+    if (settings.has("p")) text = replaced(text, "Time Use", " % done ");
+    if (!settings.has("T")) return text;
+
+    // "Est" stands above "Start", on a line of its own.
+    const std::size_t heading = text.rfind('\n', text.find("Req'd")) + 1;
+    text.insert(heading, std::string(text.find("Elap", heading) - heading, ' ') + "Est\n");
+    return replaced(text, "   Elap\n", "   Start\n");
 }
 
 std::string qstat_line(const Row& row, const Settings& settings, const Viewpoint& from) {

@@ -21,8 +21,18 @@ Attribute job_list(const std::vector<JobOnNode>& jobs, std::string_view server) 
     return {"jobs", ids};
 }
 
-Block full_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_node,
-                 std::string_view server) {
+// Outside JSON, a job is listed once for each CPU that it holds.
+Attribute slot_list(const std::vector<JobOnNode>& jobs, std::string_view server) {
+    Strings slots;
+    for (const JobOnNode& job : jobs) {
+        const std::string id = job_id(job.view->job.ref(), false, server);
+        for (int cpu = 0; cpu < std::max(job.node_allocation->cpus, 1); ++cpu)
+            slots.push_back(formatted("{}/{}", id, slots.size()));
+    }
+    return {"jobs", slots};
+}
+
+Block full_block(const NodeView& view, const Attribute& jobs) {
     const Node& node = view.node;
     const Hardware& hardware = node.hardware;
     Block block{node.name};
@@ -30,8 +40,9 @@ Block full_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_nod
     block.add("ntype", "PBS");
     block.add("state", node_state(view));
     block.add("pcpus", hardware.cpus);
-    if (!jobs_on_node.empty()) block.attributes.push_back(job_list(jobs_on_node, server));
+    if (!jobs.text().empty()) block.attributes.push_back(jobs);
     block.add("resources_available.arch", "linux");
+    for (const auto& feature : node.features) block.add("resources_available." + feature, "True");
     block.add("resources_available.host", node.name);
     block.add("resources_available.mem", formatted("{}kb", hardware.memory * 1024));
     block.add("resources_available.ncpus", hardware.cpus);
@@ -46,6 +57,39 @@ Block full_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_nod
     if (!node.takes_jobs()) block.add("comment", trouble_of(node));
     block.add("sharing", "default_shared");
     return block;
+}
+
+Block hardware_block(const NodeView& view) {
+    const Node& node = view.node;
+    Block block{node.name};
+    block.add("State", node_state(view));
+    block.add("OS", "--");
+    block.add("hardware", "--");
+    block.add("host", node.name);
+    block.add("queue", "--");
+    block.add("Memory", formatted("{}gb", node.hardware.memory / 1024));
+    block.add("ncpus", node.hardware.cpus);
+    block.add("nmics", 0);
+    block.add("ngpus", std::ssize(node.hardware.gpus));
+    block.add("comment", node.takes_jobs() ? "--" : trouble_of(node));
+    return block;
+}
+
+std::string hardware_table(const Blocks& blocks) {
+    std::string text =
+        "vnode           state           OS       hardware host            queue        mem     "
+        "ncpus   nmics   ngpus  comment\n"
+        "--------------- --------------- -------- -------- --------------- ---------- -------- "
+        "------- ------- ------- ---------\n";
+    for (const Block& block : blocks) {
+        const auto at = [&](std::size_t position) {
+            return printable(block.attributes.at(position).text());
+        };
+        text += formatted("{:<15} {:<15} {:<8} {:<8} {:<15} {:<10} {:>8} {:>7} {:>7} {:>7} {}\n",
+                          block.name, at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7), at(8),
+                          at(9));
+    }
+    return text;
 }
 
 Block summary_block(const NodeView& view, const std::vector<JobOnNode>& jobs_on_node,
@@ -102,8 +146,15 @@ Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<
     Blocks blocks;
     for (const NodeView* view : nodes) {
         if (settings.has("l") && view->node.takes_jobs()) continue;
-        blocks.push_back(
-            (summary ? summary_block : full_block)(*view, jobs_on_node[view->node.name], server));
+        const std::vector<JobOnNode>& held = jobs_on_node[view->node.name];
+        if (!summary) {
+            const bool as_json = block_format(settings) == BlockFormat::json;
+            blocks.push_back(full_block(*view, (as_json ? job_list : slot_list)(held, server)));
+        } else if (settings.has("j")) {
+            blocks.push_back(summary_block(*view, held, server));
+        } else {
+            blocks.push_back(hardware_block(*view));
+        }
     }
     return blocks;
 }
@@ -111,7 +162,8 @@ Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<
 std::string nodes_listing(const Blocks& blocks, const Settings& settings) {
     if (settings.has("F") || settings.last_of({"S", "l"}) == nullptr)
         return blocks_text(blocks, {}, settings);
-    if (!settings.has("l")) return summary_table(blocks);
+    if (!settings.has("l"))
+        return settings.has("j") ? summary_table(blocks) : hardware_table(blocks);
     std::string text;
     for (const Block& block : blocks)
         text += formatted("{:<20} {} {}\n", block.name, value_of(block, "state"),

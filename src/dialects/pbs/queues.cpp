@@ -22,8 +22,8 @@ public:
     int total() const { return total_; }
     int of(char state) const { return by_state_.contains(state) ? by_state_.at(state) : 0; }
     std::string columns() const {
-        return formatted("{:>5} {:>5} {:>5} {:>5} {:>5} {:>5}", of('Q'), of('R') + of('B'), of('H'),
-                         of('W'), 0, of('E'));
+        return formatted("{:>5} {:>5} {:>5} {:>5} {:>5} {:>5}", of('Q'), of('R'), of('H'), of('W'),
+                         0, of('E'));
     }
     void add_to(Block& block) const {
         block.add("total_jobs", total_);
@@ -49,18 +49,29 @@ std::string limits_listing(const std::vector<const Queue*>& queues, const std::v
     int waiting = 0;
     for (const Queue* queue : queues) {
         const Counts counts(jobs, queue);
-        const int started = counts.of('R') + counts.of('B') + counts.of('E');
+        const int started = counts.of('R');
+        const int queued = counts.total() - started - counts.of('B');
         running += started;
-        waiting += counts.total() - started;
-        text += formatted("{:<16}   --      --    {:^8}  --  {:>5} {:>5}   --   {} {}\n",
-                          queue->name, queue->max_time ? format_clock(*queue->max_time) : "--",
-                          started, counts.total() - started, queue->takes_jobs() ? 'E' : 'D',
-                          queue->starts_jobs() ? 'R' : 'S');
+        waiting += queued;
+        text +=
+            formatted("{:<16}   --      --    {:^8}  --  {:>5} {:>5}   --   {} {}\n", queue->name,
+                      queue->max_time ? format_clock(*queue->max_time) : "--", started, queued,
+                      queue->takes_jobs() ? 'E' : 'D', queue->starts_jobs() ? 'R' : 'S');
     }
     return text + formatted("{0:47}----- -----\n{0:47}{1:>5} {2:>5}\n", "", running, waiting);
 }
 
 }  // namespace
+
+// An array counts once, and each of its running tasks counts too.
+std::vector<Row> counted_rows(const std::vector<JobView>& jobs, std::string_view server) {
+    std::vector<Row> rows = rows_of(jobs, {}, server);
+    for (const JobView& view : jobs) {
+        if (!view.job.tasks.empty() && view.job.on_node())
+            rows.push_back({.view = view, .state = state_of(view)});
+    }
+    return rows;
+}
 
 Block queue_block(const Queue& queue, const std::vector<Row>& jobs) {
     Block block{queue.name};

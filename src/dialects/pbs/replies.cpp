@@ -1,23 +1,68 @@
 // PBS's own words and exit codes, which tools match. An exit code is PBS's error number modulo 256.
+#include <csignal>
 #include "base/format.h"
 #include "dialects/pbs/pbs.h"
 
 namespace berth::pbs {
+namespace {
+
+struct Complaint {
+    std::string text;
+    int exit_code = 1;
+};
+
+Complaint about_bad_value(const Error& error) {
+    const std::string& subject = error.subject;
+    const bool is_in_chunk = subject.starts_with("select.");
+    if (!is_in_chunk && !subject.starts_with(kResourcePrefix)) {
+        if (!subject.starts_with('-')) return {"illegally formed job identifier: " + subject, 1};
+        if (subject == "-l") return {"Illegal attribute or resource value", 166};
+        return {"illegal " + subject + " value", 2};
+    }
+
+    const std::string name(cut(subject, '.').after);
+    if (error.cause == Code::conflict)
+        return {R"(Resource invalid in "select" specification: )" + name, 4};
+    if (error.cause == Code::unknown_feature)
+        return {is_in_chunk ? "Unknown resource: " + name : "Unknown resource " + subject, 187};
+    return {"Illegal attribute or resource value" + (name == "select" ? "" : " " + subject), 166};
+}
+
+Complaint about_conflict(const std::string& subject) {
+    if (subject == "-J") return {"interactive and array job submission cannot be used together", 2};
+    if (subject == "nodes") return {"Cannot be used with select or place: nodes", 6};
+    return {R"("-lresource=" cannot be used with "select" or "place", resource is: )" + subject, 5};
+}
+
+}  // namespace
 
 std::string job_id(const JobRef& job, bool is_array, std::string_view server) {
     if (job.tasks.empty() && !is_array) return formatted("{}.{}", job.id, server);
     return formatted("{}[{}].{}", job.id, job.tasks.text(), server);
 }
 
-int exit_status(const Job& job) {
+int exit_status(const JobView& view) {
+    const Job& job = view.job;
     const Outcome outcome = job.outcome.value_or(Outcome{});
+    if (outcome.reason == EndReason::cpu_time_limit) return -28;
+    if (outcome.reason == EndReason::virtual_memory_limit) return -26;
     if (outcome.cause == Cause::time_limit) return -29;
     if (outcome.cause == Cause::out_of_memory) return -27;
+    // PBS runs a script below a login shell, and reports that shell's ending. qdel's signal kills
+    // the shell, whatever the script makes of it.
+    if (job.state == JobState::cancelled) return 256 + SIGTERM;
     if (outcome.cause == Cause::launch_failed || job.state == JobState::node_failed) return -2;
-    return outcome.status.signal == 0 ? outcome.status.code : 256 + outcome.status.signal;
+    if (outcome.status.signal == 0) return outcome.status.code;
+
+    const JobSpec& spec = view.spec();
+    const bool has_shell_survived = spec.dialect == Dialect::pbs && spec.program.login &&
+                                    outcome.reason != EndReason::requested_signal;
+    return (has_shell_survived ? 128 : 256) + outcome.status.signal;
 }
 
-int wait_status(const Job& job) { return job.attempt.started ? (exit_status(job) + 256) % 256 : 3; }
+int wait_status(const JobView& view) {
+    return view.job.attempt.started ? (exit_status(view) + 256) % 256 : 3;
+}
 
 std::string describe_task_exit(int number, ExitStatus status, bool verbose) {
     const int code = status.signal == 0 ? status.code : 256 + status.signal;
@@ -53,19 +98,20 @@ Refusal refusal(std::string_view command, const Error& error) {
     const std::string& subject = error.subject;
     switch (error.code) {
     case Code::unknown_option:
-        return say(formatted("invalid option -- '{}'", subject.substr(1, 1)), 2);
+        return say(formatted("invalid option -- '{}'", subject.substr(1, 1)),
+                   error.place.line > 0 ? 1 : 2);
     case Code::usage: return {.exit_code = 2};
     case Code::stray_word: return say("directive error: " + subject, 1);
     case Code::bad_quoting: return say("unmatched " + subject, 1);
     case Code::bad_value:
-        if (!subject.starts_with('-')) return say("illegally formed job identifier: " + subject, 1);
-        return subject == "-l" ? say("Illegal attribute or resource value", 166)
-                               : say("illegal " + subject + " value", 2);
-    case Code::conflict:
-        return say(
-            R"("-lresource=" cannot be used with "select" or "place", resource is: )" + subject, 5);
+    case Code::conflict: {
+        const Complaint complaint =
+            error.code == Code::conflict ? about_conflict(subject) : about_bad_value(error);
+        return say(complaint.text, complaint.exit_code);
+    }
     case Code::unreadable_script: return say("script file:: No such file or directory", 1);
-    case Code::unknown_queue: return say("Unknown queue", 170);
+    case Code::unknown_queue:
+        return say(command == "qsub" ? "Unknown queue" : "Unknown queue " + subject, 170);
     case Code::unknown_account: return say("Invalid account", 176);
     case Code::site_rule:
     case Code::unknown_host:
@@ -88,7 +134,7 @@ Refusal refusal(std::string_view command, const Error& error) {
         if (command == "qalter")
             return say("Cannot modify attribute while job running  " + subject, 167);
         return say("Request invalid for state of job " + subject, 168);
-    case Code::unreachable: return say("cannot connect to server", 1);
+    case Code::unreachable: return say(trim("cannot connect to server " + error.value), 1);
     default: return {};
     }
 }

@@ -1,5 +1,4 @@
 // From qsub's settings to a JobSpec.
-#include <charconv>
 
 #include "base/format.h"
 #include "base/paths.h"
@@ -19,55 +18,6 @@ DirectiveSyntax syntax(const Settings& command_line, const Origin& origin) {
             .lines_continue = true};
 }
 
-Instant parse_start(std::string_view text, Instant now) {
-    const auto [digits, seconds, has_seconds] = cut(text, '.');
-    std::vector<std::optional<std::int64_t>> fields;
-    for (std::size_t at = 0; at < digits.size();) {
-        const std::size_t length = at == 0 && digits.size() == 12 ? 4 : 2;
-        fields.push_back(to_number(digits.substr(at, length)));
-        at += length;
-    }
-
-    if (digits.size() == 10) fields.front() = 2000 + fields.front().value_or(-2000);
-    fields.push_back(has_seconds ? to_number(seconds) : 0);
-    if (const auto start = next_moment(fields, now); start && digits.size() % 2 == 0) return *start;
-    fail(Code::bad_value, in_quotes(text) + " is not a time",
-         "write hhmm or CCYYMMDDhhmm, such as 1630");
-}
-
-void read_depend(std::string_view text, JobSpec& spec) {
-    spec.dependency = {};
-    spec.precedes.clear();
-    for (const auto& term : items(text)) {
-        const auto [written_type, targets, has_targets] = cut(term, ':');
-        const std::string type = replaced(written_type, "array", "");  // Torque's afterokarray
-        require_one_of(type,
-                       {"after", "afterok", "afternotok", "afterany", "before", "beforeok",
-                        "beforenotok", "beforeany", "on"},
-                       "a supported dependency");
-        if (type == "on") {
-            spec.dependency.operands.push_back(Dependency::of(
-                {.milestone = Milestone::appointed, .at_least = parse_positive(targets)}));
-            continue;
-        }
-
-        Milestone milestone = type.ends_with("any") ? Milestone::ended : Milestone::started;
-        if (type.ends_with("ok"))
-            milestone = type.ends_with("notok") ? Milestone::failed : Milestone::succeeded;
-        for (const auto target : split(targets, ":")) {
-            const auto job = JobRef::parse(target);
-            if (!job)
-                fail(Code::bad_value, in_quotes(target) + " is not a job id",
-                     "write it like depend=afterok:12");
-            if (type.starts_with("before")) {
-                spec.precedes.push_back({milestone, *job});
-            } else {
-                spec.dependency.operands.push_back(Dependency::of({milestone, *job}));
-            }
-        }
-    }
-}
-
 MailSettings read_mail(const Settings& settings) {
     const std::string events = settings.text("m").value_or("");
     return {.addresses = items(settings.text("M").value_or("")),
@@ -75,45 +25,6 @@ MailSettings read_mail(const Settings& settings) {
             .on_end = contains(events, "e") && events != "none",
             .on_failure = contains(events, "a") || contains(events, "f"),
             .each_task = contains(events, "j")};
-}
-
-unsigned parse_umask(const std::string& text) {
-    unsigned mask = 0;
-    const char* last = text.c_str() + text.size();
-    const auto [end, status] = std::from_chars(text.c_str(), last, mask, 8);
-    if (status == std::errc{} && end == last && mask <= 0777) return mask;
-    fail(Code::bad_value, in_quotes(text) + " is not a umask", "write it in octal, such as 022");
-}
-
-void read_attributes(std::string_view list, Place place, Draft& draft) {
-    // A value may hold commas itself, as in "depend=afterok:1,afterany:2".
-    Strings attributes;
-    for (const auto& item : split_quoted_list(list)) {
-        if (attributes.empty() || contains(item, "=")) {
-            attributes.push_back(item);
-        } else {
-            attributes.back() += "," + item;
-        }
-    }
-
-    for (const auto& attribute : attributes) {
-        const auto [name, value, has_value] = cut(attribute, '=');
-        if (name == "depend") {
-            read_depend(value, draft.spec);
-            draft.blame[Code::bad_dependency] = place;
-        } else if (name == "umask") {
-            draft.spec.program.umask = parse_umask(std::string(value));
-        } else if (name == "block") {
-            draft.wait = lower(value) == "true";
-        } else if (name == "max_run_subjobs") {
-            draft.spec.array_limit = parse_count(value);
-        } else if (edit_distance(name, "depend") <= 2 || name == "dependency") {
-            fail(Code::bad_value, "there is no attribute " + in_quotes(name),
-                 "did you mean 'depend'?");
-        } else {
-            draft.note_no_effect(formatted("-W {}", name), place);
-        }
-    }
 }
 
 void read_array(const Settings& settings, JobSpec& spec) {
@@ -136,10 +47,18 @@ Streams read_streams(const Settings& settings) {
                       return std::string(text);
                   })
             .value_or("n");
+    // With d, the streams go straight to their own files, as they always do here.
+    const std::string keep = settings.text("k").value_or("n");
+    const std::string kept = contains(keep, "d") || keep == "none" ? "" : keep;
+    const std::string removed = settings.text("R").value_or("");
     return {.output = settings.text("o").value_or(""),
             .error = settings.text("e").value_or(""),
             .joined = join != "n",
-            .joined_into_error = join == "eo"};
+            .joined_into_error = join == "eo",
+            .output_stays_in_folder = contains(kept, "o"),
+            .error_stays_in_folder = contains(kept, "e"),
+            .removes_output = contains(removed, "o"),
+            .removes_error = contains(removed, "e")};
 }
 
 void read_environment(const Origin& origin, Draft& draft) {
@@ -168,6 +87,34 @@ std::string read_name(const Script& script, const Settings& settings) {
     return name;
 }
 
+void read_labels(Draft& draft) {
+    const Settings& settings = draft.settings;
+    Labels& labels = draft.spec.labels;
+    labels["project"] = kDefaultProject;
+    for (const auto& [option, attribute] : {std::pair("P", "project"),
+                                            {"A", "Account_Name"},
+                                            {"c", "Checkpoint"},
+                                            {"k", "Keep_Files"},
+                                            {"m", "Mail_Points"},
+                                            {"R", "Remove_Files"},
+                                            {"u", "User_List"}}) {
+        if (const auto text = settings.text(option)) labels[attribute] = *text;
+    }
+    const auto priority = settings.read("p", [](std::string_view text) {
+        const int number = parse_signed(text.substr(text.starts_with('+') ? 1 : 0));
+        if (number >= -1024 && number <= 1023) return number;
+        fail(Code::bad_value, in_quotes(text) + " is not a priority",
+             "give one from -1024 to 1023");
+    });
+    if (priority) labels["Priority"] = std::to_string(*priority);
+
+    const std::string checkpoint = settings.text("c").value_or("");
+    if (contains(checkpoint, "=") || contains(checkpoint, "periodic")) {
+        draft.note_unsupported("checkpointing at intervals (-c)", settings.place("c"),
+                               "have the program save its own state, and leave -c out");
+    }
+}
+
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
     const Settings& settings = draft.settings;
     JobSpec& spec = draft.spec;
@@ -178,8 +125,9 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     spec.queue = settings.read("q", before_at).value_or("");
     spec.account = settings.text("A").value_or(settings.text("P").value_or(""));
     spec.hold = settings.has("h");
-    spec.not_before =
-        settings.read("a", [&](std::string_view text) { return parse_start(text, origin.now); });
+    draft.user = settings.read("u", before_at).value_or("");
+    spec.not_before = settings.read(
+        "a", [&](std::string_view text) { return parse_date_time(text, origin.now); });
     spec.requeue = settings.read("r", [](std::string_view text) {
         require_one_of(lower(text), {"y", "n"}, "y or n");
         return lower(text) == "y";
@@ -205,13 +153,28 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     const std::string resources = lower(join(settings.list("l"), ","));
     spec.resources.cpus_are_named =
         contains(resources, "ncpus") || contains(resources, "ppn") || contains(resources, "procs");
-    settings.each("W", [&](std::string_view list, const Setting& setting) {
-        read_attributes(list, setting.place, draft);
-    });
+    read_other_attributes(draft);
+    read_labels(draft);
     read_environment(origin, draft);
 }
 
 }  // namespace
+
+Instant parse_date_time(std::string_view text, Instant now) {
+    const auto [digits, seconds, has_seconds] = cut(text, '.');
+    std::vector<std::optional<std::int64_t>> fields;
+    for (std::size_t at = 0; at < digits.size();) {
+        const std::size_t length = at == 0 && digits.size() == 12 ? 4 : 2;
+        fields.push_back(to_number(digits.substr(at, length)));
+        at += length;
+    }
+
+    if (digits.size() == 10) fields.front() = 2000 + fields.front().value_or(-2000);
+    fields.push_back(has_seconds ? to_number(seconds) : 0);
+    if (const auto start = next_moment(fields, now); start && digits.size() % 2 == 0) return *start;
+    fail(Code::bad_value, in_quotes(text) + " is not a time",
+         "write hhmm or CCYYMMDDhhmm, such as 1630");
+}
 
 const Conventions& conventions() {
     static const Conventions kConventions{Dialect::pbs, kQsub, syntax, nullptr, interpret};

@@ -5,18 +5,11 @@
 #include "base/format.h"
 #include "base/suggest.h"
 #include "dialects/common/exports.h"
+#include "dialects/common/limits.h"
 #include "dialects/pbs/pbs.h"
 
 namespace berth::pbs {
 namespace {
-
-Seconds parse_walltime(std::string_view text) {
-    const auto [whole, fraction, has_fraction] = cut(text, '.');
-    const auto duration = to_clock(whole, Seconds{1}, 4);
-    if (duration && (!has_fraction || all_digits(fraction))) return *duration;
-    fail(Code::bad_value, in_quotes(text) + " is not a walltime",
-         "write HH:MM:SS, such as 48:00:00");
-}
 
 void read_place(std::string_view text, Resources& resources) {
     for (const auto& part : items(text, ":")) {
@@ -40,10 +33,15 @@ public:
     void read(const Origin& origin) {
         resources_.features_are_hints = true;
         refuse_mixed_styles();
-        use("walltime", [&](std::string_view text, Place place) {
-            draft_.spec.time_limit = parse_walltime(text);
-            draft_.blame[Code::over_time_limit] = place;
-        });
+        for (const Entry& entry : entries_)
+            draft_.spec.labels[formatted("{}{}", kResourcePrefix, entry.name)] = entry.value;
+        // A job that could shrink to fit a gap gets the most time that it asks for.
+        for (const char* name : {"min_walltime", "max_walltime", "walltime"}) {
+            use(name, [&](std::string_view text, Place place) {
+                draft_.spec.time_limit = parse_walltime(text);
+                draft_.blame[Code::over_time_limit] = place;
+            });
+        }
         use("wd", [&](std::string_view text, Place) {
             if (lower(text) != "false") draft_.spec.program.folder = origin.folder;
         });
@@ -100,7 +98,23 @@ private:
         if (found == entries_.end()) return;
         const Entry entry = std::move(*found);
         entries_.erase(found);
-        draft_.settings.blaming(*entry.setting, [&] { read(entry.value, entry.setting->place); });
+
+        // A chunk's failure names its own resource. blaming() puts the option in that place.
+        std::string subject = formatted("{}{}", kResourcePrefix, name);
+        const auto read_noting_subject = [&] {
+            try {
+                read(entry.value, entry.setting->place);
+            } catch (const Failure& failure) {
+                if (!failure.error().subject.empty()) subject = failure.error().subject;
+                throw;
+            }
+        };
+        try {
+            draft_.settings.blaming(*entry.setting, read_noting_subject);
+        } catch (const Failure& failure) {
+            failure.error().subject = subject;
+            throw;
+        }
     }
 
     void refuse_mixed_styles() const {
@@ -146,10 +160,12 @@ private:
                  formatted("put a comma before {}", rest.after));
         }
 
+        if (set_limit(name, text, draft_.spec.limits)) return;
+
         Chunk whole{.cpus = 0, .tasks = 0};
         const bool is_known = set_chunk_resource(name, text, whole, resources_.phrasing);
         if (!is_known) {
-            note_unknown_resource(name, place, draft_);
+            read_other_resource(name, text, place, draft_);
             return;
         }
 
@@ -176,6 +192,44 @@ private:
 };
 
 }  // namespace
+
+Seconds parse_walltime(std::string_view text) {
+    const auto [whole, fraction, has_fraction] = cut(text, '.');
+    const auto duration = to_clock(whole, Seconds{1}, 4);
+    if (duration && (!has_fraction || all_digits(fraction))) return *duration;
+    fail(Code::bad_value, in_quotes(text) + " is not a walltime",
+         "write HH:MM:SS, such as 48:00:00");
+}
+
+bool set_limit(std::string_view name, std::string_view value, Limits& limits) {
+    // Zero is no limit.
+    const auto unless_zero = [](std::int64_t amount) {
+        return amount > 0 ? std::optional(amount) : std::nullopt;
+    };
+    const auto lower_to = [](std::optional<std::int64_t>& limit, std::optional<std::int64_t> most) {
+        if (most) limit = std::min(limit.value_or(*most), *most);
+    };
+
+    ProcessLimits& each = limits.each_process;
+    if (name == "cput") {
+        limits.cpu_time = parse_walltime(value);
+        lower_to(each.cpu_seconds, unless_zero(limits.cpu_time.count()));
+    } else if (name == "pcput") {
+        lower_to(each.cpu_seconds, unless_zero(parse_walltime(value).count()));
+    } else if (name == "vmem") {
+        limits.virtual_memory = parse_size(value, SizeUnit::bytes);
+        lower_to(each.address_space_bytes, unless_zero(parse_bytes(value, SizeUnit::bytes)));
+    } else if (name == "pvmem") {
+        lower_to(each.address_space_bytes, unless_zero(parse_bytes(value, SizeUnit::bytes)));
+    } else if (name == "file") {
+        each.file_bytes = unless_zero(parse_bytes(value, SizeUnit::bytes));
+    } else if (name == "nice") {
+        each.niceness = std::clamp(parse_signed(value), 0, 19);
+    } else {
+        return false;
+    }
+    return true;
+}
 
 void read_resources(const Origin& origin, Draft& draft) { ResourceList(draft).read(origin); }
 

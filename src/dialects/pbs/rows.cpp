@@ -30,6 +30,7 @@ void visit_if_chosen(Row row, const RowChoice& choice, const VisitRow& visit) {
     const bool is_of_age =
         row.state == 'F' ? choice.finished : !choice.only_finished || row.state == 'X';
     const bool has_started = contains("RESB", {&row.state, 1});
+    if (row.state == 'B' && !choice.begun_arrays) return;
     if (is_of_age && (has_started ? choice.started : choice.not_started)) visit(std::move(row));
 }
 
@@ -42,7 +43,8 @@ Row row_of_job(const JobView& view, std::string_view server) {
 char state_of(const JobView& view) {
     if (view.job.finished()) return view.job.tasks.empty() ? 'F' : 'X';
     if (view.job.is_suspended()) return 'S';
-    if (view.job.on_node()) return view.job.state == JobState::running ? 'R' : 'E';
+    // A deleted job is running for as long as its script is.
+    if (view.job.on_node()) return 'R';
     if (view.wait == Wait::start_time) return 'W';
     const bool held = view.job.held || view.wait == Wait::approval ||
                       view.wait == Wait::dependency || view.wait == Wait::dependency_never;
@@ -67,10 +69,12 @@ bool visit_whole_row(const std::vector<const JobView*>& jobs, const RowChoice& c
     return choice.tasks;
 }
 
-void visit_task_rows(const JobView& view, const RowChoice& choice, std::string_view server,
-                     const VisitRow& visit) {
+void visit_task_rows(const JobView& view, bool has_array_ended, const RowChoice& choice,
+                     std::string_view server, const VisitRow& visit) {
     each_row(view, true, [&](const JobView& task) {
-        visit_if_chosen(row_of_job(task, server), choice, visit);
+        Row row = row_of_job(task, server);
+        if (has_array_ended) row.state = 'F';
+        visit_if_chosen(std::move(row), choice, visit);
     });
 }
 
@@ -84,7 +88,10 @@ std::vector<Row> rows_of(const std::vector<JobView>& jobs, const RowChoice& choi
     for (const auto& [id, members] : submissions) {
         const bool lists_tasks = visit_whole_row(members, choice, server, keep);
         if (!lists_tasks) continue;
-        for (const JobView* view : members) visit_task_rows(*view, choice, server, keep);
+        int ended = 0;
+        for (const JobView* view : members) ended += view->job.finished() ? view->job.size() : 0;
+        const bool has_ended = ended == members.front()->spec().array.size();
+        for (const JobView* view : members) visit_task_rows(*view, has_ended, choice, server, keep);
     }
     return rows;
 }
@@ -95,21 +102,8 @@ RowChoice qstat_choice(const Settings& settings) {
             .tasks = settings.has("t"),
             .only_arrays = settings.has("J"),
             .started = !settings.has("i"),
-            .not_started = !settings.has("r")};
-}
-
-std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                            std::string_view server) {
-    const RowChoice choice{.finished = settings.last_of({"x", "H"}) != nullptr,
-                           .only_finished = settings.has("H"),
-                           .tasks = settings.has("T"),
-                           .only_arrays = settings.has("J")};
-    const auto states = settings.text("s");
-    std::string text;
-    for (const Row& row : rows_of(jobs, choice, server)) {
-        if (!states || contains(*states, {&row.state, 1})) text += row.id + "\n";
-    }
-    return text;
+            .not_started = !settings.has("r"),
+            .begun_arrays = !settings.has("r")};
 }
 
 }  // namespace berth::pbs

@@ -1,4 +1,5 @@
 // A PBS job's variables, node file and file names.
+#include <algorithm>
 #include "base/format.h"
 #include "base/paths.h"
 #include "dialects/common/launchers.h"
@@ -8,14 +9,17 @@ namespace berth::pbs {
 namespace {
 
 // `letter` is 'o' for stdout and 'e' for stderr.
-Destination destination(const Launch& launch, std::string_view typed, char letter) {
+Destination destination(const Launch& launch, std::string_view typed, bool stays_in_folder,
+                        char letter) {
     const JobSpec& spec = launch.view.spec();
     const Job& job = launch.view.job;
     const std::string index = job.tasks.empty() ? "" : std::to_string(job.tasks.first());
-    if (typed.empty()) {
+    if (typed.empty() || stays_in_folder) {
         const std::string name = formatted("{}.{}{}{}{}", spec.name, letter, job.submission,
                                            index.empty() ? "" : ".", index);
-        return {resolve_path(spec.submit_folder, name)};
+        return {resolve_path(
+            stays_in_folder ? start_folder(launch.view, launch.cluster) : spec.submit_folder,
+            name)};
     }
 
     const auto [host, remote_path, has_colon] = cut(typed, ':');
@@ -27,6 +31,33 @@ Destination destination(const Launch& launch, std::string_view typed, char lette
             job_id(job.ref(), false, launch.cluster) + (letter == 'o' ? ".OU" : ".ER")};
 }
 
+// The cluster's hosts share their users' files, so only another host needs scp.
+bool is_in_cluster(std::string_view host, const Launch& launch) {
+    const std::string_view name = cut(host, '.').before;
+    return host == launch.cluster ||
+           is_among(name, {launch.cluster, launch.view.spec().submit_host, "localhost"}) ||
+           is_among(name, nodes_of(launch.view.job.attempt.allocation));
+}
+
+std::vector<FileTransfer> transfers_of(const Launch& launch, const std::string& folder) {
+    const IndexSet& tasks = launch.view.job.tasks;
+    const auto with_index = [&](const std::string& path) {
+        return tasks.empty() ? path
+                             : replaced(path, "^array_index^", std::to_string(tasks.first()));
+    };
+
+    std::vector<FileTransfer> transfers = launch.view.spec().staging.transfers;
+    for (FileTransfer& transfer : transfers) {
+        transfer.job_path = resolve_path(folder, with_index(transfer.job_path));
+        transfer.storage_path = with_index(transfer.storage_path);
+        if (!is_in_cluster(transfer.storage_host, launch)) continue;
+        transfer.storage_host.clear();
+        transfer.storage_path =
+            resolve_path(variable(launch.payload.environment, "HOME"), transfer.storage_path);
+    }
+    return transfers;
+}
+
 Environment variables(const Launch& launch, const Surroundings& surroundings) {
     const JobSpec& spec = launch.view.spec();
     const Job& job = launch.view.job;
@@ -36,7 +67,7 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
         {"NCPUS", threads},
         {"OMP_NUM_THREADS", threads},
         {"PBS_ENVIRONMENT", spec.session ? "PBS_INTERACTIVE" : "PBS_BATCH"},
-        {"PBS_JOBDIR", spec.program.folder},
+        {"PBS_JOBDIR", start_folder(launch.view, launch.cluster)},
         {"PBS_JOBID", job_id(job.ref(), false, launch.cluster)},
         {"PBS_JOBNAME", spec.name},
         {"PBS_NODEFILE", surroundings.job_folder + "/nodes"},
@@ -62,12 +93,21 @@ Environment variables(const Launch& launch, const Surroundings& surroundings) {
 
 }  // namespace
 
+std::string start_folder(const JobView& view, std::string_view server) {
+    const JobSpec& spec = view.spec();
+    if (!spec.staging.uses_sandbox || spec.session) return spec.program.folder;
+    return resolve_path(spec.program.folder,
+                        formatted("pbs.{}.x8z", job_id(view.job.ref(), false, server)));
+}
+
 Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     const JobSpec& spec = launch.view.spec();
     const Streams& streams = spec.streams;
     Runtime runtime{.variables = variables(launch, surroundings),
                     .of_node = {{"PBS_NODENUM", std::to_string(launch.part)}},
-                    .folder = spec.program.folder};
+                    .folder = start_folder(launch.view, launch.cluster)};
+    runtime.transfers = transfers_of(launch, runtime.folder);
+    if (runtime.folder != spec.program.folder) runtime.private_folders = {runtime.folder};
     configure_open_mpi(surroundings, runtime);
     runtime.files[runtime.variables["PBS_NODEFILE"]] =
         host_per_task(launch.view.job.attempt.allocation, '\n');
@@ -83,8 +123,10 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
         runtime.files[path] = gpus;
     }
 
-    const Destination output = destination(launch, streams.output, 'o');
-    const Destination error = destination(launch, streams.error, 'e');
+    const Destination output =
+        destination(launch, streams.output, streams.output_stays_in_folder, 'o');
+    const Destination error =
+        destination(launch, streams.error, streams.error_stays_in_folder, 'e');
     runtime.output = streams.joined_into_error ? error : output;
     if (!streams.joined) runtime.error = error;
     return runtime;
@@ -96,6 +138,16 @@ Environment task_variables(int line, int number) {
 }
 
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {
+    const Outcome outcome = view.job.outcome.value_or(Outcome{});
+    const Limits& limits = view.spec().limits;
+    if (outcome.reason == EndReason::cpu_time_limit) {
+        return formatted("=>> PBS: job killed: cput {} exceeded limit {}\n",
+                         std::chrono::ceil<Seconds>(outcome.cpu_time).count(),
+                         limits.cpu_time.count());
+    }
+    if (outcome.reason == EndReason::virtual_memory_limit)
+        return formatted("=>> PBS: job killed: vmem exceeded limit {}kb\n",
+                         limits.virtual_memory * 1024);
     if (cause == Cause::out_of_memory) {
         return formatted("=>> PBS: job killed: mem exceeded limit {}kb\n",
                          view.job.attempt.allocation.front().memory * 1024);

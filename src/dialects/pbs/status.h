@@ -58,6 +58,7 @@ struct RowChoice {
     bool only_arrays = false;  // with `tasks`, only the arrays' tasks
     bool started = true;
     bool not_started = true;
+    bool begun_arrays = true;
 };
 RowChoice qstat_choice(const Settings& settings);
 
@@ -70,23 +71,37 @@ std::vector<Row> rows_of(const std::vector<JobView>& jobs, const RowChoice& choi
 using VisitRow = std::function<void(Row row)>;
 bool visit_whole_row(const std::vector<const JobView*>& jobs, const RowChoice& choice,
                      std::string_view server, const VisitRow& visit);
-void visit_task_rows(const JobView& view, const RowChoice& choice, std::string_view server,
-                     const VisitRow& visit);
+// A task that has ended is in state X until its whole array has, and then in state F.
+void visit_task_rows(const JobView& view, bool has_array_ended, const RowChoice& choice,
+                     std::string_view server, const VisitRow& visit);
+
+// selection.cpp
 std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                            std::string_view server);
+                            std::string_view server, Instant now = {});
 
 // attributes.cpp
 Block job_block(const Row& row, const Viewpoint& from);
-std::string exec_host(const Job& job);
+std::string hold_types(const JobView& view);
+std::string project_of(const JobSpec& spec);
+std::int64_t priority_of(const JobSpec& spec);
+// When the job was last seen to change, and when it became free to start.
+Instant changed_at(const JobView& view);
+std::optional<Instant> eligible_at(const Row& row);
+std::string exec_host(const JobView& view);
 std::string cpu_time(const Job& job);
 std::string comment(const Row& row);
+
+// resource_list.cpp
+// The attributes whose names start with "Resource_List.", in the order of their names.
+Block resource_list(const JobView& view);
 
 // listing.cpp
 // A table with no lines has no header.
 std::string qstat_header(const Settings& settings, const Viewpoint& from);
 std::string qstat_line(const Row& row, const Settings& settings, const Viewpoint& from);
 
-// queues.cpp. `jobs` are the unfinished ones, with their arrays whole.
+// queues.cpp. `jobs` are those that counted_rows() gives.
+std::vector<Row> counted_rows(const std::vector<JobView>& jobs, std::string_view server);
 Block queue_block(const Queue& queue, const std::vector<Row>& jobs);
 Block server_block(const ClusterView& cluster, const std::vector<Row>& jobs);
 // -Q, or with `limits` -q.

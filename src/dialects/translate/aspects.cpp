@@ -52,6 +52,15 @@ constexpr auto kAspects = std::to_array<AspectRow>({
     {Aspect::mail_addresses, "mail", "the mail's addresses"},
     {Aspect::mail_events, "mail", "the mail's events"},
     {Aspect::mail_on_requeue, "mail", "mail on a requeue"},
+    {Aspect::cpu_time_limit, "limits", "the limit on CPU time"},
+    {Aspect::other_limits, "limits", "the limit on its processes"},
+    {Aspect::transfers, "staging", "the staging of files"},
+    {Aspect::sandbox, "staging", "the private start folder"},
+    {Aspect::output_folder, "staging", "the output folder"},
+    {Aspect::pre_command, "staging", "the pre-execution command"},
+    {Aspect::post_command, "staging", "the post-execution command"},
+    {Aspect::requeue_codes, "requeue_codes", "requeueing for an exit code"},
+    {Aspect::job_group, "labels", "the job group"},
 });
 
 // Holds the aspects to the table of JobSpec's fields, so that no field is lost in silence. The
@@ -122,6 +131,30 @@ std::string mail_events_text(const MailSettings& mail) {
     return join(events, " ");
 }
 
+std::string other_limits_text(const Limits& limits) {
+    const ProcessLimits& each = limits.each_process;
+    Strings names;
+    const auto add_if = [&](bool is_set, const char* name) {
+        if (is_set) names.emplace_back(name);
+    };
+    add_if(each.cpu_seconds && limits.cpu_time == Seconds{0}, "CPU time");
+    add_if(each.address_space_bytes || limits.virtual_memory > 0, "virtual memory");
+    add_if(each.data_bytes.has_value(), "data size");
+    add_if(each.stack_bytes.has_value(), "stack size");
+    add_if(each.file_bytes.has_value(), "file size");
+    add_if(each.core_bytes.has_value(), "core size");
+    add_if(each.niceness > 0, "niceness");
+    add_if(limits.processes > 0, "number of processes");
+    add_if(limits.threads > 0, "number of threads");
+    return join(names, ", ");
+}
+
+std::string transfers_text(const Staging& staging) {
+    Strings paths;
+    for (const FileTransfer& transfer : staging.transfers) paths.push_back(transfer.job_path);
+    return join(paths, ", ");
+}
+
 }  // namespace
 
 std::string_view description_of(Aspect aspect) {
@@ -169,6 +202,17 @@ std::string value_of(Aspect aspect, const JobSpec& spec) {
     case Aspect::mail_addresses: return join(spec.mail.addresses, ",");
     case Aspect::mail_events: return mail_events_text(spec.mail);
     case Aspect::mail_on_requeue: return yes_or_none(spec.mail.on_requeue);
+
+    case Aspect::cpu_time_limit:
+        return spec.limits.cpu_time > Seconds{0} ? format_duration(spec.limits.cpu_time) : "";
+    case Aspect::other_limits: return other_limits_text(spec.limits);
+    case Aspect::transfers: return transfers_text(spec.staging);
+    case Aspect::sandbox: return yes_or_none(spec.staging.uses_sandbox);
+    case Aspect::output_folder: return spec.staging.output_folder;
+    case Aspect::pre_command: return spec.staging.pre_command;
+    case Aspect::post_command: return spec.staging.post_command;
+    case Aspect::requeue_codes: return IndexSet::of(spec.requeue_codes).text();
+    case Aspect::job_group: return variable(spec.labels, "-g");
     }
     return {};
 }

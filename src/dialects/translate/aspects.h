@@ -47,6 +47,16 @@ enum class Aspect : std::uint8_t {
     mail_addresses,
     mail_events,
     mail_on_requeue,
+
+    cpu_time_limit,
+    other_limits,
+    transfers,
+    sandbox,
+    output_folder,
+    pre_command,
+    post_command,
+    requeue_codes,
+    job_group,
 };
 
 // The value of an aspect that is only on or off, when it is on.

@@ -11,6 +11,13 @@
 
 namespace berth::node {
 
+// The job's own processes on this node, without berth's helpers.
+struct ProcessTotals {
+    int processes = 0;
+    int threads = 0;
+    Mib virtual_memory = 0;
+};
+
 class JobHost : public Interface {
 public:
     virtual void send_to_agent(const Report& report) = 0;
@@ -42,6 +49,7 @@ public:
     virtual void suspend(bool suspended) = 0;
     // Brings `usage` up to date.
     virtual void measure(Usage& usage) = 0;
+    virtual ProcessTotals count_processes() = 0;
     // The CPU time and peak memory of the whole run, given the last sample.
     virtual Usage total_usage(const Usage& sampled) = 0;
 
@@ -54,6 +62,9 @@ public:
     virtual void write_summary(const JobView& ended, const LogFile& log) = 0;
 
     // After the job.
+    // Starts a process of the job that copies files out, runs the post-command and removes what
+    // was staged. Fails if no process can be made.
+    virtual void start_stage_out(const Outcome& outcome, const Logs& logs) = 0;
     virtual void remove_workspace(const Traces& traces) = 0;
     virtual void remove_cgroups() = 0;
 };

@@ -46,6 +46,7 @@ public:
     void kill(bool spare_helpers) override;
     void suspend(bool suspended) override;
     void measure(Usage& usage) override;
+    ProcessTotals count_processes() override;
     Usage total_usage(const Usage& sampled) override;
 
     void warn_steps(int signal) override;
@@ -54,6 +55,7 @@ public:
     void write_to_terminals(const std::string& line) override;
     void write_summary(const JobView& ended, const LogFile& log) override;
 
+    void start_stage_out(const Outcome& outcome, const Logs& logs) override;
     void remove_workspace(const Traces& traces) override;
     void remove_cgroups() override { cgroup_.remove(); }
 
@@ -92,6 +94,7 @@ private:
     Channel script_;
     Channel step_server_;
     pid_t step_server_pid_ = 0;
+    pid_t stage_out_pid_ = 0;
     bool has_children_ = true;  // as of the last reap()
 };
 

@@ -46,6 +46,15 @@ void append_to(const LogFile& log, std::string_view text) {
     write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), text);
 }
 
+// From a line of /proc/PID/status, such as "VmSize:  1024 kB". 0 if there is none.
+std::int64_t number_in_status(std::string_view status, std::string_view name) {
+    for (const auto line : split(status, "\n")) {
+        const auto [key, value, has_value] = cut(line, ':');
+        if (key == name) return to_number(cut(trim(value), ' ').before).value_or(0);
+    }
+    return 0;
+}
+
 }  // namespace
 
 void LocalJob::send_to_agent(const Report& report) { agent_.send(encode(report)); }
@@ -199,6 +208,21 @@ void LocalJob::measure(Usage& usage) {
     }
 }
 
+ProcessTotals LocalJob::count_processes() {
+    ProcessTotals totals;
+    std::int64_t virtual_kib = 0;
+    for (const ProcessInfo& process : descendants_of(getpid())) {
+        if (steps::is_helper(process.name)) continue;
+        const std::string status =
+            try_read_file(formatted("/proc/{}/status", process.pid)).value_or("");
+        ++totals.processes;
+        totals.threads += static_cast<int>(number_in_status(status, "Threads"));
+        virtual_kib += number_in_status(status, "VmSize");
+    }
+    totals.virtual_memory = virtual_kib / 1024;
+    return totals;
+}
+
 Usage LocalJob::total_usage(const Usage& sampled) {
     const rusage reaped = usage_of_reaped_children();
     const Mib largest_process = (reaped.ru_maxrss + 1023) / 1024;
@@ -252,6 +276,14 @@ void LocalJob::write_summary(const JobView& ended, const LogFile& log) {
         const std::string script = try_read_file(surroundings_.job_folder + "/script").value_or("");
         append_to(log, job_report(ended, launch_.cluster, script));
     });
+}
+
+void LocalJob::start_stage_out(const Outcome& outcome, const Logs& logs) {
+    stage_out_pid_ = fork_to_run("berth-stage-out", {}, [&] {
+        run_stage_out({launch_, surroundings_, home_, cgroup_}, outcome, logs);
+        return 0;
+    });
+    has_children_ = true;
 }
 
 void LocalJob::remove_workspace(const Traces& traces) {

@@ -15,6 +15,8 @@
 #include "node/supervisor/node_checks.h"
 #include "node/supervisor/process_limit.h"
 #include "node/supervisor/relay.h"
+#include "node/supervisor/staging.h"
+#include "node/supervisor/supervisor.h"
 #include "os/account.h"
 #include "os/files.h"
 #include "os/process_tree.h"
@@ -63,16 +65,37 @@ Logs open_logs(const Runtime& runtime, const Streams& streams, bool runs_again, 
     return logs;
 }
 
+// The group that the job asks to run as. Empty if it names none, or none of its owner's.
+std::optional<gid_t> requested_group(const Submission& submission) {
+    const std::string& name = submission.spec.program.group;
+    if (name.empty()) return std::nullopt;
+    for (const gid_t group : groups_of(submission.owner)) {
+        if (group_name(group) == name) return group;
+    }
+    return std::nullopt;
+}
+
 steps::JobEnvironment enter(const StartContext& context) {
+    const Submission& submission = *context.launch.view.submission;
     setsid();
     mark_own_process(context.surroundings.tmp_folder);
+
+    std::optional<gid_t> group;
     try {
         context.cgroup.admit(0);
         grant_areas(context.launch);
-        become(context.launch.view.submission->owner);
+        group = requested_group(submission);
+        become(submission.owner, group);
     } catch (const Failure& failure) {
         throw NodesFault(failure.what());
     }
+    if (!submission.spec.program.group.empty() && group != getegid()) {
+        fail(Code::denied,
+             formatted("cannot run as the group {}: {}", in_quotes(submission.spec.program.group),
+                       group ? "that needs a berth that root has started"
+                             : "the job's owner is not in that group on this node"));
+    }
+
     settle_in_areas(context.launch);
     return {context.launch, context.surroundings, context.home};
 }
@@ -103,6 +126,8 @@ void start_relay(bool separate, bool has_own_limit) {
                           const Fd& supervisor) {
     const std::string detail(first_characters(problem.what(), kLongestDetail));
     Report report{.outcome = Outcome{.cause = Cause::launch_failed, .detail = detail}};
+    if (dynamic_cast<const PreCommandFailure*>(&problem) != nullptr)
+        report.outcome->reason = EndReason::pre_command;
     if (is_nodes_fault(problem)) {
         report.launch_fault = own_fault(launch, detail);
     } else {
@@ -128,12 +153,14 @@ void become_script(const StartContext& context, Fd supervisor) {
         Program program = view.spec().program;
         program.folder = runtime.folder;
         if (streams.kept_by_berth) make_folders(context.surroundings.output_folder);
+        make_private_folders(runtime);
         steps::JobEnvironment::settle_in(program);
 
         const Logs logs = open_logs(runtime, streams, view.job.restarts > 0, log_mode);
         if (streams.kept_by_berth) start_relay(!logs.error.path.empty(), is_other_user);
-        write_all(supervisor.get(), framed(encode(Report{.logs = logs})));
+        write_all(supervisor.get(), framed(encode(Report{.logs = logs, .script_pid = getpid()})));
 
+        stage_in(job_environment);
         dup2(Fd::open(runtime.input, O_RDONLY).get(), STDIN_FILENO);
         const Strings words = script_command(program, job_environment.environment());
         const int reason = job_environment.execute(program, words, job_environment.environment());
@@ -149,11 +176,30 @@ void become_step_server(const StartContext& context, const Fd& step_socket, Fd s
         // Until now, the standard streams led to the agent's log.
         const Fd nothing = Fd::open("/dev/null", O_RDWR);
         for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nothing.get(), stream);
-        steps::run_step_server(enter(context), step_socket, duplicate(supervisor.get()));
+        const steps::JobEnvironment job_environment = enter(context);
+        if (context.launch.part == 0 && !runs_script(context.launch)) {
+            make_private_folders(job_environment.runtime());
+            stage_in(job_environment);
+        }
+        steps::run_step_server(job_environment, step_socket, duplicate(supervisor.get()));
     } catch (const std::exception& problem) {
         give_up(context.launch, problem, supervisor);
     }
     _exit(0);
+}
+
+void run_stage_out(const StartContext& context, const Outcome& outcome, const Logs& logs) {
+    reset_signals();
+    const Fd nothing = Fd::open("/dev/null", O_RDWR);
+    for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nothing.get(), stream);
+    const steps::JobEnvironment job_environment = enter(context);
+
+    const auto append_to_log = [](const LogFile& log, int stream) {
+        if (const Fd file = Fd::try_open(log.path, O_WRONLY | O_APPEND)) dup2(file.get(), stream);
+    };
+    append_to_log(logs.output, STDOUT_FILENO);
+    append_to_log(logs.error.path.empty() ? logs.output : logs.error, STDERR_FILENO);
+    stage_out(job_environment, outcome, logs);
 }
 
 }  // namespace berth::node

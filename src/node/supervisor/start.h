@@ -1,4 +1,4 @@
-// Turns a freshly forked process into the job's script, or into its step server.
+// Turns a freshly forked process into the job's script, its step server or its stage-out.
 #pragma once
 
 #include <string>
@@ -23,5 +23,7 @@ struct StartContext {
 [[noreturn]] void become_script(const StartContext& context, Fd supervisor);
 [[noreturn]] void become_step_server(const StartContext& context, const Fd& step_socket,
                                      Fd supervisor);
+// For a process that is forked after the job's last has gone. It writes its failures to `logs`.
+void run_stage_out(const StartContext& context, const Outcome& outcome, const Logs& logs);
 
 }  // namespace berth::node

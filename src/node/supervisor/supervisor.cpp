@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "dialects/dispatch/dispatch.h"
 #include "node/supervisor/node_checks.h"
+#include "node/supervisor/staging.h"
 
 namespace berth::node {
 namespace {
@@ -19,6 +20,10 @@ constexpr Seconds kKillTimeout{10};
 constexpr Millis kLongestSleep{1000};
 constexpr Millis kFirstSample{500};
 constexpr Seconds kRecordRetry{1};
+// The longest gap between samples of a job that has a limit on a total.
+constexpr Seconds kLimitCheck{5};
+// A stage-out may use the rest of the job's time limit, and always gets this long.
+constexpr std::chrono::minutes kLeastStageOut{5};
 
 }  // namespace
 
@@ -152,9 +157,16 @@ void Supervisor::on_order(const Order& order) {
         [&](const Stop& wanted) {
             is_requeued_ = wanted.requeued;
             stop(Cause::cancelled, spec().stopping.on_cancel);
+            if (has_begun_stage_out_ && !report_.outcome) {
+                const SteadyTime latest = clock_.steady() + kLeastStageOut;
+                stage_out_limit_ = std::min(stage_out_limit_.value_or(latest), latest);
+            }
         },
         [&](const Adjust& wanted) { adjust(wanted); },
-        [&](const Signal& wanted) { host_.signal(wanted.number, wanted.target); },
+        [&](const Signal& wanted) {
+            requested_signals_.insert(wanted.number);
+            host_.signal(wanted.number, wanted.target);
+        },
         [&](const Heartbeat& heartbeat) { renew_lease(heartbeat); },
         [](const auto&) {},
     };
@@ -195,7 +207,12 @@ void Supervisor::write_to_log(const std::string& text) {
 
 void Supervisor::write_ending_notice() {
     const Cause cause = is_requeued_ ? Cause::requeued : outcome_.cause;
-    const std::string notice = ending_notice(launch_.view, cause, clock_.now());
+    JobView view = launch_.view;
+    view.job.outcome = {.cause = cause,
+                        .at = clock_.now(),
+                        .cpu_time = report_.usage.cpu_time,
+                        .reason = outcome_.reason};
+    const std::string notice = ending_notice(view, cause, clock_.now());
     if (outcome_.cause != Cause::lost && !notice.empty()) write_to_log(notice);
 }
 
@@ -203,9 +220,12 @@ void Supervisor::on_script_report(const Report& report) {
     if (report.launch_fault) {
         give_back(*report.launch_fault);
     } else if (report.outcome) {
-        outcome_ = {.cause = Cause::launch_failed, .detail = report.outcome->detail};
+        outcome_ = {.cause = Cause::launch_failed,
+                    .detail = report.outcome->detail,
+                    .reason = report.outcome->reason};
     } else {
         report_.logs = report.logs;
+        report_.script_pid = report.script_pid;
         publish();
     }
 }
@@ -213,6 +233,8 @@ void Supervisor::on_script_report(const Report& report) {
 void Supervisor::on_script_exit(ExitStatus status) {
     // A step server that exits normally has already given the session's own status.
     if (runs_script(launch_) || status.shell_code() != 0) outcome_.status = status;
+    if (!is_stopping_ && requested_signals_.contains(status.signal))
+        outcome_.reason = EndReason::requested_signal;
     has_script_ended_ = true;
     has_script_just_ended_ = true;
     host_.close_step_socket({});
@@ -222,12 +244,20 @@ void Supervisor::on_session_end(const Outcome& outcome) {
     if (is_stopping_) return;
     outcome_.detail = outcome.detail;
     outcome_.status = outcome.status;
+    outcome_.reason = outcome.reason;
     if (outcome.cause == Cause::launch_failed) outcome_.cause = outcome.cause;
     if (outcome.cause == Cause::cancelled) stop(outcome.cause, spec().stopping.on_cancel);
     host_.close_step_socket({});
 }
 
+// Whatever the post-command has left running is killed.
+void Supervisor::on_stage_out_exit() {
+    stage_out_limit_.reset();
+    if (!killing_until_) next_step_ = clock_.steady() + kLinger;
+}
+
 void Supervisor::on_shutdown() {
+    if (has_begun_stage_out_ && !report_.outcome) end_stage_out();
     if (!is_stopping_) outcome_.detail = "its supervisor was told to stop, as at a shutdown";
     stop(Cause::lost, spec().stopping.on_cancel);
 }
@@ -238,7 +268,11 @@ void Supervisor::check_processes() {
     has_script_just_ended_ = false;
 
     if ((has_script_ended_ || is_stopping_) && !host_.has_processes()) {
-        finish(false);
+        if (needs_stage_out()) {
+            stage_out();
+        } else {
+            finish(false);
+        }
     } else if (is_due(killing_until_) && !report_.stuck) {
         finish(true);
     } else if (has_just_ended && !killing_until_) {
@@ -255,7 +289,7 @@ void Supervisor::check_processes() {
 
 Millis Supervisor::time_to_sleep() const {
     Millis sleep = kLongestSleep;
-    for (const Alarm& alarm : {next_sample_, warning_, limit_, next_step_}) {
+    for (const Alarm& alarm : {next_sample_, warning_, limit_, stage_out_limit_, next_step_}) {
         if (alarm) sleep = std::min(sleep, std::chrono::ceil<Millis>(*alarm - clock_.steady()));
     }
     return std::max(sleep, Millis{0});
@@ -274,6 +308,7 @@ void Supervisor::check_time() {
         limit_.reset();
         stop(Cause::time_limit, spec().stopping.on_time_limit);
     }
+    if (is_due(stage_out_limit_)) end_stage_out();
     if (!is_stopping_ && host_.ran_out_of_memory()) stop(Cause::out_of_memory, {SIGTERM});
     if (has_lease_run_out() && !killing_until_ && !report_.outcome) end_for_lease();
 
@@ -292,9 +327,50 @@ void Supervisor::take_sample() {
     next_sample_.reset();
     if (report_.outcome) return;
     host_.measure(report_.usage);
-    const Millis longest = std::max(launch_.rules.idle.cpu_interval(), kFirstSample);
+    Millis longest = std::max(launch_.rules.idle.cpu_interval(), kFirstSample);
+    if (spec().limits.cpu_time > Seconds{0} || spec().limits.needs_a_count())
+        longest = std::min<Millis>(longest, kLimitCheck);
     next_sample_ = clock_.steady() + std::clamp<Millis>(running_time() / 2, kFirstSample, longest);
     if (has_news()) host_.send_to_agent(report_);
+    if (!is_stopping_ && !has_script_ended_) enforce_limits();
+}
+
+void Supervisor::enforce_limits() {
+    const Limits& limits = spec().limits;
+    const ProcessTotals totals = limits.needs_a_count() ? host_.count_processes() : ProcessTotals{};
+    const auto end_for = [&](EndReason reason, Cause cause) {
+        outcome_.reason = reason;
+        stop(cause, spec().stopping.on_cancel);
+    };
+
+    if (limits.cpu_time > Seconds{0} && report_.usage.cpu_time > limits.cpu_time) {
+        end_for(EndReason::cpu_time_limit, Cause::time_limit);
+    } else if (limits.virtual_memory > 0 && totals.virtual_memory > limits.virtual_memory) {
+        end_for(EndReason::virtual_memory_limit, Cause::out_of_memory);
+    } else if (limits.processes > 0 && totals.processes > limits.processes) {
+        end_for(EndReason::process_limit, Cause::cancelled);
+    } else if (limits.threads > 0 && totals.threads > limits.threads) {
+        end_for(EndReason::thread_limit, Cause::cancelled);
+    }
+}
+
+// The kernel ends a process at a limit without telling the supervisor.
+void Supervisor::note_silent_limits(const Usage& total) {
+    constexpr Millis kRounding{100};
+    if (outcome_.cause != Cause::exited) return;
+
+    const Seconds cpu_limit = spec().limits.cpu_time;
+    const bool has_failed = outcome_.status.shell_code() != 0;
+    if (host_.ran_out_of_memory()) {
+        outcome_.cause = Cause::out_of_memory;
+    } else if (has_failed && cpu_limit > Seconds{0} && total.cpu_time + kRounding >= cpu_limit) {
+        outcome_.cause = Cause::time_limit;
+        outcome_.reason = EndReason::cpu_time_limit;
+        report_.usage.cpu_time = total.cpu_time;
+    } else {
+        return;
+    }
+    write_ending_notice();
 }
 
 void Supervisor::renew_lease(const Heartbeat& heartbeat) {
@@ -350,6 +426,41 @@ void Supervisor::escalate() {
     next_step_ = clock_.steady() + (is_stopping_ ? Millis(spec().stopping.grace) : kLinger);
 }
 
+// A job that was lost may already be running elsewhere, so it must not touch its files.
+bool Supervisor::needs_stage_out() const {
+    const bool is_lost = outcome_.cause == Cause::lost || has_lease_run_out();
+    return launch_.part == 0 && has_stage_out(spec()) && !has_begun_stage_out_ && !is_lost &&
+           !report_.outcome && !report_.launch_fault;
+}
+
+void Supervisor::stage_out() {
+    has_begun_stage_out_ = true;
+    next_signals_.clear();
+    next_step_.reset();
+    killing_until_.reset();
+    warning_.reset();
+
+    const SteadyTime least = clock_.steady() + kLeastStageOut;
+    if (is_stopping_) {
+        stage_out_limit_ = least;
+    } else if (spec().time_limit) {
+        stage_out_limit_ = std::max(limit_.value_or(least), least);
+    }
+
+    try {
+        host_.start_stage_out(outcome_, report_.logs.value_or(Logs{}));
+    } catch (const Failure& failure) {
+        write_to_log(formatted("berth: error: no file was staged out: {}\n", failure.what()));
+        finish(false);
+    }
+}
+
+void Supervisor::end_stage_out() {
+    stage_out_limit_.reset();
+    write_to_log("berth: error: the stage-out or the post-execution command was cut short\n");
+    escalate();
+}
+
 // A job is stuck if its processes outlive SIGKILL. It then comes here twice: to give its outcome,
 // and when its last process has gone.
 void Supervisor::finish(bool is_stuck) {
@@ -376,16 +487,15 @@ void Supervisor::record_outcome(bool is_stuck) {
     outcome_.held_for = clock_.since_boot() - began_;
     outcome_.cpu_time = total.cpu_time;
     outcome_.peak_memory = total.peak_memory;
-    if (outcome_.cause == Cause::exited && host_.ran_out_of_memory()) {
-        outcome_.cause = Cause::out_of_memory;
-        write_ending_notice();
-    }
+    note_silent_limits(total);
+    stage_out_limit_.reset();
     // A lost job may be run again, which a job that is still alive must not be.
     if (is_stuck && outcome_.cause == Cause::lost) outcome_.cause = Cause::unaccounted;
     report_.outcome = outcome_;
 
     host_.close_step_socket({.cause = outcome_.cause});
-    if (report_.logs && spec().streams.report && !report_.launch_fault) {
+    const bool is_tried_again = report_.launch_fault || outcome_.reason == EndReason::pre_command;
+    if (report_.logs && spec().streams.report && !is_tried_again) {
         JobView ended = launch_.view;
         ended.job.outcome = outcome_;
         ended.job.attempt.logs = report_.logs;

@@ -8,6 +8,8 @@
 //   ...           events: orders, the script's exit, and time
 //   stop()        for a cancellation, a time limit or a shutdown: each of the job's signals in
 //                 turn, a grace apart, and then SIGKILL
+//   stage_out()   once the last process has gone, for a job that has files to copy or a
+//                 post-command: one more process of the job does that
 //   finish()      once the last process has gone: writes the outcome into the claim, runs the
 //                 epilog, and tells the agent
 //
@@ -24,6 +26,7 @@
 #include <deque>
 #include <optional>
 
+#include <set>
 #include "base/clock.h"
 #include "node/supervisor/job_host.h"
 #include "node/supervisor/spool.h"
@@ -55,6 +58,7 @@ public:
     void on_script_exit(ExitStatus status);
     // The step server says that the interactive session is over.
     void on_session_end(const Outcome& outcome);
+    void on_stage_out_exit();
     void on_shutdown();
     // Call it whenever a process of the job may have ended.
     void check_processes();
@@ -85,6 +89,8 @@ private:
     void begin();
     void set_time_limit();
     void take_sample();
+    void enforce_limits();
+    void note_silent_limits(const Usage& total);
     void adjust(const Adjust& wanted);
     void pass_on(const Notice& notice);
     void write_to_log(const std::string& text);
@@ -96,6 +102,9 @@ private:
 
     void stop(Cause cause, const std::vector<int>& signals);
     void escalate();
+    bool needs_stage_out() const;
+    void stage_out();
+    void end_stage_out();
     void finish(bool is_stuck);
     void record_outcome(bool is_stuck);
     void clean_up();
@@ -115,14 +124,17 @@ private:
     bool is_suspended_ = false;
     bool has_script_ended_ = false;
     bool has_script_just_ended_ = false;
+    bool has_begun_stage_out_ = false;
     bool is_recorded_ = false;
     int last_notice_ = 0;
     std::deque<int> next_signals_;
+    std::set<int> requested_signals_;  // those sent to the job on request
 
     std::optional<SteadyTime> started_;
     Alarm next_sample_;
     Alarm warning_;
     Alarm limit_;
+    Alarm stage_out_limit_;
     Alarm next_step_;      // the next signal, or the next try at writing the outcome
     Alarm killing_until_;  // set from the first SIGKILL on
 };

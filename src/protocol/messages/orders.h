@@ -136,6 +136,7 @@ struct Report {
     Strings gpus;       // the UUIDs of the job's GPUs
     Activity activity;  // the agent adds it
     std::optional<LaunchFault> launch_fault;
+    pid_t script_pid = 0;  // given with the logs
 };
 
 // Follows the first Configure. It lists every attempt that the node has a record of.

@@ -74,6 +74,7 @@ struct ActRequest {
     bool repeated = false;     // the reply to an earlier copy was lost, so it may have taken effect
     bool everyones = false;    // with no job or user named, not only the caller's
     bool started_too = false;  // hold or release a running job, in case it is requeued
+    bool as_success = false;   // a running job that is cancelled is to count as completed
 
     using ReplyType = ActReply;
     RequestTraits traits() const {
@@ -84,6 +85,9 @@ struct ActRequest {
                 suits_token ? ByToken::allowed : ByToken::refused, Effect::changes, Pace::urgent};
     }
 };
+
+// As the time limit of a JobChange, it asks for the limit of a job that names none.
+constexpr Seconds kDefaultTimeLimit{-1};
 
 // What is left out stays as it is. model/job_fields.h says which fields can change once a job has
 // started.
@@ -104,6 +108,11 @@ struct JobChange {
     std::optional<std::string> qos;
     std::optional<int> nice;
     std::optional<std::string> guest_in;
+
+    std::optional<Limits> limits;
+    std::optional<Staging> staging;
+    std::optional<std::vector<int>> requeue_codes;
+    std::optional<Labels> labels;
 };
 
 struct ChangeRequest {

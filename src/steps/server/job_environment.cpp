@@ -54,6 +54,19 @@ void move_paths(Environment& environment, const std::string& from, const std::st
     }
 }
 
+void apply_limits(const ProcessLimits& limits) {
+    const auto limit = [](int resource, std::optional<std::int64_t> value) {
+        if (value) set_soft_limit(resource, *value);
+    };
+    limit(RLIMIT_CPU, limits.cpu_seconds);
+    limit(RLIMIT_DATA, limits.data_bytes);
+    limit(RLIMIT_STACK, limits.stack_bytes);
+    limit(RLIMIT_FSIZE, limits.file_bytes);
+    limit(RLIMIT_CORE, limits.core_bytes);
+    limit(RLIMIT_AS, limits.address_space_bytes);
+    if (limits.niceness > 0) setpriority(PRIO_PROCESS, 0, limits.niceness);
+}
+
 }  // namespace
 
 JobEnvironment::JobEnvironment(const Launch& launch, const Surroundings& surroundings,
@@ -124,6 +137,7 @@ int JobEnvironment::execute(const Program& program, Strings words, Environment e
     }
 
     setenv("PATH", variable(environment, "PATH").c_str(), 1);  // the one that is searched
+    apply_limits(launch_.view.spec().limits.each_process);
     errno = berth::execute(file, words, environment);
     if (!program.container.empty()) fail_errno("start the container with", file);
     return errno;

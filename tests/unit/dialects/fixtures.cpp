@@ -98,6 +98,38 @@ void add_stopping_facts(const Stopping& stopping, Environment& facts) {
     }
 }
 
+void add_limit_facts(const Limits& limits, Environment& facts) {
+    const ProcessLimits& each = limits.each_process;
+    facts["cpu_time"] = std::to_string(limits.cpu_time.count());
+    facts["virtual_memory"] = std::to_string(limits.virtual_memory);
+    facts["processes"] = std::to_string(limits.processes);
+    facts["threads"] = std::to_string(limits.threads);
+    for (const auto& [name, limit] : {std::pair("ulimit_t", each.cpu_seconds),
+                                      {"ulimit_v", each.address_space_bytes},
+                                      {"ulimit_d", each.data_bytes},
+                                      {"ulimit_s", each.stack_bytes},
+                                      {"ulimit_f", each.file_bytes},
+                                      {"ulimit_c", each.core_bytes}}) {
+        if (limit) facts[name] = std::to_string(*limit);
+    }
+}
+
+// A transfer is "JOB_PATH < HOST:STORAGE_PATH", or has > or >> if it goes to the storage.
+void add_staging_facts(const Staging& staging, Environment& facts) {
+    constexpr std::array kArrows{"<", ">", ">>"};
+    Strings transfers;
+    for (const FileTransfer& one : staging.transfers) {
+        transfers.push_back(formatted("{} {} {}:{}", one.job_path,
+                                      kArrows.at(static_cast<std::size_t>(one.direction)),
+                                      one.storage_host, one.storage_path));
+    }
+    facts["transfers"] = join(transfers, ", ");
+    facts["sandbox"] = yes_or_no(staging.uses_sandbox);
+    facts["output_folder"] = staging.output_folder;
+    facts["pre_command"] = staging.pre_command;
+    facts["post_command"] = staging.post_command;
+}
+
 }  // namespace
 
 Origin alice(const Environment& environment) {
@@ -181,6 +213,9 @@ Environment facts_of(const JobSpec& spec) {
         {"shell", spec.program.shell},
         {"interpreter", join(spec.program.interpreter, " ")},
         {"umask", formatted("{:03o}", spec.program.umask)},
+        {"group", spec.program.group},
+        {"requeue_codes", IndexSet::of(spec.requeue_codes).text()},
+        {"job_group", variable(spec.labels, "-g")},
     };
     if (spec.time_limit) facts["time"] = std::to_string(spec.time_limit->count());
     if (spec.not_before) facts["begin"] = format_utc_time(*spec.not_before).substr(0, 19);
@@ -191,6 +226,8 @@ Environment facts_of(const JobSpec& spec) {
     add_stream_facts(spec.streams, facts);
     add_mail_facts(spec.mail, facts);
     add_stopping_facts(spec.stopping, facts);
+    add_limit_facts(spec.limits, facts);
+    add_staging_facts(spec.staging, facts);
     return facts;
 }
 

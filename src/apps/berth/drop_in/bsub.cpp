@@ -3,6 +3,7 @@
 
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/dropped_names.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
 #include "apps/berth/submission.h"
@@ -80,6 +81,7 @@ int bsub(const Strings& arguments) {
         draft.spec.streams.report = !draft.spec.streams.kept_by_berth;
         const Receipt receipt = submit_draft(cluster, draft, script);
         print(lsf::submission_reply(receipt, !draft.spec.queue.empty()));
+        warn_of_dropped_names(receipt.findings, script.label());
         if (!draft.wait) return 0;
         print_error("<<Waiting for dispatch ...>>\n");
         const int status = await_status(cluster, receipt.id, lsf::wait_status);

@@ -1,9 +1,10 @@
-// bkill, bstop, bresume, brequeue, bmod, bswitch and bpeek.
+// bkill, bstop, bresume, brequeue, bmod, bswitch, bpeek, btop and bbot.
 #include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
+#include <array>
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
@@ -19,29 +20,37 @@
 namespace berth::cli {
 namespace {
 
-// The jobs that are named. Job 0 means all that match the options, and no job means the newest that
-// matches.
+// The jobs that are named. Job 0 means all that match the options. With no job, -J means all that
+// match too, and any other option the newest.
 std::vector<JobRef> picked_jobs(const CommandLine& line, BerthCluster& cluster) {
+    const Settings& settings = line.settings;
     const JobFilter filter = lsf::common_filter(line, std::to_string(geteuid()));
     if (!filter.jobs.empty()) return filter.jobs;
 
     const JobPage page = cluster.list(filter);
-    Strings hosts = line.settings.list("m", " ");
-    if (is_among(page.cluster, hosts)) hosts.clear();
+    const bool by_task = lsf::picks_single_tasks(settings, page.cluster);
     std::vector<JobRef> jobs;
     for (const JobView& view : page.jobs) {
-        if (!hosts.empty()) {
-            if (runs_on_any(view.job, hosts)) jobs.push_back(view.job.ref());
+        if (!lsf::passes_other_options(view, settings, page.cluster)) continue;
+        if (by_task) {
+            jobs.push_back(view.job.ref());
         } else if (jobs.empty() || jobs.back().id != view.job.submission) {
             jobs.push_back({.id = view.job.submission});
         }
     }
-    if (jobs.empty()) fail(Code::no_such_job, "no job matches");
-    return line.operands.empty() ? std::vector{jobs.back()} : jobs;
+
+    if (jobs.empty()) {
+        fail({.code = Code::no_such_job,
+              .message = "no job matches",
+              .value = settings.all().empty() ? "No unfinished job found" : ""});
+    }
+    return line.operands.empty() && !settings.has("J") ? std::vector{jobs.back()} : jobs;
 }
 
 void require_job_or_filter(const CommandLine& line) {
-    if (line.operands.empty() && line.settings.last_of({"J", "q", "u", "m"}) == nullptr)
+    const auto is_given = [&](const char* option) { return line.settings.has_if_known(option); };
+    constexpr std::array kFilters{"J", "q", "u", "m", "g", "app", "sla", "stat"};
+    if (line.operands.empty() && std::ranges::none_of(kFilters, is_given))
         require_operands(line, 1, 1);
 }
 
@@ -63,7 +72,10 @@ int act_as_lsf(const DropIn& command, const CommandLine& line, BerthCluster& clu
     }
     int exit_code = 0;
     for (const auto& [job, error] : results) {
-        if (error) {
+        // LSF resumes a job that is running already without a complaint.
+        const bool is_moot = error && error->code == Code::wrong_state &&
+                             requests.back().verb == Verb::resume && error->fix.empty();
+        if (error && !is_moot) {
             exit_code = command.report(lsf::about(*error, job));
         } else {
             print(formatted("Job <{}> is being {}\n", lsf::job_id(job), done));
@@ -92,18 +104,31 @@ void peek(BerthCluster& cluster, std::string_view stream, JobView view, const Lo
     show_logs(cluster, {view});
 }
 
+// A job's place comes from its priority, and so cannot be set.
+int refuse_to_reorder(const Grammar& grammar, const Strings& arguments) {
+    const DropIn command{grammar, lsf::kVersionLine, lsf::refusal};
+    return command.run(arguments, [](const CommandLine&, BerthCluster&) -> int {
+        fail(Code::unsupported, "berth cannot move a job to a place in the queue",
+             "let the jobs that may wait go later: berth change JOB --nice 100, or bstop JOB");
+    });
+}
+
 }  // namespace
+
+int btop(const Strings& arguments) { return refuse_to_reorder(lsf::kBtop, arguments); }
+int bbot(const Strings& arguments) { return refuse_to_reorder(lsf::kBbot, arguments); }
 
 int bkill(const Strings& arguments) {
     const DropIn command{lsf::kBkill, lsf::kVersionLine, lsf::refusal};
     return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         const int number = line.settings.read("s", parse_signal).value_or(SIGKILL);
-        std::vector<ActRequest> requests{
-            {.verb = number == SIGKILL ? Verb::cancel : Verb::signal, .signal = number}};
+        std::vector<ActRequest> requests{{.verb = number == SIGKILL ? Verb::cancel : Verb::signal,
+                                          .signal = number,
+                                          .as_success = line.settings.has("d")}};
         if (number == SIGSTOP) requests = stopping();
         if (number == SIGCONT) requests = resuming();
         return act_as_lsf(command, line, cluster, requests,
-                          line.settings.has("s") ? "signaled" : "terminated");
+                          number == SIGKILL ? "terminated" : "signaled");
     });
 }
 

@@ -1,6 +1,7 @@
-// bjobs, bhist, bstat, bqueues, bhosts, nodestat and lsid.
+// bjobs, bhist, bstat, bqueues, bhosts, nodestat, lshosts, bparams and lsid.
 #include <unistd.h>
 
+#include <algorithm>
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
@@ -10,12 +11,44 @@
 #include "client/views/json.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
+#include "os/account.h"
 #include "os/clock.h"
+#include "os/environment.h"
 
 namespace berth::cli {
 namespace {
 
 DropIn lsf_lister(const Grammar& grammar) { return {grammar, lsf::kVersionLine, lsf::refusal}; }
+
+// The variable, such as LSB_BQUEUES_FORMAT, stands for -o where no option chooses a layout.
+Settings with_default_format(Settings settings, const char* name) {
+    const std::string format = own_variable(name);
+    if (!format.empty() && settings.last_of({"o", "w", "l"}) == nullptr &&
+        !settings.has_if_known("gpu"))
+        settings.add("o", format);
+    return settings;
+}
+
+// Drops the queues that bqueues's -m and -u leave out.
+void narrow_queues(ClusterView& cluster, const Settings& settings) {
+    if (const auto host = settings.text("m"); host && host != "all" && host != cluster.name) {
+        const auto node = std::ranges::find(cluster.nodes, *host,
+                                            [](const NodeView& view) { return view.node.name; });
+        if (node == cluster.nodes.end())
+            fail(Code::unknown_host, "there is no host " + in_quotes(*host), "bhosts lists them");
+        std::erase_if(cluster.queues,
+                      [&](const Queue& queue) { return !is_among(queue.name, node->queues); });
+    }
+
+    const std::optional<std::string> name = settings.text("u");
+    if (!name) return;
+    const std::optional<User> user = name == "all" ? std::nullopt : find_user(*name);
+    People identities = user ? identities_of(*user) : People{*name, "@" + *name};
+    identities.emplace_back("*");
+    std::erase_if(cluster.queues, [&](const Queue& queue) {
+        return queue.allow && !includes(*queue.allow, identities);
+    });
+}
 
 int print_sheet(const lsf::Sheet& sheet, const Settings& settings, const char* counted,
                 std::string_view complaint) {
@@ -59,10 +92,10 @@ int bjobs(const Strings& arguments) {
 int bhist(const Strings& arguments) {
     return lsf_lister(lsf::kBhist)
         .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-            JobFilter filter = lsf::bjobs_filter(line, std::to_string(geteuid()), now());
-            if (filter.finished_since) filter.finished_since = now() - std::chrono::hours{24 * 7};
-            const JobPage page = cluster.list(filter);
-            const auto shown = lsf::bjobs_selection(page.jobs, line.settings, page.cluster);
+            const JobPage page = cluster.list(
+                lsf::bhist_filter(line, std::to_string(geteuid()), current_viewpoint()));
+            auto shown = lsf::bjobs_selection(page.jobs, line.settings, page.cluster);
+            lsf::keep_in_periods(shown, line.settings, now());
             if (shown.empty()) fail(Code::no_such_job, "no job matches");
             print(lsf::bhist_listing(shown, line.settings, current_viewpoint(page.cluster)));
             return 0;
@@ -87,16 +120,21 @@ int bstat(const Strings& arguments) {
 int bqueues(const Strings& arguments) {
     return lsf_lister(lsf::kBqueues)
         .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-            return print_sheet(
-                lsf::queue_sheet(cluster.describe(), cluster.list({}).jobs, line.operands),
-                line.settings, "QUEUES", "No such queue");
+            ClusterView view = cluster.describe();
+            const Strings all_queues = names_in(view.queues);
+            narrow_queues(view, line.settings);
+            lsf::Sheet sheet = lsf::queue_sheet(view, cluster.list({}).jobs, line.operands);
+            std::erase_if(sheet.unknown,
+                          [&](const std::string& name) { return is_among(name, all_queues); });
+            return print_sheet(sheet, with_default_format(line.settings, "LSB_BQUEUES_FORMAT"),
+                               "QUEUES", "No such queue");
         });
 }
 
 int bhosts(const Strings& arguments) {
     return lsf_lister(lsf::kBhosts)
         .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-            const Settings& settings = line.settings;
+            const Settings settings = with_default_format(line.settings, "LSB_BHOSTS_FORMAT");
             const ClusterView view = cluster.describe();
             const lsf::Sheet sheet =
                 settings.has("gpu")
@@ -115,6 +153,27 @@ int nodestat(const Strings& arguments) {
             print(lsf::nodestat_listing(cluster.describe(),
                                         cluster.list({.states = {JobState::running}}).jobs, line,
                                         now()));
+            return 0;
+        });
+}
+
+int lshosts(const Strings& arguments) {
+    return lsf_lister(lsf::kLshosts)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            const ClusterView view = cluster.describe();
+            lsf::Sheet sheet;
+            print(lsf::lshosts_listing(lsf::hosts_named(view, line.operands, sheet)));
+            for (const auto& name : sheet.unknown)
+                print_error(formatted("{}: unknown host name.\n", printable(name)));
+            return sheet.unknown.empty() ? 0 : 255;
+        });
+}
+
+int bparams(const Strings& arguments) {
+    return lsf_lister(lsf::kBparams)
+        .run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+            require_operands(line, 0, 0);
+            print(lsf::bparams_listing(cluster.describe(), line.settings.has("a")));
             return 0;
         });
 }

@@ -4,6 +4,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/pbs_server.h"
 #include "apps/berth/drop_in/qstat_rows.h"
 #include "apps/berth/drop_in/table.h"
 #include "base/format.h"
@@ -32,9 +33,10 @@ void print_blocks(const pbs::Blocks& blocks, std::string_view heading, const std
                   : pbs::blocks_text(blocks, heading, settings));
 }
 
-const Queue& queue_named(const ClusterView& cluster, std::string_view name) {
+// `subject` is how qstat words the name in its complaint.
+const Queue& queue_named(const ClusterView& cluster, const std::string& name, std::string subject) {
     const Queue* queue = cluster.find_queue(name);
-    if (queue == nullptr) fail(Code::unknown_queue, std::string(name));
+    if (queue == nullptr) fail({.code = Code::unknown_queue, .subject = std::move(subject)});
     return *queue;
 }
 
@@ -93,26 +95,42 @@ private:
 
 int list_pbs_jobs(const DropIn& command, const CommandLine& line, BerthCluster& cluster) {
     const Settings& settings = line.settings;
-    JobFilter filter = history_filter(settings);
-    filter.forecast = settings.has("T");
+    JobFilter by_id = history_filter(settings);
+    by_id.forecast = settings.has("T");
+    JobFilter by_queue = by_id;
+    bool names_whole_server = line.operands.empty();
+
+    int exit_code = 0;
+    PbsServer server(cluster);
     for (const auto& operand : line.operands) {
-        const std::string_view queue = cut(operand, '@').before;
-        if (const auto job = JobRef::parse(operand)) {
-            filter.jobs.push_back(*job);
-        } else if (!queue.empty() && is_digit(queue.front())) {
+        const auto job = JobRef::parse(operand);
+        if (job && server.has_job_id(operand)) {
+            by_id.jobs.push_back(*job);
+        } else if (job) {
+            exit_code = command.report({.code = Code::no_such_job, .subject = operand});
+        } else if (!operand.empty() && is_digit(operand.front())) {
             fail(pbs::malformed_id(operand));
-        } else if (!queue.empty()) {
-            filter.queues.push_back(queue_named(cluster.describe(), queue).name);
+        } else if (const std::string queue = server.queue_in(operand); !queue.empty()) {
+            by_queue.queues.push_back(
+                queue_named(cluster.describe(), queue, "destination " + queue).name);
+        } else {
+            names_whole_server = true;
         }
     }
 
     Viewpoint from = current_viewpoint();
-    Sightings seen(filter.jobs);
+    Sightings seen(by_id.jobs);
     RowPrinter printer(settings, from);
-    each_qstat_row(cluster, filter, pbs::qstat_choice(settings), from.cluster, seen,
-                   [&](const pbs::Row& row) { printer.add(row); });
+    const auto print_rows = [&](const JobFilter& filter) {
+        each_qstat_row(cluster, filter, pbs::qstat_choice(settings), from.cluster, seen,
+                       [&](const pbs::Row& row) { printer.add(row); });
+    };
+    if (!by_id.jobs.empty()) print_rows(by_id);
+    if (names_whole_server) by_queue.queues.clear();
+    if (names_whole_server || !by_queue.queues.empty()) print_rows(by_queue);
+    if (from.cluster.empty()) from.cluster = server.name();
     printer.finish();
-    return report_absent(command, filter, seen, from.cluster);
+    return std::max(exit_code, report_absent(command, by_id, seen, from.cluster));
 }
 
 void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {
@@ -120,8 +138,10 @@ void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {
     const ClusterView view = cluster.describe();
     const Viewpoint from = current_viewpoint(view.name);
     const JobPage page = cluster.list({.whole_arrays = true});
-    const std::vector<pbs::Row> jobs = pbs::rows_of(page.jobs, {}, view.name);
+    const std::vector<pbs::Row> jobs = pbs::counted_rows(page.jobs, view.name);
+    PbsServer server(cluster);
     if (settings.has("B")) {
+        for (const auto& operand : line.operands) server.require_ours(trim(operand, "@"));
         if (settings.has("f")) {
             print_blocks({pbs::server_block(view, jobs)}, "Server", "Server", settings, from);
         } else {
@@ -132,8 +152,8 @@ void list_pbs_queues(const CommandLine& line, BerthCluster& cluster) {
 
     std::vector<const Queue*> queues;
     for (const auto& operand : line.operands) {
-        if (!operand.starts_with('@'))
-            queues.push_back(&queue_named(view, cut(operand, '@').before));
+        const std::string name = server.queue_in(operand);
+        if (!name.empty()) queues.push_back(&queue_named(view, name, name));
     }
     if (queues.empty())
         std::ranges::transform(view.queues, std::back_inserter(queues),
@@ -175,7 +195,7 @@ int list_pbs_nodes(const CommandLine& line, BerthCluster& cluster) {
 
 int qstat(const Strings& arguments) {
     const DropIn command{pbs::kQstat, pbs::kVersionLine, pbs::refusal};
-    return command.run(arguments, [&](const CommandLine& line, BerthCluster& cluster) {
+    return run_as_pbs(command, arguments, [&](const CommandLine& line, BerthCluster& cluster) {
         if (line.settings.has("F") && !line.settings.has("f"))
             fail(Code::usage, "-F is for the full listing", "add -f");
         if (line.settings.last_of({"B", "Q", "q"}) == nullptr)
@@ -187,7 +207,7 @@ int qstat(const Strings& arguments) {
 
 int qselect(const Strings& arguments) {
     const DropIn command{pbs::kQselect, pbs::kVersionLine, pbs::refusal};
-    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+    return run_as_pbs(command, arguments, [](const CommandLine& line, BerthCluster& cluster) {
         require_operands(line, 0, 0);
         const Settings& settings = line.settings;
         JobFilter filter = history_filter(settings);
@@ -195,18 +215,23 @@ int qselect(const Strings& arguments) {
         if (settings.has("u") && filter.users.empty()) return 0;
         if (const auto name = settings.text("N")) filter.names = {*name};
         if (const auto account = settings.text("A")) filter.accounts = {*account};
-        if (const auto queue = settings.text("q"); queue && !queue->starts_with('@'))
-            filter.queues = {std::string(cut(*queue, '@').before)};
+        if (const auto destination = settings.text("q")) {
+            const std::string queue = PbsServer(cluster).queue_in(*destination);
+            if (!destination->starts_with('@')) filter.queues = {queue};
+        }
         const JobPage page = cluster.list(filter);
-        print(pbs::qselect_listing(page.jobs, settings, page.cluster));
+        print(pbs::qselect_listing(page.jobs, settings, page.cluster, now()));
         return 0;
     });
 }
 
 int pbsnodes(const Strings& arguments) {
     const DropIn command{pbs::kPbsnodes, pbs::kVersionLine, pbs::refusal, true};
-    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
+    return run_as_pbs(command, arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const Setting* order = line.settings.last_of({"o", "r", "c"});
+        PbsServer(cluster).require_ours(line.settings.text("s").value_or(""));
+        if (order == nullptr && line.settings.has("C"))
+            fail(Code::unsupported, "only a node that is offline has a comment", "add -o");
         if (order == nullptr) return list_pbs_nodes(line, cluster);
         require_operands(line, 1, std::max<std::size_t>(line.operands.size(), 1));
         cluster.administer(

@@ -51,6 +51,22 @@ JobFilter filter_for(JobId array, JobFilter filter) {
     return filter;
 }
 
+// Asks on a connection of its own, since the first is still in the middle of its list.
+bool has_array_ended(const Family& family) {
+    const std::vector<const JobView*> jobs = family.jobs();
+    int tasks = 0;
+    for (const JobView* view : jobs) {
+        if (!view->job.finished()) return false;
+        tasks += view->job.size();
+    }
+    if (tasks == jobs.front()->spec().array.size()) return true;
+
+    const JobFilter unfinished{
+        .jobs = {{.id = family.id()}},
+        .states = {JobState::pending, JobState::running, JobState::stopping}};
+    return local_cluster(Home::from_environment())->list(unfinished).jobs.empty();
+}
+
 }  // namespace
 
 void each_qstat_row(BerthCluster& cluster, const JobFilter& filter, const pbs::RowChoice& choice,
@@ -59,9 +75,11 @@ void each_qstat_row(BerthCluster& cluster, const JobFilter& filter, const pbs::R
         if (family.empty()) return;
         const bool lists_tasks = pbs::visit_whole_row(family.jobs(), choice, server, visit);
         if (!lists_tasks) return;
+        const bool has_ended = has_array_ended(family);
+        if (has_ended) seen.note_ended_array(family.id());
         if (!family.is_merged()) {
             for (const JobView* view : family.jobs())
-                pbs::visit_task_rows(*view, choice, server, visit);
+                pbs::visit_task_rows(*view, has_ended, choice, server, visit);
             return;
         }
 
@@ -70,7 +88,7 @@ void each_qstat_row(BerthCluster& cluster, const JobFilter& filter, const pbs::R
         second->each_page(filter_for(family.id(), filter), [&](const JobPage& page) {
             for (const JobView& view : page.jobs) {
                 if (view.job.submission == family.id())
-                    pbs::visit_task_rows(view, choice, server, visit);
+                    pbs::visit_task_rows(view, has_ended, choice, server, visit);
             }
         });
     };

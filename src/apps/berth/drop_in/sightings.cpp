@@ -28,6 +28,11 @@ void Sightings::note(const Job& job) {
     seen.single_tasks[index] = true;
 }
 
+void Sightings::note_ended_array(JobId id) {
+    if (const auto found = seen_.find(id); found != seen_.end())
+        found->second.is_ended_array = true;
+}
+
 bool Sightings::has_any(const Seen& seen, const IndexSet& tasks) {
     const auto is_single = [&](int task) {
         return task < std::ssize(seen.single_tasks) &&
@@ -51,7 +56,8 @@ std::vector<JobRef> Sightings::finished() const {
     std::vector<JobRef> refs = named_;
     std::erase_if(refs, [&](const JobRef& ref) {
         const Seen& seen = seen_.at(ref.id);
-        return !ref.tasks.empty() || !seen.is_there || seen.is_unfinished;
+        if (!ref.tasks.empty()) return !seen.is_ended_array || !has_any(seen, ref.tasks);
+        return !seen.is_there || seen.is_unfinished;
     });
     return refs;
 }

@@ -13,8 +13,9 @@ public:
     explicit Sightings(std::vector<JobRef> named);
 
     void note(const Job& job);
-    // Both are in the order in which the jobs were named. The second has only whole jobs and
-    // arrays.
+    void note_ended_array(JobId id);
+    // Both are in the order in which the jobs were named. The second has tasks only if their whole
+    // array has ended.
     std::vector<JobRef> missing() const;
     std::vector<JobRef> finished() const;
 
@@ -22,6 +23,7 @@ private:
     struct Seen {
         bool is_there = false;
         bool is_unfinished = false;
+        bool is_ended_array = false;
         std::vector<IndexSet> task_sets;
         std::vector<bool> single_tasks;  // by index
     };

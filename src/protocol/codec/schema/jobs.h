@@ -51,17 +51,36 @@ void fields(Is<Resources> auto& m, auto f) {
 void fields(Is<Condition> auto& m, auto f) {
     f(field<1>(m.milestone), field<2>(m.job), field<3>(m.name), field<4>(m.at_least),
       field<5>(m.least_code), field<6>(m.most_code), field<7>(m.at_most), field<8>(m.pairwise),
-      field<9>(m.delay));
+      field<9>(m.delay), field<60>(m.needs_a_run));
 }
 void fields(Is<Program> auto& m, auto f) {
     f(field<1>(m.command), field<2>(m.interpreter), field<3>(m.arguments), field<4>(m.folder),
       field<5>(m.make_folder), field<6>(m.login), field<7>(m.shell), field<8>(m.umask),
-      field<9>(m.open_files), field<10>(m.stack_bytes), field<11>(m.container));
+      field<9>(m.open_files), field<10>(m.stack_bytes), field<11>(m.container), field<60>(m.group),
+      field<61>(m.script_start));
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(field<1>(m.input), field<2>(m.output), field<3>(m.error), field<4>(m.joined),
       field<5>(m.joined_into_error), field<6>(m.append_output), field<7>(m.append_error),
-      field<8>(m.kept_by_berth), field<9>(m.report));
+      field<8>(m.kept_by_berth), field<9>(m.report), field<60>(m.output_stays_in_folder),
+      field<61>(m.error_stays_in_folder), field<62>(m.removes_output), field<63>(m.removes_error));
+}
+void fields(Is<ProcessLimits> auto& m, auto f) {
+    f(field<1>(m.cpu_seconds), field<2>(m.address_space_bytes), field<3>(m.data_bytes),
+      field<4>(m.stack_bytes), field<5>(m.file_bytes), field<6>(m.core_bytes),
+      field<7>(m.niceness));
+}
+void fields(Is<Limits> auto& m, auto f) {
+    f(field<1>(m.each_process), field<2>(m.cpu_time), field<3>(m.virtual_memory),
+      field<4>(m.processes), field<5>(m.threads));
+}
+void fields(Is<FileTransfer> auto& m, auto f) {
+    f(field<1>(m.direction), field<2>(m.job_path), field<3>(m.storage_host),
+      field<4>(m.storage_path));
+}
+void fields(Is<Staging> auto& m, auto f) {
+    f(field<1>(m.transfers), field<2>(m.removes_copies), field<3>(m.uses_sandbox),
+      field<4>(m.output_folder), field<5>(m.pre_command), field<6>(m.post_command));
 }
 void fields(Is<Warning> auto& m, auto f) {
     f(field<1>(m.signal), field<2>(m.before_limit), field<3>(m.target));
@@ -85,7 +104,8 @@ void fields(Is<JobSpec> auto& m, auto f) {
       field<21>(m.cancel_if_hopeless), field<22>(m.precedes), field<23>(m.purpose),
       field<24>(m.silenced), field<25>(m.defaulted), field<26>(m.submit_platform), field<27>(m.qos),
       field<28>(m.reservation), field<29>(m.nice), field<30>(m.any_architecture),
-      field<31>(m.guest_in));
+      field<31>(m.guest_in), field<60>(m.limits), field<61>(m.staging), field<62>(m.requeue_codes),
+      field<63>(m.labels));
 }
 void fields(Is<Payload> auto& m, auto f) { f(field<1>(m.script), field<2>(m.environment)); }
 void fields(Is<User> auto& m, auto f) { f(field<1>(m.uid), field<2>(m.gid), field<3>(m.name)); }
@@ -97,7 +117,8 @@ void fields(Is<Submission> auto& m, auto f) {
 void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.signal)); }
 void fields(Is<Outcome> auto& m, auto f) {
     f(field<1>(m.cause), field<2>(m.status), field<3>(m.detail), field<4>(m.at),
-      field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for));
+      field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for),
+      field<60>(m.reason));
 }
 void fields(Is<Run> auto& m, auto f) {
     f(field<1>(m.started), field<2>(m.allocation), field<3>(m.outcome), field<4>(m.state),
@@ -123,15 +144,17 @@ void fields(Is<Job> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.submission), field<3>(m.tasks), field<4>(m.state),
       field<5>(m.held), field<6>(m.attempt.number), field<7>(m.attempt.allocation),
       field<8>(m.attempt.parts), field<9>(m.attempt.started), field<10>(m.attempt.logs),
-      field<12>(m.attempt.ending), field<21>(m.attempt.is_guest),
+      field<60>(m.attempt.script_pid), field<12>(m.attempt.ending), field<21>(m.attempt.is_guest),
       field<19>(m.attempt.own_submission), field<16>(m.attempt.suspension),
       field<22>(m.attempt.notice), field<17>(m.attempt.adjusted), field<23>(m.attempt.give_way_at),
       field<24>(m.attempt.why_ended), field<26>(m.attempt.idleness),
       field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline), field<11>(m.outcome),
       field<13>(m.restarts), field<40>(m.restarts_before_running), field<25>(m.preemptions),
       field<20>(m.first_started), field<14>(m.broken_nodes), field<15>(m.operator_hold),
-      field<18>(m.cancelled_by), field<29>(m.is_idle_exempt), field<35>(m.is_held_for_account),
-      field<50>(m.declined_by), field<51>(m.lack), field<52>(m.earlier_runs));
+      field<18>(m.cancelled_by), field<61>(m.is_cancelled_as_success),
+      field<62>(m.automatic_requeues), field<29>(m.is_idle_exempt),
+      field<35>(m.is_held_for_account), field<50>(m.declined_by), field<51>(m.lack),
+      field<52>(m.earlier_runs));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {

@@ -44,7 +44,8 @@ void fields(Is<LaunchFault> auto& m, auto f) {
 void fields(Is<Report> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.logs), field<3>(m.outcome), field<4>(m.ready),
       field<5>(m.node_fault), field<6>(m.traces), field<7>(m.stuck), field<8>(m.sent),
-      field<9>(m.usage), field<10>(m.gpus), field<11>(m.activity), field<20>(m.launch_fault));
+      field<9>(m.usage), field<10>(m.gpus), field<11>(m.activity), field<20>(m.launch_fault),
+      field<60>(m.script_pid));
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),

@@ -21,13 +21,15 @@ void fields(Is<SubmitRequest> auto& m, auto f) {
 void fields(Is<ListRequest> auto& m, auto f) { f(field<1>(m.filter)); }
 void fields(Is<ActRequest> auto& m, auto f) {
     f(field<1>(m.verb), field<2>(m.filter), field<3>(m.signal), field<4>(m.target),
-      field<5>(m.repeated), field<6>(m.everyones), field<7>(m.started_too));
+      field<5>(m.repeated), field<6>(m.everyones), field<7>(m.started_too),
+      field<60>(m.as_success));
 }
 void fields(Is<JobChange> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.comment), field<3>(m.time_limit), field<4>(m.requeue),
       field<5>(m.mail), field<6>(m.array_limit), field<7>(m.queue), field<8>(m.account),
       field<9>(m.resources), field<10>(m.dependency), field<11>(m.not_before), field<12>(m.streams),
-      field<13>(m.qos), field<14>(m.nice), field<15>(m.guest_in));
+      field<13>(m.qos), field<14>(m.nice), field<15>(m.guest_in), field<60>(m.limits),
+      field<61>(m.staging), field<62>(m.requeue_codes), field<63>(m.labels));
 }
 void fields(Is<ChangeRequest> auto& m, auto f) { f(field<1>(m.job), field<2>(m.change)); }
 void fields(Is<WatchRequest> auto& m, auto f) { f(field<1>(m.job), field<2>(m.is_session_client)); }

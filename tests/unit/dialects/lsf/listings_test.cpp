@@ -91,9 +91,11 @@ TEST(Bjobs, TellsOfAJobInProse) {
 
 TEST(Bjobs, GivesTheFullerWordingOfAReasonOnce) {
     JobView waiting = pending_job(6, bsub_spec(""), Wait::held);
-    const std::string brief(trim(lsf::pending_reasons(waiting), " ;\n"));
+    const std::string brief = "held until it is released";
     waiting.reasons = {{"held", brief + " since noon"}, {"start_time", "not before one"}};
-    EXPECT_EQ(lsf::pending_reasons(waiting), " " + brief + " since noon;\n not before one;\n");
+    EXPECT_EQ(lsf::pending_reasons(waiting),
+              " The job was suspended by the user while pending;\n " + brief +
+                  " since noon;\n not before one;\n");
 }
 
 TEST(Bjobs, SaysWhatItDidNotFind) {

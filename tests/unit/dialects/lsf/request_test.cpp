@@ -215,7 +215,7 @@ TEST(Bmod, ChangesOnlyWhatItNames) {
     const Cases cases{
         {"-J renamed", "name=renamed; !time; !cpus; !dependency"},
         {"-W 20", "time=1200; !name; !cpus"},
-        {"-Wn", "time=0"},
+        {"-Wn", "time=-1"},  // kDefaultTimeLimit
         {"-wn", "dependency="},
         {"-n 6", "cpus=6; nodes=3; memory=600"},
         {"-R rusage[mem=200]", "cpus=4; nodes=2; memory=800"},

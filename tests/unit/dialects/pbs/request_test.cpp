@@ -48,6 +48,26 @@ TEST(PbsRequest, AmountsOutsideSelectAreForTheWholeJob) {
     expect_requests(Dialect::pbs, cases);
 }
 
+TEST(PbsRequest, LimitsReserveNothing) {
+    const Cases cases{
+        {"#PBS -l cput=100", "cpu_time=100; ulimit_t=100; !time"},
+        {"#PBS -l pcput=01:00", "cpu_time=0; ulimit_t=60"},
+        {"#PBS -l vmem=2gb", "virtual_memory=2048; memory=0"},
+        {"#PBS -l pvmem=1mb,file=2kb", "ulimit_v=1048576; ulimit_f=2048"},
+    };
+    expect_requests(Dialect::pbs, cases);
+}
+
+TEST(PbsRequest, AttributesStageFilesAndChooseAFolderAndAGroup) {
+    const Cases cases{
+        {"#PBS -W stagein=a@store:/data/a,b@store:b", "transfers=a < store:/data/a, b < store:b"},
+        {"#PBS -W stageout=r@store:/data/r,sandbox=PRIVATE",
+         "transfers=r > store:/data/r; sandbox=yes"},
+        {"#PBS -W group_list=lab@server", "group=lab"},
+    };
+    expect_requests(Dialect::pbs, cases);
+}
+
 TEST(PbsRequest, ArraysAreOneRange) {
     const Cases cases{
         {"#PBS -J 1-4%2", "array=1-4; array_limit=2"},
@@ -132,15 +152,16 @@ TEST(PbsRequest, PassesOnlyTheVariablesThatItNames) {
     }
 }
 
-// PBS goes on with the resource's name, or with its usage.
+// PBS goes on with its usage.
 TEST(PbsRefusals, OfOptionsStartWithPbssWords) {
-    constexpr std::string_view kIllegal = "qsub: Illegal attribute or resource value\n";
     const RefusalCases cases{
-        {"-l walltime=abc", kIllegal, 166},
-        {"-l select=1:mem=1xb", kIllegal, 166},
-        {"-l select=1:ncpus=x", kIllegal, 166},
-        {"-l select=0:ncpus=1", kIllegal, 166},
-        {"-l select=1 -l place=bogus", kIllegal, 166},
+        {"-l walltime=abc", "qsub: Illegal attribute or resource value Resource_List.walltime\n",
+         166},
+        {"-l select=1:mem=1xb", "qsub: Illegal attribute or resource value select.mem\n", 166},
+        {"-l select=1:ncpus=x", "qsub: Illegal attribute or resource value select.ncpus\n", 166},
+        {"-l select=0:ncpus=1", "qsub: Illegal attribute or resource value\n", 166},
+        {"-l select=1 -l place=bogus",
+         "qsub: Illegal attribute or resource value Resource_List.place\n", 166},
         {"-l select=1 -l mem=1gb",
          "qsub: \"-lresource=\" cannot be used with \"select\" or \"place\", resource is: mem\n",
          5},
@@ -211,10 +232,12 @@ TEST(PbsReplies, GiveAnExitStatusForEachEnding) {
         {JobState::completed, Cause::exited, {}, 0, 0},
         {JobState::failed, Cause::exited, {.code = 7}, 7, 7},
         {JobState::cancelled, Cause::cancelled, {.signal = 15}, 271, 15},
+        {JobState::cancelled, Cause::cancelled, {}, 271, 15},
+        {JobState::cancelled, Cause::cancelled, {.signal = 9}, 271, 15},
         {JobState::timed_out, Cause::time_limit, {.signal = 15}, -29, 227},
     };
     for (const Row& row : rows) {
-        const Job job = finished_job(1, {}, row.state, row.cause, row.status).job;
+        const JobView job = finished_job(1, {}, row.state, row.cause, row.status);
         EXPECT_EQ(pbs::exit_status(job), row.exit_status);
         EXPECT_EQ(pbs::wait_status(job), row.of_blocking_qsub);
     }

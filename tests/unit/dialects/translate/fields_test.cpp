@@ -43,6 +43,10 @@ constexpr auto kFieldSamples = std::to_array<FieldSample>({
     {"qos", Dialect::slurm, "#SBATCH --qos=long", "qos"},
     {"reservation", Dialect::slurm, "#SBATCH --reservation=course", "reservation"},
     {"nice", Dialect::slurm, "#SBATCH --nice=50", "nice"},
+    {"limits", Dialect::pbs, "#PBS -l cput=100", "cpu_time"},
+    {"staging", Dialect::lsf, "#BSUB -E true", "pre_command"},
+    {"requeue_codes", Dialect::lsf, "#BSUB -Q 3", "requeue_codes"},
+    {"labels", Dialect::lsf, "#BSUB -g /sweep", "job_group"},
 });
 
 void expect_translated_as(Translation declared, const FieldSample& sample, Dialect to) {

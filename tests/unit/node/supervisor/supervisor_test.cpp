@@ -33,6 +33,10 @@ struct StubbornJob final : JobHost {
     void kill(bool /*spare_helpers*/) override { signals.push_back(SIGKILL); }
     void suspend(bool /*suspended*/) override {}
     void measure(Usage& /*usage*/) override {}
+    ProcessTotals count_processes() override { return {}; }
+    void start_stage_out(const Outcome& /*outcome*/, const Logs& /*logs*/) override {
+        is_running = true;
+    }
     Usage total_usage(const Usage& sampled) override { return sampled; }
     void warn_steps(int /*signal*/) override {}
     void close_step_socket(steps::JobEnding /*ending*/) override {}
