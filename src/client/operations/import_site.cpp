@@ -1,5 +1,6 @@
 #include "client/operations/import_site.h"
 
+#include "base/format.h"
 #include "client/operations/select_cluster.h"
 #include "client/remote/driver.h"
 #include "client/remote/import.h"
@@ -31,7 +32,16 @@ remote::Import import_site(const Settings& settings, const std::string& source) 
                         site ? site->site.engine.timeout : Engine{}.timeout, true);
     Dialect kind = site ? site->site.engine.kind : Dialect::berth;
     if (names_scheduler) kind = parse_dialect(source);
-    return remote::driver_for(kind == Dialect::berth ? scheduler_on(shell) : kind, shell)->import();
+    if (kind == Dialect::berth) kind = scheduler_on(shell);
+
+    remote::Import import = remote::driver_for(kind, shell)->import();
+    if (import.nodes.empty() || import.queues.empty()) {
+        fail(Code::refused,
+             formatted("{} lists no {}, so there is no site to import", title_of(kind),
+                       import.nodes.empty() ? "nodes" : "queues"),
+             "see whether the scheduler's own commands list any");
+    }
+    return import;
 }
 
 }  // namespace berth::operations

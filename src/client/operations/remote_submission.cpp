@@ -21,6 +21,7 @@
 #include "client/operations/run_checks.h"
 #include "client/operations/submit.h"
 #include "client/remote/cluster.h"
+#include "client/remote/pbs_plan.h"
 #include "client/remote/transfer.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
@@ -52,6 +53,17 @@ void add_unknown(const Findings& more, Findings& findings) {
     }
 }
 
+// Puts `index` in the place of each %a in one of Slurm's file patterns.
+std::string with_index(std::string_view pattern, int index) {
+    std::string path;
+    while (!pattern.empty()) {
+        const std::string_view piece = pattern.substr(0, pattern[0] == '%' ? 2 : 1);
+        path += piece == "%a" ? std::to_string(index) : std::string(piece);
+        pattern.remove_prefix(piece.size());
+    }
+    return path;
+}
+
 class RemoteSubmission {
 public:
     RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options, const Script& script,
@@ -62,7 +74,7 @@ public:
           script_(script),
           observer_(observer),
           view_(cluster.site()),
-          syncs_(options.has_if_known("sync") && shell_.is_remote()),
+          syncs_(options.has_if_known("sync")),
           origin_(origin_there()),
           draft_(draft_for_berth(options, script, origin_)),
           checker_(script, origin_, draft_) {
@@ -80,20 +92,32 @@ public:
         refuse_if_fatal(findings_, script_, observer_);
         require_possible_dependency(cluster_, draft_.spec.dependency);
 
-        const TranslatedScript translation = translated();
+        std::optional<remote::PbsPlan> pbs_plan;
+        if (view_.site.engine.kind == Dialect::pbs) {
+            pbs_plan.emplace(cluster_, draft_.spec.dependency);
+            draft_.spec.dependency = pbs_plan->dependency();
+        }
+
+        const TranslatedScript translation =
+            translated(pbs_plan ? pbs_plan->arrays() : std::vector<JobId>{});
         refuse_lost_dependency(translation);
         merge_findings(translation);
         observer_.on_sending(findings_);
 
         JobSpec sent = draft_.spec;
-        sent.streams = translation.logs;
+        sent.streams = logs_there(translation);
         sent.array = translation.array;
         sent.queue = submission_.spec.queue;
         sent.program.folder = origin_.folder;
         sent.submit_folder = current_folder();
         sent.submit_host =
             exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
-        return cluster_.submit(sent, {translation.text, variables_for(translation)}, findings_);
+        const std::string text =
+            pbs_plan ? pbs_plan->prepare(translation.text, sent) : translation.text;
+
+        Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
+        if (!cluster_.sending_warning().empty()) observer_.on_progress(cluster_.sending_warning());
+        return receipt;
     }
 
     Findings check() {
@@ -104,7 +128,7 @@ public:
         submission_ = admitted_despite_errors(submission_, view_, findings_);
         draft_.point_at_causes(findings_);
         if (view_.site.find_queue(submission_.spec.queue) != nullptr) add_checks();
-        merge_findings(translated());
+        merge_findings(translated({}));
         return findings_;
     }
 
@@ -255,7 +279,17 @@ private:
         return variables;
     }
 
-    TranslatedScript translated() {
+    // An array of one task is a plain job to PBS, and its logs still have the task's index.
+    Streams logs_there(const TranslatedScript& translation) const {
+        Streams logs = translation.logs;
+        if (!translation.array.empty() || draft_.spec.array.empty()) return logs;
+
+        for (std::string* path : {&logs.output, &logs.error})
+            *path = with_index(*path, draft_.spec.array.first());
+        return logs;
+    }
+
+    TranslatedScript translated(std::vector<JobId> awaited_arrays) {
         mark_log_folders(draft_.spec, view_.site.engine.kind, [&](const std::string& path) {
             return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]")
                        .code == 0;
@@ -274,12 +308,7 @@ private:
                                       {remote_user.name, draft_.spec.account, remote_user.home,
                                        targets.size() == 1 ? targets[0].gpu.capability : 0});
         goal.container_command = site.site_environment.container_command;
-
-        each_leaf(draft_.spec.dependency, [&](const Condition& condition) {
-            if (const auto other = cluster_.receipts().find(condition.job.id);
-                other && !other->spec.array.empty())
-                goal.arrays.push_back(other->id);
-        });
+        goal.arrays = std::move(awaited_arrays);
         return translate(script_, origin_, draft_, goal);
     }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "client/remote/exit_records.h"
 #include "client/remote/sending.h"
 #include "dialects/slurm/slurm.h"
 #include "os/clock.h"
@@ -74,7 +75,9 @@ std::string ForeignCluster::site_option() const {
 
 Receipt ForeignCluster::submit(const JobSpec& spec, const Payload& payload,
                                const Findings& findings) {
-    const JobId id = send_once(shell_, *driver_, spec, payload);
+    const auto [id, warning] = send_once(shell_, *driver_, spec, payload);
+    submitted_ = id;
+    sending_warning_ = warning;
     receipts_.keep({.id = id,
                     .owner = {.name = shell_.remote_user().name},
                     .submitted = now(),
@@ -114,8 +117,8 @@ JobView ForeignCluster::with_receipt(JobView view) {
     return view;
 }
 
-// Adds what the scheduler no longer lists: from earlier looks, then from its accounts, and last
-// from the receipt.
+// Adds what the scheduler no longer lists: from earlier looks, then from its accounts, then from
+// the job's own records, and last from the receipt.
 void ForeignCluster::add_finished(JobId id, std::vector<JobView>& views) {
     const auto receipt = receipts_.find(id);
     const bool is_first_look = !finished_.contains(id);
@@ -131,6 +134,7 @@ void ForeignCluster::add_finished(JobId id, std::vector<JobView>& views) {
         (is_first_look && !receipt && !views[0].job.tasks.empty()))
         add_new(driver_->history({{id}}, {}), views);
     if (receipt) {
+        add_recorded(*receipt, views);
         for (const int index : missing_tasks().list())
             views.push_back(forgotten(*receipt, IndexSet::of({index}), site_.site.engine.kind));
         if (views.empty()) views.push_back(forgotten(*receipt, {}, site_.site.engine.kind));
@@ -139,6 +143,24 @@ void ForeignCluster::add_finished(JobId id, std::vector<JobView>& views) {
     finished_[id].clear();
     std::ranges::copy_if(views, std::back_inserter(finished_[id]),
                          [](const JobView& view) { return view.job.finished(); });
+}
+
+// A record stands for a task that the scheduler does not list, or lists without its outcome.
+void ForeignCluster::add_recorded(const Submission& receipt, std::vector<JobView>& views) {
+    const std::string folder = variable(receipt.spec.labels, kExitRecordsLabel);
+    if (folder.empty()) return;
+
+    std::vector<JobView> unexplained;
+    IndexSet unlisted = receipt.spec.array;
+    for (const JobView& view : views) {
+        if (view.job.state == JobState::ended) unexplained.push_back(view);
+        unlisted = unlisted.without(view.job.tasks);
+    }
+    if (!views.empty() && unexplained.empty() && unlisted.empty()) return;
+
+    std::erase_if(views, [](const JobView& view) { return view.job.state == JobState::ended; });
+    add_new(recorded_jobs(shell_.run(listing_of_records(folder)).out, receipt), views);
+    add_new(unexplained, views);
 }
 
 std::vector<JobView> ForeignCluster::named_jobs(const std::vector<JobRef>& refs) {
@@ -169,7 +191,21 @@ std::vector<JobView> ForeignCluster::named_jobs(const std::vector<JobRef>& refs)
     return found;
 }
 
+// Whoever is told of a failure must also learn of the job that this process has left in the queue.
 JobPage ForeignCluster::list(const JobFilter& filter) {
+    try {
+        return listed_jobs(filter);
+    } catch (const Failure& failure) {
+        if (!submitted_) throw;
+        Error error = failure.error();
+        error.message += formatted("; job {} was queued, and has not been cancelled", *submitted_);
+        error.fix += formatted("{}see: berth show {}{}", error.fix.empty() ? "" : "; then ",
+                               *submitted_, site_option());
+        fail(std::move(error));
+    }
+}
+
+JobPage ForeignCluster::listed_jobs(const JobFilter& filter) {
     const JobQuery query{.user = filter.users.empty() ? "" : filter.users[0],
                          .finished = filter.finished_since.has_value()};
     std::vector<JobView> views =

@@ -29,13 +29,17 @@ public:
     Shell& shell() { return shell_; }
     Driver& driver() { return *driver_; }
     const Receipts& receipts() const { return receipts_; }
+    // What the user must know of the last submission although it succeeded; mostly nothing.
+    const std::string& sending_warning() const { return sending_warning_; }
     // How many times this process has acted on jobs. A feed polls sooner when this grows.
     int actions() const { return actions_; }
 
 private:
     std::vector<LogPiece> read(const std::vector<LogFile>& files) override;
+    JobPage listed_jobs(const JobFilter& filter);
     std::vector<JobView> named_jobs(const std::vector<JobRef>& refs);
     void add_finished(JobId id, std::vector<JobView>& views);
+    void add_recorded(const Submission& receipt, std::vector<JobView>& views);
     JobView with_receipt(JobView view);
     std::optional<Error> act_on(Verb verb, const JobRef& job, const std::vector<JobView>& views);
 
@@ -46,6 +50,8 @@ private:
     // By submission, so that each finished job is looked up only once.
     std::map<JobId, std::vector<JobView>> finished_;
     int actions_ = 0;
+    std::optional<JobId> submitted_;  // the last job that this process has submitted
+    std::string sending_warning_;
 };
 
 // feed.cpp

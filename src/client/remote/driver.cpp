@@ -4,10 +4,16 @@
 #include <ctime>
 
 #include "base/format.h"
+#include "base/signal_names.h"
 #include "base/utf8.h"
 #include "os/clock.h"
 
 namespace berth::remote {
+namespace {
+
+constexpr int kSignalledBase = 128;  // a shell adds the signal's number to this
+
+}  // namespace
 
 CommandResult Driver::attempt(const Strings& words) {
     return shell_.run(
@@ -29,6 +35,18 @@ std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell) {
     return slurm_driver(shell);
 }
 
+bool is_missing(const CommandResult& result) {
+    constexpr int kNotFound = 127;
+    // The loader exits with the same code.
+    return result.code == kNotFound && !contains(result.err, "shared libraries");
+}
+
+// PBS's own exit codes are in the same range, but bash reports a death.
+bool was_killed(const CommandResult& result) {
+    return result.code > kSignalledBase && result.code < kSignalledBase + 32 &&
+           contains(result.err, "bash: line ");
+}
+
 bool is_in_doubt(const CommandResult& result) {
     const std::string text = lower(result.err + result.out);
     const Strings signs{"timed out",       "timeout",           "unable to contact",
@@ -37,17 +55,17 @@ bool is_in_doubt(const CommandResult& result) {
                         "lsf is down",     "end of file",       "premature end",
                         "protocol error",  "broken pipe",       "failed in an lsf library",
                         "does not answer", "unexpected message"};
-    const bool was_killed =
-        result.code > 128 && result.code < 128 + 32 && trim(text, " \n").empty();
-    return was_killed || std::ranges::any_of(
-                             signs, [&](const std::string& sign) { return contains(text, sign); });
+    const bool was_interrupted = result.code > kSignalledBase &&
+                                 result.code < kSignalledBase + 32 && trim(text, " \n").empty();
+    return was_interrupted || std::ranges::any_of(signs, [&](const std::string& sign) {
+               return contains(text, sign);
+           });
 }
 
 Error error_from(std::string_view command, const CommandResult& result, const Shell& shell) {
-    constexpr int kNotFound = 127;
     constexpr std::size_t kLongestAnswer = 2000;
     const Route& route = shell.route();
-    if (result.code == kNotFound) {
+    if (is_missing(result)) {
         return {.code = Code::unsupported,
                 .message = formatted("there is no {} on {}", command,
                                      shell.is_remote() ? route.ssh : "this host"),
@@ -57,14 +75,34 @@ Error error_from(std::string_view command, const CommandResult& result, const Sh
                                            "an ssh alias; see 'berth site --help'"};
     }
 
+    if (was_killed(result)) {
+        return {.code = Code::refused,
+                .message = formatted("{} was killed by {}", command,
+                                     signal_name(result.code - kSignalledBase))};
+    }
+
     const std::string said =
         join(items(first_characters(result.err.empty() ? result.out : result.err, kLongestAnswer),
                    "\r\n"),
              "; ");
-    return {.code = is_in_doubt(result) ? Code::unreachable : Code::refused,
-            .message = formatted(
-                "the scheduler says: {}",
-                said.empty() ? formatted("{} exited with code {}", command, result.code) : said)};
+    Error error{.code = is_in_doubt(result) ? Code::unreachable : Code::refused,
+                .message = formatted("{} exited with code {}", command, result.code)};
+    if (said.empty()) return error;
+
+    const bool is_named = result.code == 0 || contains(said, command);
+    error.message = is_named ? "the scheduler says: " + said
+                             : formatted("{} failed, and the scheduler says: {}", command, said);
+    return error;
+}
+
+Error unreadable_answer(std::string_view command, std::string_view output) {
+    const std::string_view text = trim(output, " \n");
+    return {
+        .code = Code::refused,
+        .message = text.empty() ? formatted("{} listed nothing", command)
+                                : formatted("cannot read what {} printed: {}", command,
+                                            in_quotes(cut(text, '\n').before)),
+        .fix = formatted("run {} on the cluster's login node, to see whether it works", command)};
 }
 
 void Listed::finish(JobState state, ExitStatus status, std::optional<Instant> at) {
@@ -73,11 +111,14 @@ void Listed::finish(JobState state, ExitStatus status, std::optional<Instant> at
     if (state == JobState::timed_out) cause = Cause::time_limit;
     if (state == JobState::out_of_memory) cause = Cause::out_of_memory;
     if (state == JobState::node_failed) cause = Cause::lost;
+    if (state == JobState::ended) cause = Cause::unaccounted;
 
     job.state = state;
-    job.outcome = {.cause = cause,
-                   .status = status,
-                   .at = at.value_or(job.attempt.started.value_or(submission.submitted))};
+    job.outcome = {
+        .cause = cause,
+        .status = status,
+        .detail = state == JobState::ended ? "the scheduler has kept no record of how" : "",
+        .at = at.value_or(job.attempt.started.value_or(submission.submitted))};
 }
 
 JobView Listed::view() const {

@@ -45,7 +45,7 @@ public:
     virtual Import import() = 0;
     // The command for an interactive job: in a new one with these options, or else in `job`.
     virtual Strings session(const Session& session, const Strings& options,
-                            std::optional<JobId> job) const = 0;
+                            std::optional<JobId> job) = 0;
 
 protected:
     // Runs a command with times in a known form and zone, and without the user's own formats.
@@ -63,12 +63,19 @@ std::unique_ptr<Driver> pbs_driver(Shell& shell);
 std::unique_ptr<Driver> lsf_driver(Shell& shell);
 std::unique_ptr<Driver> driver_for(Dialect kind, Shell& shell);
 
+// Whether the host has no such command.
+bool is_missing(const CommandResult& result);
+// Whether a signal has ended the command.
+bool was_killed(const CommandResult& result);
 // Whether a command that failed may have been carried out all the same.
 bool is_in_doubt(const CommandResult& result);
 // The code is Code::unreachable if the command is in doubt, and otherwise Code::refused.
 Error error_from(std::string_view command, const CommandResult& result, const Shell& shell);
 
 // For the drivers.
+
+// For a command that has succeeded, but whose output is not the listing that was asked for.
+Error unreadable_answer(std::string_view command, std::string_view output);
 
 using Record = std::map<std::string, std::string, std::less<>>;
 

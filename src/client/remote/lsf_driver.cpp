@@ -17,6 +17,18 @@ std::string lsf_setting(const std::string& text, std::string_view name) {
     return {};
 }
 
+bool says_only_no_job(const std::string& errors) {
+    const Strings lines = items(errors, "\n");
+    return !lines.empty() && std::ranges::all_of(lines, lsf_text::is_about_no_job);
+}
+
+bool is_unknown_option(const CommandResult& result) {
+    const std::string said = lower(result.err + result.out);
+    return result.code != 0 &&
+           (contains(said, "usage:") || contains(said, "illegal option") ||
+            contains(said, "invalid option") || contains(said, "valid field name"));
+}
+
 class LsfDriver final : public Driver {
 public:
     using Driver::Driver;
@@ -49,10 +61,12 @@ public:
             knows_gpus_ = false;
             return jobs(query);
         }
-        if (result.code != 0 && !contains(result.err, "not found") &&
-            !contains(result.err, "job found"))
-            fail(error_from("bjobs", result, shell()));
-        if (result.code == 127) fail(error_from("bjobs", result, shell()));
+        if (result.code != 0 && !says_only_no_job(result.err)) {
+            Error error = error_from("bjobs", result, shell());
+            if (is_unknown_option(result))
+                error.fix = "berth needs the bjobs -o of LSF 10.1 or later";
+            fail(std::move(error));
+        }
         return lsf_text::jobs_in(replaced(result.out, "^$HOME", "^" + shell().remote_user().home),
                                  knows_gpus_);
     }
@@ -64,23 +78,26 @@ public:
         return {verb == Verb::hold ? "bstop" : "bresume", id};
     }
 
-    ClusterView cluster() override {
-        return lsf_text::cluster_in(
-            {ask({"bhosts", "-w"}), attempt({"bhosts", "-gpu", "-w"}).out,
-             attempt({"lshosts", "-w"}).out,
-             attempt({"bqueues", "-noheader", "-o", lsf_text::kQueueFormat}).out});
-    }
+    ClusterView cluster() override { return lsf_text::cluster_in(host_listings()); }
 
     Import import() override {
-        const ClusterView found = cluster();
+        const lsf_text::HostListings listings = host_listings();
+        const ClusterView found = lsf_text::cluster_in(listings);
+        if (found.queues.empty()) fail(unreadable_answer("bqueues", listings.queues));
+
         Import import{.kind = Dialect::lsf, .queues = found.queues};
         import.add_nodes(found);
-        for (const auto& line : items(attempt({"lsid"}).out, "\n")) {
+        if (listings.gpus.empty()) import.note("GPUs: bhosts -gpu lists none");
+        for (const auto& line : items(if_offered({"lsid"}), "\n")) {
             if (line.starts_with("My cluster name is "))
                 import.name = line.substr(line.rfind(' ') + 1);
         }
+        if (import.name.empty()) import.note("the cluster's name: lsid does not give it");
 
-        const std::string settings = shell().run(R"(cat "$LSF_ENVDIR/lsf.conf"; bparams -a)").out;
+        const CommandResult conf = shell().run(R"(cat "$LSF_ENVDIR/lsf.conf")");
+        if (conf.code != 0)
+            import.note("the unit of memory amounts: $LSF_ENVDIR/lsf.conf cannot be read");
+        const std::string settings = conf.out + "\n" + parameters();
         const Strings defaults = items(lsf_setting(settings, "DEFAULT_QUEUE"), " ");
         if (!defaults.empty()) import.default_queue = defaults[0];
         const std::string unit = lsf_setting(settings, "LSF_UNIT_FOR_LIMITS");
@@ -94,7 +111,7 @@ public:
     }
 
     Strings session(const Session& session, const Strings& options,
-                    std::optional<JobId> job) const override {
+                    std::optional<JobId> job) override {
         if (job) return {"battach", "-L", "/bin/bash", std::to_string(*job)};
         Strings words{"bsub", session.terminal ? "-Is" : "-I"};
         if (session.display) words.emplace_back("-XF");
@@ -106,6 +123,33 @@ public:
     }
 
 private:
+    // Empty if this LSF lacks the command or the option. Any other failure is thrown.
+    std::string if_offered(const Strings& words) {
+        CommandResult result = attempt(words);
+        if (result.code == 0) return std::move(result.out);
+        const bool has_no_gpus = contains(lower(result.err), "no gpu");
+        if (!is_missing(result) && !is_unknown_option(result) && !has_no_gpus)
+            fail(error_from(words[0], result, shell()));
+        return {};
+    }
+
+    lsf_text::HostListings host_listings() {
+        lsf_text::HostListings listings{
+            .slots = ask({"bhosts", "-w"}),
+            .gpus = if_offered({"bhosts", "-gpu", "-w"}),
+            .hardware = if_offered({"lshosts", "-w"}),
+            .queues = if_offered({"bqueues", "-noheader", "-o", lsf_text::kQueueFormat})};
+        if (listings.queues.empty()) listings.queues = ask({"bqueues", "-l"});
+        return listings;
+    }
+
+    // Lines of NAME = VALUE. An older bparams has no -a, and names the default queues in words.
+    std::string parameters() {
+        const std::string all = if_offered({"bparams", "-a"});
+        return all.empty() ? replaced(if_offered({"bparams"}), "Default Queues:", "DEFAULT_QUEUE =")
+                           : all;
+    }
+
     bool knows_gpus_ = true;
 };
 

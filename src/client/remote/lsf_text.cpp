@@ -135,9 +135,40 @@ std::vector<Record> table_in(std::string_view listing) {
     return rows;
 }
 
-void add_lsf_queues(std::string_view listing, ClusterView& cluster) {
+// From bqueues -l, with the fields of kQueueFormat. A limit is on the line below its name, in the
+// same column.
+std::vector<Record> queues_in_full(std::string_view listing) {
+    std::vector<Record> queues;
+    std::string_view above;
+    bool is_default = false;
+    for (const auto line : split(listing, "\n")) {
+        const auto [heading, rest, has_colon] = cut(line, ':');
+        if (heading == "QUEUE") queues.push_back({{"name", std::string(trim(rest))}});
+        if (queues.empty()) continue;
+
+        if (has_colon) is_default = heading == "DEFAULT LIMITS";
+        if (heading == "HOSTS") queues.back()["hosts"] = replaced(rest, "/", "");
+        const std::size_t column = above.find("RUNLIMIT");
+        if (column < line.size() && !trim(above).starts_with("--"))
+            queues.back()[is_default ? "default" : "max"] = trim(line.substr(column));
+        above = line;
+    }
+    return queues;
+}
+
+std::vector<Record> queues_in(std::string_view listing) {
+    std::vector<Record> queues = queues_in_full(listing);
+    if (!queues.empty()) return queues;
+
     for (const auto& line : items(listing, "\n")) {
-        const Record record = row_of(line, {"name", "max", "default", "hosts"});
+        if (contains(line, "^"))
+            queues.push_back(row_of(line, {"name", "max", "default", "hosts"}));
+    }
+    return queues;
+}
+
+void add_lsf_queues(std::string_view listing, ClusterView& cluster) {
+    for (const Record& record : queues_in(listing)) {
         Queue& queue = cluster.queues.emplace_back(
             Queue{.name = variable(record, "name"),
                   .default_time = minutes_in(variable(record, "default")),
@@ -158,6 +189,11 @@ std::string job_format(bool with_gpus) {
     return join(job_fields(with_gpus), " ") + " delimiter='^'";
 }
 
+bool is_about_no_job(std::string_view line) {
+    return line.ends_with("job found") ||
+           (line.starts_with("Job ") && line.ends_with("is not found"));
+}
+
 std::vector<JobView> jobs_in(std::string_view listing, bool with_gpus) {
     const Strings fields = job_fields(with_gpus);
     std::vector<JobView> views;
@@ -166,10 +202,15 @@ std::vector<JobView> jobs_in(std::string_view listing, bool with_gpus) {
         std::vector<int> indices;
     };
     std::map<std::pair<JobId, Wait>, WaitingTasks> waiting;
+    bool has_other_lines = false;
     for (const auto& line : items(listing, "\n")) {
         const Listed listed = lsf_job(row_of(line, fields));
         const Job& job = listed.job;
-        if (job.submission == 0) continue;
+        if (job.submission == 0) {
+            has_other_lines = has_other_lines || !is_about_no_job(line);
+            continue;
+        }
+        if (std::ranges::count(line, '^') < 2) fail(unreadable_answer("bjobs", line));
         if (job.state == JobState::pending && !job.tasks.empty()) {
             WaitingTasks& group = waiting[{job.submission, listed.wait}];
             if (group.indices.empty()) group.first = listed;
@@ -184,6 +225,7 @@ std::vector<JobView> jobs_in(std::string_view listing, bool with_gpus) {
         group.first.job.tasks = IndexSet::of(group.indices);
         views.push_back(group.first.view());
     }
+    if (views.empty() && has_other_lines) fail(unreadable_answer("bjobs", listing));
     return views;
 }
 
@@ -200,6 +242,8 @@ ClusterView cluster_in(const HostListings& listings) {
                      .used_cpus = count_in(variable(row, "NJOBS"))});
         if (state == "closed_Adm" || state == "closed_Lock") view.node.drained = state;
     }
+
+    if (cluster.nodes.empty()) fail(unreadable_answer("bhosts", listings.slots));
 
     const auto each_host = [&](const std::string& listing, const auto& visit) {
         for (const Record& row : table_in(listing)) {

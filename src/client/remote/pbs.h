@@ -1,14 +1,15 @@
-// Reading what PBS's commands print. Their JSON is not used, since it is often malformed.
+// Reading what PBS's commands print.
 #pragma once
 
 #include "client/remote/driver.h"
 
 namespace berth::remote::pbs_text {
 
-// From qstat -f, qstat -Qf or pbsnodes -a. What a block is about is under the empty key.
-std::vector<Record> blocks_in(std::string_view listing);
 // An array gives a view for each task that is listed, and one for those that wait.
+std::vector<JobView> jobs_of(const std::vector<Record>& records);
+// From qstat -f, as text or as JSON. Fails if the listing is neither.
 std::vector<JobView> jobs_in(std::string_view listing);
+// From pbsnodes -a. Fails if that lists no node.
 ClusterView cluster_in(std::string_view nodes);
 Import import_from(std::string_view server, std::string_view queues, std::string_view nodes);
 

@@ -3,9 +3,35 @@
 
 #include "base/format.h"
 #include "client/remote/pbs.h"
+#include "client/remote/pbs_json.h"
+#include "os/system.h"
 
 namespace berth::remote {
 namespace {
+
+// Bash code that runs `words` in an interactive job. qsub -I would start them at home, without a
+// search of PATH, and would exit with 0 whatever became of them. So they go into a file, which
+// leaves their exit code beside itself.
+std::string interactive_command(const Strings& qsub, const Strings& words,
+                                const std::string& folder) {
+    const std::string file = shell_quoted(formatted("{}/berth-{}", folder, random_token()));
+    const std::string inside = formatted(
+        "PATH=${{PBS_O_PATH:-$PATH}}\ntrap : INT QUIT\n(cd -- \"$PBS_O_WORKDIR\" && exec {})\n"
+        "echo $? >{}.exit\n",
+        shell_command(words), file);
+    return formatted(R"(mkdir -p -m 700 {0} && {1} >{2} || exit
+trap : INT
+{3} -V -- /bin/bash -l {2}
+qsub_code=$?
+code=$(cat {2}.exit 2>/dev/null)
+rm -f {2} {2}.exit
+[ -n "$code" ] && exit "$code"
+[ "$qsub_code" = 0 ] || exit "$qsub_code"
+echo 'berth: the job has ended without an exit code from the command' >&2
+exit 1
+)",
+                     shell_quoted(folder), printing(inside), file, shell_command(qsub));
+}
 
 class PbsDriver final : public Driver {
 public:
@@ -16,9 +42,13 @@ public:
     }
 
     std::optional<JobId> id_in(std::string_view reply) const override {
-        const Strings lines = items(reply, "\n");
-        const auto job = lines.empty() ? std::nullopt : JobRef::parse(lines.back());
-        return job ? std::optional(job->id) : std::nullopt;
+        // A site's hook may print lines before or after the id.
+        std::optional<JobId> id;
+        for (const auto& line : items(reply, "\n")) {
+            const auto job = contains(line, " ") ? std::nullopt : JobRef::parse(line);
+            if (job) id = job->id;
+        }
+        return id;
     }
 
     bool remembers(Seconds /*age*/) override {
@@ -32,12 +62,25 @@ public:
         for (const JobId id : query.ids)
             ids.insert(ids.end(), {formatted("{}", id), formatted("{}[]", id)});
         if (ids.empty() && !query.user.empty()) {
-            ids = items(with_history({"qselect", "-u", query.user}, finished), "\n");
+            ids = items(output_of(with_history({"qselect", "-u", query.user}, finished), "qselect"),
+                        "\n");
             if (ids.empty()) return {};
         }
-        Strings words{"qstat", "-f", "-t"};
-        words.insert(words.end(), ids.begin(), ids.end());
-        return pbs_text::jobs_in(with_history(words, finished));
+
+        const auto listing = [&](Strings words) {
+            words.insert(words.end(), ids.begin(), ids.end());
+            return with_history(words, finished);
+        };
+        if (has_json_) {
+            const CommandResult result = listing({"qstat", "-f", "-t", "-F", "json"});
+            has_json_ = !contains(lower(result.err), "usage:");
+            const auto records =
+                has_json_ ? pbs_text::json_jobs_in(output_of(result, "qstat")) : std::nullopt;
+            if (records) return pbs_text::jobs_of(*records);
+        }
+        // Some releases leave the quotes in a variable's value as they are, which breaks their
+        // JSON.
+        return pbs_text::jobs_in(output_of(listing({"qstat", "-f", "-t", "-w"}), "qstat"));
     }
 
     Strings action(Verb verb, const JobRef& job, bool is_array) const override {
@@ -58,7 +101,7 @@ public:
     }
 
     Strings session(const Session& session, const Strings& options,
-                    std::optional<JobId> job) const override {
+                    std::optional<JobId> job) override {
         if (job)
             fail(Code::unsupported, "PBS has no way into a running job",
                  "ssh to the node that 'berth show' names, if the site allows it");
@@ -68,32 +111,38 @@ public:
         Strings words{"qsub", "-I"};
         if (session.display) words.emplace_back("-X");
         words.insert(words.end(), options.begin(), options.end());
-        if (!session.words.empty()) words.emplace_back("--");
-        words.insert(words.end(), session.words.begin(), session.words.end());
-        return words;
+        if (session.words.empty()) return words;
+        const std::string folder = shell().remote_user().state_folder + "/sent";
+        return {"bash", "--norc", "-c", interactive_command(words, session.words, folder)};
     }
 
 private:
-    // A server may keep no history, and a job that it does not know is no failure.
-    std::string with_history(Strings words, bool wanted) {
-        const bool tries = wanted && has_history_;
-        Strings tried = words;
-        if (tries) tried.insert(tried.begin() + 1, "-x");
-        CommandResult result = attempt(tried);
-        if (tries && contains(result.err, "not configured to maintain job history")) {
-            has_history_ = false;
-            return with_history(std::move(words), false);
-        }
+    // Adds -x if that is `wanted`, unless the server keeps no history.
+    CommandResult with_history(const Strings& words, bool wanted) {
+        if (!wanted || !has_history_) return attempt(words);
+
+        Strings with_finished = words;
+        with_finished.insert(with_finished.begin() + 1, "-x");
+        CommandResult result = attempt(with_finished);
+        has_history_ = !contains(result.err, "not configured to maintain job history");
+        if (has_history_) return result;
+        return attempt(words);
+    }
+
+    // A job that the server does not know is no failure.
+    std::string output_of(const CommandResult& result, std::string_view command) {
         const auto is_harmless = [](const std::string& line) {
             return contains(line, "Unknown Job Id") || contains(line, "Job has finished");
         };
+        const Strings complaints = items(result.err, "\n");
         if (result.code != 0 &&
-            (result.err.empty() || !std::ranges::all_of(items(result.err, "\n"), is_harmless)))
-            fail(error_from(words[0], result, shell()));
-        return std::move(result.out);
+            (complaints.empty() || !std::ranges::all_of(complaints, is_harmless)))
+            fail(error_from(command, result, shell()));
+        return result.out;
     }
 
     bool has_history_ = true;
+    bool has_json_ = true;
 };
 
 }  // namespace

@@ -3,12 +3,32 @@
 
 #include "base/format.h"
 #include "client/remote/pbs.h"
+#include "client/remote/pbs_json.h"
 #include "os/clock.h"
 
 namespace berth::remote::pbs_text {
 namespace {
 
 constexpr int kSignalBase = 256;
+constexpr std::string_view kTerminatedSubstate = "91";
+
+// From qstat -f, qstat -Qf or pbsnodes -a. Each block starts with a line that starts with
+// `heading`, and the rest of that line is under the empty key. Any other line that is not indented
+// belongs to a value with a newline in it.
+std::vector<Record> blocks_in(std::string_view listing, std::string_view heading) {
+    std::vector<Record> blocks;
+    // A long value goes on after a tab.
+    const std::string unwrapped = replaced(listing, "\n\t", "");
+    for (const auto line : split(unwrapped, "\n")) {
+        const auto [key, value, has_value] = cut(line, '=');
+        if (line.starts_with(' ')) {
+            if (has_value && !blocks.empty()) blocks.back().emplace(trim(key), trim(value));
+        } else if (!line.empty() && line.starts_with(heading)) {
+            blocks.push_back({{"", std::string(trim(line.substr(heading.size())))}});
+        }
+    }
+    return blocks;
+}
 
 std::optional<Instant> stamp_in(const Record& record, std::string_view key) {
     return utc_time_in(variable(record, key), "%a %b %d %H:%M:%S %Y");
@@ -23,7 +43,21 @@ std::string path_in(const Record& record, std::string_view key) {
     return replaced(replaced(cut(place, ':').after, "%", "%%"), "^array_index^", "%a");
 }
 
+// `letter` is o or e. With qsub -k, but without its d, a stream stays in the job's own folder.
+std::string stream_path(const Record& record, const JobRef& ref, char letter) {
+    const std::string kept = variable(record, "Keep_Files");
+    if (!contains(kept, {&letter, 1}) || contains(kept, "d") || !record.contains("jobdir"))
+        return path_in(record, letter == 'o' ? "Output_Path" : "Error_Path");
+
+    const std::string start = variable(record, "jobdir") + "/" + variable(record, "Job_Name");
+    return formatted("{}.{}%A{}", replaced(start, "%", "%%"), letter,
+                     ref.tasks.empty() ? "" : ".%a");
+}
+
 std::string work_folder(const Record& record) {
+    if (record.contains("Variable_List.PBS_O_WORKDIR"))
+        return variable(record, "Variable_List.PBS_O_WORKDIR");
+
     constexpr std::string_view kName = "PBS_O_WORKDIR=";
     const std::string list = replaced(variable(record, "Variable_List"), "\\,", "\n");
     const std::size_t at = list.find(kName);
@@ -36,8 +70,14 @@ void read_ending(const Record& record, Listed& listed) {
     const std::string text = variable(record, "Exit_status");
     const auto at = stamp_in(record, record.contains("obittime") ? "obittime" : "mtime");
     const int number = count_in(trim(text, "-"));
+    const bool was_deleted = variable(record, "substate") == kTerminatedSubstate ||
+                             variable(record, "comment").ends_with("terminated");
+    // Without job history, a finished subjob is listed with neither its host nor its status.
+    const bool may_have_run = listed.job.attempt.started || variable(record, "job_state") == "X";
 
-    if (text.empty() || !listed.job.attempt.started) {
+    if (text.empty() && may_have_run && !was_deleted) {
+        listed.finish(JobState::ended, {}, at);
+    } else if (text.empty() || !listed.job.attempt.started) {
         listed.finish(JobState::cancelled, {}, at);
     } else if (text == "-29" || text == "-28") {
         listed.finish(JobState::timed_out, {}, at);
@@ -45,8 +85,7 @@ void read_ending(const Record& record, Listed& listed) {
         listed.finish(JobState::out_of_memory, {}, at);
     } else if (text.starts_with('-')) {
         listed.finish(JobState::failed, {1}, at);
-    } else if (number == kSignalBase + SIGTERM) {
-        // qdel leaves no other trace than its signal.
+    } else if (was_deleted || number == kSignalBase + SIGTERM) {
         listed.finish(JobState::cancelled, {0, SIGTERM}, at);
     } else {
         listed.finish(
@@ -87,24 +126,22 @@ Listed listed_job(const Record& record, const JobRef& ref, char state) {
     const std::string project = replaced(variable(record, "project"), "_pbs_project_default", "");
     Listed listed{
         .job = {.id = task_id(ref.id, ref.tasks), .submission = ref.id, .tasks = ref.tasks},
-        .submission = {.owner = {.name =
-                                     std::string(cut(variable(record, "Job_Owner"), '@').before)},
-                       .submitted = stamp_in(record, "ctime").value_or(now()),
-                       .spec = {.dialect = Dialect::pbs,
-                                .name = variable(record, "Job_Name"),
-                                .queue = variable(record, "queue"),
-                                .account = record.contains("Account_Name")
-                                               ? variable(record, "Account_Name")
-                                               : project,
-                                .time_limit = clock_in(record, "Resource_List.walltime"),
-                                .program = {.command = variable(record, "Submit_arguments"),
-                                            .folder = folder},
-                                .streams = {.output = path_in(record, join == "eo" ? "Error_Path"
-                                                                                   : "Output_Path"),
-                                            .error = join == "oe" || join == "eo"
-                                                         ? ""
-                                                         : path_in(record, "Error_Path")},
-                                .submit_folder = folder}},
+        .submission =
+            {.owner = {.name = std::string(cut(variable(record, "Job_Owner"), '@').before)},
+             .submitted = stamp_in(record, "ctime").value_or(now()),
+             .spec = {.dialect = Dialect::pbs,
+                      .name = variable(record, "Job_Name"),
+                      .queue = variable(record, "queue"),
+                      .account = record.contains("Account_Name") ? variable(record, "Account_Name")
+                                                                 : project,
+                      .time_limit = clock_in(record, "Resource_List.walltime"),
+                      .program = {.command = variable(record, "Submit_arguments"),
+                                  .folder = folder},
+                      .streams = {.output = stream_path(record, ref, join == "eo" ? 'e' : 'o'),
+                                  .error = join == "oe" || join == "eo"
+                                               ? ""
+                                               : stream_path(record, ref, 'e')},
+                      .submit_folder = folder}},
         .nodes = contains(variable(record, "Resource_List.place"), "scatter")
                      ? count_in(variable(record, "Resource_List.nodect"))
                      : 1,
@@ -177,26 +214,10 @@ void add_pbs_queue(const Record& record, const ClusterView& cluster, Import& imp
 
 }  // namespace
 
-std::vector<Record> blocks_in(std::string_view listing) {
-    std::vector<Record> blocks;
-    // A long value goes on after a tab.
-    const std::string unwrapped = replaced(listing, "\n\t", "");
-    for (const auto line : split(unwrapped, "\n")) {
-        const auto [key, value, has_value] = cut(line, '=');
-        if (line.starts_with(' ') && has_value && !blocks.empty()) {
-            blocks.back().emplace(trim(key), trim(value));
-        } else if (!trim(line).empty() && !line.starts_with(' ')) {
-            blocks.push_back(
-                {{"", std::string(trim(contains(line, ": ") ? cut(line, ':').after : line))}});
-        }
-    }
-    return blocks;
-}
-
-std::vector<JobView> jobs_in(std::string_view listing) {
+std::vector<JobView> jobs_of(const std::vector<Record>& records) {
     std::vector<JobView> views;
     std::set<std::string> seen;
-    for (const Record& record : blocks_in(listing)) {
+    for (const Record& record : records) {
         const std::string id = variable(record, "");
         const std::string state = variable(record, "job_state");
         auto ref = JobRef::parse(id);
@@ -219,13 +240,26 @@ std::vector<JobView> jobs_in(std::string_view listing) {
     return views;
 }
 
+std::vector<JobView> jobs_in(std::string_view listing) {
+    if (const auto records = json_jobs_in(listing)) return jobs_of(*records);
+
+    const std::vector<Record> blocks = blocks_in(listing, "Job Id:");
+    const auto has_state = [](const Record& block) { return block.contains("job_state"); };
+    const bool is_whole =
+        blocks.empty() ? trim(listing, " \n").empty() : std::ranges::all_of(blocks, has_state);
+    if (!is_whole) fail(unreadable_answer("qstat", listing));
+    return jobs_of(blocks);
+}
+
 ClusterView cluster_in(std::string_view nodes) {
     ClusterView cluster;
-    for (const Record& record : blocks_in(nodes)) {
+    for (const Record& record : blocks_in(nodes, "")) {
+        if (!record.contains("state")) continue;
         for (const auto& queue : cluster.nodes.emplace_back(pbs_node(record)).queues) {
             if (cluster.find_queue(queue) == nullptr) cluster.queues.push_back({queue});
         }
     }
+    if (cluster.nodes.empty()) fail(unreadable_answer("pbsnodes", nodes));
     return cluster;
 }
 
@@ -233,7 +267,7 @@ Import import_from(std::string_view server, std::string_view queues, std::string
     const ClusterView cluster = cluster_in(nodes);
     Import import{.kind = Dialect::pbs};
     import.add_nodes(cluster);
-    for (const Record& record : blocks_in(server)) {
+    for (const Record& record : blocks_in(server, "Server:")) {
         import.name = cut(variable(record, ""), '.').before;
         import.default_queue = variable(record, "default_queue");
         for (const auto& [key, value] : record) {
@@ -242,7 +276,11 @@ Import import_from(std::string_view server, std::string_view queues, std::string
                 import.left.push_back(formatted("the server's {} = {}", key, value));
         }
     }
-    for (const Record& record : blocks_in(queues)) add_pbs_queue(record, cluster, import);
+    if (import.name.empty()) fail(unreadable_answer("qstat -Bf", server));
+
+    for (const Record& record : blocks_in(queues, "Queue:")) add_pbs_queue(record, cluster, import);
+    if (import.queues.empty()) fail(unreadable_answer("qstat -Qf", queues));
+
     import.left.emplace_back(
         "projects, fair share and hooks, which PBS shows only to its managers");
     return import;

@@ -32,12 +32,11 @@ public:
           folder_(shell.remote_user().state_folder),
           file_(formatted("{}/sent/{}", folder_, key_)) {}
 
-    JobId send() {
+    SentJob send() {
         for (int sendings = 1;; ++sendings) {
             std::optional<JobId> id = try_once();
             if (!id) id = look_for_job();
-            if (id && sendings > 1) cancel_duplicates(*id);
-            if (id) return *id;
+            if (id) return {*id, sendings > 1 ? cancel_duplicates(*id) : ""};
             if (sendings == kMostSendings)
                 fail(Code::unreachable, last_error_.message + "; the job was not queued",
                      "try again later");
@@ -89,7 +88,9 @@ private:
                  "make room in your home folder there");
 
         last_error_ = error_from(items(driver_.submission({}, spec_), " ").front(), result, shell_);
-        if (result.code != 0 && last_error_.code != Code::unreachable) fail(last_error_);
+        const bool is_refusal =
+            result.code != 0 && last_error_.code != Code::unreachable && !was_killed(result);
+        if (is_refusal) fail(last_error_);
         was_accepted_ = result.code == 0;
         return std::nullopt;
     }
@@ -124,8 +125,10 @@ private:
                     return std::nullopt;
                 break;
             } catch (const Failure& failure) {
-                if (failure.error().code != Code::unreachable) throw;
                 empty_looks = 0;
+                if (failure.error().code == Code::unreachable) continue;
+                last_error_.message += formatted("; then {}", failure.what());
+                break;
             }
         }
         fail(Code::unreachable, last_error_.message + "; the job may or may not have been queued",
@@ -133,16 +136,31 @@ private:
                        shell_quoted(shell_.route().name)));
     }
 
-    void cancel_duplicates(JobId kept) {
+    // Returns a warning for any copy that may be left. The job is queued, so nothing here may fail.
+    std::string cancel_duplicates(JobId kept) {
+        std::set<JobId> copies;
         try {
-            for (const JobId id : jobs_with_key()) {
-                if (id != kept)
-                    shell_.run(
-                        shell_command(driver_.action(Verb::cancel, {id}, !spec_.array.empty())));
-            }
-        } catch (const Failure&) {
-            return;  // the job is queued, and its id matters more
+            copies = jobs_with_key();
+        } catch (const Failure& failure) {
+            return formatted(
+                "job {} had to be sent again, and the first copy may be queued too: {}", kept,
+                failure.what());
         }
+
+        copies.erase(kept);
+        Strings warnings;
+        for (const JobId id : copies) {
+            try {
+                const Strings words = driver_.action(Verb::cancel, {id}, !spec_.array.empty());
+                const CommandResult result = shell_.run(shell_command(words));
+                if (result.code != 0) fail(error_from(words[0], result, shell_));
+            } catch (const Failure& failure) {
+                warnings.push_back(
+                    formatted("job {} is a second copy of job {}, and could not be cancelled: {}",
+                              id, kept, failure.what()));
+            }
+        }
+        return join(warnings, "; ");
     }
 
     Shell& shell_;
@@ -160,7 +178,7 @@ private:
 
 }  // namespace
 
-JobId send_once(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload) {
+SentJob send_once(Shell& shell, Driver& driver, const JobSpec& spec, const Payload& payload) {
     return Sender(shell, driver, spec, payload).send();
 }
 

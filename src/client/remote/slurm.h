@@ -16,6 +16,9 @@ std::vector<JobView> accounted_jobs(std::string_view listing, std::string_view d
                                     bool with_command);
 std::vector<Record> records_in(std::string_view listing, std::string_view delimiter,
                                const Strings& fields);
+// Fails if what `command` has printed is no such listing, or ends within a record.
+std::vector<Record> whole_records_in(std::string_view command, std::string_view listing,
+                                     std::string_view delimiter, const Strings& fields);
 // From "gpu:a100:2(S:0-1),shard:8" or "gres:gpu:2". With several models, the first stands for all.
 DeclaredGpus gpus_in_gres(std::string_view gres);
 

@@ -33,6 +33,13 @@ NodeView slurm_node(const Record& record) {
     return view;
 }
 
+// Whether sacct or sacctmgr has failed only because the site offers its users no accounting.
+bool lacks_accounting(const CommandResult& result) {
+    const std::string said = lower(result.err + result.out);
+    return is_missing(result) || contains(said, "storage is disabled") ||
+           contains(said, "supported accounting_storage") || contains(said, "permission denied");
+}
+
 class SlurmDriver final : public Driver {
 public:
     using Driver::Driver;
@@ -69,8 +76,9 @@ public:
                 attempt(slurm_text::accounting_command(query, since, delimiter_, with_command));
             if (result.code == 0)
                 return slurm_text::accounted_jobs(result.out, delimiter_, with_command);
-            if (is_in_doubt(result)) fail(error_from("sacct", result, shell()));
-            if (!contains(result.err, "Invalid field")) break;
+            if (lacks_accounting(result)) break;
+            if (!with_command || !contains(result.err, "Invalid field"))
+                fail(error_from("sacct", result, shell()));
         }
         return {};
     }
@@ -88,7 +96,8 @@ public:
                  formatted("--Format={}:{}", join(fields, ":" + delimiter_ + ","), delimiter_)});
 
         ClusterView view;
-        for (const Record& record : slurm_text::records_in(listing, delimiter_, fields)) {
+        for (const Record& record :
+             slurm_text::whole_records_in("sinfo", listing, delimiter_, fields)) {
             const std::string marked = variable(record, "Partition");
             const std::string queue(trim_end(marked, "*"));
             if (view.find_queue(queue) == nullptr) view.queues.push_back({queue});
@@ -115,6 +124,7 @@ public:
         const CommandResult qos = attempt(
             {"sacctmgr", "-nP", "show", "qos", formatted("format={}", slurm_text::kQosColumns)});
         if (qos.code != 0) {
+            if (!lacks_accounting(qos)) fail(error_from("sacctmgr", qos, shell()));
             found.left.emplace_back("accounts and QOS: sacctmgr has none to give");
             return found;
         }
@@ -126,7 +136,7 @@ public:
     }
 
     Strings session(const Session& session, const Strings& options,
-                    std::optional<JobId> job) const override {
+                    std::optional<JobId> job) override {
         Strings words{"srun"};
         if (job)
             words.insert(words.end(),

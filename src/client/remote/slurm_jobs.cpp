@@ -138,6 +138,27 @@ void read_requested_gpus(const Record& record, Listed& listed) {
     }
 }
 
+// CODE:SIGNAL, where 125 as the signal stands for a lack of memory. Before 23.02, squeue prints the
+// status as wait() gave it.
+ExitStatus slurm_exit_status(const std::string& text) {
+    constexpr int kOutOfMemory = 125;
+    const auto [code, signal, has_signal] = cut(text, ':');
+    if (!has_signal) return ExitStatus::from_wait(count_in(text));
+    return {count_in(code), count_in(signal) % kOutOfMemory};
+}
+
+// A model such as "(null)", and the indices in "8(IDX:0,2-7)".
+std::string without_parentheses(std::string_view text) {
+    std::string kept;
+    bool is_inside = false;
+    for (const char c : text) {
+        is_inside = is_inside || c == '(';
+        if (!is_inside) kept += c;
+        is_inside = is_inside && c != ')';
+    }
+    return kept;
+}
+
 JobView queued_job(const Record& record) {
     Listed listed{.job = {.id = to_number(given(record, "JobID")).value_or(0),
                           .submission = to_number(given(record, "ArrayJobID")).value_or(0),
@@ -172,7 +193,7 @@ JobView queued_job(const Record& record) {
     read_tres(given(record, "tres-alloc"), listed);
     listed.cpus = count_in(given(record, "NumCPUs"));
     read_requested_gpus(record, listed);
-    read_state(given(record, "State"), ExitStatus::from_wait(count_in(given(record, "exit_code"))),
+    read_state(given(record, "State"), slurm_exit_status(given(record, "exit_code")),
                moment(record, "StartTime"), moment(record, "EndTime"), listed);
     read_reason(given(record, "Reason"), given(record, "Dependency"), listed);
     return listed.view();
@@ -200,8 +221,7 @@ JobView accounted_job(const Record& record) {
         .submit_folder = folder,
         .qos = given(record, "QOS")};
     for (const char* field : {"ReqTRES", "AllocTRES"}) read_tres(given(record, field), listed);
-    const std::string exit = given(record, "ExitCode");
-    read_state(given(record, "State"), {count_in(exit), count_in(cut(exit, ':').after) % 125},
+    read_state(given(record, "State"), slurm_exit_status(given(record, "ExitCode")),
                moment(record, "Start"), moment(record, "End"), listed);
     return listed.view();
 }
@@ -234,10 +254,19 @@ std::vector<Record> records_in(std::string_view listing, std::string_view delimi
     return records;
 }
 
+std::vector<Record> whole_records_in(std::string_view command, std::string_view listing,
+                                     std::string_view delimiter, const Strings& fields) {
+    std::vector<Record> records = records_in(listing, delimiter, fields);
+    const bool is_whole =
+        records.empty() ? trim(listing, " \n").empty() : records.back().size() == fields.size();
+    if (!is_whole) fail(unreadable_answer(command, replaced(listing, delimiter, "|")));
+    return records;
+}
+
 DeclaredGpus gpus_in_gres(std::string_view gres) {
     DeclaredGpus all;
-    for (const auto& item : items(replaced(gres, "=", ":"))) {
-        Strings parts = items(replaced(cut(item, '(').before, "gres/", ""), ":");
+    for (const auto& item : items(replaced(without_parentheses(gres), "=", ":"))) {
+        Strings parts = items(replaced(item, "gres/", ""), ":");
         std::erase_if(
             parts, [](const std::string& part) { return part == "gres" || part == "no_consume"; });
         if (parts.empty() || parts[0] != "gpu") continue;
@@ -259,7 +288,7 @@ Strings queue_command(const JobQuery& query, const std::string& delimiter) {
 
 std::vector<JobView> queued_jobs(std::string_view listing, std::string_view delimiter) {
     std::vector<JobView> views;
-    for (const Record& record : records_in(listing, delimiter, items(kQueueFields)))
+    for (const Record& record : whole_records_in("squeue", listing, delimiter, items(kQueueFields)))
         views.push_back(queued_job(record));
     return views;
 }
@@ -281,7 +310,8 @@ Strings accounting_command(const JobQuery& query, Instant since, const std::stri
 std::vector<JobView> accounted_jobs(std::string_view listing, std::string_view delimiter,
                                     bool with_command) {
     std::vector<JobView> views;
-    for (const Record& record : records_in(listing, delimiter, accounting_fields(with_command)))
+    for (const Record& record :
+         whole_records_in("sacct", listing, delimiter, accounting_fields(with_command)))
         views.push_back(accounted_job(record));
     return views;
 }

@@ -1,8 +1,11 @@
-// Layouts that the real PBS and LSF print, and that berth's own drop-ins do not.
+// What other schedulers print. tests/e2e has whole recordings of OpenPBS and volclava.
 #include <gmock/gmock.h>
 
+#include "base/format.h"
+#include "client/remote/exit_records.h"
 #include "client/remote/lsf.h"
 #include "client/remote/pbs.h"
+#include "client/remote/pbs_json.h"
 #include "client/remote/slurm.h"
 
 namespace berth::remote {
@@ -42,6 +45,72 @@ TEST(PbsText, TellsEndingsApart) {
     }
 }
 
+TEST(PbsText, TakesNoMissingStatusForACancellation) {
+    for (const auto& [lines, state] :
+         {std::pair("F\n    exec_host = n1/0", JobState::ended),
+          {"X\n    comment = Subjob finished", JobState::ended},
+          {"X\n    comment = Subjob terminated", JobState::cancelled},
+          {"F\n    substate = 91", JobState::cancelled},
+          {"F\n    exec_host = n1/0\n    substate = 91\n    Exit_status = 143",
+           JobState::cancelled}}) {
+        const auto jobs = pbs_text::jobs_in(formatted("Job Id: 1.s\n    job_state = {}\n", lines));
+        EXPECT_EQ(jobs.at(0).job.state, state) << lines;
+    }
+}
+
+TEST(PbsJson, ReadsWhatAJsonLibraryWouldRefuse) {
+    const auto records = pbs_text::json_jobs_in(
+        "{\"Jobs\":{\"1.s\":{\"Variable_List\":{\"A\":007,\"B\":1.2.3,\"C\":\"x\\y\x1b\"},\"L\":[1,"
+        "2],"
+        "\"job_state\":\"F\",}},\"Jobs\":{\"2.s\":{}}}\n{\"Jobs\":{\"3.s\":{\"N\":\"a\\n\\\"b\"}}"
+        "}");
+    ASSERT_TRUE(records);
+    const std::vector<Record> jobs = records.value_or(std::vector<Record>{});
+    ASSERT_EQ(jobs.size(), 3U);
+    EXPECT_EQ(variable(jobs[0], "Variable_List.B"), "1.2.3");
+    EXPECT_EQ(variable(jobs[0], "Variable_List.C"), "x\\y\x1b");
+    EXPECT_EQ(variable(jobs[0], "job_state"), "F");
+    EXPECT_EQ(variable(jobs[2], "N"), "a\n\"b");
+}
+
+TEST(PbsJson, TakesNoPartOfADocumentForTheWhole) {
+    const std::string whole = R"({"Jobs":{"1.s":{"job_state":"F","Exit_status":10}}})";
+    EXPECT_TRUE(pbs_text::json_jobs_in(whole));
+    for (std::size_t size = 0; size < whole.size(); ++size)
+        EXPECT_FALSE(pbs_text::json_jobs_in(whole.substr(0, size))) << size;
+    EXPECT_FALSE(pbs_text::json_jobs_in(R"({"Jobs":{"1.s":{"A":"say "hi" now"}}})"));
+    EXPECT_FALSE(pbs_text::json_jobs_in("{\"a\":" + std::string(100000, '[')));
+}
+
+TEST(ExitRecords, TellEndingsApart) {
+    const Submission receipt{.id = 7,
+                             .spec = {.time_limit = Seconds{100}, .array = IndexSet::parse("1-6")}};
+    const auto jobs = recorded_jobs(
+        "./1:7[1].s n1 1000 1010 exited 0\n./2:7[2].s n1 1000 1010 exited 3\n"
+        "./3:7[3].s n1 1000 1010 terminated 0\n./4:7[4].s n1 1000 1105 terminated 143\n"
+        "./5:7[5].s n1 1000\n./6:\n./9:7[9].s n1 1000 1010 exited 0\nstray words here too\n",
+        receipt);
+    std::vector<JobState> states;
+    states.reserve(jobs.size());
+    for (const JobView& view : jobs) states.push_back(view.job.state);
+    EXPECT_THAT(states,
+                testing::ElementsAre(JobState::completed, JobState::failed, JobState::cancelled,
+                                     JobState::timed_out, JobState::ended));
+}
+
+TEST(LsfText, ReadsDefaultAndMaximumLimitsInColumns) {
+    const ClusterView cluster = lsf_text::cluster_in(
+        {.slots = "HOST_NAME STATUS MAX\nn1 ok 4\nn2 ok 4\n",
+         .queues =
+             "QUEUE: gpu\n  -- Mind the RUNLIMIT.\n\nDEFAULT LIMITS:\n RUNLIMIT\n 15.0 min\n\n"
+             "MAXIMUM LIMITS:\n CPULIMIT      RUNLIMIT\n 20.0 min      90.0 min of n1\n\nHOSTS:  "
+             "n2+1 \n"});
+    const Queue& queue = cluster.queues.at(0);
+    EXPECT_EQ(queue.default_time, Seconds{900});
+    EXPECT_EQ(queue.max_time, Seconds{5400});
+    EXPECT_THAT(queue.nodes, testing::ElementsAre("n2"));
+}
+
 TEST(LsfText, ReadsCountedHostsAndANameWithTheDelimiter) {
     const auto jobs = lsf_text::jobs_in(
         "12^3^EXIT^ana^gpu^default^4*n1:4*n2^8^2^Jan 30 14:00^Jan 30 14:01^Jan 30 15:01 L^3600 "
@@ -70,6 +139,38 @@ TEST(LsfText, GivesAGpuRowWithoutAHostToTheOneAbove) {
     EXPECT_TRUE(node.hardware.gpus[0].occupied && !node.hardware.gpus[1].occupied && node.drained);
     EXPECT_EQ(node.hardware.memory, 772608);
     EXPECT_THAT(node.features, testing::ElementsAre("gpu80gb", "avx2"));
+}
+
+// A line of squeue for a failed job, with the fields that berth asks for.
+std::string squeue_line(std::string_view exit_code) {
+    return formatted(
+        "5|N/A|5|fit|ana|FAILED|NonZeroExitCode|main|lab|normal|1|1|1|cpu=1|N/A|N/A|N/A|1:00|1000|"
+        "1001|1002|n1|{}|/w|job.sh|/w/out|/w/out|(null)|0|(null)|\n",
+        exit_code);
+}
+
+TEST(SlurmText, ReadsExitCodesFromBeforeAndSince2302) {
+    for (const auto& [text, code, signal] :
+         {std::tuple("1:0", 1, 0), {"0:9", 0, 9}, {"0:125", 0, 0}, {"256", 1, 0}, {"9", 0, 9}}) {
+        const auto jobs = slurm_text::queued_jobs(squeue_line(text), "|");
+        const ExitStatus status = jobs.at(0).job.outcome.value_or(Outcome{}).status;
+        EXPECT_EQ(std::pair(status.code, status.signal), std::pair(code, signal)) << text;
+    }
+}
+
+TEST(SlurmText, RefusesAListingThatIsCutShortOrIsNone) {
+    EXPECT_THROW(slurm_text::queued_jobs(squeue_line("0:0").substr(0, 40), "|"), Failure);
+    EXPECT_THROW(slurm_text::queued_jobs("Down for maintenance\n", "|"), Failure);
+    EXPECT_TRUE(slurm_text::queued_jobs("\n", "|").empty());
+}
+
+TEST(SlurmText, CountsGpusThatHaveNoModel) {
+    for (const char* gres : {"gpu:(null):8(IDX:0-7)",
+                             "gpu:(null):8(IDX:0,2-8),shard:(null):0(0/8,0/8)", "gpu:8(S:0-1)"}) {
+        EXPECT_EQ(slurm_text::gpus_in_gres(gres).count, 8) << gres;
+        EXPECT_EQ(slurm_text::gpus_in_gres(gres).model, "") << gres;
+    }
+    EXPECT_EQ(slurm_text::gpus_in_gres("gpu:(null):0(IDX:N/A)").count, 0);
 }
 
 TEST(SlurmText, CountsGpusInEveryVersionsSpelling) {
