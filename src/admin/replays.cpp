@@ -88,6 +88,7 @@ ReplayReport run_replays(const Home& home, const Strings& files, const Settings&
         files.empty()
             ? replay::trace_of(local_cluster(home)->list({.finished_since = Instant{}}).jobs)
             : load_trace(files[0]);
+    report.notes = trace.notes;
     keep_cluster(trace, settings, report.notes);
     if (trace.jobs.empty())
         fail(Code::bad_value, "the trace has no job that ran", "check that it is the right file");

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "os/files.h"
+#include "replay/cells.h"
 
 namespace berth::replay {
 namespace {
@@ -25,7 +26,9 @@ void add_swf_job(std::string_view line, int number, Trace& trace) {
     if (fields.size() < kFieldsNeeded)
         refuse(formatted("this line has only {}", counted(std::ssize(fields), "field")));
     const auto field = [&](std::size_t position) -> std::int64_t {
-        if (position > fields.size() || fields[position - 1].starts_with('-')) return -1;
+        if (position > fields.size() || fields[position - 1].starts_with('-') ||
+            is_absent(fields[position - 1]))
+            return -1;
         const auto value = to_decimal(fields[position - 1]);
         if (!value || *value > 4e9)
             refuse(formatted("field {} is {}, which is not a likely number", position,

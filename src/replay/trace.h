@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "model/job.h"
 
 namespace berth::replay {
@@ -28,6 +29,7 @@ struct Trace {
     std::vector<TraceJob> jobs;
     int processors = 0;        // 0 unless the trace says
     std::int64_t skipped = 0;  // jobs that never ran
+    Strings notes;             // on how the trace was read
 };
 
 constexpr std::size_t kLargestTrace = std::size_t{1} << 30U;

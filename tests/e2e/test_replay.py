@@ -2,6 +2,7 @@
 
 import gzip
 import random
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -132,3 +133,69 @@ def test_a_clusters_own_history(lab):
 def test_a_bad_trace_is_refused_with_its_line(user, content, options, words):
     user.write("trace", content if isinstance(content, bytes) else content.encode())
     assert words in user.run(f"berth replay {options} trace", code=1).stderr
+
+
+def as_rows(header, row):
+    """JOBS as a table. The first is submitted just before a midnight."""
+    return header + "\n" + "".join(row(*job) + "\n" for job in JOBS)
+
+
+def written(form):
+    def row(at, run, size, limit):
+        moment = datetime(2027, 1, 12, 23, 59, 58) + timedelta(seconds=at)
+        return f"{moment:{form}};{run};{size};{limit}"
+
+    return as_rows("submit;run;cpus;limit", row)
+
+
+def in_days(at, run, size, limit):
+    return f"{46399.5 + at / 86400:.8f},{run},{size},{limit}"
+
+
+def with_steps(at, run, size, limit):
+    job = f"u|train|2027-01-01T00:00:0{at}|{run}|{limit}|cpu={size}"
+    return f"{job}\n|batch|2027-01-01T00:00:0{at}|5||cpu=1\n|python|2027-01-01T00:00:09|5||cpu=1"
+
+
+FORMS = {
+    "month-first": written("%m/%d/%Y %I:%M:%S %p"),
+    "day-first": written("%d/%m/%y %H:%M:%S"),
+    "dots": written("%d.%m.%Y %H:%M:%S"),
+    "month-names": written("%d-%b-%Y %H:%M:%S"),
+    "day-counts": as_rows("submit,run,cpus,limit", in_days),
+    "steps-without-ids": as_rows("User|JobName|Submit|ElapsedRaw|Timelimit|AllocTRES", with_steps),
+    "quoted-cells": "".join(
+        '"' + '"|"'.join(line.split("|")) + '"\n' for line in SACCT.splitlines()
+    ),
+    "quoted-lines": "".join(f'"{line}"\n' for line in SACCT.splitlines()),
+    "nan": CSV + "u,4,NaN,1,1\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_what_spreadsheets_and_sacct_write_is_read_rightly(user, form):
+    result = replay(user, FORMS[form], "--nodes 4 --policy fcfs")
+    assert (result["jobs"], result["mean_wait_s"]) == (4, sum(FCFS_WAITS) / 4)
+
+
+@pytest.mark.parametrize("gpus", ["gres/gpu:a100=8", "gres/gpu=8,gres/gpu:a100=8"])
+def test_gpus_that_are_counted_by_model(user, gpus):
+    trace = f"Submit|Elapsed|AllocTRES\n0|100|cpu=1,{gpus}\n0|100|cpu=1,{gpus}\n"
+    result = replay(user, trace, "--nodes 1 --policy fcfs")
+    assert result["max_wait_s"] == 100 and "8 GPUs" in result["machine"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ('0,"1,200",1', "its comma may mark thousands or decimals"),
+        ("0,60,1.50K", "with sacct, use --noconvert"),
+        ("1.8E+09,60,1", "a spreadsheet has rounded its last digits away"),
+        ("1800000000000,60,1", "may be in milliseconds"),
+        ("1/2/2027 9:00,60,1\n3/2/2027 9:00,60,1", "whether the day or the month comes first"),
+    ],
+)
+def test_an_ambiguous_cell_is_refused_with_the_cause(user, rows, words):
+    user.write("trace", f"submit,run,cpus\n{rows}\n")
+    said = user.run("berth replay trace", code=1).stderr
+    assert said.startswith("trace:2: error") and words in said
