@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "base/format.h"
 #include "base/suggest.h"
+#include "dialects/common/embedded_text.h"
 #include "dialects/common/words.h"
 
 namespace berth {
@@ -19,6 +20,7 @@ struct Line {
     std::string_view text;
     std::size_t indent = 0;  // bytes, counting pasted blanks too
     bool indented = false;
+    bool is_embedded = false;  // in a here-document or in quotes
 
     std::string_view content() const { return text.substr(indent); }
     bool is_command() const { return !content().empty() && !content().starts_with('#'); }
@@ -36,6 +38,14 @@ std::vector<Line> lines_of(std::string_view script) {
         }
         lines.push_back(line);
     }
+    return lines;
+}
+
+// The lines with the embedded ones marked. A directive there is another job's.
+std::vector<Line> marked_lines_of(std::string_view script) {
+    std::vector<Line> lines = lines_of(script);
+    for (const int number : embedded_lines(script))
+        lines.at(static_cast<std::size_t>(number) - 1).is_embedded = true;
     return lines;
 }
 
@@ -65,11 +75,12 @@ bool is_near_miss(const Line& line, const DirectiveSyntax& syntax) {
 class Reader {
 public:
     Reader(std::string_view script, const DirectiveSyntax& syntax, Draft& draft)
-        : lines_(lines_of(script)), syntax_(syntax), draft_(draft) {}
+        : lines_(marked_lines_of(script)), syntax_(syntax), draft_(draft) {}
 
     void read() {
         while (next_ < lines_.size()) {
             const Line& line = lines_[next_++];
+            if (line.is_embedded && line.content().starts_with('#')) continue;
             if (const auto start = options_start(line, syntax_)) {
                 consider(line, *start);
             } else if (line.is_command()) {
@@ -178,8 +189,12 @@ void read_directives(std::string_view script, const DirectiveSyntax& syntax, Dra
 DirectiveCount count_directives(std::string_view script, const DirectiveSyntax& syntax) {
     DirectiveCount found;
     bool in_header = true;
-    for (const Line& line : lines_of(script)) {
-        if (line.is_command() && contains(line.text, "<<")) break;
+    if (!contains(script, syntax.prefix) &&
+        (syntax.old_prefix.empty() || !contains(script, syntax.old_prefix)))
+        return found;
+
+    for (const Line& line : marked_lines_of(script)) {
+        if (line.is_embedded) continue;
         in_header = in_header && !line.is_command();
         if (!options_start(line, syntax)) continue;
         if (found.count == 0) found.first_line = line.number;

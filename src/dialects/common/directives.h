@@ -30,7 +30,8 @@ struct DirectiveCount {
     int in_header = 0;  // above the first command
     int first_line = 0;
 };
-// Stops at the first here-document, whose directives would be another job's.
+// Like read_directives(), it leaves out those in a here-document or in quotes, which are another
+// job's.
 DirectiveCount count_directives(std::string_view script, const DirectiveSyntax& syntax);
 
 // The interpreter and its argument, from a #! line anywhere above the first command.

@@ -34,8 +34,14 @@ private:
         if (resources.cpus() > 1) {
             set_if(hosts > 0, "nodes", std::to_string(hosts));
             set_if(true, "ntasks", std::to_string(tasks));
-            set_if(resources.cpus() > tasks, "cpus-per-task",
-                   std::to_string(divide_up(resources.cpus(), tasks)));
+            // Rounding up could ask for more CPUs than a node has.
+            const bool has_remainder =
+                hosts > 0 && resources.cpus() > tasks && resources.cpus() % tasks != 0;
+            const int each =
+                has_remainder ? resources.cpus() / tasks : divide_up(resources.cpus(), tasks);
+            set_if(each > 1, "cpus-per-task", std::to_string(each));
+            if (has_remainder)
+                set_if(true, "mincpus", std::to_string(divide_up(resources.cpus(), hosts)));
         }
 
         const std::string model = resources.gpu_model().empty() ? "" : resources.gpu_model() + ":";

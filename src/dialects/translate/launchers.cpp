@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/format.h"
-#include "dialects/slurm/slurm.h"
 #include "dialects/translate/prologue.h"
+#include "dialects/translate/srun_function.h"
 
 namespace berth::translation {
 namespace {
@@ -21,12 +21,27 @@ constexpr std::string_view kRunBySlurm =
 constexpr std::string_view kRunByLsf =
     R"(run_on() ( host=$1; shift; exec blaunch -no-shell "$host" "$@" )
 )";
-// pbs_tmrsh passes on neither the variables nor the folder, so they go through the shared home.
+// pbs_tmrsh passes on neither the variables, the folder nor the input, and PBS sends the output to
+// the job's own file. So all of those go through a folder in the shared home. Opening a file again
+// makes NFS look for its latest bytes.
 constexpr std::string_view kRunByPbs = R"x(run_on() (
-  host=$1 task=$(mktemp "$HOME/.task.XXXXXX"); shift; unset CUDA_VISIBLE_DEVICES TMPDIR
-  bash -c 'export -p; printf "cd %q && exec" "$PWD"; printf " %q" "$@"' - "$@" >"$task"
-  pbs_tmrsh "$host" /bin/bash "$task" && code=0 || code=$?
-  rm -f "$task"; exit "$code"
+  host=$1; shift
+  [ "$host" != "$(head -n 1 "$job_hosts")" ] || exec "$@"
+  task=$(mktemp -d "$HOME/.task.XXXXXX") || exit
+  trap 'rm -rf "$task"' EXIT; trap 'exit 143' HUP INT TERM
+  unset CUDA_VISIBLE_DEVICES TMPDIR
+  cat >"$task/in"; : >"$task/out"; : >"$task/err"
+  bash -c 'printf "exec <%q/in >>%q/out 2>>%q/err\n" "$0" "$0" "$0"
+    export -p; printf "cd %q && exec" "$PWD"; printf " %q" "$@"' "$task" "$@" >"$task/run"
+  { pbs_tmrsh "$host" /bin/bash "$task/run" && code=0 || code=$?; echo "$code" >"$task/code"; } &
+  exec 3<"$task/out" 4<"$task/err"
+  pause=0.05 last=''
+  until [ -n "$last" ]; do
+    if [ -s "$task/code" ]; then last=yes; else sleep "$pause"; fi
+    case $pause in 0.05) pause=0.1 ;; 0.1) pause=0.2 ;; *) pause=0.5 ;; esac
+    : <"$task/out"; : <"$task/err"; cat <&3; cat <&4 >&2
+  done
+  exit "$(cat "$task/code")"
 )
 )x";
 
@@ -37,7 +52,8 @@ constexpr std::string_view kRunOnEach = R"x(run_on_each() (
     [ "$host" = "$last" ] || node=$((node + 1)) here=0 last=$host
     run_on "$host" env <ranks>"$@" <&9 &
     exec 9</dev/null
-    started="$started $!" rank=$((rank + 1)) here=$((here + 1))
+    if [ -z "${in_turn-}" ]; then started="$started $!"; else wait "$!" || code=$?; fi
+    rank=$((rank + 1)) here=$((here + 1))
   done
   for task in $(echo "$started"); do wait "$task" || code=$?; done
   exit "$code"
@@ -47,48 +63,22 @@ constexpr std::string_view kRunOnEach = R"x(run_on_each() (
 struct Launcher {
     std::string_view name;
     Dialect dialect;
-    std::string_view function;
+    std::string_view function;  // srun's is made for each script
     std::string_view ranks;
 };
 
 constexpr auto kLaunchers = std::to_array<Launcher>({
-    {"srun", Dialect::slurm, R"x(srun() (
-  count='' nodes='' each='' wanted=''
-  while [ $# -gt 0 ]; do
-    option=$1
-    case $1 in
-    --*=*) option=${1%%=*} value=${1#*=} ;;
-    -[nNw]?*) value=${1#-?}; option=${1%"$value"} ;;
-    <valued>) value=$2; shift ;;
-    -*) ;;
-    *) break ;;
-    esac
-    shift
-    case $option in
-    -n | --ntasks) count=$value ;;
-    -N | --nodes) nodes=${value%-*} ;;
-    -w | --nodelist) wanted=$value ;;
-    --ntasks-per-node | --tasks-per-node) each=$value ;;
-    esac
-  done
-  hosts=$(awk -v n="$count" -v nodes="$nodes" -v each="$each" -v wanted="$wanted" '
-    wanted == "" || index("," wanted ",", "," $0 ",") { if (!slots[$0]++) host[++known] = $0 }
-    END { if (nodes && nodes < known) known = nodes
-      for (i = 1; i <= known; i++)
-        for (k = n ? int((n + known - i) / known) : each ? each : slots[host[i]]; k > 0; k--) print host[i] }' "$job_hosts")
-  [ -n "$hosts" ] || { echo "srun: the job has no host $wanted" >&2; exit 1; }
-  export SLURM_NTASKS="$(echo "$hosts" | wc -l)"
-  run_on_each "$hosts" "$@"
-)
-)x",
+    {"srun",
+     Dialect::slurm,
+     {},
      "SLURM_PROCID=$rank SLURM_LOCALID=$here SLURM_NODEID=$node SLURMD_NODENAME=$host "},
     {"scontrol", Dialect::slurm,
      R"x(scontrol() { case "$1 $2" in "show hostname"*) echo "${3:-$SLURM_JOB_NODELIST}" | tr , '\n' ;; *) return 1 ;; esac; }
 )x"},
     {"pbsdsh", Dialect::pbs, R"x(pbsdsh() (
-  lines='1,$' pick=cat
+  lines='1,$' pick=cat in_turn=''
   while getopts c:n:osuv option; do
-    case $option in c) lines=1,$OPTARG ;; n) lines=$((OPTARG + 1)) ;; u) pick=uniq ;; *) ;; esac
+    case $option in c) lines=1,$OPTARG ;; n) lines=$((OPTARG + 1)) ;; u) pick=uniq ;; s) in_turn=yes ;; *) ;; esac
   done
   shift $((OPTIND - 1))
   run_on_each "$("$pick" "$job_hosts" | sed -n "${lines}p")" "$@" </dev/null
@@ -99,13 +89,20 @@ constexpr auto kLaunchers = std::to_array<Launcher>({
      R"x(pbs_tmrsh() ( host=$1; shift; run_on "$host" sh -c "$*" </dev/null )
 )x"},
     {"blaunch", Dialect::lsf, R"x(blaunch() (
-  hosts=$(cat "$job_hosts")
-  case $1 in
-  -z) hosts=$2; shift 2 ;;
-  -u) hosts=$(cat "$2"); shift 2 ;;
-  *) if grep -qxF -- "$1" "$job_hosts"; then hosts=$1; shift; fi ;;
-  esac
-  run_on_each "$hosts" sh -c "$*"
+  hosts='' shell='sh -c'
+  while [ $# -gt 0 ]; do
+    case $1 in
+    -z) hosts=$2; shift ;;
+    -u) hosts=$(cat "$2"); shift ;;
+    -n) exec </dev/null ;;
+    -no-shell) shell='' ;;
+    -use-login-shell) shell='bash -lc' ;;
+    *) [ -z "$hosts" ] && grep -qxF -- "$1" "$job_hosts" || break; hosts=$1 ;;
+    esac
+    shift
+  done
+  [ -z "$shell" ] || set -- "${shell% *}" "${shell#* }" "$*"
+  run_on_each "${hosts:-$(cat "$job_hosts")}" "$@"
 )
 )x",
      "LSF_PM_TASKID=$((rank + 1)) "},
@@ -117,21 +114,6 @@ std::string_view run_on_function(const Context& context) {
     return context.goal.dialect == Dialect::lsf ? kRunByLsf : kRunBySlurm;
 }
 
-// A shell pattern for srun's options that take the next word as their value: all the short ones,
-// and the long ones that the script has.
-std::string valued_options(std::string_view body) {
-    std::string letters;
-    std::string names;
-    slurm::kSrun.each_option([&](const Option& option) {
-        const Option& meant = *slurm::kSrun.find(option.name);
-        if (!meant.needs_value()) return;
-        if (option.letter != 0) letters += option.letter;
-        if (contains(body, formatted("--{} ", option.name)))
-            names += formatted(" | --{}", option.name);
-    });
-    return formatted("-[{}]{}", letters, names);
-}
-
 }  // namespace
 
 std::string launcher_functions(const Context& context) {
@@ -140,7 +122,8 @@ std::string launcher_functions(const Context& context) {
     for (const Launcher& launcher : kLaunchers) {
         if (launcher.dialect == context.goal.dialect || !mentions(context.body, launcher.name))
             continue;
-        functions += replaced(launcher.function, "<valued>", valued_options(context.body));
+        functions +=
+            launcher.name == "srun" ? srun_function(context) : std::string(launcher.function);
         ranks += launcher.ranks;
     }
     if (functions.empty()) return {};

@@ -4,7 +4,9 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "dialects/common/embedded_text.h"
 #include "dialects/common/runtime.h"
+#include "dialects/translate/prologue.h"
 
 namespace berth::translation {
 namespace {
@@ -57,7 +59,8 @@ std::string first_line(const Program& program) {
 }
 
 // Lines of sh that write the body to a file from a here-document, and run the file.
-std::string as_document(const std::string& body, const Program& program, const Goal& goal) {
+std::string as_document(const std::string& body, const Program& program, const Goal& goal,
+                        int descriptor) {
     if (contains(body, {"\0", 1}))
         fail(Code::unsupported,
              "a script that holds binary data can only be sh, and outside a container",
@@ -76,8 +79,16 @@ std::string as_document(const std::string& body, const Program& program, const G
                       std::back_inserter(launcher));
 
     return formatted(
-        "script=$(mktemp)\ncat >\"$script\" <<'{0}'\n{1}{0}\nexec {2} \"$script\" \"$@\"\n", end,
-        body, shell_command(launcher));
+        "script=$(mktemp)\ncat >\"$script\" <<'{0}'\n{1}{0}\n{2}exec {3} \"$script\" \"$@\"\n", end,
+        body, unlinked("script", descriptor, program), shell_command(launcher));
+}
+
+// The shell removes the job's temporary folder as it exits. A body that sets its own trap, or that
+// replaces the shell, runs in a subshell, where it cannot undo that.
+std::string guarded(const std::string& body, const std::string& prologue) {
+    const bool may_undo = mentions(body, "trap") || mentions(body, "exec");
+    if (!contains(prologue, kRemoveTmp) || !may_undo || contains(body, {"\0", 1})) return body;
+    return formatted("trap : HUP INT TERM USR1 USR2\n(\n{}\n)\n", body);
 }
 
 }  // namespace
@@ -88,6 +99,7 @@ Parts edited(std::string_view script, Dialect from, Dialect to, const Edits& edi
     bool in_header = true;
     bool continues = false;
     int number = 0;
+    const std::set<int> embedded = embedded_lines(script);
     const std::size_t text_end = std::min(script.rfind('\n', script.find('\0')) + 1, script.size());
     for (const auto line : split(script.substr(0, std::max<std::size_t>(text_end, 1) - 1), "\n")) {
         ++number;
@@ -98,7 +110,7 @@ Parts edited(std::string_view script, Dialect from, Dialect to, const Edits& edi
         in_header = in_header && (goes || may_be_in_header(content, from));
 
         const bool would_count =
-            edits.silences_others && looks_like_directive(content) &&
+            edits.silences_others && looks_like_directive(content) && !embedded.contains(number) &&
             (in_header || (to == Dialect::lsf && content.starts_with("#BSUB")));
         if (goes) {
             pending += remains_of(trim(line), from, edits.quoted.contains(number));
@@ -130,12 +142,14 @@ std::string assembled(const Parts& parts, const Program& program, const std::str
         return first_line(program) + parts.header + parts.body;
     if (takes_prologue(program))
         return formatted("{}{}\n{}{}{}", first_line(program), parts.header, prologue,
-                         parts.body.starts_with('\n') ? "" : "\n", parts.body);
+                         parts.body.starts_with('\n') ? "" : "\n", guarded(parts.body, prologue));
 
     Program inner = program;
     if (inner.interpreter.empty() && !inner.shell.empty()) inner.interpreter = {inner.shell};
-    return formatted("{}{}\n{}{}", first_line({}), parts.header, prologue,
-                     as_document(parts.body, inner, goal));
+    return formatted(
+        "{}{}\n{}{}", first_line({}), parts.header, prologue,
+        guarded(as_document(parts.body, inner, goal, free_descriptor(prologue + parts.body)),
+                prologue));
 }
 
 }  // namespace berth::translation

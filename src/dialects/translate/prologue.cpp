@@ -12,15 +12,15 @@ std::string index_variable(Dialect dialect) {
     return dialect == Dialect::lsf ? "${LSB_JOBINDEX}" : "${SLURM_ARRAY_TASK_ID}";
 }
 
-// A command that prints each task's host.
+// A command that prints each task's host, under Slurm or LSF.
 std::string task_hosts(const Context& context) {
     const Resources& resources = context.portable.spec.resources;
     const int tasks = std::max(resources.tasks(), 1);
-    if (context.goal.dialect == Dialect::pbs) return R"(cat "$PBS_NODEFILE")";
     if (context.goal.dialect == Dialect::lsf) {
+        // The tasks are shared out by the hosts' slots, with no remainder lost.
         return formatted(
-            R"(echo "$LSB_MCPU_HOSTS" | awk '{{ for (i = 1; i < NF; i += 2) for (n = $(i + 1); n > 0; n -= {}) print $i }}')",
-            divide_up(resources.cpus(), tasks));
+            R"(echo "$LSB_MCPU_HOSTS" | awk '{{ for (i = 1; i < NF; i += 2) for (slots += $(i + 1); n * {} < slots * {} && n < {}; n++) print $i }}')",
+            resources.cpus(), tasks, tasks);
     }
     if (resources.hosts() == 1)
         return formatted(R"(for _ in $(seq {}); do echo "$SLURMD_NODENAME"; done)", tasks);
@@ -28,6 +28,14 @@ std::string task_hosts(const Context& context) {
   BEGIN { split(counts, runs, ",") }
   left < 1 { left = split(runs[++run], part, /[(]x/) > 1 ? part[2] + 0 : 1 }
   { left--; for (n = part[1] + 0; n > 0; n--) print }')";
+}
+
+// Sets $job_hosts to the path of a file with each task's host.
+std::string host_list(const Context& context) {
+    if (context.goal.dialect == Dialect::pbs) return "job_hosts=$PBS_NODEFILE\n";
+    return formatted(
+        "job_hosts=$(mktemp)\n{} >\"$job_hosts\"\n{}", task_hosts(context),
+        unlinked("job_hosts", free_descriptor(context.body), context.portable.spec.program));
 }
 
 // One word of sh, in which the job's number and index are filled in.
@@ -143,8 +151,9 @@ std::string prologue(const Context& context) {
         context.is_same_dialect || !context.has_functions ? "" : launcher_functions(context);
 
     std::string text;
-    if (contains(variables + functions, "$job_hosts"))
-        text += formatted("job_hosts=$(mktemp)\n{} >\"$job_hosts\"\n", task_hosts(context));
+    if (contains(variables + functions, "$job_hosts")) text += host_list(context);
+    if (contains(variables, "$job_tmp"))
+        text += formatted("job_tmp=$(mktemp -d)\n{}trap 'exit 143' TERM\n", kRemoveTmp);
     text += variables + given_variables(context) + folder_and_streams(context);
     if (context.umask) text += formatted("umask {:03o}\n", *context.umask);
     if (!spec.program.arguments.empty())
@@ -153,6 +162,20 @@ std::string prologue(const Context& context) {
     if ((text + functions).empty()) return {};
     return formatted("# From berth translate: what the script expects of {}.\n{}{}",
                      title_of(spec.dialect), text, functions);
+}
+
+int free_descriptor(std::string_view script) {
+    int number = 8;  // the launchers use 9
+    while (number > 3 && (contains(script, formatted(" {}<", number)) ||
+                          contains(script, formatted(" {}>", number))))
+        --number;
+    return number;
+}
+
+// A process in a container may not look into the descriptors of one outside it.
+std::string unlinked(std::string_view variable, int descriptor, const Program& program) {
+    return formatted("exec {1}<\"${0}\"; rm -f \"${0}\"; {0}=/{2}/fd/{1}\n", variable, descriptor,
+                     program.container.empty() ? "proc/$$" : "dev");
 }
 
 bool mentions(std::string_view script, std::string_view word) {

@@ -25,6 +25,14 @@ std::string prologue(const Context& context);
 std::string job_number(Dialect dialect, bool is_array);
 std::string own_index(const Context& context);
 
+// The highest descriptor that sh can name and that the script does not use.
+int free_descriptor(std::string_view script);
+// A line of sh that removes the file that `variable` names, and keeps it open as `descriptor` under
+// a new path. So nothing is left behind, however the job ends.
+std::string unlinked(std::string_view variable, int descriptor, const Program& program);
+// The line that removes the folder that the prologue has made for $TMPDIR.
+constexpr std::string_view kRemoveTmp = "trap 'rm -rf \"$job_tmp\"' EXIT\n";
+
 // variables.cpp
 // The exports of the old scheduler's variables. They may use $job_hosts, with a host for each task.
 std::string old_variables(const Context& context);

@@ -62,9 +62,13 @@ void write_by_node(const Resources& resources, const std::string& model, Writing
         out.add(Topic::resources, "--ntasks=", std::to_string(whole.tasks()));
     out.add(Topic::resources, "--ntasks-per-node=", std::to_string(per_node));
 
-    const int cpus =
-        largest(pieces, [](const Chunk& piece) { return divide_up(piece.cpus, piece.tasks); });
+    // Rounding up could ask for more CPUs than a node has, so --mincpus asks for the remainder.
+    const int node_cpus = largest(pieces, &Chunk::cpus);
+    const int cpus = std::max(node_cpus / per_node, 1);
     if (cpus > 1) out.add(Topic::resources, "--cpus-per-task=", std::to_string(cpus));
+    if (std::ranges::any_of(pieces,
+                            [&](const Chunk& piece) { return piece.tasks * cpus < piece.cpus; }))
+        out.add(Topic::resources, "--mincpus=", std::to_string(node_cpus));
     if (const int gpus = largest(pieces, &Chunk::gpus); gpus > 0)
         out.add(Topic::resources, "--gres=", formatted("gpu:{}{}", model, gpus));
 

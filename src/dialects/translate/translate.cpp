@@ -20,10 +20,12 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "dialects/common/embedded_text.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/translate/layout.h"
 #include "dialects/translate/losses.h"
+#include "dialects/translate/srun_function.h"
 
 namespace berth {
 namespace translation {
@@ -31,6 +33,23 @@ namespace {
 
 // Past this many, directives are not traced to their lines.
 constexpr std::size_t kMostTraced = 300;
+
+// Directives in a here-document stay as they are, since they are for the job that the script
+// submits. Some versions of bsub read every #BSUB line of a script, wherever it stands.
+Findings child_directives(const Context& context) {
+    const auto lines = split(context.body, "\n");
+    for (const int number : embedded_lines(context.body)) {
+        const std::string_view line = trim(lines.at(static_cast<std::size_t>(number) - 1));
+        if (context.goal.dialect != Dialect::lsf || !line.starts_with("#BSUB")) continue;
+        return {{.rule = rule_name(RuleId::adapted),
+                 .severity = Severity::note,
+                 .line = number,
+                 .message = "this directive is left for the job that the script submits, but some "
+                            "versions of bsub would apply it to this job too",
+                 .fix = "keep that job's script in a file of its own"}};
+    }
+    return {};
+}
 
 class Translator {
 public:
@@ -324,7 +343,8 @@ private:
         Findings notes = adaptations(context);
         draft_.point_at_causes(notes);
         for (const Findings& more : {notes, unmodelled_parts(draft_.settings, from_, goal_.dialect),
-                                     unserved_lines(context.body, context)})
+                                     unserved_lines(context.body, context),
+                                     lost_srun_options(context), child_directives(context)})
             findings_.insert(findings_.end(), more.begin(), more.end());
     }
 

@@ -78,7 +78,7 @@ constexpr auto kPbsVariables = std::to_array<OldVariable>({
     {"PBS_NUM_PPN", "<tasks here>"},
     {"PBS_NODENUM", "0"},
     {"PBS_VNODENUM", "0"},
-    {"TMPDIR", "$(mktemp -d)"},
+    {"TMPDIR", "$job_tmp"},
 });
 
 constexpr auto kLsfVariables = std::to_array<OldVariable>({
