@@ -52,4 +52,15 @@ std::string format_duration(Seconds duration) {
     return formatted("{}s", s);
 }
 
+std::string format_limit(Seconds limit, bool in_hours) {
+    std::string text;
+    std::int64_t rest = limit.count();
+    for (const auto& [size, unit] : {std::pair(86400, 'd'), {3600, 'h'}, {60, 'm'}, {1, 's'}}) {
+        if (rest < size || (unit == 'd' && in_hours)) continue;
+        text += formatted("{}{}", rest / size, unit);
+        rest %= size;
+    }
+    return text.empty() ? "0s" : text;
+}
+
 }  // namespace berth

@@ -27,5 +27,7 @@ std::string format_utc_time(Instant instant);
 std::string format_clock(Seconds duration);
 // The two largest units: "45s", "3m10s", "2h", "1d4h".
 std::string format_duration(Seconds duration);
+// A time limit, with nothing rounded off: "3d1m", or with `in_hours`, "72h1m".
+std::string format_limit(Seconds limit, bool in_hours);
 
 }  // namespace berth

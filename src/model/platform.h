@@ -19,10 +19,12 @@ struct Platform {
 };
 
 struct Software {
-    Strings modules;        // trees of module files
-    Strings path;           // folders that go first on PATH
-    Strings least_modules;  // "CUDA/12.6.0": older versions do not work here
-    Strings load_first;     // modules to load before an environment is activated
+    Strings modules;                // trees of module files
+    Strings path;                   // folders that go first on PATH
+    Strings least_modules;          // "CUDA/12.6.0": older versions do not work here
+    Strings load_first;             // modules to load before an environment is activated
+    bool needs_module_use = false;  // the trees are not on MODULEPATH until a script adds one
+    std::string gpu_code_suffix;    // the "a" of sm_90a, if the site says to build for that
 
     friend bool operator==(const Software&, const Software&) = default;
 };

@@ -41,7 +41,10 @@ std::string test_text(const Test& test) {
     if (words.type == FactWords::Type::flag) return std::string(words.name);
     return formatted(
         "{} {} {}", words.name, test.sign,
-        test.number == 0 ? "0" : std::string(cut(amount_of(test.fact, test.number), ' ').before));
+        test.number == 0
+            ? "0"
+            : std::string(
+                  cut(amount_of(test.fact, test.number, is_in_hours(test.text)), ' ').before));
 }
 
 }  // namespace
@@ -57,9 +60,14 @@ std::string condition_text(const Expression<Test>& condition, bool is_inner) {
 
 std::span<const FactWords> all_facts() { return kFacts; }
 
-std::string amount_of(Fact fact, std::int64_t number) {
+bool is_in_hours(std::string_view duration) {
+    return duration.find_first_of("hH:") != std::string_view::npos &&
+           duration.find_first_of("dD") == std::string_view::npos;
+}
+
+std::string amount_of(Fact fact, std::int64_t number, bool in_hours) {
     const FactWords& words = words_for(fact);
-    if (words.type == Type::duration) return format_duration(Seconds{number});
+    if (words.type == Type::duration) return format_limit(Seconds{number}, in_hours);
     if (words.type == Type::size) return format_size(number) + " of " + std::string(words.noun);
     return counted(number, words.noun) + (fact == Fact::cpus_per_gpu ? " for each GPU" : "");
 }
@@ -69,7 +77,8 @@ std::string limits_text(const Rule& rule) {
     Strings parts;
     for (const Test& limit : rule.limits) {
         if (limit.is_upper_limit())
-            parts.push_back("at most " + amount_of(limit.fact, limit.number));
+            parts.push_back("at most " +
+                            amount_of(limit.fact, limit.number, is_in_hours(limit.text)));
         if (limit.fact == Fact::interactive)
             parts.emplace_back(limit.number == 0 ? "batch jobs only" : "interactive jobs only");
         if (limit.fact >= Fact::has_time)

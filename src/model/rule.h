@@ -51,14 +51,16 @@ struct FactWords {
 std::span<const FactWords> all_facts();
 inline const FactWords& words_for(Fact fact) { return all_facts()[static_cast<std::size_t>(fact)]; }
 // "4 GPUs", "32G of memory" or "2h".
-std::string amount_of(Fact fact, std::int64_t number);
+std::string amount_of(Fact fact, std::int64_t number, bool in_hours = false);
+// Whether the site wrote this duration in hours, as "72h", so that messages should too.
+bool is_in_hours(std::string_view duration);
 
 // A comparison of one fact with a value. A flag is compared with 1.
 struct Test {
     Fact fact = Fact::time;
     std::string sign = "==";
     std::int64_t number = 0;  // seconds, MiB or a count
-    std::string text;
+    std::string text;         // a name; or a duration as the site wrote it
 
     // As one of a rule's limits, whether it means "at most `number`".
     bool is_upper_limit() const { return sign == ">"; }

@@ -19,6 +19,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::module_order: return "module-order";
     case RuleId::foreign_modules: return "foreign-modules";
     case RuleId::modules_in_bashrc: return "modules-in-bashrc";
+    case RuleId::no_module_use: return "no-module-use";
     case RuleId::cache_in_home: return "cache-in-home";
     case RuleId::full_area: return "full-area";
     case RuleId::fixed_port: return "fixed-port";
@@ -39,6 +40,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::no_conda_hook: return "no-conda-hook";
     case RuleId::broken_continuation: return "broken-continuation";
     case RuleId::no_wait: return "no-wait";
+    case RuleId::syntax_error: return "syntax-error";
     case RuleId::skipped_directive: return "skipped-directive";
     case RuleId::no_effect: return "no-effect";
     case RuleId::site_resource: return "site-resource";
@@ -60,6 +62,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::time_limit: return "time-limit";
     case RuleId::bad_request: return "bad-request";
     case RuleId::unknown_name: return "unknown-name";
+    case RuleId::placeholder: return "placeholder";
     case RuleId::hopeless_dependency: return "hopeless-dependency";
     case RuleId::unused_queue: return "unused-queue";
     case RuleId::other_architecture: return "other-architecture";
@@ -74,6 +77,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::held: return "held";
     case RuleId::not_synced: return "not-synced";
     case RuleId::checks_skipped: return "checks-skipped";
+    case RuleId::not_checked: return "not-checked";
     }
     return {};
 }

@@ -23,6 +23,7 @@ enum class RuleId : std::uint8_t {
     module_order,
     foreign_modules,
     modules_in_bashrc,
+    no_module_use,
 
     // Traps in a script.
     cache_in_home,
@@ -45,6 +46,7 @@ enum class RuleId : std::uint8_t {
     no_conda_hook,
     broken_continuation,
     no_wait,
+    syntax_error,
 
     // Directives.
     skipped_directive,
@@ -72,6 +74,7 @@ enum class RuleId : std::uint8_t {
 
     // From the controller.
     unknown_name,
+    placeholder,
     hopeless_dependency,
     unused_queue,
     other_architecture,
@@ -88,6 +91,7 @@ enum class RuleId : std::uint8_t {
     held,
     not_synced,
     checks_skipped,
+    not_checked,
 };
 
 // "fixed-port" for RuleId::fixed_port.

@@ -61,6 +61,7 @@ struct Queue {
     Strings accounts;  // with none, any; an account's children count too
     QueueState state = QueueState::up;
     std::string state_reason;
+    bool times_are_in_hours = false;  // the site writes "72h" and not "3d", so messages do too
 
     bool takes_jobs() const { return state == QueueState::up || state == QueueState::down; }
     bool starts_jobs() const { return state == QueueState::up || state == QueueState::drain; }
@@ -103,6 +104,7 @@ struct NodeRules {
     Seconds lease{0};  // how long a job may run on a node that is out of contact; 0 for ever
     Seconds detach_grace{30};  // how long an interactive job outlives its client
     IdleTest idle;
+    std::string mpi_default;  // what srun takes for --mpi; empty to go by the program
 };
 
 // A line of sh that users run by name.
@@ -186,6 +188,7 @@ struct Site {
     Engine engine;
     std::optional<Seconds> history;  // how long finished jobs are kept; empty for ever
     Seconds event_history = std::chrono::days{90};
+    bool is_detected = false;  // there is no site file, so the site is this machine as it is
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
     const Account* find_account(std::string_view wanted) const {

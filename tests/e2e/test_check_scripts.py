@@ -125,13 +125,67 @@ def test_one_fault_of_the_request_does_not_hide_the_others(check):
     assert check("#SBATCH --tmie 5\ntrue")["bad-request"]["line"] == 2
 
 
-def test_it_goes_by_the_running_cluster_or_else_this_machine(user):
+def test_it_goes_by_the_cluster_that_is_set_up(user):
     user.write("job.sh", "#SBATCH -c 16 -G 2\ntrue\n")
-    assert verdicts(user, "job.sh") == {"too-large": "error"}
-    assert not user.home.exists()
+    user.write("large.sh", "#SBATCH -c 17\ntrue\n")
     assert verdicts(user.up(), "job.sh") == {}
     user.run("berth down")
     assert verdicts(user, "job.sh") == {}
+    assert verdicts(user, "large.sh") == {"too-large": "error"}
+
+
+def test_with_no_site_the_size_is_not_judged_and_the_commands_are(user):
+    user.write("job.sh", "#SBATCH -c 640 -G 32 --mem 9000G\nexport MASTER_PORT=29500\n")
+    assert verdicts(user, "job.sh") == {"fixed-port": "warning"}
+    assert "not checked: the job's size" in user.run("berth check job.sh").stderr
+    assert not user.home.exists()
+    user.run("berth up")
+    assert verdicts(user, "job.sh")["too-large"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("if true; then\n  echo a", 3),
+        ("echo 'a\necho b", 2),
+        ("cd <YOUR_FOLDER>", 2),
+        ("true\nfor x in a; echo $x; done", 3),
+    ],
+)
+def test_a_script_that_bash_cannot_parse_is_an_error(check, body, line):
+    finding = check(body)["syntax-error"]
+    assert (finding["severity"], finding["line"]) == ("error", line)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "shopt -s extglob\necho !(a|b)",
+        "exit 0\nthis is (data",
+        "#!/usr/bin/env python3\nprint('a')",
+        "echo $(touch ran)",
+    ],
+)
+def test_other_scripts_have_no_syntax_error_and_are_not_run(user, check, script):
+    assert "syntax-error" not in check(script)
+    assert not (user.work / "ran").exists()
+
+
+def test_a_submission_only_warns_of_a_syntax_error(lab):
+    lab.run("sbatch -H", stdin="#!/bin/bash\necho 'a\n")
+    assert [(one["rule"], one["severity"]) for one in lab.show(1)["findings"]] == [
+        ("syntax-error", "warning")
+    ]
+
+
+def test_it_says_what_it_could_not_see(user, check):
+    check("module load cuda\nsource /no/such/env.sh\n$(choose) x\neval x")
+    unchecked = user.json("berth check --json --site site.toml job.sh", code=None)["unchecked"]
+    assert [one["line"] for one in unchecked] == [2, 3, 4, 5]
+    said = user.run("berth check --site site.toml job.sh", code=None).stderr
+    assert "job.sh:2: not checked: whether the modules exist" in said
+    check("true")
+    assert user.json("berth check --json --site site.toml job.sh")["unchecked"] == []
 
 
 def test_warnings_are_kept_with_the_job_and_stay_out_of_a_tools_way(lab):

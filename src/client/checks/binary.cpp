@@ -158,6 +158,34 @@ std::optional<Binary> read_elf(const std::string& path) {
     return binary;
 }
 
+Strings needed_libraries(const std::string& path) {
+    constexpr std::size_t kMostLibraries = 200;
+    constexpr std::uint64_t kLongestName = 256;
+    const Bytes file(path);
+    const std::string start = file.read(0, sizeof(Elf64_Ehdr));
+    if (!start.starts_with(ELFMAG) || value_at<char>(start, EI_CLASS) != ELFCLASS64) return {};
+
+    const auto header = value_at<Elf64_Ehdr>(start, 0);
+    const std::string sections = file.read(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+    Elf64_Shdr dynamic{};
+    for (std::size_t at = 0; at < sections.size() && dynamic.sh_type != SHT_DYNAMIC;
+         at += sizeof(Elf64_Shdr))
+        dynamic = value_at<Elf64_Shdr>(sections, at);
+    if (dynamic.sh_type != SHT_DYNAMIC) return {};
+
+    const auto names = value_at<Elf64_Shdr>(sections, dynamic.sh_link * sizeof(Elf64_Shdr));
+    const std::string entries = file.read(dynamic.sh_offset, dynamic.sh_size);
+    Strings libraries;
+    // Each entry is a tag and a value.
+    for (std::size_t at = 0; at < entries.size() && libraries.size() < kMostLibraries;
+         at += sizeof(Elf64_Dyn)) {
+        if (value_at<Elf64_Sxword>(entries, at) != DT_NEEDED) continue;
+        const auto offset = value_at<Elf64_Xword>(entries, at + sizeof(Elf64_Sxword));
+        libraries.emplace_back(text_at(file.read(names.sh_offset + offset, kLongestName), 0));
+    }
+    return libraries;
+}
+
 std::string image_architecture(const std::string& path) {
     if (is_folder(path)) {
         // A link in an image may point at a file of this host's.

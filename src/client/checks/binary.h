@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "model/platform.h"
 
 namespace berth::checks {
@@ -29,6 +30,8 @@ struct Binary {
 
 // Empty for a file that is not ELF, or is damaged. It reads a few kilobytes of any file.
 std::optional<Binary> read_elf(const std::string& path);
+// The shared libraries that the file names itself, such as "libc.so.6".
+Strings needed_libraries(const std::string& path);
 // The architecture of a SIF file or a sandbox folder; empty if it cannot be told.
 std::string image_architecture(const std::string& path);
 

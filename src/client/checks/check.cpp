@@ -8,13 +8,14 @@
 #include "client/checks/commands.h"
 #include "client/checks/fixes.h"
 #include "client/checks/inspection.h"
+#include "client/checks/syntax.h"
 #include "dialects/dispatch/dispatch.h"
 
 namespace berth::checks {
 namespace {
 
-constexpr std::array kScriptChecks{check_own_image, check_start_up_file, check_room,
-                                   check_script_ending, check_job_shape};
+constexpr std::array kScriptChecks{check_own_image,     check_start_up_file, check_room,
+                                   check_script_ending, check_job_shape,     note_unchecked_script};
 
 // Rules named in BERTH_IGNORE, or on a line such as "# berth: ignore fixed-port".
 Strings silenced_rules(std::string_view script, const Environment& environment) {
@@ -72,7 +73,9 @@ Environment starting_environment(const Draft& draft, const Preview& preview, con
     if (path.empty()) path = {{kUnknown}};
     path.insert(path.begin(), target.software.path.begin(), target.software.path.end());
     given["PATH"] = join(path, ":");
-    given["MODULEPATH"] = join(target.software.modules, ":") + ":" + variable(given, "MODULEPATH");
+    if (!target.software.needs_module_use)
+        given["MODULEPATH"] =
+            join(target.software.modules, ":") + ":" + variable(given, "MODULEPATH");
     return given;
 }
 
@@ -120,6 +123,17 @@ void Inspection::add(RuleId rule, Severity severity, int line, const std::string
     if (progress.on_finding) progress.on_finding(findings.back());
 }
 
+void Inspection::note_unchecked(int line, const std::string& what) {
+    constexpr std::size_t kMostUnchecked = 20;
+    if (!progress.on_unchecked || unchecked >= kMostUnchecked || has_seen("unchecked " + what))
+        return;
+    mark_seen("unchecked " + what);
+    ++unchecked;
+    progress.on_unchecked({.rule = rule_name(RuleId::not_checked),
+                           .line = script.command.empty() ? line : 0,
+                           .message = replaced(what, {&kUnknown, 1}, "...")});
+}
+
 std::string Inspection::shown(const std::string& path) const {
     return is_inside(path, places.home) && places.home.size() > 1
                ? "~" + path.substr(places.home.size())
@@ -142,6 +156,17 @@ Checker::Checker(const Script& script, const Origin& origin, Draft& draft)
         return !words.empty() && compiles(words);
     });
     if (has_compile && spec.purpose == Purpose::work) spec.purpose = Purpose::compiles;
+}
+
+Findings Checker::syntax_findings(const JobSpec& spec, const Progress& progress) const {
+    if (!script_.command.empty() || (spec.session && spec.session->kind != Session::Kind::script))
+        return {};
+
+    const auto finding = check_syntax(script_.text, shell_, spec.program, origin_.environment);
+    if (!finding || is_among(finding->rule, spec.silenced)) return {};
+    if (!has_rule(*finding, RuleId::not_checked)) return {*finding};
+    if (progress.on_unchecked) progress.on_unchecked(*finding);
+    return {};
 }
 
 Findings Checker::findings(const Preview& preview, const std::string& user,

@@ -13,6 +13,8 @@ namespace berth::checks {
 struct Progress {
     std::function<void(int line)> on_line;           // 0 for the checks of the script as a whole
     std::function<void(const Finding&)> on_finding;  // for any one kind of node
+    // For what the checks cannot see. They look for that only if this is set.
+    std::function<void(const Finding&)> on_unchecked;
 };
 
 class Checker {
@@ -24,6 +26,8 @@ public:
     // for as long as the user's file systems take, so commands call operations::run_checks().
     Findings findings(const Preview& preview, const std::string& user,
                       const Progress& progress = {}) const;
+    // What bash says of the script's syntax. This starts a process.
+    Findings syntax_findings(const JobSpec& spec, const Progress& progress = {}) const;
     const Script& script() const { return script_; }
 
 private:

@@ -37,9 +37,9 @@ std::optional<Misfit> gpu_misfit_of(const std::vector<GpuCode>& code, const Targ
         if (!is_among(name, names)) names.push_back(name);
     }
 
-    const std::string fix = formatted("build for sm_{}", wanted);
+    const std::string fix = "build for sm_" + gpu_code_name(target);
     const std::string gpu =
-        formatted("the {} of {} (sm_{})", target.gpu.model, name_of(target), wanted);
+        formatted("the {} of {} (sm_{})", target.gpu.model, name_of(target), gpu_code_name(target));
     if (has_ptx)
         return Misfit{
             RuleId::slow_gpu_code,
@@ -79,6 +79,10 @@ bool is_nodes_own(std::string_view path) {
     const Strings parts = items(path, "/");
     return !parts.empty() && is_among(parts[0], {"bin", "sbin", "lib", "lib64", "usr", "etc", "opt",
                                                  "snap", "dev", "proc", "sys", "run"});
+}
+
+std::string gpu_code_name(const Target& target) {
+    return formatted("{}{}", target.gpu.capability, target.software.gpu_code_suffix);
 }
 
 std::string name_of(const Target& target) { return compress_hosts(target.nodes); }

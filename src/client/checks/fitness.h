@@ -27,6 +27,8 @@ std::optional<Misfit> gpu_misfit_of(const std::vector<GpuCode>& code, const Targ
 // Whether each node has its own copy of the path, as of /usr, so that this host's copy proves
 // nothing.
 bool is_nodes_own(std::string_view path);
+// What to build CUDA code for, without the "sm_": "90a".
+std::string gpu_code_name(const Target& target);
 // "gh01" or "gpu[1-4]".
 std::string name_of(const Target& target);
 

@@ -81,9 +81,11 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
     };
 
     const int wanted = target.gpu.capability;
+    const std::string name = gpu_code_name(target);
     const std::string torch_fix =
-        formatted("export TORCH_CUDA_ARCH_LIST={}.{}", wanted / 10, wanted % 10);
-    const std::string cmake_fix = formatted("add {} to the list", wanted);
+        formatted("build for sm_{}: export TORCH_CUDA_ARCH_LIST={}.{}{}", name, wanted / 10,
+                  wanted % 10, target.software.gpu_code_suffix);
+    const std::string cmake_fix = formatted("build for sm_{0}: add {0} to the list", name);
     judge("this TORCH_CUDA_ARCH_LIST",
           torch_codes(variable(call.assigned, "TORCH_CUDA_ARCH_LIST"), target), torch_fix);
     judge("this CUDAARCHS", cmake_codes(variable(call.assigned, "CUDAARCHS"), target), cmake_fix);
@@ -96,7 +98,7 @@ void check_gpu_builds(Inspection& job, const Invocation& call) {
             std::ranges::move(items(cut(word, '=').after, " "), std::back_inserter(flags));
     }
     judge("nvcc", nvcc_codes(flags, target),
-          formatted("add -gencode arch=compute_{0},code=sm_{0}", wanted));
+          formatted("add -gencode arch=compute_{0},code=sm_{0}", name));
     judge("CMake",
           cmake_codes(join(option_values(call.words, {"-DCMAKE_CUDA_ARCHITECTURES"}), ";"), target),
           cmake_fix);

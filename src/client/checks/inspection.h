@@ -29,7 +29,8 @@ struct Inspection {
     bool is_doubtful = false;  // the command in hand may not be reached
     std::string starting_path;
     Findings findings;
-    std::set<std::string> seen;                   // the subjects of has_seen()
+    std::size_t unchecked = 0;   // how many calls of note_unchecked() have been passed on
+    std::set<std::string> seen;  // the subjects of has_seen()
     bool may_have_more_module_trees = false;      // a module that is loaded may have added one
     bool fails_on_unset_variables = false;        // after "set -u"
     std::set<std::string> unusable_environments;  // whose interpreter has a finding already
@@ -50,6 +51,9 @@ struct Inspection {
         mark_seen(subject);
     }
 
+    // `what` follows "not checked: ".
+    void note_unchecked(int line, const std::string& what);
+
     void reach(int line) const {
         if (progress.on_line) progress.on_line(line);
     }
@@ -63,23 +67,25 @@ struct Inspection {
 void check_commands(Inspection& job);  // walk.cpp
 
 // Each of these is called for every command, before it has had its effect.
-void check_programs(Inspection& job, const Invocation& call);       // programs.cpp
-void check_images(Inspection& job, const Invocation& call);         // images.cpp
-void check_modules(Inspection& job, const Invocation& call);        // modules.cpp
-void check_gpu_builds(Inspection& job, const Invocation& call);     // gpu_builds.cpp
-void check_caches(Inspection& job, const Invocation& call);         // storage.cpp
-void check_ports(Inspection& job, const Invocation& call);          // ports.cpp
-void check_paths(Inspection& job, const Invocation& call);          // paths.cpp
-void check_shell_use(Inspection& job, const Invocation& call);      // shell_use.cpp
-void check_job_variables(Inspection& job, const Invocation& call);  // job_shape.cpp
+void check_programs(Inspection& job, const Invocation& call);          // programs.cpp
+void check_images(Inspection& job, const Invocation& call);            // images.cpp
+void check_modules(Inspection& job, const Invocation& call);           // modules.cpp
+void check_gpu_builds(Inspection& job, const Invocation& call);        // gpu_builds.cpp
+void check_caches(Inspection& job, const Invocation& call);            // storage.cpp
+void check_ports(Inspection& job, const Invocation& call);             // ports.cpp
+void check_paths(Inspection& job, const Invocation& call);             // paths.cpp
+void check_shell_use(Inspection& job, const Invocation& call);         // shell_use.cpp
+void check_job_variables(Inspection& job, const Invocation& call);     // job_shape.cpp
+void note_unchecked_command(Inspection& job, const Invocation& call);  // unchecked.cpp
 
 // Each of these is called once for the script.
-void check_interpreter(Inspection& job);    // programs.cpp
-void check_own_image(Inspection& job);      // images.cpp
-void check_start_up_file(Inspection& job);  // modules.cpp
-void check_room(Inspection& job);           // storage.cpp
-void check_script_ending(Inspection& job);  // shell_use.cpp
-void check_job_shape(Inspection& job);      // job_shape.cpp
+void check_interpreter(Inspection& job);      // programs.cpp
+void check_own_image(Inspection& job);        // images.cpp
+void check_start_up_file(Inspection& job);    // modules.cpp
+void check_room(Inspection& job);             // storage.cpp
+void check_script_ending(Inspection& job);    // shell_use.cpp
+void check_job_shape(Inspection& job);        // job_shape.cpp
+void note_unchecked_script(Inspection& job);  // unchecked.cpp
 
 // environments.cpp. `words` start with a program of the environment's.
 void check_environment(Inspection& job, const std::string& environment, const Strings& words,

@@ -31,7 +31,10 @@ constexpr auto kWrappers = std::to_array<Wrapper>({
     {.names = " srun ",
      .flags = " -l -u -v -O -s -K -k -Q -E -X -Z -H -I --label --unbuffered --verbose --exclusive "
               "--exact --overlap --overcommit --oversubscribe --pty --kill-on-bad-exit --no-kill "
-              "--quiet --preserve-env --contiguous --multi-prog --spread-job --use-min-nodes ",
+              "--quiet --preserve-env --contiguous --multi-prog --spread-job --use-min-nodes "
+              "--whole --x11 --async --parsable --bcast --send-libs --external-launcher "
+              "--interactive --quit-on-interrupt --disable-status --wait-for-children "
+              "--oom-kill-step --immediate --hold --nice --test-only ",
      .folder = " -D --chdir "},
     {.names = " mpirun mpiexec mpiexec.hydra ",
      .flags = " -v -q -l -verbose --verbose --quiet --oversubscribe -oversubscribe --tag-output "

@@ -90,7 +90,7 @@ void check_chosen_gpus(Inspection& job, const Invocation& call) {
     const bool counts_from_zero = job.target.hides_other_gpus || held >= job.target.gpu.count;
     const bool are_own =
         std::ranges::all_of(indices, [&](const auto& index) { return to_number(index) < held; });
-    if (job.target.gpu.count == 0 || (counts_from_zero && are_own)) return;
+    if ((job.target.gpu.count == 0 && held == 0) || (counts_from_zero && are_own)) return;
     job.warn(RuleId::fixed_gpus, call.source->line,
              formatted("CUDA_VISIBLE_DEVICES={} may name GPUs that the job was not given", chosen),
              "remove it: berth sets it to the job's own");
@@ -125,7 +125,8 @@ bool may_launch(const Inspection& job) {
 
 void check_nodes(Inspection& job) {
     const Resources& resources = job.spec.resources;
-    if (job.spec.session || job.text.commands.empty() || job.target.nodes.size() < 2 ||
+    const bool has_one_node = job.target.nodes.size() < 2 && !resources.hosts();
+    if (job.spec.session || job.text.commands.empty() || has_one_node ||
         resources.most_hosts == 1 || resources.hosts() == 1 || may_launch(job))
         return;
     if (resources.hosts() || (resources.pieces() > 1 && resources.gpus() > job.target.gpu.count)) {

@@ -112,6 +112,32 @@ void check_presence(Inspection& job, const std::string& module, const Invocation
             formatted("{} has no module {}", name_of(job.target), in_quotes(module)), fix);
 }
 
+// Whether the script has yet to put a tree on the path, on a node that needs that.
+bool lacks_module_use(const Inspection& job) {
+    const Software& software = job.target.software;
+    const std::string path = job.shell.value("MODULEPATH").value_or("");
+    if (!software.needs_module_use || software.modules.empty() || !is_known(path)) return false;
+
+    // A script may also keep a tree of its own.
+    const auto is_usual = [&](const std::string& tree) {
+        return is_among(tree, items(variable(job.origin.environment, "MODULEPATH"), ":")) &&
+               !is_among(trim_end(tree, "/"), software.modules);
+    };
+    return std::ranges::all_of(items(path, ":"), is_usual);
+}
+
+void check_loading(Inspection& job, const std::string& module, const Invocation& call) {
+    if (!lacks_module_use(job)) {
+        check_presence(job, module, call);
+        return;
+    }
+    job.warn_once("module use", RuleId::no_module_use, call.source->line,
+                  formatted("the modules for {} are not on the path by default, so {} would be "
+                            "missing, or be another node's",
+                            name_of(job.target), module),
+                  "put this above it: module use " + job.target.software.modules.front());
+}
+
 void check_age(Inspection& job, const std::string& module, const Invocation& call) {
     const auto [name, version, has_version] = cut(module, '/');
     for (const std::string& least : job.target.software.least_modules) {
@@ -143,7 +169,11 @@ void check_order(Inspection& job, const Invocation& call) {
         job.warn(RuleId::module_order, call.source->line,
                  formatted("on {}, {} must be loaded before an environment is activated",
                            name_of(job.target), wanted),
-                 "put this above it: module load " + wanted);
+                 formatted("put this above it: {}module load {}",
+                           lacks_module_use(job)
+                               ? formatted("module use {}; ", job.target.software.modules.front())
+                               : "",
+                           wanted));
     }
 }
 
@@ -170,7 +200,7 @@ void check_modules(Inspection& job, const Invocation& call) {
     for (std::size_t i = 1; i < words.size(); ++i) {
         if (words[0] == "load" && !is_known(words[i])) job.may_have_more_module_trees = true;
         if (words[0] == "load" && is_known(words[i])) {
-            check_presence(job, words[i], call);
+            check_loading(job, words[i], call);
             if (call.is_certain()) check_age(job, words[i], call);
         }
         const std::string architecture =
@@ -179,7 +209,9 @@ void check_modules(Inspection& job, const Invocation& call) {
         job.warn(RuleId::foreign_modules, call.source->line,
                  formatted("the modules in {} are for {}, but {} is {}", words[i], architecture,
                            name_of(job.target), job.target.platform.architecture),
-                 "remove the line: the node's own modules are on the path already");
+                 job.target.software.needs_module_use && !job.target.software.modules.empty()
+                     ? "write: module use " + job.target.software.modules.front()
+                     : "remove the line: the node's own modules are on the path already");
     }
 }
 
@@ -198,7 +230,7 @@ void check_start_up_file(Inspection& job) {
                 formatted("line {} of ~/{} puts modules for {} on the path of every node, whatever "
                           "its architecture",
                           command.line, name, architecture),
-                "remove it; a job has its node's modules already, and can run 'module use' itself");
+                "remove it, and run 'module use' in the scripts that need it");
         }
     }
 }

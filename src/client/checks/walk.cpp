@@ -11,9 +11,9 @@
 namespace berth::checks {
 namespace {
 
-constexpr std::array kCommandChecks{check_programs,   check_images,    check_modules,
-                                    check_gpu_builds, check_caches,    check_ports,
-                                    check_paths,      check_shell_use, check_job_variables};
+constexpr std::array kCommandChecks{
+    check_programs, check_images, check_modules,   check_gpu_builds,    check_caches,
+    check_ports,    check_paths,  check_shell_use, check_job_variables, note_unchecked_command};
 
 // Which of the words is the text of "bash -c TEXT"; 0 if none is.
 std::size_t place_of_shell_text(const Invocation& call) {
@@ -43,7 +43,10 @@ public:
     void through(const ShellText& text, const std::string& function, const Invocation* outer) {
         ++depth_;
         for (const ShellCommand& written : text.commands) {
-            if (spent_ > kMostWork) break;
+            if (spent_ > kMostWork) {
+                job_.note_unchecked(0, "the rest of the script, which is too much to follow");
+                break;
+            }
             ++spent_;
             if (written.function != function) continue;
             if (outer == nullptr) {

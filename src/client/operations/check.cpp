@@ -8,8 +8,10 @@
 #include "base/suggest.h"
 #include "client/checks/check.h"
 #include "client/operations/drafting.h"
+#include "client/operations/lifecycle.h"
 #include "client/operations/remote_submission.h"
 #include "client/operations/run_checks.h"
+#include "client/operations/select_cluster.h"
 #include "client/remote/cluster.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
@@ -59,16 +61,41 @@ bool mend_request(const Error& error, const Site& site, JobSpec& spec) {
         return true;
     }
     if (error.code != Code::unknown_account) return false;
-    spec.account = nearest(error.subject, names_in(site.accounts));
+    // A site that lists no accounts has refused a placeholder, and takes any other name.
+    spec.account =
+        site.accounts.empty() ? "project" : nearest(error.subject, names_in(site.accounts));
     return true;
 }
 
-Findings findings_for(SiteView view, const Settings& options, const Script& script) {
+Finding unchecked(std::string what, std::string fix = {}) {
+    return {
+        .rule = rule_name(RuleId::not_checked), .message = std::move(what), .fix = std::move(fix)};
+}
+
+// With no site file, no --site and no cluster running, nothing says that the job is for this
+// machine.
+bool has_no_site(const SiteView& view, const Settings& options) {
+    return view.site.is_detected && site_name(options).empty() &&
+           !running_cluster(Home::from_environment());
+}
+
+void leave_size_unjudged(CheckReport& report) {
+    const auto is_shortage = [](const Finding& finding) {
+        return has_rule(finding, RuleId::too_large) && finding.cause != Code::too_large;
+    };
+    const bool fits_here = std::erase_if(report.findings, is_shortage) == 0;
+    report.unchecked.push_back(
+        unchecked(formatted("the job's size, queue, account and limits, since no site is named{}",
+                            fits_here ? "" : " (this machine could not run it)"),
+                  "name the cluster that it is for with --site"));
+}
+
+CheckReport report_for(SiteView view, const Settings& options, const Script& script) {
     Findings findings;
     if (view.site.engine.is_foreign()) {
         try {
             remote::ForeignCluster cluster(view);
-            return check_remote(cluster, options, script);
+            return {.findings = check_remote(cluster, options, script)};
         } catch (const Failure& failure) {
             if (failure.error().code != Code::unreachable) throw;
             findings = {
@@ -95,13 +122,19 @@ Findings findings_for(SiteView view, const Settings& options, const Script& scri
                                 view, findings);
     draft.point_at_causes(findings);
 
-    if (sees_files && view.site.find_queue(submission.spec.queue) != nullptr)
-        std::ranges::copy(
-            run_checks(checker, admission::preview_of(submission.spec, view.site, view.nodes),
-                       submission.owner.name),
-            std::back_inserter(findings));
-    std::ranges::stable_sort(findings, {}, &Finding::line);
-    return findings;
+    CheckReport report;
+    if (sees_files && view.site.find_queue(submission.spec.queue) != nullptr) {
+        report = run_checks_for_report(
+            checker, admission::preview_of(submission.spec, view.site, view.nodes),
+            submission.owner.name);
+    } else if (sees_files) {
+        report.unchecked = {unchecked("the script's commands, since its queue is not known")};
+    }
+
+    report.findings.insert(report.findings.begin(), findings.begin(), findings.end());
+    if (has_no_site(view, options)) leave_size_unjudged(report);
+    std::ranges::stable_sort(report.findings, {}, &Finding::line);
+    return report;
 }
 
 }  // namespace
@@ -124,12 +157,13 @@ Submission admitted_despite_errors(Submission request, const SiteView& view, Fin
     }
 }
 
-Findings check(const SiteView& site, const Settings& options, const Script& script) {
+CheckReport check_and_report(const SiteView& site, const Settings& options, const Script& script) {
     try {
-        return findings_for(site, options, script);
+        return report_for(site, options, script);
     } catch (const Failure& failure) {
         if (failure.error().file != script.label() || failure.error().code == Code::bad_site) throw;
-        return {as_finding(failure.error())};
+        return {.findings = {as_finding(failure.error())},
+                .unchecked = {unchecked("the rest of the script, until that error is mended")}};
     }
 }
 

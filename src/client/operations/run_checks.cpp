@@ -12,6 +12,7 @@
 #include <csignal>
 #include <memory>
 
+#include <set>
 #include "base/format.h"
 #include "model/rule_id.h"
 #include "os/clock.h"
@@ -27,8 +28,8 @@ constexpr Seconds kTimeForOneCommand{5};
 constexpr Seconds kTimeForAllChecks{20};
 constexpr Millis kProgressPoll{100};
 
-// The child sends each finding after the first of these, and then the whole result after the
-// second.
+// The child's messages start with one of these. The last message is the whole result.
+constexpr char kUnchecked = 'u';
 constexpr char kOneFinding = 'f';
 constexpr char kWholeResult = 'r';
 
@@ -58,8 +59,12 @@ int check_in_child(const std::function<Findings(const checks::Progress&)>& check
     const auto on_finding = [&](const Finding& finding) {
         parent.send(kOneFinding + encode(Reply(Done{.findings = {finding}})));
     };
+    const auto on_unchecked = [&](const Finding& finding) {
+        parent.send(kUnchecked + encode(Reply(Done{.findings = {finding}})));
+    };
     try {
-        Findings findings = check({.on_line = on_line, .on_finding = on_finding});
+        Findings findings =
+            check({.on_line = on_line, .on_finding = on_finding, .on_unchecked = on_unchecked});
         parent.send(kWholeResult + encode(Reply(Done{.findings = std::move(findings)})));
     } catch (const std::exception& problem) {
         parent.send(kWholeResult + encode(Reply(error_of(problem))));
@@ -76,6 +81,7 @@ Findings findings_in(std::string_view message) {
 // What the child has said when it ends or is given up.
 struct ChildsFindings {
     Findings findings;
+    Findings unchecked;
     bool is_whole = false;
 };
 
@@ -87,8 +93,13 @@ ChildsFindings await_findings(Channel& child, const Position& position) {
     while (child.open() && !for_all.passed() && !for_command.passed()) {
         const auto message = child.receive(kProgressPoll);
         if (message && message->starts_with(kWholeResult))
-            return {.findings = findings_in(*message), .is_whole = true};
-        if (message) result.findings.push_back(findings_in(*message).at(0));
+            return {.findings = findings_in(*message),
+                    .unchecked = std::move(result.unchecked),
+                    .is_whole = true};
+        if (message) {
+            Findings& kind = message->starts_with(kUnchecked) ? result.unchecked : result.findings;
+            kind.push_back(findings_in(*message).at(0));
+        }
 
         if (position.commands != commands) for_command = Deadline(kTimeForOneCommand);
         commands = position.commands;
@@ -136,12 +147,24 @@ Finding timed_out(const Script& script, int line) {
                           fix);
 }
 
-}  // namespace
+enum class Occasion : std::uint8_t { submission, report };
 
-Findings run_checks(const checks::Checker& checker, const Preview& preview,
-                    const std::string& user) {
+Findings all_findings(const checks::Checker& checker, const Preview& preview,
+                      const std::string& user, checks::Progress progress, Occasion occasion) {
+    if (occasion == Occasion::submission) progress.on_unchecked = {};
+    Findings findings = checker.syntax_findings(preview.spec, progress);
+    for (Finding& finding : findings) {
+        if (occasion == Occasion::submission) finding.severity = Severity::warning;
+        progress.on_finding(finding);
+    }
+    std::ranges::move(checker.findings(preview, user, progress), std::back_inserter(findings));
+    return findings;
+}
+
+CheckReport run_with_deadline(const checks::Checker& checker, const Preview& preview,
+                              const std::string& user, Occasion occasion) {
     const auto check = [&](const checks::Progress& progress) {
-        return checker.findings(preview, user, progress);
+        return all_findings(checker, preview, user, progress, occasion);
     };
     std::shared_ptr<Position> position;
     Channel channel;
@@ -154,24 +177,47 @@ Findings run_checks(const checks::Checker& checker, const Preview& preview,
         });
         channel = Channel(std::move(ends.first));
     } catch (const Failure& failure) {
-        return {checks_skipped(0, formatted("the script was not checked: {}", failure.what()),
-                               "run 'berth check' on it once this host is less busy")};
+        return {.findings = {
+                    checks_skipped(0, formatted("the script was not checked: {}", failure.what()),
+                                   "run 'berth check' on it once this host is less busy")}};
     }
 
     ChildsFindings result = await_findings(channel, *position);
     const bool has_hung = !result.is_whole && channel.open();
     if (has_hung) kill(child, SIGKILL);
     waitpid(child, nullptr, has_hung ? WNOHANG : 0);
-    if (result.is_whole) return std::move(result.findings);
+    CheckReport report{.findings = std::move(result.findings),
+                       .unchecked = std::move(result.unchecked)};
+    if (result.is_whole) return report;
 
-    if (preview.targets.size() > 1) result.findings = for_some_nodes(result.findings);
-    if (is_among(rule_name(RuleId::checks_skipped), preview.spec.silenced))
-        return std::move(result.findings);
-    result.findings.push_back(
+    if (preview.targets.size() > 1) report.findings = for_some_nodes(report.findings);
+    if (is_among(rule_name(RuleId::checks_skipped), preview.spec.silenced)) return report;
+    report.findings.push_back(
         has_hung ? timed_out(checker.script(), position->line)
                  : checks_skipped(0, "the process that checks the script was killed",
                                   "run 'berth check' on it, and report this if it happens again"));
-    return std::move(result.findings);
+    return report;
+}
+
+}  // namespace
+
+Findings run_checks(const checks::Checker& checker, const Preview& preview,
+                    const std::string& user) {
+    return run_with_deadline(checker, preview, user, Occasion::submission).findings;
+}
+
+CheckReport run_checks_for_report(const checks::Checker& checker, const Preview& preview,
+                                  const std::string& user) {
+    CheckReport report = run_with_deadline(checker, preview, user, Occasion::report);
+    // Each kind of node may have said the same.
+    std::set<std::string> said;
+    Findings distinct;
+    for (Finding& finding : report.unchecked) {
+        const bool is_new = said.insert(finding.message).second;
+        if (is_new) distinct.push_back(std::move(finding));
+    }
+    report.unchecked = std::move(distinct);
+    return report;
 }
 
 }  // namespace berth::operations

@@ -13,4 +13,14 @@ namespace berth::operations {
 Findings run_checks(const checks::Checker& checker, const Preview& preview,
                     const std::string& user);
 
+struct CheckReport {
+    Findings findings;
+    Findings unchecked;  // what the checks could not see
+};
+
+// The same for `berth check`, where a syntax error is an error. A submission only warns of one,
+// since bash still runs the lines above it.
+CheckReport run_checks_for_report(const checks::Checker& checker, const Preview& preview,
+                                  const std::string& user);
+
 }  // namespace berth::operations

@@ -23,4 +23,15 @@ std::string render_findings(const Findings& findings, std::string_view file, Pal
     return text;
 }
 
+std::string render_unchecked(const Findings& unchecked, std::string_view file) {
+    std::string text;
+    for (const Finding& one : unchecked) {
+        const std::string where =
+            one.line > 0 ? formatted("{}:{}", printable(file), one.line) : "berth";
+        text += formatted("{}: not checked: {}{}{}\n", where, printable(one.message),
+                          one.fix.empty() ? "" : "; ", printable(one.fix));
+    }
+    return text;
+}
+
 }  // namespace berth::views

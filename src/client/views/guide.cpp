@@ -71,7 +71,9 @@ std::string hardware_section(const SiteView& view) {
                 const Gpu& gpu = hardware.gpus.front();
                 gpus = formatted("{} × {}{}{}", hardware.gpus.size(), gpu.model,
                                  gpu.memory > 0 ? ", " + format_size(gpu.memory) : "",
-                                 gpu.capability > 0 ? formatted(", sm_{}", gpu.capability) : "");
+                                 gpu.capability > 0 ? formatted(", sm_{}{}", gpu.capability,
+                                                                node.software.gpu_code_suffix)
+                                                    : "");
             }
             return Strings{node.role == Role::login ? "login node" : std::to_string(hardware.cpus),
                            size_or_blank(hardware.memory), gpus,
@@ -83,7 +85,8 @@ std::string hardware_section(const SiteView& view) {
 std::string defaults_of(const Queue& queue, std::optional<Seconds> longest) {
     Strings defaults;
     if (const auto time = queue.default_time)
-        defaults.push_back(format_duration(std::min(*time, longest.value_or(Seconds::max()))));
+        defaults.push_back(format_limit(std::min(*time, longest.value_or(Seconds::max())),
+                                        queue.times_are_in_hours));
     if (queue.default_cpus > 0) defaults.push_back(counted(queue.default_cpus, "CPU"));
     if (queue.default_memory_per_cpu > 0)
         defaults.push_back(format_size(queue.default_memory_per_cpu) + " for each CPU");
@@ -111,6 +114,19 @@ std::optional<Seconds> longest_job(const Site& site, const Queue& queue) {
     return longest;
 }
 
+// The longest job may be a rule's, and is then written as that rule has it.
+bool limits_are_in_hours(const Site& site, const Queue& queue) {
+    const auto longest = longest_job(site, queue);
+    for (const Rule& rule : site.policy) {
+        for (const Test& limit : rule.limits) {
+            if (limit.fact == Fact::time && Seconds{limit.number} == longest &&
+                longest != queue.max_time)
+                return is_in_hours(limit.text);
+        }
+    }
+    return queue.times_are_in_hours;
+}
+
 std::string queue_section(const SiteView& view) {
     std::vector<Strings> rows;
     for (const Queue& queue : view.site.queues) {
@@ -131,7 +147,8 @@ std::string queue_section(const SiteView& view) {
                 format_duration(*time));
         rows.push_back(
             {code(queue.name) + (queue.name == view.site.default_queue ? " (default)" : ""),
-             code(compress_hosts(nodes)), longest ? format_duration(*longest) : "",
+             code(compress_hosts(nodes)),
+             longest ? format_limit(*longest, limits_are_in_hours(view.site, queue)) : "",
              defaults_of(queue, longest), codes(allowed), notes});
     }
     return section("Queues",
@@ -240,7 +257,8 @@ std::string provision_sections(const SiteView& view) {
     for (const SiteCommand& command : site.commands)
         commands.push_back({code(command.name), command.summary});
     const auto software = rows_by_node(view, [](const Node& node) {
-        return Strings{codes(node.software.modules), codes(node.software.path),
+        const std::string how = node.software.needs_module_use ? ", after `module use`" : "";
+        return Strings{codes(node.software.modules) + how, codes(node.software.path),
                        codes(node.software.least_modules), codes(node.software.load_first)};
     });
     return section("Storage", {"Area", "Path", "Link", "Quota", "In all", "Backed up", "Notes"},

@@ -47,6 +47,8 @@ private:
 
 std::string inspection(const Draft& draft);
 std::string findings(const Findings& findings);
+// The same, and what the checks could not see.
+std::string check_report(const Findings& findings, const Findings& unchecked);
 std::string site_changes(const Strings& changes, const Findings& findings);
 // The reverse of findings(); empty if the text is something else.
 std::optional<Findings> findings_in(std::string_view text);

@@ -44,11 +44,22 @@ Platform read_platform(const Section& nodes) {
             .cpu_level = nodes.read("cpu_level", level).value_or(0)};
 }
 
+// The "a" of "sm_90a".
+std::string read_gpu_code_suffix(const Section& nodes) {
+    const toml::node* gpus = nodes.get("gpus");
+    if (gpus == nullptr || !gpus->is_table()) return {};
+    const std::string text =
+        lower(Section(*gpus, "gpus", keys_of(*gpus)).read("capability", parse_text).value_or(""));
+    return text.substr(trim_end(text, "af").size());
+}
+
 Software read_software(const Section& nodes) {
     return {.modules = nodes.read("modules", parse_paths).value_or(Strings{}),
             .path = nodes.read("path", parse_paths).value_or(Strings{}),
             .least_modules = nodes.list("least_modules").value_or(Strings{}),
-            .load_first = nodes.list("load_first").value_or(Strings{})};
+            .load_first = nodes.list("load_first").value_or(Strings{}),
+            .needs_module_use = !nodes.flag("modules_on_path", true),
+            .gpu_code_suffix = read_gpu_code_suffix(nodes)};
 }
 
 class NodeReader {
@@ -58,7 +69,7 @@ public:
     void read(const Section& top) {
         const Strings node_keys = items(
             "names cpus memory gpus features role summary architecture os glibc cpu_level modules "
-            "path least_modules load_first",
+            "path least_modules load_first modules_on_path",
             " ");
         for (const auto* node : top.tables("nodes")) read_nodes({*node, "[[nodes]]", node_keys});
         if (site_.nodes.empty()) add_node({.name = host_});
@@ -136,7 +147,12 @@ private:
             .state = section
                          .read("state",
                                choice_of<QueueState>({kQueueStates.begin(), kQueueStates.end()}))
-                         .value_or(QueueState::up)};
+                         .value_or(QueueState::up),
+            .times_are_in_hours =
+                section
+                    .read(section.get("max_time") != nullptr ? "max_time" : "default_time",
+                          is_in_hours)
+                    .value_or(false)};
         std::ranges::sort(queue.nodes, Queue::shorter_first);
         check_queue(section, queue);
         if (section.flag("default")) site_.default_queue = queue.name;

@@ -47,11 +47,8 @@ Expression<Test> parse_test(const std::string& text) {
     require_one_of(test.sign,
                    is_text ? Strings{"==", "!="} : Strings{"==", "!=", "<", "<=", ">", ">="},
                    "a comparison");
-    if (is_text) {
-        test.text = value;
-    } else {
-        test.number = parse_amount(test.fact, value);
-    }
+    if (is_text || words.type == FactWords::Type::duration) test.text = value;
+    if (!is_text) test.number = parse_amount(test.fact, value);
     return Expression<Test>::of(std::move(test));
 }
 
@@ -66,10 +63,12 @@ std::vector<Test> read_limits(const Section& section) {
     std::vector<Test> limits;
     for (const Fact fact :
          {Fact::time, Fact::gpus, Fact::nodes, Fact::cpus, Fact::memory, Fact::array_size}) {
-        const auto most =
-            section.read(formatted("max_{}", words_for(fact).name),
-                         [&](std::string_view text) { return parse_amount(fact, text); });
-        if (most) limits.push_back({fact, ">", *most});
+        const auto limit =
+            section.read(formatted("max_{}", words_for(fact).name), [&](std::string_view text) {
+                return Test{fact, ">", parse_amount(fact, text),
+                            std::string(fact == Fact::time ? text : "")};
+            });
+        if (limit) limits.push_back(*limit);
     }
     if (const auto only = section.read("only", choice_of<int>({"batch", "interactive"})))
         limits.push_back({Fact::interactive, "!=", *only});

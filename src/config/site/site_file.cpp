@@ -15,6 +15,11 @@
 namespace berth {
 namespace {
 
+std::string parse_mpi_default(std::string_view text) {
+    require_one_of(text, {"auto", "pmix", "pmi2", "none"}, "an MPI type");
+    return text == "auto" ? "" : std::string(text);
+}
+
 class SiteReader {
 public:
     explicit SiteReader(const std::string& host) : host_(host) {}
@@ -26,7 +31,7 @@ public:
                   "operator_hosts networks contact_timeout lease detach_grace commands mail "
                   "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
                   "notes rules storage environment shared build module_init container_command "
-                  "scheduling qos billing idle history event_history include",
+                  "scheduling qos billing idle history event_history include mpi",
                   " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
@@ -63,6 +68,7 @@ private:
         rules.cpu_is_core = top.read("cpu", choice_of<bool>({"thread", "core"})).value_or(false);
         rules.confine = top.flag("confine", true);
         rules.tmp_folder = top.read("tmp", parse_path).value_or(rules.tmp_folder);
+        rules.mpi_default = top.read("mpi", parse_mpi_default).value_or("");
         rules.contact_timeout =
             top.read("contact_timeout", at_least(Seconds{2})).value_or(rules.contact_timeout);
         rules.lease = top.read("lease", at_least(rules.contact_timeout)).value_or(Seconds{0});
@@ -165,7 +171,9 @@ Site parse_site(std::string_view bytes, std::string_view file, const std::string
 }
 
 Site detected_site(const std::string& host) {
-    return parse_site("accept_unknown_names = true", "", host);
+    Site site = parse_site("accept_unknown_names = true", "", host);
+    site.is_detected = true;
+    return site;
 }
 
 }  // namespace berth

@@ -90,6 +90,42 @@ void require_account_of(const Queue& queue, const std::string& account, const Si
           .subject = account});
 }
 
+// "<PROJECT_ID>", "[project]" or "your_account", as guides and templates have them.
+bool is_placeholder(const std::string& name) {
+    const std::string plain = lower(name);
+    const bool is_bracketed = (plain.starts_with('[') && plain.ends_with(']')) ||
+                              (plain.starts_with('{') && plain.ends_with('}'));
+    return is_bracketed || plain.find_first_of("<>") != std::string::npos ||
+           is_among(replaced(replaced(plain, "_", ""), "-", ""),
+                    {"youraccount", "yourproject", "yourprojectid", "projectid"});
+}
+
+// A site that lists no accounts takes any name, so nothing else would catch this mistake. It stops
+// the job only where every job must name an account.
+void check_for_placeholder(Submission& submission, const Site& site) {
+    const std::string& account = submission.spec.account;
+    if (!site.accounts.empty() || !is_placeholder(account)) return;
+
+    const std::string message =
+        formatted("the account {} is a placeholder that was never filled in", in_quotes(account));
+    const std::string fix = "put your own project's name there";
+    const auto requires_account = [](const Rule& rule) {
+        return rule.action == Rule::Action::refuse &&
+               std::ranges::count(rule.limits, Fact::has_account, &Test::fact) > 0;
+    };
+    // A job that was queued before, and is only being changed, keeps its place.
+    if (submission.id == 0 && std::ranges::any_of(site.policy, requires_account))
+        fail({.code = Code::unknown_account, .message = message, .fix = fix, .subject = account});
+
+    const std::string rule = rule_name(RuleId::placeholder);
+    if (is_among(rule, submission.spec.silenced)) return;
+    submission.findings.push_back({.rule = rule,
+                                   .severity = Severity::warning,
+                                   .message = message,
+                                   .fix = fix,
+                                   .cause = Code::unknown_account});
+}
+
 bool depends_on_qos(const Rule& rule) {
     bool tests_qos = false;
     each_leaf(rule.when, [&](const Test& test) { tests_qos |= test.fact == Fact::qos; });
@@ -210,6 +246,7 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     apply_defaults(spec, site, queue, nodes);
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
+    check_for_placeholder(submission, site);
     require_account_of(queue, spec.account, site);
     settle_qos(queue, submission, site, identities);
     if (!is_described(site)) {

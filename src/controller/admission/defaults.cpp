@@ -64,8 +64,8 @@ void settle_time(JobSpec& spec, const Queue& queue) {
     if (!queue.max_time || spec.time_limit <= queue.max_time) return;
     fail(Code::over_time_limit,
          formatted("the job asks for {}, but queue '{}' allows {}",
-                   format_duration(spec.time_limit.value_or(Seconds{0})), queue.name,
-                   format_duration(*queue.max_time)),
+                   format_limit(spec.time_limit.value_or(Seconds{0}), queue.times_are_in_hours),
+                   queue.name, format_limit(*queue.max_time, queue.times_are_in_hours)),
          "ask for less time, or use another queue");
 }
 

@@ -77,7 +77,7 @@ std::string RequestFacts::describe_default(Fact fact) const {
     return fact == Fact::has_queue ? spec_.queue : "";
 }
 
-std::string RequestFacts::describe(Fact fact) const {
+std::string RequestFacts::describe(Fact fact, bool in_hours) const {
     const FactWords& words = words_for(fact);
     const std::int64_t amount = value(fact);
     if (fact == Fact::account)
@@ -100,7 +100,8 @@ std::string RequestFacts::describe(Fact fact) const {
     const bool is_defaulted = (fact == Fact::time && spec_.is_defaulted(DefaultedField::time)) ||
                               (fact == Fact::cpus && spec_.is_defaulted(DefaultedField::cpus)) ||
                               (fact == Fact::memory && spec_.is_defaulted(DefaultedField::memory));
-    return formatted("the job {} {}", is_defaulted ? "gets" : "asks for", amount_of(fact, amount));
+    return formatted("the job {} {}", is_defaulted ? "gets" : "asks for",
+                     amount_of(fact, amount, in_hours));
 }
 
 }  // namespace berth::admission

@@ -17,7 +17,7 @@ public:
     bool meet(const Test& test) const;
     bool meet(const Expression<Test>& condition) const;
     // "the job asks for 4 GPUs".
-    std::string describe(Fact fact) const;
+    std::string describe(Fact fact, bool in_hours = false) const;
 
 private:
     std::int64_t value(Fact fact) const;

@@ -36,17 +36,19 @@ std::vector<std::pair<std::string, Fact>> offences(const Rule& rule, const Reque
     if (rule.most_running_gpus) limits.push_back({Fact::gpus, ">", *rule.most_running_gpus});
     for (const Test& limit : limits) {
         if (!facts.meet(limit)) continue;
-        const std::string bound = limit.is_upper_limit()
-                                      ? ", and the limit is " + amount_of(limit.fact, limit.number)
-                                      : "";
-        found.emplace_back(facts.describe(limit.fact) + bound, limit.fact);
+        const bool in_hours = is_in_hours(limit.text);
+        const std::string bound =
+            limit.is_upper_limit()
+                ? ", and the limit is " + amount_of(limit.fact, limit.number, in_hours)
+                : "";
+        found.emplace_back(facts.describe(limit.fact, in_hours) + bound, limit.fact);
     }
     if (!limits.empty() || rule.limits_running()) return found;
 
     if (const Test* test = deciding_test(rule.when, facts)) {
         const bool is_unclear = rule.reason.empty() && rule.action >= Rule::Action::hold;
         found.emplace_back(
-            facts.describe(test->fact) +
+            facts.describe(test->fact, is_in_hours(test->text)) +
                 (is_unclear ? ", and the rule is against: " + condition_text(rule.when) : ""),
             test->fact);
     }

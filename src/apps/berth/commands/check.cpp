@@ -20,13 +20,16 @@ constexpr std::array kCheckOptions{
 
 int check_command(const CommandLine& line) {
     const Script script = script_for_berth(line);
-    const Findings findings =
-        operations::check(operations::chosen_site(line.settings), line.settings, script);
+    const auto [findings, unchecked] =
+        operations::check_and_report(operations::chosen_site(line.settings), line.settings, script);
 
-    print(line.settings.has("json")
-              ? json::findings(findings)
-              : views::render_findings(findings, script.label(), output_palette()));
-    if (findings.empty()) remark("nothing found");
+    if (line.settings.has("json")) {
+        print(json::check_report(findings, unchecked));
+    } else {
+        print(views::render_findings(findings, script.label(), output_palette()));
+        if (findings.empty()) remark("nothing found");
+        print_error(views::render_unchecked(unchecked, script.label()));
+    }
     return std::ranges::count(findings, Severity::error, &Finding::severity) > 0 ? 1 : 0;
 }
 
@@ -37,7 +40,7 @@ const Command kCheckCommand{
     {.command = "berth check",
      .operands = "SCRIPT [ARGUMENT...] | -- COMMAND [ARGUMENT...]",
      .summary = "Find what would go wrong with a job, without running it.\nNeeds no cluster. "
-                "Exits 1 if the job would be refused.",
+                "Exits 1 if the job would be refused, or its script cannot be parsed.",
      .options = native::job_options(),
      .shared_options = kCheckOptions,
      .examples = "berth check train.sh\nberth check --site site.toml --json train.sh"},

@@ -173,6 +173,10 @@ std::string findings(const Findings& findings) {
     return dump({{"findings", findings_json(findings)}});
 }
 
+std::string check_report(const Findings& findings, const Findings& unchecked) {
+    return dump({{"findings", findings_json(findings)}, {"unchecked", findings_json(unchecked)}});
+}
+
 std::string site_changes(const Strings& changes, const Findings& findings) {
     return dump({{"changes", changes}, {"findings", findings_json(findings)}});
 }

@@ -46,7 +46,8 @@ void fields(Is<Queue> auto& m, auto f) {
       field<7>(m.allow), field<8>(m.shares_gpus), field<9>(m.default_cpus),
       field<10>(m.default_account), field<11>(m.summary), field<12>(m.qos), field<13>(m.guest_time),
       field<14>(m.guests), field<15>(m.default_cpus_per_gpu), field<16>(m.default_memory_per_gpu),
-      field<17>(m.accounts), field<18>(m.state), field<19>(m.state_reason));
+      field<17>(m.accounts), field<18>(m.state), field<19>(m.state_reason),
+      field<80>(m.times_are_in_hours));
 }
 void fields(Is<Account> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.allow), field<3>(m.parent), field<4>(m.shares),
@@ -56,7 +57,8 @@ void fields(Is<Platform> auto& m, auto f) {
     f(field<1>(m.architecture), field<2>(m.os), field<3>(m.glibc), field<4>(m.cpu_level));
 }
 void fields(Is<Software> auto& m, auto f) {
-    f(field<1>(m.modules), field<2>(m.path), field<3>(m.least_modules), field<4>(m.load_first));
+    f(field<1>(m.modules), field<2>(m.path), field<3>(m.least_modules), field<4>(m.load_first),
+      field<80>(m.needs_module_use), field<81>(m.gpu_code_suffix));
 }
 void fields(Is<Area> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.path), field<3>(m.quota), field<4>(m.size),
@@ -99,7 +101,7 @@ void fields(Is<Site> auto& m, auto f) {
       field<18>(m.policy), field<19>(m.site_environment), field<20>(m.collections),
       field<21>(m.build), field<22>(m.guide), field<23>(m.scheduling), field<24>(m.qos),
       field<25>(m.billing), field<26>(m.idle), field<27>(m.engine), field<28>(m.history),
-      field<29>(m.event_history));
+      field<29>(m.event_history), field<80>(m.is_detected));
 }
 void fields(Is<Scheduling> auto& m, auto f) {
     f(field<1>(m.by_priority), field<2>(m.backfill), field<3>(m.fair_share), field<4>(m.age),
@@ -148,7 +150,7 @@ void fields(Is<Hooks> auto& m, auto f) {
 void fields(Is<NodeRules> auto& m, auto f) {
     f(field<1>(m.cpu_is_core), field<2>(m.emulate), field<3>(m.confine), field<4>(m.networked),
       field<5>(m.tmp_folder), field<6>(m.hooks), field<7>(m.contact_timeout), field<8>(m.lease),
-      field<9>(m.detach_grace), field<10>(m.idle));
+      field<9>(m.detach_grace), field<10>(m.idle), field<80>(m.mpi_default));
 }
 void fields(Is<SiteCommand> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.line), field<3>(m.summary));
