@@ -32,7 +32,8 @@ berth_library(name_service USES protocol/loop config/layout FOR_SIZE)
 
 berth_library(steps/layout USES model)
 berth_library(steps/io USES protocol/wire LINKS Xau)
-berth_library(steps/server USES steps/layout steps/io dialects/dispatch config/layout)
+berth_library(steps/pmi USES steps/io)
+berth_library(steps/server USES steps/layout steps/pmi dialects/dispatch config/layout)
 berth_library(steps/client USES steps/io config/layout)
 
 berth_library(node/cgroups USES model os)
@@ -68,14 +69,15 @@ berth_program(berth-web apps/web ${BERTH_LIBEXEC_DIR} USES apps/web)
 berth_program(berth-supervisor apps/supervisor ${BERTH_LIBEXEC_DIR}
   USES node/supervisor QUICK_START)
 if(pmix_FOUND)
-  berth_library(steps/pmi USES steps/io LINKS PkgConfig::pmix Threads::Threads)
-  berth_program(berth-pmix apps/pmix ${BERTH_LIBEXEC_DIR} USES steps/pmi)
+  berth_library(steps/pmix USES steps/pmi LINKS PkgConfig::pmix Threads::Threads)
+  berth_program(berth-pmix apps/pmix ${BERTH_LIBEXEC_DIR} USES steps/pmix)
 endif()
 
 # In a folder of their own, so that installing berth never shadows a real scheduler's commands.
 file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR}/sites)
 foreach(name berth berth-rsh
     sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare sprio
+    sattach sbcast
     qsub qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
     bsub bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
     bstat nodestat lshosts bparams btop bbot)
@@ -87,3 +89,6 @@ foreach(site ${sites})
 endforeach()
 configure_file(${PROJECT_SOURCE_DIR}/share/module.sh ${BERTH_SHARE_DIR}/ COPYONLY)
 configure_file(${PROJECT_SOURCE_DIR}/share/alerts.yml ${BERTH_SHARE_DIR}/ COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/share/emulated-modules.sh ${BERTH_SHARE_DIR}/ COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/share/emulated-nvidia-smi.sh
+  ${BERTH_LIBEXEC_DIR}/emulated/nvidia-smi COPYONLY)

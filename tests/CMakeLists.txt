@@ -10,7 +10,7 @@ set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit-tests PRIVATE
   berth_client_operations
-  berth_node_agent berth_client_checks berth_controller_server berth_client_remote berth_config_site berth_steps_layout berth_controller_store berth_steps_io
+  berth_node_agent berth_client_checks berth_controller_server berth_client_remote berth_config_site berth_steps_layout berth_controller_store berth_steps_pmi
   berth_protocol_tls GTest::gtest_main rapidcheck)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")
@@ -52,7 +52,7 @@ target_link_libraries(fault-sim-planted PRIVATE faults)
 add_library(fuzz-targets OBJECT fuzz/main.cpp fuzz/messages.cpp fuzz/text.cpp)
 target_compile_options(fuzz-targets PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(fuzz-targets PUBLIC
-  berth_client_checks berth_client_remote berth_replay berth_config_site berth_controller_store berth_steps_io)
+  berth_client_checks berth_client_remote berth_replay berth_config_site berth_controller_store berth_steps_pmi)
 if(BERTH_FUZZ)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)

@@ -35,6 +35,7 @@ struct StepNeeds {
     Mib memory_per_cpu = 0;
     bool overlap = false;       // the step holds nothing, and waits for nothing
     std::optional<int> parent;  // the enclosing step, whose CPUs and GPUs this step may use
+    Strings task_hosts;         // each task's node, by rank, if the user has chosen them
 };
 
 // A step's part of one node. CPUs and GPUs are positions in the job's allocation there.
@@ -62,6 +63,8 @@ struct Task {
     std::string input;
     std::string output;
     std::string error;
+    Strings arguments;         // a command of its own, in place of the step's
+    std::vector<int> threads;  // the kernel's numbers of the CPUs to bind it to
 };
 
 struct WindowSize {
@@ -75,7 +78,7 @@ struct TerminalSettings {
     std::vector<unsigned> modes;
 };
 
-// The ranks on each of a step's nodes, for PMIx.
+// The ranks on each of a step's nodes, for PMI and PMIx.
 struct MpiNode {
     std::string name;
     std::vector<int> ranks;
@@ -84,7 +87,9 @@ struct MpiNode {
 struct MpiLayout {
     std::string name;
     std::vector<MpiNode> nodes;
-    std::size_t node = 0;  // this node's position in `nodes`
+    std::size_t node = 0;           // this node's position in `nodes`
+    bool with_pmi = false;          // serve PMI-1 and PMI-2, beside PMIx
+    bool pmix_is_optional = false;  // start the step even if the node has no PMIx server
 };
 
 // What one node is to run for a step.
@@ -104,6 +109,12 @@ struct NodeWork {
     // Begins the message of a task that cannot start. Such a task exits with errno.
     std::string cannot_run;
     std::optional<MpiLayout> mpi;
+    std::optional<int> number;  // of the step, by which sattach finds it
+    // Programs that run before and after each task.
+    std::string task_prolog;
+    std::string task_epilog;
+    bool waits_for_children = false;  // a task lasts until every process that it started has ended
+    bool failure_ends_wait = false;   // unless its first process has failed
 };
 
 // A whole step, as a dialect has planned it.
@@ -119,6 +130,8 @@ struct StepPlan {
     bool end_on_failure = false;
     std::optional<Seconds> time_limit;
     std::optional<Seconds> wait_after_first;  // for the other tasks, once one has ended
+    bool interrupt_kills = false;             // the first Ctrl-C kills the tasks
+    std::vector<int> ignored_signals;         // the client neither obeys these nor passes them on
 };
 
 }  // namespace berth

@@ -12,6 +12,7 @@ from terminal import Terminal
 
 SITES = ["kir-gh200", "dtu-p1", "aspire2a-plus"]
 GH200 = "--account gpu_kir.prj --partition gpu_kir --gres gpu:1 --cpus-per-task 8 --time 60"
+ARM_MODULES = "module use /apps/eb/el9/2024a/aarch64/modules/all"
 
 
 def started(user, site):
@@ -80,10 +81,11 @@ def test_only_members_may_use_it(host, site, group, command):
         ("--mem 500G", "true", {"much-memory": "warning"}),
         ("--mem 1100G", "true", {"much-memory": "warning", "too-large": "error"}),
         ("", "make -j8", {"compile-on-gh200": "warning"}),
-        ("", "module load CUDA/12.1.1", {"old-module": "warning"}),
+        ("", "module load CUDA/12.6.0", {"no-module-use": "warning"}),
+        ("", f"{ARM_MODULES}\nmodule load CUDA/12.1.1", {"old-module": "warning"}),
         ("", "source /usr/ml/bin/activate", {"module-order": "warning"}),
-        ("", "module load CUDA/12.6.0\nsource /usr/ml/bin/activate", {}),
-        ("", "module use /apps/eb/el9/2024a/aarch64/modules/all", {}),
+        ("", f"{ARM_MODULES}\nmodule load CUDA/12.6.0\nsource /usr/ml/bin/activate", {}),
+        ("", ARM_MODULES, {}),
         ("", "module use /apps/eb/el8/2023a/x86_64/modules/all", {"foreign-modules": "warning"}),
         ("", "export TORCH_CUDA_ARCH_LIST=8.0+PTX", {"slow-gpu-code": "warning"}),
         ("", "export TORCH_CUDA_ARCH_LIST=8.0", {"wrong-gpu-code": "warning"}),
@@ -91,6 +93,34 @@ def test_only_members_may_use_it(host, site, group, command):
 )
 def test_kir_advice(user, options, body, expected):
     assert on_gh200(user, options, body) == expected
+
+
+@pytest.mark.parametrize(
+    "line", ["export TORCH_CUDA_ARCH_LIST=8.0", "nvcc -arch=sm_80 a.cu"], ids=["torch", "nvcc"]
+)
+def test_kir_is_advised_to_build_for_sm_90a(user, line):
+    user.write("job.sh", f"#!/bin/bash\n#SBATCH {GH200}\n{line}\n")
+    assert "sm_90a" in user.run("berth check --site kir-gh200 job.sh", code=None).stdout
+
+
+def test_kir_modules_and_gpus_answer_in_a_rehearsal(user):
+    script = f"""
+        #!/bin/bash
+        #SBATCH {GH200}
+        set -eu
+        module load CUDA/12.6.0 2>&1 | grep -o 'would not find CUDA/12.6.0'
+        module purge; {ARM_MODULES}
+        module load CUDA/12.6.0 2>&1; module is-loaded CUDA
+        nvidia-smi --query-gpu=name,memory.total --format=csv,noheader,nounits
+        srun nvidia-smi | grep -c emulated
+    """
+    output = started(user, "kir-gh200").out(f"berth run {user.write('job.sh', script)}")
+    assert output.splitlines() == [
+        "would not find CUDA/12.6.0",
+        "module (emulated): CUDA/12.6.0 counts as loaded, but brings no software",
+        "GH200 (emulated), 147456",
+        "2",
+    ]
 
 
 def test_kir_runs_nothing_built_for_the_login_node_and_the_reverse(user):
@@ -104,9 +134,7 @@ def test_kir_runs_nothing_built_for_the_login_node_and_the_reverse(user):
 
 def test_kir_arm_modules_and_tools_belong_to_the_job(user):
     given = variables(started(user, "kir-gh200").out(f"srun {GH200} env"))
-    assert given["MODULEPATH"].split(":") == [
-        f"/apps/eb/el9/{year}a/aarch64/modules/all" for year in (2025, 2024, 2023)
-    ]
+    assert "/apps/eb" not in given.get("MODULEPATH", "")
     folders = [folder for folder in given["PATH"].split(":") if "berth" not in folder]
     assert folders[0] == "/apps/kir/eb/hpc-utils/aarch64"
     line = "module use /apps/eb/el9/2024a/aarch64/modules/all"
@@ -142,6 +170,7 @@ def test_dtu_hardware_queues_and_limits(user):
     assert "32G" in user.out("berth show 1")
     for options, said in [
         ("-W 72:01", "RUNLIMIT"),
+        ("-W 100:00", "asks for 100h, but queue 'p1' allows 72h"),
         ("-gpu num=3", "[one-node]"),
         ("-n 4 -R 'span[ptile=2]'", "[one-node]"),
         ("-I", "[batch-only]"),
@@ -154,6 +183,22 @@ def test_dtu_hardware_queues_and_limits(user):
         for area in user.json("berth quota --json")["areas"]
     ]
     assert quotas == [(30, True), (500, False)]
+
+
+def test_dtu_limit_reads_as_its_guide_has_it(user):
+    guide = user.out("berth site guide dtu-p1")
+    assert "72h" in guide and not re.search(r"\b3d\b", guide)
+
+
+@pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash", "/bin/bash -l"])
+def test_dtu_modules_and_gpus_answer_in_a_rehearsal(user, shell):
+    lines = "module load cuda/12.2 2>&1\nnvidia-smi -L | cut -d'(' -f1,2"
+    user.write("job.sh", f"#!{shell}\n#BSUB -q p1 -W 5 -gpu num=2\n{lines}\n")
+    assert started(user, "dtu-p1").out("berth run job.sh").splitlines() == [
+        "module (emulated): cuda/12.2 counts as loaded, but brings no software",
+        "GPU 0: H100 PCIe (emulated) ",
+        "GPU 1: H100 PCIe (emulated) ",
+    ]
 
 
 def test_dtu_p1gpush_opens_shells_that_share_the_interactive_nodes_gpus(user):
@@ -189,6 +234,13 @@ def test_aspire_interactive_test_project_and_scratch(user):
     assert shell.ask("echo $TORCH_CUDA_ARCH_LIST") == "9.0"
     assert shell.leave() == 0
     assert user.out("berth run --build -A demo -- sh -c 'echo $CUDA_VISIBLE_DEVICES'") == "0\n"
+
+
+def test_aspire_refuses_a_project_that_was_never_filled_in(user):
+    user.write("job.sh", "#PBS -P <PROJECT_ID>\n#PBS -l select=1:ngpus=1,walltime=420\ntrue\n")
+    assert verdicts(user, "--site aspire2a-plus job.sh") == {"unknown-account": "error"}
+    assert "placeholder" in started(user, "aspire2a-plus").run("qsub job.sh", code=None).stderr
+    assert not user.jobs()
 
 
 def test_aspire_sixteen_gpus_with_a_cuda_of_ones_own(user):

@@ -18,6 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
             {"sites", sites},
             {"listings", listings},
             {"slurm-conf", slurm_conf},
+            {"multi-prog", multi_prog},
+            {"pmi", pmi},
             {"frames", frames},
             {"requests", requests},
             {"save-request", save_request},

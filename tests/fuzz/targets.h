@@ -28,6 +28,8 @@ void traces(std::string_view bytes);
 void sites(std::string_view bytes);
 void listings(std::string_view bytes);
 void slurm_conf(std::string_view bytes);
+void multi_prog(std::string_view bytes);
+void pmi(std::string_view bytes);
 // Not a test: saves the request that a script makes, in $HOME, as a seed for the targets below.
 void save_request(std::string_view bytes);
 

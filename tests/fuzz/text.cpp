@@ -6,7 +6,9 @@
 #include "base/format.h"
 #include "client/checks/binary.h"
 #include "client/checks/check.h"
+#include "client/checks/mpi_use.h"
 #include "client/checks/shell_reader.h"
+#include "client/checks/syntax.h"
 #include "client/remote/lsf.h"
 #include "client/remote/pbs.h"
 #include "client/remote/slurm.h"
@@ -27,6 +29,7 @@
 #include "os/files.h"
 #include "protocol/codec/codec.h"
 #include "replay/trace.h"
+#include "steps/pmi/pmi_server.h"
 #include "targets.h"
 
 namespace berth::fuzz {
@@ -132,6 +135,8 @@ void options(std::string_view bytes) {
 
 void shell(std::string_view bytes) {
     checks::read_shell(bytes);
+    checks::finding_from_bash(bytes, 2);
+    checks::uses_mpi({std::string(bytes)}, "/nowhere", origin().environment);
     const Script script = Script::from_bytes("job.sh", bytes);
     const Origin from = origin();
     Draft draft = draft_job(Dialect::berth, script, from);
@@ -144,12 +149,31 @@ void headers(std::string_view bytes) {
     write_all(file.get(), bytes);
     const std::string path = formatted("/proc/self/fd/{}", file.get());
     checks::read_elf(path);
+    checks::needed_libraries(path);
     checks::image_architecture(path);
 }
 
 void traces(std::string_view bytes) { replay::parse_trace(bytes); }
 
 void sites(std::string_view bytes) { parse_site(bytes, "site.toml", "head"); }
+
+void multi_prog(std::string_view bytes) {
+    slurm::commands_by_rank(slurm::parse_task_commands(bytes), 8, {"more"});
+}
+
+// What one task of a step writes to its PMI socket.
+void pmi(std::string_view bytes) {
+    const MpiLayout layout{.name = "step", .nodes = {{"n1", {0}}}};
+    steps::PmiServer server(layout, [](const steps::MpiNote&) {}, [](int) {});
+    Environment variables;
+    const Fd task = server.open_for(0, variables);
+    write_all(task.get(), bytes.substr(0, kLargestRead));
+
+    steps::Poller poller;
+    server.watch(poller);
+    poller.wake_by(Deadline(Millis{0}));
+    poller.wait();
+}
 
 void listings(std::string_view bytes) {
     const std::string text(bytes);

@@ -5,7 +5,7 @@
 
 #include "protocol/codec/codec.h"
 #include "steps/io/connection.h"
-#include "steps/pmi/server.h"
+#include "steps/pmix/server.h"
 
 int main() {
     using namespace berth;

@@ -86,6 +86,9 @@ public:
     std::string drop_ins() const { return prefix_ + "/libexec/berth/drop-ins"; }
     std::string sites() const { return prefix_ + "/share/berth/sites"; }
     std::string module_script() const { return prefix_ + "/share/berth/module.sh"; }
+    // The `module` command of an emulated node, and the folder of that node's other stand-ins.
+    std::string emulated_modules() const { return prefix_ + "/share/berth/emulated-modules.sh"; }
+    std::string emulated_tools() const { return prefix_ + "/libexec/berth/emulated"; }
     // A value for PATH: the drop-ins and the site's commands first, and only there.
     std::string path_with_drop_ins(std::string_view path, const Home& home) const;
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/format.h"
+#include "dialects/common/launchers.h"
 
 namespace berth {
 namespace {
@@ -35,6 +36,7 @@ Environment inherited_environment(const Origin& origin) {
             return entry.first.starts_with(prefix);
         };
         return (std::ranges::any_of(kJobPrefixes, starts) && !is_input_variable(entry.first)) ||
+               is_pmi_variable(entry.first) ||
                (entry.first == "ENVIRONMENT" && entry.second == "BATCH");
     });
     return environment;

@@ -13,5 +13,10 @@ void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runt
 // Points Open MPI at the job's nodes under PBS and LSF, which it knows only if it was built with
 // their libraries.
 void configure_open_mpi(const Surroundings& surroundings, Runtime& runtime);
+// Does the same for Hydra, which is the launcher of MPICH and Intel MPI, in any dialect.
+void configure_hydra(const Launch& launch, const Surroundings& surroundings, Runtime& runtime);
+// Whether the variable ties a task to its own step's PMI or PMIx server. Another step or job must
+// not inherit it.
+bool is_pmi_variable(std::string_view name);
 
 }  // namespace berth

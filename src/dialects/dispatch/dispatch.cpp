@@ -40,6 +40,15 @@ void note_other_dialects(const Script& script, Draft& draft) {
     }
 }
 
+// For the stand-in for nvidia-smi: "INDEX|UUID|MODEL|MIB|CAPABILITY;" for each of the job's GPUs.
+std::string describe_emulated_gpus(const Launch& launch) {
+    std::string text;
+    for (const Gpu& gpu : launch.node_allocation().gpus)
+        text += formatted("{}|{}|{}|{}|{}.{};", gpu.index, gpu.uuid, gpu.model, gpu.memory,
+                          gpu.capability / 10, gpu.capability % 10);
+    return text;
+}
+
 Runtime dialect_runtime(const Launch& launch, const Surroundings& surroundings) {
     switch (launch.view.spec().dialect) {
     case Dialect::slurm: return slurm::runtime(launch, surroundings);
@@ -118,6 +127,11 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
 
     runtime.defaults.merge(site_defaults(launch.site_environment, placeholders_of(launch)));
     add_rendezvous(launch, surroundings, runtime);
+    configure_hydra(launch, surroundings, runtime);
+    if (launch.view.spec().dialect == Dialect::berth && job.attempt.allocation.size() > 1)
+        configure_open_mpi(surroundings, runtime);
+    if (launch.rules.emulate) runtime.of_node["BERTH_NODE_GPUS"] = describe_emulated_gpus(launch);
+
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
     if (!job.tasks.empty())
         runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());

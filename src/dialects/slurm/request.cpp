@@ -8,6 +8,7 @@
 #include "dialects/common/exports.h"
 #include "dialects/slurm/gpu_binding.h"
 #include "dialects/slurm/slurm.h"
+#include "dialects/slurm/step.h"
 
 namespace berth::slurm {
 namespace {
@@ -115,6 +116,8 @@ void pass_on_to_steps(Draft& draft) {
     pass("distribution", "SLURM_DISTRIBUTION",
          [&] { settings.read("distribution", parse_distribution); });
     pass("gpu-bind", "SLURM_GPU_BIND", [&] { gpu_binding(settings, 0); });
+    pass("tres-bind", "SLURM_TRES_BIND", [&] { gpu_binding(settings, 0); });
+    check_oom_kill_step(settings);
 }
 
 Streams read_streams(const Settings& settings) {

@@ -1,8 +1,8 @@
 // How many tasks a step has, on how many nodes, and with what.
 #include <algorithm>
-#include <array>
 #include <numeric>
 
+#include <set>
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/paths.h"
@@ -11,21 +11,6 @@
 
 namespace berth::slurm {
 namespace {
-
-constexpr auto kStepVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"SLURM_DISTRIBUTION", "distribution"},
-    {"SLURM_EXACT", "exact"},
-    {"SLURM_GPU_BIND", "gpu-bind"},
-    {"SLURM_KILL_BAD_EXIT", "kill-on-bad-exit"},
-    {"SLURM_LABELIO", "label"},
-    {"SLURM_MPI_TYPE", "mpi"},
-    {"SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"},
-    {"SLURM_OVERCOMMIT", "overcommit"},
-    {"SLURM_OVERLAP", "overlap"},
-    {"SLURM_UNBUFFEREDIO", "unbuffered"},
-    {"SLURM_WAIT", "wait"},
-    {"SRUN_CPUS_PER_TASK", "cpus-per-task"},
-});
 
 // From "2", "a100:2" or "a100".
 int gpu_count(std::string_view text) {
@@ -40,12 +25,29 @@ int gpus_in_gres(std::string_view list) {
     return 0;
 }
 
+// An external launcher shares out the job's CPUs, memory and GPUs itself, so it asks for none.
+Settings sizing_options(const StepCall& call) {
+    if (!call.settings.has("external-launcher")) return call.settings;
+    Settings kept(kSrun);
+    for (const Setting& setting : call.settings.all()) {
+        const auto starts = [&](const std::string& start) {
+            return setting.option->name.starts_with(start);
+        };
+        const bool is_per_node = setting.option->name == "ntasks-per-node";
+        if (is_per_node ||
+            std::ranges::none_of(Strings{"ntasks-per", "mem", "cpus", "gpus", "gres", "tres"},
+                                 starts))
+            kept.add(setting);
+    }
+    return kept;
+}
+
 // Reads a step's needs from srun's options, and takes what they leave open from the job.
 class NeedsReader {
 public:
     NeedsReader(const StepCall& call, Strings& warnings)
         : call_(call),
-          settings_(call.settings),
+          settings_(sizing_options(call)),
           nodes_(call.view.job.attempt.allocation),
           warnings_(warnings) {}
 
@@ -56,14 +58,14 @@ public:
             read_step_memory();
         }
         read_counts();
+        read_distribution();
         read_cpus();
         read_task_gpus();
 
         needs_.name = base_name(call_.program.arguments.front());
         if (settings_.has("job-name")) needs_.name = settings_.text("job-name").value_or("");
-        needs_.distribution =
-            settings_.read("distribution", parse_distribution).value_or(Distribution::block);
-        needs_.overlap = settings_.has("overlap") || call_.terminal || starts_mpi_daemons(call_);
+        needs_.overlap = settings_.last_of({"overlap", "interactive"}) != nullptr ||
+                         call_.terminal || starts_mpi_daemons(call_);
         if (const int parent = inherited("SLURM_STEP_ID", -1); parent >= 0) needs_.parent = parent;
         return needs_;
     }
@@ -143,6 +145,31 @@ private:
         needs_.nodes = std::min(nodes, needs_.tasks);
     }
 
+    // With "arbitrary", the list of nodes has an entry for each task.
+    void read_distribution() {
+        if (!is_arbitrary(settings_)) {
+            needs_.distribution = settings_.read("distribution", parse_step_distribution)
+                                      .value_or(Distribution::block);
+            return;
+        }
+
+        Strings listed = settings_.read("nodelist", expand_hosts).value_or(Strings{});
+        if (!settings_.has("ntasks")) needs_.tasks = static_cast<int>(listed.size());
+        if (listed.empty() || std::ssize(listed) < needs_.tasks) {
+            fail(Code::bad_value,
+                 formatted("an arbitrary distribution needs a node for each task, and {} named",
+                           listed.empty() ? "none is" : "too few are"),
+                 "list them with --nodelist, or in the file that SLURM_HOSTFILE names");
+        }
+        listed.resize(static_cast<std::size_t>(needs_.tasks));
+
+        const std::set<std::string> hosts(listed.begin(), listed.end());
+        needs_.hosts.assign(hosts.begin(), hosts.end());
+        needs_.nodes = static_cast<int>(hosts.size());
+        needs_.tasks_per_node = 0;
+        needs_.task_hosts = std::move(listed);
+    }
+
     // Whether the step's nodes could give each task so many of what `has` counts.
     template <class Has>
     bool could_give(int each, Has has) const {
@@ -202,7 +229,7 @@ private:
     }
 
     const StepCall& call_;
-    const Settings& settings_;
+    Settings settings_;
     Allocation nodes_;  // the job's nodes that the step may use
     Strings& warnings_;
     StepNeeds needs_;
@@ -211,18 +238,17 @@ private:
 }  // namespace
 
 bool starts_mpi_daemons(const StepCall& call) {
-    return is_among(base_name(call.program.arguments.front()),
+    return call.settings.has("external-launcher") ||
+           is_among(base_name(call.program.arguments.front()),
                     {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
 }
 
-Settings with_step_variables(const Settings& command_line, const Environment& environment) {
-    Settings settings(kSrun);
-    for (const auto& [name, option] : kStepVariables) {
-        const std::string value = variable(environment, name);
-        if (!value.empty() && value != "0") settings.add(option, value);
-    }
-    settings.override_with(command_line);
-    return settings;
+bool is_arbitrary(const Settings& settings) {
+    return settings.text("distribution").value_or("").starts_with("arbitrary");
+}
+
+Distribution parse_step_distribution(std::string_view text) {
+    return text.starts_with("arbitrary") ? Distribution::block : parse_distribution(text);
 }
 
 StepNeeds step_needs(const StepCall& call, Strings& warnings) {

@@ -1,11 +1,14 @@
 // What each of a step's tasks is told, and where its streams go.
 #include <algorithm>
 
+#include <csignal>
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/paths.h"
+#include "base/signal_names.h"
 #include "base/suggest.h"
 #include "dialects/common/exports.h"
+#include "dialects/common/launchers.h"
 #include "dialects/slurm/gpu_binding.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/step.h"
@@ -13,10 +16,49 @@
 namespace berth::slurm {
 namespace {
 
-// Open MPI speaks only PMIx, so that is also the best answer to a script that asks for PMI-2.
-bool wants_pmix(std::string_view type) {
-    if (!type.starts_with("pmix_v")) require_one_of(type, {"none", "pmix", "pmi2"}, "an MPI type");
-    return type != "none";
+enum class MpiType : std::uint8_t { by_program, none, pmix, pmi2 };
+
+MpiType parse_mpi_type(std::string_view type) {
+    if (type.starts_with("pmix_v")) return MpiType::pmix;
+    require_one_of(type, {"none", "pmix", "pmi2"}, "an MPI type");
+    if (type == "none") return MpiType::none;
+    return type == "pmix" ? MpiType::pmix : MpiType::pmi2;
+}
+
+// mpirun's daemons serve their own ranks.
+MpiType mpi_type_of(const StepCall& call) {
+    if (const auto asked = call.settings.read("mpi", parse_mpi_type)) return *asked;
+    if (starts_mpi_daemons(call)) return MpiType::none;
+    return call.mpi_default.empty() ? MpiType::by_program : parse_mpi_type(call.mpi_default);
+}
+
+std::vector<int> parse_signal_list(std::string_view text) {
+    std::vector<int> numbers;
+    for (const auto& name : items(text)) {
+        const int number = parse_signal(name);
+        if (number == SIGKILL || number == SIGSTOP)
+            fail(Code::bad_value, signal_name(number) + " cannot be ignored", "leave it out");
+        numbers.push_back(number);
+    }
+    return numbers;
+}
+
+// The value "none" switches off what a variable has asked for.
+std::string task_script(const Settings& settings, std::string_view option) {
+    const std::string program = settings.text(option).value_or("");
+    return lower(program) == "none" ? "" : program;
+}
+
+void check_async(const Settings& settings) {
+    if (settings.has("parsable") && !settings.has("async"))
+        fail(Code::conflict, "--parsable is only for --async", "leave it out");
+    if (!settings.has("async")) return;
+
+    const std::string input = lower(settings.text("input").value_or("none"));
+    if (settings.last_of({"pty", "x11"}) != nullptr || input == "all" || all_digits(input)) {
+        fail(Code::conflict, "a step with --async has no terminal, display or input from srun",
+             "name a file with --input, or leave out --async");
+    }
 }
 
 bool differs_by_task(std::string_view pattern) {
@@ -34,7 +76,13 @@ public:
           settings_(call.settings),
           needs_(needs),
           grant_(grant),
-          environment_(exported()) {
+          environment_(exported()),
+          cpu_binding_(settings_.read("cpu-bind", parse_cpu_binding).value_or(CpuBinding{})) {
+        const Strings& words = call.program.arguments;
+        if (!call.commands.empty())
+            commands_ =
+                commands_by_rank(call.commands, needs.tasks, {words.begin() + 1, words.end()});
+
         for (const StepShare& step_share : grant.nodes) {
             NodeAllocation& node_allocation =
                 nodes_.emplace_back(call.view.job.attempt.allocation.at(step_share.part));
@@ -46,12 +94,16 @@ public:
     StepPlan plan() const {
         const std::string mode =
             settings_.text("open-mode").value_or(variable(environment_, "SLURM_OPEN_MODE"));
-        StepPlan plan{.terminal = call_.terminal,
-                      .input = shared_file(pattern("input")),
-                      .output = shared_file(pattern("output")),
-                      .error = shared_file(pattern("error")),
-                      .append = grant_.repeated || lower(mode).starts_with('a'),
-                      .end_on_failure = settings_.text("kill-on-bad-exit").value_or("0") != "0"};
+        StepPlan plan{
+            .terminal = call_.terminal,
+            .input = shared_file(pattern("input")),
+            .output = shared_file(pattern("output")),
+            .error = shared_file(pattern("error")),
+            .append = grant_.repeated || lower(mode).starts_with('a'),
+            .end_on_failure = ends_on_failure(),
+            .interrupt_kills = settings_.has("quit-on-interrupt"),
+            .ignored_signals =
+                settings_.read("ignore-signals", parse_signal_list).value_or(std::vector<int>{})};
 
         if (const auto limit = settings_.read("time", parse_time_limit);
             limit > Seconds{0} && !call_.made_the_job)
@@ -65,16 +117,23 @@ public:
     }
 
 private:
+    bool ends_on_failure() const { return settings_.text("kill-on-bad-exit").value_or("0") != "0"; }
+
     Environment exported() const {
         Environment environment = call_.environment;
+        std::erase_if(environment, [](const auto& entry) {
+            return is_pmi_variable(entry.first) || entry.first == "SLURM_EXTERNAL_LAUNCHER";
+        });
         if (call_.made_the_job || !settings_.has("export")) return environment;
         const Strings list = split_quoted_list(settings_.text("export").value_or(""));
-        if (std::ranges::none_of(list,
-                                 [](const std::string& item) { return upper(item) == "ALL"; })) {
+        const auto is_all = [](const std::string& item) { return upper(item) == "ALL"; };
+        // mpirun's daemons pass the variables on to their ranks.
+        if (std::ranges::none_of(list, is_all) && !starts_mpi_daemons(call_)) {
+            const Strings defaults = items(variable(environment, kDefaultsVariable));
             std::erase_if(environment, [&](const auto& entry) {
                 const std::string& name = entry.first;
                 return !name.starts_with("SLURM") && !name.starts_with("BERTH_") &&
-                       !is_among(name, list) &&
+                       !is_among(name, list) && !is_among(name, defaults) &&
                        !is_among(name,
                                  {"TMPDIR", "CUDA_DEVICE_ORDER", "MASTER_ADDR", "MASTER_PORT"});
             });
@@ -113,8 +172,10 @@ private:
 
     // Without --error, stderr goes where stdout does.
     std::string pattern(std::string_view option) const {
-        std::string text =
-            settings_.text(option).value_or(option == "error" ? pattern("output") : "");
+        std::string usual = option == "error" ? pattern("output") : "";
+        if (settings_.has("async") && option != "error")
+            usual = option == "input" ? "none" : "slurm-%J.out";
+        std::string text = settings_.text(option).value_or(usual);
         return lower(text) == "all" || text == "-" ? "" : text;
     }
 
@@ -183,7 +244,15 @@ private:
             .label_width = labels ? static_cast<int>(std::to_string(needs_.tasks - 1).size()) : 0,
             .whole_lines = needs_.tasks > 1 && !settings_.has("unbuffered"),
             .pid_variable = "SLURM_TASK_PID",
-            .cannot_run = formatted("slurmstepd-{}: error: execve(): ", nodes_[node].node)};
+            .cannot_run = formatted("slurmstepd-{}: error: execve(): ", nodes_[node].node),
+            .mpi = mpi_layout(node),
+            .number = grant_.step,
+            .task_prolog = task_script(settings_, "task-prolog"),
+            .task_epilog = task_script(settings_, "task-epilog"),
+            .waits_for_children = settings_.has("wait-for-children"),
+            .failure_ends_wait = ends_on_failure()};
+        // MPICH refuses to choose when it is offered both PMI and PMIx.
+        if (work.mpi && work.mpi->with_pmi) work.environment.emplace("MPIR_CVAR_PMI_VERSION", "1");
 
         const GpuBinding binding =
             starts_mpi_daemons(call_) ? GpuBinding{} : gpu_binding(settings_, needs_.gpus_per_task);
@@ -194,6 +263,11 @@ private:
                                     {"SLURM_LOCALID", std::to_string(local)}},
                       .all_gpus = false,
                       .gpus = bind_gpus(binding, step_share.gpus, local)};
+            if (!commands_.empty()) task.arguments = commands_.at(static_cast<std::size_t>(rank));
+            if (!starts_mpi_daemons(call_))
+                task.threads =
+                    bind_cpus(cpu_binding_, nodes_[node], step_share, needs_.cpus_per_task, local);
+
             const NodeAllocation own = with_gpus(node, task.gpus);
             if (!nodes_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
             if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
@@ -203,13 +277,20 @@ private:
             task.takes_input = task.input.empty();
             work.tasks.push_back(std::move(task));
         }
-        if (settings_.read("mpi", wants_pmix).value_or(false)) work.mpi = mpi_layout(node);
         return work;
     }
 
-    MpiLayout mpi_layout(std::size_t node) const {
+    // Scripts name the type that suited another cluster's library, and a library that finds no
+    // server runs each task alone. So wherever PMI is served, PMIx is too.
+    std::optional<MpiLayout> mpi_layout(std::size_t node) const {
+        const MpiType type = mpi_type_of(call_);
+        if (type == MpiType::none || (type == MpiType::by_program && !call_.program_uses_mpi))
+            return std::nullopt;
+
         MpiLayout layout{.name = formatted("berth.{}.{}", call_.view.job.id, grant_.step),
-                         .node = node};
+                         .node = node,
+                         .with_pmi = type == MpiType::pmi2 || call_.program_uses_mpi,
+                         .pmix_is_optional = type != MpiType::pmix};
         for (std::size_t i = 0; i < nodes_.size(); ++i)
             layout.nodes.push_back({nodes_[i].node, grant_.nodes[i].ranks});
         return layout;
@@ -220,14 +301,42 @@ private:
     const StepNeeds& needs_;
     const Grant& grant_;
     Environment environment_;
-    Allocation nodes_;  // of the step's nodes, with its own counts of tasks
+    CpuBinding cpu_binding_;
+    std::vector<Strings> commands_;  // by rank, with --multi-prog
+    Allocation nodes_;               // of the step's nodes, with its own counts of tasks
 };
 
 }  // namespace
 
+// A job that passes its memory limit is ended as a whole.
+void check_oom_kill_step(const Settings& settings) {
+    settings.each("oom-kill-step", [](std::string_view value, const Setting&) {
+        if (value.empty() || parse_number(value, 0, 1) == 1) return;
+        fail(Code::unsupported, "a job's other tasks cannot go on after one has run out of memory",
+             "leave the option out, and ask for enough memory");
+    });
+}
+
+bool goes_by_program(const StepCall& call, const StepNeeds& needs) {
+    const MpiType type = mpi_type_of(call);
+    return needs.tasks > 1 && (type == MpiType::by_program || type == MpiType::pmix);
+}
+
+std::string option_for_newer_server(const StepCall& call) {
+    if (is_arbitrary(call.settings)) return "--distribution=arbitrary";
+    const Setting* setting = call.settings.last_of(
+        {"multi-prog", "task-prolog", "task-epilog", "wait-for-children", "async"});
+    return setting == nullptr ? "" : kSrun.spelling(*setting->option);
+}
+
 void check_step_options(const Settings& settings) {
-    settings.read("mpi", wants_pmix);
-    settings.read("distribution", parse_distribution);
+    check_async(settings);
+    check_oom_kill_step(settings);
+    settings.read("mpi", parse_mpi_type);
+    settings.read("distribution", parse_step_distribution);
+    settings.read("cpu-bind", parse_cpu_binding);
+    settings.read("ignore-signals", parse_signal_list);
+    settings.read("send-libs", parse_yes_or_no);
     gpu_binding(settings, 0);
     settings.read("wait", parse_count);
     settings.read("time", parse_time_limit);

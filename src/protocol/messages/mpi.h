@@ -1,4 +1,4 @@
-// What a step's PMIx server tells its shepherd, and the servers of its other nodes.
+// What a step's PMI and PMIx servers tell their shepherd, and the servers of the other nodes.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,17 @@ using MpiReport = std::variant<Error, MpiVariables, steps::MpiNote, steps::Abort
 
 // The content of an MpiNote.
 struct MpiExchange {
-    enum class Kind : std::uint8_t { arrival, departure, question, answer, receipt };
+    enum class Kind : std::uint8_t {
+        arrival,
+        departure,
+        question,
+        answer,
+        receipt,
+        // Only PMI has these.
+        entries,
+        task_ended,
+        no_more_barriers,
+    };
 
     Kind kind = Kind::arrival;
     std::string subject;  // the ranks of a PMIx fence, or the number of a question

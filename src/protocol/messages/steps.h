@@ -25,6 +25,19 @@ struct Inquiry {
 struct StepRequest {
     StepNeeds needs;
     bool of_session = false;  // the grant lasts as long as the job, and every holder gets the same
+    bool wants_number_now = false;  // Blocked is to say which number the step will have
+};
+
+// Answered with the Grant of that running step.
+struct StepQuery {
+    int step = 0;
+};
+
+// The connection goes to the step's shepherd on that node. The shepherd answers Connected, and then
+// sends copies of the tasks' output and of its news. It takes Data for the tasks' input.
+struct Observe {
+    int step = 0;
+    std::optional<int> input_rank;  // the one task that gets that input
 };
 
 // The session is over, and the job ends with this status.
@@ -84,22 +97,33 @@ struct TaskSignal {
     int number = 0;
 };
 
-// Between the PMIx servers of a step's nodes, by way of the client. A note with no bytes is from
-// the client, and says that earlier notes may have been lost.
+// Between the PMI or PMIx servers of a step's nodes, by way of the client. A note with no bytes is
+// from the client, and says that earlier notes may have been lost.
 struct MpiNote {
     std::size_t from = 0;
     std::size_t to = 0;
     std::string bytes;
+    bool is_pmi = false;  // and not PMIx
 };
 
 using Call = std::variant<Inquiry, StepRequest, Release, StepSignal, Start, PortCall, DisplayCall,
-                          Data, Taken, TaskSignal, WindowSize, MpiNote>;
+                          Data, Taken, TaskSignal, WindowSize, MpiNote, StepQuery, Observe>;
+
+// A job keeps the step server that it started with, which skips whatever it does not know. So a
+// client asks for a feature only of a server whose level has it.
+enum class ServerLevel : std::uint8_t {
+    first_release,
+    // PMI, StepQuery and Observe, and each task's own command, node, CPUs, prolog and epilog.
+    task_options,
+};
 
 struct JobFacts {
     Ticket ticket;
     Environment variables;    // the variables that describe the job
     Environment environment;  // all that the job's script gets
     Seconds detach_grace{0};
+    ServerLevel level = ServerLevel::first_release;
+    std::string mpi_default;  // see NodeRules
 };
 
 // Only the first node keeps the job's time. The client passes these signals on to the others.
@@ -117,6 +141,14 @@ struct Displaced {};
 
 struct Blocked {
     std::string reason;
+    std::optional<int> step;  // if the request asked for its number
+};
+
+// For an observer.
+struct TaskOutput {
+    int rank = 0;
+    Stream stream = Stream::output;
+    std::string bytes;
 };
 
 struct Connected {
@@ -129,17 +161,18 @@ struct TaskEnded {
     ExitStatus status;
 };
 
-// A task has called MPI_Abort.
+// A task has called MPI_Abort, or the tasks can no longer find each other.
 struct Aborted {
     int code = 0;
+    std::string reason;  // empty for MPI_Abort, since the library has told the user
 };
 
 // Every task has ended, and all output has been sent.
 struct Finished {};
 
-using Answer =
-    std::variant<Error, JobFacts, JobEnding, Displaced, Blocked, Grant, StepSignal, Connected, Data,
-                 Taken, TaskEnded, Finished, DisplayCall, MpiNote, Aborted, LimitWarning>;
+using Answer = std::variant<Error, JobFacts, JobEnding, Displaced, Blocked, Grant, StepSignal,
+                            Connected, Data, Taken, TaskEnded, Finished, DisplayCall, MpiNote,
+                            Aborted, LimitWarning, TaskOutput>;
 
 // To `berthd dial`, with the socket that is to be connected to that step socket.
 struct Dial {

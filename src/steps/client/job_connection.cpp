@@ -109,9 +109,9 @@ void JobConnection::go_to_first_node() {
     step_server_ = connect_to_node(0);
 }
 
-std::optional<Grant> JobConnection::reserve(
-    const StepRequest& step_request, const std::function<void(const std::string&)>& on_blocked,
-    std::optional<Seconds> timeout) {
+std::optional<Grant> JobConnection::reserve(const StepRequest& step_request,
+                                            const std::function<void(const Blocked&)>& on_blocked,
+                                            std::optional<Seconds> timeout) {
     go_to_first_node();
     step_server_.call(step_request);
 
@@ -121,7 +121,7 @@ std::optional<Grant> JobConnection::reserve(
             if (auto* grant = std::get_if<Grant>(&*news)) return std::move(*grant);
             if (auto* error = std::get_if<Error>(&*news)) fail(std::move(*error));
             if (const auto* blocked = std::get_if<Blocked>(&*news)) {
-                on_blocked(blocked->reason);
+                on_blocked(*blocked);
                 if (timeout) deadline = Deadline(*timeout);
             }
         }
@@ -130,6 +130,26 @@ std::optional<Grant> JobConnection::reserve(
         poller.wake_by(deadline);
     }
     return std::nullopt;
+}
+
+Grant JobConnection::find_step(int step) {
+    require_level(ServerLevel::task_options, "finding a step");
+    go_to_first_node();
+    step_server_.call(StepQuery{step});
+    while (const auto message = step_server_.await()) {
+        auto answer = decode<Answer>(*message);
+        if (auto* error = std::get_if<Error>(&answer)) fail(std::move(*error));
+        if (auto* grant = std::get_if<Grant>(&answer)) return std::move(*grant);
+    }
+    fail_closed();
+}
+
+void JobConnection::require_level(ServerLevel level, std::string_view feature) const {
+    if (facts_.level >= level) return;
+    fail(Code::unsupported,
+         formatted("job {} started under an older berth, which does not support {}", view().job.id,
+                   feature),
+         "use a job that has started since the upgrade");
 }
 
 void JobConnection::signal_step(const StepSignal& signal) {

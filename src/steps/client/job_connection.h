@@ -42,8 +42,12 @@ public:
     // Waits for the step's CPUs and GPUs, which are held until the next call or until this
     // connection closes. `on_blocked` is told why the step must wait. Empty if the timeout passes.
     std::optional<Grant> reserve(const StepRequest& step_request,
-                                 const std::function<void(const std::string&)>& on_blocked,
+                                 const std::function<void(const Blocked&)>& on_blocked,
                                  std::optional<Seconds> timeout);
+    // Where a running step's tasks are.
+    Grant find_step(int step);
+    // Fails if the job's step server is from before `level`. `feature` names what needs it.
+    void require_level(ServerLevel level, std::string_view feature) const;
     void signal_step(const StepSignal& signal);
     void release(ExitStatus status);
 

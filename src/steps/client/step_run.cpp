@@ -184,6 +184,7 @@ private:
     }
 
     void on_signal(int number) {
+        if (std::ranges::count(plan_.ignored_signals, number) > 0) return;
         if (number == SIGWINCH || number == SIGCONT) {
             if (!terminal_) return;
             if (number == SIGCONT) terminal_->enter();
@@ -194,7 +195,8 @@ private:
             interrupt_ = number;
             end_tasks(number);
         } else if (number == SIGINT) {
-            const bool insists = interrupt_ == SIGINT && !insist_until_.passed();
+            const bool insists =
+                plan_.interrupt_kills || (interrupt_ == SIGINT && !insist_until_.passed());
             signal_tasks(insists ? SIGKILL : SIGINT);
             interrupt_ = SIGINT;
             insist_until_ = Deadline(kSecondInterrupt);
@@ -236,11 +238,7 @@ private:
             [&](const MpiNote& note) {
                 if (note.to < node_connections_.size()) node_connections_[note.to].call(note);
             },
-            [&](const Aborted& aborted) {
-                if (!aborted_) result_.status = {aborted.code & 0xff};
-                aborted_ = true;
-                signal_tasks(SIGKILL);
-            },
+            [&](const Aborted& aborted) { abort_tasks(aborted); },
             [](const auto&) {},
         };
         while (const auto news = node_connection.next_news(streams_)) std::visit(take, *news);
@@ -266,6 +264,15 @@ private:
         if (!aborted_ && task.status.shell_code() > result_.status.shell_code())
             result_.status = task.status;
         if (plan_.end_on_failure && task.status.shell_code() != 0) end_tasks(SIGTERM);
+    }
+
+    void abort_tasks(const Aborted& aborted) {
+        if (aborted_) return;
+        aborted_ = true;
+        result_.status = {aborted.code & 0xff};
+        if (!aborted.reason.empty())
+            streams_.say(formatted("{}: error: {}\n", messages_.command, aborted.reason));
+        signal_tasks(SIGKILL);
     }
 
     // Ends the other nodes' tasks, since the rest of a parallel program would wait for ever.

@@ -22,6 +22,8 @@ public:
     void watch(Poller& poller);
 
     void send(std::string_view message);
+    // How much of what was sent the other end has yet to take.
+    std::size_t backlog() const { return outgoing_.size() - sent_; }
     void call(const Call& message);
     void answer(const Answer& message);
     std::optional<std::string> next() { return frames_.next(); }

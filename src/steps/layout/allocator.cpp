@@ -42,10 +42,10 @@ std::map<int, const StepAllocator::Step*> StepAllocator::rivals_of(const StepNee
     return rivals;
 }
 
-std::optional<Grant> StepAllocator::reserve(const StepNeeds& needs) {
+std::optional<Grant> StepAllocator::reserve(const StepNeeds& needs, std::optional<int> number) {
     std::vector<Vacancy> vacancies = all_of(allocation_);
     require_step_fits(needs, allocation_);
-    for (const auto& [number, step] : rivals_of(needs)) {
+    for (const auto& [rival, step] : rivals_of(needs)) {
         for (const StepShare& node : step->held) {
             take_from(vacancies.at(node.part).cpus, node.cpus);
             take_from(vacancies.at(node.part).gpus, node.gpus);
@@ -55,9 +55,18 @@ std::optional<Grant> StepAllocator::reserve(const StepNeeds& needs) {
 
     const auto nodes = lay_out(needs, allocation_, vacancies);
     if (!nodes) return std::nullopt;
-    steps_[next_step_] = {needs.name, needs.parent,
-                          needs.overlap ? std::vector<StepShare>{} : *nodes};
-    return Grant{next_step_++, *nodes};
+    const int granted = number ? *number : take_number();
+    steps_[granted] = {.name = needs.name,
+                       .parent = needs.parent,
+                       .held = needs.overlap ? std::vector<StepShare>{} : *nodes,
+                       .nodes = *nodes};
+    return Grant{granted, *nodes};
+}
+
+std::optional<Grant> StepAllocator::grant_of(int step) const {
+    const auto found = steps_.find(step);
+    if (found == steps_.end()) return std::nullopt;
+    return Grant{step, found->second.nodes};
 }
 
 std::string StepAllocator::blockers_of(const StepNeeds& needs) const {

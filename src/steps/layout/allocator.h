@@ -14,8 +14,12 @@ class StepAllocator {
 public:
     explicit StepAllocator(Allocation allocation) : allocation_(std::move(allocation)) {}
 
-    // Empty if the step must wait. Fails if it could never run.
-    std::optional<Grant> reserve(const StepNeeds& needs);
+    // Empty if the step must wait. Fails if it could never run. A step gets the next number as it
+    // is granted, unless it has taken one before.
+    std::optional<Grant> reserve(const StepNeeds& needs, std::optional<int> number = std::nullopt);
+    int take_number() { return next_step_++; }
+    // Empty unless the step is running.
+    std::optional<Grant> grant_of(int step) const;
     void release(int step) { steps_.erase(step); }
     // "step 0 (python) holds 4 CPUs and 1 GPU on n1".
     std::string blockers_of(const StepNeeds& needs) const;
@@ -25,6 +29,7 @@ private:
         std::string name;
         std::optional<int> parent;
         std::vector<StepShare> held;
+        std::vector<StepShare> nodes;  // where it runs, even if it holds nothing there
     };
 
     // The steps whose CPUs and GPUs a new step may not use. Its ancestors are left out, since they

@@ -108,6 +108,34 @@ bool copy_job_layout(std::vector<Candidate>& candidates, int tasks, const Alloca
     return true;
 }
 
+// Returns whether each node has room for the tasks that the user has put on it.
+bool place_as_listed(std::vector<Candidate>& candidates, const StepNeeds& needs,
+                     const Allocation& allocation) {
+    for (Candidate& candidate : candidates)
+        candidate.tasks =
+            static_cast<int>(std::ranges::count(needs.task_hosts, allocation[candidate.part].node));
+    return std::ranges::all_of(candidates, [](const Candidate& candidate) {
+        return candidate.tasks <= candidate.most_tasks;
+    });
+}
+
+bool place_tasks(std::vector<Candidate>& candidates, const StepNeeds& needs,
+                 const Allocation& allocation) {
+    if (!needs.task_hosts.empty()) return place_as_listed(candidates, needs, allocation);
+    return copy_job_layout(candidates, needs.tasks, allocation) ||
+           distribute(candidates, needs.tasks, &Candidate::tasks, &Candidate::most_tasks);
+}
+
+void number_as_listed(std::vector<StepShare>& nodes, const StepNeeds& needs,
+                      const Allocation& allocation) {
+    for (StepShare& node : nodes) {
+        for (std::size_t rank = 0; rank < needs.task_hosts.size(); ++rank) {
+            if (needs.task_hosts[rank] == allocation[node.part].node)
+                node.ranks.push_back(static_cast<int>(rank));
+        }
+    }
+}
+
 void number_tasks(std::vector<StepShare>& nodes, const std::vector<Candidate>& candidates,
                   const StepNeeds& needs) {
     for (int rank = 0; rank < needs.tasks;) {
@@ -142,9 +170,7 @@ std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allo
     candidates.resize(static_cast<std::size_t>(needs.nodes));
     std::ranges::sort(candidates, {}, &Candidate::part);
 
-    const bool tasks_placed =
-        copy_job_layout(candidates, needs.tasks, allocation) ||
-        distribute(candidates, needs.tasks, &Candidate::tasks, &Candidate::most_tasks);
+    const bool tasks_placed = place_tasks(candidates, needs, allocation);
     if (!tasks_placed) return std::nullopt;
     const bool gpus_placed =
         distribute(candidates, needs.gpus, &Candidate::gpus, &Candidate::most_gpus);
@@ -164,7 +190,11 @@ std::optional<std::vector<StepShare>> lay_out(const StepNeeds& needs, const Allo
                                                      needs.memory_per_cpu *
                                                          std::min<Mib>(cpus, vacancy.memory)))});
     }
-    number_tasks(nodes, candidates, needs);
+    if (needs.task_hosts.empty()) {
+        number_tasks(nodes, candidates, needs);
+    } else {
+        number_as_listed(nodes, needs, allocation);
+    }
     return nodes;
 }
 
@@ -204,6 +234,7 @@ void require_step_fits(const StepNeeds& needs, const Allocation& allocation) {
     if (fits(less)) refuse_step(Code::short_of_gpus, "the step needs more GPUs than the job has");
     less.tasks = less.nodes;
     less.cpus_per_task = 1;
+    less.task_hosts.clear();
     if (!fits(less)) {
         refuse_step(Code::short_of_nodes,
                     formatted("the step needs {}, and the job has {}{}",

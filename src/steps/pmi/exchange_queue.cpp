@@ -5,7 +5,7 @@
 namespace berth::steps {
 
 void ExchangeQueue::transmit(std::size_t to, const MpiExchange& exchange) {
-    shepherd_.send(encode(MpiReport(MpiNote{own_node_, to, encode(exchange)})));
+    post_({.from = own_node_, .to = to, .bytes = encode(exchange)});
 }
 
 void ExchangeQueue::send(std::size_t to, MpiExchange exchange) {

@@ -5,15 +5,18 @@
 #include <optional>
 #include <vector>
 
+#include <functional>
 #include "protocol/messages/mpi.h"
-#include "steps/io/connection.h"
 
 namespace berth::steps {
 
 class ExchangeQueue {
 public:
-    ExchangeQueue(const MpiLayout& layout, Connection& shepherd)
-        : own_node_(layout.node), shepherd_(shepherd), peers_(layout.nodes.size()) {}
+    // Hands a note to the step's client, which carries it to the other node.
+    using Post = std::function<void(MpiNote note)>;
+
+    ExchangeQueue(const MpiLayout& layout, Post post)
+        : own_node_(layout.node), post_(std::move(post)), peers_(layout.nodes.size()) {}
 
     void send(std::size_t to, MpiExchange exchange);
     // Empty if the note is a receipt, a repeat, out of order, or a request to send again.
@@ -29,7 +32,7 @@ private:
     void transmit(std::size_t to, const MpiExchange& exchange);
 
     std::size_t own_node_;
-    Connection& shepherd_;
+    Post post_;
     std::vector<Peer> peers_;
 };
 

@@ -58,6 +58,7 @@ bool OutputCollector::read(Source& source) {
         return false;
     }
 
+    observers_.show(source.rank, source.flow == &error_ ? Stream::error : Stream::output, *bytes);
     std::string text = source.cutter.cut(std::move(*bytes));
     if (!text.empty() || !source.held_until) source.held_until = Deadline(kPartialLineTimeout);
     if (!source.cutter.holds_text()) source.held_until.reset();

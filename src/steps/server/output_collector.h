@@ -8,13 +8,17 @@
 #include "steps/io/connection.h"
 #include "steps/io/flow.h"
 #include "steps/io/line_cutter.h"
+#include "steps/server/observers.h"
 
 namespace berth::steps {
 
 class OutputCollector {
 public:
-    OutputCollector(Connection& client, std::int64_t window)
-        : client_(client), output_(Stream::output, window), error_(Stream::error, window) {}
+    OutputCollector(Connection& client, Observers& observers, std::int64_t window)
+        : client_(client),
+          observers_(observers),
+          output_(Stream::output, window),
+          error_(Stream::error, window) {}
 
     // With a `file`, the text goes there and not to the client.
     void add(Fd source, int rank, Stream stream, LineCutter cutter, Fd file = {});
@@ -51,6 +55,7 @@ private:
     void pass_on(const Source& source, std::string text);
 
     Connection& client_;
+    Observers& observers_;
     Outflow output_;
     Outflow error_;
     std::list<Source> sources_;

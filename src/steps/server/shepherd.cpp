@@ -28,6 +28,7 @@
 #include "protocol/codec/codec.h"
 #include "protocol/messages/mpi.h"
 #include "protocol/wire/socket.h"
+#include "steps/pmi/pmi_server.h"
 #include "steps/server/display.h"
 #include "steps/server/step_tasks.h"
 
@@ -51,7 +52,7 @@ public:
           client_(std::move(client)),
           client_token_(start.client),
           step_server_(std::move(step_server)),
-          collector_(client_, std::min(start.window, kWidestWindow)),
+          collector_(client_, observers_, std::min(start.window, kWidestWindow)),
           tasks_(job_environment, start, collector_) {}
 
     void run() {
@@ -63,6 +64,7 @@ public:
             return;
         }
         for (Poller poller; advance(); poller.wait()) watch(poller);
+        observers_.flush();
     }
 
 private:
@@ -74,13 +76,25 @@ private:
             display_.emplace(start_.step, job_environment_.surroundings().job_folder, client_);
 
         std::vector<Task> extras(work.tasks.size());
-        if (work.mpi) extras = start_pmix(*work.mpi).of_tasks;
+        if (work.mpi && (!work.mpi->pmix_is_optional || exists(Installation().pmix_server())))
+            extras = start_pmix(*work.mpi).of_tasks;
+        if (work.mpi && work.mpi->with_pmi) start_pmi(*work.mpi);
+
         for (std::size_t i = 0; i < work.tasks.size(); ++i) {
             Environment& extra = extras.at(i).variables;
             if (display_) extra.insert(display_->variables().begin(), display_->variables().end());
-            tasks_.start_task(work.tasks[i], extra);
+            const Fd pmi_socket = pmi_ ? pmi_->open_for(work.tasks[i].rank, extra) : Fd();
+            tasks_.start_task(work.tasks[i], extra, pmi_socket);
         }
         client_.answer(Connected{});
+    }
+
+    void start_pmi(const MpiLayout& layout) {
+        const auto post = [this](MpiNote note) {
+            note.is_pmi = true;
+            client_.answer(note);
+        };
+        pmi_.emplace(layout, post, [this](Aborted aborted) { announce(std::move(aborted)); });
     }
 
     MpiVariables start_pmix(const MpiLayout& layout) {
@@ -111,6 +125,8 @@ private:
     void watch(Poller& poller) {
         client_.watch(poller);
         pmix_.watch(poller);
+        if (pmi_) pmi_->watch(poller);
+        observers_.watch(poller);
         collector_.watch(poller);
         tasks_.watch(poller);
         if (display_) display_->watch(poller);
@@ -131,6 +147,8 @@ private:
         }
         hear_client();
         hear_pmix();
+        observers_.advance(
+            [this](const Piece& input, std::optional<int> rank) { tasks_.feed(input, rank); });
         if (!step_server_) tasks_.hang_up_idle_shell();
         sweep_when_due();
 
@@ -175,6 +193,7 @@ private:
         for (const TaskEnded& ended : tasks_.reap()) {
             collector_.drain(ended.rank);
             announce(ended);
+            if (pmi_) pmi_->note_task_ended();
         }
 
         if (tasks_.tasks_running()) return;
@@ -196,10 +215,16 @@ private:
             [&](Taken& taken) { collector_.hear(taken); },
             [&](TaskSignal& signal) { tasks_.signal(signal.number); },
             [&](WindowSize& size) { tasks_.resize(size); },
-            [&](MpiNote& note) { pmix_.send(encode(note)); },
+            [&](MpiNote& note) { deliver(note); },
             [](auto&) {},
         };
         while (auto call = client_.next_call()) std::visit(obey, *call);
+    }
+
+    // A note with no bytes is from the client, and is for both servers.
+    void deliver(const MpiNote& note) {
+        if (pmi_ && (note.is_pmi || note.bytes.empty())) pmi_->hear(note);
+        if (!note.is_pmi) pmix_.send(encode(note));
     }
 
     void hear_pmix() {
@@ -216,6 +241,8 @@ private:
         Connection connection(std::move(fd_message.content));
         if (const auto* start = std::get_if<Start>(&call)) {
             resume_with(std::move(connection), *start);
+        } else if (const auto* observe = std::get_if<Observe>(&call)) {
+            observers_.add(std::move(connection), *observe, announced_);
         } else if (display_) {
             display_->connect(std::get<DisplayCall>(call).number, std::move(connection));
         }
@@ -238,8 +265,12 @@ private:
         for (const Answer& news : announced_) client_.answer(news);
     }
 
-    // Tells this client, and keeps the news for any later one.
-    void announce(Answer news) { client_.answer(announced_.emplace_back(std::move(news))); }
+    // Tells this client and the observers, and keeps the news for any later ones.
+    void announce(Answer news) {
+        client_.answer(news);
+        observers_.announce(news);
+        announced_.push_back(std::move(news));
+    }
 
     const JobEnvironment& job_environment_;
     const Start& start_;
@@ -250,10 +281,12 @@ private:
     Fd children_ = catch_signals({SIGCHLD});
 
     Inflow input_;
+    Observers observers_;
     OutputCollector collector_;
     StepTasks tasks_;
     std::optional<Display> display_;
     Connection pmix_;
+    std::optional<PmiServer> pmi_;
 
     std::vector<Answer> announced_;
     std::int64_t input_bytes_ = 0;

@@ -28,6 +28,28 @@ std::string find_module_init(const SiteEnvironment& site_environment) {
     return found == kModuleInits.end() ? "" : *found;
 }
 
+// An emulated node has a stand-in for `module`, unless this machine has the node's real modules.
+bool has_emulated_modules(const Launch& launch) {
+    if (!launch.rules.emulate) return false;
+    const Strings& trees = launch.target.software.modules;
+    return !exists(find_module_init(launch.site_environment)) ||
+           (!trees.empty() && std::ranges::none_of(trees, is_folder));
+}
+
+// The folders that go first on PATH.
+Strings node_path(const Launch& launch, const Installation& installation) {
+    Strings folders = launch.target.software.path;
+    if (launch.rules.emulate && launch.target.gpu.count > 0)
+        folders.push_back(installation.emulated_tools());
+    return folders;
+}
+
+// The trees that go first on MODULEPATH.
+Strings node_module_path(const Launch& launch) {
+    const Software& software = launch.target.software;
+    return software.needs_module_use ? Strings{} : software.modules;
+}
+
 void erase_starting_with(Environment& environment, const Strings& prefixes) {
     std::erase_if(environment, [&](const auto& entry) {
         return std::ranges::any_of(
@@ -56,18 +78,19 @@ Environment after_purge(const Environment& given, const Installation& installati
     return purged;
 }
 
+void forget_module_command(Environment& environment) {
+    if (contains(lower(variable(environment, "BASH_ENV")), "mod")) environment.erase("BASH_ENV");
+    erase_starting_with(environment, {"BASH_FUNC_module", "BASH_FUNC__module", "BASH_FUNC_ml%",
+                                      "LMOD_CMD", "MODULES_CMD", "MODULEPATH_ROOT"});
+}
+
 // Modules that were loaded on another kind of host would put their programs and libraries first
 // here.
 Environment without_modules(Environment given, const Installation& installation) {
-    const auto forget_program = [&] {
-        if (contains(lower(variable(given, "BASH_ENV")), "mod")) given.erase("BASH_ENV");
-        erase_starting_with(given, {"BASH_FUNC_module", "BASH_FUNC__module", "BASH_FUNC_ml%",
-                                    "LMOD_CMD", "MODULES_CMD", "MODULEPATH_ROOT"});
-    };
-    forget_program();
+    forget_module_command(given);
     if (!variable(given, "LOADEDMODULES").empty() && given.contains(kModuleInitVariable))
         given = after_purge(given, installation);
-    forget_program();
+    forget_module_command(given);
     erase_starting_with(given, {"MODULEPATH", "LOADEDMODULES", "_LMFILES_", "_ModuleTable",
                                 "__LMOD_", "__MODULES_"});
     return given;
@@ -85,17 +108,24 @@ void put_first(Environment& environment, const char* name, const Strings& folder
 
 Environment with_nodes_software(Environment given, const Launch& launch,
                                 const Installation& installation) {
-    const std::string init = find_module_init(launch.site_environment);
+    const bool is_emulated = has_emulated_modules(launch);
+    const std::string init =
+        is_emulated ? installation.emulated_modules() : find_module_init(launch.site_environment);
     if (!init.empty()) given[kModuleInitVariable] = init;
     const std::string& origin = launch.view.spec().submit_platform;
     if (!origin.empty() && origin != platform_mark(launch.target.platform))
         given = without_modules(std::move(given), installation);
 
-    const Software& software = launch.target.software;
-    if (!software.path.empty()) given.insert({"PATH", std::string(kUsualPath)});
-    put_first(given, "PATH", software.path);
-    put_first(given, "MODULEPATH", software.modules);
+    const Strings path = node_path(launch, installation);
+    if (!path.empty()) given.insert({"PATH", std::string(kUsualPath)});
+    put_first(given, "PATH", path);
+    put_first(given, "MODULEPATH", node_module_path(launch));
     if (init.empty()) return given;
+
+    if (is_emulated) {
+        forget_module_command(given);
+        given["BERTH_NODE_MODULES"] = join(launch.target.software.modules, ":");
+    }
 
     // BASH_ENV reaches every bash script, even one started through sh. The exported function
     // reaches an interactive bash.
@@ -112,13 +142,21 @@ Strings with_module_command(Strings words, const std::string& path, const Enviro
     const bool is_other_shell = !interpreter.empty() && is_bourne_shell(interpreter) &&
                                 !contains(join(interpreter, " "), "bash") &&
                                 !is_among(interpreter.back(), {"-", "--"});
-    if (script == words.end() || !is_other_shell || !environment.contains(kModuleInitVariable))
+    // After "#!/bin/bash -l", /etc/profile has put this machine's own module and PATH in place.
+    const bool is_emulated_login = environment.contains("BERTH_NODE_GPUS") &&
+                                   interpreter.size() == 2 && is_bourne_shell(interpreter) &&
+                                   is_among(interpreter.back(), {"-l", "--login"});
+    if (script == words.end() || !(is_other_shell || is_emulated_login) ||
+        !environment.contains(kModuleInitVariable))
         return words;
 
     const std::string text = try_read_file(path).value_or("");
+    std::string opening;
     if (contains(text, "module ") || contains(text, "\nml "))
-        words.insert(script, {"-c", formatted(". {}; . \"$0\"",
-                                              shell_quoted(installation.module_script()))});
+        opening = formatted(". {}; ", shell_quoted(installation.module_script()));
+    if (is_emulated_login && contains(text, "nvidia-smi"))
+        opening += formatted("PATH={}:$PATH; ", shell_quoted(installation.emulated_tools()));
+    if (!opening.empty()) words.insert(script, {"-c", opening + ". \"$0\""});
     return words;
 }
 

@@ -12,7 +12,7 @@ namespace berth::steps {
 Environment with_nodes_software(Environment given, const Launch& launch,
                                 const Installation& installation);
 // `words` run the script at `path`. Only bash finds `module` by itself, so other shells are made to
-// load it first.
+// load it first. On an emulated node, so is a login shell.
 Strings with_module_command(Strings words, const std::string& path, const Environment& environment,
                             const Installation& installation);
 // The command that runs `words`, or else a shell, in the image. `folders` are the host's folders

@@ -6,6 +6,7 @@
 //   StepRequest  It is granted CPUs and GPUs, and keeps them until it closes. So a client that dies
 //                frees its step, with no timeout. Only the first node's server is asked.
 //   Start        It goes to a new shepherd, or to the step's existing one.
+//   Observe      It goes to the step's shepherd, for a copy of the tasks' output.
 //   DisplayCall  It goes to the step's shepherd, to carry an X client.
 //   PortCall     It goes to a process that joins it to a TCP port.
 //
@@ -68,12 +69,14 @@ private:
         Connection connection;
         bool holds = false;                  // the session
         std::optional<StepRequest> waiting;  // not yet granted
+        std::optional<int> number;           // of the waiting step, if it has asked for that
         std::optional<int> step;             // granted
     };
 
     struct ShepherdProcess {
         pid_t pid = 0;
         Fd socket;  // for handing connections over
+        std::optional<int> number;
     };
 
     void watch(Poller& poller) {
@@ -129,6 +132,8 @@ private:
                 if (client.holds) report({.status = release.status});
             },
             [&](const StepSignal& signal) { signal_step(client, signal); },
+            [&](const StepQuery& query) { describe_step(client, query.step); },
+            [&](const Observe& observe) { hand_over(client, token_of(observe.step), observe); },
             [&](const Start& start) { start_step(client, start); },
             [&](const DisplayCall& call) { hand_over(client, call.step, call); },
             [&](const PortCall& call) { connect_port(client, call.port); },
@@ -162,7 +167,22 @@ private:
             JobFacts{.ticket = {launch_.view, launch_.cluster, launch_.addresses, launch_.secret},
                      .variables = job_environment_.variables(),
                      .environment = job_environment_.environment(),
-                     .detach_grace = launch_.rules.detach_grace});
+                     .detach_grace = launch_.rules.detach_grace,
+                     .level = ServerLevel::task_options,
+                     .mpi_default = launch_.rules.mpi_default});
+    }
+
+    void describe_step(Client& client, int step) const {
+        const auto grant = allocator_.grant_of(step);
+        if (!grant) fail(Code::no_such_job, formatted("the job has no running step {}", step));
+        client.connection.answer(*grant);
+    }
+
+    // Empty if the step has no shepherd on this node.
+    std::string token_of(int step) const {
+        const auto found = std::ranges::find_if(
+            shepherds_, [&](const auto& entry) { return entry.second.number == step; });
+        return found == shepherds_.end() ? "" : found->first;
     }
 
     void reserve(Client& client, const StepRequest& step_request) {
@@ -171,19 +191,24 @@ private:
 
         client.waiting = step_request;
         const bool granted = try_to_grant(client);
-        if (!granted) client.connection.answer(Blocked{allocator_.blockers_of(step_request.needs)});
+        if (granted) return;
+        if (step_request.wants_number_now) client.number = allocator_.take_number();
+        client.connection.answer(
+            Blocked{.reason = allocator_.blockers_of(step_request.needs), .step = client.number});
     }
 
     bool try_to_grant(Client& client) {
         if (!client.waiting) return false;
         const bool of_session = client.waiting->of_session;
-        const auto grant = of_session && session_grant_ ? session_grant_
-                                                        : allocator_.reserve(client.waiting->needs);
+        const auto grant = of_session && session_grant_
+                               ? session_grant_
+                               : allocator_.reserve(client.waiting->needs, client.number);
         if (!grant) return false;
 
         if (of_session) session_grant_ = Grant{grant->step, grant->nodes, true};
         client.step = grant->step;
         client.waiting.reset();
+        client.number.reset();
         client.connection.answer(*grant);
         return true;
     }
@@ -232,7 +257,7 @@ private:
             return 0;
         });
         set_nonblocking(ends.first);
-        shepherds_[start.step] = {child, std::move(ends.first)};
+        shepherds_[start.step] = {child, std::move(ends.first), start.work.number};
         client.connection = {};
     }
 

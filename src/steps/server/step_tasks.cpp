@@ -17,6 +17,7 @@
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "steps/io/terminal_modes.h"
+#include "steps/server/task_scripts.h"
 
 namespace berth::steps {
 namespace {
@@ -32,6 +33,26 @@ void keep_to(const std::vector<int>& cpus, const NodeAllocation& node_allocation
             CPU_SET(static_cast<std::size_t>(node_allocation.threads[at]), &set);
     }
     sched_setaffinity(0, sizeof set, &set);  // with none in the set, this does nothing
+}
+
+void bind_to(const std::vector<int>& threads) {
+    cpu_set_t set{};
+    for (const int thread : threads) CPU_SET(static_cast<std::size_t>(thread), &set);
+    if (sched_setaffinity(0, sizeof set, &set) != 0) fail_errno("bind the task to its CPUs");
+}
+
+// Intel MPI gives every rank the variables of mpirun, and no variable turns that off.
+void warn_of_copied_gpus(const NodeWork& work, const Environment& own) {
+    constexpr const char* kGpus = "CUDA_VISIBLE_DEVICES";
+    const std::string copied = variable(work.environment, kGpus);
+    if (!contains(join(work.program.arguments, " "), "hydra_bstrap_proxy") ||
+        !work.environment.contains(kGpus) || copied == variable(own, kGpus))
+        return;
+    write_all(
+        STDERR_FILENO,
+        formatted("berth: warning: the job's GPUs on {0} are '{1}', but Intel MPI gives the "
+                  "ranks there '{2}', unless mpirun has: -genvexcl {3}\n",
+                  variable(own, "BERTH_NODE"), variable(own, kGpus), printable(copied), kGpus));
 }
 
 // As under ssh, a shell does not need its client's folder.
@@ -65,7 +86,7 @@ Fd StepTasks::open_terminal(const TerminalSettings& settings, int rank) {
     Fd far_side = Fd::open(name.substr(0, name.find('\0')), O_RDWR);
     apply_settings(far_side.get(), settings);
     collector_.add(duplicate(terminal_.get()), rank, Stream::output, {});
-    inputs_.emplace_back(duplicate(terminal_.get()));
+    inputs_.emplace(rank, duplicate(terminal_.get()));
     return far_side;
 }
 
@@ -73,7 +94,7 @@ Fd StepTasks::open_input(const Task& task) {
     if (!task.takes_input) return Fd::open(task.input.empty() ? "/dev/null" : task.input, O_RDONLY);
     Pipe pipe = make_pipe();
     set_nonblocking(pipe.write);
-    inputs_.emplace_back(std::move(pipe.write));
+    inputs_.emplace(task.rank, std::move(pipe.write));
     return std::move(pipe.read);
 }
 
@@ -91,7 +112,7 @@ Fd StepTasks::open_output(const Task& task, const std::string& path, Stream stre
     return std::move(pipe.write);
 }
 
-void StepTasks::start_task(const Task& task, const Environment& extra) {
+void StepTasks::start_task(const Task& task, const Environment& extra, const Fd& pmi_socket) {
     const bool leads_terminal = start_.terminal && terminal_leader_ == 0;
     const Fd input = leads_terminal ? open_terminal(*start_.terminal, task.rank) : open_input(task);
     const Fd output =
@@ -117,31 +138,43 @@ void StepTasks::start_task(const Task& task, const Environment& extra) {
     dup2(input.get(), STDIN_FILENO);
     dup2(output.get(), STDOUT_FILENO);
     dup2(error.get(), STDERR_FILENO);
+    if (pmi_socket) fcntl(pmi_socket.get(), F_SETFD, 0);
     become_task(task, extra);
+}
+
+Environment StepTasks::environment_for(const Task& task, const Environment& extra) const {
+    Environment environment = job_environment_.brought_here(start_.work.environment);
+    warn_of_copied_gpus(start_.work, environment);
+
+    std::string& gpus = environment["CUDA_VISIBLE_DEVICES"];
+    if (!task.all_gpus) gpus = only_gpus(task.gpus, gpus);
+    for (const Environment* more : {&task.variables, &extra}) {
+        for (const auto& [name, value] : *more) environment[name] = value;
+    }
+    return environment;
 }
 
 void StepTasks::become_task(const Task& task, const Environment& extra) const {
     const NodeWork& work = start_.work;
-    const Strings& words = work.program.arguments;
+    const Strings& words = task.arguments.empty() ? work.program.arguments : task.arguments;
     const Launch& launch = job_environment_.launch();
     std::string problem;
     int code = 1;
     try {
-        Environment environment = job_environment_.brought_here(work.environment);
-        std::string& gpus = environment["CUDA_VISIBLE_DEVICES"];
-        if (!task.all_gpus) gpus = only_gpus(task.gpus, gpus);
-        for (const Environment* more : {&task.variables, &extra}) {
-            for (const auto& [name, value] : *more) environment[name] = value;
-        }
-        if (!work.pid_variable.empty()) environment[work.pid_variable] = std::to_string(getpid());
-
+        Environment environment = environment_for(task, extra);
         Program program = work.program;
         if (work.remote_shell && !program.make_folder && !is_folder(program.folder))
             program.folder = other_folder(program.folder, environment);
         environment["PWD"] = program.folder;
         if (launch.confinement.cores) keep_to(work.cpus, launch.node_allocation());
+        if (!task.threads.empty()) bind_to(task.threads);
         JobEnvironment::settle_in(program);
+
+        if (!work.task_epilog.empty() || work.waits_for_children)
+            fork_task_from_monitor(work, environment);
+        if (!work.pid_variable.empty()) environment[work.pid_variable] = std::to_string(getpid());
         reset_signals();
+        if (!work.task_prolog.empty()) run_task_prolog(work.task_prolog, environment);
 
         int reason = job_environment_.execute(work.program, words, environment);
         const std::string file = words.empty() ? "the shell" : words.front();
@@ -162,13 +195,15 @@ void StepTasks::become_task(const Task& task, const Environment& extra) const {
 }
 
 void StepTasks::watch(Poller& poller) {
-    inputs_.remove_if([](const Sink& input) { return !input.open(); });
-    for (Sink& input : inputs_) input.watch(poller);
+    std::erase_if(inputs_, [](const auto& entry) { return !entry.second.open(); });
+    for (auto& [rank, input] : inputs_) input.watch(poller);
 }
 
-void StepTasks::feed(const Piece& input) {
+void StepTasks::feed(const Piece& input, std::optional<int> rank) {
     if (terminal_ && input && input->empty()) return;  // the next client may type again
-    for (Sink& sink : inputs_) sink.write(input);
+    for (auto& [reader, sink] : inputs_) {
+        if (!rank || rank == reader) sink.write(input);
+    }
 }
 
 void StepTasks::resize(WindowSize size) const { set_window_size(terminal_.get(), size); }

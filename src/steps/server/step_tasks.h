@@ -15,10 +15,11 @@ public:
     StepTasks(const JobEnvironment& job_environment, const Start& start, OutputCollector& collector)
         : job_environment_(job_environment), start_(start), collector_(collector) {}
 
-    // `extra` goes on top of the task's variables.
-    void start_task(const Task& task, const Environment& extra);
+    // `extra` goes on top of the task's variables. The task inherits `pmi_socket`, if that is open.
+    void start_task(const Task& task, const Environment& extra, const Fd& pmi_socket);
     void watch(Poller& poller);
-    void feed(const Piece& input);
+    // Gives input to the task of that rank, or to all.
+    void feed(const Piece& input, std::optional<int> rank = std::nullopt);
     void resize(WindowSize size) const;
     // Has a full-screen program draw itself again.
     void force_redraw() const;
@@ -39,13 +40,14 @@ private:
     Fd open_terminal(const TerminalSettings& settings, int rank);
     Fd open_input(const Task& task);
     Fd open_output(const Task& task, const std::string& path, Stream stream);
+    Environment environment_for(const Task& task, const Environment& extra) const;
     [[noreturn]] void become_task(const Task& task, const Environment& extra) const;
 
     const JobEnvironment& job_environment_;
     const Start& start_;
     OutputCollector& collector_;
     std::map<pid_t, int> ranks_;
-    std::list<Sink> inputs_;
+    std::map<int, Sink> inputs_;       // by rank
     std::map<std::string, Fd> files_;  // tasks that name one file share it
     Fd terminal_;
     pid_t terminal_leader_ = 0;

@@ -139,6 +139,11 @@ std::vector<std::size_t> blaunch_parts(const steps::JobConnection& job_connectio
 }  // namespace
 
 int berth_rsh(const Strings& arguments) {
+    // In a PBS job, Intel MPI calls its remote shell with pbsdsh's words: -n INDEX -- PROGRAM.
+    const bool is_for_pbsdsh = arguments.size() > 3 && arguments[0] == "-n" &&
+                               all_digits(arguments[1]) && arguments[2] == "--";
+    if (is_for_pbsdsh) return pbsdsh(arguments);
+
     const auto refusal = [](std::string_view, const Error&) {
         return Refusal{.exit_code = kSshFailure};
     };

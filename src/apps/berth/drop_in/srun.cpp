@@ -4,12 +4,17 @@
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/srun_step.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
 #include "apps/berth/steps.h"
+#include "apps/berth/submission.h"
+#include "base/encoding.h"
 #include "base/format.h"
+#include "base/host_list.h"
 #include "base/paths.h"
 #include "client/operations/drafting.h"
+#include "client/operations/submit.h"
 #include "dialects/common/exports.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
@@ -21,44 +26,29 @@
 namespace berth::cli {
 namespace {
 
-Grant await_grant(steps::JobConnection& job_connection, const slurm::StepCall& call,
-                  const StepNeeds& needs) {
-    const JobId job = job_connection.view().job.id;
-    const bool quiet = call.settings.has("quiet");
-    std::string blockers;
-    const auto on_blocked = [&](const std::string& reason) {
-        blockers = printable(reason);
-        if (quiet || call.settings.has("immediate")) return;
-        print_error(formatted(
-            "srun: Job {} step creation temporarily disabled, retrying (Requested nodes are busy)\n"
-            "srun: {}; --overlap would share them\n",
-            job, blockers));
-    };
-    // Until the step starts, a signal simply ends this command.
-    const auto grant = job_connection.reserve({needs, call.made_the_job}, on_blocked,
-                                              slurm::timeout_of(call.settings));
-    if (!grant)
-        fail(Code::wrong_state, blockers, "leave out --immediate to wait, or add --overlap");
-    if (!blockers.empty() && !quiet) print_error(formatted("srun: Step created for job {}\n", job));
-    return *grant;
+// Slurm has a variable for the code of a step or job that --immediate has given up on.
+int failure_code_for(const Error& error, int usual) {
+    const auto chosen = to_number(own_variable("SLURM_EXIT_IMMEDIATE")).value_or(0);
+    return error.code == Code::wrong_state && chosen > 0 ? static_cast<int>(chosen % 256)
+                                                         : own_failure_code(usual);
 }
 
-steps::StepResult run_call(steps::JobConnection& job_connection, const slurm::StepCall& call,
-                           bool display) {
-    Strings warnings;
-    const StepNeeds needs = slurm::step_needs(call, warnings);
-    for (const auto& warning : warnings) print_error(formatted("srun: Warning: {}\n", warning));
-    const Grant grant = await_grant(job_connection, call, needs);
-    StepPlan plan = slurm::plan_step(call, needs, grant);
-    plan.display = display;
-    const auto job_ending = [&](Cause cause) {
-        return slurm::describe_step_abort(job_connection.view(), grant.step, cause, now());
-    };
-    return steps::run_step(job_connection, plan,
-                           {.command = "srun",
-                            .tasks_ended = slurm::describe_task_exit,
-                            .job_ending = job_ending,
-                            .input_hint = "; with --input=0, only task 0 gets it"});
+Refusal srun_refusal(std::string_view command, const Error& error) {
+    Refusal refusal = slurm::refusal(command, error);
+    // Slurm's wording for these names an option or a batch script, and this mistake has neither.
+    if (error.subject.empty() && (error.code == Code::bad_value || error.code == Code::bad_quoting))
+        refusal = {};
+    refusal.exit_code = failure_code_for(error, refusal.exit_code);
+    return refusal;
+}
+
+// Inside a step, SLURM_UMASK is only that step's own.
+unsigned step_umask(unsigned own) {
+    const std::string text = own_variable("SLURM_UMASK");
+    const bool is_octal = !text.empty() && text.size() <= 4 &&
+                          text.find_first_not_of("01234567") == std::string::npos;
+    if (!is_octal || !own_variable("SLURM_STEP_ID").empty()) return own;
+    return static_cast<unsigned>(std::stoul(text, nullptr, 8));
 }
 
 bool wants_terminal(const Settings& settings) {
@@ -67,25 +57,86 @@ bool wants_terminal(const Settings& settings) {
     return settings.has("pty") && has_terminal();
 }
 
-int run_in_new_job(const CommandLine& line, const Strings& arguments, BerthCluster& cluster) {
+// A list of nodes may be in a file, which --nodelist or SLURM_HOSTFILE names.
+void read_host_file(Settings& settings) {
+    const std::string listed = settings.text("nodelist").value_or("");
+    std::string file = listed.empty() ? own_variable("SLURM_HOSTFILE") : "";
+    if (contains(listed, "/")) file = listed;
+    if (file.empty()) return;
+
+    Strings hosts;
+    for (const auto& line : items(decode_text(read_file(file), file), "\n")) {
+        for (const auto& item : items(cut(line, '#').before, " \t")) {
+            const auto [names, times, is_repeated] = cut(item, '*');
+            const auto count = is_repeated ? parse_number(times, 1, kMaxHosts) : 1;
+            hosts.insert(hosts.end(), static_cast<std::size_t>(count), std::string(names));
+        }
+    }
+
+    Settings others(slurm::kSrun);
+    for (const Setting& setting : settings.all()) {
+        if (setting.option->name != "nodelist") others.add(setting);
+    }
+    others.add("nodelist", join(hosts, ","));
+    if (listed.empty() && !others.has("distribution")) others.add("distribution", "arbitrary");
+    settings = std::move(others);
+}
+
+// The options that the job needs beyond srun's own, since a file has set the number of tasks.
+void size_by_files(CommandLine& line) {
+    Settings& settings = line.settings;
+    std::int64_t tasks =
+        slurm::tasks_named_in(read_task_commands(settings, line.operands, current_folder()));
+    if (slurm::is_arbitrary(settings))
+        tasks = std::ssize(settings.read("nodelist", expand_hosts).value_or(Strings{}));
+
+    const int nodes =
+        settings.read("nodes", slurm::parse_node_range).value_or(slurm::NodeRange{}).least;
+    if (tasks > nodes && settings.last_of({"ntasks", "ntasks-per-node"}) == nullptr)
+        settings.add("ntasks", std::to_string(tasks));
+}
+
+// The job's environment has no room for the variables that srun reads, so the job keeps every
+// setting as an option.
+Strings words_to_keep(const CommandLine& line) {
+    Strings words;
+    for (const Setting& setting : line.settings.all()) {
+        const bool has_value = setting.option->needs_value() ||
+                               (setting.option->takes_value() && !setting.value.empty());
+        words.push_back(
+            formatted("--{}{}", setting.option->name, has_value ? "=" + setting.value : ""));
+    }
+    words.insert(words.end(), line.operands.begin(), line.operands.end());
+    return words;
+}
+
+int try_new_job(BerthCluster& cluster, const Draft& draft, const Script& script) {
+    const Receipt receipt = operations::try_out(cluster, draft, script, stderr_observer(script));
+    const std::string reply = slurm::trial_reply(receipt, draft.spec, now());
+    print_error(formatted("srun:{}", cut(reply, ':').after));
+    return 0;
+}
+
+int run_in_new_job(CommandLine line, BerthCluster& cluster) {
+    if (line.settings.has("async"))
+        fail(Code::usage, "--async is only for a step in a running job", "queue a job with sbatch");
+    // Inside another job, those variables describe that job.
+    if (own_variable("BERTH_JOB_ID").empty())
+        line.settings = slurm::with_size_variables(line.settings, own_environment(), std::nullopt);
+    size_by_files(line);
+
     const Script script = Script::from_words(line.operands);
     Draft draft = draft_job(Dialect::slurm, script, slurm::allocation_for(line.settings),
                             operations::current_origin());
     if (!draft.settings.has("job-name")) draft.spec.name = base_name(line.operands.front());
     draft.spec.program.login = false;
+    draft.spec.program.umask = step_umask(draft.spec.program.umask);
 
-    // The job's environment has no room for the variables that srun reads, so they become options.
-    Strings words;
-    const Settings defaults = slurm::with_step_variables(Settings(slurm::kSrun), own_environment());
-    for (const Setting& setting : defaults.all()) {
-        words.push_back(formatted("--{}{}", setting.option->name,
-                                  setting.option->takes_value() ? "=" + setting.value : ""));
-    }
-    words.insert(words.end(), arguments.begin(), arguments.end());
     make_interactive(draft, {.kind = Session::Kind::srun,
-                             .words = words,
+                             .words = words_to_keep(line),
                              .terminal = wants_terminal(line.settings),
                              .display = line.settings.has("x11")});
+    if (line.settings.has("test-only")) return try_new_job(cluster, draft, script);
 
     SessionOptions options{.timeout = slurm::timeout_of(line.settings)};
     if (!line.settings.has("quiet")) {
@@ -115,8 +166,16 @@ Environment environment_in(const steps::JobConnection& job_connection, bool insi
 }
 
 int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bool inside) {
-    const Settings& settings = line.settings;
+    const Environment environment = environment_in(job_connection, inside);
+    Environment of_job = job_connection.facts().variables;
+    slurm::add_missing_job_variables(job_connection.facts().ticket, of_job);
+    const Settings settings = slurm::with_size_variables(line.settings, environment, of_job);
+    if (settings.has("test-only"))
+        fail(Code::usage, "--test-only tells when a job would start, and this job has started",
+             "leave it out, and add --immediate");
+
     Program program = program_here(line.operands);
+    program.umask = step_umask(program.umask);
     program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
     program.container = container_image(settings.text("container").value_or(""), current_folder());
     for (const Setting& setting : settings.all()) {
@@ -136,14 +195,14 @@ int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bo
         const slurm::StepCall call{.settings = settings,
                                    .view = job_connection.view(),
                                    .program = program,
-                                   .environment = environment_in(job_connection, inside),
+                                   .environment = environment,
                                    .terminal = wants_terminal(settings)};
         const bool display = settings.has("x11") || (session && forwards_display(*session));
-        return run_call(job_connection, call, display).status.shell_code();
+        return run_srun_step(job_connection, call, current_folder(), display).status.shell_code();
     } catch (const Failure& failure) {
         print_error(slurm::describe_step_refusal(job_connection.view(), failure.error()));
         print_diagnosis(failure.error(), "srun");
-        return 1;
+        return failure_code_for(failure.error(), 1);
     }
 }
 
@@ -162,23 +221,23 @@ steps::StepResult run_srun_session(steps::JobConnection& job_connection) {
     const JobSpec& spec = job_connection.view().spec();
     const Session session = spec.session.value_or(Session{});
     const CommandLine line = parse_command_line(slurm::kSrun, session.words);
-    return run_call(job_connection,
-                    {.settings = line.settings,
-                     .view = job_connection.view(),
-                     .program = spec.program,
-                     .environment = job_connection.facts().environment,
-                     .made_the_job = true,
-                     .terminal = session.terminal},
-                    forwards_display(session));
+    return run_srun_step(job_connection,
+                         {.settings = line.settings,
+                          .view = job_connection.view(),
+                          .program = spec.program,
+                          .environment = job_connection.facts().environment,
+                          .made_the_job = true,
+                          .terminal = session.terminal},
+                         spec.submit_folder, forwards_display(session));
 }
 
 int srun(const Strings& arguments) {
     prctl(PR_SET_NAME, "srun");  // also as `berth srun`; see is_helper()
-    const DropIn command{slurm::kSrun, slurm::kVersionLine, slurm::refusal, true};
+    const DropIn command{slurm::kSrun, slurm::kVersionLine, srun_refusal, true};
     return command.run(arguments, [&](CommandLine line, BerthCluster& cluster) {
         if (line.settings.text("mpi") == "list") {
-            print(formatted("MPI plugin types are...\n{}\tnone\n",
-                            exists(Installation().pmix_server()) ? "\tpmix\n\tpmi2\n" : ""));
+            print(formatted("MPI plugin types are...\n{}\tpmi2\n\tnone\n",
+                            exists(Installation().pmix_server()) ? "\tpmix\n" : ""));
             return 0;
         }
         require_operands(line, 1, arguments.size());
@@ -189,6 +248,7 @@ int srun(const Strings& arguments) {
         }
 
         line.settings = slurm::with_step_variables(line.settings, own_environment());
+        read_host_file(line.settings);
         slurm::check_step_options(line.settings);
 
         const std::optional<JobRef> named = named_job(line.settings);
@@ -200,7 +260,7 @@ int srun(const Strings& arguments) {
                 (named || job_connection->view().spec().dialect != Dialect::slurm))
                 return run_in_job(*job_connection, line, true);
         }
-        if (!named) return run_in_new_job(line, arguments, cluster);
+        if (!named) return run_in_new_job(std::move(line), cluster);
         steps::JobConnection job_connection = enter_job(cluster, *named);
         return run_in_job(job_connection, line, false);
     });

@@ -11,6 +11,7 @@
 #include "dialects/slurm/status/accounting.h"
 #include "dialects/slurm/status/control.h"
 #include "dialects/slurm/status/queue.h"
+#include "dialects/slurm/step.h"
 
 namespace berth::cli {
 namespace {
@@ -34,6 +35,8 @@ std::span<const DropInCommand> drop_in_commands() {
         {&slurm::kSbatch, sbatch},
         {&slurm::kSrun, srun},
         {&slurm::kSalloc, salloc},
+        {&slurm::kSattach, sattach},
+        {&slurm::kSbcast, sbcast},
         {&slurm::kSqueue, squeue},
         {&slurm::kScancel, scancel},
         {&slurm::kScontrol, scontrol},

@@ -23,6 +23,8 @@ std::string compatibility_table();
 int sbatch(const Strings& arguments);
 int srun(const Strings& arguments);
 int salloc(const Strings& arguments);
+int sattach(const Strings& arguments);
+int sbcast(const Strings& arguments);
 int scancel(const Strings& arguments);
 int scontrol(const Strings& arguments);
 int squeue(const Strings& arguments);

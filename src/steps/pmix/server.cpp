@@ -1,4 +1,4 @@
-#include "steps/pmi/server.h"
+#include "steps/pmix/server.h"
 
 #include <algorithm>
 #include <deque>
@@ -10,7 +10,7 @@
 #include "base/format.h"
 #include "protocol/codec/codec.h"
 #include "steps/pmi/exchange_queue.h"
-#include "steps/pmi/registration.h"
+#include "steps/pmix/registration.h"
 
 namespace berth::steps {
 namespace {
@@ -36,7 +36,9 @@ struct Waiter {
 class Exchanger {
 public:
     Exchanger(const MpiLayout& layout, Connection& shepherd)
-        : layout_(layout), shepherd_(shepherd), exchanges_(layout, shepherd) {}
+        : layout_(layout), shepherd_(shepherd), exchanges_(layout, [&shepherd](MpiNote note) {
+              shepherd.send(encode(MpiReport(std::move(note))));
+          }) {}
 
     void fence(const std::set<pmix_rank_t>& ranks, std::string data, Waiter waiter) {
         Strings nodes;

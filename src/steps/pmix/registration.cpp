@@ -1,4 +1,4 @@
-#include "steps/pmi/registration.h"
+#include "steps/pmix/registration.h"
 
 #include <pmix.h>
 #include <unistd.h>
@@ -52,8 +52,10 @@ std::string rank_list(const std::vector<int>& ranks) {
     return join(numbers, ",");
 }
 
+// Nodes that share a file system for temporary files also share the job's folder there.
 std::string own_folder() {
-    return formatted("{}/pmix.{}", own_variable(kTmpFolderVariable), getpid());
+    return formatted("{}/pmix.{}.{}", own_variable(kTmpFolderVariable),
+                     own_variable("BERTH_NODE_RANK"), getpid());
 }
 
 void add_map(InfoList& info, const char* key, pmix_status_t (*generate)(const char*, char**),
