@@ -71,11 +71,11 @@ class Library:
         if not self.program.exists():
             subprocess.run([*compiler, "-o", self.program], input=PROGRAM.encode(), check=True)
 
-    def run(self, dialect, line, code=0, options=""):
+    def run(self, dialect, line, code=0):
         """Ranks spin while they wait, so the job has a short time limit."""
-        text = f"#!/bin/bash\n{DIRECTIVES.get(dialect, '')}\n{self.setup}\n{line}\n"
+        text = f"#!/bin/bash\n{DIRECTIVES[dialect]}\n{self.setup}\n{line}\n"
         script = self.user.write("job.sh", text)
-        printed = self.user.out(f"berth run --time 40s {options} {script}", code=code)
+        printed = self.user.out(f"berth run --time 40s {script}", code=code)
         return sorted(printed.splitlines())
 
 
@@ -100,8 +100,11 @@ def test_mpirun_fills_the_job(alice, name, dialect):
 
 @pytest.mark.parametrize("name", ["openmpi5", "mpich", "intel-mpi"])
 def test_mpiexec_fills_a_job_without_directives(alice, name):
-    placed = Library(name, alice).run("berth", "mpiexec hostname", options="--gpus 4")
-    assert placed == ["gpu1", "gpu2"]
+    job = alice.submit(f"{Library(name, alice).setup}; mpiexec hostname", f"--hold -o {name}.out")
+    alice.run(f"berth change --nodes 2 {job}")
+    alice.run(f"berth release {job}")
+    alice.finished(job)
+    assert sorted(alice.read(f"{name}.out").split()) == ["gpu1", "gpu2"]
 
 
 def test_each_of_mpichs_ranks_keeps_its_own_nodes_variables(alice):

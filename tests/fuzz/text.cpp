@@ -164,7 +164,7 @@ void multi_prog(std::string_view bytes) {
 // What one task of a step writes to its PMI socket.
 void pmi(std::string_view bytes) {
     const MpiLayout layout{.name = "step", .nodes = {{"n1", {0}}}};
-    steps::PmiServer server(layout, [](const steps::MpiNote&) {}, [](int) {});
+    steps::PmiServer server(layout, [](const steps::MpiNote&) {}, [](const steps::Aborted&) {});
     Environment variables;
     const Fd task = server.open_for(0, variables);
     write_all(task.get(), bytes.substr(0, kLargestRead));

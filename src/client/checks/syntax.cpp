@@ -17,6 +17,8 @@
 namespace berth::checks {
 namespace {
 
+constexpr std::size_t kLongestParsedScript = std::size_t{256} << 10U;
+
 // A script with no #! line is read by the user's own shell.
 bool is_read_by_bash_or_sh(const Program& program, const Environment& environment) {
     Strings words = items(join(program.interpreter, " "), " ");
@@ -88,6 +90,11 @@ std::optional<Finding> check_syntax(const std::string& script, const ShellText& 
                                     const Program& program, const Environment& environment) {
     if (!is_read_by_bash_or_sh(program, environment)) return std::nullopt;
     const std::string text = script.substr(0, script.find('\0'));
+    if (text.size() > kLongestParsedScript) {
+        return Finding{.rule = rule_name(RuleId::not_checked),
+                       .message = "the script's syntax, since the script is too long"};
+    }
+
     std::optional<Finding> finding = ask_bash(text);
     if (!finding || !has_rule(*finding, RuleId::syntax_error)) return finding;
     if (ends_before(read, finding->line)) return std::nullopt;

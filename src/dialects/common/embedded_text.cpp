@@ -7,6 +7,11 @@
 namespace berth {
 namespace {
 
+bool can_open_or_close(char c) {
+    return c == '"' || c == '\'' || c == '\\' || c == '$' || c == '(' || c == ')' || c == '<' ||
+           c == '#';
+}
+
 class EmbeddedTextFinder {
 public:
     std::set<int> find_in(std::string_view script) {
@@ -18,7 +23,8 @@ public:
                 if (trim(line, " \t\r") == delimiters_[next_delimiter_]) ++next_delimiter_;
             } else {
                 if (is_quoted()) pending_.push_back(number);
-                for (std::size_t at = 0; at < line.size();) at = step(line, at);
+                for (std::size_t at = 0; at < line.size();)
+                    at = can_open_or_close(line[at]) ? step(line, at) : at + 1;
             }
 
             // What never ends is more likely another language's syntax than the shell's.
@@ -37,7 +43,7 @@ private:
     std::size_t step(std::string_view line, std::size_t at) {
         const char c = line[at];
         const std::string_view rest = line.substr(at);
-        if (c == innermost() && c != '\0') {
+        if (c == innermost()) {
             closers_.pop_back();
             return at + 1;
         }
