@@ -8,6 +8,7 @@ namespace {
 // The rule and the line of each error.
 Strings errors_in(const std::string& text) {
     SiteView view = MemoryCluster().site_view;
+    view.site.is_detected = false;
     view.site.queues.at(0).max_time = std::chrono::hours{1};
 
     Strings errors;

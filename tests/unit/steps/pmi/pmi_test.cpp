@@ -5,10 +5,9 @@
 namespace berth::steps {
 namespace {
 
-MpiLayout pmi_layout(const std::vector<std::vector<int>>& ranks, std::size_t node = 0) {
-    MpiLayout layout{.node = node};
-    for (const auto& of_node : ranks)
-        layout.nodes.push_back({.part = layout.nodes.size(), .ranks = of_node});
+MpiLayout pmi_layout(const std::vector<std::vector<int>>& ranks) {
+    MpiLayout layout;
+    for (const auto& of_node : ranks) layout.nodes.push_back({.ranks = of_node});
     return layout;
 }
 
