@@ -105,3 +105,9 @@ def test_the_long_listing_has_what_was_typed(lab):
     ):
         assert part in story
     assert " RUNLIMIT" in lab.out("bqueues -l short")
+
+
+def test_bhist_selects_by_the_time_of_submission(lab):
+    lab.run("bsub -K -J old true")
+    assert " old " in lab.out("bhist -a -S 2020/01/01,")
+    assert " old " not in lab.run("bhist -a -S 2020/01/01,2020/02/01", code=None).stdout

@@ -182,3 +182,18 @@ def test_import(ana):
 
     put_command(ana, "pbsnodes", "echo 'Try again later'")
     assert "cannot read what pbsnodes printed" in ana.run("berth site import pbs", code=1).stderr
+
+
+def test_a_second_copy_that_cannot_be_cancelled_is_named(ana):
+    """The first request is served late, together with the second."""
+    queue = f'{ana.pbs} qsub "$@"'
+    first_try = "mkdir tried 2>/dev/null && { echo Connection timed out >&2; exit 1; }"
+    put_command(ana, "qsub", f"{first_try}\n{queue} >/dev/null; {queue}")
+    put_command(
+        ana,
+        "qdel",
+        f'[ $# = 1 ] && echo "qdel: Unauthorized Request" >&2 && exit 159\n{ana.pbs} qdel "$@"',
+    )
+    done = ana.run("berth submit --hold -- true")
+    assert done.stdout == "2\n"
+    assert "job 1 is a second copy of job 2, and could not be cancelled" in done.stderr

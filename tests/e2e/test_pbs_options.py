@@ -117,3 +117,21 @@ def test_the_directive_prefix_comes_from_the_environment(lab):
 def test_sync_is_refused_where_there_is_nowhere_to_copy_to(lab):
     assert "--sync" in lab.run("berth submit --sync -- true", code=2).stderr
     assert not lab.jobs()
+
+
+def test_qalter_changes_what_is_staged_and_the_limits(lab):
+    lab.write("new.txt", "new\n")
+    stage = f"-W stagein=copy@{HOST}:{lab.work}"
+    lab.run(f"qsub -h -j oe -o job.log -l pcput=50 {stage}/old.txt", stdin="cat copy; ulimit -t")
+    lab.run(f"qalter -l pcput=70 {stage}/new.txt 1")
+    lab.run("qrls 1")
+    assert lab.finished(1)["state"] == "completed"
+    assert lab.read("job.log") == "new\n70\n"
+    assert not (lab.user_home / "copy").exists()
+
+
+def test_a_job_over_its_virtual_memory_is_ended(lab):
+    script = f"for n in $(seq 40); do ({lab.gate()}) & done; wait"
+    lab.run("qsub -l vmem=64mb", stdin=script)
+    lab.finished(1)
+    assert "Exit_status = -26\n" in lab.out("qstat -xf 1")

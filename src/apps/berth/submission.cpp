@@ -52,10 +52,13 @@ Script script_for_berth(const CommandLine& line) {
 
 operations::Observer stderr_observer(const Script& script) {
     const std::string file = script.label();
-    return {
-        .on_progress = remark,
-        .on_refusal = [file](const Findings& others) { remark_on(others, file); },
-        .on_sending = [file](const Findings& findings) { show_before_sending(findings, file); }};
+    return {.on_progress = remark,
+            .on_refusal = [file](const Findings& others) { remark_on(others, file); },
+            .on_sending = [file](const Findings& findings) { show_before_sending(findings, file); },
+            .on_warning =
+                [](const std::string& text) {
+                    print_error("berth: warning: " + printable(text) + "\n");
+                }};
 }
 
 Receipt submit_draft(BerthCluster& cluster, const Draft& draft, const Script& script) {

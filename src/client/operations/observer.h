@@ -15,6 +15,8 @@ struct Observer {
     std::function<void(const Findings& others)> on_refusal = [](const Findings&) {};
     // The job is about to go to a foreign site, with these findings.
     std::function<void(const Findings& findings)> on_sending = [](const Findings&) {};
+    // The job is queued, but something else has gone wrong that the user must put right.
+    std::function<void(const std::string& text)> on_warning = [](const std::string&) {};
 };
 
 }  // namespace berth::operations

@@ -116,7 +116,7 @@ public:
             pbs_plan ? pbs_plan->prepare(translation.text, sent) : translation.text;
 
         Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
-        if (!cluster_.sending_warning().empty()) observer_.on_progress(cluster_.sending_warning());
+        if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
         return receipt;
     }
 

@@ -11,7 +11,8 @@
 
 namespace berth::remote {
 
-// The label of a receipt that names the folder with the job's records.
+// The label that names the folder with the job's records. Only a receipt has it, and no controller
+// sees it.
 constexpr const char* kExitRecordsLabel = "exit records";
 
 // A dependency on an array, which the job checks for itself before it runs the user's script.
