@@ -37,7 +37,8 @@ std::string check_code(const ArrayCheck& check) {
     if (check.records.empty()) {
         // The array's own block has a status too, and is left out.
         code = formatted(
-            R"x(tasks=$(qstat -x -f -t -w '{0}[]') || skip 'qstat cannot tell how the tasks of job {0} ended'
+            R"x(tasks=$(qstat -x -f -t -w '{0}[]') ||
+  skip 'qstat cannot tell how the tasks of job {0} ended'
 succeeded=$(printf '%s\n' "$tasks" |
   awk '/^Job Id:/ {{ is_task = $3 !~ /\[\]/ }} is_task && /^    Exit_status = 0$/' | wc -l)
 )x",
@@ -105,7 +106,10 @@ std::string recording_script(std::string_view script, const std::string& folder,
 {0}
 # From berth: runs the script, and records how it ended.
 berth_record=({1}/"${{PBS_ARRAY_INDEX:-job}}" "$PBS_JOBID $(uname -n) $(date +%s)" exited)
-berth_finish() {{ echo "${{berth_record[1]}} $(date +%s) $1 $2" >"${{berth_record[0]}}"; exit "$2"; }}
+berth_finish() {{
+  echo "${{berth_record[1]}} $(date +%s) $1 $2" >"${{berth_record[0]}}"
+  exit "$2"
+}}
 mkdir -p {1} && echo "${{berth_record[1]}}" >"${{berth_record[0]}}"
 (
 skip() {{ echo "berth: the script was not run, because $1" >&2; exit 1; }}

@@ -24,6 +24,13 @@ bool is_conjunction(const Dependency& dependency) {
             std::ranges::all_of(dependency.operands, is_conjunction));
 }
 
+// Whether the condition is one of PBS's after, afterok, afternotok and afterany.
+bool is_plain_wait(const Condition& condition) {
+    return condition.job.id != 0 && condition.milestone <= Milestone::ended &&
+           !condition.at_least && !condition.at_most && !condition.pairwise &&
+           condition.least_code == 0 && condition.most_code == Condition{}.most_code;
+}
+
 }  // namespace
 
 PbsPlan::PbsPlan(ForeignCluster& cluster, const Dependency& dependency)
@@ -34,8 +41,7 @@ PbsPlan::PbsPlan(ForeignCluster& cluster, const Dependency& dependency)
 }
 
 Dependency PbsPlan::planned(const Condition& condition) {
-    if (condition.job.id == 0 || condition.at_least || condition.pairwise)
-        return Dependency::of(condition);
+    if (!is_plain_wait(condition)) return Dependency::of(condition);
 
     const JobId id = condition.job.id;
     const std::vector<JobView> views = cluster_.list({.jobs = {condition.job}}).jobs;

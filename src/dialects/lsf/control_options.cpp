@@ -251,7 +251,8 @@ const Grammar kLsid = in_words({
     .command = "lsid", .summary = "Name the version, the cluster and its controller, as LSF does.",
     .examples = "lsid"});
 const Grammar kLshosts = in_words({
-    .command = "lshosts", .operands = "[HOST...]", .summary = "List the nodes' hardware as LSF does.",
+    .command = "lshosts", .operands = "[HOST...]",
+    .summary = "List the nodes' hardware as LSF does.",
     .options = kLshostsOptions, .examples = "lshosts -w"});
 const Grammar kBparams = in_words({
     .command = "bparams", .summary = "Show the cluster's settings as LSF does.",
