@@ -20,6 +20,7 @@ def ana(user, tmp_path):
     user.env["BERTH_SITE"] = user.write("far.toml", SITE)
     yield user
     user.run(["qdel", *(path.stem for path in user.pbs_state.glob("*.job"))])
+    user.open_gate()  # for a job that was starting, and so missed the signal
     del user.env["BERTH_SITE"]
 
 
