@@ -42,14 +42,14 @@ void add_rendezvous(const Launch& launch, const Surroundings& surroundings, Runt
             formatted("{} slots={}\n", node_allocation.node, slots_of(node_allocation, launch));
 
     // Emulated nodes share a loopback and their CPUs. They may also share a host name, by which
-    // Open MPI names its shared memory.
+    // Open MPI names its shared memory. The daemons of Open MPI 5 refuse a loopback, so they are
+    // left to find the machine's own address.
     if (!launch.rules.emulate || allocation.size() == 1) return;
     runtime.defaults.insert({{"OMPI_MCA_pml", "ob1"},
                              {"OMPI_MCA_btl", "tcp,self"},
                              {"OMPI_MCA_btl_tcp_if_include", "lo"},
                              {"OMPI_MCA_oob_tcp_if_include", "lo"},
                              {"OMPI_MCA_rtc", "^hwloc"},
-                             {"PRTE_MCA_prte_if_include", "lo"},
                              {"PRTE_MCA_hwloc_default_binding_policy", "none"},
                              {"GLOO_SOCKET_IFNAME", "lo"}});
 }
