@@ -10,8 +10,10 @@
 #include "admin/lifecycle.h"
 #include "admin/run_files.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "controller/server/daemon.h"
 #include "node/agent/daemon.h"
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/log.h"
 #include "os/pid_file.h"
@@ -73,6 +75,33 @@ void serve(Loop& loop, const Home& home, const std::string& name) {
     log_info("stopped");
 }
 
+void serve_as_agent(const Home& home, const std::string& node) {
+    const Fd lock = become_daemon(home, agent_name(node));
+    const auto loop = make_loop();
+    ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
+    node::AgentDaemon daemon(home, node, *loop);
+    Strings run_files{home.pid_file(agent_name(node))};
+    // Away from the controller, commands reach the agent.
+    if (Membership::stored_in(home).controller) run_files.push_back(home.command_socket());
+    keep_run_files(home, run_files, *loop);
+    serve(*loop, home, agent_name(node));
+}
+
+// In the same process, so that a service manager sees no change.
+[[noreturn]] void restart_as_renamed(const Home& home, const std::string& old_name) {
+    const std::string pid_file = home.pid_file(agent_name(old_name));
+    remove_tree(pid_file);
+    remove_tree(resolve_path(home.run_links(), base_name(pid_file)));
+    Setup::stored_in(home).mark_running_in(home);
+
+    stop_log_file();
+    const std::string program = Installation().daemon();
+    errno = execute(program,
+                    {program, "--home", home.root(), "agent", Membership::stored_in(home).node},
+                    own_environment());
+    fail_errno("start again as", program);
+}
+
 }  // namespace
 
 void run_controller(const Home& home) {
@@ -101,15 +130,10 @@ void run_agent(const Home& home, const Strings& named) {
              "declare this host in the site file, or name one node");
     }
 
-    const Fd lock = become_daemon(home, agent_name(nodes[0]));
-    const auto loop = make_loop();
-    ignore_signal(SIGCHLD);  // supervisors are watched through their sockets, and need no reaping
-    node::AgentDaemon daemon(home, nodes[0], *loop);
-    Strings run_files{home.pid_file(agent_name(nodes[0]))};
-    // Away from the controller, commands reach the agent.
-    if (Membership::stored_in(home).controller) run_files.push_back(home.command_socket());
-    keep_run_files(home, run_files, *loop);
-    serve(*loop, home, agent_name(nodes[0]));
+    serve_as_agent(home, nodes[0]);
+
+    const Membership membership = Membership::stored_in(home);
+    if (membership.controller && membership.node != nodes[0]) restart_as_renamed(home, nodes[0]);
 }
 
 }  // namespace berth

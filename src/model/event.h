@@ -43,6 +43,11 @@ struct Event {
         gpu_failed,
         gpu_recovered,
         operation,  // whatever else an operator does
+        node_reboot_planned,
+        node_rebooting,
+        node_rebooted,
+        node_reinstalled,
+        node_renamed,
     };
 
     Kind kind = Kind::submitted;

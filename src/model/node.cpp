@@ -74,4 +74,10 @@ bool has_features(const Node& node, const Expression<std::string>& features) {
     return evaluate(features, judge) == Truth::yes;
 }
 
+std::string describe_reboot(const Node& node) {
+    if (!node.reboot) return {};
+    const std::string stage = node.reboot->ordered ? "rebooting" : "to be rebooted when idle";
+    return node.reboot->reason.empty() ? stage : stage + ": " + node.reboot->reason;
+}
+
 }  // namespace berth

@@ -18,6 +18,9 @@ namespace berth {
 
 constexpr int kMostGpusOnNode = 128;
 
+// User names, and group names after an @.
+using People = Strings;
+
 struct Gpu {
     std::string uuid;
     std::string model;
@@ -102,6 +105,15 @@ struct Hardware {
 
 enum class Role : std::uint8_t { compute, login };
 
+// A reboot that has been asked for, and that has yet to be seen.
+struct PlannedReboot {
+    std::string reason;
+    std::string by;
+    bool takes_jobs_meanwhile = false;  // so the node reboots only if it happens to fall idle
+    bool stays_drained = false;         // afterwards
+    std::optional<Instant> ordered;     // when the node was told to
+};
+
 struct Node {
     std::string name;
     Hardware hardware;
@@ -119,9 +131,16 @@ struct Node {
     std::optional<Instant> drained_at;
     std::optional<Instant> lost_at;  // while it is out of contact
     std::optional<Instant> unhealthy_since;
+    People owners;        // whose jobs preempt all others on this node
+    std::string boot_id;  // as last told; empty if the agent is too old to be rebooted or renamed
+    std::optional<PlannedReboot> reboot;
 
+    bool is_out_for_reboot() const {
+        return reboot && (reboot->ordered || !reboot->takes_jobs_meanwhile);
+    }
     bool takes_jobs() const {
-        return online && !drained && !has_strays && hardware.problem.empty();
+        return online && !drained && !has_strays && hardware.problem.empty() &&
+               !is_out_for_reboot();
     }
 };
 
@@ -149,6 +168,8 @@ bool is_of_kind(const Gpu& gpu, const GpuKind& kind);
 // Beside its declared features, a node has its name, its architecture, its GPUs' model and "gpu".
 bool has_feature(const Node& node, std::string_view feature);
 bool has_features(const Node& node, const Expression<std::string>& features);
+// "to be rebooted: new driver" or "rebooting". Empty if no reboot is planned.
+std::string describe_reboot(const Node& node);
 
 constexpr std::string_view name_of(Role role) { return role == Role::login ? "login" : "compute"; }
 

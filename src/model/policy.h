@@ -14,9 +14,6 @@
 
 namespace berth {
 
-// User names, and group names after an @.
-using People = Strings;
-
 struct Scheduling {
     bool by_priority = true;  // and not only by arrival
     bool backfill = true;
@@ -31,6 +28,9 @@ struct Scheduling {
 };
 
 constexpr const char* kUsualQos = "normal";
+
+// The scheduler has one bit of a word for each QOS, and one for each set of people who own nodes.
+constexpr std::size_t kMostQosAndOwners = 60;
 
 struct Qos {
     std::string name;

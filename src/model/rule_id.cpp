@@ -71,6 +71,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::running_job: return "running-job";
     case RuleId::no_longer_login: return "no-longer-login";
     case RuleId::notice: return "notice";
+    case RuleId::submit_hook: return "submit-hook";
     case RuleId::unsafe_hook: return "unsafe-hook";
     case RuleId::not_carried: return "not-carried";
     case RuleId::adapted: return "adapted";

@@ -84,6 +84,7 @@ enum class RuleId : std::uint8_t {
     no_longer_login,
     unsafe_hook,
     notice,
+    submit_hook,
 
     // Translation, and jobs for another scheduler's site.
     not_carried,

@@ -36,6 +36,7 @@ struct DeclaredNode {
     Platform platform;  // for when the node is not there to be asked
     Software software;
     std::string summary;
+    People owners;
 };
 
 struct Queue {
@@ -83,13 +84,18 @@ struct LsfHabits {
     std::optional<SizeUnit> unit;  // of bare numbers; if empty, MB in rusage[] and KB for -M
 };
 
-// Programs of the administrator's, by absolute path on each node.
+// Programs of the administrator's, by absolute path. `submit` is on the controller's host, and the
+// others are on each node.
 struct Hooks {
     std::string prolog;
     std::string epilog;
     std::string health_check;
     Seconds timeout{60};
     Seconds health_interval{60};
+    std::string reboot;  // empty for the host's usual command
+    Seconds reboot_timeout = std::chrono::minutes{15};
+    std::string submit;
+    Seconds submit_timeout{10};
 };
 
 // The part of a site that its nodes go by.
@@ -221,6 +227,7 @@ struct Site {
         };
         add(operators);
         add(idle.except);
+        for (const DeclaredNode& node : nodes) add(node.owners);
         for (const Queue& queue : queues) add(queue.guests.value_or(People{}));
         for (const Rule& rule : policy) {
             add(rule.users);

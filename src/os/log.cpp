@@ -46,27 +46,14 @@ void open_as_stderr(const std::string& path) {
         dup2(file.get(), STDERR_FILENO);
 }
 
-void rotate(const std::string& path) {
-    const auto numbered = [&](int number) {
-        return number == 0 ? path : path + "." + std::to_string(number);
-    };
-    for (int number = kOldFilesKept; number > 0; --number)
-        std::rename(numbered(number - 1).c_str(), numbered(number).c_str());
-}
-
 // Starts a new file if the present one is full, or if someone has moved or removed it.
 void renew_file(const std::string& path) {
-    struct stat named{};
-    const bool is_there = stat(path.c_str(), &named) == 0;
-    if (is_there && named.st_size >= kRotationSize) {
-        rotate(path);
-        open_as_stderr(path);
-        return;
-    }
+    rotate_if_full(path);
 
+    struct stat named{};
     struct stat opened{};
-    const bool is_open =
-        is_there && fstat(STDERR_FILENO, &opened) == 0 && opened.st_ino == named.st_ino;
+    const bool is_open = stat(path.c_str(), &named) == 0 && fstat(STDERR_FILENO, &opened) == 0 &&
+                         opened.st_ino == named.st_ino;
     if (!is_open) open_as_stderr(path);
 }
 
@@ -104,6 +91,22 @@ void start_log_file(const std::string& path) {
                       .file = path,
                       .journal = is_journal(STDERR_FILENO) ? duplicate(STDERR_FILENO) : Fd{}};
     open_as_stderr(path);
+}
+
+void stop_log_file() {
+    if (destinations().journal) dup2(destinations().journal.get(), STDERR_FILENO);
+    destinations() = {};
+}
+
+void rotate_if_full(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || status.st_size < kRotationSize) return;
+
+    const auto numbered = [&](int number) {
+        return number == 0 ? path : path + "." + std::to_string(number);
+    };
+    for (int number = kOldFilesKept; number > 0; --number)
+        std::rename(numbered(number - 1).c_str(), numbered(number).c_str());
 }
 
 void log_info(std::string_view message) { write_line(spdlog::level::info, LOG_INFO, message); }

@@ -10,6 +10,11 @@ namespace berth {
 // stderr led to systemd's journal until now, each line still goes there as well, with its level.
 void start_log_file(const std::string& path);
 
+// Points stderr back at the journal, if it led there, for a daemon that is about to replace itself.
+void stop_log_file();
+// For a log that is opened afresh for each write.
+void rotate_if_full(const std::string& path);
+
 void log_info(std::string_view message);
 void log_warning(std::string_view message);
 void log_error(std::string_view message);

@@ -205,3 +205,45 @@ def test_a_move_is_checked_against_the_new_nodes(kir):
 @pytest.mark.parametrize("who", ["nobody-here", "@no-such-group"])
 def test_nodes_are_not_reserved_for_those_who_do_not_exist(lab, who):
     assert "there is no" in lab.run(f"berth reserve course --users {who} --for 1h", code=1).stderr
+
+
+OWNED = """
+kill_grace = "1s"
+
+[scheduling]
+preempt_grace = "1s"
+
+[[nodes]]
+names = "theirs"
+cpus = 2
+memory = "8G"
+owners = ["@vision"]
+
+[[nodes]]
+names = "common"
+cpus = 2
+memory = "8G"
+"""
+
+
+def test_owners_preempt_on_their_own_nodes_and_nowhere_else(host):
+    host.up(OWNED, emulate=True)
+
+    def start(user, node):
+        return int(user.out(["sbatch", "--parsable", "-w", node, "-c2", "--wrap", host.gate()]))
+
+    visitor, at_home = start(host.bob, "theirs"), start(host.bob, "common")
+    host.started(visitor)
+    host.started(at_home)
+    elsewhere = start(host.alice, "common")
+    owner = start(host.alice, "theirs")
+    host.started(owner)
+    assert host.show(visitor)["preemptions"] == 1
+    assert (host.show(at_home)["state"], host.show(elsewhere)["state"]) == ("running", "pending")
+
+    # Owners do not preempt each other.
+    second = start(host.alice, "theirs")
+    assert host.show(second)["state"] == "pending"
+    host.open_gate()
+    host.drain()
+    assert host.show(owner)["preemptions"] == host.show(at_home)["preemptions"] == 0

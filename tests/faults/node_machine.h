@@ -26,7 +26,7 @@ public:
     void start_agent();
     void kill_agent();
     void kill_a_supervisor();
-    void reboot();
+    void reboot() override;
     void step_clock() { clock_.step(); }
     void set_disk_full(bool is_full) { disk_.set_full(is_full); }
     void set_sickness(Sickness sickness);

@@ -175,6 +175,8 @@ namespace berth {
 void log_info(std::string_view message) { faults::present->narrate(std::string(message)); }
 
 // The controller survives a broken invariant by rolling back, so only its log tells of one.
+void rotate_if_full(const std::string& /*path*/) {}
+
 void log_warning(std::string_view message) {
     faults::present->narrate(std::string(message));
     if (message.starts_with("unexpected error") &&

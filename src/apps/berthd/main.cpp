@@ -16,6 +16,7 @@
 #include "admin/survey.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "controller/server/hook_runner.h"
 #include "controller/server/user_helpers.h"
 #include "dialects/options/parser.h"
 #include "name_service/name_helpers.h"
@@ -80,6 +81,7 @@ void end_jobs_mode(const Call& call) { end_jobs_of_unit(call.home); }
 void tunnel_client_mode(const Call& /*call*/) { steps::run_tunnel_client(); }
 void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, call.operands[0]); }
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
+void hook_helper_mode(const Call& call) { controller::run_hook_helper(call.home); }
 void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
 void up_mode(const Call& call) { send_change(bring_up(call.home, chosen_setup(call))); }
 void down_mode(const Call& call) { send_change(bring_down(call.home)); }
@@ -141,6 +143,7 @@ constexpr auto kModes = std::to_array<Mode>({
     {"dial", Operands::unused, Owner::anyone, tunnel_client_mode},
     {"porter", Operands::exactly_one, Owner::anyone, tunnel_server_mode},
     {"chore", Operands::unused, Owner::anyone, user_helper_mode},
+    {"submit-hook", Operands::unused, Owner::anyone, hook_helper_mode},
     {"look-up", Operands::unused, Owner::anyone, name_helper_mode},
 
     // The work of berth's commands.

@@ -46,44 +46,24 @@ std::string_view gpu_state(const NodeView& view, const Gpu& gpu) {
     return view.node.takes_jobs() && gpu.fault.empty() && !gpu.occupied ? "free" : "unavailable";
 }
 
-void add_series_of_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
-    // A missing GPU may have the index that another has now.
-    const std::string which =
-        join({label("node", view.node.name), label("gpu", std::to_string(gpu.index)),
-              label("uuid", gpu.uuid)},
-             ",");
-    for (const std::string_view each : {"free", "allocated", "unavailable"})
-        metrics.add("gpu_state", "1 for the state that the GPU is in.",
-                    which + "," + label("state", each), each == gpu_state(view, gpu));
-    metrics.add("gpu_fault", "Whether the GPU has a fault.", which, !gpu.fault.empty());
-}
-
-void add_series_of_node(const NodeView& view, Metrics& metrics) {
-    const std::string node = label("node", view.node.name);
-    for (const std::string_view each : {"online", "drained", "unhealthy", "offline"})
-        metrics.add("node_state", "1 for the state that the node is in.",
-                    node + "," + label("state", each), each == views::state_of(view.node));
-    metrics.add("node_failed_launches_total", "Launches that failed by the node's fault.", node,
-                view.failed_launches);
-    for (const Gpu& gpu : view.node.hardware.gpus) add_series_of_gpu(view, gpu, metrics);
-    if (view.node.role == Role::login) return;
-
-    const Confinement& confinement = view.node.hardware.confinement;
-    for (const auto& [resource, is_confined] : {std::pair("cores", confinement.cores),
-                                                {"memory", confinement.memory},
-                                                {"devices", confinement.devices}})
-        metrics.add("node_confines", "Whether the node holds jobs to what they were given.",
-                    node + "," + label("resource", resource), is_confined);
-}
-
 void add_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
     const auto holder = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
     const GpuHolder held = holder == view.holders.end() ? GpuHolder{} : *holder;
     const std::string_view state = gpu_state(view, gpu);
     const std::string model = label("model", gpu.model);
-    for (const std::string_view each : {"free", "allocated", "unavailable"})
+    // A missing GPU may have the index that another has now.
+    const std::string which =
+        join({label("node", view.node.name), label("gpu", std::to_string(gpu.index)),
+              label("uuid", gpu.uuid)},
+             ",");
+    for (const std::string_view each : {"free", "allocated", "unavailable"}) {
         metrics.add("gpus", "GPUs, by model and state.", model + "," + label("state", each),
                     each == state);
+        metrics.add("gpu_state", "1 for the state that the GPU is in.",
+                    which + "," + label("state", each), each == state);
+    }
+    metrics.add("gpu_fault", "Whether the GPU has a fault.", which, !gpu.fault.empty());
+
     const GpuSample sample = held.sample.value_or(GpuSample{});
     metrics.add("gpus_idle", "Allocated GPUs that have done nothing for the site's idle window.",
                 model, held.is_idle);
@@ -97,9 +77,16 @@ void add_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
 
 void add_node(const NodeView& view, Metrics& metrics) {
     const Hardware& hardware = view.node.hardware;
-    for (const std::string_view each : {"online", "drained", "unhealthy", "offline"})
-        metrics.add("nodes", "Nodes, by state.", label("state", each),
-                    each == views::state_of(view.node));
+    const std::string node = label("node", view.node.name);
+    const std::string_view state = views::state_of(view.node);
+    for (const std::string_view each : {"online", "drained", "rebooting", "unhealthy", "offline"}) {
+        metrics.add("nodes", "Nodes, by state.", label("state", each), each == state);
+        metrics.add("node_state", "1 for the state that the node is in.",
+                    node + "," + label("state", each), each == state);
+    }
+    metrics.add("node_failed_launches_total", "Launches that failed by the node's fault.", node,
+                view.failed_launches);
+
     metrics.add("cpus", "CPUs of all nodes.", {}, hardware.cpus);
     metrics.add("cpus_allocated", "CPUs that jobs hold.", {}, view.used_cpus);
     metrics.add("memory_bytes", "Memory of all nodes.", {},
@@ -107,6 +94,13 @@ void add_node(const NodeView& view, Metrics& metrics) {
     metrics.add("memory_allocated_bytes", "Memory that jobs hold.", {},
                 kBytesInMib * static_cast<double>(view.used_memory));
     for (const Gpu& gpu : hardware.gpus) add_gpu(view, gpu, metrics);
+    if (view.node.role == Role::login) return;
+
+    for (const auto& [resource, is_confined] : {std::pair("cores", hardware.confinement.cores),
+                                                {"memory", hardware.confinement.memory},
+                                                {"devices", hardware.confinement.devices}})
+        metrics.add("node_confines", "Whether the node holds jobs to what they were given.",
+                    node + "," + label("resource", resource), is_confined);
 }
 
 }  // namespace
@@ -115,10 +109,7 @@ std::string metrics_text(const ClusterView* cluster) {
     Metrics metrics;
     metrics.add("up", "Whether the controller answers.", {}, cluster != nullptr);
     if (cluster == nullptr) return metrics.text();
-    for (const NodeView& view : cluster->nodes) {
-        add_node(view, metrics);
-        add_series_of_node(view, metrics);
-    }
+    for (const NodeView& view : cluster->nodes) add_node(view, metrics);
 
     const EventCounts& counts = cluster->counts;
     metrics.add("jobs_started_total", "Starts of jobs and tasks.", {}, counts.started);

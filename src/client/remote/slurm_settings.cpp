@@ -62,7 +62,7 @@ void ClusterSettings::carry_hooks(Import& import) {
             programs.push_back(one.value);
         }
         if (programs.empty()) return;
-        if (programs.size() == 1 && programs[0].starts_with('/') && !contains(programs[0], "*")) {
+        if (programs.size() == 1 && programs[0].starts_with('/') && programs[0].find_first_of("* ") == std::string::npos) {
             keys += formatted("{} = {}\n", key, toml_string(programs[0]));
         } else {
             import.left.push_back(
@@ -73,6 +73,7 @@ void ClusterSettings::carry_hooks(Import& import) {
 
     carry_one("prolog", "prolog");
     carry_one("epilog", "epilog");
+    carry_one("rebootprogram", "reboot");
     // Without an interval, Slurm never runs the health check.
     if (const int interval = count_in(take("healthcheckinterval")); interval > 0) {
         carry_one("healthcheckprogram", "health_check");

@@ -48,8 +48,9 @@ std::string node_remarks(const ClusterView& cluster) {
         const std::string fenced = formatted("{} fenced off by a process that will not die",
                                              counted(view.fenced_cpus, "CPU"));
         for (const auto& remark :
-             {view.node.drained ? "drained: " + *view.node.drained : "", hardware.problem,
-              hardware.gpu_problem, view.fenced_cpus > 0 ? fenced : "", hardware.confinement.gap}) {
+             {view.node.drained ? "drained: " + *view.node.drained : "", describe_reboot(view.node),
+              hardware.problem, hardware.gpu_problem, view.fenced_cpus > 0 ? fenced : "",
+              hardware.confinement.gap}) {
             if (!remark.empty()) nodes_by_remark[remark].push_back(view.node.name);
         }
     }

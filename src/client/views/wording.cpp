@@ -74,8 +74,10 @@ std::string time_used(const JobView& view, Instant at) {
 }
 
 std::string_view state_of(const Node& node) {
+    // An overdue node is lost, like any other that is out of contact.
+    if (node.reboot && node.reboot->ordered && !node.lost_at) return "rebooting";
     if (!node.online) return "offline";
-    if (node.drained) return "drained";
+    if (node.drained || node.is_out_for_reboot()) return "drained";
     return node.takes_jobs() ? "online" : "unhealthy";
 }
 

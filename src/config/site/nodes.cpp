@@ -1,6 +1,7 @@
 // [[nodes]] and [[queues]].
 #include <algorithm>
 
+#include <set>
 #include "base/host_list.h"
 #include "config/site/parts.h"
 #include "config/site/values.h"
@@ -69,7 +70,7 @@ public:
     void read(const Section& top) {
         const Strings node_keys = items(
             "names cpus memory gpus features role summary architecture os glibc cpu_level modules "
-            "path least_modules load_first modules_on_path",
+            "path least_modules load_first modules_on_path owners",
             " ");
         for (const auto* node : top.tables("nodes")) read_nodes({*node, "[[nodes]]", node_keys});
         if (site_.nodes.empty()) add_node({.name = host_});
@@ -93,6 +94,20 @@ private:
         return hosts;
     }
 
+    // Sorted, so that the same people in another order are the same owners.
+    People read_owners(const Section& nodes) {
+        People owners = nodes.list("owners").value_or(People{});
+        std::ranges::sort(owners);
+        if (!owners.empty()) sets_of_owners_.insert(owners);
+        if (sets_of_owners_.size() + site_.qos.size() > kMostQosAndOwners) {
+            nodes.refuse_key(
+                "owners",
+                formatted("there are more than {} QOS and sets of owners", kMostQosAndOwners),
+                "merge some");
+        }
+        return owners;
+    }
+
     void read_nodes(const Section& nodes) {
         nodes.require("names", R"("gpu[01-04]")");
         DeclaredNode node{
@@ -103,7 +118,8 @@ private:
                 nodes.read("role", choice_of<Role>({"compute", "login"})).value_or(Role::compute),
             .platform = read_platform(nodes),
             .software = read_software(nodes),
-            .summary = nodes.read("summary", parse_text).value_or("")};
+            .summary = nodes.read("summary", parse_text).value_or(""),
+            .owners = read_owners(nodes)};
         if (nodes.get("gpus") != nullptr) node.gpus = read_gpus(nodes);
         for (const auto& name : read_hosts(nodes, "names")) {
             if (is_among(name, node_names_))
@@ -192,6 +208,7 @@ private:
     const std::string& host_;
     Site& site_;
     Strings node_names_;
+    std::set<People> sets_of_owners_;
 };
 
 }  // namespace

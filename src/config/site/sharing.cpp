@@ -8,8 +8,6 @@
 namespace berth {
 namespace {
 
-constexpr std::size_t kMostQos = 60;  // each has a bit in a word
-
 auto number_from(int least, int most) {
     return [=](std::string_view text) {
         const bool is_negative = least < 0 && text.starts_with('-');
@@ -54,8 +52,9 @@ void read_qos(const Section& section, Site& site) {
             .allow = section.list("allow"),
             .cost = section.read("cost", parse_decimal).value_or(1)};
     refuse_duplicate(section, site.qos, qos.name);
-    if (site.qos.size() == kMostQos)
-        section.refuse_key("name", formatted("there are more than {} QOS", kMostQos), "merge some");
+    if (site.qos.size() == kMostQosAndOwners)
+        section.refuse_key("name", formatted("there are more than {} QOS", kMostQosAndOwners),
+                           "merge some");
     site.qos.push_back(std::move(qos));
 }
 

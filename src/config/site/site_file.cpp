@@ -77,7 +77,8 @@ private:
 
         if (top.get("hooks") == nullptr) return;
         const Section section(*top.get("hooks"), "[hooks]",
-                              {"prolog", "epilog", "health_check", "timeout", "health_interval"});
+                              {"prolog", "epilog", "health_check", "timeout", "health_interval",
+                               "reboot", "reboot_timeout", "submit", "submit_timeout"});
         Hooks& hooks = rules.hooks;
         hooks.prolog = section.read("prolog", parse_path).value_or("");
         hooks.epilog = section.read("epilog", parse_path).value_or("");
@@ -85,6 +86,12 @@ private:
         hooks.timeout = section.read("timeout", at_least(Seconds{1})).value_or(hooks.timeout);
         hooks.health_interval =
             section.read("health_interval", at_least(Seconds{1})).value_or(hooks.health_interval);
+        hooks.reboot = section.read("reboot", parse_path).value_or("");
+        hooks.reboot_timeout =
+            section.read("reboot_timeout", at_least(Seconds{1})).value_or(hooks.reboot_timeout);
+        hooks.submit = section.read("submit", parse_path).value_or("");
+        hooks.submit_timeout =
+            section.read("submit_timeout", at_least(Seconds{1})).value_or(hooks.submit_timeout);
     }
 
     void read_access(const Section& top) {

@@ -108,7 +108,8 @@ People groups_to_keep(const Site& site, const People& identities) {
         const auto in_queue = [&](const Queue& queue) {
             return is_among(name, queue.guests.value_or(queue.allow.value_or(People{})));
         };
-        return std::ranges::any_of(site.policy, in_rule) ||
+        const auto owns = [&](const DeclaredNode& node) { return is_among(name, node.owners); };
+        return std::ranges::any_of(site.policy, in_rule) || std::ranges::any_of(site.nodes, owns) ||
                std::ranges::any_of(site.queues, in_queue) || is_among(name, site.idle.except);
     };
 

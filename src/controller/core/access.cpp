@@ -52,7 +52,9 @@ void require_host_may_speak_for(const State& state, const Caller& caller) {
 bool is_root_managing_own_node(const Caller& caller, const Request& request) {
     const auto* admin = std::get_if<AdminRequest>(&request);
     return admin != nullptr && caller.user.uid == 0 && !caller.host.empty() &&
-           (admin->operation == Operation::drain || admin->operation == Operation::resume) &&
+           (admin->operation == Operation::drain || admin->operation == Operation::resume ||
+            admin->operation == Operation::reboot ||
+            admin->operation == Operation::cancel_reboot) &&
            admin->nodes == Strings{caller.host};
 }
 

@@ -20,10 +20,11 @@ Tiers tier_of(const Site& site, std::string_view qos) {
     return Tiers{1} << static_cast<unsigned>(found - site.qos.data());
 }
 
-// The kinds of running job that a job of this QOS may preempt.
-Tiers evicted_by(const Site& site, std::string_view qos) {
+// The kinds of running job that a job of this QOS may preempt, if its owner owns those nodes.
+Tiers evicted_by(const Site& site, std::string_view qos, Tiers owned_nodes) {
     const auto takes_guests = [](const Queue& queue) { return queue.guest_time.has_value(); };
     Tiers tiers = std::ranges::any_of(site.queues, takes_guests) ? scheduler::kGuestTier : 0;
+    tiers |= owned_nodes;
     if (const Qos* found = site.find_qos(qos)) {
         for (const auto& lesser : found->preempts) tiers |= tier_of(site, lesser);
     }
@@ -89,12 +90,13 @@ std::optional<Candidate> Schedule::candidate_for(const Submission& submission, i
     if (queue == nullptr || !queue->starts_jobs()) return std::nullopt;
 
     const bool is_guest = option >= admission::kFirstGuestOption;
+    const auto ownership = calendar_.ownership_of(submission);
     scheduler::Terms terms{.resources = spec.resources,
                            .queue = *queue,
                            .home = home,
                            .is_guest = is_guest,
-                           .tier = tier_of(site, spec.qos),
-                           .evicts = is_guest ? 0 : evicted_by(site, spec.qos)};
+                           .tier = tier_of(site, spec.qos) | ownership.others,
+                           .evicts = is_guest ? 0 : evicted_by(site, spec.qos, ownership.own)};
     for (const NodeReservation& reservation : state_.reservations()) {
         if (admission::may_use(reservation, submission))
             terms.reservations.push_back(reservation.name);
@@ -170,7 +172,8 @@ Schedule::CountedJob Schedule::count_of(const Job& job, Instant now) {
         .until = std::min(scheduler::end_after(started, spec.time_limit.value_or(Seconds::max())),
                           attempt.give_way_at.value_or(scheduler::kNever)),
         .open_parts = attempt.parts.size() - static_cast<std::size_t>(ended_parts),
-        .tier = tier_of(site, spec.qos) | (attempt.is_guest ? scheduler::kGuestTier : 0),
+        .tier = tier_of(site, spec.qos) | calendar_.ownership_of(submission).others |
+                (attempt.is_guest ? scheduler::kGuestTier : 0),
         .attempt = attempt.number};
 
     const bool is_stopping = job.state == JobState::stopping || attempt.ending;

@@ -89,6 +89,13 @@ JobSpec with_change(JobSpec spec, const JobChange& change) {
     return spec;
 }
 
+JobChange overridden_by(JobChange change, const JobChange& stronger) {
+    each_field<kChangeFields>([&]<class At>(At /*field*/) {
+        if (stronger.*At::kField.wanted) change.*At::kField.wanted = stronger.*At::kField.wanted;
+    });
+    return change;
+}
+
 bool needs_admission(JobChange change, const JobSpec& spec) {
     // Naming the queue or the account that the job already has changes nothing.
     if (change.queue == spec.queue) change.queue.reset();

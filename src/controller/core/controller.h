@@ -59,8 +59,18 @@ void node_left(State& state, const std::string& node);
 void node_silent(State& state, const std::string& node, Millis silence, Instant now);
 
 // membership.cpp
-// Makes a host a node of the cluster. `key` is the fingerprint of its public key.
+// Fails unless there is such a node.
+const Node& require_node(const State& state, const std::string& name);
+// Makes a host a node of the cluster. `key` is the fingerprint of its public key. A host that has
+// joined under another name is renamed.
 void enrol(State& state, const std::string& node, Role role, const std::string& key);
+// Fails unless the node is one that a freshly installed host could take the place of.
+const Node& require_replaceable(const State& state, const std::string& node);
+// Gives such a host the node's name, role and drain. The old key is good no longer.
+void enrol_replacement(State& state, const std::string& node, const std::string& key);
+// The node's agent learns its new name when it next connects.
+Findings rename_node(State& state, const std::string& old_name, const std::string& name,
+                     const std::string& by);
 // The address that the node's agent has connected from.
 void note_address(State& state, const std::string& node, const std::string& address);
 // Drains, resumes or removes nodes, or declares them dead.
@@ -72,6 +82,19 @@ void operate_on_queues(State& state, const AdminRequest& request);
 void check_site_change(const State& state, const Site& site);
 void change_site(State& state, Site site);
 Configure configuration_for(const State& state, const std::string& node);
+
+// reboots.cpp
+void plan_reboots(State& state, const AdminRequest& request, const std::string& by);
+void cancel_reboots(State& state, const AdminRequest& request);
+// Orders the nodes that have fallen idle to reboot, and gives up on those that have not obeyed. The
+// schedule must have caught up.
+void advance_reboots(State& state, Instant now);
+std::optional<Instant> next_reboot_deadline(const State& state);
+// Call it when the node's agent has connected.
+void note_boot(State& state, const std::string& node, const std::string& boot_id);
+void reboot_failed(State& state, const std::string& node, const std::string& problem);
+// Whether the node is out of contact because it has been told to reboot, and is not yet overdue.
+bool is_away_for_reboot(const State& state, const Node& node, Instant now);
 
 // dispatch.cpp
 // Starts what can start. Cheap if nothing has changed, so call it after any batch of events.

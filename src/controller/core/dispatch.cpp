@@ -72,6 +72,7 @@ void dispatch(State& state, Instant now) {
         expire_reservations(state, now);
 
         schedule.catch_up(now);
+        advance_reboots(state, now);
         if (schedule.needs_pass()) {
             started += make_pass(state, now);
             state.set_idle_news(true);
@@ -94,6 +95,7 @@ bool has_work(const State& state) {
 std::optional<Instant> next_wake(const State& state) {
     Instant next = state.schedule().caps().next_renewal().value_or(Instant::max());
     next = std::min(next, state.next_start_time().value_or(next));
+    next = std::min(next, next_reboot_deadline(state).value_or(next));
     for (const JobId id : state.giving_way())
         next = std::min(next, state.job(id).attempt.give_way_at.value_or(next));
     for (const NodeReservation& reservation : state.reservations())

@@ -31,15 +31,18 @@ void authorise_remote_host(const State& state, const std::string& address,
         refuse_host(formatted("the certificate of {} has expired", certificate->node));
 }
 
-void authorise_joining(const State& state, const std::string& name, Role role,
-                       const std::string& own_name) {
+void check_node_name(const std::string& name, const std::string& own_name) {
     constexpr std::size_t kLongestNodeName = 64;
     if (name.size() > kLongestNodeName || expand_hosts(name) != Strings{name})
-        fail(Code::bad_value, in_quotes(name) + " cannot name a node",
-             "choose another with --name");
+        fail(Code::bad_value, in_quotes(name) + " cannot name a node", "choose another name");
     if (name == own_name)
         fail(Code::conflict, in_quotes(name) + " is the controller's own name",
-             "choose another with --name");
+             "choose another name");
+}
+
+void authorise_joining(const State& state, const std::string& name, Role role,
+                       const std::string& own_name) {
+    check_node_name(name, own_name);
 
     // Or anyone with a compute node's token could take the name of a trusted host.
     const Node* known = state.find_node(name);

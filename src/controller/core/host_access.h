@@ -20,7 +20,9 @@ void authorise_local_agent(const State& state, const std::string& node);
 // A certificate counts only while the ledger lists its key, so removal needs no revocation list.
 void authorise_remote_host(const State& state, const std::string& address,
                            const std::optional<HostCertificate>& certificate, Instant now);
-// For a host whose invitation grants `role`. `own_name` is the controller's host's.
+// `own_name` is the controller's host's.
+void check_node_name(const std::string& name, const std::string& own_name);
+// For a host whose invitation grants `role`.
 void authorise_joining(const State& state, const std::string& name, Role role,
                        const std::string& own_name);
 

@@ -192,6 +192,8 @@ void State::check_indexes() const {
 void State::check_nodes() const {
     for (const Node& node : nodes_) {
         require(node.online == spools_.contains(node.name), node.name, "online nodes have a spool");
+        require(node.reboot.has_value() == nodes_to_reboot_.contains(node.name), node.name,
+                "nodes_to_reboot_ lists the nodes with a planned reboot");
         const auto strays = strays_.find(node.name);
         require(node.has_strays == (strays != strays_.end() && !strays->second.empty()), node.name,
                 "`has_strays` is up to date");

@@ -15,24 +15,20 @@ bool has_jobs(const State& state, const std::string& node) {
 }
 
 void check_operation(State& state, Operation operation, const std::string& name) {
-    const Node* node = state.find_node(name);
-    if (node == nullptr) {
-        fail(Code::unknown_host, "there is no node " + in_quotes(name),
-             suggestion(name, names_in(state.nodes())));
-    }
-    if (operation == Operation::declare_dead && node->online) {
+    const Node& node = require_node(state, name);
+    if (operation == Operation::declare_dead && node.online) {
         fail(Code::wrong_state, name + " is in contact, so it is not dead",
              "to keep jobs off it: berth drain " + name);
     }
     if (operation != Operation::remove) return;
-    if (node->key.empty()) {
+    if (node.key.empty()) {
         fail(Code::wrong_state, name + " has not joined; it is here because the site declares it",
              "take it out of the site file, and run: berth reload");
     }
     if (has_jobs(state, name)) {
         fail(Code::wrong_state, name + " still has jobs",
-             node->online ? "drain it, and let them end or cancel them"
-                          : "once you know that it is off, run: berth declare-dead " + name);
+             node.online ? "drain it, and let them end or cancel them"
+                         : "once you know that it is off, run: berth declare-dead " + name);
     }
 }
 
@@ -54,7 +50,39 @@ void bar_address(State& state, const std::string& address) {
     configure_every_node(state);
 }
 
+void require_free_name(const State& state, const std::string& name, const std::string& key) {
+    const Node* known = state.find_node(name);
+    const bool taken = known != nullptr && (known->key.empty() ? known->online : known->key != key);
+    if (!taken) return;
+    fail(Code::conflict, "the cluster already has a node " + in_quotes(name),
+         formatted("choose another name; if that host has been reinstalled, get its token with: "
+                   "berth invite --replace {}",
+                   name));
+}
+
+void require_renamable(const State& state, const Node& node, const std::string& name) {
+    if (node.key.empty()) {
+        fail(Code::wrong_state, node.name + " has not joined; the site file gives it its name",
+             "change the name there, and run: berth up --site FILE");
+    }
+    if (has_jobs(state, node.name))
+        fail(Code::wrong_state, node.name + " still has jobs", "drain it, and let them end");
+    // The list goes by name, so a host would gain or lose the operators' trust.
+    for (const std::string& each : {node.name, name}) {
+        if (!is_among(each, state.site().operator_hosts)) continue;
+        fail(Code::denied, in_quotes(each) + " is one of the operators' hosts",
+             "take it out of operator_hosts until the node has been renamed");
+    }
+    require_free_name(state, name, node.key);
+}
+
 }  // namespace
+
+const Node& require_node(const State& state, const std::string& name) {
+    if (const Node* node = state.find_node(name)) return *node;
+    fail(Code::unknown_host, "there is no node " + in_quotes(name),
+         suggestion(name, names_in(state.nodes())));
+}
 
 void note_address(State& state, const std::string& node, const std::string& address) {
     Node member = *state.find_node(node);
@@ -70,16 +98,52 @@ void note_address(State& state, const std::string& node, const std::string& addr
 }
 
 void enrol(State& state, const std::string& node, Role role, const std::string& key) {
+    require_free_name(state, node, key);
+    const auto same_host = std::ranges::find(state.nodes(), key, &Node::key);
+    if (same_host != state.nodes().end() && same_host->name != node)
+        rename_node(state, std::string(same_host->name), node, {});
+
     const Node* known = state.find_node(node);
-    const bool taken = known != nullptr && (known->key.empty() ? known->online : known->key != key);
-    if (taken) {
-        fail(Code::conflict, "the cluster already has a node " + in_quotes(node),
-             formatted("join with --name, or have an operator run: berth remove {}", node));
-    }
     Node member = known == nullptr ? Node{.name = node} : *known;
     member.role = role;
     member.key = key;
     state.save(member);
+}
+
+const Node& require_replaceable(const State& state, const std::string& node) {
+    const Node& known = require_node(state, node);
+    if (!known.key.empty()) return known;
+    fail(Code::wrong_state, node + " has never joined, so there is no host to replace",
+         "leave out --replace");
+}
+
+void enrol_replacement(State& state, const std::string& node, const std::string& key) {
+    Node member = require_replaceable(state, node);
+    if (member.key == key) return;
+    if (member.online) {
+        fail(Code::conflict, formatted("the old {} is still in contact", node),
+             "run 'berth down' on it, or wait until 'berth nodes' shows it offline");
+    }
+    member.key = key;
+    state.save(member);
+    state.record({.kind = Event::Kind::node_reinstalled, .nodes = {node}});
+}
+
+Findings rename_node(State& state, const std::string& old_name, const std::string& name,
+                     const std::string& by) {
+    require_renamable(state, require_node(state, old_name), name);
+    state.rename_node(old_name, name);
+    state.record({.kind = Event::Kind::node_renamed,
+                  .nodes = {old_name, name},
+                  .by = by,
+                  .text = formatted("from {} to {}", old_name, name)});
+
+    if (state.site().find_node(old_name) == nullptr) return {};
+    return {{.rule = rule_name(RuleId::unknown_name),
+             .severity = Severity::warning,
+             .message = formatted("the site file still declares {}, with its features and queues",
+                                  old_name),
+             .fix = formatted("write {} in its place, and run: berth reload", name)}};
 }
 
 void operate_on_nodes(State& state, const AdminRequest& request, const std::string& by,

@@ -142,6 +142,7 @@ void node_joined(State& state, const Hello& hello, Instant now) {
         state.save(moved);
     }
     state.set_online(hello.node, hello.spool);
+    note_boot(state, hello.node, hello.boot_id);
     node_changed(state, hello.node, hello.hardware);
 
     resend_lost_orders(state, hello, now);
@@ -197,7 +198,8 @@ void node_left(State& state, const std::string& node) {
 
 void node_silent(State& state, const std::string& node, Millis silence, Instant now) {
     if (silence < state.site().rules.contact_timeout) return;
-    if (state.find_node(node) != nullptr) state.note_lost(node);
+    const Node* known = state.find_node(node);
+    if (known != nullptr && !is_away_for_reboot(state, *known, now)) state.note_lost(node);
     give_up_parts_on(state, node, "was out of contact for longer than its lease", now, silence);
 }
 

@@ -1,6 +1,7 @@
 // Keeps unfinished jobs in step with their owners' accounts.
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "controller/core/events.h"
 
 namespace berth::controller {
 
@@ -26,6 +27,10 @@ void note_owners_account(State& state, JobId submission, bool has_account) {
         job.held = !has_account;
         job.is_held_for_account = !has_account;
         job.operator_hold = has_account ? "" : formatted("its owner {} has no account", owner);
+        Event event =
+            event_about(state, job, has_account ? Event::Kind::released : Event::Kind::held);
+        event.text = job.operator_hold;
+        state.record(std::move(event));
         state.save(job);
     }
 }

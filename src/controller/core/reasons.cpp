@@ -188,6 +188,8 @@ private:
                 by_trouble["out of contact"].push_back(node.name);
             } else if (node.drained) {
                 by_trouble["drained: " + *node.drained].push_back(node.name);
+            } else if (node.is_out_for_reboot()) {
+                by_trouble[describe_reboot(node)].push_back(node.name);
             } else if (!node.hardware.problem.empty()) {
                 by_trouble["not healthy: " + node.hardware.problem].push_back(node.name);
             } else if (node.has_strays) {

@@ -137,6 +137,9 @@ public:
     const std::string* spool_of(const std::string& node) const;
     void save(const Node& node);
     void forget_node(const std::string& name);
+    // The node keeps its key, its hardware and its drain.
+    void rename_node(const std::string& old_name, const std::string& name);
+    const std::set<std::string>& nodes_to_reboot() const { return nodes_to_reboot_; }
     void set_online(const std::string& node, const std::string& spool);
     void set_offline(const std::string& node);
     // For a node that has been silent for the site's contact_timeout.
@@ -259,6 +262,7 @@ private:
     std::vector<Node> nodes_;
     std::map<std::string, std::string> spools_;          // by node
     std::map<std::string, std::set<AttemptId>> strays_;  // by node
+    std::set<std::string> nodes_to_reboot_;
     Commitments commitments_;
     bool is_clock_stored_ = true;
     Instant latest_date_ = Instant::max();  // that follow_clock() has been given

@@ -39,7 +39,14 @@ void State::save(const Node& node) {
                      .last_seen_at = node.last_seen_at,
                      .drained_by = node.drained_by,
                      .drained_at = node.drained_at,
-                     .lost_at = node.lost_at});
+                     .lost_at = node.lost_at,
+                     .boot_id = node.boot_id,
+                     .reboot = node.reboot});
+    if (node.reboot) {
+        nodes_to_reboot_.insert(node.name);
+    } else {
+        nodes_to_reboot_.erase(node.name);
+    }
 
     const Node* known = find_node(node.name);
     const bool has_joined = known == nullptr || known->key != node.key || known->role != node.role;
@@ -60,6 +67,20 @@ void State::forget_node(const std::string& name) {
     strays_.erase(name);
     node_named(name) = {.name = name};
     settle_nodes();
+}
+
+void State::rename_node(const std::string& old_name, const std::string& name) {
+    set_offline(old_name);
+    Node renamed = node_named(old_name);
+    renamed.name = name;
+    renamed.has_strays = false;
+    forget_node(old_name);
+    save(renamed);
+
+    std::vector<NodeReservation> reservations = commitments_.reservations;
+    for (NodeReservation& reservation : reservations)
+        std::ranges::replace(reservation.nodes, old_name, name);
+    save(std::move(reservations));
 }
 
 void State::set_online(const std::string& node, const std::string& spool) {
@@ -173,6 +194,7 @@ void State::settle_nodes() {
         Node& node = settled.emplace_back(known == nullptr ? Node{.name = declared.name} : *known);
         node.features = declared.features;
         node.software = declared.software;
+        node.owners = declared.owners;
         // A host that joined has the role that its token gave it.
         if (node.key.empty()) node.role = declared.role;
     }
@@ -185,9 +207,15 @@ void State::settle_nodes() {
             Node& undeclared = settled.emplace_back(node);
             undeclared.features.clear();
             undeclared.software = {};
+            undeclared.owners.clear();
         }
     }
     nodes_ = std::move(settled);
+
+    nodes_to_reboot_.clear();
+    for (const Node& node : nodes_) {
+        if (node.reboot) nodes_to_reboot_.insert(node.name);
+    }
     schedule_.invalidate();
 }
 

@@ -51,12 +51,34 @@ Calendar::Calendar(const std::vector<Node>& nodes,
     for (const Node& node : nodes) {
         positions_[node.name] = static_cast<std::uint32_t>(lanes_.size());
         lanes_.emplace_back(node);
+        if (node.owners.empty()) continue;
+        const Tiers next_bit = kLeavingTier >> (bits_of_owners_.size() + 1);
+        all_owners_ |= bits_of_owners_.try_emplace(node.owners, next_bit).first->second;
     }
     for (const NodeReservation& reservation : reservations) {
         for (const auto& node : reservation.nodes) {
             if (positions_.contains(node)) lanes_[positions_[node]].close(reservation);
         }
     }
+}
+
+Calendar::Ownership Calendar::ownership_of(const Submission& submission) const {
+    Tiers own = 0;
+    for (const auto& [owners, bit] : bits_of_owners_) {
+        if (submission.is_from(owners)) own |= bit;
+    }
+    return {.own = own, .others = all_owners_ & ~own};
+}
+
+// A job keeps only the bit of the node's own owners, so that they preempt it there and nowhere
+// else. An owner's job yields to no QOS on its own node, or the two jobs would preempt each other
+// in turn.
+Tiers Calendar::tier_on(std::uint32_t node, Tiers tier) const {
+    const People& owners = lanes_[node].node().owners;
+    if (owners.empty()) return tier & ~all_owners_;
+    const Tiers bit = bits_of_owners_.at(owners);
+    const bool is_owners = (tier & bit) == 0;
+    return is_owners ? tier & (kGuestTier | kLeavingTier) : (tier & ~all_owners_) | bit;
 }
 
 const Lane* Calendar::find(const std::string& node) const {
@@ -71,9 +93,11 @@ void Calendar::refresh(const std::string& node) {
 void Calendar::hold(const Allocation& allocation, Hold hold) {
     // What is booked after a job with no limit must still end after it starts.
     if (hold.from < kNever) hold.until = std::min(hold.until, kNever);
+    const Tiers tier = hold.tier;
     for (const NodeAllocation& node_allocation : allocation) {
         const auto position = positions_.find(node_allocation.node);
         if (position == positions_.end()) continue;
+        hold.tier = tier_on(position->second, tier);
         hold.node_allocation = std::make_shared<NodeAllocation>(node_allocation);
         lanes_[position->second].add(hold);
         places_[hold.owner].push_back(position->second);

@@ -14,7 +14,9 @@
 
 #include <unordered_map>
 
+#include <map>
 #include "controller/scheduler/lane.h"
+#include "model/job.h"
 
 namespace berth::scheduler {
 
@@ -47,6 +49,13 @@ public:
     void release(JobId owner);
     void evict(JobId job, Instant by);
 
+    // The bits of the sets of owners that the job's owner is among, and of those that they are not.
+    struct Ownership {
+        Tiers own = 0;
+        Tiers others = 0;
+    };
+    Ownership ownership_of(const Submission& submission) const;
+
     const std::vector<Lane>& lanes() const { return lanes_; }
     // Null for a node that is no longer there.
     const Lane* find(const std::string& node) const;
@@ -57,7 +66,11 @@ public:
     bool has_room_for(const Allocation& allocation, const Window& window) const;
 
 private:
+    Tiers tier_on(std::uint32_t node, Tiers tier) const;
+
     std::vector<Lane> lanes_;
+    std::map<People, Tiers> bits_of_owners_;
+    Tiers all_owners_ = 0;
     std::unordered_map<std::string, std::uint32_t> positions_;
     std::unordered_map<JobId, NodeIndices> places_;
 };

@@ -26,7 +26,8 @@ constexpr Instant kPresent = Instant::min();
 // When a job with no time limit is taken to end.
 constexpr Instant kNever{std::chrono::sys_days{std::chrono::year{9000} / 1 / 1}};
 
-// Kinds of job that may be made to give way: a bit for each QOS, and these two.
+// Kinds of job that may be made to give way: a bit for each QOS from the lowest bit up, these two,
+// and below these a bit for each set of owners. Such a bit marks the jobs of everyone else.
 using Tiers = std::uint64_t;
 constexpr Tiers kGuestTier = Tiers{1} << 63U;
 constexpr Tiers kLeavingTier = Tiers{1} << 62U;

@@ -127,6 +127,11 @@ void AgentLinks::on_first_message(const LinkPtr& link, Peer& peer, const NodeMes
 }
 
 void AgentLinks::on_connect_agent(const LinkPtr& link, Peer& peer, const ConnectAgent& request) {
+    if (auto credentials = credentials_if_renamed(peer)) {
+        link->send(encode(Order(std::move(*credentials))));
+        return;
+    }
+
     const std::string node = peer.identity ? peer.identity->name : request.node;
     authorise(peer, node);
     if (const auto barred = barred_until_.find(node);
@@ -147,17 +152,40 @@ void AgentLinks::on_connect_agent(const LinkPtr& link, Peer& peer, const Connect
     link->send(encode(completed(node, configuration_for(state, node))));
 }
 
+// A host proves who it is by its key, so one whose certificate has an old name gets a new one.
+std::optional<Credentials> AgentLinks::credentials_if_renamed(const Peer& peer) const {
+    if (!peer.identity || host_.authority() == nullptr || clock_.now() > peer.identity->expires)
+        return std::nullopt;
+    const State& state = commits_.state();
+    const std::string key = tls::digest(peer.identity->public_key);
+    const Node* named = state.find_node(peer.identity->name);
+    const auto with_key = std::ranges::find(state.nodes(), key, &Node::key);
+    if ((named != nullptr && named->key == key) || with_key == state.nodes().end())
+        return std::nullopt;
+    return Credentials{host_.authority()->certify(with_key->name, peer.identity->public_key,
+                                                  clock_.now(), state.site().certificate_lifetime)};
+}
+
 void AgentLinks::on_join_request(const LinkPtr& link, const Peer& peer,
                                  const JoinRequest& request) {
     const ClusterAuthority* authority = host_.authority();
     if (authority == nullptr) fail(Code::unsupported, "this cluster is for one machine");
     State& state = commits_.state();
-    const Role role = authority->invitations().check(request.secret);
+    const auto [role, replaced] = authority->invitations().check(request.secret);
     authorise_joining(state, request.node, role, host_.name());
+    if (!replaced.empty() && request.node != replaced) {
+        fail(Code::denied, formatted("the token is only for the node {}", in_quotes(replaced)),
+             "add --name " + replaced);
+    }
 
     const Credentials credentials{authority->certify(request.node, request.public_key, clock_.now(),
                                                      state.site().certificate_lifetime)};
-    enrol(state, request.node, role, tls::fingerprint_of_key(request.public_key));
+    const std::string key = tls::fingerprint_of_key(request.public_key);
+    if (replaced.empty()) {
+        enrol(state, request.node, role, key);
+    } else {
+        enrol_replacement(state, replaced, key);
+    }
     authority->invitations().note_use(request.secret);
     state.audit(formatted("{} joined from {} as a {} node", request.node, peer.origin.address,
                           name_of(role)));
@@ -184,6 +212,9 @@ void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
         },
         [&](const Hardware& hardware) { node_changed(commits_.state(), node, hardware); },
         [&](const Report& report) { node_reported(commits_.state(), node, report, clock_.now()); },
+        [&](const RebootFailure& failure) {
+            reboot_failed(commits_.state(), node, failure.problem);
+        },
         [](const auto&) { fail(Code::denied, "an agent introduced itself twice"); },
     };
 
@@ -204,6 +235,13 @@ void AgentLinks::send(Orders orders) {
     }
     for (const auto& [link, credentials] : std::exchange(joining_, {}))
         link->send(encode(Order(credentials)));
+}
+
+void AgentLinks::disconnect(const std::string& node) {
+    const auto agent = agents_.extract(node);
+    if (!agent) return;
+    agent.mapped()->close();
+    peers_.erase(agent.mapped());
 }
 
 void AgentLinks::reset() {

@@ -40,6 +40,8 @@ public:
     void accept(const Origin& origin, const OpenLink& open);
     // A relayed command's link, or any other, has been closed from this side.
     void forget(const LinkPtr& link) { peers_.erase(link); }
+    // Closes the connection of the node's agent, which then connects again.
+    void disconnect(const std::string& node);
     // Only once the writes that led to the orders are durable.
     void send(Orders orders);
     // After a rollback: drops every agent, and keeps them out for a moment.
@@ -63,6 +65,7 @@ private:
     void on_close(const LinkPtr& link, const Error& reason);
     void on_first_message(const LinkPtr& link, Peer& peer, const NodeMessage& message);
     void on_connect_agent(const LinkPtr& link, Peer& peer, const ConnectAgent& request);
+    std::optional<Credentials> credentials_if_renamed(const Peer& peer) const;
     void on_join_request(const LinkPtr& link, const Peer& peer, const JoinRequest& request);
     void on_heartbeat(const LinkPtr& link, const std::string& node, const Heartbeat& heartbeat);
     void on_agent_event(const Peer& peer, const NodeMessage& message);

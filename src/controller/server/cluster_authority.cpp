@@ -13,7 +13,7 @@ bool is_every_interface(const std::string& host) { return is_among(host, {"", "0
 ClusterAuthority::ClusterAuthority(const Home& home, Address listen)
     : listen_(std::move(listen)), keys_(read_file(authority_key_file(home))), invitations_(home) {}
 
-std::string ClusterAuthority::invite(Role role, Seconds lifetime) const {
+std::string ClusterAuthority::invite(const Invitation& invitation, Seconds lifetime) const {
     Address address = listen_;
     if (is_every_interface(address.host)) {
         utsname system{};
@@ -21,7 +21,7 @@ std::string ClusterAuthority::invite(Role role, Seconds lifetime) const {
         address.host = system.nodename;
     }
     return formatted("{} {}.{}", shell_quoted(address.text()), keys_.pin(),
-                     invitations_.make(role, lifetime));
+                     invitations_.make(invitation, lifetime));
 }
 
 std::string ClusterAuthority::certify(const std::string& node, const std::string& public_key,

@@ -20,7 +20,7 @@ public:
     const Invitations& invitations() const { return invitations_; }
 
     // "ADDRESS TOKEN".
-    std::string invite(Role role, Seconds lifetime) const;
+    std::string invite(const Invitation& invitation, Seconds lifetime) const;
     std::string certify(const std::string& node, const std::string& public_key, Instant now,
                         Seconds lifetime) const;
     // What lets a client on another host into this attempt of the job.

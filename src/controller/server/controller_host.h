@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include <functional>
 #include "controller/core/access.h"
 #include "controller/server/cluster_authority.h"
 #include "controller/store/store.h"
@@ -11,6 +12,14 @@
 #include "protocol/loop/link.h"
 
 namespace berth::controller {
+
+struct HookRun {
+    HookCall call;
+    Seconds timeout{0};
+    uid_t user = 0;
+    LinkPtr asker;  // if it closes before the run's turn, the run is dropped
+    std::function<void(const HookAnswer&)> on_answer;
+};
 
 class ControllerHost : public Interface {
 public:
@@ -46,6 +55,8 @@ public:
     virtual void send_mail(const Mail& mail, const Site& site) = 0;
     // The helper sends its reply to the link.
     virtual void start_user_helper(const LinkPtr& link, const UserHelperTask& task) = 0;
+    // The answer comes in a later event, and within the run's timeout of its turn.
+    virtual void run_submit_hook(HookRun run) = 0;
 };
 
 }  // namespace berth::controller

@@ -56,12 +56,13 @@ Findings surprises(const Site& before, const Site& site) {
                             R"(to keep jobs off it, give it role = "login" under [[nodes]])"});
     }
     const Hooks& hooks = site.rules.hooks;
-    for (const std::string& hook : {hooks.prolog, hooks.epilog, hooks.health_check}) {
+    for (const std::string& hook :
+         {hooks.prolog, hooks.epilog, hooks.health_check, hooks.reboot, hooks.submit}) {
         const std::string fault = hook.empty() ? "" : node::why_hook_is_unsafe(hook);
         if (fault.empty()) continue;
         findings.push_back({rule_name(RuleId::unsafe_hook), Severity::warning, 0,
                             formatted("on this host, {} {}", hook, fault),
-                            "on each compute node it must be writable by berth's user alone"});
+                            "wherever it runs, it must be writable by berth's user alone"});
     }
     return findings;
 }
@@ -78,6 +79,7 @@ ControllerDaemon::ControllerDaemon(Home home, Setup setup, Loop& loop)
       name_helpers_(loop),
       mailer_(loop),
       user_helpers_(home_, loop),
+      hook_runner_(home_, loop),
       server_(*this, loop, options_from_environment()) {
     const Site& site = server_.state().site();
     install_site_files(home_, site.commands, site.lsf);
@@ -162,6 +164,7 @@ void ControllerDaemon::write_audit_log(const Strings& lines) {
     std::string text;
     for (const auto& line : lines)
         text += formatted("{} {}\n", format_utc_time(now()), printable(line));
+    rotate_if_full(home_.audit_log());
     const Fd file = Fd::try_open(home_.audit_log(), O_WRONLY | O_CREAT | O_APPEND);
     if (!file || !write_all(file.get(), text) || fdatasync(file.get()) != 0)
         log_warning("cannot write the audit log: " + text);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "config/setup/setup.h"
+#include "controller/server/hook_runner.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
 #include "controller/server/user_helpers.h"
@@ -40,6 +41,7 @@ public:
     void start_user_helper(const LinkPtr& link, const UserHelperTask& task) override {
         user_helpers_.start(link, task);
     }
+    void run_submit_hook(HookRun run) override { hook_runner_.run(std::move(run)); }
 
 private:
     Setup setup_with(const std::string& text, const std::string& file) const;
@@ -54,6 +56,7 @@ private:
     NameHelpers name_helpers_;
     Mailer mailer_;
     UserHelpers user_helpers_;
+    HookRunner hook_runner_;
     ControllerServer server_;  // last, since it uses all the rest
 };
 

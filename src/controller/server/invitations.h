@@ -10,15 +10,20 @@
 
 namespace berth::controller {
 
+struct Invitation {
+    Role role = Role::compute;
+    std::string replaces;  // the node whose place the host takes; empty for a new one
+};
+
 class Invitations {
 public:
     explicit Invitations(const Home& home) : folder_(home.tls_folder() + "/invitations") {}
 
     // Returns the secret.
-    std::string make(Role role, Seconds lifetime) const;
-    // The role that the secret grants. Fails if it is unknown or too old.
-    Role check(const std::string& secret) const;
-    // A login node speaks for every user, so its token works only once.
+    std::string make(const Invitation& invitation, Seconds lifetime) const;
+    // What the secret grants. Fails if it is unknown or too old.
+    Invitation check(const std::string& secret) const;
+    // A login node speaks for every user, so its token works only once. So does a replacement's.
     void note_use(const std::string& secret) const;
     void withdraw_all() const;
 

@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "controller/core/controller.h"
+#include "controller/core/host_access.h"
 #include "controller/server/server.h"
 #include "protocol/codec/codec.h"
 
@@ -27,11 +28,11 @@ void require_certain(const NameQuestion& group, const NameAnswer& answer) {
 bool concerns_everyone(Operation operation) {
     return operation == Operation::reload || operation == Operation::reserve ||
            operation == Operation::unreserve || operation == Operation::set_queue_state ||
-           operation == Operation::set_notice;
+           operation == Operation::set_notice || operation == Operation::cancel_reboot;
 }
 
 std::string describe_operation(const AdminRequest& request) {
-    const std::string nodes = compress_hosts(request.nodes);
+    const std::string nodes = request.nodes.empty() ? "every node" : compress_hosts(request.nodes);
     switch (request.operation) {
     case Operation::drain: return formatted("drain {}: {}", nodes, request.text);
     case Operation::resume: return "resume " + nodes;
@@ -43,6 +44,12 @@ std::string describe_operation(const AdminRequest& request) {
         return "invite compute nodes for " + format_duration(request.lifetime);
     case Operation::invite_login:
         return "invite a login node for " + format_duration(request.lifetime);
+    case Operation::invite_replacement:
+        return formatted("invite a host to replace {} for {}", nodes,
+                         format_duration(request.lifetime));
+    case Operation::reboot: return formatted("reboot {}: {}", nodes, request.reboot.reason);
+    case Operation::cancel_reboot: return "cancel the reboot of " + nodes;
+    case Operation::rename: return "rename " + join(request.nodes, " to ");
     case Operation::snapshot: return "backup";
     case Operation::reserve:
         return formatted("reserve {} as {}, from {} until {}",
@@ -141,6 +148,39 @@ void ControllerServer::take_snapshot(const Asker& asker) {
     });
 }
 
+Done ControllerServer::invite(const AdminRequest& request) {
+    const ClusterAuthority* authority = host_.authority();
+    if (authority == nullptr)
+        fail(Code::unsupported, "this cluster is for one machine",
+             "let others join it with: berth init");
+
+    Invitation invitation;
+    if (request.operation == Operation::invite_login) invitation.role = Role::login;
+    if (request.operation == Operation::invite_replacement) {
+        if (request.nodes.size() != 1) fail(Code::usage, "name one node to replace");
+        const Node& node = require_replaceable(state(), request.nodes[0]);
+        invitation = {.role = node.role, .replaces = node.name};
+    }
+    return {.text = authority->invite(invitation, request.lifetime)};
+}
+
+Findings ControllerServer::rename(const AdminRequest& request, const std::string& by) {
+    if (request.nodes.size() != 2) fail(Code::usage, "name a node, and its new name");
+    const std::string& old_name = request.nodes[0];
+    const std::string& name = request.nodes[1];
+    check_node_name(name, host_.name());
+    const Node& node = require_node(state(), old_name);
+    if (name == old_name) return {};
+    if (!node.key.empty() && node.boot_id.empty()) {
+        fail(Code::wrong_state, formatted("{} has no agent that can take a new name", old_name),
+             "install this release of berth there, and run: berth up");
+    }
+
+    Findings findings = rename_node(state(), old_name, name, by);
+    agents_.disconnect(old_name);
+    return findings;
+}
+
 Done ControllerServer::operate(const AdminRequest& request, const std::string& by) {
     const ClusterAuthority* authority = host_.authority();
     switch (request.operation) {
@@ -159,14 +199,14 @@ Done ControllerServer::operate(const AdminRequest& request, const std::string& b
         operate_on_queues(state(), request);
         break;
     case Operation::invite_compute:
-    case Operation::invite_login: {
-        if (authority == nullptr)
-            fail(Code::unsupported, "this cluster is for one machine",
-                 "let others join it with: berth init");
-        const Role role =
-            request.operation == Operation::invite_login ? Role::login : Role::compute;
-        return {.text = authority->invite(role, request.lifetime)};
-    }
+    case Operation::invite_login:
+    case Operation::invite_replacement: return invite(request);
+    case Operation::rename: return {.findings = rename(request, by)};
+    case Operation::reboot:
+        require_short(request.reboot.reason);
+        plan_reboots(state(), request, by);
+        break;
+    case Operation::cancel_reboot: cancel_reboots(state(), request); break;
     case Operation::drain:
     case Operation::resume:
     case Operation::remove:

@@ -22,6 +22,7 @@ constexpr Seconds kDelaysTick{1};
 std::string reason_for(Obstacle obstacle) {
     if (obstacle == Obstacle::name_service)
         return "the controller's name service is slow to say who you are";
+    if (obstacle == Obstacle::submit_hook) return "the site's submit hook is slow to answer";
     return "the controller is busy, and shares its time equally among users";
 }
 

@@ -24,7 +24,7 @@ namespace berth::controller {
 
 // A request that has not been answered in full. It is open for as long as anything points to it.
 struct OpenRequest {
-    enum class Obstacle : std::uint8_t { none, other_requests, name_service };
+    enum class Obstacle : std::uint8_t { none, other_requests, name_service, submit_hook };
 
     LinkPtr link;
     User user;         // as `host` knows them

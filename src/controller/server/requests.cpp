@@ -6,6 +6,7 @@
 #include "controller/core/controller.h"
 #include "controller/core/events.h"
 #include "controller/core/job_cursor.h"
+#include "controller/core/submit_hook.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
 #include "model/rule_id.h"
@@ -46,7 +47,14 @@ void check_size(const Request& request, std::size_t bytes) {
 void ControllerServer::serve(const Asker& asker, Request& request) {
     authorise(state(), asker.caller, request);
     check_size(request, asker.bytes);
+    if (auto call = hook_call_for(state(), asker.caller, request)) {
+        serve_through_hook(asker, std::move(request), std::move(*call));
+    } else {
+        handle_and_reply(asker, request);
+    }
+}
 
+void ControllerServer::handle_and_reply(const Asker& asker, Request& request) {
     const auto handle_one = [&]<class Kind>(Kind& one) -> std::optional<Reply> {
         std::optional<typename Kind::ReplyType> reply = handle(asker, one);
         if (!reply) return std::nullopt;
@@ -74,6 +82,7 @@ Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
              .fix = "an administrator can name a sendmail under [mail] in the site file"});
     }
 
+    std::ranges::copy(asker.notes, std::back_inserter(request.findings));
     Receipt receipt = submit(state(), asker.caller, request, now());
     if (!state().notice().empty()) {
         receipt.findings.push_back(
@@ -85,7 +94,9 @@ Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
 }
 
 Done ControllerServer::handle(const Asker& asker, const ChangeRequest& request) {
-    return {.findings = change_job(state(), asker.caller, request, now())};
+    Done done{.findings = change_job(state(), asker.caller, request, now())};
+    std::ranges::copy(asker.notes, std::back_inserter(done.findings));
+    return done;
 }
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const ActRequest& request) {

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include <deque>
 #include "controller/server/agent_links.h"
 #include "controller/server/callers.h"
 #include "controller/server/commit_loop.h"
@@ -41,6 +42,7 @@ private:
         Caller caller;
         std::size_t bytes = 0;  // of the request
         OpenRequestPtr request;
+        Findings notes;  // from the submit hook
     };
 
     // What a handler returns if it sends its replies by itself, now or later.
@@ -66,6 +68,7 @@ private:
 
     // requests.cpp. Each handler must return its request's ReplyType.
     void serve(const Asker& asker, Request& request);
+    void handle_and_reply(const Asker& asker, Request& request);
     Receipt handle(const Asker& asker, SubmitRequest& request);
     Done handle(const Asker& asker, const ChangeRequest& request);
     std::nullopt_t handle(const Asker& asker, const ActRequest& request);
@@ -82,6 +85,12 @@ private:
     TokenReply handle(const Asker& asker, const TokenRequest& request);
     std::nullopt_t handle(const Asker& asker, const Delegated& request);
 
+    // hooked_requests.cpp
+    void serve_through_hook(const Asker& asker, Request request, HookCall call);
+    void obey_and_reply(Asker asker, Request& request, const HookAnswer& answer);
+    void keep_for_submission(HookCall call, const HookAnswer& answer);
+    std::optional<HookAnswer> take_previewed_answer(const HookCall& call);
+
     // listings.cpp
     struct Listing;
     std::nullopt_t handle(const Asker& asker, const ListRequest& request);
@@ -97,6 +106,8 @@ private:
     void operate_with_new_groups(const Asker& asker, const AdminRequest& request,
                                  const NameCache::Questions& groups);
     void take_snapshot(const Asker& asker);
+    Done invite(const AdminRequest& request);
+    Findings rename(const AdminRequest& request, const std::string& by);
     Done operate(const AdminRequest& request, const std::string& by);
     Findings reload(const AdminRequest& request);
 
@@ -116,6 +127,14 @@ private:
     Callers callers_;
     OwnerCheck owner_check_;
     Millis last_sweep_{0};
+
+    // What the submit hook has said of a preview, for the submission that usually follows.
+    struct PreviewedCall {
+        HookCall call;
+        HookAnswer answer;
+        Millis at{0};
+    };
+    std::deque<PreviewedCall> previewed_calls_;
 };
 
 }  // namespace berth::controller

@@ -64,6 +64,7 @@ int free_gpus(const NodeView& view) {
 
 std::string trouble_of(const Node& node) {
     if (node.drained) return node.drained->empty() ? "Drained" : *node.drained;
+    if (node.is_out_for_reboot()) return describe_reboot(node);
     if (!node.online) return "Not responding";
     return node.has_strays ? "Ending stray jobs" : node.hardware.problem;
 }

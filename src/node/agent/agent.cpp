@@ -47,10 +47,13 @@ void Agent::adopt_unclaimed(AttemptId attempt) {
     attempts_.at(attempt).has_lost_claim = true;
 }
 
-void Agent::controller_connected(Instant now, std::optional<Address> address) {
+void Agent::controller_connected(Instant now, std::optional<Address> address, std::string boot_id) {
     hardware_ = read_hardware();
-    Hello hello{
-        .node = node_, .spool = spool_, .hardware = hardware_, .address = std::move(address)};
+    Hello hello{.node = node_,
+                .spool = spool_,
+                .hardware = hardware_,
+                .address = std::move(address),
+                .boot_id = std::move(boot_id)};
     for (auto& [id, attempt] : attempts_) {
         if (attempt.report.launch_fault) attempt.report.launch_fault->seconds_in_doubt = 0;
         hello.attempts.emplace_back(attempt.report).sent = now;

@@ -40,7 +40,8 @@ public:
     void adopt_unclaimed(AttemptId attempt);
 
     // `address` is where other hosts reach this node's jobs.
-    void controller_connected(Instant now, std::optional<Address> address = {});
+    void controller_connected(Instant now, std::optional<Address> address = {},
+                              std::string boot_id = {});
     void ordered(const Order& order, Instant now);
     void supervisor_reported(const Report& report, Instant now);
     // `claim` is what the supervisor left in the spool. Without a claim, the job never ran.

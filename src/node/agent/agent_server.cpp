@@ -18,7 +18,10 @@ AgentServer::AgentServer(const std::string& node, NodeHost& host, TaskLoop& loop
       agent_(node, host.spool().identity(), *this),
       uplink_(node, host.controller(), loop,
               {.on_order = [this](const Order& order) { on_order(order); },
-               .on_connected = [this] { agent_.controller_connected(now(), host_.address()); },
+               .on_connected =
+                   [this] {
+                       agent_.controller_connected(now(), host_.address(), loop_.clock().boot_id());
+                   },
                .on_lost = [this] { host_.on_controller_lost(); }}) {
     std::set<AttemptId> attempts = host_.spool().attempts();
     for (const AttemptId attempt : attempts) agent_.adopt(attempt);
@@ -39,6 +42,8 @@ void AgentServer::on_order(const Order& order) {
         agent_.configure(configure->rules.idle);
         host_.configure(*configure);
         agent_.refresh_hardware();
+    } else if (const auto* reboot = std::get_if<Reboot>(&order)) {
+        if (reboot->boot_id == loop_.clock().boot_id()) host_.reboot();
     } else {
         agent_.ordered(order, now());
     }

@@ -21,6 +21,7 @@ public:
     void checked(const NodeCheck& check, const std::string& problem) {
         agent_.checked(check, problem);
     }
+    void reboot_failed(std::string problem) { uplink_.send(RebootFailure{std::move(problem)}); }
 
     Hardware hardware() override { return host_.hardware(); }
     std::optional<GpuSample> sample(const std::string& gpu) override { return host_.sample(gpu); }

@@ -1,6 +1,9 @@
 #include "node/agent/controller_dialer.h"
 
+#include "base/format.h"
 #include "os/files.h"
+#include "os/log.h"
+#include "protocol/tls/keys.h"
 #include "protocol/wire/socket.h"
 #include "protocol/wire/tcp.h"
 
@@ -12,8 +15,18 @@ ControllerDialer::ControllerDialer(Home home, Loop& loop)
 }
 
 void ControllerDialer::renew(const Credentials& credentials) {
+    // The name is stored first. After a crash in between, the certificate is simply sent again.
+    const std::string name = tls::identity_in(credentials.certificate).name;
+    const bool is_renamed = name != membership_.node;
+    if (is_renamed) {
+        log_info(formatted("this node is now named {}", name));
+        membership_.node = name;
+        membership_.store_in(home_);
+    }
     replace_file(node_certificate_file(home_), credentials.certificate);
     load_credentials();
+    // The agent's spool and pid file go by its name, so it must start again.
+    if (is_renamed) loop_.stop();
 }
 
 void ControllerDialer::load_credentials() {

@@ -9,11 +9,13 @@
 
 #include "base/paths.h"
 #include "config/setup/site_files.h"
+#include "node/agent/background_hook.h"
 #include "node/cgroups/job_cgroup.h"
 #include "node/supervisor/folders.h"
 #include "node/supervisor/process_limit.h"
 #include "node/supervisor/signalling.h"
 #include "os/files.h"
+#include "os/log.h"
 #include "os/lost_files.h"
 #include "os/process.h"
 #include "protocol/codec/codec.h"
@@ -22,6 +24,7 @@
 namespace berth::node {
 namespace {
 
+constexpr const char* kUsualReboot = "/sbin/reboot";
 constexpr Millis kHealthTick{1000};
 constexpr Millis kLeftoverRemovalTimeout{200};
 
@@ -140,6 +143,31 @@ void AgentDaemon::start_check(const NodeCheck& check) {
     checks_.start(check, {.spool = home_.spool(node_),
                           .rules = rules_,
                           .confinement = probe_.hardware().confinement});
+}
+
+// The order comes again with each new connection, while the host may be on its way down.
+void AgentDaemon::reboot() {
+    if (rebooting_until_ && !rebooting_until_->passed()) return;
+    rebooting_until_ = Deadline(rules_.hooks.reboot_timeout);
+    log_info("rebooting, as an operator has asked");
+
+    const auto on_result = [this](std::string problem) {
+        if (problem.empty()) return;
+        rebooting_until_.reset();
+        server_.reboot_failed(std::move(problem));
+    };
+    // Emulation may have begun since the reboot was planned.
+    const std::string usual = rules_.emulate ? "" : kUsualReboot;
+    try {
+        start_in_background(loop_,
+                            {.kind = "reboot hook",
+                             .program = rules_.hooks.reboot.empty() ? usual : rules_.hooks.reboot,
+                             .node = node_,
+                             .timeout = rules_.hooks.reboot_timeout,
+                             .on_result = on_result});
+    } catch (const Failure& failure) {
+        on_result(failure.what());
+    }
 }
 
 bool AgentDaemon::kill_leftovers(AttemptId attempt, const Traces& traces) {

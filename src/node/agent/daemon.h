@@ -38,6 +38,7 @@ public:
     bool kill_leftovers(AttemptId attempt, const Traces& traces) override;
 
     void start_check(const NodeCheck& check) override;
+    void reboot() override;
 
 private:
     void check_health();
@@ -53,6 +54,7 @@ private:
     ControllerDialer dialer_;
     HealthCheck health_;
     NodeRules rules_;
+    std::optional<Deadline> rebooting_until_;
     CheckRunner checks_;
     MountHistory mounts_;
     int recent_launches_ = 0;  // since the last tick of the health check

@@ -1,9 +1,6 @@
 #include "node/agent/health.h"
 
-#include "node/supervisor/hooks.h"
-#include "os/process.h"
-#include "os/signals.h"
-#include "protocol/wire/frame.h"
+#include "node/agent/background_hook.h"
 
 namespace berth::node {
 
@@ -22,31 +19,24 @@ void HealthCheck::configure(const Hooks& hooks) {
 
 void HealthCheck::tick() {
     if (hooks_.health_check.empty() || running_ || !due_.passed()) return;
-    Fd ours;
+    const auto on_result = [this](std::string problem) {
+        on_result_(hooks_.health_check.empty() ? "" : std::move(problem));
+    };
+    const auto on_end = [this] {
+        running_ = false;
+        due_ = Deadline(hooks_.health_interval);
+    };
     try {
-        auto ends = make_socket_pair();
-        fork_to_run("berth-health", {ends.second.get()}, [&] {
-            reset_signals();
-            write_all(ends.second.get(), framed(run_hook("health check", hooks_.health_check,
-                                                         {{"BERTH_NODE", node_}}, hooks_.timeout)));
-            return 0;
-        });
-        ours = std::move(ends.first);
+        start_in_background(loop_, {.kind = "health check",
+                                    .program = hooks_.health_check,
+                                    .node = node_,
+                                    .timeout = hooks_.timeout,
+                                    .on_result = on_result,
+                                    .on_end = on_end});
+        running_ = true;
     } catch (const Failure&) {
         return;  // until the next tick
     }
-    running_ = true;
-    loop_.open(std::move(ours),
-               {.on_message =
-                    [this](const LinkPtr&, std::string_view problem) {
-                        on_result_(hooks_.health_check.empty() ? "" : std::string(problem));
-                    },
-                .on_close =
-                    [this](const LinkPtr&, const Error&) {
-                        running_ = false;
-                        due_ = Deadline(hooks_.health_interval);
-                    }},
-               nullptr);
 }
 
 }  // namespace berth::node

@@ -52,6 +52,8 @@ public:
 
     // The result goes to AgentServer::checked(), after this has returned.
     virtual void start_check(const NodeCheck& check) = 0;
+    // A failure goes to AgentServer::reboot_failed().
+    virtual void reboot() = 0;
 };
 
 }  // namespace berth::node

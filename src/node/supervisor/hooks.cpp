@@ -57,7 +57,7 @@ std::string run_hook(std::string_view kind, const std::string& program, Environm
     const std::string subject = formatted("the {} {}", kind, program);
     if (const std::string reason = why_hook_is_unsafe(program); !reason.empty())
         return subject + " " + reason;
-    variables["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    variables["PATH"] = kHookPath;
 
     Pipe pipe = make_pipe();
     const pid_t child = fork();

@@ -8,6 +8,8 @@
 
 namespace berth::node {
 
+constexpr const char* kHookPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 // Empty if the program may be run.
 std::string why_hook_is_unsafe(const std::string& program);
 

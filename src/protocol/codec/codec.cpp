@@ -341,6 +341,8 @@ BERTH_CODEC(Node);
 BERTH_CODEC(Commitments);
 BERTH_CODEC(Token);
 BERTH_CODEC(UserHelperTask);
+BERTH_CODEC(HookCall);
+BERTH_CODEC(HookAnswer);
 BERTH_CODEC(History);
 BERTH_CODEC(NameQuestion);
 BERTH_CODEC(NameAnswer);

@@ -99,9 +99,14 @@ struct Credentials {
     std::string certificate;
 };
 
+// The node has no jobs. It obeys only during the boot that is named, so it never reboots twice.
+struct Reboot {
+    std::string boot_id;
+};
+
 // An Error says why the controller will not have this host.
 using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error,
-                           Adjust, RunCheck>;
+                           Adjust, RunCheck, Reboot>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
@@ -146,6 +151,11 @@ struct Hello {
     Hardware hardware;
     std::vector<Report> attempts;
     std::optional<Address> address;  // where the node listens for other hosts
+    std::string boot_id;
+};
+
+struct RebootFailure {
+    std::string problem;
 };
 
 // The three ways to open a connection to the controller. After a ConnectAgent, the connection is
@@ -166,7 +176,7 @@ struct JoinRequest {
     std::string public_key;
 };
 
-using NodeMessage =
-    std::variant<Hello, Hardware, Report, Heartbeat, ConnectAgent, ConnectUser, JoinRequest>;
+using NodeMessage = std::variant<Hello, Hardware, Report, Heartbeat, ConnectAgent, ConnectUser,
+                                 JoinRequest, RebootFailure>;
 
 }  // namespace berth

@@ -276,6 +276,10 @@ enum class Operation : std::uint8_t {
     set_queue_state,
     set_notice,
     review_site,  // refused as a reload would be, and answered with the present site's text
+    reboot,
+    cancel_reboot,
+    invite_replacement,  // for a host that is to take the place of the one node named
+    rename,              // the first node named, to the second name
 };
 
 // What only operators may ask for.
@@ -288,6 +292,7 @@ struct AdminRequest {
     NodeReservation reservation;
     Strings queues;
     QueueState queue_state = QueueState::up;
+    PlannedReboot reboot;  // with no nodes named, of every compute node
 
     using ReplyType = Done;
     static RequestTraits traits() {
@@ -303,6 +308,21 @@ using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchReques
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);
 }
+
+// One run of the site's submit hook.
+struct HookCall {
+    std::string program;
+    Environment variables;
+
+    friend bool operator==(const HookCall&, const HookCall&) = default;
+};
+
+struct HookAnswer {
+    std::string problem;  // why the hook gave no verdict
+    bool accepts = false;
+    std::string output;
+    std::string errors;
+};
 
 // What a helper process is to do with a user's own rights: check a script, or else read a log.
 struct UserHelperTask {

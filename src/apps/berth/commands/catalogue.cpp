@@ -17,8 +17,8 @@ constexpr std::array kSiteGroup{&kCheckCommand, &kEnvsCommand, &kQuotaCommand, &
 constexpr std::array kAdminGroup{
     &kInitCommand,   &kInviteCommand,      &kJoinCommand,      &kReloadCommand, &kApproveCommand,
     &kExemptCommand, &kReserveCommand,     &kUnreserveCommand, &kDrainCommand,  &kStopCommand,
-    &kResumeCommand, &kDeclareDeadCommand, &kRemoveCommand,    &kNoticeCommand, &kDoctorCommand,
-    &kBackupCommand, &kRestoreCommand};
+    &kResumeCommand, &kDeclareDeadCommand, &kRebootCommand,    &kRenameCommand, &kRemoveCommand,
+    &kNoticeCommand, &kDoctorCommand,      &kBackupCommand,    &kRestoreCommand};
 
 constexpr auto kGroups = std::to_array<CommandGroup>({
     {"Commands", kJobGroup},

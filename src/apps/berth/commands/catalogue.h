@@ -67,6 +67,8 @@ extern const Command kStopCommand;
 extern const Command kResumeCommand;
 extern const Command kDeclareDeadCommand;
 extern const Command kRemoveCommand;
+extern const Command kRebootCommand;
+extern const Command kRenameCommand;
 extern const Command kNoticeCommand;
 extern const Command kDoctorCommand;
 extern const Command kBackupCommand;

@@ -1,4 +1,4 @@
-// berth drain, stop, resume, declare-dead and remove.
+// berth drain, stop, resume, declare-dead, rename and remove.
 #include <unistd.h>
 
 #include <array>
@@ -6,9 +6,11 @@
 
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
+#include "apps/berth/console.h"
 #include "base/format.h"
 #include "base/host_list.h"
 #include "client/connection/cluster.h"
+#include "client/views/findings.h"
 #include "os/system.h"
 
 namespace berth::cli {
@@ -68,7 +70,24 @@ int declare_dead_command(const CommandLine& line) {
 
 int remove_command(const CommandLine& line) { return operate(line, Operation::remove, "removed"); }
 
+int rename_command(const CommandLine& line) {
+    require_operands(line, 2, 2);
+    const Done done = local_cluster(Home::from_environment())
+                          ->administer({.operation = Operation::rename, .nodes = line.operands});
+    print_error(views::render_findings(done.findings, {}, Palette::for_stream(STDERR_FILENO)));
+    return report_done(line, formatted("{}: renamed to {}", line.operands[0], line.operands[1]));
+}
+
 }  // namespace
+
+const Command kRenameCommand{
+    "rename",
+    {.command = "berth rename",
+     .operands = "NODE NAME",
+     .summary = "Give a node that has no jobs another name.\nIt keeps its role and its drain.",
+     .options = kPlainOptions,
+     .examples = "berth rename gpu3 h100-1"},
+    rename_command};
 
 const Command kDrainCommand{
     "drain",

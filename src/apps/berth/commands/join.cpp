@@ -25,6 +25,8 @@ constexpr std::array kInitOptions{
     kHelp};
 constexpr std::array kInviteOptions{
     Option{"login", 0, "", "for one login node, and not for compute nodes"},
+    Option{"replace", 0, "NODE",
+           "for a reinstalled host, which takes over that node and its drain"},
     Option{"for", 0, "DURATION", "how long the token lasts (default: 15m)"}, kJson, kHelp};
 constexpr std::array kJoinOptions{
     Option{"name", 0, "NAME", "the node's name (default: the host's)"}, kJson, kHelp};
@@ -32,9 +34,9 @@ constexpr std::array kJoinOptions{
 constexpr std::chrono::minutes kTokenLifetime{15};
 constexpr const char* kTokenVariable = "BERTH_JOIN_TOKEN";
 
-std::string join_line(const Home& home, Operation kind, Seconds lifetime) {
-    return "berth join " +
-           local_cluster(home)->administer({.operation = kind, .lifetime = lifetime}).text;
+std::string join_line(const Home& home, const AdminRequest& invitation) {
+    const std::string line = "berth join " + local_cluster(home)->administer(invitation).text;
+    return invitation.nodes.empty() ? line : line + " --name " + shell_quoted(invitation.nodes[0]);
 }
 
 int init_command(const CommandLine& line) {
@@ -42,7 +44,8 @@ int init_command(const CommandLine& line) {
     const Home home = Home::from_environment();
     const bool has_changed = reports_change(
         operations::call_daemon(home, "init", line.settings, {"site", "listen", "login"}));
-    const std::string command = join_line(home, Operation::invite_compute, kTokenLifetime);
+    const std::string command =
+        join_line(home, {.operation = Operation::invite_compute, .lifetime = kTokenLifetime});
     if (line.settings.has("json")) {
         print(json::with_changed(json::variables({{"join", command}}), has_changed));
         return 0;
@@ -57,10 +60,16 @@ int init_command(const CommandLine& line) {
 
 int invite_command(const CommandLine& line) {
     require_operands(line, 0, 0);
-    const std::string command =
-        join_line(Home::from_environment(),
-                  line.settings.has("login") ? Operation::invite_login : Operation::invite_compute,
-                  line.settings.read("for", parse_duration).value_or(kTokenLifetime));
+    AdminRequest invitation{
+        .operation =
+            line.settings.has("login") ? Operation::invite_login : Operation::invite_compute,
+        .lifetime = line.settings.read("for", parse_duration).value_or(kTokenLifetime)};
+    if (const auto node = line.settings.text("replace")) {
+        invitation.operation = Operation::invite_replacement;
+        invitation.nodes = {*node};
+    }
+
+    const std::string command = join_line(Home::from_environment(), invitation);
     print(line.settings.has("json") ? json::variables({{"join", command}}) : command + "\n");
     return 0;
 }
@@ -91,12 +100,13 @@ const Command kInitCommand{"init",
                             .examples = "berth init\nberth init --login --listen 10.1.0.1"},
                            init_command};
 
-const Command kInviteCommand{"invite",
-                             {.command = "berth invite",
-                              .summary = "Print a command that joins a host to the cluster.",
-                              .options = kInviteOptions,
-                              .examples = "berth invite\nberth invite --login --for 1h"},
-                             invite_command};
+const Command kInviteCommand{
+    "invite",
+    {.command = "berth invite",
+     .summary = "Print a command that joins a host to the cluster.",
+     .options = kInviteOptions,
+     .examples = "berth invite\nberth invite --login --for 1h\nberth invite --replace gpu3"},
+    invite_command};
 
 const Command kJoinCommand{
     "join",

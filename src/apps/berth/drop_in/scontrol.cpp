@@ -52,8 +52,12 @@ public:
             print(formatted("Slurmctld(primary) at {} is UP\n", cluster_.describe().host));
         } else if (keyword == "version") {
             print(slurm::kVersionLine);
+        } else if (is_among(keyword, {"reboot", "reboot_nodes", "cancel_reboot"})) {
+            AdminRequest request = slurm::reboot_request(words_);
+            if (keyword == "cancel_reboot") request.operation = Operation::cancel_reboot;
+            cluster_.administer(request);
         } else if (is_among(keyword, {"write", "top", "listpids", "reconfigure", "create", "delete",
-                                      "notify", "reboot"})) {
+                                      "notify"})) {
             fail(Code::unsupported, formatted("'scontrol {}' is not supported", keyword),
                  "'scontrol --help' lists what is");
         } else {

@@ -38,6 +38,8 @@ Json node_json(const NodeView& view) {
     json["state"] = views::state_of(view.node);
     json["role"] = name_of(view.node.role);
     json["drain_reason"] = view.node.drained ? Json(*view.node.drained) : Json();
+    json["reboot"] = or_null(describe_reboot(view.node));
+    json["owners"] = view.node.owners;
     json["architecture"] = hardware.architecture;
     json["os"] = or_null(hardware.os);
     json["glibc"] = or_null(hardware.glibc);

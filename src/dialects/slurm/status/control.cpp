@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/paths.h"
+#include "base/suggest.h"
 #include "dialects/common/revision.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/queue.h"
@@ -202,6 +203,8 @@ const Grammar kScontrol{
         "  hold|release|requeue|requeuehold|suspend|resume JOB...\n"
         "  update JobId=JOB KEY=VALUE...\n"
         "  update NodeName=HOSTS State=DRAIN|RESUME [Reason=TEXT]\n"
+        "  reboot [ASAP] [nextstate=RESUME|DOWN] [reason=TEXT] ALL|HOSTS\n"
+        "  cancel_reboot HOSTS\n"
         "  ping",
     .options = kScontrolOptions,
     .examples = "scontrol show job 12\nscontrol update JobId=12 TimeLimit=2:00:00 Partition=long",
@@ -255,6 +258,31 @@ AdminRequest queue_change(AdminRequest request, std::string_view state) {
 }
 
 }  // namespace
+
+AdminRequest reboot_request(const Strings& words) {
+    AdminRequest request{.operation = Operation::reboot, .reboot = {.takes_jobs_meanwhile = true}};
+    bool is_for_all = false;
+    for (const std::string& word : words) {
+        const auto [key, value, has_value] = cut(word, '=');
+        if (has_value) require_one_of(lower(key), {"reason", "nextstate"}, "a key of reboot");
+        if (has_value && lower(key) == "reason") {
+            request.reboot.reason = value;
+        } else if (has_value) {
+            require_one_of(upper(value), {"RESUME", "DOWN"}, "a next state");
+            request.reboot.stays_drained = upper(value) == "DOWN";
+        } else if (upper(word) == "ASAP") {
+            request.reboot.takes_jobs_meanwhile = false;
+        } else if (upper(word) == "ALL") {
+            is_for_all = true;
+        } else {
+            std::ranges::copy(expand_hosts(word), std::back_inserter(request.nodes));
+        }
+    }
+    if (is_for_all) request.nodes.clear();
+    if (!is_for_all && request.nodes.empty())
+        fail(Code::usage, "Missing node list. Specify ALL|<NodeList>");
+    return request;
+}
 
 AdminRequest node_or_queue_change(const Assignments& assignments) {
     AdminRequest request;

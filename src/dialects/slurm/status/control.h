@@ -21,6 +21,8 @@ using Assignments = std::vector<std::pair<std::string, std::string>>;
 Assignments parse_assignments(std::span<const std::string> words);
 JobChange job_change(const Assignments& assignments, const JobView& view, const Origin& origin);
 AdminRequest node_or_queue_change(const Assignments& assignments);
+// From the words after `scontrol reboot`.
+AdminRequest reboot_request(const Strings& words);
 
 // show.cpp. With `one_line`, a record is a line.
 std::string show_job(const JobView& view, const Viewpoint& from, bool one_line);

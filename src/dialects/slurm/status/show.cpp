@@ -100,8 +100,10 @@ std::string node_state_text(const NodeView& view) {
     const Node& node = view.node;
     std::string state = view.used_cpus < node.hardware.cpus ? "MIXED" : "ALLOCATED";
     if (view.used_cpus == 0) state = "IDLE";
-    if (!node.online) return node.drained ? "DOWN+DRAIN+NOT_RESPONDING" : "DOWN+NOT_RESPONDING";
-    return node.takes_jobs() ? state : state + "+DRAIN";
+    if (!node.takes_jobs()) state += "+DRAIN";
+    if (!node.online) state = node.drained ? "DOWN+DRAIN+NOT_RESPONDING" : "DOWN+NOT_RESPONDING";
+    if (node.reboot) state += node.reboot->ordered ? "+REBOOT_ISSUED" : "+REBOOT_REQUESTED";
+    return state;
 }
 
 std::string gpu_tres(std::int64_t gpus) { return gpus > 0 ? formatted(",gres/gpu={}", gpus) : ""; }

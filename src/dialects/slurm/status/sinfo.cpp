@@ -93,7 +93,8 @@ std::string taken_out_at(const NodeGroup& group) {
 
 std::string taken_out_by(const NodeGroup& group) {
     const Node& node = group.nodes.front()->node;
-    if (!out_since(node)) return "Unknown";
+    if (!out_since(node) && !node.reboot) return "Unknown";
+    if (!node.drained && node.reboot) return node.reboot->by;
     return node.drained_by.empty() ? "berth" : node.drained_by;
 }
 

@@ -49,17 +49,20 @@ void fields(Is<Report> auto& m, auto f) {
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),
-      field<5>(m.address));
+      field<5>(m.address), field<6>(m.boot_id));
 }
+void fields(Is<Reboot> auto& m, auto f) { f(field<1>(m.boot_id)); }
+void fields(Is<RebootFailure> auto& m, auto f) { f(field<1>(m.problem)); }
 
 template <>
 struct Kinds<Order> : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>,
                             Kind<5, Heartbeat>, Kind<6, Configure>, Kind<7, Credentials>,
-                            Kind<8, Error>, Kind<9, Adjust>, Kind<20, RunCheck>> {};
+                            Kind<8, Error>, Kind<9, Adjust>, Kind<20, RunCheck>, Kind<21, Reboot>> {
+};
 
 template <>
-struct Kinds<NodeMessage>
-    : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>, Kind<4, Heartbeat>,
-            Kind<5, ConnectAgent>, Kind<6, ConnectUser>, Kind<7, JoinRequest>> {};
+struct Kinds<NodeMessage> : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>,
+                                  Kind<4, Heartbeat>, Kind<5, ConnectAgent>, Kind<6, ConnectUser>,
+                                  Kind<7, JoinRequest>, Kind<8, RebootFailure>> {};
 
 }  // namespace berth::schema

@@ -37,7 +37,12 @@ void fields(Is<TicketRequest> auto& m, auto f) { f(field<1>(m.job)); }
 void fields(Is<DescribeRequest> auto& m, auto f) { f(field<1>(m.with_load)); }
 void fields(Is<AdminRequest> auto& m, auto f) {
     f(field<1>(m.operation), field<2>(m.nodes), field<3>(m.text), field<4>(m.file),
-      field<5>(m.lifetime), field<6>(m.reservation), field<7>(m.queues), field<8>(m.queue_state));
+      field<5>(m.lifetime), field<6>(m.reservation), field<7>(m.queues), field<8>(m.queue_state),
+      field<9>(m.reboot));
+}
+void fields(Is<HookCall> auto& m, auto f) { f(field<1>(m.program), field<2>(m.variables)); }
+void fields(Is<HookAnswer> auto& m, auto f) {
+    f(field<1>(m.problem), field<2>(m.accepts), field<3>(m.output), field<4>(m.errors));
 }
 void fields(Is<Done> auto& m, auto f) { f(field<1>(m.text), field<2>(m.findings)); }
 void fields(Is<Receipt> auto& m, auto f) {

@@ -28,12 +28,16 @@ void fields(Is<Hardware> auto& m, auto f) {
       field<9>(m.os), field<10>(m.glibc), field<11>(m.cpu_level), field<12>(m.runs_checks),
       field<13>(m.answers));
 }
+void fields(Is<PlannedReboot> auto& m, auto f) {
+    f(field<1>(m.reason), field<2>(m.by), field<3>(m.takes_jobs_meanwhile),
+      field<4>(m.stays_drained), field<5>(m.ordered));
+}
 void fields(Is<Node> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.hardware), field<3>(m.features), field<4>(m.online),
       field<5>(m.role), field<6>(m.key), field<7>(m.drained), field<8>(m.has_strays),
       field<9>(m.address), field<10>(m.software), field<11>(m.last_seen_at),
       field<12>(m.drained_by), field<13>(m.drained_at), field<14>(m.lost_at),
-      field<15>(m.unhealthy_since));
+      field<15>(m.unhealthy_since), field<16>(m.owners), field<17>(m.boot_id), field<18>(m.reboot));
 }
 void fields(Is<NodeAllocation> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.memory), field<5>(m.gpus),
@@ -141,11 +145,12 @@ void fields(Is<DeclaredGpus> auto& m, auto f) {
 void fields(Is<DeclaredNode> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.cpus), field<3>(m.memory), field<4>(m.gpus),
       field<5>(m.features), field<6>(m.role), field<7>(m.platform), field<8>(m.software),
-      field<9>(m.summary));
+      field<9>(m.summary), field<10>(m.owners));
 }
 void fields(Is<Hooks> auto& m, auto f) {
     f(field<1>(m.prolog), field<2>(m.epilog), field<3>(m.health_check), field<4>(m.timeout),
-      field<5>(m.health_interval));
+      field<5>(m.health_interval), field<6>(m.reboot), field<7>(m.reboot_timeout),
+      field<8>(m.submit), field<9>(m.submit_timeout));
 }
 void fields(Is<NodeRules> auto& m, auto f) {
     f(field<1>(m.cpu_is_core), field<2>(m.emulate), field<3>(m.confine), field<4>(m.networked),

@@ -27,6 +27,7 @@ struct MemoryHost final : ControllerHost {
         ++commits;
     }
     void roll_back() override { memory.roll_back(); }
+    void run_submit_hook(HookRun /*run*/) override {}
     void require_room(std::size_t /*bytes*/) override {}
     std::string snapshot_path() const override { return {}; }
     Site stored_site() const override {
