@@ -1,15 +1,10 @@
-# For 64-bit Arm, from what `scripts/setup aarch64` fetches.
-cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../../.cache/aarch64)
+# For 64-bit Arm with glibc 2.28 or later, from what `scripts/setup aarch64` fetches.
+set(toolchain aarch64)
+set(machine aarch64)
+include(${CMAKE_CURRENT_LIST_DIR}/glibc-2.28.cmake)
+
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
-set(CMAKE_SYSROOT ${root})
-set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
-set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
-set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${root})
-set(ENV{PKG_CONFIG_LIBDIR} ${root}/usr/lib/aarch64-linux-gnu/pkgconfig)
-
-set(BERTH_BUNDLE_FROM ${root})
-set(BERTH_LEAST_GLIBC 2.36)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64
+  -L ${cache}/aarch64-compiler/aarch64-conda-linux-gnu/sysroot -E LD_LIBRARY_PATH=${libraries}/lib)
 set(CPACK_RPM_PACKAGE_ARCHITECTURE aarch64)

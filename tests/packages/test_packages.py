@@ -5,9 +5,12 @@ import subprocess
 import pytest
 from harness import ROOT, Cluster
 
+ARM_GLIBC_2_28 = ROOT / ".cache/aarch64-compiler/aarch64-conda-linux-gnu/sysroot"
+
 # A job, a step in it, and the dashboard.
 USE = """
 berth run -- sh -c 'srun echo ran as $(id -un)'
+berth run -- srun --mpi=pmix sh -c 'echo rank $PMIX_RANK of PMIx'
 mkfifo link
 berth web --listen 127.0.0.1:0 {web} >link &
 busybox wget -qO- "$(head -1 link | cut -d'#' -f1)"
@@ -19,7 +22,7 @@ def test_the_archive_needs_no_root_and_only_glibc_2_28(old_system, built):
     shutil.copy(built("build-portable/berth-*.tar.gz"), old_system.folder / "berth.tar.gz")
     unpack = "cd; tar -xzf /berth.tar.gz; mv berth anywhere; PATH=$PWD/anywhere/bin:$PATH"
     output = old_system.run(unpack + USE.format(web=""), uid=1000)
-    assert "ran as ada" in output and "<title>" in output
+    assert "ran as ada" in output and "rank 0 of PMIx" in output and "<title>" in output
 
 
 def test_the_rpm_installs_there_too_and_is_removed_whole(old_system, built):
@@ -32,7 +35,7 @@ def test_the_rpm_installs_there_too_and_is_removed_whole(old_system, built):
     rpm = ["rpm", "--root", old_system.folder, "--nodeps", "--force-debian"]
     subprocess.run([*rpm, "--install", package], check=True)
     output = old_system.run("cd" + USE.format(web="--user ada"))
-    assert "ran as root" in output and "<title>" in output
+    assert "ran as root" in output and "rank 0 of PMIx" in output and "<title>" in output
     subprocess.run([*rpm, "--erase", "berth"], check=True)
     assert not list((old_system.folder / "usr").rglob("*berth*"))
     assert (old_system.folder / "var/lib/berth/state/berth.db").exists()
@@ -62,9 +65,9 @@ def arm_node(tmp_path, built):
         ["tar", "-xf", built("build-aarch64/berth-*.tar.gz"), "-C", tmp_path], check=True
     )
     prefix = tmp_path / "berth"
-    for program in [*prefix.glob("bin/*"), prefix / "libexec/berth/berth-supervisor"]:
+    for program in [*prefix.glob("bin/*"), *prefix.glob("libexec/berth/berth-*")]:
         real = program.rename(program.with_suffix(".arm"))
-        qemu = f"qemu-aarch64 -L {ROOT}/.cache/aarch64"
+        qemu = f"qemu-aarch64 -L {ARM_GLIBC_2_28}"
         program.write_text(f'#!/bin/sh\nexec {qemu} -0 "$0" {real} "$@"\n')
         program.chmod(0o755)
     (tmp_path / "arm").mkdir()
@@ -87,5 +90,6 @@ def test_an_arm_agent_runs_a_job_for_an_x86_controller(tmp_path, arm_node):
         assert nodes["gh1"]["architecture"] == "aarch64"
         script = "#!/bin/sh\n#SBATCH -n 1\nsrun sh -c 'echo step on $SLURMD_NODENAME'\nexit 3\n"
         assert head.out("berth run -", stdin=script, code=3) == "step on gh1\n"
+        assert head.out("srun --mpi=pmix printenv PMIX_RANK") == "0\n"
     finally:
         head.close()
