@@ -78,6 +78,7 @@ file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR}/sites)
 foreach(name berth berth-rsh
     sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare sprio
     sattach sbcast
+    sreport seff scrontab scrun sdiag sgather sh5util sjobexitmod sjstat smap strigger sview
     qsub qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
     bsub bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
     bstat nodestat lshosts bparams btop bbot)

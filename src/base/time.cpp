@@ -13,6 +13,13 @@ std::tm local_calendar(Instant instant) {
     return calendar;
 }
 
+std::chrono::sys_days local_date(Instant instant) {
+    const std::tm calendar = local_calendar(instant);
+    const std::chrono::sys_days new_year =
+        std::chrono::year{calendar.tm_year + 1900} / std::chrono::January / 1;
+    return new_year + std::chrono::days{calendar.tm_yday};
+}
+
 Instant from_local_calendar(std::tm calendar) {
     calendar.tm_isdst = -1;
     return Instant{Seconds{std::mktime(&calendar)}};

@@ -17,6 +17,8 @@ constexpr std::chrono::hours kForEver{24 * 365 * 100};
 constexpr double in_hours(Millis time) { return static_cast<double>(time.count()) / 3.6e6; }
 
 std::tm local_calendar(Instant instant);
+// The date that the local calendar shows then.
+std::chrono::sys_days local_date(Instant instant);
 Instant from_local_calendar(std::tm calendar);
 // strftime, in the local time zone.
 std::string format_time(Instant instant, const char* pattern);

@@ -17,6 +17,7 @@
 #include "model/finding.h"
 #include "model/job_spec.h"
 #include "model/node.h"
+#include "model/step_record.h"
 
 namespace berth {
 
@@ -176,6 +177,7 @@ struct Attempt {
     Idleness idleness = Idleness::none;
     Idleness worst_idleness = Idleness::none;
     std::optional<Instant> idle_deadline;  // the job has been warned, and may be ended from then on
+    StepSummary steps;
 };
 
 // What is kept of an attempt that ran, once the job has gone back to the queue.
@@ -185,6 +187,8 @@ struct Run {
     Outcome outcome;
     JobState state = JobState::completed;  // that the job had, or would have had if it had ended
     bool was_preempted = false;
+    int number = 1;  // the attempt's
+    StepSummary steps;
 };
 
 // What a job's other nodes said of something that one node lacked, such as the owner's home.
@@ -222,6 +226,9 @@ struct Job {
     Strings declined_by;  // a node for each recent launch that failed by that node's fault
     Lack lack = Lack::not_in_question;
     std::vector<Run> earlier_runs;  // the latest ones, oldest first
+    // What these tasks ask for, once they have been changed apart from the rest of their array. It
+    // leaves out what Attempt::own_submission does.
+    std::shared_ptr<const Submission> own_request;
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
@@ -300,6 +307,7 @@ struct JobView {
     int place = 0;                     // in the queue, from 1; set with the forecast
     int queue_length = 0;
     std::vector<Reason> reasons;
+    std::vector<StepRecord> steps;  // a listing has none, and a command that needs them adds them
 
     const JobSpec& spec() const { return submission->spec; }
     // What the job holds once it has started, and what it asks for until then.

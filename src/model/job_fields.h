@@ -81,12 +81,14 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"array_limit", &JobSpec::array_limit, SeenBy::everyone, OnChange::applied, Translation::carried},
     SpecField{"dependency", &JobSpec::dependency, SeenBy::everyone, OnChange::readmitted, Translation::carried},
     SpecField{"not_before", &JobSpec::not_before, SeenBy::everyone, OnChange::readmitted, Translation::carried},
+    SpecField{"deadline", &JobSpec::deadline, SeenBy::everyone, OnChange::fixed, Translation::lost},
     SpecField{"hold", &JobSpec::hold, SeenBy::everyone, OnChange::fixed, Translation::carried},
     SpecField{"program", &JobSpec::program, SeenBy::owner, OnChange::fixed, Translation::by_prologue},
     SpecField{"streams", &JobSpec::streams, SeenBy::owner, OnChange::readmitted, Translation::by_prologue},
     SpecField{"stopping", &JobSpec::stopping, SeenBy::everyone, OnChange::fixed, Translation::carried},
     SpecField{"submit_host", &JobSpec::submit_host, SeenBy::everyone, OnChange::fixed, Translation::not_written},
     SpecField{"submit_folder", &JobSpec::submit_folder, SeenBy::owner, OnChange::fixed, Translation::not_written},
+    SpecField{"submit_line", &JobSpec::submit_line, SeenBy::owner, OnChange::fixed, Translation::not_written},
     SpecField{"requeue", &JobSpec::requeue, SeenBy::everyone, OnChange::applied, Translation::carried},
     SpecField{"session", &JobSpec::session, SeenBy::everyone_in_part, OnChange::fixed, Translation::not_written},
     SpecField{"mail", &JobSpec::mail, SeenBy::owner, OnChange::applied, Translation::carried},
@@ -136,7 +138,8 @@ inline constexpr auto kAttemptFields = every_field_of<Attempt>(
     RecordField{&Attempt::why_ended, SeenBy::everyone},
     RecordField{&Attempt::idleness, SeenBy::everyone},
     RecordField{&Attempt::worst_idleness, SeenBy::everyone},
-    RecordField{&Attempt::idle_deadline, SeenBy::everyone});
+    RecordField{&Attempt::idle_deadline, SeenBy::everyone},
+    RecordField{&Attempt::steps, SeenBy::everyone});
 
 inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::id, SeenBy::everyone},
@@ -159,7 +162,8 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::is_held_for_account, SeenBy::everyone},
     RecordField{&Job::declined_by, SeenBy::everyone},
     RecordField{&Job::lack, SeenBy::everyone},
-    RecordField{&Job::earlier_runs, SeenBy::everyone_in_part});
+    RecordField{&Job::earlier_runs, SeenBy::everyone_in_part},
+    RecordField{&Job::own_request, SeenBy::owner});
 // clang-format on
 
 template <const auto& Table, std::size_t Index>

@@ -59,8 +59,9 @@ struct Program {
     Strings arguments;
     std::string folder;  // where it starts; may hold the dialect's patterns
     bool make_folder = false;
-    bool login = false;  // run the shell's start-up files first
-    std::string shell;   // empty for the owner's own
+    bool login = false;           // run the shell's start-up files first
+    bool outranks_login = false;  // the submitted variables are set again after those files
+    std::string shell;            // empty for the owner's own
     unsigned umask = 022;
     // The submitter's soft limits. 0 leaves one alone, and -1 lifts it.
     std::int64_t open_files = 0;
@@ -79,8 +80,9 @@ struct Streams {
     bool joined_into_error = false;
     bool append_output = false;
     bool append_error = false;
-    bool kept_by_berth = false;  // in the state folder, in place of the dialect's files
-    bool report = false;         // the scheduler's summary of the job ends the output
+    bool truncates_every_run = false;  // and not only the first
+    bool kept_by_berth = false;        // in the state folder, in place of the dialect's files
+    bool report = false;               // the scheduler's summary of the job ends the output
     // The file has the dialect's default name and is in the start folder, whatever path was given.
     bool output_stays_in_folder = false;
     bool error_stays_in_folder = false;
@@ -163,6 +165,14 @@ struct Stopping {
     std::optional<Warning> warning;
 };
 
+// When a job must have ended. It is cancelled once it cannot start in time.
+struct FinishBy {
+    Instant at;
+    // If this is set, the job may start with less than its time limit left, but with no less than
+    // this. Its limit is then shortened.
+    std::optional<Seconds> least_time;
+};
+
 // What an interactive job is for. Such a job runs no script by itself. It lives while a client
 // holds it, and the client starts the session as a step.
 struct Session {
@@ -221,6 +231,7 @@ struct JobSpec {
     int array_limit = 0;  // the most tasks that may run at once; 0 for any number
     Dependency dependency;
     std::optional<Instant> not_before;
+    std::optional<FinishBy> deadline;
     bool hold = false;
 
     Program program;
@@ -229,6 +240,7 @@ struct JobSpec {
 
     std::string submit_host;
     std::string submit_folder;
+    std::string submit_line;  // the command that submitted the job
     // Whether to run the job again if its node dies; empty for the site's choice. False also bars a
     // requeue on request.
     std::optional<bool> requeue;
@@ -255,6 +267,11 @@ struct JobSpec {
 
     bool is_defaulted(DefaultedField field) const {
         return std::ranges::find(defaulted, name_of(field)) != defaulted.end();
+    }
+    std::optional<Instant> latest_start() const {
+        if (!deadline) return std::nullopt;
+        const Seconds whole = time_limit.value_or(deadline->least_time.value_or(Seconds{0}));
+        return deadline->at - std::min(whole, deadline->least_time.value_or(whole));
     }
     bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };

@@ -46,6 +46,8 @@ public:
     virtual void add(const Charge& charge) = 0;
     virtual void put(const std::vector<Token>& tokens) = 0;
     virtual void put(JobId job, const History& history) = 0;
+    // Replaces any earlier record of the step.
+    virtual void put(JobId job, int attempt, const StepRecord& step) = 0;
     // The ledger gives it its serial.
     virtual void add(const Event& event) = 0;
     virtual void forget_node(const std::string& name) = 0;
@@ -60,6 +62,8 @@ public:
     virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
     virtual std::vector<Token> tokens() = 0;
     virtual History history(JobId job) = 0;
+    // At most `most` of the attempt's steps, in order of number from `first`.
+    virtual std::vector<StepRecord> steps(JobId job, int attempt, int first, int most) = 0;
     // `filter.job` must have a submission's id, and its tasks are ignored.
     virtual EventPage events(const EventFilter& filter, std::int64_t after) = 0;
     virtual Payload payload(JobId submission) = 0;

@@ -112,6 +112,7 @@ struct PlannedReboot {
     bool takes_jobs_meanwhile = false;  // so the node reboots only if it happens to fall idle
     bool stays_drained = false;         // afterwards
     std::optional<Instant> ordered;     // when the node was told to
+    Instant planned;
 };
 
 struct Node {

@@ -30,20 +30,24 @@ void keep_run(Job& job, const Outcome& outcome, JobState state) {
                                 .allocation = outline_of(job.attempt.allocation),
                                 .outcome = outcome,
                                 .state = state,
-                                .was_preempted = job.attempt.give_way_at.has_value()});
+                                .was_preempted = job.attempt.give_way_at.has_value(),
+                                .number = job.attempt.number,
+                                .steps = job.attempt.steps});
     drop_oldest(job.earlier_runs);
 }
 
 JobView view_of_run(const JobView& view, const Run& run) {
-    JobView past{
-        .job = {.id = view.job.id,
-                .submission = view.job.submission,
-                .tasks = view.job.tasks,
-                .state = run.was_preempted ? JobState::failed : run.state,
-                .attempt = {.number = 1, .allocation = run.allocation, .started = run.started},
-                .outcome = run.outcome},
-        .submission = view.submission,
-        .restricted = view.restricted};
+    JobView past{.job = {.id = view.job.id,
+                         .submission = view.job.submission,
+                         .tasks = view.job.tasks,
+                         .state = run.was_preempted ? JobState::failed : run.state,
+                         .attempt = {.number = run.number,
+                                     .allocation = run.allocation,
+                                     .started = run.started,
+                                     .steps = run.steps},
+                         .outcome = run.outcome},
+                 .submission = view.submission,
+                 .restricted = view.restricted};
     if (run.was_preempted) past.job.attempt.give_way_at = run.outcome.at;
     return past;
 }

@@ -53,7 +53,7 @@ std::string describe_ending(const JobView& view) {
         return "passed its limit of " + limit;
     if (job.state == JobState::cancelled)
         return (job.attempt.started ? "was cancelled" : "was cancelled before it started") +
-               (outcome.cause == Cause::cancelled ? detail : "");
+               (outcome.cause == Cause::cancelled || !job.attempt.started ? detail : "");
     if (job.state == JobState::timed_out) {
         return "reached its time limit of " +
                format_duration(view.spec().time_limit.value_or(Seconds{0}));

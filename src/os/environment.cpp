@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include "base/utf8.h"
+#include "os/files.h"
 
 namespace berth {
 
@@ -18,6 +21,14 @@ Environment own_environment() {
 std::string own_variable(const char* name) {
     const char* value = std::getenv(name);
     return value == nullptr ? "" : value;
+}
+
+std::string own_command_line() {
+    constexpr std::size_t kMostCharacters = 2000;
+    std::string line = try_read_file("/proc/self/cmdline").value_or("");
+    if (!line.empty()) line.pop_back();
+    std::ranges::replace(line, '\0', ' ');
+    return std::string(first_characters(line, kMostCharacters));
 }
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-// This process's own environment variables.
+// This process's own environment variables and arguments.
 #pragma once
 
 #include <string>
@@ -8,6 +8,8 @@
 namespace berth {
 
 Environment own_environment();
+// This process's arguments, joined by blanks, and cut short if they are very long.
+std::string own_command_line();
 // Empty if the variable is not set.
 std::string own_variable(const char* name);
 

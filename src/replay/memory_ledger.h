@@ -23,6 +23,7 @@ public:
     }
     void put(const std::vector<Token>& /*tokens*/) override {}
     void put(JobId /*job*/, const History& /*history*/) override {}
+    void put(JobId /*job*/, int /*attempt*/, const StepRecord& /*step*/) override {}
     void add(const Event& /*event*/) override {}
     void forget_node(const std::string& /*name*/) override {}
     void skip_ids(JobId /*count*/) override {}
@@ -40,6 +41,10 @@ public:
     }
     std::vector<Token> tokens() override { return {}; }
     History history(JobId /*job*/) override { return {}; }
+    std::vector<StepRecord> steps(JobId /*job*/, int /*attempt*/, int /*first*/,
+                                  int /*most*/) override {
+        return {};
+    }
     EventPage events(const EventFilter& /*filter*/, std::int64_t /*after*/) override { return {}; }
     Payload payload(JobId /*submission*/) override { return {}; }
     std::optional<JobId> submitted_with(uid_t /*owner*/, std::string_view /*key*/) override {

@@ -148,7 +148,7 @@ def test_a_change_alters_what_it_names_and_nothing_else(lab, command, expected):
         ("scontrol update job=1 dependency=afterok:99", 1, "there is no such job"),
         ("scontrol update job=1 dependency=afterok:2", 1, "would wait for itself"),
         ("scontrol update job=1 timelimit=soon", 1, "is not a time limit"),
-        ("scontrol update job=3_2 timelimit=5", 1, "change the whole array"),
+        ("scontrol update job=3_2 starttime=now+1hour", 1, "change the whole array"),
         ("qmove shrot 1", 170, "did you mean 'short'?"),
         ("qalter -l walltime=1:00 99", 153, "Unknown Job Id 99.lab"),
         ("bswitch nope 1", 255, "nope: No such queue"),

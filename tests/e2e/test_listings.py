@@ -222,4 +222,7 @@ def test_the_compatibility_table_is_current_and_names_every_drop_in(user):
     table = user.out("berth help compatibility")
     assert (ROOT / "docs/compatibility.md").read_text().endswith(table), "run: make docs"
     links = {path.name for path in (BUILD / "libexec/berth/drop-ins").iterdir()} - {"berth"}
-    assert set(re.findall(r"^\| `(\S+)`", table, re.MULTILINE)) == links
+    listed = set(re.findall(r"^\| `(\S+)`", table, re.MULTILINE))
+    assert listed <= links
+    for name in links - listed:
+        assert f"berth has no {name}" in user.run(name, code=1).stderr

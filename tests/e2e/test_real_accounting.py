@@ -156,7 +156,12 @@ def answer(cluster, command):
 def environment(cluster):
     found = variables(cluster.wait_for_text("slurm-1.out", "SLURM_JOB_ID"))
     by_nature = ("SLURM_CONF", "SLURM_WORKING_CLUSTER", "SLURM_TASK_PID", "SLURM_SUBMIT_")
-    return {k: v for k, v in found.items() if k.startswith("SLURM") and not k.startswith(by_nature)}
+    since_23_02 = ("SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME")
+    return {
+        name: value
+        for name, value in found.items()
+        if name.startswith("SLURM") and not name.startswith(by_nature + since_23_02)
+    }
 
 
 def test_berth_answers_as_slurm_does(user):

@@ -56,3 +56,10 @@ def test_state_from_a_newer_release_is_refused(lab):
     with open_database(lab) as database:
         database.execute("PRAGMA user_version = 999")
     assert "newer berth" in lab.run("berth up", code=1).stderr
+
+
+def test_stored_steps_open_too(user):
+    with open_database(user) as database:
+        database.executescript(STATES[0].with_name("format-5.sql").read_text())
+    listed = user.up().out("sacct -nP -S 2020-01-01 -a --name=steps -o JobName,State")
+    assert listed == "steps|COMPLETED\nbatch|COMPLETED\ntrue|COMPLETED\nfalse|FAILED\n"

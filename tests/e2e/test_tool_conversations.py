@@ -85,7 +85,7 @@ def test_snakemake(busy):
     poll = "sacct -X --parsable2 --clusters all --noheader --format=JobIdRaw,State --name uuid"
     assert busy.out(f"{poll} --starttime 2020-01-30T14:00 --endtime now") == "2|FAILED\n"
     assert busy.out("squeue --format=%i|%T --states=all --noheader --name uuid") == "2|FAILED\n"
-    assert busy.out("sacct -j 2.0 --format=Reason --noheader").split() == ["None"]
+    assert busy.out("sacct -j 2.0 --format=Reason --noheader") == ""  # the job ran no srun
     assert busy.out("sacct -j 2 -n -X -o nodelist%-256").split() == ["n1"]
     assert busy.out("sinfo -o %P").split() == ["PARTITION", "main*", "short"]
     config = busy.out("scontrol show config")

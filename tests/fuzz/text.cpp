@@ -9,10 +9,12 @@
 #include "client/checks/mpi_use.h"
 #include "client/checks/shell_reader.h"
 #include "client/checks/syntax.h"
+#include "client/remote/exit_records.h"
 #include "client/remote/lsf.h"
 #include "client/remote/pbs.h"
 #include "client/remote/slurm.h"
 #include "config/site/site_file.h"
+#include "controller/core/submit_hook.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
@@ -21,6 +23,7 @@
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/accounting.h"
 #include "dialects/slurm/status/control.h"
+#include "dialects/slurm/status/nodes.h"
 #include "dialects/slurm/status/queue.h"
 #include "dialects/slurm/step.h"
 #include "dialects/translate/translate.h"
@@ -76,18 +79,23 @@ void list_with(const Strings& words, const std::vector<JobView>& jobs) {
         slurm::QueueListing listing(line.settings, from);
         listing.add({jobs});
         listing.text();
+        slurm::step_listing({}, line.settings, from);
     });
     parsed(slurm::kSacct, [&](const CommandLine& line) {
         slurm::sacct_filter(line, from);
-        slurm::sacct_listing(slurm::sacct_selection(jobs, line.settings, kNow), line.settings,
+        slurm::sacct_listing(slurm::sacct_selection(jobs, line.settings, from), line.settings,
                              from);
     });
     parsed(slurm::kSinfo, [&](const CommandLine& line) {
         slurm::sinfo_listing({.nodes = {{.node = {"n1"}, .queues = {"q"}}}, .queues = {{"q"}}},
                              line.settings, from);
     });
+    parsed(slurm::kSreport, [&](const CommandLine& line) {
+        slurm::sreport_listing({}, {.charges = {{.user = "ada", .cpu_hours = 1}}}, line, kNow);
+    });
     parsed(pbs::kQselect,
-           [&](const CommandLine& line) { pbs::qselect_listing(jobs, line.settings, "s"); });
+           [&](const CommandLine& line) { pbs::qselect_listing(jobs, line.settings, "s", kNow); });
+    parsed(lsf::kBhist, [&](const CommandLine& line) { lsf::bhist_filter(line, "me", from); });
     parsed(lsf::kBjobs, [&](const CommandLine& line) {
         lsf::bjobs_filter(line, "me", kNow);
         lsf::bjobs_listing(lsf::bjobs_selection(jobs, line.settings, "c"), line.settings, from);
@@ -99,6 +107,7 @@ void control_with(const Strings& words, const JobView& job) {
         return parse_command_line(grammar, words).settings;
     };
     may_refuse([&] { slurm::scancel_request(parse_command_line(slurm::kScancel, words), "me"); });
+    may_refuse([&] { slurm::reboot_request(words); });
     may_refuse([&] { slurm::job_change(slurm::parse_assignments(words), job, origin()); });
     may_refuse([&] { pbs::job_change(settings(pbs::kQsub), job, origin()); });
     may_refuse([&] { lsf::job_change(settings(lsf::kBmod), job, origin()); });
@@ -131,6 +140,7 @@ void options(std::string_view bytes) {
     submit_with(words);
     list_with(words, {job});
     control_with(words, job);
+    may_refuse([&] { controller::parse_amendment(bytes, job.spec().resources); });
 }
 
 void shell(std::string_view bytes) {
@@ -181,6 +191,9 @@ void listings(std::string_view bytes) {
     may_refuse([&] { remote::slurm_text::accounted_jobs(text, "|", true); });
     may_refuse([&] { remote::pbs_text::jobs_in(text); });
     may_refuse([&] { remote::lsf_text::jobs_in(text, true); });
+    may_refuse(
+        [&] { remote::recorded_jobs(text, {.id = 1, .spec = {.array = IndexSet::of({1, 2})}}); });
+    may_refuse([&] { remote::recording_script(text, "/records", {}); });
     may_refuse([&] { remote::lsf_text::cluster_in({text, text, text, text}); });
     may_refuse([&] {
         remote::Import import = remote::pbs_text::import_from(text, text, text);

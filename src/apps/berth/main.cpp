@@ -5,6 +5,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
+#include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/manual.h"
 #include "base/format.h"
@@ -118,6 +119,7 @@ std::string completion_lines(const Strings& words) {
 }
 
 int run(std::string_view program, const Strings& arguments) {
+    refuse_missing_slurm_command(program);
     for (const auto& [grammar, run_drop_in] : drop_in_commands()) {
         const std::string_view name = grammar->command;
         if (name == program) return run_drop_in(arguments);

@@ -23,12 +23,11 @@ std::string options_section(const Grammar& grammar) {
     Strings idle;
     grammar.each_option([&](const Option& option) {
         if (option.support == Support::no_effect) idle.push_back(grammar.spelling(option));
-        if (option.support != Support::honoured && option.support != Support::refused) return;
+        if (option.support != Support::honoured && !option.is_refused()) return;
         const std::string letter = option.letter == 0 ? "" : formatted("-{}, ", option.letter);
         text += formatted(".TP\n\\fB{}\\fR{}\n{}{}\n", roff(letter + grammar.spelling(option)),
                           option.takes_value() ? formatted(" \\fI{}\\fR", roff(option.value)) : "",
-                          option.support == Support::refused ? "not supported: " : "",
-                          roff(option.help));
+                          option.is_refused() ? "not supported: " : "", roff(option.help));
     });
     if (!idle.empty())
         text += formatted(".PP\nAccepted, but without effect here: {}.\n", roff(join(idle, ", ")));

@@ -75,6 +75,9 @@ public:
     // Like list(), a page at a time. After a lost connection it begins again with a first page.
     virtual void list_in_pages(const JobFilter& filter, const TakePage& take) = 0;
     virtual History history(const JobRef& job) = 0;
+    // Fills in the steps of the view's attempt.
+    virtual void add_steps(JobView& view) = 0;
+    virtual Payload payload(const JobRef& job) = 0;
     virtual EventPage events(const EventsRequest& request) = 0;
     virtual UsageReport usage_report(const UsageRequest& request) = 0;
     virtual Ticket ticket(const JobRef& job) = 0;

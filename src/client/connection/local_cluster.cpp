@@ -71,6 +71,16 @@ public:
     ClusterView describe() override { return ask(DescribeRequest{}); }
     ClusterView describe_load() override { return ask(DescribeRequest{.with_load = true}); }
     History history(const JobRef& job) override { return ask(HistoryRequest{job}); }
+    void add_steps(JobView& view) override {
+        StepsRequest request{.job = view.job.id, .attempt = view.job.attempt.number};
+        for (bool has_more = view.job.attempt.steps.has_steps; has_more;) {
+            StepPage page = ask(request);
+            has_more = page.more;
+            if (has_more) request.first = page.steps.back().number + 1;
+            std::ranges::move(page.steps, std::back_inserter(view.steps));
+        }
+    }
+    Payload payload(const JobRef& job) override { return ask(PayloadRequest{job}); }
     EventPage events(const EventsRequest& request) override { return ask(request); }
     LogPiece read_log(const LogRequest& request) override { return ask(request); }
     std::string check(const CheckRequest& request) override { return ask(request).text; }

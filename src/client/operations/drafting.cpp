@@ -10,6 +10,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/suggest.h"
+#include "base/utf8.h"
 #include "config/layout/layout.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
@@ -44,7 +45,9 @@ Origin current_origin() {
         .environment = own_environment(),
         .umask = umask(0),
         .now = now(),
-        .platform = platform_mark({.architecture = host_architecture(), .glibc = host_glibc()})};
+        .platform = platform_mark({.architecture = host_architecture(), .glibc = host_glibc()}),
+        .command_line = own_command_line(),
+        .read_file = read_file};
     umask(origin.umask);  // the mask can be read only by setting it
     origin.open_files = soft_limit(RLIMIT_NOFILE);
     origin.stack_bytes = soft_limit(RLIMIT_STACK);

@@ -9,6 +9,7 @@
 #include "client/operations/drafting.h"
 #include "client/operations/observer.h"
 #include "client/operations/run_checks.h"
+#include "dialects/slurm/slurm.h"
 #include "os/account.h"
 
 namespace berth::operations {
@@ -42,6 +43,15 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
     const checks::Checker checker(script, origin, draft);
     refuse_if_fatal(draft.findings, script, observer);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
+
+    refuse_if_fatal(draft.findings, script, observer);
+    if (draft.spec.dialect == Dialect::slurm && draft.settings.has("clusters")) {
+        const Settings& settings = draft.settings;
+        settings.blaming(*settings.last("clusters"), [&] {
+            slurm::check_clusters(cluster.site().site,
+                                  items(settings.text("clusters").value_or("")));
+        });
+    }
 
     Findings findings = run_checks(checker, cluster.preview(draft.spec), own_user_name());
     refuse_if_fatal(findings, script, observer);

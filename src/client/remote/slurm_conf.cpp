@@ -84,7 +84,9 @@ public:
         std::string line;
         for (const std::string_view physical : split(content, "\n")) {
             const bool is_continued = append_physical_line(physical, line);
-            if (!is_continued) add(std::exchange(line, {}), depth);
+            if (is_continued) continue;
+            add(line, depth);
+            line.clear();
         }
         add(line, depth);
     }

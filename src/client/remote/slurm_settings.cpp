@@ -62,7 +62,8 @@ void ClusterSettings::carry_hooks(Import& import) {
             programs.push_back(one.value);
         }
         if (programs.empty()) return;
-        if (programs.size() == 1 && programs[0].starts_with('/') && programs[0].find_first_of("* ") == std::string::npos) {
+        if (programs.size() == 1 && programs[0].starts_with('/') &&
+            programs[0].find_first_of("* ") == std::string::npos) {
             keys += formatted("{} = {}\n", key, toml_string(programs[0]));
         } else {
             import.left.push_back(

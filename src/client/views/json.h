@@ -25,10 +25,14 @@ public:
     static Writer for_events();
     // Has the keys of pbs_blocks().
     static Writer for_pbs(const std::string& key, const Viewpoint& from);
+    // Has what Slurm puts around each list. The items come from slurm_json.h.
+    static Writer for_slurm(const std::string& key, const Viewpoint& from);
 
     std::string add(const JobView& view, Instant now);
     std::string add(const Event& event);
     std::string add(const pbs::Block& block);
+    // `item` is JSON.
+    std::string add_item(std::string_view item);
     std::string finish() const;
 
 private:
@@ -37,7 +41,6 @@ private:
         : empty_(std::move(empty)), opening_(std::move(opening)), closing_(closing) {}
     // From the text of an object whose last member is empty.
     static Writer from_empty(std::string empty);
-    std::string add_item(std::string_view item);
 
     std::string empty_;
     std::string opening_;

@@ -135,8 +135,9 @@ bool depends_on_qos(const Rule& rule) {
 // A request may come from any program, and must not buy time past its limit by ending slowly.
 void bound_stopping(const Site& site, Stopping& stopping) {
     constexpr std::size_t kMostSignals = 2;
+    constexpr Seconds kLongestGrace{30};  // of any dialect
     stopping.grace =
-        site.kill_grace.value_or(std::clamp(stopping.grace, Seconds{0}, Stopping{}.grace));
+        site.kill_grace.value_or(std::clamp(stopping.grace, Seconds{0}, kLongestGrace));
     for (auto* signals : {&stopping.on_cancel, &stopping.on_time_limit}) {
         signals->resize(std::min(signals->size(), kMostSignals));
     }

@@ -420,7 +420,8 @@ private:
             .restarts_before_running = has_run ? old.restarts_before_running : old.restarts + 1,
             .first_started = old.first_started.value_or(old.outcome.value_or(Outcome{}).at),
             .operator_hold = old.operator_hold,
-            .earlier_runs = old.earlier_runs};
+            .earlier_runs = old.earlier_runs,
+            .own_request = old.own_request};
         std::optional<Job> rest = state_.revive(finished, pending, parts);
         for (const IndexSet& tasks : parts)
             record({.submission = old.submission, .tasks = tasks}, Event::Kind::requeued);

@@ -324,9 +324,10 @@ void give_up_parts_on(State& state, const std::string& node, std::string_view wh
     }
 }
 
-void cancel_pending(State& state, Job job, std::string why, Instant now, const std::string& by) {
+void cancel_pending(State& state, Job job, std::string why, Instant now, const std::string& by,
+                    Cause cause) {
     job.state = JobState::cancelled;
-    job.outcome = {.cause = Cause::cancelled, .detail = std::move(why), .at = now};
+    job.outcome = {.cause = cause, .detail = std::move(why), .at = now};
     record_ending(state, job, by);
     state.save(job);
 }

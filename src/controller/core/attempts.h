@@ -24,8 +24,8 @@ void end_part(Job& job, std::size_t part, const Outcome& outcome);
 // `silence`, only the parts whose leases that much silence has outlasted.
 void give_up_parts_on(State& state, const std::string& node, std::string_view why, Instant now,
                       std::optional<Millis> silence = {});
-void cancel_pending(State& state, Job job, std::string why, Instant now,
-                    const std::string& by = {});
+void cancel_pending(State& state, Job job, std::string why, Instant now, const std::string& by = {},
+                    Cause cause = Cause::cancelled);
 
 // Saves a running job, and tells its nodes its time limit, its notice and whether it is suspended.
 void adjust(State& state, Job job);

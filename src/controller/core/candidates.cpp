@@ -188,11 +188,24 @@ Wait Schedule::wait_of(const Entry& entry) const {
         return Wait::queue_stopped;
     if (queue == nullptr && (entry.is_plain() || entry.submission->alternatives.empty()))
         return Wait::queue_removed;
+    return wait_in_backlog(entry.id());
+}
+
+Wait Schedule::wait_of(const Job& job) const {
+    const Queue* queue = state_.site().find_queue(state_.spec_of(job).queue);
+    if (!is_stale_ && backlog_.of(backlog_id_of(job)).empty()) {
+        if (queue == nullptr) return Wait::queue_removed;
+        if (!queue->starts_jobs()) return Wait::queue_stopped;
+    }
+    return wait_in_backlog(backlog_id_of(job));
+}
+
+Wait Schedule::wait_in_backlog(JobId backlog_id) const {
     if (is_stale_) return Wait::priority;
 
     // The job is simply in line if any one of its queues has no obstacle.
     Wait last_obstacle = Wait::priority;
-    for (const Candidate& candidate : backlog_.of(entry.id())) {
+    for (const Candidate& candidate : backlog_.of(backlog_id)) {
         if (backlog_.scope_of(candidate).is_guest) continue;
         const auto obstacle = obstacle_to(candidate);
         if (!obstacle) return has_booking(candidate.job) ? Wait::resources : Wait::priority;

@@ -2,6 +2,7 @@
 // take only a few changes.
 #include <algorithm>
 
+#include <map>
 #include "base/format.h"
 #include "controller/admission/admission.h"
 #include "controller/core/attempts.h"
@@ -81,12 +82,13 @@ public:
             }
             change_running(named, change_for_running(named.front().spec()));
         } else if (covers_all_that_wait(entry, named)) {
+            const OwnRequests own_requests = own_requests_after_change(named, true);
             change_waiting(entry);
+            give_own_requests(own_requests);
             change_running_tasks(named);
         } else {
-            fail(error_about(ref_, Code::unsupported,
-                             "shares its request with the rest of its array",
-                             formatted("change the whole array, {}", entry.id())));
+            change_some_waiting(entry, named);
+            change_running_tasks(named);
         }
 
         if (!is_own || beyond_owners_rights_)
@@ -95,6 +97,8 @@ public:
     }
 
 private:
+    // By pending job.
+    using OwnRequests = std::map<JobId, std::shared_ptr<const Submission>>;
     // A running job is not admitted again, so its queue's default time limit is looked up here.
     JobChange change_for_running(const JobSpec& spec) const {
         JobChange change = change_;
@@ -145,6 +149,84 @@ private:
         }
     }
 
+    void check_new_queues(const Submission& before, const Submission& after) const {
+        for (const std::string& name : after.queues()) {
+            const Queue* queue = state_.site().find_queue(name);
+            if (queue != nullptr && !is_among(name, before.queues()))
+                admission::require_open(*queue);
+        }
+    }
+
+    // Some of an array's waiting tasks get a request of their own.
+    void change_some_waiting(const Entry& entry, const std::vector<JobView>& named) {
+        if (change_.dependency || change_.array_limit || change_.not_before) {
+            fail(
+                error_about(ref_, Code::unsupported,
+                            "shares its dependency, start time and limit on running tasks with the "
+                            "rest of its array",
+                            formatted("change the whole array, {}", entry.id())));
+        }
+        const OwnRequests own_requests = own_requests_after_change(named, false);
+
+        std::size_t gained = 0;
+        for (const auto& [id, request] : own_requests) {
+            const Job& job = state_.job(id);
+            const IndexSet tasks = named_tasks_of(job);
+            if (!job.own_request || tasks.size() < job.size()) ++gained;
+            if (std::ssize(job.tasks.ranges) + job.tasks.ranges_gained_without(tasks) >
+                kMostTaskRanges)
+                gained += kMostWithOwnRequest + 1;
+        }
+        if (entry.with_own_request.size() + gained > kMostWithOwnRequest) {
+            fail(error_about(
+                ref_, Code::too_large,
+                formatted("would leave its array in more than {} separately changed parts",
+                          kMostWithOwnRequest),
+                "change neighbouring tasks together, or the whole array"));
+        }
+        const Job sample{.id = 1, .own_request = own_requests.begin()->second};
+        refuse_if_crowding(state_, entry.submission->owner, gained * State::weight_of(sample));
+        give_own_requests(own_requests);
+    }
+
+    IndexSet named_tasks_of(const Job& job) const {
+        return ref_.tasks.empty() ? job.tasks : job.tasks.shared_with(ref_.tasks);
+    }
+
+    // With `only_present`, of the jobs that have a request of their own already. Changes nothing.
+    OwnRequests own_requests_after_change(const std::vector<JobView>& named, bool only_present) {
+        OwnRequests requests;
+        for (const JobView& view : named) {
+            if (view.job.on_node() || (only_present && !state_.job(view.job.id).own_request))
+                continue;
+            auto [changed, news] = after_change(state_, caller_, *view.submission, change_);
+            check_new_priority(*view.submission);
+            check_new_queues(*view.submission, changed);
+            if (!changed.awaited.empty() && changed.awaited != view.submission->awaited) {
+                fail(error_about(
+                    view.job.ref(), Code::denied,
+                    "would need an operator's approval, which only a whole array can have",
+                    "submit those tasks as a job of their own"));
+            }
+
+            auto request = std::make_shared<Submission>(*own_part(changed));
+            request->asked = changed.asked;
+            requests[view.job.id] = std::move(request);
+            findings_ = std::move(news);
+        }
+        return requests;
+    }
+
+    void give_own_requests(const OwnRequests& requests) {
+        for (const auto& [id, request] : requests) {
+            Job job = state_.split(state_.job(id), named_tasks_of(state_.job(id)));
+            record_change(state_, job, caller_.user.name, state_.spec_of(job), request->spec);
+            job.own_request = request;
+            state_.save(job);
+            state_.schedule().note_change(backlog_id_of(job));
+        }
+    }
+
     void change_waiting(const Entry& entry) {
         const auto before = entry.submission.whole();
         auto [changed, news] = after_change(state_, caller_, *before, change_);
@@ -153,11 +235,7 @@ private:
         if (change_.dependency || change_.name) refuse_circle(state_, changed);
         findings_ = std::move(news);
         check_new_priority(*before);
-        for (const std::string& name : changed.queues()) {
-            const Queue* queue = state_.site().find_queue(name);
-            if (queue != nullptr && !is_among(name, before->queues()))
-                admission::require_open(*queue);
-        }
+        check_new_queues(*before, changed);
 
         const auto after = with_findings(std::move(changed));
         refuse_if_crowding(state_, after);
@@ -224,17 +302,15 @@ private:
     void change_running(const std::vector<JobView>& named, const JobChange& change) {
         // Every job is checked before any is changed.
         std::vector<Job> jobs;
-        jobs.reserve(named.size());
+        std::vector<JobSpec> specs;
         for (const JobView& view : named) {
             Submission own = *view.submission;
-            own.spec = running_spec(view.spec(), change);
+            own.spec = specs.emplace_back(running_spec(view.spec(), change));
             jobs.emplace_back(state_.job(view.job.id)).attempt.own_submission = own_part(own);
         }
 
-        for (std::size_t i = 0; i < jobs.size(); ++i) {
-            const JobSpec& before = named[i].spec();
-            record_change(state_, jobs[i], caller_.user.name, before, running_spec(before, change));
-        }
+        for (std::size_t i = 0; i < jobs.size(); ++i)
+            record_change(state_, jobs[i], caller_.user.name, named[i].spec(), specs[i]);
 
         if (const Job& first = jobs.front(); first.tasks.empty()) {
             // The submission is what the job would run under if it were requeued.

@@ -47,6 +47,8 @@ ClusterView describe_cluster(const State& state, Instant now);
 void add_load(const State& state, ClusterView& cluster);
 // The one job or task that is meant.
 JobView one_job(State& state, const JobRef& ref);
+// The script and the environment, for the job's owner and for root.
+Payload payload_for(State& state, const Caller& caller, const JobRef& ref);
 // The site, without what is only the administrators' business.
 SiteView describe_site(const State& state);
 
@@ -84,7 +86,7 @@ void change_site(State& state, Site site);
 Configure configuration_for(const State& state, const std::string& node);
 
 // reboots.cpp
-void plan_reboots(State& state, const AdminRequest& request, const std::string& by);
+void plan_reboots(State& state, const AdminRequest& request, const std::string& by, Instant now);
 void cancel_reboots(State& state, const AdminRequest& request);
 // Orders the nodes that have fallen idle to reboot, and gives up on those that have not obeyed. The
 // schedule must have caught up.
@@ -128,6 +130,18 @@ void note_moment(State& state, const Job& job, Instant now);
 // Stores the history of a run that has ended.
 void close_history(State& state, const Job& job);
 History history_of(State& state, const JobRef& ref);
+
+// step_records.cpp
+// Stores the steps that the job's first node has reported.
+void store_steps(State& state, JobId id, const Report& report, Instant now);
+StepPage find_steps(State& state, const Caller& caller, const StepsRequest& request);
+
+// deadlines.cpp
+void refuse_if_too_late(const JobSpec& spec, Instant now);
+// Cancels the waiting jobs that can no longer end by their deadlines.
+void cancel_too_late(State& state, Instant now);
+// Shortens the time limit of a job that is starting, if it would run past its deadline.
+void fit_to_deadline(const State& state, Job& job, Instant now);
 
 // tokens.cpp
 // `fresh` has the id and the digest for a token that is to be issued.

@@ -59,7 +59,7 @@ private:
             return Dependency::of(std::move(condition));
         }
 
-        // It may be the id that a task has of its own.
+        // The target's id may be the one that a task has of its own.
         const std::optional<JobView> task = state_.ledger().job(target.id);
         if (!task || !target.tasks.empty()) refuse_unknown(target.text());
         target = task->job.ref();

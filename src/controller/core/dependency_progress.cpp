@@ -46,8 +46,8 @@ void DependencyProgress::set_verdict(std::size_t leaf, Truth verdict) {
     Leaf& judged = leaves_.at(leaf);
     judged.verdict = verdict;
 
-    if (const auto old = std::exchange(judged.delay_ends, std::nullopt))
-        delay_ends_.erase(delay_ends_.find(*old));
+    if (judged.delay_ends) delay_ends_.erase(delay_ends_.find(*judged.delay_ends));
+    judged.delay_ends.reset();
     if (verdict == Truth::yes && judged.count != nullptr && judged.condition->delay > Seconds{0}) {
         const Instant ends = judged.count->latest_start() + judged.condition->delay;
         judged.delay_ends = ends;

@@ -38,7 +38,7 @@ public:
     std::optional<Instant> last_delay_ends() const;
 
     bool is_pairwise() const { return !pairwise_.empty(); }
-    // Those of the entry's `tasks` that no pairwise condition holds back.
+    // The entry's tasks, among `tasks`, that no pairwise condition holds back.
     IndexSet free_among(IndexSet tasks) const;
     // Some of `tasks` that a pairwise condition will always hold back; none if there are none.
     IndexSet hopeless_among(const IndexSet& tasks) const;

@@ -23,15 +23,15 @@ void cancel_hopeless(State& state, Instant now) {
 
 void start_task(State& state, scheduler::StartDecision decision, Instant now) {
     const Candidate& candidate = decision.candidate;
-    const Entry& entry = state.entry(candidate.job);
-    const auto next = entry.is_ready ? state.next_task(entry) : std::nullopt;
+    const auto next = state.next_task(candidate.job);
     if (!next) {
-        // An earlier start of this pass has undone the entry's dependency, so its room is free.
+        // An earlier start of this pass has undone the entry's dependency, or has reached its limit
+        // on running tasks. So the room is free.
         state.schedule().note_more_room();
         return;
     }
     state.schedule().note_start(decision);
-    state.note_task_start(candidate.job, now);
+    state.note_task_start(state.job(next->first).submission, now);
 
     Job job = state.split(state.job(next->first), next->second);
     job.state = JobState::running;
@@ -40,10 +40,12 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
                    .started = now,
                    .is_guest = candidate.option >= admission::kFirstGuestOption};
     job.attempt.parts.resize(job.attempt.allocation.size());
-    if (candidate.option > 0 || !entry.submission->alternatives.empty()) {
+    const Submission& request = state.submission_of(job);
+    if (candidate.option > 0 || !request.alternatives.empty()) {
         job.attempt.own_submission =
-            own_part(admission::under_option(*entry.submission, state.site(), candidate.option));
+            own_part(admission::under_option(request, state.site(), candidate.option));
     }
+    fit_to_deadline(state, job, now);
     if (job.restarts == 0) job.first_started = now;
     state.record(event_about(state, job, Event::Kind::started));
     advance(state, std::move(job), now);
@@ -53,7 +55,7 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
 int make_pass(State& state, Instant now) {
     auto [plan, to_announce] = state.schedule().run_pass(now);
     for (const scheduler::Eviction& eviction : plan.evictions)
-        ask_to_give_way(state, eviction.victim, eviction.for_job, now);
+        ask_to_give_way(state, eviction.victim, std::abs(eviction.for_job), now);
     for (scheduler::StartDecision& decision : plan.starts)
         start_task(state, std::move(decision), now);
     for (const JobId id : to_announce) state.announce_wait(id);
@@ -66,6 +68,7 @@ void dispatch(State& state, Instant now) {
     Schedule& schedule = state.schedule();
     int started = 0;
     do {
+        cancel_too_late(state, now);
         cancel_hopeless(state, now);
         state.open_start_times(now);
         end_graces(state, now);
@@ -95,6 +98,7 @@ bool has_work(const State& state) {
 std::optional<Instant> next_wake(const State& state) {
     Instant next = state.schedule().caps().next_renewal().value_or(Instant::max());
     next = std::min(next, state.next_start_time().value_or(next));
+    next = std::min(next, state.next_latest_start().value_or(next));
     next = std::min(next, next_reboot_deadline(state).value_or(next));
     for (const JobId id : state.giving_way())
         next = std::min(next, state.job(id).attempt.give_way_at.value_or(next));

@@ -34,10 +34,13 @@ std::shared_ptr<const Submission> own_part(const Submission& submission) {
 }
 
 JobView with_own_submission(JobView view) {
-    if (!view.job.attempt.own_submission) return view;
-    auto whole = std::make_shared<Submission>(*std::exchange(view.job.attempt.own_submission, {}));
+    const std::shared_ptr<const Submission> request = std::move(view.job.own_request);
+    const std::shared_ptr<const Submission> running = std::move(view.job.attempt.own_submission);
+    if (!request && !running) return view;
+
+    auto whole = std::make_shared<Submission>(running ? *running : *request);
     whole->findings = view.submission->findings;
-    whole->asked = view.submission->asked;
+    whole->asked = (request ? request : view.submission)->asked;
     whole->spec.array = view.spec().array;
     whole->spec.dependency = view.spec().dependency;
     view.submission = whole;

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include <algorithm>
 #include "controller/core/dependency_progress.h"
 #include "controller/core/packed_submission.h"
 #include "controller/core/tally.h"
@@ -17,6 +18,13 @@ namespace berth::controller {
 // The tasks of one job are kept in at most this many ranges, unless they were submitted in more.
 constexpr std::int64_t kMostTaskRanges = 100'000;
 
+// Each such job is offered to the scheduler afresh whenever anything happens to its array.
+constexpr std::size_t kMostWithOwnRequest = 1000;
+
+// The id under which the scheduler knows a pending job. An array's tasks share its id. Those with a
+// request of their own go by their job's id, negated, since that too may be the array's id.
+inline JobId backlog_id_of(const Job& job) { return job.own_request ? -job.id : job.submission; }
+
 struct Entry {
     PackedSubmission submission;
     Tally tally;
@@ -25,11 +33,13 @@ struct Entry {
     // The jobs that are pending and not held, and have a task that no pairwise condition holds
     // back.
     std::set<JobId> startable;
+    std::set<JobId> with_own_request;  // of the pending jobs
 
     std::unique_ptr<DependencyProgress> progress;  // null without a dependency
     Truth dependency = Truth::yes;
 
-    std::optional<Instant> opens_at;  // the start time, or the end of a condition's delay
+    std::optional<Instant> opens_at;      // the start time, or the end of a condition's delay
+    std::optional<Instant> latest_start;  // by the job's deadline
     bool too_early = false;
     bool is_ready = false;            // only resources and limits hold the next task back
     bool was_kept_back = false;       // so the entry's age restarts when it is next ready
@@ -45,6 +55,10 @@ struct Entry {
     bool at_array_limit() const {
         return tally.running > 0 && spec().array_limit > 0 && tally.running >= spec().array_limit;
     }
+    int room_under_array_limit() const {
+        const int limit = spec().array_limit;
+        return limit > 0 ? std::max(limit - tally.running, 0) : waiting_tasks();
+    }
     // The job's tasks that no pairwise condition holds back; empty if all are held back.
     std::optional<IndexSet> free_tasks(const Job& job) const;
     // Tasks of the pending job whose dependency can never be met; empty if there are none.
@@ -53,7 +67,8 @@ struct Entry {
 
 // The part of a submission that Attempt::own_submission keeps.
 std::shared_ptr<const Submission> own_part(const Submission& submission);
-// Puts the attempt's own submission, made whole again, in the place of the array's.
+// Puts the attempt's own submission, or else the job's own request, in the place of the array's.
+// Either is made whole again.
 JobView with_own_submission(JobView view);
 
 }  // namespace berth::controller

@@ -36,6 +36,11 @@ bool is_still_pending(const State& state, const JobView& view) {
            job->second.state == JobState::pending;
 }
 
+JobId id_in_backlog(const State& state, const JobView& view) {
+    return is_still_pending(state, view) ? backlog_id_of(state.job(view.job.id))
+                                         : view.job.submission;
+}
+
 // While this lives, fair share counts a job that is not in the backlog as waiting.
 class TrialJob {
 public:
@@ -91,7 +96,7 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
     for (JobView& view : page) {
         if (view.wait == Wait::start_time && is_still_pending(state, view))
             view.forecast = {state.entry(view.job.submission).opens_at.value_or(situation.now)};
-        if (is_in_line(view.wait)) in_line.insert(view.job.submission);
+        if (is_in_line(view.wait)) in_line.insert(id_in_backlog(state, view));
     }
 
     if (!in_line.empty() && !has_places_) {
@@ -99,10 +104,9 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
         has_places_ = true;
     }
     for (JobView& view : page) {
-        const auto found =
-            std::ranges::lower_bound(places_, view.job.submission, {}, &QueuePlace::job);
-        if (!is_in_line(view.wait) || found == places_.end() || found->job != view.job.submission)
-            continue;
+        const JobId id = id_in_backlog(state, view);
+        const auto found = std::ranges::lower_bound(places_, id, {}, &QueuePlace::job);
+        if (!is_in_line(view.wait) || found == places_.end() || found->job != id) continue;
         view.place = found->place;
         view.queue_length = found->queue_length;
         view.forecast = found->forecast;
@@ -118,7 +122,7 @@ void Forecaster::add(State& state, std::vector<JobView>& views, Instant now, boo
     const scheduler::Situation situation = state.schedule().situation(now);
     for (JobView& view : views) {
         if (!is_still_pending(state, view)) continue;
-        const auto candidates = state.schedule().backlog().of(view.job.submission);
+        const auto candidates = state.schedule().backlog().of(id_in_backlog(state, view));
         if (!candidates.empty())
             view.priority = priority_of(state, situation, candidates[0], view.spec());
 
@@ -208,7 +212,9 @@ Explanation explain(State& state, const Caller& caller, const JobView& task, Ins
     const Submission& submission = *tasks[0].submission;
     if (tasks[0].job.state == JobState::pending) {
         find_reasons(state, explanation, now);
-        if (state.tasks_to_start(state.entry(submission.id)) > 0 &&
+        // A remedy changes the whole array, which would undo what has been done to single tasks.
+        const Entry& entry = state.entry(submission.id);
+        if (entry.with_own_request.empty() && state.tasks_to_start(entry) > 0 &&
             (submission.owner.uid == caller.user.uid || is_operator(state, caller)))
             explanation.remedies = find_remedies(state, caller, submission, now);
     }

@@ -106,7 +106,8 @@ std::optional<scheduler::Eviction> wanted_among(State& state, const std::vector<
     for (const bool by_its_gpus : {true, false}) {
         const auto found =
             std::ranges::find_if(idle, [&](JobId id) { return is_in_the_way(id, by_its_gpus); });
-        if (found != idle.end()) return scheduler::Eviction{*found, starts[0].candidate.job};
+        if (found != idle.end())
+            return scheduler::Eviction{*found, std::abs(starts[0].candidate.job)};
     }
     return std::nullopt;
 }

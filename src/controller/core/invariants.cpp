@@ -84,6 +84,11 @@ void State::check_entry(const Entry& entry) const {
         unfinished.count(task, task.size());
         const bool is_pending = task.state == JobState::pending;
         if (is_pending && !task.held && entry.free_tasks(task)) startable.insert(member);
+        require(entry.with_own_request.contains(member) == (is_pending && task.own_request), member,
+                "`with_own_request` lists the pending jobs that have one");
+        require(!is_pending || !entry.latest_start ||
+                    latest_starts_.contains({*entry.latest_start, id}),
+                member, "a pending job with a deadline will be looked at");
         require(hopeless_.contains(member) ==
                     (is_pending && spec.cancel_if_hopeless && entry.hopeless_tasks(task)),
                 member, "hopeless_ lists the jobs that are to be cancelled");
@@ -106,7 +111,7 @@ void State::check_entry(const Entry& entry) const {
     const bool waits_for_clock = entry.opens_at && start_times_.contains({*entry.opens_at, id});
     require(entry.too_early == waits_for_clock, id, "an entry that is too early will be woken");
     const bool is_ready = entry.dependency == Truth::yes && !entry.too_early &&
-                          entry.submission->awaited.empty() && next_task(entry);
+                          entry.submission->awaited.empty() && !startable.empty();
     require(entry.is_ready == is_ready, id, "`is_ready` is up to date");
 
     const auto same_name = namesakes_.find({entry.submission->owner.uid, spec.name});
@@ -236,6 +241,12 @@ void Schedule::check_invariants() const {
     }
     for (const Candidate& candidate : backlog_.candidates()) {
         const JobId id = candidate.job;
+        if (id < 0) {
+            require(!touched_entries_.empty() ||
+                        candidate.tasks == state_.tasks_to_start(state_.job(-id)),
+                    -id, "the backlog offers the changed tasks that are ready");
+            continue;
+        }
         if (touched_entries_.contains(id)) continue;
         require(state_.entries().contains(id), id, "the backlog has only open entries");
         const PackedSubmission::RepackGuard repack(state_.entry(id).submission);

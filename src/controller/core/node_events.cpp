@@ -172,6 +172,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     }
 
     const Job& job = found->second;
+    if (*index == 0 && !report.steps.empty()) store_steps(state, job.id, report, now);
     state.note_usage(job.id, *index, report, now);
     if (report.ready) {
         note_moment(state, job, now);

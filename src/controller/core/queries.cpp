@@ -40,6 +40,18 @@ JobView one_job(State& state, const JobRef& ref) {
     return std::move(views[0]);
 }
 
+Payload payload_for(State& state, const Caller& caller, const JobRef& ref) {
+    const std::vector<JobView> views = first_jobs(state, ref);
+    if (views.empty()) fail(no_such_job(ref));
+    const Submission& submission = *views[0].submission;
+    const bool is_root = caller.user.uid == 0 && is_operator(state, caller);
+    if (submission.owner.uid != caller.user.uid && !is_root) {
+        fail(error_about(ref, Code::denied, "belongs to " + submission.owner.name,
+                         "only they and root may read its script"));
+    }
+    return state.ledger().payload(submission.id);
+}
+
 SiteView describe_site(const State& state) {
     SiteView view{state.site(), state.nodes()};
     view.site.rules.hooks = {};

@@ -238,7 +238,7 @@ private:
             const Instant start = booking.opening.start;
             add(Wait::priority,
                 formatted("{}job {} is ahead of it, and has booked {} {}",
-                          has_room ? "there is room now, but " : "", booking.job,
+                          has_room ? "there is room now, but " : "", std::abs(booking.job),
                           compress_hosts(nodes_of(booking.opening.allocation)),
                           start < scheduler::kNever ? "from " + describe_moment(start, now_)
                                                     : "for when the jobs there end"));
@@ -260,7 +260,8 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
     JobView& view = explanation.view;
     const Entry& entry = state.entry(view.job.submission);
     add_own_reasons(entry, view, now);
-    for (const std::string& name : entry.submission->queues()) {
+    const Submission& request = *view.submission;
+    for (const std::string& name : request.queues()) {
         const Queue* queue = state.site().find_queue(name);
         if (queue == nullptr || queue->starts_jobs()) continue;
         view.reasons.push_back(
@@ -268,12 +269,12 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
              .text = formatted("the queue {} has been stopped{}{}", name,
                                queue->state_reason.empty() ? "" : ": ", queue->state_reason)});
     }
-    for (const Candidate& candidate : state.schedule().candidates_for(*entry.submission, 1)) {
+    for (Candidate& candidate : state.schedule().candidates_for(request, 1)) {
+        candidate.job = backlog_id_of(state.job(view.job.id));
         if (candidate.option >= admission::kFirstGuestOption) continue;
         std::ranges::copy(
             state.schedule().caps().obstacles(
-                state.site(),
-                admission::under_option(*entry.submission, state.site(), candidate.option),
+                state.site(), admission::under_option(request, state.site(), candidate.option),
                 candidate.cost),
             std::back_inserter(view.reasons));
         NodeObstacles(state, candidate, explanation, now).run();

@@ -56,7 +56,7 @@ void drop_plan(State& state, const std::string& name) {
 
 }  // namespace
 
-void plan_reboots(State& state, const AdminRequest& request, const std::string& by) {
+void plan_reboots(State& state, const AdminRequest& request, const std::string& by, Instant now) {
     require_way_to_reboot(state);
     const Strings names = nodes_named_in(state, request);
     for (const std::string& name : names) {
@@ -70,6 +70,7 @@ void plan_reboots(State& state, const AdminRequest& request, const std::string& 
         if (deadline_of(state, node)) continue;
         PlannedReboot plan = request.reboot;
         plan.by = by;
+        plan.planned = now;
         plan.ordered.reset();
         node.reboot = plan;
         state.save(node);

@@ -67,6 +67,7 @@ void Schedule::rebuild(Instant now) {
     backlog_ = scheduler::Backlog(state_.nodes());
     caps_ = Caps(state_.site(), state_.ledger(), now);
     shape_facts_.clear();
+    offered_own_requests_.clear();
     is_stale_ = false;
     is_new_site_ = false;
     has_more_room_ = true;
@@ -98,7 +99,6 @@ void Schedule::follow_job(JobId id, Instant now) {
 }
 
 void Schedule::follow_entry(JobId id, Instant now) {
-    const std::vector<Candidate> before = backlog_.of(id);
     std::vector<Candidate> after;
     if (const auto found = state_.entries().find(id); found != state_.entries().end()) {
         const Entry& entry = found->second;
@@ -110,19 +110,54 @@ void Schedule::follow_entry(JobId id, Instant now) {
             candidate.since = std::max(candidate.since, entry.last_start);
         unpacked_.push_back(id);
     }
+    offer(id, after);
+    follow_own_requests(id);
+}
 
-    backlog_.remove(id);
+void Schedule::follow_own_requests(JobId id) {
+    const auto found = state_.entries().find(id);
+    const std::set<JobId> present =
+        found == state_.entries().end() ? std::set<JobId>{} : found->second.with_own_request;
+    if (const auto earlier = offered_own_requests_.extract(id)) {
+        for (const JobId job : earlier.mapped()) {
+            if (!present.contains(job)) offer(-job, {});
+        }
+    }
+    if (present.empty()) return;
+
+    offered_own_requests_[id] = present;
+    const Submission& array = *found->second.submission;
+    for (const JobId member : present) {
+        const Job& job = state_.job(member);
+        // The owner's groups and the place in line are kept up to date only for the array.
+        Submission request = *job.own_request;
+        request.groups = array.groups;
+        request.eligible = array.eligible;
+        request.requeued_after = array.requeued_after;
+
+        const int tasks = state_.tasks_to_start(job);
+        std::vector<Candidate> candidates;
+        if (tasks > 0) candidates = candidates_for(request, tasks);
+        for (Candidate& candidate : candidates) candidate.job = backlog_id_of(job);
+        offer(backlog_id_of(job), candidates);
+    }
+}
+
+void Schedule::offer(JobId backlog_id, const std::vector<Candidate>& candidates) {
+    const std::vector<Candidate> before = backlog_.of(backlog_id);
+    backlog_.remove(backlog_id);
     count_waiting(before, -1);
-    for (const Candidate& candidate : after) backlog_.add(candidate);
-    count_waiting(after, 1);
+    for (const Candidate& candidate : candidates) backlog_.add(candidate);
+    count_waiting(candidates, 1);
 
-    const bool is_same = std::ranges::equal(before, after, asks_the_same);
-    if (!after.empty() && (!is_same || after[0].tasks > before[0].tasks)) newcomers_.push_back(id);
+    const bool is_same = std::ranges::equal(before, candidates, asks_the_same);
+    if (!candidates.empty() && (!is_same || candidates[0].tasks > before[0].tasks))
+        newcomers_.push_back(backlog_id);
 
     // A booking was made for the old request, and others may now use its nodes.
-    if (!is_same && !before.empty() && has_booking(id)) {
+    if (!is_same && !before.empty() && has_booking(backlog_id)) {
         std::erase_if(bookings_,
-                      [&](const scheduler::Booking& booking) { return booking.job == id; });
+                      [&](const scheduler::Booking& booking) { return booking.job == backlog_id; });
         has_more_room_ = true;
     }
 }

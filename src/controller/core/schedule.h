@@ -16,6 +16,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <map>
 #include "controller/core/caps.h"
 #include "controller/core/entry.h"
 #include "controller/scheduler/fair_share.h"
@@ -87,6 +88,8 @@ public:
     std::vector<Candidate> candidates_for(const Submission& submission, int tasks);
     // Why an entry that is ready has not started.
     Wait wait_of(const Entry& entry) const;
+    // The same for a job with a request of its own.
+    Wait wait_of(const Job& job) const;
 
     scheduler::Situation situation(Instant now) const;
     const scheduler::Calendar& calendar() const { return calendar_; }
@@ -111,6 +114,9 @@ private:
     void rebuild(Instant now);
     void follow_job(JobId id, Instant now);
     void follow_entry(JobId id, Instant now);
+    void follow_own_requests(JobId id);
+    // Puts these candidates in the place of those that the backlog has under this id.
+    void offer(JobId backlog_id, const std::vector<Candidate>& candidates);
     void count_running(const CountedJob& job, int sign);
     bool has_booking(JobId job) const;
 
@@ -119,6 +125,7 @@ private:
     std::optional<Candidate> candidate_for(const Submission& submission, int option,
                                            const Queue* home);
     ShapeFacts facts_of(const Candidate& candidate) const;
+    Wait wait_in_backlog(JobId backlog_id) const;
     std::optional<Wait> obstacle_to(const Candidate& candidate) const;
 
     State& state_;
@@ -129,7 +136,8 @@ private:
     Caps caps_;
     std::vector<scheduler::Booking> bookings_;
     std::unordered_map<JobId, CountedJob> counted_jobs_;
-    std::vector<ShapeFacts> shape_facts_;  // by shape
+    std::vector<ShapeFacts> shape_facts_;                    // by shape
+    std::map<JobId, std::set<JobId>> offered_own_requests_;  // by entry, the jobs in the backlog
     Instant as_of_;
 
     std::set<JobId> touched_jobs_;

@@ -92,8 +92,10 @@ void State::enter(std::shared_ptr<const Submission> submission) {
 // In memory only. It is enough by itself for a change that no index goes by.
 void State::replace_submission(Entry& entry, std::shared_ptr<const Submission> submission) {
     std::size_t& weight = weights_[submission->owner.uid];
+    const std::optional<Instant> latest_start = submission->spec.latest_start();
     weight -= entry.submission.weight();
     entry.submission = PackedSubmission(std::move(submission));
+    set_latest_start(entry, latest_start);
     weight += entry.submission.weight();
 }
 
@@ -173,6 +175,10 @@ void State::index(const Job& job) {
     set_membership(on_nodes_, job.id, job.on_node());
     set_membership(entry.unfinished, job.id, !job.finished());
     update_startable(entry, job);
+    const bool is_pending = job.state == JobState::pending;
+    set_membership(entry.with_own_request, job.id, is_pending && job.own_request);
+    // A job may return to the queue after its entry's latest start has been dealt with.
+    if (is_pending) set_latest_start(entry, entry.latest_start);
 
     if (job.finished()) {
         jobs_.erase(job.id);
@@ -262,6 +268,7 @@ std::optional<Job> State::revive(const JobView& finished, const Job& pending,
 void State::close(Entry& entry) {
     stop_waiting(entry);
     set_opening(entry, std::nullopt);
+    set_latest_start(entry, std::nullopt);
     leave_namesakes(entry);
     weights_.at(entry.submission->owner.uid) -= entry.submission.weight();
     entries_.erase(entry.id());
@@ -303,6 +310,22 @@ void State::set_opening(Entry& entry, std::optional<Instant> at) {
     if (at) start_times_.emplace(*at, entry.id());
     entry.opens_at = at;
     entry.too_early = at.has_value();
+}
+
+void State::set_latest_start(Entry& entry, std::optional<Instant> at) {
+    if (entry.latest_start) latest_starts_.erase({*entry.latest_start, entry.id()});
+    if (at) latest_starts_.emplace(*at, entry.id());
+    entry.latest_start = at;
+}
+
+std::optional<Instant> State::next_latest_start() const {
+    if (latest_starts_.empty()) return std::nullopt;
+    return latest_starts_.begin()->first;
+}
+
+std::optional<JobId> State::take_entry_past_latest_start(Instant now) {
+    if (next_latest_start().value_or(Instant::max()) > now) return std::nullopt;
+    return latest_starts_.extract(latest_starts_.begin()).value().second;
 }
 
 std::optional<Instant> State::next_start_time() const {

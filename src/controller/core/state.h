@@ -76,8 +76,11 @@ public:
     JobView view(const Job& job) const;
     Wait wait_of(const Job& job, const Entry& entry) const;
     int tasks_to_start(const Entry& entry) const;
-    // The job, and the one task of it, that the entry is to start next.
-    std::optional<std::pair<JobId, IndexSet>> next_task(const Entry& entry) const;
+    // The same for a pending job with a request of its own, which the entry's count leaves out.
+    int tasks_to_start(const Job& job) const;
+    // The job, and the one task of it, that is to start next under this backlog_id_of(). Empty if
+    // none may start now.
+    std::optional<std::pair<JobId, IndexSet>> next_task(JobId backlog_id) const;
     // About how many bytes the user's entries and jobs take.
     std::size_t weight_of(uid_t user) const;
     // The same for one unfinished job, beyond what its submission's weight allows for.
@@ -123,6 +126,9 @@ public:
     // Work that is due, for dispatch().
     std::optional<Instant> next_start_time() const;
     void open_start_times(Instant now);
+    std::optional<Instant> next_latest_start() const;
+    // An entry whose waiting jobs can no longer end by their deadline. Each is returned once.
+    std::optional<JobId> take_entry_past_latest_start(Instant now);
     // The jobs that have tasks to be cancelled, since their dependencies can never be met.
     bool has_hopeless() const { return !hopeless_.empty(); }
     JobId first_hopeless() const { return *hopeless_.begin(); }
@@ -211,6 +217,7 @@ private:
     void count_from_ledger(Entry& entry);
     void update_readiness(Entry& entry);
     void set_opening(Entry& entry, std::optional<Instant> at);
+    void set_latest_start(Entry& entry, std::optional<Instant> at);
     void close(Entry& entry);
 
     // state_dependencies.cpp
@@ -277,7 +284,8 @@ private:
     std::set<JobId> on_nodes_;
     std::set<JobId> giving_way_;
     std::set<JobId> idle_jobs_;
-    std::set<std::pair<Instant, JobId>> start_times_;  // the entries that are too early
+    std::set<std::pair<Instant, JobId>> start_times_;    // the entries that are too early
+    std::set<std::pair<Instant, JobId>> latest_starts_;  // of the entries with a deadline
     std::set<JobId> hopeless_;
     std::map<TargetCount::Key, TargetCount> counts_;
     std::map<JobId, TaskIndex<TargetCount*>> counts_by_target_;

@@ -7,6 +7,7 @@ namespace berth::controller {
 
 const Submission& State::submission_of(const Job& job) const {
     if (job.attempt.own_submission) return *job.attempt.own_submission;
+    if (job.own_request) return *job.own_request;
     return *entry(job.submission).submission;
 }
 
@@ -21,8 +22,9 @@ std::size_t State::weight_of(uid_t user) const {
 
 std::size_t State::weight_of(const Job& job) {
     constexpr std::size_t kRecordAndIndexes = 1000;
+    constexpr std::size_t kOwnRequest = 3000;
     return (job.id == job.submission ? 0 : kRecordAndIndexes) +
-           (job.tasks.ranges.size() * sizeof(IndexRange));
+           (job.own_request ? kOwnRequest : 0) + (job.tasks.ranges.size() * sizeof(IndexRange));
 }
 
 std::vector<JobId> State::jobs_named(const JobRef& ref) const {
@@ -48,7 +50,7 @@ void State::each_finished(const JobRef& ref, const FinishedTasks::Visit& visit) 
 std::shared_ptr<const Submission> State::find_submission(JobId id) {
     if (const auto open = entries_.find(id); open != entries_.end())
         return open->second.submission.whole();
-    // One job of each submission always has its id.
+    // One job of each submission always has the submission's id.
     const std::optional<JobView> stored = ledger_.job(id);
     return stored && stored->job.submission == id ? stored->submission : nullptr;
 }
@@ -59,26 +61,41 @@ bool State::knows(const JobRef& ref) {
     return ref.tasks.empty() && ledger_.job(ref.id);
 }
 
-std::optional<std::pair<JobId, IndexSet>> State::next_task(const Entry& entry) const {
-    if (entry.startable.empty()) return std::nullopt;
-    const JobId id = *entry.startable.begin();
-    const IndexSet tasks = entry.free_tasks(job(id)).value_or(IndexSet{});
-    return std::pair(id, tasks.empty() ? IndexSet{} : IndexSet::of({tasks.first()}));
+std::optional<std::pair<JobId, IndexSet>> State::next_task(JobId backlog_id) const {
+    const bool is_entry = backlog_id > 0;
+    const Entry& own = entry(is_entry ? backlog_id : job(-backlog_id).submission);
+    if (!own.is_ready || own.at_array_limit()) return std::nullopt;
+
+    const auto is_shared = [&](JobId id) { return !own.with_own_request.contains(id); };
+    const auto next =
+        is_entry ? std::ranges::find_if(own.startable, is_shared) : own.startable.find(-backlog_id);
+    if (next == own.startable.end()) return std::nullopt;
+    const IndexSet tasks = own.free_tasks(job(*next)).value_or(IndexSet{});
+    return std::pair(*next, tasks.empty() ? IndexSet{} : IndexSet::of({tasks.first()}));
 }
 
 int State::tasks_to_start(const Entry& entry) const {
     if (!entry.is_ready) return 0;
-    const int limit = entry.spec().array_limit;
-    const int room = limit > 0 ? std::max(limit - entry.tally.running, 0) : entry.waiting_tasks();
-    if (!entry.progress || !entry.progress->is_pairwise())
-        return std::min(entry.waiting_tasks(), room);
+    const int room = entry.room_under_array_limit();
+    if (!entry.progress || !entry.progress->is_pairwise()) {
+        int tasks = entry.waiting_tasks();
+        for (const JobId id : entry.with_own_request) tasks -= job(id).held ? 0 : job(id).size();
+        return std::min(tasks, room);
+    }
 
     int tasks = 0;
     for (const JobId id : entry.startable) {
         if (tasks >= room) break;
+        if (job(id).own_request) continue;
         if (const auto free = entry.free_tasks(job(id))) tasks += std::max(free->size(), 1);
     }
     return std::min(tasks, room);
+}
+
+int State::tasks_to_start(const Job& job) const {
+    const Entry& own = entry(job.submission);
+    if (!own.is_ready || !own.startable.contains(job.id)) return 0;
+    return std::min(own.free_tasks(job).value_or(IndexSet{}).size(), own.room_under_array_limit());
 }
 
 Wait State::wait_of(const Job& job, const Entry& entry) const {
@@ -100,7 +117,7 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
     }
     if (entry.too_early) return Wait::start_time;
     if (entry.at_array_limit()) return Wait::array_limit;
-    return schedule_.wait_of(entry);
+    return job.own_request ? schedule_.wait_of(job) : schedule_.wait_of(entry);
 }
 
 JobView State::view(const Job& job) const {

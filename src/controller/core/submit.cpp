@@ -138,6 +138,7 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     submission->submitted = now;
     JobSpec& spec = submission->spec;
     note_if_name_is_private(spec, request.payload.script);
+    refuse_if_too_late(spec, now);
     spec.dependency = resolve(state, spec, caller.user.uid, now);
     const auto followers = followers_of(state, *submission);
     refuse_if_crowding(state, submission);

@@ -204,7 +204,7 @@ Done ControllerServer::operate(const AdminRequest& request, const std::string& b
     case Operation::rename: return {.findings = rename(request, by)};
     case Operation::reboot:
         require_short(request.reboot.reason);
-        plan_reboots(state(), request, by);
+        plan_reboots(state(), request, by, now());
         break;
     case Operation::cancel_reboot: cancel_reboots(state(), request); break;
     case Operation::drain:

@@ -159,6 +159,14 @@ EventPage ControllerServer::handle(const Asker& asker, const EventsRequest& requ
     return find_events(state(), asker.caller, request);
 }
 
+StepPage ControllerServer::handle(const Asker& asker, const StepsRequest& request) {
+    return find_steps(state(), asker.caller, request);
+}
+
+Payload ControllerServer::handle(const Asker& asker, const PayloadRequest& request) {
+    return payload_for(state(), asker.caller, request.job);
+}
+
 std::optional<LogPiece> ControllerServer::handle(const Asker& asker, const LogRequest& request) {
     const Logs logs = logs_for(state(), asker.caller, request.job);
     const LogFile& log = request.error ? logs.error : logs.output;

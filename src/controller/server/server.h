@@ -80,6 +80,8 @@ private:
     UsageReport handle(const Asker& asker, const UsageRequest& request);
     History handle(const Asker& asker, const HistoryRequest& request);
     EventPage handle(const Asker& asker, const EventsRequest& request);
+    StepPage handle(const Asker& asker, const StepsRequest& request);
+    Payload handle(const Asker& asker, const PayloadRequest& request);
     std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
     std::nullopt_t handle(const Asker& asker, const CheckRequest& request);
     TokenReply handle(const Asker& asker, const TokenRequest& request);

@@ -74,6 +74,11 @@ constexpr auto kSteps = std::to_array<std::string_view>({
             owner BLOB, actor BLOB, nodes BLOB, record BLOB NOT NULL);
         CREATE INDEX events_by_submission ON events (submission) WHERE submission NOT NULL;
     )",
+    R"(
+        CREATE TABLE steps (
+            job INTEGER, attempt INTEGER, number INTEGER, record BLOB NOT NULL,
+            PRIMARY KEY (job, attempt, number)) WITHOUT ROWID;
+    )",
 });
 
 }  // namespace

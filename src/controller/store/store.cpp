@@ -77,7 +77,8 @@ void Store::keep_for_finished_tasks(const Submission& request) {
 }
 
 void Store::add_earlier_request(Job& job, std::int64_t generation, EarlierRequests& known) {
-    if (!job.finished() || job.tasks.empty() || job.attempt.own_submission) return;
+    if (!job.finished() || job.tasks.empty() || job.attempt.own_submission || job.own_request)
+        return;
     const auto [request, is_new] = known.try_emplace({job.submission, generation});
     std::shared_ptr<const Submission>& found = request->second;
     if (is_new) {
@@ -133,6 +134,21 @@ void Store::put(const std::vector<Token>& tokens) {
 
 void Store::put(JobId job, const History& history) {
     write("INSERT OR REPLACE INTO histories VALUES (?, ?)", {job, encode(history)});
+}
+
+void Store::put(JobId job, int attempt, const StepRecord& step) {
+    write("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)",
+          {job, std::int64_t{attempt}, std::int64_t{step.number}, encode(step)});
+}
+
+std::vector<StepRecord> Store::steps(JobId job, int attempt, int first, int most) {
+    std::vector<StepRecord> found;
+    database_.run(
+        "SELECT record FROM steps WHERE job = ? AND attempt = ? AND number >= ? ORDER BY number "
+        "LIMIT ?",
+        {job, std::int64_t{attempt}, std::int64_t{first}, std::int64_t{most}},
+        [&](const Row& row) { found.push_back(decode<StepRecord>(row.bytes(0))); });
+    return found;
 }
 
 std::vector<Token> Store::tokens() {
@@ -210,6 +226,7 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
     for (const JobId id : old) {
         write("DELETE FROM histories WHERE job IN (SELECT id FROM jobs WHERE submission = ?)",
               {id});
+        write("DELETE FROM steps WHERE job IN (SELECT id FROM jobs WHERE submission = ?)", {id});
         write("DELETE FROM jobs WHERE submission = ?", {id});
         write("DELETE FROM earlier_requests WHERE submission = ?", {id});
         write("DELETE FROM submissions WHERE id = ?", {id});

@@ -58,6 +58,7 @@ public:
     void add(const Charge& charge) override;
     void put(const std::vector<Token>& tokens) override;
     void put(JobId job, const History& history) override;
+    void put(JobId job, int attempt, const StepRecord& step) override;
     void add(const Event& event) override;
     void forget_node(const std::string& name) override;
     void skip_ids(JobId count) override;
@@ -69,6 +70,7 @@ public:
     std::vector<Charge> charges(Instant since, Instant until) override;
     std::vector<Token> tokens() override;
     History history(JobId job) override;
+    std::vector<StepRecord> steps(JobId job, int attempt, int first, int most) override;
     EventPage events(const EventFilter& filter, std::int64_t after) override;
     Payload payload(JobId submission) override;
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;

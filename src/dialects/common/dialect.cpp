@@ -24,6 +24,7 @@ JobSpec starting_spec(Dialect dialect, const Script& script, const Origin& origi
                     .stack_bytes = origin.stack_bytes},
         .submit_host = origin.host,
         .submit_folder = origin.folder,
+        .submit_line = origin.command_line,
         .submit_platform = origin.platform,
     };
 }
@@ -55,6 +56,8 @@ void note_ineffective_settings(Draft& draft) {
         const std::string name = draft.settings.grammar().spelling(*setting.option);
         if (setting.option->support == Support::no_effect) {
             draft.note_no_effect(name, setting.place);
+        } else if (setting.option->support == Support::unavailable) {
+            draft.note_unsupported(name, setting.place, std::string(setting.option->help));
         } else if (setting.place.line > 0 &&
                    (contains(setting.value, "$") || setting.value.starts_with("~/"))) {
             draft.warn(RuleId::not_expanded, setting.place,

@@ -129,6 +129,14 @@ void Draft::note_site_resource(std::string_view name, Place place, const Strings
                            .subject = subject});
 }
 
+std::string read_named_file(const std::string& path, const Origin& origin) {
+    if (!origin.read_file) {
+        fail(Code::unsupported, formatted("the file {} cannot be read here", in_quotes(path)),
+             "put what it holds in the script");
+    }
+    return origin.read_file(path);
+}
+
 std::string container_image(std::string_view text, const std::string& folder) {
     if (text.empty() || (is_letter(text.front()) && contains(text, "://")))
         return std::string(text);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
 #include "base/environment.h"
 #include "base/error.h"
 #include "dialects/options/settings.h"
@@ -28,6 +29,9 @@ struct Origin {
     LsfHabits lsf;
     std::string platform;  // a platform_mark()
     ProcessLimits limits;  // the submitter's own, for a dialect that passes them on
+    std::string command_line;
+    // Fails if the file cannot be read. It is empty where the submitter's files are out of reach.
+    std::function<std::string(const std::string& path)> read_file;
 };
 
 struct Script {
@@ -75,6 +79,8 @@ struct Draft {
     void note_site_resource(std::string_view name, Place place, const Strings& known);
 };
 
+// For an option that names a file.
+std::string read_named_file(const std::string& path, const Origin& origin);
 // A path becomes absolute, and a URL stays as it is.
 std::string container_image(std::string_view text, const std::string& folder);
 // Reads "1-10:2%3", where 3 is the most tasks that may run at once.

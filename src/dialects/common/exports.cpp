@@ -18,7 +18,14 @@ constexpr auto kJobPrefixes = std::to_array<std::string_view>(
 bool is_input_variable(std::string_view name) {
     return name.starts_with("LSB_DEFAULT") ||
            is_among(name, {"PBS_DEFAULT", "PBS_DPREFIX", "LSB_BJOBS_FORMAT", "LSB_BQUEUES_FORMAT",
-                           "LSB_BHOSTS_FORMAT", "LSB_BHIST_HOURS"});
+                           "LSB_BHOSTS_FORMAT", "LSB_BHIST_HOURS", "SLURM_CLUSTERS", "SLURM_CONF",
+                           "SLURM_EXIT_ERROR", "SLURM_EXIT_IMMEDIATE", "SLURM_TIME_FORMAT"});
+}
+
+bool describes_a_job(const Environment& environment) {
+    return std::ranges::any_of(
+        Strings{"BERTH_JOB_ID", "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_NODELIST"},
+        [&](const std::string& name) { return environment.contains(name); });
 }
 
 }  // namespace
@@ -31,10 +38,13 @@ Environment inherited_environment(const Origin& origin) {
         for (const char* name : {"NCPUS", "OMP_NUM_THREADS"}) environment.erase(name);
     }
 
-    std::erase_if(environment, [](const auto& entry) {
+    // Outside a job, Slurm's variables are the user's own settings for srun.
+    const bool is_in_a_job = describes_a_job(environment);
+    std::erase_if(environment, [&](const auto& entry) {
         const auto starts = [&](std::string_view prefix) {
             return entry.first.starts_with(prefix);
         };
+        if (starts("SLURM_") && !is_in_a_job) return false;
         return (std::ranges::any_of(kJobPrefixes, starts) && !is_input_variable(entry.first)) ||
                is_pmi_variable(entry.first) ||
                (entry.first == "ENVIRONMENT" && entry.second == "BATCH");

@@ -4,6 +4,14 @@
 
 namespace berth {
 
+ProcessLimits finite_among(ProcessLimits limits) {
+    for (auto* limit : {&limits.cpu_seconds, &limits.address_space_bytes, &limits.data_bytes,
+                        &limits.file_bytes, &limits.core_bytes}) {
+        if (limit->value_or(0) < 0) limit->reset();
+    }
+    return limits;
+}
+
 std::int64_t parse_bytes(std::string_view text, SizeUnit bare) {
     constexpr std::int64_t kMib = std::int64_t{1} << 20U;
     const Mib rounded = parse_size(text, bare);

@@ -11,15 +11,6 @@
 namespace berth::lsf {
 namespace {
 
-// The submitter's limits that are worth passing on.
-ProcessLimits finite_among(ProcessLimits limits) {
-    for (auto* limit : {&limits.cpu_seconds, &limits.address_space_bytes, &limits.data_bytes,
-                        &limits.file_bytes, &limits.core_bytes}) {
-        if (limit->value_or(0) < 0) limit->reset();
-    }
-    return limits;
-}
-
 Limits read_limits(const Settings& settings, const Origin& origin) {
     Limits limits;
     ProcessLimits& each = limits.each_process;
@@ -87,10 +78,6 @@ std::vector<int> parse_requeue_codes(std::string_view text) {
 
 void note_what_is_lacking(Draft& draft) {
     const Settings& settings = draft.settings;
-    if (settings.has("data")) {
-        draft.note_unsupported("LSF's data manager (-data)", settings.place("data"),
-                               "copy the files with -f, or in the script");
-    }
     // "FOLDER [init=MINUTES] [MINUTES] [method=NAME]"
     const Strings checkpoint = settings.list("k", " ");
     const auto is_period = [](const std::string& word) {

@@ -8,6 +8,7 @@ namespace {
 
 constexpr auto kBsubOptions = std::to_array<Option>({
     {"b", 0, "TIME", "start no earlier: [[[YEAR:]MONTH:]DAY:]HOUR:MINUTE"},
+    {"t", 0, "TIME", "end the job at this time, whether it waits or runs"},
     {"B", 0, "", "send mail when it starts"},
     {"c", 0, "[H:]M", "end it when it has used this much CPU time"},
     {"C", 0, "SIZE", "the largest core file"},
@@ -73,7 +74,7 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("core_isolation", "X"),
     ignored("csm", "X"),
     ignored("ext", "X"),
-    ignored("data", "X"),
+    unavailable("data", "X", "copy the files with -f, or in the script"),
     ignored("freq", "X"),
     ignored("ln_slots", "X"),
     ignored("s", "X"),
@@ -85,7 +86,6 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("network", "X"),
     ignored("sla", "X"),
     ignored("sp", "X"),
-    ignored("t", "X"),
     ignored("We", "X"),
     ignored("tty"),
     // Each of these would otherwise be read as a shorter option with its value glued on.

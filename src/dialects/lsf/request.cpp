@@ -98,6 +98,9 @@ void read_timing(const Origin& origin, Draft& draft) {
     spec.time_limit = settings.read("W", parse_minutes);
     spec.not_before =
         settings.read("b", [&](std::string_view text) { return parse_start(text, origin.now); });
+    spec.deadline = settings.read("t", [&](std::string_view text) {
+        return FinishBy{.at = parse_start(text, origin.now), .least_time = Seconds{0}};
+    });
     spec.dependency = settings.read("w", parse_dependency).value_or(Dependency{});
     spec.cancel_if_hopeless = settings.has("ti");
     spec.stopping = {.on_cancel = {SIGINT, SIGTERM}, .on_time_limit = {SIGUSR2}};

@@ -61,6 +61,7 @@ std::string help_text(const Grammar& grammar) {
     if (!options.empty()) text += "\nOptions:\n" + options;
 
     text += wrapped_list(grammar, Support::no_effect, "Accepted, but without effect here");
+    text += wrapped_list(grammar, Support::unavailable, "Only on another scheduler");
     text += wrapped_list(grammar, Support::refused, "Not supported");
     if (!grammar.examples.empty()) text += "\nExamples:\n";
     for (const auto& example : items(grammar.examples, "\n")) text += formatted("  {}\n", example);

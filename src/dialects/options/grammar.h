@@ -12,6 +12,8 @@ enum class Support : std::uint8_t {
     honoured,
     no_effect,  // accepted, with a finding
     refused,
+    // Refused when berth is to run the job, but read, since the script may be on its way elsewhere.
+    unavailable,
     alias,  // another name for the option that `help` names
 };
 
@@ -21,7 +23,13 @@ struct Option {
     std::string_view value;  // what help calls it: none for a flag, "[X]" if it may be left out
     std::string_view help;   // for a refused option, what to do instead
     Support support = Support::honoured;
+    // Added since a release. An abbreviation means it only if that fits no older option, so scripts
+    // keep their meaning.
+    bool is_recent = false;
 
+    bool is_refused() const {
+        return support == Support::refused || support == Support::unavailable;
+    }
     bool takes_value() const { return !value.empty(); }
     bool needs_value() const {
         return takes_value() && !(value.starts_with('[') && value.find(']') == value.size() - 1);
@@ -35,6 +43,16 @@ constexpr Option ignored(std::string_view name, std::string_view value = {}, cha
 constexpr Option refused(std::string_view name, std::string_view value, std::string_view instead,
                          char letter = 0) {
     return {name, letter, value, instead, Support::refused};
+}
+
+constexpr Option unavailable(std::string_view name, std::string_view value,
+                             std::string_view instead, char letter = 0) {
+    return {name, letter, value, instead, Support::unavailable};
+}
+
+constexpr Option recent(Option option) {
+    option.is_recent = true;
+    return option;
 }
 
 constexpr Option alias(std::string_view name, std::string_view meaning) {

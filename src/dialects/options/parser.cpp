@@ -62,6 +62,8 @@ private:
             const Option* meant = grammar_.find(option.name);
             if (std::ranges::find(found, meant) == found.end()) found.push_back(meant);
         });
+        if (!std::ranges::all_of(found, &Option::is_recent))
+            std::erase_if(found, [](const Option* option) { return option->is_recent; });
         return found;
     }
 

@@ -77,7 +77,7 @@ void visit_task_rows(const JobView& view, bool has_array_ended, const RowChoice&
 
 // selection.cpp
 std::string qselect_listing(const std::vector<JobView>& jobs, const Settings& settings,
-                            std::string_view server, Instant now = {});
+                            std::string_view server, Instant now);
 
 // attributes.cpp
 Block job_block(const Row& row, const Viewpoint& from);

@@ -6,53 +6,11 @@
 #include "base/paths.h"
 #include "base/suggest.h"
 #include "dialects/common/exports.h"
-#include "dialects/slurm/gpu_binding.h"
+#include "dialects/common/limits.h"
 #include "dialects/slurm/slurm.h"
-#include "dialects/slurm/step.h"
 
 namespace berth::slurm {
 namespace {
-
-struct InputVariable {
-    std::string_view name;
-    std::string_view option;
-};
-
-constexpr auto kInputVariables = std::to_array<InputVariable>({
-    {"SBATCH_ACCOUNT", "account"},
-    {"SBATCH_ARRAY_INX", "array"},
-    {"SBATCH_CLUSTERS", "clusters"},
-    {"SBATCH_CONSTRAINT", "constraint"},
-    {"SBATCH_CPUS_PER_GPU", "cpus-per-gpu"},
-    {"SBATCH_DISTRIBUTION", "distribution"},
-    {"SBATCH_ERROR", "error"},
-    {"SBATCH_EXCLUSIVE", "exclusive"},
-    {"SBATCH_EXPORT", "export"},
-    {"SBATCH_GET_USER_ENV", "get-user-env"},
-    {"SBATCH_GPU_BIND", "gpu-bind"},
-    {"SBATCH_GPUS", "gpus"},
-    {"SBATCH_GPUS_PER_NODE", "gpus-per-node"},
-    {"SBATCH_GPUS_PER_TASK", "gpus-per-task"},
-    {"SBATCH_GRES", "gres"},
-    {"SBATCH_IGNORE_PBS", "ignore-pbs"},
-    {"SBATCH_INPUT", "input"},
-    {"SBATCH_JOB_NAME", "job-name"},
-    {"SBATCH_MEM_PER_CPU", "mem-per-cpu"},
-    {"SBATCH_MEM_PER_GPU", "mem-per-gpu"},
-    {"SBATCH_MEM_PER_NODE", "mem"},
-    {"SBATCH_NO_REQUEUE", "no-requeue"},
-    {"SBATCH_OPEN_MODE", "open-mode"},
-    {"SBATCH_OUTPUT", "output"},
-    {"SBATCH_OVERCOMMIT", "overcommit"},
-    {"SBATCH_PARTITION", "partition"},
-    {"SBATCH_QOS", "qos"},
-    {"SBATCH_REQUEUE", "requeue"},
-    {"SBATCH_RESERVATION", "reservation"},
-    {"SBATCH_SIGNAL", "signal"},
-    {"SBATCH_TIMELIMIT", "time"},
-    {"SBATCH_WAIT", "wait"},
-    {"SBATCH_WCKEY", "wckey"},
-});
 
 DirectiveSyntax syntax(const Settings& /*command_line*/, const Origin& /*origin*/) {
     return {.prefix = "#SBATCH", .old_prefix = "#SLURM", .hash_ends_a_word = true};
@@ -60,11 +18,7 @@ DirectiveSyntax syntax(const Settings& /*command_line*/, const Origin& /*origin*
 
 void add_defaults(const Script& script, const Settings& command_line, const Origin& origin,
                   Draft& draft) {
-    Settings from_environment(kSbatch);
-    for (const auto& [name, option] : kInputVariables) {
-        std::string value = variable(origin.environment, name);
-        if (!value.empty()) from_environment.add(option, std::move(value));
-    }
+    const Settings from_environment = settings_from_variables(kSbatch, origin.environment);
     const bool own_lines_only = draft.settings.has("ignore-pbs") ||
                                 command_line.has("ignore-pbs") ||
                                 from_environment.has("ignore-pbs");
@@ -72,62 +26,11 @@ void add_defaults(const Script& script, const Settings& command_line, const Orig
     draft.settings.override_with(from_environment);
 }
 
-void read_environment(const Origin& origin, Draft& draft) {
-    const Settings& settings = draft.settings;
-    const Setting* setting = settings.last("export");
-    Strings list = setting == nullptr ? Strings{"ALL"} : split_quoted_list(setting->value);
-    const auto take = [&](std::string_view word) {
-        return std::erase_if(list, [&](const std::string& item) { return upper(item) == word; }) >
-               0;
-    };
-    const bool all = take("ALL");
-    const bool none = take("NONE");
-    const bool nil = take("NIL");
-
-    Environment& environment = draft.payload.environment;
-    environment = all ? inherited_environment(origin) : fresh_environment(origin);
-    draft.spec.program.login = (!all && !nil) || settings.has("get-user-env");
-    if (draft.spec.program.login) environment["SLURM_GET_USER_ENV"] = "1";
-
-    if (setting == nullptr) return;
-    if (!all || none) environment["SLURM_EXPORT_ENV"] = setting->value;
-    settings.blaming(*setting, [&] {
-        for (const auto& item : list) export_variable(item, setting->place, origin, draft);
-    });
-}
-
-// These options are for the job's steps, which read them from variables.
-void pass_on_to_steps(Draft& draft) {
-    const Settings& settings = draft.settings;
-    Environment& environment = draft.payload.environment;
-    if (settings.has("overcommit")) environment["SLURM_OVERCOMMIT"] = "1";
-    if (const auto count = settings.text("ntasks-per-gpu"))
-        environment["SLURM_NTASKS_PER_GPU"] = *count;
-
-    const auto pass = [&](const char* name, const char* variable, const auto& check) {
-        if (!settings.has(name)) return;
-        try {
-            check();
-            environment[variable] = settings.text(name).value_or("");
-        } catch (const Failure&) {
-            draft.note_no_effect(formatted("--{}", name), settings.place(name));
-        }
-    };
-    pass("distribution", "SLURM_DISTRIBUTION",
-         [&] { settings.read("distribution", parse_distribution); });
-    pass("gpu-bind", "SLURM_GPU_BIND", [&] { gpu_binding(settings, 0); });
-    pass("tres-bind", "SLURM_TRES_BIND", [&] { gpu_binding(settings, 0); });
-    check_oom_kill_step(settings);
-}
-
 Streams read_streams(const Settings& settings) {
-    const bool append = settings
-                            .read("open-mode",
-                                  [](std::string_view mode) {
-                                      require_one_of(lower(mode), {"append", "truncate"}, "a mode");
-                                      return lower(mode) == "append";
-                                  })
-                            .value_or(false);
+    const auto mode = settings.read("open-mode", [](std::string_view text) {
+        require_one_of(lower(text), {"append", "truncate"}, "a mode");
+        return lower(text);
+    });
     const auto file = [&](std::string_view option) {
         const std::string pattern = settings.text(option).value_or("");
         return lower(pattern) == "none" ? "/dev/null" : pattern;
@@ -136,8 +39,16 @@ Streams read_streams(const Settings& settings) {
             .output = file("output"),
             .error = file("error"),
             .joined = file("error").empty() || file("error") == file("output"),
-            .append_output = append,
-            .append_error = append};
+            .append_output = mode == "append",
+            .append_error = mode == "append",
+            .truncates_every_run = mode == "truncate"};
+}
+
+std::optional<FinishBy> read_deadline(const Settings& settings, Instant now) {
+    const auto least_time = settings.read("time-min", parse_time_limit);
+    return settings.read("deadline", [&](std::string_view text) {
+        return FinishBy{parse_begin(text, now), least_time};
+    });
 }
 
 void read_timing(const Origin& origin, Draft& draft) {
@@ -146,13 +57,14 @@ void read_timing(const Origin& origin, Draft& draft) {
     spec.time_limit = settings.read("time", parse_time_limit);
     spec.not_before = settings.read(
         "begin", [&](std::string_view text) { return parse_begin(text, origin.now); });
+    spec.deadline = read_deadline(settings, origin.now);
     spec.dependency = settings.read("dependency", parse_dependency).value_or(Dependency{});
     spec.cancel_if_hopeless = lower(settings.text("kill-on-invalid-dep").value_or("")) == "yes";
     spec.stopping = {.on_cancel = {SIGTERM},
                      .on_time_limit = {SIGTERM},
                      .grace = kKillWait,
                      .warning = settings.read("signal", parse_warning)};
-    draft.blame_on(Code::over_time_limit, {"time"});
+    draft.blame_on(Code::over_time_limit, {"time", "deadline"});
     draft.blame_on(Code::bad_dependency, {"dependency"});
 }
 
@@ -176,6 +88,51 @@ void read_mail(Draft& draft) {
     }
 }
 
+void read_image(const Origin& origin, Draft& draft) {
+    const Settings& settings = draft.settings;
+    const Container container = read_container(settings, origin.folder);
+    draft.spec.program.container = container.image;
+    for (const auto& [name, value] : container.variables)
+        export_variable(formatted("{}={}", name, value), {}, origin, draft);
+    if (container.image.empty() && settings.has("container-name")) {
+        draft.note_unsupported("--container-name without an image",
+                               settings.place("container-name"),
+                               "add --container-image, since no container is kept");
+    }
+}
+
+// Without --propagate, a job gets the submitter's limits on open files and on the stack.
+void read_propagation(const Origin& origin, Draft& draft) {
+    const auto list = draft.settings.text("propagate");
+    if (!list) return;
+    Strings names = items(upper(list->empty() ? "ALL" : *list));
+    const bool has_all = std::erase(names, "ALL") > 0;
+    const auto take = [&](std::string_view name) { return std::erase(names, name) > 0 || has_all; };
+
+    if (!take("NOFILE")) draft.spec.program.open_files = 0;
+    if (!take("STACK")) draft.spec.program.stack_bytes = 0;
+    const ProcessLimits own = finite_among(origin.limits);
+    for (const auto& [name, limit] : {std::pair("AS", &ProcessLimits::address_space_bytes),
+                                      std::pair("CORE", &ProcessLimits::core_bytes),
+                                      std::pair("CPU", &ProcessLimits::cpu_seconds),
+                                      std::pair("DATA", &ProcessLimits::data_bytes),
+                                      std::pair("FSIZE", &ProcessLimits::file_bytes)}) {
+        if (take(name)) draft.spec.limits.each_process.*limit = own.*limit;
+    }
+    take("NONE");
+    for (const std::string& name : names)
+        draft.note_no_effect("--propagate=" + name, draft.settings.place("propagate"));
+}
+
+void check_no_kill(Draft& draft) {
+    const auto value = draft.settings.text("no-kill");
+    const bool is_on = value && !is_among(lower(*value), {"off", "no"});
+    if (is_on && draft.spec.resources.hosts().value_or(1) > 1) {
+        draft.note_unsupported("--no-kill on several nodes", draft.settings.place("no-kill"),
+                               "use --requeue, so that the job starts again if a node fails");
+    }
+}
+
 std::string default_name(const Script& script) {
     if (!script.command.empty()) return "wrap";
     return script.path.empty() ? "sbatch" : base_name(script.path);
@@ -184,6 +141,7 @@ std::string default_name(const Script& script) {
 int parse_nice(std::string_view text) { return text.empty() ? 100 : parse_signed(text); }
 
 void interpret(const Script& script, const Origin& origin, Draft& draft) {
+    read_node_file(draft.settings, origin);
     const Settings& settings = draft.settings;
     JobSpec& spec = draft.spec;
     spec.name = settings.text("job-name").value_or(default_name(script));
@@ -211,8 +169,6 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     draft.blame_on(Code::unknown_queue, {"partition"});
     draft.blame_on(Code::unknown_account, {"account"});
     draft.blame_on(Code::too_large, {"array"});
-    spec.program.container =
-        container_image(settings.text("container").value_or(""), origin.folder);
 
     read_resources(draft);
     spec.resources.cpus_are_named =
@@ -220,15 +176,33 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
     read_timing(origin, draft);
     read_mail(draft);
     read_environment(origin, draft);
-    pass_on_to_steps(draft);
+    read_image(origin, draft);
+    read_propagation(origin, draft);
+    check_no_kill(draft);
     if (spec.program.interpreter.empty()) spec.program.interpreter = {"/bin/bash"};
 }
 
 }  // namespace
 
-std::string_view input_variable_of(std::string_view option) {
-    const auto* found = std::ranges::find(kInputVariables, option, &InputVariable::option);
-    return found == kInputVariables.end() ? "" : found->name;
+void read_node_file(Settings& settings, const Origin& origin) {
+    Settings implied(settings.grammar());
+    settings.each("nodefile", [&](std::string_view path, const Setting& setting) {
+        const std::string hosts = read_named_file(resolve_path(origin.folder, path), origin);
+        implied.add("nodelist", join(items(hosts, " \t\r\n"), ","), setting.place);
+    });
+    settings.override_with(implied);
+}
+
+void check_clusters(const Site& site, const Strings& clusters) {
+    const auto is_this = [&](const std::string& name) {
+        return name == "all" || lower(name) == lower(site.name);
+    };
+    if (clusters.empty() || site.accept_unknown_names || std::ranges::any_of(clusters, is_this))
+        return;
+    fail(Code::bad_value,
+         formatted("this cluster is {}, and not {}", in_quotes(site.name),
+                   in_quotes(join(clusters, ","))),
+         "leave out --clusters and unset SLURM_CLUSTERS, or log in to the other cluster");
 }
 
 const Conventions& conventions() {

@@ -51,6 +51,7 @@ void add_identity(Variables slurm, const Launch& launch, pid_t script_pid) {
     slurm.set({"TASK_PID"}, script_pid);
     slurm.set({"GTIDS", "LOCALID", "NODEID", "PROCID", "PRIO_PROCESS"}, 0);
     if (!spec.account.empty()) slurm.set({"JOB_ACCOUNT"}, spec.account);
+    if (!spec.program.container.empty()) slurm.set({"CONTAINER"}, spec.program.container);
     slurm.set_given({"RESTART_COUNT"}, job.restarts);
 
     if (job.tasks.empty()) return;
@@ -61,6 +62,15 @@ void add_identity(Variables slurm, const Launch& launch, pid_t script_pid) {
     slurm.set({"ARRAY_TASK_MAX"}, spec.array.last());
     slurm.set({"ARRAY_TASK_STEP"},
               spec.array.ranges.size() == 1 ? spec.array.ranges.front().step : 1);
+}
+
+// Slurm takes a year for no limit.
+void add_times(Variables slurm, const JobView& view) {
+    if (!view.job.attempt.started) return;
+    const auto start = std::chrono::floor<Seconds>(*view.job.attempt.started).time_since_epoch();
+    const Seconds limit = view.spec().time_limit.value_or(std::chrono::days{365});
+    slurm.set({"JOB_START_TIME"}, start.count());
+    slurm.set({"JOB_END_TIME"}, (start + limit).count());
 }
 
 void add_allocation(Variables slurm, const Allocation& allocation, const Resources& resources) {
@@ -98,6 +108,17 @@ void add_allocation(Variables slurm, const Allocation& allocation, const Resourc
     slurm.set_given({"MEM_PER_GPU"}, resources.memory_per_gpu);
 }
 
+// Two in a row leave one.
+std::string without_backslashes(std::string_view pattern) {
+    std::string path;
+    bool is_escaped = false;
+    for (const char c : pattern) {
+        is_escaped = c == '\\' && !is_escaped;
+        if (!is_escaped) path += c;
+    }
+    return path;
+}
+
 std::optional<std::string> pattern_value(char code, const Environment& variables) {
     const auto get = [&](std::string_view name, std::string_view otherwise = {}) {
         return variables.contains(name) ? variable(variables, name) : std::string(otherwise);
@@ -107,10 +128,13 @@ std::optional<std::string> pattern_value(char code, const Environment& variables
     case '%': return "%";
     case 'A': return get("SLURM_ARRAY_JOB_ID", id);
     case 'a': return get("SLURM_ARRAY_TASK_ID", "4294967294");
+    case 'b': return std::string(1, get("SLURM_ARRAY_TASK_ID", "4294967294").back());
     case 'J': return variables.contains("SLURM_STEP_ID") ? id + "." + get("SLURM_STEP_ID") : id;
     case 'j': return id;
     case 'N': return get("SLURMD_NODENAME");
     case 'n': return get("SLURM_NODEID");
+    case 'r': return get("SLURM_RESTART_COUNT", "0");
+    case 'S': return lasting_id(to_number(id).value_or(0));
     case 's': return get("SLURM_STEP_ID", "batch");
     case 't': return get("SLURM_PROCID");
     case 'u': return get("SLURM_JOB_USER");
@@ -138,8 +162,11 @@ void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment&
         variables[name] = gpu_indices(node_allocation);
 }
 
+std::string lasting_id(JobId job) { return formatted("s{:013}", job); }
+
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables) {
     constexpr std::int64_t kWidestNumber = 10;
+    if (contains(pattern, "\\")) return without_backslashes(pattern);
     std::string path;
     for (;;) {
         const auto [literal, rest, found] = cut(pattern, '%');
@@ -169,6 +196,7 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     if (!spec.session) runtime.variables["ENVIRONMENT"] = "BATCH";
 
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
+    add_times(Variables(runtime.variables), launch.view);
     add_allocation(Variables(runtime.variables), job.attempt.allocation, spec.resources);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
     if (!launch.node_allocation().gpus.empty())

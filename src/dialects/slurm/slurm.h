@@ -1,4 +1,5 @@
-// Slurm's dialect, as of 22.05.
+// Slurm's dialect. It knows the options of 26.05, and its listings are those of the version that it
+// reports.
 #pragma once
 
 #include <optional>
@@ -8,13 +9,14 @@
 
 #include "dialects/common/dialect.h"
 #include "dialects/common/runtime.h"
+#include "model/site.h"
 #include "model/step.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::slurm {
 
 constexpr std::string_view kVersion = "22.05.8";
-constexpr Seconds kKillWait{5};
+constexpr Seconds kKillWait{30};
 constexpr std::string_view kVersionLine = "slurm-wlm 22.05.8\n";
 
 // options.cpp
@@ -24,10 +26,35 @@ extern const Grammar kSalloc;
 
 // request.cpp, with the help of resources.cpp and foreign.cpp
 const Conventions& conventions();
-// The variable that sets an option, and outranks a directive; empty if there is none.
-std::string_view input_variable_of(std::string_view option);
 void read_resources(Draft& draft);
 void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft);
+
+// Adds the --nodelist that --nodefile stands for.
+void read_node_file(Settings& settings, const Origin& origin);
+// Refuses a --clusters that leaves out the site, unless the site accepts names that it lacks.
+void check_clusters(const Site& site, const Strings& clusters);
+
+// environment.cpp
+void read_environment(const Origin& origin, Draft& draft);
+
+// input_variables.cpp
+Settings settings_from_variables(const Grammar& grammar, const Environment& environment);
+// The command line, and what the variables say of options that it leaves out.
+Settings with_input_variables(const Settings& command_line, const Environment& environment);
+// The variable that sets an option of sbatch, and outranks a directive; empty if there is none.
+std::string_view input_variable_of(std::string_view option);
+
+// containers.cpp
+struct Container {
+    std::string image;  // empty for none
+    Environment variables;
+};
+Container read_container(const Settings& settings, const std::string& folder);
+
+// dates.cpp
+Instant parse_begin(std::string_view text, Instant now);
+// A time with no date is today's, and a date with no year is in the last twelve months.
+Instant parse_past(std::string_view text, Instant now);
 
 // values.cpp
 struct NodeRange {
@@ -37,7 +64,6 @@ struct NodeRange {
 NodeRange parse_node_range(std::string_view text);
 Distribution parse_distribution(std::string_view text);
 Seconds parse_time_limit(std::string_view text);
-Instant parse_begin(std::string_view text, Instant now);
 Warning parse_warning(std::string_view text);
 Dependency parse_dependency(std::string_view text);
 // "0:02", "1:30:00" or "1-02:00:00".
@@ -50,6 +76,8 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now);
 std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amount);
 // Sets the variables that name GPUs for other runtimes than CUDA.
 void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment& variables);
+// In the form of a SLUID, which in Slurm outlasts the reuse of job ids. berth reuses none.
+std::string lasting_id(JobId job);
 // Expands %j, %a and the other codes from the variables of a job or of a task.
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
 

@@ -5,7 +5,6 @@
 #include "base/format.h"
 #include "base/signal_names.h"
 #include "base/suggest.h"
-#include "dialects/common/start_time.h"
 #include "dialects/slurm/slurm.h"
 
 namespace berth::slurm {
@@ -13,7 +12,6 @@ namespace {
 
 using std::chrono::hours;
 using std::chrono::minutes;
-using Fields = std::vector<std::optional<std::int64_t>>;
 
 std::optional<Seconds> to_time_limit(std::string_view text) {
     const auto [day_text, clock, has_days] = cut(text, '-');
@@ -25,57 +23,6 @@ std::optional<Seconds> to_time_limit(std::string_view text) {
     const auto days = to_clock(day_text, hours{24}, 1);
     const auto rest = clock.empty() ? Seconds{0} : to_clock(clock, kLastUnit.at(fields - 1), 3);
     return days && rest ? std::optional(*days + *rest) : std::nullopt;
-}
-
-// "90", "5minutes", "1hour".
-std::optional<Seconds> to_offset(std::string_view text) {
-    constexpr std::array<std::pair<std::string_view, int>, 5> kUnits{
-        {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}}};
-    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-    for (const auto& [name, length] : kUnits) {
-        if (name.starts_with(text.substr(digits.size())))
-            return to_clock(digits, Seconds{length}, 1);
-    }
-    return std::nullopt;
-}
-
-Fields numbers_in(std::string_view text, std::string_view separator) {
-    Fields fields;
-    for (const auto part : split(text, separator)) fields.push_back(to_number(part));
-    return fields;
-}
-
-// Hour, minute and second from "16:00", "16:00:30" or "4pm". An empty field marks a mistake.
-Fields clock_fields(std::string_view text) {
-    const bool afternoon = text.ends_with("pm");
-    const bool twelve_hours = afternoon || text.ends_with("am");
-    Fields clock = numbers_in(trim(text.substr(0, text.size() - (twelve_hours ? 2 : 0))), ":");
-    if (clock.size() > 3 || (clock.size() == 1 && !twelve_hours)) return Fields(3);
-    clock.resize(3, 0);
-    if (auto& hour = clock[0]; hour && twelve_hours) hour = (*hour % 12) + (afternoon ? 12 : 0);
-    return clock;
-}
-
-std::optional<Instant> to_begin(std::string_view text, Instant now) {
-    if (text == "now" || text == "today") return now;
-    if (text.starts_with("now+")) {
-        const auto offset = to_offset(text.substr(4));
-        return offset ? std::optional(now + *offset) : std::nullopt;
-    }
-    if (text == "midnight" || text == "tomorrow") return next_moment({0, 0, 0}, now + Seconds{1});
-    if (text == "noon") return next_moment({12, 0, 0}, now);
-    if (text == "teatime") return next_moment({16, 0, 0}, now);
-
-    // "2027-01-30T09:00", "01/30/27-09:00", or either half of one.
-    const bool american = contains(text, "/");
-    if (!american && !contains(text, "-")) return next_moment(clock_fields(text), now);
-    const auto [date, clock, timed] = cut(text, american ? '-' : 't');
-    Fields fields = numbers_in(date, "-/");
-    if (american && fields.size() == 3)
-        fields = {2000 + (fields[2].value_or(-2000) % 2000), fields[0], fields[1]};
-    if (fields.size() != 3 && !(american && fields.size() == 2)) return std::nullopt;
-    for (const auto& field : clock_fields(timed ? clock : "0:0")) fields.push_back(field);
-    return next_moment(fields, now);
 }
 
 Milestone parse_milestone(std::string_view type) {
@@ -131,12 +78,6 @@ Seconds parse_time_limit(std::string_view text) {
     if (const auto limit = to_time_limit(text)) return std::chrono::ceil<minutes>(*limit);
     fail(Code::bad_value, in_quotes(text) + " is not a time limit",
          "write minutes, HH:MM:SS or DAYS-HH:MM:SS, such as 90, 1:30:00 or 2-00:00:00");
-}
-
-Instant parse_begin(std::string_view text, Instant now) {
-    if (const auto begin = to_begin(lower(text), now)) return *begin;
-    fail(Code::bad_value, in_quotes(text) + " is not a time",
-         "write it like 16:00, now+1hour or 2027-01-30T09:00");
 }
 
 Warning parse_warning(std::string_view text) {

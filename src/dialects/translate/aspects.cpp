@@ -40,6 +40,7 @@ constexpr auto kAspects = std::to_array<AspectRow>({
     {Aspect::node_list, "resources", "the list of nodes"},
     {Aspect::time_limit, "time_limit", "the time limit"},
     {Aspect::start_time, "not_before", "the start time"},
+    {Aspect::deadline, "deadline", "the deadline"},
     {Aspect::array_size, "array", "the size of the array"},
     {Aspect::array_limit, "array_limit", "the limit on running tasks"},
     {Aspect::dependency, "dependency", "the dependency"},
@@ -189,6 +190,7 @@ std::string value_of(Aspect aspect, const JobSpec& spec) {
     case Aspect::time_limit: return time_limit_text(spec.time_limit);
     case Aspect::start_time:
         return spec.not_before ? format_time(*spec.not_before, "%F %H:%M") : "";
+    case Aspect::deadline: return spec.deadline ? format_time(spec.deadline->at, "%F %H:%M") : "";
     // The indices themselves may change, since the prologue maps them back.
     case Aspect::array_size: return spec.array.size() > 1 ? std::to_string(spec.array.size()) : "";
     case Aspect::array_limit: return spec.array.size() > 1 ? count_or_none(spec.array_limit) : "";

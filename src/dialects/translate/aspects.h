@@ -35,6 +35,7 @@ enum class Aspect : std::uint8_t {
 
     time_limit,
     start_time,
+    deadline,
     array_size,
     array_limit,
     dependency,

@@ -56,9 +56,17 @@ void Agent::controller_connected(Instant now, std::optional<Address> address, st
                 .boot_id = std::move(boot_id)};
     for (auto& [id, attempt] : attempts_) {
         if (attempt.report.launch_fault) attempt.report.launch_fault->seconds_in_doubt = 0;
-        hello.attempts.emplace_back(attempt.report).sent = now;
+        attempt.report.sent = now;
+        Report& listed = hello.attempts.emplace_back(attempt.report);
+        // Many jobs' steps might not fit in one message, so they follow. The outcome goes with
+        // them, since the controller takes no steps of an attempt that is over.
+        if (!listed.steps.empty()) listed.outcome.reset();
+        listed.steps.clear();
     }
     machine_.send_to_controller(hello);
+    for (const auto& [id, attempt] : attempts_) {
+        if (!attempt.report.steps.empty()) machine_.send_to_controller(attempt.report);
+    }
 }
 
 void Agent::ordered(const Order& order, Instant now) {
@@ -74,6 +82,13 @@ void Agent::ordered(const Order& order, Instant now) {
         const bool is_new = checks_.ask(wanted.check);
         if (is_new) machine_.start_check(wanted.check);
     };
+    const auto on_stored = [&](const StepsStored& stored) {
+        const auto found = attempts_.find(stored.attempt);
+        if (found == attempts_.end()) return;
+        std::erase_if(found->second.report.steps,
+                      [&](const StepRecord& step) { return step.revision <= stored.revision; });
+        machine_.send_to_supervisor(stored.attempt, order);
+    };
     const auto on_heartbeat = [&](const Heartbeat& heartbeat) {
         last_contact_ = heartbeat.sent;
         for (const auto& [id, attempt] : attempts_) {
@@ -81,7 +96,8 @@ void Agent::ordered(const Order& order, Instant now) {
         }
     };
 
-    std::visit(Overloaded{on_launch, on_forget, on_check, on_heartbeat, for_supervisor}, order);
+    std::visit(Overloaded{on_launch, on_forget, on_check, on_stored, on_heartbeat, for_supervisor},
+               order);
 }
 
 void Agent::forget(const Forget& order) {

@@ -95,6 +95,7 @@ void LocalJob::read_script() {
 void LocalJob::read_step_server() {
     while (const auto message = step_server_.receive(Millis{0})) {
         const auto report = decode<Report>(*message);
+        for (const StepRecord& step : report.steps) supervisor_.on_step(step);
         const bool stands_for_script = step_server_pid_ == surroundings_.script_pid;
         if (!report.outcome || !stands_for_script || !step_socket_) continue;
         if (report.launch_fault) {

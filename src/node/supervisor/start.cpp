@@ -156,7 +156,8 @@ void become_script(const StartContext& context, Fd supervisor) {
         make_private_folders(runtime);
         steps::JobEnvironment::settle_in(program);
 
-        const Logs logs = open_logs(runtime, streams, view.job.restarts > 0, log_mode);
+        const Logs logs = open_logs(
+            runtime, streams, view.job.restarts > 0 && !streams.truncates_every_run, log_mode);
         if (streams.kept_by_berth) start_relay(!logs.error.path.empty(), is_other_user);
         write_all(supervisor.get(), framed(encode(Report{.logs = logs, .script_pid = getpid()})));
 

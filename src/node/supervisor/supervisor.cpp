@@ -138,7 +138,13 @@ bool Supervisor::has_news() const {
 }
 
 void Supervisor::publish() {
-    const bool is_written = claim_.write(report_);
+    bool is_written = claim_.write(report_);
+    if (!is_written && !report_.steps.empty()) {
+        // On a full disk the claim cannot grow, and the outcome matters more than the steps.
+        Report shorter = report_;
+        shorter.steps.clear();
+        is_written = claim_.write(shorter);
+    }
     // If no agent is connected, the next one reads the claim or is told when it connects.
     host_.send_to_agent(report_);
     if (!report_.outcome) return;
@@ -168,6 +174,7 @@ void Supervisor::on_order(const Order& order) {
             host_.signal(wanted.number, wanted.target);
         },
         [&](const Heartbeat& heartbeat) { renew_lease(heartbeat); },
+        [&](const StepsStored& stored) { on_steps_stored(stored.revision); },
         [](const auto&) {},
     };
     std::visit(obey, order);

@@ -59,6 +59,8 @@ public:
     // The step server says that the interactive session is over.
     void on_session_end(const Outcome& outcome);
     void on_stage_out_exit();
+    // The step server says that a step has begun or has ended.
+    void on_step(StepRecord step);
     void on_shutdown();
     // Call it whenever a process of the job may have ended.
     void check_processes();
@@ -96,6 +98,8 @@ private:
     void write_to_log(const std::string& text);
     void write_ending_notice();
 
+    void on_steps_stored(std::int64_t revision);
+
     void renew_lease(const Heartbeat& heartbeat);
     bool has_lease_run_out() const;
     void end_for_lease();
@@ -127,6 +131,7 @@ private:
     bool has_begun_stage_out_ = false;
     bool is_recorded_ = false;
     int last_notice_ = 0;
+    std::int64_t steps_revision_ = 0;
     std::deque<int> next_signals_;
     std::set<int> requested_signals_;  // those sent to the job on request
 

@@ -335,6 +335,7 @@ BERTH_CODEC(Launch);
 BERTH_CODEC(Report);
 BERTH_CODEC(Submission);
 BERTH_CODEC(Event);
+BERTH_CODEC(StepRecord);
 BERTH_CODEC(Payload);
 BERTH_CODEC(Job);
 BERTH_CODEC(Node);

@@ -99,6 +99,12 @@ struct Credentials {
     std::string certificate;
 };
 
+// The controller has committed the attempt's steps, up to this revision.
+struct StepsStored {
+    AttemptId attempt;
+    std::int64_t revision = 0;
+};
+
 // The node has no jobs. It obeys only during the boot that is named, so it never reboots twice.
 struct Reboot {
     std::string boot_id;
@@ -106,7 +112,7 @@ struct Reboot {
 
 // An Error says why the controller will not have this host.
 using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error,
-                           Adjust, RunCheck, Reboot>;
+                           Adjust, RunCheck, Reboot, StepsStored>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
@@ -136,10 +142,11 @@ struct Report {
     std::string node_fault;  // why the node should be drained
     std::optional<Traces> traces;
     std::optional<NodeAllocation> stuck;  // still held, by processes that will not die
-    Instant sent;       // by the node's clock, which may differ from the controller's
-    Usage usage;        // so far
-    Strings gpus;       // the UUIDs of the job's GPUs
-    Activity activity;  // the agent adds it
+    Instant sent;                   // by the node's clock, which may differ from the controller's
+    Usage usage;                    // so far
+    Strings gpus;                   // the UUIDs of the job's GPUs
+    std::vector<StepRecord> steps;  // those that the controller has yet to store
+    Activity activity;              // the agent adds it
     std::optional<LaunchFault> launch_fault;
     pid_t script_pid = 0;  // given with the logs
 };

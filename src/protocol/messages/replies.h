@@ -139,6 +139,11 @@ struct LogPiece {
     std::int64_t size = 0;  // of the file
 };
 
+struct StepPage {
+    std::vector<StepRecord> steps;
+    bool more = false;
+};
+
 struct TokenReply {
     std::string user;
     bool is_operator = false;
@@ -154,6 +159,6 @@ struct Delay {
 
 using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView,
                            Preview, Explanation, UsageReport, ReplayReport, History, LogPiece,
-                           TokenReply, Delay, EventPage>;
+                           TokenReply, Delay, EventPage, StepPage, Payload>;
 
 }  // namespace berth

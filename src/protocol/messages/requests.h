@@ -201,6 +201,28 @@ struct EventsRequest {
     }
 };
 
+// The steps of one of a job's attempts, from the number `first` on.
+struct StepsRequest {
+    JobId job = 0;
+    int attempt = 0;
+    int first = 0;
+
+    using ReplyType = StepPage;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
+    }
+};
+
+// A job's script and environment, which are for its owner and for root.
+struct PayloadRequest {
+    JobRef job;
+
+    using ReplyType = Payload;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::refused, Effect::reads, Pace::ordinary};
+    }
+};
+
 // For the job's owner alone, whose rights the file is read with.
 struct LogRequest {
     JobRef job;
@@ -300,10 +322,11 @@ struct AdminRequest {
     }
 };
 
-using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                             AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
-                             PreviewRequest, ExplainRequest, UsageRequest, HistoryRequest,
-                             LogRequest, TokenRequest, Delegated, CheckRequest, EventsRequest>;
+using Request =
+    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
+                 ExplainRequest, UsageRequest, HistoryRequest, LogRequest, TokenRequest, Delegated,
+                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest>;
 
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);

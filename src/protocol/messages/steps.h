@@ -10,6 +10,7 @@
 
 #include "model/job.h"
 #include "model/step.h"
+#include "model/step_record.h"
 #include "protocol/messages/ticket.h"
 
 namespace berth::steps {
@@ -26,6 +27,7 @@ struct StepRequest {
     StepNeeds needs;
     bool of_session = false;  // the grant lasts as long as the job, and every holder gets the same
     bool wants_number_now = false;  // Blocked is to say which number the step will have
+    std::string submit_line;
 };
 
 // Answered with the Grant of that running step.
@@ -106,8 +108,10 @@ struct MpiNote {
     bool is_pmi = false;  // and not PMIx
 };
 
-using Call = std::variant<Inquiry, StepRequest, Release, StepSignal, Start, PortCall, DisplayCall,
-                          Data, Taken, TaskSignal, WindowSize, MpiNote, StepQuery, Observe>;
+// A StepOutcome goes to the step server, from the client that has the step's grant.
+using Call =
+    std::variant<Inquiry, StepRequest, Release, StepSignal, Start, PortCall, DisplayCall, Data,
+                 Taken, TaskSignal, WindowSize, MpiNote, StepQuery, Observe, StepOutcome>;
 
 // A job keeps the step server that it started with, which skips whatever it does not know. So a
 // client asks for a feature only of a server whose level has it.
@@ -159,6 +163,8 @@ struct Connected {
 struct TaskEnded {
     int rank = 0;
     ExitStatus status;
+    Millis cpu_time{0};
+    std::int64_t peak_kib = 0;  // of its largest process
 };
 
 // A task has called MPI_Abort, or the tasks can no longer find each other.

@@ -118,7 +118,10 @@ std::optional<Grant> JobConnection::reserve(const StepRequest& step_request,
     std::optional<Deadline> deadline;
     for (Poller poller; !take_if_passed(deadline); poller.wait()) {
         while (auto news = next_news()) {
-            if (auto* grant = std::get_if<Grant>(&*news)) return std::move(*grant);
+            if (auto* grant = std::get_if<Grant>(&*news)) {
+                has_grant_ = true;
+                return std::move(*grant);
+            }
             if (auto* error = std::get_if<Error>(&*news)) fail(std::move(*error));
             if (const auto* blocked = std::get_if<Blocked>(&*news)) {
                 on_blocked(*blocked);
@@ -150,6 +153,12 @@ void JobConnection::require_level(ServerLevel level, std::string_view feature) c
          formatted("job {} started under an older berth, which does not support {}", view().job.id,
                    feature),
          "use a job that has started since the upgrade");
+}
+
+void JobConnection::report_outcome(const StepOutcome& outcome) {
+    if (!has_grant_) return;
+    step_server_.call(outcome);
+    step_server_.flush(kReleaseTimeout);
 }
 
 void JobConnection::signal_step(const StepSignal& signal) {

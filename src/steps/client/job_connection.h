@@ -48,6 +48,8 @@ public:
     Grant find_step(int step);
     // Fails if the job's step server is from before `level`. `feature` names what needs it.
     void require_level(ServerLevel level, std::string_view feature) const;
+    // For the job's record of the step that reserve() has granted. Without a grant it does nothing.
+    void report_outcome(const StepOutcome& outcome);
     void signal_step(const StepSignal& signal);
     void release(ExitStatus status);
 
@@ -68,6 +70,7 @@ private:
     std::string token_;
     bool holds_ = false;
     bool at_first_node_ = true;
+    bool has_grant_ = false;
     Fd tunnel_client_;
     Connection step_server_;
     Status status_ = Status::present;

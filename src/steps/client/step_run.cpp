@@ -88,6 +88,7 @@ public:
         if (result_.status.shell_code() == 0 &&
             (result_.broken || !all_nodes(&NodeConnection::over)))
             result_.status = interrupt_ == 0 ? ExitStatus{1} : ExitStatus{.signal = interrupt_};
+        if (!result_.left_running) report_outcome();
         return result_;
     }
 
@@ -95,6 +96,14 @@ private:
     template <class Test>
     bool all_nodes(Test test) const {
         return std::ranges::all_of(node_connections_, test);
+    }
+
+    // As in Slurm, a step that a signal has ended was cancelled, whoever sent the signal.
+    void report_outcome() {
+        outcome_.status = result_.status;
+        if (outcome_.kind == StepOutcome::Kind::exited && result_.status.signal != 0)
+            outcome_.kind = StepOutcome::Kind::cancelled;
+        job_connection_.report_outcome(outcome_);
     }
 
     void watch(Poller& poller) {
@@ -159,6 +168,7 @@ private:
     }
 
     void time_out(const std::string& reason) {
+        outcome_.kind = StepOutcome::Kind::timed_out;
         say_error(reason);
         end_tasks(SIGTERM);
     }
@@ -260,6 +270,12 @@ private:
     void note_ending(const TaskEnded& task) {
         if (result_.tasks.empty() && plan_.wait_after_first)
             others_limit_ = Deadline(*plan_.wait_after_first);
+        // After a reconnection, a node tells of its ended tasks again.
+        if (!result_.tasks.contains(task.rank)) {
+            outcome_.cpu_time += task.cpu_time;
+            outcome_.sum_of_peaks_kib += task.peak_kib;
+            outcome_.largest_peak_kib = std::max(outcome_.largest_peak_kib, task.peak_kib);
+        }
         result_.tasks[task.rank] = task.status;
         if (!aborted_ && task.status.shell_code() > result_.status.shell_code())
             result_.status = task.status;
@@ -307,6 +323,7 @@ private:
     Splices splices_;
 
     StepResult result_;
+    StepOutcome outcome_;
     std::set<std::size_t> failed_;
     int interrupt_ = 0;  // the last signal that asked this command to stop
     bool shares_input_ = has_several_readers(plan_);

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/format.h"
 #include "base/paths.h"
@@ -45,6 +46,18 @@ void keep_drop_ins_through_login(const Strings& words, const std::string& drop_i
         environment["BASH_FUNC_" + name + "%%"] =
             formatted("() {{ {} \"$@\"; }}", shell_quoted(resolve_path(drop_ins, name)));
     }
+}
+
+// Lines of sh that give each of the `submitted` variables its value in `environment`. With
+// `command`, a variable that the shell keeps to itself, such as UID, does not end the shell.
+std::string export_lines(const Environment& submitted, const Environment& environment) {
+    const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
+    std::string lines;
+    for (const auto& [name, value] : environment) {
+        if (!submitted.contains(name) || !std::ranges::all_of(name, is_plain)) continue;
+        lines += formatted("command export {}={} 2>/dev/null\n", name, shell_quoted(value));
+    }
+    return lines;
 }
 
 void move_paths(Environment& environment, const std::string& from, const std::string& to) {
@@ -157,7 +170,10 @@ std::string JobEnvironment::command_after_login(const Strings& words,
     const Software& software = launch_.target.software;
     write_file(
         path,
-        put_first("PATH", software.path) +
+        (launch_.view.spec().program.outranks_login
+             ? export_lines(launch_.payload.environment, environment)
+             : "") +
+            put_first("PATH", software.path) +
             put_first("PATH", {installation_.drop_ins(), home_.commands_folder()}) +
             put_first("MODULEPATH", software.modules) +
             formatted(

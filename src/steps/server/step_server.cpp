@@ -32,6 +32,7 @@
 #include "steps/layout/allocator.h"
 #include "steps/server/names.h"
 #include "steps/server/port.h"
+#include "steps/server/running_steps.h"
 #include "steps/server/shepherd.h"
 
 namespace berth::steps {
@@ -46,7 +47,8 @@ public:
           launch_(job_environment.launch()),
           step_socket_(step_socket),
           supervisor_(std::move(supervisor)),
-          allocator_(launch_.view.job.attempt.allocation) {
+          allocator_(launch_.view.job.attempt.allocation),
+          running_steps_(launch_.view.job.attempt.allocation, supervisor_) {
         start_grace();
     }
 
@@ -61,7 +63,11 @@ public:
             }
             watch(poller);
         }
-        for (Client& client : clients_) client.connection.flush(kFlushTimeout);
+        for (Client& client : clients_) {
+            hear_last_outcome(client);
+            client.connection.flush(kFlushTimeout);
+        }
+        supervisor_.flush(kFlushTimeout);
     }
 
 private:
@@ -134,6 +140,7 @@ private:
             [&](const StepSignal& signal) { signal_step(client, signal); },
             [&](const StepQuery& query) { describe_step(client, query.step); },
             [&](const Observe& observe) { hand_over(client, token_of(observe.step), observe); },
+            [&](const StepOutcome& outcome) { note_outcome(client, outcome); },
             [&](const Start& start) { start_step(client, start); },
             [&](const DisplayCall& call) { hand_over(client, call.step, call); },
             [&](const PortCall& call) { connect_port(client, call.port); },
@@ -145,6 +152,28 @@ private:
             client.connection.answer(failure.error());
             client.connection = {};
         }
+    }
+
+    // A script often exits just after its last step, and the news of both then comes at once.
+    void hear_last_outcome(Client& client) {
+        while (const auto call = client.connection.next_call()) {
+            if (const auto* outcome = std::get_if<StepOutcome>(&*call))
+                note_outcome(client, *outcome);
+        }
+    }
+
+    // The session's client may have reconnected since it was granted its step.
+    void note_outcome(const Client& client, const StepOutcome& outcome) {
+        if (client.step) {
+            running_steps_.end(*client.step, outcome);
+        } else if (client.holds && session_grant_) {
+            running_steps_.end(session_grant_->step, outcome);
+        }
+    }
+
+    void release_step(int step) {
+        allocator_.release(step);
+        running_steps_.abandon(step);
     }
 
     void describe_job(Client& client, const Inquiry& inquiry) {
@@ -186,7 +215,7 @@ private:
     }
 
     void reserve(Client& client, const StepRequest& step_request) {
-        if (client.step) allocator_.release(*client.step);
+        if (client.step) release_step(*client.step);
         client.step.reset();
 
         client.waiting = step_request;
@@ -205,6 +234,7 @@ private:
                                : allocator_.reserve(client.waiting->needs, client.number);
         if (!grant) return false;
 
+        if (!grant->repeated) running_steps_.begin(*client.waiting, *grant);
         if (of_session) session_grant_ = Grant{grant->step, grant->nodes, true};
         client.step = grant->step;
         client.waiting.reset();
@@ -219,7 +249,7 @@ private:
             if (client.connection.open()) return false;
             if (client.holds) start_grace();
             if (client.step && !(session_grant_ && session_grant_->step == client.step)) {
-                allocator_.release(*client.step);
+                release_step(*client.step);
                 freed = true;
             }
             return true;
@@ -287,6 +317,7 @@ private:
     std::map<std::string, ShepherdProcess> shepherds_;  // by step
 
     StepAllocator allocator_;
+    RunningSteps running_steps_;
     std::optional<Grant> session_grant_;
     bool session_begun_ = false;
     std::string holder_;  // the token of the client that last held the session

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <sys/resource.h>
 #include "base/format.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -254,10 +255,14 @@ std::vector<TaskEnded> StepTasks::reap() {
     int status = 0;
     pid_t child = 0;
     for (;;) {
-        child = waitpid(-1, &status, WNOHANG);
+        rusage usage{};
+        child = wait4(-1, &status, WNOHANG, &usage);
         if (child <= 0) break;
         if (const auto task = ranks_.extract(child))
-            ended.push_back({task.mapped(), ExitStatus::from_wait(status)});
+            ended.push_back({.rank = task.mapped(),
+                             .status = ExitStatus::from_wait(status),
+                             .cpu_time = cpu_time_of(usage),
+                             .peak_kib = usage.ru_maxrss});
     }
     has_children_ = child == 0;
     return ended;

@@ -219,6 +219,7 @@ Environment facts_of(const JobSpec& spec) {
     };
     if (spec.time_limit) facts["time"] = std::to_string(spec.time_limit->count());
     if (spec.not_before) facts["begin"] = format_utc_time(*spec.not_before).substr(0, 19);
+    if (spec.deadline) facts["deadline"] = format_utc_time(spec.deadline->at).substr(0, 19);
     if (spec.requeue) facts["requeue"] = yes_or_no(*spec.requeue);
     for (const Condition& condition : spec.precedes) facts["precedes"] += condition_fact(condition);
 

@@ -6,6 +6,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
 #include "base/format.h"
@@ -15,6 +16,7 @@
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/step.h"
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -92,9 +94,9 @@ SessionMessages salloc_messages() {
 }  // namespace
 
 int salloc(const Strings& arguments) {
-    const DropIn command{slurm::kSalloc, slurm::kVersionLine, slurm::refusal, true};
+    const DropIn command = slurm_submitter(slurm::kSalloc);
     return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-        const Settings& settings = line.settings;
+        const Settings settings = slurm::with_input_variables(line.settings, own_environment());
         const bool unheld = settings.has("no-shell");
         if (unheld) require_operands(line, 0, 0);
         const Script script = Script::from_words(line.operands);

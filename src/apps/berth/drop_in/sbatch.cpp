@@ -1,6 +1,7 @@
 // sbatch.
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/submission.h"
 #include "base/format.h"
@@ -45,7 +46,7 @@ int try_batch_job(BerthCluster& cluster, const Draft& draft, const Script& scrip
 }  // namespace
 
 int sbatch(const Strings& arguments) {
-    const DropIn command{slurm::kSbatch, slurm::kVersionLine, slurm::refusal, true};
+    const DropIn command = slurm_submitter(slurm::kSbatch);
     return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
         const Script script = batch_script(line);
         const Draft draft =

@@ -1,11 +1,14 @@
 // scancel.
 #include <unistd.h>
 
-#include "apps/berth/drop_in/drop_in.h"
+#include <iostream>
+#include "apps/berth/console.h"
+#include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/steps.h"
+#include "base/format.h"
 #include "base/signal_names.h"
-#include "dialects/slurm/slurm.h"
+#include "dialects/slurm/status/job_words.h"
 #include "dialects/slurm/status/queue.h"
 
 namespace berth::cli {
@@ -26,13 +29,27 @@ std::optional<Error> signal_one_step(BerthCluster& cluster, const std::string& n
     }
 }
 
+// The end of the input is a no.
+bool user_confirms(const JobView& view, const ActRequest& request) {
+    const std::string what =
+        request.verb == Verb::signal ? formatted("Signal {} to", request.signal) : "Cancel";
+    for (;;) {
+        print(formatted("{} job_id={} name={} partition={} [y/n]? ", what, slurm::job_id(view),
+                        printable(view.spec().name), view.spec().queue));
+        std::string answer;
+        if (!std::getline(std::cin, answer) || lower(answer).starts_with('n')) return false;
+        if (lower(answer).starts_with('y')) return true;
+    }
+}
+
 // Narrows the request to the jobs that its filter alone cannot pick. False if there are none.
 bool pick_jobs(BerthCluster& cluster, const Settings& settings, ActRequest& request) {
     const bool own_only = request.filter.jobs.empty() && request.filter.users.empty();
     const auto jobs = cluster.list(request.filter).jobs;
     request.filter.jobs.clear();
-    for (const JobView* view : slurm::squeue_selection(jobs, settings)) {
-        if (!own_only || view->submission->owner.uid == geteuid())
+    for (const JobView* view : slurm::squeue_selection(jobs, settings, current_viewpoint())) {
+        if (own_only && view->submission->owner.uid != geteuid()) continue;
+        if (!settings.has("interactive") || user_confirms(*view, request))
             request.filter.jobs.push_back(view->job.ref());
     }
     return !request.filter.jobs.empty();
@@ -41,8 +58,8 @@ bool pick_jobs(BerthCluster& cluster, const Settings& settings, ActRequest& requ
 }  // namespace
 
 int scancel(const Strings& arguments) {
-    const DropIn command{slurm::kScancel, slurm::kVersionLine, slurm::queue_refusal};
-    return command.run(arguments, [&](CommandLine line, BerthCluster& cluster) {
+    const DropIn command = slurm_lister(slurm::kScancel);
+    return run_slurm_command(command, arguments, [&](CommandLine line, BerthCluster& cluster) {
         int exit_code = 0;
         const auto report = [&](const std::optional<Error>& error) {
             if (error && error->code != Code::no_such_job && error->code != Code::job_finished)
@@ -59,7 +76,7 @@ int scancel(const Strings& arguments) {
         if (steps_named > 0 && line.operands.empty()) return exit_code;
 
         ActRequest request = slurm::scancel_request(line, std::to_string(geteuid()));
-        if (slurm::scancel_needs_selection(line.settings)) {
+        if (slurm::needs_selection(line.settings) || line.settings.has("interactive")) {
             const bool any_picked = pick_jobs(cluster, line.settings, request);
             if (!any_picked) return exit_code;
         }

@@ -3,7 +3,8 @@
 #include <array>
 
 #include "apps/berth/console.h"
-#include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/scontrol_show.h"
+#include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/table.h"
 #include "base/format.h"
 #include "base/host_list.h"
@@ -14,6 +15,7 @@
 #include "dialects/slurm/status/queue.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "os/files.h"
 
 namespace berth::cli {
 namespace {
@@ -28,22 +30,20 @@ constexpr auto kControlVerbs = std::to_array<std::pair<std::string_view, Verb>>(
     {"resume", Verb::resume},
 });
 
-bool abbreviates(std::string_view typed, std::string_view word) {
-    return !typed.empty() && word.starts_with(lower(typed));
-}
-
 class Control {
 public:
     Control(const CommandLine& line, BerthCluster& cluster)
-        : cluster_(cluster), one_line_(line.settings.has("oneliner")), words_(line.operands) {}
+        : cluster_(cluster), settings_(line.settings), words_(line.operands) {}
 
     int run() {
         if (words_.empty())
             fail(Code::usage, "scontrol needs a command here", "'scontrol --help' lists them");
         const std::string keyword = words_.front();
         words_.erase(words_.begin());
-        if (keyword.size() > 1 && abbreviates(keyword, "show")) return show();
+        if (keyword.size() > 1 && abbreviates(keyword, "show"))
+            return scontrol_show(words_, settings_, cluster_);
         if (keyword.size() > 1 && abbreviates(keyword, "update")) return update();
+        if (keyword == "write") return write_script();
         for (const auto& [name, verb] : kControlVerbs) {
             if (keyword.size() > 2 && abbreviates(keyword, name)) return act(verb);
         }
@@ -56,8 +56,8 @@ public:
             AdminRequest request = slurm::reboot_request(words_);
             if (keyword == "cancel_reboot") request.operation = Operation::cancel_reboot;
             cluster_.administer(request);
-        } else if (is_among(keyword, {"write", "top", "listpids", "reconfigure", "create", "delete",
-                                      "notify"})) {
+        } else if (is_among(keyword,
+                            {"top", "listpids", "reconfigure", "create", "delete", "notify"})) {
             fail(Code::unsupported, formatted("'scontrol {}' is not supported", keyword),
                  "'scontrol --help' lists what is");
         } else {
@@ -121,86 +121,27 @@ private:
         return exit_code;
     }
 
-    int show() {
-        if (words_.empty()) fail(Code::usage, "too few arguments for keyword:show");
-        const auto [entity, glued, is_glued] = cut(words_[0], '=');
-        const std::string name = words_.size() > 1 ? words_[1] : std::string(glued);
-        if (abbreviates(entity, "jobs") || abbreviates(entity, "jobid")) return show_jobs(name);
-        if (abbreviates(entity, "nodes") || abbreviates(entity, "nodename"))
-            return show_nodes(name);
-        if (abbreviates(entity, "partitions") || abbreviates(entity, "partitionname"))
-            return show_partitions(name);
-        if (abbreviates(entity, "config")) {
-            print(slurm::show_config(cluster_.describe()));
-        } else if (abbreviates(entity, "hostnames")) {
-            show_host_names(name.empty() ? own_variable("SLURM_JOB_NODELIST") : name);
-        } else if (abbreviates(entity, "hostlistsorted")) {
-            Strings hosts = expand_hosts(name);
-            if (lower(entity) == "hostlistsorted")
-                std::ranges::sort(hosts, {}, [](const std::string& host) {
-                    return std::tuple(std::string(trim_end(host, "0123456789")), host.size(), host);
-                });
-            print(compress_hosts(hosts) + "\n");
-        } else if (abbreviates(entity, "reservations")) {
-            print(slurm::show_reservations(cluster_.describe(), name));
+    int write_script() {
+        if (words_.size() < 2 || !abbreviates(words_[0], "batch_script")) {
+            fail(Code::unsupported, "scontrol can write only a job's script",
+                 "write it like: scontrol write batch_script 12");
+        }
+        const std::vector<JobRef> jobs = slurm::parse_jobs(words_[1], "Invalid job id ");
+        if (jobs.size() != 1) fail(Code::usage, "name one job");
+        const std::string script = cluster_.payload(jobs.front()).script;
+        const std::string id = jobs.front().text();
+        const std::string file = words_.size() > 2 ? words_[2] : formatted("slurm-{}.sh", id);
+        if (file == "-") {
+            print(script);
         } else {
-            fail(Code::usage, formatted("invalid entity:{} for keyword:show ", printable(entity)));
+            write_file(file, script, 0666);
+            print(formatted("batch script for job {} written to {}\n", id, printable(file)));
         }
         return 0;
-    }
-
-    static void show_host_names(const std::string& list) {
-        if (list.empty()) {
-            print_error("scontrol: error: host list is empty\n");
-            return;
-        }
-
-        print(join(expand_hosts(list), "\n") + "\n");
-    }
-
-    int show_jobs(const std::string& id) {
-        const JobFilter filter{.jobs = slurm::parse_jobs(id, "Invalid job id "),
-                               .finished_since = now() - slurm::kMinJobAge,
-                               .forecast = true};
-        bool has_jobs = false;
-        cluster_.each_page(filter, [&](const JobPage& page) {
-            const Viewpoint from = current_viewpoint(page.cluster);
-            std::string text;
-            for (const JobView& view : page.jobs) text += slurm::show_job(view, from, one_line_);
-            print(text);
-            has_jobs = has_jobs || !page.jobs.empty();
-        });
-        if (!has_jobs && !filter.jobs.empty()) fail(no_such_job(filter.jobs.front()));
-        if (!has_jobs) print("No jobs in the system\n");
-        return 0;
-    }
-
-    int show_nodes(const std::string& list) {
-        const ClusterView cluster = cluster_.describe();
-        Strings missing = list.empty() ? Strings{} : expand_hosts(list);
-        for (const NodeView& view : cluster.nodes) {
-            const bool chosen =
-                list.empty() ? view.node.role == Role::compute : is_among(view.node.name, missing);
-            std::erase(missing, view.node.name);
-            if (chosen) print(slurm::show_node(view, one_line_));
-        }
-        for (const auto& name : missing) print(formatted("Node {} not found\n", printable(name)));
-        return missing.empty() ? 0 : 1;
-    }
-
-    int show_partitions(const std::string& name) {
-        const ClusterView cluster = cluster_.describe();
-        for (const Queue& queue : cluster.queues) {
-            if (name.empty() || name == queue.name)
-                print(slurm::show_partition(queue, cluster, one_line_));
-        }
-        if (name.empty() || cluster.find_queue(name) != nullptr) return 0;
-        print(formatted("Partition {} not found\n", printable(name)));
-        return 1;
     }
 
     BerthCluster& cluster_;
-    bool one_line_;
+    const Settings& settings_;
     Strings words_;
 };
 
@@ -208,9 +149,10 @@ private:
 
 int scontrol(const Strings& arguments) {
     const DropIn command{slurm::kScontrol, slurm::kVersionLine, slurm::control_refusal};
-    return command.run(arguments, [](const CommandLine& line, BerthCluster& cluster) {
-        return Control(line, cluster).run();
-    });
+    return run_slurm_command(command, arguments,
+                             [](const CommandLine& line, BerthCluster& cluster) {
+                                 return Control(line, cluster).run();
+                             });
 }
 
 }  // namespace berth::cli

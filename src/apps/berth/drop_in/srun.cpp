@@ -4,6 +4,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
 #include "apps/berth/drop_in/drop_in.h"
+#include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/srun_step.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/session.h"
@@ -25,13 +26,6 @@
 
 namespace berth::cli {
 namespace {
-
-// Slurm has a variable for the code of a step or job that --immediate has given up on.
-int failure_code_for(const Error& error, int usual) {
-    const auto chosen = to_number(own_variable("SLURM_EXIT_IMMEDIATE")).value_or(0);
-    return error.code == Code::wrong_state && chosen > 0 ? static_cast<int>(chosen % 256)
-                                                         : own_failure_code(usual);
-}
 
 Refusal srun_refusal(std::string_view command, const Error& error) {
     Refusal refusal = slurm::refusal(command, error);
@@ -165,8 +159,25 @@ Environment environment_in(const steps::JobConnection& job_connection, bool insi
     return environment;
 }
 
+void check_support(const Settings& settings, const slurm::Container& container) {
+    for (const Setting& setting : settings.all()) {
+        const Option& option = *setting.option;
+        if (option.support == Support::no_effect)
+            remark(formatted("--{} has no effect here", option.name));
+        if (option.support == Support::unavailable) {
+            settings.refuse(setting, Code::unsupported,
+                            formatted("--{} is not supported", option.name),
+                            std::string(option.help));
+        }
+    }
+    if (container.image.empty() && settings.has("container-name")) {
+        fail(Code::unsupported, "--container-name without an image is not supported",
+             "add --container-image, since no container is kept");
+    }
+}
+
 int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bool inside) {
-    const Environment environment = environment_in(job_connection, inside);
+    Environment environment = environment_in(job_connection, inside);
     Environment of_job = job_connection.facts().variables;
     slurm::add_missing_job_variables(job_connection.facts().ticket, of_job);
     const Settings settings = slurm::with_size_variables(line.settings, environment, of_job);
@@ -177,18 +188,10 @@ int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bo
     Program program = program_here(line.operands);
     program.umask = step_umask(program.umask);
     program.folder = resolve_path(program.folder, settings.text("chdir").value_or(""));
-    program.container = container_image(settings.text("container").value_or(""), current_folder());
-    for (const Setting& setting : settings.all()) {
-        if (setting.option->support != Support::no_effect) continue;
-        const std::string note = formatted("--{} has no effect here", setting.option->name);
-        // That the program runs on the bare host is worth a line in a log too.
-        const bool matters = is_among(setting.option->name, {"container-image", "image", "uenv"});
-        if (matters) {
-            print_error(formatted("srun: Warning: {}\n", note));
-        } else {
-            remark(note);
-        }
-    }
+    const slurm::Container container = slurm::read_container(settings, current_folder());
+    program.container = container.image;
+    for (const auto& [name, value] : container.variables) environment[name] = value;
+    check_support(settings, container);
 
     const auto& session = job_connection.view().spec().session;
     try {
@@ -248,6 +251,8 @@ int srun(const Strings& arguments) {
         }
 
         line.settings = slurm::with_step_variables(line.settings, own_environment());
+        if (line.settings.has("nodefile"))
+            slurm::read_node_file(line.settings, operations::current_origin());
         read_host_file(line.settings);
         slurm::check_step_options(line.settings);
 

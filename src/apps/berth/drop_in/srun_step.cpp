@@ -55,8 +55,11 @@ Grant await_grant(steps::JobConnection& job_connection, const slurm::StepCall& c
 
     // Until the step starts, a signal simply ends this command.
     const auto grant = job_connection.reserve(
-        {.needs = needs, .of_session = call.made_the_job, .wants_number_now = is_async}, on_blocked,
-        slurm::timeout_of(call.settings));
+        {.needs = needs,
+         .of_session = call.made_the_job,
+         .wants_number_now = is_async,
+         .submit_line = call.made_the_job ? call.view.spec().submit_line : own_command_line()},
+        on_blocked, slurm::timeout_of(call.settings));
     if (!grant)
         fail(Code::wrong_state, blockers, "leave out --immediate to wait, or add --overlap");
     if (!blockers.empty() && !quiet) print_error(formatted("srun: Step created for job {}\n", job));

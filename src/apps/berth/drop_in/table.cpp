@@ -20,7 +20,8 @@ namespace {
 std::string options_with(const Grammar& grammar, Support support) {
     Strings names;
     grammar.each_option([&](const Option& option) {
-        if (grammar.find(option.name)->support == support)
+        const Option& meant = *grammar.find(option.name);
+        if (support == Support::refused ? meant.is_refused() : meant.support == support)
             names.push_back(grammar.spelling(option));
     });
     std::ranges::sort(names, {},
@@ -46,6 +47,8 @@ std::span<const DropInCommand> drop_in_commands() {
         {&slurm::kSacctmgr, sacctmgr},
         {&slurm::kSshare, sshare},
         {&slurm::kSprio, sprio},
+        {&slurm::kSreport, sreport},
+        {&slurm::kSeff, seff},
 
         {&pbs::kQsub, qsub},
         {&pbs::kQstat, qstat},

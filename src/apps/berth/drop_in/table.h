@@ -19,7 +19,7 @@ std::span<const DropInCommand> drop_in_commands();
 // For each, which options are honoured, have no effect or are refused. It is Markdown.
 std::string compatibility_table();
 
-// Each in a file of its name, or else in slurm_listings.cpp
+// Each in a file of its name, or else in slurm_listings.cpp or slurm_accounting.cpp
 int sbatch(const Strings& arguments);
 int srun(const Strings& arguments);
 int salloc(const Strings& arguments);
@@ -34,6 +34,8 @@ int sstat(const Strings& arguments);
 int sacctmgr(const Strings& arguments);
 int sshare(const Strings& arguments);
 int sprio(const Strings& arguments);
+int sreport(const Strings& arguments);
+int seff(const Strings& arguments);
 
 // qsub.cpp, pbs_listings.cpp and pbs_control.cpp
 int qsub(const Strings& arguments);

@@ -1,4 +1,4 @@
-// sacct, sstat, sacctmgr and sshare, from berth's own history and the site's accounts.
+// Slurm's accounting commands, from berth's own history and the site's accounts.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 
 #include "dialects/common/listings.h"
 #include "dialects/options/parser.h"
+#include "dialects/slurm/status/job_steps.h"
 
 namespace berth::slurm {
 
@@ -15,11 +16,21 @@ extern const Grammar kSacct;
 extern const Grammar kSstat;
 extern const Grammar kSacctmgr;
 extern const Grammar kSshare;
+extern const Grammar kSreport;
+
+// sacct_selection.cpp
+struct Period {
+    Instant from;
+    Instant until = Instant::max();
+};
+// What -S and -E say, or imply.
+Period period_of(const Settings& settings, Instant now);
+// What -j and the operands name.
+std::vector<StepRef> named_steps(const Settings& settings, Strings operands = {});
 JobFilter sacct_filter(const CommandLine& line, const Viewpoint& from);
-// The jobs that were in the states, and in the period, that were asked for.
+// Of the jobs that the filter let through, those that the other options ask for.
 std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& settings,
-                                     Instant now);
-std::vector<JobRef> sstat_jobs(const CommandLine& line);
+                                     const Viewpoint& from);
 
 // sacct.cpp
 // A long listing is made in parts, of which only the first has the header.
@@ -27,6 +38,18 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
                           const Viewpoint& from, bool is_first_part = true);
 std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
                           const Viewpoint& from);
+// As the job's own line has them. A job that is being cancelled counts as cancelled.
+std::string_view accounted_state(const Job& job);
+ExitStatus accounted_status(const Job& job);
+
+// seff.cpp
+extern const Grammar kSeff;
+std::string efficiency_report(const JobView& view, const Viewpoint& from);
+
+// sreport.cpp
+UsageRequest sreport_request(const CommandLine& line, Instant now);
+std::string sreport_listing(const ClusterView& cluster, const UsageReport& usage,
+                            const CommandLine& line, Instant now);
 
 // associations.cpp
 // A user's name and groups; empty if there is no such user.
@@ -39,9 +62,8 @@ std::string sshare_listing(const ClusterView& cluster, const UsageReport& usage_
 
 // priorities.cpp
 extern const Grammar kSprio;
-std::string sprio_listing(const std::vector<JobView>& jobs, const Settings& settings);
+std::string sprio_listing(const std::vector<JobView>& jobs, const Settings& settings,
+                          const Environment& environment);
 std::string sprio_weights(const ClusterView& cluster, const Settings& settings);
-// Shows every reservation if `name` is empty.
-std::string show_reservations(const ClusterView& cluster, const std::string& name);
 
 }  // namespace berth::slurm

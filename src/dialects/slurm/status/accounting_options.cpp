@@ -1,4 +1,4 @@
-// The options of sacct, sstat, sacctmgr and sshare, and the jobs that they choose.
+// The options of sacct, sstat, sacctmgr, sshare and sreport.
 #include <algorithm>
 #include <array>
 
@@ -25,44 +25,74 @@ constexpr auto kRuledOptions = std::to_array<Option>({
 
 constexpr auto kSacctOptions = std::to_array<Option>({
     {"accounts", 'A', "LIST", "only jobs of these accounts"},
-    {"allocations", 'X', "", "leave out the lines of batch scripts"},
+    {"allclusters", 'L', "", "jobs of every cluster, which is this one"},
+    {"allocations", 'X', "", "leave out the lines of scripts and steps"},
     {"allusers", 'a', "", "everyone's jobs"},
+    recent({"array", 0, "", "a line for each waiting task of an array"}),
+    {"batch-script", 'B', "", "print the scripts of the jobs that -j names"},
     {"brief", 'b', "", "only the id, the state and the exit code"},
+    {"clusters", 'M', "LIST", "do nothing unless this cluster is among these"},
+    recent({"constraints", 'C', "LIST", "only jobs that asked for all these features"}),
     {"delimiter", 0, "TEXT", "use this in place of the bar"},
     {"duplicates", 'D', "", "list every run of a job that was requeued"},
     {"endtime", 'E', "TIME", "only jobs from before this time"},
+    recent({"env-vars", 0, "", "print the variables of the jobs that -j names"}),
+    recent({"expand-patterns", 0, "", "give the names of output files in full, as is done anyway"}),
     {"format", 'o', "FIELDS", "the columns: JobID,State%20"},
+    recent({"group", 'g', "LIST", "only jobs of these groups"}),
     {"helpformat", 'e', "", "list the fields"},
-    {"jobs", 'j', "LIST", "only these jobs, however old"},
+    {"jobs", 'j', "LIST", "only these jobs or steps, however old"},
+    {"json", 0, "[PARSER]", "print JSON, as Slurm 25.11 does"},
     {"long", 'l', "", "more columns"},
     {"name", 0, "LIST", "only jobs with these names"},
+    recent({"ncpus", 'I', "N[-MAX]", "only jobs with this many CPUs"}),
+    recent({"nnodes", 'i', "N[-MAX]", "only jobs with this many nodes"}),
     {"noconvert", 0, "", "give requested memory in M"},
     {"nodelist", 'N', "HOSTS", "only jobs that ran on these nodes"},
     {"partition", 'r', "LIST", "only jobs in these queues"},
+    {"qos", 'q', "LIST", "only jobs with these qualities of service"},
+    recent({"reason", 'R', "LIST", "only jobs that wait for these reasons"}),
     {"starttime", 'S', "TIME", "only jobs from after this time (default: midnight)"},
     {"state", 's', "LIST", "only jobs in these states"},
+    recent({"timelimit-max", 'K', "TIME", "only jobs with at most this time limit"}),
+    recent({"timelimit-min", 'k', "TIME", "only jobs with this limit; with -K, with at least it"}),
+    {"truncate", 'T', "", "count only the time between -S and -E"},
     {"units", 0, "K|M|G|T", "the unit of memory"},
     {"user", 'u', "LIST", "only these users' jobs (default: your own)"},
     alias("fields", "format"),
+    alias("gid", "group"),
     alias("uid", "user"),
     alias("cluster", "clusters"),
-    ignored("allclusters", "", 'L'),
-    ignored("clusters", "X", 'M'),
     ignored("local"),
-    ignored("truncate", "", 'T'),
-    refused("batch-script", "", "a running job has it in $BERTH_JOB_FOLDER", 'B'),
-    refused("json", "", "'berth queue --all --json' lists jobs as JSON"),
-    refused("qos", "X", "add the column with -o, and use grep", 'q'),
+    recent(ignored("federation")),
+    recent(ignored("use-local-uid")),
+    recent(ignored("whole-hetjob", "[X]")),
+    recent(refused("associations", "X", "choose the jobs by --accounts and --user", 'x')),
+    recent(refused("completion", "", "leave it out, since berth has only one record of jobs", 'c')),
+    recent(refused("file", "X", "leave it out, since berth has only one record of jobs", 'f')),
+    recent(refused("flags", "X", "leave it out, since berth keeps no such flags", 'F')),
+    recent(refused("wckeys", "X", "choose the jobs by --accounts or --name", 'W')),
+    recent(refused("yaml", "[X]", "use --json")),
 });
 
 constexpr auto kSstatOptions = std::to_array<Option>({
+    {"allsteps", 'a', "", "list each running srun too, without figures of its own"},
     {"format", 'o', "FIELDS", "the columns: JobID,AveCPU,MaxRSS"},
     {"helpformat", 'e', "", "list the fields"},
     {"jobs", 'j', "LIST", "the jobs"},
+    {"noconvert", 0, "", "give memory in K, as is done anyway"},
     alias("fields", "format"),
-    ignored("allsteps", "", 'a'),
-    ignored("noconvert"),
     refused("pidformat", "", "run ps in: berth shell JOB", 'i'),
+});
+
+constexpr auto kSreportOptions = std::to_array<Option>({
+    {"all_clusters", 'a', "", "every cluster, which is this one"},
+    {"cluster", 'M', "LIST", "do nothing unless this cluster is among these"},
+    {"time-format", 't', "UNIT", "Seconds, Minutes, Hours, Percent, SecPer, MinPer or HourPer"},
+    {"tres", 'T', "LIST", "what to count: cpu, mem, gres/gpu, gres/gpu:MODEL, billing or ALL"},
+    ignored("federation"),
+    ignored("local"),
+    ignored("quiet", "", 'Q'),
 });
 
 constexpr auto kSacctmgrOptions = std::to_array<Option>({
@@ -79,61 +109,8 @@ constexpr auto kSshareOptions = std::to_array<Option>({
     {"Users", 'U', "", "only the users' lines"},
     {"all", 'a', "", "every user's lines"},
     {"long", 'l', "", "add LevelFS"},
-    ignored("clusters", "X", 'M'),
+    {"clusters", 'M', "LIST", "do nothing unless this cluster is among these"},
 });
-
-Instant start_of_day(Instant now, bool of_year) {
-    std::tm calendar = local_calendar(now);
-    calendar.tm_hour = calendar.tm_min = calendar.tm_sec = 0;
-    if (of_year) {
-        calendar.tm_mon = 0;
-        calendar.tm_mday = 1;
-    }
-    return from_local_calendar(calendar);
-}
-
-// A time with no date is today's, and a date with no year is this year's, where --begin would take
-// the next.
-Instant parse_past(std::string_view typed, Instant now) {
-    const std::string text = lower(typed);
-    try {
-        if (text.starts_with("now-"))
-            return now - (parse_begin("now+" + text.substr(4), now) - now);
-        if (text.starts_with("now") || text == "tomorrow") return parse_begin(text, now);
-        return parse_begin(text == "midnight" ? "today" : text,
-                           start_of_day(now, contains(text, "/")));
-    } catch (const Failure&) {
-        fail(Code::bad_value, in_quotes(typed) + " is not a time",
-             "write it like 14:00, now-2days or 2027-01-30T09:00");
-    }
-}
-
-struct Period {
-    Instant from;
-    Instant until;
-};
-
-Period period_of(const Settings& settings, Instant now) {
-    const auto moment = [&](std::string_view text) { return parse_past(text, now); };
-    Instant usual = settings.has("state") ? now : start_of_day(now, false);
-    if (settings.has("jobs")) usual = {};
-    // Times are given to the second, so the whole of the last one counts.
-    const auto until = settings.read("endtime", moment);
-    return {settings.read("starttime", moment).value_or(usual),
-            until ? *until + Millis{999} : Instant::max()};
-}
-
-bool was_in_state(const JobView& view, const std::string& state, const Period& period,
-                  bool looks_back) {
-    const Job& job = view.job;
-    const Instant ended = job.outcome ? job.outcome->at : Instant::max();
-    if (looks_back && state == "PENDING") return job.attempt.started.value_or(ended) >= period.from;
-    if (looks_back && state == "RUNNING")
-        return job.attempt.started && *job.attempt.started <= period.until;
-    const std::string_view present =
-        job.state == JobState::stopping ? "CANCELLED" : state_name(job).name;
-    return state == present && (!job.finished() || ended <= period.until);
-}
 
 }  // namespace
 
@@ -163,6 +140,20 @@ const Grammar kSacctmgr{
     .examples = "sacctmgr show association user=$USER format=account",
 };
 
+const Grammar kSreport{
+    .command = "sreport",
+    .operands = "REPORT [Start=DAY] [End=DAY] [Users=LIST] [Accounts=LIST] [Format=FIELDS]",
+    .summary =
+        "Sum up what was used, as Slurm does. Days are those of UTC. The reports:\n"
+        "  cluster AccountUtilizationByUser\n"
+        "  cluster UserUtilizationByAccount\n"
+        "  cluster Utilization\n"
+        "  user TopUsage [TopCount=N] [Group]",
+    .options = kSreportOptions,
+    .shared_options = kRuledOptions,
+    .examples = "sreport -t Hours -T gres/gpu cluster AccountUtilizationByUser Start=2027-01-01",
+};
+
 const Grammar kSshare{
     .command = "sshare",
     .summary = "List your accounts as Slurm does. berth keeps no shares.",
@@ -170,52 +161,5 @@ const Grammar kSshare{
     .shared_options = kRuledOptions,
     .examples = "sshare -U",
 };
-
-JobFilter sacct_filter(const CommandLine& line, const Viewpoint& from) {
-    const Settings& settings = line.settings;
-    if (!line.operands.empty())
-        fail(Code::bad_value, "Unknown arguments: " + join(line.operands, " "));
-    JobFilter filter{.users = settings.list("user"),
-                     .names = settings.list("name"),
-                     .queues = settings.list("partition"),
-                     .accounts = settings.list("accounts"),
-                     .finished_since = period_of(settings, from.now).from};
-    settings.each("jobs", [&](std::string_view list, const Setting&) {
-        std::ranges::copy(parse_jobs(list, "Bad job/step specified: "),
-                          std::back_inserter(filter.jobs));
-    });
-    const bool everyones = from.uid == 0 || settings.has("allusers") || settings.has("jobs");
-    if (filter.users.empty() && !everyones) filter.users = {std::to_string(from.uid)};
-    return filter;
-}
-
-std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& settings,
-                                     Instant now) {
-    const Period period = period_of(settings, now);
-    const Strings states = parse_states(settings.list("state"));
-    const auto nodes = settings.read("nodelist", expand_hosts);
-    const bool looks_back = settings.has("starttime");
-    if (settings.has("duplicates")) jobs = with_earlier_runs(std::move(jobs));
-    std::erase_if(jobs, [&](const JobView& view) {
-        const auto was_in = [&](const std::string& state) {
-            return was_in_state(view, state, period, looks_back);
-        };
-        return view.submission->submitted > period.until ||
-               (view.job.outcome && view.job.outcome->at < period.from) ||
-               (nodes && !runs_on_any(view.job, *nodes)) ||
-               (!states.empty() && std::ranges::none_of(states, was_in));
-    });
-    return jobs;
-}
-
-std::vector<JobRef> sstat_jobs(const CommandLine& line) {
-    Strings lists = line.operands;
-    line.settings.each("jobs",
-                       [&](std::string_view list, const Setting&) { lists.emplace_back(list); });
-    auto jobs = parse_jobs(join(lists, ","), "Bad job/step specified: ");
-    if (jobs.empty() && !line.settings.has("helpformat"))
-        fail(Code::bad_value, "You didn't give me any jobs to stat.");
-    return jobs;
-}
 
 }  // namespace berth::slurm

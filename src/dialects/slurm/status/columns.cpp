@@ -75,6 +75,33 @@ std::vector<Field> parse_names(std::string_view format) {
     return fields;
 }
 
+SortOrder::SortOrder(std::string_view letters) {
+    bool is_reversed = false;
+    for (const char letter : letters) {
+        if (!contains(", +-", {&letter, 1})) keys_.push_back({letter, is_reversed});
+        is_reversed = letter == '-';
+    }
+}
+
+SortOrder::Values SortOrder::values(const std::function<std::string(char)>& value_of) const {
+    Values values;
+    for (const Key& key : keys_) {
+        std::string value = value_of(key.letter);
+        // Numbers and durations go by their length first, and after them come words like UNLIMITED.
+        const bool is_amount = value.find_first_not_of("0123456789:-") == std::string::npos;
+        values.emplace_back(is_amount ? value.size() : std::string::npos, std::move(value));
+    }
+    return values;
+}
+
+std::weak_ordering SortOrder::compare(const Values& left, const Values& right) const {
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+        if (left[i] != right[i])
+            return keys_[i].is_reversed ? right[i] <=> left[i] : left[i] <=> right[i];
+    }
+    return std::weak_ordering::equivalent;
+}
+
 RuledTable::RuledTable(const std::vector<Heading>& known, std::string_view format,
                        const Settings& settings) {
     if (const Setting* parsable = settings.last_of({"parsable", "parsable2"})) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <compare>
+#include <functional>
 #include "base/error.h"
 #include "base/format.h"
 #include "dialects/options/settings.h"
@@ -85,6 +87,48 @@ public:
 private:
     std::vector<Cell> cells_;
 };
+
+// What --sort asks for: "P,-t".
+class SortOrder {
+public:
+    // A row's values, in a form that compares numbers and durations rightly.
+    using Values = std::vector<std::pair<std::size_t, std::string>>;
+
+    explicit SortOrder(std::string_view letters);
+
+    bool empty() const { return keys_.empty(); }
+    Values values(const std::function<std::string(char letter)>& value_of) const;
+    std::weak_ordering compare(const Values& left, const Values& right) const;
+
+    // `value_of` is given a letter and a row.
+    template <class Row, class ValueOf>
+    void sort(std::vector<Row>& rows, const ValueOf& value_of) const {
+        std::vector<std::pair<Values, Row>> keyed;
+        for (Row& row : rows) {
+            Values own = values([&](char letter) { return value_of(letter, row); });
+            keyed.emplace_back(std::move(own), std::move(row));
+        }
+        std::ranges::stable_sort(keyed, [&](const auto& left, const auto& right) {
+            return std::is_lt(compare(left.first, right.first));
+        });
+        for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = std::move(keyed[i].second);
+    }
+
+private:
+    struct Key {
+        char letter;
+        bool is_reversed;
+    };
+    std::vector<Key> keys_;
+};
+
+template <class Row>
+const Column<Row>& sort_column(std::span<const Column<Row>> known, char letter) {
+    const auto column = std::ranges::find(known, letter, &Column<Row>::letter);
+    if (column == known.end())
+        fail(Code::bad_value, formatted("Invalid sort specification: {}", letter));
+    return *column;
+}
 
 // The ruled tables of sacct, sstat, sacctmgr and sshare.
 class RuledTable {

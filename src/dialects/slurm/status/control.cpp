@@ -16,17 +16,23 @@ namespace berth::slurm {
 namespace {
 
 constexpr auto kScontrolOptions = std::to_array<Option>({
+    {"clusters", 'M', "LIST", "do nothing unless this cluster is among these"},
+    {"details", 'd', "", "add what a job holds on each node, and a node's GPUs in use"},
+    {"json", 0, "[PARSER]", "show JSON, as Slurm 25.11 does"},
     {"oneliner", 'o', "", "a line for each record"},
     {"help", 'h', "", "show this help"},
     {"version", 'V', "", "show the version of Slurm that berth follows"},
     alias("cluster", "clusters"),
     ignored("all", "", 'a'),
-    ignored("clusters", "X", 'M'),
-    ignored("details", "", 'd'),
     ignored("local"),
     ignored("quiet", "", 'Q'),
     ignored("verbose", "", 'v'),
-    refused("json", "", "'berth show --json JOB' describes a job as JSON"),
+    recent(ignored("federation")),
+    recent(ignored("future", "", 'F')),
+    recent(ignored("hide")),
+    recent(ignored("sibling")),
+    recent(refused("uid", "X", "run scontrol as that user", 'u')),
+    recent(refused("yaml", "[X]", "use --json")),
 });
 
 // What a job can be updated by, and the option of sbatch that reads each value.
@@ -199,7 +205,8 @@ const Grammar kScontrol{
     .operands = "COMMAND...",
     .summary =
         "Show or change berth's jobs and nodes as Slurm does. The commands:\n"
-        "  show job|node|partition|config|hostnames|hostlist [NAME]\n"
+        "  show job|step|node|partition|reservation|config|hostnames|hostlist [NAME]\n"
+        "  write batch_script JOB [FILE|-]\n"
         "  hold|release|requeue|requeuehold|suspend|resume JOB...\n"
         "  update JobId=JOB KEY=VALUE...\n"
         "  update NodeName=HOSTS State=DRAIN|RESUME [Reason=TEXT]\n"

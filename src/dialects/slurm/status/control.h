@@ -7,6 +7,7 @@
 #include "dialects/common/dialect.h"
 #include "dialects/common/listings.h"
 #include "dialects/options/parser.h"
+#include "dialects/slurm/status/job_steps.h"
 
 namespace berth::slurm {
 
@@ -24,10 +25,16 @@ AdminRequest node_or_queue_change(const Assignments& assignments);
 // From the words after `scontrol reboot`.
 AdminRequest reboot_request(const Strings& words);
 
-// show.cpp. With `one_line`, a record is a line.
-std::string show_job(const JobView& view, const Viewpoint& from, bool one_line);
-std::string show_node(const NodeView& view, bool one_line);
-std::string show_partition(const Queue& queue, const ClusterView& cluster, bool one_line);
+// show.cpp
+struct ShowStyle {
+    bool is_one_line = false;
+    bool is_detailed = false;
+};
+std::string show_job(const JobView& view, const Viewpoint& from, ShowStyle style);
+std::string show_step(const JobView& view, const ListedStep& step, const Viewpoint& from,
+                      ShowStyle style);
+std::string show_node(const NodeView& view, ShowStyle style);
+std::string show_partition(const Queue& queue, const ClusterView& cluster, ShowStyle style);
 std::string show_config(const ClusterView& cluster);
 
 }  // namespace berth::slurm

@@ -5,12 +5,13 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "dialects/common/listings.h"
+#include "dialects/slurm/status/nodes.h"
 #include "model/policy.h"
 
 namespace berth::slurm {
 namespace {
 
-// The first rows are in the order of JobState. No job here is ever in a state after SUSPENDED.
+// The first rows are in the order of JobState.
 constexpr auto kStateNames = std::to_array<StateName>({
     {"PENDING", "PD"},        {"RUNNING", "R"},       {"COMPLETING", "CG"},    {"COMPLETED", "CD"},
     {"FAILED", "F"},          {"CANCELLED", "CA"},    {"TIMEOUT", "TO"},       {"NODE_FAIL", "NF"},
@@ -27,13 +28,7 @@ std::string index_list(const IndexSet& tasks) {
     const bool long_and_even =
         tasks.ranges.size() == 1 && tasks.last() - tasks.first() > kShortSpan;
     if (long_and_even || tasks.size() > kMostListed) return tasks.text();
-
-    IndexSet runs;
-    for (const int index : tasks.list()) {
-        if (runs.empty() || runs.last() + 1 != index) runs.ranges.push_back({.first = index});
-        runs.ranges.back().last = index;
-    }
-    return runs.text();
+    return range_list(tasks.list());
 }
 
 std::string condition_text(const Condition& condition) {
@@ -48,9 +43,24 @@ std::string condition_text(const Condition& condition) {
                      minutes > 0 ? formatted("+{}", minutes) : "");
 }
 
+const char* relative_format(Instant at, Instant now) {
+    const auto days_ahead = (local_date(at) - local_date(now)).count();
+    if (days_ahead == -1) return "Ystday %H:%M";
+    if (days_ahead == 0) return "%H:%M:%S";
+    if (days_ahead == 1) return "Tomorr %H:%M";
+    if (days_ahead > 1 && days_ahead < 7) return "%a %H:%M";
+    return std::abs(days_ahead) > 365 ? "%-d %b %Y" : "%-d %b %H:%M";
+}
+
+bool missed_its_deadline(const Job& job) {
+    return job.state == JobState::cancelled && job.outcome &&
+           job.outcome->cause == Cause::time_limit && !job.attempt.started;
+}
+
 }  // namespace
 
 StateName state_name(const Job& job) {
+    if (missed_its_deadline(job)) return {"DEADLINE", "DL"};
     if (job.is_suspended()) return {"SUSPENDED", "S"};
     // These two are views of earlier runs.
     if (job.outcome && job.attempt.give_way_at) return {"PREEMPTED", "PR"};
@@ -87,6 +97,7 @@ std::string job_id(const JobView& view) {
 
 std::string reason(const JobView& view) {
     const Job& job = view.job;
+    if (missed_its_deadline(job)) return "DeadLine";
     if (job.state == JobState::timed_out) return "TimeLimit";
     if (job.state == JobState::node_failed) return "NodeDown";
     if (job.state == JobState::out_of_memory) return "OutOfMemory";
@@ -189,16 +200,43 @@ std::string format_padded(Seconds duration) {
            format_clock(duration % std::chrono::hours{24});
 }
 
-std::string time_or(std::optional<Instant> at, std::string_view otherwise) {
-    return at ? format_iso_time(*at) : std::string(otherwise);
+std::string time_text(Instant at, const Viewpoint& from) {
+    const std::string format = variable(from.environment, "SLURM_TIME_FORMAT");
+    if (format == "relative") return format_time(at, relative_format(at, from.now));
+    return contains(format, "%") ? format_time(at, format.c_str()) : format_iso_time(at);
+}
+
+std::string time_or(std::optional<Instant> at, std::string_view otherwise, const Viewpoint& from) {
+    return at ? time_text(*at, from) : std::string(otherwise);
+}
+
+Instant eligible_at(const JobView& view) {
+    return std::max(view.submission->submitted, view.spec().not_before.value_or(Instant{}));
+}
+
+std::optional<Instant> start_of(const JobView& view) {
+    return view.forecast ? view.forecast->start : view.job.attempt.started;
 }
 
 std::optional<Instant> end_of(const JobView& view) {
     if (view.job.outcome) return view.job.outcome->at;
-    const auto start =
-        view.forecast ? std::optional(view.forecast->start) : view.job.attempt.started;
+    const auto start = start_of(view);
     const auto& limit = view.spec().time_limit;
     return start && limit ? std::optional(*start + *limit) : std::nullopt;
+}
+
+std::string exit_text(ExitStatus status) { return formatted("{}:{}", status.code, status.signal); }
+
+Strings mail_types(const MailSettings& mail) {
+    Strings types;
+    for (const auto& [wanted, name] : {std::pair(mail.on_begin, "BEGIN"),
+                                       {mail.on_end, "END"},
+                                       {mail.on_failure, "FAIL"},
+                                       {mail.on_requeue, "REQUEUE"},
+                                       {mail.each_task, "ARRAY_TASKS"}}) {
+        if (wanted) types.emplace_back(name);
+    }
+    return types;
 }
 
 std::string or_null(const std::string& text) { return text.empty() ? "(null)" : text; }

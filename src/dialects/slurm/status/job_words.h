@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "dialects/common/listings.h"
 #include "model/job.h"
 
 namespace berth::slurm {
@@ -39,9 +40,18 @@ std::string required_nodes(const Resources& resources);
 
 // "00:00:04" or "1-02:00:00".
 std::string format_padded(Seconds duration);
-std::string time_or(std::optional<Instant> at, std::string_view otherwise);
+// In the format that SLURM_TIME_FORMAT names.
+std::string time_text(Instant at, const Viewpoint& from);
+std::string time_or(std::optional<Instant> at, std::string_view otherwise, const Viewpoint& from);
+// The later of when the job was submitted and when it asked to start.
+Instant eligible_at(const JobView& view);
+// When the job started, or when it is forecast to.
+std::optional<Instant> start_of(const JobView& view);
 // When the job ended, or when its time limit will end it.
 std::optional<Instant> end_of(const JobView& view);
+// "1:0", or "0:9" for a signal.
+std::string exit_text(ExitStatus status);
+Strings mail_types(const MailSettings& mail);
 std::string or_null(const std::string& text);
 
 }  // namespace berth::slurm

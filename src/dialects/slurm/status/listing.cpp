@@ -45,9 +45,10 @@ std::string time_left(const Row& row) {
         std::max(*row.spec.time_limit - row.job.elapsed(row.from.now), Seconds{0}));
 }
 
-std::string start_time(const Row& row) {
-    return row.view.forecast ? format_iso_time(row.view.forecast->start)
-                             : time_or(row.job.attempt.started, "N/A");
+std::string start_time(const Row& row) { return time_or(start_of(row.view), "N/A", row.from); }
+
+std::string deadline_time(const Row& row) {
+    return row.spec.deadline ? time_text(row.spec.deadline->at, row.from) : "N/A";
 }
 
 std::string error_file(const Row& row) {
@@ -112,13 +113,13 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {'M', "timeused", "TIME", [](const Row& r) { return format_elapsed(r.job.elapsed(r.from.now)); }, true},
     {'l', "timelimit", "TIME_LIMIT", [](const Row& r) { return r.spec.time_limit ? format_elapsed(*r.spec.time_limit) : "UNLIMITED"; }, true},
     {'L', "timeleft", "TIME_LEFT", time_left, true},
-    {'V', "submittime", "SUBMIT_TIME", [](const Row& r) { return format_iso_time(r.view.submission->submitted); }},
-    {0, "eligibletime", "ELIGIBLE_TIME", [](const Row& r) { return format_iso_time(r.spec.not_before.value_or(r.view.submission->submitted)); }},
+    {'V', "submittime", "SUBMIT_TIME", [](const Row& r) { return time_text(r.view.submission->submitted, r.from); }},
+    {0, "eligibletime", "ELIGIBLE_TIME", [](const Row& r) { return time_text(eligible_at(r.view), r.from); }},
     {0, "pendingtime", "PENDING_TIME", [](const Row& r) { return std::to_string(time_waited(r.view, r.from.now).count()); }},
     {0, "tres-per-job", "TRES_PER_JOB", [](const Row& r) { return gpus_or_none(r.spec.resources.phrasing.gpus); }},
     {0, "tres-per-task", "TRES_PER_TASK", [](const Row& r) { return gpus_or_none(r.spec.resources.phrasing.gpus_per_task); }},
     {'S', "starttime", "START_TIME", start_time},
-    {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.attempt.started ? "NONE" : "N/A"); }},
+    {'e', "endtime", "END_TIME", [](const Row& r) { return time_or(end_of(r.view), r.job.attempt.started ? "NONE" : "N/A", r.from); }},
     {'Z', "workdir", "WORK_DIR", [](const Row& r) { return r.spec.program.folder; }},
     {'o', "command", "COMMAND", [](const Row& r) { return script_path(r.spec); }},
     {0, "stdout", "STDOUT", [](const Row& r) { return r.from.logs_of(r.view).output.path; }},
@@ -137,6 +138,9 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {'J', "threads", "THREADS_PER_CORE", always_any},
     {'z', "sct", "S:C:T", [](const Row&) { return std::string("*:*:*"); }},
     {'X', "corespec", "CORE_SPEC", [](const Row&) { return std::string("N/A"); }},
+    {0, "container", "CONTAINER", [](const Row& r) { return or_null(r.spec.program.container); }},
+    {0, "deadline", "DEADLINE", deadline_time},
+    {0, "derivedec", "DERIVED_EC", [](const Row& r) { return exit_text(r.job.attempt.steps.worst); }},
 });
 // clang-format on
 
@@ -152,24 +156,29 @@ std::vector<Field> fields_for(const Settings& settings, const Environment& envir
     return names.empty() ? parse_letters(kUsualFormat) : parse_names(names);
 }
 
-// Numbers and durations go by their length first.
-std::pair<std::size_t, std::string> sort_key(char letter, std::string value) {
-    if (letter == 'i') value = formatted("{:>20}", cut(value, '_').before);
-    return {all_digits(value) || contains("MlL", {&letter, 1}) ? value.size() : 0,
-            std::move(value)};
+std::string sort_value(char letter, const Row& row) {
+    // A task sorts with its array.
+    if (letter == 'i') return std::to_string(row.job.submission);
+    return sort_column<Row>(kColumns, letter).value(row);
 }
 
-const Column<Row>& sort_column(const std::string& key) {
-    const auto* column = std::ranges::find(kColumns, key.back(), &Column<Row>::letter);
-    if (column == kColumns.end()) fail(Code::bad_value, "Invalid sort specification: " + key);
-    return *column;
+// The job as if it waited in only one of its queues, for each of them.
+std::vector<JobView> in_each_queue(const JobView& view) {
+    std::vector<JobView> views;
+    for (const std::string& queue : view.submission->queues()) {
+        const auto submission = std::make_shared<Submission>(*view.submission);
+        submission->spec.queue = queue;
+        submission->alternatives.clear();
+        views.emplace_back(view).submission = submission;
+    }
+    return views;
 }
 
 }  // namespace
 
 void ask_for_columns(const Settings& settings, const Environment& environment, JobFilter& filter) {
     const Layout<Row> layout(kColumns, fields_for(settings, environment), "job");
-    filter.brief = !settings.has("sort") && !settings.has("nodelist") && !settings.has("start");
+    filter.brief = !settings.has("sort") && !settings.has("priority") && !needs_selection(settings);
     for (const auto& [field, column] : layout.cells()) {
         if (column == nullptr) continue;
         filter.forecast =
@@ -182,21 +191,23 @@ QueueListing::QueueListing(const Settings& settings, Viewpoint from)
     : settings_(settings),
       from_(std::move(from)),
       fields_(fields_for(settings, from_.environment)),
-      order_(items(settings.text("sort").value_or(settings.has("start") ? "S" : ""))) {
-    for (const auto& key : order_) sort_column(key);
+      order_(settings.text("sort").value_or(settings.has("start") ? "S" : "")) {
+    order_.values([](char letter) { return std::string(sort_column<Row>(kColumns, letter).name); });
 }
 
 void QueueListing::add(const JobPage& page) {
     const Layout<Row> layout(kColumns, fields_, "job");
     const bool each_task = settings_.has("array");
     const bool convert = !settings_.has("noconvert");
+    Viewpoint for_sorting = from_;
+    for_sorting.environment.erase("SLURM_TIME_FORMAT");
     const auto add_lines = [&](const JobView& view) {
         Lines& lines = lines_.emplace_back(
             Lines{.place = {view.job.state != JobState::pending, view.job.submission},
                   .start = rows_.size()});
-        for (const auto& key : order_) {
-            const Row row{view, view.job, view.spec(), from_, false};
-            lines.keys.push_back(sort_key(key.back(), sort_column(key).value(row)));
+        if (!order_.empty()) {
+            const Row row{view, view.job, view.spec(), for_sorting, false};
+            lines.keys = order_.values([&](char letter) { return sort_value(letter, row); });
         }
         each_row(view, each_task, [&](const JobView& shown) {
             const Row row{shown, shown.job, shown.spec(), from_, convert};
@@ -204,7 +215,14 @@ void QueueListing::add(const JobPage& page) {
         });
         lines.size = rows_.size() - lines.start;
     };
-    for (const JobView* view : squeue_selection(page.jobs, settings_)) add_lines(*view);
+    const bool each_queue = settings_.has("priority");
+    for (const JobView* view : squeue_selection(page.jobs, settings_, from_)) {
+        if (each_queue && view->job.state == JobState::pending) {
+            std::ranges::for_each(in_each_queue(*view), add_lines);
+        } else {
+            add_lines(*view);
+        }
+    }
 
     // The columns read a JobView, so one view is filled in again for each brief job.
     const auto submission = std::make_shared<Submission>();
@@ -225,16 +243,14 @@ void QueueListing::add(const JobPage& page) {
 
 std::string QueueListing::text() {
     std::ranges::stable_sort(lines_, [&](const Lines& left, const Lines& right) {
-        for (std::size_t i = 0; i < order_.size(); ++i) {
-            if (left.keys[i] != right.keys[i])
-                return (left.keys[i] < right.keys[i]) != order_[i].starts_with('-');
-        }
-        return left.place < right.place;
+        const auto order = order_.compare(left.keys, right.keys);
+        return std::is_eq(order) ? left.place < right.place : std::is_lt(order);
     });
 
     std::string text;
     if (!settings_.has("noheader")) {
-        if (settings_.has("long")) text = format_time(from_.now, "%a %b %d %H:%M:%S %Y\n");
+        if (settings_.has("long") || settings_.has("iterate"))
+            text = format_time(from_.now, "%a %b %d %H:%M:%S %Y\n");
         Layout<Row>(kColumns, fields_, "job").append(text, nullptr);
     }
     text.reserve(text.size() + rows_.size());

@@ -1,4 +1,4 @@
-// squeue, scancel and sinfo: their options and listings.
+// squeue and scancel: their options and listings.
 #pragma once
 
 #include <string>
@@ -9,6 +9,7 @@
 #include "dialects/common/listings.h"
 #include "dialects/options/parser.h"
 #include "dialects/slurm/status/columns.h"
+#include "dialects/slurm/status/job_steps.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::slurm {
@@ -21,14 +22,16 @@ extern const Grammar kSqueue;
 extern const Grammar kScancel;
 // "12,13_[4,5] 14". A refusal starts with `complaint`.
 std::vector<JobRef> parse_jobs(std::string_view list, std::string_view complaint);
+// The jobs and steps that squeue was given by id.
+std::vector<StepRef> squeue_operands(const CommandLine& line);
 // `me` is the caller's user name.
 JobFilter squeue_filter(const CommandLine& line, const std::string& me, Instant now);
 // The jobs that the listing shows, of those that the filter let through. Pending jobs come first.
 std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
-                                             const Settings& settings);
+                                             const Settings& settings, const Viewpoint& from);
 ActRequest scancel_request(const CommandLine& line, const std::string& me);
-// Whether the request's filter says less than the options do, so that the jobs must be picked.
-bool scancel_needs_selection(const Settings& settings);
+// Whether the filter says less than the options do, so that the jobs must be picked.
+bool needs_selection(const Settings& settings);
 Refusal queue_refusal(std::string_view command, const Error& error);
 
 // listing.cpp
@@ -45,9 +48,9 @@ public:
 private:
     // Where one job's lines are in `rows_`, and what they sort by.
     struct Lines {
-        std::vector<std::pair<std::size_t, std::string>> keys;
-        std::pair<bool, JobId>
-            place;  // among equal keys: whether it has started, and its submission
+        SortOrder::Values keys;
+        // Among equal keys: whether it has started, and its submission.
+        std::pair<bool, JobId> place;
         std::size_t start = 0;
         std::size_t size = 0;
     };
@@ -55,16 +58,20 @@ private:
     const Settings& settings_;
     Viewpoint from_;
     std::vector<Field> fields_;
-    Strings order_;  // {"P", "-t"}
+    SortOrder order_;
     std::string rows_;
     std::vector<Lines> lines_;
 };
 
-// sinfo.cpp
-extern const Grammar kSinfo;
-std::string sinfo_listing(const ClusterView& cluster, const Settings& settings,
-                          const Viewpoint& from);
-// "gpu:a100:2", or "(null)".
-std::string gres_text(const Node& node);
+// step_listing.cpp
+// The running steps among `wanted`, as `squeue --steps` and `scontrol show step` list them.
+struct StepOfJob {
+    const JobView* view;
+    ListedStep step;
+};
+std::vector<StepOfJob> running_steps(const std::vector<const JobView*>& jobs,
+                                     const std::vector<StepRef>& wanted);
+std::string step_listing(std::vector<StepOfJob> steps, const Settings& settings,
+                         const Viewpoint& from);
 
 }  // namespace berth::slurm

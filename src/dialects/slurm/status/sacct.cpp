@@ -1,6 +1,8 @@
-// The columns of sacct and sstat. What a job used is on the line of its batch script.
+// The columns of sacct and sstat. What a job used is on the lines of its script and its steps.
 #include <array>
 
+#include <algorithm>
+#include <deque>
 #include "base/format.h"
 #include "base/host_list.h"
 #include "dialects/slurm/status/accounting.h"
@@ -17,82 +19,103 @@ constexpr std::string_view kLongFields =
     "ReqTRES,AllocTRES";
 constexpr std::string_view kSstatFields = "JobID,MaxRSS,AveRSS,AveCPU,NTasks";
 
+// One line: of a job, or of one of its steps.
 struct Record {
-    enum class Kind : std::uint8_t { job, step, live_step };
-
     const JobView* view;
     const Viewpoint* from;
-    Kind kind;
+    std::optional<ListedStep> step;
     std::string_view unit;  // of memory; empty for the usual ones
+    Period period;          // times outside it are cut off
 
     const Job& job() const { return view->job; }
     const JobSpec& spec() const { return view->spec(); }
-    bool is_step() const { return kind != Kind::job; }
-    bool has_usage() const { return kind == Kind::live_step || (is_step() && job().finished()); }
-    std::string of_job(std::string value) const { return is_step() ? "" : std::move(value); }
-    std::string step_suffix() const {
-        if (!is_step()) return {};
-        return spec().session ? ".0" : ".batch";
+    std::string of_job(std::string value) const { return step ? "" : std::move(value); }
+    std::string step_suffix() const { return step ? "." + step->id : ""; }
+    int cpus() const { return step ? step->record.cpus : view->cpus(); }
+    int nodes() const { return step ? step->record.node_count : view->nodes(); }
+
+    std::optional<Instant> started() const {
+        return within_period(step ? step->record.started : job().attempt.started);
+    }
+    std::optional<Instant> ended() const {
+        if (step) return within_period(step->ended);
+        return job().outcome ? within_period(job().outcome->at) : std::nullopt;
+    }
+    Seconds elapsed() const {
+        const bool is_cut = period.from != Instant{} || period.until != Instant::max();
+        if (!is_cut) return step ? step->elapsed(from->now) : job().elapsed(from->now);
+        const Instant end = ended().value_or(std::min(from->now, period.until));
+        return std::max(std::chrono::floor<Seconds>(end - started().value_or(end)), Seconds{0});
+    }
+    std::optional<Instant> within_period(std::optional<Instant> at) const {
+        if (at) at = std::max(period.from, std::min(*at, period.until));
+        return at;
     }
 };
 
-std::string in_unit(Mib size, std::string_view unit) {
-    if (unit.empty() || size == 0) return size_text(size);
+std::string kib_in_unit(std::int64_t kib, std::string_view unit) {
+    if (kib == 0) return "0";
     const auto power = static_cast<unsigned>(std::string_view("KMGTP").find(unit));
     const std::int64_t divisor = std::int64_t{1} << (10 * power);
-    const std::int64_t kib = size * 1024;
     if (kib % divisor == 0) return formatted("{}{}", kib / divisor, unit);
     return formatted("{:.2f}{}", static_cast<double>(kib) / static_cast<double>(divisor), unit);
 }
 
-std::string used_memory(const Record& record, Mib size) {
-    return record.has_usage() ? in_unit(size, record.unit.empty() ? "K" : record.unit) : "";
+std::string in_unit(Mib size, std::string_view unit) {
+    return unit.empty() ? size_text(size) : kib_in_unit(size * 1024, unit);
+}
+
+std::string used_memory(const Record& record, std::int64_t StepUse::* amount) {
+    if (!record.step || !record.step->use) return {};
+    return kib_in_unit((*record.step->use).*amount, record.unit.empty() ? "K" : record.unit);
 }
 
 std::string recorded_state(const Record& record) {
+    if (record.step) return std::string(record.step->state);
     const Job& job = record.job();
-    const bool cancelled = job.state == JobState::cancelled || job.state == JobState::stopping;
-    if (!record.is_step()) {
-        if (!cancelled) return std::string(state_name(job).name);
-        return job.cancelled_by ? formatted("CANCELLED by {}", *job.cancelled_by) : "CANCELLED";
-    }
-    if (!job.outcome) return job.is_suspended() ? "SUSPENDED" : "RUNNING";
-    if (job.state == JobState::out_of_memory) return "OUT_OF_MEMORY";
-    if (job.outcome->cause != Cause::exited || job.outcome->status.signal != 0) return "CANCELLED";
-    return job.outcome->status.code == 0 ? "COMPLETED" : "FAILED";
+    const std::string_view state = accounted_state(job);
+    return state == "CANCELLED" && job.cancelled_by
+               ? formatted("CANCELLED by {}", *job.cancelled_by)
+               : std::string(state);
 }
 
 std::string recorded_exit(const Record& record) {
-    const Job& job = record.job();
-    const bool was_ended = job.state == JobState::cancelled || job.state == JobState::timed_out;
-    if (!job.outcome || (was_ended && !record.is_step())) return "0:0";
-    if (job.state == JobState::out_of_memory) return "0:125";
-    if (job.outcome->cause == Cause::launch_failed) return "0:53";
-    return formatted("{}:{}", job.outcome->status.code, job.outcome->status.signal);
+    return exit_text(record.step ? record.step->status : accounted_status(record.job()));
+}
+
+Millis cpu_time_of(const Record& record) {
+    if (record.step) return record.step->use.value_or(StepUse{}).cpu_time;
+    return record.job().finished() ? record.job().usage().cpu_time : Millis{0};
 }
 
 // "00:00.002" under an hour.
 std::string total_cpu(const Record& record) {
-    const Millis time =
-        record.job().finished() || record.has_usage() ? record.job().usage().cpu_time : Millis{0};
+    const Millis time = cpu_time_of(record);
     const auto millis = time.count();
     if (millis == 0 || time >= std::chrono::hours{1})
         return format_padded(std::chrono::floor<Seconds>(time));
     return formatted("{:02}:{:02}.{:03}", millis / 60000, millis / 1000 % 60, millis % 1000);
 }
 
+std::string mean_cpu(const Record& record) {
+    if (!record.step || !record.step->use) return {};
+    const int tasks = std::max(record.step->record.tasks, 1);
+    return format_padded(std::chrono::floor<Seconds>(cpu_time_of(record) / tasks));
+}
+
 // Sorted by name, unlike squeue's.
 std::string recorded_tres(const Record& record, int cpus, int gpus, Mib memory, int nodes) {
-    return formatted("{}cpu={}{}{},node={}", record.is_step() ? "" : formatted("billing={},", cpus),
-                     cpus, gpus > 0 ? formatted(",gres/gpu={}", gpus) : "",
+    return formatted("{}cpu={}{}{},node={}", record.of_job(formatted("billing={},", cpus)), cpus,
+                     gpus > 0 ? formatted(",gres/gpu={}", gpus) : "",
                      memory > 0 ? ",mem=" + in_unit(memory, record.unit) : "", nodes);
 }
 
 std::string allocated_tres(const Record& record) {
     const JobView& view = *record.view;
-    return view.job.attempt.allocation.empty()
-               ? ""
-               : recorded_tres(record, view.cpus(), view.gpus(), memory_of(view), view.nodes());
+    if (view.job.attempt.allocation.empty()) return {};
+    const auto& step = record.step;
+    return recorded_tres(record, record.cpus(), step ? step->record.gpus : view.gpus(),
+                         step ? step->record.memory : memory_of(view), record.nodes());
 }
 
 std::string requested_tres(const Record& record) {
@@ -109,61 +132,77 @@ std::string recorded_limit(const Record& record, bool raw) {
             : format_padded(*limit));
 }
 
-Instant submitted(const Record& record) {
-    const Instant at = record.view->submission->submitted;
-    return record.is_step() ? record.job().attempt.started.value_or(at) : at;
+std::string recorded_nodes(const Record& record) {
+    if (record.step) return record.step->record.nodes;
+    const Allocation& allocation = record.job().attempt.allocation;
+    return allocation.empty() ? "None assigned" : compress_hosts(nodes_of(allocation));
 }
 
-Seconds waited(const Record& record) { return time_waited(*record.view, record.from->now); }
+std::string submit_time(const Record& record) {
+    return time_text(record.step ? record.step->record.started : record.view->submission->submitted,
+                     *record.from);
+}
 
-Seconds ran_for(const Record& record) { return record.job().elapsed(record.from->now); }
-std::string held_cpus(const Record& record) { return std::to_string(record.view->cpus()); }
-std::string held_nodes(const Record& record) { return std::to_string(record.view->nodes()); }
+std::string eligible_time(const Record& record) {
+    return record.step ? submit_time(record) : time_text(eligible_at(*record.view), *record.from);
+}
+
+std::string log_path(const Record& record, LogFile Logs::* stream) {
+    return record.step ? "" : (record.from->logs_of(*record.view).*stream).path;
+}
+
+std::string waited(const Record& record) {
+    return record.of_job(format_padded(time_waited(*record.view, record.from->now)));
+}
+
+std::string held_cpus(const Record& record) { return std::to_string(record.cpus()); }
+std::string held_nodes(const Record& record) { return std::to_string(record.nodes()); }
 
 using R = Record;
+// A name that is cut short means the first column that fits, so new columns go at the end.
 // clang-format off
 constexpr auto kRecordColumns = std::to_array<RuledColumn<R>>({
     {{"Account", 10}, [](const R& r) { return r.spec().account; }},
     {{"AllocCPUS", 10}, held_cpus},
     {{"AllocNodes", 10}, held_nodes},
     {{"AllocTRES", 10}, allocated_tres},
-    {{"AveCPU", 10}, [](const R& r) { return r.has_usage() ? format_padded(std::chrono::floor<Seconds>(r.job().usage().cpu_time)) : ""; }},
-    {{"AveRSS", 10}, [](const R& r) { return used_memory(r, r.job().finished() ? r.job().usage().peak_memory : r.job().usage().memory); }},
+    {{"AveCPU", 10}, mean_cpu},
+    {{"AveRSS", 10}, [](const R& r) { return used_memory(r, &StepUse::mean_memory_kib); }},
     {{"Cluster", 10}, [](const R& r) { return r.from->cluster; }},
     {{"Comment", 14}, [](const R& r) { return r.of_job(r.spec().comment); }},
     {{"Constraints", 19}, [](const R& r) { return r.of_job(features_text(r.spec().resources.features)); }},
-    {{"CPUTime", 10}, [](const R& r) { return format_padded(ran_for(r) * r.view->cpus()); }},
-    {{"CPUTimeRAW", 10}, [](const R& r) { return std::to_string(ran_for(r).count() * r.view->cpus()); }},
-    {{"DerivedExitCode", 15}, [](const R& r) { return r.of_job("0:0"); }},
-    {{"Elapsed", 10}, [](const R& r) { return format_padded(ran_for(r)); }},
-    {{"ElapsedRaw", 10}, [](const R& r) { return std::to_string(ran_for(r).count()); }},
-    {{"Eligible", 19}, [](const R& r) { return format_iso_time(std::max(submitted(r), r.spec().not_before.value_or(Instant{}))); }},
-    {{"End", 19}, [](const R& r) { return r.job().outcome ? time_or(end_of(*r.view), "") : "Unknown"; }},
+    {{"CPUTime", 10}, [](const R& r) { return format_padded(r.elapsed() * r.cpus()); }},
+    {{"CPUTimeRAW", 10}, [](const R& r) { return std::to_string(r.elapsed().count() * r.cpus()); }},
+    {{"DerivedExitCode", 15}, [](const R& r) { return r.of_job(exit_text(r.job().attempt.steps.worst)); }},
+    {{"Elapsed", 10}, [](const R& r) { return format_padded(r.elapsed()); }},
+    {{"ElapsedRaw", 10}, [](const R& r) { return std::to_string(r.elapsed().count()); }},
+    {{"Eligible", 19}, eligible_time},
+    {{"End", 19}, [](const R& r) { return time_or(r.ended(), "Unknown", *r.from); }},
     {{"ExitCode", 8}, recorded_exit},
     {{"GID", 6}, [](const R& r) { return r.of_job(std::to_string(r.view->submission->owner.gid)); }},
     {{"Group", 9}, [](const R& r) { return r.of_job(r.from->group_name(r.view->submission->owner.gid)); }},
     {{"JobID", -12}, [](const R& r) { return job_id(*r.view) + r.step_suffix(); }},
     {{"JobIDRaw", -12}, [](const R& r) { return std::to_string(r.job().id) + r.step_suffix(); }},
-    {{"JobName", 10}, [](const R& r) { return r.is_step() && !r.spec().session ? "batch" : r.spec().name; }},
-    {{"MaxRSS", 10}, [](const R& r) { return used_memory(r, r.job().usage().peak_memory); }},
+    {{"JobName", 10}, [](const R& r) { return r.step ? r.step->record.name : r.spec().name; }},
+    {{"MaxRSS", 10}, [](const R& r) { return used_memory(r, &StepUse::most_memory_kib); }},
     {{"NCPUS", 10}, held_cpus},
     {{"NNodes", 8}, held_nodes},
-    {{"NodeList", 15}, [](const R& r) { return r.job().attempt.allocation.empty() ? "None assigned" : compress_hosts(nodes_of(r.job().attempt.allocation)); }},
-    {{"NTasks", 8}, [](const R& r) { return std::string(r.is_step() ? "1" : ""); }},
+    {{"NodeList", 15}, recorded_nodes},
+    {{"NTasks", 8}, [](const R& r) { return r.step ? std::to_string(r.step->record.tasks) : ""; }},
     {{"Partition", 10}, [](const R& r) { return r.of_job(r.spec().queue); }},
-    {{"Planned", 10}, [](const R& r) { return r.of_job(format_padded(waited(r))); }},
+    {{"Planned", 10}, waited},
     {{"Priority", 10}, [](const R& r) { return r.of_job(std::to_string(priority(*r.view))); }},
     {{"QOS", 10}, [](const R& r) { return r.of_job(qos_of(r.view->spec())); }},
     {{"Reason", 22}, [](const R& r) { return r.of_job(r.job().finished() ? "None" : reason(*r.view)); }},
-    {{"ReqCPUS", 8}, [](const R& r) { return std::to_string(r.spec().resources.cpus()); }},
+    {{"ReqCPUS", 8}, [](const R& r) { return std::to_string(r.step ? r.cpus() : r.spec().resources.cpus()); }},
     {{"ReqMem", 10}, [](const R& r) { return r.of_job(in_unit(r.spec().resources.memory(), r.unit)); }},
-    {{"ReqNodes", 8}, [](const R& r) { return std::to_string(r.spec().resources.hosts().value_or(1)); }},
+    {{"ReqNodes", 8}, [](const R& r) { return std::to_string(r.step ? r.nodes() : r.spec().resources.hosts().value_or(1)); }},
     {{"ReqTRES", 10}, requested_tres},
-    {{"Reserved", 10}, [](const R& r) { return r.of_job(format_padded(waited(r))); }},
+    {{"Reserved", 10}, waited},
     {{"Restarts", 8}, [](const R& r) { return r.of_job(std::to_string(r.job().restarts)); }},
-    {{"Start", 19}, [](const R& r) { return time_or(r.job().attempt.started, r.job().finished() ? "None" : "Unknown"); }},
+    {{"Start", 19}, [](const R& r) { return time_or(r.started(), r.job().finished() ? "None" : "Unknown", *r.from); }},
     {{"State", 10}, recorded_state},
-    {{"Submit", 19}, [](const R& r) { return format_iso_time(submitted(r)); }},
+    {{"Submit", 19}, submit_time},
     {{"Timelimit", 10}, [](const R& r) { return recorded_limit(r, false); }},
     {{"TimelimitRaw", 10}, [](const R& r) { return recorded_limit(r, true); }},
     {{"TotalCPU", 10}, total_cpu},
@@ -174,9 +213,17 @@ constexpr auto kRecordColumns = std::to_array<RuledColumn<R>>({
     {{"AvePages", 10}}, {{"AveVMSize", 10}}, {{"ConsumedEnergy", 14}}, {{"ConsumedEnergyRaw", 17}},
     {{"Flags", 15}}, {{"MaxDiskRead", 12}}, {{"MaxDiskWrite", 12}}, {{"MaxPages", 8}},
     {{"MaxRSSNode", 10}}, {{"MaxRSSTask", 10}}, {{"MaxVMSize", 10}}, {{"MaxVMSizeNode", 14}},
-    {{"MinCPU", 10}}, {{"Reservation", 20}}, {{"SubmitLine", 20}}, {{"Suspended", 10}},
-    {{"SystemCPU", 10}}, {{"TRESUsageInAve", 14}}, {{"TRESUsageInMax", 14}},
+    {{"MinCPU", 10}},
+    {{"Reservation", 20}, [](const R& r) { return r.of_job(r.spec().reservation); }},
+    {{"SubmitLine", 20}, [](const R& r) { return r.step ? r.step->record.submit_line : r.spec().submit_line; }},
+    {{"Suspended", 10}}, {{"SystemCPU", 10}}, {{"TRESUsageInAve", 14}}, {{"TRESUsageInMax", 14}},
     {{"TRESUsageInTot", 14}}, {{"UserCPU", 10}}, {{"WCKey", 10}},
+    {{"Container", 19}, [](const R& r) { return r.of_job(r.spec().program.container); }},
+    {{"StdErr", 20}, [](const R& r) { return log_path(r, &Logs::error); }},
+    {{"StdIn", 20}, [](const R& r) { return r.of_job(r.spec().streams.input); }},
+    {{"StdOut", 20}, [](const R& r) { return log_path(r, &Logs::output); }},
+    {{"Extra", 14}}, {{"FailedNode", 10}}, {{"Licenses", 10}}, {{"McsLabel", 12}},
+    {{"SystemComment", 15}},
 });
 // clang-format on
 
@@ -191,7 +238,26 @@ std::string chosen_fields(const Settings& settings, std::string_view usual) {
     return settings.has("format") ? join(settings.list("format"), ",") : std::string(usual);
 }
 
+// Adds a copy of the job's line for each of its steps that is wanted.
+void add_step_records(const Record& of_job, const std::vector<StepRef>& wanted,
+                      std::vector<Record>& records) {
+    for (ListedStep& step : steps_of(*of_job.view)) {
+        if (!is_wanted(wanted, of_job.job(), step.id)) continue;
+        if (!step.ended) step.use.reset();  // as in Slurm, only sstat has these figures
+        records.emplace_back(of_job).step = std::move(step);
+    }
+}
+
 }  // namespace
+
+std::string_view accounted_state(const Job& job) {
+    return job.state == JobState::stopping ? "CANCELLED" : state_name(job).name;
+}
+
+ExitStatus accounted_status(const Job& job) {
+    const bool was_ended = job.state == JobState::cancelled || job.state == JobState::timed_out;
+    return was_ended ? ExitStatus{} : recorded_status(job);
+}
 
 std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& settings,
                           const Viewpoint& from, bool is_first_part) {
@@ -201,11 +267,21 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
     if (!unit.empty() && !is_among(unit, {"K", "M", "G", "T", "P"}))
         fail(Code::bad_value, "Invalid unit type '" + unit + "'. Possible options are 'KMGTP'");
 
+    const bool only_jobs = settings.has("allocations");
+    std::vector<StepRef> wanted = named_steps(settings);
+    // The filter has chosen the jobs already.
+    if (only_jobs || std::ranges::all_of(wanted, &std::string::empty, &StepRef::step))
+        wanted.clear();
+    const Period period = settings.has("truncate") ? period_of(settings, from.now) : Period{};
+    std::deque<JobView> single_tasks;
     std::vector<Record> records;
-    for (const JobView& view : jobs) {
-        records.push_back({&view, &from, Record::Kind::job, unit});
-        if (view.job.attempt.started && !settings.has("allocations"))
-            records.push_back({&view, &from, Record::Kind::step, unit});
+    for (const JobView& whole : jobs) {
+        each_row(whole, settings.has("array"), [&](const JobView& row) {
+            const JobView* view = &row == &whole ? &whole : &single_tasks.emplace_back(row);
+            const Record of_job{.view = view, .from = &from, .unit = unit, .period = period};
+            if (is_wanted(wanted, view->job, "")) records.push_back(of_job);
+            if (!only_jobs) add_step_records(of_job, wanted, records);
+        });
     }
 
     std::string usual = variable(from.environment, "SACCT_FORMAT");
@@ -221,7 +297,14 @@ std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& sett
     if (settings.has("helpformat")) return field_names();
     std::vector<Record> records;
     for (const JobView& view : jobs) {
-        if (view.job.on_node()) records.push_back({&view, &from, Record::Kind::live_step});
+        if (!view.job.on_node()) continue;
+        // The first line has the figures of the whole job, since no others are sampled.
+        const ListedStep whole = steps_of({.job = view.job, .submission = view.submission}).front();
+        records.push_back({&view, &from, whole});
+        for (const ListedStep& step : steps_of(view)) {
+            if (!step.ended && all_digits(step.id) && step.id != whole.id)
+                records.push_back({&view, &from, step});
+        }
     }
     return ruled_listing<R>(kRecordColumns, chosen_fields(settings, kSstatFields), settings,
                             records);

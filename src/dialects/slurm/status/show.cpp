@@ -4,6 +4,7 @@
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/control.h"
 #include "dialects/slurm/status/job_words.h"
+#include "dialects/slurm/status/nodes.h"
 #include "dialects/slurm/status/queue.h"
 
 namespace berth::slurm {
@@ -27,19 +28,7 @@ std::string limit_text(std::optional<Seconds> limit, std::string_view otherwise)
     return limit ? format_padded(*limit) : std::string(otherwise);
 }
 
-std::string mail_types(const MailSettings& mail) {
-    Strings types;
-    for (const auto& [wanted, name] : {std::pair(mail.on_begin, "BEGIN"),
-                                       {mail.on_end, "END"},
-                                       {mail.on_failure, "FAIL"},
-                                       {mail.on_requeue, "REQUEUE"},
-                                       {mail.each_task, "ARRAY_TASKS"}}) {
-        if (wanted) types.emplace_back(name);
-    }
-    return join(types, ",");
-}
-
-void add_job_state(Lines& lines, const JobView& view, const Viewpoint& from) {
+void add_job_state(Lines& lines, const JobView& view, const Viewpoint& from, bool is_detailed) {
     const Job& job = view.job;
     const JobSpec& spec = view.spec();
     const User& owner = view.submission->owner;
@@ -48,12 +37,6 @@ void add_job_state(Lines& lines, const JobView& view, const Viewpoint& from) {
         array = formatted("ArrayJobId={} ArrayTaskId={} ", job.submission, task_ids(view));
     if (spec.array_limit > 0) array += formatted("ArrayTaskThrottle={} ", spec.array_limit);
     const ExitStatus status = job.outcome.value_or(Outcome{}).status;
-    const Instant submitted = view.submission->submitted;
-    const bool is_blocked =
-        job.held || view.wait == Wait::dependency || view.wait == Wait::dependency_never;
-    const std::string eligible =
-        is_blocked ? "Unknown"
-                   : format_iso_time(std::max(submitted, spec.not_before.value_or(submitted)));
 
     lines.add("JobId={} {}JobName={}", job.id, array, spec.name);
     lines.add("UserId={}({}) GroupId={}({}) MCS_label=N/A", owner.name, owner.uid,
@@ -64,18 +47,41 @@ void add_job_state(Lines& lines, const JobView& view, const Viewpoint& from) {
               dependency_text(view));
     lines.add("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}:{}",
               spec.requeue.value_or(true), job.restarts, !spec.session, status.code, status.signal);
-    lines.add("RunTime={} TimeLimit={} TimeMin=N/A", format_padded(job.elapsed(from.now)),
-              limit_text(spec.time_limit, "UNLIMITED"));
-    lines.add("SubmitTime={} EligibleTime={}", format_iso_time(submitted), eligible);
-    lines.add("AccrueTime={}", eligible);
-    lines.add("StartTime={} EndTime={} Deadline=N/A",
-              time_or(view.forecast ? view.forecast->start : job.attempt.started, "Unknown"),
-              time_or(end_of(view), "Unknown"));
-    lines.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval={} Scheduler=Main",
-              format_iso_time(job.attempt.started.value_or(submitted)));
+    if (is_detailed) lines.add("DerivedExitCode={}", exit_text(job.attempt.steps.worst));
 }
 
-void add_job_resources(Lines& lines, const JobView& view) {
+void add_job_times(Lines& lines, const JobView& view, const Viewpoint& from) {
+    const Job& job = view.job;
+    const JobSpec& spec = view.spec();
+    const Instant submitted = view.submission->submitted;
+    const bool is_blocked =
+        job.held || view.wait == Wait::dependency || view.wait == Wait::dependency_never;
+    const std::string eligible = is_blocked ? "Unknown" : time_text(eligible_at(view), from);
+
+    lines.add("RunTime={} TimeLimit={} TimeMin={}", format_padded(job.elapsed(from.now)),
+              limit_text(spec.time_limit, "UNLIMITED"),
+              limit_text(spec.deadline.value_or(FinishBy{}).least_time, "N/A"));
+    lines.add("SubmitTime={} EligibleTime={}", time_text(submitted, from), eligible);
+    lines.add("AccrueTime={}", eligible);
+    lines.add("StartTime={} EndTime={} Deadline={}", time_or(start_of(view), "Unknown", from),
+              time_or(end_of(view), "Unknown", from),
+              spec.deadline ? time_text(spec.deadline->at, from) : "N/A");
+    lines.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval={} Scheduler=Main",
+              time_text(job.attempt.started.value_or(submitted), from));
+}
+
+void add_job_nodes(Lines& lines, const Allocation& allocation, int gpus) {
+    if (allocation.empty()) return;
+    lines.add("JOB_GRES={}", gpus > 0 ? formatted("gpu:{}", gpus) : "(null)");
+    for (const NodeAllocation& held : allocation) {
+        std::vector<int> threads = held.threads;
+        std::ranges::sort(threads);
+        lines.add("  Nodes={} CPU_IDs={} Mem={} GRES={}", held.node, range_list(threads),
+                  held.memory, gres_held(held));
+    }
+}
+
+void add_job_resources(Lines& lines, const JobView& view, bool is_detailed) {
     const JobSpec& spec = view.spec();
     const Resources& asked = spec.resources;
     const Allocation& allocation = view.job.attempt.allocation;
@@ -89,6 +95,7 @@ void add_job_resources(Lines& lines, const JobView& view) {
     lines.add("TRES={}", tres_text(view));
     lines.add("Socks/Node=* NtasksPerN:B:S:C={}:0:*:* CoreSpec=*",
               asked.phrasing.tasks_per_host.value_or(0));
+    if (is_detailed) add_job_nodes(lines, allocation, view.gpus());
     lines.add("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode=0", least_cpus(asked),
               asked.memory_per_cpu > 0 ? "CPU" : "Node", size_text(least_memory(view)));
     lines.add("Features={} DelayBoot=00:00:00", or_null(features_text(asked.features)));
@@ -96,25 +103,16 @@ void add_job_resources(Lines& lines, const JobView& view) {
               asked.exclusive ? "NO" : "OK");
 }
 
-std::string node_state_text(const NodeView& view) {
-    const Node& node = view.node;
-    std::string state = view.used_cpus < node.hardware.cpus ? "MIXED" : "ALLOCATED";
-    if (view.used_cpus == 0) state = "IDLE";
-    if (!node.takes_jobs()) state += "+DRAIN";
-    if (!node.online) state = node.drained ? "DOWN+DRAIN+NOT_RESPONDING" : "DOWN+NOT_RESPONDING";
-    if (node.reboot) state += node.reboot->ordered ? "+REBOOT_ISSUED" : "+REBOOT_REQUESTED";
-    return state;
-}
-
-std::string gpu_tres(std::int64_t gpus) { return gpus > 0 ? formatted(",gres/gpu={}", gpus) : ""; }
-
 }  // namespace
 
-std::string show_job(const JobView& view, const Viewpoint& from, bool one_line) {
+std::string show_job(const JobView& view, const Viewpoint& from, ShowStyle style) {
     const JobSpec& spec = view.spec();
     Lines lines;
-    add_job_state(lines, view, from);
-    add_job_resources(lines, view);
+    add_job_state(lines, view, from, style.is_detailed);
+    add_job_times(lines, view, from);
+    add_job_resources(lines, view, style.is_detailed);
+    if (!spec.reservation.empty()) lines.add("Reservation={}", spec.reservation);
+    if (!spec.program.container.empty()) lines.add("Container={}", spec.program.container);
     lines.add("Command={}", script_path(spec));
     lines.add("WorkDir={}", or_null(spec.program.folder));
     if (!spec.comment.empty()) lines.add("Comment={} ", spec.comment);
@@ -128,15 +126,28 @@ std::string show_job(const JobView& view, const Viewpoint& from, bool one_line) 
     if (const MailSettings& mail = spec.mail; mail.is_wanted())
         lines.add("MailUser={} MailType={}",
                   mail.addresses.empty() ? view.submission->owner.name : join(mail.addresses, ","),
-                  mail_types(mail));
+                  join(mail_types(mail), ","));
     lines.add("");
-    return lines.text(one_line);
+    return lines.text(style.is_one_line);
 }
 
-std::string show_node(const NodeView& view, bool one_line) {
+std::string show_step(const JobView& view, const ListedStep& step, const Viewpoint& from,
+                      ShowStyle style) {
+    const StepRecord& record = step.record;
+    Lines lines;
+    lines.add("StepId={}.{} UserId={} StartTime={} TimeLimit={}", job_id(view), step.id,
+              view.submission->owner.uid, time_text(record.started, from),
+              limit_text(view.spec().time_limit, "UNLIMITED"));
+    lines.add("State={} Partition={} NodeList={}", step.state, view.spec().queue, record.nodes);
+    lines.add("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", record.node_count, record.cpus,
+              record.tasks, record.name);
+    lines.add("TRES={}", step_tres(record));
+    return lines.text(style.is_one_line);
+}
+
+std::string show_node(const NodeView& view, ShowStyle style) {
     const Node& node = view.node;
     const Hardware& hardware = node.hardware;
-    const std::int64_t used_gpus = std::ssize(hardware.gpus) - free_gpus(view);
     Lines lines;
     lines.add("NodeName={} Arch={} CoresPerSocket={} ", node.name, hardware.architecture,
               hardware.cpus);
@@ -145,35 +156,22 @@ std::string show_node(const NodeView& view, bool one_line) {
     lines.add("AvailableFeatures={}", or_null(join(node.features, ",")));
     lines.add("ActiveFeatures={}", or_null(join(node.features, ",")));
     lines.add("Gres={}", gres_text(node));
+    if (style.is_detailed && !hardware.gpus.empty()) lines.add("GresUsed={}", gres_used(view));
     lines.add("NodeAddr={} NodeHostName={} Version={}",
               node.address ? node.address->host : node.name, node.name, kVersion);
     lines.add("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", hardware.memory,
               view.used_memory, hardware.memory - view.used_memory);
     lines.add("State={} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
-              node_state_text(view));
+              join(node_states(view), "+"));
     lines.add("Partitions={} ", join(view.queues, ","));
-    lines.add("CfgTRES=cpu={0},mem={1},billing={0}{2}", hardware.cpus, size_text(hardware.memory),
-              gpu_tres(std::ssize(hardware.gpus)));
-    lines.add("AllocTRES={}", view.used_cpus == 0
-                                  ? ""
-                                  : formatted("cpu={},mem={}{}", view.used_cpus,
-                                              size_text(view.used_memory), gpu_tres(used_gpus)));
+    lines.add("CfgTRES={}", configured_tres(node));
+    lines.add("AllocTRES={}", used_tres(view));
     if (!node.takes_jobs()) lines.add("Reason={}", trouble_of(node));
-    return lines.text(one_line);
+    return lines.text(style.is_one_line);
 }
 
-std::string show_partition(const Queue& queue, const ClusterView& cluster, bool one_line) {
-    Strings nodes;
-    int cpus = 0;
-    std::int64_t gpus = 0;
-    Mib memory = 0;
-    for (const NodeView& view : cluster.nodes) {
-        if (!is_among(queue.name, view.queues)) continue;
-        nodes.push_back(view.node.name);
-        cpus += view.node.hardware.cpus;
-        gpus += std::ssize(view.node.hardware.gpus);
-        memory += view.node.hardware.memory;
-    }
+std::string show_partition(const Queue& queue, const ClusterView& cluster, ShowStyle style) {
+    const QueueTotals totals = totals_of(queue, cluster);
     Lines lines;
     lines.add("PartitionName={}", queue.name);
     lines.add("AllowGroups={} AllowAccounts={} AllowQos=ALL",
@@ -185,23 +183,17 @@ std::string show_partition(const Queue& queue, const ClusterView& cluster, bool 
               limit_text(queue.default_time, "NONE"));
     lines.add("MaxNodes=UNLIMITED MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
               limit_text(queue.max_time, "UNLIMITED"));
-    lines.add("Nodes={}", or_null(compress_hosts(nodes)));
+    lines.add("Nodes={}", or_null(compress_hosts(totals.nodes)));
     lines.add("PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO");
     lines.add("OverTimeLimit=NONE PreemptMode=OFF");
     lines.add("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
-              upper(queue.state_name()), cpus, nodes.size());
-    Strings defaults;
-    if (queue.default_cpus_per_gpu > 0)
-        defaults.push_back(formatted("DefCpuPerGPU={}", queue.default_cpus_per_gpu));
-    if (queue.default_memory_per_gpu > 0)
-        defaults.push_back(formatted("DefMemPerGPU={}", queue.default_memory_per_gpu));
-    lines.add("JobDefaults={}", or_null(join(defaults, ",")));
+              upper(queue.state_name()), totals.cpus, totals.nodes.size());
+    lines.add("JobDefaults={}", or_null(job_defaults(queue)));
     const Mib usual = queue.default_memory_per_cpu;
     lines.add("{} MaxMemPerNode=UNLIMITED",
               usual > 0 ? formatted("DefMemPerCPU={}", usual) : "DefMemPerNode=UNLIMITED");
-    lines.add("TRES=cpu={0},mem={1},node={2},billing={0}{3}", cpus, size_text(memory), nodes.size(),
-              gpu_tres(gpus));
-    return lines.text(one_line);
+    lines.add("TRES={}", totals.tres);
+    return lines.text(style.is_one_line);
 }
 
 std::string show_config(const ClusterView& cluster) {

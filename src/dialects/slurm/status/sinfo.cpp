@@ -7,23 +7,29 @@
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/columns.h"
 #include "dialects/slurm/status/job_words.h"
-#include "dialects/slurm/status/queue.h"
+#include "dialects/slurm/status/nodes.h"
 
 namespace berth::slurm {
 namespace {
 
 constexpr auto kSinfoOptions = std::to_array<Option>({
+    {"clusters", 'M', "LIST", "do nothing unless this cluster is among these"},
     {"dead", 'd', "", "only nodes that do not respond"},
     {"exact", 'e', "", "keep nodes with different CPUs or memory apart"},
     {"format", 'o', "FORMAT", "the columns, by letter: '%P %D %G'"},
     {"Format", 'O', "FIELDS", "the columns, by name: NodeHost,GresUsed:30"},
+    {"iterate", 'i', "SECONDS", "list again and again, this far apart"},
+    {"json", 0, "[PARSER]", "print JSON, as Slurm 25.11 does"},
     {"list-reasons", 'R', "", "why nodes are down or drained"},
     {"long", 'l', "", "more columns"},
     {"Node", 'N', "", "a line for each node in each queue"},
     {"nodes", 'n', "HOSTS", "only these nodes"},
+    {"noconvert", 0, "", "give memory in M, as is done anyway"},
     {"noheader", 'h', "", "leave out the header"},
     {"partition", 'p', "LIST", "only these queues"},
+    {"reservation", 'T', "", "list the reservations instead"},
     {"responding", 'r', "", "only nodes that respond"},
+    {"sort", 'S', "LETTERS", "sort by these columns; a minus reverses: P,-m"},
     {"states", 't', "LIST", "only nodes in these states: idle, mix, alloc, drain, down"},
     {"summarize", 's', "", "count the nodes of each queue"},
     {"help", 0, "", "show this help"},
@@ -31,23 +37,13 @@ constexpr auto kSinfoOptions = std::to_array<Option>({
     alias("usage", "help"),
     alias("cluster", "clusters"),
     ignored("all", "", 'a'),
-    ignored("clusters", "X", 'M'),
     ignored("local"),
-    ignored("noconvert"),
-    ignored("sort", "X", 'S'),
     ignored("verbose", "", 'v'),
-    refused("iterate", "X", "run it under watch", 'i'),
-    refused("json", "", "'berth nodes --json' lists the nodes as JSON"),
-    refused("reservation", "", "list them with: scontrol show reservations", 'T'),
+    recent(ignored("federation")),
+    recent(ignored("future", "", 'F')),
+    recent(ignored("hide")),
+    recent(refused("yaml", "[X]", "use --json")),
 });
-
-struct NodeGroup {
-    const ClusterView* cluster;
-    const Queue* queue;
-    std::vector<const NodeView*> nodes;
-
-    const NodeView& first() const { return *nodes.front(); }
-};
 
 // In the order in which sinfo lists them.
 enum class SinfoState : std::uint8_t { down, draining, drained, mixed, allocated, idle };
@@ -81,46 +77,19 @@ std::string node_names(const NodeGroup& group) {
     return compress_hosts(names);
 }
 
-std::optional<Instant> out_since(const Node& node) {
-    if (node.drained) return node.drained_at;
-    return node.online ? node.unhealthy_since : node.lost_at;
-}
-
-std::string taken_out_at(const NodeGroup& group) {
-    const std::optional<Instant> since = out_since(group.nodes.front()->node);
-    return since ? format_iso_time(*since) : "Unknown";
-}
-
-std::string taken_out_by(const NodeGroup& group) {
-    const Node& node = group.nodes.front()->node;
-    if (!out_since(node) && !node.reboot) return "Unknown";
-    if (!node.drained && node.reboot) return node.reboot->by;
-    return node.drained_by.empty() ? "berth" : node.drained_by;
-}
-
 // Allocated, idle, other and total.
-std::string count_nodes(const NodeGroup& group, bool all_four) {
-    const auto allocated = std::ranges::count_if(
-        group.nodes, [](const NodeView* view) { return view->node.online && view->used_cpus > 0; });
-    const auto idle = std::ranges::count_if(group.nodes, [](const NodeView* view) {
-        return view->node.takes_jobs() && view->used_cpus == 0;
-    });
-    const auto total = std::ssize(group.nodes);
-    return all_four ? formatted("{}/{}/{}/{}", allocated, idle, total - allocated - idle, total)
-                    : formatted("{}/{}", allocated, idle);
+std::string counts_text(const StateCounts& counts) {
+    return formatted("{}/{}/{}/{}", counts.allocated, counts.idle, counts.other(), counts.total);
 }
 
-std::string count_cpus(const NodeGroup& group) {
-    int allocated = 0;
-    int idle = 0;
-    int total = 0;
-    for (const NodeView* view : group.nodes) {
-        allocated += view->used_cpus;
-        total += view->node.hardware.cpus;
-        if (view->node.takes_jobs())
-            idle += view->node.hardware.cpus - view->used_cpus - view->fenced_cpus;
-    }
-    return formatted("{}/{}/{}/{}", allocated, idle, total - allocated - idle, total);
+std::string busy_and_idle_nodes(const NodeGroup& group) {
+    const StateCounts counts = node_counts(group);
+    return formatted("{}/{}", counts.allocated, counts.idle);
+}
+
+std::string user_or_unknown(const NodeGroup& group) {
+    const std::string user = taken_out_by(group.first().node);
+    return user.empty() ? "Unknown" : user;
 }
 
 // The least, with a plus if some nodes have more.
@@ -129,25 +98,6 @@ std::string least_of(const NodeGroup& group, Amount Hardware::* amount) {
     const auto of = [&](const NodeView* view) { return view->node.hardware.*amount; };
     const auto [least, most] = std::ranges::minmax(group.nodes, {}, of);
     return formatted("{}{}", of(least), of(most) > of(least) ? "+" : "");
-}
-
-// As one word: "a100" and "NVIDIA_H100_PCIe". Either is understood by --gres.
-std::string gres_prefix(const Node& node) {
-    const std::string model = join(items(node.hardware.gpus.front().model, " :,"), "_");
-    return model.empty() ? "gpu:" : "gpu:" + model + ":";
-}
-
-std::string gres_used(const NodeView& view) {
-    if (view.node.hardware.gpus.empty()) return "(null)";
-    IndexSet used;
-    for (const Gpu& gpu : view.node.hardware.gpus) {
-        if (view.jobs_on(gpu).empty() && !gpu.occupied) continue;
-        if (used.empty() || used.last() + 1 != gpu.index)
-            used.ranges.push_back({.first = gpu.index});
-        used.ranges.back().last = gpu.index;
-    }
-    return formatted("{}{}(IDX:{})", gres_prefix(view.node), used.size(),
-                     used.empty() ? "N/A" : used.text());
 }
 
 std::string allowed_groups(const Queue& queue) {
@@ -167,9 +117,9 @@ constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'n', "nodehost", "HOSTNAMES", node_names},
     {'o', "nodeaddr", "NODE_ADDR", [](const G& g) { return g.first().node.address.value_or(Address{g.first().node.name}).host; }},
     {'D', "nodes", "NODES", [](const G& g) { return std::to_string(g.nodes.size()); }},
-    {'A', "nodeai", "NODES(A/I)", [](const G& g) { return count_nodes(g, false); }},
-    {'F', "nodeaiot", "NODES(A/I/O/T)", [](const G& g) { return count_nodes(g, true); }},
-    {'C', "cpusstate", "CPUS(A/I/O/T)", count_cpus},
+    {'A', "nodeai", "NODES(A/I)", busy_and_idle_nodes},
+    {'F', "nodeaiot", "NODES(A/I/O/T)", [](const G& g) { return counts_text(node_counts(g)); }},
+    {'C', "cpusstate", "CPUS(A/I/O/T)", [](const G& g) { return counts_text(cpu_counts(g)); }},
     {'c', "cpus", "CPUS", [](const G& g) { return least_of(g, &Hardware::cpus); }},
     {'m', "memory", "MEMORY", [](const G& g) { return least_of(g, &Hardware::memory); }},
     {0, "allocmem", "ALLOCMEM", [](const G& g) { return std::to_string(g.first().used_memory); }},
@@ -192,8 +142,8 @@ constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'s', "size", "JOB_SIZE", [](const G&) { return std::string("1-infinite"); }},
     {'r', "root", "ROOT", [](const G&) { return std::string("no"); }},
     {'h', "oversubscribe", "OVERSUBSCRIBE", [](const G&) { return std::string("NO"); }},
-    {'u', "user", "USER", taken_out_by},
-    {'H', "timestamp", "TIMESTAMP", taken_out_at},
+    {'u', "user", "USER", user_or_unknown},
+    {'H', "timestamp", "TIMESTAMP", [](const G& g) { return time_or(out_since(g.first().node), "Unknown", *g.from); }},
     {'v', "version", "VERSION", [](const G&) { return std::string(kVersion); }},
 });
 // clang-format on
@@ -208,6 +158,11 @@ std::vector<Field> sinfo_fields(const ClusterView& cluster, const Settings& sett
     for (const Queue& known : cluster.queues)
         queue = std::max(queue, known.name.size() + (known.name == cluster.default_queue ? 1 : 0));
     for (const NodeView& view : cluster.nodes) node = std::max(node, view.node.name.size());
+
+    // The lines of the JSON keep apart the nodes that differ in anything that it says of them.
+    if (settings.has("json"))
+        return parse_names(
+            "partition,statelong,reason,gres,gresused,features,cpus,memory,allocmem");
 
     const bool more = settings.has("long");
     std::string format = variable(environment, "SINFO_FORMAT");
@@ -236,7 +191,8 @@ bool is_in_states(const NodeView& view, const Strings& states) {
 }
 
 // A group of one for each node in each queue.
-std::vector<NodeGroup> chosen_nodes(const ClusterView& cluster, const Settings& settings) {
+std::vector<NodeGroup> chosen_nodes(const ClusterView& cluster, const Settings& settings,
+                                    const Viewpoint& from) {
     const Strings queues = settings.list("partition");
     const Strings states = settings.list("states");
     const Strings names = settings.read("nodes", expand_hosts).value_or(Strings{});
@@ -250,7 +206,7 @@ std::vector<NodeGroup> chosen_nodes(const ClusterView& cluster, const Settings& 
                                 is_in_states(view, states) &&
                                 !settings.has(node.online ? "dead" : "responding") &&
                                 !(settings.has("list-reasons") && node.takes_jobs());
-            if (chosen) singles.push_back({&cluster, &queue, {&view}});
+            if (chosen) singles.push_back({&cluster, &queue, &from, {&view}});
         }
     }
     if (settings.has("Node"))
@@ -263,7 +219,8 @@ std::vector<NodeGroup> grouped(const std::vector<NodeGroup>& singles, const Layo
     if (settings.has("Node")) return singles;
 
     // The columns that sum up a group, and so do not tell its nodes apart.
-    const std::string_view adding_up = settings.has("exact") ? "NDAFC" : "NDAFCcmzY";
+    const std::string_view adding_up =
+        settings.last_of({"exact", "json"}) != nullptr ? "NDAFC" : "NDAFCcmzY";
     std::vector<NodeGroup> groups;
     std::map<Strings, std::size_t> positions;
     for (const NodeGroup& single : singles) {
@@ -273,7 +230,7 @@ std::vector<NodeGroup> grouped(const std::vector<NodeGroup>& singles, const Layo
                 key.push_back(column->value(single));
         }
         const auto [position, is_new] = positions.try_emplace(key, groups.size());
-        if (is_new) groups.push_back({single.cluster, single.queue});
+        if (is_new) groups.push_back({single.cluster, single.queue, single.from});
         auto& nodes = groups[position->second].nodes;
         if (std::ranges::find(nodes, single.nodes[0]) == nodes.end())
             nodes.push_back(single.nodes[0]);
@@ -286,6 +243,15 @@ std::vector<NodeGroup> grouped(const std::vector<NodeGroup>& singles, const Layo
     return groups;
 }
 
+std::string node_sort_value(char letter, const NodeGroup& group) {
+    if (letter == '#') return std::to_string(group.queue - group.cluster->queues.data());
+    if (letter == 't' || letter == 'T')
+        return std::to_string(static_cast<int>(SinfoState::idle) -
+                              static_cast<int>(node_state(group.first())));
+    if (letter == 'H') return time_or(out_since(group.first().node), "", {});
+    return std::string(trim_end(sort_column<G>(kNodeColumns, letter).value(group), "+"));
+}
+
 }  // namespace
 
 const Grammar kSinfo{
@@ -295,21 +261,49 @@ const Grammar kSinfo{
     .examples = "sinfo\nsinfo -N -O NodeHost,Gres:30,GresUsed:30",
 };
 
-std::string gres_text(const Node& node) {
-    return node.hardware.gpus.empty()
-               ? "(null)"
-               : gres_prefix(node) + std::to_string(node.hardware.gpus.size());
+StateCounts node_counts(const NodeGroup& group) {
+    StateCounts counts;
+    for (const NodeView* view : group.nodes) {
+        ++counts.total;
+        if (view->node.online && view->used_cpus > 0) ++counts.allocated;
+        if (view->node.takes_jobs() && view->used_cpus == 0) ++counts.idle;
+    }
+    return counts;
+}
+
+StateCounts cpu_counts(const NodeGroup& group) {
+    StateCounts counts;
+    for (const NodeView* view : group.nodes) {
+        counts.allocated += view->used_cpus;
+        counts.total += view->node.hardware.cpus;
+        if (view->node.takes_jobs())
+            counts.idle += view->node.hardware.cpus - view->used_cpus - view->fenced_cpus;
+    }
+    return counts;
+}
+
+std::vector<NodeGroup> sinfo_groups(const ClusterView& cluster, const Settings& settings,
+                                    const Viewpoint& from) {
+    const Layout<G> layout(kNodeColumns, sinfo_fields(cluster, settings, from.environment), "node");
+    std::vector<NodeGroup> groups =
+        grouped(chosen_nodes(cluster, settings, from), layout, settings);
+    // "#P" is the order of the queues in the site file.
+    SortOrder(replaced(settings.text("sort").value_or(""), "#P", "#"))
+        .sort(groups, node_sort_value);
+    return groups;
 }
 
 std::string sinfo_listing(const ClusterView& cluster, const Settings& settings,
                           const Viewpoint& from) {
+    if (settings.has("reservation")) return reservation_listing(cluster, settings, from);
     const Layout<G> layout(kNodeColumns, sinfo_fields(cluster, settings, from.environment), "node");
     std::string text;
     if (!settings.has("noheader")) {
-        if (settings.has("long")) text = format_time(from.now, "%a %b %d %H:%M:%S %Y\n");
+        if (settings.has("long") || settings.has("iterate"))
+            text = format_time(from.now, "%a %b %d %H:%M:%S %Y\n");
         layout.append(text, nullptr);
     }
-    for (const NodeGroup& group : grouped(chosen_nodes(cluster, settings), layout, settings))
+    for (const NodeGroup& group : sinfo_groups(cluster, settings, from))
         layout.append(text, &group);
     return text;
 }

@@ -55,15 +55,16 @@ void fields(Is<Condition> auto& m, auto f) {
 }
 void fields(Is<Program> auto& m, auto f) {
     f(field<1>(m.command), field<2>(m.interpreter), field<3>(m.arguments), field<4>(m.folder),
-      field<5>(m.make_folder), field<6>(m.login), field<7>(m.shell), field<8>(m.umask),
-      field<9>(m.open_files), field<10>(m.stack_bytes), field<11>(m.container), field<60>(m.group),
-      field<61>(m.script_start));
+      field<5>(m.make_folder), field<6>(m.login), field<12>(m.outranks_login), field<7>(m.shell),
+      field<8>(m.umask), field<9>(m.open_files), field<10>(m.stack_bytes), field<11>(m.container),
+      field<60>(m.group), field<61>(m.script_start));
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(field<1>(m.input), field<2>(m.output), field<3>(m.error), field<4>(m.joined),
       field<5>(m.joined_into_error), field<6>(m.append_output), field<7>(m.append_error),
-      field<8>(m.kept_by_berth), field<9>(m.report), field<60>(m.output_stays_in_folder),
-      field<61>(m.error_stays_in_folder), field<62>(m.removes_output), field<63>(m.removes_error));
+      field<10>(m.truncates_every_run), field<8>(m.kept_by_berth), field<9>(m.report),
+      field<60>(m.output_stays_in_folder), field<61>(m.error_stays_in_folder),
+      field<62>(m.removes_output), field<63>(m.removes_error));
 }
 void fields(Is<ProcessLimits> auto& m, auto f) {
     f(field<1>(m.cpu_seconds), field<2>(m.address_space_bytes), field<3>(m.data_bytes),
@@ -88,6 +89,7 @@ void fields(Is<Warning> auto& m, auto f) {
 void fields(Is<Stopping> auto& m, auto f) {
     f(field<1>(m.on_cancel), field<2>(m.on_time_limit), field<3>(m.grace), field<4>(m.warning));
 }
+void fields(Is<FinishBy> auto& m, auto f) { f(field<1>(m.at), field<2>(m.least_time)); }
 void fields(Is<Session> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.words), field<3>(m.terminal), field<4>(m.display));
 }
@@ -98,9 +100,10 @@ void fields(Is<MailSettings> auto& m, auto f) {
 void fields(Is<JobSpec> auto& m, auto f) {
     f(field<1>(m.dialect), field<2>(m.name), field<3>(m.queue), field<4>(m.account),
       field<5>(m.comment), field<6>(m.resources), field<7>(m.time_limit), field<8>(m.array),
-      field<9>(m.array_limit), field<10>(m.dependency), field<11>(m.not_before), field<12>(m.hold),
-      field<13>(m.program), field<14>(m.streams), field<15>(m.stopping), field<16>(m.submit_host),
-      field<17>(m.submit_folder), field<18>(m.requeue), field<19>(m.session), field<20>(m.mail),
+      field<9>(m.array_limit), field<10>(m.dependency), field<11>(m.not_before),
+      field<32>(m.deadline), field<12>(m.hold), field<13>(m.program), field<14>(m.streams),
+      field<15>(m.stopping), field<16>(m.submit_host), field<17>(m.submit_folder),
+      field<33>(m.submit_line), field<18>(m.requeue), field<19>(m.session), field<20>(m.mail),
       field<21>(m.cancel_if_hopeless), field<22>(m.precedes), field<23>(m.purpose),
       field<24>(m.silenced), field<25>(m.defaulted), field<26>(m.submit_platform), field<27>(m.qos),
       field<28>(m.reservation), field<29>(m.nice), field<30>(m.any_architecture),
@@ -120,9 +123,19 @@ void fields(Is<Outcome> auto& m, auto f) {
       field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for),
       field<60>(m.reason));
 }
+void fields(Is<StepOutcome> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.status), field<3>(m.at), field<4>(m.cpu_time),
+      field<5>(m.largest_peak_kib), field<6>(m.sum_of_peaks_kib));
+}
+void fields(Is<StepRecord> auto& m, auto f) {
+    f(field<1>(m.number), field<2>(m.name), field<3>(m.submit_line), field<4>(m.nodes),
+      field<5>(m.node_count), field<6>(m.tasks), field<7>(m.cpus), field<8>(m.gpus),
+      field<9>(m.memory), field<10>(m.started), field<11>(m.outcome), field<12>(m.revision));
+}
+void fields(Is<StepSummary> auto& m, auto f) { f(field<1>(m.has_steps), field<2>(m.worst)); }
 void fields(Is<Run> auto& m, auto f) {
     f(field<1>(m.started), field<2>(m.allocation), field<3>(m.outcome), field<4>(m.state),
-      field<5>(m.was_preempted));
+      field<5>(m.was_preempted), field<6>(m.number), field<7>(m.steps));
 }
 void fields(Is<Event> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.serial), field<3>(m.at), field<4>(m.job), field<5>(m.owner),
@@ -148,19 +161,19 @@ void fields(Is<Job> auto& m, auto f) {
       field<19>(m.attempt.own_submission), field<16>(m.attempt.suspension),
       field<22>(m.attempt.notice), field<17>(m.attempt.adjusted), field<23>(m.attempt.give_way_at),
       field<24>(m.attempt.why_ended), field<26>(m.attempt.idleness),
-      field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline), field<11>(m.outcome),
-      field<13>(m.restarts), field<40>(m.restarts_before_running), field<25>(m.preemptions),
-      field<20>(m.first_started), field<14>(m.broken_nodes), field<15>(m.operator_hold),
-      field<18>(m.cancelled_by), field<61>(m.is_cancelled_as_success),
-      field<62>(m.automatic_requeues), field<29>(m.is_idle_exempt),
-      field<35>(m.is_held_for_account), field<50>(m.declined_by), field<51>(m.lack),
-      field<52>(m.earlier_runs));
+      field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline),
+      field<53>(m.attempt.steps), field<11>(m.outcome), field<13>(m.restarts),
+      field<40>(m.restarts_before_running), field<25>(m.preemptions), field<20>(m.first_started),
+      field<14>(m.broken_nodes), field<15>(m.operator_hold), field<18>(m.cancelled_by),
+      field<61>(m.is_cancelled_as_success), field<62>(m.automatic_requeues),
+      field<29>(m.is_idle_exempt), field<35>(m.is_held_for_account), field<50>(m.declined_by),
+      field<51>(m.lack), field<52>(m.earlier_runs), field<54>(m.own_request));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.submission), field<3>(m.wait), field<4>(m.restricted),
       field<5>(m.verdicts), field<6>(m.forecast), field<7>(m.priority), field<8>(m.place),
-      field<9>(m.queue_length), field<10>(m.reasons));
+      field<9>(m.queue_length), field<10>(m.reasons), field<11>(m.steps));
 }
 void fields(Is<Alternative> auto& m, auto f) {
     f(field<1>(m.queue), field<2>(m.account), field<3>(m.qos), field<4>(m.resources),

@@ -44,21 +44,22 @@ void fields(Is<LaunchFault> auto& m, auto f) {
 void fields(Is<Report> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.logs), field<3>(m.outcome), field<4>(m.ready),
       field<5>(m.node_fault), field<6>(m.traces), field<7>(m.stuck), field<8>(m.sent),
-      field<9>(m.usage), field<10>(m.gpus), field<11>(m.activity), field<20>(m.launch_fault),
-      field<60>(m.script_pid));
+      field<9>(m.usage), field<10>(m.gpus), field<21>(m.steps), field<11>(m.activity),
+      field<20>(m.launch_fault), field<60>(m.script_pid));
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),
       field<5>(m.address), field<6>(m.boot_id));
 }
+void fields(Is<StepsStored> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.revision)); }
 void fields(Is<Reboot> auto& m, auto f) { f(field<1>(m.boot_id)); }
 void fields(Is<RebootFailure> auto& m, auto f) { f(field<1>(m.problem)); }
 
 template <>
-struct Kinds<Order> : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>,
-                            Kind<5, Heartbeat>, Kind<6, Configure>, Kind<7, Credentials>,
-                            Kind<8, Error>, Kind<9, Adjust>, Kind<20, RunCheck>, Kind<21, Reboot>> {
-};
+struct Kinds<Order>
+    : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>, Kind<5, Heartbeat>,
+            Kind<6, Configure>, Kind<7, Credentials>, Kind<8, Error>, Kind<9, Adjust>,
+            Kind<20, RunCheck>, Kind<21, Reboot>, Kind<22, StepsStored>> {};
 
 template <>
 struct Kinds<NodeMessage> : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>,

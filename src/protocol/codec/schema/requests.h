@@ -143,6 +143,11 @@ void fields(Is<EventsRequest> auto& m, auto f) { f(field<1>(m.filter), field<2>(
 void fields(Is<EventPage> auto& m, auto f) {
     f(field<1>(m.events), field<2>(m.reached), field<3>(m.more));
 }
+void fields(Is<StepsRequest> auto& m, auto f) {
+    f(field<1>(m.job), field<2>(m.attempt), field<3>(m.first));
+}
+void fields(Is<StepPage> auto& m, auto f) { f(field<1>(m.steps), field<2>(m.more)); }
+void fields(Is<PayloadRequest> auto& m, auto f) { f(field<1>(m.job)); }
 void fields(Is<EventCounts> auto& m, auto f) {
     f(field<1>(m.started), field<2>(m.failed), field<3>(m.requeued));
 }
@@ -190,13 +195,15 @@ struct Kinds<Request>
             Kind<7, TicketRequest>, Kind<8, ChangeRequest>, Kind<9, SiteRequest>,
             Kind<10, PreviewRequest>, Kind<11, ExplainRequest>, Kind<12, UsageRequest>,
             Kind<13, HistoryRequest>, Kind<14, LogRequest>, Kind<15, TokenRequest>,
-            Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>> {};
+            Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>,
+            Kind<19, StepsRequest>, Kind<20, PayloadRequest>> {};
 
 template <>
-struct Kinds<Reply> : OneOf<Kind<1, Error>, Kind<2, Receipt>, Kind<3, JobPage>, Kind<4, ActReply>,
-                            Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
-                            Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>,
-                            Kind<12, ReplayReport>, Kind<13, History>, Kind<14, LogPiece>,
-                            Kind<15, TokenReply>, Kind<16, Delay>, Kind<17, EventPage>> {};
+struct Kinds<Reply>
+    : OneOf<Kind<1, Error>, Kind<2, Receipt>, Kind<3, JobPage>, Kind<4, ActReply>,
+            Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
+            Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
+            Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>, Kind<16, Delay>,
+            Kind<17, EventPage>, Kind<18, StepPage>, Kind<19, Payload>> {};
 
 }  // namespace berth::schema

@@ -30,7 +30,7 @@ void fields(Is<Hardware> auto& m, auto f) {
 }
 void fields(Is<PlannedReboot> auto& m, auto f) {
     f(field<1>(m.reason), field<2>(m.by), field<3>(m.takes_jobs_meanwhile),
-      field<4>(m.stays_drained), field<5>(m.ordered));
+      field<4>(m.stays_drained), field<5>(m.ordered), field<6>(m.planned));
 }
 void fields(Is<Node> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.hardware), field<3>(m.features), field<4>(m.online),

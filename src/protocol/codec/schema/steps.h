@@ -48,7 +48,8 @@ void fields(Is<MpiExchange> auto& m, auto f) {
 }
 void fields(Is<steps::Inquiry> auto& m, auto f) { f(field<1>(m.holder), field<2>(m.again)); }
 void fields(Is<steps::StepRequest> auto& m, auto f) {
-    f(field<1>(m.needs), field<2>(m.of_session), field<80>(m.wants_number_now));
+    f(field<1>(m.needs), field<2>(m.of_session), field<80>(m.wants_number_now),
+      field<3>(m.submit_line));
 }
 void fields(Is<steps::StepQuery> auto& m, auto f) { f(field<1>(m.step)); }
 void fields(Is<steps::Observe> auto& m, auto f) { f(field<1>(m.step), field<2>(m.input_rank)); }
@@ -84,7 +85,9 @@ void fields(Is<steps::TaskOutput> auto& m, auto f) {
     f(field<1>(m.rank), field<2>(m.stream), field<3>(m.bytes));
 }
 void fields(Is<steps::Connected> auto& m, auto f) { f(field<1>(m.again), field<2>(m.input_bytes)); }
-void fields(Is<steps::TaskEnded> auto& m, auto f) { f(field<1>(m.rank), field<2>(m.status)); }
+void fields(Is<steps::TaskEnded> auto& m, auto f) {
+    f(field<1>(m.rank), field<2>(m.status), field<3>(m.cpu_time), field<4>(m.peak_kib));
+}
 void fields(Is<steps::Aborted> auto& m, auto f) { f(field<1>(m.code), field<80>(m.reason)); }
 void fields(Is<steps::Finished> auto& /*m*/, auto f) { f(); }
 void fields(Is<steps::Dial> auto& m, auto f) {
@@ -97,7 +100,7 @@ struct Kinds<steps::Call>
             Kind<4, steps::StepSignal>, Kind<5, steps::Start>, Kind<6, steps::PortCall>,
             Kind<7, steps::DisplayCall>, Kind<8, steps::Data>, Kind<9, steps::Taken>,
             Kind<10, steps::TaskSignal>, Kind<11, WindowSize>, Kind<12, steps::MpiNote>,
-            Kind<80, steps::StepQuery>, Kind<81, steps::Observe>> {};
+            Kind<80, steps::StepQuery>, Kind<81, steps::Observe>, Kind<13, StepOutcome>> {};
 
 template <>
 struct Kinds<steps::Answer>

@@ -78,6 +78,8 @@ public:
     void list_in_pages(const JobFilter& /*filter*/, const TakePage& /*take*/) override {
         unexpected();
     }
+    void add_steps(JobView& /*view*/) override { unexpected(); }
+    Payload payload(const JobRef& /*job*/) override { unexpected(); }
     EventPage events(const EventsRequest& /*request*/) override { unexpected(); }
     History history(const JobRef& /*job*/) override { unexpected(); }
     UsageReport usage_report(const UsageRequest& /*request*/) override { unexpected(); }

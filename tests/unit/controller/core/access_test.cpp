@@ -53,6 +53,8 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         {UsageRequest{}, true, true},
         {HistoryRequest{}, true, true},
         {EventsRequest{}, true, true},
+        {StepsRequest{}, true, true},
+        {PayloadRequest{}, true, false},
         {LogRequest{}, true, true},
         {CheckRequest{}, true, true},
         {TokenRequest{.action = Action::identify}, true, true},

@@ -137,7 +137,7 @@ TEST(Qselect, PrintsAnIdOnEachLine) {
     };
     for (const auto& [options, expected] : cases) {
         const Settings settings = command_line_of(pbs::kQselect, options).settings;
-        EXPECT_EQ(pbs::qselect_listing(pbs_queue(), settings, "pbs1"), expected) << options;
+        EXPECT_EQ(pbs::qselect_listing(pbs_queue(), settings, "pbs1", {}), expected) << options;
     }
 }
 

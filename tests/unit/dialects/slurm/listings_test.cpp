@@ -5,6 +5,7 @@
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/accounting.h"
 #include "dialects/slurm/status/control.h"
+#include "dialects/slurm/status/nodes.h"
 #include "dialects/slurm/status/queue.h"
 
 namespace berth::dialect_tests {
@@ -179,7 +180,7 @@ TEST(Sacct, RecordsAnEndingOnceForTheJobAndOnceForItsScript) {
 }
 
 TEST(Scontrol, ShowsAJobInSlurmsLines) {
-    const std::string record = slurm::show_job(training_job(), slurm_viewpoint(), false);
+    const std::string record = slurm::show_job(training_job(), slurm_viewpoint(), {});
     EXPECT_TRUE(record.starts_with("JobId=140 JobName=training-long-name\n"));
     EXPECT_TRUE(record.ends_with("   TresPerNode=gres:gpu:1\n   \n\n"));
     for (const char* line : {
@@ -201,7 +202,7 @@ TEST(Scontrol, ShowsAJobInSlurmsLines) {
         EXPECT_TRUE(contains(record, formatted("\n   {}\n", line))) << line << "\n" << record;
     }
 
-    const std::string pending = slurm::show_job(throttled_tasks(), slurm_viewpoint(), false);
+    const std::string pending = slurm::show_job(throttled_tasks(), slurm_viewpoint(), {});
     EXPECT_TRUE(pending.starts_with(
         "JobId=141 ArrayJobId=141 ArrayTaskId=2-9%2 ArrayTaskThrottle=2 JobName=arr\n"));
     EXPECT_TRUE(contains(pending, "StartTime=Unknown"));

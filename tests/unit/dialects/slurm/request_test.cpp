@@ -102,7 +102,7 @@ TEST(SlurmRequest, DependenciesAreJoinedByCommasOrQuestionMarks) {
 
 TEST(SlurmRequest, SignalsReachStepsUnlessMarkedForTheScript) {
     const Cases cases{
-        {"#SBATCH -J plain", "on_cancel=SIGTERM; on_time_limit=SIGTERM; grace=5; !warning"},
+        {"#SBATCH -J plain", "on_cancel=SIGTERM; on_time_limit=SIGTERM; grace=30; !warning"},
         {"#SBATCH --signal=USR1@60", "warning=SIGUSR1 to steps 60s before"},
         {"#SBATCH --signal=B:USR1@150", "warning=SIGUSR1 to script 150s before"},
         {"#SBATCH --signal=10", "warning=SIGUSR1 to steps 60s before"},

@@ -172,7 +172,7 @@ TEST(SlurmSteps, AreReportedInSrunsWords) {
               "srun: error: Unable to create step for job 131: More processors requested than "
               "permitted\n");
     EXPECT_EQ(slurm::describe_step_abort(job, 0, Cause::cancelled, alice().now),
-              "srun: Job step aborted: Waiting up to 7 seconds for job step to finish.\n"
+              "srun: Job step aborted: Waiting up to 32 seconds for job step to finish.\n"
               "slurmstepd-n1: error: *** STEP 131.0 ON n1 CANCELLED AT 2027-01-30T12:00:00 ***\n");
 }
 

@@ -31,6 +31,7 @@ constexpr auto kFieldSamples = std::to_array<FieldSample>({
     {"array_limit", Dialect::slurm, "#SBATCH -a 1-8%2", "array_limit"},
     {"dependency", Dialect::slurm, "#SBATCH -d afterok:7", "dependency"},
     {"not_before", Dialect::slurm, "#SBATCH --begin=2027-02-03T09:30", "begin"},
+    {"deadline", Dialect::slurm, "#SBATCH --deadline=2027-02-03T09:30", "deadline"},
     {"hold", Dialect::slurm, "#SBATCH -H", "hold"},
     {"program", Dialect::slurm, "#SBATCH -D /data/run", "/data/run"},
     {"streams", Dialect::slurm, "#SBATCH -o fit.log", "fit.log"},
