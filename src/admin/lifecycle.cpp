@@ -14,6 +14,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/connection/cluster.h"
+#include "config/setup/emulation.h"
 #include "node/supervisor/spool.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -256,6 +257,7 @@ bool bring_up(const Home& home, const Setup& setup) {
         remove_tree(home.running_setup());
         setup.store_in(home);
         setup.mark_running_in(home);
+        if (setup.emulate) link_stand_in_storage(setup.site(), setup.storage);
         has_changed = true;
     } else if (Setup::stored_in(home).fingerprint() != setup.fingerprint()) {
         setup.store_in(home);

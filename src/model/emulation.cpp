@@ -18,4 +18,9 @@ std::vector<Gpu> emulated_gpus(const std::string& node, const DeclaredGpus& decl
     return gpus;
 }
 
+std::string folder_without_project(const Area& area, Placeholders places) {
+    places.account = "no-project-" + places.user;
+    return fill_in(area.path, {}, places);
+}
+
 }  // namespace berth

@@ -23,6 +23,9 @@ UserInfo look_up_user(uid_t uid) {
 std::string host_name() {
     utsname system{};
     uname(&system);
+    const std::string_view domain = std::data(system.domainname);
+    if (domain.starts_with(kEmulatedOn)) return std::string(domain.substr(kEmulatedOn.size()));
+
     const std::string_view name = cut(system.nodename, '.').before;
     return std::string(name.empty() ? "localhost" : name);
 }

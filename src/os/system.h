@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <string_view>
 
 namespace berth {
 
@@ -16,7 +17,10 @@ struct UserInfo {
 // A uid with no entry, as in many containers, is named by its number. Fails if the name service
 // gives no answer.
 UserInfo look_up_user(uid_t uid);
-// Without the domain.
+// In a job on an emulated node, the kernel's host name is the node's, and its NIS domain is this
+// text followed by the machine's own name.
+constexpr std::string_view kEmulatedOn = "emulated-on-";
+// The machine's own name, also on an emulated node, and without the domain.
 std::string host_name();
 std::string host_architecture();
 std::string host_glibc();

@@ -134,11 +134,11 @@ class Host(Cluster):
 
     def processes(self):
         """All that were started on this host, known by its private namespace."""
-        ours = os.readlink(f"/proc/{self.holder.pid}/ns/uts")
+        ours = os.readlink(f"/proc/{self.holder.pid}/ns/net")
         found = []
         for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if os.readlink(entry / "ns/uts") == ours and int(entry.name) != self.holder.pid:
+                if os.readlink(entry / "ns/net") == ours and int(entry.name) != self.holder.pid:
                     found.append(int(entry.name))
         return found
 

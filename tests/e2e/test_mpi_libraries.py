@@ -153,3 +153,14 @@ def test_a_rank_that_never_starts_fails_the_others(alice):
     task = f"[ $SLURM_PROCID = 2 ] || exec {library.program}"
     said = library.run("slurm", f"srun --mpi=pmi2 sh -c '{task}' 2>&1", code=1)
     assert any("the others wait for it to join them in MPI" in line for line in said)
+
+
+@pytest.mark.parametrize("name", ["openmpi5", "mpich", "intel-mpi"])
+def test_a_user_can_rehearse_it_on_emulated_nodes(network, name):
+    """Emulation too has a host of its own here, since MPI listens on every interface."""
+    user = network.add("login").alice
+    if user.run("unshare --map-current-user --uts true", code=None).returncode != 0:
+        pytest.skip("this kernel gives users no namespaces")
+    user.up('kill_grace = "1s"\n[[nodes]]\nnames = "gpu[1-2]"\ncpus = 4\n', emulate=True)
+    library = Library(name, user)
+    assert library.run("pbs", f"mpirun {library.program}") == SUMS

@@ -236,6 +236,29 @@ def test_aspire_interactive_test_project_and_scratch(user):
     assert user.out("berth run --build -A demo -- sh -c 'echo $CUDA_VISIBLE_DEVICES'") == "0\n"
 
 
+def test_aspire_scratch_is_there_before_the_first_job_and_keeps_its_files(user):
+    started(user, "aspire2a-plus")
+    scratch = user.user_home / "scratch"
+    early = scratch.resolve()
+    (scratch / "input").write_text("data\n")
+    script = "#PBS -P demo -l select=1:ngpus=1,walltime=420 -j oe\n"
+    script += f"cat ~/scratch/input {early}/input\n"
+    assert user.out("berth run -", stdin=script) == "data\ndata\n"
+    assert scratch.resolve() == user.home / "storage/scratch/users/demo"
+
+
+def test_aspire_modules_and_gpus_answer_after_a_login(user):
+    script = """
+        #!/bin/bash
+        #PBS -P demo -l select=2:ngpus=8,walltime=420,place=scatter -j oe
+        module load cuda/12.6.2 && nvidia-smi -L | grep -c emulated
+        pbs_tmrsh a2ap-dgx025 nvidia-smi -L | grep -c dgx025
+    """
+    assert started(user, "aspire2a-plus").out(f"berth run {user.write('job.sh', script)}") == (
+        "module (emulated): cuda/12.6.2 counts as loaded, but brings no software\n8\n8\n"
+    )
+
+
 def test_aspire_refuses_a_project_that_was_never_filled_in(user):
     user.write("job.sh", "#PBS -P <PROJECT_ID>\n#PBS -l select=1:ngpus=1,walltime=420\ntrue\n")
     assert verdicts(user, "--site aspire2a-plus job.sh") == {"unknown-account": "error"}

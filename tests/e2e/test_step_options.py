@@ -233,7 +233,7 @@ def test_sbcast_says_what_is_wrong(pair):
 
 def test_bcast_runs_a_copy_and_sends_its_libraries(pair):
     task = program(pair, "task", 'echo "$0"')
-    copies = in_job(pair, "-N2", f"srun --bcast=$PWD/ {task}").split()
+    copies = in_job(pair, "-N2", f"srun --bcast=$TMPDIR/ {task}").split()
     names = sorted(path.rpartition("/")[2] for path in copies)
     assert names == ["slurm_bcast_1.0_n1", "slurm_bcast_1.0_n2"]
 

@@ -115,7 +115,7 @@ def test_a_tasks_environment_describes_its_own_node(pair):
     for name, value in (item.split("=") for item in expected.split()):
         assert last[f"SLURM_{name}"] == value
     assert (last["SLURMD_NODENAME"], last["HOSTNAME"], last["MINE"]) == ("n2", "n1", "kept")
-    assert last["CACHE"] == last["TMPDIR"] + "/cache" != first["CACHE"]
+    assert last["CACHE"] == last["TMPDIR"] + "/cache" == first["CACHE"]
 
 
 def test_export_limits_a_steps_environment(pair):

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/paths.h"
+#include "config/layout/layout.h"
+#include "model/emulation.h"
 #include "os/account.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -30,6 +32,19 @@ void stand_in_for_storage(Site& site, const std::string& folder) {
     for (Area& area : site.site_environment.areas) {
         if (area.is_made_on_use() && !is_folder(parent_of(cut(area.path, '{').before)))
             area.path.insert(0, folder);
+    }
+}
+
+void link_stand_in_storage(const Site& site, const std::string& folder) {
+    const Placeholders places{.user = look_up_user(geteuid()).name, .home = own_home_folder()};
+    for (const Area& area : site.site_environment.areas) {
+        const std::string link = resolve_path(places.home, area.link);
+        const std::string own = folder_without_project(area, places);
+        if (area.link.empty() || !is_inside(own, folder) || exists(link)) continue;
+
+        make_folders(parent_of(own), 0755);
+        make_folders(own);
+        std::ignore = symlink(own.c_str(), link.c_str());
     }
 }
 

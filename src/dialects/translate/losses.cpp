@@ -22,6 +22,8 @@ struct Unmodelled {
 constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {Dialect::slurm, "distribution"},
     {Dialect::slurm, "gpu-bind"},
+    {Dialect::slurm, "tres-bind"},
+    {Dialect::slurm, "oom-kill-step"},
     {Dialect::slurm, "overcommit"},
     {Dialect::slurm, "wait"},
     {Dialect::slurm, "parsable"},
@@ -137,8 +139,8 @@ std::optional<Finding> unserved_word(const std::string& name, std::string_view l
     if (is_served) {
         return adaptation(
             Code::internal,
-            formatted("{} is now a shell function that heeds only the counts and hosts that it is "
-                      "given, and otherwise starts from the first node",
+            formatted("{} is now a shell function that keeps no account of what is in use, so "
+                      "each call starts from the first node unless it names a host",
                       name),
             "start an MPI program with mpirun");
     }

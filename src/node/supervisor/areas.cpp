@@ -6,8 +6,10 @@
 
 #include <algorithm>
 
+#include <cstdio>
 #include "base/paths.h"
 #include "dialects/common/runtime.h"
+#include "model/emulation.h"
 #include "os/account.h"
 #include "os/files.h"
 
@@ -48,6 +50,22 @@ void grant_area(const Launch& launch, const Area& area) {
         std::ignore = fchmodat(parent.get(), name.c_str(), S_ISGID | S_IRWXU | S_IRWXG, 0);
 }
 
+// An emulated site has linked a folder before it knew the user's project. That folder becomes the
+// project's, if the project has nothing yet, and its old path still leads to it.
+void adopt_folder_without_project(const Area& area, const Placeholders& places,
+                                  const std::string& folder) {
+    const std::string link = resolve_path(places.home, area.link);
+    const std::string early = folder_without_project(area, places);
+    struct stat status{};
+    const bool is_still_a_folder = lstat(early.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+    if (!is_still_a_folder || early == folder || real_path(link) != real_path(early)) return;
+
+    const bool is_moved = rename(early.c_str(), folder.c_str()) == 0;
+    if (!is_moved) return;
+    std::ignore = symlink(folder.c_str(), early.c_str());
+    unlink(link.c_str());
+}
+
 }  // namespace
 
 void grant_areas(const Launch& launch) {
@@ -66,9 +84,11 @@ void settle_in_areas(const Launch& launch) {
         } catch (const Failure&) {
             continue;
         }
+        if (area.link.empty() || places.home.empty() || !is_folder(folder)) continue;
+
+        if (launch.rules.emulate) adopt_folder_without_project(area, places, folder);
         // Whatever has the name already is the user's own.
-        if (!area.link.empty() && !places.home.empty() && is_folder(folder))
-            std::ignore = symlink(folder.c_str(), resolve_path(places.home, area.link).c_str());
+        std::ignore = symlink(folder.c_str(), resolve_path(places.home, area.link).c_str());
     }
 }
 

@@ -1,8 +1,10 @@
 #include "node/supervisor/folders.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/format.h"
@@ -34,6 +36,45 @@ void remove_stubborn(const std::string& path) {
     remove_tree(path);
 }
 
+std::string make_random_folder(const std::string& parent, const std::string& prefix,
+                               const User& owner) {
+    // An empty folder can be made even on a disk that has no room for any file.
+    if (free_space(parent) == 0) fail(Code::disk_full, formatted("{} is full", in_quotes(parent)));
+
+    std::string folder = formatted("{}/{}.XXXXXX", parent, prefix);
+    if (mkdtemp(folder.data()) == nullptr) fail_errno("make a folder in", parent);
+    hand_over(folder, owner);
+    return folder;
+}
+
+// A node's own folder is "berth.JOB.RANDOM", or "berth.JOB.HASH.RANDOM" where the common one is
+// "berth.JOB.HASH". Empty if there is no common one.
+std::string common_folder_of(const std::string& own) {
+    return std::ranges::count(base_name(own), '.') == 3 ? own.substr(0, own.rfind('.')) : "";
+}
+
+// Whether another node of the job still has its own folder beside the common one.
+bool is_used_by_other_node(const std::string& common, const User& owner) {
+    const std::string prefix = base_name(common) + ".";
+    return std::ranges::any_of(folder_entries(parent_of(common)), [&](const FolderEntry& entry) {
+        struct stat status{};
+        return entry.name.starts_with(prefix) &&
+               lstat(resolve_path(parent_of(common), entry.name).c_str(), &status) == 0 &&
+               status.st_uid == owner.uid;
+    });
+}
+
+// The node's own folder must have gone, so that of two nodes that end together one finds no other.
+void remove_common_folder(const std::string& common, const User& owner, Millis timeout) {
+    run_as(owner, timeout, [&] {
+        if (!is_used_by_other_node(common, owner)) remove_stubborn(common);
+    });
+    if (owner.uid == geteuid()) return;
+    run_as({.uid = geteuid()}, timeout, [&] {
+        if (!is_used_by_other_node(common, owner)) rmdir(common.c_str());
+    });
+}
+
 }  // namespace
 
 void make_job_folder(const std::string& folder, const Launch& launch) {
@@ -52,13 +93,38 @@ Fd make_step_socket(const std::string& path, const Launch& launch) {
 }
 
 std::string make_tmp_folder(const std::string& parent, JobId job, const User& owner) {
-    // An empty folder can be made even on a disk that has no room for any file.
-    if (free_space(parent) == 0) fail(Code::disk_full, formatted("{} is full", in_quotes(parent)));
+    return make_random_folder(parent, formatted("berth.{}", job), owner);
+}
 
-    std::string folder = formatted("{}/berth.{}.XXXXXX", parent, job);
-    if (mkdtemp(folder.data()) == nullptr) fail_errno("make a folder in", parent);
-    hand_over(folder, owner);
-    return folder;
+std::string make_own_tmp_folder(const Launch& launch) {
+    const Job& job = launch.view.job;
+    const Submission& submission = *launch.view.submission;
+    if (job.attempt.allocation.size() == 1)
+        return make_tmp_folder(launch.rules.tmp_folder, job.id, submission.owner);
+
+    const std::string attempt =
+        formatted("{} {} {} {}", launch.cluster, submission.owner.uid,
+                  submission.submitted.time_since_epoch().count(), job.attempt.number);
+    return make_random_folder(
+        launch.rules.tmp_folder,
+        formatted("berth.{}.{:08x}", job.id, stable_hash(attempt) & 0xffffffffU), submission.owner);
+}
+
+std::string make_common_tmp_folder(const std::string& own, const User& owner) {
+    const std::string common = common_folder_of(own);
+    if (common.empty()) return own;
+    mkdir(common.c_str(), S_IRWXU);
+
+    // Anyone can foresee the name, so the folder counts only if berth or the owner has made it.
+    const Fd folder = Fd::try_open(common, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    struct stat status{};
+    const bool is_private = fstat(folder.get(), &status) == 0 &&
+                            (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 &&
+                            (status.st_uid == owner.uid || status.st_uid == geteuid());
+    if (!is_private) return own;
+    if (geteuid() == 0 && fchown(folder.get(), owner.uid, owner.gid) != 0)
+        fail_errno("hand over", common);
+    return common;
 }
 
 std::string output_folder_for(const Launch& launch, const Home& home) {
@@ -91,6 +157,8 @@ void remove_folders(const std::string& job_folder, const Traces& traces, Millis 
         // The user may not write in the folder above, and tmp may hang.
         if (!is_own_job && !traces.tmp_folder.empty())
             run_as({.uid = geteuid()}, timeout, [&] { rmdir(traces.tmp_folder.c_str()); });
+        if (const std::string common = common_folder_of(traces.tmp_folder); !common.empty())
+            remove_common_folder(common, traces.owner, timeout);
     } catch (const Failure&) {
         // No process can be made. The temporary folder stays, which is better than a lost outcome.
         if (is_own_job) empty_job_folder();

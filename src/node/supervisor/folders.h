@@ -16,6 +16,13 @@ void make_job_folder(const std::string& folder, const Launch& launch);
 Fd make_step_socket(const std::string& path, const Launch& launch);
 // Makes it in `parent`, which may hang, so call this from a helper process.
 std::string make_tmp_folder(const std::string& parent, JobId job, const User& owner);
+// A job's TMPDIR has one name on all its nodes, since mpirun copies the first node's variables. So
+// a job on several nodes has two folders on each: the node's own, whose random name also marks the
+// job's processes, and the common one. Nodes that share a file system share the common folder, and
+// the last of them to end removes it. These two functions may hang as well.
+std::string make_own_tmp_folder(const Launch& launch);
+// Returns `own` for a job on one node, and if something else has taken the common name.
+std::string make_common_tmp_folder(const std::string& own, const User& owner);
 // The folder for output that the job names no file for. On a cluster of several hosts this is in
 // the user's home, which the hosts share, and the job's own process makes it.
 std::string output_folder_for(const Launch& launch, const Home& home);

@@ -85,6 +85,7 @@ private:
     Fd signals_;
     Supervisor supervisor_;  // after all else that can fail, since it writes the claim
 
+    std::string own_tmp_folder_;
     JobCgroup cgroup_;
     PeakMemory peak_memory_;
     HeadPort head_port_;

@@ -108,12 +108,20 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
     make_job_folder(surroundings_.job_folder, launch_);
     launch_.payload.script = {};  // it is in the job's folder now, and may be large
     surroundings_.output_folder = output_folder_for(launch_, home_);
-    const auto make_tmp = [&](const BeginStep& begin) {
-        begin(in_quotes(launch_.rules.tmp_folder), launch_.rules.contact_timeout);
-        return make_tmp_folder(launch_.rules.tmp_folder, attempt_.job, owner());
+    const auto make_in_tmp = [&](const std::function<std::string()>& make) {
+        const auto work = [&](const BeginStep& begin) {
+            begin(in_quotes(launch_.rules.tmp_folder), launch_.rules.contact_timeout);
+            return make();
+        };
+        return run_in_helper(work).get();
     };
-    made.tmp_folder = run_in_helper(make_tmp).get();
-    surroundings_.tmp_folder = made.tmp_folder;
+    own_tmp_folder_ = make_in_tmp([&] { return make_own_tmp_folder(launch_); });
+    made.tmp_folder = own_tmp_folder_;
+    surroundings_.tmp_folder = own_tmp_folder_;
+    if (launch_.view.job.attempt.allocation.size() > 1) {
+        surroundings_.tmp_folder =
+            make_in_tmp([&] { return make_common_tmp_folder(own_tmp_folder_, owner()); });
+    }
 
     step_socket_ = make_step_socket(spool_.step_socket(attempt_), launch_);
     if (!launch_.secret.empty()) write_file(spool_.secret(attempt_), launch_.secret);
@@ -154,7 +162,7 @@ void LocalJob::start_script() {
     if (child == 0) {
         listener_ = {};
         step_socket_ = {};
-        become_script({launch_, surroundings_, home_, cgroup_}, std::move(theirs));
+        become_script({launch_, surroundings_, home_, cgroup_, own_tmp_folder_}, std::move(theirs));
     }
     script_ = Channel(std::move(ours));
 }
@@ -163,8 +171,8 @@ void LocalJob::start_step_server() {
     auto ends = make_socket_pair();
     step_server_pid_ =
         fork_to_run(steps::kStepServerName, {step_socket_.get(), ends.second.get()}, [&]() -> int {
-            become_step_server({launch_, surroundings_, home_, cgroup_}, step_socket_,
-                               std::move(ends.second));
+            become_step_server({launch_, surroundings_, home_, cgroup_, own_tmp_folder_},
+                               step_socket_, std::move(ends.second));
         });
     step_server_ = Channel(std::move(ends.first));
 }
@@ -280,7 +288,7 @@ void LocalJob::write_summary(const JobView& ended, const LogFile& log) {
 
 void LocalJob::start_stage_out(const Outcome& outcome, const Logs& logs) {
     stage_out_pid_ = fork_to_run("berth-stage-out", {}, [&] {
-        run_stage_out({launch_, surroundings_, home_, cgroup_}, outcome, logs);
+        run_stage_out({launch_, surroundings_, home_, cgroup_, own_tmp_folder_}, outcome, logs);
         return 0;
     });
     has_children_ = true;

@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "base/utf8.h"
 #include "node/supervisor/areas.h"
+#include "node/supervisor/emulated_host.h"
 #include "node/supervisor/node_checks.h"
 #include "node/supervisor/process_limit.h"
 #include "node/supervisor/relay.h"
@@ -78,13 +79,16 @@ std::optional<gid_t> requested_group(const Submission& submission) {
 steps::JobEnvironment enter(const StartContext& context) {
     const Submission& submission = *context.launch.view.submission;
     setsid();
-    mark_own_process(context.surroundings.tmp_folder);
+    mark_own_process(context.own_tmp_folder);
 
     std::optional<gid_t> group;
     try {
         context.cgroup.admit(0);
         grant_areas(context.launch);
         group = requested_group(submission);
+        if (context.launch.rules.emulate)
+            enter_emulated_host(context.launch, context.own_tmp_folder,
+                                context.surroundings.tmp_folder);
         become(submission.owner, group);
     } catch (const Failure& failure) {
         throw NodesFault(failure.what());

@@ -15,6 +15,7 @@ struct StartContext {
     const Surroundings& surroundings;
     const Home& home;
     const JobCgroup& cgroup;
+    const std::string& own_tmp_folder;  // its random name marks the job's processes
 };
 
 // Each function becomes the user before it touches any path of the user's, so a hung file system

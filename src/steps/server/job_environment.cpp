@@ -167,15 +167,15 @@ std::string JobEnvironment::command_after_login(const Strings& words,
                                : formatted("export {0}={1}\"${{{0}:+:${0}}}\"\n", name,
                                            shell_quoted(join(folders, ":")));
     };
-    const Software& software = launch_.target.software;
     write_file(
         path,
         (launch_.view.spec().program.outranks_login
              ? export_lines(launch_.payload.environment, environment)
              : "") +
-            put_first("PATH", software.path) +
+            put_first("PATH", node_path(launch_, installation_)) +
             put_first("PATH", {installation_.drop_ins(), home_.commands_folder()}) +
-            put_first("MODULEPATH", software.modules) +
+            put_first("MODULEPATH", node_module_path(launch_)) +
+            module_command_after_login(launch_, installation_) +
             formatted(
                 "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES={}\ncd {} && exec {}\n",
                 shell_quoted(variable(environment, "CUDA_VISIBLE_DEVICES")),

@@ -36,20 +36,6 @@ bool has_emulated_modules(const Launch& launch) {
            (!trees.empty() && std::ranges::none_of(trees, is_folder));
 }
 
-// The folders that go first on PATH.
-Strings node_path(const Launch& launch, const Installation& installation) {
-    Strings folders = launch.target.software.path;
-    if (launch.rules.emulate && launch.target.gpu.count > 0)
-        folders.push_back(installation.emulated_tools());
-    return folders;
-}
-
-// The trees that go first on MODULEPATH.
-Strings node_module_path(const Launch& launch) {
-    const Software& software = launch.target.software;
-    return software.needs_module_use ? Strings{} : software.modules;
-}
-
 void erase_starting_with(Environment& environment, const Strings& prefixes) {
     std::erase_if(environment, [&](const auto& entry) {
         return std::ranges::any_of(
@@ -105,6 +91,25 @@ void put_first(Environment& environment, const char* name, const Strings& folder
 }
 
 }  // namespace
+
+Strings node_path(const Launch& launch, const Installation& installation) {
+    Strings folders = launch.target.software.path;
+    if (launch.rules.emulate && launch.target.gpu.count > 0)
+        folders.push_back(installation.emulated_tools());
+    return folders;
+}
+
+Strings node_module_path(const Launch& launch) {
+    const Software& software = launch.target.software;
+    return software.needs_module_use ? Strings{} : software.modules;
+}
+
+std::string module_command_after_login(const Launch& launch, const Installation& installation) {
+    if (!has_emulated_modules(launch)) return {};
+    const std::string script = shell_quoted(installation.module_script());
+    return formatted("export BASH_ENV={0}; . {0}\n[ -z \"${{BASH-}}\" ] || export -f module ml\n",
+                     script);
+}
 
 Environment with_nodes_software(Environment given, const Launch& launch,
                                 const Installation& installation) {
