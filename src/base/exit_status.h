@@ -15,6 +15,8 @@ struct ExitStatus {
         return {.code = WEXITSTATUS(status)};
     }
 
+    // The reverse of from_wait().
+    int wait_status() const { return signal != 0 ? signal : code * 256; }
     // As sh reports it in $?.
     int shell_code() const { return signal == 0 ? code : 128 + signal; }
 };

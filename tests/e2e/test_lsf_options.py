@@ -1,8 +1,10 @@
 """The options and variables of LSF's commands that change what runs, or which jobs are meant."""
 
+import os
 import re
+import signal
 
-from harness import wait_for
+from harness import parent_of, wait_for
 
 
 def ids(lab, options=""):
@@ -111,3 +113,23 @@ def test_bhist_selects_by_the_time_of_submission(lab):
     lab.run("bsub -K -J old true")
     assert " old " in lab.out("bhist -a -S 2020/01/01,")
     assert " old " not in lab.run("bhist -a -S 2020/01/01,2020/02/01", code=None).stdout
+
+
+def test_half_a_copy_is_not_staged_out_over_the_original(lab):
+    lab.write("bin/cp", f'#!/bin/sh\nhead -c 4 "$3" >"$4"; touch half; {lab.gate()}\n')
+    (lab.work / "bin/cp").chmod(0o755)
+    lab.write("data", "0123456789")
+    lab.run(
+        ["bsub", "-f", "data <> copy", "true"], env={"PATH": f"{lab.work}/bin:{lab.env['PATH']}"}
+    )
+    wait_for((lab.work / "half").exists)
+    lab.run("bkill 1")
+    lab.finished(1)
+    assert lab.read("data") == "0123456789"
+
+
+def test_a_job_does_not_run_again_if_its_supervisor_dies_in_the_post_command(lab):
+    lab.run(["bsub", "-r", "-Ep", f"echo $PPID >stage-out; {lab.gate()}", "echo ran >>runs"])
+    os.kill(parent_of(int(lab.wait_for_text("stage-out"))), signal.SIGKILL)
+    assert lab.finished(1)["restarts"] == 0 and lab.read("runs") == "ran\n"
+    lab.open_gate()

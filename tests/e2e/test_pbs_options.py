@@ -51,6 +51,14 @@ def test_another_host_is_reached_with_scp_which_may_fail_or_hang(lab):
     assert lab.finished(2)["state"] == "cancelled"
 
 
+def test_several_results_are_not_staged_out_over_each_other(lab):
+    lab.write("job.sh", "#!/bin/sh\necho A >a.out; echo B >b.out\n")
+    lab.run(f"qsub -j oe -o log -W sandbox=PRIVATE -W stageout=*.out@{HOST}:{lab.work}/all job.sh")
+    lab.finished(1)
+    assert "2 files match" in lab.read("log")
+    assert sorted(path.name for path in lab.user_home.glob("*/*.out")) == ["a.out", "b.out"]
+
+
 def test_limits_reach_the_script(lab):
     assert (
         run_job(lab, "-l pcput=100,pvmem=4gb,file=1mb", "ulimit -t; ulimit -v; ulimit -f")

@@ -53,6 +53,11 @@ std::string common_folder_of(const std::string& own) {
     return std::ranges::count(base_name(own), '.') == 3 ? own.substr(0, own.rfind('.')) : "";
 }
 
+bool is_private_folder(const struct stat& status, uid_t owner) {
+    return S_ISDIR(status.st_mode) && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 &&
+           status.st_uid == owner;
+}
+
 // Whether another node of the job still has its own folder beside the common one.
 bool is_used_by_other_node(const std::string& common, const User& owner) {
     const std::string prefix = base_name(common) + ".";
@@ -67,7 +72,11 @@ bool is_used_by_other_node(const std::string& common, const User& owner) {
 // The node's own folder must have gone, so that of two nodes that end together one finds no other.
 void remove_common_folder(const std::string& common, const User& owner, Millis timeout) {
     run_as(owner, timeout, [&] {
-        if (!is_used_by_other_node(common, owner)) remove_stubborn(common);
+        // Another user may have made a folder of that name, which the job then did without.
+        struct stat status{};
+        const bool is_ours =
+            lstat(common.c_str(), &status) == 0 && is_private_folder(status, owner.uid);
+        if (is_ours && !is_used_by_other_node(common, owner)) remove_stubborn(common);
     });
     if (owner.uid == geteuid()) return;
     run_as({.uid = geteuid()}, timeout, [&] {
@@ -118,10 +127,10 @@ std::string make_common_tmp_folder(const std::string& own, const User& owner) {
     // Anyone can foresee the name, so the folder counts only if berth or the owner has made it.
     const Fd folder = Fd::try_open(common, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     struct stat status{};
-    const bool is_private = fstat(folder.get(), &status) == 0 &&
-                            (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 &&
-                            (status.st_uid == owner.uid || status.st_uid == geteuid());
-    if (!is_private) return own;
+    if (fstat(folder.get(), &status) != 0) return own;
+    const bool is_fresh = is_private_folder(status, geteuid()) &&
+                          list_folder(formatted("/proc/self/fd/{}", folder.get())).empty();
+    if (!is_fresh && !is_private_folder(status, owner.uid)) return own;
     if (geteuid() == 0 && fchown(folder.get(), owner.uid, owner.gid) != 0)
         fail_errno("hand over", common);
     return common;

@@ -117,7 +117,7 @@ void LocalJob::reap() {
             // Turn the waiting client away, or a step server that cannot start is tried for ever.
             if (step_socket_) accept_from(step_socket_);
         }
-        if (child == stage_out_pid_) supervisor_.on_stage_out_exit();
+        if (child == stage_out_pid_) supervisor_.on_stage_out_exit(ExitStatus::from_wait(status));
         if (child == surroundings_.script_pid) {
             read_script();
             supervisor_.on_script_exit(ExitStatus::from_wait(status));

@@ -89,15 +89,29 @@ std::string target_of(const std::string& source, const std::string& destination)
                                   : destination;
 }
 
+// Otherwise each copy would replace the last.
+void require_room_for(const Strings& sources, const std::string& destination) {
+    if (sources.size() == 1 || is_folder(destination)) return;
+    fail(Code::bad_value, formatted("{} files match, and {} is not a folder", sources.size(),
+                                    in_quotes(destination)));
+}
+
 // The file that lists what stage_in() has made, with a null byte after each path.
 std::string copies_file(const steps::JobEnvironment& job) {
     return job.surroundings().job_folder + "/staged-in";
+}
+
+// It exists once stage_in() has made every copy. Until then a job's file may be half a copy, which
+// must not be staged out over the whole one.
+std::string staged_in_mark(const steps::JobEnvironment& job) {
+    return job.surroundings().job_folder + "/staged-in-whole";
 }
 
 void copy_in(const steps::JobEnvironment& job, const FileTransfer& transfer) {
     const bool is_remote = !transfer.storage_host.empty();
     const Strings sources =
         is_remote ? Strings{transfer.storage_path} : files_matching(transfer.storage_path);
+    require_room_for(sources, transfer.job_path);
     for (const std::string& source : sources) {
         const std::string target = target_of(source, transfer.job_path);
         if (!is_remote && is_same_file(source, target)) continue;
@@ -119,14 +133,23 @@ void copy_in(const steps::JobEnvironment& job, const FileTransfer& transfer) {
 // Returns the job's files that now have a copy elsewhere.
 Strings copy_out(const steps::JobEnvironment& job, const FileTransfer& transfer) {
     const std::string& stored = transfer.storage_path;
+    const Strings sources = files_matching(transfer.job_path);
+    if (!transfer.storage_host.empty()) {
+        // In one call, so that scp refuses to put several files in the place of one.
+        Strings words{"scp", "-Brp", "--"};
+        words.insert(words.end(), sources.begin(), sources.end());
+        words.push_back(transfer.storage_host + ":" + stored);
+        run_copy(job, words);
+        // The job's files stay, since that host may reach these very files under that path.
+        return {};
+    }
+
+    const bool appends = transfer.direction == FileTransfer::Direction::append;
+    if (!appends) require_room_for(sources, stored);
     Strings copied;
-    for (const std::string& source : files_matching(transfer.job_path)) {
-        if (!transfer.storage_host.empty()) {
-            // The job's file stays, since that host may reach this very file under that path.
-            run_copy(job, {"scp", "-Brp", "--", source, transfer.storage_host + ":" + stored});
-        } else if (is_same_file(source, target_of(source, stored))) {
-            continue;
-        } else if (transfer.direction == FileTransfer::Direction::append) {
+    for (const std::string& source : sources) {
+        if (is_same_file(source, target_of(source, stored))) continue;
+        if (appends) {
             run_copy(job, {"/bin/sh", "-c", R"(cat -- "$1" >>"$2")", "sh", source, stored});
         } else {
             run_copy(job, {"cp", "-RLp", "--", source, stored});
@@ -162,12 +185,9 @@ void run_post_command(const steps::JobEnvironment& job, const Outcome& outcome) 
     const std::string& line = job.launch().view.spec().staging.post_command;
     if (line.empty()) return;
 
-    // As waitpid() gives it.
-    const int status =
-        outcome.status.signal != 0 ? outcome.status.signal : outcome.status.code * 256;
     Environment environment = job.environment();
     if (const std::string& name = job.runtime().wait_status_variable; !name.empty())
-        environment[name] = std::to_string(status);
+        environment[name] = std::to_string(outcome.status.wait_status());
     const int code = run_line(job, line, environment);
     if (code != 0)
         tell_owner(job, formatted("the post-execution command exited with code {}", code));
@@ -197,6 +217,7 @@ void stage_in(const steps::JobEnvironment& job) {
                                          failure.what()));
         }
     }
+    if (!job.runtime().transfers.empty()) write_file(staged_in_mark(job), "");
 
     const std::string& line = job.launch().view.spec().staging.pre_command;
     const int code = line.empty() ? 0 : run_line(job, line, job.environment());
@@ -221,7 +242,8 @@ void stage_out(const steps::JobEnvironment& job, const Outcome& outcome, const L
         if (!path.empty()) spare.emplace_back(path);
     }
 
-    const bool has_copied = outcome.cause == Cause::launch_failed || copy_all_out(job, spare);
+    const bool has_begun = outcome.cause != Cause::launch_failed && exists(staged_in_mark(job));
+    const bool has_copied = !has_begun || copy_all_out(job, spare);
     run_post_command(job, outcome);
     if (!has_copied) {
         tell_owner(job, "its files stay in " + job.runtime().folder);

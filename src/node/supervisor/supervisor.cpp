@@ -137,14 +137,25 @@ bool Supervisor::has_news() const {
     return (report_.ready && !runs_script(launch_)) || report_.logs || report_.outcome;
 }
 
-void Supervisor::publish() {
-    bool is_written = claim_.write(report_);
-    if (!is_written && !report_.steps.empty()) {
-        // On a full disk the claim cannot grow, and the outcome matters more than the steps.
-        Report shorter = report_;
-        shorter.steps.clear();
-        is_written = claim_.write(shorter);
+// An agent reads the claim only once this process has died.
+bool Supervisor::write_claim() {
+    Report claimed = report_;
+    if (has_begun_stage_out_ && !claimed.outcome) {
+        // The script has run, and must not run again.
+        claimed.outcome = outcome_;
+        claimed.outcome->at = clock_.now();
+        claimed.outcome->detail = "its stage-out or post-execution command was interrupted";
     }
+    if (claim_.write(claimed)) return true;
+
+    // On a full disk the claim cannot grow, and the outcome matters more than the steps.
+    if (claimed.steps.empty()) return false;
+    claimed.steps.clear();
+    return claim_.write(claimed);
+}
+
+void Supervisor::publish() {
+    const bool is_written = write_claim();
     // If no agent is connected, the next one reads the claim or is told when it connects.
     host_.send_to_agent(report_);
     if (!report_.outcome) return;
@@ -258,7 +269,10 @@ void Supervisor::on_session_end(const Outcome& outcome) {
 }
 
 // Whatever the post-command has left running is killed.
-void Supervisor::on_stage_out_exit() {
+void Supervisor::on_stage_out_exit(ExitStatus status) {
+    if (status.shell_code() != 0 && !killing_until_)
+        write_to_log(
+            "berth: error: the stage-out has failed, so the job's files stay where they are\n");
     stage_out_limit_.reset();
     if (!killing_until_) next_step_ = clock_.steady() + kLinger;
 }
@@ -454,6 +468,7 @@ void Supervisor::stage_out() {
         stage_out_limit_ = std::max(limit_.value_or(least), least);
     }
 
+    if (write_claim()) claim_.sync();
     try {
         host_.start_stage_out(outcome_, report_.logs.value_or(Logs{}));
     } catch (const Failure& failure) {

@@ -58,7 +58,7 @@ public:
     void on_script_exit(ExitStatus status);
     // The step server says that the interactive session is over.
     void on_session_end(const Outcome& outcome);
-    void on_stage_out_exit();
+    void on_stage_out_exit(ExitStatus status);
     // The step server says that a step has begun or has ended.
     void on_step(StepRecord step);
     void on_shutdown();
@@ -81,6 +81,7 @@ private:
     bool is_due(const Alarm& alarm) const { return alarm && *alarm <= clock_.steady(); }
     Millis running_time() const;
     bool has_news() const;
+    bool write_claim();
     void publish();
 
     std::optional<LaunchFault> run_preparations();
