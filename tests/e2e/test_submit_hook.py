@@ -44,6 +44,12 @@ def test_an_amended_job_is_still_held_to_the_sites_limits(user):
     assert "1h" in user.run("berth submit -- true", code=1).stderr
 
 
+def test_a_hook_that_repeats_the_jobs_size_changes_nothing(user):
+    up_with_hook(user, "echo cpus=$BERTH_JOB_NUM_CPUS; echo gpus=$BERTH_JOB_NUM_GPUS")
+    job = user.show(user.out("sbatch --parsable -H -n 4 -c 2 --gpus=2 --wrap true").strip())
+    assert (job["tasks"], job["cpus"], job["gpus"]) == (4, 8, 2)
+
+
 @pytest.mark.parametrize(
     ("body", "complaint"),
     [

@@ -36,6 +36,15 @@ void check_lengths(const JobSpec& spec) {
     check("container image", spec.program.container, kLongestPath);
     check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
 
+    // Each running task has a copy of these.
+    constexpr std::size_t kLongestExtras = std::size_t{64} << 10U;
+    std::string extras = spec.submit_line + spec.staging.pre_command + spec.staging.post_command;
+    for (const auto& [key, text] : spec.labels) extras += key + text;
+    for (const FileTransfer& transfer : spec.staging.transfers)
+        extras += transfer.job_path + " " + transfer.storage_host + ":" + transfer.storage_path;
+    extras.append(spec.requeue_codes.size(), ' ');
+    check("staging, commands and PBS or LSF attributes together", extras, kLongestExtras);
+
     // Or a message that holds the job could not be read back.
     if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
         fail(Code::too_large, "the job's dependency or features nest too deeply",

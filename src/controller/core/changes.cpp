@@ -99,6 +99,7 @@ public:
 private:
     // By pending job.
     using OwnRequests = std::map<JobId, std::shared_ptr<const Submission>>;
+
     // A running job is not admitted again, so its queue's default time limit is looked up here.
     JobChange change_for_running(const JobSpec& spec) const {
         JobChange change = change_;
@@ -166,6 +167,12 @@ private:
                             "rest of its array",
                             formatted("change the whole array, {}", entry.id())));
         }
+        if (entry.submission->spec.deadline && (change_.time_limit || change_.queue)) {
+            fail(error_about(
+                ref_, Code::unsupported,
+                "shares its deadline, and so its time limit, with the rest of its array",
+                formatted("change the whole array, {}", entry.id())));
+        }
         const OwnRequests own_requests = own_requests_after_change(named, false);
 
         std::size_t gained = 0;
@@ -202,7 +209,7 @@ private:
             auto [changed, news] = after_change(state_, caller_, *view.submission, change_);
             check_new_priority(*view.submission);
             check_new_queues(*view.submission, changed);
-            if (!changed.awaited.empty() && changed.awaited != view.submission->awaited) {
+            if (!changed.awaited.empty()) {
                 fail(error_about(
                     view.job.ref(), Code::denied,
                     "would need an operator's approval, which only a whole array can have",
@@ -211,6 +218,12 @@ private:
 
             auto request = std::make_shared<Submission>(*own_part(changed));
             request->asked = changed.asked;
+            if (encode(Request(SubmitRequest{.spec = request->spec})).size() > kLargestOwnRequest) {
+                fail(error_about(
+                    view.job.ref(), Code::too_large,
+                    "has too long a request to be changed apart from its array",
+                    "change the whole array, or submit those tasks as a job of their own"));
+            }
             requests[view.job.id] = std::move(request);
             findings_ = std::move(news);
         }
@@ -252,8 +265,9 @@ private:
         const auto kept = own_part(submission);
         state_.ledger().keep_for_finished_tasks(*kept);
         for (const JobId id : state_.jobs_named({.id = submission.id})) {
-            if (!state_.job(id).on_node() || state_.job(id).attempt.own_submission) continue;
+            if (!state_.job(id).on_node()) continue;
             Job job = state_.job(id);
+            if (job.attempt.own_submission || job.own_request) continue;
             job.attempt.own_submission = kept;
             state_.save(job);
         }

@@ -20,6 +20,8 @@ constexpr std::int64_t kMostTaskRanges = 100'000;
 
 // Each such job is offered to the scheduler afresh whenever anything happens to its array.
 constexpr std::size_t kMostWithOwnRequest = 1000;
+// When encoded. Each counts as twice that towards its owner's share of memory.
+constexpr std::size_t kLargestOwnRequest = std::size_t{16} << 10U;
 
 // The id under which the scheduler knows a pending job. An array's tasks share its id. Those with a
 // request of their own go by their job's id, negated, since that too may be the array's id.

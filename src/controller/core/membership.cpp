@@ -100,8 +100,14 @@ void note_address(State& state, const std::string& node, const std::string& addr
 void enrol(State& state, const std::string& node, Role role, const std::string& key) {
     require_free_name(state, node, key);
     const auto same_host = std::ranges::find(state.nodes(), key, &Node::key);
-    if (same_host != state.nodes().end() && same_host->name != node)
+    if (same_host != state.nodes().end() && same_host->name != node) {
+        // A request to join does not prove that its sender holds the key.
+        if (same_host->online || same_host->role != role) {
+            fail(Code::conflict, formatted("this host is already the node {}", same_host->name),
+                 formatted("ask an operator to run: berth rename {} {}", same_host->name, node));
+        }
         rename_node(state, std::string(same_host->name), node, {});
+    }
 
     const Node* known = state.find_node(node);
     Node member = known == nullptr ? Node{.name = node} : *known;

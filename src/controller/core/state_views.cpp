@@ -22,9 +22,9 @@ std::size_t State::weight_of(uid_t user) const {
 
 std::size_t State::weight_of(const Job& job) {
     constexpr std::size_t kRecordAndIndexes = 1000;
-    constexpr std::size_t kOwnRequest = 3000;
     return (job.id == job.submission ? 0 : kRecordAndIndexes) +
-           (job.own_request ? kOwnRequest : 0) + (job.tasks.ranges.size() * sizeof(IndexRange));
+           (job.own_request ? 2 * kLargestOwnRequest : 0) +
+           (job.tasks.ranges.size() * sizeof(IndexRange));
 }
 
 std::vector<JobId> State::jobs_named(const JobRef& ref) const {

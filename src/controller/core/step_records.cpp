@@ -25,7 +25,7 @@ void store_steps(State& state, JobId id, const Report& report, Instant now) {
         step.started = by_own_clock(step.started);
         if (step.outcome) {
             step.outcome->at = by_own_clock(step.outcome->at);
-            if (step.outcome->status.shell_code() > summary.worst.shell_code())
+            if (step.outcome->status.wait_status() > summary.worst.wait_status())
                 summary.worst = step.outcome->status;
         }
         if (step.number >= 0 && step.number < kMostRecordedSteps)
@@ -33,7 +33,7 @@ void store_steps(State& state, JobId id, const Report& report, Instant now) {
     }
 
     state.send(job.attempt.allocation.front().node, StepsStored{attempt_of(job), revision});
-    if (!before.has_steps || before.worst.shell_code() != summary.worst.shell_code())
+    if (!before.has_steps || before.worst.wait_status() != summary.worst.wait_status())
         state.save(job);
 }
 

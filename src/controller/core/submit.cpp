@@ -10,6 +10,7 @@
 #include "model/redaction.h"
 #include "model/rule_id.h"
 #include "model/wording.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
@@ -95,6 +96,27 @@ void warn_if_hopeless(State& state, JobId id) {
     state.amend(warned);
 }
 
+// An agent from before these would run the job without them, and say nothing.
+void refuse_if_agents_are_too_old(const State& state, const Submission& submission) {
+    const JobSpec& spec = submission.spec;
+    const JobSpec newer{
+        .program = {.group = spec.program.group}, .limits = spec.limits, .staging = spec.staging};
+    if (encode(Request(SubmitRequest{.spec = newer})) == encode(Request(SubmitRequest{}))) return;
+
+    for (const std::string& name : submission.queues()) {
+        const Queue* queue = state.site().find_queue(name);
+        for (const Node& node : state.nodes()) {
+            if (queue == nullptr || !queue->has(node) || !node.online || !node.boot_id.empty())
+                continue;
+            fail(Code::unsupported,
+                 formatted("{} has an older berth, which would pass over the job's staging, limits "
+                           "or group",
+                           node.name),
+                 "submit the job once the administrator has upgraded that node");
+        }
+    }
+}
+
 }  // namespace
 
 void refuse_if_crowding(const State& state, const User& owner, std::size_t more_bytes) {
@@ -139,6 +161,7 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     JobSpec& spec = submission->spec;
     note_if_name_is_private(spec, request.payload.script);
     refuse_if_too_late(spec, now);
+    refuse_if_agents_are_too_old(state, *submission);
     spec.dependency = resolve(state, spec, caller.user.uid, now);
     const auto followers = followers_of(state, *submission);
     refuse_if_crowding(state, submission);

@@ -78,6 +78,14 @@ std::optional<Environment> variables_of_change(const State& state, const Caller&
     const std::optional<JobView> view = job_to_be_changed(state, request.job);
     if (!view || is_operator(state, caller) || view->submission->owner.uid != caller.user.uid)
         return std::nullopt;
+    // The hook is shown one request, so the tasks must have the same.
+    const std::vector<JobId> ids = state.jobs_named(request.job);
+    const auto has_own_request = [&](JobId id) { return state.job(id).own_request != nullptr; };
+    if (ids.size() > 1 && std::ranges::any_of(ids, has_own_request)) {
+        fail(error_about(request.job, Code::unsupported,
+                         "has tasks that differ, and the site's submit hook must see each change",
+                         "change the tasks that 'berth queue' lists apart one line at a time"));
+    }
     Environment variables = hook_variables_of(as_it_would_be_asked(*view, request.change),
                                               caller.user, caller.identities);
     variables["BERTH_JOB_ID"] = std::to_string(view->job.submission);
@@ -190,6 +198,11 @@ Amendment parse_amendment(std::string_view output, const Resources& resources) {
         if (!has_value) fail(Code::bad_value, in_quotes(line) + " is not KEY=VALUE");
         read_amended_key(trim(key), trim(value), amendment, size);
     }
+    // A number that the job has already changes nothing, though asking for it anew might.
+    if (size.nodes == resources.hosts()) size.nodes.reset();
+    if (size.cpus == resources.cpus()) size.cpus.reset();
+    if (size.gpus == resources.gpus()) size.gpus.reset();
+    if (size.memory == resources.memory()) size.memory.reset();
     if (size.nodes || size.cpus || size.gpus || size.memory)
         amendment.change.resources = resized(resources, size);
     return amendment;
