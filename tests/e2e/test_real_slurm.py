@@ -6,7 +6,7 @@ import pytest
 from harness import variables, wait_for
 from real_slurm import real_slurm
 
-# Those of Slurm's that differ by nature, or that berth has no use for, and two that came after 22.05.
+# Those of Slurm's that differ by nature, that berth has no use for, or that came after 22.05.
 UNCOMPARED = re.compile(
     "SLURM_(CONF|WORKING_CLUSTER|CLUSTER_NAME|TASK_PID|JOB_?ID|SUBMIT_(DIR|HOST)|JOB_QOS"
     "|JOB_(START|END)_TIME)"

@@ -27,7 +27,7 @@ def queued(lab, options="", **more):
 def test_scancel_cancels_only_the_jobs_that_its_options_choose(user):
     user.up(SITE + QOS)
     low, high, other = (sbatch(user, f"-H --qos={qos}") for qos in ("low", "high", "high"))
-    for empty in ("--qos=", "--name=", "--partition=", "--state="):
+    for empty in ("''", "--qos=", "--name=", "--partition=", "--state="):
         user.run(f"scancel --me {empty}", code=1)
     user.run("scancel --me --reservation=none")
     assert (
@@ -161,11 +161,13 @@ def test_open_mode_holds_after_a_requeue(lab, mode, expected):
 
 def test_files_can_name_a_jobs_variables_and_nodes(lab):
     lab.write("variables", b"ONE=a,b\nc\0TWO=2\0")
-    lab.write("nodes", "n1\r\n")
+    lab.write("nodes", "# ours\r\nn1\r\nn1*2\r\n")
     seen = output_of(
         lab, "--export-file=variables -F nodes", 'echo "$ONE/$TWO/$NO"', env={"NO": "x"}
     )
     assert seen == "a,b\nc/2/\n"
+    assert output_of(lab, "--export-file=variables --export=TWO=9", "echo $TWO") == "9\n"
+    assert "names no node" in lab.run("sbatch -F /dev/null --wrap true", code=255).stderr
     assert "nosuch" in lab.run("sbatch -F nosuch --wrap true", code=1).stderr
 
 
@@ -185,6 +187,8 @@ def test_propagate_chooses_the_limits_that_a_job_gets(lab):
     assert output_of(lab, "", "ulimit -n; ulimit -t") == "321\nunlimited\n"
     open_files, cpu_seconds = output_of(lab, "--propagate=CPU", "ulimit -n; ulimit -t").split()
     assert open_files != "321" and cpu_seconds == "4321"
+    assert output_of(lab, "", "ulimit -Sn 222; srun --propagate=NONE sh -c 'ulimit -n'") != "222\n"
+    assert "not a limit" in lab.run("sbatch --propagate=NOFLIE --wrap true", code=255).stderr
 
 
 def test_a_job_knows_when_it_started_and_must_end(lab):
@@ -206,6 +210,27 @@ def test_one_waiting_task_of_an_array_can_be_changed(lab):
     lab.run(f"scontrol release {job}")
     lab.drain()
     assert [lab.read(f"{task}.out") for task in (2, 3, 4)] == ["main 1\n", "short 2\n", "main 1\n"]
+
+
+def test_a_changed_task_keeps_its_request_when_the_others_change(lab):
+    job = sbatch(lab, "-H -a 1-3 -t 5", lab.gate())
+    lab.run(f"scontrol update job={job}_1 TimeLimit=50 Partition=short")
+    lab.run(f"scontrol release {job}_1")
+    lab.started(f"{job}_1")
+    lab.run(f"scontrol update job={job}_[2-3] comment=x")
+    assert lab.out("squeue -h -t R -o '%l %P'") == "50:00 short\n"
+
+
+def test_changing_one_task_is_no_way_round_a_limit(user):
+    user.up(SITE + '[[rules]]\nname = "big"\nmax_time = "1h"\nmax_cpus = 4\naction = "hold"\n')
+    awaiting = sbatch(user, "-a 1-3 -t 10 -c 5")
+    timed = sbatch(user, "-H -a 1-3 -t 10 --deadline=now+1hour")
+    user.write("job.sh", "#!/bin/sh\ntrue\n")
+    large = int(
+        user.out(["sbatch", "--parsable", "-H", "-a", "1-3", "-t5", "job.sh", "x" * 100_000])
+    )
+    for job, complaint in [(awaiting, "approval"), (timed, "deadline"), (large, "too long")]:
+        assert complaint in user.run(f"scontrol update job={job}_1 TimeLimit=59", code=1).stderr
 
 
 def test_a_slurm_command_that_berth_lacks_says_so(lab):

@@ -52,12 +52,28 @@ def test_running_steps_are_listed_and_end_with_their_job(lab):
     assert lab.out(f"squeue -h -s {job}.1 -o %N") == "n1\n"
     assert f"StepId={job}.1 " in lab.out(f"scontrol show step {job}.1")
     assert lab.out(f"sstat -anP -j {job} -o JobID") == f"{job}.batch\n{job}.1\n"
+    assert lab.out(f"sstat -nP -j {job}.1 -o JobID") == f"{job}.1\n"
+    assert "not found running" in lab.run(f"sstat -j {job}.0").stderr
+    lab.run(f"scancel --name=other {job}.1")
+    lab.run(f"scancel -i {job}.1", stdin="n\n")
     assert rows(lab, f"-j {job}.1 -o State,End") == [["RUNNING", "Unknown"]]
 
     lab.run(f"scancel {job}")
     lab.finished(job)
     assert rows(lab, f"-j {job}.0,{job}.1 -o State") == [["COMPLETED"], ["CANCELLED"]]
     assert lab.out("squeue -hs") == ""
+
+
+def test_truncate_counts_only_the_period(lab):
+    job = sbatch(lab, "srun true; sleep 4")
+    lab.finished(job)
+    ((start,),) = rows(lab, f"-j {job}.0 -o End")
+    first, last = (
+        datetime.datetime.fromisoformat(start) + datetime.timedelta(0, n) for n in (2, 3)
+    )
+    period = f"-T -j {job} -S {first:%FT%T} -E {last:%FT%T}"
+    assert rows(lab, f"{period} -o JobID,ElapsedRaw") == [[f"{job}", "1"], [f"{job}.batch", "1"]]
+    assert lab.json(f"sacct --json {period}")["jobs"][0]["time"]["elapsed"] == 1
 
 
 def test_a_job_that_srun_makes_has_one_step(lab):
@@ -115,9 +131,7 @@ def test_a_script_can_be_read_back_but_only_by_its_owner(host):
 
 def test_sreport_sums_what_the_ledger_has(user):
     accounts = '[[accounts]]\nname = "physics"\n[[accounts]]\nname = "optics"\nparent = "physics"\n'
-    user.up(
-        f'[[nodes]]\nnames = "n1"\ncpus = 1000\nmemory = "64G"\ngpus = {{ model = "a100", count = 2 }}\n{accounts}'
-    )
+    user.up('[[nodes]]\nnames = "n1"\ncpus = 1000\nmemory = "64G"\ngpus = 2\n' + accounts)
     job = sbatch(user, "sleep 1", "-A optics -c 1000 --mem=1G --gres=gpu:2")
     user.finished(job)
     today = datetime.datetime.now(datetime.UTC).date()

@@ -42,6 +42,10 @@ Container read_container(const Settings& settings, const std::string& folder) {
         container.image = image->option->name == "container" ? container_image(image->value, folder)
                                                              : pyxis_image(image->value, folder);
     }
+    if (container.image.empty() && settings.has("container-image")) {
+        settings.refuse(*settings.last("container-image"), Code::bad_value,
+                        "--container-image is empty", "name an image, or leave the option out");
+    }
     if (container.image.empty()) return container;
 
     Environment& variables = container.variables;

@@ -12,6 +12,18 @@
 namespace berth::slurm {
 namespace {
 
+// A number in place of the file's name is an open descriptor.
+void read_export_file(const Origin& origin, Draft& draft) {
+    draft.settings.each("export-file", [&](std::string_view name, const Setting& setting) {
+        const std::string path =
+            all_digits(name) ? formatted("/dev/fd/{}", name) : resolve_path(origin.folder, name);
+        const std::string text = read_named_file(path, origin);
+        for (const auto item : split(text, std::string_view("\0", 1))) {
+            if (!item.empty()) export_variable(item, setting.place, origin, draft);
+        }
+    });
+}
+
 void read_exports(const Origin& origin, Draft& draft) {
     const Settings& settings = draft.settings;
     const Setting* setting = settings.last("export");
@@ -33,22 +45,11 @@ void read_exports(const Origin& origin, Draft& draft) {
     program.outranks_login = program.login;
     if (program.login) environment["SLURM_GET_USER_ENV"] = "1";
 
+    read_export_file(origin, draft);
     if (setting == nullptr) return;
     if (!all || none) environment["SLURM_EXPORT_ENV"] = setting->value;
     settings.blaming(*setting, [&] {
         for (const auto& item : list) export_variable(item, setting->place, origin, draft);
-    });
-}
-
-// A number in place of the file's name is an open descriptor.
-void read_export_file(const Origin& origin, Draft& draft) {
-    draft.settings.each("export-file", [&](std::string_view name, const Setting& setting) {
-        const std::string path =
-            all_digits(name) ? formatted("/dev/fd/{}", name) : resolve_path(origin.folder, name);
-        const std::string text = read_named_file(path, origin);
-        for (const auto item : split(text, std::string_view("\0", 1))) {
-            if (!item.empty()) export_variable(item, setting.place, origin, draft);
-        }
     });
 }
 
@@ -95,7 +96,6 @@ void read_umask(const Origin& origin, Draft& draft) {
 
 void read_environment(const Origin& origin, Draft& draft) {
     read_exports(origin, draft);
-    read_export_file(origin, draft);
     pass_on_to_steps(draft);
     read_umask(origin, draft);
 }

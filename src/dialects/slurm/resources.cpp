@@ -1,6 +1,7 @@
 // From -N, -n, -c and the GPU and memory options to chunks.
 #include <algorithm>
 
+#include <set>
 #include "base/format.h"
 #include "base/host_list.h"
 #include "dialects/slurm/slurm.h"
@@ -134,7 +135,10 @@ private:
             asked_.gpus_per_host.value_or(std::max(resources_.gpus_per_host, per_socket));
         refuse_together(settings_, "cpus-per-task", "cpus-per-gpu", Code::short_of_cpus);
         total_gpus_ = asked_.gpus.value_or(0);
-        hosts_ = settings_.read("nodelist", expand_hosts).value_or(Strings{});
+        std::set<std::string> seen;
+        for (auto& host : settings_.read("nodelist", expand_hosts).value_or(Strings{})) {
+            if (seen.insert(host).second) hosts_.push_back(std::move(host));
+        }
 
         if (const auto range = settings_.read("nodes", parse_node_range)) {
             // With a task count, "1-4" leaves the number of nodes to the scheduler.

@@ -69,13 +69,18 @@ int scancel(const Strings& arguments) {
         const auto is_step = [](const std::string& operand) {
             return contains(operand, ".") && is_digit(operand.back());
         };
+        const std::string me = std::to_string(geteuid());
+        slurm::scancel_request(line, me);  // so that a mistake is found before anything is ended
         for (const auto& operand : line.operands) {
-            if (is_step(operand)) report(signal_one_step(cluster, operand, line.settings));
+            if (!is_step(operand)) continue;
+            ActRequest of_job = slurm::scancel_request({line.settings, {operand}}, me);
+            if (pick_jobs(cluster, line.settings, of_job))
+                report(signal_one_step(cluster, operand, line.settings));
         }
         const auto steps_named = std::erase_if(line.operands, is_step);
         if (steps_named > 0 && line.operands.empty()) return exit_code;
 
-        ActRequest request = slurm::scancel_request(line, std::to_string(geteuid()));
+        ActRequest request = slurm::scancel_request(line, me);
         if (slurm::needs_selection(line.settings) || line.settings.has("interactive")) {
             const bool any_picked = pick_jobs(cluster, line.settings, request);
             if (!any_picked) return exit_code;

@@ -48,6 +48,8 @@ public:
             if (keyword.size() > 2 && abbreviates(keyword, name)) return act(verb);
         }
 
+        if (is_among(keyword, {"ping", "version"}) && wants_json(settings_))
+            fail(Code::unsupported, "there is no JSON for " + keyword, "leave out --json");
         if (keyword == "ping") {
             print(formatted("Slurmctld(primary) at {} is UP\n", cluster_.describe().host));
         } else if (keyword == "version") {

@@ -30,9 +30,13 @@ void each_accounted_page(
         from.cluster = page.cluster;
         from.now = now();
         auto jobs = slurm::sacct_selection(std::move(page.jobs), line.settings, from);
+        const slurm::Period period = slurm::period_of(line.settings, from.now);
+        const bool truncates = line.settings.has("truncate");
         for (JobView& view : jobs) {
             if (with_steps) cluster.add_steps(view);
+            if (truncates) slurm::truncate_to(period, view);
         }
+        if (truncates) from.now = std::min(from.now, period.until);
         take(jobs, from);
     });
 }
@@ -49,6 +53,8 @@ void print_payloads(const CommandLine& line, BerthCluster& cluster) {
         fail(Code::usage, "--batch-script and --env-vars each need --jobs, and exclude each other",
              "write it like: sacct -B -j 12");
     }
+    if (wants_json(line.settings))
+        fail(Code::unsupported, "there is no JSON for scripts or variables", "leave out --json");
     each_accounted_page(line, cluster, false, [&](const auto& jobs, const Viewpoint&) {
         for (const JobView& view : jobs) {
             const Payload payload = cluster.payload(view.job.ref());
@@ -100,17 +106,24 @@ int list_accounting(const CommandLine& line, BerthCluster& cluster) {
 }
 
 int list_live_use(const CommandLine& line, BerthCluster& cluster) {
-    const JobFilter filter{.jobs = slurm::jobs_of(slurm::named_steps(line.settings, line.operands)),
+    const std::vector<slurm::StepRef> wanted = slurm::named_steps(line.settings, line.operands);
+    const JobFilter filter{.jobs = slurm::jobs_of(wanted),
                            .states = {JobState::running, JobState::stopping}};
     if (filter.jobs.empty() && !line.settings.has("helpformat"))
         fail(Code::bad_value, "You didn't give me any jobs to stat.");
     JobPage page = cluster.list(filter);
     for (const JobRef& job : missing_jobs(filter.jobs, page.jobs))
         print_error(formatted("sstat: error: No steps running for job {}\n", job.text()));
-    for (JobView& view : page.jobs) {
-        if (line.settings.has("allsteps")) cluster.add_steps(view);
+    for (JobView& view : page.jobs) cluster.add_steps(view);
+    for (const slurm::StepRef& one : wanted) {
+        const auto is_running = [&](const JobView& view) {
+            return !slurm::live_steps(view, {one}, false).empty();
+        };
+        if (!one.step.empty() && std::ranges::none_of(page.jobs, is_running))
+            print_error(formatted("sstat: error: StepId={}.{} not found running.\n", one.job.text(),
+                                  one.step));
     }
-    print(slurm::sstat_listing(page.jobs, line.settings, current_viewpoint(page.cluster)));
+    print(slurm::sstat_listing(page.jobs, line, current_viewpoint(page.cluster)));
     return 0;
 }
 

@@ -58,15 +58,7 @@ void read_host_file(Settings& settings) {
     if (contains(listed, "/")) file = listed;
     if (file.empty()) return;
 
-    Strings hosts;
-    for (const auto& line : items(decode_text(read_file(file), file), "\n")) {
-        for (const auto& item : items(cut(line, '#').before, " \t")) {
-            const auto [names, times, is_repeated] = cut(item, '*');
-            const auto count = is_repeated ? parse_number(times, 1, kMaxHosts) : 1;
-            hosts.insert(hosts.end(), static_cast<std::size_t>(count), std::string(names));
-        }
-    }
-
+    const Strings hosts = slurm::hosts_in_file(file, operations::current_origin());
     Settings others(slurm::kSrun);
     for (const Setting& setting : settings.all()) {
         if (setting.option->name != "nodelist") others.add(setting);
@@ -192,6 +184,7 @@ int run_in_job(steps::JobConnection& job_connection, const CommandLine& line, bo
     program.container = container.image;
     for (const auto& [name, value] : container.variables) environment[name] = value;
     check_support(settings, container);
+    slurm::limit_propagation(settings, program);
 
     const auto& session = job_connection.view().spec().session;
     try {

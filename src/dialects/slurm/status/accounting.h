@@ -31,12 +31,17 @@ JobFilter sacct_filter(const CommandLine& line, const Viewpoint& from);
 // Of the jobs that the filter let through, those that the other options ask for.
 std::vector<JobView> sacct_selection(std::vector<JobView> jobs, const Settings& settings,
                                      const Viewpoint& from);
+// For --truncate: cuts the job's times and steps down to the period.
+void truncate_to(const Period& period, JobView& view);
 
 // sacct.cpp
 // A long listing is made in parts, of which only the first has the header.
 std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& settings,
                           const Viewpoint& from, bool is_first_part = true);
-std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
+// The running steps that `wanted` names. For a job as a whole, the first unless `lists_all`.
+std::vector<ListedStep> live_steps(const JobView& view, const std::vector<StepRef>& wanted,
+                                   bool lists_all);
+std::string sstat_listing(const std::vector<JobView>& jobs, const CommandLine& line,
                           const Viewpoint& from);
 // As the job's own line has them. A job that is being cancelled counts as cancelled.
 std::string_view accounted_state(const Job& job);

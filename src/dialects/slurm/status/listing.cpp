@@ -58,8 +58,7 @@ std::string error_file(const Row& row) {
 
 // The job's exit status as wait(2) gives it.
 std::string raw_status(const Row& row) {
-    const ExitStatus status = row.job.outcome.value_or(Outcome{}).status;
-    return std::to_string(status.signal != 0 ? status.signal : status.code * 256);
+    return std::to_string(row.job.outcome.value_or(Outcome{}).status.wait_status());
 }
 
 std::string gpus_or_none(std::optional<int> count) {

@@ -200,7 +200,11 @@ ActRequest scancel_request(const CommandLine& line, const std::string& me) {
     const Settings& settings = line.settings;
     ActRequest request{.filter = common_filter(settings, me)};
     JobFilter& filter = request.filter;
-    filter.jobs = parse_jobs(join(line.operands, ","), "Invalid job id ");
+    for (const std::string& operand : line.operands) {
+        const std::vector<JobRef> jobs = parse_jobs(operand, "Invalid job id ");
+        if (jobs.empty()) fail(Code::bad_value, "Invalid job id " + operand);
+        filter.jobs.insert(filter.jobs.end(), jobs.begin(), jobs.end());
+    }
     refuse_empty_choices(settings);
     if (filter.jobs.empty() && filter.users.empty() && filter.names.empty() &&
         filter.queues.empty() && filter.accounts.empty() && !needs_selection(settings)) {

@@ -25,7 +25,6 @@ struct Record {
     const Viewpoint* from;
     std::optional<ListedStep> step;
     std::string_view unit;  // of memory; empty for the usual ones
-    Period period;          // times outside it are cut off
 
     const Job& job() const { return view->job; }
     const JobSpec& spec() const { return view->spec(); }
@@ -35,22 +34,13 @@ struct Record {
     int nodes() const { return step ? step->record.node_count : view->nodes(); }
 
     std::optional<Instant> started() const {
-        return within_period(step ? step->record.started : job().attempt.started);
+        return step ? step->record.started : job().attempt.started;
     }
     std::optional<Instant> ended() const {
-        if (step) return within_period(step->ended);
-        return job().outcome ? within_period(job().outcome->at) : std::nullopt;
+        if (step) return step->ended;
+        return job().outcome ? std::optional(job().outcome->at) : std::nullopt;
     }
-    Seconds elapsed() const {
-        const bool is_cut = period.from != Instant{} || period.until != Instant::max();
-        if (!is_cut) return step ? step->elapsed(from->now) : job().elapsed(from->now);
-        const Instant end = ended().value_or(std::min(from->now, period.until));
-        return std::max(std::chrono::floor<Seconds>(end - started().value_or(end)), Seconds{0});
-    }
-    std::optional<Instant> within_period(std::optional<Instant> at) const {
-        if (at) at = std::max(period.from, std::min(*at, period.until));
-        return at;
-    }
+    Seconds elapsed() const { return step ? step->elapsed(from->now) : job().elapsed(from->now); }
 };
 
 std::string kib_in_unit(std::int64_t kib, std::string_view unit) {
@@ -255,6 +245,7 @@ std::string_view accounted_state(const Job& job) {
 }
 
 ExitStatus accounted_status(const Job& job) {
+    if (state_name(job).name == "DEADLINE") return {.code = 1};
     const bool was_ended = job.state == JobState::cancelled || job.state == JobState::timed_out;
     return was_ended ? ExitStatus{} : recorded_status(job);
 }
@@ -272,13 +263,12 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
     // The filter has chosen the jobs already.
     if (only_jobs || std::ranges::all_of(wanted, &std::string::empty, &StepRef::step))
         wanted.clear();
-    const Period period = settings.has("truncate") ? period_of(settings, from.now) : Period{};
     std::deque<JobView> single_tasks;
     std::vector<Record> records;
     for (const JobView& whole : jobs) {
         each_row(whole, settings.has("array"), [&](const JobView& row) {
             const JobView* view = &row == &whole ? &whole : &single_tasks.emplace_back(row);
-            const Record of_job{.view = view, .from = &from, .unit = unit, .period = period};
+            const Record of_job{.view = view, .from = &from, .unit = unit};
             if (is_wanted(wanted, view->job, "")) records.push_back(of_job);
             if (!only_jobs) add_step_records(of_job, wanted, records);
         });
@@ -292,19 +282,38 @@ std::string sacct_listing(const std::vector<JobView>& jobs, const Settings& sett
                             is_first_part);
 }
 
-std::string sstat_listing(const std::vector<JobView>& jobs, const Settings& settings,
+std::vector<ListedStep> live_steps(const JobView& view, const std::vector<StepRef>& wanted,
+                                   bool lists_all) {
+    std::vector<ListedStep> steps = steps_of(view);
+    std::erase_if(steps, [](const ListedStep& step) { return step.ended.has_value(); });
+    if (steps.empty()) return steps;
+
+    // Only the whole job is sampled. Its figures are those of its one srun too, near enough.
+    const auto whole = steps_of({.job = view.job, .submission = view.submission}).front().use;
+    const bool has_one_srun = std::ranges::count_if(steps, all_digits, &ListedStep::id) == 1;
+    const std::string first = steps.front().id;
+    std::vector<ListedStep> listed;
+    for (ListedStep& step : steps) {
+        const bool is_named = std::ranges::any_of(wanted, [&](const StepRef& one) {
+            return one.step == step.id && view.job.matches(one.job);
+        });
+        if (!is_named && !(is_wanted(wanted, view.job, "") && (lists_all || step.id == first)))
+            continue;
+        if (step.id == first || (is_named && has_one_srun)) step.use = whole;
+        listed.push_back(std::move(step));
+    }
+    return listed;
+}
+
+std::string sstat_listing(const std::vector<JobView>& jobs, const CommandLine& line,
                           const Viewpoint& from) {
+    const Settings& settings = line.settings;
     if (settings.has("helpformat")) return field_names();
+    const std::vector<StepRef> wanted = named_steps(settings, line.operands);
     std::vector<Record> records;
     for (const JobView& view : jobs) {
-        if (!view.job.on_node()) continue;
-        // The first line has the figures of the whole job, since no others are sampled.
-        const ListedStep whole = steps_of({.job = view.job, .submission = view.submission}).front();
-        records.push_back({&view, &from, whole});
-        for (const ListedStep& step : steps_of(view)) {
-            if (!step.ended && all_digits(step.id) && step.id != whole.id)
-                records.push_back({&view, &from, step});
-        }
+        for (ListedStep& step : live_steps(view, wanted, settings.has("allsteps")))
+            records.push_back({&view, &from, std::move(step)});
     }
     return ruled_listing<R>(kRecordColumns, chosen_fields(settings, kSstatFields), settings,
                             records);

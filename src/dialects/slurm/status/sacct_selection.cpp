@@ -90,8 +90,27 @@ Period period_of(const Settings& settings, Instant now) {
     if (settings.has("jobs")) usual = {};
     // Times are given to the second, so the whole of the last one counts.
     const auto until = settings.read("endtime", moment);
-    return {settings.read("starttime", moment).value_or(usual),
-            until ? *until + Millis{999} : Instant::max()};
+    const auto from = settings.read("starttime", moment);
+    if (from && until && *from > *until)
+        fail(Code::bad_value, "Start time requested is after end time");
+    return {from.value_or(usual), until ? *until + Millis{999} : Instant::max()};
+}
+
+void truncate_to(const Period& period, JobView& view) {
+    const auto cut_down = [&](Instant& at) {
+        at = std::max(period.from, std::min(at, period.until));
+    };
+    Job& job = view.job;
+    std::erase_if(view.steps, [&](const StepRecord& step) {
+        return step.started > period.until || (step.outcome && step.outcome->at < period.from);
+    });
+    for (StepRecord& step : view.steps) {
+        cut_down(step.started);
+        if (step.outcome) cut_down(step.outcome->at);
+    }
+    if (job.attempt.started > period.until) job.attempt.started.reset();
+    if (job.attempt.started) cut_down(*job.attempt.started);
+    if (job.outcome) cut_down(job.outcome->at);
 }
 
 std::vector<StepRef> named_steps(const Settings& settings, Strings operands) {

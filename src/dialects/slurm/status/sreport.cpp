@@ -71,7 +71,9 @@ void read_condition(const std::string& word, Instant now, ReportQuery& query) {
     const std::string key = lower(typed);
     const auto is = [&](std::string_view name) { return !key.empty() && name.starts_with(key); };
     if (is("start")) {
-        query.since = local_date(parse_past(value, now));
+        // East of Greenwich, today's date may be one that UTC has yet to reach.
+        const Instant start = parse_past(value, now);
+        query.since = std::min(local_date(start), std::chrono::floor<days>(std::max(start, now)));
     } else if (is("end")) {
         query.until = local_date(parse_past(value, now) - Millis{1}) + days{1};
     } else if (is("users")) {
