@@ -2,13 +2,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/encoding.h"
 #include "base/format.h"
-#include "base/host_list.h"
 #include "base/paths.h"
 #include "base/suggest.h"
 #include "dialects/common/exports.h"
-#include "dialects/common/limits.h"
 #include "dialects/slurm/slurm.h"
 
 namespace berth::slurm {
@@ -109,41 +106,6 @@ void read_image(const Origin& origin, Draft& draft) {
     }
 }
 
-// The limits that --propagate names. Without it, those on open files and on the stack.
-Strings propagated_limits(const Settings& settings) {
-    const Strings all{"AS",      "CORE",   "CPU",   "DATA", "FSIZE",
-                      "MEMLOCK", "NOFILE", "NPROC", "RSS",  "STACK"};
-    const auto parse = [&](std::string_view list) {
-        const Strings names = items(replaced(upper(list), "RLIMIT_", ""));
-        if (names.empty() || names == Strings{"ALL"}) return all;
-        if (names == Strings{"NONE"}) return Strings{};
-        for (const std::string& name : names) {
-            if (!is_among(name, all))
-                fail(Code::bad_value, in_quotes(name) + " is not a limit",
-                     "use ALL, NONE or some of " + join(all, ","));
-        }
-        return names;
-    };
-    return settings.read("propagate", parse).value_or(Strings{"NOFILE", "STACK"});
-}
-
-void read_propagation(const Origin& origin, Draft& draft) {
-    limit_propagation(draft.settings, draft.spec.program);
-    const Strings names = propagated_limits(draft.settings);
-    const ProcessLimits own = finite_among(origin.limits);
-    for (const auto& [name, limit] : {std::pair("AS", &ProcessLimits::address_space_bytes),
-                                      std::pair("CORE", &ProcessLimits::core_bytes),
-                                      std::pair("CPU", &ProcessLimits::cpu_seconds),
-                                      std::pair("DATA", &ProcessLimits::data_bytes),
-                                      std::pair("FSIZE", &ProcessLimits::file_bytes)}) {
-        if (is_among(name, names)) draft.spec.limits.each_process.*limit = own.*limit;
-    }
-    for (const std::string name : {"MEMLOCK", "NPROC", "RSS"}) {
-        if (contains(upper(draft.settings.text("propagate").value_or("")), name))
-            draft.note_no_effect("--propagate=" + name, draft.settings.place("propagate"));
-    }
-}
-
 void check_no_kill(Draft& draft) {
     const auto value = draft.settings.text("no-kill");
     const bool is_on = value && !is_among(lower(*value), {"off", "no"});
@@ -203,33 +165,6 @@ void interpret(const Script& script, const Origin& origin, Draft& draft) {
 }
 
 }  // namespace
-
-void limit_propagation(const Settings& settings, Program& program) {
-    const Strings names = propagated_limits(settings);
-    if (!is_among("NOFILE", names)) program.open_files = 0;
-    if (!is_among("STACK", names)) program.stack_bytes = 0;
-}
-
-Strings hosts_in_file(const std::string& path, const Origin& origin) {
-    Strings hosts;
-    for (const auto& line : items(decode_text(read_named_file(path, origin), path), "\n")) {
-        for (const auto& item : items(cut(line, '#').before, " \t")) {
-            const auto [names, times, is_repeated] = cut(item, '*');
-            const auto count = is_repeated ? parse_number(times, 1, kMaxHosts) : 1;
-            hosts.insert(hosts.end(), static_cast<std::size_t>(count), std::string(names));
-        }
-    }
-    if (hosts.empty())
-        fail(Code::bad_value, in_quotes(path) + " names no node", "write a name on each line");
-    return hosts;
-}
-
-void read_node_file(Settings& settings, const Origin& origin) {
-    const auto hosts = settings.read("nodefile", [&](std::string_view path) {
-        return hosts_in_file(resolve_path(origin.folder, path), origin);
-    });
-    if (hosts) settings.add("nodelist", join(*hosts, ","), settings.place("nodefile"));
-}
 
 void check_clusters(const Site& site, const Strings& clusters) {
     const auto is_this = [&](const std::string& name) {

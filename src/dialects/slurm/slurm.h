@@ -29,14 +29,19 @@ const Conventions& conventions();
 void read_resources(Draft& draft);
 void adopt_foreign_directives(const Script& script, const Origin& origin, Draft& draft);
 
-// A name as often as the file has it. The file may have comments, and "n1*4" for four times.
-Strings hosts_in_file(const std::string& path, const Origin& origin);
-// Takes from the program the submitter's limits that --propagate leaves out.
-void limit_propagation(const Settings& settings, Program& program);
-// Adds the --nodelist that --nodefile stands for.
-void read_node_file(Settings& settings, const Origin& origin);
 // Refuses a --clusters that leaves out the site, unless the site accepts names that it lacks.
 void check_clusters(const Site& site, const Strings& clusters);
+
+// host_files.cpp
+// A name as often as the file has it. The file may have comments, and "n1*4" for four times.
+Strings hosts_in_file(const std::string& path, const Origin& origin);
+// Adds the --nodelist that --nodefile stands for.
+void read_node_file(Settings& settings, const Origin& origin);
+
+// propagation.cpp
+// Takes from the program the submitter's limits that --propagate leaves out.
+void limit_propagation(const Settings& settings, Program& program);
+void read_propagation(const Origin& origin, Draft& draft);
 
 // environment.cpp
 void read_environment(const Origin& origin, Draft& draft);
