@@ -94,7 +94,7 @@ def test_a_large_array_is_streamed(array):
     assert listed("sacct -j 1 -nXP -o jobid").split() == [f"1_{task}" for task in range(TASKS)]
     rows = [line.split()[0] for line in listed("qstat -xt 1").splitlines()[2:]]
     assert rows == ["1[].lab"] + [f"1[{task}].lab" for task in range(TASKS)]
-    assert f"Expired:{TASKS} " in listed("qstat -xf 1")
+    assert f"Expired:{TASKS}\n" in listed("qstat -xf 1")
     shown = json.loads(listed("berth show --json 1"))
     assert (shown["state"], len(shown["array_jobs"])) == ("failed", TASKS)
     assert f"1_{TASKS - 1}" in listed("berth show 1")

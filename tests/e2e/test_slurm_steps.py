@@ -38,7 +38,7 @@ def test_a_steps_memory_and_cpu_time_are_its_own(lab):
     lab.finished(job)
     (small, idle), (large, busy) = rows(lab, f"-j {job}.0,{job}.1 -o MaxRSS,TotalCPU")
     assert int(small[:-1]) < 100 << 10 < 200 << 10 < int(large[:-1])
-    assert idle < "00:00.400" < busy
+    assert idle.replace("00:00:00", "00:00.000") < "00:00.400" < busy
     report = lab.out(f"seff {job}")
     assert "State: COMPLETED (exit code 0)\nCores: 1\n" in report
     assert "of 1.00 GB (1.00 GB/node)" in report

@@ -27,6 +27,7 @@ DIRECTIVES = {
 }
 # Their values are process ids, ports, times or random names.
 CHANGING = re.compile(r".*(PID|PORT|_TIME|TMPDIR|_KEY|COOKIE)$")
+GROWING_LISTS = {"PATH", "BERTH_JOB_DEFAULTS"}
 
 
 def job_variables(build, folder):
@@ -61,7 +62,10 @@ def job_variables(build, folder):
         environment = variables(text.replace(str(folder), "FOLDER"))
         assert "BERTH_NODE" in environment or "SLURM_JOB_ID" in environment, launch
         for name, value in environment.items():
-            found.add(f"{launch}: {name}" + ("" if CHANGING.match(name) else f"={value}"))
+            if name in GROWING_LISTS:
+                found |= {f"{launch}: {name} has {item}" for item in re.split("[:,]", value)}
+            else:
+                found.add(f"{launch}: {name}" + ("" if CHANGING.match(name) else f"={value}"))
     return found
 
 

@@ -63,6 +63,7 @@ class Workload:
     def __init__(self, lab):
         self.lab = lab.up(SITE)
         self.finished, self.running, self.pending = {}, {}, {}
+        self.sacct_fields = ",".join(lab.out("sacct --helpformat").split())  # the release's
         lab.run("berth drain n3 --reason 'new driver'")
         lab.run("berth reserve course --nodes n3 --accounts present --from +9h --for 1h -r exam")
         self.token = lab.out("berth token --for 30d --label grafana").strip()
@@ -143,10 +144,9 @@ class Workload:
     def history_questions(self):
         """Drop-in commands whose output is the same whenever they are run."""
         jobs = list(map(str, self.finished.values()))
-        fields = ",".join(self.lab.out("sacct --helpformat").split())
         return [
             f"sacct -j {','.join(jobs)}",
-            f"sacct -j {','.join(jobs)} -P -o {fields}",
+            f"sacct -j {','.join(jobs)} -P -o {self.sacct_fields}",
             *(f"scontrol show job {job}" for job in jobs),
             f"qstat -x -f {' '.join(jobs[:-1])}",
             f"bjobs -l {' '.join(jobs)}",
