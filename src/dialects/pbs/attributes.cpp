@@ -160,6 +160,13 @@ void add_staging(Block& block, const JobSpec& spec) {
     if (!spec.program.group.empty()) block.add("group_list", spec.program.group);
 }
 
+std::string_view ending_words(const Job& job) {
+    if (!job.finished()) return "";
+    if (job.state == JobState::completed) return " and finished";
+    if (job.state == JobState::cancelled) return " and terminated";
+    return job.state == JobState::timed_out ? " and exceeded resource walltime" : " and failed";
+}
+
 void add_array(Block& block, const Row& row) {
     std::map<char, int> counts;
     Strings remaining;
@@ -222,13 +229,6 @@ std::string exec_host(const JobView& view) {
                                   chunk.cpus > 1 ? formatted("*{}", chunk.cpus) : ""));
     }
     return join(hosts, "+");
-}
-
-std::string_view ending_words(const Job& job) {
-    if (!job.finished()) return "";
-    if (job.state == JobState::completed) return " and finished";
-    if (job.state == JobState::cancelled) return " and terminated";
-    return job.state == JobState::timed_out ? " and exceeded resource walltime" : " and failed";
 }
 
 std::string comment(const Row& row) {

@@ -13,7 +13,7 @@ std::string pyxis_image(std::string_view text, const std::string& folder) {
                          text.ends_with(".sqsh") || text.ends_with(".sif");
     if (text.empty() || is_file) return container_image(text, folder);
 
-    const std::string name = replaced(text, "docker://", "");
+    std::string name = replaced(text, "docker://", "");
     if (contains(name, "://")) return name;
     const auto [registry, image, has_registry] = cut(name, '#');
     if (!has_registry) return "docker://" + name;

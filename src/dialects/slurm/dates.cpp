@@ -101,7 +101,8 @@ Numbers take_day(std::string_view& text, Instant now) {
         for (std::size_t at = 0; at < typed.size(); at += 2)
             day.push_back(to_number(typed.substr(at, 2)));
     }
-    if (day.size() == 3 && day[2]) return {2000 + (*day[2] % 2000), day[0], day[1]};
+    const auto year = day.size() == 3 ? day.back() : std::nullopt;
+    if (year) return {2000 + (*year % 2000), day[0], day[1]};
     return day.size() == 2 ? day : Numbers{};
 }
 

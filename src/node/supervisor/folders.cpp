@@ -120,7 +120,7 @@ std::string make_own_tmp_folder(const Launch& launch) {
 }
 
 std::string make_common_tmp_folder(const std::string& own, const User& owner) {
-    const std::string common = common_folder_of(own);
+    std::string common = common_folder_of(own);
     if (common.empty()) return own;
     mkdir(common.c_str(), S_IRWXU);
 

@@ -141,6 +141,7 @@ std::vector<StepRef> parse_steps(std::string_view list, std::string_view complai
 
 std::vector<JobRef> jobs_of(const std::vector<StepRef>& steps) {
     std::vector<JobRef> jobs;
+    jobs.reserve(steps.size());
     for (const StepRef& step : steps) jobs.push_back(step.job);
     return jobs;
 }

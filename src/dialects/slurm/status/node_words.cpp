@@ -51,6 +51,7 @@ std::string gres_used(const NodeView& view) {
 std::string gres_held(const NodeAllocation& held) {
     if (held.gpus.empty()) return {};
     std::vector<int> indices;
+    indices.reserve(held.gpus.size());
     for (const Gpu& gpu : held.gpus) indices.push_back(gpu.index);
     return gres_with_indices(held.gpus.front(), indices);
 }

@@ -249,6 +249,7 @@ private:
             line.charges.push_back(charge);
         }
         std::vector<UsageLine> lines;
+        lines.reserve(sorted.size());
         for (auto& [key, line] : sorted) lines.push_back(std::move(line));
         return lines;
     }
@@ -267,7 +268,7 @@ struct UsageRow {
     const TimeUnit* unit;
 
     std::string amount(double some_hours) const {
-        const std::string share =
+        std::string share =
             formatted("{:.2f}%", available_hours > 0 ? 100 * some_hours / available_hours : 0);
         if (unit->per_hour == 0) return share;
         const std::string count = formatted("{:.0f}", some_hours * unit->per_hour);
