@@ -47,7 +47,7 @@ NameAnswer Callers::account_of(uid_t uid) const {
     if (account.exists) return account;
     account.name = std::to_string(uid);
     account.gid = uid;
-    account.groups = {uid};
+    account.groups.assign(1, uid);
     return account;
 }
 
