@@ -176,7 +176,7 @@ Strings needed_libraries(const std::string& path) {
     const auto names = value_at<Elf64_Shdr>(sections, dynamic.sh_link * sizeof(Elf64_Shdr));
     const std::string entries = file.read(dynamic.sh_offset, dynamic.sh_size);
     Strings libraries;
-    // Each entry is a tag and a value.
+    // An entry of the dynamic section is a tag and a value.
     for (std::size_t at = 0; at < entries.size() && libraries.size() < kMostLibraries;
          at += sizeof(Elf64_Dyn)) {
         if (value_at<Elf64_Sxword>(entries, at) != DT_NEEDED) continue;

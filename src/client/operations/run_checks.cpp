@@ -209,7 +209,7 @@ Findings run_checks(const checks::Checker& checker, const Preview& preview,
 CheckReport run_checks_for_report(const checks::Checker& checker, const Preview& preview,
                                   const std::string& user) {
     CheckReport report = run_with_deadline(checker, preview, user, Occasion::report);
-    // Each kind of node may have said the same.
+    // The checks run once for each kind of node, so a finding may come several times.
     std::set<std::string> said;
     Findings distinct;
     for (Finding& finding : report.unchecked) {

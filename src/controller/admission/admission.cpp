@@ -36,7 +36,7 @@ void check_lengths(const JobSpec& spec) {
     check("container image", spec.program.container, kLongestPath);
     check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
 
-    // Each running task has a copy of these.
+    // Each running task has a copy of the staging and the labels, so their sum is bounded.
     constexpr std::size_t kLongestExtras = std::size_t{64} << 10U;
     std::string extras = spec.submit_line + spec.staging.pre_command + spec.staging.post_command;
     for (const auto& [key, text] : spec.labels) extras += key + text;

@@ -50,7 +50,7 @@ void State::each_finished(const JobRef& ref, const FinishedTasks::Visit& visit) 
 std::shared_ptr<const Submission> State::find_submission(JobId id) {
     if (const auto open = entries_.find(id); open != entries_.end())
         return open->second.submission.whole();
-    // One job of each submission always has the submission's id.
+    // The submission's id is always the id of one of its jobs, so that job leads to it.
     const std::optional<JobView> stored = ledger_.job(id);
     return stored && stored->job.submission == id ? stored->submission : nullptr;
 }

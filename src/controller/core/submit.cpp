@@ -96,12 +96,14 @@ void warn_if_hopeless(State& state, JobId id) {
     state.amend(warned);
 }
 
-// An agent from before these would run the job without them, and say nothing.
+// An agent that predates staging, limits and groups would run the job without them, and say
+// nothing. Such an agent is known by its lack of a boot id.
 void refuse_if_agents_are_too_old(const State& state, const Submission& submission) {
     const JobSpec& spec = submission.spec;
     const JobSpec newer{
         .program = {.group = spec.program.group}, .limits = spec.limits, .staging = spec.staging};
-    if (encode(Request(SubmitRequest{.spec = newer})) == encode(Request(SubmitRequest{}))) return;
+    static const auto kAsksForNothing = encode(Request(SubmitRequest{}));
+    if (encode(Request(SubmitRequest{.spec = newer})) == kAsksForNothing) return;
 
     for (const std::string& name : submission.queues()) {
         const Queue* queue = state.site().find_queue(name);

@@ -19,14 +19,14 @@
 namespace berth::controller {
 namespace {
 
-// One user's burst of submissions leaves room for the others'.
+// The limit for one user is lower, so that a burst of submissions leaves room for other users.
 constexpr std::size_t kMostHooks = 8;
 constexpr std::ptrdiff_t kMostHooksForOneUser = 4;
 constexpr std::size_t kMostHookOutput = 65536;
 constexpr Millis kReapPause{20};
 constexpr Seconds kHookCallTimeout{10};
 
-// One of the hook's two output streams.
+// What has been read from the hook's stdout, or from its stderr.
 struct Capture {
     Pipe pipe = make_pipe();
     std::string text;

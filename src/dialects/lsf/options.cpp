@@ -88,7 +88,7 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     ignored("sp", "X"),
     ignored("We", "X"),
     ignored("tty"),
-    // Each of these would otherwise be read as a shorter option with its value glued on.
+    // Unlisted, the options below would be read as shorter ones with their values glued on.
     ignored("cn_mem", "X"),
     ignored("ln_mem", "X"),
     ignored("mig", "X"),

@@ -33,7 +33,7 @@ void show_host_list(const std::string& list, bool sorts) {
     print(compress_hosts(hosts) + "\n");
 }
 
-// Each method takes the name that was typed, which is empty for all.
+// Prints records as text or as JSON. Given an empty name, a show_ method prints every record.
 class RecordPrinter {
 public:
     RecordPrinter(const Settings& settings, BerthCluster& cluster)
