@@ -154,6 +154,7 @@ def test_every_setting_with_a_counterpart_is_carried(user):
             TmpFS=/local
             Prolog=/etc/slurm/before
             Epilog=/etc/slurm/after
+            RebootProgram=/usr/sbin/reboot
             PrologEpilogTimeout=90
             HealthCheckProgram=/usr/sbin/nhc
             HealthCheckInterval=300
@@ -177,6 +178,7 @@ def test_every_setting_with_a_counterpart_is_carried(user):
     assert site["hooks"] == {
         "prolog": "/etc/slurm/before",
         "epilog": "/etc/slurm/after",
+        "reboot": "/usr/sbin/reboot",
         "health_check": "/usr/sbin/nhc",
         "health_interval": "300s",
         "timeout": "90s",

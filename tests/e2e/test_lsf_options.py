@@ -133,3 +133,8 @@ def test_a_job_does_not_run_again_if_its_supervisor_dies_in_the_post_command(lab
     os.kill(parent_of(int(lab.wait_for_text("stage-out"))), signal.SIGKILL)
     assert lab.finished(1)["restarts"] == 0 and lab.read("runs") == "ran\n"
     lab.open_gate()
+
+
+def test_shares_of_a_gpu_are_one_gpu(user):
+    script = '#!/bin/sh\n#BSUB -R "rusage[ngpus_shared=20]"\ntrue\n'
+    assert user.json("berth inspect --json -", stdin=script)["gpus"] == 1
