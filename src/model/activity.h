@@ -18,7 +18,7 @@ struct Usage {
 };
 
 struct GpuSample {
-    int busy = 0;  // per cent
+    int busy = 0;  // per cent; -1 where it cannot be measured, as on a MIG slice
     Mib memory = 0;
 };
 
@@ -31,11 +31,20 @@ struct GpuUse {
     std::optional<GpuSample> latest;
 };
 
+// Whether a job's part on one node looks deadlocked. Stored by number.
+enum class Progress : std::uint8_t {
+    working,   // or it is not known
+    waiting,   // its GPUs are idle and it prints nothing
+    spinning,  // as for `waiting`, but some GPU is fully busy while it does no work
+};
+
 // What a job is doing on one node. Whatever could not be measured counts as in use.
 struct Activity {
     std::vector<GpuUse> gpus;
     bool cpus_are_idle = false;
     bool terminal_is_quiet = false;
+    Progress progress = Progress::working;
+    std::string evidence;  // for `spinning`: the figures, in words
 };
 
 // What a job used over a stretch of time, on all its nodes.

@@ -98,6 +98,9 @@ enum class EndReason : std::uint8_t {
     thread_limit,
     pre_command,       // failed, so the script was not started
     requested_signal,  // a signal that was sent to the job on request killed the script
+    gpu_fault,         // one of the job's GPUs failed
+    gpu_memory_limit,  // the job used more than its share of a card
+    hung,
 };
 
 struct Outcome {
@@ -178,6 +181,9 @@ struct Attempt {
     Idleness worst_idleness = Idleness::none;
     std::optional<Instant> idle_deadline;  // the job has been warned, and may be ended from then on
     StepSummary steps;
+
+    std::optional<Instant> hung_since;  // when the job was found to be hung, while it still is
+    std::string gpu_fault;              // how one of the job's GPUs failed during this attempt
 };
 
 // What is kept of an attempt that ran, once the job has gone back to the queue.
@@ -229,6 +235,8 @@ struct Job {
     // What these tasks ask for, once they have been changed apart from the rest of their array. It
     // leaves out what Attempt::own_submission does.
     std::shared_ptr<const Submission> own_request;
+    int hang_restarts = 0;
+    bool goes_first = false;  // a hardware fault ended its last run, so it is ahead of all others
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }

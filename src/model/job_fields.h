@@ -106,7 +106,8 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"limits", &JobSpec::limits, SeenBy::everyone, OnChange::readmitted, Translation::lost},
     SpecField{"staging", &JobSpec::staging, SeenBy::owner, OnChange::readmitted, Translation::lost},
     SpecField{"requeue_codes", &JobSpec::requeue_codes, SeenBy::everyone, OnChange::readmitted, Translation::lost},
-    SpecField{"labels", &JobSpec::labels, SeenBy::everyone, OnChange::applied, Translation::lost});
+    SpecField{"labels", &JobSpec::labels, SeenBy::everyone, OnChange::applied, Translation::lost},
+    SpecField{"if_hung", &JobSpec::if_hung, SeenBy::everyone, OnChange::fixed, Translation::not_written});
 
 inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::id, SeenBy::everyone},
@@ -139,7 +140,9 @@ inline constexpr auto kAttemptFields = every_field_of<Attempt>(
     RecordField{&Attempt::idleness, SeenBy::everyone},
     RecordField{&Attempt::worst_idleness, SeenBy::everyone},
     RecordField{&Attempt::idle_deadline, SeenBy::everyone},
-    RecordField{&Attempt::steps, SeenBy::everyone});
+    RecordField{&Attempt::steps, SeenBy::everyone},
+    RecordField{&Attempt::hung_since, SeenBy::everyone},
+    RecordField{&Attempt::gpu_fault, SeenBy::everyone});
 
 inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::id, SeenBy::everyone},
@@ -163,7 +166,9 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::declined_by, SeenBy::everyone},
     RecordField{&Job::lack, SeenBy::everyone},
     RecordField{&Job::earlier_runs, SeenBy::everyone_in_part},
-    RecordField{&Job::own_request, SeenBy::owner});
+    RecordField{&Job::own_request, SeenBy::owner},
+    RecordField{&Job::hang_restarts, SeenBy::everyone},
+    RecordField{&Job::goes_first, SeenBy::everyone});
 // clang-format on
 
 template <const auto& Table, std::size_t Index>

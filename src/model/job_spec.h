@@ -218,6 +218,8 @@ constexpr std::string_view name_of(DefaultedField field) {
     return kNames.at(static_cast<std::size_t>(field));
 }
 
+enum class HangAction : std::uint8_t { report, restart };
+
 struct JobSpec {
     Dialect dialect = Dialect::berth;
     std::string name;
@@ -264,6 +266,7 @@ struct JobSpec {
     Staging staging;
     std::vector<int> requeue_codes;  // the exit codes that send the job back to the queue
     Labels labels;
+    std::optional<HangAction> if_hung;  // empty for the site's choice
 
     bool is_defaulted(DefaultedField field) const {
         return std::ranges::find(defaulted, name_of(field)) != defaulted.end();

@@ -21,6 +21,23 @@ constexpr int kMostGpusOnNode = 128;
 // User names, and group names after an @.
 using People = Strings;
 
+// What a GPU's fault means for jobs. A GPU with any fault gets no new job. Stored by number.
+enum class GpuFaultKind : std::uint8_t {
+    not_ready,  // nothing has broken, as while the NVSwitch fabric starts
+    failing,    // the jobs that are on the GPU may yet finish
+    failed,     // whatever was running on the GPU is lost
+};
+
+// What makes a GPU a MIG slice.
+struct GpuSlice {
+    std::string card;     // the UUID of the card that it is part of
+    int thousandths = 0;  // of that card's compute units
+    Strings devices;      // the files in /dev that it needs beside the card's own
+
+    friend bool operator==(const GpuSlice&, const GpuSlice&) = default;
+};
+
+// A whole card, or one MIG slice of a card.
 struct Gpu {
     std::string uuid;
     std::string model;
@@ -33,6 +50,8 @@ struct Gpu {
     std::vector<int> near_threads;
     std::vector<int> links;  // how well it reaches each other GPU, by index; higher is better
     int capability = 0;      // 90 for sm_90; 0 if it is not known
+    GpuFaultKind fault_kind = GpuFaultKind::not_ready;
+    std::optional<GpuSlice> slice;
 
     friend bool operator==(const Gpu&, const Gpu&) = default;
 };
@@ -82,6 +101,13 @@ struct CheckAnswer {
     friend bool operator==(const CheckAnswer&, const CheckAnswer&) = default;
 };
 
+// How a node holds a job to its share of a card. Stored by number.
+enum class ShareEnforcement : std::uint8_t {
+    none,
+    by_ending_jobs,  // a job that is seen to be over its share is ended
+    by_driver,       // an allocation past the share fails
+};
+
 struct Hardware {
     int cpus = 0;
     Mib memory = 0;
@@ -96,6 +122,7 @@ struct Hardware {
     int cpu_level = 0;
     bool runs_checks = false;          // the agent knows the order RunCheck
     std::vector<CheckAnswer> answers;  // to the latest of those orders
+    ShareEnforcement share_enforcement = ShareEnforcement::none;
 
     Platform platform() const { return {architecture, os, glibc, cpu_level}; }
     int fenced_cpus() const;
@@ -113,6 +140,12 @@ struct PlannedReboot {
     bool stays_drained = false;         // afterwards
     std::optional<Instant> ordered;     // when the node was told to
     Instant planned;
+};
+
+struct GpuFailure {
+    std::string card;  // its UUID
+    Instant at;
+    std::string fault;
 };
 
 struct Node {
@@ -135,6 +168,9 @@ struct Node {
     People owners;        // whose jobs preempt all others on this node
     std::string boot_id;  // as last told; empty if the agent is too old to be rebooted or renamed
     std::optional<PlannedReboot> reboot;
+    Counts counts;                         // the countable resources that the site gives the node
+    std::vector<GpuFailure> gpu_failures;  // the recent ones, since an operator last resumed it
+    int resumes = 0;                       // how many times an operator has resumed it
 
     bool is_out_for_reboot() const {
         return reboot && (reboot->ordered || !reboot->takes_jobs_meanwhile);
@@ -154,6 +190,10 @@ struct NodeAllocation {
     std::vector<Gpu> gpus;
     std::vector<int> threads;  // of its CPUs, where the node has said what they are
     bool shares_gpus = false;  // with other jobs that share
+    // How much of each of its GPUs the job has. Where this is set, so is `shares_gpus`.
+    std::optional<GpuShare> gpu_share;
+    Counts counts;    // of the node's own countable resources
+    Counts licenses;  // the cluster's; only on the job's first node
 };
 
 // The script runs on the first of these nodes.

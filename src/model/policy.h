@@ -88,6 +88,17 @@ struct IdleRule {
     Strings except_accounts;
 };
 
+// Which jobs may have shares of one card, and which of the dialects' words ask for a share.
+struct GpuSharing {
+    enum class Among : std::uint8_t { same_user, everyone, nobody };
+
+    Among among = Among::same_user;
+    int shards = 0;            // in each card, for Slurm's --gres=shard; 0 if there are none
+    bool mps = false;          // Slurm's --gres=mps is a percentage of a card
+    bool lsf_gmem = false;     // in LSF's shared mode, gmem= is a share
+    std::string pbs_resource;  // the resource whose value is a share; empty for none
+};
+
 // Whole nodes, kept for a time. With no users and no accounts it is for maintenance.
 struct NodeReservation {
     std::string name;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,23 @@ struct GpuKind {
     Mib least_memory = 0;
 };
 
+// Part of a card, by its memory. One of the two amounts is set.
+struct GpuShare {
+    Mib memory = 0;
+    int thousandths = 0;
+    // False where the amount only guides placement, as in a queue whose jobs all share GPUs.
+    bool is_limit = true;
+
+    Mib of_card_with(Mib card_memory) const {
+        return memory > 0 ? memory : card_memory * thousandths / 1000;
+    }
+
+    friend auto operator<=>(const GpuShare&, const GpuShare&) = default;
+};
+
+// Amounts of the site's countable resources, by name. Sizes are in MiB.
+using Counts = std::map<std::string, std::int64_t>;
+
 // `count` equal pieces, each of which lies on one host.
 struct Chunk {
     int count = 1;
@@ -27,6 +45,7 @@ struct Chunk {
     Mib memory = 0;
     GpuKind gpu_kind;  // also the kind of Resources::gpus_per_host
     std::string host;  // empty for any
+    Counts counts;     // for each piece
 };
 
 enum class Spread : std::uint8_t {
@@ -67,6 +86,10 @@ struct Resources {
 
     Phrasing phrasing;
     bool cpus_are_named = false;  // so that no default replaces the number of CPUs
+
+    std::optional<GpuShare> gpu_share;  // how much of each of its GPUs the job gets; empty for all
+    Counts counts_per_host;             // such as local scratch
+    Counts licenses;                    // the cluster's, for the job as a whole
 
     int pieces() const;
     int tasks() const;

@@ -37,6 +37,7 @@ struct DeclaredNode {
     Software software;
     std::string summary;
     People owners;
+    Counts counts;
 };
 
 struct Queue {
@@ -111,6 +112,8 @@ struct NodeRules {
     Seconds detach_grace{30};  // how long an interactive job outlives its client
     IdleTest idle;
     std::string mpi_default;  // what srun takes for --mpi; empty to go by the program
+    Seconds hang_window = std::chrono::minutes{5};  // how long a job must look hung
+    Seconds gpu_timeout{10};                        // how long the GPU driver may take to answer
 };
 
 // A line of sh that users run by name.
@@ -195,6 +198,11 @@ struct Site {
     std::optional<Seconds> history;  // how long finished jobs are kept; empty for ever
     Seconds event_history = std::chrono::days{90};
     bool is_detected = false;  // there is no site file, so the site is this machine as it is
+
+    GpuSharing gpu_sharing;
+    HangAction if_hung = HangAction::report;  // for jobs that do not say
+    Counts licenses;                          // how many of each the cluster has
+    Strings sized_counts;                     // the nodes' countable resources that are sizes
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
     const Account* find_account(std::string_view wanted) const {

@@ -32,9 +32,12 @@ void fields(Is<Dependency> auto& m, auto f) {
     f(field<1>(m.junction), field<2>(m.leaf), field<3>(m.operands));
 }
 void fields(Is<GpuKind> auto& m, auto f) { f(field<1>(m.model), field<2>(m.least_memory)); }
+void fields(Is<GpuShare> auto& m, auto f) {
+    f(field<1>(m.memory), field<2>(m.thousandths), field<3>(m.is_limit));
+}
 void fields(Is<Chunk> auto& m, auto f) {
     f(field<1>(m.count), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.gpus), field<5>(m.memory),
-      field<6>(m.gpu_kind), field<7>(m.host));
+      field<6>(m.gpu_kind), field<7>(m.host), field<8>(m.counts));
 }
 void fields(Is<Phrasing> auto& m, auto f) {
     f(field<1>(m.tasks), field<2>(m.tasks_per_host), field<3>(m.cpus_per_task),
@@ -46,7 +49,8 @@ void fields(Is<Resources> auto& m, auto f) {
       field<5>(m.gpus_per_host), field<6>(m.memory_per_host), field<7>(m.memory_per_cpu),
       field<8>(m.memory_per_gpu), field<9>(m.all_memory), field<10>(m.features),
       field<11>(m.features_are_hints), field<12>(m.candidate_hosts), field<13>(m.excluded_hosts),
-      field<14>(m.phrasing), field<15>(m.cpus_are_named));
+      field<14>(m.phrasing), field<15>(m.cpus_are_named), field<16>(m.gpu_share),
+      field<17>(m.counts_per_host), field<18>(m.licenses));
 }
 void fields(Is<Condition> auto& m, auto f) {
     f(field<1>(m.milestone), field<2>(m.job), field<3>(m.name), field<4>(m.at_least),
@@ -108,7 +112,7 @@ void fields(Is<JobSpec> auto& m, auto f) {
       field<24>(m.silenced), field<25>(m.defaulted), field<26>(m.submit_platform), field<27>(m.qos),
       field<28>(m.reservation), field<29>(m.nice), field<30>(m.any_architecture),
       field<31>(m.guest_in), field<60>(m.limits), field<61>(m.staging), field<62>(m.requeue_codes),
-      field<63>(m.labels));
+      field<63>(m.labels), field<34>(m.if_hung));
 }
 void fields(Is<Payload> auto& m, auto f) { f(field<1>(m.script), field<2>(m.environment)); }
 void fields(Is<User> auto& m, auto f) { f(field<1>(m.uid), field<2>(m.gid), field<3>(m.name)); }
@@ -162,12 +166,14 @@ void fields(Is<Job> auto& m, auto f) {
       field<22>(m.attempt.notice), field<17>(m.attempt.adjusted), field<23>(m.attempt.give_way_at),
       field<24>(m.attempt.why_ended), field<26>(m.attempt.idleness),
       field<27>(m.attempt.worst_idleness), field<28>(m.attempt.idle_deadline),
-      field<53>(m.attempt.steps), field<11>(m.outcome), field<13>(m.restarts),
-      field<40>(m.restarts_before_running), field<25>(m.preemptions), field<20>(m.first_started),
-      field<14>(m.broken_nodes), field<15>(m.operator_hold), field<18>(m.cancelled_by),
-      field<61>(m.is_cancelled_as_success), field<62>(m.automatic_requeues),
-      field<29>(m.is_idle_exempt), field<35>(m.is_held_for_account), field<50>(m.declined_by),
-      field<51>(m.lack), field<52>(m.earlier_runs), field<54>(m.own_request));
+      field<53>(m.attempt.steps), field<55>(m.attempt.hung_since), field<56>(m.attempt.gpu_fault),
+      field<11>(m.outcome), field<13>(m.restarts), field<40>(m.restarts_before_running),
+      field<25>(m.preemptions), field<20>(m.first_started), field<14>(m.broken_nodes),
+      field<15>(m.operator_hold), field<18>(m.cancelled_by), field<61>(m.is_cancelled_as_success),
+      field<62>(m.automatic_requeues), field<29>(m.is_idle_exempt),
+      field<35>(m.is_held_for_account), field<50>(m.declined_by), field<51>(m.lack),
+      field<52>(m.earlier_runs), field<54>(m.own_request), field<57>(m.hang_restarts),
+      field<58>(m.goes_first));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {
@@ -188,7 +194,8 @@ void fields(Is<GpuUse> auto& m, auto f) {
       field<5>(m.idle_samples), field<6>(m.latest));
 }
 void fields(Is<Activity> auto& m, auto f) {
-    f(field<1>(m.gpus), field<2>(m.cpus_are_idle), field<3>(m.terminal_is_quiet));
+    f(field<1>(m.gpus), field<2>(m.cpus_are_idle), field<3>(m.terminal_is_quiet),
+      field<4>(m.progress), field<5>(m.evidence));
 }
 void fields(Is<Notice> auto& m, auto f) {
     f(field<1>(m.serial), field<2>(m.text), field<3>(m.signal), field<4>(m.target));

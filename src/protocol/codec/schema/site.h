@@ -9,10 +9,14 @@ namespace berth::schema {
 
 void fields(Is<Address> auto& m, auto f) { f(field<1>(m.host), field<2>(m.port)); }
 void fields(Is<Network> auto& m, auto f) { f(field<1>(m.bytes), field<2>(m.prefix)); }
+void fields(Is<GpuSlice> auto& m, auto f) {
+    f(field<1>(m.card), field<2>(m.thousandths), field<3>(m.devices));
+}
 void fields(Is<Gpu> auto& m, auto f) {
     f(field<1>(m.uuid), field<2>(m.model), field<3>(m.memory), field<4>(m.index),
       field<5>(m.cuda_name), field<6>(m.occupied), field<7>(m.fault), field<8>(m.device),
-      field<9>(m.near_threads), field<10>(m.links), field<11>(m.capability));
+      field<9>(m.near_threads), field<10>(m.links), field<11>(m.capability),
+      field<12>(m.fault_kind), field<13>(m.slice));
 }
 void fields(Is<Cpu> auto& m, auto f) { f(field<1>(m.threads), field<2>(m.fenced)); }
 void fields(Is<Confinement> auto& m, auto f) {
@@ -26,22 +30,27 @@ void fields(Is<Hardware> auto& m, auto f) {
     f(field<1>(m.cpus), field<2>(m.memory), field<3>(m.architecture), field<4>(m.gpus),
       field<5>(m.gpu_problem), field<6>(m.problem), field<7>(m.layout), field<8>(m.confinement),
       field<9>(m.os), field<10>(m.glibc), field<11>(m.cpu_level), field<12>(m.runs_checks),
-      field<13>(m.answers));
+      field<13>(m.answers), field<14>(m.share_enforcement));
 }
 void fields(Is<PlannedReboot> auto& m, auto f) {
     f(field<1>(m.reason), field<2>(m.by), field<3>(m.takes_jobs_meanwhile),
       field<4>(m.stays_drained), field<5>(m.ordered), field<6>(m.planned));
+}
+void fields(Is<GpuFailure> auto& m, auto f) {
+    f(field<1>(m.card), field<2>(m.at), field<3>(m.fault));
 }
 void fields(Is<Node> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.hardware), field<3>(m.features), field<4>(m.online),
       field<5>(m.role), field<6>(m.key), field<7>(m.drained), field<8>(m.has_strays),
       field<9>(m.address), field<10>(m.software), field<11>(m.last_seen_at),
       field<12>(m.drained_by), field<13>(m.drained_at), field<14>(m.lost_at),
-      field<15>(m.unhealthy_since), field<16>(m.owners), field<17>(m.boot_id), field<18>(m.reboot));
+      field<15>(m.unhealthy_since), field<16>(m.owners), field<17>(m.boot_id), field<18>(m.reboot),
+      field<19>(m.counts), field<20>(m.gpu_failures), field<21>(m.resumes));
 }
 void fields(Is<NodeAllocation> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.memory), field<5>(m.gpus),
-      field<6>(m.threads), field<7>(m.shares_gpus));
+      field<6>(m.threads), field<7>(m.shares_gpus), field<8>(m.gpu_share), field<9>(m.counts),
+      field<10>(m.licenses));
 }
 void fields(Is<LsfHabits> auto& m, auto f) { f(field<1>(m.memory_per_slot), field<2>(m.unit)); }
 void fields(Is<Queue> auto& m, auto f) {
@@ -105,7 +114,8 @@ void fields(Is<Site> auto& m, auto f) {
       field<18>(m.policy), field<19>(m.site_environment), field<20>(m.collections),
       field<21>(m.build), field<22>(m.guide), field<23>(m.scheduling), field<24>(m.qos),
       field<25>(m.billing), field<26>(m.idle), field<27>(m.engine), field<28>(m.history),
-      field<29>(m.event_history), field<80>(m.is_detected));
+      field<29>(m.event_history), field<80>(m.is_detected), field<30>(m.gpu_sharing),
+      field<31>(m.if_hung), field<32>(m.licenses), field<33>(m.sized_counts));
 }
 void fields(Is<Scheduling> auto& m, auto f) {
     f(field<1>(m.by_priority), field<2>(m.backfill), field<3>(m.fair_share), field<4>(m.age),
@@ -126,6 +136,10 @@ void fields(Is<IdleRule> auto& m, auto f) {
     f(field<1>(m.action), field<2>(m.notice), field<3>(m.only_if_wanted), field<4>(m.except),
       field<5>(m.except_queues), field<6>(m.except_accounts));
 }
+void fields(Is<GpuSharing> auto& m, auto f) {
+    f(field<1>(m.among), field<2>(m.shards), field<3>(m.mps), field<4>(m.lsf_gmem),
+      field<5>(m.pbs_resource));
+}
 void fields(Is<NodeReservation> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.nodes), field<3>(m.from), field<4>(m.until), field<5>(m.users),
       field<6>(m.accounts), field<7>(m.reason));
@@ -145,7 +159,7 @@ void fields(Is<DeclaredGpus> auto& m, auto f) {
 void fields(Is<DeclaredNode> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.cpus), field<3>(m.memory), field<4>(m.gpus),
       field<5>(m.features), field<6>(m.role), field<7>(m.platform), field<8>(m.software),
-      field<9>(m.summary), field<10>(m.owners));
+      field<9>(m.summary), field<10>(m.owners), field<11>(m.counts));
 }
 void fields(Is<Hooks> auto& m, auto f) {
     f(field<1>(m.prolog), field<2>(m.epilog), field<3>(m.health_check), field<4>(m.timeout),
@@ -155,7 +169,8 @@ void fields(Is<Hooks> auto& m, auto f) {
 void fields(Is<NodeRules> auto& m, auto f) {
     f(field<1>(m.cpu_is_core), field<2>(m.emulate), field<3>(m.confine), field<4>(m.networked),
       field<5>(m.tmp_folder), field<6>(m.hooks), field<7>(m.contact_timeout), field<8>(m.lease),
-      field<9>(m.detach_grace), field<10>(m.idle), field<80>(m.mpi_default));
+      field<9>(m.detach_grace), field<10>(m.idle), field<80>(m.mpi_default),
+      field<11>(m.hang_window), field<12>(m.gpu_timeout));
 }
 void fields(Is<SiteCommand> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.line), field<3>(m.summary));
