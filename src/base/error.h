@@ -51,6 +51,9 @@ enum class Code : std::uint8_t {
     refused,  // by a foreign scheduler
     bad_token,
     too_often,
+    bad_license,
+    short_of_scratch,
+    bad_resource,  // any other countable resource
 };
 
 // A stretch of one line of a file. Line 0 means that there is no file, as on a command line.

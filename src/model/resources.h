@@ -36,6 +36,41 @@ struct GpuShare {
 // Amounts of the site's countable resources, by name. Sizes are in MiB.
 using Counts = std::map<std::string, std::int64_t>;
 
+// A resource that only a site can define, as a request names it. Admission turns it into a count
+// where the site declares it.
+struct NamedResource {
+    // What the amount is for. Stored by number.
+    enum class Scope : std::uint8_t {
+        license,      // the job, and the name must be a licence's
+        host,         // each host, or each piece of the chunk that names it
+        task,         // each task
+        job,          // the job: a licence, or a node's resource that its pieces divide
+        job_or_host,  // the job if the name is a licence's, and otherwise each host
+    };
+
+    std::string name;
+    std::string amount;  // as typed, since only the site knows whether it is a size
+    Scope scope = Scope::host;
+    SizeUnit bare_unit = SizeUnit::mib;  // of a size that has none
+
+    friend bool operator==(const NamedResource&, const NamedResource&) = default;
+};
+
+// The countable resource that is a node's local scratch space.
+constexpr const char* kScratch = "tmp";
+
+// Part of a card in a dialect's own unit. It means a whole card unless the site has turned that
+// unit on.
+struct PhrasedShare {
+    enum class Unit : std::uint8_t { shards, percent, mib };  // stored by number
+
+    Unit unit = Unit::shards;
+    std::int64_t amount = 0;  // 0 if it could not be read
+    std::string model;        // empty for any
+
+    friend bool operator==(const PhrasedShare&, const PhrasedShare&) = default;
+};
+
 // `count` equal pieces, each of which lies on one host.
 struct Chunk {
     int count = 1;
@@ -46,6 +81,7 @@ struct Chunk {
     GpuKind gpu_kind;  // also the kind of Resources::gpus_per_host
     std::string host;  // empty for any
     Counts counts;     // for each piece
+    std::vector<NamedResource> named;
 };
 
 enum class Spread : std::uint8_t {
@@ -64,6 +100,8 @@ struct Phrasing {
     std::optional<int> gpus_per_host;
     std::optional<int> gpus_per_task;
     std::optional<int> threads;
+    std::optional<PhrasedShare> share;
+    std::string slice;  // a MIG profile such as "3g", which counts only where there are slices
 };
 
 struct Resources {
@@ -90,6 +128,7 @@ struct Resources {
     std::optional<GpuShare> gpu_share;  // how much of each of its GPUs the job gets; empty for all
     Counts counts_per_host;             // such as local scratch
     Counts licenses;                    // the cluster's, for the job as a whole
+    std::vector<NamedResource> named;
 
     int pieces() const;
     int tasks() const;

@@ -23,6 +23,8 @@ struct DeclaredGpus {
     int count = 0;
     Mib memory = 0;
     int capability = 0;
+    Strings slices;        // the MIG profiles that a sliced card is cut into, as "3g.20gb"
+    int sliced_cards = 0;  // they are the last ones
 };
 
 // What is left out is detected.

@@ -35,14 +35,20 @@ void fields(Is<GpuKind> auto& m, auto f) { f(field<1>(m.model), field<2>(m.least
 void fields(Is<GpuShare> auto& m, auto f) {
     f(field<1>(m.memory), field<2>(m.thousandths), field<3>(m.is_limit));
 }
+void fields(Is<NamedResource> auto& m, auto f) {
+    f(field<1>(m.name), field<2>(m.amount), field<3>(m.scope), field<4>(m.bare_unit));
+}
+void fields(Is<PhrasedShare> auto& m, auto f) {
+    f(field<1>(m.unit), field<2>(m.amount), field<3>(m.model));
+}
 void fields(Is<Chunk> auto& m, auto f) {
     f(field<1>(m.count), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.gpus), field<5>(m.memory),
-      field<6>(m.gpu_kind), field<7>(m.host), field<8>(m.counts));
+      field<6>(m.gpu_kind), field<7>(m.host), field<8>(m.counts), field<70>(m.named));
 }
 void fields(Is<Phrasing> auto& m, auto f) {
     f(field<1>(m.tasks), field<2>(m.tasks_per_host), field<3>(m.cpus_per_task),
       field<4>(m.cpus_per_gpu), field<5>(m.gpus), field<6>(m.gpus_per_host),
-      field<7>(m.gpus_per_task), field<8>(m.threads));
+      field<7>(m.gpus_per_task), field<8>(m.threads), field<70>(m.share), field<71>(m.slice));
 }
 void fields(Is<Resources> auto& m, auto f) {
     f(field<1>(m.chunks), field<2>(m.spread), field<3>(m.most_hosts), field<4>(m.exclusive),
@@ -50,7 +56,7 @@ void fields(Is<Resources> auto& m, auto f) {
       field<8>(m.memory_per_gpu), field<9>(m.all_memory), field<10>(m.features),
       field<11>(m.features_are_hints), field<12>(m.candidate_hosts), field<13>(m.excluded_hosts),
       field<14>(m.phrasing), field<15>(m.cpus_are_named), field<16>(m.gpu_share),
-      field<17>(m.counts_per_host), field<18>(m.licenses));
+      field<17>(m.counts_per_host), field<18>(m.licenses), field<70>(m.named));
 }
 void fields(Is<Condition> auto& m, auto f) {
     f(field<1>(m.milestone), field<2>(m.job), field<3>(m.name), field<4>(m.at_least),

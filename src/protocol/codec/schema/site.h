@@ -154,7 +154,8 @@ void fields(Is<Commitments> auto& m, auto f) {
       field<4>(m.barred_addresses), field<5>(m.queue_overrides), field<6>(m.notice));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
-    f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));
+    f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability),
+      field<70>(m.slices), field<71>(m.sliced_cards));
 }
 void fields(Is<DeclaredNode> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.cpus), field<3>(m.memory), field<4>(m.gpus),
