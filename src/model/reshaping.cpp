@@ -1,6 +1,7 @@
 #include "model/reshaping.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -32,6 +33,22 @@ void move_out_of_chunks(Resources& resources, const NewShape& wanted) {
     resources.gpus_per_host += divide_up(gpus, before);
     resources.memory_per_host += (memory + before - 1) / before;
     resources.spread = Spread::scatter;
+}
+
+// The same for the resources that the chunks name. Where chunks differ, the first one counts.
+void move_named_out_of_chunks(Resources& resources) {
+    const bool shares_one_host = resources.hosts() == 1;
+    std::set<std::string> moved;
+    for (Chunk& chunk : resources.chunks) {
+        for (const NamedResource& resource : std::exchange(chunk.named, {})) {
+            const bool is_first = moved.insert(resource.name).second;
+            if (shares_one_host) {
+                resources.named.push_back(multiplied(resource, chunk.count));
+            } else if (is_first) {
+                resources.named.push_back(resource);
+            }
+        }
+    }
 }
 
 // Divides `total` GPUs among the chunks, as evenly as it can. Slurm's --gpus stays a total when the
@@ -146,6 +163,8 @@ void set_cpus(Resources& resources, int cpus) {
         whole.gpus += chunk.count * chunk.gpus;
         whole.memory += chunk.count * chunk.memory;
         if (chunk.gpus > 0 || resources.gpus_per_host > 0) whole.gpu_kind = chunk.gpu_kind;
+        for (const NamedResource& resource : chunk.named)
+            whole.named.push_back(multiplied(resource, chunk.count));
     }
     const Strings hosts = named_hosts(resources);
     resources.chunks = {whole};
@@ -160,6 +179,14 @@ void set_cpus(Resources& resources, int cpus) {
     phrasing.cpus_per_gpu = phrasing.threads = std::nullopt;
 }
 
+void set_gpu_share(Resources& resources, const GpuShare& share) {
+    if (resources.gpus() == 0) set_gpus_per_node(resources, 1, resources.chunks.front().gpu_kind);
+    resources.phrasing.share.reset();
+    resources.exclusive = false;
+    resources.gpu_share = share;
+    if (share.thousandths == 1000) resources.gpu_share.reset();
+}
+
 }  // namespace
 
 void reshape(Resources& resources, const NewShape& wanted) {
@@ -169,6 +196,7 @@ void reshape(Resources& resources, const NewShape& wanted) {
     const int old_nodes = resources.hosts().value_or(0);
     const int cpus = wanted.cpus_per_task.value_or(std::max(resources.cpus() / old_tasks, 1));
     const bool was_on_one = resources.spread == Spread::pack || resources.most_hosts == 1;
+    move_named_out_of_chunks(resources);
     move_out_of_chunks(resources, wanted);
 
     int nodes = wanted.nodes.value_or(
@@ -206,6 +234,9 @@ void set_gpus_per_node(Resources& resources, int count, const GpuKind& kind) {
     Phrasing& phrasing = resources.phrasing;
     phrasing.gpus = phrasing.gpus_per_task = std::nullopt;
     if (phrasing.gpus_per_host) phrasing.gpus_per_host = count;
+    phrasing.share.reset();
+    phrasing.slice.clear();
+    if (count == 0) resources.gpu_share.reset();
     match_cpus_to_gpus(resources);
 }
 
@@ -214,6 +245,9 @@ void take_gpus(Resources& resources, const Resources& fresh) {
     set_gpus_per_node(resources, fresh.gpus_per_host, piece.gpu_kind);
     for (Chunk& chunk : resources.chunks)
         chunk.gpus = multiply_counts(chunk.tasks, piece.gpus / std::max(piece.tasks, 1));
+    resources.gpu_share = fresh.gpu_share;
+    resources.phrasing.share = fresh.phrasing.share;
+    resources.phrasing.slice = fresh.phrasing.slice;
 }
 
 void take_memory(Resources& resources, const Resources& fresh) {
@@ -244,6 +278,8 @@ Resources resized(Resources resources, const NewSize& wanted) {
             {.model = wanted.gpu_model, .least_memory = *wanted.gpus > 0 ? least_memory : 0});
         resources.exclusive = false;
     }
+    if (wanted.gpu_share) set_gpu_share(resources, *wanted.gpu_share);
+    for (const NamedResource& resource : wanted.named) set_named(resources, resource);
     if (wanted.memory) take_memory(resources, {.memory_per_host = *wanted.memory});
     return resources;
 }

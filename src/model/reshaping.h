@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/resources.h"
+#include "model/site_resources.h"
 
 namespace berth {
 
@@ -25,13 +26,15 @@ void take_memory(Resources& resources, const Resources& fresh);
 // As Slurm's --nodelist: the job has all these hosts, or if it has fewer nodes, some of them.
 void require_hosts(Resources& resources, const Strings& hosts);
 
-// What berth's own --nodes, --cpus, --gpus and --mem ask for.
+// What berth's own --nodes, --cpus, --gpus, --mem and the like ask for.
 struct NewSize {
     std::optional<int> nodes;
-    std::optional<int> cpus;    // all on one node
-    std::optional<int> gpus;    // on each node
-    std::string gpu_model;      // with `gpus`; empty for any
-    std::optional<Mib> memory;  // on each node
+    std::optional<int> cpus;            // all on one node
+    std::optional<int> gpus;            // on each node
+    std::string gpu_model;              // with `gpus`; empty for any
+    std::optional<Mib> memory;          // on each node
+    std::optional<GpuShare> gpu_share;  // of each GPU; a job that has no GPU gets one on each node
+    NamedResources named;
 };
 Resources resized(Resources resources, const NewSize& wanted);
 

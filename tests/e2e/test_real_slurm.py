@@ -68,7 +68,7 @@ def step_variables(cluster, options):
     return {
         name: value
         for name, value in found.items()
-        if name.startswith(("SLURM", "CUDA_V", "ROCR"))
+        if name.startswith(("SLURM", "CUDA_V"))
         and not (UNCOMPARED.fullmatch(name) or theirs_only.fullmatch(name))
     }
 

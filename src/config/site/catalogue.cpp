@@ -74,7 +74,8 @@ Node foreign_node(const DeclaredNode& declared, const Route& route) {
         .features = declared.features,
         .online = true,
         .role = declared.role,
-        .software = declared.software};
+        .software = declared.software,
+        .counts = declared.counts};
 }
 
 }  // namespace

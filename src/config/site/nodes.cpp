@@ -9,19 +9,6 @@
 namespace berth {
 namespace {
 
-DeclaredGpus read_gpus(const Section& nodes) {
-    const auto count = [](std::string_view text) {
-        return static_cast<int>(parse_number(text, 0, kMostGpusOnNode));
-    };
-    if (!nodes.get("gpus")->is_table()) return {.count = nodes.read("gpus", count).value_or(0)};
-    const Section gpus(*nodes.get("gpus"), "gpus", {"model", "count", "memory", "capability"});
-    gpus.require("count", "2");
-    return {.model = gpus.read("model", parse_text).value_or(""),
-            .count = gpus.read("count", count).value_or(0),
-            .memory = gpus.read("memory", parse_memory).value_or(0),
-            .capability = gpus.read("capability", parse_capability).value_or(0)};
-}
-
 // A name that no binary has would refuse every program.
 std::string parse_architecture(std::string_view text) {
     std::string name = replaced(replaced(text, "arm64", "aarch64"), "amd64", "x86_64");
@@ -70,7 +57,7 @@ public:
     void read(const Section& top) {
         const Strings node_keys = items(
             "names cpus memory gpus features role summary architecture os glibc cpu_level modules "
-            "path least_modules load_first modules_on_path owners",
+            "path least_modules load_first modules_on_path owners resources",
             " ");
         for (const auto* node : top.tables("nodes")) read_nodes({*node, "[[nodes]]", node_keys});
         if (site_.nodes.empty()) add_node({.name = host_});
@@ -119,8 +106,9 @@ private:
             .platform = read_platform(nodes),
             .software = read_software(nodes),
             .summary = nodes.read("summary", parse_text).value_or(""),
-            .owners = read_owners(nodes)};
-        if (nodes.get("gpus") != nullptr) node.gpus = read_gpus(nodes);
+            .owners = read_owners(nodes),
+            .counts = read_node_resources(nodes, site_)};
+        if (nodes.get("gpus") != nullptr) node.gpus = read_node_gpus(nodes);
         for (const auto& name : read_hosts(nodes, "names")) {
             if (is_among(name, node_names_))
                 nodes.refuse_key("names",

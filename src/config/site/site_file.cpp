@@ -27,12 +27,13 @@ public:
     Site read(const toml::table& root) {
         const Section top(
             root, "the site",
-            items("name cpu kill_grace accept_unknown_names requeue confine tmp operators "
-                  "operator_hosts networks contact_timeout lease detach_grace commands mail "
-                  "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
-                  "notes rules storage environment shared build module_init container_command "
-                  "scheduling qos billing idle history event_history include mpi",
-                  " "));
+            items(
+                "name cpu kill_grace accept_unknown_names requeue confine tmp operators "
+                "operator_hosts networks contact_timeout lease detach_grace commands mail "
+                "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
+                "notes rules storage environment shared build module_init container_command "
+                "scheduling qos billing idle history event_history include mpi gpus hung licenses",
+                " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
         site_.accept_unknown_names = top.flag("accept_unknown_names");
@@ -55,7 +56,9 @@ public:
         site_.engine.knows_nodes = !top.tables("nodes").empty();
         site_.engine.knows_queues = !top.tables("queues").empty();
         read_guide(top);
+        read_licenses(top, site_);
         read_nodes_and_queues(top, host_, site_);
+        read_gpu_policy(top, site_);
         read_rules(top, site_);
         read_site_environment(top, site_);
         read_sharing(top, site_);

@@ -5,12 +5,15 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "controller/admission/countable.h"
 #include "controller/admission/defaults.h"
 #include "controller/admission/entitlement.h"
+#include "controller/admission/gpu_shares.h"
 #include "controller/admission/names.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
 #include "model/rule_id.h"
+#include "model/site_resources.h"
 
 namespace berth::admission {
 namespace {
@@ -44,6 +47,12 @@ void check_lengths(const JobSpec& spec) {
         extras += transfer.job_path + " " + transfer.storage_host + ":" + transfer.storage_path;
     extras.append(spec.requeue_codes.size(), ' ');
     check("staging, commands and PBS or LSF attributes together", extras, kLongestExtras);
+
+    std::string named = spec.resources.phrasing.slice +
+                        spec.resources.phrasing.share.value_or(PhrasedShare{}).model;
+    for (const NamedResource& resource : all_named(spec.resources))
+        named += formatted("{}={},", resource.name, resource.amount);
+    check("list of licences and other resources", named, kLongestExtras);
 
     // Or a message that holds the job could not be read back.
     if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
@@ -246,13 +255,22 @@ void require_affordable(const JobSpec& spec, const Site& site, const std::vector
 // A foreign site's file need not list its nodes, and then the scheduler judges what fits.
 bool is_described(const Site& site) { return site.engine.knows_nodes || !site.engine.is_foreign(); }
 
+void require_own_engine_for_restart(const JobSpec& spec, const Site& site) {
+    if (spec.if_hung != HangAction::restart || !site.engine.is_foreign()) return;
+    fail(Code::unsupported, "berth cannot restart a hung job on another scheduler's site",
+         "leave out if-hung");
+}
+
 void admit_to(const Queue& queue, Submission& submission, const Site& site,
               const std::vector<Node>& nodes, const People& identities) {
     JobSpec& spec = submission.spec;
     spec.queue = queue.name;
     require_allowed("queue", queue.name, queue.allow, identities);
     if (submission.id == 0) require_open(queue);
-    if (is_described(site)) spread_gpus(spec.resources, queue, nodes);
+    if (is_described(site)) {
+        spread_gpus(spec.resources, queue, nodes);
+        if (!site.engine.is_foreign()) fit_share_to(queue, spec.resources, nodes);
+    }
     apply_defaults(spec, site, queue, nodes);
     if (const Account* account = Names(site, nodes, submission.findings).account(spec.account))
         require_allowed("account", account->name, account->allow, identities);
@@ -366,6 +384,10 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
         spec.defaulted.emplace_back(name_of(DefaultedField::queue));
         if (spec.purpose == Purpose::build) spec.queue = site.build.queue;
     }
+    require_own_engine_for_restart(spec, site);
+    settle_gpu_words(spec, site, nodes, findings);
+    settle_countable(spec, site, findings);
+
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);
     if (is_described(site)) {

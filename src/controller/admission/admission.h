@@ -1,6 +1,7 @@
 // Decides whether a request may join the queue at all.
 //
 // admit() first checks what is the same in every queue: lengths, mail addresses, bounds and names.
+// That includes what only the site can give a meaning to (countable.h and gpu_shares.h).
 // Then, for each queue that the request names, it takes these steps:
 //
 //   1. checks that the user may use the queue, the account and the QOS     (admission.cpp)

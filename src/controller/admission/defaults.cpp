@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "controller/admission/admission.h"
+#include "controller/admission/gpu_shares.h"
 
 namespace berth::admission {
 namespace {
@@ -20,14 +21,22 @@ void raise_cpus(Resources& resources, int cpus) {
     check_bounds(resources);
 }
 
+// A job gets a whole GPU's default in proportion to its `part` of each card. It is rounded down, so
+// that the parts of a card need no more than the whole does.
+template <class Amount>
+Amount in_proportion(Amount amount, double part) {
+    return static_cast<Amount>((static_cast<double>(amount) * part) + 1e-6);
+}
+
 // Tasks that may share a node also share the GPUs that are asked for on each node.
-void give_cpus_for_gpus(Resources& resources, int cpus_per_gpu) {
+void give_cpus_for_gpus(Resources& resources, int cpus_per_gpu, double part) {
+    const auto cpus_for = [&](int gpus) {
+        return in_proportion(multiply_counts(cpus_per_gpu, gpus), part);
+    };
     const int sharing = resources.spread == Spread::scatter ? 1 : resources.pieces();
-    const int for_hosts_gpus =
-        divide_up(multiply_counts(cpus_per_gpu, resources.gpus_per_host), sharing);
+    const int for_hosts_gpus = divide_up(cpus_for(resources.gpus_per_host), sharing);
     for (Chunk& chunk : resources.chunks)
-        chunk.cpus =
-            std::max(chunk.cpus, multiply_counts(cpus_per_gpu, chunk.gpus) + for_hosts_gpus);
+        chunk.cpus = std::max(chunk.cpus, cpus_for(chunk.gpus) + for_hosts_gpus);
     check_bounds(resources);
 }
 
@@ -79,7 +88,8 @@ void apply_defaults(JobSpec& spec, const Site& site, const Queue& queue,
         !spec.is_defaulted(DefaultedField::cpus)) {
         note_default(spec, DefaultedField::cpus);
         if (queue.default_cpus_per_gpu > 0 && resources.gpus() > 0) {
-            give_cpus_for_gpus(resources, queue.default_cpus_per_gpu);
+            give_cpus_for_gpus(resources, queue.default_cpus_per_gpu,
+                               largest_part_of_card(resources, queue, nodes));
         } else {
             raise_cpus(resources, queue.default_cpus);
         }
@@ -87,7 +97,9 @@ void apply_defaults(JobSpec& spec, const Site& site, const Queue& queue,
     if (!resources.names_memory()) {
         note_default(spec, DefaultedField::memory);
         if (queue.default_memory_per_gpu > 0 && resources.gpus() > 0) {
-            resources.memory_per_gpu = queue.default_memory_per_gpu;
+            resources.memory_per_gpu =
+                std::max<Mib>(1, in_proportion(queue.default_memory_per_gpu,
+                                               largest_part_of_card(resources, queue, nodes)));
         } else {
             resources.memory_per_cpu = queue.default_memory_per_cpu;
         }

@@ -59,17 +59,24 @@ void Draft::blame_on(Code refusal, std::initializer_list<std::string_view> optio
     if (const Setting* setting = settings.last_of(options)) blame[refusal] = setting->place;
 }
 
+std::optional<Place> Draft::place_of(Code refusal, const std::string& subject) const {
+    if (is_about_countable(refusal) && named_places.contains(subject))
+        return named_places.at(subject);
+    return blame.contains(refusal) ? std::optional(blame.at(refusal)) : std::nullopt;
+}
+
 void Draft::point_at_cause(Error& error, const Script& script) const {
-    const auto place = blame.find(error.code == Code::site_rule ? error.cause : error.code);
-    if (place == blame.end()) return;
-    error.place = place->second;
+    const auto place =
+        place_of(error.code == Code::site_rule ? error.cause : error.code, error.subject);
+    if (!place) return;
+    error.place = *place;
     locate(error, script.label(), script.text);
 }
 
 void Draft::point_at_causes(Findings& of_cluster) const {
     for (Finding& finding : of_cluster) {
-        if (finding.line == 0 && blame.contains(finding.cause))
-            finding.line = blame.at(finding.cause).line;
+        if (finding.line == 0)
+            finding.line = place_of(finding.cause, finding.subject).value_or(Place{}).line;
     }
 }
 

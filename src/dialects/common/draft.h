@@ -13,6 +13,7 @@
 #include "model/job_spec.h"
 #include "model/rule_id.h"
 #include "model/site.h"
+#include "model/site_resources.h"
 
 namespace berth {
 
@@ -59,9 +60,12 @@ struct Draft {
     std::string user;             // whom the job asks to run as; empty for the submitter
     bool wait = false;            // the submitting command is to wait for the job's end
     std::map<Code, Place> blame;  // where the script asked for what each refusal would be about
+    std::map<std::string, Place> named_places;  // the same for each NamedResource, by its name
 
     // Points that refusal at whichever of the options was given last.
     void blame_on(Code refusal, std::initializer_list<std::string_view> options);
+    // Where the script asked for what a refusal with this subject is about.
+    std::optional<Place> place_of(Code refusal, const std::string& subject) const;
     // Gives the cluster's refusal the line that `blame` has for it.
     void point_at_cause(Error& error, const Script& script) const;
     void point_at_causes(Findings& of_cluster) const;

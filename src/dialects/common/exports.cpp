@@ -11,8 +11,8 @@ namespace {
 
 constexpr auto kJobPrefixes = std::to_array<std::string_view>(
     {"SLURM_", "SLURMD_", "PBS_", "LSB_", "LS_SUBCWD", "LS_JOBPID", "BERTH_JOB_", "BERTH_ARRAY_",
-     "BERTH_HEAD_", "BERTH_NODE", "BERTH_NUM_NODES", "BERTH_HOSTFILE", "CUDA_VISIBLE_DEVICES",
-     "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"});
+     "BERTH_HEAD_", "BERTH_NODE", "BERTH_NUM_NODES", "BERTH_HOSTFILE", "BERTH_GPU_MEMORY_LIMIT_MB",
+     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"});
 
 // These have such a prefix, but are the user's own settings for the commands.
 bool is_input_variable(std::string_view name) {
@@ -40,6 +40,10 @@ Environment inherited_environment(const Origin& origin) {
 
     // Outside a job, Slurm's variables are the user's own settings for srun.
     const bool is_in_a_job = describes_a_job(environment);
+    if (is_in_a_job) {
+        for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"})
+            environment.erase(name);
+    }
     std::erase_if(environment, [&](const auto& entry) {
         const auto starts = [&](std::string_view prefix) {
             return entry.first.starts_with(prefix);

@@ -49,6 +49,33 @@ std::string describe_emulated_gpus(const Launch& launch) {
     return text;
 }
 
+// CUDA finds a slice only by its UUID. Beside slices, the number of a whole card is not safe
+// either.
+std::string visible_devices(const std::vector<Gpu>& gpus, const Surroundings& surroundings) {
+    const bool has_slices =
+        std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.slice.has_value(); });
+    Strings devices;
+    devices.reserve(gpus.size());
+    for (const Gpu& gpu : gpus) {
+        if (has_slices) {
+            devices.push_back(gpu.slice ? gpu.cuda_name : gpu.uuid);
+        } else if (surroundings.sees_only_its_gpus) {
+            devices.push_back(std::to_string(devices.size()));
+        } else {
+            devices.push_back(gpu.cuda_name);
+        }
+    }
+    return join(devices, ",");
+}
+
+// What the job may use on whichever of its GPUs is smallest; 0 if it has no limit.
+Mib gpu_memory_limit(const NodeAllocation& node_allocation) {
+    const std::optional<GpuShare>& share = node_allocation.gpu_share;
+    if (!share || !share->is_limit || node_allocation.gpus.empty()) return 0;
+    return share->of_card_with(
+        std::ranges::min_element(node_allocation.gpus, {}, &Gpu::memory)->memory);
+}
+
 Runtime dialect_runtime(const Launch& launch, const Surroundings& surroundings) {
     switch (launch.view.spec().dialect) {
     case Dialect::slurm: return slurm::runtime(launch, surroundings);
@@ -95,6 +122,7 @@ Dialect detect_dialect(const Script& script) {
 Draft draft_job(Dialect dialect, const Script& script, const Settings& command_line,
                 const Origin& origin) {
     Draft draft = read_request(conventions_of(dialect), script, command_line, origin);
+    native::read_own_lines(script, draft);
     if (script.command.empty()) note_other_dialects(script, draft);
     std::ranges::stable_sort(draft.findings, {}, &Finding::line);
     return draft;
@@ -114,13 +142,11 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     }
     if (runtime.input.empty()) runtime.input = "/dev/null";
 
-    Strings devices;
-    for (const Gpu& gpu : launch.node_allocation().gpus) {
-        devices.push_back(surroundings.sees_only_its_gpus ? std::to_string(devices.size())
-                                                          : gpu.cuda_name);
-    }
     // Empty hides every GPU, where unset would show them all.
-    runtime.of_node["CUDA_VISIBLE_DEVICES"] = join(devices, ",");
+    runtime.of_node["CUDA_VISIBLE_DEVICES"] =
+        visible_devices(launch.node_allocation().gpus, surroundings);
+    if (const Mib limit = gpu_memory_limit(launch.node_allocation()); limit > 0)
+        runtime.of_node["BERTH_GPU_MEMORY_LIMIT_MB"] = std::to_string(limit);
     runtime.variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     runtime.variables["TMPDIR"] = runtime.of_node[kTmpFolderVariable] = surroundings.tmp_folder;
     runtime.of_node[kJobFolderVariable] = surroundings.job_folder;

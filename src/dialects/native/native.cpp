@@ -3,20 +3,32 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "base/suggest.h"
+#include "dialects/common/embedded_text.h"
 #include "dialects/common/exports.h"
 #include "dialects/common/revision.h"
 
 namespace berth::native {
 namespace {
 
+constexpr Option kTmpOption = recent({"tmp", 0, "SIZE", "local scratch space on each node"});
+constexpr Option kLicenseOption = recent({"license", 0, "NAME[:N],...", "the site's licences"});
+constexpr Option kResourceOption =
+    recent({"resource", 0, "NAME[:N],...", "the site's other resources, on each node"});
+
 // This many options at the start of kJobOptions apply to an interactive job too.
-constexpr std::size_t kSessionOptionCount = 10;
+constexpr std::size_t kSessionOptionCount = 14;
 constexpr auto kJobOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs"},
+    recent({"gpu-share", 0, "SHARE", "part of a GPU, by its memory: 6G or 0.25"}),
     {"cpus", 'c', "N", "CPUs, all on one node"},
     {"mem", 'm', "SIZE", "memory, such as 32G"},
+    kTmpOption,
+    kLicenseOption,
+    kResourceOption,
     {"time", 't', "DURATION", "time limit, such as 90m, 2h or 1:30:00"},
     {"name", 'n', "NAME", "the job's name"},
     {"queue", 'q', "QUEUE,...", "the queue, or whichever of several has room first"},
@@ -30,6 +42,7 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
     {"hold", 0, "", "wait for 'berth release'"},
     {"requeue", 0, "", "run it again if its node dies"},
+    recent({"if-hung", 0, "ACTION", "report or restart, if it is deadlocked on its GPUs"}),
     {"any-architecture", 0, "", "it may be a guest on idle nodes of another architecture"},
     {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
 });
@@ -38,6 +51,10 @@ constexpr auto kChangeOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs on each node"},
     {"cpus", 'c', "N", "CPUs, all on one node"},
     {"mem", 'm', "SIZE", "memory on each node"},
+    recent({"gpu-share", 0, "SHARE", "part of each GPU: 6G, 0.25, or 1 for all of it"}),
+    kTmpOption,
+    kLicenseOption,
+    kResourceOption,
     {"nodes", 0, "N", "nodes, each like those asked for"},
     {"account", 'A', "NAME", "the account or project"},
     {"qos", 0, "NAME", "the quality of service"},
@@ -69,14 +86,74 @@ Mib parse_memory(std::string_view text) {
     return parse_size(text, SizeUnit::mib);
 }
 
+// "matlab:2,ansys" or "fpga=1".
+NamedResources parse_amounts(std::string_view list, NamedResource::Scope scope) {
+    NamedResources resources = licenses_in(list);
+    const auto is_wrong = [](const NamedResource& resource) {
+        return resource.name.empty() || !is_letter(resource.name.front()) ||
+               !(is_license(resource) ? as_count(resource) : as_size(resource));
+    };
+    if (resources.empty() || std::ranges::any_of(resources, is_wrong)) {
+        fail(Code::bad_value, in_quotes(list) + " is not a list of names and amounts",
+             "write it like NAME:2, or NAME:2,OTHER:1");
+    }
+    for (NamedResource& resource : resources) resource.scope = scope;
+    return resources;
+}
+
+NamedResources read_named(const Settings& options) {
+    using Scope = NamedResource::Scope;
+    NamedResources named;
+    for (const auto& [option, scope] :
+         {std::pair("license", Scope::license), {"resource", Scope::host}}) {
+        options.each(option, [&named, of = scope](std::string_view list, const Setting&) {
+            std::ranges::move(parse_amounts(list, of), std::back_inserter(named));
+        });
+    }
+    options.each("tmp", [&](std::string_view size, const Setting&) {
+        parse_memory(size);
+        named.push_back({.name = kScratch, .amount = std::string(size)});
+    });
+    return named;
+}
+
 NewSize read_size(const Settings& options) {
     NewSize size{.cpus = options.read("cpus", parse_positive),
-                 .memory = options.read("mem", parse_memory)};
+                 .memory = options.read("mem", parse_memory),
+                 .gpu_share = options.read("gpu-share", parse_gpu_share),
+                 .named = read_named(options)};
     if (const auto gpus = options.read("gpus", parse_model_and_count)) {
         size.gpu_model = gpus->first;
         size.gpus = gpus->second;
     }
+    if (size.gpu_share && size.gpus == 0)
+        fail(Code::conflict, "--gpu-share asks for part of a GPU, and --gpus 0 for none",
+             "keep only one of them");
     return size;
+}
+
+HangAction parse_hang_action(std::string_view text) {
+    require_one_of(text, {"report", "restart"}, "what can be done about a hung job");
+    return text == "restart" ? HangAction::restart : HangAction::report;
+}
+
+// `words` are what follows "# berth:". Other words than these are read where they take effect.
+void obey_own_line(const Strings& words, Place place, Draft& draft) {
+    const std::string_view option = trim(words.at(0), "-");
+    const std::string value = words.size() > 1 ? words[1] : "";
+    if (option != "if-hung" && option != "gpu-share") return;
+    if (words.size() != 2) {
+        fail(Code::bad_value, formatted("{} takes one value, on a line of its own", option),
+             "write it like '# berth: gpu-share 6G' or '# berth: if-hung restart'");
+    }
+
+    if (option == "if-hung") {
+        draft.spec.if_hung = parse_hang_action(value);
+        return;
+    }
+    draft.spec.resources = resized(draft.spec.resources, {.gpu_share = parse_gpu_share(value)});
+    draft.blame[Code::short_of_gpus] = place;
+    std::erase_if(draft.findings, [](const Finding& one) { return has_rule(one, RuleId::no_gpu); });
 }
 
 Dependency parse_after(std::string_view text) {
@@ -113,12 +190,35 @@ JobChange job_change(const Settings& options, const std::function<JobView()>& fi
                      .account = options.text("account"),
                      .qos = options.text("qos"),
                      .nice = options.read("nice", parse_signed)};
-    if (options.last_of({"gpus", "cpus", "mem", "nodes"}) == nullptr) return change;
+    if (options.last_of(
+            {"gpus", "gpu-share", "cpus", "mem", "nodes", "tmp", "license", "resource"}) == nullptr)
+        return change;
 
     NewSize size = read_size(options);
     size.nodes = options.read("nodes", parse_positive);
     change.resources = resized(asked_of(*find_job().submission).resources, size);
     return change;
+}
+
+void read_own_lines(const Script& script, Draft& draft) {
+    constexpr std::string_view kMark = "# berth:";
+    if (!script.command.empty() || !contains(script.text, kMark)) return;
+
+    const std::set<int> embedded = embedded_lines(script.text);
+    int number = 0;
+    for (const std::string_view line : split(cut(script.text, '\0').before, "\n")) {
+        ++number;
+        if (!trim(line).starts_with(kMark) || embedded.contains(number)) continue;
+        const Strings words =
+            items(plain_punctuation(cut(trim(line).substr(kMark.size()), '#').before), " \t=");
+        try {
+            if (!words.empty()) obey_own_line(words, {number}, draft);
+        } catch (const Failure& failure) {
+            failure.error().place = {number};
+            locate(failure.error(), script.label(), script.text);
+            throw;
+        }
+    }
 }
 
 void apply_overrides(const Settings& options, Draft& draft) {
@@ -131,9 +231,12 @@ void apply_overrides(const Settings& options, Draft& draft) {
         });
     };
 
-    spec.resources = resized(std::move(spec.resources), read_size(options));
+    const NewSize size = read_size(options);
+    spec.resources = resized(std::move(spec.resources), size);
+    for (const NamedResource& resource : size.named) draft.named_places.erase(resource.name);
     for (const auto& [name, refusal] : {std::pair("cpus", Code::short_of_cpus),
                                         {"gpus", Code::short_of_gpus},
+                                        {"gpu-share", Code::short_of_gpus},
                                         {"mem", Code::short_of_memory}})
         replace(name, refusal, [](auto) {});
     replace("qos", Code::bad_qos, [&](auto text) { spec.qos = text; });
@@ -154,6 +257,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
     spec.any_architecture = spec.any_architecture || options.has("any-architecture");
     if (options.has("build")) spec.purpose = Purpose::build;
     if (options.has("requeue")) spec.requeue = true;
+    if (const auto action = options.read("if-hung", parse_hang_action)) spec.if_hung = action;
     spec.hold = spec.hold || options.has("hold");
     if (const auto output = options.text("output")) {
         spec.streams = {.input = spec.streams.input,

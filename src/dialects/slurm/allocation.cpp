@@ -9,15 +9,14 @@ namespace berth::slurm {
 namespace {
 
 // The starts of the names of the variables that describe a process on a node.
-constexpr auto kOnlyOnNodes = std::to_array<std::string_view>({"BERTH_HOSTFILE",
+constexpr auto kOnlyOnNodes = std::to_array<std::string_view>({"BERTH_GPU_MEMORY_LIMIT_MB",
+                                                               "BERTH_HOSTFILE",
                                                                "BERTH_JOB_FOLDER",
                                                                "BERTH_JOB_TMPDIR",
                                                                "BERTH_NODE",
                                                                "CUDA_",
                                                                "ENVIRONMENT",
-                                                               "GPU_DEVICE_ORDINAL",
                                                                "HOSTNAME",
-                                                               "ROCR_",
                                                                "SLURMD_",
                                                                "SLURM_CPUS_ON_NODE",
                                                                "SLURM_GPUS_ON_NODE",
@@ -30,10 +29,10 @@ constexpr auto kOnlyOnNodes = std::to_array<std::string_view>({"BERTH_HOSTFILE",
                                                                "SLURM_NODEID",
                                                                "SLURM_PRIO_PROCESS",
                                                                "SLURM_PROCID",
+                                                               "SLURM_SHARDS_ON_NODE",
                                                                "SLURM_TASK_PID",
                                                                "SLURM_TOPOLOGY_",
-                                                               "TMPDIR",
-                                                               "ZE_"});
+                                                               "TMPDIR"});
 
 }  // namespace
 

@@ -157,11 +157,6 @@ std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amou
     return join(runs, ",");
 }
 
-void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment& variables) {
-    for (const char* name : {"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"})
-        variables[name] = gpu_indices(node_allocation);
-}
-
 std::string lasting_id(JobId job) { return formatted("s{:013}", job); }
 
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables) {
@@ -199,8 +194,6 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     add_times(Variables(runtime.variables), launch.view);
     add_allocation(Variables(runtime.variables), job.attempt.allocation, spec.resources);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
-    if (!launch.node_allocation().gpus.empty())
-        set_other_gpu_variables(launch.node_allocation(), runtime.of_node);
     const Environment known = job_variables(runtime, {});
 
     const auto path = [&](std::string_view pattern) {

@@ -83,8 +83,6 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
 // "8(x2),4".
 std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amount);
-// Sets the variables that name GPUs for other runtimes than CUDA.
-void set_other_gpu_variables(const NodeAllocation& node_allocation, Environment& variables);
 // In the form of a SLUID, which in Slurm outlasts the reuse of job ids. berth reuses none.
 std::string lasting_id(JobId job);
 // Expands %j, %a and the other codes from the variables of a job or of a task.

@@ -269,7 +269,6 @@ private:
                     bind_cpus(cpu_binding_, nodes_[node], step_share, needs_.cpus_per_task, local);
 
             const NodeAllocation own = with_gpus(node, task.gpus);
-            if (!nodes_[node].gpus.empty()) set_other_gpu_variables(own, task.variables);
             if (!own.gpus.empty()) task.variables["SLURM_STEP_GPUS"] = gpu_indices(own);
             task.input = own_file("input", task, work.environment);
             task.output = own_file("output", task, work.environment);

@@ -59,7 +59,7 @@ TEST(SlurmVariables, RepeatTheRequest) {
                   "SLURM_CPUS_ON_NODE=8; SLURM_JOB_CPUS_PER_NODE=8(x2); SLURM_TASKS_PER_NODE=2(x2);"
                   "SLURM_JOB_NODELIST=n[1-2]; SLURM_MEM_PER_NODE=8192; !SLURM_MEM_PER_CPU;"
                   "SLURM_JOB_GPUS=0,1; SLURM_GPUS_ON_NODE=2; CUDA_VISIBLE_DEVICES=0,1;"
-                  "ROCR_VISIBLE_DEVICES=0,1; GPU_DEVICE_ORDINAL=0,1; ZE_AFFINITY_MASK=0,1");
+                  "!ROCR_VISIBLE_DEVICES; !GPU_DEVICE_ORDINAL; !ZE_AFFINITY_MASK");
 
     const JobView by_gpu =
         slurm_job("--gpus=1 --cpus-per-gpu=2 --mem-per-gpu=1G", {on_node("n1", 2, 1, 1, 1024)});
