@@ -29,6 +29,9 @@ set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BIN
 add_executable(scheduler-bench ../bench/scheduler.cpp)
 target_link_libraries(scheduler-bench PRIVATE berth_replay berth_config_site)
 
+add_executable(packing-bench ../bench/packing.cpp)
+target_link_libraries(packing-bench PRIVATE berth_replay)
+
 add_executable(fill-state ../bench/fill.cpp)
 target_link_libraries(fill-state PRIVATE berth_controller_store)
 
@@ -59,5 +62,5 @@ if(BERTH_FUZZ)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 endif()
 
-add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench unit-tests nvidia-ml nss_directory berth berthd berth-supervisor
+add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench packing-bench unit-tests nvidia-ml nss_directory berth berthd berth-supervisor
   berth-web $<TARGET_NAME_IF_EXISTS:berth-pmix>)

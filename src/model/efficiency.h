@@ -11,6 +11,7 @@ struct Efficiency {
         Mib memory = 0;  // on one node; 0 if it is not known
         int gpus = 0;
         std::optional<Seconds> time;
+        Mib gpu_share = 0;  // 0 for whole GPUs
     };
 
     Request asked;
@@ -18,7 +19,7 @@ struct Efficiency {
     double cpus_busy = 0;
     Mib peak_memory = 0;
     Seconds ran{0};
-    std::vector<GpuUse> gpus;  // empty unless all were sampled
+    std::vector<GpuUse> gpus;  // empty unless all were read; with no samples, only the memory was
 };
 
 // Empty for a job that has not run to an end.

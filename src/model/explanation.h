@@ -6,7 +6,7 @@
 namespace berth {
 
 struct Shortage {
-    std::string resource;  // gpus, cpus, memory or whole_node
+    std::string resource;  // gpus, gpu_memory, cpus, memory, whole_node, count:NAME or license:NAME
     Strings nodes;
     std::int64_t needed = 0;
     std::int64_t free = 0;
@@ -21,6 +21,8 @@ struct Holder {
     int cpus = 0;
     Mib memory = 0;
     std::optional<Instant> until;
+    std::optional<GpuShare> gpu_share;
+    Counts licenses;
 };
 
 // A change with which the job would start now.

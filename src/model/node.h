@@ -202,9 +202,23 @@ using Allocation = std::vector<NodeAllocation>;
 Strings nodes_of(const Allocation& allocation);
 int gpus_in(const Allocation& allocation);
 
+// Whether the GPU is large enough for the share. A GPU whose memory is not known can hold no limit.
+bool can_hold(const Gpu& gpu, const GpuShare& share);
+// The memory that the share takes of the GPU, which is never more than the GPU has.
+Mib memory_taken(const GpuShare& share, const Gpu& gpu);
+// How much of the GPU a job is billed for, and has counted against its limits. That is all of it,
+// unless the job is held to a share.
+double fraction_of(const Gpu& gpu, const std::optional<GpuShare>& share);
+// The same in thousandths, rounded down so that the shares which fill a card add up to no more.
+int thousandths_of(const Gpu& gpu, const std::optional<GpuShare>& share);
+std::int64_t gpu_thousandths_in(const NodeAllocation& node_allocation);
+std::int64_t gpu_thousandths_in(const Allocation& allocation);
+
 // Whether `wanted` names the model: "a100" and "A100_80GB" name "NVIDIA A100-SXM4-80GB"; "a10" does
-// not.
+// not. "a100", "3g" and "a100_3g.20gb" all name "NVIDIA A100-SXM4-40GB MIG 3g.20gb".
 bool names_model(std::string_view wanted, std::string_view model);
+// Whether `wanted` can name nothing but MIG slices.
+bool names_slices(std::string_view wanted);
 bool is_of_kind(const Gpu& gpu, const GpuKind& kind);
 // Beside its declared features, a node has its name, its architecture, its GPUs' model and "gpu".
 bool has_feature(const Node& node, std::string_view feature);

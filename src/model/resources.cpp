@@ -18,6 +18,28 @@ std::int64_t total(const std::vector<Chunk>& chunks, Amount Chunk::* amount) {
     return sum;
 }
 
+std::string describe_gpus(const Resources& resources) {
+    std::string text = counted(resources.gpus(), "GPU");
+    if (resources.gpu_share && resources.gpu_share->is_limit)
+        text = formatted("{} of {}{}", describe(*resources.gpu_share),
+                         resources.gpus() > 1 ? "each of " : "", text);
+    const std::string model = resources.gpu_model();
+    return model.empty() ? text : formatted("{} ({})", text, model);
+}
+
+// Of the sizes, only local scratch is known as such without the site.
+void add_node_counts(const Resources& resources, Strings& parts) {
+    Counts totals;
+    for (const auto& [name, amount] : resources.counts_per_host)
+        totals[name] = amount * resources.hosts().value_or(1);
+    for (const Chunk& chunk : resources.chunks) {
+        for (const auto& [name, amount] : chunk.counts) totals[name] += amount * chunk.count;
+    }
+    for (const auto& [name, amount] : totals)
+        parts.push_back(formatted(
+            "{} {}", name == kScratch ? format_size(amount) : std::to_string(amount), name));
+}
+
 }  // namespace
 
 int Resources::pieces() const {
@@ -74,21 +96,25 @@ void check_bounds(const Resources& resources) {
                    kMaxCount, kMostChunkKinds));
 }
 
+std::string describe(const GpuShare& share) {
+    return share.memory > 0 ? format_size(share.memory)
+                            : formatted("{:g}", share.thousandths / 1000.0);
+}
+
 std::string describe(const Resources& resources) {
     Strings parts;
     if (const int hosts = resources.hosts().value_or(1); hosts > 1)
         parts.push_back(counted(hosts, "node"));
     parts.push_back(counted(resources.cpus(), "CPU"));
-    if (resources.gpus() > 0) {
-        const std::string model = resources.gpu_model();
-        parts.push_back(counted(resources.gpus(), "GPU") +
-                        (model.empty() ? "" : " (" + model + ")"));
-    }
+    if (resources.gpus() > 0) parts.push_back(describe_gpus(resources));
     if (resources.all_memory) {
         parts.emplace_back("all memory");
     } else if (resources.memory() > 0) {
         parts.push_back(format_size(resources.memory()));
     }
+    add_node_counts(resources, parts);
+    for (const auto& [name, amount] : resources.licenses)
+        parts.push_back(counted(amount, name + " licence"));
     if (resources.exclusive) parts.emplace_back("exclusive");
     return join(parts, ", ");
 }

@@ -144,6 +144,8 @@ struct Resources {
 
 // Refuses counts that are negative, or too large to add up safely.
 void check_bounds(const Resources& resources);
+// "6G" or "0.25", as --gpu-share takes it.
+std::string describe(const GpuShare& share);
 // "2 nodes, 8 CPUs, 2 GPUs (a100), 32G".
 std::string describe(const Resources& resources);
 

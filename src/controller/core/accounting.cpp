@@ -14,10 +14,12 @@ double idle_gpus(const Job& job, std::string_view model) {
     double idle = 0;
     for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
         const auto& uses = job.attempt.parts[part].activity.gpus;
-        const auto& gpus = job.attempt.allocation.at(part).gpus;
+        const NodeAllocation& held = job.attempt.allocation.at(part);
+        const auto& gpus = held.gpus;
         for (std::size_t i = 0; i < std::min(uses.size(), gpus.size()); ++i) {
             if (gpus[i].model == model && uses[i].samples > 0)
-                idle += static_cast<double>(uses[i].idle_samples) / uses[i].samples;
+                idle +=
+                    fraction_of(gpus[i], held.gpu_share) * uses[i].idle_samples / uses[i].samples;
         }
     }
     return idle;
@@ -33,6 +35,7 @@ std::vector<std::pair<std::string, NodeAllocation>> split_by_model(const Allocat
             auto part = std::ranges::find(parts, gpu.model, &ModelPart::first);
             if (part == parts.end()) part = parts.insert(part, {gpu.model, {}});
             part->second.gpus.push_back(gpu);
+            part->second.gpu_share = held.gpu_share;
         }
     }
 
@@ -51,6 +54,8 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
     std::vector<Charge> charges;
     for (const auto& [model, held] : split_by_model(job.attempt.allocation)) {
         const double rate = admission::billing_rate(state.site(), spec, {held});
+        double gpus = 0;
+        for (const Gpu& gpu : held.gpus) gpus += fraction_of(gpu, held.gpu_share);
         for (Instant day = std::chrono::floor<days>(from); day <= until; day += days{1}) {
             const double hours = in_hours(std::min(until, day + days{1}) - std::max(from, day));
             charges.push_back({.day = day,
@@ -59,7 +64,7 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
                                .queue = spec.queue,
                                .model = model,
                                .cpu_hours = hours * held.cpus,
-                               .gpu_hours = hours * static_cast<double>(held.gpus.size()),
+                               .gpu_hours = hours * gpus,
                                .gigabyte_hours = hours * static_cast<double>(held.memory) / 1024,
                                .billed = hours * rate,
                                .idle_gpu_hours = hours * idle_gpus(job, model)});

@@ -31,11 +31,28 @@ Tiers evicted_by(const Site& site, std::string_view qos, Tiers owned_nodes) {
     return tiers == 0 ? 0 : tiers | scheduler::kLeavingTier;
 }
 
+// Whom the job may meet on a card. `queue` is null if the site no longer has the job's queue.
+scheduler::SharingGroup sharing_group_of(const Site& site, const Queue* queue,
+                                         const Submission& submission) {
+    if (queue != nullptr && queue->shares_gpus) return scheduler::kSharingQueues;
+    const std::optional<GpuShare>& share = submission.spec.resources.gpu_share;
+    if (!share || !share->is_limit) return scheduler::kNoSharing;
+
+    switch (site.gpu_sharing.among) {
+    case GpuSharing::Among::same_user:
+        return scheduler::sharing_group_of_user(submission.owner.uid);
+    case GpuSharing::Among::everyone: return scheduler::kAllUsers;
+    case GpuSharing::Among::nobody: break;
+    }
+    return scheduler::kNoSharing;
+}
+
 // A wait is measured against what the job asks for, so that short and narrow jobs age faster.
-float half_age_wait_of(const scheduler::Need& need, Seconds limit) {
+float half_age_wait_of(const scheduler::Shape& shape, Seconds limit) {
     constexpr double kCpusLikeOneGpu = 8;
+    const scheduler::Amount& total = shape.need.total;
     const double width =
-        std::max<double>(need.total.gpus, std::max(need.total.cpus, 1) / kCpusLikeOneGpu);
+        std::max(total.gpus * shape.gpu_fraction(), std::max(total.cpus, 1) / kCpusLikeOneGpu);
     const Millis length = std::min<Seconds>(limit, std::chrono::weeks{1});
     return static_cast<float>(std::sqrt(width) * static_cast<double>(length.count()));
 }
@@ -96,7 +113,8 @@ std::optional<Candidate> Schedule::candidate_for(const Submission& submission, i
                            .home = home,
                            .is_guest = is_guest,
                            .tier = tier_of(site, spec.qos) | ownership.others,
-                           .evicts = is_guest ? 0 : evicted_by(site, spec.qos, ownership.own)};
+                           .evicts = is_guest ? 0 : evicted_by(site, spec.qos, ownership.own),
+                           .group = sharing_group_of(site, queue, submission)};
     for (const NodeReservation& reservation : state_.reservations()) {
         if (admission::may_use(reservation, submission))
             terms.reservations.push_back(reservation.name);
@@ -119,38 +137,30 @@ std::optional<Candidate> Schedule::candidate_for(const Submission& submission, i
 
     const ShapeFacts& facts = shape_facts_[candidate.shape];
     candidate.size = static_cast<float>(facts.size);
-    candidate.half_age_wait = half_age_wait_of(backlog_.shape_of(candidate).need, candidate.limit);
+    candidate.half_age_wait = half_age_wait_of(backlog_.shape_of(candidate), candidate.limit);
     candidate.cost = highest_cost(site, spec, facts.rate);
     return candidate;
 }
 
 Schedule::ShapeFacts Schedule::facts_of(const Candidate& candidate) const {
     const Billing& billing = state_.site().billing;
-    const scheduler::Demand demand = backlog_.demand_of(candidate);
-    scheduler::Amount all;
-    scheduler::Amount taken = demand.need.total;
-    double dearest_gpu = 0;
-    std::string_view last_model;
-    for (const auto node : demand.nodes) {
-        const Hardware& hardware = state_.nodes()[node].hardware;
-        const int gpus = static_cast<int>(hardware.gpus.size());
-        all.cpus += hardware.cpus;
-        all.gpus += gpus;
-        if (demand.resources.exclusive) {
-            const int hosts = demand.resources.hosts().value_or(1);
-            taken.cpus = std::max(taken.cpus, hardware.cpus * hosts);
-            taken.gpus = std::max(taken.gpus, gpus * hosts);
-        }
-        // Matching a model's name is slow, and neighbouring nodes are mostly alike.
-        if (gpus > 0 && hardware.gpus[0].model != last_model) {
-            last_model = hardware.gpus[0].model;
-            dearest_gpu = std::max(dearest_gpu, billing.weight_of(hardware.gpus[0]));
-        }
+    const scheduler::Shape& shape = backlog_.shape_of(candidate);
+    const scheduler::Scope& scope = backlog_.scope_of(candidate);
+    scheduler::Amount taken = shape.need.total;
+    if (shape.resources.exclusive) {
+        const int hosts = shape.resources.hosts().value_or(1);
+        taken.cpus = std::max(taken.cpus, scope.largest.cpus * hosts);
+        taken.gpus = std::max(taken.gpus, scope.largest.gpus * hosts);
     }
+
+    double dearest_gpu = 0;
+    for (const Gpu& gpu : scope.gpu_models)
+        dearest_gpu =
+            std::max(dearest_gpu, billing.weight_of(gpu) * fraction_of(gpu, shape.extra.share));
 
     const double without_gpus = billing.rate_of({{.cpus = taken.cpus, .memory = taken.memory}});
     return {.rate = without_gpus + (dearest_gpu * taken.gpus),
-            .size = scheduler::part_of(all, taken)};
+            .size = scheduler::part_of(scope.all, taken, shape.gpu_fraction())};
 }
 
 Schedule::CountedJob Schedule::count_of(const Job& job, Instant now) {
@@ -167,7 +177,8 @@ Schedule::CountedJob Schedule::count_of(const Job& job, Instant now) {
         .limit_group = caps_.limit_group_for(site, submission),
         .rate = rate,
         .cost = rate * in_hours(spec.time_limit.value_or(Seconds{0})),
-        .gpus = gpus_in(attempt.allocation),
+        .gpu_thousandths = gpu_thousandths_in(attempt.allocation),
+        .group = sharing_group_of(site, site.find_queue(spec.queue), submission),
         .started = started,
         .until = std::min(scheduler::end_after(started, spec.time_limit.value_or(Seconds::max())),
                           attempt.give_way_at.value_or(scheduler::kNever)),
@@ -217,8 +228,7 @@ Wait Schedule::wait_in_backlog(JobId backlog_id) const {
 std::optional<Wait> Schedule::obstacle_to(const Candidate& candidate) const {
     const scheduler::Shape& shape = backlog_.shape_of(candidate);
     const scheduler::Allowance left = caps_.allowances().tightest(candidate.limit_group);
-    const int least_gpus = std::max(shape.need.total.gpus, shape.resources.exclusive ? 1 : 0);
-    if (!left.covers(least_gpus, candidate.cost)) {
+    if (!left.covers(least_gpu_thousandths(shape), candidate.cost)) {
         const bool can_pay = left.credit > 0 && left.credit >= candidate.cost;
         return can_pay ? Wait::over_limit : Wait::over_budget;
     }

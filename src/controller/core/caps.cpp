@@ -21,6 +21,10 @@ std::pair<std::string, std::string> limit_key(const Rule& rule, const Submission
 
 }  // namespace
 
+std::int64_t least_gpu_thousandths(const scheduler::Shape& shape) {
+    return std::max<std::int64_t>(shape.gpu_thousandths(), shape.resources.exclusive ? 1000 : 0);
+}
+
 Caps::Caps(const Site& site, Ledger& ledger, Instant now)
     : has_limits_(std::ranges::any_of(site.policy, &Rule::limits_running)) {
     std::map<Period, std::vector<Charge>> charges;
@@ -52,8 +56,9 @@ std::uint32_t Caps::limit_group_for(const Site& site, const Submission& submissi
         const auto [limit, is_new] =
             limits_.try_emplace(limit_key(*rule, submission), allowances_.left.size());
         if (is_new)
-            allowances_.left.push_back({rule->most_running_jobs.value_or(scheduler::kUnlimited),
-                                        rule->most_running_gpus.value_or(scheduler::kUnlimited)});
+            allowances_.left.push_back(
+                {rule->most_running_jobs.value_or(scheduler::kUnlimited),
+                 std::int64_t{1000} * rule->most_running_gpus.value_or(scheduler::kUnlimited)});
         drawn.push_back(limit->second);
     }
 
@@ -91,8 +96,7 @@ std::optional<Instant> Caps::next_renewal() const {
 }
 
 std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submission,
-                                    double cost) const {
-    const Resources& resources = submission.spec.resources;
+                                    const scheduler::Shape& shape, double cost) const {
     std::vector<Reason> found;
     const auto add = [&](Wait cause, std::string text) {
         found.push_back({.cause = std::string(name_of(cause)), .text = std::move(text)});
@@ -100,8 +104,7 @@ std::vector<Reason> Caps::obstacles(const Site& site, const Submission& submissi
     for (const Rule* rule : admission::running_limits_for(site, submission)) {
         const auto limit = limits_.find(limit_key(*rule, submission));
         if (limit == limits_.end() ||
-            allowances_.left[limit->second].covers(
-                std::max(resources.gpus(), resources.exclusive ? 1 : 0), 0))
+            allowances_.left[limit->second].covers(least_gpu_thousandths(shape), 0))
             continue;
         add(Wait::over_limit, formatted("the rule {} allows {}{}{}", rule->name, limits_text(*rule),
                                         rule->reason.empty() ? "" : ". ", rule->reason));

@@ -9,6 +9,9 @@
 
 namespace berth::controller {
 
+// The least that a job of this shape counts against a limit on running GPUs.
+std::int64_t least_gpu_thousandths(const scheduler::Shape& shape);
+
 class Caps {
 public:
     Caps() = default;
@@ -26,7 +29,7 @@ public:
     std::optional<Instant> next_renewal() const;
     // Each limit or budget that holds the job back, in words.
     std::vector<Reason> obstacles(const Site& site, const Submission& submission,
-                                  double cost) const;
+                                  const scheduler::Shape& shape, double cost) const;
 
 private:
     std::size_t budget_of(const Account& account) const;

@@ -36,6 +36,7 @@ struct Entry {
     // back.
     std::set<JobId> startable;
     std::set<JobId> with_own_request;  // of the pending jobs
+    std::set<JobId> going_first;       // of the startable jobs
 
     std::unique_ptr<DependencyProgress> progress;  // null without a dependency
     Truth dependency = Truth::yes;
@@ -54,6 +55,10 @@ struct Entry {
     int pending_tasks() const { return tally.total - tally.running - tally.ended; }
     // The pending tasks that are not held.
     int waiting_tasks() const { return pending_tasks() - tally.held; }
+    // Among the tasks that have no request of their own.
+    bool has_task_going_first() const {
+        return !std::ranges::includes(with_own_request, going_first);
+    }
     bool at_array_limit() const {
         return tally.running > 0 && spec().array_limit > 0 && tally.running >= spec().array_limit;
     }

@@ -84,6 +84,9 @@ void State::check_entry(const Entry& entry) const {
         unfinished.count(task, task.size());
         const bool is_pending = task.state == JobState::pending;
         if (is_pending && !task.held && entry.free_tasks(task)) startable.insert(member);
+        require(
+            entry.going_first.contains(member) == (task.goes_first && startable.contains(member)),
+            member, "`going_first` lists the startable jobs that go first");
         require(entry.with_own_request.contains(member) == (is_pending && task.own_request), member,
                 "`with_own_request` lists the pending jobs that have one");
         require(!is_pending || !entry.latest_start ||
@@ -203,16 +206,28 @@ void State::check_nodes() const {
         require(node.has_strays == (strays != strays_.end() && !strays->second.empty()), node.name,
                 "`has_strays` is up to date");
     }
+    check_held_gpus();
+}
 
-    // For each GPU that is held, whether its holder shares it.
-    std::map<std::pair<std::string, std::string>, bool> held;
+// Licences and the nodes' counts are not added up, since a new site may have fewer than are in use.
+void State::check_held_gpus() const {
+    struct Holders {
+        bool do_share = false;
+        Mib taken = 0;
+    };
+    std::map<std::pair<std::string, std::string>, Holders> held;  // by node and UUID
     for (const JobId id : on_nodes_) {
         for (const NodeAllocation& part : held_allocation(job(id))) {
+            require(part.shares_gpus || !part.gpu_share, id, "a job with a share shares its GPUs");
             for (const Gpu& gpu : part.gpus) {
-                const auto [first, is_new] =
-                    held.try_emplace({part.node, gpu.uuid}, part.shares_gpus);
-                require(is_new || (first->second && part.shares_gpus), id,
+                const auto [found, is_new] =
+                    held.try_emplace({part.node, gpu.uuid}, Holders{.do_share = part.shares_gpus});
+                Holders& holders = found->second;
+                require(is_new || (holders.do_share && part.shares_gpus), id,
                         "no GPU has two holders, unless both share");
+                if (part.gpu_share) holders.taken += memory_taken(*part.gpu_share, gpu);
+                require(holders.taken <= gpu.memory || !part.gpu_share, id,
+                        "the shares of a GPU fit in its memory");
             }
         }
     }
@@ -229,12 +244,17 @@ void Schedule::check_invariants() const {
             require(lane == nullptr ||
                         std::ranges::count(lane->holds(), id, &scheduler::Hold::owner) == 1,
                     id, "the calendar has what a job holds");
+            require(part.licenses.empty() || std::ranges::count(calendar_.licenses().holds(), id,
+                                                                &scheduler::Hold::owner) == 1,
+                    id, "the calendar has a job's licences");
         }
     }
-    for (const scheduler::Lane& lane : calendar_.lanes()) {
-        for (const scheduler::Hold& hold : lane.holds())
+    const auto check_holds = [&](const std::vector<scheduler::Hold>& holds) {
+        for (const scheduler::Hold& hold : holds)
             require(counted_jobs_.contains(hold.owner), hold.owner, "a pass leaves no hold behind");
-    }
+    };
+    for (const scheduler::Lane& lane : calendar_.lanes()) check_holds(lane.holds());
+    check_holds(calendar_.licenses().holds());
     for (const auto& [id, counted] : counted_jobs_) {
         require(touched_jobs_.contains(id) || state_.on_nodes().contains(id), id,
                 "only jobs on nodes count against limits");

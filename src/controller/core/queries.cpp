@@ -13,14 +13,35 @@ void add_running_job(const State& state, const Job& job, std::size_t part, NodeV
     const auto& uses = job.attempt.parts[part].activity.gpus;
     node.used_cpus += node_allocation.cpus;
     node.used_memory += node_allocation.memory;
+    for (const auto& [name, amount] : node_allocation.counts) node.used_counts[name] += amount;
+
+    const std::optional<GpuShare>& share = node_allocation.gpu_share;
     for (std::size_t i = 0; i < node_allocation.gpus.size(); ++i) {
         const GpuUse use = i < uses.size() && node.node.online ? uses[i] : GpuUse{};
         node.holders.push_back({.uuid = node_allocation.gpus[i].uuid,
                                 .job = job.ref(),
                                 .user = state.owner_of(job).name,
                                 .sample = use.latest,
-                                .is_idle = use.is_idle});
+                                .is_idle = use.is_idle,
+                                .share = share ? memory_taken(*share, node_allocation.gpus[i]) : 0,
+                                .is_hung = job.attempt.hung_since.has_value()});
     }
+}
+
+std::vector<LicenseUse> license_uses(const State& state) {
+    if (state.site().licenses.empty()) return {};
+    Counts used;
+    for (const JobId id : state.on_nodes()) {
+        const Attempt& attempt = state.job(id).attempt;
+        if (attempt.parts.front().stage == Stage::ended) continue;
+        for (const auto& [name, amount] : attempt.allocation.front().licenses) used[name] += amount;
+    }
+
+    std::vector<LicenseUse> uses;
+    uses.reserve(state.site().licenses.size());
+    for (const auto& [name, total] : state.site().licenses)
+        uses.push_back({.name = name, .total = total, .used = used[name]});
+    return uses;
 }
 
 }  // namespace
@@ -73,7 +94,9 @@ ClusterView describe_cluster(const State& state, Instant now) {
                         .reservations = state.reservations(),
                         .scheduling = site.scheduling,
                         .counts = state.counts_of_events(),
-                        .notice = state.notice()};
+                        .notice = state.notice(),
+                        .licenses = license_uses(state),
+                        .sized_counts = site.sized_counts};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
 
     std::map<std::string_view, std::size_t> positions;

@@ -66,6 +66,7 @@ public:
           candidate_(candidate),
           scope_(schedule_.backlog().scope_of(candidate)),
           demand_(schedule_.backlog().demand_of(candidate)),
+          extra_(schedule_.backlog().shape_of(candidate).extra),
           explanation_(explanation),
           now_(now) {}
 
@@ -73,18 +74,17 @@ public:
         const scheduler::Calendar& calendar = schedule_.calendar();
         // The window may use every reservation, since add_reservations() explains those separately.
         const Strings every = names_in(state_.reservations());
-        const scheduler::Window present{scheduler::kPresent, now_, scope_.shares_gpus, &every};
+        scheduler::Window present = window_until(now_);
+        present.reservations = &every;
         const bool has_room = calendar.fit(demand_, present).has_value();
         if (!has_room) {
             add_shortages(present);
             add_absent_nodes();
         }
 
-        const bool is_clear =
-            calendar
-                .fit(demand_, scope_.window(scheduler::kPresent,
-                                            scheduler::end_after(now_, candidate_.limit)))
-                .has_value();
+        const scheduler::Window whole_run =
+            window_until(scheduler::end_after(now_, candidate_.limit));
+        const bool is_clear = calendar.fit(demand_, whole_run).has_value();
         if (!is_clear) add_reservations();
         if (is_clear || !has_room) add_bookings(is_clear);
     }
@@ -96,7 +96,16 @@ private:
         explanation_.view.reasons.push_back({std::string(name_of(cause)), std::move(text)});
     }
 
-    void add_shortages(const scheduler::Window& present) {
+    scheduler::Window window_until(Instant end) const {
+        return schedule_.backlog().window_of(candidate_, scheduler::kPresent, end);
+    }
+
+    void add_shortages(scheduler::Window present) {
+        // A node that is short of a count would seem to be short of everything.
+        scheduler::ExtraNeeds without_counts = extra_;
+        without_counts.counts.clear();
+        present.extra = &without_counts;
+
         const scheduler::Need& need = demand_.need;
         const bool needs_whole = need.once.whole_node || need.once.whole_memory;
         HoldersByEnd holders;
@@ -106,11 +115,110 @@ private:
             Shortage shortage = supply_of(resource, present);
             if (shortage.nodes.empty() || shortage.free >= shortage.needed) continue;
 
-            add(Wait::resources, describe_shortage(resource, shortage, need));
-            find_holders(resource, shortage.nodes, holders);
-            explanation_.shortages.push_back(std::move(shortage));
+            find_holders(shortage.nodes, holders, [&](const scheduler::Hold& hold) {
+                return resource != Scarce::gpus || hold.gpus.any();
+            });
+            if (resource == Scarce::gpus && extra_.share) {
+                add_share_shortage(*extra_.share, std::move(shortage), present);
+            } else {
+                add(Wait::resources, describe_shortage(resource, shortage, need));
+                explanation_.shortages.push_back(std::move(shortage));
+            }
         }
+        for (const auto& [name, amount] : extra_.counts)
+            add_count_shortage(name, amount, present, holders);
+        for (const auto& [name, amount] : demand_.resources.licenses)
+            add_license_shortage(name, amount, present, holders);
         add_holders(holders);
+    }
+
+    // `cards` is the shortage of cards that have room for the share.
+    void add_share_shortage(const GpuShare& share, Shortage cards, scheduler::Window present) {
+        // Looks at every card that no job holds whole, whoever is on it.
+        present.extra = &scope_.extra;
+        Shortage memory{.resource = "gpu_memory", .nodes = cards.nodes, .on_each = true};
+        int closed_with_room = 0;
+        for (const std::string& node : cards.nodes) {
+            for (const auto& card : schedule_.calendar().find(node)->open_cards(present)) {
+                const Mib needed = memory_taken(share, *card.gpu);
+                if (card.group != scheduler::kNoSharing && card.group != extra_.group) {
+                    closed_with_room += card.free >= needed ? 1 : 0;
+                } else if (card.free >= memory.free) {
+                    memory.free = card.free;
+                    memory.needed = needed;
+                }
+            }
+        }
+
+        const std::string nodes = compress_hosts(cards.nodes);
+        const bool is_short_of_memory = cards.needed == 1 && memory.needed > memory.free;
+        if (is_short_of_memory) {
+            add(Wait::resources,
+                formatted(
+                    "it needs {} of a GPU, and no card of {} that it may share has over {} free",
+                    format_size(memory.needed), nodes, format_size(memory.free)));
+        } else {
+            add(Wait::resources,
+                formatted("it needs a share of {} on {}, and {} can offer it {}", describe(share),
+                          counted(cards.needed, "GPU"), nodes,
+                          cards.free == 0 ? "none" : formatted("only {}", cards.free)));
+        }
+        if (closed_with_room > 0)
+            add(Wait::resources,
+                formatted("there is room on {} with jobs that it may not share with: {}",
+                          counted(closed_with_room, "card"), sharing_rule()));
+        explanation_.shortages.push_back(std::move(is_short_of_memory ? memory : cards));
+    }
+
+    const char* sharing_rule() const {
+        if (extra_.group == scheduler::kSharingQueues)
+            return "its queue's jobs share only with those of queues that share their GPUs";
+        if (extra_.group == scheduler::kAllUsers)
+            return "a share is kept apart from the jobs of queues that share their GPUs";
+        return "only one user's shares are on a card at a time";
+    }
+
+    void add_count_shortage(const std::string& name, std::int64_t amount,
+                            const scheduler::Window& present, HoldersByEnd& holders) {
+        Shortage shortage{.resource = "count:" + name, .needed = amount, .on_each = true};
+        for (const auto node : demand_.nodes) {
+            const scheduler::Lane& lane = schedule_.calendar().lanes()[node];
+            const std::int64_t left = lane.count_left(name, present);
+            if (lane.capacity().cpus < 0 || left >= amount) continue;
+            shortage.nodes.push_back(lane.node().name);
+            shortage.free = std::max(shortage.free, left);
+        }
+        if (shortage.nodes.empty()) return;
+
+        const bool is_size = name == kScratch || is_among(name, state_.site().sized_counts);
+        const auto text_of = [&](std::int64_t number) {
+            return is_size ? format_size(number) : std::to_string(number);
+        };
+        add(Wait::resources,
+            formatted("it needs {} of {}, and {} {} {} free", text_of(amount), name,
+                      compress_hosts(shortage.nodes),
+                      shortage.nodes.size() > 1 ? "have at most" : "has", text_of(shortage.free)));
+        find_holders(shortage.nodes, holders, [&](const scheduler::Hold& hold) {
+            return hold.node_allocation->counts.contains(name);
+        });
+        explanation_.shortages.push_back(std::move(shortage));
+    }
+
+    void add_license_shortage(const std::string& name, std::int64_t amount,
+                              const scheduler::Window& present, HoldersByEnd& holders) {
+        const scheduler::LicensePool& pool = schedule_.calendar().licenses();
+        const std::int64_t free = pool.free_in(name, present);
+        if (free >= amount) return;
+
+        add(Wait::resources,
+            formatted("it needs {}, and the cluster has {} free of {}",
+                      counted(amount, name + " licence"), free, pool.totals().at(name)));
+        for (const scheduler::Hold& hold : pool.holds()) {
+            if (hold.node_allocation->licenses.contains(name))
+                holders.emplace(hold.until, hold.owner);
+        }
+        explanation_.shortages.push_back(
+            {.resource = "license:" + name, .needed = amount, .free = free});
     }
 
     // What the job needs of the resource, and what the nodes that fall short of that have free.
@@ -149,11 +257,11 @@ private:
             is_memory ? format_size(shortage.free) : std::to_string(shortage.free));
     }
 
-    void find_holders(Scarce resource, const Strings& nodes, HoldersByEnd& holders) const {
+    template <class Test>
+    void find_holders(const Strings& nodes, HoldersByEnd& holders, const Test& is_in_way) const {
         for (const auto& node : nodes) {
             for (const scheduler::Hold& hold : schedule_.calendar().find(node)->holds()) {
-                if (resource != Scarce::gpus || hold.gpus.any())
-                    holders.emplace(hold.until, hold.owner);
+                if (is_in_way(hold)) holders.emplace(hold.until, hold.owner);
             }
         }
     }
@@ -172,6 +280,8 @@ private:
             for (const NodeAllocation& held : job.attempt.allocation) {
                 holder.cpus += held.cpus;
                 holder.memory += held.memory;
+                if (held.gpu_share) holder.gpu_share = held.gpu_share;
+                holder.licenses.insert(held.licenses.begin(), held.licenses.end());
             }
             if (until < scheduler::kNever) holder.until = until;
             explanation_.holders.push_back(std::move(holder));
@@ -227,6 +337,17 @@ private:
         }
     }
 
+    // In words, those of the booking's licences that this job needs too.
+    Strings licenses_booked_by(const scheduler::Booking& booking) const {
+        Strings booked;
+        if (booking.opening.allocation.empty()) return booked;
+        for (const auto& [name, amount] : booking.opening.allocation.front().licenses) {
+            if (demand_.resources.licenses.contains(name))
+                booked.push_back(counted(amount, name + " licence"));
+        }
+        return booked;
+    }
+
     void add_bookings(bool has_room) {
         for (const scheduler::Booking& booking : schedule_.bookings()) {
             if (booking.job == candidate_.job) return;
@@ -234,12 +355,18 @@ private:
                 return std::ranges::find(booking.opening.allocation, state_.nodes()[node].name,
                                          &NodeAllocation::node) != booking.opening.allocation.end();
             };
-            if (std::ranges::none_of(demand_.nodes, is_booked)) continue;
+            const Strings licenses = licenses_booked_by(booking);
+            const bool is_on_its_nodes = std::ranges::any_of(demand_.nodes, is_booked);
+            if (!is_on_its_nodes && licenses.empty()) continue;
+
+            Strings booked = licenses;
+            if (is_on_its_nodes)
+                booked.insert(booked.begin(), compress_hosts(nodes_of(booking.opening.allocation)));
             const Instant start = booking.opening.start;
             add(Wait::priority,
                 formatted("{}job {} is ahead of it, and has booked {} {}",
                           has_room ? "there is room now, but " : "", std::abs(booking.job),
-                          compress_hosts(nodes_of(booking.opening.allocation)),
+                          join(booked, " and "),
                           start < scheduler::kNever ? "from " + describe_moment(start, now_)
                                                     : "for when the jobs there end"));
         }
@@ -250,6 +377,7 @@ private:
     const Candidate& candidate_;
     const scheduler::Scope& scope_;
     scheduler::Demand demand_;
+    const scheduler::ExtraNeeds& extra_;
     Explanation& explanation_;
     Instant now_;
 };
@@ -275,7 +403,7 @@ void find_reasons(State& state, Explanation& explanation, Instant now) {
         std::ranges::copy(
             state.schedule().caps().obstacles(
                 state.site(), admission::under_option(request, state.site(), candidate.option),
-                candidate.cost),
+                state.schedule().backlog().shape_of(candidate), candidate.cost),
             std::back_inserter(view.reasons));
         NodeObstacles(state, candidate, explanation, now).run();
     }

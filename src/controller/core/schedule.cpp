@@ -63,7 +63,7 @@ void Schedule::rebuild(Instant now) {
     count_waiting(backlog_.candidates(), -1);
     if (is_new_site_) read_fair_share();
 
-    calendar_ = scheduler::Calendar(state_.nodes(), state_.reservations());
+    calendar_ = scheduler::Calendar(state_.nodes(), state_.reservations(), state_.site().licenses);
     backlog_ = scheduler::Backlog(state_.nodes());
     caps_ = Caps(state_.site(), state_.ledger(), now);
     shape_facts_.clear();
@@ -92,14 +92,17 @@ void Schedule::follow_job(JobId id, Instant now) {
     if (before && holds_the_same(before.mapped(), after)) return;
 
     calendar_.release(id);
-    calendar_.hold(
-        held_allocation(job),
-        {.owner = id, .until = after.until, .tier = after.tier, .started = after.started});
+    calendar_.hold(held_allocation(job), {.owner = id,
+                                          .until = after.until,
+                                          .tier = after.tier,
+                                          .started = after.started,
+                                          .group = after.group});
     if (before) has_more_room_ = true;
 }
 
 void Schedule::follow_entry(JobId id, Instant now) {
     std::vector<Candidate> after;
+    bool goes_first = false;
     if (const auto found = state_.entries().find(id); found != state_.entries().end()) {
         const Entry& entry = found->second;
         const PackedSubmission::RepackGuard repack(entry.submission);
@@ -108,9 +111,10 @@ void Schedule::follow_entry(JobId id, Instant now) {
         if (tasks > 0) after = candidates_for(*entry.submission, tasks);
         for (Candidate& candidate : after)
             candidate.since = std::max(candidate.since, entry.last_start);
+        goes_first = entry.has_task_going_first();
         unpacked_.push_back(id);
     }
-    offer(id, after);
+    offer(id, after, goes_first);
     follow_own_requests(id);
 }
 
@@ -120,7 +124,7 @@ void Schedule::follow_own_requests(JobId id) {
         found == state_.entries().end() ? std::set<JobId>{} : found->second.with_own_request;
     if (const auto earlier = offered_own_requests_.extract(id)) {
         for (const JobId job : earlier.mapped()) {
-            if (!present.contains(job)) offer(-job, {});
+            if (!present.contains(job)) offer(-job, {}, false);
         }
     }
     if (present.empty()) return;
@@ -139,16 +143,21 @@ void Schedule::follow_own_requests(JobId id) {
         std::vector<Candidate> candidates;
         if (tasks > 0) candidates = candidates_for(request, tasks);
         for (Candidate& candidate : candidates) candidate.job = backlog_id_of(job);
-        offer(backlog_id_of(job), candidates);
+        offer(backlog_id_of(job), candidates, job.goes_first);
     }
 }
 
-void Schedule::offer(JobId backlog_id, const std::vector<Candidate>& candidates) {
+void Schedule::offer(JobId backlog_id, const std::vector<Candidate>& candidates, bool goes_first) {
     const std::vector<Candidate> before = backlog_.of(backlog_id);
     backlog_.remove(backlog_id);
     count_waiting(before, -1);
     for (const Candidate& candidate : candidates) backlog_.add(candidate);
     count_waiting(candidates, 1);
+    if (goes_first && !candidates.empty()) {
+        backlog_.put_first(backlog_id);
+        // It may displace a firm booking, which leaves room for jobs that had none.
+        has_more_room_ = true;
+    }
 
     const bool is_same = std::ranges::equal(before, candidates, asks_the_same);
     if (!candidates.empty() && (!is_same || candidates[0].tasks > before[0].tasks))
@@ -216,7 +225,7 @@ void Schedule::count_waiting(std::span<const Candidate> candidates, int sign) {
 
 void Schedule::count_running(const CountedJob& job, int sign) {
     fair_share_.count_running(job.member, job.rate, job.started, sign);
-    caps_.allowances().draw(job.limit_group, job.gpus, job.cost, sign);
+    caps_.allowances().draw(job.limit_group, job.gpu_thousandths, job.cost, sign);
 }
 
 scheduler::Situation Schedule::situation(Instant now) const {

@@ -36,7 +36,8 @@ public:
         std::uint32_t limit_group = 0;
         double rate = 0;
         double cost = 0;
-        int gpus = 0;
+        std::int64_t gpu_thousandths = 0;
+        scheduler::SharingGroup group = scheduler::kNoSharing;
         Instant started;
         Instant until;
         std::size_t open_parts = 0;
@@ -116,7 +117,7 @@ private:
     void follow_entry(JobId id, Instant now);
     void follow_own_requests(JobId id);
     // Puts these candidates in the place of those that the backlog has under this id.
-    void offer(JobId backlog_id, const std::vector<Candidate>& candidates);
+    void offer(JobId backlog_id, const std::vector<Candidate>& candidates, bool goes_first);
     void count_running(const CountedJob& job, int sign);
     bool has_booking(JobId job) const;
 

@@ -206,6 +206,7 @@ void State::count(Entry& entry, const Job& job, int sign) {
 void State::update_startable(Entry& entry, const Job& job) {
     const bool is_pending = job.state == JobState::pending;
     set_membership(entry.startable, job.id, is_pending && !job.held && entry.free_tasks(job));
+    set_membership(entry.going_first, job.id, job.goes_first && entry.startable.contains(job.id));
     set_membership(hopeless_, job.id,
                    is_pending && entry.progress && entry.spec().cancel_if_hopeless &&
                        entry.hopeless_tasks(job));

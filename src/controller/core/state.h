@@ -258,6 +258,7 @@ private:
     void check_counts() const;
     void check_indexes() const;
     void check_nodes() const;
+    void check_held_gpus() const;
 
     Site site_;
     Ledger& ledger_;

@@ -195,6 +195,7 @@ void State::settle_nodes() {
         node.features = declared.features;
         node.software = declared.software;
         node.owners = declared.owners;
+        node.counts = declared.counts;
         // A host that joined has the role that its token gave it.
         if (node.key.empty()) node.role = declared.role;
     }
@@ -208,6 +209,7 @@ void State::settle_nodes() {
             undeclared.features.clear();
             undeclared.software = {};
             undeclared.owners.clear();
+            undeclared.counts.clear();
         }
     }
     nodes_ = std::move(settled);

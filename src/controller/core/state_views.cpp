@@ -67,9 +67,10 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(JobId backlog_id) con
     if (!own.is_ready || own.at_array_limit()) return std::nullopt;
 
     const auto is_shared = [&](JobId id) { return !own.with_own_request.contains(id); };
-    const auto next =
-        is_entry ? std::ranges::find_if(own.startable, is_shared) : own.startable.find(-backlog_id);
-    if (next == own.startable.end()) return std::nullopt;
+    const std::set<JobId>& jobs =
+        is_entry && own.has_task_going_first() ? own.going_first : own.startable;
+    const auto next = is_entry ? std::ranges::find_if(jobs, is_shared) : jobs.find(-backlog_id);
+    if (next == jobs.end()) return std::nullopt;
     const IndexSet tasks = own.free_tasks(job(*next)).value_or(IndexSet{});
     return std::pair(*next, tasks.empty() ? IndexSet{} : IndexSet::of({tasks.first()}));
 }

@@ -2,6 +2,7 @@
 // What many jobs have in common is kept once, as a scope or a shape.
 #pragma once
 
+#include <set>
 #include <span>
 #include <unordered_map>
 
@@ -20,10 +21,17 @@ struct Scope {
     Tiers evicts = 0;
     // See overdue.h.
     double overdue_lead = 0;
+    ExtraNeeds extra;             // only what all the scope's shapes have in common
+    Amount all;                   // the CPUs and GPUs of all the nodes
+    Amount largest;               // the most CPUs, and the most GPUs, that any node has
+    std::vector<Gpu> gpu_models;  // one of each model and size of GPU that the jobs may get
 
     Window window(Instant start, Instant end) const {
-        return {
-            .start = start, .end = end, .shares_gpus = shares_gpus, .reservations = &reservations};
+        return {.start = start,
+                .end = end,
+                .shares_gpus = shares_gpus,
+                .reservations = &reservations,
+                .extra = extra.empty() ? nullptr : &extra};
     }
 };
 
@@ -33,7 +41,15 @@ struct Shape {
     std::uint32_t scope = 0;
     Tiers tier = 0;
     bool is_stranded = false;  // at the last pass, the nodes in service could never hold the shape
+    // What a share counts as, on the smallest card that it may get. 1000 for whole GPUs.
+    int thousandths_of_each_gpu = 1000;
+    ExtraNeeds extra;
     Resources resources;
+
+    std::int64_t gpu_thousandths() const {
+        return std::int64_t{need.total.gpus} * thousandths_of_each_gpu;
+    }
+    double gpu_fraction() const { return thousandths_of_each_gpu / 1000.0; }
 };
 
 // One way in which a job could start. A job has one candidate for each queue that it may run in.
@@ -62,16 +78,20 @@ struct Terms {
     Strings reservations;
     Tiers tier = 0;
     Tiers evicts = 0;
+    SharingGroup group = kNoSharing;  // with none, the job gets whole cards whatever its share
 };
 
 class Backlog {
 public:
     Backlog() = default;
-    explicit Backlog(const std::vector<Node>& nodes) : nodes_(&nodes) {}
+    explicit Backlog(const std::vector<Node>& nodes);
 
     std::uint32_t shape_for(const Terms& terms);
     void add(const Candidate& candidate);
     void remove(JobId job);
+    // Until it is removed, the job's next task is ahead of all others.
+    void put_first(JobId job) { going_first_.insert(job); }
+    const std::set<JobId>& going_first() const { return going_first_; }
 
     std::span<const Candidate> candidates() const { return candidates_; }
     // The job's candidates, in order of option.
@@ -88,13 +108,26 @@ public:
         const Shape& shape = shapes_[candidate.shape];
         return {shape.resources, shape.need, scopes_[shape.scope].nodes};
     }
+    Window window_of(const Candidate& candidate, Instant start, Instant end) const {
+        Window window = scope_of(candidate).window(start, end);
+        const ExtraNeeds& extra = shape_of(candidate).extra;
+        if (!extra.empty()) window.extra = &extra;
+        return window;
+    }
     // Shapes are never removed, so a backlog with many unused ones should be built again.
     bool is_cluttered() const { return shapes_.size() > (2 * candidates_.size()) + 10'000; }
 
 private:
-    std::uint32_t scope_for(const Terms& terms);
+    std::uint32_t scope_for(const Terms& terms, const std::optional<GpuShare>& share);
+    NodeIndices nodes_for(const Terms& terms) const;
+    void survey_gpus(Scope& scope, const Resources& resources) const;
+    Mib smallest_gpu_for(const GpuShare& share) const;
+    Resources in_effect(const Terms& terms, const std::optional<GpuShare>& share) const;
 
     const std::vector<Node>* nodes_ = nullptr;
+    std::set<Mib> gpu_sizes_;
+    std::set<std::string> count_names_;  // that any node has
+    std::set<JobId> going_first_;
     std::vector<Candidate> candidates_;
     std::unordered_multimap<JobId, std::size_t> positions_;
     std::vector<Shape> shapes_;

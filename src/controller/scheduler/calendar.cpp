@@ -1,4 +1,5 @@
 #include "controller/scheduler/calendar.h"
+#include "controller/scheduler/packing.h"
 
 #include <algorithm>
 #include <queue>
@@ -12,13 +13,31 @@ struct Offer {
     std::uint32_t node = 0;
 };
 
+auto snugness_of(const Offer& offer, const Need& need) {
+    return std::pair(
+        fit_rank(need.total.gpus > 0, !offer.free.whole_node, offer.free.gpus, offer.free.cpus),
+        offer.node);
+}
+
+// Moves to the front the offer on which a job on one node wastes the least.
+void put_least_wasteful_first(std::vector<Offer>& offers, const std::vector<Lane>& lanes,
+                              const Need& need, const Window& window, const GpuLoad& running) {
+    const auto rank_of = [&](const Offer& offer) {
+        return std::pair(waste_on(lanes[offer.node], offer.free, need, window, running),
+                         snugness_of(offer, need));
+    };
+    auto best = rank_of(offers.front());
+    for (Offer& offer : std::span(offers).subspan(1)) {
+        const auto rank = rank_of(offer);
+        if (rank >= best) continue;
+        best = rank;
+        std::swap(offer, offers.front());
+    }
+}
+
 // Moves to the front the offers that place() would choose, and returns how many they are.
 std::size_t shortlist(std::vector<Offer>& offers, const Need& need) {
-    const auto snugness = [&](const Offer& offer) {
-        return std::pair(
-            fit_rank(need.total.gpus > 0, !offer.free.whole_node, offer.free.gpus, offer.free.cpus),
-            offer.node);
-    };
+    const auto snugness = [&](const Offer& offer) { return snugness_of(offer, need); };
     const std::size_t count = std::min(offers.size(), static_cast<std::size_t>(need.pieces));
     const auto middle = offers.begin() + static_cast<std::ptrdiff_t>(count);
     const auto holds_all = [&](const Offer& offer) { return offer.free.covers(need.total); };
@@ -42,15 +61,14 @@ std::size_t shortlist(std::vector<Offer>& offers, const Need& need) {
 
 }  // namespace
 
-Instant end_after(Instant start, Seconds limit) {
-    return limit == Seconds::max() ? Instant::max() : start + limit;
-}
-
-Calendar::Calendar(const std::vector<Node>& nodes,
-                   const std::vector<NodeReservation>& reservations) {
+Calendar::Calendar(const std::vector<Node>& nodes, const std::vector<NodeReservation>& reservations,
+                   Counts licenses)
+    : licenses_(std::move(licenses)) {
+    lanes_.reserve(nodes.size());
     for (const Node& node : nodes) {
-        positions_[node.name] = static_cast<std::uint32_t>(lanes_.size());
-        lanes_.emplace_back(node);
+        const auto position = static_cast<std::uint32_t>(lanes_.size());
+        positions_[node.name] = position;
+        lanes_.emplace_back(node, position);
         if (node.owners.empty()) continue;
         const Tiers next_bit = kLeavingTier >> (bits_of_owners_.size() + 1);
         all_owners_ |= bits_of_owners_.try_emplace(node.owners, next_bit).first->second;
@@ -93,8 +111,12 @@ void Calendar::refresh(const std::string& node) {
 void Calendar::hold(const Allocation& allocation, Hold hold) {
     // What is booked after a job with no limit must still end after it starts.
     if (hold.from < kNever) hold.until = std::min(hold.until, kNever);
+    if (!allocation.empty() && !allocation.front().licenses.empty())
+        hold_licenses(allocation.front(), hold);
+
     const Tiers tier = hold.tier;
     for (const NodeAllocation& node_allocation : allocation) {
+        if (node_allocation.gpu_share) with_shares_.insert(hold.owner);
         const auto position = positions_.find(node_allocation.node);
         if (position == positions_.end()) continue;
         hold.tier = tier_on(position->second, tier);
@@ -104,7 +126,20 @@ void Calendar::hold(const Allocation& allocation, Hold hold) {
     }
 }
 
+// Owning a node, or being its queue's own job, gives no right to another job's licences. So a job
+// gives those up only to a QOS that preempts its own.
+void Calendar::hold_licenses(const NodeAllocation& first, Hold hold) {
+    if (const auto position = positions_.find(first.node); position != positions_.end())
+        hold.tier = tier_on(position->second, hold.tier);
+    hold.tier &= ~(all_owners_ | kGuestTier);
+    hold.node_allocation =
+        std::make_shared<NodeAllocation>(NodeAllocation{.licenses = first.licenses});
+    licenses_.add(hold);
+}
+
 void Calendar::release(JobId owner) {
+    licenses_.remove(owner);
+    with_shares_.erase(owner);
     const auto held = places_.extract(owner);
     if (!held) return;
     for (const auto node : held.mapped()) lanes_[node].remove(owner);
@@ -112,9 +147,27 @@ void Calendar::release(JobId owner) {
 
 void Calendar::evict(JobId job, Instant by) {
     for (const auto node : places_[job]) lanes_[node].evict(job, by);
+    licenses_.evict(job, by);
+}
+
+// Empty unless packing.h is to choose the node. It does so for a job on one node that starts now,
+// if the job has a share or might land among jobs that do.
+std::optional<GpuLoad> Calendar::load_to_pack_by(const Demand& demand, const Window& window) const {
+    const bool has_share = window.extra != nullptr && window.extra->has_limited_share();
+    if (!has_share && (with_shares_.empty() || window.shares_gpus)) return std::nullopt;
+    if (window.start != kPresent || demand.need.pieces > 1) return std::nullopt;
+
+    GpuLoad load;
+    for (const auto node : demand.nodes) load.add(lanes_[node].gpu_load());
+    return has_share || load.shares > 0 ? std::optional(load) : std::nullopt;
 }
 
 std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& window) const {
+    if (!licenses_.has_room_for(demand.resources.licenses, window)) return std::nullopt;
+    return fit_on_nodes(demand, window);
+}
+
+std::optional<Allocation> Calendar::fit_on_nodes(const Demand& demand, const Window& window) const {
     Supply supply(demand.need);
     std::vector<Offer> offers;
     for (const auto node : demand.nodes) {
@@ -130,8 +183,11 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
         std::ranges::sort(chosen, {}, &Offer::node);
         Rooms rooms;
         for (const Offer& offer : chosen) rooms.push_back(lanes_[offer.node].room_in(window));
-        return place(demand.resources, anywhere, rooms);
+        return place(demand.resources, anywhere, rooms,
+                     window.extra != nullptr && window.extra->slices_stand_in);
     };
+
+    std::size_t likely = std::min(offers.size(), static_cast<std::size_t>(demand.need.pieces));
     if (window.evicts != 0) {
         // The fewest jobs must give way on the nodes that have the most free anyway.
         std::ranges::stable_sort(offers, std::greater{}, [&](const Offer& offer) {
@@ -144,17 +200,32 @@ std::optional<Allocation> Calendar::fit(const Demand& demand, const Window& wind
             }
             return std::tuple(free.gpus, youngest, free.cpus);
         });
+    } else if (const auto load = load_to_pack_by(demand, window)) {
+        put_least_wasteful_first(offers, lanes_, demand.need, window, *load);
+    } else {
+        likely = shortlist(offers, demand.need);
     }
 
-    const std::size_t likely =
-        window.evicts != 0 ? std::min(offers.size(), static_cast<std::size_t>(demand.need.pieces))
-                           : shortlist(offers, demand.need);
     auto allocation = place_on(std::span(offers).first(likely));
     return allocation || likely == offers.size() ? allocation : place_on(offers);
 }
 
 std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
                                           Seconds limit) const {
+    const Counts& licenses = demand.resources.licenses;
+    if (licenses.empty()) return earliest_on_nodes(demand, window, limit);
+
+    while (const auto start = licenses_.earliest(licenses, window, limit)) {
+        window.start = *start;
+        auto opening = earliest_on_nodes(demand, window, limit);
+        if (!opening || opening->start == *start) return opening;
+        window.start = opening->start;
+    }
+    return std::nullopt;
+}
+
+std::optional<Opening> Calendar::earliest_on_nodes(const Demand& demand, Window window,
+                                                   Seconds limit) const {
     using Visit = std::pair<Instant, std::size_t>;
     std::vector<Visit> first_visits;
     first_visits.reserve(demand.nodes.size());
@@ -181,7 +252,7 @@ std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
         }
 
         if (!supply.is_enough()) continue;
-        if (auto allocation = fit(demand, window))
+        if (auto allocation = fit_on_nodes(demand, window))
             return Opening{window.start, std::move(*allocation)};
     }
     return std::nullopt;
@@ -190,7 +261,8 @@ std::optional<Opening> Calendar::earliest(const Demand& demand, Window window,
 bool Calendar::has_room_for(const Allocation& allocation, const Window& window) const {
     return std::ranges::all_of(allocation, [&](const NodeAllocation& node_allocation) {
         const Lane* lane = find(node_allocation.node);
-        return lane != nullptr && lane->has_room_for(node_allocation, window);
+        return lane != nullptr && lane->has_room_for(node_allocation, window) &&
+               licenses_.has_room_for(node_allocation.licenses, window);
     });
 }
 

@@ -9,13 +9,16 @@
 // earliest() sweeps forward in time. A node's room can grow only at a moment when something on that
 // node ends, so a heap holds each node's next such moment. The sweep takes the soonest, counts that
 // node afresh, and calls fit() whenever the Supply is enough. The other nodes' counts may be stale
-// by then, but only by being too high, so no opening is missed.
+// by then, but only by being too high, so no opening is missed. For a job with licences, that sweep
+// and the licence pool's take turns to move the start on, until both agree.
 #pragma once
 
-#include <unordered_map>
-
 #include <map>
+#include <unordered_map>
+#include <unordered_set>
+
 #include "controller/scheduler/lane.h"
+#include "controller/scheduler/license_pool.h"
 #include "model/job.h"
 
 namespace berth::scheduler {
@@ -34,14 +37,12 @@ struct Opening {
     Allocation allocation;
 };
 
-// When a job that starts then would end. A job with no time limit overlaps every booking.
-Instant end_after(Instant start, Seconds limit);
-
 class Calendar {
 public:
     Calendar() = default;
     // The calendar points into `nodes`, so the nodes must not move in memory.
-    Calendar(const std::vector<Node>& nodes, const std::vector<NodeReservation>& reservations);
+    Calendar(const std::vector<Node>& nodes, const std::vector<NodeReservation>& reservations,
+             Counts licenses = {});
 
     void refresh(const std::string& node);
     // Adds a copy of `hold` to each lane, with the part of the allocation that is on that node.
@@ -57,6 +58,7 @@ public:
     Ownership ownership_of(const Submission& submission) const;
 
     const std::vector<Lane>& lanes() const { return lanes_; }
+    const LicensePool& licenses() const { return licenses_; }
     // Null for a node that is no longer there.
     const Lane* find(const std::string& node) const;
     std::optional<Allocation> fit(const Demand& demand, const Window& window) const;
@@ -67,8 +69,15 @@ public:
 
 private:
     Tiers tier_on(std::uint32_t node, Tiers tier) const;
+    void hold_licenses(const NodeAllocation& first, Hold hold);
+    std::optional<GpuLoad> load_to_pack_by(const Demand& demand, const Window& window) const;
+    std::optional<Allocation> fit_on_nodes(const Demand& demand, const Window& window) const;
+    std::optional<Opening> earliest_on_nodes(const Demand& demand, Window window,
+                                             Seconds limit) const;
 
     std::vector<Lane> lanes_;
+    LicensePool licenses_;
+    std::unordered_set<JobId> with_shares_;  // the owners of the holds that have a share
     std::map<People, Tiers> bits_of_owners_;
     Tiers all_owners_ = 0;
     std::unordered_map<std::string, std::uint32_t> positions_;

@@ -1,6 +1,7 @@
 #include "controller/scheduler/fit_filter.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace berth::scheduler {
 
@@ -22,6 +23,32 @@ void FitFilter::add_gap(std::vector<Gap>& gaps, const Gap& gap) {
     gaps.push_back(gap);
 }
 
+void FitFilter::add_open_cards(Outline& outline, const Lane& lane, Window window) const {
+    window.end = now_;
+    for (const OpenCard& card : lane.open_cards(window)) {
+        LargestShare& largest = outline.largest_shares[card.group];
+        if (card.free == card.gpu->memory) {
+            largest = {.memory = std::numeric_limits<Mib>::max(), .thousandths = 1000};
+        } else {
+            // Rounded up, since a share is rounded down to a whole MiB.
+            const std::int64_t thousandths = (card.free + 1) * 1000 / card.gpu->memory;
+            largest = {.memory = std::max(largest.memory, card.free),
+                       .thousandths = std::max(largest.thousandths, thousandths)};
+        }
+    }
+}
+
+bool FitFilter::has_card_for(const Outline& outline, const ExtraNeeds& extra) {
+    if (!extra.share) return true;
+    const GpuShare& share = *extra.share;
+    const auto has_room = [&](SharingGroup group) {
+        const auto largest = outline.largest_shares.find(group);
+        return largest != outline.largest_shares.end() && largest->second.memory >= share.memory &&
+               largest->second.thousandths >= share.thousandths;
+    };
+    return has_room(kNoSharing) || has_room(extra.group);
+}
+
 const FitFilter::Outline& FitFilter::outline_of(std::uint32_t scope) {
     Outline& outline = outlines_[scope];
     if (outline.round == round_) return outline;
@@ -35,6 +62,7 @@ const FitFilter::Outline& FitFilter::outline_of(std::uint32_t scope) {
         if (lane.capacity().cpus < 0) continue;
         ++outline.nodes_in_service;
         add_gap(outline.idle_gaps, {lane.capacity(), Seconds::max()});
+        if (terms.shares_gpus) add_open_cards(outline, lane, window);
 
         window.end = Instant::max();
         Amount most = lane.free_in(window);
@@ -69,7 +97,8 @@ void FitFilter::judge(std::uint32_t shape) {
     }
 
     Seconds longest{-1};
-    if (outline.free_gpus >= need.total.gpus && outline.free_cpus >= need.total.cpus) {
+    if (outline.free_gpus >= need.total.gpus && outline.free_cpus >= need.total.cpus &&
+        has_card_for(outline, judged.extra)) {
         for (const Gap& gap : outline.gaps) {
             if (gap.lasts > longest && gap.free.covers(need.largest)) longest = gap.lasts;
         }

@@ -3,7 +3,11 @@
 // For each scope it keeps the largest gaps that single nodes have, with how long each lasts. For
 // each shape it then keeps the longest time limit that any of those gaps could hold. So testing a
 // candidate is one comparison. Both are worked out when first needed, and again after narrow().
+//
+// Where jobs share cards, it also keeps the most that each sharing group has free on any one card.
 #pragma once
+
+#include <map>
 
 #include "controller/scheduler/backlog.h"
 
@@ -46,6 +50,11 @@ private:
         Amount free;
         Seconds lasts;
     };
+    // The largest share that one card has room for, in each of the ways of asking for a share.
+    struct LargestShare {
+        Mib memory = 0;
+        std::int64_t thousandths = 0;
+    };
     struct Outline {
         std::uint32_t round = 0;
         std::vector<Gap> gaps;
@@ -53,10 +62,13 @@ private:
         std::int64_t free_gpus = 0;
         std::int64_t free_cpus = 0;
         int nodes_in_service = 0;
+        std::map<SharingGroup, LargestShare> largest_shares;  // kNoSharing has the empty cards
     };
 
     void judge(std::uint32_t shape);
     const Outline& outline_of(std::uint32_t scope);
+    void add_open_cards(Outline& outline, const Lane& lane, Window window) const;
+    static bool has_card_for(const Outline& outline, const ExtraNeeds& extra);
     static void add_gap(std::vector<Gap>& gaps, const Gap& gap);
 
     Backlog& backlog_;

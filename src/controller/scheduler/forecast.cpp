@@ -34,9 +34,10 @@ public:
 
         // The remaining tasks are not placed, and only move the horizon on.
         if (!first) first = {horizon};
+        const Shape& shape = backlog_.shape_of(candidate);
         const double hours =
             in_hours(std::min<Seconds>(candidate.limit, kForEver)) * tasks *
-            part_of(capacity_of(candidate), backlog_.demand_of(candidate).need.total);
+            part_of(capacity_of(candidate), shape.need.total, shape.gpu_fraction());
         horizon = candidate.limit == Seconds::max() || hours > in_hours(kForEver)
                       ? kNever
                       : horizon + Millis{static_cast<std::int64_t>(hours * 3.6e6)};
@@ -50,21 +51,24 @@ private:
         if (options.size() < 2) options = {listed};
         std::optional<Opening> best;
         Seconds limit{0};
+        SharingGroup group = kNoSharing;
         for (const Candidate& candidate : options) {
             const Scope& scope = backlog_.scope_of(candidate);
             if (scope.is_guest) continue;
-            Window window = scope.window(now_, now_);
+            Window window = backlog_.window_of(candidate, now_, now_);
             window.evicts = scope.evicts;
             auto opening =
                 calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
             if (!opening || (best && best->start <= opening->start)) continue;
             best = std::move(opening);
             limit = candidate.limit;
+            group = backlog_.shape_of(candidate).extra.group;
         }
         if (best)
-            calendar_.hold(
-                best->allocation,
-                {.owner = -1, .from = best->start, .until = end_after(best->start, limit)});
+            calendar_.hold(best->allocation, {.owner = -1,
+                                              .from = best->start,
+                                              .until = end_after(best->start, limit),
+                                              .group = group});
         return best;
     }
 
@@ -91,14 +95,14 @@ bool is_in_line(const Candidate& candidate, const Backlog& backlog, const Situat
     const Shape& shape = backlog.shape_of(candidate);
     if (backlog.scope_of(candidate).is_guest || shape.is_stranded) return false;
     return situation.allowances.tightest(candidate.limit_group)
-        .covers(shape.need.total.gpus, candidate.cost);
+        .covers(shape.gpu_thousandths(), candidate.cost);
 }
 
 // Sorts by a score, lowest first, and then by rank and option.
 using Ranked = std::tuple<double, std::int64_t, int, const Candidate*>;
 
-// Lists each job once. The jobs with firm bookings come first.
-std::vector<const Candidate*> interleave(const std::vector<const Candidate*>& firm_bookings,
+// Lists each job once. Those `in_front` come first.
+std::vector<const Candidate*> interleave(const std::vector<const Candidate*>& in_front,
                                          const std::vector<Ranked>& by_priority,
                                          const std::vector<Ranked>& overdue) {
     std::vector<const Candidate*> order;
@@ -110,7 +114,7 @@ std::vector<const Candidate*> interleave(const std::vector<const Candidate*>& fi
         listed.insert(candidate->job);
         order.push_back(candidate);
     };
-    for (const Candidate* candidate : firm_bookings) {
+    for (const Candidate* candidate : in_front) {
         if (candidate != nullptr && !is_listed(candidate)) list(candidate);
     }
 
@@ -139,11 +143,13 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
     std::vector<Ranked> by_priority;
     by_priority.reserve(offered.size());
     std::vector<Ranked> overdue;
+    std::vector<const Candidate*> in_front;
     std::vector<const Candidate*> firm_bookings(situation.bookings.size());
     for (const Candidate& candidate : offered) {
         if (!is_in_line(candidate, backlog, situation)) continue;
         by_priority.emplace_back(-situation.priority_of(candidate), candidate.rank,
                                  candidate.option, &candidate);
+        if (backlog.going_first().contains(candidate.job)) in_front.push_back(&candidate);
         if (situation.is_overdue(candidate))
             overdue.emplace_back(in_hours(candidate.since - situation.now), candidate.rank,
                                  candidate.option, &candidate);
@@ -157,7 +163,9 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
     std::ranges::sort(by_priority);
     std::ranges::sort(overdue);
 
-    return interleave(firm_bookings, by_priority, overdue);
+    std::ranges::sort(in_front, {}, &Candidate::job);
+    std::ranges::copy(firm_bookings, std::back_inserter(in_front));
+    return interleave(in_front, by_priority, overdue);
 }
 
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,

@@ -1,19 +1,31 @@
 #include "controller/scheduler/lane.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace berth::scheduler {
 namespace {
-
-bool overlaps(Instant from, Instant until, const Window& window) {
-    return from < window.end && until > window.start;
-}
 
 bool is_usable(const std::string& reservation, const Strings* usable) {
     return usable != nullptr && is_among(reservation, *usable);
 }
 
 }  // namespace
+
+void GpuLoad::add(const NodeAllocation& node_allocation) {
+    if (node_allocation.gpus.empty()) return;
+    thousandths += gpu_thousandths_in(node_allocation);
+    cpus += node_allocation.cpus;
+    memory += node_allocation.memory;
+    if (node_allocation.gpu_share && node_allocation.gpu_share->is_limit) ++shares;
+}
+
+void GpuLoad::add(const GpuLoad& other) {
+    thousandths += other.thousandths;
+    cpus += other.cpus;
+    memory += other.memory;
+    shares += other.shares;
+}
 
 void Lane::Use::add(const Hold& hold) {
     ++jobs;
@@ -61,10 +73,8 @@ void Lane::remove(JobId owner) {
 }
 
 void Lane::evict(JobId job, Instant by) {
-    const auto found = std::ranges::find(holds_, job, &Hold::owner);
-    if (found == holds_.end()) return;
-    found->until = std::min(found->until, by);
-    found->tier = kLeavingTier;
+    const bool is_here = mark_as_leaving(holds_, job, by);
+    if (!is_here) return;
     std::ranges::stable_sort(holds_, {}, &Hold::until);
     rebuild();
 }
@@ -78,6 +88,7 @@ void Lane::rebuild() {
     // From the end of time backwards, each job that is running adds to the use.
     steps_.assign(1, {});
     tiers_ = 0;
+    gpu_load_ = {};
     for (std::size_t i = holds_.size(); i-- > 0;) {
         const Hold& hold = holds_[i];
         tiers_ |= hold.tier;
@@ -87,8 +98,10 @@ void Lane::rebuild() {
             steps_[steps_.size() - 2].from = hold.until;
         }
         steps_.back().add(hold);
+        gpu_load_.add(*hold.node_allocation);
     }
     std::ranges::reverse(steps_);
+    rebuild_portions();
 
     const Hardware& hardware = node_->hardware;
     const GpuSet held = steps_.front().gpus | steps_.front().shared_gpus;
@@ -111,6 +124,22 @@ void Lane::rebuild() {
     }
 }
 
+// For the running jobs, whose steps must be the only ones so far.
+void Lane::rebuild_portions() {
+    portions_.clear();
+    if (std::ranges::none_of(holds_, Portions::is_part_of)) return;
+
+    portions_.resize(steps_.size());
+    Portions sum;
+    auto hold = holds_.rbegin();
+    for (std::size_t at = steps_.size(); at-- > 0;) {
+        for (; hold != holds_.rend() && hold->until > steps_[at].from; ++hold) {
+            if (hold->from == kPresent) sum.add(*hold, *node_);
+        }
+        portions_[at] = sum;
+    }
+}
+
 std::size_t Lane::step_at(Instant moment) const {
     return static_cast<std::size_t>(std::ranges::upper_bound(steps_, moment, {}, &Use::from) -
                                     steps_.begin()) -
@@ -118,20 +147,28 @@ std::size_t Lane::step_at(Instant moment) const {
 }
 
 void Lane::draw(const Hold& hold) {
+    const bool has_portions = Portions::is_part_of(hold);
+    if (has_portions) portions_.resize(steps_.size());
+
     for (const Instant edge : {hold.from, hold.until}) {
         const std::size_t at = step_at(edge);
         if (steps_[at].from == edge) continue;
+        const auto next = static_cast<std::ptrdiff_t>(at) + 1;
         Use later = steps_[at];
         later.from = edge;
-        steps_.insert(steps_.begin() + static_cast<std::ptrdiff_t>(at) + 1, later);
+        steps_.insert(steps_.begin() + next, later);
+        if (!portions_.empty()) portions_.insert(portions_.begin() + next, Portions(portions_[at]));
     }
-    for (std::size_t at = step_at(hold.from); steps_[at].from < hold.until; ++at)
+
+    for (std::size_t at = step_at(hold.from); steps_[at].from < hold.until; ++at) {
         steps_[at].add(hold);
+        if (has_portions) portions_[at].add(hold, *node_);
+    }
 }
 
 Lane::Use Lane::use_in(const Window& window) const {
     for (const Closure& closure : closures_) {
-        if (overlaps(closure.from, closure.until, window) &&
+        if (window.overlaps(closure.from, closure.until) &&
             !is_usable(closure.name, window.reservations))
             return {.jobs = 1, .cpus = kMaxCount, .gpus = usable_};
     }
@@ -139,7 +176,7 @@ Lane::Use Lane::use_in(const Window& window) const {
     Use use;
     if ((tiers_ & window.evicts) != 0) {
         for (const Hold& hold : holds_) {
-            if ((hold.tier & window.evicts) == 0 && overlaps(hold.from, hold.until, window))
+            if ((hold.tier & window.evicts) == 0 && window.overlaps(hold.from, hold.until))
                 use.add(hold);
         }
         return use;
@@ -171,27 +208,109 @@ Amount Lane::amount_beside(const Use& use, const Window& window) const {
             .whole_memory = use.memory == 0};
 }
 
-Room Lane::room_in(const Window& window) const {
-    const Use use = use_in(window);
-    const Amount free = amount_beside(use, window);
-    Room room{.node = node_, .cpus = free.cpus, .memory = free.memory, .has_jobs = use.jobs > 0};
+Portions Lane::portions_in(const Window& window) const {
+    Portions portions;
+    if (portions_.empty()) return portions;
 
-    // A job that starts now prefers the GPUs that the fewest running jobs hold. A booking prefers
-    // the GPUs that are held now, and so leaves the free ones to other jobs.
-    std::vector<std::pair<std::pair<int, Millis>, const Gpu*>> ranked;
+    if ((tiers_ & window.evicts) != 0) {
+        for (const Hold& hold : holds_) {
+            if ((hold.tier & window.evicts) == 0 && window.overlaps(hold.from, hold.until))
+                portions.add(hold, *node_);
+        }
+        return portions;
+    }
+
+    for (std::size_t at = step_at(window.start); at < steps_.size() && steps_[at].from < window.end;
+         ++at)
+        portions.raise_to(portions_[at]);
+    return portions;
+}
+
+// Whether they suit the request or not, since a job that takes a whole node gets them all.
+GpuSet Lane::open_gpus(const Use& use, const Portions& portions, const Window& window) const {
     const GpuSet gpus = gpus_beside(use, window);
+    return window.extra == nullptr ? gpus : gpus & ~portions.cards_closed_to(*window.extra, *node_);
+}
+
+GpuSet Lane::suitable_gpus(const Window& window) const {
+    if (window.extra == nullptr || !window.extra->suitable_gpus) return GpuSet().set();
+    return (*window.extra->suitable_gpus)[position_];
+}
+
+Amount Lane::work_out_free(const Window& window) const {
+    const Use use = use_in(window);
+    Amount free = amount_beside(use, window);
+    if (window.extra == nullptr || free.cpus < 0) return free;
+
+    const Portions portions = portions_in(window);
+    if (!portions.leaves(window.extra->counts, *node_)) return {.cpus = -1};
+    free.gpus =
+        static_cast<int>((open_gpus(use, portions, window) & suitable_gpus(window)).count());
+    return free;
+}
+
+std::vector<OpenCard> Lane::open_cards(const Window& window) const {
+    std::vector<OpenCard> cards;
+    if (capacity_.cpus < 0) return cards;
+
+    const Portions portions = portions_in(window);
+    const GpuSet open = open_gpus(use_in(window), portions, window) & suitable_gpus(window);
+    const std::vector<Gpu>& gpus = node_->hardware.gpus;
+    cards.reserve(open.count());
+    for (std::size_t i = 0; i < std::min(gpus.size(), open.size()); ++i) {
+        if (!open[i]) continue;
+        const Portions::Card card = portions.card(i);
+        cards.push_back({.gpu = &gpus[i],
+                         .free = std::max<Mib>(gpus[i].memory - card.taken, 0),
+                         .group = card.group});
+    }
+    return cards;
+}
+
+// A share that starts now prefers the fullest card. Any other job that starts now prefers the GPUs
+// that the fewest running jobs hold, and the smallest slices. A booking prefers the GPUs that are
+// held now, and so leaves the free ones to other jobs. Of those it takes the ones that the fewest
+// jobs must leave.
+std::vector<const Gpu*> Lane::ranked_gpus(const GpuSet& gpus, const Portions& portions,
+                                          const Window& window) const {
+    const bool is_packed = window.extra != nullptr && window.extra->has_limited_share();
+    const bool goes_by_jobs = !is_packed || window.start != kPresent || window.evicts != 0;
+
+    std::vector<std::tuple<int, Millis, Mib, const Gpu*>> ranked;
     for (std::size_t i = 0; i < std::min(node_->hardware.gpus.size(), gpus.size()); ++i) {
         if (!gpus[i]) continue;
-        auto& [users, seniority] =
-            ranked.emplace_back(std::pair(0, Millis{0}), &node_->hardware.gpus[i]).first;
+        int jobs = 0;
+        Millis seniority{0};
         for (const Hold& hold : holds_) {
             if (!hold.gpus[i] || hold.from != kPresent) continue;
-            users += window.start == kPresent ? 1 : -1;
+            ++jobs;
             if (window.evicts != 0 && hold.tier != kLeavingTier) seniority = kNever - hold.started;
         }
+        if (jobs == 0 && window.start != kPresent) jobs = kMaxCount;
+
+        const Gpu& gpu = node_->hardware.gpus[i];
+        const Mib free = is_packed || gpu.slice ? gpu.memory - portions.card(i).taken : 0;
+        ranked.emplace_back(goes_by_jobs ? jobs : 0, seniority, free, &gpu);
     }
     std::ranges::sort(ranked);
-    for (const auto& [rank, gpu] : ranked) room.gpus.push_back(gpu);
+
+    std::vector<const Gpu*> order;
+    order.reserve(ranked.size());
+    for (const auto& rank : ranked) order.push_back(std::get<const Gpu*>(rank));
+    return order;
+}
+
+Room Lane::room_in(const Window& window) const {
+    const Use use = use_in(window);
+    const Portions portions = portions_in(window);
+    const Amount free = amount_beside(use, window);
+    Room room{.node = node_,
+              .cpus = free.cpus,
+              .memory = free.memory,
+              .gpus = ranked_gpus(open_gpus(use, portions, window), portions, window),
+              .has_jobs = use.jobs > 0};
+    for (const auto& [name, all] : node_->counts)
+        room.counts[name] = portions.left_of(name, *node_);
 
     if (window.start != kPresent) return room;
     for (const Cpu& cpu : node_->hardware.layout) {
@@ -232,39 +351,50 @@ Instant Lane::open_until(const Strings* reservations) const {
     return until;
 }
 
-bool Lane::has_room_for(const NodeAllocation& node_allocation, const Window& window) const {
-    const Use use = use_in(window);
-    return (gpus_of(node_allocation) & ~gpus_beside(use, window)).none() &&
+bool Lane::fits_beside(const Use& use, const Portions& portions,
+                       const NodeAllocation& node_allocation, const Window& window) const {
+    return (gpus_of(node_allocation) & ~open_gpus(use, portions, window)).none() &&
            amount_beside(use, window)
-               .covers({node_allocation.cpus, static_cast<int>(node_allocation.gpus.size()),
-                        node_allocation.memory});
+               .covers({.cpus = node_allocation.cpus, .memory = node_allocation.memory}) &&
+           portions.leaves(node_allocation.counts, *node_);
+}
+
+bool Lane::has_room_for(const NodeAllocation& node_allocation, const Window& window) const {
+    const bool has_every_gpu = gpus_of(node_allocation).count() == node_allocation.gpus.size();
+    return has_every_gpu &&
+           fits_beside(use_in(window), portions_in(window), node_allocation, window);
 }
 
 bool Lane::has_idle_part_of(const NodeAllocation& node_allocation) const {
+    const Portions present = portions_.empty() ? Portions{} : portions_.front();
+    for (const auto& [name, amount] : node_allocation.counts) {
+        const std::int64_t left = present.left_of(name, *node_);
+        if (left > 0 && left < amount) return true;
+    }
     if (node_allocation.gpus.empty()) return free_now_.cpus > 0;
-    return (gpus_of(node_allocation) & gpus_beside(steps_.front(), {})).any();
+
+    // A card with shares on it comes free bit by bit, and each bit is idle until the last has gone.
+    const GpuSet wanted = gpus_of(node_allocation);
+    for (std::size_t i = 0; i < std::min(node_->hardware.gpus.size(), wanted.size()); ++i) {
+        if (wanted[i] && present.card(i).taken > 0) return true;
+    }
+    return (wanted & gpus_beside(steps_.front(), {})).any();
 }
 
 std::vector<JobId> Lane::victims_for(const NodeAllocation& node_allocation,
                                      const Window& window) const {
-    std::vector<const Hold*> movable;
-    for (const Hold& hold : holds_) {
-        if (hold.owner > 0 && (hold.tier & window.evicts & ~kLeavingTier) != 0)
-            movable.push_back(&hold);
-    }
-    std::ranges::sort(movable, {},
-                      [](const Hold* hold) { return std::pair(hold->started, hold->owner); });
-
     // The oldest jobs are spared first, for as long as the allocation still fits beside them.
     Use use = use_in(window);
-    const GpuSet wanted = gpus_of(node_allocation);
+    Portions portions = portions_in(window);
     std::vector<JobId> victims;
-    for (const Hold* hold : movable) {
-        Use with = use;
-        with.add(*hold);
-        if ((wanted & ~gpus_beside(with, window)).none() &&
-            amount_beside(with, window).covers({node_allocation.cpus, 0, node_allocation.memory})) {
-            use = with;
+    for (const Hold* hold : evictable_among(holds_, window)) {
+        Use use_with = use;
+        use_with.add(*hold);
+        Portions portions_with = portions;
+        portions_with.add(*hold, *node_);
+        if (fits_beside(use_with, portions_with, node_allocation, window)) {
+            use = use_with;
+            portions = std::move(portions_with);
         } else {
             victims.insert(victims.begin(), hold->owner);
         }

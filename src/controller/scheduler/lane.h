@@ -9,53 +9,42 @@
 //         2 |BBBBBBBBBBBB    booked
 //           +------+-----+---+--------> time
 //   steps   now    1     2   3
+//
+// While any hold has a share of a card or a countable resource, each step also has its Portions.
 #pragma once
 
-#include <bitset>
-#include <memory>
 #include <vector>
 
 #include "controller/scheduler/need.h"
 #include "controller/scheduler/placement.h"
-#include "model/job_ref.h"
+#include "controller/scheduler/portions.h"
 
 namespace berth::scheduler {
 
-// Before any real moment, so that a job that is past its limit still holds what it has.
-constexpr Instant kPresent = Instant::min();
-// When a job with no time limit is taken to end.
-constexpr Instant kNever{std::chrono::sys_days{std::chrono::year{9000} / 1 / 1}};
+// What the running jobs that have GPUs hold.
+struct GpuLoad {
+    std::int64_t thousandths = 0;  // of GPUs
+    std::int64_t cpus = 0;
+    Mib memory = 0;
+    int shares = 0;  // the jobs that are held to a share
 
-// Kinds of job that may be made to give way: a bit for each QOS from the lowest bit up, these two,
-// and below these a bit for each set of owners. Such a bit marks the jobs of everyone else.
-using Tiers = std::uint64_t;
-constexpr Tiers kGuestTier = Tiers{1} << 63U;
-constexpr Tiers kLeavingTier = Tiers{1} << 62U;
-
-using GpuSet = std::bitset<kMostGpusOnNode>;
-
-// The time for which a job wants nodes, and what it may overlook on them.
-struct Window {
-    Instant start = kPresent;
-    Instant end = Instant::max();
-    bool shares_gpus = false;
-    const Strings* reservations = nullptr;  // the reservations that the job may use
-    Tiers evicts = 0;
+    void add(const NodeAllocation& node_allocation);
+    void add(const GpuLoad& other);
 };
 
-struct Hold {
-    JobId owner = 0;  // a job, or below zero a booking
-    Instant from = kPresent;
-    Instant until;
-    Tiers tier = 0;
-    Instant started;
-    std::shared_ptr<const NodeAllocation> node_allocation;
-    GpuSet gpus;  // by position on the node; add() fills it in
+// A GPU that a job could be given, or given a share of.
+struct OpenCard {
+    const Gpu* gpu = nullptr;
+    Mib free = 0;
+    SharingGroup group = kNoSharing;  // of the jobs that are on it
 };
 
 class Lane {
 public:
-    explicit Lane(const Node& node) : node_(&node) { refresh(); }
+    // `position` is the node's among all the nodes.
+    Lane(const Node& node, std::uint32_t position) : position_(position), node_(&node) {
+        refresh();
+    }
 
     // Reads the node's state again.
     void refresh();
@@ -68,10 +57,15 @@ public:
     const Node& node() const { return *node_; }
     const Amount& capacity() const { return capacity_; }
     const std::vector<Hold>& holds() const { return holds_; }
+    const GpuLoad& gpu_load() const { return gpu_load_; }
     Amount free_in(const Window& window) const {
-        const bool is_usual =
-            is_plain_ && window.start == kPresent && (window.evicts & tiers_) == 0;
-        return is_usual ? free_now_ : amount_beside(use_in(window), window);
+        const bool is_usual = is_plain_ && window.start == kPresent &&
+                              (window.evicts & tiers_) == 0 && window.extra == nullptr;
+        return is_usual ? free_now_ : work_out_free(window);
+    }
+    std::vector<OpenCard> open_cards(const Window& window) const;
+    std::int64_t count_left(const std::string& count, const Window& window) const {
+        return portions_in(window).left_of(count, *node_);
     }
     // The room's GPUs are in the order in which to take them.
     Room room_in(const Window& window) const;
@@ -108,13 +102,23 @@ private:
     GpuSet gpus_of(const NodeAllocation& node_allocation) const;
     void rebuild();
     void draw(const Hold& hold);
+    void rebuild_portions();
     std::size_t step_at(Instant moment) const;
     Use use_in(const Window& window) const;
     GpuSet gpus_beside(const Use& use, const Window& window) const;
     Amount amount_beside(const Use& use, const Window& window) const;
+    Amount work_out_free(const Window& window) const;
+    Portions portions_in(const Window& window) const;
+    GpuSet open_gpus(const Use& use, const Portions& portions, const Window& window) const;
+    GpuSet suitable_gpus(const Window& window) const;
+    std::vector<const Gpu*> ranked_gpus(const GpuSet& gpus, const Portions& portions,
+                                        const Window& window) const;
+    bool fits_beside(const Use& use, const Portions& portions,
+                     const NodeAllocation& node_allocation, const Window& window) const;
 
     Amount free_now_;
     bool is_plain_ = true;  // nothing is booked, reserved or shared
+    std::uint32_t position_;
     Tiers tiers_ = 0;
     Amount capacity_;  // `cpus` is -1 if the node takes no jobs
     GpuSet usable_;
@@ -122,6 +126,8 @@ private:
     std::vector<Use> steps_;  // each lasts until the next
     std::vector<Hold> holds_;
     std::vector<Closure> closures_;
+    std::vector<Portions> portions_;  // for each step, or else empty
+    GpuLoad gpu_load_;
 };
 
 }  // namespace berth::scheduler

@@ -15,9 +15,10 @@ Amount plus(Amount amount, const Amount& more, int times = 1) {
 
 }  // namespace
 
-double part_of(const Amount& all, const Amount& taken) {
+double part_of(const Amount& all, const Amount& taken, double gpu_fraction) {
     const auto part = [](double asked, double there) { return there > 0 ? asked / there : 0; };
-    return std::min(std::max(part(taken.gpus, all.gpus), part(taken.cpus, all.cpus)), 1.0);
+    return std::min(std::max(part(taken.gpus * gpu_fraction, all.gpus), part(taken.cpus, all.cpus)),
+                    1.0);
 }
 
 Need::Need(const Resources& resources)

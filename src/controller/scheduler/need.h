@@ -21,7 +21,8 @@ struct Amount {
 };
 
 // The fraction of `all` that is taken, by the CPUs or the GPUs, whichever fraction is larger.
-double part_of(const Amount& all, const Amount& taken);
+// Of each of its GPUs, `taken` has only `gpu_fraction`.
+double part_of(const Amount& all, const Amount& taken, double gpu_fraction);
 
 struct Need {
     explicit Need(const Resources& resources);

@@ -1,6 +1,7 @@
 #include "controller/scheduler/pass.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "controller/scheduler/fit_filter.h"
@@ -53,6 +54,7 @@ public:
           scope_states_(backlog.scopes().size()) {}
 
     Plan run() {
+        if (!backlog_.going_first().empty()) serve_those_going_first();
         keep_firm_bookings();
         if (planner_.may_start_more()) line_up();
         while (!turns_.empty() && planner_.may_start_more()) take(next_turn());
@@ -66,6 +68,36 @@ private:
         claimed,  // one of the scope's jobs is waiting, so the others can only be backfilled
     };
 
+    // One task of each such job starts, or else books, before any other job is looked at.
+    void serve_those_going_first() {
+        std::map<JobId, std::vector<const Candidate*>> options;
+        for (const Candidate& candidate : offered_) {
+            if (backlog_.going_first().contains(candidate.job) &&
+                !backlog_.scope_of(candidate).is_guest)
+                options[candidate.job].push_back(&candidate);
+        }
+        for (auto& [job, candidates] : options) {
+            std::ranges::sort(candidates, {}, &Candidate::option);
+            serve_first(candidates);
+        }
+    }
+
+    void serve_first(const std::vector<const Candidate*>& options) {
+        const Candidate* without_room = nullptr;
+        for (const Candidate* option : options) {
+            if (!planner_.is_allowed(*option)) continue;
+            const Planner::Result result = planner_.serve(*option, false);
+            if (result == Planner::Result::served) {
+                // Another task of its array may be going first too.
+                if (planner_.tasks_left(*option) > 0) planner_.ask_for_another_pass();
+                return;
+            }
+            if (result == Planner::Result::no_room && without_room == nullptr)
+                without_room = option;
+        }
+        if (without_room != nullptr) wait(*without_room, {});
+    }
+
     // Every firm booking is first held where it was, and only then is each let go and placed again.
     // So a booking that moves to an earlier time can never push another one back.
     void keep_firm_bookings() {
@@ -76,7 +108,7 @@ private:
         };
         std::vector<Kept> kept;
         for (const Booking& booking : situation_.bookings) {
-            if (!booking.is_firm) continue;
+            if (!booking.is_firm || has_booked_first(booking.job)) continue;
             for (const Candidate& candidate : backlog_.of(booking.job)) {
                 if (candidate.option != booking.option) continue;
                 const JobId hold = planner_.reserve_slot(candidate, booking.opening);
@@ -92,6 +124,10 @@ private:
         }
         // The filter has yet to look at the calendar, so it has nothing to catch up with.
         planner_.take_narrowing();
+    }
+
+    bool has_booked_first(JobId job) const {
+        return backlog_.going_first().contains(job) && planner_.has_booked(job);
     }
 
     // This loop runs over the whole backlog, and is most of the time of a pass.
@@ -128,8 +164,8 @@ private:
 
     bool is_over_limit(const Candidate& candidate, const std::vector<Allowance>& allowances) const {
         if (candidate.limit_group == kNoLimitGroup) return false;
-        const int gpus = backlog_.shape_of(candidate).need.total.gpus;
-        return !allowances[candidate.limit_group].covers(gpus, candidate.cost);
+        return !allowances[candidate.limit_group].covers(
+            backlog_.shape_of(candidate).gpu_thousandths(), candidate.cost);
     }
 
     Turn turn_of(const Candidate& candidate) const {
@@ -180,7 +216,7 @@ private:
         return false;
     }
 
-    // The candidate has no room now. It books if it may, and claims its scope's nodes either way.
+    // The candidate has no room now. It books if it may, and claims its scope either way.
     void wait(const Candidate& candidate, const Booking& booking) {
         const std::uint32_t scope = backlog_.shape_of(candidate).scope;
         const bool may_book =
@@ -194,6 +230,8 @@ private:
             }
         }
         scope_states_[scope] = ScopeState::claimed;
+        // The wait for a licence may be long, and other jobs must be able to book meanwhile.
+        if (planner_.lacks_licenses(candidate)) return;
         for (const auto node : backlog_.scopes()[scope].nodes) claimed_nodes_[node] = true;
     }
 

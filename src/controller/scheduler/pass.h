@@ -1,7 +1,7 @@
 // One scheduling pass: backfill in order of priority. docs/internals/scheduler.md has an example.
 //
 //   1. Keep the firm bookings of the last pass. Each of those jobs starts, or books again no later
-//      than before.
+//      than before. Only a job that a hardware fault has sent back to the queue is served sooner.
 //   2. Line the candidates up. Only those that may fit, and the first of each scope that cannot, go
 //      on a heap by priority. So a pass reads the whole backlog once, but never sorts it.
 //   3. Give each candidate its turn. It starts if it fits beside the running jobs and the bookings,
@@ -10,7 +10,7 @@
 //
 // A booking is a hold in the calendar like any other, so a later job is backfilled exactly when it
 // would not delay a booking. A booking also claims its scope's nodes: no later job books on any of
-// them, and no guest starts there.
+// them, and no guest starts there. A job that waits for licences books, but claims no node.
 #pragma once
 
 #include <span>

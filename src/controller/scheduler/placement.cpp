@@ -3,40 +3,54 @@
 #include <algorithm>
 #include <tuple>
 
+#include "controller/scheduler/suitability.h"
 #include "controller/scheduler/topology.h"
 
 namespace berth::scheduler {
 namespace {
 
+// A request, with what follows from its queue and its nodes.
+struct Request {
+    const Resources& resources;
+    std::optional<GpuShare> share;
+    bool shares_gpus = false;
+    bool slices_stand_in = false;
+};
+
 // A room, and what the request has taken of it so far.
 class Slot {
 public:
-    Slot(Room room, const Resources& resources, bool shares_gpus)
+    Slot(Room room, const Request& request)
         : room_(std::move(room)),
-          resources_(&resources),
-          node_allocation_{.shares_gpus = shares_gpus} {}
+          request_(&request),
+          resources_(&request.resources),
+          node_allocation_{.shares_gpus = request.shares_gpus} {}
 
     bool used() const { return !node_allocation_.node.empty(); }
 
     // How many pieces of this chunk fit, beside what the request needs once on each host.
     int capacity(const Chunk& chunk) const {
         if (!chunk.host.empty() && chunk.host != room_.node->name) return 0;
-        const auto gpus = std::ranges::count_if(
-            room_.gpus, [&](const Gpu* gpu) { return is_of_kind(*gpu, chunk.gpu_kind); });
         std::int64_t pieces = chunk.count;
         const auto limit = [&](std::int64_t free, std::int64_t once, std::int64_t each) {
             if (free < once) pieces = 0;
             if (each > 0) pieces = std::min(pieces, std::max<std::int64_t>(free - once, 0) / each);
         };
         limit(std::max(room_.cpus, 0), 0, chunk.cpus);
-        limit(gpus, gpus_for_host(), chunk.gpus);
+        limit(gpus_free_for(chunk), gpus_for_host(), chunk.gpus);
         limit(std::max<Mib>(room_.memory, 0), memory_for_host(), memory_of(chunk));
+        for (const auto& [name, amount] : resources_->counts_per_host)
+            limit(amount_of(room_.counts, name), count_for_host(name), 0);
+        for (const auto& [name, amount] : chunk.counts)
+            limit(amount_of(room_.counts, name), count_for_host(name), amount);
         return static_cast<int>(pieces);
     }
 
     void take(const Chunk& chunk, int pieces) {
         const Mib memory = memory_for_host() + (pieces * memory_of(chunk));
         const int gpus = gpus_for_host() + (pieces * chunk.gpus);
+        if (!used()) take_counts(resources_->counts_per_host, 1);
+        take_counts(chunk.counts, pieces);
         node_allocation_.node = room_.node->name;
         node_allocation_.tasks += pieces * chunk.tasks;
         node_allocation_.cpus += pieces * chunk.cpus;
@@ -45,7 +59,7 @@ public:
         room_.memory -= memory;
 
         std::vector<const Gpu*> suitable = room_.gpus;
-        std::erase_if(suitable, [&](const Gpu* gpu) { return !is_of_kind(*gpu, chunk.gpu_kind); });
+        std::erase_if(suitable, [&](const Gpu* gpu) { return !suits_chunk(*gpu, chunk); });
         for (const Gpu* gpu : best_linked(std::move(suitable), static_cast<std::size_t>(gpus))) {
             node_allocation_.gpus.push_back(*gpu);
             std::erase(room_.gpus, gpu);
@@ -60,6 +74,7 @@ public:
             node_allocation_.cpus += room_.cpus;
             for (const Gpu* gpu : room_.gpus) node_allocation_.gpus.push_back(*gpu);
         }
+        if (!node_allocation_.gpus.empty()) node_allocation_.gpu_share = request_->share;
         std::ranges::sort(node_allocation_.gpus, {}, &Gpu::index);
         node_allocation_.threads =
             nearest_threads(room_.layout, node_allocation_, room_.node->hardware);
@@ -69,6 +84,30 @@ public:
     }
 
 private:
+    bool suits_chunk(const Gpu& gpu, const Chunk& chunk) const {
+        return suits(gpu, chunk.gpu_kind, request_->share, request_->slices_stand_in);
+    }
+    std::int64_t gpus_free_for(const Chunk& chunk) const {
+        const std::int64_t gpus = std::ranges::count_if(
+            room_.gpus, [&](const Gpu* gpu) { return suits_chunk(*gpu, chunk); });
+        if (!request_->slices_stand_in || names_slices(chunk.gpu_kind.model)) return gpus;
+        return node_allocation_.gpus.empty() ? std::min<std::int64_t>(gpus, 1) : 0;
+    }
+
+    static std::int64_t amount_of(const Counts& counts, const std::string& name) {
+        const auto found = counts.find(name);
+        return found == counts.end() ? 0 : found->second;
+    }
+    void take_counts(const Counts& counts, int times) {
+        for (const auto& [name, amount] : counts) {
+            node_allocation_.counts[name] += amount * times;
+            room_.counts[name] -= amount * times;
+        }
+    }
+
+    std::int64_t count_for_host(const std::string& name) const {
+        return used() ? 0 : amount_of(resources_->counts_per_host, name);
+    }
     int gpus_for_host() const { return used() ? 0 : resources_->gpus_per_host; }
     Mib memory_for_host() const {
         return used() ? 0
@@ -81,6 +120,7 @@ private:
     }
 
     Room room_;
+    const Request* request_;
     const Resources* resources_;
     NodeAllocation node_allocation_;
 };
@@ -97,12 +137,12 @@ std::vector<const Chunk*> hardest_first(const Resources& resources) {
     return chunks;
 }
 
-std::optional<Allocation> fill(const Resources& resources, const Queue& queue,
-                               const std::vector<const Room*>& rooms) {
+std::optional<Allocation> fill(const Request& request, const std::vector<const Room*>& rooms) {
+    const Resources& resources = request.resources;
     const bool scatter = resources.spread == Spread::scatter;
     std::vector<Slot> slots;
     slots.reserve(rooms.size());
-    for (const Room* room : rooms) slots.emplace_back(*room, resources, queue.shares_gpus);
+    for (const Room* room : rooms) slots.emplace_back(*room, request);
     std::vector<std::pair<const Chunk*, Slot*>> visits;
 
     for (const Chunk* chunk : hardest_first(resources)) {
@@ -128,6 +168,7 @@ std::optional<Allocation> fill(const Resources& resources, const Queue& queue,
         listed.push_back(slot);
         allocation.push_back(slot->finish());
     }
+    if (!allocation.empty()) allocation.front().licenses = resources.licenses;
 
     const bool too_spread =
         resources.most_hosts > 0 && std::ssize(allocation) > resources.most_hosts;
@@ -142,7 +183,10 @@ bool is_available(const Room& room, const Resources& resources) {
 }  // namespace
 
 Room Room::whole(const Node& node) {
-    Room room{.node = &node, .cpus = node.hardware.cpus, .memory = node.hardware.memory};
+    Room room{.node = &node,
+              .cpus = node.hardware.cpus,
+              .memory = node.hardware.memory,
+              .counts = node.counts};
     for (const Gpu& gpu : node.hardware.gpus) room.gpus.push_back(&gpu);
     return room;
 }
@@ -156,6 +200,16 @@ bool may_use(const Node& node, const Resources& resources, const Queue& queue) {
 
 std::optional<Allocation> place(const Resources& resources, const Queue& queue,
                                 const Rooms& rooms) {
+    std::vector<const Node*> nodes;
+    nodes.reserve(rooms.size());
+    for (const Room& room : rooms) {
+        if (may_use(*room.node, resources, queue)) nodes.push_back(room.node);
+    }
+    return place(resources, queue, rooms, do_slices_stand_in(resources, nodes));
+}
+
+std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms,
+                                bool slices_stand_in) {
     std::vector<const Room*> usable;
     std::size_t free_gpus = 0;
     std::int64_t free_cpus = 0;
@@ -174,13 +228,18 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue,
                         room->cpus);
     });
 
-    if (resources.spread == Spread::scatter) return fill(resources, queue, usable);
+    const std::optional<GpuShare> share = share_asked_by(resources);
+    const Request request{.resources = resources,
+                          .share = share,
+                          .shares_gpus = queue.shares_gpus || share.has_value(),
+                          .slices_stand_in = slices_stand_in};
+    if (resources.spread == Spread::scatter) return fill(request, usable);
     for (const Room* room : usable) {
-        if (auto allocation = fill(resources, queue, {room})) return allocation;
+        if (auto allocation = fill(request, {room})) return allocation;
     }
     if (resources.spread == Spread::pack) return std::nullopt;
     std::ranges::stable_sort(usable, std::greater{}, size);  // to span as few hosts as it can
-    return fill(resources, queue, usable);
+    return fill(request, usable);
 }
 
 }  // namespace berth::scheduler

@@ -8,7 +8,9 @@
 //   pack      the first node, by rank, that holds the whole request
 //   free      as for pack; failing that, the largest nodes first, to span as few as possible
 //
-// Within a node, topology.h picks the GPUs and CPUs.
+// Within a node, suitability.h says which GPUs will do, and topology.h picks the GPUs and CPUs. For
+// a request with a share, a room lists the cards that have enough left. Licences belong to no node,
+// so the caller must check that they are free.
 #pragma once
 
 #include <optional>
@@ -29,6 +31,7 @@ struct Room {
     std::vector<const Gpu*> gpus;    // in the order in which to give them out
     std::vector<const Cpu*> layout;  // empty if the node has not said what its CPUs are
     bool has_jobs = false;
+    Counts counts;
 
     static Room whole(const Node& node);
 };
@@ -44,5 +47,9 @@ inline std::tuple<bool, int, int> fit_rank(bool wants_gpus, bool has_jobs, int g
 }
 // Prefers one node to several, and the fullest node that will do.
 std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms);
+// The same for a caller that offers only some of the nodes, and so must say whether slices stand in
+// for cards.
+std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms,
+                                bool slices_stand_in);
 
 }  // namespace berth::scheduler

@@ -29,15 +29,24 @@ bool Planner::take_narrowing() { return std::exchange(is_narrower_, false); }
 
 Window Planner::window_for(const Candidate& candidate, Instant start) const {
     const Instant end = end_after(std::max(start, now_), candidate.limit);
-    return backlog_.scope_of(candidate).window(start, end);
+    return backlog_.window_of(candidate, start, end);
+}
+
+bool Planner::has_booked(JobId job) const {
+    return std::ranges::find(plan_.bookings, job, &Booking::job) != plan_.bookings.end();
+}
+
+bool Planner::lacks_licenses(const Candidate& candidate) const {
+    return !calendar_.licenses().has_room_for(backlog_.shape_of(candidate).resources.licenses,
+                                              window_for(candidate, kPresent));
 }
 
 bool Planner::is_allowed(const Candidate& candidate) const { return is_allowed(candidate, 0); }
 
-bool Planner::is_allowed(const Candidate& candidate, int gpus) const {
-    const int asked = backlog_.shape_of(candidate).need.total.gpus;
+bool Planner::is_allowed(const Candidate& candidate, std::int64_t gpu_thousandths) const {
+    const std::int64_t asked = backlog_.shape_of(candidate).gpu_thousandths();
     return allowances_.tightest(candidate.limit_group)
-        .covers(std::max(gpus, asked), candidate.cost);
+        .covers(std::max(gpu_thousandths, asked), candidate.cost);
 }
 
 std::vector<Allowance> Planner::allowance_by_group() const {
@@ -50,9 +59,9 @@ std::vector<Allowance> Planner::allowance_by_group() const {
 
 // The limits are checked again here, since whole nodes come with GPUs that the job did not ask for.
 bool Planner::draw_allowance(const Candidate& candidate, const Allocation& allocation) {
-    const int gpus = gpus_in(allocation);
-    if (!is_allowed(candidate, gpus)) return false;
-    allowances_.draw(candidate.limit_group, gpus, candidate.cost);
+    const std::int64_t gpu_thousandths = gpu_thousandths_in(allocation);
+    if (!is_allowed(candidate, gpu_thousandths)) return false;
+    allowances_.draw(candidate.limit_group, gpu_thousandths, candidate.cost);
     ++served_[candidate.job];
     return true;
 }
@@ -94,16 +103,14 @@ Planner::Result Planner::try_to_preempt(const Candidate& candidate) {
     if (!allocation) return Result::no_room;
     if (!draw_allowance(candidate, *allocation)) return Result::over_limit;
 
-    for (const NodeAllocation& wanted : *allocation) {
-        for (const JobId victim : calendar_.find(wanted.node)->victims_for(wanted, window)) {
-            calendar_.evict(victim, now_ + preempt_grace_);
-            plan_.evictions.push_back({.victim = victim, .for_job = candidate.job});
-        }
-    }
+    for (const NodeAllocation& wanted : *allocation)
+        evict(calendar_.find(wanted.node)->victims_for(wanted, window), candidate.job);
+    // After the nodes, since the jobs that leave those may free enough licences.
+    evict(calendar_.licenses().victims_for(allocation->front().licenses, window), candidate.job);
 
     // If only a lesser job's booking was in the way, the candidate starts at once, and that job
     // must book again. Otherwise the candidate books the nodes until its victims have gone.
-    if (calendar_.has_room_for(*allocation, scope.window(kPresent, now_))) {
+    if (calendar_.has_room_for(*allocation, backlog_.window_of(candidate, kPresent, now_))) {
         plan_.is_complete = false;
         start(candidate, std::move(*allocation), false);
     } else {
@@ -112,11 +119,19 @@ Planner::Result Planner::try_to_preempt(const Candidate& candidate) {
     return Result::served;
 }
 
+void Planner::evict(const std::vector<JobId>& victims, JobId for_job) {
+    for (const JobId victim : victims) {
+        calendar_.evict(victim, now_ + preempt_grace_);
+        plan_.evictions.push_back({.victim = victim, .for_job = for_job});
+    }
+}
+
 void Planner::start(const Candidate& candidate, Allocation allocation, bool is_overdue) {
     --last_hold_;
-    calendar_.hold(
-        allocation,
-        {.owner = last_hold_, .until = end_after(now_, candidate.limit), .started = now_});
+    calendar_.hold(allocation, {.owner = last_hold_,
+                                .until = end_after(now_, candidate.limit),
+                                .started = now_,
+                                .group = backlog_.shape_of(candidate).extra.group});
     is_narrower_ = true;
     --starts_left_;
     plan_.starts.push_back(
@@ -124,8 +139,7 @@ void Planner::start(const Candidate& candidate, Allocation allocation, bool is_o
 
     // Another pass is due if the job's booking in another queue is now void, if the next overdue
     // job is to have its turn, or if a job that is waiting may preempt this one.
-    const bool was_booked =
-        std::ranges::find(plan_.bookings, candidate.job, &Booking::job) != plan_.bookings.end();
+    const bool was_booked = has_booked(candidate.job);
     const bool is_preemptible = (backlog_.shape_of(candidate).tier & ~kGuestTier) != 0;
     if (was_booked || is_overdue || is_preemptible) plan_.is_complete = false;
 }
@@ -150,7 +164,8 @@ bool Planner::book(const Candidate& candidate, Booking booking) {
 
     // Once hardware stands idle for a booking, giving the booking to another job would waste that.
     const auto has_idle_part = [&](const NodeAllocation& booked) {
-        return calendar_.find(booked.node)->has_idle_part_of(booked);
+        return calendar_.find(booked.node)->has_idle_part_of(booked) ||
+               calendar_.licenses().has_idle_part_of(booked.licenses);
     };
     booking.is_firm = booking.is_firm || booking.is_overdue ||
                       std::ranges::any_of(booking.opening.allocation, has_idle_part);
@@ -171,7 +186,8 @@ JobId Planner::reserve_slot(const Candidate& candidate, const Opening& opening) 
     calendar_.hold(opening.allocation, {.owner = last_hold_,
                                         .from = start,
                                         .until = end_after(start, candidate.limit),
-                                        .tier = backlog_.shape_of(candidate).tier});
+                                        .tier = backlog_.shape_of(candidate).tier,
+                                        .group = backlog_.shape_of(candidate).extra.group});
     is_narrower_ = true;
     return last_hold_;
 }

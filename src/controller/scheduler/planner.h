@@ -25,6 +25,9 @@ public:
 
     bool may_start_more() const { return starts_left_ > 0; }
     std::size_t booking_count() const { return plan_.bookings.size(); }
+    bool has_booked(JobId job) const;
+    // Whether the licences alone would keep the candidate from starting now.
+    bool lacks_licenses(const Candidate& candidate) const;
     // The candidate's tasks that this pass has yet to serve.
     int tasks_left(const Candidate& candidate) const;
     // Whether the limits and budgets have room for one more task.
@@ -40,17 +43,19 @@ public:
     bool book(const Candidate& candidate, Booking booking);
     // Holds the opening without adding a booking to the plan. Returns the hold's id.
     JobId reserve_slot(const Candidate& candidate, const Opening& opening);
+    void ask_for_another_pass() { plan_.is_complete = false; }
 
     Plan finish();
 
 private:
     Window window_for(const Candidate& candidate, Instant start) const;
-    bool is_allowed(const Candidate& candidate, int gpus) const;
+    bool is_allowed(const Candidate& candidate, std::int64_t gpu_thousandths) const;
     bool draw_allowance(const Candidate& candidate, const Allocation& allocation);
 
     Result try_to_start(const Candidate& candidate, bool is_overdue);
     bool try_other_queues(const Candidate& candidate);
     Result try_to_preempt(const Candidate& candidate);
+    void evict(const std::vector<JobId>& victims, JobId for_job);
     void start(const Candidate& candidate, Allocation allocation, bool is_overdue);
     void add_booking(const Candidate& candidate, Booking booking);
 

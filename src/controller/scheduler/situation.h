@@ -11,11 +11,12 @@ constexpr int kUnlimited = 1 << 30;
 // What is left under one limit on running jobs, or of one budget.
 struct Allowance {
     int jobs = kUnlimited;
-    int gpus = kUnlimited;
+    std::int64_t gpu_thousandths = std::int64_t{1000} * kUnlimited;
     double credit = 1e18;
 
-    bool covers(int more_gpus, double cost) const {
-        return jobs > 0 && (more_gpus == 0 || gpus >= more_gpus) && credit > 0 && credit >= cost;
+    bool covers(std::int64_t more_thousandths, double cost) const {
+        return jobs > 0 && (more_thousandths == 0 || gpu_thousandths >= more_thousandths) &&
+               credit > 0 && credit >= cost;
     }
 };
 
@@ -28,7 +29,7 @@ struct Allowances {
     std::vector<std::vector<std::uint32_t>> limit_groups{1};
 
     Allowance tightest(std::uint32_t limit_group) const;
-    void draw(std::uint32_t limit_group, int gpus, double cost, int sign = 1);
+    void draw(std::uint32_t limit_group, std::int64_t gpu_thousandths, double cost, int sign = 1);
 };
 
 // A waiting job's booking. Once the booking is firm, no job that comes later can take its place.

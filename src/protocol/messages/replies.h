@@ -62,6 +62,8 @@ struct GpuHolder {
     std::string user;
     std::optional<GpuSample> sample;
     bool is_idle = false;
+    Mib share = 0;  // the memory that the job has of the GPU; 0 if it has no share by memory
+    bool is_hung = false;
 };
 
 // An array counts once for each task.
@@ -81,8 +83,9 @@ struct NodeView {
     std::vector<GpuHolder> holders;
     int fenced_cpus = 0;
     std::int64_t failed_launches = 0;  // counted as EventCounts are
+    Counts used_counts;
 
-    // The jobs that hold the GPU. There may be several on a queue that shares its GPUs.
+    // The jobs that hold the GPU. There are several only if they share it.
     Strings jobs_on(const Gpu& gpu) const {
         Strings jobs;
         for (const GpuHolder& holder : holders) {
@@ -90,6 +93,12 @@ struct NodeView {
         }
         return jobs;
     }
+};
+
+struct LicenseUse {
+    std::string name;
+    std::int64_t total = 0;
+    std::int64_t used = 0;
 };
 
 struct ClusterView {
@@ -108,6 +117,8 @@ struct ClusterView {
     std::vector<QueueLoad> loads;
     EventCounts counts;
     std::string notice;
+    std::vector<LicenseUse> licenses;
+    Strings sized_counts;  // the nodes' countable resources that are sizes
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
 };

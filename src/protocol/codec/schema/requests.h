@@ -59,17 +59,22 @@ void fields(Is<JobPage> auto& m, auto f) {
 void fields(Is<ActResult> auto& m, auto f) { f(field<1>(m.job), field<2>(m.error)); }
 void fields(Is<ActReply> auto& m, auto f) { f(field<1>(m.results), field<2>(m.cluster)); }
 void fields(Is<GpuHolder> auto& m, auto f) {
-    f(field<1>(m.uuid), field<2>(m.job), field<3>(m.user), field<4>(m.sample), field<5>(m.is_idle));
+    f(field<1>(m.uuid), field<2>(m.job), field<3>(m.user), field<4>(m.sample), field<5>(m.is_idle),
+      field<6>(m.share), field<7>(m.is_hung));
 }
 void fields(Is<NodeView> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.queues), field<3>(m.used_cpus), field<4>(m.used_memory),
-      field<5>(m.holders), field<6>(m.fenced_cpus), field<7>(m.failed_launches));
+      field<5>(m.holders), field<6>(m.fenced_cpus), field<7>(m.failed_launches),
+      field<8>(m.used_counts));
+}
+void fields(Is<LicenseUse> auto& m, auto f) {
+    f(field<1>(m.name), field<2>(m.total), field<3>(m.used));
 }
 void fields(Is<ClusterView> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.nodes), field<3>(m.lsf), field<4>(m.clock), field<5>(m.queues),
       field<6>(m.default_queue), field<7>(m.accounts), field<8>(m.kill_grace), field<9>(m.host),
       field<10>(m.qos), field<11>(m.reservations), field<12>(m.scheduling), field<13>(m.loads),
-      field<14>(m.counts), field<15>(m.notice));
+      field<14>(m.counts), field<15>(m.notice), field<16>(m.licenses), field<17>(m.sized_counts));
 }
 void fields(Is<Target::Gpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));
@@ -97,7 +102,7 @@ void fields(Is<Shortage> auto& m, auto f) {
 }
 void fields(Is<Holder> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.user), field<3>(m.nodes), field<4>(m.gpus), field<5>(m.cpus),
-      field<6>(m.memory), field<7>(m.until));
+      field<6>(m.memory), field<7>(m.until), field<8>(m.gpu_share), field<9>(m.licenses));
 }
 void fields(Is<Remedy> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.text), field<3>(m.command), field<4>(m.queue));
