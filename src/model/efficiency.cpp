@@ -19,7 +19,32 @@ std::int64_t with_headroom(std::int64_t used, std::int64_t step) {
            step;
 }
 
-bool was_used(const GpuUse& gpu) { return gpu.busy > 0 || gpu.peak_memory >= kGpuMemoryInUse; }
+bool was_read(const GpuUse& gpu) { return gpu.samples > 0 || gpu.peak_memory > 0; }
+
+// A GPU whose load cannot be measured counts as used.
+bool was_used(const GpuUse& gpu) {
+    return gpu.samples == 0 || gpu.busy > 0 || gpu.peak_memory >= kGpuMemoryInUse;
+}
+
+Mib gpu_share_of(const Allocation& allocation) {
+    for (const NodeAllocation& held : allocation) {
+        if (held.gpu_share && held.gpu_share->is_limit && !held.gpus.empty())
+            return memory_taken(*held.gpu_share, held.gpus.front());
+    }
+    return 0;
+}
+
+// For a job on one node that used one GPU. A job that had a whole card is offered a share only if
+// that would leave half of the card to others.
+Mib fitting_share(const NodeAllocation& held, const std::vector<GpuUse>& uses, Mib asked) {
+    const auto used = std::ranges::find_if(uses, was_used);
+    const Gpu& gpu = held.gpus.at(static_cast<std::size_t>(used - uses.begin()));
+    if (used->peak_memory == 0 || gpu.slice) return asked;
+
+    const Mib share = with_headroom(used->peak_memory, 1024);
+    if (asked > 0) return std::min(share, asked);
+    return !held.shares_gpus && share <= gpu.memory / 2 ? share : 0;
+}
 
 }  // namespace
 
@@ -31,15 +56,15 @@ std::optional<Efficiency> efficiency_of(const JobView& view) {
         return std::nullopt;
 
     const Outcome& outcome = *job.outcome;
-    Efficiency result{.asked = {view.cpus(), 0, view.gpus(), view.spec().time_limit},
+    Efficiency result{.asked = {view.cpus(), 0, view.gpus(), view.spec().time_limit,
+                                gpu_share_of(job.attempt.allocation)},
                       .peak_memory = outcome.peak_memory,
                       .ran = job.elapsed(outcome.at)};
     for (const NodeAllocation& node_allocation : job.attempt.allocation)
         result.asked.memory = std::max(result.asked.memory, node_allocation.memory);
     result.cpus_busy = in_hours(outcome.cpu_time) /
                        in_hours(std::max<Millis>(outcome.at - *job.attempt.started, Seconds{1}));
-    if (std::ssize(outcome.gpus) == view.gpus() &&
-        std::ranges::find(outcome.gpus, 0, &GpuUse::samples) == outcome.gpus.end())
+    if (std::ssize(outcome.gpus) == view.gpus() && std::ranges::all_of(outcome.gpus, was_read))
         result.gpus = outcome.gpus;
 
     Efficiency::Request& fitted = result.fitted = result.asked;
@@ -54,6 +79,9 @@ std::optional<Efficiency> efficiency_of(const JobView& view) {
     fitted.time = std::min(fitted.time.value_or(time), time);
     if (!result.gpus.empty())
         fitted.gpus = static_cast<int>(std::ranges::count_if(result.gpus, was_used));
+    if (fitted.gpus == 0) fitted.gpu_share = 0;
+    if (fitted.gpus == 1 && !result.gpus.empty() && view.nodes() == 1)
+        fitted.gpu_share = fitting_share(job.attempt.allocation[0], result.gpus, fitted.gpu_share);
     return result;
 }
 
@@ -68,13 +96,15 @@ std::string describe_use(const Efficiency& efficiency) {
     Strings busy;
     Mib peak = 0;
     for (const GpuUse& gpu : efficiency.gpus) {
-        busy.push_back(formatted("{}%", gpu.busy));
+        if (gpu.samples > 0) busy.push_back(formatted("{}%", gpu.busy));
         peak = std::max(peak, gpu.peak_memory);
     }
-    if (!busy.empty()) {
-        parts.push_back(formatted("{} of {} ({} busy, up to {} of their memory)",
-                                  std::ranges::count_if(efficiency.gpus, was_used),
-                                  counted(asked.gpus, "GPU"), join(busy, " "), format_size(peak)));
+    if (!efficiency.gpus.empty()) {
+        parts.push_back(formatted(
+            "{} of {} ({}, up to {} of {})", std::ranges::count_if(efficiency.gpus, was_used),
+            counted(asked.gpus, "GPU"), busy.empty() ? "load not known" : join(busy, " ") + " busy",
+            format_size(peak),
+            asked.gpu_share > 0 ? "a share of " + format_size(asked.gpu_share) : "their memory"));
     } else if (asked.gpus > 0) {
         parts.push_back(counted(asked.gpus, "GPU") + " not measured");
     }
@@ -85,6 +115,8 @@ std::string fitting_options(const Efficiency& efficiency) {
     const auto& [asked, fitted] = std::tie(efficiency.asked, efficiency.fitted);
     Strings options;
     if (fitted.gpus != asked.gpus) options.push_back(formatted("--gpus {}", fitted.gpus));
+    if (fitted.gpu_share > 0 && fitted.gpu_share != asked.gpu_share)
+        options.push_back("--gpu-share " + format_size(fitted.gpu_share));
     if (fitted.cpus != asked.cpus) options.push_back(formatted("--cpus {}", fitted.cpus));
     if (fitted.memory != asked.memory) options.push_back("--mem " + format_size(fitted.memory));
     if (fitted.time && fitted.time != asked.time)

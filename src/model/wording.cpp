@@ -43,6 +43,22 @@ std::string passed_limit(EndReason reason, const Limits& limits) {
     }
 }
 
+// Empty unless one of the job's GPUs is why it ended.
+std::string describe_gpu_ending(const Job& job, const Outcome& outcome) {
+    const auto with_detail = [](const std::string& text, const std::string& detail) {
+        return detail.empty() ? text : text + ": " + detail;
+    };
+    switch (outcome.reason) {
+    case EndReason::gpu_fault:
+        return with_detail("was ended by a GPU fault",
+                           job.attempt.gpu_fault.empty() ? outcome.detail : job.attempt.gpu_fault);
+    case EndReason::gpu_memory_limit:
+        return with_detail("passed its share of GPU memory", outcome.detail);
+    case EndReason::hung: return with_detail("was ended because it hung", outcome.detail);
+    default: return {};
+    }
+}
+
 }  // namespace
 
 std::string describe_ending(const JobView& view) {
@@ -51,6 +67,7 @@ std::string describe_ending(const JobView& view) {
     const std::string detail = outcome.detail.empty() ? "" : ": " + outcome.detail;
     if (const std::string limit = passed_limit(outcome.reason, view.spec().limits); !limit.empty())
         return "passed its limit of " + limit;
+    if (std::string text = describe_gpu_ending(job, outcome); !text.empty()) return text;
     if (job.state == JobState::cancelled)
         return (job.attempt.started ? "was cancelled" : "was cancelled before it started") +
                (outcome.cause == Cause::cancelled || !job.attempt.started ? detail : "");

@@ -11,6 +11,7 @@ namespace {
 
 constexpr double kUsualCapacity = 1.3;
 constexpr int kMostNodes = 10'000;
+constexpr Mib kCardMemory = Mib{80} * 1024;
 
 // A time limit for a run, rounded up as people round their limits.
 Seconds limit_above(Seconds run) {
@@ -26,7 +27,9 @@ int units_for(const Trace& trace, int TraceJob::* size, double capacity) {
     double all_at_once = 0;
     int largest = 1;
     for (const TraceJob& job : trace.jobs) {
-        demand += static_cast<double>(job.run.count()) * job.*size;
+        const double fraction =
+            size == &TraceJob::gpus ? fraction_of({.memory = kCardMemory}, job.gpu_share) : 1;
+        demand += static_cast<double>(job.run.count()) * job.*size * fraction;
         all_at_once += job.*size;
         largest = std::max(largest, job.*size);
     }
@@ -76,7 +79,7 @@ std::vector<Node> machine_for(const Trace& trace, const MachineOptions& options)
                                     .hardware = {.cpus = kMaxCount / 10, .memory = kAmpleMemory}});
         for (int index = 0; index < options.gpus_per_node; ++index)
             node.hardware.gpus.push_back(
-                {.uuid = formatted("{}-{}", number, index), .index = index});
+                {.uuid = formatted("{}-{}", number, index), .memory = kCardMemory, .index = index});
     }
     return nodes;
 }

@@ -32,6 +32,12 @@ Resources resources_for(const TraceJob& job, int gpus_per_node, std::size_t node
     return resources;
 }
 
+std::optional<GpuShare> share_for(const TraceJob& job, const GpuSharing& sharing) {
+    if (job.shards == 0 || job.shards >= sharing.shards) return job.gpu_share;
+    return GpuShare{.thousandths =
+                        std::max(static_cast<int>(1000LL * job.shards / sharing.shards), 1)};
+}
+
 // Jain's index: 1 if all are equal.
 double evenness(const std::map<std::string, std::pair<double, int>>& sums) {
     double total = 0;
@@ -80,6 +86,7 @@ private:
     struct Run {
         const TraceJob* job = nullptr;
         Instant started;
+        double gpus = 0;  // a share counts as its fraction
     };
 
     void add(const TraceJob& job) {
@@ -93,6 +100,7 @@ private:
                      .resources = resources_for(job, gpus_per_node_, state_.nodes().size()),
                      .time_limit = job.limit,
                      .qos = site.find_qos(job.qos) == nullptr ? "" : job.qos}};
+        request.spec.resources.gpu_share = share_for(job, site.gpu_sharing);
         try {
             const JobId id = controller::submit(state_, caller, request, now_).id;
             runs_[id] = {&job};
@@ -136,6 +144,7 @@ private:
             }
             Run& run = runs_.at(job.id);
             run.started = now_;
+            run.gpus = static_cast<double>(gpu_thousandths_in(job.attempt.allocation)) / 1000;
             ends_.emplace(now_ + run.job->run, job.id);
         } else if (const auto* stop = std::get_if<Stop>(&order)) {
             const Run& run = runs_.at(stop->attempt.job);
@@ -155,7 +164,7 @@ private:
         std::map<std::string, std::pair<double, int>> speeds;  // by user
         double slowdowns = 0;
         double used = 0;
-        for (const auto& [job, started] : finished_) {
+        for (const auto& [job, started, gpus] : finished_) {
             const auto ran = static_cast<double>(job->run.count());
             const double wait =
                 waits.emplace_back(in_hours(started - Instant{job->submitted}) * 3600);
@@ -163,7 +172,7 @@ private:
             slowdowns += slowdown;
             speeds[job->user].first += 1 / slowdown;
             ++speeds[job->user].second;
-            used += ran * (by_gpus ? job->gpus : job->cpus);
+            used += ran * (by_gpus ? gpus : job->cpus);
         }
 
         result_.jobs = std::ssize(waits);

@@ -26,6 +26,8 @@ const std::map<std::string_view, Strings>& column_names() {
         {"minutes", items("timelimitraw", " ")},
         {"cpus", items("alloccpus ncpus reqcpus cpus numcpu numcpus processors procs cores", " ")},
         {"gpus", items("gpus numgpu numgpus ngpus gpu gpunum allocgres reqgres", " ")},
+        {"share", items("gpushare", " ")},
+        {"milli", items("gpumilli", " ")},
         {"nodes", items("nnodes allocnodes nodes", " ")},
         {"tres", items("alloctres reqtres", " ")},
         {"id", items("jobid jobidraw", " ")},
@@ -144,6 +146,27 @@ int read_gpu_count(std::string_view cell) {
     return static_cast<int>(std::min<std::int64_t>(total, kMaxCount));
 }
 
+// Empty for none of a card, and for all of one or more.
+std::optional<GpuShare> fraction_of_card(double fraction) {
+    if (fraction <= 0 || fraction >= 1) return std::nullopt;
+    return GpuShare{.thousandths = std::max(static_cast<int>(std::lround(fraction * 1000)), 1)};
+}
+
+// A share has a column of its own, or is a number of GPUs below 1.
+std::optional<GpuShare> read_share(const Record& record) {
+    if (const std::string share = record.text("share"); !share.empty()) {
+        if (is_digit(share.back())) return fraction_of_card(read_number(share, "GPU share"));
+        const Mib memory = parse_size(share, SizeUnit::mib);
+        return memory > 0 ? std::optional(GpuShare{.memory = memory}) : std::nullopt;
+    }
+    if (const std::string milli = record.text("milli"); !milli.empty())
+        return fraction_of_card(read_number(milli, "GPU share") / 1000);
+
+    const std::string gpus = record.text("gpus");
+    if (gpus.empty() || gpus == "gpu" || contains(gpus, ":")) return std::nullopt;
+    return fraction_of_card(read_number(gpus, "number of gpus"));
+}
+
 // A site may record a job's GPUs in all, by model, or both ways.
 void read_tres(std::string_view list, TraceJob& job) {
     std::optional<int> all_gpus;
@@ -153,6 +176,9 @@ void read_tres(std::string_view list, TraceJob& job) {
         if (name == "gres/gpu") all_gpus = read_count(amount, "gpus");
         if (name.starts_with("gres/gpu:"))
             gpus_by_model = std::min(gpus_by_model + read_count(amount, "gpus"), kMaxCount);
+        if (name == "gres/shard") job.shards = read_count(amount, "shards");
+        if (name == "gres/mps") job.gpu_share = fraction_of_card(read_count(amount, "mps") / 100.0);
+        if (name == "gres/mps" || name == "gres/shard") job.gpus = std::max(job.gpus, 1);
         if (name == "cpu") job.cpus = read_count(amount, "cpus");
         if (name == "node") job.nodes = read_count(amount, "nodes");
         if (name == "mem") job.memory = parse_size(amount, SizeUnit::mib);
@@ -213,6 +239,7 @@ void add_job(const Record& record, const DateStyle& style, Trace& trace) {
     TraceJob job{.limit = record.duration("limit", style),
                  .cpus = read_count(record.cell("cpus"), "cpus"),
                  .gpus = read_gpu_count(record.cell("gpus")),
+                 .gpu_share = read_share(record),
                  .nodes = read_count(record.cell("nodes"), "nodes"),
                  .user = record.text("user"),
                  .account = record.text("account"),
@@ -222,6 +249,7 @@ void add_job(const Record& record, const DateStyle& style, Trace& trace) {
     if (const auto minutes = record.duration("minutes", {})) job.limit = *minutes * 60;
     if (job.limit == Seconds{0}) job.limit.reset();
     read_tres(record.text("tres"), job);
+    if (job.gpu_share) job.gpus = std::max(job.gpus, 1);
 
     if (!submitted || !run || *run < Seconds{0} || (record.has("start") && !start) ||
         job.cpus + job.gpus + job.nodes == 0) {

@@ -116,6 +116,7 @@ Trace trace_of(const std::vector<JobView>& history) {
         const Instant started = *job.attempt.started;
         const Instant ended = job.outcome->at;
         const JobSpec& spec = view.spec();
+        const std::optional<GpuShare>& share = spec.resources.gpu_share;
         Mib memory = 0;
         for (const NodeAllocation& node_allocation : job.attempt.allocation)
             memory += node_allocation.memory;
@@ -127,6 +128,7 @@ Trace trace_of(const std::vector<JobView>& history) {
              .limit = spec.time_limit,
              .cpus = view.cpus(),
              .gpus = view.gpus(),
+             .gpu_share = share && share->is_limit ? share : std::nullopt,
              .nodes = view.nodes(),
              .memory = memory,
              .user = view.submission->owner.name,

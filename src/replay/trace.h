@@ -16,6 +16,8 @@ struct TraceJob {
     std::optional<Seconds> limit;
     int cpus = 0;
     int gpus = 0;
+    std::optional<GpuShare> gpu_share;  // of each of the GPUs
+    int shards = 0;                     // Slurm's, which only a site can turn into a share
     int nodes = 0;
     Mib memory = 0;
     std::string user;

@@ -33,7 +33,9 @@ struct GpuLane {
     std::vector<Stay> stays;
 
     Instant free_from() const {
-        return stays.empty() ? Instant::min() : stays.back().end.value_or(Instant::max());
+        Instant last = Instant::min();
+        for (const Stay& stay : stays) last = std::max(last, stay.end.value_or(Instant::max()));
+        return last;
     }
 };
 
@@ -132,9 +134,10 @@ Json lane_json(const GpuLane& lane) {
 }
 
 Json gpu_sample_json(const GpuSample& gpu) {
-    const bool was_read = gpu.busy >= 0;
+    // Of a MIG slice, only the memory can be read.
+    const bool was_read = gpu.busy >= 0 || gpu.memory > 0;
     Json one;
-    one["busy_percent"] = was_read ? Json(gpu.busy) : Json();
+    one["busy_percent"] = gpu.busy >= 0 ? Json(gpu.busy) : Json();
     one["memory_mib"] = was_read ? Json(gpu.memory) : Json();
     return one;
 }

@@ -4,6 +4,7 @@
 
 #include "apps/web/api.h"
 #include "base/format.h"
+#include "client/views/gpu_status.h"
 #include "client/views/wording.h"
 
 namespace berth::web {
@@ -47,8 +48,7 @@ std::string_view gpu_state(const NodeView& view, const Gpu& gpu) {
 }
 
 void add_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
-    const auto holder = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
-    const GpuHolder held = holder == view.holders.end() ? GpuHolder{} : *holder;
+    const views::GpuStatus status = views::status_of(view, gpu);
     const std::string_view state = gpu_state(view, gpu);
     const std::string model = label("model", gpu.model);
     // A missing GPU may have the index that another has now.
@@ -64,15 +64,37 @@ void add_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {
     }
     metrics.add("gpu_fault", "Whether the GPU has a fault.", which, !gpu.fault.empty());
 
-    const GpuSample sample = held.sample.value_or(GpuSample{});
     metrics.add("gpus_idle", "Allocated GPUs that have done nothing for the site's idle window.",
-                model, held.is_idle);
+                model, status.is_idle);
+    metrics.add("gpus_hung", "GPUs that a hung job is on.", model, status.is_hung);
     metrics.add("gpus_busy", "The sum of the allocated GPUs' utilisation, each from 0 to 1.", model,
-                sample.busy / 100.0);
+                status.busy.value_or(0) / 100.0);
     metrics.add("gpu_memory_bytes", "Memory of all GPUs.", model,
                 kBytesInMib * static_cast<double>(gpu.memory));
     metrics.add("gpu_memory_used_bytes", "Memory in use on allocated GPUs.", model,
-                kBytesInMib * static_cast<double>(sample.memory));
+                kBytesInMib * static_cast<double>(status.memory.value_or(0)));
+    metrics.add("gpu_memory_shared_bytes", "Memory of GPUs that has been given out as shares.",
+                model, kBytesInMib * static_cast<double>(status.shared));
+}
+
+void add_counts(const ClusterView& cluster, Metrics& metrics) {
+    for (const LicenseUse& license : cluster.licenses) {
+        const std::string which = label("license", license.name);
+        metrics.add("licenses", "Licences that the site has.", which, license.total);
+        metrics.add("licenses_allocated", "Licences that jobs hold.", which, license.used);
+    }
+
+    for (const NodeView& view : cluster.nodes) {
+        for (const auto& [name, total] : view.node.counts) {
+            const std::string which = label("node", view.node.name) + "," + label("resource", name);
+            const double unit = views::is_sized_count(cluster, name) ? kBytesInMib : 1;
+            metrics.add("node_resources", "A node's countable resources. Sizes are in bytes.",
+                        which, unit * static_cast<double>(total));
+            metrics.add("node_resources_allocated",
+                        "What jobs hold of a node's countable resources.", which,
+                        unit * static_cast<double>(views::used_count(view, name)));
+        }
+    }
 }
 
 void add_node(const NodeView& view, Metrics& metrics) {
@@ -94,6 +116,10 @@ void add_node(const NodeView& view, Metrics& metrics) {
     metrics.add("memory_allocated_bytes", "Memory that jobs hold.", {},
                 kBytesInMib * static_cast<double>(view.used_memory));
     for (const Gpu& gpu : hardware.gpus) add_gpu(view, gpu, metrics);
+    if (!hardware.gpus.empty())
+        metrics.add(
+            "node_share_enforcement", "1 for the way in which the node enforces GPU shares.",
+            node + "," + label("by", views::enforcement_name(hardware.share_enforcement)), 1);
     if (view.node.role == Role::login) return;
 
     for (const auto& [resource, is_confined] : {std::pair("cores", hardware.confinement.cores),
@@ -110,6 +136,7 @@ std::string metrics_text(const ClusterView* cluster) {
     metrics.add("up", "Whether the controller answers.", {}, cluster != nullptr);
     if (cluster == nullptr) return metrics.text();
     for (const NodeView& view : cluster->nodes) add_node(view, metrics);
+    add_counts(*cluster, metrics);
 
     const EventCounts& counts = cluster->counts;
     metrics.add("jobs_started_total", "Starts of jobs and tasks.", {}, counts.started);

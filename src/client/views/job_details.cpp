@@ -27,6 +27,11 @@ void add_run_fields(Table& table, const JobView& view) {
     if (job.outcome) table.add_field("ended", when(job.outcome->at));
     if (job.attempt.started || view.spec().time_limit)
         table.add_field("time", time_used(view, now()));
+    if (job.on_node() && job.attempt.hung_since) {
+        table.add_field("hung since", when(*job.attempt.hung_since));
+        table.add_field("evidence", hang_evidence(job));
+    }
+    table.add_field("GPU fault", job.attempt.gpu_fault);
     if (job.finished()) table.add_field("ran on", describe_allocation(job.attempt.allocation));
     if (const auto efficiency = efficiency_of(view)) {
         table.add_field("used", describe_use(*efficiency));

@@ -33,7 +33,7 @@ std::string job_table(const std::vector<SiteJobs>& sites, Palette palette) {
                             : name},
                        {several_users ? view.submission->owner.name : ""},
                        {state_word(view.job), colour_of(view.job.state)},
-                       {std::to_string(view.gpus())},
+                       {gpus_cell(view)},
                        {std::to_string(view.cpus())},
                        {time_used(view, at)},
                        {describe_status(view)}});

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/host_list.h"
+#include "client/views/gpu_status.h"
 #include "client/views/table.h"
 #include "client/views/wording.h"
 
@@ -33,14 +34,63 @@ std::vector<Table::Cell> node_row(const NodeView& view) {
             {join(node.features, ",")}};
 }
 
+Table::Cell held_state(const NodeView& view, const Gpu& gpu, const GpuStatus& status) {
+    constexpr int kMostListed = 4;
+    std::string text = status.jobs > kMostListed ? counted(status.jobs, "job")
+                                                 : "job " + join(view.jobs_on(gpu), ", ");
+    if (status.shared > 0)
+        text = formatted("{} shared out, {} left: {}", format_size(status.shared),
+                         format_size(std::max<Mib>(gpu.memory - status.shared, 0)), text);
+    if (status.is_hung) return {text + " (hung)", Colour::yellow};
+    return {text};
+}
+
 Table::Cell gpu_state(const NodeView& view, const Gpu& gpu) {
     if (!gpu.fault.empty()) return {"fenced: " + gpu.fault, Colour::red};
-    if (const Strings jobs = view.jobs_on(gpu); !jobs.empty()) return {"job " + join(jobs, ", ")};
+    if (const GpuStatus status = status_of(view, gpu); status.jobs > 0)
+        return held_state(view, gpu, status);
     if (gpu.occupied) return {"in use outside berth", Colour::yellow};
     return {"free", Colour::green};
 }
 
-// Nodes with the same trouble share a line.
+// Empty for a site that has no licences or other countable resources.
+std::string counts_table(const ClusterView& cluster, Palette palette) {
+    Table table;
+    bool has_any = !cluster.licenses.empty();
+    table.add_header({"WHERE", "RESOURCE", "IN USE"});
+    for (const LicenseUse& license : cluster.licenses)
+        table.add(
+            {{"(licence)"}, {license.name}, {formatted("{} / {}", license.used, license.total)}});
+
+    for (const NodeView& view : cluster.nodes) {
+        for (const auto& [name, total] : view.node.counts) {
+            const std::int64_t used = used_count(view, name);
+            table.add({{view.node.name},
+                       {name},
+                       {is_sized_count(cluster, name)
+                            ? formatted("{} / {}", format_size(used), format_size(total))
+                            : formatted("{} / {}", used, total)}});
+            has_any = true;
+        }
+    }
+    return has_any ? "\n" + table.render(palette) : "";
+}
+
+// That nothing enforces shares is worth saying only while there are some.
+std::string enforcement_remark(const NodeView& view) {
+    if (view.node.hardware.gpus.empty()) return {};
+    switch (view.node.hardware.share_enforcement) {
+    case ShareEnforcement::by_driver: return "GPU shares are enforced by the driver";
+    case ShareEnforcement::by_ending_jobs:
+        return "GPU shares are enforced by ending a job that is over its share";
+    case ShareEnforcement::none: break;
+    }
+    const bool has_shares =
+        std::ranges::any_of(view.holders, [](const GpuHolder& holder) { return holder.share > 0; });
+    return has_shares ? "GPU shares are not enforced" : "";
+}
+
+// Nodes with the same remark share a line.
 std::string node_remarks(const ClusterView& cluster) {
     std::map<std::string, Strings> nodes_by_remark;
     for (const NodeView& view : cluster.nodes) {
@@ -50,7 +100,7 @@ std::string node_remarks(const ClusterView& cluster) {
         for (const auto& remark :
              {view.node.drained ? "drained: " + *view.node.drained : "", describe_reboot(view.node),
               hardware.problem, hardware.gpu_problem, view.fenced_cpus > 0 ? fenced : "",
-              hardware.confinement.gap}) {
+              hardware.confinement.gap, enforcement_remark(view)}) {
             if (!remark.empty()) nodes_by_remark[remark].push_back(view.node.name);
         }
     }
@@ -81,7 +131,7 @@ std::string node_tables(const ClusterView& cluster, Palette palette) {
         }
     }
     return nodes.render(palette) + (any_gpu ? "\n" + gpus.render(palette) : "") +
-           node_remarks(cluster);
+           counts_table(cluster, palette) + node_remarks(cluster);
 }
 
 std::string hardware_summary(const ClusterView& cluster) {

@@ -33,6 +33,21 @@ std::string start_text(const JobView& view, Instant at) {
                      nodes.empty() ? "" : " on " + compress_hosts(nodes));
 }
 
+std::string holdings_text(const Holder& holder) {
+    Strings parts;
+    if (holder.gpu_share) {
+        parts.push_back(
+            formatted("{} of {}", describe(*holder.gpu_share), counted(holder.gpus, "GPU")));
+    } else if (holder.gpus > 0) {
+        parts.push_back(counted(holder.gpus, "GPU"));
+    }
+    parts.push_back(counted(holder.cpus, "CPU"));
+    if (holder.memory > 0) parts.push_back(format_size(holder.memory));
+    for (const auto& [name, amount] : holder.licenses)
+        parts.push_back(counted(amount, name + " licence"));
+    return join(parts, ", ");
+}
+
 std::string describe_wait(const Explanation& explanation, const checks::Diagnosis& cause,
                           Palette palette) {
     const JobView& view = explanation.view;
@@ -46,6 +61,9 @@ std::string describe_wait(const Explanation& explanation, const checks::Diagnosi
     };
 
     for (const Reason& reason : view.reasons) add("why", reason.text);
+    add("hung", hang_evidence(view.job));
+    if (view.job.goes_first && view.job.state == JobState::pending)
+        add("first", "a GPU failed under its last run, so it is ahead of all other jobs");
     if (view.wait == Wait::held) add("fix", "berth release " + view.job.ref().text());
     if (view.wait == Wait::approval) {
         add("rule", formatted("{} [{}]", cause.message, cause.cause));
@@ -53,11 +71,8 @@ std::string describe_wait(const Explanation& explanation, const checks::Diagnosi
     }
 
     for (const Holder& holder : explanation.holders) {
-        add("held by", formatted("job {} of {}: {}{}{} on {}, {}", holder.job.text(), holder.user,
-                                 holder.gpus > 0 ? counted(holder.gpus, "GPU") + ", " : "",
-                                 counted(holder.cpus, "CPU"),
-                                 holder.memory > 0 ? ", " + format_size(holder.memory) : "",
-                                 compress_hosts(holder.nodes),
+        add("held by", formatted("job {} of {}: {} on {}, {}", holder.job.text(), holder.user,
+                                 holdings_text(holder), compress_hosts(holder.nodes),
                                  holder.until ? "until " + describe_moment(*holder.until, at)
                                               : "with no time limit"));
     }

@@ -17,9 +17,9 @@ std::string describe_status(const JobView& view) {
                                         "; idle"};
         const Job& job = view.job;
         return formatted(
-            "{}on {}{}{}{}{}", job.is_suspended() ? "suspended " : "",
+            "{}on {}{}{}{}{}{}", job.is_suspended() ? "suspended " : "",
             describe_allocation(job.attempt.allocation), job.attempt.is_guest ? ", as a guest" : "",
-            job.attempt.give_way_at ? "; giving way" : "",
+            job.attempt.give_way_at ? "; giving way" : "", job.attempt.hung_since ? "; hung" : "",
             kIdleWords.at(std::min<std::size_t>(static_cast<std::size_t>(job.attempt.idleness),
                                                 kIdleWords.size() - 1)),
             view.wait == Wait::out_of_contact ? "; out of contact" : "");
@@ -31,6 +31,9 @@ std::string describe_allocation(const Allocation& allocation) {
     constexpr std::size_t kMostSpelledOut = 4;
     const auto gpus_of = [](const NodeAllocation& node_allocation) -> std::string {
         if (node_allocation.gpus.empty()) return "";
+        const std::optional<GpuShare>& share = node_allocation.gpu_share;
+        if (share && share->is_limit)
+            return formatted(" ({} of GPU {})", describe(*share), gpu_indices(node_allocation));
         return node_allocation.gpus[0].index < 0
                    ? formatted(" ({})", counted(std::ssize(node_allocation.gpus), "GPU"))
                    : formatted(" (GPU {})", gpu_indices(node_allocation));
@@ -49,13 +52,35 @@ std::string describe_allocation(const Allocation& allocation) {
     return join(groups, ", ");
 }
 
+std::string gpus_cell(const JobView& view) {
+    const Allocation& allocation = view.job.attempt.allocation;
+    const auto with_gpus = std::ranges::find_if(
+        allocation, [](const NodeAllocation& held) { return !held.gpus.empty(); });
+    const std::optional<GpuShare>& share =
+        with_gpus == allocation.end() ? view.spec().resources.gpu_share : with_gpus->gpu_share;
+    if (!share || !share->is_limit || view.gpus() == 0) return std::to_string(view.gpus());
+    return view.gpus() == 1 ? describe(*share) : formatted("{}x{}", view.gpus(), describe(*share));
+}
+
+std::string hang_evidence(const Job& job) {
+    if (!job.on_node() || !job.attempt.hung_since) return {};
+    const Attempt& attempt = job.attempt;
+    for (std::size_t part = 0; part < attempt.parts.size(); ++part) {
+        const std::string& evidence = attempt.parts[part].activity.evidence;
+        if (evidence.empty()) continue;
+        return formatted("a GPU of {} has been {}", attempt.allocation.at(part).node, evidence);
+    }
+    return {};
+}
+
 std::optional<int> present_gpu_load(const Job& job) {
     int sum = 0;
     int count = 0;
     for (const Part& part : job.attempt.parts) {
         for (const GpuUse& use : part.activity.gpus) {
-            sum += use.latest.value_or(GpuSample{}).busy;
-            count += use.latest ? 1 : 0;
+            if (!use.latest || use.latest->busy < 0) continue;
+            sum += use.latest->busy;
+            ++count;
         }
     }
     return count == 0 ? std::nullopt : std::optional(sum / count);

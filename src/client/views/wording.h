@@ -15,9 +15,13 @@ namespace berth::views {
 
 // Where the job runs, why it waits, or how it ended.
 std::string describe_status(const JobView& view);
-// "n1 (GPU 0,1), n2".
+// "n1 (GPU 0,1), n2", or "n1 (6G of GPU 0)".
 std::string describe_allocation(const Allocation& allocation);
-// The mean of the latest samples of the job's GPUs, in per cent.
+// "2", or for shares "6G" and "2x0.25".
+std::string gpus_cell(const JobView& view);
+// The figures by which a running job was found to be hung; empty if it is not.
+std::string hang_evidence(const Job& job);
+// The mean of the latest samples of the job's GPUs, in per cent. Empty if none has a load.
 std::optional<int> present_gpu_load(const Job& job);
 std::string state_word(const Job& job);
 // "3m10s / 1h".

@@ -33,6 +33,20 @@ Mib memory_per_node(const Resources& resources) {
     return resources.memory_per_host + (resources.spread == Spread::pack ? all : largest);
 }
 
+// The same for the nodes' countable resources.
+Counts counts_per_node(const Resources& resources) {
+    Counts counts;
+    for (const Chunk& chunk : resources.chunks) {
+        for (const auto& [name, amount] : chunk.counts) {
+            std::int64_t& most = counts[name];
+            most = resources.spread == Spread::pack ? most + (amount * chunk.count)
+                                                    : std::max(most, amount);
+        }
+    }
+    for (const auto& [name, amount] : resources.counts_per_host) counts[name] += amount;
+    return counts;
+}
+
 Json request_json(const JobSpec& spec) {
     const Resources& resources = spec.resources;
     Json json;
@@ -47,6 +61,9 @@ Json request_json(const JobSpec& spec) {
     json["cpus_per_task"] = or_null(resources.phrasing.cpus_per_task.value_or(0));
     json["gpus"] = resources.gpus();
     json["gpu_model"] = or_null(resources.gpu_model());
+    json["gpu_share"] = share_json(resources.gpu_share);
+    json["licenses"] = resources.licenses;
+    json["resources_per_node"] = counts_per_node(resources);
     json["memory_per_node_mib"] =
         resources.all_memory ? Json(0) : or_null(memory_per_node(resources));
     json["memory_per_cpu_mib"] = or_null(resources.memory_per_cpu);
@@ -64,6 +81,8 @@ Json allocation_json(const NodeAllocation& node_allocation) {
     json["gpus"] = list_of(node_allocation.gpus, [](const Gpu& gpu) { return index_json(gpu); });
     json["gpu_uuids"] =
         list_of(node_allocation.gpus, [](const Gpu& gpu) { return or_null(gpu.uuid); });
+    json["gpu_share"] = share_json(node_allocation.gpu_share);
+    json["resources"] = node_allocation.counts;
     return json;
 }
 
@@ -71,6 +90,7 @@ Json efficiency_json(const Efficiency& efficiency) {
     const auto request = [](const Efficiency::Request& one) {
         return Json{{"cpus", one.cpus},
                     {"gpus", one.gpus},
+                    {"gpu_share_mib", or_null(one.gpu_share)},
                     {"memory_per_node_mib", or_null(one.memory)},
                     {"walltime_s", or_null(one.time.value_or(Seconds{0}).count())}};
     };
@@ -78,7 +98,8 @@ Json efficiency_json(const Efficiency& efficiency) {
             {"fitted", request(efficiency.fitted)},
             {"cpus_busy", efficiency.cpus_busy},
             {"gpus", list_of(efficiency.gpus, [](const GpuUse& gpu) {
-                 return Json{{"busy_percent", gpu.busy}, {"peak_memory_mib", gpu.peak_memory}};
+                 return Json{{"busy_percent", gpu.samples > 0 ? Json(gpu.busy) : Json()},
+                             {"peak_memory_mib", gpu.peak_memory}};
              })}};
 }
 
@@ -86,6 +107,22 @@ Json efficiency_json(const Efficiency& efficiency) {
 Json busy_json(const Job& job) {
     const auto busy = views::present_gpu_load(job);
     return busy ? Json(*busy) : Json();
+}
+
+Json end_reason_json(EndReason reason) {
+    switch (reason) {
+    case EndReason::cpu_time_limit: return "cpu_time_limit";
+    case EndReason::virtual_memory_limit: return "virtual_memory_limit";
+    case EndReason::process_limit: return "process_limit";
+    case EndReason::thread_limit: return "thread_limit";
+    case EndReason::pre_command: return "pre_command";
+    case EndReason::requested_signal: return "requested_signal";
+    case EndReason::gpu_fault: return "gpu_fault";
+    case EndReason::gpu_memory_limit: return "gpu_memory_limit";
+    case EndReason::hung: return "hung";
+    case EndReason::none: break;
+    }
+    return {};
 }
 
 Json run_json(const Job& job, std::string_view state, Instant now) {
@@ -96,6 +133,7 @@ Json run_json(const Job& job, std::string_view state, Instant now) {
             {"ended", job.outcome ? timestamp(job.outcome->at) : Json()},
             {"elapsed_s", job.elapsed(now).count()},
             {"exit_code", has_exited ? Json(job.outcome->status.shell_code()) : Json()},
+            {"end_reason", job.outcome ? end_reason_json(job.outcome->reason) : Json()},
             {"allocation", list_of(job.attempt.allocation, allocation_json)}};
 }
 
@@ -146,6 +184,10 @@ Json job_json(const JobView& view, Instant now) {
     json["preemptions"] = job.preemptions;
     json["idle"] = or_null(
         std::string(name_of(job.finished() ? job.attempt.worst_idleness : job.attempt.idleness)));
+    json["hung_since"] = job.on_node() ? timestamp(job.attempt.hung_since) : Json();
+    json["hang_evidence"] = or_null(views::hang_evidence(job));
+    json["gpu_fault"] = or_null(job.attempt.gpu_fault);
+    json["end_reason"] = end_reason_json(outcome.reason);
     const auto efficiency = efficiency_of(view);
     json["gpu_busy_percent"] = busy_json(job);
     json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();

@@ -1,6 +1,7 @@
 // Nodes and their GPUs.
 #include <algorithm>
 
+#include "client/views/gpu_status.h"
 #include "client/views/json/values.h"
 #include "client/views/wording.h"
 
@@ -21,12 +22,16 @@ Json gpu_json(const NodeView& view, const Gpu& gpu) {
     card["state"] = state;
     card["job"] = jobs.empty() ? Json() : Json(jobs.front());
     card["jobs"] = jobs;
-    const auto holder = std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid);
-    const GpuHolder held = holder == view.holders.end() ? GpuHolder{} : *holder;
-    card["user"] = or_null(held.user);
-    card["busy_percent"] = held.sample ? Json(held.sample->busy) : Json();
-    card["memory_used_mib"] = held.sample ? Json(held.sample->memory) : Json();
-    card["idle"] = held.is_idle;
+    const views::GpuStatus status = views::status_of(view, gpu);
+    card["user"] = status.first == nullptr ? Json() : or_null(status.first->user);
+    card["busy_percent"] = status.busy ? Json(*status.busy) : Json();
+    card["memory_used_mib"] = status.memory ? Json(*status.memory) : Json();
+    card["memory_shared_mib"] = status.shared;
+    card["idle"] = status.is_idle;
+    card["hung"] = status.is_hung;
+    card["slice"] =
+        gpu.slice ? Json{{"card", gpu.slice->card}, {"fraction", gpu.slice->thousandths / 1000.0}}
+                  : Json();
     card["fault"] = or_null(gpu.fault);
     return card;
 }
@@ -55,6 +60,10 @@ Json node_json(const NodeView& view) {
     json["confines"] = {{"cores", hardware.confinement.cores},
                         {"memory", hardware.confinement.memory},
                         {"gpus", hardware.confinement.devices}};
+    json["share_enforcement"] = views::enforcement_name(hardware.share_enforcement);
+    json["resources"] = Json::object();
+    for (const auto& [name, total] : view.node.counts)
+        json["resources"][name] = {{"total", total}, {"used", views::used_count(view, name)}};
     json["problem"] = or_null(hardware.problem);
     json["gpu_problem"] = or_null(hardware.gpu_problem);
     return json;
@@ -69,6 +78,9 @@ std::string cluster(const ClusterView* cluster, const std::string& home) {
     if (cluster != nullptr) {
         json["site"] = cluster->name;
         json["nodes"] = list_of(cluster->nodes, node_json);
+        json["licenses"] = Json::object();
+        for (const LicenseUse& license : cluster->licenses)
+            json["licenses"][license.name] = {{"total", license.total}, {"used", license.used}};
         if (!cluster->loads.empty())
             json["queues"] = list_of(cluster->loads, [](const QueueLoad& load) {
                 return Json{{"name", load.name},

@@ -34,6 +34,8 @@ Json holder_json(const Holder& holder) {
     json["user"] = holder.user;
     json["nodes"] = holder.nodes;
     json["gpus"] = holder.gpus;
+    json["gpu_share"] = share_json(holder.gpu_share);
+    json["licenses"] = holder.licenses;
     json["cpus"] = holder.cpus;
     json["memory_mib"] = holder.memory;
     json["until"] = timestamp(holder.until);

@@ -37,4 +37,11 @@ Json list_of(const std::vector<Item>& items, Convert convert) {
 
 inline Json index_json(const Gpu& gpu) { return gpu.index < 0 ? Json() : Json(gpu.index); }
 
+inline Json share_json(const std::optional<GpuShare>& share) {
+    if (!share) return {};
+    return {{"memory_mib", or_null(share->memory)},
+            {"fraction", share->memory > 0 ? Json() : Json(share->thousandths / 1000.0)},
+            {"is_limit", share->is_limit}};
+}
+
 }  // namespace berth::json

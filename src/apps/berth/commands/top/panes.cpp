@@ -10,6 +10,7 @@
 #include "apps/berth/commands/top/screen.h"
 #include "base/format.h"
 #include "base/utf8.h"
+#include "client/views/gpu_status.h"
 #include "client/views/wording.h"
 
 namespace berth::cli {
@@ -86,24 +87,55 @@ std::size_t name_width(const std::vector<const NodeView*>& nodes) {
     return std::min<std::size_t>(widest, 14);
 }
 
+Colour colour_of_load(const Gpu& gpu, const views::GpuStatus& status) {
+    if (!gpu.fault.empty()) return Colour::red;
+    return status.is_idle || status.is_hung ? Colour::yellow : Colour::cyan;
+}
+
+std::string load_figure(const views::GpuStatus& status) {
+    if (status.is_hung) return "hung";
+    if (status.is_idle) return "idle";
+    return status.busy ? formatted("{}%", *status.busy) : "?";
+}
+
+// What is said after the figures of a GPU that jobs hold.
+void add_gpu_remarks(ScreenLine& line, const Gpu& gpu, const views::GpuStatus& status) {
+    if (!gpu.fault.empty()) line.add(" fenced", Colour::red);
+    if (status.shared > 0)
+        line.add(formatted(" {} shared", short_size(status.shared)), Colour::dim);
+}
+
+// A slice is known by its profile, which comes last in its model's name.
+std::string short_model(const Gpu& gpu) {
+    return gpu.slice ? gpu.model.substr(gpu.model.rfind(' ') + 1)
+                     : replaced(gpu.model, "NVIDIA ", "");
+}
+
 ScreenLine gpu_line(const NodeView& view, const Gpu& gpu, std::size_t names, const Look& look) {
     ScreenLine line;
     line.cell(&gpu == view.node.hardware.gpus.data() || !look.filter.empty() ? view.node.name : "",
               names, Colour::bold);
     line.figure(gpu.index < 0 ? "-" : std::to_string(gpu.index), 3)
-        .cell(replaced(gpu.model, "NVIDIA ", ""), 9, Colour::dim);
-    const GpuHolder* holder = holder_of(view, gpu);
-    if (holder == nullptr)
+        .cell(short_model(gpu), 9, Colour::dim);
+    const views::GpuStatus status = views::status_of(view, gpu);
+    if (status.first == nullptr)
         return line.add(unheld_state(view, gpu).first, unheld_state(view, gpu).second);
-    line.cell(holder->job.text(), 8).cell(holder->user, 9);
-    if (!holder->sample) return line.add("not measured", Colour::dim);
-    const auto [busy, memory] = *holder->sample;
-    const Colour colour = holder->is_idle ? Colour::yellow : Colour::cyan;
-    line.cell(bar(busy, 100, 10, look), 10, colour)
-        .figure(holder->is_idle ? "idle" : formatted("{}%", busy), 4, colour);
-    return line.add(" ")
-        .cell(bar(memory, gpu.memory, 5, look), 5, Colour::dim)
-        .add(short_size(memory) + (gpu.memory > 0 ? "/" + short_size(gpu.memory) : ""));
+    line.cell(status.jobs > 1 ? counted(status.jobs, "job") : status.first->job.text(), 8)
+        .cell(status.first->user, 9);
+
+    if (status.memory) {
+        const Mib memory = *status.memory;
+        const Colour colour = colour_of_load(gpu, status);
+        line.cell(status.busy ? bar(*status.busy, 100, 10, look) : "", 10, colour)
+            .figure(load_figure(status), 4, colour)
+            .add(" ")
+            .cell(bar(memory, gpu.memory, 5, look), 5, Colour::dim)
+            .add(short_size(memory) + (gpu.memory > 0 ? "/" + short_size(gpu.memory) : ""));
+    } else {
+        line.add("not measured", Colour::dim);
+    }
+    add_gpu_remarks(line, gpu, status);
+    return line;
 }
 
 ScreenLine node_line(const NodeView& view, std::size_t names, std::size_t each, const Look& look) {
@@ -116,19 +148,20 @@ ScreenLine node_line(const NodeView& view, std::size_t names, std::size_t each, 
         return line.add(view.node.takes_jobs() ? "no GPUs" : views::state_of(view.node),
                         Colour::dim);
     for (const Gpu& gpu : hardware.gpus) {
-        const GpuHolder* holder = holder_of(view, gpu);
-        if (holder == nullptr) {
+        const views::GpuStatus status = views::status_of(view, gpu);
+        if (status.first == nullptr) {
             line.cell(first_characters(unheld_state(view, gpu).first, each), each,
                       unheld_state(view, gpu).second);
             continue;
         }
-        const auto& sample = holder->sample;
-        line.add(sample ? level(sample->busy, 100, look) : "",
-                 holder->is_idle ? Colour::yellow : Colour::cyan);
-        line.add(sample ? level(sample->memory, gpu.memory, look) : "", Colour::dim);
-        const std::size_t room = each - (sample ? 2 : 0);
-        line.cell(first_characters(holder->user, room), room,
-                  holder->is_idle ? Colour::yellow : Colour::plain);
+        const Colour colour = colour_of_load(gpu, status);
+        if (status.memory) {
+            line.add(status.busy ? level(*status.busy, 100, look) : "?", colour);
+            line.add(level(*status.memory, gpu.memory, look), Colour::dim);
+        }
+        const std::size_t room = each - (status.memory ? 2 : 0);
+        line.cell(first_characters(status.first->user, room), room,
+                  colour == Colour::cyan ? Colour::plain : colour);
     }
     return line;
 }
@@ -177,12 +210,16 @@ std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
             return holder_of(view, gpu) == nullptr && gpu.fault.empty() && !gpu.occupied &&
                    view.node.takes_jobs();
         });
-        idle += std::ranges::count(view.holders, true, &GpuHolder::is_idle);
+        idle += std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
+            return views::status_of(view, gpu).is_idle;
+        });
     }
     std::int64_t running = 0;
     std::int64_t waiting = 0;
+    std::int64_t hung = 0;
     for (const JobView& view : snapshot.jobs) {
         if (view.job.on_node()) {
+            hung += view.job.attempt.hung_since ? 1 : 0;
             running += view.job.size();
         } else {
             waiting += view.job.size();
@@ -195,8 +232,11 @@ std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
         line.add(formatted("{} of {} free  ", free, counted(gpus, "GPU")),
                  free > 0 ? Colour::green : Colour::yellow);
     if (idle > 0) line.add(formatted("{} held idle  ", idle), Colour::yellow);
-    line.add(formatted("{} running  {} waiting  ", running, waiting))
-        .add(format_time(snapshot.cluster.clock, "%H:%M:%S"), Colour::dim);
+    if (hung > 0) line.add(formatted("{} hung  ", hung), Colour::yellow);
+    line.add(formatted("{} running  {} waiting  ", running, waiting));
+    for (const LicenseUse& license : snapshot.cluster.licenses)
+        line.add(formatted("{} {}/{}  ", license.name, license.used, license.total));
+    line.add(format_time(snapshot.cluster.clock, "%H:%M:%S"), Colour::dim);
     return {line};
 }
 
@@ -257,11 +297,11 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
             .cell(view.spec().name, names)
             .cell(view.submission->owner.name, 8);
         line.cell(views::state_word(view.job), 7, views::colour_of(view.job.state))
-            .figure(std::to_string(view.gpus()), 4);
+            .figure(views::gpus_cell(view), 4);
         line.figure(view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-", 6);
-        return line.add(brief_status(view, at), view.job.attempt.idleness == Idleness::none
-                                                    ? Colour::plain
-                                                    : Colour::yellow);
+        const Attempt& attempt = view.job.attempt;
+        const bool needs_a_look = attempt.idleness != Idleness::none || attempt.hung_since;
+        return line.add(brief_status(view, at), needs_a_look ? Colour::yellow : Colour::plain);
     };
     return pane;
 }
