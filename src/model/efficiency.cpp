@@ -115,12 +115,12 @@ std::string fitting_options(const Efficiency& efficiency) {
     const auto& [asked, fitted] = std::tie(efficiency.asked, efficiency.fitted);
     Strings options;
     if (fitted.gpus != asked.gpus) options.push_back(formatted("--gpus {}", fitted.gpus));
-    if (fitted.gpu_share > 0 && fitted.gpu_share != asked.gpu_share)
-        options.push_back("--gpu-share " + format_size(fitted.gpu_share));
     if (fitted.cpus != asked.cpus) options.push_back(formatted("--cpus {}", fitted.cpus));
     if (fitted.memory != asked.memory) options.push_back("--mem " + format_size(fitted.memory));
     if (fitted.time && fitted.time != asked.time)
         options.push_back("--time " + format_duration(*fitted.time));
+    if (fitted.gpu_share > 0 && fitted.gpu_share != asked.gpu_share)
+        options.push_back("--gpu-share " + format_size(fitted.gpu_share));
     return join(options, " ");
 }
 

@@ -25,10 +25,6 @@ def lab(user):
     return user.up(SITE)
 
 
-def sbatch(lab, options):
-    return int(lab.out(["sbatch", "--parsable", *options.split(), "--wrap", lab.gate()]))
-
-
 def line_with(text, part):
     return next(" ".join(line.split()) for line in text.splitlines() if part in line)
 
@@ -65,8 +61,8 @@ def test_why_says_how_much_of_a_card_is_left(lab):
 
 
 def test_licences_and_scratch_are_counted_everywhere(lab):
-    lab.started(sbatch(lab, "-L matlab:2 --tmp 60G"))
-    waiting = sbatch(lab, "-L matlab:1 --tmp 50G")
+    lab.started(lab.submit(lab.gate(), "--license matlab:2 --tmp 60G"))
+    waiting = lab.submit("true", "--license matlab:1 --tmp 50G")
 
     why = lab.out(f"berth why {waiting}")
     assert "it needs 1 matlab licence, and the cluster has 0 free of 2" in why

@@ -95,7 +95,8 @@ private:
             if (result == Planner::Result::no_room && without_room == nullptr)
                 without_room = option;
         }
-        if (without_room != nullptr) wait(*without_room, {});
+        if (without_room != nullptr)
+            wait(*without_room, {.is_firm = planner_.booking_count() < kMostBookings});
     }
 
     // Every firm booking is first held where it was, and only then is each let go and placed again.
@@ -108,7 +109,7 @@ private:
         };
         std::vector<Kept> kept;
         for (const Booking& booking : situation_.bookings) {
-            if (!booking.is_firm || has_booked_first(booking.job)) continue;
+            if (!booking.is_firm || backlog_.going_first().contains(booking.job)) continue;
             for (const Candidate& candidate : backlog_.of(booking.job)) {
                 if (candidate.option != booking.option) continue;
                 const JobId hold = planner_.reserve_slot(candidate, booking.opening);
@@ -124,10 +125,6 @@ private:
         }
         // The filter has yet to look at the calendar, so it has nothing to catch up with.
         planner_.take_narrowing();
-    }
-
-    bool has_booked_first(JobId job) const {
-        return backlog_.going_first().contains(job) && planner_.has_booked(job);
     }
 
     // This loop runs over the whole backlog, and is most of the time of a pass.
@@ -219,6 +216,7 @@ private:
     // The candidate has no room now. It books if it may, and claims its scope either way.
     void wait(const Candidate& candidate, const Booking& booking) {
         const std::uint32_t scope = backlog_.shape_of(candidate).scope;
+        const bool lacks_licenses = planner_.lacks_licenses(candidate);
         const bool may_book =
             booking.is_firm || (!is_claimed(scope) && planner_.booking_count() < kMostBookings);
         if (may_book) {
@@ -231,7 +229,7 @@ private:
         }
         scope_states_[scope] = ScopeState::claimed;
         // The wait for a licence may be long, and other jobs must be able to book meanwhile.
-        if (planner_.lacks_licenses(candidate)) return;
+        if (lacks_licenses) return;
         for (const auto node : backlog_.scopes()[scope].nodes) claimed_nodes_[node] = true;
     }
 

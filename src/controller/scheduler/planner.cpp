@@ -32,10 +32,6 @@ Window Planner::window_for(const Candidate& candidate, Instant start) const {
     return backlog_.window_of(candidate, start, end);
 }
 
-bool Planner::has_booked(JobId job) const {
-    return std::ranges::find(plan_.bookings, job, &Booking::job) != plan_.bookings.end();
-}
-
 bool Planner::lacks_licenses(const Candidate& candidate) const {
     return !calendar_.licenses().has_room_for(backlog_.shape_of(candidate).resources.licenses,
                                               window_for(candidate, kPresent));
@@ -139,7 +135,8 @@ void Planner::start(const Candidate& candidate, Allocation allocation, bool is_o
 
     // Another pass is due if the job's booking in another queue is now void, if the next overdue
     // job is to have its turn, or if a job that is waiting may preempt this one.
-    const bool was_booked = has_booked(candidate.job);
+    const bool was_booked =
+        std::ranges::find(plan_.bookings, candidate.job, &Booking::job) != plan_.bookings.end();
     const bool is_preemptible = (backlog_.shape_of(candidate).tier & ~kGuestTier) != 0;
     if (was_booked || is_overdue || is_preemptible) plan_.is_complete = false;
 }
@@ -167,10 +164,25 @@ bool Planner::book(const Candidate& candidate, Booking booking) {
         return calendar_.find(booked.node)->has_idle_part_of(booked) ||
                calendar_.licenses().has_idle_part_of(booked.licenses);
     };
-    booking.is_firm = booking.is_firm || booking.is_overdue ||
-                      std::ranges::any_of(booking.opening.allocation, has_idle_part);
+    if (!booking.is_firm &&
+        (booking.is_overdue || std::ranges::any_of(booking.opening.allocation, has_idle_part))) {
+        booking.is_firm = true;
+        make_license_bookings_firm();
+    }
     add_booking(candidate, std::move(booking));
     return true;
+}
+
+// Call it when a booking becomes firm. The bookings with licences are the only earlier ones that it
+// can have had to wait for. Each pass serves firm bookings first, so it would overtake them unless
+// they were firm too. Another pass then lets them move to other nodes, out of its way.
+void Planner::make_license_bookings_firm() {
+    for (Booking& booking : plan_.bookings) {
+        const Allocation& allocation = booking.opening.allocation;
+        if (allocation.empty() || allocation.front().licenses.empty()) continue;
+        booking.is_firm = true;
+        ask_for_another_pass();
+    }
 }
 
 void Planner::add_booking(const Candidate& candidate, Booking booking) {

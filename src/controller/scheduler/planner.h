@@ -25,7 +25,6 @@ public:
 
     bool may_start_more() const { return starts_left_ > 0; }
     std::size_t booking_count() const { return plan_.bookings.size(); }
-    bool has_booked(JobId job) const;
     // Whether the licences alone would keep the candidate from starting now.
     bool lacks_licenses(const Candidate& candidate) const;
     // The candidate's tasks that this pass has yet to serve.
@@ -57,6 +56,7 @@ private:
     Result try_to_preempt(const Candidate& candidate);
     void evict(const std::vector<JobId>& victims, JobId for_job);
     void start(const Candidate& candidate, Allocation allocation, bool is_overdue);
+    void make_license_bookings_firm();
     void add_booking(const Candidate& candidate, Booking booking);
 
     const Backlog& backlog_;

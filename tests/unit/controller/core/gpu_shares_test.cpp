@@ -376,6 +376,14 @@ JobSpec any_mixed_job(int nodes) {
     return spec;
 }
 
+void add_and_log(Rig& rig, const JobSpec& spec, std::optional<minutes> runs_for = {}) {
+    const std::string user = formatted("user{}", any(1, 2));
+    RC_LOG() << formatted("{} {} {}: {} for {} of {}\n", format_time(rig.now(), "%M"), user,
+                          spec.qos, describe(spec.resources), runs_for.value_or(minutes{0}).count(),
+                          format_duration(spec.time_limit.value_or(Seconds{})));
+    rig.add(spec, user, runs_for);
+}
+
 // The State's own invariants cover the memory of each card.
 void require_nothing_overdrawn(State& state) {
     const ClusterView cluster = describe_cluster(state, kNoon);
@@ -409,8 +417,7 @@ TEST(MixedResources, AreNeverOverdrawnAndEveryJobFinishes) {
         const auto look = [&] { require_nothing_overdrawn(rig.state()); };
         for (int left = any(1, 14); left > 0; --left) {
             const auto qos = *rc::gen::element<std::string>("low", "normal", "high");
-            rig.add(in_qos(any_mixed_job(nodes), qos), formatted("user{}", any(1, 2)),
-                    minutes{any(1, 5)});
+            add_and_log(rig, in_qos(any_mixed_job(nodes), qos), minutes{any(1, 5)});
             look();
             rig.pass(minutes{any(0, 1)}, look);
             if (any(0, 9) == 0) rig.restart();
@@ -437,8 +444,7 @@ TEST(MixedResources, StartNoLaterThanTheyWerePromised) {
         for (int left = any(2, 14); left > 0; --left) {
             const JobSpec spec = any_mixed_job(nodes);
             const auto limit = std::chrono::floor<minutes>(spec.time_limit.value_or(Seconds{}));
-            rig.add(spec, formatted("user{}", any(1, 2)),
-                    minutes{any(1, static_cast<int>(limit.count()))});
+            add_and_log(rig, spec, minutes{any(1, static_cast<int>(limit.count()))});
             look();
             rig.pass(minutes{any(0, 2)}, look);
         }
@@ -452,7 +458,7 @@ TEST(MixedResources, LeaveNoJobWaitingThatCouldStart) {
         Rig rig(nodes, "[scheduling]\norder = \"arrival\"\n", sliced_a100s(2));
         declare_counts(rig, 3);
         for (int left = any(2, 14); left > 0; --left) {
-            rig.add(any_mixed_job(nodes), formatted("user{}", any(1, 2)));
+            add_and_log(rig, any_mixed_job(nodes));
             rig.pass(minutes{any(0, 2)});
             const auto running = rig.state().on_nodes();
             rig.state().schedule().invalidate();
