@@ -18,6 +18,11 @@ std::int64_t total(const std::vector<Chunk>& chunks, Amount Chunk::* amount) {
     return sum;
 }
 
+bool is_valid(const GpuShare& share) {
+    if (share.thousandths == 0) return share.memory > 0 && share.memory <= kMostMemory;
+    return share.memory == 0 && share.thousandths > 0 && share.thousandths <= 1000;
+}
+
 std::string describe_gpus(const Resources& resources) {
     std::string text = counted(resources.gpus(), "GPU");
     if (resources.gpu_share && resources.gpu_share->is_limit)
@@ -75,6 +80,10 @@ std::string Resources::gpu_model() const {
 }
 
 void check_bounds(const Resources& resources) {
+    if (resources.gpu_share && !is_valid(*resources.gpu_share))
+        fail(Code::bad_value, "a share of a GPU must be a size, or a fraction of at most 1",
+             "write it like 6G or 0.25");
+
     const auto count_fits = [](std::int64_t n) { return n >= 0 && n <= kMaxCount; };
     const auto size_fits = [](Mib size) { return size >= 0 && size <= kMostMemory; };
     const auto& chunks = resources.chunks;

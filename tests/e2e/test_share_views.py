@@ -56,7 +56,9 @@ def test_why_says_how_much_of_a_card_is_left(lab):
     assert lab.json(f"berth why --json {waiting}")["shortages"] == [
         {"resource": "gpu_memory", "nodes": ["n1"], "needed": 30 * 1024, "free": 20 * 1024}
     ]
-    lab.open_gate()
+
+    assert f"berth change {waiting} --gpu-share 20G" in why
+    lab.run(f"berth change {waiting} --gpu-share 20G")
     assert lab.finished(waiting)["state"] == "completed"
 
 

@@ -60,26 +60,33 @@ std::vector<Strings> rows_by_node(const SiteView& view, const Describe& describe
     return rows;
 }
 
+// Each model, in the order of the node's GPUs. MIG slices make several.
+std::string gpus_of(const Node& node) {
+    const std::vector<Gpu>& gpus = node.hardware.gpus;
+    Strings models;
+    for (const Gpu& gpu : gpus) {
+        const bool is_first = &*std::ranges::find(gpus, gpu.model, &Gpu::model) == &gpu;
+        if (!is_first) continue;
+        models.push_back(formatted("{} × {}{}{}", std::ranges::count(gpus, gpu.model, &Gpu::model),
+                                   gpu.model, gpu.memory > 0 ? ", " + format_size(gpu.memory) : "",
+                                   gpu.capability > 0 ? formatted(", sm_{}{}", gpu.capability,
+                                                                  node.software.gpu_code_suffix)
+                                                      : ""));
+    }
+    return join(models, "; ");
+}
+
 std::string hardware_section(const SiteView& view) {
-    return section(
-        "Hardware", {"Nodes", "CPUs", "Memory", "GPUs", "System", "Notes"},
-        rows_by_node(view, [&](const Node& node) {
-            const Hardware& hardware = node.hardware;
-            const DeclaredNode* declared = view.site.find_node(node.name);
-            std::string gpus;
-            if (!hardware.gpus.empty()) {
-                const Gpu& gpu = hardware.gpus.front();
-                gpus = formatted("{} × {}{}{}", hardware.gpus.size(), gpu.model,
-                                 gpu.memory > 0 ? ", " + format_size(gpu.memory) : "",
-                                 gpu.capability > 0 ? formatted(", sm_{}{}", gpu.capability,
-                                                                node.software.gpu_code_suffix)
-                                                    : "");
-            }
-            return Strings{node.role == Role::login ? "login node" : std::to_string(hardware.cpus),
-                           size_or_blank(hardware.memory), gpus,
+    return section("Hardware", {"Nodes", "CPUs", "Memory", "GPUs", "System", "Notes"},
+                   rows_by_node(view, [&](const Node& node) {
+                       const Hardware& hardware = node.hardware;
+                       const DeclaredNode* declared = view.site.find_node(node.name);
+                       return Strings{
+                           node.role == Role::login ? "login node" : std::to_string(hardware.cpus),
+                           size_or_blank(hardware.memory), gpus_of(node),
                            join(items(hardware.architecture + "\n" + hardware.os, "\n"), ", "),
                            declared == nullptr ? "" : declared->summary};
-        }));
+                   }));
 }
 
 std::string defaults_of(const Queue& queue, std::optional<Seconds> longest) {

@@ -24,6 +24,7 @@ public:
 
     std::vector<Remedy> run() {
         less_time();
+        smaller_share();
         const Resources& admitted = spec_.resources;
         if (admitted.hosts() == 1 && !admitted.exclusive) {
             fewer_on_one_node();
@@ -117,6 +118,24 @@ private:
         if (job.empty() || !outcome_of(JobChange{.time_limit = limit})) return;
         const std::string time = format_duration(limit);
         offer("time", "a time limit of " + time, "--time " + shell_quoted(time), job);
+    }
+
+    void smaller_share() {
+        const std::optional<GpuShare>& share = spec_.resources.gpu_share;
+        if (!share || !share->is_limit) return;
+
+        // In whole gigabytes or hundredths, whichever way the job has asked.
+        const bool is_size = share->memory > 0;
+        const auto share_of = [&](int steps) {
+            return is_size ? GpuShare{.memory = Mib{steps} * 1024}
+                           : GpuShare{.thousandths = steps * 10};
+        };
+        const auto steps =
+            largest(is_size ? (share->memory - 1) / 1024 : (share->thousandths - 1) / 10,
+                    [&](int n) { return NewSize{.gpu_share = share_of(n)}; });
+        if (!steps) return;
+        const std::string amount = describe(share_of(*steps));
+        offer("gpu_share", "a share of " + amount, "--gpu-share " + amount);
     }
 
     void fewer_on_one_node() {

@@ -30,8 +30,8 @@ int report_change(const CommandLine& line, const Findings& findings, const std::
 
 int change_command(const CommandLine& line) {
     require_operands(line, 1, 1);
-    if (line.settings.last_of({"time", "gpus", "cpus", "mem", "nodes", "account", "qos", "nice"}) ==
-        nullptr)
+    if (line.settings.last_of({"time", "gpus", "cpus", "mem", "nodes", "gpu-share", "tmp",
+                               "license", "resource", "account", "qos", "nice"}) == nullptr)
         fail(Code::usage, "berth change needs something to change",
              "for example: berth change 12 --time 2h");
     const JobRef job = operations::parse_job(line.operands[0]);

@@ -135,6 +135,13 @@ TEST(GpuShares, MixUsersOnlyIfTheSiteSaysSo) {
     EXPECT_TRUE(rig.runs(other));
 }
 
+TEST(GpuShares, AreRefusedUnlessTheyAreSomePartOfACard) {
+    Rig rig(1, "", h100s(1));
+    for (const GpuShare& share :
+         {GpuShare{}, GpuShare{.memory = -1}, GpuShare{.thousandths = 1001}})
+        EXPECT_EQ(refusal_of([&] { rig.add(sharing(share)); }).code, Code::bad_value);
+}
+
 TEST(GpuShares, NeedACardWhoseMemoryIsKnown) {
     Rig rig(2, "", [](const std::string& node) {
         return node == "n1" ? node_with(node, 8, 1).hardware : h100s(1)(node);
