@@ -37,7 +37,8 @@ berth_library(steps/server USES steps/layout steps/pmi dialects/dispatch config/
 berth_library(steps/client USES steps/io config/layout)
 
 berth_library(node/cgroups USES model os)
-berth_library(node/hardware USES node/cgroups LINKS hwloc ${CMAKE_DL_LIBS} FOR_SIZE)
+berth_library(node/hardware USES node/cgroups config/layout protocol/wire
+  LINKS hwloc ${CMAKE_DL_LIBS} Threads::Threads FOR_SIZE)
 berth_library(node/supervisor USES node/cgroups steps/server)
 berth_library(node/agent USES node/supervisor node/hardware config/setup name_service)
 berth_library(steps/tunnel USES node/supervisor protocol/tls)

@@ -15,8 +15,27 @@ target_link_libraries(unit-tests PRIVATE
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")
 
-add_library(nvidia-ml SHARED nvml_stand_in.cpp)
-set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
+# The stand-in for NVIDIA's library, and a copy that lacks the newer functions. Without NVIDIA's
+# header there are none, and the tests that need them are skipped.
+find_path(NVML_HEADERS nvml.h NO_DEFAULT_PATH
+  PATHS ${PROJECT_SOURCE_DIR}/.cache/nvml/targets/x86_64-linux/include)
+if(NVML_HEADERS)
+  add_library(nvml-functions OBJECT nvml_stand_in/functions.cpp nvml_stand_in/layouts.cpp)
+  set_target_properties(nvml-functions PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(nvml-functions SYSTEM PRIVATE ${NVML_HEADERS})
+  target_include_directories(nvml-functions PRIVATE ${PROJECT_BINARY_DIR}/include/berth_node_hardware)
+
+  add_library(nvidia-ml SHARED $<TARGET_OBJECTS:nvml-functions>)
+  set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
+  add_library(old-nvidia-ml SHARED $<TARGET_OBJECTS:nvml-functions>)
+  set_target_properties(old-nvidia-ml PROPERTIES
+    OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY old-nvml)
+  target_link_options(old-nvidia-ml PRIVATE
+    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/nvml_stand_in/old-driver.map)
+  add_dependencies(nvidia-ml old-nvidia-ml)
+else()
+  add_custom_target(nvidia-ml)
+endif()
 
 # Beside the other stand-in, since the tests' hosts have that folder in LD_LIBRARY_PATH.
 add_library(nss_directory SHARED directory_stand_in.cpp)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "admin/system_checks.h"
 #include "admin/systemd.h"
@@ -79,23 +80,34 @@ private:
         NodeRules rules;
         rules.confine = !has_units_;
         probe.configure({}, rules);
-        const Hardware hardware = probe.hardware();
+        const Hardware hardware = probe.read_hardware();
         add("hardware", Severity::note,
             formatted("{}, {}, {}", counted(hardware.cpus, "CPU"), format_size(hardware.memory),
                       counted(std::ssize(hardware.gpus), "GPU")));
         if (!hardware.gpu_problem.empty()) {
             add("gpus", Severity::warning, hardware.gpu_problem,
-                "if this host has GPUs, get nvidia-smi to work, then run: berth down && berth up");
+                "if this host has GPUs, get nvidia-smi to work; berth then finds them by itself");
         }
-        for (const Gpu& gpu : hardware.gpus) {
-            if (gpu.fault.empty()) continue;
-            add("gpus", Severity::error, formatted("GPU {}: {}", gpu.index, gpu.fault),
-                "have the card replaced");
-        }
+        for (const Gpu& gpu : hardware.gpus) check_gpu(gpu);
 
         // Under systemd, jobs have a unit's cgroup and this command has a login's. So only the
         // agent can tell how they are confined, and check_node() gives its answer.
         if (!has_units_) check_confinement(hardware.confinement);
+    }
+
+    // A GPU is seen twice: by this command, and by the agent, which also knows of past faults.
+    void check_gpu(const Gpu& gpu) {
+        if (gpu.fault.empty()) return;
+        const bool is_new = faulty_gpus_.insert(gpu.uuid).second;
+        if (!is_new) return;
+
+        const bool is_broken = gpu.fault_kind != GpuFaultKind::not_ready ||
+                               gpu.fault_span != GpuFaultSpan::while_reported;
+        add("gpus", is_broken ? Severity::error : Severity::warning,
+            formatted("GPU {}: {}", gpu.index, gpu.fault),
+            is_broken ? "drain the node, reset the card with 'nvidia-smi -r' or reboot, and resume "
+                        "the node; have a card that fails again replaced"
+                      : "mend that, and the GPU returns by itself");
     }
 
     void check_confinement(const Confinement& confinement) {
@@ -205,6 +217,7 @@ private:
             add("node", Severity::error, node.name + " is offline", "start it with: berth up");
         if (has_units_ && node.online && node.role != Role::login)
             check_confinement(node.hardware.confinement);
+        for (const Gpu& gpu : node.hardware.gpus) check_gpu(gpu);
         if (node.drained) {
             add("node", Severity::warning, formatted("{} is drained: {}", node.name, *node.drained),
                 "once that is mended: berth resume " + node.name);
@@ -219,6 +232,7 @@ private:
     const Home& home_;
     bool has_units_ = false;
     Findings findings_;
+    std::set<std::string> faulty_gpus_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ SiteView survey_site(const Setup& setup) {
         rules.emulate = is_emulated || !is_here(declared);
         probe.configure(declared, rules);
         view.nodes.push_back({.name = declared.name,
-                              .hardware = probe.hardware(),
+                              .hardware = probe.read_hardware(),
                               .features = declared.features,
                               .online = true,
                               .role = declared.role,

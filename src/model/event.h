@@ -48,6 +48,7 @@ struct Event {
         node_rebooted,
         node_reinstalled,
         node_renamed,
+        hung,
     };
 
     Kind kind = Kind::submitted;

@@ -28,6 +28,13 @@ enum class GpuFaultKind : std::uint8_t {
     failed,     // whatever was running on the GPU is lost
 };
 
+// How long a GPU's fault keeps it out of service. Stored by number.
+enum class GpuFaultSpan : std::uint8_t {
+    while_reported,
+    until_reboot,  // or until an operator resumes the node
+    until_resumed,
+};
+
 // What makes a GPU a MIG slice.
 struct GpuSlice {
     std::string card;     // the UUID of the card that it is part of
@@ -51,7 +58,11 @@ struct Gpu {
     std::vector<int> links;  // how well it reaches each other GPU, by index; higher is better
     int capability = 0;      // 90 for sm_90; 0 if it is not known
     GpuFaultKind fault_kind = GpuFaultKind::not_ready;
+    GpuFaultSpan fault_span = GpuFaultSpan::while_reported;
     std::optional<GpuSlice> slice;
+
+    // The UUID of the card that this is, or is a slice of.
+    const std::string& card() const { return slice ? slice->card : uuid; }
 
     friend bool operator==(const Gpu&, const Gpu&) = default;
 };

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "base/format.h"
@@ -154,6 +155,21 @@ std::vector<ProcessInfo> freeze_descendants_of(pid_t root) {
             while (has_running_thread(pid) && !timeout.passed()) pause_for(Millis{1});
         }
     }
+}
+
+std::int64_t output_position(const std::vector<ProcessInfo>& processes) {
+    constexpr std::string_view kPosition = "pos:";
+    // A set, since the processes that share an open file come and go.
+    std::set<std::uint64_t> positions;
+    for (const ProcessInfo& process : processes) {
+        for (const char* stream : {"fdinfo/1", "fdinfo/2"}) {
+            const std::string info = proc_file(process.pid, stream);
+            if (info.starts_with(kPosition))
+                positions.insert(std::strtoull(&info[kPosition.size()], nullptr, 10));
+        }
+    }
+    return static_cast<std::int64_t>(
+        std::accumulate(positions.begin(), positions.end(), std::uint64_t{0}));
 }
 
 void mark_own_process(std::string_view mark) {

@@ -31,6 +31,9 @@ std::optional<ProcessInfo> process_info(pid_t pid);
 std::vector<ProcessInfo> descendants_of(pid_t root);
 // The same, after stopping them all, so that none can fork a child that the list lacks.
 std::vector<ProcessInfo> freeze_descendants_of(pid_t root);
+// A number that changes when any of the processes writes to a file as its stdout or stderr. Only
+// /proc is read, so a file system that hangs does no harm.
+std::int64_t output_position(const std::vector<ProcessInfo>& processes);
 // Marks this process and all that it starts, in a way that outlives setsid, exec and a new title.
 void mark_own_process(std::string_view mark);
 // The live processes that have the mark, and those below them.

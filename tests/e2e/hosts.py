@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from gpus import stand_in_folder
 from harness import BUILD, Cluster, is_alive, wait_for
 
 UIDS = {"alice": 61001, "bob": 61002, "operator": 61003}
@@ -174,6 +175,7 @@ class Network:
     def __enter__(self):
         if os.geteuid() != 0:
             pytest.skip("only root can make hosts and act as their users")
+        stand_in_folder()
         self.switch = hold_namespaces(["-n"], "ip link add switch up type bridge; echo; exec cat")
         self.hosts = []
         self.folder = Path(tempfile.mkdtemp(prefix="berth-hosts-", dir="/tmp"))

@@ -1,4 +1,4 @@
-"""Detection, with tests/nvml_stand_in.cpp in the place of NVIDIA's library."""
+"""Detection, with tests/nvml_stand_in in the place of NVIDIA's library."""
 
 import os
 import platform
@@ -6,37 +6,16 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, variables, wait_for
+from gpus import gpu_states, node, plug, recorded, stand_in_folder, visible, with_gpus
+from harness import variables, wait_for
 
 # The driver's order is not the PCI order.
 CARDS = "gpu GPU-b 129 81920 NVIDIA H100 80GB HBM3\ngpu GPU-a 1 24576 NVIDIA GeForce RTX 4090\n"
 
 
-def plug(user, description):
-    user.write("cards.new", description)
-    (user.work / "cards.new").replace(user.work / "cards")
-
-
 @pytest.fixture
 def workstation(user):
-    user.env["LD_LIBRARY_PATH"] = f"{BUILD}/tests/nvml"
-    user.env["NVML_STAND_IN"] = str(user.work / "cards")
-    user.env["HWLOC_SYNTHETIC"] = "numa:1(memory=34359738368) core:4 pu:2"
-    plug(user, CARDS)
-    # A job could not be held to the CPUs of a made-up machine.
-    return user.remember_site("confine = false\n")
-
-
-def node(user):
-    return user.json("berth up --json")["nodes"][0]
-
-
-def gpu_states(user):
-    return [gpu["state"] for gpu in node(user)["gpus"]]
-
-
-def visible(user, gpus):
-    return user.out(f"berth run --gpus {gpus} -- printenv CUDA_VISIBLE_DEVICES").strip()
+    return with_gpus(user, CARDS).remember_site("confine = false\n")
 
 
 def test_this_machines_cpus_and_memory_are_detected(user):
@@ -100,6 +79,39 @@ def test_a_gpu_taken_a_moment_ago_is_not_handed_out(workstation):
     workstation.run("berth up")
     plug(workstation, CARDS + "compute GPU-a 4242 8000\n")
     assert visible(workstation, 1) == "1"
+
+
+def test_a_card_that_is_full_of_unlisted_work_is_in_outside_use(workstation):
+    plug(workstation, CARDS + "busy GPU-a 0 1500\nbusy GPU-b 0 77000\n")
+    assert gpu_states(workstation) == ["free", "outside_use"]
+
+
+@pytest.mark.parametrize(
+    "machine, count, model, mib",
+    [
+        ("hgx-h100", 8, "NVIDIA H100 80GB HBM3", 81559),
+        ("gb200", 4, "NVIDIA GB200", 189471),
+        ("t4", 1, "Tesla T4", 15360),
+        ("a100-mig", 4, "NVIDIA A100-SXM4-80GB MIG 1g.20gb", 19968),
+    ],
+)
+def test_real_machines_are_found_whole_and_free(workstation, machine, count, model, mib):
+    plug(workstation, recorded(machine))
+    found = [(gpu["model"], gpu["memory_mib"], gpu["state"]) for gpu in node(workstation)["gpus"]]
+    assert found == count * [(model, mib, "free")]
+
+
+def test_a_driver_that_lacks_the_newer_calls_will_do(workstation):
+    workstation.env["LD_LIBRARY_PATH"] = str(stand_in_folder("old-nvml"))
+    plug(workstation, recorded("hgx-h100") + "compute GPU-0 4242 8000\n")
+    assert gpu_states(workstation) == ["outside_use"] + 7 * ["free"]
+    assert visible(workstation, 2) == "1,2"
+
+
+def test_a_card_with_no_memory_of_its_own_is_usable(workstation):
+    calls = "answers GPU-a GetMemoryInfo_v2 3\nanswers GPU-a GetMemoryInfo 3\n"
+    plug(workstation, "gpu GPU-a 1 0 NVIDIA GB10\n" + calls)
+    assert visible(workstation, 1) == "0"
 
 
 def test_a_desktop_is_no_obstacle(workstation):

@@ -1,11 +1,11 @@
-"""Idle jobs and efficiency, with tests/nvml_stand_in.cpp in the place of NVIDIA's library."""
+"""Idle jobs and efficiency, with tests/nvml_stand_in in the place of NVIDIA's library."""
 
 import time
 
 import pytest
-from harness import BUILD, wait_for
+from gpus import plug, with_gpus
+from harness import wait_for
 from terminal import Terminal
-from test_hardware import plug
 from test_mail import Mailbox
 
 CARDS = "gpu GPU-a 1 81920 NVIDIA H100\ngpu GPU-b 2 81920 NVIDIA H100\n"
@@ -15,11 +15,7 @@ SLEEP = "exec sleep 600"
 
 @pytest.fixture
 def station(user):
-    user.env["LD_LIBRARY_PATH"] = f"{BUILD}/tests/nvml"
-    user.env["NVML_STAND_IN"] = str(user.work / "cards")
-    user.env["HWLOC_SYNTHETIC"] = "numa:1(memory=34359738368) core:4 pu:2"
-    plug(user, CARDS + "busy GPU-a 0\nbusy GPU-b 0\n")
-    return user
+    return with_gpus(user, CARDS + "busy GPU-a 0\nbusy GPU-b 0\n")
 
 
 def up(station, idle):
@@ -72,7 +68,7 @@ def test_a_forgotten_shell_is_warned_on_its_terminal_but_not_while_it_is_used(st
 
 def test_using_one_gpu_of_two_or_only_cpus_is_never_more_than_a_warning(station):
     up(station, 'action = "end"\nonly_if_wanted = false')
-    plug(station, CARDS + "busy GPU-a 80 30000\nbusy GPU-b 0\n")
+    plug(station, CARDS + "busy GPU-a 80\nbusy GPU-b 0\n")
     job = station.submit(station.gate(), "--gpus 2 --cpus 4 --mem 8G -t 2h -o log")
     station.wait_for_text("log", "has not used 1 of its 2 GPUs for 2s\n")
     station.open_gate()

@@ -44,6 +44,7 @@ public:
     std::optional<LaunchFault> check_paths() override;
     std::optional<LaunchFault> check_node() override { return std::nullopt; }
     void create_workspace(std::optional<Traces>& traces) override;
+    bool limit_gpu_memory(const Counts& /*limits*/) override { return true; }
     void start_watchdog(const Traces& /*traces*/) override { has_watchdog_ = true; }
     void adopt_orphans() override;
     void start_job() override;

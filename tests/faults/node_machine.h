@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "../fixed_gpus.h"
 #include "controller_machine.h"
 #include "disk.h"
 #include "job.h"
@@ -41,7 +42,7 @@ public:
     void on_controller_lost() override {}
     std::optional<Address> address() const override { return std::nullopt; }
     Hardware hardware() override;
-    std::optional<GpuSample> sample(const std::string& /*gpu*/) override { return std::nullopt; }
+    node::GpuSource& gpus() override { return gpus_; }
     const node::Spool& spool() const override { return spool_; }
     LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
     node::SupervisorContact connect_to_supervisor(AttemptId attempt,
@@ -72,6 +73,7 @@ private:
     ControllerMachine& controller_;
     std::string name_;
     MachineClock clock_;
+    node::FixedGpus gpus_;
     SimulatedDisk disk_;
     node::Spool spool_;
     Sickness sickness_ = Sickness::none;

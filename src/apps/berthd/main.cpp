@@ -20,6 +20,7 @@
 #include "controller/server/user_helpers.h"
 #include "dialects/options/parser.h"
 #include "name_service/name_helpers.h"
+#include "node/hardware/gpu_helper.h"
 #include "os/diagnostic.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -83,6 +84,7 @@ void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, 
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
 void hook_helper_mode(const Call& call) { controller::run_hook_helper(call.home); }
 void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
+void gpu_helper_mode(const Call& /*call*/) { node::run_gpu_helper(); }
 void up_mode(const Call& call) { send_change(bring_up(call.home, chosen_setup(call))); }
 void down_mode(const Call& call) { send_change(bring_down(call.home)); }
 void backup_mode(const Call& call) { back_up(call.home, call.operands[0]); }
@@ -92,6 +94,13 @@ void doctor_mode(const Call& call) { send_reply(Done{.findings = examine_host(ca
 void admit_login_mode(const Call& call) {
     // Under PAM, the environment may be the user's, so $BERTH_HOME is not to be trusted.
     admit_login(call.settings.has("home") ? call.home : Home::of_this_machine());
+}
+
+// The operands are a GPU's UUID, a cgroup's folder and a number of MiB.
+void gpu_memory_limit_mode(const Call& call) {
+    const auto limit = call.operands.size() == 3 ? to_number(call.operands[2]) : std::nullopt;
+    if (!limit) fail(Code::usage, "limit-gpu-memory takes a GPU, a cgroup and a number of MiB");
+    node::limit_gpu_memory(call.operands[0], call.operands[1], *limit);
 }
 
 void init_mode(const Call& call) {
@@ -145,6 +154,8 @@ constexpr auto kModes = std::to_array<Mode>({
     {"chore", Operands::unused, Owner::anyone, user_helper_mode},
     {"submit-hook", Operands::unused, Owner::anyone, hook_helper_mode},
     {"look-up", Operands::unused, Owner::anyone, name_helper_mode},
+    {"read-gpus", Operands::unused, Owner::anyone, gpu_helper_mode},
+    {"limit-gpu-memory", Operands::optional, Owner::anyone, gpu_memory_limit_mode},
 
     // The work of berth's commands.
     {"up", Operands::unused, Owner::caller, up_mode},

@@ -14,6 +14,8 @@ namespace {
 
 // A job under which this many nodes have failed may be what breaks them, so it is held.
 constexpr std::size_t kMostBrokenNodes = 2;
+// Likewise for the runs in which a GPU has failed.
+constexpr int kMostGpuFaults = 3;
 
 // A job that keeps sending itself back to the queue is held after this many times.
 constexpr int kMostPreCommandTries = 5;
@@ -24,6 +26,7 @@ JobState final_state(const Job& job, const Outcome& outcome) {
     // An acknowledged cancellation stands, even if the job ended by itself before the order came.
     if (job.state == JobState::stopping)
         return job.is_cancelled_as_success ? JobState::completed : JobState::cancelled;
+    if (outcome.reason == EndReason::hung) return JobState::failed;
     switch (outcome.cause) {
     case Cause::cancelled: return JobState::cancelled;
     case Cause::time_limit: return JobState::timed_out;
@@ -34,6 +37,13 @@ JobState final_state(const Job& job, const Outcome& outcome) {
         return outcome.status.shell_code() == 0 ? JobState::completed : JobState::failed;
     default: return JobState::failed;
     }
+}
+
+// A job that succeeded, or that somebody ended, owes nothing to a GPU's fault.
+bool is_ended_by_gpu_fault(const Job& job, const Outcome& outcome) {
+    if (job.attempt.gpu_fault.empty() || job.state != JobState::running) return false;
+    return outcome.cause == Cause::lost || outcome.cause == Cause::time_limit ||
+           (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
 }
 
 // The attempt's ending, with what all its parts have used.
@@ -47,6 +57,11 @@ Outcome outcome_of(const Job& job, Instant now) {
         std::ranges::copy(part.activity.gpus, std::back_inserter(outcome.gpus));
     }
 
+    if (is_ended_by_gpu_fault(job, outcome)) {
+        outcome.cause = Cause::lost;
+        outcome.reason = EndReason::gpu_fault;
+        outcome.detail = attempt.gpu_fault;
+    }
     // A job that berth told to end has not failed, whatever exit code it left with.
     const bool has_obeyed = job.state == JobState::stopping ||
                             (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
@@ -120,6 +135,14 @@ void return_to_queue(Job& job) {
         job.held = true;
         job.operator_hold = formatted("{} failed under it", join(job.broken_nodes, " and "));
     }
+
+    // Some faults can be caused by a program, which would take out one card after another.
+    const auto faults = std::ranges::count(job.earlier_runs, EndReason::gpu_fault,
+                                           [](const Run& run) { return run.outcome.reason; });
+    if (job.goes_first && faults >= kMostGpuFaults) {
+        job.held = true;
+        job.operator_hold = formatted("GPUs have failed under it {} times", faults);
+    }
 }
 
 // What is known of failed launches holds only until the job has run, or is held for them.
@@ -148,6 +171,7 @@ void finish(Job& job, const Outcome& outcome) {
     attempt.give_way_at.reset();
     attempt.idleness = Idleness::none;
     attempt.idle_deadline.reset();
+    attempt.hung_since.reset();
     if (outcome.cause == Cause::declined) {
         attempt.allocation.clear();
         attempt.started.reset();
@@ -161,6 +185,8 @@ void record_return(State& state, const Job& job, const Outcome& outcome, Fate fa
         state, job, fate == Fate::never_ran ? Event::Kind::launch_failed : Event::Kind::requeued);
     if (job.attempt.give_way_at) {
         event.text = job.attempt.why_ended;
+    } else if (outcome.reason == EndReason::gpu_fault) {
+        event.text = outcome.detail;
     } else if (fate == Fate::runs_again_last) {
         event.text = outcome.reason == EndReason::pre_command
                          ? "its pre-execution command failed"
@@ -177,12 +203,14 @@ void conclude(State& state, Job job, Instant now) {
     const Outcome outcome = outcome_of(job, now);
     // A requeue's ending is dated when it was asked for, but the job held its nodes until now.
     const Instant held_until = outcome.cause == Cause::requeued ? now : std::min(outcome.at, now);
-    if (outcome.cause != Cause::declined) bill(state, job, held_until);
+    const bool is_gpu_fault = outcome.reason == EndReason::gpu_fault;
+    if (outcome.cause != Cause::declined && !is_gpu_fault) bill(state, job, held_until);
     close_history(state, job);
     if (job.attempt.give_way_at) ++job.preemptions;
 
     const bool was_held = job.held;
     const Fate fate = fate_of(state, job, outcome);
+    if (fate != Fate::never_ran) job.goes_first = is_gpu_fault && fate == Fate::runs_again;
     if (fate == Fate::finishes) {
         finish(job, outcome);
         record_ending(state, job);

@@ -54,7 +54,7 @@ SiteView describe_site(const State& state);
 
 // node_events.cpp
 void node_joined(State& state, const Hello& hello, Instant now);
-void node_changed(State& state, const std::string& node, const Hardware& hardware);
+void node_changed(State& state, const std::string& node, const Hardware& hardware, Instant now);
 void node_reported(State& state, const std::string& node, const Report& report, Instant now);
 void node_left(State& state, const std::string& node);
 // Nothing has been heard from the node for this long, so leases may have run out.

@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
+#include "controller/core/gpu_faults.h"
 
 namespace berth::controller {
 namespace {
@@ -175,9 +176,9 @@ void operate_on_nodes(State& state, const AdminRequest& request, const std::stri
             node.drained.reset();
             node.drained_by.clear();
             node.drained_at.reset();
-            std::erase_if(node.hardware.gpus,
-                          [](const Gpu& gpu) { return gpu.fault == kMissingGpu; });
+            return_gpus_to_service(node);
             state.save(node);
+            if (node.online) state.send(name, configuration_for(state, name));
         }
     }
 }
@@ -222,7 +223,10 @@ Configure configuration_for(const State& state, const std::string& node) {
                         .networks = state.site().networks,
                         .lsf = state.site().lsf,
                         .barred_addresses = state.barred_addresses()};
-    configure.declared.role = state.find_node(node)->role;
+    const Node& known = *state.find_node(node);
+    configure.declared.role = known.role;
+    configure.is_drained = known.drained.has_value();
+    configure.resumes = known.resumes;
     return configure;
 }
 

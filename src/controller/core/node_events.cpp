@@ -6,6 +6,8 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/give_way.h"
+#include "controller/core/gpu_faults.h"
+#include "controller/core/hangs.h"
 #include "controller/core/launch_faults.h"
 
 namespace berth::controller {
@@ -37,24 +39,6 @@ void announce_jobs_on(State& state, const std::string& node) {
     for (const JobId id : state.on_nodes()) {
         const Job& job = state.job(id);
         if (job.open_part_on(node)) state.announce(job);
-    }
-}
-
-// A GPU that has vanished stays on the list with a fault, so that jobs wait for it and are not
-// refused.
-void keep_missing_gpus(const State& state, const Node& known, Hardware& hardware) {
-    std::size_t expected = known.hardware.gpus.size();
-    const DeclaredNode* declared = state.site().find_node(known.name);
-    if (declared != nullptr && declared->gpus) {
-        expected = std::min(expected, static_cast<std::size_t>(declared->gpus->count));
-    }
-    const bool real = !hardware.layout.empty() && !known.hardware.layout.empty();
-    for (Gpu gpu : known.hardware.gpus) {
-        if (!real || hardware.gpus.size() >= expected) return;
-        if (std::ranges::find(hardware.gpus, gpu.uuid, &Gpu::uuid) != hardware.gpus.end()) continue;
-        gpu.fault = kMissingGpu;
-        gpu.occupied = false;
-        hardware.gpus.push_back(std::move(gpu));
     }
 }
 
@@ -127,6 +111,7 @@ void part_ended(State& state, Job job, std::size_t index, const Report& report, 
         report.launch_fault && (blame == Blame::no_doubt || blame == Blame::node);
     if (outcome.cause == Cause::declined && (is_nodes_fault || !report.node_fault.empty()))
         state.count_failed_launch(name);
+    note_gpu_fault(state, job, index, outcome);
     end_part(job, index, outcome);
     advance(state, std::move(job), now);
 }
@@ -143,17 +128,15 @@ void node_joined(State& state, const Hello& hello, Instant now) {
     }
     state.set_online(hello.node, hello.spool);
     note_boot(state, hello.node, hello.boot_id);
-    node_changed(state, hello.node, hello.hardware);
+    node_changed(state, hello.node, hello.hardware, now);
 
     resend_lost_orders(state, hello, now);
     for (const Report& report : hello.attempts) node_reported(state, hello.node, report, now);
     announce_jobs_on(state, hello.node);
 }
 
-void node_changed(State& state, const std::string& node, const Hardware& hardware) {
-    Hardware present = hardware;
-    keep_missing_gpus(state, *state.find_node(node), present);
-    state.set_hardware(node, std::move(present));
+void node_changed(State& state, const std::string& node, const Hardware& hardware, Instant now) {
+    note_hardware(state, node, hardware, now);
 }
 
 void node_reported(State& state, const std::string& node, const Report& report, Instant now) {
@@ -187,8 +170,9 @@ void node_reported(State& state, const std::string& node, const Report& report, 
         Job readier = job;
         readier.attempt.parts[*index].stage = Stage::ready;
         advance(state, std::move(readier), now);
-    } else {
-        judge_idleness(state, job.id, now);
+    } else if (const JobId id = job.id; !stop_if_gpu_is_lost(state, id, *index, now)) {
+        judge_idleness(state, id, now);
+        judge_hang(state, id, now);
     }
 }
 

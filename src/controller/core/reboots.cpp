@@ -7,6 +7,7 @@
 // A node that is slow to come back is only out of contact, and returns whenever it does.
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "controller/core/gpu_faults.h"
 
 namespace berth::controller {
 namespace {
@@ -133,6 +134,7 @@ void note_boot(State& state, const std::string& node, const std::string& boot_id
     const bool has_booted_before = !known.boot_id.empty();
     known.boot_id = boot_id;
     known.reboot.reset();
+    drop_gpu_faults_after_reboot(known);
     state.save(known);
     if (has_booted_before && !boot_id.empty())
         state.record({.kind = Event::Kind::node_rebooted, .nodes = {node}});

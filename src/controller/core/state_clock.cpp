@@ -77,6 +77,7 @@ void State::shift_attempts(Millis step) {
         shift(attempt.started, step);
         shift(attempt.give_way_at, step);
         shift(attempt.idle_deadline, step);
+        shift(attempt.hung_since, step);
         if (attempt.ending) attempt.ending->at += step;
         for (Part& part : attempt.parts) part.heard += step;
         save(moved);

@@ -1,6 +1,7 @@
 // The State's record of events, and the events that follow from a change to a node.
 #include <algorithm>
 
+#include "controller/core/controller.h"
 #include "controller/core/state.h"
 
 namespace berth::controller {
@@ -48,6 +49,8 @@ void State::drain(const std::string& name, const std::string& reason, const std:
     node.drained_at = present_date();
     save(node);
     record({.kind = Event::Kind::node_drained, .nodes = {name}, .by = by, .text = reason});
+    // So that its agent lets go of the GPU driver.
+    if (node.online) send(name, configuration_for(*this, name));
 }
 
 void State::set_notice(std::string text) {

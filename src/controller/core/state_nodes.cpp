@@ -41,7 +41,9 @@ void State::save(const Node& node) {
                      .drained_at = node.drained_at,
                      .lost_at = node.lost_at,
                      .boot_id = node.boot_id,
-                     .reboot = node.reboot});
+                     .reboot = node.reboot,
+                     .gpu_failures = node.gpu_failures,
+                     .resumes = node.resumes});
     if (node.reboot) {
         nodes_to_reboot_.insert(node.name);
     } else {

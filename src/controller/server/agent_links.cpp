@@ -210,7 +210,9 @@ void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
             node_joined(commits_.state(), hello, clock_.now());
             log_info(formatted("node {} is online", node));
         },
-        [&](const Hardware& hardware) { node_changed(commits_.state(), node, hardware); },
+        [&](const Hardware& hardware) {
+            node_changed(commits_.state(), node, hardware, clock_.now());
+        },
         [&](const Report& report) { node_reported(commits_.state(), node, report, clock_.now()); },
         [&](const RebootFailure& failure) {
             reboot_failed(commits_.state(), node, failure.problem);

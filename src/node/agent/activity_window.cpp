@@ -25,14 +25,14 @@ void ActivityWindow::add(const std::vector<std::optional<GpuSample>>& samples, c
         Card& card = cards_[i];
         const auto& sample = samples[i];
         card.latest = sample;
-        if (!sample) {
+        if (sample) card.peak_memory = std::max(card.peak_memory, sample->memory);
+        if (!sample || sample->busy < 0) {
             card.series.clear();
             continue;
         }
         ++card.samples;
         if (sample->busy < test.gpu_below) ++card.idle_samples;
         card.total += sample->busy;
-        card.peak_memory = std::max(card.peak_memory, sample->memory);
         card.series.add(card.total, test, now);
     }
 }

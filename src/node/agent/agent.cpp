@@ -9,9 +9,6 @@
 namespace berth::node {
 namespace {
 
-// Asking the driver is most of an idle agent's work, and a launch asks afresh anyway.
-constexpr int kTicksPerIdleReading = 5;
-
 void take_out_of_service(const NodeAllocation& stuck, JobId job, Hardware& hardware) {
     for (Gpu& gpu : hardware.gpus) {
         if (std::ranges::find(stuck.gpus, gpu.uuid, &Gpu::uuid) == stuck.gpus.end()) continue;
@@ -22,23 +19,20 @@ void take_out_of_service(const NodeAllocation& stuck, JobId job, Hardware& hardw
     }
 }
 
-// Between the supervisor's own reports, a change in a GPU's load is told this often.
-constexpr Seconds kNewsInterval{2};
-
-bool is_news(const std::vector<std::optional<GpuSample>>& samples, const Activity& told) {
-    constexpr int kPercent = 5;
-    constexpr Mib kMemory = 256;
-    return !std::ranges::equal(samples, told.gpus, [](const auto& sample, const GpuUse& use) {
-        if (!sample || !use.latest) return !sample && !use.latest;
-        return std::abs(sample->busy - use.latest->busy) < kPercent &&
-               std::abs(sample->memory - use.latest->memory) < kMemory;
-    });
-}
-
 }  // namespace
 
 Agent::Agent(std::string node, std::string spool, Machine& machine)
     : node_(std::move(node)), spool_(std::move(spool)), machine_(machine) {}
+
+void Agent::configure(const Configure& configure) {
+    idle_ = configure.rules.idle;
+    hang_window_ = configure.rules.hang_window;
+    is_drained_ = configure.is_drained;
+
+    // On resuming a node, the controller drops the faults that it has been told of.
+    if (resumes_.value_or(configure.resumes) != configure.resumes) must_resend_hardware_ = true;
+    resumes_ = configure.resumes;
+}
 
 void Agent::adopt(AttemptId attempt) { attempts_[attempt] = {.report = {.attempt = attempt}}; }
 
@@ -77,6 +71,7 @@ void Agent::ordered(const Order& order, Instant now) {
         if constexpr (requires { wanted.attempt; })
             machine_.send_to_supervisor(wanted.attempt, order);
     };
+    const auto on_stop = [&](const Stop& wanted) { stop(wanted, now); };
     const auto on_forget = [&](const Forget& wanted) { forget(wanted); };
     const auto on_check = [&](const RunCheck& wanted) {
         const bool is_new = checks_.ask(wanted.check);
@@ -96,7 +91,8 @@ void Agent::ordered(const Order& order, Instant now) {
         }
     };
 
-    std::visit(Overloaded{on_launch, on_forget, on_check, on_stored, on_heartbeat, for_supervisor},
+    std::visit(Overloaded{on_launch, on_stop, on_forget, on_check, on_stored, on_heartbeat,
+                          for_supervisor},
                order);
 }
 
@@ -117,19 +113,27 @@ void Agent::forget(const Forget& order) {
 
 void Agent::launch(Launch launch, Instant now) {
     const AttemptId id = attempt_of(launch.view.job);
-    NodeAllocation& node_allocation = launch.view.job.attempt.allocation.at(launch.part);
     TrackedAttempt& attempt = attempts_[id] = {.report = {.attempt = id},
                                                .just_launched = true,
-                                               .uses_gpus = !node_allocation.gpus.empty(),
                                                .has_lease = launch.rules.lease > Seconds{0},
                                                .launch_check = own_fault(launch, {}).check};
-    if (attempt.uses_gpus) refresh_hardware();
+    if (launch.node_allocation().gpus.empty()) {
+        start(attempt, std::move(launch), now);
+    } else {
+        attempt.waiting_launch = std::move(launch);
+        wait_for_gpus(attempt, now);
+    }
+}
+
+void Agent::start(TrackedAttempt& attempt, Launch launch, Instant now) {
     // The controller may have sent this before it heard that the node is out of service.
-    if (!checks_.problem().empty() || !find_gpus(node_allocation)) {
+    if (!checks_.problem().empty() ||
+        !find_gpus(launch.view.job.attempt.allocation.at(launch.part))) {
         end(attempt, Cause::declined, {}, now);
         return;
     }
 
+    launch.share_enforcement = hardware_.share_enforcement;
     launch.confinement = hardware_.confinement;
     launch.last_contact = last_contact_;
     try {
@@ -139,21 +143,22 @@ void Agent::launch(Launch launch, Instant now) {
     }
 }
 
-// The controller chose by UUID, from a list that may be stale by now.
-bool Agent::find_gpus(NodeAllocation& node_allocation) const {
-    for (Gpu& gpu : node_allocation.gpus) {
-        const auto present = std::ranges::find(hardware_.gpus, gpu.uuid, &Gpu::uuid);
-        if (present == hardware_.gpus.end() || !present->fault.empty()) return false;
-        if (present->occupied && !node_allocation.shares_gpus) return false;
-        gpu = *present;
+void Agent::stop(const Stop& order, Instant now) {
+    const auto found = attempts_.find(order.attempt);
+    if (found == attempts_.end() || !found->second.waiting_launch) {
+        machine_.send_to_supervisor(order.attempt, order);
+        return;
     }
-    return true;
+    found->second.waiting_launch.reset();
+    end(found->second, Cause::declined, {}, now);
 }
 
 void Agent::supervisor_reported(const Report& report, Instant now) {
     const auto found = attempts_.find(report.attempt);
     if (found == attempts_.end()) return;
     found->second.window.add(report.usage, idle_, now);
+    found->second.hang_watch.add(report.usage, now);
+    was_limit_refused_ = was_limit_refused_ || report.was_limit_refused;
     publish(found->second, report, now);
 }
 
@@ -161,7 +166,8 @@ void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant n
     const auto found = attempts_.find(id);
     if (found == attempts_.end()) return;
     TrackedAttempt& attempt = found->second;
-    if (attempt.report.outcome && !attempt.report.stuck) return;
+    const Report& newest = attempt.waiting_end ? *attempt.waiting_end : attempt.report;
+    if (newest.outcome && !newest.stuck) return;
 
     if (claim && claim->outcome) {
         if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();
@@ -199,33 +205,13 @@ void Agent::health_checked(std::string problem) {
     refresh_hardware();
 }
 
-// NVML's own figure covers at most the last second, so sampling less often would miss bursts of
-// work.
-void Agent::sample_gpus(Instant now) {
-    for (auto& [id, attempt] : attempts_) {
-        if (attempt.report.outcome || attempt.report.gpus.empty()) continue;
-        std::vector<std::optional<GpuSample>> samples;
-        samples.reserve(attempt.report.gpus.size());
-        for (const auto& gpu : attempt.report.gpus) samples.push_back(machine_.sample(gpu));
-        attempt.window.add(samples, idle_, now);
-        if (attempt.report.ready && now - attempt.report.sent >= kNewsInterval &&
-            is_news(samples, attempt.report.activity))
-            publish(attempt, Report(attempt.report), now);
-    }
-}
-
 void Agent::tick(Instant now) {
     sample_gpus(now);
-    const auto may_come_free = [](const Gpu& gpu) { return gpu.occupied || !gpu.fault.empty(); };
+    ask_gpus_if_due();
 
     repeat_doubts(now);
     for (const NodeCheck& check : checks_.tick()) machine_.start_check(check);
-
-    ++ticks_;
-    if (ticks_ % kTicksPerIdleReading == 0 || hardware_.answers != checks_.answers() ||
-        !hardware_.gpu_problem.empty() || std::ranges::any_of(hardware_.gpus, may_come_free)) {
-        refresh_hardware();
-    }
+    if (hardware_.answers != checks_.answers()) refresh_hardware();
 }
 
 // The controller judges a doubt when it hears of it, so it must hear until it has decided.
@@ -250,20 +236,29 @@ void Agent::end(TrackedAttempt& attempt, Cause cause, std::string detail, Instan
     publish(attempt, report, now);
 }
 
+// A job's end waits for a new reading of its GPUs. The old one would show them as occupied, and the
+// controller must hear of a fault that killed the job before it judges that end.
 void Agent::publish(TrackedAttempt& attempt, const Report& report, Instant now) {
+    if (!report.outcome || report.gpus.empty()) {
+        send_report(attempt, report, now);
+        return;
+    }
+    attempt.waiting_end = report;
+    wait_for_gpus(attempt, now);
+}
+
+void Agent::send_report(TrackedAttempt& attempt, const Report& report, Instant now) {
     const bool may_be_stuck = attempt.report.stuck || report.stuck;
     attempt.report = report;
     attempt.report.sent = now;
     attempt.report.activity = attempt.window.activity(idle_, now);
+    attempt.hang_watch.judge(hang_window_, now, attempt.report.activity);
     attempt.just_launched = false;
 
     // The controller must hear that the node is out of service before it has the job back.
     const bool is_nodes_fault = report.launch_fault && report.launch_fault->is_certain;
     if (is_nodes_fault) checks_.add_fault(*report.launch_fault);
-
-    // A job that has ended no longer uses its GPUs, and a stale reading would mark them as
-    // occupied.
-    if (is_nodes_fault || may_be_stuck || (report.outcome && attempt.uses_gpus)) refresh_hardware();
+    if (is_nodes_fault || may_be_stuck) refresh_hardware();
     machine_.send_to_controller(attempt.report);
 }
 
@@ -275,6 +270,9 @@ Hardware Agent::read_hardware() {
     for (const auto& [id, attempt] : attempts_) {
         if (attempt.report.stuck) take_out_of_service(*attempt.report.stuck, id.job, present);
     }
+    add_shared_card_faults(present);
+    if (was_limit_refused_ && present.share_enforcement == ShareEnforcement::by_driver)
+        present.share_enforcement = ShareEnforcement::by_ending_jobs;
     return present;
 }
 

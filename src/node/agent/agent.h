@@ -9,16 +9,17 @@
 #include "base/interface.h"
 #include "node/agent/activity_window.h"
 #include "node/agent/check_schedule.h"
+#include "node/agent/gpu_source.h"
+#include "node/agent/hang_watch.h"
 #include "protocol/messages/orders.h"
 
 namespace berth::node {
 
 class Machine : public Interface {
 public:
-    // The hardware as it is at this moment.
+    // The hardware as it was last read.
     virtual Hardware hardware() = 0;
-    // Empty if the card cannot be read.
-    virtual std::optional<GpuSample> sample(const std::string& gpu) = 0;
+    virtual GpuSource& gpus() = 0;
     virtual void send_to_controller(const NodeMessage& message) = 0;
     virtual void start_supervisor(const Launch& launch) = 0;
     virtual void send_to_supervisor(AttemptId attempt, const Order& order) = 0;
@@ -33,7 +34,7 @@ class Agent {
 public:
     Agent(std::string node, std::string spool, Machine& machine);
 
-    void configure(const IdleTest& idle) { idle_ = idle; }
+    void configure(const Configure& configure);
     // An attempt that an earlier agent left in the spool. Its reports follow as for any other.
     void adopt(AttemptId attempt);
     // An attempt whose supervisor is alive, though its claim is gone.
@@ -49,6 +50,8 @@ public:
     // `problem` is empty if the check passed.
     void health_checked(std::string problem);
     void checked(const NodeCheck& check, const std::string& problem);
+    // The driver has answered, or has been given up.
+    void gpus_read(Instant now);
     // Tells the controller if the hardware has changed.
     void refresh_hardware();
     // Call this every second or so. It samples the GPUs, notices changes in them, and
@@ -59,23 +62,40 @@ private:
     struct TrackedAttempt {
         Report report;
         bool just_launched = false;  // by this agent, and its supervisor has yet to report
-        // Both are assumed of an adopted attempt, whose launch is not known.
-        bool uses_gpus = true;
+        // Assumed of an adopted attempt, whose launch is not known.
         bool has_lease = true;
         ActivityWindow window;
         bool has_lost_claim = false;
         NodeCheck launch_check;  // to repeat, should the supervisor fail before its claim
+        HangWatch hang_watch;
+
+        // A job's start and its end each wait for a fresh reading of its GPUs.
+        std::optional<Launch> waiting_launch;
+        std::optional<Report> waiting_end;
+        GpuRound awaited_round = 0;
+
+        bool is_running() const { return !report.outcome && !waiting_end; }
     };
 
     void launch(Launch launch, Instant now);
+    void start(TrackedAttempt& attempt, Launch launch, Instant now);
+    void stop(const Stop& order, Instant now);
     void end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now);
     void decline(TrackedAttempt& attempt, std::string problem, Instant now);
     void forget(const Forget& order);
     void repeat_doubts(Instant now);
     void publish(TrackedAttempt& attempt, const Report& report, Instant now);
-    void sample_gpus(Instant now);
+    void send_report(TrackedAttempt& attempt, const Report& report, Instant now);
     Hardware read_hardware();
+
+    // agent_gpus.cpp
+    void wait_for_gpus(TrackedAttempt& attempt, Instant now);
+    void go_on_if_read(TrackedAttempt& attempt, Instant now);
     bool find_gpus(NodeAllocation& node_allocation) const;
+    void ask_gpus_if_due();
+    void sample_gpus(Instant now);
+    void enforce_share(const Report& report, const std::string& gpu, const GpuLoad& load);
+    void add_shared_card_faults(Hardware& hardware);
 
     std::string node_;
     std::string spool_;
@@ -86,6 +106,11 @@ private:
     Millis last_contact_{0};
     int ticks_ = 0;
     IdleTest idle_;
+    Seconds hang_window_{0};
+    bool is_drained_ = false;
+    std::optional<int> resumes_;
+    bool must_resend_hardware_ = false;  // after the next reading
+    bool was_limit_refused_ = false;     // by the driver, for some job
     std::map<AttemptId, TrackedAttempt> attempts_;
 };
 

@@ -18,10 +18,7 @@ AgentServer::AgentServer(const std::string& node, NodeHost& host, TaskLoop& loop
       agent_(node, host.spool().identity(), *this),
       uplink_(node, host.controller(), loop,
               {.on_order = [this](const Order& order) { on_order(order); },
-               .on_connected =
-                   [this] {
-                       agent_.controller_connected(now(), host_.address(), loop_.clock().boot_id());
-                   },
+               .on_connected = [this] { on_connected(); },
                .on_lost = [this] { host_.on_controller_lost(); }}) {
     std::set<AttemptId> attempts = host_.spool().attempts();
     for (const AttemptId attempt : attempts) agent_.adopt(attempt);
@@ -39,14 +36,40 @@ AgentServer::AgentServer(const std::string& node, NodeHost& host, TaskLoop& loop
 
 void AgentServer::on_order(const Order& order) {
     if (const auto* configure = std::get_if<Configure>(&order)) {
-        agent_.configure(configure->rules.idle);
+        agent_.configure(*configure);
         host_.configure(*configure);
+        if (!configure->is_drained) host_.gpus().ask();
         agent_.refresh_hardware();
     } else if (const auto* reboot = std::get_if<Reboot>(&order)) {
         if (reboot->boot_id == loop_.clock().boot_id()) host_.reboot();
     } else {
         agent_.ordered(order, now());
     }
+}
+
+// A new agent reads its GPUs before it greets the controller, which would otherwise refuse jobs
+// that want them. Heartbeats go on meanwhile, so a slow driver costs no job its lease.
+void AgentServer::on_connected() {
+    owes_greeting_ = true;
+    if (!has_read_gpus_) first_round_ = host_.gpus().ask();
+    greet_if_ready();
+}
+
+void AgentServer::greet_if_ready() {
+    if (first_round_ && host_.gpus().has_read({}, *first_round_)) has_read_gpus_ = true;
+    if (!owes_greeting_ || !has_read_gpus_) return;
+    owes_greeting_ = false;
+    agent_.controller_connected(now(), host_.address(), loop_.clock().boot_id());
+}
+
+void AgentServer::gpus_read() {
+    agent_.gpus_read(now());
+    greet_if_ready();
+}
+
+// The greeting will tell all that is dropped here.
+void AgentServer::send_to_controller(const NodeMessage& message) {
+    if (!owes_greeting_) uplink_.send(message);
 }
 
 void AgentServer::start_supervisor(const Launch& launch) {
@@ -116,7 +139,8 @@ void AgentServer::tick() {
     ++ticks_;
     repair_spool(ticks_ % kTicksPerSpoolRepair == 0);
     uplink_.tick();
-    agent_.tick(now());
+    // On a drained node, the agent would let go of the driver before that had answered.
+    if (has_read_gpus_ || !first_round_) agent_.tick(now());
     loop_.after(kTick, [this] { tick(); });
 }
 

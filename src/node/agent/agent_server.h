@@ -21,11 +21,12 @@ public:
     void checked(const NodeCheck& check, const std::string& problem) {
         agent_.checked(check, problem);
     }
+    void gpus_read();
     void reboot_failed(std::string problem) { uplink_.send(RebootFailure{std::move(problem)}); }
 
     Hardware hardware() override { return host_.hardware(); }
-    std::optional<GpuSample> sample(const std::string& gpu) override { return host_.sample(gpu); }
-    void send_to_controller(const NodeMessage& message) override { uplink_.send(message); }
+    GpuSource& gpus() override { return host_.gpus(); }
+    void send_to_controller(const NodeMessage& message) override;
     void start_supervisor(const Launch& launch) override;
     void send_to_supervisor(AttemptId attempt, const Order& order) override;
     bool kill_leftovers(const Report& last_known) override;
@@ -35,6 +36,8 @@ public:
 private:
     Instant now() const { return loop_.clock().now(); }
     void on_order(const Order& order);
+    void on_connected();
+    void greet_if_ready();
     LinkHandlers handlers_for(AttemptId attempt);
     void look_for_supervisor(AttemptId attempt);
     void repair_spool(bool every_attempt);
@@ -46,6 +49,9 @@ private:
     Uplink uplink_;
     std::map<AttemptId, LinkPtr> supervisors_;
     int ticks_ = 0;
+    bool owes_greeting_ = false;
+    std::optional<GpuRound> first_round_;  // until the GPUs have been read once
+    bool has_read_gpus_ = false;
 };
 
 }  // namespace berth::node

@@ -10,6 +10,7 @@
 #include "base/paths.h"
 #include "config/setup/site_files.h"
 #include "node/agent/background_hook.h"
+#include "node/cgroups/hierarchy.h"
 #include "node/cgroups/job_cgroup.h"
 #include "node/supervisor/folders.h"
 #include "node/supervisor/process_limit.h"
@@ -28,12 +29,21 @@ constexpr const char* kUsualReboot = "/sbin/reboot";
 constexpr Millis kHealthTick{1000};
 constexpr Millis kLeftoverRemovalTimeout{200};
 
+bool has_unified_memory_cgroups() {
+    try {
+        return cgroup_base("memory").unified;
+    } catch (const Failure&) {
+        return false;  // as while the unit for jobs is down
+    }
+}
+
 }  // namespace
 
 AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
     : home_(std::move(home)),
       node_(node),
       loop_(loop),
+      gpus_(loop, home_.load_folder(), [this] { server_.gpus_read(); }),
       spool_(home_.spool(node), home_.spool_links(node)),
       dialer_(home_, loop),
       health_(node, loop,
@@ -43,6 +53,7 @@ AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
       tunnel_listener_(home_, node, loop),
       server_(node, *this, loop) {
     if (dialer_.is_remote()) relay_.emplace(home_, dialer_, loop);
+    for (const auto& [attempt, pid] : supervisor_pids()) gpus_.note_supervisor(attempt, pid);
     mounts_.update();
     check_health();
 }
@@ -50,12 +61,18 @@ AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
 void AgentDaemon::check_health() {
     recent_launches_ = 0;
     health_.tick();
+    gpus_.tick();
     loop_.after(kHealthTick, [this] { check_health(); });
 }
 
 void AgentDaemon::configure(const Configure& configure) {
     rules_ = configure.rules;
     probe_.configure(configure.declared, configure.rules);
+    has_unified_cgroups_ = probe_.confinement().memory && has_unified_memory_cgroups();
+    gpus_.configure(probe_.needs_gpu_driver(), rules_.gpu_timeout);
+    if (configure.resumes != resumes_) gpus_.start_afresh();
+    resumes_ = configure.resumes;
+
     health_.configure(configure.declared.role == Role::login ? Hooks{} : configure.rules.hooks);
     tunnel_listener_.configure(configure, dialer_.own_host());
     if (relay_) install_site_files(home_, configure.commands, configure.lsf);
@@ -65,17 +82,18 @@ void AgentDaemon::on_controller_lost() {
     if (relay_) relay_->drop_all();
 }
 
-// An emulated GPU has whatever load its job says it has, so that the live views have something to
-// show.
-std::optional<GpuSample> AgentDaemon::sample(const std::string& gpu) {
-    constexpr std::string_view kEmulated = "GPU-emulated-";
-    if (!gpu.starts_with(kEmulated)) return probe_.sample(gpu);
-    const std::string path = resolve_path(home_.load_folder(), gpu.substr(kEmulated.size()));
-    const Strings words =
-        items(is_regular_file(path) ? try_read_file(path).value_or("") : "", " \n");
-    const auto busy = words.size() == 2 ? to_number(words[0]) : std::nullopt;
-    if (!busy || *busy > 100) return std::nullopt;
-    return GpuSample{static_cast<int>(*busy), to_number(words[1]).value_or(0)};
+Hardware AgentDaemon::hardware() {
+    Hardware hardware = probe_.hardware(gpus_.latest());
+    if (!probe_.needs_gpu_driver() || hardware.gpus.empty()) return hardware;
+
+    const bool has_slices =
+        std::ranges::any_of(hardware.gpus, [](const Gpu& gpu) { return gpu.slice.has_value(); });
+    if (gpus_.latest().can_limit_memory && has_unified_cgroups_ && !has_slices) {
+        hardware.share_enforcement = ShareEnforcement::by_driver;
+    } else if (gpus_.can_watch_processes()) {
+        hardware.share_enforcement = ShareEnforcement::by_ending_jobs;
+    }
+    return hardware;
 }
 
 // A job that starts with hardly any processes to spare would fail at its script's first command.
@@ -104,9 +122,11 @@ LinkPtr AgentDaemon::start_supervisor(const Launch& launch, LinkHandlers handler
         lseek(orders.get(), 0, SEEK_SET) != 0)
         fail_errno("prepare the job's supervisor");
 
-    spawn({supervisor_program_, home_.root()},
-          {.descriptors = {{kLaunchFd, orders.get()}, {kListenerFd, listener.get()}},
-           .own_session = true});
+    const pid_t pid =
+        spawn({supervisor_program_, home_.root()},
+              {.descriptors = {{kLaunchFd, orders.get()}, {kListenerFd, listener.get()}},
+               .own_session = true});
+    if (!launch.node_allocation().gpus.empty()) gpus_.note_supervisor(attempt, pid);
     return loop_.open(std::move(socket), std::move(handlers), nullptr);
 }
 
@@ -140,9 +160,8 @@ void AgentDaemon::terminate_supervisor(AttemptId attempt) {
 }
 
 void AgentDaemon::start_check(const NodeCheck& check) {
-    checks_.start(check, {.spool = home_.spool(node_),
-                          .rules = rules_,
-                          .confinement = probe_.hardware().confinement});
+    checks_.start(
+        check, {.spool = home_.spool(node_), .rules = rules_, .confinement = probe_.confinement()});
 }
 
 // The order comes again with each new connection, while the host may be on its way down.

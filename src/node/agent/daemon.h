@@ -10,6 +10,7 @@
 #include "node/agent/check_runner.h"
 #include "node/agent/command_relay.h"
 #include "node/agent/controller_dialer.h"
+#include "node/agent/gpu_monitor.h"
 #include "node/agent/health.h"
 #include "node/agent/mount_history.h"
 #include "node/agent/tunnel_listener.h"
@@ -27,8 +28,8 @@ public:
     void on_controller_lost() override;
     std::optional<Address> address() const override { return tunnel_listener_.address(); }
 
-    Hardware hardware() override { return probe_.hardware(); }
-    std::optional<GpuSample> sample(const std::string& gpu) override;
+    Hardware hardware() override;
+    GpuSource& gpus() override { return gpus_; }
 
     const Spool& spool() const override { return spool_; }
     LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) override;
@@ -49,6 +50,9 @@ private:
     std::string node_;
     Loop& loop_;
     Probe probe_;
+    GpuMonitor gpus_;
+    int resumes_ = 0;
+    bool has_unified_cgroups_ = false;  // for jobs
     Spool spool_;
     std::string supervisor_program_ = Installation().supervisor();
     ControllerDialer dialer_;

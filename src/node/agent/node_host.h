@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "node/agent/gpu_source.h"
 #include "node/supervisor/spool.h"
 #include "protocol/loop/link.h"
 #include "protocol/messages/orders.h"
@@ -38,7 +39,8 @@ public:
     virtual std::optional<Address> address() const = 0;
 
     virtual Hardware hardware() = 0;
-    virtual std::optional<GpuSample> sample(const std::string& gpu) = 0;
+    // Its news goes to AgentServer::gpus_read().
+    virtual GpuSource& gpus() = 0;
 
     virtual const Spool& spool() const = 0;
     virtual LinkPtr start_supervisor(const Launch& launch, LinkHandlers handlers) = 0;

@@ -31,6 +31,14 @@ Strings gpu_device_files() {
     return files;
 }
 
+// The slices of a card share its file, and each is opened through two of these.
+Strings slice_device_files() {
+    const std::string folder = "/dev/nvidia-caps/";
+    Strings files = list_folder(folder);
+    for (std::string& file : files) file.insert(0, folder);
+    return files;
+}
+
 }  // namespace
 
 Confinement JobCgroup::what_works() {
@@ -106,11 +114,17 @@ void JobCgroup::limit_gpus(const std::string& name, const std::vector<Gpu>& allo
     const auto [base, unified] = cgroup_base("devices");
     const std::string folder = make(base, name);
     Strings denied = gpu_device_files();
-    const auto own = std::erase_if(denied, [&](const std::string& file) {
-        return std::ranges::find(allowed, file, &Gpu::device) != allowed.end();
-    });
-    // Under WSL the cards have no files of their own, and there is nothing to deny.
-    if (own != allowed.size()) return;
+    Strings own;
+    for (const Gpu& gpu : allowed) {
+        // Under WSL the cards have no files of their own, and there is nothing to deny.
+        if (!is_among(gpu.device, denied)) return;
+        own.push_back(gpu.device);
+        if (gpu.slice) std::ranges::copy(gpu.slice->devices, std::back_inserter(own));
+    }
+    if (own.size() > allowed.size())
+        std::ranges::copy(slice_device_files(), std::back_inserter(denied));
+
+    std::erase_if(denied, [&](const std::string& file) { return is_among(file, own); });
     deny_devices(folder, unified, denied);
     hides_other_gpus_ = true;
 }

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/format.h"
 #include "model/emulation.h"
 #include "node/cgroups/job_cgroup.h"
+#include "node/hardware/gpu_helper.h"
 #include "os/files.h"
 #include "os/system.h"
 
@@ -75,6 +77,24 @@ Platform detect_platform() {
             .cpu_level = detect_cpu_level()};
 }
 
+// The site counts cards, however many slices each has.
+void keep_to_declared(const DeclaredGpus& declared, Hardware& hardware) {
+    std::set<std::string> cards;
+    std::vector<Gpu> kept;
+    for (Gpu& gpu : hardware.gpus) {
+        cards.insert(gpu.card());
+        if (std::ssize(cards) > declared.count) break;
+        // So that scripts may use the site's name for the model as well as the driver's.
+        if (!declared.model.empty() && !names_model(declared.model, gpu.model))
+            gpu.model += formatted(" [{}]", declared.model);
+        kept.push_back(std::move(gpu));
+    }
+    hardware.gpus = std::move(kept);
+
+    if (std::ssize(cards) < declared.count && hardware.gpu_problem.empty())
+        hardware.gpu_problem = formatted("the site declares {} GPUs", declared.count);
+}
+
 }  // namespace
 
 void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
@@ -107,32 +127,21 @@ void Probe::configure(const DeclaredNode& declared, const NodeRules& rules) {
     fixed_.glibc = platform.glibc;
     fixed_.cpu_level = platform.cpu_level;
 
-    if (declared.role == Role::login || rules.emulate) {
-        nvml_.reset();
-    } else if (!nvml_) {
-        nvml_.emplace();
-    }
+    needs_gpu_driver_ = declared.role != Role::login && !rules.emulate;
+    gpu_timeout_ = rules.gpu_timeout;
 }
 
-Hardware Probe::hardware() {
+Hardware Probe::hardware(const GpuAnswer& from_driver) const {
     Hardware hardware = fixed_;
-    if (!nvml_) return hardware;
-    auto [gpus, problem] = nvml_->list_gpus();
-    if (declared_gpus_) {
-        const auto count = static_cast<std::size_t>(declared_gpus_->count);
-        if (gpus.size() < count && problem.empty())
-            problem = formatted("the site declares {} GPUs", count);
-        gpus.resize(std::min(gpus.size(), count));
-        // So that scripts may use the site's name for the model as well as the driver's.
-        for (Gpu& gpu : gpus) {
-            const std::string& name = declared_gpus_->model;
-            if (!name.empty() && !names_model(name, gpu.model))
-                gpu.model += formatted(" [{}]", name);
-        }
-    }
-    hardware.gpus = std::move(gpus);
-    hardware.gpu_problem = std::move(problem);
+    if (!needs_gpu_driver_) return hardware;
+    hardware.gpu_problem = from_driver.problem;
+    for (const GpuReading& reading : from_driver.gpus) hardware.gpus.push_back(reading.gpu);
+    if (declared_gpus_) keep_to_declared(*declared_gpus_, hardware);
     return hardware;
+}
+
+Hardware Probe::read_hardware() const {
+    return hardware(needs_gpu_driver_ ? read_gpus_once(gpu_timeout_) : GpuAnswer{});
 }
 
 }  // namespace berth::node

@@ -31,6 +31,8 @@ public:
     // Before the job. Each fails if it cannot do its part.
     // Makes the job's folders, step socket and cgroups, and notes each in `traces` as it is made.
     virtual void create_workspace(std::optional<Traces>& traces) = 0;
+    // Returns whether the driver has taken the limits.
+    virtual bool limit_gpu_memory(const Counts& limits) = 0;
     // Sees to it that the job is killed if the supervisor is.
     virtual void start_watchdog(const Traces& traces) = 0;
     virtual void adopt_orphans() = 0;

@@ -34,6 +34,7 @@ public:
     std::optional<LaunchFault> check_node() override;
 
     void create_workspace(std::optional<Traces>& traces) override;
+    bool limit_gpu_memory(const Counts& limits) override;
     void start_watchdog(const Traces& traces) override;
     void adopt_orphans() override;
     void start_job() override;

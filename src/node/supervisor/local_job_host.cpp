@@ -10,6 +10,7 @@
 #include "dialects/dispatch/dispatch.h"
 #include "node/cgroups/hierarchy.h"
 #include "node/supervisor/folders.h"
+#include "node/supervisor/gpu_limits.h"
 #include "node/supervisor/hooks.h"
 #include "node/supervisor/job_paths.h"
 #include "node/supervisor/local_job.h"
@@ -136,6 +137,11 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
     made.cgroups = cgroup_.folders();
 }
 
+bool LocalJob::limit_gpu_memory(const Counts& limits) {
+    return !cgroup_.folders().empty() &&
+           set_gpu_memory_limits(limits, cgroup_.folders().front(), launch_.rules.gpu_timeout);
+}
+
 void LocalJob::start_watchdog(const Traces& traces) { watchdog_ = node::start_watchdog(traces); }
 
 // Orphans then come to this process, so no double fork can leave its tree. Only qemu-user lacks
@@ -204,6 +210,7 @@ void LocalJob::measure(Usage& usage) {
     }
     usage.cpu_time = std::max(usage.cpu_time, cpu_time);
     usage.last_input = last_input_on(terminals_of(processes, cgroup_));
+    if (!launch_.node_allocation().gpus.empty()) usage.output_position = output_position(processes);
 
     // The sum counts shared pages more than once, so the kernel's own figure is better.
     if (const auto reading = cgroup_.read_memory()) {

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "dialects/dispatch/dispatch.h"
+#include "node/supervisor/gpu_limits.h"
 #include "node/supervisor/node_checks.h"
 #include "node/supervisor/staging.h"
 
@@ -108,7 +109,7 @@ void Supervisor::start() {
 void Supervisor::begin() {
     host_.adopt_orphans();
     report_.ready = true;
-    for (const Gpu& gpu : launch_.node_allocation().gpus) report_.gpus.push_back(gpu.uuid);
+    take_gpus();
     started_ = clock_.steady();
     next_sample_ = clock_.steady() + kFirstSample;
 
@@ -116,6 +117,18 @@ void Supervisor::begin() {
     set_time_limit();
     // A script's part is reported once its logs are open.
     if (!runs_script(launch_)) publish();
+}
+
+void Supervisor::take_gpus() {
+    const NodeAllocation& node_allocation = launch_.node_allocation();
+    for (const Gpu& gpu : node_allocation.gpus) report_.gpus.push_back(gpu.uuid);
+    report_.shares_gpus = node_allocation.shares_gpus;
+    report_.gpu_memory_limits = gpu_memory_limits_of(node_allocation);
+
+    // If the driver will not, the agent still ends a job that is over its share.
+    if (launch_.share_enforcement == ShareEnforcement::by_driver &&
+        !report_.gpu_memory_limits.empty())
+        report_.was_limit_refused = !host_.limit_gpu_memory(report_.gpu_memory_limits);
 }
 
 Millis Supervisor::running_time() const {
@@ -172,6 +185,10 @@ void Supervisor::on_agent_connected() {
 void Supervisor::on_order(const Order& order) {
     const Overloaded obey{
         [&](const Stop& wanted) {
+            if (!wanted.gpu_memory_excess.empty()) {
+                end_for_gpu_memory(wanted.gpu_memory_excess);
+                return;
+            }
             is_requeued_ = wanted.requeued;
             stop(Cause::cancelled, spec().stopping.on_cancel);
             if (has_begun_stage_out_ && !report_.outcome) {
@@ -349,6 +366,8 @@ void Supervisor::take_sample() {
     if (report_.outcome) return;
     host_.measure(report_.usage);
     Millis longest = std::max(launch_.rules.idle.cpu_interval(), kFirstSample);
+    if (!report_.gpus.empty())
+        longest = std::clamp(Millis(launch_.rules.hang_window) / 4, kFirstSample, longest);
     if (spec().limits.cpu_time > Seconds{0} || spec().limits.needs_a_count())
         longest = std::min<Millis>(longest, kLimitCheck);
     next_sample_ = clock_.steady() + std::clamp<Millis>(running_time() / 2, kFirstSample, longest);
@@ -373,6 +392,17 @@ void Supervisor::enforce_limits() {
     } else if (limits.threads > 0 && totals.threads > limits.threads) {
         end_for(EndReason::thread_limit, Cause::cancelled);
     }
+}
+
+void Supervisor::end_for_gpu_memory(const std::string& excess) {
+    if (is_stopping_ || has_script_ended_ || report_.outcome) return;
+    outcome_.reason = EndReason::gpu_memory_limit;
+    outcome_.detail = excess;
+    pass_on({.serial = last_notice_ + 1,
+             .text = formatted("job {} is being ended: {}. Ask for a larger share, or keep below "
+                               "$BERTH_GPU_MEMORY_LIMIT_MB",
+                               launch_.view.job.ref().text(), excess)});
+    stop(Cause::out_of_memory, {SIGTERM});
 }
 
 // The kernel ends a process at a limit without telling the supervisor.

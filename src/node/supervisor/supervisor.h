@@ -90,9 +90,11 @@ private:
     void look_for_nodes_fault();
 
     void begin();
+    void take_gpus();
     void set_time_limit();
     void take_sample();
     void enforce_limits();
+    void end_for_gpu_memory(const std::string& excess);
     void note_silent_limits(const Usage& total);
     void adjust(const Adjust& wanted);
     void pass_on(const Notice& notice);

@@ -11,6 +11,7 @@
 #include <limits>
 
 #include "base/members.h"
+#include "protocol/codec/schema/gpus.h"
 #include "protocol/codec/schema/jobs.h"
 #include "protocol/codec/schema/orders.h"
 #include "protocol/codec/schema/requests.h"
@@ -347,6 +348,8 @@ BERTH_CODEC(HookAnswer);
 BERTH_CODEC(History);
 BERTH_CODEC(NameQuestion);
 BERTH_CODEC(NameAnswer);
+BERTH_CODEC(GpuQuestion);
+BERTH_CODEC(GpuAnswer);
 BERTH_CODEC(steps::Call);
 BERTH_CODEC(steps::Answer);
 BERTH_CODEC(steps::Dial);

@@ -43,6 +43,7 @@ struct Launch {
     People account_members;
     // The agent adds the mount points that it has seen in use, and that are no longer.
     Strings lost_mounts;
+    ShareEnforcement share_enforcement = ShareEnforcement::none;  // the agent adds it
 
     const NodeAllocation& node_allocation() const { return view.job.attempt.allocation.at(part); }
 };
@@ -50,6 +51,7 @@ struct Launch {
 struct Stop {
     AttemptId attempt;
     bool requeued = false;
+    std::string gpu_memory_excess;  // from the agent: how far the job is over its share of a card
 };
 
 // How a running job is to be from now on.
@@ -93,6 +95,8 @@ struct Configure {
     std::optional<Address> listen;  // where to let other hosts in to the node's jobs
     LsfHabits lsf;
     Strings barred_addresses;  // no ticket opens a job from these
+    bool is_drained = false;
+    int resumes = 0;  // a change makes the agent forget its GPUs' faults, and read them afresh
 };
 
 struct Credentials {
@@ -149,6 +153,9 @@ struct Report {
     Activity activity;              // the agent adds it
     std::optional<LaunchFault> launch_fault;
     pid_t script_pid = 0;  // given with the logs
+    bool shares_gpus = false;
+    Counts gpu_memory_limits;        // in MiB, by the GPU's UUID
+    bool was_limit_refused = false;  // by the driver, which was asked to enforce those
 };
 
 // Follows the first Configure. It lists every attempt that the node has a record of.

@@ -159,7 +159,8 @@ void fields(Is<Part> auto& m, auto f) {
       field<5>(m.peak_memory), field<6>(m.memory), field<7>(m.activity), field<8>(m.heard));
 }
 void fields(Is<Usage> auto& m, auto f) {
-    f(field<1>(m.cpu_time), field<2>(m.memory), field<3>(m.peak_memory), field<4>(m.last_input));
+    f(field<1>(m.cpu_time), field<2>(m.memory), field<3>(m.peak_memory), field<4>(m.last_input),
+      field<5>(m.output_position));
 }
 
 // The attempt's fields are numbered among the job's own.

@@ -12,12 +12,13 @@ void fields(Is<Launch> auto& m, auto f) {
     f(field<1>(m.view), field<2>(m.payload), field<3>(m.cluster), field<4>(m.part),
       field<5>(m.rules), field<6>(m.confinement), field<7>(m.last_contact), field<8>(m.addresses),
       field<9>(m.secret), field<10>(m.site_environment), field<11>(m.target),
-      field<12>(m.account_members), field<20>(m.lost_mounts));
+      field<12>(m.account_members), field<20>(m.lost_mounts), field<13>(m.share_enforcement));
 }
 void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent)); }
 void fields(Is<Configure> auto& m, auto f) {
     f(field<1>(m.declared), field<2>(m.rules), field<3>(m.commands), field<4>(m.networks),
-      field<5>(m.listen), field<6>(m.lsf), field<7>(m.barred_addresses));
+      field<5>(m.listen), field<6>(m.lsf), field<7>(m.barred_addresses), field<8>(m.is_drained),
+      field<9>(m.resumes));
 }
 void fields(Is<Credentials> auto& m, auto f) { f(field<1>(m.certificate)); }
 void fields(Is<ConnectAgent> auto& m, auto f) { f(field<1>(m.node), field<2>(m.sent)); }
@@ -28,7 +29,9 @@ void fields(Is<JoinRequest> auto& m, auto f) {
 void fields(Is<Traces> auto& m, auto f) {
     f(field<1>(m.owner), field<2>(m.tmp_folder), field<3>(m.cgroups));
 }
-void fields(Is<Stop> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.requeued)); }
+void fields(Is<Stop> auto& m, auto f) {
+    f(field<1>(m.attempt), field<2>(m.requeued), field<3>(m.gpu_memory_excess));
+}
 void fields(Is<Adjust> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.time_limit), field<3>(m.suspended), field<4>(m.notice));
 }
@@ -45,7 +48,8 @@ void fields(Is<Report> auto& m, auto f) {
     f(field<1>(m.attempt), field<2>(m.logs), field<3>(m.outcome), field<4>(m.ready),
       field<5>(m.node_fault), field<6>(m.traces), field<7>(m.stuck), field<8>(m.sent),
       field<9>(m.usage), field<10>(m.gpus), field<21>(m.steps), field<11>(m.activity),
-      field<20>(m.launch_fault), field<60>(m.script_pid));
+      field<20>(m.launch_fault), field<60>(m.script_pid), field<12>(m.shares_gpus),
+      field<13>(m.gpu_memory_limits), field<14>(m.was_limit_refused));
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),

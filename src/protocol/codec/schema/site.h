@@ -16,7 +16,7 @@ void fields(Is<Gpu> auto& m, auto f) {
     f(field<1>(m.uuid), field<2>(m.model), field<3>(m.memory), field<4>(m.index),
       field<5>(m.cuda_name), field<6>(m.occupied), field<7>(m.fault), field<8>(m.device),
       field<9>(m.near_threads), field<10>(m.links), field<11>(m.capability),
-      field<12>(m.fault_kind), field<13>(m.slice));
+      field<12>(m.fault_kind), field<14>(m.fault_span), field<13>(m.slice));
 }
 void fields(Is<Cpu> auto& m, auto f) { f(field<1>(m.threads), field<2>(m.fenced)); }
 void fields(Is<Confinement> auto& m, auto f) {

@@ -43,7 +43,7 @@ struct LaunchFaults : testing::Test {
     void answer(const std::string& node, bool passed) {
         Hardware hardware = state.find_node(node)->hardware;
         hardware.answers = {{.check = check, .passed = passed}};
-        node_changed(state, node, hardware);
+        node_changed(state, node, hardware, kNoon);
     }
 
     const Job& job() const { return state.job(id); }

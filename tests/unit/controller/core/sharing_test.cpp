@@ -154,7 +154,7 @@ TEST(Sharing, IdlesNoGpuForAJobThatNeedsOneInOutsideUse) {
     Rig rig(1);
     Hardware hardware = rig.state().nodes()[0].hardware;
     hardware.gpus[0].occupied = true;
-    node_changed(rig.state(), "n1", hardware);
+    node_changed(rig.state(), "n1", hardware, kNoon);
     EXPECT_EQ(rig.job(rig.add(asking(4))).wait, Wait::nodes_unavailable);
     EXPECT_TRUE(rig.runs(rig.add(asking(1))));
 }

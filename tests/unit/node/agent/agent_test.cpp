@@ -1,5 +1,6 @@
 #include "node/agent/agent.h"
 
+#include "../../../fixed_gpus.h"
 #include "support.h"
 
 namespace berth::node {
@@ -13,9 +14,10 @@ struct FakeMachine final : Machine {
     std::vector<Outcome> outcomes;
     std::vector<NodeCheck> checks;
     int sweeps = 0;
+    FixedGpus driver;
 
     Hardware hardware() override { return present; }
-    std::optional<GpuSample> sample(const std::string& /*gpu*/) override { return std::nullopt; }
+    GpuSource& gpus() override { return driver; }
     void send_to_controller(const NodeMessage& message) override {
         if (const auto* hardware = std::get_if<Hardware>(&message)) announced = *hardware;
         const auto* report = std::get_if<Report>(&message);
@@ -53,6 +55,47 @@ TEST_F(AgentTest, DoesNotStartWhatAnEarlierAgentStarted) {
     agent.adopt(attempt);
     agent.ordered(launch, kNoon);
     EXPECT_TRUE(machine.started.empty());
+}
+
+TEST_F(AgentTest, StartsAJobOnlyOnAReadingThatIsNewerThanItsLaunch) {
+    machine.driver.is_slow = true;
+    machine.driver.read = machine.driver.ask();
+    agent.ordered(launch, kNoon);
+    agent.gpus_read(kNoon);
+    EXPECT_TRUE(machine.started.empty());
+
+    machine.driver.read = machine.driver.asked;
+    agent.gpus_read(kNoon);
+    EXPECT_EQ(machine.started.size(), 1U);
+}
+
+TEST_F(AgentTest, NeverStartsAJobThatWasStoppedWhileItsGpuWasBeingRead) {
+    machine.driver.is_slow = true;
+    agent.ordered(launch, kNoon);
+    agent.ordered(Stop{attempt}, kNoon);
+    machine.driver.read = machine.driver.asked;
+    agent.gpus_read(kNoon);
+    EXPECT_TRUE(machine.started.empty());
+    EXPECT_EQ(machine.outcomes.at(0).cause, Cause::declined);
+}
+
+TEST_F(AgentTest, TellsOfAGpusFaultBeforeTheEndOfItsJob) {
+    agent.ordered(launch, kNoon);
+    machine.driver.is_slow = true;
+    const Report ended{.attempt = attempt,
+                       .outcome = Outcome{.status = {1}},
+                       .ready = true,
+                       .gpus = {machine.present.gpus.at(1).uuid}};
+    agent.supervisor_reported(ended, kNoon);
+    agent.supervisor_gone(attempt, ended, kNoon);
+    EXPECT_TRUE(machine.outcomes.empty());
+
+    machine.present.gpus.at(1).fault = "it needs a reset";
+    machine.driver.read = machine.driver.asked;
+    agent.gpus_read(kNoon);
+    EXPECT_EQ(machine.announced.gpus.at(1).fault, "it needs a reset");
+    ASSERT_EQ(machine.outcomes.size(), 1U);
+    EXPECT_EQ(machine.outcomes[0].status.code, 1);
 }
 
 TEST_F(AgentTest, FindsTheGpuByItsUuid) {

@@ -20,6 +20,7 @@ struct StubbornJob final : JobHost {
     std::optional<LaunchFault> check_paths() override { return std::nullopt; }
     std::optional<LaunchFault> check_node() override { return std::nullopt; }
     void create_workspace(std::optional<Traces>& traces) override { traces = Traces{}; }
+    bool limit_gpu_memory(const Counts& /*limits*/) override { return true; }
     void start_watchdog(const Traces& /*traces*/) override {}
     void adopt_orphans() override {}
     void start_job() override { is_running = true; }
