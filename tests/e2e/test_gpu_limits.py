@@ -1,7 +1,9 @@
 """Holding jobs to their shares and slices, with tests/nvml_stand_in as NVIDIA's library."""
 
+import os
+
 import pytest
-from gpus import node, recorded, using, with_gpus
+from gpus import add, node, plug, recorded, using, with_gpus
 from harness import HOST, wait_for
 from test_confinement import confined
 
@@ -46,12 +48,12 @@ def test_a_job_is_idle_by_its_own_processes_though_its_card_is_busy(station):
 
 def test_a_shared_card_takes_no_more_jobs_while_an_outsider_is_on_it(station):
     station.started(station.submit(f"{using(1000)}; {SLEEP}", "--gpu-share 6G"))
-    with station.start(["sh", "-c", f"{using(70000)}; {station.gate()}"]):
-        wait_for(lambda: "70000" in station.read("cards"))
-        second = station.submit("true", "--gpu-share 6G")
-        wait_for(lambda: node(station)["gpus"][0]["fault"] == "a process outside berth is using it")
-        station.wait_until(second, lambda shown: shown["state"] == "pending")
-        station.open_gate()
+    # This test's own process is the outsider.
+    add(station, f"compute GPU-a {os.getpid()} 70000")
+    second = station.submit("true", "--gpu-share 6G")
+    wait_for(lambda: node(station)["gpus"][0]["fault"] == "a process outside berth is using it")
+    station.wait_until(second, lambda shown: shown["state"] == "pending")
+    plug(station, CARD)
     assert station.finished(second)["state"] == "completed"
 
 

@@ -1,6 +1,7 @@
 #include "controller/core/gpu_faults.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/format.h"
@@ -63,15 +64,20 @@ void keep_missing_gpus(const State& state, const Node& known, Hardware& hardware
 
 // Returns whether there are any new ones.
 bool count_failures(Node& known, const Hardware& hardware, Instant now) {
-    std::set<std::string> counted_cards;
-    for (const Gpu& gpu : hardware.gpus) {
-        if (!is_broken(&gpu) || is_broken(find_gpu(known.hardware, gpu.uuid))) continue;
-        const bool is_new_card = counted_cards.insert(gpu.card()).second;
-        if (is_new_card) known.gpu_failures.push_back({gpu.card(), now, gpu.fault});
-    }
     std::erase_if(known.gpu_failures,
                   [&](const GpuFailure& failure) { return now - failure.at > kGpuFailureMemory; });
-    return !counted_cards.empty();
+    std::map<std::string, std::string> faults_by_card;
+    for (const Gpu& gpu : hardware.gpus) {
+        if (is_broken(&gpu) && !is_broken(find_gpu(known.hardware, gpu.uuid)))
+            faults_by_card.emplace(gpu.card(), gpu.fault);
+    }
+
+    // What strikes all of a node's cards at once is a fault of its driver, and not of each card.
+    if (faults_by_card.size() > 1 && faults_by_card.size() == cards_in(hardware).size())
+        return false;
+    for (const auto& [card, fault] : faults_by_card)
+        known.gpu_failures.push_back({card, now, fault});
+    return !faults_by_card.empty();
 }
 
 void keep_lasting_fault(const Node& known, Gpu& gpu) {

@@ -98,6 +98,19 @@ TEST_F(GpuTrouble, DoesNotCountACardThatWasOnlyNotReady) {
     EXPECT_EQ(fault_on("n1"), "");
 }
 
+TEST_F(GpuTrouble, DoesNotBlameEachCardForADriverThatIsOftenSlow) {
+    Hardware silent = sound("n1");
+    for (Gpu& gpu : silent.gpus) {
+        gpu.fault = "its driver does not answer";
+        gpu.fault_kind = GpuFaultKind::failing;
+    }
+    for (int times = 0; times < 5; ++times) {
+        node_changed(state, "n1", silent, now);
+        mend("n1");
+    }
+    EXPECT_EQ(fault_on("n1"), "");
+}
+
 TEST_F(GpuTrouble, KeepsAnXidsFaultPastANewAgentButNotPastAReboot) {
     break_gpu("n1", GpuFaultKind::failed, GpuFaultSpan::until_reboot);
     join("n1", "first boot");
