@@ -28,10 +28,20 @@ GpuShare parse_gpu_share(std::string_view text) {
     return {.thousandths = static_cast<int>(std::floor((fraction * 1000) + 1e-6))};
 }
 
-std::string gpu_share_text(const GpuShare& share) {
-    if (share.memory == 0) return formatted("{:g}", share.thousandths / 1000.0);
-    return share.memory % 1024 == 0 ? formatted("{}G", share.memory / 1024)
-                                    : formatted("{}M", share.memory);
+std::string asked_share_text(const Resources& resources) {
+    const auto size_text = [](Mib size) {
+        return size % 1024 == 0 ? formatted("{}G", size / 1024) : formatted("{}M", size);
+    };
+    if (const auto& phrased = resources.phrasing.share) {
+        if (phrased->unit == PhrasedShare::Unit::mib) return size_text(phrased->amount);
+        return formatted("{}:{}{}{}", phrased->unit == PhrasedShare::Unit::shards ? "shard" : "mps",
+                         phrased->model, phrased->model.empty() ? "" : ":", phrased->amount);
+    }
+
+    const std::optional<GpuShare>& share = resources.gpu_share;
+    if (!share) return {};
+    return share->memory > 0 ? size_text(share->memory)
+                             : formatted("{:g}", share->thousandths / 1000.0);
 }
 
 NamedResources licenses_in(std::string_view list) {
@@ -45,6 +55,40 @@ NamedResources licenses_in(std::string_view list) {
                             .scope = NamedResource::Scope::license});
     }
     return licenses;
+}
+
+NamedResources parse_amounts(std::string_view list, NamedResource::Scope scope) {
+    NamedResources resources = licenses_in(list);
+    for (NamedResource& resource : resources) resource.scope = scope;
+
+    const auto is_readable = [](const NamedResource& resource) {
+        return is_countable_name(resource.name) &&
+               (is_license(resource) ? as_count(resource) : as_size(resource));
+    };
+    if (!resources.empty() && std::ranges::all_of(resources, is_readable)) return resources;
+    fail(Code::bad_value, in_quotes(list) + " is not a list of names and amounts",
+         "write it like NAME:2, or NAME:2,OTHER:1");
+}
+
+bool is_countable_name(std::string_view name) {
+    const auto is_allowed = [](char c) {
+        return is_letter(c) || is_digit(c) || contains("-_.@", {&c, 1});
+    };
+    return !name.empty() && name.size() <= 64 && is_letter(name.front()) &&
+           std::ranges::all_of(name, is_allowed);
+}
+
+bool is_built_in_resource(std::string_view name) {
+    return contains(name, "gpu") || is_load_index(name) ||
+           is_among(name,
+                    items("cpu ncpus mem pmem vmem pvmem shard mps none select place nodes "
+                          "procs walltime cput pcput file nice mpiprocs ompthreads host vnode "
+                          "arch feature software",
+                          " "));
+}
+
+bool is_load_index(std::string_view name) {
+    return is_among(name, items("duration decay swp swap r15s r1m r15m ut pg io ls it", " "));
 }
 
 std::optional<std::int64_t> as_count(const NamedResource& resource) {
@@ -78,6 +122,11 @@ bool is_license(const NamedResource& resource) {
     return resource.scope == NamedResource::Scope::license;
 }
 
+bool may_be_license(const NamedResource& resource) {
+    using Scope = NamedResource::Scope;
+    return resource.scope != Scope::host && resource.scope != Scope::task && !is_scratch(resource);
+}
+
 bool is_scratch(const NamedResource& resource) {
     return resource.name == kScratch && !is_license(resource);
 }
@@ -87,6 +136,30 @@ NamedResources all_named(const Resources& resources) {
     for (const Chunk& chunk : resources.chunks)
         all.insert(all.end(), chunk.named.begin(), chunk.named.end());
     return all;
+}
+
+Counts node_counts_of(const Resources& resources, int hosts) {
+    Counts totals;
+    for (const auto& [name, amount] : resources.counts_per_host) totals[name] = amount * hosts;
+    for (const Chunk& chunk : resources.chunks) {
+        for (const auto& [name, amount] : chunk.counts) totals[name] += amount * chunk.count;
+    }
+    return totals;
+}
+
+std::string counts_text(const Counts& counts) {
+    Strings parts;
+    parts.reserve(counts.size());
+    for (const auto& [name, amount] : counts) parts.push_back(formatted("{}:{}", name, amount));
+    return join(parts, ",");
+}
+
+std::string named_text(const NamedResources& named) {
+    Strings parts;
+    parts.reserve(named.size());
+    for (const NamedResource& one : named)
+        parts.push_back(formatted("{}:{}", one.name, one.amount));
+    return join(parts, ",");
 }
 
 void set_named(Resources& resources, const NamedResource& resource) {

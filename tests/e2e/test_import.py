@@ -50,10 +50,11 @@ def test_nodes_and_partitions_are_carried(imported):
         "allow": ["@ml", "@vision"],
     }
     assert site["queues"][0]["default_time"] == "30m"
+    assert {"nvme": 1} in [nodes.get("resources") for nodes in site["nodes"]]
     assert site["scheduling"] == {"order": "priority", "half_life": "1209600s"}
 
 
-@pytest.mark.parametrize("left", ["SLURM_ variables", "nvme", "v100", "SlurmctldHost"])
+@pytest.mark.parametrize("left", ["SLURM_ variables", "v100", "SlurmctldHost"])
 def test_the_rest_is_listed(imported, left):
     assert left in imported.stderr and left in imported.stdout
 

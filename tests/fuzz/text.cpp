@@ -14,10 +14,12 @@
 #include "client/remote/pbs.h"
 #include "client/remote/slurm.h"
 #include "config/site/site_file.h"
+#include "controller/admission/admission.h"
 #include "controller/core/submit_hook.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
+#include "dialects/native/native.h"
 #include "dialects/pbs/pbs.h"
 #include "dialects/pbs/status.h"
 #include "dialects/slurm/slurm.h"
@@ -27,6 +29,7 @@
 #include "dialects/slurm/status/queue.h"
 #include "dialects/slurm/step.h"
 #include "dialects/translate/translate.h"
+#include "model/emulation.h"
 #include "os/environment.h"
 #include "os/fd.h"
 #include "os/files.h"
@@ -60,11 +63,45 @@ void start(const Draft& draft) {
     render_runtime(launch, {});
 }
 
+// The amounts of a site's own resources are read only on admission.
+void admit_at_full_site(const Draft& draft) {
+    static const Site site = parse_site(R"(
+        gpus = { shards = 8, mps = true, lsf_gmem = true, pbs_resource = "gpu_share" }
+        licenses = { matlab = 4 }
+        [[nodes]]
+        names = "n1"
+        gpus = { model = "a100", count = 2, memory = "40G", slices = ["3g.20gb"], sliced = 1 }
+        resources = { tmp = "1T", fpga = 2 }
+        [[queues]]
+        name = "main"
+        default_cpus_per_gpu = 8
+        default_memory_per_gpu = "16G")",
+                                        "site.toml", "head");
+    const DeclaredNode& declared = site.nodes.front();
+    const Node node{
+        .name = declared.name,
+        .hardware = {.cpus = 16,
+                     .memory = 65536,
+                     .gpus = emulated_gpus(declared.name, declared.gpus.value_or(DeclaredGpus{}))},
+        .counts = declared.counts};
+    Submission submission{.spec = draft.spec};
+    may_refuse([&] { admission::admit(submission, site, {node}, {}); });
+}
+
 void submit_with(const Strings& words) {
+    may_refuse([&] {
+        static const Grammar kRun{.command = "berth run", .options = native::job_options()};
+        Draft draft = draft_job(Dialect::berth, Script::from_shell_line("true"), origin());
+        native::apply_overrides(parse_command_line(kRun, words).settings, draft);
+        admit_at_full_site(draft);
+    });
     for (const Dialect dialect : kDialects) {
         may_refuse([&] {
             const CommandLine line = parse_command_line(conventions_of(dialect).grammar, words);
-            start(draft_job(dialect, Script::from_shell_line("true"), line.settings, origin()));
+            const Draft draft =
+                draft_job(dialect, Script::from_shell_line("true"), line.settings, origin());
+            start(draft);
+            admit_at_full_site(draft);
         });
     }
 }
@@ -121,6 +158,7 @@ void directives(std::string_view bytes) {
     const Script script = Script::from_bytes("job.sh", bytes);
     const Draft draft = draft_job(detect_dialect(script), script, origin());
     start(draft);
+    admit_at_full_site(draft);
     for (const Dialect to : kDialects)
         may_refuse([&] { translate(script, origin(), draft, {.dialect = to}); });
 }

@@ -148,8 +148,9 @@ Checker::Checker(const Script& script, const Origin& origin, Draft& draft)
     JobSpec& spec = draft.spec;
     std::ranges::copy(silenced_rules(script.text, origin.environment),
                       std::back_inserter(spec.silenced));
-    std::erase_if(draft.findings,
-                  [&](const Finding& finding) { return is_among(finding.rule, spec.silenced); });
+    std::erase_if(draft.findings, [&](const Finding& finding) {
+        return is_among(finding.rule, spec.silenced) || is_up_to_site(finding);
+    });
 
     const bool has_compile = std::ranges::any_of(shell_.commands, [](const ShellCommand& command) {
         const Strings words = innermost_words(command);

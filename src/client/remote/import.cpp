@@ -18,6 +18,10 @@ std::string as_site_name(std::string_view text) {
     return name;
 }
 
+std::string toml_key(const std::string& name) {
+    return name.find_first_of(".@") == std::string::npos ? name : toml_string(name);
+}
+
 std::string toml_list(const Strings& values) {
     Strings quoted;
     quoted.reserve(values.size());
@@ -33,6 +37,30 @@ std::string exact_time(Seconds time) {
     if (time.count() % 3600 == 0) return formatted("\"{}h\"", time.count() / 3600);
     return time.count() % 60 == 0 ? formatted("\"{}m\"", time.count() / 60)
                                   : formatted("\"{}s\"", time.count());
+}
+
+std::string resources_key(const Counts& counts, const Strings& sized_counts) {
+    Strings keys;
+    keys.reserve(counts.size());
+    for (const auto& [name, amount] : counts) {
+        keys.push_back(formatted(
+            "{} = {}", toml_key(name),
+            is_among(name, sized_counts) ? formatted("\"{}M\"", amount) : std::to_string(amount)));
+    }
+    return keys.empty() ? "" : formatted("resources = {{ {} }}\n", join(keys, ", "));
+}
+
+std::string countable_tables(const Import& import) {
+    std::string text;
+    const GpuSharing& sharing = import.gpu_sharing;
+    if (sharing.shards > 0 || sharing.mps) text += "\n[gpus]\nshare = \"everyone\"\n";
+    if (sharing.shards > 0) text += formatted("shards = {}\n", sharing.shards);
+    if (sharing.mps) text += "mps = true\n";
+
+    if (!import.licenses.empty()) text += "\n[licenses]\n";
+    for (const auto& [name, count] : import.licenses)
+        text += formatted("{} = {}\n", toml_key(name), count);
+    return text;
 }
 
 std::string hardware_keys(const DeclaredNode& node) {
@@ -52,11 +80,12 @@ std::string hardware_keys(const DeclaredNode& node) {
 }
 
 // Nodes that are alike share a table.
-std::string node_tables(const std::vector<DeclaredNode>& nodes) {
+std::string node_tables(const Import& import) {
     Strings kinds;
     std::map<std::string, Strings> names;
-    for (const DeclaredNode& node : nodes) {
-        const std::string keys = hardware_keys(node);
+    for (const DeclaredNode& node : import.nodes) {
+        const std::string keys =
+            hardware_keys(node) + resources_key(node.counts, import.sized_counts);
         if (!names.contains(keys)) kinds.push_back(keys);
         names[keys].push_back(node.name);
     }
@@ -249,13 +278,13 @@ std::string site_file_from(Import& import) {
         title_of(import.kind),
         toml_string(import.name.empty() ? "cluster" : as_site_name(import.name)),
         name_of(import.kind), import.keys);
-    text += node_tables(import.nodes);
+    text += node_tables(import);
     Strings known = names_in(import.nodes);
     std::ranges::sort(known);
     drop_queues_without_nodes(import, known);
     declare_names(import);
     for (const Queue& queue : import.queues) text += queue_table(queue, known, import);
-    text += sharing_tables(import) + rule_tables(import) + import.tables;
+    text += sharing_tables(import) + countable_tables(import) + rule_tables(import) + import.tables;
 
     if (import.queues.size() > 1 && find_named(import.queues, import.default_queue) == nullptr)
         import.left.emplace_back("the default queue, which is taken to be the first");

@@ -31,9 +31,12 @@ struct Import {
     int qos_weight =
         0;  // the points of the QOS with the highest priority, if the scheduler scales them
     std::vector<ImportedRule> rules;
-    std::string keys;    // TOML for the top of the file
-    std::string tables;  // and for its end
-    Strings left;        // what could not be carried
+    GpuSharing gpu_sharing;
+    Counts licenses;
+    Strings sized_counts;  // the nodes' countable resources that are sizes
+    std::string keys;      // TOML for the top of the file
+    std::string tables;    // and for its end
+    Strings left;          // what could not be carried
 
     // Adds to `left`, unless it is there already.
     void note(std::string item);

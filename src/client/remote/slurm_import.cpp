@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "base/paths.h"
 #include "client/remote/slurm.h"
+#include "client/remote/slurm_countable.h"
 #include "os/files.h"
 
 namespace berth::remote {
@@ -38,6 +39,7 @@ public:
 
     Import read(std::string_view text) {
         for (const ConfLine& line : conf_lines(text)) sort_line(line);
+        carry_licenses(cluster_.take("licenses"), import_);
         for (const ConfLine& line : nodes_.lines()) add_nodes(line);
         for (const ConfLine& line : partitions_.lines()) add_queue(line);
         add_billing(partitions_.lines(), import_);
@@ -96,6 +98,7 @@ private:
             .gpus = gpus_of(line.last({"gres"})),
             .features = items(line.last({"feature", "features", "availablefeatures"})),
             .platform = {line.last({"arch"})}};
+        carry_node_resources(line.last({"gres"}), line.last({"tmpdisk"}), node, import_);
         for (const auto& [name, typed, value] : line.assignments) {
             const bool is_usual = says_nothing(value) || (name == "weight" && value == "1") ||
                                   (name == "state" && (!by_hand_ || upper(value) == "UNKNOWN"));
@@ -116,10 +119,7 @@ private:
         const std::string first_model = gpus.model;
         for (const auto& item : items(gres)) {
             const std::string model = gpus_in_gres(item).model;
-            if (!item.starts_with("gpu")) {
-                if (is_letter(item[0]))
-                    import_.note("the resource " + std::string(cut(item, ':').before));
-            } else if (model != first_model) {
+            if (item.starts_with("gpu") && model != first_model) {
                 // A node has one model here, which then answers to both names.
                 if (!contains(gpus.model, model)) gpus.model += " " + model;
                 import_.note("how many GPUs of a second model a node has: " + model);

@@ -140,7 +140,7 @@ void ClusterSettings::carry_scheduling(Import& import) {
 void ClusterSettings::list_the_rest(Import& import, bool is_written_by_hand) const {
     static const Strings kBearOnJobs = items(
         "prologslurmctld epilogslurmctld taskprolog taskepilog healthcheckprogram jobsubmitplugins "
-        "licenses preemptmode preempttype defmempernode maxmempercpu maxmempernode overtimelimit "
+        "preemptmode preempttype defmempernode maxmempercpu maxmempernode overtimelimit "
         "accountingstorageenforce priorityweightpartition priorityweighttres priorityweightassoc "
         "priorityflags privatedata schedulerparameters disablerootjobs downnodes",
         " ");

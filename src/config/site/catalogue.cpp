@@ -74,8 +74,7 @@ Node foreign_node(const DeclaredNode& declared, const Route& route) {
         .features = declared.features,
         .online = true,
         .role = declared.role,
-        .software = declared.software,
-        .counts = declared.counts};
+        .software = declared.software};
 }
 
 }  // namespace

@@ -4,17 +4,14 @@
 
 #include "config/site/parts.h"
 #include "config/site/values.h"
+#include "model/site_resources.h"
 
 namespace berth {
 namespace {
 
-// Scripts write these names between colons and commas, and some dialects ignore their case.
+// Some dialects ignore the case of these names.
 std::string countable_name(const Section& section, const std::string& key, const Counts& earlier) {
-    const auto is_allowed = [](char c) {
-        return is_letter(c) || is_digit(c) || contains("-_.@", {&c, 1});
-    };
-    if (key.empty() || key.size() > 64 || !is_letter(key.front()) ||
-        !std::ranges::all_of(key, is_allowed)) {
+    if (!is_countable_name(key)) {
         section.refuse_key(key, in_quotes(key) + " cannot be a name",
                            "start with a letter, and use up to 64 letters, digits and - _ . @");
     }
@@ -44,15 +41,6 @@ void check_kind(const Section& section, const std::string& key, bool is_size, co
 }
 
 }  // namespace
-
-bool is_built_in_resource(std::string_view name) {
-    return contains(name, "gpu") ||
-           is_among(name,
-                    items("cpu ncpus mem pmem vmem pvmem shard mps none select place nodes "
-                          "procs walltime cput pcput file nice mpiprocs ompthreads host vnode "
-                          "arch feature software duration decay",
-                          " "));
-}
 
 void read_licenses(const Section& top, Site& site) {
     const toml::node* table = top.get("licenses");

@@ -4,6 +4,7 @@
 #include "config/site/parts.h"
 #include "config/site/values.h"
 #include "model/emulation.h"
+#include "model/site_resources.h"
 
 namespace berth {
 namespace {

@@ -12,8 +12,6 @@ void read_nodes_and_queues(const Section& top, const std::string& host, Site& si
 // countable.cpp. The licences come before the nodes.
 void read_licenses(const Section& top, Site& site);
 Counts read_node_resources(const Section& nodes, Site& site);
-// Whether some dialect has a meaning of its own for the name, so that no script could ask for it.
-bool is_built_in_resource(std::string_view name);
 // gpus.cpp. The policy comes after the nodes.
 DeclaredGpus read_node_gpus(const Section& nodes);
 void read_gpu_policy(const Section& top, Site& site);

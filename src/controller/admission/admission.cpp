@@ -48,11 +48,11 @@ void check_lengths(const JobSpec& spec) {
     extras.append(spec.requeue_codes.size(), ' ');
     check("staging, commands and PBS or LSF attributes together", extras, kLongestExtras);
 
-    std::string named = spec.resources.phrasing.slice +
-                        spec.resources.phrasing.share.value_or(PhrasedShare{}).model;
-    for (const NamedResource& resource : all_named(spec.resources))
-        named += formatted("{}={},", resource.name, resource.amount);
-    check("list of licences and other resources", named, kLongestExtras);
+    const Phrasing& phrasing = spec.resources.phrasing;
+    check("GPU model", phrasing.slice + phrasing.share.value_or(PhrasedShare{}).model,
+          kLongestExtras);
+    check("list of licences and other resources", named_text(all_named(spec.resources)),
+          kLongestExtras);
 
     // Or a message that holds the job could not be read back.
     if (std::max(depth_of(spec.dependency), depth_of(spec.resources.features)) > kDeepestExpression)
@@ -255,10 +255,17 @@ void require_affordable(const JobSpec& spec, const Site& site, const std::vector
 // A foreign site's file need not list its nodes, and then the scheduler judges what fits.
 bool is_described(const Site& site) { return site.engine.knows_nodes || !site.engine.is_foreign(); }
 
-void require_own_engine_for_restart(const JobSpec& spec, const Site& site) {
-    if (spec.if_hung != HangAction::restart || !site.engine.is_foreign()) return;
-    fail(Code::unsupported, "berth cannot restart a hung job on another scheduler's site",
-         "leave out if-hung");
+// Another scheduler gets its own words for shares and resources as they are, and judges them
+// itself.
+void refuse_what_only_berth_does(const JobSpec& spec) {
+    if (spec.resources.gpu_share) {
+        fail(Code::unsupported, "berth cannot divide a GPU on another scheduler's site",
+             "leave out gpu-share, and ask in the script as that site does, such as with "
+             "--gres=shard:1");
+    }
+    if (spec.if_hung == HangAction::restart)
+        fail(Code::unsupported, "berth cannot restart a hung job on another scheduler's site",
+             "leave out if-hung");
 }
 
 void admit_to(const Queue& queue, Submission& submission, const Site& site,
@@ -285,7 +292,7 @@ void admit_to(const Queue& queue, Submission& submission, const Site& site,
     fit_to_rules(submission, site);
     Allocation whole;
     try {
-        whole = require_fit(spec.resources, queue, nodes, !spec.session);
+        whole = require_fit(spec.resources, queue, nodes, !spec.session, site.sized_counts);
     } catch (const Failure&) {
         // The site's own reason says more than a shortage does.
         obey_rules(submission, site, {});
@@ -384,9 +391,12 @@ void admit(Submission& submission, const Site& site, const std::vector<Node>& no
         spec.defaulted.emplace_back(name_of(DefaultedField::queue));
         if (spec.purpose == Purpose::build) spec.queue = site.build.queue;
     }
-    require_own_engine_for_restart(spec, site);
-    settle_gpu_words(spec, site, nodes, findings);
-    settle_countable(spec, site, findings);
+    if (site.engine.is_foreign()) {
+        refuse_what_only_berth_does(spec);
+    } else {
+        settle_gpu_words(spec, site, nodes, findings);
+        settle_countable(spec, site, findings);
+    }
 
     Names names(site, nodes, findings);
     const std::vector<const Queue*> queues = names.queues(spec.queue);

@@ -34,9 +34,11 @@ void open_to(const JobSpec& spec, Site& site);
 void admit_labels(JobSpec& spec, Findings& findings);
 
 // What the request would get on idle nodes. Refuses a request that they could not hold, and says
-// what is short. The fix mentions overriding a script only if the job `has_script`.
+// what is short. The fix mentions overriding a script only if the job `has_script`. `sized_counts`
+// is the site's, for the message.
 Allocation require_fit(const Resources& resources, const Queue& queue,
-                       const std::vector<Node>& nodes, bool has_script = true);
+                       const std::vector<Node>& nodes, bool has_script = true,
+                       const Strings& sized_counts = {});
 
 // Refuses a queue that takes no new jobs. admit() calls it for a submission that has no id yet.
 void require_open(const Queue& queue);

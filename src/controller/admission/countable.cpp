@@ -35,12 +35,14 @@ Strings node_resources_of(const Site& site) {
     return {names.begin(), names.end()};
 }
 
-[[noreturn]] void refuse_named(const NamedResource& resource, std::string message,
+// `cause` is Code::unknown_feature for a wrong name, and Code::bad_value for a wrong amount.
+[[noreturn]] void refuse_named(const NamedResource& resource, Code cause, std::string message,
                                std::string fix) {
     fail({.code = is_license(resource) ? Code::bad_license : refusal_about(resource.name),
           .message = std::move(message),
           .fix = std::move(fix),
-          .subject = resource.name});
+          .subject = resource.name,
+          .cause = cause});
 }
 
 class ResourceCounter {
@@ -66,10 +68,6 @@ public:
     }
 
 private:
-    static bool may_be_license(const NamedResource& resource) {
-        return resource.scope != Scope::host && resource.scope != Scope::task;
-    }
-
     // Slurm's "matlab@server" is the site's "matlab", unless the site declares that very name.
     std::string license_called(const std::string& name) const {
         for (const std::string& form : {lower(name), lower(cut(name, '@').before)}) {
@@ -115,7 +113,7 @@ private:
     static std::int64_t whole_number_in(const NamedResource& resource) {
         if (const auto count = as_count(resource)) return *count;
         refuse_named(
-            resource,
+            resource, Code::bad_value,
             formatted("{} is not a count of {}", in_quotes(resource.amount), resource.name),
             "give one whole number, with no unit, type or alternative");
     }
@@ -129,7 +127,7 @@ private:
         }
         if (!is_among(name, site_.sized_counts)) return whole_number_in(resource);
         if (const auto size = as_size(resource)) return size;
-        refuse_named(resource,
+        refuse_named(resource, Code::bad_value,
                      formatted("{} is not a size of {}", in_quotes(resource.amount), name),
                      "give a number and a unit, such as 500MB or 32GB");
     }
@@ -147,11 +145,8 @@ private:
     }
 
     void pass_over(const NamedResource& resource) {
-        // That scheduler knows its own resources better than the site file does.
-        if (site_.engine.is_foreign()) return;
-
         if (!is_license(resource) && !license_called(resource.name).empty()) {
-            refuse_named(resource,
+            refuse_named(resource, Code::unknown_feature,
                          in_quotes(resource.name) + " is a licence, and not a node's resource",
                          "ask for it for the job as a whole: with -L in Slurm, outside select in "
                          "PBS, with no /host or /task in LSF, or with berth's --license");
@@ -159,7 +154,7 @@ private:
         const Strings known = names_of_its_kind(resource);
         if (!known.empty() && !site_.accept_unknown_names) {
             refuse_named(
-                resource,
+                resource, Code::unknown_feature,
                 formatted("there is no {} {}", is_license(resource) ? "licence" : "resource",
                           in_quotes(resource.name)),
                 suggestion(resource.name, known));
@@ -187,7 +182,7 @@ private:
                                     ? " is not counted here, since the site does not declare it"
                                     : " belongs to another site, and has no effect here"),
              .cause = is_license(resource) ? Code::bad_license : refusal_about(resource.name),
-             .subject = resource.name});
+             .subject = in_quotes(resource.name)});
     }
 
     const JobSpec& spec_;

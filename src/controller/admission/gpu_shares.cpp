@@ -48,8 +48,7 @@ void settle_phrased_share(JobSpec& spec, const Site& site, Findings& findings) {
         for (Chunk& chunk : resources.chunks) chunk.gpu_kind.model = phrased.model;
     }
     // Where it is no share, an amount of memory still says which cards will do.
-    if (!resources.gpu_share && phrased.unit != PhrasedShare::Unit::mib &&
-        !site.engine.is_foreign()) {
+    if (!resources.gpu_share && phrased.unit != PhrasedShare::Unit::mib) {
         note_whole_gpu(spec, RuleId::whole_gpu,
                        formatted("the site has not turned {} on, so the job gets a whole GPU",
                                  phrased.unit == PhrasedShare::Unit::shards ? "shards" : "mps"),
@@ -67,7 +66,8 @@ std::optional<GpuShare> share_among(const NamedResources& named, const std::stri
             fail({.code = Code::bad_resource,
                   .message = formatted("{}: {}", name, failure.what()),
                   .fix = failure.error().fix,
-                  .subject = resource.name});
+                  .subject = resource.name,
+                  .cause = Code::bad_value});
         }
     }
     return std::nullopt;
@@ -92,15 +92,15 @@ void settle_named_share(Resources& resources, const std::string& name) {
         fail({.code = Code::bad_resource,
               .message = "a job must have the same share of each of its GPUs",
               .fix = formatted("give the same {} in every chunk that has GPUs", name),
-              .subject = name});
+              .subject = name,
+              .cause = Code::bad_value});
     }
     if (shares.front() != GpuShare{.thousandths = 1000}) resources.gpu_share = shares.front();
 }
 
-void settle_slice(JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
-                  Findings& findings) {
+void settle_slice(JobSpec& spec, const std::vector<Node>& nodes, Findings& findings) {
     const std::string& profile = spec.resources.phrasing.slice;
-    if (profile.empty() || site.engine.is_foreign()) return;
+    if (profile.empty()) return;
 
     const auto has_slices = [](const Node& node) {
         return std::ranges::any_of(node.hardware.gpus,
@@ -141,19 +141,20 @@ void each_suitable_gpu(const Resources& resources, const Queue& queue,
     }
 }
 
-void require_card_for(Mib share, const Resources& resources, const Queue& queue,
+void require_card_for(const GpuShare& share, const Resources& resources, const Queue& queue,
                       const std::vector<Node>& nodes) {
     std::optional<Mib> largest;
+    bool fits = false;
     each_suitable_gpu(resources, queue, nodes, [&](const Gpu& gpu) {
         largest = std::max(largest.value_or(0), gpu.memory);
-        return gpu.memory < share;
+        fits = can_hold(gpu, share);
+        return !fits;
     });
     // With no GPU at all, require_fit() has more to say.
-    if (!largest || *largest >= share) return;
+    if (fits || !largest) return;
 
-    const std::string refusal =
-        formatted("the job can never run in queue '{}': it needs {} of one GPU", queue.name,
-                  format_size(share));
+    const std::string refusal = formatted(
+        "the job can never run in queue '{}': it needs {} of one GPU", queue.name, describe(share));
     if (*largest == 0) {
         fail(Code::short_of_gpus, refusal + ", but the GPUs' memory is not known",
              "ask for a whole GPU, or have the site file give the GPUs' memory");
@@ -163,19 +164,12 @@ void require_card_for(Mib share, const Resources& resources, const Queue& queue,
          "ask for a smaller share, or for whole GPUs");
 }
 
-// A card that is sold as 80 GB has a little less, and suits a job that asks for 80 GB.
-void share_declared_memory(Resources& resources, const Queue& queue,
-                           const std::vector<Node>& nodes) {
+void share_declared_memory(Resources& resources) {
     Mib memory = 0;
     for (const Chunk& chunk : resources.chunks)
         memory = std::max(memory, chunk.gpu_kind.least_memory);
-    if (memory == 0 || resources.gpus() == 0) return;
-
-    each_suitable_gpu(resources, queue, nodes, [&](const Gpu& gpu) {
-        memory = std::min(memory, gpu.memory);
-        return true;
-    });
-    if (memory > 0) resources.gpu_share = GpuShare{.memory = memory, .is_limit = false};
+    if (memory > 0 && resources.gpus() > 0)
+        resources.gpu_share = GpuShare{.memory = memory, .is_limit = false};
 }
 
 }  // namespace
@@ -183,14 +177,9 @@ void share_declared_memory(Resources& resources, const Queue& queue,
 void settle_gpu_words(JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
                       Findings& findings) {
     Resources& resources = spec.resources;
-    if (resources.gpu_share && site.engine.is_foreign()) {
-        fail(Code::unsupported, "berth cannot divide a GPU on another scheduler's site",
-             "leave out gpu-share, and ask in the script as that site does, such as with "
-             "--gres=shard:1");
-    }
     settle_phrased_share(spec, site, findings);
     settle_named_share(resources, site.gpu_sharing.pbs_resource);
-    settle_slice(spec, site, nodes, findings);
+    settle_slice(spec, nodes, findings);
     if (!resources.gpu_share) return;
 
     // A request may come from any program, and must not escape its limit.
@@ -206,26 +195,21 @@ void settle_gpu_words(JobSpec& spec, const Site& site, const std::vector<Node>& 
 
 void fit_share_to(const Queue& queue, Resources& resources, const std::vector<Node>& nodes) {
     if (resources.gpu_share) {
-        require_card_for(resources.gpu_share->memory, resources, queue, nodes);
+        require_card_for(*resources.gpu_share, resources, queue, nodes);
     } else if (queue.shares_gpus && !resources.exclusive) {
-        share_declared_memory(resources, queue, nodes);
+        share_declared_memory(resources);
     }
 }
 
 double part_of_card(const Gpu& gpu, const std::optional<GpuShare>& share) {
-    const double of_gpu = gpu.slice ? gpu.slice->thousandths / 1000.0 : 1.0;
-    if (!share || !share->is_limit) return of_gpu;
-    if (share->memory == 0) return of_gpu * share->thousandths / 1000;
-    return of_gpu * static_cast<double>(share->memory) /
-           static_cast<double>(std::max(gpu.memory, share->memory));
+    return fraction_of(gpu, share) * (gpu.slice ? gpu.slice->thousandths / 1000.0 : 1.0);
 }
 
 double largest_part_of_card(const Resources& resources, const Queue& queue,
                             const std::vector<Node>& nodes) {
-    const Mib needed = resources.gpu_share.value_or(GpuShare{}).memory;
     double largest = 0;
     each_suitable_gpu(resources, queue, nodes, [&](const Gpu& gpu) {
-        if (gpu.memory >= needed)
+        if (!resources.gpu_share || can_hold(gpu, *resources.gpu_share))
             largest = std::max(largest, part_of_card(gpu, resources.gpu_share));
         return largest < 1;
     });

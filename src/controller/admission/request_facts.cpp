@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/format.h"
+#include "controller/admission/gpu_shares.h"
 #include "model/policy.h"
 
 namespace berth::admission {
@@ -14,6 +15,8 @@ RequestFacts::RequestFacts(const JobSpec& spec, const Allocation& whole)
         cpus_ += node_allocation.cpus;
         gpus_ += std::ssize(node_allocation.gpus);
         memory_ += node_allocation.memory;
+        if (!node_allocation.gpus.empty())
+            part_of_gpus_ = part_of_card(node_allocation.gpus.front(), spec.resources.gpu_share);
     }
 
     const Resources& asked = spec.resources;
@@ -32,8 +35,10 @@ std::int64_t RequestFacts::value(Fact fact) const {
     case Fact::nodes: return nodes_;
     case Fact::cpus: return cpus_;
     case Fact::memory: return memory_;
-    case Fact::cpus_per_gpu: return gpus_ == 0 ? 0 : cpus_ / gpus_;
-    case Fact::gpu_memory: return spec_.resources.chunks.front().gpu_kind.least_memory;
+    case Fact::cpus_per_gpu: return gpus_ == 0 ? 0 : cpus_for_whole_gpu();
+    case Fact::gpu_memory:
+        return std::max(spec_.resources.chunks.front().gpu_kind.least_memory,
+                        spec_.resources.gpu_share.value_or(GpuShare{}).memory);
     case Fact::array_size: return spec_.array.size();
     case Fact::interactive: return flag(spec_.session.has_value());
     case Fact::exclusive: return flag(spec_.resources.exclusive);
@@ -52,9 +57,20 @@ std::int64_t RequestFacts::value(Fact fact) const {
     return 0;
 }
 
+// A quarter of a card with 2 CPUs has 8 for each GPU.
+std::int64_t RequestFacts::cpus_for_whole_gpu() const {
+    const double cards = static_cast<double>(gpus_) * std::max(part_of_gpus_, 0.001);
+    return static_cast<std::int64_t>((static_cast<double>(cpus_) / cards) + 1e-6);
+}
+
 std::string RequestFacts::qos() const { return spec_.qos.empty() ? kUsualQos : spec_.qos; }
 
 bool RequestFacts::meet(const Test& test) const {
+    // However small its share, a job cannot have less than one CPU.
+    const bool has_fewest_cpus = part_of_gpus_ < 1 && cpus_ <= gpus_;
+    if (test.fact == Fact::cpus_per_gpu && test.sign.starts_with('>') && has_fewest_cpus)
+        return false;
+
     auto order = value(test.fact) <=> test.number;
     if (test.fact == Fact::account) order = spec_.account <=> test.text;
     if (test.fact == Fact::qos) order = qos() <=> test.text;

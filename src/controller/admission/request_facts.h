@@ -21,11 +21,13 @@ public:
 
 private:
     std::int64_t value(Fact fact) const;
+    std::int64_t cpus_for_whole_gpu() const;
     std::string describe_default(Fact fact) const;
 
     const JobSpec& spec_;
     std::int64_t cpus_ = 0;
     std::int64_t gpus_ = 0;
+    double part_of_gpus_ = 1;  // how much of a whole card the job has, on each of its GPUs
     Mib memory_ = 0;
     std::int64_t nodes_ = 0;
 };

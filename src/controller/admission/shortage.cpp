@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "controller/admission/admission.h"
+#include "controller/admission/countable.h"
 #include "controller/scheduler/placement.h"
+#include "model/site_resources.h"
 
 namespace berth::admission {
 namespace {
@@ -19,10 +21,16 @@ Resources only(Kind kept, Resources resources) {
         if (kept != Kind::gpus) chunk.gpus = 0;
         if (kept != Kind::cpus) chunk.cpus = 0;
         if (kept != Kind::memory) chunk.memory = 0;
+        chunk.counts.clear();
     }
+    resources.counts_per_host.clear();
+    resources.licenses.clear();
     resources.memory_per_host += resources.memory_per_gpu * resources.gpus_per_host;
     resources.memory_per_cpu = resources.memory_per_gpu = 0;
-    if (kept != Kind::gpus) resources.gpus_per_host = 0;
+    if (kept != Kind::gpus) {
+        resources.gpus_per_host = 0;
+        resources.gpu_share.reset();
+    }
     if (kept != Kind::memory) resources.memory_per_host = 0;
     return resources;
 }
@@ -113,6 +121,63 @@ private:
     GpuKind gpu_kind_;
 };
 
+std::int64_t count_of(const Counts& counts, const std::string& name) {
+    return counts.contains(name) ? counts.at(name) : 0;
+}
+
+// The request with nothing but one of the nodes' countable resources.
+Resources only_count(const std::string& name, const Resources& resources) {
+    Resources reduced = only(Kind::nothing, resources);
+    if (const auto amount = count_of(resources.counts_per_host, name); amount > 0)
+        reduced.counts_per_host[name] = amount;
+    for (std::size_t i = 0; i < resources.chunks.size(); ++i) {
+        if (const auto amount = count_of(resources.chunks[i].counts, name); amount > 0)
+            reduced.chunks[i].counts[name] = amount;
+    }
+    return reduced;
+}
+
+// `resources` has only the countable resource `name`.
+std::string count_shortage(const std::string& name, const Resources& resources,
+                           const scheduler::Rooms& rooms, bool is_size) {
+    const auto words = [&](std::int64_t amount) {
+        return is_size ? format_size(amount) : std::to_string(amount);
+    };
+    std::int64_t largest = 0;
+    for (const scheduler::Room& room : rooms)
+        largest = std::max(largest, count_of(room.node->counts, name));
+
+    const std::int64_t total =
+        count_of(node_counts_of(resources, resources.hosts().value_or(1)), name);
+    std::int64_t on_one_node = 0;
+    for (const Chunk& chunk : resources.chunks)
+        on_one_node = std::max(on_one_node, count_of(chunk.counts, name));
+    on_one_node =
+        resources.hosts() == 1 ? total : on_one_node + count_of(resources.counts_per_host, name);
+
+    const std::string what = name == kScratch ? "scratch space" : name;
+    if (on_one_node <= largest)
+        return formatted("needs {} of {} in pieces that too few nodes can hold", words(total),
+                         what);
+    return formatted("needs {} of {} on one node, but {}", words(on_one_node), what,
+                     largest == 0 ? "no node that it may use has any"
+                                  : "the most that a node has is " + words(largest));
+}
+
+void require_counts(const Resources& resources, const Queue& queue, const scheduler::Rooms& rooms,
+                    const Strings& sized_counts) {
+    for (const auto& [name, total] : node_counts_of(resources, 1)) {
+        const Resources reduced = only_count(name, resources);
+        if (scheduler::place(reduced, queue, rooms)) continue;
+        const bool is_size = name == kScratch || is_among(name, sized_counts);
+        fail({.code = refusal_about(name),
+              .message = formatted("the job can never run in queue '{}': it {}", queue.name,
+                                   count_shortage(name, reduced, rooms, is_size)),
+              .fix = "ask for less, or use a queue whose nodes have enough",
+              .subject = name});
+    }
+}
+
 [[noreturn]] void refuse_shortages(const Resources& resources, const Queue& queue,
                                    const scheduler::Rooms& rooms, bool has_script) {
     struct Aspect {
@@ -154,7 +219,8 @@ private:
 }  // namespace
 
 Allocation require_fit(const Resources& resources, const Queue& queue,
-                       const std::vector<Node>& nodes, bool has_script) {
+                       const std::vector<Node>& nodes, bool has_script,
+                       const Strings& sized_counts) {
     scheduler::Rooms rooms;
     const Node* silent = nullptr;
     for (const Node& node : nodes) {
@@ -183,6 +249,7 @@ Allocation require_fit(const Resources& resources, const Queue& queue,
                        queue.name, counted(resources.hosts().value_or(1), "node"), rooms.size()),
              fix);
     }
+    require_counts(resources, queue, rooms, sized_counts);
     refuse_shortages(resources, queue, rooms, has_script);
 }
 

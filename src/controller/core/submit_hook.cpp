@@ -32,6 +32,11 @@ Environment hook_variables_of(const JobSpec& spec, const User& owner, const Peop
         return number > 0 ? std::to_string(number) : "";
     };
 
+    NamedResources licenses;
+    NamedResources others;
+    for (const NamedResource& named : all_named(resources))
+        (is_license(named) ? licenses : others).push_back(named);
+
     return {
         {"BERTH_JOB_USER", owner.name},
         {"BERTH_JOB_UID", std::to_string(owner.uid)},
@@ -46,6 +51,9 @@ Environment hook_variables_of(const JobSpec& spec, const User& owner, const Peop
         {"BERTH_JOB_NUM_CPUS", std::to_string(resources.cpus())},
         {"BERTH_JOB_NUM_GPUS", std::to_string(resources.gpus())},
         {"BERTH_JOB_GPU_MODEL", text_for_hook(resources.gpu_model())},
+        {"BERTH_JOB_GPU_SHARE", text_for_hook(asked_share_text(resources))},
+        {"BERTH_JOB_LICENSES", text_for_hook(named_text(licenses))},
+        {"BERTH_JOB_RESOURCES", text_for_hook(named_text(others))},
         {"BERTH_JOB_MEMORY_MIB", number_or_none(resources.memory())},
         {"BERTH_JOB_ARRAY_SIZE", number_or_none(spec.array.size())},
         {"BERTH_JOB_NICE", std::to_string(spec.nice)},
@@ -96,7 +104,7 @@ void read_amended_key(std::string_view key, std::string_view value, Amendment& a
                       NewSize& size) {
     require_one_of(key,
                    {"queue", "account", "qos", "time", "nice", "name", "comment", "nodes", "cpus",
-                    "gpus", "memory", "note"},
+                    "gpus", "gpu_share", "memory", "licenses", "resources", "note"},
                    "a key");
     JobChange& change = amendment.change;
     if (key == "queue") change.queue = value;
@@ -110,6 +118,12 @@ void read_amended_key(std::string_view key, std::string_view value, Amendment& a
     if (key == "cpus") size.cpus = parse_positive(value);
     if (key == "gpus") size.gpus = parse_count(value);
     if (key == "memory") size.memory = parse_size(value, SizeUnit::mib);
+    if (key == "gpu_share") size.gpu_share = parse_gpu_share(value);
+    if (key == "licenses" || key == "resources") {
+        const auto scope =
+            key == "licenses" ? NamedResource::Scope::license : NamedResource::Scope::host;
+        std::ranges::move(parse_amounts(value, scope), std::back_inserter(size.named));
+    }
     if (key == "note") amendment.notes.push_back(text_for_hook(value));
 }
 
@@ -203,7 +217,8 @@ Amendment parse_amendment(std::string_view output, const Resources& resources) {
     if (size.cpus == resources.cpus()) size.cpus.reset();
     if (size.gpus == resources.gpus()) size.gpus.reset();
     if (size.memory == resources.memory()) size.memory.reset();
-    if (size.nodes || size.cpus || size.gpus || size.memory)
+    if (size.nodes || size.cpus || size.gpus || size.memory || size.gpu_share ||
+        !size.named.empty())
         amendment.change.resources = resized(resources, size);
     return amendment;
 }

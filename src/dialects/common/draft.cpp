@@ -76,7 +76,9 @@ void Draft::point_at_cause(Error& error, const Script& script) const {
 void Draft::point_at_causes(Findings& of_cluster) const {
     for (Finding& finding : of_cluster) {
         if (finding.line == 0)
-            finding.line = place_of(finding.cause, finding.subject).value_or(Place{}).line;
+            finding.line = place_of(finding.cause, std::string(trim(finding.subject, "'")))
+                               .value_or(Place{})
+                               .line;
     }
 }
 
@@ -96,11 +98,16 @@ void Draft::warn(RuleId rule, Place place, std::string message, std::string fix)
                            .fix = std::move(fix)});
 }
 
-void Draft::note_no_effect(std::string_view what, Place place) {
-    add_finding(findings, {.rule = rule_name(RuleId::no_effect),
+void Draft::note_about(RuleId rule, Place place, std::string subject, std::string message) {
+    add_finding(findings, {.rule = rule_name(rule),
                            .line = place.line,
-                           .message = formatted("{} has no effect here", what),
-                           .subject = std::string(what)});
+                           .message = std::move(message),
+                           .subject = std::move(subject)});
+}
+
+void Draft::note_no_effect(std::string_view what, Place place) {
+    note_about(RuleId::no_effect, place, std::string(what),
+               formatted("{} has no effect here", what));
 }
 
 void Draft::note_unsupported(std::string_view what, Place place, std::string instead) {
@@ -120,7 +127,30 @@ void Draft::skip_checks_of_files() {
     }
 }
 
-void Draft::note_site_resource(std::string_view name, Place place, const Strings& known) {
+void Draft::note_up_to_site(RuleId rule, Place place, std::string message) {
+    add_finding(findings, {.rule = rule_name(rule),
+                           .line = place.line,
+                           .message = std::move(message),
+                           .cause = Code::bad_resource});
+}
+
+bool is_up_to_site(const Finding& finding) { return finding.cause == Code::bad_resource; }
+
+void Draft::name_resource(NamedResources& list, NamedResource resource, Place place) {
+    named_places[resource.name] = place;
+    // For a finding that has lost its subject.
+    if (!is_license(resource))
+        blame[is_scratch(resource) ? Code::short_of_scratch : Code::bad_resource] = place;
+    if (may_be_license(resource)) blame[Code::bad_license] = place;
+
+    note_up_to_site(
+        RuleId::site_resource, place,
+        formatted("the {} {} counts only where the site declares it",
+                  is_license(resource) ? "licence" : "resource", in_quotes(resource.name)));
+    list.push_back(std::move(resource));
+}
+
+void refuse_misspelt_resource(std::string_view name, const Strings& known) {
     // Short names are too often one letter apart by design: mem, pmem, tmem.
     const std::string meant = nearest(name, known);
     if (!meant.empty() &&
@@ -128,12 +158,6 @@ void Draft::note_site_resource(std::string_view name, Place place, const Strings
         fail(Code::bad_value, formatted("there is no resource {}", in_quotes(name)),
              formatted("did you mean '{}'?", meant));
     }
-
-    const std::string subject = "the resource " + in_quotes(name);
-    add_finding(findings, {.rule = rule_name(RuleId::site_resource),
-                           .line = place.line,
-                           .message = subject + " belongs to another site, and has no effect here",
-                           .subject = subject});
 }
 
 std::string read_named_file(const std::string& path, const Origin& origin) {

@@ -71,6 +71,8 @@ struct Draft {
     void point_at_causes(Findings& of_cluster) const;
     void note(RuleId rule, Place place, std::string message, std::string fix = {});
     void warn(RuleId rule, Place place, std::string message, std::string fix = {});
+    // `subject` is the part of a directive that is accepted and does nothing.
+    void note_about(RuleId rule, Place place, std::string subject, std::string message);
     // `what` names an option, or a part of one, that is accepted and does nothing.
     void note_no_effect(std::string_view what, Place place);
     // For what changes the job's outcome, and berth cannot do. berth's own cluster refuses such a
@@ -78,11 +80,17 @@ struct Draft {
     void note_unsupported(std::string_view what, Place place, std::string instead);
     // For a job whose files are brought or made only when it starts.
     void skip_checks_of_files();
-    // For a resource that only some site defines. Refuses a name that is a typing mistake for a
-    // `known` one.
-    void note_site_resource(std::string_view name, Place place, const Strings& known);
+    // For what means different things at different sites. See is_up_to_site().
+    void note_up_to_site(RuleId rule, Place place, std::string message);
+    // Adds a resource that only a site can define to `list`, which is the job's or a chunk's.
+    void name_resource(NamedResources& list, NamedResource resource, Place place);
 };
 
+// Such a finding of a draft is for `berth inspect`, which asks no site. Admission and translation
+// say what really becomes of that part of the request.
+bool is_up_to_site(const Finding& finding);
+// Refuses a resource's name that is a typing mistake for one of the dialect's own.
+void refuse_misspelt_resource(std::string_view name, const Strings& known);
 // For an option that names a file.
 std::string read_named_file(const std::string& path, const Origin& origin);
 // A path becomes absolute, and a URL stays as it is.

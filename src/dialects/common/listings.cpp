@@ -56,6 +56,14 @@ std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_by_node(
     return jobs_on_node;
 }
 
+Strings gpu_models(const Node& node) {
+    Strings models;
+    for (const Gpu& gpu : node.hardware.gpus) {
+        if (!is_among(gpu.model, models)) models.push_back(gpu.model);
+    }
+    return models;
+}
+
 int free_gpus(const NodeView& view) {
     return static_cast<int>(std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
         return !gpu.occupied && gpu.fault.empty() && view.jobs_on(gpu).empty();

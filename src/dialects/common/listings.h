@@ -43,6 +43,8 @@ std::map<std::string, std::vector<JobOnNode>, std::less<>> jobs_by_node(
 
 // The node's GPUs that a job could be given now.
 int free_gpus(const NodeView& view);
+// Each once. A node with MIG slices has several.
+Strings gpu_models(const Node& node);
 // Why the node takes no jobs; empty if it does take them.
 std::string trouble_of(const Node& node);
 

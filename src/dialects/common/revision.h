@@ -18,7 +18,7 @@ Draft fresh_draft(const Conventions& conventions, const Settings& options, Origi
 
 // Whether the two would be given the same. A job's labels have its request as it was typed, which
 // holds only until another dialect's command, or an option of berth's, changes the request.
-bool is_same_request(const Resources& one, const Resources& other);
+bool is_same_request(const Resources& typed, const Resources& held);
 
 // An empty path leaves that stream as it is.
 Streams redirected(Streams streams, const std::string& output, const std::string& error);

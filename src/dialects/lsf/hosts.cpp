@@ -217,7 +217,7 @@ std::string nodestat_listing(const ClusterView& cluster, const std::vector<JobVi
              formatted("{}:{}", hardware.cpus - view.used_cpus, hardware.cpus),
              formatted("{:.2f}", mean_load(jobs_on_node[view.node.name], now)),
              formatted("{}:{}", free_gpus(view), hardware.gpus.size()),
-             hardware.gpus.empty() ? "-" : hardware.gpus.front().model, hardware.architecture,
+             hardware.gpus.empty() ? "-" : join(gpu_models(view.node), ","), hardware.architecture,
              format_size(hardware.memory), join(view.node.features, ",")});
     }
     return text;

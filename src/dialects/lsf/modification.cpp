@@ -83,6 +83,8 @@ void reshape_by_guess(Resources& resources, Dialect dialect, const Settings& set
         if (is_named(settings, "n")) resources.cpus_are_named = settings.has("n");
     }
     if (fresh.gpus() > 0) take_gpus(resources, fresh);
+    if (settings.has("Rn")) resources.named.clear();
+    for (const NamedResource& named : fresh.named) set_named(resources, named);
     if (fresh.names_memory() || settings.has("Rn")) take_memory(resources, fresh);
     if (!fresh.features.empty() || has_section(settings, "select[") || settings.has("Rn"))
         resources.features = fresh.features;
@@ -122,7 +124,7 @@ std::optional<Resources> modified(const JobView& view, const Labels& labels, con
     const JobSpec& spec = view.spec();
     Resources resources = asked_of(*view.submission).resources;
     if (spec.dialect == Dialect::lsf &&
-        is_same_request(resources, resources_from(spec.labels, origin))) {
+        is_same_request(resources_from(spec.labels, origin), resources)) {
         resources = resources_from(labels, origin);
     } else {
         reshape_by_guess(resources, spec.dialect, settings, origin);

@@ -22,7 +22,7 @@ constexpr auto kBsubOptions = std::to_array<Option>({
     {"f", 0, "'LOCAL OP [REMOTE]'", "copy a file: > before the job, < after it, << to append"},
     {"F", 0, "SIZE", "the largest file that a process may write"},
     {"g", 0, "GROUP", "the job group, by which bjobs and bkill can pick it"},
-    {"gpu", 0, "REQUEST", "GPUs: num=1[/task]:gmodel=NAME:gmem=SIZE"},
+    {"gpu", 0, "REQUEST", "GPUs: num=1[/task]:gmodel=NAME:gmem=SIZE:mode=shared:mig=N"},
     {"H", 0, "", "wait to be released"},
     {"i", 0, "FILE", "the file for stdin"},
     {"I", 0, "", "run it with this command's input and output"},

@@ -10,6 +10,11 @@ std::string reason_not_submitted(const Error& error) {
     case Code::unknown_queue: return error.subject + ": No such queue";
     case Code::unknown_host:
         return error.subject + ": Bad host name, host group name or cluster name";
+    case Code::bad_license:
+    case Code::short_of_scratch:
+    case Code::bad_resource:
+        if (error.cause != Code::internal) return "Bad resource requirement syntax";
+        [[fallthrough]];
     case Code::unknown_feature:
     case Code::short_of_memory:
     case Code::short_of_gpus:

@@ -45,6 +45,15 @@ std::vector<Section> sections_of(std::string_view text) {
     }
 }
 
+// "3" and "3/3" are the MIG profile "3g". In "3/1", the job has one of that instance's compute
+// units, which is "1c.3g". Empty for anything else.
+std::string slice_profile(std::string_view sizes) {
+    const auto [instance, compute, has_compute] = cut(sizes, '/');
+    if (!all_digits(instance) || (has_compute && !all_digits(compute))) return {};
+    return has_compute && compute != instance ? formatted("{}c.{}g", compute, instance)
+                                              : formatted("{}g", instance);
+}
+
 class Requirements {
 public:
     Requirements(const LsfHabits& habits, Draft& draft)
@@ -71,6 +80,8 @@ public:
         resources_.exclusive = settings_.has("x") || settings_.has("nnodes");
 
         make_chunks();
+        for (const auto& [name, asked] : site_resources_)
+            draft_.name_resource(resources_.named, asked.first, asked.second);
         resources_.cpus_are_named = settings_.has("n") || resources_.cpus() > 1;
         settle_memory();
 
@@ -162,21 +173,49 @@ private:
             }
             gpus_per_task_ = scope == "task";
             draft_.blame[Code::short_of_gpus] = place_;
+        } else if (is_load_index(name)) {
+            note_load_index(name);
         } else {
-            draft_.note_site_resource(name, place_, {"mem"});
+            read_site_resource(name, amount, scope);
         }
+    }
+
+    void note_load_index(std::string_view name) {
+        const std::string subject = "the resource " + in_quotes(name);
+        draft_.note_about(RuleId::site_resource, place_, subject,
+                          subject + " is not reserved here");
+    }
+
+    // A later amount takes the place of an earlier one.
+    void read_site_resource(std::string_view name, std::string_view amount,
+                            std::string_view scope) {
+        using Scope = NamedResource::Scope;
+        refuse_misspelt_resource(name, {"mem"});
+        NamedResource resource{.name = std::string(name),
+                               .amount = std::string(amount),
+                               .scope = Scope::job_or_host,
+                               .bare_unit = habits_.unit.value_or(SizeUnit::mib)};
+        if (scope == "task") resource.scope = Scope::task;
+        if (scope == "host") resource.scope = Scope::host;
+        if (scope == "job") resource.scope = Scope::job;
+        site_resources_[resource.name] = {resource, place_};
     }
 
     void read_gpu(std::string_view text) {
         gpus_ = 1;
         gpus_per_task_ = false;
         gpu_kind_ = {};
+        is_gpu_mode_shared_ = is_gpu_for_one_job_ = false;
+        resources_.phrasing = {};
         draft_.blame[Code::short_of_gpus] = place_;
         if (text == "-") return;
         for (const auto& item : items(text, ":")) {
             const auto [name, value, has_value] = cut(item, '=');
             set_gpu_key(trim(name), trim(value));
         }
+        if (is_gpu_mode_shared_ && !is_gpu_for_one_job_ && gpu_kind_.least_memory > 0)
+            resources_.phrasing.share =
+                PhrasedShare{.unit = PhrasedShare::Unit::mib, .amount = gpu_kind_.least_memory};
     }
 
     void set_gpu_key(std::string_view name, std::string_view value) {
@@ -198,10 +237,13 @@ private:
         } else if (name == "gmem") {
             gpu_kind_.least_memory = parse_size(value, habits_.unit.value_or(SizeUnit::mib));
         } else if (name == "mode") {
-            // In both modes, no other job gets the GPU.
             require_one_of(lower(value), {"shared", "exclusive_process"}, "a GPU mode");
+            is_gpu_mode_shared_ = lower(value) == "shared";
         } else if (name == "j_exclusive") {
             require_one_of(lower(value), {"yes", "no"}, "yes or no");
+            is_gpu_for_one_job_ = lower(value) == "yes";
+        } else if (name == "mig" && !slice_profile(value).empty()) {
+            resources_.phrasing.slice = slice_profile(value);
         } else if (value != "no") {
             draft_.note_no_effect(formatted("-gpu {}", name), place_);
         }
@@ -262,6 +304,9 @@ private:
     int gpus_ = 0;
     bool gpus_per_task_ = false;
     GpuKind gpu_kind_;
+    bool is_gpu_mode_shared_ = false;
+    bool is_gpu_for_one_job_ = false;
+    std::map<std::string, std::pair<NamedResource, Place>> site_resources_;
     Mib memory_ = 0;
     std::string memory_scope_;  // "task", "host" or "job"
 };

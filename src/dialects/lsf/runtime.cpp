@@ -127,6 +127,13 @@ std::string ending_notice(Cause cause, EndReason reason) {
         return "TERM_PROCESSLIMIT: job killed after reaching LSF process limit.\n";
     case EndReason::thread_limit:
         return "TERM_THREADLIMIT: job killed after reaching LSF thread limit.\n";
+    case EndReason::gpu_memory_limit:
+        return "TERM_MEMLIMIT: job killed after reaching its GPU memory usage limit.\n";
+    case EndReason::gpu_fault: return "TERM_OTHER: job killed after one of its GPUs failed.\n";
+    case EndReason::hung:
+        return cause == Cause::requeued
+                   ? "TERM_REQUEUE_ADMIN: job killed and requeued after it hung.\n"
+                   : "TERM_OTHER: job killed after it hung.\n";
     default: break;
     }
     if (cause == Cause::out_of_memory) {

@@ -86,21 +86,6 @@ Mib parse_memory(std::string_view text) {
     return parse_size(text, SizeUnit::mib);
 }
 
-// "matlab:2,ansys" or "fpga=1".
-NamedResources parse_amounts(std::string_view list, NamedResource::Scope scope) {
-    NamedResources resources = licenses_in(list);
-    const auto is_wrong = [](const NamedResource& resource) {
-        return resource.name.empty() || !is_letter(resource.name.front()) ||
-               !(is_license(resource) ? as_count(resource) : as_size(resource));
-    };
-    if (resources.empty() || std::ranges::any_of(resources, is_wrong)) {
-        fail(Code::bad_value, in_quotes(list) + " is not a list of names and amounts",
-             "write it like NAME:2, or NAME:2,OTHER:1");
-    }
-    for (NamedResource& resource : resources) resource.scope = scope;
-    return resources;
-}
-
 NamedResources read_named(const Settings& options) {
     using Scope = NamedResource::Scope;
     NamedResources named;
@@ -237,6 +222,9 @@ void apply_overrides(const Settings& options, Draft& draft) {
     for (const auto& [name, refusal] : {std::pair("cpus", Code::short_of_cpus),
                                         {"gpus", Code::short_of_gpus},
                                         {"gpu-share", Code::short_of_gpus},
+                                        {"license", Code::bad_license},
+                                        {"tmp", Code::short_of_scratch},
+                                        {"resource", Code::bad_resource},
                                         {"mem", Code::short_of_memory}})
         replace(name, refusal, [](auto) {});
     replace("qos", Code::bad_qos, [&](auto text) { spec.qos = text; });

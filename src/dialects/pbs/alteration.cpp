@@ -23,6 +23,19 @@ bool is_limit(std::string_view name) {
     return is_among(name, {"cput", "pcput", "vmem", "pvmem", "file", "nice"});
 }
 
+// Only the site knows its resources, and one that it lacks would be passed over with a finding that
+// qalter does not show. So this takes only a resource that the job has already.
+bool take_site_resource(Resources& resources, const Resources& fresh, const std::string& name) {
+    const auto has_name = [&](const NamedResource& resource) {
+        return lower(resource.name) == name;
+    };
+    const auto wanted = std::ranges::find_if(fresh.named, has_name);
+    if (wanted == fresh.named.end() || std::ranges::none_of(all_named(resources), has_name))
+        return false;
+    set_named(resources, *wanted);
+    return true;
+}
+
 // Outside select=, an amount is for the whole job.
 std::optional<Resources> altered(Resources resources, const Resources& fresh, Strings names) {
     std::erase_if(names, [](const std::string& name) {
@@ -34,6 +47,8 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
     if (named({"select", "nodes", "procs"})) {
         const Resources before = std::exchange(resources, fresh);
         resources.excluded_hosts = before.excluded_hosts;
+        resources.named = before.named;
+        for (const NamedResource& resource : fresh.named) set_named(resources, resource);
         if (named({"select"}) && !named({"place"})) {
             resources.spread = before.spread;
             resources.exclusive = before.exclusive;
@@ -45,8 +60,11 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
         resources.spread = fresh.spread;
         resources.exclusive = fresh.exclusive;
     }
-    if (named({"ngpus", "gpus"}))
+    if (named({"ngpus", "gpus"})) {
+        const std::optional<GpuShare> share = resources.gpu_share;
         set_gpus_per_node(resources, 0, GpuKind(resources.chunks.front().gpu_kind));
+        resources.gpu_share = share;
+    }
     if (named({"mem"})) take_memory(resources, {});
     if (named({"ncpus"})) resources.cpus_are_named = true;
     const int pieces = resources.pieces();
@@ -57,7 +75,9 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
     }
 
     for (const auto& name : names) {
-        if (is_among(name, {"place", "ngpus", "gpus", "mem", "ncpus"})) continue;
+        if (is_among(name, {"place", "ngpus", "gpus", "mem", "ncpus"}) ||
+            take_site_resource(resources, fresh, name))
+            continue;
         if (is_among(name,
                      {"mpiprocs", "ompthreads", "host", "vnode", "pmem", "feature", "arch"}) ||
             name.starts_with("gpu")) {
@@ -67,7 +87,8 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
         }
         fail({.code = Code::bad_value,
               .message = "there is no resource " + in_quotes(name) + " to change",
-              .fix = "change walltime, select, place, ncpus, ngpus, mem, cput or vmem",
+              .fix = "change walltime, select, place, ncpus, ngpus, mem, cput, vmem or a resource "
+                     "that the job has; 'berth change' adds a licence or another resource",
               .subject = formatted("{}{}", kResourcePrefix, name),
               .cause = Code::unknown_feature});
     }

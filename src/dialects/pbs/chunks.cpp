@@ -10,7 +10,8 @@ void add_feature(std::string_view name, Resources& resources) {
 }
 
 // A resource that chunks do not have. A true boolean may be a node feature.
-void set_other(std::string_view name, std::string_view value, Place place, Draft& draft) {
+void set_other(std::string_view name, std::string_view value, Chunk& chunk, Place place,
+               Draft& draft) {
     if (name == "walltime" || name == "place" || name == "cput") {
         fail({.code = Code::bad_value,
               .message = formatted("{} is for the whole job, not for a chunk", name),
@@ -21,7 +22,8 @@ void set_other(std::string_view name, std::string_view value, Place place, Draft
         add_feature(name, draft.spec.resources);
         return;
     }
-    if (!set_limit(name, value, draft.spec.limits)) read_other_resource(name, value, place, draft);
+    if (!set_limit(name, value, draft.spec.limits))
+        read_other_resource(name, value, &chunk, place, draft);
 }
 
 // The job's limit is the sum of its chunks'.
@@ -38,7 +40,7 @@ void set_in_chunk(std::string_view name, std::string_view value, Chunk& chunk, P
         if (name == "vmem") {
             add_virtual_memory(chunk.count * parse_size(value, SizeUnit::bytes), draft.spec.limits);
         } else if (!set_chunk_resource(name, value, chunk, phrasing)) {
-            set_other(name, value, place, draft);
+            set_other(name, value, chunk, place, draft);
         }
     } catch (const Failure& failure) {
         failure.error().subject = formatted("select.{}", name);
@@ -88,7 +90,7 @@ Chunk parse_node(std::string_view text, Place place, Draft& draft) {
     return chunk;
 }
 
-void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
+void check_site_resource_name(std::string_view name) {
     if (name.empty() || !is_letter(name.front())) {
         fail(Code::bad_value, in_quotes(name) + " is not a resource's name",
              "write it like walltime=1:00:00");
@@ -101,9 +103,8 @@ void note_unknown_resource(std::string_view name, Place place, Draft& draft) {
     if (name == "ppn")
         fail(Code::bad_value,
              "ppn belongs inside nodes=", "write nodes=1:ppn=4, or select=1:ncpus=4");
-    draft.note_site_resource(name, place,
-                             {"walltime", "select", "place", "nodes", "ncpus", "ngpus", "mem",
-                              "mpiprocs", "ompthreads"});
+    refuse_misspelt_resource(name, {"walltime", "select", "place", "nodes", "ncpus", "ngpus", "mem",
+                                    "mpiprocs", "ompthreads"});
 }
 
 }  // namespace
@@ -134,7 +135,8 @@ bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& ch
     return true;
 }
 
-void read_other_resource(std::string_view name, std::string_view value, Place place, Draft& draft) {
+void read_other_resource(std::string_view name, std::string_view value, Chunk* chunk, Place place,
+                         Draft& draft) {
     if (name == "arch") {
         // PBS's name for the operating system, which some sites use for the kind of CPU.
         if (!lower(value).starts_with("linux")) add_feature(value, draft.spec.resources);
@@ -146,11 +148,18 @@ void read_other_resource(std::string_view name, std::string_view value, Place pl
     }
 
     try {
-        note_unknown_resource(name, place, draft);
+        check_site_resource_name(name);
     } catch (const Failure& failure) {
         failure.error().cause = Code::unknown_feature;
         throw;
     }
+    draft.name_resource(
+        chunk == nullptr ? draft.spec.resources.named : chunk->named,
+        {.name = std::string(name),
+         .amount = std::string(value),
+         .scope = chunk == nullptr ? NamedResource::Scope::job : NamedResource::Scope::host,
+         .bare_unit = SizeUnit::bytes},
+        place);
 }
 
 void read_select(std::string_view text, Place place, Draft& draft) {

@@ -32,6 +32,15 @@ Attribute slot_list(const std::vector<JobOnNode>& jobs, std::string_view server)
     return {"jobs", slots};
 }
 
+void add_count(Block& block, const std::string& prefix, const std::string& name,
+               std::int64_t amount) {
+    if (name == kScratch) {
+        block.add(prefix + name, formatted("{}kb", amount * 1024));
+    } else {
+        block.add(prefix + name, amount);
+    }
+}
+
 Block full_block(const NodeView& view, const Attribute& jobs) {
     const Node& node = view.node;
     const Hardware& hardware = node.hardware;
@@ -48,12 +57,17 @@ Block full_block(const NodeView& view, const Attribute& jobs) {
     block.add("resources_available.ncpus", hardware.cpus);
     block.add("resources_available.ngpus", std::ssize(hardware.gpus));
     if (!hardware.gpus.empty())
-        block.add("resources_available.gpu_model", hardware.gpus.front().model);
+        block.add("resources_available.gpu_model", join(gpu_models(node), ","));
+    for (const auto& [name, amount] : node.counts)
+        add_count(block, "resources_available.", name, amount);
     block.add("resources_available.Qlist", join(view.queues, ","));
     block.add("resources_available.vnode", node.name);
     block.add("resources_assigned.mem", formatted("{}kb", view.used_memory * 1024));
     block.add("resources_assigned.ncpus", view.used_cpus);
     block.add("resources_assigned.ngpus", std::ssize(hardware.gpus) - free_gpus(view));
+    for (const auto& [name, amount] : node.counts)
+        add_count(block, "resources_assigned.", name,
+                  view.used_counts.contains(name) ? view.used_counts.at(name) : 0);
     if (!node.takes_jobs()) block.add("comment", trouble_of(node));
     block.add("sharing", "default_shared");
     return block;

@@ -57,7 +57,9 @@ void read_node_spec(std::string_view text, Place place, Draft& draft);
 bool set_chunk_resource(std::string_view name, std::string_view value, Chunk& chunk,
                         Phrasing& phrasing);
 // For a resource that is neither an amount of a chunk nor a limit.
-void read_other_resource(std::string_view name, std::string_view value, Place place, Draft& draft);
+// `chunk` is null for a resource of the whole job.
+void read_other_resource(std::string_view name, std::string_view value, Chunk* chunk, Place place,
+                         Draft& draft);
 
 // runtime.cpp
 // The job's sandbox, if it has one, and otherwise the folder that it asked for.

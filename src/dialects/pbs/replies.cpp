@@ -46,6 +46,7 @@ int exit_status(const JobView& view) {
     const Outcome outcome = job.outcome.value_or(Outcome{});
     if (outcome.reason == EndReason::cpu_time_limit) return -28;
     if (outcome.reason == EndReason::virtual_memory_limit) return -26;
+    if (outcome.reason == EndReason::hung) return 256 + SIGTERM;
     if (outcome.cause == Cause::time_limit) return -29;
     if (outcome.cause == Cause::out_of_memory) return -27;
     // PBS runs a script below a login shell, and reports that shell's ending. qdel's signal kills
@@ -113,6 +114,12 @@ Refusal refusal(std::string_view command, const Error& error) {
     case Code::unknown_queue:
         return say(command == "qsub" ? "Unknown queue" : "Unknown queue " + subject, 170);
     case Code::unknown_account: return say("Invalid account", 176);
+    case Code::bad_license:
+    case Code::short_of_scratch:
+    case Code::bad_resource:
+        if (error.cause == Code::unknown_feature) return say("Unknown resource: " + subject, 187);
+        if (error.cause == Code::bad_value) return say("Illegal attribute or resource value", 166);
+        [[fallthrough]];
     case Code::site_rule:
     case Code::unknown_host:
     case Code::unknown_feature:

@@ -22,6 +22,8 @@ std::string select_text(const Resources& resources) {
                                    memory > 0 ? ":mem=" + size_text(memory) : "",
                                    chunk.tasks == 1 ? "" : formatted(":mpiprocs={}", chunk.tasks),
                                    chunk.host.empty() ? "" : ":host=" + chunk.host));
+        for (const NamedResource& named : chunk.named)
+            chunks.back() += formatted(":{}={}", named.name, named.amount);
     }
     return join(chunks, "+");
 }
@@ -57,6 +59,26 @@ bool is_still_as_typed(const Labels& typed, const JobView& view) {
     return is_same_request(draft.spec.resources, asked_of(*view.submission).resources);
 }
 
+using ResourceValues = std::map<std::string, decltype(Attribute::value)>;
+
+// The job's totals of what the site counts.
+void add_counted(const JobView& view, ResourceValues& values) {
+    const Resources& resources = view.spec().resources;
+    for (const auto& [name, amount] : resources.licenses) values[name] = amount;
+
+    Strings sizes{kScratch};
+    for (const NamedResource& named : all_named(resources)) {
+        if (!as_count(named)) sizes.push_back(lower(named.name));
+    }
+    for (const auto& [name, amount] : node_counts_of(resources, view.nodes())) {
+        if (is_among(name, sizes)) {
+            values[name] = size_text(amount);
+        } else {
+            values[name] = amount;
+        }
+    }
+}
+
 }  // namespace
 
 Block resource_list(const JobView& view) {
@@ -72,7 +94,7 @@ Block resource_list(const JobView& view) {
     const bool is_one_packed_chunk = spec.labels.contains("project") && !typed.contains("select") &&
                                      resources.pieces() == 1 && resources.spread == Spread::free;
 
-    std::map<std::string, decltype(Attribute::value)> values(typed.begin(), typed.end());
+    ResourceValues values(typed.begin(), typed.end());
     values.emplace("place", place_text(resources, is_one_packed_chunk));
     values.emplace("select", select_text(resources));
     for (const char* name : {"mem", "ngpus", "mpiprocs", "walltime", "cput", "vmem"})
@@ -87,6 +109,7 @@ Block resource_list(const JobView& view) {
     if (spec.time_limit) values["walltime"] = format_clock(*spec.time_limit);
     if (spec.limits.cpu_time > Seconds{0}) values["cput"] = format_clock(spec.limits.cpu_time);
     if (spec.limits.virtual_memory > 0) values["vmem"] = size_text(spec.limits.virtual_memory);
+    add_counted(view, values);
 
     Block block;
     for (auto& [name, value] : values)

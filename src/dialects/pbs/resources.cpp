@@ -165,7 +165,7 @@ private:
         Chunk whole{.cpus = 0, .tasks = 0};
         const bool is_known = set_chunk_resource(name, text, whole, resources_.phrasing);
         if (!is_known) {
-            read_other_resource(name, text, place, draft_);
+            read_other_resource(name, text, nullptr, place, draft_);
             return;
         }
 

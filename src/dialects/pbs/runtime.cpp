@@ -148,6 +148,8 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now) {
     if (outcome.reason == EndReason::virtual_memory_limit)
         return formatted("=>> PBS: job killed: vmem exceeded limit {}kb\n",
                          limits.virtual_memory * 1024);
+    if (outcome.reason == EndReason::gpu_memory_limit)
+        return "=>> PBS: job killed: GPU memory exceeded its share\n";
     if (cause == Cause::out_of_memory) {
         return formatted("=>> PBS: job killed: mem exceeded limit {}kb\n",
                          view.job.attempt.allocation.front().memory * 1024);

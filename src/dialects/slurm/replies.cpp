@@ -95,6 +95,13 @@ Refusal refuse(const Wording& say, const Error& error) {
         return say.failed(kNoSuchNodes, "CPU count per node can not be satisfied");
     case Code::short_of_memory:
         return say.failed(kNoSuchNodes, "Memory specification can not be satisfied");
+    case Code::bad_license: return say.failed("Invalid license specification");
+    case Code::short_of_scratch:
+        if (error.cause == Code::bad_value) return say.error("Invalid --tmp specification", 255);
+        return say.failed(kNoSuchNodes, "Temporary disk specification can not be satisfied");
+    case Code::bad_resource:
+        if (error.cause == Code::internal) return say.failed(kNoSuchNodes);
+        return say.error("Invalid generic resource (gres) specification");
     case Code::short_of_gpus:
     case Code::short_of_nodes: return say.failed(kNoSuchNodes);
     case Code::over_time_limit:

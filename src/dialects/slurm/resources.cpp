@@ -13,7 +13,7 @@ namespace {
 // "2", "a100:2" or "a100".
 int parse_gpus(std::string_view text, GpuKind& kind) {
     const auto [model, count, has_count] = cut(text, ':');
-    const bool model_only = !has_count && !text.empty() && is_letter(text.front());
+    const bool model_only = !has_count && is_gpu_model(text);
     if (!has_count && !model_only) return parse_count(text);
     if (all_digits(model) && !all_digits(count)) {
         fail(Code::bad_value, "the model comes before the count",
@@ -23,33 +23,39 @@ int parse_gpus(std::string_view text, GpuKind& kind) {
     return model_only ? 1 : parse_count(count);
 }
 
-// The GPUs on each node, from a list such as "gpu:a100:2,lscratch:50".
-int parse_gres(std::string_view list, Place place, GpuKind& kind, Draft& draft) {
+// What a --gres such as "gpu:a100:2,lscratch:50" asks for on each node.
+struct Gres {
     int gpus = 0;
+    std::optional<PhrasedShare> share;
+    NamedResources others;
+};
+
+Gres parse_gres(std::string_view list, GpuKind& kind) {
+    Gres gres;
     kind = {};
     for (std::string_view item : split(list, ",")) {
         if (item.starts_with("gres:") || item.starts_with("gres/")) item.remove_prefix(5);
         const auto [name, amount, has_amount] = cut(item, ':');
         if (name == "gpu") {
             const std::string earlier = kind.model;
-            gpus = std::min(gpus + (has_amount ? parse_gpus(amount, kind) : 1), kMaxCount);
+            gres.gpus =
+                std::min(gres.gpus + (has_amount ? parse_gpus(amount, kind) : 1), kMaxCount);
             if (!earlier.empty() && kind.model != earlier) {
                 fail(Code::unsupported, "a job's GPUs must be of one model", "name only one");
             }
-        } else if (name == "shard" || name == "mps") {
-            gpus = std::max(gpus, 1);
-            draft.note(RuleId::whole_gpu, place,
-                       "GPUs are not divided here, so the job gets a whole one");
+        } else if (const auto share = share_in_gres(item)) {
+            gres.share = share;
         } else if (name == "gpumem") {
             kind.least_memory = parse_size(amount, SizeUnit::bytes);
         } else if (name.empty() || contains(lower(name), "gpu") || is_digit(name.front())) {
             fail(Code::bad_value, in_quotes(item) + " is not a resource",
                  "write it like gpu:1 or gpu:a100:2");
         } else if (name != "none") {
-            draft.note_site_resource(name, place, {});
+            gres.others.push_back(
+                {.name = std::string(name), .amount = std::string(has_amount ? amount : "1")});
         }
     }
-    return gpus;
+    return gres;
 }
 
 Expression<std::string> parse_constraint(std::string_view text) {
@@ -112,8 +118,10 @@ public:
 private:
     void read_numbers() {
         const auto gpus = [&](std::string_view text) { return parse_gpus(text, kind_); };
+        Gres gres;
         settings_.each("gres", [&](std::string_view text, const Setting& setting) {
-            const int count = parse_gres(text, setting.place, kind_, draft_);
+            gres = parse_gres(text, kind_);
+            const int count = std::max(gres.gpus, gres.share ? 1 : 0);
             const bool had_gpus = resources_.gpus_per_host > 0;
             resources_.gpus_per_host = count;
             if (had_gpus && count == 0 && !contains(text, "gpu")) {
@@ -133,6 +141,7 @@ private:
         const int per_socket = settings_.read("gpus-per-socket", gpus).value_or(0);
         resources_.gpus_per_host =
             asked_.gpus_per_host.value_or(std::max(resources_.gpus_per_host, per_socket));
+        keep_rest_of_gres(gres);
         refuse_together(settings_, "cpus-per-task", "cpus-per-gpu", Code::short_of_cpus);
         total_gpus_ = asked_.gpus.value_or(0);
         std::set<std::string> seen;
@@ -156,6 +165,25 @@ private:
         if (nodes_ == 0 && total_gpus_ > 0 && resources_.gpus_per_host > 0) {
             nodes_ = divide_up(total_gpus_, resources_.gpus_per_host);
         }
+    }
+
+    void keep_rest_of_gres(const Gres& gres) {
+        const Place place = settings_.place("gres");
+        for (const NamedResource& other : gres.others)
+            draft_.name_resource(resources_.named, other, place);
+        if (!gres.share) return;
+
+        if (gres.gpus == 0 && settings_.last_of({"gpus", "gpus-per-node", "gpus-per-task",
+                                                 "gpus-per-socket"}) == nullptr) {
+            asked_.share = gres.share;
+            draft_.note_up_to_site(
+                RuleId::whole_gpu, place,
+                "the job gets a whole GPU, unless the site has turned such shares on");
+            return;
+        }
+        draft_.note(RuleId::whole_gpu, place,
+                    "the job asks for whole GPUs too, so it gets no share of one",
+                    "ask for only one of the two");
     }
 
     void settle_tasks() {
@@ -265,7 +293,48 @@ void read_memory(const Settings& settings, Resources& resources) {
     }
 }
 
+void read_licenses_and_scratch(Draft& draft) {
+    const Settings& settings = draft.settings;
+    NamedResources& named = draft.spec.resources.named;
+    for (const NamedResource& license :
+         settings.read("licenses", licenses_in).value_or(NamedResources{}))
+        draft.name_resource(named, license, settings.place("licenses"));
+    if (const auto size = settings.text("tmp"); size && size != "0")
+        draft.name_resource(named, {.name = kScratch, .amount = *size}, settings.place("tmp"));
+}
+
 }  // namespace
+
+bool is_gpu_model(std::string_view text) {
+    return !text.empty() && (is_letter(text.front()) || contains(text, "g."));
+}
+
+std::optional<PhrasedShare> share_in_gres(std::string_view item) {
+    const auto [name, rest, has_rest] = cut(item, ':');
+    if (name != "shard" && name != "mps") return std::nullopt;
+
+    PhrasedShare share{
+        .unit = name == "shard" ? PhrasedShare::Unit::shards : PhrasedShare::Unit::percent,
+        .amount = 1};
+    const auto [model, count, has_both] = cut(rest, ':');
+    if (has_both || is_gpu_model(model)) share.model = model;
+    if (has_both || (has_rest && share.model.empty()))
+        share.amount = to_number(has_both ? count : rest).value_or(0);
+    return share;
+}
+
+void set_share_variable(const PhrasedShare& share, Environment& variables) {
+    if (share.unit == PhrasedShare::Unit::shards)
+        variables["SLURM_SHARDS_ON_NODE"] = std::to_string(share.amount);
+    if (share.unit == PhrasedShare::Unit::percent)
+        variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = std::to_string(share.amount);
+}
+
+std::optional<PhrasedShare> granted_share(const Resources& resources) {
+    const std::optional<PhrasedShare>& share = resources.phrasing.share;
+    const bool is_granted = resources.gpu_share && resources.gpu_share->is_limit;
+    return is_granted && share && share->unit != PhrasedShare::Unit::mib ? share : std::nullopt;
+}
 
 void read_resources(Draft& draft) {
     spell_out_tres(draft.settings);
@@ -274,6 +343,7 @@ void read_resources(Draft& draft) {
     ChunkBuilder(draft).build();
     check_bounds(resources);
     read_memory(settings, resources);
+    read_licenses_and_scratch(draft);
     resources.features = settings.read("constraint", parse_constraint).value_or(resources.features);
     resources.excluded_hosts = settings.read("exclude", expand_hosts).value_or(Strings{});
     resources.exclusive = settings.has("exclusive");

@@ -193,6 +193,10 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     add_identity(Variables(runtime.variables), launch, surroundings.script_pid);
     add_times(Variables(runtime.variables), launch.view);
     add_allocation(Variables(runtime.variables), job.attempt.allocation, spec.resources);
+    if (const auto share = granted_share(spec.resources))
+        set_share_variable(*share, runtime.variables);
+    if (!spec.resources.licenses.empty())
+        runtime.variables["SLURM_JOB_LICENSES"] = counts_text(spec.resources.licenses);
     if (spec.streams.append_output) runtime.variables["SLURM_OPEN_MODE"] = "a";
     const Environment known = job_variables(runtime, {});
 
@@ -210,13 +214,17 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
 }
 
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {
-    if (cause == Cause::out_of_memory) {
+    // The kernel has no part in ending a job that is over its share of a GPU.
+    const bool is_over_share =
+        view.job.outcome && view.job.outcome->reason == EndReason::gpu_memory_limit;
+    if (cause == Cause::out_of_memory && !is_over_share) {
         return formatted(
             "slurmstepd-{}: error: Detected 1 oom-kill event(s) in StepId={}.batch. Some of your "
             "processes may have been killed by the cgroup out-of-memory handler.\n",
             view.job.attempt.allocation.front().node, view.job.id);
     }
     std::string_view why = cause == Cause::time_limit ? " DUE TO TIME LIMIT" : "";
+    if (is_over_share) why = " DUE TO GPU MEMORY LIMIT";
     if (cause == Cause::requeued) why = " DUE TO JOB REQUEUE";
     return formatted("slurmstepd-{0}: error: *** JOB {1} ON {0} CANCELLED AT {2}{3} ***\n",
                      view.job.attempt.allocation.front().node, view.job.id, format_iso_time(now),

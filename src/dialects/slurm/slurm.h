@@ -81,6 +81,13 @@ std::string format_elapsed(Seconds duration);
 // runtime.cpp
 Runtime runtime(const Launch& launch, const Surroundings& surroundings);
 std::string ending_notice(const JobView& view, Cause cause, Instant now);
+// Whether a part of a --gres is a model, such as "a100" or "3g.20gb", and not a count.
+bool is_gpu_model(std::string_view text);
+// From "shard:2", "shard:a100:2" or "mps:25". Empty for any other item of a --gres.
+std::optional<PhrasedShare> share_in_gres(std::string_view item);
+// The shards or the MPS percentage of an admitted request, unless it has got whole GPUs instead.
+std::optional<PhrasedShare> granted_share(const Resources& resources);
+void set_share_variable(const PhrasedShare& share, Environment& variables);
 // "8(x2),4".
 std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amount);
 // In the form of a SLUID, which in Slurm outlasts the reuse of job ids. berth reuses none.

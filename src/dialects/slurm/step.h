@@ -34,6 +34,9 @@ struct StepCall {
 bool starts_mpi_daemons(const StepCall& call);
 // Whether --nodelist gives each task's node in turn.
 bool is_arbitrary(const Settings& settings);
+// The shards or the MPS percentage that the step names, or else its job's. Steps do not divide the
+// job's share among them. Refuses more than the job has.
+std::optional<PhrasedShare> gpu_share_of_step(const StepCall& call);
 Distribution parse_step_distribution(std::string_view text);
 StepNeeds step_needs(const StepCall& call, Strings& warnings);
 // How long --immediate lets srun or salloc wait.

@@ -15,7 +15,7 @@ namespace {
 // From "2", "a100:2" or "a100".
 int gpu_count(std::string_view text) {
     const std::string_view last = text.substr(text.rfind(':') + 1);
-    return !last.empty() && is_letter(last.front()) ? 1 : parse_count(last);
+    return is_gpu_model(last) ? 1 : parse_count(last);
 }
 
 int gpus_in_gres(std::string_view list) {
@@ -206,6 +206,7 @@ private:
     }
 
     void read_step_gpus() {
+        gpu_share_of_step(call_);  // refuses too large a share before the step waits
         needs_.gpus = settings_.read("gpus", gpu_count).value_or(0);
         needs_.gpus_per_node = settings_.read("gpus-per-node", gpu_count)
                                    .value_or(settings_.read("gres", gpus_in_gres).value_or(0));
@@ -241,6 +242,23 @@ bool starts_mpi_daemons(const StepCall& call) {
     return call.settings.has("external-launcher") ||
            is_among(base_name(call.program.arguments.front()),
                     {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
+}
+
+std::optional<PhrasedShare> gpu_share_of_step(const StepCall& call) {
+    std::optional<PhrasedShare> of_job = granted_share(call.view.spec().resources);
+    if (!of_job) return std::nullopt;
+
+    for (const auto& item : items(replaced(
+             replaced(call.settings.text("gres").value_or(""), "gres:", ""), "gres/", ""))) {
+        std::optional<PhrasedShare> asked = share_in_gres(item);
+        if (!asked || asked->unit != of_job->unit) continue;
+        if (asked->amount <= of_job->amount) return asked;
+        fail(Code::bad_resource,
+             formatted("the step asks for {}, and the job has only {}", in_quotes(item),
+                       asked_share_text(call.view.spec().resources)),
+             "ask for no more than the job has");
+    }
+    return of_job;
 }
 
 bool is_arbitrary(const Settings& settings) {

@@ -167,7 +167,8 @@ private:
         if (settings_.has("cpus-per-task")) set({"CPUS_PER_TASK"}, needs_.cpus_per_task);
         if (settings_.has("job-name")) set({"JOB_NAME"}, needs_.name);
         if (needs_.tasks_per_node > 0) set({"NTASKS_PER_NODE"}, needs_.tasks_per_node);
-        for (const char* name : {"SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE"}) environment_.erase(name);
+        for (const char* name : {"SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE", "SLURM_SHARDS_ON_NODE"})
+            environment_.erase(name);
     }
 
     // Without --error, stderr goes where stdout does.
@@ -222,8 +223,11 @@ private:
         environment["SLURM_GTIDS"] = join(ranks, ",");
         environment["SLURM_CPUS_ON_NODE"] =
             std::to_string(is_exact() ? std::ssize(grant_.nodes[node].cpus) : node_allocation.cpus);
-        if (const auto& gpus = grant_.nodes[node].gpus; !gpus.empty())
+        if (const auto& gpus = grant_.nodes[node].gpus; !gpus.empty()) {
             environment["SLURM_GPUS_ON_NODE"] = std::to_string(gpus.size());
+            if (const auto share = gpu_share_of_step(call_))
+                set_share_variable(*share, environment);
+        }
         return environment;
     }
 

@@ -35,6 +35,8 @@ constexpr auto kAspects = std::to_array<AspectRow>({
     {Aspect::all_memory, "resources", "asking for all the memory"},
     {Aspect::gpu_model, "resources", "the GPU model"},
     {Aspect::gpu_memory, "resources", "the GPUs' memory"},
+    {Aspect::gpu_share, "resources", "the share of a GPU"},
+    {Aspect::gpu_slice, "resources", "the MIG slice"},
     {Aspect::whole_nodes, "resources", "having whole nodes"},
     {Aspect::features, "resources", "the choice of nodes by feature or exclusion"},
     {Aspect::node_list, "resources", "the list of nodes"},
@@ -183,6 +185,8 @@ std::string value_of(Aspect aspect, const JobSpec& spec) {
     case Aspect::all_memory: return yes_or_none(resources.all_memory);
     case Aspect::gpu_model: return gpu_kind_of(resources).model;
     case Aspect::gpu_memory: return size_or_none(gpu_kind_of(resources).least_memory);
+    case Aspect::gpu_share: return asked_share_text(resources);
+    case Aspect::gpu_slice: return resources.phrasing.slice;
     case Aspect::whole_nodes: return yes_or_none(resources.exclusive);
     case Aspect::features: return features_text(resources);
     case Aspect::node_list: return node_list_text(resources);

@@ -29,6 +29,8 @@ enum class Aspect : std::uint8_t {
     all_memory,
     gpu_model,
     gpu_memory,
+    gpu_share,
+    gpu_slice,
     whole_nodes,
     features,
     node_list,

@@ -10,6 +10,8 @@ namespace berth::translation {
 namespace {
 
 constexpr std::size_t kMostUnserved = 100;
+constexpr const char* kLostShare =
+    "a share of a GPU is not carried over, so the job asks for a whole one";
 
 // An option that berth honours without a field of JobSpec, or does not honour in full.
 struct Unmodelled {
@@ -173,6 +175,8 @@ Finding changed_aspect(Aspect aspect, const JobSpec& wanted, const JobSpec& got)
         return adaptation(Code::internal,
                           "the job has whole nodes, so as to have all their memory");
 
+    if (aspect == Aspect::gpu_share && after.empty()) return loss(0, kLostShare);
+
     const std::string_view what = description_of(aspect);
     Finding finding = loss(0, after.empty() ? formatted("{} is not carried over to {}{}", what, to,
                                                         before == kYes ? "" : ": " + before)
@@ -188,12 +192,29 @@ bool is_about_unread_part(const Finding& finding) {
 }
 
 Finding as_loss(const Finding& finding) {
-    if (has_rule(finding, RuleId::whole_gpu))
-        return loss(finding.line,
-                    "a share of a GPU is not carried over, so the job asks for a whole one");
+    if (has_rule(finding, RuleId::whole_gpu)) return loss(finding.line, kLostShare);
     if (has_rule(finding, RuleId::site_resource))
         return loss(finding.line, finding.subject + " is one site's own, and is not carried over");
     return loss(finding.line, finding.subject + " is not carried over");
+}
+
+Findings lost_resources(const Draft& wanted, const JobSpec& got) {
+    std::set<std::string> seen;
+    for (const NamedResource& carried : all_named(got.resources)) seen.insert(lower(carried.name));
+
+    Findings findings;
+    for (const NamedResource& named : all_named(wanted.spec.resources)) {
+        const bool is_lost = seen.insert(lower(named.name)).second;
+        if (!is_lost || findings.size() >= kMostUnserved) continue;
+        const int line = wanted.place_of(Code::bad_resource, named.name).value_or(Place{}).line;
+        findings.push_back(loss(
+            line, formatted("the {} {} is one site's own, and is not carried over",
+                            is_license(named) ? "licence" : "resource", in_quotes(named.name))));
+    }
+    if (wanted.spec.if_hung == HangAction::restart)
+        findings.push_back(loss(0, formatted("restarting a hung job is not carried over to {}",
+                                             title_of(got.dialect))));
+    return findings;
 }
 
 Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to) {

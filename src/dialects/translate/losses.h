@@ -14,6 +14,8 @@ Finding changed_aspect(Aspect aspect, const JobSpec& wanted, const JobSpec& got)
 bool is_about_unread_part(const Finding& finding);
 // Such a finding, reworded to say that the part is not carried over.
 Finding as_loss(const Finding& finding);
+// The licences and other named resources that `got` lacks, and what only berth can do for a job.
+Findings lost_resources(const Draft& wanted, const JobSpec& got);
 
 // The options, and parts of options, that JobSpec has no field for, and that no writer can see.
 Findings unmodelled_parts(const Settings& settings, Dialect from, Dialect to);

@@ -64,6 +64,38 @@ bool may_stay_open(const Resources& resources) {
            });
 }
 
+// The profile "3g" is "3", and "1c.3g" is "3/1".
+std::string mig_sizes(std::string_view profile) {
+    const auto [first, second, has_both] = cut(profile, '.');
+    if (!has_both) return std::string(trim_end(first, "g"));
+    return formatted("{}/{}", trim_end(second, "g"), trim_end(first, "c"));
+}
+
+std::string gpu_request(const Resources& resources, const std::string& count) {
+    const GpuKind kind = gpu_kind_of(resources);
+    const Phrasing& phrasing = resources.phrasing;
+    const bool is_shared = phrasing.share && phrasing.share->unit == PhrasedShare::Unit::mib;
+
+    std::string text = formatted("num={}:{}", count, is_shared ? "mode=shared" : "j_exclusive=yes");
+    if (!kind.model.empty()) text += ":gmodel=" + kind.model;
+    if (kind.least_memory > 0) text += ":gmem=" + exact_size(kind.least_memory, "M", "G");
+    if (!phrasing.slice.empty()) text += ":mig=" + mig_sizes(phrasing.slice);
+    return text;
+}
+
+void write_lsf_site_resources(const JobSpec& spec, Writing& out) {
+    using Scope = NamedResource::Scope;
+    Strings amounts;
+    for (const NamedResource& named : carried_resources(spec, Dialect::lsf)) {
+        std::string& amount = amounts.emplace_back(formatted("{}={}", named.name, named.amount));
+        if (named.scope == Scope::task) amount += "/task";
+        if (named.scope == Scope::host) amount += "/host";
+        if (named.scope == Scope::job) amount += "/job";
+    }
+    if (!amounts.empty())
+        out.add(Topic::site_resources, "-R", formatted("rusage[{}]", join(amounts, ":")));
+}
+
 void write_lsf_resources(const Resources& resources, Writing& out) {
     const Slots slots = may_stay_open(resources) ? open_slots(resources) : tiled_slots(resources);
     out.add(Topic::resources, "-n", std::to_string(slots.count));
@@ -71,14 +103,7 @@ void write_lsf_resources(const Resources& resources, Writing& out) {
         out.add(Topic::resources, "-R", formatted("span[{}]", slots.span));
     if (!slots.memory.empty())
         out.add(Topic::resources, "-R", formatted("rusage[mem={}]", slots.memory));
-    if (!slots.gpus.empty()) {
-        const GpuKind kind = gpu_kind_of(resources);
-        out.add(Topic::resources, "-gpu",
-                formatted("num={}:j_exclusive=yes{}{}", slots.gpus,
-                          kind.model.empty() ? "" : ":gmodel=" + kind.model,
-                          kind.least_memory > 0 ? ":gmem=" + exact_size(kind.least_memory, "M", "G")
-                                                : ""));
-    }
+    if (!slots.gpus.empty()) out.add(Topic::resources, "-gpu", gpu_request(resources, slots.gpus));
 
     Expression<std::string> wanted;
     if (!resources.features.empty()) wanted.operands.push_back(resources.features);
@@ -186,6 +211,7 @@ Writing write_lsf(const PortableSpec& portable, const Goal& goal) {
     out.add_given(Topic::reservation, "-U", spec.reservation);
     out.add_given(Topic::comment, "-Jd", spec.comment);
     write_lsf_resources(spec.resources, out);
+    write_lsf_site_resources(spec, out);
     write_lsf_timing(spec, out);
     write_lsf_streams(portable, goal, out);
     if (spec.mail.on_begin) out.add(Topic::mail, "-B");

@@ -34,6 +34,8 @@ std::string chunk_text(const Chunk& piece, const Resources& resources) {
     if (piece.gpus > 0 && kind.least_memory > 0)
         add("gpu_mem", exact_size(kind.least_memory, "mb", "gb"));
 
+    for (const NamedResource& named : piece.named) add(named.name, named.amount);
+
     const Strings& candidates = resources.candidate_hosts;
     const std::string host =
         candidates.size() == 1 && resources.hosts() == 1 ? candidates[0] : piece.host;
@@ -44,10 +46,22 @@ std::string chunk_text(const Chunk& piece, const Resources& resources) {
     return text;
 }
 
-void write_pbs_resources(const Resources& resources, Writing& out) {
+void write_pbs_resources(const JobSpec& spec, Writing& out) {
+    const Resources& resources = spec.resources;
+    NamedResources on_each_host;
+    for (const NamedResource& named : carried_resources(spec, Dialect::pbs)) {
+        if (named.scope == NamedResource::Scope::host) {
+            on_each_host.push_back(named);
+        } else {
+            out.add(Topic::site_resources, "-l", formatted("{}={}", named.name, named.amount));
+        }
+    }
+
     Strings chunks;
-    for (const Chunk& piece : whole_pieces(resources))
+    for (Chunk& piece : whole_pieces(resources)) {
+        piece.named.insert(piece.named.end(), on_each_host.begin(), on_each_host.end());
         chunks.push_back(chunk_text(piece, resources));
+    }
     out.add(Topic::resources, "-l", "select=" + join(chunks, "+"));
 
     Strings place;
@@ -107,7 +121,7 @@ Writing write_pbs(const PortableSpec& portable, const Goal& goal) {
     out.add_given(Topic::account, "-A", spec.account);
     out.add_given(Topic::account, "-P", spec.account);
 
-    write_pbs_resources(spec.resources, out);
+    write_pbs_resources(spec, out);
     if (spec.time_limit > Seconds{0})
         out.add(Topic::time_limit, "-l",
                 "walltime=" + format_clock(spec.time_limit.value_or(Seconds{0})));

@@ -180,6 +180,8 @@ std::vector<Chunk> whole_pieces(const Resources& resources) {
         for (const Chunk& chunk : pieces) {
             whole.gpus += chunk.count * chunk.gpus;
             whole.memory += chunk.count * chunk.memory;
+            for (const NamedResource& named : chunk.named)
+                whole.named.push_back(multiplied(named, chunk.count));
         }
         pieces = {whole};
     }
@@ -190,6 +192,21 @@ std::vector<Chunk> whole_pieces(const Resources& resources) {
                         (resources.memory_per_gpu * piece.gpus);
     }
     return pieces;
+}
+
+NamedResources carried_resources(const JobSpec& spec, Dialect to) {
+    using Scope = NamedResource::Scope;
+    if (spec.dialect == to || spec.dialect == Dialect::berth) return spec.resources.named;
+
+    NamedResources carried;
+    for (const NamedResource& named : spec.resources.named) {
+        const bool is_for_each_host =
+            named.scope == Scope::host || named.scope == Scope::job_or_host;
+        const std::optional<Mib> size = as_size(named);
+        if (to != Dialect::pbs && is_scratch(named) && is_for_each_host && size)
+            carried.push_back({.name = kScratch, .amount = exact_size(*size, "M", "G")});
+    }
+    return carried;
 }
 
 GpuKind gpu_kind_of(const Resources& resources) {
@@ -248,9 +265,9 @@ void mark_log_folders(JobSpec& spec, Dialect to,
 
 Strings session_arguments(const JobSpec& spec, Dialect dialect) {
     using translation::Topic;
-    constexpr std::array kTopics{Topic::resources,  Topic::time_limit, Topic::name,
-                                 Topic::queue,      Topic::account,    Topic::qos,
-                                 Topic::reservation};
+    constexpr std::array kTopics{Topic::resources,   Topic::time_limit,    Topic::name,
+                                 Topic::queue,       Topic::account,       Topic::qos,
+                                 Topic::reservation, Topic::site_resources};
 
     Strings words;
     for (const auto& directive : translation::write_for({spec}, {dialect}).directives) {

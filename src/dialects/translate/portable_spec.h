@@ -36,6 +36,7 @@ enum class Topic : std::uint8_t {
     comment,
     nice,
     resources,
+    site_resources,  // those that a directive of their own can name
     time_limit,
     start_time,
     dependency,
@@ -85,6 +86,9 @@ std::string prefix_of(Dialect dialect);
 // The request as chunks that each lie on one host, with the amounts per CPU, per GPU and per host
 // added in. If there are amounts per host and the number of hosts is open, there is one chunk.
 std::vector<Chunk> whole_pieces(const Resources& resources);
+// The whole job's named resources that `to` can be told. A site's names mean nothing at another, so
+// only scratch space passes from one scheduler's script to another's.
+NamedResources carried_resources(const JobSpec& spec, Dialect to);
 GpuKind gpu_kind_of(const Resources& resources);
 Strings named_hosts(const Resources& resources);
 // "4G" or "1500M", with these suffixes.

@@ -29,7 +29,32 @@ bool needs_nodes(const Resources& resources) {
            });
 }
 
-void write_by_task(const Resources& resources, const std::string& model, Writing& out) {
+// Slurm takes only one --gres, so it has the site's resources as well as the GPUs on each node.
+void write_gres(const JobSpec& spec, const std::string& model, int gpus, Writing& out) {
+    const std::optional<PhrasedShare>& share = spec.resources.phrasing.share;
+    Strings parts;
+    if (share && share->unit != PhrasedShare::Unit::mib && gpus == 1) {
+        parts.push_back(asked_share_text(spec.resources));
+    } else if (gpus > 0) {
+        parts.push_back(formatted("gpu:{}{}", model, gpus));
+    }
+    for (const NamedResource& named : carried_resources(spec, Dialect::slurm)) {
+        if (!is_license(named) && !is_scratch(named)) parts.push_back(named_text({named}));
+    }
+    out.add_given(Topic::resources, "--gres=", join(parts, ","));
+}
+
+void write_licenses_and_scratch(const JobSpec& spec, Writing& out) {
+    NamedResources licenses;
+    for (const NamedResource& named : carried_resources(spec, Dialect::slurm)) {
+        if (is_license(named)) licenses.push_back(named);
+        if (is_scratch(named)) out.add(Topic::site_resources, "--tmp=", named.amount);
+    }
+    out.add_given(Topic::site_resources, "--licenses=", named_text(licenses));
+}
+
+void write_by_task(const JobSpec& spec, const std::string& model, Writing& out) {
+    const Resources& resources = spec.resources;
     const Chunk& task = resources.chunks.front();
     if (resources.most_hosts > 0)
         out.add(Topic::resources, "--nodes=", formatted("1-{}", resources.most_hosts));
@@ -37,8 +62,7 @@ void write_by_task(const Resources& resources, const std::string& model, Writing
     if (task.cpus > 1) out.add(Topic::resources, "--cpus-per-task=", std::to_string(task.cpus));
     if (task.gpus > 0)
         out.add(Topic::resources, "--gpus-per-task=", formatted("{}{}", model, task.gpus));
-    if (resources.gpus_per_host > 0)
-        out.add(Topic::resources, "--gres=", formatted("gpu:{}{}", model, resources.gpus_per_host));
+    write_gres(spec, model, resources.gpus_per_host, out);
 
     const Mib per_cpu =
         resources.memory_per_cpu +
@@ -50,7 +74,8 @@ void write_by_task(const Resources& resources, const std::string& model, Writing
     }
 }
 
-void write_by_node(const Resources& resources, const std::string& model, Writing& out) {
+void write_by_node(const JobSpec& spec, const std::string& model, Writing& out) {
+    const Resources& resources = spec.resources;
     std::vector<Chunk> pieces = whole_pieces(resources);
     Resources whole;
     for (Chunk& piece : pieces) piece.tasks = std::max(piece.tasks, 1);
@@ -69,8 +94,7 @@ void write_by_node(const Resources& resources, const std::string& model, Writing
     if (std::ranges::any_of(pieces,
                             [&](const Chunk& piece) { return piece.tasks * cpus < piece.cpus; }))
         out.add(Topic::resources, "--mincpus=", std::to_string(node_cpus));
-    if (const int gpus = largest(pieces, &Chunk::gpus); gpus > 0)
-        out.add(Topic::resources, "--gres=", formatted("gpu:{}{}", model, gpus));
+    write_gres(spec, model, largest(pieces, &Chunk::gpus), out);
 
     if (resources.memory_per_cpu > 0 &&
         resources.memory() == resources.memory_per_cpu * resources.cpus()) {
@@ -80,13 +104,14 @@ void write_by_node(const Resources& resources, const std::string& model, Writing
     }
 }
 
-void write_slurm_resources(const Resources& resources, Writing& out) {
+void write_slurm_resources(const JobSpec& spec, Writing& out) {
+    const Resources& resources = spec.resources;
     const std::string model = gpu_kind_of(resources).model;
     const std::string model_prefix = model.empty() ? "" : model + ":";
     if (needs_nodes(resources)) {
-        write_by_node(resources, model_prefix, out);
+        write_by_node(spec, model_prefix, out);
     } else {
-        write_by_task(resources, model_prefix, out);
+        write_by_task(spec, model_prefix, out);
     }
     if (resources.all_memory) out.add(Topic::resources, "--mem=", "0");
     if (resources.exclusive) out.add(Topic::resources, "--exclusive");
@@ -163,7 +188,8 @@ Writing write_slurm(const PortableSpec& portable) {
     out.add_given(Topic::comment, "--comment=", spec.comment);
     if (spec.nice != 0) out.add(Topic::nice, "--nice=", std::to_string(spec.nice));
 
-    write_slurm_resources(spec.resources, out);
+    write_slurm_resources(spec, out);
+    write_licenses_and_scratch(spec, out);
     write_slurm_timing(spec, out);
     if (!spec.array.empty())
         out.add(

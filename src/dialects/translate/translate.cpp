@@ -94,7 +94,7 @@ public:
         };
 
         const Draft result = read_back(assemble());
-        report_changes(result);
+        report_changes(result.spec);
         if (!is_same) report_the_rest(context);
         std::ranges::stable_sort(findings_, {}, &Finding::line);
 
@@ -202,8 +202,10 @@ private:
         if (goal_.dialect == Dialect::slurm && (contains(body, "#PBS") || contains(body, "#BSUB")))
             edits_.appended += "#SBATCH --ignore-pbs\n";
 
-        for (const Finding& finding : draft_.findings)
+        for (const Finding& finding : draft_.findings) {
+            if (is_up_to_site(finding)) continue;
             findings_.push_back(is_about_unread_part(finding) ? as_loss(finding) : finding);
+        }
     }
 
     // Drops the settings on the topics that have changed, and appends the directives that are then
@@ -230,6 +232,7 @@ private:
             const auto is_alike = [&](const Finding& other) {
                 return other.rule == finding.rule && other.subject == finding.subject;
             };
+            if (is_up_to_site(finding)) continue;
             if (!is_about_unread_part(finding)) {
                 findings_.push_back(finding);
             } else if (std::ranges::none_of(left.findings, is_alike)) {
@@ -330,12 +333,15 @@ private:
         }
     }
 
-    void report_changes(const Draft& result) {
-        for (const Aspect aspect : differing_aspects(portable_.spec, result.spec)) {
-            Finding finding = changed_aspect(aspect, portable_.spec, result.spec);
+    void report_changes(JobSpec result) {
+        // A "# berth:" line stays in the script, but is only a comment to that scheduler.
+        result.resources.gpu_share.reset();
+        for (const Aspect aspect : differing_aspects(portable_.spec, result)) {
+            Finding finding = changed_aspect(aspect, portable_.spec, result);
             if (aspect_lines_.contains(aspect)) finding.line = aspect_lines_.at(aspect);
             findings_.push_back(std::move(finding));
         }
+        std::ranges::move(lost_resources(draft_, result), std::back_inserter(findings_));
     }
 
     // Reports what a comparison of the two requests cannot show.

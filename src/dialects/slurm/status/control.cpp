@@ -48,11 +48,13 @@ constexpr auto kUpdates = std::to_array<std::pair<std::string_view, std::string_
     {"gres", "gres"},
     {"jobid", ""},
     {"jobname", "job-name"},
+    {"licenses", "licenses"},
     {"mailtype", "mail-type"},
     {"mailuser", "mail-user"},
     {"mincpusnode", ""},
     {"minmemorycpu", "mem-per-cpu"},
     {"minmemorynode", "mem"},
+    {"mintmpdisknode", "tmp"},
     {"name", "job-name"},
     {"nice", "nice"},
     {"numcpus", ""},
@@ -139,9 +141,22 @@ private:
         return *spec_.time_limit + (text[0] == '+' ? step : -step);
     }
 
+    // Each of the three keys replaces all that the job has of its kind.
+    void take_named(Resources& resources) const {
+        const auto is_replaced = [&](const NamedResource& named) {
+            if (is_scratch(named)) return options_.has("tmp");
+            const bool is_counted_as_license = spec_.resources.licenses.contains(lower(named.name));
+            return options_.has(is_license(named) || is_counted_as_license ? "licenses" : "gres");
+        };
+        std::erase_if(resources.named, is_replaced);
+        for (Chunk& chunk : resources.chunks) std::erase_if(chunk.named, is_replaced);
+        for (const NamedResource& named : fresh_.resources.named) set_named(resources, named);
+    }
+
     std::optional<Resources> resources() const {
         Resources resources = asked_;
         if (options_.has("gres")) take_gpus(resources, fresh_.resources);
+        take_named(resources);
         if (options_.last_of({"mem", "mem-per-cpu"}) != nullptr)
             take_memory(resources, fresh_.resources);
         if (options_.has("constraint")) resources.features = fresh_.resources.features;
@@ -164,9 +179,9 @@ private:
         if (reshaped) reshape(resources, shape);
 
         if (has("reqnodelist")) require_hosts(resources, expand_hosts(value("reqnodelist")));
-        const bool changed =
-            reshaped || has("reqnodelist") ||
-            options_.last_of({"gres", "mem", "mem-per-cpu", "constraint", "exclude"}) != nullptr;
+        const bool changed = reshaped || has("reqnodelist") ||
+                             options_.last_of({"gres", "licenses", "tmp", "mem", "mem-per-cpu",
+                                               "constraint", "exclude"}) != nullptr;
         return changed ? std::optional(resources) : std::nullopt;
     }
 
@@ -188,6 +203,8 @@ std::string_view slurm_words_for(const Error& error, std::optional<Verb> verb) {
     case Code::site_rule:
         return "Job violates accounting/QOS policy (job submit limit, user's size and/or time "
                "limits)";
+    case Code::bad_license: return "Invalid license specification";
+    case Code::bad_resource: return "Invalid generic resource (gres) specification";
     case Code::bad_dependency: return "Job dependency problem";
     case Code::over_time_limit:
         return "Requested time limit is invalid (missing or exceeds some limit)";

@@ -5,8 +5,10 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "dialects/common/listings.h"
+#include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/nodes.h"
 #include "model/policy.h"
+#include "model/site_resources.h"
 
 namespace berth::slurm {
 namespace {
@@ -102,6 +104,7 @@ std::string reason(const JobView& view) {
     if (job.state == JobState::node_failed) return "NodeDown";
     if (job.state == JobState::out_of_memory) return "OutOfMemory";
     if (job.state == JobState::failed && job.outcome) {
+        if (job.outcome->reason == EndReason::hung) return "InactiveLimit";
         const bool exited = job.outcome->cause == Cause::exited && job.outcome->status.signal == 0;
         return exited ? "NonZeroExitCode" : "JobLaunchFailure";  // Slurm's word for a signal too
     }
@@ -173,17 +176,53 @@ Mib least_memory(const JobView& view) {
     return resources.memory() / resources.hosts().value_or(1);
 }
 
-std::string gpus_per_node(const JobView& view) {
-    if (view.gpus() == 0) return {};
-    const std::string model = view.spec().resources.gpu_model();
-    return formatted("gres:gpu:{}{}", model.empty() ? "" : model + ":", view.gpus() / view.nodes());
+Mib least_scratch(const JobView& view) {
+    const Counts counts = node_counts_of(view.spec().resources, view.nodes());
+    return counts.contains(kScratch) ? counts.at(kScratch) / view.nodes() : 0;
+}
+
+std::string gres_per_node(const JobView& view) {
+    const Resources& resources = view.spec().resources;
+    Strings parts;
+    if (granted_share(resources)) {
+        parts.push_back("gres:" + asked_share_text(resources));
+    } else if (view.gpus() > 0) {
+        const std::string model = resources.gpu_model();
+        parts.push_back(formatted("gres:gpu:{}{}", model.empty() ? "" : model + ":",
+                                  view.gpus() / view.nodes()));
+    }
+    for (const auto& [name, amount] : node_counts_of(resources, view.nodes())) {
+        if (name != kScratch) parts.push_back(formatted("gres:{}:{}", name, amount / view.nodes()));
+    }
+    return join(parts, ",");
+}
+
+std::string gres_as_tres(const Resources& resources, int gpus, int nodes) {
+    Counts gres = node_counts_of(resources, nodes);
+    gres.erase(kScratch);
+    if (const auto share = granted_share(resources)) {
+        gres[share->unit == PhrasedShare::Unit::shards ? "shard" : "mps"] = share->amount * gpus;
+    } else {
+        gres["gpu"] = gpus;
+    }
+    return tres_items("gres", gres);
+}
+
+std::string tres_items(std::string_view type, const Counts& counts) {
+    std::string text;
+    for (const auto& [name, amount] : counts) {
+        if (amount > 0) text += formatted(",{}/{}={}", type, name, amount);
+    }
+    return text;
 }
 
 std::string tres_text(const JobView& view) {
     const Mib memory = memory_of(view);
-    return formatted("cpu={0}{1},node={2},billing={0}{3}", view.cpus(),
+    const Resources& resources = view.spec().resources;
+    return formatted("cpu={0}{1},node={2},billing={0}{3}{4}", view.cpus(),
                      memory > 0 ? ",mem=" + size_text(memory) : "", view.nodes(),
-                     view.gpus() > 0 ? formatted(",gres/gpu={}", view.gpus()) : "");
+                     gres_as_tres(resources, view.gpus(), view.nodes()),
+                     tres_items("license", resources.licenses));
 }
 
 std::string required_nodes(const Resources& resources) {

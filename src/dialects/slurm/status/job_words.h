@@ -32,8 +32,14 @@ std::string size_text(Mib size, bool convert = true);
 int least_cpus(const Resources& resources);
 // The memory for each CPU if that is how it was asked for, and otherwise for each node.
 Mib least_memory(const JobView& view);
-// "gres:gpu:1"; empty without GPUs.
-std::string gpus_per_node(const JobView& view);
+// The scratch space on each node, where the site counts it.
+Mib least_scratch(const JobView& view);
+// "gres:gpu:1,gres:fpga:2"; empty if there is none.
+std::string gres_per_node(const JobView& view);
+// ",gres/fpga=2,gres/gpu=1", for so many of the request's GPUs and nodes.
+std::string gres_as_tres(const Resources& resources, int gpus, int nodes);
+// ",TYPE/NAME=N" for each count that is not 0.
+std::string tres_items(std::string_view type, const Counts& counts);
 // "cpu=4,mem=8G,node=1,billing=4,gres/gpu=1".
 std::string tres_text(const JobView& view);
 std::string required_nodes(const Resources& resources);

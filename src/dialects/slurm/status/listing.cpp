@@ -9,6 +9,7 @@
 #include "dialects/slurm/status/columns.h"
 #include "dialects/slurm/status/job_words.h"
 #include "dialects/slurm/status/queue.h"
+#include "model/site_resources.h"
 
 namespace berth::slurm {
 namespace {
@@ -65,6 +66,11 @@ std::string gpus_or_none(std::optional<int> count) {
     return count ? formatted("gres:gpu:{}", *count) : "N/A";
 }
 
+std::string gres_or_none(const Row& row) {
+    const std::string gres = gres_per_node(row.view);
+    return gres.empty() ? "N/A" : gres;
+}
+
 // For what berth has no counterpart of.
 std::string always_null(const Row& /*row*/) { return "(null)"; }
 std::string always_zero(const Row& /*row*/) { return "0"; }
@@ -103,8 +109,8 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {0, "cpus-per-task", "CPUS_PER_TASK", [](const Row& r) { return std::to_string(r.spec.resources.phrasing.cpus_per_task.value_or(1)); }},
     {'c', "mincpus", "MIN_CPUS", [](const Row& r) { return std::to_string(least_cpus(r.spec.resources)); }},
     {'m', "minmemory", "MIN_MEMORY", [](const Row& r) { return size_text(least_memory(r.view), r.convert); }},
-    {'b', "tres-per-node", "TRES_PER_NODE", [](const Row& r) { return r.view.gpus() == 0 ? "N/A" : gpus_per_node(r.view); }},
-    {0, "gres", "TRES_PER_NODE", [](const Row& r) { return r.view.gpus() == 0 ? "N/A" : gpus_per_node(r.view); }},
+    {'b', "tres-per-node", "TRES_PER_NODE", gres_or_none},
+    {0, "gres", "TRES_PER_NODE", gres_or_none},
     {0, "tres-alloc", "TRES_ALLOC", [](const Row& r) { return tres_text(r.view); }},
     {0, "tres", "TRES_ALLOC", [](const Row& r) { return tres_text(r.view); }},
     {'f', "feature", "FEATURES", [](const Row& r) { return or_null(features_text(r.spec.resources.features)); }},
@@ -126,12 +132,12 @@ constexpr auto kColumns = std::to_array<Column<Row>>({
     {0, "exit_code", "EXIT_CODE", raw_status},
     {0, "restartcnt", "RESTART_COUNT", [](const Row& r) { return std::to_string(r.job.restarts); }},
     {0, "cluster", "CLUSTER", [](const Row& r) { return r.from.cluster; }},
-    {'d', "mintmpdisk", "MIN_TMP_DISK", always_zero},
+    {'d', "mintmpdisk", "MIN_TMP_DISK", [](const Row& r) { return size_text(least_scratch(r.view), r.convert); }},
     {'O', "contiguous", "CONTIGUOUS", always_zero},
     {'y', "nice", "NICE", [](const Row& r) { return std::to_string(r.spec.nice); }},
     {'v', "reservation", "RESERVATION", [](const Row& r) { return or_null(r.spec.reservation); }},
     {'w', "wckey", "WCKEY", always_null},
-    {'W', "licenses", "LICENSES", always_null},
+    {'W', "licenses", "LICENSES", [](const Row& r) { return or_null(counts_text(r.spec.resources.licenses)); }},
     {'H', "sockets", "SOCKETS_PER_NODE", always_any},
     {'I', "cores", "CORES_PER_SOCKET", always_any},
     {'J', "threads", "THREADS_PER_CORE", always_any},

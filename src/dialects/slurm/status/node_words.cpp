@@ -14,13 +14,40 @@ std::string gres_prefix(const Gpu& gpu) {
     return model.empty() ? "gpu:" : "gpu:" + model + ":";
 }
 
-std::string gres_with_indices(const Gpu& kind, std::vector<int> indices) {
+std::string gres_with_indices(const std::string& prefix, std::vector<int> indices) {
     std::ranges::sort(indices);
-    return formatted("{}{}(IDX:{})", gres_prefix(kind), indices.size(),
+    return formatted("{}{}(IDX:{})", prefix, indices.size(),
                      indices.empty() ? "N/A" : range_list(indices));
 }
 
-std::string gpu_tres(std::int64_t gpus) { return gpus > 0 ? formatted(",gres/gpu={}", gpus) : ""; }
+// The indices of the `chosen` GPUs under each model's prefix, with the models in the node's order.
+template <class Chosen>
+std::vector<std::pair<std::string, std::vector<int>>> indices_by_model(const std::vector<Gpu>& gpus,
+                                                                       const Chosen& chosen) {
+    std::vector<std::pair<std::string, std::vector<int>>> models;
+    for (const Gpu& gpu : gpus) {
+        const std::string prefix = gres_prefix(gpu);
+        auto model =
+            std::ranges::find_if(models, [&](const auto& one) { return one.first == prefix; });
+        if (model == models.end()) model = models.insert(model, {prefix, {}});
+        if (chosen(gpu)) model->second.push_back(gpu.index);
+    }
+    return models;
+}
+
+bool any_gpu(const Gpu& /*gpu*/) { return true; }
+
+// Slurm has TmpDisk for scratch space, and a generic resource for each of the others.
+Counts generic_counts(Counts counts) {
+    counts.erase(kScratch);
+    return counts;
+}
+
+std::string node_gres_as_tres(const Counts& counts, std::int64_t gpus) {
+    Counts gres = generic_counts(counts);
+    gres["gpu"] = gpus;
+    return tres_items("gres", gres);
+}
 
 }  // namespace
 
@@ -33,27 +60,37 @@ std::string range_list(const std::vector<int>& ascending) {
     return runs.text();
 }
 
+Mib scratch_of(const Node& node) {
+    return node.counts.contains(kScratch) ? node.counts.at(kScratch) : 0;
+}
+
 std::string gres_text(const Node& node) {
-    const auto& gpus = node.hardware.gpus;
-    return gpus.empty() ? "(null)" : gres_prefix(gpus.front()) + std::to_string(gpus.size());
+    Strings parts;
+    for (const auto& [prefix, indices] : indices_by_model(node.hardware.gpus, any_gpu))
+        parts.push_back(prefix + std::to_string(indices.size()));
+    for (const auto& [name, amount] : generic_counts(node.counts))
+        parts.push_back(formatted("{}:{}", name, amount));
+    return or_null(join(parts, ","));
 }
 
 std::string gres_used(const NodeView& view) {
-    const auto& gpus = view.node.hardware.gpus;
-    if (gpus.empty()) return "(null)";
-    std::vector<int> used;
-    for (const Gpu& gpu : gpus) {
-        if (!view.jobs_on(gpu).empty() || gpu.occupied) used.push_back(gpu.index);
-    }
-    return gres_with_indices(gpus.front(), used);
+    const auto is_used = [&](const Gpu& gpu) { return !view.jobs_on(gpu).empty() || gpu.occupied; };
+    Strings parts;
+    for (const auto& [prefix, indices] : indices_by_model(view.node.hardware.gpus, is_used))
+        parts.push_back(gres_with_indices(prefix, indices));
+    for (const auto& [name, amount] : generic_counts(view.node.counts))
+        parts.push_back(formatted("{}:{}", name,
+                                  view.used_counts.contains(name) ? view.used_counts.at(name) : 0));
+    return or_null(join(parts, ","));
 }
 
 std::string gres_held(const NodeAllocation& held) {
-    if (held.gpus.empty()) return {};
-    std::vector<int> indices;
-    indices.reserve(held.gpus.size());
-    for (const Gpu& gpu : held.gpus) indices.push_back(gpu.index);
-    return gres_with_indices(held.gpus.front(), indices);
+    Strings parts;
+    for (const auto& [prefix, indices] : indices_by_model(held.gpus, any_gpu))
+        parts.push_back(gres_with_indices(prefix, indices));
+    for (const auto& [name, amount] : generic_counts(held.counts))
+        parts.push_back(formatted("{}(CNT:{})", name, amount));
+    return join(parts, ",");
 }
 
 Strings node_states(const NodeView& view) {
@@ -71,13 +108,14 @@ Strings node_states(const NodeView& view) {
 std::string configured_tres(const Node& node) {
     const Hardware& hardware = node.hardware;
     return formatted("cpu={0},mem={1},billing={0}{2}", hardware.cpus, size_text(hardware.memory),
-                     gpu_tres(std::ssize(hardware.gpus)));
+                     node_gres_as_tres(node.counts, std::ssize(hardware.gpus)));
 }
 
 std::string used_tres(const NodeView& view) {
     if (view.used_cpus == 0) return {};
-    return formatted("cpu={},mem={}{}", view.used_cpus, size_text(view.used_memory),
-                     gpu_tres(std::ssize(view.node.hardware.gpus) - free_gpus(view)));
+    return formatted(
+        "cpu={},mem={}{}", view.used_cpus, size_text(view.used_memory),
+        node_gres_as_tres(view.used_counts, std::ssize(view.node.hardware.gpus) - free_gpus(view)));
 }
 
 std::optional<Instant> out_since(const Node& node) {
@@ -96,15 +134,18 @@ QueueTotals totals_of(const Queue& queue, const ClusterView& cluster) {
     QueueTotals totals;
     std::int64_t gpus = 0;
     Mib memory = 0;
+    Counts counts;
     for (const NodeView& view : cluster.nodes) {
         if (!is_among(queue.name, view.queues)) continue;
         totals.nodes.push_back(view.node.name);
         totals.cpus += view.node.hardware.cpus;
         gpus += std::ssize(view.node.hardware.gpus);
         memory += view.node.hardware.memory;
+        for (const auto& [name, amount] : view.node.counts) counts[name] += amount;
     }
-    totals.tres = formatted("cpu={0},mem={1},node={2},billing={0}{3}", totals.cpus,
-                            size_text(memory), totals.nodes.size(), gpu_tres(gpus));
+    totals.tres =
+        formatted("cpu={0},mem={1},node={2},billing={0}{3}", totals.cpus, size_text(memory),
+                  totals.nodes.size(), node_gres_as_tres(counts, gpus));
     return totals;
 }
 

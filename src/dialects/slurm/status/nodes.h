@@ -8,7 +8,8 @@
 namespace berth::slurm {
 
 // node_words.cpp
-// "gpu:a100:2", or "(null)".
+Mib scratch_of(const Node& node);
+// "gpu:a100:2,fpga:1", or "(null)".
 std::string gres_text(const Node& node);
 // "gpu:a100:1(IDX:0)", or "(null)".
 std::string gres_used(const NodeView& view);

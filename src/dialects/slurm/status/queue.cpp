@@ -39,6 +39,7 @@ constexpr auto kSqueueOptions = std::to_array<Option>({
     {"iterate", 'i', "SECONDS", "list again and again, this far apart"},
     {"jobs", 'j', "[LIST]", "only these jobs"},
     {"json", 0, "[PARSER]", "print JSON, as Slurm 25.11 does"},
+    recent({"licenses", 'L', "LIST", "only jobs that ask for any of these licences"}),
     {"long", 'l', "", "add the time limit, and spell out the state"},
     {"noheader", 'h', "", "leave out the header"},
     {"noconvert", 0, "", "give memory in M"},
@@ -55,7 +56,6 @@ constexpr auto kSqueueOptions = std::to_array<Option>({
     recent(ignored("federation")),
     recent(ignored("hide")),
     recent(ignored("sibling")),
-    recent(refused("licenses", "X", "leave it out, since berth counts no licences", 'L')),
     recent(refused("yaml", "[X]", "use --json")),
 });
 
@@ -92,6 +92,7 @@ public:
           reservations_(settings.list("reservation")),
           is_for_others_(settings.has_if_known("notme")) {
         if (states_.empty() && settings.has_if_known("start")) states_ = {"PENDING"};
+        if (settings.knows("licenses")) licenses_ = settings.list("licenses");
         if (settings.knows("running-over")) {
             longer_than_ = settings.read("running-over", parse_time_limit);
             shorter_than_ = settings.read("running-under", parse_time_limit);
@@ -105,10 +106,17 @@ public:
         return (!nodes_ || runs_on_any(job, *nodes_)) &&
                (qos_.empty() || is_among(qos_of(view.spec()), qos_)) &&
                (reservations_.empty() || is_among(view.spec().reservation, reservations_)) &&
-               (!is_for_others_ || view.submission->owner.uid != from_.uid) && has_run_time(job);
+               (!is_for_others_ || view.submission->owner.uid != from_.uid) && has_run_time(job) &&
+               has_license(view.spec().resources);
     }
 
 private:
+    bool has_license(const Resources& resources) const {
+        return licenses_.empty() || std::ranges::any_of(licenses_, [&](const std::string& name) {
+                   return resources.licenses.contains(lower(name));
+               });
+    }
+
     bool has_run_time(const Job& job) const {
         if (!longer_than_ && !shorter_than_) return true;
         const Seconds elapsed = job.elapsed(from_.now);
@@ -121,6 +129,7 @@ private:
     std::optional<Strings> nodes_;
     Strings qos_;
     Strings reservations_;
+    Strings licenses_;
     bool is_for_others_;
     std::optional<Seconds> longer_than_;
     std::optional<Seconds> shorter_than_;
@@ -192,7 +201,7 @@ std::vector<const JobView*> squeue_selection(const std::vector<JobView>& jobs,
 bool needs_selection(const Settings& settings) {
     return std::ranges::any_of(
         Strings{"states", "nodelist", "qos", "reservation", "notme", "running-over",
-                "running-under", "start"},
+                "running-under", "start", "licenses"},
         [&](const std::string& name) { return settings.has_if_known(name); });
 }
 

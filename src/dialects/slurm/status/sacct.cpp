@@ -95,8 +95,12 @@ std::string mean_cpu(const Record& record) {
 
 // Sorted by name, unlike squeue's.
 std::string recorded_tres(const Record& record, int cpus, int gpus, Mib memory, int nodes) {
+    const Resources& resources = record.spec().resources;
+    const std::string of_step = gpus > 0 ? formatted(",gres/gpu={}", gpus) : "";
     return formatted("{}cpu={}{}{},node={}", record.of_job(formatted("billing={},", cpus)), cpus,
-                     gpus > 0 ? formatted(",gres/gpu={}", gpus) : "",
+                     record.step ? of_step
+                                 : gres_as_tres(resources, gpus, nodes) +
+                                       tres_items("license", resources.licenses),
                      memory > 0 ? ",mem=" + in_unit(memory, record.unit) : "", nodes);
 }
 

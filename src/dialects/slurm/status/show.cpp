@@ -6,6 +6,7 @@
 #include "dialects/slurm/status/job_words.h"
 #include "dialects/slurm/status/nodes.h"
 #include "dialects/slurm/status/queue.h"
+#include "model/site_resources.h"
 
 namespace berth::slurm {
 namespace {
@@ -70,9 +71,12 @@ void add_job_times(Lines& lines, const JobView& view, const Viewpoint& from) {
               time_text(job.attempt.started.value_or(submitted), from));
 }
 
-void add_job_nodes(Lines& lines, const Allocation& allocation, int gpus) {
+void add_job_nodes(Lines& lines, const JobView& view) {
+    const Allocation& allocation = view.job.attempt.allocation;
     if (allocation.empty()) return;
-    lines.add("JOB_GRES={}", gpus > 0 ? formatted("gpu:{}", gpus) : "(null)");
+    const std::string tres = gres_as_tres(view.spec().resources, view.gpus(), view.nodes());
+    lines.add("JOB_GRES={}",
+              or_null(std::string(trim(replaced(replaced(tres, "gres/", ""), "=", ":"), ","))));
     for (const NodeAllocation& held : allocation) {
         std::vector<int> threads = held.threads;
         std::ranges::sort(threads);
@@ -95,12 +99,13 @@ void add_job_resources(Lines& lines, const JobView& view, bool is_detailed) {
     lines.add("TRES={}", tres_text(view));
     lines.add("Socks/Node=* NtasksPerN:B:S:C={}:0:*:* CoreSpec=*",
               asked.phrasing.tasks_per_host.value_or(0));
-    if (is_detailed) add_job_nodes(lines, allocation, view.gpus());
-    lines.add("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode=0", least_cpus(asked),
-              asked.memory_per_cpu > 0 ? "CPU" : "Node", size_text(least_memory(view)));
+    if (is_detailed) add_job_nodes(lines, view);
+    lines.add("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", least_cpus(asked),
+              asked.memory_per_cpu > 0 ? "CPU" : "Node", size_text(least_memory(view)),
+              size_text(least_scratch(view)));
     lines.add("Features={} DelayBoot=00:00:00", or_null(features_text(asked.features)));
-    lines.add("OverSubscribe={} Contiguous=0 Licenses=(null) Network=(null)",
-              asked.exclusive ? "NO" : "OK");
+    lines.add("OverSubscribe={} Contiguous=0 Licenses={} Network=(null)",
+              asked.exclusive ? "NO" : "OK", or_null(counts_text(asked.licenses)));
 }
 
 }  // namespace
@@ -122,7 +127,8 @@ std::string show_job(const JobView& view, const Viewpoint& from, ShowStyle style
         lines.add("StdOut={}", logs.output.path);
     }
     lines.add("Power=");
-    if (view.gpus() > 0) lines.add("TresPerNode={}", gpus_per_node(view));
+    if (const std::string gres = gres_per_node(view); !gres.empty())
+        lines.add("TresPerNode={}", gres);
     if (const MailSettings& mail = spec.mail; mail.is_wanted())
         lines.add("MailUser={} MailType={}",
                   mail.addresses.empty() ? view.submission->owner.name : join(mail.addresses, ","),
@@ -156,13 +162,13 @@ std::string show_node(const NodeView& view, ShowStyle style) {
     lines.add("AvailableFeatures={}", or_null(join(node.features, ",")));
     lines.add("ActiveFeatures={}", or_null(join(node.features, ",")));
     lines.add("Gres={}", gres_text(node));
-    if (style.is_detailed && !hardware.gpus.empty()) lines.add("GresUsed={}", gres_used(view));
+    if (style.is_detailed && gres_text(node) != "(null)") lines.add("GresUsed={}", gres_used(view));
     lines.add("NodeAddr={} NodeHostName={} Version={}",
               node.address ? node.address->host : node.name, node.name, kVersion);
     lines.add("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", hardware.memory,
               view.used_memory, hardware.memory - view.used_memory);
-    lines.add("State={} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
-              join(node_states(view), "+"));
+    lines.add("State={} ThreadsPerCore=1 TmpDisk={} Weight=1 Owner=N/A MCS_label=N/A",
+              join(node_states(view), "+"), scratch_of(node));
     lines.add("Partitions={} ", join(view.queues, ","));
     lines.add("CfgTRES={}", configured_tres(node));
     lines.add("AllocTRES={}", used_tres(view));

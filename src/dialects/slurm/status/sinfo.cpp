@@ -137,7 +137,7 @@ constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'Z', "threads", "THREADS", [](const G&) { return std::string("1"); }},
     {'V', "cluster", "CLUSTER", [](const G& g) { return g.cluster->name; }},
     {'O', "cpusload", "CPU_LOAD", [](const G&) { return std::string("N/A"); }},
-    {'d', "disk", "TMP_DISK", [](const G&) { return std::string("0"); }},
+    {'d', "disk", "TMP_DISK", [](const G& g) { return std::to_string(scratch_of(g.first().node)); }},
     {'w', "weight", "WEIGHT", [](const G&) { return std::string("1"); }},
     {'s', "size", "JOB_SIZE", [](const G&) { return std::string("1-infinite"); }},
     {'r', "root", "ROOT", [](const G&) { return std::string("no"); }},

@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "dialects/fixtures.h"
+#include "dialects/native/native.h"
 #include "dialects/translate/translate.h"
 
 namespace berth::dialect_tests {
@@ -41,6 +42,44 @@ void expect_reports(std::initializer_list<TranslationCase> rows) {
         for (const Finding& finding : translated(row).findings)
             lines.push_back(formatted("{} {}: {}", finding.line, finding.rule, finding.message));
         EXPECT_EQ(join(lines, "\n"), row.expected);
+    }
+}
+
+TEST(TranslatedResources, KeepScratchSpaceAndReportWhatIsOneSitesOwn) {
+    expect_lines({
+        {slurm, lsf, "#SBATCH --tmp=50G", "#BSUB -R \"rusage[tmp=50G/host]\""},
+        {lsf, slurm, "#BSUB -R rusage[tmp=2048]", "#SBATCH --tmp=2G"},
+    });
+    expect_reports({
+        {slurm, lsf, "#SBATCH -J a\n#SBATCH -L matlab:2",
+         "3 not-carried: the licence 'matlab' is one site's own, and is not carried over"},
+        {slurm, pbs, "#SBATCH --gres=shard:2",
+         "2 not-carried: a share of a GPU is not carried over, so the job asks for a whole one"},
+        {lsf, slurm, "#BSUB -gpu mig=3",
+         "2 not-carried: the MIG slice is not carried over to Slurm: 3g"},
+        {slurm, slurm, "#SBATCH -L matlab --gres=shard:2,fpga:1", ""},
+    });
+}
+
+TEST(TranslatedResources, ReachTheSchedulerWhenAnOptionChangesTheRest) {
+    static const Grammar kRun{.command = "berth run", .options = native::job_options()};
+    const std::initializer_list<TranslationCase> rows{
+        {slurm, slurm, "#SBATCH --gres=shard:2,fpga:1", "--gres=shard:2,fpga:1"},
+        {pbs, pbs, "#PBS -l select=2:fpga=1", "select=1:ncpus=4:mpiprocs=2:ompthreads=2:fpga=2"},
+        {lsf, lsf, "#BSUB -gpu mode=shared:gmem=6G:mig=3/1", "mode=shared:gmem=6G:mig=3/1"},
+        {berth, slurm, "", "--licenses=matlab:2"},
+        {berth, pbs, "", "-l matlab=2"},
+        {berth, lsf, "", "rusage[matlab=2]"},
+    };
+    for (const TranslationCase& row : rows) {
+        const Script script{.path = "job.sh",
+                            .text = formatted("#!/bin/sh\n{}\ntrue\n", row.given)};
+        Draft draft = draft_job(row.from, script, alice());
+        native::apply_overrides(command_line_of(kRun, "--cpus 4 --license matlab:2").settings,
+                                draft);
+        const TranslatedScript result = translate(script, alice(), draft, {.dialect = row.to});
+        EXPECT_TRUE(contains(result.text, row.expected)) << result.text;
+        EXPECT_FALSE(contains(rules_and_lines(result.findings), "not-carried")) << result.text;
     }
 }
 
