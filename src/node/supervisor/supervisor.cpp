@@ -5,7 +5,6 @@
 
 #include "base/format.h"
 #include "dialects/dispatch/dispatch.h"
-#include "node/supervisor/gpu_limits.h"
 #include "node/supervisor/node_checks.h"
 #include "node/supervisor/staging.h"
 
@@ -19,10 +18,7 @@ constexpr Millis kLinger{200};
 constexpr Seconds kKillTimeout{10};
 // No event says that a lease has run out, or that the kernel has killed a process for its memory.
 constexpr Millis kLongestSleep{1000};
-constexpr Millis kFirstSample{500};
 constexpr Seconds kRecordRetry{1};
-// The longest gap between samples of a job that has a limit on a total.
-constexpr Seconds kLimitCheck{5};
 // A stage-out may use the rest of the job's time limit, and always gets this long.
 constexpr std::chrono::minutes kLeastStageOut{5};
 
@@ -67,6 +63,7 @@ std::optional<LaunchFault> Supervisor::run_preparations() {
         outcome_ = {.cause = Cause::declined};
         return std::nullopt;
     }
+    limit_gpu_memory();
     // Only now, since a prolog may mount what the job needs.
     return host_.check_paths();
 }
@@ -109,7 +106,8 @@ void Supervisor::start() {
 void Supervisor::begin() {
     host_.adopt_orphans();
     report_.ready = true;
-    take_gpus();
+    for (const Gpu& gpu : launch_.node_allocation().gpus) report_.gpus.push_back(gpu.uuid);
+    report_.shares_gpus = launch_.node_allocation().shares_gpus;
     started_ = clock_.steady();
     next_sample_ = clock_.steady() + kFirstSample;
 
@@ -117,18 +115,6 @@ void Supervisor::begin() {
     set_time_limit();
     // A script's part is reported once its logs are open.
     if (!runs_script(launch_)) publish();
-}
-
-void Supervisor::take_gpus() {
-    const NodeAllocation& node_allocation = launch_.node_allocation();
-    for (const Gpu& gpu : node_allocation.gpus) report_.gpus.push_back(gpu.uuid);
-    report_.shares_gpus = node_allocation.shares_gpus;
-    report_.gpu_memory_limits = gpu_memory_limits_of(node_allocation);
-
-    // If the driver will not, the agent still ends a job that is over its share.
-    if (launch_.share_enforcement == ShareEnforcement::by_driver &&
-        !report_.gpu_memory_limits.empty())
-        report_.was_limit_refused = !host_.limit_gpu_memory(report_.gpu_memory_limits);
 }
 
 Millis Supervisor::running_time() const {
@@ -358,70 +344,6 @@ void Supervisor::check_time() {
             escalate();
         }
     }
-}
-
-// A sample may read all of /proc, so samples grow rarer as the job grows older.
-void Supervisor::take_sample() {
-    next_sample_.reset();
-    if (report_.outcome) return;
-    host_.measure(report_.usage);
-    Millis longest = std::max(launch_.rules.idle.cpu_interval(), kFirstSample);
-    if (!report_.gpus.empty())
-        longest = std::clamp(Millis(launch_.rules.hang_window) / 4, kFirstSample, longest);
-    if (spec().limits.cpu_time > Seconds{0} || spec().limits.needs_a_count())
-        longest = std::min<Millis>(longest, kLimitCheck);
-    next_sample_ = clock_.steady() + std::clamp<Millis>(running_time() / 2, kFirstSample, longest);
-    if (has_news()) host_.send_to_agent(report_);
-    if (!is_stopping_ && !has_script_ended_) enforce_limits();
-}
-
-void Supervisor::enforce_limits() {
-    const Limits& limits = spec().limits;
-    const ProcessTotals totals = limits.needs_a_count() ? host_.count_processes() : ProcessTotals{};
-    const auto end_for = [&](EndReason reason, Cause cause) {
-        outcome_.reason = reason;
-        stop(cause, spec().stopping.on_cancel);
-    };
-
-    if (limits.cpu_time > Seconds{0} && report_.usage.cpu_time > limits.cpu_time) {
-        end_for(EndReason::cpu_time_limit, Cause::time_limit);
-    } else if (limits.virtual_memory > 0 && totals.virtual_memory > limits.virtual_memory) {
-        end_for(EndReason::virtual_memory_limit, Cause::out_of_memory);
-    } else if (limits.processes > 0 && totals.processes > limits.processes) {
-        end_for(EndReason::process_limit, Cause::cancelled);
-    } else if (limits.threads > 0 && totals.threads > limits.threads) {
-        end_for(EndReason::thread_limit, Cause::cancelled);
-    }
-}
-
-void Supervisor::end_for_gpu_memory(const std::string& excess) {
-    if (is_stopping_ || has_script_ended_ || report_.outcome) return;
-    outcome_.reason = EndReason::gpu_memory_limit;
-    outcome_.detail = excess;
-    pass_on({.serial = last_notice_ + 1,
-             .text = formatted("job {} is being ended: {}. Ask for a larger share, or keep below "
-                               "$BERTH_GPU_MEMORY_LIMIT_MB",
-                               launch_.view.job.ref().text(), excess)});
-    stop(Cause::out_of_memory, {SIGTERM});
-}
-
-// The kernel ends a process at a limit without telling the supervisor.
-void Supervisor::note_silent_limits(const Usage& total) {
-    constexpr Millis kRounding{100};
-    if (outcome_.cause != Cause::exited) return;
-
-    const Seconds cpu_limit = spec().limits.cpu_time;
-    const bool has_failed = outcome_.status.shell_code() != 0;
-    if (host_.ran_out_of_memory()) {
-        outcome_.cause = Cause::out_of_memory;
-    } else if (has_failed && cpu_limit > Seconds{0} && total.cpu_time + kRounding >= cpu_limit) {
-        outcome_.cause = Cause::time_limit;
-        outcome_.reason = EndReason::cpu_time_limit;
-        report_.usage.cpu_time = total.cpu_time;
-    } else {
-        return;
-    }
-    write_ending_notice();
 }
 
 void Supervisor::renew_lease(const Heartbeat& heartbeat) {

@@ -25,8 +25,8 @@
 
 #include <deque>
 #include <optional>
-
 #include <set>
+
 #include "base/clock.h"
 #include "node/supervisor/job_host.h"
 #include "node/supervisor/spool.h"
@@ -77,6 +77,8 @@ public:
 private:
     using Alarm = std::optional<SteadyTime>;
 
+    static constexpr Millis kFirstSample{500};
+
     const JobSpec& spec() const { return launch_.view.spec(); }
     bool is_due(const Alarm& alarm) const { return alarm && *alarm <= clock_.steady(); }
     Millis running_time() const;
@@ -90,17 +92,20 @@ private:
     void look_for_nodes_fault();
 
     void begin();
-    void take_gpus();
     void set_time_limit();
-    void take_sample();
-    void enforce_limits();
-    void end_for_gpu_memory(const std::string& excess);
-    void note_silent_limits(const Usage& total);
     void adjust(const Adjust& wanted);
     void pass_on(const Notice& notice);
     void write_to_log(const std::string& text);
     void write_ending_notice();
 
+    // supervisor_limits.cpp
+    void limit_gpu_memory();
+    void take_sample();
+    void enforce_limits();
+    void end_for_gpu_memory(const std::string& excess);
+    void note_silent_limits(const Usage& total);
+
+    // supervisor_steps.cpp
     void on_steps_stored(std::int64_t revision);
 
     void renew_lease(const Heartbeat& heartbeat);
