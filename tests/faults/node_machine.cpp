@@ -34,7 +34,17 @@ void NodeMachine::start_agent() {
     simulation_.narrate(name_ + " starts its agent");
     bury_supervisors();
     agent_process_ = std::make_unique<Process>(clock_);
+    gpus_.is_slow = simulation_.below(3) == 0;
+    gpus_.on_slow_question = [this](GpuRound round) { answer_about_gpus(round); };
     agent_ = std::make_unique<node::AgentServer>(name_, *this, *agent_process_);
+}
+
+// The starts and ends of jobs wait for this, while orders and faults go on arriving.
+void NodeMachine::answer_about_gpus(GpuRound round) {
+    agent_process_->after(Millis{simulation_.below(1500)}, [this, round] {
+        gpus_.read = std::max(gpus_.read, round);
+        agent_->gpus_read();
+    });
 }
 
 void NodeMachine::kill_agent() {

@@ -67,6 +67,7 @@ private:
     };
 
     void bury_supervisors();
+    void answer_about_gpus(GpuRound round);
 
     Simulation& simulation_;
     Witness& witness_;
