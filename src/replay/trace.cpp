@@ -72,6 +72,12 @@ Trace parse_swf(std::string_view text) {
     return trace;
 }
 
+// A share that only guides placement is the queue's doing, and not what the job asked for.
+std::optional<GpuShare> limited_share_of(const Resources& resources) {
+    if (resources.gpu_share && !resources.gpu_share->is_limit) return std::nullopt;
+    return resources.gpu_share;
+}
+
 }  // namespace
 
 std::string read_trace_file(const std::string& path) {
@@ -116,7 +122,6 @@ Trace trace_of(const std::vector<JobView>& history) {
         const Instant started = *job.attempt.started;
         const Instant ended = job.outcome->at;
         const JobSpec& spec = view.spec();
-        const std::optional<GpuShare>& share = spec.resources.gpu_share;
         Mib memory = 0;
         for (const NodeAllocation& node_allocation : job.attempt.allocation)
             memory += node_allocation.memory;
@@ -128,7 +133,7 @@ Trace trace_of(const std::vector<JobView>& history) {
              .limit = spec.time_limit,
              .cpus = view.cpus(),
              .gpus = view.gpus(),
-             .gpu_share = share && share->is_limit ? share : std::nullopt,
+             .gpu_share = limited_share_of(spec.resources),
              .nodes = view.nodes(),
              .memory = memory,
              .user = view.submission->owner.name,

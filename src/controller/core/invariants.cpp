@@ -218,16 +218,17 @@ void State::check_held_gpus() const {
     std::map<std::pair<std::string, std::string>, Holders> held;  // by node and UUID
     for (const JobId id : on_nodes_) {
         for (const NodeAllocation& part : held_allocation(job(id))) {
-            require(part.shares_gpus || !part.gpu_share, id, "a job with a share shares its GPUs");
+            const std::optional<GpuShare> share = part.gpu_share;
+            require(part.shares_gpus || !share, id, "a job with a share shares its GPUs");
             for (const Gpu& gpu : part.gpus) {
                 const auto [found, is_new] =
                     held.try_emplace({part.node, gpu.uuid}, Holders{.do_share = part.shares_gpus});
                 Holders& holders = found->second;
                 require(is_new || (holders.do_share && part.shares_gpus), id,
                         "no GPU has two holders, unless both share");
-                if (part.gpu_share) holders.taken += memory_taken(*part.gpu_share, gpu);
-                require(holders.taken <= gpu.memory || !part.gpu_share, id,
-                        "the shares of a GPU fit in its memory");
+                if (!share) continue;
+                holders.taken += memory_taken(*share, gpu);
+                require(holders.taken <= gpu.memory, id, "the shares of a GPU fit in its memory");
             }
         }
     }

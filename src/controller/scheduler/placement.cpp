@@ -1,6 +1,7 @@
 #include "controller/scheduler/placement.h"
 
 #include <algorithm>
+#include <deque>
 #include <tuple>
 
 #include "controller/scheduler/suitability.h"
@@ -140,19 +141,20 @@ std::vector<const Chunk*> hardest_first(const Resources& resources) {
 std::optional<Allocation> fill(const Request& request, const std::vector<const Room*>& rooms) {
     const Resources& resources = request.resources;
     const bool scatter = resources.spread == Spread::scatter;
-    std::vector<Slot> slots;
-    slots.reserve(rooms.size());
-    for (const Room* room : rooms) slots.emplace_back(*room, request);
+    // A slot is made only when its room is reached, since the first few rooms are usually enough.
+    std::deque<Slot> slots;
     std::vector<std::pair<const Chunk*, Slot*>> visits;
 
     for (const Chunk* chunk : hardest_first(resources)) {
         int left = chunk->count;
-        for (auto slot = slots.begin(); left > 0 && slot != slots.end(); ++slot) {
-            if (scatter && slot->used()) continue;
-            const int pieces = std::min(slot->capacity(*chunk), scatter ? 1 : left);
+        for (std::size_t at = 0; left > 0 && at < rooms.size(); ++at) {
+            if (at == slots.size()) slots.emplace_back(*rooms[at], request);
+            Slot& slot = slots[at];
+            if (scatter && slot.used()) continue;
+            const int pieces = std::min(slot.capacity(*chunk), scatter ? 1 : left);
             if (pieces == 0) continue;
-            slot->take(*chunk, pieces);
-            visits.emplace_back(chunk, &*slot);
+            slot.take(*chunk, pieces);
+            visits.emplace_back(chunk, &slot);
             left -= pieces;
         }
         if (left > 0) return std::nullopt;
@@ -175,6 +177,12 @@ std::optional<Allocation> fill(const Request& request, const std::vector<const R
     return too_spread ? std::nullopt : std::optional(std::move(allocation));
 }
 
+std::vector<const Node*> nodes_in(const std::vector<const Room*>& rooms) {
+    std::vector<const Node*> nodes(rooms.size());
+    std::ranges::transform(rooms, nodes.begin(), &Room::node);
+    return nodes;
+}
+
 bool is_available(const Room& room, const Resources& resources) {
     if (resources.exclusive && room.has_jobs) return false;
     return !resources.all_memory || room.memory == room.node->hardware.memory;
@@ -187,6 +195,7 @@ Room Room::whole(const Node& node) {
               .cpus = node.hardware.cpus,
               .memory = node.hardware.memory,
               .counts = node.counts};
+    room.gpus.reserve(node.hardware.gpus.size());
     for (const Gpu& gpu : node.hardware.gpus) room.gpus.push_back(&gpu);
     return room;
 }
@@ -198,19 +207,10 @@ bool may_use(const Node& node, const Resources& resources, const Queue& queue) {
     return has_features(node, resources.features);
 }
 
-std::optional<Allocation> place(const Resources& resources, const Queue& queue,
-                                const Rooms& rooms) {
-    std::vector<const Node*> nodes;
-    nodes.reserve(rooms.size());
-    for (const Room& room : rooms) {
-        if (may_use(*room.node, resources, queue)) nodes.push_back(room.node);
-    }
-    return place(resources, queue, rooms, do_slices_stand_in(resources, nodes));
-}
-
 std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms,
-                                bool slices_stand_in) {
+                                std::optional<bool> slices_stand_in) {
     std::vector<const Room*> usable;
+    usable.reserve(rooms.size());
     std::size_t free_gpus = 0;
     std::int64_t free_cpus = 0;
     for (const Room& room : rooms) {
@@ -232,7 +232,9 @@ std::optional<Allocation> place(const Resources& resources, const Queue& queue, 
     const Request request{.resources = resources,
                           .share = share,
                           .shares_gpus = queue.shares_gpus || share.has_value(),
-                          .slices_stand_in = slices_stand_in};
+                          .slices_stand_in = slices_stand_in
+                                                 ? *slices_stand_in
+                                                 : do_slices_stand_in(resources, nodes_in(usable))};
     if (resources.spread == Spread::scatter) return fill(request, usable);
     for (const Room* room : usable) {
         if (auto allocation = fill(request, {room})) return allocation;

@@ -45,11 +45,9 @@ bool may_use(const Node& node, const Resources& resources, const Queue& queue);
 inline std::tuple<bool, int, int> fit_rank(bool wants_gpus, bool has_jobs, int gpus, int cpus) {
     return {wants_gpus && !has_jobs, gpus, cpus};
 }
-// Prefers one node to several, and the fullest node that will do.
-std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms);
-// The same for a caller that offers only some of the nodes, and so must say whether slices stand in
-// for cards.
+// Prefers one node to several, and the fullest node that will do. A caller that offers only some of
+// the nodes that the request may use must say whether slices stand in for cards.
 std::optional<Allocation> place(const Resources& resources, const Queue& queue, const Rooms& rooms,
-                                bool slices_stand_in);
+                                std::optional<bool> slices_stand_in = std::nullopt);
 
 }  // namespace berth::scheduler
