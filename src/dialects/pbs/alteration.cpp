@@ -36,6 +36,20 @@ bool take_site_resource(Resources& resources, const Resources& fresh, const std:
     return true;
 }
 
+[[noreturn]] void refuse_to_alter(const std::string& name) {
+    if (is_among(name, {"mpiprocs", "ompthreads", "host", "vnode", "pmem", "feature", "arch"}) ||
+        name.starts_with("gpu")) {
+        fail(Code::unsupported, "the resource " + in_quotes(name) + " cannot be changed by itself",
+             "give the whole request, with -l select=");
+    }
+    fail({.code = Code::bad_value,
+          .message = "there is no resource " + in_quotes(name) + " to change",
+          .fix = "change walltime, select, place, ncpus, ngpus, mem, cput, vmem or a resource "
+                 "that the job has; 'berth change' adds a licence or another resource",
+          .subject = formatted("{}{}", kResourcePrefix, name),
+          .cause = Code::unknown_feature});
+}
+
 // Outside select=, an amount is for the whole job.
 std::optional<Resources> altered(Resources resources, const Resources& fresh, Strings names) {
     std::erase_if(names, [](const std::string& name) {
@@ -78,19 +92,7 @@ std::optional<Resources> altered(Resources resources, const Resources& fresh, St
         if (is_among(name, {"place", "ngpus", "gpus", "mem", "ncpus"}) ||
             take_site_resource(resources, fresh, name))
             continue;
-        if (is_among(name,
-                     {"mpiprocs", "ompthreads", "host", "vnode", "pmem", "feature", "arch"}) ||
-            name.starts_with("gpu")) {
-            fail(Code::unsupported,
-                 "the resource " + in_quotes(name) + " cannot be changed by itself",
-                 "give the whole request, with -l select=");
-        }
-        fail({.code = Code::bad_value,
-              .message = "there is no resource " + in_quotes(name) + " to change",
-              .fix = "change walltime, select, place, ncpus, ngpus, mem, cput, vmem or a resource "
-                     "that the job has; 'berth change' adds a licence or another resource",
-              .subject = formatted("{}{}", kResourcePrefix, name),
-              .cause = Code::unknown_feature});
+        refuse_to_alter(name);
     }
     return resources;
 }

@@ -56,8 +56,20 @@ Refusal refuse_value(const Wording& say, const Error& error) {
     return say.error(formatted("Invalid {} specification", option), 255);
 }
 
+constexpr std::string_view kNoSuchNodes = "Requested node configuration is not available";
+
+Refusal refuse_countable(const Wording& say, const Error& error) {
+    if (error.code == Code::bad_license) return say.failed("Invalid license specification");
+    if (error.code == Code::short_of_scratch) {
+        if (error.cause == Code::bad_value) return say.error("Invalid --tmp specification", 255);
+        return say.failed(kNoSuchNodes, "Temporary disk specification can not be satisfied");
+    }
+    // A shortage has no cause.
+    if (error.cause == Code::internal) return say.failed(kNoSuchNodes);
+    return say.error("Invalid generic resource (gres) specification");
+}
+
 Refusal refuse(const Wording& say, const Error& error) {
-    constexpr std::string_view kNoSuchNodes = "Requested node configuration is not available";
     switch (error.code) {
     case Code::unknown_option:
         return say.usage(error.subject.starts_with("--")
@@ -95,13 +107,9 @@ Refusal refuse(const Wording& say, const Error& error) {
         return say.failed(kNoSuchNodes, "CPU count per node can not be satisfied");
     case Code::short_of_memory:
         return say.failed(kNoSuchNodes, "Memory specification can not be satisfied");
-    case Code::bad_license: return say.failed("Invalid license specification");
+    case Code::bad_license:
     case Code::short_of_scratch:
-        if (error.cause == Code::bad_value) return say.error("Invalid --tmp specification", 255);
-        return say.failed(kNoSuchNodes, "Temporary disk specification can not be satisfied");
-    case Code::bad_resource:
-        if (error.cause == Code::internal) return say.failed(kNoSuchNodes);
-        return say.error("Invalid generic resource (gres) specification");
+    case Code::bad_resource: return refuse_countable(say, error);
     case Code::short_of_gpus:
     case Code::short_of_nodes: return say.failed(kNoSuchNodes);
     case Code::over_time_limit:
