@@ -23,7 +23,8 @@ SiteView survey_site(const Setup& setup) {
                               .features = declared.features,
                               .online = true,
                               .role = declared.role,
-                              .software = declared.software});
+                              .software = declared.software,
+                              .counts = declared.counts});
     }
     return view;
 }

@@ -316,6 +316,7 @@ struct JobView {
     int queue_length = 0;
     std::vector<Reason> reasons;
     std::vector<StepRecord> steps;  // a listing has none, and a command that needs them adds them
+    bool lacks_licenses = false;    // the job is in line, and too few of some licence are free
 
     const JobSpec& spec() const { return submission->spec; }
     // What the job holds once it has started, and what it asks for until then.

@@ -1,5 +1,7 @@
 """Shares, slices and countable resources, from each dialect's commands to a running job."""
 
+import re
+
 import pytest
 from harness import variables, wait_for
 from real_slurm import real_slurm
@@ -21,6 +23,7 @@ def test_jobs_of_every_dialect_share_one_card(shared):
     found = [variables(shared.wait_for_text(f"{job}.env", "LIMIT_MB")) for job in range(1, 5)]
     assert [one["BERTH_GPU_MEMORY_LIMIT_MB"] for one in found] == ["6144", "20480", "10240", "8192"]
     assert len({one["CUDA_VISIBLE_DEVICES"] for one in found}) == 1
+    assert ",shard:5," in shared.out("sinfo -h -O GresUsed:200")
     shared.open_gate()
 
 
@@ -44,6 +47,8 @@ def test_the_listings_show_what_is_counted(shared):
         "PD|matlab:1|0|N/A",
         "R|matlab:2|2G|gres:fpga:1",
     ]
+    assert shared.out(f"squeue -h -j {waiting} -o %r") == "Licenses\n"
+    assert "Total=2 Used=2 Free=0" in shared.out("scontrol show lic")
     assert "gres/fpga=1,license/matlab=2" in shared.out(f"sacct -nPX -j {holder} -o AllocTRES")
     assert "Resource_List.tmp = 2gb" in shared.out(f"qstat -f {holder}")
     assert "resources_assigned.fpga = 1\n" in shared.out("pbsnodes n1")
@@ -54,6 +59,13 @@ def test_the_listings_show_what_is_counted(shared):
     shared.open_gate()
 
 
+def test_a_check_points_at_the_line_of_a_resource_that_can_never_be_had(user):
+    user.write("job.sh", "#!/bin/sh\n#SBATCH -L matlab\n#SBATCH --tmp=50T\ntrue\n")
+    done = user.run("berth check --site demo-shared job.sh", code=1)
+    assert re.search("job.sh:3: .*50T of scratch space .* is 2T", done.stdout + done.stderr)
+    assert "matlab" not in done.stdout + done.stderr
+
+
 def test_licences_are_refused_and_listed_as_by_slurm(shared):
     def answers(cluster):
         refusals = [
@@ -61,7 +73,7 @@ def test_licences_are_refused_and_listed_as_by_slurm(shared):
             for options in ("-L comsol", "-L matlab:3", "--tmp=50T", "--gres=asic:1")
         ]
         job = cluster.out("sbatch --parsable -H -L matlab:2 --wrap true").strip()
-        listed = cluster.out("squeue -L matlab -o %W|%d")
+        listed = cluster.out("squeue -L matlab -o %W|%d") + cluster.out("scontrol show lic")
         cluster.run(f"scancel {job}")
         wait_for(lambda: not cluster.out("squeue -h"))
         return refusals, listed

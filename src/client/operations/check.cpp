@@ -32,6 +32,7 @@ RuleId rule_of(Code code) {
     case Code::short_of_memory:
     case Code::short_of_gpus:
     case Code::short_of_nodes:
+    case Code::short_of_scratch:
     case Code::too_large: return RuleId::too_large;
     case Code::over_time_limit: return RuleId::time_limit;
     case Code::denied: return RuleId::not_allowed;

@@ -18,7 +18,8 @@ PackedSubmission::Outline outline_of(const Submission& submission) {
             .since = submission.eligible.value_or(submission.submitted),
             .needs_client = spec.needs_client(),
             .is_plain = spec.array.empty() && submission.alternatives.empty() &&
-                        submission.awaited.empty() && !has_private_name(submission)};
+                        submission.awaited.empty() && spec.resources.licenses.empty() &&
+                        !has_private_name(submission)};
 }
 
 }  // namespace

@@ -106,6 +106,7 @@ ClusterView describe_cluster(const State& state, Instant now) {
             NodeView{.node = node,
                      .fenced_cpus = node.hardware.fenced_cpus(),
                      .failed_launches = state.failed_launches_on(node.name)});
+        view.shards = site.gpu_sharing.shards;
         view.node.hardware.layout.clear();
         for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
         for (const Queue& queue : state.site().queues) {

@@ -9,6 +9,7 @@
 #include "model/asked.h"
 #include "model/redaction.h"
 #include "model/rule_id.h"
+#include "model/site_resources.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::controller {
@@ -46,7 +47,10 @@ Strings still_approved(const Submission& before, const Submission& after) {
 bool is_from_admission(const Site& site, const Finding& finding) {
     return find_named(site.policy, finding.rule) != nullptr ||
            has_rule(finding, RuleId::unused_queue) || has_rule(finding, RuleId::unknown_name) ||
-           (has_rule(finding, RuleId::no_effect) && finding.cause == Code::bad_qos);
+           is_about_countable(finding.cause) ||
+           (has_rule(finding, RuleId::no_effect) && finding.cause == Code::bad_qos) ||
+           (has_any_rule(finding, {RuleId::whole_gpu, RuleId::no_effect}) &&
+            finding.cause == Code::short_of_gpus);
 }
 
 // The job's files were checked against the old queue's nodes.

@@ -126,6 +126,11 @@ JobView State::view(const Job& job) const {
     const PackedSubmission::RepackGuard repack(own.submission);
     JobView shown = with_own_submission(
         {.job = job, .submission = own.submission.whole(), .wait = wait_of(job, own)});
+    if (shown.wait == Wait::resources || shown.wait == Wait::priority) {
+        const scheduler::Window present{.end = scheduler::kPresent + Seconds{1}};
+        shown.lacks_licenses =
+            !schedule_.calendar().licenses().has_room_for(shown.spec().resources.licenses, present);
+    }
     if (job.state != JobState::pending || !own.progress) return shown;
     for (const auto& leaf : own.progress->leaves()) shown.verdicts.push_back(leaf.verdict);
     return shown;

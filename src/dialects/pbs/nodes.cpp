@@ -32,16 +32,15 @@ Attribute slot_list(const std::vector<JobOnNode>& jobs, std::string_view server)
     return {"jobs", slots};
 }
 
-void add_count(Block& block, const std::string& prefix, const std::string& name,
-               std::int64_t amount) {
-    if (name == kScratch) {
-        block.add(prefix + name, formatted("{}kb", amount * 1024));
+void add_count(Block& block, const std::string& attribute, std::int64_t amount, bool is_size) {
+    if (is_size) {
+        block.add(attribute, formatted("{}kb", amount * 1024));
     } else {
-        block.add(prefix + name, amount);
+        block.add(attribute, amount);
     }
 }
 
-Block full_block(const NodeView& view, const Attribute& jobs) {
+Block full_block(const NodeView& view, const Attribute& jobs, const Strings& sized_counts) {
     const Node& node = view.node;
     const Hardware& hardware = node.hardware;
     Block block{node.name};
@@ -59,15 +58,16 @@ Block full_block(const NodeView& view, const Attribute& jobs) {
     if (!hardware.gpus.empty())
         block.add("resources_available.gpu_model", join(gpu_models(node), ","));
     for (const auto& [name, amount] : node.counts)
-        add_count(block, "resources_available.", name, amount);
+        add_count(block, "resources_available." + name, amount, is_among(name, sized_counts));
     block.add("resources_available.Qlist", join(view.queues, ","));
     block.add("resources_available.vnode", node.name);
     block.add("resources_assigned.mem", formatted("{}kb", view.used_memory * 1024));
     block.add("resources_assigned.ncpus", view.used_cpus);
     block.add("resources_assigned.ngpus", std::ssize(hardware.gpus) - free_gpus(view));
     for (const auto& [name, amount] : node.counts)
-        add_count(block, "resources_assigned.", name,
-                  view.used_counts.contains(name) ? view.used_counts.at(name) : 0);
+        add_count(block, "resources_assigned." + name,
+                  view.used_counts.contains(name) ? view.used_counts.at(name) : 0,
+                  is_among(name, sized_counts));
     if (!node.takes_jobs()) block.add("comment", trouble_of(node));
     block.add("sharing", "default_shared");
     return block;
@@ -154,7 +154,7 @@ std::string summary_table(const Blocks& blocks) {
 }  // namespace
 
 Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<JobView>& jobs,
-                   const Settings& settings, std::string_view server) {
+                   const Settings& settings, std::string_view server, const Strings& sized_counts) {
     auto jobs_on_node = jobs_by_node(jobs);
     const bool summary = settings.has("S") && !settings.has("l");
     Blocks blocks;
@@ -163,7 +163,8 @@ Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<
         const std::vector<JobOnNode>& held = jobs_on_node[view->node.name];
         if (!summary) {
             const bool as_json = block_format(settings) == BlockFormat::json;
-            blocks.push_back(full_block(*view, (as_json ? job_list : slot_list)(held, server)));
+            blocks.push_back(
+                full_block(*view, (as_json ? job_list : slot_list)(held, server), sized_counts));
         } else if (settings.has("j")) {
             blocks.push_back(summary_block(*view, held, server));
         } else {

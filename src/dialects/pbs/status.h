@@ -111,7 +111,8 @@ std::string server_listing(const ClusterView& cluster, const std::vector<Row>& j
 
 // nodes.cpp
 Blocks node_blocks(const std::vector<const NodeView*>& nodes, const std::vector<JobView>& jobs,
-                   const Settings& settings, std::string_view server);
+                   const Settings& settings, std::string_view server,
+                   const Strings& sized_counts = {});
 // The listing of what node_blocks() gave.
 std::string nodes_listing(const Blocks& blocks, const Settings& settings);
 

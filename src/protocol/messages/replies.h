@@ -84,6 +84,7 @@ struct NodeView {
     int fenced_cpus = 0;
     std::int64_t failed_launches = 0;  // counted as EventCounts are
     Counts used_counts;
+    int shards = 0;  // in each GPU, by the site's GpuSharing
 
     // The jobs that hold the GPU. There are several only if they share it.
     Strings jobs_on(const Gpu& gpu) const {

@@ -182,7 +182,7 @@ int list_pbs_nodes(const CommandLine& line, BerthCluster& cluster) {
 
     const pbs::Blocks blocks = pbs::node_blocks(
         nodes, cluster.list({.states = {JobState::running, JobState::stopping}}).jobs, settings,
-        view.name);
+        view.name, view.sized_counts);
     const bool as_json = pbs::block_format(settings) == pbs::BlockFormat::json;
     print(as_json ? json::pbs_blocks(blocks, "nodes", current_viewpoint(view.name))
                   : pbs::nodes_listing(blocks, settings));

@@ -173,6 +173,9 @@ int scontrol_show(const Strings& words, const Settings& settings, BerthCluster& 
     }
     if (is("config")) {
         print(slurm::show_config(cluster.describe()));
+    } else if (is("licenses")) {
+        print(slurm::show_licenses(cluster.describe(), name,
+                                   {.is_one_line = settings.has("oneliner")}));
     } else if (is("hostnames")) {
         show_host_names(name.empty() ? own_variable("SLURM_JOB_NODELIST") : name);
     } else if (is("hostlistsorted")) {

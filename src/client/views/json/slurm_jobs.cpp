@@ -5,6 +5,7 @@
 #include "client/views/slurm_json.h"
 #include "dialects/slurm/slurm.h"
 #include "dialects/slurm/status/job_words.h"
+#include "model/site_resources.h"
 
 namespace berth::json {
 namespace {
@@ -114,6 +115,9 @@ void add_slurm_resources(Json& json, const JobView& view) {
     json["tres_per_task"] = gpus_asked(phrasing.gpus_per_task, asked);
     const bool is_per_node = !phrasing.gpus && !phrasing.gpus_per_task;
     json["tres_per_node"] = is_per_node ? gpus_asked(view.gpus() / view.nodes(), asked) : "";
+    json["licenses"] = counts_text(asked.licenses);
+    json["licenses_allocated"] = allocation.empty() ? "" : counts_text(asked.licenses);
+    json["minimum_tmp_disk_per_node"] = slurm_number(slurm::least_scratch(view));
     json["tres_req_str"] = slurm::tres_text(view);
 
     json["tres_alloc_str"] = allocation.empty() ? "" : slurm::tres_text(view);
@@ -144,8 +148,8 @@ Json unused_job_keys() {
     set_each(json,
              "admin_comment batch_features burst_buffer burst_buffer_state cluster_features "
              "container_id cpus_per_tres cron extra failed_node federation_origin "
-             "federation_siblings_active federation_siblings_viable het_job_id_set licenses "
-             "licenses_allocated mcs_label memory_per_tres network prefer selinux_context "
+             "federation_siblings_active federation_siblings_viable het_job_id_set "
+             "mcs_label memory_per_tres network prefer selinux_context "
              "state_description system_comment tres_bind tres_freq tres_per_socket wckey",
              "");
     set_each(json,
@@ -154,7 +158,7 @@ Json unused_job_keys() {
              0);
     set_each(
         json,
-        "delay_boot het_job_id het_job_offset max_cpus max_nodes minimum_tmp_disk_per_node "
+        "delay_boot het_job_id het_job_offset max_cpus max_nodes "
         "pre_sus_time preemptable_time resize_time suspend_time tasks_per_board tasks_per_tres",
         slurm_number(0));
     set_each(json,

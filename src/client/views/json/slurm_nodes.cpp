@@ -93,16 +93,15 @@ std::string slurm_node(const NodeView& view) {
     json["real_memory"] = hardware.memory;
     json["alloc_memory"] = view.used_memory;
     json["free_mem"] = slurm_number(hardware.memory - view.used_memory);
-    json["gres"] = without_null(slurm::gres_text(node));
+    json["temporary_disk"] = slurm::scratch_of(node);
+    json["gres"] = without_null(slurm::gres_text(view));
     json["gres_used"] = without_null(slurm::gres_used(view));
     json["tres"] = slurm::configured_tres(node);
     json["tres_used"] = slurm::used_tres(view);
 
     set_each(json, "boards sockets threads weight", 1);
     set_each(json,
-             "cpu_binding cpu_load port res_cores_per_gpu specialized_cores specialized_memory "
-             "temporary_disk",
-             0);
+             "cpu_binding cpu_load port res_cores_per_gpu specialized_cores specialized_memory", 0);
     set_each(json,
              "burstbuffer_network_address cluster_name comment extra gpu_spec instance_id "
              "instance_type mcs_label owner reservation specialized_cpus topology",
@@ -142,7 +141,7 @@ std::string slurm_node_group(const slurm::NodeGroup& group) {
     json["cores"] = same_range(first.hardware.cpus);
     json["memory"] = group_memory_json(group);
     set_each(json["features"], "total active", join(first.features, ","));
-    json["gres"] = {{"total", without_null(slurm::gres_text(first))},
+    json["gres"] = {{"total", without_null(slurm::gres_text(group.first()))},
                     {"used", without_null(slurm::gres_used(group.first()))}};
     json["reason"] = {{"description", trouble_of(first)},
                       {"time", epoch_seconds(slurm::out_since(first))},

@@ -222,7 +222,7 @@ const Grammar kScontrol{
     .operands = "COMMAND...",
     .summary =
         "Show or change berth's jobs and nodes as Slurm does. The commands:\n"
-        "  show job|step|node|partition|reservation|config|hostnames|hostlist [NAME]\n"
+        "  show job|step|node|partition|reservation|lic|config|hostnames|hostlist [NAME]\n"
         "  write batch_script JOB [FILE|-]\n"
         "  hold|release|requeue|requeuehold|suspend|resume JOB...\n"
         "  update JobId=JOB KEY=VALUE...\n"

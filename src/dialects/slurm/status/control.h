@@ -35,6 +35,8 @@ std::string show_step(const JobView& view, const ListedStep& step, const Viewpoi
                       ShowStyle style);
 std::string show_node(const NodeView& view, ShowStyle style);
 std::string show_partition(const Queue& queue, const ClusterView& cluster, ShowStyle style);
+// Every licence if `name` is empty.
+std::string show_licenses(const ClusterView& cluster, const std::string& name, ShowStyle style);
 std::string show_config(const ClusterView& cluster);
 
 }  // namespace berth::slurm

@@ -109,6 +109,7 @@ std::string reason(const JobView& view) {
         return exited ? "NonZeroExitCode" : "JobLaunchFailure";  // Slurm's word for a signal too
     }
 
+    if (view.lacks_licenses) return "Licenses";
     switch (view.wait) {
     case Wait::resources: return "Resources";
     case Wait::priority: return "Priority";

@@ -37,6 +37,19 @@ std::vector<std::pair<std::string, std::vector<int>>> indices_by_model(const std
 
 bool any_gpu(const Gpu& /*gpu*/) { return true; }
 
+// A share in any words counts as the shards that would hold it.
+std::int64_t used_shards(const NodeView& view) {
+    std::int64_t used = 0;
+    for (const Gpu& gpu : view.node.hardware.gpus) {
+        Mib shared = 0;
+        for (const GpuHolder& holder : view.holders) {
+            if (holder.uuid == gpu.uuid) shared += holder.share;
+        }
+        if (gpu.memory > 0) used += ((shared * view.shards) + gpu.memory - 1) / gpu.memory;
+    }
+    return used;
+}
+
 // Slurm has TmpDisk for scratch space, and a generic resource for each of the others.
 Counts generic_counts(Counts counts) {
     counts.erase(kScratch);
@@ -64,10 +77,13 @@ Mib scratch_of(const Node& node) {
     return node.counts.contains(kScratch) ? node.counts.at(kScratch) : 0;
 }
 
-std::string gres_text(const Node& node) {
+std::string gres_text(const NodeView& view) {
+    const Node& node = view.node;
     Strings parts;
     for (const auto& [prefix, indices] : indices_by_model(node.hardware.gpus, any_gpu))
         parts.push_back(prefix + std::to_string(indices.size()));
+    if (const auto shards = view.shards * std::ssize(node.hardware.gpus); shards > 0)
+        parts.push_back(formatted("shard:{}", shards));
     for (const auto& [name, amount] : generic_counts(node.counts))
         parts.push_back(formatted("{}:{}", name, amount));
     return or_null(join(parts, ","));
@@ -78,6 +94,8 @@ std::string gres_used(const NodeView& view) {
     Strings parts;
     for (const auto& [prefix, indices] : indices_by_model(view.node.hardware.gpus, is_used))
         parts.push_back(gres_with_indices(prefix, indices));
+    if (view.shards > 0 && !view.node.hardware.gpus.empty())
+        parts.push_back(formatted("shard:{}", used_shards(view)));
     for (const auto& [name, amount] : generic_counts(view.node.counts))
         parts.push_back(formatted("{}:{}", name,
                                   view.used_counts.contains(name) ? view.used_counts.at(name) : 0));

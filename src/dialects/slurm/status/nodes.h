@@ -10,7 +10,7 @@ namespace berth::slurm {
 // node_words.cpp
 Mib scratch_of(const Node& node);
 // "gpu:a100:2,fpga:1", or "(null)".
-std::string gres_text(const Node& node);
+std::string gres_text(const NodeView& view);
 // "gpu:a100:1(IDX:0)", or "(null)".
 std::string gres_used(const NodeView& view);
 // "gpu:a100:2(IDX:0-1)"; empty without GPUs.

@@ -161,8 +161,8 @@ std::string show_node(const NodeView& view, ShowStyle style) {
               hardware.cpus - view.fenced_cpus, hardware.cpus);
     lines.add("AvailableFeatures={}", or_null(join(node.features, ",")));
     lines.add("ActiveFeatures={}", or_null(join(node.features, ",")));
-    lines.add("Gres={}", gres_text(node));
-    if (style.is_detailed && gres_text(node) != "(null)") lines.add("GresUsed={}", gres_used(view));
+    lines.add("Gres={}", gres_text(view));
+    if (style.is_detailed && gres_text(view) != "(null)") lines.add("GresUsed={}", gres_used(view));
     lines.add("NodeAddr={} NodeHostName={} Version={}",
               node.address ? node.address->host : node.name, node.name, kVersion);
     lines.add("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", hardware.memory,
@@ -200,6 +200,19 @@ std::string show_partition(const Queue& queue, const ClusterView& cluster, ShowS
               usual > 0 ? formatted("DefMemPerCPU={}", usual) : "DefMemPerNode=UNLIMITED");
     lines.add("TRES={}", totals.tres);
     return lines.text(style.is_one_line);
+}
+
+std::string show_licenses(const ClusterView& cluster, const std::string& name, ShowStyle style) {
+    if (cluster.licenses.empty()) return "No licenses configured in Slurm.\n";
+
+    std::string text;
+    for (const LicenseUse& license : cluster.licenses) {
+        if (!name.empty() && lower(name) != license.name) continue;
+        text += formatted("LicenseName={}{}Total={} Used={} Free={} Reserved=0 Remote=no\n",
+                          license.name, style.is_one_line ? " " : "\n    ", license.total,
+                          license.used, std::max<std::int64_t>(license.total - license.used, 0));
+    }
+    return text;
 }
 
 std::string show_config(const ClusterView& cluster) {

@@ -127,7 +127,7 @@ constexpr auto kNodeColumns = std::to_array<Column<G>>({
     {'t', "statecompact", "STATE", [](const G& g) { return std::string(node_state_name(g.first()).code); }},
     {'T', "statelong", "STATE", [](const G& g) { return std::string(node_state_name(g.first()).name); }},
     {'E', "reason", "REASON", [](const G& g) { return g.first().node.takes_jobs() ? "none" : trouble_of(g.first().node); }},
-    {'G', "gres", "GRES", [](const G& g) { return gres_text(g.first().node); }},
+    {'G', "gres", "GRES", [](const G& g) { return gres_text(g.first()); }},
     {0, "gresused", "GRES_USED", [](const G& g) { return gres_used(g.first()); }},
     {'f', "features", "AVAIL_FEATURES", [](const G& g) { return or_null(join(g.first().node.features, ",")); }},
     {'b', "features_act", "ACTIVE_FEATURES", [](const G& g) { return or_null(join(g.first().node.features, ",")); }},

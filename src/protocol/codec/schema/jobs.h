@@ -186,7 +186,8 @@ void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.node
 void fields(Is<JobView> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.submission), field<3>(m.wait), field<4>(m.restricted),
       field<5>(m.verdicts), field<6>(m.forecast), field<7>(m.priority), field<8>(m.place),
-      field<9>(m.queue_length), field<10>(m.reasons), field<11>(m.steps));
+      field<9>(m.queue_length), field<10>(m.reasons), field<11>(m.steps),
+      field<70>(m.lacks_licenses));
 }
 void fields(Is<Alternative> auto& m, auto f) {
     f(field<1>(m.queue), field<2>(m.account), field<3>(m.qos), field<4>(m.resources),

@@ -289,7 +289,7 @@ TEST(MigSlices, AreAskedForInEachDialectAndNamedByUuid) {
 TEST(MigSlices, AreListedByModel) {
     const DeclaredSite site(kSliced + "resources = { fpga = 2, tmp = '1G' }");
     const Node& node = site.first_node();
-    EXPECT_EQ(slurm::gres_text(node),
+    EXPECT_EQ(slurm::gres_text({.node = node}),
               "gpu:a100:1,gpu:a100_MIG_3g.20gb:1,gpu:a100_MIG_2g.10gb:2,fpga:2");
 
     const NodeView view{.node = node,
