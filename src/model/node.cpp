@@ -96,8 +96,10 @@ bool names_model(std::string_view wanted, std::string_view model) {
     if (wanted == model) return true;
     const Strings have = words_of(model);
     const Strings want = words_of(wanted);
+    // Beside a model that has no profile, "6g" is a size.
+    const bool has_profile = std::ranges::any_of(have, is_profile);
     return !want.empty() && std::ranges::all_of(want, [&](const std::string& word) {
-        return is_profile(word) ? names_profile(word, have) : is_run_of(word, have);
+        return has_profile && is_profile(word) ? names_profile(word, have) : is_run_of(word, have);
     });
 }
 

@@ -12,6 +12,7 @@
 #include "controller/admission/names.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
+#include "controller/scheduler/suitability.h"
 #include "model/rule_id.h"
 #include "model/site_resources.h"
 
@@ -222,16 +223,35 @@ void settle_qos(const Queue& queue, Submission& submission, const Site& site,
         require_allowed("QOS", qos->name, qos->allow, identities);
 }
 
+// One GPU of each model that the job may get.
+std::vector<Gpu> models_open_to(const JobSpec& spec, const Site& site,
+                                const std::vector<Node>& nodes) {
+    const Queue& queue = *site.find_queue(spec.queue);
+    const std::vector<GpuKind> kinds = scheduler::gpu_kinds_of(spec.resources);
+    std::vector<Gpu> models;
+    for (const Node& node : nodes) {
+        if (!scheduler::may_use(node, spec.resources, queue) || !has_gpus_for(node, spec.resources))
+            continue;
+        for (const Gpu& gpu : node.hardware.gpus) {
+            const auto suits = [&](const GpuKind& kind) { return is_of_kind(gpu, kind); };
+            if (std::ranges::count(models, gpu.model, &Gpu::model) == 0 &&
+                std::ranges::any_of(kinds, suits))
+                models.push_back(gpu);
+        }
+    }
+    return models;
+}
+
 // Prices the job on the dearest GPUs that it may get, as the scheduler will before it starts the
 // job.
 void require_affordable(const JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
                         Allocation whole) {
     const auto budgets = budgets_over(site, spec.account);
     if (budgets.empty()) return;
-    for (const Target& target : targets_in(*site.find_queue(spec.queue), &spec.resources, nodes)) {
-        const Gpu other{.model = target.gpu.model, .memory = target.gpu.memory};
+    for (const Gpu& other : models_open_to(spec, site, nodes)) {
         const auto is_cheaper = [&](const Gpu& gpu) {
-            return site.billing.weight_of(gpu) < site.billing.weight_of(other);
+            return gpu.slice.has_value() == other.slice.has_value() &&
+                   site.billing.weight_of(gpu) < site.billing.weight_of(other);
         };
         for (NodeAllocation& node_allocation : whole)
             std::ranges::replace_if(node_allocation.gpus, is_cheaper, other);

@@ -20,6 +20,8 @@ void add_target(const Node& node, std::vector<Target>& targets) {
     }
 }
 
+}  // namespace
+
 bool has_gpus_for(const Node& node, const Resources& resources) {
     return std::ranges::any_of(resources.chunks, [&](const Chunk& chunk) {
         const auto suits = [&](const Gpu& gpu) { return is_of_kind(gpu, chunk.gpu_kind); };
@@ -28,8 +30,6 @@ bool has_gpus_for(const Node& node, const Resources& resources) {
                    chunk.gpus + resources.gpus_per_host;
     });
 }
-
-}  // namespace
 
 Target target_of(const Node& node) {
     const Hardware& hardware = node.hardware;

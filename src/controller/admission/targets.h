@@ -8,6 +8,8 @@
 
 namespace berth::admission {
 
+// Whether the node has enough of the right GPUs for some chunk of the request.
+bool has_gpus_for(const Node& node, const Resources& resources);
 Target target_of(const Node& node);
 // With no `resources`, every kind of node in the queue.
 std::vector<Target> targets_in(const Queue& queue, const Resources* resources,

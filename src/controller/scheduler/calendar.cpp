@@ -21,7 +21,7 @@ auto snugness_of(const Offer& offer, const Need& need) {
 
 // Moves to the front the offer on which a job on one node wastes the least.
 void put_least_wasteful_first(std::vector<Offer>& offers, const std::vector<Lane>& lanes,
-                              const Need& need, const Window& window, const GpuLoad& running) {
+                              const Need& need, const Window& window, const GpuJobTotals& running) {
     const auto rank_of = [&](const Offer& offer) {
         return std::pair(waste_on(lanes[offer.node], offer.free, need, window, running),
                          snugness_of(offer, need));
@@ -152,13 +152,14 @@ void Calendar::evict(JobId job, Instant by) {
 
 // Empty unless packing.h is to choose the node. It does so for a job on one node that starts now,
 // if the job has a share or might land among jobs that do.
-std::optional<GpuLoad> Calendar::load_to_pack_by(const Demand& demand, const Window& window) const {
+std::optional<GpuJobTotals> Calendar::totals_to_pack_by(const Demand& demand,
+                                                        const Window& window) const {
     const bool has_share = window.extra != nullptr && window.extra->has_limited_share();
     if (!has_share && (with_shares_.empty() || window.shares_gpus)) return std::nullopt;
     if (window.start != kPresent || demand.need.pieces > 1) return std::nullopt;
 
-    GpuLoad load;
-    for (const auto node : demand.nodes) load.add(lanes_[node].gpu_load());
+    GpuJobTotals load;
+    for (const auto node : demand.nodes) load.add(lanes_[node].gpu_job_totals());
     return has_share || load.shares > 0 ? std::optional(load) : std::nullopt;
 }
 
@@ -200,7 +201,7 @@ std::optional<Allocation> Calendar::fit_on_nodes(const Demand& demand, const Win
             }
             return std::tuple(free.gpus, youngest, free.cpus);
         });
-    } else if (const auto load = load_to_pack_by(demand, window)) {
+    } else if (const auto load = totals_to_pack_by(demand, window)) {
         put_least_wasteful_first(offers, lanes_, demand.need, window, *load);
     } else {
         likely = shortlist(offers, demand.need);

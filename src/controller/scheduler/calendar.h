@@ -70,7 +70,7 @@ public:
 private:
     Tiers tier_on(std::uint32_t node, Tiers tier) const;
     void hold_licenses(const NodeAllocation& first, Hold hold);
-    std::optional<GpuLoad> load_to_pack_by(const Demand& demand, const Window& window) const;
+    std::optional<GpuJobTotals> totals_to_pack_by(const Demand& demand, const Window& window) const;
     std::optional<Allocation> fit_on_nodes(const Demand& demand, const Window& window) const;
     std::optional<Opening> earliest_on_nodes(const Demand& demand, Window window,
                                              Seconds limit) const;

@@ -12,7 +12,7 @@ bool is_usable(const std::string& reservation, const Strings* usable) {
 
 }  // namespace
 
-void GpuLoad::add(const NodeAllocation& node_allocation) {
+void GpuJobTotals::add(const NodeAllocation& node_allocation) {
     if (node_allocation.gpus.empty()) return;
     thousandths += gpu_thousandths_in(node_allocation);
     cpus += node_allocation.cpus;
@@ -20,7 +20,7 @@ void GpuLoad::add(const NodeAllocation& node_allocation) {
     if (node_allocation.gpu_share && node_allocation.gpu_share->is_limit) ++shares;
 }
 
-void GpuLoad::add(const GpuLoad& other) {
+void GpuJobTotals::add(const GpuJobTotals& other) {
     thousandths += other.thousandths;
     cpus += other.cpus;
     memory += other.memory;
@@ -88,7 +88,7 @@ void Lane::rebuild() {
     // From the end of time backwards, each job that is running adds to the use.
     steps_.assign(1, {});
     tiers_ = 0;
-    gpu_load_ = {};
+    gpu_job_totals_ = {};
     for (std::size_t i = holds_.size(); i-- > 0;) {
         const Hold& hold = holds_[i];
         tiers_ |= hold.tier;
@@ -98,7 +98,7 @@ void Lane::rebuild() {
             steps_[steps_.size() - 2].from = hold.until;
         }
         steps_.back().add(hold);
-        gpu_load_.add(*hold.node_allocation);
+        gpu_job_totals_.add(*hold.node_allocation);
     }
     std::ranges::reverse(steps_);
     rebuild_portions();

@@ -22,14 +22,14 @@
 namespace berth::scheduler {
 
 // What the running jobs that have GPUs hold.
-struct GpuLoad {
+struct GpuJobTotals {
     std::int64_t thousandths = 0;  // of GPUs
     std::int64_t cpus = 0;
     Mib memory = 0;
     int shares = 0;  // the jobs that are held to a share
 
     void add(const NodeAllocation& node_allocation);
-    void add(const GpuLoad& other);
+    void add(const GpuJobTotals& other);
 };
 
 // A GPU that a job could be given, or given a share of.
@@ -57,7 +57,7 @@ public:
     const Node& node() const { return *node_; }
     const Amount& capacity() const { return capacity_; }
     const std::vector<Hold>& holds() const { return holds_; }
-    const GpuLoad& gpu_load() const { return gpu_load_; }
+    const GpuJobTotals& gpu_job_totals() const { return gpu_job_totals_; }
     Amount free_in(const Window& window) const {
         const bool is_usual = is_plain_ && window.start == kPresent &&
                               (window.evicts & tiers_) == 0 && window.extra == nullptr;
@@ -127,7 +127,7 @@ private:
     std::vector<Hold> holds_;
     std::vector<Closure> closures_;
     std::vector<Portions> portions_;  // for each step, or else empty
-    GpuLoad gpu_load_;
+    GpuJobTotals gpu_job_totals_;
 };
 
 }  // namespace berth::scheduler

@@ -6,7 +6,7 @@ namespace berth::scheduler {
 namespace {
 
 // How much of `gpus` could not be used by more jobs like those that are running.
-std::int64_t stranded_among(std::int64_t gpus, int cpus, Mib memory, const GpuLoad& running) {
+std::int64_t stranded_among(std::int64_t gpus, int cpus, Mib memory, const GpuJobTotals& running) {
     auto usable = static_cast<double>(gpus);
     const auto limit = [&](std::int64_t free, std::int64_t used) {
         if (used == 0) return;
@@ -22,7 +22,7 @@ std::int64_t stranded_among(std::int64_t gpus, int cpus, Mib memory, const GpuLo
 }  // namespace
 
 Waste waste_on(const Lane& lane, const Amount& free, const Need& need, const Window& window,
-               const GpuLoad& running) {
+               const GpuJobTotals& running) {
     Waste waste;
     std::int64_t taken_of_each = 1000;
     if (window.extra != nullptr && window.extra->share) {
@@ -38,7 +38,7 @@ Waste waste_on(const Lane& lane, const Amount& free, const Need& need, const Win
 
     const Amount& asked = need.total;
     const std::int64_t gpus =
-        (std::int64_t{1000} * lane.capacity().gpus) - lane.gpu_load().thousandths;
+        (std::int64_t{1000} * lane.capacity().gpus) - lane.gpu_job_totals().thousandths;
     const std::int64_t before = stranded_among(gpus, free.cpus, free.memory, running);
     const std::int64_t after =
         stranded_among(gpus - (taken_of_each * asked.gpus), free.cpus - asked.cpus,

@@ -29,6 +29,6 @@ struct Waste {
 // What the job would waste on the lane's node, which has `free` for it. `running` is the load on
 // all the nodes that the job may use.
 Waste waste_on(const Lane& lane, const Amount& free, const Need& need, const Window& window,
-               const GpuLoad& running);
+               const GpuJobTotals& running);
 
 }  // namespace berth::scheduler

@@ -255,6 +255,22 @@ TEST(MigSlices, CostTheirPartOfTheCardUnlessTheyHaveAPrice) {
     EXPECT_DOUBLE_EQ(billing.weight_of(gpus[2]), 0.5);
 }
 
+TEST(MigSlices, AreHeldToABudgetAtTheirOwnPrice) {
+    Rig rig(1, "[billing]\ncpu = 0\n[[accounts]]\nname = \"lab\"\nbudget = 0.3\n", sliced_a100s(1));
+    JobSpec spec = of_model("2g");
+    spec.account = "lab";
+    spec.time_limit = hours{1};
+    EXPECT_TRUE(rig.runs(rig.add(spec)));
+
+    spec.resources.chunks[0].gpu_kind.model = "3g";
+    EXPECT_TRUE(contains(refusal_of([&] { rig.add(spec); }).message, "may cost 0.43"));
+}
+
+TEST(MigSlices, LeaveASmallCardItsSizeAsAName) {
+    EXPECT_TRUE(is_of_kind({.model = "NVIDIA RTX A2000", .memory = 6138}, {.model = "a2000_6g"}));
+    EXPECT_FALSE(is_of_kind({.model = "A100 MIG 1g.5gb", .memory = 4864}, {.model = "5g"}));
+}
+
 TEST(Licenses, AreBookedAndBackfilledAcrossTheCluster) {
     Rig rig(2);
     declare_counts(rig, 3);
