@@ -100,7 +100,8 @@ private:
                      .resources = resources_for(job, gpus_per_node_, state_.nodes().size()),
                      .time_limit = job.limit,
                      .qos = site.find_qos(job.qos) == nullptr ? "" : job.qos}};
-        request.spec.resources.gpu_share = share_for(job, site.gpu_sharing);
+        // Admission takes a share of only one GPU.
+        if (job.gpus <= 1) request.spec.resources.gpu_share = share_for(job, site.gpu_sharing);
         try {
             const JobId id = controller::submit(state_, caller, request, now_).id;
             runs_[id] = {&job};

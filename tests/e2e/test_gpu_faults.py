@@ -55,6 +55,7 @@ def driver_holders(user):
     [
         ("answers GPU-a GetMemoryInfo_v2 15", "it has fallen off the bus"),
         ("answers GPU-a GetUtilizationRates 16", "it needs a reset"),
+        ("answers GPU-a GetMigMode 999", "NVML cannot read it: Unknown Error"),
         ("recovery GPU-a 4", "it needs a reset once its jobs have ended"),
         ("fabric GPU-a 2 0", "it is waiting for the NVSwitch fabric"),
         ("mig GPU-a", "it is in MIG mode, and has no slices"),

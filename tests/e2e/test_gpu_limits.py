@@ -46,10 +46,10 @@ def test_a_job_is_idle_by_its_own_processes_though_its_card_is_busy(station):
     assert station.show(working)["idle"] is None
 
 
-def test_a_shared_card_takes_no_more_jobs_while_an_outsider_is_on_it(station):
+@pytest.mark.parametrize("outsider", ["compute GPU-a {pid} 70000", "busy GPU-a 90 70000"])
+def test_a_shared_card_takes_no_more_jobs_while_an_outsider_is_on_it(station, outsider):
     station.started(station.submit(f"{using(1000)}; {SLEEP}", "--gpu-share 6G"))
-    # This test's own process is the outsider.
-    add(station, f"compute GPU-a {os.getpid()} 70000")
+    add(station, outsider.format(pid=os.getpid()))
     second = station.submit("true", "--gpu-share 6G")
     wait_for(lambda: node(station)["gpus"][0]["fault"] == "a process outside berth is using it")
     station.wait_until(second, lambda shown: shown["state"] == "pending")

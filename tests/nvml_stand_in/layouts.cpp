@@ -59,6 +59,9 @@ static_assert(offsetof(nvml::SliceAttributes, memory_mib) ==
 static_assert(nvml::kSuccess == NVML_SUCCESS);
 static_assert(nvml::kNotFound == NVML_ERROR_NOT_FOUND);
 static_assert(nvml::kInsufficientSize == NVML_ERROR_INSUFFICIENT_SIZE);
+static_assert(nvml::kTimeout == NVML_ERROR_TIMEOUT);
+static_assert(nvml::kInterruptIssue == NVML_ERROR_IRQ_ISSUE);
+static_assert(nvml::kUnknownError == NVML_ERROR_UNKNOWN);
 static_assert(nvml::kFunctionNotFound == NVML_ERROR_FUNCTION_NOT_FOUND);
 static_assert(nvml::kGpuIsLost == NVML_ERROR_GPU_IS_LOST);
 static_assert(nvml::kResetRequired == NVML_ERROR_RESET_REQUIRED);

@@ -12,6 +12,7 @@
 #include "controller/admission/names.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
+#include "controller/scheduler/placement.h"
 #include "controller/scheduler/suitability.h"
 #include "model/rule_id.h"
 #include "model/site_resources.h"

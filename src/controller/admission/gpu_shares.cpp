@@ -117,6 +117,15 @@ void settle_slice(JobSpec& spec, const std::vector<Node>& nodes, Findings& findi
     }
 }
 
+// Small shares of many cards would keep them all from other users, for the price of a part of one.
+// A site accepts that only by turning on a dialect's own words for a share.
+void require_one_card(const Resources& resources) {
+    if (!resources.gpu_share || resources.exclusive || resources.gpus() <= 1) return;
+    fail(Code::short_of_gpus,
+         formatted("a share is part of one GPU, but the job asks for {}", resources.gpus()),
+         "ask for one GPU, or leave out gpu-share");
+}
+
 // The job keeps to cards that would have held its share.
 void take_whole_cards(Resources& resources, const GpuShare& share) {
     for (Chunk& chunk : resources.chunks)
@@ -177,6 +186,7 @@ void share_declared_memory(Resources& resources) {
 void settle_gpu_words(JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
                       Findings& findings) {
     Resources& resources = spec.resources;
+    if (!resources.phrasing.share) require_one_card(resources);
     settle_phrased_share(spec, site, findings);
     settle_named_share(resources, site.gpu_sharing.pbs_resource);
     settle_slice(spec, nodes, findings);

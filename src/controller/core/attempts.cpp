@@ -42,7 +42,7 @@ JobState final_state(const Job& job, const Outcome& outcome) {
 // A job that succeeded, or that somebody ended, owes nothing to a GPU's fault.
 bool is_ended_by_gpu_fault(const Job& job, const Outcome& outcome) {
     if (job.attempt.gpu_fault.empty() || job.state != JobState::running) return false;
-    return outcome.cause == Cause::lost || outcome.cause == Cause::time_limit ||
+    return outcome.cause == Cause::lost ||
            (outcome.cause == Cause::exited && outcome.status.shell_code() != 0);
 }
 

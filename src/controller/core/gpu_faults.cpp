@@ -13,6 +13,11 @@ namespace {
 // A card that fails this often is kept out, even when its driver says that it is well again.
 constexpr int kMostGpuFailures = 3;
 constexpr std::chrono::hours kGpuFailureMemory{24};
+// A job that fails this soon after a fault is taken to have failed of it. PyTorch waits up to this
+// long for a collective.
+constexpr std::chrono::minutes kLongestDelayedFailure{35};
+// In place of a card's UUID, for a fault that struck all of a node's cards at once.
+constexpr const char* kWholeDriver = "driver";
 
 const Gpu* find_gpu(const Hardware& hardware, const std::string& uuid) {
     const auto found = std::ranges::find(hardware.gpus, uuid, &Gpu::uuid);
@@ -62,19 +67,21 @@ void keep_missing_gpus(const State& state, const Node& known, Hardware& hardware
     }
 }
 
-// Returns whether there are any new ones.
+// Returns whether any card has newly failed.
 bool count_failures(Node& known, const Hardware& hardware, Instant now) {
     std::erase_if(known.gpu_failures,
                   [&](const GpuFailure& failure) { return now - failure.at > kGpuFailureMemory; });
     std::map<std::string, std::string> faults_by_card;
+    bool are_all_broken = true;
     for (const Gpu& gpu : hardware.gpus) {
+        are_all_broken = are_all_broken && is_broken(&gpu);
         if (is_broken(&gpu) && !is_broken(find_gpu(known.hardware, gpu.uuid)))
             faults_by_card.emplace(gpu.card(), gpu.fault);
     }
 
     // What strikes all of a node's cards at once is a fault of its driver, and not of each card.
-    if (faults_by_card.size() > 1 && faults_by_card.size() == cards_in(hardware).size())
-        return false;
+    if (are_all_broken && faults_by_card.size() > 1)
+        faults_by_card = {{kWholeDriver, std::string(faults_by_card.begin()->second)}};
     for (const auto& [card, fault] : faults_by_card)
         known.gpu_failures.push_back({card, now, fault});
     return !faults_by_card.empty();
@@ -116,6 +123,13 @@ bool has_used(const Part& part, std::size_t gpu) {
     return use.busy > 0 || use.peak_memory >= kSmallestContext;
 }
 
+bool has_just_failed(const Node& node, const Gpu& gpu, Instant now) {
+    return std::ranges::any_of(node.gpu_failures, [&](const GpuFailure& failure) {
+        return (failure.card == gpu.card() || failure.card == kWholeDriver) &&
+               now - failure.at <= kLongestDelayedFailure;
+    });
+}
+
 void act_on_new_faults(State& state, const std::string& node, const std::vector<Gpu>& broken,
                        Instant now) {
     // A copy, since a job that is concluded leaves the set.
@@ -125,8 +139,10 @@ void act_on_new_faults(State& state, const std::string& node, const std::vector<
         if (!part || job.attempt.ending || job.attempt.give_way_at) continue;
         const auto gpu = std::ranges::find_first_of(broken, job.attempt.allocation[*part].gpus, {},
                                                     &Gpu::uuid, &Gpu::uuid);
-        if (gpu == broken.end() || stop_if_gpu_is_lost(state, id, *part, now)) continue;
-        tell_job(state, id, describe_fault(*gpu, node));
+        if (gpu == broken.end()) continue;
+
+        const bool is_stopped = stop_if_gpu_is_lost(state, id, *part, now);
+        if (!is_stopped) tell_job(state, id, describe_fault(*gpu, node));
     }
 }
 
@@ -135,7 +151,8 @@ void act_on_new_faults(State& state, const std::string& node, const std::vector<
 void note_hardware(State& state, const std::string& node, Hardware hardware, Instant now) {
     Node known = *state.find_node(node);
     keep_missing_gpus(state, known, hardware);
-    if (count_failures(known, hardware, now)) state.save(known);
+    const bool has_new_failures = count_failures(known, hardware, now);
+    if (has_new_failures) state.save(known);
 
     std::vector<Gpu> newly_broken;
     for (Gpu& gpu : hardware.gpus) {
@@ -148,7 +165,8 @@ void note_hardware(State& state, const std::string& node, Hardware hardware, Ins
     if (!newly_broken.empty()) act_on_new_faults(state, node, newly_broken, now);
 }
 
-// Such a job would often hang until its time limit. Someone's shell is left to its owner.
+// A job whose GPU is lost would often hang until its time limit. An interactive job is left to its
+// owner.
 bool stop_if_gpu_is_lost(State& state, JobId id, std::size_t part, Instant now) {
     const Job& running = state.job(id);
     if (running.state != JobState::running || running.attempt.ending) return false;
@@ -174,12 +192,14 @@ bool stop_if_gpu_is_lost(State& state, JobId id, std::size_t part, Instant now) 
 }
 
 void note_gpu_fault(const State& state, Job& job, std::size_t part, const Outcome& outcome) {
+    // A job that is stuck on a lost card is stopped, so one that reaches its limit was not.
+    if (outcome.cause == Cause::time_limit) return;
+
     const NodeAllocation& held = job.attempt.allocation[part];
+    const Node& node = *state.find_node(held.node);
     for (const Gpu& own : held.gpus) {
-        const Gpu* gpu = find_gpu(state.find_node(held.node)->hardware, own.uuid);
-        if (!is_broken(gpu)) continue;
-        // A job that ran out of time on a card that still worked was not killed by that card.
-        if (outcome.cause == Cause::time_limit && gpu->fault_kind != GpuFaultKind::failed) continue;
+        const Gpu* gpu = find_gpu(node.hardware, own.uuid);
+        if (!is_broken(gpu) || !has_just_failed(node, *gpu, outcome.at)) continue;
         job.attempt.gpu_fault = describe_fault(*gpu, held.node);
         return;
     }

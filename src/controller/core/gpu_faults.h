@@ -14,7 +14,7 @@ namespace berth::controller {
 void note_hardware(State& state, const std::string& node, Hardware hardware, Instant now);
 // Stops the job if a GPU that it was using on that node is lost. Returns whether it did.
 bool stop_if_gpu_is_lost(State& state, JobId id, std::size_t part, Instant now);
-// Call this as a part ends. If one of its GPUs has failed, that is noted in the attempt.
+// Call this as a part ends. If one of its GPUs has just failed, that is noted in the attempt.
 void note_gpu_fault(const State& state, Job& job, std::size_t part, const Outcome& outcome);
 
 // A reboot resets the cards.

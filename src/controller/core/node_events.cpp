@@ -116,6 +116,13 @@ void part_ended(State& state, Job job, std::size_t index, const Report& report, 
     advance(state, std::move(job), now);
 }
 
+void judge_activity(State& state, JobId id, std::size_t part, Instant now) {
+    const bool is_stopped = stop_if_gpu_is_lost(state, id, part, now);
+    if (is_stopped) return;
+    judge_idleness(state, id, now);
+    judge_hang(state, id, now);
+}
+
 }  // namespace
 
 void node_joined(State& state, const Hello& hello, Instant now) {
@@ -170,9 +177,8 @@ void node_reported(State& state, const std::string& node, const Report& report, 
         Job readier = job;
         readier.attempt.parts[*index].stage = Stage::ready;
         advance(state, std::move(readier), now);
-    } else if (const JobId id = job.id; !stop_if_gpu_is_lost(state, id, *index, now)) {
-        judge_idleness(state, id, now);
-        judge_hang(state, id, now);
+    } else {
+        judge_activity(state, job.id, *index, now);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "node/agent/agent.h"
 #include "node/agent/shared_load.h"
+#include "node/hardware/gpu_driver.h"
 
 namespace berth::node {
 namespace {
@@ -151,8 +152,9 @@ void Agent::add_shared_card_faults(Hardware& hardware) {
             continue;
 
         const std::optional<GpuLoad> load = source.load_of(gpu.uuid);
-        if (load &&
-            memory_outside_jobs(*load, source.owners_of(load->processes)) >= kIntrudingMemory)
+        if (!load) continue;
+        if (memory_outside_jobs(*load, source.owners_of(load->processes)) >= kIntrudingMemory ||
+            is_unlisted_work(unlisted_memory(*load), gpu.memory))
             gpu.fault = "a process outside berth is using it";
     }
 }

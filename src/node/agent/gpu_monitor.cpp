@@ -46,7 +46,13 @@ void GpuMonitor::configure(bool needs_driver, Seconds timeout) {
 
 void GpuMonitor::start_afresh() {
     release();
-    for (GpuReading& reading : latest_.gpus) reading.gpu.fault_span = GpuFaultSpan::while_reported;
+    for (GpuReading& reading : latest_.gpus) {
+        if (reading.gpu.fault_span == GpuFaultSpan::while_reported) continue;
+        // The GPU stays out until it has been read, but the controller must not count a new
+        // failure.
+        reading.gpu.fault_span = GpuFaultSpan::while_reported;
+        reading.gpu.fault_kind = GpuFaultKind::not_ready;
+    }
 }
 
 void GpuMonitor::release() {

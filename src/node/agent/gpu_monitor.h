@@ -2,8 +2,8 @@
 // latest answer.
 //
 // One question is out at a time. A helper that does not answer is given up for the moment, and is
-// killed if it stays silent. The next is started only once it has gone, since a process that is
-// stuck in the kernel cannot die.
+// killed if it stays silent. A process that is stuck in the kernel cannot die, so another takes its
+// place only once it has gone, or after an operator has drained or resumed the node.
 #pragma once
 
 #include <functional>

@@ -5,7 +5,8 @@
 namespace berth::node {
 
 GpuLoad part_of_load(const GpuLoad& card, const ProcessOwners& owners, AttemptId job) {
-    GpuLoad part{.busy = 0, .memory_busy = 0};
+    // The power cannot be divided, but the job draws no more than the card does.
+    GpuLoad part{.busy = 0, .memory_busy = 0, .watts = card.watts, .most_watts = card.most_watts};
     bool is_traced = true;
     bool has_process = false;
     bool is_measured = true;
@@ -39,6 +40,15 @@ Mib memory_outside_jobs(const GpuLoad& card, const ProcessOwners& owners) {
         if (owner != owners.end() && !owner->second) total += std::max<Mib>(process.memory, 0);
     }
     return total;
+}
+
+Mib unlisted_memory(const GpuLoad& card) {
+    Mib unlisted = card.memory;
+    for (const GpuProcess& process : card.processes) {
+        if (process.memory == kNotMeasured) return 0;
+        unlisted -= process.memory;
+    }
+    return unlisted;
 }
 
 }  // namespace berth::node

@@ -9,5 +9,7 @@ namespace berth::node {
 GpuLoad part_of_load(const GpuLoad& card, const ProcessOwners& owners, AttemptId job);
 // The memory of the processes that are known to be no job's.
 Mib memory_outside_jobs(const GpuLoad& card, const ProcessOwners& owners);
+// The memory that no listed process holds; 0 if that cannot be told.
+Mib unlisted_memory(const GpuLoad& card);
 
 }  // namespace berth::node

@@ -26,6 +26,12 @@ struct CardReading {
     std::string problem;  // why there are no `gpus`
 };
 
+// Memory that no listed process holds may be the driver's, or a desktop's that is out of sight. It
+// is taken for someone's work only when there is much of it.
+constexpr bool is_unlisted_work(Mib unlisted, Mib of_card) {
+    return unlisted > 2048 && unlisted > of_card / 8;
+}
+
 // One thread at a time uses a card, but different cards are read at the same time.
 class GpuCard : public Interface {
 public:

@@ -79,7 +79,7 @@ std::string fabric_problem_of(NvmlCalls& calls, nvml::Device device) {
 bool is_in_mig_mode(NvmlCalls& calls, nvml::Device device) {
     unsigned current = 0;
     unsigned pending = 0;
-    return calls.call("nvmlDeviceGetMigMode", device, &current, &pending) &&
+    return calls.call_essential("nvmlDeviceGetMigMode", device, &current, &pending) &&
            current == nvml::kMigEnabled;
 }
 
@@ -104,6 +104,9 @@ public:
         const bool lacks_slices = reading.is_partitioned && reading.gpus.empty();
         if (reading.gpus.empty())
             read_nvidia_load(calls, device, reading.gpus.emplace_back(GpuReading{card_}));
+
+        if (calls.essential_error() != nvml::kSuccess)
+            return unreadable(calls, calls.essential_error());
 
         NvidiaHealth health = read_health(calls, device);
         health.lacks_slices = lacks_slices;
@@ -195,8 +198,10 @@ private:
         return files;
     }
 
-    void read_xids(NvmlCalls& calls) {
+    void read_xids() {
         constexpr int kMostAtOnce = 1000;
+        // Not the card's own calls, since this one says that a GPU is lost if any of them is.
+        NvmlCalls calls(library_);
         for (int count = 0; events_ != nullptr && count < kMostAtOnce; ++count) {
             nvml::Event event{};
             if (!calls.call("nvmlEventSetWait_v2", events_, &event, 0U)) return;
@@ -207,7 +212,7 @@ private:
 
     NvidiaHealth read_health(NvmlCalls& calls, nvml::Device device) {
         const bool had_xid = xid_.has_value();
-        read_xids(calls);
+        read_xids();
         NvidiaHealth health{.recovery_action = recovery_action_of(calls, device),
                             .xid = xid_,
                             .has_failed_memory = has_failed_memory(calls, device),
@@ -229,12 +234,12 @@ private:
         return reading;
     }
 
-    CardReading unreadable(NvmlCalls& calls, int status) {
+    CardReading unreadable(const NvmlCalls& calls, int status) {
         const std::string reason = calls.explain(status);
         if (last_.gpus.empty())
             return {.problem = formatted("NVML cannot read its GPU {}: {}", index_, reason)};
 
-        read_xids(calls);
+        read_xids();
         CardReading reading = as_last({.card_failure = calls.card_failure(), .xid = xid_});
         for (GpuReading& part : reading.gpus) {
             if (!part.gpu.fault.empty()) continue;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <vector>
 
+#include "node/hardware/gpu_driver.h"
 #include "os/clock.h"
 
 namespace berth::node {
@@ -13,10 +14,6 @@ namespace {
 constexpr Mib kRealComputeMemory = 256;
 // Browsers and remote desktops open small compute contexts beside their graphics.
 constexpr Mib kRealDesktopMemory = 1024;
-// Memory that no listed process holds may be the driver's, or a desktop's that is out of sight. It
-// is taken for someone's work when it is more than both of these.
-constexpr Mib kRealUnlistedMemory = 2048;
-constexpr Mib kRealUnlistedFraction = 8;
 
 Mib in_mib(std::uint64_t bytes) { return static_cast<Mib>(bytes >> 20U); }
 int as_percent(unsigned value) { return static_cast<int>(std::min(value, 100U)); }
@@ -50,7 +47,7 @@ std::vector<nvml::Process> processes_on(NvmlCalls& calls, nvml::Device device,
     return processes;
 }
 
-void add_utilization(NvmlCalls& calls, nvml::Device device, std::vector<GpuProcess>& processes) {
+void add_utilization(NvmlCalls& calls, nvml::Device device, GpuLoad& load) {
     const auto since = std::chrono::microseconds((now() - Seconds{1}).time_since_epoch());
     std::vector<nvml::ProcessUtilization> samples;
     const int status = read_list(samples, [&](nvml::ProcessUtilization* found, unsigned* count) {
@@ -59,8 +56,10 @@ void add_utilization(NvmlCalls& calls, nvml::Device device, std::vector<GpuProce
     });
     // The driver has samples only of processes that did some work, and may find none.
     if (status != nvml::kSuccess && status != nvml::kNotFound) return;
+    // Somebody is keeping the card busy, and the driver does not say who.
+    if (samples.empty() && load.busy > 0) return;
 
-    for (GpuProcess& process : processes) {
+    for (GpuProcess& process : load.processes) {
         process.busy = 0;
         process.memory_busy = 0;
         for (const nvml::ProcessUtilization& sample : samples) {
@@ -77,7 +76,8 @@ nvml::Memory memory_of(NvmlCalls& calls, nvml::Device device) {
     if (calls.call("nvmlDeviceGetMemoryInfo_v2", device, &detailed))
         return {.total = detailed.total, .used = detailed.used};
     nvml::Memory memory{};
-    return calls.call("nvmlDeviceGetMemoryInfo", device, &memory) ? memory : nvml::Memory{};
+    return calls.call_essential("nvmlDeviceGetMemoryInfo", device, &memory) ? memory
+                                                                            : nvml::Memory{};
 }
 
 int watts_from(NvmlCalls& calls, const char* function, nvml::Device device) {
@@ -106,8 +106,7 @@ bool is_occupied(const nvml::Memory& memory, const std::vector<nvml::Process>& c
         if (only_computes || size >= kRealDesktopMemory) for_compute += size;
         if (only_computes) unlisted -= size;
     }
-    return for_compute >= kRealComputeMemory ||
-           unlisted > std::max(kRealUnlistedMemory, in_mib(memory.total) / kRealUnlistedFraction);
+    return for_compute >= kRealComputeMemory || is_unlisted_work(unlisted, in_mib(memory.total));
 }
 
 }  // namespace
@@ -134,7 +133,7 @@ void read_nvidia_load(NvmlCalls& calls, nvml::Device device, GpuReading& reading
 
     load.watts = watts_from(calls, "nvmlDeviceGetPowerUsage", device);
     load.most_watts = watts_from(calls, "nvmlDeviceGetEnforcedPowerLimit", device);
-    add_utilization(calls, device, load.processes);
+    add_utilization(calls, device, load);
 }
 
 }  // namespace berth::node

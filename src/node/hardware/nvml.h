@@ -14,9 +14,12 @@ using Text = std::array<char, 96>;
 constexpr int kSuccess = 0;
 constexpr int kNotFound = 6;
 constexpr int kInsufficientSize = 7;
+constexpr int kTimeout = 10;
+constexpr int kInterruptIssue = 11;
 constexpr int kFunctionNotFound = 13;
 constexpr int kGpuIsLost = 15;
 constexpr int kResetRequired = 16;
+constexpr int kUnknownError = 999;
 
 constexpr std::uint64_t kNotAvailable = ~std::uint64_t{0};
 constexpr std::uint64_t kXidEvent = 8;

@@ -31,6 +31,18 @@ public:
         return status_of(function, arguments...) == nvml::kSuccess;
     }
 
+    // For a call whose answer berth needs in order to hand the card out. A card need not support
+    // the call, but one that tries and fails is unwell.
+    template <class... Arguments>
+    bool call_essential(const char* function, Arguments... arguments) {
+        const int status = status_of(function, arguments...);
+        if (status == nvml::kUnknownError || status == nvml::kTimeout ||
+            status == nvml::kInterruptIssue)
+            essential_error_ = status;
+        return status == nvml::kSuccess;
+    }
+    int essential_error() const { return essential_error_; }
+
     // Any call may be the one that says that the card is lost or needs a reset. This is that
     // status, or kSuccess if no call has given one.
     int card_failure() const { return card_failure_; }
@@ -45,6 +57,7 @@ public:
 private:
     void* library_;
     int card_failure_ = nvml::kSuccess;
+    int essential_error_ = nvml::kSuccess;
 };
 
 }  // namespace berth::node

@@ -144,7 +144,7 @@ private:
 TEST(GpuShares, AreAskedForInEachDialectWhereTheSiteTurnsThemOn) {
     DeclaredSite(kSharing).expect_admitted({
         {"--gpu-share 6G", "gpus=1; share=6G"},
-        {"--gpu-share 0.25 --gpus a100:2", "gpus=2; share=0.25; gpu_model=a100"},
+        {"--gpu-share 0.25 --gpus a100:1", "gpus=1; share=0.25; gpu_model=a100"},
         {"--gpu-share 12.5%", "share=0.125"},
         {"--gpu-share 1", "gpus=1; share="},
         {"#SBATCH --gres=gpu:1\n# berth: gpu-share 6G", "gpus=1; share=6G"},
@@ -184,6 +184,7 @@ TEST(GpuShares, ThatCannotBeAreRefused) {
         {"--gpu-share 0", "less than a thousandth"},
         {"--gpu-share half", "not a share of a GPU"},
         {"--gpu-share 0G", "not a share of a GPU"},
+        {"--gpu-share 1G --gpus 2", "a share is part of one GPU"},
         {"--gpu-share 6G --gpus 0", "keep only one"},
         {"# berth: gpu-share", "takes one value"},
         {"--gpu-share 100G", "it needs 100G of one GPU, but the largest has 80G"},
@@ -385,7 +386,9 @@ TEST(CountableResources, AndSharesCanBeChangedInEachDialect) {
         return native::job_change(command_line_of(kChange, line).settings,
                                   [&] { return JobView(pbs_job); });
     };
-    site.expect_changed(pbs_job, change("--cpus 4 --gpu-share 6G"), "counts=fpga:2; share=6G");
+    site.expect_changed(pbs_job, change("--cpus 4"), "counts=fpga:2");
+    site.expect_changed(site.start("#PBS -l select=1:fpga=1"), change("--gpu-share 6G"),
+                        "counts=fpga:1; share=6G");
     site.expect_changed(pbs_job, change("--license matlab:0 --tmp 1G"),
                         "licenses=; counts=fpga:2,tmp:1024");
 

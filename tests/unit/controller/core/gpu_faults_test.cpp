@@ -147,6 +147,23 @@ TEST_F(GpuTrouble, BillsAJobThatFailedAfterItsCardHadRecovered) {
     EXPECT_TRUE(is_billed());
 }
 
+TEST_F(GpuTrouble, BillsAJobThatWorkedOnLongAfterAFault) {
+    submit_wide();
+    break_gpu("n1", GpuFaultKind::failing);
+    now += std::chrono::hours{1};
+    end(Cause::exited, 1);
+    EXPECT_EQ(job().state, JobState::failed);
+    EXPECT_TRUE(is_billed());
+}
+
+TEST_F(GpuTrouble, BillsAJobThatRanOutOfTimeBesideALostCardThatItNeverUsed) {
+    submit_wide();
+    break_gpu("n1", GpuFaultKind::failed);
+    end(Cause::time_limit);
+    EXPECT_EQ(job().state, JobState::timed_out);
+    EXPECT_TRUE(is_billed());
+}
+
 TEST_F(GpuTrouble, StopsAJobOnlyOnceItHasUsedTheCardThatIsLost) {
     submit_wide();
     break_gpu("n1", GpuFaultKind::failed);

@@ -75,6 +75,7 @@ JobSpec in_qos(JobSpec spec, const std::string& qos) {
 
 void declare_counts(Rig& rig, int matlab, Mib scratch = 100) {
     rig.change_site([&](Site& site) {
+        site.gpu_sharing.mps = true;
         site.licenses["matlab"] = matlab;
         site.sized_counts = {kScratch};
         for (DeclaredNode& node : site.nodes) node.counts[kScratch] = scratch * kGib;
@@ -387,12 +388,14 @@ JobSpec any_mixed_job(int nodes) {
     if (kind <= 2) resources.chunks[0].gpus = 1;
     if (kind == 0) resources.chunks[0].gpu_kind.model = any(0, 1) == 0 ? "3g" : "2g.10gb";
     if (kind == 1) resources.gpu_share = {.memory = any(1, 40) * kGib};
-    if (kind == 2) resources.gpu_share = {.thousandths = any(1, 9) * 100};
+    if (kind == 2)
+        resources.phrasing.share = {.unit = PhrasedShare::Unit::percent,
+                                    .amount = 10 * std::int64_t{any(1, 9)}};
 
     resources.chunks[0].cpus = any(1, 30);
     if (any(0, 2) == 0) resources.licenses["matlab"] = any(1, 3);
     if (any(0, 2) == 0) resources.counts_per_host[kScratch] = any(1, 100) * kGib;
-    if (any(0, 4) == 0) {
+    if (kind != 1 && any(0, 4) == 0) {
         resources.chunks[0].count = any(1, nodes);
         resources.spread = Spread::scatter;
     }
