@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "model/site_resources.h"
 
 namespace berth {
 namespace {
@@ -184,7 +185,9 @@ void set_gpu_share(Resources& resources, const GpuShare& share) {
     resources.phrasing.share.reset();
     resources.exclusive = false;
     resources.gpu_share = share;
-    if (share.thousandths == 1000) resources.gpu_share.reset();
+    // A whole card has to be said only where it overrides a share that a named resource may ask
+    // for.
+    if (share.thousandths == 1000 && all_named(resources).empty()) resources.gpu_share.reset();
 }
 
 }  // namespace

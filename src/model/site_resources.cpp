@@ -164,7 +164,10 @@ std::string named_text(const NamedResources& named) {
 
 void set_named(Resources& resources, const NamedResource& resource) {
     const std::string name = lower(resource.name);
-    const auto is_namesake = [&](const NamedResource& other) { return lower(other.name) == name; };
+    // "matlab" also stands for Slurm's "matlab@server".
+    const auto is_namesake = [&](const NamedResource& other) {
+        return lower(other.name) == name || lower(cut(other.name, '@').before) == name;
+    };
     std::erase_if(resources.named, is_namesake);
     for (Chunk& chunk : resources.chunks) std::erase_if(chunk.named, is_namesake);
     if (resource.amount != "0") resources.named.push_back(resource);

@@ -279,7 +279,7 @@ bool is_described(const Site& site) { return site.engine.knows_nodes || !site.en
 // Another scheduler gets its own words for shares and resources as they are, and judges them
 // itself.
 void refuse_what_only_berth_does(const JobSpec& spec) {
-    if (spec.resources.gpu_share) {
+    if (asks_for_part_of_card(spec.resources)) {
         fail(Code::unsupported, "berth cannot divide a GPU on another scheduler's site",
              "leave out gpu-share, and ask in the script as that site does, such as with "
              "--gres=shard:1");

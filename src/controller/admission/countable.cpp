@@ -35,6 +35,14 @@ Strings node_resources_of(const Site& site) {
     return {names.begin(), names.end()};
 }
 
+void require_sound_counts(const Counts& counts) {
+    for (const auto& [name, amount] : counts) {
+        if (is_countable_name(name) && amount > 0 && amount <= kMostOfOneResource) continue;
+        fail(Code::bad_resource, formatted("{} of {} cannot be asked for", amount, in_quotes(name)),
+             "ask for a positive amount of a resource that the site declares");
+    }
+}
+
 // `cause` is Code::unknown_feature for a wrong name, and Code::bad_value for a wrong amount.
 [[noreturn]] void refuse_named(const NamedResource& resource, Code cause, std::string message,
                                std::string fix) {
@@ -203,6 +211,8 @@ void settle_countable(JobSpec& spec, const Site& site, Findings& findings) {
     if (!all_named(spec.resources).empty()) ResourceCounter(spec, site, findings).count();
 
     // A request may come from any program, which may have filled in the counts itself.
+    require_sound_counts(spec.resources.counts_per_host);
+    for (const Chunk& chunk : spec.resources.chunks) require_sound_counts(chunk.counts);
     for (const auto& [name, wanted] : spec.resources.licenses) {
         if (site.licenses.contains(name) && wanted > 0 && wanted <= site.licenses.at(name))
             continue;

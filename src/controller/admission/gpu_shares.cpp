@@ -120,7 +120,7 @@ void settle_slice(JobSpec& spec, const std::vector<Node>& nodes, Findings& findi
 // Small shares of many cards would keep them all from other users, for the price of a part of one.
 // A site accepts that only by turning on a dialect's own words for a share.
 void require_one_card(const Resources& resources) {
-    if (!resources.gpu_share || resources.exclusive || resources.gpus() <= 1) return;
+    if (!asks_for_part_of_card(resources) || resources.exclusive || resources.gpus() <= 1) return;
     fail(Code::short_of_gpus,
          formatted("a share is part of one GPU, but the job asks for {}", resources.gpus()),
          "ask for one GPU, or leave out gpu-share");
@@ -183,6 +183,10 @@ void share_declared_memory(Resources& resources) {
 
 }  // namespace
 
+bool asks_for_part_of_card(const Resources& resources) {
+    return resources.gpu_share && resources.gpu_share->thousandths != 1000;
+}
+
 void settle_gpu_words(JobSpec& spec, const Site& site, const std::vector<Node>& nodes,
                       Findings& findings) {
     Resources& resources = spec.resources;
@@ -190,6 +194,7 @@ void settle_gpu_words(JobSpec& spec, const Site& site, const std::vector<Node>& 
     settle_phrased_share(spec, site, findings);
     settle_named_share(resources, site.gpu_sharing.pbs_resource);
     settle_slice(spec, nodes, findings);
+    if (!asks_for_part_of_card(resources)) resources.gpu_share.reset();
     if (!resources.gpu_share) return;
 
     // A request may come from any program, and must not escape its limit.
@@ -199,6 +204,11 @@ void settle_gpu_words(JobSpec& spec, const Site& site, const std::vector<Node>& 
                        "GPUs are not divided here, so the job gets a whole one", findings);
         take_whole_cards(resources, *resources.gpu_share);
     } else if (resources.exclusive || resources.gpus() == 0) {
+        if (resources.exclusive) {
+            note_whole_gpu(spec, RuleId::whole_gpu,
+                           "the job takes whole nodes, so it gets whole GPUs and not a share",
+                           findings);
+        }
         take_whole_cards(resources, *resources.gpu_share);
     }
 }

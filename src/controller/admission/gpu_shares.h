@@ -22,5 +22,7 @@ double part_of_card(const Gpu& gpu, const std::optional<GpuShare>& share);
 // The largest such part among the GPUs of the queue that the request may get.
 double largest_part_of_card(const Resources& resources, const Queue& queue,
                             const std::vector<Node>& nodes);
+// False for a share that is all of a card.
+bool asks_for_part_of_card(const Resources& resources);
 
 }  // namespace berth::admission

@@ -388,6 +388,8 @@ Allocation held_allocation(const Job& job) {
     for (std::size_t part = 0; part < attempt.parts.size(); ++part) {
         if (attempt.parts[part].stage != Stage::ended) held.push_back(attempt.allocation[part]);
     }
+    // The licences are listed with the first node, and are held until the last has ended.
+    if (!held.empty()) held.front().licenses = attempt.allocation.front().licenses;
     return held;
 }
 

@@ -14,6 +14,7 @@ namespace {
 // Each start changes the priorities, so a short backlog is ranked again after every start. A long
 // one cannot afford that, and gets one more start in each pass for every so many candidates.
 constexpr std::size_t kCandidatesForEachStart = 1000;
+constexpr int kMostPassesWithoutAction = 4;
 
 bool holds_the_same(const Schedule::CountedJob& one, const Schedule::CountedJob& other) {
     return std::tie(one.until, one.open_parts, one.tier, one.attempt) ==
@@ -197,6 +198,15 @@ Schedule::PassResult Schedule::run_pass(Instant now) {
     const auto is_displaced = [&](const scheduler::Booking& old) { return !has_booking(old.job); };
     has_more_room_ = !result.plan.is_complete ||
                      (!offers_all && std::ranges::any_of(old_bookings, is_displaced));
+
+    // Passes that only move bookings about must come to an end, or the controller would never
+    // answer.
+    const bool has_acted = !result.plan.starts.empty() || !result.plan.evictions.empty();
+    passes_without_action_ = has_more_room_ && !has_acted ? passes_without_action_ + 1 : 0;
+    if (passes_without_action_ >= kMostPassesWithoutAction) {
+        has_more_room_ = false;
+        passes_without_action_ = 0;
+    }
 
     for (const scheduler::Booking& booking : bookings_) result.to_announce.push_back(booking.job);
     return result;

@@ -148,6 +148,7 @@ private:
     bool is_stale_ = true;
     bool is_new_site_ = false;
     bool has_more_room_ = true;
+    int passes_without_action_ = 0;  // in a row, each of which asked for another
 };
 
 }  // namespace berth::controller

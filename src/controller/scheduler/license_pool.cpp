@@ -15,14 +15,28 @@ std::int64_t licenses_in(const Hold& hold, const std::string& license) {
 
 }  // namespace
 
-void LicensePool::remove(JobId owner) {
-    std::erase_if(holds_, [&](const Hold& hold) { return hold.owner == owner; });
+void LicensePool::add(const Hold& hold) {
+    holds_.push_back(hold);
+    known_steps_.clear();
 }
 
-std::vector<LicensePool::Step> LicensePool::steps_of(const std::string& license,
-                                                     Tiers overlooked) const {
+void LicensePool::remove(JobId owner) {
+    const auto removed =
+        std::erase_if(holds_, [&](const Hold& hold) { return hold.owner == owner; });
+    if (removed > 0) known_steps_.clear();
+}
+
+void LicensePool::evict(JobId job, Instant by) {
+    mark_as_leaving(holds_, job, by);
+    known_steps_.clear();
+}
+
+const std::vector<LicensePool::Step>& LicensePool::steps_of(const std::string& license,
+                                                            Tiers overlooked) const {
+    const auto [known, is_new] = known_steps_.try_emplace({license, overlooked});
+    std::vector<Step>& steps = known->second;
     const auto total = totals_.find(license);
-    if (total == totals_.end()) return {};
+    if (!is_new || total == totals_.end()) return steps;
 
     std::map<Instant, std::int64_t> changes{{kPresent, total->second}};
     for (const Hold& hold : holds_) {
@@ -32,7 +46,6 @@ std::vector<LicensePool::Step> LicensePool::steps_of(const std::string& license,
         changes[hold.until] += held;
     }
 
-    std::vector<Step> steps;
     steps.reserve(changes.size());
     std::int64_t free = 0;
     for (const auto& [moment, change] : changes) {
@@ -46,6 +59,7 @@ std::vector<LicensePool::Step> LicensePool::steps_of(const std::string& license,
 std::int64_t LicensePool::free_in(const std::string& license, const Window& window) const {
     std::int64_t fewest = std::numeric_limits<std::int64_t>::max();
     for (const Step& step : steps_of(license, window.evicts)) {
+        if (step.from >= window.end) break;
         if (window.overlaps(step.from, step.until)) fewest = std::min(fewest, step.free);
     }
     return std::max<std::int64_t>(fewest, 0);

@@ -3,6 +3,7 @@
 // A licence that the site does not declare, or no longer does, is never short.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -15,9 +16,9 @@ public:
     LicensePool() = default;
     explicit LicensePool(Counts totals) : totals_(std::move(totals)) {}
 
-    void add(const Hold& hold) { holds_.push_back(hold); }
+    void add(const Hold& hold);
     void remove(JobId owner);
-    void evict(JobId job, Instant by) { mark_as_leaving(holds_, job, by); }
+    void evict(JobId job, Instant by);
 
     const Counts& totals() const { return totals_; }
     const std::vector<Hold>& holds() const { return holds_; }
@@ -40,10 +41,12 @@ private:
     };
 
     // Leaves out the holds of the tiers in `overlooked`.
-    std::vector<Step> steps_of(const std::string& license, Tiers overlooked) const;
+    const std::vector<Step>& steps_of(const std::string& license, Tiers overlooked) const;
 
     Counts totals_;
     std::vector<Hold> holds_;
+    // What steps_of() has worked out since the holds last changed.
+    mutable std::map<std::pair<std::string, Tiers>, std::vector<Step>> known_steps_;
 };
 
 }  // namespace berth::scheduler

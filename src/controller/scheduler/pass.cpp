@@ -86,10 +86,13 @@ private:
         const Candidate* without_room = nullptr;
         for (const Candidate* option : options) {
             if (!planner_.is_allowed(*option)) continue;
+            const std::size_t starts_before = planner_.start_count();
             const Planner::Result result = planner_.serve(*option, false);
             if (result == Planner::Result::served) {
                 // Another task of its array may be going first too.
-                if (planner_.tasks_left(*option) > 0) planner_.ask_for_another_pass();
+                const bool has_started = planner_.start_count() > starts_before;
+                if (has_started && planner_.tasks_left(*option) > 0)
+                    planner_.ask_for_another_pass();
                 return;
             }
             if (result == Planner::Result::no_room && without_room == nullptr)

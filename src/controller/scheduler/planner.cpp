@@ -179,7 +179,7 @@ bool Planner::book(const Candidate& candidate, Booking booking) {
 void Planner::make_license_bookings_firm() {
     for (Booking& booking : plan_.bookings) {
         const Allocation& allocation = booking.opening.allocation;
-        if (allocation.empty() || allocation.front().licenses.empty()) continue;
+        if (booking.is_firm || allocation.empty() || allocation.front().licenses.empty()) continue;
         booking.is_firm = true;
         ask_for_another_pass();
     }

@@ -42,6 +42,7 @@ public:
     bool book(const Candidate& candidate, Booking booking);
     // Holds the opening without adding a booking to the plan. Returns the hold's id.
     JobId reserve_slot(const Candidate& candidate, const Opening& opening);
+    std::size_t start_count() const { return plan_.starts.size(); }
     void ask_for_another_pass() { plan_.is_complete = false; }
 
     Plan finish();

@@ -136,7 +136,11 @@ void obey_own_line(const Strings& words, Place place, Draft& draft) {
         draft.spec.if_hung = parse_hang_action(value);
         return;
     }
-    draft.spec.resources = resized(draft.spec.resources, {.gpu_share = parse_gpu_share(value)});
+    // Unlike the option, a line in the script does not override that script's own directives.
+    Resources& resources = draft.spec.resources;
+    const bool is_exclusive = resources.exclusive;
+    resources = resized(resources, {.gpu_share = parse_gpu_share(value)});
+    resources.exclusive = is_exclusive;
     draft.blame[Code::short_of_gpus] = place;
     std::erase_if(draft.findings, [](const Finding& one) { return has_rule(one, RuleId::no_gpu); });
 }

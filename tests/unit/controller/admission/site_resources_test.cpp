@@ -149,6 +149,7 @@ TEST(GpuShares, AreAskedForInEachDialectWhereTheSiteTurnsThemOn) {
         {"--gpu-share 1", "gpus=1; share="},
         {"#SBATCH --gres=gpu:1\n# berth: gpu-share 6G", "gpus=1; share=6G"},
         {"#BSUB -n 2\n# berth: --gpu-share=0.5 # enough", "gpus=1; share=0.5"},
+        {"#SBATCH --exclusive\n# berth: gpu-share 6G", "share=; findings=whole-gpu@0"},
         {"cat <<END\n# berth: gpu-share 6G\nEND", "gpus=0; share="},
         {"#SBATCH --gres=shard", "gpus=1; share=0.125; findings="},
         {"#SBATCH -N2 --gres=shard:a100:3", "gpus=2; share=0.375; gpu_model=a100"},
@@ -387,10 +388,18 @@ TEST(CountableResources, AndSharesCanBeChangedInEachDialect) {
                                   [&] { return JobView(pbs_job); });
     };
     site.expect_changed(pbs_job, change("--cpus 4"), "counts=fpga:2");
-    site.expect_changed(site.start("#PBS -l select=1:fpga=1"), change("--gpu-share 6G"),
-                        "counts=fpga:1; share=6G");
     site.expect_changed(pbs_job, change("--license matlab:0 --tmp 1G"),
                         "licenses=; counts=fpga:2,tmp:1024");
+
+    const auto expect_changed = [&](const char* script, const char* line, const char* expected) {
+        const JobView job = site.start(script);
+        const auto settings = command_line_of(kChange, line).settings;
+        site.expect_changed(job, native::job_change(settings, [&] { return JobView(job); }),
+                            expected);
+    };
+    expect_changed("#PBS -l select=1:fpga=1", "--gpu-share 6G", "counts=fpga:1; share=6G");
+    expect_changed("#PBS -l select=1:gpu_share=6gb", "--gpu-share 1", "gpus=1; share=");
+    expect_changed("#SBATCH -L matlab@server:1", "--license matlab:2", "licenses=matlab:2");
 
     const JobView lsf_job = site.start("#BSUB -R rusage[matlab=1] -gpu mode=shared:gmem=6G");
     const auto bmod = [&](std::string_view line) {
