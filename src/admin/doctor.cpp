@@ -24,6 +24,10 @@ namespace {
 
 constexpr Mib kLittleSpace = 1024;
 constexpr Seconds kNotableSkew{5};
+constexpr const char* kResetAdvice =
+    "drain the node, reset the card with 'nvidia-smi -r' or reboot, and resume the node; have a "
+    "card "
+    "that fails again replaced";
 
 // The first folder on the way to `path` whose mode `is_wrong`; empty if there is none.
 template <class Test>
@@ -84,7 +88,9 @@ private:
         add("hardware", Severity::note,
             formatted("{}, {}, {}", counted(hardware.cpus, "CPU"), format_size(hardware.memory),
                       counted(std::ssize(hardware.gpus), "GPU")));
-        if (!hardware.gpu_problem.empty()) {
+        if (!hardware.gpu_problem.empty() && !hardware.gpus.empty()) {
+            add("gpus", Severity::error, hardware.gpu_problem, kResetAdvice);
+        } else if (!hardware.gpu_problem.empty()) {
             add("gpus", Severity::warning, hardware.gpu_problem,
                 "if this host has GPUs, get nvidia-smi to work; berth then finds them by itself");
         }
@@ -105,9 +111,7 @@ private:
                                gpu.fault_span != GpuFaultSpan::while_reported;
         add("gpus", is_broken ? Severity::error : Severity::warning,
             formatted("GPU {}: {}", gpu.index, gpu.fault),
-            is_broken ? "drain the node, reset the card with 'nvidia-smi -r' or reboot, and resume "
-                        "the node; have a card that fails again replaced"
-                      : "mend that, and the GPU returns by itself");
+            is_broken ? kResetAdvice : "the GPU returns by itself once that has changed");
     }
 
     void check_confinement(const Confinement& confinement) {

@@ -59,7 +59,8 @@ int gpus_in(const Allocation& allocation) {
 }
 
 bool can_hold(const Gpu& gpu, const GpuShare& share) {
-    return !share.is_limit || (gpu.memory > 0 && share.memory <= nominal_memory(gpu));
+    // 80G is taken for all of a card that reports 81559 MiB.
+    return !share.is_limit || (gpu.memory > 0 && share.memory <= gpu.memory + (gpu.memory / 100));
 }
 
 Mib memory_taken(const GpuShare& share, const Gpu& gpu) {

@@ -85,6 +85,17 @@ def test_an_xid_takes_a_card_out_past_a_restart_until_the_node_is_resumed(statio
     assert visible(station, 2) == "0,1"
 
 
+def test_cards_keep_their_numbers_beside_one_that_cannot_be_read(station):
+    plug(station, CARDS + "gpu GPU-c 3 81559 NVIDIA H100\n")
+    station.run("berth up")
+    add(station, "lost GPU-a\nrecovery GPU-c 1")
+    assert "GPU 2: it needs a reset" in station.run("berth doctor", code=1).stdout
+
+    station.run("berth down")
+    numbers = [(gpu["index"], gpu["uuid"], gpu["state"]) for gpu in node(station)["gpus"]]
+    assert numbers == [(0, "GPU-a", "fenced"), (1, "GPU-b", "free"), (2, "GPU-c", "fenced")]
+
+
 def test_a_card_that_blocks_stalls_no_other_card_and_no_job(station):
     station.run("berth up")
     add(station, "blocks GPU-a")
@@ -168,6 +179,7 @@ def test_a_job_that_a_fault_killed_runs_again_first_and_unbilled(station):
     station.open_gate()
     assert station.wait_until(victim, lambda shown: shown["restarts"] == 1)["state"] == "pending"
     assert "GPU 0 of" in station.out(f"berth events --job {victim}")
+    assert "its jobs have ended; that run was not billed" in station.out(f"berth show {victim}")
     assert "victim" not in station.out("berth usage --by account")
 
     later = station.submit("echo later >>runs", "--gpus 1")

@@ -25,6 +25,7 @@ def test_only_the_job_that_is_over_its_share_is_ended(station):
     ended = station.finished(over)
     assert ended["state"] == "out_of_memory"
     assert "it used 7000 MiB of GPU memory, and its share is 6144 MiB" in station.read("log")
+    assert "larger --gpu-share" in station.out(f"berth why {over}")
     assert station.show(within)["state"] == "running"
     assert "by ending" in station.out("berth nodes")
 

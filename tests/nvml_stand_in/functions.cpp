@@ -358,10 +358,10 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 }
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsigned /*timeout*/) {
-    if (has("lost")) return NVML_ERROR_GPU_IS_LOST;
     if (set->device == nullptr) return NVML_ERROR_TIMEOUT;
     const auto events = lines_of("xid", set->device->uuid);
-    if (set->delivered >= events.size()) return NVML_ERROR_TIMEOUT;
+    if (set->delivered >= events.size())
+        return has("lost") ? NVML_ERROR_GPU_IS_LOST : NVML_ERROR_TIMEOUT;
     *data = {.device = set->device,
              .eventType = nvmlEventTypeXidCriticalError,
              .eventData = events[set->delivered++].number(1)};

@@ -133,6 +133,10 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
     if (!job.outcome || job.state == JobState::completed || job.state == JobState::cancelled ||
         job.state == JobState::node_failed)
         return std::nullopt;
+    if (job.outcome->reason == EndReason::gpu_memory_limit) {
+        return Diagnosis{std::string(kMemoryCause), "it needed more GPU memory than its share",
+                         "ask for a larger --gpu-share, or keep below $BERTH_GPU_MEMORY_LIMIT_MB"};
+    }
     if (job.state == JobState::out_of_memory) {
         return Diagnosis{
             std::string(kMemoryCause), "it needed more memory than it asked for",

@@ -32,6 +32,8 @@ void add_run_fields(Table& table, const JobView& view) {
         table.add_field("evidence", hang_evidence(job));
     }
     table.add_field("GPU fault", job.attempt.gpu_fault);
+    if (job.on_node()) table.add_field("was told", job.attempt.notice.text);
+    table.add_field("last run", gpu_trouble_in_last_run(view));
     if (job.finished()) table.add_field("ran on", describe_allocation(job.attempt.allocation));
     if (const auto efficiency = efficiency_of(view)) {
         table.add_field("used", describe_use(*efficiency));

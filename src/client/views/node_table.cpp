@@ -46,7 +46,11 @@ Table::Cell held_state(const NodeView& view, const Gpu& gpu, const GpuStatus& st
 }
 
 Table::Cell gpu_state(const NodeView& view, const Gpu& gpu) {
-    if (!gpu.fault.empty()) return {"fenced: " + gpu.fault, Colour::red};
+    if (!gpu.fault.empty()) {
+        const std::string jobs = join(view.jobs_on(gpu), ", ");
+        return {"fenced: " + gpu.fault + (jobs.empty() ? "" : "; held by job " + jobs),
+                Colour::red};
+    }
     if (const GpuStatus status = status_of(view, gpu); status.jobs > 0)
         return held_state(view, gpu, status);
     if (gpu.occupied) return {"in use outside berth", Colour::yellow};

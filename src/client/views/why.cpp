@@ -62,6 +62,9 @@ std::string describe_wait(const Explanation& explanation, const checks::Diagnosi
 
     for (const Reason& reason : view.reasons) add("why", reason.text);
     add("hung", hang_evidence(view.job));
+    if (view.job.attempt.hung_since)
+        add("fix", "cancel or requeue it; with --if-hung restart, berth does that for a job");
+    add("last run", gpu_trouble_in_last_run(view));
     if (view.job.goes_first && view.job.state == JobState::pending)
         add("first", "a GPU failed under its last run, so it is ahead of all other jobs");
     if (view.wait == Wait::held) add("fix", "berth release " + view.job.ref().text());

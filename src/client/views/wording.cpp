@@ -62,6 +62,16 @@ std::string gpus_cell(const JobView& view) {
     return view.gpus() == 1 ? describe(*share) : formatted("{}x{}", view.gpus(), describe(*share));
 }
 
+std::string gpu_trouble_in_last_run(const JobView& view) {
+    if (view.job.earlier_runs.empty()) return {};
+    const Outcome& outcome = view.job.earlier_runs.back().outcome;
+    if (outcome.reason == EndReason::gpu_fault)
+        return (outcome.detail.empty() ? "a GPU failed" : outcome.detail) +
+               "; that run was not billed";
+    if (outcome.reason != EndReason::hung) return {};
+    return outcome.detail.empty() ? "it was hung" : "it was hung: " + outcome.detail;
+}
+
 std::string hang_evidence(const Job& job) {
     if (!job.on_node() || !job.attempt.hung_since) return {};
     const Attempt& attempt = job.attempt;

@@ -21,6 +21,8 @@ std::string describe_allocation(const Allocation& allocation);
 std::string gpus_cell(const JobView& view);
 // The figures by which a running job was found to be hung; empty if it is not.
 std::string hang_evidence(const Job& job);
+// How the job's previous run ended, if a GPU fault or a hang ended it; otherwise empty.
+std::string gpu_trouble_in_last_run(const JobView& view);
 // The mean of the latest samples of the job's GPUs, in per cent. Empty if none has a load.
 std::optional<int> present_gpu_load(const Job& job);
 std::string state_word(const Job& job);

@@ -85,8 +85,9 @@ private:
 
     std::int64_t amount_in(const scheduler::Room& room) const {
         if (kind_ != Kind::gpus) return kind_ == Kind::cpus ? room.cpus : room.memory;
-        return std::ranges::count_if(room.gpus,
-                                     [&](const Gpu* gpu) { return is_of_kind(*gpu, gpu_kind_); });
+        return std::ranges::count_if(room.gpus, [&](const Gpu* gpu) {
+            return is_of_kind(*gpu, gpu_kind_) && (!gpu->slice || names_slices(gpu_kind_.model));
+        });
     }
 
     std::string wanted(std::int64_t amount) const {
@@ -101,7 +102,7 @@ private:
 
     std::string offered(std::int64_t amount) const {
         if (kind_ == Kind::memory) return format_size(amount);
-        if (amount > 0) return std::to_string(amount);
+        if (amount > 0) return std::to_string(amount) + remark_on_slices();
 
         Strings details;
         const auto add = [&](const std::string& detail) {
@@ -113,6 +114,16 @@ private:
                 add(formatted("only {}, {}", gpu->model, format_size(gpu->memory)));
         }
         return details.empty() ? "none" : formatted("none ({})", join(details, "; "));
+    }
+
+    std::string remark_on_slices() const {
+        const auto has_slices = [](const scheduler::Room& room) {
+            return std::ranges::any_of(room.gpus,
+                                       [](const Gpu* gpu) { return gpu->slice.has_value(); });
+        };
+        const bool are_left_out = kind_ == Kind::gpus && !names_slices(gpu_kind_.model) &&
+                                  std::ranges::any_of(rooms_, has_slices);
+        return are_left_out ? ", beside MIG slices, which must be asked for by profile" : "";
     }
 
     Kind kind_;

@@ -151,6 +151,7 @@ void act_on_new_faults(State& state, const std::string& node, const std::vector<
 void note_hardware(State& state, const std::string& node, Hardware hardware, Instant now) {
     Node known = *state.find_node(node);
     keep_missing_gpus(state, known, hardware);
+    std::ranges::stable_sort(hardware.gpus, {}, &Gpu::index);
     const bool has_new_failures = count_failures(known, hardware, now);
     if (has_new_failures) state.save(known);
 

@@ -74,7 +74,7 @@ void judge_hang(State& state, JobId id, Instant now) {
         return;
     }
 
-    job.attempt.hung_since = now;
+    job.attempt.hung_since = now - state.site().rules.hang_window;
     Event event = event_about(state, job, Event::Kind::hung);
     event.text = formatted("for {} it has printed nothing, and a GPU has been {}",
                            format_duration(state.site().rules.hang_window), *evidence);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <unordered_set>
 
 namespace berth::scheduler {
@@ -17,8 +18,7 @@ public:
     }
 
     std::optional<Forecast> add(const Candidate& candidate) {
-        const std::uint32_t scope = backlog_.shapes()[candidate.shape].scope;
-        Instant& horizon = horizons_.try_emplace(scope, now_).first->second;
+        Instant& horizon = horizon_of(candidate);
 
         std::optional<Forecast> first;
         int tasks = candidate.tasks;
@@ -45,6 +45,20 @@ public:
     }
 
 private:
+    // How far the jobs so far have filled the candidate's nodes. Shares and jobs with licences have
+    // scopes of their own, but wait for the same nodes as the other jobs of their queue.
+    Instant& horizon_of(const Candidate& candidate) {
+        Instant*& horizon = horizons_by_scope_[backlog_.shapes()[candidate.shape].scope];
+        if (horizon == nullptr) {
+            const Scope& scope = backlog_.scope_of(candidate);
+            horizon = &horizons_
+                           .try_emplace(
+                               {scope.queue, scope.evicts, scope.reservations, scope.nodes}, now_)
+                           .first->second;
+        }
+        return *horizon;
+    }
+
     // Holds the earliest opening that any of the job's queues has.
     std::optional<Opening> reserve_slot(const Candidate& listed) {
         std::vector<Candidate> options = backlog_.of(listed.job);
@@ -87,7 +101,8 @@ private:
     Calendar calendar_;
     Instant now_;
     std::size_t tasks_left_;
-    std::map<std::uint32_t, Instant> horizons_;  // by scope, the latest start so far
+    std::map<std::tuple<std::string, Tiers, Strings, NodeIndices>, Instant> horizons_;
+    std::map<std::uint32_t, Instant*> horizons_by_scope_;
     std::map<std::uint32_t, Amount> capacities_;
 };
 

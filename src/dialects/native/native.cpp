@@ -124,7 +124,8 @@ HangAction parse_hang_action(std::string_view text) {
 
 // `words` are what follows "# berth:". Other words than these are read where they take effect.
 void obey_own_line(const Strings& words, Place place, Draft& draft) {
-    const std::string_view option = trim(words.at(0), "-");
+    std::string option(trim(words.at(0), "-"));
+    std::ranges::replace(option, '_', '-');
     const std::string value = words.size() > 1 ? words[1] : "";
     if (option != "if-hung" && option != "gpu-share") return;
     if (words.size() != 2) {

@@ -39,18 +39,32 @@ GpuAnswer GpuReader::answer(const GpuQuestion& question) {
     read_cards(question);
     read_links(question.timeout);
 
-    std::vector<const Card*> in_pci_order;
-    in_pci_order.reserve(cards_.size());
-    for (const Card& card : cards_) in_pci_order.push_back(&card);
-    std::ranges::stable_sort(in_pci_order, {},
-                             [](const Card* card) { return card->last.reading.address; });
-
     GpuAnswer answer{.round = question.round,
                      .has_driver = true,
                      .can_limit_memory = driver_->can_limit_memory()};
-    for (const Card* card : in_pci_order) list_card(*card, question.timeout, answer);
-    number_gpus(answer);
+    int index = 0;
+    for (const Card* card : in_pci_order()) {
+        list_card(*card, index, question.timeout, answer);
+        // A card that cannot be read keeps its number, so that the others keep theirs.
+        index += std::max(static_cast<int>(card->last.reading.gpus.size()), 1);
+    }
+    name_and_link(answer);
     return answer;
+}
+
+// A card whose address is not known stays after the card that the driver lists before it.
+std::vector<const GpuReader::Card*> GpuReader::in_pci_order() const {
+    std::map<std::pair<PciAddress, unsigned>, const Card*> by_address;
+    PciAddress address;
+    for (const Card& card : cards_) {
+        address = card.last.reading.address.value_or(address);
+        by_address[{address, card.index}] = &card;
+    }
+
+    std::vector<const Card*> ordered;
+    ordered.reserve(cards_.size());
+    for (const auto& [place, card] : by_address) ordered.push_back(card);
+    return ordered;
 }
 
 void GpuReader::read_cards(const GpuQuestion& question) {
@@ -113,7 +127,7 @@ void GpuReader::read_links(Millis timeout) {
     if (is_ready(pending_links_, kWaitForCards)) links_.merge(pending_links_.get());
 }
 
-void GpuReader::list_card(const Card& card, Millis timeout, GpuAnswer& answer) {
+void GpuReader::list_card(const Card& card, int first_index, Millis timeout, GpuAnswer& answer) {
     const bool is_overdue = card.is_overdue(timeout);
     const CardReading& last = card.last.reading;
     if (card.last.round == 0 && is_overdue) {
@@ -124,7 +138,9 @@ void GpuReader::list_card(const Card& card, Millis timeout, GpuAnswer& answer) {
         answer.problem = last.problem;
     }
 
+    int index = first_index;
     for (GpuReading reading : last.gpus) {
+        reading.gpu.index = index++;
         reading.round = card.last.round;
         if (card.last.age.elapsed() > kOldestLoad) reading.load.reset();
         if (is_overdue && reading.gpu.fault_kind == GpuFaultKind::not_ready) {
@@ -135,7 +151,7 @@ void GpuReader::list_card(const Card& card, Millis timeout, GpuAnswer& answer) {
     }
 }
 
-void GpuReader::number_gpus(GpuAnswer& answer) const {
+void GpuReader::name_and_link(GpuAnswer& answer) const {
     // Some programs take only numbers. But CUDA's numbers are certain only if every card's place is
     // known, and no card is lost or in slices.
     const bool by_number = std::ranges::all_of(cards_, [](const Card& card) {
@@ -144,13 +160,12 @@ void GpuReader::number_gpus(GpuAnswer& answer) const {
                reading.gpus.front().gpu.fault_kind != GpuFaultKind::failed;
     });
 
-    int index = 0;
     for (GpuReading& reading : answer.gpus) {
         Gpu& gpu = reading.gpu;
-        gpu.index = index++;
         gpu.cuda_name = by_number ? std::to_string(gpu.index) : gpu.uuid;
         for (const GpuReading& other : answer.gpus) {
             const auto link = links_.find({gpu.uuid, other.gpu.uuid});
+            gpu.links.resize(static_cast<std::size_t>(other.gpu.index));
             gpu.links.push_back(link == links_.end() ? 0 : link->second);
         }
     }

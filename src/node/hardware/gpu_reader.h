@@ -46,8 +46,9 @@ private:
 
     void read_cards(const GpuQuestion& question);
     void read_links(Millis timeout);
-    static void list_card(const Card& card, Millis timeout, GpuAnswer& answer);
-    void number_gpus(GpuAnswer& answer) const;
+    std::vector<const Card*> in_pci_order() const;
+    static void list_card(const Card& card, int first_index, Millis timeout, GpuAnswer& answer);
+    void name_and_link(GpuAnswer& answer) const;
 
     // Shared with the threads, which may never end.
     std::shared_ptr<GpuDriver> driver_;

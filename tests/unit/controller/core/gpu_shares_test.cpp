@@ -223,6 +223,15 @@ TEST(GpuShares, CountAsTheirFractionInLimitsBillsAndBudgets) {
     EXPECT_EQ(rig.state().entry(array).pending_tasks(), 1);
 }
 
+TEST(GpuShares, InALongLineStillDelayTheForecastOfAWholeCardJob) {
+    Rig rig(1, "[scheduling]\norder = \"arrival\"\n", h100s(2));
+    rig.add(as_array(gigabytes(6, 10), "1-1000"));
+    const JobId whole = rig.add(asking(1, 10));
+    const Explanation explanation =
+        explain(rig.state(), Rig::caller_named("ann"), rig.job(whole), rig.now());
+    EXPECT_GE(explanation.view.forecast.value_or(Forecast{}).start, rig.now() + minutes{10});
+}
+
 TEST(MigSlices, GoOnlyToRequestsThatNameThemWhereThereAreCards) {
     Rig rig(1, "", sliced_a100s(1));
     EXPECT_EQ(gpu_given(rig, rig.add(of_model("a100"))).index, 0);
