@@ -72,8 +72,7 @@ std::string visible_devices(const std::vector<Gpu>& gpus, const Surroundings& su
 Mib gpu_memory_limit(const NodeAllocation& node_allocation) {
     const std::optional<GpuShare>& share = node_allocation.gpu_share;
     if (!share || !share->is_limit || node_allocation.gpus.empty()) return 0;
-    return share->of_card_with(
-        std::ranges::min_element(node_allocation.gpus, {}, &Gpu::memory)->memory);
+    return memory_taken(*share, *std::ranges::min_element(node_allocation.gpus, {}, &Gpu::memory));
 }
 
 Runtime dialect_runtime(const Launch& launch, const Surroundings& surroundings) {

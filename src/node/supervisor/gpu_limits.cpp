@@ -12,7 +12,7 @@ Counts gpu_memory_limits_of(const NodeAllocation& node_allocation) {
     Counts limits;
     if (!share || !share->is_limit) return limits;
     for (const Gpu& gpu : node_allocation.gpus) {
-        if (const Mib limit = share->of_card_with(gpu.memory); limit > 0) limits[gpu.uuid] = limit;
+        if (const Mib limit = memory_taken(*share, gpu); limit > 0) limits[gpu.uuid] = limit;
     }
     return limits;
 }

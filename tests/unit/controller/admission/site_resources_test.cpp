@@ -150,7 +150,7 @@ TEST(GpuShares, AreAskedForInEachDialectWhereTheSiteTurnsThemOn) {
         {"#SBATCH --gres=gpu:1\n# berth: gpu-share 6G", "gpus=1; share=6G"},
         {"#BSUB -n 2\n# berth: --gpu-share=0.5 # enough", "gpus=1; share=0.5"},
         {"#SBATCH --gres=gpu:1\n# berth: gpu_share 6G", "gpus=1; share=6G"},
-        {"#SBATCH --exclusive\n# berth: gpu-share 6G", "share=; findings=whole-gpu@0"},
+        {"#SBATCH --exclusive\n# berth: gpu-share 6G", "share=; findings=whole-gpu@3"},
         {"cat <<END\n# berth: gpu-share 6G\nEND", "gpus=0; share="},
         {"#SBATCH --gres=shard", "gpus=1; share=0.125; findings="},
         {"#SBATCH -N2 --gres=shard:a100:3", "gpus=2; share=0.375; gpu_model=a100"},
@@ -359,7 +359,8 @@ TEST(CountableResources, ThatCanNeverBeHadAreRefused) {
 }
 
 TEST(CountableResources, AndSharesCanBeChangedInEachDialect) {
-    const DeclaredSite site(kCounting + "[gpus]\nshards = 8\nlsf_gmem = true");
+    const DeclaredSite site(kCounting +
+                            "[gpus]\nshards = 8\nlsf_gmem = true\npbs_resource = \"gpu_share\"");
     const JobView slurm_job = site.start("#SBATCH -L matlab --tmp=1G --gres=shard:1,fpga:1");
     const Cases updates{
         {"Licenses=ansys@lm", "licenses=ansys@lm:1; counts=fpga:1,tmp:1024; share=0.125"},
