@@ -14,7 +14,8 @@
 
 #include "machine.h"
 
-// NOLINTBEGIN(readability-identifier-naming): NVIDIA chose these names.
+// NVIDIA chose these names, and the exported functions take these types.
+// NOLINTBEGIN(readability-identifier-naming,misc-use-internal-linkage)
 struct nvmlDevice_st {
     std::string uuid;
     std::string card;  // differs from `uuid` for a slice
@@ -31,7 +32,7 @@ struct nvmlSetMemoryLimits_v1_t {
     unsigned long long softLimit;
     unsigned long long hardLimit;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,misc-use-internal-linkage)
 
 namespace {
 

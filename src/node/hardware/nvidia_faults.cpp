@@ -54,8 +54,8 @@ GpuFault hardware_fault(const NvidiaHealth& health) {
     if (health.card_failure == nvml::kResetRequired)
         return {"it needs a reset", GpuFaultKind::failed};
 
-    if (health.recovery_action.value_or(nvml::kNoRecovery) != nvml::kNoRecovery)
-        return fault_of_verdict(*health.recovery_action);
+    const unsigned action = health.recovery_action.value_or(nvml::kNoRecovery);
+    if (action != nvml::kNoRecovery) return fault_of_verdict(action);
     // NVIDIA's verdict, where there is one, has already taken the Xid into account.
     if (health.xid && !health.recovery_action) return fault_of_xid(*health.xid);
     if (health.has_failed_memory) return {"its memory has failed", GpuFaultKind::failing};
