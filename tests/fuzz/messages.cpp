@@ -6,6 +6,7 @@
 #include "controller/store/store.h"
 #include "model/emulation.h"
 #include "protocol/codec/codec.h"
+#include "protocol/messages/gpus.h"
 #include "protocol/messages/mpi.h"
 #include "protocol/wire/frame.h"
 #include "steps/io/x11.h"
@@ -74,6 +75,7 @@ void frames(std::string_view bytes) {
     read_back<steps::Call>(bytes);
     read_back<steps::Answer>(bytes);
     read_back<MpiReport>(bytes);
+    read_back<GpuAnswer>(bytes);
     steps::x11::read_greeting(bytes);
     FrameReader reader;
     for (std::size_t at = 0; at < bytes.size(); at += 7) {
