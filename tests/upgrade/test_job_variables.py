@@ -28,6 +28,8 @@ DIRECTIVES = {
 # Their values are process ids, ports, times or random names.
 CHANGING = re.compile(r".*(PID|PORT|_TIME|TMPDIR|_KEY|COOKIE)$")
 GROWING_LISTS = {"PATH", "BERTH_JOB_DEFAULTS"}
+# Release 0.1.0 was wrong to set these for NVIDIA's cards: they name AMD's and Intel's.
+OF_OTHER_VENDORS = re.compile(r".*: (ROCR_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK)=")
 
 
 def job_variables(build, folder):
@@ -71,4 +73,6 @@ def job_variables(build, folder):
 
 def test_every_job_variable_is_set_to_the_same_value(release, tmp_path):
     old = job_variables(release.installed, tmp_path / "old")
-    assert_all_kept(old, job_variables(BUILD, tmp_path / "new"), at_least=450)
+    new = job_variables(BUILD, tmp_path / "new")
+    assert not any(map(OF_OTHER_VENDORS.match, new))
+    assert_all_kept({one for one in old if not OF_OTHER_VENDORS.match(one)}, new, at_least=450)
