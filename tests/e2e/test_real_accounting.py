@@ -19,7 +19,8 @@ STORY = [
     "sbatch -J run -t 90 -c4 --mem=8G --gres=gpu:1 --comment=hi --wrap 'env; sleep 300'",
     "sbatch -J fails --wrap 'exit 3'",
     "sbatch -J killed --wrap 'kill -9 $$'",
-    "sbatch -J cancelled --wrap 'echo; sleep 300'",
+    # Without exec, Slurm's signal may reach sleep first, and the shell then exits with a code.
+    "sbatch -J cancelled --wrap 'echo; exec sleep 300'",
     "sbatch -J sweep -H -a 1-9%2 -d afterok:1 --mail-type=END,FAIL --wrap true",
     "sbatch -J never -d afterok:2 -t 1-2 -x n2 --wrap true",
     "sbatch -J later -b 2099-01-01 -N2 --ntasks-per-node=2 --mem=1G --wrap true",
