@@ -60,7 +60,7 @@ std::vector<Strings> rows_by_node(const SiteView& view, const Describe& describe
     return rows;
 }
 
-// Each model, in the order of the node's GPUs. MIG slices make several.
+// Lists each model of GPU that the node has. Each MIG profile counts as a model.
 std::string gpus_of(const Node& node) {
     const std::vector<Gpu>& gpus = node.hardware.gpus;
     Strings models;

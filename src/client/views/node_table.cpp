@@ -80,7 +80,7 @@ std::string counts_table(const ClusterView& cluster, Palette palette) {
     return has_any ? "\n" + table.render(palette) : "";
 }
 
-// That nothing enforces shares is worth saying only while there are some.
+// A node that cannot enforce shares gets a remark only while some job on it has a share.
 std::string enforcement_remark(const NodeView& view) {
     if (view.node.hardware.gpus.empty()) return {};
     switch (view.node.hardware.share_enforcement) {

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "controller/core/attempts.h"
+#include "controller/core/controller.h"
 
 namespace berth::controller {
 namespace {
@@ -148,21 +149,23 @@ void act_on_new_faults(State& state, const std::string& node, const std::vector<
 
 }  // namespace
 
-void note_hardware(State& state, const std::string& node, Hardware hardware, Instant now) {
+// Takes in a node's hardware, and tells or stops the jobs whose GPUs have failed.
+void node_changed(State& state, const std::string& node, const Hardware& hardware, Instant now) {
+    Hardware present = hardware;
     Node known = *state.find_node(node);
-    keep_missing_gpus(state, known, hardware);
-    std::ranges::stable_sort(hardware.gpus, {}, &Gpu::index);
-    const bool has_new_failures = count_failures(known, hardware, now);
+    keep_missing_gpus(state, known, present);
+    std::ranges::stable_sort(present.gpus, {}, &Gpu::index);
+    const bool has_new_failures = count_failures(known, present, now);
     if (has_new_failures) state.save(known);
 
     std::vector<Gpu> newly_broken;
-    for (Gpu& gpu : hardware.gpus) {
+    for (Gpu& gpu : present.gpus) {
         keep_lasting_fault(known, gpu);
         const Gpu* before = find_gpu(known.hardware, gpu.uuid);
         if (is_broken(&gpu) && (!is_broken(before) || before->fault_kind < gpu.fault_kind))
             newly_broken.push_back(gpu);
     }
-    state.set_hardware(node, std::move(hardware));
+    state.set_hardware(node, std::move(present));
     if (!newly_broken.empty()) act_on_new_faults(state, node, newly_broken, now);
 }
 

@@ -1,7 +1,8 @@
 // What the controller makes of the GPU faults that nodes report.
 //
 // A node reports what its driver says at present. The controller adds what must outlast an agent: a
-// GPU that has vanished, a fault that only a reboot clears, and a card that keeps failing.
+// GPU that has vanished, a fault that only a reboot clears, and a card that keeps failing. The
+// reports come in through node_changed(), which controller.h declares.
 #pragma once
 
 #include <string>
@@ -10,8 +11,6 @@
 
 namespace berth::controller {
 
-// Takes in a node's hardware, and tells or stops the jobs whose GPUs have failed.
-void note_hardware(State& state, const std::string& node, Hardware hardware, Instant now);
 // Stops the job if a GPU that it was using on that node is lost. Returns whether it did.
 bool stop_if_gpu_is_lost(State& state, JobId id, std::size_t part, Instant now);
 // Call this as a part ends. If one of its GPUs has just failed, that is noted in the attempt.

@@ -142,10 +142,6 @@ void node_joined(State& state, const Hello& hello, Instant now) {
     announce_jobs_on(state, hello.node);
 }
 
-void node_changed(State& state, const std::string& node, const Hardware& hardware, Instant now) {
-    note_hardware(state, node, hardware, now);
-}
-
 void node_reported(State& state, const std::string& node, const Report& report, Instant now) {
     const auto found = state.jobs().find(report.attempt.job);
     const bool is_current =

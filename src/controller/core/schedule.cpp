@@ -156,7 +156,7 @@ void Schedule::offer(JobId backlog_id, const std::vector<Candidate>& candidates,
     count_waiting(candidates, 1);
     if (goes_first && !candidates.empty()) {
         backlog_.put_first(backlog_id);
-        // It may displace a firm booking, which leaves room for jobs that had none.
+        // A job that goes first may displace a firm booking, which leaves room for other jobs.
         has_more_room_ = true;
     }
 

@@ -68,7 +68,7 @@ private:
         claimed,  // one of the scope's jobs is waiting, so the others can only be backfilled
     };
 
-    // One task of each such job starts, or else books, before any other job is looked at.
+    // One task of each job that goes first starts, or else books, before any other job's turn.
     void serve_those_going_first() {
         std::map<JobId, std::vector<const Candidate*>> options;
         for (const Candidate& candidate : offered_) {

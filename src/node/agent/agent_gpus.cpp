@@ -53,11 +53,13 @@ void Agent::go_on_if_read(TrackedAttempt& attempt, Instant now) {
     if (gpus.empty() || !machine_.gpus().has_read(gpus, attempt.awaited_round)) return;
 
     refresh_hardware();
-    if (std::optional<Launch> launch = std::exchange(attempt.waiting_launch, {})) {
+    std::optional<Launch> launch = std::exchange(attempt.waiting_launch, {});
+    if (launch) {
         start(attempt, std::move(*launch), now);
-    } else if (const std::optional<Report> report = std::exchange(attempt.waiting_end, {})) {
-        send_report(attempt, *report, now);
+        return;
     }
+    const std::optional<Report> report = std::exchange(attempt.waiting_end, {});
+    if (report) send_report(attempt, *report, now);
 }
 
 // The controller chose by UUID, from a list that may be stale by now.
