@@ -1,15 +1,83 @@
 #include "client/operations/jobs.h"
 
 #include <map>
+#include <set>
 
+#include "base/format.h"
+#include "base/suggest.h"
 #include "client/connection/cluster.h"
+#include "client/operations/drafting.h"
+#include "client/remote/cluster.h"
+#include "os/clock.h"
 
 namespace berth::operations {
+namespace {
+
+constexpr std::chrono::days kNameLookBack{30};
+
+// On another scheduler's site, the caller may have another user name.
+std::string caller_on(Cluster& cluster) {
+    auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster);
+    return foreign == nullptr ? own_user_name() : foreign->shell().remote_user().name;
+}
+
+// The ids of the caller's submissions of that name. A foreign cluster does not filter by name.
+std::set<JobId> own_submissions_named(Cluster& cluster, const std::string& name,
+                                      std::optional<Instant> finished_since) {
+    const JobFilter filter{
+        .users = {caller_on(cluster)}, .names = {name}, .finished_since = finished_since};
+    std::set<JobId> ids;
+    cluster.each_page(filter, [&](const JobPage& page) {
+        for (const JobView& view : page.jobs) {
+            if (view.spec().name == name) ids.insert(view.job.submission);
+        }
+    });
+    return ids;
+}
+
+[[noreturn]] void refuse_unknown_job_name(Cluster& cluster, const std::string& name) {
+    Strings names;
+    for (const JobView& view : cluster.list({.users = {caller_on(cluster)}}).jobs)
+        names.push_back(view.spec().name);
+
+    const std::string meant = nearest(name, names);
+    fail(Code::no_such_job,
+         formatted("{} is not a job id, and you have no job of that name", in_quotes(name)),
+         meant.empty() ? "see your jobs with: berth queue --all" + cluster.site_option()
+                       : formatted("did you mean {}?", in_quotes(meant)));
+}
+
+}  // namespace
 
 JobRef parse_job(const std::string& text) {
     if (const auto job = JobRef::parse(text)) return *job;
     fail(Code::usage, in_quotes(text) + " is not a job id",
          "give a number such as 12, or 12_3 for one task of an array");
+}
+
+JobRef resolve_job(Cluster& cluster, const std::string& id_or_name) {
+    if (const auto job = JobRef::parse(id_or_name)) return *job;
+    if (const auto job = unfinished_job_named(cluster, id_or_name)) return *job;
+
+    const std::set<JobId> ids = own_submissions_named(cluster, id_or_name, now() - kNameLookBack);
+    if (ids.empty()) refuse_unknown_job_name(cluster, id_or_name);
+    return {.id = *ids.rbegin()};
+}
+
+std::optional<JobRef> unfinished_job_named(Cluster& cluster, const std::string& name) {
+    constexpr std::size_t kMostIdsShown = 8;
+    const std::set<JobId> ids = own_submissions_named(cluster, name, std::nullopt);
+    if (ids.empty()) return std::nullopt;
+    if (ids.size() == 1) return JobRef{.id = *ids.begin()};
+
+    Strings shown;
+    for (const JobId id : ids) {
+        if (shown.size() < kMostIdsShown) shown.push_back(std::to_string(id));
+    }
+    if (ids.size() > kMostIdsShown) shown.emplace_back("...");
+    fail(Code::usage,
+         formatted("you have {} unfinished jobs named {}", ids.size(), in_quotes(name)),
+         "give the id of one: " + join(shown, ", "));
 }
 
 std::vector<JobView> find_job(Cluster& cluster, const JobRef& job) {

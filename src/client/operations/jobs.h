@@ -1,6 +1,7 @@
 // Finds jobs, and waits for them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,12 @@ namespace berth::operations {
 
 // Reads "12" or "12_3".
 JobRef parse_job(const std::string& text);
+// Reads a job's id, or else finds the caller's own job of that name: the one that has not finished,
+// or else the latest of the past month. Fails if several unfinished jobs have the name. An id is
+// not looked up.
+JobRef resolve_job(Cluster& cluster, const std::string& id_or_name);
+// The caller's unfinished job of that name, if there is one. Fails if there are several.
+std::optional<JobRef> unfinished_job_named(Cluster& cluster, const std::string& name);
 // The job, or the tasks of the array. Fails if there is no such job.
 std::vector<JobView> find_job(Cluster& cluster, const JobRef& job);
 // The job's tasks, once all have finished.
