@@ -21,6 +21,7 @@
 #include "client/operations/run_checks.h"
 #include "client/operations/submit.h"
 #include "client/remote/cluster.h"
+#include "client/remote/job_wrapper.h"
 #include "client/remote/pbs_plan.h"
 #include "client/remote/transfer.h"
 #include "controller/admission/admission.h"
@@ -112,8 +113,9 @@ public:
         sent.submit_folder = current_folder();
         sent.submit_host =
             exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
-        const std::string text =
-            pbs_plan ? pbs_plan->prepare(translation.text, sent) : translation.text;
+        const std::string text = pbs_plan
+                                     ? pbs_plan->prepare(translation.text, sent)
+                                     : remote::wrapped_for_slurm(translation.text, wrapper_parts());
 
         Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
         if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
@@ -267,6 +269,12 @@ private:
                  .fix = "put berth on the PATH of a login there; it needs no root"});
         }
         std::ranges::move(here, std::back_inserter(findings_));
+    }
+
+    // The features that the job asks for, and that Slurm lacks. Other schedulers refuse them.
+    std::vector<remote::WrapperPart> wrapper_parts() const {
+        std::vector<remote::WrapperPart> parts;
+        return parts;
     }
 
     Environment variables_for(const TranslatedScript& translation) const {

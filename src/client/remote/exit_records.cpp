@@ -10,27 +10,10 @@
 #include <csignal>
 
 #include "base/format.h"
-#include "dialects/common/directives.h"
+#include "client/remote/job_wrapper.h"
 
 namespace berth::remote {
 namespace {
-
-// The lines in which qsub looks for directives, without the #! line, and with continued lines
-// joined.
-std::string pbs_header(std::string_view script) {
-    std::string header;
-    bool continues = false;
-    for (const auto line : split(script, "\n")) {
-        const std::string_view text = trim(line);
-        if (!continues && !text.empty() && !text.starts_with('#') && !text.starts_with(':')) break;
-        if (!continues && (!text.starts_with('#') || text.starts_with("#!"))) continue;
-
-        continues = text.ends_with('\\') && (continues || text.starts_with("#PBS"));
-        header +=
-            continues ? std::string(line.substr(0, line.rfind('\\'))) : formatted("{}\n", line);
-    }
-    return header;
-}
 
 std::string check_code(const ArrayCheck& check) {
     std::string code;
@@ -100,7 +83,6 @@ std::string recording_script(std::string_view script, const std::string& folder,
                              const std::vector<ArrayCheck>& checks) {
     std::string checking;
     for (const ArrayCheck& check : checks) checking += check_code(check);
-    const Strings interpreter = interpreter_of(script);
 
     return formatted(R"x(#!/bin/bash
 {0}
@@ -122,8 +104,8 @@ berth_code=$?
 rm -f "$berth_script"
 berth_finish "${{berth_record[2]}}" "$berth_code"
 )x",
-                     pbs_header(script), shell_quoted(folder), checking, printing(script),
-                     interpreter.empty() ? R"("${SHELL:-/bin/sh}")" : shell_command(interpreter));
+                     header_of(script), shell_quoted(folder), checking, printing(script),
+                     interpreter_words(script));
 }
 
 std::string listing_of_records(const std::string& folder) {

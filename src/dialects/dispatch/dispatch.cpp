@@ -9,6 +9,7 @@
 #include "dialects/common/launchers.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/native/native.h"
+#include "dialects/native/own_lines.h"
 #include "dialects/pbs/pbs.h"
 #include "dialects/slurm/slurm.h"
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "base/encoding.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/suggest.h"
-#include "dialects/common/embedded_text.h"
 #include "dialects/common/exports.h"
 #include "dialects/common/revision.h"
+#include "dialects/native/features.h"
 
 namespace berth::native {
 namespace {
@@ -117,35 +116,6 @@ NewSize read_size(const Settings& options) {
     return size;
 }
 
-HangAction parse_hang_action(std::string_view text) {
-    require_one_of(text, {"report", "restart"}, "what can be done about a hung job");
-    return text == "restart" ? HangAction::restart : HangAction::report;
-}
-
-// `words` are what follows "# berth:". Other words than these are read where they take effect.
-void obey_own_line(const Strings& words, Place place, Draft& draft) {
-    std::string option(trim(words.at(0), "-"));
-    std::ranges::replace(option, '_', '-');
-    const std::string value = words.size() > 1 ? words[1] : "";
-    if (option != "if-hung" && option != "gpu-share") return;
-    if (words.size() != 2) {
-        fail(Code::bad_value, formatted("{} takes one value, on a line of its own", option),
-             "write it like '# berth: gpu-share 6G' or '# berth: if-hung restart'");
-    }
-
-    if (option == "if-hung") {
-        draft.spec.if_hung = parse_hang_action(value);
-        return;
-    }
-    // Unlike the option, a line in the script does not override that script's own directives.
-    Resources& resources = draft.spec.resources;
-    const bool is_exclusive = resources.exclusive;
-    resources = resized(resources, {.gpu_share = parse_gpu_share(value)});
-    resources.exclusive = is_exclusive;
-    draft.blame[Code::short_of_gpus] = place;
-    std::erase_if(draft.findings, [](const Finding& one) { return has_rule(one, RuleId::no_gpu); });
-}
-
 Dependency parse_after(std::string_view text) {
     Dependency dependency;
     for (const auto& item : items(text)) {
@@ -190,27 +160,6 @@ JobChange job_change(const Settings& options, const std::function<JobView()>& fi
     return change;
 }
 
-void read_own_lines(const Script& script, Draft& draft) {
-    constexpr std::string_view kMark = "# berth:";
-    if (!script.command.empty() || !contains(script.text, kMark)) return;
-
-    const std::set<int> embedded = embedded_lines(script.text);
-    int number = 0;
-    for (const std::string_view line : split(cut(script.text, '\0').before, "\n")) {
-        ++number;
-        if (!trim(line).starts_with(kMark) || embedded.contains(number)) continue;
-        const Strings words =
-            items(plain_punctuation(cut(trim(line).substr(kMark.size()), '#').before), " \t=");
-        try {
-            if (!words.empty()) obey_own_line(words, {number}, draft);
-        } catch (const Failure& failure) {
-            failure.error().place = {number};
-            locate(failure.error(), script.label(), script.text);
-            throw;
-        }
-    }
-}
-
 void apply_overrides(const Settings& options, Draft& draft) {
     JobSpec& spec = draft.spec;
     // A refusal about something overridden is no longer the script's fault.
@@ -243,6 +192,7 @@ void apply_overrides(const Settings& options, Draft& draft) {
         spec.program.container = container_image(*image, spec.submit_folder);
     spec.name = options.text("name").value_or(spec.name);
     check_bounds(spec.resources);
+    apply_features(options, draft);
     if (options.grammar().options.size() == kSessionOptionCount) return;
 
     replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
@@ -250,7 +200,6 @@ void apply_overrides(const Settings& options, Draft& draft) {
     spec.any_architecture = spec.any_architecture || options.has("any-architecture");
     if (options.has("build")) spec.purpose = Purpose::build;
     if (options.has("requeue")) spec.requeue = true;
-    if (const auto action = options.read("if-hung", parse_hang_action)) spec.if_hung = action;
     spec.hold = spec.hold || options.has("hold");
     if (const auto output = options.text("output")) {
         spec.streams = {.input = spec.streams.input,

@@ -14,9 +14,6 @@ namespace berth::native {
 const Conventions& conventions();
 std::span<const Option> job_options();
 std::span<const Option> session_options();
-// Obeys the lines "# berth: gpu-share SHARE" and "# berth: if-hung ACTION", in any dialect's
-// script.
-void read_own_lines(const Script& script, Draft& draft);
 // The grammar of `options` must have job_options() or session_options() as its own.
 void apply_overrides(const Settings& options, Draft& draft);
 Runtime runtime(const Launch& launch);
