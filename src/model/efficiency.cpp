@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "model/rule_id.h"
 
 namespace berth {
 namespace {
@@ -24,6 +25,22 @@ bool was_read(const GpuUse& gpu) { return gpu.samples > 0 || gpu.peak_memory > 0
 // A GPU whose load cannot be measured counts as used.
 bool was_used(const GpuUse& gpu) {
     return gpu.samples == 0 || gpu.busy > 0 || gpu.peak_memory >= kGpuMemoryInUse;
+}
+
+// A job that ends within a minute, with no GPU seen in use, has most likely stopped before its
+// work.
+bool has_worked(const Efficiency& efficiency) {
+    const auto was_seen_in_use = [](const GpuUse& gpu) {
+        return gpu.busy > 0 || gpu.peak_memory >= kGpuMemoryInUse;
+    };
+    return efficiency.ran >= std::chrono::minutes{1} ||
+           std::ranges::any_of(efficiency.gpus, was_seen_in_use);
+}
+
+bool may_hide_failure(const Submission& submission) {
+    return std::ranges::any_of(submission.findings, [](const Finding& finding) {
+        return has_rule(finding, RuleId::hidden_failure);
+    });
 }
 
 Mib gpu_share_of(const Allocation& allocation) {
@@ -68,8 +85,9 @@ std::optional<Efficiency> efficiency_of(const JobView& view) {
         result.gpus = outcome.gpus;
 
     Efficiency::Request& fitted = result.fitted = result.asked;
-    // A job that was cut short has not shown what it needs.
-    if (job.state != JobState::completed) return result;
+    result.has_worked = has_worked(result);
+    // A job that was cut short, or may have been, has not shown what it needs.
+    if (job.state != JobState::completed || may_hide_failure(*view.submission)) return result;
     fitted.cpus = std::clamp(static_cast<int>(std::ceil(result.cpus_busy * kHeadroom)),
                              std::min(view.nodes(), fitted.cpus), fitted.cpus);
     const Mib memory = with_headroom(outcome.peak_memory, outcome.peak_memory < 1024 ? 256 : 1024);
@@ -112,6 +130,8 @@ std::string describe_use(const Efficiency& efficiency) {
 }
 
 std::string fitting_options(const Efficiency& efficiency) {
+    if (!efficiency.has_worked) return {};
+
     const auto& [asked, fitted] = std::tie(efficiency.asked, efficiency.fitted);
     Strings options;
     if (fitted.gpus != asked.gpus) options.push_back(formatted("--gpus {}", fitted.gpus));

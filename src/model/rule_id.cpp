@@ -40,6 +40,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::no_conda_hook: return "no-conda-hook";
     case RuleId::broken_continuation: return "broken-continuation";
     case RuleId::no_wait: return "no-wait";
+    case RuleId::hidden_failure: return "hidden-failure";
     case RuleId::syntax_error: return "syntax-error";
     case RuleId::skipped_directive: return "skipped-directive";
     case RuleId::no_effect: return "no-effect";
@@ -67,6 +68,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::unused_queue: return "unused-queue";
     case RuleId::other_architecture: return "other-architecture";
     case RuleId::no_mail: return "no-mail";
+    case RuleId::not_notified: return "not-notified";
     case RuleId::running_tasks: return "running-tasks";
     case RuleId::running_job: return "running-job";
     case RuleId::no_longer_login: return "no-longer-login";

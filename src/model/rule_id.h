@@ -46,6 +46,7 @@ enum class RuleId : std::uint8_t {
     no_conda_hook,
     broken_continuation,
     no_wait,
+    hidden_failure,
     syntax_error,
 
     // Directives.
@@ -79,6 +80,7 @@ enum class RuleId : std::uint8_t {
     unused_queue,
     other_architecture,
     no_mail,
+    not_notified,
     running_tasks,
     running_job,
     no_longer_login,

@@ -1,99 +1,44 @@
+// A log often shows several errors, of which most only follow from the first. They are trusted in
+// this order:
+//
+//   1. a known symptom, such as CUDA's "out of memory"
+//   2. a Python exception, of the first rank that raised one
+//   3. NCCL's errors and time-outs, which the other ranks report when one has died
+//   4. a launcher's report that a process has died
 #include "client/checks/diagnosis.h"
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include "base/format.h"
 #include "base/utf8.h"
 #include "client/checks/fixes.h"
+#include "client/checks/symptoms.h"
+#include "client/checks/tracebacks.h"
 
 namespace berth::checks {
 namespace {
 
-// How far a line of the log that shows a symptom can be trusted.
-enum class Weight : std::uint8_t {
-    strong,
-    strong_even_if_hung,  // it also explains a job that ran to its time limit
-    // Programs look for commands, packages and libraries that they can do without, and say so.
-    // These two count only near the end of the log.
-    weak,
-    weak_unless_an_error,
-};
+// What torchrun, torch.multiprocessing, srun and mpirun say when a process of theirs has died.
+constexpr std::string_view kDeadRankSigns =
+    "failed (exitcode: *local_rank|ChildFailedError|ProcessRaisedException|ProcessExitedException|"
+    "srun: error: *task*Exited with exit code|srun: error: *task*Killed|"
+    "srun: error: *task*Segmentation fault|srun: error: *task*Aborted|"
+    "process rank*exited on signal|one or more processes exited with non-zero status";
 
-struct Symptom {
-    std::string_view cause;  // as `berth why --json` names it
-    // Alternatives between bars. A line must have all the parts of one, which are between stars.
-    std::string_view signs;
-    std::string_view message;
-    std::string_view fix;
-    Weight weight = Weight::strong;
-};
+// Exceptions that only report the death of another process.
+constexpr std::string_view kSecondHandSigns =
+    "ChildFailedError|SignalException|ProcessExitedException|DistBackendError|DistNetworkError|"
+    "NCCL|CalledProcessError*torch|Connection closed by peer|gloo*Connection reset by peer";
 
-constexpr std::string_view kBuildThere =
-    "build it on that kind of node: berth run --build{queue} -- COMMAND";
-
-constexpr std::string_view kMemoryCause = "memory";
-constexpr std::string_view kQuotaCause = "quota";
-constexpr Symptom kNewerCpu{"cpu-level", "Illegal instruction|CPU ISA level is lower",
-                            "it ran code that was built for a newer CPU", kBuildThere};
-
-// The more specific symptoms come first: a missing library is also an import error.
-constexpr auto kSymptoms = std::to_array<Symptom>({
-    {"wrong-architecture",
-     "Exec format error|cannot execute binary file|conda*syntax error|conda*import: |wrong ELF "
-     "class",
-     "it ran a program that was built for another architecture",
-     "use a build for the node; 'berth check SCRIPT' finds which, and 'berth envs' lists the "
-     "site's"},
-    kNewerCpu,
-    {"newer-glibc", "GLIBC*not found", "it ran code that was built on a newer system", kBuildThere},
-    {"wrong-gpu-code",
-     "no kernel image is available|invalid device function|is not compatible with the current "
-     "PyTorch",
-     "its CUDA code has nothing for this GPU",
-     "build for the GPU's own sm_ number, or install packages that are"},
-    {"stale-kernel-cache", ".cache/flashinfer*.so", "a cached FlashInfer kernel did not load",
-     "remove ~/.cache/flashinfer"},
-    {"missing-library",
-     "error while loading shared libraries|cannot open shared object file|undefined symbol",
-     "a shared library is missing, or is not one for this node",
-     "load its module in the script, or set LD_LIBRARY_PATH there", Weight::weak_unless_an_error},
-    {"missing-module",
-     "module(s) are unknown|Unable to locate a modulefile|module: command not found|module: not "
-     "found",
-     "a module is not on that node",
-     "see what is there with: berth run{queue} -- bash -c 'module avail'"},
-    {"missing-package", "ModuleNotFoundError|No module named", "a Python package is missing",
-     "activate the right environment in the script, or install it there",
-     Weight::weak_unless_an_error},
-    {"gpu-memory",
-     "CUDA out of memory|CUDA error: out of memory|OutOfMemoryError*CUDA|RESOURCE_EXHAUSTED",
-     "it ran out of GPU memory", "use a smaller batch, or a GPU with more"},
-    {kMemoryCause, "MemoryError|std::bad_alloc|Cannot allocate memory", "it ran out of memory",
-     "ask for more"},
-    {kQuotaCause, "Disk quota exceeded|No space left on device",
-     "it ran out of disk space or quota", "see what is full with: berth quota"},
-    {"port-in-use", "ddress already in use|EADDRINUSE", "a port that it wanted was taken",
-     "use $MASTER_PORT, which berth keeps free for the job", Weight::strong_even_if_hung},
-    {"no-conda-hook", "Run 'conda init'|not been properly configured to use 'conda",
-     "conda was not set up in the script's shell",
-     "put this above 'conda activate': eval \"$(conda shell.bash hook)\""},
-    {"missing-command", "command not found|: not found", "a command was not found",
-     "load its module or activate its environment in the script", Weight::weak},
-});
-
-bool shows(std::string_view line, std::string_view signs) {
-    return std::ranges::any_of(split(signs, "|"), [&](std::string_view sign) {
-        return std::ranges::all_of(split(sign, "*"),
-                                   [&](std::string_view part) { return contains(line, part); });
-    });
+std::string shown_line(std::string_view line) {
+    constexpr std::size_t kLongestLine = 300;
+    return std::string(first_characters(trim_end(line, " \t"), kLongestLine));
 }
 
 Diagnosis diagnosis_of(const Symptom& symptom, std::string_view line) {
-    constexpr std::size_t kLongestEvidence = 300;
     return {std::string(symptom.cause), std::string(symptom.message), std::string(symptom.fix),
-            std::string(first_characters(trim(line), kLongestEvidence))};
+            shown_line(trim(line))};
 }
 
 bool is_weak(const Symptom& symptom, std::string_view line) {
@@ -113,60 +58,187 @@ std::size_t start_of_ending(const Strings& lines) {
     return start;
 }
 
-std::optional<Diagnosis> from_log(std::string_view log, bool may_have_hung, int code) {
-    const Strings lines = items(log, "\n\r");
-    const std::size_t ending = code == 127 ? 0 : start_of_ending(lines);
-    for (const Symptom& symptom : kSymptoms) {
-        if (may_have_hung && symptom.weight != Weight::strong_even_if_hung) continue;
-        for (std::size_t i = lines.size(); i-- > 0;) {
-            const std::string& line = lines[i];
-            if (shows(line, symptom.signs) && !contains(lower(line), "warning") &&
-                (i >= ending || !is_weak(symptom, line)))
-                return diagnosis_of(symptom, line);
+// The end of a job's output, followed by the end of its errors.
+class LogEnd {
+public:
+    LogEnd(std::string_view text, int exit_code) {
+        for (const std::string_view line : split(text, "\n\r")) {
+            if (!trim(line).empty()) lines_.emplace_back(line);
         }
+        ending_ = exit_code == 127 ? 0 : start_of_ending(lines_);
     }
-    return std::nullopt;
+
+    std::optional<Diagnosis> cause_of_failure() const {
+        if (auto found = symptom({Weight::strong, Weight::strong_even_if_hung, Weight::weak,
+                                  Weight::weak_unless_an_error}))
+            return found;
+        if (auto found = exception(is_distributed_failure() ? lines_.size() : kNearTheEnd))
+            return found;
+        if (auto found = symptom({Weight::consequence})) return found;
+        return dead_rank();
+    }
+
+    std::optional<Diagnosis> cause_of_hang() const {
+        if (auto found = symptom({Weight::strong_even_if_hung})) return found;
+        // Only an exception with a rank's label, which the program has not caught.
+        if (auto found = exception(0)) return found;
+        return symptom({Weight::consequence});
+    }
+
+    // For a job that has exited with 0. An exception that the program went on from does not count.
+    bool shows_failure() const {
+        constexpr std::size_t kAtTheEnd = 3;
+        return dead_rank() || exception(kAtTheEnd) || symptom({Weight::consequence});
+    }
+
+    Strings last_lines() const {
+        constexpr std::size_t kLastLines = 10;
+        Strings last;
+        for (std::size_t i = lines_.size() - std::min(lines_.size(), kLastLines); i < lines_.size();
+             ++i)
+            last.push_back(shown_line(lines_[i]));
+        return last;
+    }
+
+private:
+    // A program may log an exception and go on, so one that many lines follow is not the cause.
+    static constexpr std::size_t kNearTheEnd = 40;
+
+    bool is_distributed_failure() const { return dead_rank().has_value(); }
+
+    std::optional<Diagnosis> symptom(std::initializer_list<Weight> weights) const {
+        for (const Symptom& known : symptoms()) {
+            if (std::ranges::count(weights, known.weight) == 0) continue;
+            for (std::size_t i = lines_.size(); i-- > 0;) {
+                const std::string& line = lines_[i];
+                if (shows(line, known.signs) && !contains(lower(line), "warning") &&
+                    (i >= ending_ || !is_weak(known, line)))
+                    return diagnosis_of(known, line);
+            }
+        }
+        return std::nullopt;
+    }
+
+    // Looks at the exceptions that have a rank, and at those within `reach` lines of the end.
+    std::optional<Diagnosis> exception(std::size_t reach) const {
+        std::optional<PythonException> chosen;
+        for (PythonException& one : python_exceptions(lines_)) {
+            const bool is_in_reach = !one.rank.empty() || lines_.size() - one.index <= reach;
+            if (!is_in_reach || shows(lines_[one.index], kSecondHandSigns)) continue;
+            // The last exception of a chain, in the first rank that failed.
+            if (!chosen || chosen->rank.empty() || chosen->rank == one.rank)
+                chosen = std::move(one);
+        }
+        if (!chosen) return std::nullopt;
+
+        return Diagnosis{
+            .cause = "python-exception",
+            .message = formatted("{} raised {} at {}",
+                                 chosen->rank.empty() ? "Python" : "rank " + chosen->rank,
+                                 chosen->type, shown_line(chosen->place)),
+            .fix = "read the traceback in the job's log",
+            .evidence = shown_line(lines_[chosen->index])};
+    }
+
+    std::optional<Diagnosis> dead_rank() const {
+        const auto line = std::ranges::find_if(
+            lines_, [](const std::string& one) { return shows(one, kDeadRankSigns); });
+        if (line == lines_.end()) return std::nullopt;
+        return Diagnosis{.cause = "dead-rank",
+                         .message = "a process that its launcher had started died",
+                         .fix = "read the job's log above that line",
+                         .evidence = shown_line(trim(*line)),
+                         .last_lines = last_lines()};
+    }
+
+    Strings lines_;
+    std::size_t ending_ = 0;
+};
+
+std::optional<Diagnosis> hidden_failure(const LogEnd& log) {
+    if (!log.shows_failure()) return std::nullopt;
+    Diagnosis found = log.cause_of_failure().value_or(Diagnosis{});
+    found.cause = "hidden-failure";
+    found.message = "but its log shows a failure that the script did not pass on: " + found.message;
+    found.fix =
+        "put 'set -eo pipefail' at the top of the script, since '| tee' and later commands hide an "
+        "exit code";
+    return found;
 }
 
-std::optional<Diagnosis> cause_of(const JobView& view, std::string_view log) {
-    const Job& job = view.job;
-    if (!job.outcome || job.state == JobState::completed || job.state == JobState::cancelled ||
-        job.state == JobState::node_failed)
-        return std::nullopt;
-    if (job.outcome->reason == EndReason::gpu_memory_limit) {
-        return Diagnosis{std::string(kMemoryCause), "it needed more GPU memory than its share",
-                         "ask for a larger --gpu-share, or keep below $BERTH_GPU_MEMORY_LIMIT_MB"};
-    }
-    if (job.state == JobState::out_of_memory) {
-        return Diagnosis{
-            std::string(kMemoryCause), "it needed more memory than it asked for",
-            formatted("ask for more than {}", format_size(job.attempt.allocation.empty()
-                                                              ? view.spec().resources.memory()
-                                                              : job.attempt.allocation[0].memory))};
+Diagnosis out_of_time(const JobView& view, const TimeOptions& options) {
+    const std::string go_on =
+        "save checkpoints, and add --continue N to carry it on for up to N more runs";
+    const Seconds limit = view.spec().time_limit.value_or(Seconds{0});
+    if (options.longest && limit >= *options.longest) {
+        return {.cause = "time",
+                .message = "it needed more time than its queue allows",
+                .fix = options.can_continue
+                           ? go_on
+                           : "save checkpoints, and go on from them in another job"};
     }
 
-    const int code = job.outcome->status.shell_code();
-    if (auto found = from_log(formatted("{}\n{}", log, job.outcome->detail),
-                              job.state == JobState::timed_out, code))
-        return found;
-    if (job.state == JobState::timed_out)
-        return Diagnosis{"time", "it needed more time than it asked for",
-                         "ask for more; the limit includes loading and warming up"};
-    if (code == 128 + SIGILL) return diagnosis_of(kNewerCpu, {});
+    std::string fix = "ask for more";
+    if (options.longest) fix += ", up to " + format_duration(*options.longest);
+    fix += "; the limit includes loading and warming up";
+    if (!options.longest && options.can_continue) fix += ". If the queue allows no more, " + go_on;
+    return {.cause = "time", .message = "it needed more time than it asked for", .fix = fix};
+}
+
+std::optional<Diagnosis> from_memory_limits(const JobView& view, const Outcome& outcome) {
+    if (outcome.reason == EndReason::gpu_memory_limit) {
+        return Diagnosis{"memory", "it needed more GPU memory than its share",
+                         "ask for a larger --gpu-share, or keep below $BERTH_GPU_MEMORY_LIMIT_MB"};
+    }
+    if (view.job.state != JobState::out_of_memory) return std::nullopt;
+
+    const Allocation& allocation = view.job.attempt.allocation;
+    const Mib asked = allocation.empty() ? view.spec().resources.memory() : allocation[0].memory;
+    return Diagnosis{"memory", "it needed more memory than it asked for",
+                     "ask for more than " + format_size(asked)};
+}
+
+std::optional<Diagnosis> from_signal(int code) {
+    if (code == 128 + SIGILL) return diagnosis_of(symptom_named("cpu-level"), {});
     if (code == 128 + SIGXFSZ)
-        return Diagnosis{std::string(kQuotaCause), "a file passed its size limit",
+        return Diagnosis{"quota", "a file passed its size limit",
                          "see what is full with: berth quota"};
     if (code == 128 + SIGKILL)
-        return Diagnosis{std::string(kMemoryCause),
+        return Diagnosis{"memory",
                          "it was killed outright, most likely by the kernel for its memory",
                          "ask for more memory"};
     return std::nullopt;
 }
 
+std::optional<Diagnosis> cause_of(const JobView& view, std::string_view text,
+                                  const TimeOptions& time) {
+    const Job& job = view.job;
+    if (!job.outcome || job.state == JobState::cancelled || job.state == JobState::node_failed)
+        return std::nullopt;
+    if (auto found = from_memory_limits(view, *job.outcome)) return found;
+
+    const int code = job.outcome->status.shell_code();
+    const LogEnd log(formatted("{}\n{}", text, job.outcome->detail), code);
+    if (job.state == JobState::completed) return hidden_failure(log);
+    if (job.state == JobState::timed_out)
+        return log.cause_of_hang().value_or(out_of_time(view, time));
+
+    std::optional<Diagnosis> found = log.cause_of_failure();
+    if (found && found->cause != "dead-rank") return found;
+    if (auto killed = from_signal(code)) return killed;
+    return found ? found : Diagnosis{.last_lines = LogEnd(text, code).last_lines()};
+}
+
 }  // namespace
 
-std::optional<Diagnosis> diagnose(const JobView& view, std::string_view log) {
-    auto found = cause_of(view, log);
+std::optional<Diagnosis> diagnose(const JobView& view, std::string_view output,
+                                  std::string_view errors, const TimeOptions& time) {
+    // LSF appends a report that quotes the script, whose words must not be taken for errors.
+    if (const std::size_t report = output.find("\nSender: LSF System");
+        report != std::string_view::npos)
+        output = trim_end(output.substr(0, report), "-");
+
+    auto found = cause_of(view, formatted("{}\n{}", output, errors), time);
     if (found && view.submission)
         found->fix = with_queue_option(found->fix, view.submission->spec.queue);
     return found;

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "client/checks/shell_flow.h"
+#include "client/checks/shell_words.h"
 #include "os/files.h"
 
 namespace berth::checks {
@@ -35,6 +36,14 @@ bool is_test(std::string_view program, const Strings& functions) {
            (program.starts_with('$') && !contains(program, "/")) || is_among(program, functions) ||
            is_listed(program,
                      " [ [[ test command which type hash grep true false cmp diff pgrep ls ");
+}
+
+std::string program_of(const ShellCommand& command) {
+    constexpr std::size_t kLongestProgram = 200;
+    const auto word = std::ranges::find_if(command.words, [](const std::string& one) {
+        return assigned_name(one).empty() && one != "time";
+    });
+    return word == command.words.end() ? ":" : word->substr(0, kLongestProgram);
 }
 
 class ShellReader {
@@ -109,6 +118,11 @@ private:
         flow_.pipe();
         awaits_command_ = true;
         end_command();
+        if (result_.commands.empty()) return;
+
+        ShellCommand& last = result_.commands.back();
+        current_.pipe_source = last.pipe_source.empty() ? program_of(last) : last.pipe_source;
+        last.pipe_source.clear();
     }
 
     bool is_in_test() const {

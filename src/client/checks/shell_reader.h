@@ -20,6 +20,8 @@ struct ShellCommand {
     bool doubtful = false;     // it is likely to run, but the script may have exited with 0 by then
     bool may_fail = false;     // the script handles its failure, as with "||"
     bool background = false;
+    // For the last command of a pipeline, the first one's program, as written.
+    std::string pipe_source;
 };
 
 struct ShellText {

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/format.h"
+#include "base/paths.h"
 #include "client/checks/commands.h"
 #include "client/checks/inspection.h"
 
@@ -54,11 +55,35 @@ void check_conda_hook(Inspection& job, const Invocation& call) {
                                        : call.name + " shell hook --shell bash"));
 }
 
+// A pipeline's exit code is that of its last command.
+void check_tee(Inspection& job, const Invocation& call) {
+    const std::string& source = call.source->pipe_source;
+    const bool only_reports =
+        is_listed(base_name(source),
+                  " : echo printf date cat env printenv set hostname pwd ls df "
+                  "free uname lscpu nvidia-smi module scontrol ");
+    if (!call.is({"tee"}) || source.empty() || only_reports || call.source->background ||
+        job.spec.session)
+        return;
+
+    if (job.has_seen("tee")) return;
+    job.mark_seen("tee");
+
+    const std::string text = formatted("{} {} {}", job.script.text, join(job.script.arguments, " "),
+                                       job.shell.value("SHELLOPTS").value_or(""));
+    if (contains(text, "pipefail") || contains(text, "PIPESTATUS")) return;
+    job.warn(RuleId::hidden_failure, call.source->line,
+             formatted("'| tee' hides the exit code of {}, so the job succeeds even if that fails",
+                       printable(source)),
+             "run it with bash, and put 'set -eo pipefail' above it");
+}
+
 }  // namespace
 
 void check_shell_use(Inspection& job, const Invocation& call) {
     check_bashism(job, call);
     check_conda_hook(job, call);
+    check_tee(job, call);
 }
 
 void check_script_ending(Inspection& job) {

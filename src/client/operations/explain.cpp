@@ -12,13 +12,20 @@
 namespace berth::operations {
 namespace {
 
-checks::Diagnosis main_cause(const Explanation& explanation, const LogReader& read_log) {
+checks::TimeOptions time_options(Cluster& cluster, const JobView& view) {
+    if (view.job.state != JobState::timed_out) return {};
+    const Site site = cluster.site().site;
+    const Queue* queue = site.find_queue(view.spec().queue);
+    return {.longest = queue == nullptr ? std::nullopt : queue->max_time,
+            .can_continue = site.engine.kind != Dialect::pbs && site.engine.kind != Dialect::lsf};
+}
+
+checks::Diagnosis main_cause(Cluster& cluster, const Explanation& explanation,
+                             const LogReader& read_log) {
     const JobView& view = explanation.view;
     if (view.job.finished()) {
-        // LSF appends a report that quotes the script, whose words must not be taken for errors.
-        const std::string output = read_log(view.job, Stream::output);
-        return checks::diagnose(view, output.substr(0, output.find("\nSender: LSF System")) + "\n" +
-                                          read_log(view.job, Stream::error))
+        return checks::diagnose(view, read_log(view.job, Stream::output),
+                                read_log(view.job, Stream::error), time_options(cluster, view))
             .value_or(checks::Diagnosis{});
     }
 
@@ -65,7 +72,7 @@ LogReader delegated_log_reader(BerthCluster& cluster) {
 
 Why explain(Cluster& cluster, const JobRef& job, const LogReader& read_log) {
     Why why{.explanation = cluster.explain(job)};
-    why.cause = main_cause(why.explanation, read_log);
+    why.cause = main_cause(cluster, why.explanation, read_log);
     return why;
 }
 

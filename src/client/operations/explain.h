@@ -10,8 +10,7 @@
 
 namespace berth::operations {
 
-// How many bytes at the end of a log are searched for the cause.
-inline constexpr std::int64_t kLogEnd = 1 << 15;
+using checks::kLogEnd;
 
 enum class Stream : std::uint8_t { output, error };
 // Returns the last kLogEnd bytes of one of a job's logs, or nothing if they cannot be read.

@@ -41,7 +41,7 @@ bool needs_no_files(const Finding& finding) {
         finding,
         {RuleId::fixed_port, RuleId::fixed_gpus, RuleId::no_launcher, RuleId::shared_log,
          RuleId::not_an_array, RuleId::index_unused, RuleId::foreign_variable, RuleId::bash_in_sh,
-         RuleId::broken_continuation, RuleId::no_wait, RuleId::own_folder});
+         RuleId::broken_continuation, RuleId::no_wait, RuleId::hidden_failure, RuleId::own_folder});
 }
 
 // Adds those of `more` that `findings` lacks, by rule and line.

@@ -97,18 +97,21 @@ std::string describe_end(const JobView& view, const checks::Diagnosis& cause,
     if (!cause.message.empty())
         text += formatted("    {} [{}]\n", printable(cause.message), cause.cause);
     if (!cause.evidence.empty()) text += formatted("    log: {}\n", printable(cause.evidence));
+    if (!cause.last_lines.empty()) text += "    its log ends with:\n";
+    for (const std::string& line : cause.last_lines)
+        text += formatted("      {}\n", printable(line));
 
     const bool is_mystery = view.job.state == JobState::failed && cause.message.empty() &&
                             view.job.attempt.logs &&
                             view.job.outcome.value_or(Outcome{}).cause != Cause::launch_failed;
-    text += render_fix(is_mystery
-                           ? "the end of its log names no known cause; read it with: berth logs " +
-                                 view.job.ref().text() + site_option
-                           : cause.fix,
-                       palette);
+    text += render_fix(
+        is_mystery ? "the end of its log names no known cause; read it all with: berth logs " +
+                         view.job.ref().text() + site_option
+                   : cause.fix,
+        palette);
 
     if (const auto efficiency = efficiency_of(view);
-        efficiency && view.job.state == JobState::completed) {
+        efficiency && view.job.state == JobState::completed && cause.cause.empty()) {
         text += formatted("    used: {}\n", describe_use(*efficiency));
         if (const std::string options = fitting_options(*efficiency); !options.empty())
             text += formatted("    would fit: {}\n", options);

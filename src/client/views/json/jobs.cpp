@@ -96,6 +96,7 @@ Json efficiency_json(const Efficiency& efficiency) {
     };
     return {{"asked", request(efficiency.asked)},
             {"fitted", request(efficiency.fitted)},
+            {"has_worked", efficiency.has_worked},
             {"cpus_busy", efficiency.cpus_busy},
             {"gpus", list_of(efficiency.gpus, [](const GpuUse& gpu) {
                  return Json{{"busy_percent", gpu.samples > 0 ? Json(gpu.busy) : Json()},

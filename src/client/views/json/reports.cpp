@@ -70,6 +70,7 @@ std::string why(const Explanation& explanation, const checks::Diagnosis& cause) 
     json["message"] = cause.message;
     json["fix"] = cause.fix;
     json["evidence"] = cause.evidence;
+    json["last_lines"] = cause.last_lines;
 
     json["reasons"] = list_of(view.reasons, [](const Reason& reason) {
         return Json{{"cause", reason.cause}, {"text", reason.text}};
