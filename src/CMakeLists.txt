@@ -57,6 +57,7 @@ berth_library(client/remote USES client/connection dialects/translate FOR_SIZE)
 berth_library(client/views
   USES client/checks client/remote controller/admission LINKS json)
 berth_library(client/operations USES client/views config/site FOR_SIZE)
+berth_library(notify USES client/checks protocol/wire LINKS json FOR_SIZE)
 berth_library(admin USES client/connection controller/server node/agent replay FOR_SIZE)
 
 berth_library(apps/berth USES client/operations steps/client)
@@ -65,7 +66,7 @@ berth_library(apps/web USES client/operations LINKS httplib json md4c Threads::T
 target_include_directories(berth_apps_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 berth_program(berth apps/berth ${BERTH_BIN_DIR} USES apps/berth QUICK_START)
-berth_program(berthd apps/berthd ${BERTH_BIN_DIR} USES admin steps/tunnel)
+berth_program(berthd apps/berthd ${BERTH_BIN_DIR} USES admin notify steps/tunnel)
 berth_program(berth-web apps/web ${BERTH_LIBEXEC_DIR} USES apps/web)
 berth_program(berth-supervisor apps/supervisor ${BERTH_LIBEXEC_DIR}
   USES node/supervisor QUICK_START)

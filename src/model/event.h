@@ -49,6 +49,7 @@ struct Event {
         node_reinstalled,
         node_renamed,
         hung,
+        not_notified,
     };
 
     Kind kind = Kind::submitted;

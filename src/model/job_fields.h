@@ -107,7 +107,8 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"staging", &JobSpec::staging, SeenBy::owner, OnChange::readmitted, Translation::lost},
     SpecField{"requeue_codes", &JobSpec::requeue_codes, SeenBy::everyone, OnChange::readmitted, Translation::lost},
     SpecField{"labels", &JobSpec::labels, SeenBy::everyone, OnChange::applied, Translation::lost},
-    SpecField{"if_hung", &JobSpec::if_hung, SeenBy::everyone, OnChange::fixed, Translation::not_written});
+    SpecField{"if_hung", &JobSpec::if_hung, SeenBy::everyone, OnChange::fixed, Translation::not_written},
+    SpecField{"notifies", &JobSpec::notifies, SeenBy::owner, OnChange::fixed, Translation::not_written});
 
 inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::id, SeenBy::everyone},

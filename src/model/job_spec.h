@@ -17,6 +17,7 @@
 #include "base/time.h"
 #include "model/expression.h"
 #include "model/job_ref.h"
+#include "model/notify_target.h"
 #include "model/resources.h"
 
 namespace berth {
@@ -267,6 +268,8 @@ struct JobSpec {
     std::vector<int> requeue_codes;  // the exit codes that send the job back to the queue
     Labels labels;
     std::optional<HangAction> if_hung;  // empty for the site's choice
+    // Whether the Payload has NotifyTargets. Empty leaves that to the submitter's settings.
+    std::optional<bool> notifies;
 
     bool is_defaulted(DefaultedField field) const {
         return std::ranges::find(defaulted, name_of(field)) != defaulted.end();
@@ -283,6 +286,7 @@ struct JobSpec {
 struct Payload {
     std::string script;
     Environment environment;
+    std::vector<NotifyTarget> notify;  // for the owner alone, and never sent to a node
 };
 
 constexpr std::string_view name_of(Dialect dialect) {

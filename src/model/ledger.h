@@ -11,6 +11,7 @@
 #include "base/interface.h"
 #include "model/event.h"
 #include "model/job.h"
+#include "model/notification.h"
 #include "model/policy.h"
 #include "model/token.h"
 #include "model/usage_report.h"
@@ -50,6 +51,8 @@ public:
     virtual void put(JobId job, int attempt, const StepRecord& step) = 0;
     // The ledger gives it its serial.
     virtual void add(const Event& event) = 0;
+    // Does nothing if too many of the same owner's are waiting to be delivered.
+    virtual void add(const Notification& notification) = 0;
     virtual void forget_node(const std::string& name) = 0;
     virtual void skip_ids(JobId count) = 0;
 

@@ -205,6 +205,7 @@ struct Site {
     HangAction if_hung = HangAction::report;  // for jobs that do not say
     Counts licenses;                          // how many of each the cluster has
     Strings sized_counts;                     // the nodes' countable resources that are sizes
+    NotifyRules notify;
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
     const Account* find_account(std::string_view wanted) const {

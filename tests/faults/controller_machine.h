@@ -62,6 +62,8 @@ public:
     Done review_site(const Site& /*site*/) const override { return {.text = site_text_}; }
     void write_audit_log(const Strings& lines) override;
     void send_mail(const controller::Mail& /*mail*/, const Site& /*site*/) override {}
+    // No simulated job asks to be notified.
+    void deliver(const Delivery& /*delivery*/, controller::OnDelivery /*on_result*/) override {}
     // No simulated site has a hook.
     void run_submit_hook(controller::HookRun /*run*/) override {}
     void start_user_helper(const LinkPtr& link, const UserHelperTask& /*task*/) override {

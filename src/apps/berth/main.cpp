@@ -1,6 +1,7 @@
 // berth, and under their own names the schedulers' commands.
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
@@ -14,6 +15,7 @@
 #include "client/connection/cluster.h"
 #include "client/views/json.h"
 #include "config/layout/layout.h"
+#include "model/notify_target.h"
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -118,6 +120,19 @@ std::string completion_lines(const Strings& words) {
     return text;
 }
 
+// Every user can read a process's arguments, and a job keeps them as its submit line.
+void hide_webhook_urls(std::span<char*> arguments) {
+    const auto is_notify = [](std::string_view word) {
+        return word.size() > 3 && std::string_view("--notify").starts_with(cut(word, '=').before);
+    };
+    for (std::size_t i = 1; i < arguments.size(); ++i) {
+        if (!is_notify(arguments[i]) && !is_notify(arguments[i - 1])) continue;
+        std::string hidden = arguments[i];
+        hide_urls(hidden);
+        std::ranges::copy(hidden, arguments[i]);
+    }
+}
+
 int run(std::string_view program, const Strings& arguments) {
     refuse_missing_slurm_command(program);
     for (const auto& [grammar, run_drop_in] : drop_in_commands()) {
@@ -156,6 +171,7 @@ int main(int argc, char** argv) {
             cli::print_error(formatted("berth: waiting: {}\n", printable(reason)));
         });
         const Strings words(argv, argv + argc);
+        cli::hide_webhook_urls({argv, words.size()});
         return cli::run(base_name(words.at(0)), {words.begin() + 1, words.end()});
     } catch (const std::exception& problem) {
         const Error error = error_of(problem);

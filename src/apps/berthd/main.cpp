@@ -21,6 +21,7 @@
 #include "dialects/options/parser.h"
 #include "name_service/name_helpers.h"
 #include "node/hardware/gpu_helper.h"
+#include "notify/delivery.h"
 #include "os/diagnostic.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -83,6 +84,7 @@ void tunnel_client_mode(const Call& /*call*/) { steps::run_tunnel_client(); }
 void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, call.operands[0]); }
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
 void hook_helper_mode(const Call& call) { controller::run_hook_helper(call.home); }
+void notify_mode(const Call& /*call*/) { notify::run_delivery_helper(); }
 void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
 void gpu_helper_mode(const Call& /*call*/) { node::run_gpu_helper(); }
 void up_mode(const Call& call) { send_change(bring_up(call.home, chosen_setup(call))); }
@@ -153,6 +155,7 @@ constexpr auto kModes = std::to_array<Mode>({
     {"porter", Operands::exactly_one, Owner::anyone, tunnel_server_mode},
     {"chore", Operands::unused, Owner::anyone, user_helper_mode},
     {"submit-hook", Operands::unused, Owner::anyone, hook_helper_mode},
+    {"notify", Operands::unused, Owner::anyone, notify_mode},
     {"look-up", Operands::unused, Owner::anyone, name_helper_mode},
     {"read-gpus", Operands::unused, Owner::anyone, gpu_helper_mode},
     {"limit-gpu-memory", Operands::optional, Owner::anyone, gpu_memory_limit_mode},

@@ -26,11 +26,6 @@ constexpr std::string_view kDeadRankSigns =
     "srun: error: *task*Segmentation fault|srun: error: *task*Aborted|"
     "process rank*exited on signal|one or more processes exited with non-zero status";
 
-// Exceptions that only report the death of another process.
-constexpr std::string_view kSecondHandSigns =
-    "ChildFailedError|SignalException|ProcessExitedException|DistBackendError|DistNetworkError|"
-    "NCCL|CalledProcessError*torch|Connection closed by peer|gloo*Connection reset by peer";
-
 std::string shown_line(std::string_view line) {
     constexpr std::size_t kLongestLine = 300;
     return std::string(first_characters(trim_end(line, " \t"), kLongestLine));

@@ -29,6 +29,11 @@ struct Symptom {
     Weight weight = Weight::strong;
 };
 
+// Exceptions that only report the death of another process.
+constexpr std::string_view kSecondHandSigns =
+    "ChildFailedError|SignalException|ProcessExitedException|DistBackendError|DistNetworkError|"
+    "NCCL|CalledProcessError*torch|Connection closed by peer|gloo*Connection reset by peer";
+
 // The more specific symptoms come first: a missing library is also an import error.
 std::span<const Symptom> symptoms();
 // The first symptom with this cause.

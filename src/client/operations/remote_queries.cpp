@@ -46,6 +46,7 @@ std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Se
         const std::string_view name = setting.option->name;
         if (std::ranges::count(native::job_options(), name, &Option::name) == 0 && name != "ignore")
             continue;
+        if (name == "notify") continue;  // others could see the URL among the arguments
         const std::string& value = name == "container" ? spec.program.container : setting.value;
         words.push_back(setting.option->takes_value() ? formatted("--{}={}", name, value)
                                                       : formatted("--{}", name));

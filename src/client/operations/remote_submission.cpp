@@ -17,6 +17,7 @@
 #include "client/operations/check.h"
 #include "client/operations/drafting.h"
 #include "client/operations/observer.h"
+#include "client/operations/remote_notifications.h"
 #include "client/operations/remote_queries.h"
 #include "client/operations/run_checks.h"
 #include "client/operations/submit.h"
@@ -27,6 +28,7 @@
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
+#include "dialects/common/embedded_text.h"
 #include "dialects/translate/translate.h"
 #include "model/rule_id.h"
 #include "os/files.h"
@@ -87,6 +89,7 @@ public:
     }
 
     Receipt submit() {
+        admit_remote_targets(draft_, view_.site, findings_);
         admit_by_site();
         sync_files();
         add_checks();
@@ -274,6 +277,8 @@ private:
     // The features that the job asks for, and that Slurm lacks. Other schedulers refuse them.
     std::vector<remote::WrapperPart> wrapper_parts() const {
         std::vector<remote::WrapperPart> parts;
+        // Last, since it must know whether another part has sent the job back to the queue.
+        if (auto part = webhook_part(draft_, view_.site, shell_)) parts.push_back(std::move(*part));
         return parts;
     }
 
@@ -317,7 +322,10 @@ private:
                                        targets.size() == 1 ? targets[0].gpu.capability : 0});
         goal.container_command = site.site_environment.container_command;
         goal.arrays = std::move(awaited_arrays);
-        return translate(script_, origin_, draft_, goal);
+        TranslatedScript translation = translate(script_, origin_, draft_, goal);
+        // The scheduler's operators can read the script.
+        translation.text = without_webhook_urls(translation.text, embedded_lines(translation.text));
+        return translation;
     }
 
     void merge_findings(const TranslatedScript& translation) {
@@ -386,8 +394,9 @@ std::string prepare_remote_session(remote::ForeignCluster& cluster, const Settin
 }
 
 bool must_be_shown(const Finding& finding) {
-    return has_any_rule(finding, {RuleId::not_carried, RuleId::checks_skipped, RuleId::held,
-                                  RuleId::not_synced, RuleId::unset_variable});
+    return has_any_rule(
+        finding, {RuleId::not_carried, RuleId::checks_skipped, RuleId::held, RuleId::not_notified,
+                  RuleId::not_synced, RuleId::unset_variable});
 }
 
 }  // namespace berth::operations

@@ -7,6 +7,7 @@
 #include "client/checks/check.h"
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
+#include "client/operations/notify_targets.h"
 #include "client/operations/observer.h"
 #include "client/operations/run_checks.h"
 #include "dialects/slurm/slurm.h"
@@ -40,6 +41,7 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
                  const Observer& observer) {
     const Origin origin = current_origin();
     check_identity(draft);
+    settle_notify_targets(draft.spec, draft.payload, draft.findings);
     const checks::Checker checker(script, origin, draft);
     refuse_if_fatal(draft.findings, script, observer);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;

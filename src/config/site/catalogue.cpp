@@ -102,6 +102,13 @@ Strings own_site_names() {
     return names;
 }
 
+std::vector<NotifyTarget> own_default_targets() {
+    const std::string text = try_read_file(settings_file()).value_or("");
+    // A mistake among the sites is no concern of a job on this host.
+    if (!contains(text, "notify")) return {};
+    return parse_default_targets(text, settings_file());
+}
+
 NamedSite look_up_site(const std::string& name) {
     if (name == kDetectedSite) return {{}, {.site = detected_site(host_name()), .route = {name}}};
     const bool is_path = contains(name, "/") || name.ends_with(".toml");

@@ -14,6 +14,8 @@ constexpr std::string_view kDetectedSite = "detected";
 // From a path, or a shipped site's name.
 std::string find_site_file(const std::string& site);
 Strings own_site_names();
+// Whom the user's jobs notify, unless they say otherwise.
+std::vector<NotifyTarget> own_default_targets();
 
 struct NamedSite {
     std::string file;  // empty if it has none

@@ -39,7 +39,7 @@ std::vector<OwnSite> parse_own_sites(std::string_view bytes, std::string_view fi
     const std::string text = decode_text(bytes, file);
     try {
         const toml::table root = parse_toml(text);
-        const Section top(root, "the settings", {"sites"});
+        const Section top(root, "the settings", {"sites", "notify"});
         if (top.get("sites") == nullptr) return {};
         const Strings names = keys_of(*top.get("sites"));
         const Section all(*top.get("sites"), "[sites]", names);
@@ -57,6 +57,24 @@ std::vector<OwnSite> parse_own_sites(std::string_view bytes, std::string_view fi
     } catch (const Failure& failure) {
         failure.error().file = file;
         locate(failure.error(), file, text);
+        throw;
+    }
+}
+
+std::vector<NotifyTarget> parse_default_targets(std::string_view bytes, std::string_view file) {
+    const std::string text = decode_text(bytes, file);
+    try {
+        const toml::table root = parse_toml(text);
+        const Section top(root, "the settings", {"sites", "notify"});
+        const toml::node* notify = top.get("notify");
+        if (notify == nullptr) return {};
+        if (notify->is_string()) return parse_notify_targets({notify->value_or(std::string{})});
+        if (!notify->is_array())
+            top.refuse_key("notify", "notify is neither text nor a list",
+                           R"(write it like notify = "me@example.org", above any [table])");
+        return parse_notify_targets(words_in(top, "notify"));
+    } catch (const Failure& failure) {
+        failure.error().file = file;
         throw;
     }
 }

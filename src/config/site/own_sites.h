@@ -1,4 +1,4 @@
-// A user's own settings: the sites that they work on, and how each is reached.
+// A user's own settings: the sites that they work on, how each is reached, and whom jobs notify.
 #pragma once
 
 #include <optional>
@@ -16,5 +16,6 @@ struct OwnSite {
 };
 
 std::vector<OwnSite> parse_own_sites(std::string_view bytes, std::string_view file);
+std::vector<NotifyTarget> parse_default_targets(std::string_view bytes, std::string_view file);
 
 }  // namespace berth

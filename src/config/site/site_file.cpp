@@ -32,7 +32,8 @@ public:
                 "operator_hosts networks contact_timeout lease detach_grace commands mail "
                 "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
                 "notes rules storage environment shared build module_init container_command "
-                "scheduling qos billing idle history event_history include mpi gpus hung licenses",
+                "scheduling qos billing idle history event_history include mpi gpus hung licenses "
+                "notify",
                 " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
@@ -52,6 +53,8 @@ public:
 
         if (const auto* node = top.get("mail"))
             read_mail({*node, "[mail]", {"sendmail", "domain"}});
+        if (const auto* node = top.get("notify"))
+            read_notify({*node, "[notify]", {"hosts", "long_wait"}});
 
         site_.engine.knows_nodes = !top.tables("nodes").empty();
         site_.engine.knows_queues = !top.tables("queues").empty();
@@ -141,6 +144,15 @@ private:
     void read_mail(const Section& mail) {
         site_.sendmail = mail.read("sendmail", parse_path).value_or("");
         site_.mail_domain = mail.read("domain", parse_name).value_or("");
+    }
+
+    void read_notify(const Section& notify) {
+        NotifyRules& rules = site_.notify;
+        rules.long_wait = notify.read("long_wait", at_least(Seconds{0})).value_or(rules.long_wait);
+        notify.read("hosts", [&](std::string_view text) {
+            for (const auto& item : items(text)) rules.hosts.push_back(parse_host_pattern(item));
+            return true;
+        });
     }
 
     void read_lsf(const Section& lsf) {

@@ -29,9 +29,11 @@ struct Effects {
     std::vector<JobView> changes;  // of the jobs that are watched
     Strings audit;
     std::vector<Mail> mails;
+    bool has_notifications = false;  // the ledger has new ones to deliver
 
     bool empty() const {
-        return orders.empty() && changes.empty() && audit.empty() && mails.empty();
+        return orders.empty() && changes.empty() && audit.empty() && mails.empty() &&
+               !has_notifications;
     }
 };
 

@@ -12,6 +12,7 @@
 #include "controller/core/tally.h"
 #include "controller/core/task_index.h"
 #include "model/job.h"
+#include "model/notification.h"
 
 namespace berth::controller {
 
@@ -48,8 +49,12 @@ struct Entry {
     bool was_kept_back = false;       // so the entry's age restarts when it is next ready
     Instant last_start;               // of a task; the other tasks count their age from it
     Wait announced = Wait::priority;  // the reason for waiting that watchers were last told
+    std::vector<Notification::Occasion> notified;  // since the controller last read its state
 
     JobId id() const { return submission.outline().brief.id; }
+    bool has_notified(Notification::Occasion occasion) const {
+        return std::ranges::count(notified, occasion) > 0;
+    }
     bool is_plain() const { return submission.outline().is_plain; }
     const JobSpec& spec() const { return submission->spec; }
     int pending_tasks() const { return tally.total - tally.running - tally.ended; }

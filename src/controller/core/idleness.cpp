@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "controller/core/attempts.h"
 #include "controller/core/give_way.h"
+#include "controller/core/notifications.h"
 #include "controller/scheduler/pass.h"
 
 namespace berth::controller {
@@ -60,13 +61,15 @@ void warn(State& state, Job& job, Instant now) {
 
     std::string text = idle_finding(state, job);
     state.audit(formatted("berth: {}, and is {}'s", text, state.owner_of(job).name));
-    if (rule.action == IdleRule::Action::report) return;
     if (may_end) {
         job.attempt.idle_deadline = now + rule.notice;
         text += formatted(
             "; unless that changes, it will be ended in {}{}", format_duration(rule.notice),
             rule.only_if_wanted ? ", or later when another job is waiting for them" : "");
     }
+    if (is_news) notify_of_idleness(state, job, text, now);
+    if (rule.action == IdleRule::Action::report) return;
+
     job.attempt.notice = {.serial = job.attempt.notice.serial + 1, .text = text};
     state.mail({Mail::Occasion::idle, state.view(job)});
 }

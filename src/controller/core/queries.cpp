@@ -70,7 +70,13 @@ Payload payload_for(State& state, const Caller& caller, const JobRef& ref) {
         fail(error_about(ref, Code::denied, "belongs to " + submission.owner.name,
                          "only they and root may read its script"));
     }
-    return state.ledger().payload(submission.id);
+
+    Payload payload = state.ledger().payload(submission.id);
+    if (submission.owner.uid != caller.user.uid) {
+        payload.script = without_webhook_urls(payload.script);
+        payload.notify.clear();
+    }
+    return payload;
 }
 
 SiteView describe_site(const State& state) {

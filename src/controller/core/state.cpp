@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "controller/core/mail.h"
+#include "controller/core/notifications.h"
 
 namespace berth::controller {
 namespace {
@@ -156,6 +157,7 @@ void State::save(const Job& job) {
     announce(job);
     if (before.state != job.state) {
         queue_mail(*this, job, was_requeued);
+        notify_of_new_state(*this, job, present_date());
         judge_singleton(entries_.at(*namesakes_of(entry).entries.begin()));
     }
     if (entry.unfinished.empty()) close(entry);

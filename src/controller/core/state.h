@@ -190,6 +190,7 @@ public:
     void drop_orders_for(const std::string& node);
     void audit(std::string line) { effects_.audit.push_back(std::move(line)); }
     void mail(Mail mail) { effects_.mails.push_back(std::move(mail)); }
+    void notify(const Notification& notification);
     // Tells the job's watchers how it stands now.
     void announce(const Job& job);
     // Tells the entry's watchers why it waits, if the reason has changed.

@@ -17,6 +17,13 @@ void State::record(Event event) {
     ledger_.add(event);
 }
 
+void State::notify(const Notification& notification) {
+    Entry& entry = entries_.at(notification.view.job.submission);
+    if (!entry.has_notified(notification.occasion)) entry.notified.push_back(notification.occasion);
+    ledger_.add(notification);
+    effects_.has_notifications = true;
+}
+
 std::int64_t State::failed_launches_on(const std::string& node) const {
     const auto found = failed_launches_.find(node);
     return found == failed_launches_.end() ? 0 : found->second;

@@ -144,6 +144,7 @@ void CommitLoop::send_effects() {
         for (const auto& reply : replies) link->send(reply);
     }
     for (const Mail& mail : effects.mails) host_.send_mail(mail, state_->site());
+    if (effects.has_notifications) handlers_.on_notifications();
     if (!effects.changes.empty()) handlers_.send_changes(effects.changes);
 }
 

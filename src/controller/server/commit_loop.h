@@ -41,6 +41,8 @@ public:
         // The State is a new one. Every connection that has told the old one anything must be
         // closed.
         std::function<void()> on_rollback;
+        // A commit has added notifications to the store.
+        std::function<void()> on_notifications;
     };
 
     CommitLoop(ControllerHost& host, TaskLoop& loop, Options options, Handlers handlers);

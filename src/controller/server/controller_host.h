@@ -21,6 +21,9 @@ struct HookRun {
     std::function<void(const HookAnswer&)> on_answer;
 };
 
+// Empty if the notification was delivered. Code::try_again means that another try may succeed.
+using OnDelivery = std::function<void(const std::optional<Error>& failure)>;
+
 class ControllerHost : public Interface {
 public:
     virtual std::string name() const = 0;
@@ -53,6 +56,8 @@ public:
     // These two never fail: what cannot be done is logged.
     virtual void write_audit_log(const Strings& lines) = 0;
     virtual void send_mail(const Mail& mail, const Site& site) = 0;
+    // Makes one try. The result comes in a later event.
+    virtual void deliver(const Delivery& delivery, OnDelivery on_result) = 0;
     // The helper sends its reply to the link.
     virtual void start_user_helper(const LinkPtr& link, const UserHelperTask& task) = 0;
     // The answer comes in a later event, and within the run's timeout of its turn.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "config/setup/setup.h"
+#include "controller/server/delivery_runner.h"
 #include "controller/server/hook_runner.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
@@ -38,6 +39,9 @@ public:
 
     void write_audit_log(const Strings& lines) override;
     void send_mail(const Mail& mail, const Site& site) override { mailer_.post(mail, site); }
+    void deliver(const Delivery& delivery, OnDelivery on_result) override {
+        start_delivery(home_, loop_, delivery, std::move(on_result));
+    }
     void start_user_helper(const LinkPtr& link, const UserHelperTask& task) override {
         user_helpers_.start(link, task);
     }

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/host_list.h"
+#include "base/mail_header.h"
 #include "base/utf8.h"
 #include "model/efficiency.h"
 #include "model/wording.h"
@@ -20,26 +21,6 @@ std::string shortened(std::string_view text, std::size_t characters) {
     return count_characters(shown) <= characters
                ? shown
                : formatted("{}...", first_characters(shown, characters));
-}
-
-// RFC 2047, for text that is not ASCII or that looks encoded already.
-std::string header_text(std::string_view text) {
-    constexpr std::size_t kLongestWord = 45;
-    const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
-    if (std::ranges::all_of(text, is_ascii) && !contains(text, "=?")) return std::string(text);
-
-    Strings words{""};
-    while (!text.empty()) {
-        const std::string_view character = first_characters(text, 1);
-        text.remove_prefix(character.size());
-        if (words.back().size() > kLongestWord) words.emplace_back();
-        for (const char c : character) {
-            words.back() += is_letter(c) || is_digit(c)
-                                ? std::string(1, c)
-                                : formatted("={:02X}", static_cast<unsigned char>(c));
-        }
-    }
-    return "=?utf-8?q?" + join(words, "?=\n =?utf-8?q?") + "?=";
 }
 
 std::string what_happened(const Mail& mail) {
@@ -103,8 +84,8 @@ std::string message_for(const Mail& mail, const Site& site) {
         "To: {}\nSubject: {}\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\n"
         "Content-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n"
         "{}\nFor more: berth show {}\n",
-        join(recipients_of(mail, site), ",\n "), header_text(formatted("[{}] {}", site.name, news)),
-        body_of(mail), job.submission);
+        join(recipients_of(mail, site), ",\n "),
+        mail_header_text(formatted("[{}] {}", site.name, news)), body_of(mail), job.submission);
 }
 
 }  // namespace berth::controller

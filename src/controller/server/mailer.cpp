@@ -65,22 +65,22 @@ void Mailer::start(const Envelope& envelope) {
                 {{"PATH", "/usr/sbin:/usr/bin:/sbin:/bin"}});
         return 127;
     });
-    deliveries_.push_back({envelope.job, pid, Deadline(kDeliveryTimeout)});
+    sendings_.push_back({envelope.job, pid, Deadline(kDeliveryTimeout)});
 }
 
 void Mailer::tick() {
-    deliveries_.remove_if([](const Delivery& delivery) {
-        if (delivery.give_up.passed()) kill(-delivery.pid, SIGKILL);
+    sendings_.remove_if([](const Sending& sending) {
+        if (sending.give_up.passed()) kill(-sending.pid, SIGKILL);
         int status = 0;
-        if (waitpid(delivery.pid, &status, WNOHANG) == 0) return false;
+        if (waitpid(sending.pid, &status, WNOHANG) == 0) return false;
         if (status != 0) {
             log_warning(formatted("sendmail failed with code {} on the mail of job {}",
-                                  ExitStatus::from_wait(status).shell_code(), delivery.job));
+                                  ExitStatus::from_wait(status).shell_code(), sending.job));
         }
         return true;
     });
 
-    for (; !waiting_.empty() && deliveries_.size() < kMostDeliveries; waiting_.pop_front()) {
+    for (; !waiting_.empty() && sendings_.size() < kMostDeliveries; waiting_.pop_front()) {
         try {
             start(waiting_.front());
         } catch (const Failure& failure) {
@@ -88,7 +88,7 @@ void Mailer::tick() {
         }
     }
 
-    ticking_ = !deliveries_.empty();
+    ticking_ = !sendings_.empty();
     if (ticking_) loop_.after(kMailerTick, [this] { tick(); });
 }
 

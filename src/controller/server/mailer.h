@@ -29,7 +29,7 @@ private:
         std::string message;
     };
 
-    struct Delivery {
+    struct Sending {
         std::string job;
         pid_t pid = 0;
         Deadline give_up;
@@ -40,7 +40,7 @@ private:
 
     Loop& loop_;
     std::deque<Envelope> waiting_;
-    std::list<Delivery> deliveries_;
+    std::list<Sending> sendings_;
     bool ticking_ = false;
 };
 

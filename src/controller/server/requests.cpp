@@ -8,6 +8,7 @@
 #include "controller/core/job_cursor.h"
 #include "controller/core/submit_hook.h"
 #include "controller/server/mailer.h"
+#include "controller/server/notify_access.h"
 #include "controller/server/server.h"
 #include "model/rule_id.h"
 #include "os/system.h"
@@ -81,6 +82,7 @@ Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
              .message = "the job asks for mail, but this cluster sends none",
              .fix = "an administrator can name a sendmail under [mail] in the site file"});
     }
+    if (!is_retry) admit_notify_targets(state(), request);
 
     std::ranges::copy(asker.notes, std::back_inserter(request.findings));
     Receipt receipt = submit(state(), asker.caller, request, now());

@@ -50,11 +50,13 @@ ControllerServer::ControllerServer(ControllerHost& host, TaskLoop& loop,
                                                       }}),
       names_(host.name_service(), loop),
       callers_(host, names_),
-      owner_check_(loop, commits_, names_, callers_) {
+      owner_check_(loop, commits_, names_, callers_),
+      notifier_(host, loop, commits_) {
     callers_.note_named_groups(state());
     // Asked for now, so that the first command need not wait.
     names_.is_ready(callers_.questions_about({.uid = host.owner()}, {}));
     expect_session_clients();
+    notifier_.take_new();
     sweep_history(0);
     sweep_events();
 }
@@ -63,7 +65,8 @@ CommitLoop::Handlers ControllerServer::commit_handlers() {
     return {.is_watched = [this](const Job& job) { return watchers_.has_any_for(job); },
             .send_orders = [this](Orders orders) { agents_.send(std::move(orders)); },
             .send_changes = [this](const std::vector<JobView>& changes) { send_changes(changes); },
-            .on_rollback = [this] { on_rollback(); }};
+            .on_rollback = [this] { on_rollback(); },
+            .on_notifications = [this] { notifier_.take_new(); }};
 }
 
 // The clients of the interactive jobs that were waiting must now connect again.

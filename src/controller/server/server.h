@@ -16,6 +16,7 @@
 #include "controller/server/agent_links.h"
 #include "controller/server/callers.h"
 #include "controller/server/commit_loop.h"
+#include "controller/server/notifier.h"
 #include "controller/server/owner_check.h"
 #include "controller/server/request_queue.h"
 #include "controller/server/session_clients.h"
@@ -128,6 +129,7 @@ private:
     NameCache names_;
     Callers callers_;
     OwnerCheck owner_check_;
+    Notifier notifier_;
     Millis last_sweep_{0};
 
     // What the submit hook has said of a preview, for the submission that usually follows.

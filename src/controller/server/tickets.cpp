@@ -35,8 +35,10 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
 
 Order AgentLinks::completed(const std::string& node, Order order) const {
     auto* launch = std::get_if<Launch>(&order);
-    if (launch != nullptr && launch->part == 0)
+    if (launch != nullptr && launch->part == 0) {
         launch->payload = host_.store().payload(launch->view.job.submission);
+        launch->payload.notify.clear();
+    }
 
     const ClusterAuthority* authority = host_.authority();
     if (authority == nullptr) return order;

@@ -79,6 +79,11 @@ constexpr auto kSteps = std::to_array<std::string_view>({
             job INTEGER, attempt INTEGER, number INTEGER, record BLOB NOT NULL,
             PRIMARY KEY (job, attempt, number)) WITHOUT ROWID;
     )",
+    R"(
+        CREATE TABLE notifications (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, owner INTEGER NOT NULL, record BLOB NOT NULL);
+        CREATE INDEX notifications_by_owner ON notifications (owner);
+    )",
 });
 
 }  // namespace

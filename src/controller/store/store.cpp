@@ -53,7 +53,8 @@ std::int64_t Store::intern(std::string_view bytes) {
 
 void Store::add(const Submission& submission, const Payload& payload, std::string_view key) {
     const std::int64_t script = intern(payload.script);
-    const std::int64_t environment = intern(encode(Payload{.environment = payload.environment}));
+    const std::int64_t environment =
+        intern(encode(Payload{.environment = payload.environment, .notify = payload.notify}));
     write("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?)",
           {submission.id, std::int64_t{submission.owner.uid}, key.empty() ? Database::Value{} : key,
            submission.spec.name, script, environment, encode(submission)});

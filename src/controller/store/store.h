@@ -48,6 +48,12 @@ public:
     // Removes a batch of the oldest events, if they are from before then. Returns whether it did.
     bool forget_events(Instant before);
 
+    // The notifications that wait to be delivered, in store_notifications.cpp. Their ids rise.
+    std::map<std::int64_t, uid_t> notification_owners(std::int64_t after);
+    std::optional<Notification> notification(std::int64_t id);
+    void put(std::int64_t id, const Notification& notification);
+    void forget_notification(std::int64_t id);
+
     void add(const Submission& submission, const Payload& payload, std::string_view key) override;
     void amend(const Submission& submission) override;
     void keep_for_finished_tasks(const Submission& request) override;
@@ -60,6 +66,7 @@ public:
     void put(JobId job, const History& history) override;
     void put(JobId job, int attempt, const StepRecord& step) override;
     void add(const Event& event) override;
+    void add(const Notification& notification) override;
     void forget_node(const std::string& name) override;
     void skip_ids(JobId count) override;
 

@@ -176,7 +176,8 @@ std::string ending_notice(const JobView& view, Cause cause, Instant now) {
 }
 
 std::string job_report(const JobView& view, std::string_view cluster, std::string_view script) {
-    return view.spec().dialect == Dialect::lsf ? lsf::job_report(view, cluster, script) : "";
+    if (view.spec().dialect != Dialect::lsf) return {};
+    return lsf::job_report(view, cluster, without_webhook_urls(script));
 }
 
 Logs expected_logs(const JobView& view, std::string_view cluster) {

@@ -142,7 +142,8 @@ void read_labels(const Origin& origin, Draft& draft) {
 std::string script_start(const Script& script) {
     constexpr std::size_t kLongest = 500;
     if (!script.path.empty() || !script.command.empty()) return {};
-    return replaced(trim_end(first_characters(script.text, kLongest), "\n"), "\n", ";");
+    const std::string text = without_webhook_urls(script.text);
+    return replaced(trim_end(first_characters(text, kLongest), "\n"), "\n", ";");
 }
 
 // The submitter's shell has taken the quotes off the word, and the job's shell reads it again. A

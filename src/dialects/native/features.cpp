@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/suggest.h"
 
 namespace berth::native {
@@ -11,11 +12,32 @@ namespace {
 constexpr auto kFeatures = std::to_array<std::string_view>({
     "gpu-share",
     "if-hung",
+    "notify",
 });
 
 HangAction parse_hang_action(std::string_view text) {
     require_one_of(text, {"report", "restart"}, "what can be done about a hung job");
     return text == "restart" ? HangAction::restart : HangAction::report;
+}
+
+// Not through Settings::each(), whose refusals would repeat a secret URL.
+void apply_notify(const Settings& options, Draft& draft) {
+    Strings texts;
+    for (const Setting& setting : options.all()) {
+        if (setting.option->name != "notify") continue;
+        texts.push_back(setting.value);
+        try {
+            parse_notify_targets({setting.value});
+        } catch (const Failure& failure) {
+            failure.error().message = formatted("--notify: {}", failure.what());
+            failure.error().place = setting.place;
+            throw;
+        }
+    }
+    if (texts.empty()) return;
+
+    draft.payload.notify = parse_notify_targets(texts);
+    draft.spec.notifies = !draft.payload.notify.empty();
 }
 
 }  // namespace
@@ -26,6 +48,7 @@ void apply_features(const Settings& options, Draft& draft) {
     if (!options.knows("if-hung")) return;
 
     // The rest are only for batch jobs.
+    apply_notify(options, draft);
     if (const auto action = options.read("if-hung", parse_hang_action)) draft.spec.if_hung = action;
 }
 

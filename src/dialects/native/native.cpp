@@ -42,6 +42,8 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"hold", 0, "", "wait for 'berth release'"},
     {"requeue", 0, "", "run it again if its node dies"},
     recent({"if-hung", 0, "ACTION", "report or restart, if it is deadlocked on its GPUs"}),
+    recent({"notify", 0, "TARGET",
+            "tell this mail address, webhook URL or @FILE how it goes; or none"}),
     {"any-architecture", 0, "", "it may be a guest on idle nodes of another architecture"},
     {"dialect", 0, "NAME", "read the script as slurm, pbs or lsf (default: detect)"},
 });

@@ -342,6 +342,8 @@ BERTH_CODEC(Job);
 BERTH_CODEC(Node);
 BERTH_CODEC(Commitments);
 BERTH_CODEC(Token);
+BERTH_CODEC(Notification);
+BERTH_CODEC(Delivery);
 BERTH_CODEC(UserHelperTask);
 BERTH_CODEC(HookCall);
 BERTH_CODEC(HookAnswer);

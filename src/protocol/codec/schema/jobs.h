@@ -4,6 +4,7 @@
 
 #include "model/event.h"
 #include "model/job.h"
+#include "model/notification.h"
 #include "protocol/codec/schema/field.h"
 
 namespace berth::schema {
@@ -118,9 +119,14 @@ void fields(Is<JobSpec> auto& m, auto f) {
       field<24>(m.silenced), field<25>(m.defaulted), field<26>(m.submit_platform), field<27>(m.qos),
       field<28>(m.reservation), field<29>(m.nice), field<30>(m.any_architecture),
       field<31>(m.guest_in), field<60>(m.limits), field<61>(m.staging), field<62>(m.requeue_codes),
-      field<63>(m.labels), field<34>(m.if_hung));
+      field<63>(m.labels), field<34>(m.if_hung), field<45>(m.notifies));
 }
-void fields(Is<Payload> auto& m, auto f) { f(field<1>(m.script), field<2>(m.environment)); }
+void fields(Is<NotifyTarget> auto& m, auto f) {
+    f(field<1>(m.kind), field<2>(m.address), field<3>(m.is_default));
+}
+void fields(Is<Payload> auto& m, auto f) {
+    f(field<1>(m.script), field<2>(m.environment), field<45>(m.notify));
+}
 void fields(Is<User> auto& m, auto f) { f(field<1>(m.uid), field<2>(m.gid), field<3>(m.name)); }
 void fields(Is<Submission> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.owner), field<3>(m.submitted), field<4>(m.spec),
@@ -217,5 +223,14 @@ void fields(Is<Moment> auto& m, auto f) {
     f(field<1>(m.at), field<2>(m.cpu_time), field<3>(m.memory), field<4>(m.gpus));
 }
 void fields(Is<History> auto& m, auto f) { f(field<1>(m.step), field<2>(m.moments)); }
+void fields(Is<Notification::TaskCounts> auto& m, auto f) {
+    f(field<1>(m.total), field<2>(m.succeeded));
+}
+void fields(Is<Notification> auto& m, auto f) {
+    f(field<1>(m.occasion), field<2>(m.target), field<3>(m.cluster), field<4>(m.view),
+      field<5>(m.at), field<6>(m.array), field<7>(m.idle_finding), field<8>(m.longest_time),
+      field<9>(m.failures));
+}
+void fields(Is<Delivery> auto& m, auto f) { f(field<1>(m.notification), field<2>(m.program)); }
 
 }  // namespace berth::schema

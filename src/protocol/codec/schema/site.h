@@ -115,8 +115,9 @@ void fields(Is<Site> auto& m, auto f) {
       field<21>(m.build), field<22>(m.guide), field<23>(m.scheduling), field<24>(m.qos),
       field<25>(m.billing), field<26>(m.idle), field<27>(m.engine), field<28>(m.history),
       field<29>(m.event_history), field<80>(m.is_detected), field<30>(m.gpu_sharing),
-      field<31>(m.if_hung), field<32>(m.licenses), field<33>(m.sized_counts));
+      field<31>(m.if_hung), field<32>(m.licenses), field<33>(m.sized_counts), field<45>(m.notify));
 }
+void fields(Is<NotifyRules> auto& m, auto f) { f(field<1>(m.hosts), field<2>(m.long_wait)); }
 void fields(Is<Scheduling> auto& m, auto f) {
     f(field<1>(m.by_priority), field<2>(m.backfill), field<3>(m.fair_share), field<4>(m.age),
       field<5>(m.size), field<6>(m.half_life), field<7>(m.overdue), field<8>(m.preempt_signal),

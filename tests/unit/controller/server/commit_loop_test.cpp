@@ -43,6 +43,7 @@ struct MemoryHost final : ControllerHost {
     Done review_site(const Site& /*site*/) const override { return {}; }
     void write_audit_log(const Strings& /*lines*/) override {}
     void send_mail(const Mail& /*mail*/, const Site& /*site*/) override {}
+    void deliver(const Delivery& /*delivery*/, OnDelivery /*on_result*/) override {}
     void start_user_helper(const LinkPtr& /*link*/, const UserHelperTask& /*task*/) override {}
 };
 
