@@ -16,6 +16,7 @@ struct Token {
     std::string label;
     Instant issued;
     Instant expires;
+    bool may_submit = false;
 };
 
 }  // namespace berth

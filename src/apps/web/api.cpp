@@ -20,6 +20,7 @@ constexpr std::int64_t kLargestPage = 10'000;
 constexpr Millis kNotWorthKeeping{20};
 
 constexpr auto kAssets = std::to_array<std::pair<std::string_view, std::string_view>>({
+#include "apps/web/submission.h"
 #include "assets.inc"
 });
 
@@ -161,7 +162,7 @@ std::optional<WebResponse> Api::refusal_of(const WebRequest& request, Body body)
         return refusal(failure.error());
     }
     if (body == Body::too_large)
-        return refusal(413, "the request is over 1 MiB", "use: berth check");
+        return refusal(413, "the request is over 1 MiB", "use the berth command");
     if (body == Body::encoded)
         return refusal(411, "the body is in chunks or compressed",
                        "send it plain, with a Content-Length");
@@ -208,6 +209,12 @@ WebResponse Api::answer_for_owner(const WebRequest& request) {
                 usage_json(*cluster, static_cast<int>(number_in(request, "days", 30, 1, 366)))};
     if (route == "GET guide") return {200, guide_json(cluster->site())};
     if (route == "GET openapi.json") return asset("/openapi.json").value_or(WebResponse{});
+    if (route == "POST jobs") {
+        WebResponse response = submit_job(*cluster, request);
+        const std::scoped_lock lock(mutex_);
+        listings_.clear();
+        return response;
+    }
     if (route == "POST check") {
         std::string findings = cluster->check({request.body, variable(request.query, "folder")});
         return {json::findings_in(findings) ? 200 : 400, std::move(findings)};

@@ -18,6 +18,7 @@ struct WebRequest {
     Environment query;
     std::string token;
     std::string body;
+    std::string idempotency_key;
     bool is_from_elsewhere = false;  // a browser sent it for another origin's page
 };
 

@@ -1,9 +1,11 @@
 // berth-web ADDRESS USER LINK: what `berth web` becomes.
+// berth-web prepare-job: the controller's helper for a job that comes through the API.
 #include <unistd.h>
 
 #include <csignal>
 
 #include "apps/web/server.h"
+#include "apps/web/submission.h"
 #include "base/text.h"
 #include "os/diagnostic.h"
 #include "os/fd.h"
@@ -13,6 +15,10 @@ int main(int argc, char** argv) {
     using namespace berth;
     try {
         const Strings words(argv, argv + argc);
+        if (words.size() == 2 && words[1] == "prepare-job") {
+            web::run_job_preparer();
+            return 0;
+        }
         if (words.size() != 4)
             fail(Code::usage, "this program is not run by hand", "use: berth web");
         ignore_signal(SIGPIPE);

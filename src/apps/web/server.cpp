@@ -28,7 +28,8 @@ WebRequest request_of(const httplib::Request& request) {
     WebRequest plain{.method = request.method == "HEAD" ? "GET" : request.method,
                      .path = request.path,
                      .query = Environment(request.params.begin(), request.params.end()),
-                     .body = request.body};
+                     .body = request.body,
+                     .idempotency_key = request.get_header_value("Idempotency-Key")};
     const std::string credentials = request.get_header_value("Authorization");
     if (lower(cut(credentials, ' ').before) == "bearer")
         plain.token = trim(cut(credentials, ' ').after);

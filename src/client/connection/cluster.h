@@ -86,6 +86,9 @@ public:
     // For the web server, which cannot read users' files: the controller does so as the user.
     virtual LogPiece read_log(const LogRequest& request) = 0;
     virtual std::string check(const CheckRequest& request) = 0;
+    virtual PreparedJob prepare(const PrepareRequest& request) = 0;
+    // A job is queued only once for each of a user's keys.
+    virtual Receipt submit_with_key(const std::string& key, const PreparedJob& job) = 0;
 };
 
 // `tell` is given the reason, once, when the controller keeps this program waiting. At first nobody

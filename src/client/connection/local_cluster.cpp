@@ -84,6 +84,11 @@ public:
     EventPage events(const EventsRequest& request) override { return ask(request); }
     LogPiece read_log(const LogRequest& request) override { return ask(request); }
     std::string check(const CheckRequest& request) override { return ask(request).text; }
+    PreparedJob prepare(const PrepareRequest& request) override { return ask(request); }
+    Receipt submit_with_key(const std::string& key, const PreparedJob& job) override {
+        return ask(SubmitRequest{
+            .key = key, .spec = job.spec, .payload = job.payload, .findings = job.findings});
+    }
     TokenReply tokens(const TokenRequest& request) override { return ask(request); }
     Explanation explain(const JobRef& job) override { return ask(ExplainRequest{job}); }
     UsageReport usage_report(const UsageRequest& request) override { return ask(request); }

@@ -88,6 +88,16 @@ Receipt try_out(BerthCluster& cluster, Draft draft, const Script& script,
     return check_and_send(cluster, std::move(draft), script, observer, Intent::try_out);
 }
 
+PreparedJob prepare(BerthCluster& cluster, Draft draft, const Script& script) {
+    try {
+        check_draft(cluster, draft, script, {});
+    } catch (const Failure& failure) {
+        draft.point_at_cause(failure.error(), script);
+        throw;
+    }
+    return {.spec = draft.spec, .payload = draft.payload, .findings = draft.findings};
+}
+
 void refuse_if_fatal(Findings findings, const Script& script, const Observer& observer) {
     const auto fatal = std::ranges::find(findings, Severity::error, &Finding::severity);
     if (fatal == findings.end()) return;

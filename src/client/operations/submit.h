@@ -17,6 +17,8 @@ Receipt submit(BerthCluster& cluster, Draft draft, const Script& script,
 // Like submit(), but queues nothing. The receipt says when the job would start.
 Receipt try_out(BerthCluster& cluster, Draft draft, const Script& script,
                 const Observer& observer = {});
+// Runs the checks, and returns what submit() would send.
+PreparedJob prepare(BerthCluster& cluster, Draft draft, const Script& script);
 
 // Refuses a job that a check has found certain to fail.
 void refuse_if_fatal(Findings findings, const Script& script, const Observer& observer);

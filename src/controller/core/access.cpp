@@ -185,8 +185,12 @@ Caller caller_for_token(const State& state, const Token& token, Caller owner,
     return owner;
 }
 
-void require_token_may_send(const Request& request) {
-    if (traits_of(request).by_token == ByToken::allowed) return;
+void require_token_may_send(const Token& token, const Request& request) {
+    const ByToken rule = traits_of(request).by_token;
+    if (rule == ByToken::allowed || (rule == ByToken::if_it_may_submit && token.may_submit)) return;
+    if (rule == ByToken::if_it_may_submit)
+        fail(Code::denied, "this token may not submit jobs",
+             "make one that may: berth token --submit");
     fail(Code::denied, "a token serves only to read, and to hold, release and cancel",
          "use the berth command");
 }

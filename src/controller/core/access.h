@@ -32,7 +32,7 @@ void hide_private_parts(const State& state, const Caller& caller, std::vector<Jo
 // Whom a request that `bearer` has sent with a token counts as coming from. `owner` is the token's
 // owner, looked up afresh, so that a token has today's groups and dies with its owner's account.
 Caller caller_for_token(const State& state, const Token& token, Caller owner, const Caller& bearer);
-void require_token_may_send(const Request& request);
+void require_token_may_send(const Token& token, const Request& request);
 
 // Adds a line to the audit log.
 void audit(State& state, const Caller& caller, std::string_view action);

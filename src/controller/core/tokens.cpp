@@ -44,11 +44,13 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
         fresh.owner = caller.user;
         fresh.host = caller.host;
         fresh.label = request.label;
+        fresh.may_submit = request.may_submit;
         fresh.issued = now;
         fresh.expires = now + request.lifetime;
         tokens.push_back(fresh);
         reply.tokens = {fresh};
-        audit(state, caller, "took token " + tokens.back().id);
+        audit(state, caller,
+              formatted("took token {}{}", fresh.id, fresh.may_submit ? ", which may submit" : ""));
         state.ledger().put(tokens);
     } else if (request.action == Action::revoke) {
         const auto is_meant = [&](const Token& token) {

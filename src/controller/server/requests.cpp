@@ -183,6 +183,15 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const CheckRequest& 
     return kRepliesItself;
 }
 
+std::optional<PreparedJob> ControllerServer::handle(const Asker& asker,
+                                                    const PrepareRequest& request) {
+    // A retry must find its job even if the checks would refuse the script by now.
+    if (const auto earlier = host_.store().submitted_with(asker.caller.user.uid, request.key))
+        return PreparedJob{.earlier = *earlier};
+    host_.start_user_helper(asker.link, {.user = asker.caller.user, .prepare = request});
+    return kRepliesItself;
+}
+
 TokenReply ControllerServer::handle(const Asker& asker, const TokenRequest& request) {
     constexpr std::size_t kIdLength = 8;
     const std::string id = random_token().substr(0, kIdLength);
@@ -197,7 +206,7 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const Delegated& req
     const Token token = find_token(state(), tls::digest(request.token), now());
     with_caller(asker.request, token.owner, {}, [=, this](const Caller& owner) {
         auto inner = decode<Request>(request.request);
-        require_token_may_send(inner);
+        require_token_may_send(token, inner);
         serve({.link = asker.link,
                .caller = caller_for_token(state(), token, owner, asker.caller),
                .bytes = request.request.size(),

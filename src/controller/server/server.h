@@ -85,6 +85,7 @@ private:
     Payload handle(const Asker& asker, const PayloadRequest& request);
     std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
     std::nullopt_t handle(const Asker& asker, const CheckRequest& request);
+    std::optional<PreparedJob> handle(const Asker& asker, const PrepareRequest& request);
     TokenReply handle(const Asker& asker, const TokenRequest& request);
     std::nullopt_t handle(const Asker& asker, const Delegated& request);
 

@@ -79,6 +79,29 @@ Done check_script(const CheckRequest& request, const Home& home) {
     return done;
 }
 
+// berth-web knows the API's JSON. It takes this process over, and answers on the same socket.
+// Nothing that the caller has sent goes into its environment.
+[[noreturn]] void become_job_preparer(const PrepareRequest& request, const Home& home) {
+    constexpr unsigned kPrepareTimeout = 25;  // seconds: longer than the script's checks may take
+    const UserInfo me = look_up_user(geteuid());
+    const Fd job(memfd_create("job", 0));
+    if (!write_all(job.get(), request.job) || lseek(job.get(), 0, SEEK_SET) != 0)
+        fail_errno("keep the job");
+
+    dup2(STDIN_FILENO, STDOUT_FILENO);
+    dup2(job.get(), STDIN_FILENO);
+    alarm(kPrepareTimeout);
+    const std::string program = Installation().web_server();
+    errno = execute(program, {program, "prepare-job"},
+                    {{"HOME", me.home},
+                     {"USER", me.name},
+                     {"LOGNAME", me.name},
+                     {"SHELL", me.shell},
+                     {"PATH", std::string(kUsualPath)},
+                     {"BERTH_HOME", home.root()}});
+    fail_errno("run", program);
+}
+
 }  // namespace
 
 void UserHelpers::start(const LinkPtr& asker, const UserHelperTask& task) {
@@ -128,6 +151,7 @@ void run_user_helper(const Home& home) {
     try {
         const auto task = decode<UserHelperTask>(*message);
         become(task.user);
+        if (task.prepare) become_job_preparer(*task.prepare, home);
         channel.send(encode(task.check ? Reply(check_script(*task.check, home))
                                        : read_piece(task.log, task.offset)));
     } catch (const Failure& failure) {

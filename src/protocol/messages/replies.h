@@ -156,6 +156,13 @@ struct StepPage {
     bool more = false;
 };
 
+struct PreparedJob {
+    JobId earlier = 0;  // if a job has the request's key already; the rest is then empty
+    JobSpec spec;
+    Payload payload;
+    Findings findings;
+};
+
 struct TokenReply {
     std::string user;
     bool is_operator = false;
@@ -171,6 +178,6 @@ struct Delay {
 
 using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView,
                            Preview, Explanation, UsageReport, ReplayReport, History, LogPiece,
-                           TokenReply, Delay, EventPage, StepPage, Payload>;
+                           TokenReply, Delay, EventPage, StepPage, Payload, PreparedJob>;
 
 }  // namespace berth

@@ -14,8 +14,9 @@ enum class Sender : std::uint8_t {
 };
 
 // Whether the bearer of a user's token may send the request for that user. A token must not be able
-// to outlive itself, through another token or through a job that it submits.
-enum class ByToken : std::uint8_t { refused, allowed };
+// to outlive itself, through another token or through a job that it submits, unless its owner has
+// made it for submitting.
+enum class ByToken : std::uint8_t { refused, allowed, if_it_may_submit };
 
 // The reply to a request that changes something waits for the next commit. If that reply is lost,
 // the command warns that the request may have been carried out.

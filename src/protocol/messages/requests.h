@@ -40,7 +40,7 @@ struct SubmitRequest {
     using ReplyType = Receipt;
     RequestTraits traits() const {
         if (trial) return {Sender::user, ByToken::refused, Effect::reads, Pace::ordinary};
-        return {Sender::user, ByToken::refused, Effect::changes, Pace::urgent};
+        return {Sender::user, ByToken::if_it_may_submit, Effect::changes, Pace::urgent};
     }
 };
 
@@ -246,6 +246,18 @@ struct CheckRequest {
     }
 };
 
+// For the web server, which cannot read users' files: a helper that has become the caller drafts
+// and checks a job. It queues nothing, so the job is then submitted with the token's own rights.
+struct PrepareRequest {
+    std::string key;  // that the job is to be submitted with
+    std::string job;  // the body of POST /api/v1/jobs
+
+    using ReplyType = PreparedJob;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::if_it_may_submit, Effect::reads, Pace::urgent};
+    }
+};
+
 struct TokenRequest {
     enum class Action : std::uint8_t { identify, issue, list, revoke };
 
@@ -253,6 +265,7 @@ struct TokenRequest {
     std::string id;  // to revoke; empty for all of the caller's
     std::string label;
     Seconds lifetime{0};
+    bool may_submit = false;
 
     using ReplyType = TokenReply;
     RequestTraits traits() const {
@@ -326,7 +339,7 @@ using Request =
     std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
                  AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
                  ExplainRequest, UsageRequest, HistoryRequest, LogRequest, TokenRequest, Delegated,
-                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest>;
+                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest, PrepareRequest>;
 
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);
@@ -347,12 +360,14 @@ struct HookAnswer {
     std::string errors;
 };
 
-// What a helper process is to do with a user's own rights: check a script, or else read a log.
+// What a helper process is to do with a user's own rights: check a script, prepare a job, or else
+// read a log.
 struct UserHelperTask {
     User user;
     LogFile log;
     std::int64_t offset = 0;
     std::optional<CheckRequest> check;
+    std::optional<PrepareRequest> prepare;
 };
 
 }  // namespace berth

@@ -16,6 +16,7 @@ namespace {
 constexpr std::array kTokenOptions{
     Option{"for", 0, "DURATION", "how long it lasts (default: 7d; at most 365d)"},
     Option{"label", 0, "TEXT", "what it is for"},
+    recent({"submit", 0, "", "it may submit jobs too, and so run anything as you"}),
     Option{"list", 0, "", "list yours; for an operator, everyone's"},
     Option{"revoke", 0, "ID|all", "end one, by its id or by itself, or all of yours"},
     kJson,
@@ -23,7 +24,7 @@ constexpr std::array kTokenOptions{
 
 TokenRequest token_request(const Settings& settings) {
     using Action = TokenRequest::Action;
-    const bool issues = settings.has("for") || settings.has("label");
+    const bool issues = settings.has("for") || settings.has("label") || settings.has("submit");
     if (std::ranges::count(std::array{issues, settings.has("list"), settings.has("revoke")}, true) >
         1)
         fail(Code::usage, "making a token, --list and --revoke do not go together",
@@ -34,13 +35,19 @@ TokenRequest token_request(const Settings& settings) {
     if (!revoked)
         return {.action = Action::issue,
                 .label = settings.text("label").value_or(""),
-                .lifetime = settings.read("for", parse_duration).value_or(std::chrono::days{7})};
+                .lifetime = settings.read("for", parse_duration).value_or(std::chrono::days{7}),
+                .may_submit = settings.has("submit")};
     if (revoked->empty())
         fail(Code::usage, "--revoke names no token",
              "give an id from 'berth token --list', or all");
     if (*revoked == "all") return {Action::revoke};
     const Strings parts = items(*revoked, "_");
     return {Action::revoke, parts.size() == 3 ? parts[1] : *revoked};
+}
+
+std::string label_of(const Token& token) {
+    if (!token.may_submit) return token.label;
+    return token.label + (token.label.empty() ? "" : " ") + "(may submit)";
 }
 
 int token_command(const CommandLine& line) {
@@ -56,7 +63,7 @@ int token_command(const CommandLine& line) {
     table.add_header({"ID", "USER", "EXPIRES", "LABEL"});
     for (const Token& token : reply.tokens) {
         const std::string expiry = format_time(token.expires, "%F %H:%M");
-        table.add({{token.id}, {token.owner.name}, {expiry}, {token.label}});
+        table.add({{token.id}, {token.owner.name}, {expiry}, {label_of(token)}});
         if (request.action == TokenRequest::Action::revoke) remark("revoked " + token.id);
         if (!reply.secret.empty())
             remark(formatted("this is shown only once, and lasts until {}", expiry));
@@ -73,7 +80,8 @@ const Command kTokenCommand{
     {.command = "berth token",
      .summary = "Print a new token for the dashboard and the API, or list or revoke yours.",
      .options = kTokenOptions,
-     .examples = "berth token --for 30d --label grafana\nberth token --revoke all"},
+     .examples = "berth token --for 30d --label grafana\nberth token --submit --for 1d\nberth "
+                 "token --revoke all"},
     token_command};
 
 }  // namespace berth::cli

@@ -97,6 +97,7 @@ std::string tokens(const TokenReply& reply) {
         one["user"] = token.owner.name;
         one["label"] = token.label;
         one["expires"] = timestamp(token.expires);
+        one["may_submit"] = token.may_submit;
         return one;
     });
     return dump(json);

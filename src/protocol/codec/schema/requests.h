@@ -165,17 +165,23 @@ void fields(Is<LogRequest> auto& m, auto f) {
 }
 void fields(Is<CheckRequest> auto& m, auto f) { f(field<1>(m.script), field<2>(m.folder)); }
 void fields(Is<UserHelperTask> auto& m, auto f) {
-    f(field<1>(m.user), field<2>(m.log), field<3>(m.offset), field<4>(m.check));
+    f(field<1>(m.user), field<2>(m.log), field<3>(m.offset), field<4>(m.check),
+      field<45>(m.prepare));
+}
+void fields(Is<PrepareRequest> auto& m, auto f) { f(field<1>(m.key), field<2>(m.job)); }
+void fields(Is<PreparedJob> auto& m, auto f) {
+    f(field<1>(m.earlier), field<2>(m.spec), field<3>(m.payload), field<4>(m.findings));
 }
 void fields(Is<LogPiece> auto& m, auto f) {
     f(field<1>(m.offset), field<2>(m.bytes), field<3>(m.size));
 }
 void fields(Is<Token> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.digest), field<3>(m.owner), field<4>(m.host), field<5>(m.label),
-      field<6>(m.issued), field<7>(m.expires));
+      field<6>(m.issued), field<7>(m.expires), field<8>(m.may_submit));
 }
 void fields(Is<TokenRequest> auto& m, auto f) {
-    f(field<1>(m.action), field<2>(m.id), field<3>(m.label), field<4>(m.lifetime));
+    f(field<1>(m.action), field<2>(m.id), field<3>(m.label), field<4>(m.lifetime),
+      field<5>(m.may_submit));
 }
 void fields(Is<TokenReply> auto& m, auto f) {
     f(field<1>(m.user), field<2>(m.is_operator), field<3>(m.secret), field<4>(m.tokens));
@@ -201,7 +207,7 @@ struct Kinds<Request>
             Kind<10, PreviewRequest>, Kind<11, ExplainRequest>, Kind<12, UsageRequest>,
             Kind<13, HistoryRequest>, Kind<14, LogRequest>, Kind<15, TokenRequest>,
             Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>,
-            Kind<19, StepsRequest>, Kind<20, PayloadRequest>> {};
+            Kind<19, StepsRequest>, Kind<20, PayloadRequest>, Kind<45, PrepareRequest>> {};
 
 template <>
 struct Kinds<Reply>
@@ -209,6 +215,6 @@ struct Kinds<Reply>
             Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
             Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
             Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>, Kind<16, Delay>,
-            Kind<17, EventPage>, Kind<18, StepPage>, Kind<19, Payload>> {};
+            Kind<17, EventPage>, Kind<18, StepPage>, Kind<19, Payload>, Kind<45, PreparedJob>> {};
 
 }  // namespace berth::schema

@@ -36,10 +36,12 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         Request request;
         bool is_for_users;
         bool is_for_tokens;
+        bool is_for_submitting_tokens = is_for_tokens;
     };
     using Action = TokenRequest::Action;
     const std::vector<Row> rows{
-        {SubmitRequest{}, true, false},
+        {SubmitRequest{}, true, false, true},
+        {PrepareRequest{}, true, false, true},
         {SubmitRequest{.trial = true}, true, false},
         {PreviewRequest{}, true, false},
         {ChangeRequest{}, true, false},
@@ -81,7 +83,9 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         EXPECT_TRUE(is_let_in(0, ""));
         EXPECT_EQ(is_let_in(1001, ""), row.is_for_users);
         EXPECT_EQ(is_let_in(1001, "login1"), row.is_for_users);
-        EXPECT_EQ(!is_refused([&] { require_token_may_send(row.request); }), row.is_for_tokens);
+        EXPECT_EQ(!is_refused([&] { require_token_may_send({}, row.request); }), row.is_for_tokens);
+        EXPECT_EQ(!is_refused([&] { require_token_may_send({.may_submit = true}, row.request); }),
+                  row.is_for_submitting_tokens);
 
         // A compute node speaks only for the users who have a job on it.
         const bool is_open = std::holds_alternative<DescribeRequest>(row.request) ||

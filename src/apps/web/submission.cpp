@@ -1,0 +1,97 @@
+#include "apps/web/submission.h"
+
+#include <unistd.h>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "client/operations/drafting.h"
+#include "client/operations/submit.h"
+#include "client/views/job_document.h"
+#include "client/views/json.h"
+#include "os/fd.h"
+#include "os/files.h"
+#include "os/system.h"
+#include "protocol/codec/codec.h"
+#include "protocol/wire/socket.h"
+
+namespace berth::web {
+namespace {
+
+// The job keeps this, which tells a retry from another job with the same key.
+std::string submit_line_of(const json::JobDocument& job) {
+    return "POST /api/v1/jobs " + job.fingerprint;
+}
+
+// The prefix keeps callers' keys apart from those that berth's commands make up.
+std::string key_of(const WebRequest& request) {
+    constexpr std::size_t kLongestKey = 200;
+    if (request.idempotency_key.size() > kLongestKey)
+        fail(Code::bad_value, "the Idempotency-Key is too long",
+             formatted("keep it within {} bytes; a UUID will do", kLongestKey));
+    return request.idempotency_key.empty() ? random_token() : "api:" + request.idempotency_key;
+}
+
+void change_to_job_folder(const std::string& folder) {
+    const bool is_in_home = folder == "~" || folder.starts_with("~/");
+    const std::string path =
+        resolve_path(own_home_folder(), is_in_home ? trim(folder.substr(1), "/") : folder);
+    if (chdir(path.c_str()) == 0) return;
+    fail(Code::bad_value, formatted("cannot start in {}: {}", in_quotes(path), errno_text(errno)),
+         "name a folder of yours that the controller's host can see");
+}
+
+PreparedJob prepare_job(const json::JobDocument& job) {
+    change_to_job_folder(job.folder);
+    const auto cluster = local_cluster(Home::from_environment());
+
+    // The mask and the limits of this process are the controller's, and not the user's.
+    const Origin here = operations::current_origin();
+    Origin origin{.host = here.host,
+                  .folder = here.folder,
+                  .home = here.home,
+                  .environment = job.environment,
+                  .now = here.now,
+                  .lsf = cluster->describe().lsf,
+                  .platform = here.platform,
+                  .command_line = submit_line_of(job),
+                  .read_file = here.read_file};
+    origin.environment.insert(here.environment.begin(), here.environment.end());
+    return operations::prepare(
+        *cluster, operations::draft_for_berth(job.options, job.script, origin), job.script);
+}
+
+}  // namespace
+
+WebResponse submit_job(BerthCluster& cluster, const WebRequest& request) {
+    const json::JobDocument job = json::read_job_document(request.body);
+    const std::string key = key_of(request);
+    const PreparedJob prepared = cluster.prepare({.key = key, .job = request.body});
+    Receipt receipt{.id = prepared.earlier};
+    if (prepared.earlier == 0) receipt = cluster.submit_with_key(key, prepared);
+    if (request.idempotency_key.empty()) return {201, json::receipt(receipt)};
+
+    // Also after a submission, since another request with the key may have got in first.
+    const auto submission = cluster.explain({.id = receipt.id}).view.submission;
+    if (submission->spec.submit_line != submit_line_of(job)) {
+        return {422, json::error({.message = formatted("that Idempotency-Key was used for job {}, "
+                                                       "which asked for something else",
+                                                       receipt.id),
+                                  .fix = "use a new key for each job"})};
+    }
+    if (prepared.earlier == 0) return {201, json::receipt(receipt)};
+    return {200, json::receipt({.id = receipt.id,
+                                .queue = submission->spec.queue,
+                                .findings = submission->findings})};
+}
+
+void run_job_preparer() {
+    Channel channel(duplicate(STDOUT_FILENO));
+    try {
+        const std::string text = read_all(STDIN_FILENO, "the job", kLargestFile);
+        channel.send(encode(Reply(prepare_job(json::read_job_document(text)))));
+    } catch (const Failure& failure) {
+        channel.send(encode(Reply(failure.error())));
+    }
+}
+
+}  // namespace berth::web

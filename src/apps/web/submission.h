@@ -1,0 +1,21 @@
+// POST /api/v1/jobs.
+//
+//   web server --PrepareRequest--> controller --starts, as the user--> berth-web prepare-job
+//              <---PreparedJob---------------------------------------- drafts and checks the job
+//              --SubmitRequest---> controller
+//
+// Both requests carry the caller's token, so the job has no more rights than the token has. The
+// helper runs on the controller's host, where users may have no login, and so it runs nothing of
+// theirs.
+#pragma once
+
+#include "apps/web/api.h"
+
+namespace berth::web {
+
+WebResponse submit_job(BerthCluster& cluster, const WebRequest& request);
+// The helper. It has the job's JSON on standard input, and a socket for its Reply as standard
+// output.
+void run_job_preparer();
+
+}  // namespace berth::web
