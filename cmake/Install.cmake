@@ -17,6 +17,14 @@ install(CODE [[
   endforeach()
 ]])
 
+# The Python package, from which pip can install too. Debian's Python finds it through the link.
+install(DIRECTORY python DESTINATION share/berth PATTERN __pycache__ EXCLUDE)
+install(CODE [[
+  set(folder $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/python3/dist-packages)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ../../../share/berth/python/src/berth ${folder}/berth SYMBOLIC)
+]])
+
 install(FILES packaging/logind.conf DESTINATION lib/systemd/logind.conf.d RENAME berth.conf)
 
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME berth)

@@ -11,7 +11,7 @@ set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/cmake/PackageLayout.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, rsync")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "curl, openssh-client, rsync")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/postinst)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
@@ -24,6 +24,7 @@ set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none")
 # Folders that other packages own.
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
   /usr/libexec /usr/lib/systemd /usr/lib/systemd/system /usr/lib/systemd/logind.conf.d
+  /usr/lib/python3 /usr/lib/python3/dist-packages
   /usr/share/man /usr/share/man/man1
   /usr/share/bash-completion /usr/share/bash-completion/completions
   /usr/share/zsh /usr/share/zsh/site-functions)

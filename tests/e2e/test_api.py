@@ -44,6 +44,7 @@ def test_every_route_needs_a_token_and_answers_as_described(user, web):
     waiting = user.submit("true", "--gpus 1 --time 1h")
     wait_for(lambda: web.api(f"jobs/{running}/history")["samples"])
     description = web.api("openapi.json")
+    # test_python.py has the route that submits.
     routes = [(path, *next(iter(item.items()))) for path, item in description["paths"].items()]
     for path, method, operation in sorted(routes, key=lambda route: route[1]):
         route = path[1:].replace(

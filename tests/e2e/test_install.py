@@ -21,6 +21,11 @@ def test_it_runs_wherever_it_is_moved(user, prefix):
     user.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
     assert user.out("berth run --site demo --emulate -- echo hi") == "hi\n"
 
+    # The Python package finds the program that it was installed with.
+    code = "import berth; print(*berth.connect().job(1).logs(), end='')"
+    env = {"PATH": "/usr/bin:/bin", "PYTHONPATH": f"{prefix}/lib/python3/dist-packages"}
+    assert user.out(["python3", "-c", code], env=env) == "hi\n"
+
 
 @pytest.mark.parametrize(
     ("kind", "tool", "unpack"),

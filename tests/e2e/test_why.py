@@ -2,8 +2,10 @@
 
 import pytest
 from builds import ARM, compile_c, compile_module
+from harness import ROOT, SITE
 from test_software import LMOD
 
+LOGS = ROOT / "tests/e2e/recorded/pytorch"
 BIND_TWICE = "from socket import create_server as f; f((a := f(('127.0.0.1', 0))).getsockname())"
 
 
@@ -68,8 +70,13 @@ def test_a_missing_module(lab):
     assert why(lab, "module load nothing")["cause"] == "missing-module"
 
 
-def test_time(lab):
-    assert why(lab, lab.gate(), "--time 1s")["cause"] == "time"
+def test_a_job_is_told_to_ask_for_more_time_unless_its_queue_has_no_more(user):
+    user.up(SITE + '[[queues]]\nname = "tiny"\nmax_time = "1s"\n')
+    user.submit(user.gate(), "--time 1s --queue tiny")
+    answer = why(user, user.gate(), "--time 1s --queue short")
+    assert answer["cause"] == "time" and answer["fix"].startswith("ask for more, up to 1h;")
+    user.finished(1)
+    assert "--continue N" in user.json("berth why --json 1")["fix"]
 
 
 def test_a_job_that_waits_and_the_failed_task_of_an_array(lab):
@@ -88,3 +95,45 @@ def test_a_running_job_is_told_that_it_cannot_move(lab):
     job = lab.submit(lab.gate())
     lab.started(job)
     assert "has started" in lab.run(f"berth move {job}", code=1).stderr
+
+
+def test_the_first_cause_is_found_among_the_errors_of_a_training_run(lab):
+    """The files are from PyTorch 2.7 on CPUs. NCCL's and CUDA's lines follow PyTorch's source."""
+    timeout = (
+        "[rank0]:[E101 ProcessGroupNCCL.cpp:632] [Rank 0] Watchdog caught collective operation "
+        "timeout: WorkNCCL(SeqNum=3, OpType=ALLREDUCE) ran for 600027 milliseconds"
+    )
+    nccl = "[rank0]: torch.distributed.DistBackendError: NCCL error in: NCCLUtils.cpp:77"
+    ecc = "[rank1]: RuntimeError: CUDA error: uncorrectable ECC error encountered"
+    raises = f"cat {LOGS}/rank-raises.txt"
+    for line, cause, shown in [
+        (raises, "python-exception", "rank 1 raised RuntimeError at rank.py:5"),
+        (f"{raises} | sed 's/^/ 3: /'; echo '{timeout}'", "python-exception", "mat1 and mat2"),
+        (f"cat {LOGS}/rank-is-killed.txt", "dead-rank", "(exitcode: -11) local_rank: 1"),
+        (f"cat {LOGS}/loader-lacks-shm.txt", "shared-memory", "Bus error"),
+        (f"echo '{timeout}'; cat {LOGS}/rank-is-killed.txt", "nccl-timeout", "SeqNum=3"),
+        (f"echo '{nccl}'", "nccl-error", "NCCL_DEBUG=INFO"),
+        (f"echo '{ecc}'; echo '{nccl}'", "gpu-ecc", "operators"),
+        ("python3 -c '{}[7]'", "python-exception", "log: KeyError: 7"),
+        ("python3 -c '{}[7]' 2>&1; seq 100", "", "ends with:\n      91\n"),
+    ]:
+        answer = why(lab, f"{line}; false")
+        assert answer["cause"] == cause, line
+        assert shown in lab.out(f"berth why {answer['job']}")
+
+
+def test_a_failure_that_tee_hides_is_warned_of_and_found_and_earns_no_advice(lab):
+    def rules(body):
+        found = lab.json("berth check --json -", stdin=f"#!/bin/bash\n{body}\n")["findings"]
+        return [finding["rule"] for finding in found]
+
+    assert rules("A=1 python3 -V 2>&1 | grep -v x |& tee log\necho done") == ["hidden-failure"]
+    assert rules("set -eo pipefail\npython3 -V | tee log") == rules("date | tee log") == []
+
+    answer = why(lab, f"sh -c 'cat {LOGS}/rank-raises.txt; exit 1' | tee log", "--cpus 8")
+    assert (answer["state"], answer["cause"]) == ("completed", "hidden-failure")
+    assert "rank 1 raised RuntimeError" in answer["message"]
+    assert "[hidden-failure]" in lab.out("berth show 1")
+    assert why(lab, "true", "--cpus 8")["cause"] == ""
+    for command in ("why 1", "show 1", "why 2", "show 2"):
+        assert "would fit" not in lab.out(f"berth {command}")

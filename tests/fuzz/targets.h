@@ -33,6 +33,11 @@ void pmi(std::string_view bytes);
 // Not a test: saves the request that a script makes, in $HOME, as a seed for the targets below.
 void save_request(std::string_view bytes);
 
+// documents.cpp
+void logs(std::string_view bytes);
+void notify_targets(std::string_view bytes);
+void api_jobs(std::string_view bytes);
+
 // messages.cpp
 void frames(std::string_view bytes);
 void requests(std::string_view bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "apps/web/submission.h"
 #include "base/format.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
@@ -20,7 +21,6 @@ constexpr std::int64_t kLargestPage = 10'000;
 constexpr Millis kNotWorthKeeping{20};
 
 constexpr auto kAssets = std::to_array<std::pair<std::string_view, std::string_view>>({
-#include "apps/web/submission.h"
 #include "assets.inc"
 });
 
@@ -52,8 +52,9 @@ WebResponse refusal(const Error& error) {
     case Code::job_finished: return {409, json::error(error)};
     case Code::too_often: return {429, json::error(error)};
     case Code::unreachable:
-        return refusal(503, "the controller does not answer",
-                       "running jobs go on; try again in a moment");
+        return {503, json::error({.code = error.code,
+                                  .message = "the controller does not answer",
+                                  .fix = "running jobs go on; try again in a moment"})};
     case Code::internal:
     case Code::system:
     case Code::disk_full: return {500, json::error(error)};

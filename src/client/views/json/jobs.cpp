@@ -326,6 +326,7 @@ std::string error(const Error& error) {
     json["line"] = or_null(error.place.line);
     json["text"] = or_null(error.source);
     json["fix"] = or_null(error.fix);
+    json["unreachable"] = error.code == Code::unreachable;
     return dump(json);
 }
 
