@@ -50,3 +50,25 @@ def test_two_nodes_train_together(network, kind, job):
     assert sorted(line for line in lines if line.startswith("rank")) == [
         f"rank {rank} of 4 on {nodes[rank // 2]}: slope 3.00" for rank in range(4)
     ]
+
+
+def use_example(user, name, module):
+    """Copies the example, and gives the user the Python that has PyTorch and this module."""
+    python = Path(TORCHRUN or "/nowhere").with_name("python")
+    if not TORCHRUN or user.run([python, "-c", f"import {module}"], code=None).returncode != 0:
+        pytest.skip(f"PyTorch and {module} are not on PATH: see docs/development.md")
+    for file in (ROOT / "examples" / name).glob("*.*"):
+        shutil.copy(file, user.work)
+    user.env["PATH"] = user.env["PATH"].replace(":", f":{python.parent}:", 1)
+
+
+def test_accelerate_trains_on_two_nodes(network):
+    user, _ = make_user(network, "emulated")
+    use_example(user, "accelerate", "accelerate")
+    assert user.out("berth run job.sh").count("of 4: y = 3.00 x + 1.00") == 4
+
+
+def test_a_hydra_sweep_reports_its_best_run_and_its_failure(lab):
+    use_example(lab, "hydra", "hydra")
+    printed = lab.out("python sweep.py", env={"PYTHONPATH": f"{ROOT}/python/src"})
+    assert "the loss has grown" in printed and printed.endswith("best rate: 0.3\n")
