@@ -73,7 +73,8 @@ def test_a_missing_module(lab):
 def test_a_job_is_told_to_ask_for_more_time_unless_its_queue_has_no_more(user):
     user.up(SITE + '[[queues]]\nname = "tiny"\nmax_time = "1s"\n')
     user.submit(user.gate(), "--time 1s --queue tiny")
-    answer = why(user, user.gate(), "--time 1s --queue short")
+    # As ranks do when the limit ends them.
+    answer = why(user, f"cat {LOGS}/rank-is-killed.txt; {user.gate()}", "--time 1s --queue short")
     assert answer["cause"] == "time" and answer["fix"].startswith("ask for more, up to 1h;")
     user.finished(1)
     assert "--continue N" in user.json("berth why --json 1")["fix"]
@@ -134,6 +135,8 @@ def test_a_failure_that_tee_hides_is_warned_of_and_found_and_earns_no_advice(lab
     assert (answer["state"], answer["cause"]) == ("completed", "hidden-failure")
     assert "rank 1 raised RuntimeError" in answer["message"]
     assert "[hidden-failure]" in lab.out("berth show 1")
-    assert why(lab, "true", "--cpus 8")["cause"] == ""
+    caught = "def f():\n try: 1/0\n except Exception: __import__('traceback').print_exc()\nf()"
+    assert why(lab, f'python3 -c "{caught}"', "--cpus 8")["cause"] == ""
+    assert why(lab, "python3 -c 1/0 | tee log")["cause"] == "hidden-failure"
     for command in ("why 1", "show 1", "why 2", "show 2"):
         assert "would fit" not in lab.out(f"berth {command}")

@@ -67,23 +67,29 @@ public:
         if (auto found = symptom({Weight::strong, Weight::strong_even_if_hung, Weight::weak,
                                   Weight::weak_unless_an_error}))
             return found;
-        if (auto found = exception(is_distributed_failure() ? lines_.size() : kNearTheEnd))
-            return found;
+        if (auto found = exception(dead_rank() ? lines_.size() : kNearTheEnd)) return found;
         if (auto found = symptom({Weight::consequence})) return found;
         return dead_rank();
     }
 
+    // The signal at a time limit makes ranks raise errors too, which say nothing about the cause.
     std::optional<Diagnosis> cause_of_hang() const {
         if (auto found = symptom({Weight::strong_even_if_hung})) return found;
-        // Only an exception with a rank's label, which the program has not caught.
-        if (auto found = exception(0)) return found;
-        return symptom({Weight::consequence});
+        const auto timeout = nccl_timeout();
+        if (!timeout) return std::nullopt;
+        const auto raised = exception(0);
+        return raised ? raised : timeout;
     }
 
     // For a job that has exited with 0. An exception that the program went on from does not count.
     bool shows_failure() const {
-        constexpr std::size_t kAtTheEnd = 3;
-        return dead_rank() || exception(kAtTheEnd) || symptom({Weight::consequence});
+        constexpr std::size_t kAtTheEnd = 8;
+        const auto has_ended_program = [&](const PythonException& one) {
+            return !one.rank.empty() ||
+                   (one.has_reached_top && lines_.size() - one.index <= kAtTheEnd);
+        };
+        return dead_rank() || nccl_timeout() ||
+               std::ranges::any_of(python_exceptions(lines_), has_ended_program);
     }
 
     Strings last_lines() const {
@@ -99,7 +105,10 @@ private:
     // A program may log an exception and go on, so one that many lines follow is not the cause.
     static constexpr std::size_t kNearTheEnd = 40;
 
-    bool is_distributed_failure() const { return dead_rank().has_value(); }
+    std::optional<Diagnosis> nccl_timeout() const {
+        auto found = symptom({Weight::consequence});
+        return found && found->cause == "nccl-timeout" ? found : std::nullopt;
+    }
 
     std::optional<Diagnosis> symptom(std::initializer_list<Weight> weights) const {
         for (const Symptom& known : symptoms()) {
@@ -154,7 +163,8 @@ std::optional<Diagnosis> hidden_failure(const LogEnd& log) {
     if (!log.shows_failure()) return std::nullopt;
     Diagnosis found = log.cause_of_failure().value_or(Diagnosis{});
     found.cause = "hidden-failure";
-    found.message = "but its log shows a failure that the script did not pass on: " + found.message;
+    found.message = formatted("but its log shows a failure that the script did not pass on{}{}",
+                              found.message.empty() ? "" : ": ", found.message);
     found.fix =
         "put 'set -eo pipefail' at the top of the script, since '| tee' and later commands hide an "
         "exit code";

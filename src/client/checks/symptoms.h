@@ -32,7 +32,8 @@ struct Symptom {
 // Exceptions that only report the death of another process.
 constexpr std::string_view kSecondHandSigns =
     "ChildFailedError|SignalException|ProcessExitedException|DistBackendError|DistNetworkError|"
-    "NCCL|CalledProcessError*torch|Connection closed by peer|gloo*Connection reset by peer";
+    "NCCL|CalledProcessError*torch|Connection closed by peer|gloo*Connection reset by peer|"
+    "DataLoader worker*is killed by signal: Terminated";
 
 // The more specific symptoms come first: a missing library is also an import error.
 std::span<const Symptom> symptoms();

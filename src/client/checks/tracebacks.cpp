@@ -60,6 +60,7 @@ struct OpenTraceback {
     bool is_in_own_code = false;   // `place` is not in an installed package
     bool was_interrupted = false;  // by another process's line, since the last frame
     bool is_ignored = false;
+    bool starts_at_top = false;
 
     // `frame` is what follows `File "`.
     void add_frame(std::string_view frame) {
@@ -68,6 +69,9 @@ struct OpenTraceback {
         if (!rest.starts_with(kLine)) return;
 
         was_interrupted = false;
+        if (place.empty())
+            starts_at_top = rest.ends_with("<module>") || rest.ends_with("_run_module_as_main");
+
         const bool is_own = !contains(file, "/lib/python") && !file.starts_with("<frozen");
         if (is_in_own_code && !is_own) return;
         is_in_own_code = is_own;
@@ -97,7 +101,8 @@ std::vector<PythonException> python_exceptions(const Strings& lines) {
             open = {.is_ignored = true};
         } else if (open.is_closed_by(word)) {
             if (!open.is_ignored)
-                found.push_back({std::string(word), open.place, rank_in(label), index});
+                found.push_back(
+                    {std::string(word), open.place, rank_in(label), index, open.starts_at_top});
             open = {};
         } else if (!text.starts_with(' ')) {
             open.was_interrupted = true;

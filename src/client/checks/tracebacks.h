@@ -14,6 +14,7 @@ struct PythonException {
     std::string place;      // such as "train.py:12": the innermost frame outside any library
     std::string rank;       // from the label that PyTorch gives an exception that nothing caught
     std::size_t index = 0;  // of the line that names the exception
+    bool has_reached_top = false;  // of the program; if not, some function has caught it
 };
 
 // In the log's order. Those that Python says it has ignored are left out.

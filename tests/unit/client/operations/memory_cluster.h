@@ -86,6 +86,10 @@ public:
     Ticket ticket(const JobRef& /*job*/) override { unexpected(); }
     TokenReply tokens(const TokenRequest& /*request*/) override { unexpected(); }
     std::string check(const CheckRequest& /*request*/) override { unexpected(); }
+    PreparedJob prepare(const PrepareRequest& /*request*/) override { return {}; }
+    Receipt submit_with_key(const std::string& /*key*/, const PreparedJob& /*job*/) override {
+        return {};
+    }
 
 private:
     [[noreturn]] static void unexpected() { throw std::logic_error("an unexpected request"); }
