@@ -14,7 +14,7 @@ struct Usage {
     Millis cpu_time{0};
     Mib memory = 0;  // at present
     Mib peak_memory = 0;
-    std::optional<Instant> last_input;  // on any of the job's terminals, by the node's clock
+    std::optional<Instant> last_input;  // at a terminal or over ssh, by the node's clock
     // Changes whenever the job prints to a file. Measured only where the job has GPUs.
     std::optional<std::int64_t> output_position;
 };

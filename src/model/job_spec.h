@@ -70,6 +70,8 @@ struct Program {
     std::string container;     // an image's absolute path, or its URL
     std::string group;         // one of the owner's groups to run as; empty for the primary group
     std::string script_start;  // for listings: the first lines of a script that has no path
+    // Where the image was fetched to at submission. A node that cannot use it fetches its own.
+    std::string container_file;
 };
 
 // Patterns as typed. The dialect expands them, and supplies its defaults, when the job starts.

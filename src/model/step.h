@@ -115,6 +115,9 @@ struct NodeWork {
     std::string task_epilog;
     bool waits_for_children = false;  // a task lasts until every process that it started has ended
     bool failure_ends_wait = false;   // unless its first process has failed
+    // The task is the sshd of `berth ssh`. Its input counts as activity, and it runs outside the
+    // job's container, which its sessions then enter.
+    bool serves_ssh = false;
 };
 
 // A whole step, as a dialect has planned it.

@@ -120,7 +120,12 @@ def test_only_the_owner_enters_a_job(hosts):
     head, login, gpu1, _ = hosts
     login.alice.started(login.alice.submit(login.gate()))
     for user in (login.bob, head.operator, head):
-        for command in ("berth shell 1 -- id", "berth forward 1 80", "srun --jobid=1 id"):
+        for command in (
+            "berth shell 1 -- id",
+            "berth forward 1 80",
+            "berth ssh 1",
+            "srun --jobid=1 id",
+        ):
             assert "belongs to alice" in user.run(command, code=1).stderr
     folder = {"BERTH_JOB_FOLDER": "/var/lib/berth/spool/gpu1/1.1"}
     assert "Permission denied" in gpu1.bob.run("berth-rsh gpu1 id", code=255, env=folder).stderr
@@ -170,6 +175,25 @@ def test_forward_brings_a_port_to_its_owner_only(hosts):
     wrong.sees("nothing listens on port 8888 of gpu1")
     login.alice.run("scancel 1")
     assert (forward.exit_code(), wrong.exit_code()) == (0, 0)
+
+
+def test_forward_and_ssh_follow_a_job_to_another_host(hosts):
+    head, login, *_ = hosts
+    alice = login.alice
+    login.write("page", b"x")
+    job = alice.submit(f"exec python3 {login.write('s.py', SERVER)}", "--name web --gpus 1")
+    forward = Terminal(alice, "berth forward web 8888").sees("port 8888 of gpu1")
+    head.run("berth drain gpu1")
+    alice.run(f"berth requeue {job}")
+    forward.sees("has restarted; the same address leads to port 8888 of gpu2")
+    fetch = ["python3", "-c", FETCH, "http://127.0.0.1:8888/page"]
+    wait_for(lambda: alice.out(fetch, code=None) == "1\n", "the server")
+
+    if not Path("/usr/sbin/sshd").exists():
+        pytest.skip("sshd is not installed: scripts/setup system")
+    shell = Terminal(alice, "berth ssh web")
+    assert shell.ask("id -un; hostname; tty | cut -c 1-8") == "alice gpu2 /dev/pts"
+    assert shell.leave(3) == 3
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """Idle jobs and efficiency, with tests/nvml_stand_in in the place of NVIDIA's library."""
 
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from gpus import plug, with_gpus
@@ -64,6 +66,24 @@ def test_a_forgotten_shell_is_warned_on_its_terminal_but_not_while_it_is_used(st
     assert station.show(1)["idle"] is None
     shell.sees("job 1 has not used its GPU")
     assert station.finished(1)["status"] == "was cancelled: its GPUs were idle"
+
+
+def test_an_editors_input_over_ssh_counts_as_typing_and_an_open_connection_does_not(station):
+    if not Path("/usr/sbin/sshd").exists():
+        pytest.skip("sshd is not installed: scripts/setup system")
+    up(station, 'action = "end"\nonly_if_wanted = false')
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with station.start("berth ssh --start dev --gpus 1 -- cat", **streams) as editor:
+
+        def send(size):
+            editor.stdin.write(b"x" * size)
+            return editor.stdout.read(size)
+
+        send(1)
+        witness = station.submit(SLEEP, "--gpus 1")
+        wait_for(lambda: send(500) and station.show(witness)["state"] == "cancelled")
+        assert station.show(1)["idle"] is None
+        assert station.finished(1)["status"] == "was cancelled: its GPUs were idle"
 
 
 def test_using_one_gpu_of_two_or_only_cpus_is_never_more_than_a_warning(station):

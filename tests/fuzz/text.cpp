@@ -16,6 +16,7 @@
 #include "config/site/site_file.h"
 #include "controller/admission/admission.h"
 #include "controller/core/submit_hook.h"
+#include "dialects/common/containers.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/lsf/lsf.h"
 #include "dialects/lsf/status.h"
@@ -28,6 +29,7 @@
 #include "dialects/slurm/status/nodes.h"
 #include "dialects/slurm/status/queue.h"
 #include "dialects/slurm/step.h"
+#include "dialects/translate/srun_function.h"
 #include "dialects/translate/translate.h"
 #include "model/emulation.h"
 #include "os/environment.h"
@@ -161,6 +163,8 @@ void directives(std::string_view bytes) {
     admit_at_full_site(draft);
     for (const Dialect to : kDialects)
         may_refuse([&] { translate(script, origin(), draft, {.dialect = to}); });
+    for (const auto& image : translation::images_in_srun_calls(script.text, "/"))
+        image_source_file(image);
 }
 
 void save_request(std::string_view bytes) {

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "client/checks/commands.h"
 #include "client/checks/inspection.h"
+#include "dialects/common/containers.h"
 #include "os/files.h"
 
 namespace berth::checks {
@@ -39,13 +40,14 @@ void check_images(Inspection& job, const Invocation& call) {
 
 void check_own_image(Inspection& job) {
     const std::string& image = job.spec.program.container;
-    if (!image.starts_with('/')) return;
-    if (!exists(image)) {
-        job.warn(RuleId::missing_file, 0, formatted("the image {} is not there", job.shown(image)),
+    const std::string source = image_source_file(image);
+    if (source.empty()) return;
+    if (!exists(source)) {
+        job.warn(RuleId::missing_file, 0, formatted("the image {} is not there", job.shown(source)),
                  "check the path");
         return;
     }
-    check_image(job, image, 0);
+    if (source == image) check_image(job, image, 0);
 }
 
 }  // namespace berth::checks

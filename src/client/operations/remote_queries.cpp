@@ -47,7 +47,8 @@ std::optional<Findings> findings_there(remote::ForeignCluster& cluster, const Se
         if (std::ranges::count(native::job_options(), name, &Option::name) == 0 && name != "ignore")
             continue;
         if (name == "notify") continue;  // others could see the URL among the arguments
-        const std::string& value = name == "container" ? spec.program.container : setting.value;
+        const bool is_image = name == "container" || name == "container-image";
+        const std::string& value = is_image ? spec.program.container : setting.value;
         words.push_back(setting.option->takes_value() ? formatted("--{}={}", name, value)
                                                       : formatted("--{}", name));
     }

@@ -16,6 +16,7 @@
 #include "client/checks/check.h"
 #include "client/operations/check.h"
 #include "client/operations/drafting.h"
+#include "client/operations/fetch_images.h"
 #include "client/operations/observer.h"
 #include "client/operations/remote_notifications.h"
 #include "client/operations/remote_queries.h"
@@ -28,7 +29,9 @@
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
 #include "controller/admission/targets.h"
+#include "dialects/common/containers.h"
 #include "dialects/common/embedded_text.h"
+#include "dialects/translate/container_launch.h"
 #include "dialects/translate/translate.h"
 #include "model/rule_id.h"
 #include "os/files.h"
@@ -95,6 +98,7 @@ public:
         add_checks();
         refuse_if_fatal(findings_, script_, observer_);
         require_possible_dependency(cluster_, draft_.spec.dependency);
+        fetch_images_there();
 
         std::optional<remote::PbsPlan> pbs_plan;
         if (view_.site.engine.kind == Dialect::pbs) {
@@ -137,7 +141,7 @@ public:
         return findings_;
     }
 
-    std::string session_code(const Session& session, std::optional<JobRef> job) {
+    std::string session_code(Session session, std::optional<JobRef> job) {
         Strings arguments;
         if (!job) {
             submission_.spec.session = session;
@@ -148,6 +152,7 @@ public:
                      "ask for less, or submit it as a batch job");
             sync_files();
             observer_.on_sending(findings_);
+            if (!draft_.spec.program.container.empty()) session.words = in_container(session.words);
             arguments = session_arguments(draft_.spec, view_.site.engine.kind);
         } else if (const auto tasks = cluster_.list({.jobs = {*job}}).jobs;
                    tasks.size() != 1 || !tasks[0].job.on_node()) {
@@ -233,12 +238,48 @@ private:
         remote::push_folder(here, origin_.folder, shell_);
 
         std::string& image = draft_.spec.program.container;
+        const std::string named = image_source_file(image);
         const std::string local = real_path(
-            is_inside(image, origin_.folder) ? here + image.substr(origin_.folder.size()) : image);
-        if (image.empty() || !is_regular_file(local)) return;
+            is_inside(named, origin_.folder) ? here + named.substr(origin_.folder.size()) : named);
+        if (named.empty() || !is_regular_file(local)) return;
         observer_.on_progress("carrying " + base_name(local));
-        image = remote::mirror_of(local, shell_);
-        remote::push_file(local, image, shell_);
+        const std::string there = remote::mirror_of(local, shell_);
+        image.replace(image.find(named), named.size(), there);
+        remote::push_file(local, there, shell_);
+    }
+
+    std::vector<Target> possible_targets() const {
+        if (view_.site.find_queue(submission_.spec.queue) == nullptr) return {};
+        return admission::preview_of(submission_.spec, view_.site, view_.nodes).targets;
+    }
+
+    void fetch_images_there() {
+        if (!may_need_images(draft_, script_)) return;
+        has_pyxis_ = view_.site.engine.kind == Dialect::slurm &&
+                     contains(script_.text, "container-image") && has_pyxis(shell_);
+
+        const SiteEnvironment& site_environment = view_.site.site_environment;
+        const remote::RemoteUser& user = shell_.remote_user();
+        fetch_images(draft_, script_,
+                     {.shell = &shell_,
+                      .container_command = site_environment.container_command,
+                      .site_defaults = site_defaults(site_environment,
+                                                     {user.name, draft_.spec.account, user.home}),
+                      .targets = possible_targets(),
+                      .has_pyxis = has_pyxis_},
+                     observer_);
+    }
+
+    Strings in_container(const Strings& words) {
+        if (view_.site.engine.kind != Dialect::slurm)
+            fail(Code::unsupported, "a shell in a container needs berth or Slurm",
+                 "leave the image out, and run 'apptainer shell' in the job");
+
+        fetch_images_there();
+        return translation::session_in_container(
+            words, draft_,
+            {.is_followed = true,
+             .container_command = view_.site.site_environment.container_command});
     }
 
     void add_checks() {
@@ -313,14 +354,12 @@ private:
         Goal goal{
             site.engine.kind, true,
             formatted("{}/output/{}", remote_user.state_folder, random_token().substr(0, 12))};
-        const auto targets =
-            site.find_queue(submission_.spec.queue) == nullptr
-                ? std::vector<Target>{}
-                : admission::preview_of(submission_.spec, site, view_.nodes).targets;
+        const auto targets = possible_targets();
         goal.defaults = site_defaults(site.site_environment,
                                       {remote_user.name, draft_.spec.account, remote_user.home,
                                        targets.size() == 1 ? targets[0].gpu.capability : 0});
         goal.container_command = site.site_environment.container_command;
+        goal.has_pyxis = has_pyxis_;
         goal.arrays = std::move(awaited_arrays);
         TranslatedScript translation = translate(script_, origin_, draft_, goal);
         // The scheduler's operators can read the script.
@@ -358,6 +397,7 @@ private:
     const Observer& observer_;
     SiteView view_;
     bool syncs_;
+    bool has_pyxis_ = false;
     Findings findings_;
     Origin origin_;
     Draft draft_;
@@ -380,12 +420,9 @@ Findings check_remote(remote::ForeignCluster& cluster, const Settings& options,
 std::string prepare_remote_session(remote::ForeignCluster& cluster, const Settings& options,
                                    const Session& session, std::optional<JobRef> job,
                                    const Observer& observer) {
-    for (const char* option : {"node", "container"}) {
-        if (options.has(option))
-            fail(Code::unsupported,
-                 formatted("--{} is not for a shell on another scheduler's site", option),
-                 "leave it out");
-    }
+    if (options.has("node"))
+        fail(Code::unsupported, "--node is not for a shell on another scheduler's site",
+             "leave it out");
 
     const Script script =
         Script::from_words(session.words.empty() ? Strings{"shell"} : session.words);

@@ -7,6 +7,7 @@
 #include "client/checks/check.h"
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
+#include "client/operations/fetch_images.h"
 #include "client/operations/notify_targets.h"
 #include "client/operations/observer.h"
 #include "client/operations/run_checks.h"
@@ -60,12 +61,26 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
     std::ranges::move(findings, std::back_inserter(draft.findings));
 }
 
+void fetch_images_here(BerthCluster& cluster, Draft& draft, const Script& script,
+                       const Observer& observer) {
+    if (!may_need_images(draft, script)) return;
+
+    const Preview preview = cluster.preview(draft.spec);
+    const Placeholders places{own_user_name(), preview.spec.account, current_origin().home};
+    fetch_images(draft, script,
+                 {.container_command = preview.site_environment.container_command,
+                  .site_defaults = site_defaults(preview.site_environment, places),
+                  .targets = preview.targets},
+                 observer);
+}
+
 enum class Intent : std::uint8_t { queue, try_out };
 
 Receipt check_and_send(BerthCluster& cluster, Draft draft, const Script& script,
                        const Observer& observer, Intent intent) {
     try {
         check_draft(cluster, draft, script, observer);
+        if (intent == Intent::queue) fetch_images_here(cluster, draft, script, observer);
         Receipt receipt = intent == Intent::try_out
                               ? cluster.try_out(draft.spec, draft.findings)
                               : cluster.submit(draft.spec, draft.payload, draft.findings);

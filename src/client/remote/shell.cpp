@@ -177,25 +177,39 @@ const RemoteUser& Shell::remote_user() {
     return remote_user_.emplace(std::move(found));
 }
 
-void Shell::become(const std::string& code, bool terminal, bool display) {
-    Strings words{"bash", "--norc", "-c", code};
-    if (is_remote()) {
-        // Standard input is the user's now, so the code waits in a file, which removes itself. What
-        // the profile prints is kept off standard output.
-        const std::string file = ".berth-" + random_token();
-        const CommandResult written = run(
-            formatted("cd && umask 077 && {} >{}",
+Strings Shell::command_for(const std::string& code, bool terminal, bool display) {
+    if (!is_remote()) return {"bash", "--norc", "-c", code};
+
+    // Standard input is the caller's, so the code waits in a file, which removes itself. What the
+    // profile prints is kept off standard output.
+    const std::string file = ".berth-" + random_token();
+    const CommandResult written =
+        run(formatted("cd && umask 077 && {} >{}",
                       printing(formatted("exec >&3 3>&-\nrm -f ~/{}\n{}\n", file, code)), file));
-        if (written.code != 0)
-            give_up("cannot write in the home folder on " + route_.name, written);
-        words = ssh_command(route_, true);
-        if (display) words.emplace_back("-X");
-        words.insert(words.end(), {terminal ? "-t" : "-T", "-o", "LogLevel=ERROR", "--", route_.ssh,
-                                   formatted("sh -c 'exec bash -l ~/{} 3>&1 >&2'", file)});
+    if (written.code != 0) give_up("cannot write in the home folder on " + route_.name, written);
+
+    Strings words = ssh_command(route_, true);
+    if (display) words.emplace_back("-X");
+    words.insert(words.end(), {terminal ? "-t" : "-T", "-o", "LogLevel=ERROR", "--", route_.ssh,
+                               formatted("sh -c 'exec bash -l ~/{} 3>&1 >&2'", file)});
+    return words;
+}
+
+void Shell::become(const std::string& code, bool terminal, bool display,
+                   const Environment& variables) {
+    Environment environment = own_environment();
+    std::string exports;
+    for (const auto& [name, value] : variables) {
+        if (is_remote()) {
+            exports += formatted("export {}={}\n", name, shell_quoted(value));
+        } else {
+            environment[name] = value;
+        }
     }
 
+    const Strings words = command_for(exports + code, terminal, display);
     close(false);
-    errno = execute(words[0], words, own_environment());
+    errno = execute(words[0], words, environment);
     fail_errno("run", words[0]);
 }
 

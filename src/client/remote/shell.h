@@ -58,7 +58,11 @@ public:
     const Route& route() const { return route_; }
     bool is_remote() const { return !route_.ssh.empty(); }
     // Replaces this process with bash code that has its terminal and streams.
-    [[noreturn]] void become(const std::string& code, bool terminal, bool display);
+    // The `variables` are exported for the code, and appear on no command line.
+    [[noreturn]] void become(const std::string& code, bool terminal, bool display,
+                             const Environment& variables = {});
+    // A command that runs bash code once, with streams of its own and no time limit.
+    Strings command_for(const std::string& code, bool terminal, bool display);
 
 private:
     void open();

@@ -168,12 +168,6 @@ std::string read_named_file(const std::string& path, const Origin& origin) {
     return origin.read_file(path);
 }
 
-std::string container_image(std::string_view text, const std::string& folder) {
-    if (text.empty() || (is_letter(text.front()) && contains(text, "://")))
-        return std::string(text);
-    return resolve_path(folder, text);
-}
-
 void set_array(JobSpec& spec, std::string_view text) {
     const auto [indices, limit, has_limit] = cut(text, '%');
     spec.array = IndexSet::parse(indices);

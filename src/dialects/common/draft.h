@@ -93,8 +93,6 @@ bool is_up_to_site(const Finding& finding);
 void refuse_misspelt_resource(std::string_view name, const Strings& known);
 // For an option that names a file.
 std::string read_named_file(const std::string& path, const Origin& origin);
-// A path becomes absolute, and a URL stays as it is.
-std::string container_image(std::string_view text, const std::string& folder);
 // Reads "1-10:2%3", where 3 is the most tasks that may run at once.
 void set_array(JobSpec& spec, std::string_view text);
 

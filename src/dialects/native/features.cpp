@@ -5,11 +5,16 @@
 
 #include "base/format.h"
 #include "base/suggest.h"
+#include "dialects/native/container_options.h"
 
 namespace berth::native {
 namespace {
 
 constexpr auto kFeatures = std::to_array<std::string_view>({
+    "container",
+    "container-image",
+    "container-mounts",
+    "container-workdir",
     "gpu-share",
     "if-hung",
     "notify",
@@ -45,6 +50,7 @@ void apply_notify(const Settings& options, Draft& draft) {
 bool is_feature(std::string_view option) { return std::ranges::count(kFeatures, option) > 0; }
 
 void apply_features(const Settings& options, Draft& draft) {
+    apply_container_options(options, draft);
     if (!options.knows("if-hung")) return;
 
     // The rest are only for batch jobs.

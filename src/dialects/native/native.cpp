@@ -19,7 +19,7 @@ constexpr Option kResourceOption =
     recent({"resource", 0, "NAME[:N],...", "the site's other resources, on each node"});
 
 // This many options at the start of kJobOptions apply to an interactive job too.
-constexpr std::size_t kSessionOptionCount = 14;
+constexpr std::size_t kSessionOptionCount = 17;
 constexpr auto kJobOptions = std::to_array<Option>({
     {"gpus", 'g', "[MODEL:]N", "GPUs"},
     recent({"gpu-share", 0, "SHARE", "part of a GPU, by its memory: 6G or 0.25"}),
@@ -34,7 +34,10 @@ constexpr auto kJobOptions = std::to_array<Option>({
     {"account", 'A', "NAME", "the account or project"},
     {"qos", 0, "NAME", "the quality of service"},
     {"reservation", 0, "NAME", "run only in this reservation"},
-    {"container", 0, "IMAGE", "run it in this Apptainer image"},
+    {"container", 0, "IMAGE", "run it in this image: a file, docker://NAME or docker-archive:FILE"},
+    recent({"container-image", 0, "IMAGE", "the same, as Pyxis spells it: [REGISTRY#]NAME[:TAG]"}),
+    recent({"container-mounts", 0, "FROM:TO[:ro],...", "folders to bind into the image"}),
+    recent({"container-workdir", 0, "FOLDER", "start in this folder of the image"}),
     {"build", 0, "", "it is a build: use the site's queue, CPUs and short time limit for those"},
     {"output", 'o', "FILE", "write both output streams to this file"},
     {"array", 'a', "INDICES", "run once for each index, such as 1-10 or 1-100%4"},
@@ -190,8 +193,6 @@ void apply_overrides(const Settings& options, Draft& draft) {
     replace("queue", Code::unknown_queue, [&](auto text) { spec.queue = text; });
     replace("account", Code::unknown_account, [&](auto text) { spec.account = text; });
 
-    if (const auto image = options.text("container"))
-        spec.program.container = container_image(*image, spec.submit_folder);
     spec.name = options.text("name").value_or(spec.name);
     check_bounds(spec.resources);
     apply_features(options, draft);

@@ -1,39 +1,8 @@
 // --container, and the options of the Pyxis plug-in, as an image and the variables of Apptainer.
-#include <array>
-
-#include "base/format.h"
+#include "dialects/common/containers.h"
 #include "dialects/slurm/slurm.h"
 
 namespace berth::slurm {
-namespace {
-
-// From "./a.sqsh", "ubuntu:22.04" or "me@nvcr.io#nvidia/pytorch:24.01-py3".
-std::string pyxis_image(std::string_view text, const std::string& folder) {
-    const bool is_file = text.starts_with('/') || text.starts_with('.') ||
-                         text.ends_with(".sqsh") || text.ends_with(".sif");
-    if (text.empty() || is_file) return container_image(text, folder);
-
-    std::string name = replaced(text, "docker://", "");
-    if (contains(name, "://")) return name;
-    const auto [registry, image, has_registry] = cut(name, '#');
-    if (!has_registry) return "docker://" + name;
-    return formatted("docker://{}/{}", registry.substr(registry.find('@') + 1), image);
-}
-
-// Of a mount's flags, Apptainer knows only "ro".
-std::string apptainer_binds(const Strings& mounts) {
-    Strings binds;
-    for (const std::string& mount : mounts) {
-        Strings parts = items(mount, ":");
-        const bool is_read_only = parts.size() > 2 && is_among("ro", items(parts[2], "+"));
-        parts.resize(std::min<std::size_t>(parts.size(), 2));
-        if (is_read_only) parts.emplace_back("ro");
-        binds.push_back(join(parts, ":"));
-    }
-    return join(binds, ",");
-}
-
-}  // namespace
 
 Container read_container(const Settings& settings, const std::string& folder) {
     Container container;

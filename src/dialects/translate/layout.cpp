@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "dialects/common/embedded_text.h"
 #include "dialects/common/runtime.h"
+#include "dialects/translate/container_launch.h"
 #include "dialects/translate/prologue.h"
 
 namespace berth::translation {
@@ -69,18 +70,17 @@ std::string as_document(const std::string& body, const Program& program, const G
     std::string end = "END_OF_SCRIPT";
     while (contains(body, end)) end += "_";
 
-    Strings launcher;
+    ContainerLaunch launch;
     if (!program.container.empty()) {
-        launcher =
-            goal.container_command.empty() ? Strings{"apptainer", "exec"} : goal.container_command;
-        launcher.insert(launcher.end(), {"--nv", program.container});
+        launch = container_launch(program, goal);
+        launch.command += " ";
     }
-    std::ranges::copy(program.interpreter.empty() ? Strings{"/bin/bash"} : program.interpreter,
-                      std::back_inserter(launcher));
+    launch.command +=
+        shell_command(program.interpreter.empty() ? Strings{"/bin/bash"} : program.interpreter);
 
     return formatted(
-        "script=$(mktemp)\ncat >\"$script\" <<'{0}'\n{1}{0}\n{2}exec {3} \"$script\" \"$@\"\n", end,
-        body, unlinked("script", descriptor, program), shell_command(launcher));
+        "{4}script=$(mktemp)\ncat >\"$script\" <<'{0}'\n{1}{0}\n{2}exec {3} \"$script\" \"$@\"\n",
+        end, body, unlinked("script", descriptor, program), launch.command, launch.preparation);
 }
 
 // The shell removes the job's temporary folder as it exits. A body that sets its own trap, or that
@@ -146,8 +146,10 @@ std::string assembled(const Parts& parts, const Program& program, const std::str
 
     Program inner = program;
     if (inner.interpreter.empty() && !inner.shell.empty()) inner.interpreter = {inner.shell};
+    // The script now enters its container itself, and berth must not do so a second time.
+    const std::string header = replaced(parts.header, "# berth: container", "## berth: container");
     return formatted(
-        "{}{}\n{}{}", first_line({}), parts.header, prologue,
+        "{}{}\n{}{}", first_line({}), header, prologue,
         guarded(as_document(parts.body, inner, goal, free_descriptor(prologue + parts.body)),
                 prologue));
 }

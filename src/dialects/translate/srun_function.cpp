@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "dialects/common/containers.h"
 #include "dialects/slurm/slurm.h"
 #include "model/rule_id.h"
 
@@ -294,22 +295,42 @@ std::string silent_options(std::string_view body) {
 
 }  // namespace
 
-std::string srun_function(const Context& context) {
-    // Of the long options that take the next word as their value, those that the script has.
+// Of the long options, only those that the script has are listed.
+std::string srun_options_with_value(std::string_view body) {
     std::string letters;
     std::string names;
     slurm::kSrun.each_option([&](const Option& option) {
         if (!slurm::kSrun.find(option.name)->needs_value()) return;
         if (option.letter != 0) letters += option.letter;
-        if (contains(context.body, formatted("--{}", option.name)))
+        if (contains(body, formatted("--{}", option.name)))
             names += formatted(" | --{}", option.name);
     });
+    return formatted("-[{}]{}", letters, names);
+}
 
+Strings images_in_srun_calls(std::string_view body, const std::string& folder) {
+    Strings images;
+    if (!contains(body, "--container")) return images;
+
+    for (const SrunOption& one : options_of_srun_calls(body)) {
+        const bool is_pyxis = one.spelling == "--container-image";
+        const bool is_literal = one.value.find_first_of("$`~{") == std::string::npos;
+        if ((!is_pyxis && one.spelling != "--container") || !is_literal) continue;
+
+        const std::string image =
+            is_pyxis ? pyxis_image(one.value, folder) : container_image(one.value, folder);
+        if (!is_among(image, images)) images.push_back(image);
+    }
+    return images;
+}
+
+std::string srun_function(const Context& context) {
+    const std::string with_value = srun_options_with_value(context.body);
     const Strings& container = context.goal.container_command;
     std::string text(kSrunFunction);
     for (const auto& [mark, value] :
-         {std::pair("<letters>", letters),
-          {"<names>", names},
+         {std::pair("-[<letters>]<names>", with_value),
+          {"-[<letters>]", std::string(cut(with_value, ' ').before)},
           {"<refused>", std::string(kVitalPatterns)},
           {"<scheduler>", std::string(title_of(context.goal.dialect))},
           {"<container>", container.empty() ? "apptainer exec" : shell_command(container)},

@@ -23,6 +23,7 @@
 #include "dialects/common/embedded_text.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/slurm/slurm.h"
+#include "dialects/translate/container_launch.h"
 #include "dialects/translate/layout.h"
 #include "dialects/translate/losses.h"
 #include "dialects/translate/srun_function.h"
@@ -88,7 +89,10 @@ public:
                               .is_same_dialect = is_same,
                               .has_functions = takes_prologue(program),
                               .umask = is_same ? std::nullopt : requested_umask()};
-        const std::string opening = prologue(context);
+        std::string opening = prologue(context);
+        if (is_same && from_ == Dialect::slurm && goal_.is_followed && !goal_.has_pyxis &&
+            takes_prologue(program))
+            opening += srun_with_containers(text, goal_);
         const auto assemble = [&] {
             return assembled(edited(text, from_, goal_.dialect, edits_), program, opening, goal_);
         };
@@ -212,8 +216,12 @@ private:
     // missing.
     void amend(Program& program) {
         const auto changed = topics_between(written_plainly(read(draft_.settings)), writing_);
-        const Settings kept =
-            only([&](const Setting& setting) { return !bears_on(setting, changed); });
+        const bool keeps_container =
+            scheduler_starts_container(draft_, read(draft_.settings), goal_);
+        const Settings kept = only([&](const Setting& setting) {
+            const bool is_for_container = contains(setting.option->name, "container");
+            return (keeps_container || !is_for_container) && !bears_on(setting, changed);
+        });
         respell_lines(kept);
 
         // berth submits a file of its own, so a job's name cannot come from the script's.
@@ -240,8 +248,7 @@ private:
             }
         }
 
-        // If the script's own directives name the container, the scheduler starts it.
-        if (draft_.spec.program.container == left.spec.program.container) program.container.clear();
+        if (keeps_container) program.container.clear();
     }
 
     // The draft's directives, with nothing that the goal adds for a script that berth submits.
@@ -372,7 +379,9 @@ private:
 
 TranslatedScript translate(const Script& script, const Origin& origin, const Draft& draft,
                            const Goal& goal) {
-    return translation::Translator(script, origin, draft, goal).run();
+    Goal whole = goal;
+    whole.container_variables = translation::apptainer_assignments(draft);
+    return translation::Translator(script, origin, draft, whole).run();
 }
 
 }  // namespace berth

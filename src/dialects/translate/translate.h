@@ -12,11 +12,13 @@ namespace berth {
 struct Goal {
     Dialect dialect = Dialect::slurm;
     // The rest is for a script that berth submits itself.
-    bool is_followed = false;   // berth reads the job's output, so it must be written as it comes
-    std::string own_output;     // the start of the output files' names, if the script names none
-    Environment defaults;       // the site's variables
-    Strings container_command;  // empty for Apptainer's
-    std::vector<JobId> arrays;  // the jobs in its dependency that are arrays
+    bool is_followed = false;     // berth reads the job's output, so it must be written as it comes
+    std::string own_output;       // the start of the output files' names, if the script names none
+    Environment defaults;         // the site's variables
+    Strings container_command;    // empty for Apptainer's
+    std::vector<JobId> arrays;    // the jobs in its dependency that are arrays
+    bool has_pyxis = false;       // so Slurm itself can run what --container-image names
+    Strings container_variables;  // translate() fills these in: NAME=VALUE, for Apptainer
 };
 
 struct TranslatedScript {

@@ -22,6 +22,7 @@
 #include "os/process.h"
 #include "os/process_tree.h"
 #include "protocol/codec/codec.h"
+#include "steps/server/input_activity.h"
 #include "steps/server/names.h"
 
 namespace berth::node {
@@ -209,7 +210,8 @@ void LocalJob::measure(Usage& usage) {
         resident += process.resident_bytes;
     }
     usage.cpu_time = std::max(usage.cpu_time, cpu_time);
-    usage.last_input = last_input_on(terminals_of(processes, cgroup_));
+    usage.last_input = std::max(last_input_on(terminals_of(processes, cgroup_)),
+                                steps::last_ssh_input(surroundings_.job_folder));
     if (!launch_.node_allocation().gpus.empty()) usage.output_position = output_position(processes);
 
     // The sum counts shared pages more than once, so the kernel's own figure is better.

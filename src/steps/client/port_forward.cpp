@@ -41,34 +41,62 @@ std::optional<uid_t> caller_of(const Fd& socket) {
     return std::nullopt;
 }
 
+class JobPortRoute final : public PortRoute {
+public:
+    JobPortRoute(JobConnection job_connection, std::size_t part, int port)
+        : job_connection_(std::move(job_connection)), part_(part), port_(port) {}
+
+    void carry(Fd local) override {
+        Connection connection = job_connection_.connect_to_node(part_);
+        connection.call(PortCall{port_});
+        splices_.add(std::move(connection), std::move(local));
+    }
+
+    bool advance(const OnRefusal& on_refusal) override {
+        while (job_connection_.next_news()) {
+        }
+        splices_.advance(on_refusal);
+        return job_connection_.status() == JobConnection::Status::present;
+    }
+
+    void watch(Poller& poller) override {
+        splices_.watch(poller);
+        job_connection_.watch(poller);
+    }
+
+private:
+    JobConnection job_connection_;
+    std::size_t part_;
+    int port_;
+    Splices splices_;
+};
+
+void accept_callers(PortRoute& route, const Fd& listener, const OnRefusal& on_refusal) {
+    while (Fd local = accept_from(listener)) {
+        const auto caller = caller_of(local);
+        if (caller == geteuid() || caller == 0) {
+            tune_connection(local);
+            route.carry(std::move(local));
+        } else if (caller) {
+            on_refusal({Code::denied, formatted("refused a connection from uid {}", *caller)});
+        }
+    }
+}
+
 }  // namespace
 
-void forward_port(JobConnection& job_connection, std::size_t part, int port, const Fd& listener,
-                  const std::function<void(const Error&)>& on_refusal) {
-    Splices splices;
+std::unique_ptr<PortRoute> route_through_job(JobConnection job_connection, std::size_t part,
+                                             int port) {
+    return std::make_unique<JobPortRoute>(std::move(job_connection), part, port);
+}
+
+void forward_port(PortRoute& route, const Fd& listener, const OnRefusal& on_refusal) {
     for (Poller poller;; poller.wait()) {
-        while (job_connection.next_news()) {
-        }
-        if (job_connection.status() != JobConnection::Status::present) return;
+        accept_callers(route, listener, on_refusal);
+        const bool is_open = route.advance(on_refusal);
+        if (!is_open) return;
 
-        while (Fd local = accept_from(listener)) {
-            const auto caller = caller_of(local);
-            if (caller != geteuid() && caller != 0) {
-                if (caller)
-                    on_refusal(
-                        {Code::denied, formatted("refused a connection from uid {}", *caller)});
-                continue;
-            }
-
-            tune_connection(local);
-            Connection connection = job_connection.connect_to_node(part);
-            connection.call(PortCall{port});
-            splices.add(std::move(connection), std::move(local));
-        }
-
-        splices.advance(on_refusal);
-        splices.watch(poller);
-        job_connection.watch(poller);
+        route.watch(poller);
         poller.when_readable(listener.get(), [] {});
     }
 }

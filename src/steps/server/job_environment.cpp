@@ -10,10 +10,12 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "dialects/common/containers.h"
 #include "dialects/dispatch/dispatch.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/system.h"
+#include "steps/server/container.h"
 #include "steps/server/software.h"
 
 namespace berth::steps {
@@ -127,11 +129,24 @@ void JobEnvironment::settle_in(const Program& program) {
     if (chdir(program.folder.c_str()) != 0) fail_errno("start in the folder", program.folder);
 }
 
+Strings JobEnvironment::entry_for(const Environment& environment) const {
+    return container_entry(launch_, {surroundings_.job_folder, surroundings_.tmp_folder,
+                                     variable(environment, "PWD")});
+}
+
+void JobEnvironment::stay_outside_container(Program& program, Environment& environment) const {
+    if (program.container.empty()) return;
+    environment[kContainerCommandVariable] = shell_command(entry_for(environment));
+    environment[kContainerFileVariable] = container_file(program, launch_, environment);
+    program.container.clear();
+}
+
 int JobEnvironment::execute(const Program& program, Strings words, Environment environment) const {
     if (!program.container.empty()) {
-        words = in_container(
-            program.container, words, launch_,
-            {surroundings_.job_folder, surroundings_.tmp_folder, variable(environment, "PWD")});
+        Strings command = entry_for(environment);
+        command.push_back(container_file(program, launch_, environment));
+        std::ranges::copy(program_in_image(words), std::back_inserter(command));
+        words = std::move(command);
     }
     if (words.empty()) {
         const std::string chosen = variable(environment, "SHELL");

@@ -32,10 +32,13 @@ public:
     Environment brought_here(Environment given) const;
     // Sets the limits and the folder.
     static void settle_in(const Program& program);
+    // Takes the container off the program, and gives it the variables that say how to enter it.
+    void stay_outside_container(Program& program, Environment& environment) const;
     // Becomes `words`, or with none the owner's shell. Returns errno if it cannot.
     int execute(const Program& program, Strings words, Environment environment) const;
 
 private:
+    Strings entry_for(const Environment& environment) const;
     std::string command_after_login(const Strings& words, const Environment& environment) const;
 
     const Launch& launch_;

@@ -30,6 +30,7 @@
 #include "protocol/wire/socket.h"
 #include "steps/pmi/pmi_server.h"
 #include "steps/server/display.h"
+#include "steps/server/input_activity.h"
 #include "steps/server/step_tasks.h"
 
 namespace berth::steps {
@@ -52,6 +53,7 @@ public:
           client_(std::move(client)),
           client_token_(start.client),
           step_server_(std::move(step_server)),
+          activity_(job_environment.surroundings().job_folder),
           collector_(client_, observers_, std::min(start.window, kWidestWindow)),
           tasks_(job_environment, start, collector_) {}
 
@@ -210,6 +212,7 @@ private:
             [&](Data& data) {
                 const Piece piece = input_.accept(std::move(data));
                 if (piece) input_bytes_ += std::ssize(*piece);
+                if (piece && start_.work.serves_ssh) activity_.note(piece->size());
                 tasks_.feed(piece);
             },
             [&](Taken& taken) { collector_.hear(taken); },
@@ -281,6 +284,7 @@ private:
     Fd children_ = catch_signals({SIGCHLD});
 
     Inflow input_;
+    InputActivity activity_;
     Observers observers_;
     OutputCollector collector_;
     StepTasks tasks_;

@@ -165,29 +165,4 @@ Strings with_module_command(Strings words, const std::string& path, const Enviro
     return words;
 }
 
-Strings in_container(const std::string& image, const Strings& words, const Launch& launch,
-                     const Strings& folders) {
-    Strings command = launch.site_environment.container_command;
-    if (!launch.node_allocation().gpus.empty()) command.emplace_back("--nv");
-
-    Strings seen = folders;
-    for (const Area& area : launch.site_environment.areas) {
-        if (area.path != "{home}") seen.push_back(fill_in(area.path, {}, placeholders_of(launch)));
-    }
-    for (const auto& folder : seen) {
-        // The option has no way to quote these.
-        if (is_folder(folder) && folder != "/" && folder.find_first_of(",:") == std::string::npos)
-            command.insert(command.end(), {"--bind", folder});
-    }
-
-    command.push_back(image);
-    const bool names_program = !words.empty() && !words.front().empty();
-    if (!names_program)
-        command.insert(command.end(),
-                       {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh"});
-    command.insert(command.end(), words.begin() + (names_program || words.empty() ? 0 : 1),
-                   words.end());
-    return command;
-}
-
 }  // namespace berth::steps

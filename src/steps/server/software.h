@@ -1,4 +1,4 @@
-// Gives a job its node's modules and tools, and its container.
+// Gives a job its node's modules and tools.
 #pragma once
 
 #include <string>
@@ -21,9 +21,5 @@ Environment with_nodes_software(Environment given, const Launch& launch,
 // load it first. On an emulated node, so is a login shell.
 Strings with_module_command(Strings words, const std::string& path, const Environment& environment,
                             const Installation& installation);
-// The command that runs `words`, or else a shell, in the image. `folders` are the host's folders
-// that the container must see.
-Strings in_container(const std::string& image, const Strings& words, const Launch& launch,
-                     const Strings& folders);
 
 }  // namespace berth::steps

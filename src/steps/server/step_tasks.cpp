@@ -177,7 +177,8 @@ void StepTasks::become_task(const Task& task, const Environment& extra) const {
         reset_signals();
         if (!work.task_prolog.empty()) run_task_prolog(work.task_prolog, environment);
 
-        int reason = job_environment_.execute(work.program, words, environment);
+        if (work.serves_ssh) job_environment_.stay_outside_container(program, environment);
+        int reason = job_environment_.execute(program, words, environment);
         const std::string file = words.empty() ? "the shell" : words.front();
         // The schedulers' launchers also look in the current folder.
         if (reason == ENOENT && !contains(file, "/"))

@@ -22,6 +22,8 @@ extern const Command kSubmitCommand;
 extern const Command kShellCommand;
 extern const Command kAttachCommand;
 extern const Command kForwardCommand;
+extern const Command kSshCommand;
+extern const Command kSshConfigCommand;
 extern const Command kQueueCommand;
 extern const Command kShowCommand;
 extern const Command kLogsCommand;

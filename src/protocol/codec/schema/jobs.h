@@ -68,7 +68,7 @@ void fields(Is<Program> auto& m, auto f) {
     f(field<1>(m.command), field<2>(m.interpreter), field<3>(m.arguments), field<4>(m.folder),
       field<5>(m.make_folder), field<6>(m.login), field<12>(m.outranks_login), field<7>(m.shell),
       field<8>(m.umask), field<9>(m.open_files), field<10>(m.stack_bytes), field<11>(m.container),
-      field<60>(m.group), field<61>(m.script_start));
+      field<60>(m.group), field<61>(m.script_start), field<40>(m.container_file));
 }
 void fields(Is<Streams> auto& m, auto f) {
     f(field<1>(m.input), field<2>(m.output), field<3>(m.error), field<4>(m.joined),

@@ -39,7 +39,7 @@ void fields(Is<NodeWork> auto& m, auto f) {
       field<5>(m.cpus), field<6>(m.append), field<7>(m.label_width), field<8>(m.whole_lines),
       field<9>(m.remote_shell), field<10>(m.pid_variable), field<11>(m.cannot_run),
       field<12>(m.mpi), field<80>(m.number), field<81>(m.task_prolog), field<82>(m.task_epilog),
-      field<83>(m.waits_for_children), field<84>(m.failure_ends_wait));
+      field<83>(m.waits_for_children), field<84>(m.failure_ends_wait), field<40>(m.serves_ssh));
 }
 void fields(Is<MpiVariables> auto& m, auto f) { f(field<1>(m.of_tasks)); }
 void fields(Is<MpiExchange> auto& m, auto f) {

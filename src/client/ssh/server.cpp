@@ -1,0 +1,120 @@
+#include "client/ssh/server.h"
+
+#include "base/environment.h"
+#include "base/format.h"
+
+namespace berth::ssh {
+namespace {
+
+// Takes the variables that the job's batch script started with, except those that describe the
+// step. If the script runs in a container, one of its processes knows how to enter that.
+constexpr std::string_view kAdoptBatchVariables = R"x(
+adopt() {
+  local entry
+  while IFS= read -rd '' entry; do
+    case ${entry%%=*} in
+    SLURM* | *_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | HOSTNAME | PWD | *[!A-Za-z0-9_]*) ;;
+    $2) export "$entry" ;;
+    esac
+  done <"/proc/$1/environ"
+} 2>/dev/null
+batch_pids=$(timeout 10 scontrol listpids "$SLURM_JOB_ID" 2>/dev/null </dev/null |
+  awk '$3 == "batch" { print $1, $4 }')
+while read -r pid task; do
+  if [ "$task" = 0 ]; then adopt "$pid" '*'; else adopt "$pid" 'BERTH_JOB_CONTAINER_*'; fi
+done <<<"$batch_pids"
+)x";
+
+constexpr std::string_view kFindPrograms = R"x(
+give_up() { printf 'berth: error: %s\n    fix: %s\n' "$1" "$2" >&2; exit 1; }
+sshd=$(PATH=$PATH:/usr/sbin:/usr/local/sbin:/sbin; type -P sshd) ||
+  give_up "the node $HOSTNAME has no sshd" \
+    "have OpenSSH's server installed there, or put an sshd on the job's PATH"
+sftp=sftp-server
+for folder in "${sshd%/*/*}"/lib{exec,}{,/openssh,/ssh} /usr/lib{exec,}{,/openssh,/ssh}; do
+  [ ! -x "$folder/sftp-server" ] || { sftp=$folder/sftp-server; break; }
+done
+# Only root's sshd needs this folder, which its service would otherwise make.
+[ "$EUID" != 0 ] || mkdir -p /run/sshd 2>/dev/null
+)x";
+
+// sshd gives each session a fresh environment, and starts it at home. So every session is forced
+// through a script that restores the job's variables and folder, and then runs this. The programs
+// that copy files stay outside the job's container, since few images have them.
+constexpr std::string_view kSessionEnding = R"x(
+command=${SSH_ORIGINAL_COMMAND-}
+unset SSH_ORIGINAL_COMMAND
+export SHLVL=2
+[ -x "$SHELL" ] || SHELL=$BASH
+case $command in
+"$on_host"*) eval "${command#"$on_host"}"; exit ;;
+berth-sftp*) exec "$sftp" ;;
+"scp "* | "rsync --server "*) exec "$SHELL" -c "$command" ;;
+esac
+set -- ${command:+-c "$command"}
+[ -n "${BERTH_JOB_CONTAINER_COMMAND-}" ] || exec "$SHELL" "$@"
+eval "enter=($BERTH_JOB_CONTAINER_COMMAND)"
+exec "${enter[@]}" "$BERTH_JOB_CONTAINER_FILE" \
+  /bin/sh -c 'exec "$(command -v bash || echo sh)" "$@"' sh "$@"
+)x";
+
+// The files are removed at once and are read through this shell's descriptors, so that a step that
+// is killed leaves no key or variable behind. With SHLVL set, bash does not read ~/.bashrc for a
+// command. sshd runs without the job's variables, whose libraries may not suit it, and exits with
+// 255 even when all has gone well.
+constexpr std::string_view kRunServer = R"x(
+unset "${!SSH_@}" TERM DISPLAY OLDPWD
+files=$(mktemp -d) || give_up "cannot make a temporary folder on $HOSTNAME" "see that TMPDIR has room"
+own=/proc/$$/fd
+(
+  umask 077
+  printf %s "$host_key" >"$files/host_key" &&
+  printf %s "$client_key" >"$files/authorized_keys" &&
+  {
+    export -p; export -pf; declare -p sftp on_host
+    printf 'cd -- %q\n%s' "$PWD" "$session_ending"
+  } >"$files/session" &&
+  printf '%s\n' "HostKey $own/5" "AuthorizedKeysFile $own/6" "ForceCommand $BASH --norc $own/7" \
+    "Subsystem sftp berth-sftp" "SetEnv SHLVL=1" "$fixed_settings" >"$files/config"
+) && exec 5<"$files/host_key" 6<"$files/authorized_keys" 7<"$files/session" 8<"$files/config"
+written=$?
+rm -rf -- "$files"
+[ "$written" = 0 ] || give_up "cannot write in $files on $HOSTNAME" "see that TMPDIR has room"
+
+[ -z "$any_key" ] || set -- -o "AuthorizedKeysCommand /bin/echo %t %k" \
+  -o "AuthorizedKeysCommandUser $(id -un)"
+env -i "$sshd" -i -e -f "$own/8" "$@"
+exit 0
+)x";
+
+constexpr std::string_view kFixedServerSettings = R"(AuthenticationMethods publickey
+PasswordAuthentication no
+PermitUserRC no
+PrintMotd no
+StrictModes no
+PidFile none
+LogLevel ERROR)";
+
+}  // namespace
+
+std::string server_script(const Keys& keys, const ServerOptions& options) {
+    const Environment values{{"host_key", keys.host_private_key()},
+                             {"client_key", keys.client_public_key()},
+                             {"any_key", options.accepts_any_key ? "yes" : ""},
+                             {"on_host", std::string(kOnHostPrefix)},
+                             {"session_ending", std::string(kSessionEnding)},
+                             {"fixed_settings", std::string(kFixedServerSettings)}};
+
+    std::string script = formatted("unset {}\n", kServerScriptVariable);
+    if (options.is_slurm_step) script += kAdoptBatchVariables;
+    // If the job exports a variable of the same name, `unset` keeps ours out of the sessions.
+    for (const auto& [name, value] : values)
+        script += formatted("unset {0}; {0}={1}\n", name, shell_quoted(value));
+    return formatted("{}{}{}", script, kFindPrograms, kRunServer);
+}
+
+Strings server_command() {
+    return {"bash", "--norc", "-c", formatted(R"(eval "${}")", kServerScriptVariable)};
+}
+
+}  // namespace berth::ssh
