@@ -6,6 +6,9 @@ berth_library(os USES base LINKS spdlog APART log.cpp)
 set_source_files_properties(os/log.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>;-Wno-array-bounds;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
 berth_library(model USES base)
+berth_embed(job_scripts/files ${CMAKE_CURRENT_BINARY_DIR}/embedded/job_scripts.inc)
+berth_library(job_scripts USES model)
+target_include_directories(berth_job_scripts PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 berth_library(protocol/messages USES model)
 berth_library(protocol/codec USES protocol/messages LINKS protozero)
@@ -15,12 +18,13 @@ berth_library(protocol/loop USES protocol/wire protocol/tls LINKS asio Threads::
 
 berth_library(dialects/options USES base)
 berth_library(dialects/common USES dialects/options protocol/messages)
-berth_library(dialects/native USES dialects/common)
 berth_library(dialects/pbs USES dialects/common)
 berth_library(dialects/lsf USES dialects/common)
 # sbatch reads #PBS and #BSUB lines too.
 berth_library(dialects/slurm USES dialects/pbs dialects/lsf)
-berth_library(dialects/dispatch USES dialects/native dialects/slurm)
+# berth's own options take dependencies in Slurm's syntax.
+berth_library(dialects/native USES dialects/slurm)
+berth_library(dialects/dispatch USES dialects/native)
 berth_library(dialects/translate USES dialects/dispatch FOR_SIZE)
 
 berth_library(config/layout USES os)
@@ -29,18 +33,19 @@ berth_library(config/site USES config/layout protocol/messages LINKS toml FOR_SI
 berth_library(config/setup USES config/site dialects/lsf protocol/wire FOR_SIZE)
 
 berth_library(name_service USES protocol/loop config/layout FOR_SIZE)
+berth_library(user_helpers USES protocol/loop config/layout FOR_SIZE)
 
 berth_library(steps/layout USES model)
 berth_library(steps/io USES protocol/wire LINKS Xau)
 berth_library(steps/pmi USES steps/io)
-berth_library(steps/server USES steps/layout steps/pmi dialects/dispatch config/layout)
+berth_library(steps/server USES steps/layout steps/pmi dialects/dispatch config/layout job_scripts)
 berth_library(steps/client USES steps/io config/layout)
 
 berth_library(node/cgroups USES model os)
 berth_library(node/hardware USES node/cgroups config/layout protocol/wire
   LINKS hwloc ${CMAKE_DL_LIBS} Threads::Threads FOR_SIZE)
 berth_library(node/supervisor USES node/cgroups steps/server)
-berth_library(node/agent USES node/supervisor node/hardware config/setup name_service)
+berth_library(node/agent USES node/supervisor node/hardware config/setup name_service user_helpers)
 berth_library(steps/tunnel USES node/supervisor protocol/tls)
 
 berth_library(controller/scheduler USES model)
@@ -48,13 +53,13 @@ berth_library(controller/admission USES controller/scheduler)
 berth_library(controller/core USES controller/admission protocol/codec)
 berth_library(controller/store USES protocol/codec os LINKS SQLite::SQLite3)
 berth_library(controller/server
-  USES controller/core controller/store config/setup name_service node/supervisor)
+  USES controller/core controller/store config/setup name_service user_helpers node/supervisor)
 berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 
 berth_library(client/connection USES protocol/wire config/layout)
 berth_library(client/checks USES dialects/dispatch config/layout)
-berth_library(client/remote USES client/connection dialects/translate FOR_SIZE)
 berth_library(client/ssh USES config/layout FOR_SIZE)
+berth_library(client/remote USES client/connection dialects/translate job_scripts FOR_SIZE)
 berth_library(client/views
   USES client/checks client/remote controller/admission LINKS json)
 berth_library(client/operations USES client/views config/site FOR_SIZE)

@@ -81,6 +81,12 @@ bool is_among(std::string_view text, const Strings& list) {
     return std::ranges::find(list, text) != list.end();
 }
 
+bool is_variable_name(std::string_view name) {
+    return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
+        return is_letter(c) || is_digit(c) || c == '_';
+    });
+}
+
 bool all_digits(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, is_digit);
 }

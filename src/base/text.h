@@ -36,6 +36,8 @@ bool is_among(std::string_view text, const Strings& list);
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool all_digits(std::string_view text);
+// Whether sh can have a variable of this name.
+bool is_variable_name(std::string_view name);
 
 // Escapes control characters and broken UTF-8, so that users' text cannot drive a terminal.
 std::string printable(std::string_view text);

@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -115,6 +117,7 @@ struct Outcome {
     // it.
     std::optional<Millis> held_for;
     EndReason reason = EndReason::none;
+    bool was_warned = false;  // a process of the job had got the signal before its time limit
 };
 
 // Where a stream goes, and how long the file already was.
@@ -238,8 +241,18 @@ struct Job {
     int hang_restarts = 0;
     bool goes_first = false;  // a hardware fault ended its last run, so it is ahead of all others
 
+    // How much of its Repeats the job has used.
+    int retries = 0;
+    int continuations = 0;
+    int short_runs = 0;                  // of a service, in a row
+    std::optional<Instant> pause_until;  // the job is pending, and is not to start before then
+    std::optional<Logs> earlier_logs;    // where the first of its repeated runs began to write
+
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }
+    bool is_paused() const { return state == JobState::pending && pause_until.has_value(); }
+    // Counts from 1: the run that is going on, has ended last, or is waited for.
+    int run_number() const { return restarts - restarts_before_running + 1; }
     bool is_suspended() const {
         return state == JobState::running && attempt.suspension != Suspension::none;
     }
@@ -337,6 +350,16 @@ void each_row(const JobView& view, bool each_task, const Visit& visit) {
         task.job.tasks = IndexSet::of({index});
         visit(task);
     }
+}
+
+// The states of a job that has ended badly, and that nobody has cancelled.
+constexpr std::array kFailedStates{JobState::failed, JobState::timed_out, JobState::node_failed,
+                                   JobState::out_of_memory};
+inline bool has_failed(const Job& job) { return std::ranges::count(kFailedStates, job.state) > 0; }
+// What a command that waits for the finished job exits with.
+inline int exit_code_of(const Job& job) {
+    const int code = job.outcome ? job.outcome->status.shell_code() : 0;
+    return std::max(code, job.state == JobState::completed ? 0 : 1);
 }
 
 std::string_view name_of(JobState state);

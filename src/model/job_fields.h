@@ -108,7 +108,10 @@ inline constexpr auto kSpecFields = every_field_of<JobSpec>(
     SpecField{"requeue_codes", &JobSpec::requeue_codes, SeenBy::everyone, OnChange::readmitted, Translation::lost},
     SpecField{"labels", &JobSpec::labels, SeenBy::everyone, OnChange::applied, Translation::lost},
     SpecField{"if_hung", &JobSpec::if_hung, SeenBy::everyone, OnChange::fixed, Translation::not_written},
-    SpecField{"notifies", &JobSpec::notifies, SeenBy::owner, OnChange::fixed, Translation::not_written});
+    SpecField{"notifies", &JobSpec::notifies, SeenBy::owner, OnChange::fixed, Translation::not_written},
+    SpecField{"repeats", &JobSpec::repeats, SeenBy::everyone, OnChange::fixed, Translation::not_written},
+    SpecField{"health_check", &JobSpec::health_check, SeenBy::owner, OnChange::fixed, Translation::not_written},
+    SpecField{"snapshot", &JobSpec::snapshot, SeenBy::owner, OnChange::fixed, Translation::not_written});
 
 inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::id, SeenBy::everyone},
@@ -169,7 +172,12 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::earlier_runs, SeenBy::everyone_in_part},
     RecordField{&Job::own_request, SeenBy::owner},
     RecordField{&Job::hang_restarts, SeenBy::everyone},
-    RecordField{&Job::goes_first, SeenBy::everyone});
+    RecordField{&Job::goes_first, SeenBy::everyone},
+    RecordField{&Job::retries, SeenBy::everyone},
+    RecordField{&Job::continuations, SeenBy::everyone},
+    RecordField{&Job::short_runs, SeenBy::everyone},
+    RecordField{&Job::pause_until, SeenBy::everyone},
+    RecordField{&Job::earlier_logs, SeenBy::owner});
 // clang-format on
 
 template <const auto& Table, std::size_t Index>

@@ -92,6 +92,8 @@ struct Streams {
     // The file is removed if the job succeeds.
     bool removes_output = false;
     bool removes_error = false;
+    // `output` came from berth's --output, and has Slurm's % codes whatever the job's dialect.
+    bool has_slurm_codes = false;
 };
 
 // Soft limits that the kernel puts on each process of the job, as `ulimit` sets them.
@@ -145,7 +147,12 @@ struct Staging {
 // dialects choose the keys. Nothing else goes by a label.
 using Labels = std::map<std::string, std::string, std::less<>>;
 
-enum class SignalTarget : std::uint8_t { everything, script, steps };
+enum class SignalTarget : std::uint8_t {
+    everything,
+    script,
+    steps,
+    handlers,  // each process that has a handler for the signal, and so will not die of it
+};
 
 // In every job's environment, naming its folders on the node.
 constexpr const char* kJobFolderVariable = "BERTH_JOB_FOLDER";
@@ -223,6 +230,33 @@ constexpr std::string_view name_of(DefaultedField field) {
 
 enum class HangAction : std::uint8_t { report, restart };
 
+// When the job is to go back to the queue, at its own request.
+struct Repeats {
+    int retries = 0;               // after a failure
+    std::vector<int> retry_codes;  // the exit codes that count as one; empty for any failure
+    int continuations = 0;         // at its time limit
+    bool is_service = false;       // however it ends, until it is cancelled
+
+    bool is_wanted() const { return retries > 0 || continuations > 0 || is_service; }
+};
+
+// A service is restarted when its check fails three times in a row.
+struct ServiceCheck {
+    std::string command;  // a line of sh
+    Seconds interval{10};
+    Seconds start{600};  // how long the check may fail before it first passes
+};
+
+// A project's files as they were at submission. job_scripts/files/take_snapshot.sh has the layout.
+struct Snapshot {
+    std::string store;    // the folder that holds them; empty until they have been copied
+    std::string project;  // the folder that they came from
+    std::string commit;   // empty outside a git repository
+    bool differs_from_commit = false;
+    int files = 0;
+    std::int64_t bytes = 0;
+};
+
 struct JobSpec {
     Dialect dialect = Dialect::berth;
     std::string name;
@@ -273,6 +307,10 @@ struct JobSpec {
     // Whether the Payload has NotifyTargets. Empty leaves that to the submitter's settings.
     std::optional<bool> notifies;
 
+    Repeats repeats;
+    std::optional<ServiceCheck> health_check;
+    std::optional<Snapshot> snapshot;
+
     bool is_defaulted(DefaultedField field) const {
         return std::ranges::find(defaulted, name_of(field)) != defaulted.end();
     }
@@ -283,6 +321,10 @@ struct JobSpec {
     }
     bool needs_client() const { return session && session->kind != Session::Kind::unheld; }
 };
+
+inline bool warns_handlers(const JobSpec& spec) {
+    return spec.stopping.warning && spec.stopping.warning->target == SignalTarget::handlers;
+}
 
 // The bulky part of a job, which stays on disk until the job starts.
 struct Payload {

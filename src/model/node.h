@@ -182,6 +182,7 @@ struct Node {
     Counts counts;                         // the countable resources that the site gives the node
     std::vector<GpuFailure> gpu_failures;  // the recent ones, since an operator last resumed it
     int resumes = 0;                       // how many times an operator has resumed it
+    int agent_generation = 0;              // as last told: see kAgentGeneration
 
     bool is_out_for_reboot() const {
         return reboot && (reboot->ordered || !reboot->takes_jobs_meanwhile);

@@ -81,6 +81,7 @@ std::string_view released_name(RuleId rule) {
     case RuleId::not_synced: return "not-synced";
     case RuleId::checks_skipped: return "checks-skipped";
     case RuleId::not_checked: return "not-checked";
+    case RuleId::outside_snapshot: return "outside-snapshot";
     }
     return {};
 }

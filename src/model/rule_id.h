@@ -95,6 +95,7 @@ enum class RuleId : std::uint8_t {
     not_synced,
     checks_skipped,
     not_checked,
+    outside_snapshot,
 };
 
 // "fixed-port" for RuleId::fixed_port.

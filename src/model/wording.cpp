@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/signal_names.h"
+#include "model/repeats.h"
 
 namespace berth {
 namespace {
@@ -99,6 +100,13 @@ std::string explain_wait(const JobView& view) {
     if (view.wait == Wait::held_by_operator)
         return "held for an operator: " + view.job.operator_hold;
     if (view.wait == Wait::foreign && !view.reasons.empty()) return view.reasons.front().text;
+    if (view.wait == Wait::start_time && view.job.is_paused()) {
+        const Repeats& repeats = view.spec().repeats;
+        return repeats.is_service
+                   ? "pausing before it is restarted"
+                   : "pausing before " + describe_repeat(Repeat::retry, repeats, view.job);
+    }
+
     std::string general(explanation_of(view.wait));
     if (view.wait != Wait::dependency && view.wait != Wait::dependency_never) return general;
 

@@ -92,6 +92,14 @@ bool has_running_thread(pid_t pid) {
     });
 }
 
+// `label` starts a line of /proc/PID/status that has a bit for each signal.
+bool is_in_mask(const std::string& status, std::string_view label, int signal) {
+    const std::size_t at = status.find(label);
+    if (at == std::string::npos) return false;
+    const auto mask = std::strtoull(&status[at + label.size()], nullptr, 16);
+    return (mask & (1ULL << static_cast<unsigned>(signal - 1))) != 0;
+}
+
 }  // namespace
 
 std::optional<ProcessInfo> process_info(pid_t pid) {
@@ -197,13 +205,13 @@ std::optional<uid_t> owner_of(pid_t pid) {
     return static_cast<uid_t>(std::strtoul(&status[at + kUids.size()], nullptr, 10));
 }
 
+bool has_handler(pid_t pid, int signal) {
+    return is_in_mask(proc_file(pid, "status"), "\nSigCgt:", signal);
+}
+
 bool is_doomed(pid_t pid) {
-    constexpr std::string_view kPending = "\nShdPnd:";
     const std::string status = proc_file(pid, "status");
-    const std::size_t at = status.find(kPending);
-    if (at == std::string::npos) return status.empty();
-    const auto pending = std::strtoull(&status[at + kPending.size()], nullptr, 16);
-    return (pending & (1ULL << (SIGKILL - 1U))) != 0;
+    return status.empty() || is_in_mask(status, "\nShdPnd:", SIGKILL);
 }
 
 }  // namespace berth

@@ -40,6 +40,7 @@ void mark_own_process(std::string_view mark);
 std::vector<ProcessInfo> processes_marked(std::string_view mark);
 // The process's real uid; empty if it has gone.
 std::optional<uid_t> owner_of(pid_t pid);
+bool has_handler(pid_t pid, int signal);
 // Whether the process has gone, or has been sent SIGKILL and has yet to go.
 bool is_doomed(pid_t pid);
 

@@ -1,6 +1,9 @@
 import pytest
 from harness import Cluster
 from hosts import Network
+from real_slurm import real_slurm, user_of
+
+import scripts
 
 
 @pytest.fixture
@@ -28,3 +31,33 @@ def network():
 def host(network):
     """One host with two GPUs and several users, on which nothing is running yet."""
     return network.add("gpu1")
+
+
+@pytest.fixture(scope="module")
+def quick_slurm():
+    # A requeued job waits for its credential to expire, which takes two minutes by default.
+    options = ["--set", "MinJobAge=300", "--set", "KillWait=5", "--credential-life", "5"]
+    options += [
+        "--set",
+        "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
+    ]
+    with real_slurm("--tuned", "--nodes", "2", *options) as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["berth", "slurm"])
+def anyone(request, tmp_path):
+    """A user of berth's own cluster, and then of a real Slurm. `anyone.engine` says which."""
+    if request.param == "berth":
+        user = Cluster(tmp_path).up()
+        user.engine = "berth"
+        yield user
+        user.close()
+        return
+
+    with user_of(request.getfixturevalue("quick_slurm"), tmp_path) as user:
+        site = tmp_path / "slurm.toml"
+        site.write_text(scripts.TWO_NODES + '[engine]\nkind = "slurm"\n')
+        user.env["BERTH_SITE"] = str(site)
+        user.engine = "slurm"
+        yield user

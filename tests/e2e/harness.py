@@ -152,7 +152,8 @@ class Cluster:
 
     def gate(self, name="gate"):
         """A line of sh that waits for open_gate(), or for the test's folder to go."""
-        return f"while [ -d {self.work} ] && [ ! -e {self.work / name} ]; do sleep 0.02; done"
+        work = shlex.quote(str(self.work))
+        return f"while [ -d {work} ] && [ ! -e {work}/{name} ]; do sleep 0.02; done"
 
     def open_gate(self, name="gate"):
         (self.work / name).touch()

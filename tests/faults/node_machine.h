@@ -28,6 +28,7 @@ public:
     void kill_agent();
     void kill_a_supervisor();
     void reboot() override;
+    void read_log(const ReadLog& /*order*/) override {}
     void step_clock() { clock_.step(); }
     void set_disk_full(bool is_full) { disk_.set_full(is_full); }
     void set_sickness(Sickness sickness);

@@ -8,6 +8,7 @@
 #include "apps/berth/console.h"
 #include "apps/berth/tails.h"
 #include "base/format.h"
+#include "model/repeats.h"
 #include "model/wording.h"
 #include "os/clock.h"
 #include "os/signals.h"
@@ -23,8 +24,11 @@ constexpr Seconds kOutageNotice{3};
 
 class Follower {
 public:
-    Follower(Cluster& cluster, const Fd& interrupts)
-        : tails_(tails_for(cluster, interrupts.get())) {}
+    Follower(Cluster& cluster, const Fd& interrupts, const LogStyle& style)
+        : tails_(tails_for(cluster, interrupts.get())), style_(style) {}
+
+    // Tasks that start from now on are shown from their first line.
+    void note_present() { style_.last_lines.reset(); }
 
     void take(const JobView& view) {
         const Job& job = view.job;
@@ -37,11 +41,14 @@ public:
             remark(formatted("job {}: {}", job.ref().text(), explanation_of(view.wait)));
         }
 
-        if (job.attempt.logs && !begun_.contains(job.id)) {
+        if (job.state == JobState::pending && begun_.contains(job.id)) tell_of_return(view);
+
+        if (logs_so_far(job) && !begun_.contains(job.id)) {
             begun_.insert(job.id);
-            if (wait_ != Wait::none) remark(formatted("job {} has started", job.ref().text()));
+            if (wait_ != Wait::none && job.attempt.logs)
+                remark(formatted("job {} has started", job.ref().text()));
             wait_ = Wait::none;
-            tails_->open(job);
+            tails_->open(job, style_);
         }
         if (job.outcome && !ended_.contains(job.id)) {
             ended_.insert(job.id);
@@ -53,11 +60,19 @@ public:
     int exit_code() const { return exit_code_; }
 
 private:
+    void tell_of_return(const JobView& view) {
+        const Job& job = view.job;
+        if (!job.earlier_logs || told_runs_[job.id] == job.run_number()) return;
+        told_runs_[job.id] = job.run_number();
+        tails_->copy();
+        remark(formatted("job {} is back in the queue for run {}", job.ref().text(),
+                         job.run_number()));
+    }
+
     void finish(const JobView& view, const Outcome& outcome) {
         const Job& job = view.job;
         tails_->close(job);
-        exit_code_ = std::max(
-            {exit_code_, outcome.status.shell_code(), job.state == JobState::completed ? 0 : 1});
+        exit_code_ = std::max(exit_code_, exit_code_of(job));
         const bool by_itself = outcome.cause == Cause::exited && outcome.status.signal == 0;
         const bool in_its_log = outcome.cause == Cause::launch_failed && job.attempt.logs;
         if (job.state == JobState::cancelled || (!by_itself && !in_its_log)) {
@@ -67,6 +82,8 @@ private:
     }
 
     std::unique_ptr<Tails> tails_;
+    LogStyle style_;
+    std::map<JobId, int> told_runs_;
     std::set<JobId> begun_;
     std::set<JobId> ended_;
     Wait wait_ = Wait::none;
@@ -106,19 +123,19 @@ void cancel_followed(Cluster& cluster, const JobRef& job) {
 
 }  // namespace
 
-void show_logs(Cluster& cluster, const std::vector<JobView>& tasks) {
+void show_logs(Cluster& cluster, const std::vector<JobView>& tasks, const LogStyle& style) {
     const auto tails = tails_for(cluster);
     for (const JobView& task : tasks) {
-        tails->open(task.job);
+        tails->open(task.job, style);
         tails->close(task.job);
     }
 }
 
 Fd catch_interrupts() { return catch_signals({SIGINT, SIGTERM, SIGPIPE}); }
 
-int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
+int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts, const LogStyle& style) {
     const auto feed = cluster.watch({job});
-    Follower follower(cluster, interrupts);
+    Follower follower(cluster, interrupts, style);
     OutageNotice outage;
     int interrupt = 0;
     for (Millis poll = kBusyPoll;;) {
@@ -134,6 +151,7 @@ int follow_job(Cluster& cluster, const JobRef& job, const Fd& interrupts) {
         outage.update(*feed);
         if (page) {
             for (const JobView& view : page->jobs) follower.take(view);
+            follower.note_present();
             if (!page->more) break;
         }
         poll = follower.copy() ? Millis{0} : std::min(poll + kBusyPoll, kQuietPoll);

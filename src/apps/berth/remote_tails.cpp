@@ -1,10 +1,11 @@
-// Follows files that are read through a foreign site's shell, and that may appear only later.
+// Follows files that are read on another host, and that may appear only later.
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
 #include "apps/berth/tails.h"
+#include "model/repeats.h"
 #include "os/clock.h"
 
 namespace berth::cli {
@@ -14,24 +15,31 @@ class RemoteTails final : public Tails {
 public:
     RemoteTails(LogSource& source, int interrupts) : source_(source), interrupts_(interrupts) {}
 
-    void open(const Job& job) override {
-        const Logs logs = job.attempt.logs.value_or(Logs{});
-        for (const auto& [path, stream] :
-             {std::pair(logs.output.path, STDOUT_FILENO), {logs.error.path, STDERR_FILENO}}) {
-            if (path.empty()) continue;
-            files_.try_emplace(path, File{stream});
-            ++files_.at(path).writers;
+    void open(const Job& job, const LogStyle& style) override {
+        const Logs logs = logs_so_far(job).value_or(Logs{});
+        for (const auto& [log, stream] :
+             {std::pair(logs.output, STDOUT_FILENO), {logs.error, STDERR_FILENO}}) {
+            if (log.path.empty()) continue;
+            if (!files_.contains(log.path)) {
+                files_.emplace(log.path, File{.output = {stream, job, style, interrupts_},
+                                              .shown = first_to_show(log, style.last_lines)});
+            }
+            ++files_.at(log.path).writers;
         }
         quiet_ = {};
     }
 
     void close(const Job& job) override {
-        const Logs logs = job.attempt.logs.value_or(Logs{});
+        const Logs logs = logs_so_far(job).value_or(Logs{});
         Strings paths{logs.output.path, logs.error.path};
         std::erase_if(paths, [&](const std::string& path) { return !files_.contains(path); });
         while (fetch(paths).has_more) {
         }
-        for (const auto& path : paths) --files_.at(path).writers;
+        for (const auto& path : paths) {
+            File& file = files_.at(path);
+            --file.writers;
+            if (file.writers == 0) file.output.flush();
+        }
     }
 
     bool copy() override {
@@ -55,7 +63,7 @@ public:
 
 private:
     struct File {
-        int stream = 0;
+        LogOutput output;
         int writers = 0;
         std::int64_t shown = 0;
     };
@@ -63,6 +71,15 @@ private:
         bool any = false;
         bool has_more = false;
     };
+
+    std::int64_t first_to_show(const LogFile& log, std::optional<int> last_lines) {
+        if (!last_lines) return log.offset;
+        const auto read = [&](std::int64_t offset) {
+            return source_.read({{log.path, offset}}).at(0);
+        };
+        return start_of_last_lines(*last_lines, log.offset, read(-1).size,
+                                   [&](std::int64_t offset) { return read(offset).bytes; });
+    }
 
     Fetched fetch(const Strings& paths) {
         std::vector<LogFile> wanted;
@@ -74,7 +91,7 @@ private:
             File& file = files_.at(paths[i]);
             if (pieces[i].bytes.empty()) continue;
             file.shown = pieces[i].offset + std::ssize(pieces[i].bytes);
-            if (!show_output(file.stream, pieces[i].bytes, interrupts_)) return {};
+            if (!file.output.show(pieces[i].bytes)) return {};
             fetched = {true, fetched.has_more || file.shown < pieces[i].size};
         }
         return fetched;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 
 #include "base/format.h"
 #include "base/paths.h"
@@ -35,12 +36,22 @@ namespace {
          .subject = path});
 }
 
+// A job's working copy of its snapshot goes when the job ends. So a job that is submitted from
+// there belongs to the project.
+std::string lasting_folder() {
+    std::string folder = current_folder();
+    const char* copy = std::getenv("BERTH_JOB_SNAPSHOT");
+    const char* project = std::getenv("BERTH_JOB_PROJECT");
+    if (copy == nullptr || project == nullptr || !is_inside(folder, copy)) return folder;
+    return project + folder.substr(std::string_view(copy).size());
+}
+
 }  // namespace
 
 Origin current_origin() {
     Origin origin{
         .host = host_name(),
-        .folder = current_folder(),
+        .folder = lasting_folder(),
         .home = own_home_folder(),
         .environment = own_environment(),
         .umask = umask(0),

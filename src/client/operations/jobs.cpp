@@ -80,10 +80,49 @@ std::optional<JobRef> unfinished_job_named(Cluster& cluster, const std::string& 
          "give the id of one: " + join(shown, ", "));
 }
 
+std::vector<JobRef> unfinished_jobs_named(Cluster& cluster, const std::string& name) {
+    std::vector<JobRef> jobs;
+    for (const JobId id : own_submissions_named(cluster, name, std::nullopt))
+        jobs.push_back({.id = id});
+    if (jobs.empty()) {
+        fail(Code::no_such_job, "you have no unfinished job named " + in_quotes(name),
+             "see your jobs with: berth queue" + cluster.site_option());
+    }
+    return jobs;
+}
+
+// A job that has finished in the past day is found without reading a month of them.
+JobRef latest_job(Cluster& cluster) {
+    const std::string caller = caller_on(cluster);
+    for (const std::chrono::days look_back : {std::chrono::days{1}, kNameLookBack}) {
+        const Instant since = now() - look_back;
+        std::shared_ptr<const Submission> latest;
+        cluster.each_page({.users = {caller}, .finished_since = since}, [&](const JobPage& page) {
+            for (const JobView& view : page.jobs) {
+                if (!view.spec().session && (!latest || view.submission->id > latest->id))
+                    latest = view.submission;
+            }
+        });
+        if (latest && (latest->submitted >= since || look_back == kNameLookBack))
+            return {.id = latest->id};
+    }
+    fail(Code::no_such_job, "you have had no batch job in the past month", "give a job's id");
+}
+
 std::vector<JobView> find_job(Cluster& cluster, const JobRef& job) {
     auto tasks = cluster.list({.jobs = {job}}).jobs;
     if (tasks.empty()) fail(no_such_job(job));
     return tasks;
+}
+
+std::vector<JobRef> failed_tasks(Cluster& cluster, const std::vector<JobRef>& jobs) {
+    std::vector<JobRef> failed;
+    for (const JobRef& job : jobs) {
+        for (const JobView& view : find_job(cluster, job)) {
+            if (has_failed(view.job)) failed.push_back(view.job.ref());
+        }
+    }
+    return failed;
 }
 
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {

@@ -17,8 +17,14 @@ JobRef parse_job(const std::string& text);
 JobRef resolve_job(Cluster& cluster, const std::string& id_or_name);
 // The caller's unfinished job of that name, if there is one. Fails if there are several.
 std::optional<JobRef> unfinished_job_named(Cluster& cluster, const std::string& name);
+// The caller's unfinished jobs of that name. Fails if there is none.
+std::vector<JobRef> unfinished_jobs_named(Cluster& cluster, const std::string& name);
+// The job that the caller has submitted last, within the past month.
+JobRef latest_job(Cluster& cluster);
 // The job, or the tasks of the array. Fails if there is no such job.
 std::vector<JobView> find_job(Cluster& cluster, const JobRef& job);
+// Those of the jobs, or of their tasks, that have failed.
+std::vector<JobRef> failed_tasks(Cluster& cluster, const std::vector<JobRef>& jobs);
 // The job's tasks, once all have finished.
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job);
 // The jobs that a rule holds until an operator approves them. An array appears once.

@@ -21,10 +21,12 @@
 #include "client/operations/remote_notifications.h"
 #include "client/operations/remote_queries.h"
 #include "client/operations/run_checks.h"
+#include "client/operations/snapshots.h"
 #include "client/operations/submit.h"
 #include "client/remote/cluster.h"
 #include "client/remote/job_wrapper.h"
 #include "client/remote/pbs_plan.h"
+#include "client/remote/run_parts.h"
 #include "client/remote/transfer.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/site_rules.h"
@@ -91,45 +93,27 @@ public:
             .groups = admission::groups_to_keep(view_.site, shell_.remote_user().identities)};
     }
 
-    Receipt submit() {
+    Receipt submit(const std::optional<Snapshot>& earlier) {
+        refuse_without_wrapper();
         admit_remote_targets(draft_, view_.site, findings_);
         admit_by_site();
         sync_files();
-        add_checks();
+        if (earlier) {
+            draft_.spec.snapshot = earlier;
+        } else {
+            add_checks();
+        }
         refuse_if_fatal(findings_, script_, observer_);
         require_possible_dependency(cluster_, draft_.spec.dependency);
         fetch_images_there();
 
-        std::optional<remote::PbsPlan> pbs_plan;
-        if (view_.site.engine.kind == Dialect::pbs) {
-            pbs_plan.emplace(cluster_, draft_.spec.dependency);
-            draft_.spec.dependency = pbs_plan->dependency();
-        }
-
-        const TranslatedScript translation =
-            translated(pbs_plan ? pbs_plan->arrays() : std::vector<JobId>{});
-        refuse_lost_dependency(translation);
-        merge_findings(translation);
-        observer_.on_sending(findings_);
-
-        JobSpec sent = draft_.spec;
-        sent.streams = logs_there(translation);
-        sent.array = translation.array;
-        sent.queue = submission_.spec.queue;
-        sent.program.folder = origin_.folder;
-        sent.submit_folder = current_folder();
-        sent.submit_host =
-            exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
-        const std::string text = pbs_plan
-                                     ? pbs_plan->prepare(translation.text, sent)
-                                     : remote::wrapped_for_slurm(translation.text, wrapper_parts());
-
-        Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
-        if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
+        Receipt receipt = draft_.spec.snapshot ? send_with_snapshot() : send();
+        cluster_.receipts().keep_request(receipt.id, saved_request());
         return receipt;
     }
 
     Findings check() {
+        refuse_without_wrapper();
         draft_.spec.silenced =
             items(join(draft_.spec.silenced, ",") + "," + join(options_.list("ignore"), ","));
         submission_.spec.silenced = draft_.spec.silenced;
@@ -169,6 +153,76 @@ public:
     }
 
 private:
+    void refuse_without_wrapper() const {
+        const Strings options = wrapper_options(draft_.spec);
+        if (options.empty() || view_.site.engine.kind == Dialect::slurm) return;
+        fail(Code::unsupported,
+             formatted("{} does not work on a site that {} runs", options.front(),
+                       title_of(view_.site.engine.kind)),
+             "leave it out; it needs berth's own cluster, or Slurm");
+    }
+
+    // A scheduler may forget a job in minutes, so a snapshot is kept for a set time after it.
+    Receipt send_with_snapshot() {
+        constexpr std::chrono::days kKeptFor{30};
+        Snapshots snapshots(shell_, view_.site.name);
+        JobSpec& spec = draft_.spec;
+        Receipt receipt = snapshots.submit_with(spec, script_, observer_, [&] {
+            if (syncs_ && spec.snapshot) note_own_commit(*spec.snapshot);
+            return send();
+        });
+
+        snapshots.remove_unneeded(kKeptFor, [&](const std::vector<JobRef>&) {
+            return cluster_.list({.users = {shell_.remote_user().name}}).jobs;
+        });
+        return receipt;
+    }
+
+    Receipt send() {
+        std::optional<remote::PbsPlan> pbs_plan;
+        if (view_.site.engine.kind == Dialect::pbs) {
+            pbs_plan.emplace(cluster_, draft_.spec.dependency);
+            draft_.spec.dependency = pbs_plan->dependency();
+        }
+
+        const TranslatedScript translation =
+            translated(pbs_plan ? pbs_plan->arrays() : std::vector<JobId>{});
+        refuse_lost_dependency(translation);
+        merge_findings(translation);
+        observer_.on_sending(findings_);
+
+        JobSpec sent = draft_.spec;
+        sent.streams = logs_there(translation);
+        sent.array = translation.array;
+        sent.queue = submission_.spec.queue;
+        sent.program.folder = origin_.folder;
+        sent.submit_folder = current_folder();
+        sent.submit_host =
+            exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
+        const std::string text = pbs_plan
+                                     ? pbs_plan->prepare(translation.text, sent)
+                                     : remote::wrapped_for_slurm(translation.text, wrapper_parts());
+
+        Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
+        if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
+        return receipt;
+    }
+
+    SavedRequest saved_request() const {
+        SavedRequest request{.folder = current_folder(),
+                             .script_path = script_.path,
+                             .script = script_.text,
+                             .command = script_.command,
+                             .arguments = script_.arguments};
+        for (const Setting& setting : options_.all()) {
+            const Option& option = *setting.option;
+            request.options.push_back(option.takes_value()
+                                          ? formatted("--{}={}", option.name, setting.value)
+                                          : formatted("--{}", option.name));
+        }
+        return request;
+    }
+
     // Over ssh, the job gets the login environment at the site. Of this host's variables, it gets
     // only those that it names.
     Origin origin_there() {
@@ -317,7 +371,10 @@ private:
 
     // The features that the job asks for, and that Slurm lacks. Other schedulers refuse them.
     std::vector<remote::WrapperPart> wrapper_parts() const {
-        std::vector<remote::WrapperPart> parts;
+        if (view_.site.engine.kind != Dialect::slurm) return {};
+        std::vector<remote::WrapperPart> parts =
+            remote::run_parts(draft_.spec, script_.text + join(script_.arguments, " "),
+                              shell_.remote_user().state_folder);
         // Last, since it must know whether another part has sent the job back to the queue.
         if (auto part = webhook_part(draft_, view_.site, shell_)) parts.push_back(std::move(*part));
         return parts;
@@ -408,8 +465,9 @@ private:
 }  // namespace
 
 Receipt submit_remote(remote::ForeignCluster& cluster, const Settings& options,
-                      const Script& script, const Observer& observer) {
-    return RemoteSubmission(cluster, options, script, observer).submit();
+                      const Script& script, const Observer& observer,
+                      const std::optional<Snapshot>& earlier) {
+    return RemoteSubmission(cluster, options, script, observer).submit(earlier);
 }
 
 Findings check_remote(remote::ForeignCluster& cluster, const Settings& options,

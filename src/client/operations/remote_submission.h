@@ -11,8 +11,11 @@
 
 namespace berth::operations {
 
+// `earlier` is the snapshot of a job that is run again. The checks, which read today's files, are
+// then left out.
 Receipt submit_remote(remote::ForeignCluster& cluster, const Settings& options,
-                      const Script& script, const Observer& observer = {});
+                      const Script& script, const Observer& observer = {},
+                      const std::optional<Snapshot>& earlier = {});
 // All that submit_remote() would find, errors included. It copies and submits nothing.
 Findings check_remote(remote::ForeignCluster& cluster, const Settings& options,
                       const Script& script);

@@ -11,6 +11,7 @@
 #include "client/operations/notify_targets.h"
 #include "client/operations/observer.h"
 #include "client/operations/run_checks.h"
+#include "client/operations/snapshots.h"
 #include "dialects/slurm/slurm.h"
 #include "os/account.h"
 
@@ -38,6 +39,18 @@ void check_identity(Draft& draft) {
     group.clear();
 }
 
+// A controller that was started before an upgrade drops the fields that it does not know.
+void require_features_known(const JobSpec& asked, const JobSpec& previewed) {
+    const bool is_dropped = (asked.repeats.is_wanted() && !previewed.repeats.is_wanted()) ||
+                            (asked.snapshot && !previewed.snapshot) ||
+                            (asked.streams.has_slurm_codes && !previewed.streams.has_slurm_codes);
+    if (!is_dropped) return;
+    fail(Code::unsupported,
+         "the running controller is older than this command, and would pass over some of the job's "
+         "options",
+         "restart it; for a personal cluster: berth down && berth up");
+}
+
 void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
                  const Observer& observer) {
     const Origin origin = current_origin();
@@ -56,7 +69,9 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
         });
     }
 
-    Findings findings = run_checks(checker, cluster.preview(draft.spec), own_user_name());
+    const Preview preview = cluster.preview(draft.spec);
+    require_features_known(draft.spec, preview.spec);
+    Findings findings = run_checks(checker, preview, own_user_name());
     refuse_if_fatal(findings, script, observer);
     std::ranges::move(findings, std::back_inserter(draft.findings));
 }
@@ -74,16 +89,25 @@ void fetch_images_here(BerthCluster& cluster, Draft& draft, const Script& script
                  observer);
 }
 
-enum class Intent : std::uint8_t { queue, try_out };
+Receipt send_draft(BerthCluster& cluster, Draft& draft, const Script& script,
+                   const Observer& observer) {
+    if (!draft.spec.snapshot) return cluster.submit(draft.spec, draft.payload, draft.findings);
+    if (draft.spec.session) {
+        fail(Code::unsupported, "an interactive job cannot have a snapshot",
+             "remove the line '# berth: snapshot', or submit it as a batch job");
+    }
+    return submit_with_snapshot(cluster, draft, script, observer);
+}
+
+enum class Intent : std::uint8_t { queue, queue_unchecked, try_out };
 
 Receipt check_and_send(BerthCluster& cluster, Draft draft, const Script& script,
                        const Observer& observer, Intent intent) {
     try {
-        check_draft(cluster, draft, script, observer);
-        if (intent == Intent::queue) fetch_images_here(cluster, draft, script, observer);
-        Receipt receipt = intent == Intent::try_out
-                              ? cluster.try_out(draft.spec, draft.findings)
-                              : cluster.submit(draft.spec, draft.payload, draft.findings);
+        if (intent != Intent::queue_unchecked) check_draft(cluster, draft, script, observer);
+        if (intent != Intent::try_out) fetch_images_here(cluster, draft, script, observer);
+        Receipt receipt = intent == Intent::try_out ? cluster.try_out(draft.spec, draft.findings)
+                                                    : send_draft(cluster, draft, script, observer);
         draft.point_at_causes(receipt.findings);
         return receipt;
     } catch (const Failure& failure) {
@@ -98,6 +122,11 @@ Receipt submit(BerthCluster& cluster, Draft draft, const Script& script, const O
     return check_and_send(cluster, std::move(draft), script, observer, Intent::queue);
 }
 
+Receipt submit_unchecked(BerthCluster& cluster, Draft draft, const Script& script,
+                         const Observer& observer) {
+    return check_and_send(cluster, std::move(draft), script, observer, Intent::queue_unchecked);
+}
+
 Receipt try_out(BerthCluster& cluster, Draft draft, const Script& script,
                 const Observer& observer) {
     return check_and_send(cluster, std::move(draft), script, observer, Intent::try_out);
@@ -106,6 +135,7 @@ Receipt try_out(BerthCluster& cluster, Draft draft, const Script& script,
 PreparedJob prepare(BerthCluster& cluster, Draft draft, const Script& script) {
     try {
         check_draft(cluster, draft, script, {});
+        if (draft.spec.snapshot) take_snapshot_for_another(draft.spec, script);
     } catch (const Failure& failure) {
         draft.point_at_cause(failure.error(), script);
         throw;

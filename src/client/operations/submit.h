@@ -14,6 +14,10 @@ namespace berth::operations {
 // the script that caused them.
 Receipt submit(BerthCluster& cluster, Draft draft, const Script& script,
                const Observer& observer = {});
+// Like submit(), for a job whose folder and variables are not this process's. Only the site's rules
+// apply.
+Receipt submit_unchecked(BerthCluster& cluster, Draft draft, const Script& script,
+                         const Observer& observer = {});
 // Like submit(), but queues nothing. The receipt says when the job would start.
 Receipt try_out(BerthCluster& cluster, Draft draft, const Script& script,
                 const Observer& observer = {});

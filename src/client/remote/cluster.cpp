@@ -34,18 +34,8 @@ void add_new(const std::vector<JobView>& more, std::vector<JobView>& views) {
 }
 
 Logs logs_of(const JobView& view) {
-    const Job& job = view.job;
-    Environment variables{
-        {"SLURM_JOB_ID", std::to_string(job.id)},
-        {"SLURM_ARRAY_JOB_ID", std::to_string(job.submission)},
-        {"SLURM_JOB_NAME", view.spec().name},
-        {"SLURM_JOB_USER", view.submission->owner.name},
-        {"SLURMD_NODENAME", job.attempt.allocation.empty() ? "" : job.attempt.allocation[0].node},
-        {"SLURM_NODEID", "0"},
-        {"SLURM_PROCID", "0"}};
-    if (!job.tasks.empty()) variables["SLURM_ARRAY_TASK_ID"] = std::to_string(job.tasks.first());
-    return {{slurm::expand_file_pattern(view.spec().streams.output, variables)},
-            {slurm::expand_file_pattern(view.spec().streams.error, variables)}};
+    return {{slurm::expand_file_pattern(view.spec().streams.output, view)},
+            {slurm::expand_file_pattern(view.spec().streams.error, view)}};
 }
 
 // A job that was submitted from here, and of which the scheduler no longer knows anything.
@@ -104,6 +94,9 @@ JobView ForeignCluster::with_receipt(JobView view) {
             whole.spec.streams = sent.streams;
         whole.spec.dialect = sent.dialect;
         whole.spec.comment = sent.comment;
+        whole.spec.repeats = sent.repeats;
+        whole.spec.health_check = sent.health_check;
+        whole.spec.snapshot = sent.snapshot;
         whole.spec.program.command = sent.program.command;
         whole.findings = receipt->findings;
     }
@@ -237,7 +230,7 @@ std::optional<Error> ForeignCluster::act_on(Verb verb, const JobRef& job,
         if (view.job.matches(job)) parts.push_back(view.job);
     }
     if (parts.empty()) return no_such_job(job);
-    if (std::ranges::all_of(parts, &Job::finished))
+    if (verb != Verb::requeue && std::ranges::all_of(parts, &Job::finished))
         return error_about(job, Code::job_finished, "has finished");
     if (verb == Verb::hold && std::ranges::any_of(parts, &Job::on_node))
         return error_about(job, Code::wrong_state, "has started",
@@ -246,13 +239,20 @@ std::optional<Error> ForeignCluster::act_on(Verb verb, const JobRef& job,
     const Strings words = driver_->action(verb, job, !parts[0].tasks.empty());
     const CommandResult result = shell_.run(shell_command(words));
     ++actions_;
+    if (verb == Verb::requeue && contains(result.err, "Invalid job id")) {
+        return error_about(
+            job, Code::job_finished, "ended too long ago for Slurm to requeue it",
+            formatted("submit it anew with: berth rerun {}{}", job.text(), site_option()));
+    }
     return result.code == 0 && !contains(result.err, "error")
                ? std::nullopt
                : std::optional(error_from(words[0], result, shell_));
 }
 
 ActReply ForeignCluster::act(const ActRequest& request) {
-    if (request.verb > Verb::release) {
+    const bool is_slurm_requeue =
+        request.verb == Verb::requeue && site_.site.engine.kind == Dialect::slurm;
+    if (request.verb > Verb::release && !is_slurm_requeue) {
         fail(Code::unsupported,
              formatted("berth cannot do that on a site that {} runs",
                        title_of(site_.site.engine.kind)),

@@ -17,7 +17,7 @@ public:
     SiteView site() override { return site_; }
     // Heeds `jobs`, one of `users`, `states` and `finished_since`.
     JobPage list(const JobFilter& filter) override;
-    // Cancels, holds or releases, and refuses the other verbs.
+    // Cancels, holds or releases, requeues on Slurm, and refuses the other verbs.
     ActReply act(const ActRequest& request) override;
     ClusterView describe() override;
     ClusterView describe_load() override { return describe(); }

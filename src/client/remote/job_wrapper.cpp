@@ -43,16 +43,17 @@ std::string wrapped_for_slurm(const std::string& script, const std::vector<Wrapp
         all.before += part.before;
         all.beside += part.beside;
         all.after += part.after;
+        if (!part.launcher.empty()) all.launcher += part.launcher + " ";
     }
 
     // Without `trap -`, bash would start a background process with SIGINT and SIGQUIT ignored.
     const std::string start = formatted(R"x(
 berth_script=$(mktemp) && {} >"$berth_script" || exit
 [ "$berth_ending" = exited ] || exit 143
-(trap - INT QUIT; exec {} "$berth_script" "$@") <&0 &
+(trap - INT QUIT; exec {}{} "$berth_script" "$@") <&0 &
 berth_pid=$!
 )x",
-                                        printing(script), interpreter_words(script));
+                                        printing(script), all.launcher, interpreter_words(script));
     return formatted("#!/bin/bash\n{}{}{}{}{}{}{}{}exit \"$berth_code\"\n", header_of(script),
                      all.directives, kWrapperOpening, all.before, start, all.beside, kWrapperWait,
                      all.after);

@@ -23,6 +23,7 @@ struct WrapperPart {
     std::string before;      // runs before the script starts
     std::string beside;      // runs just after it has started, as the process $berth_pid
     std::string after;       // runs when it has ended
+    std::string launcher;    // words of sh, for a program that runs first and becomes the script
 };
 
 // `script` is in Slurm's dialect. The parts' code runs in their order. With no parts, the script

@@ -1,6 +1,9 @@
 #include "client/remote/receipts.h"
 
+#include <fcntl.h>
+
 #include "base/format.h"
+#include "base/paths.h"
 #include "config/layout/layout.h"
 #include "os/files.h"
 #include "protocol/codec/codec.h"
@@ -9,6 +12,28 @@ namespace berth::remote {
 namespace {
 
 std::string receipts_folder() { return own_state_folder() + "/sites"; }
+
+template <class Record>
+void keep_record(const std::string& path, const Record& record) {
+    try {
+        make_folders(parent_of(path));
+        write_file(path, encode(record));
+    } catch (const Failure&) {
+        return;
+    }
+}
+
+template <class Record>
+std::optional<Record> find_record(const std::string& path) {
+    try {
+        const Fd file = Fd::try_open(path, O_RDONLY);
+        // A request has a script, which may itself be as large as a file may.
+        const std::string bytes = file ? read_all(file.get(), path, 2 * kLargestFile) : "";
+        return bytes.empty() ? std::nullopt : std::optional(decode<Record>(bytes));
+    } catch (const Failure&) {
+        return std::nullopt;
+    }
+}
 
 }  // namespace
 
@@ -19,21 +44,19 @@ Receipts::Receipts(const SiteView& site)
           stable_hash(site.route.ssh + std::string(name_of(site.site.engine.kind))) >> 32U)) {}
 
 void Receipts::keep(const Submission& submission) const {
-    try {
-        make_folders(folder_);
-        write_file(formatted("{}/{}", folder_, submission.id), encode(submission));
-    } catch (const Failure&) {
-        return;
-    }
+    keep_record(formatted("{}/{}", folder_, submission.id), submission);
 }
 
 std::optional<Submission> Receipts::find(JobId id) const {
-    try {
-        const auto bytes = try_read_file(formatted("{}/{}", folder_, id));
-        return bytes && !bytes->empty() ? std::optional(decode<Submission>(*bytes)) : std::nullopt;
-    } catch (const Failure&) {
-        return std::nullopt;
-    }
+    return find_record<Submission>(formatted("{}/{}", folder_, id));
+}
+
+void Receipts::keep_request(JobId id, const SavedRequest& request) const {
+    keep_record(formatted("{}/{}.request", folder_, id), request);
+}
+
+std::optional<SavedRequest> Receipts::find_request(JobId id) const {
+    return find_record<SavedRequest>(formatted("{}/{}.request", folder_, id));
 }
 
 Strings Receipts::sites_with(JobId id) {

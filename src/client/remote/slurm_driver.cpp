@@ -85,6 +85,7 @@ public:
 
     Strings action(Verb verb, const JobRef& job, bool /*is_array*/) const override {
         if (verb == Verb::cancel) return {"scancel", job.text()};
+        if (verb == Verb::requeue) return {"scontrol", "requeue", job.text()};
         return {"scontrol", verb == Verb::hold ? "uhold" : "release", job.text()};
     }
 

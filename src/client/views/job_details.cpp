@@ -9,6 +9,7 @@
 #include "client/views/table.h"
 #include "client/views/wording.h"
 #include "model/efficiency.h"
+#include "model/repeats.h"
 #include "os/clock.h"
 
 namespace berth::views {
@@ -23,6 +24,7 @@ std::string count_by_state(const std::map<std::string, int>& counts) {
 void add_run_fields(Table& table, const JobView& view) {
     const Job& job = view.job;
     const auto when = [](Instant at) { return format_time(at, "%Y-%m-%d %H:%M:%S"); };
+    if (job.run_number() > 1) table.add_field("run", std::to_string(job.run_number()));
     if (job.attempt.started) table.add_field("started", when(*job.attempt.started));
     if (job.outcome) table.add_field("ended", when(job.outcome->at));
     if (job.attempt.started || view.spec().time_limit)
@@ -44,6 +46,22 @@ void add_run_fields(Table& table, const JobView& view) {
     table.add_field(job.attempt.logs->error.path.empty() ? "output" : "stdout",
                     job.attempt.logs->output.path);
     table.add_field("stderr", job.attempt.logs->error.path);
+}
+
+// "214 files of /home/me/proj, at commit 3f2a1b9 with changes".
+std::string describe_snapshot(const Snapshot& snapshot) {
+    constexpr std::size_t kShortCommit = 12;
+    if (snapshot.store.empty()) return "taken at submission";
+    std::string text = formatted("{} of {}", counted(snapshot.files, "file"), snapshot.project);
+    if (snapshot.commit.empty()) return text;
+    return formatted("{}, at commit {}{}", text, snapshot.commit.substr(0, kShortCommit),
+                     snapshot.differs_from_commit ? " with changes" : "");
+}
+
+void add_feature_fields(Table& table, const JobSpec& spec) {
+    table.add_field("snapshot", spec.snapshot ? describe_snapshot(*spec.snapshot) : "");
+    table.add_field("runs again", describe(spec.repeats));
+    table.add_field("health check", spec.health_check ? spec.health_check->command : "");
 }
 
 }  // namespace
@@ -86,6 +104,7 @@ std::string JobDetails::render(Palette palette) const {
     table.add_field("asks for", describe(spec.resources));
     table.add_field("command", spec.program.command);
     table.add_field("folder", spec.program.folder);
+    add_feature_fields(table, spec);
     table.add_field("submitted", format_time(view.submission->submitted, "%Y-%m-%d %H:%M:%S"));
     if (!several) add_run_fields(table, view);
 
@@ -117,6 +136,7 @@ std::string describe_request(const Draft& draft, const Script& script, Palette p
     table.add_field("not before", spec.not_before ? format_iso_time(*spec.not_before) : "");
     table.add_field("held", spec.hold ? "yes" : "");
     table.add_field("starts in", spec.program.folder);
+    add_feature_fields(table, spec);
     table.add_field(spec.streams.joined ? "output" : "stdout", spec.streams.output);
     table.add_field("stderr", spec.streams.joined ? "" : spec.streams.error);
 

@@ -1,6 +1,7 @@
 // The table of jobs that berth's own commands print.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,10 @@ struct SiteJobs {
     std::string problem;  // why the site gave no listing
 };
 
-std::string job_table(const std::vector<SiteJobs>& sites, Palette palette);
+enum class ArrayRows : std::uint8_t { each_task, one };
+
+std::string job_table(const std::vector<SiteJobs>& sites, Palette palette,
+                      ArrayRows rows = ArrayRows::each_task);
 // The jobs that wait for an operator, with the rules that hold each.
 std::string approval_table(const std::vector<JobView>& jobs, Palette palette);
 

@@ -39,6 +39,10 @@ void check_lengths(const JobSpec& spec) {
     check("output file's name", spec.streams.output, kLongestPath);
     check("error file's name", spec.streams.error, kLongestPath);
     check("container image", spec.program.container, kLongestPath);
+    if (spec.health_check) check("health check", spec.health_check->command, kLongestPath);
+    if (const auto& snapshot = spec.snapshot)
+        check("snapshot's path", snapshot->store + snapshot->project + snapshot->commit,
+              kLongestPath);
     check("list of rules to ignore", join(spec.silenced, ","), kLongestPath);
 
     // Each running task has a copy of the staging and the labels, so their sum is bounded.
@@ -47,7 +51,7 @@ void check_lengths(const JobSpec& spec) {
     for (const auto& [key, text] : spec.labels) extras += key + text;
     for (const FileTransfer& transfer : spec.staging.transfers)
         extras += transfer.job_path + " " + transfer.storage_host + ":" + transfer.storage_path;
-    extras.append(spec.requeue_codes.size(), ' ');
+    extras.append(spec.requeue_codes.size() + spec.repeats.retry_codes.size(), ' ');
     check("staging, commands and PBS or LSF attributes together", extras, kLongestExtras);
 
     const Phrasing& phrasing = spec.resources.phrasing;

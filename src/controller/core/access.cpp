@@ -148,12 +148,12 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     return view;
 }
 
-Logs logs_for(State& state, const Caller& caller, const JobRef& ref) {
+Job job_with_logs(State& state, const Caller& caller, const JobRef& ref) {
     const JobView view = one_job(state, ref);
     const User& owner = view.submission->owner;
     if (owner.uid != caller.user.uid && !is_operator(state, caller))
         fail(someone_elses(ref, owner));
-    return view.job.attempt.logs.value_or(Logs{});
+    return view.job;
 }
 
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views) {

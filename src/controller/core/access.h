@@ -25,7 +25,7 @@ void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources&
 // The running job that the caller may have a ticket for. That is never someone else's.
 JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);
 // Where the job writes, for whoever may see that.
-Logs logs_for(State& state, const Caller& caller, const JobRef& ref);
+Job job_with_logs(State& state, const Caller& caller, const JobRef& ref);
 // Others see that a job is there and what it holds, but not what it runs or where it writes.
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);
 

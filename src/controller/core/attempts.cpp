@@ -7,6 +7,7 @@
 #include "controller/core/controller.h"
 #include "controller/core/events.h"
 #include "controller/core/launch_faults.h"
+#include "model/repeats.h"
 #include "model/runs.h"
 
 namespace berth::controller {
@@ -82,6 +83,7 @@ enum class Fate : std::uint8_t {
     never_ran,        // it returns to its place, unbilled
     runs_again,       // it returns to its place
     runs_again_last,  // it goes behind all that wait
+    repeats,          // likewise, by --retry, --continue or --service
 };
 
 // Whether the job's own request is to run again after such an ending.
@@ -125,7 +127,9 @@ Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
     if (requeues_itself(state.spec_of(job), outcome)) return Fate::runs_again_last;
     if (outcome.cause == Cause::lost && may_requeue.value_or(state.site().requeue))
         return Fate::runs_again;
-    return Fate::finishes;
+    if (state.spec_of(job).session) return Fate::finishes;
+    const Repeat repeat = repeat_after(state.spec_of(job).repeats, job, outcome);
+    return repeat == Repeat::none ? Fate::finishes : Fate::repeats;
 }
 
 void return_to_queue(Job& job) {
@@ -178,6 +182,37 @@ void finish(Job& job, const Outcome& outcome) {
     }
 }
 
+// "it failed with exit code 3; retry 1 of 2". The repeat has been counted.
+std::string why_it_repeats(const JobSpec& spec, const Job& job, const Outcome& outcome,
+                           Repeat repeat) {
+    std::string ending = formatted("it exited with code {}", outcome.status.shell_code());
+    if (repeat == Repeat::continuation || outcome.cause == Cause::time_limit) {
+        ending = "its time was up";
+    } else if (outcome.cause == Cause::out_of_memory) {
+        ending = "it ran out of memory";
+    } else if (outcome.cause == Cause::lost) {
+        ending = "its node failed";
+    } else if (outcome.cause == Cause::launch_failed) {
+        ending = "it could not start";
+    }
+    return formatted("{}; {}", ending, describe_repeat(repeat, spec.repeats, job));
+}
+
+// Counts a run against the job's --retry, --continue or --service, if it goes by those.
+void note_repeat(State& state, Job& job, const Outcome& outcome, Fate fate, Instant now) {
+    const JobSpec& spec = state.spec_of(job);
+    if (!spec.repeats.is_wanted()) return;
+    job.earlier_logs = logs_so_far(job);
+    if (fate != Fate::repeats && outcome.cause != Cause::requeued) return;
+
+    const Repeat repeat = repeat_after(spec.repeats, job, outcome);
+    count_repeat(repeat, job, now);
+    if (fate != Fate::repeats) return;
+    Event event = event_about(state, job, Event::Kind::requeued);
+    event.text = why_it_repeats(spec, job, outcome, repeat);
+    state.record(std::move(event));
+}
+
 void record_return(State& state, const Job& job, const Outcome& outcome, Fate fate) {
     // Whoever asked for a requeue has recorded it.
     if (outcome.cause == Cause::requeued && !job.attempt.give_way_at) return;
@@ -215,7 +250,8 @@ void conclude(State& state, Job job, Instant now) {
         finish(job, outcome);
         record_ending(state, job);
     } else {
-        record_return(state, job, outcome, fate);
+        note_repeat(state, job, outcome, fate, now);
+        if (fate != Fate::repeats) record_return(state, job, outcome, fate);
         if (fate != Fate::never_ran) {
             Outcome last = outcome;
             last.at = held_until;
@@ -233,7 +269,7 @@ void conclude(State& state, Job job, Instant now) {
         state.record(std::move(held));
     }
     state.save(job);
-    if (fate != Fate::runs_again_last) return;
+    if (fate != Fate::runs_again_last && fate != Fate::repeats) return;
     state.send_to_back(job.submission);
     if (outcome.reason == EndReason::pre_command && !job.held)
         delay_next_try(state, job.submission, now);
@@ -322,6 +358,7 @@ void end_part(Job& job, std::size_t part, const Outcome& outcome) {
         // A job that asks to be requeued often exits next, which must not cancel the requeue. But a
         // job that may still be alive is never run again.
         if (outcome.cause == Cause::unaccounted) attempt.ending = outcome;
+        if (attempt.ending && outcome.was_warned) attempt.ending->was_warned = true;
     } else if (part == 0) {
         // If the script was stopped because another part failed, that failure is the reason.
         if (!attempt.ending || outcome.cause != Cause::cancelled) attempt.ending = outcome;
@@ -354,6 +391,7 @@ void give_up_parts_on(State& state, const std::string& node, std::string_view wh
 
 void cancel_pending(State& state, Job job, std::string why, Instant now, const std::string& by,
                     Cause cause) {
+    job.pause_until.reset();
     job.state = JobState::cancelled;
     job.outcome = {.cause = cause, .detail = std::move(why), .at = now};
     record_ending(state, job, by);

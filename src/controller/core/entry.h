@@ -33,11 +33,12 @@ struct Entry {
     Tally tally;
     std::set<JobId> unfinished;
     TaskIndex<JobId> by_task;  // the unfinished jobs of an array
-    // The jobs that are pending and not held, and have a task that no pairwise condition holds
-    // back.
+    // The jobs that are pending, neither held nor paused, and have a task that no pairwise
+    // condition holds back.
     std::set<JobId> startable;
     std::set<JobId> with_own_request;  // of the pending jobs
     std::set<JobId> going_first;       // of the startable jobs
+    int paused_tasks = 0;              // that are not held as well
 
     std::unique_ptr<DependencyProgress> progress;  // null without a dependency
     Truth dependency = Truth::yes;
@@ -58,8 +59,8 @@ struct Entry {
     bool is_plain() const { return submission.outline().is_plain; }
     const JobSpec& spec() const { return submission->spec; }
     int pending_tasks() const { return tally.total - tally.running - tally.ended; }
-    // The pending tasks that are not held.
-    int waiting_tasks() const { return pending_tasks() - tally.held; }
+    // The pending tasks that are neither held nor paused.
+    int waiting_tasks() const { return pending_tasks() - tally.held - paused_tasks; }
     // Among the tasks that have no request of their own.
     bool has_task_going_first() const {
         return !std::ranges::includes(with_own_request, going_first);

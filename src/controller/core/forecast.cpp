@@ -94,8 +94,11 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
                             std::vector<JobView>& page, bool is_last) {
     std::set<JobId> in_line;
     for (JobView& view : page) {
-        if (view.wait == Wait::start_time && is_still_pending(state, view))
-            view.forecast = {state.entry(view.job.submission).opens_at.value_or(situation.now)};
+        if (view.wait == Wait::start_time && is_still_pending(state, view)) {
+            const std::optional<Instant> opens =
+                std::max(state.entry(view.job.submission).opens_at, view.job.pause_until);
+            view.forecast = {opens.value_or(situation.now)};
+        }
         if (is_in_line(view.wait)) in_line.insert(id_in_backlog(state, view));
     }
 

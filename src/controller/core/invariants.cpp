@@ -76,6 +76,7 @@ void State::check_entry(const Entry& entry) const {
 
     Tally unfinished;
     std::set<JobId> startable;
+    int paused_tasks = 0;
     IndexSet unclaimed = spec.array;
     for (const JobId member : entry.unfinished) {
         require(jobs_.contains(member) && job(member).submission == id, id,
@@ -83,7 +84,9 @@ void State::check_entry(const Entry& entry) const {
         const Job& task = job(member);
         unfinished.count(task, task.size());
         const bool is_pending = task.state == JobState::pending;
-        if (is_pending && !task.held && entry.free_tasks(task)) startable.insert(member);
+        if (is_pending && !task.held && !task.is_paused() && entry.free_tasks(task))
+            startable.insert(member);
+        if (task.is_paused() && !task.held) paused_tasks += task.size();
         require(
             entry.going_first.contains(member) == (task.goes_first && startable.contains(member)),
             member, "`going_first` lists the startable jobs that go first");
@@ -102,6 +105,7 @@ void State::check_entry(const Entry& entry) const {
     }
     const Tally& tally = entry.tally;
     require(entry.startable == startable, id, "`startable` lists the jobs that may start");
+    require(entry.paused_tasks == paused_tasks, id, "the paused tasks are counted");
     require(tally.total == std::max(spec.array.size(), 1), id, "no task is lost or doubled");
     require(tally.total - tally.ended == unfinished.total && tally.running == unfinished.running &&
                 tally.held == unfinished.held && tally.ended == tally.succeeded + tally.failed,
@@ -176,6 +180,11 @@ void State::check_indexes() const {
     for (const auto& [id, history] : histories_)
         require(on_nodes_.contains(id), id, "only jobs on nodes have a history in memory");
     for (const JobId id : hopeless_) require(jobs_.contains(id), id, "hopeless jobs exist");
+    for (const auto& [id, one] : jobs_)
+        require(!one.pause_until || pauses_.contains({*one.pause_until, id}), id,
+                "a pause will end");
+    for (const auto& [at, id] : pauses_)
+        require(jobs_.contains(id) && job(id).pause_until == at, id, "pauses are current");
     for (const auto& [at, id] : start_times_)
         require(entries_.contains(id) && entry(id).opens_at == at, id, "start times are current");
 

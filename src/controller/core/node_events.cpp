@@ -128,10 +128,11 @@ void judge_activity(State& state, JobId id, std::size_t part, Instant now) {
 void node_joined(State& state, const Hello& hello, Instant now) {
     const Node* known = state.find_node(hello.node);
     if (known == nullptr) fail(Code::unknown_host, "the site has no node " + in_quotes(hello.node));
-    if (known->address != hello.address) {
-        Node moved = *known;
-        moved.address = hello.address;
-        state.save(moved);
+    if (known->address != hello.address || known->agent_generation != hello.generation) {
+        Node changed = *known;
+        changed.address = hello.address;
+        changed.agent_generation = hello.generation;
+        state.save(changed);
     }
     state.set_online(hello.node, hello.spool);
     note_boot(state, hello.node, hello.boot_id);

@@ -29,7 +29,8 @@ void add_own_reasons(const Entry& entry, JobView& view, Instant now) {
             ? Wait::dependency_never
             : Wait::dependency);
     const Instant opens =
-        std::max(entry.opens_at.value_or(now), view.spec().not_before.value_or(now));
+        std::max({entry.opens_at.value_or(now), view.spec().not_before.value_or(now),
+                  job.pause_until.value_or(now)});
     add(opens > now, Wait::start_time, ", " + describe_moment(opens, now));
     add(entry.at_array_limit(), Wait::array_limit,
         formatted(", which is {}", view.spec().array_limit));

@@ -193,6 +193,14 @@ void State::index(const Job& job) {
 void State::count(Entry& entry, const Job& job, int sign) {
     entry.tally.count(job, sign * job.size());
     if (job.on_node()) namesakes_of(entry).running += sign;
+    if (job.pause_until && job.is_paused()) {
+        if (!job.held) entry.paused_tasks += sign * job.size();
+        if (sign > 0) {
+            pauses_.emplace(*job.pause_until, job.id);
+        } else {
+            pauses_.erase({*job.pause_until, job.id});
+        }
+    }
     if (job.finished() || job.tasks.empty()) return;
 
     std::size_t& weight = weights_.at(owner_of(job).uid);
@@ -207,7 +215,8 @@ void State::count(Entry& entry, const Job& job, int sign) {
 
 void State::update_startable(Entry& entry, const Job& job) {
     const bool is_pending = job.state == JobState::pending;
-    set_membership(entry.startable, job.id, is_pending && !job.held && entry.free_tasks(job));
+    set_membership(entry.startable, job.id,
+                   is_pending && !job.held && !job.is_paused() && entry.free_tasks(job));
     set_membership(entry.going_first, job.id, job.goes_first && entry.startable.contains(job.id));
     set_membership(hopeless_, job.id,
                    is_pending && entry.progress && entry.spec().cancel_if_hopeless &&
@@ -332,11 +341,19 @@ std::optional<JobId> State::take_entry_past_latest_start(Instant now) {
 }
 
 std::optional<Instant> State::next_start_time() const {
-    if (start_times_.empty()) return std::nullopt;
-    return start_times_.begin()->first;
+    Instant next = Instant::max();
+    if (!start_times_.empty()) next = start_times_.begin()->first;
+    if (!pauses_.empty()) next = std::min(next, pauses_.begin()->first);
+    return next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
 void State::open_start_times(Instant now) {
+    while (!pauses_.empty() && pauses_.begin()->first <= now) {
+        Job rested = job(pauses_.begin()->second);
+        rested.pause_until.reset();
+        save(rested);
+    }
+
     while (!start_times_.empty() && start_times_.begin()->first <= now) {
         Entry& entry = entries_.at(start_times_.begin()->second);
         start_times_.erase(start_times_.begin());

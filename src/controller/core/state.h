@@ -288,6 +288,7 @@ private:
     std::set<JobId> idle_jobs_;
     std::set<std::pair<Instant, JobId>> start_times_;    // the entries that are too early
     std::set<std::pair<Instant, JobId>> latest_starts_;  // of the entries with a deadline
+    std::set<std::pair<Instant, JobId>> pauses_;         // of the jobs that wait for a retry
     std::set<JobId> hopeless_;
     std::map<TargetCount::Key, TargetCount> counts_;
     std::map<JobId, TaskIndex<TargetCount*>> counts_by_target_;

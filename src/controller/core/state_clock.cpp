@@ -94,6 +94,13 @@ void State::shift_attempts(Millis step) {
 }
 
 void State::shift_waiting(Millis step) {
+    // A copy, since saving a job touches the set.
+    for (const auto& [until, id] : std::set(pauses_)) {
+        Job moved = job(id);
+        shift(moved.pause_until, step);
+        save(moved);
+    }
+
     if (std::chrono::abs(step) < kSmallestStepOfAge) return;
     for (auto& [id, entry] : entries_) {
         if (entry.last_start != Instant{}) entry.last_start += step;

@@ -43,7 +43,8 @@ void State::save(const Node& node) {
                      .boot_id = node.boot_id,
                      .reboot = node.reboot,
                      .gpu_failures = node.gpu_failures,
-                     .resumes = node.resumes});
+                     .resumes = node.resumes,
+                     .agent_generation = node.agent_generation});
     if (node.reboot) {
         nodes_to_reboot_.insert(node.name);
     } else {

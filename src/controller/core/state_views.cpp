@@ -80,7 +80,9 @@ int State::tasks_to_start(const Entry& entry) const {
     const int room = entry.room_under_array_limit();
     if (!entry.progress || !entry.progress->is_pairwise()) {
         int tasks = entry.waiting_tasks();
-        for (const JobId id : entry.with_own_request) tasks -= job(id).held ? 0 : job(id).size();
+        for (const JobId id : entry.with_own_request) {
+            if (!job(id).held && !job(id).is_paused()) tasks -= job(id).size();
+        }
         return std::min(tasks, room);
     }
 
@@ -111,6 +113,7 @@ Wait State::wait_of(const Job& job, const Entry& entry) const {
     if (!entry.is_plain() && !entry.submission->awaited.empty()) return Wait::approval;
     if (entry.dependency == Truth::no) return Wait::dependency_never;
     if (entry.dependency == Truth::undecided) return Wait::dependency;
+    if (job.is_paused()) return Wait::start_time;
     if (!entry.startable.contains(job.id)) {
         const bool is_hopeless =
             entry.progress && entry.progress->hopeless_among(job.tasks).size() == job.size();

@@ -96,26 +96,40 @@ void warn_if_hopeless(State& state, JobId id) {
     state.amend(warned);
 }
 
-// An agent that predates staging, limits and groups would run the job without them, and say
-// nothing. Such an agent is known by its lack of a boot id.
-void refuse_if_agents_are_too_old(const State& state, const Submission& submission) {
-    const JobSpec& spec = submission.spec;
+// What the job asks for that the node's agent is too old to know; empty if there is nothing.
+std::string_view beyond_agent(const Node& node, const JobSpec& spec) {
+    if (node.agent_generation < 1) {
+        if (spec.snapshot) return "snapshot";
+        if (spec.health_check) return "health check";
+        if (spec.streams.has_slurm_codes) return "% codes in --output";
+        if (spec.repeats.continuations > 0 || warns_handlers(spec))
+            return "signal before its time limit";
+    }
+    if (!node.boot_id.empty()) return {};
+
+    // An agent that tells no boot id is older still.
     const JobSpec newer{
         .program = {.group = spec.program.group}, .limits = spec.limits, .staging = spec.staging};
     static const auto kAsksForNothing = encode(Request(SubmitRequest{}));
-    if (encode(Request(SubmitRequest{.spec = newer})) == kAsksForNothing) return;
+    const bool is_plain = encode(Request(SubmitRequest{.spec = newer})) == kAsksForNothing;
+    return is_plain ? "" : "staging, limits or group";
+}
 
-    for (const std::string& name : submission.queues()) {
-        const Queue* queue = state.site().find_queue(name);
-        for (const Node& node : state.nodes()) {
-            if (queue == nullptr || !queue->has(node) || !node.online || !node.boot_id.empty())
-                continue;
-            fail(Code::unsupported,
-                 formatted("{} has an older berth, which would pass over the job's staging, limits "
-                           "or group",
-                           node.name),
-                 "submit the job once the administrator has upgraded that node");
-        }
+// Such an agent would run the job without that part, and say nothing.
+void refuse_if_agents_are_too_old(const State& state, const Submission& submission) {
+    for (const Node& node : state.nodes()) {
+        if (!node.online || node.agent_generation >= kAgentGeneration) continue;
+        const std::string_view lacking = beyond_agent(node, submission.spec);
+        const auto has_node = [&](const std::string& name) {
+            const Queue* queue = state.site().find_queue(name);
+            return queue != nullptr && queue->has(node);
+        };
+        if (lacking.empty() || std::ranges::none_of(submission.queues(), has_node)) continue;
+
+        fail(Code::unsupported,
+             formatted("{} has an older berth, which would pass over the job's {}", node.name,
+                       lacking),
+             "submit the job once the administrator has upgraded that node");
     }
 }
 

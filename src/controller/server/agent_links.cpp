@@ -84,6 +84,8 @@ void AgentLinks::on_message(const LinkPtr& link, std::string_view message) {
     authorise(peer, peer.node);
     if (const auto* heartbeat = std::get_if<Heartbeat>(&decoded)) {
         on_heartbeat(link, peer.node, *heartbeat);
+    } else if (const auto* answer = std::get_if<LogRead>(&decoded)) {
+        on_log_read(peer.node, *answer);
     } else {
         on_agent_event(peer, decoded);
     }

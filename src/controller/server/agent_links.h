@@ -48,6 +48,8 @@ public:
     void reset();
     // For use on `host`, which is empty for this one.
     Ticket ticket_for(const JobView& view, const std::string& host) const;
+    // Sends `asker` the node's reply, or an Error.
+    void read_log(const std::string& node, const LinkPtr& asker, ReadLog order);
 
 private:
     struct Peer {
@@ -58,6 +60,12 @@ private:
         Millis heard{0};
 
         bool is_anonymous() const { return node.empty() && !user; }
+    };
+
+    struct LogReading {
+        std::string node;
+        LinkPtr asker;
+        uid_t user = 0;
     };
 
     void drop_oldest_anonymous();
@@ -77,6 +85,9 @@ private:
     void renew_certificates();
     void expire_leases();
 
+    // node_logs.cpp
+    void on_log_read(const std::string& node, const LogRead& answer);
+
     // tickets.cpp
     // Adds what the state machine cannot know, and what is too large for it to keep.
     Order completed(const std::string& node, Order order) const;
@@ -91,6 +102,8 @@ private:
     std::map<LinkPtr, Peer> peers_;
     std::map<std::string, LinkPtr> agents_;                 // by node
     std::vector<std::pair<LinkPtr, Credentials>> joining_;  // to be sent after the next commit
+    std::map<std::int64_t, LogReading> log_readings_;       // by serial
+    std::int64_t last_log_reading_ = 0;
     // These are all by the clock's time since boot.
     std::map<std::string, Millis> last_heartbeats_;
     std::map<std::string, Millis> barred_until_;

@@ -8,10 +8,10 @@
 #include "controller/server/hook_runner.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
-#include "controller/server/user_helpers.h"
 #include "controller/store/disk_headroom.h"
 #include "name_service/name_helpers.h"
 #include "protocol/loop/loop.h"
+#include "user_helpers/user_helpers.h"
 
 namespace berth::controller {
 
@@ -43,7 +43,7 @@ public:
         start_delivery(home_, loop_, delivery, std::move(on_result));
     }
     void start_user_helper(const LinkPtr& link, const UserHelperTask& task) override {
-        user_helpers_.start(link, task);
+        user_helpers_.start(task, [link](std::string_view reply) { link->send(reply); });
     }
     void run_submit_hook(HookRun run) override { hook_runner_.run(std::move(run)); }
 

@@ -10,6 +10,7 @@
 #include "controller/server/mailer.h"
 #include "controller/server/notify_access.h"
 #include "controller/server/server.h"
+#include "model/repeats.h"
 #include "model/rule_id.h"
 #include "os/system.h"
 #include "protocol/codec/codec.h"
@@ -170,9 +171,16 @@ Payload ControllerServer::handle(const Asker& asker, const PayloadRequest& reque
 }
 
 std::optional<LogPiece> ControllerServer::handle(const Asker& asker, const LogRequest& request) {
-    const Logs logs = logs_for(state(), asker.caller, request.job);
+    const Job job = job_with_logs(state(), asker.caller, request.job);
+    const Logs logs = logs_so_far(job).value_or(Logs{});
     const LogFile& log = request.error ? logs.error : logs.output;
     if (log.path.empty()) return LogPiece{};
+
+    if (request.on_node) {
+        agents_.read_log(latest_first_node(job), asker.link,
+                         {.user = asker.caller.user, .log = {log.path}, .offset = request.offset});
+        return kRepliesItself;
+    }
     host_.start_user_helper(asker.link,
                             {.user = asker.caller.user, .log = log, .offset = request.offset});
     return kRepliesItself;

@@ -23,7 +23,6 @@
 namespace berth::controller {
 namespace {
 
-constexpr int kMostReadsForOneUser = 8;
 constexpr unsigned kReadTimeout = 10;  // seconds
 constexpr std::size_t kLargestPiece = std::size_t{256} << 10U;
 
@@ -103,43 +102,6 @@ Done check_script(const CheckRequest& request, const Home& home) {
 }
 
 }  // namespace
-
-void UserHelpers::start(const LinkPtr& asker, const UserHelperTask& task) {
-    const User& user = task.user;
-    reap();
-    if (std::ranges::count_if(running_, [&](const auto& one) { return one.second == user.uid; }) >=
-        kMostReadsForOneUser)
-        fail(Code::too_often, "too many of your files are being read at once",
-             "try again in a moment");
-
-    auto [ours, theirs] = make_socket_pair();
-    running_[spawn({Installation().daemon(), "--home", home_.root(), "chore"},
-                   {.descriptors = {{0, theirs.get()}}})] = user.uid;
-
-    const auto pending = std::make_shared<LinkPtr>(asker);
-    const auto answer = [pending](std::string_view reply) {
-        if (*pending) (*pending)->send(reply);
-        *pending = nullptr;
-    };
-    const LinkPtr reader = loop_.open(
-        std::move(ours),
-        {.on_message = [answer](const LinkPtr&, std::string_view reply) { answer(reply); },
-         .on_close =
-             [answer, this](const LinkPtr&, const Error&) {
-                 answer(encode(Reply(Error{.code = Code::system,
-                                           .message = "your files could not be read in time",
-                                           .fix = "try again later"})));
-                 loop_.after(Seconds{1}, [this] { reap(); });
-             }},
-        nullptr);
-    // Not as arguments, which every user can see.
-    reader->send(encode(task));
-}
-
-void UserHelpers::reap() {
-    std::erase_if(running_,
-                  [](const auto& one) { return waitpid(one.first, nullptr, WNOHANG) != 0; });
-}
 
 void run_user_helper(const Home& home) {
     alarm(kReadTimeout);

@@ -61,6 +61,7 @@ struct Draft {
     bool wait = false;            // the submitting command is to wait for the job's end
     std::map<Code, Place> blame;  // where the script asked for what each refusal would be about
     std::map<std::string, Place> named_places;  // the same for each NamedResource, by its name
+    Strings own_exports;                        // NAME=VALUE, from berth's --env
 
     // Points that refusal at whichever of the options was given last.
     void blame_on(Code refusal, std::initializer_list<std::string_view> options);

@@ -31,6 +31,7 @@ Streams redirected(Streams streams, const std::string& output, const std::string
     if (!output.empty()) {
         streams.output = output;
         streams.kept_by_berth = false;
+        streams.has_slurm_codes = false;
     }
     if (!error.empty()) {
         streams.error = error;

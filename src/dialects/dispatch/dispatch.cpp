@@ -140,6 +140,9 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
         runtime.output = {stem + ".out"};
         if (!streams.joined && streams.error.empty()) runtime.error = {stem + ".err"};
     }
+    if (launch.view.spec().streams.has_slurm_codes)
+        runtime.output.path =
+            slurm::expand_file_pattern(launch.view.spec().streams.output, launch.view);
     if (runtime.input.empty()) runtime.input = "/dev/null";
 
     // Empty hides every GPU, where unset would show them all.
@@ -159,6 +162,11 @@ Runtime render_runtime(const Launch& launch, const Surroundings& surroundings) {
     if (launch.rules.emulate) runtime.of_node["BERTH_NODE_GPUS"] = describe_emulated_gpus(launch);
 
     runtime.variables["BERTH_JOB_ID"] = job.ref().text();
+    runtime.variables["BERTH_JOB_RUN"] = std::to_string(job.run_number());
+    if (const auto& limit = launch.view.spec().time_limit; limit && job.attempt.started) {
+        const auto end = std::chrono::floor<Seconds>(*job.attempt.started + *limit);
+        runtime.variables["BERTH_JOB_END_TIME"] = std::to_string(end.time_since_epoch().count());
+    }
     if (!job.tasks.empty())
         runtime.variables["BERTH_ARRAY_INDEX"] = std::to_string(job.tasks.first());
     return runtime;

@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/suggest.h"
 #include "dialects/native/container_options.h"
+#include "dialects/native/repeat_options.h"
 
 namespace berth::native {
 namespace {
@@ -18,6 +19,16 @@ constexpr auto kFeatures = std::to_array<std::string_view>({
     "gpu-share",
     "if-hung",
     "notify",
+    "env",
+    "snapshot",
+    "retry",
+    "retry-on",
+    "continue",
+    "signal",
+    "service",
+    "health-check",
+    "health-interval",
+    "health-start",
 });
 
 HangAction parse_hang_action(std::string_view text) {
@@ -45,6 +56,17 @@ void apply_notify(const Settings& options, Draft& draft) {
     draft.spec.notifies = !draft.payload.notify.empty();
 }
 
+// A login shell could not pass on a variable with any other name.
+void add_variable(const std::string& item, Draft& draft) {
+    const auto [name, value, has_value] = cut(item, '=');
+    if (!has_value || !is_variable_name(name)) {
+        fail(Code::bad_value, in_quotes(item) + " is not NAME=VALUE",
+             "write it like WANDB_MODE=offline, with only letters, digits and _ in the name");
+    }
+    draft.payload.environment[std::string(name)] = value;
+    draft.own_exports.push_back(item);
+}
+
 }  // namespace
 
 bool is_feature(std::string_view option) { return std::ranges::count(kFeatures, option) > 0; }
@@ -56,6 +78,10 @@ void apply_features(const Settings& options, Draft& draft) {
     // The rest are only for batch jobs.
     apply_notify(options, draft);
     if (const auto action = options.read("if-hung", parse_hang_action)) draft.spec.if_hung = action;
+    if (options.has("snapshot")) draft.spec.snapshot = Snapshot{};
+    options.each("env",
+                 [&](std::string_view, const Setting& given) { add_variable(given.value, draft); });
+    apply_repeat_options(options, draft.spec);
 }
 
 }  // namespace berth::native

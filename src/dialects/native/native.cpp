@@ -9,6 +9,7 @@
 #include "dialects/common/exports.h"
 #include "dialects/common/revision.h"
 #include "dialects/native/features.h"
+#include "dialects/slurm/slurm.h"
 
 namespace berth::native {
 namespace {
@@ -39,11 +40,27 @@ constexpr auto kJobOptions = std::to_array<Option>({
     recent({"container-mounts", 0, "FROM:TO[:ro],...", "folders to bind into the image"}),
     recent({"container-workdir", 0, "FOLDER", "start in this folder of the image"}),
     {"build", 0, "", "it is a build: use the site's queue, CPUs and short time limit for those"},
-    {"output", 'o', "FILE", "write both output streams to this file"},
+    recent({"nodes", 'N', "N", "nodes, each with those GPUs, CPUs and memory"}),
+    recent({"env", 'e', "NAME=VALUE", "set a variable in the job; may be repeated"}),
+    {"output", 'o', "FILE", "both output streams; %j is the job's id, and %a a task's index"},
     {"array", 'a', "INDICES", "run once for each index, such as 1-10 or 1-100%4"},
     {"after", 0, "JOB,...", "start only when these jobs have succeeded"},
+    recent({"dependency", 'd', "KIND:JOB,...",
+            "as in Slurm: afterok, afterany, afternotok, aftercorr, after, singleton"}),
     {"hold", 0, "", "wait for 'berth release'"},
     {"requeue", 0, "", "run it again if its node dies"},
+    recent(
+        {"snapshot", 0, "", "run the project's files as they are now, whatever is edited later"}),
+    recent({"retry", 0, "N", "run it again if it fails, up to N times"}),
+    recent({"retry-on", 0, "CODE,...", "retry only for these exit codes"}),
+    recent({"continue", 0, "N", "run it again at its time limit, up to N times"}),
+    recent(
+        {"signal", 0, "SIGNAL[@TIME]", "warn it that long before its time limit (default: 60s)"}),
+    recent({"service", 0, "", "run it again whenever it ends, until it is cancelled"}),
+    recent({"health-check", 0, "COMMAND",
+            "restart the service when this command or URL keeps failing"}),
+    recent({"health-interval", 0, "DURATION", "between those checks (default: 10s)"}),
+    recent({"health-start", 0, "DURATION", "how long they may fail at first (default: 10m)"}),
     recent({"if-hung", 0, "ACTION", "report or restart, if it is deadlocked on its GPUs"}),
     recent({"notify", 0, "TARGET",
             "tell this mail address, webhook URL or @FILE how it goes; or none"}),
@@ -107,10 +124,12 @@ NamedResources read_named(const Settings& options) {
 }
 
 NewSize read_size(const Settings& options) {
-    NewSize size{.cpus = options.read("cpus", parse_positive),
-                 .memory = options.read("mem", parse_memory),
-                 .gpu_share = options.read("gpu-share", parse_gpu_share),
-                 .named = read_named(options)};
+    NewSize size{
+        .nodes = options.knows("nodes") ? options.read("nodes", parse_positive) : std::nullopt,
+        .cpus = options.read("cpus", parse_positive),
+        .memory = options.read("mem", parse_memory),
+        .gpu_share = options.read("gpu-share", parse_gpu_share),
+        .named = read_named(options)};
     if (const auto gpus = options.read("gpus", parse_model_and_count)) {
         size.gpu_model = gpus->first;
         size.gpus = gpus->second;
@@ -130,6 +149,38 @@ Dependency parse_after(std::string_view text) {
         dependency.operands.push_back(Dependency::of({.job = *job}));
     }
     return dependency;
+}
+
+// The job waits for the last --after, and for every --dependency.
+Dependency read_dependency(const Settings& options) {
+    Dependency all = options.read("after", parse_after).value_or(Dependency{});
+    options.each("dependency", [&](std::string_view text, const Setting&) {
+        Dependency more = slurm::parse_dependency(text);
+        if (all.empty()) {
+            all = std::move(more);
+        } else if (all.junction == Junction::all && more.junction == Junction::all) {
+            std::ranges::move(more.operands, std::back_inserter(all.operands));
+        } else if (!more.empty()) {
+            all = {.junction = Junction::all, .operands = {std::move(all), std::move(more)}};
+        }
+    });
+    return all;
+}
+
+// Without one of these codes, the name is read as the script's own scheduler would read it.
+void set_output(JobSpec& spec, const std::string& name) {
+    const auto has_code = [&](const char* code) { return contains(name, code); };
+    const bool names_task = std::ranges::any_of(std::array{"%j", "%a"}, has_code);
+    const bool has_codes = spec.dialect != Dialect::slurm &&
+                           (names_task || std::ranges::any_of(std::array{"%A", "%x"}, has_code));
+    const bool lacks_index = has_codes && !names_task && !spec.array.empty();
+
+    const std::string folder =
+        has_codes ? replaced(spec.submit_folder, "%", "%%") : spec.submit_folder;
+    spec.streams = {.input = spec.streams.input,
+                    .output = resolve_path(folder, name) + (lacks_index ? ".%a" : ""),
+                    .joined = true,
+                    .has_slurm_codes = has_codes};
 }
 
 }  // namespace
@@ -159,8 +210,7 @@ JobChange job_change(const Settings& options, const std::function<JobView()>& fi
             {"gpus", "gpu-share", "cpus", "mem", "nodes", "tmp", "license", "resource"}) == nullptr)
         return change;
 
-    NewSize size = read_size(options);
-    size.nodes = options.read("nodes", parse_positive);
+    const NewSize size = read_size(options);
     change.resources = resized(asked_of(*find_job().submission).resources, size);
     return change;
 }
@@ -195,20 +245,19 @@ void apply_overrides(const Settings& options, Draft& draft) {
 
     spec.name = options.text("name").value_or(spec.name);
     check_bounds(spec.resources);
+    if (options.has_if_known("requeue")) spec.requeue = true;
     apply_features(options, draft);
     if (options.grammar().options.size() == kSessionOptionCount) return;
 
-    replace("after", Code::bad_dependency, [&](auto text) { spec.dependency = parse_after(text); });
+    if (options.last_of({"after", "dependency"}) != nullptr) {
+        spec.dependency = read_dependency(options);
+        draft.blame.erase(Code::bad_dependency);
+    }
     options.each("array", [&](std::string_view text, const Setting&) { set_array(spec, text); });
     spec.any_architecture = spec.any_architecture || options.has("any-architecture");
     if (options.has("build")) spec.purpose = Purpose::build;
-    if (options.has("requeue")) spec.requeue = true;
     spec.hold = spec.hold || options.has("hold");
-    if (const auto output = options.text("output")) {
-        spec.streams = {.input = spec.streams.input,
-                        .output = resolve_path(spec.submit_folder, *output),
-                        .joined = true};
-    }
+    if (const auto output = options.text("output")) set_output(spec, *output);
 }
 
 Runtime runtime(const Launch& launch) {

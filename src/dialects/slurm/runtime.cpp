@@ -213,6 +213,20 @@ Runtime runtime(const Launch& launch, const Surroundings& surroundings) {
     return runtime;
 }
 
+std::string expand_file_pattern(std::string_view pattern, const JobView& view) {
+    const Job& job = view.job;
+    Environment variables{
+        {"SLURM_JOB_ID", std::to_string(job.id)},
+        {"SLURM_ARRAY_JOB_ID", std::to_string(job.submission)},
+        {"SLURM_JOB_NAME", view.spec().name},
+        {"SLURM_JOB_USER", view.submission->owner.name},
+        {"SLURMD_NODENAME", job.attempt.allocation.empty() ? "" : job.attempt.allocation[0].node},
+        {"SLURM_NODEID", "0"},
+        {"SLURM_PROCID", "0"}};
+    if (!job.tasks.empty()) variables["SLURM_ARRAY_TASK_ID"] = std::to_string(job.tasks.first());
+    return expand_file_pattern(pattern, variables);
+}
+
 std::string ending_notice(const JobView& view, Cause cause, Instant now) {
     // The kernel has no part in ending a job that is over its share of a GPU.
     const bool is_over_share =

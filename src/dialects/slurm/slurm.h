@@ -94,6 +94,8 @@ std::string run_lengths(const Allocation& allocation, int NodeAllocation::* amou
 std::string lasting_id(JobId job);
 // Expands %j, %a and the other codes from the variables of a job or of a task.
 std::string expand_file_pattern(std::string_view pattern, const Environment& variables);
+// The same for the script of a job, whichever scheduler runs it.
+std::string expand_file_pattern(std::string_view pattern, const JobView& view);
 
 // replies.cpp
 Refusal refusal(std::string_view command, const Error& error);

@@ -45,7 +45,9 @@ Streams log_patterns(const JobSpec& spec) {
     std::string folder = translation::folder_pattern(spec);
     const std::string task = spec.array.empty() ? "" : ".%a";
 
-    if (spec.dialect == Dialect::pbs) {
+    if (logs.has_slurm_codes) {
+        logs.has_slurm_codes = false;
+    } else if (spec.dialect == Dialect::pbs) {
         folder = literal_pattern(spec.submit_folder);
         logs.error = pbs_pattern(spec, spec.streams.error, 'e');
         logs.output =
@@ -116,6 +118,8 @@ PortableSpec portable_spec_of(const Draft& draft, const Origin& origin, const Go
         .inherits = draft.payload.environment.contains(kTracerVariable)};
 
     JobSpec& spec = portable.spec;
+    // No directive says this. On Slurm the job's wrapper sends the signal.
+    if (warns_handlers(spec)) spec.stopping.warning.reset();
     spec.streams = log_patterns(spec);
     Streams& streams = spec.streams;
     if (streams.kept_by_berth && !goal.own_output.empty()) {

@@ -18,6 +18,7 @@ struct PortableSpec {
     bool starts_at_home = false;
     bool inherits = true;  // the submitter's variables
     Strings exports;       // NAME=VALUE
+    Strings own_exports;   // the same from berth's --env, which no directive of the script says
 };
 
 // In the environment of a draft's Origin, this shows whether a job inherits.

@@ -103,15 +103,11 @@ std::string folder_and_streams(const Context& context) {
     return text + streams + (program.folder.empty() ? "" : formatted("cd -- {} || exit\n", folder));
 }
 
-bool is_variable_name(std::string_view name) {
-    return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
-        return is_letter(c) || is_digit(c) || c == '_';
-    });
-}
-
 std::string given_variables(const Context& context) {
     std::string text;
-    for (const auto& item : context.is_same_dialect ? Strings{} : context.portable.exports) {
+    Strings exports = context.is_same_dialect ? Strings{} : context.portable.exports;
+    std::ranges::copy(context.portable.own_exports, std::back_inserter(exports));
+    for (const auto& item : exports) {
         const auto [name, value, found] = cut(item, '=');
         if (is_variable_name(name)) text += formatted("export {}={}\n", name, shell_quoted(value));
     }

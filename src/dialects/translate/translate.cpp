@@ -65,6 +65,7 @@ public:
         wanted.spec = draft.spec;
         if (from_ == Dialect::berth) wanted.payload.environment = origin_.environment;
         portable_ = portable_spec_of(wanted, origin_, goal_);
+        portable_.own_exports = draft.own_exports;
         writing_ = write_for(portable_, goal_);
 
         for (const Setting& setting : draft.settings.all()) {
@@ -343,12 +344,23 @@ private:
     void report_changes(JobSpec result) {
         // A "# berth:" line stays in the script, but is only a comment to that scheduler.
         result.resources.gpu_share.reset();
+        if (warns_handlers(result)) result.stopping.warning.reset();
         for (const Aspect aspect : differing_aspects(portable_.spec, result)) {
             Finding finding = changed_aspect(aspect, portable_.spec, result);
             if (aspect_lines_.contains(aspect)) finding.line = aspect_lines_.at(aspect);
             findings_.push_back(std::move(finding));
         }
         std::ranges::move(lost_resources(draft_, result), std::back_inserter(findings_));
+        if (goal_.is_followed) return;
+
+        for (const std::string& option : wrapper_options(draft_.spec)) {
+            findings_.push_back(
+                {.rule = rule_name(RuleId::not_carried),
+                 .severity = Severity::warning,
+                 .message =
+                     formatted("{} is not carried over to {}", option, title_of(goal_.dialect)),
+                 .fix = "on Slurm, it works if you submit with: berth submit --site"});
+        }
     }
 
     // Reports what a comparison of the two requests cannot show.
@@ -376,6 +388,17 @@ private:
 
 }  // namespace
 }  // namespace translation
+
+Strings wrapper_options(const JobSpec& spec) {
+    Strings options;
+    if (spec.snapshot) options.emplace_back("--snapshot");
+    if (spec.repeats.retries > 0) options.emplace_back("--retry");
+    if (spec.repeats.continuations > 0) options.emplace_back("--continue");
+    if (spec.repeats.is_service)
+        options.emplace_back(spec.health_check ? "--health-check" : "--service");
+    if (warns_handlers(spec)) options.emplace_back("--signal");
+    return options;
+}
 
 TranslatedScript translate(const Script& script, const Origin& origin, const Draft& draft,
                            const Goal& goal) {

@@ -34,6 +34,9 @@ struct TranslatedScript {
 TranslatedScript translate(const Script& script, const Origin& origin, const Draft& draft,
                            const Goal& goal);
 
+// The job's options that no directive can say, so that they need a wrapper around the script.
+Strings wrapper_options(const JobSpec& spec);
+
 // PBS and LSF accept a folder as the output's path. Ends each path that is a folder with a slash.
 void mark_log_folders(JobSpec& spec, Dialect to,
                       const std::function<bool(const std::string&)>& is_folder);

@@ -47,7 +47,8 @@ void Agent::controller_connected(Instant now, std::optional<Address> address, st
                 .spool = spool_,
                 .hardware = hardware_,
                 .address = std::move(address),
-                .boot_id = std::move(boot_id)};
+                .boot_id = std::move(boot_id),
+                .generation = kAgentGeneration};
     for (auto& [id, attempt] : attempts_) {
         if (attempt.report.launch_fault) attempt.report.launch_fault->seconds_in_doubt = 0;
         attempt.report.sent = now;

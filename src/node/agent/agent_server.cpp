@@ -42,6 +42,8 @@ void AgentServer::on_order(const Order& order) {
         agent_.refresh_hardware();
     } else if (const auto* reboot = std::get_if<Reboot>(&order)) {
         if (reboot->boot_id == loop_.clock().boot_id()) host_.reboot();
+    } else if (const auto* reading = std::get_if<ReadLog>(&order)) {
+        host_.read_log(*reading);
     } else {
         agent_.ordered(order, now());
     }

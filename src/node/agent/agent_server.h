@@ -22,6 +22,7 @@ public:
         agent_.checked(check, problem);
     }
     void gpus_read();
+    void log_read(const LogRead& answer) { uplink_.send(answer); }
     void reboot_failed(std::string problem) { uplink_.send(RebootFailure{std::move(problem)}); }
 
     Hardware hardware() override { return host_.hardware(); }

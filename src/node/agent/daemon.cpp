@@ -165,6 +165,17 @@ void AgentDaemon::start_check(const NodeCheck& check) {
 }
 
 // The order comes again with each new connection, while the host may be on its way down.
+void AgentDaemon::read_log(const ReadLog& order) {
+    const auto answer = [this, serial = order.serial](std::string_view reply) {
+        server_.log_read({.serial = serial, .reply = std::string(reply)});
+    };
+    try {
+        user_helpers_.start({.user = order.user, .log = order.log, .offset = order.offset}, answer);
+    } catch (const Failure& failure) {
+        answer(encode(Reply(failure.error())));
+    }
+}
+
 void AgentDaemon::reboot() {
     if (rebooting_until_ && !rebooting_until_->passed()) return;
     rebooting_until_ = Deadline(rules_.hooks.reboot_timeout);

@@ -15,6 +15,7 @@
 #include "node/agent/mount_history.h"
 #include "node/agent/tunnel_listener.h"
 #include "node/hardware/probe.h"
+#include "user_helpers/user_helpers.h"
 
 namespace berth::node {
 
@@ -40,6 +41,7 @@ public:
 
     void start_check(const NodeCheck& check) override;
     void reboot() override;
+    void read_log(const ReadLog& order) override;
 
 private:
     void check_health();
@@ -62,6 +64,7 @@ private:
     CheckRunner checks_;
     MountHistory mounts_;
     int recent_launches_ = 0;  // since the last tick of the health check
+    UserHelpers user_helpers_{home_, loop_};
     TunnelListener tunnel_listener_;
     std::optional<CommandRelay> relay_;  // away from the controller's host
     AgentServer server_;                 // last, since it uses all the rest

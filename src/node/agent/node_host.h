@@ -56,6 +56,8 @@ public:
     virtual void start_check(const NodeCheck& check) = 0;
     // A failure goes to AgentServer::reboot_failed().
     virtual void reboot() = 0;
+    // The reply goes to AgentServer::log_read().
+    virtual void read_log(const ReadLog& order) = 0;
 };
 
 }  // namespace berth::node

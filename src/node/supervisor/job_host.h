@@ -46,6 +46,8 @@ public:
     virtual bool has_processes() = 0;
     virtual bool ran_out_of_memory() = 0;
     virtual void signal(int number, SignalTarget target) = 0;
+    // Signals the processes that have a handler for the signal. Returns whether there was any.
+    virtual bool signal_handlers(int number) = 0;
     virtual void ask_to_end(int number) = 0;
     virtual void kill(bool spare_helpers) = 0;
     virtual void suspend(bool suspended) = 0;

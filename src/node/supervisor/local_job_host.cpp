@@ -195,6 +195,8 @@ void LocalJob::signal(int number, SignalTarget target) {
     signal_job(cgroup_, surroundings_.script_pid, number, target);
 }
 
+bool LocalJob::signal_handlers(int number) { return signal_job_handlers(number); }
+
 void LocalJob::ask_to_end(int number) { ask_job_to_end(cgroup_, number); }
 
 void LocalJob::kill(bool spare_helpers) { kill_job(cgroup_, spare_helpers); }

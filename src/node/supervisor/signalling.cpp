@@ -3,6 +3,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <set>
 
@@ -22,7 +24,24 @@ void signal_outsiders(const JobCgroup& cgroup, const std::vector<ProcessInfo>& o
     for (const pid_t pid : outsiders) kill(pid, number);
 }
 
+// These pass a signal on to their tasks, which would then get it twice. `starter` is Apptainer's.
+bool passes_signals_on(std::string_view name) {
+    constexpr std::array kLaunchers{"srun",    "mpirun", "mpiexec", "orterun", "orted",
+                                    "prterun", "prted",  "hydra_",  "starter"};
+    return std::ranges::any_of(kLaunchers, [&](const char* one) { return name.starts_with(one); });
+}
+
 }  // namespace
+
+bool signal_job_handlers(int number) {
+    bool has_signalled = false;
+    for (const ProcessInfo& process : descendants_of(getpid())) {
+        if (steps::is_helper(process.name) || passes_signals_on(process.name)) continue;
+        if (has_handler(process.pid, number) && kill(process.pid, number) == 0)
+            has_signalled = true;
+    }
+    return has_signalled;
+}
 
 void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget target) {
     const std::vector<ProcessInfo> processes = descendants_of(getpid());

@@ -11,6 +11,7 @@
 
 #include "base/format.h"
 #include "base/paths.h"
+#include "job_scripts/job_scripts.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -193,6 +194,13 @@ void run_post_command(const steps::JobEnvironment& job, const Outcome& outcome) 
         tell_owner(job, formatted("the post-execution command exited with code {}", code));
 }
 
+// The script says itself what it could not move.
+void finish_snapshot(const steps::JobEnvironment& job, const Snapshot& snapshot) {
+    Strings words = snapshot_finish_words(snapshot);
+    words.push_back(job.launch().view.job.ref().text());
+    if (is_folder(snapshot.store)) wait_for(start_in_job(job, words, job.environment(), -1));
+}
+
 void remove_logs(const Streams& streams, const Logs& logs) {
     const bool is_joined = logs.error.path.empty();
     const bool removes_first =
@@ -208,6 +216,13 @@ void make_private_folders(const Runtime& runtime) {
 }
 
 void stage_in(const steps::JobEnvironment& job) {
+    const std::optional<Snapshot>& snapshot = job.launch().view.spec().snapshot;
+    if (snapshot && !is_folder(snapshot->store)) {
+        fail(Code::cannot_run,
+             formatted("its snapshot {} is not on this node, which must share that folder with {}",
+                       in_quotes(snapshot->store), job.launch().view.spec().submit_host));
+    }
+
     for (const FileTransfer& transfer : job.runtime().transfers) {
         if (transfer.direction != FileTransfer::Direction::in) continue;
         try {
@@ -231,11 +246,13 @@ void stage_in(const steps::JobEnvironment& job) {
 bool has_stage_out(const JobSpec& spec) {
     const Staging& staging = spec.staging;
     return !staging.transfers.empty() || staging.uses_sandbox || !staging.post_command.empty() ||
-           spec.streams.removes_output || spec.streams.removes_error;
+           spec.streams.removes_output || spec.streams.removes_error || spec.snapshot;
 }
 
 void stage_out(const steps::JobEnvironment& job, const Outcome& outcome, const Logs& logs) {
     const JobSpec& spec = job.launch().view.spec();
+    if (spec.snapshot) finish_snapshot(job, *spec.snapshot);
+
     Strings spare;
     const std::string staged_in = try_read_file(copies_file(job)).value_or("");
     for (const auto path : split(staged_in, {"\0", 1})) {

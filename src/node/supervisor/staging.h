@@ -2,7 +2,8 @@
 // processes of the job, as its owner.
 //
 //   before   make the private folders, copy files in, run the pre-command
-//   after    copy files out, run the post-command, remove the copies, the logs and the sandbox
+//   after    move what the job wrote in its snapshot to the project, copy files out, run the
+//            post-command, remove the copies, the logs and the sandbox
 //
 // A file is removed only if it is a copy. If any copy out fails, the sandbox stays, so that no
 // result is lost.

@@ -168,7 +168,8 @@ void become_script(const StartContext& context, Fd supervisor) {
         stage_in(job_environment);
         dup2(Fd::open(runtime.input, O_RDONLY).get(), STDIN_FILENO);
         const Strings words = script_command(program, job_environment.environment());
-        const int reason = job_environment.execute(program, words, job_environment.environment());
+        const int reason = job_environment.execute(program, words, job_environment.environment(),
+                                                   job_environment.script_launcher());
         fail_to_execute(words.front(), reason);
     } catch (const std::exception& problem) {
         give_up(context.launch, problem, supervisor);

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "dialects/dispatch/dispatch.h"
+#include "model/repeats.h"
 #include "node/supervisor/node_checks.h"
 #include "node/supervisor/staging.h"
 
@@ -121,15 +122,37 @@ Millis Supervisor::running_time() const {
     return std::chrono::floor<Millis>(clock_.steady() - started_.value_or(clock_.steady()));
 }
 
-// Only the first node keeps the job's time.
+// Only the first node keeps the job's time, but each node warns its own handlers.
 void Supervisor::set_time_limit() {
     limit_.reset();
     warning_.reset();
     const std::optional<Seconds> limit = spec().time_limit;
-    if (!limit || !started_ || launch_.part > 0) return;
-    limit_ = *started_ + *limit;
-    if (const auto& warning = spec().stopping.warning)
+    if (!limit || !started_) return;
+
+    if (launch_.part == 0) limit_ = *started_ + *limit;
+    const std::optional<Warning> warning = warning_for_run(spec(), launch_.view.job);
+    if (warning && (launch_.part == 0 || warning->target == SignalTarget::handlers))
         warning_ = *started_ + *limit - warning->before_limit;
+}
+
+void Supervisor::send_warning() {
+    warning_.reset();
+    const Warning warning = warning_for_run(spec(), launch_.view.job).value_or(Warning{});
+    if (warning.target == SignalTarget::handlers) {
+        outcome_.was_warned = host_.signal_handlers(warning.signal);
+        return;
+    }
+
+    outcome_.was_warned = true;
+    host_.signal(warning.signal, warning.target);
+    if (warning.target != SignalTarget::script) host_.warn_steps(warning.signal);
+}
+
+// A shell that has an EXIT trap dies of the warning, while its program is still saving its work.
+bool Supervisor::has_script_died_of_warning() const {
+    const std::optional<Warning> warning = warning_for_run(spec(), launch_.view.job);
+    return outcome_.was_warned && warning && warning->target == SignalTarget::handlers &&
+           outcome_.status.signal == warning->signal;
 }
 
 bool Supervisor::has_news() const {
@@ -177,6 +200,7 @@ void Supervisor::on_order(const Order& order) {
             }
             is_requeued_ = wanted.requeued;
             stop(Cause::cancelled, spec().stopping.on_cancel);
+            if (has_script_died_of_warning() && !next_signals_.empty()) escalate();
             if (has_begun_stage_out_ && !report_.outcome) {
                 const SteadyTime latest = clock_.steady() + kLeastStageOut;
                 stage_out_limit_ = std::min(stage_out_limit_.value_or(latest), latest);
@@ -304,6 +328,7 @@ void Supervisor::check_processes() {
         if (!is_stopping_) {
             next_signals_ = {SIGTERM};
             next_step_ = clock_.steady() + kLinger;
+            if (limit_ && has_script_died_of_warning()) next_step_ = limit_;
         } else if (runs_script(launch_) && !next_signals_.empty()) {
             // What is left has ignored the signal that ended the script, so it gets the next now.
             escalate();
@@ -320,12 +345,7 @@ Millis Supervisor::time_to_sleep() const {
 }
 
 void Supervisor::check_time() {
-    if (is_due(warning_)) {
-        warning_.reset();
-        const Warning warning = spec().stopping.warning.value_or(Warning{});
-        host_.signal(warning.signal, warning.target);
-        if (warning.target != SignalTarget::script) host_.warn_steps(warning.signal);
-    }
+    if (is_due(warning_)) send_warning();
     if (is_due(next_sample_)) take_sample();
 
     if (is_due(limit_)) {

@@ -93,6 +93,8 @@ private:
 
     void begin();
     void set_time_limit();
+    void send_warning();
+    bool has_script_died_of_warning() const;
     void adjust(const Adjust& wanted);
     void pass_on(const Notice& notice);
     void write_to_log(const std::string& text);

@@ -338,6 +338,7 @@ BERTH_CODEC(Submission);
 BERTH_CODEC(Event);
 BERTH_CODEC(StepRecord);
 BERTH_CODEC(Payload);
+BERTH_CODEC(SavedRequest);
 BERTH_CODEC(Job);
 BERTH_CODEC(Node);
 BERTH_CODEC(Commitments);

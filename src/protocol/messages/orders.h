@@ -114,9 +114,17 @@ struct Reboot {
     std::string boot_id;
 };
 
+// Reads a piece of a job's log with the user's own rights, for a host that does not share the file.
+struct ReadLog {
+    std::int64_t serial = 0;
+    User user;
+    LogFile log;
+    std::int64_t offset = 0;  // as in a LogRequest
+};
+
 // An Error says why the controller will not have this host.
 using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error,
-                           Adjust, RunCheck, Reboot, StepsStored>;
+                           Adjust, RunCheck, Reboot, StepsStored, ReadLog>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
@@ -158,6 +166,10 @@ struct Report {
     bool was_limit_refused = false;  // by the driver, which was asked to enforce those
 };
 
+// An older agent passes over what it does not know, so the controller must not rely on it for:
+//   1   snapshots, health checks, warnings to handlers, % codes in --output, and reading logs
+constexpr int kAgentGeneration = 1;
+
 // Follows the first Configure. It lists every attempt that the node has a record of.
 struct Hello {
     std::string node;
@@ -166,10 +178,16 @@ struct Hello {
     std::vector<Report> attempts;
     std::optional<Address> address;  // where the node listens for other hosts
     std::string boot_id;
+    int generation = 0;
 };
 
 struct RebootFailure {
     std::string problem;
+};
+
+struct LogRead {
+    std::int64_t serial = 0;  // the ReadLog's
+    std::string reply;        // an encoded Reply
 };
 
 // The three ways to open a connection to the controller. After a ConnectAgent, the connection is
@@ -191,6 +209,6 @@ struct JoinRequest {
 };
 
 using NodeMessage = std::variant<Hello, Hardware, Report, Heartbeat, ConnectAgent, ConnectUser,
-                                 JoinRequest, RebootFailure>;
+                                 JoinRequest, RebootFailure, LogRead>;
 
 }  // namespace berth

@@ -228,6 +228,9 @@ struct LogRequest {
     JobRef job;
     bool error = false;       // stderr, and not stdout
     std::int64_t offset = 0;  // below 0, from the end
+    // The job's own node reads the file, and `offset` counts from the file's start and not from
+    // where the job began to write.
+    bool on_node = false;
 
     using ReplyType = LogPiece;
     static RequestTraits traits() {
@@ -344,6 +347,16 @@ using Request =
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);
 }
+
+// A submission to a foreign site as the user gave it, which is kept so that it can be made again.
+struct SavedRequest {
+    std::string folder;  // where it was given
+    Strings options;     // each as one word: --gpus=2
+    std::string script_path;
+    std::string script;
+    std::string command;  // set if the script merely wraps this
+    Strings arguments;
+};
 
 // One run of the site's submit hook.
 struct HookCall {

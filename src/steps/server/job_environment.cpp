@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "dialects/common/containers.h"
 #include "dialects/dispatch/dispatch.h"
+#include "job_scripts/job_scripts.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -141,7 +142,8 @@ void JobEnvironment::stay_outside_container(Program& program, Environment& envir
     program.container.clear();
 }
 
-int JobEnvironment::execute(const Program& program, Strings words, Environment environment) const {
+int JobEnvironment::execute(const Program& program, Strings words, Environment environment,
+                            const Strings& launcher) const {
     if (!program.container.empty()) {
         Strings command = entry_for(environment);
         command.push_back(container_file(program, launch_, environment));
@@ -158,6 +160,7 @@ int JobEnvironment::execute(const Program& program, Strings words, Environment e
                                 installation_);
     keep_drop_ins_through_login(words, installation_.drop_ins(), environment);
 
+    words.insert(words.begin(), launcher.begin(), launcher.end());
     std::string file = words.front();
     if (program.login) {
         file = shell_for(program);
@@ -169,6 +172,18 @@ int JobEnvironment::execute(const Program& program, Strings words, Environment e
     errno = berth::execute(file, words, environment);
     if (!program.container.empty()) fail_errno("start the container with", file);
     return errno;
+}
+
+Strings JobEnvironment::script_launcher() const {
+    const JobSpec& spec = launch_.view.spec();
+    Strings words;
+    if (spec.snapshot) {
+        words = snapshot_start_words(*spec.snapshot);
+        words.push_back(launch_.view.job.ref().text());
+    }
+    if (spec.health_check)
+        std::ranges::copy(health_check_words(*spec.health_check), std::back_inserter(words));
+    return words;
 }
 
 // Start-up files may reset PATH, pick GPUs or change folder. This undoes that, in a file, since the

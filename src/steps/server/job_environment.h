@@ -34,8 +34,12 @@ public:
     static void settle_in(const Program& program);
     // Takes the container off the program, and gives it the variables that say how to enter it.
     void stay_outside_container(Program& program, Environment& environment) const;
-    // Becomes `words`, or with none the owner's shell. Returns errno if it cannot.
-    int execute(const Program& program, Strings words, Environment environment) const;
+    // Becomes `words`, or with none the owner's shell. Returns errno if it cannot. `launcher` is a
+    // program that runs first, outside any container, and then becomes its arguments.
+    int execute(const Program& program, Strings words, Environment environment,
+                const Strings& launcher = {}) const;
+    // The launcher for the job's script, which gives it its snapshot and its health check.
+    Strings script_launcher() const;
 
 private:
     Strings entry_for(const Environment& environment) const;

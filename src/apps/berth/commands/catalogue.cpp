@@ -6,11 +6,11 @@ namespace berth::cli {
 namespace {
 
 constexpr std::array kJobGroup{
-    &kRunCommand,     &kSubmitCommand,    &kShellCommand,   &kAttachCommand,  &kForwardCommand,
-    &kSshCommand,     &kSshConfigCommand, &kQueueCommand,   &kShowCommand,    &kLogsCommand,
-    &kCancelCommand,  &kHoldCommand,      &kReleaseCommand, &kRequeueCommand, &kNodesCommand,
-    &kInspectCommand, &kTranslateCommand, &kFetchCommand,   &kUpCommand,      &kDownCommand,
-    &kEnvCommand};
+    &kRunCommand,    &kSubmitCommand,    &kShellCommand,   &kAttachCommand,  &kForwardCommand,
+    &kSshCommand,    &kSshConfigCommand, &kQueueCommand,   &kShowCommand,    &kLogsCommand,
+    &kCancelCommand, &kHoldCommand,      &kReleaseCommand, &kRequeueCommand, &kWaitCommand,
+    &kRerunCommand,  &kScriptCommand,    &kNodesCommand,   &kInspectCommand, &kTranslateCommand,
+    &kFetchCommand,  &kUpCommand,        &kDownCommand,    &kEnvCommand};
 constexpr std::array kLiveGroup{&kTopCommand, &kEventsCommand, &kWebCommand, &kTokenCommand};
 constexpr std::array kSharingGroup{&kWhyCommand,   &kChangeCommand,       &kMoveCommand,
                                    &kUsageCommand, &kReservationsCommand, &kReplayCommand};

@@ -1,5 +1,6 @@
 // berth cancel, hold, release, requeue, approve and exempt. Each applies one verb to some jobs.
 #include <array>
+#include <functional>
 #include <limits>
 
 #include "apps/berth/cluster.h"
@@ -21,14 +22,41 @@ namespace {
 constexpr std::array kActOptions{Option{"all", 0, "", "every job of yours that this applies to"},
                                  kOnSite, kJson, kHelp};
 
-int act_command(const CommandLine& line, Verb verb, std::string_view done) {
-    const bool all = line.settings.has_if_known("all");
-    require_operands(line, all ? 0 : 1, all ? 0 : std::numeric_limits<std::size_t>::max());
+constexpr std::array kCancelOptions{
+    recent({"name", 'n', "NAME", "every job of yours that has this name"})};
+constexpr std::array kRequeueOptions{recent({"failed", 0, "", "only the tasks that have failed"}),
+                                     recent(kOnSite), kJson, kHelp};
+
+// The jobs that the operands or --name give. None stands for --all.
+std::vector<JobRef> chosen_jobs(const CommandLine& line, const std::function<Cluster&()>& cluster) {
+    const Settings& options = line.settings;
+    const bool has_name = options.has_if_known("name");
+    if (has_name && options.has("all"))
+        fail(Code::usage, "--all and --name choose different jobs", "keep only one of them");
+    const bool takes_none = has_name || options.has_if_known("all");
+    require_operands(line, takes_none ? 0 : 1,
+                     takes_none ? 0 : std::numeric_limits<std::size_t>::max());
+    if (has_name)
+        return operations::unfinished_jobs_named(cluster(), options.text("name").value_or(""));
+
     std::vector<JobRef> jobs;
     jobs.reserve(line.operands.size());
     for (const auto& operand : line.operands) jobs.push_back(operations::parse_job(operand));
+    return options.has_if_known("failed") ? operations::failed_tasks(cluster(), jobs) : jobs;
+}
 
-    const auto results = operations::act(*open_cluster(line.settings), verb, jobs);
+int act_command(const CommandLine& line, Verb verb, std::string_view done) {
+    // Opened late, so that a mistake in the operands is reported even if the cluster is down.
+    std::unique_ptr<Cluster> opened;
+    const auto cluster = [&]() -> Cluster& {
+        if (!opened) opened = open_cluster(line.settings);
+        return *opened;
+    };
+    const std::vector<JobRef> jobs = chosen_jobs(line, cluster);
+    const bool has_nothing_to_do = jobs.empty() && !line.settings.has_if_known("all");
+    if (has_nothing_to_do) remark("no task has failed");
+    const auto results =
+        has_nothing_to_do ? std::vector<ActResult>{} : operations::act(cluster(), verb, jobs);
 
     if (line.settings.has("json")) print(json::results(results));
     int exit_code = 0;
@@ -69,13 +97,15 @@ int approve_command(const CommandLine& line) {
 
 }  // namespace
 
-const Command kCancelCommand{"cancel",
-                             {.command = "berth cancel",
-                              .operands = "JOB...",
-                              .summary = "Cancel jobs.",
-                              .options = kActOptions,
-                              .examples = "berth cancel 12 13_4\nberth cancel --all"},
-                             cancel_command};
+const Command kCancelCommand{
+    "cancel",
+    {.command = "berth cancel",
+     .operands = "JOB...",
+     .summary = "Cancel jobs.",
+     .options = kCancelOptions,
+     .shared_options = kActOptions,
+     .examples = "berth cancel 12 13_4\nberth cancel --name sweep\nberth cancel --all"},
+    cancel_command};
 
 const Command kHoldCommand{"hold",
                            {.command = "berth hold",
@@ -98,8 +128,8 @@ const Command kRequeueCommand{
     {.command = "berth requeue",
      .operands = "JOB...",
      .summary = "Run jobs again under their own ids, ending those that are running.",
-     .options = kPlainOptions,
-     .examples = "berth requeue 12\nberth requeue 13_4"},
+     .options = kRequeueOptions,
+     .examples = "berth requeue 12\nberth requeue 13_4\nberth requeue --failed 13"},
     requeue_command};
 
 const Command kApproveCommand{

@@ -146,6 +146,26 @@ Json runs_json(const JobView& view, Instant now) {
     return runs;
 }
 
+Json snapshot_json(const Snapshot& snapshot) {
+    return {{"project", snapshot.project},
+            {"commit", or_null(snapshot.commit)},
+            {"differs_from_commit", snapshot.differs_from_commit},
+            {"files", snapshot.files},
+            {"bytes", snapshot.bytes}};
+}
+
+Json repeats_json(const JobView& view) {
+    const JobSpec& spec = view.spec();
+    return {{"retries", spec.repeats.retries},
+            {"retries_used", view.job.retries},
+            {"retry_on", spec.repeats.retry_codes},
+            {"continuations", spec.repeats.continuations},
+            {"continuations_used", view.job.continuations},
+            {"service", spec.repeats.is_service},
+            {"health_check", spec.health_check ? Json(spec.health_check->command) : Json()},
+            {"pause_until", timestamp(view.job.pause_until)}};
+}
+
 Json job_json(const JobView& view, Instant now) {
     const Job& job = view.job;
     const Logs logs = job.attempt.logs.value_or(Logs{});
@@ -194,6 +214,10 @@ Json job_json(const JobView& view, Instant now) {
     json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
     json["findings"] = findings_json(view.submission->findings);
     json["runs"] = runs_json(view, now);
+    json["run"] = job.run_number();
+    json["repeats"] = view.spec().repeats.is_wanted() ? repeats_json(view) : Json();
+    const std::optional<Snapshot>& snapshot = view.spec().snapshot;
+    json["snapshot"] = snapshot ? snapshot_json(*snapshot) : Json();
     return json;
 }
 

@@ -75,7 +75,7 @@ void fields(Is<Streams> auto& m, auto f) {
       field<5>(m.joined_into_error), field<6>(m.append_output), field<7>(m.append_error),
       field<10>(m.truncates_every_run), field<8>(m.kept_by_berth), field<9>(m.report),
       field<60>(m.output_stays_in_folder), field<61>(m.error_stays_in_folder),
-      field<62>(m.removes_output), field<63>(m.removes_error));
+      field<62>(m.removes_output), field<63>(m.removes_error), field<11>(m.has_slurm_codes));
 }
 void fields(Is<ProcessLimits> auto& m, auto f) {
     f(field<1>(m.cpu_seconds), field<2>(m.address_space_bytes), field<3>(m.data_bytes),
@@ -108,6 +108,17 @@ void fields(Is<MailSettings> auto& m, auto f) {
     f(field<1>(m.addresses), field<2>(m.on_begin), field<3>(m.on_end), field<4>(m.on_failure),
       field<5>(m.on_requeue), field<6>(m.each_task));
 }
+void fields(Is<Repeats> auto& m, auto f) {
+    f(field<1>(m.retries), field<2>(m.retry_codes), field<3>(m.continuations),
+      field<4>(m.is_service));
+}
+void fields(Is<ServiceCheck> auto& m, auto f) {
+    f(field<1>(m.command), field<2>(m.interval), field<3>(m.start));
+}
+void fields(Is<Snapshot> auto& m, auto f) {
+    f(field<1>(m.store), field<2>(m.project), field<3>(m.commit), field<4>(m.differs_from_commit),
+      field<5>(m.files), field<6>(m.bytes));
+}
 void fields(Is<JobSpec> auto& m, auto f) {
     f(field<1>(m.dialect), field<2>(m.name), field<3>(m.queue), field<4>(m.account),
       field<5>(m.comment), field<6>(m.resources), field<7>(m.time_limit), field<8>(m.array),
@@ -119,7 +130,8 @@ void fields(Is<JobSpec> auto& m, auto f) {
       field<24>(m.silenced), field<25>(m.defaulted), field<26>(m.submit_platform), field<27>(m.qos),
       field<28>(m.reservation), field<29>(m.nice), field<30>(m.any_architecture),
       field<31>(m.guest_in), field<60>(m.limits), field<61>(m.staging), field<62>(m.requeue_codes),
-      field<63>(m.labels), field<34>(m.if_hung), field<45>(m.notifies));
+      field<63>(m.labels), field<34>(m.if_hung), field<45>(m.notifies), field<35>(m.repeats),
+      field<36>(m.health_check), field<37>(m.snapshot));
 }
 void fields(Is<NotifyTarget> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.address), field<3>(m.is_default));
@@ -137,7 +149,7 @@ void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.sig
 void fields(Is<Outcome> auto& m, auto f) {
     f(field<1>(m.cause), field<2>(m.status), field<3>(m.detail), field<4>(m.at),
       field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for),
-      field<60>(m.reason));
+      field<60>(m.reason), field<9>(m.was_warned));
 }
 void fields(Is<StepOutcome> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.status), field<3>(m.at), field<4>(m.cpu_time),
@@ -186,7 +198,8 @@ void fields(Is<Job> auto& m, auto f) {
       field<62>(m.automatic_requeues), field<29>(m.is_idle_exempt),
       field<35>(m.is_held_for_account), field<50>(m.declined_by), field<51>(m.lack),
       field<52>(m.earlier_runs), field<54>(m.own_request), field<57>(m.hang_restarts),
-      field<58>(m.goes_first));
+      field<58>(m.goes_first), field<63>(m.retries), field<64>(m.continuations),
+      field<65>(m.short_runs), field<66>(m.pause_until), field<67>(m.earlier_logs));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {

@@ -53,21 +53,26 @@ void fields(Is<Report> auto& m, auto f) {
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),
-      field<5>(m.address), field<6>(m.boot_id));
+      field<5>(m.address), field<6>(m.boot_id), field<7>(m.generation));
 }
 void fields(Is<StepsStored> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.revision)); }
 void fields(Is<Reboot> auto& m, auto f) { f(field<1>(m.boot_id)); }
+void fields(Is<ReadLog> auto& m, auto f) {
+    f(field<1>(m.serial), field<2>(m.user), field<3>(m.log), field<4>(m.offset));
+}
+void fields(Is<LogRead> auto& m, auto f) { f(field<1>(m.serial), field<2>(m.reply)); }
 void fields(Is<RebootFailure> auto& m, auto f) { f(field<1>(m.problem)); }
 
 template <>
 struct Kinds<Order>
     : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>, Kind<5, Heartbeat>,
             Kind<6, Configure>, Kind<7, Credentials>, Kind<8, Error>, Kind<9, Adjust>,
-            Kind<20, RunCheck>, Kind<21, Reboot>, Kind<22, StepsStored>> {};
+            Kind<20, RunCheck>, Kind<21, Reboot>, Kind<22, StepsStored>, Kind<23, ReadLog>> {};
 
 template <>
 struct Kinds<NodeMessage> : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>,
                                   Kind<4, Heartbeat>, Kind<5, ConnectAgent>, Kind<6, ConnectUser>,
-                                  Kind<7, JoinRequest>, Kind<8, RebootFailure>> {};
+                                  Kind<7, JoinRequest>, Kind<8, RebootFailure>, Kind<9, LogRead>> {
+};
 
 }  // namespace berth::schema

@@ -161,7 +161,11 @@ void fields(Is<QueueLoad> auto& m, auto f) {
       field<5>(m.longest_wait));
 }
 void fields(Is<LogRequest> auto& m, auto f) {
-    f(field<1>(m.job), field<2>(m.error), field<3>(m.offset));
+    f(field<1>(m.job), field<2>(m.error), field<3>(m.offset), field<4>(m.on_node));
+}
+void fields(Is<SavedRequest> auto& m, auto f) {
+    f(field<1>(m.folder), field<2>(m.options), field<3>(m.script_path), field<4>(m.script),
+      field<5>(m.command), field<6>(m.arguments));
 }
 void fields(Is<CheckRequest> auto& m, auto f) { f(field<1>(m.script), field<2>(m.folder)); }
 void fields(Is<UserHelperTask> auto& m, auto f) {

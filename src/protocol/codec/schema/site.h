@@ -45,7 +45,8 @@ void fields(Is<Node> auto& m, auto f) {
       field<9>(m.address), field<10>(m.software), field<11>(m.last_seen_at),
       field<12>(m.drained_by), field<13>(m.drained_at), field<14>(m.lost_at),
       field<15>(m.unhealthy_since), field<16>(m.owners), field<17>(m.boot_id), field<18>(m.reboot),
-      field<19>(m.counts), field<20>(m.gpu_failures), field<21>(m.resumes));
+      field<19>(m.counts), field<20>(m.gpu_failures), field<21>(m.resumes),
+      field<22>(m.agent_generation));
 }
 void fields(Is<NodeAllocation> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.cpus), field<3>(m.tasks), field<4>(m.memory), field<5>(m.gpus),

@@ -101,10 +101,9 @@ private:
     }
 };
 
-inline constexpr std::array kOtherOptions{Option{"ignore", 0, "RULE,...", ""},
-                                          Option{"nodes", 0, "N", ""}};
+inline constexpr std::array kOtherOptions{Option{"ignore", 0, "RULE,...", ""}};
 
-// Parses the options that describe a job, with berth check's --ignore and berth change's --nodes.
+// Parses the options that describe a job, with berth check's --ignore.
 inline Settings job_options(const Strings& words = {}) {
     static const Grammar grammar{.command = "berth submit",
                                  .options = native::job_options(),

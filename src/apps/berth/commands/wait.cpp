@@ -1,0 +1,54 @@
+// berth wait.
+#include <algorithm>
+#include <limits>
+
+#include "apps/berth/cluster.h"
+#include "apps/berth/commands/catalogue.h"
+#include "apps/berth/console.h"
+#include "base/format.h"
+#include "client/operations/jobs.h"
+#include "client/views/json.h"
+#include "model/wording.h"
+#include "os/clock.h"
+
+namespace berth::cli {
+namespace {
+
+int wait_command(const CommandLine& line) {
+    require_operands(line, 1, std::numeric_limits<std::size_t>::max());
+    const auto cluster = open_cluster(line.settings);
+    // All are looked up first, so that a mistake in the last does not show only after hours.
+    std::vector<JobRef> jobs;
+    for (const std::string& operand : line.operands) {
+        jobs.push_back(operations::resolve_job(*cluster, operand));
+        operations::find_job(*cluster, jobs.back());
+    }
+
+    int exit_code = 0;
+    std::vector<JobView> ended;
+    for (const JobRef& job : jobs) {
+        for (JobView& view : operations::await_job(*cluster, job)) {
+            exit_code = std::max(exit_code, exit_code_of(view.job));
+            if (view.job.state != JobState::completed)
+                print_error(formatted("berth: job {} {}\n", view.job.ref().text(),
+                                      printable(describe_ending(view))));
+            ended.push_back(std::move(view));
+        }
+    }
+    if (line.settings.has("json")) print(json::queue(ended, now()));
+    return exit_code;
+}
+
+}  // namespace
+
+const Command kWaitCommand{
+    "wait",
+    {.command = "berth wait",
+     .operands = "JOB...",
+     .summary = "Wait until jobs have ended, and exit with the highest of their codes.\n"
+                "JOB is an id or a name. Ctrl-C leaves the jobs alone.",
+     .options = kSiteAndJson,
+     .examples = "berth wait 12\nberth wait prepare train && echo done"},
+    wait_command};
+
+}  // namespace berth::cli

@@ -1,0 +1,297 @@
+#include "client/operations/snapshots.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/format.h"
+#include "base/paths.h"
+#include "base/units.h"
+#include "client/operations/submit.h"
+#include "config/layout/layout.h"
+#include "job_scripts/job_scripts.h"
+#include "model/rule_id.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/system.h"
+
+namespace berth::operations {
+namespace {
+
+constexpr Mib kUsualSnapshotLimit = 200;
+constexpr int kMostSnapshotFiles = 20'000;
+constexpr std::int64_t kBytesInMib = 1 << 20;
+constexpr Seconds kLocalTimeout{300};
+constexpr const char* kLeaveOut = "list data and results in .gitignore or .berthignore";
+
+Mib snapshot_limit() {
+    const std::string given = variable(own_environment(), "BERTH_SNAPSHOT_LIMIT");
+    try {
+        return given.empty() ? kUsualSnapshotLimit : parse_size(given, SizeUnit::mib);
+    } catch (const Failure& failure) {
+        fail(Code::bad_value, formatted("BERTH_SNAPSHOT_LIMIT: {}", failure.what()),
+             failure.error().fix);
+    }
+}
+
+std::string size_in_words(std::string_view bytes) {
+    return format_size((to_number(bytes).value_or(0) + kBytesInMib - 1) / kBytesInMib);
+}
+
+// From lines of "BYTES FILES NAME".
+std::string largest_in_words(std::string_view lines) {
+    Strings parts;
+    for (const auto& line : items(lines, "\n")) {
+        const auto [bytes, rest, has_rest] = cut(line, ' ');
+        parts.push_back(
+            formatted("{} ({})", in_quotes(cut(rest, ' ').after), size_in_words(bytes)));
+    }
+    return join(parts, ", ");
+}
+
+// `fields` are the answer of take_snapshot.sh, with empty ones added.
+[[noreturn]] void refuse_snapshot(const std::vector<std::string_view>& fields,
+                                  const remote::CommandResult& result) {
+    if (fields[0] == "no-git")
+        fail(Code::unsupported, "--snapshot needs git, to tell code from data", "install git");
+    if (fields[0] == "home") {
+        fail(Code::too_large,
+             formatted("a snapshot of {} would hold your whole home folder", in_quotes(fields[1])),
+             "submit the job from the project's own folder");
+    }
+    if (fields[0] == "many") {
+        fail(Code::too_large,
+             formatted("the snapshot would have more than {} files, with the most in {}",
+                       kMostSnapshotFiles, in_quotes(fields[1])),
+             kLeaveOut);
+    }
+    if (fields[0] == "large") {
+        fail(Code::too_large,
+             formatted("the snapshot would take {}, and the limit is {}; the largest parts are {}",
+                       size_in_words(fields[1]), format_size(snapshot_limit()),
+                       largest_in_words(fields[2])),
+             formatted("{}, or raise BERTH_SNAPSHOT_LIMIT", kLeaveOut));
+    }
+    fail(Code::system, formatted("cannot take the snapshot: {}", cut(result.err, '\n').before),
+         "mend that, or list the file in .berthignore");
+}
+
+// The ways in which a script may write the project's path.
+Strings spellings_of(const std::string& project, const std::string& home) {
+    Strings spellings{project};
+    if (!is_inside(project, home)) return spellings;
+    for (const char* start : {"~", "$HOME", "${HOME}"})
+        spellings.push_back(start + project.substr(trim_end(home, "/").size()));
+    return spellings;
+}
+
+// Whether the line enters the project, or names a program in it. Paths of data are fine.
+bool reaches_live_code(std::string_view written, const std::string& project) {
+    constexpr std::string_view kWordEnds = " \t;&|()";
+    std::string line = " " + std::string(written);
+    std::erase_if(line, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
+
+    for (auto at = line.find(project); at != std::string::npos; at = line.find(project, at + 1)) {
+        const std::string_view after = std::string_view(line).substr(at + project.size());
+        const std::string_view rest = after.substr(0, after.find_first_of(kWordEnds));
+        if (!contains(kWordEnds, line.substr(at - 1, 1)) || !(rest.empty() || rest[0] == '/'))
+            continue;
+
+        const std::string_view before = trim_end(std::string_view(line).substr(0, at), " \t");
+        const std::string_view previous = before.substr(before.find_last_of(kWordEnds) + 1);
+        if (previous == "cd" || previous == "pushd" || rest.ends_with(".py") ||
+            rest.ends_with(".sh"))
+            return true;
+    }
+    return false;
+}
+
+Findings paths_to_live_code(const Script& script, const Snapshot& snapshot,
+                            const std::string& home) {
+    const Strings spellings = spellings_of(snapshot.project, home);
+    const std::string text = script.command.empty() ? script.text : script.command;
+    int number = 0;
+    for (const std::string_view line : split(text, "\n")) {
+        ++number;
+        const auto is_reached = [&](const std::string& one) {
+            return reaches_live_code(line, one);
+        };
+        if (trim(line).starts_with('#') || std::ranges::none_of(spellings, is_reached)) continue;
+        return {
+            {.rule = rule_name(RuleId::outside_snapshot),
+             .severity = Severity::error,
+             .line = script.command.empty() ? number : 0,
+             .message = formatted("the full path of {} leads to your files as they will be then, "
+                                  "and not to the snapshot",
+                                  in_quotes(snapshot.project)),
+             .fix = "use a relative path, or \"$BERTH_JOB_SNAPSHOT\" in its place"}};
+    }
+    return {};
+}
+
+// A PBS job starts at home, and goes to the folder that it was submitted from.
+const std::string& folder_to_freeze(const JobSpec& spec) {
+    const bool starts_elsewhere = spec.dialect == Dialect::pbs || spec.program.make_folder;
+    return starts_elsewhere ? spec.submit_folder : spec.program.folder;
+}
+
+}  // namespace
+
+Snapshots::Snapshots(remote::Shell& shell, std::string_view cluster)
+    : shell_(shell), cluster_(formatted("{:016x}", stable_hash(cluster))) {}
+
+Receipt Snapshots::submit_with(JobSpec& spec, const Script& script, const Observer& observer,
+                               const std::function<Receipt()>& send) {
+    const auto store = [&] { return shell_quoted(spec.snapshot.value_or(Snapshot{}).store); };
+    const bool is_new = spec.snapshot && spec.snapshot->store.empty();
+    if (!is_new && shell_.run("[ -d " + store() + " ]").code != 0) {
+        fail(Code::cannot_run, formatted("the job's snapshot {} has been removed", store()),
+             "add --snapshot, to run your files as they are now");
+    }
+    if (is_new) take(spec, script, observer);
+
+    Receipt receipt;
+    try {
+        receipt = send();
+    } catch (const Failure& failure) {
+        // With no answer, the job may have been queued.
+        if (is_new && failure.error().code != Code::unreachable) try_to_run("rm -rf -- " + store());
+        throw;
+    }
+
+    // One task stands for an array, since an array leaves the history whole.
+    const JobRef job{receipt.id,
+                     spec.array.empty() ? IndexSet{} : IndexSet::of({spec.array.first()})};
+    try_to_run(formatted("echo {} {} >>{}/jobs", cluster_, job.text(), store()));
+    return receipt;
+}
+
+void Snapshots::take(JobSpec& spec, const Script& script, const Observer& observer) {
+    const Findings errors = copy_files(spec, script);
+    if (errors.empty() || !spec.snapshot) return;
+    try_to_run("rm -rf -- " + shell_quoted(spec.snapshot->store));
+    refuse_if_fatal(errors, script, observer);
+}
+
+Findings Snapshots::copy_files(JobSpec& spec, const Script& script) {
+    const std::string store = formatted("{}/{}-{}", folder(), format_time(now(), "%Y%m%d%H%M%S"),
+                                        random_token().substr(0, 8));
+    const remote::CommandResult result = shell_.run(
+        formatted("cd -- {} && {} | {}", shell_quoted(folder_to_freeze(spec)),
+                  remote::printing(job_script("run_snapshot.sh")),
+                  shell_command({"bash", "-c", std::string(job_script("take_snapshot.sh")),
+                                 "snapshot", store, std::to_string(snapshot_limit() * kBytesInMib),
+                                 std::to_string(kMostSnapshotFiles)})));
+
+    constexpr std::size_t kMostFields = 7;
+    std::vector<std::string_view> fields = split(result.out, {"\0", 1});
+    fields.resize(kMostFields);
+    if (fields[0] != "taken") refuse_snapshot(fields, result);
+    const Snapshot snapshot{.store = store,
+                            .project = std::string(fields[1]),
+                            .commit = std::string(fields[2]),
+                            .differs_from_commit = !fields[3].empty(),
+                            .files = static_cast<int>(to_number(fields[4]).value_or(0)),
+                            .bytes = to_number(fields[5]).value_or(0)};
+    spec.snapshot = snapshot;
+
+    Findings findings = paths_to_live_code(script, snapshot, shell_.remote_user().home);
+    if (fields[6].empty() && contains(script.text + join(script.arguments, " "), "../")) {
+        findings.push_back(
+            {.rule = rule_name(RuleId::outside_snapshot),
+             .severity = Severity::error,
+             .message =
+                 formatted("the job cannot run beside {}, so a path that leaves the project by "
+                           "'../' would lead elsewhere",
+                           in_quotes(snapshot.project)),
+             .fix = "give such data by its full path"});
+    }
+    std::erase_if(findings, [&](const Finding& one) { return is_among(one.rule, spec.silenced); });
+    return findings;
+}
+
+// For what must not hide how the submission went.
+void Snapshots::try_to_run(const std::string& code) {
+    try {
+        shell_.run(code);
+    } catch (const Failure&) {
+        return;
+    }
+}
+
+// A snapshot with no job is from a submission that broke off. Its job may have been queued all the
+// same, so it stays for a year.
+void Snapshots::remove_unneeded(std::chrono::days least_age, const StillNeeded& still_needed) {
+    constexpr int kMostLookedAt = 100;
+    const std::string enter = formatted("cd -- {} || exit\n", shell_quoted(folder()));
+    const std::string listing =
+        formatted(R"x(
+find . -maxdepth 1 -name '2*' -type d -mtime +365 ! -exec test -e {{}}/jobs \; -exec rm -rf {{}} +
+find . -maxdepth 2 -name jobs {} -exec grep -l '^{} ' {{}} + | sort | head -n {} | xargs -r grep -H ''
+)x",
+                  least_age.count() > 0 ? formatted("-mtime +{}", least_age.count()) : "", cluster_,
+                  kMostLookedAt);
+
+    try {
+        // Each line is "./NAME/jobs:CLUSTER JOB".
+        std::multimap<std::string, JobId> users;
+        std::vector<JobRef> jobs;
+        std::set<std::string> kept;
+        for (const std::string& line : items(shell_.run(enter + listing).out, "\n")) {
+            const auto [file, text, has_text] = cut(line, ':');
+            const auto [cluster, job, has_job] = cut(text, ' ');
+            const std::optional<JobRef> ref = JobRef::parse(job);
+            if (cluster != cluster_ || !ref) {
+                kept.insert(parent_of(file));
+                continue;
+            }
+            users.emplace(parent_of(file), ref->id);
+            jobs.push_back(*ref);
+        }
+        if (jobs.empty()) return;
+
+        std::set<JobId> needed;
+        for (const JobView& view : still_needed(jobs)) needed.insert(view.job.submission);
+        for (const auto& [name, id] : users) {
+            if (needed.contains(id)) kept.insert(name);
+        }
+        Strings words{"rm", "-rf", "--"};
+        for (const auto& [name, id] : users) {
+            if (!kept.contains(name)) words.push_back(name);
+        }
+        shell_.run(enter + shell_command(words));
+    } catch (const Failure&) {
+        return;  // the next snapshot tries again
+    }
+}
+
+Receipt submit_with_snapshot(BerthCluster& cluster, Draft& draft, const Script& script,
+                             const Observer& observer) {
+    remote::Shell here({}, kLocalTimeout, false);
+    Snapshots snapshots(here, host_name() + Home::from_environment().root());
+    Receipt receipt = snapshots.submit_with(draft.spec, script, observer, [&] {
+        return cluster.submit(draft.spec, draft.payload, draft.findings);
+    });
+
+    snapshots.remove_unneeded(std::chrono::days{0}, [&](const std::vector<JobRef>& jobs) {
+        return cluster.list({.jobs = jobs}).jobs;
+    });
+    return receipt;
+}
+
+void take_snapshot_for_another(JobSpec& spec, const Script& script) {
+    remote::Shell here({}, kLocalTimeout, false);
+    Snapshots(here, {}).take(spec, script, {});
+}
+
+void note_own_commit(Snapshot& snapshot) {
+    remote::Shell here({}, kLocalTimeout, false);
+    const remote::CommandResult result = here.run(
+        "git rev-parse --quiet --verify HEAD && git --no-optional-locks status --porcelain | head "
+        "-n 1");
+    const auto [commit, changes, has_commit] = cut(result.out, '\n');
+    snapshot.commit = commit;
+    snapshot.differs_from_commit = !changes.empty();
+}
+
+}  // namespace berth::operations

@@ -1,0 +1,253 @@
+#!/bin/bash
+# Runs a job in a working copy of its snapshot, and moves what the job wrote into the project.
+# It is kept in the snapshot's folder, which take_snapshot.sh describes.
+#
+#   run.sh start JOB PROGRAM...   makes the working copy, and becomes PROGRAM there
+#   run.sh finish JOB             when the job's processes have ended
+#
+#   the project                   the working copy
+#   train.py (edited since)       train.py           a copy of the frozen file
+#   data/ (ignored by git)   <--- data               a link, so it is read and written in place
+#   results                  ---> results/           new. A link in the project shows it at once,
+#                                                    and `finish` moves it there
+#
+# Nothing that the job wrote is ever removed. If `finish` cannot move a file, or never runs, the
+# working copy stays, and the job's next run finishes it first.
+shopt -s nullglob dotglob
+store=${0%/*} action=$1 job=$2
+shift 2
+project='' work_prefix='' commit=''
+# shellcheck source=/dev/null
+. "$store/settings.sh" || exit
+work=$work_prefix$job
+started=$store/started-$job
+# The frozen files that an earlier run of this job has changed. Later runs use the changed ones.
+rewritten=$store/rewritten-$job
+
+say() { echo "berth: $*" >&2; }
+is_present() { [ -e "$1" ] || [ -L "$1" ]; }
+is_real_folder() { [ -d "$1" ] && [ ! -L "$1" ]; }
+is_link_to() { [ -L "$1" ] && [ "$(readlink -- "$1")" = "$2" ]; }
+
+# Python would trust the compiled code of an edited file that has the same size and second.
+is_never_shared() {
+  case ${1##*/} in .git | __pycache__ | .*.berth-job-*) true ;; *) false ;; esac
+}
+
+# Whether git has the folder only so that it exists, as with data/.gitkeep.
+is_placeholder() {
+  local path
+  for path in "$1"/*; do
+    case ${path##*/} in .gitkeep | .keep | .gitignore | README*) ;; *) return 1 ;; esac
+  done
+}
+
+# Each function's PATH is empty for the top folder, and otherwise like /src/models.
+
+# link_unfrozen PATH
+link_unfrozen() {
+  local live path missing=()
+  for live in "$project$1"/*; do
+    path=${live#"$project"}
+    if is_never_shared "$path"; then
+      continue
+    elif ! is_present "$work$path"; then
+      missing+=("$live")
+    elif is_real_folder "$work$path" && [ -d "$live" ]; then
+      if is_placeholder "$work$path"; then
+        rm -r -- "${work:?}$path" && missing+=("$live")
+      else
+        link_unfrozen "$path" || return
+      fi
+    fi
+  done
+  ((${#missing[@]} == 0)) || printf '%s\0' "${missing[@]}" | xargs -0 ln -s -t "$work$1" --
+}
+
+make_working_copy() {
+  rm -f -- "$started"
+  mkdir -m 700 -- "$work" || return
+  cp -RP --preserve=mode,timestamps -- "$store/files/." "$work" || return
+  chgrp --reference="$project" -- "$work" 2>/dev/null
+  chmod --reference="$project" -- "$work" 2>/dev/null
+  [ ! -d "$store/git" ] || cp -R -- "$store/git" "$work/.git" || return
+  [ ! -f "$rewritten" ] || (cd -- "$work" && xargs -0 rm -f -- <"$rewritten") || return
+  link_unfrozen '' && : >"$started"
+}
+
+# show_new_files PATH
+show_new_files() {
+  local entry path
+  for entry in "$project$1"/*; do
+    if [ ! -e "$entry" ] && is_link_to "$entry" "$work${entry#"$project"}"; then rm -- "$entry"; fi
+  done
+  for entry in "$work$1"/*; do
+    path=${entry#"$work"}
+    [ -L "$entry" ] || is_never_shared "$path" || is_present "$store/files$path" ||
+      is_present "$project$path" || ln -sT -- "$entry" "$project$path"
+  done
+}
+
+# Looks every second at first, and at last every half minute, for as long as the process lives.
+keep_showing_new_files() {
+  local folders=('') folder seconds=0
+  trap '' HUP INT USR1 USR2
+  while IFS= read -r -d '' folder; do
+    folders+=("$folder")
+  done < <(find "$store/files" -mindepth 1 -type d -printf '/%P\0')
+
+  while sleep 1 && kill -0 "$1"; do
+    ((++seconds < 30 || seconds % 30 == 0)) || continue
+    for folder in "${folders[@]}"; do
+      if is_real_folder "$work$folder" && [ ! "$work$folder" -ot "$started" ]; then
+        show_new_files "$folder"
+      fi
+    done
+  done
+}
+
+# Makes variables such as PBS_O_WORKDIR and PYTHONPATH name the working copy.
+redirect_variables() {
+  local name parts part value real
+  for name in SLURM_SUBMIT_DIR PBS_O_WORKDIR LS_SUBCWD LS_EXECCWD PYTHONPATH PATH; do
+    [ -n "${!name}" ] || continue
+    parts=("${!name}") value=
+    [[ $name != *PATH ]] || IFS=: read -r -d '' -a parts < <(printf '%s:' "${!name}")
+    for part in "${parts[@]}"; do
+      real=$part
+      [[ $name == *PATH ]] || real=$(realpath -m -- "$part")
+      if [[ $real/ == "$project"/* ]] && [ -d "$store/files${real#"$project"}" ]; then
+        part=$work${real#"$project"}
+      fi
+      value+=:$part
+    done
+    export "$name=${value#:}"
+  done
+
+  # Otherwise `pip install -e .` would lead Python back to the project's own files.
+  if [ -f "$work/pyproject.toml" ] || [ -f "$work/setup.py" ]; then
+    [ -d "$store/files/src" ] && part=$work/src || part=$work
+    export PYTHONPATH=$part${PYTHONPATH:+:$PYTHONPATH}
+  fi
+  export APPTAINER_BIND=${APPTAINER_BIND:+$APPTAINER_BIND,}$project,$work
+  export BERTH_JOB_PROJECT=$project BERTH_JOB_SNAPSHOT=$work BERTH_JOB_COMMIT=$commit
+}
+
+start() {
+  local folder
+  folder=$(pwd -P)
+  [ ! -L "$work" ] || rm -- "$work"
+  [ ! -d "$work" ] || finish || exit
+  if ! make_working_copy; then
+    rm -rf -- "$work"
+    say "error: cannot make the job's working copy of its snapshot, $work"
+    exit 1
+  fi
+
+  redirect_variables
+  [[ $folder/ != "$project"/* ]] || cd -- "$work${folder#"$project"}" || exit
+  (keep_showing_new_files $$ </dev/null >/dev/null 2>&1 &)
+  exec "$@"
+}
+
+has_same_content() {
+  if [ -L "$1" ] || [ -L "$2" ]; then
+    [ -L "$1" ] && is_link_to "$2" "$(readlink -- "$1")"
+  else
+    cmp -s -- "$1" "$2"
+  fi
+}
+
+is_as_frozen() {
+  local own=$work$1 frozen=$store/files$1
+  is_present "$frozen" || return 1
+  if [ -L "$own" ] || [ "$own" -nt "$frozen" ] || [ "$own" -ot "$frozen" ]; then
+    has_same_content "$own" "$frozen"
+  fi
+}
+
+declare -A rewritten_paths
+read_rewritten() {
+  local path
+  [ ! -f "$rewritten" ] ||
+    while IFS= read -r -d '' path; do rewritten_paths[$path]=1; done <"$rewritten"
+}
+was_rewritten() { [ -n "${rewritten_paths[.$1]}" ]; }
+
+# Whether the project's file is still the one that this run of the job began with.
+may_replace() {
+  if [ -d "$project$1" ]; then
+    false
+  elif is_present "$store/files$1" && ! was_rewritten "$1"; then
+    has_same_content "$project$1" "$store/files$1"
+  else
+    [ ! "$project$1" -nt "$started" ]
+  fi
+}
+
+move_if_absent() {
+  is_present "$2" || { mkdir -p -- "${2%/*}" && mv -nT -- "$1" "$2" 2>/dev/null; }
+  ! is_present "$1"
+}
+
+# move_file PATH
+move_file() {
+  local own=$work$1 live=$project$1
+  if move_if_absent "$own" "$live" || has_same_content "$own" "$live"; then
+    :
+  elif may_replace "$1"; then
+    mv -fT -- "$own" "$live" || return
+  else
+    mv -T --backup=numbered -- "$own" "$live.job-$job" || return
+    say "${1#/} was also changed outside the job, so the job's version is $live.job-$job"
+    return
+  fi
+  ! is_present "$store/files$1" || printf '.%s\0' "$1" >>"$rewritten"
+}
+
+# move_written PATH
+move_written() {
+  local own live path status=0
+  for own in "$work$1"/*; do
+    path=${own#"$work"} live=$project${own#"$work"}
+    if is_never_shared "$path" || is_link_to "$own" "$live"; then continue; fi
+    if is_link_to "$live" "$own"; then rm -- "$live"; fi
+
+    if [ ! -L "$own" ] && [ "$own" -ef "$live" ]; then
+      status=1
+    elif ! is_real_folder "$own"; then
+      { is_as_frozen "$path" && ! was_rewritten "$path"; } || move_file "$path" || status=1
+    elif [ -d "$store/files$path" ] || ! move_if_absent "$own" "$live"; then
+      move_written "$path" || status=1
+    fi
+  done
+
+  # What the job has made and removed again.
+  for live in "$project$1"/*; do
+    if [ ! -e "$live" ] && is_link_to "$live" "$work${live#"$project"}"; then rm -- "$live"; fi
+  done
+  return "$status"
+}
+
+# Slurm's own sbatch, called by this job, has queued jobs that are to start in the working copy.
+is_start_folder_of_other_jobs() {
+  [ -z "${BERTH_HOME-}" ] && [ -n "${SLURM_JOB_ID-}" ] &&
+    squeue --noheader --me --format=%Z/ 2>/dev/null | grep -qF -- "$work/"
+}
+
+finish() {
+  is_real_folder "$work" || return 0
+  read_rewritten
+  # Without this file, the job never began in the working copy.
+  if [ -f "$started" ] && ! move_written ''; then
+    say "error: some of the job's files could not be moved to $project; they are in $work"
+    return 1
+  fi
+  rm -rf -- "$work" "$started"
+  if [ "$action" = finish ] && is_start_folder_of_other_jobs; then ln -sT -- "$project" "$work"; fi
+}
+
+case $action in
+start) start "$@" ;;
+finish) finish ;;
+esac

@@ -1,0 +1,126 @@
+#!/bin/bash
+# --retry, --continue, --service and --signal for a job on Slurm. This becomes a part of the job's
+# wrapper, which client/remote/job_wrapper.h describes. The wrapper sets:
+#
+#   berth_retries, berth_retry_codes, berth_continuations, berth_is_service
+#   berth_warning, berth_lead    a signal's number, and how many seconds before the limit it is due.
+#                                The number is 0 if the script's own --signal has Slurm send one
+#   berth_warns_always           the signal is sent even in a run that will not be continued
+#   berth_records                a file in which each run notes why it went back to the queue
+# shellcheck disable=SC2154,SC2034
+
+berth_read_end_time() {
+  local end
+  end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$SLURM_JOB_ID" \
+    --Format=JobID:.20,TimeLimit:.20,EndTime:.20 2>/dev/null |
+    awk -v job="$SLURM_JOB_ID" '$1 == job && $2 != "UNLIMITED" { print $3 }')
+  [[ ! $end =~ ^[0-9]+$ ]] || export BERTH_JOB_END_TIME=$end
+}
+
+berth_begin_run() {
+  export BERTH_JOB_RUN=$((${SLURM_RESTART_COUNT:-0} + 1))
+  unset BERTH_JOB_END_TIME
+  berth_read_end_time
+  if [ -z "$berth_lead" ]; then
+    berth_lead=$(((${BERTH_JOB_END_TIME:-2 ** 40} - $(date +%s)) / 5))
+    ((berth_lead <= 300)) || berth_lead=300
+  fi
+  berth_may_continue='' berth_timer='' berth_notes=$(mktemp -d)
+  (($(berth_count continue) >= berth_continuations)) || berth_may_continue=1
+}
+
+berth_count() { grep -s "^$1 " "$berth_records" | sort -u | wc -l; }
+berth_record() {
+  mkdir -p -- "${berth_records%/*}" && echo "$1 $BERTH_JOB_RUN" >>"$berth_records"
+}
+
+# berth_requeue KIND WHY. A run that cannot be counted is the last, or the job might never end.
+berth_requeue() {
+  berth_job_is_running && berth_record "$1" || return
+  echo "berth: job $SLURM_JOB_ID goes back to the queue: $2" >&2
+  : >"$berth_notes/requeued"
+  for berth_pause in 5 15 0; do
+    scontrol requeue "$SLURM_JOB_ID" && return
+    berth_job_is_running || return
+    sleep "$berth_pause"
+  done
+  rm -f "$berth_notes/requeued"
+  echo "berth: error: Slurm would not requeue job $SLURM_JOB_ID" >&2
+}
+
+# The script's processes that have a handler for the warning. A launcher passes it on by itself.
+berth_handlers() {
+  local pid caught
+  cat /proc/[0-9]*/status 2>/dev/null | awk -v script="$berth_pid" '
+    $1 == "Name:" { name = $2 }
+    $1 == "Pid:" { pid = $2; is_launcher[pid] = name ~ /^(srun|mpirun|mpiexec|orterun|prterun|starter)/ }
+    $1 == "PPid:" { children[$2] = children[$2] " " pid }
+    $1 == "SigCgt:" { caught[pid] = $2 }
+    function visit(process,    list, count) {
+      print process, caught[process]
+      if (!is_launcher[process])
+        for (count = split(children[process], list); count > 0; count--) visit(list[count])
+    }
+    END { if (script in caught) visit(script) }' |
+    while read -r pid caught; do
+      if ((16#$caught >> (berth_warning - 1) & 1)); then echo "$pid"; fi
+    done
+}
+
+# Sleeps until so many seconds before the time limit, which may be changed meanwhile.
+berth_sleep_until() {
+  local left
+  while left=$((${BERTH_JOB_END_TIME:-2 ** 40} - $1 - $(date +%s))) && ((left > 0)); do
+    sleep "$((left < 600 ? left : 600))"
+    berth_read_end_time
+  done
+}
+
+# Slurm does not requeue a job that reaches its limit, so this does it just before.
+berth_keep_time() {
+  trap '' HUP INT USR1 USR2
+  if ((berth_lead > 0)) && [ -n "$berth_may_continue$berth_warns_always" ]; then
+    berth_sleep_until "$berth_lead"
+    if ((berth_warning > 0)); then berth_handlers; else echo Slurm; fi >"$berth_notes/warned"
+    # The program may requeue the job by itself, as Lightning does. That counts too.
+    [ ! -s "$berth_notes/warned" ] || [ -z "$berth_may_continue" ] || berth_record continue
+    ((berth_warning == 0)) || xargs -r kill "-$berth_warning" <"$berth_notes/warned" 2>/dev/null
+  fi
+  [ -n "$berth_may_continue$berth_is_service" ] || return
+  berth_sleep_until 2
+  berth_requeue continue "it has reached its time limit"
+}
+
+berth_start_timer() {
+  berth_keep_time </dev/null >/dev/null &
+  berth_timer=$!
+}
+
+# A shell with an EXIT trap dies of the warning, while its program is still saving.
+berth_wait_for_warned() {
+  local pid
+  [ -s "$berth_notes/warned" ] && ((berth_code == 128 + berth_warning)) || return
+  while read -r pid; do
+    while [ "$berth_ending" = exited ] && kill -0 "$pid" 2>/dev/null; do sleep 1; done
+  done <"$berth_notes/warned"
+}
+
+berth_end_run() {
+  kill "$berth_timer" 2>/dev/null
+  local retries
+  retries=$(berth_count retry)
+  if [ "$berth_ending" != exited ]; then
+    :
+  elif [ -n "$berth_is_service" ]; then
+    berth_requeue restart "it exited with code $berth_code"
+  elif [ -n "$berth_may_continue" ] && [ -s "$berth_notes/warned" ]; then
+    berth_requeue continue "it is near its time limit"
+  elif ((berth_code != 0 && retries < berth_retries)) &&
+    [[ -z $berth_retry_codes || " $berth_retry_codes " == *" $berth_code "* ]]; then
+    berth_requeue retry "it exited with code $berth_code (retry $((retries + 1)) of $berth_retries)"
+  fi
+
+  [ ! -e "$berth_notes/requeued" ] || berth_runs_again=1
+  [ -n "$berth_runs_again" ] || [ "$berth_ending" != exited ] || rm -f -- "$berth_records"
+  rm -rf -- "$berth_notes"
+}

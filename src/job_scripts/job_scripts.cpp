@@ -1,0 +1,42 @@
+#include "job_scripts/job_scripts.h"
+
+#include <array>
+#include <utility>
+
+#include "base/error.h"
+
+namespace berth {
+namespace {
+
+constexpr auto kJobScripts = std::to_array<std::pair<std::string_view, std::string_view>>({
+#include "job_scripts.inc"
+});
+
+}  // namespace
+
+std::string_view job_script(std::string_view name) {
+    for (const auto& [path, text] : kJobScripts) {
+        if (path.substr(1) == name) return text;
+    }
+    fail(Code::internal, "there is no job script " + in_quotes(name));
+}
+
+Strings snapshot_start_words(const Snapshot& snapshot) {
+    return {"/bin/bash", snapshot.store + "/run.sh", "start"};
+}
+
+Strings snapshot_finish_words(const Snapshot& snapshot) {
+    return {"/bin/bash", snapshot.store + "/run.sh", "finish"};
+}
+
+Strings health_check_words(const ServiceCheck& check) {
+    return {"/bin/bash",
+            "-c",
+            std::string(job_script("health_check.sh")),
+            "berth-health-check",
+            check.command,
+            std::to_string(check.interval.count()),
+            std::to_string(check.start.count())};
+}
+
+}  // namespace berth

@@ -1,0 +1,131 @@
+"""Jobs that run again by themselves: --retry, --continue and --service."""
+
+import itertools
+import time
+from datetime import datetime
+
+from harness import SITE, wait_for
+
+# Saves on the signal and leaves with 0, unless it has saved before.
+SAVER = """
+    import os, signal, sys, time
+    run = os.environ["BERTH_JOB_RUN"]
+    def save(*_):
+        time.sleep(0.6)  # longer than what a script leaves behind is usually given
+        print("saved in run", run, flush=True)
+        sys.exit(0)
+    if run == sys.argv[1]:
+        sys.exit(print("done in run", run))
+    signal.signal(signal.SIGUSR1, save)
+    time.sleep(600)
+    """
+
+
+def seconds_between(earlier, later):
+    return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
+
+
+def own_lines(text):
+    return [line for line in text.splitlines() if not line.startswith(("berth:", "slurmstepd"))]
+
+
+def test_a_failed_job_is_retried_for_its_codes_and_then_fails(anyone):
+    script = """
+        #!/bin/bash
+        #BSUB -J again
+        # berth: retry 5
+        # berth: retry-on 70-75
+        echo "run $BERTH_JOB_RUN"
+        exit $((BERTH_JOB_RUN == 1 ? 75 : 3))
+        """
+    job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
+    anyone.run(f"berth wait {job}", code=3)
+    assert own_lines(anyone.out(f"berth logs {job}")) == ["run 1", "run 2"]
+
+
+def test_the_pause_grows_holds_no_other_task_back_and_outlasts_a_restart(lab):
+    job = lab.submit("[ $BERTH_ARRAY_INDEX != 1 ]", "--retry 2 --array 1-3%1")
+    after = lab.submit("true", f"--dependency afternotok:{job}")
+    paused = lab.wait_until(f"{job}_1", lambda shown: shown["repeats"]["retries_used"] == 2)
+    assert (paused["reason"], paused["status"]) == ("start_time", "pausing before retry 2 of 2")
+    assert [lab.show(one)["state"] for one in (f"{job}_3", after)] == ["completed", "pending"]
+    lab.kill("controller")
+    lab.run("berth up")
+
+    lab.run(f"berth wait {job} {after}", code=1)
+    runs = lab.show(f"{job}_1")["runs"]
+    pauses = [seconds_between(a["ended"], b["started"]) for a, b in itertools.pairwise(runs)]
+    assert len(pauses) == 2
+    assert pauses[0] >= 2
+    assert pauses[1] >= 4
+    assert "it exited with code 1; retry 2 of 2" in lab.out("berth events")
+
+
+def test_a_cancelled_job_is_not_run_again(anyone):
+    job = anyone.submit(f"trap 'exit 1' TERM; echo up; {anyone.gate()}", "--service")
+    wait_for(lambda: anyone.out(f"berth logs {job}"))
+    anyone.run(f"berth cancel {job}")
+    shown = anyone.finished(job)
+    assert (shown["state"], shown["restarts"]) == ("cancelled", 0)
+
+
+def test_a_warned_program_saves_and_goes_on_in_the_next_run(anyone):
+    options = "--time 1m --signal USR1@58s"
+    # With an EXIT trap, bash has a handler for the signal too, and ends before its program.
+    trap = "trap 'echo cleaned >/dev/null' EXIT"
+    anyone.write("train.py", SAVER)
+    script = f"#!/bin/bash\n# berth: continue 3\n{trap}\npython3 train.py 2\nexit $?\n"
+    done = anyone.run(f"berth run {options} {anyone.write('job', script)}")
+    assert own_lines(done.stdout) == ["saved in run 1", "done in run 2"]
+
+
+def test_a_job_that_ignores_the_warning_runs_to_each_limit_and_is_billed_for_all(lab):
+    began = time.time()
+    line = "echo $BERTH_JOB_RUN $BERTH_JOB_END_TIME; sleep 600"
+    job = lab.submit(line, "--continue 1 --time 2s --gpus 2")
+    shown = lab.finished(job)
+    assert shown["state"] == "timed_out"
+    assert [run["state"] for run in shown["runs"]] == ["timed_out", "timed_out"]
+
+    (one, first_end), (two, second_end) = map(str.split, lab.out(f"berth logs {job}").splitlines())
+    assert (one, two) == ("1", "2")
+    assert began + 1 <= int(first_end) <= int(second_end) - 2 <= time.time()
+    assert lab.json("berth usage --json")["usage"][0]["gpu_hours"] * 3600 >= 7.5
+
+
+def test_a_continued_job_goes_behind_those_that_wait(lab):
+    job = lab.submit("echo mine >>order; sleep 600", "--continue 1 --time 1s --gpus 2")
+    lab.started(job)
+    lab.submit("echo other >>order", "--time 1s --gpus 2")
+    lab.drain()
+    assert lab.read("order") == "mine\nother\nmine\n"
+
+
+def test_a_service_is_restarted_when_its_check_fails_and_when_it_ends(anyone):
+    script = f"""
+        #!/bin/bash
+        # berth: health-check echo >>checks; cat healthy
+        # berth: --health-interval 1s --name=server
+        echo "run $BERTH_JOB_RUN" >>runs; touch healthy
+        {anyone.gate()}
+        rm gate
+        """
+    job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
+    anyone.wait_for_text("checks", "\n\n")
+    (anyone.work / "healthy").unlink()
+    anyone.wait_for_text("runs", "run 2")
+    logs = anyone.run(f"berth logs {job}")
+    assert "health check has failed 3 times" in logs.stdout + logs.stderr
+    assert "healthy: No such file" in logs.stdout + logs.stderr
+
+    anyone.open_gate()
+    anyone.wait_until(job, lambda shown: shown["restarts"] == 2)
+    anyone.run(f"berth cancel {job}")
+
+
+def test_every_node_of_a_job_warns_its_own_tasks(user):
+    user.up(SITE.replace('"n1"', '"n[1-2]"'))
+    user.write("train.py", SAVER)
+    script = "#!/bin/bash\n#SBATCH -N2\n# berth: continue 1\nsrun python3 train.py 2\n"
+    done = user.run(f"berth run --time 20s --signal USR1@19s {user.write('job', script)}")
+    assert own_lines(done.stdout) == ["saved in run 1"] * 2 + ["done in run 2"] * 2
