@@ -200,6 +200,6 @@ def test_warnings_are_kept_with_the_job_and_stay_out_of_a_tools_way(lab):
 def test_the_examples_get_no_warning(user, script):
     user.work = script.parent
     two_nodes = ROOT / "examples/torchrun/sixteen-gpus.toml"
-    sites = {"sites": script.stem, "torchrun": two_nodes, "accelerate": two_nodes}
+    sites = {"sites": script.stem, "torchrun": two_nodes, "accelerate": two_nodes, "ray": two_nodes}
     site = sites.get(script.parent.name, "demo")
     assert verdicts(user, f"--site {site} {script.name}") == {}

@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT
+from harness import ROOT, wait_for
+from terminal import Terminal
 
 TORCHRUN = shutil.which("torchrun")
 STAND_IN = '#!/bin/sh\necho "$BERTH_NODE $CUDA_VISIBLE_DEVICES $*"\n'
@@ -72,3 +73,42 @@ def test_a_hydra_sweep_reports_its_best_run_and_its_failure(lab):
     use_example(lab, "hydra", "hydra")
     printed = lab.out("python sweep.py", env={"PYTHONPATH": f"{ROOT}/python/src"})
     assert "the loss has grown" in printed and printed.endswith("best rate: 0.3\n")
+
+
+def test_ray_has_an_actor_on_each_gpu_of_two_hosts(network):
+    user, _ = make_user(network, "hosts")
+    use_example(user, "ray", "ray")
+    assert user.out("berth run job.sh").splitlines()[-2:] == [
+        "workers on gpu1 GPU 0, gpu1 GPU 1, gpu2 GPU 0, gpu2 GPU 1",
+        "sum of squares: 328350",
+    ]
+
+
+def test_jupyter_answers_through_forward_with_its_token(network):
+    user, _ = make_user(network, "hosts")
+    use_example(user, "jupyter", "jupyterlab")
+    user.run("berth submit job.sh")
+    forward = Terminal(user, "berth forward notebook 8888").sees("http://127.0.0.1:8888/")
+    ask = "curl -sf http://127.0.0.1:8888/api/status"
+    user.wait_for_text("slurm-1.out", "is running at")
+    token = user.read(".jupyter-token")
+    assert '"kernels": 0' in user.out(f"{ask}?token={token}")
+    user.run(ask, code=22)
+    assert token not in user.read("slurm-1.out")
+    user.run("berth cancel 1")
+    assert forward.exit_code() == 0
+
+
+def test_the_inference_server_comes_back_at_the_same_address(network):
+    user, _ = make_user(network, "hosts")
+    use_example(user, "inference", "torch")
+    user.run("berth submit job.sh")
+    forward = Terminal(user, "berth forward model 8000 --local 18000")
+    ask = """curl -s --data '{"inputs": [1, 2]}' http://127.0.0.1:18000/predict"""
+    wait_for(lambda: user.out(ask, code=None) == '{"outputs": [4.0, 7.0]}\n', "the server")
+
+    user.run("scancel --batch --signal=USR1 1")
+    forward.sees("has restarted")
+    wait_for(lambda: user.out(ask, code=None) == '{"outputs": [4.0, 7.0]}\n', "the new server")
+    user.run("berth cancel 1")
+    assert forward.exit_code() == 0

@@ -73,7 +73,7 @@ private:
     bool may_run_on_this_host() const {
         if (slurm_ != nullptr) return !slurm_->shell().is_remote();
         return std::ranges::any_of(cluster_.describe().nodes, [&](const NodeView& view) {
-            return is_on_this_host(view.node.name);
+            return !view.queues.empty() && is_on_this_host(view.node.name);
         });
     }
 
