@@ -4,7 +4,7 @@
 #SBATCH --gpus=1
 #SBATCH --time=8:00:00
 # berth: service
-# berth: health-check curl --fail --silent --max-time 5 http://127.0.0.1:8000/health
+# berth: health-check http://127.0.0.1:8000/health
 #
 # A model behind HTTP, which is restarted whenever it ends or stops answering:
 #

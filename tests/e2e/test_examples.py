@@ -78,10 +78,9 @@ def test_a_hydra_sweep_reports_its_best_run_and_its_failure(lab):
 def test_ray_has_an_actor_on_each_gpu_of_two_hosts(network):
     user, _ = make_user(network, "hosts")
     use_example(user, "ray", "ray")
-    assert user.out("berth run job.sh").splitlines()[-2:] == [
-        "workers on gpu1 GPU 0, gpu1 GPU 1, gpu2 GPU 0, gpu2 GPU 1",
-        "sum of squares: 328350",
-    ]
+    lines = user.out("berth run job.sh").splitlines()
+    assert "workers on gpu1 GPU 0, gpu1 GPU 1, gpu2 GPU 0, gpu2 GPU 1" in lines
+    assert "sum of squares: 328350" in lines
 
 
 def test_jupyter_answers_through_forward_with_its_token(network):

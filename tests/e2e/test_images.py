@@ -170,6 +170,15 @@ def test_images_run_on_a_slurm_that_has_no_pyxis(tmp_path):
         assert user.out(f"berth shell {image} -- cat /etc/origin") == "first\n"
         assert pulls() == ["submission"]
 
+        # Where Slurm has Pyxis, the directive is left to it. This sbatch only keeps what it is sent.
+        for name, text in [("srun", "echo --container-image"), ("sbatch", 'cp "$2" sent; exit 1')]:
+            (user.work / user.write(f"pyxis/{name}", f"#!/bin/sh\n{text}\n")).chmod(0o755)
+        user.write("pyxis.sh", "#!/bin/sh\n#SBATCH --container-image=./box.sqsh\ntrue\n")
+        path = {"PATH": f"{user.work}/pyxis:{user.env['PATH']}"}
+        user.run("berth submit pyxis.sh", code=1, env=path)
+        sent = user.read("sent")
+        assert "--container-image=./box.sqsh" in sent and "apptainer" not in sent
+
         with remote_host() as far:
             far.profile({"SLURM_CONF": slurm.env["SLURM_CONF"]})
             far.introduce(user, f'file = "{user.work}/site.toml"\n')

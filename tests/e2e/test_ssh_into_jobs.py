@@ -67,16 +67,16 @@ def page_at(url):
 
 def test_a_session_has_the_jobs_gpus_variables_and_folder(ana):
     ana.env["WORD"] = 'two\nlines, "$quoted"'
-    job = ana.submit("exec sleep 600", "--gpus 1 --name train --hold")
+    job = ana.submit("sleep 600; exit", "--gpus 1 --name train --hold --env OWN=x")
     del ana.env["WORD"]
 
-    line = 'echo "$CUDA_VISIBLE_DEVICES $PWD $WORD $1"; cat; exit 7'
+    line = 'echo "$CUDA_VISIBLE_DEVICES $PWD $OWN $WORD $1"; cat; exit 7'
     streams = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
     early = ana.start(["berth", "ssh", "train", "--", "sh", "-c", line, "sh", "a; b"], **streams)
     assert f"job {job} is pending" in early.stderr.readline().decode()
     ana.run(f"berth release {job}")
     data = os.urandom(300_000)
-    expected = f'0 {ana.work} two\nlines, "$quoted" a; b\n'.encode() + data
+    expected = f'0 {ana.work} x two\nlines, "$quoted" a; b\n'.encode() + data
     output, errors = early.communicate(data)
     assert (output, early.returncode) == (expected, 7)
     assert all(b"is pending" in line for line in errors.splitlines())

@@ -7,7 +7,8 @@ namespace berth::ssh {
 namespace {
 
 // Takes the variables that the job's batch script started with, except those that describe the
-// step. If the script runs in a container, one of its processes knows how to enter that.
+// step. What berth's own lines in the script export, such as how to enter its container, shows only
+// in the script's children.
 constexpr std::string_view kAdoptBatchVariables = R"x(
 adopt() {
   local entry
@@ -21,8 +22,12 @@ adopt() {
 batch_pids=$(timeout 10 scontrol listpids "$SLURM_JOB_ID" 2>/dev/null </dev/null |
   awk '$3 == "batch" { print $1, $4 }')
 while read -r pid task; do
-  if [ "$task" = 0 ]; then adopt "$pid" '*'; else adopt "$pid" 'BERTH_JOB_CONTAINER_*'; fi
+  [ "$task" != 0 ] || adopt "$pid" '*'
 done <<<"$batch_pids"
+for pid in $(awk '$2 != 0 { print $1 }' <<<"$batch_pids" | sort -n | head -n 8); do
+  adopt "$pid" 'BERTH_*'
+  for name in ${BERTH_JOB_EXPORTS-}; do adopt "$pid" "$name"; done
+done
 )x";
 
 constexpr std::string_view kFindPrograms = R"x(

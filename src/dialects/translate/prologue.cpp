@@ -105,17 +105,24 @@ std::string folder_and_streams(const Context& context) {
 
 std::string given_variables(const Context& context) {
     std::string text;
+    Strings names;
     Strings exports = context.is_same_dialect ? Strings{} : context.portable.exports;
     std::ranges::copy(context.portable.own_exports, std::back_inserter(exports));
     for (const auto& item : exports) {
         const auto [name, value, found] = cut(item, '=');
-        if (is_variable_name(name)) text += formatted("export {}={}\n", name, shell_quoted(value));
+        if (!is_variable_name(name)) continue;
+        text += formatted("export {}={}\n", name, shell_quoted(value));
+        names.emplace_back(name);
     }
     for (const auto& [name, value] : context.goal.defaults) {
-        if (is_variable_name(name))
-            text +=
-                formatted("[ -n \"${{{0}-}}\" ] || export {0}={1}\n", name, shell_quoted(value));
+        if (!is_variable_name(name)) continue;
+        text += formatted("[ -n \"${{{0}-}}\" ] || export {0}={1}\n", name, shell_quoted(value));
+        names.push_back(name);
     }
+
+    // `berth ssh` takes these variables from the script's children.
+    if (context.goal.is_followed && context.goal.dialect == Dialect::slurm && !names.empty())
+        text += formatted("export BERTH_JOB_EXPORTS={}\n", shell_quoted(join(names, " ")));
     return text;
 }
 

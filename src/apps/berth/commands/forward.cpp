@@ -28,9 +28,11 @@ constexpr std::array kForwardOptions{
 
 // A job that is ending still counts as running for a moment, so one failure to reach it means
 // little.
-constexpr int kTriesBeforeComplaint = 4;
+constexpr int kTriesAtFirst = 4;
+// Long enough for a job on Slurm to end, which may take 30 s.
+constexpr int kTriesBeforeComplaint = 14;
 constexpr Millis kFirstRoutePause{100};
-constexpr Millis kLongestRoutePause{15'000};
+constexpr Millis kLongestRoutePause{5000};
 
 int parse_port(std::string_view text) {
     constexpr std::int64_t kHighestPort = 65535;
@@ -138,9 +140,9 @@ private:
         if (error.code == Code::unknown_host || error.code == Code::no_such_job) fail(error);
 
         ++failures_;
-        if (failures_ != kTriesBeforeComplaint) return;
-        if (!served_restarts_) fail(error);
-        print_error(formatted("berth: {}; trying again\n", printable(error.message)));
+        if (!served_restarts_ && failures_ == kTriesAtFirst) fail(error);
+        if (failures_ == kTriesBeforeComplaint)
+            print_error(formatted("berth: {}; trying again\n", printable(error.message)));
     }
 
     void pause_after_failure() const {
