@@ -170,7 +170,7 @@ def test_images_run_on_a_slurm_that_has_no_pyxis(tmp_path):
         assert user.out(f"berth shell {image} -- cat /etc/origin") == "first\n"
         assert pulls() == ["submission"]
 
-        # Where Slurm has Pyxis, the directive is left to it. This sbatch only keeps what it is sent.
+        # Where Slurm has Pyxis, the directive is left to it. This sbatch keeps what it is sent.
         for name, text in [("srun", "echo --container-image"), ("sbatch", 'cp "$2" sent; exit 1')]:
             (user.work / user.write(f"pyxis/{name}", f"#!/bin/sh\n{text}\n")).chmod(0o755)
         user.write("pyxis.sh", "#!/bin/sh\n#SBATCH --container-image=./box.sqsh\ntrue\n")

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 import urllib.request
 from pathlib import Path
 
@@ -143,8 +144,11 @@ def test_forward_waits_for_a_job_and_follows_it_through_a_requeue(ana):
         ana.run(f"berth requeue {job}")
     else:
         ana.run(f"scontrol requeue {job}")
-        # Slurm would otherwise keep the job waiting for two minutes.
+        # Slurm would keep the job waiting for two minutes. Its nodes refuse a job in the same
+        # second in which they have ended it.
         wait_for(lambda: ana.out(f"squeue -h -j {job} -o %T") == "PENDING\n", "the requeue")
+        ended = int(time.time())
+        wait_for(lambda: time.time() > ended + 1, "the next second")
         ana.run(f"scontrol update job={job} StartTime=now")
     forward.sees(f"job {job} has restarted")
     assert wait_for(lambda: page_at(url), "the new server") != first
