@@ -91,6 +91,13 @@ def test_a_job_runs_the_files_as_they_were_and_its_outputs_land_in_the_project(a
     assert "python3 train.py" in anyone.out(f"berth script {job}")
 
 
+def test_steps_run_the_snapshot(anyone):
+    make_project(anyone, {"code": "frozen\n", "job": "#!/bin/sh\n#SBATCH -n2\nsrun cat code\n"})
+    job = int(anyone.out("berth submit --snapshot --hold job"))
+    anyone.write("code", "edited\n")
+    assert run_held(anyone, job) == "frozen\n" * 2
+
+
 def test_a_rerun_has_the_old_snapshot_and_options_unless_told_otherwise(anyone):
     make_project(anyone, {"say.sh": 'echo one "$SEED" "$1"\n'})
     first = anyone.submit("true")

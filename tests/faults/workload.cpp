@@ -61,6 +61,8 @@ void Workload::submit() {
         .stopping = {.on_cancel = {SIGTERM}, .on_time_limit = {SIGTERM}, .grace = Seconds{3}},
         .cancel_if_hopeless = true};
     if (!simulation_.one_in(3)) spec.requeue = simulation_.one_in(2);
+    if (spec.requeue == true && simulation_.one_in(2))
+        spec.repeats = {.retries = 1, .continuations = 1};
     if (simulation_.one_in(2)) spec.qos = simulation_.one_in(3) ? "high" : "low";
     if (simulation_.one_in(5)) spec.queue = "small,main";
     if (simulation_.one_in(4)) {

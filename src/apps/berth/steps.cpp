@@ -7,6 +7,7 @@
 #include "client/operations/drafting.h"
 #include "dialects/common/remote.h"
 #include "os/environment.h"
+#include "os/files.h"
 #include "steps/client/own_display.h"
 
 namespace berth::cli {
@@ -51,7 +52,7 @@ Refusal step_tool_refusal(std::string_view /*command*/, const Error& /*error*/) 
 Program program_here(Strings words) {
     const Origin origin = operations::current_origin();
     return {.arguments = std::move(words),
-            .folder = origin.folder,
+            .folder = current_folder(),
             .umask = origin.umask,
             .open_files = origin.open_files,
             .stack_bytes = origin.stack_bytes};

@@ -8,7 +8,8 @@
 
 namespace berth::operations {
 
-// This process's host, folder, environment and limits.
+// This process's host, folder, environment and limits. In a job's working copy of its snapshot, the
+// folder is the project's own.
 Origin current_origin();
 std::string own_user_name();
 

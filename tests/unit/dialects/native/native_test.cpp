@@ -26,6 +26,11 @@ TEST(OwnOptions, FillTheirOwnFields) {
          "name=fit; queue=gpu,long; account=lab; qos=low"},
         {"--array 1-100%4", "array=1-100; array_limit=4"},
         {"--after 12,13", "dependency=(succeeded:12 and succeeded:13)"},
+        {"--after 12 -d afterany:13,afternotok:14",
+         "dependency=(succeeded:12 and ended:13 and failed:14)"},
+        {"--after 12 -d afterok:13?afterok:14",
+         "dependency=(succeeded:12 and (succeeded:13 or succeeded:14))"},
+        {"--nodes 2 --gpus 4 --cpus 8", "nodes=2; gpus=8; cpus=16"},
         {"--hold --requeue", "hold=yes; requeue=yes"},
         {"-o fit.log", "output=/home/alice/work/fit.log; joined=yes"},
     };
