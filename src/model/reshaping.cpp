@@ -272,8 +272,9 @@ void require_hosts(Resources& resources, const Strings& hosts) {
 }
 
 Resources resized(Resources resources, const NewSize& wanted) {
-    if (wanted.nodes) set_nodes(resources, *wanted.nodes);
+    // The CPUs make the job one node, which the nodes then repeat.
     if (wanted.cpus) set_cpus(resources, *wanted.cpus);
+    if (wanted.nodes) set_nodes(resources, *wanted.nodes);
     if (wanted.gpus) {
         const Mib least_memory = resources.chunks.front().gpu_kind.least_memory;
         set_gpus_per_node(

@@ -29,7 +29,7 @@ void require_hosts(Resources& resources, const Strings& hosts);
 // What berth's own --nodes, --cpus, --gpus, --mem and the like ask for.
 struct NewSize {
     std::optional<int> nodes;
-    std::optional<int> cpus;            // all on one node
+    std::optional<int> cpus;            // all on one node, or on each of `nodes`
     std::optional<int> gpus;            // on each node
     std::string gpu_model;              // with `gpus`; empty for any
     std::optional<Mib> memory;          // on each node
