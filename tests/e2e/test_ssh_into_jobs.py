@@ -68,10 +68,10 @@ def page_at(url):
 
 def test_a_session_has_the_jobs_gpus_variables_and_folder(ana):
     ana.env["WORD"] = 'two\nlines, "$quoted"'
-    job = ana.submit("sleep 600; exit", "--gpus 1 --name train --hold --env OWN=x")
+    job = ana.submit("sleep 600; exit", "--gpus 1 --name train --hold --env folder=x")
     del ana.env["WORD"]
 
-    line = 'echo "$CUDA_VISIBLE_DEVICES $PWD $OWN $WORD $1"; cat; exit 7'
+    line = 'echo "$CUDA_VISIBLE_DEVICES $PWD $folder $WORD $1"; cat; exit 7'
     streams = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
     early = ana.start(["berth", "ssh", "train", "--", "sh", "-c", line, "sh", "a; b"], **streams)
     assert f"job {job} is pending" in early.stderr.readline().decode()

@@ -64,6 +64,13 @@ void report_fetch_lines(std::string& text, FetchResult& result, const Observer& 
     text.erase(0, end);
 }
 
+// Closes the stream at its end.
+void append_from(Fd& stream, std::string& text) {
+    const std::string bytes = read_some(stream.get());
+    if (bytes.empty()) stream = {};
+    text += bytes;
+}
+
 // A large image takes many minutes, so there is no time limit. Ctrl-C reaches the fetch.
 FetchResult run_fetch(const std::string& code, const ImageHost& host, const Observer& observer) {
     const Strings words = host.shell == nullptr ? Strings{"/bin/sh", "-c", code}
@@ -83,12 +90,12 @@ FetchResult run_fetch(const std::string& code, const ImageHost& host, const Obse
         std::array watched{pollfd{errors.read.get(), POLLIN}, pollfd{output.read.get(), POLLIN}};
         if (poll(watched.data(), watched.size(), -1) <= 0) continue;
 
-        const bool is_error = watched[0].revents != 0;
-        Fd& stream = is_error ? errors.read : output.read;
-        const std::string bytes = read_some(stream.get());
-        if (bytes.empty()) stream = {};
-        (is_error ? said : result.file) += bytes;
-        report_fetch_lines(said, result, observer);
+        if (watched[0].revents != 0) {
+            append_from(errors.read, said);
+            report_fetch_lines(said, result, observer);
+        } else {
+            append_from(output.read, result.file);
+        }
     }
 
     result.status = wait_for(child);
@@ -104,12 +111,16 @@ FetchResult run_fetch(const std::string& code, const ImageHost& host, const Obse
     Strings reasons = result.last_lines;
     std::erase_if(reasons,
                   [&](const std::string& line) { return line == "cannot fetch " + image; });
-    fail(Code::cannot_run,
-         formatted("cannot fetch the image {}: {}", in_quotes(image),
-                   reasons.empty() ? "no reason was given" : reasons.back()),
-         formatted("check its name and your login to its registry; to have the job fetch it, set "
-                   "{}=job",
-                   kFetchChoiceVariable));
+    const std::string reason = reasons.empty() ? "no reason was given" : reasons.back();
+    const std::string fix =
+        image_source_file(image).empty()
+            ? formatted(
+                  "check its name and your login to its registry; to have the job fetch it, "
+                  "set {}=job",
+                  kFetchChoiceVariable)
+            : "check that the archive is whole; 'docker save' writes a docker-archive";
+    fail(Code::cannot_run, formatted("cannot fetch the image {}: {}", in_quotes(image), reason),
+         fix);
 }
 
 }  // namespace

@@ -6,28 +6,35 @@
 namespace berth::ssh {
 namespace {
 
-// Takes the variables that the job's batch script started with, except those that describe the
-// step. What berth's own lines in the script export, such as how to enter its container, shows only
-// in the script's children.
+// Takes the variables that the job's batch script started with, so that srun sees the whole job and
+// not this step. The GPUs stay as Slurm has numbered them for the step. What berth's own lines in
+// the script export, such as how to enter its container, shows only in the script's children.
 constexpr std::string_view kAdoptBatchVariables = R"x(
-adopt() {
-  local entry
-  while IFS= read -rd '' entry; do
-    case ${entry%%=*} in
-    SLURM* | *_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | HOSTNAME | PWD | *[!A-Za-z0-9_]*) ;;
-    $2) export "$entry" ;;
+berth_adopt() {
+  while IFS= read -rd '' berth_entry; do
+    case ${berth_entry%%=*} in
+    *_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | HOSTNAME | PWD | *[!A-Za-z0-9_]*) ;;
+    $2) export "$berth_entry" ;;
     esac
   done <"/proc/$1/environ"
 } 2>/dev/null
-batch_pids=$(timeout 10 scontrol listpids "$SLURM_JOB_ID" 2>/dev/null </dev/null |
+berth_pids=$(timeout 10 scontrol listpids "$SLURM_JOB_ID" 2>/dev/null </dev/null |
   awk '$3 == "batch" { print $1, $4 }')
-while read -r pid task; do
-  [ "$task" != 0 ] || adopt "$pid" '*'
-done <<<"$batch_pids"
-for pid in $(awk '$2 != 0 { print $1 }' <<<"$batch_pids" | sort -n | head -n 8); do
-  adopt "$pid" 'BERTH_*'
-  for name in ${BERTH_JOB_EXPORTS-}; do adopt "$pid" "$name"; done
+for berth_pid in $(awk '$2 == 0 { print $1 }' <<<"$berth_pids"); do
+  if grep -qsz ^SLURM_JOB_ID= "/proc/$berth_pid/environ"; then unset "${!SLURM_@}" "${!SRUN_@}"; fi
+  berth_adopt "$berth_pid" '*'
 done
+for berth_pid in $(awk '$2 != 0 { print $1 }' <<<"$berth_pids" | sort -n | head -n 8); do
+  berth_adopt "$berth_pid" 'BERTH_*'
+  for berth_name in ${BERTH_JOB_EXPORTS-}; do berth_adopt "$berth_pid" "$berth_name"; done
+done
+)x";
+
+// This comes before the script sets variables of its own, whose names the job may have too.
+constexpr std::string_view kSaveVariables = R"x(
+unset "${!SSH_@}" TERM DISPLAY OLDPWD
+export -n SHELLOPTS BASHOPTS
+berth_job_variables=$(export -p; export -pf)
 )x";
 
 constexpr std::string_view kFindPrograms = R"x(
@@ -47,19 +54,19 @@ done
 // through a script that restores the job's variables and folder, and then runs this. The programs
 // that copy files stay outside the job's container, since few images have them.
 constexpr std::string_view kSessionEnding = R"x(
-command=${SSH_ORIGINAL_COMMAND-}
+berth_command=${SSH_ORIGINAL_COMMAND-}
 unset SSH_ORIGINAL_COMMAND
 export SHLVL=2
 [ -x "$SHELL" ] || SHELL=$BASH
-case $command in
-"$on_host"*) eval "${command#"$on_host"}"; exit ;;
-berth-sftp*) exec "$sftp" ;;
-"scp "* | "rsync --server "*) exec "$SHELL" -c "$command" ;;
+case $berth_command in
+"$berth_on_host"*) eval "${berth_command#"$berth_on_host"}"; exit ;;
+berth-sftp*) exec "$berth_sftp" ;;
+"scp "* | "rsync --server "*) exec "$SHELL" -c "$berth_command" ;;
 esac
-set -- ${command:+-c "$command"}
+set -- ${berth_command:+-c "$berth_command"}
 [ -n "${BERTH_JOB_CONTAINER_COMMAND-}" ] || exec "$SHELL" "$@"
-eval "enter=($BERTH_JOB_CONTAINER_COMMAND)"
-exec "${enter[@]}" "$BERTH_JOB_CONTAINER_FILE" \
+eval "berth_enter=($BERTH_JOB_CONTAINER_COMMAND)"
+exec "${berth_enter[@]}" "$BERTH_JOB_CONTAINER_FILE" \
   /bin/sh -c 'exec "$(command -v bash || echo sh)" "$@"' sh "$@"
 )x";
 
@@ -68,7 +75,6 @@ exec "${enter[@]}" "$BERTH_JOB_CONTAINER_FILE" \
 // command. sshd runs without the job's variables, whose libraries may not suit it, and exits with
 // 255 even when all has gone well.
 constexpr std::string_view kRunServer = R"x(
-unset "${!SSH_@}" TERM DISPLAY OLDPWD
 files=$(mktemp -d) || give_up "cannot make a temporary folder on $HOSTNAME" "see that TMPDIR has room"
 own=/proc/$$/fd
 (
@@ -76,7 +82,8 @@ own=/proc/$$/fd
   printf %s "$host_key" >"$files/host_key" &&
   printf %s "$client_key" >"$files/authorized_keys" &&
   {
-    export -p; export -pf; declare -p sftp on_host
+    printf '%s\n' "$berth_job_variables"
+    printf 'berth_sftp=%q berth_on_host=%q\n' "$sftp" "$on_host"
     printf 'cd -- %q\n%s' "$PWD" "$session_ending"
   } >"$files/session" &&
   printf '%s\n' "HostKey $own/5" "AuthorizedKeysFile $own/6" "ForceCommand $BASH --norc $own/7" \
@@ -110,11 +117,11 @@ std::string server_script(const Keys& keys, const ServerOptions& options) {
                              {"session_ending", std::string(kSessionEnding)},
                              {"fixed_settings", std::string(kFixedServerSettings)}};
 
-    std::string script = formatted("unset {}\n", kServerScriptVariable);
-    if (options.is_slurm_step) script += kAdoptBatchVariables;
-    // If the job exports a variable of the same name, `unset` keeps ours out of the sessions.
+    std::string script = formatted("set +eu\nunset {}\n", kServerScriptVariable);
+    if (options.is_beside_slurm_script) script += kAdoptBatchVariables;
+    script += kSaveVariables;
     for (const auto& [name, value] : values)
-        script += formatted("unset {0}; {0}={1}\n", name, shell_quoted(value));
+        script += formatted("{}={}\n", name, shell_quoted(value));
     return formatted("{}{}{}", script, kFindPrograms, kRunServer);
 }
 

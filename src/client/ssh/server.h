@@ -17,8 +17,9 @@ namespace berth::ssh {
 struct ServerOptions {
     // Only the job's owner can start the step, so this lets nobody else in.
     bool accepts_any_key = false;
-    // The step starts with the variables of a login, and must find the job's own.
-    bool is_slurm_step = false;
+    // A step on Slurm starts with the variables of a login. The job's own are found only on the
+    // node that runs its batch script.
+    bool is_beside_slurm_script = false;
 };
 
 // The script holds the host key, so it travels in this variable and not on a command line.

@@ -78,8 +78,8 @@ ContainerLaunch container_launch(const Program& program, const Goal& goal) {
                            .pull = pull_command(goal.container_command),
                            .earlier_file = program.container_file};
     if (needs_fetching(fetch.image) && !fetch.pull.empty()) {
-        lines = formatted("{}{}=$({}) || exit\n", fetch_image_function(), kContainerFileVariable,
-                          fetch_image_call(fetch));
+        lines = formatted("{}{}=$({}) || exit 127\n", fetch_image_function(),
+                          kContainerFileVariable, fetch_image_call(fetch));
     }
 
     lines += formatted("export {} {}={}\n", kContainerFileVariable, kContainerCommandVariable,

@@ -102,15 +102,20 @@ JobRef find_or_start(Cluster& cluster, const Settings& settings, const std::stri
     flock(lock.get(), LOCK_EX);
 
     const auto job = operations::unfinished_job_named(cluster, name);
-    return job ? *job : submit_idle_job(cluster, settings, name);
+    if (!job) return submit_idle_job(cluster, settings, name);
+    if (operations::find_job(cluster, *job).front().job.state != JobState::stopping) return *job;
+
+    // The job has just been cancelled or requeued.
+    const bool has_ended = await_running(cluster, *job).job.finished();
+    return has_ended ? submit_idle_job(cluster, settings, name) : *job;
 }
 
 // ssh has put the host name in lower case, so the job's name may have capitals.
-std::string job_in_host_name(Cluster& cluster, const std::string& host) {
+std::string job_in_host_name(Cluster& cluster, const Settings& settings, const std::string& host) {
     std::string wanted = host.substr(0, host.rfind('.'));
     if (JobRef::parse(wanted) || operations::unfinished_job_named(cluster, wanted)) return wanted;
 
-    const Strings users{proxy_into_jobs(cluster, Settings(kSshCommand.grammar)).user};
+    const Strings users{proxy_into_jobs(cluster, settings).user};
     for (const JobView& view : cluster.list({.users = users}).jobs) {
         if (lower(view.spec().name) == wanted) return view.spec().name;
     }
@@ -120,7 +125,8 @@ std::string job_in_host_name(Cluster& cluster, const std::string& host) {
 JobView running_job(Cluster& cluster, const CommandLine& line) {
     const Settings& settings = line.settings;
     const std::string& operand = line.operands.front();
-    const std::string text = settings.has("host") ? job_in_host_name(cluster, operand) : operand;
+    const std::string text =
+        settings.has("host") ? job_in_host_name(cluster, settings, operand) : operand;
     const JobRef job = settings.has("start") ? find_or_start(cluster, settings, text)
                                              : operations::resolve_job(cluster, text);
 
@@ -177,9 +183,9 @@ int serve_in_step(BerthCluster& cluster, const JobView& view, std::size_t part,
 int carry_connection(Cluster& cluster, const JobView& view, const Settings& settings) {
     auto* slurm = as_slurm(cluster, "ssh");
     const std::size_t part = part_chosen_in(view, settings);
-    const std::string script = ssh::server_script(
-        ssh::Keys(),
-        {.accepts_any_key = settings.has("any-key"), .is_slurm_step = slurm != nullptr});
+    const std::string script =
+        ssh::server_script(ssh::Keys(), {.accepts_any_key = settings.has("any-key"),
+                                         .is_beside_slurm_script = slurm != nullptr && part == 0});
 
     if (slurm != nullptr) serve_in_slurm_step(*slurm, view, part, script);
     return serve_in_step(dynamic_cast<BerthCluster&>(cluster), view, part, script);
