@@ -158,10 +158,11 @@ berth_log=$(for stream in /proc/$$/fd/1 /proc/$$/fd/2; do
   [ ! -f "$stream" ] || tail -c 32768 "$stream"
 done 2>/dev/null | tr '\r\000' '\n\n')
 
-berth_event=ended berth_news="exited with code $berth_code" berth_details=
+berth_event=ended berth_news="exited with code $berth_code" berth_details= berth_exit=$berth_code
 if [ -n "$berth_runs_again" ]; then
   berth_event=
 elif [ "$berth_ending" != exited ]; then
+  berth_exit=null
   case $(grep -a "\*\*\* JOB $SLURM_JOB_ID ON " <<<"$berth_log" | tail -n 1) in
   *REQUEUE*) berth_event= ;;
   *'TIME LIMIT'*) berth_event=failed berth_news="reached its time limit" berth_cause=time ;;
@@ -207,7 +208,7 @@ if [ -n "$berth_event" ] && [ -n "$berth_tasks" ]; then
   fi
 fi
 [ -z "$berth_event" ] || berth_notify "$berth_event" "$berth_job" \
-  "$berth_news after $(berth_span $(($(date +%s) - berth_began)))$berth_details" "$berth_code"
+  "$berth_news after $(berth_span $(($(date +%s) - berth_began)))$berth_details" "$berth_exit"
 )x";
 
 // Weak symptoms are left out, since they need more of the log's context. The signs of the row for
