@@ -66,6 +66,8 @@ def use_example(user, name, module):
 def test_accelerate_trains_on_two_nodes(network):
     user, _ = make_user(network, "emulated")
     use_example(user, "accelerate", "accelerate")
+    with (network.hosts[0].folder / "hosts").open("a") as hosts:
+        hosts.write("127.0.0.1 localhost\n")
     assert user.out("berth run job.sh").count("of 4: y = 3.00 x + 1.00") == 4
 
 

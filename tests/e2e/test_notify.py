@@ -72,6 +72,18 @@ def check_array(hooks, user, options=""):
     assert last["tasks"] == {"total": 4, "succeeded": 1}
 
 
+def check_retry_and_rerun(hooks, user, options=""):
+    user.write("hook", hooks.url("retry"))
+    job = user.submit("exit 3", f"--retry 1 --notify @hook {options}")
+    assert [news["exit_code"] for news in hooks.news("retry", 1)] == [3]
+    assert user.finished(f"{job} {options}")["restarts"] == 1
+
+    user.write("hook", hooks.url("changed"))
+    user.run(f"berth rerun {job} --retry 0 {options}")
+    user.run(f"berth rerun {job} --retry 0 --notify @hook {options}")
+    assert len(hooks.news("changed", 1)) == 1 and len(hooks.news("retry", 2)) == 2
+
+
 def test_each_form_gets_the_cause_and_an_array_does_not_flood(user, hooks):
     box = Mailbox(user)
     user.up(f'{SITE}[notify]\nhosts = ["{hooks.host}"]\n[mail]\nsendmail = "{box.program}"\n')
@@ -81,6 +93,7 @@ def test_each_form_gets_the_cause_and_an_array_does_not_flood(user, hooks):
     (mail,) = box.read(1)
     assert "exited with code 1" in mail["Subject"] and "raised ValueError" in mail.get_content()
     check_array(hooks, user)
+    check_retry_and_rerun(hooks, user)
 
 
 def test_a_default_reaches_every_dialect_and_tells_of_a_late_start_and_of_idleness(user, hooks):

@@ -31,6 +31,9 @@ def use_every_method(user, cluster):
     job = cluster.submit("job.sh", "--a 'b'", name="first", env={"WORD": "é"}, folder=user.work)
     held = cluster.submit(["true"], hold=True, cpus=2, time="5m", requeue=False, queue=None)
     array = cluster.submit(["sh", "-c", "echo $BERTH_ARRAY_INDEX"], array="1-2")
+    later = cluster.submit(["true"], after=[held.id, array.id])
+    assert later.status().state == "pending"
+    later.cancel()
 
     lines = job.logs(follow=True)
     assert next(line for line in lines if "berth:" not in line) == f"--a 'b' é {user.work}\n"
@@ -144,3 +147,26 @@ def test_pip_installs_it_with_no_network(tmp_path):
     assert (tmp_path / f"berth-{version}.dist-info").is_dir()
     assert (tmp_path / "berth/py.typed").exists()
     subprocess.run([sys.executable, "-c", "from berth import connect"], cwd=tmp_path, check=True)
+
+
+def test_on_a_shared_cluster_a_job_is_its_tokens_owners(host):
+    host.run("berth up")
+    token = host.alice.out("berth token --submit").strip()
+    server = host.start("berth web --no-link", stdout=subprocess.PIPE)
+    try:
+        server.stdout.readline()
+
+        def post(job):
+            url, header = "http://127.0.0.1:7466/api/v1/jobs", f"Authorization: Bearer {token}"
+            return host.json(["curl", "-s", "--noproxy", "*", "-H", header, "-d", job, url])
+
+        assert post('{"command": ["id", "-un"], "folder": "/tmp"}')["id"] == 1
+        assert host.alice.finished(1)["user"] == "alice"
+        assert host.alice.out("berth logs 1") == "alice\n"
+        assert (
+            "takes no snapshot"
+            in post('{"command": ["id"], "options": {"snapshot": true}}')["error"]
+        )
+    finally:
+        server.terminate()
+        server.wait()

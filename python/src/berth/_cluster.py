@@ -108,6 +108,8 @@ class Cluster:
                 raise Error("the command is empty", "give a list such as ['python', 'train.py']")
 
         named = {name.rstrip("_").replace("_", "-"): _values(one) for name, one in options.items()}
+        if len(named.get("after", ())) > 1:
+            named["after"] = [",".join(map(str, named["after"]))]
         receipt = self._transport.submit(
             Request(
                 script=script,

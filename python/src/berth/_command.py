@@ -41,7 +41,7 @@ class CommandTransport:
         options = dict(request.options)
         if self._site and not os.path.isfile(self._site):
             # A site with a name may be behind ssh, where a job gets only the variables it names.
-            options["env"] = [*options.get("env", ()), *request.environment]
+            options["env"] = [*options.get("env", ()), *map("=".join, request.environment.items())]
         with tempfile.TemporaryDirectory() as private:
             options["notify"] = _with_urls_in_files(options.get("notify", ()), private)
             words = [

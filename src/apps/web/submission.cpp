@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/operations/drafting.h"
+#include "client/operations/lifecycle.h"
 #include "client/operations/submit.h"
 #include "client/views/job_document.h"
 #include "client/views/json.h"
@@ -56,8 +57,17 @@ PreparedJob prepare_job(const json::JobDocument& job) {
                   .command_line = submit_line_of(job),
                   .read_file = here.read_file};
     origin.environment.insert(here.environment.begin(), here.environment.end());
-    return operations::prepare(
-        *cluster, operations::draft_for_berth(job.options, job.script, origin), job.script);
+    const Draft draft = operations::draft_for_berth(job.options, job.script, origin);
+
+    // git runs whatever programs a repository's settings name.
+    if (draft.spec.snapshot && operations::is_someone_elses(Home::from_environment())) {
+        fail(
+            Code::unsupported,
+            "on a shared cluster the API takes no snapshot, since that would run git as you on the "
+            "controller's host",
+            "leave the snapshot out, or use berth submit on a login node");
+    }
+    return operations::prepare(*cluster, draft, job.script);
 }
 
 }  // namespace

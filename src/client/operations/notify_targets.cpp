@@ -12,13 +12,19 @@ namespace {
 
 using NotifyTargets = std::vector<NotifyTarget>;
 
+std::string path_of_targets(const std::string& name, const std::string& folder) {
+    return name.starts_with("~/") ? own_home_folder() + name.substr(1) : resolve_path(folder, name);
+}
+
 // The file has a target on each line, and may have comments.
-NotifyTargets targets_in_file(const std::string& name, const std::string& folder) {
-    const std::string path =
-        name.starts_with("~/") ? own_home_folder() + name.substr(1) : resolve_path(folder, name);
+Strings target_lines(const std::string& path) {
     Strings lines = items(decode_text(read_file(path), path), "\n");
     std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+    return lines;
+}
 
+NotifyTargets targets_in_file(const std::string& path) {
+    const Strings lines = target_lines(path);
     try {
         if (lines.empty())
             fail(Code::bad_value, "the file names nobody to notify",
@@ -36,7 +42,7 @@ NotifyTargets with_files_read(const NotifyTargets& named, const std::string& fol
     NotifyTargets targets;
     for (const NotifyTarget& target : named) {
         const NotifyTargets more = target.kind == NotifyTarget::Kind::file
-                                       ? targets_in_file(target.address, folder)
+                                       ? targets_in_file(path_of_targets(target.address, folder))
                                        : NotifyTargets{target};
         targets.insert(targets.end(), more.begin(), more.end());
     }
@@ -57,6 +63,15 @@ NotifyTargets default_targets(Findings& findings) {
 }
 
 }  // namespace
+
+Strings notify_values(const std::string& value) {
+    if (!value.starts_with('@')) return {value};
+    try {
+        return target_lines(path_of_targets(value.substr(1), current_folder()));
+    } catch (const Failure&) {
+        return {value};  // whoever uses the value next is told that the file is gone
+    }
+}
 
 void settle_notify_targets(JobSpec& spec, Payload& payload, Findings& findings) {
     if (spec.notifies) {

@@ -17,6 +17,7 @@
 #include "client/operations/check.h"
 #include "client/operations/drafting.h"
 #include "client/operations/fetch_images.h"
+#include "client/operations/notify_targets.h"
 #include "client/operations/observer.h"
 #include "client/operations/remote_notifications.h"
 #include "client/operations/remote_queries.h"
@@ -216,6 +217,12 @@ private:
                              .arguments = script_.arguments};
         for (const Setting& setting : options_.all()) {
             const Option& option = *setting.option;
+            if (option.name == "notify") {
+                // A rerun goes by what an @FILE held, since the file may be gone by then.
+                for (const std::string& value : notify_values(setting.value))
+                    request.options.push_back("--notify=" + value);
+                continue;
+            }
             request.options.push_back(option.takes_value()
                                           ? formatted("--{}={}", option.name, setting.value)
                                           : formatted("--{}", option.name));

@@ -79,7 +79,8 @@ Receipt rerun_on_site(remote::ForeignCluster& cluster, const JobView& old, const
     for (const std::string& word : request.options) {
         const auto [name, value, has_value] = cut(std::string_view(word).substr(2), '=');
         const bool is_dropped = is_among(name, {"after", "hold", "dependency", "failed"}) ||
-                                (name == "sync" && snapshot);
+                                (name == "sync" && snapshot) ||
+                                (name == "notify" && options.has("notify"));
         if (!is_dropped && all.knows(name)) all.add(name, std::string(value));
     }
     all.add("dependency", "0");  // in the place of the script's own

@@ -40,9 +40,13 @@ void check_identity(Draft& draft) {
 }
 
 // A controller that was started before an upgrade drops the fields that it does not know.
-void require_features_known(const JobSpec& asked, const JobSpec& previewed) {
+void require_features_known(const Draft& draft, const JobSpec& previewed) {
+    const JobSpec& asked = draft.spec;
+    const bool names_a_target =
+        !std::ranges::all_of(draft.payload.notify, &NotifyTarget::is_default);
     const bool is_dropped = (asked.repeats.is_wanted() && !previewed.repeats.is_wanted()) ||
                             (asked.snapshot && !previewed.snapshot) ||
+                            (names_a_target && !previewed.notifies.has_value()) ||
                             (asked.streams.has_slurm_codes && !previewed.streams.has_slurm_codes);
     if (!is_dropped) return;
     fail(Code::unsupported,
@@ -55,7 +59,6 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
                  const Observer& observer) {
     const Origin origin = current_origin();
     check_identity(draft);
-    settle_notify_targets(draft.spec, draft.payload, draft.findings);
     const checks::Checker checker(script, origin, draft);
     refuse_if_fatal(draft.findings, script, observer);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
@@ -70,7 +73,7 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
     }
 
     const Preview preview = cluster.preview(draft.spec);
-    require_features_known(draft.spec, preview.spec);
+    require_features_known(draft, preview.spec);
     Findings findings = run_checks(checker, preview, own_user_name());
     refuse_if_fatal(findings, script, observer);
     std::ranges::move(findings, std::back_inserter(draft.findings));
@@ -104,6 +107,7 @@ enum class Intent : std::uint8_t { queue, queue_unchecked, try_out };
 Receipt check_and_send(BerthCluster& cluster, Draft draft, const Script& script,
                        const Observer& observer, Intent intent) {
     try {
+        settle_notify_targets(draft.spec, draft.payload, draft.findings);
         if (intent != Intent::queue_unchecked) check_draft(cluster, draft, script, observer);
         if (intent != Intent::try_out) fetch_images_here(cluster, draft, script, observer);
         Receipt receipt = intent == Intent::try_out ? cluster.try_out(draft.spec, draft.findings)
@@ -134,6 +138,7 @@ Receipt try_out(BerthCluster& cluster, Draft draft, const Script& script,
 
 PreparedJob prepare(BerthCluster& cluster, Draft draft, const Script& script) {
     try {
+        settle_notify_targets(draft.spec, draft.payload, draft.findings);
         check_draft(cluster, draft, script, {});
         if (draft.spec.snapshot) take_snapshot_for_another(draft.spec, script);
     } catch (const Failure& failure) {
