@@ -10,21 +10,21 @@
 
 namespace berth {
 
+struct ArrayResult {
+    int total = 0;
+    int succeeded = 0;
+};
+
 struct Notification {
     // Stored by number: add at the end.
     enum class Occasion : std::uint8_t { started, ended, failed, idle };
-
-    struct TaskCounts {
-        int total = 0;
-        int succeeded = 0;
-    };
 
     Occasion occasion = Occasion::ended;
     NotifyTarget target;
     std::string cluster;
     JobView view;  // as the job stood then
     Instant at;
-    std::optional<TaskCounts> array;      // if the news is about the array as a whole
+    std::optional<ArrayResult> array;     // if the news is about the array as a whole
     std::string idle_finding;             // "job 12 has not used its GPU for 30m"
     std::optional<Seconds> longest_time;  // that the job's queue allows
     int failures = 0;                     // of the tries to deliver it

@@ -46,7 +46,7 @@ void notify_of_end(State& state, const Job& job, Instant now) {
 
     Notification news{.occasion = has_failed ? Occasion::failed : Occasion::ended, .at = now};
     if (!job.tasks.empty()) {
-        news.array = {.total = entry.tally.total, .succeeded = entry.tally.succeeded};
+        news.array = ArrayResult{.total = entry.tally.total, .succeeded = entry.tally.succeeded};
         if (entry.tally.succeeded < entry.tally.total) news.occasion = Occasion::failed;
     }
     add_for_each_target(state, job, std::move(news));
