@@ -11,6 +11,7 @@ SAVER = """
     import os, signal, sys, time
     run = os.environ["BERTH_JOB_RUN"]
     def save(*_):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # Slurm's two nodes share this host
         time.sleep(0.6)  # longer than what a script leaves behind is usually given
         print("saved in run", run, flush=True)
         sys.exit(0)
@@ -123,9 +124,16 @@ def test_a_service_is_restarted_when_its_check_fails_and_when_it_ends(anyone):
     anyone.run(f"berth cancel {job}")
 
 
-def test_every_node_of_a_job_warns_its_own_tasks(user):
-    user.up(SITE.replace('"n1"', '"n[1-2]"'))
-    user.write("train.py", SAVER)
-    script = "#!/bin/bash\n#SBATCH -N2\n# berth: continue 1\nsrun python3 train.py 2\n"
-    done = user.run(f"berth run --time 20s --signal USR1@19s {user.write('job', script)}")
+def test_tasks_on_every_node_are_warned_and_their_shells_are_not(anyone):
+    if anyone.engine == "berth":
+        anyone.run("berth down")
+        anyone.up(SITE.replace('"n1"', '"n[1-2]"'))
+    anyone.write("train.py", SAVER)
+    script = """
+        #!/bin/bash
+        #SBATCH --nodes=2 --time=1
+        # berth: continue 1
+        srun sh -c 'python3 train.py 2; exit'
+        """
+    done = anyone.run(f"berth run --signal USR1@57s {anyone.write('job', script)}")
     assert own_lines(done.stdout) == ["saved in run 1"] * 2 + ["done in run 2"] * 2

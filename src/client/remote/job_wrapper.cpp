@@ -24,11 +24,13 @@ done
 trap 'if berth_job_is_running; then berth_pass_on TERM; else berth_ending=terminated; fi' TERM
 )x";
 
-// A signal makes `wait` return early, so it is called until the script has really gone.
+// A signal makes `wait` return early, so it is called until the script has really gone. If the
+// signal comes just as the script ends, bash may lose the status, and the last `wait` gives -1.
 constexpr std::string_view kWrapperWait = R"x(
-while kill -0 "$berth_pid" 2>/dev/null; do wait "$berth_pid" 2>/dev/null; done
+berth_code=1
+while kill -0 "$berth_pid" 2>/dev/null; do wait "$berth_pid" 2>/dev/null; berth_code=$?; done
 wait "$berth_pid" 2>/dev/null
-berth_code=$? berth_pid=
+berth_code=$(($? < 0 ? berth_code : $?)) berth_pid=
 rm -f "$berth_script"
 )x";
 

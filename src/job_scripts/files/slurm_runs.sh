@@ -19,6 +19,7 @@ berth_read_end_time() {
 
 berth_begin_run() {
   export BERTH_JOB_RUN=$((${SLURM_RESTART_COUNT:-0} + 1))
+  export BERTH_JOB_MARK=$SLURM_JOB_ID.$RANDOM$RANDOM
   unset BERTH_JOB_END_TIME
   berth_read_end_time
   if [ -z "$berth_lead" ]; then
@@ -48,23 +49,36 @@ berth_requeue() {
   echo "berth: error: Slurm would not requeue job $SLURM_JOB_ID" >&2
 }
 
-# The script's processes that have a handler for the warning. A launcher passes it on by itself.
-berth_handlers() {
-  local pid caught
-  cat /proc/[0-9]*/status 2>/dev/null | awk -v script="$berth_pid" '
+# berth_signal_handlers SIGNAL MARK: signals this node's processes of the run that have a handler,
+# and prints their ids. Those are the ones with MARK in their environment, and all below them.
+# A launcher is left out, or its tasks would get the signal twice.
+berth_signal_handlers() {
+  local marked pid caught
+  marked=$(grep -lszxF "BERTH_JOB_MARK=$2" /proc/[0-9]*/environ | cut -d/ -f3 | xargs)
+  cat /proc/[0-9]*/status 2>/dev/null | awk -v marked=" $marked " '
     $1 == "Name:" { name = $2 }
-    $1 == "Pid:" { pid = $2; is_launcher[pid] = name ~ /^(srun|mpirun|mpiexec|orterun|prterun|starter)/ }
-    $1 == "PPid:" { children[$2] = children[$2] " " pid }
-    $1 == "SigCgt:" { caught[pid] = $2 }
-    function visit(process,    list, count) {
-      print process, caught[process]
-      if (!is_launcher[process])
-        for (count = split(children[process], list); count > 0; count--) visit(list[count])
-    }
-    END { if (script in caught) visit(script) }' |
+    $1 == "Pid:" { pid = $2 }
+    $1 == "PPid:" { parent[pid] = $2 }
+    $1 == "SigCgt:" && name !~ /^(srun|mpirun|mpiexec|orte|prte|hydra_|starter)/ { caught[pid] = $2 }
+    END {
+      for (pid in caught) {
+        for (above = pid; above > 1 && !index(marked, " " above " "); above = parent[above]) continue
+        if (above > 1) print pid, caught[pid]
+      }
+    }' |
     while read -r pid caught; do
-      if ((16#$caught >> (berth_warning - 1) & 1)); then echo "$pid"; fi
+      if ((16#$caught >> ($1 - 1) & 1)) && kill "-$1" "$pid" 2>/dev/null; then echo "$pid"; fi
     done
+}
+
+berth_warn_handlers() {
+  local others=$((${SLURM_JOB_NUM_NODES:-1} - 1))
+  berth_signal_handlers "$berth_warning" "$BERTH_JOB_MARK"
+  ((others == 0)) ||
+    srun --overlap --quiet --exclude="$SLURMD_NODENAME" --nodes="$others" --ntasks="$others" \
+      --ntasks-per-node=1 --mem=0 --job-name=berth-warning /bin/bash -c \
+      "$(declare -f berth_signal_handlers); berth_signal_handlers $berth_warning $BERTH_JOB_MARK" |
+    sed 's/^/elsewhere:/'
 }
 
 # Sleeps until so many seconds before the time limit, which may be changed meanwhile.
@@ -81,10 +95,10 @@ berth_keep_time() {
   trap '' HUP INT USR1 USR2
   if ((berth_lead > 0)) && [ -n "$berth_may_continue$berth_warns_always" ]; then
     berth_sleep_until "$berth_lead"
-    if ((berth_warning > 0)); then berth_handlers; else echo Slurm; fi >"$berth_notes/warned"
-    # The program may requeue the job by itself, as Lightning does. That counts too.
-    [ ! -s "$berth_notes/warned" ] || [ -z "$berth_may_continue" ] || berth_record continue
-    ((berth_warning == 0)) || xargs -r kill "-$berth_warning" <"$berth_notes/warned" 2>/dev/null
+    # A program may leave at once, and the wrapper must then wait to learn that it was warned.
+    : >"$berth_notes/warning"
+    if ((berth_warning > 0)); then berth_warn_handlers; else echo Slurm; fi >"$berth_notes/warned"
+    rm "$berth_notes/warning"
   fi
   [ -n "$berth_may_continue$berth_is_service" ] || return
   berth_sleep_until 2
@@ -99,6 +113,7 @@ berth_start_timer() {
 # A shell with an EXIT trap dies of the warning, while its program is still saving.
 berth_wait_for_warned() {
   local pid
+  while [ -e "$berth_notes/warning" ] && kill -0 "$berth_timer" 2>/dev/null; do sleep 0.1; done
   [ -s "$berth_notes/warned" ] && ((berth_code == 128 + berth_warning)) || return
   while read -r pid; do
     while [ "$berth_ending" = exited ] && kill -0 "$pid" 2>/dev/null; do sleep 1; done
@@ -110,7 +125,8 @@ berth_end_run() {
   local retries
   retries=$(berth_count retry)
   if [ "$berth_ending" != exited ]; then
-    :
+    # The program may have requeued the job by itself, as Lightning does. That counts too.
+    [ -z "$berth_may_continue" ] || [ ! -s "$berth_notes/warned" ] || berth_record continue
   elif [ -n "$berth_is_service" ]; then
     berth_requeue restart "it exited with code $berth_code"
   elif [ -n "$berth_may_continue" ] && [ -s "$berth_notes/warned" ]; then
