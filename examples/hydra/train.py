@@ -6,7 +6,7 @@ import hydra
 from omegaconf import DictConfig
 
 
-@hydra.main(version_base=None, config_path=".", config_name="config")
+@hydra.main(version_base=None, config_path=".", config_name="config")  # type: ignore[misc]
 def main(config: DictConfig) -> None:
     x = 0.0
     for _ in range(config.steps):

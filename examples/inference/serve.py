@@ -9,19 +9,20 @@ import torch
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def load_model():
+def load_model() -> torch.nn.Module:
     model = torch.nn.Linear(1, 1)
     model.load_state_dict({"weight": torch.tensor([[3.0]]), "bias": torch.tensor([1.0])})
     return model.to(DEVICE).eval()
 
 
-@torch.inference_mode()
-def predict(inputs):
-    return MODEL(torch.tensor(inputs, dtype=torch.float32, device=DEVICE)[:, None])[:, 0].tolist()
+def predict(inputs: list[float]) -> list[float]:
+    with torch.inference_mode():
+        outputs = MODEL(torch.tensor(inputs, dtype=torch.float32, device=DEVICE)[:, None])
+    return [float(output) for output in outputs[:, 0]]
 
 
 class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_GET(self) -> None:
         if self.path != "/health":
             self.send_error(404)
             return
@@ -29,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         predict([0])
         self.answer({"healthy": True})
 
-    def do_POST(self):
+    def do_POST(self) -> None:
         if self.path != "/predict":
             self.send_error(404)
             return
@@ -41,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.answer({"outputs": outputs})
 
-    def answer(self, value):
+    def answer(self, value: object) -> None:
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()

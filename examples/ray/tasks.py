@@ -6,12 +6,11 @@ import sys
 import ray
 
 
-@ray.remote(num_gpus=1)
 class Worker:
-    def place(self):
+    def place(self) -> str:
         return f"{os.environ['SLURMD_NODENAME']} GPU {os.environ['CUDA_VISIBLE_DEVICES']}"
 
-    def sum_of_squares(self, numbers):
+    def sum_of_squares(self, numbers: range) -> int:
         return sum(number * number for number in numbers)
 
 
@@ -20,7 +19,7 @@ gpus = int(sys.argv[1])
 ray.init(_node_ip_address=os.environ["RAY_ADDRESS"].rpartition(":")[0])
 
 # Each call waits until its actor has a GPU, so nothing else need wait for the nodes to join.
-workers = [Worker.remote() for _ in range(gpus)]
+workers = [ray.remote(num_gpus=1)(Worker).remote() for _ in range(gpus)]
 print("workers on", ", ".join(sorted(ray.get([worker.place.remote() for worker in workers]))))
 
 parts = [worker.sum_of_squares.remote(range(at, 100, gpus)) for at, worker in enumerate(workers)]

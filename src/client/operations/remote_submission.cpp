@@ -17,10 +17,10 @@
 #include "client/operations/check.h"
 #include "client/operations/drafting.h"
 #include "client/operations/fetch_images.h"
-#include "client/operations/notify_targets.h"
 #include "client/operations/observer.h"
 #include "client/operations/remote_notifications.h"
 #include "client/operations/remote_queries.h"
+#include "client/operations/rerun.h"
 #include "client/operations/run_checks.h"
 #include "client/operations/snapshots.h"
 #include "client/operations/submit.h"
@@ -109,7 +109,7 @@ public:
         fetch_images_there();
 
         Receipt receipt = draft_.spec.snapshot ? send_with_snapshot() : send();
-        cluster_.receipts().keep_request(receipt.id, saved_request());
+        cluster_.receipts().keep_request(receipt.id, request_to_save(options_, script_));
         return receipt;
     }
 
@@ -207,27 +207,6 @@ private:
         Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
         if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
         return receipt;
-    }
-
-    SavedRequest saved_request() const {
-        SavedRequest request{.folder = current_folder(),
-                             .script_path = script_.path,
-                             .script = script_.text,
-                             .command = script_.command,
-                             .arguments = script_.arguments};
-        for (const Setting& setting : options_.all()) {
-            const Option& option = *setting.option;
-            if (option.name == "notify") {
-                // A rerun goes by what an @FILE held, since the file may be gone by then.
-                for (const std::string& value : notify_values(setting.value))
-                    request.options.push_back("--notify=" + value);
-                continue;
-            }
-            request.options.push_back(option.takes_value()
-                                          ? formatted("--{}={}", option.name, setting.value)
-                                          : formatted("--{}", option.name));
-        }
-        return request;
     }
 
     // Over ssh, the job gets the login environment at the site. Of this host's variables, it gets

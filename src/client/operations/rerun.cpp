@@ -6,12 +6,14 @@
 
 #include "base/format.h"
 #include "client/operations/jobs.h"
+#include "client/operations/notify_targets.h"
 #include "client/operations/remote_submission.h"
 #include "client/operations/submit.h"
 #include "client/remote/cluster.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "model/asked.h"
+#include "os/files.h"
 #include "os/system.h"
 
 namespace berth::operations {
@@ -67,6 +69,7 @@ SavedRequest saved_request_of(remote::ForeignCluster& cluster, const JobView& vi
                      "submit its script with: berth submit" + cluster.site_option()));
 }
 
+// With no `tasks`, an array runs again whole.
 Receipt rerun_on_site(remote::ForeignCluster& cluster, const JobView& old, const IndexSet& tasks,
                       const Settings& options, const Observer& observer) {
     const SavedRequest request = saved_request_of(cluster, old);
@@ -85,7 +88,12 @@ Receipt rerun_on_site(remote::ForeignCluster& cluster, const JobView& old, const
     }
     all.add("dependency", "0");  // in the place of the script's own
     if (!tasks.empty()) {
-        const int limit = old.spec().array_limit;
+        // PBS and LSF may know the tasks by other indices than the script does.
+        if (cluster.site().site.engine.kind != Dialect::slurm)
+            fail(Code::unsupported, "only the whole array can be run again on this site",
+                 "name the tasks with --array");
+        const int limit =
+            cluster.receipts().find(old.job.submission).value_or(Submission{}).spec.array_limit;
         all.add("array", tasks.text() + (limit > 0 ? formatted("%{}", limit) : ""));
     }
     all.override_with(options);
@@ -105,6 +113,27 @@ JobView own_job(const JobRef& job, const std::vector<JobView>& views) {
 }
 
 }  // namespace
+
+SavedRequest request_to_save(const Settings& options, const Script& script) {
+    SavedRequest request{.folder = current_folder(),
+                         .script_path = script.path,
+                         .script = script.text,
+                         .command = script.command,
+                         .arguments = script.arguments};
+    for (const Setting& setting : options.all()) {
+        const Option& option = *setting.option;
+        if (option.name == "notify") {
+            // A rerun goes by what an @FILE held, since the file may be gone by then.
+            for (const std::string& value : notify_values(setting.value))
+                request.options.push_back("--notify=" + value);
+            continue;
+        }
+        request.options.push_back(option.takes_value()
+                                      ? formatted("--{}={}", option.name, setting.value)
+                                      : formatted("--{}", option.name));
+    }
+    return request;
+}
 
 std::string submitted_script(Cluster& cluster, const JobRef& job) {
     const std::vector<JobView> views = find_job(cluster, job);
@@ -136,8 +165,11 @@ Receipt rerun(Cluster& cluster, const JobRef& job, const Settings& options,
         fail(Code::usage, "a job that is run again keeps its dialect", "leave out --dialect");
 
     const IndexSet tasks = tasks_to_rerun(job, views, options.has("failed"));
-    if (auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster))
-        return rerun_on_site(*foreign, old, tasks, options, observer);
+    if (auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster)) {
+        const bool is_whole =
+            job.id == old.job.submission && job.tasks.empty() && !options.has("failed");
+        return rerun_on_site(*foreign, old, is_whole ? IndexSet{} : tasks, options, observer);
+    }
     return rerun_on_berth(dynamic_cast<BerthCluster&>(cluster), old, tasks, options, observer);
 }
 

@@ -5,9 +5,13 @@
 
 #include "client/connection/cluster.h"
 #include "client/operations/observer.h"
+#include "dialects/common/draft.h"
 #include "dialects/options/settings.h"
 
 namespace berth::operations {
+
+// What rerun() will need of a submission to a foreign site.
+SavedRequest request_to_save(const Settings& options, const Script& script);
 
 // The script, or for a command a script that runs it.
 std::string submitted_script(Cluster& cluster, const JobRef& job);
