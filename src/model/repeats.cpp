@@ -34,7 +34,7 @@ Warning default_warning(Seconds time_limit) {
 
 }  // namespace
 
-// The last run is not warned, or a program that answers by requeueing itself would never stop.
+// The last run is not warned unasked, so that it has all its time.
 std::optional<Warning> warning_for_run(const JobSpec& spec, const Job& job) {
     if (spec.stopping.warning) return spec.stopping.warning;
     if (!spec.time_limit || job.continuations >= spec.repeats.continuations) return std::nullopt;
@@ -61,6 +61,13 @@ Repeat repeat_after(const Repeats& repeats, const Job& job, const Outcome& outco
     if (is_out_of_time && may_continue) return Repeat::continuation;
     const bool may_retry = job.retries < repeats.retries;
     return may_retry && is_worth_a_retry(repeats, outcome) ? Repeat::retry : Repeat::none;
+}
+
+bool overruns_continuations(const Repeats& repeats, const Job& job, const Outcome& outcome) {
+    const bool has_used_all =
+        repeats.continuations > 0 && job.continuations >= repeats.continuations;
+    return has_used_all && outcome.cause == Cause::requeued && outcome.was_warned &&
+           outcome.reason == EndReason::none && !job.attempt.give_way_at;
 }
 
 void count_repeat(Repeat repeat, Job& job, Instant now) {

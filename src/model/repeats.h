@@ -21,6 +21,8 @@ std::optional<Warning> warning_for_run(const JobSpec& spec, const Job& job);
 
 // Whether the job has asked to run again after a run with this outcome.
 Repeat repeat_after(const Repeats& repeats, const Job& job, const Outcome& outcome);
+// Whether the last run that --continue allows has answered its warning by requeueing the job.
+bool overruns_continuations(const Repeats& repeats, const Job& job, const Outcome& outcome);
 // Counts the repeat, and sets the pause before the next run. The job still has its last attempt.
 void count_repeat(Repeat repeat, Job& job, Instant now);
 

@@ -69,9 +69,11 @@ std::string describe_ending(const JobView& view) {
     if (const std::string limit = passed_limit(outcome.reason, view.spec().limits); !limit.empty())
         return "passed its limit of " + limit;
     if (std::string text = describe_gpu_ending(job, outcome); !text.empty()) return text;
-    if (job.state == JobState::cancelled)
-        return (job.attempt.started ? "was cancelled" : "was cancelled before it started") +
-               (outcome.cause == Cause::cancelled || !job.attempt.started ? detail : "");
+    if (job.state == JobState::cancelled) {
+        const char* when = job.run_number() > 1 ? " between two runs" : " before it started";
+        return formatted("was cancelled{}{}", job.attempt.started ? "" : when,
+                         outcome.cause == Cause::cancelled || !job.attempt.started ? detail : "");
+    }
     if (job.state == JobState::timed_out) {
         return "reached its time limit of " +
                format_duration(view.spec().time_limit.value_or(Seconds{0}));

@@ -1,9 +1,11 @@
 """Jobs that run again by themselves: --retry, --continue and --service."""
 
 import itertools
+import shutil
 import time
 from datetime import datetime
 
+import pytest
 from harness import SITE, wait_for
 
 # Saves on the signal and leaves with 0, unless it has saved before.
@@ -30,18 +32,27 @@ def own_lines(text):
     return [line for line in text.splitlines() if not line.startswith(("berth:", "slurmstepd"))]
 
 
-def test_a_failed_job_is_retried_for_its_codes_and_then_fails(anyone):
+def test_only_the_failed_task_is_retried_and_only_for_its_codes(anyone):
     script = """
         #!/bin/bash
-        #BSUB -J again
+        #BSUB -J "again[1-2]"
         # berth: retry 5
         # berth: retry-on 70-75
-        echo "run $BERTH_JOB_RUN"
+        echo "task $LSB_JOBINDEX, run $BERTH_JOB_RUN"
+        [ "$LSB_JOBINDEX" = 2 ] || exit 0
+        touch slurm-is-busy
         exit $((BERTH_JOB_RUN == 1 ? 75 : 3))
         """
+    # This squeue fails once inside the job, just when the job is to be requeued.
+    failing = '[ -n "$SLURM_JOB_ID" ] && rm slurm-is-busy 2>/dev/null && exit 1'
+    anyone.write("bin/squeue", f'#!/bin/sh\n{failing}\nexec /usr/bin/squeue "$@"\n')
+    (anyone.work / "bin/squeue").chmod(0o755)
+    anyone.env["PATH"] = f"{anyone.work}/bin:{anyone.env['PATH']}"
+
     job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
     anyone.run(f"berth wait {job}", code=3)
-    assert own_lines(anyone.out(f"berth logs {job}")) == ["run 1", "run 2"]
+    lines = own_lines(anyone.out(f"berth logs {job}"))
+    assert lines == ["task 1, run 1", "task 2, run 1", "task 2, run 2"]
 
 
 def test_the_pause_grows_holds_no_other_task_back_and_outlasts_a_restart(lab):
@@ -92,6 +103,25 @@ def test_a_job_that_ignores_the_warning_runs_to_each_limit_and_is_billed_for_all
     assert (one, two) == ("1", "2")
     assert began + 1 <= int(first_end) <= int(second_end) - 2 <= time.time()
     assert lab.json("berth usage --json")["usage"][0]["gpu_hours"] * 3600 >= 7.5
+
+
+def test_a_program_that_requeues_itself_is_continued_only_so_often(lab):
+    script = """
+        #!/bin/bash
+        #SBATCH --signal=B:USR1@59 --time=1
+        # berth: continue 1
+        trap 'scontrol requeue $SLURM_JOB_ID' USR1
+        sleep 600 & wait; sleep 600
+        """
+    shown = lab.finished(int(lab.out(f"sbatch --parsable {lab.write('job', script)}")))
+    assert (shown["state"], shown["run"]) == ("timed_out", 2)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
+def test_the_warning_opens_no_debugger(anyone):
+    program = [shutil.which("node"), "-e", "setTimeout(() => {}, 2500)"]
+    done = anyone.run(["berth", "run", "--time", "1m", "--signal", "USR1@59s", "--", *program])
+    assert "Debugger" not in done.stdout + done.stderr
 
 
 def test_a_continued_job_goes_behind_those_that_wait(lab):

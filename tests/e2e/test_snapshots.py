@@ -135,6 +135,38 @@ def test_new_files_show_while_the_job_runs_and_survive_its_cancelling(anyone):
     assert "both was also changed outside the job" in anyone.run(f"berth logs {job}").stderr
 
 
+def test_rotated_checkpoints_keep_their_old_contents(lab):
+    make_project(lab, {".gitignore": "*.pt\nckpt*\nlogs\narchive\n"})
+    names = ["ckpt/model.pt", "last.pt", "prev.pt", "best.pt", "logs/1", "archive/0", "mine.pt"]
+    for name in names:
+        lab.write(name, f"old {name}")
+    lab.write("../elsewhere", "the user's")
+    os.utime(lab.outside / "elsewhere", (0, 0))
+    line = f"""
+        mv ckpt ckpt.old; mkdir ckpt; printf new >ckpt/model.pt
+        mv last.pt prev.pt; printf new >last.pt; printf ' and more' >>best.pt
+        mv logs archive/; mkdir logs; printf new >logs/1
+        printf job >notes; echo >archive/ready; {lab.gate()}"""
+    job = lab.submit(line, "--snapshot")
+    lab.wait_for_text("archive/ready")
+    (lab.outside / "elsewhere").replace(lab.work / "notes")
+    (lab.work / "mine.pt").unlink()
+    lab.open_gate()
+    lab.run(f"berth wait {job}")
+
+    expected = {
+        "ckpt.old/model.pt": "old ckpt/model.pt",
+        "prev.pt": "old last.pt",
+        "best.pt": "old best.pt and more",
+        "archive/logs/1": "old logs/1",
+        "notes": "the user's",
+        f"notes.job-{job}": "job",
+    } | dict.fromkeys(["ckpt/model.pt", "last.pt", "logs/1"], "new")
+    assert {name: lab.read(name) for name in expected} == expected
+    assert not (lab.work / "mine.pt").exists()
+    assert not [path for path in lab.work.rglob("*") if path.is_symlink()]
+
+
 def test_a_later_run_sees_what_an_earlier_one_wrote(lab):
     make_project(lab, {"count": "0\n"})
     line = "n=$(($(cat count) + 1)); echo $n >new; mv new count; echo $n >>history; [ $n = 2 ]"
@@ -177,8 +209,9 @@ def test_submodules_and_installed_packages_are_frozen_too(lab):
 
 def test_a_job_that_it_submits_starts_in_the_project(lab):
     make_project(lab, {"code": ""})
-    child = int(lab.out("berth run --snapshot -- berth submit --hold -- pwd"))
-    assert run_held(lab, child) == f"{lab.work}\n"
+    line = "berth run --snapshot -- berth submit --hold -- sh -c 'pwd; echo \"$PYTHONPATH\"'"
+    child = int(lab.out(line, env={"PYTHONPATH": str(lab.work)}))
+    assert run_held(lab, child) == f"{lab.work}\n" * 2
 
 
 def test_snapshots_share_storage_and_go_with_the_history(user):
@@ -220,13 +253,17 @@ def test_a_folder_that_is_no_repository_is_frozen_by_its_gitignore(lab):
         ),
         ("mkdir env; cd env; seq 20001 | xargs touch", "-- true", "with the most in 'env/'"),
         ('printf \'cd "%s"\\n\' "$PWD" >job.sh', "job.sh", "[outside-snapshot]"),
+        ("mkdir out; echo 'tar czf out.tgz out/' >job.sh", "job.sh", "which tar would not follow"),
+        ("true", "--container a.sif --container-mounts '{work}:/w' -- true", "gets '"),
+        ("echo '\"$1\"' >job.sh", "job.sh '{work}/other.sh'", "the full path of"),
         ("true", "--queue short --time 9h -- true", "1h"),
     ],
 )
 def test_a_refused_job_leaves_no_snapshot(lab, prepare, command, message):
     make_project(lab, {"code": ""})
     lab.run(["sh", "-c", prepare])
-    assert message in lab.run(f"berth submit --snapshot {command}", code=1).stderr
+    line = f"berth submit --snapshot {command.format(work=lab.work)}"
+    assert message in lab.run(line, code=1, env={"BERTH_IGNORE": "missing-file"}).stderr
     assert not snapshots_of(lab)
     assert not lab.jobs()
 

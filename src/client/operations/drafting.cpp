@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/format.h"
 #include "base/paths.h"
@@ -38,12 +37,13 @@ namespace {
 
 // A job's working copy of its snapshot goes when the job ends. So a job that is submitted from
 // there belongs to the project.
-std::string lasting_folder() {
-    std::string folder = current_folder();
-    const char* copy = std::getenv("BERTH_JOB_SNAPSHOT");
-    const char* project = std::getenv("BERTH_JOB_PROJECT");
-    if (copy == nullptr || project == nullptr || !is_inside(folder, copy)) return folder;
-    return project + folder.substr(std::string_view(copy).size());
+void leave_working_copy(Origin& origin) {
+    const std::string copy = variable(origin.environment, "BERTH_JOB_SNAPSHOT");
+    const std::string project = variable(origin.environment, "BERTH_JOB_PROJECT");
+    if (copy.empty() || project.empty()) return;
+
+    if (is_inside(origin.folder, copy)) origin.folder = project + origin.folder.substr(copy.size());
+    for (auto& [name, value] : origin.environment) value = replaced(value, copy, project);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ std::string lasting_folder() {
 Origin current_origin() {
     Origin origin{
         .host = host_name(),
-        .folder = lasting_folder(),
+        .folder = current_folder(),
         .home = own_home_folder(),
         .environment = own_environment(),
         .umask = umask(0),
@@ -67,6 +67,7 @@ Origin current_origin() {
                      .data_bytes = soft_limit(RLIMIT_DATA),
                      .file_bytes = soft_limit(RLIMIT_FSIZE),
                      .core_bytes = soft_limit(RLIMIT_CORE)};
+    leave_working_copy(origin);
     return origin;
 }
 

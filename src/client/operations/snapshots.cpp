@@ -7,10 +7,10 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/units.h"
+#include "client/operations/snapshot_use.h"
 #include "client/operations/submit.h"
 #include "config/layout/layout.h"
 #include "job_scripts/job_scripts.h"
-#include "model/rule_id.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/system.h"
@@ -76,59 +76,6 @@ std::string largest_in_words(std::string_view lines) {
          "mend that, or list the file in .berthignore");
 }
 
-// The ways in which a script may write the project's path.
-Strings spellings_of(const std::string& project, const std::string& home) {
-    Strings spellings{project};
-    if (!is_inside(project, home)) return spellings;
-    for (const char* start : {"~", "$HOME", "${HOME}"})
-        spellings.push_back(start + project.substr(trim_end(home, "/").size()));
-    return spellings;
-}
-
-// Whether the line enters the project, or names a program in it. Paths of data are fine.
-bool reaches_live_code(std::string_view written, const std::string& project) {
-    constexpr std::string_view kWordEnds = " \t;&|()";
-    std::string line = " " + std::string(written);
-    std::erase_if(line, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
-
-    for (auto at = line.find(project); at != std::string::npos; at = line.find(project, at + 1)) {
-        const std::string_view after = std::string_view(line).substr(at + project.size());
-        const std::string_view rest = after.substr(0, after.find_first_of(kWordEnds));
-        if (!contains(kWordEnds, line.substr(at - 1, 1)) || !(rest.empty() || rest[0] == '/'))
-            continue;
-
-        const std::string_view before = trim_end(std::string_view(line).substr(0, at), " \t");
-        const std::string_view previous = before.substr(before.find_last_of(kWordEnds) + 1);
-        if (previous == "cd" || previous == "pushd" || rest.ends_with(".py") ||
-            rest.ends_with(".sh"))
-            return true;
-    }
-    return false;
-}
-
-Findings paths_to_live_code(const Script& script, const Snapshot& snapshot,
-                            const std::string& home) {
-    const Strings spellings = spellings_of(snapshot.project, home);
-    const std::string text = script.command.empty() ? script.text : script.command;
-    int number = 0;
-    for (const std::string_view line : split(text, "\n")) {
-        ++number;
-        const auto is_reached = [&](const std::string& one) {
-            return reaches_live_code(line, one);
-        };
-        if (trim(line).starts_with('#') || std::ranges::none_of(spellings, is_reached)) continue;
-        return {
-            {.rule = rule_name(RuleId::outside_snapshot),
-             .severity = Severity::error,
-             .line = script.command.empty() ? number : 0,
-             .message = formatted("the full path of {} leads to your files as they will be then, "
-                                  "and not to the snapshot",
-                                  in_quotes(snapshot.project)),
-             .fix = "use a relative path, or \"$BERTH_JOB_SNAPSHOT\" in its place"}};
-    }
-    return {};
-}
-
 // A PBS job starts at home, and goes to the folder that it was submitted from.
 const std::string& folder_to_freeze(const JobSpec& spec) {
     const bool starts_elsewhere = spec.dialect == Dialect::pbs || spec.program.make_folder;
@@ -183,7 +130,7 @@ Findings Snapshots::copy_files(JobSpec& spec, const Script& script) {
                                  "snapshot", store, std::to_string(snapshot_limit() * kBytesInMib),
                                  std::to_string(kMostSnapshotFiles)})));
 
-    constexpr std::size_t kMostFields = 7;
+    constexpr std::size_t kMostFields = 8;
     std::vector<std::string_view> fields = split(result.out, {"\0", 1});
     fields.resize(kMostFields);
     if (fields[0] != "taken") refuse_snapshot(fields, result);
@@ -195,17 +142,11 @@ Findings Snapshots::copy_files(JobSpec& spec, const Script& script) {
                             .bytes = to_number(fields[5]).value_or(0)};
     spec.snapshot = snapshot;
 
-    Findings findings = paths_to_live_code(script, snapshot, shell_.remote_user().home);
-    if (fields[6].empty() && contains(script.text + join(script.arguments, " "), "../")) {
-        findings.push_back(
-            {.rule = rule_name(RuleId::outside_snapshot),
-             .severity = Severity::error,
-             .message =
-                 formatted("the job cannot run beside {}, so a path that leaves the project by "
-                           "'../' would lead elsewhere",
-                           in_quotes(snapshot.project)),
-             .fix = "give such data by its full path"});
-    }
+    Findings findings = check_snapshot_use(script, spec,
+                                           {.project = snapshot.project,
+                                            .home = shell_.remote_user().home,
+                                            .is_beside_project = !fields[6].empty(),
+                                            .linked_folders = items(fields[7], "/")});
     std::erase_if(findings, [&](const Finding& one) { return is_among(one.rule, spec.silenced); });
     return findings;
 }

@@ -14,8 +14,9 @@ constexpr std::string_view kWrapperOpening = R"x(
 # From berth: runs the script with the features that the job has asked for.
 berth_ending=exited berth_runs_again= berth_pid=
 berth_job_is_running() {
-  [ "$(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=JobID:.20,State:.20 2>/dev/null |
-    awk -v job="$SLURM_JOB_ID" '$1 == job { print $2 }')" = RUNNING ]
+  local jobs
+  jobs=$(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=JobID:.20,State:.20 2>/dev/null) || return 2
+  [ "$(awk -v job="$SLURM_JOB_ID" '$1 == job { print $2 }' <<<"$jobs")" = RUNNING ]
 }
 berth_pass_on() { [ -z "$berth_pid" ] || kill -s "$1" "$berth_pid" 2>/dev/null; }
 for berth_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do

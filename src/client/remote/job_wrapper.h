@@ -12,7 +12,7 @@
 namespace berth::remote {
 
 // All the code can call `berth_job_is_running`, which asks Slurm whether nobody has ended the job
-// yet. The code in `after` can read these:
+// yet, and returns 2 if Slurm does not answer. The code in `after` can read these:
 //
 //   $berth_code        the script's exit code
 //   $berth_ending      "exited", or "terminated" if Slurm is ending the job: it was cancelled or

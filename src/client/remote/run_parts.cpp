@@ -24,7 +24,7 @@ std::string warning_settings(const JobSpec& spec) {
                          spec.repeats.continuations > 0 ? "" : "0");
     }
     if (warning->target != SignalTarget::handlers) {
-        return formatted("berth_warning=0 berth_lead={} berth_warns_always=\n",
+        return formatted("berth_warning=0 berth_lead={} berth_warns_always=1\n",
                          (warning->before_limit + kSlurmsHaste).count());
     }
     return formatted("berth_warning={} berth_lead={} berth_warns_always=1\n", warning->signal,
@@ -41,6 +41,7 @@ WrapperPart timing_part(const JobSpec& spec, const std::string& state_folder) {
         "berth_retries={} berth_retry_codes='{}' berth_continuations={} berth_is_service={}\n",
         repeats.retries, join(codes, " "), repeats.continuations, repeats.is_service ? "1" : "");
     before += warning_settings(spec);
+    before += formatted("berth_job={}\n", kJobName);
     before +=
         formatted("berth_records={}{}\nberth_begin_run\n",
                   shell_quoted(formatted("{}/runs/{}-", state_folder, random_token().substr(0, 8))),

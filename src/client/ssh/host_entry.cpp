@@ -32,7 +32,7 @@ std::string portable_word(const std::string& text) {
 }
 
 std::string proxy_line(const Proxy& proxy) {
-    return without_tokens(shell_command(proxy.words)) + (proxy.takes_host_name ? " %h" : "");
+    return without_tokens(shell_command(proxy.words)) + (proxy.takes_host_name ? R"( "%h")" : "");
 }
 
 }  // namespace

@@ -235,9 +235,13 @@ void record_return(State& state, const Job& job, const Outcome& outcome, Fate fa
 
 // Settles a job whose every part has ended.
 void conclude(State& state, Job job, Instant now) {
-    const Outcome outcome = outcome_of(job, now);
+    Outcome outcome = outcome_of(job, now);
     // A requeue's ending is dated when it was asked for, but the job held its nodes until now.
     const Instant held_until = outcome.cause == Cause::requeued ? now : std::min(outcome.at, now);
+    if (overruns_continuations(state.spec_of(job).repeats, job, outcome)) {
+        outcome.cause = Cause::time_limit;
+        outcome.at = held_until;
+    }
     const bool is_gpu_fault = outcome.reason == EndReason::gpu_fault;
     if (outcome.cause != Cause::declined && !is_gpu_fault) bill(state, job, held_until);
     close_history(state, job);

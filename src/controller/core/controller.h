@@ -19,6 +19,9 @@ Preview preview(const State& state, const Caller& caller, const JobSpec& spec);
 // Bounds the memory that one user's jobs take. `submission` is new, or a change to an open entry.
 void refuse_if_crowding(const State& state, const std::shared_ptr<const Submission>& submission);
 void refuse_if_crowding(const State& state, const User& owner, std::size_t more_bytes);
+// What the job asks for that the node's agent is too old to know, and would pass over in silence.
+// Empty if there is nothing.
+std::string_view beyond_agent(const Node& node, const JobSpec& spec);
 
 // approval.cpp
 ActReply approve(State& state, const Caller& caller, const ActRequest& request);

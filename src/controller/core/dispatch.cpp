@@ -1,6 +1,7 @@
 // Does whatever has fallen due, runs the scheduler's passes, and carries out their plans.
 #include <algorithm>
 
+#include "base/format.h"
 #include "controller/admission/entitlement.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
@@ -18,6 +19,23 @@ void cancel_hopeless(State& state, Instant now) {
         const Job& job = state.job(state.first_hopeless());
         const IndexSet tasks = state.entry(job.submission).hopeless_tasks(job).value_or(job.tasks);
         cancel_pending(state, state.split(job, tasks), "its dependency could never be met", now);
+    }
+}
+
+// A node may have been out of contact when the job was submitted, or the job have changed its
+// queue.
+void fail_on_old_agent(const State& state, Job& job, Instant now) {
+    for (const NodeAllocation& held : job.attempt.allocation) {
+        const Node& node = *state.find_node(held.node);
+        if (node.agent_generation >= kAgentGeneration) continue;
+        const std::string_view lacking = beyond_agent(node, state.spec_of(job));
+        if (lacking.empty()) continue;
+        job.attempt.ending = {
+            .cause = Cause::launch_failed,
+            .status = {127},
+            .detail = formatted("{} has an older berth, which would pass over the job's {}",
+                                node.name, lacking),
+            .at = now};
     }
 }
 
@@ -48,6 +66,7 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
     fit_to_deadline(state, job, now);
     if (job.restarts == 0) job.first_started = now;
     state.record(event_about(state, job, Event::Kind::started));
+    fail_on_old_agent(state, job, now);
     advance(state, std::move(job), now);
 }
 

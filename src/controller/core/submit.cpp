@@ -96,26 +96,7 @@ void warn_if_hopeless(State& state, JobId id) {
     state.amend(warned);
 }
 
-// What the job asks for that the node's agent is too old to know; empty if there is nothing.
-std::string_view beyond_agent(const Node& node, const JobSpec& spec) {
-    if (node.agent_generation < 1) {
-        if (spec.snapshot) return "snapshot";
-        if (spec.health_check) return "health check";
-        if (spec.streams.has_slurm_codes) return "% codes in --output";
-        if (spec.repeats.continuations > 0 || warns_handlers(spec))
-            return "signal before its time limit";
-    }
-    if (!node.boot_id.empty()) return {};
-
-    // An agent that tells no boot id is older still.
-    const JobSpec newer{
-        .program = {.group = spec.program.group}, .limits = spec.limits, .staging = spec.staging};
-    static const auto kAsksForNothing = encode(Request(SubmitRequest{}));
-    const bool is_plain = encode(Request(SubmitRequest{.spec = newer})) == kAsksForNothing;
-    return is_plain ? "" : "staging, limits or group";
-}
-
-// Such an agent would run the job without that part, and say nothing.
+// A node that is out of contact now is looked at if the job is placed on it.
 void refuse_if_agents_are_too_old(const State& state, const Submission& submission) {
     for (const Node& node : state.nodes()) {
         if (!node.online || node.agent_generation >= kAgentGeneration) continue;
@@ -134,6 +115,24 @@ void refuse_if_agents_are_too_old(const State& state, const Submission& submissi
 }
 
 }  // namespace
+
+std::string_view beyond_agent(const Node& node, const JobSpec& spec) {
+    if (node.agent_generation < 1) {
+        if (spec.snapshot) return "snapshot";
+        if (spec.health_check) return "health check";
+        if (spec.streams.has_slurm_codes) return "% codes in --output";
+        if (spec.repeats.continuations > 0 || warns_handlers(spec))
+            return "signal before its time limit";
+    }
+    if (!node.boot_id.empty()) return {};
+
+    // An agent that tells no boot id is older still.
+    const JobSpec newer{
+        .program = {.group = spec.program.group}, .limits = spec.limits, .staging = spec.staging};
+    static const auto kAsksForNothing = encode(Request(SubmitRequest{}));
+    const bool is_plain = encode(Request(SubmitRequest{.spec = newer})) == kAsksForNothing;
+    return is_plain ? "" : "staging, limits or group";
+}
 
 void refuse_if_crowding(const State& state, const User& owner, std::size_t more_bytes) {
     constexpr std::size_t kMostMib = 256;

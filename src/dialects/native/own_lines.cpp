@@ -76,6 +76,8 @@ void add_own_line(std::string_view line, int number, Settings& settings, Draft& 
         return;
     }
 
+    // These two were released with any # as the start of a comment.
+    if (name == "gpu-share" || name == "if-hung") line = line.substr(0, line.find('#', start));
     if (first == "--" + name) {
         parse_directive(words_from(line, number, start), settings);
         return;

@@ -8,6 +8,7 @@
 #   the project                   the working copy
 #   train.py (edited since)       train.py           a copy of the frozen file
 #   data/ (ignored by git)   <--- data               a link, so it is read and written in place
+#   last.pt (ignored)        ==== last.pt            a hard link, which is safe to rename or copy
 #   results                  ---> results/           new. A link in the project shows it at once,
 #                                                    and `finish` moves it there
 #
@@ -20,6 +21,8 @@ project='' work_prefix='' commit=''
 # shellcheck source=/dev/null
 . "$store/settings.sh" || exit
 work=$work_prefix$job
+# Made last, when the working copy is whole. It lists the links as "INODE PATH", with a null byte
+# after each. The inode is the project's file's, or "-" for a symbolic link.
 started=$store/started-$job
 # The frozen files that an earlier run of this job has changed. Later runs use the changed ones.
 rewritten=$store/rewritten-$job
@@ -44,7 +47,26 @@ is_placeholder() {
 
 # Each function's PATH is empty for the top folder, and otherwise like /src/models.
 
-# link_unfrozen PATH
+# link_entries PATH ENTRY...: a file gets a hard link if the file system and its owner allow one.
+link_entries() {
+  local folder=$1 live files=() others=()
+  shift
+  for live; do [ -L "$live" ] || [ ! -f "$live" ] || files+=("$live"); done
+  ((${#files[@]} == 0)) || printf '%s\0' "${files[@]}" | xargs -0 ln -t "$work$folder" -- 2>/dev/null
+
+  files=()
+  for live; do
+    if is_present "$work${live#"$project"}"; then files+=(".${live#"$project"}"); else others+=("$live"); fi
+  done
+  if ((${#files[@]} > 0)); then
+    printf '%s\0' "${files[@]}" | (cd -- "$work" && xargs -0 stat --printf '%i %n\0') || return
+  fi
+  ((${#others[@]} > 0)) || return 0
+  printf '%s\0' "${others[@]}" | xargs -0 ln -s -t "$work$folder" -- &&
+    printf -- '- .%s\0' "${others[@]#"$project"}"
+}
+
+# link_unfrozen PATH: prints the list of links.
 link_unfrozen() {
   local live path missing=()
   for live in "$project$1"/*; do
@@ -61,8 +83,15 @@ link_unfrozen() {
       fi
     fi
   done
-  ((${#missing[@]} == 0)) || printf '%s\0' "${missing[@]}" | xargs -0 ln -s -t "$work$1" --
+  link_entries "$1" "${missing[@]}"
 }
+
+declare -A linked
+read_links() {
+  local entry
+  while IFS= read -r -d '' entry; do linked[${entry#* }]=${entry%% *}; done <"$started"
+}
+inode_of() { stat -c %i -- "$1" 2>/dev/null; }
 
 make_working_copy() {
   rm -f -- "$started"
@@ -72,7 +101,7 @@ make_working_copy() {
   chmod --reference="$project" -- "$work" 2>/dev/null
   [ ! -d "$store/git" ] || cp -R -- "$store/git" "$work/.git" || return
   [ ! -f "$rewritten" ] || (cd -- "$work" && xargs -0 rm -f -- <"$rewritten") || return
-  link_unfrozen '' && : >"$started"
+  link_unfrozen '' >"$started.new" && touch -- "$started.new" && mv -- "$started.new" "$started"
 }
 
 # show_new_files PATH
@@ -83,8 +112,8 @@ show_new_files() {
   done
   for entry in "$work$1"/*; do
     path=${entry#"$work"}
-    [ -L "$entry" ] || is_never_shared "$path" || is_present "$store/files$path" ||
-      is_present "$project$path" || ln -sT -- "$entry" "$project$path"
+    if [ -L "$entry" ] || [ -n "${linked[.$path]}" ] || is_never_shared "$path"; then continue; fi
+    is_present "$store/files$path" || is_present "$project$path" || ln -sT -- "$entry" "$project$path"
   done
 }
 
@@ -92,6 +121,7 @@ show_new_files() {
 keep_showing_new_files() {
   local folders=('') folder seconds=0
   trap '' HUP INT USR1 USR2
+  read_links
   while IFS= read -r -d '' folder; do
     folders+=("$folder")
   done < <(find "$store/files" -mindepth 1 -type d -printf '/%P\0')
@@ -129,7 +159,8 @@ redirect_variables() {
     [ -d "$store/files/src" ] && part=$work/src || part=$work
     export PYTHONPATH=$part${PYTHONPATH:+:$PYTHONPATH}
   fi
-  export APPTAINER_BIND=${APPTAINER_BIND:+$APPTAINER_BIND,}$project,$work
+  # Apptainer adds these to APPTAINER_BIND, which a step may set for itself.
+  export APPTAINER_BINDPATH=${APPTAINER_BINDPATH:+$APPTAINER_BINDPATH,}$project,$work
   export BERTH_JOB_PROJECT=$project BERTH_JOB_SNAPSHOT=$work BERTH_JOB_COMMIT=$commit
 }
 
@@ -137,7 +168,7 @@ start() {
   local folder
   folder=$(pwd -P)
   [ ! -L "$work" ] || rm -- "$work"
-  [ ! -d "$work" ] || finish || exit
+  [ ! -d "$work" ] || (finish) || exit
   if ! make_working_copy; then
     rm -rf -- "$work"
     say "error: cannot make the job's working copy of its snapshot, $work"
@@ -174,15 +205,55 @@ read_rewritten() {
 }
 was_rewritten() { [ -n "${rewritten_paths[.$1]}" ]; }
 
+# Whether the job has left alone a file that it was given as a hard link. The project's own may have
+# been replaced or removed since.
+is_untouched_link() {
+  [ -n "${linked[.$1]}" ] && [ ! "$work$1" -nt "$started" ] &&
+    [ "$(inode_of "$work$1")" = "${linked[.$1]}" ]
+}
+
 # Whether the project's file is still the one that this run of the job began with.
 may_replace() {
-  if [ -d "$project$1" ]; then
+  local live=$project$1
+  if [ -d "$live" ]; then
     false
+  elif [[ ${linked[.$1]} == [0-9]* ]]; then
+    [ "$(inode_of "$live")" = "${linked[.$1]}" ] &&
+      { [ ! "$live" -nt "$started" ] || [ ! "$live" -nt "$work$1" ]; }
   elif is_present "$store/files$1" && ! was_rewritten "$1"; then
-    has_same_content "$project$1" "$store/files$1"
+    has_same_content "$live" "$store/files$1"
   else
-    [ ! "$project$1" -nt "$started" ]
+    # Unlike the time of its content, this one is new for a file that has been moved here.
+    [ -n "$(find "$live" -prune ! -cnewer "$started")" ]
   fi
+}
+
+# After `mv results results.old`, only the link has moved. Each such link is replaced by what it
+# leads to, before anything new can take the old name. It may be in the working copy, or have been
+# moved into a folder of the project that the job has a link to.
+follow_renamed_links() {
+  local key link target folders=() has_lost_a_link=''
+  for key in "${!linked[@]}"; do
+    [ "${linked[$key]}" = - ] || continue
+    if is_link_to "$work${key#.}" "$project${key#.}"; then
+      [ ! -d "$project${key#.}" ] || folders+=("$project${key#.}/")
+    else
+      has_lost_a_link=1
+    fi
+  done
+  [ -n "$has_lost_a_link" ] || return 0
+
+  while IFS= read -r -d '' link && IFS= read -r -d '' target; do
+    key=.${target#"$project"}
+    [ "${linked[$key]}" = - ] && ! is_link_to "$work${key#.}" "$target" || continue
+    # `ln -s` of a path that has changed hands is no rename. A moved link is older than the run.
+    [ -n "$(find "$link" -prune ! -newer "$started")" ] && is_present "$target" || continue
+    rm -- "$link" && mv -T -- "$target" "$link" || return
+  done < <(
+    find "$work" -type l -printf '%p\0%l\0'
+    ((${#folders[@]} == 0)) || find "${folders[@]}" -mindepth 1 \
+      -type d ! -newer "$started" -prune -o -type l -cnewer "$started" -printf '%p\0%l\0' 2>/dev/null
+  )
 }
 
 move_if_absent() {
@@ -214,9 +285,11 @@ move_written() {
     if is_link_to "$live" "$own"; then rm -- "$live"; fi
 
     if [ ! -L "$own" ] && [ "$own" -ef "$live" ]; then
-      status=1
+      # A hard link needs no moving. Anything else that leads here would be left dangling.
+      [ ! -L "$live" ] || status=1
     elif ! is_real_folder "$own"; then
-      { is_as_frozen "$path" && ! was_rewritten "$path"; } || move_file "$path" || status=1
+      is_untouched_link "$path" || { ! was_rewritten "$path" && is_as_frozen "$path"; } ||
+        move_file "$path" || status=1
     elif [ -d "$store/files$path" ] || ! move_if_absent "$own" "$live"; then
       move_written "$path" || status=1
     fi
@@ -239,7 +312,7 @@ finish() {
   is_real_folder "$work" || return 0
   read_rewritten
   # Without this file, the job never began in the working copy.
-  if [ -f "$started" ] && ! move_written ''; then
+  if [ -f "$started" ] && ! { read_links; follow_renamed_links && move_written ''; }; then
     say "error: some of the job's files could not be moved to $project; they are in $work"
     return 1
   fi

@@ -6,6 +6,7 @@
 #   berth_warning, berth_lead    a signal's number, and how many seconds before the limit it is due.
 #                                The number is 0 if the script's own --signal has Slurm send one
 #   berth_warns_always           the signal is sent even in a run that will not be continued
+#   berth_job                    12, or 12_3. By its own id, an array's last task is the whole array
 #   berth_records                a file in which each run notes why it went back to the queue
 # shellcheck disable=SC2154,SC2034
 
@@ -26,6 +27,12 @@ berth_begin_run() {
     berth_lead=$(((${BERTH_JOB_END_TIME:-2 ** 40} - $(date +%s)) / 5))
     ((berth_lead <= 300)) || berth_lead=300
   fi
+  # The last run has requeued itself when it was warned.
+  if ((berth_continuations > 0 && $(berth_count continue) > berth_continuations)); then
+    echo "berth: job $berth_job has been continued $berth_continuations times, and ends here" >&2
+    rm -f -- "$berth_records"
+    exit 124
+  fi
   berth_may_continue='' berth_timer='' berth_notes=$(mktemp -d)
   (($(berth_count continue) >= berth_continuations)) || berth_may_continue=1
 }
@@ -35,38 +42,50 @@ berth_record() {
   mkdir -p -- "${berth_records%/*}" && echo "$1 $BERTH_JOB_RUN" >>"$berth_records"
 }
 
-# berth_requeue KIND WHY. A run that cannot be counted is the last, or the job might never end.
+# berth_requeue KIND WHY. A busy Slurm may not answer for minutes. A run that cannot be counted is
+# the last, or the job might never end.
 berth_requeue() {
-  berth_job_is_running && berth_record "$1" || return
-  echo "berth: job $SLURM_JOB_ID goes back to the queue: $2" >&2
-  : >"$berth_notes/requeued"
-  for berth_pause in 5 15 0; do
-    scontrol requeue "$SLURM_JOB_ID" && return
-    berth_job_is_running || return
-    sleep "$berth_pause"
+  local pause
+  for pause in 1 2 5 10 20 40 60 60 60 0; do
+    berth_job_is_running
+    case $? in
+    0)
+      berth_record "$1" || break
+      [ -e "$berth_notes/requeued" ] || echo "berth: job $berth_job goes back to the queue: $2" >&2
+      : >"$berth_notes/requeued"
+      scontrol requeue "$berth_job" && return
+      ;;
+    1) return ;;
+    esac
+    [ "$berth_ending" = exited ] || return
+    sleep "$pause"
   done
   rm -f "$berth_notes/requeued"
-  echo "berth: error: Slurm would not requeue job $SLURM_JOB_ID" >&2
+  echo "berth: error: job $berth_job could not be requeued" >&2
 }
 
 # berth_signal_handlers SIGNAL MARK: signals this node's processes of the run that have a handler,
 # and prints their ids. Those are the ones with MARK in their environment, and all below them.
-# A launcher is left out, or its tasks would get the signal twice.
+# A launcher is left out, or its tasks would get the signal twice. So is an editor's session, and
+# Node.js, which answers SIGUSR1 by opening its debugger to every user of the node.
 berth_signal_handlers() {
   local marked pid caught
   marked=$(grep -lszxF "BERTH_JOB_MARK=$2" /proc/[0-9]*/environ | cut -d/ -f3 | xargs)
   cat /proc/[0-9]*/status 2>/dev/null | awk -v marked=" $marked " '
     $1 == "Name:" { name = $2 }
-    $1 == "Pid:" { pid = $2 }
+    $1 == "Pid:" { pid = $2; is_session[pid] = name ~ /^sshd/ }
     $1 == "PPid:" { parent[pid] = $2 }
     $1 == "SigCgt:" && name !~ /^(srun|mpirun|mpiexec|orte|prte|hydra_|starter)/ { caught[pid] = $2 }
     END {
       for (pid in caught) {
-        for (above = pid; above > 1 && !index(marked, " " above " "); above = parent[above]) continue
-        if (above > 1) print pid, caught[pid]
+        is_ours = 0
+        for (above = pid; above > 1 && !is_session[above]; above = parent[above])
+          if (index(marked, " " above " ")) is_ours = 1
+        if (is_ours && above <= 1) print pid, caught[pid]
       }
     }' |
     while read -r pid caught; do
+      [[ $(kill -l "$1") != USR1 || $(readlink "/proc/$pid/exe") != */node?(js) ]] || continue
       if ((16#$caught >> ($1 - 1) & 1)) && kill "-$1" "$pid" 2>/dev/null; then echo "$pid"; fi
     done
 }
@@ -126,7 +145,7 @@ berth_end_run() {
   retries=$(berth_count retry)
   if [ "$berth_ending" != exited ]; then
     # The program may have requeued the job by itself, as Lightning does. That counts too.
-    [ -z "$berth_may_continue" ] || [ ! -s "$berth_notes/warned" ] || berth_record continue
+    [ ! -s "$berth_notes/warned" ] || berth_record continue
   elif [ -n "$berth_is_service" ]; then
     berth_requeue restart "it exited with code $berth_code"
   elif [ -n "$berth_may_continue" ] && [ -s "$berth_notes/warned" ]; then

@@ -135,8 +135,18 @@ choose_work_folder() {
   answer taken "$project" "$commit" "$differs" "$files" "$bytes" "$is_beside"
 }
 
+# The folders that the job will find as symbolic links where it starts, with a slash after each.
+list_linked_folders() {
+  local path
+  for path in "$start"/*/; do
+    path=${path%/}
+    [ -d "$store/files${path#"$project"}" ] || printf '%s/' "${path##*/}"
+  done
+}
+
 command -v git >/dev/null || give_up no-git
 (umask 077 && mkdir -p -- "$store/files" && cat >"$store/run.sh") || give_up failed
+start=$(pwd -P)
 find_project
 check_size
 xargs -0 -r cp -P --preserve=mode,timestamps --parents -t "$store/files" -- <"$store/list" ||
@@ -145,3 +155,4 @@ share_with_last_snapshot 2>/dev/null
 note_commit
 rm -rf -- "$store/list" "$store/empty.git"
 choose_work_folder
+list_linked_folders

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <set>
 
+#include "base/format.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "os/process_tree.h"
@@ -31,14 +33,31 @@ bool passes_signals_on(std::string_view name) {
     return std::ranges::any_of(kLaunchers, [&](const char* one) { return name.starts_with(one); });
 }
 
+// Node.js answers SIGUSR1 by opening its debugger to every user of the node. Only the link's text
+// is read, so no path of the user's is touched.
+bool would_open_debugger(pid_t pid, int number) {
+    if (number != SIGUSR1) return false;
+    std::string program(PATH_MAX, '\0');
+    const ssize_t length =
+        readlink(formatted("/proc/{}/exe", pid).c_str(), program.data(), program.size());
+    program.resize(static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+    return program.ends_with("/node") || program.ends_with("/nodejs");
+}
+
 }  // namespace
 
 bool signal_job_handlers(int number) {
     bool has_signalled = false;
+    std::set<pid_t> in_ssh_sessions;
     for (const ProcessInfo& process : descendants_of(getpid())) {
-        if (steps::is_helper(process.name) || passes_signals_on(process.name)) continue;
-        if (has_handler(process.pid, number) && kill(process.pid, number) == 0)
-            has_signalled = true;
+        if (process.name.starts_with("sshd") || in_ssh_sessions.contains(process.parent)) {
+            in_ssh_sessions.insert(process.pid);
+            continue;
+        }
+        if (steps::is_helper(process.name) || passes_signals_on(process.name) ||
+            !has_handler(process.pid, number) || would_open_debugger(process.pid, number))
+            continue;
+        if (kill(process.pid, number) == 0) has_signalled = true;
     }
     return has_signalled;
 }

@@ -161,7 +161,8 @@ private:
         const JobState state = view.job.state;
         const bool has_failed = state == JobState::failed || state == JobState::node_failed ||
                                 state == JobState::out_of_memory;
-        return has_failed || !view.job.attempt.started ? 1 : 0;
+        const bool has_run = view.job.attempt.started || view.job.run_number() > 1;
+        return has_failed || !has_run ? 1 : 0;
     }
 
     Cluster& cluster_;
