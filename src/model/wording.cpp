@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/signal_names.h"
 #include "model/repeats.h"
+#include "model/runs.h"
 
 namespace berth {
 namespace {
@@ -98,16 +99,26 @@ std::string describe_moment(Instant moment, Instant now) {
                      format_duration(std::chrono::round<Seconds>(moment - now)));
 }
 
+namespace {
+
+std::string explain_pause(const JobView& view) {
+    const Job& job = view.job;
+    const Repeats& repeats = view.spec().repeats;
+    std::string text = repeats.is_service
+                           ? "pausing before it is restarted"
+                           : "pausing before " + describe_repeat(Repeat::retry, repeats, job);
+    if (job.earlier_runs.empty()) return text;
+    return formatted("{}; run {} {}", text, job.run_number() - 1,
+                     describe_ending(view_of_run(view, job.earlier_runs.back())));
+}
+
+}  // namespace
+
 std::string explain_wait(const JobView& view) {
     if (view.wait == Wait::held_by_operator)
         return "held for an operator: " + view.job.operator_hold;
     if (view.wait == Wait::foreign && !view.reasons.empty()) return view.reasons.front().text;
-    if (view.wait == Wait::start_time && view.job.is_paused()) {
-        const Repeats& repeats = view.spec().repeats;
-        return repeats.is_service
-                   ? "pausing before it is restarted"
-                   : "pausing before " + describe_repeat(Repeat::retry, repeats, view.job);
-    }
+    if (view.wait == Wait::start_time && view.job.is_paused()) return explain_pause(view);
 
     std::string general(explanation_of(view.wait));
     if (view.wait != Wait::dependency && view.wait != Wait::dependency_never) return general;

@@ -19,7 +19,9 @@ def test_variables_and_file_names_in_every_dialect(anyone):
         assert [anyone.read(f"logs/{job}-{task}.txt") for task in (1, 2)] == [f"x y {value}\n"] * 2
 
     job = anyone.submit("echo plain", "--output out-%j.txt")
-    anyone.run(f"berth wait {job}")
+    array = anyone.submit("echo $BERTH_JOB_ID", "--array 4-5")
+    anyone.run(f"berth wait {job} {array}")
+    assert anyone.out(f"berth logs {array}") == f"{array}_4\n{array}_5\n"
     assert anyone.read(f"out-{job}.txt") == "plain\n"
 
 
@@ -72,6 +74,9 @@ def test_the_queue_has_one_row_for_an_array_and_filters(user):
     assert "1 failed" in user.out("berth queue --all")
     assert len(user.out("berth queue --tasks").splitlines()) == 4
 
+    doomed = user.submit("true", f"--after {array}_1")
+    assert "can never be met" in user.run(f"berth wait {doomed}", code=1).stderr
+
     assert ids(user, "--state completed") == [1]
     assert ids(user, "--since 1h --name printenv --name other") == [1]
     assert ids(user, "--until 1h") == ids(user, "--since 2000-01-01 --until 2000-01-02") == []
@@ -88,6 +93,8 @@ def test_logs_need_no_shared_home(network):
     assert (len(done.stdout.splitlines()), done.stderr) == (200000, "oops\n")
     assert head.run(f"ls -A {home}").stdout == ""
     assert head.alice.out("berth logs --tail 1") == "200000\n"
+    head.alice.run("berth run --gpus 1 -- python3 -c 1/0", code=1)
+    assert "ZeroDivisionError" in head.alice.out("berth why")
     assert "belongs to alice" in head.bob.run("berth logs 1", code=1).stderr
 
     node.run("berth down")

@@ -109,6 +109,20 @@ def test_an_archive_is_fetched_once_before_the_job_and_again_when_it_changes(use
     assert pulls() == ["submission"] * 2
 
 
+def test_a_snapshot_is_what_the_container_sees(user):
+    line, _ = install_real(user)
+    user.up(line + SITE)
+    user.write(".gitignore", "root-*\nbox.tar\ndata\n")
+    user.write("code", "frozen\n")
+    image = "--container docker-archive:box.tar"
+    mount = "--container-mounts .:/var/tmp --container-workdir /var/tmp"
+    job = user.submit("cat code data/file >result", f"--snapshot --hold {image} {mount}")
+    user.write("code", "edited\n")
+    user.run(f"berth release {job}")
+    user.run(f"berth wait {job}")
+    assert user.read("result") == "frozen\nmounted\n"
+
+
 def test_fetches_that_fail_lie_or_are_killed_leave_nothing_that_is_used(user):
     line, pulls = install(user, STAND_IN.format(gate=user.gate()))
     user.up(line + SITE)

@@ -198,3 +198,10 @@ def test_a_second_copy_that_cannot_be_cancelled_is_named(ana):
     done = ana.run("berth submit --hold -- true")
     assert done.stdout == "2\n"
     assert "job 1 is a second copy of job 2, and could not be cancelled" in done.stderr
+
+
+def test_what_needs_a_wrapper_is_refused(ana):
+    for option in ("--snapshot", "--retry=1", "--continue=1", "--service", "--signal=USR1"):
+        refusal = ana.run(f"berth submit {option} -- true", code=1).stderr
+        assert f"{option.partition('=')[0]} does not work on a site that PBS runs" in refusal
+    assert not list(ana.pbs_state.glob("*.job"))

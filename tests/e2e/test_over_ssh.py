@@ -190,3 +190,18 @@ def test_only_variables_that_are_named_travel(laptop):
     assert (
         laptop.out("berth run -", stdin=script, env={"NAMED": "a 'b'", "OTHER": "c"}) == "a 'b',\n"
     )
+
+
+def test_a_snapshot_outlasts_the_next_sync(laptop, far):
+    laptop.write("code", "first\n")
+    laptop.run(
+        ["sh", "-c", "git init -q; git add -A; git -c user.name=a -c user.email=a commit -qm 1"]
+    )
+    job = laptop.submit("cat code >result", "--sync --snapshot --hold")
+    laptop.write("code", "the second\n")
+    laptop.run("berth run --sync -- true")
+
+    laptop.run(f"berth release {job}")
+    laptop.run(f"berth wait {job}")
+    assert (far.home / "berth/my project/result").read_text() == "first\n"
+    assert laptop.show(job)["snapshot"]["commit"] == laptop.out("git rev-parse HEAD").strip()

@@ -59,7 +59,8 @@ def test_the_pause_grows_holds_no_other_task_back_and_outlasts_a_restart(lab):
     job = lab.submit("[ $BERTH_ARRAY_INDEX != 1 ]", "--retry 2 --array 1-3%1")
     after = lab.submit("true", f"--dependency afternotok:{job}")
     paused = lab.wait_until(f"{job}_1", lambda shown: shown["repeats"]["retries_used"] == 2)
-    assert (paused["reason"], paused["status"]) == ("start_time", "pausing before retry 2 of 2")
+    assert paused["reason"] == "start_time"
+    assert paused["status"] == "pausing before retry 2 of 2; run 2 exited with code 1"
     assert [lab.show(one)["state"] for one in (f"{job}_3", after)] == ["completed", "pending"]
     lab.kill("controller")
     lab.run("berth up")

@@ -6,6 +6,8 @@ import pytest
 from harness import SITE, wait_for
 
 GIT = "git -c user.name=ana -c user.email=ana@example.org -c protocol.file.allow=always"
+# The harness's own gate would name the project by its full path.
+GATE = "while [ -d .. ] && [ ! -e ../gate ]; do sleep 0.02; done"
 NASTY = "-a 'b\" $(touch PWNED) *\nc"
 
 
@@ -121,7 +123,7 @@ def test_a_rerun_has_the_old_snapshot_and_options_unless_told_otherwise(anyone):
 
 def test_new_files_show_while_the_job_runs_and_survive_its_cancelling(anyone):
     make_project(anyone, {"notes": "mine\n", "both": "old\n"})
-    line = f"mkdir runs; echo 1 >runs/log; echo job >both; {anyone.gate('never')}"
+    line = f"mkdir runs; echo 1 >runs/log; echo job >both; {GATE}"
     job = anyone.submit(line, "--snapshot")
     anyone.wait_for_text("runs/log")
     anyone.write("both", "edited meanwhile\n")
@@ -136,8 +138,9 @@ def test_new_files_show_while_the_job_runs_and_survive_its_cancelling(anyone):
 
 
 def test_rotated_checkpoints_keep_their_old_contents(lab):
-    make_project(lab, {".gitignore": "*.pt\nckpt*\nlogs\narchive\n"})
+    make_project(lab, {".gitignore": "*.pt\nckpt*\nlogs\narchive\nbest\n"})
     names = ["ckpt/model.pt", "last.pt", "prev.pt", "best.pt", "logs/1", "archive/0", "mine.pt"]
+    names.append("best/b")
     for name in names:
         lab.write(name, f"old {name}")
     lab.write("../elsewhere", "the user's")
@@ -145,13 +148,14 @@ def test_rotated_checkpoints_keep_their_old_contents(lab):
     line = f"""
         mv ckpt ckpt.old; mkdir ckpt; printf new >ckpt/model.pt
         mv last.pt prev.pt; printf new >last.pt; printf ' and more' >>best.pt
+        mkdir new; printf new >new/a; rm -rf best; mv new best; ln -s "$PWD/best/a" archive/latest
         mv logs archive/; mkdir logs; printf new >logs/1
-        printf job >notes; echo >archive/ready; {lab.gate()}"""
+        printf job >notes; echo >archive/ready; {GATE}"""
     job = lab.submit(line, "--snapshot")
     lab.wait_for_text("archive/ready")
     (lab.outside / "elsewhere").replace(lab.work / "notes")
     (lab.work / "mine.pt").unlink()
-    lab.open_gate()
+    lab.write("../gate", "")
     lab.run(f"berth wait {job}")
 
     expected = {
@@ -159,19 +163,35 @@ def test_rotated_checkpoints_keep_their_old_contents(lab):
         "prev.pt": "old last.pt",
         "best.pt": "old best.pt and more",
         "archive/logs/1": "old logs/1",
+        f"best.before-job-{job}/b": "old best/b",
+        "archive/latest": "new",
         "notes": "the user's",
         f"notes.job-{job}": "job",
     } | dict.fromkeys(["ckpt/model.pt", "last.pt", "logs/1"], "new")
     assert {name: lab.read(name) for name in expected} == expected
     assert not (lab.work / "mine.pt").exists()
-    assert not [path for path in lab.work.rglob("*") if path.is_symlink()]
+    assert not (lab.work / "best/b").exists()
+    assert [path.name for path in lab.work.rglob("*") if path.is_symlink()] == ["latest"]
 
 
-def test_a_later_run_sees_what_an_earlier_one_wrote(lab):
+def test_a_later_run_sees_and_can_remove_what_an_earlier_one_wrote(lab):
     make_project(lab, {"count": "0\n"})
-    line = "n=$(($(cat count) + 1)); echo $n >new; mv new count; echo $n >>history; [ $n = 2 ]"
+    line = """
+        n=$(($(cat count) + 1)); echo $n >new; mv new count; echo $n >>history
+        rm -rf step-*; mkdir step-$n; touch step-$n.pt; [ $n = 2 ]"""
     lab.run(["berth", "run", "--snapshot", "--retry", "1", "--", "sh", "-c", line])
     assert (lab.read("count"), lab.read("history")) == ("2\n", "1\n2\n")
+    assert sorted(os.listdir(lab.work)) == [".git", "count", "history", "step-2", "step-2.pt"]
+
+
+def test_a_job_that_starts_in_an_ignored_folder_still_runs_the_snapshot(lab):
+    make_project(lab, {"code": "frozen\n", ".gitignore": "runs\n"})
+    lab.write("runs/1/input", "data\n")
+    lab.work = lab.work / "runs/1"
+    job = lab.submit("cat ../../code input >output", "--snapshot --hold")
+    lab.write("../../code", "edited\n")
+    run_held(lab, job)
+    assert lab.read("output") == "frozen\ndata\n"
 
 
 def test_the_tasks_of_an_array_merge_their_outputs(lab):
@@ -184,7 +204,7 @@ def test_the_tasks_of_an_array_merge_their_outputs(lab):
 
 def test_the_files_of_a_job_whose_supervisor_died_are_taken_up_by_its_next_run(lab):
     make_project(lab, {"code": ""})
-    line = f"cat saved && exit; echo step 7 >saved; echo $PPID >pid; {lab.gate('never')}"
+    line = f"cat saved && exit; echo step 7 >saved; echo $PPID >pid; {GATE}"
     job = lab.submit(line, "--snapshot --requeue")
     os.kill(int(lab.wait_for_text("pid")), 9)
     lab.run(f"berth wait {job}")
@@ -255,7 +275,7 @@ def test_a_folder_that_is_no_repository_is_frozen_by_its_gitignore(lab):
         ('printf \'cd "%s"\\n\' "$PWD" >job.sh', "job.sh", "[outside-snapshot]"),
         ("mkdir out; echo 'tar czf out.tgz out/' >job.sh", "job.sh", "which tar would not follow"),
         ("true", "--container a.sif --container-mounts '{work}:/w' -- true", "gets '"),
-        ("echo '\"$1\"' >job.sh", "job.sh '{work}/other.sh'", "the full path of"),
+        ("echo '\"$1\"' >job.sh", "job.sh '--config={work}/code'", "this path to"),
         ("true", "--queue short --time 9h -- true", "1h"),
     ],
 )

@@ -1,5 +1,7 @@
 """`berth why`, on jobs that really die."""
 
+import sys
+
 import pytest
 from builds import ARM, compile_c, compile_module
 from harness import ROOT, SITE
@@ -140,3 +142,17 @@ def test_a_failure_that_tee_hides_is_warned_of_and_found_and_earns_no_advice(lab
     assert why(lab, "python3 -c 1/0 | tee log")["cause"] == "hidden-failure"
     for command in ("why 1", "show 1", "why 2", "show 2"):
         assert "would fit" not in lab.out(f"berth {command}")
+
+
+@pytest.mark.parametrize(
+    ("raised", "kind"),
+    [
+        (r"RuntimeError('in loading state_dict:' + '\n\tsize mismatch' * 60)", "RuntimeError"),
+        ("ExceptionGroup('two', [KeyError(1), ValueError(2)])", "ExceptionGroup"),
+    ],
+)
+def test_an_exception_of_many_lines_is_named(lab, raised, kind):
+    if kind == "ExceptionGroup" and sys.version_info < (3, 11):
+        pytest.skip("Python has exception groups from 3.11 on")
+    lab.run(["berth", "run", "--", sys.executable, "-c", f"raise {raised}"], code=1)
+    assert lab.json("berth why --json")["message"].startswith(f"Python raised {kind} at")

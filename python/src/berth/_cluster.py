@@ -32,6 +32,10 @@ class Job:
     def __repr__(self) -> str:
         return f"Job({self.id!r})"
 
+    def __str__(self) -> str:
+        """The id, so that a job can be given as an option, such as `after`."""
+        return self.id
+
     def status(self) -> Status:
         return status_from(self._transport.show(self.id))
 
@@ -101,22 +105,24 @@ class Cluster:
         HTTP, submitting again with the same `key` gives the first job.
         """
         if isinstance(job, (str, os.PathLike)):
-            script, words = os.fspath(job), list(arguments)
+            script, words = os.fspath(job), [str(word) for word in arguments]
         else:
-            script, words = None, [os.fspath(word) for word in (*job, *arguments)]
+            script, words = None, [str(word) for word in (*job, *arguments)]
             if not words:
                 raise Error("the command is empty", "give a list such as ['python', 'train.py']")
 
         named = {name.rstrip("_").replace("_", "-"): _values(one) for name, one in options.items()}
-        if len(named.get("after", ())) > 1:
-            named["after"] = [",".join(map(str, named["after"]))]
+        # Of an option that is given twice, the last would win.
+        for name in ("after", "array", "queue"):
+            if len(named.get(name, ())) > 1:
+                named[name] = [",".join(map(str, named[name]))]
         receipt = self._transport.submit(
             Request(
                 script=script,
                 words=words,
                 options={name: values for name, values in named.items() if values},
                 folder=None if folder is None else os.fspath(folder),
-                environment=env or {},
+                environment={name: str(value) for name, value in (env or {}).items()},
                 key=key,
             )
         )

@@ -107,7 +107,7 @@ class CommandTransport:
         try:
             done = subprocess.run(
                 self._words(command, "--json", *words),
-                cwd=folder,
+                cwd=folder and os.path.expanduser(folder),
                 env={**os.environ, **(more or {})},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <span>
 
 #include "base/format.h"
 #include "base/utf8.h"
@@ -28,7 +29,7 @@ constexpr std::string_view kDeadRankSigns =
 
 std::string shown_line(std::string_view line) {
     constexpr std::size_t kLongestLine = 300;
-    return std::string(first_characters(trim_end(line, " \t"), kLongestLine));
+    return replaced(first_characters(trim_end(line, " \t"), kLongestLine), "\t", "    ");
 }
 
 Diagnosis diagnosis_of(const Symptom& symptom, std::string_view line) {
@@ -105,6 +106,15 @@ private:
     // A program may log an exception and go on, so one that many lines follow is not the cause.
     static constexpr std::size_t kNearTheEnd = 40;
 
+    // An exception's message may go on for many lines, which are then indented.
+    std::size_t unindented_lines_from(std::size_t index) const {
+        const auto is_unindented = [](const std::string& line) {
+            return line[0] != ' ' && line[0] != '\t';
+        };
+        return static_cast<std::size_t>(
+            std::ranges::count_if(std::span(lines_).subspan(index), is_unindented));
+    }
+
     std::optional<Diagnosis> nccl_timeout() const {
         auto found = symptom({Weight::consequence});
         return found && found->cause == "nccl-timeout" ? found : std::nullopt;
@@ -127,7 +137,7 @@ private:
     std::optional<Diagnosis> exception(std::size_t reach) const {
         std::optional<PythonException> chosen;
         for (PythonException& one : python_exceptions(lines_)) {
-            const bool is_in_reach = !one.rank.empty() || lines_.size() - one.index <= reach;
+            const bool is_in_reach = !one.rank.empty() || unindented_lines_from(one.index) <= reach;
             if (!is_in_reach || shows(lines_[one.index], kSecondHandSigns)) continue;
             // The last exception of a chain, in the first rank that failed.
             if (!chosen || chosen->rank.empty() || chosen->rank == one.rank)

@@ -91,7 +91,10 @@ std::vector<PythonException> python_exceptions(const Strings& lines) {
     std::vector<PythonException> found;
     std::map<std::string_view, OpenTraceback> by_label;
     for (std::size_t index = 0; index < lines.size(); ++index) {
-        const auto [label, text] = without_label(lines[index]);
+        const auto [label, labelled] = without_label(lines[index]);
+        // An exception group is drawn with a bar before each line. Its members are indented
+        // further.
+        const std::string_view text = labelled.starts_with("  | ") ? labelled.substr(4) : labelled;
         OpenTraceback& open = by_label[label];
         const std::string_view word = cut(text, ':').before;
 

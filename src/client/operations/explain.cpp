@@ -41,6 +41,20 @@ checks::Diagnosis main_cause(Cluster& cluster, const Explanation& explanation,
             .fix = explanation.remedies.empty() ? "" : explanation.remedies[0].command};
 }
 
+// The rest of the explanation does not need the log, so a failure gives none.
+std::string end_of_log_on_node(Cluster& cluster, const Job& job, Stream stream) {
+    try {
+        return dynamic_cast<BerthCluster&>(cluster)
+            .read_log({.job = job.ref(),
+                       .error = stream == Stream::error,
+                       .offset = -kLogEnd,
+                       .on_node = true})
+            .bytes;
+    } catch (const Failure&) {
+        return {};
+    }
+}
+
 }  // namespace
 
 LogReader own_log_reader(Cluster& cluster) {
@@ -50,6 +64,7 @@ LogReader own_log_reader(Cluster& cluster) {
         if (LogSource* source = cluster.log_source())
             return source->read({{log.path, -kLogEnd}}).at(0).bytes;
 
+        if (!log.path.empty() && !exists(log.path)) return end_of_log_on_node(cluster, job, stream);
         if (!is_regular_file(log.path)) return {};
         const Fd file = Fd::try_open(log.path, O_RDONLY);
         const off_t size = lseek(file.get(), 0, SEEK_END);

@@ -35,6 +35,13 @@ std::set<JobId> own_submissions_named(Cluster& cluster, const std::string& name,
     return ids;
 }
 
+// A scheduler without accounting soon forgets a job. An empty name stands for any.
+std::optional<JobId> latest_receipt(Cluster& cluster, const std::string& name) {
+    const auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster);
+    if (foreign == nullptr) return std::nullopt;
+    return foreign->receipts().latest(name, now() - kNameLookBack);
+}
+
 [[noreturn]] void refuse_unknown_job_name(Cluster& cluster, const std::string& name) {
     Strings names;
     for (const JobView& view : cluster.list({.users = {caller_on(cluster)}}).jobs)
@@ -60,8 +67,9 @@ JobRef resolve_job(Cluster& cluster, const std::string& id_or_name) {
     if (const auto job = unfinished_job_named(cluster, id_or_name)) return *job;
 
     const std::set<JobId> ids = own_submissions_named(cluster, id_or_name, now() - kNameLookBack);
-    if (ids.empty()) refuse_unknown_job_name(cluster, id_or_name);
-    return {.id = *ids.rbegin()};
+    if (!ids.empty()) return {.id = *ids.rbegin()};
+    if (const auto id = latest_receipt(cluster, id_or_name)) return {.id = *id};
+    refuse_unknown_job_name(cluster, id_or_name);
 }
 
 std::optional<JobRef> unfinished_job_named(Cluster& cluster, const std::string& name) {
@@ -106,6 +114,7 @@ JobRef latest_job(Cluster& cluster) {
         if (latest && (latest->submitted >= since || look_back == kNameLookBack))
             return {.id = latest->id};
     }
+    if (const auto id = latest_receipt(cluster, {})) return {.id = *id};
     fail(Code::no_such_job, "you have had no batch job in the past month", "give a job's id");
 }
 
@@ -125,12 +134,16 @@ std::vector<JobRef> failed_tasks(Cluster& cluster, const std::vector<JobRef>& jo
     return failed;
 }
 
-std::vector<JobView> await_job(Cluster& cluster, const JobRef& job) {
+std::vector<JobView> await_job(Cluster& cluster, const JobRef& job,
+                               const std::function<void(const JobView&)>& on_change) {
     std::map<JobId, JobView> latest;  // a task that is requeued finishes more than once
     for (const auto feed = cluster.watch({job});;) {
         const auto page = feed->next(Seconds{60});
         if (!page) continue;
-        for (const JobView& view : page->jobs) latest.insert_or_assign(view.job.id, view);
+        for (const JobView& view : page->jobs) {
+            if (on_change) on_change(view);
+            latest.insert_or_assign(view.job.id, view);
+        }
         if (!page->more) break;
     }
 

@@ -1,6 +1,7 @@
 // Finds jobs, and waits for them.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,7 +27,8 @@ std::vector<JobView> find_job(Cluster& cluster, const JobRef& job);
 // Those of the jobs, or of their tasks, that have failed.
 std::vector<JobRef> failed_tasks(Cluster& cluster, const std::vector<JobRef>& jobs);
 // The job's tasks, once all have finished.
-std::vector<JobView> await_job(Cluster& cluster, const JobRef& job);
+std::vector<JobView> await_job(Cluster& cluster, const JobRef& job,
+                               const std::function<void(const JobView&)>& on_change = {});
 // The jobs that a rule holds until an operator approves them. An array appears once.
 std::vector<JobView> jobs_awaiting_approval(Cluster& cluster);
 

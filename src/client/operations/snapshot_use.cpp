@@ -11,11 +11,15 @@ namespace berth::operations {
 namespace {
 
 // The ways in which a script may write the project's path.
-Strings spellings_of(const std::string& project, const std::string& home) {
-    Strings spellings{project};
-    if (!is_inside(project, home)) return spellings;
-    for (const char* start : {"~", "$HOME", "${HOME}"})
-        spellings.push_back(start + project.substr(trim_end(home, "/").size()));
+Strings spellings_of(const WorkingCopy& copy) {
+    Strings spellings;
+    for (const std::string& project : {copy.project, copy.project_as_typed}) {
+        if (project.empty()) continue;
+        spellings.push_back(project);
+        if (!is_inside(project, copy.home)) continue;
+        for (const char* start : {"~", "$HOME", "${HOME}"})
+            spellings.push_back(start + project.substr(trim_end(copy.home, "/").size()));
+    }
     return spellings;
 }
 
@@ -25,20 +29,18 @@ std::string without_quoting(std::string_view written) {
     return line;
 }
 
-// Whether the line enters the project, or names a program in it. Paths of data are fine.
-bool reaches_live_code(const std::string& line, const std::string& project) {
-    constexpr std::string_view kWordEnds = " \t;&|()";
+// Whether the line names the project itself, or something frozen in it. Paths of data are fine.
+bool reaches_live_code(const std::string& line, const std::string& project,
+                       const WorkingCopy& copy) {
+    constexpr std::string_view kWordEnds = " \t;&|()=:,";
     for (auto at = line.find(project); at != std::string::npos; at = line.find(project, at + 1)) {
         const std::string_view after = std::string_view(line).substr(at + project.size());
         const std::string_view rest = after.substr(0, after.find_first_of(kWordEnds));
         const bool starts_word = at == 0 || contains(kWordEnds, line.substr(at - 1, 1));
         if (!starts_word || (!rest.empty() && rest[0] != '/')) continue;
 
-        const std::string_view before = trim_end(std::string_view(line).substr(0, at), " \t");
-        const std::string_view previous = before.substr(before.find_last_of(kWordEnds) + 1);
-        if (previous == "cd" || previous == "pushd" || rest.ends_with(".py") ||
-            rest.ends_with(".sh"))
-            return true;
+        const std::string_view top = cut(trim(rest, "/"), '/').before;
+        if (top.empty() || is_among(top, copy.frozen_names)) return true;
     }
     return false;
 }
@@ -87,7 +89,7 @@ void check_snapshot_mounts(std::string_view written, int number, const WorkingCo
                            Findings& findings) {
     const std::string line = without_quoting(written);
     const auto is_mounted = [&](const std::string& one) { return mounts_live_code(line, one); };
-    if (std::ranges::none_of(spellings_of(copy.project, copy.home), is_mounted)) return;
+    if (std::ranges::none_of(spellings_of(copy), is_mounted)) return;
     findings.push_back(snapshot_error(
         number,
         formatted("the container gets {} itself, and not the snapshot", in_quotes(copy.project)),
@@ -97,11 +99,15 @@ void check_snapshot_mounts(std::string_view written, int number, const WorkingCo
 void check_snapshot_commands(std::string_view written, int number, const WorkingCopy& copy,
                              Findings& findings) {
     const std::string line = without_quoting(written);
-    const auto is_reached = [&](const std::string& one) { return reaches_live_code(line, one); };
-    if (std::ranges::any_of(spellings_of(copy.project, copy.home), is_reached)) {
+    const auto is_reached = [&](const std::string& one) {
+        return reaches_live_code(line, one, copy);
+    };
+    Strings spellings = spellings_of(copy);
+    spellings.push_back("../" + base_name(copy.project));
+    if (std::ranges::any_of(spellings, is_reached)) {
         findings.push_back(
             snapshot_error(number,
-                           formatted("the full path of {} leads to your files as they will be "
+                           formatted("this path to {} leads to your files as they will be "
                                      "then, and not to the snapshot",
                                      in_quotes(copy.project)),
                            "use a relative path, or \"$BERTH_JOB_SNAPSHOT\" in its place"));

@@ -13,6 +13,8 @@ struct WorkingCopy {
     std::string home;
     bool is_beside_project = true;
     Strings linked_folders;  // the names of those in the job's own folder that are symbolic links
+    Strings frozen_names;    // of the files and folders at the project's top
+    std::string project_as_typed;
 };
 
 // All the findings are errors.

@@ -13,6 +13,7 @@
 #include "job_scripts/job_scripts.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "os/files.h"
 #include "os/system.h"
 
 namespace berth::operations {
@@ -43,6 +44,7 @@ std::string largest_in_words(std::string_view lines) {
     Strings parts;
     for (const auto& line : items(lines, "\n")) {
         const auto [bytes, rest, has_rest] = cut(line, ' ');
+        if (!parts.empty() && to_number(bytes).value_or(0) < kBytesInMib) break;
         parts.push_back(
             formatted("{} ({})", in_quotes(cut(rest, ' ').after), size_in_words(bytes)));
     }
@@ -74,6 +76,13 @@ std::string largest_in_words(std::string_view lines) {
     }
     fail(Code::system, formatted("cannot take the snapshot: {}", cut(result.err, '\n').before),
          "mend that, or list the file in .berthignore");
+}
+
+// The project's path in $PWD, which differs if the user has come to it through a link.
+std::string as_the_shell_has_it(const std::string& project) {
+    std::string folder = own_variable("PWD");
+    while (folder.size() > 1 && real_path(folder) != project) folder = parent_of(folder);
+    return folder.size() > 1 ? folder : "";
 }
 
 // A PBS job starts at home, and goes to the folder that it was submitted from.
@@ -130,7 +139,7 @@ Findings Snapshots::copy_files(JobSpec& spec, const Script& script) {
                                  "snapshot", store, std::to_string(snapshot_limit() * kBytesInMib),
                                  std::to_string(kMostSnapshotFiles)})));
 
-    constexpr std::size_t kMostFields = 8;
+    constexpr std::size_t kMostFields = 9;
     std::vector<std::string_view> fields = split(result.out, {"\0", 1});
     fields.resize(kMostFields);
     if (fields[0] != "taken") refuse_snapshot(fields, result);
@@ -142,11 +151,14 @@ Findings Snapshots::copy_files(JobSpec& spec, const Script& script) {
                             .bytes = to_number(fields[5]).value_or(0)};
     spec.snapshot = snapshot;
 
-    Findings findings = check_snapshot_use(script, spec,
-                                           {.project = snapshot.project,
-                                            .home = shell_.remote_user().home,
-                                            .is_beside_project = !fields[6].empty(),
-                                            .linked_folders = items(fields[7], "/")});
+    Findings findings = check_snapshot_use(
+        script, spec,
+        {.project = snapshot.project,
+         .home = shell_.remote_user().home,
+         .is_beside_project = !fields[6].empty(),
+         .linked_folders = items(fields[7], "/"),
+         .frozen_names = items(fields[8], "/"),
+         .project_as_typed = shell_.is_remote() ? "" : as_the_shell_has_it(snapshot.project)});
     std::erase_if(findings, [&](const Finding& one) { return is_among(one.rule, spec.silenced); });
     return findings;
 }

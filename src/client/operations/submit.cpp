@@ -60,7 +60,6 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
     const Origin origin = current_origin();
     check_identity(draft);
     const checks::Checker checker(script, origin, draft);
-    refuse_if_fatal(draft.findings, script, observer);
     if (contains(script.text, "# berth: any-architecture")) draft.spec.any_architecture = true;
 
     refuse_if_fatal(draft.findings, script, observer);
@@ -74,6 +73,11 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
 
     const Preview preview = cluster.preview(draft.spec);
     require_features_known(draft, preview.spec);
+    if (!preview.spec.time_limit &&
+        (draft.spec.repeats.continuations > 0 || warns_handlers(draft.spec)))
+        draft.warn(RuleId::no_effect, {},
+                   "--continue and --signal do nothing in a job that has no time limit",
+                   "add --time");
     Findings findings = run_checks(checker, preview, own_user_name());
     refuse_if_fatal(findings, script, observer);
     std::ranges::move(findings, std::back_inserter(draft.findings));

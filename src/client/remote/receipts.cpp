@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <set>
+
 #include "base/format.h"
 #include "base/paths.h"
+#include "base/units.h"
 #include "config/layout/layout.h"
 #include "os/files.h"
 #include "protocol/codec/codec.h"
@@ -49,6 +52,21 @@ void Receipts::keep(const Submission& submission) const {
 
 std::optional<Submission> Receipts::find(JobId id) const {
     return find_record<Submission>(formatted("{}/{}", folder_, id));
+}
+
+std::optional<JobId> Receipts::latest(const std::string& name, Instant since) const {
+    std::set<JobId, std::greater<>> ids;
+    for (const std::string& file : list_folder(folder_)) {
+        if (const auto id = to_number(file)) ids.insert(*id);
+    }
+
+    for (const JobId id : ids) {
+        const std::optional<Submission> receipt = find(id);
+        if (!receipt) continue;
+        if (receipt->submitted < since) break;
+        if (name.empty() || receipt->spec.name == name) return id;
+    }
+    return std::nullopt;
 }
 
 void Receipts::keep_request(JobId id, const SavedRequest& request) const {

@@ -18,6 +18,8 @@ public:
     // A full disk does not undo a submission, so this cannot fail.
     void keep(const Submission& submission) const;
     std::optional<Submission> find(JobId id) const;
+    // The last job that was submitted since then under this name, or with none under any.
+    std::optional<JobId> latest(const std::string& name, Instant since) const;
     void keep_request(JobId id, const SavedRequest& request) const;
     std::optional<SavedRequest> find_request(JobId id) const;
     // The names of the sites, as the user gave them, that have a job with this id.

@@ -67,7 +67,11 @@ std::vector<NotifyTarget> parse_default_targets(std::string_view bytes, std::str
         const toml::table root = parse_toml(text);
         const Section top(root, "the settings", {"sites", "notify"});
         const toml::node* notify = top.get("notify");
-        if (notify == nullptr) return {};
+        if (notify == nullptr) {
+            // A line that was added at the end of the file is in its last table, which refuses it.
+            if (contains(text, "notify")) parse_own_sites(bytes, file);
+            return {};
+        }
         if (notify->is_string()) return parse_notify_targets({notify->value_or(std::string{})});
         if (!notify->is_array())
             top.refuse_key("notify", "notify is neither text nor a list",

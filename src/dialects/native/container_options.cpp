@@ -38,6 +38,9 @@ void apply_container_options(const Settings& options, Draft& draft) {
         if (is_pyxis && image->value.empty())
             options.refuse(*image, Code::bad_value, "--container-image is empty",
                            "name an image, or leave the option out");
+        if (image->value.ends_with(".tar") && !contains(image->value, ":"))
+            options.refuse(*image, Code::bad_value, "an archive needs its kind before its path",
+                           formatted("write docker-archive:{0} or oci-archive:{0}", image->value));
         spec.program.container = is_pyxis ? pyxis_image(image->value, spec.submit_folder)
                                           : container_image(image->value, spec.submit_folder);
     }

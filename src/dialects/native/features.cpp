@@ -63,6 +63,10 @@ void add_variable(const std::string& item, Draft& draft) {
         fail(Code::bad_value, in_quotes(item) + " is not NAME=VALUE",
              "write it like WANDB_MODE=offline, with only letters, digits and _ in the name");
     }
+    if (name == "CUDA_VISIBLE_DEVICES" || name.starts_with("BERTH_JOB_")) {
+        fail(Code::bad_value, formatted("berth sets {} in every job", name),
+             "leave it out; a job gets its GPUs by --gpus");
+    }
     draft.payload.environment[std::string(name)] = value;
     draft.own_exports.push_back(item);
 }

@@ -40,6 +40,20 @@ void warn_of_other_name(const std::string& name, Place place, Draft& draft) {
     }
 }
 
+// "#berth: retry 3" or "#BERTH --retry 3".
+void warn_of_other_mark(std::string_view line, Place place, Draft& draft) {
+    constexpr std::string_view kName = "berth";
+    constexpr std::size_t kEnough = 80;
+    if (!trim(line).starts_with('#')) return;
+    const std::string text = lower(trim(line.substr(0, kEnough), "# \t"));
+    if (!text.starts_with(kName) || trim(line).starts_with("##")) return;
+
+    const Strings words = items(text.substr(kName.size()), " \t:=");
+    if (words.empty() || !is_feature(trim(words[0], "-"))) return;
+    draft.warn(RuleId::skipped_directive, place, "this line is only a comment",
+               "start it with exactly '# berth:'");
+}
+
 std::vector<Word> words_from(std::string_view line, int number, std::size_t start) {
     WordCutter cutter(false);
     cutter.feed(line, number, start);
@@ -103,7 +117,7 @@ void apply_gpu_share_line(const Settings& settings, Draft& draft) {
 }  // namespace
 
 void read_own_lines(const Script& script, Draft& draft) {
-    if (!script.command.empty() || !contains(script.text, kOwnLineMark)) return;
+    if (!script.command.empty() || !contains(lower(script.text), "berth")) return;
 
     const std::set<int> embedded = embedded_lines(script.text);
     Settings settings(own_line_grammar());
@@ -111,8 +125,12 @@ void read_own_lines(const Script& script, Draft& draft) {
     try {
         for (const std::string_view line : split(cut(script.text, '\0').before, "\n")) {
             ++number;
-            if (trim(line).starts_with(kOwnLineMark) && !embedded.contains(number))
+            if (embedded.contains(number)) continue;
+            if (trim(line).starts_with(kOwnLineMark)) {
                 add_own_line(line, number, settings, draft);
+            } else {
+                warn_of_other_mark(line, {number}, draft);
+            }
         }
 
         number = 0;

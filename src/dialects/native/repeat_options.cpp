@@ -16,16 +16,14 @@ int parse_repeats(std::string_view text) {
 }
 
 // "1,75" or "130-140".
-std::vector<int> parse_exit_codes(std::string_view text) {
+void add_exit_codes(std::string_view text, std::set<int>& codes) {
     constexpr std::int64_t kHighestCode = 255;
-    std::set<int> codes;
     for (const auto item : split(text, ",")) {
         const auto [first, last, is_range] = cut(trim(item), '-');
         const std::int64_t from = parse_number(first, 1, kHighestCode);
         const std::int64_t to = is_range ? parse_number(last, from, kHighestCode) : from;
         for (std::int64_t code = from; code <= to; ++code) codes.insert(static_cast<int>(code));
     }
-    return {codes.begin(), codes.end()};
 }
 
 // A bare number is seconds, as in Slurm's --signal.
@@ -56,7 +54,9 @@ std::string health_command(const std::string& text) {
         fail(Code::bad_value, "the check is empty",
              "give a command, or a URL such as http://localhost:8000/health");
     }
-    if (!text.starts_with("http://") && !text.starts_with("https://")) return text;
+    const auto [host, rest, has_colon] = cut(text, ':');
+    const bool lacks_scheme = !contains(host, " ") && all_digits(cut(rest, '/').before);
+    if (!lacks_scheme && !text.starts_with("http://") && !text.starts_with("https://")) return text;
     return shell_command({"curl", "--fail", "--silent", "--show-error", "--globoff", "--noproxy",
                           "*", "--output", "/dev/null", text});
 }
@@ -88,6 +88,15 @@ void refuse_contradictions(const Settings& options, const JobSpec& spec) {
                        "add --retry N");
     }
 
+    const std::optional<Warning>& warning = spec.stopping.warning;
+    if (const Setting* signal = options.last("signal"); signal != nullptr && warning &&
+                                                        spec.time_limit > Seconds{0} &&
+                                                        warning->before_limit >= spec.time_limit) {
+        options.refuse(*signal, Code::conflict,
+                       "the signal would be due before the job has started",
+                       "give it a shorter time than the job's limit");
+    }
+
     const Setting* given = options.last_of({"retry", "continue", "service", "health-check"});
     if (given == nullptr || !repeats.is_wanted()) return;
     if (repeats.is_service && (repeats.retries > 0 || repeats.continuations > 0)) {
@@ -109,7 +118,10 @@ void refuse_contradictions(const Settings& options, const JobSpec& spec) {
 void apply_repeat_options(const Settings& options, JobSpec& spec) {
     Repeats& repeats = spec.repeats;
     repeats.retries = options.read("retry", parse_repeats).value_or(repeats.retries);
-    repeats.retry_codes = options.read("retry-on", parse_exit_codes).value_or(repeats.retry_codes);
+    std::set<int> codes;
+    options.each("retry-on",
+                 [&](std::string_view list, const Setting&) { add_exit_codes(list, codes); });
+    if (!codes.empty()) repeats.retry_codes.assign(codes.begin(), codes.end());
     repeats.continuations = options.read("continue", parse_repeats).value_or(repeats.continuations);
     if (options.has("service")) repeats.is_service = true;
     if (const auto warning = options.read("signal", parse_own_warning))

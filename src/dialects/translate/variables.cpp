@@ -101,7 +101,7 @@ constexpr auto kLsfVariables = std::to_array<OldVariable>({
 });
 
 constexpr auto kOwnVariables = std::to_array<OldVariable>({
-    {"BERTH_JOB_ID", "<job>", true},
+    {"BERTH_JOB_ID", "<job><_index>", true},
     {"BERTH_ARRAY_INDEX", "<index>", true},
     {"PYTHONUNBUFFERED", "${PYTHONUNBUFFERED-1}", true},
 });
@@ -127,6 +127,7 @@ void add_array_facts(const Context& context, Environment& facts) {
     const std::string index = own_index(context);
     facts["index or 0"] = index;
     facts["bracketed index"] = array.empty() ? "" : "[" + index + "]";
+    facts["_index"] = array.empty() ? "" : "_" + index;
     if (array.empty()) return;
     facts["index"] = index;
     facts["array"] = facts["job"];

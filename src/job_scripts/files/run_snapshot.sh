@@ -24,6 +24,9 @@ work=$work_prefix$job
 # Made last, when the working copy is whole. It lists the links as "INODE PATH", with a null byte
 # after each. The inode is the project's file's, or "-" for a symbolic link.
 started=$store/started-$job
+# What earlier runs of this job have made. The next run has it in its working copy again, so that it
+# can remove or replace an old checkpoint.
+made=$store/made-$job
 # The frozen files that an earlier run of this job has changed. Later runs use the changed ones.
 rewritten=$store/rewritten-$job
 
@@ -46,6 +49,15 @@ is_placeholder() {
 }
 
 # Each function's PATH is empty for the top folder, and otherwise like /src/models.
+
+declare -A made_paths rewritten_paths
+read_earlier_runs() {
+  local path
+  [ ! -f "$made" ] || while IFS= read -r -d '' path; do made_paths[$path]=1; done <"$made"
+  [ ! -f "$rewritten" ] || while IFS= read -r -d '' path; do rewritten_paths[$path]=1; done <"$rewritten"
+}
+was_rewritten() { [ -n "${rewritten_paths[.$1]}" ]; }
+is_own_output() { [ -n "${made_paths[.$1]}" ] && [ ! -L "$project$1" ] && ! is_present "$work$1"; }
 
 # link_entries PATH ENTRY...: a file gets a hard link if the file system and its owner allow one.
 link_entries() {
@@ -71,12 +83,12 @@ link_unfrozen() {
   local live path missing=()
   for live in "$project$1"/*; do
     path=${live#"$project"}
-    if is_never_shared "$path"; then
+    if is_never_shared "$path" || is_own_output "$path"; then
       continue
     elif ! is_present "$work$path"; then
       missing+=("$live")
     elif is_real_folder "$work$path" && [ -d "$live" ]; then
-      if is_placeholder "$work$path"; then
+      if is_placeholder "$work$path" && [[ $start_folder/ != "$live"/* ]]; then
         rm -r -- "${work:?}$path" && missing+=("$live")
       else
         link_unfrozen "$path" || return
@@ -103,6 +115,23 @@ make_working_copy() {
   [ ! -f "$rewritten" ] || (cd -- "$work" && xargs -0 rm -f -- <"$rewritten") || return
   link_unfrozen '' >"$started.new" && touch -- "$started.new" && mv -- "$started.new" "$started"
 }
+
+take_back_own_outputs() {
+  local key path
+  for key in "${!made_paths[@]}"; do
+    path=${key#.}
+    if ! { is_own_output "$path" && is_present "$project$path" && is_real_folder "$work${path%/*}"; }; then
+      continue
+    elif mv -T -- "$project$path" "$work$path"; then
+      ln -sT -- "$work$path" "$project$path"
+    else
+      ln -sT -- "$project$path" "$work$path"
+    fi
+  done
+}
+
+# Jobs that start or end together take turns, where the file system has locks.
+lock_project() { exec 9<"$project" && flock -w 20 9; } 2>/dev/null
 
 # show_new_files PATH
 show_new_files() {
@@ -145,7 +174,7 @@ redirect_variables() {
     [[ $name != *PATH ]] || IFS=: read -r -d '' -a parts < <(printf '%s:' "${!name}")
     for part in "${parts[@]}"; do
       real=$part
-      [[ $name == *PATH ]] || real=$(realpath -m -- "$part")
+      [[ $part != /* ]] || real=$(realpath -m -- "$part")
       if [[ $real/ == "$project"/* ]] && [ -d "$store/files${real#"$project"}" ]; then
         part=$work${real#"$project"}
       fi
@@ -165,18 +194,21 @@ redirect_variables() {
 }
 
 start() {
-  local folder
-  folder=$(pwd -P)
+  start_folder=$(pwd -P)
   [ ! -L "$work" ] || rm -- "$work"
   [ ! -d "$work" ] || (finish) || exit
+  lock_project
+  read_earlier_runs
   if ! make_working_copy; then
     rm -rf -- "$work"
     say "error: cannot make the job's working copy of its snapshot, $work"
     exit 1
   fi
+  take_back_own_outputs
+  exec 9<&-
 
   redirect_variables
-  [[ $folder/ != "$project"/* ]] || cd -- "$work${folder#"$project"}" || exit
+  [[ $start_folder/ != "$project"/* ]] || cd -- "$work${start_folder#"$project"}" || exit
   (keep_showing_new_files $$ </dev/null >/dev/null 2>&1 &)
   exec "$@"
 }
@@ -196,14 +228,6 @@ is_as_frozen() {
     has_same_content "$own" "$frozen"
   fi
 }
-
-declare -A rewritten_paths
-read_rewritten() {
-  local path
-  [ ! -f "$rewritten" ] ||
-    while IFS= read -r -d '' path; do rewritten_paths[$path]=1; done <"$rewritten"
-}
-was_rewritten() { [ -n "${rewritten_paths[.$1]}" ]; }
 
 # Whether the job has left alone a file that it was given as a hard link. The project's own may have
 # been replaced or removed since.
@@ -228,49 +252,73 @@ may_replace() {
   fi
 }
 
-# After `mv results results.old`, only the link has moved. Each such link is replaced by what it
-# leads to, before anything new can take the old name. It may be in the working copy, or have been
-# moved into a folder of the project that the job has a link to.
-follow_renamed_links() {
-  local key link target folders=() has_lost_a_link=''
+# Prints each symbolic link that the job may have made or moved, and its target. Of the project's
+# folders that the job has links to, it looks only where something has changed.
+list_symbolic_links() {
+  local key folders=()
   for key in "${!linked[@]}"; do
-    [ "${linked[$key]}" = - ] || continue
-    if is_link_to "$work${key#.}" "$project${key#.}"; then
-      [ ! -d "$project${key#.}" ] || folders+=("$project${key#.}/")
-    else
-      has_lost_a_link=1
+    [ ! -L "$work${key#.}" ] || [ ! -d "$project${key#.}" ] || folders+=("$project${key#.}/")
+  done
+  find "$work" -type l -printf '%p\0%l\0'
+  ((${#folders[@]} == 0)) || find "${folders[@]}" -mindepth 1 -type d ! -newer "$started" -prune \
+    -o -type l -cnewer "$started" -printf '%p\0%l\0' 2>/dev/null
+}
+
+# is_renamed_link LINK TARGET. Unlike one that the job has made, it is older than the run.
+is_renamed_link() {
+  local key=.${2#"$project"}
+  [ "${linked[$key]}" = - ] && is_present "$2" && ! is_link_to "$work${key#.}" "$2" &&
+    [ -n "$(find "$1" -prune ! -newer "$started")" ]
+}
+
+# After `mv results results.old`, only the link has moved. It is replaced by what it leads to,
+# before anything new can take the old name. A link into the working copy would soon dangle, so it
+# is pointed at the project.
+mend_symbolic_links() {
+  local found at link target
+  mapfile -d '' found < <(list_symbolic_links)
+  for ((at = 0; at < ${#found[@]}; at += 2)); do
+    link=${found[at]} target=${found[at + 1]}
+    if [[ $target == "$work"/* ]]; then
+      ln -sfT -- "$project${target#"$work"}" "$link"
+    elif is_renamed_link "$link" "$target"; then
+      { rm -- "$link" && mv -T -- "$target" "$link"; } || return
     fi
   done
-  [ -n "$has_lost_a_link" ] || return 0
-
-  while IFS= read -r -d '' link && IFS= read -r -d '' target; do
-    key=.${target#"$project"}
-    [ "${linked[$key]}" = - ] && ! is_link_to "$work${key#.}" "$target" || continue
-    # `ln -s` of a path that has changed hands is no rename. A moved link is older than the run.
-    [ -n "$(find "$link" -prune ! -newer "$started")" ] && is_present "$target" || continue
-    rm -- "$link" && mv -T -- "$target" "$link" || return
-  done < <(
-    find "$work" -type l -printf '%p\0%l\0'
-    ((${#folders[@]} == 0)) || find "${folders[@]}" -mindepth 1 \
-      -type d ! -newer "$started" -prune -o -type l -cnewer "$started" -printf '%p\0%l\0' 2>/dev/null
-  )
 }
 
+# The job has removed its link to a folder, and made another folder of that name. Merging the two
+# would mix old results with new.
+set_replaced_folder_aside() {
+  if [ "${linked[.$1]}" != - ] || ! is_real_folder "$project$1"; then return 0; fi
+  mv -T --backup=numbered -- "$project$1" "$project$1.before-job-$job" &&
+    say "the job has replaced ${1#/}, whose old content is in $project$1.before-job-$job"
+}
+
+# move_if_absent PATH
 move_if_absent() {
-  is_present "$2" || { mkdir -p -- "${2%/*}" && mv -nT -- "$1" "$2" 2>/dev/null; }
-  ! is_present "$1"
+  local own=$work$1 live=$project$1
+  is_present "$live" || { mkdir -p -- "${live%/*}" && mv -nT -- "$own" "$live" 2>/dev/null; }
+  ! is_present "$own" || return
+  if [ -d "$store/files${1%/*}" ] && ! is_present "$store/files$1" && [ -z "${linked[.$1]}" ]; then
+    [ -n "${made_paths[.$1]}" ] || printf '.%s\0' "$1" >>"$made"
+  fi
 }
 
-# move_file PATH
+# move_file PATH. Of two links such as "latest", the later one wins.
 move_file() {
-  local own=$work$1 live=$project$1
-  if move_if_absent "$own" "$live" || has_same_content "$own" "$live"; then
+  local own=$work$1 live=$project$1 name=${1##*/} stem other
+  if move_if_absent "$1" || has_same_content "$own" "$live"; then
     :
-  elif may_replace "$1"; then
+  elif { [ -L "$own" ] && [ -L "$live" ] && ! is_present "$store/files$1"; } || may_replace "$1"; then
     mv -fT -- "$own" "$live" || return
   else
-    mv -T --backup=numbered -- "$own" "$live.job-$job" || return
-    say "${1#/} was also changed outside the job, so the job's version is $live.job-$job"
+    # The ending stays, so that patterns in .gitignore still match.
+    stem=$name
+    [[ $name != ?*.* ]] || stem=${name%.*}
+    other=${live%/*}/$stem.job-$job${name#"$stem"}
+    mv -T --backup=numbered -- "$own" "$other" || return
+    say "${1#/} was also changed outside the job, so the job's version is $other"
     return
   fi
   ! is_present "$store/files$1" || printf '.%s\0' "$1" >>"$rewritten"
@@ -290,7 +338,9 @@ move_written() {
     elif ! is_real_folder "$own"; then
       is_untouched_link "$path" || { ! was_rewritten "$path" && is_as_frozen "$path"; } ||
         move_file "$path" || status=1
-    elif [ -d "$store/files$path" ] || ! move_if_absent "$own" "$live"; then
+    elif ! set_replaced_folder_aside "$path"; then
+      status=1
+    elif [ -d "$store/files$path" ] || ! move_if_absent "$path"; then
       move_written "$path" || status=1
     fi
   done
@@ -310,13 +360,15 @@ is_start_folder_of_other_jobs() {
 
 finish() {
   is_real_folder "$work" || return 0
-  read_rewritten
+  lock_project
+  read_earlier_runs
   # Without this file, the job never began in the working copy.
-  if [ -f "$started" ] && ! { read_links; follow_renamed_links && move_written ''; }; then
+  if [ -f "$started" ] && ! { read_links; mend_symbolic_links && move_written ''; }; then
     say "error: some of the job's files could not be moved to $project; they are in $work"
     return 1
   fi
-  rm -rf -- "$work" "$started"
+  rm -f -- "$started"
+  rm -rf -- "$work"
   if [ "$action" = finish ] && is_start_folder_of_other_jobs; then ln -sT -- "$project" "$work"; fi
 }
 

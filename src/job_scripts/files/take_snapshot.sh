@@ -135,12 +135,18 @@ choose_work_folder() {
   answer taken "$project" "$commit" "$differs" "$files" "$bytes" "$is_beside"
 }
 
-# The folders that the job will find as symbolic links where it starts, with a slash after each.
-list_linked_folders() {
+# The names of the folders that the job will find as symbolic links where it starts, and then the
+# names of what is frozen at the project's top. A slash follows each.
+list_names() {
   local path
   for path in "$start"/*/; do
     path=${path%/}
     [ -d "$store/files${path#"$project"}" ] || printf '%s/' "${path##*/}"
+  done
+  answer ''
+  # A folder such as results/ may be there only for its README.
+  for path in "$store/files"/*; do
+    [ -z "$(find "$path" ! -type d ! -name '.*' ! -name 'README*' -print -quit)" ] || printf '%s/' "${path##*/}"
   done
 }
 
@@ -151,8 +157,10 @@ find_project
 check_size
 xargs -0 -r cp -P --preserve=mode,timestamps --parents -t "$store/files" -- <"$store/list" ||
   give_up failed
+# Even if git ignores it, or paths such as ../train.py would lead out of the working copy.
+mkdir -p -- "$store/files${start#"$project"}" || give_up failed
 share_with_last_snapshot 2>/dev/null
 note_commit
 rm -rf -- "$store/list" "$store/empty.git"
 choose_work_folder
-list_linked_folders
+list_names

@@ -41,7 +41,14 @@ std::vector<JobRef> chosen_jobs(const CommandLine& line, const std::function<Clu
 
     std::vector<JobRef> jobs;
     jobs.reserve(line.operands.size());
-    for (const auto& operand : line.operands) jobs.push_back(operations::parse_job(operand));
+    for (const auto& operand : line.operands) {
+        if (options.knows("name") && !JobRef::parse(operand)) {
+            fail(Code::usage, in_quotes(operand) + " is not a job id",
+                 "give a number such as 12, or cancel by name with: berth cancel --name " +
+                     shell_quoted(operand));
+        }
+        jobs.push_back(operations::parse_job(operand));
+    }
     return options.has_if_known("failed") ? operations::failed_tasks(cluster(), jobs) : jobs;
 }
 

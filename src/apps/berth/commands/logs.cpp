@@ -64,6 +64,10 @@ int logs_command(const CommandLine& line) {
     }
 
     show_logs(*cluster, tasks, style);
+    if (const std::optional<Logs> logs = logs_so_far(tasks.front().job);
+        logs && logs->output.offset > 0 && tasks.front().job.run_number() > 1 &&
+        !tasks.front().job.earlier_logs)
+        remark("this is the job's latest run; the earlier ones are in " + logs->output.path);
     if (const JobView whole = views::as_one(tasks); std::ranges::none_of(
             tasks, [](const JobView& task) { return logs_so_far(task.job).has_value(); })) {
         print_error(formatted("berth: job {} has no output{}: {}\n", whole.job.ref().text(),

@@ -29,6 +29,9 @@ std::vector<JobState> states_called(const std::string& name) {
 
 // A date stands for the midnight that is `days_later` after its start. A duration counts back.
 Instant parse_bound(std::string_view text, int days_later) {
+    if (text.empty() || !is_digit(text[0]))
+        fail(Code::bad_value, in_quotes(text) + " is neither a date nor a duration",
+             "write it like 2027-01-30, or like 12h or 2d");
     if (!contains(text, "-")) return now() - std::min<Seconds>(parse_duration(text), kForEver);
     std::tm calendar = parse_date(text);
     if (!contains(text, ":")) calendar.tm_mday += days_later;

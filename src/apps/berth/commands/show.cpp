@@ -50,7 +50,7 @@ void print_details(Cluster& cluster, const JobRef& job) {
 int show_command(const CommandLine& line) {
     require_operands(line, 1, 1);
     const auto cluster = open_cluster(line.settings);
-    const JobRef job = operations::parse_job(line.operands.front());
+    const JobRef job = operations::resolve_job(*cluster, line.operands.front());
 
     if (line.settings.has("json")) {
         print_json(*cluster, job);

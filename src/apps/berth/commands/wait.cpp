@@ -14,6 +14,12 @@
 namespace berth::cli {
 namespace {
 
+void refuse_endless_wait(const JobView& view) {
+    if (view.wait != Wait::dependency_never || view.spec().cancel_if_hopeless) return;
+    fail(error_about(view.job.ref(), Code::bad_dependency, "cannot start: " + explain_wait(view),
+                     "cancel it, or change its dependency"));
+}
+
 int wait_command(const CommandLine& line) {
     require_operands(line, 1, std::numeric_limits<std::size_t>::max());
     const auto cluster = open_cluster(line.settings);
@@ -27,7 +33,7 @@ int wait_command(const CommandLine& line) {
     int exit_code = 0;
     std::vector<JobView> ended;
     for (const JobRef& job : jobs) {
-        for (JobView& view : operations::await_job(*cluster, job)) {
+        for (JobView& view : operations::await_job(*cluster, job, refuse_endless_wait)) {
             exit_code = std::max(exit_code, exit_code_of(view.job));
             if (view.job.state != JobState::completed)
                 print_error(formatted("berth: job {} {}\n", view.job.ref().text(),

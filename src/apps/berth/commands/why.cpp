@@ -12,9 +12,11 @@ namespace berth::cli {
 namespace {
 
 int why_command(const CommandLine& line) {
-    require_operands(line, 1, 1);
+    require_operands(line, 0, 1);
     const auto cluster = open_cluster(line.settings);
-    const JobRef job = operations::parse_job(line.operands.front());
+    const JobRef job = line.operands.empty()
+                           ? operations::latest_job(*cluster)
+                           : operations::resolve_job(*cluster, line.operands.front());
 
     const auto [explanation, cause] =
         operations::explain(*cluster, job, operations::own_log_reader(*cluster));
@@ -29,8 +31,9 @@ int why_command(const CommandLine& line) {
 const Command kWhyCommand{
     "why",
     {.command = "berth why",
-     .operands = "JOB",
-     .summary = "Say why a job waits and what would start it now, or why it died.",
+     .operands = "[JOB]",
+     .summary = "Say why a job waits and what would start it now, or why it died.\nJOB is an id or "
+                "a name. Without one, it is your latest job.",
      .options = kSiteAndJson,
      .examples = "berth why 12"},
     why_command};

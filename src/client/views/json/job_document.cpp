@@ -72,6 +72,14 @@ void add_option(const Option& option, const Document& value, Settings& settings)
     }
 }
 
+// Of an option that is given twice, the last would win.
+Settings joined_if_a_list(const Option& option, const Settings& given) {
+    if (given.all().size() < 2 || !is_among(option.name, {"array", "after", "queue"})) return given;
+    Settings joined(given.grammar());
+    joined.add(option.name, join(given.list(option.name), ","));
+    return joined;
+}
+
 Settings options_in(const Document& options) {
     static const Grammar kGrammar{.command = "berth submit", .options = native::job_options()};
     if (!options.is_object()) refuse_type("options", "an object");
@@ -83,8 +91,11 @@ Settings options_in(const Document& options) {
         const std::string name = replaced(entry.key(), "_", "-");
         require_one_of(name, names, "an option of a job");
         const Document& value = entry.value();
+        const Option& option = *kGrammar.find(name);
+        Settings given(kGrammar);
         for (const Document& one : value.is_array() ? value : Document::array({value}))
-            add_option(*kGrammar.find(name), one, settings);
+            add_option(option, one, given);
+        settings.override_with(joined_if_a_list(option, given));
     }
     return settings;
 }

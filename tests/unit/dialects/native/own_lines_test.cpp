@@ -10,7 +10,7 @@ TEST(OwnLines, AskForFeaturesInEitherForm) {
         const Draft draft = draft_of(dialect,
                                      "# berth: snapshot  # the code\n"
                                      "  # berth: --retry=3 --continue 2\n"
-                                     "# berth: retry_on = 75,1-2\n"
+                                     "# berth: retry_on = 75\n# berth: retry-on 1-2\n"
                                      "# berth: signal TERM@10m\n"
                                      "# berth: env GREETING='a #b'");
         const JobSpec& spec = draft.spec;
@@ -26,6 +26,9 @@ TEST(OwnLines, AskForFeaturesInEitherForm) {
 TEST(OwnLines, TakeAHealthCheckAsItIsWritten) {
     const Cases cases{
         {"test -e \"$TMPDIR/a b\" && true", "test -e \"$TMPDIR/a b\" && true"},
+        {"localhost:80/up",
+         "curl --fail --silent --show-error --globoff --noproxy '*' --output /dev/null "
+         "localhost:80/up"},
         {"'pgrep -f serve'", "pgrep -f serve"},
         {"http://localhost:8000/up?a=1&b",
          "curl --fail --silent --show-error --globoff --noproxy '*' --output /dev/null "
@@ -65,6 +68,9 @@ TEST(OwnLines, AreRefusedAtTheirLine) {
 TEST(OwnLines, WarnOfANameThatDoesNothing) {
     expect_findings(Dialect::slurm, {{"# berth: snapshto", "unknown-name@2"},
                                      {"# berth: gpus 2", "unknown-name@2"},
+                                     {"#berth: snapshot", "skipped-directive@2"},
+                                     {"#BERTH --retry 1", "skipped-directive@2"},
+                                     {"## berth: snapshot", ""},
                                      {"# berth: ignore fixed-port", ""},
                                      {"# berth: any-architecture", ""},
                                      {"# berth: written by the group's template", ""}});
