@@ -22,11 +22,11 @@ std::string_view job_script(std::string_view name) {
 }
 
 Strings snapshot_start_words(const Snapshot& snapshot) {
-    return {"/bin/bash", snapshot.store + "/run.sh", "start"};
+    return {"/bin/bash", snapshot.store + "/snapshot_start.sh"};
 }
 
 Strings snapshot_finish_words(const Snapshot& snapshot) {
-    return {"/bin/bash", snapshot.store + "/run.sh", "finish"};
+    return {"/bin/bash", snapshot.store + "/snapshot_finish.sh"};
 }
 
 Strings health_check_words(const ServiceCheck& check) {

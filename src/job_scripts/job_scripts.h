@@ -9,7 +9,7 @@
 
 namespace berth {
 
-// By its file's name, such as "run_snapshot.sh".
+// By its file's name, such as "health_check.sh".
 std::string_view job_script(std::string_view name);
 
 // Put before a program's words, these run it in the job's snapshot. The job's id goes between.

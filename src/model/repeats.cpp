@@ -8,7 +8,6 @@ namespace berth {
 namespace {
 
 constexpr Seconds kLongestDefaultLead{300};
-constexpr Seconds kLongestPause{300};
 // A service that has stayed up this long is restarted with the shortest pause again.
 constexpr Seconds kSteadyRun{300};
 

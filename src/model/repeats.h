@@ -10,6 +10,9 @@
 
 namespace berth {
 
+// Before a retry, or the restart of a service.
+constexpr Seconds kLongestPause{300};
+
 enum class Repeat : std::uint8_t { none, retry, continuation, restart };
 
 // A job with --continue that has chosen no signal gets this one, when a fifth of its time is left,

@@ -106,11 +106,7 @@ def test_the_checks_run_there_if_berth_is_there(laptop, far, slurm):
 
 
 def test_following_goes_on_after_the_connection_drops(laptop, far):
-    job = laptop.submit(
-        f"echo one; {laptop.gate('../gate')}; echo two".replace(
-            str(laptop.work), f"'{laptop.work}'"
-        )
-    )
+    job = laptop.submit(f"echo one; {laptop.gate('../gate')}; echo two")
     follower = laptop.start(f"berth logs -f {job}", stdout=subprocess.PIPE)
     assert follower.stdout.readline() == b"one\n"
     far.hang_up()

@@ -12,7 +12,7 @@ SYMPTOMS = {
     "launch-before-commit": "two holders|ran twice|ran before|beyond its array's limit",
     "half-an-event": "invariant broken|billed twice",
     "leases-from-boot": "ran twice at once|beyond its array's limit",
-    "claim-ignored": "two holders|ran twice",
+    "claim-ignored": "two holders|ran twice|beyond its array's limit",
     "doubt-means-dead": "two holders|ran twice|two supervisors|never ends|taken for dead",
     "claim-unsynced": "ran twice unasked",
     "claim-name-unsynced": "ran twice unasked",

@@ -91,6 +91,21 @@ const std::string& folder_to_freeze(const JobSpec& spec) {
     return starts_elsewhere ? spec.submit_folder : spec.program.folder;
 }
 
+std::string code_to_take(const std::string& folder, const std::string& store) {
+    const Strings words{"bash",
+                        "-c",
+                        std::string(job_script("take_snapshot.sh")),
+                        "snapshot",
+                        store,
+                        std::to_string(snapshot_limit() * kBytesInMib),
+                        std::to_string(kMostSnapshotFiles)};
+    std::string code = formatted("cd -- {} && {}", shell_quoted(folder), shell_command(words));
+    for (const char* name : {"snapshot_common.sh", "snapshot_start.sh", "snapshot_finish.sh"})
+        code += formatted(" && {} >{}/{}", remote::printing(job_script(name)), shell_quoted(store),
+                          name);
+    return code;
+}
+
 }  // namespace
 
 Snapshots::Snapshots(remote::Shell& shell, std::string_view cluster)
@@ -132,17 +147,12 @@ void Snapshots::take(JobSpec& spec, const Script& script, const Observer& observ
 Findings Snapshots::copy_files(JobSpec& spec, const Script& script) {
     const std::string store = formatted("{}/{}-{}", folder(), format_time(now(), "%Y%m%d%H%M%S"),
                                         random_token().substr(0, 8));
-    const remote::CommandResult result = shell_.run(
-        formatted("cd -- {} && {} | {}", shell_quoted(folder_to_freeze(spec)),
-                  remote::printing(job_script("run_snapshot.sh")),
-                  shell_command({"bash", "-c", std::string(job_script("take_snapshot.sh")),
-                                 "snapshot", store, std::to_string(snapshot_limit() * kBytesInMib),
-                                 std::to_string(kMostSnapshotFiles)})));
+    const remote::CommandResult result = shell_.run(code_to_take(folder_to_freeze(spec), store));
 
     constexpr std::size_t kMostFields = 9;
     std::vector<std::string_view> fields = split(result.out, {"\0", 1});
     fields.resize(kMostFields);
-    if (fields[0] != "taken") refuse_snapshot(fields, result);
+    if (fields[0] != "taken" || result.code != 0) refuse_snapshot(fields, result);
     const Snapshot snapshot{.store = store,
                             .project = std::string(fields[1]),
                             .commit = std::string(fields[2]),

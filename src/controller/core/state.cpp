@@ -6,6 +6,7 @@
 
 #include "controller/core/mail.h"
 #include "controller/core/notifications.h"
+#include "model/repeats.h"
 
 namespace berth::controller {
 namespace {
@@ -348,11 +349,15 @@ std::optional<Instant> State::next_start_time() const {
 }
 
 void State::open_start_times(Instant now) {
-    while (!pauses_.empty() && pauses_.begin()->first <= now) {
-        Job rested = job(pauses_.begin()->second);
+    const auto end_pause = [this](JobId id) {
+        Job rested = job(id);
         rested.pause_until.reset();
         save(rested);
-    }
+    };
+    while (!pauses_.empty() && pauses_.begin()->first <= now) end_pause(pauses_.begin()->second);
+    // The date has gone back across a reboot, where follow_clock() sees no step.
+    while (!pauses_.empty() && pauses_.rbegin()->first > now + kLongestPause)
+        end_pause(pauses_.rbegin()->second);
 
     while (!start_times_.empty() && start_times_.begin()->first <= now) {
         Entry& entry = entries_.at(start_times_.begin()->second);

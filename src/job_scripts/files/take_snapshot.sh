@@ -1,7 +1,7 @@
 #!/bin/bash
 # Freezes the project that the current folder belongs to.
 #
-#   take_snapshot.sh STORE MOST_BYTES MOST_FILES <run_snapshot.sh
+#   take_snapshot.sh STORE MOST_BYTES MOST_FILES
 #
 # STORE is a new folder, beside the user's other snapshots. It gets:
 #
@@ -9,7 +9,8 @@
 #   sums          their checksums, for the next snapshot to compare with
 #   git/          a .git folder for the job, with HEAD at the commit of this moment
 #   settings.sh   where the project is, and where its jobs get their working copies
-#   run.sh        run_snapshot.sh, so that an upgrade does not change a waiting job
+#
+# The caller adds the three snapshot_*.sh, so that an upgrade does not change a waiting job.
 #
 # It prints a word for the result, and then that result's fields. A null byte follows each.
 set -o pipefail
@@ -151,7 +152,7 @@ list_names() {
 }
 
 command -v git >/dev/null || give_up no-git
-(umask 077 && mkdir -p -- "$store/files" && cat >"$store/run.sh") || give_up failed
+(umask 077 && mkdir -p -- "$store/files") || give_up failed
 start=$(pwd -P)
 find_project
 check_size
