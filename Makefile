@@ -27,7 +27,7 @@ test: all
 
 test-clients: all
 	@scripts/setup clients
-	@pytest-3 --quiet --numprocesses=2 tests/clients
+	@pytest-3 --quiet --numprocesses=2 --dist=loadfile tests/clients
 
 # Without the history to build a release from, the script exits 77 and the tests are skipped.
 test-upgrade: all

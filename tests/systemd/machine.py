@@ -51,7 +51,8 @@ class Machine:
         self.shell, theirs = socket.socketpair()
         self.qemu = subprocess.Popen(
             [
-                *f"qemu-system-x86_64 -accel tcg -smp {CPUS} -m 1024".split(),
+                # One thread for both CPUs needs no barriers between them, and so costs less.
+                *f"qemu-system-x86_64 -accel tcg,thread=single -smp {CPUS} -m 1024".split(),
                 *["-nodefaults", "-nic", "none", "-display", "none"],
                 *["-kernel", image / "kernel"],
                 *["-append", " ".join([*KERNEL_OPTIONS, CGROUP_OPTIONS[cgroups]])],
