@@ -93,7 +93,7 @@ void admit_at_full_site(const Draft& draft) {
 void submit_with(const Strings& words) {
     may_refuse([&] {
         static const Grammar kRun{.command = "berth run", .options = native::job_options()};
-        Draft draft = draft_job(Dialect::berth, Script::from_shell_line("true"), origin());
+        Draft draft = draft_job(Dialect::berth, Script::from_words({"true"}), origin());
         native::apply_overrides(parse_command_line(kRun, words).settings, draft);
         admit_at_full_site(draft);
     });
