@@ -4,8 +4,8 @@
 
 #include <csignal>
 
+#include "apps/web/routes/submission.h"
 #include "apps/web/server.h"
-#include "apps/web/submission.h"
 #include "base/text.h"
 #include "os/diagnostic.h"
 #include "os/fd.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "apps/web/api.h"
+#include "apps/web/metrics.h"
 #include "base/format.h"
 #include "client/views/gpu_status.h"
 #include "client/views/wording.h"

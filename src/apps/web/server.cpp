@@ -7,6 +7,7 @@
 
 #include "apps/web/api.h"
 #include "base/format.h"
+#include "client/connection/cluster.h"
 #include "os/account.h"
 #include "os/diagnostic.h"
 #include "os/fd.h"
@@ -43,10 +44,43 @@ WebRequest request_of(const httplib::Request& request) {
     return plain;
 }
 
+std::string percent_encoded(std::string_view text) {
+    std::string encoded;
+    for (const char byte : text) {
+        const bool is_plain = is_letter(byte) || is_digit(byte) || contains("._-", {&byte, 1});
+        encoded += is_plain ? std::string(1, byte)
+                            : formatted("%{:02X}", static_cast<unsigned char>(byte));
+    }
+    return encoded;
+}
+
 void send(const WebResponse& answer, httplib::Response& response) {
     response.status = answer.status;
-    response.set_content(answer.body, answer.type);
     if (answer.status == 401) response.set_header("WWW-Authenticate", "Bearer");
+    if (!answer.file_name.empty()) {
+        response.set_header("Content-Disposition",
+                            "attachment; filename*=UTF-8''" + percent_encoded(answer.file_name));
+    }
+    if (!answer.stream) {
+        response.set_content(answer.body, answer.type);
+        return;
+    }
+
+    // Or nginx would hold the body back until it had a buffer full.
+    response.set_header("X-Accel-Buffering", "no");
+    response.set_chunked_content_provider(
+        answer.type, [stream = answer.stream](std::size_t /*offset*/, httplib::DataSink& sink) {
+            try {
+                // An empty chunk would end the body.
+                stream([&](std::string_view bytes) {
+                    return bytes.empty() || sink.write(bytes.data(), bytes.size());
+                });
+            } catch (const std::exception&) {
+                return false;
+            }
+            sink.done();
+            return true;
+        });
 }
 
 // Only a request that has the right to, and says how long it is, gets its body read.

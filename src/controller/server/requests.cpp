@@ -170,22 +170,6 @@ Payload ControllerServer::handle(const Asker& asker, const PayloadRequest& reque
     return payload_for(state(), asker.caller, request.job);
 }
 
-std::optional<LogPiece> ControllerServer::handle(const Asker& asker, const LogRequest& request) {
-    const Job job = job_with_logs(state(), asker.caller, request.job);
-    const Logs logs = logs_so_far(job).value_or(Logs{});
-    const LogFile& log = request.error ? logs.error : logs.output;
-    if (log.path.empty()) return LogPiece{};
-
-    if (request.on_node) {
-        agents_.read_log(latest_first_node(job), asker.link,
-                         {.user = asker.caller.user, .log = {log.path}, .offset = request.offset});
-        return kRepliesItself;
-    }
-    host_.start_user_helper(asker.link,
-                            {.user = asker.caller.user, .log = log, .offset = request.offset});
-    return kRepliesItself;
-}
-
 std::nullopt_t ControllerServer::handle(const Asker& asker, const CheckRequest& request) {
     host_.start_user_helper(asker.link, {.user = asker.caller.user, .check = request});
     return kRepliesItself;

@@ -83,11 +83,17 @@ private:
     EventPage handle(const Asker& asker, const EventsRequest& request);
     StepPage handle(const Asker& asker, const StepsRequest& request);
     Payload handle(const Asker& asker, const PayloadRequest& request);
-    std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
     std::nullopt_t handle(const Asker& asker, const CheckRequest& request);
     std::optional<PreparedJob> handle(const Asker& asker, const PrepareRequest& request);
     TokenReply handle(const Asker& asker, const TokenRequest& request);
     std::nullopt_t handle(const Asker& asker, const Delegated& request);
+
+    // log_requests.cpp
+    std::optional<LogPiece> handle(const Asker& asker, const LogRequest& request);
+
+    // subscription_requests.cpp
+    std::nullopt_t handle(const Asker& asker, const SubscribeRequest& request);
+    std::nullopt_t handle(const Asker& asker, const FinishedRequest& request);
 
     // hooked_requests.cpp
     void serve_through_hook(const Asker& asker, Request request, HookCall call);

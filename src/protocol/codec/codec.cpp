@@ -11,12 +11,15 @@
 #include <limits>
 
 #include "base/members.h"
+#include "protocol/codec/schema/cluster_view.h"
 #include "protocol/codec/schema/gpus.h"
 #include "protocol/codec/schema/jobs.h"
+#include "protocol/codec/schema/logs.h"
 #include "protocol/codec/schema/orders.h"
 #include "protocol/codec/schema/requests.h"
 #include "protocol/codec/schema/site.h"
 #include "protocol/codec/schema/steps.h"
+#include "protocol/codec/schema/subscriptions.h"
 #include "protocol/codec/version.h"
 
 namespace berth {

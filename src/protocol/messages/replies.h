@@ -16,6 +16,9 @@
 #include "model/site.h"
 #include "model/token.h"
 #include "model/usage_report.h"
+#include "protocol/messages/cluster_view.h"
+#include "protocol/messages/logs.h"
+#include "protocol/messages/subscriptions.h"
 #include "protocol/messages/ticket.h"
 
 namespace berth {
@@ -56,74 +59,6 @@ struct ActReply {
     std::string cluster;
 };
 
-struct GpuHolder {
-    std::string uuid;
-    JobRef job;
-    std::string user;
-    std::optional<GpuSample> sample;
-    bool is_idle = false;
-    Mib share = 0;  // the memory that the job has of the GPU; 0 if it has no share by memory
-    bool is_hung = false;
-};
-
-// An array counts once for each task.
-struct QueueLoad {
-    std::string name;
-    std::int64_t pending = 0;
-    std::int64_t running = 0;
-    std::int64_t pending_gpus = 0;
-    Seconds longest_wait{0};
-};
-
-struct NodeView {
-    Node node;
-    Strings queues;
-    int used_cpus = 0;
-    Mib used_memory = 0;
-    std::vector<GpuHolder> holders;
-    int fenced_cpus = 0;
-    std::int64_t failed_launches = 0;  // counted as EventCounts are
-    Counts used_counts;
-    int shards = 0;  // in each GPU, by the site's GpuSharing
-
-    // The jobs that hold the GPU. There are several only if they share it.
-    Strings jobs_on(const Gpu& gpu) const {
-        Strings jobs;
-        for (const GpuHolder& holder : holders) {
-            if (holder.uuid == gpu.uuid) jobs.push_back(holder.job.text());
-        }
-        return jobs;
-    }
-};
-
-struct LicenseUse {
-    std::string name;
-    std::int64_t total = 0;
-    std::int64_t used = 0;
-};
-
-struct ClusterView {
-    std::string name;
-    std::vector<NodeView> nodes;
-    LsfHabits lsf;
-    Instant clock;              // the controller's
-    std::vector<Queue> queues;  // without their nodes
-    std::string default_queue;
-    std::vector<Account> accounts;
-    std::optional<Seconds> kill_grace;
-    std::string host;  // the controller's
-    std::vector<Qos> qos;
-    std::vector<NodeReservation> reservations;
-    Scheduling scheduling;
-    std::vector<QueueLoad> loads;
-    EventCounts counts;
-    std::string notice;
-    std::vector<LicenseUse> licenses;
-    Strings sized_counts;  // the nodes' countable resources that are sizes
-
-    const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
-};
-
 // How one user reaches a site, from their own settings.
 struct Route {
     std::string name;  // as the user gives it to --site
@@ -143,12 +78,6 @@ struct SiteView {
 struct Done {
     std::string text;   // an invitation's address and token
     Findings findings;  // of a check-up or a change
-};
-
-struct LogPiece {
-    std::int64_t offset = 0;
-    std::string bytes;
-    std::int64_t size = 0;  // of the file
 };
 
 struct StepPage {
@@ -176,8 +105,9 @@ struct Delay {
     std::string reason;  // empty if the work is simply long
 };
 
-using Reply = std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView,
-                           Preview, Explanation, UsageReport, ReplayReport, History, LogPiece,
-                           TokenReply, Delay, EventPage, StepPage, Payload, PreparedJob>;
+using Reply =
+    std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
+                 Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply, Delay,
+                 EventPage, StepPage, Payload, PreparedJob, Update, FinishedPage>;
 
 }  // namespace berth

@@ -223,21 +223,6 @@ struct PayloadRequest {
     }
 };
 
-// For the job's owner alone, whose rights the file is read with.
-struct LogRequest {
-    JobRef job;
-    bool error = false;       // stderr, and not stdout
-    std::int64_t offset = 0;  // below 0, from the end
-    // The job's own node reads the file, and `offset` counts from the file's start and not from
-    // where the job began to write.
-    bool on_node = false;
-
-    using ReplyType = LogPiece;
-    static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::reads, Pace::urgent};
-    }
-};
-
 // Answered with what `berth check --json` prints for the caller.
 struct CheckRequest {
     std::string script;
@@ -342,7 +327,8 @@ using Request =
     std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
                  AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
                  ExplainRequest, UsageRequest, HistoryRequest, LogRequest, TokenRequest, Delegated,
-                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest, PrepareRequest>;
+                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest, PrepareRequest,
+                 SubscribeRequest, FinishedRequest>;
 
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);

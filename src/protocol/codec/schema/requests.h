@@ -58,24 +58,6 @@ void fields(Is<JobPage> auto& m, auto f) {
 }
 void fields(Is<ActResult> auto& m, auto f) { f(field<1>(m.job), field<2>(m.error)); }
 void fields(Is<ActReply> auto& m, auto f) { f(field<1>(m.results), field<2>(m.cluster)); }
-void fields(Is<GpuHolder> auto& m, auto f) {
-    f(field<1>(m.uuid), field<2>(m.job), field<3>(m.user), field<4>(m.sample), field<5>(m.is_idle),
-      field<6>(m.share), field<7>(m.is_hung));
-}
-void fields(Is<NodeView> auto& m, auto f) {
-    f(field<1>(m.node), field<2>(m.queues), field<3>(m.used_cpus), field<4>(m.used_memory),
-      field<5>(m.holders), field<6>(m.fenced_cpus), field<7>(m.failed_launches),
-      field<8>(m.used_counts), field<70>(m.shards));
-}
-void fields(Is<LicenseUse> auto& m, auto f) {
-    f(field<1>(m.name), field<2>(m.total), field<3>(m.used));
-}
-void fields(Is<ClusterView> auto& m, auto f) {
-    f(field<1>(m.name), field<2>(m.nodes), field<3>(m.lsf), field<4>(m.clock), field<5>(m.queues),
-      field<6>(m.default_queue), field<7>(m.accounts), field<8>(m.kill_grace), field<9>(m.host),
-      field<10>(m.qos), field<11>(m.reservations), field<12>(m.scheduling), field<13>(m.loads),
-      field<14>(m.counts), field<15>(m.notice), field<16>(m.licenses), field<17>(m.sized_counts));
-}
 void fields(Is<Target::Gpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability));
 }
@@ -153,16 +135,6 @@ void fields(Is<StepsRequest> auto& m, auto f) {
 }
 void fields(Is<StepPage> auto& m, auto f) { f(field<1>(m.steps), field<2>(m.more)); }
 void fields(Is<PayloadRequest> auto& m, auto f) { f(field<1>(m.job)); }
-void fields(Is<EventCounts> auto& m, auto f) {
-    f(field<1>(m.started), field<2>(m.failed), field<3>(m.requeued));
-}
-void fields(Is<QueueLoad> auto& m, auto f) {
-    f(field<1>(m.name), field<2>(m.pending), field<3>(m.running), field<4>(m.pending_gpus),
-      field<5>(m.longest_wait));
-}
-void fields(Is<LogRequest> auto& m, auto f) {
-    f(field<1>(m.job), field<2>(m.error), field<3>(m.offset), field<4>(m.on_node));
-}
 void fields(Is<SavedRequest> auto& m, auto f) {
     f(field<1>(m.folder), field<2>(m.options), field<3>(m.script_path), field<4>(m.script),
       field<5>(m.command), field<6>(m.arguments));
@@ -175,9 +147,6 @@ void fields(Is<UserHelperTask> auto& m, auto f) {
 void fields(Is<PrepareRequest> auto& m, auto f) { f(field<1>(m.key), field<2>(m.job)); }
 void fields(Is<PreparedJob> auto& m, auto f) {
     f(field<1>(m.earlier), field<2>(m.spec), field<3>(m.payload), field<4>(m.findings));
-}
-void fields(Is<LogPiece> auto& m, auto f) {
-    f(field<1>(m.offset), field<2>(m.bytes), field<3>(m.size));
 }
 void fields(Is<Token> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.digest), field<3>(m.owner), field<4>(m.host), field<5>(m.label),
@@ -211,7 +180,8 @@ struct Kinds<Request>
             Kind<10, PreviewRequest>, Kind<11, ExplainRequest>, Kind<12, UsageRequest>,
             Kind<13, HistoryRequest>, Kind<14, LogRequest>, Kind<15, TokenRequest>,
             Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>,
-            Kind<19, StepsRequest>, Kind<20, PayloadRequest>, Kind<45, PrepareRequest>> {};
+            Kind<19, StepsRequest>, Kind<20, PayloadRequest>, Kind<45, PrepareRequest>,
+            Kind<46, SubscribeRequest>, Kind<47, FinishedRequest>> {};
 
 template <>
 struct Kinds<Reply>
@@ -219,6 +189,7 @@ struct Kinds<Reply>
             Kind<5, ClusterView>, Kind<6, Done>, Kind<7, Ticket>, Kind<8, SiteView>,
             Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
             Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>, Kind<16, Delay>,
-            Kind<17, EventPage>, Kind<18, StepPage>, Kind<19, Payload>, Kind<45, PreparedJob>> {};
+            Kind<17, EventPage>, Kind<18, StepPage>, Kind<19, Payload>, Kind<45, PreparedJob>,
+            Kind<46, Update>, Kind<47, FinishedPage>> {};
 
 }  // namespace berth::schema

@@ -9,11 +9,8 @@
 // theirs.
 #pragma once
 
-#include "apps/web/api.h"
-
 namespace berth::web {
 
-WebResponse submit_job(BerthCluster& cluster, const WebRequest& request);
 // The helper. It has the job's JSON on standard input, and a socket for its Reply as standard
 // output.
 void run_job_preparer();

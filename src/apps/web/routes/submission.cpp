@@ -1,7 +1,8 @@
-#include "apps/web/submission.h"
+#include "apps/web/routes/submission.h"
 
 #include <unistd.h>
 
+#include "apps/web/routes/routes.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "client/operations/drafting.h"
@@ -70,9 +71,9 @@ PreparedJob prepare_job(const json::JobDocument& job) {
     return operations::prepare(*cluster, draft, job.script);
 }
 
-}  // namespace
-
-WebResponse submit_job(BerthCluster& cluster, const WebRequest& request) {
+WebResponse submit_job(const Call& call) {
+    BerthCluster& cluster = *call.cluster;
+    const WebRequest& request = call.request;
     const json::JobDocument job = json::read_job_document(request.body);
     const std::string key = key_of(request);
     const PreparedJob prepared = cluster.prepare({.key = key, .job = request.body});
@@ -93,6 +94,10 @@ WebResponse submit_job(BerthCluster& cluster, const WebRequest& request) {
                                 .queue = submission->spec.queue,
                                 .findings = submission->findings})};
 }
+
+}  // namespace
+
+Endpoints submission_endpoints() { return {{"POST", "jobs", submit_job}}; }
 
 void run_job_preparer() {
     Channel channel(duplicate(STDOUT_FILENO));
