@@ -11,7 +11,7 @@
 
 #include "config/layout/layout.h"
 #include "protocol/loop/loop.h"
-#include "protocol/messages/requests.h"
+#include "protocol/messages/user_helper.h"
 
 namespace berth {
 

@@ -10,6 +10,7 @@
 #include "controller/store/store.h"
 #include "name_service/name_service.h"
 #include "protocol/loop/link.h"
+#include "protocol/messages/user_helper.h"
 
 namespace berth::controller {
 

@@ -17,7 +17,7 @@
 #include "os/process.h"
 #include "os/system.h"
 #include "protocol/codec/codec.h"
-#include "protocol/messages/requests.h"
+#include "protocol/messages/user_helper.h"
 #include "protocol/wire/socket.h"
 
 namespace berth::controller {

@@ -164,18 +164,22 @@ void AgentDaemon::start_check(const NodeCheck& check) {
         check, {.spool = home_.spool(node_), .rules = rules_, .confinement = probe_.confinement()});
 }
 
-// The order comes again with each new connection, while the host may be on its way down.
 void AgentDaemon::read_log(const ReadLog& order) {
     const auto answer = [this, serial = order.serial](std::string_view reply) {
         server_.log_read({.serial = serial, .reply = std::string(reply)});
     };
     try {
-        user_helpers_.start({.user = order.user, .log = order.log, .offset = order.offset}, answer);
+        user_helpers_.start({.user = order.user,
+                             .log = order.log,
+                             .offset = order.offset,
+                             .options = order.options},
+                            answer);
     } catch (const Failure& failure) {
         answer(encode(Reply(failure.error())));
     }
 }
 
+// The order comes again with each new connection, while the host may be on its way down.
 void AgentDaemon::reboot() {
     if (rebooting_until_ && !rebooting_until_->passed()) return;
     rebooting_until_ = Deadline(rules_.hooks.reboot_timeout);

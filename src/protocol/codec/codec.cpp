@@ -20,6 +20,7 @@
 #include "protocol/codec/schema/site.h"
 #include "protocol/codec/schema/steps.h"
 #include "protocol/codec/schema/subscriptions.h"
+#include "protocol/codec/schema/user_helper.h"
 #include "protocol/codec/version.h"
 
 namespace berth {

@@ -11,6 +11,7 @@
 #include "model/job.h"
 #include "model/preview.h"
 #include "model/site.h"
+#include "protocol/messages/logs.h"
 
 namespace berth {
 
@@ -120,6 +121,7 @@ struct ReadLog {
     User user;
     LogFile log;
     std::int64_t offset = 0;  // as in a LogRequest
+    LogOptions options;
 };
 
 // An Error says why the controller will not have this host.

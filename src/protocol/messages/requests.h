@@ -359,14 +359,4 @@ struct HookAnswer {
     std::string errors;
 };
 
-// What a helper process is to do with a user's own rights: check a script, prepare a job, or else
-// read a log.
-struct UserHelperTask {
-    User user;
-    LogFile log;
-    std::int64_t offset = 0;
-    std::optional<CheckRequest> check;
-    std::optional<PrepareRequest> prepare;
-};
-
 }  // namespace berth

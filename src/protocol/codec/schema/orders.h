@@ -58,7 +58,8 @@ void fields(Is<Hello> auto& m, auto f) {
 void fields(Is<StepsStored> auto& m, auto f) { f(field<1>(m.attempt), field<2>(m.revision)); }
 void fields(Is<Reboot> auto& m, auto f) { f(field<1>(m.boot_id)); }
 void fields(Is<ReadLog> auto& m, auto f) {
-    f(field<1>(m.serial), field<2>(m.user), field<3>(m.log), field<4>(m.offset));
+    f(field<1>(m.serial), field<2>(m.user), field<3>(m.log), field<4>(m.offset),
+      field<5>(m.options));
 }
 void fields(Is<LogRead> auto& m, auto f) { f(field<1>(m.serial), field<2>(m.reply)); }
 void fields(Is<RebootFailure> auto& m, auto f) { f(field<1>(m.problem)); }

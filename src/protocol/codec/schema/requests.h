@@ -140,10 +140,6 @@ void fields(Is<SavedRequest> auto& m, auto f) {
       field<5>(m.command), field<6>(m.arguments));
 }
 void fields(Is<CheckRequest> auto& m, auto f) { f(field<1>(m.script), field<2>(m.folder)); }
-void fields(Is<UserHelperTask> auto& m, auto f) {
-    f(field<1>(m.user), field<2>(m.log), field<3>(m.offset), field<4>(m.check),
-      field<45>(m.prepare));
-}
 void fields(Is<PrepareRequest> auto& m, auto f) { f(field<1>(m.key), field<2>(m.job)); }
 void fields(Is<PreparedJob> auto& m, auto f) {
     f(field<1>(m.earlier), field<2>(m.spec), field<3>(m.payload), field<4>(m.findings));

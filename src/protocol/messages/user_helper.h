@@ -1,0 +1,26 @@
+// What a daemon asks of a helper process that has a user's own rights.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "protocol/messages/logs.h"
+#include "protocol/messages/requests.h"
+
+namespace berth {
+
+// Check a script, prepare a job, or else read a log.
+struct UserHelperTask {
+    User user;
+    LogFile log;
+    std::int64_t offset = 0;
+    std::optional<CheckRequest> check;
+    std::optional<PrepareRequest> prepare;
+    LogOptions options;
+    // After its reply the helper waits for more logs to read, until the daemon closes the socket.
+    bool stays = false;
+
+    bool reads_log() const { return !check && !prepare; }
+};
+
+}  // namespace berth
