@@ -31,6 +31,12 @@ struct TaskBatch {
     std::optional<int> last_read;  // set if the batch was cut short, so more may follow this task
 };
 
+// Part of a search through the finished jobs, latest first.
+struct FinishedBatch {
+    std::vector<JobView> jobs;
+    std::optional<Ending> last_read;  // set if the batch was cut short, so more may follow
+};
+
 class Ledger : public Interface {
 public:
     virtual void add(const Submission& submission, const Payload& payload,
@@ -79,6 +85,10 @@ public:
 
     // In all of these, a job comes with its array's submission, and not with its attempt's own.
     virtual std::optional<JobView> job(JobId id) = 0;
+    // Goes back through the jobs as endings() does, for a millisecond or two. It may leave out any
+    // job whose records do not mention all the `hints`.
+    virtual FinishedBatch finished_jobs(Instant since, const Ending& before,
+                                        const Strings& hints) = 0;
     // In order of id.
     virtual void each_unfinished(const std::function<void(const JobView&)>& visit) = 0;
     // The job with this id and every job of the submission with this id, in order of id. It reads

@@ -110,6 +110,7 @@ struct NodeReservation {
     std::string reason;
 
     bool is_for_maintenance() const { return users.empty() && accounts.empty(); }
+    bool is_in_force(Instant now) const { return from <= now && now < until; }
 };
 
 // A waiting job whose start is kept for it, in one of its queues.

@@ -89,9 +89,11 @@ void keep_name_private(Submission& submission) {
         spec.defaulted.emplace_back(name_of(DefaultedField::name));
 }
 
+std::string public_name(std::string_view name) { return program_in(name); }
+
 void redact(Submission& submission) {
     keep_name_private(submission);
-    if (has_private_name(submission)) submission.spec.name = program_in(submission.spec.name);
+    if (has_private_name(submission)) submission.spec.name = public_name(submission.spec.name);
     redact_by<kSubmissionFields>(submission);
 }
 

@@ -12,6 +12,9 @@ bool has_private_name(const Submission& submission);
 // Makes the note that a job from an older release lacks, before the job is rewritten.
 void keep_name_private(Submission& submission);
 
+// What others see in the place of a private name.
+std::string public_name(std::string_view name);
+
 void redact(Submission& submission);
 void redact(Job& job);
 

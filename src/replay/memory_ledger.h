@@ -61,6 +61,10 @@ public:
         return {};
     }
     std::optional<JobView> job(JobId /*id*/) override { return std::nullopt; }
+    FinishedBatch finished_jobs(Instant /*since*/, const Ending& /*before*/,
+                                const Strings& /*hints*/) override {
+        return {};
+    }
     TaskBatch single_tasks(JobId /*submission*/, IndexRange /*tasks*/, Instant /*since*/,
                            int /*most*/) override {
         return {};

@@ -44,7 +44,7 @@ std::string label(std::string_view name, std::string_view value) {
 std::string_view gpu_state(const NodeView& view, const Gpu& gpu) {
     if (std::ranges::find(view.holders, gpu.uuid, &GpuHolder::uuid) != view.holders.end())
         return "allocated";
-    return view.node.takes_jobs() && gpu.fault.empty() && !gpu.occupied ? "free" : "unavailable";
+    return views::is_free(view, gpu) ? "free" : "unavailable";
 }
 
 void add_gpu(const NodeView& view, const Gpu& gpu, Metrics& metrics) {

@@ -13,6 +13,8 @@
 
 namespace berth {
 
+class Subscription;
+
 // The changes to one job or array.
 class JobFeed : public Interface {
 public:
@@ -74,6 +76,9 @@ public:
 
     // Like list(), a page at a time. After a lost connection it begins again with a first page.
     virtual void list_in_pages(const JobFilter& filter, const TakePage& take) = 0;
+    // Returns once the parts that were asked for have come. The subscription takes the connection.
+    virtual std::unique_ptr<Subscription> subscribe(const SubscribeRequest& request) = 0;
+    virtual FinishedPage finished(const FinishedRequest& request) = 0;
     virtual History history(const JobRef& job) = 0;
     // Fills in the steps of the view's attempt.
     virtual void add_steps(JobView& view) = 0;

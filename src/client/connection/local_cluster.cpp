@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "client/connection/cluster.h"
 #include "client/connection/local_feed.h"
+#include "client/connection/subscription.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -70,6 +71,25 @@ public:
     ActReply act(const ActRequest& request) override { return ask(request); }
     ClusterView describe() override { return ask(DescribeRequest{}); }
     ClusterView describe_load() override { return ask(DescribeRequest{.with_load = true}); }
+    std::unique_ptr<Subscription> subscribe(const SubscribeRequest& request) override {
+        keeps_connection_ = true;
+        Update first = ask(request);
+        return std::make_unique<Subscription>(std::exchange(channel_, {}), request,
+                                              std::move(first));
+    }
+    FinishedPage finished(const FinishedRequest& request) override {
+        keeps_connection_ = true;
+        FinishedPage whole = ask(request);
+        while (whole.more) {
+            auto reply = receive_reply(channel_, kAnswerTimeout);
+            if (!reply) fail_silent(false);
+            auto next = expect<FinishedPage>(std::move(*reply));
+            std::ranges::move(next.jobs, std::back_inserter(whole.jobs));
+            next.jobs = std::move(whole.jobs);
+            whole = std::move(next);
+        }
+        return whole;
+    }
     History history(const JobRef& job) override { return ask(HistoryRequest{job}); }
     void add_steps(JobView& view) override {
         StepsRequest request{.job = view.job.id, .attempt = view.job.attempt.number};

@@ -1,4 +1,5 @@
 #include "client/views/gpu_status.h"
+#include "base/format.h"
 
 #include <algorithm>
 
@@ -22,6 +23,20 @@ GpuStatus status_of(const NodeView& view, const Gpu& gpu) {
             status.busy = std::min(status.busy.value_or(0) + holder.sample->busy, 100);
     }
     return status;
+}
+
+bool is_free(const NodeView& view, const Gpu& gpu) {
+    return view.node.takes_jobs() && !view.reservation && gpu.fault.empty() && !gpu.occupied &&
+           std::ranges::count(view.holders, gpu.uuid, &GpuHolder::uuid) == 0;
+}
+
+std::string describe_reservation(const NodeReservation& reservation) {
+    Strings whose = reservation.users;
+    for (const std::string& account : reservation.accounts) whose.push_back("account " + account);
+    return formatted("reserved for {} until {}{}{}",
+                     whose.empty() ? "maintenance" : join(whose, ", "),
+                     format_time(reservation.until, "%F %H:%M"),
+                     reservation.reason.empty() ? "" : ": ", reservation.reason);
 }
 
 std::string_view enforcement_name(ShareEnforcement enforcement) {

@@ -22,6 +22,11 @@ struct GpuStatus {
 // The result points into `view`.
 GpuStatus status_of(const NodeView& view, const Gpu& gpu);
 
+// Whether any job could have the GPU now.
+bool is_free(const NodeView& view, const Gpu& gpu);
+// "reserved for maintenance until 2027-01-30 13:00: new driver".
+std::string describe_reservation(const NodeReservation& reservation);
+
 // For JSON and metrics: "driver", "ending_jobs" or "none".
 std::string_view enforcement_name(ShareEnforcement enforcement);
 std::int64_t used_count(const NodeView& view, const std::string& name);

@@ -15,8 +15,8 @@ namespace {
 std::vector<Table::Cell> node_row(const NodeView& view) {
     const Node& node = view.node;
     const Hardware& hardware = node.hardware;
-    const Table::Cell state{std::string(state_of(node)),
-                            node.takes_jobs() ? Colour::green : Colour::red};
+    Table::Cell state{std::string(state_of(node)), node.takes_jobs() ? Colour::green : Colour::red};
+    if (node.takes_jobs() && view.reservation) state = {"reserved", Colour::yellow};
     if (node.role == Role::login) return {{node.name}, state, {"-"}, {"-"}, {"-"}, {"(login)"}};
     const auto held = std::ranges::count_if(hardware.gpus, [&](const Gpu& gpu) {
         return !view.jobs_on(gpu).empty() || (gpu.index < 0 && gpu.occupied);
@@ -54,6 +54,8 @@ Table::Cell gpu_state(const NodeView& view, const Gpu& gpu) {
     if (const GpuStatus status = status_of(view, gpu); status.jobs > 0)
         return held_state(view, gpu, status);
     if (gpu.occupied) return {"in use outside berth", Colour::yellow};
+    if (!view.node.takes_jobs()) return {std::string(state_of(view.node)), Colour::red};
+    if (view.reservation) return {"reserved", Colour::yellow};
     return {"free", Colour::green};
 }
 
@@ -103,8 +105,9 @@ std::string node_remarks(const ClusterView& cluster) {
                                              counted(view.fenced_cpus, "CPU"));
         for (const auto& remark :
              {view.node.drained ? "drained: " + *view.node.drained : "", describe_reboot(view.node),
-              hardware.problem, hardware.gpu_problem, view.fenced_cpus > 0 ? fenced : "",
-              hardware.confinement.gap, enforcement_remark(view)}) {
+              view.reservation ? describe_reservation(*view.reservation) : "", hardware.problem,
+              hardware.gpu_problem, view.fenced_cpus > 0 ? fenced : "", hardware.confinement.gap,
+              enforcement_remark(view)}) {
             if (!remark.empty()) nodes_by_remark[remark].push_back(view.node.name);
         }
     }

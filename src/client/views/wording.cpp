@@ -96,12 +96,6 @@ std::optional<int> present_gpu_load(const Job& job) {
     return count == 0 ? std::nullopt : std::optional(sum / count);
 }
 
-std::string state_word(const Job& job) {
-    if (job.is_suspended()) return "suspended";
-    return job.state == JobState::pending && job.held ? "held"
-                                                      : replaced(name_of(job.state), "_", " ");
-}
-
 std::string time_used(const JobView& view, Instant at) {
     const auto& limit = view.spec().time_limit;
     const std::string used = view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-";
@@ -132,16 +126,6 @@ void sort_for_watching(std::vector<JobView>& jobs) {
                           view.forecast ? view.forecast->start : Instant::max(), view.place == 0,
                           view.place);
     });
-}
-
-bool fits_filter(const JobView& view, const Strings& filter) {
-    if (filter.empty()) return true;
-    const std::string text = lower(join(
-        {view.job.ref().text(), view.spec().name, view.submission->owner.name, view.spec().queue,
-         state_word(view.job), join(nodes_of(view.job.attempt.allocation), " ")},
-        " "));
-    return std::ranges::all_of(
-        filter, [&](const std::string& word) { return contains(text, lower(word)); });
 }
 
 JobView as_one(const std::vector<JobView>& tasks) {

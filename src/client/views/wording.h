@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/job.h"
+#include "model/job_query.h"
 #include "model/wording.h"
 #include "os/diagnostic.h"
 #include "protocol/messages/requests.h"
@@ -25,7 +26,6 @@ std::string hang_evidence(const Job& job);
 std::string gpu_trouble_in_last_run(const JobView& view);
 // The mean of the latest samples of the job's GPUs, in per cent. Empty if none has a load.
 std::optional<int> present_gpu_load(const Job& job);
-std::string state_word(const Job& job);
 // "3m10s / 1h".
 std::string time_used(const JobView& view, Instant at);
 std::string_view state_of(const Node& node);
@@ -33,8 +33,6 @@ Colour colour_of(JobState state);
 
 // What is running, then what waits in the order in which it will start, then the latest to finish.
 void sort_for_watching(std::vector<JobView>& jobs);
-// Whether each word of `filter` is in the job's id, name, user, queue, state or nodes, in any case.
-bool fits_filter(const JobView& view, const Strings& filter);
 
 // The tasks of one array as a single job: running if any is, then waiting, and otherwise the one
 // that ended worst.

@@ -46,6 +46,10 @@ bool passes(const JobView& view, const JobFilter& filter);
 // queries.cpp
 bool is_unfinished(const State& state, const JobRef& ref);
 ClusterView describe_cluster(const State& state, Instant now);
+// Its two halves. With `only`, the other nodes are left out.
+ClusterView describe_without_nodes(const State& state, Instant now);
+std::vector<NodeView> describe_nodes(const State& state, const std::set<std::string>* only,
+                                     Instant now);
 // Adds each queue's counts.
 void add_load(const State& state, ClusterView& cluster);
 // The one job or task that is meant.

@@ -25,10 +25,6 @@ Priority priority_of(const State& state, const scheduler::Situation& situation,
             .nice = spec.nice};
 }
 
-bool is_in_line(Wait wait) {
-    return wait == Wait::resources || wait == Wait::priority || wait == Wait::reserved;
-}
-
 // A listing may have read the job some events ago.
 bool is_still_pending(const State& state, const JobView& view) {
     const auto job = state.jobs().find(view.job.id);
@@ -61,9 +57,17 @@ private:
 
 }  // namespace
 
-std::vector<Forecaster::QueuePlace> Forecaster::find_places(const Schedule& schedule,
-                                                            const scheduler::Situation& situation,
-                                                            const std::set<JobId>* only) {
+bool is_in_line(Wait wait) {
+    return wait == Wait::resources || wait == Wait::priority || wait == Wait::reserved;
+}
+
+std::optional<Instant> opening_time(const Job& job, const Entry& entry) {
+    return std::max(entry.too_early ? entry.opens_at : std::nullopt, job.pause_until);
+}
+
+std::vector<QueuePlace> find_places(const Schedule& schedule, const scheduler::Situation& situation,
+                                    const std::set<JobId>* only,
+                                    const scheduler::TakeSlot& take_slot) {
     const scheduler::Backlog& backlog = schedule.backlog();
     const auto order = scheduler::queue_order(backlog.candidates(), backlog, situation);
     std::unordered_map<std::string_view, int> lengths;
@@ -76,17 +80,17 @@ std::vector<Forecaster::QueuePlace> Forecaster::find_places(const Schedule& sche
     std::unordered_map<std::string_view, int> counts;
     std::vector<QueuePlace> places;
     places.reserve(only == nullptr ? needed : only->size());
+    const auto take = [&](const Candidate& candidate, std::optional<Forecast> start) {
+        const std::string_view queue = backlog.scope_of(candidate).queue;
+        const int place = ++counts[queue];
+        if (only != nullptr && !only->contains(candidate.job)) return;
+        places.push_back({.job = candidate.job,
+                          .place = place,
+                          .queue_length = lengths[queue],
+                          .forecast = std::move(start)});
+    };
     scheduler::forecast(std::span(order).first(needed), backlog, schedule.calendar(), situation.now,
-                        [&](const Candidate& candidate, std::optional<Forecast> start) {
-                            const std::string_view queue = backlog.scope_of(candidate).queue;
-                            const int place = ++counts[queue];
-                            if (only == nullptr || only->contains(candidate.job))
-                                places.push_back({.job = candidate.job,
-                                                  .place = place,
-                                                  .queue_length = lengths[queue],
-                                                  .forecast = std::move(start)});
-                        });
-    std::ranges::sort(places, {}, &QueuePlace::job);
+                        take, take_slot);
     return places;
 }
 
@@ -95,8 +99,7 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
     std::set<JobId> in_line;
     for (JobView& view : page) {
         if (view.wait == Wait::start_time && is_still_pending(state, view)) {
-            const std::optional<Instant> opens =
-                std::max(state.entry(view.job.submission).opens_at, view.job.pause_until);
+            const auto opens = opening_time(view.job, state.entry(view.job.submission));
             view.forecast = {opens.value_or(situation.now)};
         }
         if (is_in_line(view.wait)) in_line.insert(id_in_backlog(state, view));
@@ -104,6 +107,7 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
 
     if (!in_line.empty() && !has_places_) {
         places_ = find_places(state.schedule(), situation, is_last ? &in_line : nullptr);
+        std::ranges::sort(places_, {}, &QueuePlace::job);
         has_places_ = true;
     }
     for (JobView& view : page) {

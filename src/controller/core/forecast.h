@@ -3,10 +3,28 @@
 
 #include "controller/core/access.h"
 #include "controller/core/state.h"
+#include "controller/scheduler/forecast.h"
 
 namespace berth::controller {
 
 // forecast.cpp
+struct QueuePlace {
+    JobId job = 0;  // as the backlog knows it
+    int place = 0;
+    int queue_length = 0;
+    std::optional<Forecast> forecast;
+};
+
+// The jobs that are in line, in the order of their turns. With `only`, the forecast goes no further
+// down the queue than those jobs need.
+std::vector<QueuePlace> find_places(const Schedule& schedule, const scheduler::Situation& situation,
+                                    const std::set<JobId>* only,
+                                    const scheduler::TakeSlot& take_slot = {});
+// Whether a job that waits for this reason has a place in the queue.
+bool is_in_line(Wait wait);
+// When the start time or the pause of a pending job is over; empty if it has neither.
+std::optional<Instant> opening_time(const Job& job, const Entry& entry);
+
 // Adds pending jobs' priorities, and the forecasts and reasons that a filter asks for, to each page
 // of one listing.
 class Forecaster {
@@ -18,17 +36,6 @@ public:
     std::size_t weight() const { return places_.size() * sizeof(QueuePlace); }
 
 private:
-    struct QueuePlace {
-        JobId job = 0;
-        int place = 0;
-        int queue_length = 0;
-        std::optional<Forecast> forecast;
-    };
-
-    // With `only`, the forecast goes no further down the queue than those jobs need.
-    static std::vector<QueuePlace> find_places(const Schedule& schedule,
-                                               const scheduler::Situation& situation,
-                                               const std::set<JobId>* only);
     void add_places(const State& state, const scheduler::Situation& situation,
                     std::vector<JobView>& page, bool is_last);
 

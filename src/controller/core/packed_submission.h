@@ -17,6 +17,7 @@ public:
         int gpus = 0;
         Instant since;
         bool needs_client = false;
+        bool has_private_name = false;
         // One job, for one queue, that needs no approval, and whose name anyone may see.
         bool is_plain = false;
     };

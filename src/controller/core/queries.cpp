@@ -1,5 +1,6 @@
 // Reads one job, the nodes and the site.
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/format.h"
 #include "controller/core/attempts.h"
@@ -7,6 +8,19 @@
 
 namespace berth::controller {
 namespace {
+
+NodeView view_of_empty(const State& state, const Node& node) {
+    NodeView view{.node = node,
+                  .fenced_cpus = node.hardware.fenced_cpus(),
+                  .failed_launches = state.failed_launches_on(node.name),
+                  .shards = state.site().gpu_sharing.shards};
+    view.node.hardware.layout.clear();
+    for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
+    for (const Queue& queue : state.site().queues) {
+        if (queue.has(node)) view.queues.push_back(queue.name);
+    }
+    return view;
+}
 
 void add_running_job(const State& state, const Job& job, std::size_t part, NodeView& node) {
     const NodeAllocation& node_allocation = job.attempt.allocation[part];
@@ -87,7 +101,7 @@ SiteView describe_site(const State& state) {
     return view;
 }
 
-ClusterView describe_cluster(const State& state, Instant now) {
+ClusterView describe_without_nodes(const State& state, Instant now) {
     const Site& site = state.site();
     ClusterView cluster{.name = site.name,
                         .lsf = site.lsf,
@@ -104,19 +118,28 @@ ClusterView describe_cluster(const State& state, Instant now) {
                         .licenses = license_uses(state),
                         .sized_counts = site.sized_counts};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
+    return cluster;
+}
 
-    std::map<std::string_view, std::size_t> positions;
+std::vector<NodeView> describe_nodes(const State& state, const std::set<std::string>* only,
+                                     Instant now) {
+    std::vector<NodeView> views;
+    std::unordered_map<std::string_view, std::size_t> positions;
     for (const Node& node : state.nodes()) {
-        positions[node.name] = cluster.nodes.size();
-        NodeView& view = cluster.nodes.emplace_back(
-            NodeView{.node = node,
-                     .fenced_cpus = node.hardware.fenced_cpus(),
-                     .failed_launches = state.failed_launches_on(node.name)});
-        view.shards = site.gpu_sharing.shards;
-        view.node.hardware.layout.clear();
-        for (Gpu& gpu : view.node.hardware.gpus) gpu.near_threads = gpu.links = {};
-        for (const Queue& queue : state.site().queues) {
-            if (queue.has(node)) view.queues.push_back(queue.name);
+        if (only != nullptr && !only->contains(node.name)) continue;
+        positions[node.name] = views.size();
+        views.push_back(view_of_empty(state, node));
+    }
+
+    for (const NodeReservation& reservation : state.reservations()) {
+        if (!reservation.is_in_force(now)) continue;
+        NodeReservation brief = reservation;
+        brief.nodes.clear();
+        for (const std::string& name : reservation.nodes) {
+            const auto position = positions.find(name);
+            if (position == positions.end()) continue;
+            std::optional<NodeReservation>& own = views[position->second].reservation;
+            if (!own || brief.is_for_maintenance()) own = brief;
         }
     }
 
@@ -124,10 +147,16 @@ ClusterView describe_cluster(const State& state, Instant now) {
         const Job& job = state.job(id);
         for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
             const auto position = positions.find(job.attempt.allocation[part].node);
-            if (job.attempt.parts[part].stage != Stage::ended && position != positions.end())
-                add_running_job(state, job, part, cluster.nodes.at(position->second));
+            if (position != positions.end() && job.attempt.parts[part].stage != Stage::ended)
+                add_running_job(state, job, part, views[position->second]);
         }
     }
+    return views;
+}
+
+ClusterView describe_cluster(const State& state, Instant now) {
+    ClusterView cluster = describe_without_nodes(state, now);
+    cluster.nodes = describe_nodes(state, nullptr, now);
     return cluster;
 }
 

@@ -45,6 +45,7 @@ void Schedule::note_node(const std::string& node) {
     // A stale calendar may point at nodes that have moved.
     if (!is_stale_) calendar_.refresh(node);
     has_more_room_ = true;
+    ++revision_;
 }
 
 void Schedule::catch_up(Instant now) {
@@ -52,6 +53,7 @@ void Schedule::catch_up(Instant now) {
     const auto renewal = caps_.next_renewal();
     const bool has_budget_renewed = renewal && *renewal <= now;
     if (is_stale_ || backlog_.is_cluttered() || has_budget_renewed) rebuild(now);
+    if (is_behind()) ++revision_;
 
     for (const JobId id : std::exchange(touched_jobs_, {})) follow_job(id, now);
     for (const JobId id : std::exchange(touched_entries_, {})) follow_entry(id, now);
@@ -72,6 +74,7 @@ void Schedule::rebuild(Instant now) {
     is_stale_ = false;
     is_new_site_ = false;
     has_more_room_ = true;
+    ++revision_;
 
     touched_jobs_ = state_.on_nodes();
     for (const auto& [id, entry] : state_.entries()) note_entry(id);
@@ -175,6 +178,7 @@ void Schedule::offer(JobId backlog_id, const std::vector<Candidate>& candidates,
 // With no more room than at the last pass, the jobs that found none then would find none now. Such
 // a pass offers only the newcomers, and the jobs whose bookings must be made again.
 Schedule::PassResult Schedule::run_pass(Instant now) {
+    ++revision_;
     const bool offers_all = has_more_room_;
     PassResult result{.to_announce = std::exchange(newcomers_, {})};
     for (const scheduler::Booking& booking : bookings_) result.to_announce.push_back(booking.job);

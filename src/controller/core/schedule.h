@@ -68,6 +68,8 @@ public:
         return is_stale_ || !touched_jobs_.empty() || !touched_entries_.empty();
     }
     void catch_up(Instant now);
+    // Rises with whatever could change a forecast, once the view has caught up with it.
+    std::uint64_t revision() const { return revision_; }
     // The entries whose submissions catch_up() has had to unpack.
     std::vector<JobId> take_unpacked() { return std::exchange(unpacked_, {}); }
 
@@ -140,6 +142,7 @@ private:
     std::vector<ShapeFacts> shape_facts_;                    // by shape
     std::map<JobId, std::set<JobId>> offered_own_requests_;  // by entry, the jobs in the backlog
     Instant as_of_;
+    std::uint64_t revision_ = 0;
 
     std::set<JobId> touched_jobs_;
     std::set<JobId> touched_entries_;

@@ -106,6 +106,7 @@ void State::amend(std::shared_ptr<const Submission> submission) {
     Entry& entry = entries_.at(submission->id);
     leave_namesakes(entry);
     enter(std::move(submission));
+    for (const JobId id : entry.unfinished) touched_.note_job_and_its_nodes(job(id));
 }
 
 void State::send_to_back(JobId submission) {
@@ -168,8 +169,12 @@ void State::save(const Job& job) {
 // for it are not told.
 void State::index(const Job& job) {
     Entry& entry = entries_.at(job.submission);
-    if (const auto old = jobs_.find(job.id); old != jobs_.end()) count(entry, old->second, -1);
+    if (const auto old = jobs_.find(job.id); old != jobs_.end()) {
+        count(entry, old->second, -1);
+        touched_.note_job_and_its_nodes(old->second);
+    }
     count(entry, job, 1);
+    touched_.note_job_and_its_nodes(job);
 
     if (job.on_node() || on_nodes_.contains(job.id)) schedule_.note_job(job.id);
     const bool goes_on = job.state == JobState::running && !job.attempt.ending;
@@ -299,6 +304,8 @@ void State::note_usage(JobId id, std::size_t part, const Report& report, Instant
     known.peak_memory = report.usage.peak_memory;
     known.activity = report.activity;
     known.heard = now;
+    touched_.note_node(job(id).attempt.allocation.at(part).node);
+    touched_.note_job(id);
 }
 
 void State::note_script_start(JobId id, const Report& report) {
@@ -307,6 +314,7 @@ void State::note_script_start(JobId id, const Report& report) {
     job.attempt.script_pid = report.script_pid;
     Stage& stage = job.attempt.parts.at(0).stage;
     if (stage == Stage::launched && !report.outcome) stage = Stage::ready;
+    touched_.note_job(id);
     announce(job);
 }
 
@@ -314,6 +322,8 @@ void State::update_readiness(Entry& entry) {
     entry.is_ready = entry.dependency == Truth::yes && !entry.too_early &&
                      entry.submission->awaited.empty() && !entry.startable.empty();
     schedule_.note_entry(entry.id());
+    // The job with the submission's id stands for the tasks that wait.
+    touched_.note_job(entry.id());
 }
 
 // The entry counts as too early until open_start_times() has compared this with the clock.
@@ -371,6 +381,7 @@ void State::save(std::vector<NodeReservation> reservations) {
     commitments_.reservations = std::move(reservations);
     ledger_.put(commitments_);
     schedule_.invalidate();
+    touched_.is_every_node = true;
 }
 
 void State::save_firm_bookings() {

@@ -17,6 +17,7 @@
 #include "controller/core/entry.h"
 #include "controller/core/finished_tasks.h"
 #include "controller/core/schedule.h"
+#include "controller/core/touched.h"
 #include "model/ledger.h"
 #include "protocol/messages/requests.h"
 
@@ -197,6 +198,7 @@ public:
     void announce_wait(JobId submission);
     // Only the jobs that pass this test are announced. At first, all do.
     void watch_only(std::function<bool(const Job&)> test) { is_watched_ = std::move(test); }
+    Touched take_touched() { return std::exchange(touched_, {.is_everything = false}); }
     const Effects& effects() const { return effects_; }
     Effects take_effects() { return std::exchange(effects_, {}); }
 
@@ -266,6 +268,7 @@ private:
     uid_t owner_;
     std::size_t long_queue_;
     Effects effects_;
+    Touched touched_;
     std::function<bool(const Job&)> is_watched_ = [](const Job&) { return true; };
 
     std::vector<Node> nodes_;

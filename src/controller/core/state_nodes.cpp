@@ -21,6 +21,8 @@ const Node* State::find_node(std::string_view name) const { return find_named(no
 Node& State::node_named(std::string_view name) {
     const auto found = std::ranges::find(nodes_, name, &Node::name);
     if (found == nodes_.end()) throw BrokenInvariant("there is no node " + std::string(name));
+    // It is asked for only to be changed.
+    touched_.note_node(found->name);
     return *found;
 }
 
@@ -222,6 +224,7 @@ void State::settle_nodes() {
         if (node.reboot) nodes_to_reboot_.insert(node.name);
     }
     schedule_.invalidate();
+    touched_.is_every_node = true;
 }
 
 }  // namespace berth::controller

@@ -10,8 +10,9 @@ namespace {
 
 class QueueSimulation {
 public:
-    QueueSimulation(const Backlog& backlog, Calendar calendar, Instant now)
+    QueueSimulation(const Backlog& backlog, Calendar calendar, Instant now, TakeSlot take_slot)
         : backlog_(backlog),
+          take_slot_(std::move(take_slot)),
           calendar_(std::move(calendar)),
           now_(now),
           tasks_left_(std::clamp<std::size_t>(100'000 / (calendar_.lanes().size() + 1), 100, 500)) {
@@ -78,11 +79,13 @@ private:
             limit = candidate.limit;
             group = backlog_.shape_of(candidate).extra.group;
         }
-        if (best)
-            calendar_.hold(best->allocation, {.owner = -1,
-                                              .from = best->start,
-                                              .until = end_after(best->start, limit),
-                                              .group = group});
+        if (!best) return std::nullopt;
+
+        calendar_.hold(best->allocation, {.owner = -1,
+                                          .from = best->start,
+                                          .until = end_after(best->start, limit),
+                                          .group = group});
+        if (take_slot_ && best->start < kNever) take_slot_(listed, *best, limit);
         return best;
     }
 
@@ -98,6 +101,7 @@ private:
     }
 
     const Backlog& backlog_;
+    TakeSlot take_slot_;
     Calendar calendar_;
     Instant now_;
     std::size_t tasks_left_;
@@ -185,8 +189,9 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
 
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
               Instant now,
-              const std::function<void(const Candidate&, std::optional<Forecast>)>& take) {
-    QueueSimulation simulation(backlog, std::move(calendar), now);
+              const std::function<void(const Candidate&, std::optional<Forecast>)>& take,
+              const TakeSlot& take_slot) {
+    QueueSimulation simulation(backlog, std::move(calendar), now, take_slot);
     for (const Candidate* candidate : order) take(*candidate, simulation.add(*candidate));
 }
 

@@ -18,10 +18,14 @@ namespace berth::scheduler {
 std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
                                           const Backlog& backlog, const Situation& situation);
 
+// Is told of each task that is placed, with the time limit that it has in that place.
+using TakeSlot = std::function<void(const Candidate&, const Opening&, Seconds limit)>;
+
 // Gives `take` a forecast for each candidate in `order`. The forecast is empty where a job with no
 // time limit is in the way.
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
               Instant now,
-              const std::function<void(const Candidate&, std::optional<Forecast>)>& take);
+              const std::function<void(const Candidate&, std::optional<Forecast>)>& take,
+              const TakeSlot& take_slot = {});
 
 }  // namespace berth::scheduler

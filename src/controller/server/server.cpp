@@ -51,7 +51,8 @@ ControllerServer::ControllerServer(ControllerHost& host, TaskLoop& loop,
       names_(host.name_service(), loop),
       callers_(host, names_),
       owner_check_(loop, commits_, names_, callers_),
-      notifier_(host, loop, commits_) {
+      notifier_(host, loop, commits_),
+      subscriptions_(loop, commits_) {
     callers_.note_named_groups(state());
     // Asked for now, so that the first command need not wait.
     names_.is_ready(callers_.questions_about({.uid = host.owner()}, {}));
@@ -81,6 +82,7 @@ void ControllerServer::on_rollback() {
     agents_.reset();
     // A watcher connects again, and is then told how its job stands.
     for (const LinkPtr& link : watchers_.take_all()) link->hang_up();
+    subscriptions_.hang_up_all();
     callers_.note_named_groups(state());
     // The rollback may have brought back a job that was cancelled for want of a client.
     expect_session_clients();
@@ -97,6 +99,7 @@ void ControllerServer::accept_command(const User& user, const OpenLink& open) {
 
 void ControllerServer::on_command_closed(const LinkPtr& link) {
     watchers_.remove(link);
+    subscriptions_.remove(link);
     requests_.forget(link);
     connections_.forget(link);
     session_clients_.left(link, state().site().rules.detach_grace);

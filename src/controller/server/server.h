@@ -20,6 +20,7 @@
 #include "controller/server/owner_check.h"
 #include "controller/server/request_queue.h"
 #include "controller/server/session_clients.h"
+#include "controller/server/subscriptions.h"
 #include "controller/server/watchers.h"
 #include "protocol/loop/connection_limit.h"
 
@@ -137,6 +138,7 @@ private:
     Callers callers_;
     OwnerCheck owner_check_;
     Notifier notifier_;
+    Subscriptions subscriptions_;
     Millis last_sweep_{0};
 
     // What the submit hook has said of a preview, for the submission that usually follows.

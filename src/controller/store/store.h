@@ -85,6 +85,7 @@ public:
     void each_unfinished(const std::function<void(const JobView&)>& visit) override;
     std::vector<Ending> endings(Instant since, const Ending& before, int most) override;
     std::optional<JobView> job(JobId id) override;
+    FinishedBatch finished_jobs(Instant since, const Ending& before, const Strings& hints) override;
     TaskBatch single_tasks(JobId submission, IndexRange tasks, Instant since, int most) override;
     std::vector<JobView> undivided_jobs(JobId submission) override;
     std::vector<JobView> family(JobId id) override;

@@ -41,6 +41,8 @@ struct NodeView {
     std::int64_t failed_launches = 0;  // counted as EventCounts are
     Counts used_counts;
     int shards = 0;  // in each GPU, by the site's GpuSharing
+    // The one that the node is under now, without its list of nodes.
+    std::optional<NodeReservation> reservation;
 
     // The jobs that hold the GPU. There are several only if they share it.
     Strings jobs_on(const Gpu& gpu) const {

@@ -158,7 +158,7 @@ std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request)
     std::int64_t tasks = 0;
     for (const JobView& view : jobs) {
         if (!user(view.submission->owner.name) || !queue(view.spec().queue) ||
-            !state(name_of(view.job.state)) || !views::fits_filter(view, filter))
+            !state(name_of(view.job.state)) || !matches({.words = filter}, view))
             continue;
         tasks += view.job.size();
         if (total >= offset && page.size() < limit) page.push_back(view);

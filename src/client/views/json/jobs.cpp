@@ -223,6 +223,8 @@ Json job_json(const JobView& view, Instant now) {
 
 }  // namespace
 
+Json job_value(const JobView& view, Instant now) { return job_json(view, now); }
+
 std::string inspection(const Draft& draft) {
     const JobSpec& spec = draft.spec;
     Json json = request_json(spec);

@@ -8,9 +8,33 @@
 namespace berth::json {
 namespace {
 
+Json gpu_holder_json(const GpuHolder& holder) {
+    const std::optional<GpuSample>& sample = holder.sample;
+    return {{"job", holder.job.text()},
+            {"user", holder.user},
+            {"share_mib", or_null(holder.share)},
+            {"busy_percent", sample && sample->busy >= 0 ? Json(sample->busy) : Json()},
+            {"memory_used_mib", sample ? Json(sample->memory) : Json()},
+            {"idle", holder.is_idle}};
+}
+
+Json reservation_in_force_json(const NodeReservation& reservation) {
+    return {{"name", reservation.name},
+            {"maintenance", reservation.is_for_maintenance()},
+            {"users", reservation.users},
+            {"accounts", reservation.accounts},
+            {"reason", or_null(reservation.reason)},
+            {"until", timestamp(reservation.until)}};
+}
+
+Json gpu_failure_json(const GpuFailure& failure) {
+    return {{"card", failure.card}, {"time", timestamp(failure.at)}, {"fault", failure.fault}};
+}
+
 Json gpu_json(const NodeView& view, const Gpu& gpu) {
     const Strings jobs = view.jobs_on(gpu);
-    const char* state = gpu.occupied ? "outside_use" : "free";
+    const char* state = view.reservation ? "reserved" : "free";
+    if (gpu.occupied) state = "outside_use";
     if (!jobs.empty() || (gpu.occupied && gpu.index < 0)) state = "allocated";
     if (!gpu.fault.empty()) state = "fenced";
     Json card;
@@ -33,10 +57,17 @@ Json gpu_json(const NodeView& view, const Gpu& gpu) {
         gpu.slice ? Json{{"card", gpu.slice->card}, {"fraction", gpu.slice->thousandths / 1000.0}}
                   : Json();
     card["fault"] = or_null(gpu.fault);
+    card["free"] = views::is_free(view, gpu);
+    card["holders"] = Json::array();
+    for (const GpuHolder& holder : view.holders) {
+        if (holder.uuid == gpu.uuid) card["holders"].push_back(gpu_holder_json(holder));
+    }
     return card;
 }
 
-Json node_json(const NodeView& view) {
+}  // namespace
+
+Json node_value(const NodeView& view) {
     const Hardware& hardware = view.node.hardware;
     Json json;
     json["name"] = view.node.name;
@@ -66,10 +97,14 @@ Json node_json(const NodeView& view) {
         json["resources"][name] = {{"total", total}, {"used", views::used_count(view, name)}};
     json["problem"] = or_null(hardware.problem);
     json["gpu_problem"] = or_null(hardware.gpu_problem);
+    json["reservation"] = view.reservation ? reservation_in_force_json(*view.reservation) : Json();
+    json["drained_by"] = view.node.drained ? or_null(view.node.drained_by) : Json();
+    json["drained_since"] = view.node.drained ? timestamp(view.node.drained_at) : Json();
+    json["lost_since"] = timestamp(view.node.lost_at);
+    json["confinement_gap"] = or_null(hardware.confinement.gap);
+    json["gpu_failures"] = list_of(view.node.gpu_failures, gpu_failure_json);
     return json;
 }
-
-}  // namespace
 
 std::string cluster(const ClusterView* cluster, const std::string& home) {
     Json json;
@@ -77,7 +112,7 @@ std::string cluster(const ClusterView* cluster, const std::string& home) {
     json["running"] = cluster != nullptr;
     if (cluster != nullptr) {
         json["site"] = cluster->name;
-        json["nodes"] = list_of(cluster->nodes, node_json);
+        json["nodes"] = list_of(cluster->nodes, node_value);
         json["licenses"] = Json::object();
         for (const LicenseUse& license : cluster->licenses)
             json["licenses"][license.name] = {{"total", license.total}, {"used", license.used}};

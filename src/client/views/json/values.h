@@ -35,6 +35,10 @@ Json list_of(const std::vector<Item>& items, Convert convert) {
     return list;
 }
 
+// One object of --json each, for a caller that puts them together in its own way.
+Json job_value(const JobView& view, Instant now);
+Json node_value(const NodeView& view);
+
 inline Json index_json(const Gpu& gpu) { return gpu.index < 0 ? Json() : Json(gpu.index); }
 
 inline Json share_json(const std::optional<GpuShare>& share) {

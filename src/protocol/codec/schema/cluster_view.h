@@ -13,7 +13,7 @@ void fields(Is<GpuHolder> auto& m, auto f) {
 void fields(Is<NodeView> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.queues), field<3>(m.used_cpus), field<4>(m.used_memory),
       field<5>(m.holders), field<6>(m.fenced_cpus), field<7>(m.failed_launches),
-      field<8>(m.used_counts), field<70>(m.shards));
+      field<8>(m.used_counts), field<70>(m.shards), field<71>(m.reservation));
 }
 void fields(Is<LicenseUse> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.total), field<3>(m.used));

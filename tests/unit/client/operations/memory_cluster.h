@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "client/connection/cluster.h"
+#include "client/connection/subscription.h"
 #include "config/site/site_file.h"
 #include "controller/admission/targets.h"
 #include "dialects/native/native.h"
@@ -78,6 +79,10 @@ public:
     void list_in_pages(const JobFilter& /*filter*/, const TakePage& /*take*/) override {
         unexpected();
     }
+    std::unique_ptr<Subscription> subscribe(const SubscribeRequest& /*request*/) override {
+        unexpected();
+    }
+    FinishedPage finished(const FinishedRequest& /*request*/) override { unexpected(); }
     void add_steps(JobView& /*view*/) override { unexpected(); }
     Payload payload(const JobRef& /*job*/) override { unexpected(); }
     EventPage events(const EventsRequest& /*request*/) override { unexpected(); }

@@ -54,7 +54,7 @@ std::string short_size(Mib size) {
 
 bool is_shown(const JobView& view, const Look& look) {
     return (!look.only_own || view.submission->owner.uid == geteuid()) &&
-           views::fits_filter(view, look.filter);
+           matches({.words = look.filter}, view);
 }
 
 // The nodes that the filter names, or that run a job that passes it.
@@ -296,7 +296,7 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
         line.cell(view.job.ref().text(), ids)
             .cell(view.spec().name, names)
             .cell(view.submission->owner.name, 8);
-        line.cell(views::state_word(view.job), 7, views::colour_of(view.job.state))
+        line.cell(state_word(view.job), 7, views::colour_of(view.job.state))
             .figure(views::gpus_cell(view), 4);
         line.figure(view.job.attempt.started ? format_duration(view.job.elapsed(at)) : "-", 6);
         const Attempt& attempt = view.job.attempt;

@@ -1,0 +1,89 @@
+// Works out what each subscriber has yet to be told.
+//
+//   State --Touched--> catch_up() --> QueueIndex, and the published nodes and timelines
+//                                                 |
+//   Subscriber: the revisions that it has seen -->+--> next_update()
+//
+// Whatever is the same for many subscribers is done once: a query's selection, a node's part, a
+// job's encoding and the forecast. So a subscriber costs little more than the bytes that it is
+// sent.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "controller/core/access.h"
+#include "controller/core/node_parts.h"
+#include "controller/core/queue_index.h"
+#include "controller/core/timeline.h"
+
+namespace berth::controller {
+
+// Refuses a page that is too long, or whose query is.
+void check_page_request(const PageRequest& request);
+
+struct Subscriber {
+    struct Page {
+        std::shared_ptr<QueueIndex::Selection> selection;
+        Revision seen = 0;  // of the selection, when the page was last complete
+        // As the subscriber has them.
+        std::vector<QueueRow> rows;
+        std::int64_t total = -1;
+        std::int64_t tasks = -1;
+        std::unordered_map<JobId, Revision> jobs;
+        bool has_loose_jobs = false;  // some have been sent ahead of their rows
+    };
+
+    SubscribeRequest request;
+    Caller caller;
+    bool is_operator = false;
+    Revision seen_cluster = 0;
+    Revision seen_nodes = 0;
+    Revision seen_timeline = 0;
+    std::int64_t unplanned = 0;
+    std::vector<Page> pages;
+
+    bool needs_forecast() const { return request.timeline || !pages.empty(); }
+};
+
+class Publisher {
+public:
+    // Call it at the start of each event in which the Publisher is used.
+    void catch_up(State& state, Instant now);
+    // A forecast takes time in proportion to the queue, so the caller decides when to make one.
+    bool is_forecast_stale(const State& state, Instant now) const;
+    void forecast(State& state, Instant now);
+
+    Subscriber subscribe(const State& state, const Caller& caller, const SubscribeRequest& request);
+    // Empty if the subscriber is up to date.
+    std::optional<Update> next_update(State& state, Subscriber& subscriber, Instant now);
+
+private:
+    void refresh_cluster(const State& state, Instant now);
+    void add_nodes_and_timeline(const State& state, Subscriber& subscriber, Update& update);
+    void add_pages(State& state, Subscriber& subscriber, Update& update);
+    const std::string& encoded_job(State& state, const Subscriber& subscriber, JobId id,
+                                   Instant now);
+
+    QueueIndex index_;
+    PlannedTasks planned_;
+    PublishedParts<NodeView> nodes_;
+    PublishedParts<NodeTimeline> timelines_;
+
+    ClusterView cluster_;
+    std::string cluster_bytes_;
+    Revision cluster_revision_ = 0;
+    bool is_cluster_stale_ = true;
+    Strings reservations_in_force_;
+
+    // By job, and by whether its private parts are shown. Kept only until the State next changes.
+    std::map<std::pair<JobId, bool>, std::string> encoded_jobs_;
+    std::uint64_t schedule_revision_ = 0;  // at the last catch_up()
+    std::uint64_t forecast_revision_ = 0;  // the schedule's, at the last forecast
+    Instant forecast_time_;
+};
+
+}  // namespace berth::controller

@@ -1,0 +1,289 @@
+#include "controller/core/queue_index.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/redaction.h"
+#include "protocol/codec/codec.h"
+
+namespace berth::controller {
+namespace {
+
+// A job that has started, or has been changed apart from its array, may have a request of its own.
+const Submission* own_request_of(const Job& job) {
+    return job.attempt.own_submission ? job.attempt.own_submission.get() : job.own_request.get();
+}
+
+}  // namespace
+
+void QueueIndex::catch_up(const State& state, const Touched& touched) {
+    // A slot is not used again, so the rows of finished jobs pile up until the next rebuilding.
+    constexpr std::size_t kSpareSlots = 10'000;
+    const bool is_cluttered = rows_.size() > (2 * state.jobs().size()) + kSpareSlots;
+    if (!is_built_ || touched.is_everything || is_cluttered) {
+        rebuild(state);
+        return;
+    }
+    if (touched.jobs.empty()) return;
+
+    ++revision_;
+    std::vector<JobId> ids = touched.jobs;
+    std::ranges::sort(ids);
+    ids.erase(std::ranges::unique(ids).begin(), ids.end());
+
+    // After a burst of changes, each selection is filled again in its own subscriber's turn.
+    constexpr std::size_t kMostTests = 200'000;
+    std::vector<Selection*> selections = filled_selections();
+    if (ids.size() * selections.size() > kMostTests) {
+        for (Selection* selection : selections) selection->is_filled = false;
+        selections.clear();
+    }
+    for (const JobId id : ids) follow(state, id, selections);
+}
+
+void QueueIndex::rebuild(const State& state) {
+    ++revision_;
+    order_revision_ = revision_;
+    is_built_ = true;
+    for (Selection* selection : filled_selections()) selection->is_filled = false;
+
+    // The old forecast holds until there is a new one.
+    const std::vector<Row> old_rows = std::exchange(rows_, {});
+    const std::vector<Slot> old_order = std::exchange(waiting_order_, {});
+    running_order_.clear();
+    slots_.clear();
+    tasks_waiting_for_gpus_ = 0;
+    rows_.reserve(state.jobs().size());
+    slots_.reserve(state.jobs().size());
+
+    const auto add = [&](Row row, const Job& job, const Entry& entry) {
+        const auto slot = static_cast<Slot>(rows_.size());
+        if (!slots_.try_emplace(job.id, slot).second) return;
+        rows_.push_back(row);
+        read_row(slot, &job, &entry);
+    };
+    for (const Slot slot : old_order) {
+        const Row& old = old_rows[slot];
+        const auto job = state.jobs().find(old.id);
+        if (job == state.jobs().end()) continue;
+        add({.id = old.id,
+             .place = old.place,
+             .queue_length = old.queue_length,
+             .start = old.start},
+            job->second, state.entry(job->second.submission));
+    }
+
+    // Both maps are in order of id, and most jobs have their submission's.
+    auto entry = state.entries().begin();
+    for (const auto& [id, job] : state.jobs()) {
+        while (entry != state.entries().end() && entry->first < id) ++entry;
+        const bool is_next = entry != state.entries().end() && entry->first == job.submission;
+        add({.id = id}, job, is_next ? entry->second : state.entry(job.submission));
+    }
+}
+
+// Makes the row, and the two orders, agree with the job.
+void QueueIndex::read_row(Slot slot, const Job* job, const Entry* entry) {
+    Row& row = rows_[slot];
+    if (row.waits_for_gpus) tasks_waiting_for_gpus_ -= row.tasks;
+    const bool was_running = row.is_running;
+    const bool is_pending = job != nullptr && job->state == JobState::pending;
+
+    row.job = job;
+    row.entry = entry;
+    row.revision = revision_;
+    row.tasks = job == nullptr ? 0 : job->size();
+    row.is_running = job != nullptr && job->on_node();
+    row.backlog_id = is_pending && !job->held ? backlog_id_of(*job) : 0;
+    row.waits_for_gpus = is_pending && entry->submission.outline().gpus > 0;
+    if (row.waits_for_gpus) tasks_waiting_for_gpus_ += row.tasks;
+
+    if (row.is_running != was_running) {
+        const auto position = std::ranges::lower_bound(running_order_, row.id, {},
+                                                       [&](Slot one) { return rows_[one].id; });
+        if (row.is_running) {
+            running_order_.insert(position, slot);
+        } else {
+            running_order_.erase(position);
+        }
+    }
+    if (!is_pending) {
+        row.place = 0;
+        row.start = Instant::max();
+        return;
+    }
+
+    if (const auto opens = opening_time(*job, *entry)) row.start = *opens;
+    if (!row.is_in_waiting_order) waiting_order_.push_back(slot);
+    row.is_in_waiting_order = true;
+}
+
+void QueueIndex::follow(const State& state, JobId id, std::span<Selection* const> selections) {
+    const auto found = state.jobs().find(id);
+    const Job* job = found == state.jobs().end() ? nullptr : &found->second;
+    if (job == nullptr && !slots_.contains(id)) return;
+
+    const auto [known, is_new] = slots_.try_emplace(id, static_cast<Slot>(rows_.size()));
+    const Slot slot = known->second;
+    if (is_new) rows_.push_back({.id = id});
+    if (job == nullptr) slots_.erase(known);
+
+    const int old_tasks = rows_[slot].tasks;
+    read_row(slot, job, job == nullptr ? nullptr : &state.entry(job->submission));
+    for (Selection* selection : selections) {
+        if (selection->members.size() <= slot) selection->members.resize(rows_.size());
+        const bool was_member = selection->members[slot];
+        const bool is_member = is_picked(*selection, rows_[slot]);
+        if (!was_member && !is_member) continue;
+
+        selection->members[slot] = is_member;
+        selection->total += static_cast<int>(is_member) - static_cast<int>(was_member);
+        selection->tasks += (is_member ? rows_[slot].tasks : 0) - (was_member ? old_tasks : 0);
+        selection->revision = revision_;
+    }
+}
+
+// Also forgets the selections that nobody holds any more.
+std::vector<QueueIndex::Selection*> QueueIndex::filled_selections() {
+    std::erase_if(selections_, [](const auto& one) { return one.second.expired(); });
+    std::vector<Selection*> filled;
+    for (const auto& [key, weak] : selections_) {
+        const std::shared_ptr<Selection> selection = weak.lock();
+        if (selection->is_filled) filled.push_back(selection.get());
+    }
+    return filled;
+}
+
+void QueueIndex::reorder(std::span<const QueuePlace> places) {
+    ++revision_;
+    order_revision_ = revision_;
+    for (Selection* selection : filled_selections()) selection->revision = revision_;
+    take_places(places);
+
+    // A job with no place comes after those that have one and the same start.
+    std::vector<std::tuple<Instant, unsigned, JobId, Slot>> keys;
+    keys.reserve(slots_.size());
+    for (Slot slot = 0; slot < rows_.size(); ++slot) {
+        Row& row = rows_[slot];
+        row.is_in_waiting_order = row.job != nullptr && !row.is_running;
+        if (row.is_in_waiting_order)
+            keys.emplace_back(row.start, static_cast<unsigned>(row.place - 1), row.id, slot);
+    }
+    std::ranges::sort(keys);
+
+    waiting_order_.clear();
+    for (const auto& key : keys) waiting_order_.push_back(std::get<3>(key));
+}
+
+void QueueIndex::take_places(std::span<const QueuePlace> places) {
+    // The pending tasks of an array may have been split into several jobs, which share one place.
+    std::multimap<JobId, Slot> split_off;
+    for (Slot slot = 0; slot < rows_.size(); ++slot) {
+        Row& row = rows_[slot];
+        // A row that has a start and no place waits for its own start time.
+        if (row.place > 0) row.start = Instant::max();
+        row.place = 0;
+        if (row.backlog_id > 0 && row.backlog_id != row.id) split_off.emplace(row.backlog_id, slot);
+    }
+
+    for (const QueuePlace& place : places) {
+        const auto give_to = [&](Row& row) {
+            if (row.backlog_id != place.job) return;
+            row.place = place.place;
+            row.queue_length = place.queue_length;
+            row.start = place.forecast ? place.forecast->start : Instant::max();
+        };
+        if (const auto own = slots_.find(std::abs(place.job)); own != slots_.end())
+            give_to(rows_[own->second]);
+        const auto [first, last] = split_off.equal_range(place.job);
+        for (auto other = first; other != last; ++other) give_to(rows_[other->second]);
+    }
+}
+
+std::shared_ptr<QueueIndex::Selection> QueueIndex::select(const JobQuery& query, Reader reader) {
+    // Only a search for words reads names.
+    if (query.words.empty()) reader.reset();
+    std::weak_ptr<Selection>& known = selections_[{encode(query), reader}];
+    std::shared_ptr<Selection> selection = known.lock();
+    if (!selection)
+        selection = std::make_shared<Selection>(Selection{.query = query, .reader = reader});
+    known = selection;
+    return selection;
+}
+
+void QueueIndex::fill(Selection& selection) const {
+    if (selection.is_filled) return;
+    selection.is_filled = true;
+    selection.revision = revision_;
+    selection.members.assign(rows_.size(), false);
+    selection.total = 0;
+    selection.tasks = 0;
+    for (Slot slot = 0; slot < rows_.size(); ++slot) {
+        if (!is_picked(selection, rows_[slot])) continue;
+        selection.members[slot] = true;
+        ++selection.total;
+        selection.tasks += rows_[slot].tasks;
+    }
+}
+
+bool QueueIndex::is_picked(const Selection& selection, const Row& row) {
+    if (row.job == nullptr) return false;
+    const PackedSubmission::Outline& outline = row.entry->submission.outline();
+    SearchedJob searched{.job = *row.job,
+                         .user = outline.brief.owner.name,
+                         .name = outline.brief.name,
+                         .queue = outline.brief.queue};
+    const JobQuery& query = selection.query;
+    if (query.words.empty() && query.queues.empty()) return matches(query, searched);
+
+    bool is_private = outline.has_private_name;
+    if (const Submission* own = own_request_of(*row.job)) {
+        searched.name = own->spec.name;
+        searched.queue = own->spec.queue;
+        is_private = has_private_name(*own);
+    }
+    if (!is_private || !selection.reader || *selection.reader == outline.brief.owner.uid)
+        return matches(query, searched);
+
+    const std::string name = public_name(searched.name);
+    searched.name = name;
+    return matches(query, searched);
+}
+
+std::vector<QueueIndex::ListedRow> QueueIndex::page(const State& state, const Selection& selection,
+                                                    int offset, int limit) {
+    const std::int64_t end = std::min<std::int64_t>(std::int64_t{offset} + limit, selection.total);
+    std::vector<ListedRow> listed;
+    if (end <= offset) return listed;
+
+    std::int64_t passed = 0;
+    for (const bool is_running : {true, false}) {
+        for (const Slot slot : is_running ? running_order_ : waiting_order_) {
+            if (slot >= selection.members.size() || !selection.members[slot]) continue;
+            Row& row = rows_[slot];
+            if (row.is_running != is_running) continue;
+            if (passed >= offset) listed.push_back({shown_row(state, row), row.revision});
+            ++passed;
+            if (passed == end) return listed;
+        }
+    }
+    return listed;
+}
+
+QueueRow QueueIndex::shown_row(const State& state, Row& row) const {
+    if (row.wait_revision < std::max(row.revision, order_revision_)) {
+        const PackedSubmission::RepackGuard repack(row.entry->submission);
+        row.wait = state.wait_of(*row.job, *row.entry);
+        row.wait_revision = revision_;
+    }
+
+    QueueRow shown{.job = row.id, .wait = row.wait};
+    if (row.wait == Wait::start_time) shown.start = opening_time(*row.job, *row.entry);
+    if (!is_in_line(row.wait) || row.place == 0) return shown;
+    shown.place = row.place;
+    shown.queue_length = row.queue_length;
+    if (row.start != Instant::max()) shown.start = row.start;
+    return shown;
+}
+
+}  // namespace berth::controller

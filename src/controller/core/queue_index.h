@@ -1,0 +1,111 @@
+// The unfinished jobs in the order in which people read them, so that any page of any query can be
+// found without walking the queue.
+//
+// Each job has a row, which keeps its slot for as long as the job is unfinished. The order is two
+// lists of slots: the jobs that run, and then the others by their forecast starts. A query is
+// tested against every row once, and the result is a Selection with a bit for each slot. From then
+// on only the jobs that have been touched are tested again. A page is found by walking the order
+// and counting the bits that are set.
+//
+// A job's row and the selections are up to date after every catch_up(). The order of the waiting
+// jobs is only as new as the last reorder(), which takes a forecast, and a job that has come since
+// then is at the end.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "controller/core/forecast.h"
+#include "controller/core/state.h"
+
+namespace berth::controller {
+
+// Rises with each change, so that a reader need only remember the last that it has seen.
+using Revision = std::uint64_t;
+
+class QueueIndex {
+public:
+    // Whose private names a search may read. Empty for an operator, who may read all.
+    using Reader = std::optional<uid_t>;
+
+    struct Selection {
+        JobQuery query;
+        Reader reader;
+        bool is_filled = false;
+        std::vector<bool> members;  // by slot
+        std::int64_t total = 0;
+        std::int64_t tasks = 0;
+        Revision revision = 0;  // of the last change to a member, or to the order
+    };
+
+    struct ListedRow {
+        QueueRow row;
+        Revision revision = 0;  // of the last change to the job
+    };
+
+    // Call it whenever the State may have changed, before anything else. The rows point into it.
+    void catch_up(const State& state, const Touched& touched);
+    void reorder(std::span<const QueuePlace> places);
+
+    // Subscribers with the same query share a selection, which is kept up for as long as they
+    // hold it.
+    std::shared_ptr<Selection> select(const JobQuery& query, Reader reader);
+    // Tests every row, unless the selection is filled already.
+    void fill(Selection& selection) const;
+    // The selection must be filled.
+    std::vector<ListedRow> page(const State& state, const Selection& selection, int offset,
+                                int limit);
+
+    // How many pending tasks ask for GPUs.
+    std::int64_t tasks_waiting_for_gpus() const { return tasks_waiting_for_gpus_; }
+
+private:
+    using Slot = std::uint32_t;
+
+    struct Row {
+        JobId id = 0;
+        const Job* job = nullptr;  // null once the job has finished
+        const Entry* entry = nullptr;
+        JobId backlog_id = 0;  // 0 unless the job could be in line
+        Revision revision = 0;
+        int tasks = 0;
+        bool is_running = false;
+        bool waits_for_gpus = false;
+        bool is_in_waiting_order = false;
+
+        // From the last forecast, or else the job's own start time.
+        int place = 0;
+        int queue_length = 0;
+        Instant start = Instant::max();
+
+        // Why the job waits. It is worked out only for rows that are on some page.
+        Wait wait = Wait::none;
+        Revision wait_revision = 0;
+    };
+
+    void rebuild(const State& state);
+    void read_row(Slot slot, const Job* job, const Entry* entry);
+    void follow(const State& state, JobId id, std::span<Selection* const> selections);
+    std::vector<Selection*> filled_selections();
+    void take_places(std::span<const QueuePlace> places);
+    static bool is_picked(const Selection& selection, const Row& row);
+    QueueRow shown_row(const State& state, Row& row) const;
+
+    std::vector<Row> rows_;
+    std::unordered_map<JobId, Slot> slots_;
+    std::vector<Slot> running_order_;  // by id
+    std::vector<Slot> waiting_order_;  // may have rows that have since started or finished
+    std::map<std::pair<std::string, Reader>, std::weak_ptr<Selection>> selections_;
+    std::int64_t tasks_waiting_for_gpus_ = 0;
+    Revision revision_ = 1;
+    Revision order_revision_ = 1;
+    bool is_built_ = false;
+};
+
+}  // namespace berth::controller

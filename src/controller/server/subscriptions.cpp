@@ -1,0 +1,169 @@
+#include "controller/server/subscriptions.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "protocol/codec/codec.h"
+
+namespace berth::controller {
+namespace {
+
+constexpr Millis kShortestRest{250};
+constexpr Millis kLongestRest{1000};
+constexpr Millis kLongestTurn{3};
+// How many times as long as it has worked the controller rests from each.
+constexpr int kRestForEachRound = 30;
+constexpr int kRestForEachForecast = 100;
+
+// Subscribing again costs little, and makes the controller look up the subscriber's account afresh.
+constexpr std::chrono::minutes kLongestSubscription{15};
+constexpr std::chrono::minutes kLongestUnused{5};
+constexpr int kMostForOneUser = 500;
+
+}  // namespace
+
+void Subscriptions::add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request,
+                        CheckToken check_token) {
+    open_.erase(link);
+    const auto is_callers = [&](const auto& one) {
+        return one.second.subscriber.caller.user.uid == caller.user.uid;
+    };
+    if (std::ranges::count_if(open_, is_callers) >= kMostForOneUser) {
+        fail(Code::too_often, formatted("you have {} live views open already", kMostForOneUser),
+             "close some");
+    }
+
+    Publisher& publisher = caught_up_publisher();
+    Open fresh{.subscriber = publisher.subscribe(commits_.state(), caller, request),
+               .check_token = std::move(check_token),
+               .since = steady()};
+    Open& open = open_.emplace(link, std::move(fresh)).first->second;
+
+    // A program that has just changed a short queue may rely on seeing the forecast that follows.
+    constexpr std::size_t kShortQueue = 500;
+    const bool is_short = commits_.state().jobs().size() <= kShortQueue;
+    if (open.subscriber.needs_forecast() && (is_short || steady() >= next_forecast_))
+        forecast(publisher);
+
+    const Instant now = loop_.clock().now();
+    send(link, open,
+         publisher.next_update(commits_.state(), open.subscriber, now)
+             .value_or(Update{.clock = now}));
+    if (!is_round_planned_) plan_round(kShortestRest);
+}
+
+void Subscriptions::remove(const LinkPtr& link) { open_.erase(link); }
+
+void Subscriptions::hang_up_all() {
+    publisher_.reset();
+    next_forecast_ = {};
+    for (const auto& [link, open] : std::exchange(open_, {})) link->hang_up();
+}
+
+Publisher& Subscriptions::caught_up_publisher() {
+    if (!publisher_) publisher_.emplace();
+    publisher_->catch_up(commits_.state(), loop_.clock().now());
+    last_use_ = steady();
+    return *publisher_;
+}
+
+void Subscriptions::forecast(Publisher& publisher) {
+    const Instant now = loop_.clock().now();
+    if (!publisher.is_forecast_stale(commits_.state(), now)) return;
+
+    const SteadyTime start = steady();
+    publisher.forecast(commits_.state(), now);
+    next_forecast_ = steady() + (kRestForEachForecast * (steady() - start));
+}
+
+void Subscriptions::plan_round(Millis rest) {
+    is_round_planned_ = true;
+    loop_.after(rest, [this] { begin_round(); });
+}
+
+void Subscriptions::begin_round() {
+    if (open_.empty()) {
+        is_round_planned_ = steady() - last_use_ < kLongestUnused;
+        if (is_round_planned_) {
+            plan_round(kShortestRest);
+        } else {
+            hang_up_all();
+        }
+        return;
+    }
+
+    const auto needs_forecast = [](const auto& one) {
+        return one.second.subscriber.needs_forecast();
+    };
+    if (steady() >= next_forecast_ && std::ranges::any_of(open_, needs_forecast))
+        commits_.run_and_log([&] { forecast(caught_up_publisher()); });
+    go_on_with_round(nullptr, {});
+}
+
+// Serves the subscribers that come after this one, for one turn.
+void Subscriptions::go_on_with_round(const LinkPtr& after, Duration used) {
+    const SteadyTime start = steady();
+    LinkPtr reached = after;
+    bool is_done = true;
+    commits_.run_and_log([&] {
+        Publisher& publisher = caught_up_publisher();
+        for (auto next = open_.upper_bound(reached); next != open_.end();
+             next = open_.upper_bound(reached)) {
+            is_done = steady() - start < kLongestTurn || reached == after;
+            if (!is_done) return;
+            reached = next->first;
+            serve(reached, next->second, publisher);
+        }
+    });
+
+    used += steady() - start;
+    if (is_done) {
+        const auto rest = std::chrono::ceil<Millis>(kRestForEachRound * used);
+        plan_round(std::clamp(rest, kShortestRest, kLongestRest));
+    } else {
+        loop_.post([reached, used, this] { go_on_with_round(reached, used); });
+    }
+}
+
+// It may remove the subscription.
+void Subscriptions::serve(const LinkPtr& link, Open& open, Publisher& publisher) {
+    State& state = commits_.state();
+    Subscriber& subscriber = open.subscriber;
+    if (open.is_sending) return;
+    if (steady() - open.since > kLongestSubscription ||
+        is_operator(state, subscriber.caller) != subscriber.is_operator) {
+        open_.erase(link);
+        link->hang_up();
+        return;
+    }
+
+    const Instant now = loop_.clock().now();
+    try {
+        std::optional<Update> update = publisher.next_update(state, subscriber, now);
+        if (!update && steady() - open.last_update < kUpdateHeartbeat) return;
+        if (open.check_token) open.check_token();
+        send(link, open,
+             std::move(update).value_or(Update{.clock = now, .unplanned = subscriber.unplanned}));
+    } catch (const Failure& failure) {
+        open_.erase(link);
+        commits_.reply_when_safe(link, encode(Reply(failure.error())));
+    }
+}
+
+void Subscriptions::send(const LinkPtr& link, Open& open, Update update) {
+    const bool has_more = update.more;
+    open.last_update = steady();
+    open.is_sending = true;
+    commits_.reply_when_safe(link, encode(Reply(std::move(update))));
+    link->when_sent(
+        [weak = std::weak_ptr(link), has_more, this] { on_sent(weak.lock(), has_more); });
+}
+
+void Subscriptions::on_sent(const LinkPtr& link, bool has_more) {
+    const auto open = open_.find(link);
+    if (open == open_.end()) return;
+    open->second.is_sending = false;
+    if (has_more) commits_.run_and_log([&] { serve(link, open->second, caught_up_publisher()); });
+}
+
+}  // namespace berth::controller

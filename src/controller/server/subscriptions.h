@@ -1,0 +1,61 @@
+// Sends updates to the programs that have subscribed, in rounds a quarter of a second apart.
+//
+// Changes that come between two rounds share one update. A round is served a few milliseconds at a
+// time, and a slow round or a slow forecast is followed by a longer rest. So the subscribers take
+// only a small part of the controller's time, however many they are and however long the queue is.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "controller/core/publisher.h"
+#include "controller/server/commit_loop.h"
+
+namespace berth::controller {
+
+class Subscriptions {
+public:
+    // Fails once the subscriber's token is no longer good.
+    using CheckToken = std::function<void()>;
+
+    Subscriptions(TaskLoop& loop, CommitLoop& commits) : loop_(loop), commits_(commits) {}
+
+    // Sends the first update. Call it within an event.
+    void add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request,
+             CheckToken check_token);
+    void remove(const LinkPtr& link);
+    // For a rollback, after which what has been sent may be untrue. Everyone must subscribe again.
+    void hang_up_all();
+
+private:
+    using Duration = std::chrono::steady_clock::duration;
+
+    struct Open {
+        Subscriber subscriber;
+        CheckToken check_token;
+        SteadyTime since;
+        SteadyTime last_update;
+        bool is_sending = false;  // a slow reader is skipped, and later sent all that it has missed
+    };
+
+    SteadyTime steady() const { return loop_.clock().steady(); }
+    Publisher& caught_up_publisher();
+    void forecast(Publisher& publisher);
+    void plan_round(Millis rest);
+    void begin_round();
+    void go_on_with_round(const LinkPtr& after, Duration used);
+    void serve(const LinkPtr& link, Open& open, Publisher& publisher);
+    void send(const LinkPtr& link, Open& open, Update update);
+    void on_sent(const LinkPtr& link, bool has_more);
+
+    TaskLoop& loop_;
+    CommitLoop& commits_;
+    std::map<LinkPtr, Open> open_;
+    std::optional<Publisher> publisher_;  // kept for a while after the last subscriber has left
+    SteadyTime last_use_;
+    SteadyTime next_forecast_;  // the earliest time for one
+    bool is_round_planned_ = false;
+};
+
+}  // namespace berth::controller
