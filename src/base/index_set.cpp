@@ -113,7 +113,10 @@ IndexSet IndexSet::parse(std::string_view text) {
              formatted("list at most {}", kMaxIndex + 1));
     }
 
-    std::vector<int> indices = set.list();
+    return of_any(set.list());
+}
+
+IndexSet IndexSet::of_any(std::vector<int> indices) {
     std::ranges::sort(indices);
     indices.erase(std::ranges::unique(indices).begin(), indices.end());
     return of(indices);

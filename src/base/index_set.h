@@ -24,6 +24,8 @@ struct IndexSet {
     // "1,5,10-20:5", in any order; repeats count once.
     static IndexSet parse(std::string_view text);
     static IndexSet of(const std::vector<int>& ascending);
+    // In any order; repeats count once.
+    static IndexSet of_any(std::vector<int> indices);
 
     bool empty() const { return ranges.empty(); }
     int size() const;

@@ -15,6 +15,11 @@ std::string resolve_path(std::string_view folder, std::string_view path) {
     return formatted("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
 }
 
+std::string resolve_in_home(std::string_view home, std::string_view path) {
+    const bool names_home = path == "~" || path.starts_with("~/");
+    return resolve_path(home, names_home ? trim(path.substr(1), "/") : path);
+}
+
 std::string parent_of(std::string_view path) {
     const std::size_t slash = path.rfind('/');
     if (slash == std::string_view::npos) return ".";

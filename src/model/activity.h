@@ -51,9 +51,9 @@ struct Activity {
 
 // What a job used over a stretch of time, on all its nodes.
 struct Moment {
-    Instant at;          // the end of the stretch
-    Millis cpu_time{0};  // since the job's start
-    Mib memory = 0;
+    Instant at;                   // the end of the stretch
+    Millis cpu_time{0};           // since the job's start
+    Mib memory = 0;               // the most that is known of, in the stretch
     std::vector<GpuSample> gpus;  // `busy` is -1 for a GPU that could not be read
 };
 
@@ -62,6 +62,7 @@ struct Moment {
 struct History {
     Millis step{0};
     std::vector<Moment> moments;
+    std::vector<Mib> peaks;  // for each of the job's nodes, the peak that the moments account for
 };
 
 enum class Idleness : std::uint8_t {

@@ -69,12 +69,22 @@ public:
     virtual std::vector<DecayedUsage> decayed_usage() = 0;
     // The charges, summed over the days that start from `since` and before `until`.
     virtual std::vector<Charge> charges(Instant since, Instant until) = 0;
+    // Visits the charges of those days one by one, in order of day. It stops at the end of the day
+    // in which it passes `enough` of them, and returns the `since` with which to go on.
+    virtual Instant each_charge(Instant since, Instant until, int enough,
+                                const std::function<void(const Charge&)>& visit) = 0;
     virtual std::vector<Token> tokens() = 0;
+    // Cheap however many tokens there are.
+    virtual std::optional<Token> token(std::string_view digest) = 0;
     virtual History history(JobId job) = 0;
     // At most `most` of the attempt's steps, in order of number from `first`.
     virtual std::vector<StepRecord> steps(JobId job, int attempt, int first, int most) = 0;
     // `filter.job` must have a submission's id, and its tasks are ignored.
     virtual EventPage events(const EventFilter& filter, std::int64_t after) = 0;
+    // The same search backwards, latest first, among the serials between `after` and `before`. It
+    // goes on with the page's `reached` as `before`.
+    virtual EventPage earlier_events(const EventFilter& filter, std::int64_t after,
+                                     std::int64_t before) = 0;
     virtual Payload payload(JobId submission) = 0;
     virtual std::optional<JobId> submitted_with(uid_t owner, std::string_view key) = 0;
     // The owner's submissions that are unfinished or newer than `since`, by name or by "prefix*".

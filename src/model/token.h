@@ -17,6 +17,13 @@ struct Token {
     Instant issued;
     Instant expires;
     bool may_submit = false;
+    bool may_operate = false;  // for as long as its owner is an operator
+
+    // "may submit and operate"; empty for a plain token.
+    std::string extra_rights() const {
+        if (may_submit) return may_operate ? "may submit and operate" : "may submit";
+        return may_operate ? "may operate" : "";
+    }
 };
 
 }  // namespace berth

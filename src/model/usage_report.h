@@ -61,10 +61,28 @@ struct Budget {
     std::optional<Instant> renews;
 };
 
+// What everyone's jobs held on one day.
+struct DayTotal {
+    Instant day;
+    double gpu_hours = 0;
+    double idle_gpu_hours = 0;  // of `gpu_hours`
+};
+
+// A user's part of all the bills so far, as they had decayed by the end of a day.
+struct DayShare {
+    Instant day;
+    std::string user;
+    double used_share = 0;
+};
+
 struct UsageReport {
     std::vector<Charge> charges;  // summed over the days, unless they were asked for by day
     std::vector<ShareLine> shares;
     std::vector<Budget> budgets;
+
+    // The trends, if they were asked for. Both are in order of day.
+    std::vector<DayTotal> days;  // with those on which nothing ran
+    std::vector<DayShare> share_history;
 };
 
 }  // namespace berth

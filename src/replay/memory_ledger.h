@@ -40,13 +40,23 @@ public:
         });
         return found;
     }
+    Instant each_charge(Instant since, Instant until, int /*enough*/,
+                        const std::function<void(const Charge&)>& visit) override {
+        std::ranges::for_each(charges(since, until), visit);
+        return until;
+    }
     std::vector<Token> tokens() override { return {}; }
+    std::optional<Token> token(std::string_view /*digest*/) override { return std::nullopt; }
     History history(JobId /*job*/) override { return {}; }
     std::vector<StepRecord> steps(JobId /*job*/, int /*attempt*/, int /*first*/,
                                   int /*most*/) override {
         return {};
     }
     EventPage events(const EventFilter& /*filter*/, std::int64_t /*after*/) override { return {}; }
+    EventPage earlier_events(const EventFilter& /*filter*/, std::int64_t /*after*/,
+                             std::int64_t /*before*/) override {
+        return {};
+    }
     Payload payload(JobId /*submission*/) override { return {}; }
     std::optional<JobId> submitted_with(uid_t /*owner*/, std::string_view /*key*/) override {
         return std::nullopt;

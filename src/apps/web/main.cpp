@@ -1,4 +1,4 @@
-// berth-web ADDRESS USER LINK: what `berth web` becomes.
+// berth-web ADDRESS USER LINK: what `berth web` becomes. LINK is "link", "operate" or empty.
 // berth-web prepare-job: the controller's helper for a job that comes through the API.
 #include <unistd.h>
 
@@ -22,7 +22,10 @@ int main(int argc, char** argv) {
         if (words.size() != 4)
             fail(Code::usage, "this program is not run by hand", "use: berth web");
         ignore_signal(SIGPIPE);
-        web::serve_web({.listen = words[1], .user = words[2], .prints_link = !words[3].empty()});
+        web::serve_web({.listen = words[1],
+                        .user = words[2],
+                        .prints_link = !words[3].empty(),
+                        .link_may_operate = words[3] == "operate"});
         return 0;
     } catch (const std::exception& problem) {
         write_all(STDERR_FILENO,

@@ -203,7 +203,8 @@ void serve_web(const WebSettings& settings) {
                                   ? local_cluster(home)
                                         ->tokens({.action = TokenRequest::Action::issue,
                                                   .label = "berth web",
-                                                  .lifetime = kLinkLife})
+                                                  .lifetime = kLinkLife,
+                                                  .may_operate = settings.link_may_operate})
                                         .secret
                                   : "";
     api.use(give_up_rights(home, settings.user));

@@ -10,6 +10,7 @@ struct WebSettings {
     std::string listen;
     std::string user;  // for root to become
     bool prints_link = true;
+    bool link_may_operate = false;
 };
 
 // Until it is killed.

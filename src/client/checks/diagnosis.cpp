@@ -244,6 +244,21 @@ std::optional<Diagnosis> cause_of(const JobView& view, std::string_view text,
     return found ? found : Diagnosis{.last_lines = LogEnd(text, code).last_lines()};
 }
 
+// The errors are searched first, as the diagnosis goes from the end of both logs together.
+EvidenceStream stream_of_evidence(const Diagnosis& found, std::string_view output,
+                                  std::string_view errors) {
+    if (found.evidence.empty() && found.last_lines.empty()) return EvidenceStream::unknown;
+    const std::string& quoted = found.evidence.empty() ? found.last_lines.back() : found.evidence;
+    const auto has_quoted = [&](std::string_view log) {
+        return std::ranges::any_of(split(log, "\n\r"), [&](std::string_view line) {
+            return shown_line(line) == quoted || shown_line(trim(line)) == quoted;
+        });
+    };
+
+    if (has_quoted(errors)) return EvidenceStream::error;
+    return has_quoted(output) ? EvidenceStream::output : EvidenceStream::unknown;
+}
+
 }  // namespace
 
 std::optional<Diagnosis> diagnose(const JobView& view, std::string_view output,
@@ -254,8 +269,9 @@ std::optional<Diagnosis> diagnose(const JobView& view, std::string_view output,
         output = trim_end(output.substr(0, report), "-");
 
     auto found = cause_of(view, formatted("{}\n{}", output, errors), time);
-    if (found && view.submission)
-        found->fix = with_queue_option(found->fix, view.submission->spec.queue);
+    if (!found) return found;
+    if (view.submission) found->fix = with_queue_option(found->fix, view.submission->spec.queue);
+    found->evidence_stream = stream_of_evidence(*found, output, errors);
     return found;
 }
 

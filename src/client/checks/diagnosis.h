@@ -1,6 +1,7 @@
 // Why a job died, from how it ended and the end of its log. Pure.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,12 +10,16 @@
 
 namespace berth::checks {
 
+enum class EvidenceStream : std::uint8_t { unknown, output, error };
+
 struct Diagnosis {
     std::string cause;  // a name for programs, such as "wrong-architecture"
     std::string message;
     std::string fix;
     std::string evidence;  // the log's line that shows the cause, if one does
     Strings last_lines;    // of the log, where it shows no known cause
+    // Which log has the evidence, or else the last of those lines.
+    EvidenceStream evidence_stream = EvidenceStream::unknown;
 };
 
 // What could be done for a job that has run out of time.

@@ -50,6 +50,8 @@ public:
         take(list(filter));
     }
     virtual Explanation explain(const JobRef& job) = 0;
+    // Fails if there is no such job.
+    virtual TaskSummary summarise_tasks(const TasksRequest& request);
     virtual std::unique_ptr<JobFeed> watch(const WatchRequest& request) = 0;
 
     virtual SiteView site() = 0;
@@ -72,6 +74,7 @@ public:
     // Refuses what submit() would, and queues nothing.
     virtual Receipt try_out(const JobSpec& spec, const Findings& findings) = 0;
     virtual Findings change(const ChangeRequest& request) = 0;
+    virtual Receipt rerun(const RerunRequest& request) = 0;
     virtual Done administer(const AdminRequest& request) = 0;
 
     // Like list(), a page at a time. After a lost connection it begins again with a first page.
@@ -82,11 +85,16 @@ public:
     virtual History history(const JobRef& job) = 0;
     // Fills in the steps of the view's attempt.
     virtual void add_steps(JobView& view) = 0;
+    virtual StepPage steps(const StepsRequest& request) = 0;
     virtual Payload payload(const JobRef& job) = 0;
     virtual EventPage events(const EventsRequest& request) = 0;
+    virtual EventPage latest_events(const LatestEventsRequest& request) = 0;
     virtual UsageReport usage_report(const UsageRequest& request) = 0;
     virtual Ticket ticket(const JobRef& job) = 0;
+    // A token is issued with all the rights that are asked for, or not at all.
     virtual TokenReply tokens(const TokenRequest& request) = 0;
+    // Whether any call has succeeded so far, which shows that the controller accepts the caller.
+    virtual bool has_answered() const = 0;
 
     // For the web server, which cannot read users' files: the controller does so as the user.
     virtual LogPiece read_log(const LogRequest& request) = 0;

@@ -100,8 +100,10 @@ public:
             std::ranges::move(page.steps, std::back_inserter(view.steps));
         }
     }
+    StepPage steps(const StepsRequest& request) override { return ask(request); }
     Payload payload(const JobRef& job) override { return ask(PayloadRequest{job}); }
     EventPage events(const EventsRequest& request) override { return ask(request); }
+    EventPage latest_events(const LatestEventsRequest& request) override { return ask(request); }
     LogPiece read_log(const LogRequest& request) override { return ask(request); }
     std::string check(const CheckRequest& request) override { return ask(request).text; }
     PreparedJob prepare(const PrepareRequest& request) override { return ask(request); }
@@ -109,7 +111,23 @@ public:
         return ask(SubmitRequest{
             .key = key, .spec = job.spec, .payload = job.payload, .findings = job.findings});
     }
-    TokenReply tokens(const TokenRequest& request) override { return ask(request); }
+    Receipt rerun(const RerunRequest& request) override { return ask(request); }
+    TokenReply tokens(const TokenRequest& request) override {
+        TokenReply reply = ask(request);
+        if (request.action == TokenRequest::Action::issue)
+            refuse_if_weaker(reply.tokens.at(0), request);
+        return reply;
+    }
+    bool has_answered() const override { return has_answered_; }
+    TaskSummary summarise_tasks(const TasksRequest& request) override {
+        try {
+            return ask(request);
+        } catch (const Failure& failure) {
+            // An older controller cannot read the request, but it can list the tasks.
+            if (failure.error().code != Code::bad_state) throw;
+            return Cluster::summarise_tasks(request);
+        }
+    }
     Explanation explain(const JobRef& job) override { return ask(ExplainRequest{job}); }
     UsageReport usage_report(const UsageRequest& request) override { return ask(request); }
     Done administer(const AdminRequest& request) override { return ask(request); }
@@ -138,6 +156,7 @@ private:
             try {
                 auto answer = receive<typename Question::ReplyType>(take, give_up);
                 if (answer) {
+                    has_answered_ = true;
                     release_connection();
                     return std::move(*answer);
                 }
@@ -152,6 +171,17 @@ private:
 
             require_time_left(give_up, was_sent && request.traits().effect == Effect::changes);
         }
+    }
+
+    // A controller that was started before an upgrade passes over the rights that it does not know.
+    void refuse_if_weaker(const Token& issued, const TokenRequest& asked) {
+        if (issued.may_submit == asked.may_submit && issued.may_operate == asked.may_operate)
+            return;
+        ask(TokenRequest{.action = TokenRequest::Action::revoke, .id = issued.id});
+        fail(
+            Code::unsupported,
+            "the running controller is older than this command, and cannot give a token that right",
+            "restart it; for a personal cluster: berth down && berth up");
     }
 
     void release_connection() {
@@ -243,6 +273,7 @@ private:
     std::optional<std::string> token_;
     Channel channel_;
     bool keeps_connection_ = true;
+    bool has_answered_ = false;
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ void require_host_may_speak_for(const State& state, const Caller& caller) {
 // Root could stop the node's agent anyway, and a script that patches the node needs no more.
 bool is_root_managing_own_node(const Caller& caller, const Request& request) {
     const auto* admin = std::get_if<AdminRequest>(&request);
-    return admin != nullptr && caller.user.uid == 0 && !caller.host.empty() &&
+    return admin != nullptr && caller.user.uid == 0 && !caller.host.empty() && !caller.token &&
            (admin->operation == Operation::drain || admin->operation == Operation::resume ||
             admin->operation == Operation::reboot ||
             admin->operation == Operation::cancel_reboot) &&
@@ -63,6 +63,10 @@ bool is_root_managing_own_node(const Caller& caller, const Request& request) {
 bool is_operator(const State& state, const Caller& caller) {
     return is_trusted_host(state, caller) && (caller.user.uid == state.owner() ||
                                               includes(state.site().operators, caller.identities));
+}
+
+bool may_operate(const State& state, const Caller& caller) {
+    return is_operator(state, caller) && (!caller.token || caller.token->may_operate);
 }
 
 void authorise(const State& state, const Caller& caller, const Request& request) {
@@ -85,9 +89,11 @@ void authorise(const State& state, const Caller& caller, const Request& request)
     }
 
     const Sender sender = traits_of(request).sender;
-    if (sender == Sender::anyone || is_root_managing_own_node(caller, request)) return;
+    // A token counts for nothing on a host that may not speak for its owner.
+    const bool is_for_anyone = sender == Sender::anyone && !caller.token;
+    if (is_for_anyone || is_root_managing_own_node(caller, request)) return;
     require_host_may_speak_for(state, caller);
-    if (sender == Sender::user || is_operator(state, caller)) return;
+    if (sender != Sender::operators || is_operator(state, caller)) return;
 
     if (includes(state.site().operators, caller.identities)) {
         fail(Code::denied, formatted("operators may not work from {}", caller.host),
@@ -182,22 +188,30 @@ Caller caller_for_token(const State& state, const Token& token, Caller owner,
              "get another with: berth token");
     // Of the two hosts that the request has come through, the less trusted one bounds its rights.
     owner.host = is_trusted_host(state, {.host = token.host}) ? bearer.host : token.host;
+    owner.token = token;
     return owner;
 }
 
 void require_token_may_send(const Token& token, const Request& request) {
-    const ByToken rule = traits_of(request).by_token;
-    if (rule == ByToken::allowed || (rule == ByToken::if_it_may_submit && token.may_submit)) return;
-    if (rule == ByToken::if_it_may_submit)
+    switch (traits_of(request).by_token) {
+    case ByToken::allowed: return;
+    case ByToken::if_it_may_submit:
+        if (token.may_submit) return;
         fail(Code::denied, "this token may not submit jobs",
              "make one that may: berth token --submit");
-    fail(Code::denied, "a token serves only to read, and to hold, release and cancel",
-         "use the berth command");
+    case ByToken::if_it_may_operate:
+        if (token.may_operate) return;
+        fail(Code::denied, "this token may not drain, resume or approve",
+             "an operator can make one that may: berth token --operate");
+    case ByToken::refused: break;
+    }
+    fail(Code::denied, "no token may do that", "use the berth command");
 }
 
 void audit(State& state, const Caller& caller, std::string_view action) {
-    state.audit(formatted("{} (uid {}) on {}: {}", caller.user.name, caller.user.uid,
-                          caller.host.empty() ? "the controller" : caller.host, action));
+    state.audit(formatted("{} (uid {}) on {}: {}{}", caller.user.name, caller.user.uid,
+                          caller.host.empty() ? "the controller" : caller.host, action,
+                          caller.token ? formatted(" (with token {})", caller.token->id) : ""));
 }
 
 }  // namespace berth::controller

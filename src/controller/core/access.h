@@ -1,6 +1,7 @@
 // Which users may ask for what. host_access.h says which hosts may connect.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "controller/core/state.h"
@@ -13,18 +14,22 @@ struct Caller {
     People identities;  // the user's name, and each group's after an @
     std::string host;   // the node that vouches for the user; empty on the controller's own
     bool has_lost_account = false;
+    std::optional<Token> token;  // that the request has come with
 };
 
 // Every request passes through this, which goes by the request's traits. Whatever depends on the
 // job is checked by the event that acts on the job.
 void authorise(const State& state, const Caller& caller, const Request& request);
 bool is_operator(const State& state, const Caller& caller);
+// An operator, unless the request has come with a token that was not made to operate.
+bool may_operate(const State& state, const Caller& caller);
 Error someone_elses(const JobRef& job, const User& owner);
 // An operator's job is kept off the trusted hosts, unless it was submitted on a trusted host.
 void keep_off_trusted_hosts(const State& state, const Caller& caller, Resources& resources);
 // The running job that the caller may have a ticket for. That is never someone else's.
 JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref);
-// Where the job writes, for whoever may see that.
+// The one job or task that is meant, if the caller owns it or is an operator. Its logs are then
+// read with the caller's own rights.
 Job job_with_logs(State& state, const Caller& caller, const JobRef& ref);
 // Others see that a job is there and what it holds, but not what it runs or where it writes.
 void hide_private_parts(const State& state, const Caller& caller, std::vector<JobView>& views);

@@ -1,4 +1,4 @@
-// Bills a job for what it held, and adds the bills up.
+// Bills a job for what it held.
 #include <algorithm>
 
 #include "controller/admission/entitlement.h"
@@ -47,7 +47,8 @@ std::vector<std::pair<std::string, NodeAllocation>> split_by_model(const Allocat
     return parts;
 }
 
-// One charge for each day and GPU model.
+}  // namespace
+
 std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until) {
     using std::chrono::days;
     const JobSpec& spec = state.spec_of(job);
@@ -77,49 +78,11 @@ std::vector<Charge> charges_for(const State& state, const Job& job, Instant from
     return charges;
 }
 
-}  // namespace
-
 void bill(State& state, const Job& job, Instant ended) {
     const Instant started = job.attempt.started.value_or(ended);
     ended = std::max(ended, started);
     for (const Charge& charge : charges_for(state, job, started, ended)) state.ledger().add(charge);
     state.ledger().put(state.schedule().settle(job, started, ended));
-}
-
-UsageReport report_usage(State& state, const UsageRequest& request, Instant now) {
-    state.schedule().catch_up(now);
-    const Instant since = std::chrono::floor<std::chrono::days>(request.since);
-    const Instant until = std::min(request.until.value_or(Instant::max()), now + Millis{1});
-    UsageReport usage_report{.shares = state.schedule().fair_share().lines(now),
-                             .budgets = state.schedule().caps().budgets()};
-
-    std::map<std::pair<Instant, Strings>, Charge> sums;
-    const auto add = [&](const Charge& charge) {
-        const auto [sum, is_new] =
-            sums.try_emplace({request.by_day ? charge.day : since,
-                              {charge.user, charge.account, charge.queue, charge.model}},
-                             charge);
-        if (!is_new) sum->second.add(charge);
-    };
-
-    constexpr std::chrono::days kMostDays{400};
-    if (request.by_day && since < until - kMostDays)
-        fail(Code::too_large, "usage by day covers at most 400 days", "ask for fewer");
-    const Millis stride = request.by_day ? std::chrono::days{1} : until - since;
-    for (Instant from = since; from < until; from += stride)
-        std::ranges::for_each(state.ledger().charges(from, std::min(from + stride, until)), add);
-
-    // Running jobs have not been billed yet, so they count with what they have held so far.
-    for (const JobId id : state.on_nodes()) {
-        const Job& job = state.job(id);
-        for (const Charge& charge :
-             charges_for(state, job, std::min(job.attempt.started.value_or(now), now), now)) {
-            if (charge.day >= since && charge.day < until) add(charge);
-        }
-    }
-
-    for (auto& [key, sum] : sums) usage_report.charges.push_back(std::move(sum));
-    return usage_report;
 }
 
 }  // namespace berth::controller

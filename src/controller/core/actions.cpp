@@ -184,6 +184,11 @@ private:
         return view.submission->owner.uid == caller_.user.uid;
     }
 
+    // A requeue runs a job again, which an operator's token does for others only if it may operate.
+    bool has_operators_rights() const {
+        return requeues() ? may_operate(state_, caller_) : is_operator(state_, caller_);
+    }
+
     // Whether a name matches must tell nothing of a command line that the caller may not see.
     bool passes_filter(const JobView& view) const {
         const bool is_hidden = !request_.filter.names.empty() && !is_own(view) &&
@@ -295,8 +300,13 @@ private:
 
     std::optional<Error> obstacle(const JobView& view, const JobRef& ref) {
         const Job& job = view.job;
-        if (!is_operator(state_, caller_)) {
-            if (!is_own(view)) return someone_elses(ref, view.submission->owner);
+        if (!has_operators_rights()) {
+            if (!is_own(view)) {
+                Error refusal = someone_elses(ref, view.submission->owner);
+                if (is_operator(state_, caller_))
+                    refusal.fix = "use a token from: berth token --operate";
+                return refusal;
+            }
             if (verb_ == Verb::release && !job.operator_hold.empty()) {
                 return error_about(ref, Code::denied, "is held because " + job.operator_hold,
                                    "ask an operator to release it");
@@ -355,7 +365,7 @@ private:
     }
 
     std::optional<Error> obstacle_to_admission(const JobView& view, const JobRef& ref) {
-        if (target_.is_admitted || is_operator(state_, caller_)) return std::nullopt;
+        if (target_.is_admitted || has_operators_rights()) return std::nullopt;
         try {
             Submission today = *view.submission;
             admission::admit(today, state_.site(), state_.nodes(), caller_.identities);

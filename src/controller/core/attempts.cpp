@@ -244,7 +244,7 @@ void conclude(State& state, Job job, Instant now) {
     }
     const bool is_gpu_fault = outcome.reason == EndReason::gpu_fault;
     if (outcome.cause != Cause::declined && !is_gpu_fault) bill(state, job, held_until);
-    close_history(state, job);
+    close_history(state, job, held_until);
     if (job.attempt.give_way_at) ++job.preemptions;
 
     const bool was_held = job.held;

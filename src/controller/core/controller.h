@@ -121,6 +121,10 @@ void keep_more_telling(std::optional<JobView>& chosen, JobView task);
 Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now);
 
 // accounting.cpp
+// What the job's present run has held between the two times: one charge for each day and GPU model.
+std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until);
+
+// usage_cursor.cpp
 UsageReport report_usage(State& state, const UsageRequest& request, Instant now);
 
 // reservations.cpp
@@ -134,8 +138,8 @@ void confine_to_reservation(const State& state, Submission& submission);
 // history.cpp
 // Adds a running job's latest samples, if a step has passed.
 void note_moment(State& state, const Job& job, Instant now);
-// Stores the history of a run that has ended.
-void close_history(State& state, const Job& job);
+// Adds the last moment of a run whose parts have all ended, and stores its history.
+void close_history(State& state, const Job& job, Instant ended);
 History history_of(State& state, const JobRef& ref);
 
 // step_records.cpp
@@ -154,7 +158,7 @@ void fit_to_deadline(const State& state, Job& job, Instant now);
 // `fresh` has the id and the digest for a token that is to be issued.
 TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest& request,
                          Token fresh, Instant now);
-// Refuses a token that is unknown, revoked or expired.
+// Refuses a token that is unknown, revoked or expired. It is a look-up in memory.
 Token find_token(State& state, std::string_view digest, Instant now);
 
 // owners.cpp

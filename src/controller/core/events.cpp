@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/core/controller.h"
 #include "model/redaction.h"
 #include "model/wording.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
+
+constexpr std::size_t kLatestEvents = 100;
 
 // Tasks that take too long to list are recorded as their array.
 JobRef short_ref(JobId submission, const IndexSet& tasks) {
@@ -70,6 +73,29 @@ Strings differences(const JobSpec& before, const JobSpec& after) {
     return found;
 }
 
+// A task of an array may be named by its own id, which no event has.
+EventFilter by_submission(State& state, EventFilter filter) {
+    if (!filter.job) return filter;
+    const auto named = state.ledger().job(filter.job->id);
+    if (named && named->job.id != named->job.submission) filter.job = named->job.ref();
+    return filter;
+}
+
+// Drops the events of an array's other tasks, and the words that the caller may not read.
+void narrow_events(const State& state, const Caller& caller, const EventFilter& filter,
+                   std::vector<Event>& events) {
+    const IndexSet wanted = filter.job.value_or(JobRef{}).tasks;
+    std::erase_if(events, [&](const Event& event) {
+        return !wanted.empty() && event.job && !event.job->tasks.empty() &&
+               event.job->tasks.shared_with(wanted).empty();
+    });
+
+    const bool sees_all = is_operator(state, caller);
+    for (Event& event : events) {
+        if (!sees_all && event.owner_uid != caller.user.uid) event.private_text.clear();
+    }
+}
+
 }  // namespace
 
 Event event_about(const State& state, const Job& job, Event::Kind kind) {
@@ -115,23 +141,37 @@ void record_ending(State& state, const Job& finished, const std::string& by) {
 }
 
 EventPage find_events(State& state, const Caller& caller, const EventsRequest& request) {
-    EventFilter filter = request.filter;
-    if (filter.job) {
-        // A task of an array may be named by its own id.
-        const auto named = state.ledger().job(filter.job->id);
-        if (named && named->job.id != named->job.submission) filter.job = named->job.ref();
-    }
+    const EventFilter filter = by_submission(state, request.filter);
     EventPage page = state.ledger().events(filter, request.after);
+    narrow_events(state, caller, filter, page.events);
+    return page;
+}
 
-    const IndexSet wanted = filter.job.value_or(JobRef{}).tasks;
-    std::erase_if(page.events, [&](const Event& event) {
-        const IndexSet tasks = event.job.value_or(JobRef{}).tasks;
-        return !wanted.empty() && !tasks.empty() && tasks.shared_with(wanted).empty();
-    });
-    const bool sees_all = is_operator(state, caller);
-    for (Event& event : page.events) {
-        if (!sees_all && event.owner_uid != caller.user.uid) event.private_text.clear();
-    }
+LatestEvents::LatestEvents(State& state, Caller caller, const LatestEventsRequest& request)
+    : caller_(std::move(caller)),
+      filter_(by_submission(state, request.filter)),
+      after_(request.after) {}
+
+bool LatestEvents::go_on(State& state) {
+    EventPage page = state.ledger().earlier_events(filter_, after_, before_);
+    before_ = page.reached;
+    narrow_events(state, caller_, filter_, page.events);
+    std::ranges::move(page.events, std::back_inserter(found_));
+    // One more than is wanted shows that there are earlier ones.
+    return page.more && found_.size() <= kLatestEvents;
+}
+
+EventPage LatestEvents::take_page(State& state) {
+    // Events may outlast their job or their node.
+    if (found_.empty() && filter_.job && !state.knows(*filter_.job))
+        fail(no_such_job(*filter_.job));
+    if (found_.empty() && !filter_.node.empty()) require_node(state, filter_.node);
+
+    EventPage page{.events = std::move(found_)};
+    page.more = page.events.size() > kLatestEvents;
+    page.events.resize(std::min(page.events.size(), kLatestEvents));
+    std::ranges::reverse(page.events);
+    page.reached = page.events.empty() ? after_ : page.events.back().serial;
     return page;
 }
 

@@ -2,6 +2,9 @@
 // records what happens to nodes.
 #pragma once
 
+#include <limits>
+#include <vector>
+
 #include "controller/core/access.h"
 #include "controller/core/state.h"
 
@@ -17,5 +20,23 @@ void record_change(State& state, const Job& job, const std::string& by, const Jo
 void record_ending(State& state, const Job& finished, const std::string& by = {});
 
 EventPage find_events(State& state, const Caller& caller, const EventsRequest& request);
+
+// Searches back from the latest event, a bounded piece at a time, until it has a hundred.
+class LatestEvents {
+public:
+    LatestEvents(State& state, Caller caller, const LatestEventsRequest& request);
+
+    // Returns whether the search must go on.
+    bool go_on(State& state);
+    // Fails if the filter names a job or a node of which nothing is known.
+    EventPage take_page(State& state);
+
+private:
+    Caller caller_;
+    EventFilter filter_;
+    std::int64_t after_;
+    std::int64_t before_ = std::numeric_limits<std::int64_t>::max();
+    std::vector<Event> found_;  // latest first
+};
 
 }  // namespace berth::controller

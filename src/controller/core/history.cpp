@@ -11,13 +11,19 @@ constexpr std::size_t kMostMoments = 256;
 // So that a restart of the controller loses little.
 constexpr std::size_t kMomentsBetweenWrites = 32;
 
-Moment present_moment(const Job& job, Instant now) {
+// Samples grow rare, and miss what a job takes between two of them. A node's peak misses nothing,
+// so a peak that has risen since the last moment stands for that node's memory in this one.
+Moment present_moment(const Job& job, Instant now, std::vector<Mib>& peaks) {
     Moment moment{now};
-    for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
-        const auto& uses = job.attempt.parts[part].activity.gpus;
-        moment.cpu_time += job.attempt.parts[part].cpu_time;
-        moment.memory += job.attempt.parts[part].memory;
-        for (std::size_t i = 0; i < job.attempt.allocation.at(part).gpus.size(); ++i)
+    peaks.resize(job.attempt.parts.size());
+    for (std::size_t index = 0; index < job.attempt.parts.size(); ++index) {
+        const Part& part = job.attempt.parts[index];
+        moment.cpu_time += part.cpu_time;
+        moment.memory += part.peak_memory > peaks[index] ? part.peak_memory : part.memory;
+        peaks[index] = std::max(peaks[index], part.peak_memory);
+
+        const auto& uses = part.activity.gpus;
+        for (std::size_t i = 0; i < job.attempt.allocation.at(index).gpus.size(); ++i)
             moment.gpus.push_back(
                 (i < uses.size() ? uses[i].latest : std::nullopt).value_or(GpuSample{.busy = -1}));
     }
@@ -40,7 +46,8 @@ void halve(History& history) {
     for (std::size_t i = 0; i + 1 < history.moments.size(); i += 2)
         fewer.push_back(merged(history.moments[i], history.moments[i + 1]));
     const Millis span = fewer.back().at - fewer.front().at;
-    history = {std::max(2 * history.step, span / std::ssize(fewer)), std::move(fewer)};
+    history.step = std::max(2 * history.step, span / std::ssize(fewer));
+    history.moments = std::move(fewer);
 }
 
 // The stored history may be that of an earlier run, which is then ignored.
@@ -49,6 +56,20 @@ History stored_history(State& state, const Job& job) {
     const bool is_current = job.attempt.started && !history.moments.empty() &&
                             history.moments.front().at >= *job.attempt.started;
     return is_current ? history : History{kFirstStep};
+}
+
+// A run that ended before its first moment has no stored history, which saves a write for each of
+// an array's short tasks. Its outcome says as much.
+History history_of_short_run(const Job& job, Instant started, const Outcome& outcome) {
+    Moment start{.at = started};
+    start.gpus.assign(static_cast<std::size_t>(gpus_in(job.attempt.allocation)), {.busy = -1});
+    Moment end{.at = std::max(outcome.at, started + Millis{1}),
+               .cpu_time = outcome.cpu_time,
+               .memory = outcome.peak_memory,
+               .gpus = start.gpus};
+    for (std::size_t i = 0; i < std::min(end.gpus.size(), outcome.gpus.size()); ++i)
+        end.gpus[i] = outcome.gpus[i].latest.value_or(end.gpus[i]);
+    return {.step = kFirstStep, .moments = {start, end}};
 }
 
 }  // namespace
@@ -60,21 +81,34 @@ void note_moment(State& state, const Job& job, Instant now) {
     if (is_new) history = stored_history(state, job);
     if (!history.moments.empty() && now - history.moments.back().at < history.step) return;
 
-    history.moments.push_back(present_moment(job, now));
+    history.moments.push_back(present_moment(job, now, history.peaks));
     if (history.moments.size() == kMostMoments) halve(history);
     if (history.moments.size() % kMomentsBetweenWrites == 0) state.ledger().put(job.id, history);
 }
 
-void close_history(State& state, const Job& job) {
-    const auto history = state.histories().extract(job.id);
-    if (history && history.mapped().moments.size() > 1)
-        state.ledger().put(job.id, history.mapped());
+void close_history(State& state, const Job& job, Instant ended) {
+    auto running = state.histories().extract(job.id);
+    // The controller may have restarted since the run's last sample.
+    History history = running ? std::move(running.mapped()) : stored_history(state, job);
+    if (history.moments.empty()) return;
+
+    const Moment before = history.moments.back();
+    Moment last = present_moment(job, std::max(ended, before.at + Millis{1}), history.peaks);
+    // A part that was lost has no total.
+    last.cpu_time = std::max(last.cpu_time, before.cpu_time);
+    history.moments.push_back(std::move(last));
+    state.ledger().put(job.id, history);
 }
 
 History history_of(State& state, const JobRef& ref) {
     const Job job = one_job(state, ref).job;
     const auto running = state.histories().find(job.id);
-    return running == state.histories().end() ? stored_history(state, job) : running->second;
+    if (running != state.histories().end()) return running->second;
+
+    History history = stored_history(state, job);
+    const bool was_measured = job.attempt.started && job.outcome && job.outcome->peak_memory > 0;
+    if (!history.moments.empty() || !was_measured) return history;
+    return history_of_short_run(job, *job.attempt.started, *job.outcome);
 }
 
 void add_load(const State& state, ClusterView& cluster) {

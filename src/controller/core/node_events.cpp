@@ -162,7 +162,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     if (*index == 0 && !report.steps.empty()) store_steps(state, job.id, report, now);
     state.note_usage(job.id, *index, report, now);
     if (report.ready) {
-        note_moment(state, job, now);
+        if (!report.outcome) note_moment(state, job, now);
         // The adjustment may have been lost with a connection, or have come before the job began.
         if (job.attempt.adjusted && !report.outcome) send_adjustment(state, job, node);
         if (*index == 0) state.note_script_start(job.id, report);

@@ -42,9 +42,10 @@ StepPage find_steps(State& state, const Caller& caller, const StepsRequest& requ
     const std::optional<JobView> view = state.ledger().job(request.job);
     if (!view) return {};
 
-    StepPage page{
-        .steps = state.ledger().steps(request.job, request.attempt, request.first, kStepsInPage)};
-    page.more = page.steps.size() == kStepsInPage;
+    StepPage page{.steps = state.ledger().steps(request.job, request.attempt, request.first,
+                                                kStepsInPage + 1)};
+    page.more = page.steps.size() > kStepsInPage;
+    if (page.more) page.steps.pop_back();
     if (view->submission->owner.uid == caller.user.uid || is_operator(state, caller)) return page;
 
     for (StepRecord& step : page.steps) {

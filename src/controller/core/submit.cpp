@@ -165,7 +165,9 @@ Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
 
 Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
     if (const auto earlier = state.ledger().submitted_with(caller.user.uid, request.key)) {
-        return receipt_for(state, *state.find_submission(*earlier));
+        Receipt receipt = receipt_for(state, *state.find_submission(*earlier));
+        receipt.is_repeat = true;
+        return receipt;
     }
 
     const JobId id = state.last_id() + 1;

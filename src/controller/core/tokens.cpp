@@ -29,56 +29,90 @@ void check_token_request(const TokenRequest& request, std::ptrdiff_t held) {
              "end some with: berth token --revoke ID, or --revoke all");
 }
 
+Token issue_token(State& state, const Caller& caller, const TokenRequest& request, Token fresh,
+                  Instant now) {
+    std::vector<Token> tokens = live_tokens(state, now);
+    check_token_request(request,
+                        std::ranges::count(tokens, caller.user.uid,
+                                           [](const Token& token) { return token.owner.uid; }));
+    fresh.owner = caller.user;
+    fresh.host = caller.host;
+    fresh.label = request.label;
+    fresh.may_submit = request.may_submit;
+    fresh.may_operate = request.may_operate;
+    fresh.issued = now;
+    fresh.expires = now + request.lifetime;
+    tokens.push_back(fresh);
+
+    const std::string rights = fresh.extra_rights();
+    audit(state, caller,
+          formatted("took token {}{}", fresh.id, rights.empty() ? "" : ", which " + rights));
+    state.ledger().put(tokens);
+    return fresh;
+}
+
+// Returns the tokens that it has revoked.
+std::vector<Token> revoke_tokens(State& state, const Caller& caller, Instant now,
+                                 const std::function<bool(const Token&)>& is_meant) {
+    std::vector<Token> kept;
+    std::vector<Token> revoked;
+    for (Token& token : live_tokens(state, now))
+        (is_meant(token) ? revoked : kept).push_back(std::move(token));
+    if (revoked.empty()) return revoked;
+
+    for (const Token& token : revoked) audit(state, caller, "revoked token " + token.id);
+    state.ledger().put(kept);
+    return revoked;
+}
+
+// The tokens that the request is about.
+std::vector<Token> obey_token_request(State& state, const Caller& caller,
+                                      const TokenRequest& request, Token fresh, Instant now) {
+    const auto is_own = [&](const Token& token) { return token.owner.uid == caller.user.uid; };
+    const bool sees_all = is_operator(state, caller);
+    std::vector<Token> tokens;
+    switch (request.action) {
+    case TokenRequest::Action::identify:
+        if (caller.token) tokens.push_back(*caller.token);
+        return tokens;
+    case TokenRequest::Action::issue:
+        return {issue_token(state, caller, request, std::move(fresh), now)};
+    case TokenRequest::Action::list:
+        tokens = live_tokens(state, now);
+        std::erase_if(tokens, [&](const Token& token) { return !sees_all && !is_own(token); });
+        return tokens;
+    case TokenRequest::Action::revoke:
+        if (request.id.empty()) return revoke_tokens(state, caller, now, is_own);
+        tokens = revoke_tokens(state, caller, now, [&](const Token& token) {
+            return token.id == request.id && (sees_all || is_own(token));
+        });
+        if (tokens.empty())
+            fail(Code::bad_value, "you have no token " + in_quotes(request.id),
+                 "see yours with: berth token --list");
+        return tokens;
+    case TokenRequest::Action::sign_out:
+        return revoke_tokens(state, caller, now, [&](const Token& token) {
+            return caller.token && token.digest == caller.token->digest;
+        });
+    }
+    fail(Code::unsupported, "this controller does not know that action");
+}
+
 }  // namespace
 
 TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest& request,
                          Token fresh, Instant now) {
-    using Action = TokenRequest::Action;
-    TokenReply reply{caller.user.name, is_operator(state, caller)};
-    if (request.action == Action::identify) return reply;
-
-    std::vector<Token> tokens = live_tokens(state, now);
-    const auto is_own = [&](const Token& token) { return token.owner.uid == caller.user.uid; };
-    if (request.action == Action::issue) {
-        check_token_request(request, std::ranges::count_if(tokens, is_own));
-        fresh.owner = caller.user;
-        fresh.host = caller.host;
-        fresh.label = request.label;
-        fresh.may_submit = request.may_submit;
-        fresh.issued = now;
-        fresh.expires = now + request.lifetime;
-        tokens.push_back(fresh);
-        reply.tokens = {fresh};
-        audit(state, caller,
-              formatted("took token {}{}", fresh.id, fresh.may_submit ? ", which may submit" : ""));
-        state.ledger().put(tokens);
-    } else if (request.action == Action::revoke) {
-        const auto is_meant = [&](const Token& token) {
-            return request.id.empty()
-                       ? is_own(token)
-                       : token.id == request.id && (is_own(token) || reply.is_operator);
-        };
-        std::ranges::copy_if(tokens, std::back_inserter(reply.tokens), is_meant);
-        std::erase_if(tokens, is_meant);
-        if (reply.tokens.empty() && !request.id.empty())
-            fail(Code::bad_value, "you have no token " + in_quotes(request.id),
-                 "see yours with: berth token --list");
-        for (const Token& token : reply.tokens) audit(state, caller, "revoked token " + token.id);
-        state.ledger().put(tokens);
-    } else {
-        std::ranges::copy_if(tokens, std::back_inserter(reply.tokens), [&](const Token& token) {
-            return is_own(token) || reply.is_operator;
-        });
-    }
-
+    TokenReply reply{.user = caller.user.name,
+                     .is_operator = is_operator(state, caller),
+                     .tokens = obey_token_request(state, caller, request, std::move(fresh), now),
+                     .cluster = state.site().name};
     for (Token& token : reply.tokens) token.digest.clear();
     return reply;
 }
 
 Token find_token(State& state, std::string_view digest, Instant now) {
-    for (Token& token : live_tokens(state, now)) {
-        if (token.digest == digest) return std::move(token);
-    }
+    std::optional<Token> token = state.ledger().token(digest);
+    if (token && token->expires > now) return std::move(*token);
     fail(Code::bad_token, "the token is unknown, revoked or expired",
          "get another with: berth token");
 }

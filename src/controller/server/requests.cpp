@@ -7,10 +7,12 @@
 #include "controller/core/events.h"
 #include "controller/core/job_cursor.h"
 #include "controller/core/submit_hook.h"
+#include "controller/core/usage_cursor.h"
 #include "controller/server/mailer.h"
 #include "controller/server/notify_access.h"
 #include "controller/server/server.h"
 #include "model/repeats.h"
+#include "model/rerun.h"
 #include "model/rule_id.h"
 #include "os/system.h"
 #include "protocol/codec/codec.h"
@@ -96,6 +98,31 @@ Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
     return receipt;
 }
 
+// The new job is served as any submission is, so the site's rules and its submit hook apply.
+std::nullopt_t ControllerServer::handle(const Asker& asker, const RerunRequest& request) {
+    const auto cursor = std::make_shared<JobCursor>(state(), JobFilter{.jobs = {request.job}});
+    const auto rerun = std::make_shared<Rerun>(request.job, request.only_failed);
+    in_stretches(asker, [=, this] {
+        const uid_t caller = asker.caller.user.uid;
+        SubmitRequest submission{.key = request.key};
+        // A retry must find its job, even if the original has changed or gone since.
+        if (!host_.store().submitted_with(caller, request.key)) {
+            const bool has_more =
+                cursor->go_on(state(), [&](const JobView& view) { rerun->add(view, caller); });
+            if (has_more) return true;
+            submission.spec = rerun->spec();
+            submission.payload = host_.store().payload(rerun->original().id);
+        }
+
+        Request made = std::move(submission);
+        Asker submitter = asker;
+        submitter.bytes = encode(made).size();
+        serve(submitter, made);
+        return false;
+    });
+    return kRepliesItself;
+}
+
 Done ControllerServer::handle(const Asker& asker, const ChangeRequest& request) {
     Done done{.findings = change_job(state(), asker.caller, request, now())};
     std::ranges::copy(asker.notes, std::back_inserter(done.findings));
@@ -150,8 +177,36 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const ExplainRequest
     return kRepliesItself;
 }
 
-UsageReport ControllerServer::handle(const Asker& /*asker*/, const UsageRequest& request) {
-    return report_usage(state(), request, now());
+std::nullopt_t ControllerServer::handle(const Asker& asker, const TasksRequest& request) {
+    const auto cursor = std::make_shared<JobCursor>(state(), JobFilter{.jobs = {request.job}});
+    const auto counter = std::make_shared<TaskCounter>();
+    in_stretches(asker, [=, this] {
+        const bool has_more =
+            cursor->go_on(state(), [&](const JobView& task) { counter->add(task); });
+        if (has_more) return true;
+
+        std::optional<TaskSummary> summary = counter->summary();
+        if (!summary) fail(no_such_job(request.job));
+        if (!request.with_failures) summary->failures.clear();
+        std::vector<JobView> leader{summary->leader};
+        hide_private_parts(state(), asker.caller, leader);
+        summary->leader = leader.front();
+        commits_.reply_when_safe(asker.link, encode(Reply(std::move(*summary))));
+        return false;
+    });
+    return kRepliesItself;
+}
+
+std::nullopt_t ControllerServer::handle(const Asker& asker, const UsageRequest& request) {
+    const auto cursor =
+        std::make_shared<UsageCursor>(state(), request, asker.caller.user.name, now());
+    in_stretches(asker, [cursor, link = asker.link, this] {
+        const bool has_more = cursor->go_on(state(), now());
+        if (!has_more)
+            commits_.reply_when_safe(link, encode(Reply(cursor->take_report(state(), now()))));
+        return has_more;
+    });
+    return kRepliesItself;
 }
 
 History ControllerServer::handle(const Asker& /*asker*/, const HistoryRequest& request) {
@@ -160,6 +215,16 @@ History ControllerServer::handle(const Asker& /*asker*/, const HistoryRequest& r
 
 EventPage ControllerServer::handle(const Asker& asker, const EventsRequest& request) {
     return find_events(state(), asker.caller, request);
+}
+
+std::nullopt_t ControllerServer::handle(const Asker& asker, const LatestEventsRequest& request) {
+    const auto search = std::make_shared<LatestEvents>(state(), asker.caller, request);
+    in_stretches(asker, [search, link = asker.link, this] {
+        const bool has_more = search->go_on(state());
+        if (!has_more) commits_.reply_when_safe(link, encode(Reply(search->take_page(state()))));
+        return has_more;
+    });
+    return kRepliesItself;
 }
 
 StepPage ControllerServer::handle(const Asker& asker, const StepsRequest& request) {

@@ -72,6 +72,7 @@ private:
     void serve(const Asker& asker, Request& request);
     void handle_and_reply(const Asker& asker, Request& request);
     Receipt handle(const Asker& asker, SubmitRequest& request);
+    std::nullopt_t handle(const Asker& asker, const RerunRequest& request);
     Done handle(const Asker& asker, const ChangeRequest& request);
     std::nullopt_t handle(const Asker& asker, const ActRequest& request);
     std::nullopt_t handle(const Asker& asker, const PreviewRequest& request);
@@ -79,9 +80,11 @@ private:
     ClusterView handle(const Asker& asker, const DescribeRequest& request);
     SiteView handle(const Asker& asker, const SiteRequest& request);
     std::nullopt_t handle(const Asker& asker, const ExplainRequest& request);
-    UsageReport handle(const Asker& asker, const UsageRequest& request);
+    std::nullopt_t handle(const Asker& asker, const TasksRequest& request);
+    std::nullopt_t handle(const Asker& asker, const UsageRequest& request);
     History handle(const Asker& asker, const HistoryRequest& request);
     EventPage handle(const Asker& asker, const EventsRequest& request);
+    std::nullopt_t handle(const Asker& asker, const LatestEventsRequest& request);
     StepPage handle(const Asker& asker, const StepsRequest& request);
     Payload handle(const Asker& asker, const PayloadRequest& request);
     std::nullopt_t handle(const Asker& asker, const CheckRequest& request);

@@ -20,6 +20,22 @@ std::string as_json(const std::set<JobId>& ids) {
     return "[" + list + "]";
 }
 
+// The row starts with the user, account, queue and model, and goes on with the six amounts.
+Charge charge_in(const Row& row, Instant day) {
+    const auto text = [&](int column) { return std::string(row.bytes(column)); };
+    return {.day = day,
+            .user = text(0),
+            .account = text(1),
+            .queue = text(2),
+            .model = text(3),
+            .jobs = row.number(4),
+            .cpu_hours = row.real(5),
+            .gpu_hours = row.real(6),
+            .gigabyte_hours = row.real(7),
+            .billed = row.real(8),
+            .idle_gpu_hours = row.real(9)};
+}
+
 }  // namespace
 
 void Store::write(std::string_view sql, const std::vector<Database::Value>& parameters) {
@@ -38,6 +54,7 @@ void Store::write(std::string_view sql, const std::vector<Database::Value>& para
 void Store::roll_back() {
     if (damage_) fail(*damage_);
     failure_.reset();
+    tokens_by_digest_.reset();
     if (database_.in_transaction()) database_.run("ROLLBACK");
 }
 
@@ -129,6 +146,7 @@ void Store::add(const Charge& charge) {
 }
 
 void Store::put(const std::vector<Token>& tokens) {
+    tokens_by_digest_.reset();
     write("DELETE FROM tokens", {});
     for (const Token& token : tokens) write("INSERT INTO tokens VALUES (?)", {encode(token)});
 }
@@ -157,6 +175,17 @@ std::vector<Token> Store::tokens() {
     database_.run("SELECT record FROM tokens", {},
                   [&](const Row& row) { found.push_back(decode<Token>(row.bytes(0))); });
     return found;
+}
+
+std::optional<Token> Store::token(std::string_view digest) {
+    if (!tokens_by_digest_) {
+        std::map<std::string, Token, std::less<>> all;
+        for (const Token& one : tokens()) all.emplace(one.digest, one);
+        tokens_by_digest_ = std::move(all);
+    }
+    const auto found = tokens_by_digest_->find(digest);
+    if (found == tokens_by_digest_->end()) return std::nullopt;
+    return found->second;
 }
 
 History Store::history(JobId job) {
@@ -191,21 +220,24 @@ std::vector<Charge> Store::charges(Instant since, Instant until) {
         "sum(gigabyte_hours), sum(billed), sum(idle_gpu_hours) FROM charges WHERE day >= ? AND day "
         "< ? GROUP BY 1, 2, "
         "3, 4",
-        {millis(since), millis(until)}, [&](const Row& row) {
-            const auto text = [&](int column) { return std::string(row.bytes(column)); };
-            found.push_back({.day = since,
-                             .user = text(0),
-                             .account = text(1),
-                             .queue = text(2),
-                             .model = text(3),
-                             .jobs = row.number(4),
-                             .cpu_hours = row.real(5),
-                             .gpu_hours = row.real(6),
-                             .gigabyte_hours = row.real(7),
-                             .billed = row.real(8),
-                             .idle_gpu_hours = row.real(9)});
-        });
+        {millis(since), millis(until)},
+        [&](const Row& row) { found.push_back(charge_in(row, since)); });
     return found;
+}
+
+Instant Store::each_charge(Instant since, Instant until, int enough,
+                           const std::function<void(const Charge&)>& visit) {
+    const auto last_day =
+        database_.number("SELECT day FROM charges WHERE day >= ? ORDER BY day LIMIT 1 OFFSET ?",
+                         {millis(since), std::int64_t{enough}});
+    if (last_day) until = std::min(until, Instant{Millis{*last_day}} + std::chrono::days{1});
+
+    database_.run(
+        "SELECT user, account, queue, model, jobs, cpu_hours, gpu_hours, gigabyte_hours, billed, "
+        "idle_gpu_hours, day FROM charges WHERE day >= ? AND day < ? ORDER BY day",
+        {millis(since), millis(until)},
+        [&](const Row& row) { visit(charge_in(row, Instant{Millis{row.number(10)}})); });
+    return until;
 }
 
 JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>& needed) {

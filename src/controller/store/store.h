@@ -75,10 +75,15 @@ public:
     Commitments commitments() override;
     std::vector<DecayedUsage> decayed_usage() override;
     std::vector<Charge> charges(Instant since, Instant until) override;
+    Instant each_charge(Instant since, Instant until, int enough,
+                        const std::function<void(const Charge&)>& visit) override;
     std::vector<Token> tokens() override;
+    std::optional<Token> token(std::string_view digest) override;
     History history(JobId job) override;
     std::vector<StepRecord> steps(JobId job, int attempt, int first, int most) override;
     EventPage events(const EventFilter& filter, std::int64_t after) override;
+    EventPage earlier_events(const EventFilter& filter, std::int64_t after,
+                             std::int64_t before) override;
     Payload payload(JobId submission) override;
     std::optional<JobId> submitted_with(uid_t owner, std::string_view key) override;
     std::vector<JobId> named(uid_t owner, std::string_view name, Instant since) override;
@@ -121,6 +126,11 @@ private:
     std::vector<JobView> views(std::string_view condition,
                                const std::vector<Database::Value>& parameters);
 
+    // store_events.cpp. The matching events with a serial from `first` to `last`, up to a page of
+    // them. `order` is ASC or DESC.
+    std::vector<Event> matching_events(const EventFilter& filter, std::int64_t first,
+                                       std::int64_t last, std::string_view order);
+
     Database database_;
     std::string mark_;
     Files files_;  // as of the last commit
@@ -128,6 +138,8 @@ private:
     std::optional<Error> failure_;
     std::uint64_t write_count_ = 0;
     bool has_orphans_ = false;  // there may be blobs that no submission refers to
+    // Empty until a token is looked up, and again whenever the table may have changed.
+    std::optional<std::map<std::string, Token, std::less<>>> tokens_by_digest_;
 };
 
 }  // namespace berth

@@ -14,6 +14,7 @@
 #include "model/preview.h"
 #include "model/replay.h"
 #include "model/site.h"
+#include "model/task_summary.h"
 #include "model/token.h"
 #include "model/usage_report.h"
 #include "protocol/messages/cluster_view.h"
@@ -29,6 +30,7 @@ struct Receipt {
     std::string cluster;
     Findings findings;
     std::optional<Forecast> forecast;  // of a trial, unless jobs with no time limit are in its way
+    bool is_repeat = false;            // an earlier request with the same key has queued the job
 };
 
 // What the usual listing shows of a pending job that is no array, at a tenth of a view's cost.
@@ -95,8 +97,9 @@ struct PreparedJob {
 struct TokenReply {
     std::string user;
     bool is_operator = false;
-    std::string secret;  // of a token that has just been issued
-    std::vector<Token> tokens;
+    std::string secret;         // of a token that has just been issued
+    std::vector<Token> tokens;  // for `identify`, the token that the request has come with
+    std::string cluster;
 };
 
 // The answer is yet to come. This may precede any reply or page, but only for a command that speaks
@@ -108,6 +111,6 @@ struct Delay {
 using Reply =
     std::variant<Error, Receipt, JobPage, ActReply, ClusterView, Done, Ticket, SiteView, Preview,
                  Explanation, UsageReport, ReplayReport, History, LogPiece, TokenReply, Delay,
-                 EventPage, StepPage, Payload, PreparedJob, Update, FinishedPage>;
+                 EventPage, StepPage, Payload, PreparedJob, Update, FinishedPage, TaskSummary>;
 
 }  // namespace berth

@@ -44,6 +44,19 @@ struct SubmitRequest {
     }
 };
 
+// Submits one of the caller's jobs again, exactly as it was. Nothing in it can make the job run
+// anything new, so any token may send it.
+struct RerunRequest {
+    std::string key;  // as a SubmitRequest's
+    JobRef job;
+    bool only_failed = false;  // of an array's tasks
+
+    using ReplyType = Receipt;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::changes, Pace::urgent};
+    }
+};
+
 struct ListRequest {
     JobFilter filter;
 
@@ -79,10 +92,18 @@ struct ActRequest {
     using ReplyType = ActReply;
     RequestTraits traits() const {
         const bool needs_operator = everyones || verb == Verb::approve || verb == Verb::exempt;
-        const bool suits_token =
-            verb == Verb::cancel || verb == Verb::hold || verb == Verb::release;
-        return {needs_operator ? Sender::operators : Sender::user,
-                suits_token ? ByToken::allowed : ByToken::refused, Effect::changes, Pace::urgent};
+        return {needs_operator ? Sender::operators : Sender::user, by_token(), Effect::changes,
+                Pace::urgent};
+    }
+    ByToken by_token() const {
+        switch (verb) {
+        case Verb::cancel:
+        case Verb::hold:
+        case Verb::release:
+        case Verb::requeue: return ByToken::allowed;
+        case Verb::approve: return ByToken::if_it_may_operate;
+        default: return ByToken::refused;
+        }
     }
 };
 
@@ -171,10 +192,22 @@ struct ExplainRequest {
     }
 };
 
+struct TasksRequest {
+    JobRef job;
+    bool with_failures = false;
+
+    using ReplyType = TaskSummary;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
+    }
+};
+
 struct UsageRequest {
     Instant since;
     std::optional<Instant> until;
     bool by_day = false;
+    bool with_trends = false;
+    int heaviest_users = 0;  // the history of shares is only of so many and the caller; 0 for all
 
     using ReplyType = UsageReport;
     static RequestTraits traits() {
@@ -192,6 +225,18 @@ struct HistoryRequest {
 };
 
 struct EventsRequest {
+    EventFilter filter;
+    std::int64_t after = 0;  // a serial
+
+    using ReplyType = EventPage;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::allowed, Effect::reads, Pace::ordinary};
+    }
+};
+
+// The latest events that pass the filter, oldest first. The page has `more` if there are earlier
+// ones.
+struct LatestEventsRequest {
     EventFilter filter;
     std::int64_t after = 0;  // a serial
 
@@ -247,18 +292,27 @@ struct PrepareRequest {
 };
 
 struct TokenRequest {
-    enum class Action : std::uint8_t { identify, issue, list, revoke };
+    enum class Action : std::uint8_t {
+        identify,
+        issue,
+        list,
+        revoke,
+        sign_out,  // revokes the token that the request has come with
+    };
 
     Action action = Action::identify;
     std::string id;  // to revoke; empty for all of the caller's
     std::string label;
     Seconds lifetime{0};
     bool may_submit = false;
+    bool may_operate = false;
 
     using ReplyType = TokenReply;
     RequestTraits traits() const {
-        const bool changes = action == Action::issue || action == Action::revoke;
-        return {Sender::user, action == Action::identify ? ByToken::allowed : ByToken::refused,
+        const bool changes = action != Action::identify && action != Action::list;
+        const bool suits_token = action == Action::identify || action == Action::sign_out;
+        return {may_operate ? Sender::operators : Sender::user,
+                suits_token ? ByToken::allowed : ByToken::refused,
                 changes ? Effect::changes : Effect::reads, Pace::urgent};
     }
 };
@@ -318,17 +372,19 @@ struct AdminRequest {
     PlannedReboot reboot;  // with no nodes named, of every compute node
 
     using ReplyType = Done;
-    static RequestTraits traits() {
-        return {Sender::operators, ByToken::refused, Effect::changes, Pace::urgent};
+    RequestTraits traits() const {
+        const bool suits_token = operation == Operation::drain || operation == Operation::resume;
+        return {Sender::operators, suits_token ? ByToken::if_it_may_operate : ByToken::refused,
+                Effect::changes, Pace::urgent};
     }
 };
 
-using Request =
-    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
-                 ExplainRequest, UsageRequest, HistoryRequest, LogRequest, TokenRequest, Delegated,
-                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest, PrepareRequest,
-                 SubscribeRequest, FinishedRequest>;
+using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                             AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
+                             PreviewRequest, ExplainRequest, UsageRequest, HistoryRequest,
+                             LogRequest, TokenRequest, Delegated, CheckRequest, EventsRequest,
+                             StepsRequest, PayloadRequest, PrepareRequest, SubscribeRequest,
+                             FinishedRequest, RerunRequest, TasksRequest, LatestEventsRequest>;
 
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);

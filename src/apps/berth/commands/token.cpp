@@ -17,6 +17,7 @@ constexpr std::array kTokenOptions{
     Option{"for", 0, "DURATION", "how long it lasts (default: 7d; at most 365d)"},
     Option{"label", 0, "TEXT", "what it is for"},
     recent({"submit", 0, "", "it may submit jobs too, and so run anything as you"}),
+    recent({"operate", 0, "", "for operators: it may drain, resume, approve and requeue too"}),
     Option{"list", 0, "", "list yours; for an operator, everyone's"},
     Option{"revoke", 0, "ID|all", "end one, by its id or by itself, or all of yours"},
     kJson,
@@ -24,7 +25,8 @@ constexpr std::array kTokenOptions{
 
 TokenRequest token_request(const Settings& settings) {
     using Action = TokenRequest::Action;
-    const bool issues = settings.has("for") || settings.has("label") || settings.has("submit");
+    const bool issues = settings.has("for") || settings.has("label") || settings.has("submit") ||
+                        settings.has("operate");
     if (std::ranges::count(std::array{issues, settings.has("list"), settings.has("revoke")}, true) >
         1)
         fail(Code::usage, "making a token, --list and --revoke do not go together",
@@ -36,7 +38,8 @@ TokenRequest token_request(const Settings& settings) {
         return {.action = Action::issue,
                 .label = settings.text("label").value_or(""),
                 .lifetime = settings.read("for", parse_duration).value_or(std::chrono::days{7}),
-                .may_submit = settings.has("submit")};
+                .may_submit = settings.has("submit"),
+                .may_operate = settings.has("operate")};
     if (revoked->empty())
         fail(Code::usage, "--revoke names no token",
              "give an id from 'berth token --list', or all");
@@ -46,8 +49,9 @@ TokenRequest token_request(const Settings& settings) {
 }
 
 std::string label_of(const Token& token) {
-    if (!token.may_submit) return token.label;
-    return token.label + (token.label.empty() ? "" : " ") + "(may submit)";
+    const std::string rights = token.extra_rights();
+    if (rights.empty()) return token.label;
+    return formatted("{}{}({})", token.label, token.label.empty() ? "" : " ", rights);
 }
 
 int token_command(const CommandLine& line) {

@@ -14,7 +14,20 @@ namespace {
 constexpr std::array kWebOptions{
     Option{"listen", 0, "HOST:PORT", "where (default: 127.0.0.1:7466); port 0 for any free one"},
     Option{"user", 0, "NAME", "for root: whom to run as (default: nobody)"},
-    Option{"no-link", 0, "", "take no token and print no link, as for a service"}, kHelp};
+    Option{"no-link", 0, "", "take no token and print no link, as for a service"},
+    recent(
+        {"operate", 0, "", "for operators: the link may drain, resume, approve and requeue too"}),
+    kHelp};
+
+// As berth-web takes it.
+std::string kind_of_link(const Settings& settings) {
+    if (!settings.has("no-link")) return settings.has("operate") ? "operate" : "link";
+    if (settings.has("operate")) {
+        fail(Code::usage, "--operate is for the link's token, and --no-link takes none",
+             "leave one out; an operator can also sign in with: berth token --operate");
+    }
+    return {};
+}
 
 // The server needs libraries that the other commands do without.
 int web_command(const CommandLine& line) {
@@ -27,7 +40,7 @@ int web_command(const CommandLine& line) {
     }
     errno = execute(server,
                     {server, settings.text("listen").value_or("127.0.0.1:7466"),
-                     settings.text("user").value_or(""), settings.has("no-link") ? "" : "link"},
+                     settings.text("user").value_or(""), kind_of_link(settings)},
                     own_environment());
     fail_errno("run", server);
 }

@@ -98,6 +98,7 @@ std::string tokens(const TokenReply& reply) {
         one["label"] = token.label;
         one["expires"] = timestamp(token.expires);
         one["may_submit"] = token.may_submit;
+        one["may_operate"] = token.may_operate;
         return one;
     });
     return dump(json);

@@ -235,7 +235,9 @@ void fields(Is<GpuSample> auto& m, auto f) { f(field<1>(m.busy), field<2>(m.memo
 void fields(Is<Moment> auto& m, auto f) {
     f(field<1>(m.at), field<2>(m.cpu_time), field<3>(m.memory), field<4>(m.gpus));
 }
-void fields(Is<History> auto& m, auto f) { f(field<1>(m.step), field<2>(m.moments)); }
+void fields(Is<History> auto& m, auto f) {
+    f(field<1>(m.step), field<2>(m.moments), field<3>(m.peaks));
+}
 void fields(Is<ArrayResult> auto& m, auto f) { f(field<1>(m.total), field<2>(m.succeeded)); }
 void fields(Is<Notification> auto& m, auto f) {
     f(field<1>(m.occasion), field<2>(m.target), field<3>(m.cluster), field<4>(m.view),

@@ -18,6 +18,9 @@ void fields(Is<SubmitRequest> auto& m, auto f) {
     f(field<1>(m.key), field<2>(m.spec), field<3>(m.payload), field<4>(m.findings),
       field<5>(m.trial));
 }
+void fields(Is<RerunRequest> auto& m, auto f) {
+    f(field<1>(m.key), field<2>(m.job), field<3>(m.only_failed));
+}
 void fields(Is<ListRequest> auto& m, auto f) { f(field<1>(m.filter)); }
 void fields(Is<ActRequest> auto& m, auto f) {
     f(field<1>(m.verb), field<2>(m.filter), field<3>(m.signal), field<4>(m.target),
@@ -47,7 +50,7 @@ void fields(Is<HookAnswer> auto& m, auto f) {
 void fields(Is<Done> auto& m, auto f) { f(field<1>(m.text), field<2>(m.findings)); }
 void fields(Is<Receipt> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.queue), field<3>(m.cluster), field<4>(m.findings),
-      field<5>(m.forecast));
+      field<5>(m.forecast), field<6>(m.is_repeat));
 }
 void fields(Is<BriefJob> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.owner), field<3>(m.name), field<4>(m.queue), field<5>(m.nodes),
@@ -94,6 +97,13 @@ void fields(Is<Explanation> auto& m, auto f) {
       field<5>(m.remedies));
 }
 void fields(Is<ExplainRequest> auto& m, auto f) { f(field<1>(m.job)); }
+void fields(Is<TasksRequest> auto& m, auto f) { f(field<1>(m.job), field<2>(m.with_failures)); }
+void fields(Is<TaskCount> auto& m, auto f) {
+    f(field<1>(m.word), field<2>(m.state), field<3>(m.tasks));
+}
+void fields(Is<TaskSummary> auto& m, auto f) {
+    f(field<1>(m.leader), field<2>(m.counts), field<3>(m.failures));
+}
 void fields(Is<Charge> auto& m, auto f) {
     f(field<1>(m.day), field<2>(m.user), field<3>(m.account), field<4>(m.queue), field<5>(m.model),
       field<6>(m.jobs), field<7>(m.cpu_hours), field<8>(m.gpu_hours), field<9>(m.gigabyte_hours),
@@ -107,8 +117,15 @@ void fields(Is<Budget> auto& m, auto f) {
     f(field<1>(m.account), field<2>(m.amount), field<3>(m.spent), field<4>(m.committed),
       field<5>(m.renews));
 }
+void fields(Is<DayTotal> auto& m, auto f) {
+    f(field<1>(m.day), field<2>(m.gpu_hours), field<3>(m.idle_gpu_hours));
+}
+void fields(Is<DayShare> auto& m, auto f) {
+    f(field<1>(m.day), field<2>(m.user), field<3>(m.used_share));
+}
 void fields(Is<UsageReport> auto& m, auto f) {
-    f(field<1>(m.charges), field<2>(m.shares), field<3>(m.budgets));
+    f(field<1>(m.charges), field<2>(m.shares), field<3>(m.budgets), field<4>(m.days),
+      field<5>(m.share_history));
 }
 void fields(Is<PolicyResult> auto& m, auto f) {
     f(field<1>(m.policy), field<2>(m.jobs), field<3>(m.refused), field<4>(m.preemptions),
@@ -120,13 +137,15 @@ void fields(Is<ReplayReport> auto& m, auto f) {
     f(field<1>(m.machine), field<2>(m.notes), field<3>(m.results));
 }
 void fields(Is<UsageRequest> auto& m, auto f) {
-    f(field<1>(m.since), field<2>(m.until), field<3>(m.by_day));
+    f(field<1>(m.since), field<2>(m.until), field<3>(m.by_day), field<4>(m.with_trends),
+      field<5>(m.heaviest_users));
 }
 void fields(Is<HistoryRequest> auto& m, auto f) { f(field<1>(m.job)); }
 void fields(Is<EventFilter> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.node), field<3>(m.user), field<4>(m.since));
 }
 void fields(Is<EventsRequest> auto& m, auto f) { f(field<1>(m.filter), field<2>(m.after)); }
+void fields(Is<LatestEventsRequest> auto& m, auto f) { f(field<1>(m.filter), field<2>(m.after)); }
 void fields(Is<EventPage> auto& m, auto f) {
     f(field<1>(m.events), field<2>(m.reached), field<3>(m.more));
 }
@@ -146,14 +165,15 @@ void fields(Is<PreparedJob> auto& m, auto f) {
 }
 void fields(Is<Token> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.digest), field<3>(m.owner), field<4>(m.host), field<5>(m.label),
-      field<6>(m.issued), field<7>(m.expires), field<8>(m.may_submit));
+      field<6>(m.issued), field<7>(m.expires), field<8>(m.may_submit), field<9>(m.may_operate));
 }
 void fields(Is<TokenRequest> auto& m, auto f) {
     f(field<1>(m.action), field<2>(m.id), field<3>(m.label), field<4>(m.lifetime),
-      field<5>(m.may_submit));
+      field<5>(m.may_submit), field<6>(m.may_operate));
 }
 void fields(Is<TokenReply> auto& m, auto f) {
-    f(field<1>(m.user), field<2>(m.is_operator), field<3>(m.secret), field<4>(m.tokens));
+    f(field<1>(m.user), field<2>(m.is_operator), field<3>(m.secret), field<4>(m.tokens),
+      field<5>(m.cluster));
 }
 void fields(Is<Delegated> auto& m, auto f) { f(field<1>(m.token), field<2>(m.request)); }
 void fields(Is<Ticket> auto& m, auto f) {
@@ -177,7 +197,8 @@ struct Kinds<Request>
             Kind<13, HistoryRequest>, Kind<14, LogRequest>, Kind<15, TokenRequest>,
             Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>,
             Kind<19, StepsRequest>, Kind<20, PayloadRequest>, Kind<45, PrepareRequest>,
-            Kind<46, SubscribeRequest>, Kind<47, FinishedRequest>> {};
+            Kind<46, SubscribeRequest>, Kind<47, FinishedRequest>, Kind<48, RerunRequest>,
+            Kind<49, TasksRequest>, Kind<50, LatestEventsRequest>> {};
 
 template <>
 struct Kinds<Reply>
@@ -186,6 +207,6 @@ struct Kinds<Reply>
             Kind<9, Preview>, Kind<10, Explanation>, Kind<11, UsageReport>, Kind<12, ReplayReport>,
             Kind<13, History>, Kind<14, LogPiece>, Kind<15, TokenReply>, Kind<16, Delay>,
             Kind<17, EventPage>, Kind<18, StepPage>, Kind<19, Payload>, Kind<45, PreparedJob>,
-            Kind<46, Update>, Kind<47, FinishedPage>> {};
+            Kind<46, Update>, Kind<47, FinishedPage>, Kind<48, TaskSummary>> {};
 
 }  // namespace berth::schema

@@ -86,6 +86,10 @@ public:
     void add_steps(JobView& /*view*/) override { unexpected(); }
     Payload payload(const JobRef& /*job*/) override { unexpected(); }
     EventPage events(const EventsRequest& /*request*/) override { unexpected(); }
+    EventPage latest_events(const LatestEventsRequest& /*request*/) override { unexpected(); }
+    StepPage steps(const StepsRequest& /*request*/) override { unexpected(); }
+    Receipt rerun(const RerunRequest& /*request*/) override { unexpected(); }
+    bool has_answered() const override { unexpected(); }
     History history(const JobRef& /*job*/) override { unexpected(); }
     UsageReport usage_report(const UsageRequest& /*request*/) override { unexpected(); }
     Ticket ticket(const JobRef& /*job*/) override { unexpected(); }

@@ -37,6 +37,7 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         bool is_for_users;
         bool is_for_tokens;
         bool is_for_submitting_tokens = is_for_tokens;
+        bool is_for_operating_tokens = is_for_tokens;
     };
     using Action = TokenRequest::Action;
     const std::vector<Row> rows{
@@ -48,7 +49,10 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         {WatchRequest{}, true, false},
         {TicketRequest{}, true, false},
         {Delegated{}, true, false},
+        {RerunRequest{}, true, true},
         {ListRequest{}, true, true},
+        {TasksRequest{}, true, true},
+        {LatestEventsRequest{}, true, true},
         {DescribeRequest{}, true, true},
         {SiteRequest{}, true, true},
         {ExplainRequest{}, true, true},
@@ -62,14 +66,20 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         {TokenRequest{.action = Action::identify}, true, true},
         {TokenRequest{.action = Action::issue}, true, false},
         {TokenRequest{.action = Action::revoke}, true, false},
+        {TokenRequest{.action = Action::sign_out}, true, true},
+        {TokenRequest{.action = Action::issue, .may_operate = true}, false, false},
         {ActRequest{.verb = Verb::cancel}, true, true},
         {ActRequest{.verb = Verb::release}, true, true},
         {ActRequest{.verb = Verb::signal}, true, false},
-        {ActRequest{.verb = Verb::requeue}, true, false},
+        {ActRequest{.verb = Verb::requeue}, true, true},
         {ActRequest{.verb = Verb::cancel, .everyones = true}, false, true},
-        {ActRequest{.verb = Verb::approve}, false, false},
+        {ActRequest{.verb = Verb::approve}, false, false, false, true},
         {ActRequest{.verb = Verb::exempt}, false, false},
-        {AdminRequest{}, false, false},
+        {AdminRequest{.operation = Operation::drain}, false, false, false, true},
+        {AdminRequest{.operation = Operation::resume}, false, false, false, true},
+        {AdminRequest{.operation = Operation::remove}, false, false},
+        {AdminRequest{.operation = Operation::reload}, false, false},
+        {AdminRequest{.operation = Operation::set_queue_state}, false, false},
     };
 
     std::set<std::size_t> kinds;
@@ -86,6 +96,8 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         EXPECT_EQ(!is_refused([&] { require_token_may_send({}, row.request); }), row.is_for_tokens);
         EXPECT_EQ(!is_refused([&] { require_token_may_send({.may_submit = true}, row.request); }),
                   row.is_for_submitting_tokens);
+        EXPECT_EQ(!is_refused([&] { require_token_may_send({.may_operate = true}, row.request); }),
+                  row.is_for_operating_tokens);
 
         // A compute node speaks only for the users who have a job on it.
         const bool is_open = std::holds_alternative<DescribeRequest>(row.request) ||
