@@ -34,27 +34,44 @@ def conforms(value, schema, schemas, where):
     kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
     assert isinstance(value, tuple(TYPES[kind] for kind in kinds)), where
     for key, inner in schema.get("properties", {}).items():
-        conforms(value[key], inner, schemas, f"{where}.{key}")
+        if key in value or key not in schema.get("x-sometimes", ()):
+            conforms(value[key], inner, schemas, f"{where}.{key}")
     for item in value if isinstance(value, list) else []:
         conforms(item, schema["items"], schemas, where)
 
 
-def test_every_route_needs_a_token_and_answers_as_described(user, web):
-    running = user.submit(f"{load(50, 1000)}; echo hi; {user.gate()}", "--gpus 2 --time 1h")
-    waiting = user.submit("true", "--gpus 1 --time 1h")
-    wait_for(lambda: web.api(f"jobs/{running}/history")["samples"])
-    description = web.api("openapi.json")
-    # test_python.py has the route that submits.
-    routes = [(path, *next(iter(item.items()))) for path, item in description["paths"].items()]
-    for path, method, operation in sorted(routes, key=lambda route: route[1]):
-        route = path[1:].replace(
-            "{job}", str(waiting if method == "post" or "why" in path else running)
-        )
-        body = {"get": None, "post": "true" if path == "/check" else ""}[method]
-        for token in ("", "berth_00000000_" + "0" * 64):
-            web.api(route, 401, token=token, body=body)
-        schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
-        conforms(web.api(route, body=body), schema, description["components"]["schemas"], path)
+def test_every_route_needs_a_token_and_answers_as_described(user):
+    user.up(SITE + '[[rules]]\nname = "long"\nmax_time = "1h"\naction = "hold"\n')
+    failed = user.finished(user.submit("echo 'CUDA out of memory'; exit 1", "--array 1 --time 1h"))
+    running = user.submit(f"{load(50, 1000)}; srun echo hi; {user.gate()}", "--gpus 2 --time 1h")
+    waiting = user.submit("true", "--gpus 1 --time 2h")
+    subjects = {"why": waiting, "tasks": failed["id"], "rerun": failed["id"], "requeue": running}
+    # Each action needs the job or the token to be as the one before has left it.
+    actions = ["approve", "hold", "release", "cancel", "sign-out"]
+
+    with Server(user, "--operate") as web:
+        wait_for(lambda: web.api(f"jobs/{running}/history")["samples"])
+        wait_for(lambda: web.api(f"jobs/{running}/steps")["steps"])
+        description = web.api("openapi.json")
+        # test_python.py has the route that submits.
+        routes = [(path, *next(iter(item.items()))) for path, item in description["paths"].items()]
+
+        def turn(route):
+            name = route[0].rpartition("/")[2]
+            return route[1], actions.index(name) if name in actions else -1
+
+        for path, method, operation in sorted(routes, key=turn):
+            job = subjects.get(path.rpartition("/")[2], waiting if method == "post" else running)
+            route = path[1:].format(job=job, node="n1")
+            body = {"get": None, "post": "true" if path == "/check" else ""}[method]
+            for token in ("", "berth_00000000_" + "0" * 64):
+                web.api(route, 401, token=token, body=body)
+
+            status = 201 if "201" in operation["responses"] else 200
+            content = operation["responses"][str(status)]["content"].get("application/json")
+            if content:
+                answer = web.api(route, status, body=body)
+                conforms(answer, content["schema"], description["components"]["schemas"], path)
     assert user.show(waiting)["state"] == "cancelled"
 
 

@@ -64,6 +64,22 @@ def use_every_method(user, cluster):
             mistake()
 
 
+@pytest.mark.parametrize("through_api", [False, True])
+def test_a_job_is_requeued_and_run_again(lab, monkeypatch, through_api):
+    become(lab, monkeypatch)
+    array = lab.submit("echo >> runs-$BERTH_ARRAY_INDEX; test $BERTH_ARRAY_INDEX = 1", "-a 1-2")
+    with Server(lab) as web:
+        cluster = berth.connect(**({"url": web.address, "token": web.token} if through_api else {}))
+        cluster.job(array).wait()
+        again = cluster.job(array).rerun(failed=True)
+        assert [task.id for task in again.wait().tasks] == [f"{again.id}_2"]
+        cluster.job(f"{array}_1").requeue()
+        cluster.job(array).wait()
+        assert lab.read("runs-1") == lab.read("runs-2") == "\n\n"
+        with pytest.raises(berth.Error, match="no task that has failed"):
+            cluster.job(f"{array}_1").rerun(failed=True)
+
+
 def test_through_the_command(lab, monkeypatch):
     become(lab, monkeypatch)
     use_every_method(lab, berth.connect())

@@ -12,6 +12,7 @@ from berth._http import HttpTransport
 from berth._types import (
     Error,
     JobFailed,
+    Json,
     Option,
     Request,
     Status,
@@ -78,6 +79,14 @@ class Job:
             if not self.status().finished:
                 raise
 
+    def requeue(self) -> None:
+        """Runs the job again under its own id, and ends it first if it is running."""
+        self._transport.requeue(self.id)
+
+    def rerun(self, *, failed: bool = False) -> Job:
+        """Submits the job again as it was. With `failed`, only an array's failed tasks."""
+        return _job_from(self._transport, self._transport.rerun(self.id, failed))
+
     def _failure(self) -> JobFailed:
         why = self._transport.why(self.id)
         parts = [f"job {why['job']} {why['status']}", why["message"], why["evidence"]]
@@ -126,8 +135,7 @@ class Cluster:
                 key=key,
             )
         )
-        warnings = [f"{one['message']} [{one['rule']}]" for one in receipt["findings"]]
-        return Job(self._transport, str(receipt["id"]), warnings)
+        return _job_from(self._transport, receipt)
 
     def job(self, id: int | str) -> Job:
         """The job with this id, such as 12, or "12_3" for a task of an array."""
@@ -147,6 +155,11 @@ class Cluster:
         finished = finished or state not in (None, "pending", "running", "stopping")
         found = map(status_from, self._transport.jobs(user, finished))
         return [job for job in found if name in (None, job.name) and state in (None, job.state)]
+
+
+def _job_from(transport: Transport, receipt: Json) -> Job:
+    warnings = [f"{one['message']} [{one['rule']}]" for one in receipt["findings"]]
+    return Job(transport, str(receipt["id"]), warnings)
 
 
 def _values(option: Option) -> list[str | bool]:

@@ -67,7 +67,16 @@ class CommandTransport:
         return list(self._ask("queue", *words)["jobs"])
 
     def cancel(self, job: str) -> None:
-        for result in self._ask("cancel", job)["results"]:
+        self._act("cancel", job)
+
+    def requeue(self, job: str) -> None:
+        self._act("requeue", job)
+
+    def rerun(self, job: str, failed: bool) -> Json:
+        return self._ask("rerun", *(["--failed"] if failed else []), job)
+
+    def _act(self, verb: str, job: str) -> None:
+        for result in self._ask(verb, job)["results"]:
             if result["error"]:
                 raise Error(result["error"])
 

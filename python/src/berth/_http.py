@@ -102,6 +102,14 @@ class HttpTransport:
     def cancel(self, job: str) -> None:
         self.ask(f"jobs/{urllib.parse.quote(job)}/cancel", {})
 
+    def requeue(self, job: str) -> None:
+        # It is sent only once, since a second copy would end the run that the first has begun.
+        self._try(self._request(f"jobs/{urllib.parse.quote(job)}/requeue", {}))
+
+    def rerun(self, job: str, failed: bool) -> Json:
+        route = f"jobs/{urllib.parse.quote(job)}/rerun?failed={int(failed)}"
+        return self.ask(route, {}, {"Idempotency-Key": str(uuid.uuid4())})
+
     def logs(self, job: str, follow: bool) -> Iterator[str]:
         readers: dict[tuple[str, str], LogReader] = {}
         read_to_the_end: set[str] = set()
@@ -128,18 +136,23 @@ class HttpTransport:
     def ask(
         self, route: str, body: Json | None = None, headers: dict[str, str] | None = None
     ) -> Json:
-        """A body makes it a POST. Every request that this class makes is safe to repeat."""
-        request = urllib.request.Request(
-            self._root + route,
-            data=None if body is None else json.dumps(body).encode(),
-            headers={**self._headers, "Content-Type": "application/json", **(headers or {})},
-        )
+        """A body makes it a POST. The request must be safe to repeat."""
+        request = self._request(route, body, headers)
         for pause in PAUSES:
             try:
                 return self._try(request)
             except Unreachable:
                 time.sleep(pause)
         return self._try(request)
+
+    def _request(
+        self, route: str, body: Json | None, headers: dict[str, str] | None = None
+    ) -> urllib.request.Request:
+        return urllib.request.Request(
+            self._root + route,
+            data=None if body is None else json.dumps(body).encode(),
+            headers={**self._headers, "Content-Type": "application/json", **(headers or {})},
+        )
 
     def _try(self, request: urllib.request.Request) -> Json:
         try:

@@ -6,12 +6,14 @@
 
 #include "apps/berth/command.h"
 #include "apps/berth/console.h"
+#include "base/format.h"
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
 #include "client/operations/observer.h"
 #include "client/operations/remote_submission.h"
 #include "client/operations/submit.h"
 #include "client/views/findings.h"
+#include "client/views/json.h"
 #include "dialects/common/directives.h"
 #include "os/files.h"
 
@@ -65,6 +67,11 @@ Receipt submit_draft(BerthCluster& cluster, const Draft& draft, const Script& sc
     Receipt receipt = operations::submit(cluster, draft, script, stderr_observer(script));
     remark_on(receipt.findings, script.label());
     return receipt;
+}
+
+void print_receipt(const Receipt& receipt, const Cluster& cluster, const Settings& options) {
+    print(options.has("json") ? json::receipt(receipt) : formatted("{}\n", receipt.id));
+    remark(formatted("follow it with: berth logs -f {}{}", receipt.id, cluster.site_option()));
 }
 
 }  // namespace berth::cli

@@ -19,5 +19,7 @@ Script script_for_berth(const CommandLine& line);
 operations::Observer stderr_observer(const Script& script);
 // operations::submit(), with the findings shown on a terminal.
 Receipt submit_draft(BerthCluster& cluster, const Draft& draft, const Script& script);
+// The new job's id, or with --json its receipt, and how to follow it.
+void print_receipt(const Receipt& receipt, const Cluster& cluster, const Settings& options);
 
 }  // namespace berth::cli

@@ -46,10 +46,53 @@ WebResponse metrics_of(const Home& home) {
 Endpoints all_endpoints() {
     Endpoints all{{"GET", "openapi.json",
                    [](const Call&) { return asset("/openapi.json").value_or(WebResponse{}); }}};
-    for (const auto group : {action_endpoints, job_endpoints, log_endpoints, queue_endpoints,
-                             site_endpoints, submission_endpoints, usage_endpoints})
+    for (const auto group :
+         {action_endpoints, event_endpoints, job_endpoints, log_endpoints, queue_endpoints,
+          site_endpoints, step_endpoints, submission_endpoints, usage_endpoints})
         std::ranges::copy(group(), std::back_inserter(all));
     return all;
+}
+
+// What can be refused without asking the controller.
+std::optional<WebResponse> refusal_of_sender(const WebRequest& request) {
+    if (request.token.empty())
+        return refusal(
+            401, "this needs a token",
+            "get one with 'berth token', and send the header: Authorization: Bearer TOKEN");
+    if (request.is_from_elsewhere) return refusal(403, "another site's page may not use this API");
+    return std::nullopt;
+}
+
+WebResponse answer_by_route(const WebRequest& request, std::shared_ptr<BerthCluster> cluster) {
+    static const Endpoints kEndpoints = all_endpoints();
+
+    Strings parts = request.path.starts_with(kApiRoot)
+                        ? items(request.path.substr(kApiRoot.size()), "/")
+                        : Strings{};
+    Call call{.request = request, .cluster = std::move(cluster)};
+    // The second part of a path always names a job or a node.
+    if (parts.size() > 1) call.subject = std::exchange(parts[1], "*");
+
+    const std::string path = join(parts, "/");
+    const auto endpoint = std::ranges::find_if(kEndpoints, [&](const Endpoint& one) {
+        return one.method == request.method && one.path == path;
+    });
+    if (endpoint == kEndpoints.end()) {
+        return refusal(
+            404, formatted("there is no route {} {}", request.method, in_quotes(request.path)),
+            "/api/v1/openapi.json lists them");
+    }
+
+    try {
+        return endpoint->answer(call);
+    } catch (const Failure& failure) {
+        const Code code = failure.error().code;
+        // Asking the controller about the token would only give the same again.
+        if (code == Code::bad_token || code == Code::unreachable) throw;
+        WebResponse refused = refusal(failure.error());
+        if (code == Code::unknown_host && path.starts_with("nodes/")) refused.status = 404;
+        return refused;
+    }
 }
 
 }  // namespace
@@ -57,11 +100,7 @@ Endpoints all_endpoints() {
 JobRef Call::job() const { return operations::parse_job(subject); }
 
 std::optional<WebResponse> Api::refusal_of(const WebRequest& request, Body body) const {
-    if (request.token.empty())
-        return refusal(
-            401, "this needs a token",
-            "get one with 'berth token', and send the header: Authorization: Bearer TOKEN");
-    if (request.is_from_elsewhere) return refusal(403, "another site's page may not use this API");
+    if (auto refused = refusal_of_sender(request)) return refused;
     try {
         delegated_cluster(home_, request.token)->tokens({});
     } catch (const Failure& failure) {
@@ -83,31 +122,19 @@ WebResponse Api::answer(const WebRequest& request) const {
                               ? std::nullopt
                               : asset(request.path == "/" ? "/index.html" : request.path);
         if (request.method == "GET" && file) return *file;
-        if (auto refused = refusal_of(request, Body::plain)) return std::move(*refused);
+        if (auto refused = refusal_of_sender(request)) return std::move(*refused);
         return answer_for_owner(request);
     } catch (const std::exception& problem) {
         return refusal(error_of(problem));
     }
 }
 
+// Most routes show that the token is good by their own first call, which saves a round trip.
 WebResponse Api::answer_for_owner(const WebRequest& request) const {
-    static const Endpoints kEndpoints = all_endpoints();
-
-    Strings parts = request.path.starts_with(kApiRoot)
-                        ? items(request.path.substr(kApiRoot.size()), "/")
-                        : Strings{};
-    Call call{.request = request, .cluster = delegated_cluster(home_, request.token)};
-    // The second part of a path always names a job or a node.
-    if (parts.size() > 1) call.subject = std::exchange(parts[1], "*");
-
-    const std::string path = join(parts, "/");
-    for (const Endpoint& endpoint : kEndpoints) {
-        if (endpoint.method == request.method && endpoint.path == path)
-            return endpoint.answer(call);
-    }
-    return refusal(404,
-                   formatted("there is no route {} {}", request.method, in_quotes(request.path)),
-                   "/api/v1/openapi.json lists them");
+    const std::shared_ptr<BerthCluster> cluster = delegated_cluster(home_, request.token);
+    WebResponse response = answer_by_route(request, cluster);
+    if (!cluster->has_answered()) cluster->tokens({});
+    return response;
 }
 
 }  // namespace berth::web

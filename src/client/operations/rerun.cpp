@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/format.h"
 #include "client/operations/jobs.h"
 #include "client/operations/notify_targets.h"
@@ -12,53 +10,27 @@
 #include "client/remote/cluster.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
-#include "model/asked.h"
+#include "model/rerun.h"
 #include "os/files.h"
 #include "os/system.h"
 
 namespace berth::operations {
 namespace {
 
-// The tasks that are to run again; empty outside an array.
-IndexSet tasks_to_rerun(const JobRef& job, const std::vector<JobView>& views, bool only_failed) {
-    std::vector<int> indices;
-    bool has_any = false;
-    for (const JobView& view : views) {
-        if (only_failed && !has_failed(view.job)) continue;
-        has_any = true;
-        const IndexSet& tasks = view.job.tasks;
-        std::ranges::copy((job.tasks.empty() ? tasks : tasks.shared_with(job.tasks)).list(),
-                          std::back_inserter(indices));
-    }
-    if (!has_any)
-        fail(error_about(job, Code::wrong_state, "has no task that has failed",
-                         "leave out --failed"));
-
-    std::ranges::sort(indices);
-    return IndexSet::of(indices);
-}
-
 Script script_of(const JobSpec& spec, const std::string& text) {
     return {.path = spec.program.command, .text = text, .arguments = spec.program.arguments};
 }
 
-Receipt rerun_on_berth(BerthCluster& cluster, const JobView& old, const IndexSet& tasks,
-                       const Settings& options, const Observer& observer) {
-    Draft draft{.settings = Settings(conventions_of(old.spec().dialect).grammar),
-                .spec = old.spec(),
-                .payload = cluster.payload({.id = old.job.submission})};
-    JobSpec& spec = draft.spec;
-    ask_again(spec, asked_of(*old.submission));
-    spec.array = tasks;
-    spec.dependency = {};
-    spec.precedes.clear();
-    spec.not_before.reset();
-    spec.deadline.reset();
-    spec.hold = false;
-    spec.submit_line = own_command_line();
+Receipt rerun_on_berth(BerthCluster& cluster, const Rerun& again, const Settings& options,
+                       const Observer& observer) {
+    const Submission& original = again.original();
+    Draft draft{.settings = Settings(conventions_of(original.spec.dialect).grammar),
+                .spec = again.spec(),
+                .payload = cluster.payload({.id = original.id})};
+    draft.spec.submit_line = own_command_line();
 
     native::apply_overrides(options, draft);
-    const Script script = script_of(spec, draft.payload.script);
+    const Script script = script_of(draft.spec, draft.payload.script);
     return submit_unchecked(cluster, std::move(draft), script, observer);
 }
 
@@ -91,7 +63,8 @@ Receipt rerun_on_site(remote::ForeignCluster& cluster, const JobView& old, const
         // PBS and LSF may know the tasks by other indices than the script does.
         if (cluster.site().site.engine.kind != Dialect::slurm)
             fail(Code::unsupported, "only the whole array can be run again on this site",
-                 "name the tasks with --array");
+                 formatted("run all of it with: berth rerun {}{}", old.job.submission,
+                           cluster.site_option()));
         const int limit =
             cluster.receipts().find(old.job.submission).value_or(Submission{}).spec.array_limit;
         all.add("array", tasks.text() + (limit > 0 ? formatted("%{}", limit) : ""));
@@ -103,13 +76,6 @@ Receipt rerun_on_site(remote::ForeignCluster& cluster, const JobView& old, const
                         .command = request.command,
                         .arguments = request.arguments};
     return submit_remote(cluster, all, script, observer, snapshot);
-}
-
-JobView own_job(const JobRef& job, const std::vector<JobView>& views) {
-    if (views.front().submission->owner.uid != geteuid())
-        fail(error_about(job, Code::denied, "belongs to " + views.front().submission->owner.name,
-                         "ask them for its script"));
-    return views.front();
 }
 
 }  // namespace
@@ -145,7 +111,8 @@ std::string submitted_script(Cluster& cluster, const JobRef& job) {
             view.spec(),
             dynamic_cast<BerthCluster&>(cluster).payload({.id = view.job.submission}).script);
     } else {
-        const SavedRequest request = saved_request_of(*foreign, own_job(job, views));
+        require_own_script(job, *view.submission, geteuid());
+        const SavedRequest request = saved_request_of(*foreign, view);
         script = {.text = request.script, .arguments = request.arguments};
     }
 
@@ -158,19 +125,18 @@ std::string submitted_script(Cluster& cluster, const JobRef& job) {
 Receipt rerun(Cluster& cluster, const JobRef& job, const Settings& options,
               const Observer& observer) {
     const std::vector<JobView> views = find_job(cluster, job);
-    const JobView old = own_job(job, views);
-    if (old.spec().session)
-        fail(error_about(job, Code::unsupported, "is interactive", "start another"));
+    Rerun again(job, options.has("failed"));
+    for (const JobView& view : views) again.add(view, geteuid());
     if (options.has("dialect"))
         fail(Code::usage, "a job that is run again keeps its dialect", "leave out --dialect");
 
-    const IndexSet tasks = tasks_to_rerun(job, views, options.has("failed"));
     if (auto* foreign = dynamic_cast<remote::ForeignCluster*>(&cluster)) {
         const bool is_whole =
-            job.id == old.job.submission && job.tasks.empty() && !options.has("failed");
-        return rerun_on_site(*foreign, old, is_whole ? IndexSet{} : tasks, options, observer);
+            job.id == again.original().id && job.tasks.empty() && !options.has("failed");
+        return rerun_on_site(*foreign, views.front(), is_whole ? IndexSet{} : again.tasks(),
+                             options, observer);
     }
-    return rerun_on_berth(dynamic_cast<BerthCluster&>(cluster), old, tasks, options, observer);
+    return rerun_on_berth(dynamic_cast<BerthCluster&>(cluster), again, options, observer);
 }
 
 }  // namespace berth::operations

@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/units.h"
+#include "client/operations/drafting.h"
 #include "client/operations/snapshot_use.h"
 #include "client/operations/submit.h"
 #include "config/layout/layout.h"
@@ -104,6 +105,20 @@ std::string code_to_take(const std::string& folder, const std::string& store) {
         code += formatted(" && {} >{}/{}", remote::printing(job_script(name)), shell_quoted(store),
                           name);
     return code;
+}
+
+// A job that was run again through the API is in no snapshot's `jobs`, since the controller writes
+// no file of a user's. So if a snapshot may be about to go, the user's unfinished jobs count too.
+std::vector<JobView> jobs_keeping_snapshots(BerthCluster& cluster,
+                                            const std::vector<JobRef>& jobs) {
+    std::vector<JobView> known = cluster.list({.jobs = jobs}).jobs;
+    if (known.size() >= jobs.size()) return known;
+
+    cluster.each_page({.users = {own_user_name()}}, [&](const JobPage& page) {
+        std::ranges::copy_if(page.jobs, std::back_inserter(known),
+                             [](const JobView& view) { return view.spec().snapshot.has_value(); });
+    });
+    return known;
 }
 
 }  // namespace
@@ -214,7 +229,11 @@ find . -maxdepth 2 -name jobs {} -exec grep -l '^{} ' {{}} + | sort | head -n {}
         if (jobs.empty()) return;
 
         std::set<JobId> needed;
-        for (const JobView& view : still_needed(jobs)) needed.insert(view.job.submission);
+        for (const JobView& view : still_needed(jobs)) {
+            needed.insert(view.job.submission);
+            if (const auto& snapshot = view.spec().snapshot)
+                kept.insert("./" + base_name(snapshot->store));
+        }
         for (const auto& [name, id] : users) {
             if (needed.contains(id)) kept.insert(name);
         }
@@ -237,7 +256,7 @@ Receipt submit_with_snapshot(BerthCluster& cluster, Draft& draft, const Script& 
     });
 
     snapshots.remove_unneeded(std::chrono::days{0}, [&](const std::vector<JobRef>& jobs) {
-        return cluster.list({.jobs = jobs}).jobs;
+        return jobs_keeping_snapshots(cluster, jobs);
     });
     return receipt;
 }

@@ -1,6 +1,6 @@
 #include "client/views/job_details.h"
 
-#include <map>
+#include <algorithm>
 
 #include "base/format.h"
 #include "base/paths.h"
@@ -14,12 +14,6 @@
 
 namespace berth::views {
 namespace {
-
-std::string count_by_state(const std::map<std::string, int>& counts) {
-    Strings parts;
-    for (const auto& [state, count] : counts) parts.push_back(formatted("{} {}", count, state));
-    return join(parts, ", ");
-}
 
 void add_run_fields(Table& table, const JobView& view) {
     const Job& job = view.job;
@@ -68,7 +62,6 @@ void add_feature_fields(Table& table, const JobSpec& spec) {
 
 void JobDetails::add(JobView task) {
     constexpr std::size_t kMostListed = 1000;
-    counts_[state_word(task.job)] += task.job.size();
     const auto has_completed = [](const JobView& one) {
         return one.job.state == JobState::completed;
     };
@@ -82,16 +75,16 @@ void JobDetails::add(JobView task) {
     tasks_.push_back(std::move(task));
 }
 
-std::string JobDetails::render(Palette palette) const {
-    const JobView view = as_one(tasks_);
+std::string JobDetails::render(const ArrayReport& report, Palette palette) const {
+    const JobView view = whole_of(report.summary);
     const JobSpec& spec = view.spec();
-    const bool several = tasks_.size() > 1;
+    const bool several = has_several_jobs(report.summary);
 
     Table table;
     table.add_field("job", view.job.ref().text());
     table.add_field("name", spec.name);
     table.add_field("state",
-                    several ? count_by_state(counts_)
+                    several ? describe_counts(report.summary)
                             : formatted("{}: {}", state_word(view.job), describe_status(view)),
                     colour_of(view.job.state));
     table.add_field("user", view.submission->owner.name);
@@ -111,9 +104,13 @@ std::string JobDetails::render(Palette palette) const {
     const std::string file =
         spec.program.command.empty() ? "stdin" : base_name(spec.program.command);
     const std::string findings = render_findings(view.submission->findings, file, palette);
-    return table.render(palette) + (several ? "\n" + job_table({{.jobs = tasks_}}, palette) : "") +
-           (left_out_ == 0 ? "" : formatted("and {} more; --json has them all\n", left_out_)) +
-           (findings.empty() ? "" : "\n" + findings);
+
+    std::string text = table.render(palette);
+    if (several) text += "\n" + job_table({{.jobs = tasks_}}, palette);
+    if (left_out_ > 0) text += formatted("and {} more; --json has them all\n", left_out_);
+    // After the tasks, so that it is still on the screen when they have scrolled past.
+    if (several && !report.failures.empty()) text += "\n" + describe_failures(report, palette);
+    return text + (findings.empty() ? "" : "\n" + findings);
 }
 
 std::string describe_request(const Draft& draft, const Script& script, Palette palette) {

@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "client/views/table.h"
 #include "client/views/wording.h"
+#include "model/task_summary.h"
 #include "os/clock.h"
 
 namespace berth::views {
@@ -49,14 +50,6 @@ std::string summary_of_tasks(const JobRow& tasks) {
     return join(parts, ", ");
 }
 
-// The task that stands for the array in the other columns.
-const JobView& leading_task(const JobRow& tasks) {
-    return **std::ranges::max_element(tasks, {}, [](const JobView* task) {
-        return std::tuple(task->job.on_node(), !task->job.finished(),
-                          task->job.state != JobState::completed);
-    });
-}
-
 }  // namespace
 
 std::string job_table(const std::vector<SiteJobs>& sites, Palette palette, ArrayRows rows) {
@@ -72,7 +65,8 @@ std::string job_table(const std::vector<SiteJobs>& sites, Palette palette, Array
                       several_users ? "USER" : "", "STATE", "GPUS", "CPUS", "TIME", "DETAIL"});
     for (const SiteJobs& site : sites) {
         for (const JobRow& row : rows_of(site.jobs, rows)) {
-            const JobView& view = leading_task(row);
+            const JobView& view = **std::ranges::max_element(
+                row, {}, [](const JobView* task) { return rank_in_array(task->job); });
             const bool is_summary = row.size() > 1;
             const std::string& name = view.spec().name;
             table.add({{site.site},

@@ -6,6 +6,7 @@
 
 #include "client/checks/diagnosis.h"
 #include "client/checks/quota.h"
+#include "client/views/array_report.h"
 #include "client/views/job_table.h"
 #include "dialects/common/draft.h"
 #include "dialects/lsf/status.h"
@@ -20,8 +21,8 @@ class Writer {
 public:
     // Has the keys of queue().
     static Writer for_queue();
-    // Has the keys of job(). `whole` stands for the array.
-    static Writer for_array(const JobView& whole, Instant now);
+    // Has the keys of job().
+    static Writer for_array(const TaskSummary& summary, Instant now);
     static Writer for_events();
     // Has the keys of pbs_blocks().
     static Writer for_pbs(const std::string& key, const Viewpoint& from);
@@ -63,6 +64,8 @@ std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64
                  Instant now);
 // One job, or the tasks of one array.
 std::string job(const std::vector<JobView>& tasks, Instant now);
+// The same without "array_jobs".
+std::string job_without_tasks(const TaskSummary& summary, Instant now);
 std::string results(const std::vector<ActResult>& results);
 // `cluster` is null if it is not running.
 std::string cluster(const ClusterView* cluster, const std::string& home);
@@ -71,12 +74,18 @@ std::string variables(const Environment& variables);
 std::string with_changed(const std::string& object, bool has_changed);
 std::string error(const Error& error);
 
+// arrays.cpp
+std::string array_report(const views::ArrayReport& report);
+
 // events.cpp. {"events": [...]} on one line.
 std::string event_line(const std::vector<Event>& events);
+std::string event_page(const EventPage& page);
 std::string notice(const std::string& text);
 
 // reports.cpp
-std::string why(const Explanation& explanation, const checks::Diagnosis& cause);
+// `array` may be null.
+std::string why(const Explanation& explanation, const checks::Diagnosis& cause,
+                const views::ArrayReport* array = nullptr);
 std::string tokens(const TokenReply& reply);
 std::string reservations(const std::vector<NodeReservation>& reservations);
 std::string replay(const ReplayReport& report);

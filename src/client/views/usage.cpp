@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/format.h"
+#include "base/suggest.h"
 #include "client/views/json.h"
 #include "client/views/table.h"
 
@@ -30,6 +31,19 @@ std::string csv_cell(const std::string& text) {
 }
 
 }  // namespace
+
+Instant first_day_of_last(Seconds period, Instant now) {
+    return std::chrono::floor<std::chrono::days>(now - std::min<Seconds>(period, kForEver));
+}
+
+Strings usage_keys(const Strings& names) {
+    Strings keys;
+    for (const auto& key : names) {
+        require_one_of(key, {"user", "account", "queue", "model"}, "something to add up by");
+        if (!is_among(key, keys)) keys.push_back(key);
+    }
+    return keys.empty() ? Strings{"user", "account"} : keys;
+}
 
 UsageRows group_usage(const std::vector<Charge>& charges, const Strings& keys) {
     std::map<Strings, Charge> sums;

@@ -131,4 +131,9 @@ std::string why_text(const Explanation& explanation, const checks::Diagnosis& ca
                                          : describe_wait(explanation, cause, palette));
 }
 
+std::string why_text(const ArrayReport& array, Palette palette) {
+    return formatted("\narray {}: {}\n{}", array.summary.leader.job.submission,
+                     describe_counts(array.summary), describe_failures(array, palette));
+}
+
 }  // namespace berth::views

@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "dialects/common/runtime.h"
+#include "model/task_summary.h"
 
 namespace berth::views {
 
@@ -130,15 +131,15 @@ void sort_for_watching(std::vector<JobView>& jobs) {
 
 JobView as_one(const std::vector<JobView>& tasks) {
     if (tasks.size() == 1) return tasks.front();
-    JobView whole = *std::ranges::max_element(tasks, {}, [](const JobView& task) {
-        const Job& job = task.job;
-        return std::tuple(job.on_node(), !job.finished(), job.state != JobState::completed,
-                          job.attempt.started.has_value());
-    });
-    whole.job.id = whole.job.submission;
-    whole.job.tasks = {};
-    whole.job.attempt.logs.reset();
-    return whole;
+    return as_whole_array(*std::ranges::max_element(
+        tasks, {}, [](const JobView& task) { return rank_in_array(task.job); }));
+}
+
+JobView as_whole_array(JobView task) {
+    task.job.id = task.job.submission;
+    task.job.tasks = {};
+    task.job.attempt.logs.reset();
+    return task;
 }
 
 }  // namespace berth::views

@@ -34,8 +34,9 @@ Colour colour_of(JobState state);
 // What is running, then what waits in the order in which it will start, then the latest to finish.
 void sort_for_watching(std::vector<JobView>& jobs);
 
-// The tasks of one array as a single job: running if any is, then waiting, and otherwise the one
-// that ended worst.
+// The tasks of one array as a single job, which is that of the highest rank_in_array().
 JobView as_one(const std::vector<JobView>& tasks);
+// The task without what is only its own: its id, its index and its logs.
+JobView as_whole_array(JobView task);
 
 }  // namespace berth::views

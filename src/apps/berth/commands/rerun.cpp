@@ -5,9 +5,7 @@
 #include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
 #include "apps/berth/submission.h"
-#include "base/format.h"
 #include "client/operations/jobs.h"
-#include "client/views/json.h"
 #include "dialects/native/native.h"
 
 namespace berth::cli {
@@ -25,9 +23,7 @@ int rerun_command(const CommandLine& line) {
     const Script unnamed{.path = "job " + job.text()};
     const Receipt receipt =
         operations::rerun(*cluster, job, line.settings, stderr_observer(unnamed));
-
-    print(line.settings.has("json") ? json::receipt(receipt) : formatted("{}\n", receipt.id));
-    remark(formatted("follow it with: berth logs -f {}{}", receipt.id, cluster->site_option()));
+    print_receipt(receipt, *cluster, line.settings);
     return 0;
 }
 

@@ -7,13 +7,11 @@
 #include "apps/berth/console.h"
 #include "apps/berth/follow.h"
 #include "apps/berth/submission.h"
-#include "base/format.h"
 #include "client/connection/cluster.h"
 #include "client/operations/drafting.h"
 #include "client/operations/remote_submission.h"
 #include "client/operations/select_cluster.h"
 #include "client/remote/cluster.h"
-#include "client/views/json.h"
 #include "dialects/native/native.h"
 
 namespace berth::cli {
@@ -77,10 +75,7 @@ int run_command(const CommandLine& line) {
 
 int submit_command(const CommandLine& line) {
     const Submitter submitter(line);
-    const Receipt receipt = submitter.submit();
-    print(line.settings.has("json") ? json::receipt(receipt) : formatted("{}\n", receipt.id));
-    remark(formatted("follow it with: berth logs -f {}{}", receipt.id,
-                     submitter.cluster().site_option()));
+    print_receipt(submitter.submit(), submitter.cluster(), line.settings);
     return 0;
 }
 

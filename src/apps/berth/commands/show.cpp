@@ -3,34 +3,40 @@
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
+#include "client/operations/array_report.h"
 #include "client/operations/jobs.h"
 #include "client/views/job_details.h"
 #include "client/views/json.h"
-#include "client/views/wording.h"
 #include "os/clock.h"
 
 namespace berth::cli {
 namespace {
 
+TaskSummary summary_of(const TaskCounter& counter, const JobRef& job) {
+    std::optional<TaskSummary> summary = counter.summary();
+    if (!summary) fail(no_such_job(job));
+    return std::move(*summary);
+}
+
 // The array's own keys come first and follow from all its tasks, so a long array is read twice.
 void print_json(Cluster& cluster, const JobRef& job) {
     constexpr std::size_t kMostHeld = 1000;
+    TaskCounter counter;
     std::vector<JobView> tasks;
-    bool is_long = false;
     cluster.each_page({.jobs = {job}}, [&](JobPage page) {
-        std::ranges::move(page.jobs, std::back_inserter(tasks));
-        if (tasks.size() <= kMostHeld) return;
-        is_long = true;
-        tasks = {views::as_one(tasks)};
+        for (JobView& task : page.jobs) {
+            counter.add(task);
+            if (tasks.size() <= kMostHeld) tasks.push_back(std::move(task));
+        }
     });
-    if (tasks.empty()) fail(no_such_job(job));
-    if (!is_long) {
+    const TaskSummary summary = summary_of(counter, job);
+    if (tasks.size() <= kMostHeld) {
         print(json::job(tasks, now()));
         return;
     }
 
     LongOutput output;
-    json::Writer writer = json::Writer::for_array(views::as_one(tasks), now());
+    json::Writer writer = json::Writer::for_array(summary, now());
     cluster.each_page({.jobs = {job}}, [&](const JobPage& page) {
         for (const JobView& task : page.jobs) output.add(writer.add(task, now()));
     });
@@ -39,12 +45,20 @@ void print_json(Cluster& cluster, const JobRef& job) {
 }
 
 void print_details(Cluster& cluster, const JobRef& job) {
+    TaskCounter counter;
     views::JobDetails details;
     cluster.each_page({.jobs = {job}}, [&](JobPage page) {
-        for (JobView& task : page.jobs) details.add(std::move(task));
+        for (JobView& task : page.jobs) {
+            counter.add(task);
+            details.add(std::move(task));
+        }
     });
-    if (details.empty()) fail(no_such_job(job));
-    print(details.render(output_palette()));
+
+    views::ArrayReport report{.summary = summary_of(counter, job)};
+    if (views::has_several_jobs(report.summary))
+        report = operations::report_on_array(cluster, report.summary,
+                                             operations::own_log_reader(cluster));
+    print(details.render(report, output_palette()));
 }
 
 int show_command(const CommandLine& line) {

@@ -1,12 +1,10 @@
 // berth usage.
-#include <algorithm>
 #include <array>
 
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "apps/berth/commands/dates.h"
 #include "apps/berth/console.h"
-#include "base/suggest.h"
 #include "client/connection/cluster.h"
 #include "client/views/json.h"
 #include "client/views/usage.h"
@@ -30,19 +28,15 @@ Instant utc_day(std::string_view text) {
 int usage_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Settings& settings = line.settings;
-    Strings keys;
-    for (const auto& key : settings.list("by")) {
-        require_one_of(key, {"user", "account", "queue", "model"}, "something to add up by");
-        if (!is_among(key, keys)) keys.push_back(key);
-    }
-    if (keys.empty()) keys = {"user", "account"};
+    const Strings keys = views::usage_keys(settings.list("by"));
 
     const auto first_day = [](std::string_view text) {
         return contains(text, "-") ? utc_day(text)
-                                   : now() - std::min<Seconds>(parse_duration(text), kForEver);
+                                   : views::first_day_of_last(parse_duration(text), now());
     };
-    UsageRequest request{settings.read("since", first_day).value_or(now() - std::chrono::days{30}),
-                         settings.read("until", utc_day)};
+    const Instant usual = views::first_day_of_last(views::kUsualUsagePeriod, now());
+    UsageRequest request{.since = settings.read("since", first_day).value_or(usual),
+                         .until = settings.read("until", utc_day)};
     if (request.until) *request.until += std::chrono::days{1};
 
     const UsageReport usage_report = local_cluster(Home::from_environment())->usage_report(request);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "apps/web/routes/routes.h"
+#include "client/operations/array_report.h"
 #include "client/operations/explain.h"
 #include "client/views/json.h"
 #include "client/views/json/values.h"
@@ -13,6 +14,11 @@ namespace {
 using json::Json;
 using json::list_of;
 using json::timestamp;
+
+// For a flag that is on unless the request says otherwise.
+bool is_switched_off(const WebRequest& request, std::string_view name) {
+    return !request.text(name).empty() && !request.flag(name);
+}
 
 Json gpu_sample_json(const GpuSample& gpu) {
     // Of a MIG slice, only the memory can be read.
@@ -47,10 +53,38 @@ std::string history_json(const History& history) {
     return json::dump({{"samples", samples}});
 }
 
+WebResponse show_job_without_tasks(const Call& call) {
+    TaskSummary summary = call.cluster->summarise_tasks({.job = call.job()});
+    // Only a listing says when a job will start.
+    if (summary.leader.job.state == JobState::pending) {
+        const auto listed =
+            call.cluster->list({.jobs = {summary.leader.job.ref()}, .forecast = true}).jobs;
+        if (listed.size() == 1) summary.leader = listed.front();
+    }
+    return {.body = json::job_without_tasks(summary, now())};
+}
+
 WebResponse show_job(const Call& call) {
+    if (is_switched_off(call.request, "tasks")) return show_job_without_tasks(call);
     const auto tasks = call.cluster->list({.jobs = {call.job()}, .forecast = true}).jobs;
     if (tasks.empty()) fail(no_such_job(call.job()));
     return {.body = json::job(tasks, now())};
+}
+
+WebResponse report_on_tasks(const Call& call) {
+    BerthCluster& cluster = *call.cluster;
+    const bool with_causes = !is_switched_off(call.request, "causes");
+    views::ArrayReport report{
+        .summary = cluster.summarise_tasks({.job = call.job(), .with_failures = with_causes})};
+    if (with_causes) {
+        report = operations::report_on_array(cluster, report.summary,
+                                             operations::delegated_log_reader(cluster));
+    } else if (!report.summary.leader.job.tasks.empty()) {
+        for (const TaskCount& count : report.summary.counts) {
+            if (std::ranges::count(kFailedStates, count.state) > 0) report.unread += count.tasks;
+        }
+    }
+    return {.body = json::array_report(report)};
 }
 
 WebResponse explain_job(const Call& call) {
@@ -67,6 +101,7 @@ WebResponse show_history(const Call& call) {
 
 Endpoints job_endpoints() {
     return {{"GET", "jobs/*", show_job},
+            {"GET", "jobs/*/tasks", report_on_tasks},
             {"GET", "jobs/*/why", explain_job},
             {"GET", "jobs/*/history", show_history}};
 }

@@ -11,7 +11,8 @@
 
 namespace berth::web {
 
-// One request whose token the controller has accepted.
+// One request with a token. The controller checks the token at every call of `cluster`. If an
+// endpoint makes no call that succeeds, the token is checked before its answer leaves.
 struct Call {
     const WebRequest& request;
     // Has the rights of the token's owner. A streamed answer may keep it.
@@ -30,10 +31,12 @@ struct Endpoint {
 using Endpoints = std::vector<Endpoint>;
 
 Endpoints action_endpoints();
+Endpoints event_endpoints();
 Endpoints job_endpoints();
 Endpoints log_endpoints();
 Endpoints queue_endpoints();
 Endpoints site_endpoints();
+Endpoints step_endpoints();
 Endpoints submission_endpoints();
 Endpoints usage_endpoints();
 

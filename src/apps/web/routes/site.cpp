@@ -24,9 +24,23 @@ WebResponse show_guide(const Call& call) { return {.body = guide_json(call.clust
 
 WebResponse identify_caller(const Call& call) {
     const TokenReply caller = call.cluster->tokens({});
-    return {.body = json::dump({{"user", caller.user},
-                                {"operator", caller.is_operator},
-                                {"site", call.cluster->describe().name}})};
+    // An older controller names neither the token nor the cluster.
+    const bool knows_token = !caller.tokens.empty();
+    const Token token = knows_token ? caller.tokens.front() : Token{};
+
+    json::Json me;
+    me["user"] = caller.user;
+    me["operator"] = caller.is_operator;
+    me["site"] = knows_token ? caller.cluster : call.cluster->describe().name;
+    me["may_submit"] = token.may_submit;
+    me["may_operate"] = token.may_operate && caller.is_operator;
+    me["token_id"] = json::or_null(token.id);
+    me["expires"] = knows_token ? json::timestamp(token.expires) : json::Json();
+    return {.body = json::dump(me)};
+}
+
+WebResponse sign_out(const Call& call) {
+    return {.body = json::tokens(call.cluster->tokens({.action = TokenRequest::Action::sign_out}))};
 }
 
 WebResponse check_script(const Call& call) {
@@ -40,6 +54,7 @@ WebResponse check_script(const Call& call) {
 
 Endpoints site_endpoints() {
     return {{"GET", "me", identify_caller},
+            {"POST", "sign-out", sign_out},
             {"GET", "guide", show_guide},
             {"POST", "check", check_script}};
 }

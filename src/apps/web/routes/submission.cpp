@@ -10,6 +10,7 @@
 #include "client/operations/submit.h"
 #include "client/views/job_document.h"
 #include "client/views/json.h"
+#include "model/rerun.h"
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -34,9 +35,7 @@ std::string key_of(const WebRequest& request) {
 }
 
 void change_to_job_folder(const std::string& folder) {
-    const bool is_in_home = folder == "~" || folder.starts_with("~/");
-    const std::string path =
-        resolve_path(own_home_folder(), is_in_home ? trim(folder.substr(1), "/") : folder);
+    const std::string path = resolve_in_home(own_home_folder(), folder);
     if (chdir(path.c_str()) == 0) return;
     fail(Code::bad_value, formatted("cannot start in {}: {}", in_quotes(path), errno_text(errno)),
          "name a folder of yours that the controller's host can see");
@@ -71,33 +70,54 @@ PreparedJob prepare_job(const json::JobDocument& job) {
     return operations::prepare(*cluster, draft, job.script);
 }
 
-WebResponse submit_job(const Call& call) {
-    BerthCluster& cluster = *call.cluster;
-    const WebRequest& request = call.request;
-    const json::JobDocument job = json::read_job_document(request.body);
-    const std::string key = key_of(request);
-    const PreparedJob prepared = cluster.prepare({.key = key, .job = request.body});
-    Receipt receipt{.id = prepared.earlier};
-    if (prepared.earlier == 0) receipt = cluster.submit_with_key(key, prepared);
-    if (request.idempotency_key.empty()) return {201, json::receipt(receipt)};
+// `submit_line` is what the job has if it was queued for this same request.
+WebResponse answer_with_receipt(const Call& call, const Receipt& receipt,
+                                const std::string& submit_line) {
+    if (call.request.idempotency_key.empty()) return {201, json::receipt(receipt)};
 
-    // Also after a submission, since another request with the key may have got in first.
-    const auto submission = cluster.explain({.id = receipt.id}).view.submission;
-    if (submission->spec.submit_line != submit_line_of(job)) {
+    // Also after a submission, since an older controller does not say that it was a repeat.
+    const auto submission = call.cluster->explain({.id = receipt.id}).view.submission;
+    if (submission->spec.submit_line != submit_line) {
         return {422, json::error({.message = formatted("that Idempotency-Key was used for job {}, "
                                                        "which asked for something else",
                                                        receipt.id),
                                   .fix = "use a new key for each job"})};
     }
-    if (prepared.earlier == 0) return {201, json::receipt(receipt)};
+    if (!receipt.is_repeat) return {201, json::receipt(receipt)};
     return {200, json::receipt({.id = receipt.id,
                                 .queue = submission->spec.queue,
                                 .findings = submission->findings})};
 }
 
+WebResponse submit_job(const Call& call) {
+    const json::JobDocument job = json::read_job_document(call.request.body);
+    const std::string key = key_of(call.request);
+    const PreparedJob prepared = call.cluster->prepare({.key = key, .job = call.request.body});
+    const Receipt receipt = prepared.earlier == 0
+                                ? call.cluster->submit_with_key(key, prepared)
+                                : Receipt{.id = prepared.earlier, .is_repeat = true};
+    return answer_with_receipt(call, receipt, submit_line_of(job));
+}
+
+WebResponse rerun_job(const Call& call) {
+    // A caller who sends options must not believe that they have been obeyed.
+    const std::string_view body = trim(call.request.body, " \t\r\n");
+    if (!body.empty() && body != "{}") {
+        fail(Code::usage, "a job is run again exactly as it was, so this takes no body",
+             "to change it, use: berth rerun JOB OPTION...");
+    }
+
+    const RerunRequest request{
+        .key = key_of(call.request), .job = call.job(), .only_failed = call.request.flag("failed")};
+    return answer_with_receipt(call, call.cluster->rerun(request),
+                               Rerun(request.job, request.only_failed).command());
+}
+
 }  // namespace
 
-Endpoints submission_endpoints() { return {{"POST", "jobs", submit_job}}; }
+Endpoints submission_endpoints() {
+    return {{"POST", "jobs", submit_job}, {"POST", "jobs/*/rerun", rerun_job}};
+}
 
 void run_job_preparer() {
     Channel channel(duplicate(STDOUT_FILENO));

@@ -1,4 +1,4 @@
-// POST /api/v1/jobs.
+// POST /api/v1/jobs, and jobs/JOB/rerun, which the controller does by itself. A new job goes:
 //
 //   web server --PrepareRequest--> controller --starts, as the user--> berth-web prepare-job
 //              <---PreparedJob---------------------------------------- drafts and checks the job

@@ -1,10 +1,8 @@
 // What has been used, and the fair share that follows from it.
-#include <algorithm>
-#include <cmath>
-#include <map>
+#include "client/views/usage.h"
 
 #include "apps/web/routes/routes.h"
-#include "client/views/json/values.h"
+#include "client/views/json/usage.h"
 #include "os/clock.h"
 
 namespace berth::web {
@@ -12,29 +10,23 @@ namespace {
 
 using json::Json;
 using json::list_of;
-using std::chrono::days;
 
 std::string date_of(Instant day) { return format_utc_time(day).substr(0, 10); }
 
-// Each user's part of all the bills so far, as they had decayed by the end of each day.
-Json share_history(const std::vector<Charge>& charges, Instant first, Instant today,
-                   Seconds half_life) {
-    const double kept = std::pow(0.5, 24 / in_hours(half_life));
-    std::map<Instant, std::map<std::string, double>> bills;
-    for (const Charge& charge : charges) bills[charge.day][charge.user] += charge.billed;
-    Json history = Json::array();
-    std::map<std::string, double> usage;
-    for (Instant day = bills.empty() ? first : std::min(first, bills.begin()->first); day <= today;
-         day += days{1}) {
-        for (auto& [user, amount] : usage) amount *= kept;
-        for (const auto& [user, amount] : bills[day]) usage[user] += amount;
-        double total = 0;
-        for (const auto& [user, amount] : usage) total += amount;
-        for (const auto& [user, amount] : day < first || total <= 0 ? decltype(usage){} : usage)
-            history.push_back(
-                {{"day", date_of(day)}, {"user", user}, {"used_share", amount / total}});
-    }
-    return history;
+Json day_total_json(const DayTotal& total) {
+    Json one;
+    one["day"] = date_of(total.day);
+    one["gpu_hours"] = total.gpu_hours;
+    one["idle_gpu_hours"] = total.idle_gpu_hours;
+    return one;
+}
+
+Json day_share_json(const DayShare& share) {
+    Json one;
+    one["day"] = date_of(share.day);
+    one["user"] = share.user;
+    one["used_share"] = share.used_share;
+    return one;
 }
 
 Json charge_json(const Charge& charge) {
@@ -63,32 +55,60 @@ Json share_line_json(const ShareLine& line) {
     return one;
 }
 
-std::string usage_json(BerthCluster& cluster, int count) {
-    const Seconds half_life = cluster.describe().scheduling.half_life;
-    const Instant today = std::chrono::floor<days>(now());
-    const Instant first = today - days{count - 1};
-    // Earlier days still weigh on the shares of these.
-    UsageReport usage_report = cluster.usage_report(
-        {.since = first - std::min<Seconds>(5 * half_life, days{398 - count}), .by_day = true});
-    const Json shares = share_history(usage_report.charges, first, today, half_life);
-    std::erase_if(usage_report.charges, [&](const Charge& charge) { return charge.day < first; });
+Instant first_day_asked(const WebRequest& request) {
+    const std::chrono::days period{
+        request.number("days", views::kUsualUsagePeriod.count(), 1, 366)};
+    return views::first_day_of_last(period, now());
+}
 
-    Json usage;
-    usage["first_day"] = date_of(first);
-    usage["days"] = count;
-    usage["usage"] = list_of(usage_report.charges, charge_json);
-    usage["shares"] = list_of(usage_report.shares, share_line_json);
-    usage["share_history"] = shares;
-    return json::dump(usage);
+Strings keys_asked(const WebRequest& request) {
+    return views::usage_keys(items(request.text("by")));
 }
 
 WebResponse report_usage(const Call& call) {
-    const auto count = static_cast<int>(call.request.number("days", 30, 1, 366));
-    return {.body = usage_json(*call.cluster, count)};
+    constexpr int kUsersInBrief = 6;
+    const Instant since = first_day_asked(call.request);
+    const Strings keys = keys_asked(call.request);
+    const bool is_brief = call.request.flag("brief");
+
+    const UsageReport report = call.cluster->usage_report(
+        {.since = since, .with_trends = true, .heaviest_users = is_brief ? kUsersInBrief : 0});
+    if (report.days.empty()) {
+        fail(Code::unsupported,
+             "the controller is older than this server, and gives no usage by day",
+             "an administrator can upgrade and restart it; until then, use: berth usage");
+    }
+
+    Json usage;
+    usage["first_day"] = date_of(since);
+    usage["days"] = report.days.size();
+    usage["daily"] = list_of(report.days, day_total_json);
+    if (!is_brief) {
+        const UsageReport by_day = call.cluster->usage_report({.since = since, .by_day = true});
+        usage["usage"] = list_of(by_day.charges, charge_json);
+    }
+    usage["shares"] = list_of(report.shares, share_line_json);
+    usage["share_history"] = list_of(report.share_history, day_share_json);
+    if (call.request.query.contains("by")) {
+        usage["rows"] = json::usage_rows_json(views::group_usage(report.charges, keys), keys);
+        usage["budgets"] = json::budgets_json(report.budgets);
+    }
+    return {.body = json::dump(usage)};
+}
+
+WebResponse report_usage_as_csv(const Call& call) {
+    const Instant since = first_day_asked(call.request);
+    const Strings keys = keys_asked(call.request);
+    const UsageReport report = call.cluster->usage_report({.since = since});
+    return {.body = views::usage_csv(views::group_usage(report.charges, keys), keys),
+            .type = "text/csv; charset=utf-8",
+            .file_name = "usage-since-" + date_of(since) + ".csv"};
 }
 
 }  // namespace
 
-Endpoints usage_endpoints() { return {{"GET", "usage", report_usage}}; }
+Endpoints usage_endpoints() {
+    return {{"GET", "usage", report_usage}, {"GET", "usage.csv", report_usage_as_csv}};
+}
 
 }  // namespace berth::web

@@ -28,6 +28,10 @@ std::string event_line(const std::vector<Event>& events) {
     return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+std::string event_page(const EventPage& page) {
+    return dump({{"events", list_of(page.events, event_json)}, {"more", page.more}});
+}
+
 std::string notice(const std::string& text) { return dump({{"notice", or_null(text)}}); }
 
 }  // namespace berth::json

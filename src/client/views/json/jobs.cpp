@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "client/views/job_table.h"
+#include "client/views/json/arrays.h"
 #include "client/views/json/values.h"
 #include "client/views/wording.h"
 #include "model/efficiency.h"
@@ -166,6 +167,19 @@ Json repeats_json(const JobView& view) {
             {"pause_until", timestamp(view.job.pause_until)}};
 }
 
+// What a finished job used, also in the words of `berth show`.
+Json use_json(const JobView& view) {
+    const Job& job = view.job;
+    const auto efficiency = efficiency_of(view);
+    Json json;
+    json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
+    json["used"] = efficiency ? Json(describe_use(*efficiency)) : Json();
+    json["would_fit"] = efficiency ? or_null(fitting_options(*efficiency)) : Json();
+    json["ran_on"] =
+        job.finished() ? or_null(views::describe_allocation(job.attempt.allocation)) : Json();
+    return json;
+}
+
 Json job_json(const JobView& view, Instant now) {
     const Job& job = view.job;
     const Logs logs = job.attempt.logs.value_or(Logs{});
@@ -209,15 +223,21 @@ Json job_json(const JobView& view, Instant now) {
     json["hang_evidence"] = or_null(views::hang_evidence(job));
     json["gpu_fault"] = or_null(job.attempt.gpu_fault);
     json["end_reason"] = end_reason_json(outcome.reason);
-    const auto efficiency = efficiency_of(view);
     json["gpu_busy_percent"] = busy_json(job);
-    json["efficiency"] = efficiency ? efficiency_json(*efficiency) : Json();
+    json.update(use_json(view));
     json["findings"] = findings_json(view.submission->findings);
     json["runs"] = runs_json(view, now);
     json["run"] = job.run_number();
     json["repeats"] = view.spec().repeats.is_wanted() ? repeats_json(view) : Json();
     const std::optional<Snapshot>& snapshot = view.spec().snapshot;
     json["snapshot"] = snapshot ? snapshot_json(*snapshot) : Json();
+    return json;
+}
+
+// An array's state is that of one of its tasks, so the counts go beside it.
+Json whole_json(const TaskSummary& summary, Instant now) {
+    Json json = job_json(views::whole_of(summary), now);
+    if (!summary.leader.job.tasks.empty()) json["task_counts"] = task_counts_json(summary);
     return json;
 }
 
@@ -304,16 +324,23 @@ std::string page(const std::vector<JobView>& jobs, std::size_t total, std::int64
 
 std::string job(const std::vector<JobView>& tasks, Instant now) {
     if (tasks.front().job.tasks.empty()) return dump(job_json(tasks.front(), now));
-    Writer writer = Writer::for_array(views::as_one(tasks), now);
+    TaskCounter counter;
+    for (const JobView& task : tasks) counter.add(task);
+
+    Writer writer = Writer::for_array(counter.summary().value_or(TaskSummary{}), now);
     std::string text;
     for (const JobView& task : tasks) text += writer.add(task, now);
     return text + writer.finish();
 }
 
+std::string job_without_tasks(const TaskSummary& summary, Instant now) {
+    return dump(whole_json(summary, now));
+}
+
 Writer Writer::for_queue() { return from_empty(queue({}, {})); }
 
-Writer Writer::for_array(const JobView& whole, Instant now) {
-    Json json = job_json(whole, now);
+Writer Writer::for_array(const TaskSummary& summary, Instant now) {
+    Json json = whole_json(summary, now);
     json["array_jobs"] = Json::array();
     return from_empty(dump(json));
 }

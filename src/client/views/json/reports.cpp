@@ -2,6 +2,8 @@
 #include <array>
 #include <cmath>
 
+#include "client/views/json/arrays.h"
+#include "client/views/json/usage.h"
 #include "client/views/json/values.h"
 #include "client/views/wording.h"
 
@@ -60,7 +62,8 @@ Json policy_json(const PolicyResult& result) {
 
 }  // namespace
 
-std::string why(const Explanation& explanation, const checks::Diagnosis& cause) {
+std::string why(const Explanation& explanation, const checks::Diagnosis& cause,
+                const views::ArrayReport* array) {
     const JobView& view = explanation.view;
     Json json;
     json["job"] = view.job.ref().text();
@@ -70,6 +73,7 @@ std::string why(const Explanation& explanation, const checks::Diagnosis& cause) 
     json["message"] = cause.message;
     json["fix"] = cause.fix;
     json["evidence"] = cause.evidence;
+    json["evidence_stream"] = evidence_stream_json(cause);
     json["last_lines"] = cause.last_lines;
 
     json["reasons"] = list_of(view.reasons, [](const Reason& reason) {
@@ -85,6 +89,7 @@ std::string why(const Explanation& explanation, const checks::Diagnosis& cause) 
     json["remedies"] = list_of(explanation.remedies, [](const Remedy& remedy) {
         return Json{{"kind", remedy.kind}, {"text", remedy.text}, {"command", remedy.command}};
     });
+    if (array != nullptr) json["array"] = array_report_json(*array);
     return dump(json);
 }
 
@@ -129,20 +134,23 @@ std::string replay(const ReplayReport& report) {
     return dump(json);
 }
 
-std::string usage(const UsageRows& rows, const Strings& keys, const std::vector<Budget>& budgets) {
-    Json json;
-    json["usage"] = list_of(rows, [&](const UsageRows::value_type& row) {
+Json usage_rows_json(const UsageRows& rows, const Strings& keys) {
+    return list_of(rows, [&](const UsageRows::value_type& row) {
         const auto& [group, sum] = row;
         Json one;
         for (std::size_t i = 0; i < keys.size(); ++i) one[keys[i]] = or_null(group[i]);
         one["jobs"] = sum.jobs;
         one["gpu_hours"] = sum.gpu_hours;
+        one["idle_gpu_hours"] = sum.idle_gpu_hours;
         one["cpu_hours"] = sum.cpu_hours;
         one["gigabyte_hours"] = sum.gigabyte_hours;
         one["billed"] = sum.billed;
         return one;
     });
-    json["budgets"] = list_of(budgets, [](const Budget& budget) {
+}
+
+Json budgets_json(const std::vector<Budget>& budgets) {
+    return list_of(budgets, [](const Budget& budget) {
         Json one;
         one["account"] = budget.account;
         one["budget"] = budget.amount;
@@ -151,7 +159,10 @@ std::string usage(const UsageRows& rows, const Strings& keys, const std::vector<
         one["renews"] = timestamp(budget.renews);
         return one;
     });
-    return dump(json);
+}
+
+std::string usage(const UsageRows& rows, const Strings& keys, const std::vector<Budget>& budgets) {
+    return dump({{"usage", usage_rows_json(rows, keys)}, {"budgets", budgets_json(budgets)}});
 }
 
 std::string areas(const std::vector<AreaRow>& rows) {

@@ -51,6 +51,8 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         {Delegated{}, true, false},
         {RerunRequest{}, true, true},
         {ListRequest{}, true, true},
+        {SubscribeRequest{}, true, true},
+        {FinishedRequest{}, true, true},
         {TasksRequest{}, true, true},
         {LatestEventsRequest{}, true, true},
         {DescribeRequest{}, true, true},
