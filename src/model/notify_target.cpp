@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "base/suggest.h"
 #include "base/units.h"
 #include "model/rule_id.h"
 
@@ -61,6 +62,24 @@ bool fits_host_pattern(const Address& host, std::string_view pattern) {
     const bool has_port = listed->port == 0 ? host.port == kHttpPort || host.port == kHttpsPort
                                             : host.port == listed->port;
     return has_port && (is_domain ? host.host.ends_with(listed->host) : host.host == listed->host);
+}
+
+// A line that berth passes over for a slip, such as "#berth: notify URL" or "# berth: notfy URL",
+// holds a URL that is just as secret.
+bool may_name_webhook(std::string_view line) {
+    const std::size_t url = line.find("://");
+    if (url == std::string_view::npos) return false;
+
+    const std::string before_url = lower(line.substr(0, url));
+    const Strings comments = items(cut(before_url, '#').after, "#");
+    return std::ranges::any_of(comments, [](const std::string& comment) {
+        constexpr std::string_view kName = "berth";
+        if (!comment.starts_with(kName)) return false;
+        const std::string_view rest = trim(std::string_view(comment).substr(kName.size()));
+        const Strings words = items(rest, " \t:=-");
+        return contains(rest, "notif") ||
+               (!words.empty() && !nearest(words[0], {"notify"}).empty());
+    });
 }
 
 }  // namespace
@@ -178,8 +197,7 @@ std::string without_webhook_urls(std::string_view script, const std::set<int>& k
     Strings lines;
     for (const std::string_view line : split(script, "\n")) {
         lines.emplace_back(line);
-        const bool is_own_line = trim(line).starts_with("# berth:") && contains(line, "notify");
-        if (is_own_line && !kept_lines.contains(static_cast<int>(lines.size())))
+        if (may_name_webhook(line) && !kept_lines.contains(static_cast<int>(lines.size())))
             hide_urls(lines.back());
     }
     return join(lines, "\n");

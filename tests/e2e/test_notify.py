@@ -168,10 +168,15 @@ def test_a_url_stays_secret_and_its_news_outlasts_failures_and_a_restart(user, h
 def test_on_a_shared_cluster_the_call_is_made_as_the_owner_and_root_sees_no_url(host):
     host.write("site.toml", '[notify]\nhosts = ["127.0.0.1:9"]\n')
     host.run("berth up --site site.toml")
-    script = f"#!/bin/sh\n# berth: notify http://127.0.0.1:9/{SECRET}\n"
+    marks = ["# berth: notify", "#berth: notify", "#BERTH --NOTIFY", "## berth: notfy"]
+    marks += ["#SBATCH -J a # berth: notify"]
+    script = "#!/bin/sh\n" + "".join(f"{mark} http://127.0.0.1:9/{SECRET}\n" for mark in marks)
+    script += "# See https://example.org/berth\n"
     host.alice.run("sbatch --hold", stdin=script)
     assert SECRET in host.alice.out("scontrol write batch_script 1 -")
-    assert "notify http://***" in host.out("scontrol write batch_script 1 -")
+    shown = host.out("scontrol write batch_script 1 -")
+    assert "notify http://***" in shown and SECRET not in shown
+    assert "https://example.org/berth" in shown
     host.alice.run("scontrol release 1")
     assert int(host.out(["python3", "-c", CALLERS_UID])) == UIDS["alice"]
 
