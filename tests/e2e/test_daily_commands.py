@@ -2,7 +2,7 @@
 
 import subprocess
 
-from harness import SITE, wait_for
+from harness import PATIENCE, SITE, wait_for
 
 
 def ids(user, options):
@@ -42,6 +42,17 @@ def test_dependencies_waiting_and_failed_tasks(anyone):
     assert anyone.finished(again)["state"] == "cancelled"
     assert "no unfinished job named 'swep'" in anyone.run("berth cancel --name swep", code=1).stderr
     assert "no job 9999" in anyone.run("berth wait 9999", code=1).stderr
+
+
+def test_wait_fails_as_soon_as_any_of_its_jobs_can_never_start(lab):
+    held = lab.submit("true", "--hold")
+    failing = lab.submit(f"{lab.gate()}; false")
+    doomed = lab.submit("true", f"--dependency afterok:{failing}")
+    waiting = lab.start(f"berth wait {held} {doomed}", stderr=subprocess.PIPE, text=True)
+    lab.open_gate()
+    assert f"job {doomed} cannot start" in waiting.communicate(timeout=PATIENCE)[1]
+    assert waiting.returncode == 1
+    assert f"job {doomed} cannot start" in lab.run(f"berth wait {held} {doomed}", code=1).stderr
 
 
 def test_the_last_lines_and_the_labels_of_logs(anyone):

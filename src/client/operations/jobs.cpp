@@ -100,7 +100,9 @@ std::vector<JobRef> unfinished_jobs_named(Cluster& cluster, const std::string& n
 }
 
 // A job that has finished in the past day is found without reading a month of them.
-JobRef latest_job(Cluster& cluster) {
+JobRef named_or_latest_job(Cluster& cluster, const Strings& operands) {
+    if (!operands.empty()) return resolve_job(cluster, operands.front());
+
     const std::string caller = caller_on(cluster);
     for (const std::chrono::days look_back : {std::chrono::days{1}, kNameLookBack}) {
         const Instant since = now() - look_back;
@@ -135,10 +137,12 @@ std::vector<JobRef> failed_tasks(Cluster& cluster, const std::vector<JobRef>& jo
 }
 
 std::vector<JobView> await_job(Cluster& cluster, const JobRef& job,
-                               const std::function<void(const JobView&)>& on_change) {
+                               const std::function<void(const JobView&)>& on_change,
+                               const std::function<void()>& meanwhile) {
     std::map<JobId, JobView> latest;  // a task that is requeued finishes more than once
     for (const auto feed = cluster.watch({job});;) {
-        const auto page = feed->next(Seconds{60});
+        if (meanwhile) meanwhile();
+        const auto page = feed->next(Seconds{meanwhile ? 1 : 60});
         if (!page) continue;
         for (const JobView& view : page->jobs) {
             if (on_change) on_change(view);

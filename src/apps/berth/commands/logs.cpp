@@ -38,9 +38,7 @@ int logs_command(const CommandLine& line) {
     require_operands(line, 0, 1);
     LogStyle style{.last_lines = line.settings.read("tail", parse_count)};
     const auto cluster = open_cluster(line.settings);
-    const JobRef job = line.operands.empty()
-                           ? operations::latest_job(*cluster)
-                           : operations::resolve_job(*cluster, line.operands.front());
+    const JobRef job = operations::named_or_latest_job(*cluster, line.operands);
     if (line.operands.empty()) remark("your latest job is " + job.text());
     const auto tasks = operations::find_job(*cluster, job);
 

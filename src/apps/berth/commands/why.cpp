@@ -14,9 +14,7 @@ namespace {
 int why_command(const CommandLine& line) {
     require_operands(line, 0, 1);
     const auto cluster = open_cluster(line.settings);
-    const JobRef job = line.operands.empty()
-                           ? operations::latest_job(*cluster)
-                           : operations::resolve_job(*cluster, line.operands.front());
+    const JobRef job = operations::named_or_latest_job(*cluster, line.operands);
 
     const auto [explanation, cause] =
         operations::explain(*cluster, job, operations::own_log_reader(*cluster));
