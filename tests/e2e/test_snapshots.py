@@ -250,6 +250,21 @@ def test_snapshots_share_storage_and_go_with_the_history(user):
     assert run_held(user, waiting) == ""
 
 
+def test_many_snapshots_that_must_stay_do_not_shield_a_later_one(lab):
+    make_project(lab, {"code": ""})
+    job = lab.submit("true", "--snapshot --hold")
+    (first,) = snapshots_of(lab)
+    cluster = (first / "jobs").read_text().split()[0]
+    old = [first.with_name(f"20200101{number:06}-0") for number in range(150)]
+    for folder in old:
+        folder.mkdir()
+        (folder / "jobs").write_text(f"{cluster} {999 if folder == old[-1] else job}\n")
+
+    for _ in range(2):
+        lab.submit("true", "--snapshot --hold")
+    assert [folder for folder in old if not folder.exists()] == old[-1:]
+
+
 def test_a_folder_that_is_no_repository_is_frozen_by_its_gitignore(lab):
     lab.outside = lab.work.parent
     for name in ("code", "data/set", "big"):

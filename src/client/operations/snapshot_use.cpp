@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/paths.h"
+#include "client/checks/shell_reader.h"
 #include "model/rule_id.h"
 
 namespace berth::operations {
@@ -86,25 +87,23 @@ Finding snapshot_error(int line, std::string message, std::string fix) {
 }
 
 void check_snapshot_mounts(std::string_view written, int number, const WorkingCopy& copy,
-                           Findings& findings) {
+                           const Strings& spellings, Findings& findings) {
     const std::string line = without_quoting(written);
     const auto is_mounted = [&](const std::string& one) { return mounts_live_code(line, one); };
-    if (std::ranges::none_of(spellings_of(copy), is_mounted)) return;
+    if (std::ranges::none_of(spellings, is_mounted)) return;
     findings.push_back(snapshot_error(
         number,
         formatted("the container gets {} itself, and not the snapshot", in_quotes(copy.project)),
         "mount it by a relative path, such as .:/workspace"));
 }
 
-void check_snapshot_commands(std::string_view written, int number, const WorkingCopy& copy,
-                             Findings& findings) {
+void check_snapshot_paths(std::string_view written, int number, const WorkingCopy& copy,
+                          const Strings& spellings, Findings& findings) {
     const std::string line = without_quoting(written);
     const auto is_reached = [&](const std::string& one) {
         return reaches_live_code(line, one, copy);
     };
-    Strings spellings = spellings_of(copy);
-    spellings.push_back("../" + base_name(copy.project));
-    if (std::ranges::any_of(spellings, is_reached)) {
+    if (std::ranges::any_of(spellings, is_reached) || is_reached("../" + base_name(copy.project))) {
         findings.push_back(
             snapshot_error(number,
                            formatted("this path to {} leads to your files as they will be "
@@ -120,13 +119,19 @@ void check_snapshot_commands(std::string_view written, int number, const Working
                                      in_quotes(copy.project)),
                            "give such data by its full path"));
     }
+}
 
-    for (const std::string& command : items(line, ";&|()")) {
-        const Strings words = items(command, " \t");
+void check_snapshot_links(std::string_view text, bool is_script, const WorkingCopy& copy,
+                          Findings& findings) {
+    if (copy.linked_folders.empty()) return;
+
+    for (const checks::ShellCommand& command : checks::read_shell(text).commands) {
+        Strings words;
+        std::ranges::transform(command.words, std::back_inserter(words), without_quoting);
         const std::string folder = folder_taken_for_link(words, copy.linked_folders);
         if (folder.empty()) continue;
         findings.push_back(snapshot_error(
-            number,
+            is_script ? command.line : 0,
             formatted("{} is not frozen, so the job has a link to it, which {} would not follow",
                       in_quotes(folder), words[0]),
             formatted("write {}", in_quotes(folder + "/."))));
@@ -136,13 +141,18 @@ void check_snapshot_commands(std::string_view written, int number, const Working
 }  // namespace
 
 Findings check_snapshot_use(const Script& script, const JobSpec& spec, const WorkingCopy& copy) {
+    const Strings spellings = spellings_of(copy);
     Findings findings;
-    check_snapshot_mounts(spec.submit_line, 0, copy, findings);
-    check_snapshot_commands(join(script.arguments, " "), 0, copy, findings);
+    const auto check_argument = [&](const std::string& text) {
+        check_snapshot_paths(text, 0, copy, spellings, findings);
+        check_snapshot_links(text, false, copy, findings);
+    };
+
+    check_snapshot_mounts(spec.submit_line, 0, copy, spellings, findings);
+    check_argument(join(script.arguments, " "));
     // As in `sh -c LINE`.
     for (const std::string& argument : script.arguments) {
-        if (findings.empty() && contains(argument, " "))
-            check_snapshot_commands(argument, 0, copy, findings);
+        if (findings.empty() && contains(argument, " ")) check_argument(argument);
     }
 
     int number = 0;
@@ -150,9 +160,11 @@ Findings check_snapshot_use(const Script& script, const JobSpec& spec, const Wor
         ++number;
         if (!findings.empty()) break;
         if (!trim(line).starts_with("# ") || contains(line, "berth:"))
-            check_snapshot_mounts(line, number, copy, findings);
-        if (!trim(line).starts_with('#')) check_snapshot_commands(line, number, copy, findings);
+            check_snapshot_mounts(line, number, copy, spellings, findings);
+        if (!trim(line).starts_with('#'))
+            check_snapshot_paths(line, number, copy, spellings, findings);
     }
+    if (findings.empty()) check_snapshot_links(script.text, true, copy, findings);
     return findings;
 }
 

@@ -27,7 +27,7 @@ constexpr Seconds kLocalTimeout{300};
 constexpr const char* kLeaveOut = "list data and results in .gitignore or .berthignore";
 
 Mib snapshot_limit() {
-    const std::string given = variable(own_environment(), "BERTH_SNAPSHOT_LIMIT");
+    const std::string given = own_variable("BERTH_SNAPSHOT_LIMIT");
     try {
         return given.empty() ? kUsualSnapshotLimit : parse_size(given, SizeUnit::mib);
     } catch (const Failure& failure) {
@@ -205,7 +205,11 @@ void Snapshots::remove_unneeded(std::chrono::days least_age, const StillNeeded& 
     const std::string listing =
         formatted(R"x(
 find . -maxdepth 1 -name '2*' -type d -mtime +365 ! -exec test -e {{}}/jobs \; -exec rm -rf {{}} +
-find . -maxdepth 2 -name jobs {} -exec grep -l '^{} ' {{}} + | sort | head -n {} | xargs -r grep -H ''
+all=$(find . -maxdepth 2 -name jobs {0} -exec grep -l '^{1} ' {{}} + | LC_ALL=C sort)
+turn=$(printf '%s\n' "$all" | LC_ALL=C awk -v last="$(cat .looked-at-{1} 2>/dev/null)" '
+  $0 > last {{ print; next }} {{ earlier = earlier $0 "\n" }} END {{ printf "%s", earlier }}' | head -n {2})
+printf '%s\n' "$turn" | tail -n 1 >.looked-at-{1}
+printf '%s\n' "$turn" | xargs -r grep -H ''
 )x",
                   least_age.count() > 0 ? formatted("-mtime +{}", least_age.count()) : "", cluster_,
                   kMostLookedAt);

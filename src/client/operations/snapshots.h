@@ -2,7 +2,8 @@
 //
 // A user's snapshots are in their state folder on the host that submits, or at the foreign site.
 // job_scripts/files/take_snapshot.sh makes one, and has its layout. This file adds `jobs` to that,
-// with a line "CLUSTER JOB" for each job that runs the snapshot.
+// with a line "CLUSTER JOB" for each job that runs the snapshot. Beside the snapshots, the file
+// `.looked-at-CLUSTER` names the one that remove_unneeded() has looked at last.
 #pragma once
 
 #include <functional>
@@ -19,7 +20,8 @@ namespace berth::operations {
 
 class Snapshots {
 public:
-    // Those of the jobs whose snapshots must stay.
+    // Is given the jobs that have used some snapshots, and returns the jobs that the cluster still
+    // knows. A snapshot stays if one of its jobs is returned.
     using StillNeeded = std::function<std::vector<JobView>(const std::vector<JobRef>& jobs)>;
 
     // `cluster` is any text that tells this cluster from the user's others.
@@ -31,8 +33,8 @@ public:
                         const std::function<Receipt()>& send);
     // Only copies the files, and refuses as submit_with() does.
     void take(JobSpec& spec, const Script& script, const Observer& observer);
-    // Looks at the oldest snapshots that have had no new job for `least_age`. It cannot fail, since
-    // that would not undo a submission.
+    // Looks at some of the snapshots that have had no new job for `least_age`, going on from where
+    // the last call stopped. It cannot fail, since that would not undo a submission.
     void remove_unneeded(std::chrono::days least_age, const StillNeeded& still_needed);
 
 private:
