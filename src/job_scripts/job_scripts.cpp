@@ -21,6 +21,10 @@ std::string_view job_script(std::string_view name) {
     fail(Code::internal, "there is no job script " + in_quotes(name));
 }
 
+std::string_view job_script_body(std::string_view name) {
+    return cut(job_script(name), '\n').after;
+}
+
 Strings snapshot_start_words(const Snapshot& snapshot) {
     return {"/bin/bash", snapshot.store + "/snapshot_start.sh"};
 }

@@ -11,6 +11,8 @@ namespace berth {
 
 // By its file's name, such as "health_check.sh".
 std::string_view job_script(std::string_view name);
+// Without its #! line, for a file that is a part of a longer script.
+std::string_view job_script_body(std::string_view name);
 
 // Put before a program's words, these run it in the job's snapshot. The job's id goes between.
 Strings snapshot_start_words(const Snapshot& snapshot);

@@ -4,38 +4,9 @@
 #include "base/text.h"
 #include "client/remote/shell.h"
 #include "dialects/common/directives.h"
+#include "job_scripts/job_scripts.h"
 
 namespace berth::remote {
-namespace {
-
-// When Slurm ends a job, it sends SIGTERM to the script as well, so only a SIGTERM that leaves the
-// job running is passed on.
-constexpr std::string_view kWrapperOpening = R"x(
-# From berth: runs the script with the features that the job has asked for.
-berth_ending=exited berth_runs_again= berth_pid=
-berth_job_is_running() {
-  local jobs
-  jobs=$(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=JobID:.20,State:.20 2>/dev/null) || return 2
-  [ "$(awk -v job="$SLURM_JOB_ID" '$1 == job { print $2 }' <<<"$jobs")" = RUNNING ]
-}
-berth_pass_on() { [ -z "$berth_pid" ] || kill -s "$1" "$berth_pid" 2>/dev/null; }
-for berth_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
-  trap "berth_pass_on $berth_signal" "$berth_signal"
-done
-trap 'if berth_job_is_running; then berth_pass_on TERM; else berth_ending=terminated; fi' TERM
-)x";
-
-// A signal makes `wait` return early, so it is called until the script has really gone. If the
-// signal comes just as the script ends, bash may lose the status, and the last `wait` gives -1.
-constexpr std::string_view kWrapperWait = R"x(
-berth_code=1
-while kill -0 "$berth_pid" 2>/dev/null; do wait "$berth_pid" 2>/dev/null; berth_code=$?; done
-wait "$berth_pid" 2>/dev/null
-berth_code=$(($? < 0 ? berth_code : $?)) berth_pid=
-rm -f "$berth_script"
-)x";
-
-}  // namespace
 
 std::string wrapped_for_slurm(const std::string& script, const std::vector<WrapperPart>& parts) {
     if (parts.empty()) return script;
@@ -58,8 +29,8 @@ berth_pid=$!
 )x",
                                         printing(script), all.launcher, interpreter_words(script));
     return formatted("#!/bin/bash\n{}{}{}{}{}{}{}{}exit \"$berth_code\"\n", header_of(script),
-                     all.directives, kWrapperOpening, all.before, start, all.beside, kWrapperWait,
-                     all.after);
+                     all.directives, job_script_body("slurm_wrapper_opening.sh"), all.before, start,
+                     all.beside, job_script_body("slurm_wrapper_wait.sh"), all.after);
 }
 
 std::string header_of(std::string_view script) {

@@ -12,7 +12,8 @@
 namespace berth::remote {
 
 // All the code can call `berth_job_is_running`, which asks Slurm whether nobody has ended the job
-// yet, and returns 2 if Slurm does not answer. The code in `after` can read these:
+// yet, and returns 2 if Slurm does not answer. It can read $berth_job, which is the job's id as
+// berth writes it: 12, or 12_3. The code in `after` can also read these:
 //
 //   $berth_code        the script's exit code
 //   $berth_ending      "exited", or "terminated" if Slurm is ending the job: it was cancelled or

@@ -9,9 +9,7 @@
 namespace berth::remote {
 namespace {
 
-// As berth writes it: 12, or 12_3.
-constexpr std::string_view kJobName =
-    R"("${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}")";
+constexpr std::string_view kJobName = R"("$berth_job")";
 
 // The wrapper's variables for the signal before the time limit.
 std::string warning_settings(const JobSpec& spec) {
@@ -36,12 +34,11 @@ WrapperPart timing_part(const JobSpec& spec, const std::string& state_folder) {
     Strings codes;
     for (const int code : repeats.retry_codes) codes.push_back(std::to_string(code));
 
-    std::string before(cut(job_script("slurm_runs.sh"), '\n').after);
+    std::string before(job_script_body("slurm_runs.sh"));
     before += formatted(
         "berth_retries={} berth_retry_codes='{}' berth_continuations={} berth_is_service={}\n",
         repeats.retries, join(codes, " "), repeats.continuations, repeats.is_service ? "1" : "");
     before += warning_settings(spec);
-    before += formatted("berth_job={}\n", kJobName);
     before +=
         formatted("berth_records={}{}\nberth_begin_run\n",
                   shell_quoted(formatted("{}/runs/{}-", state_folder, random_token().substr(0, 8))),

@@ -53,7 +53,8 @@ berth_requeue() {
       berth_record "$1" || break
       [ -e "$berth_notes/requeued" ] || echo "berth: job $berth_job goes back to the queue: $2" >&2
       : >"$berth_notes/requeued"
-      scontrol requeue "$berth_job" && return
+      # Slurm's SIGTERM may reach scontrol itself, and bash would put "Terminated" in the log.
+      { scontrol requeue "$berth_job" 2>&3 3>&-; } 3>&2 2>/dev/null && return
       ;;
     1) return ;;
     esac

@@ -1,0 +1,21 @@
+#!/bin/bash
+# From berth: runs the script with the features that the job has asked for.
+# shellcheck disable=SC2154,SC2034
+
+berth_ending=exited berth_runs_again='' berth_pid=''
+berth_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+
+berth_job_is_running() {
+  local jobs
+  jobs=$(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=JobID:.20,State:.20 2>/dev/null) || return 2
+  [ "$(awk -v job="$SLURM_JOB_ID" '$1 == job { print $2 }' <<<"$jobs")" = RUNNING ]
+}
+
+# When Slurm ends a job, it sends SIGTERM to the script as well, so only a SIGTERM that leaves the
+# job running is passed on.
+berth_pass_on() { [ -z "$berth_pid" ] || kill -s "$1" "$berth_pid" 2>/dev/null; }
+for berth_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
+  # shellcheck disable=SC2064 # each trap gets its own signal
+  trap "berth_pass_on $berth_signal" "$berth_signal"
+done
+trap 'if berth_job_is_running; then berth_pass_on TERM; else berth_ending=terminated; fi' TERM
