@@ -58,7 +58,7 @@ berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 
 berth_library(client/connection USES protocol/wire config/layout)
 berth_library(client/checks USES dialects/dispatch config/layout)
-berth_library(client/ssh USES config/layout FOR_SIZE)
+berth_library(client/ssh USES config/layout dialects/common FOR_SIZE)
 berth_library(client/remote USES client/connection dialects/translate job_scripts FOR_SIZE)
 berth_library(client/views
   USES client/checks client/remote controller/admission LINKS json)

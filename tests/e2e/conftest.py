@@ -45,18 +45,24 @@ def quick_slurm():
         yield cluster
 
 
+@pytest.fixture
+def anyones_folder(tmp_path):
+    """Where `anyone` has their home and their work. A module may have a fixture of its own."""
+    return tmp_path
+
+
 @pytest.fixture(params=["berth", "slurm"])
-def anyone(request, tmp_path):
+def anyone(request, anyones_folder):
     """A user of berth's own cluster, and then of a real Slurm. `anyone.engine` says which."""
     if request.param == "berth":
-        user = Cluster(tmp_path).up()
+        user = Cluster(anyones_folder).up()
         user.engine = "berth"
         yield user
         user.close()
         return
 
-    with user_of(request.getfixturevalue("quick_slurm"), tmp_path) as user:
-        site = tmp_path / "slurm.toml"
+    with user_of(request.getfixturevalue("quick_slurm"), anyones_folder) as user:
+        site = anyones_folder / "hpc.toml"
         site.write_text(scripts.TWO_NODES + '[engine]\nkind = "slurm"\n')
         user.env["BERTH_SITE"] = str(site)
         user.engine = "slurm"

@@ -10,11 +10,9 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, USER, Cluster, wait_for
-from real_slurm import real_slurm, user_of
+from real_slurm import user_of
 from remote import free_port, remote_host
 from terminal import Terminal
-
-import scripts
 
 pytestmark = pytest.mark.skipif(
     not (Path("/usr/sbin/sshd").exists() and shutil.which("rsync")),
@@ -33,28 +31,17 @@ SERVER = """
 """
 
 
-@pytest.fixture(scope="module")
-def slurm():
-    with real_slurm("--tuned", "--nodes", "2", "--set", "MinJobAge=300") as cluster:
-        yield cluster
-
-
-@pytest.fixture(params=["berth", "slurm"])
-def ana(request, tmp_path):
-    """A user of either kind of cluster, whose folders have awkward names."""
+@pytest.fixture
+def anyones_folder(tmp_path):
+    """With an awkward name."""
     folder = tmp_path / "a 100% 'odd' place"
     folder.mkdir()
-    if request.param == "berth":
-        user = Cluster(folder).up()
-        user.label = "berth"
-        yield user
-        user.close()
-        return
-    with user_of(request.getfixturevalue("slurm"), folder) as user:
-        site = scripts.TWO_NODES + '[engine]\nkind = "slurm"\n'
-        user.env["BERTH_SITE"] = user.write("hpc.toml", site)
-        user.label = "berth-hpc"
-        yield user
+    return folder
+
+
+def host_label(user):
+    """What the names of the cluster's jobs end with, in the entries for ssh."""
+    return "berth" if user.engine == "berth" else "berth-hpc"
 
 
 def page_at(url):
@@ -66,100 +53,107 @@ def page_at(url):
         return None
 
 
-def test_a_session_has_the_jobs_gpus_variables_and_folder(ana):
-    ana.env["WORD"] = 'two\nlines, "$quoted"'
-    job = ana.submit("sleep 600; exit", "--gpus 1 --name train --hold --env folder=x")
-    del ana.env["WORD"]
+def test_a_session_has_the_jobs_gpus_variables_and_folder(anyone):
+    anyone.env["WORD"] = 'two\nlines, "$quoted"'
+    job = anyone.submit("sleep 600; exit", "--gpus 1 --name train --hold --env folder=x")
+    del anyone.env["WORD"]
 
     line = 'echo "$CUDA_VISIBLE_DEVICES $PWD $folder $WORD $1"; cat; exit 7'
     streams = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
-    early = ana.start(["berth", "ssh", "train", "--", "sh", "-c", line, "sh", "a; b"], **streams)
+    early = anyone.start(["berth", "ssh", "train", "--", "sh", "-c", line, "sh", "a; b"], **streams)
     assert f"job {job} is pending" in early.stderr.readline().decode()
-    ana.run(f"berth release {job}")
+    anyone.run(f"berth release {job}")
     data = os.urandom(300_000)
-    expected = f'0 {ana.work} x two\nlines, "$quoted" a; b\n'.encode() + data
+    expected = f'0 {anyone.work} x two\nlines, "$quoted" a; b\n'.encode() + data
     output, errors = early.communicate(data)
     assert (output, early.returncode) == (expected, 7)
     assert all(b"is pending" in line for line in errors.splitlines())
 
-    shell = Terminal(ana, f"berth ssh {job}")
+    shell = Terminal(anyone, f"berth ssh {job}")
     assert shell.ask("tty").startswith("/dev/pts/")
-    assert "not a node of job" in ana.run(f"berth ssh {job} --node n9", code=1).stderr
-    assert "did you mean 'train'" in ana.run("berth ssh trian", code=1).stderr
-    ana.run(f"berth cancel {job}")
+    assert "not a node of job" in anyone.run(f"berth ssh {job} --node n9", code=1).stderr
+    assert "did you mean 'train'" in anyone.run("berth ssh trian", code=1).stderr
+    anyone.run(f"berth cancel {job}")
     assert shell.exit_code() != 0
-    ana.finished(job)
-    assert "was cancelled" in ana.run("berth ssh train", code=1).stderr
-    assert not (ana.user_home / ".ssh").exists()
+    anyone.finished(job)
+    assert "was cancelled" in anyone.run("berth ssh train", code=1).stderr
+    assert not (anyone.user_home / ".ssh").exists()
 
 
-def test_the_entries_serve_openssh_and_start_one_job(ana):
-    entries = ana.out("berth ssh-config") + ana.out("berth ssh-config --start Dev -g 2 -t 10m")
-    config = ana.work / ana.write("config", entries)
+def test_the_entries_serve_openssh_and_start_one_job(anyone):
+    entries = anyone.out("berth ssh-config") + anyone.out(
+        "berth ssh-config --start Dev -g 2 -t 10m"
+    )
+    config = anyone.work / anyone.write("config", entries)
 
     # As an editor does it: from another folder, without berth's variables, and twice at once.
-    editor = Cluster(ana.work.parent)
-    editor.work, editor.env = ana.user_home, {"PATH": "/usr/bin:/bin", "HOME": ana.env["HOME"]}
-    line = ["ssh", "-F", config, f"{ana.label}-Dev", "echo $CUDA_VISIBLE_DEVICES"]
+    editor = Cluster(anyone.work.parent)
+    editor.work, editor.env = (
+        anyone.user_home,
+        {"PATH": "/usr/bin:/bin", "HOME": anyone.env["HOME"]},
+    )
+    line = ["ssh", "-F", config, f"{host_label(anyone)}-Dev", "echo $CUDA_VISIBLE_DEVICES"]
     both = [editor.start(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) for _ in range(2)]
     assert [one.communicate()[0] for one in both] == [b"0,1\n"] * 2
-    (job,) = ana.json("berth queue --json")["jobs"]
+    (job,) = anyone.json("berth queue --json")["jobs"]
     assert (job["name"], job["walltime_s"]) == ("Dev", 600)
 
     data = os.urandom(500_000)
     editor.write("sent", data)
     shutil.copy(config, editor.work)
-    editor.run(f"sftp -F config -b - Dev.{ana.label}", stdin="put sent first\n")
-    editor.run(f"rsync -e 'ssh -F config' {job['id']}.{ana.label}:first back")
-    editor.run(f"scp -F config back {job['id']}.{ana.label}:second")
-    assert (ana.work / "second").read_bytes() == data
+    editor.run(f"sftp -F config -b - Dev.{host_label(anyone)}", stdin="put sent first\n")
+    editor.run(f"rsync -e 'ssh -F config' {job['id']}.{host_label(anyone)}:first back")
+    editor.run(f"scp -F config back {job['id']}.{host_label(anyone)}:second")
+    assert (anyone.work / "second").read_bytes() == data
 
     near, far = free_port(), free_port()
-    server = f"python3 {ana.write('server.py', SERVER)} {far}"
-    with editor.start(f"ssh -F config -n -L {near}:localhost:{far} dev.{ana.label} {server}"):
+    server = f"python3 {anyone.write('server.py', SERVER)} {far}"
+    with editor.start(
+        f"ssh -F config -n -L {near}:localhost:{far} dev.{host_label(anyone)} {server}"
+    ):
         wait_for(lambda: page_at(f"http://127.0.0.1:{near}/"), "the forwarded port")
-        ana.run(f"berth cancel {job['id']}")
+        anyone.run(f"berth cancel {job['id']}")
 
 
-def test_forward_waits_for_a_job_and_follows_it_through_a_requeue(ana):
+def test_forward_waits_for_a_job_and_follows_it_through_a_requeue(anyone):
     port = free_port()
-    server = f"exec python3 {ana.write('server.py', SERVER)} {port}"
-    job = ana.submit(
+    server = f"exec python3 {anyone.write('server.py', SERVER)} {port}"
+    job = anyone.submit(
         f"until [ -e gate ]; do sleep 0.05; done; {server}", "--name web --hold --requeue"
     )
-    forward = Terminal(ana, f"berth forward web {port}")
+    forward = Terminal(anyone, f"berth forward web {port}")
     forward.expect(r"http://127.0.0.1:\d+/")
     url = forward.after
     forward.sees(f"job {job} is pending")
     assert page_at(url) is None
 
-    ana.run(f"berth release {job}")
+    anyone.run(f"berth release {job}")
     forward.sees("that leads to port")
     assert page_at(url) is None
     forward.sees(f"nothing listens on port {port}")
-    ana.open_gate()
+    anyone.open_gate()
     first = wait_for(lambda: page_at(url), "the server")
 
-    if ana.label == "berth":
-        ana.run(f"berth requeue {job}")
+    if anyone.engine == "berth":
+        anyone.run(f"berth requeue {job}")
     else:
-        ana.run(f"scontrol requeue {job}")
+        anyone.run(f"scontrol requeue {job}")
         # Slurm would keep the job waiting for two minutes. Its nodes refuse a job in the same
         # second in which they have ended it.
-        wait_for(lambda: ana.out(f"squeue -h -j {job} -o %T") == "PENDING\n", "the requeue")
+        wait_for(lambda: anyone.out(f"squeue -h -j {job} -o %T") == "PENDING\n", "the requeue")
         ended = int(time.time())
         wait_for(lambda: time.time() > ended + 1, "the next second")
-        ana.run(f"scontrol update job={job} StartTime=now")
+        anyone.run(f"scontrol update job={job} StartTime=now")
     forward.sees(f"job {job} has restarted")
     assert wait_for(lambda: page_at(url), "the new server") != first
 
-    ana.run(f"berth cancel {job}")
+    anyone.run(f"berth cancel {job}")
     assert forward.sees("was cancelled").exit_code() == 0
 
 
-def test_a_laptop_with_berth_reaches_a_job_on_slurm(slurm, tmp_path):
-    with remote_host() as far, user_of(slurm, tmp_path) as laptop:
-        far.profile({"SLURM_CONF": slurm.env["SLURM_CONF"]})
+def test_a_laptop_with_berth_reaches_a_job_on_slurm(quick_slurm, tmp_path):
+    with remote_host() as far, user_of(quick_slurm, tmp_path) as laptop:
+        far.profile({"SLURM_CONF": quick_slurm.env["SLURM_CONF"]})
         far.introduce(laptop)
         laptop.env |= {"BERTH_SITE": "far", "SLURM_CONF": "/dev/null"}
         port = free_port()
@@ -173,7 +167,9 @@ def test_a_laptop_with_berth_reaches_a_job_on_slurm(slurm, tmp_path):
                 wait_for(lambda: page_at(f"http://127.0.0.1:{near}/"), "the server")
             finally:
                 forward.send_signal(signal.SIGTERM)
-        wait_for(lambda: "berth-ssh" not in slurm.out("squeue -h -s -o %j"), "the steps to end")
+        wait_for(
+            lambda: "berth-ssh" not in quick_slurm.out("squeue -h -s -o %j"), "the steps to end"
+        )
         assert far.logins() == 1
 
 

@@ -35,7 +35,8 @@ std::unique_ptr<Tails> tails_for(Cluster& cluster, int interrupts = -1);
 std::unique_ptr<Tails> file_tails(int interrupts);
 std::unique_ptr<Tails> remote_tails(LogSource& source, int interrupts);
 
-// One file's way to one of our streams.
+// Copies one log file's bytes to this program's stdout or stderr. With labels, it starts each line
+// with the index of the array task that wrote it.
 class LogOutput {
 public:
     LogOutput(int stream, const Job& job, const LogStyle& style, int interrupts);

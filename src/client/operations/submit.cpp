@@ -55,8 +55,9 @@ void require_features_known(const Draft& draft, const JobSpec& previewed) {
          "restart it; for a personal cluster: berth down && berth up");
 }
 
-void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
-                 const Observer& observer) {
+// Returns the preview that the checks went by.
+Preview check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
+                    const Observer& observer) {
     const Origin origin = current_origin();
     check_identity(draft);
     const checks::Checker checker(script, origin, draft);
@@ -71,7 +72,7 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
         });
     }
 
-    const Preview preview = cluster.preview(draft.spec);
+    Preview preview = cluster.preview(draft.spec);
     require_features_known(draft, preview.spec);
     if (!preview.spec.time_limit &&
         (draft.spec.repeats.continuations > 0 || warns_handlers(draft.spec)))
@@ -81,13 +82,11 @@ void check_draft(BerthCluster& cluster, Draft& draft, const Script& script,
     Findings findings = run_checks(checker, preview, own_user_name());
     refuse_if_fatal(findings, script, observer);
     std::ranges::move(findings, std::back_inserter(draft.findings));
+    return preview;
 }
 
-void fetch_images_here(BerthCluster& cluster, Draft& draft, const Script& script,
+void fetch_images_here(const Preview& preview, Draft& draft, const Script& script,
                        const Observer& observer) {
-    if (!may_need_images(draft, script)) return;
-
-    const Preview preview = cluster.preview(draft.spec);
     const Placeholders places{own_user_name(), preview.spec.account, current_origin().home};
     fetch_images(draft, script,
                  {.container_command = preview.site_environment.container_command,
@@ -112,8 +111,14 @@ Receipt check_and_send(BerthCluster& cluster, Draft draft, const Script& script,
                        const Observer& observer, Intent intent) {
     try {
         settle_notify_targets(draft.spec, draft.payload, draft.findings);
-        if (intent != Intent::queue_unchecked) check_draft(cluster, draft, script, observer);
-        if (intent != Intent::try_out) fetch_images_here(cluster, draft, script, observer);
+        std::optional<Preview> preview;
+        if (intent != Intent::queue_unchecked)
+            preview = check_draft(cluster, draft, script, observer);
+        if (intent != Intent::try_out && may_need_images(draft, script)) {
+            if (!preview) preview = cluster.preview(draft.spec);
+            fetch_images_here(*preview, draft, script, observer);
+        }
+
         Receipt receipt = intent == Intent::try_out ? cluster.try_out(draft.spec, draft.findings)
                                                     : send_draft(cluster, draft, script, observer);
         draft.point_at_causes(receipt.findings);

@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "base/format.h"
+#include "dialects/common/containers.h"
 
 namespace berth::ssh {
 namespace {
@@ -66,9 +67,13 @@ esac
 set -- ${berth_command:+-c "$berth_command"}
 [ -n "${BERTH_JOB_CONTAINER_COMMAND-}" ] || exec "$SHELL" "$@"
 eval "berth_enter=($BERTH_JOB_CONTAINER_COMMAND)"
-exec "${berth_enter[@]}" "$BERTH_JOB_CONTAINER_FILE" \
-  /bin/sh -c 'exec "$(command -v bash || echo sh)" "$@"' sh "$@"
+berth_enter+=("$BERTH_JOB_CONTAINER_FILE")
 )x";
+
+std::string session_ending() {
+    return formatted("{}exec \"${{berth_enter[@]}}\" {} \"$@\"\n", kSessionEnding,
+                     shell_command(shell_in_image()));
+}
 
 // The files are removed at once and are read through this shell's descriptors, so that a step that
 // is killed leaves no key or variable behind. With SHLVL set, bash does not read ~/.bashrc for a
@@ -114,7 +119,7 @@ std::string server_script(const Keys& keys, const ServerOptions& options) {
                              {"client_key", keys.client_public_key()},
                              {"any_key", options.accepts_any_key ? "yes" : ""},
                              {"on_host", std::string(kOnHostPrefix)},
-                             {"session_ending", std::string(kSessionEnding)},
+                             {"session_ending", session_ending()},
                              {"fixed_settings", std::string(kFixedServerSettings)}};
 
     std::string script = formatted("set +eu\nunset {}\n", kServerScriptVariable);

@@ -103,10 +103,7 @@ Strings own_site_names() {
 }
 
 std::vector<NotifyTarget> own_default_targets() {
-    const std::string text = try_read_file(settings_file()).value_or("");
-    // A mistake among the sites is no concern of a job on this host.
-    if (!contains(text, "notify")) return {};
-    return parse_default_targets(text, settings_file());
+    return parse_default_targets(try_read_file(settings_file()).value_or(""), settings_file());
 }
 
 NamedSite look_up_site(const std::string& name) {

@@ -62,6 +62,9 @@ std::vector<OwnSite> parse_own_sites(std::string_view bytes, std::string_view fi
 }
 
 std::vector<NotifyTarget> parse_default_targets(std::string_view bytes, std::string_view file) {
+    // A mistake among the sites is no concern of a job on this host.
+    if (!contains(bytes, "notify")) return {};
+
     const std::string text = decode_text(bytes, file);
     try {
         const toml::table root = parse_toml(text);
@@ -69,7 +72,7 @@ std::vector<NotifyTarget> parse_default_targets(std::string_view bytes, std::str
         const toml::node* notify = top.get("notify");
         if (notify == nullptr) {
             // A line that was added at the end of the file is in its last table, which refuses it.
-            if (contains(text, "notify")) parse_own_sites(bytes, file);
+            parse_own_sites(bytes, file);
             return {};
         }
         if (notify->is_string()) return parse_notify_targets({notify->value_or(std::string{})});

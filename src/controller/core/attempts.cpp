@@ -182,7 +182,7 @@ void finish(Job& job, const Outcome& outcome) {
     }
 }
 
-// "it failed with exit code 3; retry 1 of 2". The repeat has been counted.
+// "it exited with code 3; retry 1 of 2". The repeat has been counted.
 std::string why_it_repeats(const JobSpec& spec, const Job& job, const Outcome& outcome,
                            Repeat repeat) {
     std::string ending = formatted("it exited with code {}", outcome.status.shell_code());

@@ -32,9 +32,9 @@ void notify_of_start(State& state, const Job& job, Instant now) {
 
 void notify_of_end(State& state, const Job& job, Instant now) {
     const Entry& entry = state.entry(job.submission);
-    const bool has_failed = job.state != JobState::completed && job.state != JobState::cancelled;
     if (!entry.unfinished.empty()) {
-        if (has_failed) add_unless_array_has(state, job, {.occasion = Occasion::failed, .at = now});
+        if (has_failed(job))
+            add_unless_array_has(state, job, {.occasion = Occasion::failed, .at = now});
         return;
     }
 
@@ -44,7 +44,7 @@ void notify_of_end(State& state, const Job& job, Instant now) {
                                entry.tally.total == job.size();
     if (was_withdrawn) return;
 
-    Notification news{.occasion = has_failed ? Occasion::failed : Occasion::ended, .at = now};
+    Notification news{.occasion = has_failed(job) ? Occasion::failed : Occasion::ended, .at = now};
     if (!job.tasks.empty()) {
         news.array = ArrayResult{.total = entry.tally.total, .succeeded = entry.tally.succeeded};
         if (entry.tally.succeeded < entry.tally.total) news.occasion = Occasion::failed;

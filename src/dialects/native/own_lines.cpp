@@ -54,6 +54,15 @@ void warn_of_other_mark(std::string_view line, Place place, Draft& draft) {
                "start it with exactly '# berth:'");
 }
 
+// In any case, since a near miss of the mark gets a warning.
+bool mentions_berth(std::string_view text) {
+    constexpr std::string_view kName = "berth";
+    const auto is_same = [](char given, char small) {
+        return given == small || given == small - 'a' + 'A';
+    };
+    return !std::ranges::search(text, kName, is_same).empty();
+}
+
 std::vector<Word> words_from(std::string_view line, int number, std::size_t start) {
     WordCutter cutter(false);
     cutter.feed(line, number, start);
@@ -117,7 +126,7 @@ void apply_gpu_share_line(const Settings& settings, Draft& draft) {
 }  // namespace
 
 void read_own_lines(const Script& script, Draft& draft) {
-    if (!script.command.empty() || !contains(lower(script.text), "berth")) return;
+    if (!script.command.empty() || !mentions_berth(script.text)) return;
 
     const std::set<int> embedded = embedded_lines(script.text);
     Settings settings(own_line_grammar());

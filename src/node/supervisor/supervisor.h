@@ -92,13 +92,15 @@ private:
     void look_for_nodes_fault();
 
     void begin();
-    void set_time_limit();
-    void send_warning();
-    bool has_script_died_of_warning() const;
     void adjust(const Adjust& wanted);
     void pass_on(const Notice& notice);
     void write_to_log(const std::string& text);
     void write_ending_notice();
+
+    // supervisor_time_limit.cpp
+    void set_time_limit();
+    void send_warning();
+    bool has_script_died_of_warning() const;
 
     // supervisor_limits.cpp
     void limit_gpu_memory();

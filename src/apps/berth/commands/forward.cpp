@@ -158,11 +158,9 @@ private:
     // A server usually ends by being cancelled, or at its time limit.
     int conclude(const JobView& view) const {
         print_error(formatted("berth: job {} {}\n", job_.text(), printable(describe_ending(view))));
-        const JobState state = view.job.state;
-        const bool has_failed = state == JobState::failed || state == JobState::node_failed ||
-                                state == JobState::out_of_memory;
+        const bool has_crashed = has_failed(view.job) && view.job.state != JobState::timed_out;
         const bool has_run = view.job.attempt.started || view.job.run_number() > 1;
-        return has_failed || !has_run ? 1 : 0;
+        return has_crashed || !has_run ? 1 : 0;
     }
 
     Cluster& cluster_;
