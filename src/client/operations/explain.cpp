@@ -7,6 +7,7 @@
 
 #include "client/checks/diagnosis.h"
 #include "client/connection/cluster.h"
+#include "client/operations/job_log.h"
 #include "os/files.h"
 
 namespace berth::operations {
@@ -42,14 +43,9 @@ checks::Diagnosis main_cause(Cluster& cluster, const Explanation& explanation,
 }
 
 // The rest of the explanation does not need the log, so a failure gives none.
-std::string end_of_log_on_node(Cluster& cluster, const Job& job, Stream stream) {
+std::string end_through_controller(BerthCluster& cluster, const LogRequest& request) {
     try {
-        return dynamic_cast<BerthCluster&>(cluster)
-            .read_log({.job = job.ref(),
-                       .error = stream == Stream::error,
-                       .offset = -kLogEnd,
-                       .on_node = true})
-            .bytes;
+        return JobLog(cluster, request).read(-kLogEnd).bytes;
     } catch (const Failure&) {
         return {};
     }
@@ -64,7 +60,11 @@ LogReader own_log_reader(Cluster& cluster) {
         if (LogSource* source = cluster.log_source())
             return source->read({{log.path, -kLogEnd}}).at(0).bytes;
 
-        if (!log.path.empty() && !exists(log.path)) return end_of_log_on_node(cluster, job, stream);
+        if (!log.path.empty() && !exists(log.path)) {
+            return end_through_controller(
+                dynamic_cast<BerthCluster&>(cluster),
+                {.job = job.ref(), .error = stream == Stream::error, .on_node = true});
+        }
         if (!is_regular_file(log.path)) return {};
         const Fd file = Fd::try_open(log.path, O_RDONLY);
         const off_t size = lseek(file.get(), 0, SEEK_END);
@@ -75,13 +75,8 @@ LogReader own_log_reader(Cluster& cluster) {
 
 LogReader delegated_log_reader(BerthCluster& cluster) {
     return [&cluster](const Job& job, Stream stream) -> std::string {
-        try {
-            return cluster
-                .read_log({.job = job.ref(), .error = stream == Stream::error, .offset = -kLogEnd})
-                .bytes;
-        } catch (const Failure&) {
-            return {};  // the rest of the explanation does not need the log
-        }
+        return end_through_controller(cluster,
+                                      {.job = job.ref(), .error = stream == Stream::error});
     };
 }
 

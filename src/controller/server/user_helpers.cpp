@@ -2,16 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "base/format.h"
 #include "base/paths.h"
 #include "config/layout/layout.h"
+#include "controller/server/log_reader.h"
 #include "os/account.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -24,27 +23,8 @@ namespace berth::controller {
 namespace {
 
 constexpr unsigned kReadTimeout = 10;  // seconds
-constexpr std::size_t kLargestPiece = std::size_t{256} << 10U;
-
-LogPiece read_piece(const LogFile& log, std::int64_t offset) {
-    // Without blocking, since the path may have become a pipe.
-    const Fd file = Fd::try_open(log.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    if (!file && errno == EACCES)
-        fail(Code::denied, "you may not read " + in_quotes(log.path), "ask the job's owner");
-    struct stat status{};
-    if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-
-    LogPiece piece{.size = std::max<std::int64_t>(status.st_size - log.offset, 0)};
-    piece.offset =
-        std::clamp<std::int64_t>(offset < 0 ? piece.size + offset : offset, 0, piece.size);
-    piece.bytes.resize(
-        std::min(kLargestPiece, static_cast<std::size_t>(piece.size - piece.offset)));
-    const ssize_t length =
-        pread(file.get(), piece.bytes.data(), piece.bytes.size(), log.offset + piece.offset);
-    if (length < 0) fail_errno("read", log.path);
-    piece.bytes.resize(static_cast<std::size_t>(length));
-    return piece;
-}
+// The daemon closes the socket long before.
+constexpr Seconds kLongestIdleTime{600};
 
 Done check_script(const CheckRequest& request, const Home& home) {
     const UserInfo me = look_up_user(geteuid());
@@ -101,23 +81,33 @@ Done check_script(const CheckRequest& request, const Home& home) {
     fail_errno("run", program);
 }
 
+Reply carry_out(const UserHelperTask& task, const Home& home) {
+    try {
+        // For a later task this does nothing, or else fails: the helper has no rights left.
+        become(task.user);
+        if (task.prepare) become_job_preparer(*task.prepare, home);
+        if (task.check) return check_script(*task.check, home);
+        return read_log_file(task.log, task.offset, task.options);
+    } catch (const Failure& failure) {
+        return failure.error();
+    }
+}
+
 }  // namespace
 
 void run_user_helper(const Home& home) {
-    alarm(kReadTimeout);
     // Or the user could write to the controller's log.
     dup2(Fd::open("/dev/null", O_WRONLY).get(), STDERR_FILENO);
     Channel channel(duplicate(STDIN_FILENO));
-    const auto message = channel.receive(Seconds{kReadTimeout});
-    if (!message) return;
-    try {
+
+    while (const auto message = channel.receive(kLongestIdleTime)) {
+        alarm(kReadTimeout);
         const auto task = decode<UserHelperTask>(*message);
-        become(task.user);
-        if (task.prepare) become_job_preparer(*task.prepare, home);
-        channel.send(encode(task.check ? Reply(check_script(*task.check, home))
-                                       : read_piece(task.log, task.offset)));
-    } catch (const Failure& failure) {
-        channel.send(encode(Reply(failure.error())));
+        const Reply reply = carry_out(task, home);
+        alarm(0);
+
+        channel.send(encode(reply));
+        if (!task.stays) return;
     }
 }
 

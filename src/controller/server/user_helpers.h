@@ -5,7 +5,7 @@
 
 namespace berth::controller {
 
-// Its UserHelperTask is on standard input.
+// Its standard input is a socket, on which it gets each UserHelperTask and sends the Reply.
 void run_user_helper(const Home& home);
 
 }  // namespace berth::controller
