@@ -87,6 +87,16 @@ def test_without_history_a_script_keeps_its_interpreter_and_its_logs(bob):
         assert bob.out(f"berth logs {job}") == output
 
 
+def test_only_a_whole_array_is_run_again(ana):
+    array = ana.submit('[ "$BERTH_ARRAY_INDEX" = 1 ]', "--array 1-2")
+    ana.finished(array)
+    assert "1 task: exited with code 1" in ana.out(f"berth show {array}")
+
+    refusal = ana.run(f"berth rerun {array} --failed", code=1).stderr
+    assert f"berth rerun {array}" in refusal and "--array" not in refusal
+    assert len(ana.finished(int(ana.out(f"berth rerun {array}")))["array_jobs"]) == 2
+
+
 def test_a_job_after_an_array_runs_only_if_every_task_has_succeeded(either):
     task = f'{either.gate()}; [ "$BERTH_ARRAY_INDEX" != "$BAD" ]'
     good = either.submit(f"BAD=0; {task}", "--array 1-2")

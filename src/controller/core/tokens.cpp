@@ -32,9 +32,9 @@ void check_token_request(const TokenRequest& request, std::ptrdiff_t held) {
 Token issue_token(State& state, const Caller& caller, const TokenRequest& request, Token fresh,
                   Instant now) {
     std::vector<Token> tokens = live_tokens(state, now);
-    check_token_request(request,
-                        std::ranges::count(tokens, caller.user.uid,
-                                           [](const Token& token) { return token.owner.uid; }));
+    const auto is_own = [&](const Token& token) { return token.owner.uid == caller.user.uid; };
+    check_token_request(request, std::ranges::count_if(tokens, is_own));
+
     fresh.owner = caller.user;
     fresh.host = caller.host;
     fresh.label = request.label;
@@ -56,8 +56,8 @@ std::vector<Token> revoke_tokens(State& state, const Caller& caller, Instant now
                                  const std::function<bool(const Token&)>& is_meant) {
     std::vector<Token> kept;
     std::vector<Token> revoked;
-    for (Token& token : live_tokens(state, now))
-        (is_meant(token) ? revoked : kept).push_back(std::move(token));
+    std::ranges::partition_copy(live_tokens(state, now), std::back_inserter(revoked),
+                                std::back_inserter(kept), is_meant);
     if (revoked.empty()) return revoked;
 
     for (const Token& token : revoked) audit(state, caller, "revoked token " + token.id);

@@ -111,6 +111,8 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const RerunRequest& 
                 cursor->go_on(state(), [&](const JobView& view) { rerun->add(view, caller); });
             if (has_more) return true;
             submission.spec = rerun->spec();
+            // The history may have dropped the job, and its script, between two stretches.
+            if (!state().knows(request.job)) fail(no_such_job(request.job));
             submission.payload = host_.store().payload(rerun->original().id);
         }
 

@@ -5,12 +5,21 @@
 #include "base/format.h"
 #include "base/host_list.h"
 #include "base/index_set.h"
+#include "base/paths.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "support.h"
 
 namespace berth {
 namespace {
+
+TEST(Paths, TakeOnlyABareTildeForTheHome) {
+    EXPECT_EQ(resolve_in_home("/home/ann", ""), "/home/ann");
+    EXPECT_EQ(resolve_in_home("/home/ann", "~"), "/home/ann");
+    EXPECT_EQ(resolve_in_home("/home/ann", "~//work"), "/home/ann/work");
+    EXPECT_EQ(resolve_in_home("/home/ann", "~bob"), "/home/ann/~bob");
+    EXPECT_EQ(resolve_in_home("/home/ann", "/data"), "/data");
+}
 
 TEST(Sizes, ArePowersOfTwoRoundedUpToAMebibyte) {
     EXPECT_EQ(parse_size("32G", SizeUnit::mib), 32768);

@@ -71,6 +71,9 @@ WebResponse report_usage(const Call& call) {
     const Strings keys = keys_asked(call.request);
     const bool is_brief = call.request.flag("brief");
 
+    // First, since it is the one that may be refused for its size.
+    const UsageReport by_day =
+        is_brief ? UsageReport{} : call.cluster->usage_report({.since = since, .by_day = true});
     const UsageReport report = call.cluster->usage_report(
         {.since = since, .with_trends = true, .heaviest_users = is_brief ? kUsersInBrief : 0});
     if (report.days.empty()) {
@@ -83,10 +86,7 @@ WebResponse report_usage(const Call& call) {
     usage["first_day"] = date_of(since);
     usage["days"] = report.days.size();
     usage["daily"] = list_of(report.days, day_total_json);
-    if (!is_brief) {
-        const UsageReport by_day = call.cluster->usage_report({.since = since, .by_day = true});
-        usage["usage"] = list_of(by_day.charges, charge_json);
-    }
+    if (!is_brief) usage["usage"] = list_of(by_day.charges, charge_json);
     usage["shares"] = list_of(report.shares, share_line_json);
     usage["share_history"] = list_of(report.share_history, day_share_json);
     if (call.request.query.contains("by")) {

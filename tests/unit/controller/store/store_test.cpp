@@ -12,6 +12,21 @@ std::vector<std::string_view> with_step(std::string_view step) {
     return steps;
 }
 
+TEST(Tokens, AreFoundAsOfTheLastWriteOrRollback) {
+    Store store(":memory:");
+    store.put(std::vector<Token>{{.id = "kept", .digest = "a"}});
+    store.commit();
+    EXPECT_EQ(store.token("a").value_or(Token{}).id, "kept");
+
+    store.put(std::vector<Token>{{.id = "undone", .digest = "b"}});
+    EXPECT_FALSE(store.token("a"));
+    EXPECT_TRUE(store.token("b"));
+
+    store.roll_back();
+    EXPECT_TRUE(store.token("a"));
+    EXPECT_FALSE(store.token("b"));
+}
+
 TEST(Migrations, TakeOnlyTheMissingStepsAndKeepTheRows) {
     Database database(":memory:");
     migrate(database, migrations());
