@@ -62,7 +62,9 @@ def test_every_route_needs_a_token_and_answers_as_described(user):
 
         for path, method, operation in sorted(routes, key=turn):
             job = subjects.get(path.rpartition("/")[2], waiting if method == "post" else running)
-            route = path[1:].format(job=job, node="n1")
+            needed = [one for one in operation.get("parameters", ()) if one.get("required")]
+            query = "&".join(f"{one['name']}={one['example']}" for one in needed)
+            route = path[1:].format(job=job, node="n1") + (f"?{query}" if query else "")
             body = {"get": None, "post": "true" if path == "/check" else ""}[method]
             for token in ("", "berth_00000000_" + "0" * 64):
                 web.api(route, 401, token=token, body=body)
