@@ -16,10 +16,10 @@
 #include "client/checks/check.h"
 #include "client/operations/check.h"
 #include "client/operations/drafting.h"
-#include "client/operations/fetch_images.h"
 #include "client/operations/observer.h"
 #include "client/operations/remote_notifications.h"
 #include "client/operations/remote_queries.h"
+#include "client/operations/remote_submission_class.h"
 #include "client/operations/rerun.h"
 #include "client/operations/run_checks.h"
 #include "client/operations/snapshots.h"
@@ -34,7 +34,6 @@
 #include "controller/admission/targets.h"
 #include "dialects/common/containers.h"
 #include "dialects/common/embedded_text.h"
-#include "dialects/translate/container_launch.h"
 #include "dialects/translate/translate.h"
 #include "model/rule_id.h"
 #include "os/files.h"
@@ -73,382 +72,294 @@ std::string with_index(std::string_view pattern, int index) {
     return path;
 }
 
-class RemoteSubmission {
-public:
-    RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options, const Script& script,
-                     const Observer& observer)
-        : cluster_(cluster),
-          shell_(cluster.shell()),
-          options_(options),
-          script_(script),
-          observer_(observer),
-          view_(cluster.site()),
-          syncs_(options.has_if_known("sync")),
-          origin_(origin_there()),
-          draft_(draft_for_berth(options, script, origin_)),
-          checker_(script, origin_, draft_) {
-        admission::open_to(draft_.spec, view_.site);
-        submission_ = {
-            .owner = {.name = shell_.remote_user().name},
-            .spec = draft_.spec,
-            .groups = admission::groups_to_keep(view_.site, shell_.remote_user().identities)};
-    }
-
-    Receipt submit(const std::optional<Snapshot>& earlier) {
-        refuse_without_wrapper();
-        admit_remote_targets(draft_, view_.site, findings_);
-        admit_by_site();
-        sync_files();
-        if (earlier) {
-            draft_.spec.snapshot = earlier;
-        } else {
-            add_checks();
-        }
-        refuse_if_fatal(findings_, script_, observer_);
-        require_possible_dependency(cluster_, draft_.spec.dependency);
-        fetch_images_there();
-
-        Receipt receipt = draft_.spec.snapshot ? send_with_snapshot() : send();
-        cluster_.receipts().keep_request(receipt.id, request_to_save(options_, script_));
-        return receipt;
-    }
-
-    Findings check() {
-        refuse_without_wrapper();
-        draft_.spec.silenced =
-            items(join(draft_.spec.silenced, ",") + "," + join(options_.list("ignore"), ","));
-        submission_.spec.silenced = draft_.spec.silenced;
-
-        submission_ = admitted_despite_errors(submission_, view_, findings_);
-        draft_.point_at_causes(findings_);
-        if (view_.site.find_queue(submission_.spec.queue) != nullptr) add_checks();
-        merge_findings(translated({}));
-        return findings_;
-    }
-
-    std::string session_code(Session session, std::optional<JobRef> job) {
-        Strings arguments;
-        if (!job) {
-            submission_.spec.session = session;
-            admit_by_site();
-            if (!submission_.awaited.empty())
-                fail(Code::site_rule,
-                     formatted("the job needs consent by the rule {}", submission_.awaited[0]),
-                     "ask for less, or submit it as a batch job");
-            sync_files();
-            observer_.on_sending(findings_);
-            if (!draft_.spec.program.container.empty()) session.words = in_container(session.words);
-            arguments = session_arguments(draft_.spec, view_.site.engine.kind);
-        } else if (const auto tasks = cluster_.list({.jobs = {*job}}).jobs;
-                   tasks.size() != 1 || !tasks[0].job.on_node()) {
-            fail(tasks.empty() ? no_such_job(*job)
-                               : error_about(*job, Code::wrong_state, "is not one running job",
-                                             "see: berth queue" + cluster_.site_option()));
-        } else if (view_.site.engine.kind == Dialect::slurm) {
-            job->id = tasks[0].job.id;
-        }
-
-        const Strings words = cluster_.driver().session(
-            session, arguments, job ? std::optional(job->id) : std::nullopt);
-        return formatted("cd -- {} && exec {}", shell_quoted(origin_.folder), shell_command(words));
-    }
-
-private:
-    void refuse_without_wrapper() const {
-        const Strings options = wrapper_options(draft_.spec);
-        if (options.empty() || view_.site.engine.kind == Dialect::slurm) return;
-        fail(Code::unsupported,
-             formatted("{} does not work on a site that {} runs", options.front(),
-                       title_of(view_.site.engine.kind)),
-             "leave it out; it needs berth's own cluster, or Slurm");
-    }
-
-    // A scheduler may forget a job in minutes, so a snapshot is kept for a set time after it.
-    Receipt send_with_snapshot() {
-        constexpr std::chrono::days kKeptFor{30};
-        Snapshots snapshots(shell_, view_.site.name);
-        JobSpec& spec = draft_.spec;
-        Receipt receipt = snapshots.submit_with(spec, script_, observer_, [&] {
-            if (syncs_ && spec.snapshot) note_own_commit(*spec.snapshot);
-            return send();
-        });
-
-        snapshots.remove_unneeded(kKeptFor, [&](const std::vector<JobRef>&) {
-            return cluster_.list({.users = {shell_.remote_user().name}}).jobs;
-        });
-        return receipt;
-    }
-
-    Receipt send() {
-        std::optional<remote::PbsPlan> pbs_plan;
-        if (view_.site.engine.kind == Dialect::pbs) {
-            pbs_plan.emplace(cluster_, draft_.spec.dependency);
-            draft_.spec.dependency = pbs_plan->dependency();
-        }
-
-        const TranslatedScript translation =
-            translated(pbs_plan ? pbs_plan->arrays() : std::vector<JobId>{});
-        refuse_lost_dependency(translation);
-        merge_findings(translation);
-        observer_.on_sending(findings_);
-
-        JobSpec sent = draft_.spec;
-        sent.streams = logs_there(translation);
-        sent.array = translation.array;
-        sent.queue = submission_.spec.queue;
-        sent.program.folder = origin_.folder;
-        sent.submit_folder = current_folder();
-        sent.submit_host =
-            exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
-        const std::string text = pbs_plan
-                                     ? pbs_plan->prepare(translation.text, sent)
-                                     : remote::wrapped_for_slurm(translation.text, wrapper_parts());
-
-        Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
-        if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
-        return receipt;
-    }
-
-    // Over ssh, the job gets the login environment at the site. Of this host's variables, it gets
-    // only those that it names.
-    Origin origin_there() {
-        Origin origin = current_origin();
-        origin.lsf = view_.site.lsf;
-        if (!shell_.is_remote()) return origin;
-
-        const std::string here = origin.folder;
-        origin.home = shell_.remote_user().home;
-        origin.folder =
-            syncs_ ? remote::mirror_of(here, shell_) : remote::counterpart_of(here, shell_);
-        std::erase_if(origin.environment, [](const auto& entry) {
-            return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
-        });
-        if (!origin.folder.empty()) return origin;
-
-        origin.folder = origin.home;
-        findings_.push_back(
-            {.rule = rule_name(RuleId::not_synced),
-             .severity = Severity::warning,
-             .message = formatted("{} has no such folder as this one, so the job starts at home",
-                                  view_.route.name),
-             .fix = "add --sync to carry this folder over"});
-        return origin;
-    }
-
-    // The scheduler applies its own defaults, so the draft takes from the admitted request only
-    // what the scheduler cannot know, such as the size of a build job.
-    void admit_by_site() {
-        try {
-            admission::admit(submission_, view_.site, view_.nodes, view_.site.everyone_allowed());
-        } catch (const Failure& failure) {
-            draft_.point_at_cause(failure.error(), script_);
-            throw;
-        }
-        draft_.point_at_causes(submission_.findings);
-        std::ranges::copy_if(submission_.findings, std::back_inserter(findings_),
-                             [](const Finding& one) { return !has_rule(one, RuleId::no_effect); });
-
-        JobSpec& asked = draft_.spec;
-        const JobSpec& admitted = submission_.spec;
-        asked.account = admitted.account;
-        const bool is_build = asked.purpose == Purpose::build;
-        if (view_.site.engine.knows_queues && (is_build || !asked.queue.empty()))
-            asked.queue = join(submission_.queues(), ",");
-        if (is_build) {
-            asked.resources = admitted.resources;
-            asked.time_limit = admitted.time_limit;
-        }
-        if (asked.dialect != view_.site.engine.kind)
-            asked.resources.features = admitted.resources.features;
-
-        if (submission_.awaited.empty()) return;
-        asked.hold = true;
-        findings_.push_back(
-            {.rule = rule_name(RuleId::held),
-             .severity = Severity::warning,
-             .message = "the job is held, since the site wants to be asked first",
-             .fix = "when it has agreed: berth release JOB" + cluster_.site_option()});
-    }
-
-    void sync_files() {
-        if (!syncs_) return;
-        const std::string here = current_folder();
-        observer_.on_progress(
-            formatted("carrying this folder to {}:{}", view_.route.name, origin_.folder));
-        remote::push_folder(here, origin_.folder, shell_);
-
-        std::string& image = draft_.spec.program.container;
-        const std::string named = image_source_file(image);
-        const std::string local = real_path(
-            is_inside(named, origin_.folder) ? here + named.substr(origin_.folder.size()) : named);
-        if (named.empty() || !is_regular_file(local)) return;
-        observer_.on_progress("carrying " + base_name(local));
-        const std::string there = remote::mirror_of(local, shell_);
-        image.replace(image.find(named), named.size(), there);
-        remote::push_file(local, there, shell_);
-    }
-
-    std::vector<Target> possible_targets() const {
-        if (view_.site.find_queue(submission_.spec.queue) == nullptr) return {};
-        return admission::preview_of(submission_.spec, view_.site, view_.nodes).targets;
-    }
-
-    void fetch_images_there() {
-        if (!may_need_images(draft_, script_)) return;
-        has_pyxis_ = view_.site.engine.kind == Dialect::slurm &&
-                     contains(script_.text, "container-image") && has_pyxis(shell_);
-
-        const SiteEnvironment& site_environment = view_.site.site_environment;
-        const remote::RemoteUser& user = shell_.remote_user();
-        fetch_images(draft_, script_,
-                     {.shell = &shell_,
-                      .container_command = site_environment.container_command,
-                      .site_defaults = site_defaults(site_environment,
-                                                     {user.name, draft_.spec.account, user.home}),
-                      .targets = possible_targets(),
-                      .has_pyxis = has_pyxis_},
-                     observer_);
-    }
-
-    Strings in_container(const Strings& words) {
-        if (view_.site.engine.kind != Dialect::slurm)
-            fail(Code::unsupported, "a shell in a container needs berth or Slurm",
-                 "leave the image out, and run 'apptainer shell' in the job");
-
-        fetch_images_there();
-        return translation::session_in_container(
-            words, draft_,
-            {.is_followed = true,
-             .container_command = view_.site.site_environment.container_command});
-    }
-
-    void add_checks() {
-        const bool has_berth = shell_.remote_user().has_berth;
-        auto there = shell_.is_remote() && has_berth
-                         ? findings_there(cluster_, options_, script_, draft_.spec, origin_.folder)
-                         : std::nullopt;
-        if (there) {
-            // These findings are made here instead, since only this host knows where the job is
-            // going.
-            std::erase_if(*there, [](const Finding& one) {
-                return has_any_rule(one, {RuleId::no_effect, RuleId::site_resource,
-                                          RuleId::whole_gpu, RuleId::not_carried, RuleId::adapted,
-                                          RuleId::not_allowed, RuleId::unset_variable});
-            });
-            add_unknown(*there, findings_);
-            return;
-        }
-
-        Findings here =
-            run_checks(checker_, admission::preview_of(submission_.spec, view_.site, view_.nodes),
-                       shell_.remote_user().name);
-        if (shell_.is_remote()) {
-            std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
-            here.push_back(
-                {.rule = rule_name(RuleId::checks_skipped),
-                 .severity = Severity::note,
-                 .message = formatted("the checks of programs, modules and storage were skipped, "
-                                      "since berth {} on {}",
-                                      has_berth ? "failed" : "is not installed", view_.route.name),
-                 .fix = "put berth on the PATH of a login there; it needs no root"});
-        }
-        std::ranges::move(here, std::back_inserter(findings_));
-    }
-
-    // The features that the job asks for, and that Slurm lacks. Other schedulers refuse them.
-    std::vector<remote::WrapperPart> wrapper_parts() const {
-        if (view_.site.engine.kind != Dialect::slurm) return {};
-        std::vector<remote::WrapperPart> parts =
-            remote::run_parts(draft_.spec, script_.text + join(script_.arguments, " "),
-                              shell_.remote_user().state_folder);
-        // Last, since it must know whether another part has sent the job back to the queue.
-        if (auto part = webhook_part(draft_, view_.site, shell_)) parts.push_back(std::move(*part));
-        return parts;
-    }
-
-    Environment variables_for(const TranslatedScript& translation) const {
-        Environment variables;
-        for (const auto& name : translation.outranking) variables[name] = "";
-        for (const auto& name : draft_.passed) {
-            if (origin_.environment.contains(name))
-                variables[name] = variable(origin_.environment, name);
-        }
-        return variables;
-    }
-
-    // An array of one task is a plain job to PBS, and its logs still have the task's index.
-    Streams logs_there(const TranslatedScript& translation) const {
-        Streams logs = translation.logs;
-        if (!translation.array.empty() || draft_.spec.array.empty()) return logs;
-
-        for (std::string* path : {&logs.output, &logs.error})
-            *path = with_index(*path, draft_.spec.array.first());
-        return logs;
-    }
-
-    TranslatedScript translated(std::vector<JobId> awaited_arrays) {
-        mark_log_folders(draft_.spec, view_.site.engine.kind, [&](const std::string& path) {
-            return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]")
-                       .code == 0;
-        });
-
-        const Site& site = view_.site;
-        const remote::RemoteUser& remote_user = shell_.remote_user();
-        Goal goal{
-            site.engine.kind, true,
-            formatted("{}/output/{}", remote_user.state_folder, random_token().substr(0, 12))};
-        const auto targets = possible_targets();
-        goal.defaults = site_defaults(site.site_environment,
-                                      {remote_user.name, draft_.spec.account, remote_user.home,
-                                       targets.size() == 1 ? targets[0].gpu.capability : 0});
-        goal.container_command = site.site_environment.container_command;
-        goal.has_pyxis = has_pyxis_;
-        goal.arrays = std::move(awaited_arrays);
-        TranslatedScript translation = translate(script_, origin_, draft_, goal);
-        // The scheduler's operators can read the script.
-        translation.text = without_webhook_urls(translation.text, embedded_lines(translation.text));
-        return translation;
-    }
-
-    void merge_findings(const TranslatedScript& translation) {
-        Findings all = translation.findings;
-        add_unknown(findings_, all);
-        std::erase_if(all, [&](const Finding& finding) {
-            return finding.severity != Severity::error &&
-                   is_among(finding.rule, draft_.spec.silenced);
-        });
-        std::ranges::stable_sort(all, {}, &Finding::line);
-        findings_ = std::move(all);
-    }
-
-    void refuse_lost_dependency(const TranslatedScript& translation) const {
-        for (const Finding& finding : translation.findings) {
-            if (finding.cause != Code::bad_dependency) continue;
-            Error error{.code = Code::unsupported,
-                        .message = finding.message,
-                        .fix = "the job would start too early; simplify the dependency",
-                        .place = {finding.line}};
-            locate(error, script_.label(), script_.text);
-            fail(std::move(error));
-        }
-    }
-
-    remote::ForeignCluster& cluster_;
-    remote::Shell& shell_;
-    const Settings& options_;
-    const Script& script_;
-    const Observer& observer_;
-    SiteView view_;
-    bool syncs_;
-    bool has_pyxis_ = false;
-    Findings findings_;
-    Origin origin_;
-    Draft draft_;
-    checks::Checker checker_;
-    Submission submission_;
-};
-
 }  // namespace
+
+RemoteSubmission::RemoteSubmission(remote::ForeignCluster& cluster, const Settings& options,
+                                   const Script& script, const Observer& observer)
+    : cluster_(cluster),
+      shell_(cluster.shell()),
+      options_(options),
+      script_(script),
+      observer_(observer),
+      view_(cluster.site()),
+      syncs_(options.has_if_known("sync")),
+      origin_(origin_there()),
+      draft_(draft_for_berth(options, script, origin_)),
+      checker_(script, origin_, draft_) {
+    admission::open_to(draft_.spec, view_.site);
+    submission_ = {
+        .owner = {.name = shell_.remote_user().name},
+        .spec = draft_.spec,
+        .groups = admission::groups_to_keep(view_.site, shell_.remote_user().identities)};
+}
+
+Receipt RemoteSubmission::submit(const std::optional<Snapshot>& earlier) {
+    refuse_without_wrapper();
+    admit_remote_targets(draft_, view_.site, findings_);
+    admit_by_site();
+    sync_files();
+    if (earlier) {
+        draft_.spec.snapshot = earlier;
+    } else {
+        add_checks();
+    }
+    refuse_if_fatal(findings_, script_, observer_);
+    require_possible_dependency(cluster_, draft_.spec.dependency);
+    fetch_images_there();
+
+    Receipt receipt = draft_.spec.snapshot ? send_with_snapshot() : send();
+    cluster_.receipts().keep_request(receipt.id, request_to_save(options_, script_));
+    return receipt;
+}
+
+Findings RemoteSubmission::check() {
+    refuse_without_wrapper();
+    draft_.spec.silenced =
+        items(join(draft_.spec.silenced, ",") + "," + join(options_.list("ignore"), ","));
+    submission_.spec.silenced = draft_.spec.silenced;
+
+    submission_ = admitted_despite_errors(submission_, view_, findings_);
+    draft_.point_at_causes(findings_);
+    if (view_.site.find_queue(submission_.spec.queue) != nullptr) add_checks();
+    merge_findings(translated({}));
+    return findings_;
+}
+
+void RemoteSubmission::refuse_without_wrapper() const {
+    const Strings options = wrapper_options(draft_.spec);
+    if (options.empty() || view_.site.engine.kind == Dialect::slurm) return;
+    fail(Code::unsupported,
+         formatted("{} does not work on a site that {} runs", options.front(),
+                   title_of(view_.site.engine.kind)),
+         "leave it out; it needs berth's own cluster, or Slurm");
+}
+
+// A scheduler may forget a job in minutes, so a snapshot is kept for a set time after it.
+Receipt RemoteSubmission::send_with_snapshot() {
+    constexpr std::chrono::days kKeptFor{30};
+    Snapshots snapshots(shell_, view_.site.name);
+    JobSpec& spec = draft_.spec;
+    Receipt receipt = snapshots.submit_with(spec, script_, observer_, [&] {
+        if (syncs_ && spec.snapshot) note_own_commit(*spec.snapshot);
+        return send();
+    });
+
+    snapshots.remove_unneeded(kKeptFor, [&](const std::vector<JobRef>&) {
+        return cluster_.list({.users = {shell_.remote_user().name}}).jobs;
+    });
+    return receipt;
+}
+
+Receipt RemoteSubmission::send() {
+    std::optional<remote::PbsPlan> pbs_plan;
+    if (view_.site.engine.kind == Dialect::pbs) {
+        pbs_plan.emplace(cluster_, draft_.spec.dependency);
+        draft_.spec.dependency = pbs_plan->dependency();
+    }
+
+    const TranslatedScript translation =
+        translated(pbs_plan ? pbs_plan->arrays() : std::vector<JobId>{});
+    refuse_lost_dependency(translation);
+    merge_findings(translation);
+    observer_.on_sending(findings_);
+
+    JobSpec sent = draft_.spec;
+    sent.streams = logs_there(translation);
+    sent.array = translation.array;
+    sent.queue = submission_.spec.queue;
+    sent.program.folder = origin_.folder;
+    sent.submit_folder = current_folder();
+    sent.submit_host = exists(view_.route.name) ? real_path(view_.route.name) : view_.route.name;
+    const std::string text = pbs_plan
+                                 ? pbs_plan->prepare(translation.text, sent)
+                                 : remote::wrapped_for_slurm(translation.text, wrapper_parts());
+
+    Receipt receipt = cluster_.submit(sent, {text, variables_for(translation)}, findings_);
+    if (!cluster_.sending_warning().empty()) observer_.on_warning(cluster_.sending_warning());
+    return receipt;
+}
+
+// Over ssh, the job gets the login environment at the site. Of this host's variables, it gets
+// only those that it names.
+Origin RemoteSubmission::origin_there() {
+    Origin origin = current_origin();
+    origin.lsf = view_.site.lsf;
+    if (!shell_.is_remote()) return origin;
+
+    const std::string here = origin.folder;
+    origin.home = shell_.remote_user().home;
+    origin.folder = syncs_ ? remote::mirror_of(here, shell_) : remote::counterpart_of(here, shell_);
+    std::erase_if(origin.environment, [](const auto& entry) {
+        return entry.first.starts_with("SBATCH_") || entry.first.starts_with("LSB_");
+    });
+    if (!origin.folder.empty()) return origin;
+
+    origin.folder = origin.home;
+    findings_.push_back(
+        {.rule = rule_name(RuleId::not_synced),
+         .severity = Severity::warning,
+         .message = formatted("{} has no such folder as this one, so the job starts at home",
+                              view_.route.name),
+         .fix = "add --sync to carry this folder over"});
+    return origin;
+}
+
+// The scheduler applies its own defaults, so the draft takes from the admitted request only
+// what the scheduler cannot know, such as the size of a build job.
+void RemoteSubmission::admit_by_site() {
+    try {
+        admission::admit(submission_, view_.site, view_.nodes, view_.site.everyone_allowed());
+    } catch (const Failure& failure) {
+        draft_.point_at_cause(failure.error(), script_);
+        throw;
+    }
+    draft_.point_at_causes(submission_.findings);
+    std::ranges::copy_if(submission_.findings, std::back_inserter(findings_),
+                         [](const Finding& one) { return !has_rule(one, RuleId::no_effect); });
+
+    JobSpec& asked = draft_.spec;
+    const JobSpec& admitted = submission_.spec;
+    asked.account = admitted.account;
+    const bool is_build = asked.purpose == Purpose::build;
+    if (view_.site.engine.knows_queues && (is_build || !asked.queue.empty()))
+        asked.queue = join(submission_.queues(), ",");
+    if (is_build) {
+        asked.resources = admitted.resources;
+        asked.time_limit = admitted.time_limit;
+    }
+    if (asked.dialect != view_.site.engine.kind)
+        asked.resources.features = admitted.resources.features;
+
+    if (submission_.awaited.empty()) return;
+    asked.hold = true;
+    findings_.push_back({.rule = rule_name(RuleId::held),
+                         .severity = Severity::warning,
+                         .message = "the job is held, since the site wants to be asked first",
+                         .fix = "when it has agreed: berth release JOB" + cluster_.site_option()});
+}
+
+void RemoteSubmission::sync_files() {
+    if (!syncs_) return;
+    const std::string here = current_folder();
+    observer_.on_progress(
+        formatted("carrying this folder to {}:{}", view_.route.name, origin_.folder));
+    remote::push_folder(here, origin_.folder, shell_);
+    sync_image();
+}
+
+std::vector<Target> RemoteSubmission::possible_targets() const {
+    if (view_.site.find_queue(submission_.spec.queue) == nullptr) return {};
+    return admission::preview_of(submission_.spec, view_.site, view_.nodes).targets;
+}
+
+void RemoteSubmission::add_checks() {
+    const bool has_berth = shell_.remote_user().has_berth;
+    auto there = shell_.is_remote() && has_berth
+                     ? findings_there(cluster_, options_, script_, draft_.spec, origin_.folder)
+                     : std::nullopt;
+    if (there) {
+        // These findings are made here instead, since only this host knows where the job is
+        // going.
+        std::erase_if(*there, [](const Finding& one) {
+            return has_any_rule(one, {RuleId::no_effect, RuleId::site_resource, RuleId::whole_gpu,
+                                      RuleId::not_carried, RuleId::adapted, RuleId::not_allowed,
+                                      RuleId::unset_variable});
+        });
+        add_unknown(*there, findings_);
+        return;
+    }
+
+    Findings here =
+        run_checks(checker_, admission::preview_of(submission_.spec, view_.site, view_.nodes),
+                   shell_.remote_user().name);
+    if (shell_.is_remote()) {
+        std::erase_if(here, [](const Finding& finding) { return !needs_no_files(finding); });
+        here.push_back(
+            {.rule = rule_name(RuleId::checks_skipped),
+             .severity = Severity::note,
+             .message = formatted("the checks of programs, modules and storage were skipped, "
+                                  "since berth {} on {}",
+                                  has_berth ? "failed" : "is not installed", view_.route.name),
+             .fix = "put berth on the PATH of a login there; it needs no root"});
+    }
+    std::ranges::move(here, std::back_inserter(findings_));
+}
+
+// The features that the job asks for, and that Slurm lacks. Other schedulers refuse them.
+std::vector<remote::WrapperPart> RemoteSubmission::wrapper_parts() const {
+    if (view_.site.engine.kind != Dialect::slurm) return {};
+    std::vector<remote::WrapperPart> parts =
+        remote::run_parts(draft_.spec, script_.text + join(script_.arguments, " "),
+                          shell_.remote_user().state_folder);
+    // Last, since it must know whether another part has sent the job back to the queue.
+    if (auto part = webhook_part(draft_, view_.site, shell_)) parts.push_back(std::move(*part));
+    return parts;
+}
+
+Environment RemoteSubmission::variables_for(const TranslatedScript& translation) const {
+    Environment variables;
+    for (const auto& name : translation.outranking) variables[name] = "";
+    for (const auto& name : draft_.passed) {
+        if (origin_.environment.contains(name))
+            variables[name] = variable(origin_.environment, name);
+    }
+    return variables;
+}
+
+// An array of one task is a plain job to PBS, and its logs still have the task's index.
+Streams RemoteSubmission::logs_there(const TranslatedScript& translation) const {
+    Streams logs = translation.logs;
+    if (!translation.array.empty() || draft_.spec.array.empty()) return logs;
+
+    for (std::string* path : {&logs.output, &logs.error})
+        *path = with_index(*path, draft_.spec.array.first());
+    return logs;
+}
+
+TranslatedScript RemoteSubmission::translated(std::vector<JobId> awaited_arrays) {
+    mark_log_folders(draft_.spec, view_.site.engine.kind, [&](const std::string& path) {
+        return shell_.run("[ -d " + shell_quoted(resolve_path(origin_.folder, path)) + " ]").code ==
+               0;
+    });
+
+    const Site& site = view_.site;
+    const remote::RemoteUser& remote_user = shell_.remote_user();
+    Goal goal{site.engine.kind, true,
+              formatted("{}/output/{}", remote_user.state_folder, random_token().substr(0, 12))};
+    const auto targets = possible_targets();
+    goal.defaults = site_defaults(site.site_environment,
+                                  {remote_user.name, draft_.spec.account, remote_user.home,
+                                   targets.size() == 1 ? targets[0].gpu.capability : 0});
+    goal.container_command = site.site_environment.container_command;
+    goal.has_pyxis = has_pyxis_;
+    goal.arrays = std::move(awaited_arrays);
+    TranslatedScript translation = translate(script_, origin_, draft_, goal);
+    // The scheduler's operators can read the script.
+    translation.text = without_webhook_urls(translation.text, embedded_lines(translation.text));
+    return translation;
+}
+
+void RemoteSubmission::merge_findings(const TranslatedScript& translation) {
+    Findings all = translation.findings;
+    add_unknown(findings_, all);
+    std::erase_if(all, [&](const Finding& finding) {
+        return finding.severity != Severity::error && is_among(finding.rule, draft_.spec.silenced);
+    });
+    std::ranges::stable_sort(all, {}, &Finding::line);
+    findings_ = std::move(all);
+}
+
+void RemoteSubmission::refuse_lost_dependency(const TranslatedScript& translation) const {
+    for (const Finding& finding : translation.findings) {
+        if (finding.cause != Code::bad_dependency) continue;
+        Error error{.code = Code::unsupported,
+                    .message = finding.message,
+                    .fix = "the job would start too early; simplify the dependency",
+                    .place = {finding.line}};
+        locate(error, script_.label(), script_.text);
+        fail(std::move(error));
+    }
+}
 
 Receipt submit_remote(remote::ForeignCluster& cluster, const Settings& options,
                       const Script& script, const Observer& observer,
@@ -459,19 +370,6 @@ Receipt submit_remote(remote::ForeignCluster& cluster, const Settings& options,
 Findings check_remote(remote::ForeignCluster& cluster, const Settings& options,
                       const Script& script) {
     return RemoteSubmission(cluster, options, script, Observer{}).check();
-}
-
-std::string prepare_remote_session(remote::ForeignCluster& cluster, const Settings& options,
-                                   const Session& session, std::optional<JobRef> job,
-                                   const Observer& observer) {
-    if (options.has("node"))
-        fail(Code::unsupported, "--node is not for a shell on another scheduler's site",
-             "leave it out");
-
-    const Script script =
-        Script::from_words(session.words.empty() ? Strings{"shell"} : session.words);
-    return RemoteSubmission(cluster, options, script, observer)
-        .session_code(session, std::move(job));
 }
 
 bool must_be_shown(const Finding& finding) {
