@@ -2,9 +2,9 @@
 // nothing that they could not, and a hung disk holds up nobody else.
 // controller/server/user_helpers.h has the helper's own side.
 //
-// An open dashboard reads a log every few seconds, and starting a process would be most of what
-// that costs the daemon. So a helper that reads logs stays for a minute, and takes its user's next
-// reads. It stays no longer, since it has the groups that the user had when it started.
+// An open dashboard reads a log every few seconds, and a process for each read would cost the
+// host more than all the rest. So a helper that reads logs stays for a minute, and takes its user's
+// next reads. It stays no longer, since it has the groups that the user had when it started.
 #pragma once
 
 #include <sys/types.h>

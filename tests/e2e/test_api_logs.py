@@ -135,7 +135,8 @@ def test_pieces_that_are_read_backwards_fit_together_and_cut_no_character(lab, w
     text = piece["text"]
     while (start := piece["offset"]) > 0:
         piece = log.read(before=start, length=10000)
-        assert (piece["next"] == start and start - piece["offset"] > 9000) or piece["offset"] == 0
+        assert piece["next"] == start
+        assert piece["offset"] == 0 or 9000 < start - piece["offset"] <= 10000
         text = piece["text"] + text
     assert text == content
 

@@ -297,6 +297,13 @@ def test_the_end_is_followed_only_while_the_user_is_there(lab, viewer):
     viewer.sees("line 199999")
     assert viewer.lines_in_view()[-1] == "line 199999" and len(viewer.lines()) <= 5000
 
+    while len(viewer.lines()) < 3000:
+        count = len(viewer.lines())
+        viewer.press("Show earlier")
+        wait_for(lambda count=count: len(viewer.lines()) > count, "earlier lines")
+    append(lab, "meanwhile\n")
+    viewer.sees("Later output is not shown").scroll_to(10**6).sees("meanwhile")
+
     lab.write("log", "afresh\n")
     assert viewer.sees("truncated or replaced").lines() == ["afresh"]
     (lab.work / "log").unlink()
@@ -331,7 +338,7 @@ def test_polls_slow_down_while_the_log_is_quiet_and_stop_when_nobody_looks(lab, 
     lab.wait_for_text("log")
     viewer.show(job).sees("one")
     delays = [next_pause() for _ in range(12)]
-    assert delays == sorted(delays) and (delays[0], delays[-1]) == (2000, 15000)
+    assert delays == sorted(delays) and (delays[0], delays[-1]) == (3000, 15000)
 
     wait_for(lambda: viewer.run(pauses), "a pause")
     hide(True)
@@ -408,9 +415,12 @@ def test_the_whole_log_is_downloaded(viewer, tmp_path):
     wait_for(lambda: saved.exists() and saved.read_text() == output, "the download")
 
 
-def test_nothing_is_wider_than_a_phone(viewer):
-    viewer.show_output("x" * 500 + "\n" + numbered(0, 9000)).sees("Earlier output")
+def test_it_fits_a_phone_and_stays_at_the_end_when_narrowed(viewer):
+    wide = "x" * 500 + "\n"
+    viewer.show_output(wide + numbered(0, 9000) + wide * 9 + "last\n").sees("Earlier output")
     viewer.run("document.body.style.width = '366px'")
+    wait_for(lambda: viewer.lines_in_view()[-1:] == ["last"], "the end to stay in view")
+
     rightmost = """return Math.max(...[...document.querySelectorAll("job-log, job-log *")]
                      .map((element) => element.getBoundingClientRect().right))"""
-    assert viewer.press("Start").sees("xxx").run(rightmost) <= 366
+    assert viewer.press("Start").sees("line 0\n").run(rightmost) <= 366

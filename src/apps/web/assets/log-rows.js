@@ -80,6 +80,7 @@ export class LogRows {
   #terminal = null;
   /** @type {Map<number, {element: Element, row: Row | undefined, marked: string}>} By number. */
   #drawn = new Map();
+  #wasAtEnd = false;
 
   /**
    * @param {Element} above scrolls with the rows
@@ -88,6 +89,13 @@ export class LogRows {
   constructor(above, below) {
     const attributes = { tabindex: 0, role: "region", "aria-label": "The job's log" };
     this.#box = h("div.log-box", attributes, above, this.#rows, below);
+    this.#box.addEventListener("scroll", () => {
+      this.#wasAtEnd = this.isAtEnd;
+    });
+    // Turning a phone wraps the rows anew, which must not stop the following.
+    new ResizeObserver(() => {
+      if (this.#wasAtEnd) this.scrollToEnd();
+    }).observe(this.#box);
   }
 
   get element() {
@@ -100,16 +108,16 @@ export class LogRows {
   }
 
   scrollToStart() {
-    this.#box.scrollTop = 0;
+    this.#scrollTo(0);
   }
 
   scrollToEnd() {
-    this.#box.scrollTop = this.#box.scrollHeight;
+    this.#scrollTo(this.#box.scrollHeight);
   }
 
   scrollToMark() {
     const target = this.#rows.querySelector("mark") ?? this.#rows.querySelector(".log-marked");
-    if (target) this.#box.scrollTop += this.#distanceFromTop(target) - this.#box.clientHeight / 2;
+    if (target) this.#bringTo(target, this.#box.clientHeight / 2);
   }
 
   /**
@@ -120,7 +128,7 @@ export class LogRows {
     const anchor = this.#firstRowInView();
     const distance = anchor ? this.#distanceFromTop(anchor) : 0;
     change();
-    if (anchor?.isConnected) this.#box.scrollTop += this.#distanceFromTop(anchor) - distance;
+    if (anchor?.isConnected) this.#bringTo(anchor, distance);
   }
 
   /**
@@ -163,6 +171,20 @@ export class LogRows {
     if (row) row.hasChanged = false;
     this.#drawn.set(number, { element, row, marked });
     return element;
+  }
+
+  /** @param {number} pixels */
+  #scrollTo(pixels) {
+    this.#box.scrollTop = pixels;
+    this.#wasAtEnd = this.isAtEnd;
+  }
+
+  /**
+   * @param {Element} element
+   * @param {number} distance from the top of the box
+   */
+  #bringTo(element, distance) {
+    this.#scrollTo(this.#box.scrollTop + this.#distanceFromTop(element) - distance);
   }
 
   /** @param {Element} element */

@@ -20,7 +20,7 @@ const STREAMS = ["stdout", "stderr"];
 const RUNNING_STATES = ["running", "stopping"];
 
 /** Each poll that finds nothing new makes the next pause longer. In milliseconds. */
-const SHORTEST_PAUSE = 2000;
+const SHORTEST_PAUSE = 3000;
 const LONGEST_PAUSE = 15_000;
 const PAUSE_GROWTH = 1.3;
 /** If the job writes faster than this, following skips to the end. */
@@ -115,6 +115,8 @@ class JobLog extends HTMLElement {
   /** @type {?LogWindow} */
   #shown = null;
   #markedText = "";
+  /** The user has gone to a part of the log that stops short of its end. */
+  #hasLeftEnd = false;
   #isForbidden = false;
 
   /** Whatever reads the log takes its turn here, so that pieces are drawn in their order. */
@@ -293,7 +295,7 @@ class JobLog extends HTMLElement {
     const shown = this.#shown;
     if (!shown || shown.size === 0) {
       await this.#goToEnd(log);
-    } else if (shown.hasLater || (shown.isNearlyFull && !this.#rows.isAtEnd)) {
+    } else if (this.#hasLeftEnd || (shown.isNearlyFull && !this.#rows.isAtEnd)) {
       // More rows would take away those that the user is reading.
       await shown.measure();
       this.#draw();
@@ -309,7 +311,7 @@ class JobLog extends HTMLElement {
   async #isErrorInOtherStream(log) {
     const { job, state } = this.#known;
     const hasEnded = state !== "pending" && !RUNNING_STATES.includes(state);
-    const isReading = this.#shown !== null && (this.#shown.hasLater || !this.#rows.isAtEnd);
+    const isReading = this.#shown !== null && (this.#hasLeftEnd || !this.#rows.isAtEnd);
     if (!hasEnded || isReading || this.#chosenStream || !this.#hasTwoStreams()) return false;
     if (log.stream === "stderr") return false;
 
@@ -346,6 +348,7 @@ class JobLog extends HTMLElement {
     await fill(fresh);
     if (log !== this.#log) throw new Error("another log has been opened");
     this.#shown = fresh;
+    this.#hasLeftEnd = fresh.hasLater;
     this.#draw();
   }
 
@@ -358,13 +361,18 @@ class JobLog extends HTMLElement {
   /** @param {ServerLog} log */
   async #goToEnd(log) {
     await this.#showNewWindow(log, (fresh) => fresh.openAtEnd());
+    this.#hasLeftEnd = false;
     this.#rows.scrollToEnd();
   }
 
   /** @param {(shown: LogWindow) => Promise<void>} read */
   #extend(read) {
     this.#enqueue(async () => {
-      if (this.#shown) await read(this.#shown);
+      const shown = this.#shown;
+      if (!shown) return;
+
+      await read(shown);
+      if (shown === this.#shown) this.#hasLeftEnd = shown.hasLater;
       this.#draw();
     });
   }
