@@ -64,22 +64,33 @@ bool fits_host_pattern(const Address& host, std::string_view pattern) {
     return has_port && (is_domain ? host.host.ends_with(listed->host) : host.host == listed->host);
 }
 
-// A line that berth passes over for a slip, such as "#berth: notify URL" or "# berth: notfy URL",
-// holds a URL that is just as secret.
-bool may_name_webhook(std::string_view line) {
-    const std::size_t url = line.find("://");
-    if (url == std::string_view::npos) return false;
+// Whether the comment is "berth: notify", or a slip for it such as "BERTH --notify" or
+// "berth: notfy". berth passes over a slip, but its URL is just as secret.
+bool may_name_webhook(std::string_view comment) {
+    constexpr std::string_view kName = "berth";
+    const std::string text = lower(trim(comment));
+    if (!text.starts_with(kName)) return false;
 
-    const std::string before_url = lower(line.substr(0, url));
-    const Strings comments = items(cut(before_url, '#').after, "#");
-    return std::ranges::any_of(comments, [](const std::string& comment) {
-        constexpr std::string_view kName = "berth";
-        if (!comment.starts_with(kName)) return false;
-        const std::string_view rest = trim(std::string_view(comment).substr(kName.size()));
-        const Strings words = items(rest, " \t:=-");
-        return contains(rest, "notif") ||
-               (!words.empty() && !nearest(words[0], {"notify"}).empty());
-    });
+    const Strings words = items(std::string_view(text).substr(kName.size()), " \t:=-");
+    return contains(text, "notif") || (!words.empty() && !nearest(words[0], {"notify"}).empty());
+}
+
+// A line with a command is left alone, since this text may be what a scheduler runs. So is a
+// directive before the comment.
+std::string without_webhook_url(std::string_view line) {
+    constexpr int kMostMarks = 8;
+    if (!trim(line).starts_with('#') || !contains(line, "://")) return std::string(line);
+
+    std::string_view comment = line;
+    for (int marks = 0; marks < kMostMarks && contains(comment, "#"); ++marks) {
+        comment = cut(comment, '#').after;
+        if (!may_name_webhook(comment)) continue;
+
+        std::string hidden(comment);
+        hide_urls(hidden);
+        return std::string(line.substr(0, line.size() - comment.size())) + hidden;
+    }
+    return std::string(line);
 }
 
 }  // namespace
@@ -196,9 +207,8 @@ std::string without_webhook_urls(std::string_view script, const std::set<int>& k
 
     Strings lines;
     for (const std::string_view line : split(script, "\n")) {
-        lines.emplace_back(line);
-        if (may_name_webhook(line) && !kept_lines.contains(static_cast<int>(lines.size())))
-            hide_urls(lines.back());
+        const bool is_kept = kept_lines.contains(static_cast<int>(lines.size()) + 1);
+        lines.push_back(is_kept ? std::string(line) : without_webhook_url(line));
     }
     return join(lines, "\n");
 }

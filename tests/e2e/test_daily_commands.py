@@ -48,7 +48,9 @@ def test_wait_fails_as_soon_as_any_of_its_jobs_can_never_start(lab):
     held = lab.submit("true", "--hold")
     failing = lab.submit(f"{lab.gate()}; false")
     doomed = lab.submit("true", f"--dependency afterok:{failing}")
-    waiting = lab.start(f"berth wait {held} {doomed}", stderr=subprocess.PIPE, text=True)
+    first = lab.submit("false")
+    waiting = lab.start(f"berth wait {first} {held} {doomed}", stderr=subprocess.PIPE, text=True)
+    assert f"job {first} exited" in waiting.stderr.readline()
     lab.open_gate()
     assert f"job {doomed} cannot start" in waiting.communicate(timeout=PATIENCE)[1]
     assert waiting.returncode == 1

@@ -169,14 +169,14 @@ def test_on_a_shared_cluster_the_call_is_made_as_the_owner_and_root_sees_no_url(
     host.write("site.toml", '[notify]\nhosts = ["127.0.0.1:9"]\n')
     host.run("berth up --site site.toml")
     marks = ["# berth: notify", "#berth: notify", "#BERTH --NOTIFY", "## berth: notfy"]
-    marks += ["#SBATCH -J a # berth: notify"]
+    marks += ["#SBATCH -J a # berth: notify", "# berth: --env A=http://b --notify"]
     script = "#!/bin/sh\n" + "".join(f"{mark} http://127.0.0.1:9/{SECRET}\n" for mark in marks)
-    script += "# See https://example.org/berth\n"
+    script += "# See https://example.org/berth\n: https://example.org/data # berth notifies us\n"
     host.alice.run("sbatch --hold", stdin=script)
     assert SECRET in host.alice.out("scontrol write batch_script 1 -")
     shown = host.out("scontrol write batch_script 1 -")
     assert "notify http://***" in shown and SECRET not in shown
-    assert "https://example.org/berth" in shown
+    assert "https://example.org/berth" in shown and "https://example.org/data" in shown
     host.alice.run("scontrol release 1")
     assert int(host.out(["python3", "-c", CALLERS_UID])) == UIDS["alice"]
 
