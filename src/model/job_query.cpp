@@ -48,6 +48,7 @@ bool matches(const JobQuery& query, const SearchedJob& searched) {
     const Job& job = searched.job;
     if (!is_listed_or_any(searched.user, query.users)) return false;
     if (!is_listed_or_any(searched.queue, query.queues)) return false;
+    if (query.awaits_approval && !searched.awaits_approval) return false;
     if (query.job && !job.matches(*query.job)) return false;
     if (!query.states.empty() && std::ranges::count(query.states, job.state) == 0) return false;
     if (!query.node.empty() &&
@@ -61,7 +62,8 @@ bool matches(const JobQuery& query, const JobView& view) {
     return matches(query, {.job = view.job,
                            .user = view.submission->owner.name,
                            .name = view.spec().name,
-                           .queue = view.spec().queue});
+                           .queue = view.spec().queue,
+                           .awaits_approval = !view.submission->awaited.empty()});
 }
 
 std::string state_word(const Job& job) {

@@ -19,6 +19,7 @@ struct JobQuery {
     Strings words;
     std::string node;  // that the job runs on, or ran on
     std::optional<JobRef> job;
+    bool awaits_approval = false;
 };
 
 // What a query reads of a job. A long queue can give this without unpacking any request.
@@ -27,6 +28,7 @@ struct SearchedJob {
     std::string_view user;
     std::string_view name;
     std::string_view queue;
+    bool awaits_approval = false;
 };
 
 // Refuses a query that is too long to test against every job.

@@ -1,7 +1,12 @@
+import contextlib
+import functools
+
 import pytest
+from browser import Page, chromium
 from harness import Cluster
 from hosts import Network
 from real_slurm import real_slurm, user_of
+from web import Server
 
 import scripts
 
@@ -18,6 +23,31 @@ def user(tmp_path):
 def lab(user):
     """A user with one emulated node: 16 CPUs, 64G and two GPUs."""
     return user.up()
+
+
+@pytest.fixture(scope="module")
+def start_browser():
+    """Starts each kind only once."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda kind: stack.enter_context(kind()))
+
+
+@pytest.fixture
+def browser(request, start_browser):
+    return start_browser(getattr(request, "param", chromium))
+
+
+@pytest.fixture
+def server(lab):
+    with Server(lab) as started:
+        yield started
+
+
+@pytest.fixture
+def page(server, browser):
+    """The dashboard, signed in."""
+    with Page.signed_in(browser, server.address, server.token) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from browser import chromium
 from harness import wait_for
-from web import Server, chromium
+from web import Server
 
 HERE = Path(__file__).parent
 RECORDED = HERE / "recorded/terminal"
@@ -133,7 +134,7 @@ def viewer(lab, browser):
         made = Viewer(browser, lab)
         made.run(
             """
-            (await import("./api.js")).signIn(args[0]);
+            (await import("./api.js")).keepToken(args[0]);
             const sheet = document.createElement("link");
             document.head.append(Object.assign(sheet, { rel: "stylesheet", href: "base.css" }));
             """,

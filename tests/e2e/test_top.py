@@ -1,6 +1,8 @@
 """berth top, in tmux."""
 
+import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -114,3 +116,26 @@ def test_a_foreign_sites_gpus_have_their_holders(user, tmux):
     user.up(scripts.TWO_NODES).started(user.submit(user.gate(), "--gpus 1"))
     user.write("far.toml", '[engine]\nkind = "lsf"\n')
     tmux.open("berth top --site far.toml").sees("3 of 4 GPUs free").sees("n1", USER, "not measured")
+
+
+def test_a_long_queue_is_scrolled_and_filtered_a_part_at_a_time(lab, tmux):
+    lab.run(["sh", "-c", "seq 400 | xargs -P2 -I{} berth submit --hold -- true"])
+    lab.submit("true", "--hold --name last")
+    tmux.open().sees("401 waiting").sees("of 401").press("End").sees("401", "last")
+    lab.run("berth cancel 1")
+    tmux.sees("400 waiting").press("c").sees("Cancel job 401?").press("n", "Home").sees(
+        "1-", "of 400"
+    )
+    tmux.press("/", "l", "a", "s", "Enter").sees("[las]").sees("401", "last").sees("400 waiting")
+
+
+def test_a_stalled_controller_is_noticed_and_keys_still_work(lab, tmux):
+    tmux.open()
+    controller = lab.pid("controller")
+    os.kill(controller, signal.SIGSTOP)
+    try:
+        tmux.sees("out of date").press("/", "x").sees("Filter: x").press("Escape")
+    finally:
+        os.kill(controller, signal.SIGCONT)
+    lab.submit(lab.gate(), "--gpus 1")
+    tmux.sees("1 of 2 GPUs free").sees("q quit")

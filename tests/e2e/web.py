@@ -1,13 +1,10 @@
-"""`berth web`, a client for its API, and a browser for its pages."""
+"""`berth web`, and a client for its API."""
 
-import contextlib
 import json
-import shutil
 import subprocess
 import urllib.error
 import urllib.request
 
-import pytest
 from harness import PATIENCE
 
 
@@ -47,6 +44,19 @@ class Server:
         assert got == status, body
         return json.loads(body)
 
+    def events(self, query, token=None):
+        """Yields the name and the data of each event of GET live."""
+        request = urllib.request.Request(
+            f"{self.address}api/v1/live?{query}",
+            headers={"Authorization": f"Bearer {token or self.token}"},
+        )
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(request, timeout=PATIENCE) as stream:
+            for line in stream:
+                if line.startswith(b"event: "):
+                    name = line.decode().removeprefix("event: ").strip()
+                    yield name, json.loads(next(stream).removeprefix(b"data: "))
+
 
 def load(busy, memory):
     """A line of sh with which a job on an emulated node says what its GPUs are doing."""
@@ -54,29 +64,3 @@ def load(busy, memory):
         'mkdir -p "$BERTH_HOME/load"; for gpu in $(echo "$CUDA_VISIBLE_DEVICES" | tr , " "); do '
         f'echo {busy} {memory} >"$BERTH_HOME/load/$BERTH_NODE-$gpu"; done'
     )
-
-
-@contextlib.contextmanager
-def chromium():
-    if not shutil.which("chromedriver"):
-        pytest.skip("Chromium is not installed: scripts/setup browser")
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    for option in (
-        "--headless=new",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-dev-shm-usage",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "--window-size=1360,900",
-    ):
-        options.add_argument(option)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-    try:
-        yield browser
-    finally:
-        browser.quit()

@@ -11,6 +11,9 @@
 
 namespace berth::web {
 
+// The server has threads for so many, beside those for all other requests.
+constexpr int kMostLiveStreams = 400;
+
 struct WebRequest {
     std::string method;
     std::string path;

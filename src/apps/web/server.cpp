@@ -6,6 +6,7 @@
 #include <array>
 
 #include "apps/web/api.h"
+#include "apps/web/connection_threads.h"
 #include "base/format.h"
 #include "client/connection/cluster.h"
 #include "os/account.h"
@@ -16,7 +17,8 @@
 namespace berth::web {
 namespace {
 
-constexpr std::size_t kWebThreads = 32;
+// Beside the live streams. A read of a log may wait for the file to grow.
+constexpr int kMostOtherRequests = 400;
 constexpr std::size_t kLargestBody = std::size_t{1} << 20U;
 constexpr std::chrono::hours kLinkLife{12};
 
@@ -110,8 +112,9 @@ httplib::Server::HandlerResponse route_early(Api& api, const httplib::Request& r
 
 void configure(httplib::Server& server, Api& api) {
     server.new_task_queue = [] {
-        return new httplib::ThreadPool(kWebThreads);
-    };  // NOLINT(cppcoreguidelines-owning-memory)
+        // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the library takes it over
+        return new ConnectionThreads(kMostLiveStreams + kMostOtherRequests);
+    };
     // An idle connection would keep a thread.
     server.set_keep_alive_max_count(1)
         .set_keep_alive_timeout(2)

@@ -18,6 +18,7 @@ PackedSubmission::Outline outline_of(const Submission& submission) {
             .since = submission.eligible.value_or(submission.submitted),
             .needs_client = spec.needs_client(),
             .has_private_name = has_private_name(submission),
+            .awaits_approval = !submission.awaited.empty(),
             .is_plain = spec.array.empty() && submission.alternatives.empty() &&
                         submission.awaited.empty() && spec.resources.licenses.empty() &&
                         !has_private_name(submission)};

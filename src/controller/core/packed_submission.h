@@ -18,6 +18,7 @@ public:
         Instant since;
         bool needs_client = false;
         bool has_private_name = false;
+        bool awaits_approval = false;
         // One job, for one queue, that needs no approval, and whose name anyone may see.
         bool is_plain = false;
     };

@@ -232,7 +232,8 @@ bool QueueIndex::is_picked(const Selection& selection, const Row& row) {
     SearchedJob searched{.job = *row.job,
                          .user = outline.brief.owner.name,
                          .name = outline.brief.name,
-                         .queue = outline.brief.queue};
+                         .queue = outline.brief.queue,
+                         .awaits_approval = outline.awaits_approval};
     const JobQuery& query = selection.query;
     if (query.words.empty() && query.queues.empty()) return matches(query, searched);
 

@@ -1,5 +1,4 @@
 // Serves what the dashboard and `berth top` show.
-#include "controller/core/controller.h"
 #include "controller/core/finished_search.h"
 #include "controller/server/server.h"
 #include "protocol/codec/codec.h"
@@ -7,7 +6,7 @@
 namespace berth::controller {
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const SubscribeRequest& request) {
-    subscriptions_.add(asker.link, asker.caller, request, {});
+    subscriptions_.add(asker.link, asker.caller, request);
     return kRepliesItself;
 }
 

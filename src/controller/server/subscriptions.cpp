@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/core/controller.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::controller {
@@ -22,8 +23,8 @@ constexpr int kMostForOneUser = 500;
 
 }  // namespace
 
-void Subscriptions::add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request,
-                        CheckToken check_token) {
+void Subscriptions::add(const LinkPtr& link, const Caller& caller,
+                        const SubscribeRequest& request) {
     open_.erase(link);
     const auto is_callers = [&](const auto& one) {
         return one.second.subscriber.caller.user.uid == caller.user.uid;
@@ -35,7 +36,6 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller, const Subscri
 
     Publisher& publisher = caught_up_publisher();
     Open fresh{.subscriber = publisher.subscribe(commits_.state(), caller, request),
-               .check_token = std::move(check_token),
                .since = steady()};
     Open& open = open_.emplace(link, std::move(fresh)).first->second;
 
@@ -141,7 +141,7 @@ void Subscriptions::serve(const LinkPtr& link, Open& open, Publisher& publisher)
     try {
         std::optional<Update> update = publisher.next_update(state, subscriber, now);
         if (!update && steady() - open.last_update < kUpdateHeartbeat) return;
-        if (open.check_token) open.check_token();
+        if (subscriber.caller.token) find_token(state, subscriber.caller.token->digest, now);
         send(link, open,
              std::move(update).value_or(Update{.clock = now, .unplanned = subscriber.unplanned}));
     } catch (const Failure& failure) {

@@ -5,7 +5,6 @@
 // only a small part of the controller's time, however many they are and however long the queue is.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 
@@ -16,14 +15,10 @@ namespace berth::controller {
 
 class Subscriptions {
 public:
-    // Fails once the subscriber's token is no longer good.
-    using CheckToken = std::function<void()>;
-
     Subscriptions(TaskLoop& loop, CommitLoop& commits) : loop_(loop), commits_(commits) {}
 
     // Sends the first update. Call it within an event.
-    void add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request,
-             CheckToken check_token);
+    void add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request);
     void remove(const LinkPtr& link);
     // For a rollback, after which what has been sent may be untrue. Everyone must subscribe again.
     void hang_up_all();
@@ -33,7 +28,6 @@ private:
 
     struct Open {
         Subscriber subscriber;
-        CheckToken check_token;
         SteadyTime since;
         SteadyTime last_update;
         bool is_sending = false;  // a slow reader is skipped, and later sent all that it has missed

@@ -1,39 +1,49 @@
 // Talking to the server. The token is kept for this tab alone, and is never in a cookie, so no
-// other page can make the browser send it.
+// other page can make the browser send it. Every address is relative, so that a proxy may serve the
+// page under any path.
 
-/**
- * @typedef {{rule: string, severity: string, line: ?number, message: string, fix: ?string}} Finding
- * @typedef {{node: string, cpus: number, memory_mib: number, gpus: number[]}} Share
- * @typedef {{id: number, array_tasks: ?string, name: string, user: string, queue: string,
- *   account: ?string, state: string, reason: ?string, status: string, gpus: number, cpus: number,
- *   nodes: ?number, gpu_model: ?string, walltime_s: ?number, elapsed_s: number, submitted: string,
- *   started: ?string, ended: ?string, estimated_start: ?string, place: ?number, idle: ?string,
- *   gpu_busy_percent: ?number, command: ?string, stdout: ?string, stderr: ?string,
- *   allocation: Share[], findings: Finding[], array_jobs?: Job[],
- *   efficiency: ?{cpus_busy: number, gpus: {busy_percent: number}[]}}} Job
- * @typedef {{total: number, tasks: number, now: string, jobs: Job[]}} Page
- * @typedef {{index: number, model: string, state: string, job: ?string, jobs: string[],
- *   user: ?string, busy_percent: ?number, memory_mib: number, memory_used_mib: ?number,
- *   idle: boolean, fault: ?string}} Gpu
- * @typedef {{name: string, state: string, role: string, drain_reason: ?string, cpus: number,
- *   cpus_used: number, queues: string[], gpus: Gpu[]}} Host
- * @typedef {{user: string, operator: boolean, site: string}} Me
- */
+/** @typedef {Record<string, string | number | boolean>} Query */
 
+const ANSWER_TIMEOUT_MS = 35_000;
+
+/** The server's answer that it will not, or cannot, do what was asked. */
 export class Refusal extends Error {
   /**
    * @param {number} status
-   * @param {{error: string, fix: ?string}} body
+   * @param {{error: string, fix?: ?string}} body
    */
   constructor(status, body) {
     super(body.fix ? `${body.error}; ${body.fix}` : body.error);
     this.status = status;
+    this.reason = body.error;
   }
 }
 
+/**
+ * Whether asking again may help.
+ * @param {unknown} problem
+ */
+export function isPassing(problem) {
+  return !(problem instanceof Refusal) || problem.status >= 429;
+}
+
+/** @param {unknown} problem */
+export function isSignedOut(problem) {
+  return problem instanceof Refusal && problem.status === 401;
+}
+
+/** @param {unknown} problem */
+export function reasonFor(problem) {
+  return problem instanceof Refusal ? problem.reason : "the server does not answer";
+}
+
 /** @param {string} token */
-export function signIn(token) {
+export function keepToken(token) {
   sessionStorage.setItem("token", token.trim());
+}
+
+export function forgetToken() {
+  sessionStorage.removeItem("token");
 }
 
 /** @returns {"none" | "malformed" | "given"} */
@@ -43,21 +53,56 @@ export function tokenState() {
   return /^\w+$/.test(token) ? "given" : "malformed";
 }
 
+/** @param {Query} query */
+export function queryText(query) {
+  const given = Object.entries(query).filter(([, value]) => value !== "");
+  return new URLSearchParams(given.map(([key, value]) => [key, `${value}`])).toString();
+}
+
+/**
+ * Returns once the headers have come. Throws a Refusal if they say that the request failed.
+ * @param {string} route
+ * @param {Query} query
+ * @param {RequestInit} [options]
+ */
+export async function send(route, query, options = {}) {
+  const response = await fetch(`api/v1/${route}?${queryText(query)}`, {
+    ...options,
+    headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
+  });
+  if (response.ok) return response;
+
+  // A proxy's own errors are not JSON.
+  const body = await response.json().catch(() => ({
+    error: `the server does not answer (its proxy says ${response.status})`,
+  }));
+  throw new Refusal(response.status, body);
+}
+
 /**
  * @param {string} route
- * @param {Record<string, string | number>} [query]
+ * @param {Query} [query]
  * @param {string} [body] makes it a POST
  * @returns {Promise<any>}
  */
 export async function ask(route, query = {}, body = undefined) {
-  const search = new URLSearchParams(Object.entries(query).map(([key, value]) => [key, `${value}`]));
-  const response = await fetch(`api/v1/${route}?${search}`, {
-    method: body === undefined ? "GET" : "POST",
-    headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
-    body,
-    signal: AbortSignal.timeout(30_000),
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Refusal(response.status, answer);
-  return answer;
+  const method = body === undefined ? "GET" : "POST";
+  const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
+  const response = await send(route, query, { method, body, signal });
+  return response.json();
+}
+
+/**
+ * Saves the answer as a file. A plain link could not carry the token.
+ * @param {string} route
+ * @param {Query} query
+ * @param {string} fileName
+ */
+export async function download(route, query, fileName) {
+  const response = await send(route, query);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = fileName;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

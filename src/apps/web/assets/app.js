@@ -1,171 +1,201 @@
-// Chooses the view, keeps it up to date, and handles keys and clicks.
-import { ask, Refusal, signIn, tokenState } from "./api.js";
+// Draws the view that the address names, and draws it again whenever anything changes.
+//
+//   Feed     what the server pushes   --+
+//   Loader   what is fetched            +--> view.render() --> patch(main)
+//   Session  who is signed in         --+
+import { isSignedOut } from "./api.js";
+import { check } from "./check.js";
 import { find, h, patch } from "./dom.js";
+import { Feed } from "./feed.js";
+import { clockWithSeconds } from "./format.js";
+import { guide } from "./guide.js";
 import { job } from "./job.js";
+import { changeTheme, onKey, restoreTheme } from "./keys.js";
+import { Loader } from "./loader.js";
 import { map } from "./map.js";
+import { node } from "./node.js";
+import { clearOutcome, perform } from "./operation.js";
 import { queue } from "./queue.js";
-import { check, guide } from "./site.js";
+import { Session, signInPage } from "./session.js";
 import { timeline } from "./timeline.js";
 import { usage } from "./usage.js";
+import { choose, currentAddress, linkTo } from "./view.js";
 
-const REFRESH_MS = 2000;
-/** @type {Map<string, import("./parts.js").View>} */
-const VIEWS = new Map(Object.entries({ "": map, timeline, queue, usage, guide, check, job }));
+/** @import {Place, View} from "./view.js" */
+
+/** @type {Map<string, View>} */
+const VIEWS = new Map(Object.entries({ "": map, timeline, queue, usage, guide, check, job, node }));
+/** Each search is a pass over the whole queue, so it waits for a pause in the typing. */
+const TYPING_PAUSE_MS = 120;
 
 const main = find("main");
-const tabs = [...document.querySelectorAll("nav a")];
-/** @type {Map<string, Record<string, string>>} what has been typed and chosen, by address */
-const remembered = new Map();
-/** @type {?import("./api.js").Me} */
-let me = null;
-let turn = 0;
-let timer = 0;
-let complaint = "";
+const session = new Session(draw);
+const feed = new Feed(draw);
+const loader = new Loader(draw);
+let asking = "";
+let typingTimer = 0;
 
-function whereAmI() {
-  const [name = "", subject = ""] = location.hash.slice(2).split("/");
-  const choices = remembered.get(location.hash || "#/") ?? {};
-  remembered.set(location.hash || "#/", choices);
-  const view = name === "job" && !subject ? queue : (VIEWS.get(name) ?? map);
-  // Unlike decodeURIComponent, this leaves a stray % as it is.
-  return { view, subject: new URLSearchParams(`subject=${subject}`).get("subject") ?? "", choices };
+/** @param {import("./types.js").Me} me */
+function whereAmI(me) {
+  const address = currentAddress();
+  const lacksSubject = ["job", "node"].includes(address.name) && !address.subject;
+  const view = lacksSubject ? queue : (VIEWS.get(address.name) ?? map);
+  /** @type {Place} */
+  const place = { ...address, me, draft: session.draft, asking };
+  return { view, place };
 }
 
-/** @param {string} why */
-function signInPage(why) {
-  return h("section.card.prose", {}, h("h1", {}, "Sign in"),
-    h("p", {}, why, "On the cluster, run ", h("code", {}, "berth token"), " and paste what it prints."),
-    h("form.bar", { "data-action": "sign-in" },
-      h("input.grow", { name: "token", type: "password", "aria-label": "Token", placeholder: "berth_…", autocomplete: "off", required: true }),
-      h("button.main", {}, "Sign in")));
+/** @param {import("./types.js").Me} me */
+function drawView(me) {
+  const { view, place } = whereAmI(me);
+  document.title = `${view.title} ${place.subject} · ${me.site}`;
+  if (!document.hidden) feed.follow(view.topics?.(place) ?? {});
+
+  // A search that is refused must stay on the page, so that it can be changed.
+  const refusal =
+    feed.refusal && h("p.card.empty", { "data-key": "refusal" }, feed.refusal.message);
+  const parts = feed.live ? view.render({ ...place, live: feed.live, loader }) : [];
+  patch(main, refusal ? [parts[0], refusal] : parts);
+  loader.dropUnused();
 }
 
-/** @param {Node[]} nodes */
-function show(nodes) {
-  const before = document.querySelector(".log");
-  const atEnd = !before || before.scrollHeight - before.scrollTop - before.clientHeight < 30;
-  const focused = document.activeElement?.getAttribute("href");
-  patch(main, nodes);
-  if (atEnd) document.querySelector(".log")?.scrollTo(0, 1e9);
-  // A row that has moved takes the focus with it.
-  if (focused && document.activeElement?.getAttribute("href") !== focused) {
-    [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
+function drawOutage() {
+  const reason = session.me ? feed.outage || loader.outage : session.outage;
+  const hasOldData = Boolean(session.me && feed.live && feed.outage);
+  const since = hasOldData ? ` since ${clockWithSeconds(feed.heardAt)}` : "";
+  const text = reason && `Out of date${since}: ${reason}. The page keeps trying.`;
+  // Setting it again would make a screen reader say it again.
+  if (find("#outage").textContent !== text) find("#outage").textContent = text;
+  main.classList.toggle("stale", hasOldData);
+}
+
+function draw() {
+  if (session.me && isSignedOut(feed.refusal)) {
+    session.end("Your token has expired or been revoked.");
   }
-}
 
-async function update() {
-  const mine = ++turn;
-  const begun = performance.now();
-  const { view, subject, choices } = whereAmI();
-  let again = view.live;
-  clearTimeout(timer);
-  try {
-    if (tokenState() !== "given") return show([signInPage(tokenState() === "none" ? "" : "That is not a token. ")]);
-    const who = me ?? /** @type {import("./api.js").Me} */ (await ask("me"));
-    const nodes = await view.render({ me: who, subject, choices });
-    if (mine !== turn) return;
-    me = who;
-    find("#site").textContent = who.site;
-    find("#user").textContent = who.user;
-    find("#notice").textContent = complaint;
-    document.title = `${view.title} ${subject} · ${who.site}`;
-    show(nodes.filter((node) => node instanceof Node));
-  } catch (problem) {
-    if (mine !== turn) return;
-    const status = problem instanceof Refusal ? problem.status : 0;
-    const message = problem instanceof Refusal ? problem.message : "the server does not answer";
-    again = status === 0 || status >= 429;
-    if (status === 401) [me, find("#user").textContent] = [null, ""];
-    if (again) find("#notice").textContent = `Out of date: ${message}`;
-    else show([status === 401 ? signInPage("That token has expired or been revoked. ") : h("p.card.empty", {}, message)]);
+  const { me } = session;
+  find("#site").textContent = me?.site ?? "";
+  find("#user").textContent = me?.user ?? "";
+  find("#sign-out").hidden = !me;
+  if (me) {
+    drawView(me);
+  } else {
+    feed.reset();
+    loader.reset();
+    document.title = "berth";
+    patch(main, [session.needsToken && signInPage(session.remark)]);
   }
-  // A slow answer is asked for less often.
-  if (again && !document.hidden) timer = setTimeout(update, Math.max(REFRESH_MS, 3 * (performance.now() - begun)));
+  drawOutage();
 }
 
 function navigate() {
   if (location.hash.startsWith("#token=")) {
-    signIn(location.hash.slice("#token=".length));
-    me = null;
+    const token = location.hash.slice("#token=".length);
     history.replaceState(null, "", "#/");
+    session.signIn(token);
   }
-  for (const tab of tabs) {
-    if (tab.getAttribute("href") === (location.hash || "#/")) tab.setAttribute("aria-current", "page");
-    else tab.removeAttribute("aria-current");
+
+  const here = linkTo(currentAddress().name);
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.setAttribute("aria-current", tab.getAttribute("href") === here ? "page" : "false");
   }
-  complaint = find("#notice").textContent = "";
-  whereAmI().choices.asking = "";
+  asking = "";
+  feed.reset();
+  loader.reset();
+  clearOutcome();
   main.replaceChildren();
   main.focus({ preventScroll: true });
-  update();
+  draw();
 }
 
 /** @param {string} action */
 async function act(action) {
-  const { view, subject, choices } = whereAmI();
-  complaint = "";
-  try {
-    if (action === "sign-in") signIn(choices.token);
-    else if (me) await view.act?.(action, { me, subject, choices });
-  } catch (problem) {
-    complaint = problem instanceof Refusal ? problem.message : "The server does not answer.";
-    if (problem instanceof Refusal && problem.status === 401) me = null;
+  if (!session.me) return;
+  const { view, place } = whereAmI(session.me);
+  const operation = view.operation?.(action, place);
+  asking = "";
+  draw();
+  if (operation) await perform(operation, feed.outage);
+  draw();
+}
+
+/** @param {Event} event */
+function onInput(event) {
+  const field = /** @type {HTMLInputElement} */ (event.target);
+  if (field.name === "token" || field.closest("job-log")) return;
+  if (field.form) {
+    session.draft[field.name] = field.value;
+    draw();
+    return;
   }
-  if (action === "sign-in") navigate();
-  else update();
+
+  clearTimeout(typingTimer);
+  const apply = () => {
+    const isNew = field.value !== (currentAddress().choices[field.name] ?? "");
+    if (!field.isConnected || !isNew) return;
+    choose({ [field.name]: field.value, page: "", older: "" });
+    draw();
+  };
+  typingTimer = setTimeout(apply, field.type === "search" ? TYPING_PAUSE_MS : 0);
 }
 
-function changeTheme() {
-  const root = document.documentElement;
-  const dark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
-  root.dataset.theme = dark ? "light" : "dark";
-  localStorage.setItem("theme", root.dataset.theme);
-}
-
-/** @param {number} step */
-function moveFocus(step) {
-  const stops = /** @type {HTMLElement[]} */ ([...main.querySelectorAll("[data-stop]")]);
-  const at = stops.findIndex((stop) => stop === document.activeElement);
-  stops[Math.max(at + step, 0)]?.focus();
-}
-
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  const field = event.target instanceof Element ? event.target.closest("input, textarea, select") : null;
-  if (field && event.key === "Escape") main.focus({ preventScroll: true });
-  if (field && event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.closest("form")?.requestSubmit();
-  if (field || event.ctrlKey || event.metaKey || event.altKey) return;
-  const tab = tabs[Number(event.key) - 1];
-  if (tab) location.hash = tab.getAttribute("href") ?? "";
-  else if (event.key === "j" || event.key === "k") moveFocus(event.key === "j" ? 1 : -1);
-  else if (event.key === "/") /** @type {?HTMLElement} */ (main.querySelector("textarea, input"))?.focus();
-  else if (event.key === "t") changeTheme();
-  else return;
-  event.preventDefault();
-}
-
-main.addEventListener("input", ({ target }) => {
-  const field = /** @type {HTMLInputElement} */ (target);
-  Object.assign(whereAmI().choices, { [field.name]: field.value, page: "0" });
-  if (!field.form) update();
-});
-main.addEventListener("click", ({ target, detail }) => {
+/** @param {MouseEvent} event */
+function onClick(event) {
+  const button = /** @type {Element} */ (event.target).closest("button");
+  if (!button || button.closest("job-log")) return;
+  const { action, ask, dismiss, pager, page = "" } = button.dataset;
   // The second half of a double click would land on whatever the first one has brought up.
-  if (detail > 1 && /** @type {Element} */ (target).closest("[data-action]")) return;
-  const { action, page } = /** @type {Element} */ (target).closest("button")?.dataset ?? {};
-  if (page) whereAmI().choices.page = page;
-  if (page) update();
+  if (event.detail > 1 && pager === undefined) return;
+
+  if (dismiss !== undefined) clearOutcome();
+  if (pager !== undefined) choose({ [pager]: page });
+  if (ask !== undefined) asking = ask;
   if (action) act(action);
-});
-main.addEventListener("submit", (event) => {
+  else draw();
+  if (ask) find("[data-focus]")?.focus();
+}
+
+/** @param {SubmitEvent} event */
+function onSubmit(event) {
   event.preventDefault();
-  act(/** @type {HTMLElement} */ (event.target).dataset.action ?? "");
-});
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.dataset.action === "sign-in") {
+    session.signIn(String(new FormData(form).get("token")));
+    form.reset();
+    draw();
+  } else if (form.dataset.action) {
+    act(form.dataset.action);
+  }
+}
+
+function signOut() {
+  session.signOut();
+  history.replaceState(null, "", "#/");
+  navigate();
+}
+
+function onVisibilityChange() {
+  if (document.hidden) {
+    feed.pause();
+    return;
+  }
+  draw();
+  // Until the first update, what is shown is as old as the moment when the tab was hidden.
+  main.classList.toggle("stale", feed.live !== null);
+}
+
+main.addEventListener("input", onInput);
+main.addEventListener("change", onInput);
+main.addEventListener("submit", onSubmit);
+main.addEventListener("click", onClick);
+find("#outcome").addEventListener("click", onClick);
+find("#sign-out").addEventListener("click", signOut);
 find("#theme").addEventListener("click", changeTheme);
 document.addEventListener("keydown", onKey);
-document.addEventListener("visibilitychange", () => document.hidden || update());
+document.addEventListener("visibilitychange", onVisibilityChange);
 window.addEventListener("hashchange", navigate);
 
-const theme = localStorage.getItem("theme");
-if (theme) document.documentElement.dataset.theme = theme;
+restoreTheme();
 navigate();
+session.identify();

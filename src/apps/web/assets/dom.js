@@ -3,7 +3,7 @@
 /** @typedef {Node | string | number | null | undefined | false} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
 
-const SVG_TAGS = new Set(["svg", "path", "line", "rect", "text", "title"]);
+const SVG_TAGS = new Set(["svg", "path", "line", "rect", "circle", "title"]);
 
 /**
  * @param {string} selector a tag and its classes: "a.gpu.free"
@@ -16,10 +16,10 @@ export function h(selector, attributes = {}, ...children) {
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   if (classes.length > 0) element.classList.add(...classes);
+
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== null && value !== undefined && value !== false) {
-      setAttribute(element, name, value === true ? "" : String(value));
-    }
+    if (value === null || value === undefined || value === false) continue;
+    setAttribute(element, name, value === true ? "" : String(value));
   }
   for (const child of children.flat()) {
     if (child || child === 0) element.append(child instanceof Node ? child : String(child));
@@ -34,24 +34,70 @@ export function h(selector, attributes = {}, ...children) {
  * @param {string} value
  */
 function setAttribute(element, name, value) {
-  if (name === "style") /** @type {HTMLElement} */ (element).style.cssText = value;
-  else element.setAttribute(name, value);
+  if (name === "style") {
+    /** @type {HTMLElement} */ (element).style.cssText = value;
+  } else {
+    element.setAttribute(name, value);
+  }
+}
+
+/** @param {?Node} node */
+function keyOf(node) {
+  return node instanceof Element ? node.getAttribute("data-key") : null;
 }
 
 /**
- * Changes only what differs, so that focus, selection, scrolling and typing survive an update.
+ * Makes the parent's children like `wanted`. It changes only what differs, so that focus,
+ * selection, scrolling and typing survive. An element with a data-key stays the same element while
+ * its neighbours come and go.
  * @param {Node} parent
- * @param {Node[]} wanted
+ * @param {Child[]} wanted
  */
 export function patch(parent, wanted) {
-  wanted.forEach((fresh, index) => {
-    const old = parent.childNodes[index];
-    if (!old) parent.appendChild(fresh);
-    else if (old.nodeName !== fresh.nodeName) old.replaceWith(fresh);
-    else if (old instanceof Element && fresh instanceof Element) patchElement(old, fresh);
-    else if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+  const freshNodes = wanted.filter((child) => child instanceof Node);
+  const wantedKeys = new Set(freshNodes.map(keyOf));
+  /** @type {Map<?string, ChildNode>} */
+  const keyed = new Map();
+  for (const old of [...parent.childNodes]) {
+    const key = keyOf(old);
+    if (key === null) continue;
+    if (wantedKeys.has(key)) keyed.set(key, old);
+    else old.remove();
+  }
+
+  freshNodes.forEach((fresh, index) => {
+    const key = keyOf(fresh);
+    const same = keyed.get(key);
+    keyed.delete(key);
+    // Moving an element would take its focus, so what has no key gives way to it.
+    while (same && keyOf(parent.childNodes[index]) === null) parent.childNodes[index].remove();
+
+    const old = parent.childNodes[index] ?? null;
+    if (same) {
+      if (same !== old) parent.insertBefore(same, old);
+      patchNode(same, fresh);
+    } else if (old && key === null && keyOf(old) === null) {
+      patchNode(old, fresh);
+    } else {
+      parent.insertBefore(fresh, old);
+    }
   });
-  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
+  while (parent.childNodes.length > freshNodes.length) parent.lastChild?.remove();
+}
+
+/**
+ * @param {ChildNode} old
+ * @param {Node} fresh
+ */
+function patchNode(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName) {
+    old.replaceWith(fresh);
+  } else if (old instanceof Element && fresh instanceof Element) {
+    patchElement(old, fresh);
+  } else {
+    old.nodeValue = fresh.nodeValue;
+  }
 }
 
 /**
@@ -59,12 +105,14 @@ export function patch(parent, wanted) {
  * @param {Element} fresh
  */
 function patchElement(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-  }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) setAttribute(old, name, value);
+  }
+  // A custom element looks after the rest by itself.
+  if (old.localName.includes("-")) return;
+
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   patch(old, [...fresh.childNodes]);
 }

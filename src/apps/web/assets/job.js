@@ -1,179 +1,203 @@
-// One job: why it waits, what it uses, what the checks found, and its log.
-import { ask, Refusal } from "./api.js";
+// The page of one job, of one task, or of a whole array.
+//
+// The server pushes the job's row for as long as it is unfinished. Everything else on the page is
+// fetched, and is fetched again when that row changes or goes.
 import { h } from "./dom.js";
-import { choice, clock, counted, duration, findingBlock, jobTable, linkTo, size, statePill } from "./parts.js";
-import { plotCard, TONES } from "./plot.js";
+import { eventsCard, jobOfEvent, nodesOfEvent } from "./events.js";
+import { jobButtons, jobOperation, routeOf } from "./job-actions.js";
+import { countPills, failedCount, failuresCard, progressBar } from "./job-array.js";
+import {
+  endCard,
+  findingsCard,
+  requestCard,
+  runCard,
+  runsCard,
+  stepsCard,
+  waitCard,
+} from "./job-cards.js";
+import { jobPlots } from "./job-plots.js";
+import { isFinished, statePill, unfinishedTable } from "./job-table.js";
+import "./log.js";
+import { pager, tableCard } from "./parts.js";
+import { finishedCard } from "./queue.js";
+import { pageNumber } from "./view.js";
 
-/** @import {Job} from "./api.js" */
-/** @import {Child} from "./dom.js" */
+/** @import {Job, TaskCount} from "./types.js" */
+/** @import {Context} from "./view.js" */
+
+const TASKS_IN_PAGE = 20;
+/** Finding out why a job waits takes a forecast, which is slow for a long queue. */
+const WHY_REFRESH_MS = 60_000;
+
 /**
- * @typedef {{at: string, cpus_busy: ?number, memory_mib: number,
- *   gpus: {busy_percent: ?number, memory_mib: ?number}[]}} Sample
- * @typedef {{state: string, message: string, fix: string, evidence: string, place: ?number, queue_length: ?number,
- *   estimated_start: ?string, reasons: {text: string}[], remedies: {text: string, command: string}[],
- *   holders: {job: string, user: string, until: ?string}[]}} Why
+ * Changes when the job, or any task of the array, comes to a new state.
+ * @param {Context} context
  */
-
-const LONGEST_LOG = 200_000;
-const MOST_TASKS = 100;
-
-/** What has been read of the log on show. */
-let log = { route: "", text: "", next: -1 };
-
-/** @param {[string, Child | Child[]][]} rows those with no value are left out */
-function facts(rows) {
-  const given = rows.filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
-  return h("dl.facts", {}, given.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
-}
-
-/** @param {Job} job */
-function requestCard(job) {
-  const gpus = job.gpus > 0 ? `${counted(job.gpus, "GPU")}${job.gpu_model ? ` (${job.gpu_model})` : ""}, ` : "";
-  const nodes = (job.nodes ?? 1) > 1 ? ` on ${job.nodes} nodes` : "";
-  const limit = job.walltime_s ? duration(job.walltime_s) : "no limit";
-  const used = job.efficiency?.gpus.map((gpu) => `${gpu.busy_percent}%`).join(", ");
-  return h("section.card", {}, h("h2", {}, "Request"), facts([
-    ["User", job.account ? `${job.user}, for ${job.account}` : job.user],
-    ["Queue", job.queue],
-    ["Asks for", `${gpus}${counted(job.cpus, "CPU")}${nodes}`],
-    ["Time", job.started ? `${duration(job.elapsed_s)} of ${limit}` : limit],
-    ["Submitted", clock(job.submitted)],
-    ["Ended", job.ended && clock(job.ended)],
-    ["GPUs busy", used],
-    ["Command", job.command && h("code", {}, job.command.slice(0, 300))],
-  ]));
+function versionOf({ live }) {
+  const { jobs, total, tasks } = live.page("rows");
+  const states = jobs.map((job) => [
+    job.array_tasks,
+    job.state,
+    job.reason,
+    job.run,
+    job.suspended,
+  ]);
+  return JSON.stringify([total, tasks, states]);
 }
 
 /**
+ * The job's own row, unless it has finished or the page is about several tasks.
+ * @param {Context} context
+ */
+function pushedRow({ subject, live }) {
+  const { jobs, tasks } = live.page("rows");
+  if (tasks !== 1 || jobs.length !== 1) return null;
+  const isOfWholeArray =
+    jobs[0].array_tasks && (subject === `${jobs[0].id}` || subject.endsWith("]"));
+  return isOfWholeArray ? null : jobs[0];
+}
+
+/**
+ * @param {Context} context
  * @param {Job} job
- * @param {Why} why
+ * @param {...(import("./dom.js").Child | import("./dom.js").Child[])} rest
  */
-function whyCard(job, why) {
-  if (why.state !== "pending") {
-    return why.message && h("section.card", {}, h("h2", {}, "Why it ended"),
-      facts([["Cause", why.message], ["In the log", why.evidence && h("code", {}, why.evidence)], ["Fix", why.fix]]));
-  }
-  const holders = why.holders.map((one) =>
-    h("div", {}, h("a", { href: linkTo(one.job) }, `job ${one.job}`), ` of ${one.user}`, one.until && `, until ${clock(one.until)}`));
-  return h("section.card", {}, h("h2", {}, "Why it waits"), facts([
-    ["Starts", why.estimated_start && `at about ${clock(why.estimated_start)}, if jobs run to their limits`],
-    ["Reason", why.reasons.length > 0 ? why.reasons.map(({ text }) => h("div", {}, text)) : job.status],
-    ["Place", why.place && `${why.place} of ${why.queue_length}`],
-    ["Held by", holders],
-    ["To start now", why.remedies.map(({ text, command }) => h("div", {}, `${text}: `, h("code", {}, command)))],
-  ]));
+function heading({ subject }, job, ...rest) {
+  return h("div.bar", {}, h("h1", {}, h("span.muted", {}, `${subject} `), job.name), ...rest);
 }
 
 /**
+ * @param {Context} context
  * @param {Job} job
- * @param {Sample[]} samples
  */
-function plots(job, samples) {
-  if (samples.length < 2) return job.state === "running" && h("p.card.empty", {}, "Its plots appear after a few samples.");
-  const xs = samples.map(({ at }) => Date.parse(at));
-  const brief = xs[xs.length - 1] - xs[0] < 600_000;
-  const measured = samples.some(({ gpus }) => gpus.some((gpu) => gpu.busy_percent !== null));
-  const axis = { xs, width: measured ? 290 : 600, x: (/** @type {number} */ at) => (brief ? new Date(at).toLocaleTimeString("en-GB") : clock(at)) };
-  const labels = job.allocation.flatMap(({ node, gpus }) => gpus.map((index) => (job.allocation.length > 1 ? `${node}:${index}` : `GPU ${index}`)));
-  /** @param {"busy_percent" | "memory_mib"} key */
-  const ofGpus = (key, scale = 1) => labels.map((label, index) => ({
-    label,
-    tone: TONES[index % TONES.length],
-    values: samples.map(({ gpus }) => gpus[index]?.[key] ?? null).map((value) => value && value / scale),
-  }));
-  /** @param {(number | null)[]} values */
-  const single = (values) => [{ label: job.name, tone: "blue", values }];
-  const held = job.allocation.reduce((sum, share) => sum + share.memory_mib, 0);
-  return h("div.plots.small", {},
-    measured && plotCard({ ...axis, title: "GPU utilisation", series: ofGpus("busy_percent"), top: 100, y: (y) => `${y}%` }),
-    measured && plotCard({ ...axis, title: "GPU memory", series: ofGpus("memory_mib", 1024), y: (y) => size(y * 1024) }),
-    plotCard({ ...axis, title: `CPUs busy, of ${job.cpus}`, series: single(samples.map((one) => one.cpus_busy)), top: job.cpus, y: (y) => `${Number(y.toFixed(2))}` }),
-    plotCard({ ...axis, title: held ? `Memory, of ${size(held)}` : "Memory", series: single(samples.map((one) => one.memory_mib)), top: held, y: size }));
+function singleJob(context, job) {
+  const { subject, live, loader } = context;
+  const route = routeOf(subject);
+  const version = versionOf(context);
+  const isWaiting = job.state === "pending";
+  const isRunning = !isWaiting && !isFinished(job);
+
+  const whyFreshness = { version, everyMs: isWaiting ? WHY_REFRESH_MS : Infinity };
+  const why = isRunning ? undefined : loader.load(`${route}/why`, {}, whyFreshness).data;
+  const whileRunning = { version, everyMs: isRunning ? 4000 : Infinity };
+  const history = job.started && loader.load(`${route}/history`, {}, whileRunning).data;
+  const steps = job.started ? loader.load(`${route}/steps`, {}, whileRunning).data : undefined;
+  const events = loader.load(`${route}/events`, {}, { version, everyMs: 30_000 }).data;
+
+  const { stdout, stderr, state, run, user: owner } = job;
+  return [
+    heading(
+      context,
+      job,
+      statePill(job),
+      h("span.muted", {}, job.status),
+      jobButtons(context, job, live.page("rows").jobs, false),
+    ),
+    h(
+      "div.columns",
+      {},
+      requestCard(job),
+      runCard(job, live.now),
+      isWaiting ? waitCard(job, why) : endCard(why),
+      findingsCard(job),
+    ),
+    history && jobPlots(job, history.samples),
+    h("job-log", {
+      "data-key": "log",
+      job: subject,
+      state,
+      run,
+      stdout: stdout ?? "",
+      stderr: stderr ?? "",
+      owner,
+    }),
+    runsCard(job, live.now),
+    stepsCard(steps, subject, live.now),
+    eventsCard(events, nodesOfEvent, `berth events --job ${subject}`),
+  ];
 }
 
 /**
- * A progress bar shows as it last was, and colour codes are left out.
- * @param {string} text
- */
-function asShown(text) {
-  // eslint-disable-next-line no-control-regex
-  const lines = text.replace(/\x1b\[[\d;]*[mK]/g, "").split("\n");
-  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
-}
-
-/**
+ * @param {Context} context
  * @param {Job} job
- * @param {string} route
- * @param {string} stream
+ * @param {TaskCount[]} counts
  */
-async function logCard(job, route, stream) {
-  const key = `${route} ${stream} ${job.started}`;
-  const known = log.route === key ? log : { route: key, text: "", next: -1 };
-  try {
-    let piece = await ask(`${route}/log`, known.next < 0 ? { stream } : { stream, offset: known.next });
-    // It has been cut short, or has run far ahead.
-    if (piece.size < known.next || piece.size - piece.next > LONGEST_LOG) piece = await ask(`${route}/log`, { stream });
-    const text = piece.offset === known.next ? known.text + piece.text : piece.text;
-    log = { route: key, text: text.slice(-LONGEST_LOG), next: piece.next };
-  } catch (problem) {
-    if (!(problem instanceof Refusal) || problem.status !== 403) throw problem;
-    return h("p.card.empty", {}, `Its log is for ${job.user} to read.`);
-  }
-  return h("section.card", {},
-    h("div.bar", {}, h("h2", {}, "Log"),
-      job.stderr !== job.stdout && choice("stream", "Stream", stream, [["stdout", "stdout"], ["stderr", "stderr"]]),
-      h("span.muted.rest.cut", { title: stream === "stderr" ? job.stderr : job.stdout }, (stream === "stderr" ? job.stderr : job.stdout)?.split("/").pop())),
-    h("pre.log", { tabindex: 0, "aria-label": "The job's log" }, asShown(log.text) || "Nothing yet."));
+function wholeArray(context, job, counts) {
+  const { subject, choices, live, loader } = context;
+  const route = routeOf(subject);
+  const version = versionOf(context);
+  const { jobs, total, tasks } = live.page("rows");
+  const [waiting] = live.page("waiting").jobs;
+  const failed = failedCount(counts);
+  const hasFinishedTasks = counts.reduce((sum, { count }) => sum + count, 0) > tasks;
+
+  const failures =
+    failed > 0 && loader.load(`${route}/tasks`, {}, { version: `${failed}`, restMs: 10_000 });
+  const waitingTask = waiting && routeOf(`${waiting.id}_${parseInt(waiting.array_tasks ?? "")}`);
+  const why =
+    waiting &&
+    loader.load(
+      `${waitingTask}/why`,
+      {},
+      { version: `${waiting.reason}`, everyMs: WHY_REFRESH_MS },
+    );
+  const events = loader.load(
+    `${route}/events`,
+    {},
+    { version, everyMs: 30_000, restMs: 3000 },
+  ).data;
+  const unfinished = waiting ? [waiting, ...jobs] : jobs;
+  return [
+    heading(context, job, countPills(counts), jobButtons(context, job, unfinished, failed > 0)),
+    progressBar(counts),
+    h(
+      "div.columns",
+      {},
+      requestCard(job),
+      waiting && waitCard(waiting, why.data),
+      findingsCard(job),
+    ),
+    failures && failuresCard(failures.data),
+    total > 0 &&
+      tableCard(
+        "Tasks in the queue",
+        unfinishedTable(jobs, live.now),
+        pager(pageNumber(choices), TASKS_IN_PAGE, total),
+      ),
+    hasFinishedTasks && finishedCard(context, { job: subject }, version, "Finished tasks"),
+    eventsCard(events, jobOfEvent, `berth events --job ${subject}`),
+  ];
 }
 
-/**
- * @param {Job} job
- * @param {boolean} asking
- */
-function buttons(job, asking) {
-  const button = (/** @type {string} */ action, /** @type {string} */ text, classes = "") => h(`button.${classes}`, { "data-action": action }, text);
-  // "Keep it" takes the place of "Cancel…", under the pointer and the focus alike.
-  if (asking) return h("span.bar.rest", {}, button("cancel", "Yes, cancel it", "risky"), button("keep", "Keep it"));
-  const waiting = [job, ...(job.array_jobs ?? [])].find(({ state }) => state === "pending");
-  const hold = waiting?.reason === "held" ? button("release", "Release") : button("hold", "Hold");
-  return h("span.bar.rest", {}, waiting ? hold : h("span", { hidden: true }), button("ask", "Cancel…", "risky"));
-}
-
-/**
- * Of a long array, the tasks that went wrong and then the latest.
- * @param {Job[]} tasks
- */
-function tasksCard(tasks) {
-  const isWell = (/** @type {Job} */ { state }) => ["pending", "running", "completed", "cancelled"].includes(state);
-  const wrong = tasks.filter((task) => !isWell(task)).slice(0, MOST_TASKS / 2);
-  const chosen = new Set([...wrong, ...tasks.slice(wrong.length - MOST_TASKS)]);
-  return h("section.card.flush", {}, jobTable(tasks.filter((task) => chosen.has(task)), new Date().toISOString()),
-    chosen.size < tasks.length && h("p.empty", {}, `${chosen.size} of ${tasks.length} rows: the first that failed, and the latest.`));
-}
-
-/** @type {import("./parts.js").View} */
+/** @type {import("./view.js").View} */
 export const job = {
   title: "Job",
-  live: true,
-  async render({ me, subject, choices }) {
-    const route = `jobs/${encodeURIComponent(subject)}`;
-    /** @type {[Job, Why]} */
-    const [shown, why] = await Promise.all([ask(route), ask(`${route}/why`)]);
-    const tasks = shown.array_jobs ?? [];
-    const ran = shown.started !== null && tasks.length <= 1;
-    const mayAct = (me.operator || me.user === shown.user) && ["pending", "running"].includes(shown.state);
-    return [
-      h("div.bar", {}, h("h1", {}, h("span.muted", {}, `${subject} `), shown.name), statePill(shown),
-        h("span.muted", {}, shown.status), mayAct && buttons(shown, Boolean(choices.asking))),
-      h("div.columns", {}, requestCard(shown), whyCard(shown, why),
-        shown.findings.length > 0 && h("section.card", {}, h("h2", {}, "Findings"), shown.findings.map((one) => findingBlock(one)))),
-      tasks.length > 1 && tasksCard(tasks),
-      ran && (plots(shown, (await ask(`${route}/history`)).samples) || h("div", { hidden: true })),
-      ran && (await logCard(shown, route, choices.stream ?? "stdout")),
-    ];
+
+  topics: ({ subject, choices }) => ({
+    pages: {
+      rows: { job: subject, offset: pageNumber(choices) * TASKS_IN_PAGE, limit: TASKS_IN_PAGE },
+      waiting: { job: subject, state: "pending", limit: 1 },
+    },
+  }),
+
+  render(context) {
+    const row = pushedRow(context);
+    const route = routeOf(context.subject);
+    if (row) {
+      context.loader.keep(route, row);
+      return singleJob(context, row);
+    }
+
+    const { data, refusal } = context.loader.load(
+      route,
+      { tasks: false },
+      { version: versionOf(context), restMs: 1000 },
+    );
+    if (!data) return [refusal && h("p.card.empty", {}, refusal.message)];
+    return data.task_counts
+      ? wholeArray(context, data, data.task_counts)
+      : singleJob(context, data);
   },
-  async act(action, { subject, choices }) {
-    choices.asking = action === "ask" ? "yes" : "";
-    if (action !== "ask" && action !== "keep") await ask(`jobs/${encodeURIComponent(subject)}/${action}`, {}, "");
-  },
+
+  operation: jobOperation,
 };

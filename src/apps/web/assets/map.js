@@ -1,124 +1,227 @@
-// The first view: the three answers, and every GPU.
-import { ask } from "./api.js";
+// The first view: the answers to three questions, and every GPU.
 import { h } from "./dom.js";
-import { answerCard, clock, counted, filterBox, fromNow, idOf, legend, linkTo, meter, size } from "./parts.js";
+import { capitalised, clock, counted, describeReservation, fromNow, size } from "./format.js";
+import { cardModelOf, gpuTiles, unheldState } from "./gpu-tiles.js";
+import { idOf, pageOf } from "./job-table.js";
+import { nodePill, troublesOf } from "./node.js";
+import { answerCard, filterBox, fitsFilter, legend, nodeLink, pager } from "./parts.js";
+import { linkTo, pageNumber } from "./view.js";
 
-/** @import {Gpu, Host, Job, Page} from "./api.js" */
+/** @import {Live} from "./feed.js" */
+/** @import {ClusterNode, Job} from "./types.js" */
 
-/**
- * @param {Host} host
- * @param {Gpu} gpu
- */
-function isFree(host, gpu) {
-  return gpu.state === "free" && host.state === "online";
+const NODES_IN_PAGE = 60;
+const MOST_RUNNING_COUNTED = 200;
+const POOR_UTILISATION = 30;
+const WEEK_MS = 7 * 86_400_000;
+
+/** @param {ClusterNode[]} nodes */
+function freeCpusAnswer(nodes) {
+  const usable = nodes.filter((node) => node.state === "online" && !node.reservation);
+  const cpus = usable.reduce((sum, node) => sum + node.cpus - node.cpus_used - node.cpus_fenced, 0);
+  return answerCard("Is a GPU free?", "No GPUs here", "", `${counted(cpus, "CPU")} free`);
 }
 
-/** @param {Host[]} hosts */
-function freeAnswer(hosts) {
+/** @param {ClusterNode[]} nodes */
+function freeAnswer(nodes) {
   const question = "Is a GPU free?";
-  const all = hosts.flatMap((host) => host.gpus).length;
-  if (all === 0) {
-    const cpus = hosts.reduce((sum, host) => sum + (host.state === "online" ? host.cpus - host.cpus_used : 0), 0);
-    return answerCard(question, "No GPUs here", "", `${counted(cpus, "CPU")} free`);
+  const gpus = nodes.flatMap((node) => node.gpus);
+  if (gpus.length === 0) return freeCpusAnswer(nodes);
+
+  const free = gpus.filter((gpu) => gpu.free);
+  const reserved = gpus.filter((gpu) => gpu.state === "reserved").length;
+  if (free.length > 0) {
+    const kinds = [...Map.groupBy(free, (gpu) => gpu.model)].map(
+      ([model, own]) => `${own.length} × ${model}`,
+    );
+    const aside = reserved > 0 && `; ${reserved} reserved`;
+    return answerCard(
+      question,
+      `${free.length} of ${gpus.length} free`,
+      "good",
+      kinds.join(", "),
+      aside,
+    );
   }
-  /** @type {Map<string, number>} */
-  const models = new Map();
-  const free = hosts.flatMap((host) => host.gpus.filter((gpu) => isFree(host, gpu)));
-  for (const { model } of free) models.set(model, (models.get(model) ?? 0) + 1);
-  const kinds = [...models].map(([model, count]) => `${count} × ${model}`).join(", ");
-  if (free.length > 0) return answerCard(question, `${free.length} of ${all} free`, "good", kinds);
-  return answerCard(question, "None free", "warn", h("a", { href: "#/timeline" }, "See when they come free"));
+
+  const reservation = nodes.find((node) => node.reservation && node.gpus.length > 0)?.reservation;
+  if (reservation && reserved > 0) {
+    const answer = reserved === gpus.length ? "All reserved" : `None free, ${reserved} reserved`;
+    return answerCard(
+      question,
+      answer,
+      "warn",
+      describeReservation(reservation, `until ${clock(reservation.until)}`),
+    );
+  }
+  return answerCard(
+    question,
+    "None free",
+    "warn",
+    h("a", { href: linkTo("timeline") }, "See when they come free"),
+  );
 }
 
 /** @param {Job} job */
 function named(job) {
-  return h("a", { href: linkTo(idOf(job)) }, `${job.name} (${idOf(job)})`);
+  return h("a", { href: pageOf(job) }, `${job.name} (${idOf(job)})`);
 }
 
-/** @param {Page} waiting */
-function startAnswer({ jobs: [next], tasks, now }) {
+/** @param {Live} live */
+function startAnswer(live) {
   const question = "When will my job start?";
+  const { jobs, tasks } = live.page("waiting");
+  const [next] = jobs;
   if (!next) return answerCard(question, "None is waiting", "", "Queue one with berth submit");
-  const more = tasks > 1 && `, and ${tasks - 1} more after it`;
-  if (!next.estimated_start) return answerCard(question, "Not known", "warn", named(next), `: ${next.status}`);
-  const when = fromNow(next.estimated_start, now);
-  return answerCard(question, when[0].toUpperCase() + when.slice(1), "info", named(next), `, about ${clock(next.estimated_start)}`, more);
+  if (!next.estimated_start)
+    return answerCard(question, "Not known", "warn", named(next), `: ${next.status}`);
+
+  const when = capitalised(fromNow(next.estimated_start, live.now));
+  const more = tasks > 1 && `, and ${(tasks - 1).toLocaleString("en")} more after it`;
+  return answerCard(
+    question,
+    when,
+    "info",
+    named(next),
+    `, about ${clock(next.estimated_start)}`,
+    more,
+  );
 }
 
-/** @param {Page} running */
-function useAnswer({ jobs, total }) {
+/** @param {Live} live */
+function useAnswer(live) {
   const question = "Is my job using what it holds?";
-  if (total === 0) return answerCard(question, "None is running", "", "Its GPUs' load will show here");
+  const { jobs, total } = live.page("running");
+  if (total === 0)
+    return answerCard(question, "None is running", "", "Its GPUs' load will show here");
   const measured = jobs.filter((job) => job.gpu_busy_percent !== null);
-  if (measured.length === 0) return answerCard(question, `${total} running`, "", "No GPU's load has been measured");
+  if (measured.length === 0)
+    return answerCard(question, `${total} running`, "", "No GPU's load has been measured");
+
+  const busy = (/** @type {Job} */ job) => job.gpu_busy_percent ?? 0;
   const gpus = measured.reduce((sum, job) => sum + job.gpus, 0);
-  const mean = Math.round(measured.reduce((sum, job) => sum + job.gpus * (job.gpu_busy_percent ?? 0), 0) / gpus);
-  const [least] = measured.toSorted((one, other) => (one.gpu_busy_percent ?? 0) - (other.gpu_busy_percent ?? 0));
-  const poor = (least.gpu_busy_percent ?? 0) < 30;
-  const detail = poor ? [named(least), least.idle ? " is idle" : ` is at ${least.gpu_busy_percent}%`] : [];
-  return answerCard(question, `${mean}% busy`, poor ? "warn" : "good", `Over your ${counted(gpus, "GPU")}`, poor && "; ", ...detail);
+  const mean = Math.round(measured.reduce((sum, job) => sum + job.gpus * busy(job), 0) / gpus);
+  const scope = `Over ${total > jobs.length ? "the first of your" : "your"} ${counted(gpus, "GPU")}`;
+  const [least] = measured.toSorted((one, other) => busy(one) - busy(other));
+  if (busy(least) >= POOR_UTILISATION) return answerCard(question, `${mean}% busy`, "good", scope);
+
+  const trouble = least.idle ? " is idle" : ` is at ${busy(least)}%`;
+  return answerCard(question, `${mean}% busy`, "warn", `${scope}; `, named(least), trouble);
 }
 
 /**
- * @param {Host} host
- * @param {Gpu} gpu
- * @param {string} me
+ * The operators' notice, and maintenance in the coming week.
+ * @param {Live} live
  */
-function tile(host, gpu, me) {
-  const title = `${host.name} GPU ${gpu.index}, ${gpu.model}`;
-  if (!gpu.job) {
-    if (isFree(host, gpu)) return h("div.gpu.free", { title }, "free");
-    const word = { fenced: "fenced", outside_use: "in other use" }[gpu.state] ?? host.state;
-    return h("div.gpu.out", { title: `${title}: ${gpu.fault ?? word}` }, word);
-  }
-  const { busy_percent: busy, memory_used_mib: memory } = gpu;
-  const load = gpu.idle ? "idle" : `${busy}%`;
-  const kind = gpu.idle ? "idle" : gpu.user === me ? "own" : "";
-  return h(`a.gpu.${kind}`, { href: linkTo(gpu.job), title: `${title}: job ${gpu.jobs.join(", ")}`, "data-stop": true },
-    h("b", {}, gpu.user, gpu.jobs.length > 1 && ` +${gpu.jobs.length - 1}`),
-    busy === null || memory === null
-      ? h("small", {}, `job ${gpu.job}`)
-      : [h("small", {}, h("span", {}, load), h("span", {}, size(memory))), meter(busy), meter((100 * memory) / (gpu.memory_mib || memory || 1), "memory")]);
+function announcements({ site, now }) {
+  const isNear = (/** @type {string} */ start) =>
+    Date.parse(start) > now && Date.parse(start) < now + WEEK_MS;
+  const coming = site.reservations
+    .filter(({ maintenance, start }) => maintenance && isNear(start))
+    .map(
+      (one) =>
+        `${describeReservation(one, `from ${clock(one.start)} to ${clock(one.end)}`)} (${counted(one.nodes.length, "node")})`,
+    );
+  const lines = site.notice ? [site.notice, ...coming] : coming;
+  return (
+    lines.length > 0 &&
+    h(
+      "section.card.announcement",
+      { "data-key": "announcements" },
+      lines.map((line) => h("p", {}, line)),
+    )
+  );
+}
+
+/** @param {ClusterNode} node */
+function hardwareText({ gpus }) {
+  if (gpus.length === 0) return "no GPUs";
+  const [first] = gpus;
+  const models = [...new Set(gpus.map(cardModelOf))].join(", ");
+  const isUniform = gpus.every((gpu) => gpu.model === first.model && !gpu.slice);
+  return isUniform && first.memory_mib ? `${models} · ${size(first.memory_mib)}` : models;
 }
 
 /**
- * @param {Host} host
+ * @param {ClusterNode} node
  * @param {string} me
  */
-function nodeCard(host, me) {
-  const [first] = host.gpus;
-  return h("section.card.node", {},
-    h("div.bar", {},
-      h("h3", {}, host.name),
-      h("span.muted", {}, first ? `${first.model}${first.memory_mib ? ` · ${size(first.memory_mib)}` : ""}` : "no GPUs"),
-      host.state !== "online" && h("span.pill.bad", { title: host.drain_reason }, host.state),
-      h("span.muted.rest", {}, `${host.cpus_used}/${host.cpus} CPUs`)),
-    h("div.gpus", { style: `--across: ${Math.min(Math.max(host.gpus.length, 2), 4)}` }, host.gpus.map((gpu) => tile(host, gpu, me))));
+function nodeCard(node, me) {
+  const [trouble] = troublesOf(node);
+  const { reservation } = node;
+  const remark =
+    trouble ??
+    (reservation && describeReservation(reservation, `until ${clock(reservation.until)}`));
+  const heading = h(
+    "div.bar",
+    {},
+    h("h3", {}, nodeLink(node.name)),
+    h("span.muted", {}, hardwareText(node)),
+    (node.state !== "online" || reservation) && nodePill(node),
+    h("span.muted.rest", {}, `${node.cpus_used}/${node.cpus} CPUs`),
+  );
+  return h(
+    "section.card.node",
+    { "data-key": node.name },
+    heading,
+    remark && h("p.remark", {}, remark),
+    gpuTiles(node, me),
+  );
 }
 
-/** @type {import("./parts.js").View} */
+/** @param {ClusterNode} node */
+function searchedTexts(node) {
+  const ofGpus = node.gpus.flatMap((gpu) => [
+    gpu.model,
+    ...(gpu.holders.length > 0 ? gpu.holders.map(({ user }) => user) : [unheldState(node, gpu)]),
+  ]);
+  return [node.name, node.state, ...node.queues, ...ofGpus];
+}
+
+/** @type {import("./view.js").View} */
 export const map = {
   title: "GPUs",
-  live: true,
-  async render({ me, choices }) {
-    const [{ nodes }, waiting, running] = await Promise.all([
-      ask("nodes"),
-      ask("jobs", { user: me.user, state: "pending", limit: 1 }),
-      ask("jobs", { user: me.user, state: "running", limit: 200 }),
-    ]);
-    const hosts = /** @type {Host[]} */ (nodes).filter((host) => host.role === "compute");
-    const words = (choices.q ?? "").toLowerCase().split(" ");
-    const shown = hosts.filter((host) => {
-      const facts = host.gpus.flatMap((gpu) => [gpu.model, gpu.user, isFree(host, gpu) ? "free" : ""]);
-      const text = [host.name, host.state, ...host.queues, ...facts].join(" ").toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+
+  topics: ({ me }) => ({
+    nodes: true,
+    pages: {
+      waiting: { user: me.user, state: "pending", limit: 1 },
+      running: { user: me.user, state: "running", limit: MOST_RUNNING_COUNTED },
+    },
+  }),
+
+  render({ me, choices, live }) {
+    const nodes = [...live.nodes.values()].filter((node) => node.role === "compute");
+    const picked = nodes.filter((node) => fitsFilter(choices, searchedTexts(node)));
+    const page = pageNumber(choices);
+    const shown = picked.slice(page * NODES_IN_PAGE, (page + 1) * NODES_IN_PAGE);
+    const licenses = Object.entries(live.site.licenses).map(
+      ([name, { used, total }]) => `${name}: ${used} of ${total} in use`,
+    );
+    const bar = h(
+      "div.bar",
+      { "data-key": "filter" },
+      h("h1", {}, counted(nodes.length, "node")),
+      filterBox("Node, model, user or “free”", choices),
+      h("span.muted", {}, licenses.join(", ")),
+      legend([
+        ["free", "green"],
+        ["yours", "violet"],
+        ["others'", "blue"],
+        ["held idle", "gold"],
+      ]),
+    );
     return [
-      h("div.columns", {}, freeAnswer(hosts), startAnswer(waiting), useAnswer(running)),
-      h("div.bar", {}, h("h1", {}, counted(hosts.length, "node")), filterBox("Node, model, user or “free”", choices),
-        legend([["free", "green"], ["yours", "violet"], ["others'", "blue"], ["held idle", "gold"]])),
-      h("div.nodes", {}, shown.map((host) => nodeCard(host, me.user))),
+      announcements(live),
+      h("div.columns", {}, freeAnswer(nodes), startAnswer(live), useAnswer(live)),
+      bar,
+      h(
+        "div.nodes",
+        {},
+        shown.map((node) => nodeCard(node, me.user)),
+      ),
       shown.length === 0 && h("p.empty", {}, "No node fits the filter."),
+      pager(page, NODES_IN_PAGE, picked.length),
     ];
   },
 };

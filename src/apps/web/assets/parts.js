@@ -1,79 +1,66 @@
-// Words and pieces that several views use.
+// Small pieces that several views are built from.
 import { h } from "./dom.js";
+import { linkTo } from "./view.js";
 
 /** @import {Child} from "./dom.js" */
-/** @import {Finding, Job, Me} from "./api.js" */
 
 /**
- * What a view is given, and keeps between its updates.
- * @typedef {{me: Me, subject: string, choices: Record<string, string>}} Context
- * @typedef {{title: string, live: boolean, render: (context: Context) => Promise<Child[]>,
- *   act?: (action: string, context: Context) => Promise<void> | void}} View
+ * @param {string} title
+ * @param {...(Child | Child[])} content
  */
-
-/** @param {number} seconds */
-export function duration(seconds) {
-  const whole = Math.max(Math.round(seconds), 0);
-  const [days, hours, minutes] = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60].map(Math.floor);
-  if (days > 0) return hours > 0 ? `${days}d ${hours}h` : `${days}d`;
-  if (hours > 0) return minutes > 0 ? `${hours}h ${minutes}m` : `${hours}h`;
-  return minutes > 0 ? `${minutes}m` : `${whole}s`;
-}
-
-/** @param {number} mib */
-export function size(mib) {
-  if (mib === 0) return "0";
-  return mib < 1024 ? `${Math.round(mib)}M` : `${Number((mib / 1024).toFixed(mib < 10240 ? 1 : 0))}G`;
+export function card(title, ...content) {
+  return h("section.card", { "data-key": title }, h("h2", {}, title), ...content);
 }
 
 /**
- * @param {number} count
- * @param {string} noun
+ * A card whose table reaches its edges, and scrolls sideways if it is too wide.
+ * @param {string} title
+ * @param {...Child} content
  */
-export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** @param {string | number} time */
-export function clock(time) {
-  const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString("en-GB", {
-    ...(today ? {} : { day: "numeric", month: "short" }),
-    hour: "2-digit",
-    minute: "2-digit",
-  });
+export function tableCard(title, ...content) {
+  return h("section.card.flush", { "data-key": title }, h("h2", {}, title), content);
 }
 
 /**
- * By the server's clock, which the browser's may not match.
- * @param {string} start
- * @param {string} now
+ * @param {string} question
+ * @param {string} answer
+ * @param {string} tone
+ * @param {...Child} detail
  */
-export function fromNow(start, now) {
-  const seconds = (Date.parse(start) - Date.parse(now)) / 1000;
-  return seconds < 2 ? "now" : `in ${duration(seconds < 60 ? seconds : Math.ceil(seconds / 60) * 60)}`;
+export function answerCard(question, answer, tone, ...detail) {
+  return h(
+    `section.card.answer.${tone}`,
+    {},
+    h("h2", {}, question),
+    h("strong", {}, answer),
+    h("p", {}, detail),
+  );
 }
 
-/** @param {Job} job */
-export function idOf(job) {
-  const tasks = job.array_tasks;
-  if (!tasks) return `${job.id}`;
-  return /^\d+$/.test(tasks) ? `${job.id}_${tasks}` : `${job.id}_[${tasks}]`;
+/** @param {[string, Child | Child[]][]} rows those with no value are left out */
+export function facts(rows) {
+  const given = rows.filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
+  return h(
+    "dl.facts",
+    {},
+    given.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
-/** @param {string} id */
-export function linkTo(id) {
-  return `#/job/${encodeURIComponent(id)}`;
-}
-
-/** @param {Job} job */
-export function statePill(job) {
-  if (job.state === "running" && job.idle) return h("span.pill.warn", {}, "idle");
-  const word = job.state === "pending" && job.reason === "held" ? "held" : job.state;
-  /** @type {Record<string, string>} */
-  const tones = { running: "good", pending: "info", held: "", completed: "", cancelled: "", stopping: "" };
-  return h(`span.pill.${tones[word] ?? "bad"}`, {}, word.replaceAll("_", " "));
+/**
+ * A heading that starts with # is over numbers.
+ * @param {string[]} headings
+ * @param {Node[]} rows
+ */
+export function table(headings, rows) {
+  const cells = headings.map((name) =>
+    h(name.startsWith("#") ? "th.number" : "th", { scope: "col" }, name.replace(/^#/, "")),
+  );
+  return h(
+    "div.scrolls",
+    {},
+    h("table", {}, h("thead", {}, h("tr", {}, cells)), h("tbody", {}, rows)),
+  );
 }
 
 /**
@@ -84,80 +71,64 @@ export function meter(percent, classes = "") {
   return h(`span.meter.${classes}`, { style: `--part: ${Math.min(percent, 100).toFixed(1)}%` });
 }
 
-/**
- * @param {string} question
- * @param {string} answer
- * @param {string} tone
- * @param {...Child} detail
- */
-export function answerCard(question, answer, tone, ...detail) {
-  return h(`section.card.answer.${tone}`, {}, h("h2", {}, question), h("strong", {}, answer), h("p", {}, detail));
-}
-
 /** @param {[string, string][]} entries each a label and a colour's name */
 export function legend(entries) {
-  const keys = entries.map(([label, tone]) => h("span", {}, h("i", { style: `--tone: var(--${tone})` }), label));
+  const keys = entries.map(([label, tone]) =>
+    h("span", {}, h("i", { style: `--tone: var(--${tone})` }), label),
+  );
   return h("div.legend.rest", {}, keys);
 }
 
 /**
- * A heading that starts with # is over numbers.
- * @param {string[]} headings
- * @param {Node[]} rows
+ * @param {string} id
+ * @param {string} [text]
  */
-export function table(headings, rows) {
-  const cells = headings.map((name) =>
-    name.startsWith("#") ? h("th.number", { scope: "col" }, name.slice(1)) : h("th", { scope: "col" }, name),
-  );
-  return h("table", {}, h("thead", {}, h("tr", {}, cells)), h("tbody", {}, rows));
+export function jobLink(id, text = id) {
+  return h("a", { href: linkTo("job", id) }, text);
+}
+
+/** @param {string} name */
+export function nodeLink(name) {
+  return h("a", { href: linkTo("node", name) }, name);
 }
 
 /**
- * @param {Job[]} jobs
- * @param {string} now
+ * @param {Child[]} items
+ * @returns {Child[]}
  */
-export function jobTable(jobs, now) {
-  const rows = jobs.map((job) =>
-    h("tr", {},
-      h("td.cut", {}, h("a", { href: linkTo(idOf(job)), "data-stop": true }, idOf(job))),
-      h("td.cut", { title: job.name }, job.name),
-      h("td", {}, job.user),
-      h("td", {}, job.queue),
-      h("td", {}, statePill(job)),
-      h("td.number", {}, job.gpus),
-      h("td.tight", {}, job.gpu_busy_percent !== null && [meter(job.gpu_busy_percent), ` ${job.gpu_busy_percent}%`]),
-      h("td.number", {},
-        job.started ? duration(job.elapsed_s) : "–",
-        h("span.muted", {}, job.walltime_s ? ` / ${duration(job.walltime_s)}` : "")),
-      h("td.tight", {}, job.estimated_start && fromNow(job.estimated_start, now)),
-      h("td.muted", {}, job.status)));
-  return table(["Job", "Name", "User", "Queue", "State", "#GPUs", "Utilisation", "#Time", "Starts", "Where, or why not"], rows);
+export function withCommas(items) {
+  return items.flatMap((item, index) => (index === 0 ? [item] : [", ", item]));
 }
 
 /**
- * @param {Finding} finding
+ * @param {import("./types.js").Finding} finding
  * @param {string} [source] the line that it is about
  */
 export function findingBlock(finding, source) {
   const tone = { error: "bad", warning: "warn" }[finding.severity] ?? "";
-  return h(`div.finding.${tone}`, {},
-    h("p", {}, h("span.pill", {}, finding.severity), " ",
-      h("span.muted", {}, finding.line ? `line ${finding.line} · ` : "", finding.rule)),
+  const place = h("span.muted", {}, finding.line ? `line ${finding.line} · ` : "", finding.rule);
+  return h(
+    `div.finding.${tone}`,
+    {},
+    h("p", {}, h("span.pill", {}, finding.severity), " ", place),
     h("p", {}, finding.message),
     source && h("pre", {}, source),
-    finding.fix && h("p.muted", {}, `Fix: ${finding.fix}`));
+    finding.fix && h("p.muted", {}, `Fix: ${finding.fix}`),
+  );
 }
 
 /**
- * A list whose value is kept in `choices` under `name`.
+ * A list whose value is kept in the address, under `name`.
  * @param {string} name
  * @param {string} label
  * @param {string} chosen
- * @param {[string, string][]} options
+ * @param {[string, string][]} options each a value and its text
  */
 export function choice(name, label, chosen, options) {
-  return h("select", { name, "aria-label": label },
-    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  const items = options.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
+  return h("select", { name, "aria-label": label }, items);
 }
 
 /**
@@ -165,20 +136,81 @@ export function choice(name, label, chosen, options) {
  * @param {Record<string, string>} choices
  */
 export function filterBox(placeholder, choices) {
-  return h("input", { type: "search", name: "q", placeholder, "aria-label": placeholder, value: choices.q, size: 30 });
+  return h("input", {
+    type: "search",
+    name: "q",
+    placeholder,
+    "aria-label": placeholder,
+    value: choices.q,
+    size: 30,
+  });
 }
 
 /**
+ * Whether each word that has been typed is in one of the texts, in any case.
+ * @param {Record<string, string>} choices
+ * @param {string[]} texts
+ */
+export function fitsFilter(choices, texts) {
+  const all = texts.join(" ").toLowerCase();
+  const words = (choices.q ?? "").toLowerCase().split(" ");
+  return words.every((word) => all.includes(word));
+}
+
+/**
+ * @param {string} name under which the page's number is kept in the address
  * @param {number} page from 0
- * @param {number} length
+ * @param {boolean} hasMore
+ * @param {string} range
+ */
+export function pageButtons(name, page, hasMore, range) {
+  if (page === 0 && !hasMore) return null;
+  return h(
+    "div.bar.pager",
+    { "data-key": `pager ${name}` },
+    h("button", { "data-pager": name, "data-page": page - 1, disabled: page === 0 }, "Previous"),
+    h("button", { "data-pager": name, "data-page": page + 1, disabled: !hasMore }, "Next"),
+    h("span.muted", {}, range),
+  );
+}
+
+/**
+ * For a list whose length is known.
+ * @param {number} page from 0
+ * @param {number} length of a page
  * @param {number} total
  */
 export function pager(page, length, total) {
-  if (total <= length && page === 0) return null;
-  const last = Math.min((page + 1) * length, total);
-  const range = [Math.min(page * length + 1, total), last].map((n) => n.toLocaleString("en")).join("–");
-  return h("div.bar", {},
-    h("button", { "data-page": page - 1, disabled: page === 0 }, "Previous"),
-    h("button", { "data-page": page + 1, disabled: last >= total }, "Next"),
-    h("span.muted", {}, `${range} of ${total.toLocaleString("en")}`));
+  const [first, last] = [page * length + 1, (page + 1) * length].map((row) =>
+    Math.min(row, total).toLocaleString("en"),
+  );
+  return pageButtons(
+    "page",
+    page,
+    (page + 1) * length < total,
+    `${first}–${last} of ${total.toLocaleString("en")}`,
+  );
+}
+
+/**
+ * @param {string} action
+ * @param {string} text
+ * @param {string} [classes]
+ */
+export function actionButton(action, text, classes = "") {
+  return h(`button.${classes}`, { type: "button", "data-action": action }, text);
+}
+
+/**
+ * A button whose action must then be confirmed. With no action, it withdraws the question.
+ * @param {string} action
+ * @param {string} text
+ * @param {string} [classes]
+ */
+export function askingButton(action, text, classes = "") {
+  return h(
+    `button.${classes}`,
+    { type: "button", "data-ask": action, "data-focus": action === "" },
+    text,
+  );
 }

@@ -1,15 +1,24 @@
-// Plots, as SVG in the page's own colours.
+// Plots. The lines and bars are SVG that stretches to any width. The labels are ordinary text, so
+// they keep their size on a phone.
 import { h } from "./dom.js";
 import { legend } from "./parts.js";
 
-const [HEIGHT, LEFT, BOTTOM, TOP] = [160, 40, 22, 8];
 export const TONES = ["blue", "teal", "violet", "pink", "green", "amber", "red", "grey"];
 
+/** @typedef {{label: string, tone: string, values: (number | null)[]}} Series */
+
 /**
- * @typedef {{label: string, tone: string, values: (number | null)[]}} Series
- * @typedef {{title: string, xs: number[], series: Series[], width: number, top?: number, bars?: boolean,
- *   x: (value: number) => string, y: (value: number) => string}} Plot
+ * @typedef {object} Plot
+ * @property {string} title
+ * @property {number[]} xs
+ * @property {Series[]} series each with a value for each of `xs`
+ * @property {(x: number) => string} xLabel
+ * @property {(y: number) => string} yLabel
+ * @property {number} [top] the height of the plot, unless some value is higher
+ * @property {boolean} [hasBars] stacked bars, and not lines
  */
+
+/** @typedef {{across: (x: number) => number, up: (y: number) => number}} Scale both in per cent */
 
 /**
  * The least round number that is no less, and whose half is round too.
@@ -20,68 +29,105 @@ function roundUp(value) {
   return ([1, 2, 3, 4, 6, 8].find((step) => step * unit >= value) ?? 10) * unit;
 }
 
-/**
- * Stacked, with a tooltip for each.
- * @param {Plot} plot
- * @param {(x: number) => number} across
- * @param {(y: number) => number} up
- */
-function bars({ xs, series, x, y, width: whole }, across, up) {
-  const width = Math.min(((whole - LEFT) / xs.length) * 0.72, 40);
-  return xs.flatMap((at, index) => {
-    let base = 0;
-    return series.filter(({ values }) => values[index]).map(({ label, tone, values }) => {
-      const amount = values[index] ?? 0;
-      base += amount;
-      const box = { x: across(at) - width / 2, y: up(base), width, height: up(0) - up(amount) };
-      return h("rect", { ...box, rx: 1, style: `--tone: var(--${tone})` }, h("title", {}, `${x(at)}, ${label}: ${y(amount)}`));
-    });
+/** @param {Plot} plot */
+function highestOf({ xs, series, hasBars }) {
+  const heights = xs.map((_, index) => {
+    const values = series.map((one) => one.values[index] ?? 0);
+    return hasBars ? values.reduce((sum, value) => sum + value, 0) : Math.max(0, ...values);
   });
+  return Math.max(0, ...heights);
 }
 
 /**
- * Broken where nothing was measured.
  * @param {Plot} plot
- * @param {(x: number) => number} across
- * @param {(y: number) => number} up
+ * @param {Scale} scale
  */
-function lines({ xs, series }, across, up) {
-  return series.map(({ label, tone, values }) => {
-    const moves = values.map((value, index) => {
-      if (value === null) return "";
-      const point = `${across(xs[index]).toFixed(1)} ${up(value).toFixed(1)}`;
-      return (values[index - 1] ?? null) === null ? `M${point}h0.1` : `L${point}`;
-    });
-    return h("path", { d: moves.join(""), style: `--tone: var(--${tone})` }, h("title", {}, label));
+function bars({ xs, series, xLabel, yLabel }, { across, up }) {
+  const width = Math.min(72 / xs.length, 7);
+  const rectangles = [];
+  for (const [index, x] of xs.entries()) {
+    let height = 0;
+    for (const { label, tone, values } of series) {
+      const amount = values[index];
+      if (!amount) continue;
+      height += amount;
+      const box = { x: across(x) - width / 2, y: up(height), width, height: up(0) - up(amount) };
+      const tooltip = h("title", {}, `${xLabel(x)}, ${label}: ${yLabel(amount)}`);
+      rectangles.push(h("rect", { ...box, style: `--tone: var(--${tone})` }, tooltip));
+    }
+  }
+  return rectangles;
+}
+
+/**
+ * A line is broken where nothing was measured, and a value with no neighbour is a dot.
+ * @param {Plot} plot
+ * @param {Scale} scale
+ */
+function lines({ xs, series }, { across, up }) {
+  return series.flatMap(({ label, tone, values }) => {
+    let line = "";
+    let dots = "";
+    for (const [index, value] of values.entries()) {
+      if (value === null) continue;
+      const point = `${across(xs[index]).toFixed(2)} ${up(value).toFixed(2)}`;
+      const follows = (values[index - 1] ?? null) !== null;
+      line += `${follows ? "L" : "M"}${point}`;
+      if (!follows && (values[index + 1] ?? null) === null) dots += `M${point}h0.01`;
+    }
+    const style = `--tone: var(--${tone})`;
+    return [
+      h("path", { d: line, style }, h("title", {}, label)),
+      h("path.dots", { d: dots, style }),
+    ];
   });
 }
 
 /** @param {Plot} plot */
 export function plotCard(plot) {
-  const { title, xs, series, width } = plot;
-  const heights = xs.map((_, index) => {
-    const values = series.map((one) => one.values[index] ?? 0);
-    return plot.bars ? values.reduce((sum, value) => sum + value, 0) : Math.max(0, ...values);
-  });
-  const highest = Math.max(0, ...heights);
+  const { title, xs, series, xLabel, yLabel } = plot;
+  const highest = highestOf(plot);
   const top = plot.top && plot.top >= highest ? plot.top : roundUp(highest);
-  const margin = plot.bars ? (width - LEFT) / xs.length / 2 : 0;
-  const span = xs[xs.length - 1] - xs[0] || 1;
-  /** @param {number} x */
-  const across = (x) => LEFT + margin + ((x - xs[0]) / span) * (width - LEFT - 2 * margin);
-  /** @param {number} y */
-  const up = (y) => HEIGHT - BOTTOM - (y / top) * (HEIGHT - BOTTOM - TOP);
-  const levels = [0, top / 2, top].flatMap((level) => [
-    h("line", { x1: LEFT, x2: width, y1: up(level), y2: up(level) }),
-    h("text", { x: LEFT - 8, y: up(level) + 4, "text-anchor": "end" }, plot.y(level)),
-  ]);
-  const ticks = ["start", "middle", "end"].map((anchor, index) => {
-    const at = xs[Math.round(((xs.length - 1) * index) / 2)];
-    return (index !== 1 || (xs.length > 4 && width > 400)) && h("text", { x: across(at), y: HEIGHT - 4, "text-anchor": anchor }, plot.x(at));
-  });
-  return h("section.card", {},
+  const [first, last] = [xs[0], xs[xs.length - 1]];
+  const margin = plot.hasBars ? 50 / xs.length : 0;
+  /** @type {Scale} */
+  const scale = {
+    across: (x) => margin + ((x - first) / (last - first || 1)) * (100 - 2 * margin),
+    up: (y) => 100 - (100 * y) / top,
+  };
+
+  const levels = [top, top / 2, 0];
+  const drawing = h(
+    "svg",
+    {
+      viewBox: "0 0 100 100",
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": `${title}, at most ${yLabel(highest)}`,
+    },
+    levels.map((level) => h("line", { x1: 0, x2: 100, y1: scale.up(level), y2: scale.up(level) })),
+    plot.hasBars ? bars(plot, scale) : lines(plot, scale),
+  );
+  const hasLegend = series.length > 1 && series.length <= TONES.length;
+  return h(
+    "section.card",
+    {},
     h("h2", {}, title),
-    h("svg.plot", { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": `${title}, at most ${plot.y(highest)}` },
-      levels, ticks, (plot.bars ? bars : lines)(plot, across, up)),
-    series.length > 1 && series.length <= TONES.length && legend(series.map(({ label, tone }) => [label, tone])));
+    h(
+      "div.plot",
+      {},
+      h(
+        "div.y-labels",
+        {},
+        levels.map((level) => h("span", {}, yLabel(level))),
+      ),
+      drawing,
+      h(
+        "div.x-labels",
+        {},
+        [...new Set([first, last])].map((x) => h("span", {}, xLabel(x))),
+      ),
+    ),
+    hasLegend && legend(series.map(({ label, tone }) => [label, tone])),
+  );
 }

@@ -1,101 +1,271 @@
 // Who has used what, how much of it stood idle, and where that leaves each in the fair share.
-import { ask } from "./api.js";
+import { download } from "./api.js";
 import { h } from "./dom.js";
-import { answerCard, choice, counted, meter, table } from "./parts.js";
+import { counted, figure, percent } from "./format.js";
+import { actionButton, answerCard, choice, meter, pager, table, tableCard } from "./parts.js";
 import { plotCard, TONES } from "./plot.js";
+import { pageNumber } from "./view.js";
+
+/** @typedef {"jobs" | "gpu_hours" | "idle_gpu_hours" | "cpu_hours" | "billed"} Amount */
+/** @typedef {Record<Amount, number> & Record<string, string | number | null>} UsageRow */
+/** @typedef {{account: string, user: string, depth: number, share: number, used_share: number, factor: number}} ShareLine */
+/** @typedef {{account: string, budget: number, spent: number, committed: number}} Budget */
 
 /**
- * @typedef {{day: string, user: string, jobs: number, gpu_hours: number, idle_gpu_hours: number,
- *   cpu_hours: number, billed: number}} Charge
- * @typedef {{account: string, user: string, depth: number, share: number, used_share: number, factor: number}} Share
- * @typedef {{first_day: string, days: number, usage: Charge[], shares: Share[],
- *   share_history: {day: string, user: string, used_share: number}[]}} Usage
+ * @typedef {object} Usage
+ * @property {string} first_day
+ * @property {number} days
+ * @property {UsageRow[]} rows
+ * @property {{day: string, gpu_hours: number, idle_gpu_hours: number}[]} daily
+ * @property {Budget[]} budgets
+ * @property {ShareLine[]} shares
+ * @property {{day: string, user: string, used_share: number}[]} share_history
  */
 
-const DAY = 86_400_000;
-const MOST_USERS_PLOTTED = 6;
+const DAY_MS = 86_400_000;
+const ROWS_IN_PAGE = 25;
+const PERIODS = ["7", "30", "90", "365"];
+const GROUPINGS = ["user", "account", "queue", "model", "account,user", "account,model"];
+/** @type {Record<string, string>} */
+const HEADINGS = { user: "User", account: "Account", queue: "Queue", model: "GPU model" };
+// Usage is kept by the day in UTC.
+const UTC_DAY = new Intl.DateTimeFormat("en-GB", {
+  day: "numeric",
+  month: "short",
+  timeZone: "UTC",
+});
 
-/** @param {number} amount */
-const figure = (amount) => amount.toLocaleString("en", { maximumFractionDigits: amount < 1 ? 2 : amount < 10 ? 1 : 0 });
-/** @param {number} part */
-const percent = (part) => `${Math.round(100 * part)}%`;
-
-/**
- * @param {Charge[]} charges
- * @param {"jobs" | "gpu_hours" | "idle_gpu_hours" | "cpu_hours" | "billed"} key
- */
-const sum = (charges, key) => charges.reduce((total, charge) => total + charge[key], 0);
-
-/**
- * @param {Charge[]} charges
- * @param {"day" | "user"} key
- */
-function grouped(charges, key) {
-  /** @type {Map<string, Charge[]>} */
-  const groups = new Map();
-  for (const charge of charges) groups.get(charge[key])?.push(charge) ?? groups.set(charge[key], [charge]);
-  return groups;
+/** @param {Record<string, string>} choices */
+function queryOf({ days, by }) {
+  return { days: PERIODS.includes(days) ? days : "30", by: GROUPINGS.includes(by) ? by : "user" };
 }
 
 /**
- * @param {Usage} books
- * @param {string[]} users
+ * @param {UsageRow[]} rows
+ * @param {Amount} key
  */
-function plots(books, users) {
-  const xs = Array.from({ length: books.days }, (_, index) => Date.parse(books.first_day) + index * DAY);
+function sum(rows, key) {
+  return rows.reduce((total, row) => total + row[key], 0);
+}
+
+/**
+ * @param {Usage} usage
+ * @param {string} me
+ */
+function totals({ rows, first_day: first }, me) {
+  const all = sum(rows, "gpu_hours");
+  const idle = sum(rows, "idle_gpu_hours");
+  const own = rows.filter(({ user }) => user === me);
+  const since = `${counted(sum(rows, "jobs"), "job")} since ${UTC_DAY.format(Date.parse(first))}, UTC`;
+  return h(
+    "div.columns",
+    {},
+    answerCard("GPU-hours", figure(all), "", since),
+    answerCard(
+      "Idle GPU-hours",
+      figure(idle),
+      idle > all / 10 ? "warn" : "",
+      `Held but doing nothing: ${percent(idle / (all || 1))} of all`,
+    ),
+    own.length > 0 &&
+      answerCard(
+        "Your GPU-hours",
+        figure(sum(own, "gpu_hours")),
+        "",
+        `${figure(sum(own, "idle_gpu_hours"))} of them idle`,
+      ),
+  );
+}
+
+/** @param {Usage} usage */
+function plots(usage) {
+  const xs = Array.from(
+    { length: usage.days },
+    (_, index) => Date.parse(usage.first_day) + index * DAY_MS,
+  );
   const days = xs.map((at) => new Date(at).toISOString().slice(0, 10));
-  const axis = { xs, width: 600, x: (/** @type {number} */ at) => new Date(at).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" }) };
-  const byDay = grouped(books.usage, "day");
-  const idle = days.map((day) => sum(byDay.get(day) ?? [], "idle_gpu_hours"));
-  const busy = days.map((day, index) => sum(byDay.get(day) ?? [], "gpu_hours") - idle[index]);
-  const shares = new Map(books.share_history.map((one) => [`${one.day} ${one.user}`, one.used_share]));
-  const series = users.slice(0, MOST_USERS_PLOTTED).map((user, index) => ({
-    label: user,
-    tone: TONES[index],
-    values: days.map((day) => shares.get(`${day} ${user}`) ?? null),
-  }));
-  return h("div.plots", {},
-    plotCard({ ...axis, title: "GPU-hours each day", bars: true, y: figure,
-      series: [{ label: "in use", tone: "blue", values: busy }, { label: "held idle", tone: "gold", values: idle }] }),
-    plotCard({ ...axis, title: "Share of recent use", series, y: percent }));
+  const axis = { xs, xLabel: (/** @type {number} */ at) => UTC_DAY.format(at) };
+
+  const daily = new Map(usage.daily.map((one) => [one.day, one]));
+  const idle = days.map((day) => daily.get(day)?.idle_gpu_hours ?? 0);
+  const busy = days.map((day, index) => (daily.get(day)?.gpu_hours ?? 0) - idle[index]);
+  const hours = [
+    { label: "in use", tone: "blue", values: busy },
+    { label: "held idle", tone: "gold", values: idle },
+  ];
+
+  const shares = [...Map.groupBy(usage.share_history, ({ user }) => user)].map(
+    ([user, own], index) => {
+      const byDay = new Map(own.map((one) => [one.day, one.used_share]));
+      return {
+        label: user,
+        tone: TONES[index % TONES.length],
+        values: days.map((day) => byDay.get(day) ?? null),
+      };
+    },
+  );
+  return h(
+    "div.halves",
+    {},
+    plotCard({
+      ...axis,
+      title: "GPU-hours each day",
+      hasBars: true,
+      series: hours,
+      yLabel: figure,
+    }),
+    plotCard({ ...axis, title: "Share of recent use", series: shares, yLabel: percent }),
+  );
 }
 
-/** @param {[string, Charge[]][]} users */
-function userTable(users) {
-  return table(["User", "#Jobs", "#GPU-hours", "#Idle", "Idle share", "#CPU-hours"], users.map(([user, charges]) => {
-    const [all, idle] = [sum(charges, "gpu_hours"), sum(charges, "idle_gpu_hours")];
-    return h("tr", {}, h("td", {}, user), [sum(charges, "jobs"), all, idle].map((amount) => h("td.number", {}, figure(amount))),
-      h("td.tight", {}, all > 0 && [meter((100 * idle) / all, "idle"), ` ${percent(idle / all)}`]), h("td.number", {}, figure(sum(charges, "cpu_hours"))));
-  }));
+/**
+ * @param {UsageRow} row
+ * @param {string[]} keys
+ */
+function usageRow(row, keys) {
+  const idlePart = row.idle_gpu_hours / row.gpu_hours;
+  return h(
+    "tr",
+    {},
+    keys.map((key) => h("td", {}, row[key] || "–")),
+    [row.jobs, row.gpu_hours, row.idle_gpu_hours].map((amount) =>
+      h("td.number", {}, figure(amount)),
+    ),
+    h(
+      "td.tight",
+      {},
+      row.gpu_hours > 0 && [meter(100 * idlePart, "idle"), ` ${percent(idlePart)}`],
+    ),
+    [row.cpu_hours, row.billed].map((amount) => h("td.number", {}, figure(amount))),
+  );
 }
 
-/** @param {Share[]} shares */
-function shareTable(shares) {
-  return table(["Fair share", "#Entitled to", "#Has used", "Priority"], shares.map((line) =>
-    h("tr", {}, h("td", { style: `padding-left: ${12 + 16 * line.depth}px` }, line.user || h("b", {}, line.account || "no account")),
-      h("td.number", {}, percent(line.share)), h("td.number", {}, percent(line.used_share)),
-      h("td.tight", {}, meter(100 * line.factor), ` ${line.factor.toFixed(2)}`))));
+/**
+ * @param {UsageRow[]} rows
+ * @param {string[]} keys
+ * @param {number} page
+ */
+function usageCard(rows, keys, page) {
+  const headings = [
+    ...keys.map((key) => HEADINGS[key]),
+    "#Jobs",
+    "#GPU-hours",
+    "#Idle",
+    "Idle share",
+    "#CPU-hours",
+    "#Billed",
+  ];
+  const shown = rows.slice(page * ROWS_IN_PAGE, (page + 1) * ROWS_IN_PAGE);
+  return tableCard(
+    `By ${keys.join(" and ")}`,
+    rows.length > 0
+      ? table(
+          headings,
+          shown.map((row) => usageRow(row, keys)),
+        )
+      : h("p.empty", {}, "Nothing has run in this period."),
+    pager(page, ROWS_IN_PAGE, rows.length),
+  );
 }
 
-/** @type {import("./parts.js").View} */
+/** @param {ShareLine[]} shares */
+function sharesCard(shares) {
+  const rows = shares.map((line) =>
+    h(
+      "tr",
+      {},
+      h(
+        "td",
+        { style: `padding-left: ${16 + 16 * line.depth}px` },
+        line.user || h("b", {}, line.account || "no account"),
+      ),
+      h("td.number", {}, percent(line.share)),
+      h("td.number", {}, percent(line.used_share)),
+      h("td.tight", {}, meter(100 * line.factor), ` ${line.factor.toFixed(2)}`),
+    ),
+  );
+  return (
+    rows.length > 0 &&
+    tableCard(
+      "Fair share",
+      h("div.short", {}, table(["Who", "#Entitled to", "#Has used", "Priority"], rows)),
+    )
+  );
+}
+
+/** @param {Budget[]} budgets */
+function budgetsCard(budgets) {
+  const rows = budgets.map(({ account, budget, spent, committed }) =>
+    h(
+      "tr",
+      {},
+      h("td", {}, account),
+      [budget, spent, committed, budget - spent - committed].map((amount) =>
+        h("td.number", {}, figure(amount)),
+      ),
+    ),
+  );
+  return (
+    rows.length > 0 &&
+    tableCard(
+      "Budgets",
+      h("div.short", {}, table(["Account", "#Budget", "#Spent", "#Running", "#Left"], rows)),
+    )
+  );
+}
+
+/** @param {{days: string, by: string}} query */
+function toolbar({ days, by }) {
+  return h(
+    "div.bar",
+    {},
+    h("h1", {}, "Usage"),
+    choice(
+      "days",
+      "Period",
+      days,
+      PERIODS.map((one) => [one, `Last ${one} days`]),
+    ),
+    choice(
+      "by",
+      "Add up by",
+      by,
+      GROUPINGS.map((one) => [one, `By ${one.replace(",", " and ")}`]),
+    ),
+    actionButton("download", "Download CSV", "rest"),
+  );
+}
+
+/** @type {import("./view.js").View} */
 export const usage = {
   title: "Usage",
-  live: true,
-  async render({ me, choices }) {
-    /** @type {Usage} */
-    const books = await ask("usage", { days: choices.days ?? 30 });
-    const users = [...grouped(books.usage, "user")].sort(([, a], [, b]) => sum(b, "billed") - sum(a, "billed"));
-    const own = books.usage.filter(({ user }) => user === me.user);
-    const [all, idle] = [sum(books.usage, "gpu_hours"), sum(books.usage, "idle_gpu_hours")];
-    const periods = [7, 30, 90, 365].map((days) => /** @type {[string, string]} */ ([`${days}`, `Last ${days} days`]));
+
+  render({ me, choices, loader }) {
+    const query = queryOf(choices);
+    const { data, refusal } = loader.load("usage", { ...query, brief: true }, { everyMs: 60_000 });
+    if (!data) return [toolbar(query), refusal && h("p.card.empty", {}, refusal.message)];
+
+    // Until a new grouping has been fetched, the rows are those of the last.
+    const keys = query.by.split(",");
+    const hasRows = data.rows.every((/** @type {UsageRow} */ row) =>
+      keys.every((key) => key in row),
+    );
     return [
-      h("div.bar", {}, h("h1", {}, "Usage"), choice("days", "Period", `${books.days}`, periods)),
-      h("div.columns", {},
-        answerCard("GPU-hours", figure(all), "", `${counted(sum(books.usage, "jobs"), "job")} of ${counted(users.length, "user")}`),
-        answerCard("Idle GPU-hours", figure(idle), idle > all / 10 ? "warn" : "", `Held but doing nothing: ${percent(idle / (all || 1))} of all`),
-        answerCard("Your GPU-hours", figure(sum(own, "gpu_hours")), "", `${figure(sum(own, "idle_gpu_hours"))} of them idle`)),
-      plots(books, users.map(([user]) => user)),
-      users.length > 0 && h("div.plots", {}, h("section.card.flush", {}, userTable(users)), h("section.card.flush", {}, shareTable(books.shares))),
+      toolbar(query),
+      totals(data, me.user),
+      plots(data),
+      hasRows && usageCard(data.rows, keys, pageNumber(choices)),
+      h("div.halves", {}, sharesCard(data.shares), budgetsCard(data.budgets)),
     ];
   },
+
+  operation: (_, { me, choices }) => ({
+    subject: "The CSV file",
+    participle: "downloaded",
+    isHarmless: true,
+    run() {
+      const query = queryOf(choices);
+      return download("usage.csv", query, `${me.site}-usage-by-${query.by.replace(",", "-")}.csv`);
+    },
+  }),
 };

@@ -1,12 +1,11 @@
-// The queue, the nodes and the timeline.
-#include <algorithm>
-#include <map>
+// The queue, the finished jobs, the nodes and the timeline, as they stand.
+#include "apps/web/routes/queue.h"
 
-#include "apps/web/routes/routes.h"
+#include <algorithm>
+
 #include "base/suggest.h"
-#include "client/views/json.h"
-#include "client/views/json/values.h"
-#include "client/views/wording.h"
+#include "client/connection/subscription.h"
+#include "client/operations/jobs.h"
 #include "os/clock.h"
 
 namespace berth::web {
@@ -16,167 +15,62 @@ using json::Json;
 using json::list_of;
 using json::timestamp;
 
-constexpr std::int64_t kLargestPage = 10'000;
-
-struct Stay {
-    const JobView* view;
-    Instant start;
-    std::optional<Instant> end;
-};
-
-struct GpuLane {
-    const NodeView* node;
-    const Gpu* gpu;
-    std::vector<Stay> stays;
-
-    Instant free_from() const {
-        Instant last = Instant::min();
-        for (const Stay& stay : stays) last = std::max(last, stay.end.value_or(Instant::max()));
-        return last;
-    }
-};
-
-Stay stay_from(const JobView& view, Instant start) {
-    const auto& limit = view.spec().time_limit;
-    return {&view, start, limit ? std::optional(start + *limit) : std::nullopt};
-}
-
-std::vector<GpuLane> lanes_with_holders(const ClusterView& cluster,
-                                        const std::vector<JobView>& jobs) {
-    std::vector<GpuLane> lanes;
-    std::map<std::string_view, std::size_t> by_uuid;
-    for (const NodeView& node : cluster.nodes) {
-        for (const Gpu& gpu : node.node.hardware.gpus) {
-            by_uuid[gpu.uuid] = lanes.size();
-            lanes.push_back({&node, &gpu});
-        }
-    }
-    for (const JobView& view : jobs) {
-        for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
-            for (const Gpu& gpu : node_allocation.gpus) {
-                if (by_uuid.contains(gpu.uuid))
-                    lanes[by_uuid.at(gpu.uuid)].stays.push_back(
-                        stay_from(view, view.job.attempt.started.value_or(cluster.clock)));
-            }
-        }
-    }
-    return lanes;
-}
-
-// A booking is for nodes, so it is drawn on those of their GPUs that are free first.
-void add_planned(const JobView& view, const Forecast& forecast, std::vector<GpuLane>& lanes) {
-    const bool is_whole = view.spec().resources.exclusive;
-    const int each = is_whole ? kMostGpusOnNode
-                              : divide_up(view.gpus(), static_cast<int>(forecast.nodes.size()));
-    for (const auto& node : forecast.nodes) {
-        std::vector<GpuLane*> own;
-        for (GpuLane& lane : lanes) {
-            if (lane.node->node.name == node && lane.gpu->fault.empty()) own.push_back(&lane);
-        }
-        // Of those that are free by then, the one that has stood empty least.
-        std::ranges::stable_sort(own, {}, [&](const GpuLane* lane) {
-            const bool is_free = lane->free_from() <= forecast.start + Seconds{60};
-            return std::pair(!is_free, is_free
-                                           ? Instant::max() - std::max(lane->free_from(), Instant{})
-                                           : lane->free_from().time_since_epoch());
-        });
-        own.resize(std::min(own.size(), static_cast<std::size_t>(each)));
-        for (GpuLane* lane : own) lane->stays.push_back(stay_from(view, forecast.start));
-    }
-}
-
-Json stay_json(const Stay& stay) {
-    const Job& job = stay.view->job;
-    const JobRef ref{job.submission,
-                     job.tasks.empty() ? IndexSet{} : IndexSet::of({job.tasks.first()})};
-    Json one;
-    one["job"] = ref.text();
-    one["name"] = stay.view->spec().name;
-    one["user"] = stay.view->submission->owner.name;
-    one["planned"] = !job.on_node();
-    one["start"] = timestamp(stay.start);
-    one["end"] = timestamp(stay.end);
-    return one;
-}
-
-Json lane_json(const GpuLane& lane) {
-    Json one;
-    one["node"] = lane.node->node.name;
-    one["gpu"] = lane.gpu->index;
-    one["model"] = lane.gpu->model;
-    one["available"] = lane.node->node.takes_jobs() && lane.gpu->fault.empty();
-    one["jobs"] = list_of(lane.stays, stay_json);
-    return one;
-}
-
-std::string timeline_json(const ClusterView& cluster, const std::vector<JobView>& jobs) {
-    std::vector<GpuLane> lanes = lanes_with_holders(cluster, jobs);
-    std::int64_t unplanned = 0;
-    for (const JobView& view : jobs) {
-        if (view.job.state != JobState::pending) continue;
-        const bool is_planned = view.forecast && !view.forecast->nodes.empty();
-        if (is_planned) add_planned(view, *view.forecast, lanes);
-        if (view.gpus() > 0) unplanned += view.job.size() - (is_planned ? 1 : 0);
-    }
-
-    Json timeline;
-    timeline["now"] = timestamp(cluster.clock);
-    timeline["unplanned"] = unplanned;
-    timeline["lanes"] = list_of(lanes, lane_json);
-    timeline["reservations"] = list_of(cluster.reservations, [](const NodeReservation& one) {
-        return Json{{"name", one.name},
-                    {"nodes", one.nodes},
-                    {"start", timestamp(one.from)},
-                    {"end", timestamp(one.until)}};
-    });
-    return json::dump(timeline);
-}
-
-void require_states(const Strings& wanted) {
+std::vector<JobState> parse_states(const Strings& names) {
     Strings known;
     for (int state = 0; state <= static_cast<int>(JobState::ended); ++state)
         known.emplace_back(name_of(static_cast<JobState>(state)));
-    for (const auto& state : wanted) require_one_of(state, known, "a state");
-}
 
-std::string page_of(const std::vector<JobView>& jobs, const WebRequest& request) {
-    const auto offset = static_cast<std::size_t>(request.number("offset", 0, 0, INT32_MAX));
-    const auto limit = static_cast<std::size_t>(request.number("limit", 1000, 0, kLargestPage));
-    const Strings filter = items(variable(request.query, "q"), " ");
-    const auto accepts = [&](std::string_view name) {
-        return [wanted = items(variable(request.query, name))](std::string_view value) {
-            return wanted.empty() || is_among(value, wanted);
-        };
-    };
-    const auto user = accepts("user");
-    const auto queue = accepts("queue");
-    const auto state = accepts("state");
-
-    std::vector<JobView> page;
-    require_states(items(variable(request.query, "state")));
-    std::size_t total = 0;
-    std::int64_t tasks = 0;
-    for (const JobView& view : jobs) {
-        if (!user(view.submission->owner.name) || !queue(view.spec().queue) ||
-            !state(name_of(view.job.state)) || !matches({.words = filter}, view))
-            continue;
-        tasks += view.job.size();
-        if (total >= offset && page.size() < limit) page.push_back(view);
-        ++total;
+    std::vector<JobState> states;
+    for (const std::string& name : names) {
+        require_one_of(name, known, "a state");
+        states.push_back(static_cast<JobState>(std::ranges::find(known, name) - known.begin()));
     }
-    return json::page(page, total, tasks, now());
+    return states;
 }
 
-std::vector<JobView> sorted_jobs(const Call& call) {
-    JobFilter filter{.forecast = true};
-    if (call.request.flag("all")) filter.finished_since = now() - std::chrono::days{7};
-    std::vector<JobView> jobs = call.cluster->list(filter).jobs;
-    views::sort_for_watching(jobs);
-    return jobs;
+Json booking_json(const GpuBooking& booking) {
+    return {{"job", booking.job.text()},
+            {"name", booking.name},
+            {"user", booking.owner.name},
+            {"planned", booking.is_planned},
+            {"start", timestamp(booking.start)},
+            {"end", timestamp(booking.end)},
+            {"fraction", booking.thousandths / 1000.0}};
+}
+
+// The finished jobs of the last week follow the others, as if they were all one list.
+void add_last_week(BerthCluster& cluster, PageRequest wanted, QueuePage& page) {
+    wanted.offset = static_cast<int>(std::max<std::int64_t>(wanted.offset - page.total, 0));
+    wanted.limit -= static_cast<int>(page.jobs.size());
+    FinishedPage finished = cluster.finished(
+        {.page = wanted, .since = now() - std::chrono::days{7}, .counts_all = true});
+
+    // A job may have finished between the two requests.
+    for (JobView& view : finished.jobs) {
+        const auto is_same = [&](const JobView& other) { return other.job.id == view.job.id; };
+        if (std::ranges::none_of(page.jobs, is_same)) page.jobs.push_back(std::move(view));
+    }
+    page.total += finished.total;
+    page.tasks += finished.tasks;
 }
 
 WebResponse list_jobs(const Call& call) {
-    return {.body = page_of(sorted_jobs(call), call.request)};
+    const PageRequest wanted = read_page_request(call.request);
+    const bool wants_last_week = call.request.flag("all");
+    QueuePage page = call.cluster->subscribe({.pages = {wanted}})->page(0);
+    if (wants_last_week) add_last_week(*call.cluster, wanted, page);
+    return {.body = json::page(page.jobs, static_cast<std::size_t>(page.total), page.tasks, now())};
+}
+
+WebResponse list_finished(const Call& call) {
+    const PageRequest wanted = read_page_request(call.request);
+    const FinishedPage page = call.cluster->finished({.page = wanted});
+    const Instant at = now();
+    return {.body = json::dump({{"now", timestamp(at)},
+                                {"more", page.total > std::int64_t{wanted.offset} + wanted.limit},
+                                {"jobs", list_of(page.jobs, [&](const JobView& view) {
+                                     return json::job_value(view, at);
+                                 })}})};
 }
 
 WebResponse list_nodes(const Call& call) {
@@ -185,15 +79,68 @@ WebResponse list_nodes(const Call& call) {
 }
 
 WebResponse show_timeline(const Call& call) {
-    return {.body = timeline_json(call.cluster->describe(), sorted_jobs(call))};
+    const auto subscription = call.cluster->subscribe({.timeline = true});
+    Json lanes = Json::array();
+    for (const NodeTimeline& timeline : subscription->timeline()) {
+        for (Json& lane : lanes_json(timeline)) lanes.push_back(std::move(lane));
+    }
+
+    Json answer;
+    answer["now"] = timestamp(subscription->cluster().clock);
+    answer["unplanned"] = subscription->unplanned();
+    answer["lanes"] = std::move(lanes);
+    answer["reservations"] = list_of(subscription->cluster().reservations, reservation_json);
+    return {.body = json::dump(answer)};
 }
 
 }  // namespace
 
+PageRequest read_page_request(const WebRequest& request, const std::string& prefix) {
+    constexpr std::int64_t kUsualPage = 1000;
+    constexpr std::int64_t kLargestPage = 10'000;
+    PageRequest page{
+        .query = {.users = items(request.text(prefix + "user")),
+                  .queues = items(request.text(prefix + "queue")),
+                  .states = parse_states(items(request.text(prefix + "state"))),
+                  .words = items(request.text(prefix + "q"), " "),
+                  .node = request.text(prefix + "node"),
+                  .awaits_approval = request.flag(prefix + "approval")},
+        .offset = static_cast<int>(request.number(prefix + "offset", 0, 0, INT32_MAX)),
+        .limit = static_cast<int>(request.number(prefix + "limit", kUsualPage, 0, kLargestPage))};
+    if (const std::string job = request.text(prefix + "job"); !job.empty())
+        page.query.job = operations::parse_job(job);
+    return page;
+}
+
+Json lanes_json(const NodeTimeline& timeline) {
+    return list_of(timeline.gpus, [&](const GpuTimeline& gpu) {
+        Json lane;
+        lane["node"] = timeline.node;
+        lane["gpu"] = gpu.index;
+        lane["model"] = gpu.model;
+        lane["available"] = gpu.is_available;
+        lane["jobs"] = list_of(gpu.bookings, booking_json);
+        return lane;
+    });
+}
+
+Json reservation_json(const NodeReservation& reservation) {
+    return {{"name", reservation.name},
+            {"nodes", reservation.nodes},
+            {"start", timestamp(reservation.from)},
+            {"end", timestamp(reservation.until)},
+            {"maintenance", reservation.is_for_maintenance()},
+            {"users", reservation.users},
+            {"accounts", reservation.accounts},
+            {"reason", json::or_null(reservation.reason)}};
+}
+
 Endpoints queue_endpoints() {
     return {{"GET", "jobs", list_jobs},
+            {"GET", "finished", list_finished},
             {"GET", "nodes", list_nodes},
-            {"GET", "timeline", show_timeline}};
+            {"GET", "timeline", show_timeline},
+            {"GET", "live", stream_changes}};
 }
 
 }  // namespace berth::web

@@ -8,7 +8,7 @@ namespace berth::schema {
 
 void fields(Is<JobQuery> auto& m, auto f) {
     f(field<1>(m.users), field<2>(m.queues), field<3>(m.states), field<4>(m.words),
-      field<5>(m.node), field<6>(m.job));
+      field<5>(m.node), field<6>(m.job), field<7>(m.awaits_approval));
 }
 void fields(Is<PageRequest> auto& m, auto f) {
     f(field<1>(m.query), field<2>(m.offset), field<3>(m.limit));

@@ -9,6 +9,7 @@
 
 #include "apps/berth/commands/top/screen.h"
 #include "base/format.h"
+#include "base/host_list.h"
 #include "base/utf8.h"
 #include "client/views/gpu_status.h"
 #include "client/views/wording.h"
@@ -25,8 +26,9 @@ const GpuHolder* holder_of(const NodeView& view, const Gpu& gpu) {
 std::pair<std::string, Colour> unheld_state(const NodeView& view, const Gpu& gpu) {
     if (!gpu.fault.empty()) return {"fenced", Colour::red};
     if (gpu.occupied) return {"in use", Colour::yellow};
-    return view.node.takes_jobs() ? std::pair<std::string, Colour>("free", Colour::green)
-                                  : std::pair(std::string(views::state_of(view.node)), Colour::red);
+    if (!view.node.takes_jobs()) return {std::string(views::state_of(view.node)), Colour::red};
+    if (view.reservation) return {"reserved", Colour::yellow};
+    return {"free", Colour::green};
 }
 
 std::string bar(std::int64_t part, std::int64_t whole, int length, const Look& look) {
@@ -52,30 +54,19 @@ std::string short_size(Mib size) {
     return size < 1024 ? formatted("{}M", size) : formatted("{}G", (size + 512) / 1024);
 }
 
-bool is_shown(const JobView& view, const Look& look) {
-    return (!look.only_own || view.submission->owner.uid == geteuid()) &&
-           matches({.words = look.filter}, view);
-}
-
 // The nodes that the filter names, or that run a job that passes it.
 std::vector<const NodeView*> shown_nodes(const Snapshot& snapshot, const Look& look) {
-    std::set<std::string> busy;
-    for (const JobView& view : snapshot.jobs) {
-        if (!view.job.on_node() || !is_shown(view, look)) continue;
-        for (const NodeAllocation& node_allocation : view.job.attempt.allocation)
-            busy.insert(node_allocation.node);
-    }
     std::vector<const NodeView*> nodes;
     for (const NodeView& view : snapshot.cluster.nodes) {
         std::string text = view.node.name + " " + join(view.queues, " ");
         for (const Gpu& gpu : view.node.hardware.gpus)
             text += " " + gpu.model +
                     (holder_of(view, gpu) == nullptr ? " " + unheld_state(view, gpu).first : "");
+        const auto is_in_text = [&](const std::string& word) { return mentions(text, word); };
         const bool is_named =
-            !look.only_own && std::ranges::all_of(look.filter, [&](const std::string& word) {
-                return contains(lower(text), lower(word));
-            });
-        if (view.node.role == Role::compute && (is_named || busy.contains(view.node.name)))
+            !look.filter.only_own && std::ranges::all_of(look.filter.words, is_in_text);
+        const bool runs_picked_job = snapshot.nodes_of_picked_jobs.contains(view.node.name);
+        if (view.node.role == Role::compute && (is_named || runs_picked_job))
             nodes.push_back(&view);
     }
     return nodes;
@@ -113,8 +104,9 @@ std::string short_model(const Gpu& gpu) {
 
 ScreenLine gpu_line(const NodeView& view, const Gpu& gpu, std::size_t names, const Look& look) {
     ScreenLine line;
-    line.cell(&gpu == view.node.hardware.gpus.data() || !look.filter.empty() ? view.node.name : "",
-              names, Colour::bold);
+    line.cell(
+        &gpu == view.node.hardware.gpus.data() || !look.filter.words.empty() ? view.node.name : "",
+        names, Colour::bold);
     line.figure(gpu.index < 0 ? "-" : std::to_string(gpu.index), 3)
         .cell(short_model(gpu), 9, Colour::dim);
     const views::GpuStatus status = views::status_of(view, gpu);
@@ -180,25 +172,23 @@ std::string brief_status(const JobView& view, Instant at) {
     return formatted("starts {}; {}", when, explain_wait(view));
 }
 
-}  // namespace
-
-void assign_unnumbered_gpus(Snapshot& snapshot) {
-    std::map<std::string_view, NodeView*> nodes;
-    for (NodeView& view : snapshot.cluster.nodes) nodes[view.node.name] = &view;
-    for (const JobView& view : snapshot.jobs) {
-        for (const NodeAllocation& node_allocation : view.job.attempt.allocation) {
-            if (!nodes.contains(node_allocation.node)) continue;
-            NodeView& node = *nodes.at(node_allocation.node);
-            std::size_t left = node_allocation.gpus.size();
-            for (const Gpu& gpu : node.node.hardware.gpus) {
-                if (left == 0 || gpu.index >= 0 || !gpu.occupied || holder_of(node, gpu) != nullptr)
-                    continue;
-                node.holders.push_back({gpu.uuid, view.job.ref(), view.submission->owner.name});
-                --left;
-            }
-        }
+std::vector<ScreenLine> reservation_lines(const ClusterView& cluster) {
+    constexpr std::size_t kMostShown = 2;
+    std::map<std::string, Strings> nodes_by_text;
+    for (const NodeView& view : cluster.nodes) {
+        if (view.reservation)
+            nodes_by_text[views::describe_reservation(*view.reservation)].push_back(view.node.name);
     }
+
+    std::vector<ScreenLine> lines;
+    for (const auto& [text, nodes] : nodes_by_text) {
+        if (lines.size() == kMostShown) break;
+        lines.emplace_back().add(formatted("{} {}", compress_hosts(nodes), text), Colour::yellow);
+    }
+    return lines;
 }
+
+}  // namespace
 
 std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
     std::int64_t gpus = 0;
@@ -206,24 +196,11 @@ std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
     std::int64_t idle = 0;
     for (const NodeView& view : snapshot.cluster.nodes) {
         gpus += std::ssize(view.node.hardware.gpus);
-        free += std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
-            return holder_of(view, gpu) == nullptr && gpu.fault.empty() && !gpu.occupied &&
-                   view.node.takes_jobs();
-        });
+        free += std::ranges::count_if(view.node.hardware.gpus,
+                                      [&](const Gpu& gpu) { return views::is_free(view, gpu); });
         idle += std::ranges::count_if(view.node.hardware.gpus, [&](const Gpu& gpu) {
             return views::status_of(view, gpu).is_idle;
         });
-    }
-    std::int64_t running = 0;
-    std::int64_t waiting = 0;
-    std::int64_t hung = 0;
-    for (const JobView& view : snapshot.jobs) {
-        if (view.job.on_node()) {
-            hung += view.job.attempt.hung_since ? 1 : 0;
-            running += view.job.size();
-        } else {
-            waiting += view.job.size();
-        }
     }
 
     ScreenLine line;
@@ -232,12 +209,15 @@ std::vector<ScreenLine> summary_lines(const Snapshot& snapshot) {
         line.add(formatted("{} of {} free  ", free, counted(gpus, "GPU")),
                  free > 0 ? Colour::green : Colour::yellow);
     if (idle > 0) line.add(formatted("{} held idle  ", idle), Colour::yellow);
-    if (hung > 0) line.add(formatted("{} hung  ", hung), Colour::yellow);
-    line.add(formatted("{} running  {} waiting  ", running, waiting));
+    if (snapshot.hung > 0) line.add(formatted("{} hung  ", snapshot.hung), Colour::yellow);
+    line.add(formatted("{} running  {} waiting  ", snapshot.running, snapshot.waiting));
     for (const LicenseUse& license : snapshot.cluster.licenses)
         line.add(formatted("{} {}/{}  ", license.name, license.used, license.total));
     line.add(format_time(snapshot.cluster.clock, "%H:%M:%S"), Colour::dim);
-    return {line};
+
+    std::vector<ScreenLine> lines{line};
+    std::ranges::move(reservation_lines(snapshot.cluster), std::back_inserter(lines));
+    return lines;
 }
 
 Pane gpu_pane(const Snapshot& snapshot, const Look& look) {
@@ -258,6 +238,7 @@ Pane gpu_pane(const Snapshot& snapshot, const Look& look) {
     pane.line = [=](std::size_t row) {
         return gpu_line(*rows.at(row).first, *rows.at(row).second, names, look);
     };
+    pane.total = rows.size();
     return pane;
 }
 
@@ -268,7 +249,7 @@ Pane node_pane(const Snapshot& snapshot, const Look& look) {
     for (const NodeView* view : nodes) most = std::max(most, view->node.hardware.gpus.size());
     const std::size_t each =
         std::clamp<std::size_t>((std::max(look.columns, names + 6) - names - 5) / most, 3, 13) - 1;
-    Pane pane{.jobs = std::vector<std::optional<JobRef>>(nodes.size())};
+    Pane pane{.jobs = std::vector<std::optional<JobRef>>(nodes.size()), .total = nodes.size()};
     pane.heading.add(
         formatted("{} CPUS GPUS: utilisation, memory, user", left_aligned("NODE", names)),
         Colour::dim);
@@ -277,12 +258,9 @@ Pane node_pane(const Snapshot& snapshot, const Look& look) {
 }
 
 Pane job_pane(const Snapshot& snapshot, const Look& look) {
-    std::vector<const JobView*> rows;
-    Pane pane;
+    Pane pane{.first = snapshot.first, .total = snapshot.total};
     std::size_t ids = 3;
     for (const JobView& view : snapshot.jobs) {
-        if (!is_shown(view, look)) continue;
-        rows.push_back(&view);
         pane.jobs.emplace_back(view.job.ref());
         ids = std::max(ids, std::min<std::size_t>(view.job.ref().text().size(), 11));
     }
@@ -290,8 +268,8 @@ Pane job_pane(const Snapshot& snapshot, const Look& look) {
     pane.heading.add(formatted("{} {} USER     STATE   GPUS   TIME DETAIL",
                                left_aligned("JOB", ids), left_aligned("NAME", names)),
                      Colour::dim);
-    pane.line = [=, at = snapshot.cluster.clock](std::size_t row) {
-        const JobView& view = *rows.at(row);
+    pane.line = [=, &snapshot, at = snapshot.cluster.clock](std::size_t row) {
+        const JobView& view = snapshot.jobs.at(row);
         ScreenLine line;
         line.cell(view.job.ref().text(), ids)
             .cell(view.spec().name, names)

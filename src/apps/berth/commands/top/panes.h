@@ -5,31 +5,28 @@
 #include <optional>
 
 #include "apps/berth/commands/top/screen.h"
+#include "apps/berth/commands/top/source.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::cli {
-
-struct Snapshot {
-    ClusterView cluster;
-    std::vector<JobView> jobs;  // as views::sort_for_watching() leaves them
-};
 
 struct Pane {
     ScreenLine heading;
     // For each row. A line is made only when it is on the screen.
     std::vector<std::optional<JobRef>> jobs;
     std::function<ScreenLine(std::size_t row)> line;
+    // A long queue has only the rows near the screen. These place them among all.
+    std::size_t first = 0;
+    std::size_t total = 0;
+
+    bool has(std::size_t row) const { return row >= first && row - first < jobs.size(); }
 };
 
 struct Look {
-    Strings filter;
-    bool only_own = false;
+    Filter filter;
     bool is_unicode = true;
     std::size_t columns = 80;
 };
-
-// A foreign scheduler says how many GPUs each job has on a node, but not which.
-void assign_unnumbered_gpus(Snapshot& snapshot);
 
 std::vector<ScreenLine> summary_lines(const Snapshot& snapshot);
 // The panes refer to the snapshot.

@@ -102,9 +102,10 @@ void Screen::draw(const std::vector<ScreenLine>& lines) {
     print(changes);
 }
 
-std::string Screen::next_key(Millis timeout) {
+std::string Screen::next_key(Millis timeout, int news) {
     if (!typed_.empty()) return take_key();
-    std::array watched{pollfd{STDIN_FILENO, POLLIN}, pollfd{signals_.get(), POLLIN}};
+    std::array watched{pollfd{STDIN_FILENO, POLLIN}, pollfd{signals_.get(), POLLIN},
+                       pollfd{news, POLLIN}};
     poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
     if (watched[1].revents != 0) {
         shown_.clear();

@@ -45,8 +45,9 @@ public:
     static ScreenSize size();
     void draw(const std::vector<ScreenLine>& lines);
     // A character, or one of up, down, page-up, page-down, home, end, tab, enter, erase, escape and
-    // quit. Empty if the time is up, or the screen must be drawn again.
-    std::string next_key(Millis timeout);
+    // quit. Empty if the time is up, or the screen must be drawn again, or `news` has become
+    // readable.
+    std::string next_key(Millis timeout, int news);
 
 private:
     std::string take_key();

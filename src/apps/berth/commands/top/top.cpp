@@ -27,11 +27,6 @@ constexpr std::array kTopOptions{
     kOnSite, Option{"once", 0, "", "print one screen and leave, as when stdout is no terminal"},
     kHelp};
 
-constexpr Seconds kOwnRefresh{1};
-constexpr Seconds kForeignRefresh{15};
-// So that watching a large queue takes at most this part of the controller's time.
-constexpr int kRestForEachLook = 10;
-
 bool speaks_unicode() {
     for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
         if (const std::string value = own_variable(name); !value.empty())
@@ -78,10 +73,14 @@ struct Cursor {
             return job && one && one->id == job->id && one->tasks == job->tasks;
         };
         const auto found = std::ranges::find_if(pane.jobs, is_it);
-        if (found != pane.jobs.end() && (row >= pane.jobs.size() || !is_it(pane.jobs[row])))
-            row = static_cast<std::size_t>(found - pane.jobs.begin());
-        row = std::min(row, std::max<std::size_t>(pane.jobs.size(), 1) - 1);
-        job = pane.jobs.empty() ? std::nullopt : pane.jobs[row];
+        if (found != pane.jobs.end() && !is_it(job_at(pane, row)))
+            row = pane.first + static_cast<std::size_t>(found - pane.jobs.begin());
+        row = std::min(row, std::max<std::size_t>(pane.total, 1) - 1);
+        job = job_at(pane, row);
+    }
+
+    static std::optional<JobRef> job_at(const Pane& pane, std::size_t row) {
+        return pane.has(row) ? pane.jobs[row - pane.first] : std::nullopt;
     }
 };
 
@@ -101,18 +100,20 @@ bool move_by_key(const std::string& key, std::size_t page, std::size_t& row) {
 
 class Top {
 public:
-    explicit Top(Cluster& cluster) : cluster_(cluster) { look_.is_unicode = speaks_unicode(); }
+    Top(Cluster& cluster, std::unique_ptr<Source> source)
+        : cluster_(cluster), source_(std::move(source)) {
+        look_.is_unicode = speaks_unicode();
+    }
 
     void refresh() {
-        const Stopwatch taken;
-        Snapshot fresh{cluster_.describe_load(), cluster_.list({.forecast = true}).jobs};
-        views::sort_for_watching(fresh.jobs);
-        assign_unnumbered_gpus(fresh);
-        snapshot_ = std::move(fresh);
-        if (mode_ == Mode::log || mode_ == Mode::why) read_page();
-        due_ = Deadline(
-            std::max<Millis>(cluster_.site_option().empty() ? kOwnRefresh : kForeignRefresh,
-                             kRestForEachLook * taken.elapsed()));
+        look_.filter.words = items(filter_, " ");
+        // The screen will have the cursor on it, and so lies within a screenful on either side.
+        const std::size_t row = std::min(cursors_[1].row, snapshot_.total);
+        source_->update(
+            {.filter = look_.filter, .first = row - std::min(row, room_), .count = 2 * room_},
+            snapshot_);
+
+        if ((mode_ == Mode::log || mode_ == Mode::why) && page_due_.passed()) read_page();
     }
 
     void run() {
@@ -120,26 +121,22 @@ public:
         for (std::string key; key != "quit" && (key != "q" || mode_ != Mode::lists);) {
             try {
                 if (!key.empty()) press(key);
-                if (due_.passed()) {
-                    due_ = Deadline(kOwnRefresh);
-                    refresh();
-                    if (is_cut_off_) notice_.clear();
-                    is_cut_off_ = false;
-                }
+                refresh();
+                if (is_cut_off_) notice_.clear();
+                is_cut_off_ = false;
             } catch (const Failure& failure) {
                 notice_ = failure.what();
                 is_cut_off_ = failure.error().code == Code::unreachable;
             }
             screen.draw(frame(Screen::size()));
-            key = screen.next_key(due_.remaining());
+            key = screen.next_key(source_->time_to_update(), source_->descriptor());
         }
     }
 
     std::vector<ScreenLine> frame(ScreenSize size, bool is_live = true) {
         look_.columns = size.columns;
-        look_.filter = items(filter_, " ");
         std::vector<ScreenLine> lines = summary_lines(snapshot_);
-        room_ = std::max<std::size_t>(size.rows, 7) - 2;
+        room_ = std::max(size.rows, lines.size() + 6) - lines.size() - 1;
         if (mode_ == Mode::log || mode_ == Mode::why) {
             add_page(lines);
         } else {
@@ -161,15 +158,15 @@ private:
         // Two headings and a gap. Each list may have what the other does not need.
         const std::size_t rows = room_ - 3;
         const std::size_t upper =
-            std::max(rows / 2, rows - std::min(rows, std::max<std::size_t>(jobs.jobs.size(), 2)));
+            std::max(rows / 2, rows - std::min(rows, std::max<std::size_t>(jobs.total, 2)));
         is_detailed_ = wants_detail_.value_or(!gpus.jobs.empty() && gpus.jobs.size() <= upper);
         if (!is_detailed_) gpus = node_pane(snapshot_, look_);
         const std::size_t first = std::min(upper, gpus.jobs.size());
         add_pane(gpus, cursors_[0], first, is_live && focus_ == 0, lines);
         lines.emplace_back();
         add_pane(jobs, cursors_[1], rows - first, is_live && focus_ == 1, lines);
-        if (jobs.jobs.empty())
-            lines.push_back(ScreenLine().add(filter_.empty() && !look_.only_own
+        if (jobs.total == 0)
+            lines.push_back(ScreenLine().add(filter_.empty() && !look_.filter.only_own
                                                  ? "No job is running or waiting."
                                                  : "No job fits the filter.",
                                              Colour::dim));
@@ -177,7 +174,7 @@ private:
 
     static void add_pane(const Pane& pane, Cursor& cursor, std::size_t rows, bool has_focus,
                          std::vector<ScreenLine>& lines) {
-        const std::size_t count = pane.jobs.size();
+        const std::size_t count = pane.total;
         cursor.follow(pane);
         rows = std::min(rows, count);
         cursor.top =
@@ -187,8 +184,10 @@ private:
         if (rows < count)
             lines.back().add(formatted("  {}-{} of {}", cursor.top + 1, cursor.top + rows, count),
                              Colour::cyan);
-        for (std::size_t row = cursor.top; row < cursor.top + rows; ++row)
-            lines.emplace_back(pane.line(row)).is_selected = has_focus && row == cursor.row;
+        for (std::size_t row = cursor.top; row < cursor.top + rows; ++row) {
+            lines.push_back(pane.has(row) ? pane.line(row - pane.first) : ScreenLine());
+            lines.back().is_selected = has_focus && row == cursor.row;
+        }
     }
 
     // A log is scrolled from its end, and an explanation from its start.
@@ -211,34 +210,41 @@ private:
             return line.add(formatted("Cancel job {}? y/n", subject_.text()), Colour::yellow);
         if (!notice_.empty()) return line.add(notice_, Colour::yellow);
         if (mode_ != Mode::lists) return line.add("arrows scroll  q back", Colour::dim);
-        if (!filter_.empty() || look_.only_own)
-            line.add(
-                formatted("[{}] ", trim(formatted("{} {}", look_.only_own ? "mine" : "", filter_))),
-                Colour::cyan);
+        if (!filter_.empty() || look_.filter.only_own)
+            line.add(formatted("[{}] ", trim(formatted("{} {}", look_.filter.only_own ? "mine" : "",
+                                                       filter_))),
+                     Colour::cyan);
         return line.add(
             formatted("/ filter  m mine  l log  w why  c cancel  tab list  g {}  q quit",
                       is_detailed_ ? "nodes" : "GPUs"),
             Colour::dim);
     }
 
+    // Explaining a job at the back of a long queue takes a forecast, so a slow page is read less
+    // often.
     void read_page() {
+        constexpr int kRestForEachReading = 20;
+        const Seconds pause{cluster_.site_option().empty() ? 1 : 15};
+        const Stopwatch taken;
+        page_due_ = Deadline(pause);
+        page_ = page_text();
+        page_due_ = Deadline(std::max<Millis>(pause, kRestForEachReading * taken.elapsed()));
+    }
+
+    std::string page_text() {
         const operations::LogReader read_log = operations::own_log_reader(cluster_);
         if (mode_ == Mode::why) {
             const operations::Why why = operations::explain(cluster_, subject_, read_log);
-            page_ = views::why_text(why.explanation, why.cause, cluster_.site_option(), {});
-            return;
+            return views::why_text(why.explanation, why.cause, cluster_.site_option(), {});
         }
 
         const auto tasks = cluster_.list({.jobs = {subject_}}).jobs;
-        if (tasks.empty() || !tasks[0].job.attempt.logs) {
-            page_ = !tasks.empty() && tasks[0].restricted
-                        ? "It belongs to " + tasks[0].submission->owner.name + "."
-                        : "It has no output yet.";
-            return;
-        }
+        if (!tasks.empty() && tasks[0].restricted)
+            return "It belongs to " + tasks[0].submission->owner.name + ".";
+        if (tasks.empty() || !tasks[0].job.attempt.logs) return "It has no output yet.";
         const std::string errors = read_log(tasks[0].job, operations::Stream::error);
-        page_ = read_log(tasks[0].job, operations::Stream::output) +
-                (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
+        return read_log(tasks[0].job, operations::Stream::output) +
+               (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
     }
 
     void press(const std::string& key) {
@@ -258,7 +264,6 @@ private:
 
         const auto error = operations::act(cluster_, Verb::cancel, {subject_}).at(0).error;
         notice_ = error ? error->message : "cancelled job " + subject_.text();
-        due_ = Deadline(Millis{0});
     }
 
     void press_in_page(const std::string& key) {
@@ -288,7 +293,7 @@ private:
 
         if (key == "tab") focus_ = 1 - focus_;
         if (key == "g") wants_detail_ = !is_detailed_;
-        if (key == "m") look_.only_own = !look_.only_own;
+        if (key == "m") look_.filter.only_own = !look_.filter.only_own;
         if (key == "/") mode_ = Mode::filtering;
         if (key == "escape") filter_.clear();
         if (!is_among(key, {"l", "w", "c", "enter"})) return;
@@ -309,8 +314,9 @@ private:
     }
 
     Cluster& cluster_;
+    std::unique_ptr<Source> source_;
     Snapshot snapshot_;
-    Deadline due_{Millis{0}};
+    Deadline page_due_{Millis{0}};
     Look look_;
     Mode mode_ = Mode::lists;
     std::array<Cursor, 2> cursors_;
@@ -329,11 +335,12 @@ private:
 int top_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const auto cluster = open_cluster(line.settings);
-    Top top(*cluster);
+    const bool is_live = !line.settings.has("once") && isatty(STDIN_FILENO) == 1 &&
+                         isatty(STDOUT_FILENO) == 1 && own_variable("TERM") != "dumb";
+    Top top(*cluster, is_live ? live_source(*cluster) : polling_source(*cluster));
     // Before the screen is taken, so that an error or ssh's prompt can be seen.
     top.refresh();
-    if (!line.settings.has("once") && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
-        own_variable("TERM") != "dumb") {
+    if (is_live) {
         report_delays_to(nullptr);  // a line on stderr would spoil the screen
         top.run();
         return 0;
