@@ -53,7 +53,13 @@ def test_an_arrays_failures_are_grouped_by_cause_as_in_show_and_why(lab, web):
         assert why["evidence_stream"] == group["evidence_stream"] == stream
     assert web.api(f"jobs/{array}_1/why")["evidence_stream"] is None
 
-    assert "3 tasks: Python raised KeyError at sweep.py:4" in lab.out(f"berth show {array}")
+    assert lab.json(f"berth why --json {array}")["array"] == report
+    assert "array" not in lab.json(f"berth why --json {array}_2")
+    paragraphs = lab.out(f"berth why {array}").partition("4 completed, 6 failed, 2 held\n")[2]
+    assert paragraphs.startswith("3 tasks: Python raised KeyError at sweep.py:4 [python-exception]")
+    assert f"log of {array}_7: <b>giving up</b>" in paragraphs
+    shown = lab.out(f"berth show {array}")
+    assert "4 completed, 6 failed, 2 held" in shown and paragraphs in shown
 
     quick = web.api(f"jobs/{array}/tasks?causes=false")
     assert quick == report | {"failures": [], "unread": 6}

@@ -79,6 +79,18 @@ def test_commands_controller_and_agent_on_one_host(lab, release, commands, contr
     assert was_replaced(lab.pid("node-n1")) == (agent == "old")
 
 
+def test_an_old_controller_issues_no_weaker_token_and_still_has_its_arrays_counted(lab):
+    array = lab.submit("exit $BERTH_ARRAY_INDEX", "--array 0-2")
+    lab.drain()
+    lab.install_today()
+
+    for right in ("--operate", "--submit"):
+        assert "older than this command" in lab.run(f"berth token {right}", code=1).stderr
+    assert lab.json("berth token --list --json")["tokens"] == []
+    assert "1 completed, 2 failed" in lab.out(f"berth why {array}")
+    assert was_replaced(lab.pid("controller"))
+
+
 def start_cluster(head, node):
     head.write("site.toml", 'kill_grace = "1s"\n' + HEAD)
     node.run(head.json("berth init --json --site site.toml")["join"])

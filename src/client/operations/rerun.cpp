@@ -11,6 +11,7 @@
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "model/rerun.h"
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/system.h"
 

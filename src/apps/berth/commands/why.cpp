@@ -4,6 +4,7 @@
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "apps/berth/console.h"
+#include "client/operations/array_report.h"
 #include "client/operations/explain.h"
 #include "client/operations/jobs.h"
 #include "client/views/json.h"
@@ -11,16 +12,31 @@
 namespace berth::cli {
 namespace {
 
+// Empty unless `job` means tasks that have gone different ways, of which `explained` is only one.
+std::optional<views::ArrayReport> report_if_array(Cluster& cluster, const JobRef& job,
+                                                  const Job& explained,
+                                                  const operations::LogReader& read_log) {
+    if (explained.tasks.empty() || job.tasks.size() == 1) return std::nullopt;
+    TaskSummary summary = cluster.summarise_tasks({.job = job, .with_failures = true});
+    if (!views::has_several_jobs(summary)) return std::nullopt;
+    return operations::report_on_array(cluster, std::move(summary), read_log);
+}
+
 int why_command(const CommandLine& line) {
     require_operands(line, 0, 1);
     const auto cluster = open_cluster(line.settings);
     const JobRef job = operations::named_or_latest_job(*cluster, line.operands);
 
-    const auto [explanation, cause] =
-        operations::explain(*cluster, job, operations::own_log_reader(*cluster));
-    print(line.settings.has("json")
-              ? json::why(explanation, cause)
-              : views::why_text(explanation, cause, cluster->site_option(), output_palette()));
+    const operations::LogReader read_log = operations::own_log_reader(*cluster);
+    const auto [explanation, cause] = operations::explain(*cluster, job, read_log);
+    const auto array = report_if_array(*cluster, job, explanation.view.job, read_log);
+
+    if (line.settings.has("json")) {
+        print(json::why(explanation, cause, array ? &*array : nullptr));
+        return 0;
+    }
+    print(views::why_text(explanation, cause, cluster->site_option(), output_palette()));
+    if (array) print(views::why_text(*array, output_palette()));
     return 0;
 }
 

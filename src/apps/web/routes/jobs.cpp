@@ -71,20 +71,26 @@ WebResponse show_job(const Call& call) {
     return {.body = json::job(tasks, now())};
 }
 
+int failed_tasks_in(const TaskSummary& summary) {
+    if (summary.leader.job.tasks.empty()) return 0;
+    int failed = 0;
+    for (const TaskCount& count : summary.counts) {
+        if (std::ranges::count(kFailedStates, count.state) > 0) failed += count.tasks;
+    }
+    return failed;
+}
+
 WebResponse report_on_tasks(const Call& call) {
     BerthCluster& cluster = *call.cluster;
     const bool with_causes = !is_switched_off(call.request, "causes");
-    views::ArrayReport report{
-        .summary = cluster.summarise_tasks({.job = call.job(), .with_failures = with_causes})};
-    if (with_causes) {
-        report = operations::report_on_array(cluster, report.summary,
-                                             operations::delegated_log_reader(cluster));
-    } else if (!report.summary.leader.job.tasks.empty()) {
-        for (const TaskCount& count : report.summary.counts) {
-            if (std::ranges::count(kFailedStates, count.state) > 0) report.unread += count.tasks;
-        }
-    }
-    return {.body = json::array_report(report)};
+    const TaskSummary summary =
+        cluster.summarise_tasks({.job = call.job(), .with_failures = with_causes});
+    if (!with_causes)
+        return {.body =
+                    json::array_report({.summary = summary, .unread = failed_tasks_in(summary)})};
+
+    const operations::LogReader read_log = operations::delegated_log_reader(cluster);
+    return {.body = json::array_report(operations::report_on_array(cluster, summary, read_log))};
 }
 
 WebResponse explain_job(const Call& call) {

@@ -1,4 +1,4 @@
-// The reports that are made in stretches, and what a job's history keeps between samples.
+// The reports that are made in stretches or pages, and what a job's history keeps between samples.
 #include "controller/core/events.h"
 #include "controller/core/pretend_cluster.h"
 #include "controller/core/usage_cursor.h"
@@ -55,6 +55,22 @@ TEST(LatestEvents, FindAQuietNodesEventsBehindManyOthers) {
     EXPECT_EQ(std::ranges::count(page.events, Event::Kind::node_lost, &Event::kind), 9);
     EXPECT_TRUE(std::ranges::is_sorted(page.events, {}, &Event::serial));
     EXPECT_FALSE(page.more);
+}
+
+TEST(Steps, HaveMoreOnlyIfAnotherPageWouldHoldOne) {
+    PretendCluster cluster;
+    const JobId id = cluster.add(asking(1));
+    for (int number = 0; number < 1000; ++number)
+        cluster.store().put(id, 1, StepRecord{.number = number});
+    const auto page_from = [&](int first) {
+        return find_steps(cluster.state(), PretendCluster::user(),
+                          {.job = id, .attempt = 1, .first = first});
+    };
+
+    EXPECT_EQ(page_from(0).steps.back().number, 499);
+    EXPECT_TRUE(page_from(0).more);
+    EXPECT_EQ(page_from(500).steps.back().number, 999);
+    EXPECT_FALSE(page_from(500).more);
 }
 
 TEST(History, ShowsEachNewPeakOnceAndEndsWithTheLast) {
