@@ -81,7 +81,8 @@ class Page:
             yield page.sees("Is a GPU free?")
             sources = page.value("performance.getEntriesByType('resource').map((e) => e.name)")
             assert all(source.startswith(address) for source in sources)
-            assert not page.value("window.errors")
+            errors = page.value("window.errors")
+            assert not errors, errors
         finally:
             browser.get("about:blank")
 

@@ -88,7 +88,8 @@ def test_an_arrays_failures_are_grouped_by_cause_and_can_be_run_again(user, page
     first, second = page.texts("[data-key='Why tasks failed'] .finding")
     assert "memory" in first and "3,5,9" in first and "no-such-program" in second
 
-    page.click("[data-ask=rerun-failed]").click("[data-action=rerun-failed]")
+    page.click(".finding a").sees("Why it ended").sees("CUDA out of memory", "job-log")
+    page.open(f"job/{job}").click("[data-ask=rerun-failed]").click("[data-action=rerun-failed]")
     page.sees("submitted again", "#outcome").click("#outcome a").sees("4 failed", ".pill")
     assert not page.has("completed", "h1 ~ .pill")
 
@@ -164,7 +165,7 @@ def test_shared_cards_and_slices_are_shown(user, browser):
         user.submit(user.gate(), f"--gpu-share 20G --time 1h --name {name}")
     user.submit(user.gate(), "--gpus 3g.40gb:1 --time 1h --name sliced")
     with Server(user) as server, Page.signed_in(browser, server.address, server.token) as page:
-        page.sees("2 jobs", ".gpu").sees("40G left to share", ".gpu")
+        page.sees("2 jobs", ".gpu").sees("40G left", ".gpu")
         page.sees("in 3 slices", ".slices").sees("3g.40gb", ".slices a.gpu")
         page.open("node/n1").sees("with a share of 20G")
         page.open("timeline").sees("two", ".booking")

@@ -186,7 +186,9 @@ function onVisibilityChange() {
 }
 
 main.addEventListener("input", onInput);
-main.addEventListener("change", onInput);
+main.addEventListener("change", (event) => {
+  if (event.target instanceof HTMLSelectElement) onInput(event);
+});
 main.addEventListener("submit", onSubmit);
 main.addEventListener("click", onClick);
 find("#outcome").addEventListener("click", onClick);

@@ -40,14 +40,14 @@ export function eventsCard(found, subjectOf, command) {
         { "data-key": event.serial },
         h("td.tight", {}, clockWithSeconds(event.time)),
         h("td.tight", {}, inWords(event.kind), event.gpu !== null && ` (GPU ${event.gpu})`),
-        h("td", {}, subjectOf(event)),
+        h("td.tight", {}, subjectOf(event)),
         h("td", {}, event.by),
         h("td.muted.detail", {}, event.text),
       ),
     );
   return tableCard(
     "Events",
-    h("div.short", {}, table(["When", "What", "", "By", "Detail"], rows)),
+    h("div.short.two-lines", {}, table(["When", "What", "", "By", "Detail"], rows)),
     found.more &&
       h("p.footnote", {}, "These are the latest. For all, run ", h("code", {}, command)),
   );

@@ -96,7 +96,7 @@ function tile(node, gpu, me) {
     attributes,
     h("b", {}, holders.length > 1 && `${counted(holders.length, "job")}: `, users.join(", ")),
     profile,
-    gpu.memory_shared_mib > 0 && h("small.kind", {}, `${size(left)} left to share`),
+    gpu.memory_shared_mib > 0 && h("small.kind", {}, `${size(left)} left`),
     loadOf(gpu),
   );
 }
@@ -112,7 +112,12 @@ export function gpuTiles(node, me) {
     const own = gpus.map((gpu) => tile(node, gpu, me));
     if (!gpus[0].slice) return own[0];
     const caption = `${cardModelOf(gpus[0])}, in ${counted(gpus.length, "slice")}`;
-    return h("div.slices", {}, h("small.muted", {}, caption), own);
+    return h(
+      "div.slices",
+      { style: `--across: ${Math.min(gpus.length, 4)}` },
+      h("small.muted", {}, caption),
+      own,
+    );
   });
   const across = Math.min(Math.max(node.gpus.length, 2), 4);
   return h("div.gpus", { style: `--across: ${across}` }, tiles);

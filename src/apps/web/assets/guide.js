@@ -1,6 +1,16 @@
 // The site's guide, as `berth site guide` prints it.
 import { h } from "./dom.js";
 
+/**
+ * On a phone each row becomes a list, so every cell needs its column's heading.
+ * @param {HTMLTableElement} table
+ */
+function fitted(table) {
+  const headings = [...table.querySelectorAll("th")].map((cell) => cell.textContent ?? "");
+  for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
+  return h(headings.length > 2 ? "div.scrolls.listed" : "div.scrolls", {}, table);
+}
+
 /** @type {import("./view.js").View} */
 export const guide = {
   title: "Guide",
@@ -12,7 +22,7 @@ export const guide = {
     // The server has made this from Markdown, in which any HTML stays text.
     const { body } = new DOMParser().parseFromString(data.html, "text/html");
     const parts = [...body.childNodes].map((part) =>
-      part.nodeName === "TABLE" ? h("div.scrolls", {}, part) : part,
+      part instanceof HTMLTableElement ? fitted(part) : part,
     );
     return [h("article.card.prose", {}, parts)];
   },

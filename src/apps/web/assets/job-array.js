@@ -24,9 +24,13 @@ function nameOf(state) {
 }
 
 /** @param {TaskCount[]} counts */
+export function taskCount(counts) {
+  return counts.reduce((sum, { count }) => sum + count, 0);
+}
+
+/** @param {TaskCount[]} counts */
 export function failedCount(counts) {
-  const failed = counts.filter(({ state }) => isFailure(nameOf(state)));
-  return failed.reduce((sum, { count }) => sum + count, 0);
+  return taskCount(counts.filter(({ state }) => isFailure(nameOf(state))));
 }
 
 /** @param {TaskCount[]} counts */

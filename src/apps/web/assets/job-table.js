@@ -123,7 +123,7 @@ export function unfinishedTable(jobs, now) {
     ]);
   });
   return h(
-    "div.jobs",
+    "div.two-lines",
     {},
     table([...FIRST_HEADINGS, "Utilisation", "Starts", "Where, or why not"], rows),
   );
@@ -137,5 +137,5 @@ export function finishedTable(jobs, now) {
   const rows = jobs.map((job) =>
     jobRow(job, now, [h("td.tight.when", {}, job.ended && clock(job.ended))]),
   );
-  return h("div.jobs", {}, table([...FIRST_HEADINGS, "Ended", "How"], rows));
+  return h("div.two-lines", {}, table([...FIRST_HEADINGS, "Ended", "How"], rows));
 }

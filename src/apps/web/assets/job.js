@@ -5,7 +5,7 @@
 import { h } from "./dom.js";
 import { eventsCard, jobOfEvent, nodesOfEvent } from "./events.js";
 import { jobButtons, jobOperation, routeOf } from "./job-actions.js";
-import { countPills, failedCount, failuresCard, progressBar } from "./job-array.js";
+import { countPills, failedCount, failuresCard, progressBar, taskCount } from "./job-array.js";
 import {
   endCard,
   findingsCard,
@@ -96,9 +96,9 @@ function singleJob(context, job) {
     h(
       "div.columns",
       {},
-      requestCard(job),
-      runCard(job, live.now),
       isWaiting ? waitCard(job, why) : endCard(why),
+      runCard(job, live.now),
+      requestCard(job),
       findingsCard(job),
     ),
     history && jobPlots(job, history.samples),
@@ -129,7 +129,7 @@ function wholeArray(context, job, counts) {
   const { jobs, total, tasks } = live.page("rows");
   const [waiting] = live.page("waiting").jobs;
   const failed = failedCount(counts);
-  const hasFinishedTasks = counts.reduce((sum, { count }) => sum + count, 0) > tasks;
+  const hasFinishedTasks = taskCount(counts) > tasks;
 
   const failures =
     failed > 0 && loader.load(`${route}/tasks`, {}, { version: `${failed}`, restMs: 10_000 });
@@ -153,8 +153,8 @@ function wholeArray(context, job, counts) {
     h(
       "div.columns",
       {},
-      requestCard(job),
       waiting && waitCard(waiting, why.data),
+      requestCard(job),
       findingsCard(job),
     ),
     failures && failuresCard(failures.data),
@@ -194,9 +194,8 @@ export const job = {
       { version: versionOf(context), restMs: 1000 },
     );
     if (!data) return [refusal && h("p.card.empty", {}, refusal.message)];
-    return data.task_counts
-      ? wholeArray(context, data, data.task_counts)
-      : singleJob(context, data);
+    const counts = data.task_counts ?? [];
+    return taskCount(counts) > 1 ? wholeArray(context, data, counts) : singleJob(context, data);
   },
 
   operation: jobOperation,

@@ -6,6 +6,7 @@ import { ask, isPassing, queryText, reasonFor, Refusal } from "./api.js";
 
 /**
  * @typedef {object} Freshness
+ * @property {string} [name] tells two uses of one route apart
  * @property {string} [version] the answer is fetched again when this changes
  * @property {number} [everyMs] and also after so long
  * @property {number} [restMs] but after the first few times, no sooner than this
@@ -77,7 +78,7 @@ class Resource {
 }
 
 export class Loader {
-  /** @type {Map<string, Resource>} by route */
+  /** @type {Map<string, Resource>} by name, or else by route */
   #resources = new Map();
   /** @type {Set<string>} */
   #used = new Set();
@@ -94,9 +95,10 @@ export class Loader {
    * @param {Freshness} [freshness]
    */
   load(route, query = {}, freshness = {}) {
-    const resource = this.#resources.get(route) ?? new Resource();
-    this.#resources.set(route, resource);
-    this.#used.add(route);
+    const key = freshness.name ?? route;
+    const resource = this.#resources.get(key) ?? new Resource();
+    this.#resources.set(key, resource);
+    this.#used.add(key);
     if (resource.isDue(query, freshness)) {
       resource.fetch(route, query, freshness).then(this.#onChange);
     }

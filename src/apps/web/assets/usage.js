@@ -23,6 +23,7 @@ import { pageNumber } from "./view.js";
  */
 
 const DAY_MS = 86_400_000;
+const REFRESH_MS = 60_000;
 const ROWS_IN_PAGE = 25;
 const PERIODS = ["7", "30", "90", "365"];
 const GROUPINGS = ["user", "account", "queue", "model", "account,user", "account,model"];
@@ -50,12 +51,11 @@ function sum(rows, key) {
 
 /**
  * @param {Usage} usage
- * @param {string} me
+ * @param {UsageRow[]} own
  */
-function totals({ rows, first_day: first }, me) {
+function totals({ rows, first_day: first }, own) {
   const all = sum(rows, "gpu_hours");
   const idle = sum(rows, "idle_gpu_hours");
-  const own = rows.filter(({ user }) => user === me);
   const since = `${counted(sum(rows, "jobs"), "job")} since ${UTC_DAY.format(Date.parse(first))}, UTC`;
   return h(
     "div.columns",
@@ -67,13 +67,12 @@ function totals({ rows, first_day: first }, me) {
       idle > all / 10 ? "warn" : "",
       `Held but doing nothing: ${percent(idle / (all || 1))} of all`,
     ),
-    own.length > 0 &&
-      answerCard(
-        "Your GPU-hours",
-        figure(sum(own, "gpu_hours")),
-        "",
-        `${figure(sum(own, "idle_gpu_hours"))} of them idle`,
-      ),
+    answerCard(
+      "Your GPU-hours",
+      figure(sum(own, "gpu_hours")),
+      "",
+      `${figure(sum(own, "idle_gpu_hours"))} of them idle`,
+    ),
   );
 }
 
@@ -242,8 +241,21 @@ export const usage = {
 
   render({ me, choices, loader }) {
     const query = queryOf(choices);
-    const { data, refusal } = loader.load("usage", { ...query, brief: true }, { everyMs: 60_000 });
+    const { data, refusal } = loader.load(
+      "usage",
+      { ...query, brief: true },
+      { everyMs: REFRESH_MS },
+    );
     if (!data) return [toolbar(query), refusal && h("p.card.empty", {}, refusal.message)];
+
+    const byUser = query.by.includes("user")
+      ? data
+      : loader.load(
+          "usage",
+          { ...query, by: "user", brief: true },
+          { name: "by user", everyMs: REFRESH_MS },
+        ).data;
+    const own = (byUser?.rows ?? []).filter((/** @type {UsageRow} */ row) => row.user === me.user);
 
     // Until a new grouping has been fetched, the rows are those of the last.
     const keys = query.by.split(",");
@@ -252,7 +264,7 @@ export const usage = {
     );
     return [
       toolbar(query),
-      totals(data, me.user),
+      totals(data, own),
       plots(data),
       hasRows && usageCard(data.rows, keys, pageNumber(choices)),
       h("div.halves", {}, sharesCard(data.shares), budgetsCard(data.budgets)),
