@@ -198,6 +198,7 @@ struct Run {
     bool was_preempted = false;
     int number = 1;  // the attempt's
     StepSummary steps;
+    std::optional<Logs> logs;  // only of the latest run, in case the job never runs again
 };
 
 // What a job's other nodes said of something that one node lacked, such as the owner's home.

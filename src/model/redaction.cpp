@@ -21,7 +21,10 @@ void redact_part(std::optional<Outcome>& outcome) {
 }
 
 void redact_part(std::vector<Run>& runs) {
-    for (Run& run : runs) run.outcome.detail.clear();
+    for (Run& run : runs) {
+        run.outcome.detail.clear();
+        run.logs.reset();
+    }
 }
 
 template <const auto& Table, class Record>

@@ -118,6 +118,9 @@ std::string latest_first_node(const Job& job) {
 
 std::optional<Logs> logs_so_far(const Job& job) {
     const std::optional<Logs>& latest = job.attempt.logs;
+    const bool ended_between_runs = job.finished() && !latest && !job.earlier_runs.empty();
+    if (ended_between_runs && !job.earlier_logs) return job.earlier_runs.back().logs;
+
     const bool has_moved =
         latest && job.earlier_logs && latest->output.path != job.earlier_logs->output.path;
     return job.earlier_logs && !has_moved ? job.earlier_logs : latest;

@@ -34,7 +34,8 @@ std::string describe_repeat(Repeat repeat, const Repeats& repeats, const Job& jo
 // When the job runs again: "3 times if it fails". Empty if it has not asked to.
 std::string describe(const Repeats& repeats);
 
-// Where the job has written so far. For a job that repeats, that is all its runs' output.
+// Where the job has written so far. For a job that repeats, that is all its runs' output. For one
+// that was requeued and then ended before it ran again, it is that of the last run that it had.
 std::optional<Logs> logs_so_far(const Job& job);
 // The node that has written those last. Empty if the job has never run.
 std::string latest_first_node(const Job& job);

@@ -1,5 +1,7 @@
 #include "model/runs.h"
 
+#include "model/repeats.h"
+
 namespace berth {
 namespace {
 
@@ -26,13 +28,17 @@ void drop_oldest(std::vector<Run>& runs) {
 }  // namespace
 
 void keep_run(Job& job, const Outcome& outcome, JobState state) {
+    std::optional<Logs> logs = logs_so_far(job);
+    if (!job.earlier_runs.empty()) job.earlier_runs.back().logs.reset();
+
     job.earlier_runs.push_back({.started = job.attempt.started.value_or(outcome.at),
                                 .allocation = outline_of(job.attempt.allocation),
                                 .outcome = outcome,
                                 .state = state,
                                 .was_preempted = job.attempt.give_way_at.has_value(),
                                 .number = job.attempt.number,
-                                .steps = job.attempt.steps});
+                                .steps = job.attempt.steps,
+                                .logs = std::move(logs)});
     drop_oldest(job.earlier_runs);
 }
 

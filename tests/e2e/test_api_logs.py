@@ -242,6 +242,21 @@ def test_retries_are_one_log_and_a_requeued_job_keeps_its_earlier_runs_in_the_fi
     assert web.api(f"jobs/{job}/log")["text"] == "cut\n"
 
 
+@pytest.mark.parametrize("had_ended", [False, True])
+def test_a_job_that_is_requeued_and_then_cancelled_keeps_its_log(lab, web, had_ended):
+    job = lab.submit(f"echo text; {lab.gate()}", "--requeue -o log")
+    lab.wait_for_text("log", "text")
+    if had_ended:
+        lab.open_gate()
+        lab.finished(job)
+    for _ in range(2):
+        lab.run(f"scontrol requeuehold {job}")
+        wait_for(lambda: web.api(f"jobs/{job}/log")["status"] == "not_started")
+        lab.run(f"berth cancel {job}")
+        assert web.api(f"jobs/{job}/log")["text"].startswith("text\n")
+        assert lab.out(f"berth logs {job}").startswith("text\n")
+
+
 def test_one_helper_serves_many_reads_and_a_stuck_one_is_replaced(lab, web):
     log = Log(lab, web, b"text\n")
     log.read()

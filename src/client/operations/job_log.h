@@ -21,7 +21,7 @@ enum class LogStatus : std::uint8_t {
     discarded,  // it goes to /dev/null
     not_a_file,
     node_unavailable,
-    earlier_run,  // the job has gone back to the queue, and its file is no longer on record
+    earlier_run,  // an older controller has requeued the job, and has not kept its file's path
     // The controller refuses a request for these two.
     not_readable,
     someone_elses,

@@ -163,7 +163,7 @@ void fields(Is<StepRecord> auto& m, auto f) {
 void fields(Is<StepSummary> auto& m, auto f) { f(field<1>(m.has_steps), field<2>(m.worst)); }
 void fields(Is<Run> auto& m, auto f) {
     f(field<1>(m.started), field<2>(m.allocation), field<3>(m.outcome), field<4>(m.state),
-      field<5>(m.was_preempted), field<6>(m.number), field<7>(m.steps));
+      field<5>(m.was_preempted), field<6>(m.number), field<7>(m.steps), field<8>(m.logs));
 }
 void fields(Is<Event> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.serial), field<3>(m.at), field<4>(m.job), field<5>(m.owner),

@@ -109,6 +109,15 @@ TEST_F(Access, GoesByEachRequestsTraits) {
     EXPECT_EQ(kinds.size(), std::variant_size_v<Request>) << "a kind of request has no row here";
 }
 
+TEST_F(Access, HidesTheLogOfAnEarlierRunFromOtherUsers) {
+    const berth::Run run{.logs = Logs{.output = {.path = "/home/ann/log"}}};
+    std::vector<JobView> views{
+        {.job = {.earlier_runs = {run}},
+         .submission = std::make_shared<Submission>(Submission{.owner = {.uid = 1000}})}};
+    hide_private_parts(state, {.user = {.uid = 1001}}, views);
+    EXPECT_FALSE(views[0].job.earlier_runs.at(0).logs);
+}
+
 TEST_F(Access, BoundsATokenByTheLessTrustedOfItsTwoHosts) {
     const Caller owner{.user = {.name = "ann"}};
     const auto host_for = [&](const char* issued_on, const char* used_on) {
