@@ -83,6 +83,27 @@ def test_only_so_many_logs_are_read_and_a_rare_ending_is_among_them(lab, web):
     assert "the logs of 30 of them were not read" in lab.out(f"berth show {array}")
 
 
+def test_a_log_that_cannot_be_read_counts_as_unread(lab, web):
+    array = lab.submit("exit 3", "--array 1-3 -o log-%a")
+    lab.drain()
+    (lab.work / "log-2").unlink()
+    (lab.work / "log-3").unlink()
+    (lab.work / "log-3").mkdir()
+
+    report = web.api(f"jobs/{array}/tasks")
+    assert report["unread"] == 2
+    assert [(one["tasks"], one["unread"]) for one in report["failures"]] == [("2-3", 2), ("1", 0)]
+    assert lab.json(f"berth why --json {array}")["array"] == report
+
+
+def test_why_goes_by_the_last_run_of_a_retried_job_as_the_command_does(lab, web):
+    line = "[ $BERTH_JOB_RUN = 2 ] || echo 'CUDA out of memory'; exit 3"
+    job = lab.finished(lab.submit(line, "--retry 1"))["id"]
+    why = web.api(f"jobs/{job}/why")
+    assert why["cause"] != "gpu-memory"
+    assert why == lab.json(f"berth why --json {job}")
+
+
 def test_a_huge_waiting_array_and_a_plain_job_are_counted(lab, web):
     lab.submit(lab.gate(), "--gpus 2 --time 1h")
     array = lab.submit("true", "--array 1-1000000 --gpus 1 --time 1h")

@@ -77,22 +77,20 @@ private:
     // The first of the tasks stands for them all.
     void add(const std::vector<int>& indices, bool reads_log) {
         const JobRef task{.id = array_, .tasks = IndexSet::of({indices.front()})};
-        const LogReader no_log = [](const Job& /*job*/, Stream /*stream*/) {
-            return std::string();
-        };
+        const LogReader no_log = [](const Job& /*job*/, Stream /*stream*/) { return std::nullopt; };
         Why why = explain(cluster_, task, reads_log ? read_log_ : no_log);
         // It may have been requeued since the array was summed up.
         if (!has_failed(why.explanation.view.job)) return;
 
         Key key{.cause = why.cause.cause, .message = why.cause.message};
         if (key.cause.empty()) {
-            key = {.ending = ending_, .was_read = reads_log};
+            key = {.ending = ending_, .was_read = !why.has_unread_log};
             why.cause.message = describe_ending(why.explanation.view);
         }
         const auto [found, is_new] = groups_.try_emplace(std::move(key));
         views::FailureGroup& group = found->second.group;
         if (is_new) group = {.cause = std::move(why.cause), .example = task};
-        if (!reads_log) group.unread += static_cast<int>(indices.size());
+        if (why.has_unread_log) group.unread += static_cast<int>(indices.size());
         std::ranges::copy(indices, std::back_inserter(found->second.indices));
     }
 

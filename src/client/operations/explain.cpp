@@ -21,15 +21,8 @@ checks::TimeOptions time_options(Cluster& cluster, const JobView& view) {
             .can_continue = site.engine.kind != Dialect::pbs && site.engine.kind != Dialect::lsf};
 }
 
-checks::Diagnosis main_cause(Cluster& cluster, const Explanation& explanation,
-                             const LogReader& read_log) {
+checks::Diagnosis cause_of_waiting(const Explanation& explanation) {
     const JobView& view = explanation.view;
-    if (view.job.finished()) {
-        return checks::diagnose(view, read_log(view.job, Stream::output),
-                                read_log(view.job, Stream::error), time_options(cluster, view))
-            .value_or(checks::Diagnosis{});
-    }
-
     for (const Finding& finding : view.submission->findings) {
         if (view.wait == Wait::approval && is_among(finding.rule, view.submission->awaited))
             return {.cause = finding.rule, .message = finding.message, .fix = finding.fix};
@@ -42,47 +35,78 @@ checks::Diagnosis main_cause(Cluster& cluster, const Explanation& explanation,
             .fix = explanation.remedies.empty() ? "" : explanation.remedies[0].command};
 }
 
-// The rest of the explanation does not need the log, so a failure gives none.
-std::string end_through_controller(BerthCluster& cluster, const LogRequest& request) {
+LogFile latest_runs_log(const Job& job, Stream stream) {
+    const Logs logs = job.attempt.logs.value_or(Logs{});
+    return stream == Stream::error ? logs.error : logs.output;
+}
+
+bool keeps_nothing(const LogFile& log) { return log.path.empty() || log.path == "/dev/null"; }
+
+std::optional<std::string> end_through_controller(BerthCluster& cluster, const Job& job,
+                                                  Stream stream, bool on_node) {
+    const LogRequest request{
+        .job = job.ref(), .error = stream == Stream::error, .on_node = on_node};
+    LogPiece piece;
     try {
-        return JobLog(cluster, request).read(-kLogEnd).bytes;
+        piece = JobLog(cluster, request).read(-kLogEnd);
     } catch (const Failure&) {
-        return {};
+        return std::nullopt;  // the rest of the explanation does not need the log
     }
+    if (piece.kind == LogFileKind::missing || piece.kind == LogFileKind::other) return std::nullopt;
+
+    // The controller gives all the runs of a job that repeats as one log.
+    const std::int64_t from_earlier_runs =
+        latest_runs_log(job, stream).offset - (piece.start + piece.offset);
+    if (piece.kind == LogFileKind::regular && from_earlier_runs > 0)
+        piece.bytes.erase(0, static_cast<std::size_t>(from_earlier_runs));
+    return std::move(piece.bytes);
+}
+
+std::optional<std::string> end_of_own_file(const LogFile& log) {
+    if (!is_regular_file(log.path)) return std::nullopt;
+    const Fd file = Fd::try_open(log.path, O_RDONLY);
+    if (!file) return std::nullopt;
+
+    const off_t size = lseek(file.get(), 0, SEEK_END);
+    lseek(file.get(), std::max(size - kLogEnd, log.offset), SEEK_SET);
+    return read_some(file.get());
 }
 
 }  // namespace
 
 LogReader own_log_reader(Cluster& cluster) {
-    return [&cluster](const Job& job, Stream stream) -> std::string {
-        const Logs logs = job.attempt.logs.value_or(Logs{});
-        const LogFile& log = stream == Stream::error ? logs.error : logs.output;
+    return [&cluster](const Job& job, Stream stream) -> std::optional<std::string> {
+        const LogFile log = latest_runs_log(job, stream);
+        if (keeps_nothing(log)) return "";
         if (LogSource* source = cluster.log_source())
             return source->read({{log.path, -kLogEnd}}).at(0).bytes;
-
-        if (!log.path.empty() && !exists(log.path)) {
-            return end_through_controller(
-                dynamic_cast<BerthCluster&>(cluster),
-                {.job = job.ref(), .error = stream == Stream::error, .on_node = true});
-        }
-        if (!is_regular_file(log.path)) return {};
-        const Fd file = Fd::try_open(log.path, O_RDONLY);
-        const off_t size = lseek(file.get(), 0, SEEK_END);
-        lseek(file.get(), std::max(size - kLogEnd, log.offset), SEEK_SET);
-        return read_some(file.get());
+        if (exists(log.path)) return end_of_own_file(log);
+        return end_through_controller(dynamic_cast<BerthCluster&>(cluster), job, stream,
+                                      /*on_node=*/true);
     };
 }
 
 LogReader delegated_log_reader(BerthCluster& cluster) {
-    return [&cluster](const Job& job, Stream stream) -> std::string {
-        return end_through_controller(cluster,
-                                      {.job = job.ref(), .error = stream == Stream::error});
+    return [&cluster](const Job& job, Stream stream) -> std::optional<std::string> {
+        if (keeps_nothing(latest_runs_log(job, stream))) return "";
+        return end_through_controller(cluster, job, stream, /*on_node=*/false);
     };
 }
 
 Why explain(Cluster& cluster, const JobRef& job, const LogReader& read_log) {
     Why why{.explanation = cluster.explain(job)};
-    why.cause = main_cause(cluster, why.explanation, read_log);
+    const JobView& view = why.explanation.view;
+    if (!view.job.finished()) {
+        why.cause = cause_of_waiting(why.explanation);
+        return why;
+    }
+
+    const std::optional<std::string> output = read_log(view.job, Stream::output);
+    const std::optional<std::string> errors = read_log(view.job, Stream::error);
+    why.has_unread_log = !output || !errors;
+    why.cause = checks::diagnose(view, output.value_or(""), errors.value_or(""),
+                                 time_options(cluster, view))
+                    .value_or(checks::Diagnosis{});
     return why;
 }
 

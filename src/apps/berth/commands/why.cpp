@@ -28,14 +28,14 @@ int why_command(const CommandLine& line) {
     const JobRef job = operations::named_or_latest_job(*cluster, line.operands);
 
     const operations::LogReader read_log = operations::own_log_reader(*cluster);
-    const auto [explanation, cause] = operations::explain(*cluster, job, read_log);
-    const auto array = report_if_array(*cluster, job, explanation.view.job, read_log);
+    const operations::Why why = operations::explain(*cluster, job, read_log);
+    const auto array = report_if_array(*cluster, job, why.explanation.view.job, read_log);
 
     if (line.settings.has("json")) {
-        print(json::why(explanation, cause, array ? &*array : nullptr));
+        print(json::why(why.explanation, why.cause, array ? &*array : nullptr));
         return 0;
     }
-    print(views::why_text(explanation, cause, cluster->site_option(), output_palette()));
+    print(views::why_text(why.explanation, why.cause, cluster->site_option(), output_palette()));
     if (array) print(views::why_text(*array, output_palette()));
     return 0;
 }

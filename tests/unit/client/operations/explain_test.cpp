@@ -21,7 +21,9 @@ TEST(Explain, GivesTheRuleThatHoldsAJobForApproval) {
 
 TEST(Explain, FindsAFailuresCauseInItsLogAndAnswersWithoutTheLogToo) {
     MemoryCluster cluster;
-    cluster.add_job({.id = 7}, JobState::failed).job.outcome = Outcome{.status = {1}};
+    Job& job = cluster.add_job({.id = 7}, JobState::failed).job;
+    job.outcome = Outcome{.status = {1}};
+    job.attempt.logs = Logs{.output = {.path = "/out"}, .error = {.path = "/err"}};
     const auto evidence = [&] {
         return explain(cluster, {7}, delegated_log_reader(cluster)).cause.evidence;
     };

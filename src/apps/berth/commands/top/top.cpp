@@ -242,8 +242,8 @@ private:
         if (!tasks.empty() && tasks[0].restricted)
             return "It belongs to " + tasks[0].submission->owner.name + ".";
         if (tasks.empty() || !tasks[0].job.attempt.logs) return "It has no output yet.";
-        const std::string errors = read_log(tasks[0].job, operations::Stream::error);
-        return read_log(tasks[0].job, operations::Stream::output) +
+        const std::string errors = read_log(tasks[0].job, operations::Stream::error).value_or("");
+        return read_log(tasks[0].job, operations::Stream::output).value_or("") +
                (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
     }
 
