@@ -171,6 +171,8 @@ def test_a_pasted_script_is_checked_with_its_owners_files(user, web):
         (1, "unknown-queue"),
         (3, "missing-file"),
     ]
+    web.api("check?folder=~", body="true")
+    assert "/~ana'" in web.api("check?folder=~ana", 400, body="true")["error"]
     web.api("check", 413, body="x", headers={"Content-Length": str(2 << 20)})
 
 

@@ -28,9 +28,7 @@ constexpr Seconds kLongestIdleTime{600};
 
 Done check_script(const CheckRequest& request, const Home& home) {
     const UserInfo me = look_up_user(geteuid());
-    const std::string folder =
-        resolve_path(me.home, request.folder.starts_with('~') ? trim(request.folder.substr(1), "/")
-                                                              : request.folder);
+    const std::string folder = resolve_in_home(me.home, request.folder);
     if (chdir(folder.c_str()) != 0 && (!request.folder.empty() || chdir("/") != 0))
         fail(Code::bad_value,
              formatted("cannot start in {}: {}", in_quotes(folder), errno_text(errno)),
