@@ -18,6 +18,7 @@ std::size_t most_commands(const ControllerHost& host, const State& state) {
 // Whether the site's rules are applied to the sender, which takes their name and all their groups.
 bool needs_admission(const Request& request) {
     return std::holds_alternative<SubmitRequest>(request) ||
+           std::holds_alternative<RerunRequest>(request) ||
            std::holds_alternative<PreviewRequest>(request) ||
            std::holds_alternative<ChangeRequest>(request) ||
            std::holds_alternative<TokenRequest>(request);
