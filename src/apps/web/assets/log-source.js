@@ -100,18 +100,11 @@ export class ServerLog {
  * @returns {Promise<string>}
  */
 export async function streamWithError(job, state) {
-  const endOf = async (/** @type {string} */ stream) => {
-    const piece = await new ServerLog(job, stream).read({});
-    return withoutEscapes(piece.text);
-  };
-  const errors = await endOf("stderr");
-  if (errors.trim() === "") return "stdout";
+  const errors = await new ServerLog(job, "stderr").read({});
+  if (withoutEscapes(errors.text).trim() === "") return "stdout";
 
-  /** @type {{evidence: ?string}} */
+  /** @type {{evidence: ?string, evidence_stream: ?string}} */
   const why = await ask(`${jobRoute(job)}/why`);
-  // A long line is cut short.
-  const evidence = withoutEscapes(why.evidence ?? "").slice(0, 60);
-  if (evidence && errors.includes(evidence)) return "stderr";
-  if (evidence && (await endOf("stdout")).includes(evidence)) return "stdout";
+  if (why.evidence && why.evidence_stream) return why.evidence_stream;
   return FAILED_STATES.includes(state) ? "stderr" : "stdout";
 }
