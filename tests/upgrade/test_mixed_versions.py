@@ -5,6 +5,7 @@ from harness import BUILD, wait_for
 from hosts import HEAD
 from installations import add_host, install, was_replaced, with_commands_of
 from terminal import Terminal
+from web import Server
 
 
 def check_daily_work(user):
@@ -89,6 +90,36 @@ def test_an_old_controller_issues_no_weaker_token_and_still_has_its_arrays_count
     assert lab.json("berth token --list --json")["tokens"] == []
     assert "1 completed, 2 failed" in lab.out(f"berth why {array}")
     assert was_replaced(lab.pid("controller"))
+
+
+@pytest.mark.parametrize("controller", ["old", "new"])
+def test_todays_log_routes_with_an_old_agent(lab, controller):
+    job = lab.finished(lab.submit("seq 100000; echo 'CUDA out of memory'; exit 1", "-o log"))["id"]
+    lab.install_today()
+    if controller == "new":
+        lab.restart_controller()
+
+    route = f"jobs/{job}/log"
+    with Server(lab) as web:
+        assert web.api(route)["text"].endswith("100000\nCUDA out of memory\n")
+        assert web.api(f"{route}?before=4")["text"] == "1\n2\n"
+        assert web.api(f"{route}?offset=2&length=16")["next"] == 18
+        assert web.fetch(f"api/v1/{route}/download")[1] == lab.read("log")
+        assert web.api(f"jobs/{job}/why")["cause"] == "gpu-memory"
+        if controller == "new":
+            assert web.api(f"{route}/search?text=99999")["matches"][0]["line"] == "99999"
+        else:
+            assert "too old" in web.api(f"{route}/search?text=99999", 400)["error"]
+
+        # A new controller that does not find the file turns to the job's node.
+        (lab.work / "log").unlink()
+        piece = web.api(route)
+        if controller == "new":
+            assert piece["status"] == "node_unavailable" and "too old" in piece["message"]
+        else:
+            assert piece["status"] == "missing"
+        assert web.api(f"jobs/{job}/why")["cause"] != "gpu-memory"
+    assert was_replaced(lab.pid("node-n1"))
 
 
 def start_cluster(head, node):
