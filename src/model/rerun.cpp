@@ -13,6 +13,10 @@ void require_own_script(const JobRef& job, const Submission& submission, uid_t c
                      "ask them for its script"));
 }
 
+JobRef snapshot_keeper(JobId submission, const JobSpec& spec) {
+    return {submission, spec.array.empty() ? IndexSet{} : IndexSet::of({spec.array.first()})};
+}
+
 void Rerun::add(const JobView& view, uid_t caller) {
     if (!original_) {
         require_own_script(job_, *view.submission, caller);

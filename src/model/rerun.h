@@ -39,4 +39,8 @@ private:
 // Fails unless the job is the caller's. Its script and environment are for nobody else to run.
 void require_own_script(const JobRef& job, const Submission& submission, uid_t caller);
 
+// What a snapshot's list of jobs has for a submission that runs it. One task stands for an array,
+// since an array leaves the history whole.
+JobRef snapshot_keeper(JobId submission, const JobSpec& spec);
+
 }  // namespace berth

@@ -18,6 +18,9 @@ struct Token {
     Instant expires;
     bool may_submit = false;
     bool may_operate = false;  // for as long as its owner is an operator
+    // To requeue and rerun. Every new token may, but those of berth 0.1 were handed out on the
+    // promise that they start no job.
+    bool may_run_again = false;
 
     // "may submit and operate"; empty for a plain token.
     std::string extra_rights() const {

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -121,6 +122,30 @@ def test_a_waiting_rerun_keeps_the_snapshot_of_a_job_that_has_been_forgotten(use
     said = user.user_home / "said"
     wait_for(lambda: said.exists() and said.read_text(), f"job {again} to run")
     assert said.read_text() == "frozen\n"
+
+
+def snapshots_of(user):
+    return list((user.user_home / ".local/state/berth/snapshots").glob("2*"))
+
+
+def test_a_rerun_joins_its_snapshots_jobs_and_is_refused_once_that_has_gone(lab, web):
+    lab.write("code", "frozen\n")
+    array = lab.submit("true", "--snapshot --array 3-4 --hold")
+    (snapshot,) = snapshots_of(lab)
+    with_key = {"body": "", "headers": {"Idempotency-Key": "once"}}
+    again = web.api(f"jobs/{array}_4/rerun", 201, **with_key)["id"]
+    web.api(f"jobs/{array}_4/rerun", 200, **with_key)
+    cluster = (snapshot / "jobs").read_text().split()[0]
+    assert (snapshot / "jobs").read_text() == f"{cluster} {array}_3\n{cluster} {again}_4\n"
+
+    lab.finished(again)
+    shutil.rmtree(snapshot)
+    assert "has been removed" in web.api(f"jobs/{array}/rerun", 400, body="")["error"]
+    assert web.api(f"jobs/{array}_4/rerun", 200, **with_key)["id"] == again
+
+    # This is how it looks to a controller whose host does not have the users' homes.
+    shutil.rmtree(snapshot.parent)
+    web.api(f"jobs/{array}/rerun", 201, body="")
 
 
 def test_a_requeue_runs_the_job_again_under_its_id(lab, web):

@@ -103,6 +103,11 @@ def test_tokens_and_samples_outlast_the_upgrade(user):
         web.api("me", 401, token=workload.revoked_token)
         assert differences(history, web.api(route, token=workload.token)) == []
 
+        # The release promised that its tokens start no job.
+        for action in ("rerun", "requeue"):
+            route = f"jobs/{workload.finished['completed']}/{action}"
+            assert "older berth" in web.api(route, 403, token=workload.token, body="")["error"]
+
 
 def test_pending_jobs_run_once_with_their_scripts_and_environments(user):
     workload = Workload(user)

@@ -75,6 +75,7 @@ public:
     virtual Receipt try_out(const JobSpec& spec, const Findings& findings) = 0;
     virtual Findings change(const ChangeRequest& request) = 0;
     virtual Receipt rerun(const RerunRequest& request) = 0;
+    virtual void keep_snapshot(const KeepSnapshotRequest& request) = 0;
     virtual Done administer(const AdminRequest& request) = 0;
 
     // Like list(), a page at a time. After a lost connection it begins again with a first page.

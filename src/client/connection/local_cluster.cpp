@@ -112,6 +112,7 @@ public:
             .key = key, .spec = job.spec, .payload = job.payload, .findings = job.findings});
     }
     Receipt rerun(const RerunRequest& request) override { return ask(request); }
+    void keep_snapshot(const KeepSnapshotRequest& request) override { ask(request); }
     TokenReply tokens(const TokenRequest& request) override {
         TokenReply reply = ask(request);
         if (request.action == TokenRequest::Action::issue)

@@ -12,6 +12,7 @@
 #include "client/operations/submit.h"
 #include "config/layout/layout.h"
 #include "job_scripts/job_scripts.h"
+#include "model/rerun.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -107,8 +108,9 @@ std::string code_to_take(const std::string& folder, const std::string& store) {
     return code;
 }
 
-// A job that was run again through the API is in no snapshot's `jobs`, since the controller writes
-// no file of a user's. So if a snapshot may be about to go, the user's unfinished jobs count too.
+// A job that was run again through the API is missing from its snapshot's `jobs` if the
+// controller's host does not see that file. So if a snapshot may be about to go, the user's
+// unfinished jobs count too.
 std::vector<JobView> jobs_keeping_snapshots(BerthCluster& cluster,
                                             const std::vector<JobRef>& jobs) {
     std::vector<JobView> known = cluster.list({.jobs = jobs}).jobs;
@@ -145,9 +147,7 @@ Receipt Snapshots::submit_with(JobSpec& spec, const Script& script, const Observ
         throw;
     }
 
-    // One task stands for an array, since an array leaves the history whole.
-    const JobRef job{receipt.id,
-                     spec.array.empty() ? IndexSet{} : IndexSet::of({spec.array.first()})};
+    const JobRef job = snapshot_keeper(receipt.id, spec);
     try_to_run(formatted("echo {} {} >>{}/jobs", cluster_, job.text(), store()));
     return receipt;
 }

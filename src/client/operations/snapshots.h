@@ -2,7 +2,8 @@
 //
 // A user's snapshots are in their state folder on the host that submits, or at the foreign site.
 // job_scripts/files/take_snapshot.sh makes one, and has its layout. This file adds `jobs` to that,
-// with a line "CLUSTER JOB" for each job that runs the snapshot. Beside the snapshots, the file
+// with a line "CLUSTER JOB" for each job that runs the snapshot. For a rerun through the API,
+// controller/server/user_helpers.cpp adds the line. Beside the snapshots, the file
 // `.looked-at-CLUSTER` names the one that remove_unneeded() has looked at last.
 #pragma once
 

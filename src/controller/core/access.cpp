@@ -203,6 +203,10 @@ void require_token_may_send(const Token& token, const Request& request) {
         if (token.may_operate) return;
         fail(Code::denied, "this token may not drain, resume or approve",
              "an operator can make one that may: berth token --operate");
+    case ByToken::if_it_may_run_again:
+        if (token.may_run_again) return;
+        fail(Code::denied, "this token is from an older berth, and may not requeue or rerun jobs",
+             "get another with: berth token");
     case ByToken::refused: break;
     }
     fail(Code::denied, "no token may do that", "use the berth command");

@@ -40,6 +40,7 @@ Token issue_token(State& state, const Caller& caller, const TokenRequest& reques
     fresh.label = request.label;
     fresh.may_submit = request.may_submit;
     fresh.may_operate = request.may_operate;
+    fresh.may_run_again = true;
     fresh.issued = now;
     fresh.expires = now + request.lifetime;
     tokens.push_back(fresh);

@@ -125,6 +125,25 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const RerunRequest& 
     return kRepliesItself;
 }
 
+std::optional<Done> ControllerServer::handle(const Asker& asker,
+                                             const KeepSnapshotRequest& request) {
+    const User& user = asker.caller.user;
+    // A retry of a rerun must find its job, even if the snapshot has gone since.
+    if (!request.key.empty() && host_.store().submitted_with(user.uid, request.key)) return Done{};
+
+    const std::vector<JobView> views = first_jobs(state(), request.job);
+    if (views.empty()) fail(no_such_job(request.job));
+    const Submission& submission = *views.front().submission;
+    require_own_script(request.job, submission, user.uid);
+    const JobSpec& spec = submission.spec;
+    if (!spec.snapshot) return Done{};
+
+    const SnapshotToKeep snapshot{.store = spec.snapshot->store,
+                                  .job = snapshot_keeper(submission.id, spec)};
+    host_.start_user_helper(asker.link, {.user = user, .snapshot = snapshot});
+    return kRepliesItself;
+}
+
 Done ControllerServer::handle(const Asker& asker, const ChangeRequest& request) {
     Done done{.findings = change_job(state(), asker.caller, request, now())};
     std::ranges::copy(asker.notes, std::back_inserter(done.findings));

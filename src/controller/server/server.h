@@ -73,6 +73,7 @@ private:
     void handle_and_reply(const Asker& asker, Request& request);
     Receipt handle(const Asker& asker, SubmitRequest& request);
     std::nullopt_t handle(const Asker& asker, const RerunRequest& request);
+    std::optional<Done> handle(const Asker& asker, const KeepSnapshotRequest& request);
     Done handle(const Asker& asker, const ChangeRequest& request);
     std::nullopt_t handle(const Asker& asker, const ActRequest& request);
     std::nullopt_t handle(const Asker& asker, const PreviewRequest& request);

@@ -79,12 +79,37 @@ Done check_script(const CheckRequest& request, const Home& home) {
     fail_errno("run", program);
 }
 
+// Adds the job to the snapshot's list of jobs, which client/operations/snapshots.h describes.
+Done keep_snapshot(const SnapshotToKeep& snapshot) {
+    // The user's snapshots may be on a disk that this host does not have.
+    if (!is_folder(parent_of(snapshot.store))) return {};
+    if (!is_folder(snapshot.store)) {
+        fail(Code::cannot_run,
+             formatted("the job's snapshot {} has been removed", in_quotes(snapshot.store)),
+             "to run your files as they are now, use: berth rerun JOB --snapshot");
+    }
+
+    // A snapshot with no list stays for a year.
+    const std::string path = snapshot.store + "/jobs";
+    const Strings lines = is_regular_file(path) ? items(read_file(path), "\n") : Strings{};
+    if (lines.empty()) return {};
+
+    // The first line is that of the job that took the snapshot, on this same cluster.
+    const std::string line =
+        formatted("{} {}", cut(lines.front(), ' ').before, snapshot.job.text());
+    if (is_among(line, lines)) return {};
+    const Fd list = Fd::open(path, O_WRONLY | O_APPEND);
+    if (!write_all(list.get(), line + "\n")) fail_errno("write", path);
+    return {};
+}
+
 Reply carry_out(const UserHelperTask& task, const Home& home) {
     try {
         // For a later task this does nothing, or else fails: the helper has no rights left.
         become(task.user);
         if (task.prepare) become_job_preparer(*task.prepare, home);
         if (task.check) return check_script(*task.check, home);
+        if (task.snapshot) return keep_snapshot(*task.snapshot);
         return read_log_file(task.log, task.offset, task.options);
     } catch (const Failure& failure) {
         return failure.error();

@@ -16,7 +16,13 @@ enum class Sender : std::uint8_t {
 // Whether the bearer of a user's token may send the request for that user. A token must not be able
 // to outlive itself, through another token or through a job that it submits, unless its owner has
 // made it for submitting. Nor does it administer, unless an operator has made it for that.
-enum class ByToken : std::uint8_t { refused, allowed, if_it_may_submit, if_it_may_operate };
+enum class ByToken : std::uint8_t {
+    refused,
+    allowed,
+    if_it_may_submit,
+    if_it_may_operate,
+    if_it_may_run_again
+};
 
 // The reply to a request that changes something waits for the next commit. If that reply is lost,
 // the command warns that the request may have been carried out.

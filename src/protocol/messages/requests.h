@@ -45,7 +45,7 @@ struct SubmitRequest {
 };
 
 // Submits one of the caller's jobs again, exactly as it was. Nothing in it can make the job run
-// anything new, so any token may send it.
+// anything new, so its token need not be one that may submit.
 struct RerunRequest {
     std::string key;  // as a SubmitRequest's
     JobRef job;
@@ -53,7 +53,20 @@ struct RerunRequest {
 
     using ReplyType = Receipt;
     static RequestTraits traits() {
-        return {Sender::user, ByToken::allowed, Effect::changes, Pace::urgent};
+        return {Sender::user, ByToken::if_it_may_run_again, Effect::changes, Pace::urgent};
+    }
+};
+
+// For the web server, which cannot reach users' files. If the caller's job has a snapshot, a helper
+// that has become the caller sees to it that the snapshot stays for as long as the job is in the
+// history. Fails with Code::cannot_run if the snapshot has been removed.
+struct KeepSnapshotRequest {
+    JobRef job;
+    std::string key;  // of a rerun that is to follow; if that has been queued, nothing is done
+
+    using ReplyType = Done;
+    static RequestTraits traits() {
+        return {Sender::user, ByToken::if_it_may_run_again, Effect::reads, Pace::urgent};
     }
 };
 
@@ -99,8 +112,8 @@ struct ActRequest {
         switch (verb) {
         case Verb::cancel:
         case Verb::hold:
-        case Verb::release:
-        case Verb::requeue: return ByToken::allowed;
+        case Verb::release: return ByToken::allowed;
+        case Verb::requeue: return ByToken::if_it_may_run_again;
         case Verb::approve: return ByToken::if_it_may_operate;
         default: return ByToken::refused;
         }
@@ -379,12 +392,13 @@ struct AdminRequest {
     }
 };
 
-using Request = std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
-                             AdminRequest, TicketRequest, ChangeRequest, SiteRequest,
-                             PreviewRequest, ExplainRequest, UsageRequest, HistoryRequest,
-                             LogRequest, TokenRequest, Delegated, CheckRequest, EventsRequest,
-                             StepsRequest, PayloadRequest, PrepareRequest, SubscribeRequest,
-                             FinishedRequest, RerunRequest, TasksRequest, LatestEventsRequest>;
+using Request =
+    std::variant<SubmitRequest, ListRequest, ActRequest, WatchRequest, DescribeRequest,
+                 AdminRequest, TicketRequest, ChangeRequest, SiteRequest, PreviewRequest,
+                 ExplainRequest, UsageRequest, HistoryRequest, LogRequest, TokenRequest, Delegated,
+                 CheckRequest, EventsRequest, StepsRequest, PayloadRequest, PrepareRequest,
+                 SubscribeRequest, FinishedRequest, RerunRequest, TasksRequest, LatestEventsRequest,
+                 KeepSnapshotRequest>;
 
 inline RequestTraits traits_of(const Request& request) {
     return std::visit([](const DeclaresTraits auto& one) { return one.traits(); }, request);

@@ -99,6 +99,15 @@ WebResponse submit_job(const Call& call) {
     return answer_with_receipt(call, receipt, submit_line_of(job));
 }
 
+// The job has been queued, so a failure here must not be taken for a refusal.
+void try_to_keep_snapshot(BerthCluster& cluster, JobId job) {
+    try {
+        cluster.keep_snapshot({.job = {.id = job}});
+    } catch (const Failure&) {
+        return;  // the snapshot still stays until the job ends
+    }
+}
+
 WebResponse rerun_job(const Call& call) {
     // A caller who sends options must not believe that they have been obeyed.
     const std::string_view body = trim(call.request.body, " \t\r\n");
@@ -109,8 +118,11 @@ WebResponse rerun_job(const Call& call) {
 
     const RerunRequest request{
         .key = key_of(call.request), .job = call.job(), .only_failed = call.request.flag("failed")};
-    return answer_with_receipt(call, call.cluster->rerun(request),
-                               Rerun(request.job, request.only_failed).command());
+    // This refuses a job whose snapshot has been removed.
+    call.cluster->keep_snapshot({.job = request.job, .key = request.key});
+    const Receipt receipt = call.cluster->rerun(request);
+    try_to_keep_snapshot(*call.cluster, receipt.id);
+    return answer_with_receipt(call, receipt, Rerun(request.job, request.only_failed).command());
 }
 
 }  // namespace

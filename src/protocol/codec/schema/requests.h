@@ -21,6 +21,7 @@ void fields(Is<SubmitRequest> auto& m, auto f) {
 void fields(Is<RerunRequest> auto& m, auto f) {
     f(field<1>(m.key), field<2>(m.job), field<3>(m.only_failed));
 }
+void fields(Is<KeepSnapshotRequest> auto& m, auto f) { f(field<1>(m.job), field<2>(m.key)); }
 void fields(Is<ListRequest> auto& m, auto f) { f(field<1>(m.filter)); }
 void fields(Is<ActRequest> auto& m, auto f) {
     f(field<1>(m.verb), field<2>(m.filter), field<3>(m.signal), field<4>(m.target),
@@ -165,7 +166,8 @@ void fields(Is<PreparedJob> auto& m, auto f) {
 }
 void fields(Is<Token> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.digest), field<3>(m.owner), field<4>(m.host), field<5>(m.label),
-      field<6>(m.issued), field<7>(m.expires), field<8>(m.may_submit), field<9>(m.may_operate));
+      field<6>(m.issued), field<7>(m.expires), field<8>(m.may_submit), field<9>(m.may_operate),
+      field<10>(m.may_run_again));
 }
 void fields(Is<TokenRequest> auto& m, auto f) {
     f(field<1>(m.action), field<2>(m.id), field<3>(m.label), field<4>(m.lifetime),
@@ -198,7 +200,8 @@ struct Kinds<Request>
             Kind<16, Delegated>, Kind<17, CheckRequest>, Kind<18, EventsRequest>,
             Kind<19, StepsRequest>, Kind<20, PayloadRequest>, Kind<45, PrepareRequest>,
             Kind<46, SubscribeRequest>, Kind<47, FinishedRequest>, Kind<48, RerunRequest>,
-            Kind<49, TasksRequest>, Kind<50, LatestEventsRequest>> {};
+            Kind<49, TasksRequest>, Kind<50, LatestEventsRequest>, Kind<51, KeepSnapshotRequest>> {
+};
 
 template <>
 struct Kinds<Reply>

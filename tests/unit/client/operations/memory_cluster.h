@@ -89,6 +89,7 @@ public:
     EventPage latest_events(const LatestEventsRequest& /*request*/) override { unexpected(); }
     StepPage steps(const StepsRequest& /*request*/) override { unexpected(); }
     Receipt rerun(const RerunRequest& /*request*/) override { unexpected(); }
+    void keep_snapshot(const KeepSnapshotRequest& /*request*/) override { unexpected(); }
     bool has_answered() const override { unexpected(); }
     History history(const JobRef& /*job*/) override { unexpected(); }
     UsageReport usage_report(const UsageRequest& /*request*/) override { unexpected(); }

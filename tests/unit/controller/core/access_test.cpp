@@ -50,6 +50,7 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         {TicketRequest{}, true, false},
         {Delegated{}, true, false},
         {RerunRequest{}, true, true},
+        {KeepSnapshotRequest{}, true, true},
         {ListRequest{}, true, true},
         {SubscribeRequest{}, true, true},
         {FinishedRequest{}, true, true},
@@ -95,10 +96,16 @@ TEST_F(Access, GoesByEachRequestsTraits) {
         EXPECT_TRUE(is_let_in(0, ""));
         EXPECT_EQ(is_let_in(1001, ""), row.is_for_users);
         EXPECT_EQ(is_let_in(1001, "login1"), row.is_for_users);
-        EXPECT_EQ(!is_refused([&] { require_token_may_send({}, row.request); }), row.is_for_tokens);
-        EXPECT_EQ(!is_refused([&] { require_token_may_send({.may_submit = true}, row.request); }),
+        EXPECT_EQ(
+            !is_refused([&] { require_token_may_send({.may_run_again = true}, row.request); }),
+            row.is_for_tokens);
+        EXPECT_EQ(!is_refused([&] {
+            require_token_may_send({.may_submit = true, .may_run_again = true}, row.request);
+        }),
                   row.is_for_submitting_tokens);
-        EXPECT_EQ(!is_refused([&] { require_token_may_send({.may_operate = true}, row.request); }),
+        EXPECT_EQ(!is_refused([&] {
+            require_token_may_send({.may_operate = true, .may_run_again = true}, row.request);
+        }),
                   row.is_for_operating_tokens);
 
         // A compute node speaks only for the users who have a job on it.
