@@ -39,4 +39,6 @@ if(httplib_FOUND)
   add_library(httplib ALIAS PkgConfig::httplib)
 else()
   berth_dependency(httplib httplib.h)
+  # select() cannot take more than 1,024 descriptors.
+  target_compile_definitions(httplib INTERFACE CPPHTTPLIB_USE_POLL)
 endif()

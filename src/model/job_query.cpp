@@ -11,20 +11,24 @@ char lower_case(char letter) {
     return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
-bool is_listed_or_any(std::string_view value, const Strings& list) {
-    return list.empty() || is_among(value, list);
+template <class Value, class List>
+bool is_listed_or_any(const Value& value, const List& sorted) {
+    return sorted.empty() || std::binary_search(sorted.begin(), sorted.end(), value);
 }
 
 bool could_be_in_id(std::string_view word) {
     return word.find_first_not_of("0123456789_[]-,:") == std::string_view::npos;
 }
 
+bool has_in_id(const Job& job, std::string_view word) {
+    return contains(job.tasks.empty() ? std::to_string(job.submission) : job.ref().text(), word);
+}
+
 bool has_word(const SearchedJob& searched, std::string_view word) {
     const Job& job = searched.job;
     if (mentions(searched.name, word) || mentions(searched.user, word)) return true;
     if (mentions(searched.queue, word)) return true;
-    if (could_be_in_id(word) ? contains(job.ref().text(), word) : mentions(state_word(job), word))
-        return true;
+    if (could_be_in_id(word) ? has_in_id(job, word) : mentions(state_word(job), word)) return true;
     return std::ranges::any_of(job.attempt.allocation, [&](const NodeAllocation& held) {
         return mentions(held.node, word);
     });
@@ -44,13 +48,20 @@ void check_query(const JobQuery& query) {
     }
 }
 
-bool matches(const JobQuery& query, const SearchedJob& searched) {
+QueryMatcher::QueryMatcher(JobQuery query) : query_(std::move(query)) {
+    std::ranges::sort(query_.users);
+    std::ranges::sort(query_.queues);
+    std::ranges::sort(query_.states);
+}
+
+bool QueryMatcher::matches(const SearchedJob& searched) const {
+    const JobQuery& query = query_;
     const Job& job = searched.job;
     if (!is_listed_or_any(searched.user, query.users)) return false;
     if (!is_listed_or_any(searched.queue, query.queues)) return false;
     if (query.awaits_approval && !searched.awaits_approval) return false;
     if (query.job && !job.matches(*query.job)) return false;
-    if (!query.states.empty() && std::ranges::count(query.states, job.state) == 0) return false;
+    if (!is_listed_or_any(job.state, query.states)) return false;
     if (!query.node.empty() &&
         std::ranges::count(job.attempt.allocation, query.node, &NodeAllocation::node) == 0)
         return false;
@@ -58,12 +69,12 @@ bool matches(const JobQuery& query, const SearchedJob& searched) {
                                [&](const std::string& word) { return has_word(searched, word); });
 }
 
-bool matches(const JobQuery& query, const JobView& view) {
-    return matches(query, {.job = view.job,
-                           .user = view.submission->owner.name,
-                           .name = view.spec().name,
-                           .queue = view.spec().queue,
-                           .awaits_approval = !view.submission->awaited.empty()});
+bool QueryMatcher::matches(const JobView& view) const {
+    return matches({.job = view.job,
+                    .user = view.submission->owner.name,
+                    .name = view.spec().name,
+                    .queue = view.spec().queue,
+                    .awaits_approval = !view.submission->awaited.empty()});
 }
 
 std::string state_word(const Job& job) {

@@ -33,8 +33,19 @@ struct SearchedJob {
 
 // Refuses a query that is too long to test against every job.
 void check_query(const JobQuery& query);
-bool matches(const JobQuery& query, const SearchedJob& searched);
-bool matches(const JobQuery& query, const JobView& view);
+
+// A query in a form that is quick to test, however long its lists are.
+class QueryMatcher {
+public:
+    explicit QueryMatcher(JobQuery query);
+
+    const JobQuery& query() const { return query_; }
+    bool matches(const SearchedJob& searched) const;
+    bool matches(const JobView& view) const;
+
+private:
+    JobQuery query_;  // with its lists sorted
+};
 
 // The state as tables show it: "held", "suspended", "out of memory".
 std::string state_word(const Job& job);

@@ -27,12 +27,17 @@ def test_a_page_is_sent_whole_and_then_only_what_changes(lab, web):
     assert [one["job"] for one in first["changed"]] == web.api("jobs?limit=3")["jobs"]
 
     lab.submit("true", "--hold --name job5")
-    assert next_with(events, "pages")["pages"]["top"] == {"total": 6, "tasks": 6, "changed": []}
+    assert next_with(events, "pages")["pages"]["top"] == {
+        "total": 6,
+        "tasks": 6,
+        "endings": 0,
+        "changed": [],
+    }
 
     lab.submit("true", "--hold --name unwanted")
     lab.run(f"berth cancel {jobs[0]}")
     news = next_with(events, "pages")["pages"]["top"]
-    assert (news["total"], news["rows"]) == (5, jobs[1:4])
+    assert (news["total"], news["endings"], news["rows"]) == (5, 1, jobs[1:4])
     assert [one["row"] for one in news["changed"]] == [jobs[3]]
 
 
@@ -104,6 +109,35 @@ def test_many_open_streams_leave_room_for_other_requests(web):
         assert web.api("me")["user"] == USER
 
 
+def test_one_user_cannot_take_all_the_streams(host):
+    host.up()
+    hers, his = (user.out("berth token").strip() for user in (host.alice, host.bob))
+    # The server is on the host's own network.
+    with Server(host, "--no-link") as web:
+        hold_streams = f"""
+import urllib.request, urllib.error
+def status(token):
+    request = urllib.request.Request("{web.address}api/v1/live")
+    request.add_header("Authorization", "Bearer " + token)
+    try:
+        streams.append(urllib.request.urlopen(request))
+        return 200
+    except urllib.error.HTTPError as refusal:
+        return refusal.code
+streams = []
+print([status("{hers}") for _ in range(65)][-2:], status("{his}"))
+"""
+        assert host.out(["python3", "-c", hold_streams]) == "[200, 429] 200\n"
+
+
+def test_a_held_job_with_a_start_time_is_listed_after_those_in_line(lab, web):
+    lab.started(lab.submit(lab.gate(), "--gpus 2 --time 1h"))
+    held = int(lab.out("sbatch --parsable --hold --begin=now+10minutes --wrap true"))
+    in_line = lab.submit("true", "--gpus 1 --time 1h")
+    later = int(lab.out("sbatch --parsable --begin=now+30minutes --wrap true"))
+    assert [job["id"] for job in web.api("jobs?state=pending")["jobs"]] == [later, in_line, held]
+
+
 def test_a_job_that_ended_long_ago_is_found_by_id_or_name(user):
     with contextlib.closing(Date(user.work)) as date:
         date.step("-8d")
@@ -122,7 +156,7 @@ def test_a_job_that_ended_long_ago_is_found_by_id_or_name(user):
             return [job["id"] for job in web.api(query)["jobs"]]
 
         assert found("jobs?all=1") == [recent]
-        assert found("finished?q=ancient") == found(f"finished?q={old}") == [old]
+        assert found("finished?q=ancient") == found(f"finished?job={old}") == [old]
         assert found("finished?q=run") == [recent, old]
         assert found("finished?state=failed") == [recent]
         assert web.api("finished?limit=1")["more"] and not web.api("finished?limit=2")["more"]

@@ -65,6 +65,7 @@ def test_a_waiting_job_says_why_and_can_be_held(user, page):
     job = user.submit("true", "--gpus 2 --time 1h")
     page.open(f"job/{job}").sees("Why it waits").sees("job 1 of").sees("--gpus 1")
     page.click("[data-action=hold]").sees("held", ".pill").sees("held", "[data-key=Events] td")
+    page.sees_no("job 1 of")
     assert user.show(job)["reason"] == "held"
 
 
@@ -103,6 +104,26 @@ def test_a_requeued_job_shows_its_runs_steps_and_events(user, page):
     page.sees("requeued", "[data-key=Events] td")
     user.open_gate()
     page.sees("completed", "h1 + .pill").sees("Ran on").click("dd a").sees("n1", "h1")
+
+
+def test_jobs_that_come_and_go_between_two_updates_are_shown(user, page):
+    page.open("queue?which=failed").sees("No finished job")
+    job = user.submit("exit 3", "--name brief")
+    page.sees("brief", "td").click("td a")
+    for run in (2, 3):
+        page.click("[data-ask=requeue]").click("[data-action=requeue]")
+        page.sees(f"Run {run}", "h2").sees("failed", "h1 + .pill")
+    user.run(f"berth requeue {job}")
+    page.sees("Run 4", "h2")
+
+
+def test_a_search_finds_the_job_with_that_id_first_and_then_those_with_it_in_their_names(
+    user, page
+):
+    for name in ("first", "second", "seed2"):
+        user.finished(user.submit("true", f"--name {name}"))
+    page.open("queue?q=2").sees("seed2", "td").sees("second", "td")
+    assert page.texts("td.name") == ["second", "seed2"]
 
 
 def test_every_planned_task_of_an_array_is_on_the_timeline(user, page):

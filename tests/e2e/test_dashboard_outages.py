@@ -37,6 +37,9 @@ def test_a_cancel_during_an_outage_is_said_not_to_have_happened(lab, page):
 def test_a_stall_is_shown_while_it_lasts_and_no_longer(lab, server, page, stalled):
     with stopped(lab.pid("controller") if stalled == "controller" else server.process.pid):
         page.sees(f"the {stalled} does not answer", "#outage").sees("2 of 2 free", "main.stale")
+        if stalled == "controller":
+            page.browser.refresh()
+            page.sees("the controller does not answer", "#outage")
     lab.submit(lab.gate(), "--gpus 1")
     page.sees("1 of 2 free").sees_no("Out of date")
 

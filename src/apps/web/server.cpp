@@ -1,6 +1,7 @@
 #include "apps/web/server.h"
 
 #include <httplib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +13,7 @@
 #include "os/account.h"
 #include "os/diagnostic.h"
 #include "os/fd.h"
+#include "os/process.h"
 #include "os/system.h"
 
 namespace berth::web {
@@ -192,6 +194,9 @@ void serve_web(const WebSettings& settings) {
 
     const Home home = Home::from_environment();
     if (settings.prints_link) local_cluster(home)->describe();
+
+    // Each connection takes two descriptors, and the usual soft limit is 1,024.
+    set_soft_limit(RLIMIT_NOFILE, kNoLimit);
 
     Api api;
     httplib::Server server;

@@ -73,7 +73,7 @@ public:
     ClusterView describe_load() override { return ask(DescribeRequest{.with_load = true}); }
     std::unique_ptr<Subscription> subscribe(const SubscribeRequest& request) override {
         keeps_connection_ = true;
-        Update first = ask(request);
+        Update first = ask_for_first_update(request);
         return std::make_unique<Subscription>(std::exchange(channel_, {}), request,
                                               std::move(first));
     }
@@ -183,6 +183,18 @@ private:
             Code::unsupported,
             "the running controller is older than this command, and cannot give a token that right",
             "restart it; for a personal cluster: berth down && berth up");
+    }
+
+    Update ask_for_first_update(const SubscribeRequest& request) {
+        try {
+            return ask(request);
+        } catch (const Failure& failure) {
+            // That is how a controller refuses a kind of request that it does not know.
+            if (failure.error().code != Code::bad_state) throw;
+            fail(Code::unsupported,
+                 "the controller is older than this program, and cannot serve it",
+                 "an administrator can upgrade and restart the controller");
+        }
     }
 
     void release_connection() {

@@ -109,6 +109,7 @@ void Subscription::arrange(std::size_t position, const PageUpdate& update) {
     changes.has_changed = true;
     page.total = update.total;
     page.tasks = update.tasks;
+    page.endings = update.endings;
 
     std::vector<QueueRow> old_rows;
     std::ranges::transform(page.jobs, std::back_inserter(old_rows), row_of);

@@ -17,6 +17,7 @@ struct QueuePage {
     std::vector<JobView> jobs;  // those that run, and then the others in the order of their starts
     std::int64_t total = 0;
     std::int64_t tasks = 0;
+    std::int64_t endings = 0;
 };
 
 class Subscription {

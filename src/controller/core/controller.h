@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "controller/core/access.h"
+#include "controller/core/forecast.h"
 #include "controller/core/state.h"
 #include "protocol/messages/requests.h"
 
@@ -118,7 +119,9 @@ std::optional<Instant> next_wake(const State& state);
 std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
 // An array is explained by a task that failed, or else by a task that waits.
 void keep_more_telling(std::optional<JobView>& chosen, JobView task);
-Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now);
+// With `known`, the task's place and start are taken from that, and no forecast is made.
+Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now,
+                    const std::optional<QueuePlace>& known = {});
 
 // accounting.cpp
 // What the job's present run has held between the two times: one charge for each day and GPU model.

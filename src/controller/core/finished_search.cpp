@@ -7,43 +7,33 @@
 namespace berth::controller {
 namespace {
 
-// Whether only a job's name, user, queue or nodes could have the word, and not its id or state.
-bool is_stored_as_text(const std::string& word) {
+// Whether the store can look for the word without decoding a job. It cannot for a state, or for the
+// punctuation of a set of tasks.
+bool is_usable_hint(const std::string& word) {
     for (auto state = static_cast<int>(JobState::completed);
          state <= static_cast<int>(JobState::ended); ++state) {
         if (mentions(state_word({.state = static_cast<JobState>(state)}), word)) return false;
     }
-    return std::ranges::any_of(word, is_letter);
+    return std::ranges::any_of(word, is_letter) || std::ranges::all_of(word, is_digit);
 }
 
 // Text that the stored records of every job that the query picks must have.
 Strings hints_for(const JobQuery& query) {
     Strings hints;
-    std::ranges::copy_if(query.words, std::back_inserter(hints), is_stored_as_text);
+    std::ranges::copy_if(query.words, std::back_inserter(hints), is_usable_hint);
     if (query.users.size() == 1) hints.push_back(query.users.front());
     if (query.queues.size() == 1) hints.push_back(query.queues.front());
     if (!query.node.empty()) hints.push_back(query.node);
     return hints;
 }
 
-// A search for one word that is a job's id means that job, and need not read the whole history.
-std::optional<JobRef> job_meant_by(State& state, const FinishedRequest& request) {
-    const JobQuery& query = request.page.query;
-    if (query.job || request.counts_all || query.words.size() != 1) return query.job;
-    const std::optional<JobRef> ref = JobRef::parse(query.words.front());
-    return ref && state.knows(*ref) ? ref : std::nullopt;
-}
-
 }  // namespace
 
 FinishedSearch::FinishedSearch(State& state, Caller caller, FinishedRequest request)
-    : caller_(std::move(caller)), request_(std::move(request)) {
+    : caller_(std::move(caller)), request_(std::move(request)), matcher_(request_.page.query) {
     check_page_request(request_.page);
-    JobQuery& query = request_.page.query;
-    if (const auto job = job_meant_by(state, request_)) {
-        if (!query.job) query.words.clear();
-        named_.emplace(state, JobFilter{.jobs = {*job}});
-    }
+    const JobQuery& query = request_.page.query;
+    if (query.job) named_.emplace(state, JobFilter{.jobs = {*query.job}});
     hints_ = hints_for(query);
 }
 
@@ -57,7 +47,7 @@ FinishedPage FinishedSearch::go_on(State& state) {
     const std::int64_t end = std::int64_t{wanted.offset} + wanted.limit;
     FinishedPage page;
     for (JobView& view : views) {
-        if (!matches(wanted.query, view)) continue;
+        if (!matcher_.matches(view)) continue;
         tasks_ += view.job.size();
         if (total_ >= wanted.offset && total_ < end) page.jobs.push_back(std::move(view));
         ++total_;

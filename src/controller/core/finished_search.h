@@ -23,6 +23,7 @@ private:
 
     Caller caller_;
     FinishedRequest request_;
+    QueryMatcher matcher_;
     Strings hints_;
     std::optional<JobCursor>
         named_;  // if the query is for one job or array, whose tasks come in order

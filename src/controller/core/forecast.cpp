@@ -25,6 +25,12 @@ Priority priority_of(const State& state, const scheduler::Situation& situation,
             .nice = spec.nice};
 }
 
+void put_in_place(JobView& view, const QueuePlace& place) {
+    view.place = place.place;
+    view.queue_length = place.queue_length;
+    view.forecast = place.forecast;
+}
+
 // A listing may have read the job some events ago.
 bool is_still_pending(const State& state, const JobView& view) {
     const auto job = state.jobs().find(view.job.id);
@@ -114,9 +120,7 @@ void Forecaster::add_places(const State& state, const scheduler::Situation& situ
         const JobId id = id_in_backlog(state, view);
         const auto found = std::ranges::lower_bound(places_, id, {}, &QueuePlace::job);
         if (!is_in_line(view.wait) || found == places_.end() || found->job != id) continue;
-        view.place = found->place;
-        view.queue_length = found->queue_length;
-        view.forecast = found->forecast;
+        put_in_place(view, *found);
     }
 }
 
@@ -207,13 +211,16 @@ void keep_more_telling(std::optional<JobView>& chosen, JobView task) {
     if (!chosen || rank(task.job) > rank(chosen->job)) chosen = std::move(task);
 }
 
-Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now) {
+Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now,
+                    const std::optional<QueuePlace>& known) {
     // The task may start now, or have started since it was chosen.
     dispatch(state, now);
     std::vector<JobView> tasks = first_jobs(state, task.job.ref());
     if (tasks.empty()) fail(no_such_job(task.job.ref()));
     tasks.resize(1);
-    Forecaster({.forecast = true}).add(state, tasks, now);
+    const bool has_known_place = known && is_in_line(tasks[0].wait);
+    Forecaster({.forecast = !has_known_place}).add(state, tasks, now);
+    if (has_known_place) put_in_place(tasks[0], *known);
 
     Explanation explanation{tasks[0]};
     const Submission& submission = *tasks[0].submission;

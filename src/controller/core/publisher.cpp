@@ -12,6 +12,7 @@ namespace {
 // An update ends at whichever comes first, and the rest of its pages follow in another.
 constexpr std::size_t kJobsPerUpdate = 128;
 constexpr std::size_t kBytesPerUpdate = std::size_t{2} << 20U;
+constexpr std::size_t kMostKeptJobs = 500;
 
 Strings names_in_force(const State& state, Instant now) {
     Strings names;
@@ -51,9 +52,10 @@ bool complete_page(Subscriber::Page& page, const std::vector<QueueIndex::ListedR
     const QueueIndex::Selection& selection = *page.selection;
     update.total = selection.total;
     update.tasks = selection.tasks;
+    update.endings = selection.endings;
     update.has_rows = !std::ranges::equal(listed, page.rows, {}, &QueueIndex::ListedRow::row);
-    const bool has_news = update.has_rows || page.has_loose_jobs || page.total != selection.total ||
-                          page.tasks != selection.tasks;
+    const bool has_news = update.has_rows || page.has_new_jobs || page.total != selection.total ||
+                          page.tasks != selection.tasks || page.endings != selection.endings;
 
     if (update.has_rows) {
         std::ranges::transform(listed, std::back_inserter(update.rows),
@@ -67,8 +69,9 @@ bool complete_page(Subscriber::Page& page, const std::vector<QueueIndex::ListedR
     }
     page.total = selection.total;
     page.tasks = selection.tasks;
+    page.endings = selection.endings;
     page.seen = selection.revision;
-    page.has_loose_jobs = false;
+    page.has_new_jobs = false;
     return has_news;
 }
 
@@ -87,7 +90,8 @@ void Publisher::catch_up(State& state, Instant now) {
     state.schedule().catch_up(now);
     const Touched touched = state.take_touched();
     index_.catch_up(state, touched);
-    encoded_jobs_.clear();
+    if (touched.is_everything || !touched.jobs.empty() || encoded_jobs_.size() > kMostKeptJobs)
+        encoded_jobs_.clear();
     is_cluster_stale_ = true;
 
     const Strings in_force = names_in_force(state, now);
@@ -202,9 +206,16 @@ void Publisher::add_pages(State& state, Subscriber& subscriber, Update& update) 
     std::vector<std::vector<QueueIndex::ListedRow>> listings;
     std::size_t jobs = 0;
     std::size_t bytes = 0;
+    bool has_filled = false;
     for (std::size_t position = 0; position < subscriber.pages.size(); ++position) {
         Subscriber::Page& page = subscriber.pages[position];
-        index_.fill(*page.selection);
+        if (!page.selection->is_filled) {
+            // Filling walks the whole queue, so each update does it only once.
+            update.more = has_filled;
+            if (update.more) return;
+            index_.fill(*page.selection);
+            has_filled = true;
+        }
         if (page.seen == page.selection->revision) continue;
 
         const PageRequest& request = subscriber.request.pages[position];
@@ -219,7 +230,7 @@ void Publisher::add_pages(State& state, Subscriber& subscriber, Update& update) 
             const std::string& encoded = encoded_job(state, subscriber, row.job, update.clock);
             update.pages.back().jobs.push_back(encoded);
             page.jobs[row.job] = revision;
-            page.has_loose_jobs = true;
+            page.has_new_jobs = true;
             ++jobs;
             bytes += encoded.size();
         }

@@ -33,8 +33,9 @@ struct Subscriber {
         std::vector<QueueRow> rows;
         std::int64_t total = -1;
         std::int64_t tasks = -1;
+        std::int64_t endings = 0;
         std::unordered_map<JobId, Revision> jobs;
-        bool has_loose_jobs = false;  // some have been sent ahead of their rows
+        bool has_new_jobs = false;  // some have been sent since the page was last complete
     };
 
     SubscribeRequest request;
@@ -56,6 +57,8 @@ public:
     // A forecast takes time in proportion to the queue, so the caller decides when to make one.
     bool is_forecast_stale(const State& state, Instant now) const;
     void forecast(State& state, Instant now);
+
+    std::optional<QueuePlace> place_of(JobId id) const { return index_.place_of(id); }
 
     Subscriber subscribe(const State& state, const Caller& caller, const SubscribeRequest& request);
     // Empty if the subscriber is up to date.
@@ -79,7 +82,7 @@ private:
     bool is_cluster_stale_ = true;
     Strings reservations_in_force_;
 
-    // By job, and by whether its private parts are shown. Kept only until the State next changes.
+    // By job, and by whether its private parts are shown. Emptied when any job changes.
     std::map<std::pair<JobId, bool>, std::string> encoded_jobs_;
     std::uint64_t schedule_revision_ = 0;  // at the last catch_up()
     std::uint64_t forecast_revision_ = 0;  // the schedule's, at the last forecast

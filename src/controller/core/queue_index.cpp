@@ -1,6 +1,7 @@
 #include "controller/core/queue_index.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 #include "model/redaction.h"
@@ -14,9 +15,51 @@ const Submission* own_request_of(const Job& job) {
     return job.attempt.own_submission ? job.attempt.own_submission.get() : job.own_request.get();
 }
 
+bool picks(const QueueIndex::Selection& selection, const Job& job,
+           const PackedSubmission::Outline& outline) {
+    const QueryMatcher& matcher = selection.matcher;
+    SearchedJob searched{.job = job,
+                         .user = outline.brief.owner.name,
+                         .name = outline.brief.name,
+                         .queue = outline.brief.queue,
+                         .awaits_approval = outline.awaits_approval};
+    // Most queries can then turn a job down without reading it.
+    if (matcher.query().words.empty() && matcher.query().queues.empty())
+        return matcher.matches(searched);
+
+    bool is_private = outline.has_private_name;
+    if (const Submission* own = own_request_of(job)) {
+        searched.name = own->spec.name;
+        searched.queue = own->spec.queue;
+        is_private = has_private_name(*own);
+    }
+    if (!is_private || !selection.reader || *selection.reader == outline.brief.owner.uid)
+        return matcher.matches(searched);
+
+    const std::string name = public_name(searched.name);
+    searched.name = name;
+    return matcher.matches(searched);
+}
+
+bool asks_for_gpus(const Job& job, const Entry& entry) {
+    return (job.own_request ? job.own_request->spec.resources.gpus()
+                            : entry.submission.outline().gpus) > 0;
+}
+
+// Instant::max() unless the job waits for its start time, and for nothing before that.
+Instant awaited_start_time(const State& state, const Job& job, const Entry& entry) {
+    const std::optional<Instant> opens = opening_time(job, entry);
+    if (!opens) return Instant::max();
+    const PackedSubmission::RepackGuard repack(entry.submission);
+    return state.wait_of(job, entry) == Wait::start_time ? *opens : Instant::max();
+}
+
 }  // namespace
 
 void QueueIndex::catch_up(const State& state, const Touched& touched) {
+    ++revision_;
+    count_endings(touched);
+
     // A slot is not used again, so the rows of finished jobs pile up until the next rebuilding.
     constexpr std::size_t kSpareSlots = 10'000;
     const bool is_cluttered = rows_.size() > (2 * state.jobs().size()) + kSpareSlots;
@@ -26,7 +69,6 @@ void QueueIndex::catch_up(const State& state, const Touched& touched) {
     }
     if (touched.jobs.empty()) return;
 
-    ++revision_;
     std::vector<JobId> ids = touched.jobs;
     std::ranges::sort(ids);
     ids.erase(std::ranges::unique(ids).begin(), ids.end());
@@ -41,9 +83,22 @@ void QueueIndex::catch_up(const State& state, const Touched& touched) {
     for (const JobId id : ids) follow(state, id, selections);
 }
 
+void QueueIndex::count_endings(const Touched& touched) {
+    const bool may_be_any = touched.is_everything || touched.has_more_ended;
+    if (!may_be_any && touched.ended.empty()) return;
+    for (const auto& [key, weak] : selections_) {
+        const std::shared_ptr<Selection> selection = weak.lock();
+        if (!selection) continue;
+        const auto is_its_own = [&](const EndedJob& ended) {
+            return picks(*selection, ended.job, ended.outline);
+        };
+        if (!may_be_any && std::ranges::none_of(touched.ended, is_its_own)) continue;
+        ++selection->endings;
+        selection->revision = revision_;
+    }
+}
+
 void QueueIndex::rebuild(const State& state) {
-    ++revision_;
-    order_revision_ = revision_;
     is_built_ = true;
     for (Selection* selection : filled_selections()) selection->is_filled = false;
 
@@ -60,7 +115,7 @@ void QueueIndex::rebuild(const State& state) {
         const auto slot = static_cast<Slot>(rows_.size());
         if (!slots_.try_emplace(job.id, slot).second) return;
         rows_.push_back(row);
-        read_row(slot, &job, &entry);
+        read_row(state, slot, &job, &entry);
     };
     for (const Slot slot : old_order) {
         const Row& old = old_rows[slot];
@@ -83,7 +138,7 @@ void QueueIndex::rebuild(const State& state) {
 }
 
 // Makes the row, and the two orders, agree with the job.
-void QueueIndex::read_row(Slot slot, const Job* job, const Entry* entry) {
+void QueueIndex::read_row(const State& state, Slot slot, const Job* job, const Entry* entry) {
     Row& row = rows_[slot];
     if (row.waits_for_gpus) tasks_waiting_for_gpus_ -= row.tasks;
     const bool was_running = row.is_running;
@@ -95,7 +150,8 @@ void QueueIndex::read_row(Slot slot, const Job* job, const Entry* entry) {
     row.tasks = job == nullptr ? 0 : job->size();
     row.is_running = job != nullptr && job->on_node();
     row.backlog_id = is_pending && !job->held ? backlog_id_of(*job) : 0;
-    row.waits_for_gpus = is_pending && entry->submission.outline().gpus > 0;
+    row.waits_for_gpus = is_pending && asks_for_gpus(*job, *entry);
+    row.opens = is_pending ? awaited_start_time(state, *job, *entry) : Instant::max();
     if (row.waits_for_gpus) tasks_waiting_for_gpus_ += row.tasks;
 
     if (row.is_running != was_running) {
@@ -107,14 +163,9 @@ void QueueIndex::read_row(Slot slot, const Job* job, const Entry* entry) {
             running_order_.erase(position);
         }
     }
-    if (!is_pending) {
-        row.place = 0;
-        row.start = Instant::max();
-        return;
-    }
-
-    if (const auto opens = opening_time(*job, *entry)) row.start = *opens;
-    if (!row.is_in_waiting_order) waiting_order_.push_back(slot);
+    if (row.backlog_id == 0) row.place = 0;
+    if (!is_pending || row.is_in_waiting_order) return;
+    waiting_order_.push_back(slot);
     row.is_in_waiting_order = true;
 }
 
@@ -129,7 +180,7 @@ void QueueIndex::follow(const State& state, JobId id, std::span<Selection* const
     if (job == nullptr) slots_.erase(known);
 
     const int old_tasks = rows_[slot].tasks;
-    read_row(slot, job, job == nullptr ? nullptr : &state.entry(job->submission));
+    read_row(state, slot, job, job == nullptr ? nullptr : &state.entry(job->submission));
     for (Selection* selection : selections) {
         if (selection->members.size() <= slot) selection->members.resize(rows_.size());
         const bool was_member = selection->members[slot];
@@ -160,14 +211,19 @@ void QueueIndex::reorder(std::span<const QueuePlace> places) {
     for (Selection* selection : filled_selections()) selection->revision = revision_;
     take_places(places);
 
-    // A job with no place comes after those that have one and the same start.
-    std::vector<std::tuple<Instant, unsigned, JobId, Slot>> keys;
+    // By start, and then by place. A job with no place comes after those that have one.
+    constexpr int kNoPlace = std::numeric_limits<int>::max();
+    std::vector<std::tuple<Instant, int, JobId, Slot>> keys;
     keys.reserve(slots_.size());
     for (Slot slot = 0; slot < rows_.size(); ++slot) {
         Row& row = rows_[slot];
         row.is_in_waiting_order = row.job != nullptr && !row.is_running;
-        if (row.is_in_waiting_order)
-            keys.emplace_back(row.start, static_cast<unsigned>(row.place - 1), row.id, slot);
+        if (!row.is_in_waiting_order) continue;
+        if (row.place > 0) {
+            keys.emplace_back(row.start, row.place, row.id, slot);
+        } else {
+            keys.emplace_back(row.opens, kNoPlace, row.id, slot);
+        }
     }
     std::ranges::sort(keys);
 
@@ -180,8 +236,6 @@ void QueueIndex::take_places(std::span<const QueuePlace> places) {
     std::multimap<JobId, Slot> split_off;
     for (Slot slot = 0; slot < rows_.size(); ++slot) {
         Row& row = rows_[slot];
-        // A row that has a start and no place waits for its own start time.
-        if (row.place > 0) row.start = Instant::max();
         row.place = 0;
         if (row.backlog_id > 0 && row.backlog_id != row.id) split_off.emplace(row.backlog_id, slot);
     }
@@ -193,6 +247,7 @@ void QueueIndex::take_places(std::span<const QueuePlace> places) {
             row.queue_length = place.queue_length;
             row.start = place.forecast ? place.forecast->start : Instant::max();
         };
+        // The backlog negates the id of a job that has a request of its own.
         if (const auto own = slots_.find(std::abs(place.job)); own != slots_.end())
             give_to(rows_[own->second]);
         const auto [first, last] = split_off.equal_range(place.job);
@@ -206,13 +261,13 @@ std::shared_ptr<QueueIndex::Selection> QueueIndex::select(const JobQuery& query,
     std::weak_ptr<Selection>& known = selections_[{encode(query), reader}];
     std::shared_ptr<Selection> selection = known.lock();
     if (!selection)
-        selection = std::make_shared<Selection>(Selection{.query = query, .reader = reader});
+        selection = std::make_shared<Selection>(
+            Selection{.matcher = QueryMatcher(query), .reader = reader});
     known = selection;
     return selection;
 }
 
 void QueueIndex::fill(Selection& selection) const {
-    if (selection.is_filled) return;
     selection.is_filled = true;
     selection.revision = revision_;
     selection.members.assign(rows_.size(), false);
@@ -227,28 +282,18 @@ void QueueIndex::fill(Selection& selection) const {
 }
 
 bool QueueIndex::is_picked(const Selection& selection, const Row& row) {
-    if (row.job == nullptr) return false;
-    const PackedSubmission::Outline& outline = row.entry->submission.outline();
-    SearchedJob searched{.job = *row.job,
-                         .user = outline.brief.owner.name,
-                         .name = outline.brief.name,
-                         .queue = outline.brief.queue,
-                         .awaits_approval = outline.awaits_approval};
-    const JobQuery& query = selection.query;
-    if (query.words.empty() && query.queues.empty()) return matches(query, searched);
+    return row.job != nullptr && picks(selection, *row.job, row.entry->submission.outline());
+}
 
-    bool is_private = outline.has_private_name;
-    if (const Submission* own = own_request_of(*row.job)) {
-        searched.name = own->spec.name;
-        searched.queue = own->spec.queue;
-        is_private = has_private_name(*own);
-    }
-    if (!is_private || !selection.reader || *selection.reader == outline.brief.owner.uid)
-        return matches(query, searched);
+std::optional<QueuePlace> QueueIndex::place_of(JobId id) const {
+    const auto slot = slots_.find(id);
+    if (slot == slots_.end()) return std::nullopt;
+    const Row& row = rows_[slot->second];
+    if (row.place == 0 || row.revision > order_revision_) return std::nullopt;
 
-    const std::string name = public_name(searched.name);
-    searched.name = name;
-    return matches(query, searched);
+    QueuePlace place{.job = row.backlog_id, .place = row.place, .queue_length = row.queue_length};
+    if (row.start != Instant::max()) place.forecast = {.start = row.start};
+    return place;
 }
 
 std::vector<QueueIndex::ListedRow> QueueIndex::page(const State& state, const Selection& selection,

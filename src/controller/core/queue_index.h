@@ -35,12 +35,14 @@ public:
     using Reader = std::optional<uid_t>;
 
     struct Selection {
-        JobQuery query;
+        QueryMatcher matcher;
         Reader reader;
         bool is_filled = false;
         std::vector<bool> members;  // by slot
         std::int64_t total = 0;
         std::int64_t tasks = 0;
+        // Rises when a job that the query picks has finished, even one that never had a row.
+        std::int64_t endings = 0;
         Revision revision = 0;  // of the last change to a member, or to the order
     };
 
@@ -56,12 +58,14 @@ public:
     // Subscribers with the same query share a selection, which is kept up for as long as they
     // hold it.
     std::shared_ptr<Selection> select(const JobQuery& query, Reader reader);
-    // Tests every row, unless the selection is filled already.
+    // Tests every row.
     void fill(Selection& selection) const;
     // The selection must be filled.
     std::vector<ListedRow> page(const State& state, const Selection& selection, int offset,
                                 int limit);
 
+    // The job's place and start, unless it has changed since the last reorder() or has no place.
+    std::optional<QueuePlace> place_of(JobId id) const;
     // How many pending tasks ask for GPUs.
     std::int64_t tasks_waiting_for_gpus() const { return tasks_waiting_for_gpus_; }
 
@@ -79,7 +83,9 @@ private:
         bool waits_for_gpus = false;
         bool is_in_waiting_order = false;
 
-        // From the last forecast, or else the job's own start time.
+        Instant opens = Instant::max();  // the job's start time, if that is what it waits for
+
+        // From the last forecast.
         int place = 0;
         int queue_length = 0;
         Instant start = Instant::max();
@@ -90,7 +96,8 @@ private:
     };
 
     void rebuild(const State& state);
-    void read_row(Slot slot, const Job* job, const Entry* entry);
+    void read_row(const State& state, Slot slot, const Job* job, const Entry* entry);
+    void count_endings(const Touched& touched);
     void follow(const State& state, JobId id, std::span<Selection* const> selections);
     std::vector<Selection*> filled_selections();
     void take_places(std::span<const QueuePlace> places);
@@ -104,7 +111,7 @@ private:
     std::map<std::pair<std::string, Reader>, std::weak_ptr<Selection>> selections_;
     std::int64_t tasks_waiting_for_gpus_ = 0;
     Revision revision_ = 1;
-    Revision order_revision_ = 1;
+    Revision order_revision_ = 0;  // of the last reorder()
     bool is_built_ = false;
 };
 

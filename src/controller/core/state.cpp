@@ -189,6 +189,7 @@ void State::index(const Job& job) {
     if (is_pending) set_latest_start(entry, entry.latest_start);
 
     if (job.finished()) {
+        touched_.note_ending(job, entry.submission.outline());
         jobs_.erase(job.id);
     } else {
         jobs_.insert_or_assign(job.id, job);

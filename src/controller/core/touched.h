@@ -5,15 +5,23 @@
 #include <string>
 #include <vector>
 
-#include "model/job.h"
+#include "controller/core/packed_submission.h"
 
 namespace berth::controller {
+
+// A job that has finished, with what a query needs of its submission, which may be gone by now.
+struct EndedJob {
+    Job job;
+    PackedSubmission::Outline outline;
+};
 
 struct Touched {
     // Nothing is listed, since nobody has taken the list for too long, or ever. So a controller
     // without subscribers does no work for them.
     bool is_everything = true;
     std::vector<JobId> jobs;  // with repeats
+    std::vector<EndedJob> ended;
+    bool has_more_ended = false;  // than are listed
     bool is_every_node = false;
     std::set<std::string> nodes;
 
@@ -22,6 +30,13 @@ struct Touched {
         if (is_everything) return;
         jobs.push_back(id);
         if (jobs.size() > kMostListed) *this = {};
+    }
+
+    void note_ending(const Job& job, const PackedSubmission::Outline& outline) {
+        constexpr std::size_t kMostListed = 200;
+        if (is_everything) return;
+        has_more_ended = ended.size() == kMostListed;
+        if (!has_more_ended) ended.push_back({job, outline});
     }
 
     void note_node(const std::string& name) {

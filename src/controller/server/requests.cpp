@@ -191,8 +191,9 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const ExplainRequest
             state(), [&](JobView task) { keep_more_telling(*chosen, std::move(task)); });
         if (has_more) return true;
         if (!*chosen) fail(no_such_job(request.job));
-        commits_.reply_when_safe(asker.link,
-                                 encode(Reply(explain(state(), asker.caller, **chosen, now()))));
+        const auto place = subscriptions_.recent_place_of((*chosen)->job.id);
+        commits_.reply_when_safe(
+            asker.link, encode(Reply(explain(state(), asker.caller, **chosen, now(), place))));
         return false;
     });
     return kRepliesItself;

@@ -12,14 +12,18 @@ namespace {
 constexpr Millis kShortestRest{250};
 constexpr Millis kLongestRest{1000};
 constexpr Millis kLongestTurn{3};
-// How many times as long as it has worked the controller rests from each.
+// After a round or a forecast, the controller does no other for so many times the time that it
+// took.
 constexpr int kRestForEachRound = 30;
 constexpr int kRestForEachForecast = 100;
+// A queue up to this long is forecast for each new subscriber and each explanation.
+constexpr std::size_t kShortQueue = 500;
 
 // Subscribing again costs little, and makes the controller look up the subscriber's account afresh.
 constexpr std::chrono::minutes kLongestSubscription{15};
 constexpr std::chrono::minutes kLongestUnused{5};
-constexpr int kMostForOneUser = 500;
+// Well below what one web server takes, so that no user can keep the others out.
+constexpr int kMostForOneUser = 64;
 
 }  // namespace
 
@@ -29,7 +33,8 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller,
     const auto is_callers = [&](const auto& one) {
         return one.second.subscriber.caller.user.uid == caller.user.uid;
     };
-    if (std::ranges::count_if(open_, is_callers) >= kMostForOneUser) {
+    if (!is_operator(commits_.state(), caller) &&
+        std::ranges::count_if(open_, is_callers) >= kMostForOneUser) {
         fail(Code::too_often, formatted("you have {} live views open already", kMostForOneUser),
              "close some");
     }
@@ -40,7 +45,6 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller,
     Open& open = open_.emplace(link, std::move(fresh)).first->second;
 
     // A program that has just changed a short queue may rely on seeing the forecast that follows.
-    constexpr std::size_t kShortQueue = 500;
     const bool is_short = commits_.state().jobs().size() <= kShortQueue;
     if (open.subscriber.needs_forecast() && (is_short || steady() >= next_forecast_))
         forecast(publisher);
@@ -53,6 +57,13 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller,
 }
 
 void Subscriptions::remove(const LinkPtr& link) { open_.erase(link); }
+
+std::optional<QueuePlace> Subscriptions::recent_place_of(JobId id) {
+    if (open_.empty() || commits_.state().jobs().size() <= kShortQueue) return std::nullopt;
+    Publisher& publisher = caught_up_publisher();
+    if (steady() >= next_forecast_) forecast(publisher);
+    return publisher.place_of(id);
+}
 
 void Subscriptions::hang_up_all() {
     publisher_.reset();
@@ -97,53 +108,56 @@ void Subscriptions::begin_round() {
     };
     if (steady() >= next_forecast_ && std::ranges::any_of(open_, needs_forecast))
         commits_.run_and_log([&] { forecast(caught_up_publisher()); });
-    go_on_with_round(nullptr, {});
+    go_on_with_round(nullptr);
 }
 
 // Serves the subscribers that come after this one, for one turn.
-void Subscriptions::go_on_with_round(const LinkPtr& after, Duration used) {
+void Subscriptions::go_on_with_round(const LinkPtr& after) {
     const SteadyTime start = steady();
     LinkPtr reached = after;
-    bool is_done = true;
+    bool is_out_of_time = false;
     commits_.run_and_log([&] {
         Publisher& publisher = caught_up_publisher();
-        for (auto next = open_.upper_bound(reached); next != open_.end();
-             next = open_.upper_bound(reached)) {
-            is_done = steady() - start < kLongestTurn || reached == after;
-            if (!is_done) return;
+        auto next = open_.upper_bound(reached);
+        while (next != open_.end() && !is_out_of_time) {
             reached = next->first;
             serve(reached, next->second, publisher);
+            next = open_.upper_bound(reached);
+            is_out_of_time = steady() - start >= kLongestTurn;
         }
     });
+    used_ += steady() - start;
 
-    used += steady() - start;
-    if (is_done) {
-        const auto rest = std::chrono::ceil<Millis>(kRestForEachRound * used);
-        plan_round(std::clamp(rest, kShortestRest, kLongestRest));
-    } else {
-        loop_.post([reached, used, this] { go_on_with_round(reached, used); });
+    if (is_out_of_time) {
+        loop_.post([reached, this] { go_on_with_round(reached); });
+        return;
     }
+    const auto rest = std::chrono::ceil<Millis>(kRestForEachRound * std::exchange(used_, {}));
+    plan_round(std::clamp(rest, kShortestRest, kLongestRest));
+}
+
+// Fails, with the words for the subscriber, if the subscription must end.
+void Subscriptions::require_valid(const Open& open) {
+    State& state = commits_.state();
+    const Subscriber& subscriber = open.subscriber;
+    const std::optional<Token>& token = subscriber.caller.token;
+    if (token) find_token(state, token->digest, loop_.clock().now());
+    if (steady() - open.since > kLongestSubscription ||
+        is_operator(state, subscriber.caller) != subscriber.is_operator)
+        fail(Code::try_again, "the subscription has ended", "subscribe again");
 }
 
 // It may remove the subscription.
 void Subscriptions::serve(const LinkPtr& link, Open& open, Publisher& publisher) {
-    State& state = commits_.state();
-    Subscriber& subscriber = open.subscriber;
     if (open.is_sending) return;
-    if (steady() - open.since > kLongestSubscription ||
-        is_operator(state, subscriber.caller) != subscriber.is_operator) {
-        open_.erase(link);
-        link->hang_up();
-        return;
-    }
-
     const Instant now = loop_.clock().now();
     try {
-        std::optional<Update> update = publisher.next_update(state, subscriber, now);
+        std::optional<Update> update =
+            publisher.next_update(commits_.state(), open.subscriber, now);
         if (!update && steady() - open.last_update < kUpdateHeartbeat) return;
-        if (subscriber.caller.token) find_token(state, subscriber.caller.token->digest, now);
-        send(link, open,
-             std::move(update).value_or(Update{.clock = now, .unplanned = subscriber.unplanned}));
+        require_valid(open);
+        const Update heartbeat{.clock = now, .unplanned = open.subscriber.unplanned};
+        send(link, open, std::move(update).value_or(heartbeat));
     } catch (const Failure& failure) {
         open_.erase(link);
         commits_.reply_when_safe(link, encode(Reply(failure.error())));
@@ -163,7 +177,11 @@ void Subscriptions::on_sent(const LinkPtr& link, bool has_more) {
     const auto open = open_.find(link);
     if (open == open_.end()) return;
     open->second.is_sending = false;
-    if (has_more) commits_.run_and_log([&] { serve(link, open->second, caught_up_publisher()); });
+    if (!has_more) return;
+
+    const SteadyTime start = steady();
+    commits_.run_and_log([&] { serve(link, open->second, caught_up_publisher()); });
+    used_ += steady() - start;
 }
 
 }  // namespace berth::controller

@@ -20,6 +20,8 @@ public:
     // Sends the first update. Call it within an event.
     void add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request);
     void remove(const LinkPtr& link);
+    // The job's place as subscribers are shown it, where a fresh forecast would be slow.
+    std::optional<QueuePlace> recent_place_of(JobId id);
     // For a rollback, after which what has been sent may be untrue. Everyone must subscribe again.
     void hang_up_all();
 
@@ -38,7 +40,8 @@ private:
     void forecast(Publisher& publisher);
     void plan_round(Millis rest);
     void begin_round();
-    void go_on_with_round(const LinkPtr& after, Duration used);
+    void go_on_with_round(const LinkPtr& after);
+    void require_valid(const Open& open);
     void serve(const LinkPtr& link, Open& open, Publisher& publisher);
     void send(const LinkPtr& link, Open& open, Update update);
     void on_sent(const LinkPtr& link, bool has_more);
@@ -49,6 +52,7 @@ private:
     std::optional<Publisher> publisher_;  // kept for a while after the last subscriber has left
     SteadyTime last_use_;
     SteadyTime next_forecast_;  // the earliest time for one
+    Duration used_{};           // on updates, since the last rest was planned
     bool is_round_planned_ = false;
 };
 

@@ -23,8 +23,9 @@ FinishedBatch Store::finished_jobs(Instant since, const Ending& before, const St
         ++read;
         const std::string_view job = row.bytes(2);
         const std::string_view submission = row.bytes(3);
+        const std::string_view ref = row.bytes(6);
         const auto is_mentioned = [&](const std::string& hint) {
-            return mentions(job, hint) || mentions(submission, hint);
+            return mentions(job, hint) || mentions(submission, hint) || contains(ref, hint);
         };
         // The task of an array that has been changed may have run under another name.
         const bool has_earlier_request = row.number(5) != 0;
@@ -39,10 +40,12 @@ FinishedBatch Store::finished_jobs(Instant since, const Ending& before, const St
 
     // A scancel ends thousands of jobs in one millisecond, so the time alone cannot mark the place.
     database_.run(
-        "SELECT finished, j.id, j.record, s.record, generation, EXISTS (SELECT 1 FROM "
-        "earlier_requests e WHERE e.submission = s.id) FROM (SELECT finished AS at, id AS job FROM "
-        "jobs WHERE finished = ?2 AND id < ?3 UNION ALL SELECT finished, id FROM jobs WHERE "
-        "finished >= ?1 AND finished < ?2 ORDER BY 1 DESC, 2 DESC LIMIT ?4) "
+        "SELECT finished, j.id, j.record, s.record, generation, "
+        "EXISTS (SELECT 1 FROM earlier_requests e WHERE e.submission = s.id), "
+        "s.id || '_' || ifnull(task, '') FROM ("
+        "SELECT finished AS at, id AS job FROM jobs WHERE finished = ?2 AND id < ?3 UNION ALL "
+        "SELECT finished, id FROM jobs WHERE finished >= ?1 AND finished < ?2 "
+        "ORDER BY 1 DESC, 2 DESC LIMIT ?4) "
         "CROSS JOIN jobs j ON j.id = job CROSS JOIN submissions s ON s.id = j.submission",
         {since.time_since_epoch().count(), before.at.time_since_epoch().count(), before.job,
          most_read},

@@ -46,6 +46,8 @@ struct PageUpdate {
     std::vector<QueueRow> rows;
     std::int64_t total = 0;  // the rows that the query picks
     std::int64_t tasks = 0;  // in those rows
+    // Changes when a job that the query picks has finished, even one that was never on the page.
+    std::int64_t endings = 0;
 };
 
 // The time for which a job holds a GPU, or is planned to.

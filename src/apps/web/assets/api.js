@@ -37,6 +37,12 @@ export function reasonFor(problem) {
   return problem instanceof Refusal ? problem.reason : "the server does not answer";
 }
 
+/** For a request that has had no answer yet. The server needs no controller to send its icon. */
+export async function reasonForSilence() {
+  const icon = await fetch("icon.svg", { signal: AbortSignal.timeout(1000) }).catch(() => null);
+  return icon?.ok ? "the controller does not answer" : reasonFor(null);
+}
+
 /** @param {string} token */
 export function keepToken(token) {
   sessionStorage.setItem("token", token.trim());

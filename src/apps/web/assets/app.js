@@ -6,7 +6,7 @@
 import { isSignedOut } from "./api.js";
 import { check } from "./check.js";
 import { find, h, patch } from "./dom.js";
-import { Feed } from "./feed.js";
+import { Feed, Live } from "./feed.js";
 import { clockWithSeconds } from "./format.js";
 import { guide } from "./guide.js";
 import { job } from "./job.js";
@@ -34,6 +34,7 @@ const feed = new Feed(draw);
 const loader = new Loader(draw);
 let asking = "";
 let typingTimer = 0;
+let wasOutOfDate = false;
 
 /** @param {import("./types.js").Me} me */
 function whereAmI(me) {
@@ -54,7 +55,8 @@ function drawView(me) {
   // A search that is refused must stay on the page, so that it can be changed.
   const refusal =
     feed.refusal && h("p.card.empty", { "data-key": "refusal" }, feed.refusal.message);
-  const parts = feed.live ? view.render({ ...place, live: feed.live, loader }) : [];
+  const canRender = feed.live || feed.refusal || !view.topics;
+  const parts = canRender ? view.render({ ...place, live: feed.live ?? new Live(), loader }) : [];
   patch(main, refusal ? [parts[0], refusal] : parts);
   loader.dropUnused();
 }
@@ -72,7 +74,11 @@ function drawOutage() {
 function draw() {
   if (session.me && isSignedOut(feed.refusal)) {
     session.end("Your token has expired or been revoked.");
+    clearOutcome();
   }
+
+  if (wasOutOfDate && !feed.outage) loader.expireAll();
+  wasOutOfDate = feed.outage !== "";
 
   const { me } = session;
   find("#site").textContent = me?.site ?? "";
@@ -117,6 +123,7 @@ async function act(action) {
   asking = "";
   draw();
   if (operation) await perform(operation, feed.outage);
+  loader.expireAll();
   draw();
 }
 
@@ -162,8 +169,7 @@ function onSubmit(event) {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (form.dataset.action === "sign-in") {
     session.signIn(String(new FormData(form).get("token")));
-    form.reset();
-    draw();
+    navigate();
   } else if (form.dataset.action) {
     act(form.dataset.action);
   }

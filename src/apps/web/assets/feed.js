@@ -2,7 +2,7 @@
 //
 // The server says something every second. So the page knows within a few seconds that its data is
 // old, whether the controller, the server or the network is to blame.
-import { isPassing, queryText, reasonFor, Refusal, send } from "./api.js";
+import { isPassing, queryText, reasonFor, reasonForSilence, Refusal, send } from "./api.js";
 
 /** @import {Query} from "./api.js" */
 /** @import {ClusterNode, Job, Lane, Reservation} from "./types.js" */
@@ -12,13 +12,15 @@ import { isPassing, queryText, reasonFor, Refusal, send } from "./api.js";
  * @typedef {{nodes?: boolean, timeline?: boolean, pages?: Record<string, Query>}} Topics
  */
 
-const LONGEST_SILENCE_MS = 4000;
+const LONGEST_SILENCE_MS = 3500;
 const SILENCE_BEFORE_RECONNECTING_MS = 10_000;
 const RETRY_PAUSE_MS = 1000;
 
 class QueuePage {
   total = 0;
   tasks = 0;
+  /** Changes when a job that the page's query picks has finished. */
+  endings = "";
   /** @type {Map<number, Job>} in the order of the rows */
   #rows = new Map();
 
@@ -26,8 +28,13 @@ class QueuePage {
     return [...this.#rows.values()];
   }
 
-  /** @param {{total: number, tasks: number, rows?: number[], changed: {row: number, job: Job}[]}} news */
-  apply({ total, tasks, rows, changed }) {
+  /**
+   * @param {{total: number, tasks: number, endings: number, rows?: number[],
+   *   changed: {row: number, job: Job}[]}} news
+   * @param {number} connection each counts its endings afresh
+   */
+  apply({ total, tasks, endings, rows, changed }, connection) {
+    this.endings = `${connection} ${endings}`;
     this.total = total;
     this.tasks = tasks;
     for (const { row, job } of changed) this.#rows.set(row, job);
@@ -48,6 +55,9 @@ function applyToNodes(parts, news) {
 
 /** The subscribed parts of the cluster, as of the last update. */
 export class Live {
+  static #count = 0;
+  #serial = ++Live.#count;
+
   /** By the controller's clock, which the browser's may not match. */
   now = 0;
   /** @type {{notice: ?string, reservations: Reservation[], licenses: Record<string, {total: number, used: number}>}} */
@@ -74,7 +84,8 @@ export class Live {
     this.unplanned = update.unplanned ?? 0;
     applyToNodes(this.nodes, update.nodes);
     applyToNodes(this.timeline, update.timeline);
-    for (const [name, news] of Object.entries(update.pages ?? {})) this.page(name).apply(news);
+    for (const [name, news] of Object.entries(update.pages ?? {}))
+      this.page(name).apply(news, this.#serial);
   }
 }
 
@@ -200,11 +211,17 @@ export class Feed {
     this.#onChange();
   }
 
+  async #noteSilence() {
+    const heardAt = this.heardAt;
+    const reason = await reasonForSilence();
+    if (this.#query && this.heardAt === heardAt) this.#noteOutage(reason);
+  }
+
   /** @param {Query} query */
   #expectNews(query) {
     this.#timers.splice(0).forEach(clearTimeout);
     this.#timers.push(
-      setTimeout(() => this.#noteOutage(this.outage || reasonFor(null)), LONGEST_SILENCE_MS),
+      setTimeout(() => this.#noteSilence(), LONGEST_SILENCE_MS),
       setTimeout(() => this.#connect(query), SILENCE_BEFORE_RECONNECTING_MS),
     );
   }

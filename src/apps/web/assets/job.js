@@ -26,15 +26,13 @@ import { pageNumber } from "./view.js";
 /** @import {Context} from "./view.js" */
 
 const TASKS_IN_PAGE = 20;
-/** Finding out why a job waits takes a forecast, which is slow for a long queue. */
-const WHY_REFRESH_MS = 60_000;
 
 /**
  * Changes when the job, or any task of the array, comes to a new state.
  * @param {Context} context
  */
 function versionOf({ live }) {
-  const { jobs, total, tasks } = live.page("rows");
+  const { jobs, total, tasks, endings } = live.page("rows");
   const states = jobs.map((job) => [
     job.array_tasks,
     job.state,
@@ -42,7 +40,20 @@ function versionOf({ live }) {
     job.run,
     job.suspended,
   ]);
-  return JSON.stringify([total, tasks, states]);
+  return JSON.stringify([total, tasks, endings, states]);
+}
+
+/**
+ * Why a job waits changes with the other jobs, and that mostly shows in its estimated start.
+ * @param {Job} job
+ */
+function freshnessOfWait({ reason, estimated_start: start, gpus, cpus, queue, walltime_s: limit }) {
+  const minute = start?.slice(0, "2027-01-30T14:00".length);
+  return {
+    version: JSON.stringify([reason, minute, gpus, cpus, queue, limit]),
+    everyMs: 10_000,
+    restMs: 5000,
+  };
 }
 
 /**
@@ -77,7 +88,7 @@ function singleJob(context, job) {
   const isWaiting = job.state === "pending";
   const isRunning = !isWaiting && !isFinished(job);
 
-  const whyFreshness = { version, everyMs: isWaiting ? WHY_REFRESH_MS : Infinity };
+  const whyFreshness = isWaiting ? freshnessOfWait(job) : { version };
   const why = isRunning ? undefined : loader.load(`${route}/why`, {}, whyFreshness).data;
   const whileRunning = { version, everyMs: isRunning ? 4000 : Infinity };
   const history = job.started && loader.load(`${route}/history`, {}, whileRunning).data;
@@ -134,13 +145,7 @@ function wholeArray(context, job, counts) {
   const failures =
     failed > 0 && loader.load(`${route}/tasks`, {}, { version: `${failed}`, restMs: 10_000 });
   const waitingTask = waiting && routeOf(`${waiting.id}_${parseInt(waiting.array_tasks ?? "")}`);
-  const why =
-    waiting &&
-    loader.load(
-      `${waitingTask}/why`,
-      {},
-      { version: `${waiting.reason}`, everyMs: WHY_REFRESH_MS },
-    );
+  const why = waiting && loader.load(`${waitingTask}/why`, {}, freshnessOfWait(waiting));
   const events = loader.load(
     `${route}/events`,
     {},
@@ -164,7 +169,8 @@ function wholeArray(context, job, counts) {
         unfinishedTable(jobs, live.now),
         pager(pageNumber(choices), TASKS_IN_PAGE, total),
       ),
-    hasFinishedTasks && finishedCard(context, { job: subject }, version, "Finished tasks"),
+    hasFinishedTasks &&
+      finishedCard(context, { job: subject }, live.page("rows").endings, "Finished tasks"),
     eventsCard(events, jobOfEvent, `berth events --job ${subject}`),
   ];
 }

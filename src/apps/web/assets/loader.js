@@ -18,26 +18,30 @@ const FETCHES_WITHOUT_REST = 3;
 const REST_FOR_EACH_ANSWER = 20;
 
 class Resource {
-  /** @type {any} The latest answer, which may be to the query before the present one. */
+  /** @type {any} The latest answer. */
   data = undefined;
+  /** Whether `data` answers the present query, and not one before it. */
+  isCurrent = false;
   /** @type {unknown} */
   problem = null;
-  isLoading = false;
 
-  #query = "";
+  /** @type {?string} The query of the latest answer. */
+  #query = null;
   #version = "";
+  #isLoading = false;
   #answeredAt = 0;
   #tookMs = 0;
   #quickFetchesLeft = FETCHES_WITHOUT_REST;
-  #turn = 0;
 
   /**
+   * The server cannot stop a search that has begun, so only one request is made at a time.
    * @param {Query} query
    * @param {Freshness} freshness
    */
   isDue(query, { version = "", everyMs = Infinity, restMs = 0 }) {
-    if (this.#turn === 0 || queryText(query) !== this.#query) return true;
-    if (this.isLoading) return false;
+    this.isCurrent = queryText(query) === this.#query;
+    if (this.#isLoading) return false;
+    if (!this.isCurrent) return true;
 
     const age = performance.now() - this.#answeredAt;
     if (this.problem && isPassing(this.problem)) return age > RETRY_PAUSE_MS;
@@ -53,22 +57,26 @@ class Resource {
    * @param {Freshness} freshness
    */
   async fetch(route, query, { version = "" }) {
-    const turn = ++this.#turn;
     const begun = performance.now();
-    this.#query = queryText(query);
     this.#version = version;
     this.#quickFetchesLeft -= 1;
-    this.isLoading = true;
-
+    this.#isLoading = true;
     const [result] = await Promise.allSettled([ask(route, query)]);
-    if (turn !== this.#turn) return;
-    this.isLoading = false;
-    this.#answeredAt = performance.now();
-    // An answer that an outage has held up says nothing about what the request costs.
-    this.#tookMs = Math.min(this.#answeredAt - begun, 1500);
+
+    const mayKeepData =
+      queryText(query) === this.#query && result.status === "rejected" && isPassing(result.reason);
+    if (!mayKeepData) this.data = result.status === "fulfilled" ? result.value : undefined;
     this.problem = result.status === "rejected" ? result.reason : null;
-    if (result.status === "fulfilled") this.data = result.value;
-    else if (!isPassing(result.reason)) this.data = undefined;
+    this.#query = queryText(query);
+    this.#isLoading = false;
+    this.#answeredAt = performance.now();
+    this.#tookMs = this.#answeredAt - begun;
+  }
+
+  /** Has it fetched again at the next chance, without any rest. */
+  expire() {
+    this.#version = "expired";
+    this.#quickFetchesLeft = FETCHES_WITHOUT_REST;
   }
 
   /** The server's lasting refusal, if it has made one. */
@@ -122,6 +130,10 @@ export class Loader {
       if (!this.#used.has(route)) this.#resources.delete(route);
     }
     this.#used.clear();
+  }
+
+  expireAll() {
+    for (const resource of this.#resources.values()) resource.expire();
   }
 
   reset() {

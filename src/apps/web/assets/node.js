@@ -200,8 +200,8 @@ export const node = {
     const shown = live.nodes.get(subject);
     if (!shown) return [h("p.card.empty", {}, `There is no node “${subject}”.`)];
 
-    const { jobs, total } = live.page("jobs");
-    const version = JSON.stringify([shown.state, troublesOf(shown), jobs.map(idOf)]);
+    const { jobs, total, endings } = live.page("jobs");
+    const version = JSON.stringify([shown.state, troublesOf(shown), jobs.map(idOf), endings]);
     const events = loader.load(
       `${routeOf(subject)}/events`,
       {},

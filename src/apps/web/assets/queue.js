@@ -1,14 +1,16 @@
 // The queue and the finished jobs, a page at a time. The controller does the filtering.
 import { h } from "./dom.js";
 import { counted } from "./format.js";
-import { finishedTable, unfinishedTable } from "./job-table.js";
+import { finishedTable, idOf, unfinishedTable } from "./job-table.js";
 import { choice, filterBox, pageButtons, pager, tableCard } from "./parts.js";
 import { pageNumber } from "./view.js";
 
+/** @import {Job} from "./types.js" */
 /** @import {Query} from "./api.js" */
 /** @import {Context, Place, View} from "./view.js" */
 
 const JOBS_IN_PAGE = 50;
+const JOB_ID = /^\d{1,12}(_\d{1,6})?$/;
 const FAILED_STATES = "failed,timed_out,node_failed,out_of_memory";
 
 /**
@@ -33,7 +35,6 @@ function filtersFor({ me, choices }) {
   const searchesAll = !kind || (!choices.which && words !== "");
   const { unfinished, finished } = searchesAll ? { unfinished: {}, finished: {} } : kind;
   return {
-    common,
     unfinished: unfinished && { ...common, ...unfinished },
     finished: finished && { ...common, ...finished },
   };
@@ -48,22 +49,28 @@ function filtersFor({ me, choices }) {
 export function finishedCard({ choices, live, loader }, filter, version, title = "Finished") {
   const page = pageNumber(choices, "older");
   const query = { ...filter, offset: page * JOBS_IN_PAGE, limit: JOBS_IN_PAGE };
-  const { data, isLoading, refusal } = loader.load("finished", query, {
-    version,
-    everyMs: 30_000,
-    restMs: 3000,
-  });
+  const freshness = { version, restMs: 2000 };
+  const { data, isCurrent, refusal } = loader.load("finished", query, freshness);
+  const found = isCurrent ? data : undefined;
 
-  const excuse =
-    refusal?.message ?? (isLoading || !data ? "Searching…" : "No finished job to show.");
-  if (!data?.jobs.length) {
-    return tableCard(title, h("p.empty", {}, excuse), pageButtons("older", page, false, ""));
-  }
-  const range = `${query.offset + 1}–${query.offset + data.jobs.length}`;
+  // The job with that very id comes first, and at once, however long the history is.
+  const { q: words, ...rest } = filter;
+  const byId =
+    page === 0 &&
+    JOB_ID.test(`${words}`) &&
+    loader.load("finished", { ...rest, job: words, limit: 1 }, { ...freshness, name: "by id" });
+  /** @type {Job[]} */
+  const exact = byId && byId.isCurrent ? (byId.data?.jobs ?? []) : [];
+  const isOther = (/** @type {Job} */ job) => exact.every((one) => idOf(one) !== idOf(job));
+  const jobs = [...exact, ...(found?.jobs.filter(isOther) ?? [])];
+
+  const range = found?.jobs.length ? `${query.offset + 1}–${query.offset + found.jobs.length}` : "";
   return tableCard(
     title,
-    finishedTable(data.jobs, live.now),
-    pageButtons("older", page, data.more, range),
+    jobs.length > 0 && finishedTable(jobs, live.now),
+    found && jobs.length === 0 && h("p.empty", {}, "No finished job to show."),
+    !found && h("p.empty", {}, refusal?.message ?? "Searching…"),
+    pageButtons("older", page, found?.more ?? false, range),
   );
 }
 
@@ -87,22 +94,19 @@ export const queue = {
   title: "Queue",
 
   topics(place) {
-    const { common, unfinished } = filtersFor(place);
+    const { unfinished, finished } = filtersFor(place);
     const offset = pageNumber(place.choices) * JOBS_IN_PAGE;
-    // Even with no rows, the count tells when a job has finished.
-    return {
-      pages: {
-        queue: unfinished
-          ? { ...unfinished, offset, limit: JOBS_IN_PAGE }
-          : { ...common, limit: 0 },
-      },
-    };
+    // A page with no rows still tells when one of its jobs has finished.
+    const queue = unfinished
+      ? { ...unfinished, offset, limit: JOBS_IN_PAGE }
+      : { ...finished, limit: 0 };
+    return { pages: { queue } };
   },
 
   render(context) {
     const { choices, live } = context;
     const { unfinished, finished } = filtersFor(context);
-    const { tasks } = live.page("queue");
+    const { tasks, endings } = live.page("queue");
     const bar = h(
       "div.bar",
       {},
@@ -123,7 +127,7 @@ export const queue = {
     return [
       bar,
       unfinished && unfinishedCard(context, Boolean(finished)),
-      finished && finishedCard(context, finished, `${tasks}`),
+      finished && finishedCard(context, finished, endings),
     ];
   },
 };

@@ -1,8 +1,17 @@
 // Who is signed in to this tab.
-import { ask, forgetToken, isSignedOut, keepToken, reasonFor, tokenState } from "./api.js";
+import {
+  ask,
+  forgetToken,
+  isSignedOut,
+  keepToken,
+  reasonFor,
+  reasonForSilence,
+  tokenState,
+} from "./api.js";
 import { h } from "./dom.js";
 
 const RETRY_PAUSE_MS = 1000;
+const LONGEST_SILENCE_MS = 3500;
 
 export class Session {
   /** @type {?import("./types.js").Me} */
@@ -39,7 +48,9 @@ export class Session {
   async identify() {
     const turn = ++this.#turn;
     while (!this.me && !this.needsToken) {
+      const slow = setTimeout(() => this.#noteSilence(turn), LONGEST_SILENCE_MS);
       const [answer] = await Promise.allSettled([ask("me")]);
+      clearTimeout(slow);
       if (turn !== this.#turn) return;
 
       if (answer.status === "fulfilled") this.#begin(answer.value);
@@ -48,6 +59,14 @@ export class Session {
       this.#onChange();
       if (this.outage) await new Promise((resume) => setTimeout(resume, RETRY_PAUSE_MS));
     }
+  }
+
+  /** @param {number} turn */
+  async #noteSilence(turn) {
+    const reason = await reasonForSilence();
+    if (turn !== this.#turn || this.me) return;
+    this.outage = reason;
+    this.#onChange();
   }
 
   /** @param {import("./types.js").Me} me */

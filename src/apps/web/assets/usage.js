@@ -51,7 +51,7 @@ function sum(rows, key) {
 
 /**
  * @param {Usage} usage
- * @param {UsageRow[]} own
+ * @param {UsageRow[] | undefined} own
  */
 function totals({ rows, first_day: first }, own) {
   const all = sum(rows, "gpu_hours");
@@ -67,12 +67,13 @@ function totals({ rows, first_day: first }, own) {
       idle > all / 10 ? "warn" : "",
       `Held but doing nothing: ${percent(idle / (all || 1))} of all`,
     ),
-    answerCard(
-      "Your GPU-hours",
-      figure(sum(own, "gpu_hours")),
-      "",
-      `${figure(sum(own, "idle_gpu_hours"))} of them idle`,
-    ),
+    own &&
+      answerCard(
+        "Your GPU-hours",
+        figure(sum(own, "gpu_hours")),
+        "",
+        `${figure(sum(own, "idle_gpu_hours"))} of them idle`,
+      ),
   );
 }
 
@@ -241,32 +242,31 @@ export const usage = {
 
   render({ me, choices, loader }) {
     const query = queryOf(choices);
-    const { data, refusal } = loader.load(
+    const { data, isCurrent, refusal } = loader.load(
       "usage",
       { ...query, brief: true },
       { everyMs: REFRESH_MS },
     );
-    if (!data) return [toolbar(query), refusal && h("p.card.empty", {}, refusal.message)];
+    if (!data || !isCurrent)
+      return [toolbar(query), refusal && h("p.card.empty", {}, refusal.message)];
 
     const byUser = query.by.includes("user")
-      ? data
+      ? { data, isCurrent }
       : loader.load(
           "usage",
           { ...query, by: "user", brief: true },
           { name: "by user", everyMs: REFRESH_MS },
-        ).data;
-    const own = (byUser?.rows ?? []).filter((/** @type {UsageRow} */ row) => row.user === me.user);
-
-    // Until a new grouping has been fetched, the rows are those of the last.
-    const keys = query.by.split(",");
-    const hasRows = data.rows.every((/** @type {UsageRow} */ row) =>
-      keys.every((key) => key in row),
-    );
+        );
+    /** @type {UsageRow[] | undefined} */
+    const userRows = byUser.isCurrent ? byUser.data?.rows : undefined;
     return [
       toolbar(query),
-      totals(data, own),
+      totals(
+        data,
+        userRows?.filter(({ user }) => user === me.user),
+      ),
       plots(data),
-      hasRows && usageCard(data.rows, keys, pageNumber(choices)),
+      usageCard(data.rows, query.by.split(","), pageNumber(choices)),
       h("div.halves", {}, sharesCard(data.shares), budgetsCard(data.budgets)),
     ];
   },

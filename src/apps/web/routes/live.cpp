@@ -66,7 +66,7 @@ void add_node_changes(Json& update, const char* key, const std::vector<Part>& pa
 // A row is known by the id of its job's own record, which each task of an array has too.
 Json page_changes_json(const QueuePage& page, const Subscription::Changes::OfPage& changes,
                        Instant now) {
-    Json json{{"total", page.total}, {"tasks", page.tasks}};
+    Json json{{"total", page.total}, {"tasks", page.tasks}, {"endings", page.endings}};
     if (changes.has_new_order)
         json["rows"] = json::list_of(page.jobs, [](const JobView& view) { return view.job.id; });
     json["changed"] = Json::array();
@@ -116,6 +116,8 @@ void send_updates(LiveStream& stream, const WriteBody& write) {
                                : server_event("stalled", Json::object());
         }
     } catch (const Failure& failure) {
+        // The controller ends every subscription now and then, which is no error.
+        if (failure.error().code == Code::try_again) return;
         const WebResponse refused = refusal(failure.error());
         Json error = Json::parse(refused.body);
         error["status"] = refused.status;

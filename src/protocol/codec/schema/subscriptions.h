@@ -19,7 +19,7 @@ void fields(Is<QueueRow> auto& m, auto f) {
 }
 void fields(Is<PageUpdate> auto& m, auto f) {
     f(field<1>(m.page), field<2>(m.jobs), field<3>(m.has_rows), field<4>(m.rows), field<5>(m.total),
-      field<6>(m.tasks));
+      field<6>(m.tasks), field<7>(m.endings));
 }
 void fields(Is<GpuBooking> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.name), field<3>(m.owner), field<4>(m.has_private_name),

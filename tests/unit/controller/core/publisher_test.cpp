@@ -70,7 +70,7 @@ Strings summaries(const std::vector<JobView>& views, bool with_places) {
 std::vector<JobView> listed(PretendCluster& cluster, const JobQuery& query) {
     std::vector<JobView> views = list_jobs(cluster.state(), {});
     Forecaster({.forecast = true}).add(cluster.state(), views, cluster.now());
-    std::erase_if(views, [&](const JobView& view) { return !matches(query, view); });
+    std::erase_if(views, [&](const JobView& view) { return !QueryMatcher(query).matches(view); });
     std::ranges::sort(views, {}, [](const JobView& view) { return view.job.id; });
     views::sort_for_watching(views);
     return views;
@@ -234,7 +234,7 @@ TEST(Publisher, APrivateNameIsNeitherShownToOthersNorFoundByThem) {
 TEST(FinishedSearch, FindsAnOldJobBehindManyThatEndedTogether) {
     PretendCluster cluster;
     cluster.skip_invariants();
-    const JobId old = cluster.add(named("Needle", asking(1)));
+    const JobId old = cluster.add(named("Needle-2027", asking(1)));
     cluster.end({old}, 1);
     cluster.advance(std::chrono::days{8});
     const JobId array = cluster.add(array_spec("1-1200", true));
@@ -242,11 +242,13 @@ TEST(FinishedSearch, FindsAnOldJobBehindManyThatEndedTogether) {
         act(cluster.state(), PretendCluster::user(), {.filter = {.jobs = {task(array, index)}}},
             cluster.now());
 
-    for (const char* word : {"needle", "1", "fail", "n1"}) {
+    for (const char* word : {"needle", "2027", "fail", "n1"}) {
         const FinishedPage page =
             search(cluster, {.page = {.query = {.words = {word}}, .limit = 5}});
-        EXPECT_EQ(summaries(page.jobs, false), Strings{"1 Needle failed"}) << word;
+        EXPECT_EQ(summaries(page.jobs, false), Strings{"1 Needle-2027 failed"}) << word;
     }
+
+    EXPECT_EQ(search(cluster, {.page = {.query = {.words = {"1199"}}}}).total, 1);
 
     const FinishedPage first = search(cluster, {.page = {.offset = 150, .limit = 100}});
     EXPECT_EQ(first.jobs.size(), 100U);

@@ -55,10 +55,10 @@ public:
         filter_ = interest.filter;
 
         // At another site, the user may have another name.
-        const JobQuery query{.words = filter_.words};
+        const QueryMatcher matcher({.words = filter_.words});
         const auto is_picked = [&](const JobView& view) {
             return (!filter_.only_own || view.submission->owner.uid == geteuid()) &&
-                   matches(query, view);
+                   matcher.matches(view);
         };
         snapshot.jobs.clear();
         std::ranges::copy_if(jobs_, std::back_inserter(snapshot.jobs), is_picked);
@@ -210,7 +210,7 @@ std::unique_ptr<Source> live_source(Cluster& cluster) {
         return std::make_unique<SubscribedSource>(*own);
     } catch (const Failure& failure) {
         if (failure.error().code == Code::unreachable) throw;
-        // The controller is of a release that does not know the request.
+        // The controller is of an older release, or the user has too many subscriptions.
         return polling_source(cluster);
     }
 }
