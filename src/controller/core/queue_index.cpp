@@ -41,6 +41,8 @@ bool picks(const QueueIndex::Selection& selection, const Job& job,
     return matcher.matches(searched);
 }
 
+std::size_t hash_of(std::string_view name) { return std::hash<std::string_view>{}(name); }
+
 bool asks_for_gpus(const Job& job, const Entry& entry) {
     return (job.own_request ? job.own_request->spec.resources.gpus()
                             : entry.submission.outline().gpus) > 0;
@@ -106,6 +108,7 @@ void QueueIndex::rebuild(const State& state) {
     const std::vector<Row> old_rows = std::exchange(rows_, {});
     const std::vector<Slot> old_order = std::exchange(waiting_order_, {});
     running_order_.clear();
+    is_running_.clear();
     slots_.clear();
     tasks_waiting_for_gpus_ = 0;
     rows_.reserve(state.jobs().size());
@@ -141,23 +144,29 @@ void QueueIndex::rebuild(const State& state) {
 void QueueIndex::read_row(const State& state, Slot slot, const Job* job, const Entry* entry) {
     Row& row = rows_[slot];
     if (row.waits_for_gpus) tasks_waiting_for_gpus_ -= row.tasks;
-    const bool was_running = row.is_running;
+    if (is_running_.size() <= slot) is_running_.push_back(false);
+    const bool was_running = is_running_[slot];
+    const bool is_running = job != nullptr && job->on_node();
     const bool is_pending = job != nullptr && job->state == JobState::pending;
 
     row.job = job;
     row.entry = entry;
     row.revision = revision_;
     row.tasks = job == nullptr ? 0 : job->size();
-    row.is_running = job != nullptr && job->on_node();
+    is_running_[slot] = is_running;
+    if (job != nullptr) {
+        row.submission = job->submission;
+        row.owner_hash = hash_of(entry->submission.outline().brief.owner.name);
+    }
     row.backlog_id = is_pending && !job->held ? backlog_id_of(*job) : 0;
     row.waits_for_gpus = is_pending && asks_for_gpus(*job, *entry);
     row.opens = is_pending ? awaited_start_time(state, *job, *entry) : Instant::max();
     if (row.waits_for_gpus) tasks_waiting_for_gpus_ += row.tasks;
 
-    if (row.is_running != was_running) {
+    if (is_running != was_running) {
         const auto position = std::ranges::lower_bound(running_order_, row.id, {},
                                                        [&](Slot one) { return rows_[one].id; });
-        if (row.is_running) {
+        if (is_running) {
             running_order_.insert(position, slot);
         } else {
             running_order_.erase(position);
@@ -217,7 +226,7 @@ void QueueIndex::reorder(std::span<const QueuePlace> places) {
     keys.reserve(slots_.size());
     for (Slot slot = 0; slot < rows_.size(); ++slot) {
         Row& row = rows_[slot];
-        row.is_in_waiting_order = row.job != nullptr && !row.is_running;
+        row.is_in_waiting_order = row.job != nullptr && !is_running_[slot];
         if (!row.is_in_waiting_order) continue;
         if (row.place > 0) {
             keys.emplace_back(row.start, row.place, row.id, slot);
@@ -273,8 +282,24 @@ void QueueIndex::fill(Selection& selection) const {
     selection.members.assign(rows_.size(), false);
     selection.total = 0;
     selection.tasks = 0;
+
+    // Reading a job is slow, since it is not in the CPU's cache. Most queries rule out most jobs by
+    // their rows alone.
+    const JobQuery& query = selection.matcher.query();
+    std::set<std::size_t> owners;
+    for (const std::string& user : query.users) owners.insert(hash_of(user));
+    const bool needs_running =
+        !query.node.empty() ||
+        (!query.states.empty() && std::ranges::count(query.states, JobState::pending) == 0);
+    const auto is_ruled_out = [&](Slot slot) {
+        const Row& row = rows_[slot];
+        if (query.job && query.job->id != row.id && query.job->id != row.submission) return true;
+        return (needs_running && !is_running_[slot]) ||
+               (!owners.empty() && !owners.contains(row.owner_hash));
+    };
+
     for (Slot slot = 0; slot < rows_.size(); ++slot) {
-        if (!is_picked(selection, rows_[slot])) continue;
+        if (is_ruled_out(slot) || !is_picked(selection, rows_[slot])) continue;
         selection.members[slot] = true;
         ++selection.total;
         selection.tasks += rows_[slot].tasks;
@@ -306,9 +331,9 @@ std::vector<QueueIndex::ListedRow> QueueIndex::page(const State& state, const Se
     for (const bool is_running : {true, false}) {
         for (const Slot slot : is_running ? running_order_ : waiting_order_) {
             if (slot >= selection.members.size() || !selection.members[slot]) continue;
-            Row& row = rows_[slot];
-            if (row.is_running != is_running) continue;
-            if (passed >= offset) listed.push_back({shown_row(state, row), row.revision});
+            if (is_running_[slot] != is_running) continue;
+            if (passed >= offset)
+                listed.push_back({shown_row(state, rows_[slot]), rows_[slot].revision});
             ++passed;
             if (passed == end) return listed;
         }

@@ -74,12 +74,13 @@ private:
 
     struct Row {
         JobId id = 0;
-        const Job* job = nullptr;  // null once the job has finished
+        JobId submission = 0;
+        std::size_t owner_hash = 0;  // of the name
+        const Job* job = nullptr;    // null once the job has finished
         const Entry* entry = nullptr;
         JobId backlog_id = 0;  // 0 unless the job could be in line
         Revision revision = 0;
         int tasks = 0;
-        bool is_running = false;
         bool waits_for_gpus = false;
         bool is_in_waiting_order = false;
 
@@ -105,6 +106,9 @@ private:
     QueueRow shown_row(const State& state, Row& row) const;
 
     std::vector<Row> rows_;
+    // By slot. It is apart from the rows, so that a walk through the order stays in the CPU's
+    // cache.
+    std::vector<bool> is_running_;
     std::unordered_map<JobId, Slot> slots_;
     std::vector<Slot> running_order_;  // by id
     std::vector<Slot> waiting_order_;  // may have rows that have since started or finished

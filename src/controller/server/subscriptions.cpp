@@ -46,8 +46,8 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller,
 
     // A program that has just changed a short queue may rely on seeing the forecast that follows.
     const bool is_short = commits_.state().jobs().size() <= kShortQueue;
-    if (open.subscriber.needs_forecast() && (is_short || steady() >= next_forecast_))
-        forecast(publisher);
+    const bool is_due = !request.is_staying && steady() >= next_forecast_;
+    if (open.subscriber.needs_forecast() && (is_short || is_due)) forecast(publisher);
 
     const Instant now = loop_.clock().now();
     send(link, open,

@@ -97,6 +97,8 @@ struct SubscribeRequest {
     bool nodes = false;
     bool timeline = false;
     std::vector<PageRequest> pages;
+    // The first update need not wait for a slow forecast, since the subscriber stays for the next.
+    bool is_staying = false;
 
     using ReplyType = Update;
     static RequestTraits traits() {

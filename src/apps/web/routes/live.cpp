@@ -130,7 +130,8 @@ void send_updates(LiveStream& stream, const WriteBody& write) {
 WebResponse stream_changes(const Call& call) {
     const auto stream = std::make_shared<LiveStream>();
     SubscribeRequest request{.nodes = call.request.flag("nodes"),
-                             .timeline = call.request.flag("timeline")};
+                             .timeline = call.request.flag("timeline"),
+                             .is_staying = true};
     stream->has_timeline = request.timeline;
     stream->page_names = items(call.request.text("pages"));
     for (const std::string& name : stream->page_names)

@@ -35,7 +35,7 @@ void fields(Is<Update> auto& m, auto f) {
       field<5>(m.unplanned), field<6>(m.pages), field<7>(m.more));
 }
 void fields(Is<SubscribeRequest> auto& m, auto f) {
-    f(field<1>(m.nodes), field<2>(m.timeline), field<3>(m.pages));
+    f(field<1>(m.nodes), field<2>(m.timeline), field<3>(m.pages), field<4>(m.is_staying));
 }
 void fields(Is<FinishedPage> auto& m, auto f) {
     f(field<1>(m.jobs), field<2>(m.total), field<3>(m.tasks), field<4>(m.is_counted),

@@ -111,6 +111,7 @@ RC_GTEST_PROP(Publisher, SubscribersSeeWhatAListingWouldShow, ()) {
         {.query = {.users = {"bob"}, .words = {"TRAIN"}}, .limit = 100},
         {.query = {.words = {"held"}}, .limit = 100},
         {.query = {.node = "n2"}, .limit = 100},
+        {.query = {.job = JobRef{1}}, .limit = 100},
         {.query = {.states = {JobState::pending}}, .offset = 1, .limit = 2}};
     Viewer viewer(cluster, publisher, {.nodes = true, .pages = pages});
 
@@ -119,10 +120,14 @@ RC_GTEST_PROP(Publisher, SubscribersSeeWhatAListingWouldShow, ()) {
         const bool has_forecast = any(0, 1) == 0;
         if (has_forecast) forecast(cluster, publisher);
         viewer.update();
+        // This one's selections are filled in one go, where the other's have followed each change.
+        Publisher late_publisher;
+        const Viewer late(cluster, late_publisher, {.pages = pages});
 
         for (std::size_t i = 0; i < pages.size(); ++i) {
             const std::vector<JobView> all = listed(cluster, pages[i].query);
             RC_ASSERT(viewer->page(i).total == std::ssize(all));
+            RC_ASSERT(late->page(i).total == std::ssize(all));
             Strings expected = summaries(all, has_forecast);
             Strings shown = summaries(viewer->page(i).jobs, has_forecast);
             if (has_forecast) {

@@ -171,7 +171,8 @@ private:
                                             .pages = {page,
                                                       {.query = {.states = running}},
                                                       {.query = {.states = {JobState::pending}}},
-                                                      picked}});
+                                                      picked},
+                                            .is_staying = true});
         filter_ = interest.filter;
         page_ = page;
         has_news_ = true;
