@@ -9,7 +9,7 @@
 namespace berth::controller {
 namespace {
 
-constexpr Millis kShortestRest{250};
+constexpr Millis kShortestRest{200};
 constexpr Millis kLongestRest{1000};
 constexpr Millis kLongestTurn{3};
 // After a round or a forecast, the controller does no other for so many times the time that it
@@ -132,7 +132,10 @@ void Subscriptions::go_on_with_round(const LinkPtr& after) {
         loop_.post([reached, this] { go_on_with_round(reached); });
         return;
     }
-    const auto rest = std::chrono::ceil<Millis>(kRestForEachRound * std::exchange(used_, {}));
+    // A running mean, since the round after a forecast is several times as long as the others.
+    constexpr int kRoundsInMean = 16;
+    usual_round_ += (std::exchange(used_, {}) - usual_round_) / kRoundsInMean;
+    const auto rest = std::chrono::ceil<Millis>(kRestForEachRound * usual_round_);
     plan_round(std::clamp(rest, kShortestRest, kLongestRest));
 }
 

@@ -1,7 +1,7 @@
-// Sends updates to the programs that have subscribed, in rounds a quarter of a second apart.
+// Sends updates to the programs that have subscribed, in rounds a fifth of a second apart.
 //
 // Changes that come between two rounds share one update. A round is served a few milliseconds at a
-// time, and a slow round or a slow forecast is followed by a longer rest. So the subscribers take
+// time, and slow rounds or a slow forecast are followed by a longer rest. So the subscribers take
 // only a small part of the controller's time, however many they are and however long the queue is.
 #pragma once
 
@@ -53,6 +53,7 @@ private:
     SteadyTime last_use_;
     SteadyTime next_forecast_;  // the earliest time for one
     Duration used_{};           // on updates, since the last rest was planned
+    Duration usual_round_{};
     bool is_round_planned_ = false;
 };
 

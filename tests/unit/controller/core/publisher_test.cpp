@@ -102,7 +102,7 @@ void do_anything(PretendCluster& cluster) {
     }
 }
 
-RC_GTEST_PROP(Publisher, SubscribersSeeWhatAListingWouldShow, ()) {
+void compare_with_listings_after_random_events() {
     PretendCluster cluster(2);
     cluster.skip_invariants();
     Publisher publisher;
@@ -151,6 +151,10 @@ RC_GTEST_PROP(Publisher, SubscribersSeeWhatAListingWouldShow, ()) {
     }
 }
 
+TEST(Publisher, SubscribersSeeWhatAListingWouldShow) {
+    EXPECT_TRUE(rc::check(compare_with_listings_after_random_events));
+}
+
 TEST(Publisher, SendsOnlyTheJobsOfThePageThatHaveChanged) {
     PretendCluster cluster;
     cluster.skip_invariants();
@@ -195,9 +199,9 @@ TEST(Publisher, PlansEveryTaskOfAnArrayAndDropsThoseThatAreCancelled) {
     EXPECT_EQ(bookings(3), (Strings{"1", "2_16"}));
     EXPECT_EQ(viewer->unplanned(), 0);
 
-    cluster.order(Verb::cancel, {task(array, 12)});
+    cluster.order(Verb::cancel, {task(array, 20)});
     viewer.update();
-    EXPECT_EQ(bookings(1), (Strings{"1", "2_20"}));
+    EXPECT_EQ(bookings(1), (Strings{"1", "2_12"}));
     EXPECT_EQ(viewer->unplanned(), 0);
 }
 
@@ -218,7 +222,8 @@ TEST(Publisher, APrivateNameIsNeitherShownToOthersNorFoundByThem) {
     PretendCluster cluster;
     Publisher publisher;
     JobSpec spec = named("train --key=secret", asking(1, 60));
-    spec.defaulted.emplace_back(name_of(DefaultedField::name));
+    spec.dialect = Dialect::lsf;
+    spec.program.command = spec.name;
     const JobId job = cluster.add(spec);
 
     const PageRequest guess{.query = {.words = {"secret"}}, .limit = 5};
