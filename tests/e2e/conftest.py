@@ -38,15 +38,15 @@ def browser(request, start_browser):
 
 
 @pytest.fixture
-def server(lab):
+def web(lab):
     with Server(lab) as started:
         yield started
 
 
 @pytest.fixture
-def page(server, browser):
+def page(web, browser):
     """The dashboard, signed in."""
-    with Page.signed_in(browser, server.address, server.token) as opened:
+    with Page.signed_in(browser, web.address, web.token) as opened:
         yield opened
 
 

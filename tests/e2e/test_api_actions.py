@@ -5,7 +5,6 @@ import json
 import shutil
 import subprocess
 
-import pytest
 from harness import SITE, USER, wait_for
 from test_submit_hook import up_with_hook
 from web import Server
@@ -18,12 +17,6 @@ name = "long"
 max_time = "1h"
 action = "hold"
 """
-
-
-@pytest.fixture
-def web(lab):
-    with Server(lab) as server:
-        yield server
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import pytest
 from harness import wait_for
 from test_api_actions import api_on, token_of
 from test_confinement import confined
-from web import Server, load
+from web import load
 
 SWEEP = """
     import os, sys
@@ -17,12 +17,6 @@ SWEEP = """
         print("<b>giving up</b>")
         sys.exit(4)
 """
-
-
-@pytest.fixture
-def web(lab):
-    with Server(lab) as server:
-        yield server
 
 
 def counts_in(report):

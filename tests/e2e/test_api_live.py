@@ -9,12 +9,6 @@ from test_clocks import Date
 from web import Server
 
 
-@pytest.fixture
-def web(lab):
-    with Server(lab) as server:
-        yield server
-
-
 def next_with(events, key):
     return next(data for _, data in events if key in data)
 

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE, is_alive, wait_for
 from hung_mount import hung_mount
-from web import Server
 
 MIB = 1 << 20
 
@@ -49,12 +48,6 @@ class Log:
         )
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         return opener.open(request, timeout=PATIENCE)
-
-
-@pytest.fixture
-def web(lab):
-    with Server(lab) as server:
-        yield server
 
 
 @contextlib.contextmanager

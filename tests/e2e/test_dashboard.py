@@ -22,7 +22,7 @@ action = "hold"
 
 
 @pytest.fixture
-def server(user):
+def web(user):
     user.up(f"notes = '''{MARKUP}'''\n{SITE}{MORE_OF_SITE}")
     with Server(user) as started:
         yield started
@@ -62,10 +62,12 @@ def test_a_job_is_found_read_and_cancelled_from_the_keyboard(user, page):
 
 def test_a_waiting_job_says_why_and_can_be_held(user, page):
     user.submit(user.gate(), "--gpus 1 --time 1h")
+    longer = user.submit(user.gate(), "--gpus 1 --time 2h")
     job = user.submit("true", "--gpus 2 --time 1h")
-    page.open(f"job/{job}").sees("Why it waits").sees("job 1 of").sees("--gpus 1")
+    page.open(f"job/{job}").sees("Why it waits").sees("job 1 of").sees("job 2 of")
+    user.run(f"berth cancel {longer}")
+    page.sees_no("job 2 of").sees("--gpus 1")
     page.click("[data-action=hold]").sees("held", ".pill").sees("held", "[data-key=Events] td")
-    page.sees_no("job 1 of")
     assert user.show(job)["reason"] == "held"
 
 
@@ -164,13 +166,13 @@ def test_usage_adds_up_by_anything_and_agrees_with_the_command(user, page):
     assert saved == user.out("berth usage --by account --csv")
 
 
-def test_an_operator_drains_resumes_and_approves_only_with_a_token_for_that(user, server, page):
+def test_an_operator_drains_resumes_and_approves_only_with_a_token_for_that(user, web, page):
     job = user.submit("true", "--time 200h --name long")
     page.open(f"job/{job}").sees("Why it waits")
     assert not page.texts("[data-action=approve]")
     page.open("node/n1").sees("berth token --operate")
 
-    page.browser.get(f"{server.address}#token={user.out('berth token --operate').strip()}")
+    page.browser.get(f"{web.address}#token={user.out('berth token --operate').strip()}")
     page.sees("Is a GPU free?").open("node/n1").click("[data-ask=drain]").press("bad fan\n")
     page.sees("bad fan", "[data-key=Faults]").sees("node drained", "[data-key=Events]")
     assert user.json("berth nodes --json")["nodes"][0]["drain_reason"] == "bad fan"
@@ -185,7 +187,7 @@ def test_shared_cards_and_slices_are_shown(user, browser):
     for name in ("one", "two"):
         user.submit(user.gate(), f"--gpu-share 20G --time 1h --name {name}")
     user.submit(user.gate(), "--gpus 3g.40gb:1 --time 1h --name sliced")
-    with Server(user) as server, Page.signed_in(browser, server.address, server.token) as page:
+    with Server(user) as web, Page.signed_in(browser, web.address, web.token) as page:
         page.sees("2 jobs", ".gpu").sees("40G left", ".gpu")
         page.sees("in 3 slices", ".slices").sees("3g.40gb", ".slices a.gpu")
         page.open("node/n1").sees("with a share of 20G")

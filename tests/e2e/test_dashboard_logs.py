@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from browser import chromium
 from harness import wait_for
 from web import Server
 
@@ -118,12 +117,6 @@ class Viewer:
             """return performance.getEntriesByType("resource")
                  .filter(({ name }) => /\\/log[/?]/.test(name)).map(({ startTime }) => startTime)"""
         )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

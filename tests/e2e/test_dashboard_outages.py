@@ -34,8 +34,8 @@ def test_a_cancel_during_an_outage_is_said_not_to_have_happened(lab, page):
 
 
 @pytest.mark.parametrize("stalled", ["controller", "server"])
-def test_a_stall_is_shown_while_it_lasts_and_no_longer(lab, server, page, stalled):
-    with stopped(lab.pid("controller") if stalled == "controller" else server.process.pid):
+def test_a_stall_is_shown_while_it_lasts_and_no_longer(lab, web, page, stalled):
+    with stopped(lab.pid("controller") if stalled == "controller" else web.process.pid):
         page.sees(f"the {stalled} does not answer", "#outage").sees("2 of 2 free", "main.stale")
         if stalled == "controller":
             page.browser.refresh()
@@ -52,10 +52,10 @@ def test_a_revoked_token_signs_out_and_its_owner_keeps_the_draft(lab, page):
     page.click("[name=token]").press(lab.out("berth token")).sees("my script", "textarea")
 
 
-def test_signing_out_revokes_the_token_and_leaves_nothing_behind(lab, server, page):
+def test_signing_out_revokes_the_token_and_leaves_nothing_behind(lab, web, page):
     page.press("6").sees("Paste a Slurm").press("/my script\t\t\n").sees("", ".pill")
     page.click("#sign-out").sees("your token has been revoked")
-    server.api("me", 401)
+    web.api("me", 401)
     assert page.value("sessionStorage.length") == 0
 
     page.click("[name=token]").press(lab.out("berth token")).sees("Is a GPU free?")

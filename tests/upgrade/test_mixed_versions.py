@@ -167,3 +167,17 @@ def test_a_host_joins_a_controller_of_the_other_build(network, release, old):
     start_cluster(head, gpu1)
     wait_for(lambda: len(head.node("gpu1")["gpus"]) == 2, "the node's GPUs")
     assert head.alice.out("srun --gpus=2 hostname") == "gpu1\n"
+
+
+def test_top_polls_an_old_controller_and_the_live_routes_say_that_it_is_old(lab):
+    lab.submit("true", "--hold --name waiting")
+    lab.install_today()
+
+    top = Terminal(lab, "berth top", env={"TERM": "xterm"})
+    top.sees("1 waiting")
+    top.send("q")
+    assert top.exit_code() == 0
+    with Server(lab) as web:
+        assert web.api("nodes")["nodes"][0]["name"] == "n1"
+        for route in ("jobs", "timeline", "live"):
+            assert "restart the controller" in web.api(route, 400)["fix"]
