@@ -25,7 +25,7 @@ public:
         thread_ended_.wait(lock, [this] { return running_ < most_; });
         while (!try_to_start(serve)) thread_ended_.wait_for(lock, std::chrono::seconds{1});
         ++running_;
-        return static_cast<Accepted>(true);
+        return static_cast<Accepted>(true);  // NOLINT(readability-avoid-return-with-void-value)
     }
 
     void shutdown() override {
