@@ -19,7 +19,8 @@ public:
         subscriber_ = publisher.subscribe(cluster.state(), caller, request);
         auto [ours, theirs] = make_socket_pair();
         channel_ = Channel(std::move(ours));
-        subscription_.emplace(Channel(std::move(theirs)), request, Update{});
+        subscription_ =
+            std::make_unique<Subscription>(Channel(std::move(theirs)), request, Update{});
         update();
     }
 
@@ -36,14 +37,14 @@ public:
         return jobs;
     }
 
-    const Subscription* operator->() const { return &*subscription_; }
+    const Subscription* operator->() const { return subscription_.get(); }
 
 private:
     PretendCluster& cluster_;
     Publisher& publisher_;
     Subscriber subscriber_;
     Channel channel_;
-    std::optional<Subscription> subscription_;
+    std::unique_ptr<Subscription> subscription_;
 };
 
 void forecast(PretendCluster& cluster, Publisher& publisher) {
