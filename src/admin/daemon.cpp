@@ -119,6 +119,7 @@ void run_controller(const Home& home) {
     serve(*loop, home, "controller");
 
     daemon.store().roll_back();
+    daemon.store_histories();
     daemon.store().keep_on_disk();
 }
 

@@ -92,7 +92,10 @@ def test_an_arrays_failures_are_grouped_by_cause_and_can_be_run_again(user, page
     assert "memory" in first and "3,5,9" in first and "no-such-program" in second
 
     page.click(".finding a").sees("Why it ended").sees("CUDA out of memory", "job-log")
-    page.open(f"job/{job}").click("[data-ask=rerun-failed]").click("[data-action=rerun-failed]")
+    page.open(f"job/{job}").click("[data-ask=requeue]").sees("all 12 tasks").press("\n")
+    page.click("[data-ask=rerun-failed]").sees("the 4 failed tasks").click(
+        "[data-action=rerun-failed]"
+    )
     page.sees("submitted again", "#outcome").click("#outcome a").sees("4 failed", ".pill")
     assert not page.has("completed", "h1 ~ .pill")
 
@@ -106,6 +109,22 @@ def test_a_requeued_job_shows_its_runs_steps_and_events(user, page):
     page.sees("requeued", "[data-key=Events] td")
     user.open_gate()
     page.sees("completed", "h1 + .pill").sees("Ran on").click("dd a").sees("n1", "h1")
+
+
+def test_a_job_that_writes_only_to_stderr_or_never_launches_is_not_misdescribed(user, page):
+    job = user.submit(f"echo only here >&2; {user.gate()}")
+    page.open(f"job/{job}").sees("only here", "job-log")
+    job = user.submit("true", "--output site.toml/log")
+    page.open(f"job/{job}").sees("could not start").sees("Was tried on")
+    assert not page.has("Used", "dt") and not page.texts(".plot")
+
+
+def test_a_running_jobs_plots_outlast_a_restart(user, web):
+    route = f"jobs/{user.submit(user.gate())}/history"
+    first = wait_for(lambda: web.api(route)["samples"])[0]
+    user.run("berth down")
+    user.run("berth up")
+    assert web.api(route)["samples"][0] == first
 
 
 def test_jobs_that_come_and_go_between_two_updates_are_shown(user, page):
@@ -134,6 +153,12 @@ def test_every_planned_task_of_an_array_is_on_the_timeline(user, page):
     page.open("timeline").sees("sweep [6]", ".booking.planned")
     assert len(page.texts(".booking.planned")) == 6
     assert not page.has("no place yet")
+    last = page.value(
+        "[...document.querySelectorAll('.planned')].find((e) => e.text.includes('[6]')).title"
+    )
+    page.open("job/2_6").sees(f"at about {last.rpartition('; ')[2].partition(' to ')[0]}", "dd")
+    starts = [user.json(f"berth why --json 2_{task}")["estimated_start"] for task in (1, 2, 3, 6)]
+    assert starts[0] == starts[1] < starts[2] < starts[3]
 
 
 def test_reserved_nodes_are_not_called_free(user, page):
@@ -190,7 +215,7 @@ def test_shared_cards_and_slices_are_shown(user, browser):
     with Server(user) as web, Page.signed_in(browser, web.address, web.token) as page:
         page.sees("2 jobs", ".gpu").sees("40G left", ".gpu")
         page.sees("in 3 slices", ".slices").sees("3g.40gb", ".slices a.gpu")
-        page.open("node/n1").sees("with a share of 20G")
+        page.open("node/n1").sees("with a share of 20G").sees("tmp: 0 of 2T")
         page.open("timeline").sees("two", ".booking")
         assert len(page.texts(".track + .track")) == 1
         page.open("queue").sees("20G", "td.number")

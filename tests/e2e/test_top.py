@@ -6,7 +6,7 @@ import signal
 import tempfile
 
 import pytest
-from harness import USER, wait_for
+from harness import ROOT, USER, wait_for
 from web import load
 
 import scripts
@@ -139,3 +139,15 @@ def test_a_stalled_controller_is_noticed_and_keys_still_work(lab, tmux):
         os.kill(controller, signal.SIGCONT)
     lab.submit(lab.gate(), "--gpus 1")
     tmux.sees("1 of 2 GPUs free").sees("q quit")
+
+
+@pytest.mark.parametrize("name", ["nested_tqdm", "rich_progress"])
+def test_progress_bars_are_shown_as_a_terminal_leaves_them(lab, tmux, name):
+    recording = ROOT / f"tests/e2e/recorded/terminal/{name}.txt"
+    lab.started(lab.submit(f"cat {recording} >&2; echo THE END >&2; {lab.gate()}"))
+    tmux.run("new-session", "-d", "-x", "200", "-y", "50", f"cat {recording}; echo THE END; cat")
+    expected = [line for line in tmux.sees("THE END").lines() if line]
+
+    tmux.run("new-window", "berth top")
+    shown = tmux.sees("q quit").press("l").sees("THE END").lines()
+    assert [line for line in shown[shown.index("--- stderr ---") + 1 : -1] if line] == expected

@@ -3,6 +3,7 @@
 
 #include "client/checks/diagnosis.h"
 #include "client/views/job_document.h"
+#include "client/views/terminal_text.h"
 #include "config/site/own_sites.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
@@ -12,6 +13,7 @@
 namespace berth::fuzz {
 
 void logs(std::string_view bytes) {
+    views::terminal_lines(bytes);
     for (const JobState state : {JobState::completed, JobState::failed, JobState::timed_out}) {
         const JobView view{.job = {.state = state, .outcome = Outcome{}},
                            .submission = std::make_shared<Submission>()};

@@ -43,6 +43,26 @@ JobId id_in_backlog(const State& state, const JobView& view) {
                                          : view.job.submission;
 }
 
+// A forecast is for the next task of an array. This gives a later task its own start, or none if
+// the forecast does not place that many.
+void forecast_later_task(State& state, JobView& view, Instant now) {
+    const Job& job = state.job(view.job.id);
+    if (view.job.tasks.empty() || view.job.tasks.first() == job.tasks.first()) return;
+    const IndexSet below{{{.first = 0, .last = view.job.tasks.first() - 1}}};
+    const int earlier_tasks = job.tasks.shared_with(below).size();
+
+    const std::set<JobId> only{backlog_id_of(job)};
+    int placed = 0;
+    view.forecast.reset();
+    const auto take_slot = [&](const Candidate& candidate, const scheduler::Opening& opening,
+                               Seconds) {
+        if (!only.contains(candidate.job)) return;
+        if (placed == earlier_tasks) view.forecast = {opening.start, nodes_of(opening.allocation)};
+        ++placed;
+    };
+    find_places(state.schedule(), state.schedule().situation(now), &only, take_slot);
+}
+
 // While this lives, fair share counts a job that is not in the backlog as waiting.
 class TrialJob {
 public:
@@ -221,6 +241,7 @@ Explanation explain(State& state, const Caller& caller, const JobView& task, Ins
     const bool has_known_place = known && is_in_line(tasks[0].wait);
     Forecaster({.forecast = !has_known_place}).add(state, tasks, now);
     if (has_known_place) put_in_place(tasks[0], *known);
+    if (is_in_line(tasks[0].wait)) forecast_later_task(state, tasks[0], now);
 
     Explanation explanation{tasks[0]};
     const Submission& submission = *tasks[0].submission;

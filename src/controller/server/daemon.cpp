@@ -124,6 +124,16 @@ std::size_t ControllerDaemon::most_descriptors() const {
     return static_cast<std::size_t>(soft_limit(RLIMIT_NOFILE));
 }
 
+void ControllerDaemon::store_histories() {
+    try {
+        for (const auto& [job, history] : server_.state().histories()) store_.put(job, history);
+        if (store_.has_changes()) store_.commit();
+    } catch (const Failure& failure) {
+        log_warning("the running jobs' latest samples are lost: " + printable(failure.what()));
+        store_.roll_back();
+    }
+}
+
 void ControllerDaemon::commit() {
     headroom_.lend_to([this] { store_.commit(); });
 }

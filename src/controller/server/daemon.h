@@ -20,6 +20,9 @@ public:
     // Serves once the loop runs.
     ControllerDaemon(Home home, Setup setup, Loop& loop);
 
+    // For a controller that is stopping. While it runs, it stores these only now and then.
+    void store_histories();
+
     std::string name() const override;
     uid_t owner() const override;
     NameService& name_service() override { return name_helpers_; }

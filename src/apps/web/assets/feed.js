@@ -5,7 +5,7 @@
 import { isPassing, queryText, reasonFor, reasonForSilence, Refusal, send } from "./api.js";
 
 /** @import {Query} from "./api.js" */
-/** @import {ClusterNode, Job, Lane, Reservation} from "./types.js" */
+/** @import {ClusterNode, Job, Lane, Site} from "./types.js" */
 
 /**
  * What a view subscribes to. Each page has the parameters of GET jobs.
@@ -60,8 +60,8 @@ export class Live {
 
   /** By the controller's clock, which the browser's may not match. */
   now = 0;
-  /** @type {{notice: ?string, reservations: Reservation[], licenses: Record<string, {total: number, used: number}>}} */
-  site = { notice: null, reservations: [], licenses: {} };
+  /** @type {Site} */
+  site = { notice: null, reservations: [], licenses: {}, sized_resources: [] };
   /** @type {Map<string, ClusterNode>} */
   nodes = new Map();
   /** @type {Map<string, {name: string, lanes: Lane[]}>} */

@@ -15,6 +15,7 @@ export function duration(seconds) {
 export function size(mib) {
   if (mib === 0) return "0";
   if (mib < 1024) return `${Math.round(mib)}M`;
+  if (mib >= 1024 * 1024) return `${Number((mib / 1024 / 1024).toFixed(1))}T`;
   return `${Number((mib / 1024).toFixed(mib < 10240 ? 1 : 0))}G`;
 }
 

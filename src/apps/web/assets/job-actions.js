@@ -1,9 +1,11 @@
 // The buttons of a job's page, and what each does.
 import { ask } from "./api.js";
 import { h } from "./dom.js";
+import { counted } from "./format.js";
+import { failedCount, taskCount } from "./job-array.js";
 import { actionButton, askingButton, jobLink } from "./parts.js";
 
-/** @import {Job} from "./types.js" */
+/** @import {Job, Me, TaskCount} from "./types.js" */
 /** @import {Place} from "./view.js" */
 
 /** @type {Record<string, string>} */
@@ -17,13 +19,38 @@ const PARTICIPLES = {
   "rerun-failed": "submitted again",
 };
 
-/** @type {Record<string, [string, string]>} The two answers, for an action that is confirmed. */
-const ANSWERS = {
-  cancel: ["Yes, cancel it", "Keep it"],
-  requeue: ["Yes, start it afresh", "Leave it"],
-  rerun: ["Yes, submit it again", "Leave it"],
-  "rerun-failed": ["Yes, submit the failed tasks again", "Leave it"],
-};
+/**
+ * @param {string} action one that must be confirmed
+ * @param {TaskCount[]} counts empty unless the page is of an array
+ */
+function confirmation(action, counts) {
+  const all = counts.length > 0 ? `all ${counted(taskCount(counts), "task")}` : "it";
+  const [question, yes] = {
+    cancel: [counts.length > 0 ? "Cancel every unfinished task?" : "", "Yes, cancel it"],
+    requeue: [`Start ${all} afresh, under the same id?`, "Yes, requeue it"],
+    rerun: [`Submit ${all} again, as a new job?`, "Yes, submit it"],
+  }[action] ?? [
+    `Submit the ${counted(failedCount(counts), "failed task")} again, as a new job?`,
+    "Yes, submit it",
+  ];
+  const no = action === "cancel" ? "Keep it" : "Leave it";
+  return h(
+    "span.bar.rest",
+    {},
+    h("span", {}, question),
+    actionButton(action, yes, "risky"),
+    askingButton("", no),
+  );
+}
+
+/** @param {Me} me */
+function approval(me) {
+  if (me.may_operate) return actionButton("approve", "Approve", "main");
+  return (
+    me.operator &&
+    h("span.muted", {}, "To approve it, sign in with ", h("code", {}, "berth token --operate"))
+  );
+}
 
 /** @param {string} subject */
 export function routeOf(subject) {
@@ -34,13 +61,10 @@ export function routeOf(subject) {
  * @param {Place} place
  * @param {Job} job
  * @param {Job[]} unfinished the job itself, or some of the array's rows
- * @param {boolean} hasFailedTasks
+ * @param {TaskCount[]} counts empty unless the page is of an array
  */
-export function jobButtons({ me, asking }, job, unfinished, hasFailedTasks) {
-  if (asking) {
-    const [yes, no] = ANSWERS[asking];
-    return h("span.bar.rest", {}, actionButton(asking, yes, "risky"), askingButton("", no));
-  }
+export function jobButtons({ me, asking }, job, unfinished, counts) {
+  if (asking) return confirmation(asking, counts);
 
   const isOwn = me.user === job.user;
   const waiting = unfinished.find(({ state }) => state === "pending");
@@ -50,12 +74,12 @@ export function jobButtons({ me, asking }, job, unfinished, hasFailedTasks) {
   return h(
     "span.bar.rest",
     {},
-    me.may_operate && waiting?.reason === "approval" && actionButton("approve", "Approve", "main"),
+    waiting?.reason === "approval" && approval(me),
     isStoppable &&
       waiting &&
       (isHeld ? actionButton("release", "Release") : actionButton("hold", "Hold")),
     (isOwn || me.may_operate) && job.started && askingButton("requeue", "Requeue…"),
-    isOwn && hasFailedTasks && askingButton("rerun-failed", "Rerun failed tasks…"),
+    isOwn && failedCount(counts) > 0 && askingButton("rerun-failed", "Rerun failed tasks…"),
     isOwn && askingButton("rerun", "Rerun…"),
     isStoppable && askingButton("cancel", "Cancel…", "risky"),
   );

@@ -21,6 +21,7 @@ import {
  * @property {string} message
  * @property {string} fix
  * @property {string} evidence
+ * @property {?string} estimated_start
  * @property {{text: string}[]} reasons
  * @property {{text: string, command: string}[]} remedies
  * @property {{job: string, user: string, until: ?string}[]} holders
@@ -49,9 +50,12 @@ function describeRequest(job) {
   const share = shareText(job.gpu_share);
   const gpus = `${share && `${share} of `}${counted(job.gpus, "GPU")}${job.gpu_model ? ` (${job.gpu_model})` : ""}`;
   const isSpread = (job.nodes ?? 1) > 1;
-  const memory =
+  const memory = [
     job.memory_per_node_mib &&
-    `${size(job.memory_per_node_mib)} of memory${isSpread ? " on each" : ""}`;
+      `${size(job.memory_per_node_mib)} of memory${isSpread ? " on each" : ""}`,
+    job.memory_per_gpu_mib && `${size(job.memory_per_gpu_mib)} of memory for each GPU`,
+    job.memory_per_cpu_mib && `${size(job.memory_per_cpu_mib)} of memory for each CPU`,
+  ].find(Boolean);
   const parts = [
     job.gpus > 0 && gpus,
     counted(job.cpus, "CPU"),
@@ -91,11 +95,21 @@ export function requestCard(job) {
 }
 
 /**
+ * False for a job that was given nodes, and could not start there.
+ * @param {Job} job
+ */
+export function hasLaunched({ started, launch_failed: hasFailed }) {
+  return started !== null && !hasFailed;
+}
+
+/**
  * @param {Job} job
  * @param {number} now
  */
 export function runCard(job, now) {
   if (!job.started) return null;
+  if (!hasLaunched(job))
+    return card("Run", facts([["Was tried on", describeAllocation(job.allocation)]]));
   return card(
     job.run > 1 ? `Run ${job.run}` : "Run",
     facts([
@@ -114,12 +128,13 @@ export function runCard(job, now) {
 /**
  * @param {Job} job the waiting job, or the row of an array's waiting tasks
  * @param {Why | undefined} why
+ * @param {boolean} [isOneOfRow] the page is of one among those tasks, whose start only `why` has
  */
-export function waitCard(job, why) {
+export function waitCard(job, why, isOneOfRow = false) {
   // The reasons take work to find, so they may be a little older than the job's own row.
   const { reasons = [], holders = [], remedies = [] } = why?.state === "pending" ? why : {};
-  const start =
-    job.estimated_start && `at about ${clock(job.estimated_start)}, if jobs run to their limits`;
+  const estimate = isOneOfRow ? why?.estimated_start : job.estimated_start;
+  const start = estimate && `at about ${clock(estimate)}, if jobs run to their limits`;
   const holderLines = holders.map((one) =>
     h(
       "div",
@@ -134,7 +149,10 @@ export function waitCard(job, why) {
     facts([
       ["Starts", start],
       ["Reason", reasons.length > 0 ? reasons.map(({ text }) => h("div", {}, text)) : job.status],
-      ["Place", job.place && `${job.place.toLocaleString("en")} in its queue`],
+      [
+        isOneOfRow ? "Array's place" : "Place",
+        job.place && `${job.place.toLocaleString("en")} in its queue`,
+      ],
       ["Held by", holderLines],
       [
         "To start now",

@@ -40,9 +40,7 @@ export function jobPlots(job, samples) {
 
   const xs = samples.map(({ at }) => Date.parse(at));
   const axis = { xs, xLabel: xs[xs.length - 1] - xs[0] < SHORT_RUN_MS ? clockWithSeconds : clock };
-  const single = (/** @type {(number | null)[]} */ values) => [
-    { label: job.name, tone: "blue", values },
-  ];
+  const single = (/** @type {(number | null)[]} */ values) => [{ label: "", tone: "blue", values }];
   const busy = gpuSeries(job, samples, (gpu) => gpu.busy_percent);
   // In GiB, so that the plot's top is a round number of those.
   const gpuMemory = gpuSeries(job, samples, (gpu) => gpu.memory_mib && gpu.memory_mib / 1024);

@@ -9,6 +9,7 @@ import { countPills, failedCount, failuresCard, progressBar, taskCount } from ".
 import {
   endCard,
   findingsCard,
+  hasLaunched,
   requestCard,
   runCard,
   runsCard,
@@ -91,7 +92,7 @@ function singleJob(context, job) {
   const whyFreshness = isWaiting ? freshnessOfWait(job) : { version };
   const why = isRunning ? undefined : loader.load(`${route}/why`, {}, whyFreshness).data;
   const whileRunning = { version, everyMs: isRunning ? 4000 : Infinity };
-  const history = job.started && loader.load(`${route}/history`, {}, whileRunning).data;
+  const history = hasLaunched(job) && loader.load(`${route}/history`, {}, whileRunning).data;
   const steps = job.started ? loader.load(`${route}/steps`, {}, whileRunning).data : undefined;
   const events = loader.load(`${route}/events`, {}, { version, everyMs: 30_000 }).data;
 
@@ -102,12 +103,12 @@ function singleJob(context, job) {
       job,
       statePill(job),
       h("span.muted", {}, job.status),
-      jobButtons(context, job, live.page("rows").jobs, false),
+      jobButtons(context, job, live.page("rows").jobs, []),
     ),
     h(
       "div.columns",
       {},
-      isWaiting ? waitCard(job, why) : endCard(why),
+      isWaiting ? waitCard(job, why, job.array_tasks !== null) : endCard(why),
       runCard(job, live.now),
       requestCard(job),
       findingsCard(job),
@@ -153,7 +154,7 @@ function wholeArray(context, job, counts) {
   ).data;
   const unfinished = waiting ? [waiting, ...jobs] : jobs;
   return [
-    heading(context, job, countPills(counts), jobButtons(context, job, unfinished, failed > 0)),
+    heading(context, job, countPills(counts), jobButtons(context, job, unfinished, counts)),
     progressBar(counts),
     h(
       "div.columns",
@@ -187,6 +188,9 @@ export const job = {
   }),
 
   render(context) {
+    // The feed has been refused, and says why.
+    if (context.live.now === 0) return [];
+
     const row = pushedRow(context);
     const route = routeOf(context.subject);
     if (row) {

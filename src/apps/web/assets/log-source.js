@@ -100,11 +100,19 @@ export class ServerLog {
  * @returns {Promise<string>}
  */
 export async function streamWithError(job, state) {
-  const errors = await new ServerLog(job, "stderr").read({});
-  if (withoutEscapes(errors.text).trim() === "") return "stdout";
+  if (!(await hasText(job, "stderr"))) return "stdout";
 
   /** @type {{evidence: ?string, evidence_stream: ?string}} */
   const why = await ask(`${jobRoute(job)}/why`);
   if (why.evidence && why.evidence_stream) return why.evidence_stream;
   return FAILED_STATES.includes(state) ? "stderr" : "stdout";
+}
+
+/**
+ * @param {string} job
+ * @param {string} stream
+ */
+export async function hasText(job, stream) {
+  const { text } = await new ServerLog(job, stream).read({});
+  return withoutEscapes(text).trim() !== "";
 }

@@ -11,7 +11,7 @@ import { Refusal } from "./api.js";
 import { h } from "./dom.js";
 import { findText, LogRows } from "./log-rows.js";
 import { LogSearch } from "./log-search.js";
-import { ServerLog, streamWithError, withoutEscapes } from "./log-source.js";
+import { hasText, ServerLog, streamWithError, withoutEscapes } from "./log-source.js";
 import { LogReplaced, LogWindow } from "./log-window.js";
 
 /** @import {Match} from "./log-source.js" */
@@ -287,7 +287,7 @@ class JobLog extends HTMLElement {
 
   /** @param {ServerLog} log */
   async #refresh(log) {
-    if (await this.#isErrorInOtherStream(log)) {
+    if (await this.#isStderrMoreTelling(log)) {
       if (log === this.#log) this.#open("stderr");
       return;
     }
@@ -308,12 +308,17 @@ class JobLog extends HTMLElement {
    * A user who has chosen a stream, or is reading further up, is left where they are.
    * @param {ServerLog} log
    */
-  async #isErrorInOtherStream(log) {
+  async #isStderrMoreTelling(log) {
     const { job, state } = this.#known;
     const hasEnded = state !== "pending" && !RUNNING_STATES.includes(state);
     const isReading = this.#shown !== null && (this.#hasLeftEnd || !this.#rows.isAtEnd);
-    if (!hasEnded || isReading || this.#chosenStream || !this.#hasTwoStreams()) return false;
-    if (log.stream === "stderr") return false;
+    if (isReading || this.#chosenStream || !this.#hasTwoStreams()) return false;
+    if (log.stream === "stderr" || state === "pending") return false;
+
+    // tqdm and Python's logging write to stderr alone.
+    const isSilent = (this.#shown?.size ?? 0) === 0 && (await log.read({})).size === 0;
+    if (isSilent) return hasText(job, "stderr").catch(() => false);
+    if (!hasEnded) return false;
 
     // If stderr cannot be read, stdout still may be.
     return (await streamWithError(job, state).catch(() => "stdout")) === "stderr";

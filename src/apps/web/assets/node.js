@@ -18,7 +18,7 @@ import {
 } from "./parts.js";
 import { pageNumber } from "./view.js";
 
-/** @import {ClusterNode, Gpu, GpuHolder, Reservation} from "./types.js" */
+/** @import {ClusterNode, Gpu, GpuHolder, Site} from "./types.js" */
 /** @import {Context} from "./view.js" */
 
 const JOBS_IN_PAGE = 50;
@@ -74,11 +74,14 @@ function faultsCard(node) {
 
 /**
  * @param {ClusterNode} node
- * @param {Reservation[]} reservations
+ * @param {Site} site
  */
-function hardwareCard(node, reservations) {
+function hardwareCard(node, { reservations, sized_resources: sized }) {
   const own = reservations.filter(({ nodes }) => nodes.includes(node.name));
-  const resources = Object.entries(node.resources);
+  const resources = Object.entries(node.resources).map(([name, { used, total }]) => {
+    const amounts = sized.includes(name) ? [size(used), size(total)] : [used, total];
+    return h("div", {}, `${name}: ${amounts.join(" of ")}`);
+  });
   return card(
     "Node",
     facts([
@@ -90,10 +93,7 @@ function hardwareCard(node, reservations) {
       ],
       ["CPUs", `${node.cpus_used} of ${node.cpus} given out`],
       ["Memory", `${size(node.memory_used_mib)} of ${size(node.memory_mib)} given out`],
-      [
-        "Resources",
-        resources.map(([name, { used, total }]) => h("div", {}, `${name}: ${used} of ${total}`)),
-      ],
+      ["Resources", resources],
       ["Queues", node.queues.join(", ")],
       ["Features", node.features.join(", ")],
       ["Owners", node.owners.join(", ")],
@@ -213,7 +213,7 @@ export const node = {
     );
     return [
       h("div.bar", {}, h("h1", {}, shown.name), nodePill(shown), controls(context, shown)),
-      h("div.columns", {}, hardwareCard(shown, live.site.reservations), faultsCard(shown)),
+      h("div.columns", {}, hardwareCard(shown, live.site), faultsCard(shown)),
       shown.gpus.length > 0 && tableCard("GPUs", gpus),
       total > 0 &&
         tableCard(

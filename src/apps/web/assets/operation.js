@@ -1,5 +1,5 @@
 // Carries out what a button asks for, and says plainly whether it was done.
-import { isPassing, reasonFor, Refusal } from "./api.js";
+import { isPassing, Refusal } from "./api.js";
 import { find, h, patch } from "./dom.js";
 import { clockWithSeconds } from "./format.js";
 
@@ -31,15 +31,16 @@ export function clearOutcome() {
 /**
  * @param {Operation} operation
  * @param {unknown} problem
+ * @param {string} time when the button was pressed
  */
-function describeFailure({ subject, participle, isHarmless }, problem) {
+function describeFailure({ subject, participle, isHarmless }, problem, time) {
   const wasRefused = problem instanceof Refusal && (!isPassing(problem) || problem.status === 429);
   if (wasRefused) return `${subject} was not ${participle}: ${problem.message}.`;
 
-  const when = `at ${clockWithSeconds(Date.now())}, when the page was told that ${reasonFor(problem)}`;
+  const cause = `your request of ${time} got no answer`;
   return isHarmless
-    ? `${subject} was not ${participle} ${when}. Try again.`
-    : `${subject} may not have been ${participle} ${when}. Look at its state before you try again.`;
+    ? `${subject} was not ${participle}: ${cause}. Try again.`
+    : `${subject} may not have been ${participle}: ${cause}. Look at its state before you try again.`;
 }
 
 /**
@@ -48,12 +49,11 @@ function describeFailure({ subject, participle, isHarmless }, problem) {
  */
 export async function perform(operation, outage) {
   const { subject, participle } = operation;
+  const time = clockWithSeconds(Date.now());
   // A request that was sent now could be carried out much later, or never.
   if (outage) {
-    const time = clockWithSeconds(Date.now());
-    showOutcome("bad", [
-      `${subject} was not ${participle}: the page was offline at ${time}. Try again.`,
-    ]);
+    const cause = `the cluster could not be reached at ${time}`;
+    showOutcome("bad", [`${subject} was not ${participle}: ${cause}. Try again.`]);
     return;
   }
 
@@ -66,7 +66,7 @@ export async function perform(operation, outage) {
     if (words) showOutcome("good", words);
     else clearOutcome();
   } catch (problem) {
-    showOutcome("bad", [describeFailure(operation, problem)]);
+    showOutcome("bad", [describeFailure(operation, problem, time)]);
   } finally {
     clearTimeout(slow);
   }

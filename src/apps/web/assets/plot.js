@@ -5,7 +5,7 @@ import { legend } from "./parts.js";
 
 export const TONES = ["blue", "teal", "violet", "pink", "green", "amber", "red", "grey"];
 
-/** @typedef {{label: string, tone: string, values: (number | null)[]}} Series */
+/** @typedef {{label: string, tone: string, values: (number | null)[]}} Series A lone one needs no label. */
 
 /**
  * @typedef {object} Plot
@@ -108,7 +108,7 @@ export function plotCard(plot) {
     levels.map((level) => h("line", { x1: 0, x2: 100, y1: scale.up(level), y2: scale.up(level) })),
     plot.hasBars ? bars(plot, scale) : lines(plot, scale),
   );
-  const hasLegend = series.length > 1 && series.length <= TONES.length;
+  const hasLegend = series.length <= TONES.length && series.some(({ label }) => label !== "");
   return h(
     "section.card",
     {},

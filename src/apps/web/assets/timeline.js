@@ -42,7 +42,7 @@ class Scale {
 }
 
 /**
- * The shortest span that shows every planned start, and the end of most jobs.
+ * The shortest span that shows every planned start with room to spare, and the end of most jobs.
  * @param {Lane[]} lanes
  * @param {number} now
  */
@@ -55,7 +55,8 @@ function fittingHours(lanes, now) {
     mostEnded,
   );
   return (
-    SPANS_IN_HOURS.find((hours) => now + hours * HOUR_MS > last) ?? Math.max(...SPANS_IN_HOURS)
+    SPANS_IN_HOURS.find((hours) => now + 0.9 * hours * HOUR_MS > last) ??
+    Math.max(...SPANS_IN_HOURS)
   );
 }
 

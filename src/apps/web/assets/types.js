@@ -55,12 +55,15 @@
  * @property {?string} reason
  * @property {string} status
  * @property {boolean} suspended
+ * @property {boolean} launch_failed
  * @property {number} gpus
  * @property {?string} gpu_model
  * @property {?GpuShare} gpu_share
  * @property {number} cpus
  * @property {?number} nodes
  * @property {?number} memory_per_node_mib
+ * @property {?number} memory_per_cpu_mib
+ * @property {?number} memory_per_gpu_mib
  * @property {?number} walltime_s
  * @property {number} elapsed_s
  * @property {string} submitted
@@ -123,6 +126,14 @@
  */
 
 /** @typedef {ReservationTerms & {nodes: string[], start: string, end: string}} Reservation */
+
+/**
+ * @typedef {object} Site
+ * @property {?string} notice
+ * @property {Reservation[]} reservations
+ * @property {Record<string, {total: number, used: number}>} licenses
+ * @property {string[]} sized_resources
+ */
 
 /**
  * @typedef {object} ClusterNode

@@ -38,7 +38,7 @@ const UTC_DAY = new Intl.DateTimeFormat("en-GB", {
 
 /** @param {Record<string, string>} choices */
 function queryOf({ days, by }) {
-  return { days: PERIODS.includes(days) ? days : "30", by: GROUPINGS.includes(by) ? by : "user" };
+  return { days: days || "30", by: GROUPINGS.includes(by) ? by : "user" };
 }
 
 /**
@@ -224,7 +224,7 @@ function toolbar({ days, by }) {
       "days",
       "Period",
       days,
-      PERIODS.map((one) => [one, `Last ${one} days`]),
+      [...new Set([...PERIODS, days])].map((one) => [one, `Last ${one} days`]),
     ),
     choice(
       "by",

@@ -46,6 +46,8 @@ Json site_json(const ClusterView& cluster) {
     Json site;
     site["notice"] = json::or_null(cluster.notice);
     site["reservations"] = json::list_of(cluster.reservations, reservation_json);
+    site["sized_resources"] = cluster.sized_counts;
+    site["sized_resources"].push_back(kScratch);
     site["licenses"] = Json::object();
     for (const LicenseUse& license : cluster.licenses)
         site["licenses"][license.name] = {{"total", license.total}, {"used", license.used}};

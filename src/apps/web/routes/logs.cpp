@@ -129,8 +129,9 @@ WebResponse search_log(const Call& call, JobLog& log) {
     const WebRequest& request = call.request;
     const std::string text = request.text("text");
     if (text.empty() || text.size() > kLongestLogSearch) {
-        fail(Code::bad_value, formatted("text must have 1 to {} bytes", kLongestLogSearch),
-             "give the words to look for, like ?text=Traceback");
+        fail(Code::bad_value,
+             formatted("the text to search for must have 1 to {} bytes", kLongestLogSearch),
+             "give a few words as the text");
     }
     const std::optional<std::int64_t> end = end_of(request);
     const auto most =

@@ -200,6 +200,7 @@ Json job_json(const JobView& view, Instant now) {
     json["elapsed_s"] = job.elapsed(now).count();
     json["exit_code"] = ran ? Json(outcome.status.shell_code()) : Json();
     json["restarts"] = job.restarts;
+    json["launch_failed"] = job.outcome && outcome.cause == Cause::launch_failed;
     json["suspended"] = job.is_suspended();
     json["signal"] = or_null(outcome.status.signal);
     json["cpu_time_ms"] = (ran || job.on_node()) && job.attempt.number > 0

@@ -15,6 +15,7 @@
 #include "client/connection/cluster.h"
 #include "client/operations/change.h"
 #include "client/operations/explain.h"
+#include "client/views/terminal_text.h"
 #include "client/views/why.h"
 #include "client/views/wording.h"
 #include "os/clock.h"
@@ -35,25 +36,11 @@ bool speaks_unicode() {
     return false;
 }
 
-std::string without_colours(std::string_view line) {
-    std::string text;
-    while (!line.empty()) {
-        const std::size_t end =
-            line.starts_with("\x1b[") ? line.find_first_not_of("0123456789;", 2) : line.size();
-        const bool is_code = end < line.size() && (line[end] == 'm' || line[end] == 'K');
-        if (!is_code) text += line[0];
-        line.remove_prefix(is_code ? end + 1 : 1);
-    }
-    return text;
-}
-
-// A progress bar shows as it last was.
-Strings log_lines(std::string_view text, std::size_t columns) {
+// Each is at most so many columns wide.
+Strings page_lines(std::string_view text, std::size_t columns) {
     Strings lines;
-    for (auto line : split(trim_end(text, "\n"), "\n")) {
-        line = trim_end(line, "\r");
-        const std::string shown =
-            printable(replaced(without_colours(line.substr(line.rfind('\r') + 1)), "\t", "    "));
+    for (const std::string_view line : split(trim_end(text, "\n"), "\n")) {
+        const std::string shown = printable(replaced(line, "\t", "    "));
         std::string_view rest = shown;
         do {
             rest.remove_prefix(
@@ -192,7 +179,7 @@ private:
 
     // A log is scrolled from its end, and an explanation from its start.
     void add_page(std::vector<ScreenLine>& lines) {
-        const Strings text = log_lines(page_, look_.columns);
+        const Strings text = page_lines(page_, look_.columns);
         const std::size_t rows = std::min(room_ - 1, text.size());
         scrolled_ = std::min(scrolled_, text.size() - rows);
         const std::size_t first = mode_ == Mode::log ? text.size() - rows - scrolled_ : scrolled_;
@@ -242,8 +229,12 @@ private:
         if (!tasks.empty() && tasks[0].restricted)
             return "It belongs to " + tasks[0].submission->owner.name + ".";
         if (tasks.empty() || !tasks[0].job.attempt.logs) return "It has no output yet.";
-        const std::string errors = read_log(tasks[0].job, operations::Stream::error).value_or("");
-        return read_log(tasks[0].job, operations::Stream::output).value_or("") +
+        // Each stream by itself, since a bar in one must not move up into the other.
+        const auto text_of = [&](operations::Stream stream) {
+            return join(views::terminal_lines(read_log(tasks[0].job, stream).value_or("")), "\n");
+        };
+        const std::string errors = text_of(operations::Stream::error);
+        return text_of(operations::Stream::output) +
                (errors.empty() ? "" : "\n--- stderr ---\n" + errors);
     }
 
