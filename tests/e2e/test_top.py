@@ -61,7 +61,7 @@ def test_filter_log_why_and_cancel(lab, tmux):
         "--gpus 2 --name first",
     )
     waiting = lab.submit("true", "--gpus 1 --name 'second\x1b[2J'")
-    tmux.open().press("l").sees("plain", "]0;title")
+    tmux.open().press("l").sees("plain")
     assert tmux.run("display", "-p", "#{pane_title}") != "title\n"
     lab.open_gate()
     tmux.sees("more").press("q", "/", "s", "e", "c", "Enter").sees("[sec]")

@@ -63,6 +63,15 @@ private:
     std::size_t column_ = 0;
 };
 
+// Of a title or a link: ESC ] TEXT, up to BEL or ESC and a backslash. One that is never ended takes
+// only the rest of its line.
+std::size_t length_of_command_string(std::string_view output) {
+    const std::size_t end = output.find_first_of("\a\x1b\n", 1);
+    if (end == std::string_view::npos) return output.size();
+    if (output[end] == '\a') return end + 1;
+    return output.substr(end).starts_with("\x1b\\") ? end + 2 : end;
+}
+
 }  // namespace
 
 Strings terminal_lines(std::string_view output) {
@@ -76,6 +85,8 @@ Strings terminal_lines(std::string_view output) {
             if (command == std::string_view::npos) break;
             screen.obey(output.substr(0, command).substr(kSequenceStart.size()), output[command]);
             length = command + 1;
+        } else if (output.starts_with("\x1b]")) {
+            length = length_of_command_string(output);
         } else {
             const bool has_moved = screen.move_by(output.front());
             if (!has_moved) screen.put(output.substr(0, length));

@@ -8,7 +8,8 @@
 namespace berth::views {
 
 // Follows the codes that progress bars move by: carriage return, backspace, cursor up and down, and
-// erase in line. Other control characters stay in the lines, so these are not yet printable.
+// erase in line. Titles and links are dropped. Other control characters stay in the lines, so these
+// are not yet printable.
 Strings terminal_lines(std::string_view output);
 
 }  // namespace berth::views
