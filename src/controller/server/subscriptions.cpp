@@ -16,6 +16,8 @@ constexpr Millis kLongestTurn{3};
 // took.
 constexpr int kRestForEachRound = 30;
 constexpr int kRestForEachForecast = 100;
+// The controller may have been stopped in the middle of one.
+constexpr Seconds kLongestForecastRest{30};
 // A queue up to this long is forecast for each new subscriber and each explanation.
 constexpr std::size_t kShortQueue = 500;
 
@@ -84,7 +86,8 @@ void Subscriptions::forecast(Publisher& publisher) {
 
     const SteadyTime start = steady();
     publisher.forecast(commits_.state(), now);
-    next_forecast_ = steady() + (kRestForEachForecast * (steady() - start));
+    const Duration rest = kRestForEachForecast * (steady() - start);
+    next_forecast_ = steady() + std::min<Duration>(rest, kLongestForecastRest);
 }
 
 void Subscriptions::plan_round(Millis rest) {

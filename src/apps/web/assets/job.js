@@ -96,7 +96,7 @@ function singleJob(context, job) {
   const steps = job.started ? loader.load(`${route}/steps`, {}, whileRunning).data : undefined;
   const events = loader.load(`${route}/events`, {}, { version, everyMs: 30_000 }).data;
 
-  const { stdout, stderr, state, run, user: owner } = job;
+  const { stdout, stderr, state, run } = job;
   return [
     heading(
       context,
@@ -121,7 +121,6 @@ function singleJob(context, job) {
       run,
       stdout: stdout ?? "",
       stderr: stderr ?? "",
-      owner,
     }),
     runsCard(job, live.now),
     stepsCard(steps, subject, live.now),
@@ -146,7 +145,9 @@ function wholeArray(context, job, counts) {
   const failures =
     failed > 0 && loader.load(`${route}/tasks`, {}, { version: `${failed}`, restMs: 10_000 });
   const waitingTask = waiting && routeOf(`${waiting.id}_${parseInt(waiting.array_tasks ?? "")}`);
-  const why = waiting && loader.load(`${waitingTask}/why`, {}, freshnessOfWait(waiting));
+  // By name, or each task that starts would make it a new route, which is fetched at once.
+  const why =
+    waiting && loader.load(`${waitingTask}/why`, {}, { ...freshnessOfWait(waiting), name: "why" });
   const events = loader.load(
     `${route}/events`,
     {},
