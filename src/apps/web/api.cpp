@@ -71,7 +71,10 @@ WebResponse answer_by_route(const WebRequest& request, std::shared_ptr<BerthClus
                         : Strings{};
     Call call{.request = request, .cluster = std::move(cluster)};
     // The second part of a path always names a job or a node.
-    if (parts.size() > 1) call.subject = std::exchange(parts[1], "*");
+    if (parts.size() > 1) {
+        call.subject = parts[1];
+        parts[1] = "*";
+    }
 
     const std::string path = join(parts, "/");
     const auto endpoint = std::ranges::find_if(kEndpoints, [&](const Endpoint& one) {

@@ -14,7 +14,7 @@ namespace berth::web {
 
 class ConnectionThreads final : public httplib::TaskQueue {
 public:
-    // It is void in older versions of the library, and bool in newer ones.
+    // enqueue() returns void in older versions of the library, and bool in newer ones.
     using Accepted = decltype(std::declval<httplib::TaskQueue>().enqueue({}));
 
     explicit ConnectionThreads(int most) : most_(most) {}

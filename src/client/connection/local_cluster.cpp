@@ -189,7 +189,7 @@ private:
         try {
             return ask(request);
         } catch (const Failure& failure) {
-            // That is how a controller refuses a kind of request that it does not know.
+            // A controller answers a kind of request that it does not know with Code::bad_state.
             if (failure.error().code != Code::bad_state) throw;
             fail(Code::unsupported,
                  "the controller is older than this program, and cannot serve it",

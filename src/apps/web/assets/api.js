@@ -59,6 +59,11 @@ export function tokenState() {
   return /^\w+$/.test(token) ? "given" : "malformed";
 }
 
+/** @param {string} job */
+export function jobRoute(job) {
+  return `jobs/${encodeURIComponent(job)}`;
+}
+
 /** @param {Query} query */
 export function queryText(query) {
   const given = Object.entries(query).filter(([, value]) => value !== "");

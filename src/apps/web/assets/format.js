@@ -98,7 +98,7 @@ export function fromNow(start, now) {
  * "for maintenance", or "for ana, account vision".
  * @param {import("./types.js").ReservationTerms} reservation
  */
-export function reservedFor({ maintenance, users, accounts }) {
+function reservedFor({ maintenance, users, accounts }) {
   const whose = [...users, ...accounts.map((account) => `account ${account}`)];
   return `for ${maintenance ? "maintenance" : whose.join(", ")}`;
 }

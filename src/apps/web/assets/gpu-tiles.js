@@ -10,7 +10,7 @@ import { linkTo } from "./view.js";
  * "1g.10gb". It comes last in the name of a slice's model.
  * @param {Gpu} gpu
  */
-export function profileOf(gpu) {
+function profileOf(gpu) {
   return gpu.model.slice(gpu.model.lastIndexOf(" ") + 1);
 }
 

@@ -1,5 +1,5 @@
 // The buttons of a job's page, and what each does.
-import { ask } from "./api.js";
+import { ask, jobRoute } from "./api.js";
 import { h } from "./dom.js";
 import { counted } from "./format.js";
 import { failedCount, taskCount } from "./job-array.js";
@@ -52,11 +52,6 @@ function approval(me) {
   );
 }
 
-/** @param {string} subject */
-export function routeOf(subject) {
-  return `jobs/${encodeURIComponent(subject)}`;
-}
-
 /**
  * @param {Place} place
  * @param {Job} job
@@ -91,7 +86,7 @@ export function jobButtons({ me, asking }, job, unfinished, counts) {
  * @returns {import("./operation.js").Operation}
  */
 export function jobOperation(action, { subject }) {
-  const route = routeOf(subject);
+  const route = jobRoute(subject);
   return {
     subject: `Job ${subject}`,
     participle: PARTICIPLES[action],

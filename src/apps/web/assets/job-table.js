@@ -6,6 +6,8 @@ import { linkTo } from "./view.js";
 
 /** @import {GpuShare, Job} from "./types.js" */
 
+export const FAILED_STATES = ["failed", "timed_out", "node_failed", "out_of_memory"];
+
 /** @type {Record<string, string>} A state that is not here is a failure. */
 const TONES = {
   running: "good",

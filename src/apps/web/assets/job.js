@@ -2,9 +2,10 @@
 //
 // The server pushes the job's row for as long as it is unfinished. Everything else on the page is
 // fetched, and is fetched again when that row changes or goes.
+import { jobRoute } from "./api.js";
 import { h } from "./dom.js";
 import { eventsCard, jobOfEvent, nodesOfEvent } from "./events.js";
-import { jobButtons, jobOperation, routeOf } from "./job-actions.js";
+import { jobButtons, jobOperation } from "./job-actions.js";
 import { countPills, failedCount, failuresCard, progressBar, taskCount } from "./job-array.js";
 import {
   endCard,
@@ -84,7 +85,7 @@ function heading({ subject }, job, ...rest) {
  */
 function singleJob(context, job) {
   const { subject, live, loader } = context;
-  const route = routeOf(subject);
+  const route = jobRoute(subject);
   const version = versionOf(context);
   const isWaiting = job.state === "pending";
   const isRunning = !isWaiting && !isFinished(job);
@@ -135,7 +136,7 @@ function singleJob(context, job) {
  */
 function wholeArray(context, job, counts) {
   const { subject, choices, live, loader } = context;
-  const route = routeOf(subject);
+  const route = jobRoute(subject);
   const version = versionOf(context);
   const { jobs, total, tasks } = live.page("rows");
   const [waiting] = live.page("waiting").jobs;
@@ -144,7 +145,7 @@ function wholeArray(context, job, counts) {
 
   const failures =
     failed > 0 && loader.load(`${route}/tasks`, {}, { version: `${failed}`, restMs: 10_000 });
-  const waitingTask = waiting && routeOf(`${waiting.id}_${parseInt(waiting.array_tasks ?? "")}`);
+  const waitingTask = waiting && jobRoute(`${waiting.id}_${parseInt(waiting.array_tasks ?? "")}`);
   // By name, or each task that starts would make it a new route, which is fetched at once.
   const why =
     waiting && loader.load(`${waitingTask}/why`, {}, { ...freshnessOfWait(waiting), name: "why" });
@@ -193,7 +194,7 @@ export const job = {
     if (context.live.now === 0) return [];
 
     const row = pushedRow(context);
-    const route = routeOf(context.subject);
+    const route = jobRoute(context.subject);
     if (row) {
       context.loader.keep(route, row);
       return singleJob(context, row);

@@ -1,16 +1,10 @@
 // Asks the server about one stream of one job.
-import { ask, download, Refusal } from "./api.js";
+import { ask, download, jobRoute, Refusal } from "./api.js";
+import { FAILED_STATES } from "./job-table.js";
 import { Terminal } from "./terminal.js";
 
 /** @import {Piece} from "./log-window.js" */
 /** @typedef {{offset: number, next: number, line: string}} Match */
-
-const FAILED_STATES = ["failed", "timed_out", "node_failed", "out_of_memory"];
-
-/** @param {string} job */
-function jobRoute(job) {
-  return `jobs/${encodeURIComponent(job)}`;
-}
 
 /** @param {string} output */
 export function withoutEscapes(output) {

@@ -9,6 +9,7 @@
 //     terminal.js     turns output into rows
 import { Refusal } from "./api.js";
 import { h } from "./dom.js";
+import { capitalised } from "./format.js";
 import { findText, LogRows } from "./log-rows.js";
 import { LogSearch } from "./log-search.js";
 import { hasText, ServerLog, streamWithError, withoutEscapes } from "./log-source.js";
@@ -35,7 +36,7 @@ function byteCount(bytes) {
 
 /** @param {string} message as the server words it */
 function asSentence(message) {
-  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.`;
+  return `${capitalised(message)}.`;
 }
 
 /**

@@ -19,7 +19,7 @@ let latest = 0;
  * @param {string} tone
  * @param {Child[]} words
  */
-export function showOutcome(tone, words) {
+function showOutcome(tone, words) {
   const dismiss = h("button.rest", { "data-dismiss": true }, "Dismiss");
   patch(find("#outcome"), [h(`div.banner.bar.${tone}`, {}, h("span", {}, words), dismiss)]);
 }

@@ -1,7 +1,7 @@
 // The queue and the finished jobs, a page at a time. The controller does the filtering.
 import { h } from "./dom.js";
 import { counted } from "./format.js";
-import { finishedTable, idOf, unfinishedTable } from "./job-table.js";
+import { FAILED_STATES, finishedTable, idOf, unfinishedTable } from "./job-table.js";
 import { choice, filterBox, pageButtons, pager, tableCard } from "./parts.js";
 import { pageNumber } from "./view.js";
 
@@ -11,7 +11,6 @@ import { pageNumber } from "./view.js";
 
 const JOBS_IN_PAGE = 50;
 const JOB_ID = /^\d{1,12}(_\d{1,6})?$/;
-const FAILED_STATES = "failed,timed_out,node_failed,out_of_memory";
 
 /**
  * The choices of jobs. Each has a filter for the unfinished jobs, or one for the finished ones.
@@ -23,7 +22,7 @@ const KINDS = [
   { value: "pending", text: "Waiting", unfinished: { state: "pending" } },
   { value: "approval", text: "Waiting for approval", unfinished: { approval: true } },
   { value: "finished", text: "Finished", finished: {} },
-  { value: "failed", text: "Failed", finished: { state: FAILED_STATES } },
+  { value: "failed", text: "Failed", finished: { state: FAILED_STATES.join(",") } },
 ];
 
 /** @param {Place} place */

@@ -1,4 +1,4 @@
-// One job.
+// The routes that describe one job or array.
 #include <algorithm>
 
 #include "apps/web/routes/routes.h"

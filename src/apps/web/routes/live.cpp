@@ -11,7 +11,7 @@ namespace {
 
 using json::Json;
 
-// Each stream keeps a thread and two descriptors.
+// Counts a live stream for as long as it is open, and refuses one past the limit.
 class StreamCount {
 public:
     StreamCount() {

@@ -89,7 +89,7 @@ private:
             snapshot.running += view.job.size();
             if (view.job.attempt.hung_since) ++snapshot.hung;
         }
-        const Seconds pause = cluster_.site_option().empty() ? kOwnRefresh : kForeignRefresh;
+        const Seconds pause = polling_pause(cluster_);
         due_ = Deadline(std::max<Millis>(pause, kRestForEachLook * taken.elapsed()));
     }
 
@@ -199,6 +199,10 @@ private:
 };
 
 }  // namespace
+
+Seconds polling_pause(const Cluster& cluster) {
+    return cluster.site_option().empty() ? kOwnRefresh : kForeignRefresh;
+}
 
 std::unique_ptr<Source> polling_source(Cluster& cluster) {
     return std::make_unique<PollingSource>(cluster);

@@ -50,6 +50,9 @@ public:
     virtual Millis time_to_update() const = 0;
 };
 
+// The least time between two questions to the cluster. Another scheduler is asked less often.
+Seconds polling_pause(const Cluster& cluster);
+
 std::unique_ptr<Source> polling_source(Cluster& cluster);
 // Polls a cluster that takes no subscriptions.
 std::unique_ptr<Source> live_source(Cluster& cluster);

@@ -36,7 +36,7 @@ bool speaks_unicode() {
     return false;
 }
 
-// Each is at most so many columns wide.
+// The text as printable lines, wrapped to the screen's width.
 Strings page_lines(std::string_view text, std::size_t columns) {
     Strings lines;
     for (const std::string_view line : split(trim_end(text, "\n"), "\n")) {
@@ -211,7 +211,7 @@ private:
     // often.
     void read_page() {
         constexpr int kRestForEachReading = 20;
-        const Seconds pause{cluster_.site_option().empty() ? 1 : 15};
+        const Seconds pause = polling_pause(cluster_);
         const Stopwatch taken;
         page_due_ = Deadline(pause);
         page_ = page_text();
@@ -229,7 +229,7 @@ private:
         if (!tasks.empty() && tasks[0].restricted)
             return "It belongs to " + tasks[0].submission->owner.name + ".";
         if (tasks.empty() || !tasks[0].job.attempt.logs) return "It has no output yet.";
-        // Each stream by itself, since a bar in one must not move up into the other.
+        // Rendered apart, so that a progress bar in stderr cannot move up into stdout's lines.
         const auto text_of = [&](operations::Stream stream) {
             return join(views::terminal_lines(read_log(tasks[0].job, stream).value_or("")), "\n");
         };
