@@ -54,6 +54,7 @@ enum class Code : std::uint8_t {
     bad_license,
     short_of_scratch,
     bad_resource,  // any other countable resource
+    no_leader,  // the cause of a try_again: one of the cluster's controllers should soon take over
 };
 
 // A stretch of one line of a file. Line 0 means that there is no file, as on a command line.

@@ -153,6 +153,8 @@ struct Commitments {
     Strings barred_addresses;  // of hosts that have been removed
     std::vector<QueueOverride> queue_overrides;
     std::string notice;  // from the operators to all users
+    // Rises whenever a controller takes the lead on shared storage, and at a restore.
+    std::int64_t epoch = 0;
 };
 
 }  // namespace berth

@@ -74,6 +74,11 @@ const Node& require_node(const State& state, const std::string& name);
 // Makes a host a node of the cluster. `key` is the fingerprint of its public key. A host that has
 // joined under another name is renamed.
 void enrol(State& state, const std::string& node, Role role, const std::string& key);
+// Makes a controller's host a node with this key, if it is not one yet. The site file gives it its
+// role; a host that is not in the file keeps the role that it had, or is a login node.
+void enrol_controller(State& state, const std::string& node, const std::string& key);
+// Makes these the cluster's controllers, and tells the agents if the addresses have changed.
+void note_controllers(State& state, std::vector<ControllerInfo> controllers);
 // Fails unless the node is one that a freshly installed host could take the place of.
 const Node& require_replaceable(const State& state, const std::string& node);
 // Gives such a host the node's name, role and drain. The old key is good no longer.

@@ -18,6 +18,7 @@
 #include "controller/core/finished_tasks.h"
 #include "controller/core/schedule.h"
 #include "controller/core/touched.h"
+#include "model/controller_info.h"
 #include "model/ledger.h"
 #include "protocol/messages/requests.h"
 
@@ -161,6 +162,11 @@ public:
     const Strings& barred_addresses() const { return commitments_.barred_addresses; }
     void set_barred_addresses(Strings addresses);
 
+    // The controllers that share this state; none if it is on this host alone. They are not stored.
+    const std::vector<ControllerInfo>& controllers() const { return controllers_; }
+    void set_controllers(std::vector<ControllerInfo> controllers);
+    std::int64_t epoch() const { return commitments_.epoch; }
+
     const std::vector<NodeReservation>& reservations() const { return commitments_.reservations; }
     void save(std::vector<NodeReservation> reservations);
     // Stores the schedule's firm bookings if they have changed, so that a restart keeps them.
@@ -275,6 +281,7 @@ private:
     std::map<std::string, std::string> spools_;          // by node
     std::map<std::string, std::set<AttemptId>> strays_;  // by node
     std::set<std::string> nodes_to_reboot_;
+    std::vector<ControllerInfo> controllers_;
     Commitments commitments_;
     bool is_clock_stored_ = true;
     Instant latest_date_ = Instant::max();  // that follow_clock() has been given

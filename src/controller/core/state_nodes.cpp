@@ -154,6 +154,11 @@ void State::set_barred_addresses(Strings addresses) {
     ledger_.put(commitments_);
 }
 
+void State::set_controllers(std::vector<ControllerInfo> controllers) {
+    controllers_ = std::move(controllers);
+    touched_.is_every_node = true;
+}
+
 void State::set_site(Site site) {
     site_ = std::move(site);
     const std::size_t overrides = commitments_.queue_overrides.size();

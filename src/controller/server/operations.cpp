@@ -50,6 +50,7 @@ std::string describe_operation(const AdminRequest& request) {
     case Operation::reboot: return formatted("reboot {}: {}", nodes, request.reboot.reason);
     case Operation::cancel_reboot: return "cancel the reboot of " + nodes;
     case Operation::rename: return "rename " + join(request.nodes, " to ");
+    case Operation::hand_over: return "hand over to " + nodes;
     case Operation::snapshot: return "backup";
     case Operation::reserve:
         return formatted("reserve {} as {}, from {} until {}",
@@ -189,6 +190,7 @@ Done ControllerServer::operate(const AdminRequest& request, const std::string& b
         return {.findings = reserve_nodes(state(), request.reservation, now())};
     case Operation::unreserve: unreserve_nodes(state(), request.reservation.name); break;
     case Operation::snapshot:
+    case Operation::hand_over:
     case Operation::review_site: break;
     case Operation::set_notice:
         require_short(request.text);

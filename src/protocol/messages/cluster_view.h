@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/controller_info.h"
 #include "model/event.h"
 #include "model/job.h"
 #include "model/site.h"
@@ -77,7 +78,9 @@ struct ClusterView {
     EventCounts counts;
     std::string notice;
     std::vector<LicenseUse> licenses;
-    Strings sized_counts;  // the nodes' countable resources that are sizes
+    Strings sized_counts;                     // the nodes' countable resources that are sizes
+    std::vector<ControllerInfo> controllers;  // empty unless the state is on shared storage
+    std::int64_t epoch = 0;                   // the leader's
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
 };

@@ -85,6 +85,7 @@ struct RunCheck {
 // jobs.
 struct Heartbeat {
     Millis sent{0};
+    std::int64_t epoch = 0;  // the controller adds its own. An echo opens every connection
 };
 
 // The controller's answer to a ConnectAgent. It is sent again whenever the site changes.
@@ -98,6 +99,7 @@ struct Configure {
     Strings barred_addresses;  // no ticket opens a job from these
     bool is_drained = false;
     int resumes = 0;  // a change makes the agent forget its GPUs' faults, and read them afresh
+    std::vector<Address> controllers;  // empty unless the state is on shared storage
 };
 
 struct Credentials {
@@ -124,9 +126,14 @@ struct ReadLog {
     LogOptions options;
 };
 
+// The answer to a FindLeader. Only the controller that leads gives one.
+struct LeaderFound {
+    std::int64_t epoch = 0;
+};
+
 // An Error says why the controller will not have this host.
 using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error,
-                           Adjust, RunCheck, Reboot, StepsStored, ReadLog>;
+                           Adjust, RunCheck, Reboot, StepsStored, ReadLog, LeaderFound>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
@@ -192,7 +199,7 @@ struct LogRead {
     std::string reply;        // an encoded Reply
 };
 
-// The three ways to open a connection to the controller. After a ConnectAgent, the connection is
+// The four ways to open a connection to the controller. After a ConnectAgent, the connection is
 // that agent's own.
 struct ConnectAgent {
     std::string node;
@@ -210,7 +217,10 @@ struct JoinRequest {
     std::string public_key;
 };
 
+// An agent sends this to every controller's address at once, and then connects to the leader's.
+struct FindLeader {};
+
 using NodeMessage = std::variant<Hello, Hardware, Report, Heartbeat, ConnectAgent, ConnectUser,
-                                 JoinRequest, RebootFailure, LogRead>;
+                                 JoinRequest, RebootFailure, LogRead, FindLeader>;
 
 }  // namespace berth

@@ -370,6 +370,7 @@ enum class Operation : std::uint8_t {
     cancel_reboot,
     invite_replacement,  // for a host that is to take the place of the one node named
     rename,              // the first node named, to the second name
+    hand_over,           // the lead, to the controller on the one node named
 };
 
 // What only operators may ask for.

@@ -14,11 +14,13 @@ void fields(Is<Launch> auto& m, auto f) {
       field<9>(m.secret), field<10>(m.site_environment), field<11>(m.target),
       field<12>(m.account_members), field<20>(m.lost_mounts), field<13>(m.share_enforcement));
 }
-void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent)); }
+void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent), field<2>(m.epoch)); }
+void fields(Is<FindLeader> auto& /*m*/, auto f) { f(); }
+void fields(Is<LeaderFound> auto& m, auto f) { f(field<1>(m.epoch)); }
 void fields(Is<Configure> auto& m, auto f) {
     f(field<1>(m.declared), field<2>(m.rules), field<3>(m.commands), field<4>(m.networks),
       field<5>(m.listen), field<6>(m.lsf), field<7>(m.barred_addresses), field<8>(m.is_drained),
-      field<9>(m.resumes));
+      field<9>(m.resumes), field<10>(m.controllers));
 }
 void fields(Is<Credentials> auto& m, auto f) { f(field<1>(m.certificate)); }
 void fields(Is<ConnectAgent> auto& m, auto f) { f(field<1>(m.node), field<2>(m.sent)); }
@@ -65,15 +67,15 @@ void fields(Is<LogRead> auto& m, auto f) { f(field<1>(m.serial), field<2>(m.repl
 void fields(Is<RebootFailure> auto& m, auto f) { f(field<1>(m.problem)); }
 
 template <>
-struct Kinds<Order>
-    : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>, Kind<5, Heartbeat>,
-            Kind<6, Configure>, Kind<7, Credentials>, Kind<8, Error>, Kind<9, Adjust>,
-            Kind<20, RunCheck>, Kind<21, Reboot>, Kind<22, StepsStored>, Kind<23, ReadLog>> {};
+struct Kinds<Order> : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>,
+                            Kind<5, Heartbeat>, Kind<6, Configure>, Kind<7, Credentials>,
+                            Kind<8, Error>, Kind<9, Adjust>, Kind<20, RunCheck>, Kind<21, Reboot>,
+                            Kind<22, StepsStored>, Kind<23, ReadLog>, Kind<24, LeaderFound>> {};
 
 template <>
-struct Kinds<NodeMessage> : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>,
-                                  Kind<4, Heartbeat>, Kind<5, ConnectAgent>, Kind<6, ConnectUser>,
-                                  Kind<7, JoinRequest>, Kind<8, RebootFailure>, Kind<9, LogRead>> {
-};
+struct Kinds<NodeMessage>
+    : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>, Kind<4, Heartbeat>,
+            Kind<5, ConnectAgent>, Kind<6, ConnectUser>, Kind<7, JoinRequest>,
+            Kind<8, RebootFailure>, Kind<9, LogRead>, Kind<10, FindLeader>> {};
 
 }  // namespace berth::schema

@@ -153,7 +153,8 @@ void fields(Is<QueueOverride> auto& m, auto f) {
 }
 void fields(Is<Commitments> auto& m, auto f) {
     f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock),
-      field<4>(m.barred_addresses), field<5>(m.queue_overrides), field<6>(m.notice));
+      field<4>(m.barred_addresses), field<5>(m.queue_overrides), field<6>(m.notice),
+      field<7>(m.epoch));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability),
