@@ -9,7 +9,7 @@ target_include_directories(unit-tests PRIVATE unit)
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(unit-tests PRIVATE
-  berth_client_operations
+  berth_admin berth_client_operations
   berth_node_agent berth_client_checks berth_controller_server berth_client_remote berth_config_site berth_steps_layout berth_controller_store berth_steps_pmi
   berth_protocol_tls GTest::gtest_main rapidcheck)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)

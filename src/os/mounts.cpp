@@ -5,20 +5,15 @@
 #include <array>
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "base/paths.h"
 
 namespace berth {
 namespace {
 
-struct MountLine {
-    std::string path;
-    std::string type;
-    Strings options;
-};
-
-std::vector<MountLine> read_mount_table(const char* file) {
-    std::vector<MountLine> lines;
+std::vector<Mount> read_mount_table(const char* file) {
+    std::vector<Mount> lines;
     const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent(file, "re"), endmntent);
     mntent entry{};
     std::array<char, 8192> buffer{};
@@ -36,10 +31,10 @@ std::vector<MountLine> read_mount_table(const char* file) {
 
 std::vector<Mount> present_mounts() {
     std::vector<Mount> mounts;
-    for (const MountLine& line : read_mount_table("/proc/self/mounts")) {
-        if (line.type == "autofs") continue;
-        const bool is_users = line.type.starts_with("fuse") && !is_among("user_id=0", line.options);
-        mounts.push_back({.path = line.path, .is_users = is_users});
+    for (Mount& mount : read_mount_table("/proc/self/mounts")) {
+        if (mount.type == "autofs") continue;
+        mount.is_users = mount.type.starts_with("fuse") && !is_among("user_id=0", mount.options);
+        mounts.push_back(std::move(mount));
     }
     return mounts;
 }
@@ -54,7 +49,7 @@ Mount mount_holding(const std::string& path) {
 
 Strings mounts_in_fstab(bool with_optional) {
     Strings paths;
-    for (const MountLine& line : read_mount_table("/etc/fstab")) {
+    for (const Mount& line : read_mount_table("/etc/fstab")) {
         const bool is_wanted = !is_among("noauto", line.options) &&
                                (with_optional || !is_among("nofail", line.options));
         if (is_wanted && line.path.starts_with('/') && line.path != "/") paths.push_back(line.path);

@@ -11,6 +11,8 @@ namespace berth {
 
 struct Mount {
     std::string path;
+    std::string type;  // as in /proc/mounts, such as "nfs4" or "fuse.sshfs"
+    Strings options;
     bool is_users = false;  // a FUSE file system that someone other than root has mounted
 };
 
