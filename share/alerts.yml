@@ -9,6 +9,20 @@ groups:
         annotations:
           summary: The controller does not answer, or its metrics cannot be scraped.
 
+      # These two have no series on a cluster with one controller.
+      - alert: BerthNoStandby
+        expr: berth_standbys_ready == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "No standby controller is ready to take over. See: berth nodes"
+
+      - alert: BerthLeaderKeepsChanging
+        expr: changes(berth_leader_epoch[15m]) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: "The controllers keep taking over from each other. See their logs."
+
       - alert: BerthNodeOffline
         expr: berth_node_state{state="offline"} == 1
         for: 5m

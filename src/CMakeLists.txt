@@ -52,8 +52,9 @@ berth_library(controller/scheduler USES model)
 berth_library(controller/admission USES controller/scheduler)
 berth_library(controller/core USES controller/admission protocol/codec)
 berth_library(controller/store USES protocol/codec os LINKS SQLite::SQLite3)
+berth_library(controller/standby USES controller/store protocol/loop config/layout FOR_SIZE)
 berth_library(controller/server
-  USES controller/core controller/store config/setup name_service user_helpers node/supervisor)
+  USES controller/core controller/standby config/setup name_service user_helpers node/supervisor)
 berth_library(replay USES controller/core os LINKS ZLIB::ZLIB)
 
 berth_library(client/connection USES protocol/wire config/layout)

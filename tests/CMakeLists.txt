@@ -57,7 +57,7 @@ target_link_libraries(fill-state PRIVATE berth_controller_store)
 file(GLOB sources CONFIGURE_DEPENDS faults/*.cpp)
 add_library(faults OBJECT ${sources})
 berth_compile_by_folder(faults)
-target_link_libraries(faults PUBLIC berth_controller_server berth_node_agent)
+target_link_libraries(faults PUBLIC berth_controller_server berth_node_agent SQLite::SQLite3)
 add_executable(fault-sim)
 target_link_libraries(fault-sim PRIVATE faults)
 

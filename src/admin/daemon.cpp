@@ -3,15 +3,19 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <optional>
 
 #include "admin/lifecycle.h"
 #include "admin/run_files.h"
+#include "admin/watchdog.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "controller/server/daemon.h"
+#include "controller/standby/standby.h"
 #include "node/agent/daemon.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -23,6 +27,9 @@
 
 namespace berth {
 namespace {
+
+// How a controller that starts again as a standby learns why its term failed.
+constexpr const char* kFailureVariable = "BERTH_TERM_FAILURE";
 
 // Every job would otherwise inherit these limits from whichever shell happened to start the
 // cluster.
@@ -88,39 +95,102 @@ void serve_as_agent(const Home& home, const std::string& node) {
 }
 
 // In the same process, so that a service manager sees no change.
+[[noreturn]] void restart_as(const Home& home, const Strings& mode) {
+    stop_log_file();
+    const std::string program = Installation().daemon();
+    Strings words{program, "--home", home.root()};
+    words.insert(words.end(), mode.begin(), mode.end());
+    errno = execute(program, words, own_environment());
+    fail_errno("start again as", program);
+}
+
 [[noreturn]] void restart_as_renamed(const Home& home, const std::string& old_name) {
     const std::string pid_file = home.pid_file(agent_name(old_name));
     remove_tree(pid_file);
     remove_tree(resolve_path(home.run_links(), base_name(pid_file)));
     Setup::stored_in(home).mark_running_in(home);
+    restart_as(home, {"agent", Membership::stored_in(home).node});
+}
 
-    stop_log_file();
-    const std::string program = Installation().daemon();
-    errno = execute(program,
-                    {program, "--home", home.root(), "agent", Membership::stored_in(home).node},
-                    own_environment());
-    fail_errno("start again as", program);
+// This closes every file and connection, and runs no more of the leader's code. The standby is
+// whichever release is installed by now.
+[[noreturn]] void restart_as_standby(const Home& home) {
+    // The leader's helpers end as their pipes close, and nobody will wait for them.
+    ignore_signal(SIGCHLD);
+    while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+    try {
+        restart_as(home, {"controller"});
+    } catch (const Failure& failure) {
+        log_error(failure.what());
+    }
+    _exit(1);
+}
+
+void stop_cleanly(controller::ControllerDaemon& daemon) {
+    daemon.store().roll_back();
+    daemon.store_histories();
+    daemon.store().keep_on_disk();
+}
+
+void serve_as_only_controller(const Home& home, Loop& loop) {
+    controller::ControllerDaemon daemon(home, loop);
+    keep_run_files(home, {home.pid_file("controller"), home.command_socket(), home.agent_socket()},
+                   loop);
+    watch_store(daemon.store(), loop);
+    serve(loop, home, "controller");
+    stop_cleanly(daemon);
+}
+
+// Stands by until it has the lock, and then leads.
+void serve_on_shared_storage(const Home& home, const Membership& membership, Loop& loop) {
+    controller::SharedFolder folder{Home(membership.shared)};
+    std::optional<controller::Leadership> leadership;
+    std::optional<controller::ControllerDaemon> daemon;
+    const auto step_down = [&](const std::string& reason) {
+        log_warning("stepping down: " + reason);
+        restart_as_standby(home);
+    };
+    const auto lead = [&](const controller::LeaderRecord& record) {
+        std::signal(SIGCHLD, SIG_DFL);
+        leadership.emplace(record, folder, loop.clock(), step_down);
+        daemon.emplace(home, loop, controller::ControllerDaemon::Term{folder, *leadership});
+        watch_store(daemon->store(), loop);
+        start_watchdog(home, loop, [&] { return daemon->site().rules.contact_timeout; });
+    };
+
+    const controller::Standby::Start start{
+        .name = membership.node, .term = random_token(), .failure = own_variable(kFailureVariable)};
+    unsetenv(kFailureVariable);
+    controller::Standby standby(start, folder, loop, lead);
+    keep_run_files(home, {home.pid_file("controller")}, loop);
+    try {
+        serve(loop, home, "controller");
+    } catch (const std::exception& problem) {
+        // The fault may be this host's alone, or may pass.
+        const Error error = error_of(problem);
+        const std::string failure = error.message + (error.fix.empty() ? "" : "; " + error.fix);
+        setenv(kFailureVariable, failure.c_str(), 1);
+        restart_as_standby(home);
+    }
+    if (daemon) stop_cleanly(*daemon);
 }
 
 }  // namespace
 
 void run_controller(const Home& home) {
-    if (Membership::stored_in(home).controller) {
+    const Membership membership = Membership::stored_in(home);
+    if (!membership.runs_controller()) {
         fail(Code::conflict, "this host has joined another's controller",
              "run only the agent here");
     }
 
     const Fd lock = become_daemon(home, "controller");
     const auto loop = make_loop();
-    controller::ControllerDaemon daemon(home, Setup::stored_in(home), *loop);
-    keep_run_files(home, {home.pid_file("controller"), home.command_socket(), home.agent_socket()},
-                   *loop);
-    watch_store(daemon.store(), *loop);
-    serve(*loop, home, "controller");
-
-    daemon.store().roll_back();
-    daemon.store_histories();
-    daemon.store().keep_on_disk();
+    if (membership.shared.empty()) {
+        serve_as_only_controller(home, *loop);
+    } else {
+        serve_on_shared_storage(home, membership, *loop);
+    }
 }
 
 void run_agent(const Home& home, const Strings& named) {

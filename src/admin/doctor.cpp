@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "admin/standby_checks.h"
 #include "admin/system_checks.h"
 #include "admin/systemd.h"
 #include "base/format.h"
@@ -49,6 +50,7 @@ public:
         if (geteuid() == 0) check_folders();
         check_space();
         check_certificate();
+        add_all(examine_shared_folder(home_));
         check_cluster();
         return findings_;
     }
@@ -201,6 +203,7 @@ private:
         }
 
         add("controller", Severity::note, formatted("the controller of {} answers", cluster.name));
+        add_all(examine_controllers(cluster));
         if (const auto skew = std::chrono::floor<Seconds>(std::chrono::abs(now() - cluster.clock));
             skew > kNotableSkew) {
             add("clock", Severity::warning,

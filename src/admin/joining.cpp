@@ -26,16 +26,17 @@ names = "localhost"
 role = "login"
 )";
 
-std::string load_or_make_key(const Home& home, const std::string& path) {
-    prepare_home(home);
-    make_folders(home.tls_folder());
-    if (!exists(path)) replace_file(path, tls::make_key());
-    return read_file(path);
-}
-
 // The token's secret is sent only after the controller has shown a certificate from the pinned
 // authority.
-Order send_join_request(Fd socket, const std::string& pin, const JoinRequest& request) {
+Order send_join_request(const Address& controller, unsigned turn, const std::string& pin,
+                        const JoinRequest& request) {
+    Fd socket;
+    try {
+        socket = start_connecting(controller, turn);
+    } catch (const Failure& failure) {
+        return failure.error();
+    }
+
     Order answer = Error{.code = Code::unreachable, .message = "it is silent"};
     const auto loop = make_loop();
     const auto on_message = [&](const LinkPtr& link, std::string_view message) {
@@ -56,20 +57,24 @@ Order send_join_request(Fd socket, const std::string& pin, const JoinRequest& re
     return answer;
 }
 
-std::string certificate_from(const Address& controller, const std::string& pin,
+// Only the leader listens, so each controller is tried in turn.
+std::string certificate_from(const std::vector<Address>& controllers, const std::string& pin,
                              const JoinRequest& request) {
-    for (unsigned turn = 1;; ++turn) {
-        const Order answer =
-            send_join_request(start_connecting(controller, turn - 1), pin, request);
-        if (const auto* granted = std::get_if<Credentials>(&answer)) return granted->certificate;
-        const auto& error = std::get<Error>(answer);
-        if (error.code != Code::unreachable) fail(error);
-        if (turn < kAddressesTried) continue;
-        fail(Code::unreachable, formatted("cannot join {}: {}", controller.text(), error.message),
-             "check that the controller is up, that a firewall lets this port through, and that "
-             "the site's "
-             "'networks' include this host");
+    Strings problems;
+    for (unsigned turn = 0; turn < kAddressesTried; ++turn) {
+        problems.clear();
+        for (const Address& controller : controllers) {
+            const Order answer = send_join_request(controller, turn, pin, request);
+            if (const auto* granted = std::get_if<Credentials>(&answer))
+                return granted->certificate;
+            const auto& error = std::get<Error>(answer);
+            if (error.code != Code::unreachable) fail(error);
+            problems.push_back(formatted("{}: {}", controller.text(), error.message));
+        }
     }
+    fail(Code::unreachable, "cannot join " + join(problems, "; nor "),
+         "check that the controller is up, that a firewall lets this port through, and that the "
+         "site's 'networks' include this host");
 }
 
 bool declares_login_host(const Setup& setup) {
@@ -103,6 +108,13 @@ bool rejoin_without_token(const Home& home, const Setup& setup, const Error& ref
 
 }  // namespace
 
+std::string load_or_make_key(const Home& home, const std::string& path) {
+    prepare_home(home);
+    make_folders(home.tls_folder());
+    if (!exists(path)) replace_file(path, tls::make_key());
+    return read_file(path);
+}
+
 bool initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only) {
     if (setup.membership.controller) {
         fail(Code::conflict, "this host has joined " + setup.membership.controller->text(),
@@ -121,8 +133,8 @@ bool initialise_cluster(const Home& home, Setup setup, const Address& listen, bo
     return bring_up(home, setup);
 }
 
-bool join_cluster(const Home& home, const Address& controller, const std::string& token,
-                  const std::string& node) {
+bool join_cluster(const Home& home, const std::vector<Address>& controllers,
+                  const std::string& token, const std::string& node) {
     const auto [pin, secret, found] = cut(token, '.');
     if (pin.size() != kPinLength || secret.empty()) {
         fail(Code::bad_value, "that is not a whole token",
@@ -133,15 +145,30 @@ bool join_cluster(const Home& home, const Address& controller, const std::string
              "run 'berth down', and move that folder away");
     }
 
-    const Setup setup{
-        .membership = {.controller = controller, .pin = std::string(pin), .node = node}};
-    const bool has_joined = Membership::stored_in(home).text() == setup.membership.text();
+    const Membership before = Membership::stored_in(home);
+    if (!before.shared.empty()) {
+        fail(Code::conflict, "this host is one of a cluster's controllers",
+             formatted("to make it a plain node, run 'berth down', and remove '{}'", home.root()));
+    }
+
+    const bool has_joined = before.pin == pin && before.node == node &&
+                            std::ranges::find(controllers, before.controller) != controllers.end();
+    const Setup setup{.membership = {.controller = has_joined ? before.controller : controllers[0],
+                                     .pin = std::string(pin),
+                                     .node = node}};
+    // The line that is repeated may be from before the cluster had the controller that leads now.
+    std::vector<Address> to_try = controllers;
+    if (has_joined) {
+        for (const Address& known : KnownControllers::stored_in(home).addresses) {
+            if (std::ranges::find(to_try, known) == to_try.end()) to_try.push_back(known);
+        }
+    }
     const std::optional<Role> role = has_joined ? role_if_online(home, node) : std::nullopt;
 
     const std::string key = load_or_make_key(home, node_key_file(home));
     std::string certificate;
     try {
-        certificate = certificate_from(controller, std::string(pin),
+        certificate = certificate_from(to_try, std::string(pin),
                                        {std::string(secret), node, tls::public_half(key)});
     } catch (const Failure& refusal) {
         if (!has_joined || refusal.error().code != Code::denied) throw;
@@ -152,6 +179,8 @@ bool join_cluster(const Home& home, const Address& controller, const std::string
 
     bring_down(home);
     replace_file(node_certificate_file(home), certificate);
+    KnownControllers{.addresses = to_try.size() > 1 ? to_try : std::vector<Address>{}}.store_in(
+        home);
     bring_up(home, setup);
     return true;
 }

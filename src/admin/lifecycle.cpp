@@ -15,6 +15,7 @@
 #include "base/paths.h"
 #include "client/connection/cluster.h"
 #include "config/setup/emulation.h"
+#include "controller/standby/shared_folder.h"
 #include "node/supervisor/spool.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -116,8 +117,33 @@ std::optional<std::size_t> count_online(const Home& home, const Strings& nodes) 
     }
 }
 
-[[noreturn]] void fail_not_ready(const Home& home, bool has_controller) {
-    if (has_controller)
+// What a host does for the cluster.
+struct Duties {
+    bool runs_controller = false;
+    // Whether commands reach the controller without this host's agent.
+    bool is_only_controller = false;
+
+    explicit Duties(const Membership& membership)
+        : runs_controller(membership.runs_controller()),
+          is_only_controller(!membership.controller) {}
+};
+
+// Empty unless this host's controller is a standby that cannot lead.
+std::string standbys_problem(const Home& home) {
+    const Membership membership = Membership::stored_in(home);
+    if (membership.shared.empty()) return {};
+    const auto status =
+        controller::SharedFolder(Home(membership.shared)).status_of(membership.node);
+    if (status) return status->problem;
+    return formatted("it has not reached '{}', which may not be mounted", membership.shared);
+}
+
+[[noreturn]] void fail_not_ready(const Home& home, const Duties& duties) {
+    if (const std::string problem = standbys_problem(home); !problem.empty()) {
+        fail(Code::system, "this host's controller cannot lead: " + problem,
+             "it keeps trying; see " + home.log_file("controller"));
+    }
+    if (duties.is_only_controller)
         fail(Code::system, "the cluster did not become ready",
              "see the logs in " + home.log_folder());
     fail(Code::unreachable, "the agent is running, but has not reached the controller",
@@ -127,19 +153,18 @@ std::optional<std::size_t> count_online(const Home& home, const Strings& nodes) 
 // Starts the daemons as children of this process, where systemd does not run them.
 class Starter {
 public:
-    Starter(const Home& home, const Strings& nodes, bool has_controller)
-        : home_(home), nodes_(nodes) {
-        if (has_controller) daemons_["controller"] = {.arguments = {"controller"}};
+    Starter(const Home& home, const Strings& nodes, const Duties& duties)
+        : home_(home), nodes_(nodes), duties_(duties) {
+        if (duties.runs_controller) daemons_["controller"] = {.arguments = {"controller"}};
         for (const auto& node : nodes) daemons_[agent_name(node)] = {.arguments = {"agent", node}};
     }
 
     // Returns whether it started any.
     bool run() {
-        const bool has_controller = daemons_.contains("controller");
-        for (const Deadline deadline(has_controller ? kStartTimeout : kContactTimeout);
+        for (const Deadline deadline(duties_.runs_controller ? kStartTimeout : kContactTimeout);
              !deadline.passed(); pause_for(kPoll)) {
             // An agent that finds no controller would wait before it tried again.
-            if (has_controller) {
+            if (duties_.is_only_controller) {
                 const bool is_running = keep_running("controller");
                 if (!is_running || !count_online(home_, nodes_)) continue;
             }
@@ -148,7 +173,7 @@ public:
             for (const auto& [name, daemon] : daemons_) running = keep_running(name) && running;
             if (running && count_online(home_, nodes_) == nodes_.size()) return has_started_;
         }
-        fail_not_ready(home_, has_controller);
+        fail_not_ready(home_, duties_);
     }
 
 private:
@@ -189,12 +214,13 @@ private:
 
     const Home& home_;
     const Strings& nodes_;
+    Duties duties_;
     std::map<std::string, Daemon> daemons_;
     bool has_started_ = false;
 };
 
 // Has the unit run the daemon, in the place of any that was started by hand.
-bool hand_over(const Home& home, const std::string& daemon, const std::string& unit) {
+bool run_as_unit(const Home& home, const std::string& daemon, const std::string& unit) {
     const auto pid = holder_of(home.pid_file(daemon));
     if (pid && *pid != systemd::status_of(unit).main_pid) {
         stop_unit(unit);
@@ -206,8 +232,8 @@ bool hand_over(const Home& home, const std::string& daemon, const std::string& u
 // Waits until the controller answers, and has all of `nodes` online.
 void wait_for_unit(const Home& home, const std::string& daemon, const std::string& unit,
                    const Strings& nodes) {
-    const bool has_controller = !Membership::stored_in(home).controller;
-    for (const Deadline deadline(has_controller ? kStartTimeout : kUnitContactTimeout);
+    const Duties duties(Membership::stored_in(home));
+    for (const Deadline deadline(duties.runs_controller ? kStartTimeout : kUnitContactTimeout);
          !deadline.passed(); pause_for(kUnitPoll)) {
         if (!holder_of(home.pid_file(daemon))) {
             require_unit_alive(unit);
@@ -215,15 +241,16 @@ void wait_for_unit(const Home& home, const std::string& daemon, const std::strin
             return;
         }
     }
-    fail_not_ready(home, has_controller);
+    fail_not_ready(home, duties);
 }
 
 // Unless it is emulated, a host has at most one node. Returns whether anything changed.
-bool start_units(const Home& home, const Strings& nodes, bool has_controller) {
+bool start_units(const Home& home, const Strings& nodes, const Duties& duties) {
     bool has_changed = false;
-    if (has_controller) {
-        has_changed |= hand_over(home, "controller", systemd::kControllerUnit);
-        wait_for_unit(home, "controller", systemd::kControllerUnit, {});
+    if (duties.runs_controller) {
+        has_changed |= run_as_unit(home, "controller", systemd::kControllerUnit);
+        if (duties.is_only_controller)
+            wait_for_unit(home, "controller", systemd::kControllerUnit, {});
     } else {
         has_changed |= retire_unit(systemd::kControllerUnit);
     }
@@ -237,7 +264,7 @@ bool start_units(const Home& home, const Strings& nodes, bool has_controller) {
         has_changed = true;
     }
     have_logind_read_settings();
-    has_changed |= hand_over(home, agent_name(nodes[0]), systemd::kAgentUnit);
+    has_changed |= run_as_unit(home, agent_name(nodes[0]), systemd::kAgentUnit);
     wait_for_unit(home, agent_name(nodes[0]), systemd::kAgentUnit, nodes);
     return has_changed;
 }
@@ -264,9 +291,9 @@ bool bring_up(const Home& home, const Setup& setup) {
         has_changed = true;
     }
 
-    const bool has_controller = !setup.membership.controller;
+    const Duties duties(setup.membership);
     if (has_units && !setup.emulate) {
-        has_changed |= start_units(home, nodes, has_controller);
+        has_changed |= start_units(home, nodes, duties);
         return has_changed;
     }
     // An emulated site has an agent for each of its nodes, which one unit cannot run.
@@ -274,7 +301,7 @@ bool bring_up(const Home& home, const Setup& setup) {
         has_changed |= retire_unit(systemd::kControllerUnit);
         has_changed |= retire_unit(systemd::kAgentUnit);
     }
-    has_changed |= Starter(home, nodes, has_controller).run();
+    has_changed |= Starter(home, nodes, duties).run();
     return has_changed;
 }
 

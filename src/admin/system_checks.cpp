@@ -62,7 +62,7 @@ Findings examine_units(const Home& home) {
     if (!is_folder(home.run_folder())) return {};
 
     Findings findings;
-    if (!setup.membership.controller)
+    if (setup.membership.runs_controller())
         findings.push_back(examine_unit(home, systemd::kControllerUnit, "controller"));
     for (const auto& node : setup.local_nodes()) {
         findings.push_back(examine_unit(home, systemd::kAgentUnit, agent_name(node)));

@@ -13,13 +13,16 @@ struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
 }  // namespace
 
+bool try_lock_whole(const Fd& file, const std::string& path) {
+    auto lock = whole_file();
+    if (fcntl(file.get(), F_SETLK, &lock) == 0) return true;
+    if (errno != EAGAIN && errno != EACCES) fail_errno("lock", path);
+    return false;
+}
+
 Fd claim_pid_file(const std::string& path) {
     Fd file = Fd::open(path, O_RDWR | O_CREAT, 0644);
-    auto lock = whole_file();
-    if (fcntl(file.get(), F_SETLK, &lock) != 0) {
-        if (errno == EAGAIN || errno == EACCES) return {};
-        fail_errno("lock", path);
-    }
+    if (!try_lock_whole(file, path)) return {};
 
     // Writes over the old content before truncating, which needs no room on a full disk.
     const std::string pid = formatted("{}\n", getpid());

@@ -19,6 +19,8 @@ SYMPTOMS = {
     "claim-unlinked": "two holders|ran twice",
     "job-blamed": "failed for a node's fault",
     "lease-ignored": "ran twice at once|beyond its array's limit",
+    "echo-unconfirmed": "a deposed leader renewed",
+    "commit-unconfirmed": "is lost|two holders|ran twice|ran before|beyond its array's limit",
 }
 
 

@@ -1,14 +1,15 @@
 #include "node_machine.h"
 
 #include "model/emulation.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::faults {
 
-NodeMachine::NodeMachine(Simulation& simulation, Witness& witness, ControllerMachine& controller,
+NodeMachine::NodeMachine(Simulation& simulation, Witness& witness, Controllers& controllers,
                          std::string name)
     : simulation_(simulation),
       witness_(witness),
-      controller_(controller),
+      controllers_(controllers),
       name_(std::move(name)),
       clock_(simulation),
       disk_(simulation),
@@ -88,21 +89,42 @@ void NodeMachine::damage_spool() {
 void NodeMachine::cut_off(Millis duration) {
     simulation_.narrate(formatted("{} is cut off for {} ms", name_, duration.count()));
     cut_off_until_ = simulation_.elapsed() + duration;
-    if (uplink_) uplink_->stall_until(cut_off_until_);
+    for (const Socket::Ptr& uplink : uplinks_) uplink->stall_until(cut_off_until_);
 }
 
 void NodeMachine::reset_connection() {
     simulation_.narrate(name_ + " has its connection reset");
-    if (uplink_) uplink_->hang_up();
+    for (const Socket::Ptr& uplink : uplinks_) uplink->hang_up();
 }
 
-LinkPtr NodeMachine::Route::open(LinkHandlers handlers) {
+LinkPtr NodeMachine::Route::open(const node::Endpoint& endpoint, LinkHandlers handlers) {
     if (machine_.simulation_.elapsed() < machine_.cut_off_until_)
         fail(Code::unreachable, "no route to the controller");
-    machine_.uplink_ = machine_.controller_.connect_agent();
-    machine_.uplink_->allow_crashes();
-    machine_.uplink_->allow_repeats();
-    return machine_.agent_process_->adopt(machine_.uplink_, std::move(handlers));
+    ControllerMachine& controller = machine_.controllers_.on_host(endpoint.address.host);
+    const Socket::Ptr uplink = controller.connect_agent();
+    uplink->allow_crashes();
+    uplink->allow_repeats();
+    std::erase_if(machine_.uplinks_, [](const Socket::Ptr& old) { return old->is_closed(); });
+    machine_.uplinks_.push_back(uplink);
+
+    if (const auto grant = controller.grant()) {
+        handlers.on_message = [grant, this, obey = handlers.on_message](const LinkPtr& link,
+                                                                        std::string_view message) {
+            machine_.check_order(*grant, message);
+            obey(link, message);
+        };
+    }
+    return machine_.agent_process_->adopt(uplink, std::move(handlers));
+}
+
+// The next leader counts a node's silence from the start of its own term.
+void NodeMachine::check_order(const Grant& grant, std::string_view message) const {
+    const auto order = decode<Order>(message);
+    const auto* echo = std::get_if<Heartbeat>(&order);
+    if (echo == nullptr || !grant.succeeded_at) return;
+    const Millis sent = simulation_.elapsed() - (clock_.since_boot() - echo->sent);
+    if (sent > *grant.succeeded_at)
+        throw BrokenPromise{formatted("a deposed leader renewed the lease of {}", name_)};
 }
 
 Hardware NodeMachine::hardware() {

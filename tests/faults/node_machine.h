@@ -6,7 +6,7 @@
 #include <string>
 
 #include "../fixed_gpus.h"
-#include "controller_machine.h"
+#include "controllers.h"
 #include "disk.h"
 #include "job.h"
 #include "node/agent/agent_server.h"
@@ -15,7 +15,7 @@ namespace berth::faults {
 
 class NodeMachine final : public node::NodeHost {
 public:
-    NodeMachine(Simulation& simulation, Witness& witness, ControllerMachine& controller,
+    NodeMachine(Simulation& simulation, Witness& witness, Controllers& controllers,
                 std::string name);
 
     const std::string& name() const { return name_; }
@@ -59,20 +59,24 @@ private:
         explicit Route(NodeMachine& machine) : machine_(machine) {}
 
         bool is_remote() const override { return true; }
-        LinkPtr open(LinkHandlers handlers) override;
-        void note_failure() override {}
+        Address joined_address() const override { return {.host = "n1"}; }
+        const KnownControllers& known() const override { return known_; }
+        void remember(const KnownControllers& controllers) override { known_ = controllers; }
+        LinkPtr open(const node::Endpoint& endpoint, LinkHandlers handlers) override;
         void renew(const Credentials& /*credentials*/) override {}
 
     private:
         NodeMachine& machine_;
+        KnownControllers known_;
     };
 
+    void check_order(const Grant& grant, std::string_view message) const;
     void bury_supervisors();
     void answer_about_gpus(GpuRound round);
 
     Simulation& simulation_;
     Witness& witness_;
-    ControllerMachine& controller_;
+    Controllers& controllers_;
     std::string name_;
     MachineClock clock_;
     node::FixedGpus gpus_;
@@ -80,7 +84,7 @@ private:
     node::Spool spool_;
     Sickness sickness_ = Sickness::none;
     Route route_{*this};
-    Socket::Ptr uplink_;
+    std::vector<Socket::Ptr> uplinks_;
     Millis cut_off_until_{0};
 
     std::map<AttemptId, std::unique_ptr<SimulatedJob>> jobs_;  // those whose supervisors are alive

@@ -21,9 +21,8 @@ plant(reply-before-commit controller/server/commit_loop.cpp
   "if (pending_.empty() || pending_.back().link != link)"
   "if (PLANTED) return link->send(reply); if (pending_.empty() || pending_.back().link != link)")
 plant(launch-before-commit controller/server/commit_loop.cpp
-  "if (host_.store().has_changes()) host_.commit();"
-  "if (PLANTED) handlers_.send_orders(state_->take_effects().orders);
-   if (host_.store().has_changes()) host_.commit();")
+  "const bool has_news ="
+  "if (PLANTED) handlers_.send_orders(state_->take_effects().orders); const bool has_news =")
 plant(half-an-event controller/server/commit_loop.cpp
   "roll_back(problem);\n        return error_of(problem);"
   "if (!PLANTED) roll_back(problem); return error_of(problem);")
@@ -43,6 +42,11 @@ plant(job-blamed node/supervisor/supervisor.cpp
   "fault.is_certain ? Cause::declined" "fault.is_certain && !PLANTED ? Cause::declined")
 plant(lease-ignored node/supervisor/supervisor.cpp
   "return lease > Seconds{0} &&" "return !PLANTED && lease > Seconds{0} &&")
+plant(echo-unconfirmed controller/server/agent_links.cpp
+  "host_.confirm_lead();\n    for (const auto& [link, sent]"
+  "if (!PLANTED) host_.confirm_lead(); for (const auto& [link, sent]")
+plant(commit-unconfirmed controller/server/commit_loop.cpp
+  "host_.commit();\n    host_.confirm_lead();" "host_.commit(); if (!PLANTED) host_.confirm_lead();")
 
 # planted_sources(RESULT folder...): the folders' sources, with a copy in the place of each that has a
 # plant. All are compiled anew, since the libraries compile each folder as one unit.

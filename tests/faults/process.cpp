@@ -112,6 +112,10 @@ void Process::lose_power() {
     for (const Socket::Ptr& socket : sockets_) socket->vanish();
 }
 
+void Process::stall_sockets_until(Millis time) {
+    for (const Socket::Ptr& socket : sockets_) socket->stall_until(time);
+}
+
 void Process::add_steps(Steps& steps, const std::function<void()>& die) {
     if (!tasks_.empty() && tasks_.begin()->first <= clock_.steady()) {
         steps.emplace_back([this, die] {

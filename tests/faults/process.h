@@ -77,6 +77,7 @@ public:
 
     LinkPtr adopt(const Socket::Ptr& socket, LinkHandlers handlers);
     void lose_power();
+    void stall_sockets_until(Millis time);
     // Adds what the process could do now. If a step meets a Crash, it calls `die`.
     void add_steps(Steps& steps, const std::function<void()>& die);
 

@@ -33,6 +33,8 @@ public:
         return *std::next(list.begin(), below(static_cast<int>(list.size())));
     }
 
+    int next_serial() { return ++serials_; }
+
     Millis elapsed() const { return elapsed_; }
     void pass(Millis time) { elapsed_ += time; }
 
@@ -60,6 +62,7 @@ private:
     bool narrates_;
     int odds_ = 1;
     int faults_ = 0;
+    int serials_ = 0;
     bool is_calm_ = false;
     Millis elapsed_{0};
 };
@@ -69,6 +72,7 @@ class MachineClock final : public Clock {
 public:
     explicit MachineClock(Simulation& simulation)
         : simulation_(simulation),
+          serial_(simulation.next_serial()),
           skew_(simulation.below(60'000)),
           booted_(-simulation.below(100'000)) {}
 
@@ -76,17 +80,23 @@ public:
         return Instant{std::chrono::days{20'000}} + simulation_.elapsed() + skew_;
     }
     Millis since_boot() const override { return simulation_.elapsed() - booted_; }
-    std::string boot_id() const override { return std::to_string(boots_); }
+    std::string boot_id() const override { return formatted("{}-{}", serial_, boots_); }
     SteadyTime steady() const override { return SteadyTime{since_boot()}; }
     void reboot() {
         booted_ = simulation_.elapsed();
         ++boots_;
+    }
+    // As in a virtual machine that has been paused for so long.
+    void stand_still(Millis time) {
+        skew_ -= time;
+        booted_ += time;
     }
     // By up to a day, in either direction.
     void step() { skew_ = Seconds{simulation_.below(2 * 86'400) - 86'400}; }
 
 private:
     Simulation& simulation_;
+    int serial_;
     Millis skew_;
     Millis booted_;
     int boots_ = 0;

@@ -101,13 +101,14 @@ void Workload::act(Verb verb, JobId job) {
 }
 
 void Workload::operate() {
-    AdminRequest request{
-        .operation = Operation::reload,
-        .text = std::to_string(simulation_.below(ControllerMachine::kSiteVariants))};
+    AdminRequest request{.operation = Operation::reload,
+                         .text = std::to_string(simulation_.below(Storage::kSiteVariants))};
     if (simulation_.one_in(2)) {
         request.operation = simulation_.one_in(3) ? Operation::drain : Operation::resume;
         request.nodes = {formatted("n{}", 1 + simulation_.below(3))};
     }
+    if (controllers_.storage().is_shared() && simulation_.one_in(2))
+        request = {.operation = Operation::hand_over, .nodes = {controllers_.any().name()}};
     commands_.push_back({.request = request});
 }
 
@@ -124,13 +125,15 @@ void Workload::retry() {
             command.link->close();
             command.link.reset();
         }
-        if (!command.is_answered && !command.link && controller_.state() != nullptr) send(command);
+        if (!command.is_answered && !command.link) send(command);
     }
 }
 
 void Workload::send(Command& command) {
+    ControllerMachine* controller = controllers_.any_serving();
+    if (controller == nullptr) return;
     command.link = process_.adopt(
-        controller_.connect_command(command.user),
+        controller->connect_command(command.user),
         {.on_message = [&command, this](
                            const LinkPtr&,
                            std::string_view message) { hear(command, decode<Reply>(message)); },

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "controller_machine.h"
+#include "controllers.h"
 
 namespace berth::faults {
 
@@ -21,8 +21,11 @@ struct Command {
 
 class Workload {
 public:
-    Workload(Simulation& simulation, ControllerMachine& controller)
-        : simulation_(simulation), controller_(controller), clock_(simulation), process_(clock_) {}
+    Workload(Simulation& simulation, Controllers& controllers)
+        : simulation_(simulation),
+          controllers_(controllers),
+          clock_(simulation),
+          process_(clock_) {}
 
     void give_any_command();
     // What an operator would do once the trouble is over: release every job and resume every node.
@@ -47,7 +50,7 @@ private:
     void hear(Command& command, const Reply& reply);
 
     Simulation& simulation_;
-    ControllerMachine& controller_;
+    Controllers& controllers_;
     MachineClock clock_;
     Process process_;
     std::list<Command> commands_;

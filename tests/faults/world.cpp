@@ -21,12 +21,12 @@ public:
     World(std::uint64_t seed, bool narrates)
         : simulation_(seed, narrates),
           witness_(simulation_),
-          controller_(simulation_),
-          workload_(simulation_, controller_) {
+          controllers_(simulation_),
+          workload_(simulation_, controllers_) {
         present = &simulation_;
         for (const char* name : {"n1", "n2", "n3"})
             nodes_.push_back(
-                std::make_unique<NodeMachine>(simulation_, witness_, controller_, name));
+                std::make_unique<NodeMachine>(simulation_, witness_, controllers_, name));
     }
     World(const World&) = delete;
     World& operator=(const World&) = delete;
@@ -40,17 +40,19 @@ public:
             go_on();
         }
         recover();
-        audit(controller_.store(), workload_, witness_);
-        audit_durations(controller_.store(), simulation_.elapsed());
+        audit(store(), workload_, witness_);
+        audit_durations(store(), simulation_.elapsed());
         return {.jobs = witness_.jobs_run(), .faults = simulation_.faults()};
     }
 
 private:
+    Store& store() { return *controllers_.storage().store(); }
+
     // The faults stop, and every job must then end.
     void recover() {
         simulation_.narrate("the faults stop");
         simulation_.calm_down();
-        controller_.set_disk_full(false);
+        controllers_.storage().is_full = false;
         for (const auto& node : nodes_) {
             node->set_disk_full(false);
             node->set_sickness(Sickness::none);
@@ -78,18 +80,22 @@ private:
     void step_a_clock() {
         simulation_.narrate("a date is stepped");
         if (simulation_.one_in(2)) {
-            controller_.step_clock();
+            controllers_.any().step_clock();
         } else {
             simulation_.any_of(nodes_)->step_clock();
         }
     }
 
     void go_wrong() {
+        if (controllers_.storage().is_shared() && simulation_.one_in(5)) {
+            controllers_.freeze_or_cut_off();
+            return;
+        }
         NodeMachine& node = *simulation_.any_of(nodes_);
         switch (simulation_.below(has_sick_nodes_ ? 16 : 13)) {
-        case 0: controller_.kill(); break;
-        case 1: controller_.lose_power(); break;
-        case 2: controller_.set_disk_full(simulation_.one_in(4)); break;
+        case 0: controllers_.any().kill(); break;
+        case 1: controllers_.any().lose_power(); break;
+        case 2: controllers_.storage().is_full = simulation_.one_in(4); break;
         case 3: node.kill_agent(); break;
         case 4: node.kill_a_supervisor(); break;
         case 5: node.set_disk_full(simulation_.one_in(4)); break;
@@ -107,7 +113,7 @@ private:
     // Any process may be the next to run, and time may pass while others still have work.
     void go_on() {
         Steps steps;
-        controller_.add_steps(steps);
+        for (const auto& controller : controllers_.all()) controller->add_steps(steps);
         for (const auto& node : nodes_) node->add_steps(steps);
         workload_.add_steps(steps);
         if (steps.empty() || simulation_.one_in(50)) {
@@ -118,26 +124,30 @@ private:
     }
 
     void pass_time() {
-        simulation_.pass(Millis{simulation_.below(1000)});
+        const Millis time{simulation_.below(1000)};
+        simulation_.pass(time);
         for (const auto& node : nodes_) {
             node->wake_supervisors();
             if (simulation_.one_in(3)) node->start_agent();
         }
-        if (simulation_.one_in(3)) controller_.start();
-        if (simulation_.one_in(20)) controller_.set_disk_full(false);
+        for (const auto& controller : controllers_.all()) {
+            controller->note_time_passed(time);
+            if (simulation_.one_in(3)) controller->start();
+        }
+        if (simulation_.one_in(20)) controllers_.storage().is_full = false;
         workload_.retry();
     }
 
     bool is_over() {
-        const controller::State* state = controller_.state();
-        return state != nullptr && state->jobs().empty() && !controller_.store().has_changes() &&
+        const controller::State* state = controllers_.state();
+        return state != nullptr && state->jobs().empty() && !store().has_changes() &&
                workload_.is_answered() && std::ranges::all_of(nodes_, &NodeMachine::is_at_rest);
     }
 
     std::string describe_rest() {
         std::string text;
-        const controller::State* state = controller_.state();
-        for (const JobView& view : controller_.store().unfinished()) {
+        const controller::State* state = controllers_.state();
+        for (const JobView& view : store().unfinished()) {
             const bool is_known = state != nullptr && state->jobs().contains(view.job.id);
             const Wait wait = is_known ? state->view(state->job(view.job.id)).wait : Wait::none;
             text += formatted("{} is {} ({}); ", view.job.ref().text(), name_of(view.job.state),
@@ -150,7 +160,7 @@ private:
     // Sick nodes run few jobs, so most histories have none.
     bool has_sick_nodes_ = simulation_.one_in(3);
     Witness witness_;
-    ControllerMachine controller_;
+    Controllers controllers_;
     Workload workload_;
     std::vector<std::unique_ptr<NodeMachine>> nodes_;
 };

@@ -13,7 +13,9 @@
 #include "admin/login_check.h"
 #include "admin/replays.h"
 #include "admin/shutdown.h"
+#include "admin/standby.h"
 #include "admin/survey.h"
+#include "admin/watchdog.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "controller/server/hook_runner.h"
@@ -39,9 +41,10 @@ constexpr auto kOptions = std::to_array<Option>({
     {"home", 0, "FOLDER", "the cluster's state folder (default: $BERTH_HOME)"},
     {"site", 0, "NAME|FILE", "for up: the site to run"},
     {"emulate", 0, "", "for up: run every node here, with its declared hardware"},
-    {"listen", 0, "ADDRESS", "for init: where to listen"},
+    {"listen", 0, "ADDRESS", "for init and standby: where to listen"},
+    {"shared", 0, "FOLDER", "for init: where the state is to be, for standbys to share"},
     {"login", 0, "", "for init: run no jobs on this host"},
-    {"name", 0, "NAME", "for join: this host's name"},
+    {"name", 0, "NAME", "for join and standby: this host's name"},
     {"policy", 0, "LIST", "for replay"},
     {"cluster", 0, "NAME", "for replay"},
     {"nodes", 0, "N", "for replay"},
@@ -87,7 +90,7 @@ void hook_helper_mode(const Call& call) { controller::run_hook_helper(call.home)
 void notify_mode(const Call& /*call*/) { notify::run_delivery_helper(); }
 void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
 void gpu_helper_mode(const Call& /*call*/) { node::run_gpu_helper(); }
-void up_mode(const Call& call) { send_change(bring_up(call.home, chosen_setup(call))); }
+void watchdog_mode(const Call& call) { run_watchdog(call.home); }
 void down_mode(const Call& call) { send_change(bring_down(call.home)); }
 void backup_mode(const Call& call) { back_up(call.home, call.operands[0]); }
 void restore_mode(const Call& call) { send_change(restore(call.home, call.operands[0])); }
@@ -105,18 +108,56 @@ void gpu_memory_limit_mode(const Call& call) {
     node::limit_gpu_memory(call.operands[0], call.operands[1], *limit);
 }
 
-void init_mode(const Call& call) {
+bool has_shared_state(const Call& call) { return !Membership::stored_in(call.home).shared.empty(); }
+
+std::string absolute_folder(const std::string& folder) {
+    return resolve_path(current_folder(), folder == "/" ? folder : trim_end(folder, "/"));
+}
+
+void up_mode(const Call& call) {
+    if (has_shared_state(call) && !call.settings.has("emulate")) {
+        send_change(bring_up_with_standbys(call.home, call.settings.text("site").value_or("")));
+    } else {
+        send_change(bring_up(call.home, chosen_setup(call)));
+    }
+}
+
+bool initialise(const Call& call) {
+    const auto listen = call.settings.read("listen", Address::parse);
+    if (has_shared_state(call)) {
+        const bool has_moved =
+            listen && become_standby(call.home,
+                                     {.folder = state_home_of(call.home).root(), .listen = listen});
+        return bring_up_with_standbys(call.home, call.settings.text("site").value_or("")) ||
+               has_moved;
+    }
     Setup setup = chosen_setup(call);
-    const Address listen = call.settings.read("listen", Address::parse)
-                               .value_or(setup.membership.listen.value_or(Address{}));
-    send_change(
-        initialise_cluster(call.home, std::move(setup), listen, call.settings.has("login")));
+    const Address address = listen.value_or(setup.membership.listen.value_or(Address{}));
+    return initialise_cluster(call.home, std::move(setup), address, call.settings.has("login"));
+}
+
+void init_mode(const Call& call) {
+    const auto shared = call.settings.text("shared");
+    if (shared) prepare_shared_folder(call.home, absolute_folder(*shared));
+    const bool has_changed = initialise(call);
+    const bool has_moved = shared && move_state_to(call.home, absolute_folder(*shared));
+    send_change(has_changed || has_moved);
+}
+
+void standby_mode(const Call& call) {
+    send_change(become_standby(call.home, {.folder = absolute_folder(call.operands[0]),
+                                           .listen = call.settings.read("listen", Address::parse),
+                                           .name = call.settings.text("name")}));
 }
 
 void join_mode(const Call& call) {
     const std::string token = own_variable("BERTH_JOIN_TOKEN");
     unsetenv("BERTH_JOIN_TOKEN");
-    send_change(join_cluster(call.home, Address::parse(call.operands[0]), token,
+    std::vector<Address> controllers;
+    for (const auto address : split(call.operands[0], ","))
+        controllers.push_back(Address::parse(address));
+    if (controllers.empty()) fail(Code::usage, "name the controller's address");
+    send_change(join_cluster(call.home, controllers, token,
                              call.settings.text("name").value_or(host_name())));
 }
 
@@ -156,6 +197,7 @@ constexpr auto kModes = std::to_array<Mode>({
     {"chore", Operands::unused, Owner::anyone, user_helper_mode},
     {"submit-hook", Operands::unused, Owner::anyone, hook_helper_mode},
     {"notify", Operands::unused, Owner::anyone, notify_mode},
+    {"watchdog", Operands::unused, Owner::anyone, watchdog_mode},
     {"look-up", Operands::unused, Owner::anyone, name_helper_mode},
     {"read-gpus", Operands::unused, Owner::anyone, gpu_helper_mode},
     {"limit-gpu-memory", Operands::optional, Owner::anyone, gpu_memory_limit_mode},
@@ -165,6 +207,7 @@ constexpr auto kModes = std::to_array<Mode>({
     {"down", Operands::unused, Owner::anyone, down_mode},
     {"init", Operands::unused, Owner::caller, init_mode},
     {"join", Operands::exactly_one, Owner::caller, join_mode},
+    {"standby", Operands::exactly_one, Owner::caller, standby_mode},
     {"backup", Operands::exactly_one, Owner::caller, backup_mode},
     {"restore", Operands::exactly_one, Owner::caller, restore_mode},
     {"doctor", Operands::unused, Owner::anyone, doctor_mode},

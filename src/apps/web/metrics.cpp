@@ -97,6 +97,21 @@ void add_counts(const ClusterView& cluster, Metrics& metrics) {
     }
 }
 
+void add_controllers(const ClusterView& cluster, Metrics& metrics) {
+    if (cluster.controllers.empty()) return;
+    metrics.add("leader_epoch", "Rises whenever a controller takes the lead.", {}, cluster.epoch);
+    for (const ControllerInfo& controller : cluster.controllers) {
+        for (const ControllerState each :
+             {ControllerState::leading, ControllerState::ready, ControllerState::not_ready}) {
+            metrics.add("controller_state", "1 for the state that the controller is in.",
+                        label("controller", controller.name) + "," + label("state", name_of(each)),
+                        each == controller.state);
+        }
+        metrics.add("standbys_ready", "Standby controllers that would take over.", {},
+                    controller.state == ControllerState::ready);
+    }
+}
+
 void add_node(const NodeView& view, Metrics& metrics) {
     const Hardware& hardware = view.node.hardware;
     const std::string node = label("node", view.node.name);
@@ -137,6 +152,7 @@ std::string metrics_text(const ClusterView* cluster) {
     if (cluster == nullptr) return metrics.text();
     for (const NodeView& view : cluster->nodes) add_node(view, metrics);
     add_counts(*cluster, metrics);
+    add_controllers(*cluster, metrics);
 
     const EventCounts& counts = cluster->counts;
     metrics.add("jobs_started_total", "Starts of jobs and tasks.", {}, counts.started);

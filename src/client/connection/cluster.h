@@ -109,8 +109,11 @@ public:
 // is told.
 void report_delays_to(void (*tell)(std::string_view reason));
 
-// berth's own controller on this host. Calls wait up to `timeout` for one that is restarting.
-std::unique_ptr<BerthCluster> local_cluster(const Home& home, Millis timeout = Seconds{5});
+constexpr Millis kRestartTimeout{5000};
+
+// berth's own controller on this host. Calls wait up to `timeout` for one that is restarting. With
+// the usual timeout, they wait longer for a standby that is to take over.
+std::unique_ptr<BerthCluster> local_cluster(const Home& home, Millis timeout = kRestartTimeout);
 // The same controller, asked with the rights of the token's owner.
 std::unique_ptr<BerthCluster> delegated_cluster(const Home& home, std::string token);
 

@@ -18,9 +18,14 @@ namespace berth {
 namespace {
 
 constexpr Millis kAnswerTimeout{30'000};
+constexpr Millis kPromptAnswer{1000};
 constexpr Millis kRetryPause{20};
 // For a command that is turned away because too many are connected.
 constexpr Millis kCrowdedPause{200};
+// Twice the time for which an NFS server usually keeps a dead host's locks.
+constexpr Millis kFailoverTimeout{180'000};
+// Nobody is told of a shorter wait for a leader.
+constexpr Millis kUnremarkableFailover{2000};
 
 class LocalCluster final : public BerthCluster {
 public:
@@ -146,13 +151,14 @@ private:
     template <DeclaresTraits Question>
     Question::ReplyType ask(Question request, const TakePage& take = {}) {
         Deadline give_up(timeout_);
-        const Deadline give_up_if_crowded(timeout_ + kAnswerTimeout);
+        const Stopwatch waited;
         bool was_sent = false;  // a copy may have reached the controller, and got no reply
         for (;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
             if constexpr (std::is_same_v<Question, ActRequest>) request.repeated = was_sent;
             send(request);
             const bool has_left = channel_.open();
+            const Deadline prompt(kPromptAnswer);
 
             try {
                 auto answer = receive<typename Question::ReplyType>(take, give_up);
@@ -162,11 +168,14 @@ private:
                     return std::move(*answer);
                 }
                 was_sent = was_sent || has_left;
+                // The time went on a controller that has since been lost, so the next has its own.
+                if (prompt.passed() && waited.elapsed() < failover_timeout())
+                    give_up = Deadline(timeout_);
             } catch (const Failure& failure) {
                 release_connection();
                 if (take) channel_ = {};  // pages may be on their way still
                 if (failure.error().code != Code::try_again) throw;
-                back_off(failure, give_up, give_up_if_crowded);
+                back_off(failure, give_up, waited.elapsed());
                 if (give_up.passed() && !was_sent) throw;
             }
 
@@ -201,13 +210,27 @@ private:
         if (!keeps_connection_) channel_ = {};
     }
 
-    // After "try again". Time spent turned away by a crowded controller does not count at first.
-    void back_off(const Failure& failure, Deadline& give_up, const Deadline& give_up_if_crowded) {
+    // After "try again". Time spent turned away by a crowded controller, or waiting for a standby
+    // to take over, does not count at first.
+    void back_off(const Failure& failure, Deadline& give_up, Millis waited) {
         failure.error().code = Code::unreachable;
         channel_ = {};
-        if (failure.error().cause != Code::too_often || give_up_if_crowded.passed()) return;
-        pause_for(kCrowdedPause);
-        give_up = Deadline(timeout_);
+        const Code cause = failure.error().cause;
+        if (cause == Code::too_often && waited < timeout_ + kAnswerTimeout) {
+            pause_for(kCrowdedPause);
+            give_up = Deadline(timeout_);
+        } else if (cause == Code::no_leader && waited < failover_timeout()) {
+            if (waited > kUnremarkableFailover) {
+                report_delay("no controller leads; waiting for a standby to take over");
+                pause_for(kCrowdedPause);
+            }
+            give_up = Deadline(timeout_);
+        }
+    }
+
+    // Whoever asks with a short timeout wants to know how things stand now.
+    Millis failover_timeout() const {
+        return timeout_ >= kRestartTimeout ? kFailoverTimeout : Millis{0};
     }
 
     // A connection that is still open has been silent for the whole timeout.

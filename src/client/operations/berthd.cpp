@@ -14,7 +14,7 @@ bool inside_job_of(const Home& home) {
 
 Reply ask_daemon(const Home& home, std::string_view mode, const Settings& settings,
                  std::initializer_list<std::string_view> options, const Strings& operands) {
-    if (is_among(mode, {"up", "init", "join"}) && inside_job_of(home)) {
+    if (is_among(mode, {"up", "init", "join", "standby"}) && inside_job_of(home)) {
         fail(Code::unsupported, "a job cannot start the cluster that runs it",
              "run 'berth up' outside the job");
     }

@@ -96,6 +96,21 @@ std::string enforcement_remark(const NodeView& view) {
     return has_shares ? "GPU shares are not enforced" : "";
 }
 
+// Empty unless the state is on shared storage.
+std::string controllers_table(const ClusterView& cluster, Palette palette) {
+    if (cluster.controllers.empty()) return {};
+    Table table;
+    table.add_header({"CONTROLLER", "ADDRESS", "VERSION", "STATE"});
+    for (const ControllerInfo& controller : cluster.controllers) {
+        std::string state = "standby, ready";
+        if (controller.state == ControllerState::leading) state = "leading";
+        if (controller.state == ControllerState::not_ready)
+            state = "standby, not ready: " + controller.problem;
+        table.add({{controller.name}, {controller.address.text()}, {controller.version}, {state}});
+    }
+    return "\n" + table.render(palette);
+}
+
 // Nodes with the same remark share a line.
 std::string node_remarks(const ClusterView& cluster) {
     std::map<std::string, Strings> nodes_by_remark;
@@ -138,7 +153,8 @@ std::string node_tables(const ClusterView& cluster, Palette palette) {
         }
     }
     return nodes.render(palette) + (any_gpu ? "\n" + gpus.render(palette) : "") +
-           counts_table(cluster, palette) + node_remarks(cluster);
+           counts_table(cluster, palette) + controllers_table(cluster, palette) +
+           node_remarks(cluster);
 }
 
 std::string hardware_summary(const ClusterView& cluster) {

@@ -11,6 +11,8 @@
 namespace berth {
 namespace {
 
+std::string controllers_file(const Home& home) { return home.root() + "/known-controllers"; }
+
 void require_owner(const Home& home, uid_t owner) {
     if (owner == geteuid()) return;
     fail(Code::denied, formatted("the cluster in '{}' belongs to another user", home.root()),
@@ -45,6 +47,8 @@ Membership Membership::stored_in(const Home& home) {
         if (key == "controller") membership.controller = Address::parse(value);
         if (key == "pin") membership.pin = value;
         if (key == "node") membership.node = value;
+        if (key == "shared") membership.shared = value;
+        if (key == "localhost") membership.localhost = value;
     }
     return membership;
 }
@@ -52,9 +56,38 @@ Membership Membership::stored_in(const Home& home) {
 void Membership::store_in(const Home& home) const { replace_file(home.network_file(), text()); }
 
 std::string Membership::text() const {
-    if (listen) return formatted("listen {}\n", listen->text());
-    if (!controller) return {};
-    return formatted("controller {}\npin {}\nnode {}\n", controller->text(), pin, node);
+    std::string lines;
+    if (listen) lines += formatted("listen {}\n", listen->text());
+    if (controller)
+        lines += formatted("controller {}\npin {}\nnode {}\n", controller->text(), pin, node);
+    if (!shared.empty()) lines += formatted("shared {}\n", shared);
+    if (!localhost.empty()) lines += formatted("localhost {}\n", localhost);
+    return lines;
+}
+
+KnownControllers KnownControllers::stored_in(const Home& home) {
+    KnownControllers known;
+    for (const auto& line : items(try_read_file(controllers_file(home)).value_or(""), "\n")) {
+        const auto [key, value, found] = cut(line, ' ');
+        if (key == "epoch") known.epoch = to_number(value).value_or(0);
+        if (key == "controller") known.addresses.push_back(Address::parse(value));
+    }
+    return known;
+}
+
+void KnownControllers::store_in(const Home& home) const {
+    if (addresses.empty()) {
+        remove_tree(controllers_file(home));
+        return;
+    }
+    std::string lines = formatted("epoch {}\n", epoch);
+    for (const Address& address : addresses) lines += formatted("controller {}\n", address.text());
+    replace_file(controllers_file(home), lines);
+}
+
+Home state_home_of(const Home& home) {
+    const std::string shared = Membership::stored_in(home).shared;
+    return shared.empty() ? home : Home(shared);
 }
 
 void require_own_cluster(const Home& home) {

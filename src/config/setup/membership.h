@@ -1,8 +1,16 @@
-// A host's place in a cluster that spans several: it has the controller, or it has joined one.
+// A host's place in a cluster that spans several:
+//
+//   the only controller's host   has `listen`
+//   a host that has joined       has `controller`, `pin` and `node`
+//   one of several controllers   has joined like any other host, and also has `listen` and `shared`
+//
+// The shared folder is a Home too. Its Membership has `listen` and `localhost`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/address.h"
 #include "config/layout/layout.h"
@@ -11,16 +19,35 @@
 namespace berth {
 
 struct Membership {
-    std::optional<Address> listen;      // on the controller's host
-    std::optional<Address> controller;  // on the other hosts, which also have `pin` and `node`
+    std::optional<Address> listen;
+    std::optional<Address> controller;  // the address that this host joined by
     std::string pin;
     std::string node;
+    std::string shared;     // the folder that holds the state
+    std::string localhost;  // the host that the site file means by that name, whichever host leads
+
+    bool runs_controller() const { return !controller || !shared.empty(); }
 
     // Empty for a cluster of one machine.
     static Membership stored_in(const Home& home);
     void store_in(const Home& home) const;
     std::string text() const;
 };
+
+// What an agent has learnt of a cluster whose state is on shared storage. Empty for any other.
+struct KnownControllers {
+    std::int64_t epoch = 0;  // the highest that it has seen
+    std::vector<Address> addresses;
+
+    static KnownControllers stored_in(const Home& home);
+    void store_in(const Home& home) const;
+
+    friend bool operator==(const KnownControllers&, const KnownControllers&) = default;
+};
+
+// The Home that has the site, the store and the authority's key: the shared folder, if there is
+// one.
+Home state_home_of(const Home& home);
 
 inline std::string authority_key_file(const Home& home) {
     return home.tls_folder() + "/authority.key";

@@ -37,7 +37,7 @@ Setup Setup::chosen(const Home& home, const std::string& site, bool emulate) {
     Setup setup = stored_in(home);
     if (setup.membership.controller && (emulate || !site.empty())) {
         fail(Code::conflict, "this host takes its site from the controller",
-             "change it there with: berth reload FILE");
+             "change it on a controller's host with: berth reload FILE");
     }
     if (!site.empty()) {
         const Setup other = named(site);
@@ -55,7 +55,8 @@ Setup Setup::named(const std::string& site) {
 }
 
 Site Setup::site() const {
-    Site site = text ? parse_site(*text, file, host_name()) : detected_site(host_name());
+    const std::string host = membership.localhost.empty() ? host_name() : membership.localhost;
+    Site site = text ? parse_site(*text, file, host) : detected_site(host);
     site.rules.emulate = emulate;
     site.rules.networked = membership.listen.has_value();
     if (emulate && site.engine.is_foreign()) {

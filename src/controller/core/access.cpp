@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "controller/core/controller.h"
+#include "controller/core/host_access.h"
 #include "model/redaction.h"
 
 namespace berth::controller {
@@ -12,16 +13,17 @@ namespace {
 // Below this are the system's own accounts, root among them.
 constexpr uid_t kFirstOrdinaryUid = 1000;
 
-bool is_trusted_host(const State& state, const Caller& caller) {
-    return caller.host.empty() || is_among(caller.host, state.site().operator_hosts);
+bool is_trusted_host(const State& state, const std::string& host) {
+    return is_controller_host(state, host) || is_among(host, state.site().operator_hosts);
 }
 
-// A job on a trusted host can do what its owner can there.
+// A job on a trusted host can do what its owner can there. A node that has not joined is on the
+// host of a cluster's only controller.
 bool would_gain_rights(const State& state, const Caller& caller, const Node& node) {
     const bool has_rights = (state.owner() == 0 && caller.user.uid == 0) ||
                             includes(state.site().operators, caller.identities);
-    return has_rights && !is_trusted_host(state, caller) &&
-           (node.key.empty() || is_among(node.name, state.site().operator_hosts));
+    return has_rights && !is_trusted_host(state, caller.host) &&
+           (node.key.empty() || is_trusted_host(state, node.name));
 }
 
 bool has_job_on(const State& state, uid_t uid, const std::string& node) {
@@ -33,7 +35,7 @@ bool has_job_on(const State& state, uid_t uid, const std::string& node) {
 
 // A host's certificate bounds whom it may speak for.
 void require_host_may_speak_for(const State& state, const Caller& caller) {
-    if (is_trusted_host(state, caller)) return;
+    if (is_trusted_host(state, caller.host)) return;
     const User& user = caller.user;
     if (state.find_node(caller.host)->role == Role::compute) {
         if (has_job_on(state, user.uid, caller.host)) return;
@@ -61,8 +63,9 @@ bool is_root_managing_own_node(const Caller& caller, const Request& request) {
 }  // namespace
 
 bool is_operator(const State& state, const Caller& caller) {
-    return is_trusted_host(state, caller) && (caller.user.uid == state.owner() ||
-                                              includes(state.site().operators, caller.identities));
+    return is_trusted_host(state, caller.host) &&
+           (caller.user.uid == state.owner() ||
+            includes(state.site().operators, caller.identities));
 }
 
 bool may_operate(const State& state, const Caller& caller) {
@@ -142,7 +145,8 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
     if (job.is_suspended()) refuse(Code::wrong_state, "is suspended", "resume it first");
     if (!job.is_open()) refuse(Code::try_again, "is still starting", "try again in a moment");
 
-    const bool from_elsewhere = !is_trusted_host(state, caller) && !job.open_part_on(caller.host);
+    const bool from_elsewhere =
+        !is_trusted_host(state, caller.host) && !job.open_part_on(caller.host);
     const auto is_beyond_host = [&](const NodeAllocation& node_allocation) {
         const Node* node = state.find_node(node_allocation.node);
         return node != nullptr && would_gain_rights(state, caller, *node);
@@ -187,7 +191,7 @@ Caller caller_for_token(const State& state, const Token& token, Caller owner,
         fail(Code::bad_token, "the token's owner no longer has an account",
              "get another with: berth token");
     // Of the two hosts that the request has come through, the less trusted one bounds its rights.
-    owner.host = is_trusted_host(state, {.host = token.host}) ? bearer.host : token.host;
+    owner.host = is_trusted_host(state, token.host) ? bearer.host : token.host;
     owner.token = token;
     return owner;
 }

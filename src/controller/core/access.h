@@ -12,7 +12,7 @@ namespace berth::controller {
 struct Caller {
     User user;
     People identities;  // the user's name, and each group's after an @
-    std::string host;   // the node that vouches for the user; empty on the controller's own
+    std::string host;   // the node that vouches for the user; empty for the controller's own socket
     bool has_lost_account = false;
     std::optional<Token> token;  // that the request has come with
 };

@@ -79,6 +79,7 @@ void enrol(State& state, const std::string& node, Role role, const std::string& 
 void enrol_controller(State& state, const std::string& node, const std::string& key);
 // Makes these the cluster's controllers, and tells the agents if the addresses have changed.
 void note_controllers(State& state, std::vector<ControllerInfo> controllers);
+std::vector<Address> controller_addresses(const State& state);
 // Fails unless the node is one that a freshly installed host could take the place of.
 const Node& require_replaceable(const State& state, const std::string& node);
 // Gives such a host the node's name, role and drain. The old key is good no longer.

@@ -13,6 +13,10 @@ namespace {
 
 }  // namespace
 
+bool is_controller_host(const State& state, const std::string& host) {
+    return host.empty() || find_named(state.controllers(), host) != nullptr;
+}
+
 void authorise_local_agent(const State& state, const std::string& node) {
     const Node* known = state.find_node(node);
     if (known != nullptr && known->key.empty()) return;
@@ -21,13 +25,15 @@ void authorise_local_agent(const State& state, const std::string& node) {
 
 void authorise_remote_host(const State& state, const std::string& address,
                            const std::optional<HostCertificate>& certificate, Instant now) {
-    if (!certificate || !is_within(state.site().networks, address))
+    // A controller's host is never shut out by a setting or a date, since only it could mend that.
+    const bool is_controller = certificate && is_controller_host(state, certificate->node);
+    if (!certificate || (!is_controller && !is_within(state.site().networks, address)))
         refuse_host("this host has no certificate, or is outside the site's networks");
 
     const Node* node = state.find_node(certificate->node);
     if (node == nullptr || node->key != certificate->key_fingerprint)
         refuse_host(certificate->node + " has been removed from the cluster");
-    if (now > certificate->expires)
+    if (now > certificate->expires && !is_controller)
         refuse_host(formatted("the certificate of {} has expired", certificate->node));
 }
 
@@ -43,6 +49,8 @@ void check_node_name(const std::string& name, const std::string& own_name) {
 void authorise_joining(const State& state, const std::string& name, Role role,
                        const std::string& own_name) {
     check_node_name(name, own_name);
+    if (is_controller_host(state, name))
+        fail(Code::conflict, in_quotes(name) + " is a controller's name", "choose another name");
 
     // Or anyone with a compute node's token could take the name of a trusted host.
     const Node* known = state.find_node(name);

@@ -15,6 +15,10 @@ struct HostCertificate {
     Instant expires;
 };
 
+// Whether a controller runs on the host, be it the leader or a standby. Such a host has the state
+// and the authority's key, so it is trusted with everything. An empty name is the host of a
+// cluster's only controller.
+bool is_controller_host(const State& state, const std::string& host);
 // For an agent on the controller's own host.
 void authorise_local_agent(const State& state, const std::string& node);
 // A certificate counts only while the ledger lists its key, so removal needs no revocation list.

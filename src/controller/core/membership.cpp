@@ -6,6 +6,7 @@
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/gpu_faults.h"
+#include "controller/core/host_access.h"
 
 namespace berth::controller {
 namespace {
@@ -22,6 +23,9 @@ void check_operation(State& state, Operation operation, const std::string& name)
              "to keep jobs off it: berth drain " + name);
     }
     if (operation != Operation::remove) return;
+    const ControllerInfo* controller = find_named(state.controllers(), name);
+    if (controller != nullptr && controller->state == ControllerState::leading)
+        fail(Code::wrong_state, name + " is the leader", "first run: berth handover");
     if (node.key.empty()) {
         fail(Code::wrong_state, name + " has not joined; it is here because the site declares it",
              "take it out of the site file, and run: berth reload");
@@ -62,6 +66,10 @@ void require_free_name(const State& state, const std::string& name, const std::s
 }
 
 void require_renamable(const State& state, const Node& node, const std::string& name) {
+    if (is_controller_host(state, node.name)) {
+        fail(Code::wrong_state, node.name + " is a controller's host",
+             "remove it, and add it again with: berth standby FOLDER --name NAME");
+    }
     if (node.key.empty()) {
         fail(Code::wrong_state, node.name + " has not joined; the site file gives it its name",
              "change the name there, and run: berth up --site FILE");
@@ -117,8 +125,31 @@ void enrol(State& state, const std::string& node, Role role, const std::string& 
     state.save(member);
 }
 
+void enrol_controller(State& state, const std::string& node, const std::string& key) {
+    const Node* known = state.find_node(node);
+    Node member = known == nullptr ? Node{.name = node, .role = Role::login} : *known;
+    if (const DeclaredNode* declared = state.site().find_node(node)) member.role = declared->role;
+    if (known != nullptr && known->key == key && known->role == member.role) return;
+
+    if (member.key != key) state.audit(node + " joined as a controller's host");
+    member.key = key;
+    state.save(member);
+    if (member.online) state.send(node, configuration_for(state, node));
+}
+
+void note_controllers(State& state, std::vector<ControllerInfo> controllers) {
+    if (controllers == state.controllers()) return;
+    const std::vector<Address> before = controller_addresses(state);
+    state.set_controllers(std::move(controllers));
+    if (controller_addresses(state) != before) configure_every_node(state);
+}
+
 const Node& require_replaceable(const State& state, const std::string& node) {
     const Node& known = require_node(state, node);
+    if (is_controller_host(state, node)) {
+        fail(Code::wrong_state, node + " is a controller's host, and needs no token",
+             "on the reinstalled host, run: berth standby FOLDER");
+    }
     if (!known.key.empty()) return known;
     fail(Code::wrong_state, node + " has never joined, so there is no host to replace",
          "leave out --replace");
@@ -215,6 +246,13 @@ void change_site(State& state, Site site) {
     configure_every_node(state);
 }
 
+std::vector<Address> controller_addresses(const State& state) {
+    std::vector<Address> addresses;
+    for (const ControllerInfo& controller : state.controllers())
+        addresses.push_back(controller.address);
+    return addresses;
+}
+
 Configure configuration_for(const State& state, const std::string& node) {
     const DeclaredNode* declared = state.site().find_node(node);
     Configure configure{.declared = declared == nullptr ? DeclaredNode{.name = node} : *declared,
@@ -227,6 +265,7 @@ Configure configuration_for(const State& state, const std::string& node) {
     configure.declared.role = known.role;
     configure.is_drained = known.drained.has_value();
     configure.resumes = known.resumes;
+    configure.controllers = controller_addresses(state);
     return configure;
 }
 

@@ -116,7 +116,9 @@ ClusterView describe_without_nodes(const State& state, Instant now) {
                         .counts = state.counts_of_events(),
                         .notice = state.notice(),
                         .licenses = license_uses(state),
-                        .sized_counts = site.sized_counts};
+                        .sized_counts = site.sized_counts,
+                        .controllers = state.controllers(),
+                        .epoch = state.epoch()};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
     return cluster;
 }

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Millis kLinksTick{1000};
 constexpr Millis kFirstMessageTimeout{5000};
+// The heartbeats that arrive within this time share one confirmation of the lead.
+constexpr Millis kEchoDelay{100};
 constexpr std::size_t kMostAnonymous = 512;
 // A rollback drops every agent. So a node whose message caused one stays out for this long, or it
 // could repeat the message and keep all the others out too.
@@ -20,20 +22,28 @@ constexpr Seconds kBarAfterRollback{30};
 
 }  // namespace
 
+bool AgentLinks::Origin::is_own_host() const {
+    // Debian gives a host's own name the address 127.0.1.1, which is called from 127.0.0.1.
+    return !address.empty() && (address == own_host || address.starts_with("127."));
+}
+
 AgentLinks::AgentLinks(ControllerHost& host, TaskLoop& loop, CommitLoop& commits, Handlers handlers)
     : host_(host),
       loop_(loop),
       clock_(loop.clock()),
       commits_(commits),
       handlers_(std::move(handlers)),
-      started_(clock_.since_boot()) {
+      started_(clock_.since_boot()),
+      heard_other_host_(started_) {
     loop_.after(kLinksTick, [this] { tick(); });
 }
 
 void AgentLinks::accept(const Origin& origin, const OpenLink& open) {
     if (clock_.since_boot() < closed_until_) return;
-    if (!origin.address.empty() && !is_within(commits_.state().site().networks, origin.address))
-        return;
+    // A mistake in the site's networks must not shut out the command that would mend it.
+    const bool is_exempt =
+        origin.address.empty() || (host_.leadership() != nullptr && origin.is_own_host());
+    if (!is_exempt && !is_within(commits_.state().site().networks, origin.address)) return;
     drop_oldest_anonymous();
 
     const LinkPtr link = open(
@@ -117,6 +127,7 @@ void AgentLinks::on_first_message(const LinkPtr& link, Peer& peer, const NodeMes
                 fail(Code::denied, "only a host that has joined may speak for users");
             peer.user = request.user;
         },
+        [&](const FindLeader&) { on_find_leader(link); },
         [](const auto&) { fail(Code::denied, "a host spoke before it said who it is"); },
     };
 
@@ -148,10 +159,25 @@ void AgentLinks::on_connect_agent(const LinkPtr& link, Peer& peer, const Connect
     State& state = commits_.state();
     state.drop_orders_for(node);
     // The controller's own address must never come to be barred.
-    if (peer.origin.address != peer.origin.own_host) note_address(state, node, peer.origin.address);
+    if (!is_on_this_host(peer) && peer.origin.address != peer.origin.own_host)
+        note_address(state, node, peer.origin.address);
 
-    on_heartbeat(link, node, Heartbeat{request.sent});
+    note_heartbeat(node);
+    host_.confirm_lead();
+    echo(link, request.sent);
     link->send(encode(completed(node, configuration_for(state, node))));
+}
+
+// The address of such a connection is of no use to other hosts.
+bool AgentLinks::is_on_this_host(const Peer& peer) const {
+    return peer.origin.address.empty() || peer.node == host_.name();
+}
+
+// The address at which other hosts reach the jobs of a node that says it listens on `reported`.
+std::string AgentLinks::host_for_steps(const Peer& peer, const std::string& reported) const {
+    const bool was_chosen =
+        is_controller_host(commits_.state(), peer.node) && !is_every_interface(reported);
+    return was_chosen || is_on_this_host(peer) ? reported : peer.origin.address;
 }
 
 // A host proves who it is by its key, so one whose certificate has an old name gets a new one.
@@ -194,11 +220,36 @@ void AgentLinks::on_join_request(const LinkPtr& link, const Peer& peer,
     joining_.emplace_back(link, credentials);
 }
 
-// The echo renews the leases of the node's jobs, so the time is noted first.
+void AgentLinks::on_find_leader(const LinkPtr& link) {
+    host_.confirm_lead();
+    link->send(encode(Order(LeaderFound{commits_.state().epoch()})));
+}
+
+// The echo renews the leases of the node's jobs. So the time is noted first, and a controller that
+// may have been deposed makes sure that it was not.
 void AgentLinks::on_heartbeat(const LinkPtr& link, const std::string& node,
                               const Heartbeat& heartbeat) {
+    note_heartbeat(node);
+    if (host_.leadership() == nullptr) {
+        echo(link, heartbeat.sent);
+        return;
+    }
+    if (unechoed_.empty()) loop_.after(kEchoDelay, [this] { echo_heartbeats(); });
+    unechoed_.emplace_back(link, heartbeat.sent);
+}
+
+void AgentLinks::note_heartbeat(const std::string& node) {
     last_heartbeats_[node] = clock_.since_boot();
-    link->send(encode(Order(heartbeat)));
+    if (node != host_.name()) heard_other_host_ = clock_.since_boot();
+}
+
+void AgentLinks::echo_heartbeats() {
+    host_.confirm_lead();
+    for (const auto& [link, sent] : std::exchange(unechoed_, {})) echo(link, sent);
+}
+
+void AgentLinks::echo(const LinkPtr& link, Millis sent) {
+    link->send(encode(Order(Heartbeat{.sent = sent, .epoch = commits_.state().epoch()})));
 }
 
 void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
@@ -207,8 +258,7 @@ void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
     const Overloaded apply{
         [&](Hello hello) {
             hello.node = node;
-            if (hello.address && !peer.origin.address.empty())
-                hello.address->host = peer.origin.address;
+            if (hello.address) hello.address->host = host_for_steps(peer, hello.address->host);
             node_joined(commits_.state(), hello, clock_.now());
             log_info(formatted("node {} is online", node));
         },

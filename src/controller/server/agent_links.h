@@ -5,6 +5,7 @@
 //   ConnectAgent   it is a node's own. Its messages become events, and the node's orders go down it
 //   ConnectUser    a joined host speaks for one of its users, and what follows are their requests
 //   JoinRequest    a new host shows an invitation, and is sent a certificate
+//   FindLeader     an agent asks whether this controller leads
 //
 // A node has one connection at a time. Whatever was lost with an old one is made good by the Hello
 // with which the agent opens the next.
@@ -25,6 +26,9 @@ public:
     struct Origin {
         std::string address;
         std::string own_host;  // the address at which the other host found this one
+
+        // Whether it has come over TCP from the controller's own host.
+        bool is_own_host() const;
     };
 
     // For the commands that other hosts relay.
@@ -48,6 +52,8 @@ public:
     void reset();
     // For use on `host`, which is empty for this one.
     Ticket ticket_for(const JobView& view, const std::string& host) const;
+    // For how long no agent of another host has been heard.
+    Millis time_without_other_hosts() const { return clock_.since_boot() - heard_other_host_; }
     // Sends `asker` the node's reply, or an Error.
     void read_log(const std::string& node, const LinkPtr& asker, ReadLog order);
 
@@ -76,6 +82,12 @@ private:
     std::optional<Credentials> credentials_if_renamed(const Peer& peer) const;
     void on_join_request(const LinkPtr& link, const Peer& peer, const JoinRequest& request);
     void on_heartbeat(const LinkPtr& link, const std::string& node, const Heartbeat& heartbeat);
+    void note_heartbeat(const std::string& node);
+    void echo(const LinkPtr& link, Millis sent);
+    void echo_heartbeats();
+    bool is_on_this_host(const Peer& peer) const;
+    std::string host_for_steps(const Peer& peer, const std::string& reported) const;
+    void on_find_leader(const LinkPtr& link);
     void on_agent_event(const Peer& peer, const NodeMessage& message);
     void authorise(const Peer& peer, const std::string& node) const;
     void drop(const LinkPtr& link);
@@ -104,10 +116,12 @@ private:
     std::vector<std::pair<LinkPtr, Credentials>> joining_;  // to be sent after the next commit
     std::map<std::int64_t, LogReading> log_readings_;       // by serial
     std::int64_t last_log_reading_ = 0;
+    std::vector<std::pair<LinkPtr, Millis>> unechoed_;  // heartbeats, until the lead is confirmed
     // These are all by the clock's time since boot.
     std::map<std::string, Millis> last_heartbeats_;
     std::map<std::string, Millis> barred_until_;
     Millis started_;
+    Millis heard_other_host_;
     Millis closed_until_{0};
 };
 

@@ -10,17 +10,23 @@ namespace berth::controller {
 
 bool is_every_interface(const std::string& host) { return is_among(host, {"", "0.0.0.0", "::"}); }
 
+Address advertised_address(Address listen) {
+    if (!is_every_interface(listen.host)) return listen;
+    utsname system{};
+    uname(&system);
+    listen.host = system.nodename;
+    return listen;
+}
+
 ClusterAuthority::ClusterAuthority(const Home& home, Address listen)
     : listen_(std::move(listen)), keys_(read_file(authority_key_file(home))), invitations_(home) {}
 
-std::string ClusterAuthority::invite(const Invitation& invitation, Seconds lifetime) const {
-    Address address = listen_;
-    if (is_every_interface(address.host)) {
-        utsname system{};
-        uname(&system);
-        address.host = system.nodename;
-    }
-    return formatted("{} {}.{}", shell_quoted(address.text()), keys_.pin(),
+std::string ClusterAuthority::invite(const Invitation& invitation, Seconds lifetime,
+                                     std::vector<Address> controllers) const {
+    if (controllers.empty()) controllers.push_back(advertised_address(listen_));
+    Strings addresses;
+    for (const Address& address : controllers) addresses.push_back(address.text());
+    return formatted("{} {}.{}", shell_quoted(join(addresses, ",")), keys_.pin(),
                      invitations_.make(invitation, lifetime));
 }
 

@@ -19,8 +19,9 @@ public:
     const tls::Authority& keys() const { return keys_; }
     const Invitations& invitations() const { return invitations_; }
 
-    // "ADDRESS TOKEN".
-    std::string invite(const Invitation& invitation, Seconds lifetime) const;
+    // "ADDRESS TOKEN". With several controllers, their addresses are joined by commas.
+    std::string invite(const Invitation& invitation, Seconds lifetime,
+                       std::vector<Address> controllers) const;
     std::string certify(const std::string& node, const std::string& public_key, Instant now,
                         Seconds lifetime) const;
     // What lets a client on another host into this attempt of the job.
@@ -33,5 +34,7 @@ private:
 };
 
 bool is_every_interface(const std::string& host);
+// Where other hosts reach a controller that listens there.
+Address advertised_address(Address listen);
 
 }  // namespace berth::controller

@@ -31,8 +31,19 @@ CommitLoop::CommitLoop(ControllerHost& host, TaskLoop& loop, Options options, Ha
       loop_(loop),
       options_(options),
       handlers_(std::move(handlers)),
-      state_(read_state()) {
+      state_(take_up_state()) {
     commit_soon();
+}
+
+// A new leader's epoch is on disk before any agent hears of it.
+std::unique_ptr<State> CommitLoop::take_up_state() {
+    if (host_.leadership() != nullptr) {
+        Commitments commitments = host_.store().commitments();
+        ++commitments.epoch;
+        host_.store().put(commitments);
+        commit_as_leader();
+    }
+    return read_state();
 }
 
 std::unique_ptr<State> CommitLoop::read_state() {
@@ -104,6 +115,8 @@ void CommitLoop::reply_when_safe(const LinkPtr& link, std::string reply) {
     if (host_.store().has_changes() || !pending_.empty()) {
         reply_after_commit(link, std::move(reply));
     } else {
+        // A deposed leader's answer may be out of date.
+        host_.confirm_lead();
         link->send(reply);
     }
 }
@@ -126,7 +139,12 @@ void CommitLoop::commit_now() {
         dispatch(*state_, loop_.clock().now());
         check_invariants();
         if (host_.store().has_changes()) state_->store_clock();
-        if (host_.store().has_changes()) host_.commit();
+        const bool has_news = !state_->effects().empty() || !pending_.empty();
+        if (host_.store().has_changes()) {
+            commit_as_leader();
+        } else if (has_news) {
+            host_.confirm_lead();
+        }
         send_effects();
         if (has_work(*state_)) commit_soon();
     } catch (const std::exception& problem) {
@@ -134,6 +152,14 @@ void CommitLoop::commit_now() {
     }
     set_alarm();
     give_back_memory();
+}
+
+// The storage refuses the commit of a leader that has lost the lock. The first check is a second
+// guard against that, and the last one lets the commit be acknowledged.
+void CommitLoop::commit_as_leader() {
+    host_.confirm_lead();
+    host_.commit();
+    host_.confirm_lead();
 }
 
 void CommitLoop::send_effects() {
@@ -149,6 +175,10 @@ void CommitLoop::send_effects() {
 }
 
 void CommitLoop::roll_back(const std::exception& problem) {
+    // A commit that failed with the lock may have reached the next leader. So its commands must be
+    // told nothing, and ask that leader.
+    host_.confirm_lead();
+
     const Error error = error_of(problem);
     const bool is_unexpected = error.code == Code::internal;
     log_warning(formatted("{}{}; going back to the last commit",

@@ -73,10 +73,12 @@ private:
         Strings replies;  // encoded
     };
 
+    std::unique_ptr<State> take_up_state();
     std::unique_ptr<State> read_state();
     void follow_clock();
     void check_invariants() const;
     bool has_uncommitted_work();
+    void commit_as_leader();
     void send_effects();
     void roll_back(const std::exception& problem);
     void set_alarm();

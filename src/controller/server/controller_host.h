@@ -7,6 +7,7 @@
 #include <functional>
 #include "controller/core/access.h"
 #include "controller/server/cluster_authority.h"
+#include "controller/standby/leadership.h"
 #include "controller/store/store.h"
 #include "name_service/name_service.h"
 #include "protocol/loop/link.h"
@@ -35,6 +36,13 @@ public:
     virtual std::size_t most_descriptors() const = 0;
     // Null on a cluster of one machine.
     virtual const ClusterAuthority* authority() const = 0;
+
+    // Null unless the state is on shared storage.
+    virtual Leadership* leadership() = 0;
+    // Returns only if no other controller can have taken over yet.
+    void confirm_lead() {
+        if (Leadership* term = leadership()) term->confirm();
+    }
 
     virtual Store& store() = 0;
     // Makes the store's writes durable, or fails.

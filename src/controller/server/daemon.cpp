@@ -32,9 +32,10 @@ std::string checked_database(const Home& home) {
          how_to_restore(home.database()));
 }
 
-std::unique_ptr<ClusterAuthority> authority_of(const Home& home, const Membership& membership) {
-    if (!membership.listen) return nullptr;
-    return std::make_unique<ClusterAuthority>(home, *membership.listen);
+std::unique_ptr<ClusterAuthority> authority_of(const Home& home, const Home& state_home) {
+    const std::optional<Address> listen = Membership::stored_in(home).listen;
+    if (!listen) return nullptr;
+    return std::make_unique<ClusterAuthority>(state_home, *listen);
 }
 
 // The end-to-end tests set this variable. The check takes time in proportion to the queue.
@@ -44,12 +45,14 @@ CommitLoop::Options options_from_environment() {
 }
 
 // What a valid site file does to this host that its writer may not have meant.
-Findings surprises(const Site& before, const Site& site) {
+Findings surprises(const Site& before, const Site& site, bool is_shared) {
     Findings findings;
     const auto is_login_here = [host = host_name()](const DeclaredNode& node) {
         return node.name == host && node.role == Role::login;
     };
-    if (std::ranges::any_of(before.nodes, is_login_here) &&
+    // One of several controllers keeps its role when the site no longer names it.
+    const bool keeps_role = is_shared && site.find_node(host_name()) == nullptr;
+    if (!keeps_role && std::ranges::any_of(before.nodes, is_login_here) &&
         std::ranges::none_of(site.nodes, is_login_here)) {
         findings.push_back({rule_name(RuleId::no_longer_login), Severity::warning, 0,
                             host_name() + " is no longer a login node",
@@ -69,44 +72,54 @@ Findings surprises(const Site& before, const Site& site) {
 
 }  // namespace
 
-ControllerDaemon::ControllerDaemon(Home home, Setup setup, Loop& loop)
+ControllerDaemon::ControllerDaemon(Home home, Loop& loop, std::optional<Term> term)
     : home_(std::move(home)),
-      setup_(std::move(setup)),
+      term_(term),
+      state_home_(term_ ? term_->folder.home() : home_),
+      setup_(Setup::stored_in(state_home_)),
       loop_(loop),
-      store_(checked_database(home_), home_.commit_mark()),
-      headroom_(home_.state_folder()),
-      authority_(authority_of(home_, setup_.membership)),
+      store_(checked_database(state_home_), state_home_.commit_mark(), confirmation()),
+      headroom_(state_home_.state_folder()),
+      authority_(authority_of(home_, state_home_)),
       name_helpers_(loop),
       mailer_(loop),
       user_helpers_(home_, loop),
       hook_runner_(home_, loop),
       server_(*this, loop, options_from_environment()) {
-    const Site& site = server_.state().site();
-    install_site_files(home_, site.commands, site.lsf);
-    listen();
+    if (authority_) listen_for_other_hosts();
+    // Where there are standbys, this host's agent serves its commands, as on any other host.
+    if (!term_) listen_on_this_host();
 }
 
-void ControllerDaemon::listen() {
+std::function<void()> ControllerDaemon::confirmation() const {
+    if (!term_) return {};
+    return [this] { term_->leadership.confirm(); };
+}
+
+void ControllerDaemon::listen_for_other_hosts() {
+    const auto context = tls::Context::for_controller(authority_->keys());
+    loop_.accept(listen_on(authority_->listen()), [this, context](Fd socket) {
+        const AgentLinks::Origin origin{.address = peer_address(socket).host,
+                                        .own_host = own_address(socket).host};
+        // An empty address would pass for this host's own.
+        if (origin.address.empty()) return;
+        tune_connection(socket);
+        server_.accept_host(origin, [&](LinkHandlers handlers) {
+            return loop_.open(std::move(socket), std::move(handlers), context.start());
+        });
+    });
+}
+
+void ControllerDaemon::listen_on_this_host() {
+    const Site& site = server_.state().site();
+    install_site_files(home_, site.commands, site.lsf);
+
     loop_.accept(listen_at(home_.agent_socket()), [this](Fd socket) {
         if (peer_of(socket).uid != geteuid()) return;
         server_.accept_host({}, [&](LinkHandlers handlers) {
             return loop_.open(std::move(socket), std::move(handlers), nullptr);
         });
     });
-
-    if (authority_) {
-        const auto context = tls::Context::for_controller(authority_->keys());
-        loop_.accept(listen_on(authority_->listen()), [this, context](Fd socket) {
-            const AgentLinks::Origin origin{.address = peer_address(socket).host,
-                                            .own_host = own_address(socket).host};
-            // An empty address would pass for this host's own.
-            if (origin.address.empty()) return;
-            tune_connection(socket);
-            server_.accept_host(origin, [&](LinkHandlers handlers) {
-                return loop_.open(std::move(socket), std::move(handlers), context.start());
-            });
-        });
-    }
 
     loop_.accept(listen_for_commands(home_), [this](Fd socket) {
         const Peer peer = peer_of(socket);
@@ -116,7 +129,9 @@ void ControllerDaemon::listen() {
     });
 }
 
-std::string ControllerDaemon::name() const { return host_name(); }
+std::string ControllerDaemon::name() const {
+    return term_ ? term_->leadership.name() : host_name();
+}
 
 uid_t ControllerDaemon::owner() const { return geteuid(); }
 
@@ -155,27 +170,33 @@ Site ControllerDaemon::parse_site(const std::string& text, const std::string& fi
 }
 
 Done ControllerDaemon::review_site(const Site& site) const {
-    return {.text = setup_.text.value_or(""), .findings = surprises(setup_.site(), site)};
+    return {.text = setup_.text.value_or(""),
+            .findings = surprises(setup_.site(), site, term_.has_value())};
 }
 
 Findings ControllerDaemon::store_site(const std::string& text, const std::string& file) {
     const Setup setup = setup_with(text, file);
-    setup.store_in(home_);
-    // Otherwise the next `berth up` has agents to start or stop.
-    if (setup.local_nodes() == setup_.local_nodes()) setup.mark_running_in(home_);
+    const Site site = setup.site();
+    if (term_) {
+        confirm_lead();
+        term_->folder.replace_file(state_home_.site_source(), file);
+        term_->folder.replace_file(state_home_.site_file(), text);
+    } else {
+        setup.store_in(home_);
+        // Otherwise the next `berth up` has agents to start or stop.
+        if (setup.local_nodes() == setup_.local_nodes()) setup.mark_running_in(home_);
+        install_site_files(home_, site.commands, site.lsf);
+    }
     setup_ = setup;
-
-    const Site site = setup_.site();
-    install_site_files(home_, site.commands, site.lsf);
-    return surprises(server_.state().site(), site);
+    return surprises(server_.state().site(), site, term_.has_value());
 }
 
 void ControllerDaemon::write_audit_log(const Strings& lines) {
     std::string text;
     for (const auto& line : lines)
         text += formatted("{} {}\n", format_utc_time(now()), printable(line));
-    rotate_if_full(home_.audit_log());
-    const Fd file = Fd::try_open(home_.audit_log(), O_WRONLY | O_CREAT | O_APPEND);
+    rotate_if_full(state_home_.audit_log());
+    const Fd file = Fd::try_open(state_home_.audit_log(), O_WRONLY | O_CREAT | O_APPEND);
     if (!file || !write_all(file.get(), text) || fdatasync(file.get()) != 0)
         log_warning("cannot write the audit log: " + text);
 }

@@ -8,6 +8,7 @@
 #include "controller/server/hook_runner.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
+#include "controller/standby/shared_folder.h"
 #include "controller/store/disk_headroom.h"
 #include "name_service/name_helpers.h"
 #include "protocol/loop/loop.h"
@@ -17,9 +18,16 @@ namespace berth::controller {
 
 class ControllerDaemon final : public ControllerHost {
 public:
-    // Serves once the loop runs.
-    ControllerDaemon(Home home, Setup setup, Loop& loop);
+    // What a controller on shared storage has once it has the lock.
+    struct Term {
+        SharedFolder& folder;
+        Leadership& leadership;
+    };
 
+    // Serves once the loop runs.
+    ControllerDaemon(Home home, Loop& loop, std::optional<Term> term = std::nullopt);
+
+    const Site& site() { return server_.state().site(); }
     // For a controller that is stopping. While it runs, it stores these only now and then.
     void store_histories();
 
@@ -29,11 +37,14 @@ public:
     std::size_t most_descriptors() const override;
     const ClusterAuthority* authority() const override { return authority_.get(); }
 
+    Leadership* leadership() override { return term_ ? &term_->leadership : nullptr; }
+    const Home& state_home() const { return state_home_; }
+
     Store& store() override { return store_; }
     void commit() override;
     void roll_back() override;
     void require_room(std::size_t bytes) override { headroom_.require_room(bytes); }
-    std::string snapshot_path() const override { return home_.snapshot(); }
+    std::string snapshot_path() const override { return state_home_.snapshot(); }
 
     Site stored_site() const override { return setup_.site(); }
     Done review_site(const Site& site) const override;
@@ -52,9 +63,13 @@ public:
 
 private:
     Setup setup_with(const std::string& text, const std::string& file) const;
-    void listen();
+    std::function<void()> confirmation() const;
+    void listen_for_other_hosts();
+    void listen_on_this_host();
 
     Home home_;
+    std::optional<Term> term_;
+    Home state_home_;  // the same as home_, unless it is the shared folder
     Setup setup_;
     Loop& loop_;
     Store store_;

@@ -28,7 +28,8 @@ void require_certain(const NameQuestion& group, const NameAnswer& answer) {
 bool concerns_everyone(Operation operation) {
     return operation == Operation::reload || operation == Operation::reserve ||
            operation == Operation::unreserve || operation == Operation::set_queue_state ||
-           operation == Operation::set_notice || operation == Operation::cancel_reboot;
+           operation == Operation::set_notice || operation == Operation::cancel_reboot ||
+           operation == Operation::hand_over;
 }
 
 std::string describe_operation(const AdminRequest& request) {
@@ -162,7 +163,7 @@ Done ControllerServer::invite(const AdminRequest& request) {
         const Node& node = require_replaceable(state(), request.nodes[0]);
         invitation = {.role = node.role, .replaces = node.name};
     }
-    return {.text = authority->invite(invitation, request.lifetime)};
+    return {.text = authority->invite(invitation, request.lifetime, controller_addresses(state()))};
 }
 
 Findings ControllerServer::rename(const AdminRequest& request, const std::string& by) {
@@ -182,16 +183,33 @@ Findings ControllerServer::rename(const AdminRequest& request, const std::string
     return findings;
 }
 
+void ControllerServer::hand_over(const AdminRequest& request) {
+    if (!succession_)
+        fail(Code::unsupported, "this cluster has no standby", "see standby.md in the manual");
+    if (request.nodes.size() != 1) fail(Code::usage, "name one controller to hand over to");
+    succession_->hand_over_soon(request.nodes[0]);
+}
+
+void ControllerServer::remove_nodes(const AdminRequest& request, const std::string& by) {
+    operate_on_nodes(state(), request, by, now());
+    if (succession_) {
+        for (const std::string& node : request.nodes) succession_->remove(node);
+    }
+    // A removed node must not come back with the token that it joined by.
+    if (const ClusterAuthority* authority = host_.authority())
+        authority->invitations().withdraw_all();
+}
+
 Done ControllerServer::operate(const AdminRequest& request, const std::string& by) {
-    const ClusterAuthority* authority = host_.authority();
     switch (request.operation) {
     case Operation::reload: return {.findings = reload(request)};
     case Operation::reserve:
         return {.findings = reserve_nodes(state(), request.reservation, now())};
     case Operation::unreserve: unreserve_nodes(state(), request.reservation.name); break;
     case Operation::snapshot:
-    case Operation::hand_over:
     case Operation::review_site: break;
+    case Operation::hand_over: hand_over(request); break;
+    case Operation::remove: remove_nodes(request, by); break;
     case Operation::set_notice:
         require_short(request.text);
         state().set_notice(request.text);
@@ -211,13 +229,9 @@ Done ControllerServer::operate(const AdminRequest& request, const std::string& b
     case Operation::cancel_reboot: cancel_reboots(state(), request); break;
     case Operation::drain:
     case Operation::resume:
-    case Operation::remove:
     case Operation::declare_dead:
         require_short(request.text);
         operate_on_nodes(state(), request, by, now());
-        // A removed node must not come back with the token that it joined by.
-        if (request.operation == Operation::remove && authority != nullptr)
-            authority->invitations().withdraw_all();
         break;
     }
     return {};

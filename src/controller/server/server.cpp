@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "controller/core/controller.h"
+#include "controller/core/host_access.h"
 #include "protocol/codec/codec.h"
 
 namespace berth::controller {
@@ -54,6 +55,8 @@ ControllerServer::ControllerServer(ControllerHost& host, TaskLoop& loop,
       owner_check_(loop, commits_, names_, callers_),
       notifier_(host, loop, commits_),
       subscriptions_(loop, commits_) {
+    if (Leadership* leadership = host.leadership())
+        succession_.emplace(*leadership, loop, commits_, agents_);
     callers_.note_named_groups(state());
     // Asked for now, so that the first command need not wait.
     names_.is_ready(callers_.questions_about({.uid = host.owner()}, {}));
@@ -81,6 +84,7 @@ void ControllerServer::expect_session_clients() {
 
 void ControllerServer::on_rollback() {
     agents_.reset();
+    if (succession_) succession_->on_rollback();
     // A watcher connects again, and is then told how its job stands.
     for (const LinkPtr& link : watchers_.take_all()) link->hang_up();
     subscriptions_.hang_up_all();
@@ -136,10 +140,13 @@ void ControllerServer::answer(const OpenRequestPtr& open, const std::string& mes
 
     // The daemons' own user can run the cluster whatever the name service does.
     User user = open->user;
-    if (open->host.empty() && user.uid == host_.owner() && !needs_admission(*request)) {
+    if (is_controller_host(state(), open->host) && user.uid == host_.owner() &&
+        !needs_admission(*request)) {
         names_.is_ready(callers_.questions_about(user, {}));
         user.name = user.uid == 0 ? "root" : std::to_string(user.uid);
-        serve_for(callers_.identify(user, {}).value_or(Caller{.user = user}));
+        Caller caller = callers_.identify(user, {}).value_or(Caller{.user = user});
+        caller.host = open->host;
+        serve_for(caller);
     } else {
         with_caller(open, user, open->host, serve_for);
     }

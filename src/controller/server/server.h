@@ -21,6 +21,7 @@
 #include "controller/server/request_queue.h"
 #include "controller/server/session_clients.h"
 #include "controller/server/subscriptions.h"
+#include "controller/server/succession.h"
 #include "controller/server/watchers.h"
 #include "protocol/loop/connection_limit.h"
 
@@ -121,6 +122,8 @@ private:
     void operate_with_new_groups(const Asker& asker, const AdminRequest& request,
                                  const NameCache::Questions& groups);
     void take_snapshot(const Asker& asker);
+    void hand_over(const AdminRequest& request);
+    void remove_nodes(const AdminRequest& request, const std::string& by);
     Done invite(const AdminRequest& request);
     Findings rename(const AdminRequest& request, const std::string& by);
     Done operate(const AdminRequest& request, const std::string& by);
@@ -143,6 +146,7 @@ private:
     OwnerCheck owner_check_;
     Notifier notifier_;
     Subscriptions subscriptions_;
+    std::optional<Succession> succession_;  // on shared storage
     Millis last_sweep_{0};
 
     // What the submit hook has said of a preview, for the submission that usually follows.

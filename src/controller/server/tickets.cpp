@@ -9,8 +9,8 @@ std::string AgentLinks::own_host_for(const Strings& nodes) const {
     for (const auto& node : nodes) {
         const auto agent = agents_.find(node);
         if (agent == agents_.end()) continue;
-        const std::string& own_host = peers_.at(agent->second).origin.own_host;
-        if (!own_host.empty()) return own_host;
+        const Peer& peer = peers_.at(agent->second);
+        if (!is_on_this_host(peer)) return peer.origin.own_host;
     }
     return kLoopback;
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "controller/store/database.h"
 #include "model/ledger.h"
+#include "os/fd.h"
 
 namespace berth {
 
@@ -16,7 +17,9 @@ public:
     // Creates or migrates the state in `path`, and keeps every other process out of it.
     // With the path of a CommitMark, it refuses a state that has lost commits, and watches its
     // files.
-    explicit Store(const std::string& path, std::string mark = {});
+    // On shared storage, `confirm_lead` must return only while this controller still leads.
+    explicit Store(const std::string& path, std::string mark = {},
+                   std::function<void()> confirm_lead = {});
 
     bool has_changes() const { return database_.in_transaction() || failure_; }
     // How many writes have been tried, so that a caller can tell whether an event wrote.
@@ -107,6 +110,7 @@ private:
 
     // store_files.cpp
     void set_up_connection();
+    void lock_wal();
     void refuse_if_behind_mark();
     Files present_files() const;
     void refuse_if_cut_short();
@@ -131,8 +135,10 @@ private:
     std::vector<Event> matching_events(const EventFilter& filter, std::int64_t first,
                                        std::int64_t last, std::string_view order);
 
+    Fd wal_lock_;  // closed after the database
     Database database_;
     std::string mark_;
+    std::function<void()> confirm_lead_;
     Files files_;  // as of the last commit
     std::optional<Error> damage_;
     std::optional<Error> failure_;

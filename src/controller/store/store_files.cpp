@@ -13,6 +13,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/log.h"
+#include "os/pid_file.h"
 
 namespace berth {
 namespace {
@@ -31,20 +32,40 @@ void move_file(const std::string& from, const std::string& to) {
 
 }  // namespace
 
-Store::Store(const std::string& path, std::string mark)
-    : database_(present_database(path, mark)), mark_(std::move(mark)) {
+Store::Store(const std::string& path, std::string mark, std::function<void()> confirm_lead)
+    : database_(present_database(path, mark)),
+      mark_(std::move(mark)),
+      confirm_lead_(std::move(confirm_lead)) {
     set_up_connection();
 }
 
 void Store::set_up_connection() {
+    if (confirm_lead_) {
+        // SQLite would remove the WAL by name as it closes, when that may be the next leader's.
+        database_.leave_files_alone();
+        // The last leader's locks are not all released at the same moment.
+        database_.script("PRAGMA busy_timeout = 3000");
+    }
     // With an exclusive lock the WAL needs no shared memory, which NFS cannot give.
     database_.script(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     // A short WAL is soon reused, so that commits on a full disk need no new room.
     database_.script("PRAGMA wal_autocheckpoint = 64");
     refuse_if_behind_mark();
+    if (confirm_lead_) lock_wal();
     migrate(database_, migrations());
     files_ = present_files();
+}
+
+// Shared storage refuses the writes of a host that has lost its locks, but only to the files that
+// were locked. SQLite locks the database, and commits to the WAL.
+void Store::lock_wal() {
+    const std::string wal = database_.path() + "-wal";
+    wal_lock_ = Fd::open(wal, O_RDWR);
+    if (!try_lock_whole(wal_lock_, wal))
+        fail(Code::wrong_state, in_quotes(wal) + " is locked by another process");
+    // The lock of the lead may have been lost before these two were taken.
+    confirm_lead_();
 }
 
 // The count is a row of SQLite's own table of counters, which every format has.
@@ -106,6 +127,8 @@ void Store::keep_on_disk() {
         return;
     }
 
+    // The files of a later leader must not be written over.
+    if (confirm_lead_) confirm_lead_();
     try {
         write_files_again();
     } catch (const Failure& failure) {

@@ -16,6 +16,8 @@ public:
     // Adopts the attempts that an earlier agent left in the spool.
     AgentServer(const std::string& node, NodeHost& host, TaskLoop& loop);
 
+    Uplink& uplink() { return uplink_; }
+
     // `problem` is empty if the check passed.
     void health_checked(std::string problem) { agent_.health_checked(std::move(problem)); }
     void checked(const NodeCheck& check, const std::string& problem) {

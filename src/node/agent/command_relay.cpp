@@ -17,8 +17,8 @@ std::size_t most_commands() { return static_cast<std::size_t>(soft_limit(RLIMIT_
 
 }  // namespace
 
-CommandRelay::CommandRelay(const Home& home, ControllerRoute& route, Loop& loop)
-    : route_(route),
+CommandRelay::CommandRelay(const Home& home, Uplink& uplink, Loop& loop)
+    : uplink_(uplink),
       loop_(loop),
       name_helpers_(loop),
       names_(name_helpers_, loop),
@@ -51,7 +51,8 @@ void CommandRelay::on_request(const LinkPtr& link, std::string_view message) {
     command.unsent.emplace_back(message);
     if (command.unsent.size() > 1) return;
     const NameCache::Questions questions{NameQuestion::of_uid(command.user.uid)};
-    if (names_.is_ready(questions)) {
+    // Root can run the cluster whatever the name service does.
+    if (command.user.uid == 0 || names_.is_ready(questions)) {
         connect(link);
         return;
     }
@@ -68,14 +69,19 @@ void CommandRelay::on_request(const LinkPtr& link, std::string_view message) {
     });
 }
 
+std::string CommandRelay::name_of_user(uid_t uid) const {
+    if (uid == 0) return "root";
+    const NameAnswer* account = names_.find(NameQuestion::of_uid(uid));
+    return account->exists ? account->name : std::to_string(uid);
+}
+
 void CommandRelay::connect(const LinkPtr& link) {
     if (link->has_peer_gone()) {
         close(link);
         return;
     }
     Command& command = commands_.at(link);
-    const NameAnswer* account = names_.find(NameQuestion::of_uid(command.user.uid));
-    command.user.name = account->exists ? account->name : std::to_string(command.user.uid);
+    command.user.name = name_of_user(command.user.uid);
 
     // Weak, or each end of the pair would keep the other alive.
     const std::weak_ptr<Link> weak = link;
@@ -86,7 +92,8 @@ void CommandRelay::connect(const LinkPtr& link) {
         if (const LinkPtr asker = weak.lock()) give_up(asker, reason);
     };
     try {
-        command.upstream = route_.open({.on_message = on_message, .on_close = on_close});
+        command.upstream =
+            uplink_.open_for_command({.on_message = on_message, .on_close = on_close});
     } catch (const Failure& failure) {
         give_up(link, failure.error());
         return;
@@ -122,7 +129,8 @@ void CommandRelay::give_up(const LinkPtr& link, const Error& reason) {
         link->send(encode(Reply(
             Error{.code = Code::try_again,
                   .message = "this host cannot reach the controller: " + reason.message,
-                  .fix = "try again later, or ask the administrator to run 'berth doctor' here"})));
+                  .fix = "try again later, or ask the administrator to run 'berth doctor' here",
+                  .cause = uplink_.may_fail_over() ? Code::no_leader : Code::internal})));
     }
     close(link);
 }

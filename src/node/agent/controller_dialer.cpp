@@ -11,7 +11,24 @@ namespace berth::node {
 
 ControllerDialer::ControllerDialer(Home home, Loop& loop)
     : home_(std::move(home)), loop_(loop), membership_(Membership::stored_in(home_)) {
-    if (membership_.controller) load_credentials();
+    if (!membership_.controller) return;
+    load_credentials();
+    known_ = KnownControllers::stored_in(home_);
+}
+
+void ControllerDialer::remember(const KnownControllers& controllers) {
+    known_ = controllers;
+    try {
+        known_.store_in(home_);
+    } catch (const Failure& failure) {
+        // A full disk must not keep the node from its controller.
+        log_warning(failure.what());
+    }
+}
+
+std::optional<std::string> ControllerDialer::host_for_steps() const {
+    if (!is_remote()) return std::nullopt;
+    return membership_.listen ? membership_.listen->host : own_host_;
 }
 
 void ControllerDialer::renew(const Credentials& credentials) {
@@ -34,9 +51,9 @@ void ControllerDialer::load_credentials() {
                                       read_file(node_certificate_file(home_)));
 }
 
-LinkPtr ControllerDialer::open(LinkHandlers handlers) {
+LinkPtr ControllerDialer::open(const Endpoint& endpoint, LinkHandlers handlers) {
     if (membership_.controller && context_) {
-        Fd socket = start_connecting(*membership_.controller, failures_);
+        Fd socket = start_connecting(endpoint.address, endpoint.turn);
         own_host_ = own_address(socket).host;
         return loop_.open(std::move(socket), std::move(handlers), context_->start());
     }

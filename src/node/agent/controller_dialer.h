@@ -15,12 +15,15 @@ public:
     ControllerDialer(Home home, Loop& loop);
 
     bool is_remote() const override { return membership_.controller.has_value(); }
-    LinkPtr open(LinkHandlers handlers) override;
-    void note_failure() override { ++failures_; }
+    Address joined_address() const override { return membership_.controller.value_or(Address{}); }
+    const KnownControllers& known() const override { return known_; }
+    void remember(const KnownControllers& controllers) override;
+    LinkPtr open(const Endpoint& endpoint, LinkHandlers handlers) override;
     void renew(const Credentials& credentials) override;
 
-    // The address from which the controller was last called; empty on its own host.
-    const std::string& own_host() const { return own_host_; }
+    // Where this node should listen for steps: at the address from which it calls the controller,
+    // or where its own controller listens. Empty on the host of a cluster's only controller.
+    std::optional<std::string> host_for_steps() const;
 
 private:
     void load_credentials();
@@ -29,8 +32,8 @@ private:
     Loop& loop_;
     Membership membership_;
     std::optional<tls::Context> context_;
+    KnownControllers known_;
     std::string own_host_;
-    unsigned failures_ = 0;
 };
 
 }  // namespace berth::node

@@ -52,7 +52,7 @@ AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
                            const std::string& problem) { server_.checked(check, problem); }),
       tunnel_listener_(home_, node, loop),
       server_(node, *this, loop) {
-    if (dialer_.is_remote()) relay_.emplace(home_, dialer_, loop);
+    if (dialer_.is_remote()) relay_.emplace(home_, server_.uplink(), loop);
     for (const auto& [attempt, pid] : supervisor_pids()) gpus_.note_supervisor(attempt, pid);
     mounts_.update();
     check_health();
@@ -74,7 +74,7 @@ void AgentDaemon::configure(const Configure& configure) {
     resumes_ = configure.resumes;
 
     health_.configure(configure.declared.role == Role::login ? Hooks{} : configure.rules.hooks);
-    tunnel_listener_.configure(configure, dialer_.own_host());
+    tunnel_listener_.configure(configure, dialer_.host_for_steps());
     if (relay_) install_site_files(home_, configure.commands, configure.lsf);
 }
 

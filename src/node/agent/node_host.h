@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "config/setup/membership.h"
 #include "node/agent/gpu_source.h"
 #include "node/supervisor/spool.h"
 #include "protocol/loop/link.h"
@@ -13,14 +14,22 @@
 
 namespace berth::node {
 
-// The way from this host to the controller.
+// Where to call a controller.
+struct Endpoint {
+    Address address;
+    unsigned turn = 0;  // picks among the addresses that the host's name has
+};
+
+// The way from this host to the controllers.
 class ControllerRoute : public Interface {
 public:
     virtual bool is_remote() const = 0;
+    virtual Address joined_address() const = 0;
+    virtual const KnownControllers& known() const = 0;
+    // For this agent and the next.
+    virtual void remember(const KnownControllers& controllers) = 0;
     // A new connection. Fails if it cannot even be begun.
-    virtual LinkPtr open(LinkHandlers handlers) = 0;
-    // The last connection never came through, so the next may try another address.
-    virtual void note_failure() = 0;
+    virtual LinkPtr open(const Endpoint& endpoint, LinkHandlers handlers) = 0;
     virtual void renew(const Credentials& credentials) = 0;
 };
 

@@ -16,12 +16,13 @@ constexpr int kMostUnproven = 256;
 
 }  // namespace
 
-void TunnelListener::configure(const Configure& configure, const std::string& own_host) {
+void TunnelListener::configure(const Configure& configure,
+                               const std::optional<std::string>& own_host) {
     networks_ = configure.networks;
     bar(configure.barred_addresses);
     if (!configure.listen) return;
     Address wanted = *configure.listen;
-    if (!own_host.empty()) wanted.host = own_host;
+    if (own_host) wanted.host = *own_host;
     if (!ports_.contains(wanted.host)) {
         Fd listener = try_listen_on(wanted);
         if (!listener) {

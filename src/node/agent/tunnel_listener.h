@@ -17,7 +17,7 @@ public:
         : home_(std::move(home)), node_(std::move(node)), loop_(loop) {}
 
     // `own_host` is the address by which this host reaches the controller, if that is elsewhere.
-    void configure(const Configure& configure, const std::string& own_host);
+    void configure(const Configure& configure, const std::optional<std::string>& own_host);
     const std::optional<Address>& address() const { return address_; }
 
 private:

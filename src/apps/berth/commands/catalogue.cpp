@@ -16,10 +16,11 @@ constexpr std::array kSharingGroup{&kWhyCommand,   &kChangeCommand,       &kMove
                                    &kUsageCommand, &kReservationsCommand, &kReplayCommand};
 constexpr std::array kSiteGroup{&kCheckCommand, &kEnvsCommand, &kQuotaCommand, &kSiteCommand};
 constexpr std::array kAdminGroup{
-    &kInitCommand,   &kInviteCommand,      &kJoinCommand,      &kReloadCommand, &kApproveCommand,
-    &kExemptCommand, &kReserveCommand,     &kUnreserveCommand, &kDrainCommand,  &kStopCommand,
-    &kResumeCommand, &kDeclareDeadCommand, &kRebootCommand,    &kRenameCommand, &kRemoveCommand,
-    &kNoticeCommand, &kDoctorCommand,      &kBackupCommand,    &kRestoreCommand};
+    &kInitCommand,   &kInviteCommand,      &kJoinCommand,      &kReloadCommand,   &kApproveCommand,
+    &kExemptCommand, &kReserveCommand,     &kUnreserveCommand, &kDrainCommand,    &kStopCommand,
+    &kResumeCommand, &kDeclareDeadCommand, &kRebootCommand,    &kRenameCommand,   &kRemoveCommand,
+    &kNoticeCommand, &kDoctorCommand,      &kStandbyCommand,   &kHandoverCommand, &kBackupCommand,
+    &kRestoreCommand};
 
 constexpr auto kGroups = std::to_array<CommandGroup>({
     {"Commands", kJobGroup},

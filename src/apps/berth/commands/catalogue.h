@@ -62,6 +62,8 @@ extern const Command kSiteCommand;
 extern const Command kInitCommand;
 extern const Command kInviteCommand;
 extern const Command kJoinCommand;
+extern const Command kStandbyCommand;
+extern const Command kHandoverCommand;
 extern const Command kReloadCommand;
 extern const Command kApproveCommand;
 extern const Command kExemptCommand;

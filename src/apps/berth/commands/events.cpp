@@ -43,8 +43,8 @@ std::string line_for(const Event& event) {
 
     const std::string& text = event.fullest_text();
     return printable(formatted("{}  {:<14}  {}{}{}", format_time(event.at, "%F %T"),
-                               name_of(event.kind), join(subject, " "), text.empty() ? "" : ": ",
-                               text)) +
+                               name_of(event.kind), join(subject, " "),
+                               text.empty() || subject.empty() ? "" : ": ", text)) +
            "\n";
 }
 

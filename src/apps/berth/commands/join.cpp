@@ -21,7 +21,11 @@ namespace {
 
 constexpr std::array kInitOptions{
     Option{"listen", 0, "ADDRESS", "where to listen (default: every interface, port 7464)"},
-    Option{"login", 0, "", "run no jobs on this host; a site file says that itself"}, kSite, kJson,
+    Option{"login", 0, "", "run no jobs on this host; a site file says that itself"},
+    Option{"shared", 0, "FOLDER",
+           "move the state to this new folder on shared storage, for standbys"},
+    kSite,
+    kJson,
     kHelp};
 constexpr std::array kInviteOptions{
     Option{"login", 0, "", "for one login node, and not for compute nodes"},
@@ -42,8 +46,8 @@ std::string join_line(const Home& home, const AdminRequest& invitation) {
 int init_command(const CommandLine& line) {
     require_operands(line, 0, 0);
     const Home home = Home::from_environment();
-    const bool has_changed = reports_change(
-        operations::call_daemon(home, "init", line.settings, {"site", "listen", "login"}));
+    const bool has_changed = reports_change(operations::call_daemon(
+        home, "init", line.settings, {"site", "listen", "login", "shared"}));
     const std::string command =
         join_line(home, {.operation = Operation::invite_compute, .lifetime = kTokenLifetime});
     if (line.settings.has("json")) {
@@ -55,6 +59,12 @@ int init_command(const CommandLine& line) {
         "'berth invite' prints a new line, and 'berth invite --login' one for a login node.\n",
         change_remark(has_changed), format_duration(kTokenLifetime), look_up_user(geteuid()).name,
         command));
+    if (const auto shared = line.settings.text("shared")) {
+        print(
+            formatted("To add a standby, run this on another host that has the folder:\n\n"
+                      "    berth standby {}\n",
+                      shell_quoted(resolve_path(current_folder(), *shared))));
+    }
     return 0;
 }
 
@@ -93,12 +103,14 @@ int join_command(const CommandLine& line) {
 
 }  // namespace
 
-const Command kInitCommand{"init",
-                           {.command = "berth init",
-                            .summary = "Start a controller that other hosts can join.",
-                            .options = kInitOptions,
-                            .examples = "berth init\nberth init --login --listen 10.1.0.1"},
-                           init_command};
+const Command kInitCommand{
+    "init",
+    {.command = "berth init",
+     .summary = "Start a controller that other hosts can join.",
+     .options = kInitOptions,
+     .examples =
+         "berth init\nberth init --login --listen 10.1.0.1\nberth init --shared /cluster/berth"},
+    init_command};
 
 const Command kInviteCommand{
     "invite",

@@ -14,7 +14,8 @@ const ClusterView& PbsServer::view() {
 bool PbsServer::is_ours(std::string_view server) {
     const std::string_view host = server.substr(0, server.find_first_of(".:"));
     return host.empty() || view().name.starts_with(host) ||
-           is_among(host, {view().host, host_name(), "localhost"});
+           is_among(host, {view().host, host_name(), "localhost"}) ||
+           find_named(view().controllers, host) != nullptr;
 }
 
 void PbsServer::require_ours(std::string_view server) {

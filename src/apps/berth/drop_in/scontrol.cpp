@@ -51,7 +51,7 @@ public:
         if (is_among(keyword, {"ping", "version"}) && wants_json(settings_))
             fail(Code::unsupported, "there is no JSON for " + keyword, "leave out --json");
         if (keyword == "ping") {
-            print(formatted("Slurmctld(primary) at {} is UP\n", cluster_.describe().host));
+            print(slurm::ping_text(cluster_.describe()));
         } else if (keyword == "version") {
             print(slurm::kVersionLine);
         } else if (is_among(keyword, {"reboot", "reboot_nodes", "cancel_reboot"})) {

@@ -116,6 +116,14 @@ std::string cluster(const ClusterView* cluster, const std::string& home) {
         json["licenses"] = Json::object();
         for (const LicenseUse& license : cluster->licenses)
             json["licenses"][license.name] = {{"total", license.total}, {"used", license.used}};
+        json["controllers"] = list_of(cluster->controllers, [](const ControllerInfo& controller) {
+            return Json{{"name", controller.name},
+                        {"address", controller.address.text()},
+                        {"state", name_of(controller.state)},
+                        {"problem", controller.problem.empty() ? Json() : Json(controller.problem)},
+                        {"version", controller.version}};
+        });
+        json["epoch"] = cluster->controllers.empty() ? Json() : Json(cluster->epoch);
         if (!cluster->loads.empty())
             json["queues"] = list_of(cluster->loads, [](const QueueLoad& load) {
                 return Json{{"name", load.name},

@@ -38,5 +38,7 @@ std::string show_partition(const Queue& queue, const ClusterView& cluster, ShowS
 // Every licence if `name` is empty.
 std::string show_licenses(const ClusterView& cluster, const std::string& name, ShowStyle style);
 std::string show_config(const ClusterView& cluster);
+// What `scontrol ping` prints.
+std::string ping_text(const ClusterView& cluster);
 
 }  // namespace berth::slurm

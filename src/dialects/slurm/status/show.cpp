@@ -108,6 +108,14 @@ void add_job_resources(Lines& lines, const JobView& view, bool is_detailed) {
               asked.exclusive ? "NO" : "OK", or_null(counts_text(asked.licenses)));
 }
 
+std::vector<ControllerInfo> standbys_of(const ClusterView& cluster) {
+    std::vector<ControllerInfo> standbys = cluster.controllers;
+    std::erase_if(standbys, [](const ControllerInfo& controller) {
+        return controller.state == ControllerState::leading;
+    });
+    return standbys;
+}
+
 }  // namespace
 
 std::string show_job(const JobView& view, const Viewpoint& from, ShowStyle style) {
@@ -232,7 +240,22 @@ std::string show_config(const ClusterView& cluster) {
     add("SelectType", "select/cons_tres");
     add("SLURM_VERSION", kVersion);
     add("SlurmctldHost[0]", cluster.host);
-    return text + formatted("\nSlurmctld(primary) at {} is UP\n", cluster.host);
+    const std::vector<ControllerInfo> standbys = standbys_of(cluster);
+    for (std::size_t i = 0; i < standbys.size(); ++i)
+        add(formatted("SlurmctldHost[{}]", i + 1), standbys[i].name);
+    return text + "\n" + ping_text(cluster);
+}
+
+// Slurm's primary is always the same host. berth's is whichever leads.
+std::string ping_text(const ClusterView& cluster) {
+    std::string text = formatted("Slurmctld(primary) at {} is UP\n", cluster.host);
+    const std::vector<ControllerInfo> standbys = standbys_of(cluster);
+    for (std::size_t i = 0; i < standbys.size(); ++i) {
+        text += formatted("Slurmctld(backup{}) at {} is {}\n",
+                          standbys.size() == 1 ? "" : std::to_string(i + 1), standbys[i].name,
+                          standbys[i].state == ControllerState::ready ? "UP" : "DOWN");
+    }
+    return text;
 }
 
 }  // namespace berth::slurm

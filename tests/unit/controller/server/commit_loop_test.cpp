@@ -20,6 +20,7 @@ struct MemoryHost final : ControllerHost {
     NameService& name_service() override { return names; }
     std::size_t most_descriptors() const override { return 1024; }
     const ClusterAuthority* authority() const override { return nullptr; }
+    Leadership* leadership() override { return nullptr; }
     Store& store() override { return memory; }
     void commit() override {
         if (is_full) fail(Code::disk_full, "the disk is full");

@@ -1,0 +1,95 @@
+#include "admin/watchdog.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+#include <memory>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config/setup/membership.h"
+#include "controller/standby/shared_folder.h"
+#include "os/fd.h"
+#include "os/log.h"
+#include "os/process.h"
+
+namespace berth {
+namespace {
+
+// Longer than a standby takes between two statuses.
+constexpr Millis kWatchdogRound{1000};
+
+// Each line is the timeout in seconds, which a reload may change.
+void tell_watchdog(const std::shared_ptr<Fd>& pipe, TaskLoop& loop,
+                   const std::function<Seconds()>& timeout) {
+    write_all(pipe->get(), formatted("{}\n", timeout().count()));
+    loop.after(kWatchdogRound / 2, [pipe, &loop, timeout] { tell_watchdog(pipe, loop, timeout); });
+}
+
+class StandbyWatch {
+public:
+    explicit StandbyWatch(const Membership& membership)
+        : folder_(Home(membership.shared)), own_name_(membership.node) {}
+
+    // Whether a standby that could lead has written its status since the last call.
+    bool has_news() {
+        bool is_any_alive = false;
+        try {
+            for (const controller::Registration& other : folder_.registrations()) {
+                const auto status = folder_.status_of(other.name);
+                if (other.name == own_name_ || !status) continue;
+                std::int64_t& beat = beats_.try_emplace(other.name, status->beat).first->second;
+                is_any_alive = is_any_alive || (beat != status->beat && status->problem.empty());
+                beat = status->beat;
+            }
+        } catch (const Failure&) {
+            return false;
+        }
+        return is_any_alive;
+    }
+
+private:
+    controller::SharedFolder folder_;
+    std::string own_name_;
+    std::map<std::string, std::int64_t> beats_;
+};
+
+}  // namespace
+
+void start_watchdog(const Home& home, TaskLoop& loop, const std::function<Seconds()>& timeout) {
+    Pipe pipe = make_pipe();
+    set_nonblocking(pipe.write);
+    spawn({Installation().daemon(), "--home", home.root(), "watchdog"},
+          {.descriptors = {{STDIN_FILENO, pipe.read.get()}}});
+    tell_watchdog(std::make_shared<Fd>(std::move(pipe.write)), loop, timeout);
+}
+
+void run_watchdog(const Home& home) {
+    const pid_t leader = getppid();
+    StandbyWatch standbys(Membership::stored_in(home));
+    Millis timeout = Millis::max();
+    Millis silence{0};
+    for (;;) {
+        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+        const bool is_overdue = silence >= timeout;
+        if (poll(&input, 1, is_overdue ? 0 : static_cast<int>(kWatchdogRound.count())) != 0) {
+            const Strings lines = items(read_some(STDIN_FILENO), "\n");
+            if (lines.empty()) return;
+            timeout = Seconds{to_number(lines.back()).value_or(0)};
+            silence = {};
+        } else if (is_overdue) {
+            break;
+        } else if (standbys.has_news()) {
+            silence += kWatchdogRound;
+        }
+    }
+
+    log_error(formatted("the controller has hung for {}; killing it, so that a standby takes over",
+                        format_duration(std::chrono::floor<Seconds>(silence))));
+    if (getppid() == leader) kill(leader, SIGKILL);
+}
+
+}  // namespace berth
