@@ -89,6 +89,7 @@ bench: all
 	@bench/watchers
 	@bench/agents
 	@bench/backlog
+	@bench/failover
 	@bench/requests
 	@bench/compare
 

@@ -57,26 +57,6 @@ Order send_join_request(const Address& controller, unsigned turn, const std::str
     return answer;
 }
 
-// Only the leader listens, so each controller is tried in turn.
-std::string certificate_from(const std::vector<Address>& controllers, const std::string& pin,
-                             const JoinRequest& request) {
-    Strings problems;
-    for (unsigned turn = 0; turn < kAddressesTried; ++turn) {
-        problems.clear();
-        for (const Address& controller : controllers) {
-            const Order answer = send_join_request(controller, turn, pin, request);
-            if (const auto* granted = std::get_if<Credentials>(&answer))
-                return granted->certificate;
-            const auto& error = std::get<Error>(answer);
-            if (error.code != Code::unreachable) fail(error);
-            problems.push_back(formatted("{}: {}", controller.text(), error.message));
-        }
-    }
-    fail(Code::unreachable, "cannot join " + join(problems, "; nor "),
-         "check that the controller is up, that a firewall lets this port through, and that the "
-         "site's 'networks' include this host");
-}
-
 bool declares_login_host(const Setup& setup) {
     return std::ranges::any_of(setup.site().nodes, [](const DeclaredNode& node) {
         return node.name == host_name() && node.role == Role::login;
@@ -113,6 +93,26 @@ std::string load_or_make_key(const Home& home, const std::string& path) {
     make_folders(home.tls_folder());
     if (!exists(path)) replace_file(path, tls::make_key());
     return read_file(path);
+}
+
+// Only the leader listens, so each controller is tried in turn.
+std::string certificate_from(const std::vector<Address>& controllers, const std::string& pin,
+                             const JoinRequest& request) {
+    Strings problems;
+    for (unsigned turn = 0; turn < kAddressesTried; ++turn) {
+        problems.clear();
+        for (const Address& controller : controllers) {
+            const Order answer = send_join_request(controller, turn, pin, request);
+            if (const auto* granted = std::get_if<Credentials>(&answer))
+                return granted->certificate;
+            const auto& error = std::get<Error>(answer);
+            if (error.code != Code::unreachable) fail(error);
+            problems.push_back(formatted("{}: {}", controller.text(), error.message));
+        }
+    }
+    fail(Code::unreachable, "cannot join " + join(problems, "; nor "),
+         "check that the controller is up, that a firewall lets this port through, and that the "
+         "site's 'networks' include this host");
 }
 
 bool initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only) {

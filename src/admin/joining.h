@@ -6,11 +6,16 @@
 #include <vector>
 
 #include "config/setup/setup.h"
+#include "protocol/messages/orders.h"
 
 namespace berth {
 
 // This host's key, or the authority's, which is made if need be.
 std::string load_or_make_key(const Home& home, const std::string& path);
+
+// Has the leader make this host a node, and returns its certificate.
+std::string certificate_from(const std::vector<Address>& controllers, const std::string& pin,
+                             const JoinRequest& request);
 
 // Running this again keeps the cluster's certificate authority, so the hosts that have joined stay.
 bool initialise_cluster(const Home& home, Setup setup, const Address& listen, bool login_only);

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 
 #include "admin/joining.h"
 #include "admin/lifecycle.h"
+#include "admin/run_files.h"
 #include "admin/standby_checks.h"
 #include "admin/storage_check.h"
 #include "base/format.h"
@@ -72,6 +74,10 @@ void copy_state(const Home& home, const Home& shared) {
     copy_over(home.database() + "-wal", shared.database() + "-wal");
     copy_over(home.database(), shared.database());
 
+    // A site that came from no file, such as that of `berth init --login`, has only this copy.
+    if (exists(shared.site_file()) && !exists(shared.site_source()))
+        replace_file(shared.site_source(), shared.site_file());
+
     const Membership own = Membership::stored_in(home);
     Membership{.listen = own.listen, .localhost = host_name()}.store_in(shared);
 }
@@ -91,6 +97,12 @@ std::string own_key_fingerprint(const Home& home) {
     return tls::fingerprint_of_key(tls::public_half(load_or_make_key(home, node_key_file(home))));
 }
 
+std::vector<Address> addresses_in(SharedFolder& folder) {
+    std::vector<Address> addresses;
+    for (const Registration& each : folder.registrations()) addresses.push_back(each.address);
+    return addresses;
+}
+
 // The host issues its own certificate, since it has the authority's key. The leader makes it a node
 // when it sees the registration, so this works while no controller leads, too.
 void register_host(const Home& home, SharedFolder& folder, const Membership& membership) {
@@ -103,10 +115,7 @@ void register_host(const Home& home, SharedFolder& folder, const Membership& mem
         authority.certify(membership.node, tls::public_half(read_file(node_key_file(home))), now(),
                           Setup::stored_in(folder.home()).site().certificate_lifetime));
     folder.add(registration);
-
-    KnownControllers known;
-    for (const Registration& each : folder.registrations()) known.addresses.push_back(each.address);
-    known.store_in(home);
+    KnownControllers{.addresses = addresses_in(folder)}.store_in(home);
 }
 
 Membership membership_in(const SharedFolder& folder, const std::string& name,
@@ -148,6 +157,54 @@ void require_name_is_free(SharedFolder& folder, const Registration& wanted) {
                  "give this one a name of its own with --name");
         }
     }
+}
+
+// This host's own controller may be leading, and so have the port.
+void require_free_port(const Home& home, const Address& listen) {
+    if (try_listen_on(listen)) return;
+    const int error = errno;
+    if (error == EADDRINUSE && is_daemon_running(home, "controller")) return;
+    fail(Code::system, formatted("cannot listen on {}: {}", listen.text(), errno_text(error)),
+         "choose another address with --listen HOST:PORT");
+}
+
+// The leader refuses a name that another node has. It also shows that this host can reach it.
+void join_with_own_invitation(const Home& home, SharedFolder& folder,
+                              const Membership& membership) {
+    constexpr Seconds kLifetime{600};
+    const std::string secret =
+        controller::Invitations(folder.home()).make({.role = Role::login}, kLifetime);
+    certificate_from(addresses_in(folder), membership.pin,
+                     {.secret = secret,
+                      .node = membership.node,
+                      .public_key = tls::public_half(read_file(node_key_file(home)))});
+}
+
+// Returns whether this host was not one of them yet, or was one under another name or address.
+bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership& membership) {
+    const Membership before = Membership::stored_in(home);
+    const Registration wanted{.name = membership.node,
+                              .address = *membership.controller,
+                              .key = own_key_fingerprint(home)};
+    const std::vector<Registration> registered = folder.registrations();
+    const Registration* namesake = find_named(registered, wanted.name);
+    if (before.text() == membership.text() && namesake != nullptr && *namesake == wanted)
+        return false;
+
+    refuse_errors(examine_shared_storage(membership.shared));
+    refuse_errors(examine_locks_between_hosts(folder));
+    require_name_is_free(folder, wanted);
+    // A standby would otherwise find out only when it is needed.
+    require_free_port(home, *membership.listen);
+    const bool is_plain_node = before.controller && before.shared.empty();
+    if (namesake == nullptr && !is_plain_node && folder.is_locked())
+        join_with_own_invitation(home, folder, membership);
+
+    bring_down(home);
+    register_host(home, folder, membership);
+    membership.store_in(home);
+    link_site_source(home, folder.home());
+    return true;
 }
 
 void wait_until_ready(const Home& home, const std::string& name) {
@@ -238,24 +295,7 @@ bool become_standby(const Home& home, const StandbyOptions& options) {
              "leave out --name, or first use: berth rename");
     }
 
-    const Registration wanted{.name = membership.node,
-                              .address = *membership.controller,
-                              .key = own_key_fingerprint(home)};
-    const std::vector<Registration> registered = folder.registrations();
-    const bool is_new = before.text() != membership.text() ||
-                        std::ranges::find(registered, wanted) == registered.end();
-    if (is_new) {
-        refuse_errors(examine_shared_storage(options.folder));
-        refuse_errors(examine_locks_between_hosts(folder));
-        require_name_is_free(folder, wanted);
-        // A standby would otherwise find out only when it is needed.
-        if (before.shared.empty()) listen_on(*membership.listen);
-        bring_down(home);
-        register_host(home, folder, membership);
-        membership.store_in(home);
-        link_site_source(home, folder.home());
-    }
-
+    const bool is_new = add_to_controllers(home, folder, membership);
     const bool has_changed = bring_up(home, Setup::stored_in(home)) || is_new;
     wait_until_ready(home, membership.node);
     return has_changed;

@@ -79,6 +79,7 @@ public:
     std::unique_ptr<Subscription> subscribe(const SubscribeRequest& request) override {
         keeps_connection_ = true;
         Update first = ask_for_first_update(request);
+        is_for_live_view_ = true;
         return std::make_unique<Subscription>(std::exchange(channel_, {}), request,
                                               std::move(first));
     }
@@ -228,9 +229,10 @@ private:
         }
     }
 
-    // Whoever asks with a short timeout wants to know how things stand now.
+    // Whoever asks with a short timeout wants to know how things stand now. A live view says that
+    // it is out of date, and must go on reading keys.
     Millis failover_timeout() const {
-        return timeout_ >= kRestartTimeout ? kFailoverTimeout : Millis{0};
+        return timeout_ >= kRestartTimeout && !is_for_live_view_ ? kFailoverTimeout : Millis{0};
     }
 
     // A connection that is still open has been silent for the whole timeout.
@@ -310,6 +312,7 @@ private:
     Channel channel_;
     bool keeps_connection_ = true;
     bool has_answered_ = false;
+    bool is_for_live_view_ = false;
 };
 
 }  // namespace

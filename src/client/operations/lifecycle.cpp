@@ -60,7 +60,7 @@ bool empty_cluster(const Home& home, const Settings& settings) {
     if (!is_folder(home.state_folder())) return false;
     const bool was_running = running_cluster(home).has_value();
     if (!inside_job_of(home)) call_daemon(home, "up", settings, {});
-    if (!exists(home.database())) {
+    if (!exists(home.database()) && !exists(home.pid_file("controller"))) {
         fail(Code::unsupported,
              "--cancel ends the whole cluster's jobs, so it is for the controller's host",
              "to empty this node, drain it and cancel its jobs");

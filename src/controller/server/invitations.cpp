@@ -48,7 +48,10 @@ Invitation Invitations::check(const std::string& secret) const {
          "get a new one on the controller's host with: berth invite");
 }
 
-void Invitations::withdraw_all() const { remove_tree(folder_); }
+// The folder stays, since other hosts of shared storage may remember for a while that it had gone.
+void Invitations::withdraw_all() const {
+    for (const auto& name : list_folder(folder_)) remove_tree(folder_ + "/" + name);
+}
 
 void Invitations::note_use(const std::string& secret) const {
     const Invitation invitation = read_if_valid(file_for(secret)).value_or(Invitation{});

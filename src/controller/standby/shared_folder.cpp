@@ -36,6 +36,17 @@ bool is_same_file(const Fd& file, const std::string& path) {
            opened.st_ino == named.st_ino;
 }
 
+// One stray file must not keep every controller from leading.
+std::optional<Registration> registration_in(const std::string& name, const std::string& text) {
+    const Strings words = items(text, " \n");
+    if (words.size() != 2) return std::nullopt;
+    try {
+        return Registration{.name = name, .address = Address::parse(words[0]), .key = words[1]};
+    } catch (const Failure&) {
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 bool SharedFolder::has_been_led() const { return size_of(lock_file()) > 0; }
@@ -105,11 +116,11 @@ std::vector<Registration> SharedFolder::registrations() {
 
     std::vector<Registration> found;
     for (const std::string& name : list_folder(controllers_folder())) {
-        const std::string path = resolve_path(controllers_folder(), name);
-        const Strings words = items(try_read_file(path).value_or(""), " \n");
         // Such as the copy that an editor or an NFS client keeps.
-        if (words.size() != 2 || name.starts_with('.') || name.ends_with('~')) continue;
-        found.push_back({.name = name, .address = Address::parse(words[0]), .key = words[1]});
+        if (name.starts_with('.') || name.ends_with('~')) continue;
+        const auto text = try_read_file(resolve_path(controllers_folder(), name));
+        if (auto registration = registration_in(name, text.value_or("")))
+            found.push_back(std::move(*registration));
     }
     return found;
 }

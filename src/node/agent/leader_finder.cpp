@@ -23,7 +23,7 @@ LeaderFinder::LeaderFinder(ControllerRoute& route, TaskLoop& loop,
                            std::function<void(const Endpoint&)> on_found)
     : route_(route), loop_(loop), on_found_(std::move(on_found)) {}
 
-void LeaderFinder::start(std::int64_t least_epoch) {
+void LeaderFinder::start(std::int64_t least_epoch, const std::optional<Address>& except) {
     stop();
     least_epoch_ = least_epoch;
     started_ = loop_.clock().since_boot();
@@ -33,6 +33,7 @@ void LeaderFinder::start(std::int64_t least_epoch) {
     if (std::ranges::find(addresses, route_.joined_address()) == addresses.end())
         addresses.push_back(route_.joined_address());
     for (const Address& address : addresses) {
+        if (address == except) continue;
         probes_.push_back(std::make_shared<Probe>(Probe{.endpoint = {.address = address}}));
         ask(probes_.back());
     }

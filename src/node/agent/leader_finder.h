@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,7 +21,7 @@ public:
                  std::function<void(const Endpoint&)> on_found);
 
     // Asks until a leader with at least this epoch answers, and then calls `on_found` once.
-    void start(std::int64_t least_epoch);
+    void start(std::int64_t least_epoch, const std::optional<Address>& except = std::nullopt);
     void stop();
     bool is_searching() const { return !probes_.empty(); }
 

@@ -108,7 +108,8 @@ void Uplink::tick() {
         lose({.code = Code::unreachable, .message = "the controller is silent"});
     } else if (connected_ && time - heard_ > kSuspiciousSilence && has_standbys() &&
                !finder_.is_searching()) {
-        finder_.start(epoch_ + 1);
+        // The silent one may only be busy, and is not given more to do.
+        finder_.start(epoch_ + 1, endpoint_.address);
     }
     send(Heartbeat{.sent = time});
 }

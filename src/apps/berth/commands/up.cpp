@@ -55,6 +55,7 @@ int down_command(const CommandLine& line) {
         was_in_use = operations::empty_cluster(home, line.settings);
 
     const bool has_controller = exists(home.database());
+    const bool is_one_of_several = !has_controller && exists(home.pid_file("controller"));
     const std::int64_t running = has_controller ? count_running_jobs(home) : 0;
     const Done done = operations::call_daemon(home, "down", line.settings, {});
     const bool has_changed = was_in_use && reports_change(done);
@@ -63,11 +64,12 @@ int down_command(const CommandLine& line) {
         running == 0 ? ""
                      : formatted("; {} will run on, and 'berth up' collects the results",
                                  counted(running, "job"));
-    const bool is_member = !has_controller && exists(home.network_file());
+    std::string what = "the cluster";
+    if (!has_controller && exists(home.network_file())) what = "this node";
+    if (is_one_of_several) what = "this host's controller";
     print(line.settings.has("json")
               ? json::with_changed(json::cluster(nullptr, home.root()), has_changed)
-              : formatted("{} is down{}{}\n", is_member ? "this node" : "the cluster", rest,
-                          change_remark(has_changed)));
+              : formatted("{} is down{}{}\n", what, rest, change_remark(has_changed)));
     return 0;
 }
 

@@ -140,6 +140,45 @@ TEST_F(Access, BoundsATokenByTheLessTrustedOfItsTwoHosts) {
         Code::bad_token);
 }
 
+TEST_F(Access, TrustsEveryControllersHostAlikeAndOnlyWhileItIsOne) {
+    const ControllerInfo leader{.name = "head1", .state = ControllerState::leading};
+    enrol_controller(state, "head1", "key of head1");
+    enrol_controller(state, "head2", "key of head2");
+    note_controllers(state, {leader, {.name = "head2"}});
+    const auto root_on = [](const char* host) { return Caller{.user = {.uid = 0}, .host = host}; };
+    EXPECT_TRUE(is_operator(state, root_on("head1")));
+    EXPECT_TRUE(is_operator(state, root_on("head2")));
+    EXPECT_FALSE(is_operator(state, root_on("login1")));
+
+    Resources resources;
+    keep_off_trusted_hosts(state, root_on("login1"), resources);
+    EXPECT_TRUE(is_among("head1", resources.excluded_hosts));
+    EXPECT_TRUE(is_among("head2", resources.excluded_hosts));
+
+    note_controllers(state, {leader});
+    EXPECT_FALSE(is_operator(state, root_on("head2")));
+}
+
+TEST_F(Access, GivesNoOtherHostAControllersName) {
+    enrol_controller(state, "head2", "key of head2");
+    note_controllers(state, {{.name = "head2"}});
+    EXPECT_TRUE(is_refused([&] { authorise_joining(state, "head2", Role::login, "head1"); }));
+    EXPECT_TRUE(is_refused([&] { require_replaceable(state, "head2"); }));
+    EXPECT_TRUE(is_refused([&] { rename_node(state, "head2", "spare", "root"); }));
+    EXPECT_TRUE(is_refused([&] { rename_node(state, "gpu1", "head2", "root"); }));
+}
+
+TEST_F(Access, LetsInAControllersHostWhoseCertificateHasExpired) {
+    enrol_controller(state, "head2", "key of head2");
+    note_controllers(state, {{.name = "head2"}});
+    const auto is_let_in = [&](const char* key) {
+        const HostCertificate expired{"head2", key, kNoon - Seconds{1}};
+        return !is_refused([&] { authorise_remote_host(state, "10.0.0.1", expired, kNoon); });
+    };
+    EXPECT_TRUE(is_let_in("key of head2"));
+    EXPECT_FALSE(is_let_in("key of gpu1"));
+}
+
 TEST_F(Access, TakesACertificateOnlyWhileItsKeyIsListedAndItHasNotExpired) {
     const auto is_let_in = [&](const std::optional<HostCertificate>& certificate) {
         return !is_refused([&] { authorise_remote_host(state, "10.0.0.1", certificate, kNoon); });
