@@ -173,6 +173,10 @@ void serve_on_shared_storage(const Home& home, const Membership& membership, Loo
         restart_as_standby(home);
     }
     if (daemon) stop_cleanly(*daemon);
+    // So that nobody waits to see whether it is still running.
+    if (folder.status_of(membership.node))
+        folder.write_status(membership.node,
+                            controller::own_status(0, false, controller::kNotRunning));
 }
 
 }  // namespace

@@ -180,7 +180,7 @@ void join_with_own_invitation(const Home& home, SharedFolder& folder,
                       .public_key = tls::public_half(read_file(node_key_file(home)))});
 }
 
-// Returns whether this host was not one of them yet, or was one under another name or address.
+// Returns whether there was anything to do.
 bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership& membership) {
     const Membership before = Membership::stored_in(home);
     const Registration wanted{.name = membership.node,
@@ -188,7 +188,10 @@ bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership
                               .key = own_key_fingerprint(home)};
     const std::vector<Registration> registered = folder.registrations();
     const Registration* namesake = find_named(registered, wanted.name);
-    if (before.text() == membership.text() && namesake != nullptr && *namesake == wanted)
+    // Other controllers may have been added while this host was off.
+    const bool knows_all = KnownControllers::stored_in(home).addresses == addresses_in(folder);
+    if (before.text() == membership.text() && namesake != nullptr && *namesake == wanted &&
+        knows_all)
         return false;
 
     refuse_errors(examine_shared_storage(membership.shared));
@@ -228,6 +231,10 @@ void prepare_shared_folder(const Home& home, const std::string& folder) {
     if (!membership.shared.empty()) {
         fail(Code::conflict, "the state is already in " + in_quotes(membership.shared),
              "to move it, see standby.md in the manual");
+    }
+    if (membership.controller) {
+        fail(Code::conflict, "this host has joined " + membership.controller->text(),
+             "run this on the controller's host");
     }
     if ((folder + "/").starts_with(home.root() + "/") || contains(folder, "\n")) {
         fail(Code::bad_value, in_quotes(folder) + " cannot be the shared folder",

@@ -222,7 +222,7 @@ private:
             give_up = Deadline(timeout_);
         } else if (cause == Code::no_leader && waited < failover_timeout()) {
             if (waited > kUnremarkableFailover) {
-                report_delay("no controller leads; waiting for a standby to take over");
+                report_delay("no controller leads, and a standby should soon take over");
                 pause_for(kCrowdedPause);
             }
             give_up = Deadline(timeout_);

@@ -74,14 +74,14 @@ ControllerInfo Leadership::judge(const Registration& standby) {
 
     ControllerInfo info{
         .name = standby.name, .address = standby.address, .version = status.version};
-    if (clock_.since_boot() - beat.since > kLongestSilence) {
-        info.problem = "its controller is not running, or cannot reach the shared folder";
+    if (!status.problem.empty()) {
+        info.problem = status.problem;
+    } else if (clock_.since_boot() - beat.since > kLongestSilence) {
+        info.problem = kNotRunning;
     } else if (!beat.has_changed || status.version.empty() || status.is_leading) {
         info.problem = "the leader has yet to hear from it";
     } else if (status.format < own_status(0, false, {}).format) {
         info.problem = "its release of berth is too old to open the state";
-    } else if (!status.problem.empty()) {
-        info.problem = status.problem;
     } else {
         info.state = ControllerState::ready;
     }

@@ -19,6 +19,10 @@ namespace berth::controller {
 // How often each controller writes its status.
 constexpr Millis kStatusInterval{500};
 
+// A controller's problem once it has stopped, or has written no status for a while.
+constexpr const char* kNotRunning =
+    "its controller is not running, or cannot reach the shared folder";
+
 // What the lock's latest holder wrote. All of it is empty if there has been none.
 struct LeaderRecord {
     std::string term;  // tells this time in the lead from every other

@@ -63,7 +63,7 @@ int init_command(const CommandLine& line) {
         print(
             formatted("To add a standby, run this on another host that has the folder:\n\n"
                       "    berth standby {}\n",
-                      shell_quoted(resolve_path(current_folder(), *shared))));
+                      shell_quoted(resolve_path(current_folder(), trim_end(*shared, "/")))));
     }
     return 0;
 }
