@@ -210,6 +210,17 @@ bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership
     return true;
 }
 
+// The leader refuses a reinstalled host's new key until it next reads the registrations.
+bool bring_up_once_enrolled(const Home& home) {
+    for (const Deadline deadline(kReadyTimeout);; pause_for(kReadyPoll)) {
+        try {
+            return bring_up(home, Setup::stored_in(home));
+        } catch (const Failure& failure) {
+            if (failure.error().code != Code::denied || deadline.passed()) throw;
+        }
+    }
+}
+
 void wait_until_ready(const Home& home, const std::string& name) {
     std::string problem = "the leader has not seen it in the shared folder";
     for (const Deadline deadline(kReadyTimeout); !deadline.passed(); pause_for(kReadyPoll)) {
@@ -303,7 +314,7 @@ bool become_standby(const Home& home, const StandbyOptions& options) {
     }
 
     const bool is_new = add_to_controllers(home, folder, membership);
-    const bool has_changed = bring_up(home, Setup::stored_in(home)) || is_new;
+    const bool has_changed = bring_up_once_enrolled(home) || is_new;
     wait_until_ready(home, membership.node);
     return has_changed;
 }
