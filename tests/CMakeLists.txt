@@ -41,6 +41,13 @@ endif()
 add_library(nss_directory SHARED directory_stand_in.cpp)
 set_target_properties(nss_directory PROPERTIES SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY nvml)
 
+# Without libfuse, the tests of a standby controller are skipped.
+pkg_check_modules(fuse3 IMPORTED_TARGET fuse3>=3.3)
+if(fuse3_FOUND)
+  add_executable(storage-stand-in storage_stand_in.cpp)
+  target_link_libraries(storage-stand-in PRIVATE PkgConfig::fuse3)
+endif()
+
 add_test(NAME end-to-end COMMAND ${PYTEST} --quiet --numprocesses=3
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BINARY_DIR})
@@ -82,4 +89,4 @@ if(BERTH_FUZZ)
 endif()
 
 add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench packing-bench unit-tests nvidia-ml nss_directory berth berthd berth-supervisor
-  berth-web $<TARGET_NAME_IF_EXISTS:berth-pmix>)
+  berth-web $<TARGET_NAME_IF_EXISTS:berth-pmix> $<TARGET_NAME_IF_EXISTS:storage-stand-in>)

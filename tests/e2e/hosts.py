@@ -20,7 +20,7 @@ from harness import BUILD, Cluster, is_alive, wait_for
 UIDS = {"alice": 61001, "bob": 61002, "operator": 61003}
 GROUPS = "root:x:0:\nvision:x:62000:alice\nadmins:x:62001:operator\n"
 GROUPS += "".join(f"{name}:x:{uid}:\n" for name, uid in UIDS.items())
-NAMES = ["head", "login", "gpu1", "gpu2", "gpu3", "stranger"]
+NAMES = ["head", "login", "gpu1", "gpu2", "gpu3", "stranger", "head2"]
 
 # The GPUs' files are copies of harmless devices. /dev/nvidia0 is the second card in PCI order.
 SET_UP = """
@@ -150,6 +150,20 @@ class Host(Cluster):
 
     def supervisors(self):
         return [pid for pid in self.processes() if self.name_of(pid) == "berth-superviso"]
+
+    def send_to_all(self, number):
+        for pid in self.processes():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    def freeze(self):
+        """As a virtual machine is paused, except that the clocks go on."""
+        self.cut()
+        self.send_to_all(signal.SIGSTOP)
+
+    def thaw(self):
+        self.heal()
+        self.send_to_all(signal.SIGCONT)
 
     def power_off(self):
         while pids := self.processes():
