@@ -363,6 +363,9 @@ inline int exit_code_of(const Job& job) {
     return std::max(code, job.state == JobState::completed ? 0 : 1);
 }
 
+// A step with no outcome of its own has ended with its job, if the job has ended.
+JobState state_of_step(const Job& job, const StepRecord& step);
+
 std::string_view name_of(JobState state);
 std::string_view name_of(Wait wait);
 std::string_view explanation_of(Wait wait);

@@ -42,4 +42,10 @@ std::optional<TaskSummary> TaskCounter::summary() const {
     return summary;
 }
 
+TaskSummary TaskCounter::summary_of(const JobRef& job) const {
+    std::optional<TaskSummary> found = summary();
+    if (!found) fail(no_such_job(job));
+    return std::move(*found);
+}
+
 }  // namespace berth

@@ -37,6 +37,8 @@ public:
     void add(const JobView& view);
     // Empty if nothing has been added.
     std::optional<TaskSummary> summary() const;
+    // Fails, as there is no such job, if nothing has been added.
+    TaskSummary summary_of(const JobRef& job) const;
 
 private:
     using EndingKey = std::tuple<JobState, Cause, EndReason, int>;

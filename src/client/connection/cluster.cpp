@@ -7,9 +7,7 @@ TaskSummary Cluster::summarise_tasks(const TasksRequest& request) {
     each_page({.jobs = {request.job}}, [&](const JobPage& page) {
         for (const JobView& task : page.jobs) counter.add(task);
     });
-    std::optional<TaskSummary> summary = counter.summary();
-    if (!summary) fail(no_such_job(request.job));
-    return std::move(*summary);
+    return counter.summary_of(request.job);
 }
 
 }  // namespace berth

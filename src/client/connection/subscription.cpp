@@ -13,9 +13,6 @@ namespace {
     fail(Code::unreachable, "the controller does not answer", "try again in a moment");
 }
 
-const std::string& node_name(const NodeView& view) { return view.node.name; }
-const std::string& node_name(const NodeTimeline& timeline) { return timeline.node; }
-
 template <class Part>
 void apply_parts(const NodeParts& update, std::vector<Part>& parts,
                  Subscription::Changes::OfNodes& changes) {
@@ -25,9 +22,7 @@ void apply_parts(const NodeParts& update, std::vector<Part>& parts,
     }
     for (const std::string& bytes : update.parts) {
         Part part = decode<Part>(bytes);
-        const auto is_same_node = [&](const Part& old) {
-            return node_name(old) == node_name(part);
-        };
+        const auto is_same_node = [&](const Part& old) { return node_of(old) == node_of(part); };
         const auto old = update.is_whole ? parts.end() : std::ranges::find_if(parts, is_same_node);
         changes.positions.insert(static_cast<std::size_t>(old - parts.begin()));
         if (old == parts.end()) {

@@ -47,4 +47,19 @@ JobView with_own_submission(JobView view) {
     return view;
 }
 
+const Submission* own_request_of(const Job& job) {
+    return job.attempt.own_submission ? job.attempt.own_submission.get() : job.own_request.get();
+}
+
+RequestLabel label_of(const Job& job, const PackedSubmission::Outline& outline) {
+    if (const Submission* own = own_request_of(job)) {
+        return {.name = own->spec.name,
+                .queue = own->spec.queue,
+                .has_private_name = has_private_name(*own)};
+    }
+    return {.name = outline.brief.name,
+            .queue = outline.brief.queue,
+            .has_private_name = outline.has_private_name};
+}
+
 }  // namespace berth::controller

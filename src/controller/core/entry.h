@@ -84,4 +84,17 @@ std::shared_ptr<const Submission> own_part(const Submission& submission);
 // Either is made whole again.
 JobView with_own_submission(JobView view);
 
+// What listings show of a job's request. It points into the job or the outline.
+struct RequestLabel {
+    std::string_view name;
+    std::string_view queue;
+    bool has_private_name = false;
+};
+
+// The request that a job has apart from its array, because it has started or has been changed. Null
+// if it has none.
+const Submission* own_request_of(const Job& job);
+// From the job's own request, or else from `outline`, which is its submission's.
+RequestLabel label_of(const Job& job, const PackedSubmission::Outline& outline);
+
 }  // namespace berth::controller

@@ -55,7 +55,6 @@ FinishedPage FinishedSearch::go_on(State& state) {
 
     page.total = total_;
     page.tasks = tasks_;
-    page.is_counted = !has_more;
     page.more = has_more && (request_.counts_all || total_ <= end);
     return page;
 }

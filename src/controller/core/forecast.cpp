@@ -43,24 +43,37 @@ JobId id_in_backlog(const State& state, const JobView& view) {
                                          : view.job.submission;
 }
 
-// A forecast is for the next task of an array. This gives a later task its own start, or none if
-// the forecast does not place that many.
-void forecast_later_task(State& state, JobView& view, Instant now) {
-    const Job& job = state.job(view.job.id);
-    if (view.job.tasks.empty() || view.job.tasks.first() == job.tasks.first()) return;
-    const IndexSet below{{{.first = 0, .last = view.job.tasks.first() - 1}}};
-    const int earlier_tasks = job.tasks.shared_with(below).size();
+// How many tasks of the same pending job are to start before this one.
+int tasks_ahead_of(const State& state, const JobView& task) {
+    const IndexSet& all = state.job(task.job.id).tasks;
+    if (task.job.tasks.empty() || task.job.tasks.first() == all.first()) return 0;
+    const IndexSet below{{{.first = 0, .last = task.job.tasks.first() - 1}}};
+    return all.shared_with(below).size();
+}
 
-    const std::set<JobId> only{backlog_id_of(job)};
+// Gives a task that is in line its place and its start. An array's place is that of its next task.
+// A later task gets a start of its own, or none if the forecast does not place that many.
+void place_task(State& state, JobView& task, Instant now, const std::optional<QueuePlace>& known) {
+    const int tasks_ahead = tasks_ahead_of(state, task);
+    if (known && tasks_ahead == 0) {
+        put_in_place(task, *known);
+        return;
+    }
+
+    const std::set<JobId> only{id_in_backlog(state, task)};
+    std::optional<Forecast> own_start;
     int placed = 0;
-    view.forecast.reset();
     const auto take_slot = [&](const Candidate& candidate, const scheduler::Opening& opening,
                                Seconds) {
         if (!only.contains(candidate.job)) return;
-        if (placed == earlier_tasks) view.forecast = {opening.start, nodes_of(opening.allocation)};
+        if (placed == tasks_ahead) own_start = {opening.start, nodes_of(opening.allocation)};
         ++placed;
     };
-    find_places(state.schedule(), state.schedule().situation(now), &only, take_slot);
+    const std::vector<QueuePlace> places =
+        find_places(state.schedule(), state.schedule().situation(now), &only, take_slot);
+
+    if (!places.empty()) put_in_place(task, places.front());
+    if (tasks_ahead > 0) task.forecast = own_start;
 }
 
 // While this lives, fair share counts a job that is not in the backlog as waiting.
@@ -238,10 +251,9 @@ Explanation explain(State& state, const Caller& caller, const JobView& task, Ins
     std::vector<JobView> tasks = first_jobs(state, task.job.ref());
     if (tasks.empty()) fail(no_such_job(task.job.ref()));
     tasks.resize(1);
-    const bool has_known_place = known && is_in_line(tasks[0].wait);
-    Forecaster({.forecast = !has_known_place}).add(state, tasks, now);
-    if (has_known_place) put_in_place(tasks[0], *known);
-    if (is_in_line(tasks[0].wait)) forecast_later_task(state, tasks[0], now);
+    const bool has_place = is_in_line(tasks[0].wait);
+    Forecaster({.forecast = !has_place}).add(state, tasks, now);
+    if (has_place) place_task(state, tasks[0], now, known);
 
     Explanation explanation{tasks[0]};
     const Submission& submission = *tasks[0].submission;

@@ -12,9 +12,6 @@
 
 namespace berth::controller {
 
-inline const std::string& node_of(const NodeView& view) { return view.node.name; }
-inline const std::string& node_of(const NodeTimeline& timeline) { return timeline.node; }
-
 template <class Part>
 class PublishedParts {
 public:

@@ -78,7 +78,6 @@ bool complete_page(Subscriber::Page& page, const std::vector<QueueIndex::ListedR
 }  // namespace
 
 void check_page_request(const PageRequest& request) {
-    constexpr int kLongestPage = 10'000;
     check_query(request.query);
     if (request.offset < 0 || request.limit < 0 || request.limit > kLongestPage) {
         fail(Code::bad_value, formatted("a page has from 0 to {} rows", kLongestPage),

@@ -10,11 +10,6 @@
 namespace berth::controller {
 namespace {
 
-// A job that has started, or has been changed apart from its array, may have a request of its own.
-const Submission* own_request_of(const Job& job) {
-    return job.attempt.own_submission ? job.attempt.own_submission.get() : job.own_request.get();
-}
-
 bool picks(const QueueIndex::Selection& selection, const Job& job,
            const PackedSubmission::Outline& outline) {
     const QueryMatcher& matcher = selection.matcher;
@@ -27,13 +22,11 @@ bool picks(const QueueIndex::Selection& selection, const Job& job,
     if (matcher.query().words.empty() && matcher.query().queues.empty())
         return matcher.matches(searched);
 
-    bool is_private = outline.has_private_name;
-    if (const Submission* own = own_request_of(job)) {
-        searched.name = own->spec.name;
-        searched.queue = own->spec.queue;
-        is_private = has_private_name(*own);
-    }
-    if (!is_private || !selection.reader || *selection.reader == outline.brief.owner.uid)
+    const RequestLabel label = label_of(job, outline);
+    searched.name = label.name;
+    searched.queue = label.queue;
+    if (!label.has_private_name || !selection.reader ||
+        *selection.reader == outline.brief.owner.uid)
         return matcher.matches(searched);
 
     const std::string name = public_name(searched.name);

@@ -6,8 +6,7 @@
 namespace berth::controller {
 
 const Submission& State::submission_of(const Job& job) const {
-    if (job.attempt.own_submission) return *job.attempt.own_submission;
-    if (job.own_request) return *job.own_request;
+    if (const Submission* own = own_request_of(job)) return *own;
     return *entry(job.submission).submission;
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "model/redaction.h"
-
 namespace berth::controller {
 namespace {
 
@@ -36,15 +34,11 @@ std::optional<WaitingTask> nth_task(const State& state, JobId backlog_id, int ea
 // Without its times.
 GpuBooking booking_of(const State& state, const Job& job) {
     const PackedSubmission::Outline& outline = state.entry(job.submission).submission.outline();
-    GpuBooking booking{.job = job.ref(),
-                       .name = outline.brief.name,
-                       .owner = outline.brief.owner,
-                       .has_private_name = outline.has_private_name};
-    if (job.attempt.own_submission || job.own_request) {
-        booking.name = state.spec_of(job).name;
-        booking.has_private_name = has_private_name(state.submission_of(job));
-    }
-    return booking;
+    const RequestLabel label = label_of(job, outline);
+    return {.job = job.ref(),
+            .name = std::string(label.name),
+            .owner = outline.brief.owner,
+            .has_private_name = label.has_private_name};
 }
 
 // A node's timeline, beside the GPUs that its lanes stand for.

@@ -207,13 +207,12 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const TasksRequest& 
             cursor->go_on(state(), [&](const JobView& task) { counter->add(task); });
         if (has_more) return true;
 
-        std::optional<TaskSummary> summary = counter->summary();
-        if (!summary) fail(no_such_job(request.job));
-        if (!request.with_failures) summary->failures.clear();
-        std::vector<JobView> leader{summary->leader};
+        TaskSummary summary = counter->summary_of(request.job);
+        if (!request.with_failures) summary.failures.clear();
+        std::vector<JobView> leader{summary.leader};
         hide_private_parts(state(), asker.caller, leader);
-        summary->leader = leader.front();
-        commits_.reply_when_safe(asker.link, encode(Reply(std::move(*summary))));
+        summary.leader = leader.front();
+        commits_.reply_when_safe(asker.link, encode(Reply(std::move(summary))));
         return false;
     });
     return kRepliesItself;

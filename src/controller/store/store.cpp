@@ -376,21 +376,6 @@ void Store::each_unfinished(const std::function<void(const JobView&)>& visit) {
     each_view("finished IS NULL ORDER BY j.id", {}, visit);
 }
 
-std::vector<Ending> Store::endings(Instant since, const Ending& before, int most) {
-    std::vector<Ending> found;
-    // A scancel ends thousands of jobs in one millisecond, so the time alone cannot mark the place.
-    database_.run(
-        "SELECT finished, id, submission FROM jobs WHERE finished = ?2 AND id < ?3 UNION ALL "
-        "SELECT finished, id, submission FROM jobs WHERE finished >= ?1 AND finished < ?2 "
-        "ORDER BY 1 DESC, 2 DESC LIMIT ?4",
-        {millis(since), millis(before.at), before.job, std::int64_t{most}}, [&](const Row& row) {
-            found.push_back({.at = Instant{Millis{row.number(0)}},
-                             .job = row.number(1),
-                             .submission = row.number(2)});
-        });
-    return found;
-}
-
 std::optional<JobView> Store::job(JobId id) {
     std::optional<JobView> found;
     each_view("j.id = ?", {id}, [&](JobView view) { found = std::move(view); });

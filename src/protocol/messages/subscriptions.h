@@ -19,6 +19,8 @@ constexpr Seconds kUpdateHeartbeat{1};
 // After so long without one, what is on the screen must be marked as out of date.
 constexpr Seconds kLongestUpdateSilence{3};
 
+constexpr int kLongestPage = 10'000;
+
 // Some consecutive rows of those that a query picks. An array's waiting tasks share a row.
 struct PageRequest {
     JobQuery query;
@@ -74,6 +76,9 @@ struct NodeTimeline {
     std::vector<GpuTimeline> gpus;
 };
 
+inline const std::string& node_of(const NodeView& view) { return view.node.name; }
+inline const std::string& node_of(const NodeTimeline& timeline) { return timeline.node; }
+
 // Encoded NodeViews or NodeTimelines.
 struct NodeParts {
     bool is_whole = false;  // these are all the nodes, in order; otherwise those that have changed
@@ -110,8 +115,7 @@ struct FinishedPage {
     std::vector<JobView> jobs;  // the latest to end comes first
     std::int64_t total = 0;
     std::int64_t tasks = 0;
-    bool is_counted = false;  // otherwise the search stopped early, and there are more
-    bool more = false;        // another FinishedPage follows, with more of the jobs
+    bool more = false;  // another FinishedPage follows, with more of the jobs
 };
 
 // Searches the jobs that have finished. These do not change, so they need no subscription.

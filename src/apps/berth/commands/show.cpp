@@ -12,12 +12,6 @@
 namespace berth::cli {
 namespace {
 
-TaskSummary summary_of(const TaskCounter& counter, const JobRef& job) {
-    std::optional<TaskSummary> summary = counter.summary();
-    if (!summary) fail(no_such_job(job));
-    return std::move(*summary);
-}
-
 // The array's own keys come first and follow from all its tasks, so a long array is read twice.
 void print_json(Cluster& cluster, const JobRef& job) {
     constexpr std::size_t kMostHeld = 1000;
@@ -29,7 +23,7 @@ void print_json(Cluster& cluster, const JobRef& job) {
             if (tasks.size() <= kMostHeld) tasks.push_back(std::move(task));
         }
     });
-    const TaskSummary summary = summary_of(counter, job);
+    const TaskSummary summary = counter.summary_of(job);
     if (tasks.size() <= kMostHeld) {
         print(json::job(tasks, now()));
         return;
@@ -54,7 +48,7 @@ void print_details(Cluster& cluster, const JobRef& job) {
         }
     });
 
-    views::ArrayReport report{.summary = summary_of(counter, job)};
+    views::ArrayReport report{.summary = counter.summary_of(job)};
     if (views::has_several_jobs(report.summary))
         report = operations::report_on_array(cluster, report.summary,
                                              operations::own_log_reader(cluster));

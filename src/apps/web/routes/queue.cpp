@@ -97,7 +97,6 @@ WebResponse show_timeline(const Call& call) {
 
 PageRequest read_page_request(const WebRequest& request, const std::string& prefix) {
     constexpr std::int64_t kUsualPage = 1000;
-    constexpr std::int64_t kLargestPage = 10'000;
     PageRequest page{
         .query = {.users = items(request.text(prefix + "user")),
                   .queues = items(request.text(prefix + "queue")),
@@ -106,7 +105,7 @@ PageRequest read_page_request(const WebRequest& request, const std::string& pref
                   .node = request.text(prefix + "node"),
                   .awaits_approval = request.flag(prefix + "approval")},
         .offset = static_cast<int>(request.number(prefix + "offset", 0, 0, INT32_MAX)),
-        .limit = static_cast<int>(request.number(prefix + "limit", kUsualPage, 0, kLargestPage))};
+        .limit = static_cast<int>(request.number(prefix + "limit", kUsualPage, 0, kLongestPage))};
     if (const std::string job = request.text(prefix + "job"); !job.empty())
         page.query.job = operations::parse_job(job);
     return page;

@@ -11,23 +11,6 @@ namespace {
 
 using json::Json;
 
-// A step with no outcome of its own has ended with its job, if the job has ended.
-JobState state_of_step(const Job& job, const StepRecord& step) {
-    const bool is_out_of_memory = job.state == JobState::out_of_memory;
-    if (!step.outcome) {
-        if (!job.finished()) return JobState::running;
-        return is_out_of_memory ? JobState::out_of_memory : JobState::cancelled;
-    }
-
-    const StepOutcome& outcome = *step.outcome;
-    if (outcome.kind == StepOutcome::Kind::timed_out) return JobState::timed_out;
-    const bool was_cancelled = outcome.kind == StepOutcome::Kind::cancelled;
-    if (is_out_of_memory && (was_cancelled || outcome.status.signal != 0))
-        return JobState::out_of_memory;
-    if (was_cancelled) return JobState::cancelled;
-    return outcome.status.shell_code() == 0 ? JobState::completed : JobState::failed;
-}
-
 Json step_json(const Job& job, const StepRecord& step, Instant now) {
     constexpr std::int64_t kKibInMib = 1024;
     std::optional<Instant> ended;

@@ -55,30 +55,31 @@ ListedStep script_step(const JobView& view) {
                            mean_memory * kKibPerMib}};
 }
 
+std::string_view srun_state(const Job& job, const StepRecord& record) {
+    switch (state_of_step(job, record)) {
+    case JobState::running: return script_state(job);
+    case JobState::cancelled: return "CANCELLED";
+    case JobState::timed_out: return "TIMEOUT";
+    case JobState::out_of_memory: return "OUT_OF_MEMORY";
+    // Slurm calls a step cancelled if any signal has killed it, where berth calls it failed.
+    default: return state_after_exit(record.outcome.value_or(StepOutcome{}).status);
+    }
+}
+
 ListedStep srun_step(const Job& job, const StepRecord& record) {
-    ListedStep step{.id = std::to_string(record.number), .record = record};
+    ListedStep step{
+        .id = std::to_string(record.number), .record = record, .state = srun_state(job, record)};
     if (const auto& outcome = record.outcome) {
         step.status = outcome->status;
         step.ended = outcome->at;
         step.use = {outcome->cpu_time, outcome->largest_peak_kib,
                     outcome->sum_of_peaks_kib / std::max(record.tasks, 1)};
-        switch (outcome->kind) {
-        case StepOutcome::Kind::exited: step.state = state_after_exit(step.status); break;
-        case StepOutcome::Kind::cancelled: step.state = "CANCELLED"; break;
-        case StepOutcome::Kind::timed_out: step.state = "TIMEOUT"; break;
-        }
     } else if (job.outcome) {
-        step.state = "CANCELLED";
         step.status = {.signal = SIGTERM};
         step.ended = std::max(job.outcome->at, record.started);
-    } else {
-        step.state = script_state(job);
     }
 
-    if (job.state == JobState::out_of_memory && step.state == "CANCELLED") {
-        step.state = "OUT_OF_MEMORY";
-        step.status = kOutOfMemoryStatus;
-    }
+    if (state_of_step(job, record) == JobState::out_of_memory) step.status = kOutOfMemoryStatus;
     return step;
 }
 

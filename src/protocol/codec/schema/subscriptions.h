@@ -38,8 +38,7 @@ void fields(Is<SubscribeRequest> auto& m, auto f) {
     f(field<1>(m.nodes), field<2>(m.timeline), field<3>(m.pages), field<4>(m.is_staying));
 }
 void fields(Is<FinishedPage> auto& m, auto f) {
-    f(field<1>(m.jobs), field<2>(m.total), field<3>(m.tasks), field<4>(m.is_counted),
-      field<5>(m.more));
+    f(field<1>(m.jobs), field<2>(m.total), field<3>(m.tasks), field<5>(m.more));
 }
 void fields(Is<FinishedRequest> auto& m, auto f) {
     f(field<1>(m.page), field<2>(m.since), field<3>(m.counts_all));

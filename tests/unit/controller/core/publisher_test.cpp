@@ -263,7 +263,7 @@ TEST(FinishedSearch, FindsAnOldJobBehindManyThatEndedTogether) {
 
     const FinishedPage first = search(cluster, {.page = {.offset = 150, .limit = 100}});
     EXPECT_EQ(first.jobs.size(), 100U);
-    EXPECT_FALSE(first.is_counted);
+    EXPECT_LT(first.total, 1200);
     const Instant week_ago = cluster.now() - std::chrono::days{7};
     EXPECT_EQ(search(cluster, {.since = week_ago, .counts_all = true}).total, 1200);
     EXPECT_EQ(search(cluster, {.counts_all = true}).total, 1201);
