@@ -75,6 +75,11 @@ JobId highest_id_in(const Home& home) {
     }
 }
 
+Instant last_written(const std::string& database) {
+    const auto latest = std::max(changed_at(database), changed_at(database + "-wal"));
+    return std::min(latest.value_or(now()), now());
+}
+
 void restore_settings(const Home& home, const std::string& backup, const std::string& old) {
     make_folders(home.tls_folder());
     for (const auto& file : settings_files(home)) {
@@ -153,8 +158,11 @@ bool restore(const Home& home, const std::string& folder) {
     }
     {
         Store store(draft + "/berth.db");
-        controller::start_new_epoch(store,
-                                    std::max(mark.last_id, is_own_state ? 0 : highest_id_in(home)));
+        controller::prepare_restored_state(
+            store,
+            {.highest_known_id = std::max(mark.last_id, is_own_state ? 0 : highest_id_in(home)),
+             .backed_up = last_written(folder + "/berth.db"),
+             .now = now()});
         store.set_commit_count(mark.commits + 1);
         store.commit();
     }

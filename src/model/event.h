@@ -50,6 +50,9 @@ struct Event {
         node_renamed,
         hung,
         not_notified,
+        adopted,
+        not_adopted,
+        backup_failed,
     };
 
     Kind kind = Kind::submitted;

@@ -58,6 +58,8 @@ struct Submission {
     std::optional<Instant> eligible;
     // What a change starts from. It is null for a job that an older release queued.
     std::shared_ptr<const Asked> asked;
+    // The submission was adopted after a restore, so its script and environment are not known.
+    bool lacks_payload = false;
 
     Strings queues() const;
     // `people` are users, and groups after an @.
@@ -248,6 +250,10 @@ struct Job {
     int short_runs = 0;                  // of a service, in a row
     std::optional<Instant> pause_until;  // the job is pending, and is not to start before then
     std::optional<Logs> earlier_logs;    // where the first of its repeated runs began to write
+
+    // The job was unfinished in a backup, so nodes may have attempts at it that the ledger does not
+    // know. Its next attempt skips their numbers.
+    bool is_restored = false;
 
     bool finished() const { return state > JobState::stopping; }
     bool on_node() const { return state == JobState::running || state == JobState::stopping; }

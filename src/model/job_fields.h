@@ -124,7 +124,8 @@ inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::awaited, SeenBy::everyone},
     RecordField{&Submission::alternatives, SeenBy::everyone},
     RecordField{&Submission::eligible, SeenBy::everyone},
-    RecordField{&Submission::asked, SeenBy::owner});
+    RecordField{&Submission::asked, SeenBy::owner},
+    RecordField{&Submission::lacks_payload, SeenBy::everyone});
 
 inline constexpr auto kAttemptFields = every_field_of<Attempt>(
     RecordField{&Attempt::number, SeenBy::everyone},
@@ -177,7 +178,8 @@ inline constexpr auto kJobFields = every_field_of<Job>(
     RecordField{&Job::continuations, SeenBy::everyone},
     RecordField{&Job::short_runs, SeenBy::everyone},
     RecordField{&Job::pause_until, SeenBy::everyone},
-    RecordField{&Job::earlier_logs, SeenBy::owner});
+    RecordField{&Job::earlier_logs, SeenBy::owner},
+    RecordField{&Job::is_restored, SeenBy::everyone});
 // clang-format on
 
 template <const auto& Table, std::size_t Index>

@@ -59,6 +59,8 @@ public:
     virtual void add(const Event& event) = 0;
     // Does nothing if too many of the same owner's are waiting to be delivered.
     virtual void add(const Notification& notification) = 0;
+    // The job's tasks must be put under another id in the same commit.
+    virtual void forget_job(JobId id) = 0;
     virtual void forget_node(const std::string& name) = 0;
     virtual void skip_ids(JobId count) = 0;
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "model/backups.h"
 #include "model/node.h"
 
 namespace berth {
@@ -155,6 +156,8 @@ struct Commitments {
     std::string notice;  // from the operators to all users
     // Rises whenever a controller takes the lead on shared storage, and at a restore.
     std::int64_t epoch = 0;
+    BackupStatus backups;
+    std::vector<Restoration> restorations;
 };
 
 }  // namespace berth

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "model/backups.h"
 #include "model/job_spec.h"
 #include "model/node.h"
 #include "model/policy.h"
@@ -206,6 +207,7 @@ struct Site {
     Counts licenses;                          // how many of each the cluster has
     Strings sized_counts;                     // the nodes' countable resources that are sizes
     NotifyRules notify;
+    BackupSchedule backups;
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
     const Account* find_account(std::string_view wanted) const {

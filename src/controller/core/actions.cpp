@@ -3,43 +3,27 @@
 // A request may name thousands of one array's tasks, which share a record that is costly to split.
 // So the references to one array are checked first, and what they ask for is only planned. The plan
 // is carried out when the next array's turn comes, or a reference names a task that is in the plan.
+//
+// This file finds the jobs and plans. action_checks.h says whether the caller may act on a job, and
+// verbs.h what the action does to it.
 #include "controller/core/actions.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/format.h"
-#include "base/signal_names.h"
-#include "controller/admission/admission.h"
+#include "controller/core/action_checks.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
-#include "controller/core/dependencies.h"
-#include "controller/core/events.h"
 #include "controller/core/job_selection.h"
+#include "controller/core/verbs.h"
 #include "model/redaction.h"
-#include "model/runs.h"
 
 namespace berth::controller {
 namespace {
 
 constexpr std::size_t kGroupsInStretch = 1000;
 constexpr std::size_t kMostRequeued = 10'000;
-
-Event::Kind event_for(Verb verb) {
-    switch (verb) {
-    case Verb::cancel: return Event::Kind::cancelled;
-    case Verb::hold: return Event::Kind::held;
-    case Verb::release: return Event::Kind::released;
-    case Verb::signal: return Event::Kind::signalled;
-    case Verb::requeue:
-    case Verb::requeue_held: return Event::Kind::requeued;
-    case Verb::suspend: return Event::Kind::suspended;
-    case Verb::resume: return Event::Kind::resumed;
-    case Verb::approve: return Event::Kind::approved;
-    case Verb::exempt: break;
-    }
-    return Event::Kind::exempted;
-}
 
 struct VerbWords {
     std::string_view name;
@@ -67,7 +51,8 @@ public:
           request_(request),
           matcher_(request.filter),
           verb_(request.verb),
-          now_(now) {}
+          checks_(state, caller, request.verb),
+          verbs_(state, caller, request, now) {}
 
     // With no job named, only the caller's own jobs, unless the request asks for others'.
     std::vector<JobRef> targets() const {
@@ -87,6 +72,7 @@ public:
     // All the references have the same id.
     void act_on(const std::vector<ActResult*>& results) {
         target_ = {};
+        checks_.turn_to_next_submission();
         for (const ActResult* result : results) target_.refs.push_back(&result->job);
         for (ActResult* result : results) result->error = plan(result->job);
         carry_out();
@@ -101,8 +87,6 @@ private:
         bool has_too_many_finished = false;
         std::map<JobId, JobView> finished;  // for a requeue
         TaskIndex<JobId> finished_by_task;
-        bool may_return_to_queue = false;
-        bool is_admitted = false;
         std::set<JobId> seen;
     };
     struct Plan {
@@ -137,7 +121,7 @@ private:
 
         bool as_operator = false;
         for (const JobView* view : found) {
-            if (auto error = obstacle(*view, ref)) return error;
+            if (auto error = checks_.obstacle(*view, ref)) return error;
             as_operator = as_operator || !is_own(*view) || !view->job.operator_hold.empty();
         }
         if (auto error = obstacle_to_splitting(found, ref)) {
@@ -173,20 +157,14 @@ private:
                 run_again(id, parts);
             } else {
                 for (Job& job : state_.split(state_.job(id), parts))
-                    apply(std::move(job), is_own(view));
+                    verbs_.apply(std::move(job), is_own(view));
             }
         }
     }
 
     const VerbWords& words() const { return kVerbWords.at(static_cast<std::size_t>(verb_)); }
-    bool requeues() const { return verb_ == Verb::requeue || verb_ == Verb::requeue_held; }
     bool is_own(const JobView& view) const {
         return view.submission->owner.uid == caller_.user.uid;
-    }
-
-    // A requeue runs a job again, which an operator's token does for others only if it may operate.
-    bool has_operators_rights() const {
-        return requeues() ? may_operate(state_, caller_) : is_operator(state_, caller_);
     }
 
     // Whether a name matches must tell nothing of a command line that the caller may not see.
@@ -207,7 +185,7 @@ private:
         // Only a requeue can apply to finished jobs, and not a repeated requeue: the earlier copy
         // of the request may have taken effect, and the job have run and finished since.
         const bool may_be_finished =
-            requeues() && !request_.repeated && !request_.filter.jobs.empty();
+            is_requeue(verb_) && !request_.repeated && !request_.filter.jobs.empty();
         // An array's last task has the array's id. While any task is unfinished, that id does not
         // mean the finished tasks.
         const bool means_unfinished =
@@ -298,86 +276,6 @@ private:
         return false;
     }
 
-    std::optional<Error> obstacle(const JobView& view, const JobRef& ref) {
-        const Job& job = view.job;
-        if (!has_operators_rights()) {
-            if (!is_own(view)) {
-                Error refusal = someone_elses(ref, view.submission->owner);
-                if (is_operator(state_, caller_))
-                    refusal.fix = "use a token from: berth token --operate";
-                return refusal;
-            }
-            if (verb_ == Verb::release && !job.operator_hold.empty()) {
-                return error_about(ref, Code::denied, "is held because " + job.operator_hold,
-                                   "ask an operator to release it");
-            }
-            const bool would_wake = verb_ == Verb::resume || verb_ == Verb::signal || requeues();
-            if (would_wake && job.attempt.suspension == Suspension::by_operator)
-                return error_about(ref, Code::denied, "was suspended by an operator",
-                                   "ask one to resume it");
-        }
-
-        if (verb_ == Verb::release && view.wait == Wait::approval)
-            return error_about(ref, Code::wrong_state, "waits for an operator's approval",
-                               "one can give it with: berth approve " + ref.text());
-        if (verb_ == Verb::signal && view.wait == Wait::out_of_contact) {
-            return error_about(ref, Code::unreachable, "is on a node that is out of contact",
-                               "try again when 'berth nodes' shows it online");
-        }
-        return requeues() ? obstacle_to_requeue(view, ref) : std::nullopt;
-    }
-
-    std::optional<Error> obstacle_to_requeue(const JobView& view, const JobRef& ref) {
-        const Job& job = view.job;
-        const auto refuse = [&](std::string_view problem, const char* fix) {
-            return error_about(ref, Code::unsupported, problem, fix);
-        };
-        if (view.spec().session) return refuse("is interactive", "start another");
-        if (view.spec().requeue == false)
-            return refuse("was submitted as one that must not run twice", "submit it anew");
-        if (job.state == JobState::stopping)
-            return refuse("is being cancelled", "try again when it has ended");
-        const auto& end = job.outcome ? job.outcome : job.attempt.ending;
-        if (end && end->cause == Cause::unaccounted)
-            return refuse("may still have processes on its node",
-                          "make sure that it has none, and submit it anew");
-
-        if (!target_.may_return_to_queue) {
-            if (auto error = obstacle_to_waiting(view, ref)) return error;
-            target_.may_return_to_queue = true;
-        }
-        return job.finished() ? obstacle_to_admission(view, ref) : std::nullopt;
-    }
-
-    std::optional<Error> obstacle_to_waiting(const JobView& view, const JobRef& ref) const {
-        const auto open = state_.entries().find(view.job.submission);
-        const bool is_open = open != state_.entries().end();
-        if (is_open && open->second.pending_tasks() > 0) return std::nullopt;
-        try {
-            refuse_circle(state_, *view.submission);
-            if (!is_open) refuse_if_crowding(state_, view.submission);
-            return std::nullopt;
-        } catch (const Failure& failure) {
-            return error_about(ref, failure.error().code,
-                               formatted("cannot be requeued: {}", failure.what()),
-                               failure.error().fix);
-        }
-    }
-
-    std::optional<Error> obstacle_to_admission(const JobView& view, const JobRef& ref) {
-        if (target_.is_admitted || has_operators_rights()) return std::nullopt;
-        try {
-            Submission today = *view.submission;
-            admission::admit(today, state_.site(), state_.nodes(), caller_.identities);
-            target_.is_admitted = true;
-            return std::nullopt;
-        } catch (const Failure& failure) {
-            return error_about(ref, Code::denied,
-                               formatted("could not be submitted today: {}", failure.what()),
-                               "submit it anew");
-        }
-    }
-
     // Adds to the plan what the action would cost in memory, unless that is too much.
     std::optional<Error> obstacle_to_splitting(const Views& found, const JobRef& ref) {
         std::size_t bytes = 0;
@@ -417,98 +315,15 @@ private:
 
     void run_again(JobId id, const std::vector<IndexSet>& parts) {
         JobView finished = std::move(target_.finished.extract(id).mapped());
-        Job old = finished.job;
-        if (old.attempt.started && old.outcome) keep_run(old, *old.outcome, old.state);
-        target_.finished_by_task.erase(old.tasks, id);
-
-        const bool has_run = old.attempt.started || old.restarts > old.restarts_before_running;
-        const Job pending{
-            .submission = old.submission,
-            .held = verb_ == Verb::requeue_held || !old.operator_hold.empty(),
-            .attempt = {.number = old.attempt.number},
-            .restarts = old.restarts + 1,
-            .restarts_before_running = has_run ? old.restarts_before_running : old.restarts + 1,
-            .first_started = old.first_started.value_or(old.outcome.value_or(Outcome{}).at),
-            .operator_hold = old.operator_hold,
-            .earlier_runs = old.earlier_runs,
-            .own_request = old.own_request};
-        std::optional<Job> rest = state_.revive(finished, pending, parts);
-        for (const IndexSet& tasks : parts)
-            record({.submission = old.submission, .tasks = tasks}, Event::Kind::requeued);
-        state_.send_to_back(old.submission);
+        target_.finished_by_task.erase(finished.job.tasks, id);
+        std::optional<Job> rest = verbs_.run_again(finished, parts);
         if (rest) keep_finished({.job = std::move(*rest), .submission = finished.submission});
-    }
-
-    void hold(Job& job, bool own) const {
-        job.held = true;
-        if (!own) job.is_held_for_account = false;
-        if (!own) job.operator_hold = formatted("the operator {} held it", caller_.user.name);
-    }
-
-    void record(const Job& job, Event::Kind kind) {
-        Event event = event_about(state_, job, kind);
-        event.by = caller_.user.name;
-        if (kind == Event::Kind::signalled) event.text = signal_name(request_.signal);
-        state_.record(std::move(event));
-    }
-
-    void cancel(Job job) {
-        job.cancelled_by = caller_.user.uid;
-        if (job.on_node()) {
-            if (job.state == JobState::running) job.is_cancelled_as_success = request_.as_success;
-            job.state = JobState::stopping;
-            record(job, Event::Kind::cancelled);
-            advance(state_, job, now_);
-        } else {
-            cancel_pending(state_, job, {}, now_, caller_.user.name);
-        }
-    }
-
-    void apply(Job job, bool own) {
-        if (verb_ != Verb::cancel) record(job, event_for(verb_));
-        switch (verb_) {
-        case Verb::cancel: cancel(job); break;
-        case Verb::hold:
-            hold(job, own);
-            state_.save(job);
-            break;
-        case Verb::release:
-            job.held = false;
-            job.operator_hold.clear();
-            job.is_held_for_account = false;
-            job.broken_nodes.clear();
-            state_.save(job);
-            break;
-        case Verb::signal:
-            for (const NodeAllocation& held : job.attempt.allocation)
-                state_.send(held.node, Signal{attempt_of(job), request_.signal, request_.target});
-            break;
-        case Verb::requeue_held:
-        case Verb::requeue:
-            if (verb_ == Verb::requeue_held) hold(job, own);
-            job.attempt.ending = {.cause = Cause::requeued, .at = now_};
-            advance(state_, job, now_);
-            break;
-        case Verb::suspend:
-            job.attempt.suspension = std::max(job.attempt.suspension,
-                                              own ? Suspension::by_owner : Suspension::by_operator);
-            adjust(state_, job);
-            break;
-        case Verb::resume:
-            job.attempt.suspension = Suspension::none;
-            adjust(state_, job);
-            break;
-        case Verb::exempt:
-            job.is_idle_exempt = true;
-            state_.save(job);
-            break;
-        case Verb::approve: break;
-        }
     }
 
     std::optional<Error> why_not(const JobRef& ref) {
         if (!state_.jobs_named(ref).empty()) {
-            if (request_.repeated && (requeues() || verb_ == Verb::resume)) return std::nullopt;
+            if (request_.repeated && (is_requeue(verb_) || verb_ == Verb::resume))
+                return std::nullopt;
             return error_about(ref, Code::wrong_state, words().obstacle);
         }
 
@@ -541,7 +356,8 @@ private:
     const ActRequest& request_;
     JobMatcher matcher_;
     Verb verb_;
-    Instant now_;
+    ActionChecks checks_;
+    VerbApplier verbs_;
     Target target_;
     Plan plan_;
     // How many more times the request may come back to a job. It keeps the work linear when large

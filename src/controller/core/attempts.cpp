@@ -132,6 +132,13 @@ Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
     return repeat == Repeat::none ? Fate::finishes : Fate::repeats;
 }
 
+// An adopted job with no script ends where any other would return to the queue.
+void end_for_lack_of_payload(Outcome& outcome) {
+    if (outcome.cause == Cause::requeued) outcome.cause = Cause::cancelled;
+    if (!outcome.detail.empty()) outcome.detail += "; ";
+    outcome.detail += "it cannot run again, since its script was not in the backup";
+}
+
 void return_to_queue(Job& job) {
     job.state = JobState::pending;
     job.attempt = {.number = job.attempt.number};
@@ -248,7 +255,11 @@ void conclude(State& state, Job job, Instant now) {
     if (job.attempt.give_way_at) ++job.preemptions;
 
     const bool was_held = job.held;
-    const Fate fate = fate_of(state, job, outcome);
+    Fate fate = fate_of(state, job, outcome);
+    if (fate != Fate::finishes && state.submission_of(job).lacks_payload) {
+        fate = Fate::finishes;
+        end_for_lack_of_payload(outcome);
+    }
     if (fate != Fate::never_ran) job.goes_first = is_gpu_fault && fate == Fate::runs_again;
     if (fate == Fate::finishes) {
         finish(job, outcome);

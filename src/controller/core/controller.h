@@ -64,6 +64,9 @@ SiteView describe_site(const State& state);
 void node_joined(State& state, const Hello& hello, Instant now);
 void node_changed(State& state, const std::string& node, const Hardware& hardware, Instant now);
 void node_reported(State& state, const std::string& node, const Report& report, Instant now);
+// `is_genuine` says whether the record is one that this cluster's controller made.
+void node_found_record(State& state, const std::string& node, const RecordFound& answer,
+                       bool is_genuine, Instant now);
 void node_left(State& state, const std::string& node);
 // Nothing has been heard from the node for this long, so leases may have run out.
 void node_silent(State& state, const std::string& node, Millis silence, Instant now);
@@ -178,7 +181,12 @@ void note_owners_account(State& state, JobId submission, bool has_account);
 void add_owners_groups(State& state, JobId submission, const People& groups);
 
 // restore.cpp
+struct RestoreFacts {
+    JobId highest_known_id = 0;  // from any state or mark that has survived
+    Instant backed_up;
+    Instant now;
+};
 // Makes a backup safe to run from, given that the cluster went on after it was taken.
-void start_new_epoch(Ledger& ledger, JobId highest_known);
+void prepare_restored_state(Ledger& ledger, const RestoreFacts& facts);
 
 }  // namespace berth::controller

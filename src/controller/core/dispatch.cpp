@@ -13,6 +13,8 @@ namespace {
 
 // After so many starts, dispatch() returns so that they are committed and commands are answered.
 constexpr int kMostStartsAtOnce = 200;
+// More attempts than a job is likely to have had between a backup and its restore.
+constexpr int kSkippedAttempts = 1000;
 
 void cancel_hopeless(State& state, Instant now) {
     while (state.has_hopeless()) {
@@ -27,7 +29,6 @@ void cancel_hopeless(State& state, Instant now) {
 void fail_on_old_agent(const State& state, Job& job, Instant now) {
     for (const NodeAllocation& held : job.attempt.allocation) {
         const Node& node = *state.find_node(held.node);
-        if (node.agent_generation >= kAgentGeneration) continue;
         const std::string_view lacking = beyond_agent(node, state.spec_of(job));
         if (lacking.empty()) continue;
         job.attempt.ending = {
@@ -53,6 +54,8 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
 
     Job job = state.split(state.job(next->first), next->second);
     job.state = JobState::running;
+    if (job.is_restored) job.attempt.number += kSkippedAttempts;
+    job.is_restored = false;
     job.attempt = {.number = job.attempt.number + 1,
                    .allocation = std::move(decision.allocation),
                    .started = now,

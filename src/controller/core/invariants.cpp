@@ -14,6 +14,13 @@ void require(bool holds, const Subject& subject, std::string_view claim) {
     if (!holds) throw BrokenInvariant(formatted("invariant broken at {}: {}", subject, claim));
 }
 
+// After a restore, a job of the backup's may have ended and left its GPUs to one that has been
+// adopted since. Only their node can say so, and it gets no jobs until it has.
+bool may_be_out_of_date(const State& state, const std::string& node) {
+    return !state.restorations().empty() &&
+           (state.spool_of(node) == nullptr || !state.strays_on(node).empty());
+}
+
 }  // namespace
 
 void State::check_invariants() const {
@@ -227,6 +234,7 @@ void State::check_held_gpus() const {
     std::map<std::pair<std::string, std::string>, Holders> held;  // by node and UUID
     for (const JobId id : on_nodes_) {
         for (const NodeAllocation& part : held_allocation(job(id))) {
+            if (may_be_out_of_date(*this, part.node)) continue;
             const std::optional<GpuShare> share = part.gpu_share;
             require(part.shares_gpus || !share, id, "a job with a share shares its GPUs");
             for (const Gpu& gpu : part.gpus) {

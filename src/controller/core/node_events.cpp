@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/core/adoption.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/give_way.h"
 #include "controller/core/gpu_faults.h"
 #include "controller/core/hangs.h"
 #include "controller/core/launch_faults.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
@@ -18,15 +20,24 @@ bool has_begun(const Job& job, std::size_t index) {
     return job.attempt.parts[index].stage == Stage::ready || (index == 0 && job.attempt.logs);
 }
 
+// A part that was running at a backup may have ended at any time since. Only the time for which it
+// is known to have run is billed.
+Instant last_known_time(const Job& job, const Part& part, Instant now) {
+    const bool is_from_backup = job.is_restored && part.spool.empty();
+    if (!is_from_backup) return now;
+    return std::min(std::max(part.heard, job.attempt.started.value_or(now)), now);
+}
+
 // The node has no record of a part that the ledger has given it.
-void settle_unknown(Job& job, std::size_t index, const Hello& hello, Instant now) {
+void settle_unknown(const State& state, Job& job, std::size_t index, Instant now) {
     Part& part = job.attempt.parts[index];
+    const std::string& node = job.attempt.allocation[index].node;
     if (part.stage == Stage::unsent) return;
-    if (part.spool != hello.spool || has_begun(job, index)) {
+    if (part.spool != *state.spool_of(node) || has_begun(job, index)) {
         end_part(job, index,
                  {.cause = Cause::unaccounted,
-                  .detail = formatted("{} has no record of it", hello.node),
-                  .at = now});
+                  .detail = formatted("{} has no record of it", node),
+                  .at = last_known_time(job, part, now)});
     } else if (part.stage == Stage::launched) {
         part.stage = Stage::unsent;  // with no claim in the spool, it never ran
     } else {
@@ -42,14 +53,75 @@ void announce_jobs_on(State& state, const std::string& node) {
     }
 }
 
-// The ledger has given this attempt up, so it may be using what the scheduler would give to others.
-void note_stray(State& state, const std::string& node, const Report& report) {
+bool has_never_run(const Report& report) {
+    return report.outcome && report.outcome->cause == Cause::declined;
+}
+
+// The ledger will not have this attempt, which may be using what the scheduler would give to
+// others.
+void give_up_stray(State& state, const std::string& node, const Report& report) {
     if (report.outcome) {
+        state.send(node, Forget{.attempt = report.attempt});
         state.remove_stray(node, report.attempt);
-        return;
+    } else {
+        state.send(node, Stop{report.attempt});
+        state.set_stray(node, report.attempt, Stray::told_to_stop);
     }
-    const bool is_new = state.add_stray(node, report.attempt);
-    if (is_new) state.send(node, Stop{report.attempt});
+}
+
+bool keeps_records(const State& state, const std::string& node) {
+    return state.find_node(node)->agent_generation >= kGenerationWithLaunchRecords;
+}
+
+bool may_be_adopted(State& state, const Report& report, Instant now) {
+    return !has_never_run(report) && may_be_lost(state, report.attempt, now);
+}
+
+void ask_for_record(State& state, const std::string& node, AttemptId attempt) {
+    state.send(node, FindRecord{attempt});
+    state.set_stray(node, attempt, Stray::record_asked_for);
+}
+
+void note_stray(State& state, const std::string& node, const Report& report, Instant now) {
+    const std::map<AttemptId, Stray>& strays = state.strays_on(node);
+    if (const auto known = strays.find(report.attempt); known != strays.end()) {
+        // A record that has been asked for comes with the latest report.
+        if (known->second == Stray::told_to_stop && report.outcome)
+            give_up_stray(state, node, report);
+    } else if (!may_be_adopted(state, report, now)) {
+        give_up_stray(state, node, report);
+    } else if (keeps_records(state, node)) {
+        ask_for_record(state, node, report.attempt);
+    } else {
+        record_failed_adoption(state, node, report, node + " has an older berth");
+        give_up_stray(state, node, report);
+    }
+}
+
+// Returns why the attempt cannot be adopted, or nothing if it has been.
+std::string adopt_by_record(State& state, const std::string& node, const RecordFound& answer,
+                            bool is_genuine, Instant now) {
+    if (answer.record.job.empty())
+        return node + " has no record of its launch, as when an older berth has launched it";
+    if (!is_genuine) return "this cluster's controller has not signed its record";
+    return adopt(state, node, decode<JobView>(answer.record.job), answer.report, now);
+}
+
+// Settles the job's part on a node that does not have it. That waits while the node has a later
+// attempt, which may be about to take this one's place.
+void settle_missing_part(State& state, JobId id, const std::string& node, Instant now) {
+    Job job = state.job(id);
+    const auto index = job.open_part_on(node);
+    if (!index || has_later_attempt(state, node, attempt_of(job))) return;
+    settle_unknown(state, job, *index, now);
+    advance(state, std::move(job), now);
+}
+
+// `later` has not been adopted after all, so the ledger's own attempt waits for it no longer.
+void settle_earlier_attempt(State& state, const std::string& node, AttemptId later, Instant now) {
+    const auto job = state.jobs().find(later.job);
+    if (job != state.jobs().end() && job->second.attempt.number < later.number)
+        settle_missing_part(state, later.job, node, now);
 }
 
 // Compares the parts that the ledger has given the node with those that the node knows of.
@@ -61,10 +133,9 @@ void resend_lost_orders(State& state, const Hello& hello, Instant now) {
     for (const JobId id : std::set(state.on_nodes())) {
         const auto index = state.job(id).open_part_on(hello.node);
         if (!index) continue;
-        Job job = state.job(id);
+        const Job& job = state.job(id);
         if (!known.contains(attempt_of(job))) {
-            settle_unknown(job, *index, hello, now);
-            advance(state, job, now);
+            settle_missing_part(state, id, hello.node, now);
         } else if (job.attempt.parts[*index].stage == Stage::stopping) {
             state.send(hello.node, stop_order(job));
         }
@@ -138,6 +209,11 @@ void node_joined(State& state, const Hello& hello, Instant now) {
     note_boot(state, hello.node, hello.boot_id);
     node_changed(state, hello.node, hello.hardware, now);
 
+    // First, since a lost attempt may be about to take the place of one that the node lacks.
+    for (const Report& report : hello.attempts) {
+        if (keeps_records(state, hello.node) && may_be_adopted(state, report, now))
+            ask_for_record(state, hello.node, report.attempt);
+    }
     resend_lost_orders(state, hello, now);
     for (const Report& report : hello.attempts) node_reported(state, hello.node, report, now);
     announce_jobs_on(state, hello.node);
@@ -148,15 +224,15 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     const bool is_current =
         found != state.jobs().end() && attempt_of(found->second) == report.attempt;
     const auto index = is_current ? found->second.open_part_on(node) : std::nullopt;
-    const Blame blame = index ? judge_launch(state, found->second, node, report) : Blame::no_doubt;
-    if (blame == Blame::undecided) return;
-
-    if (report.outcome)
-        state.send(node, Forget{.attempt = report.attempt, .is_nodes_fault = blame == Blame::node});
     if (!index) {
-        note_stray(state, node, report);
+        note_stray(state, node, report, now);
         return;
     }
+
+    const Blame blame = judge_launch(state, found->second, node, report);
+    if (blame == Blame::undecided) return;
+    if (report.outcome)
+        state.send(node, Forget{.attempt = report.attempt, .is_nodes_fault = blame == Blame::node});
 
     const Job& job = found->second;
     if (*index == 0 && !report.steps.empty()) store_steps(state, job.id, report, now);
@@ -177,6 +253,30 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     } else {
         judge_activity(state, job.id, *index, now);
     }
+}
+
+void node_found_record(State& state, const std::string& node, const RecordFound& answer,
+                       bool is_genuine, Instant now) {
+    const Report& report = answer.report;
+    const std::map<AttemptId, Stray>& strays = state.strays_on(node);
+    const auto stray = strays.find(report.attempt);
+    // Otherwise the job has been adopted meanwhile, by the record of another of its nodes.
+    const bool is_awaited = stray != strays.end() && stray->second == Stray::record_asked_for;
+    if (!is_awaited) {
+        node_reported(state, node, report, now);
+        return;
+    }
+
+    if (may_be_adopted(state, report, now)) {
+        const std::string obstacle = adopt_by_record(state, node, answer, is_genuine, now);
+        if (obstacle.empty()) {
+            node_reported(state, node, report, now);
+            return;
+        }
+        record_failed_adoption(state, node, report, obstacle);
+    }
+    give_up_stray(state, node, report);
+    settle_earlier_attempt(state, node, report.attempt, now);
 }
 
 void node_left(State& state, const std::string& node) {

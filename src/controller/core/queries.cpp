@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/format.h"
+#include "controller/core/adoption.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 
@@ -84,6 +85,7 @@ Payload payload_for(State& state, const Caller& caller, const JobRef& ref) {
         fail(error_about(ref, Code::denied, "belongs to " + submission.owner.name,
                          "only they and root may read its script"));
     }
+    if (const auto lack = lack_of_payload(submission, ref)) fail(*lack);
 
     Payload payload = state.ledger().payload(submission.id);
     if (submission.owner.uid != caller.user.uid) {
@@ -118,7 +120,9 @@ ClusterView describe_without_nodes(const State& state, Instant now) {
                         .licenses = license_uses(state),
                         .sized_counts = site.sized_counts,
                         .controllers = state.controllers(),
-                        .epoch = state.epoch()};
+                        .epoch = state.epoch(),
+                        .backup_schedule = site.backups,
+                        .backups = state.backup_status()};
     for (Queue& queue : cluster.queues) queue.nodes.clear();
     return cluster;
 }

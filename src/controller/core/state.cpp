@@ -74,7 +74,7 @@ void State::count_from_ledger(Entry& entry) {
 void State::add(const std::shared_ptr<const Submission>& submission, const Payload& payload,
                 std::string_view key) {
     const JobId id = submission->id;
-    last_id_ = id;
+    last_id_ = std::max(last_id_, id);
     ledger_.add(*submission, payload, key);
     enter(submission);
     save({.id = id,
@@ -144,19 +144,26 @@ void State::pack(JobId submission) {
     if (entry.tally.running == 0 && !entry.progress) entry.submission.pack();
 }
 
-void State::save(const Job& job) {
+// Stores and indexes the job, and tells its dependents and its watchers. Returns how its tasks
+// stood until now.
+TaskStatus State::replace(const Job& job) {
     ledger_.put(job);
     finished_tasks_.note(job);
     const auto old = jobs_.find(job.id);
-    const bool is_known = old != jobs_.end();
-    const TaskStatus before = TaskStatus::of(is_known ? old->second : job);
-    const bool was_requeued = is_known && old->second.restarts < job.restarts;
+    const TaskStatus before = TaskStatus::of(old == jobs_.end() ? job : old->second);
     index(job);
     tell_dependents(job, before);
+    update_readiness(entries_.at(job.submission));
+    announce(job);
+    return before;
+}
+
+void State::save(const Job& job) {
+    const auto old = jobs_.find(job.id);
+    const bool was_requeued = old != jobs_.end() && old->second.restarts < job.restarts;
+    const TaskStatus before = replace(job);
 
     Entry& entry = entries_.at(job.submission);
-    update_readiness(entry);
-    announce(job);
     if (before.state != job.state) {
         queue_mail(*this, job, was_requeued);
         notify_of_new_state(*this, job, present_date());
@@ -260,13 +267,16 @@ std::vector<Job> State::split(const Job& job, const std::vector<IndexSet>& parts
     return pieces;
 }
 
+// Opens the finished job's entry again, unless other jobs have kept it open.
+void State::reopen(const JobView& finished) {
+    if (entries_.contains(finished.job.submission)) return;
+    enter(finished.submission);
+    count_from_ledger(entries_.at(finished.job.submission));
+}
+
 std::optional<Job> State::revive(const JobView& finished, const Job& pending,
                                  const std::vector<IndexSet>& parts) {
-    if (!entries_.contains(finished.job.submission)) {
-        enter(finished.submission);
-        count_from_ledger(entries_.at(finished.job.submission));
-    }
-
+    reopen(finished);
     Job rest = finished.job;
     for (Job& piece : cut(rest, parts)) {
         Job revived = pending;

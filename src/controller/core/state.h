@@ -32,6 +32,13 @@ struct BrokenInvariant : std::logic_error {
     using std::logic_error::logic_error;
 };
 
+// What the controller has done about a stray, which is an attempt that a node has and that the
+// ledger does not. The node takes no jobs while it has any.
+enum class Stray : std::uint8_t {
+    record_asked_for,  // the attempt may be adopted: see adoption.h
+    told_to_stop,
+};
+
 class State {
 public:
     static constexpr std::size_t kLongQueue = 5000;
@@ -97,7 +104,7 @@ public:
     const std::set<JobId>& namesakes(uid_t owner, const std::string& name) const;
 
     // Changing submissions.
-    // Queues a submission, whose id is one past last_id().
+    // Queues a submission, whose id is one past last_id() unless it is being adopted.
     void add(const std::shared_ptr<const Submission>& submission, const Payload& payload,
              std::string_view key);
     // Replaces a submission that has unfinished jobs.
@@ -120,6 +127,9 @@ public:
     // Returns what stays finished, if any task does.
     std::optional<Job> revive(const JobView& finished, const Job& pending,
                               const std::vector<IndexSet>& parts);
+    // Puts a running job, which the ledger did not start, in the place of its task in `holder`. The
+    // id must be the holder's or be unused. It sends no mail, since the job's start is old news.
+    void adopt(const JobView& holder, const Job& adopted);
     void note_task_start(JobId submission, Instant now);
     // These two change memory alone, since a node repeats such news whenever it connects.
     void note_usage(JobId id, std::size_t part, const Report& report, Instant now);
@@ -153,9 +163,8 @@ public:
     // For a node that has been silent for the site's contact_timeout.
     void note_lost(const std::string& node);
     void set_hardware(const std::string& node, Hardware hardware);
-    // A stray is an attempt that still runs on a node, though the ledger has given it up. Its node
-    // takes no jobs meanwhile. add_stray() returns whether the stray is new.
-    bool add_stray(const std::string& node, AttemptId attempt);
+    const std::map<AttemptId, Stray>& strays_on(const std::string& node) const;
+    void set_stray(const std::string& node, AttemptId attempt, Stray stray);
     void remove_stray(const std::string& node, AttemptId attempt);
     void set_site(Site site);
     void set_queue_state(const std::string& name, QueueState state, const std::string& reason);
@@ -166,6 +175,10 @@ public:
     const std::vector<ControllerInfo>& controllers() const { return controllers_; }
     void set_controllers(std::vector<ControllerInfo> controllers);
     std::int64_t epoch() const { return commitments_.epoch; }
+
+    const std::vector<Restoration>& restorations() const { return commitments_.restorations; }
+    const BackupStatus& backup_status() const { return commitments_.backups; }
+    void set_backup_status(BackupStatus status);
 
     const std::vector<NodeReservation>& reservations() const { return commitments_.reservations; }
     void save(std::vector<NodeReservation> reservations);
@@ -220,6 +233,11 @@ private:
     void enter(std::shared_ptr<const Submission> submission);
     void replace_submission(Entry& entry, std::shared_ptr<const Submission> submission);
     void index(const Job& job);
+    void unindex(const Job& job);
+    void reopen(const JobView& finished);
+    void divide(const Job& holder, const Job& adopted);
+    void put_back(const Job& piece);
+    TaskStatus replace(const Job& job);
     void count(Entry& entry, const Job& job, int sign);
     void update_startable(Entry& entry, const Job& job);
     std::vector<Job> cut(Job& job, const std::vector<IndexSet>& parts);
@@ -278,8 +296,8 @@ private:
     std::function<bool(const Job&)> is_watched_ = [](const Job&) { return true; };
 
     std::vector<Node> nodes_;
-    std::map<std::string, std::string> spools_;          // by node
-    std::map<std::string, std::set<AttemptId>> strays_;  // by node
+    std::map<std::string, std::string> spools_;                 // by node
+    std::map<std::string, std::map<AttemptId, Stray>> strays_;  // by node
     std::set<std::string> nodes_to_reboot_;
     std::vector<ControllerInfo> controllers_;
     Commitments commitments_;

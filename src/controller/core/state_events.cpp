@@ -65,4 +65,9 @@ void State::set_notice(std::string text) {
     ledger_.put(commitments_);
 }
 
+void State::set_backup_status(BackupStatus status) {
+    commitments_.backups = std::move(status);
+    ledger_.put(commitments_);
+}
+
 }  // namespace berth::controller

@@ -131,10 +131,15 @@ void State::set_hardware(const std::string& node, Hardware hardware) {
     }
 }
 
-bool State::add_stray(const std::string& node, AttemptId attempt) {
-    const bool is_new = strays_[node].insert(attempt).second;
+const std::map<AttemptId, Stray>& State::strays_on(const std::string& node) const {
+    static const std::map<AttemptId, Stray> kNone;
+    const auto found = strays_.find(node);
+    return found == strays_.end() ? kNone : found->second;
+}
+
+void State::set_stray(const std::string& node, AttemptId attempt, Stray stray) {
+    strays_[node][attempt] = stray;
     update_strays(node_named(node));
-    return is_new;
 }
 
 void State::remove_stray(const std::string& node, AttemptId attempt) {

@@ -99,7 +99,7 @@ void warn_if_hopeless(State& state, JobId id) {
 // A node that is out of contact now is looked at if the job is placed on it.
 void refuse_if_agents_are_too_old(const State& state, const Submission& submission) {
     for (const Node& node : state.nodes()) {
-        if (!node.online || node.agent_generation >= kAgentGeneration) continue;
+        if (!node.online) continue;
         const std::string_view lacking = beyond_agent(node, submission.spec);
         const auto has_node = [&](const std::string& name) {
             const Queue* queue = state.site().find_queue(name);
@@ -117,13 +117,12 @@ void refuse_if_agents_are_too_old(const State& state, const Submission& submissi
 }  // namespace
 
 std::string_view beyond_agent(const Node& node, const JobSpec& spec) {
-    if (node.agent_generation < 1) {
-        if (spec.snapshot) return "snapshot";
-        if (spec.health_check) return "health check";
-        if (spec.streams.has_slurm_codes) return "% codes in --output";
-        if (spec.repeats.continuations > 0 || warns_handlers(spec))
-            return "signal before its time limit";
-    }
+    if (node.agent_generation >= kGenerationWithSnapshots) return {};
+    if (spec.snapshot) return "snapshot";
+    if (spec.health_check) return "health check";
+    if (spec.streams.has_slurm_codes) return "% codes in --output";
+    if (spec.repeats.continuations > 0 || warns_handlers(spec))
+        return "signal before its time limit";
     if (!node.boot_id.empty()) return {};
 
     // An agent that tells no boot id is older still.

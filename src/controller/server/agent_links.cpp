@@ -252,6 +252,12 @@ void AgentLinks::echo(const LinkPtr& link, Millis sent) {
     link->send(encode(Order(Heartbeat{.sent = sent, .epoch = commits_.state().epoch()})));
 }
 
+// An agent on this host runs as the controller's own user, and so could write the ledger anyway.
+bool AgentLinks::is_genuine(const Peer& peer, const LaunchRecord& record) const {
+    if (peer.origin.address.empty()) return true;
+    return host_.authority() != nullptr && host_.authority()->has_signed(record);
+}
+
 void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
     // A copy, since a rollback drops the peer.
     const std::string node = peer.node;
@@ -266,6 +272,10 @@ void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
             node_changed(commits_.state(), node, hardware, clock_.now());
         },
         [&](const Report& report) { node_reported(commits_.state(), node, report, clock_.now()); },
+        [&](const RecordFound& answer) {
+            node_found_record(commits_.state(), node, answer, is_genuine(peer, answer.record),
+                              clock_.now());
+        },
         [&](const RebootFailure& failure) {
             reboot_failed(commits_.state(), node, failure.problem);
         },

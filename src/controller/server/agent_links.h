@@ -88,6 +88,7 @@ private:
     bool is_on_this_host(const Peer& peer) const;
     std::string host_for_steps(const Peer& peer, const std::string& reported) const;
     void on_find_leader(const LinkPtr& link);
+    bool is_genuine(const Peer& peer, const LaunchRecord& record) const;
     void on_agent_event(const Peer& peer, const NodeMessage& message);
     void authorise(const Peer& peer, const std::string& node) const;
     void drop(const LinkPtr& link);

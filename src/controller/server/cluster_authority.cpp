@@ -45,4 +45,14 @@ std::string ClusterAuthority::ticket_secret(const JobView& view) const {
                                       submission.submitted.time_since_epoch().count()));
 }
 
+// The first word keeps a signature from ever being a ticket's secret.
+std::string ClusterAuthority::signature_for(const LaunchRecord& record) const {
+    return keys_.secret_for("launch " + record.job);
+}
+
+// Digests are compared, so that the time taken tells nothing of the right signature.
+bool ClusterAuthority::has_signed(const LaunchRecord& record) const {
+    return tls::digest(record.signature) == tls::digest(signature_for(record));
+}
+
 }  // namespace berth::controller

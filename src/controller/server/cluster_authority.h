@@ -5,7 +5,7 @@
 
 #include "base/address.h"
 #include "controller/server/invitations.h"
-#include "model/job.h"
+#include "protocol/messages/orders.h"
 #include "protocol/tls/keys.h"
 
 namespace berth::controller {
@@ -26,6 +26,9 @@ public:
                         Seconds lifetime) const;
     // What lets a client on another host into this attempt of the job.
     std::string ticket_secret(const JobView& view) const;
+    // So that a node cannot make up a job, and have it adopted.
+    std::string signature_for(const LaunchRecord& record) const;
+    bool has_signed(const LaunchRecord& record) const;
 
 private:
     Address listen_;

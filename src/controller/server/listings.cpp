@@ -4,6 +4,7 @@
 // is being made, and others are served in between.
 #include <map>
 
+#include "controller/core/adoption.h"
 #include "controller/core/controller.h"
 #include "controller/core/forecast.h"
 #include "controller/core/job_cursor.h"
@@ -100,6 +101,10 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const WatchRequest& 
         watch.is_being_listed = false;
         watch.changed.clear();
         if (!unfinished) watchers_.remove(link);
+        // A command that was waiting for its job at a restore may be back before the job's node is.
+        if (listing->is_empty && may_yet_be_adopted(state(), job.id, now()))
+            fail(error_about(job, Code::try_again,
+                             "is not known yet, since the state was restored"));
         if (listing->is_empty) fail(no_such_job(job));
         listing->pager.turn(unfinished);
         return false;

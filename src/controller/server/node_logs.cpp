@@ -21,7 +21,7 @@ void AgentLinks::read_log(const std::string& node, const LinkPtr& asker, ReadLog
         fail(Code::wrong_state, formatted("it is on {}, which is out of contact", in_quotes(node)),
              "try again when 'berth nodes' shows that node online");
     }
-    if (known->agent_generation < 1) {
+    if (known->agent_generation < kGenerationWithSnapshots) {
         fail(Code::unsupported, formatted("it is on {}, whose berth is too old to send it", node),
              "ask the administrator to upgrade that node");
     }

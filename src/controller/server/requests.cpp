@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "controller/core/actions.h"
+#include "controller/core/adoption.h"
 #include "controller/core/controller.h"
 #include "controller/core/events.h"
 #include "controller/core/job_cursor.h"
@@ -111,6 +112,7 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const RerunRequest& 
                 cursor->go_on(state(), [&](const JobView& view) { rerun->add(view, caller); });
             if (has_more) return true;
             submission.spec = rerun->spec();
+            if (const auto lack = lack_of_payload(rerun->original(), request.job)) fail(*lack);
             // The history may have dropped the job, and its script, between two stretches.
             if (!state().knows(request.job)) fail(no_such_job(request.job));
             submission.payload = host_.store().payload(rerun->original().id);

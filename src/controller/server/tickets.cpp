@@ -1,4 +1,5 @@
 // The way to a job's nodes. Only the job's owner and those nodes are ever told it.
+#include "controller/core/adoption.h"
 #include "controller/server/agent_links.h"
 #include "protocol/wire/tcp.h"
 
@@ -35,6 +36,7 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
 
 Order AgentLinks::completed(const std::string& node, Order order) const {
     auto* launch = std::get_if<Launch>(&order);
+    if (launch != nullptr) launch->record.job = launch_record_of(commits_.state(), launch->view);
     if (launch != nullptr && launch->part == 0) {
         launch->payload = host_.store().payload(launch->view.job.submission);
         launch->payload.notify.clear();
@@ -46,6 +48,7 @@ Order AgentLinks::completed(const std::string& node, Order order) const {
         Ticket ticket = ticket_for(launch->view, node);
         launch->addresses = std::move(ticket.addresses);
         launch->secret = std::move(ticket.secret);
+        launch->record.signature = authority->signature_for(launch->record);
     }
 
     // Agents listen on the port after the controller's.

@@ -276,6 +276,8 @@ JobId Store::forget_finished(Instant before, JobId after, const std::set<JobId>&
     return reached;
 }
 
+void Store::forget_job(JobId id) { write("DELETE FROM jobs WHERE id = ?", {id}); }
+
 void Store::forget_node(const std::string& name) {
     write("DELETE FROM nodes WHERE name = ?", {name});
 }

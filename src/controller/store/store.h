@@ -70,6 +70,7 @@ public:
     void put(JobId job, int attempt, const StepRecord& step) override;
     void add(const Event& event) override;
     void add(const Notification& notification) override;
+    void forget_job(JobId id) override;
     void forget_node(const std::string& name) override;
     void skip_ids(JobId count) override;
 

@@ -74,6 +74,7 @@ void Agent::ordered(const Order& order, Instant now) {
     };
     const auto on_stop = [&](const Stop& wanted) { stop(wanted, now); };
     const auto on_forget = [&](const Forget& wanted) { forget(wanted); };
+    const auto on_find = [&](const FindRecord& wanted) { send_record(wanted.attempt, now); };
     const auto on_check = [&](const RunCheck& wanted) {
         const bool is_new = checks_.ask(wanted.check);
         if (is_new) machine_.start_check(wanted.check);
@@ -92,7 +93,7 @@ void Agent::ordered(const Order& order, Instant now) {
         }
     };
 
-    std::visit(Overloaded{on_launch, on_stop, on_forget, on_check, on_stored, on_heartbeat,
+    std::visit(Overloaded{on_launch, on_stop, on_forget, on_find, on_check, on_stored, on_heartbeat,
                           for_supervisor},
                order);
 }
@@ -110,6 +111,18 @@ void Agent::forget(const Forget& order) {
     if (report.stuck) return;
     attempts_.erase(found);
     machine_.discard(order.attempt);
+}
+
+// There is always an answer, since the node gets no jobs until then.
+void Agent::send_record(AttemptId id, Instant now) {
+    RecordFound answer{.record = machine_.launch_record(id), .report = {.attempt = id}};
+    if (const auto found = attempts_.find(id); found != attempts_.end()) {
+        answer.report = found->second.report;
+    } else {
+        answer.report.outcome = {.cause = Cause::declined, .at = now};
+    }
+    answer.report.sent = now;
+    machine_.send_to_controller(answer);
 }
 
 void Agent::launch(Launch launch, Instant now) {

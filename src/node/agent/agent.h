@@ -26,6 +26,7 @@ public:
     // Ends the processes of a job whose supervisor has died. Returns whether all have gone.
     virtual bool kill_leftovers(const Report& last_known) = 0;
     virtual void discard(AttemptId attempt) = 0;
+    virtual LaunchRecord launch_record(AttemptId attempt) = 0;
     // The result comes later, through Agent::checked().
     virtual void start_check(const NodeCheck& check) = 0;
 };
@@ -83,6 +84,7 @@ private:
     void end(TrackedAttempt& attempt, Cause cause, std::string detail, Instant now);
     void decline(TrackedAttempt& attempt, std::string problem, Instant now);
     void forget(const Forget& order);
+    void send_record(AttemptId id, Instant now);
     void repeat_doubts(Instant now);
     void publish(TrackedAttempt& attempt, const Report& report, Instant now);
     void send_report(TrackedAttempt& attempt, const Report& report, Instant now);

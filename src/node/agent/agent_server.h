@@ -34,6 +34,9 @@ public:
     void send_to_supervisor(AttemptId attempt, const Order& order) override;
     bool kill_leftovers(const Report& last_known) override;
     void discard(AttemptId attempt) override;
+    LaunchRecord launch_record(AttemptId attempt) override {
+        return host_.spool().read_launch_record(attempt);
+    }
     void start_check(const NodeCheck& check) override { host_.start_check(check); }
 
 private:

@@ -55,6 +55,25 @@ std::optional<Report> Spool::read_claim(AttemptId attempt) const {
 
 bool Spool::has_claim(AttemptId attempt) const { return disk_->has(claim(attempt)); }
 
+void Spool::keep_launch_record(AttemptId attempt, const LaunchRecord& record) const {
+    if (record.job.empty()) return;
+    const std::string path = launch_record(attempt);
+    try {
+        if (!disk_->create(path)->overwrite(encode(record))) fail_errno("write", path);
+        link_entry(path);
+    } catch (const Failure&) {
+        remove_entry(path);
+    }
+}
+
+LaunchRecord Spool::read_launch_record(AttemptId attempt) const {
+    try {
+        return decode<LaunchRecord>(disk_->read(launch_record(attempt)).value_or(""));
+    } catch (const Failure&) {
+        return {};
+    }
+}
+
 void Spool::discard(AttemptId attempt) const {
     // The folder goes only if it is empty, since its content is the user's to remove.
     disk_->remove(folder(attempt));
@@ -63,7 +82,8 @@ void Spool::discard(AttemptId attempt) const {
 
 // The claim is last, so that it is the last to be removed.
 Strings Spool::entries(AttemptId attempt) const {
-    return {step_socket(attempt), secret(attempt), socket(attempt), claim(attempt)};
+    return {step_socket(attempt), secret(attempt), launch_record(attempt), socket(attempt),
+            claim(attempt)};
 }
 
 std::string Spool::link_of(const std::string& entry) const {

@@ -2,11 +2,12 @@
 //
 //   JOB.N.sock   the supervisor listens here, so a refused connection means that it is dead
 //   JOB.N.claim  made durable before the job runs, and later given its outcome
+//   JOB.N.launch the LaunchRecord, by which a restored controller adopts the job. It is not synced
 //   JOB.N.door   the step socket, at which the job's owner starts steps
 //   JOB.N.secret what a client on another host must know to reach the step socket
 //   JOB.N/       the script and the node files; belongs to the job's owner
 //
-// Each of the four files has a hard link in a folder outside the spool. If someone removes the
+// Each of the five files has a hard link in a folder outside the spool. If someone removes the
 // file, the agent puts it back from there: a socket then leads to the same supervisor, and a claim
 // is the very file that the supervisor writes its outcome into.
 #pragma once
@@ -42,6 +43,7 @@ public:
     std::string folder(AttemptId attempt) const;
     std::string socket(AttemptId attempt) const { return folder(attempt) + ".sock"; }
     std::string claim(AttemptId attempt) const { return folder(attempt) + ".claim"; }
+    std::string launch_record(AttemptId attempt) const { return folder(attempt) + ".launch"; }
 
     std::string step_socket(AttemptId attempt) const { return folder(attempt) + kStepSocketSuffix; }
     std::string secret(AttemptId attempt) const { return folder(attempt) + ".secret"; }
@@ -49,6 +51,9 @@ public:
     bool has_claim(AttemptId attempt) const;
     // Empty if the job never ran.
     std::optional<Report> read_claim(AttemptId attempt) const;
+    // A job runs all the same if its record cannot be written, or is lost with the node's power.
+    void keep_launch_record(AttemptId attempt, const LaunchRecord& record) const;
+    LaunchRecord read_launch_record(AttemptId attempt) const;
     void discard(AttemptId attempt) const;
 
     // `entry` is the path of one of an attempt's files.

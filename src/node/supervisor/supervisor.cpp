@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "base/format.h"
 #include "dialects/dispatch/dispatch.h"
@@ -30,7 +31,10 @@ Supervisor::Supervisor(Launch& launch, const Spool& spool, JobHost& host, const 
       host_(host),
       clock_(clock),
       report_{.attempt = attempt_of(launch.view.job)},
-      claim_(spool, report_.attempt) {}
+      claim_(spool, report_.attempt) {
+    // After the claim, whose sync would otherwise have this to write too.
+    spool.keep_launch_record(report_.attempt, std::exchange(launch_.record, {}));
+}
 
 void Supervisor::prepare() {
     // Made now, since the host drops the script once that is in the job's folder.
@@ -187,7 +191,9 @@ void Supervisor::on_order(const Order& order) {
 // An adjustment that comes before the job has begun is sent again once it has.
 void Supervisor::adjust(const Adjust& wanted) {
     if (!started_ || is_stopping_ || has_script_ended_) return;
-    if (wanted.time_limit != spec().time_limit) {
+    const bool has_new_limit = wanted.time_limit != spec().time_limit;
+    const bool is_change = has_new_limit || wanted.suspended != is_suspended_;
+    if (has_new_limit) {
         auto changed = std::make_shared<Submission>(*launch_.view.submission);
         changed->spec.time_limit = wanted.time_limit;
         launch_.view.submission = changed;
@@ -198,6 +204,12 @@ void Supervisor::adjust(const Adjust& wanted) {
     if (is_suspended_ || wanted.suspended) host_.suspend(wanted.suspended);
     is_suspended_ = wanted.suspended;
     if (has_news()) pass_on(wanted.notice);
+
+    // The launch's record is out of date now. Only a change is published, since the controller
+    // answers each report with the adjustment.
+    report_.adjustment = wanted;
+    report_.adjustment->notice = {.serial = last_notice_};
+    if (is_change && has_news()) publish();
 }
 
 void Supervisor::pass_on(const Notice& notice) {

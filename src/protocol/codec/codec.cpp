@@ -337,6 +337,7 @@ BERTH_CODEC(Reply);
 BERTH_CODEC(Order);
 BERTH_CODEC(NodeMessage);
 BERTH_CODEC(Launch);
+BERTH_CODEC(LaunchRecord);
 BERTH_CODEC(Report);
 BERTH_CODEC(Submission);
 BERTH_CODEC(Event);

@@ -81,6 +81,8 @@ struct ClusterView {
     Strings sized_counts;                     // the nodes' countable resources that are sizes
     std::vector<ControllerInfo> controllers;  // empty unless the state is on shared storage
     std::int64_t epoch = 0;                   // the leader's
+    BackupSchedule backup_schedule;
+    BackupStatus backups;
 
     const Queue* find_queue(std::string_view wanted) const { return find_named(queues, wanted); }
 };

@@ -24,6 +24,13 @@ struct AttemptId {
 
 inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt.number}; }
 
+// What a node keeps of a launch, so that a controller which has been restored from an older backup
+// can adopt the job: see controller/core/adoption.h. The node does not look inside.
+struct LaunchRecord {
+    std::string job;        // an encoded JobView; empty if there is no record
+    std::string signature;  // by the cluster's authority; empty on a cluster of one machine
+};
+
 // Starts one node's part of a job. The first part runs the script, and the others only hold their
 // allocations.
 struct Launch {
@@ -45,6 +52,7 @@ struct Launch {
     // The agent adds the mount points that it has seen in use, and that are no longer.
     Strings lost_mounts;
     ShareEnforcement share_enforcement = ShareEnforcement::none;  // the agent adds it
+    LaunchRecord record;
 
     const NodeAllocation& node_allocation() const { return view.job.attempt.allocation.at(part); }
 };
@@ -131,9 +139,14 @@ struct LeaderFound {
     std::int64_t epoch = 0;
 };
 
+// Answered with a RecordFound.
+struct FindRecord {
+    AttemptId attempt;
+};
+
 // An Error says why the controller will not have this host.
 using Order = std::variant<Launch, Stop, Signal, Forget, Heartbeat, Configure, Credentials, Error,
-                           Adjust, RunCheck, Reboot, StepsStored, ReadLog, LeaderFound>;
+                           Adjust, RunCheck, Reboot, StepsStored, ReadLog, LeaderFound, FindRecord>;
 
 // What a job has made on a node, which must go when it ends.
 struct Traces {
@@ -171,13 +184,17 @@ struct Report {
     std::optional<LaunchFault> launch_fault;
     pid_t script_pid = 0;  // given with the logs
     bool shares_gpus = false;
-    Counts gpu_memory_limits;        // in MiB, by the GPU's UUID
-    bool was_limit_refused = false;  // by the driver, which was asked to enforce those
+    Counts gpu_memory_limits;          // in MiB, by the GPU's UUID
+    bool was_limit_refused = false;    // by the driver, which was asked to enforce those
+    std::optional<Adjust> adjustment;  // the latest that was obeyed, without its notice's text
 };
 
-// An older agent passes over what it does not know, so the controller must not rely on it for:
-//   1   snapshots, health checks, warnings to handlers, % codes in --output, and reading logs
-constexpr int kAgentGeneration = 1;
+// An older agent passes over the fields that it does not know, and refuses such orders. So the
+// controller must not rely on it for what later generations have added.
+// Snapshots, health checks, warnings to handlers, % codes in --output, and reading logs.
+constexpr int kGenerationWithSnapshots = 1;
+constexpr int kGenerationWithLaunchRecords = 2;
+constexpr int kAgentGeneration = kGenerationWithLaunchRecords;
 
 // Follows the first Configure. It lists every attempt that the node has a record of.
 struct Hello {
@@ -197,6 +214,11 @@ struct RebootFailure {
 struct LogRead {
     std::int64_t serial = 0;  // the ReadLog's
     std::string reply;        // an encoded Reply
+};
+
+struct RecordFound {
+    LaunchRecord record;
+    Report report;  // the attempt's latest
 };
 
 // The four ways to open a connection to the controller. After a ConnectAgent, the connection is
@@ -221,6 +243,6 @@ struct JoinRequest {
 struct FindLeader {};
 
 using NodeMessage = std::variant<Hello, Hardware, Report, Heartbeat, ConnectAgent, ConnectUser,
-                                 JoinRequest, RebootFailure, LogRead, FindLeader>;
+                                 JoinRequest, RebootFailure, LogRead, FindLeader, RecordFound>;
 
 }  // namespace berth

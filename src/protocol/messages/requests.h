@@ -383,7 +383,8 @@ struct AdminRequest {
     NodeReservation reservation;
     Strings queues;
     QueueState queue_state = QueueState::up;
-    PlannedReboot reboot;  // with no nodes named, of every compute node
+    PlannedReboot reboot;       // with no nodes named, of every compute node
+    bool is_scheduled = false;  // the snapshot is for a scheduled backup
 
     using ReplyType = Done;
     RequestTraits traits() const {

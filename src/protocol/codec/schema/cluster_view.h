@@ -23,7 +23,8 @@ void fields(Is<ClusterView> auto& m, auto f) {
       field<6>(m.default_queue), field<7>(m.accounts), field<8>(m.kill_grace), field<9>(m.host),
       field<10>(m.qos), field<11>(m.reservations), field<12>(m.scheduling), field<13>(m.loads),
       field<14>(m.counts), field<15>(m.notice), field<16>(m.licenses), field<17>(m.sized_counts),
-      field<18>(m.controllers), field<19>(m.epoch));
+      field<18>(m.controllers), field<19>(m.epoch), field<30>(m.backup_schedule),
+      field<31>(m.backups));
 }
 void fields(Is<ControllerInfo> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.address), field<3>(m.state), field<4>(m.problem),

@@ -143,7 +143,8 @@ void fields(Is<User> auto& m, auto f) { f(field<1>(m.uid), field<2>(m.gid), fiel
 void fields(Is<Submission> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.owner), field<3>(m.submitted), field<4>(m.spec),
       field<5>(m.findings), field<6>(m.requeued_after), field<7>(m.groups), field<8>(m.awaited),
-      field<9>(m.alternatives), field<10>(m.eligible), field<11>(m.asked));
+      field<9>(m.alternatives), field<10>(m.eligible), field<11>(m.asked),
+      field<12>(m.lacks_payload));
 }
 void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.signal)); }
 void fields(Is<Outcome> auto& m, auto f) {
@@ -199,7 +200,8 @@ void fields(Is<Job> auto& m, auto f) {
       field<35>(m.is_held_for_account), field<50>(m.declined_by), field<51>(m.lack),
       field<52>(m.earlier_runs), field<54>(m.own_request), field<57>(m.hang_restarts),
       field<58>(m.goes_first), field<63>(m.retries), field<64>(m.continuations),
-      field<65>(m.short_runs), field<66>(m.pause_until), field<67>(m.earlier_logs));
+      field<65>(m.short_runs), field<66>(m.pause_until), field<67>(m.earlier_logs),
+      field<68>(m.is_restored));
 }
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {

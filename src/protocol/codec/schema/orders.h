@@ -12,8 +12,12 @@ void fields(Is<Launch> auto& m, auto f) {
     f(field<1>(m.view), field<2>(m.payload), field<3>(m.cluster), field<4>(m.part),
       field<5>(m.rules), field<6>(m.confinement), field<7>(m.last_contact), field<8>(m.addresses),
       field<9>(m.secret), field<10>(m.site_environment), field<11>(m.target),
-      field<12>(m.account_members), field<20>(m.lost_mounts), field<13>(m.share_enforcement));
+      field<12>(m.account_members), field<20>(m.lost_mounts), field<13>(m.share_enforcement),
+      field<14>(m.record));
 }
+void fields(Is<LaunchRecord> auto& m, auto f) { f(field<1>(m.job), field<2>(m.signature)); }
+void fields(Is<FindRecord> auto& m, auto f) { f(field<1>(m.attempt)); }
+void fields(Is<RecordFound> auto& m, auto f) { f(field<1>(m.record), field<2>(m.report)); }
 void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent), field<2>(m.epoch)); }
 void fields(Is<FindLeader> auto& /*m*/, auto f) { f(); }
 void fields(Is<LeaderFound> auto& m, auto f) { f(field<1>(m.epoch)); }
@@ -51,7 +55,7 @@ void fields(Is<Report> auto& m, auto f) {
       field<5>(m.node_fault), field<6>(m.traces), field<7>(m.stuck), field<8>(m.sent),
       field<9>(m.usage), field<10>(m.gpus), field<21>(m.steps), field<11>(m.activity),
       field<20>(m.launch_fault), field<60>(m.script_pid), field<12>(m.shares_gpus),
-      field<13>(m.gpu_memory_limits), field<14>(m.was_limit_refused));
+      field<13>(m.gpu_memory_limits), field<14>(m.was_limit_refused), field<15>(m.adjustment));
 }
 void fields(Is<Hello> auto& m, auto f) {
     f(field<1>(m.node), field<2>(m.spool), field<3>(m.hardware), field<4>(m.attempts),
@@ -67,15 +71,17 @@ void fields(Is<LogRead> auto& m, auto f) { f(field<1>(m.serial), field<2>(m.repl
 void fields(Is<RebootFailure> auto& m, auto f) { f(field<1>(m.problem)); }
 
 template <>
-struct Kinds<Order> : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>,
-                            Kind<5, Heartbeat>, Kind<6, Configure>, Kind<7, Credentials>,
-                            Kind<8, Error>, Kind<9, Adjust>, Kind<20, RunCheck>, Kind<21, Reboot>,
-                            Kind<22, StepsStored>, Kind<23, ReadLog>, Kind<24, LeaderFound>> {};
+struct Kinds<Order>
+    : OneOf<Kind<1, Launch>, Kind<2, Stop>, Kind<3, Signal>, Kind<4, Forget>, Kind<5, Heartbeat>,
+            Kind<6, Configure>, Kind<7, Credentials>, Kind<8, Error>, Kind<9, Adjust>,
+            Kind<20, RunCheck>, Kind<21, Reboot>, Kind<22, StepsStored>, Kind<23, ReadLog>,
+            Kind<24, LeaderFound>, Kind<30, FindRecord>> {};
 
 template <>
 struct Kinds<NodeMessage>
     : OneOf<Kind<1, Hello>, Kind<2, Hardware>, Kind<3, Report>, Kind<4, Heartbeat>,
             Kind<5, ConnectAgent>, Kind<6, ConnectUser>, Kind<7, JoinRequest>,
-            Kind<8, RebootFailure>, Kind<9, LogRead>, Kind<10, FindLeader>> {};
+            Kind<8, RebootFailure>, Kind<9, LogRead>, Kind<10, FindLeader>, Kind<20, RecordFound>> {
+};
 
 }  // namespace berth::schema

@@ -116,8 +116,16 @@ void fields(Is<Site> auto& m, auto f) {
       field<21>(m.build), field<22>(m.guide), field<23>(m.scheduling), field<24>(m.qos),
       field<25>(m.billing), field<26>(m.idle), field<27>(m.engine), field<28>(m.history),
       field<29>(m.event_history), field<80>(m.is_detected), field<30>(m.gpu_sharing),
-      field<31>(m.if_hung), field<32>(m.licenses), field<33>(m.sized_counts), field<45>(m.notify));
+      field<31>(m.if_hung), field<32>(m.licenses), field<33>(m.sized_counts), field<45>(m.notify),
+      field<50>(m.backups));
 }
+void fields(Is<BackupSchedule> auto& m, auto f) {
+    f(field<1>(m.folder), field<2>(m.every), field<3>(m.keep), field<4>(m.timeout));
+}
+void fields(Is<BackupStatus> auto& m, auto f) {
+    f(field<1>(m.folder), field<2>(m.last_try), field<3>(m.last_success), field<4>(m.problem));
+}
+void fields(Is<Restoration> auto& m, auto f) { f(field<1>(m.at), field<2>(m.last_id)); }
 void fields(Is<NotifyRules> auto& m, auto f) { f(field<1>(m.hosts), field<2>(m.long_wait)); }
 void fields(Is<Scheduling> auto& m, auto f) {
     f(field<1>(m.by_priority), field<2>(m.backfill), field<3>(m.fair_share), field<4>(m.age),
@@ -154,7 +162,7 @@ void fields(Is<QueueOverride> auto& m, auto f) {
 void fields(Is<Commitments> auto& m, auto f) {
     f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock),
       field<4>(m.barred_addresses), field<5>(m.queue_overrides), field<6>(m.notice),
-      field<7>(m.epoch));
+      field<7>(m.epoch), field<20>(m.backups), field<21>(m.restorations));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability),

@@ -30,6 +30,7 @@ struct FakeMachine final : Machine {
     void send_to_supervisor(AttemptId /*attempt*/, const Order& /*order*/) override {}
     bool kill_leftovers(const Report& /*last_known*/) override { return ++sweeps > 0; }
     void discard(AttemptId /*attempt*/) override {}
+    LaunchRecord launch_record(AttemptId /*attempt*/) override { return {}; }
     void start_check(const NodeCheck& check) override { checks.push_back(check); }
 };
 

@@ -1,0 +1,119 @@
+"""Backups, and what a restore does with the jobs that began after one."""
+
+import os
+import subprocess
+
+from harness import is_alive, wait_for
+
+
+def events(cluster, kind):
+    found = cluster.json("berth events --json")["events"]
+    return [event for event in found if event["kind"] == kind]
+
+
+def restore(cluster):
+    cluster.run("berth down")
+    cluster.run("berth restore saved")
+    cluster.run("berth up")
+
+
+def test_a_restore_adopts_the_jobs_that_began_after_the_backup(lab):
+    waiting = lab.submit(f"echo waiting >>runs; {lab.gate()}", "--gpus 1 --hold")
+    lab.run("berth backup saved")
+    lab.run(f"berth release {waiting}")
+    newer = lab.submit(f"echo newer >>runs; {lab.gate('never')}", "--gpus 1 --time 1h")
+    array = lab.submit(f"echo task >>runs; {lab.gate()}", "--array 1-2")
+    ending = lab.submit(f"echo $$ >pid; echo ending >>runs; {lab.gate('early')}; exit 3")
+    for job in (waiting, newer, f"{array}_1", f"{array}_2", ending):
+        lab.started(job)
+    lab.run(f"scontrol update job={newer} timelimit=3:00:00")
+    lab.run(f"srun --jobid {newer} true")
+    before = lab.show(newer)
+
+    lab.run("berth down")
+    lab.open_gate("early")
+    pid = int(lab.wait_for_text("pid"))
+    wait_for(lambda: not is_alive(pid))
+    restore(lab)
+    wait_for(lambda: len(events(lab, "adopted")) == 5, "five adoptions")
+
+    assert lab.finished(ending)["exit_code"] == 3
+    after = lab.started(newer)
+    for key in ("state", "started", "walltime_s", "stdout", "gpus"):
+        assert after[key] == before[key]
+    blocked = lab.submit("true", "--gpus 1")
+    assert lab.show(blocked)["state"] == "pending"
+    assert lab.out(f"srun --jobid {newer} printenv SLURM_JOB_ID") == f"{newer}\n"
+    for command in (f"scontrol requeue {newer}", f"berth rerun {ending}"):
+        assert "its script is lost" in lab.run(command, code=1).stderr
+
+    lab.run(f"berth cancel {newer}")
+    lab.open_gate()
+    lab.drain()
+    states = [lab.show(job)["state"] for job in (waiting, newer, array, blocked)]
+    assert states == ["completed", "cancelled", "completed", "completed"]
+    assert sorted(lab.read("runs").split()) == ["ending", "newer", "task", "task", "waiting"]
+    assert sum(row["jobs"] for row in lab.json("berth usage --json")["usage"]) == 6
+    wait_for(lambda: os.listdir(lab.home / "spool/n1") == ["identity"], "an empty spool")
+
+
+def test_an_interactive_job_outlives_a_restore(lab):
+    lab.run("berth backup saved")
+    line = "echo >began; read word; echo $word; exit 4"
+    with lab.start(
+        ["srun", "sh", "-c", line], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as srun:
+        lab.wait_for_text("began")
+        restore(lab)
+        wait_for(lambda: events(lab, "adopted"), "the adoption")
+        assert srun.communicate(b"still here\n")[0] == b"still here\n"
+    assert srun.returncode == 4
+    assert lab.finished(1)["exit_code"] == 4
+
+
+def test_a_command_that_waits_for_its_job_is_patient_until_the_node_is_back(network):
+    head, gpu1 = network.cluster(nodes=1)
+    head.run("berth backup saved")
+    words = ["berth", "run", "--", "sh", "-c", f"echo >began; {head.gate()}; exit 4"]
+    with head.alice.start(words) as run:
+        head.wait_for_text("began")
+        gpu1.run("berth down")
+        restore(head)
+        assert "there is no job" in head.run("berth show 1", code=1).stderr
+        gpu1.run("berth up")
+        head.open_gate()
+    assert run.returncode == 4
+
+
+def test_nodes_bring_a_job_back_one_by_one_and_cannot_make_one_up(network):
+    head, gpu1, gpu2 = network.cluster(nodes=2)
+    head.run("berth backup saved")
+    wide = int(
+        head.alice.out(["sbatch", "--parsable", "-N2", "--gpus-per-node=2", "--wrap", head.gate()])
+    )
+    altered = int(
+        head.alice.out(
+            ["sbatch", "--parsable", "-w", "gpu2", "-J", "genuine", "--wrap", head.gate()]
+        )
+    )
+    head.started(wide)
+    head.started(altered)
+
+    gpu1.run("berth down")
+    record = gpu2.home / f"spool/gpu2/{altered}.1.launch"
+    record.write_bytes(record.read_bytes().replace(b"genuine", b"altered"))
+    head.power_off()
+    head.run("rm -r /var/lib/berth")
+    head.run("berth restore saved")
+    head.run("berth up")
+
+    (refusal,) = wait_for(lambda: events(head, "not_adopted"), "the refusal")
+    assert "has not signed" in refusal["text"]
+    assert head.show(wide)["reason"] == "out_of_contact"
+    gpu1.run("berth up")
+    head.started(wide)
+    assert head.alice.out(f"srun --jobid {wide} -N2 hostname").count("gpu") == 2
+
+    head.open_gate()
+    assert head.finished(wide)["state"] == "completed"
+    assert [job["id"] for job in head.jobs()] == [wide]
