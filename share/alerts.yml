@@ -70,3 +70,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Most of the jobs that start are failing.
+
+      # A backup that fails is tried again every ten minutes.
+      - alert: BerthBackupsFail
+        expr: berth_backup_failing == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "Scheduled backups are failing. See: berth doctor"
+
+      - alert: BerthBackupOverdue
+        expr: time() - berth_backup_last_success_timestamp_seconds > 2 * berth_backup_interval_seconds
+        for: 1h
+        labels: { severity: critical }
+        annotations:
+          summary: "Two backups in a row are missing. See: berth doctor"

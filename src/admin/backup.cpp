@@ -112,24 +112,41 @@ std::string restore_record(const Home& home, const std::string& folder) {
 
 }  // namespace
 
+std::string take_snapshot(const Home& home, const Home& state_home, bool is_scheduled) {
+    std::string snapshot = is_scheduled ? home.scheduled_snapshot() : state_home.snapshot();
+    make_folders(parent_of(snapshot));
+    // Otherwise the controller would have to, if a backup that was killed has left one.
+    remove_tree(snapshot);
+    local_cluster(home)->administer(
+        {.operation = Operation::snapshot, .is_scheduled = is_scheduled});
+    return snapshot;
+}
+
+void write_backup(const Home& state_home, const std::string& snapshot, const std::string& folder) {
+    const std::string draft = folder + kPartialSuffix;
+    make_folders(draft);
+    try {
+        for (const auto& file : settings_files(state_home)) {
+            if (exists(file)) copy_file(file, draft + "/" + base_name(file));
+        }
+        copy_file(snapshot, draft + "/berth.db");
+        sync_folder(draft);
+        move_path(draft, folder);
+    } catch (const Failure&) {
+        remove_tree(draft);
+        remove_tree(snapshot);
+        throw;
+    }
+    remove_tree(snapshot);
+}
+
 void back_up(const Home& home, const std::string& folder) {
     require_controllers_home(home);
     if (exists(folder)) fail(Code::conflict, in_quotes(folder) + " exists", "name a new folder");
     const Fd lock = lock_file(home.run_folder() + "/lock");
-    local_cluster(home)->administer({.operation = Operation::snapshot});
-
-    const std::string draft = folder + ".partial";
-    if (exists(draft))
+    if (const std::string draft = folder + kPartialSuffix; exists(draft))
         fail(Code::conflict, in_quotes(draft) + " is left from a backup that failed", "remove it");
-    make_folders(draft);
-    for (const auto& file : settings_files(home)) {
-        if (exists(file)) copy_file(file, draft + "/" + base_name(file));
-    }
-
-    copy_file(home.snapshot(), draft + "/berth.db");
-    remove_tree(home.snapshot());
-    sync_folder(draft);
-    move_path(draft, folder);
+    write_backup(home, take_snapshot(home, home, false), folder);
 }
 
 bool restore(const Home& home, const std::string& folder) {

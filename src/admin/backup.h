@@ -9,6 +9,14 @@ namespace berth {
 
 // The controller takes the copy between two commits, so it is whole.
 void back_up(const Home& home, const std::string& folder);
+// The two halves of that. `home` is this host's, and `state_home` the one that holds the state.
+// The first has the controller write its snapshot, and returns the snapshot's path.
+std::string take_snapshot(const Home& home, const Home& state_home, bool is_scheduled);
+// Writes the backup beside `folder`, and gives it that name once it is whole and on disk.
+void write_backup(const Home& state_home, const std::string& snapshot, const std::string& folder);
+// What is added to a backup's name while it is not whole.
+constexpr const char* kPartialSuffix = ".partial";
+
 // The state folder that is replaced is kept, under a name that ends in the time. Returns false, and
 // does nothing, if the same backup was restored last and nothing has happened since.
 bool restore(const Home& home, const std::string& folder);

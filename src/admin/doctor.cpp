@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "admin/scheduled_backup.h"
 #include "admin/standby_checks.h"
 #include "admin/system_checks.h"
 #include "admin/systemd.h"
@@ -204,6 +205,7 @@ private:
 
         add("controller", Severity::note, formatted("the controller of {} answers", cluster.name));
         add_all(examine_controllers(cluster));
+        add_all(examine_backups(cluster));
         if (const auto skew = std::chrono::floor<Seconds>(std::chrono::abs(now() - cluster.clock));
             skew > kNotableSkew) {
             add("clock", Severity::warning,

@@ -3,7 +3,9 @@
 import os
 import subprocess
 
-from harness import is_alive, wait_for
+import pytest
+from harness import SITE, is_alive, wait_for
+from hung_mount import hung_mount
 
 
 def events(cluster, kind):
@@ -117,3 +119,92 @@ def test_nodes_bring_a_job_back_one_by_one_and_cannot_make_one_up(network):
     head.open_gate()
     assert head.finished(wide)["state"] == "completed"
     assert [job["id"] for job in head.jobs()] == [wide]
+
+
+def schedule(folder, more=""):
+    return f'\n[backups]\nfolder = "{folder}"\n{more}\n'
+
+
+def reload(lab, folder, more):
+    lab.run(["berth", "reload", lab.write("site.toml", SITE + schedule(folder, more))])
+
+
+def backups_in(folder):
+    return sorted(path.parent.name for path in folder.glob("*Z/scheduled"))
+
+
+def diagnosis(cluster):
+    findings = cluster.json("berth doctor --json", code=None)["findings"]
+    return next(finding for finding in findings if finding["rule"] == "backups")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "backups").mkdir(mode=0o700)
+    return tmp_path / "backups"
+
+
+def test_the_schedule_prunes_only_its_own_backups_and_they_restore(lab, folder):
+    own = ["lab-20200101T000000Z", "lab-20200102T000000Z.partial"]
+    kept = ["lab-20200103T000000Z-keep", "other-20200101T000000Z"]
+    for name in own + kept:
+        (folder / name).mkdir()
+        (folder / name / "scheduled").touch()
+    job = lab.submit("true", "--hold")
+    reload(lab, folder, 'every = "1s"\nkeep = 2')
+    kept.append("lab-20200104T000000Z")
+    lab.run(f"berth backup {folder}/{kept[-1]}")
+
+    wait_for(lambda: not any((folder / name).exists() for name in own), "the pruning")
+    lab.run("berth down")
+    assert all((folder / name).exists() for name in kept)
+    newest = max(set(backups_in(folder)) - set(kept))
+    assert (folder / newest).stat().st_mode & 0o777 == 0o700
+    lab.run(f"berth restore {folder}/{newest}")
+    lab.run("berth up")
+    assert lab.show(job)["state"] == "pending"
+
+
+def test_a_failure_is_reported_until_it_passes_and_a_restart_keeps_the_schedule(lab, folder):
+    moved = folder.rename(folder.with_name("moved"))
+    reload(lab, folder, 'every = "1s"')
+    assert "there is no folder" in wait_for(lambda: events(lab, "backup_failed"))[0]["text"]
+    assert not folder.exists()
+    moved.chmod(0o777)
+    moved.rename(folder)
+    wait_for(lambda: "chmod go-w" in diagnosis(lab)["fix"], "the doctor to name the fault")
+    assert diagnosis(lab)["severity"] == "error"
+    assert "a backup has failed" in (lab.home / "log/controller.log").read_text()
+    assert not os.listdir(folder)
+
+    folder.chmod(0o700)
+    wait_for(lambda: diagnosis(lab)["severity"] == "note", "a good backup")
+    reload(lab, folder, 'every = "1h"')
+    lab.run("berth down")
+    taken = backups_in(folder)
+    lab.run("berth up")
+    lab.finished(lab.submit("sleep 1.5"))  # the controller looks at the schedule every second
+    assert backups_in(folder) == taken
+    assert "last good backup" in diagnosis(lab)["message"]
+
+
+def test_a_folder_that_hangs_or_is_full_delays_nobody(host):
+    folder = host.folder / "backups"
+    folder.mkdir(mode=0o700)
+    site = 'operators = ["@admins"]\n' + schedule(folder, 'every = "1s"\ntimeout = "1s"')
+
+    def failures():
+        return " ".join(event["text"] for event in events(host, "backup_failed"))
+
+    host.run(f"mount -t tmpfs -o size=32k,mode=700 tmpfs {folder}")
+    with hung_mount(host, folder):
+        host.up(site)
+        wait_for(lambda: "took too long" in failures(), "the timeout")
+        assert host.alice.out("berth run -- echo served") == "served\n"
+        host.run("berth backup saved")
+        wait_for(lambda: "is stuck" in failures(), "the next try")
+    wait_for(lambda: "No space left" in failures(), "the full disk")
+
+    refusal = host.operator.reload(site.replace(str(folder), "/tmp"), code=1)
+    assert "only root may change [backups]" in refusal.stderr
+    host.operator.reload('name = "renamed"\n' + site)

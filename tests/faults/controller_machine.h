@@ -46,7 +46,7 @@ public:
     void commit() override;
     void roll_back() override { store_->roll_back(); }
     void require_room(std::size_t bytes) override;
-    std::string snapshot_path() const override { return {}; }
+    std::string snapshot_path(bool /*is_scheduled*/) const override { return {}; }
     Site stored_site() const override { return parse_site(storage_.site_text, {}); }
     Site parse_site(const std::string& text, const std::string& file) const override;
     Findings store_site(const std::string& text, const std::string& file) override;
@@ -54,6 +54,7 @@ public:
     void write_audit_log(const Strings& lines) override;
     void send_mail(const controller::Mail& /*mail*/, const Site& /*site*/) override {}
     // No simulated job asks to be notified.
+    void start_backup(const Site& /*site*/, controller::OnBackup /*on_result*/) override {}
     void deliver(const Delivery& /*delivery*/, controller::OnDelivery /*on_result*/) override {}
     // No simulated site has a hook.
     void run_submit_hook(controller::HookRun /*run*/) override {}

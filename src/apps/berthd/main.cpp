@@ -12,6 +12,7 @@
 #include "admin/lifecycle.h"
 #include "admin/login_check.h"
 #include "admin/replays.h"
+#include "admin/scheduled_backup.h"
 #include "admin/shutdown.h"
 #include "admin/standby.h"
 #include "admin/survey.h"
@@ -88,6 +89,7 @@ void tunnel_server_mode(const Call& call) { steps::run_tunnel_server(call.home, 
 void user_helper_mode(const Call& call) { controller::run_user_helper(call.home); }
 void hook_helper_mode(const Call& call) { controller::run_hook_helper(call.home); }
 void notify_mode(const Call& /*call*/) { notify::run_delivery_helper(); }
+void backup_helper_mode(const Call& call) { run_backup_helper(call.home, call.operands); }
 void name_helper_mode(const Call& /*call*/) { run_name_helper(); }
 void gpu_helper_mode(const Call& /*call*/) { node::run_gpu_helper(); }
 void watchdog_mode(const Call& call) { run_watchdog(call.home); }
@@ -197,6 +199,7 @@ constexpr auto kModes = std::to_array<Mode>({
     {"chore", Operands::unused, Owner::anyone, user_helper_mode},
     {"submit-hook", Operands::unused, Owner::anyone, hook_helper_mode},
     {"notify", Operands::unused, Owner::anyone, notify_mode},
+    {"scheduled-backup", Operands::optional, Owner::anyone, backup_helper_mode},
     {"watchdog", Operands::unused, Owner::anyone, watchdog_mode},
     {"look-up", Operands::unused, Owner::anyone, name_helper_mode},
     {"read-gpus", Operands::unused, Owner::anyone, gpu_helper_mode},

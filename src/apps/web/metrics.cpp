@@ -112,6 +112,18 @@ void add_controllers(const ClusterView& cluster, Metrics& metrics) {
     }
 }
 
+void add_backups(const ClusterView& cluster, Metrics& metrics) {
+    if (!cluster.backup_schedule.is_wanted()) return;
+    const Instant last = cluster.backups.last_success.value_or(Instant{});
+    metrics.add("backup_last_success_timestamp_seconds",
+                "When the last good scheduled backup began, or 0 if there has been none.", {},
+                std::chrono::floor<Seconds>(last.time_since_epoch()).count());
+    metrics.add("backup_interval_seconds", "The time between scheduled backups.", {},
+                cluster.backup_schedule.every.count());
+    metrics.add("backup_failing", "Whether the last scheduled backup failed.", {},
+                !cluster.backups.problem.empty());
+}
+
 void add_node(const NodeView& view, Metrics& metrics) {
     const Hardware& hardware = view.node.hardware;
     const std::string node = label("node", view.node.name);
@@ -152,6 +164,7 @@ std::string metrics_text(const ClusterView* cluster) {
     if (cluster == nullptr) return metrics.text();
     for (const NodeView& view : cluster->nodes) add_node(view, metrics);
     add_counts(*cluster, metrics);
+    add_backups(*cluster, metrics);
     add_controllers(*cluster, metrics);
 
     const EventCounts& counts = cluster->counts;

@@ -27,6 +27,7 @@ public:
     std::string barred_file() const { return root_ + "/barred"; }
     std::string database() const { return state_folder() + "/berth.db"; }
     std::string snapshot() const { return state_folder() + "/snapshot.db"; }
+    std::string scheduled_snapshot() const { return state_folder() + "/scheduled-snapshot.db"; }
     std::string audit_log() const { return log_folder() + "/audit.log"; }
     std::string state_folder() const { return root_ + "/state"; }
     std::string output_folder() const { return root_ + "/output"; }

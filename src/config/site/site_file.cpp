@@ -33,7 +33,7 @@ public:
                 "certificate_lifetime hooks nodes queues accounts lsf engine dialect ask summary "
                 "notes rules storage environment shared build module_init container_command "
                 "scheduling qos billing idle history event_history include mpi gpus hung licenses "
-                "notify",
+                "notify backups",
                 " "));
         site_.name = top.read("name", parse_name).value_or("berth");
         site_.kill_grace = top.read("kill_grace", parse_duration);
@@ -55,6 +55,8 @@ public:
             read_mail({*node, "[mail]", {"sendmail", "domain"}});
         if (const auto* node = top.get("notify"))
             read_notify({*node, "[notify]", {"hosts", "long_wait"}});
+        if (const auto* node = top.get("backups"))
+            read_backups({*node, "[backups]", {"folder", "every", "keep", "timeout"}});
 
         site_.engine.knows_nodes = !top.tables("nodes").empty();
         site_.engine.knows_queues = !top.tables("queues").empty();
@@ -153,6 +155,15 @@ private:
             for (const auto& item : items(text)) rules.hosts.push_back(parse_host_pattern(item));
             return true;
         });
+    }
+
+    void read_backups(const Section& section) {
+        BackupSchedule& backups = site_.backups;
+        section.require("folder", R"("/srv/backups/berth")");
+        backups.folder = section.read("folder", parse_path).value_or("");
+        backups.every = section.read("every", at_least(Seconds{1})).value_or(backups.every);
+        backups.keep = section.read("keep", parse_positive).value_or(backups.keep);
+        backups.timeout = section.read("timeout", at_least(Seconds{1})).value_or(backups.timeout);
     }
 
     void read_lsf(const Section& lsf) {

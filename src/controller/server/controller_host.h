@@ -25,6 +25,8 @@ struct HookRun {
 
 // Empty if the notification was delivered. Code::try_again means that another try may succeed.
 using OnDelivery = std::function<void(const std::optional<Error>& failure)>;
+// Empty if the backup is whole and on disk.
+using OnBackup = std::function<void(const std::optional<Error>& failure)>;
 
 class ControllerHost : public Interface {
 public:
@@ -51,7 +53,7 @@ public:
     // Refuses new work unless the disk has room for `bytes`.
     virtual void require_room(std::size_t bytes) = 0;
     // Where a backup's copy of the store is to be written.
-    virtual std::string snapshot_path() const = 0;
+    virtual std::string snapshot_path(bool is_scheduled) const = 0;
 
     virtual Site stored_site() const = 0;
     // Fails if the text is not a valid site.
@@ -67,6 +69,9 @@ public:
     virtual void send_mail(const Mail& mail, const Site& site) = 0;
     // Makes one try. The result comes in a later event.
     virtual void deliver(const Delivery& delivery, OnDelivery on_result) = 0;
+    // Takes one of the site's scheduled backups. The result comes in a later event, and within the
+    // schedule's timeout.
+    virtual void start_backup(const Site& site, OnBackup on_result) = 0;
     // The helper sends its reply to the link.
     virtual void start_user_helper(const LinkPtr& link, const UserHelperTask& task) = 0;
     // The answer comes in a later event, and within the run's timeout of its turn.

@@ -8,6 +8,7 @@
 
 #include "base/format.h"
 #include "config/setup/site_files.h"
+#include "controller/server/helper_run.h"
 #include "model/rule_id.h"
 #include "node/supervisor/hooks.h"
 #include "os/clock.h"
@@ -16,6 +17,7 @@
 #include "os/log.h"
 #include "os/process.h"
 #include "os/system.h"
+#include "protocol/codec/codec.h"
 #include "protocol/wire/socket.h"
 #include "protocol/wire/tcp.h"
 
@@ -189,6 +191,41 @@ Findings ControllerDaemon::store_site(const std::string& text, const std::string
     }
     setup_ = setup;
     return surprises(server_.state().site(), site, term_.has_value());
+}
+
+// A scheduled backup is always copied on by this host, so its snapshot need not cross a network.
+std::string ControllerDaemon::snapshot_path(bool is_scheduled) const {
+    return is_scheduled ? home_.scheduled_snapshot() : state_home_.snapshot();
+}
+
+// notify/delivery.h is the helper's side.
+void ControllerDaemon::deliver(const Delivery& delivery, OnDelivery on_result) {
+    // Longer than the helper allows for the job's logs and for curl together.
+    constexpr Seconds kDeliveryTimeout{45};
+    run_helper(home_, loop_,
+               {.subject = "the delivery",
+                .words = {"notify"},
+                .message = encode(delivery),  // not as arguments, which every user can see
+                .timeout = kDeliveryTimeout,
+                .on_result = std::move(on_result)});
+}
+
+// admin/scheduled_backup.h is the helper's side.
+void ControllerDaemon::start_backup(const Site& site, OnBackup on_result) {
+    const BackupSchedule& schedule = site.backups;
+    if (!backup_helper_.expired()) {
+        const Error stuck{.code = Code::try_again,
+                          .message = "an earlier backup is stuck and cannot be killed",
+                          .fix = "see whether its file system has hung"};
+        loop_.post([stuck, on_result = std::move(on_result)] { on_result(stuck); });
+        return;
+    }
+    backup_helper_ = run_helper(home_, loop_,
+                                {.subject = "the backup",
+                                 .words = {"scheduled-backup", state_home_.root(), site.name,
+                                           schedule.folder, std::to_string(schedule.keep)},
+                                 .timeout = schedule.timeout,
+                                 .on_result = std::move(on_result)});
 }
 
 void ControllerDaemon::write_audit_log(const Strings& lines) {

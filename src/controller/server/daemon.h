@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "config/setup/setup.h"
-#include "controller/server/delivery_runner.h"
 #include "controller/server/hook_runner.h"
 #include "controller/server/mailer.h"
 #include "controller/server/server.h"
@@ -44,7 +43,7 @@ public:
     void commit() override;
     void roll_back() override;
     void require_room(std::size_t bytes) override { headroom_.require_room(bytes); }
-    std::string snapshot_path() const override { return state_home_.snapshot(); }
+    std::string snapshot_path(bool is_scheduled) const override;
 
     Site stored_site() const override { return setup_.site(); }
     Done review_site(const Site& site) const override;
@@ -53,9 +52,8 @@ public:
 
     void write_audit_log(const Strings& lines) override;
     void send_mail(const Mail& mail, const Site& site) override { mailer_.post(mail, site); }
-    void deliver(const Delivery& delivery, OnDelivery on_result) override {
-        start_delivery(home_, loop_, delivery, std::move(on_result));
-    }
+    void deliver(const Delivery& delivery, OnDelivery on_result) override;
+    void start_backup(const Site& site, OnBackup on_result) override;
     void start_user_helper(const LinkPtr& link, const UserHelperTask& task) override {
         user_helpers_.start(task, [link](std::string_view reply) { link->send(reply); });
     }
@@ -79,6 +77,7 @@ private:
     Mailer mailer_;
     UserHelpers user_helpers_;
     HookRunner hook_runner_;
+    std::weak_ptr<void> backup_helper_;
     ControllerServer server_;  // last, since it uses all the rest
 };
 

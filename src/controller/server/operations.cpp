@@ -52,7 +52,7 @@ std::string describe_operation(const AdminRequest& request) {
     case Operation::cancel_reboot: return "cancel the reboot of " + nodes;
     case Operation::rename: return "rename " + join(request.nodes, " to ");
     case Operation::hand_over: return "hand over to " + nodes;
-    case Operation::snapshot: return "backup";
+    case Operation::snapshot: return request.is_scheduled ? "scheduled backup" : "backup";
     case Operation::reserve:
         return formatted("reserve {} as {}, from {} until {}",
                          request.reservation.nodes.empty()
@@ -79,12 +79,13 @@ std::optional<Done> ControllerServer::handle(const Asker& asker, const AdminRequ
     const std::string action = describe_operation(request);
     if (request.operation == Operation::snapshot) {
         audit(state(), asker.caller, action);
-        take_snapshot(asker);
+        take_snapshot(asker, request.is_scheduled);
         return kRepliesItself;
     }
 
     if (request.operation == Operation::review_site) {
         const Site site = host_.parse_site(request.text, request.file);
+        require_right_to_load(asker, site);
         check_site_change(state(), site);
         return host_.review_site(site);
     }
@@ -101,7 +102,16 @@ People ControllerServer::people_named_in(const AdminRequest& request) const {
     return host_.parse_site(request.text, request.file).everyone_named();
 }
 
+// A backup holds the authority's key and every job's environment, which operators may not read. So
+// they may not say where backups go, nor have the old ones removed.
+void ControllerServer::require_right_to_load(const Asker& asker, const Site& site) {
+    if (site.backups == state().site().backups || asker.caller.user.uid == host_.owner()) return;
+    fail(Code::denied, "only root may change [backups]", "leave that table as it is, or ask root");
+}
+
 Done ControllerServer::operate_and_audit(const Asker& asker, const AdminRequest& request) {
+    if (request.operation == Operation::reload)
+        require_right_to_load(asker, host_.parse_site(request.text, request.file));
     Done done = operate(request, asker.caller.user.name);
     if (concerns_everyone(request.operation)) {
         state().record({.kind = Event::Kind::operation,
@@ -140,8 +150,8 @@ void ControllerServer::operate_with_new_groups(const Asker& asker, const AdminRe
     });
 }
 
-void ControllerServer::take_snapshot(const Asker& asker) {
-    const auto copy = host_.store().begin_snapshot(host_.snapshot_path());
+void ControllerServer::take_snapshot(const Asker& asker, bool is_scheduled) {
+    const auto copy = host_.store().begin_snapshot(host_.snapshot_path(is_scheduled));
     in_stretches(asker, [copy, link = asker.link, this] {
         if (host_.store().has_changes()) commits_.commit_now();
         const bool has_more = copy->go_on();

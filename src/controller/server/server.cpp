@@ -54,7 +54,8 @@ ControllerServer::ControllerServer(ControllerHost& host, TaskLoop& loop,
       callers_(host, names_),
       owner_check_(loop, commits_, names_, callers_),
       notifier_(host, loop, commits_),
-      subscriptions_(loop, commits_) {
+      subscriptions_(loop, commits_),
+      backup_timer_(host, loop, commits_) {
     if (Leadership* leadership = host.leadership())
         succession_.emplace(*leadership, loop, commits_, agents_);
     callers_.note_named_groups(state());

@@ -14,6 +14,7 @@
 
 #include <deque>
 #include "controller/server/agent_links.h"
+#include "controller/server/backup_timer.h"
 #include "controller/server/callers.h"
 #include "controller/server/commit_loop.h"
 #include "controller/server/notifier.h"
@@ -121,7 +122,8 @@ private:
     Done operate_and_audit(const Asker& asker, const AdminRequest& request);
     void operate_with_new_groups(const Asker& asker, const AdminRequest& request,
                                  const NameCache::Questions& groups);
-    void take_snapshot(const Asker& asker);
+    void take_snapshot(const Asker& asker, bool is_scheduled);
+    void require_right_to_load(const Asker& asker, const Site& site);
     void hand_over(const AdminRequest& request);
     void remove_nodes(const AdminRequest& request, const std::string& by);
     Done invite(const AdminRequest& request);
@@ -146,6 +148,7 @@ private:
     OwnerCheck owner_check_;
     Notifier notifier_;
     Subscriptions subscriptions_;
+    BackupTimer backup_timer_;
     std::optional<Succession> succession_;  // on shared storage
     Millis last_sweep_{0};
 

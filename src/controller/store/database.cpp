@@ -39,10 +39,10 @@ void Database::leave_files_alone() {
     sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
-Database::~Database() { end_copy(); }
+Database::~Database() { end_copies(); }
 
 void Database::reopen() {
-    end_copy();
+    end_copies();
     statements_.clear();
     connection_.reset();
 
@@ -109,14 +109,16 @@ void Database::define(const char* name, BlobFunction function) {
 }
 
 std::shared_ptr<DatabaseCopy> Database::begin_copy(const std::string& path) {
-    end_copy();
+    if (const auto earlier = copies_[path].lock()) earlier->end();
     auto copy = std::make_shared<DatabaseCopy>(*this, path);
-    copy_ = copy;
+    copies_[path] = copy;
     return copy;
 }
 
-void Database::end_copy() {
-    if (const auto copy = copy_.lock()) copy->end();
+void Database::end_copies() {
+    for (const auto& [path, weak] : copies_) {
+        if (const auto copy = weak.lock()) copy->end();
+    }
 }
 
 sqlite3_stmt* Database::prepared(std::string_view sql) {

@@ -61,7 +61,7 @@ public:
     // Lets statements call `function` on a blob. An empty result is NULL.
     using BlobFunction = std::optional<std::int64_t> (*)(std::string_view bytes);
     void define(const char* name, BlobFunction function);
-    // Ends any earlier copy. So does closing the connection.
+    // Ends any earlier copy to the same path. Closing the connection ends all copies.
     std::shared_ptr<DatabaseCopy> begin_copy(const std::string& path);
 
 private:
@@ -73,13 +73,13 @@ private:
     };
 
     void check(int status) const;
-    void end_copy();
+    void end_copies();
     sqlite3_stmt* prepared(std::string_view sql);
 
     std::string path_;
     std::unique_ptr<sqlite3, Close> connection_;
     std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
-    std::weak_ptr<DatabaseCopy> copy_;
+    std::map<std::string, std::weak_ptr<DatabaseCopy>> copies_;  // by path
 };
 
 // A copy that is made a piece at a time while the original is in use. It is not synced.

@@ -28,13 +28,15 @@ int restore_command(const CommandLine& line) {
 
 }  // namespace
 
-const Command kBackupCommand{"backup",
-                             {.command = "berth backup",
-                              .operands = "FOLDER",
-                              .summary = "Copy the running cluster's state to a new folder.",
-                              .options = kPlainOptions,
-                              .examples = "berth backup /srv/backups/berth-$(date +%F)"},
-                             backup_command};
+const Command kBackupCommand{
+    "backup",
+    {.command = "berth backup",
+     .operands = "FOLDER",
+     .summary = "Copy the running cluster's state to a new folder.\n"
+                "[backups] in the site file has the controller do this on a schedule.",
+     .options = kPlainOptions,
+     .examples = "berth backup /srv/backups/berth-$(date +%F)"},
+    backup_command};
 
 const Command kRestoreCommand{
     "restore",

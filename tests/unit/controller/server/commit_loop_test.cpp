@@ -30,7 +30,7 @@ struct MemoryHost final : ControllerHost {
     void roll_back() override { memory.roll_back(); }
     void run_submit_hook(HookRun /*run*/) override {}
     void require_room(std::size_t /*bytes*/) override {}
-    std::string snapshot_path() const override { return {}; }
+    std::string snapshot_path(bool /*is_scheduled*/) const override { return {}; }
     Site stored_site() const override {
         if (is_unreadable) fail(Code::system, "cannot read the site");
         return detected_site("n1");
@@ -44,6 +44,7 @@ struct MemoryHost final : ControllerHost {
     Done review_site(const Site& /*site*/) const override { return {}; }
     void write_audit_log(const Strings& /*lines*/) override {}
     void send_mail(const Mail& /*mail*/, const Site& /*site*/) override {}
+    void start_backup(const Site& /*site*/, OnBackup /*on_result*/) override {}
     void deliver(const Delivery& /*delivery*/, OnDelivery /*on_result*/) override {}
     void start_user_helper(const LinkPtr& /*link*/, const UserHelperTask& /*task*/) override {}
 };
