@@ -1,7 +1,13 @@
 #include "admin/backup.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <thread>
+#include <utility>
 
 #include "admin/run_files.h"
 #include "admin/systemd.h"
@@ -110,13 +116,46 @@ std::string restore_record(const Home& home, const std::string& folder) {
     return record;
 }
 
+// The controller does not sync its snapshot. Left alone, the kernel would write it all out in one
+// burst, and commits would wait behind that. So it is written out here, a piece at a time.
+void write_back_while_it_grows(const std::stop_token& is_whole, const std::string& path) {
+    constexpr off_t kPiece = off_t{2} << 20U;
+    constexpr unsigned kWriteAndWait =
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    for (off_t written = 0;;) {
+        const bool is_last_look = is_whole.stop_requested();
+        if (std::cmp_greater_equal(size_of(path), written + kPiece)) {
+            sync_file_range(Fd::try_open(path, O_RDONLY).get(), written, kPiece, kWriteAndWait);
+            written += kPiece;
+        } else if (is_last_look) {
+            return;
+        } else {
+            pause_for(Millis{5});
+        }
+    }
+}
+
 }  // namespace
+
+void remove_large_file(const std::string& path) {
+    constexpr off_t kPiece = off_t{8} << 20U;
+    const Fd file = Fd::try_open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+    remove_tree(path);
+
+    // A file that has another name, as after `cp -al`, must keep its content.
+    struct stat status{};
+    if (!file || fstat(file.get(), &status) != 0 || status.st_nlink > 0) return;
+    for (off_t size = status.st_size - kPiece; size > 0; size -= kPiece) {
+        if (ftruncate(file.get(), size) != 0 || fsync(file.get()) != 0) return;
+    }
+}
 
 std::string take_snapshot(const Home& home, const Home& state_home, bool is_scheduled) {
     std::string snapshot = is_scheduled ? home.scheduled_snapshot() : state_home.snapshot();
     make_folders(parent_of(snapshot));
     // Otherwise the controller would have to, if a backup that was killed has left one.
-    remove_tree(snapshot);
+    remove_large_file(snapshot);
+    const std::jthread writer(write_back_while_it_grows, snapshot);
     local_cluster(home)->administer(
         {.operation = Operation::snapshot, .is_scheduled = is_scheduled});
     return snapshot;
@@ -134,10 +173,10 @@ void write_backup(const Home& state_home, const std::string& snapshot, const std
         move_path(draft, folder);
     } catch (const Failure&) {
         remove_tree(draft);
-        remove_tree(snapshot);
+        remove_large_file(snapshot);
         throw;
     }
-    remove_tree(snapshot);
+    remove_large_file(snapshot);
 }
 
 void back_up(const Home& home, const std::string& folder) {

@@ -14,6 +14,8 @@ void back_up(const Home& home, const std::string& folder);
 std::string take_snapshot(const Home& home, const Home& state_home, bool is_scheduled);
 // Writes the backup beside `folder`, and gives it that name once it is whole and on disk.
 void write_backup(const Home& state_home, const std::string& snapshot, const std::string& folder);
+// Frees the file a piece at a time. Freeing a gigabyte at once holds up the controller's commits.
+void remove_large_file(const std::string& path);
 // What is added to a backup's name while it is not whole.
 constexpr const char* kPartialSuffix = ".partial";
 

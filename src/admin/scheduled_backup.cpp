@@ -108,7 +108,7 @@ private:
 
     // The database goes first, so that the mark stays for as long as there is much to remove.
     static void remove_backup(const std::string& path) {
-        remove_tree(path + "/berth.db");
+        remove_large_file(path + "/berth.db");
         remove_tree(path);
     }
 
@@ -156,7 +156,7 @@ void take_scheduled_backup(const Home& home, const Home& state_home, const Backu
         require_sound(snapshot);
         write_backup(state_home, snapshot, backup);
     } catch (const Failure&) {
-        remove_tree(home.scheduled_snapshot());
+        remove_large_file(home.scheduled_snapshot());
         remove_tree(draft);
         throw;
     }

@@ -137,9 +137,9 @@ void copy_file(const std::string& from, const std::string& to) {
     const Fd copy = Fd::open(to, O_WRONLY | O_CREAT | O_EXCL);
     for (ssize_t sent = 1; sent > 0;) {
         sent = sendfile(copy.get(), source.get(), nullptr, kLargestFile);
-        if (sent < 0) fail_errno("write", to);
+        // One long sync at the end would hold up every other on that disk, and so each commit.
+        if (sent < 0 || fsync(copy.get()) != 0) fail_errno("write", to);
     }
-    if (fsync(copy.get()) != 0) fail_errno("write", to);
 }
 
 void sync_folder(const std::string& path) {
