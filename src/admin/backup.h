@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/text.h"
 #include "config/layout/layout.h"
 
 namespace berth {
@@ -19,8 +20,11 @@ void remove_large_file(const std::string& path);
 // What is added to a backup's name while it is not whole.
 constexpr const char* kPartialSuffix = ".partial";
 
-// The state folder that is replaced is kept, under a name that ends in the time. Returns false, and
-// does nothing, if the same backup was restored last and nothing has happened since.
-bool restore(const Home& home, const std::string& folder);
+// The files that a backup has beside the database, each under its own base name.
+Strings settings_files(const Home& home);
+// Fails on a host that runs no controller.
+void require_controllers_home(const Home& home);
+// Renames, and makes the new name durable.
+void move_path(const std::string& from, const std::string& to);
 
 }  // namespace berth

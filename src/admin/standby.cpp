@@ -194,7 +194,7 @@ bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership
         knows_all)
         return false;
 
-    refuse_errors(examine_shared_storage(membership.shared));
+    require_fit_storage(membership.shared);
     refuse_errors(examine_locks_between_hosts(folder));
     require_name_is_free(folder, wanted);
     // A standby would otherwise find out only when it is needed.
@@ -236,6 +236,16 @@ void wait_until_ready(const Home& home, const std::string& name) {
 
 }  // namespace
 
+void require_fit_storage(const std::string& folder) {
+    refuse_errors(examine_shared_storage(folder));
+}
+
+void complete_shared_folder(const Home& home, SharedFolder& folder) {
+    make_folders(folder.home().log_folder());
+    make_folders(invitations_of(folder.home()));
+    register_host(home, folder, Membership::stored_in(home));
+}
+
 void prepare_shared_folder(const Home& home, const std::string& folder) {
     const Membership membership = Membership::stored_in(home);
     if (membership.shared == folder) return;
@@ -272,7 +282,7 @@ void prepare_shared_folder(const Home& home, const std::string& folder) {
     std::erase(names, "lost+found");
     if (!names.empty() && !is_from_this_cluster)
         fail(Code::conflict, in_quotes(folder) + " is not empty", "name a new folder");
-    refuse_errors(examine_shared_storage(folder));
+    require_fit_storage(folder);
 }
 
 bool move_state_to(const Home& home, const std::string& folder) {

@@ -8,8 +8,14 @@
 
 #include "base/address.h"
 #include "config/layout/layout.h"
+#include "controller/standby/shared_folder.h"
 
 namespace berth {
+
+// Fails at the first error that `berth doctor` would find in the storage.
+void require_fit_storage(const std::string& folder);
+// After a restore there: makes whatever else is missing, such as this host's registration.
+void complete_shared_folder(const Home& home, controller::SharedFolder& folder);
 
 // Fails unless `folder` could take the state of the cluster in `home`. It makes the folder.
 void prepare_shared_folder(const Home& home, const std::string& folder);

@@ -12,6 +12,7 @@
 #include "admin/lifecycle.h"
 #include "admin/login_check.h"
 #include "admin/replays.h"
+#include "admin/restore.h"
 #include "admin/scheduled_backup.h"
 #include "admin/shutdown.h"
 #include "admin/standby.h"
@@ -46,6 +47,7 @@ constexpr auto kOptions = std::to_array<Option>({
     {"shared", 0, "FOLDER", "for init: where the state is to be, for standbys to share"},
     {"login", 0, "", "for init: run no jobs on this host"},
     {"name", 0, "NAME", "for join and standby: this host's name"},
+    {"alone", 0, "", "for restore: leave the shared folder"},
     {"policy", 0, "LIST", "for replay"},
     {"cluster", 0, "NAME", "for replay"},
     {"nodes", 0, "N", "for replay"},
@@ -95,7 +97,9 @@ void gpu_helper_mode(const Call& /*call*/) { node::run_gpu_helper(); }
 void watchdog_mode(const Call& call) { run_watchdog(call.home); }
 void down_mode(const Call& call) { send_change(bring_down(call.home)); }
 void backup_mode(const Call& call) { back_up(call.home, call.operands[0]); }
-void restore_mode(const Call& call) { send_change(restore(call.home, call.operands[0])); }
+void restore_mode(const Call& call) {
+    send_change(restore(call.home, call.operands[0], call.settings.has("alone")));
+}
 void doctor_mode(const Call& call) { send_reply(Done{.findings = examine_host(call.home)}); }
 
 void admit_login_mode(const Call& call) {

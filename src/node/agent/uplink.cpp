@@ -82,8 +82,11 @@ void Uplink::on_heartbeat(const Heartbeat& heartbeat) {
 }
 
 void Uplink::on_configured(const Configure& configure) {
-    const KnownControllers known{.epoch = configure.controllers.empty() ? 0 : epoch_,
-                                 .addresses = configure.controllers};
+    KnownControllers known{.epoch = epoch_, .addresses = configure.controllers};
+    // The cluster may have gone back to one controller, and not the one that this host joined by.
+    if (known.addresses.empty() && endpoint_.address != route_.joined_address())
+        known.addresses = {endpoint_.address};
+    if (known.addresses.empty()) known = {};
     if (known != route_.known()) route_.remember(known);
 
     contact_timeout_ = configure.rules.contact_timeout;

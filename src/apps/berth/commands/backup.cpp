@@ -1,4 +1,5 @@
 // berth backup and restore.
+#include <array>
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
 #include "base/paths.h"
@@ -8,6 +9,10 @@
 
 namespace berth::cli {
 namespace {
+
+constexpr std::array kRestoreOptions{
+    Option{"alone", 0, "", "leave the shared folder, and make this host the only controller"},
+    kJson, kHelp};
 
 int backup_command(const CommandLine& line) {
     require_operands(line, 1, 1);
@@ -19,7 +24,7 @@ int backup_command(const CommandLine& line) {
 int restore_command(const CommandLine& line) {
     require_operands(line, 1, 1);
     const Done done =
-        operations::call_daemon(Home::from_environment(), "restore", line.settings, {},
+        operations::call_daemon(Home::from_environment(), "restore", line.settings, {"alone"},
                                 {resolve_path(current_folder(), line.operands[0])});
     return report_outcome(line,
                           "restored, with the pending jobs held; start the cluster with: berth up",
@@ -44,7 +49,7 @@ const Command kRestoreCommand{
      .operands = "FOLDER",
      .summary = "Put a backup in the place of the state.\nThe controller must be down.\n"
                 "Given the cluster's own state folder, it keeps what can still be read of that.",
-     .options = kPlainOptions,
+     .options = kRestoreOptions,
      .examples = "berth restore /srv/backups/berth-2027-01-30"},
     restore_command};
 

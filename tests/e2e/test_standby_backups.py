@@ -1,0 +1,66 @@
+"""Backups of a cluster whose state is shared, and the ways of restoring one."""
+
+import shutil
+
+import pytest
+from harness import wait_for
+from hosts import Network
+
+
+@pytest.fixture
+def hosts():
+    """Two controllers and a node. One job was queued before the backup, and one started after."""
+    with Network() as network:
+        head, gpu1 = network.cluster(nodes=1)
+        head2 = network.add("head2")
+        network.shared = network.folder / "shared"
+        head.run(f"berth init --shared {network.shared}")
+        head2.run(f"berth standby {network.shared}")
+
+        network.before = head.alice.submit("true", "--hold")
+        head2.run("berth backup saved")
+        network.after = head.alice.submit(f"echo ran >>runs; {head.gate()}")
+        head.wait_for_text("runs")
+        yield head, head2, gpu1
+
+
+def assert_has_both_jobs(host):
+    network = host.network
+    assert host.show(network.before)["state"] == "pending"
+    wait_for(lambda: host.run(f"berth show {network.after}", code=None).returncode == 0)
+    host.open_gate()
+    assert host.finished(network.after)["state"] == "completed"
+    assert host.read("runs") == "ran\n"
+
+
+def test_a_backup_is_restored_to_a_shared_folder_that_was_lost(hosts):
+    head, head2, _ = hosts
+    shared = head.network.shared
+    head2.run("berth down")
+    assert "another host is running" in head2.run("berth restore saved", code=1).stderr
+    head.run("berth down")
+
+    shutil.rmtree(shared)
+    assert "mount the shared storage" in head2.run("berth restore saved", code=1).stderr
+    shared.mkdir(mode=0o700)
+    head2.run("berth restore saved")
+    assert head2.json("berth restore --json saved")["changed"] is False
+    head2.run("berth up")
+    assert head.out(f"berth standby {shared}") == "head2 leads; head is ready to take over\n"
+    assert_has_both_jobs(head)
+
+
+def test_a_standby_becomes_the_only_controller(hosts):
+    head, head2, gpu1 = hosts
+    head2.run("berth down")
+    head.power_off()
+
+    head2.run("berth restore --alone saved")
+    head2.run("berth up")
+    assert_has_both_jobs(head2)
+    assert head2.json("berth nodes --json")["controllers"] == []
+
+    # The node joined by the other's address.
+    gpu1.run("berth down")
+    gpu1.run("berth up")
+    assert head2.alice.out("srun hostname") == "gpu1\n"
