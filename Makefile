@@ -91,6 +91,7 @@ bench: all
 	@bench/backlog
 	@bench/failover
 	@bench/requests
+	@bench/backups
 	@bench/compare
 
 soak: all

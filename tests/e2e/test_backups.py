@@ -1,11 +1,14 @@
 """Backups, and what a restore does with the jobs that began after one."""
 
 import os
+import re
 import subprocess
+import time
 
 import pytest
 from harness import SITE, is_alive, wait_for
 from hung_mount import hung_mount
+from web import Server
 
 
 def events(cluster, kind):
@@ -186,6 +189,12 @@ def test_a_failure_is_reported_until_it_passes_and_a_restart_keeps_the_schedule(
     lab.finished(lab.submit("sleep 1.5"))  # the controller looks at the schedule every second
     assert backups_in(folder) == taken
     assert "last good backup" in diagnosis(lab)["message"]
+    with Server(lab) as web:
+        metrics = web.fetch("metrics", token="")[1]
+    assert "berth_backup_failing 0\n" in metrics
+    assert "berth_backup_interval_seconds 3600\n" in metrics
+    last = re.search(r"(?m)^berth_backup_last_success_timestamp_seconds (\d+)$", metrics)
+    assert 0 <= time.time() - int(last[1]) < 600
 
 
 def test_a_folder_that_hangs_or_is_full_delays_nobody(host):

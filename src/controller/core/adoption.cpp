@@ -90,7 +90,8 @@ Job running_job(const JobView& holder, JobView launched, const Report& report, I
 
     // As in a restored job, the parts have no spool, so none is ever sent again.
     Attempt& attempt = job.attempt;
-    attempt.parts.assign(attempt.allocation.size(), {.stage = Stage::launched, .heard = now});
+    const Instant heard = report.outcome ? std::min(report.outcome->at, now) : now;
+    attempt.parts.assign(attempt.allocation.size(), {.stage = Stage::launched, .heard = heard});
     attempt.own_submission = own_submission_for(holder, *launched.submission, report);
     if (report.adjustment) {
         attempt.adjusted = true;
@@ -142,8 +143,8 @@ void stop_superseded(State& state, const Job& holder) {
     }
 }
 
-// The nodes that have connected have listed all their attempts. The others will be asked in turn.
-void match_parts_with_nodes(State& state, Job& job, Instant now) {
+// The nodes that have connected have listed all their attempts. The others list theirs later.
+void match_parts_with_nodes(State& state, Job& job) {
     for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
         const std::string& node = job.attempt.allocation[part].node;
         if (state.strays_on(node).contains(attempt_of(job))) {
@@ -155,7 +156,7 @@ void match_parts_with_nodes(State& state, Job& job, Instant now) {
         end_part(job, part,
                  {.cause = Cause::unaccounted,
                   .detail = node + (is_member ? " has no record of it" : " is not in the backup"),
-                  .at = now});
+                  .at = job.attempt.parts[part].heard});
     }
 }
 
@@ -173,7 +174,7 @@ void take_over(State& state, const JobView& holder, Job job, Instant now) {
         job.state = JobState::stopping;
         job.cancelled_by = holder.job.cancelled_by;
     }
-    match_parts_with_nodes(state, job, now);
+    match_parts_with_nodes(state, job);
     advance(state, std::move(job), now);
 }
 
