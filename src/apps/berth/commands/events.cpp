@@ -34,7 +34,9 @@ Instant moment_in(std::string_view text) {
 // "2027-01-30 14:00:05  started         job 12 of ada on n1".
 std::string line_for(const Event& event) {
     Strings subject;
-    if (event.job) subject.push_back(formatted("job {} of {}", event.job->text(), event.owner));
+    if (event.job) subject.push_back("job " + event.job->text());
+    // The owner of a job that could not be adopted may be unknown.
+    if (event.job && !event.owner.empty()) subject.push_back("of " + event.owner);
     if (event.gpu) subject.push_back(formatted("GPU {}", *event.gpu));
     if (!event.nodes.empty())
         subject.push_back((subject.empty() ? "" : "on ") + compress_hosts(event.nodes));
