@@ -39,6 +39,16 @@ void write_back_while_it_grows(const std::stop_token& is_whole, const std::strin
     }
 }
 
+// A removed file may still have another name, as after `cp -al`, or be open in a program that is
+// copying it elsewhere. The kernel gives a write lease only to a file's sole opener.
+bool is_only_reference(const Fd& removed) {
+    struct stat status{};
+    if (fstat(removed.get(), &status) != 0 || status.st_nlink > 0) return false;
+    if (fcntl(removed.get(), F_SETLEASE, F_WRLCK) != 0) return false;
+    fcntl(removed.get(), F_SETLEASE, F_UNLCK);
+    return true;
+}
+
 }  // namespace
 
 Strings settings_files(const Home& home) {
@@ -60,12 +70,11 @@ void require_controllers_home(const Home& home) {
 void remove_large_file(const std::string& path) {
     constexpr off_t kPiece = off_t{8} << 20U;
     const Fd file = Fd::try_open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+    const auto whole = static_cast<off_t>(size_of(path));
     remove_tree(path);
 
-    // A file that has another name, as after `cp -al`, must keep its content.
-    struct stat status{};
-    if (!file || fstat(file.get(), &status) != 0 || status.st_nlink > 0) return;
-    for (off_t size = status.st_size - kPiece; size > 0; size -= kPiece) {
+    if (!file || !is_only_reference(file)) return;
+    for (off_t size = whole - kPiece; size > 0; size -= kPiece) {
         if (ftruncate(file.get(), size) != 0 || fsync(file.get()) != 0) return;
     }
 }

@@ -153,6 +153,10 @@ def test_the_schedule_prunes_only_its_own_backups_and_they_restore(lab, folder):
     for name in own + kept:
         (folder / name).mkdir()
         (folder / name / "scheduled").touch()
+    # Somebody is still copying the oldest elsewhere.
+    size = 20 << 20
+    (folder / own[0] / "berth.db").write_bytes(bytes(size))
+    being_read = os.open(folder / own[0] / "berth.db", os.O_RDONLY)
     job = lab.submit("true", "--hold")
     reload(lab, folder, 'every = "1s"\nkeep = 2')
     kept.append("lab-20200104T000000Z")
@@ -161,6 +165,8 @@ def test_the_schedule_prunes_only_its_own_backups_and_they_restore(lab, folder):
     wait_for(lambda: not any((folder / name).exists() for name in own), "the pruning")
     lab.run("berth down")
     assert all((folder / name).exists() for name in kept)
+    assert os.fstat(being_read).st_size == size
+    os.close(being_read)
     newest = max(set(backups_in(folder)) - set(kept))
     assert (folder / newest).stat().st_mode & 0o777 == 0o700
     lab.run(f"berth restore {folder}/{newest}")

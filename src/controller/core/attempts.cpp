@@ -132,11 +132,16 @@ Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
     return repeat == Repeat::none ? Fate::finishes : Fate::repeats;
 }
 
-// An adopted job with no script ends where any other would return to the queue.
-void end_for_lack_of_payload(Outcome& outcome) {
+// An adopted job with no script ends where any other would return to the queue, and its outcome
+// then says why.
+Fate decide_fate(const State& state, const Job& job, Outcome& outcome) {
+    const Fate fate = fate_of(state, job, outcome);
+    if (fate == Fate::finishes || !state.submission_of(job).lacks_payload) return fate;
+
     if (outcome.cause == Cause::requeued) outcome.cause = Cause::cancelled;
     if (!outcome.detail.empty()) outcome.detail += "; ";
     outcome.detail += "it cannot run again, since its script was not in the backup";
+    return Fate::finishes;
 }
 
 void return_to_queue(Job& job) {
@@ -255,11 +260,7 @@ void conclude(State& state, Job job, Instant now) {
     if (job.attempt.give_way_at) ++job.preemptions;
 
     const bool was_held = job.held;
-    Fate fate = fate_of(state, job, outcome);
-    if (fate != Fate::finishes && state.submission_of(job).lacks_payload) {
-        fate = Fate::finishes;
-        end_for_lack_of_payload(outcome);
-    }
+    const Fate fate = decide_fate(state, job, outcome);
     if (fate != Fate::never_ran) job.goes_first = is_gpu_fault && fate == Fate::runs_again;
     if (fate == Fate::finishes) {
         finish(job, outcome);
