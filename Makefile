@@ -1,6 +1,6 @@
 # Each target first installs what it lacks; see scripts/setup.
-.PHONY: all configure demo test test-clients test-upgrade test-systemd test-gpu test-packages \
-	sanitize fuzz lint format docs bench soak install deb rpm archive clean
+.PHONY: all configure demo test test-clients test-upgrade test-systemd test-nfs test-gpu \
+	test-packages sanitize fuzz lint format docs bench soak install deb rpm archive clean
 PREFIX = /usr/local
 TOOLCHAIN = portable
 SECONDS_EACH = 60
@@ -42,6 +42,10 @@ test-upgrade: all
 test-systemd: all
 	@scripts/setup test systemd
 	@pytest-3 --quiet --numprocesses=2 --dist=loadgroup tests/systemd
+
+test-nfs: all
+	@scripts/setup test systemd
+	@pytest-3 --quiet -rsP tests/nfs
 
 # On a machine with an NVIDIA card, PyTorch and CuPy.
 test-gpu: all

@@ -4,19 +4,11 @@ A boot is slow, so the tests are grouped by the state that the guest must be in,
 fixture that lasts for a module. With --numprocesses=2 --dist=loadgroup the guests run side by side.
 """
 
-import shutil
 import subprocess
-import sys
 import tarfile
-from pathlib import Path
 
 import pytest
-from machine import CGROUP_OPTIONS, Machine
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
-from harness import BUILD, ROOT
-
-CANNOT_BUILD = 77
+from machine import CANNOT_BUILD, CGROUP_OPTIONS, ROOT, Machine, guest_image, make_deb
 
 # Homes are served over the guest's own loopback, and root has no rights in them.
 PREPARE = """
@@ -58,25 +50,13 @@ def pytest_collection_modifyitems(items):
     items[:] = filter(is_wanted, items)
 
 
-def folder_from(*script):
-    """Skips the test if the script cannot make its folder here."""
-    result = subprocess.run(script, capture_output=True, text=True)
-    if result.returncode == CANNOT_BUILD:
-        pytest.skip(result.stderr.strip())
-    assert result.returncode == 0, result.stderr
-    return Path(result.stdout.strip())
-
-
 def make_archive(folder):
     """The .deb, and the latest release's installation if that can be had."""
-    quickly = ["-DCPACK_DEBIAN_COMPRESSION_TYPE=none", "-DCPACK_STRIP_FILES=ON"]
-    words = ["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", folder, *quickly]
-    subprocess.run(words, check=True, capture_output=True)
     release = subprocess.run([ROOT / "scripts/build-release"], capture_output=True, text=True)
     assert release.returncode in (0, CANNOT_BUILD), release.stderr
 
     with tarfile.open(folder / "files.tar", "w") as archive:
-        archive.add(next(folder.glob("*.deb")), "berth.deb")
+        archive.add(make_deb(folder), "berth.deb")
         if release.returncode == 0:
             archive.add(release.stdout.strip(), "release")
     return folder / "files.tar"
@@ -88,10 +68,7 @@ def make_archive(folder):
 )
 def guest(request, tmp_path_factory):
     """A host with two users, NFS homes and sshd, and with berth.deb in /root."""
-    for program in ["qemu-system-x86_64", "dpkg-shlibdeps"]:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed: scripts/setup systemd")
-    image = folder_from(ROOT / "scripts/build-guest", "--cached")
+    image = guest_image()
     folder = tmp_path_factory.mktemp(request.param)
 
     machine = Machine(image, request.param, make_archive(folder), folder)

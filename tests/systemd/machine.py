@@ -6,10 +6,19 @@ It has no network card. Its disk is a throwaway copy of the one that scripts/bui
 import json
 import re
 import shlex
+import shutil
 import socket
 import subprocess
+import sys
 import time
+from pathlib import Path
 
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
+from harness import BUILD, ROOT
+
+CANNOT_BUILD = 77
 PATIENCE = 300
 NEEDLESS_UNITS = [
     "getty.target",
@@ -39,6 +48,26 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.5)
     return value
+
+
+def guest_image():
+    """The folder with the kernel and the disk. Skips the test if no guest can be had here."""
+    for program in ["qemu-system-x86_64", "dpkg-shlibdeps"]:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed: scripts/setup systemd")
+    words = [ROOT / "scripts/build-guest", "--cached"]
+    result = subprocess.run(words, capture_output=True, text=True)
+    if result.returncode == CANNOT_BUILD:
+        pytest.skip(result.stderr.strip())
+    assert result.returncode == 0, result.stderr
+    return Path(result.stdout.strip())
+
+
+def make_deb(folder):
+    quickly = ["-DCPACK_DEBIAN_COMPRESSION_TYPE=none", "-DCPACK_STRIP_FILES=ON"]
+    words = ["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", folder, *quickly]
+    subprocess.run(words, check=True, capture_output=True)
+    return next(folder.glob("*.deb"))
 
 
 class Machine:
