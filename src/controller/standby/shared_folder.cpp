@@ -134,6 +134,9 @@ void SharedFolder::unregister(const std::string& name) {
 
 std::optional<ControllerStatus> SharedFolder::status_of(const std::string& name) {
     constexpr std::ptrdiff_t kWordsBeforeProblem = 4;
+    // An NFS client remembers for up to a minute that a name was missing, until it opens the
+    // folder.
+    Fd::try_open(status_folder(), O_RDONLY | O_DIRECTORY);
     const std::string line = try_read_file(resolve_path(status_folder(), name)).value_or("");
     const Strings words = items(line, " \n");
     if (std::ssize(words) < kWordsBeforeProblem) return std::nullopt;
