@@ -125,6 +125,16 @@ class Host:
         processes = f"pgrep --ns {self.holder} --nslist net | grep -vx {self.holder}"
         return f"kill -{signal} $({processes}) || true"
 
+    def dying(self):
+        """A line after which this host seems to the others to have lost power."""
+        return f"{self.cutting('storage', 'cluster')}; {self.signalling('KILL')}"
+
+    def revive(self):
+        # A process that was killed in the middle of a write ends only when the server answers.
+        self.heal()
+        self.guest.wait_until(f"! pgrep --ns {self.holder} --nslist net berthd")
+        self.run("berth up")
+
     def log(self):
         return self.run("cat /var/lib/berth/log/controller.log")
 

@@ -26,16 +26,26 @@ def test_the_leader_is_killed(cluster):
     assert_prompt(failover)
 
 
-def test_the_leaders_host_dies(cluster, guest):
+def test_failing_over_with_no_other_work(cluster):
+    """For times in which the emulator's slowness counts for less."""
     leader, standby = cluster.roles()
-    death = f"{leader.cutting('storage', 'cluster')}; {leader.signalling('KILL')}"
-    with Workload(cluster):
-        failover = cluster.time_failover(death, lease_of=leader)
-
-    # A process that was killed in the middle of a write ends only when the server answers.
-    leader.heal()
-    guest.wait_until(f"! pgrep --ns {leader.holder} --nslist net berthd")
+    print(f"a submission takes {cluster.time_failover('true').served:.1f} s")
+    killed = cluster.time_failover(leader.line(KILL_CONTROLLER))
     leader.run("berth up")
+    assert cluster.roles() == [standby, leader]
+
+    died = cluster.time_failover(standby.dying(), lease_of=standby)
+    standby.revive()
+    assert_prompt(killed)
+    assert_prompt(died)
+
+
+def test_the_leaders_host_dies(cluster):
+    leader, standby = cluster.roles()
+    with Workload(cluster):
+        failover = cluster.time_failover(leader.dying(), lease_of=leader)
+
+    leader.revive()
     assert cluster.roles() == [standby, leader]
     assert_prompt(failover)
 
