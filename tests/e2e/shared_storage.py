@@ -4,6 +4,8 @@ Each host mounts one folder through a FUSE client of its own, tests/storage_stan
 in the ways that Linux's NFSv4 client was seen to, and tests/nfs repeats the main tests on that.
 """
 
+import contextlib
+import signal
 import subprocess
 
 import pytest
@@ -38,6 +40,15 @@ class SharedMount:
             self.device.close()
             pytest.skip("FUSE cannot be mounted here")
         self.client = subprocess.Popen([CLIENT, self.files, f"/dev/fd/{fd}", locks], pass_fds=[fd])
+
+    @contextlib.contextmanager
+    def hung(self):
+        """The host's calls block, and it keeps its locks."""
+        self.client.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.client.send_signal(signal.SIGCONT)
 
     def expire(self):
         """Others can take the host's locks. Its calls block, since `device` stays open."""

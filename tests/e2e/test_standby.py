@@ -289,6 +289,18 @@ def test_a_leader_that_is_cut_off_from_the_storage_commits_nothing(site):
     assert site.roles() == [standby, leader]
 
 
+def test_an_outage_of_the_storage_itself_changes_no_leader(site):
+    leader, standby = site.roles()
+    epoch = state_of(leader)["epoch"]
+    log = site.login.home / "log/node-login.log"
+    with Workload(site.login.alice), leader.storage.hung(), standby.storage.hung():
+        before = len(log.read_text())
+        wait_for(lambda: "no leader at" in log.read_text()[before:], "the agent to give up")
+
+    wait_until_settled(leader)
+    assert state_of(leader)["epoch"] == epoch
+
+
 def test_a_deposed_leader_renews_no_lease(site):
     leader, standby = site.roles()
     alice = site.login.alice

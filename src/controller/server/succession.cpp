@@ -31,7 +31,8 @@ Succession::Succession(Leadership& leadership, TaskLoop& loop, CommitLoop& commi
       commits_(commits),
       agents_(agents),
       known_(leadership.exchange_status()),
-      last_without_standby_(loop.clock().since_boot()) {
+      last_check_(loop.clock().since_boot()),
+      silence_counts_from_(last_check_) {
     const std::string news =
         formatted("{} leads, in epoch {}", leadership_.name(), commits_.state().epoch());
     log_info(news);
@@ -93,12 +94,15 @@ void Succession::publish() {
 void Succession::hand_over_if_cut_off() {
     const Millis now = loop_.clock().since_boot();
     const std::string successor = next_ready_standby();
-    if (successor.empty()) last_without_standby_ = now;
+    const Millis timeout = commits_.state().site().rules.contact_timeout;
 
-    // A standby that has only just started has had no time to make contact.
-    const Millis silence =
-        std::min(agents_.time_without_other_hosts(), now - last_without_standby_);
-    if (silence > commits_.state().site().rules.contact_timeout)
+    // A standby that has only just started has had no time to make contact. And a leader that was
+    // itself held up, as while the storage was down, has not been listening.
+    const bool was_held_up = now - last_check_ > timeout / 2;
+    last_check_ = now;
+    if (successor.empty() || was_held_up) silence_counts_from_ = now;
+
+    if (std::min(agents_.time_without_other_hosts(), now - silence_counts_from_) > timeout)
         hand_over(successor, "since no other host is in contact");
 }
 

@@ -38,7 +38,9 @@ private:
     CommitLoop& commits_;
     AgentLinks& agents_;
     std::vector<KnownController> known_;
-    Millis last_without_standby_;  // by the time since boot
+    // For hand_over_if_cut_off(), by the time since boot.
+    Millis last_check_;
+    Millis silence_counts_from_;
     std::string last_failure_;
 };
 
