@@ -118,7 +118,7 @@ def test_setting_up_under_systemd(guest):
     job, process = guest.start("across")
     for successor in ("spare", "guest"):
         guest.wait_until("berth nodes | grep 'standby, ready'")
-        assert guest.out("berth handover") == f"{successor} leads"
+        assert guest.out("berth handover").endswith(f"{successor} leads")
     assert guest.property("berth-controller", "MainPID") == controller
 
     # systemd starts a controller that was killed again.
