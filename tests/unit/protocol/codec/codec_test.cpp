@@ -65,8 +65,8 @@ TEST(Codec, ReadsAnAttemptFromTheNumbersThatItsFieldsHadInTheJob) {
     EXPECT_TRUE(job.is_idle_exempt);
 }
 
-// Alternative 5 of an Order, a Heartbeat, with 9 in its field 1.
-constexpr std::string_view kHeartbeat = "\x2a\x02\x08\x12";
+// Alternative 5 of an Order, a Heartbeat, with 9 in its field 1 and 3 in its field 2.
+constexpr std::string_view kHeartbeat = "\x2a\x04\x08\x12\x10\x06";
 
 std::string stating(int speaks, int oldest_peer) {
     return formatted("{}\xc0\x3e{}\xc8\x3e{}", kHeartbeat, static_cast<char>(2 * speaks),
@@ -74,7 +74,7 @@ std::string stating(int speaks, int oldest_peer) {
 }
 
 TEST(ProtocolVersions, FollowEveryMessageOnAConnection) {
-    EXPECT_EQ(encode(Order(Heartbeat{Millis{9}})),
+    EXPECT_EQ(encode(Order(Heartbeat{.sent = Millis{9}, .epoch = 3})),
               stating(kOwnProtocol.speaks, kOwnProtocol.oldest_peer));
 }
 
