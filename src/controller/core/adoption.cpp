@@ -203,6 +203,23 @@ bool may_be_lost(State& state, AttemptId attempt, Instant now) {
     return known ? attempt.number > known->job.attempt.number : is_id_lost(state, attempt.job, now);
 }
 
+// Such an attempt's number is among those that the new start skipped, so the job has no run with
+// it.
+bool is_lost_and_superseded(State& state, AttemptId attempt) {
+    if (state.restorations().empty()) return false;
+    const std::optional<JobView> known = state.ledger().job(attempt.job);
+    if (!known) return false;
+
+    const Job& job = known->job;
+    int number_before = 0;
+    for (const Run& run : job.earlier_runs) {
+        if (run.number <= attempt.number) number_before = run.number;
+    }
+    const int last_skipped = number_before + kAttemptsSkippedAfterRestore;
+    return number_before < attempt.number && attempt.number <= last_skipped &&
+           last_skipped < job.attempt.number;
+}
+
 bool may_yet_be_adopted(const State& state, JobId id, Instant now) {
     const auto is_awaited = [](const Node& node) {
         return node.role == Role::compute && (node.online ? node.has_strays : !node.lost_at);

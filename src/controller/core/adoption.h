@@ -27,11 +27,16 @@
 
 namespace berth::controller {
 
+// More attempts than a job is likely to have had between a backup and its restore.
+constexpr int kAttemptsSkippedAfterRestore = 1000;
+
 // The bytes of a LaunchRecord, for the job as its Launch shows it. Empty if it is too large.
 std::string launch_record_of(const State& state, JobView launched);
 
 // Whether a restore may have taken this attempt from the ledger.
 bool may_be_lost(State& state, AttemptId attempt, Instant now);
+// Whether a restore took this attempt from the ledger, and the job has been started again since.
+bool is_lost_and_superseded(State& state, AttemptId attempt);
 // Whether a job that the ledger does not know may be on a node that has yet to be heard from.
 bool may_yet_be_adopted(const State& state, JobId id, Instant now);
 // Whether the node has been asked for the record of a later attempt at the same job.

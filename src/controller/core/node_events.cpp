@@ -89,6 +89,8 @@ void note_stray(State& state, const std::string& node, const Report& report, Ins
         if (known->second == Stray::told_to_stop && report.outcome)
             give_up_stray(state, node, report);
     } else if (!may_be_adopted(state, report, now)) {
+        if (!has_never_run(report) && is_lost_and_superseded(state, report.attempt))
+            record_failed_adoption(state, node, report, "it has been started again");
         give_up_stray(state, node, report);
     } else if (keeps_records(state, node)) {
         ask_for_record(state, node, report.attempt);

@@ -468,6 +468,27 @@ TEST_F(RestoredCluster, ACancellationOrANewStartSinceTheRestoreStands) {
     EXPECT_EQ(job({cancelled}).state, JobState::cancelled);
     EXPECT_DOUBLE_EQ(total_bill().gpu_hours, 1);
     EXPECT_EQ(nodes_of(job({released}).attempt.allocation), Strings{"n2"});
+    EXPECT_EQ(
+        texts_of(Event::Kind::not_adopted),
+        Strings{"it started after the backup, and is being stopped: it has been started again"});
+}
+
+TEST_F(RestoredCluster, ARunThatWasGivenUpAfterTheRestoreIsNotCalledLost) {
+    start(2);
+    JobSpec spec = retried();
+    spec.hold = true;
+    const JobId id = add(spec);
+    back_up();
+    restore();
+    connect("n1");
+    order(Verb::release, {id});
+
+    connect("n2");
+    declare_dead("n1");
+    connect("n1");
+    EXPECT_EQ(nodes_of(job({id}).attempt.allocation), Strings{"n2"});
+    EXPECT_EQ(stopped_.size(), 1U);
+    EXPECT_EQ(texts_of(Event::Kind::not_adopted), Strings{});
 }
 
 TEST_F(RestoredCluster, AJobWithNoScriptCannotRunAgain) {
