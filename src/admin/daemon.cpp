@@ -11,6 +11,7 @@
 
 #include "admin/lifecycle.h"
 #include "admin/run_files.h"
+#include "admin/standby.h"
 #include "admin/watchdog.h"
 #include "base/format.h"
 #include "base/paths.h"
@@ -158,8 +159,10 @@ void serve_on_shared_storage(const Home& home, const Membership& membership, Loo
         start_watchdog(home, loop, [&] { return daemon->site().rules.contact_timeout; });
     };
 
-    const controller::Standby::Start start{
-        .name = membership.node, .term = random_token(), .failure = own_variable(kFailureVariable)};
+    const controller::Standby::Start start{.name = membership.node,
+                                           .key = own_key_fingerprint(home),
+                                           .term = random_token(),
+                                           .failure = own_variable(kFailureVariable)};
     unsetenv(kFailureVariable);
     controller::Standby standby(start, folder, loop, lead);
     keep_run_files(home, {home.pid_file("controller")}, loop);

@@ -93,10 +93,6 @@ void set_own_state_aside(const Home& home) {
         fail_errno("move", home.state_folder());
 }
 
-std::string own_key_fingerprint(const Home& home) {
-    return tls::fingerprint_of_key(tls::public_half(load_or_make_key(home, node_key_file(home))));
-}
-
 std::vector<Address> addresses_in(SharedFolder& folder) {
     std::vector<Address> addresses;
     for (const Registration& each : folder.registrations()) addresses.push_back(each.address);
@@ -235,6 +231,10 @@ void wait_until_ready(const Home& home, const std::string& name) {
 }
 
 }  // namespace
+
+std::string own_key_fingerprint(const Home& home) {
+    return tls::fingerprint_of_key(tls::public_half(load_or_make_key(home, node_key_file(home))));
+}
 
 void require_fit_storage(const std::string& folder) {
     refuse_errors(examine_shared_storage(folder));

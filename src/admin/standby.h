@@ -12,6 +12,9 @@
 
 namespace berth {
 
+// What this host registers as its key. It makes a key if it has none.
+std::string own_key_fingerprint(const Home& home);
+
 // Fails at the first error that `berth doctor` would find in the storage.
 void require_fit_storage(const std::string& folder);
 // After a restore there: makes whatever else is missing, such as this host's registration.

@@ -68,9 +68,18 @@ void Standby::tick() {
 
 bool Standby::is_registered() {
     const std::vector<Registration> all = storage_.registrations();
-    if (std::ranges::find(all, start_.name, &Registration::name) != all.end()) return true;
-    note_problem("this host has been removed from the controllers; 'berth standby' adds it again");
-    return false;
+    const auto namesake = std::ranges::find(all, start_.name, &Registration::name);
+    if (namesake == all.end()) {
+        note_problem(
+            "this host has been removed from the controllers; 'berth standby' adds it again");
+        return false;
+    }
+    // The nodes would look for this name at the other host's address.
+    if (namesake->key != start_.key) {
+        note_problem("another host has taken this one's place as " + start_.name);
+        return false;
+    }
+    return true;
 }
 
 bool Standby::try_to_lead() {

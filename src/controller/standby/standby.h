@@ -23,6 +23,7 @@ class Standby {
 public:
     struct Start {
         std::string name;
+        std::string key;   // as in its Registration
         std::string term;  // for the record, should it come to lead
         // Why its last term ended, if that may well happen again. It then leaves the lock to the
         // others for a while.

@@ -86,6 +86,14 @@ TEST_F(StandbyTest, NeverLeadsWhileALeaderRunsWhoseLockIsFree) {
     EXPECT_EQ(terms, 1);
 }
 
+TEST_F(StandbyTest, AHostThatHasBeenReplacedNeitherLeadsNorWritesItsSuccessorsStatus) {
+    storage.registered = {{.name = "a"}, {.name = "b", .key = "the new host's"}};
+    start();
+    pass(Seconds{60});
+    EXPECT_EQ(terms, 0);
+    EXPECT_FALSE(storage.statuses.contains("b"));
+}
+
 TEST_F(StandbyTest, LeavesTheLockToAnotherSuccessorForAWhile) {
     storage.record = {.term = "1", .name = "a", .successor = "c"};
     start();
