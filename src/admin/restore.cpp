@@ -5,6 +5,7 @@
 #include "admin/backup.h"
 #include "admin/run_files.h"
 #include "admin/standby.h"
+#include "admin/storage_check.h"
 #include "admin/systemd.h"
 #include "base/format.h"
 #include "base/paths.h"
@@ -164,6 +165,19 @@ bool replace_state(const Restoration& plan) {
     return true;
 }
 
+bool is_backup_of_own_cluster(const Membership& own, const std::string& backup) {
+    const auto key = try_read_file(saved_key_in(backup));
+    return key && tls::Authority(*key).pin() == own.pin;
+}
+
+// No controller can lead from the folder while this process has it.
+void take_leaders_lock(controller::SharedFolder& folder) {
+    const bool has_lock = folder.try_lock();
+    if (has_lock) return;
+    fail(Code::wrong_state, "the controller of another host is running",
+         "first run 'berth down' on every controller's host, the leader's last");
+}
+
 bool restore_on_own_disk(const Home& home, const std::string& backup) {
     const Membership own = Membership::stored_in(home);
     const Membership saved = Membership::stored_in(Home(backup));
@@ -183,21 +197,39 @@ bool restore_on_own_disk(const Home& home, const std::string& backup) {
     return true;
 }
 
+bool is_within_reach(const controller::SharedFolder& folder) {
+    // This comes first, since it gives up on storage that hangs.
+    const Findings findings = examine_shared_storage(folder.home().root());
+    return std::ranges::find(findings, Severity::error, &Finding::severity) == findings.end() &&
+           folder.has_been_led();
+}
+
+// The state in the shared folder stays behind. A controller that led from it would be a second
+// leader of the same nodes, and run the same jobs again, so none is left registered there. That
+// cannot be done if the storage is away, which may be the very reason for leaving it.
+bool restore_and_leave_shared_folder(const Home& home, const std::string& backup) {
+    const Membership own = Membership::stored_in(home);
+    controller::SharedFolder folder{Home(own.shared)};
+    if (!is_backup_of_own_cluster(own, backup) || !is_within_reach(folder))
+        return restore_on_own_disk(home, backup);
+
+    take_leaders_lock(folder);
+    const std::vector<controller::Registration> registered = folder.registrations();
+    const bool has_changed = restore_on_own_disk(home, backup);
+    for (const controller::Registration& each : registered) folder.unregister(each.name);
+    return has_changed;
+}
+
 // The folder may be a new and empty one, if the storage itself was lost.
 bool restore_on_shared_storage(const Home& home, const std::string& backup) {
     const Membership own = Membership::stored_in(home);
     controller::SharedFolder folder{Home(own.shared)};
     require_fit_storage(own.shared);
-    const auto key = try_read_file(saved_key_in(backup));
-    if (!is_salvage(backup, folder.home()) && (!key || tls::Authority(*key).pin() != own.pin)) {
+    if (!is_salvage(backup, folder.home()) && !is_backup_of_own_cluster(own, backup)) {
         fail(Code::conflict, in_quotes(backup) + " is a backup of another cluster",
              "to make this host that cluster's only controller, add --alone");
     }
-    const bool has_lock = folder.try_lock();
-    if (!has_lock) {
-        fail(Code::wrong_state, "the controller of another host is running",
-             "first run 'berth down' on every controller's host, the leader's last");
-    }
+    take_leaders_lock(folder);
 
     Membership network = Membership::stored_in(folder.home());
     if (!network.listen) network = Membership::stored_in(Home(backup));
@@ -227,6 +259,7 @@ bool restore(const Home& home, const std::string& folder, bool alone) {
         fail(Code::bad_value, in_quotes(folder) + " is not a backup",
              "name a folder that 'berth backup' made");
     }
+    if (is_leaving) return restore_and_leave_shared_folder(home, folder);
     return target.root() == home.root() ? restore_on_own_disk(home, folder)
                                         : restore_on_shared_storage(home, folder);
 }

@@ -53,6 +53,7 @@ def test_a_backup_is_restored_to_a_shared_folder_that_was_lost(hosts):
 def test_a_standby_becomes_the_only_controller(hosts):
     head, head2, gpu1 = hosts
     head2.run("berth down")
+    assert "another host is running" in head2.run("berth restore --alone saved", code=1).stderr
     head.power_off()
 
     head2.run("berth restore --alone saved")
@@ -64,3 +65,10 @@ def test_a_standby_becomes_the_only_controller(hosts):
     gpu1.run("berth down")
     gpu1.run("berth up")
     assert head2.alice.out("srun hostname") == "gpu1\n"
+
+    # The other host comes back as a node, and does not lead from the state that was left behind.
+    head.run("berth up")
+    wait_for(
+        lambda: "removed from the controllers" in (head.home / "log/controller.log").read_text()
+    )
+    assert head.json("berth nodes --json")["controllers"] == []
