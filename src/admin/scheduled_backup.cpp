@@ -1,6 +1,6 @@
 #include "admin/scheduled_backup.h"
 
-#include <sys/prctl.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <thread>
 
 #include "admin/backup.h"
 #include "base/format.h"
@@ -163,6 +164,15 @@ void take_scheduled_backup(const Home& home, const Home& state_home, const Backu
     series.prune(backup, keep);
 }
 
+// Once the controller has died or stepped down, the next one starts a backup of its own, which this
+// one would disturb. A leader that steps down keeps its process, so the sign is that its socket
+// closes.
+void die_with_controller() {
+    pollfd controller{.fd = STDIN_FILENO, .events = POLLRDHUP};
+    TEMP_FAILURE_RETRY(poll(&controller, 1, -1));
+    kill(getpid(), SIGKILL);
+}
+
 std::string time_ago(Instant then, Instant now) {
     return format_duration(std::max(std::chrono::floor<Seconds>(now - then), Seconds{0})) + " ago";
 }
@@ -171,8 +181,7 @@ std::string time_ago(Instant then, Instant now) {
 
 void run_backup_helper(const Home& home, const Strings& operands) {
     if (operands.size() != 4) fail(Code::usage, "only the controller runs scheduled-backup");
-    // Nobody would hear of the result, and the next controller starts a backup of its own.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    std::thread(die_with_controller).detach();
     constexpr int kNicest = 19;
     setpriority(PRIO_PROCESS, 0, kNicest);
 

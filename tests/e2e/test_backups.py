@@ -2,11 +2,13 @@
 
 import os
 import re
+import signal
+import socket
 import subprocess
 import time
 
 import pytest
-from harness import SITE, is_alive, wait_for
+from harness import BUILD, PATIENCE, SITE, is_alive, wait_for
 from hung_mount import hung_mount
 from web import Server
 
@@ -201,6 +203,23 @@ def test_a_failure_is_reported_until_it_passes_and_a_restart_keeps_the_schedule(
     assert "berth_backup_interval_seconds 3600\n" in metrics
     last = re.search(r"(?m)^berth_backup_last_success_timestamp_seconds (\d+)$", metrics)
     assert 0 <= time.time() - int(last[1]) < 600
+
+
+def test_a_scheduled_backup_ends_when_its_controller_steps_down(lab):
+    """The test stands for the leader, whose process lives on while its sockets close."""
+    folder = lab.work / "backups"
+    folder.mkdir(mode=0o700)
+    controller = lab.pid("controller")
+    ours, theirs = socket.socketpair()
+    os.kill(controller, signal.SIGSTOP)
+    try:
+        with ours, theirs:
+            words = [BUILD / "bin/berthd", "scheduled-backup", lab.home, "lab", folder, "1"]
+            helper = lab.start(words, stdin=theirs)
+            wait_for(lambda: any(folder.iterdir()), "the backup to begin")
+        assert helper.wait(PATIENCE) == -signal.SIGKILL
+    finally:
+        os.kill(controller, signal.SIGCONT)
 
 
 def test_a_folder_that_hangs_or_is_full_delays_nobody(host):
