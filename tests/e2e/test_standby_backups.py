@@ -1,10 +1,12 @@
-"""Backups of a cluster whose state is shared, and the ways of restoring one."""
+"""A cluster whose state is shared: the ways of restoring a backup, and a time with no leader."""
 
 import shutil
+import subprocess
 
 import pytest
-from harness import wait_for
+from harness import PATIENCE, wait_for
 from hosts import Network
+from web import Server
 
 
 @pytest.fixture
@@ -72,3 +74,21 @@ def test_a_standby_becomes_the_only_controller(hosts):
         lambda: "removed from the controllers" in (head.home / "log/controller.log").read_text()
     )
     assert head.json("berth nodes --json")["controllers"] == []
+
+
+def test_the_api_and_berth_check_wait_for_a_leader(hosts):
+    head, head2, _ = hosts
+    token = head.alice.out("berth token").strip()
+    with Server(head) as web:
+        head2.run("berth down")
+        head.kill("controller")
+        url = f"{web.address}api/v1/jobs/{head.network.before}"
+        call = head.start(
+            ["curl", "--silent", "--fail", "--oauth2-bearer", token, url], stdout=subprocess.DEVNULL
+        )
+        script = head.write("job.sh", "#!/bin/sh\ntrue\n")
+        with head.start(f"berth check {script}", stderr=subprocess.PIPE) as check:
+            # It says this after two seconds, which is longer than the API waits for a restart.
+            assert b"a standby should soon take over" in check.stderr.readline()
+            head.run("berth up")
+        assert (call.wait(PATIENCE), check.returncode) == (0, 0)

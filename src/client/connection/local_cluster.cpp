@@ -24,6 +24,9 @@ constexpr Millis kRetryPause{20};
 constexpr Millis kCrowdedPause{200};
 // Twice the time for which an NFS server usually keeps a dead host's locks.
 constexpr Millis kFailoverTimeout{180'000};
+// For the web server, where each call holds a thread. It covers a handover, or the death of the
+// leader's process.
+constexpr Millis kDelegatedFailoverTimeout{10'000};
 // Nobody is told of a shorter wait for a leader.
 constexpr Millis kUnremarkableFailover{2000};
 
@@ -232,7 +235,9 @@ private:
     // Whoever asks with a short timeout wants to know how things stand now. A live view says that
     // it is out of date, and must go on reading keys.
     Millis failover_timeout() const {
-        return timeout_ >= kRestartTimeout && !is_for_live_view_ ? kFailoverTimeout : Millis{0};
+        if (is_for_live_view_) return Millis{0};
+        if (token_) return kDelegatedFailoverTimeout;
+        return timeout_ >= kRestartTimeout ? kFailoverTimeout : Millis{0};
     }
 
     // A connection that is still open has been silent for the whole timeout.

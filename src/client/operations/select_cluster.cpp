@@ -37,6 +37,7 @@ SiteView chosen_site(const Settings& settings) {
     try {
         return local_cluster(home, Millis{0})->site();
     } catch (const Failure& failure) {
+        if (failure.error().cause == Code::no_leader) return local_cluster(home)->site();
         // Another host has no copy of the site, and root's is not for others to read.
         if (failure.error().code != Code::unreachable || is_someone_elses(home) ||
             (exists(home.network_file()) && !exists(home.database())))
