@@ -99,13 +99,22 @@ std::vector<Address> addresses_in(SharedFolder& folder) {
     return addresses;
 }
 
+// Every controller's host has one.
+Address listen_address(const Membership& membership) {
+    return membership.listen.value_or(Address{});
+}
+
+Registration registration_of(const Home& home, const Membership& membership) {
+    return {.name = membership.node,
+            .address = controller::advertised_address(listen_address(membership)),
+            .key = own_key_fingerprint(home)};
+}
+
 // The host issues its own certificate, since it has the authority's key. The leader makes it a node
 // when it sees the registration, so this works while no controller leads, too.
 void register_host(const Home& home, SharedFolder& folder, const Membership& membership) {
-    const Registration registration{.name = membership.node,
-                                    .address = controller::advertised_address(*membership.listen),
-                                    .key = own_key_fingerprint(home)};
-    const controller::ClusterAuthority authority(folder.home(), *membership.listen);
+    const controller::ClusterAuthority authority(folder.home(), listen_address(membership));
+    const Registration registration = registration_of(home, membership);
     replace_file(
         node_certificate_file(home),
         authority.certify(membership.node, tls::public_half(read_file(node_key_file(home))), now(),
@@ -179,9 +188,7 @@ void join_with_own_invitation(const Home& home, SharedFolder& folder,
 // Returns whether there was anything to do.
 bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership& membership) {
     const Membership before = Membership::stored_in(home);
-    const Registration wanted{.name = membership.node,
-                              .address = *membership.controller,
-                              .key = own_key_fingerprint(home)};
+    const Registration wanted = registration_of(home, membership);
     const std::vector<Registration> registered = folder.registrations();
     const Registration* namesake = find_named(registered, wanted.name);
     // Other controllers may have been added while this host was off.
@@ -194,7 +201,7 @@ bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership
     refuse_errors(examine_locks_between_hosts(folder));
     require_name_is_free(folder, wanted);
     // A standby would otherwise find out only when it is needed.
-    require_free_port(home, *membership.listen);
+    require_free_port(home, listen_address(membership));
     const bool is_plain_node = before.controller && before.shared.empty();
     if (namesake == nullptr && !is_plain_node && folder.is_locked())
         join_with_own_invitation(home, folder, membership);
@@ -292,7 +299,7 @@ bool move_state_to(const Home& home, const std::string& folder) {
     if (!has_moved) {
         bring_down(home);
         copy_state(home, shared.home());
-        const Membership membership = membership_in(shared, host_name(), *before.listen);
+        const Membership membership = membership_in(shared, host_name(), listen_address(before));
         register_host(home, shared, membership);
         // Until this is on disk, the host's own state is the cluster's.
         membership.store_in(home);
@@ -330,17 +337,19 @@ bool become_standby(const Home& home, const StandbyOptions& options) {
 }
 
 bool bring_up_with_standbys(const Home& home, const std::string& site) {
-    const Setup wanted = site.empty() ? Setup{} : Setup::named(site);
-    if (!site.empty() && !wanted.text) {
+    if (site.empty()) return bring_up(home, Setup::stored_in(home));
+
+    const Setup wanted = Setup::named(site);
+    if (!wanted.text) {
         fail(Code::conflict, "a cluster with standbys cannot go back to having no site file",
              "name a site file");
     }
+    const std::string text = *wanted.text;
     const bool has_started = bring_up(home, Setup::stored_in(home));
-    if (site.empty() || wanted.text == Setup::stored_in(state_home_of(home)).text)
-        return has_started;
+    if (text == Setup::stored_in(state_home_of(home)).text) return has_started;
 
     local_cluster(home)->administer({.operation = Operation::reload,
-                                     .text = *wanted.text,
+                                     .text = text,
                                      .file = resolve_path(current_folder(), wanted.file)});
     return true;
 }

@@ -76,7 +76,7 @@ Findings surprises(const Site& before, const Site& site, bool is_shared) {
 
 ControllerDaemon::ControllerDaemon(Home home, Loop& loop, std::optional<Term> term)
     : home_(std::move(home)),
-      term_(term),
+      term_(std::move(term)),
       state_home_(term_ ? term_->folder.home() : home_),
       setup_(Setup::stored_in(state_home_)),
       loop_(loop),
@@ -95,7 +95,7 @@ ControllerDaemon::ControllerDaemon(Home home, Loop& loop, std::optional<Term> te
 
 std::function<void()> ControllerDaemon::confirmation() const {
     if (!term_) return {};
-    return [this] { term_->leadership.confirm(); };
+    return [&leadership = term_->leadership] { leadership.confirm(); };
 }
 
 void ControllerDaemon::listen_for_other_hosts() {
@@ -180,9 +180,10 @@ Findings ControllerDaemon::store_site(const std::string& text, const std::string
     const Setup setup = setup_with(text, file);
     const Site site = setup.site();
     if (term_) {
+        SharedFolder& folder = term_->folder;
         confirm_lead();
-        term_->folder.replace_file(state_home_.site_source(), file);
-        term_->folder.replace_file(state_home_.site_file(), text);
+        folder.replace_file(state_home_.site_source(), file);
+        folder.replace_file(state_home_.site_file(), text);
     } else {
         setup.store_in(home_);
         // Otherwise the next `berth up` has agents to start or stop.
