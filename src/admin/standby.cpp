@@ -22,6 +22,7 @@
 #include "controller/store/store.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/pid_file.h"
 #include "os/system.h"
 #include "protocol/wire/tcp.h"
 
@@ -80,6 +81,24 @@ void copy_state(const Home& home, const Home& shared) {
 
     const Membership own = Membership::stored_in(home);
     Membership{.listen = own.listen, .localhost = host_name()}.store_in(shared);
+}
+
+// Whether `shared` is empty, but for what an interrupted move from `home` has left. The first thing
+// that a move copies is the key.
+bool may_be_written_over(const Home& shared, const Home& home) {
+    const std::string key_file = authority_key_file(shared);
+    if (const auto key = try_read_file(key_file))
+        return key == try_read_file(authority_key_file(home));
+
+    const auto is_keys_draft = [&](const std::string& name) {
+        return name.starts_with(base_name(key_file));
+    };
+    const auto is_leftover = [&](const std::string& name) {
+        if (name == base_name(shared.tls_folder()))
+            return std::ranges::all_of(list_folder(shared.tls_folder()), is_keys_draft);
+        return name == "lost+found" || name.starts_with(".lock-check-");
+    };
+    return std::ranges::all_of(list_folder(shared.root()), is_leftover);
 }
 
 // So that nothing here can be taken for the cluster's state, or started as a second cluster.
@@ -282,12 +301,7 @@ void prepare_shared_folder(const Home& home, const std::string& folder) {
              formatted("to make this host a standby of it, run: berth standby {}",
                        shell_quoted(folder)));
     }
-    // What an interrupted move has left is written over. The first thing that it copies is the key.
-    const auto key = try_read_file(authority_key_file(shared));
-    const bool is_from_this_cluster = key && key == try_read_file(authority_key_file(home));
-    Strings names = list_folder(folder);
-    std::erase(names, "lost+found");
-    if (!names.empty() && !is_from_this_cluster)
+    if (!may_be_written_over(shared, home))
         fail(Code::conflict, in_quotes(folder) + " is not empty", "name a new folder");
     require_fit_storage(folder);
 }
@@ -298,6 +312,10 @@ bool move_state_to(const Home& home, const std::string& folder) {
     const bool has_moved = before.shared == folder;
     if (!has_moved) {
         bring_down(home);
+        // What a controller committed after the copy would be lost, so `berth up` must wait.
+        const Fd lock = lock_file(home.run_folder() + "/lock");
+        if (is_daemon_running(home, "controller"))
+            fail(Code::conflict, "the controller has been started meanwhile", "run this again");
         copy_state(home, shared.home());
         const Membership membership = membership_in(shared, host_name(), listen_address(before));
         register_host(home, shared, membership);

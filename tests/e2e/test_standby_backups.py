@@ -16,6 +16,11 @@ def hosts():
         head, gpu1 = network.cluster(nodes=1)
         head2 = network.add("head2")
         network.shared = network.folder / "shared"
+        # What an earlier `init --shared` may have left, if it was killed.
+        for folder in (network.shared, network.shared / "tls"):
+            folder.mkdir(mode=0o700)
+        for name in (".lock-check-a1b2c3", "tls/authority.key.new"):
+            (network.shared / name).touch()
         head.run(f"berth init --shared {network.shared}")
         head2.run(f"berth standby {network.shared}")
 
