@@ -204,6 +204,17 @@ void join_with_own_invitation(const Home& home, SharedFolder& folder,
                       .public_key = tls::public_half(read_file(node_key_file(home)))});
 }
 
+// Whether the leader accepts this host's agent as it is. It does after a restore to an empty
+// folder, which loses the registrations and keeps the nodes.
+bool is_still_a_node(const Home& home) {
+    try {
+        bring_up(home, Setup::stored_in(home));
+        return true;
+    } catch (const Failure&) {
+        return false;
+    }
+}
+
 // Returns whether there was anything to do.
 bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership& membership) {
     const Membership before = Membership::stored_in(home);
@@ -222,8 +233,11 @@ bool add_to_controllers(const Home& home, SharedFolder& folder, const Membership
     // A standby would otherwise find out only when it is needed.
     require_free_port(home, listen_address(membership));
     const bool is_plain_node = before.controller && before.shared.empty();
-    if (namesake == nullptr && !is_plain_node && folder.is_locked())
-        join_with_own_invitation(home, folder, membership);
+    if (namesake == nullptr && !is_plain_node && folder.is_locked()) {
+        // Joining again would make a compute node a login node.
+        const bool has_joined = before.node == membership.node && is_still_a_node(home);
+        if (!has_joined) join_with_own_invitation(home, folder, membership);
+    }
 
     bring_down(home);
     register_host(home, folder, membership);

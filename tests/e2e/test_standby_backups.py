@@ -41,8 +41,10 @@ def assert_has_both_jobs(host):
 
 
 def test_a_backup_is_restored_to_a_shared_folder_that_was_lost(hosts):
-    head, head2, _ = hosts
+    head, head2, gpu1 = hosts
     shared = head.network.shared
+    gpu1.run(f"berth standby {shared}")
+    gpu1.run("berth down")
     head2.run("berth down")
     assert "another host is running" in head2.run("berth restore saved", code=1).stderr
     head.run("berth down")
@@ -54,7 +56,9 @@ def test_a_backup_is_restored_to_a_shared_folder_that_was_lost(hosts):
     assert head2.json("berth restore --json saved")["changed"] is False
     head2.run("berth up")
     assert head.out(f"berth standby {shared}") == "head2 leads; head is ready to take over\n"
+    gpu1.run(f"berth standby {shared}")
     assert_has_both_jobs(head)
+    assert head.alice.out("srun hostname") == "gpu1\n"
 
 
 def test_a_standby_becomes_the_only_controller(hosts):
