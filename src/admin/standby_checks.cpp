@@ -107,7 +107,9 @@ Findings examine_controllers(const ClusterView& cluster) {
 
     Strings outdated;
     for (const NodeView& view : cluster.nodes) {
-        if (view.node.online && view.node.agent_generation == 0) outdated.push_back(view.node.name);
+        // Such an agent is out of contact for as long as another host leads.
+        const bool has_connected = view.node.online || !view.node.last_seen_at.empty();
+        if (has_connected && view.node.agent_generation == 0) outdated.push_back(view.node.name);
     }
     if (!outdated.empty()) {
         findings.push_back(about_standbys(
