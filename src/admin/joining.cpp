@@ -147,6 +147,8 @@ bool join_cluster(const Home& home, const std::vector<Address>& controllers,
 
     const Membership before = Membership::stored_in(home);
     if (!before.shared.empty()) {
+        // The line by which a node joined may be repeated after it has become a standby.
+        if (before.pin == pin && before.node == node) return bring_up(home, Setup::stored_in(home));
         fail(Code::conflict, "this host is one of a cluster's controllers",
              formatted("to make it a plain node, run 'berth down', and remove '{}'", home.root()));
     }

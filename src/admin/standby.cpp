@@ -257,6 +257,19 @@ bool bring_up_once_enrolled(const Home& home) {
     }
 }
 
+// The leader's advice to a host that it refuses is for a plain node.
+bool bring_up_controllers_host(const Home& home) {
+    try {
+        return bring_up(home, Setup::stored_in(home));
+    } catch (const Failure& failure) {
+        if (failure.error().code == Code::denied) {
+            failure.error().fix = "to add this host again, run: berth standby " +
+                                  shell_quoted(state_home_of(home).root());
+        }
+        throw;
+    }
+}
+
 void wait_until_ready(const Home& home, const std::string& name) {
     std::string problem = "the leader has not seen it in the shared folder";
     for (const Deadline deadline(kReadyTimeout); !deadline.passed(); pause_for(kReadyPoll)) {
@@ -369,7 +382,7 @@ bool become_standby(const Home& home, const StandbyOptions& options) {
 }
 
 bool bring_up_with_standbys(const Home& home, const std::string& site) {
-    if (site.empty()) return bring_up(home, Setup::stored_in(home));
+    if (site.empty()) return bring_up_controllers_host(home);
 
     const Setup wanted = Setup::named(site);
     if (!wanted.text) {
@@ -377,7 +390,7 @@ bool bring_up_with_standbys(const Home& home, const std::string& site) {
              "name a site file");
     }
     const std::string text = *wanted.text;
-    const bool has_started = bring_up(home, Setup::stored_in(home));
+    const bool has_started = bring_up_controllers_host(home);
     if (text == Setup::stored_in(state_home_of(home)).text) return has_started;
 
     local_cluster(home)->administer({.operation = Operation::reload,

@@ -461,6 +461,7 @@ def test_a_running_cluster_gets_a_standby_and_can_do_without_its_first_controlle
     assert head.json(f"berth init --json --shared {FOLDER}")["changed"] is True
     assert head2.json(f"berth standby --json {FOLDER}")["changed"] is True
     assert not (head.home / "state/berth.db").exists()
+    assert head2.json(f"{early_invitation} --json")["changed"] is False
     head.reload('certificate_lifetime = "4s"\n' + SITE + '[[queues]]\nname = "added"\n')
     invitation = head.out("berth invite")
     head.run("berth handover")

@@ -33,8 +33,7 @@ AgentLinks::AgentLinks(ControllerHost& host, TaskLoop& loop, CommitLoop& commits
       clock_(loop.clock()),
       commits_(commits),
       handlers_(std::move(handlers)),
-      started_(clock_.since_boot()),
-      heard_other_host_(started_) {
+      started_(clock_.since_boot()) {
     loop_.after(kLinksTick, [this] { tick(); });
 }
 

@@ -52,8 +52,8 @@ public:
     void reset();
     // For use on `host`, which is empty for this one.
     Ticket ticket_for(const JobView& view, const std::string& host) const;
-    // For how long no agent of another host has been heard.
-    Millis time_without_other_hosts() const { return clock_.since_boot() - heard_other_host_; }
+    // When an agent of another host was last heard, by the time since boot. Empty if none has been.
+    std::optional<Millis> heard_other_host() const { return heard_other_host_; }
     // Sends `asker` the node's reply, or an Error.
     void read_log(const std::string& node, const LinkPtr& asker, ReadLog order);
 
@@ -122,7 +122,7 @@ private:
     std::map<std::string, Millis> last_heartbeats_;
     std::map<std::string, Millis> barred_until_;
     Millis started_;
-    Millis heard_other_host_;
+    std::optional<Millis> heard_other_host_;
     Millis closed_until_{0};
 };
 

@@ -102,7 +102,12 @@ void Succession::hand_over_if_cut_off() {
     last_check_ = now;
     if (successor.empty() || was_held_up) silence_counts_from_ = now;
 
-    if (std::min(agents_.time_without_other_hosts(), now - silence_counts_from_) > timeout)
+    // A new leader is given longer. Its agents may only be slow to find it, and each handover would
+    // set them back again.
+    constexpr int kTimeoutsForFirstContact = 6;
+    const std::optional<Millis> heard = agents_.heard_other_host();
+    const Millis silence = now - std::max(heard.value_or(Millis::min()), silence_counts_from_);
+    if (silence > (heard ? timeout : kTimeoutsForFirstContact * timeout))
         hand_over(successor, "since no other host is in contact");
 }
 
