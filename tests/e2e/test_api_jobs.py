@@ -136,7 +136,9 @@ def test_a_job_that_is_killed_for_its_memory_shows_its_peak(host, wait):
         shown = ask(token, f"jobs/{job}")
         memory = [one["memory_mib"] for one in ask(token, f"jobs/{job}/history")["samples"]]
 
-    assert memory[0] < 50 and memory[-1] == shown["peak_memory_mib"] == pytest.approx(300, abs=8)
+    # A job that fills its memory at once may be ahead of the first sample.
+    assert memory[0] < 50 or wait == 0
+    assert memory[-1] == shown["peak_memory_mib"] == pytest.approx(300, abs=8)
     assert (shown["ran_on"], shown["would_fit"]) == ("gpu1", None)
     assert "of 300M" in shown["used"] and shown["used"] in host.alice.out(f"berth show {job}")
 

@@ -45,7 +45,8 @@ def test_every_plant_is_tried():
 
 @pytest.mark.parametrize("plant", SYMPTOMS)
 def test_a_mistake_in_the_product_is_found_and_its_seed_replays_it(plant):
-    verdict = simulate("fault-sim-planted", "300", "1", plant)
+    # It stops at the first broken promise. The rarest mistake shows in one history of about 200.
+    verdict = simulate("fault-sim-planted", "2000", "1", plant)
     assert re.search(SYMPTOMS[plant], verdict), verdict
     seed = verdict.split()[1].rstrip(":")
     assert simulate("fault-sim-planted", "1", seed, plant).endswith(verdict)

@@ -109,7 +109,8 @@ void ControllerMachine::cut_off(Millis duration) {
 void ControllerMachine::expire_lock_later() {
     if (!mount_ || !mount_->grant() || is_deposed()) return;
     expiring_ = mount_->grant();
-    expires_ = simulation_.elapsed() + Millis{simulation_.below(10'000)};
+    expires_ =
+        simulation_.elapsed() + Millis{simulation_.below(simulation_.one_in(2) ? 10'000 : 500)};
 }
 
 void ControllerMachine::note_time_passed(Millis time) {

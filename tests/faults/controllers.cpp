@@ -34,7 +34,8 @@ controller::State* Controllers::state() {
 void Controllers::freeze_or_cut_off() {
     ControllerMachine* machine = any_serving();
     if (machine == nullptr) return;
-    const Millis duration{simulation_.below(40'000)};
+    // After a short fault, the agents still have their connections to the old leader.
+    const Millis duration{simulation_.below(simulation_.one_in(2) ? 40'000 : 5000)};
     if (simulation_.one_in(3)) {
         machine->cut_off(duration);
     } else {

@@ -22,8 +22,8 @@ protected:
     };
 
     void TearDown() override {
-        state_.reset();
-        store_.reset();
+        state.reset();
+        store.reset();
         remove_tree(folder_);
     }
 
@@ -31,27 +31,27 @@ protected:
         make_folders(folder_);
         site_ = parse_site(formatted("{}\n[[nodes]]\nnames = \"n[1-{}]\"\n", policy, nodes), "",
                            "host");
-        store_ = std::make_unique<Store>(":memory:");
-        state_ = std::make_unique<State>(site_, *store_, 0);
+        store = std::make_unique<Store>(":memory:");
+        state = std::make_unique<State>(site_, *store, 0);
         for (const DeclaredNode& node : site_.nodes) connect(node.name);
     }
 
     void back_up() {
-        store_->snapshot(folder_ + "/backup");
-        backed_up_ = now_;
+        store->snapshot(folder_ + "/backup");
+        backed_up_ = now;
     }
 
     // No node is connected afterwards.
     void restore() {
-        state_.reset();
-        store_ = std::make_unique<Store>(folder_ + "/backup");
-        prepare_restored_state(*store_, {.backed_up = backed_up_, .now = now_});
+        state.reset();
+        store = std::make_unique<Store>(folder_ + "/backup");
+        prepare_restored_state(*store, {.backed_up = backed_up_, .now = now});
         restart();
     }
 
     void restart() {
-        store_->commit();
-        state_ = std::make_unique<State>(site_, *store_, 0);
+        store->commit();
+        state = std::make_unique<State>(site_, *store, 0);
     }
 
     void greet(const std::string& node, int generation = kAgentGeneration) {
@@ -59,11 +59,11 @@ protected:
                     .spool = "spool",
                     .hardware = node_with(node, 8, 4).hardware,
                     .generation = generation};
-        for (auto& [id, spooled] : spools_[node]) {
-            spooled.report.sent = now_;
+        for (auto& [id, spooled] : spools[node]) {
+            spooled.report.sent = now;
             hello.attempts.push_back(spooled.report);
         }
-        node_joined(*state_, hello, now_);
+        node_joined(*state, hello, now);
     }
 
     void connect(const std::string& node, int generation = kAgentGeneration) {
@@ -73,43 +73,43 @@ protected:
 
     JobId add(JobSpec spec) {
         const SubmitRequest request{.spec = std::move(spec), .payload = {.script = "true"}};
-        const JobId id = submit(*state_, PretendCluster::user(), request, now_).id;
+        const JobId id = submit(*state, PretendCluster::user(), request, now).id;
         settle();
         return id;
     }
 
     std::optional<Error> order(Verb verb, const JobRef& ref) {
         Caller root{.user = {.name = "root"}};
-        const ActReply reply = act(*state_, root, {.verb = verb, .filter = {.jobs = {ref}}}, now_);
+        const ActReply reply = act(*state, root, {.verb = verb, .filter = {.jobs = {ref}}}, now);
         settle();
         return reply.results.at(0).error;
     }
 
     void declare_dead(const std::string& node) {
-        node_left(*state_, node);
-        operate_on_nodes(*state_, {.operation = Operation::declare_dead, .nodes = {node}}, "root",
-                         now_);
+        node_left(*state, node);
+        operate_on_nodes(*state, {.operation = Operation::declare_dead, .nodes = {node}}, "root",
+                         now);
         settle();
     }
 
     // The controller hears of it only if the node is connected.
     void end_on(const std::string& node, JobId id, Outcome outcome = {}) {
         Report& report = spooled_on(node, id).report;
-        outcome.at = now_;
+        outcome.at = now;
         report.outcome = outcome;
         send(node, report);
         settle();
     }
 
     Spooled& spooled_on(const std::string& node, JobId id) {
-        return spools_.at(node).lower_bound({.job = id})->second;
+        return spools.at(node).lower_bound({.job = id})->second;
     }
 
-    Job job(const JobRef& ref) { return list_jobs(*state_, {.jobs = {ref}}).at(0).job; }
+    Job job(const JobRef& ref) { return list_jobs(*state, {.jobs = {ref}}).at(0).job; }
 
     Charge total_bill() {
         Charge total;
-        for (const Charge& charge : store_->charges(Instant{}, now_ + hours{48})) {
+        for (const Charge& charge : store->charges(Instant{}, now + hours{48})) {
             total.gpu_hours += charge.gpu_hours;
             total.jobs += charge.jobs;
         }
@@ -118,7 +118,7 @@ protected:
 
     Strings texts_of(Event::Kind kind) {
         Strings texts;
-        for (const Event& event : store_->events({}, 0).events) {
+        for (const Event& event : store->events({}, 0).events) {
             if (event.kind == kind) texts.push_back(event.text);
         }
         return texts;
@@ -126,50 +126,49 @@ protected:
 
     void settle() {
         for (bool is_busy = true; is_busy;) {
-            state_->check_invariants();
-            dispatch(*state_, now_);
-            const Orders orders = state_->take_effects().orders;
+            state->check_invariants();
+            dispatch(*state, now);
+            const Orders orders = state->take_effects().orders;
             for (const auto& [node, order] : orders) obey(node, order);
-            is_busy = !orders.empty() || has_work(*state_);
+            is_busy = !orders.empty() || has_work(*state);
         }
-        store_->commit();
+        store->commit();
     }
 
-    Instant now_ = kNoon;
-    std::unique_ptr<Store> store_;
-    std::unique_ptr<State> state_;
-    std::map<std::string, std::map<AttemptId, Spooled>> spools_;
-    std::vector<AttemptId> stopped_;
-    int launches_ = 0;
-    bool are_records_genuine_ = true;
+    Instant now = kNoon;
+    std::unique_ptr<Store> store;
+    std::unique_ptr<State> state;
+    std::map<std::string, std::map<AttemptId, Spooled>> spools;
+    std::vector<AttemptId> stopped;
+    int launches = 0;
+    bool are_records_genuine = true;
 
 private:
     void send(const std::string& node, Report report) {
-        report.sent = now_;
-        if (state_->spool_of(node) != nullptr) node_reported(*state_, node, report, now_);
-        state_->check_invariants();
+        report.sent = now;
+        if (state->spool_of(node) != nullptr) node_reported(*state, node, report, now);
+        state->check_invariants();
     }
 
     void obey(const std::string& node, const Order& order) {
-        if (state_->spool_of(node) == nullptr) return;
-        std::map<AttemptId, Spooled>& spool = spools_[node];
+        if (state->spool_of(node) == nullptr) return;
+        std::map<AttemptId, Spooled>& spool = spools[node];
         if (const auto* launch = std::get_if<Launch>(&order)) {
-            ++launches_;
+            ++launches;
             const AttemptId id = attempt_of(launch->view.job);
-            spool[id] = {.record = {.job = launch_record_of(*state_, launch->view)},
+            spool[id] = {.record = {.job = launch_record_of(*state, launch->view)},
                          .report = {.attempt = id, .ready = true}};
             send(node, spool[id].report);
         } else if (const auto* stop = std::get_if<Stop>(&order)) {
             if (!spool.contains(stop->attempt)) return;
             Report& report = spool.at(stop->attempt).report;
-            if (!report.outcome) stopped_.push_back(stop->attempt);
-            report.outcome =
-                report.outcome.value_or(Outcome{.cause = Cause::cancelled, .at = now_});
+            if (!report.outcome) stopped.push_back(stop->attempt);
+            report.outcome = report.outcome.value_or(Outcome{.cause = Cause::cancelled, .at = now});
             send(node, report);
         } else if (const auto* find = std::get_if<FindRecord>(&order)) {
             RecordFound answer{spool.at(find->attempt).record, spool.at(find->attempt).report};
-            node_found_record(*state_, node, answer, are_records_genuine_, now_);
-            state_->check_invariants();
+            node_found_record(*state, node, answer, are_records_genuine, now);
+            state->check_invariants();
         } else if (const auto* forget = std::get_if<Forget>(&order)) {
             spool.erase(forget->attempt);
         }
@@ -203,12 +202,12 @@ TEST_F(RestoredCluster, ANewerJobKeepsItsGpusAndIsBilledOnceForItsWholeRun) {
     start(1);
     back_up();
     const JobId id = add(on_gpus(4));
-    now_ += hours{1};
+    now += hours{1};
     restore();
 
     const JobId next = add(on_gpus(4));
     greet("n1");
-    dispatch(*state_, now_);
+    dispatch(*state, now);
     EXPECT_EQ(job({next}).state, JobState::pending);
     settle();
     EXPECT_TRUE(job({id}).is_open());
@@ -216,24 +215,24 @@ TEST_F(RestoredCluster, ANewerJobKeepsItsGpusAndIsBilledOnceForItsWholeRun) {
 
     restart();
     connect("n1");
-    now_ += hours{1};
+    now += hours{1};
     end_on("n1", id);
     EXPECT_EQ(job({id}).state, JobState::completed);
     EXPECT_EQ(job({next}).state, JobState::running);
     EXPECT_DOUBLE_EQ(total_bill().gpu_hours, 8);
     EXPECT_EQ(total_bill().jobs, 1);
     EXPECT_EQ(texts_of(Event::Kind::adopted).size(), 1U);
-    EXPECT_TRUE(stopped_.empty());
+    EXPECT_TRUE(stopped.empty());
 }
 
 TEST_F(RestoredCluster, AJobThatWasPendingRunsOnAndFreesItsDependents) {
     start(1);
     const JobId first = add(on_gpus(4));
     const JobId second = add(on_gpus(4));
-    now_ += hours{1};
+    now += hours{1};
     back_up();
     end_on("n1", first);
-    now_ += hours{5};
+    now += hours{5};
     restore();
     const JobId third = add(waiting_for({.job = {second}}));
 
@@ -254,31 +253,31 @@ TEST_F(RestoredCluster, AJobThatEndedMeanwhileIsRecordedAndBilledOnce) {
     start(1);
     back_up();
     const JobId id = add(on_gpus(2));
-    now_ += hours{1};
+    now += hours{1};
     restore();
     end_on("n1", id, {.status = {3}});
-    now_ += hours{7};
+    now += hours{7};
 
-    const auto before_forget = spools_;
+    const auto before_forget = spools;
     connect("n1");
-    spools_ = before_forget;
+    spools = before_forget;
     connect("n1");
     EXPECT_EQ(exit_code_of(job({id})), 3);
     EXPECT_DOUBLE_EQ(total_bill().gpu_hours, 2);
-    EXPECT_EQ(launches_, 1);
-    EXPECT_TRUE(spools_.at("n1").empty());
+    EXPECT_EQ(launches, 1);
+    EXPECT_TRUE(spools.at("n1").empty());
 }
 
 TEST_F(RestoredCluster, ALaterAttemptTakesOverAndTheRunsBetweenAreBilled) {
     start(1);
     const JobId id = add(retried());
-    now_ += hours{1};
+    now += hours{1};
     back_up();
     for (int run = 0; run < 2; ++run) {
-        now_ += hours{1};
+        now += hours{1};
         end_on("n1", id, {.status = {9}});
     }
-    now_ += hours{1};
+    now += hours{1};
     restore();
 
     connect("n1");
@@ -297,18 +296,18 @@ TEST_P(MovedJob, OnlyTheLaterAttemptGoesOn) {
     const auto& [order_of_nodes, has_rebooted] = GetParam();
     start(2);
     const JobId id = add(retried());
-    now_ += hours{1};
+    now += hours{1};
     back_up();
-    now_ += hours{1};
+    now += hours{1};
     declare_dead("n1");
-    if (has_rebooted) spools_.at("n1").clear();
-    now_ += hours{1};
+    if (has_rebooted) spools.at("n1").clear();
+    now += hours{1};
     restore();
 
     for (const std::string& node : order_of_nodes) connect(node);
-    EXPECT_EQ(stopped_.size(), has_rebooted ? 0U : 1U);
-    EXPECT_TRUE(spools_.at("n1").empty());
-    EXPECT_TRUE(state_->find_node("n1")->takes_jobs());
+    EXPECT_EQ(stopped.size(), has_rebooted ? 0U : 1U);
+    EXPECT_TRUE(spools.at("n1").empty());
+    EXPECT_TRUE(state->find_node("n1")->takes_jobs());
     end_on("n2", id);
     EXPECT_EQ(job({id}).state, JobState::completed);
     EXPECT_DOUBLE_EQ(total_bill().gpu_hours, 12);
@@ -347,8 +346,8 @@ TEST_P(AdoptedArray, TasksKeepTheIdsThatTheirNodesKnow) {
     const Job lost = job(task(array, 1));
     EXPECT_EQ(lost.state, is_in_backup ? JobState::pending : JobState::cancelled);
     EXPECT_TRUE(lost.held || lost.finished());
-    EXPECT_EQ(launches_, 4);
-    EXPECT_TRUE(stopped_.empty());
+    EXPECT_EQ(launches, 4);
+    EXPECT_TRUE(stopped.empty());
 }
 
 INSTANTIATE_TEST_SUITE_P(InEitherOrder, AdoptedArray,
@@ -364,8 +363,8 @@ TEST_F(RestoredCluster, ATaskThatWasGivenANewIdMeanwhileGetsItsOwnBack) {
 
     connect("n2");  // which has the last task, under the array's id
     connect("n1");
-    EXPECT_EQ(store_->family(array).size(), 2U);
-    EXPECT_EQ(state_->entry(array).tally.running, 2);
+    EXPECT_EQ(store->family(array).size(), 2U);
+    EXPECT_EQ(state->entry(array).tally.running, 2);
 }
 
 TEST_F(RestoredCluster, OneNodesRecordHoldsTheGpusOfAllTheJobsNodes) {
@@ -376,19 +375,19 @@ TEST_F(RestoredCluster, OneNodesRecordHoldsTheGpusOfAllTheJobsNodes) {
     order(Verb::cancel, {earlier - 1});
     order(Verb::cancel, {earlier});
     const JobId id = add(on_two_nodes());
-    stopped_.clear();
+    stopped.clear();
     restore();
 
     connect("n2");
-    EXPECT_EQ(state_->view(job({id})).wait, Wait::out_of_contact);
+    EXPECT_EQ(state->view(job({id})).wait, Wait::out_of_contact);
     const JobId next = add(on_gpus(1));
     connect("n1");
     EXPECT_TRUE(job({id}).is_open());
     EXPECT_EQ(job({next}).state, JobState::pending);
-    EXPECT_TRUE(stopped_.empty());
+    EXPECT_TRUE(stopped.empty());
 
     order(Verb::cancel, {id});
-    EXPECT_EQ(stopped_.size(), 2U);
+    EXPECT_EQ(stopped.size(), 2U);
     EXPECT_EQ(job({id}).state, JobState::cancelled);
 }
 
@@ -402,20 +401,20 @@ TEST_F(RestoredCluster, NodesThatAnswerTogetherAdoptTheJobOnce) {
     connect("n2");
     EXPECT_TRUE(job({id}).is_open());
     EXPECT_EQ(texts_of(Event::Kind::adopted).size(), 1U);
-    EXPECT_FALSE(state_->find_node("n2")->has_strays);
+    EXPECT_FALSE(state->find_node("n2")->has_strays);
 }
 
 TEST_F(RestoredCluster, AJobWithAPartMissingIsEndedAndNeverRunAgain) {
     start(2);
     back_up();
     const JobId id = add(on_two_nodes());
-    spools_.at("n1").clear();
+    spools.at("n1").clear();
     restore();
 
     connect("n1");
     connect("n2");
     EXPECT_EQ(job({id}).state, JobState::node_failed);
-    EXPECT_EQ(launches_, 2);
+    EXPECT_EQ(launches, 2);
 }
 
 TEST_F(RestoredCluster, AnAttemptThatWasGivenUpIsNotAdopted) {
@@ -428,7 +427,7 @@ TEST_F(RestoredCluster, AnAttemptThatWasGivenUpIsNotAdopted) {
 
     connect("n1");
     EXPECT_EQ(job({id}).state, JobState::node_failed);
-    EXPECT_EQ(stopped_.size(), 1U);
+    EXPECT_EQ(stopped.size(), 1U);
     EXPECT_EQ(texts_of(Event::Kind::adopted).size(), 1U);
 }
 
@@ -436,17 +435,17 @@ TEST_F(RestoredCluster, AJobThatTheHistoryHasDroppedDoesNotComeBack) {
     start(1, "history = \"1h\"");
     back_up();
     const JobId id = add(on_gpus(1));
-    const auto kept = spools_;
+    const auto kept = spools;
     restore();
     connect("n1");
     end_on("n1", id);
-    now_ += hours{2};
-    store_->forget_finished(now_ - hours{1}, 0, {});
+    now += hours{2};
+    store->forget_finished(now - hours{1}, 0, {});
 
-    spools_ = kept;
+    spools = kept;
     connect("n1");
-    EXPECT_FALSE(store_->job(id));
-    EXPECT_EQ(stopped_.size(), 1U);
+    EXPECT_FALSE(store->job(id));
+    EXPECT_EQ(stopped.size(), 1U);
 }
 
 TEST_F(RestoredCluster, ACancellationOrANewStartSinceTheRestoreStands) {
@@ -457,14 +456,14 @@ TEST_F(RestoredCluster, ACancellationOrANewStartSinceTheRestoreStands) {
     const JobId released = add(spec);
     back_up();
     for (const JobId id : {cancelled, released}) order(Verb::release, {id});
-    now_ += hours{1};
+    now += hours{1};
     restore();
 
     connect("n2");
     order(Verb::cancel, {cancelled});
     order(Verb::release, {released});
     connect("n1");
-    EXPECT_EQ(stopped_.size(), 2U);
+    EXPECT_EQ(stopped.size(), 2U);
     EXPECT_EQ(job({cancelled}).state, JobState::cancelled);
     EXPECT_DOUBLE_EQ(total_bill().gpu_hours, 1);
     EXPECT_EQ(nodes_of(job({released}).attempt.allocation), Strings{"n2"});
@@ -487,7 +486,7 @@ TEST_F(RestoredCluster, ARunThatWasGivenUpAfterTheRestoreIsNotCalledLost) {
     declare_dead("n1");
     connect("n1");
     EXPECT_EQ(nodes_of(job({id}).attempt.allocation), Strings{"n2"});
-    EXPECT_EQ(stopped_.size(), 1U);
+    EXPECT_EQ(stopped.size(), 1U);
     EXPECT_EQ(texts_of(Event::Kind::not_adopted), Strings{});
 }
 
@@ -499,11 +498,11 @@ TEST_F(RestoredCluster, AJobWithNoScriptCannotRunAgain) {
     connect("n1");
 
     EXPECT_EQ(order(Verb::requeue, {id}).value_or(Error{}).code, Code::unsupported);
-    EXPECT_THROW(payload_for(*state_, PretendCluster::user(), {id}), Failure);
+    EXPECT_THROW(payload_for(*state, PretendCluster::user(), {id}), Failure);
     end_on("n1", id, {.status = {9}});
     EXPECT_EQ(job({id}).state, JobState::failed);
     EXPECT_TRUE(order(Verb::requeue, {id}));
-    EXPECT_EQ(launches_, 1);
+    EXPECT_EQ(launches, 1);
 }
 
 TEST_F(RestoredCluster, WhatWasChangedWhileTheJobRanIsKept) {
@@ -514,7 +513,7 @@ TEST_F(RestoredCluster, WhatWasChangedWhileTheJobRanIsKept) {
     restore();
     connect("n1");
 
-    EXPECT_EQ(state_->spec_of(state_->job(id)).time_limit, hours{9});
+    EXPECT_EQ(state->spec_of(state->job(id)).time_limit, hours{9});
     EXPECT_TRUE(job({id}).is_suspended());
 }
 
@@ -522,35 +521,35 @@ TEST_F(RestoredCluster, AJobWithNoGoodRecordIsStoppedAndLeavesAnEvent) {
     start(4);
     back_up();
     const JobId array = add(on_gpus(4, "1-4"));
-    spools_.at("n2").begin()->second.record = {};
-    spools_.at("n3").begin()->second.record = spools_.at("n1").begin()->second.record;
+    spools.at("n2").begin()->second.record = {};
+    spools.at("n3").begin()->second.record = spools.at("n1").begin()->second.record;
     restore();
 
     connect("n1", kGenerationWithSnapshots);
     connect("n2");
     connect("n3");
-    are_records_genuine_ = false;
+    are_records_genuine = false;
     connect("n4");
-    EXPECT_EQ(stopped_.size(), 4U);
-    EXPECT_FALSE(store_->job(array));
+    EXPECT_EQ(stopped.size(), 4U);
+    EXPECT_FALSE(store->job(array));
     const Strings texts = texts_of(Event::Kind::not_adopted);
     ASSERT_EQ(texts.size(), 4U);
     EXPECT_TRUE(contains(texts[0], "n1 has an older berth"));
     EXPECT_TRUE(contains(texts[1], "n2 has no record"));
     EXPECT_TRUE(contains(texts[2], "another launch"));
     EXPECT_TRUE(contains(texts[3], "has not signed"));
-    for (const Node& node : state_->nodes()) EXPECT_TRUE(node.takes_jobs());
+    for (const Node& node : state->nodes()) EXPECT_TRUE(node.takes_jobs());
 }
 
 TEST_F(RestoredCluster, TheEpochPassesAnyThatAnAgentHasSeen) {
     start(1);
     back_up();
     restore();
-    const std::int64_t seconds = std::chrono::floor<Seconds>(now_.time_since_epoch()).count();
-    EXPECT_EQ(state_->epoch(), seconds);
+    const std::int64_t seconds = std::chrono::floor<Seconds>(now.time_since_epoch()).count();
+    EXPECT_EQ(state->epoch(), seconds);
 
-    prepare_restored_state(*store_, {.now = now_ - hours{1}});
-    EXPECT_EQ(store_->commitments().epoch, seconds + 1);
+    prepare_restored_state(*store, {.now = now - hours{1}});
+    EXPECT_EQ(store->commitments().epoch, seconds + 1);
 }
 
 }  // namespace
