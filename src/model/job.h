@@ -120,6 +120,9 @@ struct Outcome {
     std::optional<Millis> held_for;
     EndReason reason = EndReason::none;
     bool was_warned = false;  // a process of the job had got the signal before its time limit
+    // No process had a handler for the signal of any notice, so none can have left on being told
+    // to.
+    bool is_undisturbed = false;
 };
 
 // Where a stream goes, and how long the file already was.
@@ -331,8 +334,9 @@ struct JobView {
     bool restricted = false;
     std::vector<Truth> verdicts;  // for a pending job, one for each condition of its dependency
     std::optional<Forecast> forecast;
-    std::optional<Priority> priority;  // while only resources or limits hold the job back
-    int place = 0;                     // in the queue, from 1; set with the forecast
+    std::optional<Instant> likely_start;  // if jobs run for as long as those like them have
+    std::optional<Priority> priority;     // while only resources or limits hold the job back
+    int place = 0;                        // in the queue, from 1; set with the forecast
     int queue_length = 0;
     std::vector<Reason> reasons;
     std::vector<StepRecord> steps;  // a listing has none, and a command that needs them adds them

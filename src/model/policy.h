@@ -18,6 +18,7 @@ namespace berth {
 struct Scheduling {
     bool by_priority = true;  // and not only by arrival
     bool backfill = true;
+    bool learns_run_times = true;
     // The most points of priority that each factor gives.
     int fair_share = 2000;
     int age = 1000;

@@ -21,6 +21,11 @@ struct PolicyResult {
     double utilisation = 0;
     double fairness = 0;
     std::string first_refusal;
+    // How far off the two starts were that `berth why` would have given, for a sample of the jobs
+    // that had to wait. They are medians, in seconds.
+    std::int64_t forecasts = 0;
+    double worst_case_error = 0;
+    double likely_error = 0;
 };
 
 struct ReplayReport {

@@ -4,10 +4,14 @@
 #include <numeric>
 
 #include "controller/core/controller.h"
+#include "controller/core/forecast.h"
 #include "replay/memory_ledger.h"
 
 namespace berth::replay {
 namespace {
+
+// A forecast takes far longer than a pass, so only about so many jobs get one.
+constexpr std::size_t kSampledJobs = 1000;
 
 // Equal pieces, on as few nodes as can hold the job's GPUs, unless the trace says how many nodes.
 Resources resources_for(const TraceJob& job, int gpus_per_node, std::size_t nodes_in_all) {
@@ -50,6 +54,15 @@ double evenness(const std::map<std::string, std::pair<double, int>>& sums) {
     return squares > 0 ? total * total / (squares * static_cast<double>(sums.size())) : 1;
 }
 
+double seconds_between(Instant one, Instant other) {
+    return std::abs(std::chrono::duration<double>(one - other).count());
+}
+
+double median_of(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values.empty() ? 0 : values[values.size() / 2];
+}
+
 class Replay {
 public:
     Replay(const Trace& trace, Site site, const std::vector<Node>& nodes)
@@ -78,6 +91,7 @@ public:
             for (; next != trace_.jobs.end() && Instant{next->submitted} <= now_; ++next)
                 add(*next);
             settle();
+            note_forecasts();
         }
         return summary();
     }
@@ -86,7 +100,8 @@ private:
     struct Run {
         const TraceJob* job = nullptr;
         Instant started;
-        double gpus = 0;  // a share counts as its fraction
+        double gpus = 0;                              // a share counts as its fraction
+        std::optional<controller::QueuePlace> place;  // just after its submission, if it is sampled
     };
 
     void add(const TraceJob& job) {
@@ -95,7 +110,8 @@ private:
         const uid_t uid = uids_.try_emplace(job.user, 1000 + uids_.size()).first->second;
         caller.user = {.uid = uid, .gid = 0, .name = job.user};
         SubmitRequest request{
-            .spec = {.queue = site.find_queue(job.queue) == nullptr ? "" : job.queue,
+            .spec = {.name = job.name,
+                     .queue = site.find_queue(job.queue) == nullptr ? "" : job.queue,
                      .account = site.find_account(job.account) == nullptr ? "" : job.account,
                      .resources = resources_for(job, gpus_per_node_, state_.nodes().size()),
                      .time_limit = job.limit,
@@ -104,7 +120,9 @@ private:
         if (job.gpus <= 1) request.spec.resources.gpu_share = share_for(job, site.gpu_sharing);
         try {
             const JobId id = controller::submit(state_, caller, request, now_).id;
-            runs_[id] = {&job};
+            runs_[id] = {.job = &job};
+            if (static_cast<std::size_t>(id) % (1 + (trace_.jobs.size() / kSampledJobs)) == 0)
+                sampled_.insert(id);
             if (!state_.entry(id).submission->awaited.empty())
                 controller::approve(state_, operator_, {Verb::approve, {.jobs = {{id}}}});
         } catch (const Failure& failure) {
@@ -112,17 +130,40 @@ private:
         }
     }
 
+    // What `berth why` would say of the sampled jobs that have just arrived, and must wait.
+    void note_forecasts() {
+        std::erase_if(sampled_,
+                      [&](JobId id) { return state_.job(id).state != JobState::pending; });
+        if (sampled_.empty()) return;
+        const controller::Schedule& schedule = state_.schedule();
+        for (auto& place : controller::find_places(schedule, schedule.situation(now_), &sampled_))
+            runs_.at(place.job).place = std::move(place);
+        sampled_.clear();
+    }
+
+    void judge_forecasts() {
+        std::vector<double> worst_case;
+        std::vector<double> likely;
+        for (const Run& run : finished_) {
+            if (!run.place || !run.place->forecast || !run.place->likely_start) continue;
+            worst_case.push_back(seconds_between(run.place->forecast->start, run.started));
+            likely.push_back(seconds_between(*run.place->likely_start, run.started));
+        }
+        result_.forecasts = std::ssize(likely);
+        result_.worst_case_error = median_of(worst_case);
+        result_.likely_error = median_of(likely);
+    }
+
     void report(const std::string& node, AttemptId attempt, std::optional<Cause> cause) {
         Report news{.attempt = attempt, .ready = true, .sent = now_};
-        if (cause) news.outcome = {.cause = *cause, .at = now_};
+        if (cause) news.outcome = {.cause = *cause, .at = now_, .is_undisturbed = true};
         controller::node_reported(state_, node, news, now_);
     }
 
     void finish(JobId id) {
         const Job& job = state_.job(id);
         const Run& run = runs_.at(id);
-        // A job that has been told to give way will be run again.
-        if (!job.attempt.give_way_at) finished_.push_back(run);
+        finished_.push_back(run);
         last_end_ = now_;
         report(std::string(job.attempt.allocation[0].node), attempt_of(job), Cause::exited);
     }
@@ -165,7 +206,7 @@ private:
         std::map<std::string, std::pair<double, int>> speeds;  // by user
         double slowdowns = 0;
         double used = 0;
-        for (const auto& [job, started, gpus] : finished_) {
+        for (const auto& [job, started, gpus, place] : finished_) {
             const auto ran = static_cast<double>(job->run.count());
             const double wait =
                 waits.emplace_back(in_hours(started - Instant{job->submitted}) * 3600);
@@ -191,6 +232,7 @@ private:
         result_.longest_wait = waits.back();
         result_.utilisation = span > 0 ? used / (span * (by_gpus ? gpus_ : cpus_)) : 0;
         result_.fairness = evenness(speeds);
+        judge_forecasts();
         return result_;
     }
 
@@ -207,6 +249,7 @@ private:
     std::unordered_map<JobId, Run> runs_;
     std::set<std::pair<Instant, JobId>> ends_;
     std::set<AttemptId> preempted_;
+    std::set<JobId> sampled_;  // since the last forecast
     std::vector<Run> finished_;
     PolicyResult result_;
 };

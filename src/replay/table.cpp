@@ -242,6 +242,7 @@ void add_job(const Record& record, const DateStyle& style, Trace& trace) {
                  .gpu_share = read_share(record),
                  .nodes = read_count(record.cell("nodes"), "nodes"),
                  .user = record.text("user"),
+                 .name = record.text("name"),
                  .account = record.text("account"),
                  .queue = record.text("queue"),
                  .qos = record.text("qos"),

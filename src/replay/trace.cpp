@@ -137,6 +137,7 @@ Trace trace_of(const std::vector<JobView>& history) {
              .nodes = view.nodes(),
              .memory = memory,
              .user = view.submission->owner.name,
+             .name = spec.name,
              .account = spec.account,
              .queue = spec.queue,
              .qos = spec.qos});

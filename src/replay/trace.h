@@ -21,6 +21,7 @@ struct TraceJob {
     int nodes = 0;
     Mib memory = 0;
     std::string user;
+    std::string name;
     std::string account;
     std::string queue;
     std::string qos;

@@ -71,6 +71,19 @@ def test_one_that_ignores_the_warning_is_requeued_after_the_grace(user):
     assert user.show(low)["state"] == "pending"
 
 
+def test_a_job_that_finishes_during_its_grace_does_not_run_again(user):
+    user.up(SITE + LEVELS.format("1h"))
+    low = user.submit(f"trap '' TERM; echo ran >>runs; {user.gate()}", "--gpus 2 --qos low -o log")
+    user.wait_for_text("runs")
+    usual = user.submit("true", "--gpus 2")
+    user.wait_for_text("log", "must give way")
+    user.open_gate()
+    ended = user.finished(low)
+    assert (ended["state"], ended["restarts"], ended["preemptions"]) == ("completed", 0, 0)
+    assert user.finished(usual)["state"] == "completed"
+    assert user.read("runs") == "ran\n"
+
+
 def test_a_job_gets_the_signal_that_it_asked_for(user):
     user.up(SITE + LEVELS.format("1h"))
     script = f"trap 'echo >heard' USR1; echo >ready; {user.gate()}"

@@ -199,3 +199,13 @@ def test_an_ambiguous_cell_is_refused_with_the_cause(user, rows, words):
     user.write("trace", f"submit,run,cpus\n{rows}\n")
     said = user.run("berth replay trace", code=1).stderr
     assert said.startswith("trace:2: error") and words in said
+
+
+def test_the_report_says_how_far_off_each_kind_of_start_was(user):
+    # Each job takes the whole machine for 100 s of its 1,000, and every second one must wait.
+    rows = "".join(f"u,{pair * 500 + at},100,4,1000\n" for pair in range(5) for at in (0, 1))
+    user.write("trace.csv", "user,submit,duration,cpus,limit\n" + rows)
+    report = user.json("berth replay --json --policy site --nodes 4 trace.csv")
+    assert report["forecasts"] == 5
+    assert report["median_estimated_start_error_s"] == 900
+    assert report["median_likely_start_error_s"] == 0

@@ -318,3 +318,17 @@ def test_why_names_the_nodes_that_are_out_of_service(lab):
 def test_a_mistake_in_the_policy_is_named(user, text, words):
     user.write("site.toml", SITE + text)
     assert words in user.run("berth site guide site.toml", code=1).stderr
+
+
+def test_the_likely_start_goes_by_how_long_such_jobs_have_run(lab):
+    options = "--name trial --gpus 2 --time 10h"
+    lab.finished(lab.submit("true", options))
+    lab.started(lab.submit(lab.gate(), options))
+    waiting = lab.submit("true", "--gpus 2")
+
+    why = lab.json(f"berth why --json {waiting}")
+    likely, latest = (
+        datetime.datetime.fromisoformat(why[key]) for key in ("likely_start", "estimated_start")
+    )
+    assert latest - likely > datetime.timedelta(hours=9)
+    assert "if jobs run as long as those like them have" in lab.out(f"berth why {waiting}")

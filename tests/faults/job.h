@@ -56,6 +56,7 @@ public:
     void ask_to_end(int number) override;
     void kill(bool spare_helpers) override;
     bool signal_handlers(int /*number*/) override { return false; }
+    bool has_handler_for(int /*number*/) override { return false; }
     void suspend(bool /*suspended*/) override {}
     void measure(Usage& /*usage*/) override {}
     node::ProcessTotals count_processes() override { return {}; }

@@ -38,7 +38,8 @@ QueueRow row_of(const JobView& view) {
             .wait = view.wait,
             .place = view.place,
             .queue_length = view.queue_length,
-            .start = view.forecast ? std::optional(view.forecast->start) : std::nullopt};
+            .start = view.forecast ? std::optional(view.forecast->start) : std::nullopt,
+            .likely_start = view.likely_start};
 }
 
 void set_row(JobView& view, const QueueRow& row) {
@@ -47,6 +48,7 @@ void set_row(JobView& view, const QueueRow& row) {
     view.queue_length = row.queue_length;
     view.forecast.reset();
     if (row.start) view.forecast = {.start = *row.start};
+    view.likely_start = row.likely_start;
 }
 
 }  // namespace

@@ -33,6 +33,14 @@ std::string start_text(const JobView& view, Instant at) {
                      nodes.empty() ? "" : " on " + compress_hosts(nodes));
 }
 
+// Empty if it would say no more than start_text().
+std::string likely_start_text(const JobView& view, Instant at) {
+    if (!view.likely_start || (view.forecast && view.forecast->start == *view.likely_start))
+        return {};
+    return describe_moment(*view.likely_start, at) +
+           ", if jobs run as long as those like them have";
+}
+
 std::string holdings_text(const Holder& holder) {
     Strings parts;
     if (holder.gpu_share) {
@@ -86,6 +94,7 @@ std::string describe_wait(const Explanation& explanation, const checks::Diagnosi
         add("place", formatted("{} of {} in the queue", view.place, view.queue_length));
     if (view.priority) add("priority", priority_text(*view.priority));
     add("starts", start_text(view, at));
+    add("likely", likely_start_text(view, at));
     for (const Remedy& remedy : explanation.remedies)
         add("now", formatted("{}: {}", remedy.text, remedy.command));
     return table.render(palette);

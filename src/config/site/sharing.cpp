@@ -86,6 +86,7 @@ void read_scheduling(const Section& section, Scheduling& policy) {
     policy.by_priority =
         section.read("order", choice_of<bool>({"arrival", "priority"})).value_or(true);
     policy.backfill = section.flag("backfill", true);
+    policy.learns_run_times = section.flag("learn_run_times", true);
     policy.fair_share = section.read("fair_share", parse_count).value_or(policy.fair_share);
     policy.age = section.read("age", parse_count).value_or(policy.age);
     policy.size = section.read("size", number_from(-kMaxCount, kMaxCount)).value_or(policy.size);
@@ -147,11 +148,12 @@ void read_accounts_and_qos(const Section& top, Site& site) {
 
 void read_sharing(const Section& top, Site& site) {
     if (const auto* node = top.get("scheduling"))
-        read_scheduling({*node, "[scheduling]",
-                         items("order backfill fair_share age size half_life overdue "
-                               "preempt_signal preempt_grace",
-                               " ")},
-                        site.scheduling);
+        read_scheduling(
+            {*node, "[scheduling]",
+             items("order backfill learn_run_times fair_share age size half_life overdue "
+                   "preempt_signal preempt_grace",
+                   " ")},
+            site.scheduling);
     if (const auto* node = top.get("billing"))
         read_billing({*node, "[billing]", {"cpu", "gigabyte", "gpu", "models"}}, site.billing);
     if (const auto* node = top.get("idle"))

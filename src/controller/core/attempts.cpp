@@ -113,14 +113,21 @@ void delay_next_try(State& state, JobId submission, Instant now) {
     state.schedule().note_change(submission);
 }
 
+// A job that was warned of preemption may have saved its work and left, with any exit code. One
+// that had no handler for the signal cannot have, so its code 0 means that it is done.
+bool has_finished_anyway(const Outcome& outcome) {
+    return outcome.cause == Cause::exited && outcome.status.shell_code() == 0 &&
+           outcome.is_undisturbed;
+}
+
 Fate fate_of(const State& state, const Job& job, const Outcome& outcome) {
     if (job.state != JobState::running) return Fate::finishes;
     if (outcome.cause == Cause::declined) return Fate::never_ran;
 
-    // A job that was warned of preemption may have saved its work and left, with any exit code.
     const std::optional<bool> may_requeue = state.spec_of(job).requeue;
     const bool gave_way = job.attempt.give_way_at && may_requeue != false &&
-                          outcome.cause != Cause::unaccounted && outcome.cause != Cause::time_limit;
+                          !has_finished_anyway(outcome) && outcome.cause != Cause::unaccounted &&
+                          outcome.cause != Cause::time_limit;
     if (gave_way) return Fate::runs_again;
     // At its old place, a job that requeues itself at its time limit would keep its GPUs for ever.
     if (outcome.cause == Cause::requeued) return Fate::runs_again_last;
@@ -257,13 +264,14 @@ void conclude(State& state, Job job, Instant now) {
     const bool is_gpu_fault = outcome.reason == EndReason::gpu_fault;
     if (outcome.cause != Cause::declined && !is_gpu_fault) bill(state, job, held_until);
     close_history(state, job, held_until);
-    if (job.attempt.give_way_at) ++job.preemptions;
+    if (job.attempt.give_way_at && !has_finished_anyway(outcome)) ++job.preemptions;
 
     const bool was_held = job.held;
     const Fate fate = decide_fate(state, job, outcome);
     if (fate != Fate::never_ran) job.goes_first = is_gpu_fault && fate == Fate::runs_again;
     if (fate == Fate::finishes) {
         finish(job, outcome);
+        state.schedule().learn_from(job, state.submission_of(job));
         record_ending(state, job);
     } else {
         note_repeat(state, job, outcome, fate, now);

@@ -47,14 +47,10 @@ scheduler::SharingGroup sharing_group_of(const Site& site, const Queue* queue,
     return scheduler::kNoSharing;
 }
 
-// A wait is measured against what the job asks for, so that short and narrow jobs age faster.
-float half_age_wait_of(const scheduler::Shape& shape, Seconds limit) {
-    constexpr double kCpusLikeOneGpu = 8;
-    const scheduler::Amount& total = shape.need.total;
-    const double width =
-        std::max(total.gpus * shape.gpu_fraction(), std::max(total.cpus, 1) / kCpusLikeOneGpu);
-    const Millis length = std::min<Seconds>(limit, std::chrono::weeks{1});
-    return static_cast<float>(std::sqrt(width) * static_cast<double>(length.count()));
+double width_of(const Allocation& allocation) {
+    int cpus = 0;
+    for (const NodeAllocation& held : allocation) cpus += held.cpus;
+    return scheduler::width_of(static_cast<double>(gpu_thousandths_in(allocation)) / 1000, cpus);
 }
 
 // The most that a run to its time limit could cost.
@@ -130,14 +126,16 @@ std::optional<Candidate> Schedule::candidate_for(const Submission& submission, i
         .shape = backlog_.shape_for(terms),
         .member = fair_share_.member_for(submission.owner.name, spec.account),
         .limit_group = caps_.limit_group_for(site, submission),
-        .option = option};
+        .option = option,
+        .kind = scheduler::JobKind::of(submission),
+        .has_deadline = spec.deadline.has_value()};
     const bool is_new_shape = candidate.shape == shape_facts_.size();
     if (is_new_shape) shape_facts_.push_back(facts_of(candidate));
     if (is_guest && backlog_.scope_of(candidate).nodes.empty()) return std::nullopt;
 
     const ShapeFacts& facts = shape_facts_[candidate.shape];
     candidate.size = static_cast<float>(facts.size);
-    candidate.half_age_wait = half_age_wait_of(backlog_.shape_of(candidate), candidate.limit);
+    add_estimate(candidate, estimate_for(candidate.kind));
     candidate.cost = highest_cost(site, spec, facts.rate);
     return candidate;
 }
@@ -185,7 +183,9 @@ Schedule::CountedJob Schedule::count_of(const Job& job, Instant now) {
         .open_parts = attempt.parts.size() - static_cast<std::size_t>(ended_parts),
         .tier = tier_of(site, spec.qos) | calendar_.ownership_of(submission).others |
                 (attempt.is_guest ? scheduler::kGuestTier : 0),
-        .attempt = attempt.number};
+        .attempt = attempt.number,
+        .width = width_of(attempt.allocation),
+        .kind = scheduler::JobKind::of(submission)};
 
     const bool is_stopping = job.state == JobState::stopping || attempt.ending;
     if (is_stopping) counted.until = std::min(counted.until, now + spec.stopping.grace);

@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "controller/admission/entitlement.h"
+#include "controller/core/adoption.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/events.h"
@@ -13,8 +14,6 @@ namespace {
 
 // After so many starts, dispatch() returns so that they are committed and commands are answered.
 constexpr int kMostStartsAtOnce = 200;
-// More attempts than a job is likely to have had between a backup and its restore.
-constexpr int kSkippedAttempts = 1000;
 
 void cancel_hopeless(State& state, Instant now) {
     while (state.has_hopeless()) {
@@ -49,12 +48,12 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
         state.schedule().note_more_room();
         return;
     }
-    state.schedule().note_start(decision);
     state.note_task_start(state.job(next->first).submission, now);
 
     Job job = state.split(state.job(next->first), next->second);
+    state.schedule().note_start(decision, job.id);
     job.state = JobState::running;
-    if (job.is_restored) job.attempt.number += kSkippedAttempts;
+    if (job.is_restored) job.attempt.number += kAttemptsSkippedAfterRestore;
     job.is_restored = false;
     job.attempt = {.number = job.attempt.number + 1,
                    .allocation = std::move(decision.allocation),

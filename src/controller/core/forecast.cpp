@@ -29,6 +29,7 @@ void put_in_place(JobView& view, const QueuePlace& place) {
     view.place = place.place;
     view.queue_length = place.queue_length;
     view.forecast = place.forecast;
+    view.likely_start = place.likely_start;
 }
 
 // A listing may have read the job some events ago.
@@ -73,7 +74,31 @@ void place_task(State& state, JobView& task, Instant now, const std::optional<Qu
         find_places(state.schedule(), state.schedule().situation(now), &only, take_slot);
 
     if (!places.empty()) put_in_place(task, places.front());
-    if (tasks_ahead > 0) task.forecast = own_start;
+    if (tasks_ahead == 0) return;
+    task.forecast = own_start;
+    task.likely_start.reset();
+}
+
+// `places` are those of some of the jobs in `order`, in the same order.
+void add_likely_starts(const Schedule& schedule, std::span<const Candidate* const> order,
+                       Instant now, std::vector<QueuePlace>& places) {
+    for (QueuePlace& place : places) {
+        if (place.forecast) place.likely_start = place.forecast->start;
+    }
+    auto calendar = places.empty() ? std::nullopt : schedule.likely_calendar(now);
+    if (!calendar) return;
+
+    auto place = places.begin();
+    const auto take = [&](const Candidate& candidate, const std::optional<Forecast>& likely) {
+        if (place == places.end() || place->job != candidate.job) return;
+        // With shorter jobs, one that is ahead may take a gap that this one had by the limits.
+        if (likely)
+            place->likely_start =
+                std::min(likely->start, place->likely_start.value_or(likely->start));
+        ++place;
+    };
+    scheduler::forecast(order, schedule.backlog(), std::move(*calendar), now, take, {},
+                        scheduler::Lengths::estimates);
 }
 
 // While this lives, fair share counts a job that is not in the backlog as waiting.
@@ -130,6 +155,7 @@ std::vector<QueuePlace> find_places(const Schedule& schedule, const scheduler::S
     };
     scheduler::forecast(std::span(order).first(needed), backlog, schedule.calendar(), situation.now,
                         take, take_slot);
+    add_likely_starts(schedule, std::span(order).first(needed), situation.now, places);
     return places;
 }
 

@@ -13,6 +13,7 @@ struct QueuePlace {
     int place = 0;
     int queue_length = 0;
     std::optional<Forecast> forecast;
+    std::optional<Instant> likely_start;
 };
 
 // The jobs that are in line, in the order of their turns. With `only`, the forecast goes no further

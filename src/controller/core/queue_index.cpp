@@ -248,6 +248,7 @@ void QueueIndex::take_places(std::span<const QueuePlace> places) {
             row.place = place.place;
             row.queue_length = place.queue_length;
             row.start = place.forecast ? place.forecast->start : Instant::max();
+            row.likely_start = place.likely_start.value_or(Instant::max());
         };
         // The backlog negates the id of a job that has a request of its own.
         if (const auto own = slots_.find(std::abs(place.job)); own != slots_.end())
@@ -311,6 +312,7 @@ std::optional<QueuePlace> QueueIndex::place_of(JobId id) const {
 
     QueuePlace place{.job = row.backlog_id, .place = row.place, .queue_length = row.queue_length};
     if (row.start != Instant::max()) place.forecast = {.start = row.start};
+    if (row.likely_start != Instant::max()) place.likely_start = row.likely_start;
     return place;
 }
 
@@ -347,6 +349,7 @@ QueueRow QueueIndex::shown_row(const State& state, Row& row) const {
     shown.place = row.place;
     shown.queue_length = row.queue_length;
     if (row.start != Instant::max()) shown.start = row.start;
+    if (row.likely_start != Instant::max()) shown.likely_start = row.likely_start;
     return shown;
 }
 

@@ -90,6 +90,7 @@ private:
         int place = 0;
         int queue_length = 0;
         Instant start = Instant::max();
+        Instant likely_start = Instant::max();
 
         // Why the job waits. It is worked out only for rows that are on some page.
         Wait wait = Wait::none;

@@ -31,6 +31,7 @@ bool asks_the_same(const Candidate& one, const Candidate& other) {
 Schedule::Schedule(State& state, const std::vector<FirmBooking>& stored)
     : state_(state), fair_share_(state.site().accounts, state.site().scheduling.half_life) {
     read_fair_share();
+    learn_from_history();
     for (const auto& [job, option] : stored)
         bookings_.push_back({.job = job, .option = option, .is_firm = true});
 }
@@ -57,6 +58,7 @@ void Schedule::catch_up(Instant now) {
 
     for (const JobId id : std::exchange(touched_jobs_, {})) follow_job(id, now);
     for (const JobId id : std::exchange(touched_entries_, {})) follow_entry(id, now);
+    if (!owners_to_revise_.empty()) revise_estimates();
 }
 
 // Empties the view and notes every job and entry, so that catch_up() puts them all back.
@@ -85,6 +87,7 @@ void Schedule::follow_job(JobId id, Instant now) {
     if (before) count_running(before.mapped(), -1);
     if (!state_.on_nodes().contains(id)) {
         calendar_.release(id);
+        run_times_.note_end(id, now);
         if (before) has_more_room_ = true;
         return;
     }
@@ -95,13 +98,18 @@ void Schedule::follow_job(JobId id, Instant now) {
     count_running(after, 1);
     if (before && holds_the_same(before.mapped(), after)) return;
 
-    calendar_.release(id);
-    calendar_.hold(held_allocation(job), {.owner = id,
-                                          .until = after.until,
-                                          .tier = after.tier,
-                                          .started = after.started,
-                                          .group = after.group});
+    hold_in(calendar_, id, after);
     if (before) has_more_room_ = true;
+}
+
+void Schedule::hold_in(scheduler::Calendar& calendar, JobId id, const CountedJob& job) const {
+    calendar.release(id);
+    calendar.hold(held_allocation(state_.job(id)), {.owner = id,
+                                                    .until = job.until,
+                                                    .tier = job.tier,
+                                                    .started = job.started,
+                                                    .width = job.width,
+                                                    .group = job.group});
 }
 
 void Schedule::follow_entry(JobId id, Instant now) {
@@ -216,7 +224,9 @@ Schedule::PassResult Schedule::run_pass(Instant now) {
     return result;
 }
 
-void Schedule::note_start(const scheduler::StartDecision& decision) {
+void Schedule::note_start(const scheduler::StartDecision& decision, JobId job) {
+    if (decision.due)
+        run_times_.note_early_start(job, decision.candidate.kind.owner, *decision.due);
     scheduler::count_overdue_lead(backlog_, decision, state_.site().scheduling);
 }
 
@@ -247,7 +257,8 @@ scheduler::Situation Schedule::situation(Instant now) const {
             .policy = state_.site().scheduling,
             .fair_share = fair_share_.factors(now),
             .allowances = caps_.allowances(),
-            .bookings = bookings_};
+            .bookings = bookings_,
+            .distrusted = run_times_.distrusted(now)};
 }
 
 bool Schedule::has_booking(JobId job) const {

@@ -43,6 +43,8 @@ public:
         std::size_t open_parts = 0;
         scheduler::Tiers tier = 0;
         int attempt = 0;
+        double width = 1;
+        scheduler::JobKind kind;
     };
 
     struct PassResult {
@@ -76,7 +78,7 @@ public:
     bool needs_pass() const { return has_more_room_ || !newcomers_.empty(); }
     PassResult run_pass(Instant now);
     // Call it for each start of the plan that is carried out.
-    void note_start(const scheduler::StartDecision& decision);
+    void note_start(const scheduler::StartDecision& decision, JobId job);
     // A pass whose plan is not carried out, and which leaves the view as it was.
     scheduler::Plan try_pass(std::span<const Candidate> offered, scheduler::Calendar calendar,
                              scheduler::Situation situation, int most_starts);
@@ -85,6 +87,13 @@ public:
     DecayedUsage settle(const Job& job, Instant started, Instant ended);
     // Counts candidates that are not in the backlog as waiting, or with a `sign` of -1 stops.
     void count_waiting(std::span<const Candidate> candidates, int sign);
+
+    // estimates.cpp
+    // Learns how long the job has run. It has finished.
+    void learn_from(const Job& job, const Submission& submission);
+    // The calendar if each running job ends when it is expected to. Empty if nothing is expected of
+    // any job, running or waiting, but that it runs to its limit.
+    std::optional<scheduler::Calendar> likely_calendar(Instant now) const;
 
     // candidates.cpp
     // The ways in which the submission could start, whether or not it is ready.
@@ -122,6 +131,13 @@ private:
     void offer(JobId backlog_id, const std::vector<Candidate>& candidates, bool goes_first);
     void count_running(const CountedJob& job, int sign);
     bool has_booking(JobId job) const;
+    void hold_in(scheduler::Calendar& calendar, JobId id, const CountedJob& job) const;
+
+    // estimates.cpp
+    void learn_from_history();
+    void revise_estimates();
+    void add_estimate(Candidate& candidate, scheduler::Estimate estimate) const;
+    scheduler::Estimate estimate_for(const scheduler::JobKind& kind) const;
 
     // candidates.cpp
     CountedJob count_of(const Job& job, Instant now);
@@ -136,6 +152,8 @@ private:
     scheduler::Calendar calendar_;
     scheduler::Backlog backlog_;
     scheduler::FairShare fair_share_;
+    scheduler::RunTimes run_times_;
+    std::set<uid_t> owners_to_revise_;  // whose waiting jobs have estimates that are out of date
     Caps caps_;
     std::vector<scheduler::Booking> bookings_;
     std::unordered_map<JobId, CountedJob> counted_jobs_;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "controller/scheduler/calendar.h"
+#include "controller/scheduler/run_times.h"
 #include "model/site.h"
 
 namespace berth::scheduler {
@@ -67,6 +68,12 @@ struct Candidate {
     std::uint32_t limit_group = 0;  // in Allowances
     int tasks = 1;                  // how many may start now
     int option = 0;
+    JobKind kind;
+    Estimate estimate;
+    bool has_deadline = false;
+
+    Seconds likely_run() const { return estimate.within(limit); }
+    bool may_start_early() const { return estimate.allows_early_start && likely_run() < limit; }
 };
 
 // What decides a candidate's shape.
@@ -94,6 +101,8 @@ public:
     const std::set<JobId>& going_first() const { return going_first_; }
 
     std::span<const Candidate> candidates() const { return candidates_; }
+    // For changing their estimates, and nothing that they are filed by.
+    std::span<Candidate> candidates_to_revise() { return candidates_; }
     // The job's candidates, in order of option.
     std::vector<Candidate> of(JobId job) const;
     std::span<Shape> shapes() { return shapes_; }

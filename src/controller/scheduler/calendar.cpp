@@ -35,6 +35,42 @@ void put_least_wasteful_first(std::vector<Offer>& offers, const std::vector<Lane
     }
 }
 
+// About how much work is lost if the node is to have room for `wanted`, beside `free`.
+double work_lost_on(const Lane& lane, Amount free, const Amount& wanted, const Window& window) {
+    const std::vector<const Hold*> evictable = evictable_among(lane.holds(), window);
+    double lost = 0;
+    for (auto hold = evictable.rbegin(); hold != evictable.rend() && !free.covers(wanted); ++hold) {
+        const NodeAllocation& held = *(*hold)->node_allocation;
+        Amount rest = free;
+        rest.gpus = wanted.gpus;
+        const bool lacks_only_gpus = rest.covers(wanted);
+        if (lacks_only_gpus && held.gpus.empty()) continue;
+
+        free.cpus += held.cpus;
+        free.gpus += static_cast<int>(held.gpus.size());
+        free.memory += held.memory;
+        lost += work_lost(**hold, window);
+    }
+    return lost;
+}
+
+void put_cheapest_to_clear_first(std::vector<Offer>& offers, const std::vector<Lane>& lanes,
+                                 const Need& need, const Window& window) {
+    Window gentle = window;
+    gentle.evicts = kLeavingTier;
+    std::vector<std::tuple<double, int, int, std::size_t>> ranks;
+    for (std::size_t i = 0; i < offers.size(); ++i) {
+        const Lane& lane = lanes[offers[i].node];
+        const Amount free = lane.free_in(gentle);
+        ranks.emplace_back(work_lost_on(lane, free, need.largest, window), -free.gpus, -free.cpus,
+                           i);
+    }
+    std::ranges::sort(ranks);
+
+    const std::vector<Offer> unsorted = offers;
+    for (std::size_t i = 0; i < ranks.size(); ++i) offers[i] = unsorted[std::get<3>(ranks[i])];
+}
+
 // Moves to the front the offers that place() would choose, and returns how many they are.
 std::size_t shortlist(std::vector<Offer>& offers, const Need& need) {
     const auto snugness = [&](const Offer& offer) { return snugness_of(offer, need); };
@@ -190,17 +226,7 @@ std::optional<Allocation> Calendar::fit_on_nodes(const Demand& demand, const Win
 
     std::size_t likely = std::min(offers.size(), static_cast<std::size_t>(demand.need.pieces));
     if (window.evicts != 0) {
-        // The fewest jobs must give way on the nodes that have the most free anyway.
-        std::ranges::stable_sort(offers, std::greater{}, [&](const Offer& offer) {
-            Window gentle = window;
-            gentle.evicts = kLeavingTier;
-            const Amount free = lanes_[offer.node].free_in(gentle);
-            Instant youngest;
-            for (const Hold& hold : lanes_[offer.node].holds()) {
-                if ((hold.tier & window.evicts) != 0) youngest = std::max(youngest, hold.started);
-            }
-            return std::tuple(free.gpus, youngest, free.cpus);
-        });
+        put_cheapest_to_clear_first(offers, lanes_, demand.need, window);
     } else if (const auto load = totals_to_pack_by(demand, window)) {
         put_least_wasteful_first(offers, lanes_, demand.need, window, *load);
     } else {

@@ -104,11 +104,15 @@ void FitFilter::judge(std::uint32_t shape) {
         }
     }
     verdict.longest = std::min(verdict.longest, longest);
+    verdict.longest_early = std::min(verdict.longest_early, longest);
 }
 
 void FitFilter::rule_out(const Candidate& candidate) {
-    Seconds& longest = verdicts_[candidate.shape].longest;
-    longest = std::min(longest, candidate.limit - Seconds{1});
+    Verdict& verdict = verdicts_[candidate.shape];
+    verdict.longest = std::min(verdict.longest, candidate.limit - Seconds{1});
+    if (candidate.estimate.allows_early_start)
+        verdict.longest_early =
+            std::min(verdict.longest_early, candidate.likely_run() - Seconds{1});
 }
 
 void FitFilter::strand(const Candidate& candidate) {

@@ -21,7 +21,9 @@ public:
     bool may_fit(const Candidate& candidate) {
         Verdict& verdict = verdicts_[candidate.shape];
         if (verdict.round != round_) judge(candidate.shape);
-        return candidate.limit <= verdict.longest;
+        return candidate.limit <= verdict.longest ||
+               (candidate.estimate.allows_early_start &&
+                candidate.likely_run() <= verdict.longest_early);
     }
     // Valid after may_fit().
     bool is_stranded(const Candidate& candidate) const {
@@ -41,6 +43,7 @@ public:
 private:
     struct Verdict {
         Seconds longest = Seconds::max();
+        Seconds longest_early = Seconds::max();  // the longest estimate, for an early start
         std::uint32_t round = 0;
         std::uint32_t scope = 0;
         bool is_stranded = false;

@@ -10,8 +10,10 @@ namespace {
 
 class QueueSimulation {
 public:
-    QueueSimulation(const Backlog& backlog, Calendar calendar, Instant now, TakeSlot take_slot)
+    QueueSimulation(const Backlog& backlog, Calendar calendar, Instant now, TakeSlot take_slot,
+                    Lengths lengths)
         : backlog_(backlog),
+          lengths_(lengths),
           take_slot_(std::move(take_slot)),
           calendar_(std::move(calendar)),
           now_(now),
@@ -37,9 +39,9 @@ public:
         if (!first) first = {horizon};
         const Shape& shape = backlog_.shape_of(candidate);
         const double hours =
-            in_hours(std::min<Seconds>(candidate.limit, kForEver)) * tasks *
+            in_hours(std::min<Seconds>(length_of(candidate), kForEver)) * tasks *
             part_of(capacity_of(candidate), shape.need.total, shape.gpu_fraction());
-        horizon = candidate.limit == Seconds::max() || hours > in_hours(kForEver)
+        horizon = length_of(candidate) == Seconds::max() || hours > in_hours(kForEver)
                       ? kNever
                       : horizon + Millis{static_cast<std::int64_t>(hours * 3.6e6)};
         return first;
@@ -72,11 +74,12 @@ private:
             if (scope.is_guest) continue;
             Window window = backlog_.window_of(candidate, now_, now_);
             window.evicts = scope.evicts;
+            window.now = now_;
             auto opening =
-                calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
+                calendar_.earliest(backlog_.demand_of(candidate), window, length_of(candidate));
             if (!opening || (best && best->start <= opening->start)) continue;
             best = std::move(opening);
-            limit = candidate.limit;
+            limit = length_of(candidate);
             group = backlog_.shape_of(candidate).extra.group;
         }
         if (!best) return std::nullopt;
@@ -100,7 +103,12 @@ private:
         return all->second;
     }
 
+    Seconds length_of(const Candidate& candidate) const {
+        return lengths_ == Lengths::limits ? candidate.limit : candidate.likely_run();
+    }
+
     const Backlog& backlog_;
+    Lengths lengths_;
     TakeSlot take_slot_;
     Calendar calendar_;
     Instant now_;
@@ -190,8 +198,8 @@ std::vector<const Candidate*> queue_order(std::span<const Candidate> offered,
 void forecast(std::span<const Candidate* const> order, const Backlog& backlog, Calendar calendar,
               Instant now,
               const std::function<void(const Candidate&, std::optional<Forecast>)>& take,
-              const TakeSlot& take_slot) {
-    QueueSimulation simulation(backlog, std::move(calendar), now, take_slot);
+              const TakeSlot& take_slot, Lengths lengths) {
+    QueueSimulation simulation(backlog, std::move(calendar), now, take_slot, lengths);
     for (const Candidate* candidate : order) take(*candidate, simulation.add(*candidate));
 }
 

@@ -55,6 +55,7 @@ struct Window {
     const Strings* reservations = nullptr;  // the reservations that the job may use
     Tiers evicts = 0;
     const ExtraNeeds* extra = nullptr;
+    Instant now;  // for choosing whom to evict
 
     bool overlaps(Instant from, Instant until) const { return from < end && until > start; }
 };
@@ -65,6 +66,7 @@ struct Hold {
     Instant until;
     Tiers tier = 0;
     Instant started;
+    double width = 1;  // of the whole job, on all its nodes: see width_of()
     SharingGroup group = kNoSharing;
     std::shared_ptr<const NodeAllocation> node_allocation;
     GpuSet gpus;  // by position on the node; Lane::add() fills it in
@@ -75,7 +77,11 @@ inline Instant end_after(Instant start, Seconds limit) {
     return limit == Seconds::max() ? Instant::max() : start + limit;
 }
 
-// The running jobs among the holds that the window may evict, the earliest to start first.
+// In GPUs, or for a job with few or none, in as many CPUs as usually go with one.
+double width_of(double gpus, int cpus);
+// What the job would lose if it were evicted now. It is never nothing, so fewer victims are better.
+double work_lost(const Hold& hold, const Window& window);
+// The running jobs among the holds that the window may evict, those with most to lose first.
 std::vector<const Hold*> evictable_among(const std::vector<Hold>& holds, const Window& window);
 // Marks the job's hold as leaving by that time. Returns whether there is such a hold.
 bool mark_as_leaving(std::vector<Hold>& holds, JobId job, Instant by);

@@ -276,21 +276,21 @@ std::vector<const Gpu*> Lane::ranked_gpus(const GpuSet& gpus, const Portions& po
     const bool is_packed = window.extra != nullptr && window.extra->has_limited_share();
     const bool goes_by_jobs = !is_packed || window.start != kPresent || window.evicts != 0;
 
-    std::vector<std::tuple<int, Millis, Mib, const Gpu*>> ranked;
+    std::vector<std::tuple<int, double, Mib, const Gpu*>> ranked;
     for (std::size_t i = 0; i < std::min(node_->hardware.gpus.size(), gpus.size()); ++i) {
         if (!gpus[i]) continue;
         int jobs = 0;
-        Millis seniority{0};
+        double lost = 0;
         for (const Hold& hold : holds_) {
             if (!hold.gpus[i] || hold.from != kPresent) continue;
             ++jobs;
-            if (window.evicts != 0 && hold.tier != kLeavingTier) seniority = kNever - hold.started;
+            if (window.evicts != 0 && hold.tier != kLeavingTier) lost += work_lost(hold, window);
         }
         if (jobs == 0 && window.start != kPresent) jobs = kMaxCount;
 
         const Gpu& gpu = node_->hardware.gpus[i];
         const Mib free = is_packed || gpu.slice ? gpu.memory - portions.card(i).taken : 0;
-        ranked.emplace_back(goes_by_jobs ? jobs : 0, seniority, free, &gpu);
+        ranked.emplace_back(goes_by_jobs ? jobs : 0, lost, free, &gpu);
     }
     std::ranges::sort(ranked);
 
@@ -383,7 +383,8 @@ bool Lane::has_idle_part_of(const NodeAllocation& node_allocation) const {
 
 std::vector<JobId> Lane::victims_for(const NodeAllocation& node_allocation,
                                      const Window& window) const {
-    // The oldest jobs are spared first, for as long as the allocation still fits beside them.
+    // The jobs with most to lose are spared first, for as long as the allocation still fits beside
+    // them.
     Use use = use_in(window);
     Portions portions = portions_in(window);
     std::vector<JobId> victims;

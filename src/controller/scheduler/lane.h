@@ -78,7 +78,7 @@ public:
     bool has_room_for(const NodeAllocation& node_allocation, const Window& window) const;
     // Whether part of the allocation is unused at present.
     bool has_idle_part_of(const NodeAllocation& node_allocation) const;
-    // The running jobs that must go for the allocation to be free, the latest to start first.
+    // The running jobs that must go for the allocation to be free, the cheapest first.
     std::vector<JobId> victims_for(const NodeAllocation& node_allocation,
                                    const Window& window) const;
 

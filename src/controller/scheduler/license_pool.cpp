@@ -101,7 +101,7 @@ std::vector<JobId> LicensePool::victims_for(const Counts& wanted, const Window& 
     Counts spare;
     for (const auto& [license, amount] : wanted) spare[license] = free_in(license, window) - amount;
 
-    // The oldest jobs are spared first, for as long as enough licences are left.
+    // The jobs with most to lose are spared first, for as long as enough licences are left.
     std::vector<JobId> victims;
     for (const Hold* hold : evictable_among(holds_, window)) {
         const bool can_stay = std::ranges::all_of(

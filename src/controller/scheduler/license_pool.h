@@ -30,7 +30,7 @@ public:
     std::optional<Instant> earliest(const Counts& wanted, Window window, Seconds limit) const;
     // Whether some licence is free at present, but too few of it.
     bool has_idle_part_of(const Counts& wanted) const;
-    // The running jobs that must go for the licences to be free, the latest to start first.
+    // The running jobs that must go for the licences to be free, the cheapest first.
     std::vector<JobId> victims_for(const Counts& wanted, const Window& window) const;
 
 private:

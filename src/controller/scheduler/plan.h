@@ -12,6 +12,8 @@ struct StartDecision {
     Candidate candidate;
     Allocation allocation;
     bool is_overdue = false;  // the job has gone first for that reason
+    // Of an early start: when the first booking begins that its limit overlaps.
+    std::optional<Instant> due;
 };
 
 struct Eviction {

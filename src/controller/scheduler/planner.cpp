@@ -9,8 +9,8 @@ Planner::Planner(const Backlog& backlog, Calendar& calendar, const Situation& si
                  int most_starts)
     : backlog_(backlog),
       calendar_(calendar),
+      situation_(situation),
       now_(situation.now),
-      preempt_grace_(situation.policy.preempt_grace),
       allowances_(situation.allowances),
       starts_left_(most_starts) {}
 
@@ -63,7 +63,8 @@ bool Planner::draw_allowance(const Candidate& candidate, const Allocation& alloc
 }
 
 Planner::Result Planner::serve(const Candidate& candidate, bool is_overdue) {
-    const Result result = try_to_start(candidate, is_overdue);
+    Result result = try_to_start(candidate, is_overdue);
+    if (result == Result::no_room) result = try_to_start_early(candidate, is_overdue);
     if (result != Result::no_room || backlog_.scope_of(candidate).evicts == 0) return result;
 
     // Nobody is preempted for a job that has room in another of its queues.
@@ -79,6 +80,49 @@ Planner::Result Planner::try_to_start(const Candidate& candidate, bool is_overdu
     return Result::served;
 }
 
+// In a gap before a booking, which only the job's estimate fits. run_times.h has the rules.
+Planner::Result Planner::try_to_start_early(const Candidate& candidate, bool is_overdue) {
+    if (slots_.empty() || !candidate.may_start_early() ||
+        std::ranges::binary_search(situation_.distrusted, candidate.kind.owner)) {
+        return Result::no_room;
+    }
+    auto allocation =
+        calendar_.fit(backlog_.demand_of(candidate),
+                      backlog_.window_of(candidate, kPresent, now_ + candidate.likely_run()));
+    const auto due = allocation ? first_slot_put_off(candidate, *allocation) : std::nullopt;
+    if (!due) return Result::no_room;
+    if (!draw_allowance(candidate, *allocation)) return Result::over_limit;
+
+    start(candidate, std::move(*allocation), is_overdue);
+    plan_.starts.back().due = due;
+    // The bookings must make way for the job's limit.
+    ask_for_another_pass();
+    return Result::served;
+}
+
+// When the first booking begins that the job would put off by running to its limit. Empty if it may
+// not put off one of them, or would run into a reservation.
+std::optional<Instant> Planner::first_slot_put_off(const Candidate& candidate,
+                                                   const Allocation& allocation) const {
+    const Instant end = end_after(now_, candidate.limit);
+    const Strings nodes = nodes_of(allocation);
+    const auto is_reserved = [&](const std::string& node) {
+        return calendar_.find(node)->open_until(&backlog_.scope_of(candidate).reservations) < end;
+    };
+    if (std::ranges::any_of(nodes, is_reserved)) return std::nullopt;
+
+    std::optional<Instant> first;
+    for (const Slot& slot : slots_) {
+        const bool is_overlapped =
+            slot.job != candidate.job && slot.start < end &&
+            std::ranges::find_first_of(slot.nodes, nodes) != slot.nodes.end();
+        if (!is_overlapped) continue;
+        if (end > slot.latest_start || candidate.points < slot.points) return std::nullopt;
+        first = std::min(first.value_or(slot.start), slot.start);
+    }
+    return first;
+}
+
 bool Planner::try_other_queues(const Candidate& candidate) {
     return std::ranges::any_of(backlog_.of(candidate.job), [&](const Candidate& other) {
         if (other.option == candidate.option || backlog_.scope_of(other).is_guest) return false;
@@ -90,6 +134,7 @@ Planner::Result Planner::try_to_preempt(const Candidate& candidate) {
     // The jobs that are leaving anyway may make enough room, and then nobody else need go.
     const Scope& scope = backlog_.scope_of(candidate);
     Window window = window_for(candidate, kPresent);
+    window.now = now_;
     std::optional<Allocation> allocation;
     for (const Tiers tiers : {kLeavingTier, scope.evicts}) {
         window.evicts = tiers;
@@ -117,7 +162,7 @@ Planner::Result Planner::try_to_preempt(const Candidate& candidate) {
 
 void Planner::evict(const std::vector<JobId>& victims, JobId for_job) {
     for (const JobId victim : victims) {
-        calendar_.evict(victim, now_ + preempt_grace_);
+        calendar_.evict(victim, now_ + situation_.policy.preempt_grace);
         plan_.evictions.push_back({.victim = victim, .for_job = for_job});
     }
 }
@@ -144,6 +189,7 @@ void Planner::start(const Candidate& candidate, Allocation allocation, bool is_o
 bool Planner::book(const Candidate& candidate, Booking booking) {
     Window window = window_for(candidate, now_ + Millis{1});
     window.evicts = backlog_.scope_of(candidate).evicts;
+    window.now = now_;
     auto earliest = calendar_.earliest(backlog_.demand_of(candidate), window, candidate.limit);
     if (!earliest) {
         // A firm booking keeps the job's place, with no nodes, until enough are back in service.
@@ -201,6 +247,16 @@ JobId Planner::reserve_slot(const Candidate& candidate, const Opening& opening) 
                                         .tier = backlog_.shape_of(candidate).tier,
                                         .group = backlog_.shape_of(candidate).extra.group});
     is_narrower_ = true;
+
+    // Nothing puts off a job that has preempted others, or that a fault has already set back.
+    const bool can_wait = opening.start > now_ && !candidate.has_deadline &&
+                          !backlog_.going_first().contains(candidate.job);
+    const Instant latest = candidate.since + longest_wait_behind_early_start(situation_.policy);
+    slots_.push_back({.job = candidate.job,
+                      .nodes = nodes_of(opening.allocation),
+                      .start = start,
+                      .latest_start = can_wait ? latest : start,
+                      .points = candidate.points});
     return last_hold_;
 }
 

@@ -12,6 +12,11 @@
 
 namespace berth::scheduler {
 
+// An early start may put a booked job off until that job has waited so long.
+inline Seconds longest_wait_behind_early_start(const Scheduling& policy) {
+    return 3 * policy.overdue;
+}
+
 class Planner {
 public:
     enum class Result : std::uint8_t {
@@ -48,11 +53,23 @@ public:
     Plan finish();
 
 private:
+    // A booking's hold, as an early start must see it.
+    struct Slot {
+        JobId job = 0;
+        Strings nodes;
+        Instant start;
+        Instant latest_start;  // to which an early start may put it off
+        float points = 0;
+    };
+
     Window window_for(const Candidate& candidate, Instant start) const;
     bool is_allowed(const Candidate& candidate, std::int64_t gpu_thousandths) const;
     bool draw_allowance(const Candidate& candidate, const Allocation& allocation);
 
     Result try_to_start(const Candidate& candidate, bool is_overdue);
+    Result try_to_start_early(const Candidate& candidate, bool is_overdue);
+    std::optional<Instant> first_slot_put_off(const Candidate& candidate,
+                                              const Allocation& allocation) const;
     bool try_other_queues(const Candidate& candidate);
     Result try_to_preempt(const Candidate& candidate);
     void evict(const std::vector<JobId>& victims, JobId for_job);
@@ -62,13 +79,14 @@ private:
 
     const Backlog& backlog_;
     Calendar& calendar_;
+    const Situation& situation_;
     Instant now_;
-    Seconds preempt_grace_;
     Allowances allowances_;
     int starts_left_;
 
     Plan plan_;
     std::map<JobId, int> served_;  // by job, how many tasks
+    std::vector<Slot> slots_;
     JobId last_hold_ = 0;
     bool is_narrower_ = false;
 };

@@ -47,6 +47,7 @@ struct Situation {
     std::vector<float> fair_share;  // by member
     Allowances allowances;
     std::vector<Booking> bookings;  // of the last pass
+    std::vector<uid_t> distrusted;  // see RunTimes
 
     // Age and size count only after a minute, so that jobs submitted together keep their order at
     // first.

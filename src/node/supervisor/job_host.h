@@ -48,6 +48,7 @@ public:
     virtual void signal(int number, SignalTarget target) = 0;
     // Signals the processes that have a handler for the signal. Returns whether there was any.
     virtual bool signal_handlers(int number) = 0;
+    virtual bool has_handler_for(int number) = 0;
     virtual void ask_to_end(int number) = 0;
     virtual void kill(bool spare_helpers) = 0;
     virtual void suspend(bool suspended) = 0;

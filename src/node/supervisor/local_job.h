@@ -44,6 +44,7 @@ public:
     bool ran_out_of_memory() override { return cgroup_.ran_out_of_memory(); }
     void signal(int number, SignalTarget target) override;
     bool signal_handlers(int number) override;
+    bool has_handler_for(int number) override;
     void ask_to_end(int number) override;
     void kill(bool spare_helpers) override;
     void suspend(bool suspended) override;

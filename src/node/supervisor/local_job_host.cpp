@@ -197,6 +197,8 @@ void LocalJob::signal(int number, SignalTarget target) {
 
 bool LocalJob::signal_handlers(int number) { return signal_job_handlers(number); }
 
+bool LocalJob::has_handler_for(int number) { return job_has_handler(number); }
+
 void LocalJob::ask_to_end(int number) { ask_job_to_end(cgroup_, number); }
 
 void LocalJob::kill(bool spare_helpers) { kill_job(cgroup_, spare_helpers); }

@@ -46,6 +46,12 @@ bool would_open_debugger(pid_t pid, int number) {
 
 }  // namespace
 
+bool job_has_handler(int number) {
+    return std::ranges::any_of(descendants_of(getpid()), [&](const ProcessInfo& process) {
+        return !steps::is_helper(process.name) && has_handler(process.pid, number);
+    });
+}
+
 bool signal_job_handlers(int number) {
     bool has_signalled = false;
     std::set<pid_t> in_ssh_sessions;

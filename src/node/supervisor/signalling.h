@@ -11,6 +11,9 @@ namespace berth::node {
 void signal_job(const JobCgroup& cgroup, pid_t script, int number, SignalTarget target);
 // Signals only the processes that have a handler for it. Returns whether there was any.
 bool signal_job_handlers(int number);
+// Whether any process of the job has a handler for it. A launcher's counts, since it may pass the
+// signal on to processes on other nodes.
+bool job_has_handler(int number);
 // Like signal_job() for every process, but also reaches a child that is just being started, and a
 // process that is stopped.
 void ask_job_to_end(const JobCgroup& cgroup, int number);

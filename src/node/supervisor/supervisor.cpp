@@ -219,7 +219,9 @@ void Supervisor::pass_on(const Notice& notice) {
     const std::string text = "berth: " + printable(notice.text);
     write_to_log(text + "\n");
     host_.write_to_terminals(text);
-    if (notice.signal != 0) host_.signal(notice.signal, notice.target);
+    if (notice.signal == 0) return;
+    if (host_.has_handler_for(notice.signal)) has_handled_notice_ = true;
+    host_.signal(notice.signal, notice.target);
 }
 
 void Supervisor::write_to_log(const std::string& text) {
@@ -457,6 +459,7 @@ void Supervisor::record_outcome(bool is_stuck) {
     const Usage total = host_.total_usage(report_.usage);
     outcome_.at = clock_.now();
     outcome_.held_for = clock_.since_boot() - began_;
+    outcome_.is_undisturbed = !has_handled_notice_ && !outcome_.was_warned;
     outcome_.cpu_time = total.cpu_time;
     outcome_.peak_memory = total.peak_memory;
     note_silent_limits(total);

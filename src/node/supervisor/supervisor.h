@@ -133,7 +133,8 @@ private:
     Report report_;
     Claim claim_;
 
-    Outcome outcome_;  // as far as it is known; it goes into the report at the end
+    bool has_handled_notice_ = false;  // some process had a handler for its signal
+    Outcome outcome_;                  // as far as it is known; it goes into the report at the end
     bool has_passed_prolog_ = false;
     bool is_stopping_ = false;
     bool is_requeued_ = false;

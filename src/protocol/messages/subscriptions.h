@@ -35,6 +35,7 @@ struct QueueRow {
     int place = 0;
     int queue_length = 0;
     std::optional<Instant> start;  // as forecast
+    std::optional<Instant> likely_start;
 
     friend bool operator==(const QueueRow&, const QueueRow&) = default;
 };

@@ -47,6 +47,8 @@ std::string replay_table(const ReplayReport& report) {
         [](const auto& result) { return formatted("{:.1f}%", 100 * result.utilisation); });
     add("fairness among users",
         [](const auto& result) { return formatted("{:.2f}", result.fairness); });
+    add("start by limits, off by", wait(&PolicyResult::worst_case_error));
+    add("likely start, off by", wait(&PolicyResult::likely_error));
     add("preemptions", [](const auto& result) { return std::to_string(result.preemptions); });
     std::string text = formatted("On {}:\n\n{}", report.machine, table.render(output_palette()));
     for (const auto& note : report.notes) text += formatted("note: {}\n", printable(note));

@@ -22,6 +22,7 @@ import {
  * @property {string} fix
  * @property {string} evidence
  * @property {?string} estimated_start
+ * @property {?string} likely_start
  * @property {{text: string}[]} reasons
  * @property {{text: string, command: string}[]} remedies
  * @property {{job: string, user: string, until: ?string}[]} holders
@@ -135,6 +136,11 @@ export function waitCard(job, why, isOneOfRow = false) {
   const { reasons = [], holders = [], remedies = [] } = why?.state === "pending" ? why : {};
   const estimate = isOneOfRow ? why?.estimated_start : job.estimated_start;
   const start = estimate && `at about ${clock(estimate)}, if jobs run to their limits`;
+  const likelyStart = isOneOfRow ? why?.likely_start : job.likely_start;
+  const likely =
+    likelyStart &&
+    likelyStart !== estimate &&
+    `at about ${clock(likelyStart)}, if jobs run as long as those like them have`;
   const holderLines = holders.map((one) =>
     h(
       "div",
@@ -148,6 +154,7 @@ export function waitCard(job, why, isOneOfRow = false) {
     "Why it waits",
     facts([
       ["Starts", start],
+      ["Likely", likely],
       ["Reason", reasons.length > 0 ? reasons.map(({ text }) => h("div", {}, text)) : job.status],
       [
         isOneOfRow ? "Array's place" : "Place",

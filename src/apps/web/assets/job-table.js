@@ -110,6 +110,17 @@ function jobRow(job, now, lastCells) {
   );
 }
 
+/**
+ * The likely start, and after it the start if jobs run to their limits.
+ * @param {Job} job
+ * @param {number} now
+ */
+function startCell({ likely_start: likely, estimated_start: latest }, now) {
+  const [first, second] = [likely, latest].map((start) => start && fromNow(start, now));
+  if (!first || !second || first === second) return first ?? second;
+  return [first, h("span.muted", { title: "If jobs run to their limits" }, ` (${second})`)];
+}
+
 const FIRST_HEADINGS = ["Job", "Name", "User", "Queue", "State", "#GPUs", "#Time"];
 
 /**
@@ -121,7 +132,7 @@ export function unfinishedTable(jobs, now) {
     const busy = job.gpu_busy_percent;
     return jobRow(job, now, [
       h("td.tight.wide-only", {}, busy !== null && [meter(busy), ` ${busy}%`]),
-      h("td.tight.when", {}, job.estimated_start && fromNow(job.estimated_start, now)),
+      h("td.tight.when", {}, startCell(job, now)),
     ]);
   });
   return h(

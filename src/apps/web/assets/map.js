@@ -73,19 +73,14 @@ function startAnswer(live) {
   const { jobs, tasks } = live.page("waiting");
   const [next] = jobs;
   if (!next) return answerCard(question, "None is waiting", "", "Queue one with berth submit");
-  if (!next.estimated_start)
-    return answerCard(question, "Not known", "warn", named(next), `: ${next.status}`);
+  const start = next.likely_start ?? next.estimated_start;
+  if (!start) return answerCard(question, "Not known", "warn", named(next), `: ${next.status}`);
 
-  const when = capitalised(fromNow(next.estimated_start, live.now));
+  const when = capitalised(fromNow(start, live.now));
+  const limit = next.estimated_start;
+  const latest = limit && limit !== start && `, or ${clock(limit)} if jobs run to their limits`;
   const more = tasks > 1 && `, and ${(tasks - 1).toLocaleString("en")} more after it`;
-  return answerCard(
-    question,
-    when,
-    "info",
-    named(next),
-    `, about ${clock(next.estimated_start)}`,
-    more,
-  );
+  return answerCard(question, when, "info", named(next), `, about ${clock(start)}`, latest, more);
 }
 
 /** @param {Live} live */

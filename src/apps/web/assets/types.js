@@ -70,6 +70,7 @@
  * @property {?string} started
  * @property {?string} ended
  * @property {?string} estimated_start
+ * @property {?string} likely_start
  * @property {?number} place
  * @property {?string} idle
  * @property {?string} hung_since

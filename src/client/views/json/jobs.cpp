@@ -216,6 +216,7 @@ Json job_json(const JobView& view, Instant now) {
     json["priority"] = view.priority ? Json(view.priority->total()) : Json();
     json["place"] = or_null(view.place);
     json["estimated_start"] = view.forecast ? timestamp(view.forecast->start) : Json();
+    json["likely_start"] = timestamp(view.likely_start);
     json["guest"] = job.attempt.is_guest;
     json["preemptions"] = job.preemptions;
     json["idle"] = or_null(

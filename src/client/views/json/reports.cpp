@@ -57,6 +57,9 @@ Json policy_json(const PolicyResult& result) {
     json["max_wait_s"] = std::llround(result.longest_wait);
     json["utilisation"] = result.utilisation;
     json["fairness"] = result.fairness;
+    json["forecasts"] = result.forecasts;
+    json["median_estimated_start_error_s"] = result.worst_case_error;
+    json["median_likely_start_error_s"] = result.likely_error;
     return json;
 }
 
@@ -86,6 +89,7 @@ std::string why(const Explanation& explanation, const checks::Diagnosis& cause,
     json["queue_length"] = or_null(view.queue_length);
     json["priority"] = view.priority ? priority_json(*view.priority) : Json();
     json["estimated_start"] = view.forecast ? timestamp(view.forecast->start) : Json();
+    json["likely_start"] = timestamp(view.likely_start);
     json["remedies"] = list_of(explanation.remedies, [](const Remedy& remedy) {
         return Json{{"kind", remedy.kind}, {"text", remedy.text}, {"command", remedy.command}};
     });

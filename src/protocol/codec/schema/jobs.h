@@ -150,7 +150,7 @@ void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.sig
 void fields(Is<Outcome> auto& m, auto f) {
     f(field<1>(m.cause), field<2>(m.status), field<3>(m.detail), field<4>(m.at),
       field<5>(m.cpu_time), field<6>(m.peak_memory), field<7>(m.gpus), field<8>(m.held_for),
-      field<60>(m.reason), field<9>(m.was_warned));
+      field<60>(m.reason), field<9>(m.was_warned), field<10>(m.is_undisturbed));
 }
 void fields(Is<StepOutcome> auto& m, auto f) {
     f(field<1>(m.kind), field<2>(m.status), field<3>(m.at), field<4>(m.cpu_time),
@@ -206,8 +206,8 @@ void fields(Is<Job> auto& m, auto f) {
 void fields(Is<Forecast> auto& m, auto f) { f(field<1>(m.start), field<2>(m.nodes)); }
 void fields(Is<JobView> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.submission), field<3>(m.wait), field<4>(m.restricted),
-      field<5>(m.verdicts), field<6>(m.forecast), field<7>(m.priority), field<8>(m.place),
-      field<9>(m.queue_length), field<10>(m.reasons), field<11>(m.steps),
+      field<5>(m.verdicts), field<6>(m.forecast), field<12>(m.likely_start), field<7>(m.priority),
+      field<8>(m.place), field<9>(m.queue_length), field<10>(m.reasons), field<11>(m.steps),
       field<70>(m.lacks_licenses));
 }
 void fields(Is<Alternative> auto& m, auto f) {

@@ -132,7 +132,8 @@ void fields(Is<PolicyResult> auto& m, auto f) {
     f(field<1>(m.policy), field<2>(m.jobs), field<3>(m.refused), field<4>(m.preemptions),
       field<5>(m.mean_bounded_slowdown), field<6>(m.mean_wait), field<7>(m.median_wait),
       field<8>(m.wait_of_95_percent), field<9>(m.longest_wait), field<10>(m.utilisation),
-      field<11>(m.fairness), field<12>(m.first_refusal));
+      field<11>(m.fairness), field<12>(m.first_refusal), field<13>(m.forecasts),
+      field<14>(m.worst_case_error), field<15>(m.likely_error));
 }
 void fields(Is<ReplayReport> auto& m, auto f) {
     f(field<1>(m.machine), field<2>(m.notes), field<3>(m.results));

@@ -128,9 +128,9 @@ void fields(Is<BackupStatus> auto& m, auto f) {
 void fields(Is<Restoration> auto& m, auto f) { f(field<1>(m.at), field<2>(m.last_id)); }
 void fields(Is<NotifyRules> auto& m, auto f) { f(field<1>(m.hosts), field<2>(m.long_wait)); }
 void fields(Is<Scheduling> auto& m, auto f) {
-    f(field<1>(m.by_priority), field<2>(m.backfill), field<3>(m.fair_share), field<4>(m.age),
-      field<5>(m.size), field<6>(m.half_life), field<7>(m.overdue), field<8>(m.preempt_signal),
-      field<9>(m.preempt_grace));
+    f(field<1>(m.by_priority), field<2>(m.backfill), field<10>(m.learns_run_times),
+      field<3>(m.fair_share), field<4>(m.age), field<5>(m.size), field<6>(m.half_life),
+      field<7>(m.overdue), field<8>(m.preempt_signal), field<9>(m.preempt_grace));
 }
 void fields(Is<Qos> auto& m, auto f) {
     f(field<1>(m.name), field<2>(m.priority), field<3>(m.preempts), field<4>(m.allow),

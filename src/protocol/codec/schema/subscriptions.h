@@ -15,7 +15,7 @@ void fields(Is<PageRequest> auto& m, auto f) {
 }
 void fields(Is<QueueRow> auto& m, auto f) {
     f(field<1>(m.job), field<2>(m.wait), field<3>(m.place), field<4>(m.queue_length),
-      field<5>(m.start));
+      field<5>(m.start), field<6>(m.likely_start));
 }
 void fields(Is<PageUpdate> auto& m, auto f) {
     f(field<1>(m.page), field<2>(m.jobs), field<3>(m.has_rows), field<4>(m.rows), field<5>(m.total),

@@ -33,6 +33,7 @@ struct StubbornJob final : JobHost {
     void ask_to_end(int number) override { signals.push_back(number); }
     void kill(bool /*spare_helpers*/) override { signals.push_back(SIGKILL); }
     bool signal_handlers(int /*number*/) override { return false; }
+    bool has_handler_for(int /*number*/) override { return false; }
     void suspend(bool /*suspended*/) override {}
     void measure(Usage& /*usage*/) override {}
     ProcessTotals count_processes() override { return {}; }

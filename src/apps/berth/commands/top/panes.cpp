@@ -163,13 +163,14 @@ std::string brief_status(const JobView& view, Instant at) {
         const auto load = views::present_gpu_load(view.job);
         return (load ? formatted("{}% busy ", *load) : "") + views::describe_status(view);
     }
-    if (!view.forecast) return explain_wait(view);
-    const Instant start = view.forecast->start;
+    if (!view.forecast && !view.likely_start) return explain_wait(view);
+    const Instant start = view.likely_start ? *view.likely_start : view.forecast->start;
+    const bool is_worst_case = view.forecast && view.forecast->start == start;
     const std::string when =
         start <= at + Seconds{1}
             ? "now"
             : "in " + format_duration(std::chrono::ceil<std::chrono::minutes>(start - at));
-    return formatted("starts {}; {}", when, explain_wait(view));
+    return formatted("{}starts {}; {}", is_worst_case ? "" : "likely ", when, explain_wait(view));
 }
 
 std::vector<ScreenLine> reservation_lines(const ClusterView& cluster) {
