@@ -78,8 +78,8 @@ format:
 	@scripts/lint --format
 
 docs: all
-	@sed -i '/^| Command | Honoured/,$$d' docs/compatibility.md
-	@build/bin/berth help compatibility >> docs/compatibility.md
+	@sed -i '/^| Command | Honoured/,$$d' docs/reference/compatibility.md
+	@build/bin/berth help compatibility >> docs/reference/compatibility.md
 
 bench: all
 	@scripts/setup test slurm

@@ -1,7 +1,9 @@
 # The build tree is laid out like an installation already, so this is mostly a copy.
 install(DIRECTORY ${BERTH_BIN_DIR} ${PROJECT_BINARY_DIR}/libexec ${PROJECT_BINARY_DIR}/share
   DESTINATION . USE_SOURCE_PERMISSIONS)
-install(DIRECTORY docs/ examples DESTINATION share/doc/berth)
+# Laid out as in the source, so that the links between them hold.
+install(DIRECTORY docs examples DESTINATION share/doc/berth)
+install(FILES README.md LICENSE DESTINATION share/doc/berth)
 
 # At install time, so that the units name the prefix that `cmake --install --prefix` gives, or
 # where an archive is to be unpacked.

@@ -124,9 +124,9 @@ private:
             add("confinement", Severity::note, "jobs can be held to their cores, memory and GPUs");
         } else {
             add("confinement", Severity::warning, confinement.gap,
-                has_units_ ? "see confinement.md in the manual"
-                           : "run berth as root from its systemd units; see administration.md in "
-                             "the manual");
+                has_units_ ? "see administrators/confinement.md in the manual"
+                           : "run berth as root from its systemd units; see "
+                             "administrators/setting-up.md in the manual");
         }
     }
 

@@ -304,7 +304,7 @@ void prepare_shared_folder(const Home& home, const std::string& folder) {
     if (membership.shared == folder) return;
     if (!membership.shared.empty()) {
         fail(Code::conflict, "the state is already in " + in_quotes(membership.shared),
-             "to move it, see standby.md in the manual");
+             "to move it, see administrators/standby.md in the manual");
     }
     if (membership.controller) {
         fail(Code::conflict, "this host has joined " + membership.controller->text(),

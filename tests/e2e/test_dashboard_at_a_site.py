@@ -36,7 +36,7 @@ http {{
 
 
 def documented_location(upstream):
-    manual = (ROOT / "docs/dashboard.md").read_text()
+    manual = (ROOT / "docs/administrators/dashboard.md").read_text()
     location = manual.partition("```nginx\n")[2].partition("```")[0]
     assert "http://127.0.0.1:7466/" in location
     return location.replace("http://127.0.0.1:7466/", upstream)

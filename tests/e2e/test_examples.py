@@ -41,7 +41,7 @@ def test_each_node_starts_one_torchrun(network, job, gpus):
     ]
 
 
-@pytest.mark.skipif(not TORCHRUN, reason="PyTorch is not on PATH: see docs/development.md")
+@pytest.mark.skipif(not TORCHRUN, reason="no PyTorch on PATH: see docs/internals/development.md")
 @pytest.mark.parametrize("kind", ["hosts", "emulated"])
 @pytest.mark.parametrize("job", ["slurm", "pbs", "lsf"])
 def test_two_nodes_train_together(network, kind, job):
@@ -57,7 +57,7 @@ def use_example(user, name, module):
     """Copies the example, and gives the user the Python that has PyTorch and this module."""
     python = Path(TORCHRUN or "/nowhere").with_name("python")
     if not TORCHRUN or user.run([python, "-c", f"import {module}"], code=None).returncode != 0:
-        pytest.skip(f"PyTorch and {module} are not on PATH: see docs/development.md")
+        pytest.skip(f"PyTorch and {module} are not on PATH: see docs/internals/development.md")
     for file in (ROOT / "examples" / name).glob("*.*"):
         shutil.copy(file, user.work)
     user.env["PATH"] = user.env["PATH"].replace(":", f":{python.parent}:", 1)

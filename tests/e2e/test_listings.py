@@ -220,7 +220,7 @@ def test_a_name_that_looks_like_a_number_is_text_in_json(lab):
 
 def test_the_compatibility_table_is_current_and_names_every_drop_in(user):
     table = user.out("berth help compatibility")
-    assert (ROOT / "docs/compatibility.md").read_text().endswith(table), "run: make docs"
+    assert (ROOT / "docs/reference/compatibility.md").read_text().endswith(table), "run: make docs"
     links = {path.name for path in (BUILD / "libexec/berth/drop-ins").iterdir()} - {"berth"}
     listed = set(re.findall(r"^\| `(\S+)`", table, re.MULTILINE))
     assert listed <= links

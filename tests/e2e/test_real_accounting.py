@@ -109,7 +109,7 @@ SAME = [
     "squeue -j 1 -o '%T %t %N'",
 ]
 
-# docs/compatibility.md lists these too.
+# docs/reference/compatibility.md lists these too.
 DIFFERENT = {
     "scontrol show node n1": "berth knows no load, sockets, boot time or power of a node",
     "scontrol show partition": "the default memory is the queue's, and not the cluster's",

@@ -129,7 +129,7 @@ def test_doctor_catches_a_site_that_turns_removeipc_on(head):
 
 
 def test_the_manuals_pam_lines_admit_root_and_owners_of_jobs(head):
-    manual = head.out("cat /usr/share/doc/berth/confinement.md")
+    manual = head.out("cat /usr/share/doc/berth/docs/administrators/confinement.md")
     lines = re.search(r"```\n(account .*?admit-login\n)```", manual, re.DOTALL)[1]
     original = head.out("grep -v '^#' /etc/pam.d/sshd") + "\n"
     job, _ = head.start("login")

@@ -145,7 +145,7 @@ def test_every_site_file_of_the_release_is_read(release, old, new):
     old.run("berth site init own.toml")
     sites = [old.read("own.toml")]
     sites += [path.read_text() for path in release.installed.glob("share/berth/sites/*.toml")]
-    for page in release.source.glob("docs/*.md"):
+    for page in release.source.glob("docs/**/*.md"):
         sites += re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL)
 
     def readable(user):

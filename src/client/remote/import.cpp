@@ -271,8 +271,8 @@ void Import::note(std::string item) {
 
 std::string site_file_from(Import& import) {
     std::string text = formatted(
-        "# Imported from {0}. Add the site's rules and storage; site-file.md in berth's manual has "
-        "every key.\n"
+        "# Imported from {0}. Add the site's rules and storage.\n"
+        "# reference/site-file.md in berth's manual has every key.\n"
         "name = {1}\ndialect = \"{2}\"\n{3}\n# Jobs go to {0}. Without this table, `berth up` runs "
         "them itself.\n[engine]\nkind = \"{2}\"\n",
         title_of(import.kind),

@@ -53,7 +53,7 @@ std::string starter_site(const SiteView& view) {
     std::string text = formatted(
         "# Run this with `berth up --site FILE`, and read it as users will with `berth site guide "
         "FILE`.\n"
-        "# site-file.md in berth's manual describes every key.\n"
+        "# reference/site-file.md in berth's manual describes every key.\n"
         "name = {}\n# ask = \"the person who runs this machine\"\n\n"
         "[[nodes]]\nnames = {}\n# Lower these to keep some back for other work.\ncpus = {}\nmemory "
         "= \"{}M\"\n",

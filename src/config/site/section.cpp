@@ -63,7 +63,7 @@ Section::Section(const toml::node& node, std::string_view what, const Strings& k
     : table_(node.as_table()), what_(what) {
     if (table_ == nullptr) {
         refuse_region(node.source(), formatted("{} must be a table", what),
-                      "see site-file.md in the manual");
+                      "see reference/site-file.md in the manual");
     }
     for (const auto& [key, value] : *table_) {
         if (is_among(key.str(), keys)) continue;

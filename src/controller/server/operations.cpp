@@ -195,7 +195,8 @@ Findings ControllerServer::rename(const AdminRequest& request, const std::string
 
 void ControllerServer::hand_over(const AdminRequest& request) {
     if (!succession_)
-        fail(Code::unsupported, "this cluster has no standby", "see standby.md in the manual");
+        fail(Code::unsupported, "this cluster has no standby",
+             "see administrators/standby.md in the manual");
     if (request.nodes.size() != 1) fail(Code::usage, "name one controller to hand over to");
     succession_->hand_over_soon(request.nodes[0]);
 }

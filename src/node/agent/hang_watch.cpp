@@ -7,7 +7,7 @@
 namespace berth::node {
 namespace {
 
-// In per cent. docs/gpus.md says what these rest on.
+// In per cent. docs/administrators/gpus.md says what these rest on.
 constexpr int kIdleBelow = 3;
 constexpr int kLeastBusyWhenSpinning = 80;
 constexpr int kMostMemoryBusyWhenSpinning = 1;

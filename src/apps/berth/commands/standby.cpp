@@ -60,7 +60,8 @@ ClusterView wait_for_successor(BerthCluster& cluster, const std::string& name) {
     for (const Deadline deadline(kReadyTimeout);; pause_for(kHandoverPoll)) {
         ClusterView view = cluster.describe();
         if (view.controllers.size() < 2)
-            fail(Code::unsupported, "this cluster has no standby", "see standby.md in the manual");
+            fail(Code::unsupported, "this cluster has no standby",
+                 "see administrators/standby.md in the manual");
         const bool is_unknown = !name.empty() && find_named(view.controllers, name) == nullptr;
         if (find_successor(view, name) != nullptr || is_unknown || deadline.passed()) return view;
     }

@@ -1,4 +1,4 @@
-// GET live: a subscription's updates as server-sent events. docs/api.md has their keys.
+// GET live: a subscription's updates as server-sent events. docs/reference/api.md has their keys.
 #include <atomic>
 #include <memory>
 

@@ -1,5 +1,5 @@
 // What every dialect shares: reading a script's bytes, telling its dialect, and the findings that
-// docs/checks.md lists for directives.
+// docs/reference/checks.md lists for directives.
 
 #include "dialects/common/exports.h"
 #include "dialects/fixtures.h"

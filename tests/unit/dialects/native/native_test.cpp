@@ -1,4 +1,4 @@
-// berth's own options, which docs/commands.md defines: alone, and over another dialect's script.
+// berth's own options (docs/reference/commands.md): alone, and over another dialect's script.
 
 #include "dialects/native/native.h"
 
