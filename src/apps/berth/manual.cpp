@@ -18,19 +18,28 @@ std::string roff(std::string_view text) {
     return "\\&" + replaced(plain, "\n", "\n\\&");
 }
 
+// scripts/make-reference tells the kinds of option apart by how these descriptions begin.
+std::string description_of(const Grammar& grammar, const Option& option) {
+    if (option.support == Support::alias)
+        return "the same as " + grammar.spelling(*grammar.find(option.name));
+    if (option.support == Support::no_effect) return "accepted, but without effect here";
+    if (option.support == Support::unavailable)
+        return formatted("only on another scheduler: {}", option.help);
+    return formatted("{}{}", option.is_refused() ? "not supported: " : "", option.help);
+}
+
 std::string options_section(const Grammar& grammar) {
     std::string text;
-    Strings idle;
+    std::string idle;  // these come last
     grammar.each_option([&](const Option& option) {
-        if (option.support == Support::no_effect) idle.push_back(grammar.spelling(option));
-        if (option.support != Support::honoured && !option.is_refused()) return;
         const std::string letter = option.letter == 0 ? "" : formatted("-{}, ", option.letter);
-        text += formatted(".TP\n\\fB{}\\fR{}\n{}{}\n", roff(letter + grammar.spelling(option)),
-                          option.takes_value() ? formatted(" \\fI{}\\fR", roff(option.value)) : "",
-                          option.is_refused() ? "not supported: " : "", roff(option.help));
+        const std::string value =
+            option.takes_value() ? formatted(" \\fI{}\\fR", roff(option.value)) : "";
+        std::string& part = option.support == Support::no_effect ? idle : text;
+        part += formatted(".TP\n\\fB{}\\fR{}\n{}\n", roff(letter + grammar.spelling(option)), value,
+                          roff(description_of(grammar, option)));
     });
-    if (!idle.empty())
-        text += formatted(".PP\nAccepted, but without effect here: {}.\n", roff(join(idle, ", ")));
+    text += idle;
     return text.empty() ? "" : ".SH OPTIONS\n" + text;
 }
 
@@ -104,10 +113,11 @@ std::string manual_page(const Grammar& grammar, const std::vector<const Grammar*
                           roff(cut(command->summary, '\n').before));
     if (!grammar.examples.empty())
         text += formatted(".SH EXAMPLES\n.nf\n{}\n.fi\n", roff(grammar.examples));
-    return text + formatted(
-                      ".SH SEE ALSO\n{}The manual is in share/doc/berth, under /usr or wherever "
-                      "berth is installed.\n",
-                      commands.empty() ? ".BR berth (1).\n" : "");
+    return text +
+           formatted(
+               ".SH SEE ALSO\n{}The manual is in share/doc/berth/docs, under /usr or wherever "
+               "berth is installed.\n",
+               commands.empty() ? ".BR berth (1).\n" : "");
 }
 
 Strings completions(const Strings& words, const std::vector<const Grammar*>& commands) {
