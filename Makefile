@@ -78,8 +78,7 @@ format:
 	@scripts/lint --format
 
 docs: all
-	@sed -i '/^| Command | Honoured/,$$d' docs/reference/compatibility.md
-	@build/bin/berth help compatibility >> docs/reference/compatibility.md
+	@scripts/make-reference
 
 bench: all
 	@scripts/setup test slurm

@@ -20,7 +20,7 @@ from harness import BUILD, Cluster, is_alive, wait_for
 UIDS = {"alice": 61001, "bob": 61002, "operator": 61003}
 GROUPS = "root:x:0:\nvision:x:62000:alice\nadmins:x:62001:operator\n"
 GROUPS += "".join(f"{name}:x:{uid}:\n" for name, uid in UIDS.items())
-NAMES = ["head", "login", "gpu1", "gpu2", "gpu3", "stranger", "head2"]
+NAMES = ["head", "login", "gpu1", "gpu2", "gpu3", "stranger", "head2", "laptop"]
 
 # The GPUs' files are copies of harmless devices. /dev/nvidia0 is the second card in PCI order.
 SET_UP = """

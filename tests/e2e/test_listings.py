@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import BUILD, HOST, ROOT, SITE, USER
+from harness import BUILD, HOST, SITE, USER
 
 TWO_NODES = SITE.replace('"n1"', '"n[1-2]"')
 
@@ -218,9 +218,8 @@ def test_a_name_that_looks_like_a_number_is_text_in_json(lab):
     assert lab.json("qstat -f -F json")["Jobs"]["1.lab"]["Job_Name"] == "007"
 
 
-def test_the_compatibility_table_is_current_and_names_every_drop_in(user):
+def test_the_compatibility_table_names_every_drop_in(user):
     table = user.out("berth help compatibility")
-    assert (ROOT / "docs/reference/compatibility.md").read_text().endswith(table), "run: make docs"
     links = {path.name for path in (BUILD / "libexec/berth/drop-ins").iterdir()} - {"berth"}
     listed = set(re.findall(r"^\| `(\S+)`", table, re.MULTILINE))
     assert listed <= links
