@@ -73,6 +73,8 @@ berth_library(apps/web USES client/operations LINKS httplib json md4c Threads::T
 target_include_directories(berth_apps_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 berth_program(berth apps/berth ${BERTH_BIN_DIR} USES apps/berth QUICK_START)
+berth_program(berth-submit apps/submit ${BERTH_LIBEXEC_DIR} USES apps/berth QUICK_START)
+add_dependencies(berth berth-submit)
 berth_program(berthd apps/berthd ${BERTH_BIN_DIR} USES admin notify steps/tunnel)
 berth_program(berth-web apps/web ${BERTH_LIBEXEC_DIR} USES apps/web)
 berth_program(berth-supervisor apps/supervisor ${BERTH_LIBEXEC_DIR}
@@ -85,13 +87,16 @@ endif()
 # In a folder of their own, so that installing berth never shadows a real scheduler's commands.
 file(MAKE_DIRECTORY ${BERTH_LIBEXEC_DIR}/drop-ins ${BERTH_SHARE_DIR}/sites)
 foreach(name berth berth-rsh
-    sbatch srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare sprio
+    srun salloc squeue scancel scontrol sinfo sacct sstat sacctmgr sshare sprio
     sattach sbcast
     sreport seff scrontab scrun sdiag sgather sh5util sjobexitmod sjstat smap strigger sview
-    qsub qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
-    bsub bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
+    qstat qselect qdel qhold qrls qrerun qsig qalter qmove pbsnodes pbsdsh pbs_tmrsh
+    bjobs bhist bpeek bkill bstop bresume brequeue bmod bswitch bqueues bhosts lsid blaunch
     bstat nodestat lshosts bparams btop bbot)
   file(CREATE_LINK ../../../bin/berth ${BERTH_LIBEXEC_DIR}/drop-ins/${name} SYMBOLIC)
+endforeach()
+foreach(name sbatch qsub bsub)
+  file(CREATE_LINK ../berth-submit ${BERTH_LIBEXEC_DIR}/drop-ins/${name} SYMBOLIC)
 endforeach()
 file(GLOB sites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sites/*.toml)
 foreach(site ${sites})

@@ -1,7 +1,5 @@
 // berth, and under their own names the schedulers' commands.
-#include <algorithm>
-#include <array>
-#include <span>
+#include <cerrno>
 
 #include "apps/berth/command.h"
 #include "apps/berth/commands/catalogue.h"
@@ -9,13 +7,12 @@
 #include "apps/berth/drop_in/slurm_command.h"
 #include "apps/berth/drop_in/table.h"
 #include "apps/berth/manual.h"
+#include "apps/berth/program.h"
 #include "base/format.h"
 #include "base/paths.h"
 #include "base/suggest.h"
-#include "client/connection/cluster.h"
 #include "client/views/json.h"
 #include "config/layout/layout.h"
-#include "model/notify_target.h"
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -120,19 +117,6 @@ std::string completion_lines(const Strings& words) {
     return text;
 }
 
-// Every user can read a process's arguments, and a job keeps them as its submit line.
-void hide_webhook_urls(std::span<char*> arguments) {
-    const auto is_notify = [](std::string_view word) {
-        return word.size() > 3 && std::string_view("--notify").starts_with(cut(word, '=').before);
-    };
-    for (std::size_t i = 1; i < arguments.size(); ++i) {
-        if (!is_notify(arguments[i]) && !is_notify(arguments[i - 1])) continue;
-        std::string hidden = arguments[i];
-        hide_urls(hidden);
-        std::ranges::copy(hidden, arguments[i]);
-    }
-}
-
 int run(std::string_view program, const Strings& arguments) {
     refuse_missing_slurm_command(program);
     for (const auto& [grammar, run_drop_in] : drop_in_commands()) {
@@ -163,21 +147,4 @@ int run(std::string_view program, const Strings& arguments) {
 }  // namespace
 }  // namespace berth::cli
 
-int main(int argc, char** argv) {
-    using namespace berth;
-    try {
-        fill_standard_streams();
-        report_delays_to([](std::string_view reason) {
-            cli::print_error(formatted("berth: waiting: {}\n", printable(reason)));
-        });
-        const Strings words(argv, argv + argc);
-        cli::hide_webhook_urls({argv, words.size()});
-        return cli::run(base_name(words.at(0)), {words.begin() + 1, words.end()});
-    } catch (const std::exception& problem) {
-        const Error error = error_of(problem);
-        cli::print_diagnosis(error, "berth");
-        const bool misused = error.code == Code::usage || error.code == Code::unknown_option ||
-                             error.code == Code::ambiguous_option;
-        return misused && error.place.line == 0 ? 2 : 1;
-    }
-}
+int main(int argc, char** argv) { return berth::cli::run_program(argc, argv, berth::cli::run); }

@@ -11,6 +11,18 @@
 #include "os/system.h"
 
 namespace berth {
+namespace {
+
+std::string own_prefix() {
+    std::string program(PATH_MAX, '\0');
+    const ssize_t length = readlink("/proc/self/exe", program.data(), program.size());
+    if (length < 0) fail_errno("read", "/proc/self/exe");
+    program.resize(static_cast<std::size_t>(length));
+    const std::string folder = parent_of(program);
+    return parent_of(folder.ends_with("/libexec/berth") ? parent_of(folder) : folder);
+}
+
+}  // namespace
 
 Home Home::from_environment() {
     if (const std::string chosen = own_variable("BERTH_HOME"); !chosen.empty()) {
@@ -47,12 +59,8 @@ std::string own_state_folder() {
 }
 
 Installation::Installation() {
-    std::string program(PATH_MAX, '\0');
-    const ssize_t length = readlink("/proc/self/exe", program.data(), program.size());
-    if (length < 0) fail_errno("read", "/proc/self/exe");
-    program.resize(static_cast<std::size_t>(length));
-    const std::string folder = parent_of(program);
-    prefix_ = parent_of(folder.ends_with("/libexec/berth") ? parent_of(folder) : folder);
+    static const std::string prefix = own_prefix();
+    prefix_ = prefix;
 }
 
 std::string Installation::path_with_drop_ins(std::string_view path, const Home& home) const {
